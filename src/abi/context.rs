@@ -1,0 +1,169 @@
+//! Contexts, surfaces, events and statistics.
+
+use std::ffi::{c_char, c_void};
+
+use super::{Status, Visual};
+
+/// The major version to ask `kakan_get_api` for.
+pub const API_VERSION: u32 = 1;
+/// A timeout that never ends.
+pub const WAIT_FOREVER: u32 = 0xFFFF_FFFF;
+
+/// The best backend that works on this machine.
+pub const BACKEND_AUTO: u32 = 0;
+/// Vulkan 1.1 or later.
+pub const BACKEND_VULKAN: u32 = 1;
+/// OpenGL 3.3 or later.
+pub const BACKEND_GL: u32 = 2;
+/// OpenGL ES 3.0 or later.
+pub const BACKEND_GLES: u32 = 3;
+/// OpenGL 2.1.
+pub const BACKEND_GL21: u32 = 4;
+/// OpenGL ES 2.0.
+pub const BACKEND_GLES2: u32 = 5;
+/// Checks, plans and counts, but draws nothing.
+pub const BACKEND_NULL: u32 = 6;
+
+/// Keep each resource's current bytes in CPU memory too.
+pub const CONTEXT_RETAIN: u32 = 1;
+/// Turn on the driver's validation. Setting the environment variable `KAKAN_DEBUG=1` does too.
+pub const CONTEXT_DEBUG: u32 = 2;
+/// Draw each job with a draw call of its own. The picture is the same.
+pub const CONTEXT_NO_INSTANCING: u32 = 4;
+/// Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
+pub const CONTEXT_QUIET: u32 = 8;
+
+/// Projections map near and far to -1 and 1, as is usual with OpenGL.
+pub const CLIP_DEPTH_MINUS_ONE_TO_ONE: u32 = 0;
+/// Projections map near and far to 0 and 1, as is usual with Vulkan and Direct3D.
+pub const CLIP_DEPTH_ZERO_TO_ONE: u32 = 1;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ContextDesc {
+    pub struct_size: u32,
+    /// A `KAKAN_BACKEND_` value.
+    pub backend: u32,
+    /// `KAKAN_CONTEXT_` flags.
+    pub flags: u32,
+    /// A `KAKAN_CLIP_DEPTH_` value.
+    pub clip_depth: u32,
+    /// How many submitted frames may wait to be rendered: 2 by default, 64 at most.
+    pub max_queued_frames: u32,
+    /// How much resource data may wait for the render thread: 256 MiB by default.
+    pub max_queued_mebibytes: u32,
+    /// The first surface, or null for none. kakan picks a device that can show it.
+    pub surface: *const SurfaceDesc,
+}
+
+/// No window: the surface can only be read back.
+pub const WINDOW_NONE: u32 = 0;
+/// `display` is an Xlib `Display*`, `window` a `Window`.
+pub const WINDOW_X11: u32 = 1;
+
+/// Show each frame at the display's next refresh.
+pub const VSYNC_ON: u32 = 0;
+/// Show each frame as soon as it is drawn, where the driver allows.
+pub const VSYNC_OFF: u32 = 1;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct SurfaceDesc {
+    pub struct_size: u32,
+    /// A `KAKAN_WINDOW_` value.
+    pub window_system: u32,
+    /// The size in pixels. While either is 0, targets on the surface are ignored.
+    pub width: u32,
+    pub height: u32,
+    /// A `KAKAN_VSYNC_` value.
+    pub vsync: u32,
+    /// Must be 0.
+    pub padding: u32,
+    /// The window, which must outlive the surface.
+    pub window: u64,
+    /// The connection to the window system, which must outlive the surface.
+    pub display: *mut c_void,
+    /// Names the surface in messages. May be null.
+    pub debug_label: *const c_char,
+}
+
+/// What a context runs on.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ContextInfo {
+    pub struct_size: u32,
+    /// A `KAKAN_BACKEND_` value, never `KAKAN_BACKEND_AUTO`.
+    pub backend: u32,
+    /// 1 if the driver's validation is running.
+    pub validation: u32,
+    /// 1 if the device is a renderer on the CPU.
+    pub software: u32,
+    /// The greatest width and height of a texture or surface.
+    pub max_texture_size: u32,
+    /// The backend as the samples spell it, such as "vulkan".
+    pub backend_name: [c_char; 16],
+    pub device_name: [c_char; 256],
+}
+
+/// Counters. The 32-bit ones are of the last frame rendered.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Stats {
+    pub struct_size: u32,
+    /// Targets that ran.
+    pub targets: u32,
+    /// Jobs in those targets. A shared job counts once for each state.
+    pub jobs: u32,
+    /// Jobs that could not be drawn. A `KAKAN_EVENT_JOBS_DROPPED` says why.
+    pub dropped_jobs: u32,
+    /// Jobs whose visual had work to do first, such as a tile map whose visible part changed.
+    pub prepared_jobs: u32,
+    pub instances: u32,
+    pub draw_calls: u32,
+    /// Textures, shaders, meshes, tile maps and surfaces that exist now.
+    pub resources: u32,
+    /// Frames rendered so far.
+    pub frames: u64,
+    /// Bytes of resource data sent to the GPU so far.
+    pub uploaded_bytes: u64,
+    /// How often kakan has waited for the GPU to finish all its work, as a read-back must.
+    pub device_waits: u64,
+    /// GPU memory in use.
+    pub gpu_bytes: u64,
+    /// Memory that `KAKAN_CONTEXT_RETAIN` holds.
+    pub retained_bytes: u64,
+    /// Memory on kakan's heap, for all contexts together.
+    pub heap_bytes: u64,
+    /// Allocations on kakan's heap so far, for all contexts together.
+    pub heap_allocations: u64,
+}
+
+/// Something worth a line in a log, such as the device chosen.
+pub const EVENT_INFO: u32 = 1;
+/// Something went wrong that no call could return, such as a message of the driver's validation.
+pub const EVENT_WARNING: u32 = 2;
+/// The resource `visual` is ready.
+pub const EVENT_READY: u32 = 3;
+/// The resource `visual` could not be created.
+pub const EVENT_FAILED: u32 = 4;
+/// Jobs were left out of a frame. A cause that lasts over many frames is reported once.
+pub const EVENT_JOBS_DROPPED: u32 = 5;
+/// More than 16,384 events were waiting, and the oldest are gone.
+pub const EVENT_OVERFLOW: u32 = 6;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Event {
+    pub struct_size: u32,
+    /// A `KAKAN_EVENT_` value. Ignore those that you do not know.
+    pub kind: u32,
+    /// The resource concerned, or zero.
+    pub visual: Visual,
+    /// The diagnostic code, or `KAKAN_OK`.
+    pub status: Status,
+    /// UTF-8, cut short if need be.
+    pub message: [c_char; 2044],
+}
+
+/// Receives an event, which is valid only during the call. It must not throw.
+pub type EventCallback = Option<unsafe extern "C" fn(event: *const Event, user: *mut c_void)>;

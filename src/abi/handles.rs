@@ -1,0 +1,78 @@
+//! One type for each kind of handle, so that the host's compiler catches a mix-up.
+
+/// One instance of the graphics subsystem: a device, its resources and its queue.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Context {
+    pub id: u64,
+}
+
+/// A back buffer with depth, shown in a window or kept off screen.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Surface {
+    pub id: u64,
+}
+
+/// A picture to sample, or to draw into.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Texture {
+    pub id: u64,
+}
+
+/// A vertex and a fragment program.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Shader {
+    pub id: u64,
+}
+
+/// Vertices in the host's layout, with or without indices.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Mesh {
+    pub id: u64,
+}
+
+/// A grid of tile kinds, drawn as sand and blocks.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Tilemap {
+    pub id: u64,
+}
+
+/// Any texture, shader, mesh, tile map or surface: copy the `id` of its handle.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Visual {
+    pub id: u64,
+}
+
+/// The name of a uniform or sampler, valid for the life of its context.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Uniform {
+    pub id: u64,
+}
+
+/// Collects targets, states and jobs for a frame.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Recorder {
+    pub id: u64,
+}
+
+/// A target of one recorder, valid until that recorder is submitted or reset.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Target {
+    pub id: u64,
+}
+
+/// A job of one recorder, valid until that recorder is submitted or reset.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Job {
+    pub id: u64,
+}

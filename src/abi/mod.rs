@@ -1,0 +1,19 @@
+//! The records and constants of the C API. The header and the Pascal unit are generated from
+//! these files, comments included, so they hold plain data and import nothing from the crate.
+//!
+//! `TextureDesc` becomes `kakan_texture_desc` in C and `TKakanTextureDesc` in Pascal; a constant
+//! gains `KAKAN_`. The generator refuses a struct with implicit padding at either pointer width.
+
+mod context;
+mod handles;
+mod records;
+mod resources;
+mod status;
+mod tiles;
+
+pub use context::*;
+pub use handles::*;
+pub use records::*;
+pub use resources::*;
+pub use status::*;
+pub use tiles::*;

@@ -1,0 +1,212 @@
+//! Targets, states and jobs.
+
+use std::ffi::c_char;
+
+use super::{Rect, Shader, Surface, Texture, Visual};
+
+/// Clear the colour to `clear_color` before the first job.
+pub const TARGET_CLEAR_COLOR: u32 = 1;
+/// Clear the depth to the far plane before the first job.
+pub const TARGET_CLEAR_DEPTH: u32 = 2;
+/// Clear even if the target has no jobs. Otherwise such a target is ignored.
+pub const TARGET_CLEAR_ALWAYS: u32 = 4;
+/// Clear the depth to 0 instead of 1, for projections with reversed depth.
+pub const TARGET_REVERSED_DEPTH: u32 = 8;
+
+/// Where to draw: a surface, or one or both of `color` and `depth`. With all three zero, it is
+/// the context's first surface.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TargetDesc {
+    pub struct_size: u32,
+    /// `KAKAN_TARGET_` flags.
+    pub flags: u32,
+    pub surface: Surface,
+    /// A texture made with `KAKAN_TEXTURE_TARGET`.
+    pub color: Texture,
+    /// A texture of `KAKAN_FORMAT_DEPTH`.
+    pub depth: Texture,
+    pub clear_color: [f32; 4],
+    /// Names the target in messages.
+    pub debug_label: [c_char; 64],
+}
+
+/// Every component that the mesh and the state supply.
+pub const COMPONENTS_ALL: u32 = 0;
+/// The attribute `a_position`. Give this alone to turn all the others off.
+pub const COMPONENT_POSITION: u32 = 1;
+/// The attribute `a_normal`. The built-in shader lights the mesh by it.
+pub const COMPONENT_NORMAL: u32 = 2;
+/// The attribute `a_color`.
+pub const COMPONENT_COLOR: u32 = 4;
+/// The attribute `a_texcoord`.
+pub const COMPONENT_TEXCOORD: u32 = 8;
+/// The sampler `u_texture`.
+pub const COMPONENT_TEXTURE: u32 = 16;
+
+/// Jobs are drawn in the order recorded.
+pub const ORDER_RECORDED: u32 = 0;
+/// Order does not matter, so kakan groups the jobs into as few draws as it can.
+pub const ORDER_FREE: u32 = 1;
+/// The job whose origin is farthest from the camera is drawn first, as transparency needs.
+pub const ORDER_BACK_TO_FRONT: u32 = 2;
+/// The job whose origin is nearest to the camera is drawn first.
+pub const ORDER_FRONT_TO_BACK: u32 = 3;
+/// The job with the least `sort_key` is drawn first.
+pub const ORDER_BY_KEY: u32 = 4;
+
+pub const BLEND_OFF: u32 = 0;
+/// source * source alpha + destination * (1 - source alpha).
+pub const BLEND_ALPHA: u32 = 1;
+/// source + destination * (1 - source alpha).
+pub const BLEND_PREMULTIPLIED: u32 = 2;
+/// source * source alpha + destination. The destination keeps its alpha.
+pub const BLEND_ADD: u32 = 3;
+/// source * destination. The destination keeps its alpha.
+pub const BLEND_MULTIPLY: u32 = 4;
+
+pub const DEPTH_TEST_LESS_EQUAL: u32 = 0;
+/// Every fragment passes. It still writes its depth, unless writing is off too.
+pub const DEPTH_TEST_OFF: u32 = 1;
+pub const DEPTH_TEST_LESS: u32 = 2;
+pub const DEPTH_TEST_EQUAL: u32 = 3;
+pub const DEPTH_TEST_GREATER: u32 = 4;
+pub const DEPTH_TEST_GREATER_EQUAL: u32 = 5;
+
+pub const DEPTH_WRITE_ON: u32 = 0;
+pub const DEPTH_WRITE_OFF: u32 = 1;
+
+pub const CULL_OFF: u32 = 0;
+/// Leave out triangles that are clockwise on screen.
+pub const CULL_BACK: u32 = 1;
+/// Leave out triangles that are counter-clockwise on screen.
+pub const CULL_FRONT: u32 = 2;
+
+pub const FIELD_SHADER: u32 = 1;
+pub const FIELD_COMPONENTS: u32 = 2;
+pub const FIELD_ORDER: u32 = 4;
+pub const FIELD_BLEND: u32 = 8;
+pub const FIELD_DEPTH_TEST: u32 = 16;
+pub const FIELD_DEPTH_WRITE: u32 = 32;
+pub const FIELD_CULL: u32 = 64;
+/// Both `scissor_on` and `scissor`.
+pub const FIELD_SCISSOR: u32 = 128;
+pub const FIELD_VIEWPORT: u32 = 256;
+pub const FIELD_VIEW: u32 = 512;
+pub const FIELD_PROJECTION: u32 = 1024;
+pub const FIELD_MATRIX: u32 = 2048;
+
+/// A state's settings. In the default state the matrices are the identity and all else is zero.
+/// Clip position = projection * view * matrix * the job's transform * vertex.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct StateDesc {
+    pub struct_size: u32,
+    /// `KAKAN_FIELD_` flags: the fields that are set. The others inherit, and are not read.
+    pub fields: u32,
+    /// Zero is the visual's built-in shader.
+    pub shader: Shader,
+    /// `KAKAN_COMPONENT_` flags. They select the shader's variant.
+    pub components: u32,
+    /// A `KAKAN_ORDER_` value.
+    pub order: u32,
+    /// A `KAKAN_BLEND_` value.
+    pub blend: u32,
+    /// A `KAKAN_DEPTH_TEST_` value.
+    pub depth_test: u32,
+    /// A `KAKAN_DEPTH_WRITE_` value.
+    pub depth_write: u32,
+    /// A `KAKAN_CULL_` value.
+    pub cull: u32,
+    /// 1 to draw only inside `scissor`.
+    pub scissor_on: u32,
+    /// Must be 0.
+    pub padding: u32,
+    pub scissor: Rect,
+    /// All zero is the whole target.
+    pub viewport: Rect,
+    pub view: [f32; 16],
+    pub projection: [f32; 16],
+    pub matrix: [f32; 16],
+}
+
+pub const UNIFORM_FLOAT: u32 = 0;
+pub const UNIFORM_VEC2: u32 = 1;
+pub const UNIFORM_VEC3: u32 = 2;
+pub const UNIFORM_VEC4: u32 = 3;
+/// A 32-bit integer, for `int` and `bool`.
+pub const UNIFORM_INT: u32 = 4;
+pub const UNIFORM_IVEC2: u32 = 5;
+pub const UNIFORM_IVEC3: u32 = 6;
+pub const UNIFORM_IVEC4: u32 = 7;
+pub const UNIFORM_MAT2: u32 = 8;
+pub const UNIFORM_MAT3: u32 = 9;
+pub const UNIFORM_MAT4: u32 = 10;
+
+pub const FILTER_LINEAR: u32 = 0;
+pub const FILTER_NEAREST: u32 = 1;
+
+pub const WRAP_CLAMP: u32 = 0;
+pub const WRAP_REPEAT: u32 = 1;
+pub const WRAP_MIRROR: u32 = 2;
+
+/// Sample what the texture held before this frame's targets drew into it. That costs a copy, and
+/// is never part of a cycle: even the target that draws into the texture may do it.
+pub const SAMPLER_PREVIOUS_FRAME: u32 = 1;
+
+/// How a texture is sampled.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct SamplerDesc {
+    pub struct_size: u32,
+    /// `KAKAN_SAMPLER_` flags.
+    pub flags: u32,
+    /// A `KAKAN_FILTER_` value.
+    pub filter: u32,
+    /// A `KAKAN_WRAP_` value.
+    pub wrap_u: u32,
+    /// A `KAKAN_WRAP_` value.
+    pub wrap_v: u32,
+}
+
+/// The most vec4 values that a job can carry.
+pub const MAX_JOB_VALUES: u32 = 4;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct JobDesc {
+    pub struct_size: u32,
+    /// How many vec4 there are in `values`.
+    pub value_count: u32,
+    /// A mesh or a tile map.
+    pub visual: Visual,
+    /// An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
+    pub transform: *const f32,
+    /// Values for the shader. The first defaults to 1, 1, 1, 1 and the others to zero.
+    pub values: *const f32,
+    /// For `KAKAN_ORDER_BY_KEY`.
+    pub sort_key: f32,
+    /// Must be 0.
+    pub padding: u32,
+}
+
+/// Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride
+/// is in bytes, and 0 means that the items follow each other with no gap.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct BulkDesc {
+    pub struct_size: u32,
+    pub count: u32,
+    /// A mesh or a tile map.
+    pub visual: Visual,
+    /// How many vec4 each job has in `values`.
+    pub value_count: u32,
+    pub transform_stride: u32,
+    pub value_stride: u32,
+    pub sort_key_stride: u32,
+    pub transforms: *const f32,
+    pub values: *const f32,
+    pub sort_keys: *const f32,
+    /// Must be 0.
+    pub padding: usize,
+}

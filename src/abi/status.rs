@@ -1,0 +1,74 @@
+//! Statuses, which are also the stable diagnostic codes.
+
+/// What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives.
+pub type Status = u32;
+
+/// Success.
+pub const OK: Status = 0;
+/// The queue is full. Nothing was taken; try again after a frame has been rendered.
+pub const BUSY: Status = 1;
+/// There is no frame to render, or no event to poll.
+pub const EMPTY: Status = 2;
+/// A pointer that must be given is null.
+pub const ERROR_NULL_POINTER: Status = 16;
+/// A handle that must be given is zero.
+pub const ERROR_NULL_HANDLE: Status = 17;
+/// The handle's object was destroyed, or never existed.
+pub const ERROR_STALE_HANDLE: Status = 18;
+/// The handle belongs to another context.
+pub const ERROR_FOREIGN_HANDLE: Status = 19;
+/// The handle names a kind of object that does not fit here.
+pub const ERROR_WRONG_KIND: Status = 20;
+/// A `struct_size` or stride is impossible, or the struct ends in fields that this version does
+/// not know.
+pub const ERROR_STRUCT_SIZE: Status = 21;
+/// An enum, flag or boolean has a value that this version does not know.
+pub const ERROR_UNKNOWN_ENUM: Status = 22;
+/// A number or a combination of fields makes no sense.
+pub const ERROR_INVALID_VALUE: Status = 23;
+/// A string is not UTF-8.
+pub const ERROR_INVALID_TEXT: Status = 24;
+/// A position, index or size reaches outside its object.
+pub const ERROR_OUT_OF_RANGE: Status = 25;
+/// A stated limit of kakan or of the device was passed.
+pub const ERROR_LIMIT: Status = 26;
+/// The recorder has no target yet.
+pub const ERROR_NO_TARGET: Status = 27;
+/// There is no saved state to pop.
+pub const ERROR_POP_WITHOUT_PUSH: Status = 28;
+/// Targets sample each other's textures, so no order satisfies them.
+pub const ERROR_TARGET_CYCLE: Status = 29;
+/// A target's textures cannot be drawn into, or differ in size.
+pub const ERROR_ATTACHMENT: Status = 30;
+/// A shader does not compile or link.
+pub const ERROR_SHADER: Status = 31;
+/// The shader reads a vertex attribute that the mesh lacks.
+pub const ERROR_MISSING_ATTRIBUTE: Status = 32;
+/// The shader reads a sampler that the state gives no texture.
+pub const ERROR_MISSING_TEXTURE: Status = 33;
+/// The state gives a uniform another type than the shader declares.
+pub const ERROR_UNIFORM_TYPE: Status = 34;
+/// A resource in use could not be created.
+pub const ERROR_RESOURCE_FAILED: Status = 35;
+/// A file cannot be read or written.
+pub const ERROR_FILE: Status = 36;
+/// The data is not a whole Tiled map.
+pub const ERROR_MAP_BROKEN: Status = 37;
+/// The Tiled map is not orthogonal.
+pub const ERROR_MAP_ORIENTATION: Status = 38;
+/// The Tiled map has no such tile layer.
+pub const ERROR_MAP_LAYER: Status = 39;
+/// No driver or device for the backend was found.
+pub const ERROR_BACKEND_UNAVAILABLE: Status = 40;
+/// The device, or this build of kakan, lacks the feature.
+pub const ERROR_UNSUPPORTED: Status = 41;
+/// The CPU or the GPU is out of memory.
+pub const ERROR_OUT_OF_MEMORY: Status = 42;
+/// The window cannot be drawn to.
+pub const ERROR_WINDOW: Status = 43;
+/// The GPU was reset or removed. Destroy the context and create another.
+pub const ERROR_DEVICE_LOST: Status = 44;
+/// The driver failed, or its validation reported a fault.
+pub const ERROR_DRIVER: Status = 45;
+/// A fault inside kakan. The context has failed, and can only be destroyed.
+pub const ERROR_PANIC: Status = 46;

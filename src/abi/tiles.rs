@@ -1,0 +1,115 @@
+//! Tile maps.
+
+use std::ffi::{c_char, c_void};
+
+/// A tile's neighbours, as bits of its masks. North is toward row 0, west toward column 0.
+pub const NEIGHBOR_N: u32 = 1;
+pub const NEIGHBOR_NE: u32 = 2;
+pub const NEIGHBOR_E: u32 = 4;
+pub const NEIGHBOR_SE: u32 = 8;
+pub const NEIGHBOR_S: u32 = 16;
+pub const NEIGHBOR_SW: u32 = 32;
+pub const NEIGHBOR_W: u32 = 64;
+pub const NEIGHBOR_NW: u32 = 128;
+
+/// A solid block.
+pub const SHAPE_BLOCK: u32 = 0;
+/// Dunes, below the tops of the blocks. All sand connects with all sand, and never with a block.
+pub const SHAPE_SAND: u32 = 1;
+
+/// How one kind of tile connects and looks. A kind that is not listed is a block that connects
+/// only with itself.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TileKind {
+    /// Not 0, which is the empty tile.
+    pub kind: u32,
+    /// A `KAKAN_SHAPE_` value.
+    pub shape: u32,
+    /// Blocks of the same group, other than 0, connect with each other.
+    pub group: u32,
+    /// Red, green and blue, from 0 to 1. With all zero, kakan picks a colour.
+    pub color: [f32; 3],
+}
+
+/// Blocks of `kind` connect to neighbouring blocks of `neighbor`, but not the other way round.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TileConnection {
+    pub kind: u32,
+    pub neighbor: u32,
+}
+
+/// The rule by which a map's tiles connect, and their look. Lengths are in tiles.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TileStyle {
+    pub struct_size: u32,
+    pub kind_count: u32,
+    /// `sizeof(kakan_tile_kind)`.
+    pub kind_stride: u32,
+    pub connection_count: u32,
+    /// `sizeof(kakan_tile_connection)`.
+    pub connection_stride: u32,
+    /// Quads along each edge of a sand tile: 8 by default, 64 at most.
+    pub sand_subdivisions: u32,
+    /// 0.8 by default.
+    pub block_height: f32,
+    /// At most `block_height`, and a quarter of it by default. A negative height makes flat sand.
+    pub dune_height: f32,
+    /// The colour of the blocks' sides. With all zero, it is sandstone.
+    pub side_color: [f32; 3],
+    /// The direction toward the sun, which must be above the map. With all zero, it is in the west.
+    pub sun: [f32; 3],
+    pub kinds: *const TileKind,
+    pub connections: *const TileConnection,
+}
+
+/// The tile at column x and row y covers x to x + 1 along X and y to y + 1 along Z. Y is up.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TilemapDesc {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    /// Where column 0 and row 0 lie in a larger world. Maps whose origins fit have seamless dunes.
+    pub origin_x: i32,
+    pub origin_y: i32,
+    /// Must be 0.
+    pub padding: u32,
+    /// `width * height` kinds, row by row, or null for an empty map.
+    pub kinds: *const u32,
+    /// May be null.
+    pub style: *const TileStyle,
+    /// Names the map in messages. May be null.
+    pub debug_label: *const c_char,
+}
+
+/// A map that Tiled saved, as TMX or JSON. Give either `path` or `data`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TiledDesc {
+    pub struct_size: u32,
+    /// Must be 0.
+    pub padding: u32,
+    pub path: *const c_char,
+    pub data: *const c_void,
+    pub data_size: usize,
+    /// The tile layer, as "name" or "group/name". Null is the first one.
+    pub layer: *const c_char,
+    /// May be null.
+    pub style: *const TileStyle,
+    /// Names the map in messages. Null is the path.
+    pub debug_label: *const c_char,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TilemapInfo {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    /// For an infinite Tiled map, Tiled's own position of column 0 and row 0.
+    pub origin_x: i32,
+    pub origin_y: i32,
+}

@@ -1,0 +1,5 @@
+//! Files in and out.
+
+pub mod png;
+#[cfg(feature = "tiled")]
+pub mod tiled;

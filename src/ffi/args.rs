@@ -1,0 +1,268 @@
+//! Reads and writes the host's memory. No pointer needs to be aligned.
+//!
+//! # Safety
+//! For every function here, each pointer is null, or valid for as many bytes as the other
+//! arguments or its own `struct_size` say, for as long as the result is used.
+
+use std::{
+    borrow::Cow,
+    ffi::{CStr, c_char, c_void},
+    time::Duration,
+};
+
+use crate::{
+    abi,
+    error::{Result, ensure, error},
+};
+
+/// Far above any struct's size, and far below what uninitialised memory usually holds.
+const MAX_STRUCT_SIZE: usize = 4096;
+const MAX_ARRAY_ITEMS: u32 = 1 << 24;
+
+/// A record of `abi`.
+///
+/// # Safety
+/// Any bytes are a valid value, and there is no padding.
+pub unsafe trait Record: Copy {}
+
+macro_rules! records {
+    ($($name:ident),*) => {$(
+        // SAFETY: it holds only integers, floats and raw pointers, and the generator of the
+        // bindings refuses implicit padding.
+        unsafe impl Record for abi::$name {}
+    )*};
+}
+
+records!(
+    Attribute,
+    BulkDesc,
+    ContextDesc,
+    ContextInfo,
+    Event,
+    JobDesc,
+    MeshDesc,
+    SamplerDesc,
+    ShaderDesc,
+    StateDesc,
+    Stats,
+    SurfaceDesc,
+    TargetDesc,
+    TextureDesc,
+    TileConnection,
+    TiledDesc,
+    TileKind,
+    TilemapDesc,
+    TilemapInfo,
+    TileStyle
+);
+
+#[inline(always)]
+pub fn non_null<T>(pointer: *const T, name: &str) -> Result<()> {
+    ensure!(!pointer.is_null(), NullPointer, "{name} is null");
+    Ok(())
+}
+
+pub fn padding(value: impl Into<u64>) -> Result<()> {
+    let value = value.into();
+    ensure!(value == 0, InvalidValue, "padding is {value}, but must be 0");
+    Ok(())
+}
+
+pub fn timeout(milliseconds: u32) -> Duration {
+    if milliseconds == abi::WAIT_FOREVER {
+        Duration::MAX
+    } else {
+        Duration::from_millis(milliseconds.into())
+    }
+}
+
+/// A size that is no multiple of the alignment would cut a pointer in two.
+#[inline(always)]
+fn check_size<T>(size: usize, name: &str, field: &str) -> Result<()> {
+    ensure!(
+        (4..=MAX_STRUCT_SIZE).contains(&size) && size.is_multiple_of(align_of::<T>()),
+        StructSize,
+        "the {field} of {name} is {size}; set it to the size of the struct, {}",
+        size_of::<T>()
+    );
+    Ok(())
+}
+
+/// Reads a record that the host knows as `size` bytes.
+#[inline(always)]
+unsafe fn sized<T: Record>(pointer: *const T, size: usize, name: &str) -> Result<T> {
+    // SAFETY: the host has `size` bytes there, and any bytes, zeros too, make a record.
+    unsafe {
+        if size == size_of::<T>() {
+            return Ok(pointer.read_unaligned());
+        }
+        let given = std::slice::from_raw_parts(pointer.cast::<u8>(), size);
+        let (known, tail) = given.split_at(size.min(size_of::<T>()));
+        ensure!(
+            tail.iter().all(|&byte| byte == 0),
+            StructSize,
+            "{name} has {size} bytes, and sets fields after the {} that this version knows",
+            known.len()
+        );
+        let mut record: T = std::mem::zeroed();
+        std::ptr::copy_nonoverlapping(known.as_ptr(), (&raw mut record).cast(), known.len());
+        Ok(record)
+    }
+}
+
+#[inline(always)]
+unsafe fn struct_size<T>(pointer: *const T, name: &str) -> Result<usize> {
+    non_null(pointer, name)?;
+    // SAFETY: the record begins with its size.
+    let size = unsafe { pointer.cast::<u32>().read_unaligned() } as usize;
+    check_size::<T>(size, name, "struct_size").map(|()| size)
+}
+
+/// Reads a descriptor that begins with `struct_size`.
+#[inline(always)]
+pub unsafe fn desc<T: Record>(pointer: *const T, name: &str) -> Result<T> {
+    // SAFETY: the module's contract.
+    unsafe { sized(pointer, struct_size(pointer, name)?, name) }
+}
+
+/// Like [`desc`], but null is a descriptor of defaults.
+pub unsafe fn desc_or_default<T: Record>(pointer: *const T, name: &str) -> Result<T> {
+    // SAFETY: the module's contract, and zeros make a record.
+    unsafe { if pointer.is_null() { Ok(std::mem::zeroed()) } else { desc(pointer, name) } }
+}
+
+pub unsafe fn array<T: Record>(
+    pointer: *const T,
+    count: u32,
+    stride: u32,
+    name: &str,
+) -> Result<Vec<T>> {
+    if count > 0 {
+        non_null(pointer, name)?;
+        check_size::<T>(stride as usize, name, "stride")?;
+        ensure!(
+            count <= MAX_ARRAY_ITEMS,
+            Limit,
+            "{name} has {count} items, over the limit of {MAX_ARRAY_ITEMS}"
+        );
+    }
+    // SAFETY: the module's contract.
+    (0..count as usize)
+        .map(|index| unsafe {
+            sized(pointer.byte_add(index * stride as usize), stride as usize, name)
+        })
+        .collect()
+}
+
+pub unsafe fn bytes<'a>(pointer: *const c_void, size: usize, name: &str) -> Result<&'a [u8]> {
+    if size == 0 {
+        return Ok(&[]);
+    }
+    non_null(pointer, name)?;
+    ensure!(isize::try_from(size).is_ok(), OutOfRange, "{name} cannot have {size} bytes");
+    // SAFETY: the module's contract.
+    Ok(unsafe { std::slice::from_raw_parts(pointer.cast(), size) })
+}
+
+pub unsafe fn bytes_mut<'a>(pointer: *mut c_void, size: usize, name: &str) -> Result<&'a mut [u8]> {
+    // SAFETY: the module's contract. The bytes are only written, so they may be uninitialised.
+    unsafe {
+        let is_empty = bytes(pointer, size, name)?.is_empty();
+        Ok(if is_empty { &mut [] } else { std::slice::from_raw_parts_mut(pointer.cast(), size) })
+    }
+}
+
+pub unsafe fn words<'a>(pointer: *const u32, count: usize, name: &str) -> Result<Cow<'a, [u32]>> {
+    // SAFETY: the module's contract.
+    let bytes = unsafe { bytes(pointer.cast(), count * 4, name) }?;
+    Ok(bytemuck::try_cast_slice(bytes)
+        .map_or_else(|_| bytemuck::pod_collect_to_vec(bytes).into(), Cow::Borrowed))
+}
+
+/// `N` floats as their bits, or `None` for a null pointer.
+#[inline(always)]
+pub unsafe fn floats<const N: usize>(pointer: *const f32) -> Option<[u32; N]> {
+    // SAFETY: the module's contract.
+    (!pointer.is_null()).then(|| unsafe { pointer.cast::<[u32; N]>().read_unaligned() })
+}
+
+pub unsafe fn rect(pointer: *const abi::Rect) -> Option<abi::Rect> {
+    // SAFETY: the module's contract.
+    (!pointer.is_null()).then(|| unsafe { pointer.read_unaligned() })
+}
+
+pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
+    non_null(pointer, name)?;
+    // SAFETY: the module's contract.
+    let text = unsafe { CStr::from_ptr(pointer) };
+    text.to_str().map_err(|cause| {
+        error!(InvalidText, "{name} is not UTF-8 from byte {} on", cause.valid_up_to())
+    })
+}
+
+pub unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {
+    // SAFETY: the module's contract.
+    (!pointer.is_null()).then(|| unsafe { text(pointer, name) }).transpose()
+}
+
+/// Text where a stray byte does no harm: a label, or a shader with a comment in an old code page.
+pub unsafe fn loose_text<'a>(pointer: *const c_char) -> Cow<'a, str> {
+    // SAFETY: the module's contract.
+    if pointer.is_null() { "".into() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy() }
+}
+
+/// `text` as a C string in an array, cut at a character's boundary if it must be.
+pub fn fixed_text<const N: usize>(text: &str) -> [c_char; N] {
+    let length = (0..N.min(text.len() + 1)).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let mut array = [0; N];
+    for (to, byte) in array.iter_mut().zip(&text.as_bytes()[..length]) {
+        *to = if *byte == 0 { b' ' } else { *byte } as c_char;
+    }
+    array
+}
+
+/// Where a result goes. It is checked before the work, and written only after its success.
+pub struct Out<T> {
+    pointer: *mut T,
+    /// The bytes to write: all of a plain value, or all after a record's `struct_size`.
+    from: usize,
+    size: usize,
+}
+
+impl<T: Copy> Out<T> {
+    pub unsafe fn new(pointer: *mut T, name: &str) -> Result<Self> {
+        non_null(pointer, name).map(|()| Self { pointer, from: 0, size: size_of::<T>() })
+    }
+
+    /// For a result that the host may not want.
+    #[inline(always)]
+    pub unsafe fn optional(pointer: *mut T) -> Self {
+        Self { pointer, from: 0, size: if pointer.is_null() { 0 } else { size_of::<T>() } }
+    }
+
+    /// For a record whose `struct_size` the host has set. Fields past this version's become zero.
+    pub unsafe fn record(pointer: *mut T, name: &str) -> Result<Self>
+    where
+        T: Record,
+    {
+        // SAFETY: the module's contract.
+        Ok(Self { pointer, from: 4, size: unsafe { struct_size(pointer, name) }? })
+    }
+
+    #[inline(always)]
+    pub fn write(self, value: T) {
+        let known = self.size.min(size_of::<T>());
+        if self.size > 0 {
+            // SAFETY: the constructors were promised `size` bytes.
+            unsafe {
+                let (source, target) = ((&raw const value).cast::<u8>(), self.pointer.cast::<u8>());
+                std::ptr::copy_nonoverlapping(
+                    source.add(self.from),
+                    target.add(self.from),
+                    known - self.from,
+                );
+                target.add(known).write_bytes(0, self.size - known);
+            }
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The library as a whole, contexts and events.
+
+use std::{
+    ffi::{c_char, c_void},
+    sync::Arc,
+};
+
+use super::surfaces::surface_shape;
+use crate::{
+    abi::*,
+    error::{ensure, known_flags, status_name},
+    ffi::{
+        args::{self, Out},
+        guard::{self, computing, keeping_message, on_context, plain},
+        table::{API, Api},
+    },
+    handle::{Handle, Kind},
+    resources::BackendKind,
+    runtime::{self, Callback, Config, registry},
+    shader::ClipDepth,
+};
+
+const MAX_QUEUED_FRAMES: u32 = 64;
+
+/// Fills a table with all the functions, for a host that loads the library at run time. Pass
+/// `KAKAN_API_VERSION` and `sizeof(kakan_api)`.
+///
+/// Thread: any. Errors: UNSUPPORTED if the library is older than the header.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_get_api(
+    major_version: u32,
+    table_size: u32,
+    table: *mut Api,
+) -> Status {
+    plain(0, || {
+        let (size, known) = (table_size as usize, size_of::<Api>());
+        ensure!(
+            major_version == API_VERSION,
+            Unsupported,
+            "major_version is {major_version}, but this library has {API_VERSION}"
+        );
+        ensure!(
+            size > 0 && size.is_multiple_of(size_of::<usize>()),
+            StructSize,
+            "table_size is {size}"
+        );
+        ensure!(
+            size <= known,
+            Unsupported,
+            "table_size is {size}, but this older library has only {known} bytes"
+        );
+        args::non_null(table, "table")?;
+        std::ptr::copy_nonoverlapping((&raw const API).cast::<u8>(), table.cast(), size);
+        Ok(())
+    })
+}
+
+/// The name of a status, such as "KAKAN_ERROR_STALE_HANDLE". The text is kakan's, and lasts.
+///
+/// Thread: any. Errors: none.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_status_name(status: Status) -> *const c_char {
+    status_name(status).as_ptr()
+}
+
+/// Why this thread's latest failed call failed. The text is kakan's, and lasts until the next
+/// failure on this thread. `KAKAN_EMPTY` is no failure.
+///
+/// Thread: any. Errors: none.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_error_message() -> *const c_char {
+    guard::message()
+}
+
+/// Starts a device, and creates the first surface if one is described.
+///
+/// Thread: any; it is the render thread until another one renders. Ownership: the host destroys
+/// the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, OUT_OF_MEMORY, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_create(
+    desc: *const ContextDesc,
+    context: *mut Context,
+) -> Status {
+    computing(0, || {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(context, "context")?);
+        let or_default = |value: u32, default: u32| if value == 0 { default } else { value };
+        let frames = or_default(desc.max_queued_frames, 2);
+        ensure!(
+            frames <= MAX_QUEUED_FRAMES,
+            Limit,
+            "max_queued_frames is {frames}, over the limit of {MAX_QUEUED_FRAMES}"
+        );
+        let surface = (!desc.surface.is_null()).then(|| surface_shape(desc.surface, "surface"));
+        let config = Config {
+            backend: BackendKind::from_abi(desc.backend, "backend")?,
+            flags: known_flags(
+                desc.flags,
+                CONTEXT_RETAIN | CONTEXT_DEBUG | CONTEXT_NO_INSTANCING | CONTEXT_QUIET,
+                "flags",
+            )?,
+            clip_depth: ClipDepth::from_abi(desc.clip_depth, "clip_depth")?,
+            max_queued_frames: frames as usize,
+            max_queued_bytes: (or_default(desc.max_queued_mebibytes, 256) as usize)
+                .saturating_mul(1 << 20),
+            surface: surface.transpose()?,
+        };
+        out.write(Context { id: registry::create(config)?.0 });
+        Ok(())
+    })
+}
+
+/// Destroys a context with all that it holds, queued frames too. Calls that other threads are
+/// waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
+///
+/// Thread: the render thread, or any once that has stopped rendering. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_context_destroy(context: Context) -> Status {
+    let mut events = None;
+    let status = computing(context.id, || {
+        let context = registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
+        context.destroy()?;
+        events = Some(context.events.clone());
+        Ok(())
+    });
+    keeping_message(status, || {
+        events.inspect(|events| {
+            events.deliver();
+            events.set_callback(None);
+        })
+    })
+}
+
+/// Says what the context runs on. Set `struct_size` first.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_get_info(
+    context: Context,
+    info: *mut ContextInfo,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let device = &context.capabilities;
+        Out::record(info, "info")?.write(ContextInfo {
+            struct_size: 0,
+            backend: device.backend as u32,
+            validation: device.validation.into(),
+            software: device.software.into(),
+            max_texture_size: device.max_texture_size,
+            backend_name: args::fixed_text(&device.backend.name()),
+            device_name: args::fixed_text(&device.device_name),
+        });
+        Ok(())
+    })
+}
+
+/// Gives the counters. Set `struct_size` first.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_get_stats(context: Context, stats: *mut Stats) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        Out::record(stats, "stats")?.write(context.stats()?);
+        Ok(())
+    })
+}
+
+fn event_record(event: &runtime::Event) -> Event {
+    Event {
+        struct_size: size_of::<Event>() as u32,
+        kind: event.kind,
+        visual: Visual { id: event.visual.0 },
+        status: event.status,
+        message: args::fixed_text(&event.message),
+    }
+}
+
+/// Takes the oldest event. Set `struct_size` first.
+///
+/// Thread: any. Errors: EMPTY if there is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_event_poll(context: Context, event: *mut Event) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let out = Out::record(event, "event")?;
+        Ok(context.events.poll().map(|event| out.write(event_record(&event))).is_some())
+    })
+}
+
+/// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
+/// `kakan_context_flush` and `kakan_context_destroy`, on the thread that calls those. The callback
+/// may call kakan. Null unregisters it. Once this returns, the old one runs on no other thread.
+///
+/// Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
+/// usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_event_set_callback(
+    context: Context,
+    callback: EventCallback,
+    user: *mut c_void,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let user = user.expose_provenance();
+        context.events.set_callback(callback.map(|callback| -> Callback {
+            Arc::new(move |event| {
+                callback(&event_record(event), std::ptr::with_exposed_provenance_mut(user))
+            })
+        }));
+        Ok(())
+    })
+}

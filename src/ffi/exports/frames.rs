@@ -1,0 +1,103 @@
+//! Recorders, and submitting and rendering frames.
+
+use crate::{
+    abi::*,
+    error::ensure,
+    ffi::{
+        args::{self, Out},
+        guard::{on_context, recording, rendering},
+    },
+    handle::{Handle, Kind},
+    runtime,
+};
+
+/// Creates a recorder. Give each thread that records its own.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_recorder_create(
+    context: Context,
+    recorder: *mut Recorder,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        Out::new(recorder, "recorder")?.write(Recorder { id: context.create_recorder()?.0 });
+        Ok(())
+    })
+}
+
+/// Throws away what was recorded since the last submit.
+///
+/// Thread: the recording one. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_recorder_reset(recorder: Recorder) -> Status {
+    recording(recorder, |recorder| {
+        recorder.reset();
+        Ok(())
+    })
+}
+
+/// Destroys a recorder. Frames that are submitted already are not touched.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_recorder_destroy(recorder: Recorder) -> Status {
+    on_context(recorder.id, &[Kind::Recorder], |context| {
+        context.destroy_recorder(Handle(recorder.id))
+    })
+}
+
+/// Joins the recorders, in this order, into a frame, checks it and queues it. The recorders are
+/// then empty, also if the check refused the frame. While the queue is full it waits, for up to
+/// `timeout_ms`; but never on the render thread, and for 2 s at most while nothing has rendered.
+///
+/// Thread: any. Errors: BUSY, which leaves the recorders as they were; and from the check,
+/// TARGET_CYCLE, ATTACHMENT or an error about a handle that a job uses.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_submit(
+    context: Context,
+    recorders: *const Recorder,
+    count: u32,
+    timeout_ms: u32,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let most = runtime::recorders::MAX_RECORDERS;
+        ensure!(
+            count as usize <= most,
+            Limit,
+            "count is {count}, but at most {most} recorders can exist"
+        );
+        let ids =
+            args::bytes(recorders.cast(), count as usize * size_of::<Recorder>(), "recorders")?
+                .as_chunks()
+                .0;
+        context
+            .submit(ids.iter().map(|id| Handle(u64::from_ne_bytes(*id))), args::timeout(timeout_ms))
+    })
+}
+
+/// Carries out the queue up to and with its next frame, waiting for one for up to `timeout_ms`, and
+/// shows that frame. A job that cannot be drawn is dropped, with an event, and fails nothing else.
+///
+/// Thread: the caller becomes the render thread. Errors: EMPTY if no frame came, WINDOW,
+/// OUT_OF_MEMORY, DEVICE_LOST.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_frame_render(context: Context, timeout_ms: u32) -> Status {
+    rendering(context, |context| context.render(args::timeout(timeout_ms)))
+}
+
+/// Shows the last frame again, running only its targets on surfaces. The frame still has the
+/// resources that were destroyed since.
+///
+/// Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_frame_repeat(context: Context) -> Status {
+    rendering(context, runtime::Context::repeat)
+}
+
+/// Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
+///
+/// Thread: the caller becomes the render thread. Errors: OUT_OF_MEMORY, DEVICE_LOST.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_context_flush(context: Context) -> Status {
+    rendering(context, runtime::Context::flush)
+}

@@ -1,0 +1,152 @@
+//! The verbs for jobs: the hottest calls that there are.
+
+use crate::{
+    abi::*,
+    error::{Result, ensure},
+    ffi::{
+        args::{self, Out},
+        guard::recording,
+    },
+    frame::{self, IDENTITY, Vec4Bits, WHITE},
+    handle::Handle,
+};
+
+/// A job as the host gives it. Each pointer may be null.
+#[derive(Clone, Copy)]
+struct Given {
+    visual: Visual,
+    transform: *const f32,
+    values: *const f32,
+    value_count: u32,
+    key: u32,
+}
+
+impl Given {
+    fn check_values(&self) -> Result<()> {
+        let count = self.value_count;
+        ensure!(
+            count <= MAX_JOB_VALUES,
+            Limit,
+            "value_count is {count}, over the limit of {MAX_JOB_VALUES}"
+        );
+        ensure!(
+            count > 0 || self.values.is_null(),
+            InvalidValue,
+            "values are given, but value_count is 0"
+        );
+        if count == 0 { Ok(()) } else { args::non_null(self.values, "values") }
+    }
+
+    #[inline(always)]
+    unsafe fn add<R>(self, add: impl FnOnce(frame::Job<'_>) -> Result<R>) -> Result<R> {
+        let mut more_values = [Vec4Bits::default(); MAX_JOB_VALUES as usize - 1];
+        let more_values = &mut more_values[..self.value_count.saturating_sub(1) as usize];
+        for (index, value) in more_values.iter_mut().enumerate() {
+            *value = args::floats(self.values.add(4 + 4 * index)).unwrap_or_default();
+        }
+        let transform =
+            if self.transform.is_null() { IDENTITY.as_ptr().cast() } else { self.transform };
+        add(frame::Job {
+            visual: Handle(self.visual.id),
+            transform: &transform.cast::<frame::MatrixBits>().read_unaligned(),
+            value: args::floats(self.values).unwrap_or(WHITE),
+            more_values,
+            key: self.key,
+        })
+    }
+}
+
+/// Adds a job that draws a mesh or a tile map in the current state: the short form of
+/// `kakan_job_new`. `transform` is an affine 4x4 matrix, or null for the identity; `value` is one
+/// vec4 for the shader, or null for 1, 1, 1, 1.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_draw(
+    recorder: Recorder,
+    visual: Visual,
+    transform: *const f32,
+    value: *const f32,
+) -> Status {
+    recording(recorder, move |recorder| {
+        Given { visual, transform, values: value, value_count: 1, key: 0 }
+            .add(|job| recorder.add_job(job))
+    })
+}
+
+/// Adds a job to the current state. `job` may be null, unless the job is to be shared.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_new(
+    recorder: Recorder,
+    desc: *const JobDesc,
+    job: *mut Job,
+) -> Status {
+    recording(recorder, |recorder| {
+        let JobDesc { value_count, visual, transform, values, sort_key, padding, .. } =
+            args::desc(desc, "desc")?;
+        args::padding(padding)?;
+        let given = Given { visual, transform, values, value_count, key: sort_key.to_bits() };
+        given.check_values()?;
+        if job.is_null() {
+            return given.add(|job| recorder.add_job(job));
+        }
+        Out::optional(job).write(Job { id: given.add(|job| recorder.add_shared_job(job))?.0 });
+        Ok(())
+    })
+}
+
+/// Adds an earlier job of this recorder to the current state too, which may be of another target.
+/// Its prepare work is not done again.
+///
+/// Thread: the recording one. Errors: STALE_HANDLE for a job of another frame or recorder, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_job_share(recorder: Recorder, job: Job) -> Status {
+    recording(recorder, |recorder| recorder.share_job(Handle(job.id)))
+}
+
+/// Adds many jobs to the current state: all of them, or after a failure none.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const BulkDesc) -> Status {
+    recording(recorder, |recorder| {
+        let desc = args::desc(desc, "desc")?;
+        args::padding(desc.padding as u64)?;
+        let BulkDesc { visual, transforms: transform, values, value_count, .. } = desc;
+        let (first, count) =
+            (Given { visual, transform, values, value_count, key: 0 }, desc.count as usize);
+        if count > 0 {
+            first.check_values()?;
+        }
+        // A null array gets a step of zero, and so stays null.
+        let step = |array: *const f32, stride: u32, item: u32, name: &str| -> Result<usize> {
+            ensure!(
+                stride == 0 || stride >= item,
+                InvalidValue,
+                "{name} is {stride}, but an item has {item} bytes"
+            );
+            Ok(if array.is_null() { 0 } else { stride.max(item) as usize })
+        };
+        let transform_step = step(transform, desc.transform_stride, 64, "transform_stride")?;
+        let value_step =
+            step(values, desc.value_stride, value_count.saturating_mul(16), "value_stride")?;
+        let key_step = step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?;
+        recorder.reserve_jobs(
+            count,
+            value_count.max(1) as usize,
+            if key_step == 0 { 1 } else { count },
+        )?;
+        (0..count).try_for_each(|index| {
+            let given = Given {
+                transform: transform.wrapping_byte_add(index * transform_step),
+                values: values.wrapping_byte_add(index * value_step),
+                key: args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
+                    .map_or(0, |[key]| key),
+                ..first
+            };
+            given.add(|job| recorder.add_job(job))
+        })
+    })
+}

@@ -1,0 +1,250 @@
+//! Textures, meshes, shaders and the names of uniforms.
+
+use std::{
+    ffi::{c_char, c_void},
+    sync::Arc,
+};
+
+use crate::{
+    abi::*,
+    error::{Error, Result, ensure, known_flags, try_to_vec},
+    ffi::{
+        args::{self, Out},
+        guard::on_context,
+    },
+    handle::{Handle, Kind},
+    resources::{
+        self, AttributeFormat, Capabilities, Format, IndexFormat, MeshData, Payload, Rows,
+        TextureShape, Topology, VertexLayout, buffer_bytes,
+    },
+    runtime::State,
+    shader::Source,
+};
+
+const VISUALS: &[Kind] = &[Kind::Texture, Kind::Shader, Kind::Mesh, Kind::Tilemap, Kind::Surface];
+const MAX_ATTRIBUTES: u32 = 64;
+
+/// Names, in an error, a resource that has no handle yet.
+pub(super) fn unborn(kind: Kind, label: &str) -> impl FnOnce(Error) -> Error {
+    move |error| match label {
+        "" => error.about(format_args!("the new {kind}")),
+        _ => error.about(format_args!("{kind} {label:?}")),
+    }
+}
+
+pub(super) fn destroy(id: u64, kind: Kind) -> Status {
+    on_context(id, &[kind], |context| context.destroy_resource(Handle(id)))
+}
+
+/// Gives a `KAKAN_RESOURCE_` value.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_visual_get_state(visual: Visual, state: *mut u32) -> Status {
+    on_context(visual.id, VISUALS, |context| {
+        Out::new(state, "state")?.write(match context.state(Handle(visual.id))? {
+            State::Pending => RESOURCE_PENDING,
+            State::Ready => RESOURCE_READY,
+            State::Failed(_) => RESOURCE_FAILED,
+        });
+        Ok(())
+    })
+}
+
+/// Fails as the resource did, with its code and message, if it has failed. Call
+/// `kakan_context_flush` first to know at once, say, whether a shader compiles.
+///
+/// Thread: any. Errors: SHADER, OUT_OF_MEMORY, WINDOW, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_visual_check(visual: Visual) -> Status {
+    on_context(visual.id, VISUALS, |context| match context.state(Handle(visual.id))? {
+        State::Failed(error) => Err(error),
+        State::Pending | State::Ready => Ok(()),
+    })
+}
+
+unsafe fn pack(
+    size: (u32, u32),
+    pixels: *const c_void,
+    pixels_size: usize,
+    row_pitch: u32,
+) -> Result<Vec<u8>> {
+    let rows = Rows::new(size, row_pitch, pixels_size)?;
+    rows.pack(args::bytes(pixels, rows.span(), "pixels")?)
+}
+
+unsafe fn texture_payload(desc: &TextureDesc, device: &Capabilities) -> Result<Payload> {
+    let format = Format::from_abi(desc.format, "format")?;
+    let is_target =
+        known_flags(desc.flags, TEXTURE_TARGET, "flags")? != 0 || format == Format::Depth;
+    let shape = TextureShape { size: (desc.width, desc.height), format, is_target };
+    shape.check(device)?;
+    if desc.pixels.is_null() && desc.pixels_size == 0 {
+        return Ok(Payload::Texture(shape, None));
+    }
+    shape.check_has_pixels()?;
+    Ok(Payload::Texture(
+        shape,
+        Some(pack(shape.size, desc.pixels, desc.pixels_size, desc.row_pitch)?),
+    ))
+}
+
+/// Creates a texture.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE if
+/// `pixels_size` is too small, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_create(
+    context: Context,
+    desc: *const TextureDesc,
+    texture: *mut Texture,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
+        let label = args::loose_text(desc.debug_label);
+        let payload =
+            texture_payload(&desc, &context.capabilities).map_err(unborn(Kind::Texture, &label))?;
+        out.write(Texture { id: context.create(&label, payload)?.0 });
+        Ok(())
+    })
+}
+
+/// Replaces the pixels of `area`, or of the whole texture if that is null, for frames submitted
+/// from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0.
+///
+/// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_write(
+    texture: Texture,
+    area: *const Rect,
+    pixels: *const c_void,
+    pixels_size: usize,
+    row_pitch: u32,
+) -> Status {
+    on_context(texture.id, &[Kind::Texture], |context| {
+        context.write_texture(Handle(texture.id), args::rect(area), |area| {
+            pack((area.width, area.height), pixels, pixels_size, row_pitch)
+        })
+    })
+}
+
+/// Destroys a texture. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_texture_destroy(texture: Texture) -> Status {
+    destroy(texture.id, Kind::Texture)
+}
+
+unsafe fn mesh_data(desc: &MeshDesc) -> Result<MeshData> {
+    let count = desc.attribute_count;
+    ensure!(
+        count <= MAX_ATTRIBUTES,
+        Limit,
+        "attribute_count is {count}, over the limit of {MAX_ATTRIBUTES}"
+    );
+    let attribute = |given: &Attribute| -> Result<resources::Attribute> {
+        let format = AttributeFormat::from_abi(given.format, "format")?;
+        Ok(resources::Attribute {
+            name: args::text(given.name, "name")?.into(),
+            format,
+            offset: given.offset,
+        })
+    };
+    let given = args::array(desc.attributes, count, desc.attribute_stride, "attributes")?;
+    let attributes = given.iter().enumerate().map(|(index, given)| {
+        attribute(given).map_err(|error| error.about(format_args!("attributes[{index}]")))
+    });
+    let layout = VertexLayout::new(desc.vertex_stride, attributes.collect::<Result<_>>()?)?;
+    let index_format = IndexFormat::from_abi(desc.index_format, "index_format")?;
+    let vertex_bytes = buffer_bytes("vertex_count", desc.vertex_count, desc.vertex_stride)?;
+    let index_bytes = buffer_bytes("index_count", desc.index_count, index_format.bytes())?;
+    let data = MeshData {
+        layout: Arc::new(layout),
+        topology: Topology::from_abi(desc.topology, "topology")?,
+        vertices: try_to_vec(args::bytes(desc.vertices, vertex_bytes, "vertices")?)?,
+        index_format,
+        indices: try_to_vec(args::bytes(desc.indices, index_bytes, "indices")?)?,
+    };
+    data.check().map(|()| data)
+}
+
+/// Creates a mesh. One with no vertices is allowed, and draws nothing.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE for an
+/// index or attribute past the end, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_mesh_create(
+    context: Context,
+    desc: *const MeshDesc,
+    mesh: *mut Mesh,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(mesh, "mesh")?);
+        let label = args::loose_text(desc.debug_label);
+        let data = mesh_data(&desc).map_err(unborn(Kind::Mesh, &label))?;
+        out.write(Mesh { id: context.create(&label, Payload::Mesh(data))?.0 });
+        Ok(())
+    })
+}
+
+/// Destroys a mesh. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_mesh_destroy(mesh: Mesh) -> Status {
+    destroy(mesh.id, Kind::Mesh)
+}
+
+/// Creates a shader, which the render thread compiles.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT, BUSY; and
+/// later, as a failed resource, SHADER with the host's own line numbers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_shader_create(
+    context: Context,
+    desc: *const ShaderDesc,
+    shader: *mut Shader,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(shader, "shader")?);
+        let label = args::loose_text(desc.debug_label);
+        let source = args::padding(desc.padding)
+            .and(args::non_null(desc.vertex_source, "vertex_source"))
+            .and(args::non_null(desc.fragment_source, "fragment_source"))
+            .and_then(|()| {
+                Source::new(
+                    &args::loose_text(desc.vertex_source),
+                    &args::loose_text(desc.fragment_source),
+                )
+            })
+            .map_err(unborn(Kind::Shader, &label))?;
+        out.write(Shader { id: context.create(&label, Payload::Shader(source))?.0 });
+        Ok(())
+    })
+}
+
+/// Destroys a shader. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_shader_destroy(shader: Shader) -> Status {
+    destroy(shader.id, Kind::Shader)
+}
+
+/// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
+/// of plain values goes by its bare name. The id is the same for every shader.
+///
+/// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_uniform_intern(
+    context: Context,
+    name: *const c_char,
+    uniform: *mut Uniform,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        Out::new(uniform, "uniform")?
+            .write(Uniform { id: context.names.intern(args::text(name, "name")?)?.0 });
+        Ok(())
+    })
+}

@@ -1,0 +1,317 @@
+//! The verbs for targets and states. Like those for jobs, they only copy bits.
+
+use std::ffi::c_void;
+
+use crate::{
+    abi::*,
+    error::{Result, ensure, known_bool, known_flags},
+    ffi::{
+        args::{self, Out},
+        guard::recording,
+    },
+    frame::{self, IDENTITY, NO_RUN, Options, Order, StateMatrix, TextureUse, Value},
+    handle::Handle,
+    resources::{Blend, Cull, DepthTest, DepthWrite, Filter, Sampling, Wrap},
+    shader::{ALL_COMPONENTS, UniformType},
+};
+
+const ALL_FIELDS: u32 = FIELD_MATRIX * 2 - 1;
+const MAX_UNIFORM_ITEMS: u32 = 4096;
+
+/// Starts a target with one default state, and selects it. `desc` may be null, for the first
+/// surface with no clear; `target` may be null.
+///
+/// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_target_new(
+    recorder: Recorder,
+    desc: *const TargetDesc,
+    target: *mut Target,
+) -> Status {
+    recording(recorder, |recorder| {
+        let desc = args::desc_or_default(desc, "desc")?;
+        let known =
+            TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH | TARGET_CLEAR_ALWAYS | TARGET_REVERSED_DEPTH;
+        let handle = recorder.new_target(frame::Target {
+            flags: known_flags(desc.flags, known, "flags")?,
+            surface: Handle(desc.surface.id),
+            color: Handle(desc.color.id),
+            depth: Handle(desc.depth.id),
+            clear_color: bytemuck::cast(desc.clear_color),
+            label: bytemuck::cast(desc.debug_label),
+            first_run: NO_RUN,
+            last_run: NO_RUN,
+            state: frame::State::default(),
+        })?;
+        Out::optional(target).write(Target { id: handle.0 });
+        Ok(())
+    })
+}
+
+/// Goes on in an earlier target of this recorder, in the state that it was left in.
+///
+/// Thread: the recording one. Errors: STALE_HANDLE for a target of another frame or recorder.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_target_select(recorder: Recorder, target: Target) -> Status {
+    recording(recorder, |recorder| recorder.select_target(Handle(target.id)))
+}
+
+fn with_fields(mut options: Options, desc: &StateDesc) -> Result<Options> {
+    let has = |field: u32| desc.fields & field != 0;
+    if has(FIELD_SHADER) {
+        options.shader = Handle(desc.shader.id);
+    }
+    if has(FIELD_COMPONENTS) {
+        options.components = known_flags(desc.components, ALL_COMPONENTS, "components")?;
+    }
+    if has(FIELD_ORDER) {
+        options.order = Order::from_abi(desc.order, "order")?;
+    }
+    if has(FIELD_BLEND) {
+        options.raster.blend = Blend::from_abi(desc.blend, "blend")?;
+    }
+    if has(FIELD_DEPTH_TEST) {
+        options.raster.depth_test = DepthTest::from_abi(desc.depth_test, "depth_test")?;
+    }
+    if has(FIELD_DEPTH_WRITE) {
+        options.raster.depth_write = DepthWrite::from_abi(desc.depth_write, "depth_write")?;
+    }
+    if has(FIELD_CULL) {
+        options.raster.cull = Cull::from_abi(desc.cull, "cull")?;
+    }
+    if has(FIELD_SCISSOR) {
+        options.scissor = known_bool(desc.scissor_on, "scissor_on")?.then_some(desc.scissor);
+    }
+    if has(FIELD_VIEWPORT) {
+        options.viewport = desc.viewport;
+    }
+    Ok(options)
+}
+
+/// Starts a new state in the selected target. What `desc` does not mark as set is inherited.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT; its shader is checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_new(recorder: Recorder, desc: *const StateDesc) -> Status {
+    recording(recorder, |recorder| {
+        let desc = args::desc(desc, "desc")?;
+        known_flags(desc.fields, ALL_FIELDS, "fields")?;
+        args::padding(desc.padding)?;
+        let options = with_fields(recorder.options()?, &desc)?;
+        recorder.change(|current| *current = options)?;
+        let matrices = [
+            (FIELD_VIEW, StateMatrix::View, &desc.view),
+            (FIELD_PROJECTION, StateMatrix::Projection, &desc.projection),
+            (FIELD_MATRIX, StateMatrix::Matrix, &desc.matrix),
+        ];
+        let mut set = matrices.into_iter().filter(|each| desc.fields & each.0 != 0);
+        set.try_for_each(|(_, which, matrix)| {
+            recorder.set_matrix(which, bytemuck::cast_ref(matrix))
+        })
+    })
+}
+
+/// Gives the current state, fully resolved and with every field marked. Set `struct_size` first.
+///
+/// Thread: the recording one. Errors: NO_TARGET.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_get(recorder: Recorder, state: *mut StateDesc) -> Status {
+    recording(recorder, |recorder| {
+        let options = recorder.options()?;
+        Out::record(state, "state")?.write(StateDesc {
+            struct_size: 0,
+            fields: ALL_FIELDS,
+            shader: Shader { id: options.shader.0 },
+            components: options.components,
+            order: options.order as u32,
+            blend: options.raster.blend as u32,
+            depth_test: options.raster.depth_test as u32,
+            depth_write: options.raster.depth_write as u32,
+            cull: options.raster.cull as u32,
+            scissor_on: options.scissor.is_some().into(),
+            padding: 0,
+            scissor: options.scissor.unwrap_or_default(),
+            viewport: options.viewport,
+            view: bytemuck::cast(recorder.matrix(StateMatrix::View)),
+            projection: bytemuck::cast(recorder.matrix(StateMatrix::Projection)),
+            matrix: bytemuck::cast(recorder.matrix(StateMatrix::Matrix)),
+        });
+        Ok(())
+    })
+}
+
+/// Saves the current state and its target. A submit forgets what is still saved.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_push(recorder: Recorder) -> Status {
+    recording(recorder, frame::Recorder::push)
+}
+
+/// Goes on in the target and with the settings of the latest push.
+///
+/// Thread: the recording one. Errors: POP_WITHOUT_PUSH.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_pop(recorder: Recorder) -> Status {
+    recording(recorder, frame::Recorder::pop)
+}
+
+/// Sets the matrix, for later jobs only, as each of the setters does. Null is the identity.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_matrix(recorder: Recorder, matrix: *const f32) -> Status {
+    recording(recorder, |recorder| {
+        recorder.set_matrix(StateMatrix::Matrix, &args::floats(matrix).unwrap_or(IDENTITY))
+    })
+}
+
+/// Sets the view and the projection. Null is the identity.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_camera(
+    recorder: Recorder,
+    view: *const f32,
+    projection: *const f32,
+) -> Status {
+    recording(recorder, |recorder| {
+        recorder.set_matrix(StateMatrix::View, &args::floats(view).unwrap_or(IDENTITY))?;
+        recorder.set_matrix(StateMatrix::Projection, &args::floats(projection).unwrap_or(IDENTITY))
+    })
+}
+
+/// Sets the shader. Zero is each visual's built-in one.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the shader is checked at submit.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_set_shader(recorder: Recorder, shader: Shader) -> Status {
+    recording(recorder, |recorder| recorder.change(|options| options.shader = Handle(shader.id)))
+}
+
+/// Sets a `KAKAN_ORDER_` value.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_set_order(recorder: Recorder, order: u32) -> Status {
+    recording(recorder, |recorder| {
+        Order::from_abi(order, "order")
+            .and_then(|order| recorder.change(|options| options.order = order))
+    })
+}
+
+/// Sets a `KAKAN_BLEND_` value.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_set_blend(recorder: Recorder, blend: u32) -> Status {
+    recording(recorder, |recorder| {
+        Blend::from_abi(blend, "blend")
+            .and_then(|blend| recorder.change(|options| options.raster.blend = blend))
+    })
+}
+
+/// Sets a `KAKAN_DEPTH_TEST_` and a `KAKAN_DEPTH_WRITE_` value.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_set_depth(
+    recorder: Recorder,
+    depth_test: u32,
+    depth_write: u32,
+) -> Status {
+    recording(recorder, |recorder| {
+        let depth = (
+            DepthTest::from_abi(depth_test, "depth_test")?,
+            DepthWrite::from_abi(depth_write, "depth_write")?,
+        );
+        recorder.change(|options| (options.raster.depth_test, options.raster.depth_write) = depth)
+    })
+}
+
+/// Sets a `KAKAN_CULL_` value.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_set_cull(recorder: Recorder, cull: u32) -> Status {
+    recording(recorder, |recorder| {
+        Cull::from_abi(cull, "cull")
+            .and_then(|cull| recorder.change(|options| options.raster.cull = cull))
+    })
+}
+
+/// Draws only inside `scissor`, which may reach outside the target. Null turns that off.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_scissor(
+    recorder: Recorder,
+    scissor: *const Rect,
+) -> Status {
+    recording(recorder, |recorder| recorder.change(|options| options.scissor = args::rect(scissor)))
+}
+
+/// Maps clip space to `viewport`, which may reach outside the target. Null is the whole target.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_viewport(
+    recorder: Recorder,
+    viewport: *const Rect,
+) -> Status {
+    recording(recorder, |recorder| {
+        recorder.change(|options| options.viewport = args::rect(viewport).unwrap_or_default())
+    })
+}
+
+/// Gives a uniform `count` tightly packed values of the `KAKAN_UNIFORM_` type `value_type`, or with
+/// a count of 0 takes its value away. What is not set is zero; what no shader declares is ignored.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT; and later, for dropped jobs, UNIFORM_TYPE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_uniform(
+    recorder: Recorder,
+    uniform: Uniform,
+    value_type: u32,
+    values: *const c_void,
+    count: u32,
+) -> Status {
+    recording(recorder, |recorder| {
+        let kind = UniformType::from_abi(value_type, "value_type")?;
+        ensure!(
+            count <= MAX_UNIFORM_ITEMS,
+            Limit,
+            "count is {count}, over the limit of {MAX_UNIFORM_ITEMS}"
+        );
+        let bytes = args::bytes(values, count as usize * kind.words() * 4, "values")?;
+        recorder.bind(Handle(uniform.id), (count > 0).then_some(Value::Uniform(kind, bytes)))
+    })
+}
+
+/// Gives a sampler a texture, or with zero takes it away. `sampler` may be null, for linear
+/// filtering and clamping. A target counts as reading each texture that the state of any of its
+/// jobs has, whether or not the shader samples it.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_texture(
+    recorder: Recorder,
+    uniform: Uniform,
+    texture: Texture,
+    sampler: *const SamplerDesc,
+) -> Status {
+    recording(recorder, |recorder| {
+        let desc = args::desc_or_default(sampler, "sampler")?;
+        let sampling = Sampling {
+            filter: Filter::from_abi(desc.filter, "filter")?,
+            wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
+        };
+        let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
+        let used = Handle(texture.id).non_null().map(|texture| TextureUse {
+            texture,
+            sampling,
+            previous_frame,
+        });
+        recorder.bind(Handle(uniform.id), used.map(Value::Texture))
+    })
+}

@@ -1,0 +1,174 @@
+//! Surfaces, and reading pictures back.
+
+use std::ffi::{c_char, c_void};
+
+use super::resources::{destroy, unborn};
+use crate::{
+    abi::*,
+    assets::png,
+    error::{Result, ensure, error},
+    ffi::{
+        args::{self, Out},
+        guard::on_context,
+    },
+    handle::{Handle, Kind},
+    os::window::Window,
+    resources::{Payload, Rows, SurfaceShape, Vsync},
+};
+
+/// With its label.
+pub(super) unsafe fn surface_shape(
+    desc: *const SurfaceDesc,
+    name: &str,
+) -> Result<(SurfaceShape, String)> {
+    let desc = args::desc(desc, name)?;
+    args::padding(desc.padding)?;
+    let window = match desc.window_system {
+        WINDOW_NONE => {
+            ensure!(
+                desc.window == 0,
+                InvalidValue,
+                "a window is given, but window_system is KAKAN_WINDOW_NONE"
+            );
+            None
+        }
+        WINDOW_X11 => {
+            args::non_null(desc.display, "display")?;
+            ensure!(desc.window != 0, Window, "window is 0");
+            Some(Window::X11 { display: desc.display.expose_provenance(), window: desc.window })
+        }
+        other => {
+            return Err(error!(
+                UnknownEnum,
+                "window_system is {other}, which is no KAKAN_WINDOW_ value"
+            ));
+        }
+    };
+    let shape = SurfaceShape {
+        window,
+        size: (desc.width, desc.height),
+        vsync: Vsync::from_abi(desc.vsync, "vsync")?,
+    };
+    Ok((shape, args::loose_text(desc.debug_label).into_owned()))
+}
+
+/// Creates a further surface. If the context has no first one, it becomes that.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT, BUSY; and
+/// later, as a failed resource, WINDOW or OUT_OF_MEMORY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_surface_create(
+    context: Context,
+    desc: *const SurfaceDesc,
+    surface: *mut Surface,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let ((shape, label), out) = (surface_shape(desc, "desc")?, Out::new(surface, "surface")?);
+        shape.check(&context.capabilities).map_err(unborn(Kind::Surface, &label))?;
+        out.write(Surface { id: context.create(&label, Payload::Surface(shape))?.0 });
+        Ok(())
+    })
+}
+
+/// Gives the surface that targets draw to by default.
+///
+/// Thread: any. Errors: NULL_HANDLE if there is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_get_surface(
+    context: Context,
+    surface: *mut Surface,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        Out::new(surface, "surface")?.write(Surface { id: context.first_surface()?.0 });
+        Ok(())
+    })
+}
+
+/// Destroys a surface. Close its window only once the render thread has come to this, such as
+/// after a `kakan_context_flush` with no frame queued.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_surface_destroy(surface: Surface) -> Status {
+    destroy(surface.id, Kind::Surface)
+}
+
+/// Sets the size in pixels for frames submitted from now on, and clears the surface if it is a new
+/// one. Call it when the window's size changes, or each frame; until then the picture is stretched.
+///
+/// Thread: any. Errors: LIMIT, BUSY.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_surface_resize(surface: Surface, width: u32, height: u32) -> Status {
+    on_context(surface.id, &[Kind::Surface], |context| {
+        context.configure_surface(Handle(surface.id), |shape| shape.size = (width, height))
+    })
+}
+
+/// Sets a `KAKAN_VSYNC_` value for frames submitted from now on.
+///
+/// Thread: any. Errors: BUSY.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_surface_set_vsync(surface: Surface, vsync: u32) -> Status {
+    on_context(surface.id, &[Kind::Surface], |context| {
+        let vsync = Vsync::from_abi(vsync, "vsync")?;
+        context.configure_surface(Handle(surface.id), |shape| shape.vsync = vsync)
+    })
+}
+
+unsafe fn read(
+    id: u64,
+    kind: Kind,
+    pixels: *mut c_void,
+    pixels_size: usize,
+    row_pitch: u32,
+) -> Status {
+    on_context(id, &[kind], |context| {
+        args::non_null(pixels, "pixels")?;
+        context.read(Handle(id), |size, packed| {
+            let rows = Rows::new(size, row_pitch, pixels_size)?;
+            rows.unpack(packed, args::bytes_mut(pixels, rows.span(), "pixels")?);
+            Ok(())
+        })
+    })
+}
+
+/// Waits for the GPU, and gives what the frames rendered so far left in the surface: RGBA rows
+/// from the top down, `row_pitch` bytes apart, or with no padding if that is 0.
+///
+/// Thread: the render thread. Errors: OUT_OF_RANGE if `pixels_size` is too small, RESOURCE_FAILED,
+/// BUSY if the surface was created after a frame that is still queued.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_surface_read(
+    surface: Surface,
+    pixels: *mut c_void,
+    pixels_size: usize,
+    row_pitch: u32,
+) -> Status {
+    read(surface.id, Kind::Surface, pixels, pixels_size, row_pitch)
+}
+
+/// Like `kakan_surface_read`, for a colour texture.
+///
+/// Thread: the render thread. Errors: as `kakan_surface_read`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_read(
+    texture: Texture,
+    pixels: *mut c_void,
+    pixels_size: usize,
+    row_pitch: u32,
+) -> Status {
+    read(texture.id, Kind::Texture, pixels, pixels_size, row_pitch)
+}
+
+/// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown.
+///
+/// Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_visual_save_png(visual: Visual, path: *const c_char) -> Status {
+    on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
+        let (handle, path) = (Handle(visual.id), args::text(path, "path")?);
+        context.read(handle, |size, pixels| {
+            png::save(path, size, pixels, handle.kind() == Some(Kind::Texture))
+        })
+    })
+}

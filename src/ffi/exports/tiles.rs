@@ -1,0 +1,251 @@
+//! Tile maps.
+
+use super::resources::{destroy, unborn};
+use crate::{
+    abi::*,
+    error::{Result, ensure},
+    ffi::{
+        args::{self, Out},
+        guard::{on_context, plain},
+    },
+    handle::{Handle, Kind},
+    resources::{check_area, whole},
+    tiles::{blob, check_size},
+    visuals::tilemap::{Model, Style},
+};
+
+unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
+    let desc = args::desc_or_default(style, "style")?;
+    let kinds = args::array(desc.kinds, desc.kind_count, desc.kind_stride, "kinds")?;
+    let connections = args::array(
+        desc.connections,
+        desc.connection_count,
+        desc.connection_stride,
+        "connections",
+    )?;
+    Style::new(&desc, &kinds, &connections)
+}
+
+unsafe fn new_model(desc: &TilemapDesc) -> Result<Model> {
+    args::padding(desc.padding)?;
+    check_size(desc.width.into(), desc.height.into())?;
+    let count = if desc.kinds.is_null() { 0 } else { desc.width as usize * desc.height as usize };
+    let kinds = args::words(desc.kinds, count, "kinds")?;
+    Ok(Model::new(
+        (desc.width, desc.height),
+        (desc.origin_x, desc.origin_y),
+        &kinds,
+        read_style(desc.style)?,
+    ))
+}
+
+/// Creates a tile map.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT, BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_create(
+    context: Context,
+    desc: *const TilemapDesc,
+    tilemap: *mut Tilemap,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
+        let label = args::loose_text(desc.debug_label);
+        let model = new_model(&desc).map_err(unborn(Kind::Tilemap, &label))?;
+        out.write(Tilemap { id: context.create_tilemap(&label, model)?.0 });
+        Ok(())
+    })
+}
+
+#[cfg(feature = "tiled")]
+unsafe fn import_model(desc: &TiledDesc) -> Result<Model> {
+    use crate::assets::tiled;
+    args::padding(desc.padding)?;
+    let (style, layer) = (read_style(desc.style)?, args::optional_text(desc.layer, "layer")?);
+    let layer = match args::optional_text(desc.path, "path")? {
+        Some(path) => {
+            ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
+            tiled::import(&tiled::read_file(path)?, layer, check_size)?
+        }
+        None => {
+            ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
+            tiled::import(args::bytes(desc.data, desc.data_size, "data")?, layer, check_size)?
+        }
+    };
+    Ok(Model::new((layer.width, layer.height), layer.origin, &layer.kinds, style))
+}
+
+#[cfg(not(feature = "tiled"))]
+unsafe fn import_model(_: &TiledDesc) -> Result<Model> {
+    Err(crate::error::error!(Unsupported, "the import of Tiled maps is not built in"))
+}
+
+/// Creates a tile map from one layer of an orthogonal Tiled map. A tile's kind is its global id
+/// without the flip bits. No tileset is read. An infinite map is cut down to the tiles that it has.
+///
+/// Thread: any; the file is read on it. Ownership: as for `kakan_tilemap_create`. Errors: FILE,
+/// MAP_BROKEN, MAP_ORIENTATION, MAP_LAYER, LIMIT, BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_import(
+    context: Context,
+    desc: *const TiledDesc,
+    tilemap: *mut Tilemap,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
+        let label =
+            args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
+        let model = import_model(&desc).map_err(unborn(Kind::Tilemap, &label))?;
+        out.write(Tilemap { id: context.create_tilemap(&label, model)?.0 });
+        Ok(())
+    })
+}
+
+/// Destroys a tile map and undoes its links. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_tilemap_destroy(tilemap: Tilemap) -> Status {
+    destroy(tilemap.id, Kind::Tilemap)
+}
+
+/// Gives the map's size. Set `struct_size` first.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_get_info(
+    tilemap: Tilemap,
+    info: *mut TilemapInfo,
+) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        context.read_tilemap(Handle(tilemap.id), |model| {
+            let ((width, height), (origin_x, origin_y)) = (model.grid.size(), model.origin);
+            Out::record(info, "info")?.write(TilemapInfo {
+                struct_size: 0,
+                width,
+                height,
+                origin_x,
+                origin_y,
+            });
+            Ok(())
+        })
+    })
+}
+
+/// Replaces the map's rule and look, for frames submitted from now on. Null is the default style.
+///
+/// Thread: any. Errors: LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_set_style(
+    tilemap: Tilemap,
+    style: *const TileStyle,
+) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        context.restyle_tilemap(Handle(tilemap.id), || read_style(style))
+    })
+}
+
+/// Sets one tile, for frames submitted from now on. Only it and its neighbours are worked out and
+/// uploaded again.
+///
+/// Thread: any. Errors: OUT_OF_RANGE.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_tilemap_set_tile(tilemap: Tilemap, x: i32, y: i32, kind: u32) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        context.write_tilemap(Handle(tilemap.id), Rect { x, y, width: 1, height: 1 }, || Ok([kind]))
+    })
+}
+
+/// Sets the tiles of `area` from `kinds`, row by row, for frames submitted from now on.
+///
+/// Thread: any. Errors: OUT_OF_RANGE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_write(
+    tilemap: Tilemap,
+    area: *const Rect,
+    kinds: *const u32,
+) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        args::non_null(area, "area")?;
+        let area = args::rect(area).unwrap_or_default();
+        context.write_tilemap(Handle(tilemap.id), area, || {
+            args::words(kinds, area.width as usize * area.height as usize, "kinds")
+        })
+    })
+}
+
+/// Gives the kinds and both masks of `area`, or of the whole map if that is null, row by row and
+/// with all edits so far. Each array may be null, or else has room for `capacity` tiles.
+/// `connected` marks the neighbours that a tile connects to, and `walls` the others that are not
+/// empty. An empty tile's masks are 0.
+///
+/// Thread: any. Errors: OUT_OF_RANGE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_read(
+    tilemap: Tilemap,
+    area: *const Rect,
+    kinds: *mut u32,
+    connected: *mut u8,
+    walls: *mut u8,
+    capacity: usize,
+) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        context.read_tilemap(Handle(tilemap.id), |model| {
+            let area = args::rect(area).unwrap_or(whole(model.grid.size()));
+            check_area(area, model.grid.size())?;
+            let count = area.width * area.height;
+            ensure!(
+                count as usize <= capacity,
+                OutOfRange,
+                "capacity is {capacity}, but the area has {count} tiles"
+            );
+            for at in 0..count {
+                let tile = model
+                    .grid
+                    .tile(area.x as u32 + at % area.width, area.y as u32 + at / area.width);
+                let step = |is_null: bool| if is_null { 0 } else { at as usize };
+                Out::optional(kinds.wrapping_add(step(kinds.is_null()))).write(tile.kind);
+                Out::optional(connected.wrapping_add(step(connected.is_null())))
+                    .write(tile.connected);
+                Out::optional(walls.wrapping_add(step(walls.is_null()))).write(tile.walls);
+            }
+            Ok(())
+        })
+    })
+}
+
+/// Lays `other` on one side of the map, given as one `KAKAN_NEIGHBOR_` bit, so that the masks of
+/// both go on across that edge or corner, through later edits too. A map may be linked with itself,
+/// to wrap. Zero undoes the link. Placing the maps side by side is up to their jobs' transforms.
+///
+/// Thread: any. Errors: INVALID_VALUE if the edges differ in length.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_tilemap_link(tilemap: Tilemap, side: u32, other: Tilemap) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        ensure!(
+            side.is_power_of_two() && side <= NEIGHBOR_NW,
+            UnknownEnum,
+            "side is {side}, which is not one KAKAN_NEIGHBOR_ bit"
+        );
+        context.link_tilemaps(Handle(tilemap.id), side.ilog2() as usize, Handle(other.id))
+    })
+}
+
+/// Reduces a `connected` mask to one of the 47 patterns of a blob autotile set, by clearing each
+/// corner that does not lie between two connected edges. `reduced` gets that mask, and `pattern`
+/// its rank among the 47, from 0 to 46. Either may be null.
+///
+/// Thread: any. Errors: OUT_OF_RANGE above 255.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_mask_reduce(
+    connected: u32,
+    reduced: *mut u32,
+    pattern: *mut u32,
+) -> Status {
+    plain(0, || {
+        ensure!(connected <= 255, OutOfRange, "connected is {connected}, but a mask has 8 bits");
+        Out::optional(reduced).write(blob::reduce(connected as u8).into());
+        Out::optional(pattern).write(blob::pattern(connected as u8).into());
+        Ok(())
+    })
+}

@@ -1,0 +1,23 @@
+//! The exports: each checks, converts and calls, and nothing more. Their comments go into the
+//! header, whose preamble (`xtask/src/bindings/preamble.txt`) gives the conventions once.
+//!
+//! An export is `unsafe` for one reason, the same for all: each pointer from the host must be
+//! null, or valid for the call and for the size that goes with it. The functions of `args` ask
+//! for just that, so the exports call them without an `unsafe` block each.
+
+mod args;
+mod guard;
+
+#[allow(unsafe_op_in_unsafe_fn)]
+mod exports {
+    pub mod context;
+    pub mod frames;
+    pub mod jobs;
+    pub mod resources;
+    pub mod states;
+    pub mod surfaces;
+    pub mod tiles;
+}
+
+#[rustfmt::skip]
+mod table;

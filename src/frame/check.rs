@@ -1,0 +1,187 @@
+//! The check at submit: every handle that a job uses, and the order of the targets.
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    Frame, NO_RUN, Recording, Settings, Target, Value,
+    order::{Access, Sorter},
+};
+use crate::{
+    abi,
+    error::{Error, Result, ensure, error},
+    handle::{Handle, Kind, Labelled},
+    resources::{Format, TextureShape},
+};
+
+/// The context's resources as the host sees them now.
+pub trait Lookup {
+    /// Checks that the resource exists, and keeps it alive for as long as the frame is.
+    fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()>;
+    fn claim_texture(&mut self, handle: Handle) -> Result<(TextureShape, Labelled<'_>)>;
+    fn check_name(&self, name: Handle) -> Result<()>;
+    fn first_surface(&self) -> Handle;
+}
+
+/// Keeps its tables between frames, so that a steady one allocates nothing.
+#[derive(Default)]
+pub struct Checker {
+    declared: Vec<(usize, usize)>,
+    accesses: Vec<Access>,
+    seen_reads: FxHashSet<(usize, Handle, bool)>,
+    sorter: Sorter,
+}
+
+impl Checker {
+    pub fn check(&mut self, frame: &mut Frame, lookup: &mut impl Lookup) -> Result<()> {
+        self.declared.clear();
+        self.accesses.clear();
+        self.seen_reads.clear();
+        frame.previous.clear();
+        for (recording_index, recording) in frame.recordings.iter_mut().enumerate() {
+            for index in 0..recording.targets.len() {
+                let target = &mut recording.targets[index];
+                if target.first_run == NO_RUN && !target.has(abi::TARGET_CLEAR_ALWAYS) {
+                    continue;
+                }
+                self.check_attachments(target, lookup)
+                    .and_then(|()| self.check_jobs(recording, index, lookup, &mut frame.previous))
+                    .map_err(|error| error.about(recording.target_name(index)))?;
+                self.declared.push((recording_index, index));
+            }
+        }
+        let cycle_error =
+            |cycle: Vec<usize>| cycle_error(&frame.recordings, &self.declared, &cycle);
+        let sorted =
+            self.sorter.sort(self.declared.len(), &mut self.accesses).map_err(cycle_error)?;
+        frame.order.clear();
+        frame.order.extend(sorted.iter().map(|&place| self.declared[place]));
+
+        frame.previous.sort_unstable();
+        frame.previous.dedup();
+        frame.previous.retain(|&texture| {
+            let from = self.accesses.partition_point(|access| access.resource < texture);
+            self.accesses[from..]
+                .iter()
+                .take_while(|access| access.resource == texture)
+                .any(|access| access.writes)
+        });
+        Ok(())
+    }
+
+    fn check_attachments(&mut self, target: &mut Target, lookup: &mut impl Lookup) -> Result<()> {
+        if target.color.is_null() && target.depth.is_null() {
+            if target.surface.is_null() {
+                target.surface = lookup.first_surface();
+                ensure!(
+                    !target.surface.is_null(),
+                    Attachment,
+                    "it names no texture, and the context has no surface"
+                );
+            }
+            lookup.claim(target.surface, &[Kind::Surface])?;
+        } else {
+            ensure!(target.surface.is_null(), Attachment, "it names both a surface and textures");
+        }
+        let mut color_size = None;
+        if !target.color.is_null() {
+            let (shape, name) = lookup.claim_texture(target.color)?;
+            ensure!(shape.format != Format::Depth, Attachment, "color is {name}, a depth texture");
+            ensure!(
+                shape.is_target,
+                Attachment,
+                "color is {name}, which was made without KAKAN_TEXTURE_TARGET"
+            );
+            color_size = Some(shape.size);
+        }
+        if !target.depth.is_null() {
+            let (TextureShape { size, format, .. }, name) = lookup.claim_texture(target.depth)?;
+            ensure!(
+                format == Format::Depth,
+                Attachment,
+                "depth is {name}, which is not of KAKAN_FORMAT_DEPTH"
+            );
+            let (width, height) = color_size.unwrap_or(size);
+            ensure!(
+                size == (width, height),
+                Attachment,
+                "depth is {name} of {}x{}, but color is {width}x{height}",
+                size.0,
+                size.1
+            );
+        }
+        let written =
+            [target.surface, target.color, target.depth].into_iter().filter_map(Handle::non_null);
+        let place = self.declared.len();
+        self.accesses.extend(written.map(|resource| Access {
+            resource,
+            target: place,
+            writes: true,
+        }));
+        Ok(())
+    }
+
+    fn check_jobs(
+        &mut self,
+        recording: &Recording,
+        index: usize,
+        lookup: &mut impl Lookup,
+        previous: &mut Vec<Handle>,
+    ) -> Result<()> {
+        let (mut visual, mut settings) = (None, None);
+        for run in recording.runs_of(&recording.targets[index]) {
+            if visual.replace(run.visual) != Some(run.visual) {
+                lookup
+                    .claim(run.visual, &[Kind::Mesh, Kind::Tilemap])
+                    .map_err(|error| error.about("a job's visual"))?;
+            }
+            if settings.replace(run.state.settings) != Some(run.state.settings) {
+                self.check_settings(recording, recording.settings(run.state), lookup, previous)
+                    .map_err(|error| error.about("a state"))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_settings(
+        &mut self,
+        recording: &Recording,
+        settings: &Settings,
+        lookup: &mut impl Lookup,
+        previous: &mut Vec<Handle>,
+    ) -> Result<()> {
+        if let Some(shader) = settings.options.shader.non_null() {
+            lookup.claim(shader, &[Kind::Shader])?;
+        }
+        let place = self.declared.len();
+        for (name, value) in recording.bindings(settings) {
+            lookup.check_name(name)?;
+            let Value::Texture(used) = value else { continue };
+            if !self.seen_reads.insert((place, used.texture, used.previous_frame)) {
+                continue;
+            }
+            let (shape, name) = lookup.claim_texture(used.texture)?;
+            ensure!(
+                shape.format != Format::Depth,
+                InvalidValue,
+                "{name} is a depth texture, which cannot be sampled"
+            );
+            if used.previous_frame {
+                previous.push(used.texture);
+            } else if shape.is_target {
+                self.accesses.push(Access { resource: used.texture, target: place, writes: false });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn cycle_error(recordings: &[Recording], declared: &[(usize, usize)], cycle: &[usize]) -> Error {
+    let name =
+        |&place: &usize| recordings[declared[place].0].target_name(declared[place].1).to_string();
+    let names: Vec<String> = cycle.iter().chain(cycle.first()).map(name).collect();
+    let cause = match cycle.len() {
+        1 => format!("{} samples the texture that it draws into", names[0]),
+        _ => format!("{} must run after {}", names[0], names[1..].join(", which must run after ")),
+    };
+    error!(TargetCycle, "{cause}; sample with KAKAN_SAMPLER_PREVIOUS_FRAME to break the cycle")
+}

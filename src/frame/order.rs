@@ -1,0 +1,157 @@
+//! Puts targets in the order that their textures demand.
+//!
+//! Writers of a texture keep their order of declaration. A reader sees the writers declared before
+//! it and runs before later ones; if none came before it, it runs after them all.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use crate::handle::Handle;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Access {
+    pub resource: Handle,
+    /// The target's place in the order of declaration.
+    pub target: usize,
+    pub writes: bool,
+}
+
+/// Keeps its tables between frames, so that a steady one allocates nothing.
+#[derive(Default)]
+pub struct Sorter {
+    /// Each is a target and one that must wait for it.
+    edges: Vec<(usize, usize)>,
+    waits_for: Vec<usize>,
+    ready: BinaryHeap<Reverse<usize>>,
+    sorted: Vec<usize>,
+}
+
+impl Sorter {
+    /// The targets `0..count` in running order, as near to their declared one as can be. The error
+    /// is a cycle, in which each target needs the next, and the last one the first.
+    pub fn sort(&mut self, count: usize, accesses: &mut [Access]) -> Result<&[usize], Vec<usize>> {
+        accesses.sort_unstable();
+        self.edges.clear();
+        for group in accesses.chunk_by(|a, b| a.resource == b.resource) {
+            self.add_edges(group)?;
+        }
+        self.edges.sort_unstable();
+        self.waits_for.clear();
+        self.waits_for.resize(count, 0);
+        for &(_, later) in &self.edges {
+            self.waits_for[later] += 1;
+        }
+        self.sorted.clear();
+        self.ready.extend((0..count).filter(|&target| self.waits_for[target] == 0).map(Reverse));
+        while let Some(Reverse(target)) = self.ready.pop() {
+            self.sorted.push(target);
+            let from = self.edges.partition_point(|edge| edge.0 < target);
+            for &(_, later) in self.edges[from..].iter().take_while(|edge| edge.0 == target) {
+                self.waits_for[later] -= 1;
+                if self.waits_for[later] == 0 {
+                    self.ready.push(Reverse(later));
+                }
+            }
+        }
+        if self.sorted.len() == count { Ok(&self.sorted) } else { Err(self.find_cycle()) }
+    }
+
+    fn add_edges(&mut self, group: &[Access]) -> Result<(), Vec<usize>> {
+        if let Some(both) =
+            group.windows(2).find(|w| w[0].target == w[1].target && w[0].writes != w[1].writes)
+        {
+            return Err(vec![both[0].target]);
+        }
+        let Some(final_writer) = group.iter().rfind(|access| access.writes) else { return Ok(()) };
+        let mut last_write: Option<usize> = None;
+        for (at, access) in group.iter().enumerate() {
+            match (access.writes, last_write) {
+                (false, None) => self.edges.push((final_writer.target, access.target)),
+                (false, Some(write)) => self.edges.push((group[write].target, access.target)),
+                (true, None) => {}
+                // After the last writer, and after those that read what it wrote.
+                (true, Some(write)) => {
+                    self.edges.extend(group[write..at].iter().map(|a| (a.target, access.target)))
+                }
+            }
+            last_write = if access.writes { Some(at) } else { last_write };
+        }
+        Ok(())
+    }
+
+    /// Every target that is left waits for another that is, so following them must come round.
+    fn find_cycle(&self) -> Vec<usize> {
+        let mut needs = vec![0; self.waits_for.len()];
+        let mut target = 0;
+        for &(earlier, later) in self.edges.iter().filter(|edge| self.waits_for[edge.0] > 0) {
+            needs[later] = earlier;
+            target = later;
+        }
+        let on_cycle = (0..needs.len()).fold(target, |target, _| needs[target]);
+        let rest = std::iter::successors(Some(needs[on_cycle]), |&target| Some(needs[target]));
+        rest.take_while(|&target| target != on_cycle).chain([on_cycle]).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    /// Each target writes one texture and reads some.
+    type Targets = [(u64, Vec<u64>)];
+
+    fn sort(targets: &Targets) -> Result<Vec<usize>, Vec<usize>> {
+        let mut accesses = Vec::new();
+        for (target, (written, read)) in targets.iter().enumerate() {
+            accesses.push(Access { resource: Handle(*written), target, writes: true });
+            accesses.extend(read.iter().map(|&id| Access {
+                resource: Handle(id),
+                target,
+                writes: false,
+            }));
+        }
+        Sorter::default().sort(targets.len(), &mut accesses).map(<[usize]>::to_vec)
+    }
+
+    /// The rule, read straight from its wording.
+    fn must_precede(targets: &Targets, a: usize, b: usize) -> bool {
+        let has_earlier_writer =
+            |reader: usize, id: u64| targets[..reader].iter().any(|t| t.0 == id);
+        let ((a_writes, a_reads), (b_writes, b_reads)) = (&targets[a], &targets[b]);
+        (a < b && a_writes == b_writes)
+            || (b_reads.contains(a_writes) && (a <= b || !has_earlier_writer(b, *a_writes)))
+            || (a < b && a_reads.contains(b_writes) && has_earlier_writer(a, *b_writes))
+    }
+
+    #[test]
+    fn chains_run_backwards_and_ping_pong_runs_as_declared() {
+        assert_eq!(sort(&[(3, vec![2]), (2, vec![1]), (1, vec![])]), Ok(vec![2, 1, 0]));
+        assert_eq!(sort(&[(1, vec![]), (2, vec![1]), (1, vec![2])]), Ok(vec![0, 1, 2]));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 2000, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn the_order_keeps_the_rule_or_the_cycle_is_real(
+            targets in prop::collection::vec((0..8_u64, prop::collection::vec(0..8_u64, 0..2)), 0..7),
+        ) {
+            match sort(&targets) {
+                Ok(order) => {
+                    prop_assert_eq!(order.len(), targets.len());
+                    for (at, &earlier) in order.iter().enumerate() {
+                        prop_assert!(order[at..].iter().all(|&later| !must_precede(&targets, later, earlier)));
+                    }
+                }
+                Err(cycle) => {
+                    for (at, &target) in cycle.iter().enumerate() {
+                        prop_assert!(must_precede(&targets, cycle[(at + 1) % cycle.len()], target));
+                    }
+                }
+            }
+        }
+    }
+}

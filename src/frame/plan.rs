@@ -1,0 +1,82 @@
+//! The plan: a frame as flat, checked tables of a device's own objects.
+
+use std::ops::Range;
+
+use crate::{
+    abi::Rect,
+    resources::{Attachments, BufferId, Elements, PipelineId, Sampling, SurfaceId, TextureId},
+};
+
+/// A backend makes the copies, runs the passes, and then shows the surfaces that they drew to.
+#[derive(Default)]
+pub struct Plan {
+    /// Whole textures, each from the first into the second.
+    pub copies: Vec<(TextureId, TextureId)>,
+    pub passes: Vec<Pass>,
+    pub draws: Vec<Draw>,
+    /// The draws' uniform blocks.
+    pub uniforms: Vec<u32>,
+    pub textures: Vec<(TextureId, Sampling)>,
+    /// The size of the frame's instance data, in vec4.
+    pub instance_len: usize,
+    pub surfaces: Vec<SurfaceId>,
+}
+
+impl Plan {
+    pub(super) fn clear(&mut self) {
+        self.copies.clear();
+        self.passes.clear();
+        self.draws.clear();
+        self.uniforms.clear();
+        self.textures.clear();
+        self.instance_len = 0;
+        self.surfaces.clear();
+    }
+}
+
+/// Fills the frame's instance data, in the backend's memory, so that it is copied only once.
+/// It never reads that memory, which may be write-combined.
+pub type FillInstances<'a> = &'a dyn Fn(&mut [[u32; 4]]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    Surface(SurfaceId),
+    Textures { color: Option<TextureId>, depth: Option<TextureId> },
+}
+
+/// No pass samples a texture that it draws into.
+#[derive(Clone, Debug)]
+pub struct Pass {
+    pub destination: Destination,
+    pub attachments: Attachments,
+    pub size: (u32, u32),
+    pub clear_color: Option<[f32; 4]>,
+    pub clear_depth: Option<f32>,
+    pub draws: Range<usize>,
+    /// All that its draws sample.
+    pub textures: Range<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Instances {
+    /// In the frame's instance data, from this instance on, counted in the pipeline's stride.
+    Frame { first: u32 },
+    /// From the start of a buffer that a visual keeps.
+    Buffer(BufferId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Draw {
+    pub pipeline: PipelineId,
+    pub elements: Elements,
+    pub instances: Instances,
+    pub instance_count: u32,
+    /// Where the program's block starts in `uniforms`.
+    pub uniforms: usize,
+    /// One for each of the program's samplers.
+    pub textures: Range<usize>,
+    /// Never empty, but it may reach outside the target. Row 0 is the top one.
+    pub viewport: Rect,
+    /// Never empty, and inside both the viewport and the target.
+    pub scissor: Rect,
+}

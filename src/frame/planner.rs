@@ -1,0 +1,339 @@
+//! Turns a checked frame into a plan: targets into passes, and jobs into as few draws as can be.
+
+use super::{
+    Destination, Frame, Instances, Pass, Plan, Recording, Run, State, Target, Vec4Bits, View,
+    Visual,
+    bind::{Request, Source},
+    instances::{self, Span},
+    sequence::Sequencer,
+};
+use crate::{
+    abi,
+    error::{Error, Result, ensure},
+    handle::{Handle, Kind},
+    resources::{Attachments, BuiltIn, Device, Entries, Store},
+};
+
+/// 1 GiB of instance data, in vec4.
+const MAX_INSTANCE_LEN: usize = 1 << 26;
+/// More causes than this in one frame are counted, but not described.
+const MAX_CAUSES: usize = 32;
+
+/// What a frame is planned against.
+pub struct Scene<'a, V> {
+    pub store: &'a mut Store,
+    pub visuals: &'a mut Entries<V>,
+    pub mesh_shader: &'static BuiltIn,
+    pub device: &'a mut dyn Device,
+    pub instancing: bool,
+    /// Leave textures as they are, to show a frame again.
+    pub surfaces_only: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub targets: u32,
+    pub jobs: u32,
+    pub dropped_jobs: u32,
+    pub prepared_jobs: u32,
+    pub instances: u32,
+}
+
+/// Keeps its tables between frames, so that a steady one allocates nothing.
+#[derive(Default)]
+pub struct Planner {
+    sequencer: Sequencer,
+    output: Output,
+}
+
+#[derive(Default)]
+struct Output {
+    plan: Plan,
+    spans: Vec<Span>,
+    counts: Counts,
+    causes: Vec<Error>,
+}
+
+impl Output {
+    fn drop_jobs(&mut self, count: u32, cause: Option<Error>) {
+        self.counts.dropped_jobs += count;
+        self.causes.extend(
+            cause.filter(|cause| self.causes.len() < MAX_CAUSES && !self.causes.contains(cause)),
+        );
+    }
+}
+
+impl Planner {
+    pub fn plan(&self) -> &Plan {
+        &self.output.plan
+    }
+
+    pub fn counts(&self) -> Counts {
+        self.output.counts
+    }
+
+    /// Why jobs were dropped.
+    pub fn causes(&self) -> &[Error] {
+        &self.output.causes
+    }
+
+    pub fn fill_instances(&self, frame: &Frame, out: &mut [Vec4Bits]) {
+        instances::fill(&self.output.spans, &frame.recordings, out);
+    }
+
+    /// Nothing fails the whole frame: what cannot be drawn is left out, with its cause.
+    pub fn build<V: Visual>(&mut self, frame: &Frame, scene: &mut Scene<'_, V>) {
+        let output = &mut self.output;
+        output.plan.clear();
+        output.spans.clear();
+        output.causes.clear();
+        output.counts = Counts::default();
+        if !scene.surfaces_only {
+            copy_previous(frame, scene, &mut output.plan);
+        }
+        for &(recording_index, index) in &frame.order {
+            let recording = &frame.recordings[recording_index];
+            let target = &recording.targets[index];
+            if scene.surfaces_only && target.surface.is_null() {
+                continue;
+            }
+            let pass = match start_pass(target, scene.store, &output.plan) {
+                Ok(Some(pass)) => pass,
+                Ok(None) => continue,
+                Err(cause) => {
+                    let jobs = recording.runs_of(target).map(|run| run.count).sum();
+                    output.counts.jobs += jobs;
+                    output.drop_jobs(jobs, Some(cause.about(recording.target_name(index))));
+                    continue;
+                }
+            };
+            output.counts.targets += 1;
+            let regroup = scene.instancing;
+            let mut batcher = Batcher {
+                frame,
+                recording_index,
+                recording,
+                pass: &pass,
+                scene,
+                output,
+                batch: None,
+            };
+            self.sequencer.each(recording, target, regroup, |run| batcher.add(run));
+            finish_pass(pass, &mut output.plan);
+        }
+    }
+}
+
+fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
+    for &handle in &frame.previous {
+        // If either texture is missing, the jobs that need it are dropped and say so.
+        let Ok(texture) = scene.store.textures.get_mut(handle) else { continue };
+        texture.previous =
+            texture.previous.or_else(|| scene.device.create_texture(texture.shape, None).ok());
+        plan.copies.extend(texture.previous.map(|copy| (texture.id, copy)));
+    }
+}
+
+/// `None` if the target is a surface with no pixels.
+fn start_pass(target: &Target, store: &Store, plan: &Plan) -> Result<Option<Pass>> {
+    let (destination, attachments, size) = if target.surface.is_null() {
+        let texture =
+            |handle: Handle| handle.non_null().map(|handle| store.textures.get(handle)).transpose();
+        let (color, depth) = (texture(target.color)?, texture(target.depth)?);
+        (
+            Destination::Textures { color: color.map(|t| t.id), depth: depth.map(|t| t.id) },
+            Attachments { color: color.map(|t| t.shape.format), has_depth: depth.is_some() },
+            color.or(depth).map_or((0, 0), |t| t.shape.size),
+        )
+    } else {
+        let surface = store.surfaces.get(target.surface)?;
+        (Destination::Surface(surface.id), Attachments::SURFACE, surface.shape.size)
+    };
+    let clears_color = target.has(abi::TARGET_CLEAR_COLOR) && attachments.color.is_some();
+    let clears_depth = target.has(abi::TARGET_CLEAR_DEPTH) && attachments.has_depth;
+    Ok((size.0 > 0 && size.1 > 0).then(|| Pass {
+        destination,
+        attachments,
+        size,
+        clear_color: clears_color.then(|| target.clear_color.map(f32::from_bits)),
+        clear_depth: clears_depth
+            .then(|| if target.has(abi::TARGET_REVERSED_DEPTH) { 0.0 } else { 1.0 }),
+        draws: plan.draws.len()..plan.draws.len(),
+        textures: plan.textures.len()..plan.textures.len(),
+    }))
+}
+
+fn finish_pass(mut pass: Pass, plan: &mut Plan) {
+    if let Destination::Surface(surface) = pass.destination
+        && !plan.surfaces.contains(&surface)
+    {
+        plan.surfaces.push(surface);
+    }
+    // A target that only goes on where the last one stopped, as a second recorder's does, joins it.
+    let goes_on = pass.clear_color.is_none() && pass.clear_depth.is_none();
+    if let Some(last) = plan.passes.pop_if(|last| goes_on && last.destination == pass.destination) {
+        pass = last;
+    }
+    (pass.draws.end, pass.textures.end) = (plan.draws.len(), plan.textures.len());
+    plan.passes.push(pass);
+}
+
+/// The mesh jobs that the next one may join.
+#[derive(Clone, Copy)]
+struct Batch {
+    visual: Handle,
+    /// Its matrix is one that instances cannot carry, or else the identity.
+    state: State,
+    fate: Fate,
+}
+
+#[derive(Clone, Copy)]
+enum Fate {
+    /// By the plan's last draw, with instances of this many vec4.
+    Drawn(u32),
+    Unseen,
+    Dropped,
+}
+
+/// Adds one target's jobs to the plan.
+struct Batcher<'a, 'scene, V> {
+    frame: &'a Frame,
+    recording_index: usize,
+    recording: &'a Recording,
+    pass: &'a Pass,
+    scene: &'a mut Scene<'scene, V>,
+    output: &'a mut Output,
+    batch: Option<Batch>,
+}
+
+impl<'a, V: Visual> Batcher<'a, '_, V> {
+    #[inline]
+    fn add(&mut self, run: &Run) {
+        self.output.counts.jobs += run.count;
+        let is_mesh = run.visual.kind() == Some(Kind::Mesh);
+        if is_mesh && self.scene.instancing {
+            return self.add_meshes(run);
+        }
+        for index in 0..run.count {
+            let job = Run { first: run.first + index * run.size, count: 1, ..*run };
+            self.batch = None;
+            if is_mesh {
+                self.add_meshes(&job);
+            } else if let Err(cause) = self.add_visual(&job) {
+                let cause = cause.about(self.scene.visuals.labelled(run.visual));
+                self.output.drop_jobs(1, Some(cause));
+            }
+        }
+    }
+
+    fn request(&self, state: State) -> Request<'a> {
+        Request {
+            recording: self.recording,
+            settings: self.recording.settings(state),
+            pass: self.pass,
+            previous: &self.frame.previous,
+            geometry: Source::Mesh(Handle::NULL),
+            shader: self.scene.mesh_shader,
+            matrix: self.recording.matrix(state.matrix),
+            own_uniforms: &[],
+        }
+    }
+
+    #[inline]
+    fn add_meshes(&mut self, run: &Run) {
+        let recording = self.recording;
+        let (carried, left) = if recording.is_affine(run.state.matrix) {
+            (run.state.matrix, 0)
+        } else {
+            (0, run.state.matrix)
+        };
+        let state = State { matrix: left, ..run.state };
+        let joins = |batch: &Batch| {
+            batch.visual == run.visual
+                && recording.alike(batch.state, state)
+                && recording.same_matrix(batch.state.matrix, left)
+        };
+        let fate = match self.batch.filter(joins) {
+            Some(batch) => batch.fate,
+            None => self.start_batch(run.visual, state),
+        };
+        self.batch = Some(Batch { visual: run.visual, state, fate });
+        let output = &mut *self.output;
+        match (fate, output.plan.draws.last_mut()) {
+            (Fate::Drawn(size), Some(draw)) => {
+                let to = output.plan.instance_len;
+                if to + (run.count * size) as usize > MAX_INSTANCE_LEN {
+                    let cause = crate::error::error!(
+                        Limit,
+                        "the frame's instances are over the limit of 1 GiB"
+                    );
+                    return output.drop_jobs(run.count, Some(cause));
+                }
+                output.spans.push(Span {
+                    recording: self.recording_index as u32,
+                    from: run.first,
+                    from_size: run.size,
+                    to: to as u32,
+                    to_size: size,
+                    count: run.count,
+                    matrix: carried,
+                });
+                draw.instance_count += run.count;
+                output.plan.instance_len += (run.count * size) as usize;
+                output.counts.instances += run.count;
+            }
+            (Fate::Dropped, _) => output.drop_jobs(run.count, None),
+            _ => {}
+        }
+    }
+
+    fn start_batch(&mut self, mesh: Handle, state: State) -> Fate {
+        let request = Request { geometry: Source::Mesh(mesh), ..self.request(state) };
+        let plan = &mut self.output.plan;
+        match request.bind(self.scene.store, self.scene.device, plan) {
+            Ok(Some((mut draw, size))) => {
+                plan.instance_len = plan.instance_len.next_multiple_of(size as usize);
+                draw.instances = Instances::Frame { first: plan.instance_len as u32 / size };
+                plan.draws.push(draw);
+                Fate::Drawn(size)
+            }
+            Ok(None) => Fate::Unseen,
+            Err(cause) => {
+                self.output.drop_jobs(0, Some(cause.about(self.scene.store.meshes.labelled(mesh))));
+                Fate::Dropped
+            }
+        }
+    }
+
+    fn add_visual(&mut self, job: &Run) -> Result<()> {
+        let (transform, values) = self.recording.job(job, 0);
+        let mut placed = self.request(job.state);
+        placed.matrix *= transform;
+        let view = View {
+            frame: self.frame.number,
+            clip_from_local: self.recording.clip_from_world(placed.settings) * placed.matrix,
+            value: values[0].map(f32::from_bits),
+        };
+        let Scene { store, visuals, device, .. } = self.scene;
+        let visual = visuals.get_mut(job.visual)?;
+        self.output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
+        for part in (0..).map_while(|index| visual.part(index)) {
+            let geometry = Source::Given(part.geometry);
+            let request =
+                Request { geometry, shader: part.shader, own_uniforms: part.uniforms, ..placed };
+            if let Some((mut draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
+                ensure!(
+                    size == 4,
+                    MissingAttribute,
+                    "the shader reads {} values, but its instances have one",
+                    size - 3
+                );
+                (draw.instances, draw.instance_count) =
+                    (Instances::Buffer(part.instances), part.instance_count);
+                self.output.plan.draws.push(draw);
+                self.output.counts.instances += part.instance_count;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,241 @@
+//! What a recorder has collected. Floats are kept as bits: recording runs under the host's
+//! floating-point mode, where even a comparison with NaN may trap.
+
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    ops::Range,
+};
+
+use glam::Mat4;
+
+use crate::{
+    abi::{self, Rect},
+    error::abi_enum,
+    handle::Handle,
+    resources::{Blend, Cull, DepthTest, DepthWrite, Raster, Sampling},
+    shader::UniformType,
+};
+
+pub type Vec4Bits = [u32; 4];
+pub type MatrixBits = [u32; 16];
+
+const ONE: u32 = 1.0_f32.to_bits();
+pub const IDENTITY: MatrixBits = [ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE];
+pub const WHITE: Vec4Bits = [ONE; 4];
+/// Ends a target's list of runs.
+pub const NO_RUN: u32 = u32::MAX;
+
+abi_enum!(Order {
+    Recorded = ORDER_RECORDED,
+    Free = ORDER_FREE,
+    BackToFront = ORDER_BACK_TO_FRONT,
+    FrontToBack = ORDER_FRONT_TO_BACK,
+    ByKey = ORDER_BY_KEY,
+});
+
+/// The parts of a state that are plain values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub shader: Handle,
+    pub components: u32,
+    pub order: Order,
+    pub raster: Raster,
+    pub scissor: Option<Rect>,
+    pub viewport: Rect,
+}
+
+/// A fully resolved state, but for its matrix, which changes far more often than the rest.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub options: Options,
+    /// Indices into `matrices`.
+    pub view: u32,
+    pub projection: u32,
+    /// A range of `bindings`, in the order of their names.
+    pub bindings: Range<u32>,
+}
+
+impl Settings {
+    pub const DEFAULT: Self = Self {
+        options: Options {
+            shader: Handle::NULL,
+            components: abi::COMPONENTS_ALL,
+            order: Order::Recorded,
+            raster: Raster {
+                blend: Blend::Off,
+                depth_test: DepthTest::LessEqual,
+                depth_write: DepthWrite::On,
+                cull: Cull::Off,
+            },
+            scissor: None,
+            viewport: Rect { x: 0, y: 0, width: 0, height: 0 },
+        },
+        view: 0,
+        projection: 0,
+        bindings: 0..0,
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureUse {
+    pub texture: Handle,
+    pub sampling: Sampling,
+    pub previous_frame: bool,
+}
+
+/// What a state gives to a name. `W` is the uniform's words, or their range in `uniform_words`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Value<W> {
+    Uniform(UniformType, W),
+    Texture(TextureUse),
+}
+
+/// A state: indices into `settings` and `matrices`. Zero is the default in both.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct State {
+    pub settings: u32,
+    pub matrix: u32,
+}
+
+/// Neighbouring jobs that differ only in their instances.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub visual: Handle,
+    pub state: State,
+    /// Where the first job starts in `instances`.
+    pub first: u32,
+    pub count: u32,
+    /// Each job's size in vec4: three rows of its transform, then its values.
+    pub size: u32,
+    pub key: u32,
+    /// The target's next run.
+    pub next: u32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub flags: u32,
+    pub surface: Handle,
+    pub color: Handle,
+    pub depth: Handle,
+    pub clear_color: Vec4Bits,
+    pub label: [u8; 64],
+    pub first_run: u32,
+    pub last_run: u32,
+    /// Its current state, while another target is selected.
+    pub state: State,
+}
+
+impl Target {
+    pub fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+}
+
+#[derive(Default)]
+pub struct Recording {
+    /// The recorder whose buffers these are, and which gets them back.
+    pub recorder: Handle,
+    pub targets: Vec<Target>,
+    pub settings: Vec<Settings>,
+    pub matrices: Vec<MatrixBits>,
+    pub bindings: Vec<(Handle, Value<(u32, u32)>)>,
+    pub uniform_words: Vec<u32>,
+    pub runs: Vec<Run>,
+    pub instances: Vec<Vec4Bits>,
+}
+
+impl Recording {
+    /// Leaves only the defaults, and keeps the memory.
+    pub fn reset(&mut self) {
+        self.targets.clear();
+        self.settings.clear();
+        self.settings.push(Settings::DEFAULT);
+        self.matrices.clear();
+        self.matrices.push(IDENTITY);
+        self.bindings.clear();
+        self.uniform_words.clear();
+        self.runs.clear();
+        self.instances.clear();
+    }
+
+    pub fn runs_of(&self, target: &Target) -> impl Iterator<Item = &Run> + Clone {
+        let run = |index: u32| self.runs.get(index as usize);
+        std::iter::successors(run(target.first_run), move |last| run(last.next))
+    }
+
+    pub fn settings(&self, state: State) -> &Settings {
+        &self.settings[state.settings as usize]
+    }
+
+    pub fn matrix(&self, index: u32) -> Mat4 {
+        Mat4::from_cols_array(bytemuck::cast_ref(&self.matrices[index as usize]))
+    }
+
+    pub fn same_matrix(&self, a: u32, b: u32) -> bool {
+        a == b || self.matrices[a as usize] == self.matrices[b as usize]
+    }
+
+    /// Whether the matrix can be multiplied into a job's transform, which has no fourth row.
+    pub fn is_affine(&self, index: u32) -> bool {
+        let m = &self.matrices[index as usize];
+        (m[3] | m[7] | m[11]) << 1 == 0 && m[15] == ONE
+    }
+
+    pub fn clip_from_world(&self, settings: &Settings) -> Mat4 {
+        self.matrix(settings.projection) * self.matrix(settings.view)
+    }
+
+    /// The transform and the values of job `index` of the run.
+    pub fn job(&self, run: &Run, index: u32) -> (Mat4, &[Vec4Bits]) {
+        let job = &self.instances[(run.first + index * run.size) as usize..][..run.size as usize];
+        let rows = bytemuck::cast([job[0], job[1], job[2], [0, 0, 0, ONE]]);
+        (Mat4::from_cols_array(&rows).transpose(), &job[3..])
+    }
+
+    pub fn bindings(&self, settings: &Settings) -> impl Iterator<Item = (Handle, Value<&[u32]>)> {
+        let range = settings.bindings.start as usize..settings.bindings.end as usize;
+        self.bindings[range].iter().map(|&(name, value)| match value {
+            Value::Uniform(kind, (start, end)) => {
+                (name, Value::Uniform(kind, &self.uniform_words[start as usize..end as usize]))
+            }
+            Value::Texture(texture) => (name, Value::Texture(texture)),
+        })
+    }
+
+    pub fn binding(&self, settings: &Settings, name: Handle) -> Option<Value<&[u32]>> {
+        self.bindings(settings).find(|binding| binding.0 == name).map(|binding| binding.1)
+    }
+
+    pub fn same_camera(&self, a: &Settings, b: &Settings) -> bool {
+        self.same_matrix(a.view, b.view) && self.same_matrix(a.projection, b.projection)
+    }
+
+    /// Whether two states differ in nothing but their matrix.
+    pub fn alike(&self, a: State, b: State) -> bool {
+        a.settings == b.settings || {
+            let (a, b) = (self.settings(a), self.settings(b));
+            a.options == b.options
+                && self.same_camera(a, b)
+                && self.bindings(a).eq(self.bindings(b))
+        }
+    }
+
+    /// Equal for states that are [alike](Self::alike).
+    pub fn fingerprint(&self, state: State) -> u64 {
+        let (settings, mut hasher) = (self.settings(state), rustc_hash::FxHasher::default());
+        settings.options.hash(&mut hasher);
+        self.bindings(settings).for_each(|binding| binding.hash(&mut hasher));
+        hasher.finish()
+    }
+
+    /// Names a target in a message: by its label, or else by its place.
+    pub fn target_name(&self, index: usize) -> impl fmt::Display + use<> {
+        let label = self.targets[index].label.split(|&byte| byte == 0).next().unwrap_or_default();
+        match label {
+            [] => format!("target {} of {}", index + 1, self.recorder),
+            _ => format!("target {:?}", String::from_utf8_lossy(label)),
+        }
+    }
+}

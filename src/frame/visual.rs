@@ -1,0 +1,36 @@
+//! What the planner asks of a visual that is more than a mesh.
+
+use glam::Mat4;
+
+use crate::{
+    error::Result,
+    resources::{BufferId, BuiltIn, Device, Geometry},
+};
+
+/// How one job sees its visual.
+pub struct View {
+    /// The frame's number. What was prepared for a frame must stay as it is until the next.
+    pub frame: u64,
+    pub clip_from_local: Mat4,
+    /// The job's first value.
+    pub value: [f32; 4],
+}
+
+/// One draw of instances that the visual keeps on the GPU, with one value each.
+pub struct Part<'a> {
+    pub geometry: &'a Geometry,
+    /// Used unless the state has a shader.
+    pub shader: &'static BuiltIn,
+    pub instances: BufferId,
+    pub instance_count: u32,
+    /// vec4 uniforms, used unless the state sets them.
+    pub uniforms: &'a [(&'static str, [f32; 4])],
+}
+
+pub trait Visual {
+    /// Gets ready to draw for this view, and says whether that took any work.
+    fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool>;
+
+    /// The draws for the view last prepared, counted from 0.
+    fn part(&self, index: usize) -> Option<Part<'_>>;
+}

@@ -1,0 +1,124 @@
+//! A backend that checks, plans and counts like the others, but draws nothing.
+
+use slab::Slab;
+
+use super::{Backend, Counters, Picture};
+use crate::{
+    abi::Rect,
+    error::Result,
+    frame::{FillInstances, Plan},
+    resources::*,
+    shader::{Interface, Source, Variant},
+};
+
+pub struct Null {
+    capabilities: Capabilities,
+    /// The size that each object would have on a GPU.
+    objects: Slab<usize>,
+    counters: Counters,
+    instances: Vec<[u32; 4]>,
+}
+
+impl Null {
+    pub fn new() -> Self {
+        let capabilities = Capabilities {
+            backend: BackendKind::Null,
+            device_name: "no device".into(),
+            software: false,
+            validation: false,
+            max_texture_size: 16_384,
+            max_attributes: 16,
+            max_samplers: 16,
+            uniform_alignment: 4,
+        };
+        Self {
+            capabilities,
+            objects: Slab::new(),
+            counters: Counters::default(),
+            instances: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, size: usize, uploaded: usize) -> usize {
+        self.counters.gpu_bytes += size as u64;
+        self.counters.uploaded_bytes += uploaded as u64;
+        self.objects.insert(size)
+    }
+}
+
+impl Device for Null {
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn create_buffer(&mut self, _: BufferUsage, size: usize, initial: &[u8]) -> Result<BufferId> {
+        Ok(BufferId(self.add(size, initial.len())))
+    }
+
+    fn write_buffer(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
+        assert!(offset + bytes.len() <= self.objects[buffer.0]);
+        self.counters.uploaded_bytes += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
+        Ok(TextureId(self.add(shape.bytes(), pixels.map_or(0, <[u8]>::len))))
+    }
+
+    fn write_texture(&mut self, _: TextureId, _: Rect, pixels: &[u8]) -> Result<()> {
+        self.counters.uploaded_bytes += pixels.len() as u64;
+        Ok(())
+    }
+
+    /// Where the compiler is built in, a shader's mistakes are found here too.
+    fn create_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<(ProgramId, Interface)> {
+        let interface = crate::shader::reflect(source, variant)?;
+        Ok((ProgramId(self.add(0, 0)), interface))
+    }
+
+    fn create_pipeline(&mut self, _: &PipelineDesc) -> Result<PipelineId> {
+        Ok(PipelineId(self.add(0, 0)))
+    }
+
+    fn create_surface(&mut self, _: &SurfaceShape) -> Result<SurfaceId> {
+        Ok(SurfaceId(self.add(0, 0)))
+    }
+
+    fn configure_surface(&mut self, _: SurfaceId, _: &SurfaceShape) -> Result<()> {
+        Ok(())
+    }
+
+    fn destroy(&mut self, object: Object) {
+        let (Object::Buffer(BufferId(index))
+        | Object::Texture(TextureId(index))
+        | Object::Program(ProgramId(index))
+        | Object::Pipeline(PipelineId(index))
+        | Object::Surface(SurfaceId(index))) = object;
+        self.counters.gpu_bytes -= self.objects.remove(index) as u64;
+    }
+}
+
+impl Backend for Null {
+    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
+        self.instances.resize(plan.instance_len, [0; 4]);
+        fill(&mut self.instances);
+        Ok(plan.draws.len() as u32)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn read(&mut self, _: Picture, pixels: &mut [u8]) -> Result<()> {
+        pixels.fill(0);
+        Ok(())
+    }
+
+    fn counters(&self) -> Counters {
+        self.counters
+    }
+}

@@ -1,0 +1,187 @@
+//! Descriptor sets. Set 0 is the frame's uniforms, at a dynamic offset; set 1 is a draw's textures.
+//! All sets live for one frame, so nothing has to be found again when a texture is destroyed.
+
+use std::sync::Arc;
+
+use ash::vk;
+use rustc_hash::FxHashMap;
+
+use super::{
+    device::{Gpu, MAX_SAMPLERS, Owned},
+    failure,
+    memory::Use,
+};
+use crate::{
+    error::Result,
+    resources::{Filter, Sampling, Wrap},
+};
+
+/// The range of the uniform descriptor: the largest block that a program may have.
+pub const BLOCK_BYTES: usize = 16 << 10;
+const POOL_SETS: usize = 256;
+const POOL_SAMPLERS: usize = 1024;
+
+/// The pools of one slot.
+#[derive(Default)]
+pub struct SetPools {
+    pools: Vec<Owned<vk::DescriptorPool>>,
+    /// How many pools are in use, and what is left in the last of those.
+    used: usize,
+    sets_left: usize,
+    samplers_left: usize,
+}
+
+impl SetPools {
+    pub fn reset(&mut self, gpu: &Gpu) -> Result<()> {
+        for pool in &self.pools[..self.used] {
+            // SAFETY: the GPU has finished with the slot.
+            unsafe { gpu.reset_descriptor_pool(pool.raw, Default::default()) }.map_err(failure)?;
+        }
+        (self.used, self.sets_left) = (0, 0);
+        Ok(())
+    }
+
+    fn allocate(
+        &mut self,
+        gpu: &Arc<Gpu>,
+        layout: vk::DescriptorSetLayout,
+        samplers: usize,
+    ) -> Result<vk::DescriptorSet> {
+        if self.sets_left == 0 || self.samplers_left < samplers {
+            if self.used == self.pools.len() {
+                let sizes = [
+                    vk::DescriptorPoolSize {
+                        ty: vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC,
+                        descriptor_count: 1,
+                    },
+                    vk::DescriptorPoolSize {
+                        ty: vk::DescriptorType::COMBINED_IMAGE_SAMPLER,
+                        descriptor_count: POOL_SAMPLERS as u32,
+                    },
+                ];
+                let info = vk::DescriptorPoolCreateInfo::default()
+                    .max_sets(POOL_SETS as u32)
+                    .pool_sizes(&sizes);
+                // SAFETY: the info is complete.
+                self.pools.push(gpu.own(unsafe { gpu.create_descriptor_pool(&info, None) })?);
+            }
+            (self.used, self.sets_left, self.samplers_left) =
+                (self.used + 1, POOL_SETS, POOL_SAMPLERS);
+        }
+        self.sets_left -= 1;
+        self.samplers_left -= samplers;
+        let layouts = [layout];
+        let info = vk::DescriptorSetAllocateInfo::default()
+            .descriptor_pool(self.pools[self.used - 1].raw)
+            .set_layouts(&layouts);
+        let mut set = vk::DescriptorSet::null();
+        // SAFETY: the pool has room for the one set. The wrapper in `ash` would allocate a `Vec`.
+        unsafe { (gpu.fp_v1_0().allocate_descriptor_sets)(gpu.handle(), &info, &mut set) }
+            .result()
+            .map_err(failure)?;
+        Ok(set)
+    }
+}
+
+pub struct Layouts {
+    gpu: Arc<Gpu>,
+    uniforms: Owned<vk::DescriptorSetLayout>,
+    /// By the number of samplers. All agree on set 0, so it stays bound from one to the next.
+    by_samplers: Vec<(Owned<vk::PipelineLayout>, Owned<vk::DescriptorSetLayout>)>,
+    samplers: FxHashMap<Sampling, Owned<vk::Sampler>>,
+}
+
+impl Layouts {
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        let set_layout = |kind: vk::DescriptorType, count: usize| {
+            let stages = vk::ShaderStageFlags::VERTEX | vk::ShaderStageFlags::FRAGMENT;
+            let binding = vk::DescriptorSetLayoutBinding::default()
+                .descriptor_type(kind)
+                .descriptor_count(1)
+                .stage_flags(stages);
+            let bindings: Vec<_> = (0..count as u32).map(|index| binding.binding(index)).collect();
+            let info = vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings);
+            // SAFETY: the counts are within what Vulkan guarantees.
+            gpu.own(unsafe { gpu.create_descriptor_set_layout(&info, None) })
+        };
+        let uniforms = set_layout(vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC, 1)?;
+        let by_samplers = (0..=MAX_SAMPLERS).map(|count| {
+            let textures = set_layout(vk::DescriptorType::COMBINED_IMAGE_SAMPLER, count)?;
+            let sets = [uniforms.raw, textures.raw];
+            let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets);
+            // SAFETY: both set layouts are alive.
+            Ok((gpu.own(unsafe { gpu.create_pipeline_layout(&info, None) })?, textures))
+        });
+        let by_samplers = by_samplers.collect::<Result<_>>()?;
+        Ok(Self { gpu: gpu.clone(), uniforms, by_samplers, samplers: FxHashMap::default() })
+    }
+
+    pub fn pipeline_layout(&self, samplers: usize) -> vk::PipelineLayout {
+        self.by_samplers[samplers].0.raw
+    }
+
+    /// `stream` must reach [`BLOCK_BYTES`] past the last offset that is bound.
+    pub fn uniform_set(
+        &self,
+        pools: &mut SetPools,
+        stream: vk::Buffer,
+    ) -> Result<vk::DescriptorSet> {
+        let set = pools.allocate(&self.gpu, self.uniforms.raw, 0)?;
+        let buffers =
+            [vk::DescriptorBufferInfo { buffer: stream, offset: 0, range: BLOCK_BYTES as u64 }];
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .descriptor_type(vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC);
+        // SAFETY: the set is new, and the buffer is alive.
+        unsafe { self.gpu.update_descriptor_sets(&[write.buffer_info(&buffers)], &[]) };
+        Ok(set)
+    }
+
+    pub fn texture_set(
+        &mut self,
+        pools: &mut SetPools,
+        textures: impl ExactSizeIterator<Item = (vk::ImageView, Sampling)>,
+    ) -> Result<vk::DescriptorSet> {
+        let count = textures.len();
+        let set = pools.allocate(&self.gpu, self.by_samplers[count].1.raw, count)?;
+        let mut images = [vk::DescriptorImageInfo::default(); MAX_SAMPLERS];
+        for (image, (image_view, sampling)) in images.iter_mut().zip(textures) {
+            *image = vk::DescriptorImageInfo {
+                sampler: self.sampler(sampling)?,
+                image_view,
+                image_layout: Use::Sample.layout(),
+            };
+        }
+        // One write runs on through the following bindings, since they are all alike.
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .descriptor_type(vk::DescriptorType::COMBINED_IMAGE_SAMPLER);
+        // SAFETY: the set is new and has `count` bindings, and the views are alive.
+        unsafe { self.gpu.update_descriptor_sets(&[write.image_info(&images[..count])], &[]) };
+        Ok(set)
+    }
+
+    fn sampler(&mut self, sampling: Sampling) -> Result<vk::Sampler> {
+        if let Some(known) = self.samplers.get(&sampling) {
+            return Ok(known.raw);
+        }
+        let filter = if sampling.filter == Filter::Linear {
+            vk::Filter::LINEAR
+        } else {
+            vk::Filter::NEAREST
+        };
+        let [u, v] = sampling.wrap.map(|wrap| match wrap {
+            Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+            Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
+            Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+        });
+        let info = vk::SamplerCreateInfo::default()
+            .min_filter(filter)
+            .mag_filter(filter)
+            .address_mode_u(u)
+            .address_mode_v(v);
+        // SAFETY: the info asks for no optional feature.
+        let sampler = self.gpu.own(unsafe { self.gpu.create_sampler(&info, None) })?;
+        Ok(self.samplers.entry(sampling).or_insert(sampler).raw)
+    }
+}

@@ -1,0 +1,229 @@
+//! Records a plan's passes and draws.
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+
+use super::{
+    Vulkan,
+    descriptors::BLOCK_BYTES,
+    memory::{Buffer, Use},
+    pipeline::{INSTANCE_BINDING, VERTEX_BINDING},
+};
+use crate::{
+    abi::Rect,
+    error::Result,
+    frame::{Destination, Draw, FillInstances, Instances, Pass, Plan},
+    resources::{IndexFormat, whole},
+};
+
+/// Where the frame's uniforms and instances are.
+struct Stream {
+    commands: vk::CommandBuffer,
+    buffer: vk::Buffer,
+    instances: u64,
+    uniforms: vk::DescriptorSet,
+}
+
+fn vk_rect(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
+    vk::Rect2D { offset: vk::Offset2D { x, y }, extent: vk::Extent2D { width, height } }
+}
+
+impl Vulkan {
+    pub(super) fn record(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<()> {
+        let stream = self.fill_stream(plan, fill)?;
+        self.buffer_writes.before_draws(&self.gpu, stream.commands);
+        for &(from, to) in &plan.copies {
+            self.copy_image(stream.commands, from, to);
+        }
+        for pass in &plan.passes {
+            self.begin_pass(stream.commands, plan, pass)?;
+            let drawn = self.record_draws(&stream, plan, &plan.draws[pass.draws.clone()]);
+            // SAFETY: the pass was begun.
+            unsafe { self.gpu.cmd_end_render_pass(stream.commands) };
+            drawn?;
+        }
+        Ok(())
+    }
+
+    fn fill_stream(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<Stream> {
+        let uniform_bytes: &[u8] = bytemuck::cast_slice(&plan.uniforms);
+        let instances = uniform_bytes.len().next_multiple_of(64);
+        let needed = instances + (plan.instance_len * 16).max(BLOCK_BYTES);
+        let slot = self.flight.slot()?;
+        let buffer = match &mut slot.stream {
+            Some(buffer) if buffer.size >= needed => buffer,
+            stream => {
+                let usage =
+                    vk::BufferUsageFlags::UNIFORM_BUFFER | vk::BufferUsageFlags::VERTEX_BUFFER;
+                stream.insert(Buffer::new(
+                    &self.gpu,
+                    needed + needed / 2,
+                    usage,
+                    MemoryLocation::CpuToGpu,
+                )?)
+            }
+        };
+        let mapped = buffer.mapped();
+        mapped[..uniform_bytes.len()].copy_from_slice(uniform_bytes);
+        fill(bytemuck::cast_slice_mut(&mut mapped[instances..][..plan.instance_len * 16]));
+        let uniforms = self.layouts.uniform_set(&mut slot.sets, buffer.object.raw)?;
+        Ok(Stream {
+            commands: slot.commands,
+            buffer: buffer.object.raw,
+            instances: instances as u64,
+            uniforms,
+        })
+    }
+
+    fn begin_pass(&mut self, commands: vk::CommandBuffer, plan: &Plan, pass: &Pass) -> Result<()> {
+        let ids = match pass.destination {
+            Destination::Textures { color, depth } => [color, depth],
+            Destination::Surface(surface) => {
+                self.surfaces[surface.0].images.map_or([None; 2], |ids| ids.map(Some))
+            }
+        };
+        let render_pass = self.passes.render_pass(
+            pass.attachments,
+            [pass.clear_color.is_some(), pass.clear_depth.is_some()],
+        )?;
+        let views = ids.map(|id| id.map(|id| self.images[id.0].view.raw));
+        let framebuffer = self.passes.framebuffer(render_pass, views, pass.size)?;
+
+        let sampled =
+            plan.textures[pass.textures.clone()].iter().map(|&(id, _)| (Some(id), Use::Sample));
+        for (id, usage) in sampled.chain(ids.into_iter().zip([Use::Color, Use::Depth])) {
+            id.into_iter().for_each(|id| _ = self.barriers.prepare(&mut self.images[id.0], usage));
+        }
+        self.barriers.record(&self.gpu, commands);
+
+        let clears = [
+            vk::ClearValue {
+                color: vk::ClearColorValue { float32: pass.clear_color.unwrap_or_default() },
+            },
+            vk::ClearValue {
+                depth_stencil: vk::ClearDepthStencilValue {
+                    depth: pass.clear_depth.unwrap_or(1.0),
+                    stencil: 0,
+                },
+            },
+        ];
+        let info = vk::RenderPassBeginInfo::default()
+            .render_pass(render_pass)
+            .framebuffer(framebuffer)
+            .render_area(vk_rect(whole(pass.size)))
+            .clear_values(&clears[usize::from(ids[0].is_none())..]);
+        // SAFETY: the attachments are in the layouts that the pass expects.
+        unsafe { self.gpu.cmd_begin_render_pass(commands, &info, vk::SubpassContents::INLINE) };
+        Ok(())
+    }
+
+    fn record_draws(&mut self, stream: &Stream, plan: &Plan, draws: &[Draw]) -> Result<()> {
+        const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
+        let (gpu, commands) = (&*self.gpu, stream.commands);
+        let pools = &mut self.flight.slot()?.sets;
+        let textures_of = |draw: &Draw| &plan.textures[draw.textures.clone()];
+        let instances_of = |draw: &Draw| match draw.instances {
+            Instances::Frame { first } => (stream.buffer, stream.instances, first),
+            Instances::Buffer(id) => (self.buffers[id.0].buffer.object.raw, 0, 0),
+        };
+        let mut last: Option<&Draw> = None;
+        for draw in draws {
+            let differs =
+                |field: fn(&Draw, &Draw) -> bool| last.is_none_or(|last| field(last, draw));
+            let (textures, (instances, offset, first_instance)) =
+                (textures_of(draw), instances_of(draw));
+            let layout = self.layouts.pipeline_layout(textures.len());
+            // SAFETY: the plan is checked, so its objects are alive, its sets fit its pipelines,
+            // and its counts and indices stay inside its buffers.
+            unsafe {
+                if differs(|a, b| a.pipeline != b.pipeline) {
+                    gpu.cmd_bind_pipeline(commands, GRAPHICS, self.pipelines[draw.pipeline.0].raw);
+                }
+                if differs(|a, b| a.viewport != b.viewport) {
+                    let Rect { x, y, width, height } = draw.viewport;
+                    let [x, y, width, height] = [x as f32, y as f32, width as f32, height as f32];
+                    gpu.cmd_set_viewport(
+                        commands,
+                        0,
+                        &[vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }],
+                    );
+                }
+                if differs(|a, b| a.scissor != b.scissor) {
+                    gpu.cmd_set_scissor(commands, 0, &[vk_rect(draw.scissor)]);
+                }
+                if differs(|a, b| a.uniforms != b.uniforms) {
+                    gpu.cmd_bind_descriptor_sets(
+                        commands,
+                        GRAPHICS,
+                        layout,
+                        0,
+                        &[stream.uniforms],
+                        &[draw.uniforms as u32 * 4],
+                    );
+                }
+                if !textures.is_empty() && last.is_none_or(|last| textures_of(last) != textures) {
+                    let views = textures
+                        .iter()
+                        .map(|&(id, sampling)| (self.images[id.0].view.raw, sampling));
+                    gpu.cmd_bind_descriptor_sets(
+                        commands,
+                        GRAPHICS,
+                        layout,
+                        1,
+                        &[self.layouts.texture_set(pools, views)?],
+                        &[],
+                    );
+                }
+                if last.is_none_or(|last| instances_of(last).0 != instances) {
+                    gpu.cmd_bind_vertex_buffers(
+                        commands,
+                        INSTANCE_BINDING,
+                        &[instances],
+                        &[offset],
+                    );
+                }
+                let elements = draw.elements;
+                if differs(|a, b| a.elements != b.elements) {
+                    gpu.cmd_bind_vertex_buffers(
+                        commands,
+                        VERTEX_BINDING,
+                        &[self.buffers[elements.vertices.0].buffer.object.raw],
+                        &[0],
+                    );
+                    if let Some((indices, format)) = elements.indices {
+                        let kind = if format == IndexFormat::U16 {
+                            vk::IndexType::UINT16
+                        } else {
+                            vk::IndexType::UINT32
+                        };
+                        gpu.cmd_bind_index_buffer(
+                            commands,
+                            self.buffers[indices.0].buffer.object.raw,
+                            0,
+                            kind,
+                        );
+                    }
+                }
+                match elements.indices {
+                    Some(_) => gpu.cmd_draw_indexed(
+                        commands,
+                        elements.count,
+                        draw.instance_count,
+                        0,
+                        0,
+                        first_instance,
+                    ),
+                    None => gpu.cmd_draw(
+                        commands,
+                        elements.count,
+                        draw.instance_count,
+                        0,
+                        first_instance,
+                    ),
+                }
+            }
+            last = Some(draw);
+        }
+        Ok(())
+    }
+}

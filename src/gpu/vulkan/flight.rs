@@ -1,0 +1,195 @@
+//! Frames in flight. Each slot has a command buffer and everything that must outlive it; the CPU
+//! fills one while the GPU works on the other, and waits only to take a slot back.
+
+use std::sync::Arc;
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+
+use super::{
+    descriptors::SetPools,
+    device::{Gpu, Owned},
+    failure,
+    memory::Buffer,
+};
+use crate::error::Result;
+
+pub const SLOTS: usize = 2;
+const STAGING_BLOCK: usize = 1 << 20;
+/// Uploads and retired objects past these bounds are submitted without waiting for a frame.
+const MAX_STAGED: usize = 32 << 20;
+const MAX_RETIRED: usize = 1024;
+
+pub struct Slot {
+    pub commands: vk::CommandBuffer,
+    pool: Owned<vk::CommandPool>,
+    fence: Owned<vk::Fence>,
+    is_submitted: bool,
+    /// The frame's uniforms and instances.
+    pub stream: Option<Buffer>,
+    pub sets: SetPools,
+    /// The latest staging block, and how much of it is used.
+    staging: Option<(Buffer, usize)>,
+    staged: usize,
+    retired: Vec<Box<dyn Send>>,
+}
+
+impl Slot {
+    fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        let pool = vk::CommandPoolCreateInfo::default()
+            .queue_family_index(gpu.family)
+            .flags(vk::CommandPoolCreateFlags::TRANSIENT);
+        // SAFETY: the infos are complete, and the command buffer is freed with its pool.
+        unsafe {
+            let pool = gpu.own(gpu.create_command_pool(&pool, None))?;
+            let buffers = vk::CommandBufferAllocateInfo::default()
+                .command_pool(pool.raw)
+                .command_buffer_count(1);
+            Ok(Self {
+                commands: gpu.allocate_command_buffers(&buffers).map_err(failure)?[0],
+                pool,
+                fence: gpu.own(gpu.create_fence(&Default::default(), None))?,
+                is_submitted: false,
+                stream: None,
+                sets: SetPools::default(),
+                staging: None,
+                staged: 0,
+                retired: Vec::new(),
+            })
+        }
+    }
+
+    fn wait(&mut self, gpu: &Gpu) -> Result<()> {
+        if self.is_submitted {
+            // SAFETY: the fence was submitted, so it will be signalled, and then nothing uses it.
+            unsafe {
+                gpu.wait_for_fences(&[self.fence.raw], true, u64::MAX).map_err(failure)?;
+                gpu.reset_fences(&[self.fence.raw]).map_err(failure)?;
+            }
+            self.is_submitted = false;
+        }
+        self.retired.clear();
+        Ok(())
+    }
+}
+
+pub struct Flight {
+    gpu: Arc<Gpu>,
+    slots: [Slot; SLOTS],
+    /// The slot that is recording, or else the one submitted last.
+    index: usize,
+    is_recording: bool,
+    pub idle_waits: u64,
+}
+
+impl Flight {
+    pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
+        let slots = [Slot::new(gpu)?, Slot::new(gpu)?];
+        Ok(Self { gpu: gpu.clone(), slots, index: 0, is_recording: false, idle_waits: 0 })
+    }
+
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The slot to record into, begun if need be.
+    pub fn slot(&mut self) -> Result<&mut Slot> {
+        if !self.is_recording {
+            let next = (self.index + 1) % SLOTS;
+            let slot = &mut self.slots[next];
+            slot.wait(&self.gpu)?;
+            slot.sets.reset(&self.gpu)?;
+            // A block is kept while frames go on needing it, and not for ever after a big load.
+            slot.staging.take_if(|(block, _)| block.size > (slot.staged * 8).max(STAGING_BLOCK));
+            slot.staging.iter_mut().for_each(|(_, used)| *used = 0);
+            slot.staged = 0;
+            let begin = vk::CommandBufferBeginInfo::default()
+                .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
+            // SAFETY: the GPU has finished with the slot's commands.
+            unsafe {
+                self.gpu.reset_command_pool(slot.pool.raw, Default::default()).map_err(failure)?;
+                self.gpu.begin_command_buffer(slot.commands, &begin).map_err(failure)?;
+            }
+            (self.index, self.is_recording) = (next, true);
+        }
+        Ok(&mut self.slots[self.index])
+    }
+
+    /// Copies `bytes` to where the slot's commands can read them, and gives the buffer and offset.
+    pub fn stage(&mut self, bytes: &[u8]) -> Result<(vk::CommandBuffer, vk::Buffer, u64)> {
+        let current = &self.slots[self.index];
+        if current.staged > MAX_STAGED || current.retired.len() > MAX_RETIRED {
+            self.submit(&[], &[])?;
+        }
+        self.slot()?;
+        let slot = &mut self.slots[self.index];
+        if slot.staging.as_ref().is_none_or(|(block, used)| used + bytes.len() > block.size) {
+            let size = (slot.staged * 2).clamp(STAGING_BLOCK, MAX_STAGED).max(bytes.len());
+            let block = Buffer::new(
+                &self.gpu,
+                size,
+                vk::BufferUsageFlags::TRANSFER_SRC,
+                MemoryLocation::CpuToGpu,
+            )?;
+            slot.retired.extend(
+                slot.staging.replace((block, 0)).map(|full| Box::new(full) as Box<dyn Send>),
+            );
+        }
+        let (block, used) = slot.staging.as_mut().expect("a block was just made");
+        let offset = *used;
+        block.mapped()[offset..][..bytes.len()].copy_from_slice(bytes);
+        *used = (offset + bytes.len()).next_multiple_of(16);
+        slot.staged += bytes.len();
+        Ok((slot.commands, block.object.raw, offset as u64))
+    }
+
+    /// Drops `object` once the GPU has finished all the commands recorded so far.
+    pub fn retire(&mut self, object: impl Send + 'static) {
+        self.slots[self.index].retired.push(Box::new(object));
+    }
+
+    /// Submits what was recorded. Its transfers wait for `waits`.
+    pub fn submit(&mut self, waits: &[vk::Semaphore], signals: &[vk::Semaphore]) -> Result<()> {
+        if !std::mem::take(&mut self.is_recording) {
+            return Ok(());
+        }
+        let slot = &mut self.slots[self.index];
+        let stages =
+            smallvec::SmallVec::<[_; 16]>::from_elem(vk::PipelineStageFlags::TRANSFER, waits.len());
+        let commands = [slot.commands];
+        let info = vk::SubmitInfo::default()
+            .command_buffers(&commands)
+            .wait_semaphores(waits)
+            .wait_dst_stage_mask(&stages)
+            .signal_semaphores(signals);
+        // SAFETY: the commands are whole, the fence is reset, and only this thread uses the queue.
+        let submitted = unsafe {
+            self.gpu
+                .end_command_buffer(slot.commands)
+                .and_then(|()| self.gpu.queue_submit(self.gpu.queue, &[info], slot.fence.raw))
+        };
+        slot.is_submitted = submitted.is_ok();
+        submitted.map_err(failure)
+    }
+
+    /// Submits, and frees what is retired in each slot that the GPU has finished. It never waits.
+    pub fn flush(&mut self) -> Result<()> {
+        self.submit(&[], &[])?;
+        for slot in &mut self.slots {
+            // SAFETY: the fence is of this device.
+            if !slot.is_submitted
+                || unsafe { self.gpu.get_fence_status(slot.fence.raw) }.map_err(failure)?
+            {
+                slot.wait(&self.gpu)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for all that was submitted, presents included. What is still recording stays so.
+    pub fn wait_idle(&mut self) -> Result<()> {
+        self.idle_waits += 1;
+        // SAFETY: only this thread uses the queue.
+        unsafe { self.gpu.queue_wait_idle(self.gpu.queue) }.map_err(failure)
+    }
+}

@@ -1,0 +1,190 @@
+//! The Vulkan loader and instance, validation, and the host's windows.
+
+use std::{
+    ffi::{CStr, c_void},
+    sync::Arc,
+};
+
+use ash::{ext, khr, vk};
+
+use super::failure;
+use crate::{
+    error::{Log, Notice, Result, ensure, error},
+    os::window::Window,
+};
+
+const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+
+pub struct Instance {
+    pub raw: ash::Instance,
+    pub surfaces: khr::surface::Instance,
+    entry: ash::Entry,
+    extensions: Vec<&'static CStr>,
+    /// With the log that its callback points to.
+    messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT, Box<Log>)>,
+}
+
+unsafe extern "system" fn on_message(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    log: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid data, and `log` is the one that the instance keeps alive.
+    let (message, log) = unsafe { ((*data).message_as_c_str(), &*log.cast::<Log>()) };
+    log(Notice::Warning(error!(
+        Driver,
+        "Vulkan: {}",
+        message.unwrap_or_default().to_string_lossy()
+    )));
+    vk::FALSE
+}
+
+impl Instance {
+    pub fn new(debug: bool, log: &Log) -> Result<Arc<Self>> {
+        // SAFETY: this is the system's Vulkan loader, which stays loaded while `entry` lives.
+        let entry = unsafe { ash::Entry::load() };
+        let entry = entry
+            .map_err(|cause| error!(BackendUnavailable, "the Vulkan loader is missing: {cause}"))?;
+        // SAFETY: the queries take no pointers of ours.
+        let (version, layers, offered) = unsafe {
+            (
+                entry
+                    .try_enumerate_instance_version()
+                    .ok()
+                    .flatten()
+                    .unwrap_or(vk::API_VERSION_1_0),
+                if debug {
+                    entry.enumerate_instance_layer_properties().unwrap_or_default()
+                } else {
+                    Vec::new()
+                },
+                entry.enumerate_instance_extension_properties(None).unwrap_or_default(),
+            )
+        };
+        ensure!(
+            version >= vk::API_VERSION_1_1,
+            BackendUnavailable,
+            "the Vulkan loader is older than 1.1"
+        );
+        let validate =
+            layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
+        if debug && !validate {
+            log(Notice::Warning(error!(
+                Unsupported,
+                "validation was asked for, but {VALIDATION_LAYER:?} is not installed"
+            )));
+        }
+        let mut extensions = vec![khr::surface::NAME, khr::xlib_surface::NAME];
+        extensions
+            .retain(|name| offered.iter().any(|each| each.extension_name_as_c_str() == Ok(name)));
+        if validate {
+            extensions.extend([ext::debug_utils::NAME, ext::validation_features::NAME]);
+        }
+
+        let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
+        let layers = [VALIDATION_LAYER.as_ptr()];
+        let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
+        let mut features =
+            vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+        let application =
+            vk::ApplicationInfo::default().engine_name(c"kakan").api_version(vk::API_VERSION_1_1);
+        let mut info = vk::InstanceCreateInfo::default()
+            .application_info(&application)
+            .enabled_extension_names(&names);
+        if validate {
+            info = info.enabled_layer_names(&layers).push_next(&mut features);
+        }
+        // SAFETY: all that `info` points to is alive.
+        let raw = unsafe { entry.create_instance(&info, None) };
+        let raw = raw.map_err(|cause| {
+            error!(BackendUnavailable, "no Vulkan driver could be started: {cause:?}")
+        })?;
+        let surfaces = khr::surface::Instance::new(&entry, &raw);
+        let mut instance = Self { raw, surfaces, entry, extensions, messenger: None };
+        if validate {
+            instance.listen(Box::new(log.clone()))?;
+        }
+        Ok(Arc::new(instance))
+    }
+
+    fn listen(&mut self, log: Box<Log>) -> Result<()> {
+        use vk::{
+            DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type,
+        };
+        let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::WARNING | Severity::ERROR)
+            .message_type(Type::VALIDATION | Type::PERFORMANCE)
+            .pfn_user_callback(Some(on_message))
+            .user_data(std::ptr::from_ref::<Log>(&log).cast_mut().cast());
+        let utils = ext::debug_utils::Instance::new(&self.entry, &self.raw);
+        // SAFETY: the extension is enabled, and the boxed log outlives the messenger.
+        let messenger =
+            unsafe { utils.create_debug_utils_messenger(&info, None) }.map_err(failure)?;
+        self.messenger = Some((utils, messenger, log));
+        Ok(())
+    }
+
+    pub fn validates(&self) -> bool {
+        self.messenger.is_some()
+    }
+
+    pub fn has_windows(&self) -> bool {
+        self.extensions.contains(&khr::surface::NAME)
+    }
+
+    pub fn open_window(self: &Arc<Self>, window: Window) -> Result<WindowSurface> {
+        let require = |name: &CStr| {
+            ensure!(self.extensions.contains(&name), Window, "the Vulkan driver lacks {name:?}");
+            Ok(())
+        };
+        let raw = match window {
+            Window::X11 { display, window } => {
+                require(khr::xlib_surface::NAME)?;
+                let info = vk::XlibSurfaceCreateInfoKHR::default()
+                    .dpy(display as *mut _)
+                    .window(window as _);
+                // SAFETY: the extension is enabled, and the host keeps its display and window open.
+                unsafe {
+                    khr::xlib_surface::Instance::new(&self.entry, &self.raw)
+                        .create_xlib_surface(&info, None)
+                }
+            }
+        };
+        Ok(WindowSurface { raw: raw.map_err(failure)?, instance: self.clone() })
+    }
+}
+
+impl Drop for Instance {
+    fn drop(&mut self) {
+        // SAFETY: everything made from the instance holds an `Arc` of it, so all of that is gone.
+        unsafe {
+            if let Some((utils, messenger, _)) = &self.messenger {
+                utils.destroy_debug_utils_messenger(*messenger, None);
+            }
+            self.raw.destroy_instance(None);
+        }
+    }
+}
+
+pub struct WindowSurface {
+    pub raw: vk::SurfaceKHR,
+    instance: Arc<Instance>,
+}
+
+impl WindowSurface {
+    pub fn is_shown_by(&self, device: vk::PhysicalDevice, family: u32) -> bool {
+        // SAFETY: the device is of the same instance, and has this queue family.
+        Ok(true)
+            == unsafe {
+                self.instance.surfaces.get_physical_device_surface_support(device, family, self.raw)
+            }
+    }
+}
+
+impl Drop for WindowSurface {
+    fn drop(&mut self) {
+        // SAFETY: its swapchain is dropped first.
+        unsafe { self.instance.surfaces.destroy_surface(self.raw, None) };
+    }
+}

@@ -1,0 +1,288 @@
+//! Buffers and images, with their memory, and the barriers between an image's uses.
+
+use std::sync::{Arc, atomic::Ordering::Relaxed};
+
+use ash::vk;
+use gpu_allocator::{
+    AllocationError, MemoryLocation,
+    vulkan::{Allocation, AllocationCreateDesc, AllocationScheme},
+};
+
+use super::{
+    device::{Gpu, Owned},
+    failure,
+};
+use crate::{
+    error::{Result, error},
+    os::thread::lock,
+    resources::{Format, TextureShape},
+};
+
+struct Memory {
+    allocation: Allocation,
+    gpu: Arc<Gpu>,
+}
+
+impl Memory {
+    fn new(
+        gpu: &Arc<Gpu>,
+        requirements: vk::MemoryRequirements,
+        location: MemoryLocation,
+        linear: bool,
+    ) -> Result<Self> {
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let desc =
+            AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
+        let allocation = lock(&gpu.allocator).allocate(&desc).map_err(|cause| match cause {
+            AllocationError::OutOfMemory => {
+                error!(OutOfMemory, "the GPU has no room for {} bytes", requirements.size)
+            }
+            other => error!(Driver, "{other}"),
+        })?;
+        gpu.allocated_bytes.fetch_add(allocation.size(), Relaxed);
+        Ok(Self { allocation, gpu: gpu.clone() })
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        self.gpu.allocated_bytes.fetch_sub(self.allocation.size(), Relaxed);
+        // It fails only for an allocation of another allocator.
+        _ = lock(&self.gpu.allocator).free(std::mem::take(&mut self.allocation));
+    }
+}
+
+pub struct Buffer {
+    pub object: Owned<vk::Buffer>,
+    pub size: usize,
+    memory: Memory,
+}
+
+impl Buffer {
+    pub fn new(
+        gpu: &Arc<Gpu>,
+        size: usize,
+        usage: vk::BufferUsageFlags,
+        location: MemoryLocation,
+    ) -> Result<Self> {
+        let info = vk::BufferCreateInfo::default().size(size as u64).usage(usage);
+        // SAFETY: the size is not zero, and the memory is what the buffer requires.
+        unsafe {
+            let object = gpu.own(gpu.create_buffer(&info, None))?;
+            let memory =
+                Memory::new(gpu, gpu.get_buffer_memory_requirements(object.raw), location, true)?;
+            gpu.bind_buffer_memory(
+                object.raw,
+                memory.allocation.memory(),
+                memory.allocation.offset(),
+            )
+            .map_err(failure)?;
+            Ok(Self { object, size, memory })
+        }
+    }
+
+    /// The bytes of a buffer that the CPU can see. They stay mapped, and are always coherent.
+    pub fn mapped(&mut self) -> &mut [u8] {
+        &mut self.memory.allocation.mapped_slice_mut().expect("the buffer is in host memory")
+            [..self.size]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Use {
+    Nothing,
+    CopyFrom,
+    CopyTo,
+    Sample,
+    Color,
+    Depth,
+    /// A swapchain image whose semaphore the transfer stage waits for.
+    Acquired,
+    Present,
+}
+
+impl Use {
+    pub fn layout(self) -> vk::ImageLayout {
+        self.scope().0
+    }
+
+    fn scope(self) -> (vk::ImageLayout, vk::PipelineStageFlags, vk::AccessFlags) {
+        use vk::{AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stage};
+        match self {
+            Self::Nothing => (Layout::UNDEFINED, Stage::TOP_OF_PIPE, Access::NONE),
+            Self::Acquired => (Layout::UNDEFINED, Stage::TRANSFER, Access::NONE),
+            Self::Present => (Layout::PRESENT_SRC_KHR, Stage::BOTTOM_OF_PIPE, Access::NONE),
+            Self::CopyFrom => {
+                (Layout::TRANSFER_SRC_OPTIMAL, Stage::TRANSFER, Access::TRANSFER_READ)
+            }
+            Self::CopyTo => (Layout::TRANSFER_DST_OPTIMAL, Stage::TRANSFER, Access::TRANSFER_WRITE),
+            Self::Sample => (
+                Layout::SHADER_READ_ONLY_OPTIMAL,
+                Stage::VERTEX_SHADER | Stage::FRAGMENT_SHADER,
+                Access::SHADER_READ,
+            ),
+            Self::Color => (
+                Layout::COLOR_ATTACHMENT_OPTIMAL,
+                Stage::COLOR_ATTACHMENT_OUTPUT,
+                Access::COLOR_ATTACHMENT_READ | Access::COLOR_ATTACHMENT_WRITE,
+            ),
+            Self::Depth => (
+                Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
+                Stage::EARLY_FRAGMENT_TESTS | Stage::LATE_FRAGMENT_TESTS,
+                Access::DEPTH_STENCIL_ATTACHMENT_READ | Access::DEPTH_STENCIL_ATTACHMENT_WRITE,
+            ),
+        }
+    }
+}
+
+pub fn vk_format(gpu: &Gpu, format: Format) -> vk::Format {
+    match format {
+        Format::Rgba8 => vk::Format::R8G8B8A8_UNORM,
+        Format::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
+        Format::Depth => gpu.depth_format,
+    }
+}
+
+pub fn whole_image(is_depth: bool) -> vk::ImageSubresourceRange {
+    let aspect = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
+    vk::ImageSubresourceRange::default().aspect_mask(aspect).level_count(1).layer_count(1)
+}
+
+pub const COLOR_LAYER: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
+    aspect_mask: vk::ImageAspectFlags::COLOR,
+    mip_level: 0,
+    base_array_layer: 0,
+    layer_count: 1,
+};
+
+pub fn extent((width, height): (u32, u32)) -> vk::Extent3D {
+    vk::Extent3D { width, height, depth: 1 }
+}
+
+pub struct Image {
+    pub view: Owned<vk::ImageView>,
+    pub object: Owned<vk::Image>,
+    pub shape: TextureShape,
+    /// Its latest use in the order of recording, which on one queue is the order of execution.
+    last_use: Use,
+    _memory: Memory,
+}
+
+impl Image {
+    pub fn new(gpu: &Arc<Gpu>, shape: TextureShape) -> Result<Self> {
+        use vk::ImageUsageFlags as Usage;
+        let usage = match (shape.format, shape.is_target) {
+            (Format::Depth, _) => Usage::DEPTH_STENCIL_ATTACHMENT,
+            (_, true) => Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::COLOR_ATTACHMENT,
+            (_, false) => Usage::SAMPLED | Usage::TRANSFER_SRC,
+        };
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(vk_format(gpu, shape.format))
+            .extent(extent(shape.size))
+            .mip_levels(1)
+            .array_layers(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(usage | Usage::TRANSFER_DST);
+        // SAFETY: the size is within the device's limit, every device has these formats for these
+        // uses, and the memory is what the image requires.
+        unsafe {
+            let object = gpu.own(gpu.create_image(&info, None))?;
+            let memory = Memory::new(
+                gpu,
+                gpu.get_image_memory_requirements(object.raw),
+                MemoryLocation::GpuOnly,
+                false,
+            )?;
+            gpu.bind_image_memory(
+                object.raw,
+                memory.allocation.memory(),
+                memory.allocation.offset(),
+            )
+            .map_err(failure)?;
+            let view = vk::ImageViewCreateInfo::default()
+                .image(object.raw)
+                .view_type(vk::ImageViewType::TYPE_2D)
+                .format(info.format)
+                .subresource_range(whole_image(shape.format == Format::Depth));
+            let view = gpu.own(gpu.create_image_view(&view, None))?;
+            Ok(Self { view, object, shape, last_use: Use::Nothing, _memory: memory })
+        }
+    }
+}
+
+/// Gathers the barriers that the next commands need, to record them as one.
+#[derive(Default)]
+pub struct Barriers {
+    images: Vec<vk::ImageMemoryBarrier<'static>>,
+    stages: (vk::PipelineStageFlags, vk::PipelineStageFlags),
+}
+
+impl Barriers {
+    pub fn prepare(&mut self, image: &mut Image, next: Use) -> &mut Self {
+        let last = std::mem::replace(&mut image.last_use, next);
+        if last != next || !matches!(next, Use::Sample | Use::CopyFrom) {
+            self.add(image.object.raw, image.shape.format == Format::Depth, last, next);
+        }
+        self
+    }
+
+    pub fn add(&mut self, image: vk::Image, is_depth: bool, last: Use, next: Use) -> &mut Self {
+        let ((old_layout, last_stage, last_access), (new_layout, next_stage, next_access)) =
+            (last.scope(), next.scope());
+        self.stages = (self.stages.0 | last_stage, self.stages.1 | next_stage);
+        self.images.push(
+            vk::ImageMemoryBarrier::default()
+                .image(image)
+                .subresource_range(whole_image(is_depth))
+                .old_layout(old_layout)
+                .new_layout(new_layout)
+                .src_access_mask(last_access)
+                .dst_access_mask(next_access)
+                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED),
+        );
+        self
+    }
+
+    pub fn record(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
+        if !self.images.is_empty() {
+            let (before, after) = std::mem::take(&mut self.stages);
+            // SAFETY: the command buffer is recording, outside a render pass, and the images live.
+            unsafe {
+                gpu.cmd_pipeline_barrier(
+                    commands,
+                    before,
+                    after,
+                    Default::default(),
+                    &[],
+                    &[],
+                    &self.images,
+                )
+            };
+            self.images.clear();
+        }
+    }
+}
+
+/// A barrier for all buffers, from one stage and access to another.
+pub fn memory_barrier(
+    gpu: &Gpu,
+    commands: vk::CommandBuffer,
+    before: (vk::PipelineStageFlags, vk::AccessFlags),
+    after: (vk::PipelineStageFlags, vk::AccessFlags),
+) {
+    let barrier = vk::MemoryBarrier::default().src_access_mask(before.1).dst_access_mask(after.1);
+    // SAFETY: the command buffer is recording, outside a render pass.
+    unsafe {
+        gpu.cmd_pipeline_barrier(
+            commands,
+            before.0,
+            after.0,
+            Default::default(),
+            &[barrier],
+            &[],
+            &[],
+        )
+    };
+}

@@ -1,0 +1,290 @@
+//! Vulkan 1.1, on one queue, with no optional feature required.
+//!
+//! Uploads are recorded into the same command buffer as the frame that follows them, so the order
+//! of the calls is the order on the GPU. Each image remembers its last use, which gives its next
+//! barrier. Nothing is destroyed before the fence of the commands that could use it.
+
+mod descriptors;
+mod device;
+mod draw;
+mod flight;
+mod instance;
+mod memory;
+mod passes;
+mod pipeline;
+mod swapchain;
+mod transfer;
+
+use std::sync::{Arc, atomic::Ordering};
+
+use ash::vk;
+use gpu_allocator::MemoryLocation;
+use slab::Slab;
+use smallvec::SmallVec;
+
+use self::{
+    descriptors::Layouts,
+    device::{Gpu, Owned},
+    flight::Flight,
+    instance::Instance,
+    memory::{Barriers, Buffer, Image},
+    passes::Passes,
+    pipeline::Program,
+    swapchain::Presenter,
+    transfer::{BufferWrites, DeviceBuffer},
+};
+use super::{Backend, Counters, Options, Picture};
+use crate::{
+    abi::Rect,
+    error::{Code, Error, Result},
+    frame::{FillInstances, Plan},
+    resources::*,
+    shader::{Interface, Source, Variant, compile_spirv},
+};
+
+fn failure(result: vk::Result) -> Error {
+    let code = match result {
+        vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
+            Code::OutOfMemory
+        }
+        vk::Result::ERROR_DEVICE_LOST => Code::DeviceLost,
+        vk::Result::ERROR_SURFACE_LOST_KHR | vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR => {
+            Code::Window
+        }
+        _ => Code::Driver,
+    };
+    Error::new(code, format!("Vulkan answered {result:?}"))
+}
+
+struct Surface {
+    /// The colour and the depth, unless the size is zero.
+    images: Option<[TextureId; 2]>,
+    presenter: Option<Presenter>,
+}
+
+pub struct Vulkan {
+    flight: Flight,
+    surfaces: Slab<Surface>,
+    passes: Passes,
+    buffers: Slab<DeviceBuffer>,
+    images: Slab<Image>,
+    pipelines: Slab<Owned<vk::Pipeline>>,
+    programs: Slab<Program>,
+    pipeline_cache: Owned<vk::PipelineCache>,
+    layouts: Layouts,
+    barriers: Barriers,
+    buffer_writes: BufferWrites,
+    uploaded_bytes: u64,
+    gpu: Arc<Gpu>,
+}
+
+impl Vulkan {
+    pub fn new(options: &Options) -> Result<Self> {
+        let instance = Instance::new(options.debug, &options.log)?;
+        let window = options.window.map(|window| instance.open_window(window)).transpose()?;
+        let gpu = Gpu::new(instance, window.as_ref())?;
+        Ok(Self {
+            flight: Flight::new(&gpu)?,
+            surfaces: Slab::new(),
+            passes: Passes::new(&gpu),
+            buffers: Slab::new(),
+            images: Slab::new(),
+            pipelines: Slab::new(),
+            programs: Slab::new(),
+            // SAFETY: the cache starts empty.
+            pipeline_cache: gpu
+                .own(unsafe { gpu.create_pipeline_cache(&Default::default(), None) })?,
+            layouts: Layouts::new(&gpu)?,
+            barriers: Barriers::default(),
+            buffer_writes: BufferWrites::default(),
+            uploaded_bytes: 0,
+            gpu,
+        })
+    }
+
+    fn create_back_buffer(&mut self, shape: &SurfaceShape) -> Result<Option<[TextureId; 2]>> {
+        if shape.is_empty() {
+            return Ok(None);
+        }
+        let color = TextureShape { size: shape.size, format: Format::Rgba8, is_target: true };
+        let depth = TextureShape { format: Format::Depth, ..color };
+        let color = self.create_texture(color, None)?;
+        let depth = self
+            .create_texture(depth, None)
+            .inspect_err(|_| self.destroy(Object::Texture(color)))?;
+        Ok(Some([color, depth]))
+    }
+
+    fn destroy_back_buffer(&mut self, images: Option<[TextureId; 2]>) {
+        images.into_iter().flatten().for_each(|id| self.destroy(Object::Texture(id)));
+    }
+
+    /// Submits the frame and shows it. One window's failure does not keep it from the others.
+    fn finish(&mut self, surfaces: &[SurfaceId]) -> Result<()> {
+        let (mut waits, mut signals) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 16]>::new());
+        let mut outcome = Ok(());
+        for id in surfaces {
+            let Surface { images: Some([color, _]), presenter: Some(presenter) } =
+                &mut self.surfaces[id.0]
+            else {
+                continue;
+            };
+            match presenter.blit(&mut self.images[color.0], &mut self.flight, &mut self.barriers) {
+                Ok(Some([wait, signal])) => {
+                    waits.push(wait);
+                    signals.push(signal);
+                }
+                other => outcome = outcome.and(other.map(drop)),
+            }
+        }
+        self.flight.submit(&waits, &signals)?;
+        for id in surfaces {
+            outcome = outcome
+                .and(self.surfaces[id.0].presenter.as_mut().map_or(Ok(()), Presenter::present));
+        }
+        outcome
+    }
+}
+
+impl Drop for Vulkan {
+    fn drop(&mut self) {
+        // It fails only on a lost device, which uses nothing any more either.
+        _ = self.flight.wait_idle();
+    }
+}
+
+impl Device for Vulkan {
+    fn capabilities(&self) -> &Capabilities {
+        &self.gpu.capabilities
+    }
+
+    fn create_buffer(
+        &mut self,
+        usage: BufferUsage,
+        size: usize,
+        initial: &[u8],
+    ) -> Result<BufferId> {
+        let usage = if usage == BufferUsage::Indices {
+            vk::BufferUsageFlags::INDEX_BUFFER
+        } else {
+            vk::BufferUsageFlags::VERTEX_BUFFER
+        };
+        let buffer = Buffer::new(
+            &self.gpu,
+            size,
+            usage | vk::BufferUsageFlags::TRANSFER_DST,
+            MemoryLocation::GpuOnly,
+        )?;
+        let id = BufferId(self.buffers.insert(DeviceBuffer { buffer, written: None }));
+        self.write_buffer(id, 0, initial).inspect_err(|_| self.destroy(Object::Buffer(id)))?;
+        Ok(id)
+    }
+
+    fn write_buffer(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
+        if bytes.is_empty() { Ok(()) } else { self.upload_buffer(buffer, offset, bytes) }
+    }
+
+    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
+        let id = TextureId(self.images.insert(Image::new(&self.gpu, shape)?));
+        let filled = match pixels {
+            Some(pixels) => self.upload_image(id, whole(shape.size), pixels),
+            None => self.clear_image(id),
+        };
+        filled.inspect_err(|_| self.destroy(Object::Texture(id)))?;
+        Ok(id)
+    }
+
+    fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()> {
+        self.upload_image(texture, area, pixels)
+    }
+
+    fn create_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<(ProgramId, Interface)> {
+        let spirv = compile_spirv(source, variant)?;
+        Ok((ProgramId(self.programs.insert(Program::new(&self.gpu, &spirv)?)), spirv.interface))
+    }
+
+    fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
+        let pipeline = self.build_pipeline(desc)?;
+        Ok(PipelineId(self.pipelines.insert(pipeline)))
+    }
+
+    fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
+        let mut presenter = None;
+        if let Some(window) = shape.window {
+            let window = self.gpu.instance.open_window(window)?;
+            presenter
+                .insert(Presenter::new(&self.gpu, window, shape.vsync)?)
+                .rebuild(shape.size, &mut self.flight)?;
+        }
+        let images = self.create_back_buffer(shape)?;
+        Ok(SurfaceId(self.surfaces.insert(Surface { images, presenter })))
+    }
+
+    fn configure_surface(&mut self, id: SurfaceId, shape: &SurfaceShape) -> Result<()> {
+        let old = self.surfaces[id.0].images;
+        if old.map(|[color, _]| self.images[color.0].shape.size) != Some(shape.size) {
+            self.surfaces[id.0].images = self.create_back_buffer(shape)?;
+            self.destroy_back_buffer(old);
+        }
+        if let Some(presenter) = &mut self.surfaces[id.0].presenter {
+            (presenter.vsync, presenter.is_outdated) = (shape.vsync, true);
+        }
+        Ok(())
+    }
+
+    fn destroy(&mut self, object: Object) {
+        match object {
+            Object::Buffer(id) => self.flight.retire(self.buffers.remove(id.0)),
+            Object::Pipeline(id) => self.flight.retire(self.pipelines.remove(id.0)),
+            Object::Program(id) => drop(self.programs.remove(id.0)),
+            Object::Texture(id) => {
+                let image = self.images.remove(id.0);
+                if image.shape.is_target {
+                    self.passes.forget(image.view.raw, &mut self.flight);
+                }
+                self.flight.retire(image);
+            }
+            Object::Surface(id) => {
+                let Surface { images, presenter } = self.surfaces.remove(id.0);
+                self.destroy_back_buffer(images);
+                // No fence covers a present, and the host may close its window next.
+                if presenter.is_some() {
+                    _ = self.flight.wait_idle();
+                }
+            }
+        }
+    }
+}
+
+impl Backend for Vulkan {
+    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
+        let recorded = self.record(plan, fill);
+        // Also after a failure: the images' layouts are those that the commands so far give them.
+        let finished = self.finish(if recorded.is_ok() { &plan.surfaces } else { &[] });
+        recorded.and(finished).map(|()| plan.draws.len() as u32)
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.flight.flush()
+    }
+
+    fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()> {
+        let id = match picture {
+            Picture::Texture(id) => Some(id),
+            Picture::Surface(id) => self.surfaces[id.0].images.map(|[color, _]| color),
+        };
+        id.map_or(Ok(()), |id| self.read_image(id, pixels))
+    }
+
+    fn counters(&self) -> Counters {
+        Counters {
+            uploaded_bytes: self.uploaded_bytes,
+            device_waits: self.flight.idle_waits,
+            gpu_bytes: self.gpu.allocated_bytes.load(Ordering::Relaxed),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Programs and pipelines.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::{
+    Vulkan,
+    device::{Gpu, Owned},
+};
+use crate::{
+    error::Result,
+    resources::{
+        AttributeFormat, Cull, DepthTest, DepthWrite, Factor, PipelineDesc, PipelineState, Topology,
+    },
+    shader::Spirv,
+};
+
+pub const VERTEX_BINDING: u32 = 0;
+pub const INSTANCE_BINDING: u32 = 1;
+
+pub struct Program {
+    vertex: Owned<vk::ShaderModule>,
+    fragment: Owned<vk::ShaderModule>,
+    samplers: usize,
+}
+
+impl Program {
+    pub fn new(gpu: &Arc<Gpu>, spirv: &Spirv) -> Result<Self> {
+        let module = |code: &[u32]| {
+            // SAFETY: the code is glslang's.
+            gpu.own(unsafe {
+                gpu.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None)
+            })
+        };
+        Ok(Self {
+            vertex: module(&spirv.vertex)?,
+            fragment: module(&spirv.fragment)?,
+            samplers: spirv.interface.samplers.len(),
+        })
+    }
+}
+
+fn attribute_format(format: AttributeFormat) -> vk::Format {
+    match format {
+        AttributeFormat::Float => vk::Format::R32_SFLOAT,
+        AttributeFormat::Float2 => vk::Format::R32G32_SFLOAT,
+        AttributeFormat::Float3 => vk::Format::R32G32B32_SFLOAT,
+        AttributeFormat::Float4 => vk::Format::R32G32B32A32_SFLOAT,
+        AttributeFormat::Unorm8x4 => vk::Format::R8G8B8A8_UNORM,
+        AttributeFormat::Snorm8x4 => vk::Format::R8G8B8A8_SNORM,
+        AttributeFormat::Unorm16x2 => vk::Format::R16G16_UNORM,
+        AttributeFormat::Unorm16x4 => vk::Format::R16G16B16A16_UNORM,
+        AttributeFormat::Snorm16x2 => vk::Format::R16G16_SNORM,
+        AttributeFormat::Snorm16x4 => vk::Format::R16G16B16A16_SNORM,
+    }
+}
+
+fn assembly(state: PipelineState) -> vk::PipelineInputAssemblyStateCreateInfo<'static> {
+    vk::PipelineInputAssemblyStateCreateInfo::default().topology(match state.topology {
+        Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
+        Topology::TriangleStrip => vk::PrimitiveTopology::TRIANGLE_STRIP,
+        Topology::Lines => vk::PrimitiveTopology::LINE_LIST,
+        Topology::Points => vk::PrimitiveTopology::POINT_LIST,
+    })
+}
+
+fn rasterization(state: PipelineState) -> vk::PipelineRasterizationStateCreateInfo<'static> {
+    let cull = match state.raster.cull {
+        Cull::Off => vk::CullModeFlags::NONE,
+        Cull::Back => vk::CullModeFlags::BACK,
+        Cull::Front => vk::CullModeFlags::FRONT,
+    };
+    vk::PipelineRasterizationStateCreateInfo::default()
+        .cull_mode(cull)
+        .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
+        .line_width(1.0)
+}
+
+fn depth(state: PipelineState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
+    let compare = match state.raster.depth_test {
+        DepthTest::LessEqual => vk::CompareOp::LESS_OR_EQUAL,
+        DepthTest::Off => vk::CompareOp::ALWAYS,
+        DepthTest::Less => vk::CompareOp::LESS,
+        DepthTest::Equal => vk::CompareOp::EQUAL,
+        DepthTest::Greater => vk::CompareOp::GREATER,
+        DepthTest::GreaterEqual => vk::CompareOp::GREATER_OR_EQUAL,
+    };
+    let writes = state.raster.depth_write == DepthWrite::On;
+    vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(writes || compare != vk::CompareOp::ALWAYS)
+        .depth_write_enable(writes)
+        .depth_compare_op(compare)
+}
+
+fn blend(state: PipelineState) -> vk::PipelineColorBlendAttachmentState {
+    let plain = vk::PipelineColorBlendAttachmentState::default()
+        .color_write_mask(vk::ColorComponentFlags::RGBA);
+    let Some(factors) = state.raster.blend.factors() else { return plain };
+    let [source, destination, source_alpha, destination_alpha] =
+        factors.map(|factor| match factor {
+            Factor::Zero => vk::BlendFactor::ZERO,
+            Factor::One => vk::BlendFactor::ONE,
+            Factor::SourceAlpha => vk::BlendFactor::SRC_ALPHA,
+            Factor::OneMinusSourceAlpha => vk::BlendFactor::ONE_MINUS_SRC_ALPHA,
+            Factor::DestinationColor => vk::BlendFactor::DST_COLOR,
+        });
+    plain
+        .blend_enable(true)
+        .src_color_blend_factor(source)
+        .dst_color_blend_factor(destination)
+        .src_alpha_blend_factor(source_alpha)
+        .dst_alpha_blend_factor(destination_alpha)
+}
+
+impl Vulkan {
+    pub(super) fn build_pipeline(&mut self, desc: &PipelineDesc) -> Result<Owned<vk::Pipeline>> {
+        let (program, state) = (&self.programs[desc.program.0], desc.state);
+        let stages = [
+            (vk::ShaderStageFlags::VERTEX, &program.vertex),
+            (vk::ShaderStageFlags::FRAGMENT, &program.fragment),
+        ]
+        .map(|(stage, module)| {
+            vk::PipelineShaderStageCreateInfo::default()
+                .stage(stage)
+                .module(module.raw)
+                .name(c"main")
+        });
+        let bindings = [
+            (VERTEX_BINDING, desc.vertex_stride, vk::VertexInputRate::VERTEX),
+            (INSTANCE_BINDING, desc.instance_stride, vk::VertexInputRate::INSTANCE),
+        ]
+        .map(|(binding, stride, input_rate)| vk::VertexInputBindingDescription {
+            binding,
+            stride,
+            input_rate,
+        });
+        let attributes =
+            (0..).zip(&desc.inputs).map(|(location, input)| vk::VertexInputAttributeDescription {
+                location,
+                binding: if input.per_instance { INSTANCE_BINDING } else { VERTEX_BINDING },
+                format: attribute_format(input.format),
+                offset: input.offset,
+            });
+        let attributes: Vec<_> = attributes.collect();
+        let input = vk::PipelineVertexInputStateCreateInfo::default()
+            .vertex_binding_descriptions(&bindings)
+            .vertex_attribute_descriptions(&attributes);
+        let viewport =
+            vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+        let samples = vk::PipelineMultisampleStateCreateInfo::default()
+            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+        let blends = state.attachments.color.map(|_| blend(state));
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(blends.as_slice());
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
+            .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
+        let (assembly, rasterization, depth) =
+            (assembly(state), rasterization(state), depth(state));
+        let info = vk::GraphicsPipelineCreateInfo::default()
+            .stages(&stages)
+            .vertex_input_state(&input)
+            .input_assembly_state(&assembly)
+            .viewport_state(&viewport)
+            .rasterization_state(&rasterization)
+            .multisample_state(&samples)
+            .depth_stencil_state(&depth)
+            .color_blend_state(&blend)
+            .dynamic_state(&dynamic)
+            .layout(self.layouts.pipeline_layout(program.samplers))
+            .render_pass(self.passes.render_pass(state.attachments, [false; 2])?);
+        // SAFETY: all that `info` points to is alive, and the inputs match the program's own.
+        let made =
+            unsafe { self.gpu.create_graphics_pipelines(self.pipeline_cache.raw, &[info], None) };
+        self.gpu.own(made.map(|pipelines| pipelines[0]).map_err(|(_, cause)| cause))
+    }
+}

@@ -1,0 +1,191 @@
+//! Uploads through staging memory, clears, copies and read-back.
+
+use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
+use gpu_allocator::MemoryLocation;
+
+use super::{
+    Vulkan,
+    device::Gpu,
+    memory::{Buffer, COLOR_LAYER, Use, extent, memory_barrier, whole_image},
+};
+use crate::{
+    abi::Rect,
+    error::Result,
+    resources::{BufferId, Format, TextureId, whole},
+};
+
+const WRITE: (Stage, Access) = (Stage::TRANSFER, Access::TRANSFER_WRITE);
+
+/// A buffer in the GPU's own memory.
+pub struct DeviceBuffer {
+    pub buffer: Buffer,
+    /// The batch that last wrote to it, and where that write ended.
+    pub written: Option<(u64, usize)>,
+}
+
+/// Buffer writes go in batches, with one barrier before each and one before the next draws.
+#[derive(Default)]
+pub struct BufferWrites {
+    batch: u64,
+    is_open: bool,
+}
+
+impl BufferWrites {
+    fn before_write(
+        &mut self,
+        gpu: &Gpu,
+        commands: vk::CommandBuffer,
+        buffer: &mut DeviceBuffer,
+        offset: usize,
+        length: usize,
+    ) {
+        let may_overlap =
+            buffer.written.is_some_and(|(batch, end)| batch == self.batch && offset < end);
+        if !self.is_open || may_overlap {
+            // Earlier frames may still be drawing from the buffer, or writing to it.
+            memory_barrier(gpu, commands, (Stage::VERTEX_INPUT | WRITE.0, WRITE.1), WRITE);
+            (self.batch, self.is_open) = (self.batch + 1, true);
+        }
+        buffer.written = Some((self.batch, offset + length));
+    }
+
+    pub fn before_draws(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
+        if std::mem::take(&mut self.is_open) {
+            memory_barrier(
+                gpu,
+                commands,
+                WRITE,
+                (Stage::VERTEX_INPUT, Access::VERTEX_ATTRIBUTE_READ | Access::INDEX_READ),
+            );
+        }
+    }
+}
+
+fn region(area: Rect, buffer_offset: u64) -> vk::BufferImageCopy {
+    vk::BufferImageCopy::default()
+        .buffer_offset(buffer_offset)
+        .image_subresource(COLOR_LAYER)
+        .image_offset(vk::Offset3D { x: area.x, y: area.y, z: 0 })
+        .image_extent(extent((area.width, area.height)))
+}
+
+impl Vulkan {
+    pub(super) fn upload_buffer(
+        &mut self,
+        id: BufferId,
+        offset: usize,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let (commands, staging, src_offset) = self.flight.stage(bytes)?;
+        let target = &mut self.buffers[id.0];
+        self.buffer_writes.before_write(&self.gpu, commands, target, offset, bytes.len());
+        let copy =
+            vk::BufferCopy { src_offset, dst_offset: offset as u64, size: bytes.len() as u64 };
+        // SAFETY: the range lies inside both buffers.
+        unsafe { self.gpu.cmd_copy_buffer(commands, staging, target.buffer.object.raw, &[copy]) };
+        self.uploaded_bytes += bytes.len() as u64;
+        Ok(())
+    }
+
+    pub(super) fn upload_image(&mut self, id: TextureId, area: Rect, pixels: &[u8]) -> Result<()> {
+        let (commands, staging, offset) = self.flight.stage(pixels)?;
+        let image = &mut self.images[id.0];
+        self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
+        // SAFETY: the area lies inside the image, and `pixels` are as many as it has.
+        unsafe {
+            self.gpu.cmd_copy_buffer_to_image(
+                commands,
+                staging,
+                image.object.raw,
+                Use::CopyTo.layout(),
+                &[region(area, offset)],
+            )
+        };
+        self.uploaded_bytes += pixels.len() as u64;
+        Ok(())
+    }
+
+    pub(super) fn clear_image(&mut self, id: TextureId) -> Result<()> {
+        let commands = self.flight.slot()?.commands;
+        let image = &mut self.images[id.0];
+        self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
+        let (raw, layout, is_depth) =
+            (image.object.raw, Use::CopyTo.layout(), image.shape.format == Format::Depth);
+        // SAFETY: the image is in that layout, and is cleared as what it is.
+        unsafe {
+            if is_depth {
+                let far = vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 };
+                self.gpu.cmd_clear_depth_stencil_image(
+                    commands,
+                    raw,
+                    layout,
+                    &far,
+                    &[whole_image(true)],
+                );
+            } else {
+                self.gpu.cmd_clear_color_image(
+                    commands,
+                    raw,
+                    layout,
+                    &Default::default(),
+                    &[whole_image(false)],
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn copy_image(
+        &mut self,
+        commands: vk::CommandBuffer,
+        from: TextureId,
+        to: TextureId,
+    ) {
+        self.barriers.prepare(&mut self.images[from.0], Use::CopyFrom);
+        self.barriers.prepare(&mut self.images[to.0], Use::CopyTo).record(&self.gpu, commands);
+        let (from, to) = (&self.images[from.0], &self.images[to.0]);
+        let copy = vk::ImageCopy::default()
+            .src_subresource(COLOR_LAYER)
+            .dst_subresource(COLOR_LAYER)
+            .extent(extent(from.shape.size));
+        // SAFETY: the images are of one shape, and in those layouts.
+        unsafe {
+            self.gpu.cmd_copy_image(
+                commands,
+                from.object.raw,
+                Use::CopyFrom.layout(),
+                to.object.raw,
+                Use::CopyTo.layout(),
+                &[copy],
+            )
+        };
+    }
+
+    pub(super) fn read_image(&mut self, id: TextureId, pixels: &mut [u8]) -> Result<()> {
+        let mut buffer = Buffer::new(
+            &self.gpu,
+            pixels.len(),
+            vk::BufferUsageFlags::TRANSFER_DST,
+            MemoryLocation::GpuToCpu,
+        )?;
+        let commands = self.flight.slot()?.commands;
+        let image = &mut self.images[id.0];
+        self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
+        let regions = [region(whole(image.shape.size), 0)];
+        // SAFETY: the image is in that layout, and the buffer has room for all of it.
+        unsafe {
+            self.gpu.cmd_copy_image_to_buffer(
+                commands,
+                image.object.raw,
+                Use::CopyFrom.layout(),
+                buffer.object.raw,
+                &regions,
+            )
+        };
+        memory_barrier(&self.gpu, commands, WRITE, (Stage::HOST, Access::HOST_READ));
+        self.flight.submit(&[], &[])?;
+        self.flight.wait_idle()?;
+        pixels.copy_from_slice(buffer.mapped());
+        self.flight.flush()
+    }
+}

@@ -1,0 +1,270 @@
+//! Handles, and the generational pools that give them out.
+//!
+//! From the top bit down: kind (6 bits), context tag (16), generation (20), index (22).
+
+use std::fmt;
+
+use crate::error::{Error, Result, ensure, error};
+
+const INDEX_BITS: u32 = 22;
+const GENERATION_BITS: u32 = 20;
+const TAG_SHIFT: u32 = INDEX_BITS + GENERATION_BITS;
+const KIND_SHIFT: u32 = TAG_SHIFT + u16::BITS;
+const LAST_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
+
+/// How many objects of one kind a handle can tell apart.
+pub const MAX_INDICES: usize = 1 << INDEX_BITS;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Context = 1,
+    Surface,
+    Texture,
+    Shader,
+    Mesh,
+    Tilemap,
+    Uniform,
+    Recorder,
+    Target,
+    Job,
+}
+
+const KINDS: [(Kind, &str); 10] = [
+    (Kind::Context, "context"),
+    (Kind::Surface, "surface"),
+    (Kind::Texture, "texture"),
+    (Kind::Shader, "shader"),
+    (Kind::Mesh, "mesh"),
+    (Kind::Tilemap, "tile map"),
+    (Kind::Uniform, "uniform"),
+    (Kind::Recorder, "recorder"),
+    (Kind::Target, "target"),
+    (Kind::Job, "job"),
+];
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(KINDS[*self as usize - 1].1)
+    }
+}
+
+/// Any 64 bits that the host passed as a handle. Only a lookup proves them good.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Handle(pub u64);
+
+impl Handle {
+    pub const NULL: Self = Self(0);
+
+    pub fn new(kind: Kind, tag: u16, generation: u32, index: usize) -> Self {
+        let serial = u64::from(tag) << GENERATION_BITS | u64::from(generation & LAST_GENERATION);
+        Self::with_serial(kind, serial, index)
+    }
+
+    /// A handle whose tag and generation are one number, of which the low 36 bits count.
+    pub fn with_serial(kind: Kind, serial: u64, index: usize) -> Self {
+        debug_assert!(index < MAX_INDICES);
+        let middle = (serial << INDEX_BITS) & ((1 << KIND_SHIFT) - 1);
+        Self((kind as u64) << KIND_SHIFT | middle | index as u64)
+    }
+
+    pub fn is_null(self) -> bool {
+        self == Self::NULL
+    }
+
+    pub fn non_null(self) -> Option<Self> {
+        (!self.is_null()).then_some(self)
+    }
+
+    pub fn kind(self) -> Option<Kind> {
+        KINDS.get(((self.0 >> KIND_SHIFT) as usize).wrapping_sub(1)).map(|entry| entry.0)
+    }
+
+    pub fn tag(self) -> u16 {
+        (self.0 >> TAG_SHIFT) as u16
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize & (MAX_INDICES - 1)
+    }
+
+    /// Checks that the handle is of one of `kinds`.
+    pub fn expect(self, kinds: &[Kind]) -> Result<Self> {
+        if self.kind().is_some_and(|kind| kinds.contains(&kind)) {
+            return Ok(self);
+        }
+        let wanted = kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join(" or ");
+        ensure!(!self.is_null(), NullHandle, "the {wanted} handle is zero");
+        Err(error!(WrongKind, "a {wanted} is needed, but {self} was given"))
+    }
+
+    /// Checks that the handle is of the context with this tag.
+    pub fn expect_tag(self, tag: u16) -> Result<Self> {
+        ensure!(self.tag() == tag, ForeignHandle, "{self} belongs to another context");
+        Ok(self)
+    }
+
+    pub fn stale(self) -> Error {
+        error!(StaleHandle, "{self} was destroyed, or never existed")
+    }
+}
+
+impl fmt::Display for Handle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind() {
+            Some(kind) => write!(f, "{kind} {:#x}", self.0),
+            None => write!(f, "the unknown handle {:#x}", self.0),
+        }
+    }
+}
+
+/// Names a resource in a message: `mesh "rock"`, or its handle if it has no label.
+#[derive(Clone, Copy)]
+pub struct Labelled<'a>(pub Handle, pub &'a str);
+
+impl fmt::Display for Labelled<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0.kind() {
+            Some(kind) if !self.1.is_empty() => write!(f, "{kind} {:?}", self.1),
+            _ => self.0.fmt(f),
+        }
+    }
+}
+
+struct Slot<T> {
+    handle: Handle,
+    generation: u32,
+    value: Option<T>,
+}
+
+/// One context's objects, of any kinds. No handle is ever given out twice.
+pub struct Pool<T> {
+    tag: u16,
+    slots: Vec<Slot<T>>,
+    free: Vec<usize>,
+    len: usize,
+}
+
+impl<T> Pool<T> {
+    pub fn new(tag: u16) -> Self {
+        Self { tag, slots: Vec::new(), free: Vec::new(), len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn insert(&mut self, kind: Kind, value: T) -> Result<Handle> {
+        let index = self.free.pop().unwrap_or(self.slots.len());
+        ensure!(index < MAX_INDICES, Limit, "a context holds at most {MAX_INDICES} resources");
+        if index == self.slots.len() {
+            self.slots.push(Slot { handle: Handle::NULL, generation: 0, value: None });
+        }
+        let slot = &mut self.slots[index];
+        slot.generation += 1;
+        slot.handle = Handle::new(kind, self.tag, slot.generation, index);
+        slot.value = Some(value);
+        self.len += 1;
+        Ok(slot.handle)
+    }
+
+    pub fn get(&self, handle: Handle) -> Result<&T> {
+        let slot = self.slots.get(handle.expect_tag(self.tag)?.index());
+        slot.filter(|slot| slot.handle == handle)
+            .and_then(|slot| slot.value.as_ref())
+            .ok_or_else(|| handle.stale())
+    }
+
+    pub fn get_mut(&mut self, handle: Handle) -> Result<&mut T> {
+        let slot = self.slots.get_mut(handle.expect_tag(self.tag)?.index());
+        slot.filter(|slot| slot.handle == handle)
+            .and_then(|slot| slot.value.as_mut())
+            .ok_or_else(|| handle.stale())
+    }
+
+    /// Makes the handle stale. Its index stays taken until [`Pool::release`], because frames on
+    /// their way through the queue still refer to it.
+    pub fn remove(&mut self, handle: Handle) -> Result<T> {
+        self.get(handle)?;
+        self.len -= 1;
+        self.slots[handle.index()].value.take().ok_or_else(|| handle.stale())
+    }
+
+    /// Lets the index of a removed object be used again, if it has generations left.
+    pub fn release(&mut self, handle: Handle) {
+        if self.slots[handle.index()].generation < LAST_GENERATION {
+            self.free.push(handle.index());
+        }
+    }
+}
+
+/// Values under the handles that a [`Pool`] gave out, for the other side of the queue.
+pub struct Table<T>(Vec<Option<(Handle, T)>>);
+
+impl<T> Default for Table<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Table<T> {
+    pub fn insert(&mut self, handle: Handle, value: T) {
+        if self.0.len() <= handle.index() {
+            self.0.resize_with(handle.index() + 1, || None);
+        }
+        self.0[handle.index()] = Some((handle, value));
+    }
+
+    pub fn get(&self, handle: Handle) -> Result<&T> {
+        match self.0.get(handle.index()) {
+            Some(Some((held, value))) if *held == handle => Ok(value),
+            _ => Err(handle.stale()),
+        }
+    }
+
+    pub fn get_mut(&mut self, handle: Handle) -> Result<&mut T> {
+        match self.0.get_mut(handle.index()) {
+            Some(Some((held, value))) if *held == handle => Ok(value),
+            _ => Err(handle.stale()),
+        }
+    }
+
+    pub fn remove(&mut self, handle: Handle) -> Option<T> {
+        let slot = self.0.get_mut(handle.index())?;
+        slot.take_if(|(held, _)| *held == handle).map(|(_, value)| value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Code;
+
+    #[test]
+    fn each_bad_handle_has_its_own_code() {
+        let mut pool = Pool::new(7);
+        let mesh = pool.insert(Kind::Mesh, "rock").unwrap();
+        let foreign = Pool::new(8).insert(Kind::Mesh, "rock").unwrap();
+        assert_eq!(pool.get(mesh), Ok(&"rock"));
+        assert_eq!(pool.get(foreign).unwrap_err().code(), Code::ForeignHandle);
+        assert_eq!(mesh.expect(&[Kind::Texture]).unwrap_err().code(), Code::WrongKind);
+        assert_eq!(Handle::NULL.expect(&[Kind::Mesh]).unwrap_err().code(), Code::NullHandle);
+        pool.remove(mesh).unwrap();
+        assert_eq!(pool.get(mesh).unwrap_err().code(), Code::StaleHandle);
+    }
+
+    #[test]
+    fn an_index_waits_for_release_and_retires_before_its_generation_wraps() {
+        let mut pool = Pool::new(1);
+        let first = pool.insert(Kind::Mesh, ()).unwrap();
+        pool.remove(first).unwrap();
+        assert_eq!(pool.insert(Kind::Mesh, ()).unwrap().index(), 1);
+        pool.release(first);
+        for _ in 1..LAST_GENERATION {
+            let again = pool.insert(Kind::Mesh, ()).unwrap();
+            assert!(again.index() == 0 && again != first);
+            pool.remove(again).unwrap();
+            pool.release(again);
+        }
+        assert_eq!(pool.insert(Kind::Mesh, ()).unwrap().index(), 2);
+    }
+}

@@ -1,0 +1,34 @@
+//! kakan: the graphics subsystem of a game engine, behind a C API.
+//!
+//! Data runs one way, records → plan → backend, and each module imports only from the groups
+//! before its own here. `docs/architecture.md` gives the tour.
+
+// Vocabulary.
+#[allow(dead_code, reason = "some constants are only for hosts")]
+mod abi;
+mod error;
+mod handle;
+
+// The machine, the shader dialect and files.
+mod assets;
+mod os;
+mod shader;
+
+// Pure logic.
+mod tiles;
+
+// Resources and frames, for any backend.
+mod frame;
+mod resources;
+
+// The backends.
+mod gpu;
+
+// What jobs can draw beyond a mesh.
+mod visuals;
+
+// Contexts, their queue and their render thread.
+mod runtime;
+
+// The exports.
+mod ffi;

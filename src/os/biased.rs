@@ -1,0 +1,135 @@
+//! A lock that costs the thread which used it last two plain stores.
+//!
+//! Recording may take no lock and no atomic read-modify-write, yet a host that shares a recorder
+//! between threads, or destroys it in mid-call, must not corrupt memory. So the lock is *biased*
+//! to one thread, which only marks itself busy. Any other thread takes a real mutex, revokes the
+//! bias with a process-wide fence (a few microseconds), and waits for the mark to clear.
+
+use std::{
+    cell::UnsafeCell,
+    ptr,
+    sync::{
+        Mutex,
+        atomic::{AtomicBool, AtomicPtr, Ordering, compiler_fence},
+    },
+};
+
+use super::thread::{ProcessFence, ThreadId, lock};
+
+/// One thread's mark. It is the thread's rather than the lock's, so that a former owner which
+/// finds its bias gone cannot clear the mark of the new one.
+#[repr(align(64))]
+struct Seat {
+    thread: ThreadId,
+    busy: AtomicBool,
+}
+
+/// Seats are never freed. The system reuses thread ids, and their seats with them.
+fn own_seat() -> &'static Seat {
+    static SEATS: Mutex<Vec<&'static Seat>> = Mutex::new(Vec::new());
+    let thread = ThreadId::current();
+    let mut seats = lock(&SEATS);
+    seats.iter().copied().find(|seat| seat.thread == thread).unwrap_or_else(|| {
+        let seat = Box::leak(Box::new(Seat { thread, busy: AtomicBool::new(false) }));
+        seats.push(seat);
+        seat
+    })
+}
+
+pub struct Biased<T> {
+    owner: AtomicPtr<Seat>,
+    handover: Mutex<()>,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: `with` lets one thread at a time reach the value.
+unsafe impl<T: Send> Sync for Biased<T> {}
+
+/// Clears the mark, also when the work panics.
+struct Busy<'a>(&'a Seat);
+
+impl Drop for Busy<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.0.busy.store(false, Ordering::Release);
+    }
+}
+
+impl<T> Biased<T> {
+    pub const fn new(value: T) -> Self {
+        Self {
+            owner: AtomicPtr::new(ptr::null_mut()),
+            handover: Mutex::new(()),
+            value: UnsafeCell::new(value),
+        }
+    }
+
+    /// Runs `work` on the value. It must not enter any `Biased`: that would never return.
+    #[inline(always)]
+    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        match self.enter_as_owner() {
+            // SAFETY: this thread owns the bias and is marked busy, so any other one waits.
+            Some(_busy) => work(unsafe { &mut *self.value.get() }),
+            None => self.take_over(work),
+        }
+    }
+
+    #[inline(always)]
+    fn enter_as_owner(&self) -> Option<Busy<'static>> {
+        let owner = self.owner.load(Ordering::Acquire);
+        // SAFETY: the pointer is null or a seat, and seats are never freed.
+        let seat = unsafe { owner.as_ref() }?;
+        if seat.thread != ThreadId::current() || seat.busy.load(Ordering::Relaxed) {
+            return None;
+        }
+        seat.busy.store(true, Ordering::Relaxed);
+        let busy = Busy(seat);
+        // Pairs with the process fence: the revoker sees the mark, or this thread sees no bias.
+        compiler_fence(Ordering::SeqCst);
+        (self.owner.load(Ordering::Acquire) == owner).then_some(busy)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn take_over<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        let _handover = lock(&self.handover);
+        let fence = ProcessFence::get();
+        // SAFETY: as in `enter_as_owner`.
+        let former = unsafe { self.owner.swap(ptr::null_mut(), Ordering::SeqCst).as_ref() };
+        if let (Some(former), Some(fence)) = (former, fence) {
+            fence.run();
+            while former.busy.load(Ordering::Acquire) {
+                std::thread::yield_now();
+            }
+        }
+        // SAFETY: no thread has the bias, the former owner has left, and the mutex is held.
+        let result = work(unsafe { &mut *self.value.get() });
+        // Without the fence a bias could never be revoked, so every call comes this way.
+        if fence.is_some() {
+            self.owner.store(ptr::from_ref(own_seat()).cast_mut(), Ordering::Release);
+        }
+        result
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    #[test]
+    fn threads_that_fight_over_it_lose_no_update() {
+        let counter = Biased::new(0_u64);
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| {
+                    for _ in 0..1_000_000 {
+                        counter.with(|count| *count = black_box(*count) + 1);
+                    }
+                });
+            }
+        });
+        assert_eq!(counter.with(|count| *count), 4_000_000);
+    }
+}

@@ -1,0 +1,101 @@
+//! The floating-point guard.
+//!
+//! Free Pascal and Delphi unmask floating-point exceptions. Drivers, and Rust on `0.0 / 0.0` or
+//! even `1e20 as i32`, would then trap. Threads that a driver starts inherit the control words.
+
+/// Runs `work` in the default floating-point environment, then gives the host its own back.
+pub fn guarded<R>(work: impl FnOnce() -> R) -> R {
+    // The compiler moves arithmetic across `asm!` freely, but not out of a real call.
+    #[inline(never)]
+    fn call<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
+    struct Restore(Words);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            self.0.install();
+        }
+    }
+
+    let _host = Restore(Words::current());
+    Words::DEFAULT.install();
+    call(work)
+}
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Words {
+    mxcsr: u32,
+    x87: u16,
+}
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+impl Words {
+    const DEFAULT: Self = Self { mxcsr: 0x1F80, x87: if cfg!(windows) { 0x027F } else { 0x037F } };
+
+    fn current() -> Self {
+        let mut words = Self::DEFAULT;
+        // SAFETY: the instructions store 4 and 2 bytes, into fields of those sizes.
+        unsafe {
+            std::arch::asm!(
+                "stmxcsr [{}]", "fnstcw [{}]",
+                in(reg) &raw mut words.mxcsr, in(reg) &raw mut words.x87,
+                options(nostack),
+            );
+        }
+        words
+    }
+
+    fn install(self) {
+        // SAFETY: the words are the defaults or were read from this processor, and no arithmetic
+        // of kakan's runs under the host's. `fnclex` drops the x87 faults that were masked, which
+        // would otherwise trap in the host once `fldcw` unmasks them.
+        unsafe {
+            std::arch::asm!(
+                "fnclex", "ldmxcsr [{}]", "fldcw [{}]",
+                in(reg) &raw const self.mxcsr, in(reg) &raw const self.x87,
+                options(nostack),
+            );
+        }
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Words(u64);
+
+#[cfg(target_arch = "aarch64")]
+impl Words {
+    const DEFAULT: Self = Self(0);
+
+    fn current() -> Self {
+        let control: u64;
+        // SAFETY: reading FPCR has no effect.
+        unsafe { std::arch::asm!("mrs {}, fpcr", out(reg) control, options(nostack)) };
+        Self(control)
+    }
+
+    fn install(self) {
+        // SAFETY: the word is the default or was read from this processor.
+        unsafe { std::arch::asm!("msr fpcr, {}", in(reg) self.0, options(nostack)) };
+    }
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    #[test]
+    fn faults_are_masked_inside_and_the_hosts_words_come_back() {
+        let pascal = Words { mxcsr: 0x1900, x87: 0x1372 };
+        pascal.install();
+        let is_nan = guarded(|| (black_box(0.0_f32) / black_box(0.0)).is_nan());
+        let after = Words::current();
+        Words::DEFAULT.install();
+        assert!(is_nan);
+        assert_eq!(after, pascal);
+    }
+}

@@ -1,0 +1,7 @@
+//! The host's windows, as the graphics APIs want them.
+
+/// Pointers are kept as addresses: kakan only hands them on to a driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Window {
+    X11 { display: usize, window: u64 },
+}

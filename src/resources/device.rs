@@ -1,0 +1,99 @@
+//! The half of a backend that makes and destroys objects. `gpu::Backend` adds the drawing.
+
+use super::{PipelineDesc, SurfaceShape, TextureShape};
+use crate::{
+    abi::Rect,
+    error::{Result, abi_enum},
+    shader::{Interface, Source, Variant},
+};
+
+abi_enum!(BackendKind {
+    Auto = BACKEND_AUTO,
+    Vulkan = BACKEND_VULKAN,
+    Gl = BACKEND_GL,
+    Gles = BACKEND_GLES,
+    Gl21 = BACKEND_GL21,
+    Gles2 = BACKEND_GLES2,
+    Null = BACKEND_NULL,
+});
+
+impl BackendKind {
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Capabilities {
+    pub backend: BackendKind,
+    pub device_name: String,
+    pub software: bool,
+    pub validation: bool,
+    /// Also the limit of a target's and a viewport's size.
+    pub max_texture_size: u32,
+    /// Those of the mesh and of the instance together.
+    pub max_attributes: usize,
+    pub max_samplers: usize,
+    /// A uniform block starts at a multiple of this many 32-bit words.
+    pub uniform_alignment: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ProgramId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PipelineId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SurfaceId(pub usize);
+
+#[derive(Clone, Copy, Debug)]
+pub enum Object {
+    Buffer(BufferId),
+    Texture(TextureId),
+    Program(ProgramId),
+    Pipeline(PipelineId),
+    Surface(SurfaceId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BufferUsage {
+    Vertices,
+    Indices,
+    Instances,
+}
+
+/// All arguments are checked already, so a device reports only what cannot be foreseen. Calls take
+/// effect in order: a write or a destroy never disturbs a plan that was executed before it.
+pub trait Device {
+    fn capabilities(&self) -> &Capabilities;
+
+    /// `size` is not zero, and `initial` fills the buffer from its start.
+    fn create_buffer(
+        &mut self,
+        usage: BufferUsage,
+        size: usize,
+        initial: &[u8],
+    ) -> Result<BufferId>;
+    fn write_buffer(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Without `pixels`, colour starts as zero and depth as 1. Rows have no padding.
+    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId>;
+    fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()>;
+
+    fn create_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<(ProgramId, Interface)>;
+    fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId>;
+
+    fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId>;
+    /// Changes the size or the vsync. A new size clears the content.
+    fn configure_surface(&mut self, surface: SurfaceId, shape: &SurfaceShape) -> Result<()>;
+
+    /// A program's pipelines are destroyed before it is.
+    fn destroy(&mut self, object: Object);
+}

@@ -1,0 +1,62 @@
+//! The names of uniforms and samplers. An id is its name, so it holds across shaders and variants.
+
+use std::sync::Mutex;
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    error::{Result, ensure},
+    handle::{Handle, Kind, MAX_INDICES},
+    os::thread::lock,
+};
+
+const MAX_NAME_BYTES: usize = 1024;
+
+pub struct Names {
+    tag: u16,
+    ids: Mutex<FxHashMap<String, Handle>>,
+}
+
+impl Names {
+    pub fn new(tag: u16) -> Self {
+        Self {
+            tag,
+            ids: Mutex::new([("u_texture".to_owned(), Self::at(tag, 0))].into_iter().collect()),
+        }
+    }
+
+    fn at(tag: u16, index: usize) -> Handle {
+        Handle::new(Kind::Uniform, tag, 0, index)
+    }
+
+    /// The id of `u_texture`, the sampler that is a component.
+    pub fn texture(&self) -> Handle {
+        Self::at(self.tag, 0)
+    }
+
+    pub fn intern(&self, name: &str) -> Result<Handle> {
+        let mut ids = lock(&self.ids);
+        if let Some(id) = ids.get(name) {
+            return Ok(*id);
+        }
+        ensure!(!name.is_empty(), InvalidValue, "the name is empty");
+        ensure!(
+            name.len() <= MAX_NAME_BYTES,
+            Limit,
+            "the name is over the limit of {MAX_NAME_BYTES} bytes"
+        );
+        ensure!(ids.len() < MAX_INDICES, Limit, "a context holds at most {MAX_INDICES} names");
+        let id = Self::at(self.tag, ids.len());
+        ids.insert(name.to_owned(), id);
+        Ok(id)
+    }
+
+    /// A check of ids against the names that exist now, which takes no lock of its own.
+    pub fn checker(&self) -> impl Fn(Handle) -> Result<()> + use<> {
+        let (tag, count) = (self.tag, lock(&self.ids).len());
+        move |id| {
+            let index = id.expect(&[Kind::Uniform])?.expect_tag(tag)?.index();
+            if index < count && id == Self::at(tag, index) { Ok(()) } else { Err(id.stale()) }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Events and log messages. Any thread queues them; only a thread of the host's delivers them.
+
+use std::{
+    collections::VecDeque,
+    io::Write,
+    sync::{Arc, Condvar, Mutex, PoisonError},
+};
+
+use crate::{
+    abi,
+    error::{Error, Notice},
+    handle::Handle,
+    os::thread::{ThreadId, lock},
+};
+
+const MAX_WAITING: usize = 16_384;
+
+pub struct Event {
+    pub kind: u32,
+    pub visual: Handle,
+    pub status: abi::Status,
+    pub message: String,
+}
+
+impl Event {
+    pub fn new(kind: u32, visual: Handle, message: String) -> Self {
+        Self { kind, visual, status: abi::OK, message }
+    }
+
+    pub fn failure(kind: u32, visual: Handle, error: &Error) -> Self {
+        Self { kind, visual, status: error.code() as u32, message: error.to_string() }
+    }
+}
+
+impl From<Notice> for Event {
+    fn from(notice: Notice) -> Self {
+        match notice {
+            Notice::Info(message) => Self::new(abi::EVENT_INFO, Handle::NULL, message),
+            Notice::Warning(error) => Self::failure(abi::EVENT_WARNING, Handle::NULL, &error),
+        }
+    }
+}
+
+pub type Callback = Arc<dyn Fn(&Event) + Send + Sync>;
+
+#[derive(Default)]
+struct Inner {
+    waiting: VecDeque<Event>,
+    lost: u64,
+    callback: Option<Callback>,
+    /// The thread that is in the callback, and how many calls of it have begun.
+    running: Option<ThreadId>,
+    calls: u64,
+}
+
+impl Inner {
+    fn pop(&mut self) -> Option<Event> {
+        match std::mem::take(&mut self.lost) {
+            0 => self.waiting.pop_front(),
+            lost => Some(Event::new(
+                abi::EVENT_OVERFLOW,
+                Handle::NULL,
+                format!("{lost} events were lost"),
+            )),
+        }
+    }
+}
+
+pub struct Events {
+    is_quiet: bool,
+    inner: Mutex<Inner>,
+    returned: Condvar,
+}
+
+impl Events {
+    pub fn new(is_quiet: bool) -> Self {
+        Self { is_quiet, inner: Mutex::default(), returned: Condvar::new() }
+    }
+
+    pub fn push(&self, event: Event) {
+        let mut inner = lock(&self.inner);
+        if event.status != abi::OK && !self.is_quiet && inner.callback.is_none() {
+            // A GUI program may have no stderr, which must not be a panic as in `eprintln!`.
+            _ = writeln!(std::io::stderr(), "kakan: {}", event.message);
+        }
+        if inner.waiting.len() == MAX_WAITING {
+            inner.waiting.pop_front();
+            inner.lost += 1;
+        }
+        inner.waiting.push_back(event);
+    }
+
+    pub fn poll(&self) -> Option<Event> {
+        lock(&self.inner).pop()
+    }
+
+    /// Returns once no other thread is still in the old callback.
+    pub fn set_callback(&self, callback: Option<Callback>) {
+        let mut inner = lock(&self.inner);
+        inner.callback = callback;
+        let call = inner.calls;
+        let is_in_old = |inner: &mut Inner| {
+            inner.calls == call && inner.running.is_some_and(|thread| thread != ThreadId::current())
+        };
+        drop(self.returned.wait_while(inner, is_in_old).unwrap_or_else(PoisonError::into_inner));
+    }
+
+    /// Gives the waiting events to the callback, if there is one. The caller holds no lock, so the
+    /// callback may call kakan; events that it causes wait for the next delivery.
+    pub fn deliver(&self) {
+        let mut inner = lock(&self.inner);
+        for _ in 0..inner.waiting.len() + usize::from(inner.lost > 0) {
+            let Some(callback) = inner.callback.clone().filter(|_| inner.running.is_none()) else {
+                return;
+            };
+            let Some(event) = inner.pop() else { return };
+            (inner.running, inner.calls) = (Some(ThreadId::current()), inner.calls + 1);
+            drop(inner);
+            callback(&event);
+            inner = lock(&self.inner);
+            inner.running = None;
+            self.returned.notify_all();
+        }
+    }
+}

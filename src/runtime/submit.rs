@@ -1,0 +1,127 @@
+//! Recorders, and the submit that makes a frame of them.
+
+use std::time::Duration;
+
+use super::{
+    Context,
+    catalog::Claims,
+    context::Front,
+    queue::{Command, Edit},
+    recorders,
+};
+use crate::{
+    error::{Result, ensure},
+    frame::{Frame, Recording},
+    handle::{Handle, Kind},
+    os::thread::ThreadId,
+};
+
+/// How long a call waits for a render thread that may not exist, or may be waiting for this one.
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Memory that frames have finished with, so that a steady one allocates nothing.
+#[derive(Default)]
+pub(super) struct Spares {
+    frames: Vec<Frame>,
+    recordings: Vec<Recording>,
+    handles: Vec<Handle>,
+}
+
+impl Front {
+    pub fn recycle(&mut self, mut frame: Frame) {
+        let still_wanted =
+            frame.recordings.drain(..).filter(|each| self.recorders.contains(&each.recorder));
+        self.spares.recordings.extend(still_wanted);
+        self.spares.frames.push(frame);
+    }
+
+    fn check_recorder(&self, tag: u16, recorder: Handle) -> Result<()> {
+        recorder.expect(&[Kind::Recorder])?.expect_tag(tag)?;
+        if self.recorders.contains(&recorder) { Ok(()) } else { Err(recorder.stale()) }
+    }
+
+    fn check_recorders(&mut self, tag: u16, recorders: impl Iterator<Item = Handle>) -> Result<()> {
+        self.spares.handles.clear();
+        for (index, recorder) in recorders.enumerate() {
+            self.check_recorder(tag, recorder)
+                .map_err(|error| error.about(format_args!("recorders[{index}]")))?;
+            ensure!(
+                !self.spares.handles.contains(&recorder),
+                InvalidValue,
+                "recorders[{index}] is listed twice"
+            );
+            self.spares.handles.push(recorder);
+        }
+        Ok(())
+    }
+}
+
+impl Context {
+    pub fn create_recorder(&self) -> Result<Handle> {
+        let mut front = self.front()?;
+        let recorder = recorders::create(self.handle.tag())?;
+        front.recorders.insert(recorder);
+        Ok(recorder)
+    }
+
+    pub fn destroy_recorder(&self, recorder: Handle) -> Result<()> {
+        let mut front = self.front()?;
+        front.check_recorder(self.handle.tag(), recorder)?;
+        front.recorders.remove(&recorder);
+        front.spares.recordings.retain(|spare| spare.recorder != recorder);
+        recorders::destroy(recorder);
+        Ok(())
+    }
+
+    pub fn submit(
+        &self,
+        recorders: impl Iterator<Item = Handle> + Clone,
+        timeout: Duration,
+    ) -> Result<()> {
+        let front = self.front()?;
+        let timeout = match (front.render_thread == ThreadId::current(), front.has_rendered) {
+            // Only this thread would make room, so waiting would be for ever.
+            (true, true) => Duration::ZERO,
+            (_, false) => timeout.min(PATIENCE),
+            (false, true) => timeout,
+        };
+        let mut guard = self.wait(front, timeout, |front| front.queue.has_room_for_frame())?;
+        let front = &mut *guard;
+        front.check_recorders(self.handle.tag(), recorders.clone())?;
+        ensure!(
+            front.queue.has_room_for_frame(),
+            Busy,
+            "the queue is full of frames; render one first"
+        );
+
+        let mut frame = front.spares.frames.pop().unwrap_or_default();
+        front.last_frame += 1;
+        frame.number = front.last_frame;
+        for handle in recorders {
+            let spares = &mut front.spares.recordings;
+            let spare = spares
+                .iter()
+                .position(|spare| spare.recorder == handle)
+                .map(|at| spares.swap_remove(at));
+            frame.recordings.push(recorders::with(handle, |recorder| {
+                Ok(recorder.take(spare.unwrap_or_default()))
+            })?);
+        }
+        let mut claims = Claims {
+            catalog: &mut front.catalog,
+            frame: frame.number,
+            check_name: self.names.checker(),
+        };
+        if let Err(error) = front.checker.check(&mut frame, &mut claims) {
+            front.recycle(frame);
+            return Err(error);
+        }
+        for map in front.edited_maps.drain() {
+            let changes = front.catalog.tilemap(map)?.0.take_changes();
+            front.queue.push(Command::Edit(map, Edit::Tilemap(changes)));
+        }
+        front.queue.push_frame(frame);
+        self.changed.notify_all();
+        Ok(())
+    }
+}

@@ -1,0 +1,132 @@
+//! Creating, editing and linking tile maps, from any thread.
+
+use super::{
+    Context,
+    catalog::Body,
+    context::Front,
+    queue::{Command, Creation},
+};
+use crate::{
+    abi::Rect,
+    error::{Result, ensure},
+    handle::Handle,
+    resources::{check_area, whole},
+    tiles::NEIGHBORS,
+    visuals::tilemap::{Model, Style},
+};
+
+fn opposite(side: usize) -> usize {
+    (side + 4) % 8
+}
+
+impl Front {
+    /// Tells the map on `side` of `map` about the tiles of `area` that touch it; or, unless
+    /// `present`, that they are gone.
+    fn share_edge(
+        &mut self,
+        map: Handle,
+        side: usize,
+        area: Option<Rect>,
+        present: bool,
+    ) -> Result<()> {
+        let (model, _) = self.catalog.tilemap(map)?;
+        let Some(other) = model.links[side].non_null() else { return Ok(()) };
+        let edge = model.edge(side, area.unwrap_or(whole(model.grid.size())));
+        let (model, _) = self.catalog.tilemap(other)?;
+        for &(x, y, kind) in &edge {
+            model.set_beyond(side, x, y, if present { kind } else { 0 });
+        }
+        self.edited_maps.extend(edge.first().map(|_| other));
+        Ok(())
+    }
+
+    fn unlink(&mut self, map: Handle, side: usize) -> Result<()> {
+        let Some(other) = self.catalog.tilemap(map)?.0.links[side].non_null() else {
+            return Ok(());
+        };
+        for (map, side) in [(map, side), (other, opposite(side))] {
+            self.share_edge(map, side, None, false)?;
+            self.catalog.tilemap(map)?.0.links[side] = Handle::NULL;
+        }
+        Ok(())
+    }
+
+    pub fn unlink_all(&mut self, map: Handle) -> Result<()> {
+        (0..NEIGHBORS.len()).try_for_each(|side| self.unlink(map, side))
+    }
+}
+
+impl Context {
+    pub fn create_tilemap(&self, label: &str, model: Model) -> Result<Handle> {
+        let creation = Creation::Tilemap(model.grid.clone(), model.style.clone(), model.origin);
+        let mut front = self.front_with_room(0)?;
+        let handle = front.catalog.add(label, Body::Tilemap(Box::new(model)))?;
+        self.enqueue(&mut front, Command::Create { handle, label: label.into(), creation });
+        Ok(handle)
+    }
+
+    /// Looks at a map with all the edits so far.
+    pub fn read_tilemap<R>(
+        &self,
+        map: Handle,
+        read: impl FnOnce(&Model) -> Result<R>,
+    ) -> Result<R> {
+        let mut front = self.front()?;
+        let (model, name) = front.catalog.tilemap(map)?;
+        read(model).map_err(|error| error.about(name))
+    }
+
+    /// `kinds` is called for the rows once the area is known to fit.
+    pub fn write_tilemap<K: AsRef<[u32]>>(
+        &self,
+        map: Handle,
+        area: Rect,
+        kinds: impl FnOnce() -> Result<K>,
+    ) -> Result<()> {
+        let mut front = self.front()?;
+        let (model, name) = front.catalog.tilemap(map)?;
+        let kinds = check_area(area, model.grid.size())
+            .and_then(|()| kinds())
+            .map_err(|error| error.about(name))?;
+        model.write(area, kinds.as_ref());
+        front.edited_maps.insert(map);
+        (0..NEIGHBORS.len()).try_for_each(|side| front.share_edge(map, side, Some(area), true))
+    }
+
+    pub fn restyle_tilemap(
+        &self,
+        map: Handle,
+        style: impl FnOnce() -> Result<Style>,
+    ) -> Result<()> {
+        let mut front = self.front()?;
+        let (model, name) = front.catalog.tilemap(map)?;
+        model.set_style(style().map_err(|error| error.about(name))?);
+        front.edited_maps.insert(map);
+        Ok(())
+    }
+
+    /// A null `other` only undoes the link on that side.
+    pub fn link_tilemaps(&self, map: Handle, side: usize, other: Handle) -> Result<()> {
+        let mut front = self.front()?;
+        let (width, height) = front.catalog.tilemap(map)?.0.grid.size();
+        if other.is_null() {
+            return front.unlink(map, side);
+        }
+        let (model, name) = front.catalog.tilemap(other)?;
+        let (size, (dx, dy)) = (model.grid.size(), NEIGHBORS[side]);
+        ensure!(
+            (dx != 0 || size.0 == width) && (dy != 0 || size.1 == height),
+            InvalidValue,
+            "{name} is {}x{}, so its edge does not fit a map of {width}x{height}",
+            size.0,
+            size.1
+        );
+        front.unlink(map, side)?;
+        front.unlink(other, opposite(side))?;
+        for (map, side, other) in [(map, side, other), (other, opposite(side), map)] {
+            front.catalog.tilemap(map)?.0.links[side] = other;
+            front.share_edge(map, side, None, true)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,81 @@
+//! What a compiled program reads, in terms that hold for every backend.
+
+use std::fmt;
+
+use crate::error::abi_enum;
+
+abi_enum!(UniformType {
+    Float = UNIFORM_FLOAT,
+    Vec2 = UNIFORM_VEC2,
+    Vec3 = UNIFORM_VEC3,
+    Vec4 = UNIFORM_VEC4,
+    Int = UNIFORM_INT,
+    Ivec2 = UNIFORM_IVEC2,
+    Ivec3 = UNIFORM_IVEC3,
+    Ivec4 = UNIFORM_IVEC4,
+    Mat2 = UNIFORM_MAT2,
+    Mat3 = UNIFORM_MAT3,
+    Mat4 = UNIFORM_MAT4,
+});
+
+impl UniformType {
+    /// Columns and rows.
+    pub fn shape(self) -> (usize, usize) {
+        match self {
+            Self::Float | Self::Int => (1, 1),
+            Self::Vec2 | Self::Ivec2 => (1, 2),
+            Self::Vec3 | Self::Ivec3 => (1, 3),
+            Self::Vec4 | Self::Ivec4 => (1, 4),
+            Self::Mat2 => (2, 2),
+            Self::Mat3 => (3, 3),
+            Self::Mat4 => (4, 4),
+        }
+    }
+
+    /// The size of one value as the host gives it, in 32-bit words.
+    pub fn words(self) -> usize {
+        self.shape().0 * self.shape().1
+    }
+}
+
+impl fmt::Display for UniformType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// Where a uniform lies in its program's block, in 32-bit words. A struct's members are uniforms
+/// of their own, named as in GLSL: `lights[1].color`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UniformSlot {
+    pub name: String,
+    pub kind: UniformType,
+    /// The array's length, or 1.
+    pub count: usize,
+    pub offset: usize,
+    pub element_stride: usize,
+    pub column_stride: usize,
+}
+
+impl UniformSlot {
+    /// Spreads tightly packed `values` over the block. Elements past the array's end are ignored.
+    pub fn write(&self, values: &[u32], block: &mut [u32]) {
+        let (_, rows) = self.kind.shape();
+        for (index, element) in values.chunks_exact(self.kind.words()).take(self.count).enumerate()
+        {
+            for (column, words) in element.chunks_exact(rows).enumerate() {
+                let at = self.offset + index * self.element_stride + column * self.column_stride;
+                block[at..at + rows].copy_from_slice(words);
+            }
+        }
+    }
+}
+
+/// Attributes and samplers that the program never reads are left out.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    pub attributes: Vec<String>,
+    pub samplers: Vec<String>,
+    pub uniforms: Vec<UniformSlot>,
+    pub block_words: usize,
+}

@@ -1,0 +1,347 @@
+//! Reads a program's interface out of glslang's SPIR-V, and renumbers it as [`super::Spirv`] says.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Interface, UniformSlot, UniformType, rewrite::original};
+use crate::error::{Error, Result, ensure, error};
+
+const HEADER_WORDS: usize = 5;
+/// Vulkan guarantees 16 KiB for a uniform block, and 16 locations for varyings.
+const MAX_BLOCK_WORDS: usize = 4096;
+const MAX_VARYINGS: u32 = 16;
+
+mod op {
+    pub const NAME: u32 = 5;
+    pub const MEMBER_NAME: u32 = 6;
+    pub const ENTRY_POINT: u32 = 15;
+    pub const TYPE_INT: u32 = 21;
+    pub const TYPE_FLOAT: u32 = 22;
+    pub const TYPE_VECTOR: u32 = 23;
+    pub const TYPE_MATRIX: u32 = 24;
+    pub const TYPE_IMAGE: u32 = 25;
+    pub const TYPE_SAMPLED_IMAGE: u32 = 27;
+    pub const TYPE_ARRAY: u32 = 28;
+    pub const TYPE_STRUCT: u32 = 30;
+    pub const TYPE_POINTER: u32 = 32;
+    pub const CONSTANT: u32 = 43;
+    pub const FUNCTION_CALL: u32 = 57;
+    pub const VARIABLE: u32 = 59;
+    pub const LOAD: u32 = 61;
+    pub const ACCESS_CHAIN: u32 = 65;
+    pub const DECORATE: u32 = 71;
+    pub const MEMBER_DECORATE: u32 = 72;
+}
+
+mod decoration {
+    pub const ARRAY_STRIDE: u32 = 6;
+    pub const MATRIX_STRIDE: u32 = 7;
+    pub const LOCATION: u32 = 30;
+    pub const BINDING: u32 = 33;
+    pub const SET: u32 = 34;
+    pub const OFFSET: u32 = 35;
+}
+
+mod storage {
+    pub const SAMPLER: u32 = 0;
+    pub const INPUT: u32 = 1;
+    pub const UNIFORM: u32 = 2;
+    pub const OUTPUT: u32 = 3;
+}
+
+struct Variable {
+    id: u32,
+    /// The type that the variable points to.
+    kind: u32,
+    storage: u32,
+    name: String,
+    read: bool,
+}
+
+#[derive(Default)]
+struct Module {
+    /// The opcode and the operands after the result, of each type and constant.
+    definitions: FxHashMap<u32, (u32, Vec<u32>)>,
+    /// Where in the code each decoration's value stands.
+    decorations: FxHashMap<(u32, u32), usize>,
+    member_decorations: FxHashMap<(u32, u32, u32), u32>,
+    member_names: FxHashMap<(u32, u32), String>,
+    variables: Vec<Variable>,
+    /// Where the entry point's instruction starts.
+    entry: usize,
+}
+
+fn malformed() -> Error {
+    error!(Shader, "the compiler's output is malformed")
+}
+
+fn string(words: &[u32]) -> String {
+    let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
+    original(&String::from_utf8_lossy(&bytes.collect::<Vec<_>>()))
+}
+
+impl Module {
+    fn parse(code: &[u32]) -> Result<Self> {
+        let mut module = Self::default();
+        let (mut names, mut read, mut variables) =
+            (FxHashMap::default(), FxHashSet::default(), Vec::new());
+        let mut at = HEADER_WORDS;
+        while let Some(head) = code.get(at) {
+            let (opcode, length) = (head & 0xFFFF, (head >> 16) as usize);
+            match (opcode, code.get(at + 1..at + length).ok_or_else(malformed)?) {
+                (op::NAME, [id, name @ ..]) => _ = names.insert(*id, string(name)),
+                (op::MEMBER_NAME, [id, member, name @ ..]) => {
+                    module.member_names.insert((*id, *member), string(name));
+                }
+                (op::ENTRY_POINT, _) => module.entry = at,
+                (op::TYPE_INT..=op::TYPE_POINTER, [id, rest @ ..])
+                | (op::CONSTANT, [_, id, rest @ ..]) => {
+                    module.definitions.insert(*id, (opcode, rest.to_vec()));
+                }
+                (op::VARIABLE, [pointer, id, storage @ ..=storage::OUTPUT, ..]) => {
+                    variables.push((*pointer, *id, *storage));
+                }
+                (op::LOAD | op::ACCESS_CHAIN, [_, _, pointer, ..]) => _ = read.insert(*pointer),
+                (op::FUNCTION_CALL, [_, _, _, arguments @ ..]) => read.extend(arguments),
+                (op::DECORATE, [id, decoration, _]) => {
+                    module.decorations.insert((*id, *decoration), at + 3);
+                }
+                (op::MEMBER_DECORATE, [id, member, decoration, value]) => {
+                    module.member_decorations.insert((*id, *member, *decoration), *value);
+                }
+                _ => {}
+            }
+            at += length;
+        }
+        for (pointer, id, storage) in variables {
+            let (op::TYPE_POINTER, &[_, kind]) = module.definition(pointer) else {
+                return Err(malformed());
+            };
+            let name = names.remove(&id).unwrap_or_default();
+            module.variables.push(Variable { id, kind, storage, name, read: read.contains(&id) });
+        }
+        Ok(module)
+    }
+
+    fn definition(&self, id: u32) -> (u32, &[u32]) {
+        self.definitions.get(&id).map_or((0, &[]), |(opcode, operands)| (*opcode, operands))
+    }
+
+    fn constant(&self, id: u32) -> u32 {
+        self.definition(id).1.first().copied().unwrap_or(0)
+    }
+
+    /// The host's variables of one storage class. Built-in inputs and outputs have no location.
+    fn declared(&self, storage: u32) -> impl Iterator<Item = &Variable> {
+        let is_io = matches!(storage, storage::INPUT | storage::OUTPUT);
+        self.variables.iter().filter(move |variable| {
+            let located = self.decorations.contains_key(&(variable.id, decoration::LOCATION));
+            variable.storage == storage && (located || !is_io)
+        })
+    }
+
+    fn decorate(&self, code: &mut [u32], id: u32, decoration: u32, value: usize) -> Result<()> {
+        code[*self.decorations.get(&(id, decoration)).ok_or_else(malformed)?] = value as u32;
+        Ok(())
+    }
+
+    /// Takes variables out of the entry point's interface. It moves code, so it must come last.
+    fn hide(&self, code: &mut Vec<u32>, ids: &[u32]) {
+        // After the model, the function and the two words of "main".
+        let (list, end) = (self.entry + 5, self.entry + (code[self.entry] >> 16) as usize);
+        let kept: Vec<u32> =
+            code[list..end].iter().copied().filter(|id| !ids.contains(id)).collect();
+        code[self.entry] = ((5 + kept.len() as u32) << 16) | op::ENTRY_POINT;
+        code.splice(list..end, kept);
+    }
+
+    fn uniform_type(&self, id: u32) -> Option<UniformType> {
+        use UniformType::{Float, Int, Ivec2, Ivec3, Ivec4, Mat2, Mat3, Mat4, Vec2, Vec3, Vec4};
+        match self.definition(id) {
+            (op::TYPE_FLOAT, [32]) => Some(Float),
+            (op::TYPE_INT, [32, _]) => Some(Int),
+            (op::TYPE_VECTOR | op::TYPE_MATRIX, &[part, count]) => {
+                match (self.uniform_type(part)?, count) {
+                    (Float, 2..=4) => Some([Vec2, Vec3, Vec4][count as usize - 2]),
+                    (Int, 2..=4) => Some([Ivec2, Ivec3, Ivec4][count as usize - 2]),
+                    (Vec2, 2) => Some(Mat2),
+                    (Vec3, 3) => Some(Mat3),
+                    (Vec4, 4) => Some(Mat4),
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    /// How many locations a varying of this type takes.
+    fn locations(&self, id: u32) -> u32 {
+        match self.definition(id) {
+            (op::TYPE_ARRAY, &[part, length]) => {
+                self.locations(part).saturating_mul(self.constant(length))
+            }
+            (op::TYPE_MATRIX, &[_, columns]) => columns,
+            _ => 1,
+        }
+    }
+
+    fn is_sampler_2d(&self, id: u32) -> bool {
+        let (op::TYPE_SAMPLED_IMAGE, &[image]) = self.definition(id) else { return false };
+        // A float, in two dimensions, with no comparison, layers or samples.
+        matches!(self.definition(image), (op::TYPE_IMAGE, &[texel, 1, 0, 0, 0, ..])
+            if self.uniform_type(texel) == Some(UniformType::Float))
+    }
+
+    /// Adds a slot for each plain value or array of them in `slot`, which is of type `id`.
+    fn flatten(
+        &self,
+        code: &[u32],
+        id: u32,
+        slot: UniformSlot,
+        into: &mut Interface,
+    ) -> Result<()> {
+        let too_large = || error!(Limit, "the uniforms take more than the limit of 16 KiB");
+        match self.definition(id) {
+            (op::TYPE_STRUCT, members) => {
+                for (index, &member) in (0..).zip(members) {
+                    let words = |decoration| {
+                        self.member_decorations
+                            .get(&(id, index, decoration))
+                            .map_or(0, |bytes| *bytes as usize / 4)
+                    };
+                    let name = self.member_names.get(&(id, index)).ok_or_else(malformed)?;
+                    let dot = if slot.name.is_empty() { "" } else { "." };
+                    let inner = UniformSlot {
+                        name: format!("{}{dot}{name}", slot.name),
+                        offset: slot.offset + words(decoration::OFFSET),
+                        column_stride: words(decoration::MATRIX_STRIDE),
+                        ..slot
+                    };
+                    self.flatten(code, member, inner, into)?;
+                }
+            }
+            (op::TYPE_ARRAY, &[element, length]) => {
+                let stride =
+                    self.decorations.get(&(id, decoration::ARRAY_STRIDE)).ok_or_else(malformed)?;
+                let (count, element_stride) =
+                    (self.constant(length) as usize, code[*stride] as usize / 4);
+                if count.saturating_mul(element_stride) > MAX_BLOCK_WORDS {
+                    return Err(too_large());
+                }
+                if self.uniform_type(element).is_some() {
+                    return self.flatten(
+                        code,
+                        element,
+                        UniformSlot { count, element_stride, ..slot },
+                        into,
+                    );
+                }
+                for index in 0..count {
+                    let (name, offset) =
+                        (format!("{}[{index}]", slot.name), slot.offset + index * element_stride);
+                    self.flatten(code, element, UniformSlot { name, offset, ..slot }, into)?;
+                }
+            }
+            _ => {
+                let unsupported =
+                    || error!(Shader, "uniform `{}` is of a type that ES 2.0 lacks", slot.name);
+                let kind = self.uniform_type(id).ok_or_else(unsupported)?;
+                let last = slot.offset + slot.count.saturating_sub(1) * slot.element_stride;
+                let end = last + (kind.shape().0 - 1) * slot.column_stride + kind.shape().1;
+                if end > MAX_BLOCK_WORDS {
+                    return Err(too_large());
+                }
+                into.block_words = into.block_words.max(end.next_multiple_of(4));
+                let slot = UniformSlot { kind, ..slot };
+                match into.uniforms.iter().find(|known| known.name == slot.name) {
+                    Some(known) => ensure!(
+                        *known == slot,
+                        Shader,
+                        "the stages disagree on uniform `{}`",
+                        slot.name
+                    ),
+                    None => into.uniforms.push(slot),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn bind_uniforms(&self, code: &mut [u32], interface: &mut Interface) -> Result<()> {
+        for block in self.declared(storage::UNIFORM) {
+            let root = UniformSlot {
+                name: String::new(),
+                kind: UniformType::Float,
+                count: 1,
+                offset: 0,
+                element_stride: 0,
+                column_stride: 0,
+            };
+            self.flatten(code, block.kind, root, interface)?;
+            self.decorate(code, block.id, decoration::SET, 0)?;
+            self.decorate(code, block.id, decoration::BINDING, 0)?;
+        }
+        ensure!(
+            self.declared(storage::UNIFORM).count() < 2,
+            Shader,
+            "uniform blocks are not supported"
+        );
+        for sampler in self.declared(storage::SAMPLER).filter(|sampler| sampler.read) {
+            let name = &sampler.name;
+            ensure!(
+                self.is_sampler_2d(sampler.kind),
+                Shader,
+                "sampler `{name}` must be one sampler2D"
+            );
+            if !interface.samplers.contains(name) {
+                interface.samplers.push(name.clone());
+            }
+            let binding = interface.samplers.iter().take_while(|known| *known != name).count();
+            self.decorate(code, sampler.id, decoration::SET, 1)?;
+            self.decorate(code, sampler.id, decoration::BINDING, binding)?;
+        }
+        Ok(())
+    }
+}
+
+pub fn link(vertex_code: &mut Vec<u32>, fragment_code: &mut Vec<u32>) -> Result<Interface> {
+    let (vertex, fragment) = (Module::parse(vertex_code)?, Module::parse(fragment_code)?);
+    let mut interface = Interface::default();
+    vertex.bind_uniforms(vertex_code, &mut interface)?;
+    fragment.bind_uniforms(fragment_code, &mut interface)?;
+
+    // As in GL, what is declared but never read need not be supplied.
+    let mut unread_attributes = Vec::new();
+    for Variable { id, kind, name, read, .. } in vertex.declared(storage::INPUT) {
+        if !read {
+            unread_attributes.push(*id);
+            continue;
+        }
+        let is_vector =
+            vertex.uniform_type(*kind).is_some_and(|kind| kind as u8 <= UniformType::Vec4 as u8);
+        ensure!(is_vector, Shader, "attribute `{name}` must be a float or a vector of floats");
+        vertex.decorate(vertex_code, *id, decoration::LOCATION, interface.attributes.len())?;
+        interface.attributes.push(name.clone());
+    }
+    let mut unwritten_varyings = Vec::new();
+    for Variable { id, name, read, .. } in fragment.declared(storage::INPUT) {
+        if !vertex.declared(storage::OUTPUT).any(|output| output.name == *name) {
+            ensure!(
+                !read,
+                Shader,
+                "fragment_source reads varying `{name}`, which vertex_source lacks"
+            );
+            unwritten_varyings.push(*id);
+        }
+    }
+    let varyings = vertex.declared(storage::OUTPUT).map(|output| vertex.locations(output.kind));
+    let varyings = varyings.fold(0, u32::saturating_add);
+    ensure!(
+        varyings <= MAX_VARYINGS,
+        Limit,
+        "{varyings} varyings are over the limit of {MAX_VARYINGS}"
+    );
+
+    vertex.hide(vertex_code, &unread_attributes);
+    fragment.hide(fragment_code, &unwritten_varyings);
+    Ok(interface)
+}

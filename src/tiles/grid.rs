@@ -1,0 +1,313 @@
+//! A grid of kinds, with both masks kept current.
+//!
+//! The grid is cut into shared, copy-on-write chunks. The host's side and the render thread each
+//! hold a `Grid`, an edit travels as the chunks that it changed, and a tile costs 6 bytes in all.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{NEIGHBORS, Rule};
+use crate::error::{Result, ensure};
+
+/// Tiles along a chunk's edge.
+pub const CHUNK: u32 = 16;
+pub const CHUNK_TILES: usize = (CHUNK * CHUNK) as usize;
+const MAX_SIDE: u64 = 65_536;
+const MAX_TILES: u64 = 1 << 26;
+
+pub fn check_size(width: u64, height: u64) -> Result<()> {
+    ensure!(width > 0 && height > 0, InvalidValue, "the size {width}x{height} has no tiles");
+    ensure!(
+        width <= MAX_SIDE && height <= MAX_SIDE && width * height <= MAX_TILES,
+        Limit,
+        "the size {width}x{height} is over the limit of {MAX_SIDE} a side and {MAX_TILES} tiles"
+    );
+    Ok(())
+}
+
+/// An empty tile's masks are zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tile {
+    pub kind: u32,
+    /// The neighbours that the tile connects to.
+    pub connected: u8,
+    /// The neighbours that are present and that it does not connect to.
+    pub walls: u8,
+}
+
+#[derive(Clone)]
+pub struct Chunk {
+    kinds: [u32; CHUNK_TILES],
+    connected: [u8; CHUNK_TILES],
+    walls: [u8; CHUNK_TILES],
+}
+
+impl Chunk {
+    const EMPTY: Self =
+        Self { kinds: [0; CHUNK_TILES], connected: [0; CHUNK_TILES], walls: [0; CHUNK_TILES] };
+
+    pub fn tile(&self, at: usize) -> Tile {
+        Tile { kind: self.kinds[at], connected: self.connected[at], walls: self.walls[at] }
+    }
+}
+
+#[derive(Clone)]
+pub struct Grid {
+    width: u32,
+    height: u32,
+    chunks: Vec<Arc<Chunk>>,
+    /// Kinds in the ring just beyond the edge, where other grids lie.
+    beyond: BTreeMap<(i32, i32), u32>,
+}
+
+impl Grid {
+    /// `kinds` holds every row, or nothing for an empty grid. The size has passed [`check_size`].
+    pub fn new(width: u32, height: u32, kinds: &[u32], rule: &Rule) -> Self {
+        let count = width.div_ceil(CHUNK) as usize * height.div_ceil(CHUNK) as usize;
+        let empty = Arc::new(Chunk::EMPTY);
+        let mut grid = Self { width, height, chunks: vec![empty; count], beyond: BTreeMap::new() };
+        grid.set_many((0, 0), width, kinds, rule);
+        grid
+    }
+
+    /// Sets rows of `width` kinds from `corner` on, and then works out every mask anew.
+    pub fn set_many(&mut self, corner: (u32, u32), width: u32, kinds: &[u32], rule: &Rule) {
+        for (y, mut row) in (corner.1..).zip(kinds.chunks_exact(width as usize)) {
+            let mut x = corner.0;
+            while let Some(part) = row.split_off(..row.len().min((CHUNK - x % CHUNK) as usize))
+                && !part.is_empty()
+            {
+                let (chunk, at) = self.locate(x, y);
+                if self.chunks[chunk].kinds[at..at + part.len()] != *part {
+                    Arc::make_mut(&mut self.chunks[chunk]).kinds[at..at + part.len()]
+                        .copy_from_slice(part);
+                }
+                x += part.len() as u32;
+            }
+        }
+        self.apply_rule(rule);
+    }
+
+    pub fn size(&self) -> (u32, u32) {
+        (self.width, self.height)
+    }
+
+    pub fn contains(&self, x: i32, y: i32) -> bool {
+        (x as u32) < self.width && (y as u32) < self.height
+    }
+
+    /// The chunk that holds a tile, and the tile's place in it.
+    pub fn locate(&self, x: u32, y: u32) -> (usize, usize) {
+        let chunk = y / CHUNK * self.width.div_ceil(CHUNK) + x / CHUNK;
+        (chunk as usize, (y % CHUNK * CHUNK + x % CHUNK) as usize)
+    }
+
+    /// The inverse of [`Grid::locate`].
+    pub fn position(&self, chunk: usize, at: usize) -> (u32, u32) {
+        let (chunk, at, columns) = (chunk as u32, at as u32, self.width.div_ceil(CHUNK));
+        (chunk % columns * CHUNK + at % CHUNK, chunk / columns * CHUNK + at / CHUNK)
+    }
+
+    pub fn chunk(&self, chunk: usize) -> &Arc<Chunk> {
+        &self.chunks[chunk]
+    }
+
+    pub fn replace_chunk(&mut self, chunk: usize, with: Arc<Chunk>) {
+        self.chunks[chunk] = with;
+    }
+
+    pub fn tile(&self, x: u32, y: u32) -> Tile {
+        let (chunk, at) = self.locate(x, y);
+        self.chunks[chunk].tile(at)
+    }
+
+    fn kind(&self, x: i32, y: i32) -> u32 {
+        if self.contains(x, y) {
+            self.tile(x as u32, y as u32).kind
+        } else {
+            self.beyond.get(&(x, y)).copied().unwrap_or(0)
+        }
+    }
+
+    /// Sets one kind, inside the grid or in the ring beyond its edge, and calls `changed` for each
+    /// tile that now differs. It reads nothing farther than two tiles away.
+    pub fn set(
+        &mut self,
+        x: i32,
+        y: i32,
+        kind: u32,
+        rule: &Rule,
+        mut changed: impl FnMut(u32, u32),
+    ) {
+        if self.kind(x, y) == kind {
+            return;
+        }
+        if self.contains(x, y) {
+            let (chunk, at) = self.locate(x as u32, y as u32);
+            Arc::make_mut(&mut self.chunks[chunk]).kinds[at] = kind;
+            self.update_masks(x, y, rule);
+            changed(x as u32, y as u32);
+        } else if kind == 0 {
+            self.beyond.remove(&(x, y));
+        } else {
+            self.beyond.insert((x, y), kind);
+        }
+        for (x, y) in NEIGHBORS.map(|(dx, dy)| (x + dx, y + dy)) {
+            if self.contains(x, y) && self.update_masks(x, y, rule) {
+                changed(x as u32, y as u32);
+            }
+        }
+    }
+
+    fn update_masks(&mut self, x: i32, y: i32, rule: &Rule) -> bool {
+        let old = self.tile(x as u32, y as u32);
+        let around = NEIGHBORS.map(|(dx, dy)| self.kind(x + dx, y + dy));
+        let (connected, walls) = masks(old.kind, around, |a, b| rule.connects(a, b));
+        let differs = (connected, walls) != (old.connected, old.walls);
+        if differs {
+            let (chunk, at) = self.locate(x as u32, y as u32);
+            let chunk = Arc::make_mut(&mut self.chunks[chunk]);
+            (chunk.connected[at], chunk.walls[at]) = (connected, walls);
+        }
+        differs
+    }
+
+    /// Works out every mask anew.
+    pub fn apply_rule(&mut self, rule: &Rule) {
+        for chunk in 0..self.chunks.len() {
+            // An empty chunk that was never written is shared, and should stay so.
+            let Chunk { kinds, connected, walls } = &*self.chunks[chunk];
+            if (kinds, connected, walls)
+                == (&[0; CHUNK_TILES], &[0; CHUNK_TILES], &[0; CHUNK_TILES])
+            {
+                continue;
+            } else if rule.is_plain() {
+                self.mask_chunk(chunk, |a, b| a == b);
+            } else {
+                self.mask_chunk(chunk, |a, b| rule.connects(a, b));
+            }
+        }
+    }
+
+    fn mask_chunk(&mut self, chunk: usize, connects: impl Fn(u32, u32) -> bool) {
+        const SIDE: usize = CHUNK as usize;
+        let (left, top) = self.position(chunk, 0);
+        // The chunk with a border of one tile, so that the loop below has no edge cases.
+        let mut window = [[0; SIDE + 2]; SIDE + 2];
+        for (y, row) in (top as i32 - 1..).zip(&mut window) {
+            for (x, kind) in (left as i32 - 1..).zip(row) {
+                *kind = self.kind(x, y);
+            }
+        }
+        let chunk = Arc::make_mut(&mut self.chunks[chunk]);
+        for at in 0..CHUNK_TILES {
+            let (x, y) = ((at % SIDE) as i32 + 1, (at / SIDE) as i32 + 1);
+            let around = NEIGHBORS.map(|(dx, dy)| window[(y + dy) as usize][(x + dx) as usize]);
+            (chunk.connected[at], chunk.walls[at]) = masks(chunk.kinds[at], around, &connects);
+        }
+    }
+}
+
+#[inline(always)]
+fn masks(kind: u32, around: [u32; 8], connects: impl Fn(u32, u32) -> bool) -> (u8, u8) {
+    let (mut connected, mut present) = (0, 0);
+    for (bit, neighbor) in around.into_iter().enumerate() {
+        connected |= u8::from(connects(kind, neighbor)) << bit;
+        present |= u8::from(neighbor != 0) << bit;
+    }
+    if kind == 0 { (0, 0) } else { (connected, present & !connected) }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    /// Kinds 1 and 2 are a group, and 3 connects to 4 one way.
+    fn rule(custom: bool) -> Rule {
+        let mut rule = Rule::default();
+        if custom {
+            rule.join(1, 9);
+            rule.join(2, 9);
+            rule.connect(3, 4);
+        }
+        rule
+    }
+
+    fn expected(kinds: &[u32], width: i32, x: i32, y: i32, custom: bool) -> Tile {
+        let height = kinds.len() as i32 / width;
+        let at = |x: i32, y: i32| {
+            let inside = (0..width).contains(&x) && (0..height).contains(&y);
+            if inside { kinds[(y * width + x) as usize] } else { 0 }
+        };
+        let mut tile = Tile { kind: at(x, y), ..Tile::default() };
+        let compass = [
+            (0, -1, 1),
+            (1, -1, 2),
+            (1, 0, 4),
+            (1, 1, 8),
+            (0, 1, 16),
+            (-1, 1, 32),
+            (-1, 0, 64),
+            (-1, -1, 128),
+        ];
+        for (dx, dy, bit) in compass {
+            match (tile.kind, at(x + dx, y + dy)) {
+                (0, _) | (_, 0) => {}
+                (a, b) if a == b => tile.connected |= bit,
+                (1, 2) | (2, 1) | (3, 4) if custom => tile.connected |= bit,
+                _ => tile.walls |= bit,
+            }
+        }
+        tile
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn masks_match_a_naive_model_and_edits_report_exactly_what_changed(
+            (width, mut kinds) in (1..40_i32, 1..40_i32).prop_flat_map(|(width, height)| {
+                (Just(width), prop::collection::vec(0..5_u32, (width * height) as usize))
+            }),
+            edits in prop::collection::vec((any::<prop::sample::Index>(), 0..5_u32), 0..20),
+            custom: bool,
+        ) {
+            let rule = rule(custom);
+            let height = kinds.len() as i32 / width;
+            let mut grid = Grid::new(width as u32, height as u32, &kinds, &rule);
+            let all = || (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
+            for (place, kind) in edits {
+                let place = place.index(kinds.len());
+                kinds[place] = kind;
+                let before = grid.clone();
+                let mut reported = Vec::new();
+                let (x, y) = (place as i32 % width, place as i32 / width);
+                grid.set(x, y, kind, &rule, |x, y| reported.push((y, x)));
+                reported.sort_unstable();
+                let differing: Vec<_> = all()
+                    .map(|(x, y)| (y as u32, x as u32))
+                    .filter(|&(y, x)| before.tile(x, y) != grid.tile(x, y))
+                    .collect();
+                prop_assert_eq!(reported, differing);
+                let pairs = grid.chunks.iter().zip(&before.chunks);
+                prop_assert!(pairs.filter(|(a, b)| !Arc::ptr_eq(a, b)).count() <= 4);
+            }
+            for (x, y) in all() {
+                prop_assert_eq!(grid.tile(x as u32, y as u32), expected(&kinds, width, x, y, custom));
+            }
+        }
+    }
+
+    #[test]
+    fn the_ring_beyond_the_edge_joins_the_masks_and_survives_a_new_rule() {
+        let mut grid = Grid::new(1, 1, &[1], &rule(false));
+        grid.set(1, 0, 1, &rule(false), |_, _| {});
+        grid.set(-1, -1, 2, &rule(false), |_, _| {});
+        assert_eq!(grid.tile(0, 0), Tile { kind: 1, connected: 4, walls: 128 });
+        grid.apply_rule(&rule(true));
+        assert_eq!(grid.tile(0, 0), Tile { kind: 1, connected: 4 | 128, walls: 0 });
+    }
+}

@@ -1,0 +1,103 @@
+//! The two meshes that every tile is an instance of.
+//!
+//! `a_position` lies in the unit cube, with Y at 0 for the ground and 1 for a block's top.
+//! `a_tile` holds the [`Face`], the mask bit of the neighbour that decides whether the face shows,
+//! and the X and Z of a side's normal.
+
+use std::sync::Arc;
+
+use crate::{
+    error::Result,
+    resources::{Attribute, AttributeFormat, IndexFormat, MeshData, Topology, VertexLayout},
+};
+
+/// `tile.vert` knows these by their numbers.
+#[derive(Clone, Copy)]
+enum Face {
+    Dunes = 0,
+    /// Under the dunes. With the tops and the sides it makes a shell whose vertices all meet, so
+    /// no crack between the fine dunes and a coarse block can show the background.
+    Floor = 1,
+    Top = 2,
+    /// The face that a block turns to the sand, drawn by the sand.
+    Strip = 3,
+    /// The face that a block turns to an empty tile.
+    Side = 4,
+}
+
+/// Each edge's mask bit and corners, going round so that the tile lies to the right.
+const EDGES: [(f32, [f32; 2], [f32; 2]); 4] = [
+    (1.0, [0.0, 0.0], [1.0, 0.0]),
+    (4.0, [1.0, 0.0], [1.0, 1.0]),
+    (16.0, [1.0, 1.0], [0.0, 1.0]),
+    (64.0, [0.0, 1.0], [0.0, 0.0]),
+];
+
+#[derive(Default)]
+struct Builder {
+    vertices: Vec<[f32; 7]>,
+    indices: Vec<u16>,
+}
+
+impl Builder {
+    fn plane(&mut self, face: Face, y: f32, quads: u16) {
+        let (first, row) = (self.vertices.len() as u16, quads + 1);
+        for at in 0..row * row {
+            let [x, z] = [at % row, at / row].map(|step| f32::from(step) / f32::from(quads));
+            self.vertices.push([x, y, z, face as u8 as f32, 1.0, 0.0, 0.0]);
+            if at % row < quads && at / row < quads {
+                self.indices.extend([0, row, 1, 1, row, row + 1].map(|step| first + at + step));
+            }
+        }
+    }
+
+    fn walls(&mut self, face: Face) {
+        for (bit, a, b) in EDGES {
+            // Counter-clockwise from inside the tile for a strip, and from outside for a side.
+            let (a, b) = if matches!(face, Face::Strip) { (a, b) } else { (b, a) };
+            let normal = [a[1] - b[1], b[0] - a[0]];
+            let first = self.vertices.len() as u16;
+            for (corner, y) in [(a, 0.0), (b, 0.0), (b, 1.0), (a, 1.0)] {
+                self.vertices.push([
+                    corner[0],
+                    y,
+                    corner[1],
+                    face as u8 as f32,
+                    bit,
+                    normal[0],
+                    normal[1],
+                ]);
+            }
+            self.indices.extend([0, 1, 2, 0, 2, 3].map(|step| first + step));
+        }
+    }
+
+    fn finish(self) -> Result<MeshData> {
+        let attributes = vec![
+            Attribute { name: "a_position".into(), format: AttributeFormat::Float3, offset: 0 },
+            Attribute { name: "a_tile".into(), format: AttributeFormat::Float4, offset: 12 },
+        ];
+        Ok(MeshData {
+            layout: Arc::new(VertexLayout::new(size_of::<[f32; 7]>() as u32, attributes)?),
+            topology: Topology::Triangles,
+            vertices: bytemuck::cast_slice(&self.vertices).to_vec(),
+            index_format: IndexFormat::U16,
+            indices: bytemuck::cast_slice(&self.indices).to_vec(),
+        })
+    }
+}
+
+pub fn sand(subdivisions: u32) -> Result<MeshData> {
+    let mut mesh = Builder::default();
+    mesh.plane(Face::Dunes, 0.0, subdivisions as u16);
+    mesh.walls(Face::Strip);
+    mesh.plane(Face::Floor, 0.0, 1);
+    mesh.finish()
+}
+
+pub fn block() -> Result<MeshData> {
+    let mut mesh = Builder::default();
+    mesh.plane(Face::Top, 1.0, 1);
+    mesh.walls(Face::Side);
+    mesh.finish()
+}

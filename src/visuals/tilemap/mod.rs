@@ -1,0 +1,148 @@
+//! The tile map: all the sand in view is one instanced draw, and all the blocks another.
+
+mod meshes;
+mod model;
+mod pack;
+mod style;
+
+use std::sync::Arc;
+
+pub use model::{Changes, Model};
+use pack::Pack;
+pub use style::Style;
+
+use crate::{
+    error::Result,
+    frame::{Part, View, Visual},
+    resources::{BuiltIn, Device, Geometry},
+    shader::Source,
+    tiles::{Grid, visible_chunks},
+};
+
+/// Sand and blocks share a program, so that the vertices where they meet land on the same spot.
+static SHADER: BuiltIn = BuiltIn {
+    name: "tile",
+    source: Source::built_in(include_str!("tile.vert"), include_str!("tile.frag")),
+};
+
+/// A view that no frame has used for this long gives up its buffers.
+const IDLE_FRAMES: u64 = 120;
+/// The patterns in the shaders repeat after this many tiles, which keeps their numbers small.
+const PATTERN_PERIOD: i32 = 256;
+
+/// The render thread's side of a map.
+pub struct Tilemap {
+    grid: Grid,
+    style: Arc<Style>,
+    /// Blocks, then sand, as [`style::Shape`] numbers them.
+    geometry: [Geometry; 2],
+    /// One for each set of chunks that a camera sees.
+    packs: Vec<Pack>,
+    prepared: usize,
+    visible: Vec<u32>,
+    uniforms: [(&'static str, [f32; 4]); 4],
+}
+
+impl Tilemap {
+    pub fn new(
+        device: &mut dyn Device,
+        grid: Grid,
+        style: Arc<Style>,
+        origin: (i32, i32),
+    ) -> Result<Self> {
+        let blocks = Geometry::new(device, &meshes::block()?)?;
+        let sand = match meshes::sand(style.sand_subdivisions)
+            .and_then(|data| Geometry::new(device, &data))
+        {
+            Ok(sand) => sand,
+            Err(error) => {
+                blocks.destroy(device);
+                return Err(error);
+            }
+        };
+        let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
+        let uniforms = [
+            ("u_tile_tint", [1.0; 4]),
+            ("u_tile_shape", [style.block_height, style.dune_height, x, y]),
+            ("u_tile_side", style.side_color.extend(1.0).into()),
+            ("u_tile_sun", style.sun.extend(0.0).into()),
+        ];
+        Ok(Self {
+            grid,
+            style,
+            geometry: [blocks, sand],
+            packs: Vec::new(),
+            prepared: 0,
+            visible: Vec::new(),
+            uniforms,
+        })
+    }
+
+    pub fn apply(&mut self, device: &mut dyn Device, changes: Changes) -> Result<()> {
+        match changes {
+            Changes::Everything { grid, style, origin } => {
+                std::mem::replace(self, Self::new(device, grid, style, origin)?).destroy(device);
+            }
+            Changes::Tiles { chunks, tiles } => {
+                for (index, chunk) in chunks {
+                    self.grid.replace_chunk(index, chunk);
+                }
+                for pack in &mut self.packs {
+                    pack.update(device, &self.grid, &self.style, &tiles);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn destroy(self, device: &mut dyn Device) {
+        self.geometry.into_iter().for_each(|geometry| geometry.destroy(device));
+        self.packs.into_iter().for_each(|pack| pack.destroy(device));
+    }
+}
+
+impl Visual for Tilemap {
+    fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool> {
+        self.uniforms[0].1 = view.value;
+        visible_chunks(
+            &view.clip_from_local,
+            self.grid.size(),
+            self.style.block_height,
+            &mut self.visible,
+        );
+        let is_idle = |pack: &mut Pack| {
+            pack.last_frame + IDLE_FRAMES < view.frame && !pack.holds(&self.visible)
+        };
+        self.packs.extract_if(.., is_idle).for_each(|pack| pack.destroy(device));
+
+        let packed = self.packs.iter().position(|pack| pack.holds(&self.visible));
+        // Jobs come in the same order each frame, so the first pack that this frame has not used
+        // yet is most likely this camera's own from the last.
+        let spare = || self.packs.iter().position(|pack| pack.last_frame != view.frame);
+        self.prepared = packed.or_else(spare).unwrap_or_else(|| {
+            self.packs.push(Pack::default());
+            self.packs.len() - 1
+        });
+        let pack = &mut self.packs[self.prepared];
+        pack.last_frame = view.frame;
+        if packed.is_none() {
+            pack.fill(device, &self.grid, &self.style, &self.visible)?;
+        }
+        Ok(packed.is_none())
+    }
+
+    fn part(&self, index: usize) -> Option<Part<'_>> {
+        let layers = self.packs.get(self.prepared)?.layers().zip(&self.geometry);
+        let mut parts = layers.filter_map(|(layer, geometry)| {
+            let (instances, instance_count) = layer?;
+            Some(Part {
+                geometry,
+                shader: &SHADER,
+                instances,
+                instance_count,
+                uniforms: &self.uniforms,
+            })
+        });
+        parts.nth(index)
+    }
+}

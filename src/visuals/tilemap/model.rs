@@ -1,0 +1,114 @@
+//! The host's side of a map. Edits land here at once, and go to the render thread together, just
+//! ahead of the next frame.
+
+use std::sync::Arc;
+
+use super::Style;
+use crate::{
+    abi::Rect,
+    handle::Handle,
+    tiles::{Chunk, Grid, NEIGHBORS},
+};
+
+/// Past this many changed tiles, sending the whole map is cheaper than keeping the list.
+const MAX_LISTED: usize = 1 << 16;
+
+pub enum Changes {
+    Everything { grid: Grid, style: Arc<Style>, origin: (i32, i32) },
+    Tiles { chunks: Vec<(usize, Arc<Chunk>)>, tiles: Vec<(u32, u32)> },
+}
+
+pub struct Model {
+    pub grid: Grid,
+    pub style: Arc<Style>,
+    pub origin: (i32, i32),
+    /// The maps next door, in the order of [`NEIGHBORS`].
+    pub links: [Handle; 8],
+    /// `None` if everything changed.
+    changed: Option<Vec<(u32, u32)>>,
+}
+
+impl Model {
+    pub fn new(size: (u32, u32), origin: (i32, i32), kinds: &[u32], style: Style) -> Self {
+        let grid = Grid::new(size.0, size.1, kinds, &style.rule);
+        Self {
+            grid,
+            style: Arc::new(style),
+            origin,
+            links: [Handle::NULL; 8],
+            changed: Some(Vec::new()),
+        }
+    }
+
+    /// `area` lies inside the map, and `kinds` are its rows.
+    pub fn write(&mut self, area: Rect, kinds: &[u32]) {
+        if kinds.len() > MAX_LISTED {
+            self.grid.set_many((area.x as u32, area.y as u32), area.width, kinds, &self.style.rule);
+            self.changed = None;
+            return;
+        }
+        for (at, &kind) in (0..).zip(kinds) {
+            self.set(area.x + at % area.width as i32, area.y + at / area.width as i32, kind);
+        }
+    }
+
+    /// The position may lie in the ring just beyond the edge.
+    fn set(&mut self, x: i32, y: i32, kind: u32) {
+        self.grid.set(x, y, kind, &self.style.rule, |x, y| {
+            self.changed.iter_mut().for_each(|list| list.push((x, y)))
+        });
+        self.changed.take_if(|list| list.len() > MAX_LISTED);
+    }
+
+    pub fn set_style(&mut self, style: Style) {
+        self.grid.apply_rule(&style.rule);
+        self.style = Arc::new(style);
+        self.changed = None;
+    }
+
+    /// The tiles of `area` that touch the map on `side`, each as its column, row and kind.
+    pub fn edge(&self, side: usize, area: Rect) -> Vec<(u32, u32, u32)> {
+        let ((width, height), (dx, dy)) = (self.grid.size(), NEIGHBORS[side]);
+        let along = |step: i32, length: u32, from: i32, count: u32| {
+            let (first, end) = match step {
+                0 => (0, length),
+                1 => (length - 1, length),
+                _ => (0, 1),
+            };
+            first.max(from as u32)..end.min(from as u32 + count)
+        };
+        let row = |y: u32| {
+            along(dx, width, area.x, area.width).map(move |x| (x, y, self.grid.tile(x, y).kind))
+        };
+        along(dy, height, area.y, area.height).flat_map(row).collect()
+    }
+
+    /// Tells this map of a tile on the edge of the one that has it on its `side`.
+    pub fn set_beyond(&mut self, side: usize, x: u32, y: u32, kind: u32) {
+        let ((width, height), (dx, dy)) = (self.grid.size(), NEIGHBORS[side]);
+        let across = |step: i32, at: u32, length: u32| match step {
+            0 => at as i32,
+            1 => -1,
+            _ => length as i32,
+        };
+        self.set(across(dx, x, width), across(dy, y, height), kind);
+    }
+
+    pub fn take_changes(&mut self) -> Changes {
+        let Some(mut tiles) = self.changed.replace(Vec::new()) else {
+            return Changes::Everything {
+                grid: self.grid.clone(),
+                style: self.style.clone(),
+                origin: self.origin,
+            };
+        };
+        tiles.sort_unstable_by_key(|&(x, y)| self.grid.locate(x, y));
+        tiles.dedup();
+        let mut indices: Vec<usize> =
+            tiles.iter().map(|&(x, y)| self.grid.locate(x, y).0).collect();
+        indices.dedup();
+        let chunks =
+            indices.into_iter().map(|index| (index, self.grid.chunk(index).clone())).collect();
+        Changes::Tiles { chunks, tiles }
+    }
+}

@@ -1,0 +1,143 @@
+//! How a map's kinds connect and look.
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+
+use crate::{
+    abi,
+    error::{Result, abi_enum, ensure},
+    tiles::Rule,
+};
+
+const MAX_SUBDIVISIONS: u32 = 64;
+/// Above every group that a host can name.
+const SAND_GROUP: u64 = u64::MAX;
+const SAND_COLOR: Vec3 = Vec3::new(0.90, 0.77, 0.54);
+
+abi_enum!(Shape {
+    Block = SHAPE_BLOCK,
+    Sand = SHAPE_SAND,
+});
+
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub shape: Shape,
+    /// Red × 65536 + green × 256 + blue, which a float holds exactly.
+    pub color: f32,
+}
+
+pub struct Style {
+    pub rule: Rule,
+    looks: FxHashMap<u32, Look>,
+    pub sand_subdivisions: u32,
+    pub block_height: f32,
+    pub dune_height: f32,
+    pub side_color: Vec3,
+    pub sun: Vec3,
+}
+
+fn pack_color(color: Vec3) -> f32 {
+    (color.clamp(Vec3::ZERO, Vec3::ONE) * 255.0).round().dot(Vec3::new(65536.0, 256.0, 1.0))
+}
+
+/// Tilesets keep related tiles near each other, so near kinds get shades of one colour.
+fn pick_color(kind: u32) -> Vec3 {
+    const PALETTE: [Vec3; 6] = [
+        Vec3::new(0.80, 0.47, 0.33),
+        Vec3::new(0.76, 0.53, 0.36),
+        Vec3::new(0.72, 0.63, 0.51),
+        Vec3::new(0.60, 0.63, 0.62),
+        Vec3::new(0.49, 0.62, 0.58),
+        Vec3::new(0.52, 0.64, 0.39),
+    ];
+    let (step, part) = ((kind / 9) as usize, (kind % 9) as f32 / 9.0);
+    let shade = 0.94 + 0.12 * (kind.wrapping_mul(0x9E37_79B9) >> 24) as f32 / 255.0;
+    PALETTE[step % PALETTE.len()].lerp(PALETTE[(step + 1) % PALETTE.len()], part) * shade
+}
+
+fn vector_or(values: [f32; 3], default: Vec3, field: &str) -> Result<Vec3> {
+    let vector = Vec3::from(values);
+    ensure!(vector.is_finite(), InvalidValue, "{field} is {values:?}");
+    Ok(if vector == Vec3::ZERO { default } else { vector })
+}
+
+impl Style {
+    pub fn new(
+        desc: &abi::TileStyle,
+        kinds: &[abi::TileKind],
+        connections: &[abi::TileConnection],
+    ) -> Result<Self> {
+        let sand_subdivisions =
+            if desc.sand_subdivisions == 0 { 8 } else { desc.sand_subdivisions };
+        ensure!(
+            sand_subdivisions <= MAX_SUBDIVISIONS,
+            Limit,
+            "sand_subdivisions is {sand_subdivisions}, over the limit of {MAX_SUBDIVISIONS}"
+        );
+        let block_height = if desc.block_height == 0.0 { 0.8 } else { desc.block_height };
+        ensure!(
+            block_height > 0.0 && block_height.is_finite(),
+            InvalidValue,
+            "block_height is {block_height}"
+        );
+        let dune_height =
+            if desc.dune_height == 0.0 { block_height / 4.0 } else { desc.dune_height };
+        ensure!(
+            dune_height <= block_height,
+            InvalidValue,
+            "dune_height is {dune_height}, but block_height is {block_height}"
+        );
+        let sun = vector_or(desc.sun, Vec3::new(-0.66, 0.66, 0.36), "sun")?.normalize_or_zero();
+        ensure!(sun.y > 0.0, InvalidValue, "sun is {:?}, which is not above the map", desc.sun);
+        let mut style = Self {
+            rule: Rule::default(),
+            looks: FxHashMap::default(),
+            sand_subdivisions,
+            block_height,
+            dune_height: dune_height.max(0.0),
+            side_color: vector_or(desc.side_color, Vec3::new(0.78, 0.60, 0.43), "side_color")?,
+            sun,
+        };
+        for (index, kind) in kinds.iter().enumerate() {
+            style.add_kind(kind).map_err(|error| error.about(format_args!("kinds[{index}]")))?;
+        }
+        // The sand draws the face of every neighbour that it does not connect with. Were that
+        // anything but exactly the blocks, there would be a hole, or a wall of no thickness.
+        for (index, &abi::TileConnection { kind, neighbor }) in connections.iter().enumerate() {
+            let is_block = |kind: u32| kind != 0 && style.look(kind).shape == Shape::Block;
+            ensure!(
+                is_block(kind) && is_block(neighbor),
+                InvalidValue,
+                "connections[{index}] joins {kind} and {neighbor}, which are not both blocks"
+            );
+            style.rule.connect(kind, neighbor);
+        }
+        Ok(style)
+    }
+
+    fn add_kind(
+        &mut self,
+        &abi::TileKind { kind, shape, group, color }: &abi::TileKind,
+    ) -> Result<()> {
+        ensure!(kind != 0, InvalidValue, "kind is 0, the empty tile");
+        let shape = Shape::from_abi(shape, "shape")?;
+        let color = vector_or(
+            color,
+            if shape == Shape::Sand { SAND_COLOR } else { pick_color(kind) },
+            "color",
+        )?;
+        let is_new = self.looks.insert(kind, Look { shape, color: pack_color(color) }).is_none();
+        ensure!(is_new, InvalidValue, "kind {kind} is listed twice");
+        match (shape, group) {
+            (Shape::Sand, _) => self.rule.join(kind, SAND_GROUP),
+            (Shape::Block, 1..) => self.rule.join(kind, group.into()),
+            (Shape::Block, 0) => {}
+        }
+        Ok(())
+    }
+
+    pub fn look(&self, kind: u32) -> Look {
+        let unlisted = || Look { shape: Shape::Block, color: pack_color(pick_color(kind)) };
+        self.looks.get(&kind).copied().unwrap_or_else(unlisted)
+    }
+}

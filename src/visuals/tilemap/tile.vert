@@ -1,0 +1,63 @@
+attribute vec3 a_position;
+attribute vec4 a_tile; // the face, its neighbour's bit, and a side's normal: see meshes.rs
+
+uniform vec4 u_tile_shape; // the blocks' height, the dunes' height, and the pattern's origin
+uniform vec4 u_tile_side;
+
+varying vec4 v_place; // X and Z within the tile, the height, and how far a block's top is above
+varying vec4 v_normal; // and how high a dune is, from 0 to 1
+varying vec4 v_pattern; // the tile's place in the pattern, its own random number, and the face
+varying vec3 v_color;
+KAKAN_FLAT varying vec4 v_masks;
+
+const float TURN = 6.2831853;
+
+// From 0 to 1. Each wave fits 256 tiles a whole number of times, so the pattern has no seam.
+float dunes(vec2 at) {
+    at = fract(at / 256.0);
+    float bend = sin(TURN * dot(at, vec2(-19.0, 41.0))) + 0.5 * sin(TURN * dot(at, vec2(53.0, 67.0)));
+    float phase = TURN * dot(at, vec2(79.0, 37.0)) + bend;
+    float ridge = 0.5 + 0.5 * sin(phase + 0.6 * sin(phase));
+    return ridge * (0.75 + 0.25 * sin(TURN * dot(at, vec2(23.0, -31.0))));
+}
+
+// Falls to 0 toward empty tiles. A point on an edge gets the same answer from both its tiles.
+float shore(vec2 at, float present) {
+    vec2 away = min(at, 1.0 - at);
+    bool east = at.x > 0.5, south = at.y > 0.5;
+    float corner = south ? (east ? 8.0 : 32.0) : (east ? 2.0 : 128.0);
+    float nearest = min(away.x + kakan_mask_bit(present, east ? 4.0 : 64.0),
+                        away.y + kakan_mask_bit(present, south ? 16.0 : 1.0));
+    return smoothstep(0.0, 0.5, min(nearest, length(away) + kakan_mask_bit(present, corner)));
+}
+
+void main() {
+    vec4 value = kakan_value();
+    float face = a_tile.x, walls = floor(value.y), present = floor(value.x) + walls;
+    vec2 tile = mod(kakan_place(vec3(0.0)).xz + u_tile_shape.zw, 256.0);
+    vec3 position = vec3(a_position.x, a_position.y * u_tile_shape.x, a_position.z);
+
+    v_normal = vec4(0.0, 1.0, 0.0, 0.5);
+    vec3 color = floor(value.w / vec3(65536.0, 256.0, 1.0));
+    v_color = (color - 256.0 * vec3(0.0, color.xy)) / 255.0;
+    bool shown = true;
+    if (face < 0.5) {
+        vec2 at = position.xz;
+        float here = dunes(tile + at), fade = shore(at, present);
+        position.y = u_tile_shape.y * (0.1 + 0.9 * here) * fade;
+        vec2 slope = vec2(dunes(tile + at + vec2(0.0625, 0.0)), dunes(tile + at + vec2(0.0, 0.0625))) - here;
+        slope *= 16.0 * u_tile_shape.y * fade;
+        v_normal = vec4(-slope.x, 1.0, -slope.y, here);
+    } else if (face > 2.5) {
+        v_normal.xyz = vec3(a_tile.z, 0.0, a_tile.w);
+        v_color = u_tile_side.rgb;
+        shown = face < 3.5 ? kakan_mask_bit(walls, a_tile.y) > 0.5 : kakan_mask_bit(present, a_tile.y) < 0.5;
+    }
+
+    v_place = vec4(position.xz, position.y, u_tile_shape.x - position.y);
+    // Whole numbers all the way, so that every GPU gets the same.
+    float random = mod(mod(tile.x * 37.0 + tile.y * 101.0 + 0.5, 127.0) * mod(tile.x * 59.0 + tile.y * 17.0 + 0.5, 61.0), 32.0);
+    v_pattern = vec4(mod(tile, 8.0), random / 32.0, face);
+    v_masks = vec4(kakan_mask_pack(value.x), kakan_mask_pack(value.y));
+    gl_Position = shown ? kakan_clip(position) : vec4(2.0, 2.0, 2.0, 1.0);
+}
