@@ -1,0 +1,252 @@
+// A thin C++17 wrapper of kakan.h, which documents every call. Objects destroy their handles,
+// convert to them where the C API wants one, and throw kakan::Error when a call fails.
+// Licence: MIT OR Apache-2.0.
+
+#ifndef KAKAN_HPP
+#define KAKAN_HPP
+
+#include <kakan.h>
+
+#include <initializer_list>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+namespace kakan {
+
+class Error : public std::runtime_error {
+public:
+    explicit Error(kakan_status status) : std::runtime_error(kakan_error_message()), status_(status) {}
+    kakan_status status() const { return status_; }
+    const char* name() const { return kakan_status_name(status_); }
+
+private:
+    kakan_status status_;
+};
+
+inline void check(kakan_status status) {
+    if (status != KAKAN_OK) throw Error(status);
+}
+
+// A descriptor of defaults, with its struct_size set.
+template <class Desc>
+Desc desc() {
+    Desc result{};
+    result.struct_size = sizeof(Desc);
+    return result;
+}
+
+struct Blob {
+    uint32_t reduced;
+    uint32_t pattern;
+};
+
+inline Blob mask_reduce(uint32_t connected) {
+    Blob blob{};
+    check(kakan_mask_reduce(connected, &blob.reduced, &blob.pattern));
+    return blob;
+}
+
+namespace detail {
+
+// Calls a function whose last argument is where its result goes.
+template <class Result, class Function, class... Args>
+Result get(Result result, Function function, Args... args) {
+    check(function(args..., &result));
+    return result;
+}
+
+// False for a status that is routine, such as KAKAN_EMPTY.
+inline bool unless(kakan_status routine, kakan_status status) {
+    if (status != routine) check(status);
+    return status != routine;
+}
+
+// It may outlive its context: a handle is then only stale.
+template <class Handle>
+class Owner {
+public:
+    Owner(Owner&& other) noexcept : handle_(other.release()), destroy_(other.destroy_) {}
+    Owner& operator=(Owner&& other) noexcept {
+        Owner old(std::move(other));
+        std::swap(handle_, old.handle_);
+        std::swap(destroy_, old.destroy_);
+        return *this;
+    }
+    ~Owner() {
+        if (handle_.id != 0 && destroy_) destroy_(handle_);
+    }
+
+    operator Handle() const { return handle_; }
+    Handle handle() const { return handle_; }
+    // Gives up the handle without destroying it.
+    Handle release() { return std::exchange(handle_, Handle{}); }
+
+protected:
+    using Destroy = kakan_status (*)(Handle);
+    Owner() = default;
+    Owner(Handle handle, Destroy destroy) : handle_(handle), destroy_(destroy) {}
+
+    Handle handle_{};
+
+private:
+    Destroy destroy_ = nullptr;
+};
+
+template <class Handle>
+class Resource : public Owner<Handle> {
+public:
+    operator kakan_visual() const { return KAKAN_VISUAL(this->handle_); }
+    uint32_t state() const { return get(uint32_t{}, kakan_visual_get_state, KAKAN_VISUAL(this->handle_)); }
+    // Throws why the resource failed, if it has.
+    void check_state() const { check(kakan_visual_check(*this)); }
+
+protected:
+    using Owner<Handle>::Owner;
+};
+
+} // namespace detail
+
+class Surface : public detail::Resource<kakan_surface> {
+public:
+    Surface() = default;
+    Surface(kakan_context context, const kakan_surface_desc& desc)
+        : Resource(detail::get(kakan_surface{}, kakan_surface_create, context, &desc), kakan_surface_destroy) {}
+    // Refers to a surface without owning it.
+    explicit Surface(kakan_surface surface) : Resource(surface, nullptr) {}
+
+    void resize(uint32_t width, uint32_t height) { check(kakan_surface_resize(handle_, width, height)); }
+    void set_vsync(uint32_t vsync) { check(kakan_surface_set_vsync(handle_, vsync)); }
+    void read(void* pixels, size_t size, uint32_t row_pitch = 0) const { check(kakan_surface_read(handle_, pixels, size, row_pitch)); }
+    void save_png(const char* path) const { check(kakan_visual_save_png(*this, path)); }
+};
+
+class Texture : public detail::Resource<kakan_texture> {
+public:
+    Texture() = default;
+    Texture(kakan_context context, const kakan_texture_desc& desc)
+        : Resource(detail::get(kakan_texture{}, kakan_texture_create, context, &desc), kakan_texture_destroy) {}
+
+    void write(const kakan_rect* area, const void* pixels, size_t size, uint32_t row_pitch = 0) {
+        check(kakan_texture_write(handle_, area, pixels, size, row_pitch));
+    }
+    void read(void* pixels, size_t size, uint32_t row_pitch = 0) const { check(kakan_texture_read(handle_, pixels, size, row_pitch)); }
+    void save_png(const char* path) const { check(kakan_visual_save_png(*this, path)); }
+};
+
+class Mesh : public detail::Resource<kakan_mesh> {
+public:
+    Mesh() = default;
+    Mesh(kakan_context context, const kakan_mesh_desc& desc)
+        : Resource(detail::get(kakan_mesh{}, kakan_mesh_create, context, &desc), kakan_mesh_destroy) {}
+};
+
+class Shader : public detail::Resource<kakan_shader> {
+public:
+    Shader() = default;
+    Shader(kakan_context context, const kakan_shader_desc& desc)
+        : Resource(detail::get(kakan_shader{}, kakan_shader_create, context, &desc), kakan_shader_destroy) {}
+};
+
+class Tilemap : public detail::Resource<kakan_tilemap> {
+public:
+    Tilemap() = default;
+    Tilemap(kakan_context context, const kakan_tilemap_desc& desc)
+        : Resource(detail::get(kakan_tilemap{}, kakan_tilemap_create, context, &desc), kakan_tilemap_destroy) {}
+    Tilemap(kakan_context context, const kakan_tiled_desc& desc)
+        : Resource(detail::get(kakan_tilemap{}, kakan_tilemap_import, context, &desc), kakan_tilemap_destroy) {}
+
+    kakan_tilemap_info info() const { return detail::get(desc<kakan_tilemap_info>(), kakan_tilemap_get_info, handle_); }
+    void set_style(const kakan_tile_style& style) { check(kakan_tilemap_set_style(handle_, &style)); }
+    void set_tile(int32_t x, int32_t y, uint32_t kind) { check(kakan_tilemap_set_tile(handle_, x, y, kind)); }
+    void write(const kakan_rect& area, const uint32_t* kinds) { check(kakan_tilemap_write(handle_, &area, kinds)); }
+    void read(const kakan_rect* area, uint32_t* kinds, uint8_t* connected, uint8_t* walls, size_t capacity) const {
+        check(kakan_tilemap_read(handle_, area, kinds, connected, walls, capacity));
+    }
+    void link(uint32_t side, kakan_tilemap other) { check(kakan_tilemap_link(handle_, side, other)); }
+};
+
+class Recorder : public detail::Owner<kakan_recorder> {
+public:
+    Recorder() = default;
+    explicit Recorder(kakan_context context)
+        : Owner(detail::get(kakan_recorder{}, kakan_recorder_create, context), kakan_recorder_destroy) {}
+
+    void reset() { check(kakan_recorder_reset(handle_)); }
+
+    kakan_target new_target(const kakan_target_desc& desc) { return detail::get(kakan_target{}, kakan_target_new, handle_, &desc); }
+    void select_target(kakan_target target) { check(kakan_target_select(handle_, target)); }
+
+    void new_state(const kakan_state_desc& desc) { check(kakan_state_new(handle_, &desc)); }
+    kakan_state_desc state() const { return detail::get(desc<kakan_state_desc>(), kakan_state_get, handle_); }
+    void push() { check(kakan_state_push(handle_)); }
+    void pop() { check(kakan_state_pop(handle_)); }
+    void set_matrix(const float* matrix) { check(kakan_state_set_matrix(handle_, matrix)); }
+    void set_camera(const float* view, const float* projection) { check(kakan_state_set_camera(handle_, view, projection)); }
+    void set_shader(kakan_shader shader) { check(kakan_state_set_shader(handle_, shader)); }
+    void set_order(uint32_t order) { check(kakan_state_set_order(handle_, order)); }
+    void set_blend(uint32_t blend) { check(kakan_state_set_blend(handle_, blend)); }
+    void set_depth(uint32_t test, uint32_t write) { check(kakan_state_set_depth(handle_, test, write)); }
+    void set_cull(uint32_t cull) { check(kakan_state_set_cull(handle_, cull)); }
+    void set_scissor(std::optional<kakan_rect> area) { check(kakan_state_set_scissor(handle_, area ? &*area : nullptr)); }
+    void set_viewport(std::optional<kakan_rect> area) { check(kakan_state_set_viewport(handle_, area ? &*area : nullptr)); }
+    void set_uniform(kakan_uniform uniform, uint32_t type, const void* values, uint32_t count = 1) {
+        check(kakan_state_set_uniform(handle_, uniform, type, values, count));
+    }
+    void set_texture(kakan_uniform uniform, kakan_texture texture, const kakan_sampler_desc* sampler = nullptr) {
+        check(kakan_state_set_texture(handle_, uniform, texture, sampler));
+    }
+
+    void draw(kakan_visual visual, const float* transform = nullptr, const float* value = nullptr) {
+        check(kakan_job_draw(handle_, visual, transform, value));
+    }
+    void new_job(const kakan_job_desc& desc, kakan_job* to_share = nullptr) { check(kakan_job_new(handle_, &desc, to_share)); }
+    void new_jobs(const kakan_bulk_desc& desc) { check(kakan_job_new_bulk(handle_, &desc)); }
+    void share(kakan_job job) { check(kakan_job_share(handle_, job)); }
+};
+
+// Pushes now, and pops at the end of the scope.
+class Pushed {
+public:
+    explicit Pushed(kakan_recorder recorder) : recorder_(recorder) { check(kakan_state_push(recorder)); }
+    Pushed(const Pushed&) = delete;
+    Pushed& operator=(const Pushed&) = delete;
+    ~Pushed() { kakan_state_pop(recorder_); }
+
+private:
+    kakan_recorder recorder_;
+};
+
+class Context : public detail::Owner<kakan_context> {
+public:
+    Context() = default;
+    explicit Context(const kakan_context_desc& desc)
+        : Owner(detail::get(kakan_context{}, kakan_context_create, &desc), kakan_context_destroy) {}
+
+    kakan_context_info info() const { return detail::get(desc<kakan_context_info>(), kakan_context_get_info, handle_); }
+    kakan_stats stats() const { return detail::get(desc<kakan_stats>(), kakan_context_get_stats, handle_); }
+    Surface surface() const { return Surface(detail::get(kakan_surface{}, kakan_context_get_surface, handle_)); }
+    kakan_uniform uniform(const char* name) const { return detail::get(kakan_uniform{}, kakan_uniform_intern, handle_, name); }
+
+    // False if the queue stayed full. The recorders are then as they were.
+    [[nodiscard]] bool try_submit(const kakan_recorder* recorders, uint32_t count, uint32_t timeout_ms = 0) {
+        return detail::unless(KAKAN_BUSY, kakan_frame_submit(handle_, recorders, count, timeout_ms));
+    }
+    void submit(std::initializer_list<kakan_recorder> recorders) {
+        check(kakan_frame_submit(handle_, recorders.begin(), static_cast<uint32_t>(recorders.size()), KAKAN_WAIT_FOREVER));
+    }
+    // False if there was no frame.
+    bool render(uint32_t timeout_ms = 0) { return detail::unless(KAKAN_EMPTY, kakan_frame_render(handle_, timeout_ms)); }
+    bool repeat() { return detail::unless(KAKAN_EMPTY, kakan_frame_repeat(handle_)); }
+    void flush() { check(kakan_context_flush(handle_)); }
+
+    std::optional<kakan_event> poll() {
+        auto event = desc<kakan_event>();
+        return detail::unless(KAKAN_EMPTY, kakan_event_poll(handle_, &event)) ? std::optional(event) : std::nullopt;
+    }
+    void set_event_callback(kakan_event_callback callback, void* user) { check(kakan_event_set_callback(handle_, callback, user)); }
+};
+
+} // namespace kakan
+
+#endif // KAKAN_HPP

@@ -1,0 +1,55 @@
+//! Generates the header, the Pascal unit and the function table from `src/abi` and `src/ffi`.
+
+mod check;
+mod header;
+mod layout;
+mod model;
+mod pascal;
+mod table;
+
+use std::{fs, path::Path};
+
+use anyhow::{Result, ensure};
+
+use self::model::Api;
+use crate::shell::{root, write_if_changed};
+
+const TABLE: &str = "src/ffi/table.rs";
+const WRAPPER: &str = "bindings/cpp/kakan.hpp";
+
+fn read_api() -> Result<Api> {
+    let mut api = Api::read(&root())?;
+    check::names(&api)?;
+    check::padding(&api)?;
+    api.slots = table::slots(&api, &fs::read_to_string(root().join(TABLE)).unwrap_or_default())?;
+    Ok(api)
+}
+
+/// Calls `each` for every generated file. The table goes first, since the header is made from it.
+fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
+    let api = read_api()?;
+    each(&root().join(TABLE), table::write(&api))?;
+    each(&root().join("include/kakan.h"), header::write(&api, &root().join(TABLE))?)?;
+    each(&root().join("bindings/pascal/kakan.pas"), pascal::write(&api))?;
+    check::wrapper(&api, &fs::read_to_string(root().join(WRAPPER))?)
+}
+
+pub fn generate() -> Result<()> {
+    for_each_file(|path, text| write_if_changed(path, text.as_bytes()))
+}
+
+pub fn check() -> Result<()> {
+    for_each_file(|path, text| {
+        let is_current =
+            fs::read_to_string(path).is_ok_and(|old| old.replace("\r\n", "\n") == text);
+        ensure!(is_current, "{} is out of date; run `cargo xtask generate`", path.display());
+        Ok(())
+    })
+}
+
+pub fn write_layout_programs(folder: &Path) -> Result<()> {
+    let programs = layout::programs(&read_api()?, &root().join("src/abi/mod.rs"));
+    programs
+        .into_iter()
+        .try_for_each(|(name, text)| write_if_changed(&folder.join(name), text.as_bytes()))
+}

@@ -1,0 +1,72 @@
+//! Places in the checkout, and running other programs.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+
+/// From the environment of `cargo run`, so that it holds when checkouts share a target folder.
+pub fn root() -> PathBuf {
+    let xtask = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&xtask).parent().expect("xtask lies in the checkout").to_owned()
+}
+
+pub fn dist() -> PathBuf {
+    root().join("target/dist")
+}
+
+/// Where Cargo builds, which may be outside the checkout.
+pub fn cargo_target() -> Result<PathBuf> {
+    let program = env::current_exe()?;
+    Ok(program.ancestors().nth(2).context("xtask is not in a target folder")?.to_owned())
+}
+
+pub fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
+    command.current_dir(root());
+    // Cargo set these for xtask itself. Build scripts that watch them would run again.
+    let is_ours =
+        |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+    for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_ours)) {
+        command.env_remove(name);
+    }
+    command
+}
+
+pub fn run(command: &mut Command) -> Result<()> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let status = command.status().with_context(|| format!("cannot start {program}"))?;
+    ensure!(status.success(), "{program} failed ({status})");
+    Ok(())
+}
+
+/// Leaves a file that is already right alone, so that nothing is rebuilt for it. Otherwise it is
+/// replaced whole, which a running program that has the old one mapped survives.
+pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == content) {
+        return Ok(());
+    }
+    let write = || -> std::io::Result<()> {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let partial = path.with_extension("partial");
+        fs::write(&partial, content)?;
+        fs::rename(partial, path)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    if from.is_dir() {
+        return fs::read_dir(from)?.try_for_each(|entry| {
+            let name = entry?.file_name();
+            copy(&from.join(&name), &to.join(&name))
+        });
+    }
+    write_if_changed(
+        to,
+        &fs::read(from).with_context(|| format!("cannot read {}", from.display()))?,
+    )
+}
