@@ -1,0 +1,129 @@
+#include "sample.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+// In the order of the KAKAN_BACKEND_ values.
+static const char* const backends[] = {"auto", "vulkan", "gl", "gles", "gl21", "gles2", "null"};
+static const char* program = "sample";
+static char default_screenshot[64];
+
+void sample_fail(const char* format, ...) {
+    char line[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    for (char* at = line; (at = strpbrk(at, "\r\n")) != NULL;) *at = ' ';
+    fprintf(stderr, "%s: %s\n", program, line);
+    exit(1);
+}
+
+void sample_check(kakan_status status) {
+    if (status != KAKAN_OK) sample_fail("%s (%s)", kakan_error_message(), kakan_status_name(status));
+}
+
+// Gives where the digits end, or null if there are none or too many.
+static const char* digits(const char* text, uint32_t* number) {
+    const size_t length = strspn(text, "0123456789");
+    const unsigned long long value = strtoull(text, NULL, 10);
+    *number = (uint32_t)value;
+    return length > 0 && value <= UINT32_MAX ? text + length : NULL;
+}
+
+uint32_t sample_number(const char* flag, const char* text, uint32_t least) {
+    uint32_t number;
+    const char* end = digits(text, &number);
+    if (!end || *end || number < least) sample_fail("%s needs a whole number from %u up, not \"%s\"", flag, (unsigned)least, text);
+    return number;
+}
+
+static void print_flags(const sample_flag* flags, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const int width = printf("  %s %s", flags[i].name, flags[i].argument ? flags[i].argument : "");
+        printf("%*s%s\n", width < 26 ? 26 - width : 1, "", flags[i].help);
+    }
+}
+
+static const sample_flag* find_flag(const char* name, const sample_flag* flags, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(name, flags[i].name) == 0) return &flags[i];
+    return NULL;
+}
+
+sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose, const sample_flag* flags, size_t count) {
+    sample_options options = {0};
+    const char *backend = "auto", *size = "1280x720", *headless = NULL, *frames = NULL, *help = NULL;
+    const sample_flag common[] = {
+        {"--backend", "NAME", "auto, vulkan, gl, gles, gl21, gles2 or null", &backend},
+        {"--headless", NULL, "open no window", &headless},
+        {"--size", "WxH", "the picture's size (1280x720)", &size},
+        {"--frames", "N", "stop after N frames", &frames},
+        {"--screenshot", "FILE.png", "save the last frame", &options.screenshot},
+        {"--stats", "FILE.json", "save the last frame's counters", &options.stats},
+        {"--help", NULL, "show this", &help},
+    };
+    program = name;
+    for (int i = 1; i < argc; i++) {
+        const sample_flag* flag = find_flag(argv[i], flags, count);
+        if (!flag) flag = find_flag(argv[i], common, COUNT(common));
+        if (!flag) sample_fail("unknown flag \"%s\"; try --help", argv[i]);
+        else if (flag->argument && i + 1 == argc) sample_fail("%s needs %s", flag->name, flag->argument);
+        else *flag->value = flag->argument ? argv[++i] : "";
+    }
+    if (help) {
+        printf("%s: %s\n\n", name, purpose);
+        print_flags(flags, count);
+        print_flags(common, COUNT(common));
+        exit(0);
+    }
+
+    while (strcmp(backend, backends[options.backend]) != 0)
+        if (++options.backend == COUNT(backends)) sample_fail("--backend needs %s, not \"%s\"", common[0].help, backend);
+    const char* end = digits(size, &options.width);
+    end = end && *end == 'x' ? digits(end + 1, &options.height) : NULL;
+    if (!end || *end || options.width == 0 || options.height == 0) sample_fail("--size needs WxH, such as 1280x720, not \"%s\"", size);
+    options.frames = frames ? sample_number("--frames", frames, 1) : 0;
+    options.headless = headless != NULL;
+    return options;
+}
+
+void sample_go_headless(sample_options* options, bool writes_a_file) {
+    options->headless = true;
+    if (options->frames == 0) options->frames = 1;
+    if (!options->screenshot && !options->stats && !writes_a_file) {
+        snprintf(default_screenshot, sizeof default_screenshot, "%s.png", program);
+        options->screenshot = default_screenshot;
+    }
+}
+
+static void write_stats(const char* path, kakan_context context, const char* more) {
+    kakan_context_info info = {.struct_size = sizeof info};
+    kakan_stats stats = {.struct_size = sizeof stats};
+    sample_check(kakan_context_get_info(context, &info));
+    sample_check(kakan_context_get_stats(context, &stats));
+    FILE* file = fopen(path, "w");
+    if (!file) sample_fail("cannot write \"%s\": %s", path, strerror(errno));
+    fprintf(file, "{\"backend\": \"%s\", \"device\": \"", info.backend_name);
+    for (const char* at = info.device_name; *at; at++)
+        fprintf(file, *at == '"' || *at == '\\' || (unsigned char)*at < ' ' ? "\\u%04x" : "%c", *at);
+    fprintf(file, "\", \"frames\": %llu, \"jobs\": %u, \"dropped_jobs\": %u, \"instances\": %u, \"draw_calls\": %u%s}\n",
+            (unsigned long long)stats.frames, (unsigned)stats.jobs, (unsigned)stats.dropped_jobs, (unsigned)stats.instances,
+            (unsigned)stats.draw_calls, more);
+    if (fclose(file) != 0) sample_fail("cannot write \"%s\": %s", path, strerror(errno));
+}
+
+void sample_finish(const sample_options* options, kakan_context context, const char* more) {
+    if (options->stats) write_stats(options->stats, context, more);
+    if (options->screenshot) {
+        kakan_surface surface;
+        sample_check(kakan_context_get_surface(context, &surface));
+        sample_check(kakan_visual_save_png(KAKAN_VISUAL(surface), options->screenshot));
+        printf("Wrote %s\n", options->screenshot);
+    }
+}

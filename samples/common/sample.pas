@@ -1,0 +1,202 @@
+// What every Pascal sample shares: its flags, its errors, and the files that it writes.
+unit sample;
+
+{$MODE OBJFPC}{$H+}
+
+interface
+
+uses
+  SysUtils, kakan;
+
+type
+  TFlag = record
+    Name: string;
+    // Empty for a flag that takes none.
+    Argument: string;
+    Help: string;
+  end;
+
+  TOptions = record
+    Backend: Cardinal;
+    Headless: Boolean;
+    Width, Height: Cardinal;
+    // 0 runs until the window is closed.
+    Frames: Cardinal;
+    Screenshot, Stats: string;
+  end;
+
+var
+  Options: TOptions;
+
+// Reads the command line, or exits.
+procedure ParseFlags(const Name, Purpose: string; const Own: array of TFlag);
+function HasFlag(const Name: string): Boolean;
+function FlagText(const Name: string; const Default: string = ''): string;
+function FlagNumber(const Name: string; Least, Default: Cardinal): Cardinal;
+
+// Prints one line and exits with status 1.
+procedure Fail(const Text: string);
+procedure SaveText(const Path, Text: string);
+
+// Makes a run with no window end, and leave a picture unless it leaves another file.
+procedure GoHeadless(WritesAFile: Boolean);
+
+// Writes the screenshot and the statistics. More is further JSON members, each after a comma.
+procedure Finish(Context: TKakanContext; const More: string);
+
+implementation
+
+const
+  // In the order of the KAKAN_BACKEND_ values.
+  Backends: array[0..6] of string = ('auto', 'vulkan', 'gl', 'gles', 'gl21', 'gles2', 'null');
+  Common: array[0..6] of TFlag = (
+    (Name: '--backend'; Argument: 'NAME'; Help: 'auto, vulkan, gl, gles, gl21, gles2 or null'),
+    (Name: '--headless'; Argument: ''; Help: 'open no window'),
+    (Name: '--size'; Argument: 'WxH'; Help: 'the picture''s size (1280x720)'),
+    (Name: '--frames'; Argument: 'N'; Help: 'stop after N frames'),
+    (Name: '--screenshot'; Argument: 'FILE.png'; Help: 'save the last frame'),
+    (Name: '--stats'; Argument: 'FILE.json'; Help: 'save the last frame''s counters'),
+    (Name: '--help'; Argument: ''; Help: 'show this'));
+
+var
+  ProgramName: string;
+  // The flags that were given, each with its value as the Argument.
+  Given: array of TFlag;
+
+procedure Fail(const Text: string);
+begin
+  WriteLn(StdErr, ProgramName, ': ', Text.Replace(#10, ' ').Replace(#13, ' '));
+  Halt(1);
+end;
+
+function Find(const Name: string; const Flags: array of TFlag): Integer;
+begin
+  Result := High(Flags);
+  while (Result >= 0) and (Flags[Result].Name <> Name) do Dec(Result);
+end;
+
+function HasFlag(const Name: string): Boolean;
+begin
+  Result := Find(Name, Given) >= 0;
+end;
+
+function FlagText(const Name, Default: string): string;
+begin
+  if HasFlag(Name) then Result := Given[Find(Name, Given)].Argument else Result := Default;
+end;
+
+function IsNumber(const Text: string; Least: Cardinal; out Number: Cardinal): Boolean;
+var
+  Digit: Char;
+begin
+  Result := (Length(Text) in [1..10]);
+  for Digit in Text do Result := Result and (Digit in ['0'..'9']);
+  Result := Result and (StrToInt64(Text) >= Least) and (StrToInt64(Text) <= High(Cardinal));
+  if Result then Number := StrToInt64(Text);
+end;
+
+function FlagNumber(const Name: string; Least, Default: Cardinal): Cardinal;
+begin
+  Result := Default;
+  if HasFlag(Name) and not IsNumber(FlagText(Name), Least, Result) then
+    Fail(Format('%s needs a whole number from %d up, not "%s"', [Name, Least, FlagText(Name)]));
+end;
+
+procedure ParseFlags(const Name, Purpose: string; const Own: array of TFlag);
+var
+  Known: array of TFlag = nil;
+  Flag: TFlag;
+  Size: TStringArray;
+  I: Integer = 1;
+begin
+  ProgramName := Name;
+  for Flag in Own do Insert(Flag, Known, Length(Known));
+  for Flag in Common do Insert(Flag, Known, Length(Known));
+  while I < argc do
+  begin
+    if Find(argv[I], Known) < 0 then Fail(Format('unknown flag "%s"; try --help', [argv[I]]));
+    Flag := Known[Find(argv[I], Known)];
+    if Flag.Argument <> '' then
+    begin
+      Inc(I);
+      if I = argc then Fail(Flag.Name + ' needs ' + Flag.Argument);
+      Flag.Argument := argv[I];
+    end;
+    Insert(Flag, Given, Length(Given));
+    Inc(I);
+  end;
+  if HasFlag('--help') then
+  begin
+    WriteLn(Name, ': ', Purpose, LineEnding);
+    for Flag in Known do WriteLn(Format('  %-23s %s', [Flag.Name + ' ' + Flag.Argument, Flag.Help]));
+    Halt(0);
+  end;
+
+  while Backends[Options.Backend] <> FlagText('--backend', 'auto') do
+  begin
+    Inc(Options.Backend);
+    if Options.Backend > High(Backends) then
+      Fail(Format('--backend needs %s, not "%s"', [Common[0].Help, FlagText('--backend')]));
+  end;
+  Size := FlagText('--size', '1280x720').Split('x');
+  if (Length(Size) <> 2) or not IsNumber(Size[0], 1, Options.Width) or not IsNumber(Size[1], 1, Options.Height) then
+    Fail(Format('--size needs WxH, such as 1280x720, not "%s"', [FlagText('--size')]));
+  Options.Frames := FlagNumber('--frames', 1, 0);
+  Options.Headless := HasFlag('--headless');
+  Options.Screenshot := FlagText('--screenshot');
+  Options.Stats := FlagText('--stats');
+end;
+
+procedure SaveText(const Path, Text: string);
+var
+  Handle: THandle;
+begin
+  Handle := FileCreate(Path);
+  if (Handle = feInvalidHandle) or (FileWrite(Handle, PChar(Text)^, Length(Text)) <> Length(Text)) then
+    Fail(Format('cannot write "%s": %s', [Path, SysErrorMessage(GetLastOSError)]));
+  FileClose(Handle);
+end;
+
+procedure GoHeadless(WritesAFile: Boolean);
+begin
+  Options.Headless := True;
+  if Options.Frames = 0 then Options.Frames := 1;
+  if (Options.Screenshot = '') and (Options.Stats = '') and not WritesAFile then
+    Options.Screenshot := ProgramName + '.png';
+end;
+
+function Escaped(const Text: string): string;
+var
+  Letter: Char;
+begin
+  Result := '';
+  for Letter in Text do
+    if Letter in [#0..#31, '"', '\'] then Result := Result + '\u' + IntToHex(Ord(Letter), 4) else Result := Result + Letter;
+end;
+
+procedure Finish(Context: TKakanContext; const More: string);
+var
+  Info: TKakanContextInfo;
+  Stats: TKakanStats;
+  Surface: TKakanSurface;
+begin
+  if Options.Stats <> '' then
+  begin
+    KakanInit(Info, SizeOf(Info));
+    KakanInit(Stats, SizeOf(Stats));
+    KakanCheck(kakan_context_get_info(Context, @Info));
+    KakanCheck(kakan_context_get_stats(Context, @Stats));
+    SaveText(Options.Stats, Format(
+      '{"backend": "%s", "device": "%s", "frames": %d, "jobs": %d, "dropped_jobs": %d, "instances": %d, "draw_calls": %d%s}'#10,
+      [string(Info.backend_name), Escaped(Info.device_name), Stats.frames, Stats.jobs, Stats.dropped_jobs,
+       Stats.instances, Stats.draw_calls, More]));
+  end;
+  if Options.Screenshot <> '' then
+  begin
+    KakanCheck(kakan_context_get_surface(Context, @Surface));
+    KakanCheck(kakan_visual_save_png(TKakanVisual(Surface), PAnsiChar(Options.Screenshot)));
+    WriteLn('Wrote ', Options.Screenshot);
+  end;
+end;
+
+end.

@@ -1,0 +1,90 @@
+// A kakan context on a GLFW window, or with no window where there is no display.
+
+#ifndef SAMPLE_WINDOW_HPP
+#define SAMPLE_WINDOW_HPP
+
+#define GLFW_INCLUDE_NONE
+#include <GLFW/glfw3.h>
+#define GLFW_EXPOSE_NATIVE_X11
+#include <GLFW/glfw3native.h>
+
+#include <kakan.hpp>
+
+#include "sample.h"
+
+class App {
+public:
+    kakan::Context context;
+    // Seconds since the start. With --frames, each frame is exactly a sixtieth.
+    double time = 0;
+    double aspect = 1;
+    // How far the mouse has been dragged, in pixels, and the wheel turned, in notches.
+    double drag_x = 0, drag_y = 0, wheel = 0;
+
+    App(const char* title, sample_options options, bool writes_a_file) : options_(options) {
+        auto surface = kakan::desc<kakan_surface_desc>();
+        surface.width = options.width;
+        surface.height = options.height;
+        // An absurd size is left for kakan to refuse, since the window system would only abort.
+        if (!options.headless && options.width < 32768 && options.height < 32768 && glfwInit()) {
+            glfwWindowHint(GLFW_CLIENT_API, GLFW_NO_API);
+            window_.raw = glfwCreateWindow(int(options.width), int(options.height), title, nullptr, nullptr);
+        }
+        if (window_.raw) {
+            surface.window_system = KAKAN_WINDOW_X11;
+            surface.display = glfwGetX11Display();
+            surface.window = glfwGetX11Window(window_.raw);
+            glfwSetWindowUserPointer(window_.raw, this);
+            glfwSetScrollCallback(window_.raw, [](GLFWwindow* window, double, double notches) {
+                static_cast<App*>(glfwGetWindowUserPointer(window))->wheel += notches;
+            });
+        } else {
+            sample_go_headless(&options_, writes_a_file);
+        }
+        auto desc = kakan::desc<kakan_context_desc>();
+        desc.backend = options.backend;
+        desc.surface = &surface;
+        context = kakan::Context(desc);
+        aspect = double(options.width) / options.height;
+    }
+
+    // Reads the input, and says whether to draw another frame.
+    bool next_frame() {
+        if (options_.frames != 0 && frame_ == options_.frames) return false;
+        time = options_.frames != 0 ? frame_ / 60.0 : glfwGetTime();
+        frame_++;
+        if (!window_.raw) return true;
+
+        glfwPollEvents();
+        int width, height;
+        glfwGetFramebufferSize(window_.raw, &width, &height);
+        context.surface().resize(uint32_t(width), uint32_t(height));
+        if (width > 0 && height > 0) aspect = double(width) / height;
+        double x, y;
+        glfwGetCursorPos(window_.raw, &x, &y);
+        const bool is_down = glfwGetMouseButton(window_.raw, GLFW_MOUSE_BUTTON_LEFT) == GLFW_PRESS;
+        if (is_down && was_down_) {
+            drag_x += x - mouse_x_;
+            drag_y += y - mouse_y_;
+        }
+        mouse_x_ = x, mouse_y_ = y, was_down_ = is_down;
+        return !glfwWindowShouldClose(window_.raw) && glfwGetKey(window_.raw, GLFW_KEY_ESCAPE) != GLFW_PRESS;
+    }
+
+    void finish(const char* more_stats) { sample_finish(&options_, context, more_stats); }
+
+    // The context goes before its window does.
+    ~App() { context = {}; }
+
+private:
+    struct Window {
+        GLFWwindow* raw = nullptr;
+        ~Window() { glfwTerminate(); }
+    } window_;
+    sample_options options_;
+    uint32_t frame_ = 0;
+    double mouse_x_ = 0, mouse_y_ = 0;
+    bool was_down_ = false;
+};
+
+#endif

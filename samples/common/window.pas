@@ -1,0 +1,124 @@
+// A kakan context on a GLFW window, or with no window where there is no display.
+unit window;
+
+{$MODE OBJFPC}{$H+}
+
+interface
+
+uses
+  kakan, sample;
+
+var
+  Context: TKakanContext;
+  // Seconds since the start. With --frames, each frame is exactly a sixtieth.
+  Seconds: Double;
+  Aspect: Double;
+  // How far the mouse has been dragged, in pixels, and the wheel turned, in notches.
+  DragX, DragY, Wheel: Double;
+
+procedure OpenWindow(const Title: string; WritesAFile: Boolean);
+// Reads the input, and says whether to draw another frame.
+function NextFrame: Boolean;
+procedure CloseWindow;
+
+implementation
+
+const
+  Glfw = 'glfw';
+  GLFW_CLIENT_API = $22001;
+  GLFW_KEY_ESCAPE = 256;
+
+function glfwInit: Integer; cdecl; external Glfw;
+procedure glfwTerminate; cdecl; external Glfw;
+procedure glfwWindowHint(Hint, Value: Integer); cdecl; external Glfw;
+function glfwCreateWindow(Width, Height: Integer; Title: PAnsiChar; Monitor, Share: Pointer): Pointer; cdecl; external Glfw;
+function glfwGetX11Display: Pointer; cdecl; external Glfw;
+function glfwGetX11Window(Handle: Pointer): NativeUInt; cdecl; external Glfw;
+function glfwSetScrollCallback(Handle, Callback: Pointer): Pointer; cdecl; external Glfw;
+procedure glfwPollEvents; cdecl; external Glfw;
+function glfwGetTime: Double; cdecl; external Glfw;
+procedure glfwGetFramebufferSize(Handle: Pointer; out Width, Height: Integer); cdecl; external Glfw;
+procedure glfwGetCursorPos(Handle: Pointer; out X, Y: Double); cdecl; external Glfw;
+function glfwGetMouseButton(Handle: Pointer; Button: Integer): Integer; cdecl; external Glfw;
+function glfwGetKey(Handle: Pointer; Key: Integer): Integer; cdecl; external Glfw;
+function glfwWindowShouldClose(Handle: Pointer): Integer; cdecl; external Glfw;
+
+var
+  Handle: Pointer;
+  Surface: TKakanSurface;
+  Frame: Cardinal;
+  MouseX, MouseY: Double;
+  WasDown: Boolean;
+
+procedure OnScroll(Sender: Pointer; Across, Notches: Double); cdecl;
+begin
+  Wheel := Wheel + Notches;
+end;
+
+procedure OpenWindow(const Title: string; WritesAFile: Boolean);
+var
+  First: TKakanSurfaceDesc;
+  Desc: TKakanContextDesc;
+begin
+  KakanInit(First, SizeOf(First));
+  First.width := Options.Width;
+  First.height := Options.Height;
+  // An absurd size is left for kakan to refuse, since the window system would only abort.
+  if not Options.Headless and (First.width < 32768) and (First.height < 32768) and (glfwInit <> 0) then
+  begin
+    glfwWindowHint(GLFW_CLIENT_API, 0);
+    Handle := glfwCreateWindow(First.width, First.height, PAnsiChar(Title), nil, nil);
+  end;
+  if Handle <> nil then
+  begin
+    First.window_system := KAKAN_WINDOW_X11;
+    First.display := glfwGetX11Display;
+    First.window := glfwGetX11Window(Handle);
+    glfwSetScrollCallback(Handle, @OnScroll);
+  end
+  else
+    GoHeadless(WritesAFile);
+  KakanInit(Desc, SizeOf(Desc));
+  Desc.backend := Options.Backend;
+  Desc.surface := @First;
+  KakanCheck(kakan_context_create(@Desc, @Context));
+  KakanCheck(kakan_context_get_surface(Context, @Surface));
+  Aspect := Options.Width / Options.Height;
+end;
+
+function NextFrame: Boolean;
+var
+  Width, Height: Integer;
+  X, Y: Double;
+  IsDown: Boolean;
+begin
+  if (Options.Frames <> 0) and (Frame = Options.Frames) then Exit(False);
+  if Options.Frames <> 0 then Seconds := Frame / 60 else Seconds := glfwGetTime;
+  Inc(Frame);
+  if Handle = nil then Exit(True);
+
+  glfwPollEvents;
+  glfwGetFramebufferSize(Handle, Width, Height);
+  KakanCheck(kakan_surface_resize(Surface, Width, Height));
+  if (Width > 0) and (Height > 0) then Aspect := Width / Height;
+  glfwGetCursorPos(Handle, X, Y);
+  IsDown := glfwGetMouseButton(Handle, 0) <> 0;
+  if IsDown and WasDown then
+  begin
+    DragX := DragX + X - MouseX;
+    DragY := DragY + Y - MouseY;
+  end;
+  MouseX := X;
+  MouseY := Y;
+  WasDown := IsDown;
+  Result := (glfwWindowShouldClose(Handle) = 0) and (glfwGetKey(Handle, GLFW_KEY_ESCAPE) = 0);
+end;
+
+// The context goes before its window does.
+procedure CloseWindow;
+begin
+  if Context.id <> 0 then kakan_context_destroy(Context);
+  glfwTerminate;
+end;
+
+end.

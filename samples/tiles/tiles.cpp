@@ -1,0 +1,162 @@
+// A tile map on a slab of sea. tiles.pas is the same program in Pascal.
+
+#include <cstddef>
+#include <fstream>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "camera.hpp"
+#include "window.hpp"
+
+namespace {
+
+const uint32_t level_width = 29, level_height = 20;
+const uint32_t level[level_width * level_height] = {
+#include "level.inc"
+};
+
+// Walls and towers are one group, so they connect with each other.
+const kakan_tile_kind level_kinds[] = {
+    {2, KAKAN_SHAPE_BLOCK, 1, {0.84f, 0.70f, 0.52f}}, {3, KAKAN_SHAPE_BLOCK, 1, {0.80f, 0.38f, 0.27f}},
+    {4, KAKAN_SHAPE_BLOCK, 0, {0.42f, 0.62f, 0.28f}}, {5, KAKAN_SHAPE_BLOCK, 0, {0.22f, 0.62f, 0.78f}},
+    {6, KAKAN_SHAPE_BLOCK, 0, {0.88f, 0.87f, 0.84f}}, {7, KAKAN_SHAPE_BLOCK, 0, {0.52f, 0.50f, 0.50f}},
+};
+
+const char *map_path, *layer_name, *sand_kind, *ortho, *masks_path;
+const sample_flag flags[] = {
+    {"--map", "FILE", "a Tiled map, as TMX or JSON (a level of our own)", &map_path},
+    {"--layer", "NAME", "its tile layer (the first)", &layer_name},
+    {"--sand", "KIND", "the kind to draw as sand, or 0 for none (the commonest)", &sand_kind},
+    {"--ortho", nullptr, "look straight down, with no perspective", &ortho},
+    {"--dump-masks", "FILE", "save each tile's connected mask, or -1 if it is empty", &masks_path},
+};
+
+kakan::Tilemap load_map(kakan_context context) {
+    if (map_path) {
+        auto desc = kakan::desc<kakan_tiled_desc>();
+        desc.path = map_path;
+        desc.layer = layer_name;
+        return {context, desc};
+    }
+    auto desc = kakan::desc<kakan_tilemap_desc>();
+    desc.width = level_width;
+    desc.height = level_height;
+    desc.kinds = level;
+    return {context, desc};
+}
+
+// Makes one kind the sand, and gives how many tiles have it.
+uint32_t style_map(kakan::Tilemap& map, size_t tiles) {
+    std::vector<uint32_t> grid(tiles);
+    map.read(nullptr, grid.data(), nullptr, nullptr, tiles);
+    std::map<uint32_t, uint32_t> counts;
+    for (uint32_t kind : grid) counts[kind] += kind != 0;
+    const auto commonest = std::max_element(counts.begin(), counts.end(), [](auto a, auto b) { return a.second < b.second; });
+    const uint32_t sand = sand_kind ? sample_number("--sand", sand_kind, 0) : commonest->first;
+
+    std::vector<kakan_tile_kind> kinds;
+    if (sand != 0) kinds.push_back({sand, KAKAN_SHAPE_SAND, 0, {}});
+    for (const kakan_tile_kind& kind : level_kinds)
+        if (!map_path && kind.kind != sand) kinds.push_back(kind);
+    auto style = kakan::desc<kakan_tile_style>();
+    style.kinds = kinds.data();
+    style.kind_count = uint32_t(kinds.size());
+    style.kind_stride = sizeof(kakan_tile_kind);
+    // The dunes of a large map are too small on screen to need many triangles.
+    style.sand_subdivisions = tiles <= 4096 ? 8 : tiles <= 65536 ? 3 : 1;
+    map.set_style(style);
+    return counts[sand];
+}
+
+void dump_masks(const kakan::Tilemap& map, uint32_t width, size_t tiles) {
+    std::vector<uint32_t> kinds(tiles);
+    std::vector<uint8_t> connected(tiles);
+    map.read(nullptr, kinds.data(), connected.data(), nullptr, tiles);
+    std::ofstream file(masks_path);
+    for (size_t i = 0; i < tiles; i++) file << (kinds[i] == 0 ? -1 : connected[i]) << ((i + 1) % width == 0 ? '\n' : ',');
+    if (!file.flush()) sample_fail("cannot write \"%s\"", masks_path);
+}
+
+// The unit cube. With no shader in the state, kakan lights it by its normals.
+kakan::Mesh make_cube(kakan_context context) {
+    struct Vertex {
+        float position[3], normal[3];
+    } vertices[36] = {};
+    const int corners[6] = {0, 1, 2, 2, 1, 3};
+    for (int i = 0; i < 36; i++) {
+        const int axis = i / 12, side = i / 6 % 2, corner = corners[i % 6];
+        vertices[i].position[axis] = float(side);
+        vertices[i].position[(axis + 1) % 3] = float(corner % 2);
+        vertices[i].position[(axis + 2) % 3] = float(corner / 2);
+        vertices[i].normal[axis] = float(side * 2 - 1);
+    }
+    const kakan_attribute attributes[] = {
+        {"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
+        {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, normal)},
+    };
+    auto desc = kakan::desc<kakan_mesh_desc>();
+    desc.vertices = vertices;
+    desc.vertex_count = 36;
+    desc.vertex_stride = sizeof(Vertex);
+    desc.attributes = attributes;
+    desc.attribute_count = 2;
+    desc.attribute_stride = sizeof(kakan_attribute);
+    return {context, desc};
+}
+
+Camera aim(const App& app, double width, double depth) {
+    const std::array<double, 3> size = {width + 2, 1.5, depth + 2};
+    const double start_yaw = ortho ? 0 : 0.2, start_pitch = ortho ? 1.5707963267948966 : 0.75;
+    const double distance = Orbit(size, start_yaw, start_pitch).fitting_distance(app.aspect, !ortho) * 1.02;
+    const double yaw = start_yaw + (ortho ? 0 : app.time * 0.1) - app.drag_x * 0.005;
+    const double pitch = std::clamp(start_pitch + app.drag_y * 0.005, 0.1, 1.5707963267948966);
+    return Orbit(size, yaw, pitch).camera(distance * std::pow(0.9, std::clamp(app.wheel, -20.0, 40.0)), app.aspect, !ortho);
+}
+
+void run(const sample_options& options) {
+    App app("kakan-tiles", options, masks_path != nullptr);
+    kakan::Tilemap map = load_map(app.context);
+    const kakan_tilemap_info info = map.info();
+    const size_t tiles = size_t(info.width) * info.height;
+    const uint32_t sand_tiles = style_map(map, tiles);
+    if (masks_path) dump_masks(map, info.width, tiles);
+
+    const kakan::Mesh cube = make_cube(app.context);
+    const float width = float(info.width), depth = float(info.height);
+    const Matrix map_place = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0.75f, 1, 1};
+    const Matrix sea_place = {width + 2, 0, 0, 0, 0, 0.72f, 0, 0, 0, 0, depth + 2, 0, 0, 0, 0, 1};
+    const float sea_color[4] = {0.20f, 0.56f, 0.66f, 1};
+    auto target = kakan::desc<kakan_target_desc>();
+    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
+    const float night[4] = {0.09f, 0.12f, 0.19f, 1};
+    std::copy(night, night + 4, target.clear_color);
+
+    kakan::Recorder recorder(app.context);
+    while (app.next_frame()) {
+        const Camera camera = aim(app, width, depth);
+        recorder.new_target(target);
+        recorder.set_camera(camera.view.data(), camera.projection.data());
+        recorder.draw(map, map_place.data());
+        recorder.draw(cube, sea_place.data(), sea_color);
+        app.context.submit({recorder});
+        app.context.render();
+        // kakan has said why on stderr already.
+        if (app.context.stats().dropped_jobs > 0) std::exit(1);
+    }
+    app.finish((", \"width\": " + std::to_string(info.width) + ", \"height\": " + std::to_string(info.height) +
+                ", \"sand_tiles\": " + std::to_string(sand_tiles)).c_str());
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const char* purpose = "draws a tile map. Drag to turn it, and scroll to zoom.";
+    const sample_options options = sample_parse(argc, argv, "kakan-tiles", purpose, flags, std::size(flags));
+    if (layer_name && !map_path) sample_fail("--layer needs --map");
+    try {
+        run(options);
+    } catch (const kakan::Error& error) {
+        sample_fail("%s (%s)", error.what(), error.name());
+    }
+}
