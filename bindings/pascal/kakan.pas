@@ -853,6 +853,7 @@ function kakan_context_create(desc: PKakanContextDesc; context: PKakanContext): 
 
 // Destroys a context with all that it holds, queued frames too. Calls that other threads are
 // waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
+// Do this before the process exits: some drivers crash if they are still working then.
 //
 // Thread: the render thread, or any once that has stopped rendering. Errors: only the usual.
 function kakan_context_destroy(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;

@@ -21,7 +21,9 @@ void sample_fail(const char* format, ...) {
     va_end(arguments);
     for (char* at = line; (at = strpbrk(at, "\r\n")) != NULL;) *at = ' ';
     fprintf(stderr, "%s: %s\n", program, line);
-    exit(1);
+    fflush(NULL);
+    // Not `exit`: a context may be alive, and its driver's threads would outlive their globals.
+    _Exit(1);
 }
 
 void sample_check(kakan_status status) {

@@ -142,7 +142,7 @@ void run(const sample_options& options) {
         app.context.submit({recorder});
         app.context.render();
         // kakan has said why on stderr already.
-        if (app.context.stats().dropped_jobs > 0) std::exit(1);
+        if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
     }
     app.finish((", \"width\": " + std::to_string(info.width) + ", \"height\": " + std::to_string(info.height) +
                 ", \"sand_tiles\": " + std::to_string(sand_tiles)).c_str());

@@ -1,8 +1,6 @@
 //! Moves jobs from their recordings into the frame's instance data.
 
-use glam::Vec4;
-
-use super::{Recording, Vec4Bits};
+use super::{Recording, Vec4Bits, pack_transform, unpack_transform};
 
 /// Jobs that lie together in a recording, and where they go. Offsets and sizes are in vec4.
 #[derive(Clone, Copy, Debug)]
@@ -32,17 +30,12 @@ pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
         }
         let matrix = recording.matrix(span.matrix);
         for (from, to) in from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size)) {
-            let [x, y, z] = [0, 1, 2].map(|row| Vec4::from_array(bytemuck::cast(from[row])));
-            for (row, to) in to[..3].iter_mut().enumerate() {
-                let m = matrix.row(row);
-                let product = || {
-                    bytemuck::cast(
-                        (x * m.x + y * m.y + z * m.z + Vec4::new(0.0, 0.0, 0.0, m.w)).to_array(),
-                    )
-                };
-                *to = if span.matrix == 0 { from[row] } else { product() };
+            if span.matrix == 0 {
+                to[..4].copy_from_slice(&from[..4]);
+            } else {
+                pack_transform(matrix * unpack_transform(from), bytemuck::cast(from[3]), to);
             }
-            for (index, to) in to.iter_mut().enumerate().skip(3) {
+            for (index, to) in to.iter_mut().enumerate().skip(4) {
                 *to = from.get(index).copied().unwrap_or_default();
             }
         }

@@ -1,13 +1,16 @@
 //! The verbs. They resolve inheritance as they go: a state is a pair of indices, its settings are
 //! copied when a job, a push or another target still needs the old ones, and a state that never
-//! gets a job is overwritten by the next. Nothing here does floating-point work.
+//! gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use glam::{Mat4, Vec4};
 
 use super::recording::*;
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind, MAX_INDICES},
+    os::cache::prefetch_ahead,
 };
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB: 16 million jobs.
@@ -16,8 +19,8 @@ const MAX_ITEMS: usize = 1 << 26;
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
     pub visual: Handle,
-    pub transform: &'a MatrixBits,
-    pub value: Vec4Bits,
+    pub transform: Mat4,
+    pub value: Vec4,
     pub more_values: &'a [Vec4Bits],
     pub key: u32,
 }
@@ -38,14 +41,24 @@ pub struct Recorder {
     serial: u64,
     target: Option<usize>,
     state: State,
-    /// Whether the last run is of the current state and ends where `instances` does.
-    run_is_open: bool,
+    /// How much of the recording's `instances` holds jobs.
+    instances_used: u32,
+    /// The last run, while it is of the current state and ends at `instances_used`; else the form
+    /// is 0. Its count is worked out only when it closes.
+    open_visual: Handle,
+    open_form: u64,
     /// Settings and bindings before these are in use, and must be copied to be changed.
     frozen_settings: usize,
     frozen_bindings: usize,
     stack: Vec<(usize, State)>,
     /// The jobs that the host took a handle to.
     shared: Vec<Run>,
+}
+
+/// What jobs of one visual must have in common to be one run, as one word that is never 0.
+#[inline(always)]
+fn form(size: u32, key: u32) -> u64 {
+    u64::from(key) << 32 | u64::from(size)
 }
 
 #[inline(always)]
@@ -77,6 +90,7 @@ impl Recorder {
         self.serial = SERIAL.fetch_add(1, Ordering::Relaxed);
         self.recording.reset();
         self.target = None;
+        self.instances_used = 0;
         self.stack.clear();
         self.shared.clear();
         self.freeze();
@@ -84,6 +98,7 @@ impl Recorder {
 
     /// Hands over what was recorded, and starts again in the memory of `spare`.
     pub fn take(&mut self, mut spare: Recording) -> Recording {
+        self.close_run();
         spare.recorder = self.recording.recorder;
         let full = std::mem::replace(&mut self.recording, spare);
         self.reset();
@@ -98,10 +113,19 @@ impl Recorder {
     }
 
     #[inline(always)]
+    fn close_run(&mut self) {
+        if std::mem::take(&mut self.open_form) != 0
+            && let Some(run) = self.recording.runs.last_mut()
+        {
+            run.count = (self.instances_used - run.first) / run.size;
+        }
+    }
+
+    #[inline(always)]
     fn freeze(&mut self) {
         self.frozen_settings = self.recording.settings.len();
         self.frozen_bindings = self.recording.bindings.len();
-        self.run_is_open = false;
+        self.close_run();
     }
 
     /// The index in a handle that this recording gave out, of which there are `count`.
@@ -175,13 +199,13 @@ impl Recorder {
 
     fn settings_mut(&mut self) -> Result<&mut Settings> {
         self.current_target()?;
+        self.close_run();
         let all = &mut self.recording.settings;
         if (self.state.settings as usize) < self.frozen_settings {
             reserve(all, 1, "states")?;
             all.push(all[self.state.settings as usize].clone());
             self.state.settings = all.len() as u32 - 1;
         }
-        self.run_is_open = false;
         Ok(&mut all[self.state.settings as usize])
     }
 
@@ -206,7 +230,7 @@ impl Recorder {
             StateMatrix::Matrix => self.state.matrix = index,
         }
         self.recording.matrices.push(*matrix);
-        self.run_is_open = false;
+        self.close_run();
         Ok(())
     }
 
@@ -244,41 +268,63 @@ impl Recorder {
         Ok(())
     }
 
+    #[inline]
+    fn reserve_instances(&mut self, more: usize) -> Result<()> {
+        let instances = &mut self.recording.instances;
+        if let Some(lack @ 1..) = more.checked_sub(instances.len() - self.instances_used as usize) {
+            reserve(instances, lack, "jobs")?;
+            instances.resize(instances.capacity(), Vec4Bits::default());
+        }
+        Ok(())
+    }
+
     /// Makes sure that `count` jobs with `values` vec4 each can be added without failing.
     pub fn reserve_jobs(&mut self, count: usize, values: usize, runs: usize) -> Result<()> {
         self.current_target()?;
-        reserve(&mut self.recording.instances, count.saturating_mul(3 + values), "jobs")?;
+        self.reserve_instances(count.saturating_mul(3 + values))?;
         reserve(&mut self.recording.runs, runs, "jobs")
+    }
+
+    /// The usual case of [`Recorder::add_job`], in which the job joins the last run and there is
+    /// room for it. It calls nothing and cannot fail; in any other case it changes nothing.
+    #[inline(always)]
+    pub fn try_join(&mut self, job: Job<'_>) -> bool {
+        let Job { visual, transform, value, more_values, key } = job;
+        let size = 4 + more_values.len();
+        if self.open_visual != visual || self.open_form != form(size as u32, key) {
+            return false;
+        }
+        let used = self.instances_used as usize;
+        let Some(room) = self.recording.instances.get_mut(used..used + size) else { return false };
+        pack_transform(transform, value, room);
+        room[4..].iter_mut().zip(more_values).for_each(|(to, from)| *to = *from);
+        prefetch_ahead(room.as_ptr());
+        self.instances_used += size as u32;
+        true
     }
 
     #[inline(always)]
     pub fn add_job(&mut self, job: Job<'_>) -> Result<()> {
-        let Job { visual, transform: m, value, more_values, key } = job;
-        let size = 4 + more_values.len() as u32;
-        reserve(&mut self.recording.instances, size as usize, "jobs")?;
-        match self.recording.runs.last_mut() {
-            Some(run)
-                if self.run_is_open
-                    && run.visual == visual
-                    && run.size == size
-                    && run.key == key =>
-            {
-                run.count += 1;
-            }
-            _ => {
-                self.start_run(visual, self.recording.instances.len() as u32, size, key)?;
-                self.run_is_open = true;
-            }
+        while !self.try_join(job) {
+            self.open_run(job.visual, 4 + job.more_values.len() as u32, job.key)?;
         }
-        let row = |r: usize| [m[r], m[4 + r], m[8 + r], m[12 + r]];
-        self.recording.instances.extend_from_slice(&[row(0), row(1), row(2), value]);
-        self.recording.instances.extend_from_slice(more_values);
         Ok(())
     }
 
+    /// Starts a run with no jobs yet, and makes room for one.
     #[inline(never)]
-    fn start_run(&mut self, visual: Handle, first: u32, size: u32, key: u32) -> Result<()> {
+    fn open_run(&mut self, visual: Handle, size: u32, key: u32) -> Result<()> {
+        self.reserve_instances(size as usize)?;
+        let (state, first) = (self.state, self.instances_used);
+        self.add_run(Run { visual, state, first, count: 0, size, key, next: NO_RUN })?;
+        (self.open_visual, self.open_form) = (visual, form(size, key));
+        Ok(())
+    }
+
+    #[inline]
+    fn add_run(&mut self, run: Run) -> Result<()> {
         let target = self.current_target()?;
+        self.close_run();
         let Recording { targets, runs, .. } = &mut self.recording;
         reserve(runs, 1, "jobs")?;
         let (target, index) = (&mut targets[target], runs.len() as u32);
@@ -287,14 +333,14 @@ impl Recorder {
             None => target.first_run = index,
         }
         target.last_run = index;
-        runs.push(Run { visual, state: self.state, first, count: 1, size, key, next: NO_RUN });
+        runs.push(run);
         self.freeze();
         Ok(())
     }
 
     /// Adds a job, and returns a handle by which other states can share it.
     pub fn add_shared_job(&mut self, job: Job<'_>) -> Result<Handle> {
-        let (index, first) = (self.shared.len(), self.recording.instances.len() as u32);
+        let (index, first) = (self.shared.len(), self.instances_used);
         ensure!(
             index < MAX_INDICES,
             Limit,
@@ -307,8 +353,7 @@ impl Recorder {
     }
 
     pub fn share_job(&mut self, job: Handle) -> Result<()> {
-        let Run { visual, first, size, key, .. } =
-            self.shared[self.index_of(job, Kind::Job, self.shared.len())?];
-        self.start_run(visual, first, size, key)
+        let job = self.shared[self.index_of(job, Kind::Job, self.shared.len())?];
+        self.add_run(Run { state: self.state, count: 1, next: NO_RUN, ..job })
     }
 }

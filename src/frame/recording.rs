@@ -1,4 +1,4 @@
-//! What a recorder has collected. Floats are kept as bits: recording runs under the host's
+//! What a recorder has collected. Floats are only ever moved: recording runs under the host's
 //! floating-point mode, where even a comparison with NaN may trap.
 
 use std::{
@@ -7,7 +7,7 @@ use std::{
     ops::Range,
 };
 
-use glam::Mat4;
+use glam::{Affine3A, Mat4, Vec4};
 
 use crate::{
     abi::{self, Rect},
@@ -22,9 +22,24 @@ pub type MatrixBits = [u32; 16];
 
 const ONE: u32 = 1.0_f32.to_bits();
 pub const IDENTITY: MatrixBits = [ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE];
-pub const WHITE: Vec4Bits = [ONE; 4];
 /// Ends a target's list of runs.
 pub const NO_RUN: u32 = u32::MAX;
+
+/// Writes the start of an instance: the transform's four columns of three floats, in three vec4,
+/// and then the first value. Each store overlaps the last, so that nothing has to be shuffled.
+#[inline(always)]
+pub fn pack_transform(transform: Mat4, value: Vec4, instance: &mut [Vec4Bits]) {
+    let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut instance[..4]);
+    for column in 0..4 {
+        transform.col(column).write_to_slice(&mut floats[column * 3..]);
+    }
+    value.write_to_slice(&mut floats[12..]);
+}
+
+#[inline]
+pub fn unpack_transform(instance: &[Vec4Bits]) -> Mat4 {
+    Affine3A::from_cols_slice(bytemuck::cast_slice(&instance[..3])).into()
+}
 
 abi_enum!(Order {
     Recorded = ORDER_RECORDED,
@@ -106,7 +121,7 @@ pub struct Run {
     /// Where the first job starts in `instances`.
     pub first: u32,
     pub count: u32,
-    /// Each job's size in vec4: three rows of its transform, then its values.
+    /// Each job's size in vec4: three for its transform, then its values.
     pub size: u32,
     pub key: u32,
     /// The target's next run.
@@ -143,6 +158,7 @@ pub struct Recording {
     pub bindings: Vec<(Handle, Value<(u32, u32)>)>,
     pub uniform_words: Vec<u32>,
     pub runs: Vec<Run>,
+    /// It keeps its length, so that adding a job is only stores. Runs say which parts hold jobs.
     pub instances: Vec<Vec4Bits>,
 }
 
@@ -157,7 +173,6 @@ impl Recording {
         self.bindings.clear();
         self.uniform_words.clear();
         self.runs.clear();
-        self.instances.clear();
     }
 
     pub fn runs_of(&self, target: &Target) -> impl Iterator<Item = &Run> + Clone {
@@ -190,8 +205,7 @@ impl Recording {
     /// The transform and the values of job `index` of the run.
     pub fn job(&self, run: &Run, index: u32) -> (Mat4, &[Vec4Bits]) {
         let job = &self.instances[(run.first + index * run.size) as usize..][..run.size as usize];
-        let rows = bytemuck::cast([job[0], job[1], job[2], [0, 0, 0, ONE]]);
-        (Mat4::from_cols_array(&rows).transpose(), &job[3..])
+        (unpack_transform(job), &job[3..])
     }
 
     pub fn bindings(&self, settings: &Settings) -> impl Iterator<Item = (Handle, Value<&[u32]>)> {

@@ -10,7 +10,7 @@ use std::{
     ptr,
     sync::{
         Mutex,
-        atomic::{AtomicBool, AtomicPtr, Ordering, compiler_fence},
+        atomic::{AtomicPtr, AtomicUsize, Ordering, compiler_fence},
     },
 };
 
@@ -21,7 +21,8 @@ use super::thread::{ProcessFence, ThreadId, lock};
 #[repr(align(64))]
 struct Seat {
     thread: ThreadId,
-    busy: AtomicBool,
+    /// The thread's id, or 0 while it is busy: so one comparison checks both.
+    idle: AtomicUsize,
 }
 
 /// Seats are never freed. The system reuses thread ids, and their seats with them.
@@ -30,7 +31,7 @@ fn own_seat() -> &'static Seat {
     let thread = ThreadId::current();
     let mut seats = lock(&SEATS);
     seats.iter().copied().find(|seat| seat.thread == thread).unwrap_or_else(|| {
-        let seat = Box::leak(Box::new(Seat { thread, busy: AtomicBool::new(false) }));
+        let seat = Box::leak(Box::new(Seat { thread, idle: AtomicUsize::new(thread.0) }));
         seats.push(seat);
         seat
     })
@@ -46,12 +47,12 @@ pub struct Biased<T> {
 unsafe impl<T: Send> Sync for Biased<T> {}
 
 /// Clears the mark, also when the work panics.
-struct Busy<'a>(&'a Seat);
+struct Busy<'a>(&'a Seat, ThreadId);
 
 impl Drop for Busy<'_> {
     #[inline(always)]
     fn drop(&mut self) {
-        self.0.busy.store(false, Ordering::Release);
+        self.0.idle.store(self.1.0, Ordering::Release);
     }
 }
 
@@ -74,16 +75,25 @@ impl<T> Biased<T> {
         }
     }
 
+    /// Like [`Biased::with`], but only if this thread has the bias, so that it calls nothing.
+    #[inline(always)]
+    pub fn try_with<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        let _busy = self.enter_as_owner()?;
+        // SAFETY: as in `with`.
+        Some(work(unsafe { &mut *self.value.get() }))
+    }
+
     #[inline(always)]
     fn enter_as_owner(&self) -> Option<Busy<'static>> {
         let owner = self.owner.load(Ordering::Acquire);
         // SAFETY: the pointer is null or a seat, and seats are never freed.
         let seat = unsafe { owner.as_ref() }?;
-        if seat.thread != ThreadId::current() || seat.busy.load(Ordering::Relaxed) {
+        let thread = ThreadId::current();
+        if seat.idle.load(Ordering::Relaxed) != thread.0 {
             return None;
         }
-        seat.busy.store(true, Ordering::Relaxed);
-        let busy = Busy(seat);
+        seat.idle.store(0, Ordering::Relaxed);
+        let busy = Busy(seat, thread);
         // Pairs with the process fence: the revoker sees the mark, or this thread sees no bias.
         compiler_fence(Ordering::SeqCst);
         (self.owner.load(Ordering::Acquire) == owner).then_some(busy)
@@ -98,7 +108,7 @@ impl<T> Biased<T> {
         let former = unsafe { self.owner.swap(ptr::null_mut(), Ordering::SeqCst).as_ref() };
         if let (Some(former), Some(fence)) = (former, fence) {
             fence.run();
-            while former.busy.load(Ordering::Acquire) {
+            while former.idle.load(Ordering::Acquire) == 0 {
                 std::thread::yield_now();
             }
         }

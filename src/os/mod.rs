@@ -1,6 +1,7 @@
 //! What kakan needs of the processor and the operating system.
 
 pub mod biased;
+pub mod cache;
 pub mod float;
 pub mod heap;
 pub mod thread;

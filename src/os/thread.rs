@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Differs between any two threads that are alive at once. It is never zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ThreadId(usize);
+pub struct ThreadId(pub(super) usize);
 
 impl ThreadId {
     #[inline(always)]

@@ -54,6 +54,16 @@ pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Recorder) -> Result<R>) ->
     })
 }
 
+/// A shortcut that may say no for any reason. The caller then goes through [`with`].
+#[inline(always)]
+pub fn try_with(handle: Handle, work: impl FnOnce(&mut Recorder) -> bool) -> bool {
+    let done = SLOTS[handle.index() % MAX_RECORDERS].try_with(|slot| match slot {
+        Some((held, recorder)) => *held == handle && work(recorder),
+        None => false,
+    });
+    done == Some(true)
+}
+
 #[cold]
 fn not_found(handle: Handle) -> Error {
     handle.expect(&[Kind::Recorder]).map_or_else(|error| error, Handle::stale)

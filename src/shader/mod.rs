@@ -30,11 +30,11 @@ pub const COMPONENTS: [(u32, &str, &str); 5] = [
 ];
 pub const ALL_COMPONENTS: u32 = (1 << COMPONENTS.len()) - 1;
 
-/// The instance's attributes in their order in memory: three rows of the transform, then values.
+/// The instance's attributes in their order in memory: the packed transform, then values.
 pub const INSTANCE_ATTRIBUTES: [&str; 7] = [
-    "kakan_i_row0",
-    "kakan_i_row1",
-    "kakan_i_row2",
+    "kakan_i_place0",
+    "kakan_i_place1",
+    "kakan_i_place2",
     "kakan_i_value0",
     "kakan_i_value1",
     "kakan_i_value2",

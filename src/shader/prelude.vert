@@ -1,8 +1,9 @@
 // What kakan puts before a vertex shader. KAKAN_USES_x is defined if the source names x.
 
-attribute vec4 kakan_i_row0;
-attribute vec4 kakan_i_row1;
-attribute vec4 kakan_i_row2;
+// The transform's four columns, of three floats each.
+attribute vec4 kakan_i_place0;
+attribute vec4 kakan_i_place1;
+attribute vec4 kakan_i_place2;
 attribute vec4 kakan_i_value0;
 #if KAKAN_VALUES > 1
 attribute vec4 kakan_i_value1;
@@ -26,8 +27,8 @@ vec4 kakan_value3() { return kakan_i_value3; }
 #endif
 
 vec4 kakan_place(vec3 position) {
-    vec4 p = vec4(position, 1.0);
-    return vec4(dot(kakan_i_row0, p), dot(kakan_i_row1, p), dot(kakan_i_row2, p), 1.0);
+    vec4 a = kakan_i_place0, b = kakan_i_place1, c = kakan_i_place2;
+    return vec4(mat3(a, b, c.x) * position + c.yzw, 1.0);
 }
 
 #ifdef KAKAN_USES_kakan_clip
@@ -40,9 +41,8 @@ uniform mat4 kakan_u_matrix;
 vec4 kakan_world(vec3 position) { return kakan_u_matrix * kakan_place(position); }
 
 mat4 kakan_model() {
-    vec4 x = kakan_i_row0, y = kakan_i_row1, z = kakan_i_row2;
-    return kakan_u_matrix * mat4(x.x, y.x, z.x, 0.0, x.y, y.y, z.y, 0.0,
-                                 x.z, y.z, z.z, 0.0, x.w, y.w, z.w, 1.0);
+    vec4 a = kakan_i_place0, b = kakan_i_place1, c = kakan_i_place2;
+    return kakan_u_matrix * mat4(a.xyz, 0.0, a.w, b.xy, 0.0, b.zw, c.x, 0.0, c.yzw, 1.0);
 }
 
 // The cofactors keep a normal upright under any scale, and need no inverse.

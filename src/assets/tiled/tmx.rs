@@ -96,7 +96,7 @@ fn outline(text: &str) -> Result<Vec<(Vec<String>, Outline)>> {
                 _ => _ = reader.read_to_end(element.name()).map_err(broken)?,
             },
             Event::End(element) => match element.name().0 {
-                b"map" => return Ok(layers),
+                b"map" if text.contains("</map>") => return Ok(layers),
                 b"group" => _ = groups.pop(),
                 b"data" | b"chunk" => in_block = false,
                 _ => {}

@@ -111,6 +111,7 @@ pub unsafe extern "C" fn kakan_context_create(
 
 /// Destroys a context with all that it holds, queued frames too. Calls that other threads are
 /// waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
+/// Do this before the process exits: some drivers crash if they are still working then.
 ///
 /// Thread: the render thread, or any once that has stopped rendering. Errors: only the usual.
 #[unsafe(no_mangle)]

@@ -1,5 +1,7 @@
 //! The verbs for jobs: the hottest calls that there are.
 
+use glam::{Mat4, Vec4};
+
 use crate::{
     abi::*,
     error::{Result, ensure},
@@ -7,9 +9,12 @@ use crate::{
         args::{self, Out},
         guard::recording,
     },
-    frame::{self, IDENTITY, Vec4Bits, WHITE},
+    frame::{self, IDENTITY, Vec4Bits},
     handle::Handle,
+    runtime::recorders,
 };
+
+static WHITE: [f32; 4] = [1.0; 4];
 
 /// A job as the host gives it. Each pointer may be null.
 #[derive(Clone, Copy)]
@@ -22,6 +27,11 @@ struct Given {
 }
 
 impl Given {
+    #[inline(always)]
+    fn short(visual: Visual, transform: *const f32, value: *const f32) -> Self {
+        Self { visual, transform, values: value, value_count: 1, key: 0 }
+    }
+
     fn check_values(&self) -> Result<()> {
         let count = self.value_count;
         ensure!(
@@ -38,18 +48,23 @@ impl Given {
     }
 
     #[inline(always)]
-    unsafe fn add<R>(self, add: impl FnOnce(frame::Job<'_>) -> Result<R>) -> Result<R> {
+    unsafe fn add<R>(self, add: impl FnOnce(frame::Job<'_>) -> R) -> R {
         let mut more_values = [Vec4Bits::default(); MAX_JOB_VALUES as usize - 1];
         let more_values = &mut more_values[..self.value_count.saturating_sub(1) as usize];
         for (index, value) in more_values.iter_mut().enumerate() {
             *value = args::floats(self.values.add(4 + 4 * index)).unwrap_or_default();
         }
-        let transform =
-            if self.transform.is_null() { IDENTITY.as_ptr().cast() } else { self.transform };
+        // Vector by vector, which keeps them in registers.
+        let vector =
+            |floats: *const f32, index: usize| floats.cast::<Vec4>().add(index).read_unaligned();
+        let or =
+            |given: *const f32, default: *const f32| if given.is_null() { default } else { given };
+        let (m, values) =
+            (or(self.transform, IDENTITY.as_ptr().cast()), or(self.values, WHITE.as_ptr()));
         add(frame::Job {
             visual: Handle(self.visual.id),
-            transform: &transform.cast::<frame::MatrixBits>().read_unaligned(),
-            value: args::floats(self.values).unwrap_or(WHITE),
+            transform: Mat4::from_cols(vector(m, 0), vector(m, 1), vector(m, 2), vector(m, 3)),
+            value: vector(values, 0),
             more_values,
             key: self.key,
         })
@@ -68,10 +83,26 @@ pub unsafe extern "C" fn kakan_job_draw(
     transform: *const f32,
     value: *const f32,
 ) -> Status {
-    recording(recorder, move |recorder| {
-        Given { visual, transform, values: value, value_count: 1, key: 0 }
-            .add(|job| recorder.add_job(job))
-    })
+    // Apart, so that the usual case needs no stack frame and saves no registers.
+    #[inline(never)]
+    unsafe extern "C" fn any_case(
+        recorder: Recorder,
+        visual: Visual,
+        transform: *const f32,
+        value: *const f32,
+    ) -> Status {
+        recording(recorder, |recorder| {
+            Given::short(visual, transform, value).add(|job| recorder.add_job(job))
+        })
+    }
+    let join = |recorder: &mut frame::Recorder| {
+        Given::short(visual, transform, value).add(|job| recorder.try_join(job))
+    };
+    if recorders::try_with(Handle(recorder.id), join) {
+        OK
+    } else {
+        any_case(recorder, visual, transform, value)
+    }
 }
 
 /// Adds a job to the current state. `job` may be null, unless the job is to be shared.

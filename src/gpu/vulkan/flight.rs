@@ -177,9 +177,8 @@ impl Flight {
         self.submit(&[], &[])?;
         for slot in &mut self.slots {
             // SAFETY: the fence is of this device.
-            if !slot.is_submitted
-                || unsafe { self.gpu.get_fence_status(slot.fence.raw) }.map_err(failure)?
-            {
+            let is_done = unsafe { self.gpu.get_fence_status(slot.fence.raw) }.map_err(failure)?;
+            if is_done || !slot.is_submitted {
                 slot.wait(&self.gpu)?;
             }
         }

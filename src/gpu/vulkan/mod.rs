@@ -83,6 +83,8 @@ impl Vulkan {
         let instance = Instance::new(options.debug, &options.log)?;
         let window = options.window.map(|window| instance.open_window(window)).transpose()?;
         let gpu = Gpu::new(instance, window.as_ref())?;
+        // SAFETY: the cache starts empty.
+        let pipeline_cache = unsafe { gpu.create_pipeline_cache(&Default::default(), None) };
         Ok(Self {
             flight: Flight::new(&gpu)?,
             surfaces: Slab::new(),
@@ -91,9 +93,7 @@ impl Vulkan {
             images: Slab::new(),
             pipelines: Slab::new(),
             programs: Slab::new(),
-            // SAFETY: the cache starts empty.
-            pipeline_cache: gpu
-                .own(unsafe { gpu.create_pipeline_cache(&Default::default(), None) })?,
+            pipeline_cache: gpu.own(pipeline_cache)?,
             layouts: Layouts::new(&gpu)?,
             barriers: Barriers::default(),
             buffer_writes: BufferWrites::default(),

@@ -10,7 +10,8 @@ use crate::{
 const MAX_TILES_IN_VIEW: usize = 1 << 22;
 const NOWHERE: u32 = u32::MAX;
 
-/// Three rows of the transform, then `connected` + 0.5, `walls` + 0.5, the kind and the colour.
+/// The transform's four columns of three floats; then `connected` + 0.5, `walls` + 0.5, the kind
+/// and the colour.
 type Instance = [[f32; 4]; 4];
 
 /// The instances of one shape, with no gaps.
@@ -119,9 +120,9 @@ impl Pack {
             let ((x, y), tile) = (grid.position(chunk, at), grid.chunk(chunk).tile(at));
             let [connected, walls] = [tile.connected, tile.walls].map(|mask| f32::from(mask) + 0.5);
             [
-                [1.0, 0.0, 0.0, x as f32],
-                [0.0, 1.0, 0.0, 0.0],
-                [0.0, 0.0, 1.0, y as f32],
+                [1.0, 0.0, 0.0, 0.0],
+                [1.0, 0.0, 0.0, 0.0],
+                [1.0, x as f32, 0.0, y as f32],
                 [connected, walls, tile.kind as f32, style.look(tile.kind).color],
             ]
         };
