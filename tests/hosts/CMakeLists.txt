@@ -1,0 +1,29 @@
+# `cargo xtask hosts` runs this, with KAKAN_DIST set and the layout programs generated.
+cmake_minimum_required(VERSION 3.18)
+project(kakan_test_hosts C CXX)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
+set(CMAKE_INSTALL_RPATH "${KAKAN_DIST}/lib")
+set(PASCAL_RPATH "${KAKAN_DIST}/lib")
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
+include(../../samples/hosts.cmake)
+find_package(Threads REQUIRED)
+find_package(X11 REQUIRED)
+
+file(GLOB cases CONFIGURE_DEPENDS suite/*.cpp)
+add_executable(suite ${cases})
+target_precompile_headers(suite PRIVATE suite/harness.hpp)
+target_link_libraries(suite PRIVATE kakan Threads::Threads X11::X11)
+
+add_executable(mistakes mistakes.c)
+target_link_libraries(mistakes PRIVATE kakan)
+
+add_pascal(pascal-objfpc-linked host.pas FLAGS -Mobjfpc)
+add_pascal(pascal-delphi-linked host.pas FLAGS -Mdelphi)
+add_pascal(pascal-objfpc-loaded host.pas FLAGS -Mobjfpc -dKAKAN_DYNAMIC)
+add_pascal(pascal-delphi-loaded host.pas FLAGS -Mdelphi -dKAKAN_DYNAMIC)
+
+set(layout "${CMAKE_BINARY_DIR}/layout/layout")
+add_executable(layout-c "${layout}.c")
+target_link_libraries(layout-c PRIVATE kakan)
+add_pascal(layout-pascal "${layout}.pas")

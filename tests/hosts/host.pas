@@ -1,0 +1,170 @@
+// A Pascal host with the default exception mask, in which a division by zero or a NaN traps.
+// It is built in objfpc and delphi modes, linking the library and loading it.
+program host;
+
+{$H+}
+
+uses
+  SysUtils, Math, kakan;
+
+type
+  TMatrix = array[0..15] of Cardinal;
+
+var
+  Context: TKakanContext;
+  Recorder: TKakanRecorder;
+  Mesh: TKakanMesh;
+  Map: TKakanTilemap;
+  Sse: Cardinal;
+  X87: Word;
+  Events: Integer;
+  Zero: Extended = 0;
+
+procedure Expect(Condition: Boolean; const What: string);
+begin
+  if Condition then Exit;
+  WriteLn(StdErr, 'not so: ', What);
+  Halt(1);
+end;
+
+// The low bits of MXCSR are flags that the host's own arithmetic sets.
+procedure Check(Status: TKakanStatus);
+begin
+  Expect((GetMXCSR shr 6 = Sse shr 6) and (Get8087CW = X87), 'the control words are the host''s');
+  KakanCheck(Status);
+  // A fault that the library left pending in the x87 would be raised here.
+  Expect(Sqrt(Zero + 4) = 2, 'the x87 works');
+end;
+
+procedure OnEvent(Event: PKakanEvent; User: Pointer); cdecl;
+begin
+  Check(Event^.status);
+  Inc(PInteger(User)^);
+end;
+
+function Traps: Boolean;
+begin
+  try
+    Result := IsNan(Zero / Zero) and False;
+  except
+    on EMathError do Result := True;
+  end;
+end;
+
+procedure Start;
+const
+  Corners: array[0..5] of Single = (-1, -1, 3, -1, -1, 3);
+  Position: TKakanAttribute = (name: 'a_position'; format: KAKAN_ATTRIBUTE_FLOAT2; offset: 0);
+  Kinds: array[0..3] of Cardinal = (1, 2, 0, 1);
+var
+  Surface: TKakanSurfaceDesc;
+  Desc: TKakanContextDesc;
+  Shape: TKakanMeshDesc;
+  Grid: TKakanTilemapDesc;
+begin
+  KakanInit(Surface, SizeOf(Surface));
+  Surface.width := 1;
+  Surface.height := 1;
+  KakanInit(Desc, SizeOf(Desc));
+  Desc.backend := StrToInt(ParamStr(1));
+  Desc.flags := KAKAN_CONTEXT_DEBUG;
+  Desc.surface := @Surface;
+  Check(kakan_context_create(@Desc, @Context));
+  Check(kakan_event_set_callback(Context, @OnEvent, @Events));
+  Check(kakan_recorder_create(Context, @Recorder));
+  KakanInit(Shape, SizeOf(Shape));
+  Shape.vertices := @Corners;
+  Shape.vertex_count := 3;
+  Shape.vertex_stride := 8;
+  Shape.attributes := @Position;
+  Shape.attribute_count := 1;
+  Shape.attribute_stride := SizeOf(Position);
+  Check(kakan_mesh_create(Context, @Shape, @Mesh));
+  KakanInit(Grid, SizeOf(Grid));
+  Grid.width := 2;
+  Grid.height := 2;
+  Grid.kinds := @Kinds[0];
+  Check(kakan_tilemap_create(Context, @Grid, @Map));
+end;
+
+// Gives the float with these bits to every call that takes floats, and then draws over the result.
+procedure DrawWith(Bits: Cardinal);
+const
+  Green: array[0..3] of Single = (0, 1, 0, 1);
+var
+  Matrix: TMatrix;
+  Floats: PSingle;
+  Target: TKakanTargetDesc;
+  Job: TKakanJobDesc;
+  Surface: TKakanSurface;
+  Pixel: Cardinal;
+  Order, I: Integer;
+begin
+  for I := 0 to 15 do Matrix[I] := Bits;
+  Floats := PSingle(@Matrix);
+  KakanInit(Target, SizeOf(Target));
+  Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
+  Move(Matrix, Target.clear_color, SizeOf(Target.clear_color));
+  KakanInit(Job, SizeOf(Job));
+  Job.visual := TKakanVisual(Mesh);
+  Job.transform := Floats;
+  Move(Bits, Job.sort_key, SizeOf(Bits));
+  for Order := KAKAN_ORDER_RECORDED to KAKAN_ORDER_BY_KEY do
+  begin
+    Check(kakan_target_new(Recorder, @Target, nil));
+    Check(kakan_state_set_order(Recorder, Order));
+    for I := 0 to 2 do
+    begin
+      if I = 1 then Check(kakan_state_set_matrix(Recorder, Floats));
+      if I = 2 then Check(kakan_state_set_camera(Recorder, Floats, Floats));
+      Check(kakan_job_draw(Recorder, TKakanVisual(Mesh), Floats, Floats));
+      Check(kakan_job_new(Recorder, @Job, nil));
+      Check(kakan_job_draw(Recorder, TKakanVisual(Map), Floats, Floats));
+    end;
+  end;
+  Check(kakan_target_new(Recorder, @Target, nil));
+  Check(kakan_job_draw(Recorder, TKakanVisual(Mesh), nil, @Green[0]));
+  Check(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
+  Check(kakan_frame_render(Context, 0));
+  Check(kakan_context_get_surface(Context, @Surface));
+  Check(kakan_surface_read(Surface, @Pixel, SizeOf(Pixel), 0));
+  Expect(Pixel = $FF00FF00, 'the frame is green');
+end;
+
+function StatusRaised(Status: TKakanStatus): TKakanStatus;
+begin
+  Result := KAKAN_OK;
+  try
+    KakanCheck(Status);
+  except
+    on Error: EKakanError do if Pos('no pushed state', Error.Message) > 0 then Result := Error.Status;
+  end;
+end;
+
+begin
+  Expect(Traps, 'this host traps on 0 / 0');
+  Sse := GetMXCSR;
+  X87 := Get8087CW;
+  {$IFDEF KAKAN_DYNAMIC}
+  try
+    KakanLoad('no such library');
+    Expect(False, 'a missing library raises');
+  except
+    on Error: EKakanError do Expect(Error.Status = KAKAN_ERROR_FILE, Error.Message);
+  end;
+  KakanLoad(ParamStr(2));
+  {$ENDIF}
+  Start;
+  // Zero, a quiet and a signalling NaN, both infinities, the largest float and a denormal.
+  DrawWith(0);
+  DrawWith($7FC00000);
+  DrawWith($7F800001);
+  DrawWith($7F800000);
+  DrawWith($FF800000);
+  DrawWith($7F7FFFFF);
+  DrawWith(1);
+  Expect(Events >= 3, 'the callback ran');
+  Expect(StatusRaised(kakan_state_pop(Recorder)) = KAKAN_ERROR_POP_WITHOUT_PUSH, 'KakanCheck raises');
+  Check(kakan_context_destroy(Context));
+  Expect(Traps, 'this host still traps on 0 / 0');
+end.

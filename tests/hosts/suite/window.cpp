@@ -1,0 +1,118 @@
+// What really shows in an X11 window.
+
+#include "harness.hpp"
+
+#include <X11/Xlib.h>
+#include <X11/Xutil.h>
+
+namespace {
+
+struct HostWindow {
+    Display* display = XOpenDisplay(nullptr);
+    Window id;
+
+    HostWindow(int x, int width, int height) {
+        CHECK(display != nullptr);
+        id = XCreateSimpleWindow(display, DefaultRootWindow(display), x, 0, unsigned(width), unsigned(height), 0, 0, 0x808080);
+        XMapWindow(display, id);
+        XSync(display, False);
+    }
+    ~HostWindow() { XCloseDisplay(display); }
+
+    void describe(kakan_surface_desc& desc) const {
+        desc.window_system = KAKAN_WINDOW_X11;
+        desc.display = display;
+        desc.window = id;
+    }
+
+    // A present may still be on its way, so this gives it time.
+    std::string difference(const Picture& expected) const {
+        std::string difference;
+        for (int attempt = 0; attempt < 200; attempt++) {
+            XImage* image = XGetImage(display, id, 0, 0, unsigned(expected.width), unsigned(expected.height), AllPlanes, ZPixmap);
+            Picture shown(expected.width, expected.height);
+            for (int at = 0; at < shown.width * shown.height; at++) {
+                const unsigned long pixel = XGetPixel(image, at % shown.width, at / shown.width);
+                shown.pixels[size_t(at)] = {uint8_t(pixel >> 16), uint8_t(pixel >> 8), uint8_t(pixel), 255};
+            }
+            XDestroyImage(image);
+            if ((difference = shown.difference(expected)).empty()) break;
+            std::this_thread::sleep_for(std::chrono::milliseconds(10));
+        }
+        return difference;
+    }
+};
+
+// Draws some frames with a mark in the top left corner, and gives what should then show.
+Picture draw_marked(Scene& scene, Color color, int frames = 3) {
+    for (int frame = 0; frame < frames; frame++) {
+        scene.target(color);
+        scene.rect(0, 0, 5, 3, {200, 100, 50, 255});
+        scene.context.submit({scene.recorder});
+        CHECK(scene.context.render());
+    }
+    return Picture(scene.width, scene.height, color).fill(0, 0, 5, 3, {200, 100, 50, 255});
+}
+
+} // namespace
+
+CASE(window, a_window_shows_the_frame_through_resizes_and_changes_of_vsync) {
+    const HostWindow window(0, 64, 48);
+    Scene scene(64, 48, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    CHECK_SAME(window, draw_marked(scene, blue, 6));
+    const kakan_stats before = scene.stats();
+    const Picture steady = draw_marked(scene, green, 30);
+    CHECK_EQ(scene.stats().device_waits, before.device_waits);
+    CHECK_EQ(scene.stats().heap_allocations, before.heap_allocations);
+    CHECK_SAME(window, steady);
+    CHECK_SAME(scene.read(), steady);
+
+    uint32_t vsync = KAKAN_VSYNC_ON;
+    for (auto [width, height] : {std::pair{129, 66}, {20, 90}, {21, 90}}) {
+        XResizeWindow(window.display, window.id, unsigned(width), unsigned(height));
+        XSync(window.display, False);
+        // A host may well draw before it hears of the new size.
+        draw_marked(scene, red);
+        scene.context.surface().resize(uint32_t(scene.width = width), uint32_t(scene.height = height));
+        scene.context.surface().set_vsync(vsync ^= 1);
+        CHECK_SAME(window, draw_marked(scene, yellow));
+    }
+}
+
+CASE(window, drawing_resumes_after_a_window_was_minimised_or_hidden) {
+    const HostWindow window(0, 32, 32);
+    Scene scene(32, 32, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    draw_marked(scene, red);
+    scene.context.surface().resize(0, 0);
+    draw_marked(scene, red);
+    scene.context.surface().resize(32, 32);
+    CHECK_SAME(window, draw_marked(scene, green));
+
+    XUnmapWindow(window.display, window.id);
+    XSync(window.display, False);
+    for (int tenth = 0; tenth < 50; tenth++) {
+        draw_marked(scene, red, 1);
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+    XMapWindow(window.display, window.id);
+    XSync(window.display, False);
+    CHECK_SAME(window, draw_marked(scene, blue));
+}
+
+CASE(window, a_second_window_comes_and_goes) {
+    const HostWindow first(0, 32, 32);
+    Scene scene(32, 32, 0, [&](auto&, auto& surface) { first.describe(surface); });
+    for (Color color : {red, green}) {
+        const HostWindow second(100, 16, 8);
+        kakan_surface_desc desc = {sizeof desc, 0, 16, 8, 0, 0, 0, nullptr, "second"};
+        second.describe(desc);
+        kakan::Surface surface(scene.context, desc);
+        scene.recorder.new_target({sizeof(kakan_target_desc), 0, surface, {}, {}, {}, ""});
+        scene.recorder.draw(scene.quad, place(-1, -1, 2, 2).data(), color.floats().data());
+        CHECK_SAME(first, draw_marked(scene, blue, 1));
+        CHECK_SAME(second, Picture(16, 8, color));
+        surface = {};
+        scene.context.flush();
+    }
+    CHECK_SAME(first, draw_marked(scene, yellow));
+}

@@ -1,0 +1,23 @@
+//! Runs the C, C++ and Pascal programs that test the built library, each in a process of its own.
+//!
+//! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps are then tested too.
+
+mod programs;
+mod samples;
+mod support;
+
+use std::process::{Command, ExitCode};
+
+use libtest_mimic::Arguments;
+
+fn main() -> ExitCode {
+    // Quick if all is built; and it makes a plain `cargo test` right too.
+    let built = Command::new(env!("CARGO"))
+        .args(["xtask", "hosts"])
+        .current_dir(support::root())
+        .output()
+        .unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+    let trials = [programs::trials(), samples::trials()].into_iter().flatten().collect();
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
