@@ -1,1 +1,42 @@
-fn main() {}
+//! kakan beside its peers. `cargo xtask bench` runs it; `docs/performance.md` gives the method.
+
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/abi/mod.rs"]
+mod abi;
+mod bgfx;
+mod cubes;
+mod draws;
+mod kakan;
+mod race;
+
+use std::{env, fs, path::Path, process::ExitCode};
+
+use anyhow::{Context, Result, bail};
+
+fn run() -> Result<()> {
+    let args: Vec<String> = env::args().skip(1).collect();
+    let (library, name, file) = match &args[..] {
+        [library, name] => (library, name, None),
+        [library, name, flag, file] if flag == "--json" => (library, name, Some(file)),
+        _ => bail!("usage: cargo xtask bench NAME [--json FILE]"),
+    };
+    let report = match name.as_str() {
+        "draws" => draws::run(Path::new(library))?,
+        _ => bail!("there is no benchmark {name:?}, only draws"),
+    };
+    let text = format!("{report:#}\n");
+    print!("{text}");
+    file.map_or(Ok(()), |file| {
+        fs::write(file, text).with_context(|| format!("cannot write {file:?}"))
+    })
+}
+
+fn main() -> ExitCode {
+    run().map_or_else(
+        |error| {
+            eprintln!("bench: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

@@ -19,8 +19,15 @@ pub const SAMPLES: &[&str] = &[
 ];
 pub const TESTS: &[&str] = &["vulkan-validationlayers", "xvfb", "xdotool"];
 /// bgfx needs the headers of GL and X11 even where it uses neither.
-pub const BENCHES: &[&str] =
-    &["g++", "libgl-dev", "libegl-dev", "libx11-dev", "libvulkan1", "mesa-vulkan-drivers"];
+pub const BENCHES: &[&str] = &[
+    "g++",
+    "glslang-tools",
+    "libgl-dev",
+    "libegl-dev",
+    "libx11-dev",
+    "libvulkan1",
+    "mesa-vulkan-drivers",
+];
 
 fn output(program: &str, args: &[&str]) -> Option<String> {
     let output = Command::new(program).args(args).output().ok()?;

@@ -1,0 +1,58 @@
+//! The scene that every contender draws: small cubes that tumble round a ring.
+
+use std::f32::consts::TAU;
+
+use glam::{
+    Mat4, Quat, Vec3,
+    camera::rh::{proj::directx, view::look_at_mat4},
+};
+
+pub const COUNT: usize = 60_000;
+/// The target's width and height.
+pub const SIZE: usize = 64;
+
+pub const VERTICES: [[f32; 3]; 8] = [
+    [-1.0, -1.0, -1.0],
+    [1.0, -1.0, -1.0],
+    [-1.0, 1.0, -1.0],
+    [1.0, 1.0, -1.0],
+    [-1.0, -1.0, 1.0],
+    [1.0, -1.0, 1.0],
+    [-1.0, 1.0, 1.0],
+    [1.0, 1.0, 1.0],
+];
+pub const INDICES: [u16; 36] = [
+    0, 2, 1, 1, 2, 3, 4, 5, 6, 5, 7, 6, 0, 4, 2, 2, 4, 6, 1, 3, 5, 3, 7, 5, 0, 1, 4, 1, 5, 4, 2, 6,
+    3, 3, 6, 7,
+];
+
+pub fn view() -> Mat4 {
+    look_at_mat4(Vec3::new(0.3, 1.2, 3.0), Vec3::new(0.1, 0.15, 0.0), Vec3::Y)
+}
+
+/// Its depth runs from 0 to 1.
+pub fn projection() -> Mat4 {
+    directx::perspective(0.9, 1.0, 1.0, 10.0)
+}
+
+/// Every cube's transform at one moment.
+pub fn pose(time: f32) -> Vec<Mat4> {
+    let cube = |index: usize| {
+        let along = index as f32 / COUNT as f32;
+        let (around, across) = (along * TAU * 0.85 + time, index as f32 * 2.4 + time);
+        let radius = 0.9 + (0.1 + 0.2 * along) * across.cos();
+        let place = Vec3::new(radius * around.cos(), radius * around.sin(), 0.3 * across.sin());
+        Mat4::from_scale_rotation_translation(
+            Vec3::splat(0.006),
+            Quat::from_rotation_y(across),
+            place,
+        )
+    };
+    (0..COUNT).map(cube).collect()
+}
+
+/// The game's own work before each frame: the ring turns a little.
+pub fn advance(pose: &mut [Mat4]) {
+    let turn = Mat4::from_rotation_z(0.1);
+    pose.iter_mut().for_each(|cube| *cube = turn * *cube);
+}
