@@ -55,7 +55,7 @@ fn run_everywhere(args: &[&str]) -> Run {
     }
     let Picture { width, pixels } = &first.picture;
     let is_on_border = |at: &usize| {
-        at % width == 0 || at % width == width - 1 || *at < *width || *at >= pixels.len() - width
+        [0, width - 1].contains(&(at % width)) || *at < *width || *at >= pixels.len() - width
     };
     assert!(
         (0..pixels.len()).filter(is_on_border).all(|at| pixels[at] == BACKGROUND),
