@@ -49,7 +49,8 @@
 // A timeout that never ends.
 #define KAKAN_WAIT_FOREVER 4294967295
 
-// The best backend that works on this machine.
+// The best backend that works on this machine. A player can force another, whatever the host
+// asks for, with the environment variable `KAKAN_BACKEND`.
 #define KAKAN_BACKEND_AUTO 0
 
 // Vulkan 1.1 or later.
@@ -76,7 +77,8 @@
 // Turn on the driver's validation. Setting the environment variable `KAKAN_DEBUG=1` does too.
 #define KAKAN_CONTEXT_DEBUG 2
 
-// Draw each job with a draw call of its own. The picture is the same.
+// Draw each instance with a draw call of its own; the picture is the same. Setting the environment
+// variable `KAKAN_NO_INSTANCING=1` does too.
 #define KAKAN_CONTEXT_NO_INSTANCING 4
 
 // Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
@@ -94,11 +96,34 @@
 // `display` is an Xlib `Display*`, `window` a `Window`.
 #define KAKAN_WINDOW_X11 1
 
+// `display` is a `wl_display*`, `window` the address of a `wl_surface`.
+#define KAKAN_WINDOW_WAYLAND 2
+
+// `window` is a framebuffer of the host's GL context, 0 for the default one. kakan draws straight
+// into it, with whatever depth and samples it has, and the host swaps.
+#define KAKAN_WINDOW_GL_FRAMEBUFFER 3
+
 // Show each frame at the display's next refresh.
 #define KAKAN_VSYNC_ON 0
 
 // Show each frame as soon as it is drawn, where the driver allows.
 #define KAKAN_VSYNC_OFF 1
+
+// Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
+// few dozen a call, with the same picture.
+#define KAKAN_FEATURE_INSTANCING 1
+
+// The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices.
+#define KAKAN_FEATURE_WIDE_INDICES 2
+
+// A texture whose sides are not powers of two can repeat or mirror. Otherwise the job is dropped.
+#define KAKAN_FEATURE_NPOT_WRAP 4
+
+// `KAKAN_FORMAT_RGBA8_SRGB` exists. Otherwise it is refused.
+#define KAKAN_FEATURE_SRGB 8
+
+// One job can sample one texture in two ways. Otherwise it is dropped.
+#define KAKAN_FEATURE_SEPARATE_SAMPLERS 16
 
 // Something worth a line in a log, such as the device chosen.
 #define KAKAN_EVENT_INFO 1
@@ -135,8 +160,18 @@
 // A target's depth buffer. It takes no pixels, and cannot be sampled or read back.
 #define KAKAN_FORMAT_DEPTH 2
 
+// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+#define KAKAN_FORMAT_BGRA8 3
+
+// Likewise.
+#define KAKAN_FORMAT_BGRA8_SRGB 4
+
 // Targets may draw into the texture. A depth texture needs no flag.
 #define KAKAN_TEXTURE_TARGET 1
+
+// In the host's GL context the bottom row comes first, as in what GL code draws. That changes
+// nothing that kakan's calls and shaders see.
+#define KAKAN_TEXTURE_BOTTOM_UP 2
 
 #define KAKAN_ATTRIBUTE_FLOAT3 0
 
@@ -360,8 +395,8 @@ typedef struct kakan_surface_desc {
   uint32_t height;
   // A `KAKAN_VSYNC_` value.
   uint32_t vsync;
-  // Must be 0.
-  uint32_t padding;
+  // Samples a pixel, for antialiasing: a power of two up to `max_samples`, or 0 for one.
+  uint32_t samples;
   // The window, which must outlive the surface.
   uint64_t window;
   // The connection to the window system, which must outlive the surface.
@@ -369,6 +404,38 @@ typedef struct kakan_surface_desc {
   // Names the surface in messages. May be null.
   const char *debug_label;
 } kakan_surface_desc;
+
+// Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
+typedef void *(*kakan_gl_loader)(const char *name, void *user);
+
+// A GL context of the host's. It must be current when the kakan context is created or destroyed,
+// and in each call of the render thread. kakan leaves its state as it found it.
+typedef struct kakan_gl_host_desc {
+  uint32_t struct_size;
+  // Must be 0.
+  uint32_t padding;
+  // Called only while the kakan context is being created.
+  kakan_gl_loader get_proc_address;
+  void *user;
+} kakan_gl_host_desc;
+
+// A Vulkan 1.1 device of the host's, which must outlive the kakan context. kakan submits to the
+// queue in the calls of its render thread, so no other thread may use the queue meanwhile.
+typedef struct kakan_vulkan_host_desc {
+  uint32_t struct_size;
+  // The family of `queue`, which must be able to draw.
+  uint32_t queue_family;
+  // `vkGetInstanceProcAddr`, or null for that of the system's loader.
+  void *get_instance_proc_addr;
+  // A `VkInstance`.
+  void *instance;
+  // A `VkPhysicalDevice`.
+  void *physical_device;
+  // A `VkDevice`.
+  void *device;
+  // A `VkQueue`.
+  void *queue;
+} kakan_vulkan_host_desc;
 
 typedef struct kakan_context_desc {
   uint32_t struct_size;
@@ -384,6 +451,13 @@ typedef struct kakan_context_desc {
   uint32_t max_queued_mebibytes;
   // The first surface, or null for none. kakan picks a device that can show it.
   const struct kakan_surface_desc *surface;
+  // Part of the name of the device to use, in any case, or null for the best. The environment
+  // variable `KAKAN_DEVICE` overrides it.
+  const char *device;
+  // The host's GL context to draw with, or null.
+  const struct kakan_gl_host_desc *gl;
+  // The host's Vulkan device to draw with, or null.
+  const struct kakan_vulkan_host_desc *vulkan;
 } kakan_context_desc;
 
 // One instance of the graphics subsystem: a device, its resources and its queue.
@@ -391,7 +465,7 @@ typedef struct kakan_context {
   uint64_t id;
 } kakan_context;
 
-// What a context runs on.
+// What a context runs on, and what that can do.
 typedef struct kakan_context_info {
   uint32_t struct_size;
   // A `KAKAN_BACKEND_` value, never `KAKAN_BACKEND_AUTO`.
@@ -402,9 +476,19 @@ typedef struct kakan_context_info {
   uint32_t software;
   // The greatest width and height of a texture or surface.
   uint32_t max_texture_size;
+  // `KAKAN_FEATURE_` flags.
+  uint32_t features;
+  // 1 if there is no multisampling.
+  uint32_t max_samples;
+  // Of one shader. The instance takes three, and one for each value.
+  uint32_t max_attributes;
+  // Of one shader.
+  uint32_t max_samplers;
   // The backend as the samples spell it, such as "vulkan".
   char backend_name[16];
   char device_name[256];
+  // Why `KAKAN_BACKEND_AUTO` passed over each backend that it tried, or empty.
+  char passed_over[1024];
 } kakan_context_info;
 
 // Counters. The 32-bit ones are of the last frame rendered.
@@ -478,6 +562,11 @@ typedef struct kakan_texture_desc {
   uint32_t flags;
   // Bytes from one row of `pixels` to the next, or 0 if the rows have no padding.
   uint32_t row_pitch;
+  // For a target, as in `kakan_surface_desc`. With more than one, it takes no pixels; it is
+  // sampled and read as their average.
+  uint32_t samples;
+  // Must be 0.
+  uint32_t padding;
   // The rows from the top down, or null for transparent black.
   const void *pixels;
   // The size of `pixels` in bytes.
@@ -753,6 +842,25 @@ typedef struct kakan_bulk_desc {
   size_t padding;
 } kakan_bulk_desc;
 
+// A 2D colour texture of the host's GL context, or such an image of its Vulkan device.
+typedef struct kakan_native_texture_desc {
+  uint32_t struct_size;
+  uint32_t width;
+  uint32_t height;
+  // The `KAKAN_FORMAT_` value that it has.
+  uint32_t format;
+  // `KAKAN_TEXTURE_` flags.
+  uint32_t flags;
+  // The `VkImageLayout` that the image is in whenever kakan renders, and is left in.
+  uint32_t vulkan_layout;
+  // The GL texture's name, or the `VkImage`.
+  uint64_t native;
+  // Names the texture in messages. May be null.
+  const char *debug_label;
+  // Must be 0.
+  size_t padding;
+} kakan_native_texture_desc;
+
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -879,6 +987,10 @@ typedef struct kakan_api {
                           struct kakan_job *job);
   kakan_status (*job_share)(struct kakan_recorder recorder, struct kakan_job job);
   kakan_status (*job_new_bulk)(struct kakan_recorder recorder, const struct kakan_bulk_desc *desc);
+  kakan_status (*texture_import)(struct kakan_context context,
+                                 const struct kakan_native_texture_desc *desc,
+                                 struct kakan_texture *texture);
+  kakan_status (*texture_get_gl_name)(struct kakan_texture texture, uint32_t *name);
 } kakan_api;
 
 // Success.
@@ -984,6 +1096,9 @@ typedef struct kakan_api {
 // A fault inside kakan. The context has failed, and can only be destroyed.
 #define KAKAN_ERROR_PANIC 46
 
+// The host's GL context is not current on this thread. Nothing was done.
+#define KAKAN_ERROR_WRONG_THREAD 47
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -1005,10 +1120,10 @@ const char *kakan_status_name(kakan_status status);
 // Thread: any. Errors: none.
 const char *kakan_error_message(void);
 
-// Starts a device, and creates the first surface if one is described.
+// Starts a device or adopts the host's, and creates the first surface if one is described.
 //
 // Thread: any; it is the render thread until another one renders. Ownership: the host destroys
-// the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, OUT_OF_MEMORY, LIMIT.
+// the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, LIMIT, WRONG_THREAD.
 kakan_status kakan_context_create(const struct kakan_context_desc *desc,
                                   struct kakan_context *context);
 
@@ -1016,10 +1131,11 @@ kakan_status kakan_context_create(const struct kakan_context_desc *desc,
 // waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
 // Do this before the process exits: some drivers crash if they are still working then.
 //
-// Thread: the render thread, or any once that has stopped rendering. Errors: only the usual.
+// Thread: any; but the host's GL context must be current, or kakan's objects stay in it. Errors:
+// only the usual.
 kakan_status kakan_context_destroy(struct kakan_context context);
 
-// Says what the context runs on. Set `struct_size` first.
+// Says what the context runs on, and what that can do. Set `struct_size` first.
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_context_get_info(struct kakan_context context, struct kakan_context_info *info);
@@ -1111,10 +1227,26 @@ kakan_status kakan_visual_check(struct kakan_visual visual);
 // Creates a texture.
 //
 // Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE if
-// `pixels_size` is too small, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+// `pixels_size` is too small, UNSUPPORTED, LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 kakan_status kakan_texture_create(struct kakan_context context,
                                   const struct kakan_texture_desc *desc,
                                   struct kakan_texture *texture);
+
+// Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
+//
+// Thread: any. Ownership: the original stays the host's, and must last until the render thread has
+// come to this one's destroy. Errors: UNSUPPORTED, LIMIT, BUSY; and later, as a failed resource,
+// INVALID_VALUE if GL has no such 2D texture.
+kakan_status kakan_texture_import(struct kakan_context context,
+                                  const struct kakan_native_texture_desc *desc,
+                                  struct kakan_texture *texture);
+
+// Gives the name under which the host's GL context can sample a colour texture. Its first row is
+// the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
+//
+// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture.
+// Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
+kakan_status kakan_texture_get_gl_name(struct kakan_texture texture, uint32_t *name);
 
 // Replaces the pixels of `area`, or of the whole texture if that is null, for frames submitted
 // from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0.
@@ -1272,18 +1404,19 @@ kakan_status kakan_frame_submit(struct kakan_context context,
 // shows that frame. A job that cannot be drawn is dropped, with an event, and fails nothing else.
 //
 // Thread: the caller becomes the render thread. Errors: EMPTY if no frame came, WINDOW,
-// OUT_OF_MEMORY, DEVICE_LOST.
+// DEVICE_LOST, WRONG_THREAD.
 kakan_status kakan_frame_render(struct kakan_context context, uint32_t timeout_ms);
 
-// Shows the last frame again, running only its targets on surfaces. The frame still has the
-// resources that were destroyed since.
+// Shows the last frame again, running only its targets on surfaces. It takes nothing from the
+// queue, so later edits show only if a flush or a read has carried them out. The frame still has
+// the resources that were destroyed since, but for surfaces and imported textures.
 //
 // Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 kakan_status kakan_frame_repeat(struct kakan_context context);
 
 // Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
 //
-// Thread: the caller becomes the render thread. Errors: OUT_OF_MEMORY, DEVICE_LOST.
+// Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 kakan_status kakan_context_flush(struct kakan_context context);
 
 // Starts a target with one default state, and selects it. `desc` may be null, for the first

@@ -59,6 +59,7 @@ codes! {
     DeviceLost = ERROR_DEVICE_LOST,
     Driver = ERROR_DRIVER,
     Panic = ERROR_PANIC,
+    WrongThread = ERROR_WRONG_THREAD,
 }
 
 /// Boxed, so that a `Result<()>` on the recording path fits in a register.

@@ -228,6 +228,10 @@ impl<T> Table<T> {
         }
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut().flatten().map(|(_, value)| value)
+    }
+
     pub fn remove(&mut self, handle: Handle) -> Option<T> {
         let slot = self.0.get_mut(handle.index())?;
         slot.take_if(|(held, _)| *held == handle).map(|(_, value)| value)

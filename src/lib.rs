@@ -3,6 +3,9 @@
 //! Data runs one way, records → plan → backend, and each module imports only from the groups
 //! before its own here. `docs/architecture.md` gives the tour.
 
+// What only a missing feature would use is left for the linker to drop.
+#![cfg_attr(not(all(feature = "vulkan", feature = "gl", feature = "tiled")), allow(dead_code))]
+
 // Vocabulary.
 #[allow(dead_code, reason = "some constants are only for hosts")]
 mod abi;

@@ -126,12 +126,19 @@ public:
     Texture() = default;
     Texture(kakan_context context, const kakan_texture_desc& desc)
         : Resource(detail::get(kakan_texture{}, kakan_texture_create, context, &desc), kakan_texture_destroy) {}
+    static Texture borrow(kakan_context context, const kakan_native_texture_desc& desc) {
+        return Texture(detail::get(kakan_texture{}, kakan_texture_import, context, &desc));
+    }
 
+    uint32_t gl_name() const { return detail::get(uint32_t{}, kakan_texture_get_gl_name, handle_); }
     void write(const kakan_rect* area, const void* pixels, size_t size, uint32_t row_pitch = 0) {
         check(kakan_texture_write(handle_, area, pixels, size, row_pitch));
     }
     void read(void* pixels, size_t size, uint32_t row_pitch = 0) const { check(kakan_texture_read(handle_, pixels, size, row_pitch)); }
     void save_png(const char* path) const { check(kakan_visual_save_png(*this, path)); }
+
+private:
+    explicit Texture(kakan_texture texture) : Resource(texture, kakan_texture_destroy) {}
 };
 
 class Mesh : public detail::Resource<kakan_mesh> {

@@ -120,11 +120,14 @@ const
   KAKAN_ERROR_DRIVER = 45;
   // A fault inside kakan. The context has failed, and can only be destroyed.
   KAKAN_ERROR_PANIC = 46;
+  // The host's GL context is not current on this thread. Nothing was done.
+  KAKAN_ERROR_WRONG_THREAD = 47;
   // The major version to ask `kakan_get_api` for.
   KAKAN_API_VERSION = 1;
   // A timeout that never ends.
   KAKAN_WAIT_FOREVER = 4294967295;
-  // The best backend that works on this machine.
+  // The best backend that works on this machine. A player can force another, whatever the host
+  // asks for, with the environment variable `KAKAN_BACKEND`.
   KAKAN_BACKEND_AUTO = 0;
   // Vulkan 1.1 or later.
   KAKAN_BACKEND_VULKAN = 1;
@@ -142,7 +145,8 @@ const
   KAKAN_CONTEXT_RETAIN = 1;
   // Turn on the driver's validation. Setting the environment variable `KAKAN_DEBUG=1` does too.
   KAKAN_CONTEXT_DEBUG = 2;
-  // Draw each job with a draw call of its own. The picture is the same.
+  // Draw each instance with a draw call of its own; the picture is the same. Setting the environment
+  // variable `KAKAN_NO_INSTANCING=1` does too.
   KAKAN_CONTEXT_NO_INSTANCING = 4;
   // Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
   KAKAN_CONTEXT_QUIET = 8;
@@ -154,10 +158,26 @@ const
   KAKAN_WINDOW_NONE = 0;
   // `display` is an Xlib `Display*`, `window` a `Window`.
   KAKAN_WINDOW_X11 = 1;
+  // `display` is a `wl_display*`, `window` the address of a `wl_surface`.
+  KAKAN_WINDOW_WAYLAND = 2;
+  // `window` is a framebuffer of the host's GL context, 0 for the default one. kakan draws straight
+  // into it, with whatever depth and samples it has, and the host swaps.
+  KAKAN_WINDOW_GL_FRAMEBUFFER = 3;
   // Show each frame at the display's next refresh.
   KAKAN_VSYNC_ON = 0;
   // Show each frame as soon as it is drawn, where the driver allows.
   KAKAN_VSYNC_OFF = 1;
+  // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
+  // few dozen a call, with the same picture.
+  KAKAN_FEATURE_INSTANCING = 1;
+  // The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices.
+  KAKAN_FEATURE_WIDE_INDICES = 2;
+  // A texture whose sides are not powers of two can repeat or mirror. Otherwise the job is dropped.
+  KAKAN_FEATURE_NPOT_WRAP = 4;
+  // `KAKAN_FORMAT_RGBA8_SRGB` exists. Otherwise it is refused.
+  KAKAN_FEATURE_SRGB = 8;
+  // One job can sample one texture in two ways. Otherwise it is dropped.
+  KAKAN_FEATURE_SEPARATE_SAMPLERS = 16;
   // Something worth a line in a log, such as the device chosen.
   KAKAN_EVENT_INFO = 1;
   // Something went wrong that no call could return, such as a message of the driver's validation.
@@ -181,8 +201,15 @@ const
   KAKAN_FORMAT_RGBA8_SRGB = 1;
   // A target's depth buffer. It takes no pixels, and cannot be sampled or read back.
   KAKAN_FORMAT_DEPTH = 2;
+  // Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+  KAKAN_FORMAT_BGRA8 = 3;
+  // Likewise.
+  KAKAN_FORMAT_BGRA8_SRGB = 4;
   // Targets may draw into the texture. A depth texture needs no flag.
   KAKAN_TEXTURE_TARGET = 1;
+  // In the host's GL context the bottom row comes first, as in what GL code draws. That changes
+  // nothing that kakan's calls and shaders see.
+  KAKAN_TEXTURE_BOTTOM_UP = 2;
   KAKAN_ATTRIBUTE_FLOAT3 = 0;
   KAKAN_ATTRIBUTE_FLOAT = 1;
   KAKAN_ATTRIBUTE_FLOAT2 = 2;
@@ -323,12 +350,15 @@ type
   PKakanTarget = ^TKakanTarget;
   PKakanJob = ^TKakanJob;
   PKakanContextDesc = ^TKakanContextDesc;
+  PKakanGlHostDesc = ^TKakanGlHostDesc;
+  PKakanVulkanHostDesc = ^TKakanVulkanHostDesc;
   PKakanSurfaceDesc = ^TKakanSurfaceDesc;
   PKakanContextInfo = ^TKakanContextInfo;
   PKakanStats = ^TKakanStats;
   PKakanEvent = ^TKakanEvent;
   PKakanRect = ^TKakanRect;
   PKakanTextureDesc = ^TKakanTextureDesc;
+  PKakanNativeTextureDesc = ^TKakanNativeTextureDesc;
   PKakanAttribute = ^TKakanAttribute;
   PKakanMeshDesc = ^TKakanMeshDesc;
   PKakanShaderDesc = ^TKakanShaderDesc;
@@ -343,6 +373,9 @@ type
   PKakanTilemapDesc = ^TKakanTilemapDesc;
   PKakanTiledDesc = ^TKakanTiledDesc;
   PKakanTilemapInfo = ^TKakanTilemapInfo;
+
+  // Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
+  TKakanGlLoader = function(name: PAnsiChar; user: Pointer): Pointer; cdecl;
 
   // Receives an event, which is valid only during the call. It must not throw.
   TKakanEventCallback = procedure(event: PKakanEvent; user: Pointer); cdecl;
@@ -454,6 +487,42 @@ type
     max_queued_mebibytes: Cardinal;
     // The first surface, or null for none. kakan picks a device that can show it.
     surface: PKakanSurfaceDesc;
+    // Part of the name of the device to use, in any case, or null for the best. The environment
+    // variable `KAKAN_DEVICE` overrides it.
+    device: PAnsiChar;
+    // The host's GL context to draw with, or null.
+    gl: PKakanGlHostDesc;
+    // The host's Vulkan device to draw with, or null.
+    vulkan: PKakanVulkanHostDesc;
+  end;
+
+  // A GL context of the host's. It must be current when the kakan context is created or destroyed,
+  // and in each call of the render thread. kakan leaves its state as it found it.
+  TKakanGlHostDesc = record
+    struct_size: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    // Called only while the kakan context is being created.
+    get_proc_address: TKakanGlLoader;
+    user: Pointer;
+  end;
+
+  // A Vulkan 1.1 device of the host's, which must outlive the kakan context. kakan submits to the
+  // queue in the calls of its render thread, so no other thread may use the queue meanwhile.
+  TKakanVulkanHostDesc = record
+    struct_size: Cardinal;
+    // The family of `queue`, which must be able to draw.
+    queue_family: Cardinal;
+    // `vkGetInstanceProcAddr`, or null for that of the system's loader.
+    get_instance_proc_addr: Pointer;
+    // A `VkInstance`.
+    instance: Pointer;
+    // A `VkPhysicalDevice`.
+    physical_device: Pointer;
+    // A `VkDevice`.
+    device: Pointer;
+    // A `VkQueue`.
+    queue: Pointer;
   end;
 
   TKakanSurfaceDesc = record
@@ -465,8 +534,8 @@ type
     height: Cardinal;
     // A `KAKAN_VSYNC_` value.
     vsync: Cardinal;
-    // Must be 0.
-    padding: Cardinal;
+    // Samples a pixel, for antialiasing: a power of two up to `max_samples`, or 0 for one.
+    samples: Cardinal;
     // The window, which must outlive the surface.
     window: UInt64;
     // The connection to the window system, which must outlive the surface.
@@ -475,7 +544,7 @@ type
     debug_label: PAnsiChar;
   end;
 
-  // What a context runs on.
+  // What a context runs on, and what that can do.
   TKakanContextInfo = record
     struct_size: Cardinal;
     // A `KAKAN_BACKEND_` value, never `KAKAN_BACKEND_AUTO`.
@@ -486,9 +555,19 @@ type
     software: Cardinal;
     // The greatest width and height of a texture or surface.
     max_texture_size: Cardinal;
+    // `KAKAN_FEATURE_` flags.
+    features: Cardinal;
+    // 1 if there is no multisampling.
+    max_samples: Cardinal;
+    // Of one shader. The instance takes three, and one for each value.
+    max_attributes: Cardinal;
+    // Of one shader.
+    max_samplers: Cardinal;
     // The backend as the samples spell it, such as "vulkan".
     backend_name: array[0..15] of AnsiChar;
     device_name: array[0..255] of AnsiChar;
+    // Why `KAKAN_BACKEND_AUTO` passed over each backend that it tried, or empty.
+    passed_over: array[0..1023] of AnsiChar;
   end;
 
   // Counters. The 32-bit ones are of the last frame rendered.
@@ -544,12 +623,36 @@ type
     flags: Cardinal;
     // Bytes from one row of `pixels` to the next, or 0 if the rows have no padding.
     row_pitch: Cardinal;
+    // For a target, as in `kakan_surface_desc`. With more than one, it takes no pixels; it is
+    // sampled and read as their average.
+    samples: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
     // The rows from the top down, or null for transparent black.
     pixels: Pointer;
     // The size of `pixels` in bytes.
     pixels_size: NativeUInt;
     // Names the texture in messages. May be null.
     debug_label: PAnsiChar;
+  end;
+
+  // A 2D colour texture of the host's GL context, or such an image of its Vulkan device.
+  TKakanNativeTextureDesc = record
+    struct_size: Cardinal;
+    width: Cardinal;
+    height: Cardinal;
+    // The `KAKAN_FORMAT_` value that it has.
+    format: Cardinal;
+    // `KAKAN_TEXTURE_` flags.
+    flags: Cardinal;
+    // The `VkImageLayout` that the image is in whenever kakan renders, and is left in.
+    vulkan_layout: Cardinal;
+    // The GL texture's name, or the `VkImage`.
+    native: UInt64;
+    // Names the texture in messages. May be null.
+    debug_label: PAnsiChar;
+    // Must be 0.
+    padding: NativeUInt;
   end;
 
   TKakanMeshDesc = record
@@ -813,6 +916,8 @@ type
     job_new: function(recorder: TKakanRecorder; desc: PKakanJobDesc; job: PKakanJob): TKakanStatus; cdecl;
     job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
     job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
+    texture_import: function(context: TKakanContext; desc: PKakanNativeTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
+    texture_get_gl_name: function(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -845,20 +950,21 @@ function kakan_status_name(status: TKakanStatus): PAnsiChar; cdecl; external Kak
 // Thread: any. Errors: none.
 function kakan_error_message(): PAnsiChar; cdecl; external KakanLibrary;
 
-// Starts a device, and creates the first surface if one is described.
+// Starts a device or adopts the host's, and creates the first surface if one is described.
 //
 // Thread: any; it is the render thread until another one renders. Ownership: the host destroys
-// the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, OUT_OF_MEMORY, LIMIT.
+// the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, LIMIT, WRONG_THREAD.
 function kakan_context_create(desc: PKakanContextDesc; context: PKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a context with all that it holds, queued frames too. Calls that other threads are
 // waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
 // Do this before the process exits: some drivers crash if they are still working then.
 //
-// Thread: the render thread, or any once that has stopped rendering. Errors: only the usual.
+// Thread: any; but the host's GL context must be current, or kakan's objects stay in it. Errors:
+// only the usual.
 function kakan_context_destroy(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
-// Says what the context runs on. Set `struct_size` first.
+// Says what the context runs on, and what that can do. Set `struct_size` first.
 //
 // Thread: any. Errors: only the usual.
 function kakan_context_get_info(context: TKakanContext; info: PKakanContextInfo): TKakanStatus; cdecl; external KakanLibrary;
@@ -940,8 +1046,22 @@ function kakan_visual_check(visual: TKakanVisual): TKakanStatus; cdecl; external
 // Creates a texture.
 //
 // Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE if
-// `pixels_size` is too small, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+// `pixels_size` is too small, UNSUPPORTED, LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 function kakan_texture_create(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
+
+// Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
+//
+// Thread: any. Ownership: the original stays the host's, and must last until the render thread has
+// come to this one's destroy. Errors: UNSUPPORTED, LIMIT, BUSY; and later, as a failed resource,
+// INVALID_VALUE if GL has no such 2D texture.
+function kakan_texture_import(context: TKakanContext; desc: PKakanNativeTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the name under which the host's GL context can sample a colour texture. Its first row is
+// the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
+//
+// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture.
+// Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
+function kakan_texture_get_gl_name(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Replaces the pixels of `area`, or of the whole texture if that is null, for frames submitted
 // from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0.
@@ -1069,18 +1189,19 @@ function kakan_frame_submit(context: TKakanContext; recorders: PKakanRecorder; c
 // shows that frame. A job that cannot be drawn is dropped, with an event, and fails nothing else.
 //
 // Thread: the caller becomes the render thread. Errors: EMPTY if no frame came, WINDOW,
-// OUT_OF_MEMORY, DEVICE_LOST.
+// DEVICE_LOST, WRONG_THREAD.
 function kakan_frame_render(context: TKakanContext; timeout_ms: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Shows the last frame again, running only its targets on surfaces. The frame still has the
-// resources that were destroyed since.
+// Shows the last frame again, running only its targets on surfaces. It takes nothing from the
+// queue, so later edits show only if a flush or a read has carried them out. The frame still has
+// the resources that were destroyed since, but for surfaces and imported textures.
 //
 // Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 function kakan_frame_repeat(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
 // Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
 //
-// Thread: the caller becomes the render thread. Errors: OUT_OF_MEMORY, DEVICE_LOST.
+// Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 function kakan_context_flush(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
 // Starts a target with one default state, and selects it. `desc` may be null, for the first
@@ -1225,6 +1346,8 @@ var
   kakan_visual_get_state: function(visual: TKakanVisual; state: PCardinal): TKakanStatus; cdecl;
   kakan_visual_check: function(visual: TKakanVisual): TKakanStatus; cdecl;
   kakan_texture_create: function(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
+  kakan_texture_import: function(context: TKakanContext; desc: PKakanNativeTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
+  kakan_texture_get_gl_name: function(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl;
   kakan_texture_write: function(texture: TKakanTexture; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
   kakan_texture_destroy: function(texture: TKakanTexture): TKakanStatus; cdecl;
   kakan_mesh_create: function(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl;
@@ -1372,6 +1495,8 @@ begin
   kakan_job_new := Api.job_new;
   kakan_job_share := Api.job_share;
   kakan_job_new_bulk := Api.job_new_bulk;
+  kakan_texture_import := Api.texture_import;
+  kakan_texture_get_gl_name := Api.texture_get_gl_name;
 end;
 
 procedure KakanLoad(const FileName: string);

@@ -9,7 +9,8 @@ pub const API_VERSION: u32 = 1;
 /// A timeout that never ends.
 pub const WAIT_FOREVER: u32 = 0xFFFF_FFFF;
 
-/// The best backend that works on this machine.
+/// The best backend that works on this machine. A player can force another, whatever the host
+/// asks for, with the environment variable `KAKAN_BACKEND`.
 pub const BACKEND_AUTO: u32 = 0;
 /// Vulkan 1.1 or later.
 pub const BACKEND_VULKAN: u32 = 1;
@@ -28,7 +29,8 @@ pub const BACKEND_NULL: u32 = 6;
 pub const CONTEXT_RETAIN: u32 = 1;
 /// Turn on the driver's validation. Setting the environment variable `KAKAN_DEBUG=1` does too.
 pub const CONTEXT_DEBUG: u32 = 2;
-/// Draw each job with a draw call of its own. The picture is the same.
+/// Draw each instance with a draw call of its own; the picture is the same. Setting the environment
+/// variable `KAKAN_NO_INSTANCING=1` does too.
 pub const CONTEXT_NO_INSTANCING: u32 = 4;
 /// Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
 pub const CONTEXT_QUIET: u32 = 8;
@@ -54,12 +56,61 @@ pub struct ContextDesc {
     pub max_queued_mebibytes: u32,
     /// The first surface, or null for none. kakan picks a device that can show it.
     pub surface: *const SurfaceDesc,
+    /// Part of the name of the device to use, in any case, or null for the best. The environment
+    /// variable `KAKAN_DEVICE` overrides it.
+    pub device: *const c_char,
+    /// The host's GL context to draw with, or null.
+    pub gl: *const GlHostDesc,
+    /// The host's Vulkan device to draw with, or null.
+    pub vulkan: *const VulkanHostDesc,
+}
+
+/// Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
+pub type GlLoader =
+    Option<unsafe extern "C" fn(name: *const c_char, user: *mut c_void) -> *mut c_void>;
+
+/// A GL context of the host's. It must be current when the kakan context is created or destroyed,
+/// and in each call of the render thread. kakan leaves its state as it found it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct GlHostDesc {
+    pub struct_size: u32,
+    /// Must be 0.
+    pub padding: u32,
+    /// Called only while the kakan context is being created.
+    pub get_proc_address: GlLoader,
+    pub user: *mut c_void,
+}
+
+/// A Vulkan 1.1 device of the host's, which must outlive the kakan context. kakan submits to the
+/// queue in the calls of its render thread, so no other thread may use the queue meanwhile.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct VulkanHostDesc {
+    pub struct_size: u32,
+    /// The family of `queue`, which must be able to draw.
+    pub queue_family: u32,
+    /// `vkGetInstanceProcAddr`, or null for that of the system's loader.
+    pub get_instance_proc_addr: *mut c_void,
+    /// A `VkInstance`.
+    pub instance: *mut c_void,
+    /// A `VkPhysicalDevice`.
+    pub physical_device: *mut c_void,
+    /// A `VkDevice`.
+    pub device: *mut c_void,
+    /// A `VkQueue`.
+    pub queue: *mut c_void,
 }
 
 /// No window: the surface can only be read back.
 pub const WINDOW_NONE: u32 = 0;
 /// `display` is an Xlib `Display*`, `window` a `Window`.
 pub const WINDOW_X11: u32 = 1;
+/// `display` is a `wl_display*`, `window` the address of a `wl_surface`.
+pub const WINDOW_WAYLAND: u32 = 2;
+/// `window` is a framebuffer of the host's GL context, 0 for the default one. kakan draws straight
+/// into it, with whatever depth and samples it has, and the host swaps.
+pub const WINDOW_GL_FRAMEBUFFER: u32 = 3;
 
 /// Show each frame at the display's next refresh.
 pub const VSYNC_ON: u32 = 0;
@@ -77,8 +128,8 @@ pub struct SurfaceDesc {
     pub height: u32,
     /// A `KAKAN_VSYNC_` value.
     pub vsync: u32,
-    /// Must be 0.
-    pub padding: u32,
+    /// Samples a pixel, for antialiasing: a power of two up to `max_samples`, or 0 for one.
+    pub samples: u32,
     /// The window, which must outlive the surface.
     pub window: u64,
     /// The connection to the window system, which must outlive the surface.
@@ -87,7 +138,19 @@ pub struct SurfaceDesc {
     pub debug_label: *const c_char,
 }
 
-/// What a context runs on.
+/// Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
+/// few dozen a call, with the same picture.
+pub const FEATURE_INSTANCING: u32 = 1;
+/// The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices.
+pub const FEATURE_WIDE_INDICES: u32 = 2;
+/// A texture whose sides are not powers of two can repeat or mirror. Otherwise the job is dropped.
+pub const FEATURE_NPOT_WRAP: u32 = 4;
+/// `KAKAN_FORMAT_RGBA8_SRGB` exists. Otherwise it is refused.
+pub const FEATURE_SRGB: u32 = 8;
+/// One job can sample one texture in two ways. Otherwise it is dropped.
+pub const FEATURE_SEPARATE_SAMPLERS: u32 = 16;
+
+/// What a context runs on, and what that can do.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ContextInfo {
@@ -100,9 +163,19 @@ pub struct ContextInfo {
     pub software: u32,
     /// The greatest width and height of a texture or surface.
     pub max_texture_size: u32,
+    /// `KAKAN_FEATURE_` flags.
+    pub features: u32,
+    /// 1 if there is no multisampling.
+    pub max_samples: u32,
+    /// Of one shader. The instance takes three, and one for each value.
+    pub max_attributes: u32,
+    /// Of one shader.
+    pub max_samplers: u32,
     /// The backend as the samples spell it, such as "vulkan".
     pub backend_name: [c_char; 16],
     pub device_name: [c_char; 256],
+    /// Why `KAKAN_BACKEND_AUTO` passed over each backend that it tried, or empty.
+    pub passed_over: [c_char; 1024],
 }
 
 /// Counters. The 32-bit ones are of the last frame rendered.

@@ -24,9 +24,16 @@ pub const FORMAT_RGBA8: u32 = 0;
 pub const FORMAT_RGBA8_SRGB: u32 = 1;
 /// A target's depth buffer. It takes no pixels, and cannot be sampled or read back.
 pub const FORMAT_DEPTH: u32 = 2;
+/// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+pub const FORMAT_BGRA8: u32 = 3;
+/// Likewise.
+pub const FORMAT_BGRA8_SRGB: u32 = 4;
 
 /// Targets may draw into the texture. A depth texture needs no flag.
 pub const TEXTURE_TARGET: u32 = 1;
+/// In the host's GL context the bottom row comes first, as in what GL code draws. That changes
+/// nothing that kakan's calls and shaders see.
+pub const TEXTURE_BOTTOM_UP: u32 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -40,12 +47,38 @@ pub struct TextureDesc {
     pub flags: u32,
     /// Bytes from one row of `pixels` to the next, or 0 if the rows have no padding.
     pub row_pitch: u32,
+    /// For a target, as in `kakan_surface_desc`. With more than one, it takes no pixels; it is
+    /// sampled and read as their average.
+    pub samples: u32,
+    /// Must be 0.
+    pub padding: u32,
     /// The rows from the top down, or null for transparent black.
     pub pixels: *const c_void,
     /// The size of `pixels` in bytes.
     pub pixels_size: usize,
     /// Names the texture in messages. May be null.
     pub debug_label: *const c_char,
+}
+
+/// A 2D colour texture of the host's GL context, or such an image of its Vulkan device.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct NativeTextureDesc {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    /// The `KAKAN_FORMAT_` value that it has.
+    pub format: u32,
+    /// `KAKAN_TEXTURE_` flags.
+    pub flags: u32,
+    /// The `VkImageLayout` that the image is in whenever kakan renders, and is left in.
+    pub vulkan_layout: u32,
+    /// The GL texture's name, or the `VkImage`.
+    pub native: u64,
+    /// Names the texture in messages. May be null.
+    pub debug_label: *const c_char,
+    /// Must be 0.
+    pub padding: usize,
 }
 
 pub const ATTRIBUTE_FLOAT3: u32 = 0;

@@ -72,3 +72,5 @@ pub const ERROR_DEVICE_LOST: Status = 44;
 pub const ERROR_DRIVER: Status = 45;
 /// A fault inside kakan. The context has failed, and can only be destroyed.
 pub const ERROR_PANIC: Status = 46;
+/// The host's GL context is not current on this thread. Nothing was done.
+pub const ERROR_WRONG_THREAD: Status = 47;

@@ -73,6 +73,8 @@ pub struct Api {
     pub job_new: unsafe extern "C" fn(recorder: Recorder, desc: *const JobDesc, job: *mut Job) -> Status,
     pub job_share: unsafe extern "C" fn(recorder: Recorder, job: Job) -> Status,
     pub job_new_bulk: unsafe extern "C" fn(recorder: Recorder, desc: *const BulkDesc) -> Status,
+    pub texture_import: unsafe extern "C" fn(context: Context, desc: *const NativeTextureDesc, texture: *mut Texture) -> Status,
+    pub texture_get_gl_name: unsafe extern "C" fn(texture: Texture, name: *mut u32) -> Status,
 }
 
 pub static API: Api = Api {
@@ -141,4 +143,6 @@ pub static API: Api = Api {
     job_new: exports::jobs::kakan_job_new,
     job_share: exports::jobs::kakan_job_share,
     job_new_bulk: exports::jobs::kakan_job_new_bulk,
+    texture_import: exports::resources::kakan_texture_import,
+    texture_get_gl_name: exports::resources::kakan_texture_get_gl_name,
 };

@@ -111,9 +111,20 @@ impl Request<'_> {
                         error!(OutOfMemory, "there is no room for the previous frame of `{name}`")
                     })
                 };
-                plan.textures.push((if is_copied { copy()? } else { texture.id }, used.sampling));
+                let (id, device) = (if is_copied { copy()? } else { texture.id }, device.capabilities());
+                ensure!(
+                    !texture.shape.lacks_wrap(used.sampling, device),
+                    Unsupported,
+                    "`{name}` wraps a texture whose sides are not powers of two, but this device lacks KAKAN_FEATURE_NPOT_WRAP"
+                );
+                ensure!(
+                    device.has(abi::FEATURE_SEPARATE_SAMPLERS) || plan.textures[first..].iter().all(|other| other.0 != id || other.1 == used.sampling),
+                    Unsupported,
+                    "`{name}` samples a texture in a second way, but this device lacks KAKAN_FEATURE_SEPARATE_SAMPLERS"
+                );
+                plan.textures.push((id, used.sampling));
             }
-            let (instances, textures) = (Instances::Frame { first: 0 }, first..plan.textures.len());
+            let (instances, textures) = (Instances { buffer: None, first: 0 }, first..plan.textures.len());
             let draw = Draw {
                 pipeline,
                 elements,

@@ -82,7 +82,7 @@ impl Checker {
         } else {
             ensure!(target.surface.is_null(), Attachment, "it names both a surface and textures");
         }
-        let mut color_size = None;
+        let mut color = None;
         if !target.color.is_null() {
             let (shape, name) = lookup.claim_texture(target.color)?;
             ensure!(shape.format != Format::Depth, Attachment, "color is {name}, a depth texture");
@@ -91,16 +91,29 @@ impl Checker {
                 Attachment,
                 "color is {name}, which was made without KAKAN_TEXTURE_TARGET"
             );
-            color_size = Some(shape.size);
+            color = Some(shape);
         }
         if !target.depth.is_null() {
-            let (TextureShape { size, format, .. }, name) = lookup.claim_texture(target.depth)?;
+            let (TextureShape { size, format, samples, is_bottom_up, .. }, name) =
+                lookup.claim_texture(target.depth)?;
             ensure!(
                 format == Format::Depth,
                 Attachment,
                 "depth is {name}, which is not of KAKAN_FORMAT_DEPTH"
             );
-            let (width, height) = color_size.unwrap_or(size);
+            let ((width, height), color_samples) =
+                color.map_or((size, samples), |color| (color.size, color.samples));
+            let is_alike = color.is_none_or(|color| color.is_bottom_up == is_bottom_up);
+            ensure!(
+                is_alike,
+                Attachment,
+                "depth is {name}, which differs from color in KAKAN_TEXTURE_BOTTOM_UP"
+            );
+            ensure!(
+                samples == color_samples,
+                Attachment,
+                "depth is {name} of {samples} samples, but color has {color_samples}"
+            );
             ensure!(
                 size == (width, height),
                 Attachment,

@@ -58,11 +58,11 @@ pub struct Pass {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Instances {
-    /// In the frame's instance data, from this instance on, counted in the pipeline's stride.
-    Frame { first: u32 },
-    /// From the start of a buffer that a visual keeps.
-    Buffer(BufferId),
+pub struct Instances {
+    /// One that a visual keeps, or else the frame's instance data.
+    pub buffer: Option<BufferId>,
+    /// Counted in the pipeline's stride.
+    pub first: u32,
 }
 
 #[derive(Clone, Debug)]

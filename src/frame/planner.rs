@@ -1,7 +1,7 @@
 //! Turns a checked frame into a plan: targets into passes, and jobs into as few draws as can be.
 
 use super::{
-    Destination, Frame, Instances, Pass, Plan, Recording, Run, State, Target, Vec4Bits, View,
+    Destination, Draw, Frame, Instances, Pass, Plan, Recording, Run, State, Target, Vec4Bits, View,
     Visual,
     bind::{Request, Source},
     instances::{self, Span},
@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     abi,
-    error::{Error, Result, ensure},
+    error::{Error, Result, ensure, error},
     handle::{Handle, Kind},
-    resources::{Attachments, BuiltIn, Device, Entries, Store},
+    resources::{Attachments, BuiltIn, Device, Entries, Format, Store, TextureShape},
 };
 
 /// 1 GiB of instance data, in vec4.
@@ -128,8 +128,9 @@ fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
     for &handle in &frame.previous {
         // If either texture is missing, the jobs that need it are dropped and say so.
         let Ok(texture) = scene.store.textures.get_mut(handle) else { continue };
-        texture.previous =
-            texture.previous.or_else(|| scene.device.create_texture(texture.shape, None).ok());
+        texture.previous = texture.previous.or_else(|| {
+            scene.device.create_texture(TextureShape { samples: 1, ..texture.shape }, None).ok()
+        });
         plan.copies.extend(texture.previous.map(|copy| (texture.id, copy)));
     }
 }
@@ -140,14 +141,21 @@ fn start_pass(target: &Target, store: &Store, plan: &Plan) -> Result<Option<Pass
         let texture =
             |handle: Handle| handle.non_null().map(|handle| store.textures.get(handle)).transpose();
         let (color, depth) = (texture(target.color)?, texture(target.depth)?);
+        let Some(either) = color.or(depth) else { return Ok(None) };
+        let (samples, has_depth) = (either.shape.samples, depth.is_some());
         (
             Destination::Textures { color: color.map(|t| t.id), depth: depth.map(|t| t.id) },
-            Attachments { color: color.map(|t| t.shape.format), has_depth: depth.is_some() },
-            color.or(depth).map_or((0, 0), |t| t.shape.size),
+            Attachments { color: color.map(|t| t.shape.format), has_depth, samples },
+            either.shape.size,
         )
     } else {
         let surface = store.surfaces.get(target.surface)?;
-        (Destination::Surface(surface.id), Attachments::SURFACE, surface.shape.size)
+        let attachments = Attachments {
+            color: Some(Format::Rgba8),
+            has_depth: true,
+            samples: surface.shape.samples,
+        };
+        (Destination::Surface(surface.id), attachments, surface.shape.size)
     };
     let clears_color = target.has(abi::TARGET_CLEAR_COLOR) && attachments.color.is_some();
     let clears_depth = target.has(abi::TARGET_CLEAR_DEPTH) && attachments.has_depth;
@@ -263,10 +271,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             (Fate::Drawn(size), Some(draw)) => {
                 let to = output.plan.instance_len;
                 if to + (run.count * size) as usize > MAX_INSTANCE_LEN {
-                    let cause = crate::error::error!(
-                        Limit,
-                        "the frame's instances are over the limit of 1 GiB"
-                    );
+                    let cause = error!(Limit, "the frame's instances are over the limit of 1 GiB");
                     return output.drop_jobs(run.count, Some(cause));
                 }
                 output.spans.push(Span {
@@ -293,7 +298,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         match request.bind(self.scene.store, self.scene.device, plan) {
             Ok(Some((mut draw, size))) => {
                 plan.instance_len = plan.instance_len.next_multiple_of(size as usize);
-                draw.instances = Instances::Frame { first: plan.instance_len as u32 / size };
+                draw.instances.first = plan.instance_len as u32 / size;
                 plan.draws.push(draw);
                 Fate::Drawn(size)
             }
@@ -314,23 +319,28 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             clip_from_local: self.recording.clip_from_world(placed.settings) * placed.matrix,
             value: values[0].map(f32::from_bits),
         };
-        let Scene { store, visuals, device, .. } = self.scene;
+        let Scene { store, visuals, device, instancing, .. } = self.scene;
         let visual = visuals.get_mut(job.visual)?;
         self.output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
         for part in (0..).map_while(|index| visual.part(index)) {
             let geometry = Source::Given(part.geometry);
             let request =
                 Request { geometry, shader: part.shader, own_uniforms: part.uniforms, ..placed };
-            if let Some((mut draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
+            if let Some((draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
                 ensure!(
                     size == 4,
                     MissingAttribute,
                     "the shader reads {} values, but its instances have one",
                     size - 3
                 );
-                (draw.instances, draw.instance_count) =
-                    (Instances::Buffer(part.instances), part.instance_count);
-                self.output.plan.draws.push(draw);
+                let each = if *instancing { part.instance_count } else { 1 };
+                self.output.plan.draws.extend((0..part.instance_count).step_by(each as usize).map(
+                    |first| Draw {
+                        instances: Instances { buffer: Some(part.instances), first },
+                        instance_count: each,
+                        ..draw.clone()
+                    },
+                ));
                 self.output.counts.instances += part.instance_count;
             }
         }

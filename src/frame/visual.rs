@@ -22,6 +22,7 @@ pub struct Part<'a> {
     /// Used unless the state has a shader.
     pub shader: &'static BuiltIn,
     pub instances: BufferId,
+    /// Not zero.
     pub instance_count: u32,
     /// vec4 uniforms, used unless the state sets them.
     pub uniforms: &'a [(&'static str, [f32; 4])],

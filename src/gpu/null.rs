@@ -26,6 +26,9 @@ impl Null {
             device_name: "no device".into(),
             software: false,
             validation: false,
+            is_hosts: false,
+            features: ALL_FEATURES,
+            max_samples: 16,
             max_texture_size: 16_384,
             max_attributes: 16,
             max_samplers: 16,
@@ -63,6 +66,10 @@ impl Device for Null {
 
     fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
         Ok(TextureId(self.add(shape.bytes(), pixels.map_or(0, <[u8]>::len))))
+    }
+
+    fn import_texture(&mut self, _: TextureShape, _: Native) -> Result<TextureId> {
+        Ok(TextureId(self.add(0, 0)))
     }
 
     fn write_texture(&mut self, _: TextureId, _: Rect, pixels: &[u8]) -> Result<()> {

@@ -5,4 +5,5 @@ pub mod cache;
 pub mod float;
 pub mod heap;
 pub mod thread;
+pub mod wayland;
 pub mod window;

@@ -3,5 +3,14 @@
 /// Pointers are kept as addresses: kakan only hands them on to a driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Window {
-    X11 { display: usize, window: u64 },
+    X11 {
+        display: usize,
+        window: u64,
+    },
+    Wayland {
+        display: usize,
+        surface: usize,
+    },
+    /// Of the host's GL context.
+    GlFramebuffer(u32),
 }

@@ -1,6 +1,6 @@
 //! The half of a backend that makes and destroys objects. `gpu::Backend` adds the drawing.
 
-use super::{PipelineDesc, SurfaceShape, TextureShape};
+use super::{Native, PipelineDesc, SurfaceShape, TextureShape};
 use crate::{
     abi::Rect,
     error::{Result, abi_enum},
@@ -18,6 +18,9 @@ abi_enum!(BackendKind {
 });
 
 impl BackendKind {
+    /// Best first.
+    pub const DRAWING: [Self; 5] = [Self::Vulkan, Self::Gl, Self::Gles, Self::Gl21, Self::Gles2];
+
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
@@ -29,6 +32,11 @@ pub struct Capabilities {
     pub device_name: String,
     pub software: bool,
     pub validation: bool,
+    /// Whether the context or device is the host's, so that textures can be shared with it.
+    pub is_hosts: bool,
+    /// `abi::FEATURE_` flags.
+    pub features: u32,
+    pub max_samples: u32,
     /// Also the limit of a target's and a viewport's size.
     pub max_texture_size: u32,
     /// Those of the mesh and of the instance together.
@@ -37,6 +45,14 @@ pub struct Capabilities {
     /// A uniform block starts at a multiple of this many 32-bit words.
     pub uniform_alignment: usize,
 }
+
+impl Capabilities {
+    pub fn has(&self, feature: u32) -> bool {
+        self.features & feature != 0
+    }
+}
+
+pub const ALL_FEATURES: u32 = crate::abi::FEATURE_SEPARATE_SAMPLERS * 2 - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferId(pub usize);
@@ -81,6 +97,8 @@ pub trait Device {
 
     /// Without `pixels`, colour starts as zero and depth as 1. Rows have no padding.
     fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId>;
+    /// Borrows a texture of the host's. Only a device that is the host's is asked.
+    fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId>;
     fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()>;
 
     fn create_program(

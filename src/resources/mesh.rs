@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{BufferId, BufferUsage, Device, Object};
 use crate::{
+    abi,
     error::{Result, abi_enum, ensure, error},
     shader::COMPONENTS,
 };
@@ -51,6 +52,13 @@ abi_enum!(IndexFormat {
 impl IndexFormat {
     pub fn bytes(self) -> u32 {
         if self == Self::U16 { 2 } else { 4 }
+    }
+
+    pub fn read(self, indices: &[u8]) -> impl Iterator<Item = u32> + Clone {
+        indices.chunks_exact(self.bytes() as usize).map(|bytes| match *bytes {
+            [a, b] => u16::from_ne_bytes([a, b]).into(),
+            _ => bytemuck::pod_read_unaligned(bytes),
+        })
     }
 }
 
@@ -143,17 +151,38 @@ impl MeshData {
         }
     }
 
+    /// The same mesh with 16-bit indices, or where those cannot reach, with none.
+    fn narrowed(&self) -> Result<Self> {
+        let (indices, stride) = (self.index_format.read(&self.indices), self.layout.stride);
+        let (vertices, indices) = if indices.clone().all(|index| index <= u16::MAX.into()) {
+            (
+                self.vertices.clone(),
+                indices.flat_map(|index| (index as u16).to_ne_bytes()).collect(),
+            )
+        } else {
+            buffer_bytes("index_count", self.element_count(), stride)?;
+            let vertex =
+                |index: u32| &self.vertices[(index * stride) as usize..][..stride as usize];
+            (indices.flat_map(vertex).copied().collect(), Vec::new())
+        };
+        Ok(Self {
+            layout: self.layout.clone(),
+            topology: self.topology,
+            vertices,
+            index_format: IndexFormat::U16,
+            indices,
+        })
+    }
+
     /// A GPU would read whatever lies past the last vertex, so no index may point there.
     pub fn check(&self) -> Result<()> {
         let vertex_count = self.vertex_count();
-        let indices =
-            self.indices.chunks_exact(self.index_format.bytes() as usize).map(
-                |bytes| match *bytes {
-                    [a, b] => u16::from_ne_bytes([a, b]).into(),
-                    _ => bytemuck::pod_read_unaligned::<u32>(bytes),
-                },
-            );
-        if let Some((at, index)) = indices.enumerate().find(|&(_, index)| index >= vertex_count) {
+        if let Some((at, index)) = self
+            .index_format
+            .read(&self.indices)
+            .enumerate()
+            .find(|&(_, index)| index >= vertex_count)
+        {
             return Err(error!(
                 OutOfRange,
                 "indices[{at}] is {index}, but vertex_count is {vertex_count}"
@@ -196,6 +225,11 @@ pub struct Geometry {
 
 impl Geometry {
     pub fn new(device: &mut dyn Device, data: &MeshData) -> Result<Self> {
+        if data.index_format == IndexFormat::U32
+            && !device.capabilities().has(abi::FEATURE_WIDE_INDICES)
+        {
+            return Self::new(device, &data.narrowed()?);
+        }
         let mut geometry =
             Self { layout: data.layout.clone(), topology: data.topology, elements: None };
         if data.vertices.is_empty() {

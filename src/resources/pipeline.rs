@@ -67,10 +67,7 @@ pub struct Raster {
 pub struct Attachments {
     pub color: Option<Format>,
     pub has_depth: bool,
-}
-
-impl Attachments {
-    pub const SURFACE: Self = Self { color: Some(Format::Rgba8), has_depth: true };
+    pub samples: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

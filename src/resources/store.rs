@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    BuiltIn, Device, Geometry, MeshData, Names, Object, Shader, SurfaceId, SurfaceShape, TextureId,
-    TextureShape, paste,
+    BuiltIn, Device, Geometry, MeshData, Names, Native, Object, Shader, SurfaceId, SurfaceShape,
+    TextureId, TextureShape, paste,
 };
 use crate::{
     abi::Rect,
@@ -16,6 +16,7 @@ use crate::{
 /// All that it takes to create a resource on any device.
 pub enum Payload {
     Texture(TextureShape, Option<Vec<u8>>),
+    Borrowed(TextureShape, Native),
     Mesh(MeshData),
     Shader(Source),
     Surface(SurfaceShape),
@@ -27,7 +28,7 @@ impl Payload {
             Self::Texture(_, pixels) => pixels.as_ref().map_or(0, Vec::len),
             Self::Mesh(data) => data.bytes(),
             Self::Shader(source) => source.bytes(),
-            Self::Surface(_) => 0,
+            Self::Borrowed(..) | Self::Surface(_) => 0,
         }
     }
 }
@@ -65,6 +66,10 @@ impl<T> Entries<T> {
             .map_err(|cause| error!(ResourceFailed, "{} failed: {cause}", Labelled(handle, label)))
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.values_mut().filter_map(|(_, body)| body.as_mut().ok())
+    }
+
     pub fn remove(&mut self, handle: Handle) -> Option<T> {
         self.0.remove(handle)?.1.ok()
     }
@@ -75,6 +80,13 @@ pub struct Texture {
     pub shape: TextureShape,
     /// A copy from before the frame's targets drew, once a sampler has asked for that.
     pub previous: Option<TextureId>,
+    pub is_borrowed: bool,
+}
+
+impl Texture {
+    fn new(id: TextureId, shape: TextureShape, is_borrowed: bool) -> Self {
+        Self { id, shape, previous: None, is_borrowed }
+    }
 }
 
 pub struct Surface {
@@ -134,11 +146,11 @@ impl Store {
         match &payload {
             Payload::Texture(shape, pixels) => {
                 let id = device.create_texture(*shape, pixels.as_deref());
-                self.textures.insert(
-                    handle,
-                    label,
-                    id.map(|id| Texture { id, shape: *shape, previous: None }),
-                )
+                self.textures.insert(handle, label, id.map(|id| Texture::new(id, *shape, false)))
+            }
+            Payload::Borrowed(shape, native) => {
+                let id = device.import_texture(*shape, *native);
+                self.textures.insert(handle, label, id.map(|id| Texture::new(id, *shape, true)))
             }
             Payload::Mesh(data) => self.meshes.insert(handle, label, Geometry::new(device, data)),
             Payload::Shader(source) => {

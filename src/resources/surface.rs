@@ -1,8 +1,10 @@
 //! Surfaces: a back buffer with depth, which a window may show.
 
-use super::{Capabilities, check_image_size};
+use super::{
+    BackendKind, Capabilities, Device, Format, Object, TextureId, TextureShape, check_image,
+};
 use crate::{
-    error::{Result, abi_enum},
+    error::{Result, abi_enum, ensure},
     os::window::Window,
 };
 
@@ -16,6 +18,7 @@ pub struct SurfaceShape {
     pub window: Option<Window>,
     pub size: (u32, u32),
     pub vsync: Vsync,
+    pub samples: u32,
 }
 
 impl SurfaceShape {
@@ -25,6 +28,45 @@ impl SurfaceShape {
     }
 
     pub fn check(&self, device: &Capabilities) -> Result<()> {
-        check_image_size(self.size, device)
+        if let Some(Window::GlFramebuffer(_)) = self.window {
+            let is_hosts_gl = device.is_hosts && device.backend != BackendKind::Vulkan;
+            ensure!(
+                is_hosts_gl,
+                Window,
+                "a GL framebuffer needs a context that was created with the host's `gl`"
+            );
+            ensure!(
+                self.samples == 1,
+                InvalidValue,
+                "samples is {}, but a GL framebuffer has its own",
+                self.samples
+            );
+        } else if self.window.is_some() {
+            ensure!(
+                !device.is_hosts,
+                Window,
+                "with the host's context or device, windows are the host's to draw to"
+            );
+        }
+        check_image(self.size, self.samples, device)
     }
+}
+
+/// A surface's colour and depth, or `None` if it has no pixels.
+pub fn create_back_buffer(
+    device: &mut dyn Device,
+    shape: &SurfaceShape,
+) -> Result<Option<[TextureId; 2]>> {
+    if shape.is_empty() {
+        return Ok(None);
+    }
+    let SurfaceShape { size, samples, .. } = *shape;
+    let color =
+        TextureShape { size, format: Format::Rgba8, samples, is_target: true, is_bottom_up: false };
+    let depth = TextureShape { format: Format::Depth, ..color };
+    let color = device.create_texture(color, None)?;
+    let depth = device
+        .create_texture(depth, None)
+        .inspect_err(|_| device.destroy(Object::Texture(color)))?;
+    Ok(Some([color, depth]))
 }

@@ -2,7 +2,7 @@
 
 use super::Capabilities;
 use crate::{
-    abi::Rect,
+    abi::{self, Rect},
     error::{Result, abi_enum, ensure},
 };
 
@@ -13,7 +13,15 @@ abi_enum!(Format {
     Rgba8 = FORMAT_RGBA8,
     Rgba8Srgb = FORMAT_RGBA8_SRGB,
     Depth = FORMAT_DEPTH,
+    Bgra8 = FORMAT_BGRA8,
+    Bgra8Srgb = FORMAT_BGRA8_SRGB,
 });
+
+impl Format {
+    pub fn is_bgra(self) -> bool {
+        matches!(self, Self::Bgra8 | Self::Bgra8Srgb)
+    }
+}
 
 abi_enum!(Filter {
     Linear = FILTER_LINEAR,
@@ -36,10 +44,31 @@ pub struct Sampling {
 pub struct TextureShape {
     pub size: (u32, u32),
     pub format: Format,
+    pub samples: u32,
     pub is_target: bool,
+    /// How the host's GL code sees it. Only a GL backend cares.
+    pub is_bottom_up: bool,
 }
 
-pub fn check_image_size((width, height): (u32, u32), device: &Capabilities) -> Result<()> {
+/// A texture or image that stays the host's.
+#[derive(Clone, Copy, Debug)]
+pub struct Native {
+    pub handle: u64,
+    pub vulkan_layout: u32,
+}
+
+pub fn check_image((width, height): (u32, u32), samples: u32, device: &Capabilities) -> Result<()> {
+    ensure!(
+        samples.is_power_of_two(),
+        InvalidValue,
+        "samples is {samples}, which is no power of two"
+    );
+    let most = device.max_samples;
+    ensure!(
+        samples <= most,
+        Unsupported,
+        "samples is {samples}, but this device's max_samples is {most}"
+    );
     let most = device.max_texture_size;
     ensure!(
         width.max(height) <= most,
@@ -73,7 +102,36 @@ impl TextureShape {
     pub fn check(&self, device: &Capabilities) -> Result<()> {
         let (width, height) = self.size;
         ensure!(width > 0 && height > 0, InvalidValue, "the size {width}x{height} has no pixels");
-        check_image_size(self.size, device)
+        ensure!(
+            self.samples == 1 || self.is_target,
+            InvalidValue,
+            "samples is {}, but only a target can have several",
+            self.samples
+        );
+        let is_srgb = self.format == Format::Rgba8Srgb;
+        ensure!(
+            !is_srgb || device.has(abi::FEATURE_SRGB),
+            Unsupported,
+            "format is sRGB, but this device lacks KAKAN_FEATURE_SRGB"
+        );
+        check_image(self.size, self.samples, device)
+    }
+
+    pub fn check_is_writable(&self) -> Result<()> {
+        ensure!(
+            self.samples == 1,
+            InvalidValue,
+            "a texture of {} samples takes no pixels",
+            self.samples
+        );
+        ensure!(!self.format.is_bgra(), InvalidValue, "a BGRA texture takes no pixels");
+        self.check_has_pixels()
+    }
+
+    /// Whether old GL would sample it as black.
+    pub fn lacks_wrap(&self, sampling: Sampling, device: &Capabilities) -> bool {
+        let is_npot = !(self.size.0.is_power_of_two() && self.size.1.is_power_of_two());
+        is_npot && sampling.wrap != [Wrap::Clamp; 2] && !device.has(abi::FEATURE_NPOT_WRAP)
     }
 
     pub fn check_has_pixels(&self) -> Result<()> {

@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     catalog::{Body, Catalog, State},
+    environment,
     events::Events,
     queue::{Creation, Queue},
     recorders, registry,
@@ -28,13 +29,14 @@ use crate::{
         heap,
         thread::{ThreadId, lock},
     },
-    resources::{BackendKind, Capabilities, Names, Payload, Store, SurfaceShape},
+    resources::{Capabilities, Names, Payload, Store, SurfaceShape},
     shader::ClipDepth,
 };
 
 pub struct Config {
-    pub backend: BackendKind,
-    pub flags: u32,
+    pub gpu: gpu::Options,
+    pub retain: bool,
+    pub quiet: bool,
     pub clip_depth: ClipDepth,
     pub max_queued_frames: usize,
     pub max_queued_bytes: usize,
@@ -61,6 +63,7 @@ pub(super) struct Front {
 pub struct Context {
     pub handle: Handle,
     pub capabilities: Capabilities,
+    pub passed_over: String,
     pub names: Arc<Names>,
     pub events: Arc<Events>,
     front: Mutex<Front>,
@@ -72,20 +75,15 @@ pub struct Context {
 }
 
 impl Context {
-    pub(super) fn new(tag: u16, config: Config) -> Result<Self> {
-        let has = |flag: u32| config.flags & flag != 0;
-        let events = Arc::new(Events::new(has(abi::CONTEXT_QUIET)));
+    pub(super) fn new(tag: u16, mut config: Config) -> Result<Self> {
+        environment::apply(&mut config.gpu)?;
+        let events = Arc::new(Events::new(config.quiet));
         let log: Log = Arc::new({
             let events = events.clone();
             move |notice: Notice| events.push(notice.into())
         });
-        let backend = gpu::open(&gpu::Options {
-            backend: config.backend,
-            debug: has(abi::CONTEXT_DEBUG)
-                || std::env::var_os("KAKAN_DEBUG").is_some_and(|value| value == "1"),
-            window: config.surface.as_ref().and_then(|(shape, _)| shape.window),
-            log: log.clone(),
-        })?;
+        let (backend, passed_over) = gpu::open(&config.gpu, &log)?;
+        passed_over.iter().for_each(|reason| log(Notice::Info(format!("passed over {reason}"))));
         let capabilities = backend.capabilities().clone();
         log(Notice::Info(format!(
             "drawing with {} on {}",
@@ -94,15 +92,15 @@ impl Context {
         )));
 
         let names = Arc::new(Names::new(tag));
-        let store = Store::new(names.clone(), config.clip_depth, has(abi::CONTEXT_RETAIN));
-        let mut renderer =
-            Renderer::new(backend, store, events.clone(), !has(abi::CONTEXT_NO_INSTANCING));
+        let store = Store::new(names.clone(), config.clip_depth, config.retain);
+        let mut renderer = Renderer::new(backend, store, events.clone(), config.gpu.instancing);
         let mut catalog = Catalog { pool: Pool::new(tag), first_surface: Handle::NULL };
         if let Some((shape, label)) = config.surface {
             // Made at once, so that a window that cannot be drawn to fails this call.
             shape.check(&capabilities).map_err(|error| error.about("surface"))?;
             let handle = catalog.add(&label, Body::Surface(shape))?;
-            renderer.create(handle, label, Creation::Resource(Payload::Surface(shape)))?;
+            let surface = Creation::Resource(Payload::Surface(shape));
+            renderer.take_turn(|renderer| renderer.create(handle, label, surface))?;
             catalog.pool.get_mut(handle)?.state = State::Ready;
         }
         let front = Front {
@@ -121,6 +119,7 @@ impl Context {
         Ok(Self {
             handle: Handle::new(Kind::Context, tag, 1, 0),
             capabilities,
+            passed_over: passed_over.join(". "),
             names,
             events,
             front: Mutex::new(front),
@@ -194,8 +193,16 @@ impl Context {
 impl Config {
     pub fn null() -> Self {
         Self {
-            backend: BackendKind::Null,
-            flags: 0,
+            gpu: gpu::Options {
+                backend: crate::resources::BackendKind::Null,
+                debug: false,
+                instancing: true,
+                device: String::new(),
+                window: None,
+                host: None,
+            },
+            retain: false,
+            quiet: false,
             clip_depth: ClipDepth::ZeroToOne,
             max_queued_frames: 1,
             max_queued_bytes: 1,

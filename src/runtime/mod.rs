@@ -6,6 +6,7 @@
 
 mod catalog;
 mod context;
+mod environment;
 mod events;
 mod queue;
 pub mod recorders;

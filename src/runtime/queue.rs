@@ -29,11 +29,11 @@ pub enum Command {
 }
 
 impl Command {
-    /// What it holds, beyond the memory that the front shares with it.
     fn bytes(&self) -> usize {
         size_of::<Item>()
             + match self {
                 Self::Create { creation: Creation::Resource(payload), .. } => payload.bytes(),
+                Self::Create { creation: Creation::Tilemap(grid, ..), .. } => grid.bytes(),
                 Self::Edit(_, Edit::Texture(_, pixels)) => pixels.len(),
                 _ => 0,
             }

@@ -15,7 +15,7 @@ impl Context {
     fn with_renderer<R>(&self, work: impl FnOnce(&mut Renderer) -> Result<R>) -> Result<R> {
         let mut renderer = lock(&self.renderer);
         let renderer = renderer.as_mut().ok_or_else(|| self.handle.stale())?;
-        let result = work(renderer);
+        let result = renderer.take_turn(work);
         let mut front = self.front()?;
         front.stats = renderer.stats();
         renderer.released.drain(..).for_each(|handle| front.catalog.pool.release(handle));
@@ -38,7 +38,14 @@ impl Context {
                 Command::Create { handle, label, creation } => {
                     self.announce(handle, renderer.create(handle, label, creation))?
                 }
-                Command::Edit(handle, edit) => renderer.edit(handle, edit),
+                Command::Edit(handle, edit) => {
+                    // So that asking for the same size again is a change, and is tried again.
+                    if let Some(kept) = renderer.edit(handle, edit)
+                        && let Ok((shape, _)) = self.front()?.catalog.surface(handle)
+                    {
+                        *shape = kept;
+                    }
+                }
                 Command::Destroy { handle, last_frame } => renderer.destroy(handle, last_frame),
             }
         }
@@ -94,9 +101,30 @@ impl Context {
     /// Draws the last frame's targets on surfaces again, and says whether there was such a frame.
     pub fn repeat(&self) -> Result<bool> {
         self.become_render_thread()?;
-        self.with_renderer(|renderer| {
-            self.run_commands(renderer).and_then(|()| renderer.draw(true))
-        })
+        self.with_renderer(|renderer| renderer.draw(true))
+    }
+
+    /// Runs `work` on a resource, once the commands before the next frame have been carried out.
+    fn with_resource<R>(
+        &self,
+        handle: Handle,
+        work: impl FnOnce(&mut Renderer) -> Result<R>,
+    ) -> Result<R> {
+        let name = Labelled(handle, &self.front()?.catalog.pool.get(handle)?.label).to_string();
+        let done = self.with_renderer(|renderer| {
+            self.run_commands(renderer)?;
+            ensure!(
+                !matches!(self.state(handle)?, State::Pending),
+                Busy,
+                "it is queued behind a frame; render that first"
+            );
+            work(renderer)
+        });
+        done.map_err(|error| error.about(name))
+    }
+
+    pub fn gl_texture(&self, texture: Handle) -> Result<u32> {
+        self.with_resource(texture, |renderer| renderer.gl_texture(texture))
     }
 
     /// Gives `take` the size and the pixels of a texture or surface, as they are before the next
@@ -106,16 +134,8 @@ impl Context {
         handle: Handle,
         take: impl FnOnce((u32, u32), &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let name = Labelled(handle, &self.front()?.catalog.pool.get(handle)?.label).to_string();
-        let read = self.with_renderer(|renderer| {
-            self.run_commands(renderer)?;
-            ensure!(
-                !matches!(self.state(handle)?, State::Pending),
-                Busy,
-                "it is queued behind a frame; render that first"
-            );
-            renderer.read(handle)
-        });
-        read.and_then(|(size, pixels)| take(size, &pixels)).map_err(|error| error.about(name))
+        self.with_resource(handle, |renderer| {
+            renderer.read(handle).and_then(|(size, pixels)| take(size, &pixels))
+        })
     }
 }

@@ -9,12 +9,15 @@ use super::{
 };
 use crate::{
     abi,
-    error::{Code, Error, Result},
+    error::{Code, Error, Result, error},
     frame::{Frame, Planner, Scene},
     gpu::{Backend, Picture},
     handle::{Handle, Kind},
-    resources::{Entries, PIXEL_BYTES, Store},
-    visuals::{MESH_SHADER, tilemap::Tilemap},
+    resources::{Entries, PIXEL_BYTES, Store, SurfaceShape},
+    visuals::{
+        MESH_SHADER,
+        tilemap::{IDLE_FRAMES, Tilemap},
+    },
 };
 
 pub struct Renderer {
@@ -59,6 +62,21 @@ impl Renderer {
         }
     }
 
+    /// Every call that reaches the backend is made inside this one.
+    pub fn take_turn<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        self.backend.begin_turn()?;
+        let result = work(self);
+        self.backend.end_turn();
+        result
+    }
+
+    pub fn gl_texture(&self, texture: Handle) -> Result<u32> {
+        let texture = self.store.textures.get(texture)?;
+        texture.shape.check_has_pixels()?;
+        let name = self.backend.gl_texture(texture.id);
+        name.ok_or_else(|| error!(Unsupported, "the context was not created with the host's `gl`"))
+    }
+
     pub fn create(&mut self, handle: Handle, label: String, creation: Creation) -> Result<()> {
         let device = &mut *self.backend;
         match creation {
@@ -69,7 +87,8 @@ impl Renderer {
         }
     }
 
-    pub fn edit(&mut self, handle: Handle, edit: Edit) {
+    /// If it is an edit of a surface and fails, this gives the shape that the surface keeps.
+    pub fn edit(&mut self, handle: Handle, edit: Edit) -> Option<SurfaceShape> {
         let device = &mut *self.backend;
         let edited = match edit {
             Edit::Texture(area, pixels) => self.store.write_texture(device, handle, area, &pixels),
@@ -79,20 +98,17 @@ impl Renderer {
             }
         };
         // A resource that failed has said so already.
-        if let Some(error) = edited.err().filter(|error| error.code() != Code::ResourceFailed) {
-            self.events.push(Event::failure(
-                abi::EVENT_WARNING,
-                handle,
-                &error.about(format_args!("an edit of {handle}")),
-            ));
-        }
+        let error = edited.err().filter(|error| error.code() != Code::ResourceFailed)?;
+        let error = error.about(format_args!("an edit of {handle}"));
+        self.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
+        self.store.surfaces.get(handle).ok().map(|surface| surface.shape)
     }
 
     pub fn destroy(&mut self, handle: Handle, last_frame: u64) {
-        // A surface goes at once, since its window is about to.
-        if handle.kind() != Some(Kind::Surface)
-            && self.held.as_ref().is_some_and(|held| last_frame >= held.number)
-        {
+        // What is the host's own goes at once, since the host is about to destroy that too.
+        let is_hosts = handle.kind() == Some(Kind::Surface)
+            || self.store.textures.get(handle).is_ok_and(|texture| texture.is_borrowed);
+        if !is_hosts && self.held.as_ref().is_some_and(|held| last_frame >= held.number) {
             return self.kept.push(handle);
         }
         match self.tilemaps.remove(handle) {
@@ -107,6 +123,9 @@ impl Renderer {
         let old = self.held.take();
         while let Some(handle) = self.kept.pop() {
             self.destroy(handle, 0);
+        }
+        if self.frames.is_multiple_of(IDLE_FRAMES) {
+            self.tilemaps.values_mut().for_each(|map| map.sweep(&mut *self.backend, frame.number));
         }
         self.held = Some(frame);
         old

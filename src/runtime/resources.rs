@@ -14,7 +14,7 @@ use crate::{
     error::{Result, ensure},
     handle::{Handle, Kind},
     os::thread::ThreadId,
-    resources::{Payload, SurfaceShape, TextureShape, check_area},
+    resources::{Payload, SurfaceShape, TextureShape, check_area, whole},
 };
 
 impl Context {
@@ -47,7 +47,7 @@ impl Context {
     /// The payload is checked already.
     pub fn create(&self, label: &str, payload: Payload) -> Result<Handle> {
         let body = match &payload {
-            Payload::Texture(shape, _) => Body::Texture(*shape),
+            Payload::Texture(shape, _) | Payload::Borrowed(shape, _) => Body::Texture(*shape),
             Payload::Surface(shape) => Body::Surface(*shape),
             Payload::Mesh(_) => Body::Mesh,
             Payload::Shader(_) => Body::Shader,
@@ -95,8 +95,8 @@ impl Context {
     ) -> Result<()> {
         let (shape, name): (TextureShape, String) =
             self.front()?.catalog.texture(handle).map(|(shape, name)| (shape, name.to_string()))?;
-        let area = area.unwrap_or(crate::resources::whole(shape.size));
-        let checked = shape.check_has_pixels().and_then(|()| check_area(area, shape.size));
+        let area = area.unwrap_or(whole(shape.size));
+        let checked = shape.check_is_writable().and_then(|()| check_area(area, shape.size));
         let pixels = checked.and_then(|()| pack(area)).map_err(|error| error.about(name))?;
         let mut front = self.front_with_room(pixels.len())?;
         // Another thread may have destroyed it while the pixels were copied.

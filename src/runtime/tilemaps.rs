@@ -59,7 +59,7 @@ impl Front {
 impl Context {
     pub fn create_tilemap(&self, label: &str, model: Model) -> Result<Handle> {
         let creation = Creation::Tilemap(model.grid.clone(), model.style.clone(), model.origin);
-        let mut front = self.front_with_room(0)?;
+        let mut front = self.front_with_room(model.grid.bytes())?;
         let handle = front.catalog.add(label, Body::Tilemap(Box::new(model)))?;
         self.enqueue(&mut front, Command::Create { handle, label: label.into(), creation });
         Ok(handle)

@@ -7,10 +7,7 @@ use std::{
 
 use glslang_sys as sys;
 
-use super::{
-    Stage,
-    rewrite::{compile_error, link_error},
-};
+use super::{Stage, compile_error, link_error};
 use crate::error::{Result, error};
 
 /// Automatic bindings and locations, and the relaxed rules that gather loose uniforms in a block.

@@ -1,8 +1,10 @@
 //! The GLSL dialect: one source for every backend. `docs/shaders.md` is its manual.
 
+mod flavor;
 #[cfg(feature = "vulkan")]
 mod glslang;
 mod interface;
+mod log;
 mod rewrite;
 #[cfg(feature = "vulkan")]
 mod spirv;
@@ -10,8 +12,10 @@ mod tokens;
 
 use std::borrow::Cow;
 
+pub use flavor::{Dialect, Flavor, translate};
 pub use interface::{Interface, UniformSlot, UniformType};
-pub use rewrite::Stage;
+pub use log::{compile_error, link_error};
+pub use rewrite::{Stage, original};
 
 use crate::{
     abi,
@@ -121,8 +125,8 @@ pub struct Spirv {
 
 #[cfg(feature = "vulkan")]
 pub fn compile_spirv(source: &Source, variant: Variant) -> Result<Spirv> {
-    let vertex = rewrite::translate(source, Stage::Vertex, variant)?;
-    let fragment = rewrite::translate(source, Stage::Fragment, variant)?;
+    let vertex = translate(source, Stage::Vertex, variant, &Flavor::of(Dialect::Vulkan))?;
+    let fragment = translate(source, Stage::Fragment, variant, &Flavor::of(Dialect::Vulkan))?;
     let [mut vertex, mut fragment] = glslang::compile(&vertex, &fragment)?;
     let interface = spirv::link(&mut vertex, &mut fragment)?;
     Ok(Spirv { vertex, fragment, interface })
@@ -133,5 +137,6 @@ pub fn reflect(source: &Source, variant: Variant) -> Result<Interface> {
     #[cfg(feature = "vulkan")]
     return Ok(compile_spirv(source, variant)?.interface);
     #[cfg(not(feature = "vulkan"))]
-    rewrite::translate(source, Stage::Vertex, variant).map(|_| Interface::default())
+    translate(source, Stage::Vertex, variant, &Flavor::of(Dialect::Vulkan))
+        .map(|_| Interface::default())
 }

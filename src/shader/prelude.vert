@@ -1,10 +1,8 @@
 // What kakan puts before a vertex shader. KAKAN_USES_x is defined if the source names x.
 
-// The transform's four columns, of three floats each.
-attribute vec4 kakan_i_place0;
-attribute vec4 kakan_i_place1;
-attribute vec4 kakan_i_place2;
-attribute vec4 kakan_i_value0;
+// An instance is the transform's four columns of three floats, and then the job's values.
+#if KAKAN_BATCH == 0
+attribute vec4 kakan_i_place0, kakan_i_place1, kakan_i_place2, kakan_i_value0;
 #if KAKAN_VALUES > 1
 attribute vec4 kakan_i_value1;
 #endif
@@ -13,6 +11,22 @@ attribute vec4 kakan_i_value2;
 #endif
 #if KAKAN_VALUES > 3
 attribute vec4 kakan_i_value3;
+#endif
+#else
+uniform vec4 kakan_u_instances[KAKAN_BATCH * (3 + KAKAN_VALUES)];
+#if KAKAN_BATCH > 1
+attribute float kakan_i_index;
+#define KAKAN_FIELD(at) kakan_u_instances[int(kakan_i_index) * (3 + KAKAN_VALUES) + at]
+#else
+#define KAKAN_FIELD(at) kakan_u_instances[at]
+#endif
+#define kakan_i_place0 KAKAN_FIELD(0)
+#define kakan_i_place1 KAKAN_FIELD(1)
+#define kakan_i_place2 KAKAN_FIELD(2)
+#define kakan_i_value0 KAKAN_FIELD(3)
+#define kakan_i_value1 KAKAN_FIELD(4)
+#define kakan_i_value2 KAKAN_FIELD(5)
+#define kakan_i_value3 KAKAN_FIELD(6)
 #endif
 
 vec4 kakan_value() { return kakan_i_value0; }

@@ -1,17 +1,20 @@
 //! Rewrites the portable dialect for a backend, token by token, keeping every line in its place.
 
-use std::{collections::BTreeSet, fmt, ops::Range};
+use std::{fmt, ops::Range};
 
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, Source, Variant,
-    tokens::{Class, Token, identifiers, tokenize},
+    Flavor,
+    tokens::{Class, Token, tokenize},
 };
 use crate::error::{Error, Result, error};
 
 /// Goes before a name of the host's that later versions of GLSL took for themselves.
 const RENAMED: &str = "kakan_r_";
+
+/// Stands for `texture2D` where the texture's bottom row comes first.
+pub const FLIPPED: &str = "kakan_texture2D_flipped";
 
 const LATER_WORDS: &[&str] = &[
     "active",
@@ -89,14 +92,6 @@ const SUCCESSORS: &[(&str, &str)] = &[
     ("gl_FragDepthEXT", "gl_FragDepth"),
 ];
 
-/// Extensions whose features GLSL 1.30 has built in, and whose names it no longer knows.
-const ABSORBED: &[&str] = &[
-    "GL_OES_standard_derivatives",
-    "GL_EXT_shader_texture_lod",
-    "GL_ARB_shader_texture_lod",
-    "GL_EXT_frag_depth",
-];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
     Vertex,
@@ -114,57 +109,17 @@ pub fn original(text: &str) -> String {
     text.replace(RENAMED, "").replace("kakan_main", "main").replace("kakan_Frag", "gl_Frag")
 }
 
-pub fn translate(source: &Source, stage: Stage, variant: Variant) -> Result<String> {
-    let mut body = Body { stage, tokens: tokenize(source.text(stage)) };
-    let names = identifiers(source.text(stage));
-    if !names.contains("main") {
-        return Err(error!(Shader, "{stage} has no function `main`"));
-    }
-    let extensions = body.take_directives()?;
-    body.refuse_initialisers()?;
-    body.drop_precision();
-    if stage == Stage::Vertex {
-        body.drop_unread_varyings(&identifiers(source.text(Stage::Fragment)));
-    }
-
-    let mut out = String::from("#version 450\n");
-    for name in extensions.iter().filter(|name| !ABSORBED.contains(name)) {
-        out += &format!("#extension {name} : enable\n");
-    }
-    out += &format!("#define KAKAN_FLAT flat\n#define KAKAN_VALUES {}\n", source.value_count());
-    for (_, _, name) in COMPONENTS.iter().filter(|each| variant.components & each.0 != 0) {
-        out += &format!("#define {name} 1\n");
-    }
-    for name in names.iter().filter(|name| name.starts_with("kakan_")).collect::<BTreeSet<_>>() {
-        out += &format!("#define KAKAN_USES_{name}\n");
-    }
-    let write = |text: &str, out: &mut String| Body { stage, tokens: tokenize(text) }.write(out);
-    write(include_str!("prelude.glsl"), &mut out);
-    if stage == Stage::Vertex {
-        write(include_str!("prelude.vert"), &mut out);
-    } else {
-        let storage = if variant.writes_color { "layout(location = 0) out " } else { "" };
-        let name = if names.contains("gl_FragData") { "Data[1]" } else { "Color" };
-        out += &format!("{storage}vec4 kakan_Frag{name};\n");
-    }
-    out += "#line 1\n";
-    body.write(&mut out);
-    if stage == Stage::Vertex {
-        out += "\nvoid main() { gl_PointSize = 1.0; kakan_main(); gl_Position.y = -gl_Position.y;";
-        if variant.clip_depth == ClipDepth::MinusOneToOne {
-            out += " gl_Position.z = (gl_Position.z + gl_Position.w) * 0.5;";
-        }
-        out += " }";
-    }
-    Ok(out + "\n")
-}
-
-struct Body<'a> {
+pub struct Body<'a> {
     stage: Stage,
+    flavor: &'a Flavor,
     tokens: Vec<Token<'a>>,
 }
 
 impl<'a> Body<'a> {
+    pub fn new(text: &'a str, stage: Stage, flavor: &'a Flavor) -> Self {
+        Self { stage, flavor, tokens: tokenize(text) }
+    }
+
     fn error(&self, at: usize, message: fmt::Arguments<'_>) -> Error {
         error!(Shader, "{}, line {}: {message}", self.stage, self.tokens[at].line)
     }
@@ -194,7 +149,7 @@ impl<'a> Body<'a> {
 
     /// Removes `#version` and `#extension`, which must come before the prelude, and returns the
     /// extensions' names.
-    fn take_directives(&mut self) -> Result<Vec<&'a str>> {
+    pub fn take_directives(&mut self) -> Result<Vec<&'a str>> {
         let (mut extensions, mut at) = (Vec::new(), 0);
         while at < self.tokens.len() {
             let length = self.tokens[at..].iter().take_while(|token| token.in_directive).count();
@@ -219,7 +174,7 @@ impl<'a> Body<'a> {
     }
 
     /// ES has no uniform initialisers, and glslang drops them with only a warning.
-    fn refuse_initialisers(&self) -> Result<()> {
+    pub fn refuse_initialisers(&self) -> Result<()> {
         let initialised = |range: &Range<usize>| {
             self.tokens[range.clone()].iter().any(|token| token.text == "=" && !token.in_directive)
         };
@@ -233,27 +188,88 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn drop_precision(&mut self) {
+    /// ES gets the highest default that it has, and keeps the qualifiers of single variables.
+    pub fn drop_precision(&mut self) {
         for range in self.statements("precision") {
             self.erase(range);
         }
         for token in &mut self.tokens {
-            if matches!(token.text, "lowp" | "mediump" | "highp") {
+            if matches!(token.text, "lowp" | "mediump" | "highp") && !self.flavor.dialect.is_es() {
                 token.class = Class::Comment;
             }
         }
     }
 
+    pub fn flip_samplers(&mut self) -> Result<()> {
+        let declarations = self.statements("uniform");
+        let words: Vec<usize> =
+            (0..self.tokens.len()).filter(|&at| !self.tokens[at].is_blank()).collect();
+        for window in words.windows(3) {
+            let [function, bracket, name] = [0, 1, 2].map(|at| self.tokens[window[at]].text);
+            let is_flipped = self.flavor.bottom_up_samplers.iter().any(|sampler| sampler == name);
+            if !is_flipped || declarations.iter().any(|range| range.contains(&window[2])) {
+                continue;
+            } else if (function, bracket) != ("texture2D", "(") {
+                let message = format_args!(
+                    "`{name}` has a bottom-up texture, so it can only be given straight to texture2D"
+                );
+                return Err(self.error(window[2], message));
+            }
+            self.tokens[window[0]].text = FLIPPED;
+        }
+        Ok(())
+    }
+
+    /// The names that a declaration brings in.
+    fn declared(&self, range: Range<usize>) -> Vec<&'a str> {
+        let words = self.words(range);
+        words
+            .windows(2)
+            .filter(|pair| pair[0] != "]" && matches!(pair[1], ";" | "," | "["))
+            .map(|pair| pair[0])
+            .collect()
+    }
+
+    /// Some drivers would link it, and read garbage. Uses under an `#if` are left to the driver.
+    pub fn refuse_unwritten_varyings(&self, written: &FxHashSet<&str>) -> Result<()> {
+        let declarations = self.statements("varying");
+        let mut lacking: Vec<&str> =
+            declarations.iter().flat_map(|range| self.declared(range.clone())).collect();
+        lacking.retain(|name| !written.contains(name));
+        let mut depth = 0;
+        for (at, token) in self.tokens.iter().enumerate().filter(|(_, token)| !token.is_blank()) {
+            match (token.in_directive, token.text) {
+                (true, "if" | "ifdef" | "ifndef") => depth += 1,
+                (true, "endif") => depth -= 1,
+                (true, "define") => lacking
+                    .retain(|name| self.tokens.get(at + 2).is_none_or(|next| next.text != *name)),
+                (false, name)
+                    if depth == 0
+                        && lacking.contains(&name)
+                        && !declarations.iter().any(|range| range.contains(&at)) =>
+                {
+                    return Err(self.error(
+                        at,
+                        format_args!("it reads varying `{name}`, which vertex_source lacks"),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// Makes a plain variable of each varying that the fragment stage never names. GL does the
     /// same when it links; Vulkan's validation would warn.
-    fn drop_unread_varyings(&mut self, read: &FxHashSet<&str>) {
+    pub fn drop_unread_varyings(&mut self, read: &FxHashSet<&str>) {
         let in_macros: FxHashSet<&str> =
             self.tokens.iter().filter(|token| token.in_directive).map(|token| token.text).collect();
         for range in self.statements("varying") {
-            let words = self.words(range.clone());
-            let mut names =
-                words.windows(2).filter(|w| matches!(w[1], ";" | "," | "[")).map(|w| w[0]);
-            if names.any(|name| name != "]" && (read.contains(name) || in_macros.contains(name))) {
+            if self
+                .declared(range.clone())
+                .iter()
+                .any(|name| read.contains(name) || in_macros.contains(name))
+            {
                 continue;
             }
             let qualifies = |token: &&Token<'_>| {
@@ -265,7 +281,7 @@ impl<'a> Body<'a> {
         }
     }
 
-    fn write(&self, out: &mut String) {
+    pub fn write(&self, out: &mut String) {
         for token in &self.tokens {
             match token.class {
                 // Comments go, since old drivers refuse letters beyond ASCII even there.
@@ -280,6 +296,8 @@ impl<'a> Body<'a> {
                 }
                 Class::Identifier => out.push_str(match (token.text, self.stage) {
                     ("main", Stage::Vertex) => "kakan_main",
+                    (name, _) if let Some(other) = self.flavor.replacement(name) => other,
+                    (name, _) if !self.flavor.dialect.is_modern() => name,
                     ("varying", Stage::Vertex) => "out",
                     ("varying", Stage::Fragment) => "in",
                     (name, _) => SUCCESSORS.iter().find(|s| s.0 == name).map_or(name, |s| s.1),
@@ -290,39 +308,17 @@ impl<'a> Body<'a> {
     }
 }
 
-/// Turns a compiler's log into one message, with lines as "`stage`, line N: …".
-pub fn compile_error(stage: Stage, log: &str) -> Error {
-    let located = |line: &str| {
-        let (_, rest) = line.split_once("0:")?;
-        let digits = rest.find(|c: char| !c.is_ascii_digit()).filter(|&digits| digits > 0)?;
-        let text = rest[digits..].split_once(": ")?.1.trim();
-        let noise = text.contains("compilation terminated") || line.starts_with("WARNING");
-        (!noise).then(|| format!("{stage}, line {}: {text}", &rest[..digits]))
-    };
-    let lines: Vec<String> = log.lines().filter_map(located).take(5).collect();
-    let message =
-        if lines.is_empty() { format!("{stage}: {}", one_line(log)) } else { lines.join("; ") };
-    error!(Shader, "{}", original(&message))
-}
-
-pub fn link_error(log: &str) -> Error {
-    error!(Shader, "the stages do not link: {}", original(&one_line(log)))
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shader::{ClipDepth, Dialect, Source, Variant, log::one_line, translate};
 
     const VARIANT: Variant =
         Variant { components: 0, writes_color: true, clip_depth: ClipDepth::ZeroToOne };
 
     fn vertex(text: &str) -> Result<String> {
         let source = Source::new(text, "varying float read; void main() {}")?;
-        let out = translate(&source, Stage::Vertex, VARIANT)?;
+        let out = translate(&source, Stage::Vertex, VARIANT, &Flavor::of(Dialect::Vulkan))?;
         Ok(out.split_once("#line 1\n").unwrap().1.to_owned())
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Interface, UniformSlot, UniformType, rewrite::original};
+use super::{Interface, UniformSlot, UniformType, original};
 use crate::error::{Error, Result, ensure, error};
 
 const HEADER_WORDS: usize = 5;

@@ -34,7 +34,7 @@ pub struct Tile {
     pub walls: u8,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Chunk {
     kinds: [u32; CHUNK_TILES],
     connected: [u8; CHUNK_TILES],
@@ -69,7 +69,7 @@ impl Grid {
         grid
     }
 
-    /// Sets rows of `width` kinds from `corner` on, and then works out every mask anew.
+    /// Sets rows of `width` kinds from `corner` on, and then works out the masks of their chunks.
     pub fn set_many(&mut self, corner: (u32, u32), width: u32, kinds: &[u32], rule: &Rule) {
         for (y, mut row) in (corner.1..).zip(kinds.chunks_exact(width as usize)) {
             let mut x = corner.0;
@@ -84,7 +84,19 @@ impl Grid {
                 x += part.len() as u32;
             }
         }
-        self.apply_rule(rule);
+        let chunks = |start: u32, length: u32, end: u32| {
+            start.saturating_sub(1) / CHUNK..=(start + length).min(end - 1) / CHUNK
+        };
+        for row in chunks(corner.1, kinds.len() as u32 / width, self.height) {
+            for column in chunks(corner.0, width, self.width) {
+                self.apply_rule_to(self.locate(column * CHUNK, row * CHUNK).0, rule);
+            }
+        }
+    }
+
+    /// About the most memory that its chunks can take.
+    pub fn bytes(&self) -> usize {
+        self.chunks.len() * size_of::<Chunk>()
     }
 
     pub fn size(&self) -> (u32, u32) {
@@ -173,18 +185,18 @@ impl Grid {
 
     /// Works out every mask anew.
     pub fn apply_rule(&mut self, rule: &Rule) {
-        for chunk in 0..self.chunks.len() {
-            // An empty chunk that was never written is shared, and should stay so.
-            let Chunk { kinds, connected, walls } = &*self.chunks[chunk];
-            if (kinds, connected, walls)
-                == (&[0; CHUNK_TILES], &[0; CHUNK_TILES], &[0; CHUNK_TILES])
-            {
-                continue;
-            } else if rule.is_plain() {
-                self.mask_chunk(chunk, |a, b| a == b);
-            } else {
-                self.mask_chunk(chunk, |a, b| rule.connects(a, b));
-            }
+        (0..self.chunks.len()).for_each(|chunk| self.apply_rule_to(chunk, rule));
+    }
+
+    fn apply_rule_to(&mut self, chunk: usize, rule: &Rule) {
+        // An empty chunk that was never written is shared, and should stay so.
+        if *self.chunks[chunk] == Chunk::EMPTY {
+            return;
+        }
+        if rule.is_plain() {
+            self.mask_chunk(chunk, |a, b| a == b);
+        } else {
+            self.mask_chunk(chunk, |a, b| rule.connects(a, b));
         }
     }
 

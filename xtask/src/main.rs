@@ -26,6 +26,9 @@ fn lint() -> Result<()> {
     let deny = ["--", "-D", "warnings"];
     // Package by package, as they are built, so that the C++ dependencies are not built again.
     run(cargo().args(["clippy", "--release", "--all-targets", "-p", "kakan"]).args(deny))?;
+    run(cargo()
+        .args(["clippy", "--release", "-p", "kakan", "--no-default-features", "--features", "gl"])
+        .args(deny))?;
     run(cargo().args(["clippy", "--release", "--all-targets", "-p", "kakan-bench"]).args(deny))?;
     run(cargo().args(["clippy", "--all-targets", "-p", "xtask"]).args(deny))
 }

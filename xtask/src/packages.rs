@@ -16,14 +16,33 @@ pub const SAMPLES: &[&str] = &[
     "libx11-dev",
     "libvulkan1",
     "mesa-vulkan-drivers",
+    "libsdl2-dev",
+    "libegl1",
+    "libegl-mesa0",
+    "libgles2",
+    "libgl1-mesa-dri",
 ];
-pub const TESTS: &[&str] = &["vulkan-validationlayers", "xvfb", "xdotool"];
+pub const TESTS: &[&str] = &[
+    "vulkan-validationlayers",
+    "libvulkan-dev",
+    "libegl-dev",
+    "libgl-dev",
+    "libgles-dev",
+    "xvfb",
+    "xdotool",
+    "weston",
+    "libwayland-dev",
+    "wayland-protocols",
+    "pkg-config",
+];
 /// bgfx needs the headers of GL and X11 even where it uses neither.
 pub const BENCHES: &[&str] = &[
     "g++",
     "glslang-tools",
     "libgl-dev",
     "libegl-dev",
+    "libegl-mesa0",
+    "libgl1-mesa-dri",
     "libx11-dev",
     "libvulkan1",
     "mesa-vulkan-drivers",

@@ -8,12 +8,13 @@ use std::{
 use super::surfaces::surface_shape;
 use crate::{
     abi::*,
-    error::{ensure, known_flags, status_name},
+    error::{Result, ensure, error, known_flags, status_name},
     ffi::{
         args::{self, Out},
         guard::{self, computing, keeping_message, on_context, plain},
         table::{API, Api},
     },
+    gpu,
     handle::{Handle, Kind},
     resources::BackendKind,
     runtime::{self, Callback, Config, registry},
@@ -72,10 +73,34 @@ pub extern "C" fn kakan_error_message() -> *const c_char {
     guard::message()
 }
 
-/// Starts a device, and creates the first surface if one is described.
+unsafe fn host(desc: &ContextDesc) -> Result<Option<gpu::Host>> {
+    ensure!(
+        desc.gl.is_null() || desc.vulkan.is_null(),
+        InvalidValue,
+        "both gl and vulkan are given"
+    );
+    if !desc.gl.is_null() {
+        let GlHostDesc { padding, get_proc_address, user, .. } = args::desc(desc.gl, "gl")?;
+        args::padding(padding)?;
+        let load =
+            get_proc_address.ok_or_else(|| error!(NullPointer, "get_proc_address is null"))?;
+        return Ok(Some(gpu::Host::Gl(Box::new(move |name| load(name.as_ptr(), user)))));
+    }
+    if desc.vulkan.is_null() {
+        return Ok(None);
+    }
+    let vulkan = args::desc(desc.vulkan, "vulkan")?;
+    args::non_null(vulkan.instance, "instance")?;
+    args::non_null(vulkan.physical_device, "physical_device")?;
+    args::non_null(vulkan.device, "device")?;
+    args::non_null(vulkan.queue, "queue")?;
+    Ok(Some(gpu::Host::Vulkan(vulkan)))
+}
+
+/// Starts a device or adopts the host's, and creates the first surface if one is described.
 ///
 /// Thread: any; it is the render thread until another one renders. Ownership: the host destroys
-/// the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, OUT_OF_MEMORY, LIMIT.
+/// the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, LIMIT, WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_create(
     desc: *const ContextDesc,
@@ -91,18 +116,30 @@ pub unsafe extern "C" fn kakan_context_create(
             "max_queued_frames is {frames}, over the limit of {MAX_QUEUED_FRAMES}"
         );
         let surface = (!desc.surface.is_null()).then(|| surface_shape(desc.surface, "surface"));
+        let surface = surface.transpose()?;
+        let flags = known_flags(
+            desc.flags,
+            CONTEXT_RETAIN | CONTEXT_DEBUG | CONTEXT_NO_INSTANCING | CONTEXT_QUIET,
+            "flags",
+        )?;
         let config = Config {
-            backend: BackendKind::from_abi(desc.backend, "backend")?,
-            flags: known_flags(
-                desc.flags,
-                CONTEXT_RETAIN | CONTEXT_DEBUG | CONTEXT_NO_INSTANCING | CONTEXT_QUIET,
-                "flags",
-            )?,
+            gpu: gpu::Options {
+                backend: BackendKind::from_abi(desc.backend, "backend")?,
+                debug: flags & CONTEXT_DEBUG != 0,
+                instancing: flags & CONTEXT_NO_INSTANCING == 0,
+                device: args::optional_text(desc.device, "device")?
+                    .unwrap_or_default()
+                    .to_lowercase(),
+                window: surface.as_ref().and_then(|(shape, _)| shape.window),
+                host: host(&desc)?,
+            },
+            retain: flags & CONTEXT_RETAIN != 0,
+            quiet: flags & CONTEXT_QUIET != 0,
             clip_depth: ClipDepth::from_abi(desc.clip_depth, "clip_depth")?,
             max_queued_frames: frames as usize,
             max_queued_bytes: (or_default(desc.max_queued_mebibytes, 256) as usize)
                 .saturating_mul(1 << 20),
-            surface: surface.transpose()?,
+            surface,
         };
         out.write(Context { id: registry::create(config)?.0 });
         Ok(())
@@ -113,7 +150,8 @@ pub unsafe extern "C" fn kakan_context_create(
 /// waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
 /// Do this before the process exits: some drivers crash if they are still working then.
 ///
-/// Thread: the render thread, or any once that has stopped rendering. Errors: only the usual.
+/// Thread: any; but the host's GL context must be current, or kakan's objects stay in it. Errors:
+/// only the usual.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_context_destroy(context: Context) -> Status {
     let mut events = None;
@@ -131,7 +169,7 @@ pub extern "C" fn kakan_context_destroy(context: Context) -> Status {
     })
 }
 
-/// Says what the context runs on. Set `struct_size` first.
+/// Says what the context runs on, and what that can do. Set `struct_size` first.
 ///
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
@@ -147,6 +185,11 @@ pub unsafe extern "C" fn kakan_context_get_info(
             validation: device.validation.into(),
             software: device.software.into(),
             max_texture_size: device.max_texture_size,
+            features: device.features,
+            max_samples: device.max_samples,
+            max_attributes: device.max_attributes as u32,
+            max_samplers: device.max_samplers as u32,
+            passed_over: args::fixed_text(&context.passed_over),
             backend_name: args::fixed_text(&device.backend.name()),
             device_name: args::fixed_text(&device.device_name),
         });

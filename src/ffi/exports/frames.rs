@@ -79,14 +79,15 @@ pub unsafe extern "C" fn kakan_frame_submit(
 /// shows that frame. A job that cannot be drawn is dropped, with an event, and fails nothing else.
 ///
 /// Thread: the caller becomes the render thread. Errors: EMPTY if no frame came, WINDOW,
-/// OUT_OF_MEMORY, DEVICE_LOST.
+/// DEVICE_LOST, WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_render(context: Context, timeout_ms: u32) -> Status {
     rendering(context, |context| context.render(args::timeout(timeout_ms)))
 }
 
-/// Shows the last frame again, running only its targets on surfaces. The frame still has the
-/// resources that were destroyed since.
+/// Shows the last frame again, running only its targets on surfaces. It takes nothing from the
+/// queue, so later edits show only if a flush or a read has carried them out. The frame still has
+/// the resources that were destroyed since, but for surfaces and imported textures.
 ///
 /// Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 #[unsafe(no_mangle)]
@@ -96,7 +97,7 @@ pub extern "C" fn kakan_frame_repeat(context: Context) -> Status {
 
 /// Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
 ///
-/// Thread: the caller becomes the render thread. Errors: OUT_OF_MEMORY, DEVICE_LOST.
+/// Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_context_flush(context: Context) -> Status {
     rendering(context, runtime::Context::flush)

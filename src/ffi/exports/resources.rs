@@ -14,8 +14,8 @@ use crate::{
     },
     handle::{Handle, Kind},
     resources::{
-        self, AttributeFormat, Capabilities, Format, IndexFormat, MeshData, Payload, Rows,
-        TextureShape, Topology, VertexLayout, buffer_bytes,
+        self, AttributeFormat, BackendKind, Capabilities, Format, IndexFormat, MeshData, Native,
+        Payload, Rows, TextureShape, Topology, VertexLayout, buffer_bytes,
     },
     runtime::State,
     shader::Source,
@@ -73,16 +73,40 @@ unsafe fn pack(
     rows.pack(args::bytes(pixels, rows.span(), "pixels")?)
 }
 
+fn texture_shape(
+    size: (u32, u32),
+    format: u32,
+    flags: u32,
+    samples: u32,
+    device: &Capabilities,
+) -> Result<TextureShape> {
+    let format = Format::from_abi(format, "format")?;
+    let has = |flag: u32| flags & flag != 0;
+    known_flags(flags, TEXTURE_TARGET | TEXTURE_BOTTOM_UP, "flags")?;
+    let is_target = has(TEXTURE_TARGET) || format == Format::Depth;
+    let shape = TextureShape {
+        size,
+        format,
+        samples: samples.max(1),
+        is_target,
+        is_bottom_up: has(TEXTURE_BOTTOM_UP),
+    };
+    shape.check(device).map(|()| shape)
+}
+
 unsafe fn texture_payload(desc: &TextureDesc, device: &Capabilities) -> Result<Payload> {
-    let format = Format::from_abi(desc.format, "format")?;
-    let is_target =
-        known_flags(desc.flags, TEXTURE_TARGET, "flags")? != 0 || format == Format::Depth;
-    let shape = TextureShape { size: (desc.width, desc.height), format, is_target };
-    shape.check(device)?;
+    args::padding(desc.padding)?;
+    let shape =
+        texture_shape((desc.width, desc.height), desc.format, desc.flags, desc.samples, device)?;
+    ensure!(
+        !shape.format.is_bgra(),
+        Unsupported,
+        "format is BGRA, which is only for a Vulkan image of the host's"
+    );
     if desc.pixels.is_null() && desc.pixels_size == 0 {
         return Ok(Payload::Texture(shape, None));
     }
-    shape.check_has_pixels()?;
+    shape.check_is_writable()?;
     Ok(Payload::Texture(
         shape,
         Some(pack(shape.size, desc.pixels, desc.pixels_size, desc.row_pitch)?),
@@ -92,7 +116,7 @@ unsafe fn texture_payload(desc: &TextureDesc, device: &Capabilities) -> Result<P
 /// Creates a texture.
 ///
 /// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE if
-/// `pixels_size` is too small, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
+/// `pixels_size` is too small, UNSUPPORTED, LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_texture_create(
     context: Context,
@@ -105,6 +129,73 @@ pub unsafe extern "C" fn kakan_texture_create(
         let payload =
             texture_payload(&desc, &context.capabilities).map_err(unborn(Kind::Texture, &label))?;
         out.write(Texture { id: context.create(&label, payload)?.0 });
+        Ok(())
+    })
+}
+
+fn borrowed_payload(desc: &NativeTextureDesc, device: &Capabilities) -> Result<Payload> {
+    args::padding(desc.padding as u64)?;
+    ensure!(
+        device.is_hosts,
+        Unsupported,
+        "the context was created with neither the host's `gl` nor its `vulkan`"
+    );
+    ensure!(desc.native != 0, InvalidValue, "native is 0");
+    let shape = texture_shape((desc.width, desc.height), desc.format, desc.flags, 1, device)?;
+    shape.check_has_pixels()?;
+    if device.backend == BackendKind::Vulkan {
+        // `UNDEFINED` and `PREINITIALIZED`, which no image can be left in.
+        ensure!(
+            ![0, 8].contains(&desc.vulkan_layout),
+            InvalidValue,
+            "vulkan_layout is {}, which keeps no content",
+            desc.vulkan_layout
+        );
+        ensure!(
+            !shape.is_bottom_up,
+            Unsupported,
+            "a Vulkan image cannot be KAKAN_TEXTURE_BOTTOM_UP"
+        );
+    } else {
+        ensure!(
+            !shape.format.is_bgra(),
+            Unsupported,
+            "format is BGRA, but to GL such a texture is RGBA"
+        );
+    }
+    Ok(Payload::Borrowed(shape, Native { handle: desc.native, vulkan_layout: desc.vulkan_layout }))
+}
+
+/// Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
+///
+/// Thread: any. Ownership: the original stays the host's, and must last until the render thread has
+/// come to this one's destroy. Errors: UNSUPPORTED, LIMIT, BUSY; and later, as a failed resource,
+/// INVALID_VALUE if GL has no such 2D texture.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_import(
+    context: Context,
+    desc: *const NativeTextureDesc,
+    texture: *mut Texture,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
+        let label = args::loose_text(desc.debug_label);
+        let payload = borrowed_payload(&desc, &context.capabilities)
+            .map_err(unborn(Kind::Texture, &label))?;
+        out.write(Texture { id: context.create(&label, payload)?.0 });
+        Ok(())
+    })
+}
+
+/// Gives the name under which the host's GL context can sample a colour texture. Its first row is
+/// the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
+///
+/// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture.
+/// Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_get_gl_name(texture: Texture, name: *mut u32) -> Status {
+    on_context(texture.id, &[Kind::Texture], |context| {
+        Out::new(name, "name")?.write(context.gl_texture(Handle(texture.id))?);
         Ok(())
     })
 }

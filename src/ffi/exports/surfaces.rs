@@ -22,7 +22,6 @@ pub(super) unsafe fn surface_shape(
     name: &str,
 ) -> Result<(SurfaceShape, String)> {
     let desc = args::desc(desc, name)?;
-    args::padding(desc.padding)?;
     let window = match desc.window_system {
         WINDOW_NONE => {
             ensure!(
@@ -37,6 +36,21 @@ pub(super) unsafe fn surface_shape(
             ensure!(desc.window != 0, Window, "window is 0");
             Some(Window::X11 { display: desc.display.expose_provenance(), window: desc.window })
         }
+        WINDOW_WAYLAND => {
+            args::non_null(desc.display, "display")?;
+            ensure!(desc.window != 0, Window, "window is 0");
+            Some(Window::Wayland {
+                display: desc.display.expose_provenance(),
+                surface: desc.window as usize,
+            })
+        }
+        WINDOW_GL_FRAMEBUFFER => {
+            let name = desc
+                .window
+                .try_into()
+                .map_err(|_| error!(Window, "window is {}, which is no GL name", desc.window))?;
+            Some(Window::GlFramebuffer(name))
+        }
         other => {
             return Err(error!(
                 UnknownEnum,
@@ -48,6 +62,7 @@ pub(super) unsafe fn surface_shape(
         window,
         size: (desc.width, desc.height),
         vsync: Vsync::from_abi(desc.vsync, "vsync")?,
+        samples: desc.samples.max(1),
     };
     Ok((shape, args::loose_text(desc.debug_label).into_owned()))
 }

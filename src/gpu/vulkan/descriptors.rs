@@ -7,7 +7,7 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 
 use super::{
-    device::{Gpu, MAX_SAMPLERS, Owned},
+    device::{Gpu, Owned},
     failure,
     memory::Use,
 };
@@ -18,6 +18,7 @@ use crate::{
 
 /// The range of the uniform descriptor: the largest block that a program may have.
 pub const BLOCK_BYTES: usize = 16 << 10;
+pub const MAX_SAMPLERS: usize = 16;
 const POOL_SETS: usize = 256;
 const POOL_SAMPLERS: usize = 1024;
 

@@ -1,4 +1,4 @@
-//! Picks a device, and ties the life of each Vulkan object to it.
+//! The logical device, which ties the life of each Vulkan object to it.
 
 use std::{
     ops::Deref,
@@ -12,24 +12,30 @@ use gpu_allocator::{
 };
 
 use super::{
-    failure,
-    instance::{Instance, WindowSurface},
+    failure, handle_of,
+    instance::Instance,
+    physical::{Candidate, capabilities, examine, format_features, sample_counts},
 };
 use crate::{
+    abi::VulkanHostDesc,
     error::{Result, ensure, error},
-    resources::{BackendKind, Capabilities},
+    resources::Capabilities,
 };
 
 const MIB: u64 = 1 << 20;
-pub const MAX_SAMPLERS: usize = 16;
 
-/// The logical device. Dropping it destroys it.
-pub struct Logical(ash::Device);
+/// Dropping it destroys the device, unless that is the host's.
+struct Logical {
+    raw: ash::Device,
+    is_hosts: bool,
+}
 
 impl Drop for Logical {
     fn drop(&mut self) {
-        // SAFETY: every object of the device holds an `Arc` of its `Gpu`, so all of them are gone.
-        unsafe { self.0.destroy_device(None) };
+        if !self.is_hosts {
+            // SAFETY: every object of the device holds an `Arc` of its `Gpu`, so all of them are gone.
+            unsafe { self.raw.destroy_device(None) };
+        }
     }
 }
 
@@ -44,6 +50,7 @@ pub struct Gpu {
     /// `None` if the device cannot show windows.
     pub swapchains: Option<khr::swapchain::Device>,
     pub depth_format: vk::Format,
+    sample_counts: u32,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
 }
@@ -52,72 +59,32 @@ impl Deref for Gpu {
     type Target = ash::Device;
 
     fn deref(&self) -> &ash::Device {
-        &self.logical.0
+        &self.logical.raw
     }
 }
 
-struct Candidate {
-    physical: vk::PhysicalDevice,
-    properties: vk::PhysicalDeviceProperties,
-    family: u32,
-    has_swapchain: bool,
-}
-
-fn name_of(properties: &vk::PhysicalDeviceProperties) -> String {
-    properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn examine(
-    instance: &Instance,
-    physical: vk::PhysicalDevice,
-    window: Option<&WindowSurface>,
-) -> Result<Candidate> {
-    // SAFETY: the device is of this instance.
-    let (properties, families, extensions) = unsafe {
-        (
-            instance.raw.get_physical_device_properties(physical),
-            instance.raw.get_physical_device_queue_family_properties(physical),
-            instance.raw.enumerate_device_extension_properties(physical).unwrap_or_default(),
-        )
-    };
-    let name = name_of(&properties);
-    ensure!(
-        properties.api_version >= vk::API_VERSION_1_1,
-        BackendUnavailable,
-        "{name} has only Vulkan 1.0"
-    );
-    let has_swapchain = instance.has_windows()
-        && extensions.iter().any(|each| each.extension_name_as_c_str() == Ok(khr::swapchain::NAME));
-    let fits = |&family: &u32| {
-        families[family as usize].queue_flags.contains(vk::QueueFlags::GRAPHICS)
-            && window.is_none_or(|window| has_swapchain && window.is_shown_by(physical, family))
-    };
-    let lack = if window.is_some() { "draw to the window" } else { "draw" };
-    let family = (0..families.len() as u32)
-        .find(fits)
-        .ok_or_else(|| error!(BackendUnavailable, "{name} cannot {lack}"))?;
-    Ok(Candidate { physical, properties, family, has_swapchain })
-}
-
-fn choose(instance: &Instance, window: Option<&WindowSurface>) -> Result<Candidate> {
-    use vk::PhysicalDeviceType as Type;
-    const BEST_FIRST: [Type; 4] =
-        [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER];
-    // SAFETY: the instance is alive.
-    let devices = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
-    let mut reasons = vec!["no Vulkan device can be used".to_owned()];
-    let examined = devices.into_iter().map(|physical| examine(instance, physical, window));
-    let usable =
-        examined.filter_map(|each| each.map_err(|reason| reasons.push(reason.to_string())).ok());
-    let best = usable.min_by_key(|each| {
-        BEST_FIRST.iter().take_while(|&&kind| kind != each.properties.device_type).count()
-    });
-    best.ok_or_else(|| error!(BackendUnavailable, "{}", reasons.join("; ")))
-}
-
 impl Gpu {
-    pub fn new(instance: Arc<Instance>, window: Option<&WindowSurface>) -> Result<Arc<Self>> {
-        let Candidate { physical, properties, family, has_swapchain } = choose(&instance, window)?;
+    pub fn adopt(host: &VulkanHostDesc) -> Result<Arc<Self>> {
+        let instance = Instance::adopt(host)?;
+        let candidate = Candidate {
+            family: host.queue_family,
+            ..examine(&instance, handle_of(host.physical_device), None)?
+        };
+        // SAFETY: the host promises that these are its device and its physical device.
+        let (raw, families) = unsafe {
+            let families =
+                instance.raw.get_physical_device_queue_family_properties(candidate.physical);
+            (ash::Device::load(instance.raw.fp_v1_0(), handle_of(host.device)), families)
+        };
+        let draws = families
+            .get(candidate.family as usize)
+            .is_some_and(|each| each.queue_flags.contains(vk::QueueFlags::GRAPHICS));
+        ensure!(draws, InvalidValue, "queue_family is {}, which cannot draw", candidate.family);
+        Self::with(instance, &candidate, Logical { raw, is_hosts: true }, handle_of(host.queue))
+    }
+
+    pub fn new(instance: Arc<Instance>, candidate: &Candidate) -> Result<Arc<Self>> {
+        let Candidate { physical, family, has_swapchain, .. } = *candidate;
         // SAFETY: the device is of this instance.
         let offered = unsafe { instance.raw.get_physical_device_features(physical) };
         let features = vk::PhysicalDeviceFeatures {
@@ -136,11 +103,22 @@ impl Gpu {
             .enabled_extension_names(&extensions[..usize::from(has_swapchain)])
             .enabled_features(&features);
         // SAFETY: the device offers all that `info` asks for.
-        let logical =
-            Logical(unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?);
+        let raw = unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?;
+        // SAFETY: the device was made with this queue.
+        let queue = unsafe { raw.get_device_queue(family, 0) };
+        Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue)
+    }
+
+    fn with(
+        instance: Arc<Instance>,
+        candidate: &Candidate,
+        logical: Logical,
+        queue: vk::Queue,
+    ) -> Result<Arc<Self>> {
+        let Candidate { physical, ref properties, family, has_swapchain } = *candidate;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
-            device: logical.0.clone(),
+            device: logical.raw.clone(),
             physical_device: physical,
             debug_settings: Default::default(),
             buffer_device_address: false,
@@ -157,12 +135,12 @@ impl Gpu {
             [vk::Format::D32_SFLOAT, vk::Format::X8_D24_UNORM_PACK32].into_iter().find(is_drawable);
         Ok(Arc::new(Self {
             allocator: Mutex::new(allocator.map_err(|cause| error!(Driver, "{cause}"))?),
-            // SAFETY: the device was made with this queue.
-            queue: unsafe { logical.0.get_device_queue(family, 0) },
+            queue,
             swapchains: has_swapchain
-                .then(|| khr::swapchain::Device::new(&instance.raw, &logical.0)),
+                .then(|| khr::swapchain::Device::new(&instance.raw, &logical.raw)),
             depth_format: depth_format.unwrap_or(vk::Format::D16_UNORM),
-            capabilities: capabilities(&properties, instance.validates()),
+            capabilities: capabilities(properties, &instance),
+            sample_counts: sample_counts(properties),
             allocated_bytes: AtomicU64::new(0),
             logical,
             instance,
@@ -171,42 +149,14 @@ impl Gpu {
         }))
     }
 
+    /// The least count that the device has, from `samples` up.
+    pub fn sample_count(&self, samples: u32) -> vk::SampleCountFlags {
+        vk::SampleCountFlags::from_raw(samples << (self.sample_counts / samples).trailing_zeros())
+    }
+
     /// Takes charge of an object that was just made from this device.
     pub fn own<T: Destroy>(self: &Arc<Self>, made: VkResult<T>) -> Result<Owned<T>> {
         Ok(Owned { raw: made.map_err(failure)?, gpu: self.clone() })
-    }
-}
-
-pub fn format_features(
-    instance: &Instance,
-    physical: vk::PhysicalDevice,
-    format: vk::Format,
-) -> vk::FormatFeatureFlags {
-    // SAFETY: the device is of this instance.
-    unsafe { instance.raw.get_physical_device_format_properties(physical, format) }
-        .optimal_tiling_features
-}
-
-fn capabilities(properties: &vk::PhysicalDeviceProperties, validation: bool) -> Capabilities {
-    let limits = &properties.limits;
-    let [viewport_width, viewport_height] = limits.max_viewport_dimensions;
-    let sizes = [
-        limits.max_framebuffer_width,
-        limits.max_framebuffer_height,
-        viewport_width,
-        viewport_height,
-    ];
-    Capabilities {
-        backend: BackendKind::Vulkan,
-        device_name: name_of(properties),
-        software: properties.device_type == vk::PhysicalDeviceType::CPU,
-        validation,
-        max_texture_size: sizes
-            .into_iter()
-            .fold(limits.max_image_dimension2_d.min(16_384), u32::min),
-        max_attributes: limits.max_vertex_input_attributes as usize,
-        max_samplers: MAX_SAMPLERS,
-        uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),
     }
 }
 

@@ -86,13 +86,21 @@ impl Vulkan {
             pass.attachments,
             [pass.clear_color.is_some(), pass.clear_depth.is_some()],
         )?;
-        let views = ids.map(|id| id.map(|id| self.images[id.0].view.raw));
+        let [color, depth] = ids.map(|id| id.map(|id| &self.images[id.0]));
+        let views = match color.and_then(|color| color.multisampled.as_deref()) {
+            Some(samples) => [Some(samples), depth, color],
+            None => [color, depth, None],
+        };
+        let views = views.map(|image| image.map(|image| image.view.raw));
         let framebuffer = self.passes.framebuffer(render_pass, views, pass.size)?;
 
         let sampled =
             plan.textures[pass.textures.clone()].iter().map(|&(id, _)| (Some(id), Use::Sample));
         for (id, usage) in sampled.chain(ids.into_iter().zip([Use::Color, Use::Depth])) {
             id.into_iter().for_each(|id| _ = self.barriers.prepare(&mut self.images[id.0], usage));
+        }
+        if let Some(samples) = ids[0].and_then(|id| self.images[id.0].multisampled.as_deref_mut()) {
+            self.barriers.prepare(samples, Use::Color);
         }
         self.barriers.record(&self.gpu, commands);
 
@@ -122,16 +130,12 @@ impl Vulkan {
         let (gpu, commands) = (&*self.gpu, stream.commands);
         let pools = &mut self.flight.slot()?.sets;
         let textures_of = |draw: &Draw| &plan.textures[draw.textures.clone()];
-        let instances_of = |draw: &Draw| match draw.instances {
-            Instances::Frame { first } => (stream.buffer, stream.instances, first),
-            Instances::Buffer(id) => (self.buffers[id.0].buffer.object.raw, 0, 0),
-        };
         let mut last: Option<&Draw> = None;
         for draw in draws {
             let differs =
                 |field: fn(&Draw, &Draw) -> bool| last.is_none_or(|last| field(last, draw));
-            let (textures, (instances, offset, first_instance)) =
-                (textures_of(draw), instances_of(draw));
+            let (textures, Instances { buffer, first: first_instance }) =
+                (textures_of(draw), draw.instances);
             let layout = self.layouts.pipeline_layout(textures.len());
             // SAFETY: the plan is checked, so its objects are alive, its sets fit its pipelines,
             // and its counts and indices stay inside its buffers.
@@ -174,7 +178,9 @@ impl Vulkan {
                         &[],
                     );
                 }
-                if last.is_none_or(|last| instances_of(last).0 != instances) {
+                if differs(|a, b| a.instances.buffer != b.instances.buffer) {
+                    let kept = buffer.map(|id| (self.buffers[id.0].buffer.object.raw, 0));
+                    let (instances, offset) = kept.unwrap_or((stream.buffer, stream.instances));
                     gpu.cmd_bind_vertex_buffers(
                         commands,
                         INSTANCE_BINDING,

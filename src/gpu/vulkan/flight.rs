@@ -12,13 +12,15 @@ use super::{
     failure,
     memory::Buffer,
 };
-use crate::error::Result;
+use crate::error::{Error, Result, error};
 
 pub const SLOTS: usize = 2;
 const STAGING_BLOCK: usize = 1 << 20;
 /// Uploads and retired objects past these bounds are submitted without waiting for a frame.
 const MAX_STAGED: usize = 32 << 20;
-const MAX_RETIRED: usize = 1024;
+const MAX_RETIRED_BYTES: usize = 64 << 20;
+/// What any retired object counts as at least, so that their number is bounded too.
+const LEAST_RETIRED_BYTES: usize = 64 << 10;
 
 pub struct Slot {
     pub commands: vk::CommandBuffer,
@@ -32,6 +34,7 @@ pub struct Slot {
     staging: Option<(Buffer, usize)>,
     staged: usize,
     retired: Vec<Box<dyn Send>>,
+    retired_bytes: usize,
 }
 
 impl Slot {
@@ -55,6 +58,7 @@ impl Slot {
                 staging: None,
                 staged: 0,
                 retired: Vec::new(),
+                retired_bytes: 0,
             })
         }
     }
@@ -69,6 +73,7 @@ impl Slot {
             self.is_submitted = false;
         }
         self.retired.clear();
+        self.retired_bytes = 0;
         Ok(())
     }
 }
@@ -79,13 +84,22 @@ pub struct Flight {
     /// The slot that is recording, or else the one submitted last.
     index: usize,
     is_recording: bool,
+    /// Once a submit has failed, the images are not in the layouts that they remember.
+    lost: Option<Error>,
     pub idle_waits: u64,
 }
 
 impl Flight {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let slots = [Slot::new(gpu)?, Slot::new(gpu)?];
-        Ok(Self { gpu: gpu.clone(), slots, index: 0, is_recording: false, idle_waits: 0 })
+        Ok(Self {
+            gpu: gpu.clone(),
+            slots,
+            index: 0,
+            is_recording: false,
+            lost: None,
+            idle_waits: 0,
+        })
     }
 
     pub fn index(&self) -> usize {
@@ -94,6 +108,7 @@ impl Flight {
 
     /// The slot to record into, begun if need be.
     pub fn slot(&mut self) -> Result<&mut Slot> {
+        self.check()?;
         if !self.is_recording {
             let next = (self.index + 1) % SLOTS;
             let slot = &mut self.slots[next];
@@ -115,13 +130,22 @@ impl Flight {
         Ok(&mut self.slots[self.index])
     }
 
-    /// Copies `bytes` to where the slot's commands can read them, and gives the buffer and offset.
-    pub fn stage(&mut self, bytes: &[u8]) -> Result<(vk::CommandBuffer, vk::Buffer, u64)> {
+    fn check(&self) -> Result<()> {
+        self.lost.clone().map_or(Ok(()), Err)
+    }
+
+    /// Moves on to the next slot if this one holds too much, so that an earlier one lets go.
+    pub fn make_room(&mut self) -> Result<()> {
         let current = &self.slots[self.index];
-        if current.staged > MAX_STAGED || current.retired.len() > MAX_RETIRED {
+        if current.staged > MAX_STAGED || current.retired_bytes > MAX_RETIRED_BYTES {
             self.submit(&[], &[])?;
         }
-        self.slot()?;
+        self.slot().map(drop)
+    }
+
+    /// Copies `bytes` to where the slot's commands can read them, and gives the buffer and offset.
+    pub fn stage(&mut self, bytes: &[u8]) -> Result<(vk::CommandBuffer, vk::Buffer, u64)> {
+        self.make_room()?;
         let slot = &mut self.slots[self.index];
         if slot.staging.as_ref().is_none_or(|(block, used)| used + bytes.len() > block.size) {
             let size = (slot.staged * 2).clamp(STAGING_BLOCK, MAX_STAGED).max(bytes.len());
@@ -144,14 +168,16 @@ impl Flight {
     }
 
     /// Drops `object` once the GPU has finished all the commands recorded so far.
-    pub fn retire(&mut self, object: impl Send + 'static) {
-        self.slots[self.index].retired.push(Box::new(object));
+    pub fn retire(&mut self, object: impl Send + 'static, bytes: usize) {
+        let slot = &mut self.slots[self.index];
+        slot.retired.push(Box::new(object));
+        slot.retired_bytes = slot.retired_bytes.saturating_add(bytes.max(LEAST_RETIRED_BYTES));
     }
 
     /// Submits what was recorded. Its transfers wait for `waits`.
     pub fn submit(&mut self, waits: &[vk::Semaphore], signals: &[vk::Semaphore]) -> Result<()> {
         if !std::mem::take(&mut self.is_recording) {
-            return Ok(());
+            return self.check();
         }
         let slot = &mut self.slots[self.index];
         let stages =
@@ -169,7 +195,9 @@ impl Flight {
                 .and_then(|()| self.gpu.queue_submit(self.gpu.queue, &[info], slot.fence.raw))
         };
         slot.is_submitted = submitted.is_ok();
-        submitted.map_err(failure)
+        self.lost =
+            submitted.err().map(|cause| error!(DeviceLost, "a submit failed with {cause:?}"));
+        self.check()
     }
 
     /// Submits, and frees what is retired in each slot that the GPU has finished. It never waits.

@@ -7,9 +7,11 @@ use std::{
 
 use ash::{ext, khr, vk};
 
-use super::failure;
+use super::{failure, handle_of};
 use crate::{
+    abi::VulkanHostDesc,
     error::{Log, Notice, Result, ensure, error},
+    gpu::Options,
     os::window::Window,
 };
 
@@ -18,6 +20,7 @@ const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 pub struct Instance {
     pub raw: ash::Instance,
     pub surfaces: khr::surface::Instance,
+    pub is_hosts: bool,
     entry: ash::Entry,
     extensions: Vec<&'static CStr>,
     /// With the log that its callback points to.
@@ -40,12 +43,39 @@ unsafe extern "system" fn on_message(
     vk::FALSE
 }
 
+fn load() -> Result<ash::Entry> {
+    // SAFETY: this is the system's Vulkan loader, which stays loaded while the entry lives.
+    let entry = unsafe { ash::Entry::load() };
+    entry.map_err(|cause| error!(BackendUnavailable, "the Vulkan loader is missing: {cause}"))
+}
+
 impl Instance {
-    pub fn new(debug: bool, log: &Log) -> Result<Arc<Self>> {
-        // SAFETY: this is the system's Vulkan loader, which stays loaded while `entry` lives.
-        let entry = unsafe { ash::Entry::load() };
-        let entry = entry
-            .map_err(|cause| error!(BackendUnavailable, "the Vulkan loader is missing: {cause}"))?;
+    pub fn adopt(host: &VulkanHostDesc) -> Result<Arc<Self>> {
+        // SAFETY: the host promises that these are its loader's function and its instance.
+        unsafe {
+            let function: Option<vk::PFN_vkGetInstanceProcAddr> =
+                std::mem::transmute(host.get_instance_proc_addr);
+            let entry = match function {
+                Some(get_instance_proc_addr) => {
+                    ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
+                }
+                None => load()?,
+            };
+            let raw = ash::Instance::load(entry.static_fn(), handle_of(host.instance));
+            let surfaces = khr::surface::Instance::new(&entry, &raw);
+            Ok(Arc::new(Self {
+                raw,
+                surfaces,
+                is_hosts: true,
+                entry,
+                extensions: Vec::new(),
+                messenger: None,
+            }))
+        }
+    }
+
+    pub fn new(&Options { debug, window, .. }: &Options, log: &Log) -> Result<Arc<Self>> {
+        let entry = load()?;
         // SAFETY: the queries take no pointers of ours.
         let (version, layers, offered) = unsafe {
             (
@@ -76,6 +106,12 @@ impl Instance {
             )));
         }
         let mut extensions = vec![khr::surface::NAME, khr::xlib_surface::NAME];
+        // Given this one, Mesa looks for a compositor, and complains on stderr if there is none.
+        if matches!(window, Some(Window::Wayland { .. }))
+            || std::env::var_os("WAYLAND_DISPLAY").is_some()
+        {
+            extensions.push(khr::wayland_surface::NAME);
+        }
         extensions
             .retain(|name| offered.iter().any(|each| each.extension_name_as_c_str() == Ok(name)));
         if validate {
@@ -101,7 +137,8 @@ impl Instance {
             error!(BackendUnavailable, "no Vulkan driver could be started: {cause:?}")
         })?;
         let surfaces = khr::surface::Instance::new(&entry, &raw);
-        let mut instance = Self { raw, surfaces, entry, extensions, messenger: None };
+        let mut instance =
+            Self { raw, surfaces, is_hosts: false, entry, extensions, messenger: None };
         if validate {
             instance.listen(Box::new(log.clone()))?;
         }
@@ -150,6 +187,20 @@ impl Instance {
                         .create_xlib_surface(&info, None)
                 }
             }
+            Window::Wayland { display, surface } => {
+                require(khr::wayland_surface::NAME)?;
+                let info = vk::WaylandSurfaceCreateInfoKHR::default()
+                    .display(display as *mut _)
+                    .surface(surface as *mut _);
+                // SAFETY: as for X11.
+                unsafe {
+                    khr::wayland_surface::Instance::new(&self.entry, &self.raw)
+                        .create_wayland_surface(&info, None)
+                }
+            }
+            Window::GlFramebuffer(_) => {
+                return Err(error!(Window, "Vulkan cannot draw to a GL framebuffer"));
+            }
         };
         Ok(WindowSurface { raw: raw.map_err(failure)?, instance: self.clone() })
     }
@@ -162,7 +213,9 @@ impl Drop for Instance {
             if let Some((utils, messenger, _)) = &self.messenger {
                 utils.destroy_debug_utils_messenger(*messenger, None);
             }
-            self.raw.destroy_instance(None);
+            if !self.is_hosts {
+                self.raw.destroy_instance(None);
+            }
         }
     }
 }

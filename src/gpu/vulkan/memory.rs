@@ -99,6 +99,8 @@ pub enum Use {
     /// A swapchain image whose semaphore the transfer stage waits for.
     Acquired,
     Present,
+    /// Whatever the host does with its own image, between kakan's submits.
+    Host(vk::ImageLayout),
 }
 
 impl Use {
@@ -110,6 +112,9 @@ impl Use {
         use vk::{AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stage};
         match self {
             Self::Nothing => (Layout::UNDEFINED, Stage::TOP_OF_PIPE, Access::NONE),
+            Self::Host(layout) => {
+                (layout, Stage::ALL_COMMANDS, Access::MEMORY_READ | Access::MEMORY_WRITE)
+            }
             Self::Acquired => (Layout::UNDEFINED, Stage::TRANSFER, Access::NONE),
             Self::Present => (Layout::PRESENT_SRC_KHR, Stage::BOTTOM_OF_PIPE, Access::NONE),
             Self::CopyFrom => {
@@ -139,6 +144,8 @@ pub fn vk_format(gpu: &Gpu, format: Format) -> vk::Format {
     match format {
         Format::Rgba8 => vk::Format::R8G8B8A8_UNORM,
         Format::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
+        Format::Bgra8 => vk::Format::B8G8R8A8_UNORM,
+        Format::Bgra8Srgb => vk::Format::B8G8R8A8_SRGB,
         Format::Depth => gpu.depth_format,
     }
 }
@@ -161,32 +168,48 @@ pub fn extent((width, height): (u32, u32)) -> vk::Extent3D {
 
 pub struct Image {
     pub view: Owned<vk::ImageView>,
-    pub object: Owned<vk::Image>,
+    pub raw: vk::Image,
     pub shape: TextureShape,
+    /// What passes draw into, for a colour image of several samples. This one is their average.
+    pub multisampled: Option<Box<Image>>,
     /// Its latest use in the order of recording, which on one queue is the order of execution.
     last_use: Use,
-    _memory: Memory,
+    /// `None` if the image is the host's.
+    storage: Option<(Owned<vk::Image>, Memory)>,
 }
 
 impl Image {
     pub fn new(gpu: &Arc<Gpu>, shape: TextureShape) -> Result<Self> {
         use vk::ImageUsageFlags as Usage;
-        let usage = match (shape.format, shape.is_target) {
-            (Format::Depth, _) => Usage::DEPTH_STENCIL_ATTACHMENT,
-            (_, true) => Usage::SAMPLED | Usage::TRANSFER_SRC | Usage::COLOR_ATTACHMENT,
-            (_, false) => Usage::SAMPLED | Usage::TRANSFER_SRC,
-        };
+        if shape.format == Format::Depth {
+            return Self::allocate(gpu, shape, shape.samples, Usage::DEPTH_STENCIL_ATTACHMENT);
+        }
+        let drawn = if shape.is_target { Usage::COLOR_ATTACHMENT } else { Usage::empty() };
+        let mut image =
+            Self::allocate(gpu, shape, 1, Usage::SAMPLED | Usage::TRANSFER_SRC | drawn)?;
+        if shape.samples > 1 {
+            image.multisampled = Some(Box::new(Self::allocate(gpu, shape, shape.samples, drawn)?));
+        }
+        Ok(image)
+    }
+
+    fn allocate(
+        gpu: &Arc<Gpu>,
+        shape: TextureShape,
+        samples: u32,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<Self> {
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
             .format(vk_format(gpu, shape.format))
             .extent(extent(shape.size))
             .mip_levels(1)
             .array_layers(1)
-            .samples(vk::SampleCountFlags::TYPE_1)
-            .usage(usage | Usage::TRANSFER_DST);
+            .samples(gpu.sample_count(samples))
+            .usage(usage | vk::ImageUsageFlags::TRANSFER_DST);
         // SAFETY: the size is within the device's limit, every device has these formats for these
         // uses, and the memory is what the image requires.
-        unsafe {
+        let (object, memory) = unsafe {
             let object = gpu.own(gpu.create_image(&info, None))?;
             let memory = Memory::new(
                 gpu,
@@ -194,20 +217,35 @@ impl Image {
                 MemoryLocation::GpuOnly,
                 false,
             )?;
-            gpu.bind_image_memory(
-                object.raw,
-                memory.allocation.memory(),
-                memory.allocation.offset(),
-            )
-            .map_err(failure)?;
-            let view = vk::ImageViewCreateInfo::default()
-                .image(object.raw)
-                .view_type(vk::ImageViewType::TYPE_2D)
-                .format(info.format)
-                .subresource_range(whole_image(shape.format == Format::Depth));
-            let view = gpu.own(gpu.create_image_view(&view, None))?;
-            Ok(Self { view, object, shape, last_use: Use::Nothing, _memory: memory })
-        }
+            let Memory { allocation, .. } = &memory;
+            gpu.bind_image_memory(object.raw, allocation.memory(), allocation.offset())
+                .map_err(failure)?;
+            (object, memory)
+        };
+        let image = Self::around(gpu, object.raw, shape, Use::Nothing)?;
+        Ok(Self { storage: Some((object, memory)), ..image })
+    }
+
+    /// Gives a view to an image that has its memory already.
+    pub fn around(
+        gpu: &Arc<Gpu>,
+        raw: vk::Image,
+        shape: TextureShape,
+        last_use: Use,
+    ) -> Result<Self> {
+        let info = vk::ImageViewCreateInfo::default()
+            .image(raw)
+            .view_type(vk::ImageViewType::TYPE_2D)
+            .format(vk_format(gpu, shape.format))
+            .subresource_range(whole_image(shape.format == Format::Depth));
+        // SAFETY: the image is of this device and this format; for the host's, by its promise.
+        let view = gpu.own(unsafe { gpu.create_image_view(&info, None) })?;
+        Ok(Self { view, raw, shape, multisampled: None, last_use, storage: None })
+    }
+
+    pub fn bytes(&self) -> usize {
+        let own = self.storage.as_ref().map_or(0, |(_, memory)| memory.allocation.size() as usize);
+        own + self.multisampled.as_deref().map_or(0, Self::bytes)
     }
 }
 
@@ -221,8 +259,8 @@ pub struct Barriers {
 impl Barriers {
     pub fn prepare(&mut self, image: &mut Image, next: Use) -> &mut Self {
         let last = std::mem::replace(&mut image.last_use, next);
-        if last != next || !matches!(next, Use::Sample | Use::CopyFrom) {
-            self.add(image.object.raw, image.shape.format == Format::Depth, last, next);
+        if last != next || !matches!(next, Use::Sample | Use::CopyFrom | Use::Host(_)) {
+            self.add(image.raw, image.shape.format == Format::Depth, last, next);
         }
         self
     }

@@ -11,11 +11,15 @@ mod flight;
 mod instance;
 mod memory;
 mod passes;
+mod physical;
 mod pipeline;
 mod swapchain;
 mod transfer;
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    ffi::c_void,
+    sync::{Arc, atomic::Ordering},
+};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -27,16 +31,16 @@ use self::{
     device::{Gpu, Owned},
     flight::Flight,
     instance::Instance,
-    memory::{Barriers, Buffer, Image},
+    memory::{Barriers, Buffer, Image, Use},
     passes::Passes,
     pipeline::Program,
     swapchain::Presenter,
     transfer::{BufferWrites, DeviceBuffer},
 };
-use super::{Backend, Counters, Options, Picture};
+use super::{Backend, Counters, Host, Options, Picture};
 use crate::{
     abi::Rect,
-    error::{Code, Error, Result},
+    error::{Code, Error, Log, Result},
     frame::{FillInstances, Plan},
     resources::*,
     shader::{Interface, Source, Variant, compile_spirv},
@@ -56,6 +60,10 @@ fn failure(result: vk::Result) -> Error {
     Error::new(code, format!("Vulkan answered {result:?}"))
 }
 
+fn handle_of<H: vk::Handle>(pointer: *mut c_void) -> H {
+    H::from_raw(pointer as u64)
+}
+
 struct Surface {
     /// The colour and the depth, unless the size is zero.
     images: Option<[TextureId; 2]>,
@@ -68,6 +76,8 @@ pub struct Vulkan {
     passes: Passes,
     buffers: Slab<DeviceBuffer>,
     images: Slab<Image>,
+    /// The host's images, each with the layout that the host keeps it in.
+    borrowed: Vec<(TextureId, vk::ImageLayout)>,
     pipelines: Slab<Owned<vk::Pipeline>>,
     programs: Slab<Program>,
     pipeline_cache: Owned<vk::PipelineCache>,
@@ -79,10 +89,15 @@ pub struct Vulkan {
 }
 
 impl Vulkan {
-    pub fn new(options: &Options) -> Result<Self> {
-        let instance = Instance::new(options.debug, &options.log)?;
-        let window = options.window.map(|window| instance.open_window(window)).transpose()?;
-        let gpu = Gpu::new(instance, window.as_ref())?;
+    pub fn new(options: &Options, log: &Log) -> Result<Self> {
+        let gpu = if let Some(Host::Vulkan(host)) = &options.host {
+            Gpu::adopt(host)?
+        } else {
+            let instance = Instance::new(options, log)?;
+            let window = options.window.map(|window| instance.open_window(window)).transpose()?;
+            let candidate = physical::choose(&instance, window.as_ref(), options)?;
+            Gpu::new(instance, &candidate)?
+        };
         // SAFETY: the cache starts empty.
         let pipeline_cache = unsafe { gpu.create_pipeline_cache(&Default::default(), None) };
         Ok(Self {
@@ -91,6 +106,7 @@ impl Vulkan {
             passes: Passes::new(&gpu),
             buffers: Slab::new(),
             images: Slab::new(),
+            borrowed: Vec::new(),
             pipelines: Slab::new(),
             programs: Slab::new(),
             pipeline_cache: gpu.own(pipeline_cache)?,
@@ -100,19 +116,6 @@ impl Vulkan {
             uploaded_bytes: 0,
             gpu,
         })
-    }
-
-    fn create_back_buffer(&mut self, shape: &SurfaceShape) -> Result<Option<[TextureId; 2]>> {
-        if shape.is_empty() {
-            return Ok(None);
-        }
-        let color = TextureShape { size: shape.size, format: Format::Rgba8, is_target: true };
-        let depth = TextureShape { format: Format::Depth, ..color };
-        let color = self.create_texture(color, None)?;
-        let depth = self
-            .create_texture(depth, None)
-            .inspect_err(|_| self.destroy(Object::Texture(color)))?;
-        Ok(Some([color, depth]))
     }
 
     fn destroy_back_buffer(&mut self, images: Option<[TextureId; 2]>) {
@@ -137,6 +140,8 @@ impl Vulkan {
                 other => outcome = outcome.and(other.map(drop)),
             }
         }
+        let commands = self.flight.slot()?.commands;
+        self.return_images(commands);
         self.flight.submit(&waits, &signals)?;
         for id in surfaces {
             outcome = outcome
@@ -185,12 +190,24 @@ impl Device for Vulkan {
     }
 
     fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
+        self.flight.make_room()?;
         let id = TextureId(self.images.insert(Image::new(&self.gpu, shape)?));
         let filled = match pixels {
             Some(pixels) => self.upload_image(id, whole(shape.size), pixels),
             None => self.clear_image(id),
         };
         filled.inspect_err(|_| self.destroy(Object::Texture(id)))?;
+        Ok(id)
+    }
+
+    fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId> {
+        let (raw, layout) = (
+            vk::Handle::from_raw(native.handle),
+            vk::ImageLayout::from_raw(native.vulkan_layout as i32),
+        );
+        let id =
+            TextureId(self.images.insert(Image::around(&self.gpu, raw, shape, Use::Host(layout))?));
+        self.borrowed.push((id, layout));
         Ok(id)
     }
 
@@ -215,19 +232,18 @@ impl Device for Vulkan {
     fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
         let mut presenter = None;
         if let Some(window) = shape.window {
-            let window = self.gpu.instance.open_window(window)?;
             presenter
                 .insert(Presenter::new(&self.gpu, window, shape.vsync)?)
                 .rebuild(shape.size, &mut self.flight)?;
         }
-        let images = self.create_back_buffer(shape)?;
+        let images = create_back_buffer(self, shape)?;
         Ok(SurfaceId(self.surfaces.insert(Surface { images, presenter })))
     }
 
     fn configure_surface(&mut self, id: SurfaceId, shape: &SurfaceShape) -> Result<()> {
         let old = self.surfaces[id.0].images;
         if old.map(|[color, _]| self.images[color.0].shape.size) != Some(shape.size) {
-            self.surfaces[id.0].images = self.create_back_buffer(shape)?;
+            self.surfaces[id.0].images = create_back_buffer(self, shape)?;
             self.destroy_back_buffer(old);
         }
         if let Some(presenter) = &mut self.surfaces[id.0].presenter {
@@ -238,15 +254,25 @@ impl Device for Vulkan {
 
     fn destroy(&mut self, object: Object) {
         match object {
-            Object::Buffer(id) => self.flight.retire(self.buffers.remove(id.0)),
-            Object::Pipeline(id) => self.flight.retire(self.pipelines.remove(id.0)),
+            Object::Buffer(id) => {
+                let DeviceBuffer { buffer, .. } = self.buffers.remove(id.0);
+                let bytes = buffer.size;
+                self.flight.retire(buffer, bytes);
+            }
+            Object::Pipeline(id) => self.flight.retire(self.pipelines.remove(id.0), 0),
             Object::Program(id) => drop(self.programs.remove(id.0)),
             Object::Texture(id) => {
                 let image = self.images.remove(id.0);
                 if image.shape.is_target {
                     self.passes.forget(image.view.raw, &mut self.flight);
                 }
-                self.flight.retire(image);
+                if let Some(at) = self.borrowed.iter().position(|each| each.0 == id) {
+                    // An edit that is still recording must run while the host has the image.
+                    self.borrowed.swap_remove(at);
+                    _ = self.flight.submit(&[], &[]);
+                }
+                let bytes = image.bytes();
+                self.flight.retire(image, bytes);
             }
             Object::Surface(id) => {
                 let Surface { images, presenter } = self.surfaces.remove(id.0);

@@ -19,7 +19,7 @@ pub struct Passes {
     gpu: Arc<Gpu>,
     /// Also by whether the colour and the depth are cleared.
     render_passes: FxHashMap<(Attachments, [bool; 2]), Owned<vk::RenderPass>>,
-    framebuffers: FxHashMap<[Option<vk::ImageView>; 2], Owned<vk::Framebuffer>>,
+    framebuffers: FxHashMap<[Option<vk::ImageView>; 3], Owned<vk::Framebuffer>>,
 }
 
 impl Passes {
@@ -40,16 +40,12 @@ impl Passes {
             return Ok(known.raw);
         }
         let mut descriptions = Vec::new();
-        let mut attach = |format: Format, usage: Use, clear: bool| {
+        let mut attach = |format: Format, usage: Use, samples: u32, load: vk::AttachmentLoadOp| {
             descriptions.push(
                 vk::AttachmentDescription::default()
                     .format(vk_format(&self.gpu, format))
-                    .samples(vk::SampleCountFlags::TYPE_1)
-                    .load_op(if clear {
-                        vk::AttachmentLoadOp::CLEAR
-                    } else {
-                        vk::AttachmentLoadOp::LOAD
-                    })
+                    .samples(self.gpu.sample_count(samples))
+                    .load_op(load)
                     .store_op(vk::AttachmentStoreOp::STORE)
                     .stencil_load_op(vk::AttachmentLoadOp::DONT_CARE)
                     .stencil_store_op(vk::AttachmentStoreOp::DONT_CARE)
@@ -61,9 +57,19 @@ impl Passes {
                 layout: usage.layout(),
             }
         };
-        let color = attachments.color.map(|format| attach(format, Use::Color, clears[0]));
-        let depth = attachments.has_depth.then(|| attach(Format::Depth, Use::Depth, clears[1]));
+        let Attachments { color: format, has_depth, samples } = attachments;
+        let loads = clears.map(|clear| {
+            if clear { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD }
+        });
+        let color = format.map(|format| attach(format, Use::Color, samples, loads[0]));
+        let depth = has_depth.then(|| attach(Format::Depth, Use::Depth, samples, loads[1]));
+        let average = format
+            .filter(|_| samples > 1)
+            .map(|format| attach(format, Use::Color, 1, vk::AttachmentLoadOp::DONT_CARE));
         let mut subpass = vk::SubpassDescription::default().color_attachments(color.as_slice());
+        if average.is_some() {
+            subpass = subpass.resolve_attachments(average.as_slice());
+        }
         if let Some(depth) = &depth {
             subpass = subpass.depth_stencil_attachment(depth);
         }
@@ -75,11 +81,11 @@ impl Passes {
         Ok(self.render_passes.entry((attachments, clears)).or_insert(made).raw)
     }
 
-    /// `views` are the colour and the depth.
+    /// `views` are the colour, the depth, and the average of a colour of several samples.
     pub fn framebuffer(
         &mut self,
         render_pass: vk::RenderPass,
-        views: [Option<vk::ImageView>; 2],
+        views: [Option<vk::ImageView>; 3],
         size: (u32, u32),
     ) -> Result<vk::Framebuffer> {
         if let Some(known) = self.framebuffers.get(&views) {
@@ -99,6 +105,6 @@ impl Passes {
 
     pub fn forget(&mut self, view: vk::ImageView, flight: &mut Flight) {
         let using = self.framebuffers.extract_if(|views, _| views.contains(&Some(view)));
-        using.for_each(|(_, framebuffer)| flight.retire(framebuffer));
+        using.for_each(|(_, framebuffer)| flight.retire(framebuffer, 0));
     }
 }

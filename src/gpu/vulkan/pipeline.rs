@@ -149,7 +149,7 @@ impl Vulkan {
         let viewport =
             vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
-            .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+            .rasterization_samples(self.gpu.sample_count(state.attachments.samples));
         let blends = state.attachments.color.map(|_| blend(state));
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(blends.as_slice());
         let dynamic = vk::PipelineDynamicStateCreateInfo::default()

@@ -9,14 +9,16 @@ use std::sync::Arc;
 use ash::{khr, vk};
 
 use super::{
-    device::{Gpu, Owned, format_features},
+    device::{Gpu, Owned},
     failure,
     flight::{Flight, SLOTS},
     instance::WindowSurface,
     memory::{Barriers, COLOR_LAYER, Image, Use},
+    physical::format_features,
 };
 use crate::{
     error::{Result, ensure, error},
+    os::{wayland::FrameClock, window::Window},
     resources::Vsync,
 };
 
@@ -36,6 +38,8 @@ struct Swapchain {
 /// The fields are dropped in this order.
 pub struct Presenter {
     swapchain: Option<Swapchain>,
+    /// On Wayland, this keeps to the display's pace instead of the driver.
+    clock: Option<FrameClock>,
     window: WindowSurface,
     gpu: Arc<Gpu>,
     functions: khr::swapchain::Device,
@@ -46,7 +50,8 @@ pub struct Presenter {
 }
 
 impl Presenter {
-    pub fn new(gpu: &Arc<Gpu>, window: WindowSurface, vsync: Vsync) -> Result<Self> {
+    pub fn new(gpu: &Arc<Gpu>, window: Window, vsync: Vsync) -> Result<Self> {
+        let (clock, window) = (FrameClock::of(window)?, gpu.instance.open_window(window)?);
         let functions =
             gpu.swapchains.clone().filter(|_| window.is_shown_by(gpu.physical, gpu.family));
         let functions = functions.ok_or_else(|| {
@@ -54,6 +59,7 @@ impl Presenter {
         })?;
         Ok(Self {
             swapchain: None,
+            clock,
             window,
             gpu: gpu.clone(),
             functions,
@@ -138,7 +144,9 @@ impl Presenter {
             // The lowest bit, which is `OPAQUE` wherever that is offered.
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(alphas & alphas.wrapping_neg()))
             .present_mode(
-                unpaced.filter(|_| self.vsync == Vsync::Off).unwrap_or(vk::PresentModeKHR::FIFO),
+                unpaced
+                    .filter(|_| self.vsync == Vsync::Off || self.clock.is_some())
+                    .unwrap_or(vk::PresentModeKHR::FIFO),
             )
             .clipped(true)
             .old_swapchain(old.as_ref().map_or(vk::SwapchainKHR::null(), |old| old.object.raw));
@@ -220,7 +228,7 @@ impl Presenter {
         unsafe {
             self.gpu.cmd_blit_image(
                 commands,
-                back.object.raw,
+                back.raw,
                 Use::CopyFrom.layout(),
                 *image,
                 Use::CopyTo.layout(),
@@ -243,6 +251,9 @@ impl Presenter {
             .wait_semaphores(&waits)
             .swapchains(&swapchains)
             .image_indices(&indices);
+        if let (Some(clock), Vsync::On) = (&mut self.clock, self.vsync) {
+            clock.wait_for_turn();
+        }
         // SAFETY: the image is acquired, and the submit that signals its semaphore is queued.
         match unsafe { self.functions.queue_present(self.gpu.queue, &info) } {
             Ok(false) => {}

@@ -96,43 +96,54 @@ impl Vulkan {
             self.gpu.cmd_copy_buffer_to_image(
                 commands,
                 staging,
-                image.object.raw,
+                image.raw,
                 Use::CopyTo.layout(),
                 &[region(area, offset)],
             )
         };
+        self.return_images(commands);
         self.uploaded_bytes += pixels.len() as u64;
         Ok(())
     }
 
     pub(super) fn clear_image(&mut self, id: TextureId) -> Result<()> {
         let commands = self.flight.slot()?.commands;
-        let image = &mut self.images[id.0];
-        self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
-        let (raw, layout, is_depth) =
-            (image.object.raw, Use::CopyTo.layout(), image.shape.format == Format::Depth);
-        // SAFETY: the image is in that layout, and is cleared as what it is.
-        unsafe {
-            if is_depth {
-                let far = vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 };
-                self.gpu.cmd_clear_depth_stencil_image(
-                    commands,
-                    raw,
-                    layout,
-                    &far,
-                    &[whole_image(true)],
-                );
-            } else {
-                self.gpu.cmd_clear_color_image(
-                    commands,
-                    raw,
-                    layout,
-                    &Default::default(),
-                    &[whole_image(false)],
-                );
+        let mut next = Some(&mut self.images[id.0]);
+        while let Some(image) = next {
+            self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
+            let (raw, layout) = (image.raw, Use::CopyTo.layout());
+            // SAFETY: the image is in that layout, and is cleared as what it is.
+            unsafe {
+                if image.shape.format == Format::Depth {
+                    let far = vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 };
+                    self.gpu.cmd_clear_depth_stencil_image(
+                        commands,
+                        raw,
+                        layout,
+                        &far,
+                        &[whole_image(true)],
+                    );
+                } else {
+                    self.gpu.cmd_clear_color_image(
+                        commands,
+                        raw,
+                        layout,
+                        &Default::default(),
+                        &[whole_image(false)],
+                    );
+                }
             }
+            next = image.multisampled.as_deref_mut();
         }
         Ok(())
+    }
+
+    /// Puts each of the host's images back in its layout. It follows all commands that use one.
+    pub(super) fn return_images(&mut self, commands: vk::CommandBuffer) {
+        for &(id, layout) in &self.borrowed {
+            self.barriers.prepare(&mut self.images[id.0], Use::Host(layout));
+        }
+        self.barriers.record(&self.gpu, commands);
     }
 
     pub(super) fn copy_image(
@@ -152,9 +163,9 @@ impl Vulkan {
         unsafe {
             self.gpu.cmd_copy_image(
                 commands,
-                from.object.raw,
+                from.raw,
                 Use::CopyFrom.layout(),
-                to.object.raw,
+                to.raw,
                 Use::CopyTo.layout(),
                 &[copy],
             )
@@ -176,16 +187,20 @@ impl Vulkan {
         unsafe {
             self.gpu.cmd_copy_image_to_buffer(
                 commands,
-                image.object.raw,
+                image.raw,
                 Use::CopyFrom.layout(),
                 buffer.object.raw,
                 &regions,
             )
         };
+        self.return_images(commands);
         memory_barrier(&self.gpu, commands, WRITE, (Stage::HOST, Access::HOST_READ));
         self.flight.submit(&[], &[])?;
         self.flight.wait_idle()?;
         pixels.copy_from_slice(buffer.mapped());
+        if self.images[id.0].shape.format.is_bgra() {
+            pixels.chunks_exact_mut(4).for_each(|pixel| pixel.swap(0, 2));
+        }
         self.flight.flush()
     }
 }

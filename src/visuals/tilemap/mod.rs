@@ -26,7 +26,7 @@ static SHADER: BuiltIn = BuiltIn {
 };
 
 /// A view that no frame has used for this long gives up its buffers.
-const IDLE_FRAMES: u64 = 120;
+pub const IDLE_FRAMES: u64 = 120;
 /// The patterns in the shaders repeat after this many tiles, which keeps their numbers small.
 const PATTERN_PERIOD: i32 = 256;
 
@@ -51,37 +51,54 @@ impl Tilemap {
         origin: (i32, i32),
     ) -> Result<Self> {
         let blocks = Geometry::new(device, &meshes::block()?)?;
-        let sand = match meshes::sand(style.sand_subdivisions)
-            .and_then(|data| Geometry::new(device, &data))
-        {
-            Ok(sand) => sand,
+        match Self::sand(device, &style) {
+            Ok(sand) => Ok(Self {
+                uniforms: Self::uniforms(&style, origin),
+                grid,
+                style,
+                geometry: [blocks, sand],
+                packs: Vec::new(),
+                prepared: 0,
+                visible: Vec::new(),
+            }),
             Err(error) => {
                 blocks.destroy(device);
-                return Err(error);
+                Err(error)
             }
-        };
+        }
+    }
+
+    fn sand(device: &mut dyn Device, style: &Style) -> Result<Geometry> {
+        Geometry::new(device, &meshes::sand(style.sand_subdivisions)?)
+    }
+
+    fn uniforms(style: &Style, origin: (i32, i32)) -> [(&'static str, [f32; 4]); 4] {
         let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
-        let uniforms = [
+        [
             ("u_tile_tint", [1.0; 4]),
             ("u_tile_shape", [style.block_height, style.dune_height, x, y]),
             ("u_tile_side", style.side_color.extend(1.0).into()),
             ("u_tile_sun", style.sun.extend(0.0).into()),
-        ];
-        Ok(Self {
-            grid,
-            style,
-            geometry: [blocks, sand],
-            packs: Vec::new(),
-            prepared: 0,
-            visible: Vec::new(),
-            uniforms,
-        })
+        ]
     }
 
+    /// Frees the instances of views that no frame has used for a while.
+    pub fn sweep(&mut self, device: &mut dyn Device, frame: u64) {
+        let idle = self.packs.extract_if(.., |pack| pack.last_frame + IDLE_FRAMES < frame);
+        idle.for_each(|pack| pack.destroy(device));
+    }
+
+    /// The tiles always change, even if a new mesh for the sand cannot be made.
     pub fn apply(&mut self, device: &mut dyn Device, changes: Changes) -> Result<()> {
         match changes {
             Changes::Everything { grid, style, origin } => {
-                std::mem::replace(self, Self::new(device, grid, style, origin)?).destroy(device);
+                self.packs.drain(..).for_each(|pack| pack.destroy(device));
+                (self.grid, self.uniforms) = (grid, Self::uniforms(&style, origin));
+                let old = std::mem::replace(&mut self.style, style);
+                if old.sand_subdivisions != self.style.sand_subdivisions {
+                    let sand = Self::sand(device, &self.style)?;
+                    std::mem::replace(&mut self.geometry[1], sand).destroy(device);
+                }
             }
             Changes::Tiles { chunks, tiles } => {
                 for (index, chunk) in chunks {
@@ -110,15 +127,11 @@ impl Visual for Tilemap {
             self.style.block_height,
             &mut self.visible,
         );
-        let is_idle = |pack: &mut Pack| {
-            pack.last_frame + IDLE_FRAMES < view.frame && !pack.holds(&self.visible)
-        };
-        self.packs.extract_if(.., is_idle).for_each(|pack| pack.destroy(device));
-
         let packed = self.packs.iter().position(|pack| pack.holds(&self.visible));
         // Jobs come in the same order each frame, so the first pack that this frame has not used
         // yet is most likely this camera's own from the last.
-        let spare = || self.packs.iter().position(|pack| pack.last_frame != view.frame);
+        let spare =
+            || self.packs.iter().position(|pack| pack.last_frame != view.frame || !pack.is_filled);
         self.prepared = packed.or_else(spare).unwrap_or_else(|| {
             self.packs.push(Pack::default());
             self.packs.len() - 1

@@ -27,7 +27,7 @@ struct Layer {
 #[derive(Default)]
 pub struct Pack {
     pub last_frame: u64,
-    is_filled: bool,
+    pub is_filled: bool,
     chunks: Vec<u32>,
     /// For each tile of `chunks`: its place in its layer × 2 + the layer, or `NOWHERE`.
     slots: Vec<u32>,

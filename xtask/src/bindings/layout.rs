@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::model::{Api, c_name};
+use super::model::{Api, Field, Type, c_name};
 
 /// Each fact's name, and the expression for it in Rust, C and Pascal.
 fn facts(api: &Api) -> Vec<(String, [String; 3])> {
@@ -19,21 +19,28 @@ fn facts(api: &Api) -> Vec<(String, [String; 3])> {
             [rust, format!("sizeof({})", c_name(name)), format!("SizeOf(TKakan{name})")],
         )
     };
-    let offset = |name: &str, field: &str, rust: String| {
+    let offset = |name: &str, field: &str, is_function: bool, rust: String| {
         let (c, pascal) = (
             format!("offsetof({}, {field})", c_name(name)),
             format!("PtrUInt(@@PKakan{name}(nil)^.{field})"),
         );
         (
             format!("{name}.{field}"),
-            [rust, c, if name == "Api" { pascal } else { pascal.replace("@@", "@") }],
+            [rust, c, if is_function { pascal } else { pascal.replace("@@", "@") }],
         )
     };
     for record in &api.structs {
         let name = &record.name;
         facts.push(size(name, format!("size_of::<abi::{name}>()")));
-        for field in record.fields.iter().map(|field| &field.name) {
-            facts.push(offset(name, field, format!("std::mem::offset_of!(abi::{name}, {field})")));
+        for Field { name: field, kind, .. } in &record.fields {
+            let is_function =
+                api.callbacks.iter().any(|each| *kind == Type::Named(each.name.clone()));
+            facts.push(offset(
+                name,
+                field,
+                is_function,
+                format!("std::mem::offset_of!(abi::{name}, {field})"),
+            ));
         }
     }
     let slot = |index: usize| format!("{index} * size_of::<usize>()");
@@ -41,7 +48,7 @@ fn facts(api: &Api) -> Vec<(String, [String; 3])> {
     facts.extend(
         api.table()
             .enumerate()
-            .map(|(index, function)| offset("Api", function.slot(), slot(index))),
+            .map(|(index, function)| offset("Api", function.slot(), true, slot(index))),
     );
     facts
 }

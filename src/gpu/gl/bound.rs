@@ -1,0 +1,288 @@
+//! What is bound and set now, so that nothing is set twice. `None` is unknown.
+//!
+//! # Safety
+//! Every method needs the context to be current, which it is throughout a turn.
+
+use glow::HasContext;
+
+use super::{
+    features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
+    host::switch,
+};
+use crate::{
+    abi::Rect,
+    resources::{AttributeFormat, Blend, Cull, DepthTest, DepthWrite, Factor, Raster},
+};
+
+/// Where an attribute's values are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Array {
+    pub buffer: glow::Buffer,
+    pub format: AttributeFormat,
+    pub stride: u32,
+    pub offset: u32,
+}
+
+pub type Arrays = [Option<(Array, bool)>; MAX_ATTRIBUTES as usize];
+
+/// The default is right just after `Baseline::apply`.
+#[derive(Default)]
+pub struct Bound {
+    program: Option<glow::Program>,
+    framebuffer: Option<Option<glow::Framebuffer>>,
+    array_buffer: Option<glow::Buffer>,
+    index_buffer: Option<glow::Buffer>,
+    unit: Option<usize>,
+    textures: [Option<glow::Texture>; MAX_UNITS],
+    samplers: [Option<glow::Sampler>; MAX_UNITS],
+    arrays: [Option<Array>; MAX_ATTRIBUTES as usize],
+    enabled: [bool; MAX_ATTRIBUTES as usize],
+    per_instance: [bool; MAX_ATTRIBUTES as usize],
+    viewport: Option<Rect>,
+    scissor: Option<Rect>,
+    front_face: Option<u32>,
+    blend: Option<Blend>,
+    cull: Option<Cull>,
+    depth_test: Option<DepthTest>,
+    depth_write: Option<DepthWrite>,
+    /// Blending, culling, the depth test, the scissor test and sRGB encoding.
+    switches: [bool; 5],
+}
+
+/// Stores `value`, and says whether that changed anything.
+fn changes<T: PartialEq + Copy>(slot: &mut Option<T>, value: T) -> bool {
+    slot.replace(value) != Some(value)
+}
+
+fn factor(factor: Factor) -> u32 {
+    match factor {
+        Factor::Zero => glow::ZERO,
+        Factor::One => glow::ONE,
+        Factor::SourceAlpha => glow::SRC_ALPHA,
+        Factor::OneMinusSourceAlpha => glow::ONE_MINUS_SRC_ALPHA,
+        Factor::DestinationColor => glow::DST_COLOR,
+    }
+}
+
+/// The count and the type of its parts.
+fn attribute_format(format: AttributeFormat) -> (i32, u32) {
+    match format {
+        AttributeFormat::Float => (1, glow::FLOAT),
+        AttributeFormat::Float2 => (2, glow::FLOAT),
+        AttributeFormat::Float3 => (3, glow::FLOAT),
+        AttributeFormat::Float4 => (4, glow::FLOAT),
+        AttributeFormat::Unorm8x4 => (4, glow::UNSIGNED_BYTE),
+        AttributeFormat::Snorm8x4 => (4, glow::BYTE),
+        AttributeFormat::Unorm16x2 => (2, glow::UNSIGNED_SHORT),
+        AttributeFormat::Unorm16x4 => (4, glow::UNSIGNED_SHORT),
+        AttributeFormat::Snorm16x2 => (2, glow::SHORT),
+        AttributeFormat::Snorm16x4 => (4, glow::SHORT),
+    }
+}
+
+#[allow(unsafe_op_in_unsafe_fn, reason = "each method is GL calls, under the module's contract")]
+impl Bound {
+    /// GL gives a deleted object's name to the next, so what was bound must be bound again.
+    pub fn forget_objects(&mut self) {
+        (self.program, self.framebuffer, self.array_buffer, self.index_buffer) = Default::default();
+        (self.textures, self.arrays) = Default::default();
+    }
+
+    /// GL sets both to the window's size when a context is first current on one.
+    pub fn forget_boxes(&mut self) {
+        (self.viewport, self.scissor) = (None, None);
+    }
+
+    unsafe fn switch(&mut self, gl: &Functions, index: usize, is_on: bool) {
+        let names = [
+            glow::BLEND,
+            glow::CULL_FACE,
+            glow::DEPTH_TEST,
+            glow::SCISSOR_TEST,
+            glow::FRAMEBUFFER_SRGB,
+        ];
+        if std::mem::replace(&mut self.switches[index], is_on) != is_on {
+            switch(gl, names[index], is_on);
+        }
+    }
+
+    pub unsafe fn program(&mut self, gl: &Functions, program: glow::Program) {
+        if changes(&mut self.program, program) {
+            gl.use_program(Some(program));
+        }
+    }
+
+    /// ES always encodes for an sRGB attachment; desktop GL has to be told.
+    pub unsafe fn framebuffer(
+        &mut self,
+        gl: &Functions,
+        framebuffer: Option<glow::Framebuffer>,
+        is_srgb: bool,
+    ) {
+        if changes(&mut self.framebuffer, framebuffer) {
+            gl.bind_framebuffer(glow::FRAMEBUFFER, framebuffer);
+        }
+        self.switch(gl, 4, is_srgb && !gl.features.is_es);
+    }
+
+    /// Averages the samples of the bound framebuffer into another.
+    pub unsafe fn resolve(
+        &mut self,
+        gl: &Functions,
+        into: glow::Framebuffer,
+        (width, height): (u32, u32),
+    ) {
+        let (width, height) = (width as i32, height as i32);
+        self.scissor(gl, None);
+        self.framebuffer = None;
+        gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, Some(into));
+        gl.blit_framebuffer(
+            0,
+            0,
+            width,
+            height,
+            0,
+            0,
+            width,
+            height,
+            glow::COLOR_BUFFER_BIT,
+            glow::NEAREST,
+        );
+    }
+
+    pub unsafe fn buffer(&mut self, gl: &Functions, target: u32, buffer: glow::Buffer) {
+        if changes(
+            if target == glow::ARRAY_BUFFER {
+                &mut self.array_buffer
+            } else {
+                &mut self.index_buffer
+            },
+            buffer,
+        ) {
+            gl.bind_buffer(target, Some(buffer));
+        }
+    }
+
+    pub unsafe fn texture(&mut self, gl: &Functions, unit: usize, texture: glow::Texture) {
+        if self.textures[unit] != Some(texture) {
+            self.edit_texture(gl, unit, texture);
+        }
+    }
+
+    /// Like [`Bound::texture`], and makes that unit the active one.
+    pub unsafe fn edit_texture(&mut self, gl: &Functions, unit: usize, texture: glow::Texture) {
+        if changes(&mut self.unit, unit) {
+            gl.active_texture(glow::TEXTURE0 + unit as u32);
+        }
+        if changes(&mut self.textures[unit], texture) {
+            gl.bind_texture(glow::TEXTURE_2D, Some(texture));
+        }
+    }
+
+    pub unsafe fn sampler(&mut self, gl: &Functions, unit: usize, sampler: glow::Sampler) {
+        if changes(&mut self.samplers[unit], sampler) {
+            gl.bind_sampler(unit as u32, Some(sampler));
+        }
+    }
+
+    /// Each array is given with whether it steps by instance. The other attributes are disabled.
+    pub unsafe fn arrays(&mut self, gl: &Functions, arrays: &Arrays) {
+        for (index, wanted) in arrays.iter().enumerate() {
+            let location = index as u32;
+            if std::mem::replace(&mut self.enabled[index], wanted.is_some()) != wanted.is_some() {
+                if wanted.is_some() {
+                    gl.enable_vertex_attrib_array(location)
+                } else {
+                    gl.disable_vertex_attrib_array(location)
+                }
+            }
+            let Some((array, per_instance)) = *wanted else { continue };
+            if changes(&mut self.arrays[index], array) {
+                let (count, kind) = attribute_format(array.format);
+                self.buffer(gl, glow::ARRAY_BUFFER, array.buffer);
+                gl.vertex_attrib_pointer_f32(
+                    location,
+                    count,
+                    kind,
+                    kind != glow::FLOAT,
+                    array.stride as i32,
+                    array.offset as i32,
+                );
+            }
+            if std::mem::replace(&mut self.per_instance[index], per_instance) != per_instance {
+                gl.vertex_attrib_divisor(location, per_instance.into());
+            }
+        }
+    }
+
+    pub unsafe fn viewport(&mut self, gl: &Functions, area: Rect) {
+        if changes(&mut self.viewport, area) {
+            gl.viewport(area.x, area.y, area.width as i32, area.height as i32);
+        }
+    }
+
+    pub unsafe fn scissor(&mut self, gl: &Functions, area: Option<Rect>) {
+        self.switch(gl, 3, area.is_some());
+        if let Some(area) = area.filter(|&area| changes(&mut self.scissor, area)) {
+            gl.scissor(area.x, area.y, area.width as i32, area.height as i32);
+        }
+    }
+
+    unsafe fn depth_write(&mut self, gl: &Functions, write: DepthWrite) {
+        if changes(&mut self.depth_write, write) {
+            gl.depth_mask(write == DepthWrite::On);
+        }
+    }
+
+    pub unsafe fn clear(&mut self, gl: &Functions, color: Option<[f32; 4]>, depth: Option<f32>) {
+        let mut mask = 0;
+        if let Some([red, green, blue, alpha]) = color {
+            gl.clear_color(red, green, blue, alpha);
+            mask |= glow::COLOR_BUFFER_BIT;
+        }
+        if let Some(depth) = depth {
+            self.depth_write(gl, DepthWrite::On);
+            gl.clear_depth(depth.into());
+            mask |= glow::DEPTH_BUFFER_BIT;
+        }
+        if mask != 0 {
+            self.scissor(gl, None);
+            gl.clear(mask);
+        }
+    }
+
+    pub unsafe fn raster(&mut self, gl: &Functions, raster: Raster, is_bottom_up: bool) {
+        // With the top row first, the picture is mirrored in GL's own coordinates.
+        let front = if is_bottom_up { glow::CCW } else { glow::CW };
+        if changes(&mut self.front_face, front) {
+            gl.front_face(front);
+        }
+        self.switch(gl, 0, raster.blend != Blend::Off);
+        if let Some(factors) =
+            raster.blend.factors().filter(|_| changes(&mut self.blend, raster.blend))
+        {
+            let [source, destination, source_alpha, destination_alpha] = factors.map(factor);
+            gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
+        }
+        self.switch(gl, 1, raster.cull != Cull::Off);
+        if raster.cull != Cull::Off && changes(&mut self.cull, raster.cull) {
+            gl.cull_face(if raster.cull == Cull::Back { glow::BACK } else { glow::FRONT });
+        }
+        self.switch(
+            gl,
+            2,
+            raster.depth_test != DepthTest::Off || raster.depth_write == DepthWrite::On,
+        );
+        self.depth_write(gl, raster.depth_write);
+        if changes(&mut self.depth_test, raster.depth_test) {
+            gl.depth_func(match raster.depth_test {
+                DepthTest::LessEqual => glow::LEQUAL,
+                DepthTest::Off => glow::ALWAYS,
+                DepthTest::Less => glow::LESS,
+                DepthTest::Equal => glow::EQUAL,
+                DepthTest::Greater => glow::GREATER,
+                DepthTest::GreaterEqual => glow::GEQUAL,
+            });
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! What a context can do at a tier, and its entry points.
+//!
+//! The tier caps the version: GL 2.1 on a newer driver uses only 2.1 and extensions. A function's
+//! address says nothing, since loaders give one for any name; only versions and extensions count.
+
+use std::ffi::{CStr, CString, c_void};
+
+use glow::HasContext;
+
+use crate::{
+    abi,
+    error::{Result, ensure, error},
+    resources::{BackendKind, Capabilities},
+    shader::Dialect,
+};
+
+pub const MAX_UNITS: usize = 16;
+pub const MAX_ATTRIBUTES: u32 = 16;
+
+/// Names of software renderers, in lower case.
+const SOFTWARE: [&str; 6] =
+    ["llvmpipe", "softpipe", "swrast", "swiftshader", "software", "gdi generic"];
+
+/// Functions that an old tier gets from an extension: the extension, their suffix, and a part of
+/// their names. Of several for the same functions, the first that is there counts.
+const BORROWED: [(&str, &str, &[&str]); 10] = [
+    ("GL_ARB_framebuffer_object", "", &["Framebuffer", "Renderbuffer"]),
+    ("GL_EXT_framebuffer_object", "EXT", &["Framebuffer", "Renderbuffer"]),
+    ("GL_ARB_instanced_arrays", "ARB", &["Instanced", "Divisor"]),
+    ("GL_EXT_instanced_arrays", "EXT", &["Instanced", "Divisor"]),
+    ("GL_ANGLE_instanced_arrays", "ANGLE", &["Instanced", "Divisor"]),
+    ("GL_NV_draw_instanced", "NV", &["Instanced"]),
+    ("GL_NV_instanced_arrays", "NV", &["Divisor"]),
+    ("GL_ARB_vertex_array_object", "", &["VertexArray"]),
+    ("GL_OES_vertex_array_object", "OES", &["VertexArray"]),
+    ("GL_EXT_clip_control", "EXT", &["ClipControl"]),
+];
+
+pub type Loader<'a> = &'a dyn Fn(&CStr) -> *const c_void;
+
+pub struct Features {
+    pub tier: BackendKind,
+    pub dialect: Dialect,
+    /// The context's own, which may be above the tier's. It decides what state a host can have set.
+    version: (u32, u32),
+    pub is_es: bool,
+    /// GL 3.3 or ES 3.0: fences, mapping, sampler objects and sized formats.
+    pub is_modern: bool,
+    /// Whether the fixed-function state exists.
+    pub is_compatibility: bool,
+    pub has_instancing: bool,
+    /// Off also where the host has switched it off.
+    pub uses_instancing: bool,
+    pub has_vertex_arrays: bool,
+    /// Separate read and draw framebuffers, blits and multisampling.
+    pub has_blit: bool,
+    pub has_srgb: bool,
+    pub depth_format: u32,
+    pub vertex_uniform_vectors: u32,
+}
+
+impl Features {
+    /// Whether the context is at least this version of desktop GL, or that of ES.
+    pub fn is_at_least(&self, desktop: (u32, u32), es: (u32, u32)) -> bool {
+        self.version >= if self.is_es { es } else { desktop }
+    }
+}
+
+/// The functions of one context. Those that `glow` lacks, or narrows, are here too.
+pub struct Functions {
+    gl: glow::Context,
+    get_string: GetString,
+    pub get_attribute_pointer: Option<unsafe extern "system" fn(u32, u32, *mut *const c_void)>,
+    pub attribute_pointer: Option<unsafe extern "system" fn(u32, i32, u32, u8, i32, *const c_void)>,
+    pub clip_control: Option<unsafe extern "system" fn(u32, u32)>,
+    pub features: Features,
+}
+
+type GetString = unsafe extern "system" fn(u32) -> *const u8;
+
+impl std::ops::Deref for Functions {
+    type Target = glow::Context;
+
+    fn deref(&self) -> &glow::Context {
+        &self.gl
+    }
+}
+
+fn not_current() -> crate::error::Error {
+    error!(WrongThread, "the host's GL context is not current on this thread")
+}
+
+/// # Safety
+/// `F` is the type of the function at `address`.
+unsafe fn function<F>(address: *const c_void) -> Option<F> {
+    // SAFETY: the caller's promise.
+    (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
+}
+
+fn tier_of(wanted: BackendKind, is_es: bool, version: (u32, u32)) -> Result<BackendKind> {
+    let tiers = match is_es {
+        true => [(BackendKind::Gles, (3, 0)), (BackendKind::Gles2, (2, 0))],
+        false => [(BackendKind::Gl, (3, 3)), (BackendKind::Gl21, (2, 1))],
+    };
+    let fits = |&(tier, least): &(BackendKind, (u32, u32))| {
+        version >= least && [BackendKind::Auto, tier].contains(&wanted)
+    };
+    let (api, (major, minor)) = (if is_es { "GL ES" } else { "GL" }, version);
+    let found = tiers.into_iter().find(fits).map(|(tier, _)| tier);
+    found.ok_or_else(|| {
+        error!(
+            BackendUnavailable,
+            "the context is {api} {major}.{minor}, which is too old or of the wrong kind"
+        )
+    })
+}
+
+impl Functions {
+    /// `wanted` may be `Auto`, for the best tier that the current context has.
+    pub fn load(loader: Loader<'_>, wanted: BackendKind) -> Result<Self> {
+        // SAFETY: the loader gives each name's own function, and the context is checked to be
+        // current before `glow`, which would panic, asks it anything.
+        unsafe {
+            let get_string: GetString = function(loader(c"glGetString"))
+                .ok_or_else(|| error!(BackendUnavailable, "the loader has no glGetString"))?;
+            if get_string(glow::VERSION).is_null() {
+                return Err(not_current());
+            }
+            let probe = glow::Context::from_loader_function_cstr(loader);
+            let (is_es, version) =
+                (probe.version().is_embedded, (probe.version().major, probe.version().minor));
+            let tier = tier_of(wanted, is_es, version)?;
+            let is_modern = matches!(tier, BackendKind::Gl | BackendKind::Gles);
+            let has = |extension: &str| probe.supported_extensions().contains(extension);
+            let has_since =
+                |desktop: (u32, u32), es: (u32, u32)| version >= if is_es { es } else { desktop };
+            let suffix = |name: &str| {
+                let lends = |(extension, _, parts): &&(&str, &str, &[&str])| {
+                    has(extension) && parts.iter().any(|part| name.contains(part))
+                };
+                let is_core = has_since((3, 3), (3, 0)) && !name.contains("ClipControl");
+                if is_core { Some("") } else { BORROWED.iter().find(lends).map(|each| each.1) }
+            };
+            let aliased = |name: &CStr| {
+                let plain = name.to_string_lossy();
+                CString::new(format!("{plain}{}", suffix(&plain).unwrap_or("")))
+                    .map_or(std::ptr::null(), |name| loader(&name))
+            };
+            let is_core_profile = !is_es
+                && match version {
+                    (3, 1) => !has("GL_ARB_compatibility"),
+                    _ => {
+                        version >= (3, 2)
+                            && probe.get_parameter_i32(glow::CONTEXT_PROFILE_MASK) as u32
+                                & glow::CONTEXT_CORE_PROFILE_BIT
+                                != 0
+                    }
+                };
+            ensure!(
+                is_modern || !is_core_profile,
+                BackendUnavailable,
+                "the context has a core profile, so it cannot be used as GL 2.1"
+            );
+            let has_blit = is_modern
+                || (!is_es
+                    && (version.0 >= 3
+                        || has("GL_ARB_framebuffer_object")
+                        || has("GL_EXT_framebuffer_multisample")));
+            ensure!(
+                is_es || has_blit || has("GL_EXT_framebuffer_object"),
+                BackendUnavailable,
+                "the context has no framebuffer objects"
+            );
+            let features = Features {
+                tier,
+                dialect: match tier {
+                    BackendKind::Gl => Dialect::Glsl330,
+                    BackendKind::Gles => Dialect::Es300,
+                    BackendKind::Gl21 => Dialect::Glsl120,
+                    _ => Dialect::Es100,
+                },
+                version,
+                is_es,
+                is_modern,
+                is_compatibility: !is_es && !is_core_profile,
+                has_instancing: suffix("Instanced").is_some() && suffix("Divisor").is_some(),
+                uses_instancing: false,
+                has_vertex_arrays: version.0 >= 3 || suffix("VertexArray").is_some(),
+                has_blit,
+                has_srgb: is_modern
+                    || ["GL_EXT_sRGB", "GL_ARB_framebuffer_sRGB", "GL_EXT_framebuffer_sRGB"]
+                        .into_iter()
+                        .any(has),
+                depth_format: if tier != BackendKind::Gles2 || has("GL_OES_depth24") {
+                    glow::DEPTH_COMPONENT24
+                } else {
+                    glow::DEPTH_COMPONENT16
+                },
+                vertex_uniform_vectors: match is_es {
+                    true => probe.get_parameter_i32(glow::MAX_VERTEX_UNIFORM_VECTORS) as u32,
+                    false => {
+                        probe.get_parameter_i32(glow::MAX_VERTEX_UNIFORM_COMPONENTS) as u32 / 4
+                    }
+                },
+            };
+            let has_clip_control = has("GL_ARB_clip_control")
+                || has("GL_EXT_clip_control")
+                || (!is_es && version >= (4, 5));
+            Ok(Self {
+                gl: glow::Context::from_loader_function_cstr(aliased),
+                get_string,
+                get_attribute_pointer: function(loader(c"glGetVertexAttribPointerv")),
+                attribute_pointer: function(loader(c"glVertexAttribPointer")),
+                clip_control: function(aliased(c"glClipControl")).filter(|_| has_clip_control),
+                features,
+            })
+        }
+    }
+
+    pub fn check_current(&self) -> Result<()> {
+        // SAFETY: with no current context, the function only returns null.
+        if unsafe { (self.get_string)(glow::VERSION) }.is_null() {
+            Err(not_current())
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn has(&self, extension: &str) -> bool {
+        self.supported_extensions().contains(extension)
+    }
+
+    pub fn number(&self, name: u32) -> u32 {
+        // SAFETY: the context is current, and callers ask only for single values.
+        unsafe { self.get_parameter_i32(name) as u32 }
+    }
+
+    /// Takes every error flag, and gives the first.
+    pub fn take_error(&self) -> Result<()> {
+        // SAFETY: the context is current. A lost one has errors without end, hence the bound.
+        let mut errors = (0..8)
+            .map(|_| unsafe { self.get_error() })
+            .take_while(|&error| error != glow::NO_ERROR);
+        let first = errors.next();
+        errors.for_each(drop);
+        match first {
+            None => Ok(()),
+            Some(glow::OUT_OF_MEMORY) => Err(error!(OutOfMemory, "GL is out of memory")),
+            Some(glow::CONTEXT_LOST) => Err(error!(DeviceLost, "the GL context was lost")),
+            Some(other) => Err(error!(Driver, "GL reported the error {other:#06x}")),
+        }
+    }
+
+    pub fn capabilities(&self, is_hosts: bool, validation: bool) -> Capabilities {
+        let Features { tier, is_modern, has_instancing, has_srgb, has_blit, .. } = self.features;
+        let mut viewport = [0; 2];
+        // SAFETY: the context is current, and the limit is two numbers.
+        let device_name = unsafe {
+            self.get_parameter_i32_slice(glow::MAX_VIEWPORT_DIMS, &mut viewport);
+            self.get_parameter_string(glow::RENDERER)
+        };
+        let beyond_es2 = |extension: &str| tier != BackendKind::Gles2 || self.has(extension);
+        let features = [
+            (abi::FEATURE_INSTANCING, has_instancing),
+            (abi::FEATURE_WIDE_INDICES, beyond_es2("GL_OES_element_index_uint")),
+            (abi::FEATURE_NPOT_WRAP, beyond_es2("GL_OES_texture_npot")),
+            (abi::FEATURE_SRGB, has_srgb),
+            (abi::FEATURE_SEPARATE_SAMPLERS, is_modern),
+        ];
+        let sizes = [
+            self.number(glow::MAX_TEXTURE_SIZE),
+            self.number(glow::MAX_RENDERBUFFER_SIZE),
+            viewport[0] as u32,
+            viewport[1] as u32,
+        ];
+        Capabilities {
+            backend: tier,
+            software: SOFTWARE.iter().any(|name| device_name.to_lowercase().contains(name)),
+            device_name,
+            validation,
+            is_hosts,
+            features: features.iter().filter(|each| each.1).fold(0, |all, each| all | each.0),
+            max_samples: if has_blit {
+                1 << self.number(glow::MAX_SAMPLES).max(1).ilog2()
+            } else {
+                1
+            },
+            max_texture_size: sizes.into_iter().fold(16_384, u32::min),
+            max_attributes: self.number(glow::MAX_VERTEX_ATTRIBS).min(MAX_ATTRIBUTES) as usize,
+            max_samplers: (self.number(glow::MAX_TEXTURE_IMAGE_UNITS) as usize).min(MAX_UNITS),
+            uniform_alignment: 1,
+        }
+    }
+}

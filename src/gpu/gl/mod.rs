@@ -1,0 +1,304 @@
+//! OpenGL 3.3 and 2.1, and OpenGL ES 3.0 and 2.0: one backend, driven by what the context has.
+//!
+//! Textures hold their top row first, as on Vulkan, so the vertex stage mirrors what is drawn into
+//! them. What the host's own GL code sees can be *bottom-up* instead, and gets programs to match.
+//! Without instancing, instances go as uniforms to a mesh that is repeated many times over.
+
+mod bound;
+mod buffer;
+mod draw;
+mod egl;
+mod features;
+mod host;
+mod program;
+mod surface;
+mod texture;
+
+use glow::HasContext;
+use rustc_hash::FxHashMap;
+use slab::Slab;
+
+use self::{
+    bound::Bound,
+    buffer::{Buffer, Stream},
+    features::Functions,
+    host::{Baseline, Saved},
+    program::Program,
+    surface::Surface,
+    texture::{Attached, Texture},
+};
+use super::{Backend, Counters, Host, Options, Picture};
+use crate::{
+    abi::Rect,
+    error::{Error, Log, Notice, Result, error},
+    frame::{FillInstances, Plan},
+    resources::*,
+    shader::{Interface, Source, Variant},
+};
+
+fn failure(cause: String) -> Error {
+    error!(Driver, "GL failed: {cause}")
+}
+
+pub struct Gl {
+    gl: Functions,
+    capabilities: Capabilities,
+    baseline: Baseline,
+    bound: Bound,
+    vertex_array: Option<glow::VertexArray>,
+    /// The host's state, during a turn in its context.
+    saved: Option<Saved>,
+    /// The parameters that textures had before this turn, where sampling changes them.
+    lent_parameters: FxHashMap<TextureId, [i32; 4]>,
+    buffers: Slab<Buffer>,
+    stream: Stream,
+    textures: Slab<Texture>,
+    framebuffers: FxHashMap<Attached, glow::Framebuffer>,
+    samplers: FxHashMap<Sampling, glow::Sampler>,
+    programs: Slab<Program>,
+    pipelines: Slab<PipelineDesc>,
+    copier: Option<(PipelineId, BufferId)>,
+    counters: Counters,
+    log: Log,
+    last_report: Option<Error>,
+    surfaces: Slab<Surface>,
+    /// `None` in the host's context. It is dropped after the surfaces.
+    own: Option<egl::Context>,
+}
+
+// SAFETY: its pointers name objects of a context, which is current on one thread, for one turn.
+unsafe impl Send for Gl {}
+
+/// The first device that is wanted and is hardware, or else the first that is wanted.
+fn start(tier: BackendKind, options: &Options) -> Result<(egl::Context, Functions)> {
+    let (mut software, mut reasons) = (None, Vec::new());
+    for place in egl::Place::all(options.window)? {
+        let open = || {
+            let mut context = egl::Context::new(place, tier)?;
+            context.enter()?;
+            let gl = Functions::load(&|name| context.address(name), tier)?;
+            let device = gl.capabilities(false, false);
+            context.leave();
+            options.check_device(&device.device_name).map(|()| (context, gl, device.software))
+        };
+        match open() {
+            Ok((context, gl, false)) => return Ok((context, gl)),
+            Ok((context, gl, true)) => _ = software.get_or_insert((context, gl)),
+            Err(error) => reasons.push(error),
+        }
+    }
+    reasons.dedup();
+    let messages: Vec<&str> = reasons.iter().map(Error::message).collect();
+    software.ok_or_else(|| Error::new(reasons[0].code(), messages.join("; ")))
+}
+
+impl Gl {
+    pub fn new(tier: BackendKind, options: &Options, log: &Log) -> Result<Self> {
+        let (own, mut gl) = match &options.host {
+            Some(Host::Gl(loader)) => (None, Functions::load(loader, tier)?),
+            _ => {
+                let (mut context, gl) = start(tier, options)?;
+                context.enter()?;
+                (Some(context), gl)
+            }
+        };
+        let capabilities = gl.capabilities(own.is_none(), options.debug);
+        let baseline = Baseline::new(&gl);
+        // SAFETY: the context is current.
+        let vertex_array = gl
+            .features
+            .has_vertex_arrays
+            .then(|| unsafe { gl.create_vertex_array() })
+            .transpose()
+            .map_err(failure)?;
+        if own.is_some() {
+            baseline.apply(&gl, vertex_array);
+        }
+        gl.features.uses_instancing = gl.features.has_instancing && options.instancing;
+        let mut backend = Self {
+            gl,
+            capabilities,
+            baseline,
+            bound: Bound::default(),
+            vertex_array,
+            saved: None,
+            lent_parameters: FxHashMap::default(),
+            buffers: Slab::new(),
+            stream: Stream::default(),
+            textures: Slab::new(),
+            framebuffers: FxHashMap::default(),
+            samplers: FxHashMap::default(),
+            programs: Slab::new(),
+            pipelines: Slab::new(),
+            copier: None,
+            counters: Counters::default(),
+            log: log.clone(),
+            last_report: None,
+            surfaces: Slab::new(),
+            own,
+        };
+        backend.own.iter_mut().for_each(egl::Context::leave);
+        Ok(backend)
+    }
+
+    /// For what no call can return. The same thing is not said twice in a row.
+    fn report(&mut self, error: Error) {
+        if self.last_report.as_ref() != Some(&error) {
+            (self.log)(Notice::Warning(self.last_report.insert(error).clone()));
+        }
+    }
+}
+
+impl Drop for Gl {
+    fn drop(&mut self) {
+        // kakan's own context takes its objects with it. The host's lives on.
+        if self.own.is_some() || std::thread::panicking() || self.begin_turn().is_err() {
+            return;
+        }
+        let buffers = self.buffers.iter().map(|(index, _)| Object::Buffer(BufferId(index)));
+        let textures = self.textures.iter().map(|(index, _)| Object::Texture(TextureId(index)));
+        let programs = self.programs.iter().map(|(index, _)| Object::Program(ProgramId(index)));
+        buffers
+            .chain(textures)
+            .chain(programs)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|object| self.destroy(object));
+        self.delete_stream();
+        // SAFETY: the context is current.
+        unsafe {
+            self.samplers.values().for_each(|&sampler| self.gl.delete_sampler(sampler));
+            self.vertex_array.into_iter().for_each(|array| self.gl.delete_vertex_array(array));
+        }
+        self.end_turn();
+    }
+}
+
+impl Device for Gl {
+    fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    fn create_buffer(
+        &mut self,
+        usage: BufferUsage,
+        size: usize,
+        initial: &[u8],
+    ) -> Result<BufferId> {
+        self.add_buffer(usage, size, initial)
+    }
+
+    fn write_buffer(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
+        self.update_buffer(buffer, offset, bytes);
+        Ok(())
+    }
+
+    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
+        self.add_texture(shape, pixels)
+    }
+
+    fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId> {
+        self.borrow_texture(shape, native)
+    }
+
+    fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()> {
+        self.update_texture(texture, area, pixels);
+        Ok(())
+    }
+
+    fn create_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<(ProgramId, Interface)> {
+        let program = Program::new(&self.gl, &mut self.bound, source, variant)?;
+        let interface = program.interface.clone();
+        Ok((ProgramId(self.programs.insert(program)), interface))
+    }
+
+    fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
+        Ok(PipelineId(self.pipelines.insert(desc.clone())))
+    }
+
+    fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
+        self.add_surface(shape)
+    }
+
+    fn configure_surface(&mut self, surface: SurfaceId, shape: &SurfaceShape) -> Result<()> {
+        self.reshape_surface(surface, shape)
+    }
+
+    fn destroy(&mut self, object: Object) {
+        match object {
+            Object::Buffer(id) => self.remove_buffer(id),
+            Object::Texture(id) => self.remove_texture(id),
+            Object::Surface(id) => self.remove_surface(id),
+            Object::Pipeline(id) => _ = self.pipelines.remove(id.0),
+            Object::Program(id) => {
+                self.programs.remove(id.0).delete(&self.gl);
+                self.bound.forget_objects();
+            }
+        }
+    }
+}
+
+impl Backend for Gl {
+    fn begin_turn(&mut self) -> Result<()> {
+        if let Some(own) = &mut self.own {
+            return own.enter();
+        }
+        self.gl.check_current()?;
+        // Errors that the host has not looked at would pass for kakan's own.
+        _ = self.gl.take_error();
+        self.saved = Some(Saved::take(&self.gl, &self.baseline));
+        self.baseline.apply(&self.gl, self.vertex_array);
+        self.bound = Bound::default();
+        Ok(())
+    }
+
+    fn end_turn(&mut self) {
+        self.return_parameters();
+        self.saved.take().into_iter().for_each(|saved| saved.restore(&self.gl, &self.baseline));
+        if self.capabilities.validation {
+            self.gl.take_error().unwrap_or_else(|error| self.report(error));
+        }
+        self.own.iter_mut().for_each(egl::Context::leave);
+    }
+
+    fn gl_texture(&self, texture: TextureId) -> Option<u32> {
+        self.textures[texture.0].raw.filter(|_| self.capabilities.is_hosts).map(|raw| raw.0.get())
+    }
+
+    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
+        self.stream_instances(plan.instance_len, fill)?;
+        plan.copies.iter().try_for_each(|&(from, to)| self.copy_texture(from, to))?;
+        // One pass or window that fails does not keep the frame from the others.
+        let mut outcome = Ok(0);
+        for pass in &plan.passes {
+            let calls = self.run_pass(plan, pass);
+            outcome = outcome.and_then(|sum| Ok(sum + calls?));
+        }
+        self.fence_stream();
+        plan.surfaces.iter().fold(outcome, |outcome, &surface| self.present(surface).and(outcome))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        // SAFETY: the context is current.
+        unsafe { self.gl.flush() };
+        Ok(())
+    }
+
+    fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()> {
+        let id = match picture {
+            Picture::Surface(id) => return self.read_surface(id, pixels),
+            Picture::Texture(id) => id,
+        };
+        self.bind_framebuffer(Attached::Plain(id))?;
+        let shape = self.textures[id.0].shape;
+        self.read_pixels(shape.size, shape.is_bottom_up, pixels)
+    }
+
+    fn counters(&self) -> Counters {
+        self.counters
+    }
+}

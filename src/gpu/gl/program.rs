@@ -1,0 +1,294 @@
+//! Programs. Each has a GL program for every [`Flavor`] that its draws have needed.
+
+use glow::HasContext;
+
+use super::{bound::Bound, features::Functions};
+use crate::{
+    error::{Result, ensure, error},
+    shader::{
+        Flavor, Interface, Source, Stage, UniformSlot, UniformType, Variant, compile_error,
+        link_error, original, translate,
+    },
+};
+
+const INDEX: &str = "kakan_i_index";
+const INSTANCES: &str = "kakan_u_instances";
+const HEIGHT: &str = "kakan_u_height";
+/// More instances than this in a draw save next to nothing, and make the repeated meshes large.
+const MAX_BATCH: u32 = 64;
+
+/// A [`Flavor`], in a form that is cheap to compare.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Key {
+    pub batch: u32,
+    pub is_bottom_up: bool,
+    /// A bit for each sampler of the interface.
+    pub bottom_up_samplers: u32,
+}
+
+pub struct Linked {
+    pub raw: glow::Program,
+    /// The location of each attribute of the interface.
+    pub attributes: Vec<Option<u32>>,
+    pub index: Option<u32>,
+    pub instances: Option<glow::UniformLocation>,
+    height: Option<(glow::UniformLocation, u32)>,
+    uniforms: Vec<Option<glow::UniformLocation>>,
+    /// The values that its uniforms have now.
+    block: Vec<u32>,
+}
+
+pub struct Program {
+    source: Source,
+    variant: Variant,
+    pub interface: Interface,
+    /// The most instances that fit in its uniforms, or 0 if instances are attributes.
+    pub batch: u32,
+    linked: Vec<(Key, Result<Linked>)>,
+}
+
+/// An active variable's name in GL, and in the host's source.
+fn names(name: &str) -> (String, String) {
+    let name = name.strip_suffix("[0]").unwrap_or(name);
+    (name.to_owned(), original(name))
+}
+
+fn compile(
+    gl: &Functions,
+    source: &Source,
+    variant: Variant,
+    flavor: &Flavor,
+) -> Result<glow::Program> {
+    let stages = [(Stage::Vertex, glow::VERTEX_SHADER), (Stage::Fragment, glow::FRAGMENT_SHADER)];
+    let failure = |cause: String| error!(Driver, "GL cannot make a program: {cause}");
+    // SAFETY: the context is current. A shader that is attached is deleted with its program.
+    unsafe {
+        let program = gl.create_program().map_err(failure)?;
+        let build = || {
+            for (stage, kind) in stages {
+                let text = translate(source, stage, variant, flavor)?;
+                let shader = gl.create_shader(kind).map_err(failure)?;
+                gl.attach_shader(program, shader);
+                gl.shader_source(shader, &text);
+                gl.compile_shader(shader);
+                let log =
+                    (!gl.get_shader_compile_status(shader)).then(|| gl.get_shader_info_log(shader));
+                gl.delete_shader(shader);
+                log.map_or(Ok(()), |log| Err(compile_error(stage, &log)))?;
+            }
+            gl.link_program(program);
+            // Old desktop drivers draw nothing unless attribute 0 is an array of the mesh's own.
+            let active = (0..gl.get_active_attributes(program))
+                .filter_map(|index| gl.get_active_attribute(program, index));
+            let own: Vec<String> =
+                active.map(|each| each.name).filter(|name| !name.starts_with("kakan_i_")).collect();
+            if gl.features.is_compatibility
+                && !own.is_empty()
+                && own.iter().all(|name| gl.get_attrib_location(program, name) != Some(0))
+            {
+                gl.bind_attrib_location(program, 0, &own[0]);
+                gl.link_program(program);
+            }
+            if gl.get_program_link_status(program) {
+                Ok(program)
+            } else {
+                Err(link_error(&gl.get_program_info_log(program)))
+            }
+        };
+        build().inspect_err(|_| gl.delete_program(program))
+    }
+}
+
+fn uniform_type(kind: u32) -> Option<UniformType> {
+    Some(match kind {
+        glow::FLOAT => UniformType::Float,
+        glow::FLOAT_VEC2 => UniformType::Vec2,
+        glow::FLOAT_VEC3 => UniformType::Vec3,
+        glow::FLOAT_VEC4 => UniformType::Vec4,
+        glow::INT | glow::BOOL => UniformType::Int,
+        glow::INT_VEC2 | glow::BOOL_VEC2 => UniformType::Ivec2,
+        glow::INT_VEC3 | glow::BOOL_VEC3 => UniformType::Ivec3,
+        glow::INT_VEC4 | glow::BOOL_VEC4 => UniformType::Ivec4,
+        glow::FLOAT_MAT2 => UniformType::Mat2,
+        glow::FLOAT_MAT3 => UniformType::Mat3,
+        glow::FLOAT_MAT4 => UniformType::Mat4,
+        _ => return None,
+    })
+}
+
+/// The block is packed with no gaps, as `glUniform` wants its arrays.
+fn reflect(gl: &Functions, program: glow::Program) -> Result<Interface> {
+    let mut interface = Interface::default();
+    // SAFETY: the context is current, and the program is linked.
+    unsafe {
+        for each in (0..gl.get_active_attributes(program))
+            .filter_map(|index| gl.get_active_attribute(program, index))
+        {
+            let name = original(&each.name);
+            let is_vector = [glow::FLOAT, glow::FLOAT_VEC2, glow::FLOAT_VEC3, glow::FLOAT_VEC4]
+                .contains(&each.atype);
+            ensure!(is_vector, Shader, "attribute `{name}` must be a float or a vector of floats");
+            interface.attributes.extend((name != INDEX).then_some(name));
+        }
+        for each in (0..gl.get_active_uniforms(program))
+            .filter_map(|index| gl.get_active_uniform(program, index))
+        {
+            let ((_, name), count) = (names(&each.name), each.size as usize);
+            match uniform_type(each.utype) {
+                _ if name == INSTANCES || name.starts_with("gl_") => {}
+                Some(kind) => {
+                    let (offset, element_stride, column_stride) =
+                        (interface.block_words, kind.words(), kind.shape().1);
+                    interface.uniforms.push(UniformSlot {
+                        name,
+                        kind,
+                        count,
+                        offset,
+                        element_stride,
+                        column_stride,
+                    });
+                    interface.block_words += count * element_stride;
+                }
+                None if each.utype == glow::SAMPLER_2D && count == 1 => {
+                    interface.samplers.push(name)
+                }
+                None => {
+                    return Err(error!(
+                        Shader,
+                        "uniform `{name}` must be one sampler2D, or of a type that ES 2.0 has"
+                    ));
+                }
+            }
+        }
+    }
+    Ok(interface)
+}
+
+impl Linked {
+    fn new(gl: &Functions, bound: &mut Bound, raw: glow::Program, interface: &Interface) -> Self {
+        // SAFETY: the context is current, and the program is linked.
+        unsafe {
+            let attributes = (0..gl.get_active_attributes(raw))
+                .filter_map(|index| Some(gl.get_active_attribute(raw, index)?.name));
+            let uniforms = (0..gl.get_active_uniforms(raw))
+                .filter_map(|index| Some(gl.get_active_uniform(raw, index)?.name));
+            let known: Vec<(String, String)> =
+                attributes.chain(uniforms).map(|name| names(&name)).collect();
+            let in_gl =
+                |name: &str| known.iter().find(|each| each.1 == name).map(|each| each.0.as_str());
+            let attribute = |name: &str| gl.get_attrib_location(raw, in_gl(name)?);
+            let uniform = |name: &str| gl.get_uniform_location(raw, in_gl(name)?);
+            bound.program(gl, raw);
+            for (unit, name) in (0..).zip(&interface.samplers) {
+                gl.uniform_1_i32(uniform(name).as_ref(), unit);
+            }
+            Self {
+                raw,
+                attributes: interface.attributes.iter().map(|name| attribute(name)).collect(),
+                index: attribute(INDEX),
+                instances: uniform(INSTANCES),
+                height: uniform(HEIGHT).map(|location| (location, 0)),
+                uniforms: interface.uniforms.iter().map(|slot| uniform(&slot.name)).collect(),
+                block: vec![0; interface.block_words],
+            }
+        }
+    }
+
+    /// Sets the uniforms that differ. The program is in use, and the target has this height.
+    pub fn set_uniforms(
+        &mut self,
+        gl: &Functions,
+        interface: &Interface,
+        block: &[u32],
+        height: u32,
+    ) {
+        for (slot, location) in interface.uniforms.iter().zip(&self.uniforms) {
+            let range = slot.offset..slot.offset + slot.count * slot.element_stride;
+            let (words, held, at) =
+                (&block[range.clone()], &mut self.block[range], location.as_ref());
+            if words == held {
+                continue;
+            }
+            held.copy_from_slice(words);
+            let (floats, ints) = (bytemuck::cast_slice(words), bytemuck::cast_slice(words));
+            // SAFETY: the context is current, and the uniform is of this type and length.
+            unsafe {
+                match slot.kind {
+                    UniformType::Float => gl.uniform_1_f32_slice(at, floats),
+                    UniformType::Vec2 => gl.uniform_2_f32_slice(at, floats),
+                    UniformType::Vec3 => gl.uniform_3_f32_slice(at, floats),
+                    UniformType::Vec4 => gl.uniform_4_f32_slice(at, floats),
+                    UniformType::Int => gl.uniform_1_i32_slice(at, ints),
+                    UniformType::Ivec2 => gl.uniform_2_i32_slice(at, ints),
+                    UniformType::Ivec3 => gl.uniform_3_i32_slice(at, ints),
+                    UniformType::Ivec4 => gl.uniform_4_i32_slice(at, ints),
+                    UniformType::Mat2 => gl.uniform_matrix_2_f32_slice(at, false, floats),
+                    UniformType::Mat3 => gl.uniform_matrix_3_f32_slice(at, false, floats),
+                    UniformType::Mat4 => gl.uniform_matrix_4_f32_slice(at, false, floats),
+                }
+            }
+        }
+        if let Some((location, held)) = self.height.as_mut().filter(|(_, held)| *held != height) {
+            *held = height;
+            // SAFETY: as above.
+            unsafe { gl.uniform_1_f32(Some(location), height as f32) };
+        }
+    }
+}
+
+impl Program {
+    pub fn new(
+        gl: &Functions,
+        bound: &mut Bound,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<Self> {
+        // Half the uniforms are left for the host's own. If those need more, the batch shrinks.
+        let room = gl.features.vertex_uniform_vectors / 2 / (3 + source.value_count());
+        let mut flavor = Flavor::of(gl.features.dialect);
+        flavor.batch = if gl.features.uses_instancing { 0 } else { room.clamp(1, MAX_BATCH) };
+        let raw = loop {
+            match compile(gl, source, variant, &flavor) {
+                Err(_) if flavor.batch > 1 => flavor.batch = (flavor.batch / 4).max(1),
+                other => break other?,
+            }
+        };
+        // SAFETY: the context is current.
+        let interface = reflect(gl, raw).inspect_err(|_| unsafe { gl.delete_program(raw) })?;
+        let key = Key { batch: flavor.batch, is_bottom_up: false, bottom_up_samplers: 0 };
+        let linked = vec![(key, Ok(Linked::new(gl, bound, raw, &interface)))];
+        Ok(Self { source: source.clone(), variant, interface, batch: flavor.batch, linked })
+    }
+
+    pub fn linked(
+        &mut self,
+        gl: &Functions,
+        bound: &mut Bound,
+        key: Key,
+    ) -> Result<(&mut Linked, &Interface)> {
+        let at = self.linked.iter().position(|known| known.0 == key).unwrap_or_else(|| {
+            let samplers = (0..)
+                .zip(&self.interface.samplers)
+                .filter(|(bit, _)| key.bottom_up_samplers >> bit & 1 == 1);
+            let bottom_up_samplers = samplers.map(|(_, name)| name.clone()).collect();
+            let flavor = Flavor {
+                dialect: gl.features.dialect,
+                batch: key.batch,
+                is_bottom_up: key.is_bottom_up,
+                bottom_up_samplers,
+            };
+            let raw = compile(gl, &self.source, self.variant, &flavor);
+            self.linked.push((key, raw.map(|raw| Linked::new(gl, bound, raw, &self.interface))));
+            self.linked.len() - 1
+        });
+        Ok((self.linked[at].1.as_mut().map_err(|error| error.clone())?, &self.interface))
+    }
+
+    pub fn delete(self, gl: &Functions) {
+        // SAFETY: the context is current.
+        self.linked
+            .into_iter()
+            .filter_map(|(_, linked)| linked.ok())
+            .for_each(|linked| unsafe { gl.delete_program(linked.raw) });
+    }
+}

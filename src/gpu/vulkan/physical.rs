@@ -1,0 +1,124 @@
+//! Picks a physical device, and finds what it can do.
+
+use ash::{khr, vk};
+
+use super::{
+    descriptors::MAX_SAMPLERS,
+    instance::{Instance, WindowSurface},
+};
+use crate::{
+    error::{Result, ensure, error},
+    gpu::Options,
+    resources::{ALL_FEATURES, BackendKind, Capabilities},
+};
+
+pub struct Candidate {
+    pub physical: vk::PhysicalDevice,
+    pub properties: vk::PhysicalDeviceProperties,
+    pub family: u32,
+    pub has_swapchain: bool,
+}
+
+fn name_of(properties: &vk::PhysicalDeviceProperties) -> String {
+    properties.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn examine(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    window: Option<&WindowSurface>,
+) -> Result<Candidate> {
+    // SAFETY: the device is of this instance.
+    let (properties, families, extensions) = unsafe {
+        (
+            instance.raw.get_physical_device_properties(physical),
+            instance.raw.get_physical_device_queue_family_properties(physical),
+            instance.raw.enumerate_device_extension_properties(physical).unwrap_or_default(),
+        )
+    };
+    let name = name_of(&properties);
+    ensure!(
+        properties.api_version >= vk::API_VERSION_1_1,
+        BackendUnavailable,
+        "{name} has only Vulkan 1.0"
+    );
+    let has_swapchain = instance.has_windows()
+        && extensions.iter().any(|each| each.extension_name_as_c_str() == Ok(khr::swapchain::NAME));
+    let fits = |&family: &u32| {
+        families[family as usize].queue_flags.contains(vk::QueueFlags::GRAPHICS)
+            && window.is_none_or(|window| has_swapchain && window.is_shown_by(physical, family))
+    };
+    let lack = if window.is_some() { "draw to the window" } else { "draw" };
+    let family = (0..families.len() as u32)
+        .find(fits)
+        .ok_or_else(|| error!(BackendUnavailable, "{name} cannot {lack}"))?;
+    Ok(Candidate { physical, properties, family, has_swapchain })
+}
+
+pub fn choose(
+    instance: &Instance,
+    window: Option<&WindowSurface>,
+    options: &Options,
+) -> Result<Candidate> {
+    use vk::PhysicalDeviceType as Type;
+    const BEST_FIRST: [Type; 4] =
+        [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER];
+    // SAFETY: the instance is alive.
+    let devices = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
+    let mut reasons = vec!["no Vulkan device can be used".to_owned()];
+    let examined = devices.into_iter().map(|physical| {
+        examine(instance, physical, window)
+            .and_then(|each| options.check_device(&name_of(&each.properties)).map(|()| each))
+    });
+    let usable =
+        examined.filter_map(|each| each.map_err(|reason| reasons.push(reason.to_string())).ok());
+    let best = usable.min_by_key(|each| {
+        BEST_FIRST.iter().take_while(|&&kind| kind != each.properties.device_type).count()
+    });
+    best.ok_or_else(|| error!(BackendUnavailable, "{}", reasons.join("; ")))
+}
+
+pub fn format_features(
+    instance: &Instance,
+    physical: vk::PhysicalDevice,
+    format: vk::Format,
+) -> vk::FormatFeatureFlags {
+    // SAFETY: the device is of this instance.
+    unsafe { instance.raw.get_physical_device_format_properties(physical, format) }
+        .optimal_tiling_features
+}
+
+pub fn capabilities(
+    properties: &vk::PhysicalDeviceProperties,
+    instance: &Instance,
+) -> Capabilities {
+    let limits = &properties.limits;
+    let [viewport_width, viewport_height] = limits.max_viewport_dimensions;
+    let sizes = [
+        limits.max_framebuffer_width,
+        limits.max_framebuffer_height,
+        viewport_width,
+        viewport_height,
+    ];
+    Capabilities {
+        backend: BackendKind::Vulkan,
+        device_name: name_of(properties),
+        software: properties.device_type == vk::PhysicalDeviceType::CPU,
+        validation: instance.validates(),
+        is_hosts: instance.is_hosts,
+        features: ALL_FEATURES,
+        max_samples: 1 << sample_counts(properties).ilog2(),
+        max_texture_size: sizes
+            .into_iter()
+            .fold(limits.max_image_dimension2_d.min(16_384), u32::min),
+        max_attributes: limits.max_vertex_input_attributes as usize,
+        max_samplers: MAX_SAMPLERS,
+        uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),
+    }
+}
+
+/// The counts that both colour and depth can have.
+pub fn sample_counts(properties: &vk::PhysicalDeviceProperties) -> u32 {
+    let limits = &properties.limits;
+    (limits.framebuffer_color_sample_counts & limits.framebuffer_depth_sample_counts).as_raw() | 1
+}

@@ -1,0 +1,175 @@
+//! Puts together a stage for one backend: its header, the prelude, the host's source and `main`.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    COMPONENTS, ClipDepth, Source, Stage, Variant,
+    rewrite::{Body, FLIPPED},
+    tokens::identifiers,
+};
+use crate::error::{Result, error};
+
+/// Extensions whose features GLSL 1.30 has built in, and whose names it no longer knows.
+const ABSORBED: &[&str] = &[
+    "GL_OES_standard_derivatives",
+    "GL_EXT_shader_texture_lod",
+    "GL_ARB_shader_texture_lod",
+    "GL_EXT_frag_depth",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    Vulkan,
+    Glsl330,
+    Es300,
+    Glsl120,
+    Es100,
+}
+
+impl Dialect {
+    /// Whether it has `in` and `out`, not `attribute` and `varying`.
+    pub fn is_modern(self) -> bool {
+        !matches!(self, Self::Glsl120 | Self::Es100)
+    }
+
+    pub fn is_es(self) -> bool {
+        matches!(self, Self::Es300 | Self::Es100)
+    }
+}
+
+/// What a backend wants of a program, which the host never sees.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flavor {
+    pub dialect: Dialect,
+    /// How many instances a draw passes in `kakan_u_instances`, or 0 if they are attributes. With
+    /// more than one, the attribute `kakan_i_index` says which each vertex belongs to.
+    pub batch: u32,
+    /// Whether the target's bottom row comes first. Its height is then in `kakan_u_height`.
+    pub is_bottom_up: bool,
+    /// The samplers whose textures' bottom rows come first.
+    pub bottom_up_samplers: Vec<String>,
+}
+
+impl Flavor {
+    pub fn of(dialect: Dialect) -> Self {
+        Self { dialect, batch: 0, is_bottom_up: false, bottom_up_samplers: Vec::new() }
+    }
+
+    /// What must stand for a fragment's built-in, for it to count from the top left.
+    pub fn replacement(&self, name: &str) -> Option<&'static str> {
+        match (name, self.is_bottom_up) {
+            ("gl_FragCoord", true) => {
+                Some("vec4(gl_FragCoord.x, kakan_u_height - gl_FragCoord.y, gl_FragCoord.zw)")
+            }
+            ("dFdy", true) => Some("kakan_dFdy"),
+            // GL counts this one from the last row.
+            ("gl_PointCoord", false) if self.dialect != Dialect::Vulkan => {
+                Some("vec2(gl_PointCoord.x, 1.0 - gl_PointCoord.y)")
+            }
+            _ => None,
+        }
+    }
+}
+
+fn header(
+    dialect: Dialect,
+    stage: Stage,
+    mut extensions: Vec<&str>,
+    names: &FxHashSet<&str>,
+) -> String {
+    let mut out = String::from(match dialect {
+        Dialect::Vulkan => "#version 450\n",
+        Dialect::Glsl330 => "#version 330\n",
+        Dialect::Es300 => "#version 300 es\n",
+        Dialect::Glsl120 => "#version 120\n",
+        Dialect::Es100 => "#version 100\n",
+    });
+    // The first is built into every dialect but one, which gets it wherever it is needed.
+    extensions
+        .retain(|name| *name != ABSORBED[0] && !(dialect.is_modern() && ABSORBED.contains(name)));
+    if dialect == Dialect::Es100
+        && stage == Stage::Fragment
+        && ["dFdx", "dFdy", "fwidth"].iter().any(|name| names.contains(name))
+    {
+        extensions.push(ABSORBED[0]);
+    }
+    out.extend(extensions.iter().map(|name| format!("#extension {name} : enable\n")));
+    if dialect.is_es() && stage == Stage::Fragment {
+        out += "#ifdef GL_FRAGMENT_PRECISION_HIGH\nprecision highp float;\nprecision highp int;\n";
+        out += "#else\nprecision mediump float;\n#endif\n";
+    }
+    out + if dialect.is_modern() { "#define KAKAN_FLAT flat\n" } else { "#define KAKAN_FLAT\n" }
+}
+
+/// The real `main` of the vertex stage, which gives every backend the same rows and depths.
+fn vertex_main(variant: Variant, flavor: &Flavor) -> String {
+    let flip = if flavor.is_bottom_up { "" } else { "gl_Position.y = -gl_Position.y;" };
+    let depth = match (flavor.dialect == Dialect::Vulkan, variant.clip_depth) {
+        (true, ClipDepth::MinusOneToOne) => {
+            "gl_Position.z = (gl_Position.z + gl_Position.w) * 0.5;"
+        }
+        (false, ClipDepth::ZeroToOne) => "gl_Position.z = gl_Position.z * 2.0 - gl_Position.w;",
+        _ => "",
+    };
+    format!("\nvoid main() {{ gl_PointSize = 1.0; kakan_main(); {flip} {depth} }}")
+}
+
+pub fn translate(
+    source: &Source,
+    stage: Stage,
+    variant: Variant,
+    flavor: &Flavor,
+) -> Result<String> {
+    let (dialect, names) = (flavor.dialect, identifiers(source.text(stage)));
+    let mut body = Body::new(source.text(stage), stage, flavor);
+    if !names.contains("main") {
+        return Err(error!(Shader, "{stage} has no function `main`"));
+    }
+    let mut out = header(dialect, stage, body.take_directives()?, &names);
+    body.refuse_initialisers()?;
+    body.drop_precision();
+    body.flip_samplers()?;
+    if stage == Stage::Vertex {
+        body.drop_unread_varyings(&identifiers(source.text(Stage::Fragment)));
+    } else {
+        body.refuse_unwritten_varyings(&identifiers(source.text(Stage::Vertex)))?;
+    }
+
+    out += &format!(
+        "#define KAKAN_VALUES {}\n#define KAKAN_BATCH {}\n",
+        source.value_count(),
+        flavor.batch
+    );
+    let components = COMPONENTS.iter().filter(|each| variant.components & each.0 != 0);
+    out.extend(components.map(|(_, _, name)| format!("#define {name} 1\n")));
+    let used: BTreeSet<_> = names.iter().filter(|name| name.starts_with("kakan_")).collect();
+    out.extend(used.iter().map(|name| format!("#define KAKAN_USES_{name}\n")));
+    let write = |text: &str, out: &mut String| Body::new(text, stage, flavor).write(out);
+    write(include_str!("prelude.glsl"), &mut out);
+    if !flavor.bottom_up_samplers.is_empty() {
+        let flipped = "(sampler2D s, vec2 p, float x) { return texture2D(s, vec2(p.x, 1.0 - p.y)";
+        write(&format!("vec4 {FLIPPED}{}); }}\n", flipped.replace(", float x", "")), &mut out);
+        if stage == Stage::Fragment {
+            write(&format!("vec4 {FLIPPED}{flipped}, x); }}\n"), &mut out);
+        }
+    }
+    if stage == Stage::Vertex {
+        write(include_str!("prelude.vert"), &mut out);
+    } else if dialect.is_modern() {
+        let storage = if variant.writes_color { "layout(location = 0) out " } else { "" };
+        let name = if names.contains("gl_FragData") { "Data[1]" } else { "Color" };
+        out += &format!("{storage}vec4 kakan_Frag{name};\n");
+    }
+    if stage == Stage::Fragment && flavor.is_bottom_up {
+        out += "uniform float kakan_u_height;\n#define kakan_dFdy(x) (-dFdy(x))\n";
+    }
+    // Before GLSL 3.30, the number is that of the directive's own line.
+    out += if dialect == Dialect::Glsl120 { "#line 0\n" } else { "#line 1\n" };
+    body.write(&mut out);
+    if stage == Stage::Vertex {
+        out += &vertex_main(variant, flavor);
+    }
+    Ok(out + "\n")
+}
