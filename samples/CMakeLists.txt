@@ -15,5 +15,9 @@ target_link_libraries(sample PUBLIC kakan)
 add_executable(kakan-tiles tiles/tiles.cpp)
 target_link_libraries(kakan-tiles PRIVATE sample glfw)
 
+find_package(SDL2 REQUIRED)
+add_executable(kakan-embed embed/embed.c embed/engine.c)
+target_link_libraries(kakan-embed PRIVATE sample SDL2::SDL2 $<$<NOT:$<BOOL:${MSVC}>>:m>)
+
 file(GLOB pascal_units CONFIGURE_DEPENDS common/*.pas)
 add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/level.inc ${pascal_units})

@@ -121,6 +121,9 @@ static void write_stats(const char* path, kakan_context context, const char* mor
 }
 
 void sample_finish(const sample_options* options, kakan_context context, const char* more) {
+    kakan_context_info info = {.struct_size = sizeof info};
+    sample_check(kakan_context_get_info(context, &info));
+    if (info.backend != KAKAN_BACKEND_VULKAN && info.passed_over[0]) printf("Drew with %s; passed over %s\n", info.backend_name, info.passed_over);
     if (options->stats) write_stats(options->stats, context, more);
     if (options->screenshot) {
         kakan_surface surface;

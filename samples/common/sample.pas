@@ -180,11 +180,13 @@ var
   Stats: TKakanStats;
   Surface: TKakanSurface;
 begin
+  KakanInit(Info, SizeOf(Info));
+  KakanCheck(kakan_context_get_info(Context, @Info));
+  if (Info.backend <> KAKAN_BACKEND_VULKAN) and (Info.passed_over[0] <> #0) then
+    WriteLn('Drew with ', Info.backend_name, '; passed over ', PAnsiChar(Info.passed_over));
   if Options.Stats <> '' then
   begin
-    KakanInit(Info, SizeOf(Info));
     KakanInit(Stats, SizeOf(Stats));
-    KakanCheck(kakan_context_get_info(Context, @Info));
     KakanCheck(kakan_context_get_stats(Context, @Stats));
     SaveText(Options.Stats, Format(
       '{"backend": "%s", "device": "%s", "frames": %d, "jobs": %d, "dropped_jobs": %d, "instances": %d, "draw_calls": %d%s}'#10,
