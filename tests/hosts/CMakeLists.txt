@@ -9,11 +9,25 @@ set(CMAKE_CXX_FLAGS_RELEASE -O1)
 include(../../samples/hosts.cmake)
 find_package(Threads REQUIRED)
 find_package(X11 REQUIRED)
+find_package(Vulkan REQUIRED)
+find_package(OpenGL REQUIRED COMPONENTS EGL)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(WAYLAND REQUIRED IMPORTED_TARGET wayland-client)
+pkg_get_variable(PROTOCOLS wayland-protocols pkgdatadir)
 
 file(GLOB cases CONFIGURE_DEPENDS suite/*.cpp)
 add_executable(suite ${cases})
 target_precompile_headers(suite PRIVATE suite/harness.hpp)
-target_link_libraries(suite PRIVATE kakan Threads::Threads X11::X11)
+target_link_libraries(suite PRIVATE kakan Threads::Threads X11::X11 Vulkan::Vulkan OpenGL::EGL)
+target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}")
+
+set(shell "${PROTOCOLS}/stable/xdg-shell/xdg-shell.xml")
+add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
+  COMMAND wayland-scanner client-header "${shell}" xdg-shell.h
+  COMMAND wayland-scanner private-code "${shell}" xdg-shell.c)
+add_executable(wayland wayland.c xdg-shell.c xdg-shell.h)
+target_include_directories(wayland PRIVATE "${CMAKE_BINARY_DIR}")
+target_link_libraries(wayland PRIVATE kakan PkgConfig::WAYLAND)
 
 add_executable(mistakes mistakes.c)
 target_link_libraries(mistakes PRIVATE kakan)

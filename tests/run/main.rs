@@ -2,6 +2,8 @@
 //!
 //! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps are then tested too.
 
+mod drivers;
+mod hosting;
 mod programs;
 mod samples;
 mod support;
@@ -18,6 +20,7 @@ fn main() -> ExitCode {
         .output()
         .unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    let trials = [programs::trials(), samples::trials()].into_iter().flatten().collect();
+    let trials =
+        [programs::trials(), samples::trials(), hosting::trials()].into_iter().flatten().collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

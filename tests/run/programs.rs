@@ -4,16 +4,42 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::*;
+use crate::{drivers::*, support::*};
 
-fn suite_case(case: &str, needs: &str, driver: Driver) -> Trial {
+/// `words` are the suite's own: `lent`, `no-instancing`.
+fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static str]) -> Trial {
     let (case, needs_display) = (case.to_owned(), needs == "window");
-    trial(format!("suite::{}::{case}", driver.name), move || {
+    trial(format!("suite::{}::{case}", [&[driver.name], words].concat().join("+")), move || {
         let display = needs_display.then(Display::start);
-        let mut command = host("suite");
+        let mut command = driver.apply(host("suite"));
         command.envs(display.iter().map(|display| ("DISPLAY", &display.name)));
-        succeed(command.arg(case).arg(driver.backend.1.to_string()));
+        succeed(command.arg(case).arg(driver.number()).args(words));
     })
+}
+
+/// The old tiers get a context of the test's, whose loader withholds all that is newer.
+fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])> {
+    let each = |drivers: &[Driver], words: &'static [&'static str]| {
+        drivers.iter().map(|&driver| (driver, words)).collect::<Vec<_>>()
+    };
+    let (modern, old) = DRIVERS.split_at(3);
+    match needs {
+        "null" => each(&[NULL], &[]),
+        "vulkan" => each(&[VULKAN], &[]),
+        "gl" => each(&DRIVERS[1..], &["lent"]),
+        "window" => each(&DRIVERS, &[]),
+        _ => {
+            let softpipe = if case.contains("masks") { &SOFTPIPE[..] } else { &[] };
+            [
+                each(modern, &[]),
+                each(modern, &["no-instancing"]),
+                each(old, &["lent"]),
+                each(&[GLES2_INSTANCED], &["lent"]),
+                each(softpipe, &[]),
+            ]
+            .concat()
+        }
+    }
 }
 
 fn layouts_agree() {
@@ -40,8 +66,11 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = vec![trial("layouts_agree_in_rust_c_and_pascal", layouts_agree)];
     for line in succeed(host("suite").arg("--list")).lines() {
         let (case, needs) = line.split_once(' ').unwrap();
-        let drivers = if needs == "null" { &[NULL] } else { &DRIVERS[..] };
-        trials.extend(drivers.iter().map(|&driver| suite_case(case, needs, driver)));
+        trials.extend(
+            ways_to_run(case, needs)
+                .into_iter()
+                .map(|(driver, words)| suite_case(case, needs, driver, words)),
+        );
     }
     let hosts = [
         "mistakes",
@@ -54,7 +83,7 @@ pub fn trials() -> Vec<Trial> {
         trials.push(trial(format!("{name}::{}", driver.name), move || {
             let library =
                 root().join("target/dist/lib").join(libloading::library_filename("kakan"));
-            succeed(host(name).arg(driver.backend.1.to_string()).arg(library));
+            succeed(driver.apply(host(name)).arg(driver.number()).arg(library));
         }));
     }
     trials

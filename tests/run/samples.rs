@@ -10,31 +10,29 @@ use crate::support::*;
 const TILES: [&str; 2] = ["kakan-tiles", "kakan-tiles-pascal"];
 const BACKGROUND: [u8; 3] = [23, 31, 48];
 
-struct Run {
-    picture: Picture,
-    stats: Value,
+pub struct Run {
+    pub picture: Picture,
+    pub stats: Value,
+    pub stdout: String,
     masks: String,
 }
 
-fn run(command: &mut Command) -> Run {
+/// Runs any sample, and takes what it wrote.
+pub fn run_any(command: &mut Command) -> Run {
     let folder = tempfile::tempdir().unwrap();
-    command.args([
-        "--size",
-        "480x270",
-        "--screenshot",
-        "a.png",
-        "--stats",
-        "a.json",
-        "--dump-masks",
-        "a.csv",
-    ]);
-    succeed(command.current_dir(&folder));
-    let text = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap();
+    command.args(["--size", "480x270", "--screenshot", "a.png", "--stats", "a.json"]);
+    let stdout = succeed(command.current_dir(&folder));
+    let text = |name: &str| fs::read_to_string(folder.path().join(name)).unwrap_or_default();
     Run {
+        stdout,
         picture: Picture::load(&folder.path().join("a.png")),
         stats: serde_json::from_str(&text("a.json")).unwrap(),
         masks: text("a.csv"),
     }
+}
+
+fn run(command: &mut Command) -> Run {
+    run_any(command.args(["--dump-masks", "a.csv"]))
 }
 
 /// Runs both samples, with a window and without, and checks what must hold for any map.
@@ -218,9 +216,6 @@ fn tileds_own_maps_are_drawn(data: &Path) {
 }
 
 pub fn trials() -> Vec<Trial> {
-    macro_rules! each {
-        ($($test:ident),*) => { vec![$(trial(concat!("samples::", stringify!($test)), $test)),*] };
-    }
     let mut trials = each![
         the_default_level_is_the_same_everywhere,
         map_layer_and_sand_are_chosen_by_flags,

@@ -10,18 +10,6 @@ use std::{
 
 use libtest_mimic::Trial;
 
-/// One way to draw.
-#[derive(Clone, Copy)]
-pub struct Driver {
-    pub name: &'static str,
-    /// As `--backend` spells it, and its `KAKAN_BACKEND_` value.
-    pub backend: (&'static str, u32),
-}
-
-pub const VULKAN: Driver = Driver { name: "vulkan", backend: ("vulkan", 1) };
-pub const NULL: Driver = Driver { name: "null", backend: ("null", 6) };
-pub const DRIVERS: [Driver; 1] = [VULKAN];
-
 pub fn root() -> PathBuf {
     std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()).into()
 }
@@ -33,10 +21,22 @@ pub fn trial(name: impl Into<String>, run: impl FnOnce() + Send + 'static) -> Tr
     })
 }
 
+/// A trial for each function, named after it and its module.
+macro_rules! each {
+    ($($test:ident),*) => {
+        vec![$(trial(format!("{}::{}", module_path!().trim_start_matches("run::"), stringify!($test)), $test)),*]
+    };
+}
+pub(crate) use each;
+
 /// With validation on, and no display unless one is given.
 fn program(path: PathBuf) -> Command {
     let mut command = Command::new(path);
     command.env("KAKAN_DEBUG", "1").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    command
+        .env_remove("KAKAN_BACKEND")
+        .env_remove("KAKAN_DEVICE")
+        .env_remove("KAKAN_NO_INSTANCING");
     // Cargo points this at its own folders, where another build of the library may lie.
     command.env_remove("LD_LIBRARY_PATH");
     command
@@ -156,8 +156,9 @@ impl Picture {
             png::Decoder::new(BufReader::new(File::open(path).unwrap())).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let info = reader.next_frame(&mut bytes).unwrap();
-        assert_eq!(info.color_type, png::ColorType::Rgb);
-        Self { width: info.width as usize, pixels: bytes.as_chunks().0.to_vec() }
+        let pixels =
+            bytes.chunks(info.color_type.samples()).map(|pixel| [pixel[0], pixel[1], pixel[2]]);
+        Self { width: info.width as usize, pixels: pixels.collect() }
     }
 
     pub fn share(&self, test: impl Fn([u8; 3]) -> bool) -> f64 {

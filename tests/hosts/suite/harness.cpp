@@ -2,6 +2,8 @@
 
 #include <iostream>
 
+#include "host_gl.hpp"
+
 namespace {
 
 std::map<std::string, std::pair<const char*, void (*)()>>& cases() {
@@ -12,12 +14,23 @@ std::map<std::string, std::pair<const char*, void (*)()>>& cases() {
 } // namespace
 
 uint32_t backend, backend_flags;
+bool lends_gl;
 
 Case::Case(const char* name, const char* needs, void (*run)()) { cases()[name] = {needs, run}; }
 
 void fail(const char* file, int line, const std::string& message) {
     std::cerr << file << ":" << line << ": " << message << std::endl;
     std::_Exit(1);
+}
+
+void check_throws(const char* file, int line, const std::function<void()>& call, kakan_status status, const char* words) {
+    try {
+        call();
+    } catch (const kakan::Error& error) {
+        if (error.status() == status && std::strstr(error.what(), words)) return;
+        fail(file, line, text("the wrong error: ", error.name(), ": ", error.what()));
+    }
+    fail(file, line, "nothing failed");
 }
 
 std::ostream& operator<<(std::ostream& out, Color color) {
@@ -66,10 +79,11 @@ Scene::Scene(int w, int h, uint32_t flags, const Tweak& tweak) : width(w), heigh
     desc.backend = backend;
     desc.flags = flags_ | KAKAN_CONTEXT_DEBUG;
     desc.surface = &surface;
+    if (lends_gl) desc.gl = &HostGl::shared().desc;
     if (tweak) tweak(desc, surface);
     context = kakan::Context(desc);
     CHECK_EQ(context.info().backend, backend);
-    CHECK(backend == KAKAN_BACKEND_NULL || context.info().validation);
+    CHECK(backend == KAKAN_BACKEND_NULL || context.info().validation || desc.vulkan);
     const auto collect = [](const kakan_event* event, void* scene) {
         if (event->status != KAKAN_OK) static_cast<Scene*>(scene)->faults_.push_back(*event);
     };
@@ -85,7 +99,7 @@ Scene::~Scene() {
     if (!faults_.empty()) fail(__FILE__, __LINE__, text("an event that the case did not expect: ", faults_[0].message));
 }
 
-bool Scene::merges() const { return !(flags_ & KAKAN_CONTEXT_NO_INSTANCING); }
+bool Scene::merges() const { return !(flags_ & KAKAN_CONTEXT_NO_INSTANCING) && has(KAKAN_FEATURE_INSTANCING); }
 
 std::string Scene::take_fault(uint32_t kind, kakan_status status) {
     CHECK(!faults_.empty());
@@ -103,12 +117,12 @@ kakan::Mesh Scene::make_quad() {
                       corners, indices, attributes, "quad"}};
 }
 
-kakan::Texture Scene::make_target(int w, int h, uint32_t format) {
-    return {context, {sizeof(kakan_texture_desc), uint32_t(w), uint32_t(h), format, KAKAN_TEXTURE_TARGET, 0, nullptr, 0, nullptr}};
+kakan::Texture Scene::make_target(int w, int h, uint32_t format, uint32_t samples) {
+    return {context, {sizeof(kakan_texture_desc), uint32_t(w), uint32_t(h), format, KAKAN_TEXTURE_TARGET, 0, samples, 0, nullptr, 0, nullptr}};
 }
 
 kakan::Texture Scene::make_texture(const Picture& picture, uint32_t format) {
-    return {context, {sizeof(kakan_texture_desc), uint32_t(picture.width), uint32_t(picture.height), format, 0, 0,
+    return {context, {sizeof(kakan_texture_desc), uint32_t(picture.width), uint32_t(picture.height), format, 0, 0, 0, 0,
                       picture.pixels.data(), picture.pixels.size() * 4, nullptr}};
 }
 
@@ -163,7 +177,9 @@ int main(int argc, char** argv) try {
         return 0;
     }
     backend = uint32_t(std::stoul(args.at(1)));
-    backend_flags = args.size() > 2 ? uint32_t(std::stoul(args[2])) : 0;
+    const auto has = [&](const char* word) { return std::count(args.begin(), args.end(), word) > 0; };
+    backend_flags = has("no-instancing") ? KAKAN_CONTEXT_NO_INSTANCING : 0;
+    lends_gl = has("lent");
     cases().at(args[0]).second();
 } catch (const std::exception& error) {
     fail(__FILE__, __LINE__, error.what());

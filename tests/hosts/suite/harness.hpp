@@ -1,4 +1,5 @@
-// The image suite's harness. `suite --list` names the cases; `suite CASE BACKEND` runs one.
+// The image suite's harness. `suite --list` names the cases, and
+// `suite CASE BACKEND [no-instancing] [lent]` runs one.
 
 #ifndef HARNESS_HPP
 #define HARNESS_HPP
@@ -19,7 +20,8 @@
 #include <vector>
 
 struct Case {
-    // "draws" runs on every backend that draws, "window" on those with a display, "null" on that.
+    // "draws" runs on every backend that draws, and "window" on those with a display;
+    // "gl", "vulkan" and "null" run only there.
     Case(const char* name, const char* needs, void (*run)());
 };
 
@@ -51,6 +53,9 @@ std::string text(const Parts&... parts) {
     } while (0)
 #define CHECK_HAS(whole, part) \
     (std::string(whole).find(part) != std::string::npos ? void() : fail(__FILE__, __LINE__, text(whole, "\n  lacks: ", part)))
+
+void check_throws(const char* file, int line, const std::function<void()>& call, kakan_status status, const char* words);
+#define CHECK_THROWS(call, status, words) check_throws(__FILE__, __LINE__, [&] { call; }, status, words)
 
 struct Color {
     uint8_t r, g, b, a;
@@ -92,6 +97,8 @@ Matrix look(std::array<float, 3> eye, float yaw, float pitch);
 
 // The backend under test, and the context flags that go with it.
 extern uint32_t backend, backend_flags;
+// Whether scenes use a GL context of the test's, instead of kakan's own.
+extern bool lends_gl;
 
 // A context with validation on. An event that reports a fault fails the case, unless it is taken.
 class Scene {
@@ -108,7 +115,7 @@ public:
     ~Scene();
 
     kakan::Mesh make_quad();
-    kakan::Texture make_target(int width, int height, uint32_t format = KAKAN_FORMAT_RGBA8);
+    kakan::Texture make_target(int width, int height, uint32_t format = KAKAN_FORMAT_RGBA8, uint32_t samples = 1);
     kakan::Texture make_texture(const Picture& picture, uint32_t format = KAKAN_FORMAT_RGBA8);
     kakan::Shader make_shader(const std::string& vertex, const std::string& fragment, const char* label = nullptr);
 
@@ -126,6 +133,7 @@ public:
     kakan_stats stats() const { return context.stats(); }
     // Whether instances of a mesh share a draw call here, so that counts of those mean something.
     bool merges() const;
+    bool has(uint32_t feature) const { return context.info().features & feature; }
     // Takes the oldest fault, which must be of this kind and code, and gives its message.
     std::string take_fault(uint32_t kind, kakan_status status);
 

@@ -34,11 +34,15 @@ CASE(draws, a_frame_keeps_what_it_uses_and_can_be_shown_again) {
         scene.rect(mesh, 0, 0, 2, 2, white);
     }
     CHECK_EQ(+scene.frame().at(0, 0).r, 40);
+    texture.write(nullptr, Picture(2, 2, green).pixels.data(), 16);
+    CHECK(scene.context.repeat());
+    texture.write(nullptr, Picture(2, 2, {40, 0, 0, 255}).pixels.data(), 16);
     texture = {}, mesh = {};
     scene.context.flush();
     const auto in_their_place = std::pair(scene.make_texture(Picture(2, 2, green)), scene.make_quad());
+    scene.context.flush();
     CHECK(scene.context.repeat());
-    CHECK_EQ(scene.read().at(0, 0), (Color{80, 0, 0, 0}));
+    CHECK_EQ(scene.read().at(0, 0), (Color{120, 0, 0, 0}));
     CHECK_EQ(+scene.read(side, 2, 2).at(0, 0).r, 40);
 }
 
@@ -63,6 +67,15 @@ CASE(draws, resources_that_come_and_go_leave_memory_flat) {
         CHECK_EQ(scene.stats().resources, 6);
         CHECK(scene.stats().heap_bytes < early.heap_bytes + 8192);
     }
+}
+
+CASE(vulkan, a_burst_of_resizes_does_not_pile_up_old_back_buffers) {
+    Scene scene(1, 1);
+    for (uint32_t step = 0; step < 100; step++) scene.context.surface().resize(1000 + step, 1000);
+    scene.context.submit({scene.recorder});
+    scene.context.render();
+    // Each is about 8 MB.
+    CHECK(scene.stats().gpu_bytes < 200'000'000);
 }
 
 CASE(null, retain_keeps_each_resources_current_bytes) {
@@ -126,7 +139,7 @@ CASE(null, a_full_queue_answers_busy_and_loses_nothing) {
     scene.context.submit({recorder});
     const auto behind_the_frame = scene.make_texture(large);
     kakan_texture refused{};
-    const kakan_texture_desc desc = {sizeof desc, 400, 400, 0, 0, 0, large.pixels.data(), 400 * 400 * 4, nullptr};
+    const kakan_texture_desc desc = {sizeof desc, 400, 400, 0, 0, 0, 0, 0, large.pixels.data(), 400 * 400 * 4, nullptr};
     CHECK_EQ(kakan_texture_create(scene.context, &desc, &refused), KAKAN_BUSY);
     CHECK(scene.context.render());
     CHECK_EQ(kakan_texture_create(scene.context, &desc, &refused), KAKAN_OK);
@@ -217,4 +230,25 @@ CASE(null, unregistering_a_callback_waits_for_it_to_return) {
     scene.context.set_event_callback([](const kakan_event*, void*) { stage++, kakan_event_set_callback(context, nullptr, nullptr); }, nullptr);
     scene.context.flush();
     CHECK_EQ(stage.load(), 3);
+}
+
+CASE(draws, several_contexts_draw_in_turn_and_from_any_thread) {
+    Scene first(2, 2);
+    const auto draw = [](Scene& scene, Color color) {
+        const auto texture = scene.make_texture(Picture(2, 2, color));
+        scene.target(black);
+        scene.show(texture);
+        CHECK_SAME(scene.frame(), Picture(2, 2, color));
+    };
+    for (Color color : {red, green}) {
+        Scene second(2, 2);
+        draw(first, blue);
+        draw(second, color);
+        // The host's GL context stays with the host's thread.
+        if (lends_gl) continue;
+        std::thread other([&] { draw(second, yellow), draw(second, white); });
+        draw(first, magenta);
+        other.join();
+    }
+    draw(first, white);
 }

@@ -76,16 +76,18 @@ CASE(draws, fragment_coordinates_derivatives_and_facing_agree_everywhere) {
     const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
     const kakan::Mesh point(scene.context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_POINTS, 1, 8, 0, 0, 1, sizeof position, middle, nullptr, &position, nullptr});
     const auto texture = scene.make_target(4, 4);
+    const kakan::Texture bottom_up(scene.context, {sizeof(kakan_texture_desc), 4, 4, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP, 0, 0, 0, nullptr, 0, nullptr});
     Picture expected(4, 4);
     for (int i = 0; i < 16; i++) expected.pixels[size_t(i)] = {uint8_t(i % 4), uint8_t(i / 4), 255, 255};
     for (bool as_point : {false, true}) {
-        for (kakan_texture color : {kakan_texture{}, texture.handle()}) {
+        for (kakan_texture color : {kakan_texture{}, texture.handle(), bottom_up.handle()}) {
             scene.target(black, color);
             scene.recorder.set_shader(as_point ? points : shader);
             scene.rect(as_point ? point : scene.quad, 0, 0, 4, 4, white);
         }
         CHECK_SAME(scene.frame(), expected);
         CHECK_SAME(scene.read(texture, 4, 4), expected);
+        CHECK_SAME(scene.read(bottom_up, 4, 4), expected);
     }
 }
 
@@ -216,18 +218,38 @@ CASE(draws, every_attribute_format_and_wide_indices_are_read) {
 
 CASE(draws, each_sampler_has_its_own_filter_and_wrap) {
     Scene scene(1, 1);
-    const auto texture = scene.make_texture(Picture(4, 1, black).fill(3, 0, 1, 1, white).fill(1, 0, 1, 1, {51, 51, 51, 255}));
+    const Picture ramp = Picture(4, 1, black).fill(3, 0, 1, 1, white).fill(1, 0, 1, 1, {51, 51, 51, 255});
+    const kakan::Texture copies[] = {scene.make_texture(ramp), scene.make_texture(ramp), scene.make_texture(ramp), scene.make_texture(ramp)};
     const auto shader = scene.make_shader(plain_vertex,
         "uniform sampler2D a, b, c, d; void main() { vec2 past = vec2(1.375, 0.5);"
         "gl_FragColor = vec4(texture2D(a, past).r, texture2D(b, past).r, texture2D(c, past).r, texture2D(d, vec2(0.75, 0.5)).r); }");
-    CHECK_NEAR(cover(scene, shader, [&] {
-        uint32_t wrap = KAKAN_WRAP_CLAMP;
-        for (const char* name : {"a", "b", "c"}) {
-            const kakan_sampler_desc sampler = {sizeof sampler, 0, KAKAN_FILTER_NEAREST, wrap++, 0};
-            scene.recorder.set_texture(scene.context.uniform(name), texture, &sampler);
-        }
-        scene.recorder.set_texture(scene.context.uniform("d"), texture);
-    }).at(0, 0), (Color{255, 51, 0, 128}));
+    const auto sample = [&](uint32_t first, uint32_t step) {
+        return cover(scene, shader, [&] {
+            uint32_t wrap = KAKAN_WRAP_CLAMP;
+            for (const char* name : {"a", "b", "c"}) {
+                const kakan_sampler_desc sampler = {sizeof sampler, 0, KAKAN_FILTER_NEAREST, wrap, 0};
+                scene.recorder.set_texture(scene.context.uniform(name), copies[(first + step * wrap++) % 4], &sampler);
+            }
+            scene.recorder.set_texture(scene.context.uniform("d"), copies[(first + step * 3) % 4]);
+        }).at(0, 0);
+    };
+    const Color expected = {255, 51, 0, 128};
+    CHECK_NEAR(sample(0, 1), expected);
+    CHECK_NEAR(sample(1, 1), expected);
+    // One texture for all four.
+    CHECK_NEAR(sample(0, 0), scene.has(KAKAN_FEATURE_SEPARATE_SAMPLERS) ? expected : black);
+    if (!scene.has(KAKAN_FEATURE_SEPARATE_SAMPLERS))
+        CHECK_HAS(scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_UNSUPPORTED), "KAKAN_FEATURE_SEPARATE_SAMPLERS");
+}
+
+CASE(draws, a_texture_of_any_size_repeats_or_is_refused_by_name) {
+    Scene scene(1, 1);
+    const auto texture = scene.make_texture(Picture(3, 1, red).fill(0, 0, 1, 1, green));
+    const auto shader = scene.make_shader(plain_vertex, "uniform sampler2D u_texture; void main() { gl_FragColor = texture2D(u_texture, vec2(1.1, 0.5)); }");
+    const kakan_sampler_desc sampler = {sizeof sampler, 0, KAKAN_FILTER_NEAREST, KAKAN_WRAP_REPEAT, 0};
+    const bool can = scene.has(KAKAN_FEATURE_NPOT_WRAP);
+    CHECK_EQ(cover(scene, shader, [&] { scene.recorder.set_texture(scene.u_texture, texture, &sampler); }).at(0, 0), can ? green : black);
+    if (!can) CHECK_HAS(scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_UNSUPPORTED), "KAKAN_FEATURE_NPOT_WRAP");
 }
 
 CASE(draws, lines_are_drawn_and_an_empty_mesh_is_no_error) {

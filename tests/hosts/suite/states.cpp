@@ -33,6 +33,8 @@ CASE(draws, two_hundred_thousand_instances_are_all_drawn) {
         for (int x = 0; x < 500; x++) scene.rect(x, y, 1, 1, expected.at(x, y) = {uint8_t(x), uint8_t(y), 255, 255});
     CHECK_SAME(scene.frame(), expected);
     CHECK_EQ(scene.stats().instances, 200000);
+    // Where they go as uniforms, that is still many a draw.
+    CHECK(backend_flags ? scene.stats().draw_calls == 200000 : scene.stats().draw_calls <= 200000 / 16);
     CHECK_DRAWS(scene, 1);
 }
 

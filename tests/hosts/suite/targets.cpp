@@ -144,6 +144,7 @@ CASE(draws, the_host_chooses_the_range_of_clip_depth) {
 
 CASE(draws, srgb_applies_only_where_a_format_says_so) {
     Scene scene(2, 2);
+    if (!scene.has(KAKAN_FEATURE_SRGB)) return CHECK_THROWS(scene.make_target(2, 2, KAKAN_FORMAT_RGBA8_SRGB), KAKAN_ERROR_UNSUPPORTED, "KAKAN_FEATURE_SRGB");
     const Color half{128, 128, 128, 255};
     const auto source = scene.make_texture(Picture(2, 2, half), KAKAN_FORMAT_RGBA8_SRGB);
     const auto target = scene.make_target(2, 2, KAKAN_FORMAT_RGBA8_SRGB);
@@ -178,4 +179,47 @@ CASE(draws, surfaces_resize_in_step_with_frames_and_may_have_no_pixels) {
     scene.target(red);
     scene.rect(6, 2, 1, 1, green);
     CHECK_SAME(scene.frame(), Picture(7, 3, red).fill(6, 2, 1, 1, green));
+}
+
+CASE(draws, multisampling_smooths_edges_in_surfaces_and_textures_or_is_refused_by_name) {
+    if (Scene probe(1, 1); probe.context.info().max_samples < 4)
+        return CHECK_THROWS(probe.make_target(4, 4, KAKAN_FORMAT_RGBA8, 4), KAKAN_ERROR_UNSUPPORTED, "max_samples is 1");
+    Scene scene(4, 4, 0, [](auto&, auto& surface) { surface.samples = 4; });
+    const auto color = scene.make_target(4, 4, KAKAN_FORMAT_RGBA8, 4), depth = scene.make_target(4, 4, KAKAN_FORMAT_DEPTH, 4);
+    CHECK_SAME(scene.read(color, 4, 4), Picture(4, 4));
+    // Each half of the second column is drawn in a frame of its own, so the samples must last.
+    for (int frame = 0; frame < 2; frame++) {
+        for (bool to_surface : {true, false}) {
+            const kakan_texture none{};
+            scene.recorder.new_target({sizeof(kakan_target_desc), frame ? 0u : KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH, {},
+                                       to_surface ? none : color.handle(), to_surface ? none : depth.handle(), {0, 0, 0, 1}, ""});
+            scene.recorder.set_camera(nullptr, pixels(4, 4).data());
+            scene.recorder.draw(scene.quad, place(0, 0, frame ? 2 : 1.5f, 2, frame ? 0.5f : 0).data(), (frame ? green : red).floats().data());
+        }
+        const Picture expected = Picture(4, 4, black).fill(0, 0, 1, 2, red).fill(1, 0, 1, 2, {128, uint8_t(frame * 128), 0, 255});
+        CHECK_SAME(scene.frame(), expected, 1);
+        CHECK_SAME(scene.read(color, 4, 4), expected, 1);
+    }
+    scene.target(black);
+    scene.show(color);
+    CHECK_NEAR(scene.frame().at(1, 1), (Color{128, 128, 0, 255}));
+    CHECK_THROWS(scene.make_target(4, 4, KAKAN_FORMAT_RGBA8, 3), KAKAN_ERROR_INVALID_VALUE, "no power of two");
+}
+
+CASE(draws, a_bottom_up_texture_looks_like_any_other_to_kakan) {
+    Scene scene(4, 4);
+    const Picture start = Picture(4, 4, blue).fill(0, 0, 2, 1, red);
+    kakan::Texture texture(scene.context, {sizeof(kakan_texture_desc), 4, 4, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP, 0, 0, 0, start.pixels.data(), 64, nullptr});
+    const Color column[] = {yellow, white};
+    const kakan_rect area = {3, 0, 1, 2};
+    texture.write(&area, column, 8);
+    scene.target(std::nullopt, texture);
+    scene.recorder.set_cull(KAKAN_CULL_BACK);
+    scene.recorder.set_scissor(kakan_rect{0, 1, 1, 1});
+    scene.rect(0, 0, 4, 2, green);
+    scene.target(black);
+    scene.show(texture);
+    const Picture expected = Picture(start).fill(3, 0, 1, 1, yellow).fill(3, 1, 1, 1, white).fill(0, 1, 1, 1, green);
+    CHECK_SAME(scene.frame(), expected);
+    CHECK_SAME(scene.read(texture, 4, 4), expected);
 }

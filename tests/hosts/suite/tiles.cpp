@@ -241,6 +241,25 @@ CASE(draws, a_shared_job_is_prepared_once_and_two_views_keep_their_own_instances
     }
 }
 
+CASE(null, a_map_that_is_no_longer_drawn_gives_its_instances_back) {
+    Scene scene(1, 1);
+    const auto map = make_map(scene, 64, random_kinds(64 * 64, 9));
+    const auto after = [&](int frames, bool draws) {
+        while (frames--) {
+            scene.target();
+            look_down(scene, 32, 32, 64);
+            if (draws) scene.recorder.draw(map);
+            scene.frame();
+        }
+        return scene.stats();
+    };
+    const uint64_t unseen = after(1, false).gpu_bytes;
+    const kakan_stats seen = after(1, true);
+    CHECK(seen.gpu_bytes > unseen + 64 * 64 * 64);
+    CHECK_EQ(after(300, true).uploaded_bytes, seen.uploaded_bytes);
+    CHECK_EQ(after(300, false).gpu_bytes, unseen);
+}
+
 CASE(null, groups_and_connections_make_the_masks) {
     Scene scene(1, 1);
     auto map = make_map(scene, 3, {2, 3, 0, 4, 2, 1, 6, 5, 1});
@@ -259,11 +278,11 @@ CASE(null, groups_and_connections_make_the_masks) {
 
 CASE(null, a_large_write_gives_the_masks_of_a_fresh_map) {
     Scene scene(1, 1);
-    std::vector<uint32_t> kinds = random_kinds(300 * 300, 6, 0), patch = random_kinds(290 * 280, 7, 0);
-    std::fill_n(patch.begin(), 290 * 40, 0);
+    std::vector<uint32_t> kinds = random_kinds(300 * 300, 6, 0), patch = random_kinds(272 * 272, 7, 0);
+    std::fill_n(patch.begin(), 272 * 40, 0);
     auto map = make_map(scene, 300, kinds);
-    map.write({7, 9, 290, 280}, patch.data());
-    for (size_t y = 0; y < 280; y++) std::copy_n(&patch[y * 290], 290, &kinds[(y + 9) * 300 + 7]);
+    map.write({16, 16, 272, 272}, patch.data());
+    for (size_t y = 0; y < 272; y++) std::copy_n(&patch[y * 272], 272, &kinds[(y + 16) * 300 + 16]);
     const auto fresh = make_map(scene, 300, kinds);
     for (int at = 0; at < 300 * 300; at++) CHECK(masks(map, at % 300, at / 300) == masks(fresh, at % 300, at / 300));
 }

@@ -8,16 +8,16 @@
 namespace {
 
 struct HostWindow {
-    Display* display = XOpenDisplay(nullptr);
+    static inline Display* display;
     Window id;
 
     HostWindow(int x, int width, int height) {
-        CHECK(display != nullptr);
+        CHECK(display || (display = XOpenDisplay(nullptr)));
         id = XCreateSimpleWindow(display, DefaultRootWindow(display), x, 0, unsigned(width), unsigned(height), 0, 0, 0x808080);
         XMapWindow(display, id);
         XSync(display, False);
     }
-    ~HostWindow() { XCloseDisplay(display); }
+    ~HostWindow() { XDestroyWindow(display, id), XSync(display, False); }
 
     void describe(kakan_surface_desc& desc) const {
         desc.window_system = KAKAN_WINDOW_X11;
