@@ -26,6 +26,9 @@ void main() { gl_Position = u_modelViewProj * vec4(a_position, 1.0); }";
 const FRAGMENT: &str = "#version 450
 layout(location = 0) out vec4 color;
 void main() { color = vec4(1.0); }";
+const GL_VERTEX: &str = "uniform mat4 u_modelViewProj; attribute vec3 a_position;
+void main() { gl_Position = u_modelViewProj * vec4(a_position, 1.0); }";
+const GL_FRAGMENT: &str = "void main() { gl_FragColor = vec4(1.0); }";
 const STATE: u64 = (BGFX_STATE_WRITE_RGB | BGFX_STATE_WRITE_A | BGFX_STATE_DEPTH_TEST_LEQUAL)
     as u64
     | BGFX_STATE_WRITE_Z;
@@ -68,6 +71,7 @@ fn memory<T>(items: &[T]) -> *const bgfx_memory_t {
 }
 
 pub struct Bgfx {
+    is_gl: bool,
     render_thread: Option<JoinHandle<()>>,
     render_clock: libc::clockid_t,
     vertices: bgfx_vertex_buffer_handle_t,
@@ -96,18 +100,23 @@ fn start_render_thread() -> Result<JoinHandle<()>> {
 }
 
 impl Bgfx {
-    pub fn new() -> Result<Self> {
-        let shaders = [
-            container(&spirv("a.vert", VERTEX)?, true),
-            container(&spirv("a.frag", FRAGMENT)?, false),
-        ];
+    pub fn new(is_gl: bool) -> Result<Self> {
+        let shaders = match is_gl {
+            true => {
+                [container(GL_VERTEX.as_bytes(), true), container(GL_FRAGMENT.as_bytes(), false)]
+            }
+            false => [
+                container(&spirv("a.vert", VERTEX)?, true),
+                container(&spirv("a.frag", FRAGMENT)?, false),
+            ],
+        };
         let (thread, mut render_clock, size) = (start_render_thread()?, 0, SIZE as u16);
         // SAFETY: this is bgfx's documented start, and all that the calls point to is alive.
         unsafe {
             libc::pthread_getcpuclockid(thread.as_pthread_t(), &mut render_clock);
             let mut init = std::mem::zeroed();
             bgfx_init_ctor(&mut init);
-            init.type_ = BGFX_RENDERER_TYPE_VULKAN;
+            init.type_ = if is_gl { BGFX_RENDERER_TYPE_OPENGL } else { BGFX_RENDERER_TYPE_VULKAN };
             (init.resolution.width, init.resolution.height) = (0, 0);
             ensure!(
                 bgfx_init(&init) && bgfx_get_renderer_type() == init.type_,
@@ -139,6 +148,7 @@ impl Bgfx {
             bgfx_set_view_clear(0, (BGFX_CLEAR_COLOR | BGFX_CLEAR_DEPTH) as u16, 0, 1.0, 0);
             let [vertex, fragment] = shaders.map(|bytes| bgfx_create_shader(memory(&bytes)));
             Ok(Self {
+                is_gl,
                 render_thread: Some(thread),
                 render_clock,
                 vertices: bgfx_create_vertex_buffer(memory(&cubes::VERTICES), &layout, 0),
@@ -199,7 +209,7 @@ impl Contender for Bgfx {
             let ready = bgfx_read_texture(self.readable, pixels.as_mut_ptr().cast(), 0);
             while bgfx_frame(false) < ready {}
         }
-        Ok(pixels)
+        Ok(if self.is_gl { cubes::top_down(&pixels) } else { pixels })
     }
 
     fn background_cpu(&self) -> Duration {

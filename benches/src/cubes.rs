@@ -56,3 +56,8 @@ pub fn advance(pose: &mut [Mat4]) {
     let turn = Mat4::from_rotation_z(0.1);
     pose.iter_mut().for_each(|cube| *cube = turn * *cube);
 }
+
+/// Turns a picture that GL gave with its bottom row first.
+pub fn top_down(pixels: &[u8]) -> Vec<u8> {
+    pixels.rchunks(SIZE * 4).flatten().copied().collect()
+}

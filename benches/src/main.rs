@@ -8,6 +8,7 @@ mod cubes;
 mod draws;
 mod kakan;
 mod race;
+mod raw_gl;
 
 use std::{env, fs, path::Path, process::ExitCode};
 
@@ -16,6 +17,9 @@ use anyhow::{Context, Result, bail};
 fn run() -> Result<()> {
     let args: Vec<String> = env::args().skip(1).collect();
     let (library, name, file) = match &args[..] {
+        [library, flag, heat] if flag == draws::HEAT_FLAG => {
+            return draws::heat(Path::new(library), heat);
+        }
         [library, name] => (library, name, None),
         [library, name, flag, file] if flag == "--json" => (library, name, Some(file)),
         _ => bail!("usage: cargo xtask bench NAME [--json FILE]"),

@@ -30,6 +30,13 @@ pub fn cpu_time(clock: libc::clockid_t) -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pixels {
+    Compared,
+    /// The driver is told to draw nothing. Another heat compares the same calls' pixels.
+    NotDrawn,
+}
+
 /// Medians over the rounds.
 #[derive(Clone, Copy, Default)]
 pub struct Figures {
@@ -92,7 +99,10 @@ fn check_coverage(pictures: &[Vec<u8>]) -> Result<()> {
     Ok(())
 }
 
-pub fn race<const N: usize>(mut contenders: [&mut dyn Contender; N]) -> Result<[Figures; N]> {
+pub fn race<const N: usize>(
+    mut contenders: [&mut dyn Contender; N],
+    pixels: Pixels,
+) -> Result<[Figures; N]> {
     let mut results = [const { Vec::new() }; N];
     // Round 0 warms up.
     for number in 0..=ROUNDS {
@@ -103,7 +113,9 @@ pub fn race<const N: usize>(mut contenders: [&mut dyn Contender; N]) -> Result<[
             results.extend((number > 0).then_some(figures));
             pictures.push(picture);
         }
-        check_coverage(&pictures)?;
+        if pixels == Pixels::Compared {
+            check_coverage(&pictures)?;
+        }
     }
     Ok(results.map(|rounds| {
         let median = |field: fn(&Figures) -> f64| {
