@@ -169,8 +169,9 @@
 // Targets may draw into the texture. A depth texture needs no flag.
 #define KAKAN_TEXTURE_TARGET 1
 
-// In the host's GL context the bottom row comes first, as in what GL code draws. That changes
-// nothing that kakan's calls and shaders see.
+// In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
+// and shaders still see the top row first, but a shader must give its sampler straight to
+// `texture2D`.
 #define KAKAN_TEXTURE_BOTTOM_UP 2
 
 #define KAKAN_ATTRIBUTE_FLOAT3 0

@@ -31,8 +31,9 @@ pub const FORMAT_BGRA8_SRGB: u32 = 4;
 
 /// Targets may draw into the texture. A depth texture needs no flag.
 pub const TEXTURE_TARGET: u32 = 1;
-/// In the host's GL context the bottom row comes first, as in what GL code draws. That changes
-/// nothing that kakan's calls and shaders see.
+/// In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
+/// and shaders still see the top row first, but a shader must give its sampler straight to
+/// `texture2D`.
 pub const TEXTURE_BOTTOM_UP: u32 = 2;
 
 #[repr(C)]

@@ -7,7 +7,9 @@ use crate::{
     abi::{self, Rect},
     error::{Result, ensure, error},
     handle::Handle,
-    resources::{BuiltIn, Device, Geometry, PipelineState, Program, Store, Supplier, whole},
+    resources::{
+        BuiltIn, Device, Geometry, PipelineState, Program, Store, Supplier, Topology, whole,
+    },
     shader::{UniformType, Variant},
 };
 
@@ -79,6 +81,7 @@ impl Request<'_> {
         let variant = Variant {
             components: supplied & (wanted | abi::COMPONENT_POSITION),
             writes_color: attachments.color.is_some(),
+            draws_points: geometry.topology == Topology::Points,
             clip_depth: store.clip_depth,
         };
         let shader = match options.shader.non_null() {

@@ -158,6 +158,7 @@ impl Store {
                 let variant = Variant {
                     components: ALL_COMPONENTS,
                     writes_color: true,
+                    draws_points: false,
                     clip_depth: self.clip_depth,
                 };
                 let compiled = shader.program(device, &self.names, variant).map(drop);

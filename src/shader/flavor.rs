@@ -100,6 +100,9 @@ fn header(
         out += "#ifdef GL_FRAGMENT_PRECISION_HIGH\nprecision highp float;\nprecision highp int;\n";
         out += "#else\nprecision mediump float;\n#endif\n";
     }
+    if dialect == Dialect::Es100 {
+        out += "#ifdef GL_FRAGMENT_PRECISION_HIGH\n#define KAKAN_SHARED highp\n#else\n#define KAKAN_SHARED mediump\n#endif\n";
+    }
     out + if dialect.is_modern() { "#define KAKAN_FLAT flat\n" } else { "#define KAKAN_FLAT\n" }
 }
 
@@ -113,7 +116,8 @@ fn vertex_main(variant: Variant, flavor: &Flavor) -> String {
         (false, ClipDepth::ZeroToOne) => "gl_Position.z = gl_Position.z * 2.0 - gl_Position.w;",
         _ => "",
     };
-    format!("\nvoid main() {{ gl_PointSize = 1.0; kakan_main(); {flip} {depth} }}")
+    let size = if variant.draws_points { "gl_PointSize = 1.0;" } else { "" };
+    format!("\nvoid main() {{ {size} kakan_main(); {flip} {depth} }}")
 }
 
 pub fn translate(
@@ -131,10 +135,16 @@ pub fn translate(
     body.refuse_initialisers()?;
     body.drop_precision();
     body.flip_samplers()?;
-    if stage == Stage::Vertex {
-        body.drop_unread_varyings(&identifiers(source.text(Stage::Fragment)));
+    let others = identifiers(source.text(if stage == Stage::Vertex {
+        Stage::Fragment
     } else {
-        body.refuse_unwritten_varyings(&identifiers(source.text(Stage::Vertex)))?;
+        Stage::Vertex
+    }));
+    body.agree_on_precision(&others);
+    if stage == Stage::Vertex {
+        body.drop_unread_varyings(&others);
+    } else {
+        body.refuse_unwritten_varyings(&others)?;
     }
 
     out += &format!(
@@ -147,7 +157,9 @@ pub fn translate(
     let used: BTreeSet<_> = names.iter().filter(|name| name.starts_with("kakan_")).collect();
     out.extend(used.iter().map(|name| format!("#define KAKAN_USES_{name}\n")));
     let write = |text: &str, out: &mut String| Body::new(text, stage, flavor).write(out);
-    write(include_str!("prelude.glsl"), &mut out);
+    let mut prelude = Body::new(include_str!("prelude.glsl"), stage, flavor);
+    prelude.agree_on_precision(&others);
+    prelude.write(&mut out);
     if !flavor.bottom_up_samplers.is_empty() {
         let flipped = "(sampler2D s, vec2 p, float x) { return texture2D(s, vec2(p.x, 1.0 - p.y)";
         write(&format!("vec4 {FLIPPED}{}); }}\n", flipped.replace(", float x", "")), &mut out);

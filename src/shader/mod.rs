@@ -56,6 +56,7 @@ pub struct Variant {
     pub components: u32,
     /// Whether the target has a colour attachment.
     pub writes_color: bool,
+    pub draws_points: bool,
     pub clip_depth: ClipDepth,
 }
 

@@ -5,7 +5,7 @@ use std::{fmt, ops::Range};
 use rustc_hash::FxHashSet;
 
 use super::{
-    Flavor,
+    Dialect, Flavor,
     tokens::{Class, Token, tokenize},
 };
 use crate::error::{Error, Result, error};
@@ -200,6 +200,22 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// ES 2.0 links a uniform of both stages only if it has one precision in both, and a fragment
+    /// stage may lack the vertex stage's default.
+    pub fn agree_on_precision(&mut self, others: &FxHashSet<&str>) {
+        for range in self.statements("uniform") {
+            let kind = self.words(range.clone()).get(1).copied().unwrap_or_default();
+            let is_number = matches!(
+                kind.trim_end_matches(['2', '3', '4']),
+                "float" | "int" | "vec" | "ivec" | "mat"
+            );
+            let is_shared = self.declared(range.clone()).iter().any(|name| others.contains(name));
+            if self.flavor.dialect == Dialect::Es100 && is_number && is_shared {
+                self.tokens[range.start].text = "uniform KAKAN_SHARED";
+            }
+        }
+    }
+
     pub fn flip_samplers(&mut self) -> Result<()> {
         let declarations = self.statements("uniform");
         let words: Vec<usize> =
@@ -282,14 +298,18 @@ impl<'a> Body<'a> {
     }
 
     pub fn write(&self, out: &mut String) {
+        // Old GLSL cannot continue a line, so line breaks within a directive come after it.
+        let mut owed = 0;
         for token in &self.tokens {
+            if !token.in_directive {
+                out.extend(std::iter::repeat_n('\n', std::mem::take(&mut owed)));
+            }
             match token.class {
                 // Comments go, since old drivers refuse letters beyond ASCII even there.
-                Class::Comment if token.text.contains('\n') => {
-                    let line_break = if token.in_directive { " \\\n" } else { "\n" };
-                    out.push_str(&line_break.repeat(token.text.matches('\n').count()));
+                _ if token.class == Class::Comment || token.text == "\\\n" => {
+                    out.push(' ');
+                    owed += token.text.matches('\n').count();
                 }
-                Class::Comment => out.push(' '),
                 Class::Identifier if LATER_WORDS.contains(&token.text) => {
                     out.push_str(RENAMED);
                     out.push_str(token.text);
@@ -302,7 +322,7 @@ impl<'a> Body<'a> {
                     ("varying", Stage::Fragment) => "in",
                     (name, _) => SUCCESSORS.iter().find(|s| s.0 == name).map_or(name, |s| s.1),
                 }),
-                Class::Space | Class::Other => out.push_str(token.text),
+                _ => out.push_str(token.text),
             }
         }
     }
@@ -311,10 +331,14 @@ impl<'a> Body<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shader::{ClipDepth, Dialect, Source, Variant, log::one_line, translate};
+    use crate::shader::{ClipDepth, Source, Variant, log::one_line, translate};
 
-    const VARIANT: Variant =
-        Variant { components: 0, writes_color: true, clip_depth: ClipDepth::ZeroToOne };
+    const VARIANT: Variant = Variant {
+        components: 0,
+        writes_color: true,
+        draws_points: false,
+        clip_depth: ClipDepth::ZeroToOne,
+    };
 
     fn vertex(text: &str) -> Result<String> {
         let source = Source::new(text, "varying float read; void main() {}")?;
@@ -330,6 +354,22 @@ mod tests {
         assert_eq!(
             lines[..7],
             ["", "", "", "", "", "in vec2 kakan_r_sample;", "void kakan_main() {}"]
+        );
+    }
+
+    #[test]
+    fn es2_gets_whole_directives_and_one_precision_for_shared_uniforms() {
+        let vertex = "#define A 1 \\\n + /*\n*/ 2\nuniform vec2 both; uniform mat4 own; uniform bool flag; void main() {}";
+        let source =
+            Source::new(vertex, "uniform vec2 both; uniform bool flag; void main() {}").unwrap();
+        let out = translate(&source, Stage::Vertex, VARIANT, &Flavor::of(Dialect::Es100)).unwrap();
+        let lines: Vec<String> =
+            out.split_once("#line 1\n").unwrap().1.lines().map(one_line).collect();
+        assert_eq!(lines[..3], ["#define A 1 + 2", "", ""]);
+        assert!(
+            lines[3].starts_with(
+                "uniform KAKAN_SHARED vec2 both; uniform mat4 own; uniform bool flag;"
+            )
         );
     }
 

@@ -14,7 +14,7 @@ use khronos_egl as egl;
 use libloading::Library;
 
 use crate::{
-    error::{Error, Result, ensure, error},
+    error::{Code, Error, Result, ensure, error},
     os::{thread::lock, wayland::FrameClock, window::Window},
     resources::{BackendKind, Vsync},
 };
@@ -153,6 +153,7 @@ pub struct Context {
 }
 
 impl Context {
+    /// It may be entered already.
     pub fn new(place: Place, tier: BackendKind) -> Result<Self> {
         let display = Display::open(place)?;
         let egl = display.egl;
@@ -196,9 +197,10 @@ impl Context {
         let bits = |config: egl::Config, channel: egl::Int| {
             egl.get_config_attrib(display.raw, config, channel).unwrap_or(0)
         };
-        let config = configs
-            .into_iter()
-            .min_by_key(|&config| (bits(config, egl::RED_SIZE), bits(config, egl::ALPHA_SIZE)));
+        let config = configs.into_iter().min_by_key(|&config| {
+            let lacks_stand_in = bits(config, egl::SURFACE_TYPE) & egl::PBUFFER_BIT == 0;
+            (bits(config, egl::RED_SIZE), bits(config, egl::ALPHA_SIZE), lacks_stand_in)
+        });
         let config = config
             .ok_or_else(|| error!(BackendUnavailable, "EGL has no format of 8 bits a channel"))?;
 
@@ -207,12 +209,8 @@ impl Context {
             egl.bind_api(api).and_then(|()| egl.create_context(display.raw, config, None, version));
         _ = egl.bind_api(hosts_api);
         let raw = raw.map_err(unavailable("make a context of this version"))?;
-        let extensions = egl
-            .query_string(Some(display.raw), egl::EXTENSIONS)
-            .unwrap_or_default()
-            .to_string_lossy();
         let mut context = Self { display, place, api, config, raw, stand_in: None, before: None };
-        if !extensions.contains("EGL_KHR_surfaceless_context") {
+        if context.enter().is_err_and(|error| error.code() != Code::WrongThread) {
             let made = egl.create_pbuffer_surface(
                 context.display.raw,
                 config,

@@ -73,6 +73,9 @@ pub struct Functions {
     pub get_attribute_pointer: Option<unsafe extern "system" fn(u32, u32, *mut *const c_void)>,
     pub attribute_pointer: Option<unsafe extern "system" fn(u32, i32, u32, u8, i32, *const c_void)>,
     pub clip_control: Option<unsafe extern "system" fn(u32, u32)>,
+    pub point_parameter: Option<unsafe extern "system" fn(u32, i32)>,
+    pub get_indexed: Option<unsafe extern "system" fn(u32, u32, *mut i32)>,
+    pub is_enabled_indexed: Option<unsafe extern "system" fn(u32, u32) -> u8>,
     pub features: Features,
 }
 
@@ -212,6 +215,10 @@ impl Functions {
                 get_attribute_pointer: function(loader(c"glGetVertexAttribPointerv")),
                 attribute_pointer: function(loader(c"glVertexAttribPointer")),
                 clip_control: function(aliased(c"glClipControl")).filter(|_| has_clip_control),
+                point_parameter: function(loader(c"glPointParameteri")).filter(|_| !is_es),
+                get_indexed: function(loader(c"glGetIntegeri_v"))
+                    .filter(|_| has_since((3, 0), (3, 2))),
+                is_enabled_indexed: function(loader(c"glIsEnabledi")),
                 features,
             })
         }

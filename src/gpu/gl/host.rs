@@ -5,7 +5,10 @@ use std::{ffi::c_void, num::NonZeroU32};
 use glow::HasContext;
 use smallvec::SmallVec;
 
-use super::features::{Functions, MAX_ATTRIBUTES, MAX_UNITS};
+use super::{
+    draw_buffers::DrawBuffers,
+    features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
+};
 
 const NEVER: (u32, u32) = (u32::MAX, 0);
 const POINT_SMOOTH: u32 = 0x0B10;
@@ -32,7 +35,7 @@ impl Baseline {
         let since = |desktop: (u32, u32), es: (u32, u32)| features.is_at_least(desktop, es);
         let planes = if desktop { gl.number(glow::MAX_CLIP_DISTANCES) } else { 0 };
         let planes: Vec<u32> = (glow::CLIP_DISTANCE0..).take(planes as usize).collect();
-        let groups: [(bool, bool, &[u32]); 13] = [
+        let groups: [(bool, bool, &[u32]); 14] = [
             (
                 true,
                 false,
@@ -63,6 +66,7 @@ impl Baseline {
             (desktop, false, &planes),
             (desktop, true, &[glow::MULTISAMPLE, glow::PROGRAM_POINT_SIZE]),
             (desktop && features.has_srgb, false, &[glow::FRAMEBUFFER_SRGB]),
+            (gl.has("GL_EXT_sRGB_write_control"), true, &[glow::FRAMEBUFFER_SRGB]),
             (
                 features.is_compatibility,
                 false,
@@ -135,6 +139,9 @@ impl Baseline {
             if !gl.features.is_es {
                 gl.polygon_mode(glow::FRONT_AND_BACK, glow::FILL);
             }
+            gl.point_parameter
+                .iter()
+                .for_each(|set| set(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32));
             gl.clip_control.iter().for_each(|set| set(glow::LOWER_LEFT, glow::NEGATIVE_ONE_TO_ONE));
             if self.has_pixel_buffers {
                 gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
@@ -180,6 +187,7 @@ pub struct Saved {
     attributes: SmallVec<[Attribute; MAX_ATTRIBUTES as usize]>,
     boxes: [[i32; 4]; 2],
     color_mask: [bool; 4],
+    draw_buffers: DrawBuffers,
     polygon_mode: [i32; 2],
     /// The clear colour, the clear depth, the depth range and the line width.
     floats: [[f32; 4]; 4],
@@ -192,7 +200,7 @@ fn named<T>(make: fn(NonZeroU32) -> T, name: u32) -> Option<T> {
 impl Saved {
     pub fn take(gl: &Functions, baseline: &Baseline) -> Self {
         let features = &gl.features;
-        let groups: [(bool, &[u32]); 8] = [
+        let groups: [(bool, &[u32]); 9] = [
             (
                 true,
                 &[
@@ -230,6 +238,7 @@ impl Saved {
                 baseline.has_pixel_buffers,
                 &[glow::PIXEL_PACK_BUFFER_BINDING, glow::PIXEL_UNPACK_BUFFER_BINDING],
             ),
+            (gl.point_parameter.is_some(), &[glow::POINT_SPRITE_COORD_ORIGIN]),
             (gl.clip_control.is_some(), &[glow::CLIP_ORIGIN, glow::CLIP_DEPTH_MODE]),
         ];
         let names = groups.iter().filter(|group| group.0).flat_map(|group| group.1);
@@ -276,6 +285,7 @@ impl Saved {
                     .collect(),
                 boxes: [[0; 4]; 2],
                 color_mask: gl.get_parameter_bool_array(glow::COLOR_WRITEMASK),
+                draw_buffers: DrawBuffers::take(gl),
                 polygon_mode: [0; 2],
                 floats: [[0.0; 4]; 4],
             };
@@ -354,7 +364,13 @@ impl Saved {
             for &(name, value) in &self.numbers {
                 let buffer = |target: u32| gl.bind_buffer(target, named(glow::NativeBuffer, value));
                 match name {
-                    glow::CURRENT_PROGRAM => gl.use_program(named(glow::NativeProgram, value)),
+                    // One that the host deleted while it was in use is gone now.
+                    glow::CURRENT_PROGRAM => gl.use_program(
+                        named(glow::NativeProgram, value).filter(|&program| gl.is_program(program)),
+                    ),
+                    glow::POINT_SPRITE_COORD_ORIGIN => {
+                        gl.point_parameter.iter().for_each(|set| set(name, value as i32))
+                    }
                     glow::ACTIVE_TEXTURE => gl.active_texture(value),
                     glow::ARRAY_BUFFER_BINDING => buffer(glow::ARRAY_BUFFER),
                     glow::ELEMENT_ARRAY_BUFFER_BINDING => buffer(glow::ELEMENT_ARRAY_BUFFER),
@@ -405,6 +421,7 @@ impl Saved {
             gl.clear_depth(clear_depth[0].into());
             gl.depth_range(range[0].into(), range[1].into());
             gl.line_width(line_width[0]);
+            self.draw_buffers.restore(gl);
             match self.polygon_mode.map(|mode| mode as u32) {
                 [0, _] => {}
                 // A core profile has one mode, and may give only that.

@@ -7,6 +7,7 @@
 mod bound;
 mod buffer;
 mod draw;
+mod draw_buffers;
 mod egl;
 mod features;
 mod host;
@@ -48,8 +49,8 @@ pub struct Gl {
     vertex_array: Option<glow::VertexArray>,
     /// The host's state, during a turn in its context.
     saved: Option<Saved>,
-    /// The parameters that textures had before this turn, where sampling changes them.
-    lent_parameters: FxHashMap<TextureId, [i32; 4]>,
+    /// The parameters that textures had before this turn, where sampling changes them, and now.
+    lent_parameters: FxHashMap<glow::Texture, ([i32; 4], Option<Sampling>)>,
     buffers: Slab<Buffer>,
     stream: Stream,
     textures: Slab<Texture>,

@@ -83,6 +83,7 @@ fn compile(
             let own: Vec<String> =
                 active.map(|each| each.name).filter(|name| !name.starts_with("kakan_i_")).collect();
             if gl.features.is_compatibility
+                && gl.get_program_link_status(program)
                 && !own.is_empty()
                 && own.iter().all(|name| gl.get_attrib_location(program, name) != Some(0))
             {

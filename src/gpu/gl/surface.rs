@@ -112,7 +112,12 @@ impl Gl {
         let triangle = self.create_buffer(BufferUsage::Vertices, corners.len(), corners)?;
         let (program, interface) = self.create_program(
             &COPY,
-            Variant { components: 0, writes_color: true, clip_depth: ClipDepth::MinusOneToOne },
+            Variant {
+                components: 0,
+                writes_color: true,
+                draws_points: false,
+                clip_depth: ClipDepth::MinusOneToOne,
+            },
         )?;
         let raster = Raster {
             blend: Blend::Off,
@@ -149,6 +154,8 @@ impl Gl {
             // A context that was first current with no surface starts out drawing to none.
             if !self.gl.features.is_es {
                 self.gl.draw_buffer(glow::BACK);
+            } else if self.gl.features.is_at_least((3, 0), (3, 0)) {
+                self.gl.draw_buffers(&[glow::BACK]);
             }
         }
         let draw = Draw {

@@ -7,7 +7,7 @@ use glow::HasContext;
 use super::{Gl, failure, features::Functions};
 use crate::{
     abi::Rect,
-    error::{Result, ensure, error},
+    error::{Code, Result, ensure, error},
     resources::{
         BackendKind, Filter, Format, Native, PIXEL_BYTES, Sampling, TextureId, TextureShape, Wrap,
     },
@@ -169,7 +169,11 @@ impl Gl {
                     .into_iter()
                     .flatten()
             {
-                self.bind_framebuffer(attached)?;
+                match self.bind_framebuffer(attached) {
+                    // ES 2.0 need not draw to depth alone. A target that clears it still works.
+                    Err(error) if is_depth && error.code() == Code::Unsupported => continue,
+                    bound => bound?,
+                };
                 self.bound.clear(
                     &self.gl,
                     (!is_depth).then_some([0.0; 4]),
@@ -190,6 +194,7 @@ impl Gl {
         let raw = raw.filter(|&raw| unsafe { self.gl.is_texture(raw) });
         // SAFETY: likewise. Binding a texture of another kind is an error, and no more.
         raw.into_iter().for_each(|raw| unsafe { self.bound.edit_texture(&self.gl, 0, raw) });
+        self.bound.forget_objects();
         ensure!(
             raw.is_some() && self.gl.take_error().is_ok(),
             InvalidValue,
@@ -377,17 +382,16 @@ impl Gl {
                 self.bound.sampler(gl, unit, self.samplers[&sampling]);
                 return Ok(());
             }
-            let is_hosts = self.capabilities.is_hosts;
-            if is_hosts && !self.lent_parameters.contains_key(&id) {
+            let mut current = &mut texture.sampling;
+            if self.capabilities.is_hosts {
                 // The host sees every texture's parameters, and may have changed them.
-                self.bound.edit_texture(gl, unit, raw);
-                self.lent_parameters.insert(
-                    id,
-                    PARAMETERS.map(|name| gl.get_tex_parameter_i32(glow::TEXTURE_2D, name)),
-                );
-                texture.sampling = None;
+                let lent = self.lent_parameters.entry(raw).or_insert_with(|| {
+                    self.bound.edit_texture(gl, unit, raw);
+                    (PARAMETERS.map(|name| gl.get_tex_parameter_i32(glow::TEXTURE_2D, name)), None)
+                });
+                current = &mut lent.1;
             }
-            if texture.sampling.replace(sampling) != Some(sampling) {
+            if current.replace(sampling) != Some(sampling) {
                 self.bound.edit_texture(gl, unit, raw);
                 set_parameters(gl, parameters(sampling));
             }
@@ -397,12 +401,12 @@ impl Gl {
 
     /// Gives each texture the parameters that it had before this turn.
     pub(super) fn return_parameters(&mut self) {
-        for (id, values) in self.lent_parameters.drain() {
+        for (raw, (values, _)) in self.lent_parameters.drain() {
             // SAFETY: the context is current.
-            self.textures[id.0].raw.into_iter().for_each(|raw| unsafe {
+            unsafe {
                 self.bound.edit_texture(&self.gl, 0, raw);
                 set_parameters(&self.gl, values);
-            });
+            }
         }
     }
 }

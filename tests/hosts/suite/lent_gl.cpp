@@ -72,6 +72,13 @@ std::map<std::string, std::string> whole_state() {
             note(text("texture ", i, " ", name), [&](float* out) { GL(GetTexParameterfv)(GL_TEXTURE_2D, name, out); });
         for (GLenum name = 0x8620; name < 0x8900; name++)
             note(text("attribute ", i, " ", name), [&](float* out) { GL(GetVertexAttribfv)(i, name, out); });
+        for (GLenum name : {GL_BLEND, GL_COLOR_WRITEMASK, GL_BLEND_SRC_RGB, GL_BLEND_EQUATION_ALPHA}) {
+            note(text("draw buffer ", i, " ", name), [&](float* out) {
+                GLint values[4] = {};
+                GL(GetIntegeri_v)(name, i, values);
+                std::copy_n(values, 4, out);
+            });
+        }
         void* pointer = nullptr;
         GL(GetVertexAttribPointerv)(i, GL_VERTEX_ATTRIB_ARRAY_POINTER, &pointer);
         state[text("pointer ", i)] = text(pointer);
@@ -103,6 +110,8 @@ void make_a_mess() {
     // ES 2.0 has no separate one to read from, though Mesa takes it.
     if (backend != KAKAN_BACKEND_GLES2) GL(BindFramebuffer)(GL_READ_FRAMEBUFFER, 0);
     GL(VertexAttribPointer)(2, 3, GL_SHORT, GL_TRUE, 20, reinterpret_cast<void*>(4)), GL(EnableVertexAttribArray)(2);
+    GL(PointParameteri)(GL_POINT_SPRITE_COORD_ORIGIN, GL_LOWER_LEFT);
+    if (!HostGl::shared().is_old) GL(Disablei)(GL_BLEND, 1), GL(ColorMaski)(2, 1, 0, 1, 0), GL(BlendFunci)(3, GL_ONE, GL_ONE);
     GL(ActiveTexture)(GL_TEXTURE3);
     drop_errors();
 }
