@@ -16,11 +16,12 @@ use crate::{
     bgfx::Bgfx,
     cubes,
     kakan::Kakan,
-    race::{Pixels, race},
+    race::{FIGURES, Figures, Pixels, race},
     raw_gl::RawGl,
 };
 
 pub const HEAT_FLAG: &str = "--heat";
+const HEATS: [&str; 3] = ["vulkan", "gl", "gl_noop"];
 
 pub fn heat(library: &Path, name: &str) -> Result<()> {
     let is_gl = name != "vulkan";
@@ -32,12 +33,12 @@ pub fn heat(library: &Path, name: &str) -> Result<()> {
                 [&mut ours, &mut peer],
                 if is_gl { Pixels::NotDrawn } else { Pixels::Compared },
             )?;
-            json!({"kakan": kakan.json(), "bgfx": bgfx.json()})
+            json!({"kakan": kakan, "bgfx": bgfx})
         }
         "gl" => {
-            let [kakan, bgfx, raw] =
-                race([&mut ours, &mut peer, &mut RawGl::new()?], Pixels::Compared)?;
-            json!({"kakan": kakan.json(), "bgfx": bgfx.json(), "raw": raw.json()})
+            let [raw, kakan, bgfx] =
+                race([&mut RawGl::new()?, &mut ours, &mut peer], Pixels::Compared)?;
+            json!({"kakan": kakan, "bgfx": bgfx, "raw": raw})
         }
         _ => bail!("there is no heat {name:?}"),
     };
@@ -51,7 +52,7 @@ pub fn heat(library: &Path, name: &str) -> Result<()> {
 
 pub fn run(library: &Path) -> Result<Value> {
     let mut report = json!({"objects": cubes::COUNT});
-    for name in ["vulkan", "gl", "gl_noop"] {
+    for name in HEATS {
         let mut command = Command::new(env::current_exe()?);
         command
             .arg(library)
@@ -67,17 +68,37 @@ pub fn run(library: &Path) -> Result<Value> {
         ensure!(output.status.success(), "the heat {name} failed ({})", output.status);
         report[name] = serde_json::from_slice(&output.stdout)?;
     }
+    // The machine's speed drifts, so each ratio is taken within a round.
     for (key, heat, figure, over, under) in [
-        ("record_speedup", "vulkan", "record_ns_per_object", "bgfx", "kakan"),
-        ("library_cpu_speedup", "vulkan", "library_cpu_ns_per_object", "bgfx", "kakan"),
-        ("frame_speedup", "vulkan", "frame_ms", "bgfx", "kakan"),
-        ("gl_library_cpu_speedup", "gl_noop", "library_cpu_ns_per_object", "bgfx", "kakan"),
-        ("gl_frame_vs_raw", "gl", "frame_ms", "kakan", "raw"),
+        ("record_speedup", "vulkan", 0, "bgfx", "kakan"),
+        ("library_cpu_speedup", "vulkan", 1, "bgfx", "kakan"),
+        ("frame_speedup", "vulkan", 2, "bgfx", "kakan"),
+        ("gl_library_cpu_speedup", "gl_noop", 1, "bgfx", "kakan"),
+        ("gl_frame_vs_raw", "gl", 2, "kakan", "raw"),
     ] {
-        let of = |contender: &str| {
-            report[heat][contender][figure].as_f64().context("a heat lacks a figure")
-        };
-        report[key] = (of(over)? / of(under)?).into();
+        let (over, under) = (rounds(&report[heat][over])?, rounds(&report[heat][under])?);
+        report[key] =
+            median(over.iter().zip(under).map(|(over, under)| over[figure] / under[figure])).into();
+    }
+    for heat in HEATS {
+        let contenders = report[heat].as_object_mut().context("a heat has no report")?.values_mut();
+        for contender in contenders.filter(|value| value.is_array()) {
+            let rounds = rounds(contender)?;
+            *contender = (0..)
+                .zip(FIGURES)
+                .map(|(at, name)| (name, median(rounds.iter().map(|round| round[at]))))
+                .collect();
+        }
     }
     Ok(report)
+}
+
+fn rounds(contender: &Value) -> Result<Vec<Figures>> {
+    Ok(serde_json::from_value(contender.clone())?)
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }

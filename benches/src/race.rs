@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use glam::Mat4;
-use serde_json::{Value, json};
 
 use crate::cubes::{self, COUNT, SIZE};
 
-const ROUNDS: usize = 9;
-const FRAMES: usize = 6;
+const ROUNDS: usize = 25;
+const FRAMES: usize = 4;
 
 pub trait Contender {
     /// The recording calls, and nothing else.
@@ -37,23 +36,11 @@ pub enum Pixels {
     NotDrawn,
 }
 
-/// Medians over the rounds.
-#[derive(Clone, Copy, Default)]
-pub struct Figures {
-    pub record_ns: f64,
-    pub library_cpu_ns: f64,
-    pub frame_ms: f64,
-}
+/// What each round measures: ns for each cube, twice, and ms for each frame.
+pub const FIGURES: [&str; 3] = ["record_ns_per_object", "library_cpu_ns_per_object", "frame_ms"];
 
-impl Figures {
-    pub fn json(self) -> Value {
-        json!({
-            "record_ns_per_object": self.record_ns,
-            "library_cpu_ns_per_object": self.library_cpu_ns,
-            "frame_ms": self.frame_ms,
-        })
-    }
-}
+/// In the order of [`FIGURES`].
+pub type Figures = [f64; 3];
 
 /// A round ends in a read-back, so that no contender leaves work for the next one's time.
 fn round(contender: &mut dyn Contender, start_pose: &[Mat4]) -> Result<(Figures, Vec<u8>)> {
@@ -71,11 +58,8 @@ fn round(contender: &mut dyn Contender, start_pose: &[Mat4]) -> Result<(Figures,
     }
     let pixels = contender.read()?;
     let each = |time: Duration| time.as_secs_f64() * 1e9 / (FRAMES * COUNT) as f64;
-    let figures = Figures {
-        record_ns: each(recording),
-        library_cpu_ns: each(own_cpu() + contender.background_cpu() - start_cpu - moving),
-        frame_ms: start.elapsed().as_secs_f64() * 1e3 / FRAMES as f64,
-    };
+    let cpu = own_cpu() + contender.background_cpu() - start_cpu - moving;
+    let figures = [each(recording), each(cpu), start.elapsed().as_secs_f64() * 1e3 / FRAMES as f64];
     Ok((figures, pixels))
 }
 
@@ -99,10 +83,11 @@ fn check_coverage(pictures: &[Vec<u8>]) -> Result<()> {
     Ok(())
 }
 
+/// Gives each contender's rounds.
 pub fn race<const N: usize>(
     mut contenders: [&mut dyn Contender; N],
     pixels: Pixels,
-) -> Result<[Figures; N]> {
+) -> Result<[Vec<Figures>; N]> {
     let mut results = [const { Vec::new() }; N];
     // Round 0 warms up.
     for number in 0..=ROUNDS {
@@ -117,16 +102,5 @@ pub fn race<const N: usize>(
             check_coverage(&pictures)?;
         }
     }
-    Ok(results.map(|rounds| {
-        let median = |field: fn(&Figures) -> f64| {
-            let mut values: Vec<f64> = rounds.iter().map(field).collect();
-            values.sort_by(f64::total_cmp);
-            values[ROUNDS / 2]
-        };
-        Figures {
-            record_ns: median(|f| f.record_ns),
-            library_cpu_ns: median(|f| f.library_cpu_ns),
-            frame_ms: median(|f| f.frame_ms),
-        }
-    }))
+    Ok(results)
 }

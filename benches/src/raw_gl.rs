@@ -1,4 +1,4 @@
-//! One instanced draw, written by hand in GL 3.3: the least that a frame can cost.
+//! One instanced draw, written by hand in GL 3.3.
 
 use anyhow::{Context, Result, anyhow, ensure};
 use glam::Mat4;
