@@ -111,13 +111,16 @@ class Surface : public detail::Resource<kakan_surface> {
 public:
     Surface() = default;
     Surface(kakan_context context, const kakan_surface_desc& desc)
-        : Resource(detail::get(kakan_surface{}, kakan_surface_create, context, &desc), kakan_surface_destroy) {}
+        : Resource(detail::get(kakan_surface{}, kakan_surface_create, context, &desc),
+                   kakan_surface_destroy) {}
     // Refers to a surface without owning it.
     explicit Surface(kakan_surface surface) : Resource(surface, nullptr) {}
 
     void resize(uint32_t width, uint32_t height) { check(kakan_surface_resize(handle_, width, height)); }
     void set_vsync(uint32_t vsync) { check(kakan_surface_set_vsync(handle_, vsync)); }
-    void read(void* pixels, size_t size, uint32_t row_pitch = 0) const { check(kakan_surface_read(handle_, pixels, size, row_pitch)); }
+    void read(void* pixels, size_t size, uint32_t row_pitch = 0) const {
+        check(kakan_surface_read(handle_, pixels, size, row_pitch));
+    }
     void save_png(const char* path) const { check(kakan_visual_save_png(*this, path)); }
 };
 
@@ -125,7 +128,8 @@ class Texture : public detail::Resource<kakan_texture> {
 public:
     Texture() = default;
     Texture(kakan_context context, const kakan_texture_desc& desc)
-        : Resource(detail::get(kakan_texture{}, kakan_texture_create, context, &desc), kakan_texture_destroy) {}
+        : Resource(detail::get(kakan_texture{}, kakan_texture_create, context, &desc),
+                   kakan_texture_destroy) {}
     static Texture borrow(kakan_context context, const kakan_native_texture_desc& desc) {
         return Texture(detail::get(kakan_texture{}, kakan_texture_import, context, &desc));
     }
@@ -134,7 +138,9 @@ public:
     void write(const kakan_rect* area, const void* pixels, size_t size, uint32_t row_pitch = 0) {
         check(kakan_texture_write(handle_, area, pixels, size, row_pitch));
     }
-    void read(void* pixels, size_t size, uint32_t row_pitch = 0) const { check(kakan_texture_read(handle_, pixels, size, row_pitch)); }
+    void read(void* pixels, size_t size, uint32_t row_pitch = 0) const {
+        check(kakan_texture_read(handle_, pixels, size, row_pitch));
+    }
     void save_png(const char* path) const { check(kakan_visual_save_png(*this, path)); }
 
 private:
@@ -159,15 +165,22 @@ class Tilemap : public detail::Resource<kakan_tilemap> {
 public:
     Tilemap() = default;
     Tilemap(kakan_context context, const kakan_tilemap_desc& desc)
-        : Resource(detail::get(kakan_tilemap{}, kakan_tilemap_create, context, &desc), kakan_tilemap_destroy) {}
+        : Resource(detail::get(kakan_tilemap{}, kakan_tilemap_create, context, &desc),
+                   kakan_tilemap_destroy) {}
     Tilemap(kakan_context context, const kakan_tiled_desc& desc)
-        : Resource(detail::get(kakan_tilemap{}, kakan_tilemap_import, context, &desc), kakan_tilemap_destroy) {}
+        : Resource(detail::get(kakan_tilemap{}, kakan_tilemap_import, context, &desc),
+                   kakan_tilemap_destroy) {}
 
-    kakan_tilemap_info info() const { return detail::get(desc<kakan_tilemap_info>(), kakan_tilemap_get_info, handle_); }
+    kakan_tilemap_info info() const {
+        return detail::get(desc<kakan_tilemap_info>(), kakan_tilemap_get_info, handle_);
+    }
     void set_style(const kakan_tile_style& style) { check(kakan_tilemap_set_style(handle_, &style)); }
     void set_tile(int32_t x, int32_t y, uint32_t kind) { check(kakan_tilemap_set_tile(handle_, x, y, kind)); }
-    void write(const kakan_rect& area, const uint32_t* kinds) { check(kakan_tilemap_write(handle_, &area, kinds)); }
-    void read(const kakan_rect* area, uint32_t* kinds, uint8_t* connected, uint8_t* walls, size_t capacity) const {
+    void write(const kakan_rect& area, const uint32_t* kinds) {
+        check(kakan_tilemap_write(handle_, &area, kinds));
+    }
+    void read(const kakan_rect* area, uint32_t* kinds, uint8_t* connected, uint8_t* walls,
+              size_t capacity) const {
         check(kakan_tilemap_read(handle_, area, kinds, connected, walls, capacity));
     }
     void link(uint32_t side, kakan_tilemap other) { check(kakan_tilemap_link(handle_, side, other)); }
@@ -181,7 +194,9 @@ public:
 
     void reset() { check(kakan_recorder_reset(handle_)); }
 
-    kakan_target new_target(const kakan_target_desc& desc) { return detail::get(kakan_target{}, kakan_target_new, handle_, &desc); }
+    kakan_target new_target(const kakan_target_desc& desc) {
+        return detail::get(kakan_target{}, kakan_target_new, handle_, &desc);
+    }
     void select_target(kakan_target target) { check(kakan_target_select(handle_, target)); }
 
     void new_state(const kakan_state_desc& desc) { check(kakan_state_new(handle_, &desc)); }
@@ -189,25 +204,34 @@ public:
     void push() { check(kakan_state_push(handle_)); }
     void pop() { check(kakan_state_pop(handle_)); }
     void set_matrix(const float* matrix) { check(kakan_state_set_matrix(handle_, matrix)); }
-    void set_camera(const float* view, const float* projection) { check(kakan_state_set_camera(handle_, view, projection)); }
+    void set_camera(const float* view, const float* projection) {
+        check(kakan_state_set_camera(handle_, view, projection));
+    }
     void set_shader(kakan_shader shader) { check(kakan_state_set_shader(handle_, shader)); }
     void set_order(uint32_t order) { check(kakan_state_set_order(handle_, order)); }
     void set_blend(uint32_t blend) { check(kakan_state_set_blend(handle_, blend)); }
     void set_depth(uint32_t test, uint32_t write) { check(kakan_state_set_depth(handle_, test, write)); }
     void set_cull(uint32_t cull) { check(kakan_state_set_cull(handle_, cull)); }
-    void set_scissor(std::optional<kakan_rect> area) { check(kakan_state_set_scissor(handle_, area ? &*area : nullptr)); }
-    void set_viewport(std::optional<kakan_rect> area) { check(kakan_state_set_viewport(handle_, area ? &*area : nullptr)); }
+    void set_scissor(std::optional<kakan_rect> area) {
+        check(kakan_state_set_scissor(handle_, area ? &*area : nullptr));
+    }
+    void set_viewport(std::optional<kakan_rect> area) {
+        check(kakan_state_set_viewport(handle_, area ? &*area : nullptr));
+    }
     void set_uniform(kakan_uniform uniform, uint32_t type, const void* values, uint32_t count = 1) {
         check(kakan_state_set_uniform(handle_, uniform, type, values, count));
     }
-    void set_texture(kakan_uniform uniform, kakan_texture texture, const kakan_sampler_desc* sampler = nullptr) {
+    void set_texture(kakan_uniform uniform, kakan_texture texture,
+                     const kakan_sampler_desc* sampler = nullptr) {
         check(kakan_state_set_texture(handle_, uniform, texture, sampler));
     }
 
     void draw(kakan_visual visual, const float* transform = nullptr, const float* value = nullptr) {
         check(kakan_job_draw(handle_, visual, transform, value));
     }
-    void new_job(const kakan_job_desc& desc, kakan_job* to_share = nullptr) { check(kakan_job_new(handle_, &desc, to_share)); }
+    void new_job(const kakan_job_desc& desc, kakan_job* to_share = nullptr) {
+        check(kakan_job_new(handle_, &desc, to_share));
+    }
     void new_jobs(const kakan_bulk_desc& desc) { check(kakan_job_new_bulk(handle_, &desc)); }
     void share(kakan_job job) { check(kakan_job_share(handle_, job)); }
 };
@@ -230,28 +254,40 @@ public:
     explicit Context(const kakan_context_desc& desc)
         : Owner(detail::get(kakan_context{}, kakan_context_create, &desc), kakan_context_destroy) {}
 
-    kakan_context_info info() const { return detail::get(desc<kakan_context_info>(), kakan_context_get_info, handle_); }
+    kakan_context_info info() const {
+        return detail::get(desc<kakan_context_info>(), kakan_context_get_info, handle_);
+    }
     kakan_stats stats() const { return detail::get(desc<kakan_stats>(), kakan_context_get_stats, handle_); }
-    Surface surface() const { return Surface(detail::get(kakan_surface{}, kakan_context_get_surface, handle_)); }
-    kakan_uniform uniform(const char* name) const { return detail::get(kakan_uniform{}, kakan_uniform_intern, handle_, name); }
+    Surface surface() const {
+        return Surface(detail::get(kakan_surface{}, kakan_context_get_surface, handle_));
+    }
+    kakan_uniform uniform(const char* name) const {
+        return detail::get(kakan_uniform{}, kakan_uniform_intern, handle_, name);
+    }
 
     // False if the queue stayed full. The recorders are then as they were.
     [[nodiscard]] bool try_submit(const kakan_recorder* recorders, uint32_t count, uint32_t timeout_ms = 0) {
         return detail::unless(KAKAN_BUSY, kakan_frame_submit(handle_, recorders, count, timeout_ms));
     }
     void submit(std::initializer_list<kakan_recorder> recorders) {
-        check(kakan_frame_submit(handle_, recorders.begin(), static_cast<uint32_t>(recorders.size()), KAKAN_WAIT_FOREVER));
+        check(kakan_frame_submit(handle_, recorders.begin(), static_cast<uint32_t>(recorders.size()),
+                                 KAKAN_WAIT_FOREVER));
     }
     // False if there was no frame.
-    bool render(uint32_t timeout_ms = 0) { return detail::unless(KAKAN_EMPTY, kakan_frame_render(handle_, timeout_ms)); }
+    bool render(uint32_t timeout_ms = 0) {
+        return detail::unless(KAKAN_EMPTY, kakan_frame_render(handle_, timeout_ms));
+    }
     bool repeat() { return detail::unless(KAKAN_EMPTY, kakan_frame_repeat(handle_)); }
     void flush() { check(kakan_context_flush(handle_)); }
 
     std::optional<kakan_event> poll() {
         auto event = desc<kakan_event>();
-        return detail::unless(KAKAN_EMPTY, kakan_event_poll(handle_, &event)) ? std::optional(event) : std::nullopt;
+        return detail::unless(KAKAN_EMPTY, kakan_event_poll(handle_, &event)) ? std::optional(event)
+                                                                              : std::nullopt;
     }
-    void set_event_callback(kakan_event_callback callback, void* user) { check(kakan_event_set_callback(handle_, callback, user)); }
+    void set_event_callback(kakan_event_callback callback, void* user) {
+        check(kakan_event_set_callback(handle_, callback, user));
+    }
 };
 
 } // namespace kakan

@@ -29,7 +29,8 @@ public:
         for (int corner = 0; corner < 8; corner++) {
             double seen[3] = {};
             for (int row = 0; row < 3; row++)
-                for (int axis = 0; axis < 3; axis++) seen[row] += axes_[row][axis] * size_[axis] * ((corner >> axis & 1) - 0.5);
+                for (int axis = 0; axis < 3; axis++)
+                    seen[row] += axes_[row][axis] * size_[axis] * ((corner >> axis & 1) - 0.5);
             const double across = std::max(std::abs(seen[0]) / aspect, std::abs(seen[1])) / tan_half_view;
             distance = std::max(distance, across + (is_perspective ? seen[2] : 0));
         }

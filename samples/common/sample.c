@@ -41,7 +41,8 @@ static const char* digits(const char* text, uint32_t* number) {
 uint32_t sample_number(const char* flag, const char* text, uint32_t least) {
     uint32_t number;
     const char* end = digits(text, &number);
-    if (!end || *end || number < least) sample_fail("%s needs a whole number from %u up, not \"%s\"", flag, (unsigned)least, text);
+    if (!end || *end || number < least)
+        sample_fail("%s needs a whole number from %u up, not \"%s\"", flag, (unsigned)least, text);
     return number;
 }
 
@@ -58,7 +59,8 @@ static const sample_flag* find_flag(const char* name, const sample_flag* flags, 
     return NULL;
 }
 
-sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose, const sample_flag* flags, size_t count) {
+sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
+                            const sample_flag* flags, size_t count) {
     sample_options options = {0};
     const char *backend = "auto", *size = "1280x720", *headless = NULL, *frames = NULL, *help = NULL;
     const sample_flag common[] = {
@@ -74,9 +76,12 @@ sample_options sample_parse(int argc, char** argv, const char* name, const char*
     for (int i = 1; i < argc; i++) {
         const sample_flag* flag = find_flag(argv[i], flags, count);
         if (!flag) flag = find_flag(argv[i], common, COUNT(common));
-        if (!flag) sample_fail("unknown flag \"%s\"; try --help", argv[i]);
-        else if (flag->argument && i + 1 == argc) sample_fail("%s needs %s", flag->name, flag->argument);
-        else *flag->value = flag->argument ? argv[++i] : "";
+        if (!flag)
+            sample_fail("unknown flag \"%s\"; try --help", argv[i]);
+        else if (flag->argument && i + 1 == argc)
+            sample_fail("%s needs %s", flag->name, flag->argument);
+        else
+            *flag->value = flag->argument ? argv[++i] : "";
     }
     if (help) {
         printf("%s: %s\n\n", name, purpose);
@@ -86,10 +91,12 @@ sample_options sample_parse(int argc, char** argv, const char* name, const char*
     }
 
     while (strcmp(backend, backends[options.backend]) != 0)
-        if (++options.backend == COUNT(backends)) sample_fail("--backend needs %s, not \"%s\"", common[0].help, backend);
+        if (++options.backend == COUNT(backends))
+            sample_fail("--backend needs %s, not \"%s\"", common[0].help, backend);
     const char* end = digits(size, &options.width);
     end = end && *end == 'x' ? digits(end + 1, &options.height) : NULL;
-    if (!end || *end || options.width == 0 || options.height == 0) sample_fail("--size needs WxH, such as 1280x720, not \"%s\"", size);
+    if (!end || *end || options.width == 0 || options.height == 0)
+        sample_fail("--size needs WxH, such as 1280x720, not \"%s\"", size);
     options.frames = frames ? sample_number("--frames", frames, 1) : 0;
     options.headless = headless != NULL;
     return options;
@@ -114,16 +121,19 @@ static void write_stats(const char* path, kakan_context context, const char* mor
     fprintf(file, "{\"backend\": \"%s\", \"device\": \"", info.backend_name);
     for (const char* at = info.device_name; *at; at++)
         fprintf(file, *at == '"' || *at == '\\' || (unsigned char)*at < ' ' ? "\\u%04x" : "%c", *at);
-    fprintf(file, "\", \"frames\": %llu, \"jobs\": %u, \"dropped_jobs\": %u, \"instances\": %u, \"draw_calls\": %u%s}\n",
-            (unsigned long long)stats.frames, (unsigned)stats.jobs, (unsigned)stats.dropped_jobs, (unsigned)stats.instances,
-            (unsigned)stats.draw_calls, more);
+    fprintf(
+        file,
+        "\", \"frames\": %llu, \"jobs\": %u, \"dropped_jobs\": %u, \"instances\": %u, \"draw_calls\": %u%s}\n",
+        (unsigned long long)stats.frames, (unsigned)stats.jobs, (unsigned)stats.dropped_jobs,
+        (unsigned)stats.instances, (unsigned)stats.draw_calls, more);
     if (fclose(file) != 0) sample_fail("cannot write \"%s\": %s", path, strerror(errno));
 }
 
 void sample_finish(const sample_options* options, kakan_context context, const char* more) {
     kakan_context_info info = {.struct_size = sizeof info};
     sample_check(kakan_context_get_info(context, &info));
-    if (info.backend != KAKAN_BACKEND_VULKAN && info.passed_over[0]) printf("Drew with %s; passed over %s\n", info.backend_name, info.passed_over);
+    if (info.backend != KAKAN_BACKEND_VULKAN && info.passed_over[0])
+        printf("Drew with %s; passed over %s\n", info.backend_name, info.passed_over);
     if (options->stats) write_stats(options->stats, context, more);
     if (options->screenshot) {
         kakan_surface surface;

@@ -30,7 +30,8 @@ typedef struct sample_options {
 } sample_options;
 
 // Reads the command line, or exits.
-sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose, const sample_flag* flags, size_t count);
+sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
+                            const sample_flag* flags, size_t count);
 
 // Prints one line and exits with status 1.
 void sample_fail(const char* format, ...);

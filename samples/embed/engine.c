@@ -34,21 +34,27 @@ static GLuint make_texture(int size, const void* pixels) {
 }
 
 SDL_Window* engine_start(const char* title, int width, int height, bool is_es, int major, int minor) {
-    SDL_GL_SetAttribute(SDL_GL_CONTEXT_PROFILE_MASK, is_es ? SDL_GL_CONTEXT_PROFILE_ES : SDL_GL_CONTEXT_PROFILE_COMPATIBILITY);
+    SDL_GL_SetAttribute(SDL_GL_CONTEXT_PROFILE_MASK,
+                        is_es ? SDL_GL_CONTEXT_PROFILE_ES : SDL_GL_CONTEXT_PROFILE_COMPATIBILITY);
     SDL_GL_SetAttribute(SDL_GL_CONTEXT_MAJOR_VERSION, major);
     SDL_GL_SetAttribute(SDL_GL_CONTEXT_MINOR_VERSION, minor);
     SDL_GL_SetAttribute(SDL_GL_RED_SIZE, 8);
     SDL_GL_SetAttribute(SDL_GL_DEPTH_SIZE, 24);
-    SDL_Window* window = SDL_CreateWindow(title, SDL_WINDOWPOS_UNDEFINED, SDL_WINDOWPOS_UNDEFINED, width, height,
-                                          SDL_WINDOW_OPENGL | SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
+    SDL_Window* window =
+        SDL_CreateWindow(title, SDL_WINDOWPOS_UNDEFINED, SDL_WINDOWPOS_UNDEFINED, width, height,
+                         SDL_WINDOW_OPENGL | SDL_WINDOW_RESIZABLE | SDL_WINDOW_ALLOW_HIGHDPI);
     if (!window || !SDL_GL_CreateContext(window)) return NULL;
     SDL_GL_SetSwapInterval(1);
 
     program = GL(CreateProgram, GLuint, (void))();
-    compile(GL_VERTEX_SHADER, "attribute vec2 corner; uniform vec4 u[3]; varying vec2 place; varying vec4 color; void main() {"
-                              "gl_Position = vec4(mix(u[0].xy, u[0].zw, corner), 0.0, 1.0); place = corner; color = mix(u[1], u[2], corner.y); }");
-    compile(GL_FRAGMENT_SHADER, "#ifdef GL_ES\nprecision mediump float;\n#endif\nuniform sampler2D picture; varying vec2 place; varying vec4 color;"
-                                "void main() { gl_FragColor = color * texture2D(picture, place); }");
+    compile(
+        GL_VERTEX_SHADER,
+        "attribute vec2 corner; uniform vec4 u[3]; varying vec2 place; varying vec4 color; void main() {"
+        "gl_Position = vec4(mix(u[0].xy, u[0].zw, corner), 0.0, 1.0); place = corner; color = mix(u[1], u[2], corner.y); }");
+    compile(
+        GL_FRAGMENT_SHADER,
+        "#ifdef GL_ES\nprecision mediump float;\n#endif\nuniform sampler2D picture; varying vec2 place; varying vec4 color;"
+        "void main() { gl_FragColor = color * texture2D(picture, place); }");
     GL(BindAttribLocation, void, (GLuint, GLuint, const char*))(program, 0, "corner");
     GL(LinkProgram, void, (GLuint))(program);
     white = make_texture(1, "\xFF\xFF\xFF\xFF");
@@ -56,7 +62,8 @@ SDL_Window* engine_start(const char* title, int width, int height, bool is_es, i
     // All of this is set once, for good. Whoever else draws had better put it back.
     static const float corners[] = {0, 0, 1, 0, 0, 1, 1, 1};
     GL(UseProgram, void, (GLuint))(program);
-    GL(VertexAttribPointer, void, (GLuint, GLint, GLenum, GLboolean, GLsizei, const void*))(0, 2, GL_FLOAT, GL_FALSE, 0, corners);
+    GL(VertexAttribPointer, void, (GLuint, GLint, GLenum, GLboolean, GLsizei, const void*))
+    (0, 2, GL_FLOAT, GL_FALSE, 0, corners);
     GL(EnableVertexAttribArray, void, (GLuint))(0);
     GL(Enable, void, (GLenum))(GL_BLEND);
     GL(BlendFunc, void, (GLenum, GLenum))(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA);
@@ -79,7 +86,8 @@ unsigned engine_make_banner(void) {
 // `values` are its corners on screen, and its colours at the bottom and at the top.
 static void draw_box(GLuint texture, const float values[12]) {
     GL(BindTexture, void, (GLenum, GLuint))(GL_TEXTURE_2D, texture);
-    GL(Uniform4fv, void, (GLint, GLsizei, const float*))(GL(GetUniformLocation, GLint, (GLuint, const char*))(program, "u"), 3, values);
+    GL(Uniform4fv, void, (GLint, GLsizei, const float*))
+    (GL(GetUniformLocation, GLint, (GLuint, const char*))(program, "u"), 3, values);
     GL(DrawArrays, void, (GLenum, GLint, GLsizei))(GL_TRIANGLE_STRIP, 0, 4);
 }
 

@@ -52,7 +52,8 @@ uint32_t style_map(kakan::Tilemap& map, size_t tiles) {
     map.read(nullptr, grid.data(), nullptr, nullptr, tiles);
     std::map<uint32_t, uint32_t> counts;
     for (uint32_t kind : grid) counts[kind] += kind != 0;
-    const auto commonest = std::max_element(counts.begin(), counts.end(), [](auto a, auto b) { return a.second < b.second; });
+    const auto commonest =
+        std::max_element(counts.begin(), counts.end(), [](auto a, auto b) { return a.second < b.second; });
     const uint32_t sand = sand_kind ? sample_number("--sand", sand_kind, 0) : commonest->first;
 
     std::vector<kakan_tile_kind> kinds;
@@ -74,7 +75,8 @@ void dump_masks(const kakan::Tilemap& map, uint32_t width, size_t tiles) {
     std::vector<uint8_t> connected(tiles);
     map.read(nullptr, kinds.data(), connected.data(), nullptr, tiles);
     std::ofstream file(masks_path);
-    for (size_t i = 0; i < tiles; i++) file << (kinds[i] == 0 ? -1 : connected[i]) << ((i + 1) % width == 0 ? '\n' : ',');
+    for (size_t i = 0; i < tiles; i++)
+        file << (kinds[i] == 0 ? -1 : connected[i]) << ((i + 1) % width == 0 ? '\n' : ',');
     if (!file.flush()) sample_fail("cannot write \"%s\"", masks_path);
 }
 
@@ -111,7 +113,8 @@ Camera aim(const App& app, double width, double depth) {
     const double distance = Orbit(size, start_yaw, start_pitch).fitting_distance(app.aspect, !ortho) * 1.02;
     const double yaw = start_yaw + (ortho ? 0 : app.time * 0.1) - app.drag_x * 0.005;
     const double pitch = std::clamp(start_pitch + app.drag_y * 0.005, 0.1, 1.5707963267948966);
-    return Orbit(size, yaw, pitch).camera(distance * std::pow(0.9, std::clamp(app.wheel, -20.0, 40.0)), app.aspect, !ortho);
+    return Orbit(size, yaw, pitch)
+        .camera(distance * std::pow(0.9, std::clamp(app.wheel, -20.0, 40.0)), app.aspect, !ortho);
 }
 
 void run(const sample_options& options) {
@@ -144,8 +147,9 @@ void run(const sample_options& options) {
         // kakan has said why on stderr already.
         if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
     }
-    app.finish((", \"width\": " + std::to_string(info.width) + ", \"height\": " + std::to_string(info.height) +
-                ", \"sand_tiles\": " + std::to_string(sand_tiles)).c_str());
+    app.finish((", \"width\": " + std::to_string(info.width) + ", \"height\": " +
+                std::to_string(info.height) + ", \"sand_tiles\": " + std::to_string(sand_tiles))
+                   .c_str());
 }
 
 } // namespace

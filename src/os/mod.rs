@@ -7,3 +7,4 @@ pub mod heap;
 pub mod thread;
 pub mod wayland;
 pub mod window;
+pub mod x11;

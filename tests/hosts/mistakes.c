@@ -14,11 +14,21 @@ static kakan_mesh triangle;
 static const float corners[] = {-1, -1, 3, -1, -1, 3};
 static const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
 static const kakan_mesh_desc good_mesh = {
-    .struct_size = sizeof good_mesh, .vertex_count = 3, .vertex_stride = 8, .vertices = corners,
-    .attribute_count = 1, .attribute_stride = sizeof position, .attributes = &position, .debug_label = "rock",
+    .struct_size = sizeof good_mesh,
+    .vertex_count = 3,
+    .vertex_stride = 8,
+    .vertices = corners,
+    .attribute_count = 1,
+    .attribute_stride = sizeof position,
+    .attributes = &position,
+    .debug_label = "rock",
 };
 static const kakan_texture_desc good_texture = {
-    .struct_size = sizeof good_texture, .width = 2, .height = 2, .flags = KAKAN_TEXTURE_TARGET, .debug_label = "moss",
+    .struct_size = sizeof good_texture,
+    .width = 2,
+    .height = 2,
+    .flags = KAKAN_TEXTURE_TARGET,
+    .debug_label = "moss",
 };
 
 static void expect(int line, kakan_status status, kakan_status expected, const char* words) {
@@ -49,19 +59,21 @@ static void next_frame_draws(int line) {
     expect(line, pixel[0] == shade && pixel[2] == 255 ? KAKAN_OK : KAKAN_EMPTY, KAKAN_OK, NULL);
 }
 
-#define FAILS(call, code, words) (expect(__LINE__, call, KAKAN_ERROR_##code, words), next_frame_draws(__LINE__))
+#define FAILS(call, code, words) \
+    (expect(__LINE__, call, KAKAN_ERROR_##code, words), next_frame_draws(__LINE__))
 
 // Each changes a good descriptor, and checks that the output is left alone.
-#define BAD(type, create, good, change, code, words) \
-    do {                                             \
-        type##_desc desc = good;                     \
-        type made = {77};                            \
-        change;                                      \
+#define BAD(type, create, good, change, code, words)       \
+    do {                                                   \
+        type##_desc desc = good;                           \
+        type made = {77};                                  \
+        change;                                            \
         FAILS(create(context, &desc, &made), code, words); \
-        CHECK(made.id == 77);                        \
+        CHECK(made.id == 77);                              \
     } while (0)
 #define BAD_MESH(change, code, words) BAD(kakan_mesh, kakan_mesh_create, good_mesh, change, code, words)
-#define BAD_TEXTURE(change, code, words) BAD(kakan_texture, kakan_texture_create, good_texture, change, code, words)
+#define BAD_TEXTURE(change, code, words) \
+    BAD(kakan_texture, kakan_texture_create, good_texture, change, code, words)
 
 static kakan_texture make_texture(uint32_t size, uint32_t format, uint32_t flags) {
     kakan_texture_desc desc = good_texture;
@@ -184,7 +196,8 @@ static void descriptors(void) {
     BAD_MESH(desc.attribute_stride = 0, STRUCT_SIZE, "stride of attributes is 0");
     OK(kakan_context_get_stats(context, &shorter));
     OK(kakan_context_get_stats(context, &stats.stats));
-    CHECK(shorter.struct_size == 8 && shorter.targets == 1 && shorter.jobs == 99 && stats.stats.jobs == 1 && stats.newer == 0);
+    CHECK(shorter.struct_size == 8 && shorter.targets == 1 && shorter.jobs == 99 && stats.stats.jobs == 1 &&
+          stats.newer == 0);
 
     FAILS(kakan_context_create(&bad_context, &context), UNKNOWN_ENUM, "backend is 99");
     BAD_TEXTURE(desc.format = 99, UNKNOWN_ENUM, "texture \"moss\": format is 99");
@@ -199,8 +212,10 @@ static void descriptors(void) {
     BAD_TEXTURE(desc.width = 0, INVALID_VALUE, "0x2");
     BAD_TEXTURE(desc.width = 0xFFFFFFFF, LIMIT, "4294967295x2");
     BAD_TEXTURE((desc.pixels = too_few, desc.pixels_size = sizeof too_few), OUT_OF_RANGE, "need 16 bytes");
-    FAILS(kakan_texture_write(texture, &(kakan_rect){1, 1, 2, 1}, too_few, 8, 0), OUT_OF_RANGE, "reaches outside 2x2");
-    FAILS(kakan_texture_read(texture, too_few, sizeof too_few, 0), OUT_OF_RANGE, "texture \"moss\": pixels_size is 15");
+    FAILS(kakan_texture_write(texture, &(kakan_rect){1, 1, 2, 1}, too_few, 8, 0), OUT_OF_RANGE,
+          "reaches outside 2x2");
+    FAILS(kakan_texture_read(texture, too_few, sizeof too_few, 0), OUT_OF_RANGE,
+          "texture \"moss\": pixels_size is 15");
     FAILS(kakan_visual_save_png(KAKAN_VISUAL(texture), "no such folder/a.png"), FILE, "no such folder");
     BAD_MESH((desc.indices = past_the_end, desc.index_count = 3), OUT_OF_RANGE, "indices[2] is 3");
     BAD_MESH(desc.attributes = &wide, OUT_OF_RANGE, "past the vertex_stride of 8");
@@ -213,9 +228,12 @@ static void descriptors(void) {
 }
 
 static void records(void) {
-    const kakan_texture none = {0}, a = make_texture(2, 0, KAKAN_TEXTURE_TARGET), b = make_texture(2, 0, KAKAN_TEXTURE_TARGET);
-    const kakan_texture c = make_texture(2, 0, KAKAN_TEXTURE_TARGET), depth = make_texture(3, KAKAN_FORMAT_DEPTH, 0);
-    const kakan_bulk_desc endless = {.struct_size = sizeof endless, .count = 0xFFFFFFFF, .visual = {triangle.id}};
+    const kakan_texture none = {0}, a = make_texture(2, 0, KAKAN_TEXTURE_TARGET),
+                        b = make_texture(2, 0, KAKAN_TEXTURE_TARGET);
+    const kakan_texture c = make_texture(2, 0, KAKAN_TEXTURE_TARGET),
+                        depth = make_texture(3, KAKAN_FORMAT_DEPTH, 0);
+    const kakan_bulk_desc endless = {
+        .struct_size = sizeof endless, .count = 0xFFFFFFFF, .visual = {triangle.id}};
     FAILS(kakan_job_draw(recorder, KAKAN_VISUAL(triangle), NULL, NULL), NO_TARGET, "kakan_target_new");
     FAILS(kakan_state_set_matrix(recorder, NULL), NO_TARGET, "kakan_target_new");
     OK(kakan_target_new(recorder, NULL, NULL));
@@ -228,7 +246,8 @@ static void records(void) {
     draw_into(b, none, c, "water");
     draw_into(c, none, a, "sky");
     expect(__LINE__, submit(), KAKAN_ERROR_TARGET_CYCLE, "\"mirror\" must run after");
-    CHECK(strstr(kakan_error_message(), "\"water\"") && strstr(kakan_error_message(), "\"sky\"") && !strstr(kakan_error_message(), "bystander"));
+    CHECK(strstr(kakan_error_message(), "\"water\"") && strstr(kakan_error_message(), "\"sky\"") &&
+          !strstr(kakan_error_message(), "bystander"));
     next_frame_draws(__LINE__);
     draw_into(a, none, a, "echo");
     FAILS(submit(), TARGET_CYCLE, "\"echo\" samples the texture that it draws into");
@@ -239,25 +258,32 @@ static void records(void) {
 }
 
 static kakan_status import(const char* text, const char* layer) {
-    const kakan_tiled_desc desc = {.struct_size = sizeof desc, .data = text, .data_size = strlen(text), .layer = layer, .debug_label = "cave"};
+    const kakan_tiled_desc desc = {.struct_size = sizeof desc,
+                                   .data = text,
+                                   .data_size = strlen(text),
+                                   .layer = layer,
+                                   .debug_label = "cave"};
     kakan_tilemap map;
     return kakan_tilemap_import(context, &desc, &map);
 }
 
-#define TMX(orientation, data) \
-    "<map orientation='" orientation "'><layer name='Floor' width='2' height='1'><data encoding='csv'>" data "</data></layer></map>"
+#define TMX(orientation, data)                                                                               \
+    "<map orientation='" orientation "'><layer name='Floor' width='2' height='1'><data encoding='csv'>" data \
+    "</data></layer></map>"
 #define BAD_MAP(change, code, words) BAD(kakan_tilemap, kakan_tilemap_create, good, change, code, words)
 
 static void tile_maps(void) {
     const kakan_tile_kind sand = {1, KAKAN_SHAPE_SAND, 0, {0}};
     const kakan_tile_connection to_sand = {2, 1};
-    kakan_tile_style style = {.struct_size = sizeof style, .kinds = &sand, .kind_count = 1, .kind_stride = sizeof sand};
+    kakan_tile_style style = {
+        .struct_size = sizeof style, .kinds = &sand, .kind_count = 1, .kind_stride = sizeof sand};
     const kakan_tilemap_desc good = {.struct_size = sizeof good, .width = 2, .height = 2, .style = &style};
     const kakan_tiled_desc missing = {.struct_size = sizeof missing, .path = "no such map.tmx"};
     kakan_tilemap map;
     uint32_t kinds[3];
     OK(import(TMX("orthogonal", "1,2"), "Floor"));
-    FAILS(import(TMX("isometric", "1,2"), NULL), MAP_ORIENTATION, "tile map \"cave\": the map is \"isometric\"");
+    FAILS(import(TMX("isometric", "1,2"), NULL), MAP_ORIENTATION,
+          "tile map \"cave\": the map is \"isometric\"");
     FAILS(import(TMX("orthogonal", "1"), NULL), MAP_BROKEN, "layer \"Floor\"");
     FAILS(import("{\"orientation\": \"ortho", NULL), MAP_BROKEN, "line 1");
     FAILS(import(TMX("orthogonal", "1,2"), "Roof"), MAP_LAYER, "only [\"Floor\"]");
@@ -269,7 +295,8 @@ static void tile_maps(void) {
     FAILS(kakan_tilemap_link(map, 3, map), UNKNOWN_ENUM, "side is 3");
     BAD_MAP(desc.width = desc.height = 65536, LIMIT, "65536x65536");
     BAD_MAP(style.block_height = NAN, INVALID_VALUE, "block_height is NaN");
-    BAD_MAP((style.block_height = 0, style.connections = &to_sand, style.connection_count = 1, style.connection_stride = sizeof to_sand),
+    BAD_MAP((style.block_height = 0, style.connections = &to_sand, style.connection_count = 1,
+             style.connection_stride = sizeof to_sand),
             INVALID_VALUE, "connections[0]");
 }
 

@@ -21,10 +21,13 @@ static void check(kakan_status status) {
     _Exit(1);
 }
 
-static void on_global(void* user, struct wl_registry* registry, uint32_t name, const char* interface, uint32_t version) {
+static void on_global(void* user, struct wl_registry* registry, uint32_t name, const char* interface,
+                      uint32_t version) {
     (void)user, (void)version;
-    if (strcmp(interface, "wl_compositor") == 0) compositor = wl_registry_bind(registry, name, &wl_compositor_interface, 4);
-    if (strcmp(interface, "xdg_wm_base") == 0) shell = wl_registry_bind(registry, name, &xdg_wm_base_interface, 1);
+    if (strcmp(interface, "wl_compositor") == 0)
+        compositor = wl_registry_bind(registry, name, &wl_compositor_interface, 4);
+    if (strcmp(interface, "xdg_wm_base") == 0)
+        shell = wl_registry_bind(registry, name, &xdg_wm_base_interface, 1);
 }
 
 static void on_configure(void* user, struct xdg_surface* window, uint32_t serial) {
@@ -34,7 +37,10 @@ static void on_configure(void* user, struct xdg_surface* window, uint32_t serial
 
 // A red mark in the top left corner, on green or blue.
 static void draw(kakan_surface surface, float green, int frames) {
-    const kakan_target_desc target = {.struct_size = sizeof target, .flags = KAKAN_TARGET_CLEAR_COLOR, .surface = surface, .clear_color = {0, green, 1 - green, 1}};
+    const kakan_target_desc target = {.struct_size = sizeof target,
+                                      .flags = KAKAN_TARGET_CLEAR_COLOR,
+                                      .surface = surface,
+                                      .clear_color = {0, green, 1 - green, 1}};
     const float red[] = {1, 0, 0, 1};
     while (frames--) {
         check(kakan_target_new(recorder, &target, NULL));
@@ -59,13 +65,23 @@ int main(int argc, char** argv) {
     wl_surface_commit(shown);
     wl_display_roundtrip(display);
 
-    kakan_surface_desc surface_desc = {.struct_size = sizeof surface_desc, .window_system = KAKAN_WINDOW_WAYLAND,
-                                       .width = 128, .height = 96, .window = (uintptr_t)shown, .display = display};
-    const kakan_context_desc desc = {.struct_size = sizeof desc, .backend = (uint32_t)atoi(argv[1]), .surface = &surface_desc};
+    kakan_surface_desc surface_desc = {.struct_size = sizeof surface_desc,
+                                       .window_system = KAKAN_WINDOW_WAYLAND,
+                                       .width = 128,
+                                       .height = 96,
+                                       .window = (uintptr_t)shown,
+                                       .display = display};
+    const kakan_context_desc desc = {
+        .struct_size = sizeof desc, .backend = (uint32_t)atoi(argv[1]), .surface = &surface_desc};
     const float corners[] = {-1, -1, 3, -1, -1, 3};
     const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
-    const kakan_mesh_desc mesh = {.struct_size = sizeof mesh, .vertex_count = 3, .vertex_stride = 8, .vertices = corners,
-                                  .attribute_count = 1, .attribute_stride = sizeof position, .attributes = &position};
+    const kakan_mesh_desc mesh = {.struct_size = sizeof mesh,
+                                  .vertex_count = 3,
+                                  .vertex_stride = 8,
+                                  .vertices = corners,
+                                  .attribute_count = 1,
+                                  .attribute_stride = sizeof position,
+                                  .attributes = &position};
     kakan_surface first, hidden;
     check(kakan_context_create(&desc, &context));
     check(kakan_context_get_surface(context, &first));

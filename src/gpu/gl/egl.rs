@@ -15,7 +15,7 @@ use libloading::Library;
 
 use crate::{
     error::{Code, Error, Result, ensure, error},
-    os::{thread::lock, wayland::FrameClock, window::Window},
+    os::{thread::lock, wayland::FrameClock, window::Window, x11},
     resources::{BackendKind, Vsync},
 };
 
@@ -276,7 +276,15 @@ impl Context {
                 let native = made.raw;
                 (Some(made), native)
             }
-            Window::X11 { window, .. } => (None, window as usize as *mut c_void),
+            Window::X11 { display, window } => {
+                // Mesa would crash.
+                ensure!(
+                    x11::window_exists(display, window),
+                    Window,
+                    "window is {window:#x}, which the X server does not know"
+                );
+                (None, window as usize as *mut c_void)
+            }
             Window::GlFramebuffer(_) => unreachable!("it has no place"),
         };
         let (Display { egl, raw: display }, clock) = (&self.display, FrameClock::of(window)?);

@@ -23,7 +23,8 @@ void fail(const char* file, int line, const std::string& message) {
     std::_Exit(1);
 }
 
-void check_throws(const char* file, int line, const std::function<void()>& call, kakan_status status, const char* words) {
+void check_throws(const char* file, int line, const std::function<void()>& call, kakan_status status,
+                  const char* words) {
     try {
         call();
     } catch (const kakan::Error& error) {
@@ -46,7 +47,8 @@ std::string Picture::difference(const Picture& expected, int tolerance) const {
     if (width != expected.width || height != expected.height) return "another size";
     for (int y = 0; y < height; y++)
         for (int x = 0; x < width; x++)
-            if (!at(x, y).near(expected.at(x, y), tolerance)) return text(at(x, y), " for ", expected.at(x, y), " at ", x, ", ", y);
+            if (!at(x, y).near(expected.at(x, y), tolerance))
+                return text(at(x, y), " for ", expected.at(x, y), " at ", x, ", ", y);
     return "";
 }
 
@@ -56,13 +58,30 @@ Matrix operator*(const Matrix& a, const Matrix& b) {
     return product;
 }
 
-Matrix place(float x, float y, float width, float height, float z) { return {width, 0, 0, 0, 0, height, 0, 0, 0, 0, 1, 0, x, y, z, 1}; }
+Matrix place(float x, float y, float width, float height, float z) {
+    return {width, 0, 0, 0, 0, height, 0, 0, 0, 0, 1, 0, x, y, z, 1};
+}
 
 Matrix pixels(int width, int height) { return place(-1, 1, 2.0f / float(width), -2.0f / float(height)); }
 
 Matrix perspective(float tan_half_view, float near, float far) {
     const float scale = 1 / tan_half_view;
-    return {scale, 0, 0, 0, 0, scale, 0, 0, 0, 0, (far + near) / (near - far), -1, 0, 0, 2 * far * near / (near - far), 0};
+    return {scale,
+            0,
+            0,
+            0,
+            0,
+            scale,
+            0,
+            0,
+            0,
+            0,
+            (far + near) / (near - far),
+            -1,
+            0,
+            0,
+            2 * far * near / (near - far),
+            0};
 }
 
 Matrix look(std::array<float, 3> eye, float yaw, float pitch) {
@@ -71,7 +90,8 @@ Matrix look(std::array<float, 3> eye, float yaw, float pitch) {
     return turn * place(-eye[0], -eye[1], 1, 1, -eye[2]);
 }
 
-Scene::Scene(int w, int h, uint32_t flags, const Tweak& tweak) : width(w), height(h), flags_(flags | backend_flags) {
+Scene::Scene(int w, int h, uint32_t flags, const Tweak& tweak)
+    : width(w), height(h), flags_(flags | backend_flags) {
     auto surface = kakan::desc<kakan_surface_desc>();
     surface.width = uint32_t(w);
     surface.height = uint32_t(h);
@@ -96,34 +116,43 @@ Scene::Scene(int w, int h, uint32_t flags, const Tweak& tweak) : width(w), heigh
 
 Scene::~Scene() {
     context = {};
-    if (!faults_.empty()) fail(__FILE__, __LINE__, text("an event that the case did not expect: ", faults_[0].message));
+    if (!faults_.empty())
+        fail(__FILE__, __LINE__, text("an event that the case did not expect: ", faults_[0].message));
 }
 
-bool Scene::merges() const { return !(flags_ & KAKAN_CONTEXT_NO_INSTANCING) && has(KAKAN_FEATURE_INSTANCING); }
+bool Scene::merges() const {
+    return !(flags_ & KAKAN_CONTEXT_NO_INSTANCING) && has(KAKAN_FEATURE_INSTANCING);
+}
 
 std::string Scene::take_fault(uint32_t kind, kakan_status status) {
     CHECK(!faults_.empty());
     const kakan_event event = faults_.front();
     faults_.erase(faults_.begin());
-    if (event.kind != kind || event.status != status) fail(__FILE__, __LINE__, text("the wrong event: ", event.message));
+    if (event.kind != kind || event.status != status)
+        fail(__FILE__, __LINE__, text("the wrong event: ", event.message));
     return event.message;
 }
 
 kakan::Mesh Scene::make_quad() {
     const float corners[] = {0, 0, 0, 1, 1, 0, 1, 1};
     const uint16_t indices[] = {0, 1, 2, 2, 1, 3};
-    const kakan_attribute attributes[] = {{"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0}, {"a_texcoord", KAKAN_ATTRIBUTE_FLOAT2, 0}};
-    return {context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, 4, 8, 6, KAKAN_INDEX_UINT16, 2, sizeof(kakan_attribute),
-                      corners, indices, attributes, "quad"}};
+    const kakan_attribute attributes[] = {{"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0},
+                                          {"a_texcoord", KAKAN_ATTRIBUTE_FLOAT2, 0}};
+    return {context,
+            {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, 4, 8, 6, KAKAN_INDEX_UINT16, 2,
+             sizeof(kakan_attribute), corners, indices, attributes, "quad"}};
 }
 
 kakan::Texture Scene::make_target(int w, int h, uint32_t format, uint32_t samples) {
-    return {context, {sizeof(kakan_texture_desc), uint32_t(w), uint32_t(h), format, KAKAN_TEXTURE_TARGET, 0, samples, 0, nullptr, 0, nullptr}};
+    return {context,
+            {sizeof(kakan_texture_desc), uint32_t(w), uint32_t(h), format, KAKAN_TEXTURE_TARGET, 0, samples,
+             0, nullptr, 0, nullptr}};
 }
 
 kakan::Texture Scene::make_texture(const Picture& picture, uint32_t format) {
-    return {context, {sizeof(kakan_texture_desc), uint32_t(picture.width), uint32_t(picture.height), format, 0, 0, 0, 0,
-                      picture.pixels.data(), picture.pixels.size() * 4, nullptr}};
+    return {context,
+            {sizeof(kakan_texture_desc), uint32_t(picture.width), uint32_t(picture.height), format, 0, 0, 0,
+             0, picture.pixels.data(), picture.pixels.size() * 4, nullptr}};
 }
 
 kakan::Shader Scene::make_shader(const std::string& vertex, const std::string& fragment, const char* label) {

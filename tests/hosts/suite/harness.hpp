@@ -25,8 +25,8 @@ struct Case {
     Case(const char* name, const char* needs, void (*run)());
 };
 
-#define CASE(needs, name)                           \
-    static void name();                             \
+#define CASE(needs, name)                         \
+    static void name();                           \
     static Case name##_case(#name, #needs, name); \
     static void name()
 
@@ -40,10 +40,10 @@ std::string text(const Parts&... parts) {
 }
 
 #define CHECK(condition) ((condition) ? void() : fail(__FILE__, __LINE__, #condition))
-#define CHECK_EQ(actual, expected)                                                                        \
-    do {                                                                                                  \
-        const auto a_ = (actual);                                                                         \
-        const decltype(a_) e_ = (expected);                                                               \
+#define CHECK_EQ(actual, expected)                                                         \
+    do {                                                                                   \
+        const auto a_ = (actual);                                                          \
+        const decltype(a_) e_ = (expected);                                                \
         if (!(a_ == e_)) fail(__FILE__, __LINE__, text(#actual " is ", a_, ", not ", e_)); \
     } while (0)
 #define CHECK_NEAR(actual, expected)                                                           \
@@ -51,17 +51,23 @@ std::string text(const Parts&... parts) {
         const Color a_ = (actual), e_ = (expected);                                            \
         if (!a_.near(e_, 2)) fail(__FILE__, __LINE__, text(#actual " is ", a_, ", not ", e_)); \
     } while (0)
-#define CHECK_HAS(whole, part) \
-    (std::string(whole).find(part) != std::string::npos ? void() : fail(__FILE__, __LINE__, text(whole, "\n  lacks: ", part)))
+#define CHECK_HAS(whole, part)                          \
+    (std::string(whole).find(part) != std::string::npos \
+         ? void()                                       \
+         : fail(__FILE__, __LINE__, text(whole, "\n  lacks: ", part)))
 
-void check_throws(const char* file, int line, const std::function<void()>& call, kakan_status status, const char* words);
-#define CHECK_THROWS(call, status, words) check_throws(__FILE__, __LINE__, [&] { call; }, status, words)
+void check_throws(const char* file, int line, const std::function<void()>& call, kakan_status status,
+                  const char* words);
+#define CHECK_THROWS(call, status, words) \
+    check_throws(                         \
+        __FILE__, __LINE__, [&] { call; }, status, words)
 
 struct Color {
     uint8_t r, g, b, a;
 
     bool near(Color other, int tolerance) const {
-        return std::max({std::abs(r - other.r), std::abs(g - other.g), std::abs(b - other.b), std::abs(a - other.a)}) <= tolerance;
+        return std::max({std::abs(r - other.r), std::abs(g - other.g), std::abs(b - other.b),
+                         std::abs(a - other.a)}) <= tolerance;
     }
     bool operator==(Color other) const { return near(other, 0); }
     std::array<float, 4> floats() const { return {r / 255.0f, g / 255.0f, b / 255.0f, a / 255.0f}; }
@@ -115,9 +121,11 @@ public:
     ~Scene();
 
     kakan::Mesh make_quad();
-    kakan::Texture make_target(int width, int height, uint32_t format = KAKAN_FORMAT_RGBA8, uint32_t samples = 1);
+    kakan::Texture make_target(int width, int height, uint32_t format = KAKAN_FORMAT_RGBA8,
+                               uint32_t samples = 1);
     kakan::Texture make_texture(const Picture& picture, uint32_t format = KAKAN_FORMAT_RGBA8);
-    kakan::Shader make_shader(const std::string& vertex, const std::string& fragment, const char* label = nullptr);
+    kakan::Shader make_shader(const std::string& vertex, const std::string& fragment,
+                              const char* label = nullptr);
 
     // Starts a target on the surface, or on a texture of the same size, under `pixels`.
     kakan_target target(std::optional<Color> clear = black, kakan_texture color = {}, const char* label = "");

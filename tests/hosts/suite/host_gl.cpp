@@ -9,14 +9,17 @@
 namespace {
 
 // Adds the functions that a Khronos header declares for each version or extension that `has` takes.
-void read_header(const char* path, const std::function<bool(const std::string&)>& has, std::set<std::string>& functions) {
+void read_header(const char* path, const std::function<bool(const std::string&)>& has,
+                 std::set<std::string>& functions) {
     std::ifstream file(text(GL_HEADERS, "/", path));
     CHECK(file.is_open());
     bool is_offered = false;
     for (std::string line; std::getline(file, line);) {
         const size_t name = line.find("APIENTRY gl");
-        if (line.rfind("#ifndef GL_", 0) == 0) is_offered = has(line.substr(8));
-        else if (is_offered && name != std::string::npos) functions.insert(line.substr(name + 9, line.find_first_of(" (", name + 9) - name - 9));
+        if (line.rfind("#ifndef GL_", 0) == 0)
+            is_offered = has(line.substr(8));
+        else if (is_offered && name != std::string::npos)
+            functions.insert(line.substr(name + 9, line.find_first_of(" (", name + 9) - name - 9));
     }
 }
 
@@ -28,7 +31,8 @@ const GLubyte* get_string(GLenum name) {
     static std::string extensions;
     if (name == GL_VERSION && adds_instancing) return reinterpret_cast<const GLubyte*>("OpenGL ES 2.0");
     if (name != GL_EXTENSIONS) return GL(GetString)(name);
-    const std::string hidden = text(std::getenv("HIDDEN_EXTENSIONS") ? std::getenv("HIDDEN_EXTENSIONS") : "", " ");
+    const std::string hidden =
+        text(std::getenv("HIDDEN_EXTENSIONS") ? std::getenv("HIDDEN_EXTENSIONS") : "", " ");
     std::istringstream all(text(GL(GetString)(name)));
     extensions = adds_instancing ? "GL_ANGLE_instanced_arrays " : "";
     for (std::string each; all >> each;)
@@ -37,7 +41,9 @@ const GLubyte* get_string(GLenum name) {
 }
 
 void use_program(GLuint program) { HostGl::shared().state_changes++, GL(UseProgram)(program); }
-void bind_texture(GLenum target, GLuint texture) { HostGl::shared().state_changes++, GL(BindTexture)(target, texture); }
+void bind_texture(GLenum target, GLuint texture) {
+    HostGl::shared().state_changes++, GL(BindTexture)(target, texture);
+}
 void enable(GLenum name) { HostGl::shared().state_changes++, GL(Enable)(name); }
 
 } // namespace
@@ -47,41 +53,63 @@ HostGl& HostGl::shared() {
     return host;
 }
 
-HostGl::HostGl() : is_es(backend == KAKAN_BACKEND_GLES || backend == KAKAN_BACKEND_GLES2), is_old(backend >= KAKAN_BACKEND_GL21) {
+HostGl::HostGl()
+    : is_es(backend == KAKAN_BACKEND_GLES || backend == KAKAN_BACKEND_GLES2),
+      is_old(backend >= KAKAN_BACKEND_GL21) {
     const EGLDisplay display = eglGetPlatformDisplay(EGL_PLATFORM_SURFACELESS_MESA, nullptr, nullptr);
-    const EGLint wanted[] = {EGL_SURFACE_TYPE, EGL_PBUFFER_BIT, EGL_RENDERABLE_TYPE, is_es ? EGL_OPENGL_ES2_BIT : EGL_OPENGL_BIT,
-                             EGL_RED_SIZE, 8, EGL_ALPHA_SIZE, 8, EGL_DEPTH_SIZE, 24, EGL_STENCIL_SIZE, 8, EGL_NONE};
-    const EGLint size[] = {EGL_WIDTH, 8, EGL_HEIGHT, 8, EGL_NONE}, version[] = {is_es ? EGL_CONTEXT_CLIENT_VERSION : EGL_NONE, 2, EGL_NONE};
+    const EGLint wanted[] = {EGL_SURFACE_TYPE,
+                             EGL_PBUFFER_BIT,
+                             EGL_RENDERABLE_TYPE,
+                             is_es ? EGL_OPENGL_ES2_BIT : EGL_OPENGL_BIT,
+                             EGL_RED_SIZE,
+                             8,
+                             EGL_ALPHA_SIZE,
+                             8,
+                             EGL_DEPTH_SIZE,
+                             24,
+                             EGL_STENCIL_SIZE,
+                             8,
+                             EGL_NONE};
+    const EGLint size[] = {EGL_WIDTH, 8, EGL_HEIGHT, 8, EGL_NONE},
+                 version[] = {is_es ? EGL_CONTEXT_CLIENT_VERSION : EGL_NONE, 2, EGL_NONE};
     EGLConfig config;
     EGLint count = 0;
     CHECK(eglInitialize(display, nullptr, nullptr) && eglBindAPI(is_es ? EGL_OPENGL_ES_API : EGL_OPENGL_API));
     CHECK(eglChooseConfig(display, wanted, &config, 1, &count) && count == 1);
     const EGLSurface surface = eglCreatePbufferSurface(display, config, size);
     CHECK(eglMakeCurrent(display, surface, surface, eglCreateContext(display, config, nullptr, version)));
-    desc = {sizeof desc, 0, [](const char* name, void* host) { return static_cast<HostGl*>(host)->address(name); }, this};
+    desc = {sizeof desc, 0,
+            [](const char* name, void* host) { return static_cast<HostGl*>(host)->address(name); }, this};
     if (!is_old) return;
 
     adds_instancing = text(GL(GetString)(GL_VERSION)).find("ES 3.") != std::string::npos;
     CHECK_HAS(text(get_string(GL_VERSION)), is_es ? "ES 2.0" : "2.1 Mesa");
     const std::string extensions = text(" ", get_string(GL_EXTENSIONS), " ");
     const auto has = [&](const std::string& section) {
-        const bool is_core = section == "GL_ES_VERSION_2_0" || (section >= "GL_VERSION_1_0" && section <= "GL_VERSION_2_1");
+        const bool is_core =
+            section == "GL_ES_VERSION_2_0" || (section >= "GL_VERSION_1_0" && section <= "GL_VERSION_2_1");
         return is_core || extensions.find(" " + section + " ") != std::string::npos;
     };
     read_header(is_es ? "GLES2/gl2.h" : "GL/glcorearb.h", has, offered_);
     read_header(is_es ? "GLES2/gl2ext.h" : "GL/glext.h", has, offered_);
     // These extensions bring functions of later versions, under the same names.
     const std::tuple<const char*, const char*, const char*> borrowed[] = {
-        {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "Framebuffer"}, {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "Renderbuffer"},
-        {"GL_ARB_vertex_array_object", "GL_VERSION_3_0", "VertexArray"}, {"GL_ARB_sampler_objects", "GL_VERSION_3_3", "Sampler"},
+        {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "Framebuffer"},
+        {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "Renderbuffer"},
+        {"GL_ARB_vertex_array_object", "GL_VERSION_3_0", "VertexArray"},
+        {"GL_ARB_sampler_objects", "GL_VERSION_3_3", "Sampler"},
         {"GL_ARB_clip_control", "GL_VERSION_4_5", "ClipControl"}};
     for (const auto& [extension, since, part] : borrowed) {
         std::set<std::string> later;
-        read_header("GL/glcorearb.h", [&, e = extension, s = since](const std::string& section) { return section == s && has(e); }, later);
+        read_header(
+            "GL/glcorearb.h",
+            [&, e = extension, s = since](const std::string& section) { return section == s && has(e); },
+            later);
         for (const std::string& name : later)
             if (name.find(part) != std::string::npos) offered_.insert(name);
     }
-    CHECK(offered_.count("glUseProgram") && !offered_.count("glDrawElementsInstanced") && !offered_.count("glFenceSync"));
+    CHECK(offered_.count("glUseProgram") && !offered_.count("glDrawElementsInstanced") &&
+          !offered_.count("glFenceSync"));
 }
 
 void* HostGl::address(const std::string& name) {
@@ -90,5 +118,6 @@ void* HostGl::address(const std::string& name) {
     if (name == "glUseProgram") return reinterpret_cast<void*>(use_program);
     if (name == "glBindTexture") return reinterpret_cast<void*>(bind_texture);
     if (name == "glEnable") return reinterpret_cast<void*>(enable);
-    return reinterpret_cast<void*>(eglGetProcAddress(name.substr(0, adds_instancing ? name.find("ANGLE") : name.size()).c_str()));
+    return reinterpret_cast<void*>(
+        eglGetProcAddress(name.substr(0, adds_instancing ? name.find("ANGLE") : name.size()).c_str()));
 }

@@ -19,12 +19,14 @@ Picture host_reads() {
 
 // Sets up the host's own drawing: a quad, from an array in its own memory, that shows a texture.
 void prepare_host_quad() {
-    const char* sources[] = {"attribute vec2 p; varying vec2 v; void main() { gl_Position = vec4(p * 2.0 - 1.0, 0.0, 1.0); v = p; }",
-                             "#ifdef GL_ES\nprecision mediump float;\n#endif\nuniform sampler2D t; varying vec2 v; void main() { gl_FragColor = texture2D(t, v); }"};
+    const char* sources[] = {
+        "attribute vec2 p; varying vec2 v; void main() { gl_Position = vec4(p * 2.0 - 1.0, 0.0, 1.0); v = p; }",
+        "#ifdef GL_ES\nprecision mediump float;\n#endif\nuniform sampler2D t; varying vec2 v; void main() { gl_FragColor = texture2D(t, v); }"};
     const GLuint program = GL(CreateProgram)();
     for (int i = 0; i < 2; i++) {
         const GLuint shader = GL(CreateShader)(i ? GL_FRAGMENT_SHADER : GL_VERTEX_SHADER);
-        GL(ShaderSource)(shader, 1, &sources[i], nullptr), GL(CompileShader)(shader), GL(AttachShader)(program, shader);
+        GL(ShaderSource)
+        (shader, 1, &sources[i], nullptr), GL(CompileShader)(shader), GL(AttachShader)(program, shader);
     }
     static const float corners[] = {0, 0, 1, 0, 0, 1, 1, 1};
     GL(BindAttribLocation)(program, 0, "p"), GL(LinkProgram)(program), GL(UseProgram)(program);
@@ -37,17 +39,22 @@ void host_draws() { GL(DrawArrays)(GL_TRIANGLE_STRIP, 0, 4); }
 GLuint host_texture(const Picture& rows) {
     GLuint name;
     GL(GenTextures)(1, &name), GL(BindTexture)(GL_TEXTURE_2D, name);
-    GL(TexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA, rows.width, rows.height, 0, GL_RGBA, GL_UNSIGNED_BYTE, rows.pixels.data());
-    GL(TexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST), GL(TexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    GL(TexImage2D)
+    (GL_TEXTURE_2D, 0, GL_RGBA, rows.width, rows.height, 0, GL_RGBA, GL_UNSIGNED_BYTE, rows.pixels.data());
+    GL(TexParameteri)
+    (GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST),
+        GL(TexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     return name;
 }
 
 kakan::Texture borrow(Scene& scene, GLuint name, uint32_t flags) {
-    return kakan::Texture::borrow(scene.context, {sizeof(kakan_native_texture_desc), 8, 8, KAKAN_FORMAT_RGBA8, flags, 0, name, "lent", 0});
+    return kakan::Texture::borrow(scene.context, {sizeof(kakan_native_texture_desc), 8, 8, KAKAN_FORMAT_RGBA8,
+                                                  flags, 0, name, "lent", 0});
 }
 
 void drop_errors() {
-    while (GL(GetError)() != GL_NO_ERROR) {}
+    while (GL(GetError)() != GL_NO_ERROR) {
+    }
 }
 
 // Asks for every name there could be, so that it owes nothing to kakan's own list.
@@ -62,14 +69,18 @@ std::map<std::string, std::string> whole_state() {
     drop_errors();
     // Mesa crashes on the device's ids, which come next.
     for (GLenum name = 0; name < GL_DEVICE_UUID_EXT; name++)
-        if (name != GL_TIMESTAMP) note(text("state ", std::hex, name), [&](float* out) { GL(GetFloatv)(name, out); });
+        if (name != GL_TIMESTAMP)
+            note(text("state ", std::hex, name), [&](float* out) { GL(GetFloatv)(name, out); });
     GLint active;
     GL(GetIntegerv)(GL_ACTIVE_TEXTURE, &active);
     for (GLuint i = 0; i < 16; i++) {
         GL(ActiveTexture)(GL_TEXTURE0 + i);
-        for (GLenum name : {GL_TEXTURE_BINDING_2D, GL_SAMPLER_BINDING}) note(text("unit ", i, " ", name), [&](float* out) { GL(GetFloatv)(name, out); });
+        for (GLenum name : {GL_TEXTURE_BINDING_2D, GL_SAMPLER_BINDING})
+            note(text("unit ", i, " ", name), [&](float* out) { GL(GetFloatv)(name, out); });
         for (GLenum name = GL_TEXTURE_MAG_FILTER; name <= GL_TEXTURE_WRAP_T; name++)
-            note(text("texture ", i, " ", name), [&](float* out) { GL(GetTexParameterfv)(GL_TEXTURE_2D, name, out); });
+            note(text("texture ", i, " ", name), [&](float* out) {
+                GL(GetTexParameterfv)(GL_TEXTURE_2D, name, out);
+            });
         for (GLenum name = 0x8620; name < 0x8900; name++)
             note(text("attribute ", i, " ", name), [&](float* out) { GL(GetVertexAttribfv)(i, name, out); });
         for (GLenum name : {GL_BLEND, GL_COLOR_WRITEMASK, GL_BLEND_SRC_RGB, GL_BLEND_EQUATION_ALPHA}) {
@@ -89,18 +100,30 @@ std::map<std::string, std::string> whole_state() {
 
 // Whatever this context lacks is only an error, which is dropped.
 void make_a_mess() {
-    for (GLenum name : {GL_BLEND, GL_CULL_FACE, GL_DEPTH_TEST, GL_SCISSOR_TEST, GL_STENCIL_TEST, GL_POLYGON_OFFSET_FILL, GL_ALPHA_TEST,
-                        GL_COLOR_LOGIC_OP, GL_RASTERIZER_DISCARD, GL_FRAMEBUFFER_SRGB, GL_POLYGON_STIPPLE, GL_CLIP_PLANE0, GL_FOG,
-                        GL_LIGHTING, GL_PRIMITIVE_RESTART, GL_DEPTH_CLAMP})
+    for (GLenum name :
+         {GL_BLEND, GL_CULL_FACE, GL_DEPTH_TEST, GL_SCISSOR_TEST, GL_STENCIL_TEST, GL_POLYGON_OFFSET_FILL,
+          GL_ALPHA_TEST, GL_COLOR_LOGIC_OP, GL_RASTERIZER_DISCARD, GL_FRAMEBUFFER_SRGB, GL_POLYGON_STIPPLE,
+          GL_CLIP_PLANE0, GL_FOG, GL_LIGHTING, GL_PRIMITIVE_RESTART, GL_DEPTH_CLAMP})
         GL(Enable)(name);
     const GLubyte no_stipple[128] = {};
     const GLdouble nothing_passes[] = {0, 0, 0, -1};
-    GL(PolygonStipple)(no_stipple), GL(ClipPlane)(GL_CLIP_PLANE0, nothing_passes), GL(AlphaFunc)(GL_NEVER, 0), GL(LogicOp)(GL_XOR);
-    GL(StencilFunc)(GL_NEVER, 0, 0), GL(DepthFunc)(GL_NEVER), GL(DepthMask)(GL_FALSE), GL(ColorMask)(0, 1, 0, 0), GL(CullFace)(GL_FRONT_AND_BACK);
-    GL(BlendEquationSeparate)(GL_FUNC_SUBTRACT, GL_FUNC_REVERSE_SUBTRACT), GL(BlendFuncSeparate)(GL_ZERO, GL_DST_COLOR, GL_ONE, GL_SRC_ALPHA);
-    GL(FrontFace)(GL_CW), GL(Viewport)(1, 2, 3, 4), GL(Scissor)(7, 7, 0, 0), GL(LineWidth)(3), GL(PolygonMode)(GL_FRONT, GL_LINE);
-    GL(ClearColor)(0.1f, 0.2f, 0.3f, 0.4f), GL(ClearDepthf)(0.25f), GL(DepthRangef)(0.75f, 0.5f), GL(ClipControl)(GL_UPPER_LEFT, GL_ZERO_TO_ONE);
-    for (GLenum name : {GL_PACK_ALIGNMENT, GL_UNPACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_UNPACK_ROW_LENGTH, GL_UNPACK_SKIP_ROWS, GL_PACK_SKIP_PIXELS})
+    GL(PolygonStipple)
+    (no_stipple), GL(ClipPlane)(GL_CLIP_PLANE0, nothing_passes), GL(AlphaFunc)(GL_NEVER, 0),
+        GL(LogicOp)(GL_XOR);
+    GL(StencilFunc)
+    (GL_NEVER, 0, 0), GL(DepthFunc)(GL_NEVER), GL(DepthMask)(GL_FALSE), GL(ColorMask)(0, 1, 0, 0),
+        GL(CullFace)(GL_FRONT_AND_BACK);
+    GL(BlendEquationSeparate)
+    (GL_FUNC_SUBTRACT, GL_FUNC_REVERSE_SUBTRACT),
+        GL(BlendFuncSeparate)(GL_ZERO, GL_DST_COLOR, GL_ONE, GL_SRC_ALPHA);
+    GL(FrontFace)
+    (GL_CW), GL(Viewport)(1, 2, 3, 4), GL(Scissor)(7, 7, 0, 0), GL(LineWidth)(3),
+        GL(PolygonMode)(GL_FRONT, GL_LINE);
+    GL(ClearColor)
+    (0.1f, 0.2f, 0.3f, 0.4f), GL(ClearDepthf)(0.25f), GL(DepthRangef)(0.75f, 0.5f),
+        GL(ClipControl)(GL_UPPER_LEFT, GL_ZERO_TO_ONE);
+    for (GLenum name : {GL_PACK_ALIGNMENT, GL_UNPACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_UNPACK_ROW_LENGTH,
+                        GL_UNPACK_SKIP_ROWS, GL_PACK_SKIP_PIXELS})
         GL(PixelStorei)(name, 8);
     GLuint buffers[4], framebuffer, renderbuffer;
     GL(GenBuffers)(4, buffers), GL(GenFramebuffers)(1, &framebuffer), GL(GenRenderbuffers)(1, &renderbuffer);
@@ -109,9 +132,11 @@ void make_a_mess() {
     GL(BindFramebuffer)(GL_FRAMEBUFFER, framebuffer), GL(BindRenderbuffer)(GL_RENDERBUFFER, renderbuffer);
     // ES 2.0 has no separate one to read from, though Mesa takes it.
     if (backend != KAKAN_BACKEND_GLES2) GL(BindFramebuffer)(GL_READ_FRAMEBUFFER, 0);
-    GL(VertexAttribPointer)(2, 3, GL_SHORT, GL_TRUE, 20, reinterpret_cast<void*>(4)), GL(EnableVertexAttribArray)(2);
+    GL(VertexAttribPointer)
+    (2, 3, GL_SHORT, GL_TRUE, 20, reinterpret_cast<void*>(4)), GL(EnableVertexAttribArray)(2);
     GL(PointParameteri)(GL_POINT_SPRITE_COORD_ORIGIN, GL_LOWER_LEFT);
-    if (!HostGl::shared().is_old) GL(Disablei)(GL_BLEND, 1), GL(ColorMaski)(2, 1, 0, 1, 0), GL(BlendFunci)(3, GL_ONE, GL_ONE);
+    if (!HostGl::shared().is_old)
+        GL(Disablei)(GL_BLEND, 1), GL(ColorMaski)(2, 1, 0, 1, 0), GL(BlendFunci)(3, GL_ONE, GL_ONE);
     GL(ActiveTexture)(GL_TEXTURE3);
     drop_errors();
 }
@@ -135,7 +160,11 @@ CASE(gl, the_host_draws_then_kakan_then_the_host_again_and_all_share_its_depth) 
     scene.frame();
     // With nothing set again.
     host_draws();
-    const Picture expected = Picture(8, 8).fill(4, 1, 4, 2, yellow).fill(0, 0, 4, 8, red).fill(6, 0, 2, 8, blue).fill(0, 0, 8, 1, green);
+    const Picture expected = Picture(8, 8)
+                                 .fill(4, 1, 4, 2, yellow)
+                                 .fill(0, 0, 4, 8, red)
+                                 .fill(6, 0, 2, 8, blue)
+                                 .fill(0, 0, 8, 1, green);
     CHECK_SAME(host_reads(), expected);
     CHECK_SAME(scene.read(), expected);
 }
@@ -148,12 +177,14 @@ CASE(gl, kakan_works_in_any_state_and_leaves_all_of_it_as_it_was) {
     const auto before = whole_state();
     const auto is_intact = [&] {
         CHECK_EQ(GL(GetError)(), GL_NO_ERROR);
-        for (const auto& [key, value] : whole_state()) CHECK_EQ(key + ": " + value, key + ": " + before.at(key));
+        for (const auto& [key, value] : whole_state())
+            CHECK_EQ(key + ": " + value, key + ": " + before.at(key));
     };
     CHECK(before.size() > 200);
     {
         Scene scene(8, 8, 0, to_framebuffer);
-        const auto own = scene.make_texture(Picture(3, 3, green).fill(0, 0, 3, 1, red)), between = scene.make_target(8, 8), lent = borrow(scene, hosts, 0);
+        const auto own = scene.make_texture(Picture(3, 3, green).fill(0, 0, 3, 1, red)),
+                   between = scene.make_target(8, 8), lent = borrow(scene, hosts, 0);
         scene.target(blue, between);
         scene.recorder.set_texture(scene.u_texture, own);
         scene.rect(0, 0, 3, 3, white);
@@ -176,7 +207,8 @@ CASE(gl, kakan_works_in_any_state_and_leaves_all_of_it_as_it_was) {
 CASE(gl, textures_pass_both_ways_without_a_copy) {
     Scene scene(8, 8, 0, to_framebuffer);
     prepare_host_quad();
-    const Picture first_row_red = Picture(8, 8, blue).fill(0, 0, 8, 1, red), last_row_red = Picture(8, 8, blue).fill(0, 7, 8, 1, red);
+    const Picture first_row_red = Picture(8, 8, blue).fill(0, 0, 8, 1, red),
+                  last_row_red = Picture(8, 8, blue).fill(0, 7, 8, 1, red);
     const GLuint hosts = host_texture(first_row_red);
     for (uint32_t order : {0, KAKAN_TEXTURE_BOTTOM_UP}) {
         const auto lent = borrow(scene, hosts, order);
@@ -199,7 +231,9 @@ CASE(gl, textures_pass_both_ways_without_a_copy) {
     CHECK_SAME(scene.read(lent, 8, 8), both);
     CHECK_EQ(scene.stats().uploaded_bytes, uploaded);
 
-    const kakan::Texture kakans(scene.context, {sizeof(kakan_texture_desc), 8, 8, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP, 0, 0, 0, nullptr, 0, nullptr});
+    const kakan::Texture kakans(
+        scene.context, {sizeof(kakan_texture_desc), 8, 8, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP,
+                        0, 0, 0, nullptr, 0, nullptr});
     GL(BindTexture)(GL_TEXTURE_2D, kakans.gl_name());
     scene.target(blue, kakans);
     scene.rect(0, 0, 8, 1, red);
@@ -212,8 +246,11 @@ CASE(gl, kakan_draws_into_a_framebuffer_object_of_the_hosts) {
     HostGl::shared();
     GLuint framebuffer;
     GL(GenFramebuffers)(1, &framebuffer), GL(BindFramebuffer)(GL_FRAMEBUFFER, framebuffer);
-    GL(FramebufferTexture2D)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, host_texture(Picture(8, 8, red)), 0);
-    Scene scene(8, 8, 0, [&](auto& context, auto& surface) { to_framebuffer(context, surface), surface.window = framebuffer; });
+    GL(FramebufferTexture2D)
+    (GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, host_texture(Picture(8, 8, red)), 0);
+    Scene scene(8, 8, 0, [&](auto& context, auto& surface) {
+        to_framebuffer(context, surface), surface.window = framebuffer;
+    });
     scene.target(std::nullopt);
     scene.rect(0, 0, 2, 1, green);
     scene.frame();
@@ -232,18 +269,25 @@ CASE(gl, mistakes_with_the_hosts_context_are_named_and_lose_nothing) {
     CHECK(scene.context.render());
     CHECK_SAME(host_reads(), Picture(8, 8, green));
 
-    CHECK_THROWS(Scene(1, 1, 0, [](auto& context, auto& surface) { to_framebuffer(context, surface), surface.window = 999; }), KAKAN_ERROR_WINDOW, "no framebuffer");
+    CHECK_THROWS(
+        Scene(1, 1, 0,
+              [](auto& context, auto& surface) { to_framebuffer(context, surface), surface.window = 999; }),
+        KAKAN_ERROR_WINDOW, "no framebuffer");
     const uint32_t other_api = HostGl::shared().is_es ? KAKAN_BACKEND_GL21 : KAKAN_BACKEND_GLES2;
-    CHECK_THROWS(Scene(1, 1, 0, [&](auto& context, auto&) { context.backend = other_api; }), KAKAN_ERROR_BACKEND_UNAVAILABLE, "wrong kind");
-    const auto unknown = borrow(scene, 999, 0), bottom_up = borrow(scene, host_texture(Picture(8, 8, red)), KAKAN_TEXTURE_BOTTOM_UP);
-    const auto shader = scene.make_shader("attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
+    CHECK_THROWS(Scene(1, 1, 0, [&](auto& context, auto&) { context.backend = other_api; }),
+                 KAKAN_ERROR_BACKEND_UNAVAILABLE, "wrong kind");
+    const auto unknown = borrow(scene, 999, 0),
+               bottom_up = borrow(scene, host_texture(Picture(8, 8, red)), KAKAN_TEXTURE_BOTTOM_UP);
+    const auto shader = scene.make_shader(
+        "attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
         "uniform sampler2D u_texture; vec4 at(sampler2D s) { return texture2D(s, vec2(0.0)); }\nvoid main() { gl_FragColor = at(u_texture); }");
     scene.target(black);
     scene.recorder.set_shader(shader);
     scene.show(bottom_up);
     CHECK_SAME(scene.frame(), Picture(8, 8, black));
     CHECK_HAS(scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_INVALID_VALUE), "native is 999");
-    CHECK_HAS(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_SHADER), "line 2: `u_texture` has a bottom-up texture");
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_SHADER),
+              "line 2: `u_texture` has a bottom-up texture");
 }
 
 CASE(gl, draws_that_share_a_state_set_it_once) {

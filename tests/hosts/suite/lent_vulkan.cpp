@@ -32,49 +32,75 @@ struct HostVulkan {
     kakan_vulkan_host_desc desc;
 
     HostVulkan() {
-        const char *layer = "VK_LAYER_KHRONOS_validation", *extensions[] = {"VK_EXT_debug_utils", "VK_EXT_validation_features"};
+        const char *layer = "VK_LAYER_KHRONOS_validation",
+                   *extensions[] = {"VK_EXT_debug_utils", "VK_EXT_validation_features"};
         const auto check = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
-        const VkValidationFeaturesEXT features = {VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT, nullptr, 1, &check, 0, nullptr};
-        const VkApplicationInfo application = {VK_STRUCTURE_TYPE_APPLICATION_INFO, nullptr, "host", 0, nullptr, 0, VK_API_VERSION_1_1};
-        const VkInstanceCreateInfo instance_info = {VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, &features, 0, &application, 1, &layer, 2, extensions};
+        const VkValidationFeaturesEXT features = {
+            VK_STRUCTURE_TYPE_VALIDATION_FEATURES_EXT, nullptr, 1, &check, 0, nullptr};
+        const VkApplicationInfo application = {
+            VK_STRUCTURE_TYPE_APPLICATION_INFO, nullptr, "host", 0, nullptr, 0, VK_API_VERSION_1_1};
+        const VkInstanceCreateInfo instance_info = {
+            VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, &features, 0, &application, 1, &layer, 2, extensions};
         VK(vkCreateInstance(&instance_info, nullptr, &instance));
-        auto listen = info<VkDebugUtilsMessengerCreateInfoEXT>(VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT);
-        listen.messageSeverity = VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
-        listen.messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
-        listen.pfnUserCallback = [](auto, auto, const VkDebugUtilsMessengerCallbackDataEXT* data, void*) -> VkBool32 { fail(__FILE__, __LINE__, data->pMessage); };
-        VK(PFN_vkCreateDebugUtilsMessengerEXT(vkGetInstanceProcAddr(instance, "vkCreateDebugUtilsMessengerEXT"))(instance, &listen, nullptr, &messenger));
+        auto listen =
+            info<VkDebugUtilsMessengerCreateInfoEXT>(VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT);
+        listen.messageSeverity =
+            VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT;
+        listen.messageType =
+            VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT;
+        listen.pfnUserCallback = [](auto, auto, const VkDebugUtilsMessengerCallbackDataEXT* data,
+                                    void*) -> VkBool32 { fail(__FILE__, __LINE__, data->pMessage); };
+        VK(PFN_vkCreateDebugUtilsMessengerEXT(vkGetInstanceProcAddr(
+            instance, "vkCreateDebugUtilsMessengerEXT"))(instance, &listen, nullptr, &messenger));
 
         uint32_t one = 1;
         CHECK(vkEnumeratePhysicalDevices(instance, &one, &physical) >= 0);
         const float priority = 1;
-        const VkDeviceQueueCreateInfo queue_info = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 1, &priority};
-        const VkDeviceCreateInfo device_info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO, nullptr, 0, 1, &queue_info, 0, nullptr, 0, nullptr, nullptr};
+        const VkDeviceQueueCreateInfo queue_info = {
+            VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, nullptr, 0, 0, 1, &priority};
+        const VkDeviceCreateInfo device_info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                                nullptr,
+                                                0,
+                                                1,
+                                                &queue_info,
+                                                0,
+                                                nullptr,
+                                                0,
+                                                nullptr,
+                                                nullptr};
         VK(vkCreateDevice(physical, &device_info, nullptr, &device));
         vkGetDeviceQueue(device, 0, 0, &queue);
         const auto pool_info = info<VkCommandPoolCreateInfo>(VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO);
         VK(vkCreateCommandPool(device, &pool_info, nullptr, &pool));
-        desc = {sizeof desc, 0, reinterpret_cast<void*>(vkGetInstanceProcAddr), instance, physical, device, queue};
+        desc = {sizeof desc, 0,    reinterpret_cast<void*>(vkGetInstanceProcAddr), instance, physical,
+                device,      queue};
 
         auto image_info = info<VkImageCreateInfo>(VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO);
-        image_info.imageType = VK_IMAGE_TYPE_2D, image_info.format = VK_FORMAT_B8G8R8A8_UNORM, image_info.extent = {8, 8, 1};
+        image_info.imageType = VK_IMAGE_TYPE_2D, image_info.format = VK_FORMAT_B8G8R8A8_UNORM,
+        image_info.extent = {8, 8, 1};
         image_info.mipLevels = image_info.arrayLayers = 1, image_info.samples = VK_SAMPLE_COUNT_1_BIT;
-        image_info.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
-        const VkBufferCreateInfo buffer_info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, 256, VK_BUFFER_USAGE_TRANSFER_DST_BIT, {}, 0, nullptr};
+        image_info.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT |
+                           VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+        const VkBufferCreateInfo buffer_info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, nullptr, 0, 256,
+                                                VK_BUFFER_USAGE_TRANSFER_DST_BIT,     {},      0, nullptr};
         VK(vkCreateImage(device, &image_info, nullptr, &image));
         VK(vkCreateBuffer(device, &buffer_info, nullptr, &buffer));
         VkMemoryRequirements needs;
         vkGetImageMemoryRequirements(device, image, &needs);
         VK(vkBindImageMemory(device, image, memories[0] = allocate(needs, 0), 0));
         vkGetBufferMemoryRequirements(device, buffer, &needs);
-        VK(vkBindBufferMemory(device, buffer, memories[1] = allocate(needs, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT), 0));
+        VK(vkBindBufferMemory(device, buffer,
+                              memories[1] = allocate(needs, VK_MEMORY_PROPERTY_HOST_COHERENT_BIT), 0));
     }
 
     ~HostVulkan() {
-        vkDestroyImage(device, image, nullptr), vkDestroyBuffer(device, buffer, nullptr), vkDestroyCommandPool(device, pool, nullptr);
+        vkDestroyImage(device, image, nullptr), vkDestroyBuffer(device, buffer, nullptr),
+            vkDestroyCommandPool(device, pool, nullptr);
         for (VkDeviceMemory memory : memories) vkFreeMemory(device, memory, nullptr);
         // Validation names anything of kakan's that is left.
         vkDestroyDevice(device, nullptr);
-        PFN_vkDestroyDebugUtilsMessengerEXT(vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT"))(instance, messenger, nullptr);
+        PFN_vkDestroyDebugUtilsMessengerEXT(
+            vkGetInstanceProcAddr(instance, "vkDestroyDebugUtilsMessengerEXT"))(instance, messenger, nullptr);
         vkDestroyInstance(instance, nullptr);
     }
 
@@ -82,7 +108,9 @@ struct HostVulkan {
         VkPhysicalDeviceMemoryProperties kinds;
         vkGetPhysicalDeviceMemoryProperties(physical, &kinds);
         VkMemoryAllocateInfo request = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, nullptr, needs.size, 0};
-        for (uint32_t& i = request.memoryTypeIndex; !(needs.memoryTypeBits >> i & 1) || (kinds.memoryTypes[i].propertyFlags & flags) != flags;) i++;
+        for (uint32_t& i = request.memoryTypeIndex;
+             !(needs.memoryTypeBits >> i & 1) || (kinds.memoryTypes[i].propertyFlags & flags) != flags;)
+            i++;
         VkDeviceMemory memory;
         VK(vkAllocateMemory(device, &request, nullptr, &memory));
         return memory;
@@ -90,36 +118,51 @@ struct HostVulkan {
 
     // It does not wait: kakan's own barriers must order the two.
     void submit(const std::function<void(VkCommandBuffer)>& record) {
-        const VkCommandBufferAllocateInfo request = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool, {}, 1};
+        const VkCommandBufferAllocateInfo request = {
+            VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, nullptr, pool, {}, 1};
         const auto begin = info<VkCommandBufferBeginInfo>(VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO);
         VkCommandBuffer commands;
         VK(vkAllocateCommandBuffers(device, &request, &commands));
         VK(vkBeginCommandBuffer(commands, &begin));
         record(commands);
         VK(vkEndCommandBuffer(commands));
-        const VkSubmitInfo work = {VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, 1, &commands, 0, nullptr};
+        const VkSubmitInfo work = {
+            VK_STRUCTURE_TYPE_SUBMIT_INFO, nullptr, 0, nullptr, nullptr, 1, &commands, 0, nullptr};
         VK(vkQueueSubmit(queue, 1, &work, nullptr));
     }
 
     void clear(Color color) {
         submit([&](VkCommandBuffer commands) {
-            VkImageMemoryBarrier barrier = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER, nullptr, 0, VK_ACCESS_TRANSFER_WRITE_BIT,
-                                                  VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, ~0u, ~0u, image, whole};
-            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0, nullptr, 0, nullptr, 1, &barrier);
+            VkImageMemoryBarrier barrier = {VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                            nullptr,
+                                            0,
+                                            VK_ACCESS_TRANSFER_WRITE_BIT,
+                                            VK_IMAGE_LAYOUT_UNDEFINED,
+                                            VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL,
+                                            ~0u,
+                                            ~0u,
+                                            image,
+                                            whole};
+            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT,
+                                 0, 0, nullptr, 0, nullptr, 1, &barrier);
             const auto [r, g, b, a] = color.floats();
             const VkClearColorValue value = {{r, g, b, a}};
             vkCmdClearColorImage(commands, image, barrier.newLayout, &value, 1, &whole);
-            barrier.oldLayout = std::exchange(barrier.newLayout, home), barrier.srcAccessMask = std::exchange(barrier.dstAccessMask, 0);
-            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0, nullptr, 0, nullptr, 1, &barrier);
+            barrier.oldLayout = std::exchange(barrier.newLayout, home),
+            barrier.srcAccessMask = std::exchange(barrier.dstAccessMask, 0);
+            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                 0, 0, nullptr, 0, nullptr, 1, &barrier);
         });
     }
 
     Picture read() {
         submit([&](VkCommandBuffer commands) {
             const VkBufferImageCopy all = {0, 0, 0, {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1}, {}, {8, 8, 1}};
-            const VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr, VK_ACCESS_TRANSFER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
+            const VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, nullptr,
+                                             VK_ACCESS_TRANSFER_WRITE_BIT, VK_ACCESS_HOST_READ_BIT};
             vkCmdCopyImageToBuffer(commands, image, home, buffer, 1, &all);
-            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0, nullptr, 0, nullptr);
+            vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
+                                 &to_host, 0, nullptr, 0, nullptr);
         });
         VK(vkQueueWaitIdle(queue));
         Picture picture(8, 8);
@@ -136,8 +179,12 @@ struct HostVulkan {
 
 CASE(vulkan, kakan_draws_into_and_samples_an_image_of_the_hosts_device) {
     HostVulkan host;
-    Scene scene(8, 8, 0, [&](auto& context, auto&) { context.backend = KAKAN_BACKEND_AUTO, context.vulkan = &host.desc; });
-    kakan_native_texture_desc desc = {sizeof desc, 8, 8, KAKAN_FORMAT_BGRA8, KAKAN_TEXTURE_TARGET, home, uint64_t(host.image), "swapchain", 0};
+    Scene scene(8, 8, 0, [&](auto& context, auto&) {
+        context.backend = KAKAN_BACKEND_AUTO, context.vulkan = &host.desc;
+    });
+    kakan_native_texture_desc desc = {
+        sizeof desc,          8,           8, KAKAN_FORMAT_BGRA8, KAKAN_TEXTURE_TARGET, home,
+        uint64_t(host.image), "swapchain", 0};
     const auto image = kakan::Texture::borrow(scene.context, desc);
     for (Color color : {red, blue, yellow}) {
         host.clear(color);
@@ -155,7 +202,9 @@ CASE(vulkan, kakan_draws_into_and_samples_an_image_of_the_hosts_device) {
     }
 
     desc.vulkan_layout = VK_IMAGE_LAYOUT_UNDEFINED;
-    CHECK_THROWS(kakan::Texture::borrow(scene.context, desc), KAKAN_ERROR_INVALID_VALUE, "vulkan_layout is 0");
+    CHECK_THROWS(kakan::Texture::borrow(scene.context, desc), KAKAN_ERROR_INVALID_VALUE,
+                 "vulkan_layout is 0");
     host.desc.queue_family = 99;
-    CHECK_THROWS(Scene(1, 1, 0, [&](auto& context, auto&) { context.vulkan = &host.desc; }), KAKAN_ERROR_INVALID_VALUE, "queue_family is 99");
+    CHECK_THROWS(Scene(1, 1, 0, [&](auto& context, auto&) { context.vulkan = &host.desc; }),
+                 KAKAN_ERROR_INVALID_VALUE, "queue_family is 99");
 }

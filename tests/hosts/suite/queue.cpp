@@ -7,7 +7,8 @@ using namespace std::chrono_literals;
 CASE(draws, an_edit_reaches_the_next_frame_and_never_an_earlier_one) {
     Scene scene(4, 4, 0, [](auto& context, auto&) { context.max_queued_frames = 3; });
     auto texture = scene.make_texture(Picture(4, 4, red));
-    const kakan::Texture copies[] = {scene.make_target(4, 4), scene.make_target(4, 4), scene.make_target(4, 4)};
+    const kakan::Texture copies[] = {scene.make_target(4, 4), scene.make_target(4, 4),
+                                     scene.make_target(4, 4)};
     const Picture patch = Picture(3, 2, green).fill(2, 0, 1, 2, magenta);
     for (int frame = 0; frame < 3; frame++) {
         scene.target(black, copies[frame]);
@@ -17,8 +18,11 @@ CASE(draws, an_edit_reaches_the_next_frame_and_never_an_earlier_one) {
         scene.context.submit({scene.recorder});
     }
     texture = {};
-    while (scene.context.render()) {}
-    for (int frame = 0; frame < 3; frame++) CHECK_SAME(scene.read(copies[frame], 4, 4), Picture(4, 4, red).fill(1, 1, frame ? frame + 1 : 0, 2, green));
+    while (scene.context.render()) {
+    }
+    for (int frame = 0; frame < 3; frame++)
+        CHECK_SAME(scene.read(copies[frame], 4, 4),
+                   Picture(4, 4, red).fill(1, 1, frame ? frame + 1 : 0, 2, green));
 }
 
 CASE(draws, a_frame_keeps_what_it_uses_and_can_be_shown_again) {
@@ -88,7 +92,8 @@ CASE(null, retain_keeps_each_resources_current_bytes) {
         const kakan_rect area = {3, 2, 1, 1};
         texture.write(&area, &green, 4);
         // The null backend has no pixels of its own to give back.
-        CHECK_SAME(scene.read(texture, 4, 4), flags ? Picture(4, 4, red).fill(3, 2, 1, 1, green) : Picture(4, 4));
+        CHECK_SAME(scene.read(texture, 4, 4),
+                   flags ? Picture(4, 4, red).fill(3, 2, 1, 1, green) : Picture(4, 4));
         CHECK_EQ(scene.stats().retained_bytes, flags ? base + 64 : 0);
         texture = {};
         scene.context.flush();
@@ -104,7 +109,8 @@ CASE(null, a_resource_is_pending_and_then_ready_with_an_event) {
     CHECK(mesh.state() == KAKAN_RESOURCE_PENDING && !scene.context.poll());
     scene.context.flush();
     const kakan_event event = scene.context.poll().value();
-    CHECK(mesh.state() == KAKAN_RESOURCE_READY && event.kind == KAKAN_EVENT_READY && event.visual.id == mesh.handle().id);
+    CHECK(mesh.state() == KAKAN_RESOURCE_READY && event.kind == KAKAN_EVENT_READY &&
+          event.visual.id == mesh.handle().id);
     CHECK(!scene.context.poll());
 
     for (int i = 0; i < 16390; i++) scene.make_quad();
@@ -139,7 +145,8 @@ CASE(null, a_full_queue_answers_busy_and_loses_nothing) {
     scene.context.submit({recorder});
     const auto behind_the_frame = scene.make_texture(large);
     kakan_texture refused{};
-    const kakan_texture_desc desc = {sizeof desc, 400, 400, 0, 0, 0, 0, 0, large.pixels.data(), 400 * 400 * 4, nullptr};
+    const kakan_texture_desc desc = {sizeof desc,         400,           400,    0, 0, 0, 0, 0,
+                                     large.pixels.data(), 400 * 400 * 4, nullptr};
     CHECK_EQ(kakan_texture_create(scene.context, &desc, &refused), KAKAN_BUSY);
     CHECK(scene.context.render());
     CHECK_EQ(kakan_texture_create(scene.context, &desc, &refused), KAKAN_OK);
@@ -195,11 +202,15 @@ CASE(null, destroying_a_context_frees_the_threads_that_are_using_it) {
         const kakan_recorder recorder = scene.recorder, idle = kakan::Recorder(context).release();
         const auto until_stale = [](std::function<kakan_status()> call) {
             return std::thread([call] {
-                for (kakan_status status; (status = call()) != KAKAN_ERROR_STALE_HANDLE;) kakan::check(status);
+                for (kakan_status status; (status = call()) != KAKAN_ERROR_STALE_HANDLE;)
+                    kakan::check(status);
             });
         };
         std::thread threads[] = {
-            until_stale([&] { return kakan_target_new(recorder, nullptr, nullptr), kakan_job_draw(recorder, scene.quad, nullptr, nullptr); }),
+            until_stale([&] {
+                return kakan_target_new(recorder, nullptr, nullptr),
+                       kakan_job_draw(recorder, scene.quad, nullptr, nullptr);
+            }),
             round % 2 ? until_stale([&] { return kakan_frame_submit(context, &idle, 1, KAKAN_WAIT_FOREVER); })
                       : until_stale([&] { return kakan_frame_render(context, KAKAN_WAIT_FOREVER); }),
         };
@@ -214,12 +225,14 @@ CASE(null, unregistering_a_callback_waits_for_it_to_return) {
     static kakan_context context;
     Scene scene(1, 1);
     context = scene.context;
-    scene.context.set_event_callback([](const kakan_event*, void*) {
-        CHECK_EQ(stage++, 0);
-        CHECK_EQ(kakan_context_flush(context), KAKAN_OK);
-        std::this_thread::sleep_for(200ms);
-        stage++;
-    }, nullptr);
+    scene.context.set_event_callback(
+        [](const kakan_event*, void*) {
+            CHECK_EQ(stage++, 0);
+            CHECK_EQ(kakan_context_flush(context), KAKAN_OK);
+            std::this_thread::sleep_for(200ms);
+            stage++;
+        },
+        nullptr);
     std::thread render([&] { scene.context.flush(); });
     while (stage == 0) std::this_thread::yield();
     scene.context.set_event_callback(nullptr, nullptr);
@@ -227,7 +240,9 @@ CASE(null, unregistering_a_callback_waits_for_it_to_return) {
     render.join();
 
     // From inside itself, there is nothing to wait for.
-    scene.context.set_event_callback([](const kakan_event*, void*) { stage++, kakan_event_set_callback(context, nullptr, nullptr); }, nullptr);
+    scene.context.set_event_callback(
+        [](const kakan_event*, void*) { stage++, kakan_event_set_callback(context, nullptr, nullptr); },
+        nullptr);
     scene.context.flush();
     CHECK_EQ(stage.load(), 3);
 }

@@ -43,7 +43,9 @@ struct Author {
     size_t current = 0;
 
     int below(int limit) { return int(random() % uint32_t(limit)); }
-    Color any_color() { return {uint8_t(below(256)), uint8_t(below(256)), uint8_t(below(256)), uint8_t(below(256))}; }
+    Color any_color() {
+        return {uint8_t(below(256)), uint8_t(below(256)), uint8_t(below(256)), uint8_t(below(256))};
+    }
 
     void set_gain(float gain) {
         targets[current].state.gain = gain;
@@ -51,8 +53,11 @@ struct Author {
     }
 
     void new_target() {
-        Target target{below(texture_count + 1), below(3) ? std::optional(any_color()) : std::nullopt, {}, {}, {}};
-        target.handle = scene.target(target.clear, target.picture < texture_count ? textures[target.picture].handle() : kakan_texture{});
+        Target target{
+            below(texture_count + 1), below(3) ? std::optional(any_color()) : std::nullopt, {}, {}, {}};
+        target.handle =
+            scene.target(target.clear, target.picture < texture_count ? textures[target.picture].handle()
+                                                                      : kakan_texture{});
         current = targets.size();
         targets.push_back(target);
         scene.recorder.set_shader(shader);
@@ -64,7 +69,9 @@ struct Author {
         const Matrix transform = place(float(job.x), float(job.y), float(job.w), float(job.h));
         const auto value = job.color.floats();
         const bool share = below(4) == 0;
-        scene.recorder.new_job({sizeof(kakan_job_desc), 1, below(5) ? scene.quad : scene.other, transform.data(), value.data(), job.key, 0}, share ? &job.handle : nullptr);
+        scene.recorder.new_job({sizeof(kakan_job_desc), 1, below(5) ? scene.quad : scene.other,
+                                transform.data(), value.data(), job.key, 0},
+                               share ? &job.handle : nullptr);
         if (share) shared.push_back(job);
         targets[current].jobs.push_back({targets[current].state, job});
     }
@@ -73,24 +80,31 @@ struct Author {
         kakan::Recorder& recorder = scene.recorder;
         State& state = targets[current].state;
         switch (below(8)) {
-        case 0: {
-            // Order is waived only where it cannot show: sums are the same in any order.
-            auto desc = kakan::desc<kakan_state_desc>();
-            desc.fields = KAKAN_FIELD_BLEND | KAKAN_FIELD_ORDER;
-            desc.order = state.order = std::array<uint32_t, 3>{KAKAN_ORDER_RECORDED, KAKAN_ORDER_FREE, KAKAN_ORDER_BY_KEY}[below(3)];
-            desc.blend = state.blend = state.order == KAKAN_ORDER_FREE ? KAKAN_BLEND_ADD : below(2) ? KAKAN_BLEND_OFF : KAKAN_BLEND_ALPHA;
-            return recorder.new_state(desc);
-        }
-        case 1:
-            state.scissor = below(2) ? std::optional(kakan_rect{below(12) - 2, below(12) - 2, uint32_t(below(size)), uint32_t(below(size))}) : std::nullopt;
-            return recorder.set_scissor(state.scissor);
-        case 2:
-            state.texture = below(targets[current].picture + 1) - 1;
-            return recorder.set_texture(scene.u_texture, state.texture < 0 ? kakan_texture{} : textures[state.texture].handle());
-        case 3: return set_gain(below(2) ? 1.0f : 0.5f);
-        default:
-            state.dx = below(9) - 4, state.dy = below(9) - 4;
-            return recorder.set_matrix(place(float(state.dx), float(state.dy), 1, 1).data());
+            case 0: {
+                // Order is waived only where it cannot show: sums are the same in any order.
+                auto desc = kakan::desc<kakan_state_desc>();
+                desc.fields = KAKAN_FIELD_BLEND | KAKAN_FIELD_ORDER;
+                desc.order = state.order = std::array<uint32_t, 3>{KAKAN_ORDER_RECORDED, KAKAN_ORDER_FREE,
+                                                                   KAKAN_ORDER_BY_KEY}[below(3)];
+                desc.blend = state.blend = state.order == KAKAN_ORDER_FREE ? KAKAN_BLEND_ADD
+                                           : below(2)                      ? KAKAN_BLEND_OFF
+                                                                           : KAKAN_BLEND_ALPHA;
+                return recorder.new_state(desc);
+            }
+            case 1:
+                state.scissor = below(2)
+                                    ? std::optional(kakan_rect{below(12) - 2, below(12) - 2,
+                                                               uint32_t(below(size)), uint32_t(below(size))})
+                                    : std::nullopt;
+                return recorder.set_scissor(state.scissor);
+            case 2:
+                state.texture = below(targets[current].picture + 1) - 1;
+                return recorder.set_texture(
+                    scene.u_texture, state.texture < 0 ? kakan_texture{} : textures[state.texture].handle());
+            case 3: return set_gain(below(2) ? 1.0f : 0.5f);
+            default:
+                state.dx = below(9) - 4, state.dy = below(9) - 4;
+                return recorder.set_matrix(place(float(state.dx), float(state.dy), 1, 1).data());
         }
     }
 
@@ -121,16 +135,20 @@ struct Author {
 
 void paint(const State& state, const Job& job, const Picture* texture, Picture& picture) {
     const kakan_rect clip = state.scissor.value_or(kakan_rect{0, 0, size, size});
-    for (int y = std::max({job.y + state.dy, clip.y, 0}); y < std::min({job.y + state.dy + job.h, clip.y + int(clip.height), size}); y++) {
-        for (int x = std::max({job.x + state.dx, clip.x, 0}); x < std::min({job.x + state.dx + job.w, clip.x + int(clip.width), size}); x++) {
+    for (int y = std::max({job.y + state.dy, clip.y, 0});
+         y < std::min({job.y + state.dy + job.h, clip.y + int(clip.height), size}); y++) {
+        for (int x = std::max({job.x + state.dx, clip.x, 0});
+             x < std::min({job.x + state.dx + job.w, clip.x + int(clip.width), size}); x++) {
             auto source = job.color.floats(), result = picture.at(x, y).floats();
             const auto texel = (texture ? texture->at(x, y) : white).floats();
             for (int i = 0; i < 3; i++) source[i] *= texel[i] * state.gain;
             if (state.blend == KAKAN_BLEND_ADD) source[3] = 1;
             for (int i = 0; i < 4; i++) {
                 if (state.blend == KAKAN_BLEND_OFF) result[i] = source[i];
-                if (state.blend == KAKAN_BLEND_ALPHA) result[i] = (i < 3 ? source[i] : 1) * source[3] + result[i] * (1 - source[3]);
-                if (state.blend == KAKAN_BLEND_ADD && i < 3) result[i] = std::min(1.0f, result[i] + source[i] * job.color.floats()[3]);
+                if (state.blend == KAKAN_BLEND_ALPHA)
+                    result[i] = (i < 3 ? source[i] : 1) * source[3] + result[i] * (1 - source[3]);
+                if (state.blend == KAKAN_BLEND_ADD && i < 3)
+                    result[i] = std::min(1.0f, result[i] + source[i] * job.color.floats()[3]);
             }
             const auto byte = [&](int i) { return uint8_t(std::lround(result[i] * 255)); };
             picture.at(x, y) = {byte(0), byte(1), byte(2), byte(3)};
@@ -139,8 +157,11 @@ void paint(const State& state, const Job& job, const Picture* texture, Picture& 
 }
 
 // What a picture holds after the first `count` targets of the declaration have had their say.
-Picture paint(const std::vector<Target>& targets, const std::vector<Picture>& before, int which, size_t count) {
-    const auto writes = [](const Target& target, int picture) { return target.picture == picture && !target.jobs.empty(); };
+Picture paint(const std::vector<Target>& targets, const std::vector<Picture>& before, int which,
+              size_t count) {
+    const auto writes = [](const Target& target, int picture) {
+        return target.picture == picture && !target.jobs.empty();
+    };
     Picture picture = before[size_t(which)];
     for (size_t at = 0; at < count; at++) {
         if (!writes(targets[at], which)) continue;
@@ -149,14 +170,16 @@ Picture paint(const std::vector<Target>& targets, const std::vector<Picture>& be
         const auto is_keyed = [](const auto& job) { return job.first.order == KAKAN_ORDER_BY_KEY; };
         for (auto from = jobs.begin(); (from = std::find_if(from, jobs.end(), is_keyed)) != jobs.end();) {
             const auto to = std::find_if_not(from, jobs.end(), is_keyed);
-            std::stable_sort(from, to, [](const auto& a, const auto& b) { return a.second.key < b.second.key; });
+            std::stable_sort(from, to,
+                             [](const auto& a, const auto& b) { return a.second.key < b.second.key; });
             from = to;
         }
         std::map<int, Picture> seen;
         for (const auto& [state, job] : jobs) {
             const int texture = state.texture;
             if (texture >= 0 && !seen.count(texture)) {
-                const bool has_earlier = std::any_of(targets.begin(), targets.begin() + long(at), [&](auto& t) { return writes(t, texture); });
+                const bool has_earlier = std::any_of(targets.begin(), targets.begin() + long(at),
+                                                     [&](auto& t) { return writes(t, texture); });
                 seen.emplace(texture, paint(targets, before, texture, has_earlier ? at : targets.size()));
             }
             paint(state, job, texture < 0 ? nullptr : &seen.at(texture), picture);
@@ -213,7 +236,9 @@ CASE(draws, random_record_trees_match_one_draw_a_job_and_a_cpu_painter) {
         CHECK_EQ(plain.scene.stats().draw_calls, plain.scene.stats().instances);
         const std::vector<Picture> after = optimised.pictures(), reference = plain.pictures();
         for (int i = 0; i <= texture_count; i++) {
-            const auto report = [&](const std::string& difference) { return difference.empty() ? "" : text("seed ", seed, ": ", difference); };
+            const auto report = [&](const std::string& difference) {
+                return difference.empty() ? "" : text("seed ", seed, ": ", difference);
+            };
             CHECK_EQ(report(after[size_t(i)].difference(reference[size_t(i)])), "");
             CHECK_EQ(report(after[size_t(i)].difference(paint(*targets, before, i, targets->size()), 4)), "");
         }

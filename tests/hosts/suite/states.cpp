@@ -21,7 +21,8 @@ CASE(draws, each_blend_mode_follows_its_formula) {
         scene.rect(int(blend), 0, 1, 1, {102, 51, 0, 51});
     }
     Picture expected(5, 1);
-    expected.pixels = {{102, 51, 0, 51}, {100, 90, 160, 211}, {182, 131, 160, 211}, {120, 110, 200, 200}, {40, 20, 0, 200}};
+    expected.pixels = {
+        {102, 51, 0, 51}, {100, 90, 160, 211}, {182, 131, 160, 211}, {120, 110, 200, 200}, {40, 20, 0, 200}};
     CHECK_SAME(scene.frame(), expected, 1);
 }
 
@@ -30,7 +31,8 @@ CASE(draws, two_hundred_thousand_instances_are_all_drawn) {
     Picture expected(500, 400);
     scene.target(black);
     for (int y = 0; y < 400; y++)
-        for (int x = 0; x < 500; x++) scene.rect(x, y, 1, 1, expected.at(x, y) = {uint8_t(x), uint8_t(y), 255, 255});
+        for (int x = 0; x < 500; x++)
+            scene.rect(x, y, 1, 1, expected.at(x, y) = {uint8_t(x), uint8_t(y), 255, 255});
     CHECK_SAME(scene.frame(), expected);
     CHECK_EQ(scene.stats().instances, 200000);
     // Where they go as uniforms, that is still many a draw.
@@ -74,13 +76,15 @@ CASE(null, unmarked_fields_inherit_and_a_new_target_starts_from_defaults) {
     recorder.new_state(desc);
     const auto is_first = [&] {
         const kakan_state_desc state = recorder.state();
-        return state.blend == KAKAN_BLEND_ADD && !state.scissor_on && state.matrix[7] == 5 && state.projection[12] == -1;
+        return state.blend == KAKAN_BLEND_ADD && !state.scissor_on && state.matrix[7] == 5 &&
+               state.projection[12] == -1;
     };
     CHECK(is_first());
 
     recorder.push();
     scene.target();
-    CHECK(recorder.state().blend == KAKAN_BLEND_OFF && recorder.state().matrix[7] == 0 && recorder.state().matrix[0] == 1);
+    CHECK(recorder.state().blend == KAKAN_BLEND_OFF && recorder.state().matrix[7] == 0 &&
+          recorder.state().matrix[0] == 1);
     recorder.pop();
     CHECK(is_first());
     scene.target();
@@ -104,7 +108,8 @@ CASE(draws, a_projective_state_matrix_is_honoured) {
 
 CASE(draws, free_order_groups_across_neighbouring_states_but_not_past_an_ordered_job) {
     Scene scene(16, 1);
-    const kakan::Texture textures[] = {scene.make_texture(Picture(1, 1, red)), scene.make_texture(Picture(1, 1, green))};
+    const kakan::Texture textures[] = {scene.make_texture(Picture(1, 1, red)),
+                                       scene.make_texture(Picture(1, 1, green))};
     for (bool interrupt : {false, true}) {
         Picture expected(16, 1);
         scene.target(black);
@@ -123,9 +128,12 @@ CASE(draws, jobs_sort_by_depth_or_key) {
     Scene scene(1, 1);
     const Color colors[] = {red, green, blue};
     const float distances[] = {3, 2, 5}, keys[] = {7, -1, 0};
-    const Matrix projections[] = {perspective(0.01f, 1, 10), {100, 0, 0, 0, 0, 100, 0, 0, 0, 0, -0.1f, 0, 0, 0, 0, 1}};
+    const Matrix projections[] = {perspective(0.01f, 1, 10),
+                                  {100, 0, 0, 0, 0, 100, 0, 0, 0, 0, -0.1f, 0, 0, 0, 0, 1}};
     for (const Matrix& projection : projections) {
-        for (auto [order, last] : {std::pair{KAKAN_ORDER_BACK_TO_FRONT, green}, {KAKAN_ORDER_FRONT_TO_BACK, blue}, {KAKAN_ORDER_BY_KEY, red}}) {
+        for (auto [order, last] : {std::pair{KAKAN_ORDER_BACK_TO_FRONT, green},
+                                   {KAKAN_ORDER_FRONT_TO_BACK, blue},
+                                   {KAKAN_ORDER_BY_KEY, red}}) {
             scene.target(black);
             scene.recorder.set_camera(nullptr, projection.data());
             scene.recorder.set_depth(KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF);
@@ -135,8 +143,10 @@ CASE(draws, jobs_sort_by_depth_or_key) {
                 const Matrix far = place(-0.5f, -0.5f, 1, 1, -distances[i]);
                 const auto value = colors[i].floats();
                 scene.recorder.set_matrix(i == 0 ? far.data() : nullptr);
-                scene.recorder.new_job({sizeof(kakan_job_desc), 1, scene.quad, i == 0 ? nullptr : far.data(), value.data(), keys[i], 0});
-                if (i == 1 && order == KAKAN_ORDER_BY_KEY) scene.recorder.draw(scene.quad, far.data(), value.data());
+                scene.recorder.new_job({sizeof(kakan_job_desc), 1, scene.quad, i == 0 ? nullptr : far.data(),
+                                        value.data(), keys[i], 0});
+                if (i == 1 && order == KAKAN_ORDER_BY_KEY)
+                    scene.recorder.draw(scene.quad, far.data(), value.data());
             }
             CHECK_EQ(scene.frame().at(0, 0), last);
             CHECK_DRAWS(scene, 1);
@@ -152,16 +162,20 @@ CASE(draws, the_bulk_call_reads_the_hosts_own_structs) {
         int hit_points;
         std::array<float, 4> color;
     };
-    const Object objects[] = {{2, place(0, 0, 2, 1), 9, red.floats()}, {1, place(0, 0, 3, 1), 9, green.floats()}, {0, place(0, 0, 4, 1), 9, blue.floats()}};
+    const Object objects[] = {{2, place(0, 0, 2, 1), 9, red.floats()},
+                              {1, place(0, 0, 3, 1), 9, green.floats()},
+                              {0, place(0, 0, 4, 1), 9, blue.floats()}};
     const uint32_t stride = sizeof(Object);
     scene.target(black);
     scene.recorder.set_order(KAKAN_ORDER_BY_KEY);
-    scene.recorder.new_jobs({sizeof(kakan_bulk_desc), 3, scene.quad, 1, stride, stride, stride, objects->transform.data(), objects->color.data(), &objects->key, 0});
+    scene.recorder.new_jobs({sizeof(kakan_bulk_desc), 3, scene.quad, 1, stride, stride, stride,
+                             objects->transform.data(), objects->color.data(), &objects->key, 0});
     CHECK_SAME(scene.frame(), Picture(4, 1, red).fill(2, 0, 1, 1, green).fill(3, 0, 1, 1, blue));
 
     const Matrix packed[] = {place(0, 0, 1, 1), place(2, 0, 1, 1)};
     scene.target(black);
-    scene.recorder.new_jobs({sizeof(kakan_bulk_desc), 2, scene.quad, 0, 0, 0, 0, packed->data(), nullptr, nullptr, 0});
+    scene.recorder.new_jobs(
+        {sizeof(kakan_bulk_desc), 2, scene.quad, 0, 0, 0, 0, packed->data(), nullptr, nullptr, 0});
     CHECK_SAME(scene.frame(), Picture(4, 1, black).fill(0, 0, 1, 1, white).fill(2, 0, 1, 1, white));
     CHECK_DRAWS(scene, 1);
 }
@@ -184,7 +198,11 @@ CASE(draws, scissor_viewport_and_facing_agree_on_the_surface_and_in_textures) {
         scene.rect(2, 7, 1, 1, white);
         scene.rect(4, 7, -1, 1, yellow);
     }
-    const Picture expected = Picture(8, 8, black).fill(0, 0, 2, 1, red).fill(4, 2, 2, 1, green).fill(0, 7, 1, 1, blue).fill(3, 7, 1, 1, yellow);
+    const Picture expected = Picture(8, 8, black)
+                                 .fill(0, 0, 2, 1, red)
+                                 .fill(4, 2, 2, 1, green)
+                                 .fill(0, 7, 1, 1, blue)
+                                 .fill(3, 7, 1, 1, yellow);
     CHECK_SAME(scene.frame(), expected);
     CHECK_SAME(scene.read(texture, 8, 8), expected);
 }
@@ -193,7 +211,8 @@ CASE(draws, a_steady_frame_allocates_nothing_and_never_waits_for_the_device) {
     Scene scene(16, 16);
     const auto texture = scene.make_target(16, 16);
     const std::vector<uint32_t> kinds(64 * 64, 1);
-    const kakan::Tilemap map(scene.context, kakan_tilemap_desc{sizeof(kakan_tilemap_desc), 64, 64, 0, 0, 0, kinds.data(), nullptr, nullptr});
+    const kakan::Tilemap map(scene.context, kakan_tilemap_desc{sizeof(kakan_tilemap_desc), 64, 64, 0, 0, 0,
+                                                               kinds.data(), nullptr, nullptr});
     kakan_stats before{};
     for (int frame = 0; frame < 30; frame++) {
         if (frame == 6) before = scene.stats();

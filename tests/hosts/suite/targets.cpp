@@ -65,7 +65,13 @@ CASE(draws, a_target_with_no_jobs_keeps_its_content_unless_told_to_clear) {
     scene.target(std::nullopt);
     scene.rect(1, 0, 1, 1, blue);
     CHECK_SAME(scene.frame(), Picture(first).fill(1, 0, 1, 1, blue));
-    scene.recorder.new_target({sizeof(kakan_target_desc), KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_ALWAYS, {}, {}, {}, {1, 1, 0, 1}, ""});
+    scene.recorder.new_target({sizeof(kakan_target_desc),
+                               KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_ALWAYS,
+                               {},
+                               {},
+                               {},
+                               {1, 1, 0, 1},
+                               ""});
     CHECK_SAME(scene.frame(), Picture(4, 4, yellow));
 }
 
@@ -96,7 +102,8 @@ CASE(draws, an_odd_size_reads_back_in_exact_rows) {
     Picture expected(129, 66);
     scene.target(black, texture);
     for (int y = 0; y < 66; y++)
-        for (int x = 0; x < 129; x++) scene.rect(x, y, 1, 1, expected.at(x, y) = {uint8_t(x), uint8_t(y), uint8_t(x ^ y), 255});
+        for (int x = 0; x < 129; x++)
+            scene.rect(x, y, 1, 1, expected.at(x, y) = {uint8_t(x), uint8_t(y), uint8_t(x ^ y), 255});
     scene.target(black);
     scene.show(texture);
     CHECK_SAME(scene.frame(), expected);
@@ -113,7 +120,8 @@ CASE(draws, depth_works_in_textures_and_carries_over_from_a_depth_only_target) {
     Scene scene(8, 8);
     const auto color = scene.make_target(8, 8), depth = scene.make_target(8, 8, KAKAN_FORMAT_DEPTH);
     const auto start = [&](uint32_t flags, kakan_texture with_color) {
-        scene.recorder.new_target({sizeof(kakan_target_desc), flags, {}, with_color, depth, {0, 0, 1, 1}, ""});
+        scene.recorder.new_target(
+            {sizeof(kakan_target_desc), flags, {}, with_color, depth, {0, 0, 1, 1}, ""});
         scene.recorder.set_camera(nullptr, pixels(8, 8).data());
     };
     start(KAKAN_TARGET_CLEAR_DEPTH, {});
@@ -138,13 +146,16 @@ CASE(draws, the_host_chooses_the_range_of_clip_depth) {
         scene.target(black);
         int x = 0;
         for (float z : {-1.1f, -0.1f, 0.9f, 1.1f}) scene.rect(x++, 0, 1, 1, white, z);
-        CHECK_SAME(scene.frame(), Picture(4, 1, black).fill(1, 0, 1, 1, range ? black : white).fill(2, 0, 1, 1, white));
+        CHECK_SAME(scene.frame(),
+                   Picture(4, 1, black).fill(1, 0, 1, 1, range ? black : white).fill(2, 0, 1, 1, white));
     }
 }
 
 CASE(draws, srgb_applies_only_where_a_format_says_so) {
     Scene scene(2, 2);
-    if (!scene.has(KAKAN_FEATURE_SRGB)) return CHECK_THROWS(scene.make_target(2, 2, KAKAN_FORMAT_RGBA8_SRGB), KAKAN_ERROR_UNSUPPORTED, "KAKAN_FEATURE_SRGB");
+    if (!scene.has(KAKAN_FEATURE_SRGB))
+        return CHECK_THROWS(scene.make_target(2, 2, KAKAN_FORMAT_RGBA8_SRGB), KAKAN_ERROR_UNSUPPORTED,
+                            "KAKAN_FEATURE_SRGB");
     const Color half{128, 128, 128, 255};
     const auto source = scene.make_texture(Picture(2, 2, half), KAKAN_FORMAT_RGBA8_SRGB);
     const auto target = scene.make_target(2, 2, KAKAN_FORMAT_RGBA8_SRGB);
@@ -158,10 +169,17 @@ CASE(draws, srgb_applies_only_where_a_format_says_so) {
 
 CASE(draws, surfaces_resize_in_step_with_frames_and_may_have_no_pixels) {
     Scene scene(4, 4);
-    kakan::Surface second(scene.context, {sizeof(kakan_surface_desc), KAKAN_WINDOW_NONE, 2, 1, 0, 0, 0, nullptr, "second"});
+    kakan::Surface second(scene.context,
+                          {sizeof(kakan_surface_desc), KAKAN_WINDOW_NONE, 2, 1, 0, 0, 0, nullptr, "second"});
     scene.target(red);
     scene.rect(0, 0, 1, 1, green);
-    scene.recorder.new_target({sizeof(kakan_target_desc), KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_ALWAYS, second, {}, {}, {0, 0, 1, 1}, ""});
+    scene.recorder.new_target({sizeof(kakan_target_desc),
+                               KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_ALWAYS,
+                               second,
+                               {},
+                               {},
+                               {0, 0, 1, 1},
+                               ""});
     scene.context.submit({scene.recorder});
     scene.context.surface().resize(0, 0);
     scene.target(red);
@@ -183,33 +201,45 @@ CASE(draws, surfaces_resize_in_step_with_frames_and_may_have_no_pixels) {
 
 CASE(draws, multisampling_smooths_edges_in_surfaces_and_textures_or_is_refused_by_name) {
     if (Scene probe(1, 1); probe.context.info().max_samples < 4)
-        return CHECK_THROWS(probe.make_target(4, 4, KAKAN_FORMAT_RGBA8, 4), KAKAN_ERROR_UNSUPPORTED, "max_samples is 1");
+        return CHECK_THROWS(probe.make_target(4, 4, KAKAN_FORMAT_RGBA8, 4), KAKAN_ERROR_UNSUPPORTED,
+                            "max_samples is 1");
     Scene scene(4, 4, 0, [](auto&, auto& surface) { surface.samples = 4; });
-    const auto color = scene.make_target(4, 4, KAKAN_FORMAT_RGBA8, 4), depth = scene.make_target(4, 4, KAKAN_FORMAT_DEPTH, 4);
+    const auto color = scene.make_target(4, 4, KAKAN_FORMAT_RGBA8, 4),
+               depth = scene.make_target(4, 4, KAKAN_FORMAT_DEPTH, 4);
     CHECK_SAME(scene.read(color, 4, 4), Picture(4, 4));
     // Each half of the second column is drawn in a frame of its own, so the samples must last.
     for (int frame = 0; frame < 2; frame++) {
         for (bool to_surface : {true, false}) {
             const kakan_texture none{};
-            scene.recorder.new_target({sizeof(kakan_target_desc), frame ? 0u : KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH, {},
-                                       to_surface ? none : color.handle(), to_surface ? none : depth.handle(), {0, 0, 0, 1}, ""});
+            scene.recorder.new_target({sizeof(kakan_target_desc),
+                                       frame ? 0u : KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH,
+                                       {},
+                                       to_surface ? none : color.handle(),
+                                       to_surface ? none : depth.handle(),
+                                       {0, 0, 0, 1},
+                                       ""});
             scene.recorder.set_camera(nullptr, pixels(4, 4).data());
-            scene.recorder.draw(scene.quad, place(0, 0, frame ? 2 : 1.5f, 2, frame ? 0.5f : 0).data(), (frame ? green : red).floats().data());
+            scene.recorder.draw(scene.quad, place(0, 0, frame ? 2 : 1.5f, 2, frame ? 0.5f : 0).data(),
+                                (frame ? green : red).floats().data());
         }
-        const Picture expected = Picture(4, 4, black).fill(0, 0, 1, 2, red).fill(1, 0, 1, 2, {128, uint8_t(frame * 128), 0, 255});
+        const Picture expected =
+            Picture(4, 4, black).fill(0, 0, 1, 2, red).fill(1, 0, 1, 2, {128, uint8_t(frame * 128), 0, 255});
         CHECK_SAME(scene.frame(), expected, 1);
         CHECK_SAME(scene.read(color, 4, 4), expected, 1);
     }
     scene.target(black);
     scene.show(color);
     CHECK_NEAR(scene.frame().at(1, 1), (Color{128, 128, 0, 255}));
-    CHECK_THROWS(scene.make_target(4, 4, KAKAN_FORMAT_RGBA8, 3), KAKAN_ERROR_INVALID_VALUE, "no power of two");
+    CHECK_THROWS(scene.make_target(4, 4, KAKAN_FORMAT_RGBA8, 3), KAKAN_ERROR_INVALID_VALUE,
+                 "no power of two");
 }
 
 CASE(draws, a_bottom_up_texture_looks_like_any_other_to_kakan) {
     Scene scene(4, 4);
     const Picture start = Picture(4, 4, blue).fill(0, 0, 2, 1, red);
-    kakan::Texture texture(scene.context, {sizeof(kakan_texture_desc), 4, 4, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP, 0, 0, 0, start.pixels.data(), 64, nullptr});
+    kakan::Texture texture(
+        scene.context, {sizeof(kakan_texture_desc), 4, 4, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP,
+                        0, 0, 0, start.pixels.data(), 64, nullptr});
     const Color column[] = {yellow, white};
     const kakan_rect area = {3, 0, 1, 2};
     texture.write(&area, column, 8);
@@ -219,7 +249,8 @@ CASE(draws, a_bottom_up_texture_looks_like_any_other_to_kakan) {
     scene.rect(0, 0, 4, 2, green);
     scene.target(black);
     scene.show(texture);
-    const Picture expected = Picture(start).fill(3, 0, 1, 1, yellow).fill(3, 1, 1, 1, white).fill(0, 1, 1, 1, green);
+    const Picture expected =
+        Picture(start).fill(3, 0, 1, 1, yellow).fill(3, 1, 1, 1, white).fill(0, 1, 1, 1, green);
     CHECK_SAME(scene.frame(), expected);
     CHECK_SAME(scene.read(texture, 4, 4), expected);
 }

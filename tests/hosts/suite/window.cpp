@@ -13,7 +13,8 @@ struct HostWindow {
 
     HostWindow(int x, int width, int height) {
         CHECK(display || (display = XOpenDisplay(nullptr)));
-        id = XCreateSimpleWindow(display, DefaultRootWindow(display), x, 0, unsigned(width), unsigned(height), 0, 0, 0x808080);
+        id = XCreateSimpleWindow(display, DefaultRootWindow(display), x, 0, unsigned(width), unsigned(height),
+                                 0, 0, 0x808080);
         XMapWindow(display, id);
         XSync(display, False);
     }
@@ -29,7 +30,8 @@ struct HostWindow {
     std::string difference(const Picture& expected) const {
         std::string difference;
         for (int attempt = 0; attempt < 200; attempt++) {
-            XImage* image = XGetImage(display, id, 0, 0, unsigned(expected.width), unsigned(expected.height), AllPlanes, ZPixmap);
+            XImage* image = XGetImage(display, id, 0, 0, unsigned(expected.width), unsigned(expected.height),
+                                      AllPlanes, ZPixmap);
             Picture shown(expected.width, expected.height);
             for (int at = 0; at < shown.width * shown.height; at++) {
                 const unsigned long pixel = XGetPixel(image, at % shown.width, at / shown.width);
@@ -115,4 +117,27 @@ CASE(window, a_second_window_comes_and_goes) {
         scene.context.flush();
     }
     CHECK_SAME(first, draw_marked(scene, yellow));
+}
+
+CASE(window, a_window_that_closes_too_early_or_never_existed_costs_only_itself) {
+    const HostWindow first(0, 32, 32);
+    Scene scene(32, 32, 0, [&](auto&, auto& surface) { first.describe(surface); });
+    kakan_surface_desc desc = {sizeof desc, 0, 16, 8, 0, 0, 0, nullptr, "second"};
+    auto second = std::make_optional<HostWindow>(100, 16, 8);
+    second->describe(desc);
+    const kakan::Surface orphan(scene.context, desc);
+    for (int frame = 0; frame < 6; frame++) {
+        if (frame == 2) second.reset();
+        scene.recorder.new_target({sizeof(kakan_target_desc), 0, orphan, {}, {}, {}, ""});
+        scene.recorder.draw(scene.quad);
+        scene.context.submit({scene.recorder});
+        const kakan_status status = kakan_frame_render(scene.context, 0);
+        CHECK(status == KAKAN_OK || (frame >= 2 && status == KAKAN_ERROR_WINDOW));
+    }
+    CHECK_SAME(first, draw_marked(scene, green));
+
+    desc.window += 12345;
+    const kakan::Surface unknown(scene.context, desc);
+    CHECK_SAME(first, draw_marked(scene, blue));
+    scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_WINDOW);
 }
