@@ -50,18 +50,13 @@ pub const DRIVERS: [Driver; 7] = [
 pub const GLES2_INSTANCED: Driver =
     Driver { name: "gles2-instanced", backend: "gles2", environment: &[] };
 
+const USE_SOFTPIPE: [(&str, &str); 3] =
+    [("GALLIUM_DRIVER", "softpipe"), ("LIBGL_ALWAYS_SOFTWARE", "1"), ("KAKAN_DEVICE", "softpipe")];
+
 /// A second, independent rasteriser.
 pub const SOFTPIPE: [Driver; 2] = [
-    Driver {
-        name: "softpipe-gl21",
-        backend: "gl21",
-        environment: &[("GALLIUM_DRIVER", "softpipe")],
-    },
-    Driver {
-        name: "softpipe-gles2",
-        backend: "gles2",
-        environment: &[("GALLIUM_DRIVER", "softpipe")],
-    },
+    Driver { name: "softpipe-gl21", backend: "gl21", environment: &USE_SOFTPIPE },
+    Driver { name: "softpipe-gles2", backend: "gles2", environment: &USE_SOFTPIPE },
 ];
 
 impl Driver {
@@ -72,10 +67,8 @@ impl Driver {
     }
 
     pub fn apply(self, mut command: Command) -> Command {
-        // So that a machine with a GPU tests the same drivers; and Mesa need not discuss them.
-        command
-            .envs([("LIBGL_ALWAYS_SOFTWARE", "1"), ("EGL_LOG_LEVEL", "fatal")])
-            .envs(self.environment.iter().copied());
+        // Mesa would remark on each device that it cannot open.
+        command.env("EGL_LOG_LEVEL", "fatal").envs(self.environment.iter().copied());
         command
     }
 }

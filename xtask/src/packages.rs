@@ -28,6 +28,7 @@ pub const TESTS: &[&str] = &[
     "libegl-dev",
     "libgl-dev",
     "libgles-dev",
+    "libopengl-dev",
     "xvfb",
     "xdotool",
     "weston",
