@@ -31,17 +31,13 @@ pub(super) unsafe fn surface_shape(
             );
             None
         }
-        WINDOW_X11 => {
+        WINDOW_X11 | WINDOW_WAYLAND => {
             args::non_null(desc.display, "display")?;
             ensure!(desc.window != 0, Window, "window is 0");
-            Some(Window::X11 { display: desc.display.expose_provenance(), window: desc.window })
-        }
-        WINDOW_WAYLAND => {
-            args::non_null(desc.display, "display")?;
-            ensure!(desc.window != 0, Window, "window is 0");
-            Some(Window::Wayland {
-                display: desc.display.expose_provenance(),
-                surface: desc.window as usize,
+            let display = desc.display.expose_provenance();
+            Some(match desc.window_system {
+                WINDOW_X11 => Window::X11 { display, window: desc.window },
+                _ => Window::Wayland { display, surface: desc.window as usize },
             })
         }
         WINDOW_GL_FRAMEBUFFER => {
