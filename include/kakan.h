@@ -71,10 +71,12 @@
 // Checks, plans and counts, but draws nothing.
 #define KAKAN_BACKEND_NULL 6
 
-// Keep each resource's current bytes in CPU memory too.
+// Keep each resource's current bytes in CPU memory too. Snapshots, captures, a change of device
+// and recovery from a lost one need that.
 #define KAKAN_CONTEXT_RETAIN 1
 
-// Turn on the driver's validation. Setting the environment variable `KAKAN_DEBUG=1` does too.
+// Turn on the debug checks: the driver's validation, labels for its tools, and warnings of leaks
+// and of calls from wrong threads. Setting the environment variable `KAKAN_DEBUG=1` does too.
 #define KAKAN_CONTEXT_DEBUG 2
 
 // Draw each instance with a draw call of its own; the picture is the same. Setting the environment
@@ -83,6 +85,10 @@
 
 // Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
 #define KAKAN_CONTEXT_QUIET 8
+
+// Load a resource's files again whenever they are saved, and show their errors on the first
+// surface. Setting the environment variable `KAKAN_WATCH_FILES=1` does too.
+#define KAKAN_CONTEXT_WATCH_FILES 16
 
 // Projections map near and far to -1 and 1, as is usual with OpenGL.
 #define KAKAN_CLIP_DEPTH_MINUS_ONE_TO_ONE 0
@@ -131,7 +137,7 @@
 // Something went wrong that no call could return, such as a message of the driver's validation.
 #define KAKAN_EVENT_WARNING 2
 
-// The resource `visual` is ready.
+// The resource `visual` is ready, or has been replaced.
 #define KAKAN_EVENT_READY 3
 
 // The resource `visual` could not be created.
@@ -142,6 +148,18 @@
 
 // More than 16,384 events were waiting, and the oldest are gone.
 #define KAKAN_EVENT_OVERFLOW 6
+
+// The device was lost, and with it all that targets had drawn.
+#define KAKAN_EVENT_DEVICE_LOST 7
+
+// The context now draws with a new device, so its `kakan_context_info` may differ.
+#define KAKAN_EVENT_DEVICE_CHANGED 8
+
+// The capture that was asked for is in its file; or, if `status` says so, could not be written.
+#define KAKAN_EVENT_CAPTURED 9
+
+// The development loader has swapped kakan for a new build; or, if `status` says so, could not.
+#define KAKAN_EVENT_SWAPPED 10
 
 // The render thread has not come to the resource yet. Jobs may use it all the same.
 #define KAKAN_RESOURCE_PENDING 0
@@ -415,7 +433,7 @@ typedef struct kakan_gl_host_desc {
   uint32_t struct_size;
   // Must be 0.
   uint32_t padding;
-  // Called only while the kakan context is being created.
+  // Called only during the call that is given this descriptor.
   kakan_gl_loader get_proc_address;
   void *user;
 } kakan_gl_host_desc;
@@ -492,6 +510,11 @@ typedef struct kakan_context_info {
   char passed_over[1024];
 } kakan_context_info;
 
+// Any texture, shader, mesh, tile map or surface: copy the `id` of its handle.
+typedef struct kakan_visual {
+  uint64_t id;
+} kakan_visual;
+
 // Counters. The 32-bit ones are of the last frame rendered.
 typedef struct kakan_stats {
   uint32_t struct_size;
@@ -509,7 +532,7 @@ typedef struct kakan_stats {
   uint32_t resources;
   // Frames rendered so far.
   uint64_t frames;
-  // Bytes of resource data sent to the GPU so far.
+  // Bytes of resource data sent to the present device so far.
   uint64_t uploaded_bytes;
   // How often kakan has waited for the GPU to finish all its work, as a read-back must.
   uint64_t device_waits;
@@ -521,12 +544,9 @@ typedef struct kakan_stats {
   uint64_t heap_bytes;
   // Allocations on kakan's heap so far, for all contexts together.
   uint64_t heap_allocations;
+  // The surface or colour texture that the last frame drew into last, or zero.
+  struct kakan_visual last_picture;
 } kakan_stats;
-
-// Any texture, shader, mesh, tile map or surface: copy the `id` of its handle.
-typedef struct kakan_visual {
-  uint64_t id;
-} kakan_visual;
 
 typedef struct kakan_event {
   uint32_t struct_size;
@@ -621,15 +641,18 @@ typedef struct kakan_mesh {
   uint64_t id;
 } kakan_mesh;
 
-// The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md.
+// The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md. Give each
+// stage either its source or the path of its file.
 typedef struct kakan_shader_desc {
   uint32_t struct_size;
   // Must be 0.
   uint32_t padding;
   const char *vertex_source;
   const char *fragment_source;
-  // Names the shader in messages. May be null.
+  // Names the shader in messages. Null is `fragment_path`.
   const char *debug_label;
+  const char *vertex_path;
+  const char *fragment_path;
 } kakan_shader_desc;
 
 // A vertex and a fragment program.
@@ -862,6 +885,20 @@ typedef struct kakan_native_texture_desc {
   size_t padding;
 } kakan_native_texture_desc;
 
+// A device to go on with. The fields are those of `kakan_context_desc`.
+typedef struct kakan_device_desc {
+  uint32_t struct_size;
+  uint32_t backend;
+  const char *device;
+  const struct kakan_gl_host_desc *gl;
+  const struct kakan_vulkan_host_desc *vulkan;
+} kakan_device_desc;
+
+// A library of the host's, such as its game code, that is loaded again when it is rebuilt.
+typedef struct kakan_module {
+  uint64_t id;
+} kakan_module;
+
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -992,6 +1029,29 @@ typedef struct kakan_api {
                                  const struct kakan_native_texture_desc *desc,
                                  struct kakan_texture *texture);
   kakan_status (*texture_get_gl_name)(struct kakan_texture texture, uint32_t *name);
+  kakan_status (*context_change_device)(struct kakan_context context,
+                                        const struct kakan_device_desc *desc);
+  kakan_status (*backend_get_device)(uint32_t backend,
+                                     uint32_t index,
+                                     struct kakan_context_info *info);
+  kakan_status (*shader_replace)(struct kakan_shader shader, const struct kakan_shader_desc *desc);
+  kakan_status (*context_save)(struct kakan_context context, const char *path);
+  kakan_status (*context_load)(const struct kakan_context_desc *desc,
+                               const char *path,
+                               struct kakan_context *context);
+  kakan_status (*frame_capture)(struct kakan_context context, const char *path);
+  kakan_status (*frame_explain)(struct kakan_context context,
+                                char *text,
+                                size_t size,
+                                size_t *needed);
+  kakan_status (*context_inject_fault)(struct kakan_context context,
+                                       kakan_status status,
+                                       uint32_t calls);
+  kakan_status (*module_open)(const char *path, struct kakan_module *module);
+  kakan_status (*module_find)(struct kakan_module module, const char *name, void **address);
+  kakan_status (*module_poll)(struct kakan_module module, const char *required);
+  kakan_status (*module_reload)(struct kakan_module module);
+  kakan_status (*module_close)(struct kakan_module module);
 } kakan_api;
 
 // Success.
@@ -1088,7 +1148,7 @@ typedef struct kakan_api {
 // The window cannot be drawn to.
 #define KAKAN_ERROR_WINDOW 43
 
-// The GPU was reset or removed. Destroy the context and create another.
+// The GPU was reset or removed, and kakan could not go on by itself: see docs/development.md.
 #define KAKAN_ERROR_DEVICE_LOST 44
 
 // The driver failed, or its validation reported a fault.
@@ -1097,8 +1157,24 @@ typedef struct kakan_api {
 // A fault inside kakan. The context has failed, and can only be destroyed.
 #define KAKAN_ERROR_PANIC 46
 
-// The host's GL context is not current on this thread. Nothing was done.
+// The host's GL context is not current on this thread, and nothing was done; or, in a warning of
+// the debug checks, a call came from a thread that it is not meant for.
 #define KAKAN_ERROR_WRONG_THREAD 47
+
+// The file is not a whole snapshot or capture.
+#define KAKAN_ERROR_SNAPSHOT_BROKEN 48
+
+// The snapshot or capture was written by a newer kakan, in a format that this one does not know.
+#define KAKAN_ERROR_SNAPSHOT_VERSION 49
+
+// The call needs a context that was created with `KAKAN_CONTEXT_RETAIN`.
+#define KAKAN_ERROR_NOT_RETAINED 50
+
+// A library is half written, cannot be loaded, or lacks a function.
+#define KAKAN_ERROR_MODULE 51
+
+// The debug checks found resources that the host had not destroyed when it destroyed their context.
+#define KAKAN_ERROR_LEAK 52
 
 #ifdef __cplusplus
 extern "C" {
@@ -1128,6 +1204,14 @@ const char *kakan_error_message(void);
 kakan_status kakan_context_create(const struct kakan_context_desc *desc,
                                   struct kakan_context *context);
 
+// Goes on with another backend or device, with the same handles, windows and pictures. If that
+// cannot start, or cannot hold every resource, the context stays with what it had. A device of the
+// host's counts as lost when it is left: this is how to lend a new one.
+//
+// Thread: the render thread. Errors: NOT_RETAINED, and those of `kakan_context_create`.
+kakan_status kakan_context_change_device(struct kakan_context context,
+                                         const struct kakan_device_desc *desc);
+
 // Destroys a context with all that it holds, queued frames too. Calls that other threads are
 // waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
 // Do this before the process exits: some drivers crash if they are still working then.
@@ -1135,6 +1219,14 @@ kakan_status kakan_context_create(const struct kakan_context_desc *desc,
 // Thread: any; but the host's GL context must be current, or kakan's objects stay in it. Errors:
 // only the usual.
 kakan_status kakan_context_destroy(struct kakan_context context);
+
+// Says what a backend's device number `index` can do, counting from the best. It starts the
+// driver to find out, which takes a while. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last device, BACKEND_UNAVAILABLE, UNSUPPORTED.
+kakan_status kakan_backend_get_device(uint32_t backend,
+                                      uint32_t index,
+                                      struct kakan_context_info *info);
 
 // Says what the context runs on, and what that can do. Set `struct_size` first.
 //
@@ -1152,8 +1244,9 @@ kakan_status kakan_context_get_stats(struct kakan_context context, struct kakan_
 kakan_status kakan_event_poll(struct kakan_context context, struct kakan_event *event);
 
 // Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-// `kakan_context_flush` and `kakan_context_destroy`, on the thread that calls those. The callback
-// may call kakan. Null unregisters it. Once this returns, the old one runs on no other thread.
+// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
+// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
+// one runs on no other thread.
 //
 // Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 // usual.
@@ -1245,7 +1338,8 @@ kakan_status kakan_texture_import(struct kakan_context context,
 // Gives the name under which the host's GL context can sample a colour texture. Its first row is
 // the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
 //
-// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture.
+// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture
+// and the device do, through a hot swap too.
 // Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
 kakan_status kakan_texture_get_gl_name(struct kakan_texture texture, uint32_t *name);
 
@@ -1279,11 +1373,18 @@ kakan_status kakan_mesh_destroy(struct kakan_mesh mesh);
 
 // Creates a shader, which the render thread compiles.
 //
-// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT, BUSY; and
-// later, as a failed resource, SHADER with the host's own line numbers.
+// Thread: any; files are read on it. Ownership: the host destroys it, or its context does. Errors:
+// FILE, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
 kakan_status kakan_shader_create(struct kakan_context context,
                                  const struct kakan_shader_desc *desc,
                                  struct kakan_shader *shader);
+
+// Gives a shader new sources, for frames submitted from now on; its label stays. If they compile,
+// `KAKAN_EVENT_READY` follows, also for a shader that had failed. If not, the old ones go on
+// drawing, and a `KAKAN_EVENT_WARNING` says why.
+//
+// Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
+kakan_status kakan_shader_replace(struct kakan_shader shader, const struct kakan_shader_desc *desc);
 
 // Destroys a shader. Frames that are submitted already still have it.
 //
@@ -1552,8 +1653,195 @@ kakan_status kakan_job_share(struct kakan_recorder recorder, struct kakan_job jo
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
 kakan_status kakan_job_new_bulk(struct kakan_recorder recorder, const struct kakan_bulk_desc *desc);
 
+// Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
+// hold, its queue and its recorders. The file appears whole or not at all.
+//
+// Thread: the render thread. Errors: NOT_RETAINED, FILE, DEVICE_LOST.
+kakan_status kakan_context_save(struct kakan_context context, const char *path);
+
+// Creates a context from a snapshot or a capture, with the handles that it had. A capture's frame
+// is in the queue, to be rendered. `desc` is as for `kakan_context_create`, and may be null; but
+// the clip depth is the file's, and of `surface` only the window counts, to show the first one.
+//
+// Thread: as `kakan_context_create`. Ownership: the host destroys the context. Errors: FILE,
+// SNAPSHOT_BROKEN, SNAPSHOT_VERSION, BUSY while a living context has the same handles, and those
+// of `kakan_context_create`.
+kakan_status kakan_context_load(const struct kakan_context_desc *desc,
+                                const char *path,
+                                struct kakan_context *context);
+
+// Has the next frame that is submitted written into one file, with all that it needs, when it is
+// rendered. `KAKAN_EVENT_CAPTURED` follows. The file appears whole or not at all.
+//
+// Thread: any. Errors: NOT_RETAINED, FILE.
+kakan_status kakan_frame_capture(struct kakan_context context, const char *path);
+
+// Gives a report on the last frame rendered: its targets, states and batches, and why each batch
+// broke. `text` gets as much as fits in `size` bytes, with its zero, and `needed` the size for all
+// of it. Either may be null. The wording is for people, and may change.
+//
+// Thread: the render thread. Errors: EMPTY if no frame was rendered.
+kakan_status kakan_frame_explain(struct kakan_context context,
+                                 char *text,
+                                 size_t size,
+                                 size_t *needed);
+
+// Tests the host's handling of a fault: after `calls` more calls into the backend, one fails with
+// `status`, which is `KAKAN_ERROR_DEVICE_LOST` or `KAKAN_ERROR_OUT_OF_MEMORY`. `KAKAN_OK` takes
+// back one that has not come yet.
+//
+// Thread: any. Errors: UNSUPPORTED without the debug checks.
+kakan_status kakan_context_inject_fault(struct kakan_context context,
+                                        kakan_status status,
+                                        uint32_t calls);
+
+// Loads a private copy of a library, so that the original can be rebuilt.
+//
+// Thread: any, but one at a time for each module. Ownership: the host closes it, which deletes the
+// copy. Errors: FILE, MODULE.
+kakan_status kakan_module_open(const char *path, struct kakan_module *module);
+
+// Gives the address of something that the module exports, which lasts until its next reload.
+//
+// Thread: as `kakan_module_open`. Errors: MODULE.
+kakan_status kakan_module_find(struct kakan_module module, const char *name, void **address);
+
+// Looks whether the library has been rebuilt, and if so loads the new build beside the old one.
+// `KAKAN_OK` says that it is ready for `kakan_module_reload`. A build must export `required`,
+// unless that is null. A bad one is reported once, and the old one stays.
+//
+// Thread: as `kakan_module_open`. Errors: EMPTY if there is no new build, FILE, MODULE.
+kakan_status kakan_module_poll(struct kakan_module module, const char *required);
+
+// Goes on with the build that `kakan_module_poll` found. Each callback in the old one is first
+// unregistered from every context, and waited for. No other code of it may be running.
+//
+// Thread: as `kakan_module_open`. Errors: EMPTY if there is no new build.
+kakan_status kakan_module_reload(struct kakan_module module);
+
+// Unloads the module, as `kakan_module_reload` does an old build.
+//
+// Thread: as `kakan_module_open`. Errors: only the usual.
+kakan_status kakan_module_close(struct kakan_module module);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
 
 #endif  /* KAKAN_H */
+
+// A game's code calls kakan_attach first, with the table that its engine got from kakan_get_api.
+// With KAKAN_DEVMODE_DLL defined, every call then goes through that table, so the game can be a
+// library that links neither kakan nor a graphics API. Without it, kakan_attach does nothing.
+#ifndef KAKAN_ATTACH_DEFINED
+#define KAKAN_ATTACH_DEFINED
+#ifndef KAKAN_DEVMODE_DLL
+
+static inline kakan_status kakan_attach(const kakan_api *api) {
+  return api ? KAKAN_OK : KAKAN_ERROR_NULL_POINTER;
+}
+
+#else
+
+// All the files of one library share it.
+#ifdef __cplusplus
+extern "C" {
+#endif
+#ifdef _WIN32
+__declspec(selectany) kakan_api kakan_attached = {0};
+#else
+__attribute__((weak, visibility("hidden"))) kakan_api kakan_attached;
+#endif
+#ifdef __cplusplus
+}
+#endif
+
+// It fails with KAKAN_ERROR_UNSUPPORTED if the engine's kakan is older than this header.
+static inline kakan_status kakan_attach(const kakan_api *api) {
+  return api ? api->get_api(KAKAN_API_VERSION, sizeof kakan_attached, &kakan_attached)
+             : KAKAN_ERROR_NULL_POINTER;
+}
+
+#define kakan_get_api (kakan_attached.get_api)
+#define kakan_status_name (kakan_attached.status_name)
+#define kakan_error_message (kakan_attached.error_message)
+#define kakan_context_create (kakan_attached.context_create)
+#define kakan_context_destroy (kakan_attached.context_destroy)
+#define kakan_context_get_info (kakan_attached.context_get_info)
+#define kakan_context_get_stats (kakan_attached.context_get_stats)
+#define kakan_event_poll (kakan_attached.event_poll)
+#define kakan_event_set_callback (kakan_attached.event_set_callback)
+#define kakan_surface_create (kakan_attached.surface_create)
+#define kakan_context_get_surface (kakan_attached.context_get_surface)
+#define kakan_surface_destroy (kakan_attached.surface_destroy)
+#define kakan_surface_resize (kakan_attached.surface_resize)
+#define kakan_surface_set_vsync (kakan_attached.surface_set_vsync)
+#define kakan_surface_read (kakan_attached.surface_read)
+#define kakan_texture_read (kakan_attached.texture_read)
+#define kakan_visual_save_png (kakan_attached.visual_save_png)
+#define kakan_visual_get_state (kakan_attached.visual_get_state)
+#define kakan_visual_check (kakan_attached.visual_check)
+#define kakan_texture_create (kakan_attached.texture_create)
+#define kakan_texture_write (kakan_attached.texture_write)
+#define kakan_texture_destroy (kakan_attached.texture_destroy)
+#define kakan_mesh_create (kakan_attached.mesh_create)
+#define kakan_mesh_destroy (kakan_attached.mesh_destroy)
+#define kakan_shader_create (kakan_attached.shader_create)
+#define kakan_shader_destroy (kakan_attached.shader_destroy)
+#define kakan_uniform_intern (kakan_attached.uniform_intern)
+#define kakan_tilemap_create (kakan_attached.tilemap_create)
+#define kakan_tilemap_import (kakan_attached.tilemap_import)
+#define kakan_tilemap_destroy (kakan_attached.tilemap_destroy)
+#define kakan_tilemap_get_info (kakan_attached.tilemap_get_info)
+#define kakan_tilemap_set_style (kakan_attached.tilemap_set_style)
+#define kakan_tilemap_set_tile (kakan_attached.tilemap_set_tile)
+#define kakan_tilemap_write (kakan_attached.tilemap_write)
+#define kakan_tilemap_read (kakan_attached.tilemap_read)
+#define kakan_tilemap_link (kakan_attached.tilemap_link)
+#define kakan_mask_reduce (kakan_attached.mask_reduce)
+#define kakan_recorder_create (kakan_attached.recorder_create)
+#define kakan_recorder_reset (kakan_attached.recorder_reset)
+#define kakan_recorder_destroy (kakan_attached.recorder_destroy)
+#define kakan_frame_submit (kakan_attached.frame_submit)
+#define kakan_frame_render (kakan_attached.frame_render)
+#define kakan_frame_repeat (kakan_attached.frame_repeat)
+#define kakan_context_flush (kakan_attached.context_flush)
+#define kakan_target_new (kakan_attached.target_new)
+#define kakan_target_select (kakan_attached.target_select)
+#define kakan_state_new (kakan_attached.state_new)
+#define kakan_state_get (kakan_attached.state_get)
+#define kakan_state_push (kakan_attached.state_push)
+#define kakan_state_pop (kakan_attached.state_pop)
+#define kakan_state_set_matrix (kakan_attached.state_set_matrix)
+#define kakan_state_set_camera (kakan_attached.state_set_camera)
+#define kakan_state_set_shader (kakan_attached.state_set_shader)
+#define kakan_state_set_order (kakan_attached.state_set_order)
+#define kakan_state_set_blend (kakan_attached.state_set_blend)
+#define kakan_state_set_depth (kakan_attached.state_set_depth)
+#define kakan_state_set_cull (kakan_attached.state_set_cull)
+#define kakan_state_set_scissor (kakan_attached.state_set_scissor)
+#define kakan_state_set_viewport (kakan_attached.state_set_viewport)
+#define kakan_state_set_uniform (kakan_attached.state_set_uniform)
+#define kakan_state_set_texture (kakan_attached.state_set_texture)
+#define kakan_job_draw (kakan_attached.job_draw)
+#define kakan_job_new (kakan_attached.job_new)
+#define kakan_job_share (kakan_attached.job_share)
+#define kakan_job_new_bulk (kakan_attached.job_new_bulk)
+#define kakan_texture_import (kakan_attached.texture_import)
+#define kakan_texture_get_gl_name (kakan_attached.texture_get_gl_name)
+#define kakan_context_change_device (kakan_attached.context_change_device)
+#define kakan_backend_get_device (kakan_attached.backend_get_device)
+#define kakan_shader_replace (kakan_attached.shader_replace)
+#define kakan_context_save (kakan_attached.context_save)
+#define kakan_context_load (kakan_attached.context_load)
+#define kakan_frame_capture (kakan_attached.frame_capture)
+#define kakan_frame_explain (kakan_attached.frame_explain)
+#define kakan_context_inject_fault (kakan_attached.context_inject_fault)
+#define kakan_module_open (kakan_attached.module_open)
+#define kakan_module_find (kakan_attached.module_find)
+#define kakan_module_poll (kakan_attached.module_poll)
+#define kakan_module_reload (kakan_attached.module_reload)
+#define kakan_module_close (kakan_attached.module_close)
+
+#endif
+#endif

@@ -21,3 +21,24 @@ target_link_libraries(kakan-embed PRIVATE sample SDL2::SDL2 $<$<NOT:$<BOOL:${MSV
 
 file(GLOB pascal_units CONFIGURE_DEPENDS common/*.pas)
 add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/level.inc ${pascal_units})
+
+add_executable(kakan-tool tool/tool.cpp)
+target_link_libraries(kakan-tool PRIVATE sample)
+
+# The two engines find the development loader where the others find kakan.
+set(games "${KAKAN_DIST}/bin/hotswap")
+configure_file(hotswap/glow.vert "${games}/glow.vert" COPYONLY)
+configure_file(hotswap/glow.frag "${games}/glow.frag" COPYONLY)
+add_executable(kakan-hotswap-cpp hotswap/engine.cpp)
+target_link_libraries(kakan-hotswap-cpp PRIVATE sample glfw)
+set_target_properties(kakan-hotswap-cpp PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/dev")
+add_library(game-cpp MODULE hotswap/game.cpp)
+target_include_directories(game-cpp PRIVATE common)
+target_link_libraries(game-cpp PRIVATE kakan_devmode)
+set_target_properties(game-cpp PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${games}")
+
+add_pascal(kakan-hotswap hotswap/engine.pas RPATH "\\$ORIGIN/../lib/dev"
+  FLAGS -Fucommon DEPENDS hotswap/game_api.pas ${pascal_units})
+add_pascal(game-pascal hotswap/game_dll.pas OUTPUT "${games}/libgame-pascal.so"
+  FLAGS -Fucommon -Cg -dKAKAN_DEVMODE_DLL
+  DEPENDS hotswap/game.pas hotswap/game_api.pas tiles/level.inc common/camera.pas)

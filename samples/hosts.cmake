@@ -20,14 +20,26 @@ set_target_properties(kakan PROPERTIES
 set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
+# The header alone, for a game's library.
+add_library(kakan_devmode INTERFACE)
+target_include_directories(kakan_devmode INTERFACE "${KAKAN_DIST}/include" "${KAKAN_DIST}/bindings/cpp")
+target_compile_definitions(kakan_devmode INTERFACE KAKAN_DEVMODE_DLL)
+
 find_program(FPC fpc REQUIRED)
 
-# add_pascal(NAME SOURCE [FLAGS ...] [DEPENDS ...])
+# add_pascal(NAME SOURCE [OUTPUT FILE] [RPATH FOLDER] [FLAGS ...] [DEPENDS ...])
 function(add_pascal name source)
-  cmake_parse_arguments(ARG "" "" "FLAGS;DEPENDS" ${ARGN})
+  cmake_parse_arguments(ARG "" "OUTPUT;RPATH" "FLAGS;DEPENDS" ${ARGN})
   set(units "${CMAKE_CURRENT_BINARY_DIR}/${name}.units")
   set(program "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name}${CMAKE_EXECUTABLE_SUFFIX}")
-  file(MAKE_DIRECTORY "${units}" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  if(ARG_OUTPUT)
+    set(program "${ARG_OUTPUT}")
+  endif()
+  if(ARG_RPATH)
+    set(PASCAL_RPATH "${ARG_RPATH}")
+  endif()
+  get_filename_component(folder "${program}" DIRECTORY)
+  file(MAKE_DIRECTORY "${units}" "${folder}")
   add_custom_command(OUTPUT "${program}" VERBATIM
     COMMAND "${FPC}" -B -O1 -vw -Sew "-FU${units}" "-Fu${KAKAN_DIST}/bindings/pascal"
       "-Fl${KAKAN_DIST}/lib" "-k-rpath=${PASCAL_RPATH}" ${ARG_FLAGS} "-o${program}" "${source}"

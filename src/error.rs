@@ -60,6 +60,12 @@ codes! {
     Driver = ERROR_DRIVER,
     Panic = ERROR_PANIC,
     WrongThread = ERROR_WRONG_THREAD,
+    SnapshotBroken = ERROR_SNAPSHOT_BROKEN,
+    SnapshotVersion = ERROR_SNAPSHOT_VERSION,
+    NotRetained = ERROR_NOT_RETAINED,
+    Module = ERROR_MODULE,
+    Leak = ERROR_LEAK,
+    Interrupted = INTERRUPTED,
 }
 
 /// Boxed, so that a `Result<()>` on the recording path fits in a register.
@@ -113,7 +119,8 @@ macro_rules! ensure {
     };
 }
 
-/// Declares an enum that mirrors a group of `abi` constants, with a checked conversion.
+/// Declares an enum that mirrors a group of `abi` constants, with a checked conversion. A snapshot
+/// holds it as the constant.
 macro_rules! abi_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$each:meta])* $variant:ident = $constant:ident,)* }) => {
         $(#[$meta])*
@@ -133,6 +140,18 @@ macro_rules! abi_enum {
                         [$(concat!("KAKAN_", stringify!($constant))),*].join(", ")
                     )),
                 }
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+                to.serialize_u8(*self as u8)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+                Self::from_abi(u32::deserialize(from)?, "a value").map_err(serde::de::Error::custom)
             }
         }
     };

@@ -4,6 +4,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result, ensure, error};
 
 const INDEX_BITS: u32 = 22;
@@ -14,6 +16,8 @@ const LAST_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
 
 /// How many objects of one kind a handle can tell apart.
 pub const MAX_INDICES: usize = 1 << INDEX_BITS;
+/// The first indices of every pool are left for resources of kakan's own.
+const BUILT_INS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -27,9 +31,10 @@ pub enum Kind {
     Recorder,
     Target,
     Job,
+    Module,
 }
 
-const KINDS: [(Kind, &str); 10] = [
+const KINDS: [(Kind, &str); 11] = [
     (Kind::Context, "context"),
     (Kind::Surface, "surface"),
     (Kind::Texture, "texture"),
@@ -40,6 +45,7 @@ const KINDS: [(Kind, &str); 10] = [
     (Kind::Recorder, "recorder"),
     (Kind::Target, "target"),
     (Kind::Job, "job"),
+    (Kind::Module, "module"),
 ];
 
 impl fmt::Display for Kind {
@@ -49,7 +55,9 @@ impl fmt::Display for Kind {
 }
 
 /// Any 64 bits that the host passed as a handle. Only a lookup proves them good.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 pub struct Handle(pub u64);
 
 impl Handle {
@@ -58,6 +66,12 @@ impl Handle {
     pub fn new(kind: Kind, tag: u16, generation: u32, index: usize) -> Self {
         let serial = u64::from(tag) << GENERATION_BITS | u64::from(generation & LAST_GENERATION);
         Self::with_serial(kind, serial, index)
+    }
+
+    /// A resource of kakan's own, which is the same in every context. No pool gives generation 0.
+    pub const fn built_in(kind: Kind, index: usize) -> Self {
+        assert!(index < BUILT_INS);
+        Self((kind as u64) << KIND_SHIFT | index as u64)
     }
 
     /// A handle whose tag and generation are one number, of which the low 36 bits count.
@@ -81,6 +95,10 @@ impl Handle {
 
     pub fn tag(self) -> u16 {
         (self.0 >> TAG_SHIFT) as u16
+    }
+
+    pub fn generation(self) -> u32 {
+        (self.0 >> INDEX_BITS) as u32 & LAST_GENERATION
     }
 
     pub fn index(self) -> usize {
@@ -146,7 +164,58 @@ pub struct Pool<T> {
 
 impl<T> Pool<T> {
     pub fn new(tag: u16) -> Self {
-        Self { tag, slots: Vec::new(), free: Vec::new(), len: 0 }
+        let reserved = || Slot { handle: Handle::NULL, generation: LAST_GENERATION, value: None };
+        Self {
+            tag,
+            slots: std::iter::repeat_with(reserved).take(BUILT_INS).collect(),
+            free: Vec::new(),
+            len: 0,
+        }
+    }
+
+    /// The latest generation of each index, which keeps old handles stale in a restored pool.
+    pub fn generations(&self) -> Vec<u32> {
+        self.slots[BUILT_INS..].iter().map(|slot| slot.generation).collect()
+    }
+
+    /// An empty pool with this past. The objects of `taken` are then given to [`Pool::put_back`].
+    pub fn restore(
+        tag: u16,
+        generations: &[u32],
+        taken: impl Iterator<Item = Handle>,
+    ) -> Result<Self> {
+        let mut pool = Self::new(tag);
+        let is_possible = generations.len() <= MAX_INDICES - BUILT_INS
+            && generations.iter().all(|&each| each <= LAST_GENERATION);
+        ensure!(is_possible, InvalidValue, "the generations are impossible");
+        pool.slots.extend(generations.iter().map(|&generation| Slot {
+            handle: Handle::NULL,
+            generation,
+            value: None,
+        }));
+        for handle in taken {
+            let is_its_own = |slot: &&mut Slot<T>| {
+                slot.handle.is_null()
+                    && slot.generation == handle.generation()
+                    && handle.index() >= BUILT_INS
+            };
+            let slot = pool.slots.get_mut(handle.expect_tag(tag)?.index()).filter(is_its_own);
+            slot.ok_or_else(|| handle.stale())?.handle = handle;
+        }
+        let is_free = |&index: &usize| {
+            pool.slots[index].handle.is_null() && pool.slots[index].generation < LAST_GENERATION
+        };
+        pool.free = (0..pool.slots.len()).filter(is_free).collect();
+        Ok(pool)
+    }
+
+    pub fn put_back(&mut self, handle: Handle, value: T) {
+        self.slots[handle.index()].value = Some(value);
+        self.len += 1;
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Handle, &T)> + Clone {
+        self.slots.iter().filter_map(|slot| Some((slot.handle, slot.value.as_ref()?)))
     }
 
     pub fn len(&self) -> usize {
@@ -214,11 +283,16 @@ impl<T> Table<T> {
         self.0[handle.index()] = Some((handle, value));
     }
 
+    pub fn find(&self, handle: Handle) -> Option<&T> {
+        self.0
+            .get(handle.index())?
+            .as_ref()
+            .filter(|(held, _)| *held == handle)
+            .map(|(_, value)| value)
+    }
+
     pub fn get(&self, handle: Handle) -> Result<&T> {
-        match self.0.get(handle.index()) {
-            Some(Some((held, value))) if *held == handle => Ok(value),
-            _ => Err(handle.stale()),
-        }
+        self.find(handle).ok_or_else(|| handle.stale())
     }
 
     pub fn get_mut(&mut self, handle: Handle) -> Result<&mut T> {
@@ -226,6 +300,10 @@ impl<T> Table<T> {
             Some(Some((held, value))) if *held == handle => Ok(value),
             _ => Err(handle.stale()),
         }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Handle, &T)> {
+        self.0.iter().flatten().map(|(handle, value)| (*handle, value))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
@@ -257,18 +335,33 @@ mod tests {
     }
 
     #[test]
+    fn a_restored_pool_keeps_its_handles_and_gives_no_old_one_again() {
+        let mut old = Pool::new(1);
+        let [gone, kept] = ["gone", "kept"].map(|name| old.insert(Kind::Mesh, name).unwrap());
+        old.remove(gone).unwrap();
+        let restore =
+            |taken: &[Handle]| Pool::restore(1, &old.generations(), taken.iter().copied());
+        let mut pool = restore(&[kept]).unwrap();
+        pool.put_back(kept, "kept");
+        let new = pool.insert(Kind::Mesh, "new").unwrap();
+        assert!(new.index() == gone.index() && new != gone && pool.get(gone).is_err());
+        assert_eq!(pool.get(kept), Ok(&"kept"));
+        assert!(restore(&[kept, kept]).is_err() && restore(&[new]).is_err());
+    }
+
+    #[test]
     fn an_index_waits_for_release_and_retires_before_its_generation_wraps() {
         let mut pool = Pool::new(1);
         let first = pool.insert(Kind::Mesh, ()).unwrap();
         pool.remove(first).unwrap();
-        assert_eq!(pool.insert(Kind::Mesh, ()).unwrap().index(), 1);
+        assert_eq!(pool.insert(Kind::Mesh, ()).unwrap().index(), BUILT_INS + 1);
         pool.release(first);
         for _ in 1..LAST_GENERATION {
             let again = pool.insert(Kind::Mesh, ()).unwrap();
-            assert!(again.index() == 0 && again != first);
+            assert!(again.index() == BUILT_INS && again != first);
             pool.remove(again).unwrap();
             pool.release(again);
         }
-        assert_eq!(pool.insert(Kind::Mesh, ()).unwrap().index(), 2);
+        assert_eq!(pool.insert(Kind::Mesh, ()).unwrap().index(), BUILT_INS + 2);
     }
 }

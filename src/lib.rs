@@ -9,6 +9,7 @@
 // Vocabulary.
 #[allow(dead_code, reason = "some constants are only for hosts")]
 mod abi;
+mod bytes;
 mod error;
 mod handle;
 
@@ -30,8 +31,9 @@ mod gpu;
 // What jobs can draw beyond a mesh.
 mod visuals;
 
-// Contexts, their queue and their render thread.
+// Contexts, their queue and their render thread, and their saved form.
 mod runtime;
+mod snapshot;
 
 // The exports.
 mod ffi;

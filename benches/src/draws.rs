@@ -16,7 +16,7 @@ use crate::{
     bgfx::Bgfx,
     cubes,
     kakan::Kakan,
-    race::{FIGURES, Figures, Pixels, race},
+    race::{FIGURES, Figures, Pixels, median, race},
     raw_gl::RawGl,
 };
 
@@ -95,10 +95,4 @@ pub fn run(library: &Path) -> Result<Value> {
 
 fn rounds(contender: &Value) -> Result<Vec<Figures>> {
     Ok(serde_json::from_value(contender.clone())?)
-}
-
-fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
 }

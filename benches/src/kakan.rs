@@ -1,7 +1,7 @@
-//! kakan, through the C ABI of its shared library.
+//! kakan as a contender.
 
 use std::{
-    ffi::{CStr, c_char, c_void},
+    ffi::CStr,
     mem::zeroed,
     path::Path,
     ptr::{null, null_mut},
@@ -9,10 +9,10 @@ use std::{
 
 use anyhow::{Result, ensure};
 use glam::Mat4;
-use libloading::Library;
 
 use crate::{
     abi::*,
+    api::{Functions, call, desc},
     cubes::{self, COUNT, SIZE},
     race::Contender,
 };
@@ -20,60 +20,6 @@ use crate::{
 const VERTEX: &CStr =
     c"attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }";
 const FRAGMENT: &CStr = c"void main() { gl_FragColor = vec4(1.0); }";
-
-macro_rules! functions {
-    ($($name:ident($($param:ty),*);)*) => {
-        struct Functions {
-            message: unsafe extern "C" fn() -> *const c_char,
-            $($name: unsafe extern "C" fn($($param),*) -> Status,)*
-        }
-
-        impl Functions {
-            fn load(path: &Path) -> Result<Self> {
-                // SAFETY: the library is kakan, these are its signatures, and it is never unloaded.
-                unsafe {
-                    let library = Box::leak(Box::new(Library::new(path)?));
-                    Ok(Self {
-                        message: *library.get(b"kakan_error_message")?,
-                        $($name: *library.get(concat!("kakan_", stringify!($name)).as_bytes())?,)*
-                    })
-                }
-            }
-        }
-    };
-}
-
-functions! {
-    context_create(*const ContextDesc, *mut Context);
-    context_destroy(Context);
-    context_get_info(Context, *mut ContextInfo);
-    context_get_stats(Context, *mut Stats);
-    context_get_surface(Context, *mut Surface);
-    surface_read(Surface, *mut c_void, usize, u32);
-    mesh_create(Context, *const MeshDesc, *mut Mesh);
-    shader_create(Context, *const ShaderDesc, *mut Shader);
-    recorder_create(Context, *mut Recorder);
-    target_new(Recorder, *const TargetDesc, *mut Target);
-    state_set_camera(Recorder, *const f32, *const f32);
-    state_set_shader(Recorder, Shader);
-    job_draw(Recorder, Visual, *const f32, *const f32);
-    frame_submit(Context, *const Recorder, u32, u32);
-    frame_render(Context, u32);
-}
-
-/// A descriptor with these fields, and zero in the others.
-macro_rules! desc {
-    ($kind:ident { $($field:ident: $value:expr),* $(,)? }) => {
-        $kind { struct_size: size_of::<$kind>() as u32, $($field: $value,)* ..zeroed() }
-    };
-}
-
-/// Calls a function, and returns its error if it fails.
-macro_rules! call {
-    ($api:expr, $name:ident($($argument:expr),*)) => {
-        ensure!(($api.$name)($($argument),*) == OK, "{}: {:?}", stringify!($name), CStr::from_ptr(($api.message)()))
-    };
-}
 
 pub struct Kakan {
     api: Functions,

@@ -3,12 +3,14 @@
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/abi/mod.rs"]
 mod abi;
+mod api;
 mod bgfx;
 mod cubes;
 mod draws;
 mod kakan;
 mod race;
 mod raw_gl;
+mod swap;
 
 use std::{env, fs, path::Path, process::ExitCode};
 
@@ -26,7 +28,8 @@ fn run() -> Result<()> {
     };
     let report = match name.as_str() {
         "draws" => draws::run(Path::new(library))?,
-        _ => bail!("there is no benchmark {name:?}, only draws"),
+        "swap" => swap::run(Path::new(library))?,
+        _ => bail!("there is no benchmark {name:?}, only draws and swap"),
     };
     let text = format!("{report:#}\n");
     print!("{text}");

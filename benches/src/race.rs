@@ -104,3 +104,9 @@ pub fn race<const N: usize>(
     }
     Ok(results)
 }
+
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -10,6 +10,7 @@
 #include <initializer_list>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace kakan {
@@ -159,6 +160,8 @@ public:
     Shader() = default;
     Shader(kakan_context context, const kakan_shader_desc& desc)
         : Resource(detail::get(kakan_shader{}, kakan_shader_create, context, &desc), kakan_shader_destroy) {}
+
+    void replace(const kakan_shader_desc& desc) { check(kakan_shader_replace(handle_, &desc)); }
 };
 
 class Tilemap : public detail::Resource<kakan_tilemap> {
@@ -253,6 +256,24 @@ public:
     Context() = default;
     explicit Context(const kakan_context_desc& desc)
         : Owner(detail::get(kakan_context{}, kakan_context_create, &desc), kakan_context_destroy) {}
+    // From a snapshot or a capture.
+    Context(const kakan_context_desc& desc, const char* path)
+        : Owner(detail::get(kakan_context{}, kakan_context_load, &desc, path), kakan_context_destroy) {}
+
+    void change_device(const kakan_device_desc& desc) { check(kakan_context_change_device(handle_, &desc)); }
+    void save(const char* path) const { check(kakan_context_save(handle_, path)); }
+    void capture(const char* path) { check(kakan_frame_capture(handle_, path)); }
+    void inject_fault(kakan_status status, uint32_t calls = 0) {
+        check(kakan_context_inject_fault(handle_, status, calls));
+    }
+    // Empty if no frame was rendered.
+    std::string explain() const {
+        size_t size = 1;
+        detail::unless(KAKAN_EMPTY, kakan_frame_explain(handle_, nullptr, 0, &size));
+        std::string text(size, '\0');
+        detail::unless(KAKAN_EMPTY, kakan_frame_explain(handle_, text.data(), size, nullptr));
+        return text.c_str();
+    }
 
     kakan_context_info info() const {
         return detail::get(desc<kakan_context_info>(), kakan_context_get_info, handle_);
@@ -288,6 +309,30 @@ public:
     void set_event_callback(kakan_event_callback callback, void* user) {
         check(kakan_event_set_callback(handle_, callback, user));
     }
+};
+
+// Nothing past the last device.
+inline std::optional<kakan_context_info> device(uint32_t backend, uint32_t index) {
+    auto info = desc<kakan_context_info>();
+    return detail::unless(KAKAN_EMPTY, kakan_backend_get_device(backend, index, &info)) ? std::optional(info)
+                                                                                        : std::nullopt;
+}
+
+class Module : public detail::Owner<kakan_module> {
+public:
+    Module() = default;
+    explicit Module(const char* path)
+        : Owner(detail::get(kakan_module{}, kakan_module_open, path), kakan_module_close) {}
+
+    template <class Function>
+    Function* find(const char* name) const {
+        return reinterpret_cast<Function*>(detail::get<void*>(nullptr, kakan_module_find, handle_, name));
+    }
+    // Whether a new build is ready for `reload`.
+    bool poll(const char* required = nullptr) {
+        return detail::unless(KAKAN_EMPTY, kakan_module_poll(handle_, required));
+    }
+    bool reload() { return detail::unless(KAKAN_EMPTY, kakan_module_reload(handle_)); }
 };
 
 } // namespace kakan

@@ -31,7 +31,8 @@
 //   as it found them.
 //
 // In Pascal, kakan_mesh_desc is TKakanMeshDesc, and TKakanVisual(Mesh) makes a visual of a handle.
-// The unit links the library. With KAKAN_DYNAMIC defined, call KakanLoad first instead.
+// The unit links the library. With KAKAN_DYNAMIC defined, call KakanLoad first instead; with
+// KAKAN_DEVMODE_DLL, KakanAttach.
 
 unit kakan;
 
@@ -42,6 +43,8 @@ unit kakan;
 {$ELSE}
   {$ALIGN 8}
 {$ENDIF}
+
+{$IFDEF KAKAN_DEVMODE_DLL}{$DEFINE KAKAN_DYNAMIC}{$ENDIF}
 
 interface
 
@@ -114,14 +117,25 @@ const
   KAKAN_ERROR_OUT_OF_MEMORY = 42;
   // The window cannot be drawn to.
   KAKAN_ERROR_WINDOW = 43;
-  // The GPU was reset or removed. Destroy the context and create another.
+  // The GPU was reset or removed, and kakan could not go on by itself: see docs/development.md.
   KAKAN_ERROR_DEVICE_LOST = 44;
   // The driver failed, or its validation reported a fault.
   KAKAN_ERROR_DRIVER = 45;
   // A fault inside kakan. The context has failed, and can only be destroyed.
   KAKAN_ERROR_PANIC = 46;
-  // The host's GL context is not current on this thread. Nothing was done.
+  // The host's GL context is not current on this thread, and nothing was done; or, in a warning of
+  // the debug checks, a call came from a thread that it is not meant for.
   KAKAN_ERROR_WRONG_THREAD = 47;
+  // The file is not a whole snapshot or capture.
+  KAKAN_ERROR_SNAPSHOT_BROKEN = 48;
+  // The snapshot or capture was written by a newer kakan, in a format that this one does not know.
+  KAKAN_ERROR_SNAPSHOT_VERSION = 49;
+  // The call needs a context that was created with `KAKAN_CONTEXT_RETAIN`.
+  KAKAN_ERROR_NOT_RETAINED = 50;
+  // A library is half written, cannot be loaded, or lacks a function.
+  KAKAN_ERROR_MODULE = 51;
+  // The debug checks found resources that the host had not destroyed when it destroyed their context.
+  KAKAN_ERROR_LEAK = 52;
   // The major version to ask `kakan_get_api` for.
   KAKAN_API_VERSION = 1;
   // A timeout that never ends.
@@ -141,15 +155,20 @@ const
   KAKAN_BACKEND_GLES2 = 5;
   // Checks, plans and counts, but draws nothing.
   KAKAN_BACKEND_NULL = 6;
-  // Keep each resource's current bytes in CPU memory too.
+  // Keep each resource's current bytes in CPU memory too. Snapshots, captures, a change of device
+  // and recovery from a lost one need that.
   KAKAN_CONTEXT_RETAIN = 1;
-  // Turn on the driver's validation. Setting the environment variable `KAKAN_DEBUG=1` does too.
+  // Turn on the debug checks: the driver's validation, labels for its tools, and warnings of leaks
+  // and of calls from wrong threads. Setting the environment variable `KAKAN_DEBUG=1` does too.
   KAKAN_CONTEXT_DEBUG = 2;
   // Draw each instance with a draw call of its own; the picture is the same. Setting the environment
   // variable `KAKAN_NO_INSTANCING=1` does too.
   KAKAN_CONTEXT_NO_INSTANCING = 4;
   // Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
   KAKAN_CONTEXT_QUIET = 8;
+  // Load a resource's files again whenever they are saved, and show their errors on the first
+  // surface. Setting the environment variable `KAKAN_WATCH_FILES=1` does too.
+  KAKAN_CONTEXT_WATCH_FILES = 16;
   // Projections map near and far to -1 and 1, as is usual with OpenGL.
   KAKAN_CLIP_DEPTH_MINUS_ONE_TO_ONE = 0;
   // Projections map near and far to 0 and 1, as is usual with Vulkan and Direct3D.
@@ -182,7 +201,7 @@ const
   KAKAN_EVENT_INFO = 1;
   // Something went wrong that no call could return, such as a message of the driver's validation.
   KAKAN_EVENT_WARNING = 2;
-  // The resource `visual` is ready.
+  // The resource `visual` is ready, or has been replaced.
   KAKAN_EVENT_READY = 3;
   // The resource `visual` could not be created.
   KAKAN_EVENT_FAILED = 4;
@@ -190,6 +209,14 @@ const
   KAKAN_EVENT_JOBS_DROPPED = 5;
   // More than 16,384 events were waiting, and the oldest are gone.
   KAKAN_EVENT_OVERFLOW = 6;
+  // The device was lost, and with it all that targets had drawn.
+  KAKAN_EVENT_DEVICE_LOST = 7;
+  // The context now draws with a new device, so its `kakan_context_info` may differ.
+  KAKAN_EVENT_DEVICE_CHANGED = 8;
+  // The capture that was asked for is in its file; or, if `status` says so, could not be written.
+  KAKAN_EVENT_CAPTURED = 9;
+  // The development loader has swapped kakan for a new build; or, if `status` says so, could not.
+  KAKAN_EVENT_SWAPPED = 10;
   // The render thread has not come to the resource yet. Jobs may use it all the same.
   KAKAN_RESOURCE_PENDING = 0;
   KAKAN_RESOURCE_READY = 1;
@@ -346,6 +373,7 @@ type
   PKakanMesh = ^TKakanMesh;
   PKakanTilemap = ^TKakanTilemap;
   PKakanVisual = ^TKakanVisual;
+  PKakanModule = ^TKakanModule;
   PKakanUniform = ^TKakanUniform;
   PKakanRecorder = ^TKakanRecorder;
   PKakanTarget = ^TKakanTarget;
@@ -353,6 +381,7 @@ type
   PKakanContextDesc = ^TKakanContextDesc;
   PKakanGlHostDesc = ^TKakanGlHostDesc;
   PKakanVulkanHostDesc = ^TKakanVulkanHostDesc;
+  PKakanDeviceDesc = ^TKakanDeviceDesc;
   PKakanSurfaceDesc = ^TKakanSurfaceDesc;
   PKakanContextInfo = ^TKakanContextInfo;
   PKakanStats = ^TKakanStats;
@@ -413,6 +442,11 @@ type
 
   // Any texture, shader, mesh, tile map or surface: copy the `id` of its handle.
   TKakanVisual = record
+    id: UInt64;
+  end;
+
+  // A library of the host's, such as its game code, that is loaded again when it is rebuilt.
+  TKakanModule = record
     id: UInt64;
   end;
 
@@ -503,7 +537,7 @@ type
     struct_size: Cardinal;
     // Must be 0.
     padding: Cardinal;
-    // Called only while the kakan context is being created.
+    // Called only during the call that is given this descriptor.
     get_proc_address: TKakanGlLoader;
     user: Pointer;
   end;
@@ -524,6 +558,15 @@ type
     device: Pointer;
     // A `VkQueue`.
     queue: Pointer;
+  end;
+
+  // A device to go on with. The fields are those of `kakan_context_desc`.
+  TKakanDeviceDesc = record
+    struct_size: Cardinal;
+    backend: Cardinal;
+    device: PAnsiChar;
+    gl: PKakanGlHostDesc;
+    vulkan: PKakanVulkanHostDesc;
   end;
 
   TKakanSurfaceDesc = record
@@ -588,7 +631,7 @@ type
     resources: Cardinal;
     // Frames rendered so far.
     frames: UInt64;
-    // Bytes of resource data sent to the GPU so far.
+    // Bytes of resource data sent to the present device so far.
     uploaded_bytes: UInt64;
     // How often kakan has waited for the GPU to finish all its work, as a read-back must.
     device_waits: UInt64;
@@ -600,6 +643,8 @@ type
     heap_bytes: UInt64;
     // Allocations on kakan's heap so far, for all contexts together.
     heap_allocations: UInt64;
+    // The surface or colour texture that the last frame drew into last, or zero.
+    last_picture: TKakanVisual;
   end;
 
   TKakanEvent = record
@@ -677,15 +722,18 @@ type
     debug_label: PAnsiChar;
   end;
 
-  // The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md.
+  // The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md. Give each
+  // stage either its source or the path of its file.
   TKakanShaderDesc = record
     struct_size: Cardinal;
     // Must be 0.
     padding: Cardinal;
     vertex_source: PAnsiChar;
     fragment_source: PAnsiChar;
-    // Names the shader in messages. May be null.
+    // Names the shader in messages. Null is `fragment_path`.
     debug_label: PAnsiChar;
+    vertex_path: PAnsiChar;
+    fragment_path: PAnsiChar;
   end;
 
   // Where to draw: a surface, or one or both of `color` and `depth`. With all three zero, it is
@@ -919,6 +967,19 @@ type
     job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
     texture_import: function(context: TKakanContext; desc: PKakanNativeTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
     texture_get_gl_name: function(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl;
+    context_change_device: function(context: TKakanContext; desc: PKakanDeviceDesc): TKakanStatus; cdecl;
+    backend_get_device: function(backend: Cardinal; index: Cardinal; info: PKakanContextInfo): TKakanStatus; cdecl;
+    shader_replace: function(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl;
+    context_save: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
+    context_load: function(desc: PKakanContextDesc; path: PAnsiChar; context: PKakanContext): TKakanStatus; cdecl;
+    frame_capture: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
+    frame_explain: function(context: TKakanContext; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+    context_inject_fault: function(context: TKakanContext; status: TKakanStatus; calls: Cardinal): TKakanStatus; cdecl;
+    module_open: function(path: PAnsiChar; module: PKakanModule): TKakanStatus; cdecl;
+    module_find: function(module: TKakanModule; name: PAnsiChar; address: PPointer): TKakanStatus; cdecl;
+    module_poll: function(module: TKakanModule; required: PAnsiChar): TKakanStatus; cdecl;
+    module_reload: function(module: TKakanModule): TKakanStatus; cdecl;
+    module_close: function(module: TKakanModule): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -931,6 +992,11 @@ procedure KakanInit(out Desc; Size: Cardinal);
 
 // Raises EKakanError, with the library's message, unless Status is KAKAN_OK.
 procedure KakanCheck(Status: TKakanStatus);
+
+// A game's code calls this first, with the table that its engine got from kakan_get_api. With
+// KAKAN_DEVMODE_DLL defined, every call then goes through that table, so the game can be a library
+// that links neither kakan nor a graphics API. It fails if the engine's kakan is older than this unit.
+function KakanAttach(Api: PKakanApi): TKakanStatus;
 
 {$IFNDEF KAKAN_DYNAMIC}
 
@@ -957,6 +1023,13 @@ function kakan_error_message(): PAnsiChar; cdecl; external KakanLibrary;
 // the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, LIMIT, WRONG_THREAD.
 function kakan_context_create(desc: PKakanContextDesc; context: PKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
+// Goes on with another backend or device, with the same handles, windows and pictures. If that
+// cannot start, or cannot hold every resource, the context stays with what it had. A device of the
+// host's counts as lost when it is left: this is how to lend a new one.
+//
+// Thread: the render thread. Errors: NOT_RETAINED, and those of `kakan_context_create`.
+function kakan_context_change_device(context: TKakanContext; desc: PKakanDeviceDesc): TKakanStatus; cdecl; external KakanLibrary;
+
 // Destroys a context with all that it holds, queued frames too. Calls that other threads are
 // waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
 // Do this before the process exits: some drivers crash if they are still working then.
@@ -964,6 +1037,12 @@ function kakan_context_create(desc: PKakanContextDesc; context: PKakanContext): 
 // Thread: any; but the host's GL context must be current, or kakan's objects stay in it. Errors:
 // only the usual.
 function kakan_context_destroy(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says what a backend's device number `index` can do, counting from the best. It starts the
+// driver to find out, which takes a while. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last device, BACKEND_UNAVAILABLE, UNSUPPORTED.
+function kakan_backend_get_device(backend: Cardinal; index: Cardinal; info: PKakanContextInfo): TKakanStatus; cdecl; external KakanLibrary;
 
 // Says what the context runs on, and what that can do. Set `struct_size` first.
 //
@@ -981,8 +1060,9 @@ function kakan_context_get_stats(context: TKakanContext; stats: PKakanStats): TK
 function kakan_event_poll(context: TKakanContext; event: PKakanEvent): TKakanStatus; cdecl; external KakanLibrary;
 
 // Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-// `kakan_context_flush` and `kakan_context_destroy`, on the thread that calls those. The callback
-// may call kakan. Null unregisters it. Once this returns, the old one runs on no other thread.
+// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
+// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
+// one runs on no other thread.
 //
 // Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 // usual.
@@ -1060,7 +1140,8 @@ function kakan_texture_import(context: TKakanContext; desc: PKakanNativeTextureD
 // Gives the name under which the host's GL context can sample a colour texture. Its first row is
 // the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
 //
-// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture.
+// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture
+// and the device do, through a hot swap too.
 // Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
 function kakan_texture_get_gl_name(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
 
@@ -1088,9 +1169,16 @@ function kakan_mesh_destroy(mesh: TKakanMesh): TKakanStatus; cdecl; external Kak
 
 // Creates a shader, which the render thread compiles.
 //
-// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT, BUSY; and
-// later, as a failed resource, SHADER with the host's own line numbers.
+// Thread: any; files are read on it. Ownership: the host destroys it, or its context does. Errors:
+// FILE, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
 function kakan_shader_create(context: TKakanContext; desc: PKakanShaderDesc; shader: PKakanShader): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a shader new sources, for frames submitted from now on; its label stays. If they compile,
+// `KAKAN_EVENT_READY` follows, also for a shader that had failed. If not, the old ones go on
+// drawing, and a `KAKAN_EVENT_WARNING` says why.
+//
+// Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
+function kakan_shader_replace(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a shader. Frames that are submitted already still have it.
 //
@@ -1317,21 +1405,84 @@ function kakan_job_share(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
 function kakan_job_new_bulk(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl; external KakanLibrary;
 
+// Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
+// hold, its queue and its recorders. The file appears whole or not at all.
+//
+// Thread: the render thread. Errors: NOT_RETAINED, FILE, DEVICE_LOST.
+function kakan_context_save(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a context from a snapshot or a capture, with the handles that it had. A capture's frame
+// is in the queue, to be rendered. `desc` is as for `kakan_context_create`, and may be null; but
+// the clip depth is the file's, and of `surface` only the window counts, to show the first one.
+//
+// Thread: as `kakan_context_create`. Ownership: the host destroys the context. Errors: FILE,
+// SNAPSHOT_BROKEN, SNAPSHOT_VERSION, BUSY while a living context has the same handles, and those
+// of `kakan_context_create`.
+function kakan_context_load(desc: PKakanContextDesc; path: PAnsiChar; context: PKakanContext): TKakanStatus; cdecl; external KakanLibrary;
+
+// Has the next frame that is submitted written into one file, with all that it needs, when it is
+// rendered. `KAKAN_EVENT_CAPTURED` follows. The file appears whole or not at all.
+//
+// Thread: any. Errors: NOT_RETAINED, FILE.
+function kakan_frame_capture(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a report on the last frame rendered: its targets, states and batches, and why each batch
+// broke. `text` gets as much as fits in `size` bytes, with its zero, and `needed` the size for all
+// of it. Either may be null. The wording is for people, and may change.
+//
+// Thread: the render thread. Errors: EMPTY if no frame was rendered.
+function kakan_frame_explain(context: TKakanContext; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Tests the host's handling of a fault: after `calls` more calls into the backend, one fails with
+// `status`, which is `KAKAN_ERROR_DEVICE_LOST` or `KAKAN_ERROR_OUT_OF_MEMORY`. `KAKAN_OK` takes
+// back one that has not come yet.
+//
+// Thread: any. Errors: UNSUPPORTED without the debug checks.
+function kakan_context_inject_fault(context: TKakanContext; status: TKakanStatus; calls: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Loads a private copy of a library, so that the original can be rebuilt.
+//
+// Thread: any, but one at a time for each module. Ownership: the host closes it, which deletes the
+// copy. Errors: FILE, MODULE.
+function kakan_module_open(path: PAnsiChar; module: PKakanModule): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the address of something that the module exports, which lasts until its next reload.
+//
+// Thread: as `kakan_module_open`. Errors: MODULE.
+function kakan_module_find(module: TKakanModule; name: PAnsiChar; address: PPointer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Looks whether the library has been rebuilt, and if so loads the new build beside the old one.
+// `KAKAN_OK` says that it is ready for `kakan_module_reload`. A build must export `required`,
+// unless that is null. A bad one is reported once, and the old one stays.
+//
+// Thread: as `kakan_module_open`. Errors: EMPTY if there is no new build, FILE, MODULE.
+function kakan_module_poll(module: TKakanModule; required: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
+
+// Goes on with the build that `kakan_module_poll` found. Each callback in the old one is first
+// unregistered from every context, and waited for. No other code of it may be running.
+//
+// Thread: as `kakan_module_open`. Errors: EMPTY if there is no new build.
+function kakan_module_reload(module: TKakanModule): TKakanStatus; cdecl; external KakanLibrary;
+
+// Unloads the module, as `kakan_module_reload` does an old build.
+//
+// Thread: as `kakan_module_open`. Errors: only the usual.
+function kakan_module_close(module: TKakanModule): TKakanStatus; cdecl; external KakanLibrary;
+
 {$ELSE}
 
 // Loads the library, for good, and points the functions below at it. Raises EKakanError if the
 // file is missing, is not kakan, or is older than this unit.
 procedure KakanLoad(const FileName: string = KakanLibrary);
 
-// Points the functions below at those of a table.
-procedure KakanUseApi(const Api: TKakanApi);
-
 var
   kakan_get_api: function(major_version: Cardinal; table_size: Cardinal; table: PKakanApi): TKakanStatus; cdecl;
   kakan_status_name: function(status: TKakanStatus): PAnsiChar; cdecl;
   kakan_error_message: function(): PAnsiChar; cdecl;
   kakan_context_create: function(desc: PKakanContextDesc; context: PKakanContext): TKakanStatus; cdecl;
+  kakan_context_change_device: function(context: TKakanContext; desc: PKakanDeviceDesc): TKakanStatus; cdecl;
   kakan_context_destroy: function(context: TKakanContext): TKakanStatus; cdecl;
+  kakan_backend_get_device: function(backend: Cardinal; index: Cardinal; info: PKakanContextInfo): TKakanStatus; cdecl;
   kakan_context_get_info: function(context: TKakanContext; info: PKakanContextInfo): TKakanStatus; cdecl;
   kakan_context_get_stats: function(context: TKakanContext; stats: PKakanStats): TKakanStatus; cdecl;
   kakan_event_poll: function(context: TKakanContext; event: PKakanEvent): TKakanStatus; cdecl;
@@ -1354,6 +1505,7 @@ var
   kakan_mesh_create: function(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl;
   kakan_mesh_destroy: function(mesh: TKakanMesh): TKakanStatus; cdecl;
   kakan_shader_create: function(context: TKakanContext; desc: PKakanShaderDesc; shader: PKakanShader): TKakanStatus; cdecl;
+  kakan_shader_replace: function(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl;
   kakan_shader_destroy: function(shader: TKakanShader): TKakanStatus; cdecl;
   kakan_uniform_intern: function(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl;
   kakan_tilemap_create: function(context: TKakanContext; desc: PKakanTilemapDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
@@ -1394,6 +1546,16 @@ var
   kakan_job_new: function(recorder: TKakanRecorder; desc: PKakanJobDesc; job: PKakanJob): TKakanStatus; cdecl;
   kakan_job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
   kakan_job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
+  kakan_context_save: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
+  kakan_context_load: function(desc: PKakanContextDesc; path: PAnsiChar; context: PKakanContext): TKakanStatus; cdecl;
+  kakan_frame_capture: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
+  kakan_frame_explain: function(context: TKakanContext; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+  kakan_context_inject_fault: function(context: TKakanContext; status: TKakanStatus; calls: Cardinal): TKakanStatus; cdecl;
+  kakan_module_open: function(path: PAnsiChar; module: PKakanModule): TKakanStatus; cdecl;
+  kakan_module_find: function(module: TKakanModule; name: PAnsiChar; address: PPointer): TKakanStatus; cdecl;
+  kakan_module_poll: function(module: TKakanModule; required: PAnsiChar): TKakanStatus; cdecl;
+  kakan_module_reload: function(module: TKakanModule): TKakanStatus; cdecl;
+  kakan_module_close: function(module: TKakanModule): TKakanStatus; cdecl;
 
 {$ENDIF}
 
@@ -1427,77 +1589,102 @@ begin
     RaiseError(Status, {$IFDEF UNICODE}UTF8ToString{$ELSE}string{$ENDIF}(kakan_error_message()));
 end;
 
-{$IFDEF KAKAN_DYNAMIC}
+{$IFNDEF KAKAN_DYNAMIC}
 
-procedure KakanUseApi(const Api: TKakanApi);
+function KakanAttach(Api: PKakanApi): TKakanStatus;
 begin
-  kakan_get_api := Api.get_api;
-  kakan_status_name := Api.status_name;
-  kakan_error_message := Api.error_message;
-  kakan_context_create := Api.context_create;
-  kakan_context_destroy := Api.context_destroy;
-  kakan_context_get_info := Api.context_get_info;
-  kakan_context_get_stats := Api.context_get_stats;
-  kakan_event_poll := Api.event_poll;
-  kakan_event_set_callback := Api.event_set_callback;
-  kakan_surface_create := Api.surface_create;
-  kakan_context_get_surface := Api.context_get_surface;
-  kakan_surface_destroy := Api.surface_destroy;
-  kakan_surface_resize := Api.surface_resize;
-  kakan_surface_set_vsync := Api.surface_set_vsync;
-  kakan_surface_read := Api.surface_read;
-  kakan_texture_read := Api.texture_read;
-  kakan_visual_save_png := Api.visual_save_png;
-  kakan_visual_get_state := Api.visual_get_state;
-  kakan_visual_check := Api.visual_check;
-  kakan_texture_create := Api.texture_create;
-  kakan_texture_write := Api.texture_write;
-  kakan_texture_destroy := Api.texture_destroy;
-  kakan_mesh_create := Api.mesh_create;
-  kakan_mesh_destroy := Api.mesh_destroy;
-  kakan_shader_create := Api.shader_create;
-  kakan_shader_destroy := Api.shader_destroy;
-  kakan_uniform_intern := Api.uniform_intern;
-  kakan_tilemap_create := Api.tilemap_create;
-  kakan_tilemap_import := Api.tilemap_import;
-  kakan_tilemap_destroy := Api.tilemap_destroy;
-  kakan_tilemap_get_info := Api.tilemap_get_info;
-  kakan_tilemap_set_style := Api.tilemap_set_style;
-  kakan_tilemap_set_tile := Api.tilemap_set_tile;
-  kakan_tilemap_write := Api.tilemap_write;
-  kakan_tilemap_read := Api.tilemap_read;
-  kakan_tilemap_link := Api.tilemap_link;
-  kakan_mask_reduce := Api.mask_reduce;
-  kakan_recorder_create := Api.recorder_create;
-  kakan_recorder_reset := Api.recorder_reset;
-  kakan_recorder_destroy := Api.recorder_destroy;
-  kakan_frame_submit := Api.frame_submit;
-  kakan_frame_render := Api.frame_render;
-  kakan_frame_repeat := Api.frame_repeat;
-  kakan_context_flush := Api.context_flush;
-  kakan_target_new := Api.target_new;
-  kakan_target_select := Api.target_select;
-  kakan_state_new := Api.state_new;
-  kakan_state_get := Api.state_get;
-  kakan_state_push := Api.state_push;
-  kakan_state_pop := Api.state_pop;
-  kakan_state_set_matrix := Api.state_set_matrix;
-  kakan_state_set_camera := Api.state_set_camera;
-  kakan_state_set_shader := Api.state_set_shader;
-  kakan_state_set_order := Api.state_set_order;
-  kakan_state_set_blend := Api.state_set_blend;
-  kakan_state_set_depth := Api.state_set_depth;
-  kakan_state_set_cull := Api.state_set_cull;
-  kakan_state_set_scissor := Api.state_set_scissor;
-  kakan_state_set_viewport := Api.state_set_viewport;
-  kakan_state_set_uniform := Api.state_set_uniform;
-  kakan_state_set_texture := Api.state_set_texture;
-  kakan_job_draw := Api.job_draw;
-  kakan_job_new := Api.job_new;
-  kakan_job_share := Api.job_share;
-  kakan_job_new_bulk := Api.job_new_bulk;
-  kakan_texture_import := Api.texture_import;
-  kakan_texture_get_gl_name := Api.texture_get_gl_name;
+  if Api = nil then Result := KAKAN_ERROR_NULL_POINTER else Result := KAKAN_OK;
+end;
+
+{$ELSE}
+
+function KakanAttach(Api: PKakanApi): TKakanStatus;
+var
+  Table: TKakanApi;
+begin
+  if Api = nil then Exit(KAKAN_ERROR_NULL_POINTER);
+  Result := Api^.get_api(KAKAN_API_VERSION, SizeOf(Table), @Table);
+  if Result <> KAKAN_OK then Exit;
+  kakan_get_api := Table.get_api;
+  kakan_status_name := Table.status_name;
+  kakan_error_message := Table.error_message;
+  kakan_context_create := Table.context_create;
+  kakan_context_destroy := Table.context_destroy;
+  kakan_context_get_info := Table.context_get_info;
+  kakan_context_get_stats := Table.context_get_stats;
+  kakan_event_poll := Table.event_poll;
+  kakan_event_set_callback := Table.event_set_callback;
+  kakan_surface_create := Table.surface_create;
+  kakan_context_get_surface := Table.context_get_surface;
+  kakan_surface_destroy := Table.surface_destroy;
+  kakan_surface_resize := Table.surface_resize;
+  kakan_surface_set_vsync := Table.surface_set_vsync;
+  kakan_surface_read := Table.surface_read;
+  kakan_texture_read := Table.texture_read;
+  kakan_visual_save_png := Table.visual_save_png;
+  kakan_visual_get_state := Table.visual_get_state;
+  kakan_visual_check := Table.visual_check;
+  kakan_texture_create := Table.texture_create;
+  kakan_texture_write := Table.texture_write;
+  kakan_texture_destroy := Table.texture_destroy;
+  kakan_mesh_create := Table.mesh_create;
+  kakan_mesh_destroy := Table.mesh_destroy;
+  kakan_shader_create := Table.shader_create;
+  kakan_shader_destroy := Table.shader_destroy;
+  kakan_uniform_intern := Table.uniform_intern;
+  kakan_tilemap_create := Table.tilemap_create;
+  kakan_tilemap_import := Table.tilemap_import;
+  kakan_tilemap_destroy := Table.tilemap_destroy;
+  kakan_tilemap_get_info := Table.tilemap_get_info;
+  kakan_tilemap_set_style := Table.tilemap_set_style;
+  kakan_tilemap_set_tile := Table.tilemap_set_tile;
+  kakan_tilemap_write := Table.tilemap_write;
+  kakan_tilemap_read := Table.tilemap_read;
+  kakan_tilemap_link := Table.tilemap_link;
+  kakan_mask_reduce := Table.mask_reduce;
+  kakan_recorder_create := Table.recorder_create;
+  kakan_recorder_reset := Table.recorder_reset;
+  kakan_recorder_destroy := Table.recorder_destroy;
+  kakan_frame_submit := Table.frame_submit;
+  kakan_frame_render := Table.frame_render;
+  kakan_frame_repeat := Table.frame_repeat;
+  kakan_context_flush := Table.context_flush;
+  kakan_target_new := Table.target_new;
+  kakan_target_select := Table.target_select;
+  kakan_state_new := Table.state_new;
+  kakan_state_get := Table.state_get;
+  kakan_state_push := Table.state_push;
+  kakan_state_pop := Table.state_pop;
+  kakan_state_set_matrix := Table.state_set_matrix;
+  kakan_state_set_camera := Table.state_set_camera;
+  kakan_state_set_shader := Table.state_set_shader;
+  kakan_state_set_order := Table.state_set_order;
+  kakan_state_set_blend := Table.state_set_blend;
+  kakan_state_set_depth := Table.state_set_depth;
+  kakan_state_set_cull := Table.state_set_cull;
+  kakan_state_set_scissor := Table.state_set_scissor;
+  kakan_state_set_viewport := Table.state_set_viewport;
+  kakan_state_set_uniform := Table.state_set_uniform;
+  kakan_state_set_texture := Table.state_set_texture;
+  kakan_job_draw := Table.job_draw;
+  kakan_job_new := Table.job_new;
+  kakan_job_share := Table.job_share;
+  kakan_job_new_bulk := Table.job_new_bulk;
+  kakan_texture_import := Table.texture_import;
+  kakan_texture_get_gl_name := Table.texture_get_gl_name;
+  kakan_context_change_device := Table.context_change_device;
+  kakan_backend_get_device := Table.backend_get_device;
+  kakan_shader_replace := Table.shader_replace;
+  kakan_context_save := Table.context_save;
+  kakan_context_load := Table.context_load;
+  kakan_frame_capture := Table.frame_capture;
+  kakan_frame_explain := Table.frame_explain;
+  kakan_context_inject_fault := Table.context_inject_fault;
+  kakan_module_open := Table.module_open;
+  kakan_module_find := Table.module_find;
+  kakan_module_poll := Table.module_poll;
+  kakan_module_reload := Table.module_reload;
+  kakan_module_close := Table.module_close;
 end;
 
 procedure KakanLoad(const FileName: string);
@@ -1513,10 +1700,9 @@ begin
   @Api.get_api := GetProcAddress(Module, 'kakan_get_api');
   if not Assigned(Api.get_api) then
     RaiseError(KAKAN_ERROR_FILE, FileName + ' is not kakan');
-  Status := Api.get_api(KAKAN_API_VERSION, SizeOf(Api), @Api);
+  Status := KakanAttach(@Api);
   if Status <> KAKAN_OK then
     RaiseError(Status, FileName + ' is not of the version that this program needs');
-  KakanUseApi(Api);
 end;
 
 {$ENDIF}

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define BACKENDS "auto, vulkan, gl, gles, gl21, gles2 or null"
 
 // In the order of the KAKAN_BACKEND_ values.
 static const char* const backends[] = {"auto", "vulkan", "gl", "gles", "gl21", "gles2", "null"};
@@ -46,7 +47,7 @@ uint32_t sample_number(const char* flag, const char* text, uint32_t least) {
     return number;
 }
 
-static void print_flags(const sample_flag* flags, size_t count) {
+void sample_print_flags(const sample_flag* flags, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const int width = printf("  %s %s", flags[i].name, flags[i].argument ? flags[i].argument : "");
         printf("%*s%s\n", width < 26 ? 26 - width : 1, "", flags[i].help);
@@ -59,40 +60,55 @@ static const sample_flag* find_flag(const char* name, const sample_flag* flags, 
     return NULL;
 }
 
-sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
-                            const sample_flag* flags, size_t count) {
-    sample_options options = {0};
-    const char *backend = "auto", *size = "1280x720", *headless = NULL, *frames = NULL, *help = NULL;
-    const sample_flag common[] = {
-        {"--backend", "NAME", "auto, vulkan, gl, gles, gl21, gles2 or null", &backend},
-        {"--headless", NULL, "open no window", &headless},
-        {"--size", "WxH", "the picture's size (1280x720)", &size},
-        {"--frames", "N", "stop after N frames", &frames},
-        {"--screenshot", "FILE.png", "save the last frame", &options.screenshot},
-        {"--stats", "FILE.json", "save the last frame's counters", &options.stats},
-        {"--help", NULL, "show this", &help},
-    };
-    program = name;
+void sample_name(const char* name) { program = name; }
+
+void sample_read_flags(int argc, char** argv, const sample_flag* flags, size_t count, const char** files,
+                       size_t file_count) {
     for (int i = 1; i < argc; i++) {
         const sample_flag* flag = find_flag(argv[i], flags, count);
-        if (!flag) flag = find_flag(argv[i], common, COUNT(common));
-        if (!flag)
+        if (!flag && argv[i][0] != '-' && file_count > 0)
+            *files++ = argv[i], file_count--;
+        else if (!flag)
             sample_fail("unknown flag \"%s\"; try --help", argv[i]);
         else if (flag->argument && i + 1 == argc)
             sample_fail("%s needs %s", flag->name, flag->argument);
         else
             *flag->value = flag->argument ? argv[++i] : "";
     }
+}
+
+uint32_t sample_backend(const char* name) {
+    uint32_t backend = 0;
+    while (strcmp(name, backends[backend]) != 0)
+        if (++backend == COUNT(backends)) sample_fail("--backend needs " BACKENDS ", not \"%s\"", name);
+    return backend;
+}
+
+sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
+                            const sample_flag* flags, size_t count) {
+    sample_options options = {0};
+    const char *backend = "auto", *size = "1280x720", *headless = NULL, *frames = NULL, *help = NULL;
+    const sample_flag common[] = {
+        {"--backend", "NAME", BACKENDS, &backend},
+        {"--headless", NULL, "open no window", &headless},
+        {"--size", "WxH", "the picture's size (1280x720)", &size},
+        {"--frames", "N", "stop after N frames", &frames},
+        {"--screenshot", "FILE.png", "save the last frame", &options.screenshot},
+        {"--stats", "FILE.json", "save the last frame's counters", &options.stats},
+        {"--capture", "FILE", "save the last frame for kakan-tool, as F12 does the next", &options.capture},
+        {"--help", NULL, "show this", &help},
+    };
+    sample_flag all[32] = {{0}};
+    for (size_t i = 0; i < count + COUNT(common); i++) all[i] = i < count ? flags[i] : common[i - count];
+    sample_name(name);
+    sample_read_flags(argc, argv, all, count + COUNT(common), NULL, 0);
     if (help) {
         printf("%s: %s\n\n", name, purpose);
-        print_flags(flags, count);
-        print_flags(common, COUNT(common));
+        sample_print_flags(all, count + COUNT(common));
         exit(0);
     }
 
-    while (strcmp(backend, backends[options.backend]) != 0)
-        if (++options.backend == COUNT(backends))
-            sample_fail("--backend needs %s, not \"%s\"", common[0].help, backend);
+    options.backend = sample_backend(backend);
     const char* end = digits(size, &options.width);
     end = end && *end == 'x' ? digits(end + 1, &options.height) : NULL;
     if (!end || *end || options.width == 0 || options.height == 0)
@@ -105,13 +121,30 @@ sample_options sample_parse(int argc, char** argv, const char* name, const char*
 void sample_go_headless(sample_options* options, bool writes_a_file) {
     options->headless = true;
     if (options->frames == 0) options->frames = 1;
-    if (!options->screenshot && !options->stats && !writes_a_file) {
+    if (!options->screenshot && !options->stats && !options->capture && !writes_a_file) {
         snprintf(default_screenshot, sizeof default_screenshot, "%s.png", program);
         options->screenshot = default_screenshot;
     }
 }
 
-static void write_stats(const char* path, kakan_context context, const char* more) {
+void sample_capture(const sample_options* options, kakan_context context, bool is_final) {
+    char path[80];
+    snprintf(path, sizeof path, "%s.capture", program);
+    if (is_final && options->capture) sample_check(kakan_frame_capture(context, options->capture));
+    if (!is_final && kakan_frame_capture(context, path) != KAKAN_OK) puts(kakan_error_message());
+}
+
+bool sample_next_event(kakan_context context, kakan_event* event) {
+    event->struct_size = sizeof *event;
+    if (kakan_event_poll(context, event) != KAKAN_OK) return false;
+    if (event->kind != KAKAN_EVENT_CAPTURED) return true;
+    // kakan has said why on stderr already.
+    if (event->status != KAKAN_OK) _Exit(1);
+    printf("Wrote %s\n", event->message);
+    return true;
+}
+
+void sample_write_stats(const char* path, kakan_context context, const char* more) {
     kakan_context_info info = {.struct_size = sizeof info};
     kakan_stats stats = {.struct_size = sizeof stats};
     sample_check(kakan_context_get_info(context, &info));
@@ -134,7 +167,9 @@ void sample_finish(const sample_options* options, kakan_context context, const c
     sample_check(kakan_context_get_info(context, &info));
     if (info.backend != KAKAN_BACKEND_VULKAN && info.passed_over[0])
         printf("Drew with %s; passed over %s\n", info.backend_name, info.passed_over);
-    if (options->stats) write_stats(options->stats, context, more);
+    for (kakan_event event; sample_next_event(context, &event);) {
+    }
+    if (options->stats) sample_write_stats(options->stats, context, more);
     if (options->screenshot) {
         kakan_surface surface;
         sample_check(kakan_context_get_surface(context, &surface));

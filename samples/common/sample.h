@@ -27,11 +27,20 @@ typedef struct sample_options {
     uint32_t frames;
     const char* screenshot;
     const char* stats;
+    const char* capture;
 } sample_options;
 
 // Reads the command line, or exits.
 sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
                             const sample_flag* flags, size_t count);
+
+// The parts of that, for a program with another kind of command line. Words that are no flags fill
+// `files`, which has room for `file_count`.
+void sample_name(const char* name);
+void sample_read_flags(int argc, char** argv, const sample_flag* flags, size_t count, const char** files,
+                       size_t file_count);
+void sample_print_flags(const sample_flag* flags, size_t count);
+uint32_t sample_backend(const char* name);
 
 // Prints one line and exits with status 1.
 void sample_fail(const char* format, ...);
@@ -45,7 +54,16 @@ uint32_t sample_number(const char* flag, const char* text, uint32_t least);
 // Makes a run with no window end, and leave a picture unless it leaves another file.
 void sample_go_headless(sample_options* options, bool writes_a_file);
 
-// Writes the screenshot and the statistics. `more` is further JSON members, each after a comma.
+// Has the next frame captured: the final one, or one at which the player pressed F12.
+void sample_capture(const sample_options* options, kakan_context context, bool is_final);
+
+// Takes the oldest event, if there is one, and says where a capture went.
+bool sample_next_event(kakan_context context, kakan_event* event);
+
+// `more` is further JSON members, each after a comma.
+void sample_write_stats(const char* path, kakan_context context, const char* more);
+
+// Writes the screenshot and the statistics.
 void sample_finish(const sample_options* options, kakan_context context, const char* more);
 
 #ifdef __cplusplus

@@ -22,7 +22,7 @@ type
     Width, Height: Cardinal;
     // 0 runs until the window is closed.
     Frames: Cardinal;
-    Screenshot, Stats: string;
+    Screenshot, Stats, Capture: string;
   end;
 
 var
@@ -41,6 +41,12 @@ procedure SaveText(const Path, Text: string);
 // Makes a run with no window end, and leave a picture unless it leaves another file.
 procedure GoHeadless(WritesAFile: Boolean);
 
+// Has the next frame captured: the final one, or one at which the player pressed F12.
+procedure Capture(Context: TKakanContext; IsFinal: Boolean);
+
+// Takes the oldest event, if there is one, and says where a capture went.
+function NextEvent(Context: TKakanContext; out Event: TKakanEvent): Boolean;
+
 // Writes the screenshot and the statistics. More is further JSON members, each after a comma.
 procedure Finish(Context: TKakanContext; const More: string);
 
@@ -49,13 +55,14 @@ implementation
 const
   // In the order of the KAKAN_BACKEND_ values.
   Backends: array[0..6] of string = ('auto', 'vulkan', 'gl', 'gles', 'gl21', 'gles2', 'null');
-  Common: array[0..6] of TFlag = (
+  Common: array[0..7] of TFlag = (
     (Name: '--backend'; Argument: 'NAME'; Help: 'auto, vulkan, gl, gles, gl21, gles2 or null'),
     (Name: '--headless'; Argument: ''; Help: 'open no window'),
     (Name: '--size'; Argument: 'WxH'; Help: 'the picture''s size (1280x720)'),
     (Name: '--frames'; Argument: 'N'; Help: 'stop after N frames'),
     (Name: '--screenshot'; Argument: 'FILE.png'; Help: 'save the last frame'),
     (Name: '--stats'; Argument: 'FILE.json'; Help: 'save the last frame''s counters'),
+    (Name: '--capture'; Argument: 'FILE'; Help: 'save the last frame for kakan-tool, as F12 does the next'),
     (Name: '--help'; Argument: ''; Help: 'show this'));
 
 var
@@ -145,6 +152,7 @@ begin
   Options.Headless := HasFlag('--headless');
   Options.Screenshot := FlagText('--screenshot');
   Options.Stats := FlagText('--stats');
+  Options.Capture := FlagText('--capture');
 end;
 
 procedure SaveText(const Path, Text: string);
@@ -161,8 +169,25 @@ procedure GoHeadless(WritesAFile: Boolean);
 begin
   Options.Headless := True;
   if Options.Frames = 0 then Options.Frames := 1;
-  if (Options.Screenshot = '') and (Options.Stats = '') and not WritesAFile then
+  if (Options.Screenshot = '') and (Options.Stats = '') and (Options.Capture = '') and not WritesAFile then
     Options.Screenshot := ProgramName + '.png';
+end;
+
+procedure Capture(Context: TKakanContext; IsFinal: Boolean);
+begin
+  if IsFinal and HasFlag('--capture') then KakanCheck(kakan_frame_capture(Context, PAnsiChar(Options.Capture)));
+  if not IsFinal and (kakan_frame_capture(Context, PAnsiChar(ProgramName + '.capture')) <> KAKAN_OK) then
+    WriteLn(kakan_error_message());
+end;
+
+function NextEvent(Context: TKakanContext; out Event: TKakanEvent): Boolean;
+begin
+  KakanInit(Event, SizeOf(Event));
+  Result := kakan_event_poll(Context, @Event) = KAKAN_OK;
+  if Event.kind <> KAKAN_EVENT_CAPTURED then Exit;
+  // kakan has said why on stderr already.
+  if Event.status <> KAKAN_OK then Halt(1);
+  WriteLn('Wrote ', PAnsiChar(Event.message));
 end;
 
 function Escaped(const Text: string): string;
@@ -179,7 +204,9 @@ var
   Info: TKakanContextInfo;
   Stats: TKakanStats;
   Surface: TKakanSurface;
+  Event: TKakanEvent;
 begin
+  while NextEvent(Context, Event) do ;
   KakanInit(Info, SizeOf(Info));
   KakanCheck(kakan_context_get_info(Context, @Info));
   if (Info.backend <> KAKAN_BACKEND_VULKAN) and (Info.passed_over[0] <> #0) then

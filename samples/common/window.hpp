@@ -9,6 +9,7 @@
 #include <GLFW/glfw3native.h>
 
 #include <kakan.hpp>
+#include <set>
 
 #include "sample.h"
 
@@ -38,11 +39,16 @@ public:
             glfwSetScrollCallback(window_.raw, [](GLFWwindow* window, double, double notches) {
                 static_cast<App*>(glfwGetWindowUserPointer(window))->wheel += notches;
             });
+            glfwSetKeyCallback(window_.raw, [](GLFWwindow* window, int key, int, int action, int) {
+                if (action == GLFW_PRESS) static_cast<App*>(glfwGetWindowUserPointer(window))->pressed_.insert(key);
+            });
         } else {
             sample_go_headless(&options_, writes_a_file);
         }
         auto desc = kakan::desc<kakan_context_desc>();
         desc.backend = options.backend;
+        // For captures, and to outlive a lost device.
+        desc.flags = KAKAN_CONTEXT_RETAIN;
         desc.surface = &surface;
         context = kakan::Context(desc);
         aspect = double(options.width) / options.height;
@@ -50,11 +56,34 @@ public:
 
     // Reads the input, and says whether to draw another frame.
     bool next_frame() {
-        if (options_.frames != 0 && frame_ == options_.frames) return false;
+        if (is_final_) return false;
         time = options_.frames != 0 ? frame_ / 60.0 : glfwGetTime();
-        frame_++;
-        if (!window_.raw) return true;
+        is_final_ = ++frame_ == options_.frames;
+        if (window_.raw) read_input();
+        if (is_final_ || was_pressed(GLFW_KEY_F12)) sample_capture(&options_, context, is_final_);
+        return true;
+    }
 
+    // Since the frame before.
+    bool was_pressed(int key) const { return pressed_.count(key) > 0; }
+
+    std::optional<kakan_event> next_event() {
+        kakan_event event;
+        return sample_next_event(context, &event) ? std::optional(event) : std::nullopt;
+    }
+
+    void finish(const char* more_stats) { sample_finish(&options_, context, more_stats); }
+
+    // The context goes before its window does.
+    ~App() {
+        // After a failure, what is left is no leak worth a word.
+        if (std::uncaught_exceptions() > 0) kakan_event_set_callback(context, [](auto*, void*) {}, nullptr);
+        context = {};
+    }
+
+private:
+    void read_input() {
+        pressed_.clear();
         glfwPollEvents();
         int width, height;
         glfwGetFramebufferSize(window_.raw, &width, &height);
@@ -68,15 +97,9 @@ public:
             drag_y += y - mouse_y_;
         }
         mouse_x_ = x, mouse_y_ = y, was_down_ = is_down;
-        return !glfwWindowShouldClose(window_.raw) && glfwGetKey(window_.raw, GLFW_KEY_ESCAPE) != GLFW_PRESS;
+        is_final_ |= glfwWindowShouldClose(window_.raw) || was_pressed(GLFW_KEY_ESCAPE);
     }
 
-    void finish(const char* more_stats) { sample_finish(&options_, context, more_stats); }
-
-    // The context goes before its window does.
-    ~App() { context = {}; }
-
-private:
     struct Window {
         GLFWwindow* raw = nullptr;
         ~Window() { glfwTerminate(); }
@@ -84,7 +107,8 @@ private:
     sample_options options_;
     uint32_t frame_ = 0;
     double mouse_x_ = 0, mouse_y_ = 0;
-    bool was_down_ = false;
+    bool was_down_ = false, is_final_ = false;
+    std::set<int> pressed_;
 };
 
 #endif

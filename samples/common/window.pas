@@ -8,6 +8,9 @@ interface
 uses
   kakan, sample;
 
+const
+  KeyTab = 258;
+
 var
   Context: TKakanContext;
   // Seconds since the start. With --frames, each frame is exactly a sixtieth.
@@ -19,6 +22,8 @@ var
 procedure OpenWindow(const Title: string; WritesAFile: Boolean);
 // Reads the input, and says whether to draw another frame.
 function NextFrame: Boolean;
+// Since the frame before.
+function WasPressed(Key: Integer): Boolean;
 procedure CloseWindow;
 
 implementation
@@ -26,7 +31,8 @@ implementation
 const
   Glfw = 'glfw';
   GLFW_CLIENT_API = $22001;
-  GLFW_KEY_ESCAPE = 256;
+  KeyEscape = 256;
+  KeyF12 = 301;
 
 function glfwInit: Integer; cdecl; external Glfw;
 procedure glfwTerminate; cdecl; external Glfw;
@@ -40,7 +46,7 @@ function glfwGetTime: Double; cdecl; external Glfw;
 procedure glfwGetFramebufferSize(Handle: Pointer; out Width, Height: Integer); cdecl; external Glfw;
 procedure glfwGetCursorPos(Handle: Pointer; out X, Y: Double); cdecl; external Glfw;
 function glfwGetMouseButton(Handle: Pointer; Button: Integer): Integer; cdecl; external Glfw;
-function glfwGetKey(Handle: Pointer; Key: Integer): Integer; cdecl; external Glfw;
+function glfwSetKeyCallback(Handle, Callback: Pointer): Pointer; cdecl; external Glfw;
 function glfwWindowShouldClose(Handle: Pointer): Integer; cdecl; external Glfw;
 
 var
@@ -48,11 +54,22 @@ var
   Surface: TKakanSurface;
   Frame: Cardinal;
   MouseX, MouseY: Double;
-  WasDown: Boolean;
+  WasDown, IsFinal: Boolean;
+  Pressed: array[0..511] of Boolean;
 
 procedure OnScroll(Sender: Pointer; Across, Notches: Double); cdecl;
 begin
   Wheel := Wheel + Notches;
+end;
+
+procedure OnKey(Sender: Pointer; Key, Code, Action, Modifiers: Integer); cdecl;
+begin
+  if (Action = 1) and (Key >= 0) and (Key <= High(Pressed)) then Pressed[Key] := True;
+end;
+
+function WasPressed(Key: Integer): Boolean;
+begin
+  Result := Pressed[Key];
 end;
 
 procedure OpenWindow(const Title: string; WritesAFile: Boolean);
@@ -75,28 +92,27 @@ begin
     First.display := glfwGetX11Display;
     First.window := glfwGetX11Window(Handle);
     glfwSetScrollCallback(Handle, @OnScroll);
+    glfwSetKeyCallback(Handle, @OnKey);
   end
   else
     GoHeadless(WritesAFile);
   KakanInit(Desc, SizeOf(Desc));
   Desc.backend := Options.Backend;
+  // For captures, and to outlive a lost device.
+  Desc.flags := KAKAN_CONTEXT_RETAIN;
   Desc.surface := @First;
   KakanCheck(kakan_context_create(@Desc, @Context));
   KakanCheck(kakan_context_get_surface(Context, @Surface));
   Aspect := Options.Width / Options.Height;
 end;
 
-function NextFrame: Boolean;
+procedure ReadInput;
 var
   Width, Height: Integer;
   X, Y: Double;
   IsDown: Boolean;
 begin
-  if (Options.Frames <> 0) and (Frame = Options.Frames) then Exit(False);
-  if Options.Frames <> 0 then Seconds := Frame / 60 else Seconds := glfwGetTime;
-  Inc(Frame);
-  if Handle = nil then Exit(True);
-
+  FillChar(Pressed, SizeOf(Pressed), 0);
   glfwPollEvents;
   glfwGetFramebufferSize(Handle, Width, Height);
   KakanCheck(kakan_surface_resize(Surface, Width, Height));
@@ -111,12 +127,29 @@ begin
   MouseX := X;
   MouseY := Y;
   WasDown := IsDown;
-  Result := (glfwWindowShouldClose(Handle) = 0) and (glfwGetKey(Handle, GLFW_KEY_ESCAPE) = 0);
+  IsFinal := IsFinal or (glfwWindowShouldClose(Handle) <> 0) or WasPressed(KeyEscape);
+end;
+
+function NextFrame: Boolean;
+begin
+  Result := not IsFinal;
+  if IsFinal then Exit;
+  if Options.Frames <> 0 then Seconds := Frame / 60 else Seconds := glfwGetTime;
+  Inc(Frame);
+  IsFinal := Frame = Options.Frames;
+  if Handle <> nil then ReadInput;
+  if IsFinal or WasPressed(KeyF12) then Capture(Context, IsFinal);
+end;
+
+procedure Ignore(Event: PKakanEvent; User: Pointer); cdecl;
+begin
 end;
 
 // The context goes before its window does.
 procedure CloseWindow;
 begin
+  // After a failure, what is left is no leak worth a word.
+  if ExitCode <> 0 then kakan_event_set_callback(Context, @Ignore, nil);
   if Context.id <> 0 then kakan_context_destroy(Context);
   glfwTerminate;
 end;

@@ -32,7 +32,7 @@ static Pass make_pass(uint32_t backend) {
     const kakan_surface_desc screen = {.struct_size = sizeof screen,
                                        .window_system = KAKAN_WINDOW_GL_FRAMEBUFFER};
     const kakan_context_desc desc = {
-        .struct_size = sizeof desc, .backend = backend, .gl = &gl, .surface = &screen};
+        .struct_size = sizeof desc, .backend = backend, .flags = KAKAN_CONTEXT_RETAIN, .gl = &gl, .surface = &screen};
     sample_check(kakan_context_create(&desc, &pass.context));
     sample_check(kakan_context_get_surface(pass.context, &pass.screen));
     sample_check(kakan_recorder_create(pass.context, &pass.recorder));
@@ -151,9 +151,13 @@ int main(int argc, char** argv) {
 
     for (uint32_t frame = 1;; frame++) {
         bool is_last = frame == options.frames;
-        for (SDL_Event event; SDL_PollEvent(&event);)
-            is_last |=
-                event.type == SDL_QUIT || (event.type == SDL_KEYDOWN && event.key.keysym.sym == SDLK_ESCAPE);
+        bool wants_capture = false;
+        for (SDL_Event event; SDL_PollEvent(&event);) {
+            const SDL_Keycode key = event.type == SDL_KEYDOWN ? event.key.keysym.sym : SDLK_UNKNOWN;
+            is_last |= event.type == SDL_QUIT || key == SDLK_ESCAPE;
+            wants_capture |= key == SDLK_F12;
+        }
+        if (is_last || wants_capture) sample_capture(&options, pass.context, is_last);
         int width, height;
         SDL_GL_GetDrawableSize(window, &width, &height);
         sample_check(kakan_surface_resize(pass.screen, (uint32_t)width, (uint32_t)height));
@@ -169,6 +173,11 @@ int main(int argc, char** argv) {
         SDL_GL_SwapWindow(window);
     }
     sample_finish(&options, pass.context, "");
+    sample_check(kakan_texture_destroy(pass.mini_map));
+    sample_check(kakan_texture_destroy(pass.mini_map_depth));
+    sample_check(kakan_texture_destroy(pass.banner));
+    sample_check(kakan_mesh_destroy(pass.flag));
+    sample_check(kakan_tilemap_destroy(pass.map));
     sample_check(kakan_context_destroy(pass.context));
     SDL_Quit();
     return 0;

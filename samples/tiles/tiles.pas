@@ -206,6 +206,8 @@ begin
     if Stats.dropped_jobs > 0 then Halt(1);
   end;
   Finish(Context, Format(', "width": %d, "height": %d, "sand_tiles": %d', [Info.width, Info.height, SandTiles]));
+  KakanCheck(kakan_mesh_destroy(Cube));
+  KakanCheck(kakan_tilemap_destroy(Map));
 end;
 
 begin

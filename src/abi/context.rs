@@ -25,15 +25,20 @@ pub const BACKEND_GLES2: u32 = 5;
 /// Checks, plans and counts, but draws nothing.
 pub const BACKEND_NULL: u32 = 6;
 
-/// Keep each resource's current bytes in CPU memory too.
+/// Keep each resource's current bytes in CPU memory too. Snapshots, captures, a change of device
+/// and recovery from a lost one need that.
 pub const CONTEXT_RETAIN: u32 = 1;
-/// Turn on the driver's validation. Setting the environment variable `KAKAN_DEBUG=1` does too.
+/// Turn on the debug checks: the driver's validation, labels for its tools, and warnings of leaks
+/// and of calls from wrong threads. Setting the environment variable `KAKAN_DEBUG=1` does too.
 pub const CONTEXT_DEBUG: u32 = 2;
 /// Draw each instance with a draw call of its own; the picture is the same. Setting the environment
 /// variable `KAKAN_NO_INSTANCING=1` does too.
 pub const CONTEXT_NO_INSTANCING: u32 = 4;
 /// Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
 pub const CONTEXT_QUIET: u32 = 8;
+/// Load a resource's files again whenever they are saved, and show their errors on the first
+/// surface. Setting the environment variable `KAKAN_WATCH_FILES=1` does too.
+pub const CONTEXT_WATCH_FILES: u32 = 16;
 
 /// Projections map near and far to -1 and 1, as is usual with OpenGL.
 pub const CLIP_DEPTH_MINUS_ONE_TO_ONE: u32 = 0;
@@ -77,7 +82,7 @@ pub struct GlHostDesc {
     pub struct_size: u32,
     /// Must be 0.
     pub padding: u32,
-    /// Called only while the kakan context is being created.
+    /// Called only during the call that is given this descriptor.
     pub get_proc_address: GlLoader,
     pub user: *mut c_void,
 }
@@ -100,6 +105,17 @@ pub struct VulkanHostDesc {
     pub device: *mut c_void,
     /// A `VkQueue`.
     pub queue: *mut c_void,
+}
+
+/// A device to go on with. The fields are those of `kakan_context_desc`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct DeviceDesc {
+    pub struct_size: u32,
+    pub backend: u32,
+    pub device: *const c_char,
+    pub gl: *const GlHostDesc,
+    pub vulkan: *const VulkanHostDesc,
 }
 
 /// No window: the surface can only be read back.
@@ -197,7 +213,7 @@ pub struct Stats {
     pub resources: u32,
     /// Frames rendered so far.
     pub frames: u64,
-    /// Bytes of resource data sent to the GPU so far.
+    /// Bytes of resource data sent to the present device so far.
     pub uploaded_bytes: u64,
     /// How often kakan has waited for the GPU to finish all its work, as a read-back must.
     pub device_waits: u64,
@@ -209,13 +225,15 @@ pub struct Stats {
     pub heap_bytes: u64,
     /// Allocations on kakan's heap so far, for all contexts together.
     pub heap_allocations: u64,
+    /// The surface or colour texture that the last frame drew into last, or zero.
+    pub last_picture: Visual,
 }
 
 /// Something worth a line in a log, such as the device chosen.
 pub const EVENT_INFO: u32 = 1;
 /// Something went wrong that no call could return, such as a message of the driver's validation.
 pub const EVENT_WARNING: u32 = 2;
-/// The resource `visual` is ready.
+/// The resource `visual` is ready, or has been replaced.
 pub const EVENT_READY: u32 = 3;
 /// The resource `visual` could not be created.
 pub const EVENT_FAILED: u32 = 4;
@@ -223,6 +241,14 @@ pub const EVENT_FAILED: u32 = 4;
 pub const EVENT_JOBS_DROPPED: u32 = 5;
 /// More than 16,384 events were waiting, and the oldest are gone.
 pub const EVENT_OVERFLOW: u32 = 6;
+/// The device was lost, and with it all that targets had drawn.
+pub const EVENT_DEVICE_LOST: u32 = 7;
+/// The context now draws with a new device, so its `kakan_context_info` may differ.
+pub const EVENT_DEVICE_CHANGED: u32 = 8;
+/// The capture that was asked for is in its file; or, if `status` says so, could not be written.
+pub const EVENT_CAPTURED: u32 = 9;
+/// The development loader has swapped kakan for a new build; or, if `status` says so, could not.
+pub const EVENT_SWAPPED: u32 = 10;
 
 #[repr(C)]
 #[derive(Clone, Copy)]

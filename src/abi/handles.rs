@@ -49,6 +49,13 @@ pub struct Visual {
     pub id: u64,
 }
 
+/// A library of the host's, such as its game code, that is loaded again when it is rebuilt.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Module {
+    pub id: u64,
+}
+
 /// The name of a uniform or sampler, valid for the life of its context.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

@@ -6,6 +6,7 @@
 
 mod context;
 mod handles;
+mod handover;
 mod records;
 mod resources;
 mod status;
@@ -13,6 +14,7 @@ mod tiles;
 
 pub use context::*;
 pub use handles::*;
+pub use handover::*;
 pub use records::*;
 pub use resources::*;
 pub use status::*;

@@ -143,7 +143,8 @@ pub struct MeshDesc {
     pub debug_label: *const c_char,
 }
 
-/// The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md.
+/// The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md. Give each
+/// stage either its source or the path of its file.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ShaderDesc {
@@ -152,6 +153,8 @@ pub struct ShaderDesc {
     pub padding: u32,
     pub vertex_source: *const c_char,
     pub fragment_source: *const c_char,
-    /// Names the shader in messages. May be null.
+    /// Names the shader in messages. Null is `fragment_path`.
     pub debug_label: *const c_char,
+    pub vertex_path: *const c_char,
+    pub fragment_path: *const c_char,
 }

@@ -66,11 +66,22 @@ pub const ERROR_UNSUPPORTED: Status = 41;
 pub const ERROR_OUT_OF_MEMORY: Status = 42;
 /// The window cannot be drawn to.
 pub const ERROR_WINDOW: Status = 43;
-/// The GPU was reset or removed. Destroy the context and create another.
+/// The GPU was reset or removed, and kakan could not go on by itself: see docs/development.md.
 pub const ERROR_DEVICE_LOST: Status = 44;
 /// The driver failed, or its validation reported a fault.
 pub const ERROR_DRIVER: Status = 45;
 /// A fault inside kakan. The context has failed, and can only be destroyed.
 pub const ERROR_PANIC: Status = 46;
-/// The host's GL context is not current on this thread. Nothing was done.
+/// The host's GL context is not current on this thread, and nothing was done; or, in a warning of
+/// the debug checks, a call came from a thread that it is not meant for.
 pub const ERROR_WRONG_THREAD: Status = 47;
+/// The file is not a whole snapshot or capture.
+pub const ERROR_SNAPSHOT_BROKEN: Status = 48;
+/// The snapshot or capture was written by a newer kakan, in a format that this one does not know.
+pub const ERROR_SNAPSHOT_VERSION: Status = 49;
+/// The call needs a context that was created with `KAKAN_CONTEXT_RETAIN`.
+pub const ERROR_NOT_RETAINED: Status = 50;
+/// A library is half written, cannot be loaded, or lacks a function.
+pub const ERROR_MODULE: Status = 51;
+/// The debug checks found resources that the host had not destroyed when it destroyed their context.
+pub const ERROR_LEAK: Status = 52;

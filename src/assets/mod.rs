@@ -1,5 +1,6 @@
 //! Files in and out.
 
 pub mod png;
+pub mod text;
 #[cfg(feature = "tiled")]
 pub mod tiled;

@@ -7,12 +7,14 @@
 use std::{
     borrow::Cow,
     ffi::{CStr, c_char, c_void},
+    path::PathBuf,
     time::Duration,
 };
 
 use crate::{
     abi,
     error::{Result, ensure, error},
+    os::file,
 };
 
 /// Far above any struct's size, and far below what uninitialised memory usually holds.
@@ -38,6 +40,7 @@ records!(
     BulkDesc,
     ContextDesc,
     ContextInfo,
+    DeviceDesc,
     Event,
     GlHostDesc,
     NativeTextureDesc,
@@ -206,6 +209,12 @@ pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
 pub unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {
     // SAFETY: the module's contract.
     (!pointer.is_null()).then(|| unsafe { text(pointer, name) }).transpose()
+}
+
+/// A path that is kept, or used on another thread.
+pub unsafe fn path(pointer: *const c_char, name: &str) -> Result<PathBuf> {
+    // SAFETY: the module's contract.
+    file::absolute(unsafe { text(pointer, name) }?)
 }
 
 /// Text where a stray byte does no harm: a label, or a shader with a comment in an old code page.

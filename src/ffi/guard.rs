@@ -15,7 +15,8 @@ use crate::{
     frame::Recorder,
     handle::{Handle, Kind},
     os::float,
-    runtime::{Context, recorders, registry},
+    runtime::{Context, Event, recorders, registry},
+    snapshot::Callback,
 };
 
 thread_local! {
@@ -97,7 +98,28 @@ pub fn rendering<T: Outcome>(
         events = Some(context.events.clone());
         work(context)
     });
-    keeping_message(status, || events.inspect(|events| events.deliver()))
+    keeping_message(status, || events.inspect(|events| events.deliver(call_back)))
+}
+
+pub fn event_record(event: &Event) -> abi::Event {
+    abi::Event {
+        struct_size: size_of::<abi::Event>() as u32,
+        kind: event.kind,
+        visual: abi::Visual { id: event.visual.0 },
+        status: event.status,
+        message: fixed_text(&event.message),
+    }
+}
+
+pub fn call_back(Callback { function, user }: Callback, event: &Event) {
+    // SAFETY: the addresses are those that the host registered, and has not taken back.
+    unsafe {
+        let function: abi::EventCallback =
+            std::mem::transmute(std::ptr::with_exposed_provenance::<()>(function));
+        function.into_iter().for_each(|function| {
+            function(&event_record(event), std::ptr::with_exposed_provenance_mut(user))
+        });
+    }
 }
 
 /// Runs the host's callbacks, whose own calls must not replace the message of this one.
@@ -119,11 +141,19 @@ pub fn recording(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{ffi::exports::context::kakan_context_destroy, runtime::Config};
+    use crate::ffi::exports::context::{kakan_context_create, kakan_context_destroy};
 
     #[test]
     fn a_panic_fails_only_its_own_context_which_can_still_be_destroyed() {
-        let [broken, other] = [(); 2].map(|()| registry::create(Config::null()).unwrap().0);
+        let [broken, other] = [(); 2].map(|()| {
+            let (desc, mut context) = ([8, abi::BACKEND_NULL], abi::Context::default());
+            // SAFETY: the descriptor has the 8 bytes that it says.
+            assert_eq!(
+                unsafe { kakan_context_create(desc.as_ptr().cast(), &mut context) },
+                abi::OK
+            );
+            context.id
+        });
         let status = on_context(broken, &[Kind::Context], |context| -> Result<()> {
             let recorder = context.create_recorder()?;
             recorders::with(recorder, |_| panic!("boom"))

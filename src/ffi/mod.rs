@@ -7,10 +7,12 @@
 
 mod args;
 mod guard;
+mod handover;
 
 #[allow(unsafe_op_in_unsafe_fn)]
 mod exports {
     pub mod context;
+    pub mod development;
     pub mod frames;
     pub mod jobs;
     pub mod resources;

@@ -122,10 +122,8 @@ impl Checker {
                 size.1
             );
         }
-        let written =
-            [target.surface, target.color, target.depth].into_iter().filter_map(Handle::non_null);
         let place = self.declared.len();
-        self.accesses.extend(written.map(|resource| Access {
+        self.accesses.extend(target.pictures().map(|resource| Access {
             resource,
             target: place,
             writes: true,

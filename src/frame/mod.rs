@@ -6,23 +6,31 @@
 
 mod bind;
 mod check;
+mod explain;
 mod instances;
 mod order;
 mod plan;
 mod planner;
 mod recorder;
 mod recording;
+mod saved;
 mod sequence;
 mod visual;
 
-pub use check::{Checker, Lookup};
+use std::path::PathBuf;
+
+use rustc_hash::FxHashSet;
+
+pub use self::check::{Checker, Lookup};
+pub use explain::explain;
 pub use plan::*;
 pub use planner::{Planner, Scene};
-pub use recorder::{Job, Recorder, StateMatrix};
+pub use recorder::{Job, Recorder, SERIAL, StateMatrix};
 pub use recording::*;
+pub use saved::{SavedRecorder, SavedRecording};
 pub use visual::{Part, View, Visual};
 
-use crate::handle::Handle;
+use crate::{abi, handle::Handle};
 
 /// A submitted frame. Nothing changes it after the check, so it can be planned again.
 #[derive(Default)]
@@ -30,8 +38,64 @@ pub struct Frame {
     /// Counts from 1 in each context.
     pub number: u64,
     pub recordings: Vec<Recording>,
+    /// Where it is to be written when it is rendered.
+    pub capture: Option<PathBuf>,
+    /// Whether it has jobs of kakan's own resources, such as text.
+    pub uses_built_ins: bool,
     /// The targets that run, in their order, each as its recording and its place in that.
     order: Vec<(usize, usize)>,
     /// Textures that the frame draws into, and also samples as they were before.
     previous: Vec<Handle>,
+}
+
+impl Frame {
+    /// The targets that run, in their order.
+    pub fn targets(&self) -> impl DoubleEndedIterator<Item = &Target> {
+        self.order.iter().map(|&(recording, index)| &self.recordings[recording].targets[index])
+    }
+
+    /// Each visual, shader and texture that the jobs of a target use, some many times.
+    fn used_by(&self, (recording, index): (usize, usize)) -> impl Iterator<Item = Handle> {
+        let recording = &self.recordings[recording];
+        recording.runs_of(&recording.targets[index]).flat_map(|run| {
+            let settings = recording.settings(run.state);
+            let textures = recording.bindings(settings).filter_map(|(_, value)| match value {
+                Value::Texture(used) => Some(used.texture),
+                Value::Uniform(..) => None,
+            });
+            textures.chain([run.visual, settings.options.shader])
+        })
+    }
+
+    /// All that it uses or draws into.
+    pub fn resources(&self) -> FxHashSet<Handle> {
+        let used = self.order.iter().flat_map(|&target| self.used_by(target));
+        used.chain(self.targets().flat_map(Target::pictures)).filter_map(Handle::non_null).collect()
+    }
+
+    /// Its resources, but for the pictures that it clears before anything can see them.
+    pub fn inherited_pictures(&self) -> FxHashSet<Handle> {
+        let (mut needed, mut cleared): (FxHashSet<Handle>, _) =
+            (self.previous.iter().copied().collect(), FxHashSet::default());
+        for (&place, target) in self.order.iter().zip(self.targets()) {
+            cleared.extend(target.pictures().filter(|_| target.has(abi::TARGET_CLEAR_COLOR)));
+            needed.extend(
+                self.used_by(place)
+                    .chain(target.pictures())
+                    .filter(|handle| !cleared.contains(handle)),
+            );
+        }
+        needed
+    }
+
+    /// Runs `work` on the frame with one more target at its end: the only one of `overlay`, whose
+    /// handles need no check.
+    pub fn with_overlay<R>(&mut self, overlay: &mut Recording, work: impl FnOnce(&Self) -> R) -> R {
+        self.order.push((self.recordings.len(), 0));
+        self.recordings.push(std::mem::take(overlay));
+        let result = work(self);
+        self.order.pop();
+        *overlay = self.recordings.pop().unwrap_or_default();
+        result
+    }
 }

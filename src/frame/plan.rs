@@ -1,6 +1,6 @@
 //! The plan: a frame as flat, checked tables of a device's own objects.
 
-use std::ops::Range;
+use std::{ffi::CStr, ops::Range};
 
 use crate::{
     abi::Rect,
@@ -47,6 +47,8 @@ pub enum Destination {
 /// No pass samples a texture that it draws into.
 #[derive(Clone, Debug)]
 pub struct Pass {
+    /// Its first target's, padded with zeros.
+    pub label: [u8; 64],
     pub destination: Destination,
     pub attachments: Attachments,
     pub size: (u32, u32),
@@ -55,6 +57,16 @@ pub struct Pass {
     pub draws: Range<usize>,
     /// All that its draws sample.
     pub textures: Range<usize>,
+}
+
+impl Pass {
+    /// For tools that show a frame's commands.
+    pub fn name(&self) -> &CStr {
+        CStr::from_bytes_until_nul(&self.label)
+            .ok()
+            .filter(|name| !name.is_empty())
+            .unwrap_or(c"kakan target")
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

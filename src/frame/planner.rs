@@ -4,6 +4,7 @@ use super::{
     Destination, Draw, Frame, Instances, Pass, Plan, Recording, Run, State, Target, Vec4Bits, View,
     Visual,
     bind::{Request, Source},
+    explain::{self, Note},
     instances::{self, Span},
     sequence::Sequencer,
 };
@@ -52,11 +53,16 @@ struct Output {
     spans: Vec<Span>,
     counts: Counts,
     causes: Vec<Error>,
+    /// Only while a frame is being explained.
+    notes: Option<Vec<Note>>,
 }
 
 impl Output {
     fn drop_jobs(&mut self, count: u32, cause: Option<Error>) {
         self.counts.dropped_jobs += count;
+        if let Some([.., Note::Batch(batch)]) = self.notes.as_deref_mut() {
+            batch.dropped = batch.dropped.take().or(cause.clone());
+        }
         self.causes.extend(
             cause.filter(|cause| self.causes.len() < MAX_CAUSES && !self.causes.contains(cause)),
         );
@@ -81,6 +87,14 @@ impl Planner {
         instances::fill(&self.output.spans, &frame.recordings, out);
     }
 
+    /// Plans the frame, and gives what [`explain`](super::explain) needs.
+    pub fn take_notes<V: Visual>(frame: &Frame, scene: &mut Scene<'_, V>) -> Vec<Note> {
+        let mut planner = Self::default();
+        planner.output.notes = Some(Vec::new());
+        planner.build(frame, scene);
+        planner.output.notes.unwrap_or_default()
+    }
+
     /// Nothing fails the whole frame: what cannot be drawn is left out, with its cause.
     pub fn build<V: Visual>(&mut self, frame: &Frame, scene: &mut Scene<'_, V>) {
         let output = &mut self.output;
@@ -88,16 +102,19 @@ impl Planner {
         output.spans.clear();
         output.causes.clear();
         output.counts = Counts::default();
-        if !scene.surfaces_only {
-            copy_previous(frame, scene, &mut output.plan);
-        }
+        copy_previous(frame, scene, &mut output.plan);
         for &(recording_index, index) in &frame.order {
             let recording = &frame.recordings[recording_index];
             let target = &recording.targets[index];
             if scene.surfaces_only && target.surface.is_null() {
                 continue;
             }
-            let pass = match start_pass(target, scene.store, &output.plan) {
+            let pass = start_pass(target, scene.store, &output.plan);
+            if let Some(notes) = &mut output.notes {
+                let size = pass.iter().flatten().next().map(|pass| pass.size);
+                notes.push(Note::Target { recording: recording_index, index, size });
+            }
+            let pass = match pass {
                 Ok(Some(pass)) => pass,
                 Ok(None) => continue,
                 Err(cause) => {
@@ -118,7 +135,11 @@ impl Planner {
                 output,
                 batch: None,
             };
-            self.sequencer.each(recording, target, regroup, |run| batcher.add(run));
+            if batcher.output.notes.is_some() {
+                self.sequencer.each(recording, target, regroup, |run| batcher.add_noting(run));
+            } else {
+                self.sequencer.each(recording, target, regroup, |run| batcher.add(run));
+            }
             finish_pass(pass, &mut output.plan);
         }
     }
@@ -128,6 +149,10 @@ fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
     for &handle in &frame.previous {
         // If either texture is missing, the jobs that need it are dropped and say so.
         let Ok(texture) = scene.store.textures.get_mut(handle) else { continue };
+        // A frame that is shown again keeps its copy, unless that went with an earlier device.
+        if scene.surfaces_only && texture.previous.is_some() {
+            continue;
+        }
         texture.previous = texture.previous.or_else(|| {
             scene.device.create_texture(TextureShape { samples: 1, ..texture.shape }, None).ok()
         });
@@ -160,6 +185,7 @@ fn start_pass(target: &Target, store: &Store, plan: &Plan) -> Result<Option<Pass
     let clears_color = target.has(abi::TARGET_CLEAR_COLOR) && attachments.color.is_some();
     let clears_depth = target.has(abi::TARGET_CLEAR_DEPTH) && attachments.has_depth;
     Ok((size.0 > 0 && size.1 > 0).then(|| Pass {
+        label: target.label,
         destination,
         attachments,
         size,
@@ -234,6 +260,48 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         }
     }
 
+    /// Like [`Batcher::add`], job by job, with a note of each batch.
+    fn add_noting(&mut self, run: &Run) {
+        for index in 0..run.count {
+            let run = Run { first: run.first + index * run.size, count: 1, ..*run };
+            let joins =
+                self.scene.instancing && self.batch.is_some_and(|batch| self.joins(&batch, &run));
+            let (draws, instances) = (self.output.plan.draws.len(), self.output.counts.instances);
+            if !joins && let Some(notes) = &mut self.output.notes {
+                notes.push(Note::Batch(explain::Batch {
+                    run,
+                    jobs: 0,
+                    draws: 0,
+                    instances: 0,
+                    dropped: None,
+                }));
+            }
+            self.add(&run);
+            if let Some([.., Note::Batch(batch)]) = self.output.notes.as_deref_mut() {
+                batch.jobs += 1;
+                batch.draws += self.output.plan.draws.len() - draws;
+                batch.instances += self.output.counts.instances - instances;
+            }
+        }
+    }
+
+    /// The run's matrix if its instances can carry it, and its state with what they cannot.
+    #[inline]
+    fn split(&self, run: &Run) -> (u32, State) {
+        match self.recording.is_affine(run.state.matrix) {
+            true => (run.state.matrix, State { matrix: 0, ..run.state }),
+            false => (0, run.state),
+        }
+    }
+
+    #[inline]
+    fn joins(&self, batch: &Batch, run: &Run) -> bool {
+        let (_, state) = self.split(run);
+        batch.visual == run.visual
+            && self.recording.alike(batch.state, state)
+            && self.recording.same_matrix(batch.state.matrix, state.matrix)
+    }
+
     fn request(&self, state: State) -> Request<'a> {
         Request {
             recording: self.recording,
@@ -249,19 +317,8 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
 
     #[inline]
     fn add_meshes(&mut self, run: &Run) {
-        let recording = self.recording;
-        let (carried, left) = if recording.is_affine(run.state.matrix) {
-            (run.state.matrix, 0)
-        } else {
-            (0, run.state.matrix)
-        };
-        let state = State { matrix: left, ..run.state };
-        let joins = |batch: &Batch| {
-            batch.visual == run.visual
-                && recording.alike(batch.state, state)
-                && recording.same_matrix(batch.state.matrix, left)
-        };
-        let fate = match self.batch.filter(joins) {
+        let (carried, state) = self.split(run);
+        let fate = match self.batch.filter(|batch| self.joins(batch, run)) {
             Some(batch) => batch.fate,
             None => self.start_batch(run.visual, state),
         };

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{Mat4, Vec4};
 
-use super::recording::*;
+use super::{SavedRecorder, recording::*};
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind, MAX_INDICES},
@@ -15,6 +15,9 @@ use crate::{
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB: 16 million jobs.
 const MAX_ITEMS: usize = 1 << 26;
+
+/// The next recording's serial number.
+pub static SERIAL: AtomicU64 = AtomicU64::new(1);
 
 #[derive(Clone, Copy)]
 pub struct Job<'a> {
@@ -86,7 +89,6 @@ impl Recorder {
     }
 
     pub fn reset(&mut self) {
-        static SERIAL: AtomicU64 = AtomicU64::new(1);
         self.serial = SERIAL.fetch_add(1, Ordering::Relaxed);
         self.recording.reset();
         self.target = None;
@@ -103,6 +105,45 @@ impl Recorder {
         let full = std::mem::replace(&mut self.recording, spare);
         self.reset();
         full
+    }
+
+    pub fn save(&mut self) -> SavedRecorder {
+        self.close_run();
+        let Self { recording, serial, target, state, .. } = &*self;
+        let shared = self.shared.iter().map(|job| recording.save_jobs(&Run { count: 1, ..*job }));
+        SavedRecorder {
+            recording: recording.save(),
+            serial: *serial,
+            target: *target,
+            state: *state,
+            stack: self.stack.clone(),
+            shared: shared.collect(),
+        }
+    }
+
+    pub fn restore(saved: &SavedRecorder) -> Result<Self> {
+        let mut recording = Recording::restore(&saved.recording)?;
+        let shared =
+            saved.shared.iter().map(|job| recording.restore_jobs(job)).collect::<Result<_>>()?;
+        for (target, state) in
+            saved.stack.iter().copied().chain(saved.target.map(|target| (target, saved.state)))
+        {
+            ensure!(target < recording.targets.len(), OutOfRange, "there is no target {target}");
+            recording.check_state(state)?;
+        }
+        SERIAL.fetch_max(saved.serial.saturating_add(1), Ordering::Relaxed);
+        let mut recorder = Self {
+            instances_used: recording.instances.len() as u32,
+            recording,
+            serial: saved.serial,
+            target: saved.target,
+            state: saved.target.map_or(State::default(), |_| saved.state),
+            stack: saved.stack.clone(),
+            shared,
+            ..Self::default()
+        };
+        recorder.freeze();
+        Ok(recorder)
     }
 
     #[inline(always)]

@@ -9,6 +9,8 @@ use std::{
 
 use glam::{Affine3A, Mat4, Vec4};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     abi::{self, Rect},
     error::abi_enum,
@@ -50,7 +52,7 @@ abi_enum!(Order {
 });
 
 /// The parts of a state that are plain values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Options {
     pub shader: Handle,
     pub components: u32,
@@ -92,7 +94,7 @@ impl Settings {
     };
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct TextureUse {
     pub texture: Handle,
     pub sampling: Sampling,
@@ -100,14 +102,15 @@ pub struct TextureUse {
 }
 
 /// What a state gives to a name. `W` is the uniform's words, or their range in `uniform_words`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Value<W> {
     Uniform(UniformType, W),
     Texture(TextureUse),
 }
 
 /// A state: indices into `settings` and `matrices`. Zero is the default in both.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct State {
     pub settings: u32,
     pub matrix: u32,
@@ -143,8 +146,34 @@ pub struct Target {
 }
 
 impl Target {
+    /// One with no jobs, that draws to the first surface.
+    pub fn labelled(text: impl AsRef<[u8]>) -> Self {
+        let mut label = [0; 64];
+        label.iter_mut().zip(text.as_ref()).for_each(|(to, from)| *to = *from);
+        Self {
+            flags: 0,
+            surface: Handle::NULL,
+            color: Handle::NULL,
+            depth: Handle::NULL,
+            clear_color: [0; 4],
+            label,
+            first_run: NO_RUN,
+            last_run: NO_RUN,
+            state: State::default(),
+        }
+    }
+
     pub fn has(&self, flag: u32) -> bool {
         self.flags & flag != 0
+    }
+
+    pub fn label(&self) -> &[u8] {
+        self.label.split(|&byte| byte == 0).next().unwrap_or_default()
+    }
+
+    /// What it draws into.
+    pub fn pictures(&self) -> impl Iterator<Item = Handle> + use<> {
+        [self.surface, self.color, self.depth].into_iter().filter_map(Handle::non_null)
     }
 }
 
@@ -246,7 +275,7 @@ impl Recording {
 
     /// Names a target in a message: by its label, or else by its place.
     pub fn target_name(&self, index: usize) -> impl fmt::Display + use<> {
-        let label = self.targets[index].label.split(|&byte| byte == 0).next().unwrap_or_default();
+        let label = self.targets[index].label();
         match label {
             [] => format!("target {} of {}", index + 1, self.recorder),
             _ => format!("target {:?}", String::from_utf8_lossy(label)),

@@ -28,7 +28,7 @@ pub struct Part<'a> {
     pub uniforms: &'a [(&'static str, [f32; 4])],
 }
 
-pub trait Visual {
+pub trait Visual: Send {
     /// Gets ready to draw for this view, and says whether that took any work.
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool>;
 

@@ -6,15 +6,23 @@ mod null;
 mod select;
 #[cfg(feature = "vulkan")]
 mod vulkan;
+mod watched;
 
-use std::ffi::{CStr, c_void};
+use std::{
+    cell::RefCell,
+    collections::BTreeMap,
+    ffi::{CStr, c_void},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+pub use watched::{Fault, Watched};
 
 use crate::{
-    abi,
-    error::{Log, Result, ensure, error},
+    error::{Error, Log, Result, ensure, error},
     frame::{FillInstances, Plan},
     os::window::Window,
-    resources::{BackendKind, Device, SurfaceId, TextureId},
+    resources::{BackendKind, Capabilities, Device, SurfaceId, TextureId},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +36,13 @@ pub struct Counters {
     pub uploaded_bytes: u64,
     pub device_waits: u64,
     pub gpu_bytes: u64,
+}
+
+/// What stays in the host's GL context when the backend is dropped.
+pub enum Kept<'a> {
+    Textures(&'a [u32]),
+    /// That context is lost, or may no longer be the current one.
+    Everything,
 }
 
 pub trait Backend: Device + Send {
@@ -44,6 +59,12 @@ pub trait Backend: Device + Send {
         None
     }
 
+    /// Has the next colour texture made under a name that an earlier backend kept.
+    fn reuse_gl_name(&mut self, _name: Option<u32>) {}
+
+    /// Comes just before the backend is dropped, outside a turn.
+    fn abandon(&mut self, _kept: Kept<'_>) {}
+
     /// Draws and shows a frame, and returns how many draw calls that took. It may wait for a
     /// frame before the last one, but never for the device to go idle.
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32>;
@@ -57,15 +78,51 @@ pub trait Backend: Device + Send {
     fn counters(&self) -> Counters;
 }
 
-/// Looks up a function of the host's GL context.
-pub type GlLoader = Box<dyn Fn(&CStr) -> *const c_void>;
+/// Looks up the address of a function of the host's GL context.
+pub type GlLoader = Arc<dyn Fn(&CStr) -> usize + Send + Sync>;
 
-pub enum Host {
-    Gl(GlLoader),
-    /// Its pointers are not null, and are what their names say.
-    Vulkan(abi::VulkanHostDesc),
+/// The host's loader is used only for the first backend. Later ones get the same answers.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct GlHost {
+    #[serde(skip)]
+    loader: Option<GlLoader>,
+    addresses: RefCell<BTreeMap<String, usize>>,
 }
 
+impl GlHost {
+    pub fn new(loader: GlLoader) -> Self {
+        Self { loader: Some(loader), addresses: RefCell::default() }
+    }
+
+    fn address(&self, name: &CStr) -> *const c_void {
+        let (mut known, key) = (self.addresses.borrow_mut(), name.to_string_lossy());
+        if let Some(address) =
+            self.loader.as_ref().map(|load| load(name)).filter(|&address| address != 0)
+        {
+            known.insert(key.to_string(), address);
+        }
+        std::ptr::with_exposed_provenance(known.get(&*key).copied().unwrap_or(0))
+    }
+}
+
+/// The addresses in `abi::VulkanHostDesc`. All but the first are not 0.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct VulkanHost {
+    pub get_instance_proc_addr: usize,
+    pub instance: usize,
+    pub physical_device: usize,
+    pub device: usize,
+    pub queue: usize,
+    pub queue_family: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Host {
+    Gl(GlHost),
+    Vulkan(VulkanHost),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Options {
     pub backend: BackendKind,
     pub debug: bool,
@@ -76,9 +133,23 @@ pub struct Options {
     pub window: Option<Window>,
     /// The context or device to use, instead of starting one.
     pub host: Option<Host>,
+    /// How many the host has lent to this context before.
+    pub lent_before: u32,
 }
 
 impl Options {
+    pub fn of(backend: BackendKind) -> Self {
+        Self {
+            backend,
+            debug: false,
+            instancing: true,
+            device: String::new(),
+            window: None,
+            host: None,
+            lent_before: 0,
+        }
+    }
+
     fn check_device(&self, name: &str) -> Result<()> {
         let wanted = &self.device;
         ensure!(
@@ -90,8 +161,36 @@ impl Options {
     }
 }
 
+/// What each device that a backend can use can do.
+pub fn devices(kind: BackendKind) -> Result<Vec<Capabilities>> {
+    match kind {
+        BackendKind::Auto => Err(error!(
+            InvalidValue,
+            "backend is KAKAN_BACKEND_AUTO, which has no devices of its own"
+        )),
+        BackendKind::Null => Ok(vec![null::Null::new().capabilities().clone()]),
+        #[cfg(feature = "vulkan")]
+        BackendKind::Vulkan => vulkan::devices(),
+        #[cfg(feature = "gl")]
+        _ if kind != BackendKind::Vulkan => gl::devices(kind),
+        _ => Err(not_built_in(kind)),
+    }
+}
+
+fn not_built_in(kind: BackendKind) -> Error {
+    error!(Unsupported, "the backend {} is not built in", kind.name())
+}
+
 /// Also gives the reason for each backend that was passed over.
-pub fn open(options: &Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>)> {
+pub fn open(options: &mut Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>)> {
+    let opened = choose(options, log);
+    if let Some(Host::Gl(host)) = &mut options.host {
+        host.loader = None;
+    }
+    opened
+}
+
+fn choose(options: &Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>)> {
     let open = |kind: BackendKind| -> Result<Box<dyn Backend>> {
         match kind {
             BackendKind::Null => Ok(Box::new(null::Null::new())),
@@ -99,7 +198,7 @@ pub fn open(options: &Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<Strin
             BackendKind::Vulkan => Ok(Box::new(vulkan::Vulkan::new(options, log)?)),
             #[cfg(feature = "gl")]
             _ if kind != BackendKind::Vulkan => Ok(Box::new(gl::Gl::new(kind, options, log)?)),
-            _ => Err(error!(Unsupported, "the backend {} is not built in", kind.name())),
+            _ => Err(not_built_in(kind)),
         }
     };
     let kind = match (&options.host, options.backend) {

@@ -27,9 +27,10 @@ impl Null {
             software: false,
             validation: false,
             is_hosts: false,
+            number: 0,
             features: ALL_FEATURES,
             max_samples: 16,
-            max_texture_size: 16_384,
+            max_texture_size: MAX_TEXTURE_SIZE,
             max_attributes: 16,
             max_samplers: 16,
             uniform_alignment: 4,
@@ -97,6 +98,10 @@ impl Device for Null {
 
     fn configure_surface(&mut self, _: SurfaceId, _: &SurfaceShape) -> Result<()> {
         Ok(())
+    }
+
+    fn back_buffer(&self, _: SurfaceId) -> Option<TextureId> {
+        None
     }
 
     fn destroy(&mut self, object: Object) {

@@ -39,7 +39,8 @@ fn own_seat() -> &'static Seat {
 
 pub struct Biased<T> {
     owner: AtomicPtr<Seat>,
-    handover: Mutex<()>,
+    /// It counts the changes of thread.
+    handover: Mutex<u32>,
     value: UnsafeCell<T>,
 }
 
@@ -60,9 +61,13 @@ impl<T> Biased<T> {
     pub const fn new(value: T) -> Self {
         Self {
             owner: AtomicPtr::new(ptr::null_mut()),
-            handover: Mutex::new(()),
+            handover: Mutex::new(0),
             value: UnsafeCell::new(value),
         }
+    }
+
+    pub fn take_handovers(&self) -> u32 {
+        std::mem::take(&mut lock(&self.handover))
     }
 
     /// Runs `work` on the value. It must not enter any `Biased`: that would never return.
@@ -102,11 +107,12 @@ impl<T> Biased<T> {
     #[cold]
     #[inline(never)]
     fn take_over<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        let _handover = lock(&self.handover);
+        let mut handovers = lock(&self.handover);
         let fence = ProcessFence::get();
         // SAFETY: as in `enter_as_owner`.
         let former = unsafe { self.owner.swap(ptr::null_mut(), Ordering::SeqCst).as_ref() };
         if let (Some(former), Some(fence)) = (former, fence) {
+            *handovers = handovers.saturating_add(1);
             fence.run();
             while former.idle.load(Ordering::Acquire) == 0 {
                 std::thread::yield_now();

@@ -2,9 +2,12 @@
 
 pub mod biased;
 pub mod cache;
+pub mod file;
 pub mod float;
 pub mod heap;
+pub mod module;
 pub mod thread;
+pub mod watch;
 pub mod wayland;
 pub mod window;
 pub mod x11;

@@ -1,7 +1,10 @@
 //! The host's windows, as the graphics APIs want them.
 
+use serde::{Deserialize, Serialize};
+
 /// Pointers are kept as addresses: kakan only hands them on to a driver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Window {
     X11 {
         display: usize,

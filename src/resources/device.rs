@@ -34,6 +34,8 @@ pub struct Capabilities {
     pub validation: bool,
     /// Whether the context or device is the host's, so that textures can be shared with it.
     pub is_hosts: bool,
+    /// How many devices the host has lent before this one.
+    pub number: u32,
     /// `abi::FEATURE_` flags.
     pub features: u32,
     pub max_samples: u32,
@@ -111,6 +113,12 @@ pub trait Device {
     fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId>;
     /// Changes the size or the vsync. A new size clears the content.
     fn configure_surface(&mut self, surface: SurfaceId, shape: &SurfaceShape) -> Result<()>;
+
+    /// The colour that targets draw into, unless the surface has no pixels or is the host's.
+    fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId>;
+
+    /// Names an object for the driver's messages and for tools, if the debug checks are on.
+    fn label(&mut self, _object: Object, _label: &str) {}
 
     /// A program's pipelines are destroyed before it is.
     fn destroy(&mut self, object: Object);

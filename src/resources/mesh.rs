@@ -2,10 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{BufferId, BufferUsage, Device, Object};
 use crate::{
     abi,
-    error::{Result, abi_enum, ensure, error},
+    bytes::Bytes,
+    error::{Error, Result, abi_enum, ensure, error},
     shader::COMPONENTS,
 };
 
@@ -62,19 +65,35 @@ impl IndexFormat {
     }
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attribute {
     pub name: String,
     pub format: AttributeFormat,
     pub offset: u32,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "SavedLayout")]
 pub struct VertexLayout {
     /// The standard attributes among `attributes`.
+    #[serde(skip)]
     pub components: u32,
     pub stride: u32,
     pub attributes: Vec<Attribute>,
+}
+
+#[derive(Deserialize)]
+struct SavedLayout {
+    stride: u32,
+    attributes: Vec<Attribute>,
+}
+
+impl TryFrom<SavedLayout> for VertexLayout {
+    type Error = Error;
+
+    fn try_from(saved: SavedLayout) -> Result<Self> {
+        Self::new(saved.stride, saved.attributes)
+    }
 }
 
 impl VertexLayout {
@@ -125,13 +144,14 @@ pub fn buffer_bytes(field: &str, count: u32, item_bytes: u32) -> Result<usize> {
     Ok(bytes as usize)
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct MeshData {
     pub layout: Arc<VertexLayout>,
     pub topology: Topology,
-    pub vertices: Vec<u8>,
+    pub vertices: Bytes,
     pub index_format: IndexFormat,
     /// Empty if the vertices are drawn in their order.
-    pub indices: Vec<u8>,
+    pub indices: Bytes,
 }
 
 impl MeshData {
@@ -157,13 +177,13 @@ impl MeshData {
         let (vertices, indices) = if indices.clone().all(|index| index <= u16::MAX.into()) {
             (
                 self.vertices.clone(),
-                indices.flat_map(|index| (index as u16).to_ne_bytes()).collect(),
+                indices.flat_map(|index| (index as u16).to_ne_bytes()).collect::<Vec<u8>>().into(),
             )
         } else {
             buffer_bytes("index_count", self.element_count(), stride)?;
             let vertex =
                 |index: u32| &self.vertices[(index * stride) as usize..][..stride as usize];
-            (indices.flat_map(vertex).copied().collect(), Vec::new())
+            (indices.flat_map(vertex).copied().collect::<Vec<u8>>().into(), Bytes::default())
         };
         Ok(Self {
             layout: self.layout.clone(),
@@ -176,6 +196,15 @@ impl MeshData {
 
     /// A GPU would read whatever lies past the last vertex, so no index may point there.
     pub fn check(&self) -> Result<()> {
+        let is_whole = |bytes: &[u8], item: u32| {
+            bytes.len() as u64 <= MAX_BUFFER_BYTES && bytes.len().is_multiple_of(item as usize)
+        };
+        ensure!(
+            is_whole(&self.vertices, self.layout.stride)
+                && is_whole(&self.indices, self.index_format.bytes()),
+            InvalidValue,
+            "the vertices or the indices are not whole"
+        );
         let vertex_count = self.vertex_count();
         if let Some((at, index)) = self
             .index_format
@@ -250,10 +279,17 @@ impl Geometry {
         Ok(geometry)
     }
 
+    fn buffers(&self) -> impl Iterator<Item = Object> + use<> {
+        let buffers =
+            |elements: Elements| [Some(elements.vertices), elements.indices.map(|each| each.0)];
+        self.elements.into_iter().flat_map(buffers).flatten().map(Object::Buffer)
+    }
+
+    pub fn label(&self, device: &mut dyn Device, label: &str) {
+        self.buffers().for_each(|buffer| device.label(buffer, label));
+    }
+
     pub fn destroy(self, device: &mut dyn Device) {
-        if let Some(Elements { vertices, indices, .. }) = self.elements {
-            device.destroy(Object::Buffer(vertices));
-            indices.into_iter().for_each(|(buffer, _)| device.destroy(Object::Buffer(buffer)));
-        }
+        self.buffers().for_each(|buffer| device.destroy(buffer));
     }
 }

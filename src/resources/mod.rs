@@ -3,6 +3,7 @@
 mod device;
 mod mesh;
 mod names;
+mod payload;
 mod pipeline;
 mod programs;
 mod store;
@@ -12,8 +13,9 @@ mod texture;
 pub use device::*;
 pub use mesh::*;
 pub use names::Names;
+pub use payload::Payload;
 pub use pipeline::*;
 pub use programs::{BuiltIn, Program, Shader, Supplier};
-pub use store::{Entries, Payload, Store};
+pub use store::{Entries, Store};
 pub use surface::*;
 pub use texture::*;

@@ -51,6 +51,14 @@ impl Names {
         Ok(id)
     }
 
+    /// In the order of their ids.
+    pub fn all(&self) -> Vec<String> {
+        let mut all: Vec<(Handle, String)> =
+            lock(&self.ids).iter().map(|(name, id)| (*id, name.clone())).collect();
+        all.sort_unstable();
+        all.into_iter().map(|(_, name)| name).collect()
+    }
+
     /// A check of ids against the names that exist now, which takes no lock of its own.
     pub fn checker(&self) -> impl Fn(Handle) -> Result<()> + use<> {
         let (tag, count) = (self.tag, lock(&self.ids).len());

@@ -1,5 +1,7 @@
 //! Everything about a draw that a backend may compile into one object.
 
+use serde::{Deserialize, Serialize};
+
 use super::{AttributeFormat, Format, ProgramId, Topology};
 use crate::error::abi_enum;
 
@@ -54,7 +56,7 @@ abi_enum!(Cull {
     Front = CULL_FRONT,
 });
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Raster {
     pub blend: Blend,
     pub depth_test: DepthTest,

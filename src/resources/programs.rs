@@ -1,5 +1,6 @@
 //! A shader's variants and their pipelines, each made when it is first needed and then kept.
-//! Failures are kept too, so that a broken one is not compiled again in every frame.
+//! Failures are kept too, so that a broken one is not compiled again in every frame; but not a lack
+//! of memory, which may pass.
 
 use std::sync::Arc;
 
@@ -8,9 +9,9 @@ use super::{
     ProgramId, VertexLayout,
 };
 use crate::{
-    error::{Error, Result, ensure, error},
+    error::{Code, Error, Result, ensure, error},
     handle::Handle,
-    shader::{INSTANCE_ATTRIBUTES, Source, UniformSlot, Variant},
+    shader::{ALL_COMPONENTS, ClipDepth, INSTANCE_ATTRIBUTES, Source, UniformSlot, Variant},
 };
 
 /// A shader that comes with kakan.
@@ -45,14 +46,44 @@ pub struct Program {
 }
 
 pub struct Shader {
+    label: String,
     source: Source,
     components: u32,
     programs: Vec<(Variant, Result<Program>)>,
 }
 
 impl Shader {
-    pub fn new(source: Source) -> Self {
-        Self { components: source.components(), source, programs: Vec::new() }
+    pub fn new(label: &str, source: Source) -> Self {
+        Self { label: label.into(), components: source.components(), source, programs: Vec::new() }
+    }
+
+    /// A shader that is known to compile: with all components, and as each variant that `old` had.
+    pub fn compiled(
+        mut self,
+        device: &mut dyn Device,
+        names: &Names,
+        clip_depth: ClipDepth,
+        old: Option<&Self>,
+    ) -> Result<Self> {
+        let full = Variant {
+            components: ALL_COMPONENTS,
+            writes_color: true,
+            draws_points: false,
+            clip_depth,
+        };
+        // What the old source never tested tells nothing of the meshes in use.
+        let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
+        let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
+        let mut variants = [full]
+            .into_iter()
+            .chain(used.map(|each| Variant { components: each.0.components | untested, ..each.0 }));
+        match variants.try_for_each(|variant| self.program(device, names, variant).map(drop)) {
+            Ok(()) => Ok(self),
+            Err(error) => {
+                self.destroy(device);
+                Err(error)
+            }
+        }
     }
 
     pub fn program(
@@ -62,10 +93,15 @@ impl Shader {
         wanted: Variant,
     ) -> Result<&mut Program> {
         let variant = Variant { components: wanted.components & self.components, ..wanted };
-        let at = self.programs.iter().position(|known| known.0 == variant).unwrap_or_else(|| {
-            self.programs.push((variant, Program::new(device, names, &self.source, variant)));
-            self.programs.len() - 1
-        });
+        let known = self.programs.iter().position(|known| known.0 == variant);
+        let at = known.unwrap_or(self.programs.len());
+        if known.is_none() {
+            let program = lasting(Program::new(device, names, &self.source, variant))?;
+            program
+                .iter()
+                .for_each(|program| device.label(Object::Program(program.id), &self.label));
+            self.programs.push((variant, program));
+        }
         self.programs[at].1.as_mut().map_err(|error| error.clone())
     }
 
@@ -150,8 +186,17 @@ impl Program {
                 instance_stride,
             })
         });
+        let pipeline = lasting(pipeline)?;
         self.pipelines.push((state, layout.clone(), pipeline.clone()));
         pipeline
+    }
+}
+
+/// The outcome, if it is worth keeping.
+fn lasting<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if error.code() == Code::OutOfMemory => Err(error),
+        outcome => Ok(outcome),
     }
 }
 

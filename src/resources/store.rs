@@ -3,35 +3,14 @@
 use std::sync::Arc;
 
 use super::{
-    BuiltIn, Device, Geometry, MeshData, Names, Native, Object, Shader, SurfaceId, SurfaceShape,
-    TextureId, TextureShape, paste,
+    BuiltIn, Device, Geometry, Names, Object, Payload, Shader, SurfaceId, SurfaceShape, TextureId,
+    TextureShape,
 };
 use crate::{
-    abi::Rect,
     error::{Result, error},
-    handle::{Handle, Labelled, Table},
-    shader::{ALL_COMPONENTS, ClipDepth, Source, Variant},
+    handle::{Handle, Kind, Labelled, Table},
+    shader::{ClipDepth, Source},
 };
-
-/// All that it takes to create a resource on any device.
-pub enum Payload {
-    Texture(TextureShape, Option<Vec<u8>>),
-    Borrowed(TextureShape, Native),
-    Mesh(MeshData),
-    Shader(Source),
-    Surface(SurfaceShape),
-}
-
-impl Payload {
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::Texture(_, pixels) => pixels.as_ref().map_or(0, Vec::len),
-            Self::Mesh(data) => data.bytes(),
-            Self::Shader(source) => source.bytes(),
-            Self::Borrowed(..) | Self::Surface(_) => 0,
-        }
-    }
-}
 
 /// Resources of one kind, with their labels. One that failed stays, to say why when it is used.
 pub struct Entries<T>(Table<(String, Result<T>)>);
@@ -43,15 +22,19 @@ impl<T> Default for Entries<T> {
 }
 
 impl<T> Entries<T> {
-    pub fn insert(&mut self, handle: Handle, label: String, body: Result<T>) -> Result<()> {
+    pub fn insert(&mut self, handle: Handle, label: &str, body: Result<T>) -> Result<()> {
         let outcome =
-            body.as_ref().map(drop).map_err(|error| error.clone().about(Labelled(handle, &label)));
-        self.0.insert(handle, (label, body));
+            body.as_ref().map(drop).map_err(|error| error.clone().about(Labelled(handle, label)));
+        self.0.insert(handle, (label.into(), body));
         outcome
     }
 
     pub fn labelled(&self, handle: Handle) -> Labelled<'_> {
         Labelled(handle, self.0.get(handle).map_or("", |entry| &entry.0))
+    }
+
+    fn is_ready(&self, handle: Handle) -> bool {
+        self.0.find(handle).is_some_and(|(_, body)| body.is_ok())
     }
 
     pub fn get(&self, handle: Handle) -> Result<&T> {
@@ -102,9 +85,6 @@ pub struct Store {
     pub built_ins: BuiltIns,
     pub names: Arc<Names>,
     pub clip_depth: ClipDepth,
-    /// With `retain`, each resource as it is now. What targets draw is only on the GPU.
-    retained: Option<Table<Payload>>,
-    retained_bytes: usize,
 }
 
 #[derive(Default)]
@@ -114,7 +94,7 @@ impl BuiltIns {
     pub fn get(&mut self, built_in: &'static BuiltIn) -> &mut Shader {
         let at =
             self.0.iter().position(|known| std::ptr::eq(known.0, built_in)).unwrap_or_else(|| {
-                self.0.push((built_in, Shader::new(built_in.source.clone())));
+                self.0.push((built_in, Shader::new(built_in.name, built_in.source.clone())));
                 self.0.len() - 1
             });
         &mut self.0[at].1
@@ -122,7 +102,7 @@ impl BuiltIns {
 }
 
 impl Store {
-    pub fn new(names: Arc<Names>, clip_depth: ClipDepth, retain: bool) -> Self {
+    pub fn new(names: Arc<Names>, clip_depth: ClipDepth) -> Self {
         Self {
             textures: Entries::default(),
             meshes: Entries::default(),
@@ -131,95 +111,104 @@ impl Store {
             built_ins: BuiltIns::default(),
             names,
             clip_depth,
-            retained: retain.then(Table::default),
-            retained_bytes: 0,
         }
     }
 
+    /// The payload is checked again, since the device may not be the one that it was made for.
     pub fn create(
         &mut self,
         device: &mut dyn Device,
         handle: Handle,
-        label: String,
-        payload: Payload,
+        label: &str,
+        payload: &Payload,
     ) -> Result<()> {
-        match &payload {
-            Payload::Texture(shape, pixels) => {
-                let id = device.create_texture(*shape, pixels.as_deref());
-                self.textures.insert(handle, label, id.map(|id| Texture::new(id, *shape, false)))
+        let fits = payload.check_for(device.capabilities());
+        match payload {
+            Payload::Texture { shape, .. } | Payload::Borrowed { shape, .. } => {
+                let id = fits.and_then(|()| match payload {
+                    Payload::Borrowed { native, .. } => device.import_texture(*shape, *native),
+                    _ => device.create_texture(*shape, payload.pixels()),
+                });
+                let is_borrowed = matches!(payload, Payload::Borrowed { .. });
+                id.iter()
+                    .filter(|_| !is_borrowed)
+                    .for_each(|id| device.label(Object::Texture(*id), label));
+                self.textures.insert(
+                    handle,
+                    label,
+                    id.map(|id| Texture::new(id, *shape, is_borrowed)),
+                )
             }
-            Payload::Borrowed(shape, native) => {
-                let id = device.import_texture(*shape, *native);
-                self.textures.insert(handle, label, id.map(|id| Texture::new(id, *shape, true)))
+            Payload::Mesh(data) => {
+                let geometry =
+                    Geometry::new(device, data).inspect(|made| made.label(device, label));
+                self.meshes.insert(handle, label, geometry)
             }
-            Payload::Mesh(data) => self.meshes.insert(handle, label, Geometry::new(device, data)),
             Payload::Shader(source) => {
-                let mut shader = Shader::new(source.clone());
-                let variant = Variant {
-                    components: ALL_COMPONENTS,
-                    writes_color: true,
-                    draws_points: false,
-                    clip_depth: self.clip_depth,
-                };
-                let compiled = shader.program(device, &self.names, variant).map(drop);
-                self.shaders.insert(handle, label, compiled.map(|()| shader))
+                let shader = Shader::new(label, source.clone()).compiled(
+                    device,
+                    &self.names,
+                    self.clip_depth,
+                    None,
+                );
+                self.shaders.insert(handle, label, shader)
             }
             Payload::Surface(shape) => {
-                let id = device.create_surface(shape);
+                let id = fits.and_then(|()| device.create_surface(shape));
+                let color = id.iter().find_map(|id| device.back_buffer(*id));
+                color.into_iter().for_each(|color| device.label(Object::Texture(color), label));
                 self.surfaces.insert(handle, label, id.map(|id| Surface { id, shape: *shape }))
             }
-        }?;
-        if let Some(retained) = &mut self.retained {
-            self.retained_bytes += payload.bytes();
-            retained.insert(handle, payload);
-        }
-        Ok(())
-    }
-
-    fn retained(&mut self, handle: Handle) -> Option<&mut Payload> {
-        self.retained.as_mut()?.get_mut(handle).ok()
-    }
-
-    pub fn retained_bytes(&self) -> usize {
-        self.retained_bytes
-    }
-
-    /// A texture's pixels, if they are retained and no target can have changed them.
-    pub fn retained_pixels(&mut self, handle: Handle) -> Option<&[u8]> {
-        match self.retained(handle)? {
-            Payload::Texture(shape, pixels) if !shape.is_target => pixels.as_deref(),
-            _ => None,
         }
     }
 
-    pub fn write_texture(
+    pub fn is_ready(&self, handle: Handle) -> bool {
+        self.textures.is_ready(handle)
+            || self.meshes.is_ready(handle)
+            || self.shaders.is_ready(handle)
+            || self.surfaces.is_ready(handle)
+    }
+
+    pub fn labelled(&self, handle: Handle) -> Labelled<'_> {
+        match handle.kind() {
+            Some(Kind::Texture) => self.textures.labelled(handle),
+            Some(Kind::Shader) => self.shaders.labelled(handle),
+            Some(Kind::Surface) => self.surfaces.labelled(handle),
+            _ => self.meshes.labelled(handle),
+        }
+    }
+
+    /// After a failure the old one is still there. A shader that had failed can be mended so.
+    pub fn replace_shader(
         &mut self,
         device: &mut dyn Device,
         handle: Handle,
-        area: Rect,
-        pixels: &[u8],
+        source: &Source,
     ) -> Result<()> {
-        device.write_texture(self.textures.get(handle)?.id, area, pixels)?;
-        if let Some(Payload::Texture(shape, kept)) = self.retained(handle) {
-            let added = if kept.is_none() { shape.bytes() } else { 0 };
-            paste(kept.get_or_insert_with(|| vec![0; added]), shape.size.0, area, pixels);
-            self.retained_bytes += added;
-        }
-        Ok(())
+        let label = self.shaders.labelled(handle).1.to_owned();
+        let old = self.shaders.get(handle).ok();
+        let new = Shader::new(&label, source.clone()).compiled(
+            device,
+            &self.names,
+            self.clip_depth,
+            old,
+        )?;
+        self.shaders.remove(handle).into_iter().for_each(|old| old.destroy(device));
+        self.shaders.insert(handle, &label, Ok(new))
     }
 
     pub fn configure_surface(
         &mut self,
         device: &mut dyn Device,
         handle: Handle,
-        shape: SurfaceShape,
+        change: impl FnOnce(&mut SurfaceShape),
     ) -> Result<()> {
         let surface = self.surfaces.get_mut(handle)?;
+        let mut shape = surface.shape;
+        change(&mut shape);
+        shape.check(device.capabilities())?;
         device.configure_surface(surface.id, &shape)?;
         surface.shape = shape;
-        if let Some(kept) = self.retained(handle) {
-            *kept = Payload::Surface(shape);
-        }
         Ok(())
     }
 
@@ -233,7 +222,5 @@ impl Store {
         } else if let Some(surface) = self.surfaces.remove(handle) {
             device.destroy(Object::Surface(surface.id));
         }
-        let kept = self.retained.as_mut().and_then(|retained| retained.remove(handle));
-        self.retained_bytes -= kept.map_or(0, |payload| payload.bytes());
     }
 }

@@ -1,5 +1,7 @@
 //! Surfaces: a back buffer with depth, which a window may show.
 
+use serde::{Deserialize, Serialize};
+
 use super::{
     BackendKind, Capabilities, Device, Format, Object, TextureId, TextureShape, check_image,
 };
@@ -13,7 +15,7 @@ abi_enum!(Vsync {
     Off = VSYNC_OFF,
 });
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SurfaceShape {
     pub window: Option<Window>,
     pub size: (u32, u32),

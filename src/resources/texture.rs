@@ -1,5 +1,7 @@
 //! Textures, their pixels in the host's memory, and how they are sampled.
 
+use serde::{Deserialize, Serialize};
+
 use super::Capabilities;
 use crate::{
     abi::{self, Rect},
@@ -8,6 +10,9 @@ use crate::{
 
 /// Every format that takes pixels has this many bytes for each.
 pub const PIXEL_BYTES: usize = 4;
+
+/// On any device.
+pub const MAX_TEXTURE_SIZE: u32 = 16_384;
 
 abi_enum!(Format {
     Rgba8 = FORMAT_RGBA8,
@@ -34,13 +39,33 @@ abi_enum!(Wrap {
     Mirror = WRAP_MIRROR,
 });
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Sampling {
     pub filter: Filter,
     pub wrap: [Wrap; 2],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl std::fmt::Display for Sampling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { filter, wrap: [u, v] } = self;
+        f.write_str(&format!("{filter:?}, {u:?}, {v:?}").to_lowercase())
+    }
+}
+
+/// `abi` imports nothing, so a snapshot holds a rectangle through this.
+impl Serialize for Rect {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        (self.x, self.y, self.width, self.height).serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Rect {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Deserialize::deserialize(from).map(|(x, y, width, height)| Self { x, y, width, height })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TextureShape {
     pub size: (u32, u32),
     pub format: Format,
@@ -51,10 +76,12 @@ pub struct TextureShape {
 }
 
 /// A texture or image that stays the host's.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Native {
     pub handle: u64,
     pub vulkan_layout: u32,
+    /// The `Capabilities::number` of the device that has it.
+    pub device: u32,
 }
 
 pub fn check_image((width, height): (u32, u32), samples: u32, device: &Capabilities) -> Result<()> {
@@ -99,8 +126,18 @@ pub fn check_area(area: Rect, size: (u32, u32)) -> Result<()> {
 }
 
 impl TextureShape {
-    pub fn check(&self, device: &Capabilities) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let (width, height) = self.size;
+        ensure!(
+            width.max(height) <= MAX_TEXTURE_SIZE,
+            Limit,
+            "the size {width}x{height} is over the limit of {MAX_TEXTURE_SIZE}"
+        );
+        ensure!(
+            self.format != Format::Depth || self.is_target,
+            InvalidValue,
+            "a depth texture is always a target"
+        );
         ensure!(width > 0 && height > 0, InvalidValue, "the size {width}x{height} has no pixels");
         ensure!(
             self.samples == 1 || self.is_target,
@@ -108,6 +145,10 @@ impl TextureShape {
             "samples is {}, but only a target can have several",
             self.samples
         );
+        Ok(())
+    }
+
+    pub fn check_for(&self, device: &Capabilities) -> Result<()> {
         let is_srgb = self.format == Format::Rgba8Srgb;
         ensure!(
             !is_srgb || device.has(abi::FEATURE_SRGB),

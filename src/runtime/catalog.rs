@@ -4,8 +4,9 @@ use crate::{
     error::{Error, Result},
     frame::Lookup,
     handle::{Handle, Kind, Labelled, Pool},
-    resources::{SurfaceShape, TextureShape},
-    visuals::tilemap::Model,
+    resources::{Payload, SurfaceShape, TextureShape},
+    snapshot::Description,
+    visuals::{text, tilemap::Model},
 };
 
 #[derive(Clone)]
@@ -37,23 +38,41 @@ pub struct Catalog {
     pub first_surface: Handle,
 }
 
-impl Catalog {
-    pub fn add(&mut self, label: &str, body: Body) -> Result<Handle> {
-        let kind = match body {
-            Body::Texture(_) => Kind::Texture,
-            Body::Surface(_) => Kind::Surface,
-            Body::Tilemap(_) => Kind::Tilemap,
-            Body::Shader => Kind::Shader,
-            Body::Mesh => Kind::Mesh,
+impl Entry {
+    pub fn new(label: &str, description: &Description) -> Self {
+        let body = match description {
+            Description::Plain(
+                Payload::Texture { shape, .. } | Payload::Borrowed { shape, .. },
+            ) => Body::Texture(*shape),
+            Description::Plain(Payload::Surface(shape)) => Body::Surface(*shape),
+            Description::Plain(Payload::Mesh(_)) => Body::Mesh,
+            Description::Plain(Payload::Shader(_)) => Body::Shader,
+            Description::Tilemap(map) => Body::Tilemap(Box::new(map.clone().into())),
         };
-        let handle = self.pool.insert(
-            kind,
-            Entry { label: label.into(), state: State::Pending, body, last_frame: 0 },
-        )?;
+        Self { label: label.into(), state: State::Pending, body, last_frame: 0 }
+    }
+}
+
+impl Catalog {
+    pub fn add(&mut self, label: &str, description: &Description) -> Result<Handle> {
+        let kind = description.kind();
+        let handle = self.pool.insert(kind, Entry::new(label, description))?;
         if kind == Kind::Surface && self.first_surface.is_null() {
             self.first_surface = handle;
         }
         Ok(handle)
+    }
+
+    pub fn failed(&self) -> Vec<Handle> {
+        let failed = self.pool.iter().filter(|(_, entry)| matches!(entry.state, State::Failed(_)));
+        failed.map(|(handle, _)| handle).collect()
+    }
+
+    pub fn tilemaps(&self) -> impl Iterator<Item = (Handle, &Model)> + Clone {
+        self.pool.iter().filter_map(|(handle, entry)| match &entry.body {
+            Body::Tilemap(model) => Some((handle, &**model)),
+            _ => None,
+        })
     }
 
     fn entry(&mut self, handle: Handle, kind: Kind) -> Result<(&mut Body, Labelled<'_>)> {
@@ -88,16 +107,24 @@ pub struct Claims<'a, F> {
     pub catalog: &'a mut Catalog,
     pub frame: u64,
     pub check_name: F,
+    pub uses_built_ins: bool,
 }
 
 impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
     fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()> {
-        self.catalog.pool.get_mut(handle.expect(kinds)?)?.last_frame = self.frame;
+        if text::HANDLES.contains(&handle.expect(kinds)?) {
+            self.uses_built_ins = true;
+            return Ok(());
+        }
+        self.catalog.pool.get_mut(handle)?.last_frame = self.frame;
         Ok(())
     }
 
     fn claim_texture(&mut self, handle: Handle) -> Result<(TextureShape, Labelled<'_>)> {
         self.claim(handle, &[Kind::Texture])?;
+        if text::HANDLES.contains(&handle) {
+            return Ok((text::FONT_SHAPE, Labelled(handle, "")));
+        }
         self.catalog.texture(handle)
     }
 

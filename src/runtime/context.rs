@@ -1,6 +1,8 @@
 //! A context's life, and the waiting that its threads do for each other.
 
 use std::{
+    ops::{Deref, DerefMut},
+    path::PathBuf,
     sync::{
         Arc, Condvar, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -11,38 +13,22 @@ use std::{
 use rustc_hash::FxHashSet;
 
 use super::{
-    catalog::{Body, Catalog, State},
-    environment,
-    events::Events,
-    queue::{Creation, Queue},
-    recorders, registry,
-    renderer::Renderer,
-    submit::Spares,
+    State, catalog::Catalog, environment, events::Events, handover, queue::Queue, recorders,
+    registry, renderer::Renderer, submit::Spares,
 };
 use crate::{
     abi,
-    error::{Log, Notice, Result, error},
+    error::{Result, error},
     frame::Checker,
-    gpu,
+    gpu::Fault,
     handle::{Handle, Kind, Pool},
     os::{
         heap,
         thread::{ThreadId, lock},
     },
-    resources::{Capabilities, Names, Payload, Store, SurfaceShape},
-    shader::ClipDepth,
+    resources::{Capabilities, Names, Payload, SurfaceShape},
+    snapshot::{Description, Resource, Settings},
 };
-
-pub struct Config {
-    pub gpu: gpu::Options,
-    pub retain: bool,
-    pub quiet: bool,
-    pub clip_depth: ClipDepth,
-    pub max_queued_frames: usize,
-    pub max_queued_bytes: usize,
-    /// With its label.
-    pub surface: Option<(SurfaceShape, String)>,
-}
 
 pub(super) struct Front {
     pub catalog: Catalog,
@@ -56,56 +42,96 @@ pub(super) struct Front {
     /// The thread that rendered last; until one has, the one that created the context.
     pub render_thread: ThreadId,
     pub has_rendered: bool,
+    pub has_warned_of_thread: bool,
+    /// Where the next frame that is submitted is to be written.
+    pub capture: Option<PathBuf>,
+    /// Of the latest device. `None` only while the context is being created.
+    pub capabilities: Option<Arc<Capabilities>>,
+    pub passed_over: String,
     pub stats: abi::Stats,
     is_closed: bool,
 }
 
+impl Front {
+    pub fn capabilities(&self) -> Result<Arc<Capabilities>> {
+        self.capabilities.clone().ok_or_else(|| error!(DeviceLost, "the context has no device"))
+    }
+}
+
 pub struct Context {
     pub handle: Handle,
-    pub capabilities: Capabilities,
-    pub passed_over: String,
     pub names: Arc<Names>,
     pub events: Arc<Events>,
+    pub(super) debug: bool,
+    pub(super) retains: bool,
+    pub(super) fault: Fault,
+    reports_leaks: bool,
     front: Mutex<Front>,
     /// Signalled when the queue gains or loses an item, and when the context closes.
     pub(super) changed: Condvar,
     /// `None` once the context is destroyed.
-    pub(super) renderer: Mutex<Option<Renderer>>,
+    renderer: Mutex<Option<Renderer>>,
     has_failed: AtomicBool,
 }
 
-impl Context {
-    pub(super) fn new(tag: u16, mut config: Config) -> Result<Self> {
-        environment::apply(&mut config.gpu)?;
-        let events = Arc::new(Events::new(config.quiet));
-        let log: Log = Arc::new({
-            let events = events.clone();
-            move |notice: Notice| events.push(notice.into())
-        });
-        let (backend, passed_over) = gpu::open(&config.gpu, &log)?;
-        passed_over.iter().for_each(|reason| log(Notice::Info(format!("passed over {reason}"))));
-        let capabilities = backend.capabilities().clone();
-        log(Notice::Info(format!(
-            "drawing with {} on {}",
-            capabilities.backend.name(),
-            capabilities.device_name
-        )));
+/// The renderer of a context that is not destroyed.
+pub(super) struct RendererGuard<'a>(MutexGuard<'a, Option<Renderer>>);
 
-        let names = Arc::new(Names::new(tag));
-        let store = Store::new(names.clone(), config.clip_depth, config.retain);
-        let mut renderer = Renderer::new(backend, store, events.clone(), config.gpu.instancing);
-        let mut catalog = Catalog { pool: Pool::new(tag), first_surface: Handle::NULL };
-        if let Some((shape, label)) = config.surface {
-            // Made at once, so that a window that cannot be drawn to fails this call.
-            shape.check(&capabilities).map_err(|error| error.about("surface"))?;
-            let handle = catalog.add(&label, Body::Surface(shape))?;
-            let surface = Creation::Resource(Payload::Surface(shape));
-            renderer.take_turn(|renderer| renderer.create(handle, label, surface))?;
-            catalog.pool.get_mut(handle)?.state = State::Ready;
-        }
+impl Deref for RendererGuard<'_> {
+    type Target = Renderer;
+
+    fn deref(&self) -> &Renderer {
+        self.0.as_ref().expect("it was there when the lock was taken")
+    }
+}
+
+impl DerefMut for RendererGuard<'_> {
+    fn deref_mut(&mut self) -> &mut Renderer {
+        self.0.as_mut().expect("it was there when the lock was taken")
+    }
+}
+
+/// `surface` is the first one, with its label.
+pub fn create(mut settings: Settings, surface: Option<(SurfaceShape, String)>) -> Result<Handle> {
+    environment::apply(&mut settings)?;
+    let (reservation, options) = (registry::reserve(None)?, settings.gpu.clone());
+    let context = Context::new(reservation.tag(), settings);
+    let mut renderer = context.renderer()?;
+    let started = renderer.start(options)?;
+    context.settle(&mut renderer, started)?;
+    context.announce_device(abi::EVENT_INFO)?;
+    if let Some((shape, label)) = surface {
+        // Made at once, so that a window that cannot be drawn to fails this call.
+        shape.check(&*context.capabilities()?).map_err(|error| error.about("surface"))?;
+        let description = Description::Plain(Payload::Surface(shape));
+        let handle = context.front()?.catalog.add(&label, &description)?;
+        renderer.take_turn(|renderer| {
+            renderer.create(&Resource { handle, label, description, origin: None })
+        })??;
+        let mut front = context.front()?;
+        (front.catalog.pool.get_mut(handle)?.state, front.stats) = (State::Ready, renderer.stats());
+    }
+    drop(renderer);
+    Ok(reservation.fill(context))
+}
+
+impl Drop for Context {
+    /// For one that was never registered. Any other is closed already.
+    fn drop(&mut self) {
+        lock(&self.front).recorders.drain().for_each(recorders::destroy);
+    }
+}
+
+impl Context {
+    /// It has no device yet.
+    pub(super) fn new(tag: u16, settings: Settings) -> Self {
+        let (events, names, fault) =
+            (Arc::new(Events::new(settings.quiet)), Arc::new(Names::new(tag)), Fault::default());
+        let renderer =
+            Renderer::new(settings.clone(), names.clone(), events.clone(), fault.clone());
         let front = Front {
-            catalog,
-            queue: Queue::new(config.max_queued_frames, config.max_queued_bytes),
+            catalog: Catalog { pool: Pool::new(tag), first_surface: Handle::NULL },
+            queue: Queue::new(settings.max_queued_frames, settings.max_queued_bytes),
             recorders: FxHashSet::default(),
             edited_maps: FxHashSet::default(),
             checker: Checker::default(),
@@ -113,25 +139,38 @@ impl Context {
             last_frame: 0,
             render_thread: ThreadId::current(),
             has_rendered: false,
+            has_warned_of_thread: false,
+            capture: None,
+            capabilities: None,
+            passed_over: String::new(),
             stats: renderer.stats(),
             is_closed: false,
         };
-        Ok(Self {
+        Self {
             handle: Handle::new(Kind::Context, tag, 1, 0),
-            capabilities,
-            passed_over: passed_over.join(". "),
             names,
             events,
+            debug: settings.gpu.debug,
+            retains: settings.retain,
+            fault,
+            reports_leaks: settings.gpu.debug && settings.reports_leaks,
             front: Mutex::new(front),
             changed: Condvar::new(),
             renderer: Mutex::new(Some(renderer)),
             has_failed: AtomicBool::new(false),
-        })
+        }
     }
 
     /// Calls that other threads are waiting in return an error; one that is drawing finishes first.
     pub fn destroy(&self) -> Result<()> {
+        self.close(self.reports_leaks)
+    }
+
+    pub(super) fn close(&self, reports_leaks: bool) -> Result<()> {
         let mut front = self.front()?;
+        if reports_leaks {
+            self.report_leaks(&front);
+        }
         front.is_closed = true;
         front.queue.clear();
         front.recorders.drain().for_each(recorders::destroy);
@@ -142,12 +181,32 @@ impl Context {
         Ok(())
     }
 
+    pub fn capabilities(&self) -> Result<Arc<Capabilities>> {
+        self.front()?.capabilities()
+    }
+
+    pub fn passed_over(&self) -> Result<String> {
+        Ok(self.front()?.passed_over.clone())
+    }
+
+    pub(super) fn renderer(&self) -> Result<RendererGuard<'_>> {
+        Some(lock(&self.renderer))
+            .filter(|held| held.is_some())
+            .map(RendererGuard)
+            .ok_or_else(|| self.handle.stale())
+    }
+
     pub fn has_failed(&self) -> bool {
         self.has_failed.load(Ordering::Relaxed)
     }
 
     pub fn mark_failed(&self) {
         self.has_failed.store(true, Ordering::Relaxed);
+        self.wake_all();
+    }
+
+    /// Has the waiting threads look again at what is not in the front.
+    pub(super) fn wake_all(&self) {
         // Under the lock, so that no thread can miss it between its check and its wait.
         let _front = lock(&self.front);
         self.changed.notify_all();
@@ -164,8 +223,9 @@ impl Context {
         timeout: Duration,
         is_ready: impl Fn(&Front) -> bool,
     ) -> Result<MutexGuard<'a, Front>> {
-        let must_wait =
-            |front: &mut Front| !front.is_closed && !self.has_failed() && !is_ready(front);
+        let must_wait = |front: &mut Front| {
+            !(front.is_closed || self.has_failed() || handover::is_interrupted() || is_ready(front))
+        };
         let (front, _) = self
             .changed
             .wait_timeout_while(front, timeout, must_wait)
@@ -173,6 +233,9 @@ impl Context {
         match (front.is_closed, self.has_failed()) {
             (true, _) => Err(self.handle.stale()),
             (_, true) => Err(error!(Panic, "the context failed on another thread")),
+            _ if handover::is_interrupted() && !is_ready(&front) => {
+                Err(error!(Interrupted, "kakan is being swapped"))
+            }
             _ => Ok(front),
         }
     }
@@ -186,27 +249,5 @@ impl Context {
             heap_allocations: heap::allocations(),
             ..front.stats
         })
-    }
-}
-
-#[cfg(test)]
-impl Config {
-    pub fn null() -> Self {
-        Self {
-            gpu: gpu::Options {
-                backend: crate::resources::BackendKind::Null,
-                debug: false,
-                instancing: true,
-                device: String::new(),
-                window: None,
-                host: None,
-            },
-            retain: false,
-            quiet: false,
-            clip_depth: ClipDepth::ZeroToOne,
-            max_queued_frames: 1,
-            max_queued_bytes: 1,
-            surface: None,
-        }
     }
 }

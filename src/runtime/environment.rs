@@ -1,9 +1,11 @@
 //! What a player can force through the environment, whatever the host asked for.
 
+use super::handover;
 use crate::{
     error::{Result, error},
     gpu::Options,
     resources::BackendKind,
+    snapshot::Settings,
 };
 
 fn variable(name: &str) -> Option<String> {
@@ -11,10 +13,17 @@ fn variable(name: &str) -> Option<String> {
     (!value.is_empty()).then_some(value)
 }
 
-pub fn apply(options: &mut Options) -> Result<()> {
+pub fn apply(settings: &mut Settings) -> Result<()> {
     let is_on = |name: &str| variable(name).is_some_and(|value| value != "0");
-    options.debug |= is_on("KAKAN_DEBUG");
-    options.instancing &= !is_on("KAKAN_NO_INSTANCING");
+    settings.retain |= handover::is_developing();
+    settings.watch_files |= handover::is_developing() || is_on("KAKAN_WATCH_FILES");
+    settings.gpu.debug |= is_on("KAKAN_DEBUG");
+    settings.gpu.instancing &= !is_on("KAKAN_NO_INSTANCING");
+    apply_choice(&mut settings.gpu)
+}
+
+/// The backend and the device.
+pub fn apply_choice(options: &mut Options) -> Result<()> {
     // The host's own device leaves nothing to choose, and a null backend is not meant to draw.
     if options.host.is_some() || options.backend == BackendKind::Null {
         return Ok(());

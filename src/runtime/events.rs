@@ -3,24 +3,18 @@
 use std::{
     collections::VecDeque,
     io::Write,
-    sync::{Arc, Condvar, Mutex, PoisonError},
+    sync::{Condvar, Mutex, PoisonError},
 };
 
 use crate::{
     abi,
-    error::{Error, Notice},
+    error::{Error, Notice, Result},
     handle::Handle,
     os::thread::{ThreadId, lock},
+    snapshot::{Callback, Event},
 };
 
 const MAX_WAITING: usize = 16_384;
-
-pub struct Event {
-    pub kind: u32,
-    pub visual: Handle,
-    pub status: abi::Status,
-    pub message: String,
-}
 
 impl Event {
     pub fn new(kind: u32, visual: Handle, message: String) -> Self {
@@ -29,6 +23,14 @@ impl Event {
 
     pub fn failure(kind: u32, visual: Handle, error: &Error) -> Self {
         Self { kind, visual, status: error.code() as u32, message: error.to_string() }
+    }
+
+    /// That a resource is ready, or has failed.
+    pub fn of_outcome(visual: Handle, outcome: &Result<()>) -> Self {
+        match outcome {
+            Ok(()) => Self::new(abi::EVENT_READY, visual, String::new()),
+            Err(error) => Self::failure(abi::EVENT_FAILED, visual, error),
+        }
     }
 }
 
@@ -40,8 +42,6 @@ impl From<Notice> for Event {
         }
     }
 }
-
-pub type Callback = Arc<dyn Fn(&Event) + Send + Sync>;
 
 #[derive(Default)]
 struct Inner {
@@ -94,10 +94,31 @@ impl Events {
         lock(&self.inner).pop()
     }
 
+    pub fn waiting(&self) -> Vec<Event> {
+        lock(&self.inner).waiting.iter().cloned().collect()
+    }
+
+    /// They were printed when they first came.
+    pub fn restore(&self, events: Vec<Event>) {
+        lock(&self.inner).waiting = events.into_iter().take(MAX_WAITING).collect();
+    }
+
+    pub fn callback(&self) -> Option<Callback> {
+        lock(&self.inner).callback
+    }
+
     /// Returns once no other thread is still in the old callback.
     pub fn set_callback(&self, callback: Option<Callback>) {
+        self.change_callback(|held| *held = callback);
+    }
+
+    pub fn drop_callback_if(&self, is_doomed: impl Fn(Callback) -> bool) {
+        self.change_callback(|held| _ = held.take_if(|held| is_doomed(*held)));
+    }
+
+    fn change_callback(&self, change: impl FnOnce(&mut Option<Callback>)) {
         let mut inner = lock(&self.inner);
-        inner.callback = callback;
+        change(&mut inner.callback);
         let call = inner.calls;
         let is_in_old = |inner: &mut Inner| {
             inner.calls == call && inner.running.is_some_and(|thread| thread != ThreadId::current())
@@ -107,16 +128,16 @@ impl Events {
 
     /// Gives the waiting events to the callback, if there is one. The caller holds no lock, so the
     /// callback may call kakan; events that it causes wait for the next delivery.
-    pub fn deliver(&self) {
+    pub fn deliver(&self, call: impl Fn(Callback, &Event)) {
         let mut inner = lock(&self.inner);
         for _ in 0..inner.waiting.len() + usize::from(inner.lost > 0) {
-            let Some(callback) = inner.callback.clone().filter(|_| inner.running.is_none()) else {
+            let Some(callback) = inner.callback.filter(|_| inner.running.is_none()) else {
                 return;
             };
             let Some(event) = inner.pop() else { return };
             (inner.running, inner.calls) = (Some(ThreadId::current()), inner.calls + 1);
             drop(inner);
-            callback(&event);
+            call(callback, &event);
             inner = lock(&self.inner);
             inner.running = None;
             self.returned.notify_all();

@@ -6,17 +6,29 @@
 
 mod catalog;
 mod context;
+mod debug;
+mod devices;
 mod environment;
 mod events;
+pub mod handover;
+pub mod modules;
+mod overlay;
 mod queue;
 pub mod recorders;
 pub mod registry;
 mod render;
 mod renderer;
 mod resources;
+mod restore;
+mod retained;
+mod save;
+mod stage;
 mod submit;
 mod tilemaps;
+mod watches;
 
 pub use catalog::State;
-pub use context::{Config, Context};
-pub use events::{Callback, Event};
+pub use context::{Context, create};
+pub use restore::load;
+
+pub use crate::snapshot::Event;

@@ -1,43 +1,14 @@
 //! The one ordered queue from the host's threads to the render thread.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
 
 use crate::{
-    abi::Rect,
     frame::Frame,
-    handle::Handle,
-    resources::{Payload, SurfaceShape},
-    tiles::Grid,
-    visuals::tilemap::{Changes, Style},
+    snapshot::{self, Command},
 };
 
-pub enum Creation {
-    Resource(Payload),
-    Tilemap(Grid, Arc<Style>, (i32, i32)),
-}
-
-pub enum Edit {
-    Texture(Rect, Vec<u8>),
-    Surface(SurfaceShape),
-    Tilemap(Changes),
-}
-
-pub enum Command {
-    Create { handle: Handle, label: String, creation: Creation },
-    Edit(Handle, Edit),
-    Destroy { handle: Handle, last_frame: u64 },
-}
-
-impl Command {
-    fn bytes(&self) -> usize {
-        size_of::<Item>()
-            + match self {
-                Self::Create { creation: Creation::Resource(payload), .. } => payload.bytes(),
-                Self::Create { creation: Creation::Tilemap(grid, ..), .. } => grid.bytes(),
-                Self::Edit(_, Edit::Texture(_, pixels)) => pixels.len(),
-                _ => 0,
-            }
-    }
+fn weight(command: &Command) -> usize {
+    size_of::<Item>() + command.bytes()
 }
 
 enum Item {
@@ -73,8 +44,21 @@ impl Queue {
     }
 
     pub fn push(&mut self, command: Command) {
-        self.bytes += command.bytes();
+        self.bytes += weight(&command);
         self.items.push_back(Item::Command(command));
+    }
+
+    /// Undoes [`Queue::pop_command`].
+    pub fn put_back(&mut self, command: Command) {
+        self.bytes += weight(&command);
+        self.items.push_front(Item::Command(command));
+    }
+
+    pub fn save(&self) -> impl Iterator<Item = snapshot::Item> {
+        self.items.iter().map(|item| match item {
+            Item::Command(command) => snapshot::Item::Command(command.clone()),
+            Item::Frame(frame) => snapshot::Item::Frame(frame.into()),
+        })
     }
 
     pub fn push_frame(&mut self, frame: Frame) {
@@ -86,7 +70,7 @@ impl Queue {
     pub fn pop_command(&mut self) -> Option<Command> {
         match self.items.pop_front()? {
             Item::Command(command) => {
-                self.bytes -= command.bytes();
+                self.bytes -= weight(&command);
                 return Some(command);
             }
             frame => self.items.push_front(frame),

@@ -3,8 +3,8 @@
 use std::sync::Mutex;
 
 use crate::{
-    error::{Error, Result, error},
-    frame::Recorder,
+    error::{Error, Result, ensure, error},
+    frame::{Recorder, SavedRecorder},
     handle::{Handle, Kind},
     os::{biased::Biased, thread::lock},
 };
@@ -37,7 +37,38 @@ pub(super) fn create(tag: u16) -> Result<Handle> {
     indices.generation = indices.generation.wrapping_add(1);
     let handle = Handle::new(Kind::Recorder, tag, indices.generation, index);
     SLOTS[index].with(|slot| *slot = Some((handle, Box::new(Recorder::new(handle)))));
+    SLOTS[index].take_handovers();
     Ok(handle)
+}
+
+pub(super) fn restore(saved: &SavedRecorder) -> Result<Handle> {
+    let (handle, recorder) = (saved.handle(), Box::new(Recorder::restore(saved)?));
+    let (index, mut indices) = (handle.index(), lock(&INDICES));
+    ensure!(index < MAX_RECORDERS, OutOfRange, "{handle} is impossible");
+    let unused = indices.unused_from..index + 1;
+    indices.unused_from = indices.unused_from.max(unused.end);
+    indices.free.extend(unused);
+    let taken = || {
+        error!(Busy, "another context has a recorder in the place of {handle}; destroy that first")
+    };
+    let at = indices.free.iter().position(|&free| free == index).ok_or_else(taken)?;
+    indices.free.swap_remove(at);
+    indices.generation = indices.generation.max(handle.generation());
+    SLOTS[index].with(|slot| *slot = Some((handle, recorder)));
+    Ok(handle)
+}
+
+pub(super) fn last_generation() -> u32 {
+    lock(&INDICES).generation
+}
+
+pub(super) fn set_last_generation(generation: u32) {
+    lock(&INDICES).generation = generation;
+}
+
+/// How often the recorder has gone from one thread to another, since this was last asked.
+pub(super) fn take_handovers(handle: Handle) -> u32 {
+    SLOTS[handle.index()].take_handovers()
 }
 
 /// `handle` is a live recorder. A call that another thread is making on it finishes first.

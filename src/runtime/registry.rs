@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::{Config, Context};
+use super::Context;
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind},
@@ -23,26 +23,60 @@ struct Registry {
 
 static REGISTRY: Mutex<Registry> = Mutex::new(Registry { last_tag: 0, contexts: BTreeMap::new() });
 
-pub fn create(config: Config) -> Result<Handle> {
-    let tag = {
-        let mut registry = lock(&REGISTRY);
+/// A tag that is free again unless a context fills it.
+pub(super) struct Reservation(u16);
+
+impl Reservation {
+    pub fn tag(&self) -> u16 {
+        self.0
+    }
+
+    pub fn fill(self, context: Context) -> Handle {
+        let handle = context.handle;
+        lock(&REGISTRY).contexts.insert(self.0, Some(Arc::new(context)));
+        std::mem::forget(self);
+        handle
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        remove(self.0);
+    }
+}
+
+/// The `wanted` tag, or else the next that is free.
+pub(super) fn reserve(wanted: Option<u16>) -> Result<Reservation> {
+    let mut registry = lock(&REGISTRY);
+    ensure!(
+        registry.contexts.len() < MAX_CONTEXTS,
+        Limit,
+        "at most {MAX_CONTEXTS} contexts can live at once"
+    );
+    let mut tag = wanted.unwrap_or(registry.last_tag.wrapping_add(1));
+    while registry.contexts.contains_key(&tag) {
         ensure!(
-            registry.contexts.len() < MAX_CONTEXTS,
-            Limit,
-            "at most {MAX_CONTEXTS} contexts can live at once"
+            wanted.is_none(),
+            Busy,
+            "a living context has the same handles; destroy that first"
         );
-        let mut tag = registry.last_tag.wrapping_add(1);
-        while registry.contexts.contains_key(&tag) {
-            tag = tag.wrapping_add(1);
-        }
-        registry.last_tag = tag;
-        registry.contexts.insert(tag, None);
-        tag
-    };
-    let context = Context::new(tag, config).inspect_err(|_| remove(tag))?;
-    let handle = context.handle;
-    lock(&REGISTRY).contexts.insert(tag, Some(Arc::new(context)));
-    Ok(handle)
+        tag = tag.wrapping_add(1);
+    }
+    registry.last_tag = if wanted.is_some() { registry.last_tag.max(tag) } else { tag };
+    registry.contexts.insert(tag, None);
+    Ok(Reservation(tag))
+}
+
+pub(super) fn last_tag() -> u16 {
+    lock(&REGISTRY).last_tag
+}
+
+pub(super) fn set_last_tag(tag: u16) {
+    lock(&REGISTRY).last_tag = tag;
+}
+
+pub(super) fn all() -> Vec<Arc<Context>> {
+    lock(&REGISTRY).contexts.values().flatten().cloned().collect()
 }
 
 pub fn remove(tag: u16) {

@@ -2,20 +2,32 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Context, Event, State, queue::Command, renderer::Renderer};
+use super::{Context, Event, State, renderer::Renderer};
 use crate::{
     abi,
-    error::{Result, ensure},
+    bytes::Bytes,
+    error::{Code, Result, ensure},
     handle::{Handle, Labelled},
-    os::thread::{ThreadId, lock},
+    os::thread::ThreadId,
+    snapshot::{Command, Edit},
 };
 
 impl Context {
-    /// Runs `work` with the renderer, and then brings the front up to date with it.
-    fn with_renderer<R>(&self, work: impl FnOnce(&mut Renderer) -> Result<R>) -> Result<R> {
-        let mut renderer = lock(&self.renderer);
-        let renderer = renderer.as_mut().ok_or_else(|| self.handle.stale())?;
-        let result = renderer.take_turn(work);
+    /// Runs `work` with the renderer, and then brings the front up to date with it. If the device
+    /// is lost meanwhile and another can be had, `work` is run once more on that.
+    pub(super) fn with_renderer<R>(
+        &self,
+        mut work: impl FnMut(&mut Renderer) -> Result<R>,
+    ) -> Result<R> {
+        let mut renderer = self.renderer()?;
+        let mut attempt = |renderer: &mut Renderer| {
+            self.recover(renderer).and_then(|()| renderer.take_turn(&mut work))
+        };
+        let mut result = attempt(&mut renderer);
+        if renderer.notice_loss() {
+            result = attempt(&mut renderer);
+            renderer.notice_loss();
+        }
         let mut front = self.front()?;
         front.stats = renderer.stats();
         renderer.released.drain(..).for_each(|handle| front.catalog.pool.release(handle));
@@ -29,37 +41,63 @@ impl Context {
     }
 
     /// Carries out the commands before the next frame, but none that come meanwhile.
-    fn run_commands(&self, renderer: &mut Renderer) -> Result<()> {
+    pub(super) fn run_commands(&self, renderer: &mut Renderer) -> Result<()> {
         let count = self.front()?.queue.len();
         for _ in 0..count {
             let Some(command) = self.front()?.queue.pop_command() else { break };
             self.changed.notify_all();
-            match command {
-                Command::Create { handle, label, creation } => {
-                    self.announce(handle, renderer.create(handle, label, creation))?
+            if let Err(loss) = self.run_command(renderer, &command) {
+                self.front()?.queue.put_back(command);
+                return Err(loss);
+            }
+        }
+        Ok(())
+    }
+
+    fn run_command(&self, renderer: &mut Renderer, command: &Command) -> Result<()> {
+        match command {
+            Command::Create(resource) => self.announce(resource.handle, renderer.create(resource)?),
+            Command::Edit(handle, edit) => self.run_edit(renderer, *handle, edit),
+            Command::Destroy { handle, last_frame } => renderer.destroy(*handle, *last_frame),
+        }
+    }
+
+    fn run_edit(&self, renderer: &mut Renderer, handle: Handle, edit: &Edit) -> Result<()> {
+        match renderer.edit(handle, edit)? {
+            Ok(()) if matches!(edit, Edit::Shader { .. }) => return self.announce(handle, Ok(())),
+            // A resource that failed has said so already.
+            Err(error) if error.code() != Code::ResourceFailed => {
+                self.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
+                // So that asking for the same size again is a change, and is tried again.
+                if let Some(kept) = renderer.surface_shape(handle)
+                    && let Ok((shape, _)) = self.front()?.catalog.surface(handle)
+                {
+                    *shape = kept;
                 }
-                Command::Edit(handle, edit) => {
-                    // So that asking for the same size again is a change, and is tried again.
-                    if let Some(kept) = renderer.edit(handle, edit)
-                        && let Ok((shape, _)) = self.front()?.catalog.surface(handle)
-                    {
-                        *shape = kept;
-                    }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn reload_files(&self, renderer: &mut Renderer) -> Result<()> {
+        for (handle, edit) in renderer.watches.poll() {
+            match edit {
+                Ok(edit) => self.run_edit(renderer, handle, &edit)?,
+                Err(error) => {
+                    self.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
+                    renderer.watches.fail(handle, error);
                 }
-                Command::Destroy { handle, last_frame } => renderer.destroy(handle, last_frame),
             }
         }
         Ok(())
     }
 
     fn announce(&self, handle: Handle, outcome: Result<()>) -> Result<()> {
-        let (event, state) = match outcome {
-            Ok(()) => (Event::new(abi::EVENT_READY, handle, String::new()), State::Ready),
-            Err(error) => (Event::failure(abi::EVENT_FAILED, handle, &error), State::Failed(error)),
-        };
+        let event = Event::of_outcome(handle, &outcome);
         // The host may have destroyed it already.
         if let Ok(entry) = self.front()?.catalog.pool.get_mut(handle) {
-            entry.state = state;
+            entry.state = outcome.map_or_else(State::Failed, |()| State::Ready);
         }
         self.events.push(event);
         Ok(())
@@ -74,20 +112,30 @@ impl Context {
         self.catch_up()
     }
 
+    /// Makes the next frame in the queue the held one, and says whether there was one.
+    fn take_frame(&self, renderer: &mut Renderer) -> Result<bool> {
+        self.run_commands(renderer)?;
+        self.reload_files(renderer)?;
+        let Some(frame) = self.front()?.queue.pop_frame() else { return Ok(false) };
+        if let Some(old) = renderer.hold(frame)? {
+            self.front()?.recycle(old);
+        }
+        self.changed.notify_all();
+        Ok(true)
+    }
+
     /// Draws the next frame, and says whether one came in time.
     pub fn render(&self, timeout: Duration) -> Result<bool> {
         self.become_render_thread()?;
         let start = Instant::now();
         loop {
+            let mut has_frame = false;
             let has_drawn = self.with_renderer(|renderer| {
-                self.run_commands(renderer)?;
-                let Some(frame) = self.front()?.queue.pop_frame() else {
+                has_frame = has_frame || self.take_frame(renderer)?;
+                if !has_frame {
                     return renderer.flush().map(|()| false);
-                };
-                if let Some(old) = renderer.hold(frame) {
-                    self.front()?.recycle(old);
                 }
-                self.changed.notify_all();
+                self.capture_if_asked(renderer)?;
                 renderer.draw(false)
             })?;
             let left = timeout.saturating_sub(start.elapsed());
@@ -101,16 +149,24 @@ impl Context {
     /// Draws the last frame's targets on surfaces again, and says whether there was such a frame.
     pub fn repeat(&self) -> Result<bool> {
         self.become_render_thread()?;
-        self.with_renderer(|renderer| renderer.draw(true))
+        self.with_renderer(|renderer| {
+            self.reload_files(renderer).and_then(|()| renderer.draw(true))
+        })
+    }
+
+    pub fn explain(&self) -> Result<Option<String>> {
+        self.check_thread("kakan_frame_explain")?;
+        self.with_renderer(Renderer::explain)
     }
 
     /// Runs `work` on a resource, once the commands before the next frame have been carried out.
     fn with_resource<R>(
         &self,
         handle: Handle,
-        work: impl FnOnce(&mut Renderer) -> Result<R>,
+        work: impl Fn(&mut Renderer) -> Result<R>,
     ) -> Result<R> {
         let name = Labelled(handle, &self.front()?.catalog.pool.get(handle)?.label).to_string();
+        self.check_thread(format_args!("a call that reads {name}"))?;
         let done = self.with_renderer(|renderer| {
             self.run_commands(renderer)?;
             ensure!(
@@ -132,7 +188,7 @@ impl Context {
     pub fn read(
         &self,
         handle: Handle,
-        take: impl FnOnce((u32, u32), &[u8]) -> Result<()>,
+        take: impl Fn((u32, u32), &Bytes) -> Result<()>,
     ) -> Result<()> {
         self.with_resource(handle, |renderer| {
             renderer.read(handle).and_then(|(size, pixels)| take(size, &pixels))

@@ -2,20 +2,30 @@
 
 use std::sync::MutexGuard;
 
-use super::{
-    Context, State,
-    catalog::Body,
-    context::Front,
-    queue::{Command, Creation, Edit},
-    submit::PATIENCE,
-};
+use super::{Context, State, context::Front, submit::PATIENCE};
 use crate::{
     abi::Rect,
     error::{Result, ensure},
     handle::{Handle, Kind},
     os::thread::ThreadId,
-    resources::{Payload, SurfaceShape, TextureShape, check_area, whole},
+    resources::{SurfaceShape, TextureShape, check_area, whole},
+    snapshot::{Command, Description, Edit, Origin, Resource},
 };
+
+impl Front {
+    pub fn destroy(&mut self, handle: Handle) -> Result<()> {
+        if handle.kind() == Some(Kind::Tilemap) {
+            self.unlink_all(handle)?;
+            self.edited_maps.remove(&handle);
+        }
+        let last_frame = self.catalog.pool.remove(handle)?.last_frame;
+        if self.catalog.first_surface == handle {
+            self.catalog.first_surface = Handle::NULL;
+        }
+        self.queue.push(Command::Destroy { handle, last_frame });
+        Ok(())
+    }
+}
 
 impl Context {
     /// The front, with room in its queue for `bytes` of data.
@@ -44,35 +54,35 @@ impl Context {
         self.changed.notify_all();
     }
 
-    /// The payload is checked already.
-    pub fn create(&self, label: &str, payload: Payload) -> Result<Handle> {
-        let body = match &payload {
-            Payload::Texture(shape, _) | Payload::Borrowed(shape, _) => Body::Texture(*shape),
-            Payload::Surface(shape) => Body::Surface(*shape),
-            Payload::Mesh(_) => Body::Mesh,
-            Payload::Shader(_) => Body::Shader,
-        };
-        let mut front = self.front_with_room(payload.bytes())?;
-        let handle = front.catalog.add(label, body)?;
+    /// The description is checked already.
+    pub fn create(
+        &self,
+        label: &str,
+        description: Description,
+        origin: Option<Origin>,
+    ) -> Result<Handle> {
+        let mut front = self.front_with_room(description.bytes())?;
+        let handle = front.catalog.add(label, &description)?;
         self.enqueue(
             &mut front,
-            Command::Create { handle, label: label.into(), creation: Creation::Resource(payload) },
+            Command::Create(Resource { handle, label: label.into(), description, origin }),
         );
         Ok(handle)
     }
 
+    /// For an edit that fits any resource of its kind.
+    pub fn edit(&self, handle: Handle, edit: Edit) -> Result<()> {
+        let command = Command::Edit(handle, edit);
+        let mut front = self.front_with_room(command.bytes())?;
+        front.catalog.pool.get(handle)?;
+        self.enqueue(&mut front, command);
+        Ok(())
+    }
+
     /// It never waits: there cannot be more destroys in the queue than there were resources.
     pub fn destroy_resource(&self, handle: Handle) -> Result<()> {
-        let mut front = self.front()?;
-        if handle.kind() == Some(Kind::Tilemap) {
-            front.unlink_all(handle)?;
-            front.edited_maps.remove(&handle);
-        }
-        let last_frame = front.catalog.pool.remove(handle)?.last_frame;
-        if front.catalog.first_surface == handle {
-            front.catalog.first_surface = Handle::NULL;
-        }
-        self.enqueue(&mut front, Command::Destroy { handle, last_frame });
+        self.front()?.destroy(handle)?;
+        self.changed.notify_all();
         Ok(())
     }
 
@@ -98,13 +108,11 @@ impl Context {
         let area = area.unwrap_or(whole(shape.size));
         let checked = shape.check_is_writable().and_then(|()| check_area(area, shape.size));
         let pixels = checked.and_then(|()| pack(area)).map_err(|error| error.about(name))?;
-        let mut front = self.front_with_room(pixels.len())?;
-        // Another thread may have destroyed it while the pixels were copied.
-        front.catalog.texture(handle)?;
-        if !pixels.is_empty() {
-            self.enqueue(&mut front, Command::Edit(handle, Edit::Texture(area, pixels)));
+        if pixels.is_empty() {
+            Ok(())
+        } else {
+            self.edit(handle, Edit::Texture { area, pixels: pixels.into() })
         }
-        Ok(())
     }
 
     pub fn configure_surface(
@@ -113,12 +121,16 @@ impl Context {
         change: impl FnOnce(&mut SurfaceShape),
     ) -> Result<()> {
         let mut front = self.front_with_room(0)?;
+        let device = front.capabilities()?;
         let (current, name) = front.catalog.surface(handle)?;
         let mut shape = *current;
         change(&mut shape);
-        shape.check(&self.capabilities).map_err(|error| error.about(name))?;
+        shape.check(&device).map_err(|error| error.about(name))?;
         if std::mem::replace(current, shape) != shape {
-            self.enqueue(&mut front, Command::Edit(handle, Edit::Surface(shape)));
+            self.enqueue(
+                &mut front,
+                Command::Edit(handle, Edit::Surface { size: shape.size, vsync: shape.vsync }),
+            );
         }
         Ok(())
     }

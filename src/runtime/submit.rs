@@ -2,18 +2,14 @@
 
 use std::time::Duration;
 
-use super::{
-    Context,
-    catalog::Claims,
-    context::Front,
-    queue::{Command, Edit},
-    recorders,
-};
+use super::{Context, catalog::Claims, context::Front, recorders};
 use crate::{
     error::{Result, ensure},
     frame::{Frame, Recording},
     handle::{Handle, Kind},
     os::thread::ThreadId,
+    resources::Names,
+    snapshot::{Command, Edit},
 };
 
 /// How long a call waits for a render thread that may not exist, or may be waiting for this one.
@@ -33,6 +29,17 @@ impl Front {
             frame.recordings.drain(..).filter(|each| self.recorders.contains(&each.recorder));
         self.spares.recordings.extend(still_wanted);
         self.spares.frames.push(frame);
+    }
+
+    /// Numbers the frame, and claims what it uses.
+    pub fn check_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
+        self.last_frame += 1;
+        frame.number = self.last_frame;
+        let (catalog, check_name) = (&mut self.catalog, names.checker());
+        let mut claims = Claims { catalog, frame: frame.number, check_name, uses_built_ins: false };
+        self.checker.check(frame, &mut claims)?;
+        frame.uses_built_ins = claims.uses_built_ins;
+        Ok(())
     }
 
     fn check_recorder(&self, tag: u16, recorder: Handle) -> Result<()> {
@@ -95,8 +102,6 @@ impl Context {
         );
 
         let mut frame = front.spares.frames.pop().unwrap_or_default();
-        front.last_frame += 1;
-        frame.number = front.last_frame;
         for handle in recorders {
             let spares = &mut front.spares.recordings;
             let spare = spares
@@ -106,13 +111,11 @@ impl Context {
             frame.recordings.push(recorders::with(handle, |recorder| {
                 Ok(recorder.take(spare.unwrap_or_default()))
             })?);
+            if self.debug {
+                self.check_handovers(front, handle, recorders::take_handovers(handle));
+            }
         }
-        let mut claims = Claims {
-            catalog: &mut front.catalog,
-            frame: frame.number,
-            check_name: self.names.checker(),
-        };
-        if let Err(error) = front.checker.check(&mut frame, &mut claims) {
+        if let Err(error) = front.check_frame(&mut frame, &self.names) {
             front.recycle(frame);
             return Err(error);
         }
@@ -120,6 +123,7 @@ impl Context {
             let changes = front.catalog.tilemap(map)?.0.take_changes();
             front.queue.push(Command::Edit(map, Edit::Tilemap(changes)));
         }
+        frame.capture = front.capture.take();
         front.queue.push_frame(frame);
         self.changed.notify_all();
         Ok(())

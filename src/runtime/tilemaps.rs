@@ -1,11 +1,6 @@
 //! Creating, editing and linking tile maps, from any thread.
 
-use super::{
-    Context,
-    catalog::Body,
-    context::Front,
-    queue::{Command, Creation},
-};
+use super::{Context, context::Front};
 use crate::{
     abi::Rect,
     error::{Result, ensure},
@@ -31,7 +26,7 @@ impl Front {
     ) -> Result<()> {
         let (model, _) = self.catalog.tilemap(map)?;
         let Some(other) = model.links[side].non_null() else { return Ok(()) };
-        let edge = model.edge(side, area.unwrap_or(whole(model.grid.size())));
+        let edge = model.edge(side, area.unwrap_or(whole(model.map.grid.size())));
         let (model, _) = self.catalog.tilemap(other)?;
         for &(x, y, kind) in &edge {
             model.set_beyond(side, x, y, if present { kind } else { 0 });
@@ -51,20 +46,36 @@ impl Front {
         Ok(())
     }
 
+    /// A null `other` only undoes the link on that side.
+    pub fn link(&mut self, map: Handle, side: usize, other: Handle) -> Result<()> {
+        let (width, height) = self.catalog.tilemap(map)?.0.map.grid.size();
+        if other.is_null() {
+            return self.unlink(map, side);
+        }
+        let (model, name) = self.catalog.tilemap(other)?;
+        let (size, (dx, dy)) = (model.map.grid.size(), NEIGHBORS[side]);
+        ensure!(
+            (dx != 0 || size.0 == width) && (dy != 0 || size.1 == height),
+            InvalidValue,
+            "{name} is {}x{}, so its edge does not fit a map of {width}x{height}",
+            size.0,
+            size.1
+        );
+        self.unlink(map, side)?;
+        self.unlink(other, opposite(side))?;
+        for (map, side, other) in [(map, side, other), (other, opposite(side), map)] {
+            self.catalog.tilemap(map)?.0.links[side] = other;
+            self.share_edge(map, side, None, true)?;
+        }
+        Ok(())
+    }
+
     pub fn unlink_all(&mut self, map: Handle) -> Result<()> {
         (0..NEIGHBORS.len()).try_for_each(|side| self.unlink(map, side))
     }
 }
 
 impl Context {
-    pub fn create_tilemap(&self, label: &str, model: Model) -> Result<Handle> {
-        let creation = Creation::Tilemap(model.grid.clone(), model.style.clone(), model.origin);
-        let mut front = self.front_with_room(model.grid.bytes())?;
-        let handle = front.catalog.add(label, Body::Tilemap(Box::new(model)))?;
-        self.enqueue(&mut front, Command::Create { handle, label: label.into(), creation });
-        Ok(handle)
-    }
-
     /// Looks at a map with all the edits so far.
     pub fn read_tilemap<R>(
         &self,
@@ -85,7 +96,7 @@ impl Context {
     ) -> Result<()> {
         let mut front = self.front()?;
         let (model, name) = front.catalog.tilemap(map)?;
-        let kinds = check_area(area, model.grid.size())
+        let kinds = check_area(area, model.map.grid.size())
             .and_then(|()| kinds())
             .map_err(|error| error.about(name))?;
         model.write(area, kinds.as_ref());
@@ -105,28 +116,7 @@ impl Context {
         Ok(())
     }
 
-    /// A null `other` only undoes the link on that side.
     pub fn link_tilemaps(&self, map: Handle, side: usize, other: Handle) -> Result<()> {
-        let mut front = self.front()?;
-        let (width, height) = front.catalog.tilemap(map)?.0.grid.size();
-        if other.is_null() {
-            return front.unlink(map, side);
-        }
-        let (model, name) = front.catalog.tilemap(other)?;
-        let (size, (dx, dy)) = (model.grid.size(), NEIGHBORS[side]);
-        ensure!(
-            (dx != 0 || size.0 == width) && (dy != 0 || size.1 == height),
-            InvalidValue,
-            "{name} is {}x{}, so its edge does not fit a map of {width}x{height}",
-            size.0,
-            size.1
-        );
-        front.unlink(map, side)?;
-        front.unlink(other, opposite(side))?;
-        for (map, side, other) in [(map, side, other), (other, opposite(side), map)] {
-            front.catalog.tilemap(map)?.0.links[side] = other;
-            front.share_edge(map, side, None, true)?;
-        }
-        Ok(())
+        self.front()?.link(map, side, other)
     }
 }

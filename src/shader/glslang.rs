@@ -101,9 +101,17 @@ fn parse(stage: Stage, code: &str) -> Result<Owned<sys::glslang_shader_t>> {
     }
 }
 
+static START: Once = Once::new();
+
+pub fn retire() {
+    if START.is_completed() {
+        // SAFETY: nothing is being compiled, or will be again.
+        unsafe { sys::glslang_finalize_process() };
+    }
+}
+
 /// Compiles and links both stages, and returns their SPIR-V in the same order.
 pub fn compile(vertex: &str, fragment: &str) -> Result<[Vec<u32>; 2]> {
-    static START: Once = Once::new();
     // SAFETY: it takes no arguments, and runs once, before any other call into glslang.
     START.call_once(|| _ = unsafe { sys::glslang_initialize_process() });
 

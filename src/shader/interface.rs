@@ -32,6 +32,10 @@ impl UniformType {
         }
     }
 
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Int | Self::Ivec2 | Self::Ivec3 | Self::Ivec4)
+    }
+
     /// The size of one value as the host gives it, in 32-bit words.
     pub fn words(self) -> usize {
         self.shape().0 * self.shape().1

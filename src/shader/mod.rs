@@ -17,12 +17,14 @@ pub use interface::{Interface, UniformSlot, UniformType};
 pub use log::{compile_error, link_error};
 pub use rewrite::{Stage, original};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{
     abi,
     error::{Result, abi_enum, ensure},
 };
 
-const MAX_SOURCE_BYTES: usize = 1 << 20;
+pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 
 /// Each component, with the name that it stands for and the macro that tells a shader of it.
 pub const COMPONENTS: [(u32, &str, &str); 5] = [
@@ -61,7 +63,7 @@ pub struct Variant {
 }
 
 /// A shader as the host wrote it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     vertex: Cow<'static, str>,
     fragment: Cow<'static, str>,
@@ -73,27 +75,31 @@ impl Source {
     }
 
     pub fn new(vertex: &str, fragment: &str) -> Result<Self> {
-        let copy = |field: &str, text: &str| -> Result<Cow<'static, str>> {
-            let size = text.len();
+        let copy = |text: &str| -> Cow<'static, str> {
+            let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
+            text.replace("\r\n", "\n").replace('\r', "\n").into()
+        };
+        let source = Self { vertex: copy(vertex), fragment: copy(fragment) };
+        source.check().map(|()| source)
+    }
+
+    pub fn check(&self) -> Result<()> {
+        for stage in [Stage::Vertex, Stage::Fragment] {
+            let size = self.text(stage).len();
             ensure!(
                 size <= MAX_SOURCE_BYTES,
                 Limit,
-                "{field} has {size} bytes, over the limit of 1 MiB"
+                "{stage} has {size} bytes, over the limit of 1 MiB"
             );
-            let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
-            Ok(text.replace("\r\n", "\n").replace('\r', "\n").into())
-        };
-        Ok(Self {
-            vertex: copy("vertex_source", vertex)?,
-            fragment: copy("fragment_source", fragment)?,
-        })
+        }
+        Ok(())
     }
 
     pub fn bytes(&self) -> usize {
         self.vertex.len() + self.fragment.len()
     }
 
-    fn text(&self, stage: Stage) -> &str {
+    pub fn text(&self, stage: Stage) -> &str {
         match stage {
             Stage::Vertex => &self.vertex,
             Stage::Fragment => &self.fragment,
@@ -131,6 +137,12 @@ pub fn compile_spirv(source: &Source, variant: Variant) -> Result<Spirv> {
     let [mut vertex, mut fragment] = glslang::compile(&vertex, &fragment)?;
     let interface = spirv::link(&mut vertex, &mut fragment)?;
     Ok(Spirv { vertex, fragment, interface })
+}
+
+/// Frees the compiler's tables, in a build that will never compile again.
+pub fn retire_compiler() {
+    #[cfg(feature = "vulkan")]
+    glslang::retire();
 }
 
 /// A program's interface, with no device to ask. Without the compiler it is empty.

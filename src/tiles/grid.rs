@@ -5,7 +5,9 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{NEIGHBORS, Rule};
+use serde::{Deserialize, Serialize};
+
+use super::{NEIGHBORS, Rule, saved::SavedGrid};
 use crate::error::{Result, ensure};
 
 /// Tiles along a chunk's edge.
@@ -36,13 +38,13 @@ pub struct Tile {
 
 #[derive(Clone, PartialEq)]
 pub struct Chunk {
-    kinds: [u32; CHUNK_TILES],
-    connected: [u8; CHUNK_TILES],
-    walls: [u8; CHUNK_TILES],
+    pub(super) kinds: [u32; CHUNK_TILES],
+    pub(super) connected: [u8; CHUNK_TILES],
+    pub(super) walls: [u8; CHUNK_TILES],
 }
 
 impl Chunk {
-    const EMPTY: Self =
+    pub(super) const EMPTY: Self =
         Self { kinds: [0; CHUNK_TILES], connected: [0; CHUNK_TILES], walls: [0; CHUNK_TILES] };
 
     pub fn tile(&self, at: usize) -> Tile {
@@ -50,13 +52,14 @@ impl Chunk {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(into = "SavedGrid", try_from = "SavedGrid")]
 pub struct Grid {
-    width: u32,
-    height: u32,
-    chunks: Vec<Arc<Chunk>>,
+    pub(super) width: u32,
+    pub(super) height: u32,
+    pub(super) chunks: Vec<Arc<Chunk>>,
     /// Kinds in the ring just beyond the edge, where other grids lie.
-    beyond: BTreeMap<(i32, i32), u32>,
+    pub(super) beyond: BTreeMap<(i32, i32), u32>,
 }
 
 impl Grid {
@@ -117,6 +120,10 @@ impl Grid {
     pub fn position(&self, chunk: usize, at: usize) -> (u32, u32) {
         let (chunk, at, columns) = (chunk as u32, at as u32, self.width.div_ceil(CHUNK));
         (chunk % columns * CHUNK + at % CHUNK, chunk / columns * CHUNK + at / CHUNK)
+    }
+
+    pub fn chunk_count(&self) -> usize {
+        self.chunks.len()
     }
 
     pub fn chunk(&self, chunk: usize) -> &Arc<Chunk> {

@@ -4,6 +4,7 @@ pub mod blob;
 mod cull;
 mod grid;
 mod rule;
+mod saved;
 
 pub use cull::visible_chunks;
 pub use grid::{CHUNK, CHUNK_TILES, Chunk, Grid, check_size};

@@ -1,5 +1,6 @@
 //! The built-in visuals and their shaders, each written once for all backends.
 
+pub mod text;
 pub mod tilemap;
 
 use crate::{resources::BuiltIn, shader::Source};

@@ -19,7 +19,9 @@ file(GLOB cases CONFIGURE_DEPENDS suite/*.cpp)
 add_executable(suite ${cases})
 target_precompile_headers(suite PRIVATE suite/harness.hpp)
 target_link_libraries(suite PRIVATE kakan Threads::Threads X11::X11 Vulkan::Vulkan OpenGL::EGL)
-target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}")
+target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" HOSTS="${CMAKE_BINARY_DIR}")
+# The stand-in for the Vulkan loader has few of its functions.
+target_link_options(suite PRIVATE LINKER:-z,lazy)
 
 set(shell "${PROTOCOLS}/stable/xdg-shell/xdg-shell.xml")
 add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
@@ -41,3 +43,25 @@ set(layout "${CMAKE_BINARY_DIR}/layout/layout")
 add_executable(layout-c "${layout}.c")
 target_link_libraries(layout-c PRIVATE kakan)
 add_pascal(layout-pascal "${layout}.pas")
+
+get_filename_component(real_loader "${Vulkan_LIBRARY}" REALPATH)
+add_library(faulty-vulkan SHARED faulty_vulkan.c)
+target_compile_definitions(faulty-vulkan PRIVATE REAL_LOADER="${real_loader}")
+set_target_properties(faulty-vulkan PROPERTIES
+  OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY faulty)
+
+foreach(number 1 2)
+  add_library(plugin${number} MODULE plugin.c)
+  target_compile_definitions(plugin${number} PRIVATE NUMBER=${number})
+  target_link_libraries(plugin${number} PRIVATE kakan_devmode)
+endforeach()
+
+# The reloading samples as they would be released.
+find_package(glfw3 REQUIRED)
+set(samples "${CMAKE_CURRENT_SOURCE_DIR}/../../samples")
+add_executable(built-in-cpp "${samples}/hotswap/engine.cpp" "${samples}/hotswap/game.cpp" "${samples}/common/sample.c")
+target_include_directories(built-in-cpp PRIVATE "${samples}/common")
+target_compile_definitions(built-in-cpp PRIVATE GAME_BUILT_IN)
+target_link_libraries(built-in-cpp PRIVATE kakan glfw)
+file(GLOB units CONFIGURE_DEPENDS "${samples}/common/*.pas" "${samples}/hotswap/*.pas")
+add_pascal(built-in-pascal "${samples}/hotswap/engine.pas" FLAGS "-Fu${samples}/common" -dGAME_BUILT_IN DEPENDS ${units})

@@ -165,6 +165,8 @@ begin
   DrawWith(1);
   Expect(Events >= 3, 'the callback ran');
   Expect(StatusRaised(kakan_state_pop(Recorder)) = KAKAN_ERROR_POP_WITHOUT_PUSH, 'KakanCheck raises');
+  Check(kakan_mesh_destroy(Mesh));
+  Check(kakan_tilemap_destroy(Map));
   Check(kakan_context_destroy(Context));
   Expect(Traps, 'this host still traps on 0 / 0');
 end.

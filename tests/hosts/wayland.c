@@ -104,6 +104,7 @@ int main(int argc, char** argv) {
     check(kakan_surface_set_vsync(first, KAKAN_VSYNC_OFF));
     draw(first, 1, 5);
     if (system("weston-screenshooter && mv wayland-screenshot*.png coarse.png") != 0) return 3;
+    check(kakan_mesh_destroy(triangle));
     check(kakan_context_destroy(context));
     wl_display_disconnect(display);
     return 0;

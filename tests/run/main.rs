@@ -2,8 +2,10 @@
 //!
 //! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps are then tested too.
 
+mod development;
 mod drivers;
 mod hosting;
+mod other_build;
 mod programs;
 mod samples;
 mod support;
@@ -20,7 +22,9 @@ fn main() -> ExitCode {
         .output()
         .unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    let trials =
-        [programs::trials(), samples::trials(), hosting::trials()].into_iter().flatten().collect();
+    let trials = [programs::trials(), samples::trials(), hosting::trials(), development::trials()]
+        .into_iter()
+        .flatten()
+        .collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

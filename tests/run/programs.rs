@@ -4,16 +4,22 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::{drivers::*, support::*};
+use crate::{drivers::*, other_build, support::*};
 
 /// `words` are the suite's own: `lent`, `no-instancing`.
 fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static str]) -> Trial {
-    let (case, needs_display) = (case.to_owned(), needs == "window");
+    let (case, needs) = (case.to_owned(), needs.to_owned());
     trial(format!("suite::{}::{case}", [&[driver.name], words].concat().join("+")), move || {
-        let display = needs_display.then(Display::start);
+        let (display, folder) =
+            (needs.ends_with("window").then(Display::start), tempfile::tempdir().unwrap());
         let mut command = driver.apply(host("suite"));
         command.envs(display.iter().map(|display| ("DISPLAY", &display.name)));
-        succeed(command.arg(case).arg(driver.number()).args(words));
+        if needs.starts_with("swaps") {
+            other_build::prepare(&mut command, folder.path());
+        } else if needs == "faulty" {
+            command.env("LD_LIBRARY_PATH", root().join("target/hosts/faulty"));
+        }
+        succeed(command.arg(case).arg(driver.number()).args(words).current_dir(&folder));
     })
 }
 
@@ -25,7 +31,13 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
     let (modern, old) = DRIVERS.split_at(3);
     match needs {
         "null" => each(&[NULL], &[]),
-        "vulkan" => each(&[VULKAN], &[]),
+        // With kakan's own device. The old tiers have the same code for that as the new.
+        "own" | "swaps_window" => each(&[VULKAN, DRIVERS[1], DRIVERS[6]], &[]),
+        // On the development loader.
+        "swaps" => [each(&modern[..2], &[]), each(&[DRIVERS[5]], &["lent"])].concat(),
+        "swaps_once" => each(&modern[..2], &[]),
+        // "faulty" has a stand-in for the Vulkan loader.
+        "vulkan" | "faulty" => each(&[VULKAN], &[]),
         "gl" => each(&DRIVERS[1..], &["lent"]),
         "window" => each(&DRIVERS, &[]),
         _ => {

@@ -130,7 +130,7 @@ fn a_window_stays_open_until_escape() {
             .args(["--size", "200x100", "--screenshot", "a.png"])
             .env("DISPLAY", &display.name)
             .current_dir(&folder);
-        let play = || {
+        let play = |_: &Path| {
             let window = xdotool(&["search", "--sync", "--onlyvisible", "--name", name]);
             let window = window.trim();
             xdotool(&[
@@ -157,7 +157,8 @@ fn bad_input_gives_one_line_and_status_1() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("hex.tmx"), r#"<map orientation="hexagonal"/>"#).unwrap();
     fs::write(folder.path().join("cut.tmx"), "<map orientation=\"orthogonal\">\n<layer").unwrap();
-    let cases: [(&[&str], &str); 12] = [
+    let cases: [(&[&str], &str); 13] = [
+        (&["--size", "8x8", "--capture", "no/a"], "no/a\": No such file"),
         (&["--wat\n"], "unknown flag"),
         (&["--map"], "--map needs FILE"),
         (&["--size", "10x"], "--size needs WxH"),

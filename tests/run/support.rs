@@ -79,14 +79,14 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Runs a program to its end, and `meanwhile` once it has started.
-pub fn finish_with(command: &mut Command, meanwhile: impl FnOnce()) -> Finished {
+/// Runs a program to its end, and once it has started, `meanwhile` with the file of its output.
+pub fn finish_with(command: &mut Command, meanwhile: impl FnOnce(&Path)) -> Finished {
     let folder = tempfile::tempdir().unwrap();
     let [out, err] = ["out", "err"].map(|name| folder.path().join(name));
     command.stdout(File::create(&out).unwrap()).stderr(File::create(&err).unwrap());
     let mut running =
         Running(command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}")));
-    meanwhile();
+    meanwhile(&out);
     let code = eventually("the program to end", || running.0.try_wait().unwrap()).code();
     let [stdout, stderr] =
         [out, err].map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned());
@@ -94,7 +94,7 @@ pub fn finish_with(command: &mut Command, meanwhile: impl FnOnce()) -> Finished 
 }
 
 pub fn finish(command: &mut Command) -> Finished {
-    finish_with(command, || {})
+    finish_with(command, |_| {})
 }
 
 impl Finished {

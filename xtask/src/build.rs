@@ -13,13 +13,17 @@ use crate::{
     shell::{self, cargo, cargo_target, copy, root, run},
 };
 
-/// Gives the library's path in `target/dist`.
+/// Gives the library's path in `target/dist`. The development loader has the same name, in `dev`.
 pub fn library() -> Result<PathBuf> {
-    run(cargo().args(["build", "--release", "-p", "kakan"]))?;
-    let name = format!("{DLL_PREFIX}kakan{DLL_SUFFIX}");
-    let path = shell::dist().join("lib").join(&name);
-    copy(&cargo_target()?.join("release").join(name), &path)?;
-    Ok(path)
+    let (name, lib) = (format!("{DLL_PREFIX}kakan{DLL_SUFFIX}"), shell::dist().join("lib"));
+    // One by one, so that each has only its own dependencies' features.
+    for (package, to) in [("kakan-loader", lib.join("dev").join(&name)), ("kakan", lib.join(&name))]
+    {
+        run(cargo().args(["build", "--release", "-p", package]))?;
+        let built = format!("{DLL_PREFIX}{}{DLL_SUFFIX}", package.replace('-', "_"));
+        copy(&cargo_target()?.join("release").join(built), &to)?;
+    }
+    Ok(lib.join(name))
 }
 
 /// Says nothing unless it fails.
@@ -53,7 +57,7 @@ fn cmake(source: &str, build: &str) -> Result<()> {
 
 pub fn dist() -> Result<()> {
     library()?;
-    for name in ["include", "bindings", "LICENSE-MIT", "LICENSE-APACHE"] {
+    for name in ["include", "bindings/cpp", "bindings/pascal", "LICENSE-MIT", "LICENSE-APACHE"] {
         copy(&root().join(name), &shell::dist().join(name))?;
     }
     cmake("samples", "samples")

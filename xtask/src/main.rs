@@ -2,6 +2,7 @@
 
 mod bindings;
 mod build;
+mod dev;
 mod packages;
 mod shell;
 
@@ -14,9 +15,10 @@ use crate::shell::{cargo, dist, root, run};
 const HELP: &str = "\
 cargo xtask demo [FLAGS]          build the tile map sample and run it with these flags
 cargo xtask test [FILTER]         build everything and run the tests
+cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebuild on save
 cargo xtask lint                  check formatting, lints and that generated files are current
-cargo xtask dist                  build the library and the samples into target/dist
-cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws
+cargo xtask dist                  build the library, the samples and the tool into target/dist
+cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws or swap
 cargo xtask generate              write the header, the Pascal unit and the function table
 cargo xtask hosts                 dist, and the C, C++ and Pascal programs that the tests run";
 
@@ -30,6 +32,7 @@ fn lint() -> Result<()> {
         .args(["clippy", "--release", "-p", "kakan", "--no-default-features", "--features", "gl"])
         .args(deny))?;
     run(cargo().args(["clippy", "--release", "--all-targets", "-p", "kakan-bench"]).args(deny))?;
+    run(cargo().args(["clippy", "--release", "-p", "kakan-loader"]).args(deny))?;
     run(cargo().args(["clippy", "--all-targets", "-p", "xtask"]).args(deny))
 }
 
@@ -49,6 +52,7 @@ fn dispatch(args: &[String]) -> Result<()> {
                 .args(["test", "--release", "--no-fail-fast", "-p", "kakan", "--"])
                 .args(filter))
         }
+        ("dev", args) => packages::install(packages::SAMPLES).and_then(|()| dev::run(args)),
         ("lint", []) => packages::install(packages::BENCHES).and_then(|()| lint()),
         ("dist", []) => packages::install(packages::SAMPLES).and_then(|()| build::dist()),
         ("hosts", []) => build::hosts(),

@@ -11,14 +11,16 @@ use crate::{
     error::{Result, ensure, error, known_flags, status_name},
     ffi::{
         args::{self, Out},
-        guard::{self, computing, keeping_message, on_context, plain},
+        guard::{self, computing, event_record, keeping_message, on_context, plain, rendering},
+        handover::HANDOVER,
         table::{API, Api},
     },
     gpu,
     handle::{Handle, Kind},
-    resources::BackendKind,
-    runtime::{self, Callback, Config, registry},
+    resources::{BackendKind, Capabilities, SurfaceShape},
+    runtime::{self, registry},
     shader::ClipDepth,
+    snapshot::{Callback, Settings},
 };
 
 const MAX_QUEUED_FRAMES: u32 = 64;
@@ -35,6 +37,9 @@ pub unsafe extern "C" fn kakan_get_api(
 ) -> Status {
     plain(0, || {
         let (size, known) = (table_size as usize, size_of::<Api>());
+        if major_version == HANDOVER_VERSION && size == size_of::<Handover>() {
+            return Out::new(table.cast(), "table").map(|out| out.write(HANDOVER));
+        }
         ensure!(
             major_version == API_VERSION,
             Unsupported,
@@ -73,7 +78,7 @@ pub extern "C" fn kakan_error_message() -> *const c_char {
     guard::message()
 }
 
-unsafe fn host(desc: &ContextDesc) -> Result<Option<gpu::Host>> {
+unsafe fn host(desc: &DeviceDesc) -> Result<Option<gpu::Host>> {
     ensure!(
         desc.gl.is_null() || desc.vulkan.is_null(),
         InvalidValue,
@@ -84,7 +89,11 @@ unsafe fn host(desc: &ContextDesc) -> Result<Option<gpu::Host>> {
         args::padding(padding)?;
         let load =
             get_proc_address.ok_or_else(|| error!(NullPointer, "get_proc_address is null"))?;
-        return Ok(Some(gpu::Host::Gl(Box::new(move |name| load(name.as_ptr(), user)))));
+        let user = user.expose_provenance();
+        let loader: gpu::GlLoader = Arc::new(move |name| {
+            load(name.as_ptr(), std::ptr::with_exposed_provenance_mut(user)).expose_provenance()
+        });
+        return Ok(Some(gpu::Host::Gl(gpu::GlHost::new(loader))));
     }
     if desc.vulkan.is_null() {
         return Ok(None);
@@ -94,7 +103,56 @@ unsafe fn host(desc: &ContextDesc) -> Result<Option<gpu::Host>> {
     args::non_null(vulkan.physical_device, "physical_device")?;
     args::non_null(vulkan.device, "device")?;
     args::non_null(vulkan.queue, "queue")?;
-    Ok(Some(gpu::Host::Vulkan(vulkan)))
+    Ok(Some(gpu::Host::Vulkan(gpu::VulkanHost {
+        get_instance_proc_addr: vulkan.get_instance_proc_addr.expose_provenance(),
+        instance: vulkan.instance.expose_provenance(),
+        physical_device: vulkan.physical_device.expose_provenance(),
+        device: vulkan.device.expose_provenance(),
+        queue: vulkan.queue.expose_provenance(),
+        queue_family: vulkan.queue_family,
+    })))
+}
+
+unsafe fn device_options(desc: &DeviceDesc) -> Result<gpu::Options> {
+    Ok(gpu::Options {
+        device: args::optional_text(desc.device, "device")?.unwrap_or_default().to_lowercase(),
+        host: host(desc)?,
+        ..gpu::Options::of(BackendKind::from_abi(desc.backend, "backend")?)
+    })
+}
+
+/// With the first surface and its label.
+pub(super) unsafe fn read_desc(
+    desc: &ContextDesc,
+) -> Result<(Settings, Option<(SurfaceShape, String)>)> {
+    let or_default = |value: u32, default: u32| if value == 0 { default } else { value };
+    let frames = or_default(desc.max_queued_frames, 2);
+    ensure!(
+        frames <= MAX_QUEUED_FRAMES,
+        Limit,
+        "max_queued_frames is {frames}, over the limit of {MAX_QUEUED_FRAMES}"
+    );
+    let surface = (!desc.surface.is_null()).then(|| surface_shape(desc.surface, "surface"));
+    let surface = surface.transpose()?;
+    let flags = known_flags(desc.flags, CONTEXT_WATCH_FILES * 2 - 1, "flags")?;
+    let ContextDesc { backend, device, gl, vulkan, .. } = *desc;
+    let settings = Settings {
+        gpu: gpu::Options {
+            debug: flags & CONTEXT_DEBUG != 0,
+            instancing: flags & CONTEXT_NO_INSTANCING == 0,
+            window: surface.as_ref().and_then(|(shape, _)| shape.window),
+            ..device_options(&DeviceDesc { struct_size: 0, backend, device, gl, vulkan })?
+        },
+        retain: flags & CONTEXT_RETAIN != 0,
+        quiet: flags & CONTEXT_QUIET != 0,
+        watch_files: flags & CONTEXT_WATCH_FILES != 0,
+        reports_leaks: true,
+        clip_depth: ClipDepth::from_abi(desc.clip_depth, "clip_depth")?,
+        max_queued_frames: frames as usize,
+        max_queued_bytes: (or_default(desc.max_queued_mebibytes, 256) as usize)
+            .saturating_mul(1 << 20),
+    };
+    Ok((settings, surface))
 }
 
 /// Starts a device or adopts the host's, and creates the first surface if one is described.
@@ -108,41 +166,28 @@ pub unsafe extern "C" fn kakan_context_create(
 ) -> Status {
     computing(0, || {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(context, "context")?);
-        let or_default = |value: u32, default: u32| if value == 0 { default } else { value };
-        let frames = or_default(desc.max_queued_frames, 2);
-        ensure!(
-            frames <= MAX_QUEUED_FRAMES,
-            Limit,
-            "max_queued_frames is {frames}, over the limit of {MAX_QUEUED_FRAMES}"
-        );
-        let surface = (!desc.surface.is_null()).then(|| surface_shape(desc.surface, "surface"));
-        let surface = surface.transpose()?;
-        let flags = known_flags(
-            desc.flags,
-            CONTEXT_RETAIN | CONTEXT_DEBUG | CONTEXT_NO_INSTANCING | CONTEXT_QUIET,
-            "flags",
-        )?;
-        let config = Config {
-            gpu: gpu::Options {
-                backend: BackendKind::from_abi(desc.backend, "backend")?,
-                debug: flags & CONTEXT_DEBUG != 0,
-                instancing: flags & CONTEXT_NO_INSTANCING == 0,
-                device: args::optional_text(desc.device, "device")?
-                    .unwrap_or_default()
-                    .to_lowercase(),
-                window: surface.as_ref().and_then(|(shape, _)| shape.window),
-                host: host(&desc)?,
-            },
-            retain: flags & CONTEXT_RETAIN != 0,
-            quiet: flags & CONTEXT_QUIET != 0,
-            clip_depth: ClipDepth::from_abi(desc.clip_depth, "clip_depth")?,
-            max_queued_frames: frames as usize,
-            max_queued_bytes: (or_default(desc.max_queued_mebibytes, 256) as usize)
-                .saturating_mul(1 << 20),
-            surface,
-        };
-        out.write(Context { id: registry::create(config)?.0 });
+        let (settings, surface) = read_desc(&desc)?;
+        out.write(Context { id: runtime::create(settings, surface)?.0 });
         Ok(())
+    })
+}
+
+/// Goes on with another backend or device, with the same handles, windows and pictures. If that
+/// cannot start, or cannot hold every resource, the context stays with what it had. A device of the
+/// host's counts as lost when it is left: this is how to lend a new one.
+///
+/// Thread: the render thread. Errors: NOT_RETAINED, and those of `kakan_context_create`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_change_device(
+    context: Context,
+    desc: *const DeviceDesc,
+) -> Status {
+    rendering(context, |context| {
+        let gpu::Options { backend, device, host, .. } =
+            device_options(&args::desc(desc, "desc")?)?;
+        context.change_device(|options| {
+            (options.backend, options.device, options.host) = (backend, device, host)
+        })
     })
 }
 
@@ -163,9 +208,43 @@ pub extern "C" fn kakan_context_destroy(context: Context) -> Status {
     });
     keeping_message(status, || {
         events.inspect(|events| {
-            events.deliver();
+            events.deliver(guard::call_back);
             events.set_callback(None);
         })
+    })
+}
+
+fn info_record(device: &Capabilities, passed_over: &str) -> ContextInfo {
+    ContextInfo {
+        struct_size: 0,
+        backend: device.backend as u32,
+        validation: device.validation.into(),
+        software: device.software.into(),
+        max_texture_size: device.max_texture_size,
+        features: device.features,
+        max_samples: device.max_samples,
+        max_attributes: device.max_attributes as u32,
+        max_samplers: device.max_samplers as u32,
+        passed_over: args::fixed_text(passed_over),
+        backend_name: args::fixed_text(&device.backend.name()),
+        device_name: args::fixed_text(&device.device_name),
+    }
+}
+
+/// Says what a backend's device number `index` can do, counting from the best. It starts the
+/// driver to find out, which takes a while. Set `struct_size` first.
+///
+/// Thread: any. Errors: EMPTY past the last device, BACKEND_UNAVAILABLE, UNSUPPORTED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_backend_get_device(
+    backend: u32,
+    index: u32,
+    info: *mut ContextInfo,
+) -> Status {
+    computing(0, || {
+        let out = Out::record(info, "info")?;
+        let devices = gpu::devices(BackendKind::from_abi(backend, "backend")?)?;
+        Ok(devices.get(index as usize).map(|device| out.write(info_record(device, ""))).is_some())
     })
 }
 
@@ -178,21 +257,8 @@ pub unsafe extern "C" fn kakan_context_get_info(
     info: *mut ContextInfo,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let device = &context.capabilities;
-        Out::record(info, "info")?.write(ContextInfo {
-            struct_size: 0,
-            backend: device.backend as u32,
-            validation: device.validation.into(),
-            software: device.software.into(),
-            max_texture_size: device.max_texture_size,
-            features: device.features,
-            max_samples: device.max_samples,
-            max_attributes: device.max_attributes as u32,
-            max_samplers: device.max_samplers as u32,
-            passed_over: args::fixed_text(&context.passed_over),
-            backend_name: args::fixed_text(&device.backend.name()),
-            device_name: args::fixed_text(&device.device_name),
-        });
+        Out::record(info, "info")?
+            .write(info_record(&*context.capabilities()?, &context.passed_over()?));
         Ok(())
     })
 }
@@ -208,16 +274,6 @@ pub unsafe extern "C" fn kakan_context_get_stats(context: Context, stats: *mut S
     })
 }
 
-fn event_record(event: &runtime::Event) -> Event {
-    Event {
-        struct_size: size_of::<Event>() as u32,
-        kind: event.kind,
-        visual: Visual { id: event.visual.0 },
-        status: event.status,
-        message: args::fixed_text(&event.message),
-    }
-}
-
 /// Takes the oldest event. Set `struct_size` first.
 ///
 /// Thread: any. Errors: EMPTY if there is none.
@@ -230,8 +286,9 @@ pub unsafe extern "C" fn kakan_event_poll(context: Context, event: *mut Event) -
 }
 
 /// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-/// `kakan_context_flush` and `kakan_context_destroy`, on the thread that calls those. The callback
-/// may call kakan. Null unregisters it. Once this returns, the old one runs on no other thread.
+/// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
+/// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
+/// one runs on no other thread.
 ///
 /// Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 /// usual.
@@ -243,11 +300,8 @@ pub unsafe extern "C" fn kakan_event_set_callback(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let user = user.expose_provenance();
-        context.events.set_callback(callback.map(|callback| -> Callback {
-            Arc::new(move |event| {
-                callback(&event_record(event), std::ptr::with_exposed_provenance_mut(user))
-            })
-        }));
+        let function = callback.map(|function| (function as *const ()).expose_provenance());
+        context.events.set_callback(function.map(|function| Callback { function, user }));
         Ok(())
     })
 }

@@ -14,11 +14,12 @@ use crate::{
     },
     handle::{Handle, Kind},
     resources::{
-        self, AttributeFormat, BackendKind, Capabilities, Format, IndexFormat, MeshData, Native,
-        Payload, Rows, TextureShape, Topology, VertexLayout, buffer_bytes,
+        self, AttributeFormat, Format, IndexFormat, MeshData, Native, Payload, Rows, TextureShape,
+        Topology, VertexLayout, buffer_bytes,
     },
-    runtime::State,
+    runtime::{self, State},
     shader::Source,
+    snapshot::{Description, Edit, Origin},
 };
 
 const VISUALS: &[Kind] = &[Kind::Texture, Kind::Shader, Kind::Mesh, Kind::Tilemap, Kind::Surface];
@@ -73,13 +74,7 @@ unsafe fn pack(
     rows.pack(args::bytes(pixels, rows.span(), "pixels")?)
 }
 
-fn texture_shape(
-    size: (u32, u32),
-    format: u32,
-    flags: u32,
-    samples: u32,
-    device: &Capabilities,
-) -> Result<TextureShape> {
+fn texture_shape(size: (u32, u32), format: u32, flags: u32, samples: u32) -> Result<TextureShape> {
     let format = Format::from_abi(format, "format")?;
     let has = |flag: u32| flags & flag != 0;
     known_flags(flags, TEXTURE_TARGET | TEXTURE_BOTTOM_UP, "flags")?;
@@ -91,26 +86,31 @@ fn texture_shape(
         is_target,
         is_bottom_up: has(TEXTURE_BOTTOM_UP),
     };
-    shape.check(device).map(|()| shape)
+    shape.check().map(|()| shape)
 }
 
-unsafe fn texture_payload(desc: &TextureDesc, device: &Capabilities) -> Result<Payload> {
+/// Checks the payload, whose own errors come first, and queues it.
+fn create(
+    context: &runtime::Context,
+    kind: Kind,
+    label: &str,
+    payload: Result<Payload>,
+    origin: Option<Origin>,
+) -> Result<u64> {
+    let device = context.capabilities()?;
+    let payload = payload
+        .and_then(|payload| payload.check().and(payload.check_for(&device)).map(|()| payload));
+    Ok(context.create(label, Description::Plain(payload.map_err(unborn(kind, label))?), origin)?.0)
+}
+
+unsafe fn texture_payload(desc: &TextureDesc) -> Result<Payload> {
     args::padding(desc.padding)?;
-    let shape =
-        texture_shape((desc.width, desc.height), desc.format, desc.flags, desc.samples, device)?;
-    ensure!(
-        !shape.format.is_bgra(),
-        Unsupported,
-        "format is BGRA, which is only for a Vulkan image of the host's"
-    );
+    let shape = texture_shape((desc.width, desc.height), desc.format, desc.flags, desc.samples)?;
     if desc.pixels.is_null() && desc.pixels_size == 0 {
-        return Ok(Payload::Texture(shape, None));
+        return Ok(Payload::Texture { shape, pixels: None });
     }
-    shape.check_is_writable()?;
-    Ok(Payload::Texture(
-        shape,
-        Some(pack(shape.size, desc.pixels, desc.pixels_size, desc.row_pitch)?),
-    ))
+    let pixels = pack(shape.size, desc.pixels, desc.pixels_size, desc.row_pitch)?;
+    Ok(Payload::Texture { shape, pixels: Some(pixels.into()) })
 }
 
 /// Creates a texture.
@@ -126,44 +126,20 @@ pub unsafe extern "C" fn kakan_texture_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
         let label = args::loose_text(desc.debug_label);
-        let payload =
-            texture_payload(&desc, &context.capabilities).map_err(unborn(Kind::Texture, &label))?;
-        out.write(Texture { id: context.create(&label, payload)?.0 });
+        out.write(Texture {
+            id: create(context, Kind::Texture, &label, texture_payload(&desc), None)?,
+        });
         Ok(())
     })
 }
 
-fn borrowed_payload(desc: &NativeTextureDesc, device: &Capabilities) -> Result<Payload> {
+fn borrowed_payload(desc: &NativeTextureDesc, device: u32) -> Result<Payload> {
     args::padding(desc.padding as u64)?;
-    ensure!(
-        device.is_hosts,
-        Unsupported,
-        "the context was created with neither the host's `gl` nor its `vulkan`"
-    );
-    ensure!(desc.native != 0, InvalidValue, "native is 0");
-    let shape = texture_shape((desc.width, desc.height), desc.format, desc.flags, 1, device)?;
-    shape.check_has_pixels()?;
-    if device.backend == BackendKind::Vulkan {
-        // `UNDEFINED` and `PREINITIALIZED`, which no image can be left in.
-        ensure!(
-            ![0, 8].contains(&desc.vulkan_layout),
-            InvalidValue,
-            "vulkan_layout is {}, which keeps no content",
-            desc.vulkan_layout
-        );
-        ensure!(
-            !shape.is_bottom_up,
-            Unsupported,
-            "a Vulkan image cannot be KAKAN_TEXTURE_BOTTOM_UP"
-        );
-    } else {
-        ensure!(
-            !shape.format.is_bgra(),
-            Unsupported,
-            "format is BGRA, but to GL such a texture is RGBA"
-        );
-    }
-    Ok(Payload::Borrowed(shape, Native { handle: desc.native, vulkan_layout: desc.vulkan_layout }))
+    let shape = texture_shape((desc.width, desc.height), desc.format, desc.flags, 1)?;
+    Ok(Payload::Borrowed {
+        shape,
+        native: Native { handle: desc.native, vulkan_layout: desc.vulkan_layout, device },
+    })
 }
 
 /// Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
@@ -180,9 +156,8 @@ pub unsafe extern "C" fn kakan_texture_import(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
         let label = args::loose_text(desc.debug_label);
-        let payload = borrowed_payload(&desc, &context.capabilities)
-            .map_err(unborn(Kind::Texture, &label))?;
-        out.write(Texture { id: context.create(&label, payload)?.0 });
+        let payload = borrowed_payload(&desc, context.capabilities()?.number);
+        out.write(Texture { id: create(context, Kind::Texture, &label, payload, None)? });
         Ok(())
     })
 }
@@ -190,7 +165,8 @@ pub unsafe extern "C" fn kakan_texture_import(
 /// Gives the name under which the host's GL context can sample a colour texture. Its first row is
 /// the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
 ///
-/// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture.
+/// Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture
+/// and the device do, through a hot swap too.
 /// Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_texture_get_gl_name(texture: Texture, name: *mut u32) -> Status {
@@ -250,14 +226,13 @@ unsafe fn mesh_data(desc: &MeshDesc) -> Result<MeshData> {
     let index_format = IndexFormat::from_abi(desc.index_format, "index_format")?;
     let vertex_bytes = buffer_bytes("vertex_count", desc.vertex_count, desc.vertex_stride)?;
     let index_bytes = buffer_bytes("index_count", desc.index_count, index_format.bytes())?;
-    let data = MeshData {
+    Ok(MeshData {
         layout: Arc::new(layout),
         topology: Topology::from_abi(desc.topology, "topology")?,
-        vertices: try_to_vec(args::bytes(desc.vertices, vertex_bytes, "vertices")?)?,
+        vertices: try_to_vec(args::bytes(desc.vertices, vertex_bytes, "vertices")?)?.into(),
         index_format,
-        indices: try_to_vec(args::bytes(desc.indices, index_bytes, "indices")?)?,
-    };
-    data.check().map(|()| data)
+        indices: try_to_vec(args::bytes(desc.indices, index_bytes, "indices")?)?.into(),
+    })
 }
 
 /// Creates a mesh. One with no vertices is allowed, and draws nothing.
@@ -273,8 +248,9 @@ pub unsafe extern "C" fn kakan_mesh_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(mesh, "mesh")?);
         let label = args::loose_text(desc.debug_label);
-        let data = mesh_data(&desc).map_err(unborn(Kind::Mesh, &label))?;
-        out.write(Mesh { id: context.create(&label, Payload::Mesh(data))?.0 });
+        out.write(Mesh {
+            id: create(context, Kind::Mesh, &label, mesh_data(&desc).map(Payload::Mesh), None)?,
+        });
         Ok(())
     })
 }
@@ -287,10 +263,38 @@ pub extern "C" fn kakan_mesh_destroy(mesh: Mesh) -> Status {
     destroy(mesh.id, Kind::Mesh)
 }
 
+unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
+    args::padding(desc.padding)?;
+    let path = |stage: &str, source: *const c_char, path: *const c_char| {
+        ensure!(
+            !(source.is_null() && path.is_null()),
+            NullPointer,
+            "{stage}_source is null, and so is {stage}_path"
+        );
+        ensure!(
+            source.is_null() || path.is_null(),
+            InvalidValue,
+            "both {stage}_source and {stage}_path are given"
+        );
+        (!path.is_null()).then(|| args::path(path, &format!("{stage}_path"))).transpose()
+    };
+    let vertex_path = path("vertex", desc.vertex_source, desc.vertex_path)?;
+    let fragment_path = path("fragment", desc.fragment_source, desc.fragment_path)?;
+    let given = Source::new(
+        &args::loose_text(desc.vertex_source),
+        &args::loose_text(desc.fragment_source),
+    )?;
+    if vertex_path.is_none() && fragment_path.is_none() {
+        return Ok((given, None));
+    }
+    let origin = Origin::Shader { vertex_path, fragment_path };
+    Ok((origin.read_shader(&given)?, Some(origin)))
+}
+
 /// Creates a shader, which the render thread compiles.
 ///
-/// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT, BUSY; and
-/// later, as a failed resource, SHADER with the host's own line numbers.
+/// Thread: any; files are read on it. Ownership: the host destroys it, or its context does. Errors:
+/// FILE, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_shader_create(
     context: Context,
@@ -299,19 +303,29 @@ pub unsafe extern "C" fn kakan_shader_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(shader, "shader")?);
-        let label = args::loose_text(desc.debug_label);
-        let source = args::padding(desc.padding)
-            .and(args::non_null(desc.vertex_source, "vertex_source"))
-            .and(args::non_null(desc.fragment_source, "fragment_source"))
-            .and_then(|()| {
-                Source::new(
-                    &args::loose_text(desc.vertex_source),
-                    &args::loose_text(desc.fragment_source),
-                )
-            })
-            .map_err(unborn(Kind::Shader, &label))?;
-        out.write(Shader { id: context.create(&label, Payload::Shader(source))?.0 });
+        let label = args::loose_text(if desc.debug_label.is_null() {
+            desc.fragment_path
+        } else {
+            desc.debug_label
+        });
+        let (source, origin) = shader_source(&desc).map_err(unborn(Kind::Shader, &label))?;
+        out.write(Shader {
+            id: create(context, Kind::Shader, &label, Ok(Payload::Shader(source)), origin)?,
+        });
         Ok(())
+    })
+}
+
+/// Gives a shader new sources, for frames submitted from now on; its label stays. If they compile,
+/// `KAKAN_EVENT_READY` follows, also for a shader that had failed. If not, the old ones go on
+/// drawing, and a `KAKAN_EVENT_WARNING` says why.
+///
+/// Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_shader_replace(shader: Shader, desc: *const ShaderDesc) -> Status {
+    on_context(shader.id, &[Kind::Shader], |context| {
+        let (source, origin) = shader_source(&args::desc(desc, "desc")?)?;
+        context.edit(Handle(shader.id), Edit::Shader { source, origin })
     })
 }
 

@@ -9,7 +9,7 @@ use crate::{
         args::{self, Out},
         guard::recording,
     },
-    frame::{self, IDENTITY, NO_RUN, Options, Order, StateMatrix, TextureUse, Value},
+    frame::{self, IDENTITY, Options, Order, StateMatrix, TextureUse, Value},
     handle::Handle,
     resources::{Blend, Cull, DepthTest, DepthWrite, Filter, Sampling, Wrap},
     shader::{ALL_COMPONENTS, UniformType},
@@ -38,10 +38,7 @@ pub unsafe extern "C" fn kakan_target_new(
             color: Handle(desc.color.id),
             depth: Handle(desc.depth.id),
             clear_color: bytemuck::cast(desc.clear_color),
-            label: bytemuck::cast(desc.debug_label),
-            first_run: NO_RUN,
-            last_run: NO_RUN,
-            state: frame::State::default(),
+            ..frame::Target::labelled(bytemuck::bytes_of(&desc.debug_label))
         })?;
         Out::optional(target).write(Target { id: handle.0 });
         Ok(())

@@ -14,6 +14,7 @@ use crate::{
     handle::{Handle, Kind},
     os::window::Window,
     resources::{Payload, Rows, SurfaceShape, Vsync},
+    snapshot::Description,
 };
 
 /// With its label.
@@ -75,8 +76,10 @@ pub unsafe extern "C" fn kakan_surface_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let ((shape, label), out) = (surface_shape(desc, "desc")?, Out::new(surface, "surface")?);
-        shape.check(&context.capabilities).map_err(unborn(Kind::Surface, &label))?;
-        out.write(Surface { id: context.create(&label, Payload::Surface(shape))?.0 });
+        shape.check(&*context.capabilities()?).map_err(unborn(Kind::Surface, &label))?;
+        out.write(Surface {
+            id: context.create(&label, Description::Plain(Payload::Surface(shape)), None)?.0,
+        });
         Ok(())
     })
 }

@@ -10,8 +10,9 @@ use crate::{
     },
     handle::{Handle, Kind},
     resources::{check_area, whole},
+    snapshot::Description,
     tiles::{blob, check_size},
-    visuals::tilemap::{Model, Style},
+    visuals::tilemap::{KindDesc, Map, Style, StyleDesc},
 };
 
 unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
@@ -23,15 +24,26 @@ unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
         desc.connection_stride,
         "connections",
     )?;
-    Style::new(&desc, &kinds, &connections)
+    let TileStyle { sand_subdivisions, block_height, dune_height, side_color, sun, .. } = desc;
+    let kind =
+        |TileKind { kind, shape, group, color }: TileKind| KindDesc { kind, shape, group, color };
+    Style::try_from(StyleDesc {
+        sand_subdivisions,
+        block_height,
+        dune_height,
+        side_color,
+        sun,
+        kinds: kinds.into_iter().map(kind).collect(),
+        connections: connections.iter().map(|each| (each.kind, each.neighbor)).collect(),
+    })
 }
 
-unsafe fn new_model(desc: &TilemapDesc) -> Result<Model> {
+unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
     args::padding(desc.padding)?;
     check_size(desc.width.into(), desc.height.into())?;
     let count = if desc.kinds.is_null() { 0 } else { desc.width as usize * desc.height as usize };
     let kinds = args::words(desc.kinds, count, "kinds")?;
-    Ok(Model::new(
+    Ok(Map::new(
         (desc.width, desc.height),
         (desc.origin_x, desc.origin_y),
         &kinds,
@@ -51,14 +63,14 @@ pub unsafe extern "C" fn kakan_tilemap_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label = args::loose_text(desc.debug_label);
-        let model = new_model(&desc).map_err(unborn(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: context.create_tilemap(&label, model)?.0 });
+        let map = new_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
+        out.write(Tilemap { id: context.create(&label, Description::Tilemap(map), None)?.0 });
         Ok(())
     })
 }
 
 #[cfg(feature = "tiled")]
-unsafe fn import_model(desc: &TiledDesc) -> Result<Model> {
+unsafe fn import_map(desc: &TiledDesc) -> Result<Map> {
     use crate::assets::tiled;
     args::padding(desc.padding)?;
     let (style, layer) = (read_style(desc.style)?, args::optional_text(desc.layer, "layer")?);
@@ -72,11 +84,11 @@ unsafe fn import_model(desc: &TiledDesc) -> Result<Model> {
             tiled::import(args::bytes(desc.data, desc.data_size, "data")?, layer, check_size)?
         }
     };
-    Ok(Model::new((layer.width, layer.height), layer.origin, &layer.kinds, style))
+    Ok(Map::new((layer.width, layer.height), layer.origin, &layer.kinds, style))
 }
 
 #[cfg(not(feature = "tiled"))]
-unsafe fn import_model(_: &TiledDesc) -> Result<Model> {
+unsafe fn import_map(_: &TiledDesc) -> Result<Map> {
     Err(crate::error::error!(Unsupported, "the import of Tiled maps is not built in"))
 }
 
@@ -95,8 +107,8 @@ pub unsafe extern "C" fn kakan_tilemap_import(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label =
             args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
-        let model = import_model(&desc).map_err(unborn(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: context.create_tilemap(&label, model)?.0 });
+        let map = import_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
+        out.write(Tilemap { id: context.create(&label, Description::Tilemap(map), None)?.0 });
         Ok(())
     })
 }
@@ -119,7 +131,7 @@ pub unsafe extern "C" fn kakan_tilemap_get_info(
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
         context.read_tilemap(Handle(tilemap.id), |model| {
-            let ((width, height), (origin_x, origin_y)) = (model.grid.size(), model.origin);
+            let ((width, height), (origin_x, origin_y)) = (model.map.grid.size(), model.map.origin);
             Out::record(info, "info")?.write(TilemapInfo {
                 struct_size: 0,
                 width,
@@ -191,8 +203,8 @@ pub unsafe extern "C" fn kakan_tilemap_read(
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
         context.read_tilemap(Handle(tilemap.id), |model| {
-            let area = args::rect(area).unwrap_or(whole(model.grid.size()));
-            check_area(area, model.grid.size())?;
+            let area = args::rect(area).unwrap_or(whole(model.map.grid.size()));
+            check_area(area, model.map.grid.size())?;
             let count = area.width * area.height;
             ensure!(
                 count as usize <= capacity,
@@ -201,6 +213,7 @@ pub unsafe extern "C" fn kakan_tilemap_read(
             );
             for at in 0..count {
                 let tile = model
+                    .map
                     .grid
                     .tile(area.x as u32 + at % area.width, area.y as u32 + at / area.width);
                 let step = |is_null: bool| if is_null { 0 } else { at as usize };

@@ -21,6 +21,7 @@ use crate::{
 
 type Egl = egl::DynamicInstance<egl::EGL1_4>;
 
+const ES_RESET_NOTIFICATION_STRATEGY: egl::Int = 0x3138;
 const PLATFORM_DEVICE: u32 = 0x313F;
 const PLATFORM_X11: u32 = 0x31D5;
 const PLATFORM_WAYLAND: u32 = 0x31D8;
@@ -154,26 +155,20 @@ pub struct Context {
 
 impl Context {
     /// It may be entered already.
-    pub fn new(place: Place, tier: BackendKind) -> Result<Self> {
+    pub fn new(place: Place, tier: BackendKind, debug: bool) -> Result<Self> {
         let display = Display::open(place)?;
         let egl = display.egl;
         let (api, kind, version): (_, _, &[egl::Int]) = match tier {
             BackendKind::Gl => (
                 egl::OPENGL_API,
                 egl::OPENGL_BIT,
-                &[egl::CONTEXT_MAJOR_VERSION, 3, egl::CONTEXT_MINOR_VERSION, 3, egl::NONE],
+                &[egl::CONTEXT_MAJOR_VERSION, 3, egl::CONTEXT_MINOR_VERSION, 3],
             ),
-            BackendKind::Gl21 => (egl::OPENGL_API, egl::OPENGL_BIT, &[egl::NONE]),
-            BackendKind::Gles => (
-                egl::OPENGL_ES_API,
-                egl::OPENGL_ES2_BIT,
-                &[egl::CONTEXT_CLIENT_VERSION, 3, egl::NONE],
-            ),
-            _ => (
-                egl::OPENGL_ES_API,
-                egl::OPENGL_ES2_BIT,
-                &[egl::CONTEXT_CLIENT_VERSION, 2, egl::NONE],
-            ),
+            BackendKind::Gl21 => (egl::OPENGL_API, egl::OPENGL_BIT, &[]),
+            BackendKind::Gles => {
+                (egl::OPENGL_ES_API, egl::OPENGL_ES2_BIT, &[egl::CONTEXT_CLIENT_VERSION, 3])
+            }
+            _ => (egl::OPENGL_ES_API, egl::OPENGL_ES2_BIT, &[egl::CONTEXT_CLIENT_VERSION, 2]),
         };
         let has_windows = matches!(place.0, PLATFORM_X11 | PLATFORM_WAYLAND);
         let surfaces = if has_windows { egl::WINDOW_BIT } else { egl::PBUFFER_BIT };
@@ -205,8 +200,27 @@ impl Context {
             .ok_or_else(|| error!(BackendUnavailable, "EGL has no format of 8 bits a channel"))?;
 
         let hosts_api = egl.query_api();
-        let raw =
-            egl.bind_api(api).and_then(|()| egl.create_context(display.raw, config, None, version));
+        // Without the first, a reset of the GPU would go unseen. An older driver knows neither.
+        let strategy = if api == egl::OPENGL_API {
+            egl::CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY
+        } else {
+            ES_RESET_NOTIFICATION_STRATEGY
+        };
+        let (resets, checks) =
+            ([strategy, egl::LOSE_CONTEXT_ON_RESET], [egl::CONTEXT_OPENGL_DEBUG, debug.into()]);
+        let create = |wishes: &[&[egl::Int]]| {
+            egl.create_context(
+                display.raw,
+                config,
+                None,
+                &[version, &wishes.concat(), &[egl::NONE]].concat(),
+            )
+        };
+        let raw = egl.bind_api(api).and_then(|()| {
+            (create(&[&resets, &checks]).or_else(|_| create(&[&resets])))
+                .or_else(|_| create(&[&checks]))
+                .or_else(|_| create(&[]))
+        });
         _ = egl.bind_api(hosts_api);
         let raw = raw.map_err(unavailable("make a context of this version"))?;
         let mut context = Self { display, place, api, config, raw, stand_in: None, before: None };

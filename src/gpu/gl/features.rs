@@ -10,7 +10,7 @@ use glow::HasContext;
 use crate::{
     abi,
     error::{Result, ensure, error},
-    resources::{BackendKind, Capabilities},
+    resources::{BackendKind, Capabilities, MAX_TEXTURE_SIZE},
     shader::Dialect,
 };
 
@@ -76,8 +76,23 @@ pub struct Functions {
     pub point_parameter: Option<unsafe extern "system" fn(u32, i32)>,
     pub get_indexed: Option<unsafe extern "system" fn(u32, u32, *mut i32)>,
     pub is_enabled_indexed: Option<unsafe extern "system" fn(u32, u32) -> u8>,
+    /// With `KHR_debug`.
+    pub get_message: Option<GetMessage>,
+    /// Where the driver can tell of a reset of the GPU.
+    get_reset_status: Option<unsafe extern "system" fn() -> u32>,
     pub features: Features,
 }
+
+type GetMessage = unsafe extern "system" fn(
+    u32,
+    i32,
+    *mut u32,
+    *mut u32,
+    *mut u32,
+    *mut u32,
+    *mut i32,
+    *mut u8,
+) -> u32;
 
 type GetString = unsafe extern "system" fn(u32) -> *const u8;
 
@@ -209,7 +224,29 @@ impl Functions {
             let has_clip_control = has("GL_ARB_clip_control")
                 || has("GL_EXT_clip_control")
                 || (!is_es && version >= (4, 5));
+            // The function of the first of these extensions that the context has.
+            let offered = |names: &[(&str, &CStr)]| {
+                let mut addresses =
+                    names.iter().filter(|each| has(each.0)).map(|each| loader(each.1));
+                addresses.find(|address| !address.is_null()).unwrap_or(std::ptr::null())
+            };
             Ok(Self {
+                get_message: function(offered(&[(
+                    "GL_KHR_debug",
+                    if is_es { c"glGetDebugMessageLogKHR" } else { c"glGetDebugMessageLog" },
+                )])),
+                get_reset_status: function(offered(&[
+                    ("GL_ARB_robustness", c"glGetGraphicsResetStatusARB"),
+                    ("GL_EXT_robustness", c"glGetGraphicsResetStatusEXT"),
+                    (
+                        "GL_KHR_robustness",
+                        if is_es {
+                            c"glGetGraphicsResetStatusKHR"
+                        } else {
+                            c"glGetGraphicsResetStatus"
+                        },
+                    ),
+                ])),
                 gl: glow::Context::from_loader_function_cstr(aliased),
                 get_string,
                 get_attribute_pointer: function(loader(c"glGetVertexAttribPointerv")),
@@ -231,6 +268,17 @@ impl Functions {
         } else {
             Ok(())
         }
+    }
+
+    pub fn check_reset(&self) -> Result<()> {
+        // SAFETY: the context is current.
+        let status = self.get_reset_status.map_or(glow::NO_ERROR, |get| unsafe { get() });
+        ensure!(
+            status == glow::NO_ERROR,
+            DeviceLost,
+            "the GPU was reset, and the GL context is lost"
+        );
+        Ok(())
     }
 
     pub fn has(&self, extension: &str) -> bool {
@@ -286,13 +334,14 @@ impl Functions {
             device_name,
             validation,
             is_hosts,
+            number: 0,
             features: features.iter().filter(|each| each.1).fold(0, |all, each| all | each.0),
             max_samples: if has_blit {
                 1 << self.number(glow::MAX_SAMPLES).max(1).ilog2()
             } else {
                 1
             },
-            max_texture_size: sizes.into_iter().fold(16_384, u32::min),
+            max_texture_size: sizes.into_iter().fold(MAX_TEXTURE_SIZE, u32::min),
             max_attributes: self.number(glow::MAX_VERTEX_ATTRIBS).min(MAX_ATTRIBUTES) as usize,
             max_samplers: (self.number(glow::MAX_TEXTURE_IMAGE_UNITS) as usize).min(MAX_UNITS),
             uniform_alignment: 1,

@@ -6,6 +6,7 @@
 
 mod bound;
 mod buffer;
+mod debug;
 mod draw;
 mod draw_buffers;
 mod egl;
@@ -14,6 +15,8 @@ mod host;
 mod program;
 mod surface;
 mod texture;
+
+use std::num::NonZeroU32;
 
 use glow::HasContext;
 use rustc_hash::FxHashMap;
@@ -25,10 +28,10 @@ use self::{
     features::Functions,
     host::{Baseline, Saved},
     program::Program,
-    surface::Surface,
+    surface::{Back, Surface},
     texture::{Attached, Texture},
 };
-use super::{Backend, Counters, Host, Options, Picture};
+use super::{Backend, Counters, Host, Kept, Options, Picture};
 use crate::{
     abi::Rect,
     error::{Error, Log, Notice, Result, error},
@@ -59,6 +62,9 @@ pub struct Gl {
     programs: Slab<Program>,
     pipelines: Slab<PipelineDesc>,
     copier: Option<(PipelineId, BufferId)>,
+    /// The name for the next colour texture, if it is not to be a new one.
+    reused_name: Option<glow::Texture>,
+    is_abandoned: bool,
     counters: Counters,
     log: Log,
     last_report: Option<Error>,
@@ -70,33 +76,59 @@ pub struct Gl {
 // SAFETY: its pointers name objects of a context, which is current on one thread, for one turn.
 unsafe impl Send for Gl {}
 
-/// The first device that is wanted and is hardware, or else the first that is wanted.
-fn start(tier: BackendKind, options: &Options) -> Result<(egl::Context, Functions)> {
-    let (mut software, mut reasons) = (None, Vec::new());
-    for place in egl::Place::all(options.window)? {
-        let open = || {
-            let mut context = egl::Context::new(place, tier)?;
-            context.enter()?;
-            let gl = Functions::load(&|name| context.address(name), tier)?;
-            let device = gl.capabilities(false, false);
-            context.leave();
-            options.check_device(&device.device_name).map(|()| (context, gl, device.software))
-        };
-        match open() {
-            Ok((context, gl, false)) => return Ok((context, gl)),
-            Ok((context, gl, true)) => _ = software.get_or_insert((context, gl)),
+/// A context at each place that has a device which is wanted. Each is made when it is asked for.
+fn contexts(
+    tier: BackendKind,
+    options: &Options,
+) -> Result<impl Iterator<Item = Result<(egl::Context, Functions, Capabilities)>>> {
+    Ok(egl::Place::all(options.window)?.into_iter().map(move |place| {
+        let mut context = egl::Context::new(place, tier, options.debug)?;
+        context.enter()?;
+        let gl = Functions::load(&|name| context.address(name), tier)?;
+        let device = gl.capabilities(false, false);
+        context.leave();
+        options.check_device(&device.device_name).map(|()| (context, gl, device))
+    }))
+}
+
+/// There is at least one reason.
+fn no_device(mut reasons: Vec<Error>) -> Error {
+    reasons.dedup();
+    let messages: Vec<&str> = reasons.iter().map(Error::message).collect();
+    Error::new(reasons[0].code(), messages.join("; "))
+}
+
+pub fn devices(tier: BackendKind) -> Result<Vec<Capabilities>> {
+    let (mut found, mut reasons) = (Vec::<Capabilities>::new(), Vec::new());
+    for made in contexts(tier, &Options::of(tier))? {
+        match made {
+            Ok((.., device))
+                if found.iter().any(|known| known.device_name == device.device_name) => {}
+            Ok((.., device)) => found.push(device),
             Err(error) => reasons.push(error),
         }
     }
-    reasons.dedup();
-    let messages: Vec<&str> = reasons.iter().map(Error::message).collect();
-    software.ok_or_else(|| Error::new(reasons[0].code(), messages.join("; ")))
+    found.sort_by_key(|device| device.software);
+    if found.is_empty() { Err(no_device(reasons)) } else { Ok(found) }
+}
+
+/// The first device that is wanted and is hardware, or else the first that is wanted.
+fn start(tier: BackendKind, options: &Options) -> Result<(egl::Context, Functions)> {
+    let (mut software, mut reasons) = (None, Vec::new());
+    for made in contexts(tier, options)? {
+        match made {
+            Ok((context, gl, device)) if !device.software => return Ok((context, gl)),
+            Ok((context, gl, _)) => _ = software.get_or_insert((context, gl)),
+            Err(error) => reasons.push(error),
+        }
+    }
+    software.ok_or_else(|| no_device(reasons))
 }
 
 impl Gl {
     pub fn new(tier: BackendKind, options: &Options, log: &Log) -> Result<Self> {
         let (own, mut gl) = match &options.host {
-            Some(Host::Gl(loader)) => (None, Functions::load(loader, tier)?),
+            Some(Host::Gl(host)) => (None, Functions::load(&|name| host.address(name), tier)?),
             _ => {
                 let (mut context, gl) = start(tier, options)?;
                 context.enter()?;
@@ -115,6 +147,9 @@ impl Gl {
         if own.is_some() {
             baseline.apply(&gl, vertex_array);
         }
+        if own.is_some() && options.debug {
+            debug::listen(&gl);
+        }
         gl.features.uses_instancing = gl.features.has_instancing && options.instancing;
         let mut backend = Self {
             gl,
@@ -132,6 +167,8 @@ impl Gl {
             programs: Slab::new(),
             pipelines: Slab::new(),
             copier: None,
+            reused_name: None,
+            is_abandoned: false,
             counters: Counters::default(),
             log: log.clone(),
             last_report: None,
@@ -153,7 +190,11 @@ impl Gl {
 impl Drop for Gl {
     fn drop(&mut self) {
         // kakan's own context takes its objects with it. The host's lives on.
-        if self.own.is_some() || std::thread::panicking() || self.begin_turn().is_err() {
+        if self.own.is_some()
+            || self.is_abandoned
+            || std::thread::panicking()
+            || self.begin_turn().is_err()
+        {
             return;
         }
         let buffers = self.buffers.iter().map(|(index, _)| Object::Buffer(BufferId(index)));
@@ -229,6 +270,14 @@ impl Device for Gl {
         self.reshape_surface(surface, shape)
     }
 
+    fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
+        if let Back::Own([color, _]) = self.surfaces[surface.0].back { Some(color) } else { None }
+    }
+
+    fn label(&mut self, object: Object, label: &str) {
+        self.label_object(object, label);
+    }
+
     fn destroy(&mut self, object: Object) {
         match object {
             Object::Buffer(id) => self.remove_buffer(id),
@@ -261,7 +310,7 @@ impl Backend for Gl {
         self.return_parameters();
         self.saved.take().into_iter().for_each(|saved| saved.restore(&self.gl, &self.baseline));
         if self.capabilities.validation {
-            self.gl.take_error().unwrap_or_else(|error| self.report(error));
+            self.report_messages();
         }
         self.own.iter_mut().for_each(egl::Context::leave);
     }
@@ -270,13 +319,25 @@ impl Backend for Gl {
         self.textures[texture.0].raw.filter(|_| self.capabilities.is_hosts).map(|raw| raw.0.get())
     }
 
+    fn reuse_gl_name(&mut self, name: Option<u32>) {
+        self.reused_name = name.and_then(NonZeroU32::new).map(glow::NativeTexture);
+    }
+
+    fn abandon(&mut self, kept: Kept<'_>) {
+        let Kept::Textures(names) = kept else { return self.is_abandoned = true };
+        for (_, texture) in &mut self.textures {
+            texture.is_kept |= texture.raw.is_some_and(|raw| names.contains(&raw.0.get()));
+        }
+    }
+
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
+        self.gl.check_reset()?;
         self.stream_instances(plan.instance_len, fill)?;
         plan.copies.iter().try_for_each(|&(from, to)| self.copy_texture(from, to))?;
         // One pass or window that fails does not keep the frame from the others.
         let mut outcome = Ok(0);
         for pass in &plan.passes {
-            let calls = self.run_pass(plan, pass);
+            let calls = self.in_group(pass, |gl| gl.run_pass(plan, pass));
             outcome = outcome.and_then(|sum| Ok(sum + calls?));
         }
         self.fence_stream();
@@ -286,7 +347,7 @@ impl Backend for Gl {
     fn flush(&mut self) -> Result<()> {
         // SAFETY: the context is current.
         unsafe { self.gl.flush() };
-        Ok(())
+        self.gl.check_reset()
     }
 
     fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()> {

@@ -285,6 +285,11 @@ impl Program {
         Ok((self.linked[at].1.as_mut().map_err(|error| error.clone())?, &self.interface))
     }
 
+    /// The first that was linked.
+    pub fn raw(&self) -> Option<glow::Program> {
+        self.linked.first()?.1.as_ref().ok().map(|linked| linked.raw)
+    }
+
     pub fn delete(self, gl: &Functions) {
         // SAFETY: the context is current.
         self.linked

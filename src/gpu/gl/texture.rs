@@ -28,6 +28,8 @@ pub struct Texture {
     /// What passes draw into, for depth and for a colour of several samples.
     storage: Option<glow::Renderbuffer>,
     is_borrowed: bool,
+    /// Whether `raw` is left for the next backend.
+    pub is_kept: bool,
     /// Without sampler objects: its parameters now, if they are known.
     sampling: Option<Sampling>,
 }
@@ -107,6 +109,7 @@ impl Gl {
             raw: None,
             storage: None,
             is_borrowed: false,
+            is_kept: false,
             sampling: Some(DEFAULT),
         }));
         let filled = self.allocate(id, pixels);
@@ -125,7 +128,12 @@ impl Gl {
                 self.bound.edit_texture(
                     gl,
                     0,
-                    *texture.raw.insert(gl.create_texture().map_err(failure)?),
+                    *texture.raw.insert(
+                        self.reused_name
+                            .take()
+                            .map_or_else(|| gl.create_texture(), Ok)
+                            .map_err(failure)?,
+                    ),
                 );
                 set_parameters(gl, parameters(DEFAULT));
                 let rows = pixels.map(|pixels| rows_in_gl(pixels, size.0, is_bottom_up));
@@ -205,6 +213,7 @@ impl Gl {
             raw,
             storage: None,
             is_borrowed: true,
+            is_kept: false,
             sampling: None,
         })))
     }
@@ -249,7 +258,7 @@ impl Gl {
         unsafe {
             framebuffers.into_iter().for_each(|framebuffer| gl.delete_framebuffer(framebuffer));
             texture.storage.into_iter().for_each(|storage| gl.delete_renderbuffer(storage));
-            if let Some(raw) = texture.raw.filter(|_| !texture.is_borrowed) {
+            if let Some(raw) = texture.raw.filter(|_| !texture.is_borrowed && !texture.is_kept) {
                 self.saved.iter_mut().for_each(|saved| saved.forget_texture(raw.0.get()));
                 gl.delete_texture(raw);
             }

@@ -1,11 +1,12 @@
 //! The logical device, which ties the life of each Vulkan object to it.
 
 use std::{
+    ffi::CString,
     ops::Deref,
     sync::{Arc, Mutex, atomic::AtomicU64},
 };
 
-use ash::{khr, prelude::VkResult, vk};
+use ash::{ext, khr, prelude::VkResult, vk};
 use gpu_allocator::{
     AllocationSizes,
     vulkan::{Allocator, AllocatorCreateDesc},
@@ -17,8 +18,8 @@ use super::{
     physical::{Candidate, capabilities, examine, format_features, sample_counts},
 };
 use crate::{
-    abi::VulkanHostDesc,
     error::{Result, ensure, error},
+    gpu::VulkanHost,
     resources::Capabilities,
 };
 
@@ -49,6 +50,8 @@ pub struct Gpu {
     pub queue: vk::Queue,
     /// `None` if the device cannot show windows.
     pub swapchains: Option<khr::swapchain::Device>,
+    /// With the debug checks, for the names that tools show.
+    pub labels: Option<ext::debug_utils::Device>,
     pub depth_format: vk::Format,
     sample_counts: u32,
     pub capabilities: Capabilities,
@@ -64,7 +67,7 @@ impl Deref for Gpu {
 }
 
 impl Gpu {
-    pub fn adopt(host: &VulkanHostDesc) -> Result<Arc<Self>> {
+    pub fn adopt(host: &VulkanHost) -> Result<Arc<Self>> {
         let instance = Instance::adopt(host)?;
         let candidate = Candidate {
             family: host.queue_family,
@@ -138,6 +141,9 @@ impl Gpu {
             queue,
             swapchains: has_swapchain
                 .then(|| khr::swapchain::Device::new(&instance.raw, &logical.raw)),
+            labels: instance
+                .has_labels()
+                .then(|| ext::debug_utils::Device::new(&instance.raw, &logical.raw)),
             depth_format: depth_format.unwrap_or(vk::Format::D16_UNORM),
             capabilities: capabilities(properties, &instance),
             sample_counts: sample_counts(properties),
@@ -147,6 +153,16 @@ impl Gpu {
             physical,
             family,
         }))
+    }
+
+    pub fn label(&self, object: impl vk::Handle, label: &str) {
+        if let Some(labels) = self.labels.as_ref().filter(|_| !label.is_empty()) {
+            let name = CString::new(label).unwrap_or_default();
+            let info =
+                vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
+            // SAFETY: the object is of this device. With no memory for its name, it has none.
+            _ = unsafe { labels.set_debug_utils_object_name(&info) };
+        }
     }
 
     /// The least count that the device has, from `samples` up.

@@ -36,10 +36,21 @@ impl Vulkan {
             self.copy_image(stream.commands, from, to);
         }
         for pass in &plan.passes {
-            self.begin_pass(stream.commands, plan, pass)?;
-            let drawn = self.record_draws(&stream, plan, &plan.draws[pass.draws.clone()]);
-            // SAFETY: the pass was begun.
-            unsafe { self.gpu.cmd_end_render_pass(stream.commands) };
+            let label = || vk::DebugUtilsLabelEXT::default().label_name(pass.name());
+            if let Some(labels) = &self.gpu.labels {
+                // SAFETY: the command buffer is recording, and the label is ended below.
+                unsafe { labels.cmd_begin_debug_utils_label(stream.commands, &label()) };
+            }
+            let drawn = self.begin_pass(stream.commands, plan, pass).and_then(|()| {
+                let drawn = self.record_draws(&stream, plan, &plan.draws[pass.draws.clone()]);
+                // SAFETY: the pass was begun.
+                unsafe { self.gpu.cmd_end_render_pass(stream.commands) };
+                drawn
+            });
+            if let Some(labels) = &self.gpu.labels {
+                // SAFETY: the label was begun.
+                unsafe { labels.cmd_end_debug_utils_label(stream.commands) };
+            }
             drawn?;
         }
         Ok(())

@@ -9,9 +9,8 @@ use ash::{ext, khr, vk};
 
 use super::{failure, handle_of};
 use crate::{
-    abi::VulkanHostDesc,
     error::{Log, Notice, Result, ensure, error},
-    gpu::Options,
+    gpu::{Options, VulkanHost},
     os::window::Window,
 };
 
@@ -50,11 +49,12 @@ fn load() -> Result<ash::Entry> {
 }
 
 impl Instance {
-    pub fn adopt(host: &VulkanHostDesc) -> Result<Arc<Self>> {
+    pub fn adopt(host: &VulkanHost) -> Result<Arc<Self>> {
         // SAFETY: the host promises that these are its loader's function and its instance.
         unsafe {
-            let function: Option<vk::PFN_vkGetInstanceProcAddr> =
-                std::mem::transmute(host.get_instance_proc_addr);
+            let function: Option<vk::PFN_vkGetInstanceProcAddr> = std::mem::transmute(
+                std::ptr::with_exposed_provenance::<c_void>(host.get_instance_proc_addr),
+            );
             let entry = match function {
                 Some(get_instance_proc_addr) => {
                     ash::Entry::from_static_fn(ash::StaticFn { get_instance_proc_addr })
@@ -112,6 +112,8 @@ impl Instance {
         {
             extensions.push(khr::wayland_surface::NAME);
         }
+        // A tool such as RenderDoc offers this one too, with no validation.
+        extensions.extend((debug && !validate).then_some(ext::debug_utils::NAME));
         extensions
             .retain(|name| offered.iter().any(|each| each.extension_name_as_c_str() == Ok(name)));
         if validate {
@@ -164,6 +166,10 @@ impl Instance {
 
     pub fn validates(&self) -> bool {
         self.messenger.is_some()
+    }
+
+    pub fn has_labels(&self) -> bool {
+        self.extensions.contains(&ext::debug_utils::NAME)
     }
 
     pub fn has_windows(&self) -> bool {

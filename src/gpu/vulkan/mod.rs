@@ -16,10 +16,7 @@ mod pipeline;
 mod swapchain;
 mod transfer;
 
-use std::{
-    ffi::c_void,
-    sync::{Arc, atomic::Ordering},
-};
+use std::sync::{Arc, atomic::Ordering};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -60,8 +57,15 @@ fn failure(result: vk::Result) -> Error {
     Error::new(code, format!("Vulkan answered {result:?}"))
 }
 
-fn handle_of<H: vk::Handle>(pointer: *mut c_void) -> H {
-    H::from_raw(pointer as u64)
+fn handle_of<H: vk::Handle>(address: usize) -> H {
+    H::from_raw(address as u64)
+}
+
+pub fn devices() -> Result<Vec<Capabilities>> {
+    let (options, log): (_, Log) = (Options::of(BackendKind::Vulkan), Arc::new(drop));
+    let instance = Instance::new(&options, &log)?;
+    let usable = physical::usable(&instance, None, &options)?;
+    Ok(usable.iter().map(|each| physical::capabilities(&each.properties, &instance)).collect())
 }
 
 struct Surface {
@@ -95,7 +99,7 @@ impl Vulkan {
         } else {
             let instance = Instance::new(options, log)?;
             let window = options.window.map(|window| instance.open_window(window)).transpose()?;
-            let candidate = physical::choose(&instance, window.as_ref(), options)?;
+            let candidate = physical::usable(&instance, window.as_ref(), options)?.swap_remove(0);
             Gpu::new(instance, &candidate)?
         };
         // SAFETY: the cache starts empty.
@@ -252,6 +256,19 @@ impl Device for Vulkan {
         Ok(())
     }
 
+    fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
+        self.surfaces[surface.0].images.map(|[color, _]| color)
+    }
+
+    fn label(&mut self, object: Object, label: &str) {
+        match object {
+            Object::Buffer(id) => self.gpu.label(self.buffers[id.0].buffer.object.raw, label),
+            Object::Texture(id) => self.gpu.label(self.images[id.0].raw, label),
+            Object::Program(id) => self.programs[id.0].label(&self.gpu, label),
+            Object::Pipeline(_) | Object::Surface(_) => {}
+        }
+    }
+
     fn destroy(&mut self, object: Object) {
         match object {
             Object::Buffer(id) => {
@@ -301,7 +318,7 @@ impl Backend for Vulkan {
     fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()> {
         let id = match picture {
             Picture::Texture(id) => Some(id),
-            Picture::Surface(id) => self.surfaces[id.0].images.map(|[color, _]| color),
+            Picture::Surface(id) => self.back_buffer(id),
         };
         id.map_or(Ok(()), |id| self.read_image(id, pixels))
     }

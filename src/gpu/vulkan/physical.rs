@@ -9,7 +9,7 @@ use super::{
 use crate::{
     error::{Result, ensure, error},
     gpu::Options,
-    resources::{ALL_FEATURES, BackendKind, Capabilities},
+    resources::{ALL_FEATURES, BackendKind, Capabilities, MAX_TEXTURE_SIZE},
 };
 
 pub struct Candidate {
@@ -55,11 +55,12 @@ pub fn examine(
     Ok(Candidate { physical, properties, family, has_swapchain })
 }
 
-pub fn choose(
+/// The devices that can be used, the best first. There is at least one.
+pub fn usable(
     instance: &Instance,
     window: Option<&WindowSurface>,
     options: &Options,
-) -> Result<Candidate> {
+) -> Result<Vec<Candidate>> {
     use vk::PhysicalDeviceType as Type;
     const BEST_FIRST: [Type; 4] =
         [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER];
@@ -70,12 +71,14 @@ pub fn choose(
         examine(instance, physical, window)
             .and_then(|each| options.check_device(&name_of(&each.properties)).map(|()| each))
     });
-    let usable =
-        examined.filter_map(|each| each.map_err(|reason| reasons.push(reason.to_string())).ok());
-    let best = usable.min_by_key(|each| {
+    let mut usable: Vec<Candidate> = examined
+        .filter_map(|each| each.map_err(|reason| reasons.push(reason.to_string())).ok())
+        .collect();
+    usable.sort_by_key(|each| {
         BEST_FIRST.iter().take_while(|&&kind| kind != each.properties.device_type).count()
     });
-    best.ok_or_else(|| error!(BackendUnavailable, "{}", reasons.join("; ")))
+    ensure!(!usable.is_empty(), BackendUnavailable, "{}", reasons.join("; "));
+    Ok(usable)
 }
 
 pub fn format_features(
@@ -106,11 +109,12 @@ pub fn capabilities(
         software: properties.device_type == vk::PhysicalDeviceType::CPU,
         validation: instance.validates(),
         is_hosts: instance.is_hosts,
+        number: 0,
         features: ALL_FEATURES,
         max_samples: 1 << sample_counts(properties).ilog2(),
         max_texture_size: sizes
             .into_iter()
-            .fold(limits.max_image_dimension2_d.min(16_384), u32::min),
+            .fold(limits.max_image_dimension2_d.min(MAX_TEXTURE_SIZE), u32::min),
         max_attributes: limits.max_vertex_input_attributes as usize,
         max_samplers: MAX_SAMPLERS,
         uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),

@@ -23,6 +23,7 @@ pub struct Program {
     vertex: Owned<vk::ShaderModule>,
     fragment: Owned<vk::ShaderModule>,
     samplers: usize,
+    label: String,
 }
 
 impl Program {
@@ -37,7 +38,14 @@ impl Program {
             vertex: module(&spirv.vertex)?,
             fragment: module(&spirv.fragment)?,
             samplers: spirv.interface.samplers.len(),
+            label: String::new(),
         })
+    }
+
+    /// Its pipelines get the same one.
+    pub fn label(&mut self, gpu: &Gpu, label: &str) {
+        [&self.vertex, &self.fragment].into_iter().for_each(|module| gpu.label(module.raw, label));
+        self.label = label.into();
     }
 }
 
@@ -171,6 +179,8 @@ impl Vulkan {
         // SAFETY: all that `info` points to is alive, and the inputs match the program's own.
         let made =
             unsafe { self.gpu.create_graphics_pipelines(self.pipeline_cache.raw, &[info], None) };
-        self.gpu.own(made.map(|pipelines| pipelines[0]).map_err(|(_, cause)| cause))
+        let made = self.gpu.own(made.map(|pipelines| pipelines[0]).map_err(|(_, cause)| cause))?;
+        self.gpu.label(made.raw, &program.label);
+        Ok(made)
     }
 }

@@ -7,6 +7,7 @@
 use std::sync::Arc;
 
 use crate::{
+    bytes::Bytes,
     error::Result,
     resources::{Attribute, AttributeFormat, IndexFormat, MeshData, Topology, VertexLayout},
 };
@@ -80,9 +81,9 @@ impl Builder {
         Ok(MeshData {
             layout: Arc::new(VertexLayout::new(size_of::<[f32; 7]>() as u32, attributes)?),
             topology: Topology::Triangles,
-            vertices: bytemuck::cast_slice(&self.vertices).to_vec(),
+            vertices: Bytes::of(&self.vertices),
             index_format: IndexFormat::U16,
-            indices: bytemuck::cast_slice(&self.indices).to_vec(),
+            indices: Bytes::of(&self.indices),
         })
     }
 }

@@ -5,18 +5,16 @@ mod model;
 mod pack;
 mod style;
 
-use std::sync::Arc;
-
-pub use model::{Changes, Model};
+pub use model::{Changes, Map, Model};
 use pack::Pack;
-pub use style::Style;
+pub use style::{KindDesc, Style, StyleDesc};
 
 use crate::{
     error::Result,
     frame::{Part, View, Visual},
     resources::{BuiltIn, Device, Geometry},
     shader::Source,
-    tiles::{Grid, visible_chunks},
+    tiles::visible_chunks,
 };
 
 /// Sand and blocks share a program, so that the vertices where they meet land on the same spot.
@@ -32,8 +30,7 @@ const PATTERN_PERIOD: i32 = 256;
 
 /// The render thread's side of a map.
 pub struct Tilemap {
-    grid: Grid,
-    style: Arc<Style>,
+    map: Map,
     /// Blocks, then sand, as [`style::Shape`] numbers them.
     geometry: [Geometry; 2],
     /// One for each set of chunks that a camera sees.
@@ -44,18 +41,12 @@ pub struct Tilemap {
 }
 
 impl Tilemap {
-    pub fn new(
-        device: &mut dyn Device,
-        grid: Grid,
-        style: Arc<Style>,
-        origin: (i32, i32),
-    ) -> Result<Self> {
+    pub fn new(device: &mut dyn Device, map: Map) -> Result<Self> {
         let blocks = Geometry::new(device, &meshes::block()?)?;
-        match Self::sand(device, &style) {
+        match Self::sand(device, &map.style) {
             Ok(sand) => Ok(Self {
-                uniforms: Self::uniforms(&style, origin),
-                grid,
-                style,
+                uniforms: Self::uniforms(&map),
+                map,
                 geometry: [blocks, sand],
                 packs: Vec::new(),
                 prepared: 0,
@@ -72,7 +63,7 @@ impl Tilemap {
         Geometry::new(device, &meshes::sand(style.sand_subdivisions)?)
     }
 
-    fn uniforms(style: &Style, origin: (i32, i32)) -> [(&'static str, [f32; 4]); 4] {
+    fn uniforms(Map { style, origin, .. }: &Map) -> [(&'static str, [f32; 4]); 4] {
         let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
         [
             ("u_tile_tint", [1.0; 4]),
@@ -89,27 +80,25 @@ impl Tilemap {
     }
 
     /// The tiles always change, even if a new mesh for the sand cannot be made.
-    pub fn apply(&mut self, device: &mut dyn Device, changes: Changes) -> Result<()> {
-        match changes {
-            Changes::Everything { grid, style, origin } => {
-                self.packs.drain(..).for_each(|pack| pack.destroy(device));
-                (self.grid, self.uniforms) = (grid, Self::uniforms(&style, origin));
-                let old = std::mem::replace(&mut self.style, style);
-                if old.sand_subdivisions != self.style.sand_subdivisions {
-                    let sand = Self::sand(device, &self.style)?;
-                    std::mem::replace(&mut self.geometry[1], sand).destroy(device);
-                }
-            }
-            Changes::Tiles { chunks, tiles } => {
-                for (index, chunk) in chunks {
-                    self.grid.replace_chunk(index, chunk);
-                }
-                for pack in &mut self.packs {
-                    pack.update(device, &self.grid, &self.style, &tiles);
-                }
-            }
+    pub fn apply(&mut self, device: &mut dyn Device, changes: &Changes) -> Result<()> {
+        let subdivisions = self.map.style.sand_subdivisions;
+        self.map.apply(changes);
+        let Map { grid, style, .. } = &self.map;
+        if let Changes::Tiles { tiles, .. } = changes {
+            self.packs.iter_mut().for_each(|pack| pack.update(device, grid, style, tiles));
+            return Ok(());
+        }
+        self.packs.drain(..).for_each(|pack| pack.destroy(device));
+        self.uniforms = Self::uniforms(&self.map);
+        if subdivisions != style.sand_subdivisions {
+            let sand = Self::sand(device, style)?;
+            std::mem::replace(&mut self.geometry[1], sand).destroy(device);
         }
         Ok(())
+    }
+
+    pub fn label(&self, device: &mut dyn Device, label: &str) {
+        self.geometry.iter().for_each(|geometry| geometry.label(device, label));
     }
 
     pub fn destroy(self, device: &mut dyn Device) {
@@ -123,8 +112,8 @@ impl Visual for Tilemap {
         self.uniforms[0].1 = view.value;
         visible_chunks(
             &view.clip_from_local,
-            self.grid.size(),
-            self.style.block_height,
+            self.map.grid.size(),
+            self.map.style.block_height,
             &mut self.visible,
         );
         let packed = self.packs.iter().position(|pack| pack.holds(&self.visible));
@@ -139,7 +128,7 @@ impl Visual for Tilemap {
         let pack = &mut self.packs[self.prepared];
         pack.last_frame = view.frame;
         if packed.is_none() {
-            pack.fill(device, &self.grid, &self.style, &self.visible)?;
+            pack.fill(device, &self.map.grid, &self.map.style, &self.visible)?;
         }
         Ok(packed.is_none())
     }

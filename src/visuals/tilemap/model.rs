@@ -3,9 +3,12 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::Style;
 use crate::{
     abi::Rect,
+    error::{Result, ensure},
     handle::Handle,
     tiles::{Chunk, Grid, NEIGHBORS},
 };
@@ -13,37 +16,82 @@ use crate::{
 /// Past this many changed tiles, sending the whole map is cheaper than keeping the list.
 const MAX_LISTED: usize = 1 << 16;
 
-pub enum Changes {
-    Everything { grid: Grid, style: Arc<Style>, origin: (i32, i32) },
-    Tiles { chunks: Vec<(usize, Arc<Chunk>)>, tiles: Vec<(u32, u32)> },
-}
-
-pub struct Model {
+/// All that it takes to create a map.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Map {
     pub grid: Grid,
     pub style: Arc<Style>,
     pub origin: (i32, i32),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Changes {
+    Everything(Map),
+    Tiles { chunks: Vec<(usize, Arc<Chunk>)>, tiles: Vec<(u32, u32)> },
+}
+
+impl Map {
+    pub fn new(size: (u32, u32), origin: (i32, i32), kinds: &[u32], style: Style) -> Self {
+        Self { grid: Grid::new(size.0, size.1, kinds, &style.rule), style: Arc::new(style), origin }
+    }
+
+    /// For changes out of a file.
+    fn check(&self, changes: &Changes) -> Result<()> {
+        let (width, height) = self.grid.size();
+        let fits = match changes {
+            Changes::Everything(map) => map.grid.size() == (width, height),
+            Changes::Tiles { chunks, tiles } => {
+                chunks.iter().all(|chunk| chunk.0 < self.grid.chunk_count())
+                    && tiles.iter().all(|&(x, y)| x < width && y < height)
+            }
+        };
+        ensure!(fits, OutOfRange, "an edit does not fit the map of {width}x{height}");
+        Ok(())
+    }
+
+    pub fn apply(&mut self, changes: &Changes) {
+        match changes {
+            Changes::Everything(map) => *self = map.clone(),
+            Changes::Tiles { chunks, .. } => chunks
+                .iter()
+                .for_each(|(index, chunk)| self.grid.replace_chunk(*index, chunk.clone())),
+        }
+    }
+}
+
+pub struct Model {
+    pub map: Map,
     /// The maps next door, in the order of [`NEIGHBORS`].
     pub links: [Handle; 8],
     /// `None` if everything changed.
     changed: Option<Vec<(u32, u32)>>,
 }
 
+impl From<Map> for Model {
+    fn from(map: Map) -> Self {
+        Self { map, links: [Handle::NULL; 8], changed: Some(Vec::new()) }
+    }
+}
+
 impl Model {
-    pub fn new(size: (u32, u32), origin: (i32, i32), kinds: &[u32], style: Style) -> Self {
-        let grid = Grid::new(size.0, size.1, kinds, &style.rule);
-        Self {
-            grid,
-            style: Arc::new(style),
-            origin,
-            links: [Handle::NULL; 8],
-            changed: Some(Vec::new()),
-        }
+    /// Catches up with changes out of a snapshot. Unless they are queued, they are sent again.
+    pub fn restore(&mut self, changes: &Changes, is_queued: bool) -> Result<()> {
+        self.map.check(changes)?;
+        self.map.apply(changes);
+        self.changed.take_if(|_| !is_queued);
+        Ok(())
     }
 
     /// `area` lies inside the map, and `kinds` are its rows.
     pub fn write(&mut self, area: Rect, kinds: &[u32]) {
         if kinds.len() > MAX_LISTED {
-            self.grid.set_many((area.x as u32, area.y as u32), area.width, kinds, &self.style.rule);
+            self.map.grid.set_many(
+                (area.x as u32, area.y as u32),
+                area.width,
+                kinds,
+                &self.map.style.rule,
+            );
             self.changed = None;
             return;
         }
@@ -54,21 +102,21 @@ impl Model {
 
     /// The position may lie in the ring just beyond the edge.
     fn set(&mut self, x: i32, y: i32, kind: u32) {
-        self.grid.set(x, y, kind, &self.style.rule, |x, y| {
+        self.map.grid.set(x, y, kind, &self.map.style.rule, |x, y| {
             self.changed.iter_mut().for_each(|list| list.push((x, y)))
         });
         self.changed.take_if(|list| list.len() > MAX_LISTED);
     }
 
     pub fn set_style(&mut self, style: Style) {
-        self.grid.apply_rule(&style.rule);
-        self.style = Arc::new(style);
+        self.map.grid.apply_rule(&style.rule);
+        self.map.style = Arc::new(style);
         self.changed = None;
     }
 
     /// The tiles of `area` that touch the map on `side`, each as its column, row and kind.
     pub fn edge(&self, side: usize, area: Rect) -> Vec<(u32, u32, u32)> {
-        let ((width, height), (dx, dy)) = (self.grid.size(), NEIGHBORS[side]);
+        let ((width, height), (dx, dy)) = (self.map.grid.size(), NEIGHBORS[side]);
         let along = |step: i32, length: u32, from: i32, count: u32| {
             let (first, end) = match step {
                 0 => (0, length),
@@ -78,14 +126,14 @@ impl Model {
             first.max(from as u32)..end.min(from as u32 + count)
         };
         let row = |y: u32| {
-            along(dx, width, area.x, area.width).map(move |x| (x, y, self.grid.tile(x, y).kind))
+            along(dx, width, area.x, area.width).map(move |x| (x, y, self.map.grid.tile(x, y).kind))
         };
         along(dy, height, area.y, area.height).flat_map(row).collect()
     }
 
     /// Tells this map of a tile on the edge of the one that has it on its `side`.
     pub fn set_beyond(&mut self, side: usize, x: u32, y: u32, kind: u32) {
-        let ((width, height), (dx, dy)) = (self.grid.size(), NEIGHBORS[side]);
+        let ((width, height), (dx, dy)) = (self.map.grid.size(), NEIGHBORS[side]);
         let across = |step: i32, at: u32, length: u32| match step {
             0 => at as i32,
             1 => -1,
@@ -95,20 +143,23 @@ impl Model {
     }
 
     pub fn take_changes(&mut self) -> Changes {
-        let Some(mut tiles) = self.changed.replace(Vec::new()) else {
-            return Changes::Everything {
-                grid: self.grid.clone(),
-                style: self.style.clone(),
-                origin: self.origin,
-            };
+        let changes = self.changes();
+        self.changed = Some(Vec::new());
+        changes
+    }
+
+    /// What has changed since they were last taken.
+    pub fn changes(&self) -> Changes {
+        let Some(mut tiles) = self.changed.clone() else {
+            return Changes::Everything(self.map.clone());
         };
-        tiles.sort_unstable_by_key(|&(x, y)| self.grid.locate(x, y));
+        tiles.sort_unstable_by_key(|&(x, y)| self.map.grid.locate(x, y));
         tiles.dedup();
         let mut indices: Vec<usize> =
-            tiles.iter().map(|&(x, y)| self.grid.locate(x, y).0).collect();
+            tiles.iter().map(|&(x, y)| self.map.grid.locate(x, y).0).collect();
         indices.dedup();
         let chunks =
-            indices.into_iter().map(|index| (index, self.grid.chunk(index).clone())).collect();
+            indices.into_iter().map(|index| (index, self.map.grid.chunk(index).clone())).collect();
         Changes::Tiles { chunks, tiles }
     }
 }

@@ -2,10 +2,10 @@
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    abi,
-    error::{Result, abi_enum, ensure},
+    error::{Error, Result, abi_enum, ensure},
     tiles::Rule,
 };
 
@@ -26,7 +26,30 @@ pub struct Look {
     pub color: f32,
 }
 
+/// A style as the host gave it, with zeros for defaults. The fields are those of `abi::TileStyle`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StyleDesc {
+    pub sand_subdivisions: u32,
+    pub block_height: f32,
+    pub dune_height: f32,
+    pub side_color: [f32; 3],
+    pub sun: [f32; 3],
+    pub kinds: Vec<KindDesc>,
+    pub connections: Vec<(u32, u32)>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct KindDesc {
+    pub kind: u32,
+    pub shape: u32,
+    pub group: u32,
+    pub color: [f32; 3],
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "StyleDesc")]
 pub struct Style {
+    given: StyleDesc,
     pub rule: Rule,
     looks: FxHashMap<u32, Look>,
     pub sand_subdivisions: u32,
@@ -61,12 +84,16 @@ fn vector_or(values: [f32; 3], default: Vec3, field: &str) -> Result<Vec3> {
     Ok(if vector == Vec3::ZERO { default } else { vector })
 }
 
-impl Style {
-    pub fn new(
-        desc: &abi::TileStyle,
-        kinds: &[abi::TileKind],
-        connections: &[abi::TileConnection],
-    ) -> Result<Self> {
+impl Serialize for Style {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.given.serialize(to)
+    }
+}
+
+impl TryFrom<StyleDesc> for Style {
+    type Error = Error;
+
+    fn try_from(desc: StyleDesc) -> Result<Self> {
         let sand_subdivisions =
             if desc.sand_subdivisions == 0 { 8 } else { desc.sand_subdivisions };
         ensure!(
@@ -90,6 +117,7 @@ impl Style {
         let sun = vector_or(desc.sun, Vec3::new(-0.66, 0.66, 0.36), "sun")?.normalize_or_zero();
         ensure!(sun.y > 0.0, InvalidValue, "sun is {:?}, which is not above the map", desc.sun);
         let mut style = Self {
+            given: desc.clone(),
             rule: Rule::default(),
             looks: FxHashMap::default(),
             sand_subdivisions,
@@ -98,12 +126,12 @@ impl Style {
             side_color: vector_or(desc.side_color, Vec3::new(0.78, 0.60, 0.43), "side_color")?,
             sun,
         };
-        for (index, kind) in kinds.iter().enumerate() {
+        for (index, kind) in desc.kinds.iter().enumerate() {
             style.add_kind(kind).map_err(|error| error.about(format_args!("kinds[{index}]")))?;
         }
         // The sand draws the face of every neighbour that it does not connect with. Were that
         // anything but exactly the blocks, there would be a hole, or a wall of no thickness.
-        for (index, &abi::TileConnection { kind, neighbor }) in connections.iter().enumerate() {
+        for (index, &(kind, neighbor)) in desc.connections.iter().enumerate() {
             let is_block = |kind: u32| kind != 0 && style.look(kind).shape == Shape::Block;
             ensure!(
                 is_block(kind) && is_block(neighbor),
@@ -114,11 +142,10 @@ impl Style {
         }
         Ok(style)
     }
+}
 
-    fn add_kind(
-        &mut self,
-        &abi::TileKind { kind, shape, group, color }: &abi::TileKind,
-    ) -> Result<()> {
+impl Style {
+    fn add_kind(&mut self, &KindDesc { kind, shape, group, color }: &KindDesc) -> Result<()> {
         ensure!(kind != 0, InvalidValue, "kind is 0, the empty tile");
         let shape = Shape::from_abi(shape, "shape")?;
         let color = vector_or(

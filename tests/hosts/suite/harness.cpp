@@ -104,17 +104,37 @@ Scene::Scene(int w, int h, uint32_t flags, const Tweak& tweak)
     context = kakan::Context(desc);
     CHECK_EQ(context.info().backend, backend);
     CHECK(backend == KAKAN_BACKEND_NULL || context.info().validation || desc.vulkan);
-    const auto collect = [](const kakan_event* event, void* scene) {
-        if (event->status != KAKAN_OK) static_cast<Scene*>(scene)->faults_.push_back(*event);
-    };
-    context.set_event_callback(collect, this);
+    listen();
     recorder = kakan::Recorder(context);
     quad = make_quad();
     other = make_quad();
     u_texture = context.uniform("u_texture");
 }
 
+void Scene::listen() {
+    const auto collect = [](const kakan_event* event, void* user) {
+        Scene& scene = *static_cast<Scene*>(user);
+        scene.counts_[event->kind]++;
+        if (event->status != KAKAN_OK) scene.faults_.push_back(*event);
+    };
+    context.set_event_callback(collect, this);
+}
+
+void Scene::reopen(const char* path) {
+    CHECK(faults_.empty());
+    context = {};
+    for (const kakan_event& fault : take_faults()) CHECK_EQ(fault.status, KAKAN_ERROR_LEAK);
+    auto desc = kakan::desc<kakan_context_desc>();
+    desc.backend = backend;
+    desc.flags = flags_ | KAKAN_CONTEXT_DEBUG;
+    if (lends_gl) desc.gl = &HostGl::shared().desc;
+    context = kakan::Context(desc, path);
+    listen();
+}
+
 Scene::~Scene() {
+    quad = {};
+    other = {};
     context = {};
     if (!faults_.empty())
         fail(__FILE__, __LINE__, text("an event that the case did not expect: ", faults_[0].message));
@@ -155,8 +175,22 @@ kakan::Texture Scene::make_texture(const Picture& picture, uint32_t format) {
              0, picture.pixels.data(), picture.pixels.size() * 4, nullptr}};
 }
 
+kakan_shader_desc shader_desc(const std::string& vertex, const std::string& fragment, const char* label) {
+    auto desc = kakan::desc<kakan_shader_desc>();
+    desc.vertex_source = vertex.c_str();
+    desc.fragment_source = fragment.c_str();
+    desc.debug_label = label;
+    return desc;
+}
+
+kakan_sampler_desc sampler(uint32_t filter, uint32_t wrap, uint32_t flags) {
+    auto desc = kakan::desc<kakan_sampler_desc>();
+    desc.filter = filter, desc.wrap_u = desc.wrap_v = wrap, desc.flags = flags;
+    return desc;
+}
+
 kakan::Shader Scene::make_shader(const std::string& vertex, const std::string& fragment, const char* label) {
-    return {context, {sizeof(kakan_shader_desc), 0, vertex.c_str(), fragment.c_str(), label}};
+    return {context, shader_desc(vertex, fragment, label)};
 }
 
 kakan_target Scene::target(std::optional<Color> clear, kakan_texture color, const char* label) {
@@ -176,8 +210,8 @@ void Scene::rect(const kakan::Mesh& mesh, int x, int y, int w, int h, Color colo
 
 void Scene::show(kakan_texture texture, Color tint, uint32_t sampler_flags) {
     const kakan::Pushed pushed(recorder);
-    const kakan_sampler_desc sampler = {sizeof sampler, sampler_flags, KAKAN_FILTER_NEAREST, 0, 0};
-    recorder.set_texture(u_texture, texture, &sampler);
+    const kakan_sampler_desc nearest = sampler(KAKAN_FILTER_NEAREST, KAKAN_WRAP_CLAMP, sampler_flags);
+    recorder.set_texture(u_texture, texture, &nearest);
     rect(0, 0, width, height, tint);
 }
 

@@ -21,7 +21,7 @@
 
 struct Case {
     // "draws" runs on every backend that draws, and "window" on those with a display;
-    // "gl", "vulkan" and "null" run only there.
+    // "gl", "vulkan" and "null" run only there. tests/run/programs.rs has the rest.
     Case(const char* name, const char* needs, void (*run)());
 };
 
@@ -101,6 +101,10 @@ Matrix perspective(float tan_half_view, float near, float far);
 // A view from `eye`, turned left by `yaw` from looking along -Z, and down by `pitch`.
 Matrix look(std::array<float, 3> eye, float yaw, float pitch);
 
+kakan_shader_desc shader_desc(const std::string& vertex, const std::string& fragment, const char* label = nullptr);
+
+kakan_sampler_desc sampler(uint32_t filter, uint32_t wrap = KAKAN_WRAP_CLAMP, uint32_t flags = 0);
+
 // The backend under test, and the context flags that go with it.
 extern uint32_t backend, backend_flags;
 // Whether scenes use a GL context of the test's, instead of kakan's own.
@@ -144,8 +148,16 @@ public:
     bool has(uint32_t feature) const { return context.info().features & feature; }
     // Takes the oldest fault, which must be of this kind and code, and gives its message.
     std::string take_fault(uint32_t kind, kakan_status status);
+    std::vector<kakan_event> take_faults() { return std::exchange(faults_, {}); }
+    // Of those delivered so far.
+    int count_events(uint32_t kind) { return counts_[kind]; }
+    // Destroys the context, and goes on with the one in a snapshot or a capture.
+    void reopen(const char* path);
 
 private:
+    void listen();
+
+    std::map<uint32_t, int> counts_;
     std::vector<kakan_event> faults_;
     uint32_t flags_;
 };

@@ -150,6 +150,7 @@ CASE(null, a_full_queue_answers_busy_and_loses_nothing) {
     CHECK_EQ(kakan_texture_create(scene.context, &desc, &refused), KAKAN_BUSY);
     CHECK(scene.context.render());
     CHECK_EQ(kakan_texture_create(scene.context, &desc, &refused), KAKAN_OK);
+    kakan::check(kakan_texture_destroy(refused));
 }
 
 CASE(draws, resources_and_frames_come_from_other_threads) {
@@ -192,6 +193,7 @@ CASE(null, two_threads_on_one_recorder_lose_no_job) {
     second.join();
     scene.frame();
     CHECK_EQ(scene.stats().instances, 600000);
+    for (const kakan_event& fault : scene.take_faults()) CHECK_EQ(fault.status, KAKAN_ERROR_WRONG_THREAD);
 }
 
 CASE(null, destroying_a_context_frees_the_threads_that_are_using_it) {
@@ -217,6 +219,7 @@ CASE(null, destroying_a_context_frees_the_threads_that_are_using_it) {
         std::this_thread::sleep_for(round * 100us);
         scene.context = {};
         for (auto& thread : threads) thread.join();
+        for (const kakan_event& fault : scene.take_faults()) CHECK_EQ(fault.status, KAKAN_ERROR_LEAK);
     }
 }
 

@@ -1,6 +1,7 @@
 // What really shows in an X11 window.
 
 #include "harness.hpp"
+#include "swap.hpp"
 
 #include <X11/Xlib.h>
 #include <X11/Xutil.h>
@@ -140,4 +141,29 @@ CASE(window, a_window_that_closes_too_early_or_never_existed_costs_only_itself) 
     const kakan::Surface unknown(scene.context, desc);
     CHECK_SAME(first, draw_marked(scene, blue));
     scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_WINDOW);
+}
+
+CASE(window, a_window_stays_through_a_change_of_backend_and_a_loss) {
+    const HostWindow window(0, 64, 48);
+    Scene scene(64, 48, KAKAN_CONTEXT_RETAIN, [&](auto&, auto& surface) { window.describe(surface); });
+    CHECK_SAME(window, draw_marked(scene, blue));
+    auto device = kakan::desc<kakan_device_desc>();
+    device.backend = backend == KAKAN_BACKEND_VULKAN ? KAKAN_BACKEND_GL : KAKAN_BACKEND_VULKAN;
+    scene.context.change_device(device);
+    CHECK_SAME(window, draw_marked(scene, green));
+    device.backend = backend;
+    scene.context.change_device(device);
+    CHECK_SAME(window, draw_marked(scene, red));
+    scene.context.inject_fault(KAKAN_ERROR_DEVICE_LOST);
+    CHECK_SAME(window, draw_marked(scene, yellow, 1));
+    scene.take_fault(KAKAN_EVENT_DEVICE_LOST, KAKAN_ERROR_DEVICE_LOST);
+}
+
+CASE(swaps_window, a_window_stays_through_a_hot_swap) {
+    const HostWindow window(0, 64, 48);
+    Scene scene(64, 48, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    for (const Color color : {blue, green, red}) {
+        CHECK_SAME(window, draw_marked(scene, color));
+        swap_builds(scene);
+    }
 }

@@ -49,5 +49,8 @@ pub fn write(api: &Api, table: &Path) -> Result<String> {
         .fold(builder, |builder, file| builder.with_src(file))
         .generate()?
         .write(&mut text);
-    Ok(String::from_utf8(text)?)
+    let macros =
+        api.table().map(|each| format!("#define {} (kakan_attached.{})\n", each.name, each.slot()));
+    let devmode = include_str!("devmode.txt").replace("\r\n", "\n");
+    Ok(String::from_utf8(text)? + &devmode.replace("<macros>\n", &macros.collect::<String>()))
 }

@@ -63,7 +63,9 @@ pub fn programs(api: &Api, abi: &Path) -> [(&'static str, String); 3] {
     [
         (
             "layout.rs",
-            format!("#[allow(dead_code)]\n#[path = {abi:?}]\nmod abi;\n\nfn main() {{\n{rust}}}\n"),
+            format!(
+                "#[allow(dead_code, unused_imports)]\n#[path = {abi:?}]\nmod abi;\n\nfn main() {{\n{rust}}}\n"
+            ),
         ),
         (
             "layout.c",

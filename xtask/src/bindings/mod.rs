@@ -1,8 +1,10 @@
-//! Generates the header, the Pascal unit and the function table from `src/abi` and `src/ffi`.
+//! Generates the header, the Pascal unit, the function table and the development loader's exports
+//! from `src/abi` and `src/ffi`.
 
 mod check;
 mod header;
 mod layout;
+mod loader;
 mod model;
 mod pascal;
 mod table;
@@ -31,6 +33,7 @@ fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
     each(&root().join(TABLE), table::write(&api))?;
     each(&root().join("include/kakan.h"), header::write(&api, &root().join(TABLE))?)?;
     each(&root().join("bindings/pascal/kakan.pas"), pascal::write(&api))?;
+    each(&root().join("bindings/loader/src/exports.rs"), loader::write(&api))?;
     check::wrapper(&api, &fs::read_to_string(root().join(WRAPPER))?)
 }
 

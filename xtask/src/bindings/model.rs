@@ -8,8 +8,10 @@ use std::{
 use anyhow::{Context, Result, bail};
 
 const ABI: [&str; 6] = ["status", "handles", "context", "resources", "records", "tiles"];
-const EXPORTS: [&str; 7] =
-    ["context", "surfaces", "resources", "tiles", "frames", "states", "jobs"];
+/// What hosts see nothing of.
+const PRIVATE: [&str; 2] = ["mod", "handover"];
+const EXPORTS: [&str; 8] =
+    ["context", "surfaces", "resources", "tiles", "frames", "states", "jobs", "development"];
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Type {
@@ -157,7 +159,7 @@ impl Api {
             for entry in fs::read_dir(root.join(folder))? {
                 let path = entry?.path();
                 let is_listed =
-                    modules.iter().chain(&["mod"]).any(|name| path.ends_with(format!("{name}.rs")));
+                    modules.iter().chain(&PRIVATE).any(|name| path.ends_with(format!("{name}.rs")));
                 anyhow::ensure!(is_listed, "list {} in {}", path.display(), file!());
             }
             for module in modules {

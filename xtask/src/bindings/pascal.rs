@@ -7,6 +7,7 @@ fn pascal_type(kind: &Type) -> String {
         Type::Array(item, count) => format!("array[0..{}] of {}", count - 1, pascal_type(item)),
         Type::Pointer { to, .. } => match pascal_type(to).as_str() {
             "" => "Pointer".into(),
+            "Pointer" => "PPointer".into(),
             name => format!("P{}", name.trim_start_matches('T')),
         },
         Type::Named(name) => match name.as_str() {
@@ -83,7 +84,8 @@ pub fn write(api: &Api) -> String {
     });
     let variables =
         api.functions.iter().map(|each| format!("  {}: {}\n", each.name, signature(each, "")));
-    let assignments = api.table().map(|each| format!("  {} := Api.{};\n", each.name, each.slot()));
+    let assignments =
+        api.table().map(|each| format!("  {} := Table.{};\n", each.name, each.slot()));
     let parts: [(&str, String); 7] = [
         ("preamble", comment(include_str!("preamble.txt").lines(), "")),
         ("constants", constants.collect()),

@@ -1,0 +1,72 @@
+//! The C ABI of kakan's shared library.
+
+use std::{
+    ffi::{c_char, c_void},
+    path::Path,
+};
+
+use anyhow::Result;
+use libloading::Library;
+
+use crate::abi::*;
+
+macro_rules! functions {
+    ($($name:ident($($param:ty),*);)*) => {
+        pub struct Functions {
+            pub message: unsafe extern "C" fn() -> *const c_char,
+            $(pub $name: unsafe extern "C" fn($($param),*) -> Status,)*
+        }
+
+        impl Functions {
+            pub fn load(path: &Path) -> Result<Self> {
+                // SAFETY: the library is kakan, these are its signatures, and it is never unloaded.
+                unsafe {
+                    let library = Box::leak(Box::new(Library::new(path)?));
+                    Ok(Self {
+                        message: *library.get(b"kakan_error_message")?,
+                        $($name: *library.get(concat!("kakan_", stringify!($name)).as_bytes())?,)*
+                    })
+                }
+            }
+        }
+    };
+}
+
+functions! {
+    context_create(*const ContextDesc, *mut Context);
+    context_destroy(Context);
+    context_get_info(Context, *mut ContextInfo);
+    context_get_stats(Context, *mut Stats);
+    context_get_surface(Context, *mut Surface);
+    surface_read(Surface, *mut c_void, usize, u32);
+    mesh_create(Context, *const MeshDesc, *mut Mesh);
+    shader_create(Context, *const ShaderDesc, *mut Shader);
+    recorder_create(Context, *mut Recorder);
+    target_new(Recorder, *const TargetDesc, *mut Target);
+    state_set_camera(Recorder, *const f32, *const f32);
+    state_set_shader(Recorder, Shader);
+    job_draw(Recorder, Visual, *const f32, *const f32);
+    frame_submit(Context, *const Recorder, u32, u32);
+    state_set_texture(Recorder, Uniform, Texture, *const SamplerDesc);
+    texture_create(Context, *const TextureDesc, *mut Texture);
+    tilemap_create(Context, *const TilemapDesc, *mut Tilemap);
+    uniform_intern(Context, *const c_char, *mut Uniform);
+    event_poll(Context, *mut Event);
+    frame_render(Context, u32);
+}
+
+/// A descriptor with these fields, and zero in the others.
+macro_rules! desc {
+    ($kind:ident { $($field:ident: $value:expr),* $(,)? }) => {
+        $kind { struct_size: size_of::<$kind>() as u32, $($field: $value,)* ..zeroed() }
+    };
+}
+
+/// Calls a function, and returns its error if it fails.
+macro_rules! call {
+    ($api:expr, $name:ident($($argument:expr),*)) => {
+        ensure!(($api.$name)($($argument),*) == OK, "{}: {:?}", stringify!($name), CStr::from_ptr(($api.message)()))
+    };
+}
+
+pub(crate) use {call, desc};

@@ -1,0 +1,26 @@
+//! The development loader: a library with kakan's exports, which forwards each call to a private
+//! copy of the real one, and swaps that for a new build between two frames.
+//!
+//! `docs/development.md` is its manual, and `src/abi/handover.rs` what it asks of a build.
+
+#[allow(dead_code)]
+#[path = "../../../src/abi/mod.rs"]
+mod abi;
+#[allow(dead_code, unused_imports, unused_macros)]
+#[path = "../../../src/error.rs"]
+mod error;
+#[allow(dead_code)]
+#[path = "../../../src/os"]
+mod os {
+    pub mod float;
+    pub mod module;
+    pub mod watch;
+}
+
+mod build;
+#[allow(unsafe_op_in_unsafe_fn)]
+#[rustfmt::skip]
+mod exports;
+mod gate;
+mod own;
+mod swap;

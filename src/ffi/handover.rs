@@ -1,0 +1,55 @@
+//! The functions that the development loader swaps builds with.
+
+use std::ffi::c_char;
+
+use super::{
+    args,
+    guard::{computing, plain},
+};
+use crate::{
+    abi::{Handover, OK, Resume, Status},
+    handle::Handle,
+    runtime::{Event, handover},
+};
+
+pub static HANDOVER: Handover = Handover { develop, interrupt, suspend, resume, retire, announce };
+
+extern "C" fn develop() {
+    handover::develop();
+}
+
+extern "C" fn interrupt(is_on: u32) {
+    handover::interrupt(is_on != 0);
+}
+
+unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
+    let mut bytes = Vec::new();
+    match computing(0, || handover::suspend(Handle(rendering)).map(|saved| bytes = saved)) {
+        // SAFETY: the bytes last for the call.
+        OK => unsafe { take(rendering, bytes.as_ptr(), bytes.len()) },
+        failure => failure,
+    }
+}
+
+unsafe extern "C" fn resume(rendering: u64, bytes: *const u8, size: usize) -> Status {
+    // SAFETY: they are what another build's `suspend` gave.
+    computing(0, || {
+        handover::resume(Handle(rendering), unsafe { args::bytes(bytes.cast(), size, "bytes") }?)
+    })
+}
+
+extern "C" fn retire() {
+    computing(0, || {
+        handover::retire();
+        Ok(())
+    });
+}
+
+unsafe extern "C" fn announce(kind: u32, status: Status, message: *const c_char) {
+    plain(0, || {
+        // SAFETY: the loader gives a C string.
+        let message = unsafe { args::loose_text(message) }.into_owned();
+        handover::announce(&Event { kind, visual: Handle::NULL, status, message });
+        Ok(())
+    });
+}

@@ -1,0 +1,211 @@
+//! Says how a frame was planned: its targets, their states and batches, and why each batch broke.
+
+use std::fmt::Write;
+
+use super::{Frame, Options, Order, Recording, Run, Settings, State, Value};
+use crate::{
+    abi::{self, Rect},
+    error::Error,
+    handle::{Handle, Kind},
+};
+
+/// What the planner notes when it is asked to.
+pub enum Note {
+    /// Each as in `Frame::order`. The size is `None` if the target could not run.
+    Target {
+        recording: usize,
+        index: usize,
+        size: Option<(u32, u32)>,
+    },
+    Batch(Batch),
+}
+
+pub struct Batch {
+    /// Its first jobs.
+    pub run: Run,
+    pub jobs: u32,
+    pub draws: usize,
+    pub instances: u32,
+    pub dropped: Option<Error>,
+}
+
+/// Names resources and uniforms.
+pub type Namer<'a> = &'a dyn Fn(Handle) -> String;
+
+fn count(number: impl Into<u64>, thing: &str) -> String {
+    let number = number.into();
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `BackToFront` as "back to front".
+fn words(value: impl std::fmt::Debug) -> String {
+    let spaced =
+        |c: char| if c.is_uppercase() { format!(" {}", c.to_ascii_lowercase()) } else { c.into() };
+    format!("{value:?}").chars().map(spaced).collect::<String>().trim_start().into()
+}
+
+fn area(Rect { x, y, width, height }: Rect) -> String {
+    format!("{width}x{height} at {x}, {y}")
+}
+
+/// Each setting's name and value, but for the camera.
+fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<(String, String)> {
+    let Options { shader, components, order, raster, scissor, viewport } = settings.options;
+    let plain = [
+        ("shader", shader.non_null().map_or("built in".into(), name)),
+        (
+            "components",
+            if components == abi::COMPONENTS_ALL {
+                "all".into()
+            } else {
+                format!("{components:#x}")
+            },
+        ),
+        ("order", words(order)),
+        ("blend", words(raster.blend)),
+        ("depth test", words(raster.depth_test)),
+        ("depth write", words(raster.depth_write)),
+        ("cull", words(raster.cull)),
+        ("scissor", scissor.map_or("off".into(), area)),
+        ("viewport", if viewport == Rect::default() { "whole".into() } else { area(viewport) }),
+    ];
+    let bindings = recording.bindings(settings).map(|(id, value)| {
+        let value = match value {
+            Value::Uniform(kind, bits) => {
+                let number = |&bits: &u32| {
+                    if kind.is_integer() {
+                        (bits as i32).to_string()
+                    } else {
+                        f32::from_bits(bits).to_string()
+                    }
+                };
+                let numbers: Vec<String> = bits.iter().take(16).map(number).collect();
+                format!(
+                    "{kind}({}{})",
+                    numbers.join(", "),
+                    if bits.len() > 16 { ", ..." } else { "" }
+                )
+            }
+            Value::Texture(used) => {
+                let age = if used.previous_frame { " of the previous frame" } else { "" };
+                format!("{}{age} ({})", name(used.texture), used.sampling)
+            }
+        };
+        (name(id), value)
+    });
+    plain.into_iter().map(|(field, value)| (field.into(), value)).chain(bindings).collect()
+}
+
+/// The names of what differs between two states, but for their matrices.
+fn differences(recording: &Recording, a: State, b: State, name: Namer<'_>) -> Vec<String> {
+    let (a, b) = (recording.settings(a), recording.settings(b));
+    let [before, after] = [a, b].map(|each| settings(recording, each, name));
+    let changed = after.iter().filter(|field| !before.contains(field));
+    let gone = before.iter().filter(|field| after.iter().all(|other| other.0 != field.0));
+    let mut names: Vec<String> = changed.chain(gone).map(|field| field.0.clone()).collect();
+    // Long arrays are shown cut short, so they can look the same and differ.
+    if names.is_empty() && !recording.bindings(a).eq(recording.bindings(b)) {
+        names.push("uniforms".into());
+    }
+    names.extend((!recording.same_matrix(a.view, b.view)).then(|| "view".into()));
+    names.extend((!recording.same_matrix(a.projection, b.projection)).then(|| "projection".into()));
+    names
+}
+
+fn why_it_broke(
+    recording: &Recording,
+    last: &Run,
+    next: &Run,
+    instancing: bool,
+    name: Namer<'_>,
+) -> String {
+    let mut changes = differences(recording, last.state, next.state, name);
+    if last.visual != next.visual {
+        changes.insert(0, "visual".into());
+    }
+    let is_sorted =
+        !matches!(recording.settings(next.state).options.order, Order::Recorded | Order::Free);
+    match changes[..] {
+        [_, ..] => format!(
+            "{} changed{}",
+            changes.join(", "),
+            if is_sorted { ", in sorted order" } else { "" }
+        ),
+        [] if next.visual.kind() != Some(Kind::Mesh) => {
+            "each job of this kind of visual has draws of its own".into()
+        }
+        [] if !instancing => "instancing is off".into(),
+        [] => "the matrix changed, and one that is not affine cannot go with the instances".into(),
+    }
+}
+
+fn target_line(
+    recording: &Recording,
+    index: usize,
+    size: Option<(u32, u32)>,
+    name: Namer<'_>,
+) -> String {
+    let target = &recording.targets[index];
+    let pictures: Vec<String> = target.pictures().map(name).collect();
+    let mut line = format!("{}: {}", recording.target_name(index), pictures.join(" and "));
+    line += &size.map_or(", not run".into(), |(width, height)| format!(", {width}x{height}"));
+    for (flag, what) in [(abi::TARGET_CLEAR_COLOR, "colour"), (abi::TARGET_CLEAR_DEPTH, "depth")] {
+        line.extend(target.has(flag).then(|| format!(", clears {what}")));
+    }
+    line
+}
+
+pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>) -> String {
+    let (mut out, mut current, mut last) = (String::new(), None, None::<&Run>);
+    let (mut targets, mut jobs, mut batches, mut draws) = (0_u32, 0, 0_u32, 0);
+    for note in notes {
+        let (batch, recording) = match (note, current) {
+            (&Note::Target { recording, index, size }, _) => {
+                let recording = *current.insert(&frame.recordings[recording]);
+                _ = writeln!(out, "{}", target_line(recording, index, size, name));
+                (last, targets) = (None, targets + 1);
+                continue;
+            }
+            (Note::Batch(batch), Some(recording)) => (batch, recording),
+            (Note::Batch(_), None) => continue,
+        };
+        if last.is_none_or(|last| !recording.alike(last.state, batch.run.state)) {
+            let defaults = settings(recording, &Settings::DEFAULT, name);
+            let set = settings(recording, recording.settings(batch.run.state), name);
+            let set: Vec<String> = (set.into_iter().filter(|field| !defaults.contains(field)))
+                .map(|(field, value)| format!("{field} = {value}"))
+                .collect();
+            _ = writeln!(
+                out,
+                "  state: {}",
+                if set.is_empty() { "defaults".into() } else { set.join("; ") }
+            );
+        }
+        (jobs, batches, draws) = (jobs + batch.jobs, batches + 1, draws + batch.draws as u32);
+        let fate = match (&batch.dropped, batch.draws) {
+            (Some(cause), _) => format!("dropped: {cause}"),
+            (None, 0) => "nothing to see".into(),
+            (None, draws) => {
+                format!("{} in {}", count(batch.instances, "instance"), count(draws as u32, "draw"))
+            }
+        };
+        _ = writeln!(
+            out,
+            "    batch {batches}: {}, {}, {fate}",
+            name(batch.run.visual),
+            count(batch.jobs, "job")
+        );
+        let reason = match last.replace(&batch.run) {
+            Some(last) => why_it_broke(recording, last, &batch.run, instancing, name),
+            None => "the target starts".into(),
+        };
+        _ = writeln!(out, "      new batch because {reason}");
+    }
+    let batches = format!("{batches} batch{}", if batches == 1 { "" } else { "es" });
+    format!(
+        "frame: {}, {}, {batches}, {}\n{out}",
+        count(targets, "target"),
+        count(jobs, "job"),
+        count(draws, "draw")
+    )
+}

@@ -1,0 +1,210 @@
+//! Recordings as a snapshot holds them: targets, states and jobs, whatever tables this build keeps.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    MatrixBits, NO_RUN, Options, Recording, Run, Settings, State, Target, Value, Vec4Bits,
+};
+use crate::{
+    abi,
+    bytes::Bytes,
+    error::{Result, ensure},
+    handle::Handle,
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedRecording {
+    recorder: Handle,
+    /// 16 floats each.
+    matrices: Bytes,
+    settings: Vec<SavedSettings>,
+    targets: Vec<SavedTarget>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedSettings {
+    options: Options,
+    view: u32,
+    projection: u32,
+    bindings: Vec<(Handle, Value<Bytes>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedTarget {
+    label: Bytes,
+    flags: u32,
+    surface: Handle,
+    color: Handle,
+    depth: Handle,
+    clear_color: [f32; 4],
+    state: State,
+    jobs: Vec<SavedJobs>,
+}
+
+/// Neighbouring jobs that differ only in their instances.
+#[derive(Serialize, Deserialize)]
+pub struct SavedJobs {
+    visual: Handle,
+    state: State,
+    sort_key: f32,
+    value_count: u32,
+    /// For each job, its transform's four columns of three floats, and then its values.
+    instances: Bytes,
+}
+
+/// A recorder in mid-frame, with what later verbs can still reach.
+#[derive(Serialize, Deserialize)]
+pub struct SavedRecorder {
+    pub(super) recording: SavedRecording,
+    pub(super) serial: u64,
+    pub(super) target: Option<usize>,
+    pub(super) state: State,
+    pub(super) stack: Vec<(usize, State)>,
+    pub(super) shared: Vec<SavedJobs>,
+}
+
+impl SavedRecorder {
+    pub fn handle(&self) -> Handle {
+        self.recording.recorder
+    }
+}
+
+fn items<T: bytemuck::Pod>(bytes: &[u8], what: &str) -> Result<Vec<T>> {
+    let size = bytes.len();
+    ensure!(size.is_multiple_of(size_of::<T>()), InvalidValue, "{what} has {size} bytes");
+    Ok(bytemuck::pod_collect_to_vec(bytes))
+}
+
+impl Recording {
+    pub fn save(&self) -> SavedRecording {
+        let settings = |settings: &Settings| SavedSettings {
+            options: settings.options,
+            view: settings.view,
+            projection: settings.projection,
+            bindings: (self.bindings(settings))
+                .map(|(name, value)| match value {
+                    Value::Uniform(kind, words) => (name, Value::Uniform(kind, Bytes::of(words))),
+                    Value::Texture(used) => (name, Value::Texture(used)),
+                })
+                .collect(),
+        };
+        let target = |target: &Target| SavedTarget {
+            label: Bytes::of(target.label()),
+            flags: target.flags,
+            surface: target.surface,
+            color: target.color,
+            depth: target.depth,
+            clear_color: target.clear_color.map(f32::from_bits),
+            state: target.state,
+            jobs: self.runs_of(target).map(|run| self.save_jobs(run)).collect(),
+        };
+        SavedRecording {
+            recorder: self.recorder,
+            matrices: Bytes::of(&self.matrices),
+            settings: self.settings.iter().map(settings).collect(),
+            targets: self.targets.iter().map(target).collect(),
+        }
+    }
+
+    pub(super) fn save_jobs(&self, run: &Run) -> SavedJobs {
+        SavedJobs {
+            visual: run.visual,
+            state: run.state,
+            sort_key: f32::from_bits(run.key),
+            value_count: run.size - 3,
+            instances: Bytes::of(
+                &self.instances[run.first as usize..][..(run.count * run.size) as usize],
+            ),
+        }
+    }
+
+    /// Checks every index. The handles are left to the check at submit.
+    pub fn restore(saved: &SavedRecording) -> Result<Self> {
+        let matrices: Vec<MatrixBits> = items(&saved.matrices, "matrices")?;
+        let mut recording = Self { recorder: saved.recorder, matrices, ..Self::default() };
+        saved.settings.iter().try_for_each(|settings| recording.restore_settings(settings))?;
+        recording.check_state(State::default())?;
+        for target in &saved.targets {
+            let first = recording.runs.len() as u32;
+            for jobs in &target.jobs {
+                let run = recording.restore_jobs(jobs)?;
+                recording.runs.push(Run { next: recording.runs.len() as u32 + 1, ..run });
+            }
+            let (first_run, last_run) = match recording.runs[first as usize..].last_mut() {
+                Some(last) => (first, std::mem::replace(&mut last.next, NO_RUN) - 1),
+                None => (NO_RUN, NO_RUN),
+            };
+            let SavedTarget { flags, surface, color, depth, clear_color, state, .. } = *target;
+            recording.targets.push(Target {
+                flags,
+                surface,
+                color,
+                depth,
+                clear_color: clear_color.map(f32::to_bits),
+                first_run,
+                last_run,
+                state: recording.check_state(state)?,
+                ..Target::labelled(&*target.label)
+            });
+        }
+        Ok(recording)
+    }
+
+    fn restore_settings(&mut self, saved: &SavedSettings) -> Result<()> {
+        let SavedSettings { options, view, projection, .. } = *saved;
+        let camera = view.max(projection);
+        ensure!((camera as usize) < self.matrices.len(), OutOfRange, "there is no matrix {camera}");
+        let first = self.bindings.len();
+        for (name, value) in &saved.bindings {
+            let value = match *value {
+                Value::Uniform(kind, ref bytes) => {
+                    let start = self.uniform_words.len() as u32;
+                    self.uniform_words.extend(items::<u32>(bytes, "a uniform")?);
+                    Value::Uniform(kind, (start, self.uniform_words.len() as u32))
+                }
+                Value::Texture(used) => Value::Texture(used),
+            };
+            self.bindings.push((*name, value));
+        }
+        self.bindings[first..].sort_by_key(|binding| binding.0);
+        let bindings = first as u32..self.bindings.len() as u32;
+        self.settings.push(Settings { options, view, projection, bindings });
+        Ok(())
+    }
+
+    pub(super) fn check_state(&self, state: State) -> Result<State> {
+        let State { settings, matrix } = state;
+        ensure!(
+            (settings as usize) < self.settings.len() && (matrix as usize) < self.matrices.len(),
+            OutOfRange,
+            "there is no state of settings {settings} and matrix {matrix}"
+        );
+        Ok(state)
+    }
+
+    /// Appends the instances, and gives their run, which is in no target yet.
+    pub(super) fn restore_jobs(&mut self, saved: &SavedJobs) -> Result<Run> {
+        let SavedJobs { visual, state, sort_key, value_count, .. } = *saved;
+        let (instances, first) =
+            (items::<Vec4Bits>(&saved.instances, "instances")?, self.instances.len());
+        ensure!(
+            (1..=abi::MAX_JOB_VALUES).contains(&value_count)
+                && !instances.is_empty()
+                && instances.len().is_multiple_of(3 + value_count as usize)
+                && first + instances.len() < 1 << 27,
+            InvalidValue,
+            "{} vec4 are not whole jobs of {value_count} values",
+            instances.len()
+        );
+        self.instances.extend(&instances);
+        Ok(Run {
+            visual,
+            state: self.check_state(state)?,
+            first: first as u32,
+            count: instances.len() as u32 / (3 + value_count),
+            size: 3 + value_count,
+            key: sort_key.to_bits(),
+            next: NO_RUN,
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Textures, meshes, shaders and surfaces, as any device can create them.
+
+use serde::{Deserialize, Serialize};
+
+use super::{BackendKind, Capabilities, MeshData, Native, SurfaceShape, TextureShape};
+use crate::{
+    bytes::Bytes,
+    error::{Result, ensure},
+    shader::Source,
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payload {
+    Texture { shape: TextureShape, pixels: Option<Bytes> },
+    Borrowed { shape: TextureShape, native: Native },
+    Mesh(MeshData),
+    Shader(Source),
+    Surface(SurfaceShape),
+}
+
+impl Payload {
+    pub fn pixels(&self) -> Option<&[u8]> {
+        if let Self::Texture { pixels, .. } = self { pixels.as_deref() } else { None }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Mesh(data) => data.bytes(),
+            Self::Shader(source) => source.bytes(),
+            _ => self.pixels().map_or(0, <[u8]>::len),
+        }
+    }
+
+    /// Whether it holds together, whatever the device.
+    pub fn check(&self) -> Result<()> {
+        match self {
+            Self::Texture { shape, pixels } => {
+                shape.check()?;
+                ensure!(
+                    !shape.format.is_bgra(),
+                    Unsupported,
+                    "format is BGRA, which is only for a Vulkan image of the host's"
+                );
+                let Some(size) = pixels.as_ref().map(|pixels| pixels.len()) else { return Ok(()) };
+                ensure!(size == shape.bytes(), InvalidValue, "{size} bytes are not its pixels");
+                shape.check_is_writable()
+            }
+            Self::Borrowed { shape, native } => {
+                ensure!(native.handle != 0, InvalidValue, "native is 0");
+                shape.check().and(shape.check_has_pixels())
+            }
+            Self::Mesh(data) => data.check(),
+            Self::Shader(source) => source.check(),
+            Self::Surface(_) => Ok(()),
+        }
+    }
+
+    pub fn check_for(&self, device: &Capabilities) -> Result<()> {
+        match self {
+            Self::Texture { shape, .. } => shape.check_for(device),
+            Self::Borrowed { shape, native } => {
+                shape.check_for(device).and(check_borrowed(shape, native, device))
+            }
+            Self::Surface(shape) => shape.check(device),
+            Self::Mesh(_) | Self::Shader(_) => Ok(()),
+        }
+    }
+}
+
+fn check_borrowed(shape: &TextureShape, native: &Native, device: &Capabilities) -> Result<()> {
+    ensure!(
+        device.is_hosts,
+        Unsupported,
+        "the context was created with neither the host's `gl` nor its `vulkan`"
+    );
+    ensure!(
+        native.device == device.number,
+        DeviceLost,
+        "it is the host's, on a device that is no longer in use"
+    );
+    if device.backend != BackendKind::Vulkan {
+        ensure!(
+            !shape.format.is_bgra(),
+            Unsupported,
+            "format is BGRA, but to GL such a texture is RGBA"
+        );
+        return Ok(());
+    }
+    // `UNDEFINED` and `PREINITIALIZED`, which no image can be left in.
+    let layout = native.vulkan_layout;
+    ensure!(
+        ![0, 8].contains(&layout),
+        InvalidValue,
+        "vulkan_layout is {layout}, which keeps no content"
+    );
+    ensure!(!shape.is_bottom_up, Unsupported, "a Vulkan image cannot be KAKAN_TEXTURE_BOTTOM_UP");
+    Ok(())
+}

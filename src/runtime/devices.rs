@@ -1,0 +1,240 @@
+//! Starting and stopping a context's device: at its creation, after a loss, and on request.
+//!
+//! Each new device gets all the retained resources, so the three are one mechanism.
+
+use std::sync::Arc;
+
+use super::{
+    Context, Event, State, environment, renderer::Renderer, retained::Retained, stage::Stage,
+};
+use crate::{
+    abi,
+    bytes::Bytes,
+    error::{Code, Error, Log, Notice, Result, ensure, error},
+    gpu::{self, Backend, Kept, Watched},
+    handle::Handle,
+    resources::{Device, Payload},
+    snapshot::{Description, Resource},
+};
+
+/// How a device started.
+pub(super) struct Started {
+    options: gpu::Options,
+    pub passed_over: Vec<String>,
+    /// Of each retained resource.
+    outcomes: Vec<(Resource, Result<()>)>,
+}
+
+impl Started {
+    pub fn failures(&self) -> Vec<(Handle, Error)> {
+        self.outcomes
+            .iter()
+            .filter_map(|(resource, outcome)| Some((resource.handle, outcome.clone().err()?)))
+            .collect()
+    }
+
+    /// Fails as the first resource did that is not among `failed`.
+    pub fn check(&self, failed: &[Handle]) -> Result<()> {
+        let mut new =
+            self.outcomes.iter().filter(|(resource, _)| !failed.contains(&resource.handle));
+        new.try_for_each(|(_, outcome)| outcome.clone())
+    }
+}
+
+impl Renderer {
+    pub fn retained(&self, purpose: &str) -> Result<&Retained> {
+        let missing =
+            || error!(NotRetained, "{purpose} needs a context created with KAKAN_CONTEXT_RETAIN");
+        self.retained.as_ref().ok_or_else(missing)
+    }
+
+    /// Reads back what `wanted` resources hold beyond their descriptions.
+    pub fn read_contents(
+        &mut self,
+        wanted: impl Fn(&Resource) -> bool,
+    ) -> Result<Vec<(Handle, Bytes)>> {
+        let is_drawn = |resource: &&Resource| match &resource.description {
+            Description::Plain(Payload::Texture { shape, .. }) => {
+                shape.is_target && shape.check_has_pixels().is_ok()
+            }
+            Description::Plain(Payload::Borrowed { .. } | Payload::Surface(_)) => true,
+            _ => false,
+        };
+        let resources = self.retained.iter().flat_map(Retained::iter).filter(is_drawn);
+        let handles: Vec<Handle> =
+            resources.filter(|each| wanted(each)).map(|each| each.handle).collect();
+        let (stage, mut contents) = (self.stage()?, Vec::new());
+        for handle in handles {
+            match stage.store.is_ready(handle).then(|| stage.read(handle)) {
+                Some(Ok((_, pixels))) => contents.push((handle, pixels)),
+                // A framebuffer of the host's may be one that GL cannot read, such as with samples.
+                Some(Err(error)) if error.code() != Code::Driver => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(contents)
+    }
+
+    /// Lets go of the device. `contents` go into the next one.
+    pub fn stop(&mut self, contents: Vec<(Handle, Bytes)>) {
+        if let Some(mut stage) = self.stage.take() {
+            let names: Vec<u32> = self.gl_names.iter().map(|named| named.1).collect();
+            stage.backend.abandon(Kept::Textures(&names));
+        }
+        self.contents = contents;
+    }
+
+    /// Lets go of a device that can do nothing any more.
+    fn lose(&mut self, cause: Error) {
+        self.stage.take().iter_mut().for_each(|stage| stage.backend.abandon(Kept::Everything));
+        self.gl_names.clear();
+        self.loss = Some(cause);
+    }
+
+    /// Whether the device turns out to have been lost since the last look.
+    pub fn notice_loss(&mut self) -> bool {
+        let Some(Err(cause)) = self.stage.as_ref().map(|stage| stage.backend.check()) else {
+            return false;
+        };
+        self.events.push(Event::failure(abi::EVENT_DEVICE_LOST, Handle::NULL, &cause));
+        self.lose(cause);
+        true
+    }
+
+    /// Starts a device, and puts all the retained resources on it.
+    pub(super) fn start(&mut self, mut options: gpu::Options) -> Result<Started> {
+        let resources: Vec<Resource> =
+            self.retained.iter().flat_map(Retained::iter).cloned().collect();
+        if self.frames > 0 || !resources.is_empty() {
+            options.window = resources.iter().find_map(|resource| match &resource.description {
+                Description::Plain(Payload::Surface(shape)) => shape.window,
+                _ => None,
+            });
+        }
+        let events = self.events.clone();
+        let log: Log = Arc::new(move |notice: Notice| events.push(notice.into()));
+        let fault = options.debug.then(|| self.fault.clone());
+        fault.iter().try_for_each(|fault| fault.strike())?;
+        let (backend, passed_over) = gpu::open(&mut options, &log)?;
+        let backend = Watched::new(backend, fault, options.lent_before);
+        self.stage = Some(Stage::new(
+            backend,
+            self.names.clone(),
+            self.settings.clip_depth,
+            options.instancing,
+        ));
+        let outcomes = self.take_turn(|renderer| renderer.fill_stage(resources));
+        let outcomes = outcomes.inspect_err(|_| self.stop(self.contents.clone()))?;
+        Ok(Started { options, passed_over, outcomes })
+    }
+
+    fn fill_stage(&mut self, resources: Vec<Resource>) -> Result<Vec<(Resource, Result<()>)>> {
+        let (names, contents) = (self.gl_names.clone(), self.contents.clone());
+        let stage = self.stage()?;
+        let create = |resource: Resource| {
+            let name = names.iter().find(|named| named.0 == resource.handle).map(|named| named.1);
+            stage.backend.reuse_gl_name(name);
+            let outcome = stage.create(&resource);
+            (resource, outcome)
+        };
+        let outcomes = resources.into_iter().map(create).collect();
+        stage.backend.reuse_gl_name(None);
+        contents.iter().try_for_each(|(handle, pixels)| stage.refill(*handle, pixels))?;
+        Ok(outcomes)
+    }
+}
+
+impl Context {
+    /// Takes a device that has started for the context's own.
+    pub(super) fn settle(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
+        let Started { options, passed_over, outcomes } = started;
+        let capabilities = renderer.stage()?.backend.capabilities().clone();
+        (renderer.settings.gpu, renderer.loss, renderer.contents) = (options, None, Vec::new());
+        let mut front = self.front()?;
+        for (resource, outcome) in outcomes {
+            let Ok(entry) = front.catalog.pool.get_mut(resource.handle) else { continue };
+            let state = outcome.clone().map_or_else(State::Failed, |()| State::Ready);
+            if matches!(entry.state, State::Pending) {
+                renderer.watch(&resource, &outcome);
+            } else if matches!(entry.state, State::Ready) != outcome.is_ok() {
+                self.events.push(Event::of_outcome(resource.handle, &outcome));
+            }
+            entry.state = state;
+        }
+        front.passed_over = passed_over.join(". ");
+        front.capabilities = Some(Arc::new(capabilities));
+        front.stats = renderer.stats();
+        Ok(())
+    }
+
+    /// Says which device the context draws with, and why not with a better one.
+    pub(super) fn announce_device(&self, kind: u32) -> Result<()> {
+        let (device, passed_over) = (self.capabilities()?, self.passed_over()?);
+        if !passed_over.is_empty() {
+            self.events.push(Notice::Info(format!("passed over {passed_over}")).into());
+        }
+        let message = format!("drawing with {} on {}", device.backend.name(), device.device_name);
+        self.events.push(Event::new(kind, Handle::NULL, message));
+        Ok(())
+    }
+
+    /// Makes sure that there is a device, if kakan can see to that by itself.
+    pub(super) fn recover(&self, renderer: &mut Renderer) -> Result<()> {
+        if renderer.stage.is_some() {
+            return Ok(());
+        }
+        let (options, loss) = (renderer.settings.gpu.clone(), renderer.loss.clone());
+        if let Some(loss) = &loss {
+            ensure!(
+                renderer.retained.is_some(),
+                DeviceLost,
+                "{loss}; kakan can go on only with KAKAN_CONTEXT_RETAIN"
+            );
+            ensure!(
+                options.host.is_none(),
+                DeviceLost,
+                "{loss}; lend a new one with kakan_context_change_device"
+            );
+        }
+        let started = (renderer.start(options))
+            .map_err(|cause| error!(DeviceLost, "no new device could be started yet: {cause}"))?;
+        self.settle(renderer, started)?;
+        loss.map_or(Ok(()), |_| self.announce_device(abi::EVENT_DEVICE_CHANGED))
+    }
+
+    /// After a failure, the context goes on with the kind of device that it had.
+    pub fn change_device(&self, choose: impl FnOnce(&mut gpu::Options)) -> Result<()> {
+        self.check_thread("kakan_context_change_device")?;
+        let mut renderer = self.renderer()?;
+        renderer.retained("a change of device")?;
+        let mut options = renderer.settings.gpu.clone();
+        let was_lent = options.host.is_some();
+        choose(&mut options);
+        environment::apply_choice(&mut options)?;
+        options.lent_before += u32::from(was_lent);
+        if was_lent {
+            // Another context of the host's may be current by now, so the old one is not touched.
+            renderer.lose(error!(DeviceLost, "the host's device is no longer in use"));
+        } else if renderer.stage.is_some() {
+            match renderer.take_turn(|renderer| renderer.read_contents(|_| true)) {
+                Err(_) if renderer.notice_loss() => {}
+                contents => renderer.stop(contents?),
+            }
+        }
+        let failed = self.front()?.catalog.failed();
+        let started = renderer.start(options).and_then(|started| {
+            // With no way back, a resource that the new device cannot have fails by itself.
+            if renderer.loss.is_none() { started.check(&failed) } else { Ok(()) }.map(|()| started)
+        });
+        match started {
+            Ok(started) => self.settle(&mut renderer, started)?,
+            Err(error) => {
+                let contents = renderer.contents.clone();
+                renderer.stop(contents);
+                _ = self.recover(&mut renderer);
+                return Err(error);
+            }
+        }
+        self.announce_device(abi::EVENT_DEVICE_CHANGED)
+    }
+}

@@ -1,0 +1,166 @@
+//! One build's side of a hot swap. `abi::handover` gives the steps.
+
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use super::{Context, Event, modules, recorders, registry, registry::Reservation};
+use crate::{
+    error::{Result, ensure},
+    frame::SERIAL,
+    gpu::Host,
+    handle::Handle,
+    resources::Payload,
+    shader,
+    snapshot::{self, Description, Estate, LiveContext, Resource},
+};
+
+static IS_DEVELOPING: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub fn develop() {
+    IS_DEVELOPING.store(true, Ordering::Relaxed);
+}
+
+pub(super) fn is_developing() -> bool {
+    IS_DEVELOPING.load(Ordering::Relaxed)
+}
+
+pub(super) fn is_interrupted() -> bool {
+    IS_INTERRUPTED.load(Ordering::Relaxed)
+}
+
+pub fn interrupt(is_on: bool) {
+    IS_INTERRUPTED.store(is_on, Ordering::Relaxed);
+    registry::all().iter().for_each(|context| context.wake_all());
+}
+
+pub fn announce(event: &Event) {
+    registry::all().iter().for_each(|context| context.events.push(event.clone()));
+}
+
+impl Context {
+    fn bequeath(&self, is_rendering: bool) -> Result<LiveContext> {
+        let is_in_hosts_gl = matches!(self.renderer()?.settings.gpu.host, Some(Host::Gl(_)));
+        ensure!(
+            is_rendering || !is_in_hosts_gl,
+            WrongThread,
+            "{} draws with a GL context of the host's, which may not be current here",
+            self.handle
+        );
+        // What is the host's keeps its content by itself.
+        let is_kakans = |resource: &Resource| match &resource.description {
+            Description::Plain(Payload::Surface(_)) => {
+                !is_in_hosts_gl || !resource.description.is_hosts()
+            }
+            description => !description.is_hosts(),
+        };
+        self.with_renderer(|renderer| {
+            let contents = renderer.read_contents(is_kakans)?;
+            let document = self.whole_document(renderer, contents)?;
+            let (front, mut settings) = (self.front()?, renderer.settings.clone());
+            // The very same kind of device, with no search for a better one.
+            settings.gpu.backend = front.capabilities()?.backend;
+            Ok(LiveContext {
+                document,
+                settings,
+                callback: self.events.callback(),
+                failed: front.catalog.failed(),
+                dropped_jobs: !renderer.reported.is_empty(),
+                gl_names: renderer.gl_names.clone(),
+                passed_over: front.passed_over.clone(),
+                capture: front.capture.clone(),
+            })
+        })
+    }
+
+    fn inherit(&self, live: LiveContext, is_rendering: bool) -> Result<()> {
+        self.renderer()?.gl_names = live.gl_names;
+        self.events.set_callback(live.callback);
+        let mut started = self.restore(live.document)?;
+        let mut renderer = self.renderer()?;
+        // A resource that is destroyed already may have failed too, and no longer matters.
+        let mut failed = live.failed;
+        failed.extend(
+            started
+                .failures()
+                .iter()
+                .map(|each| each.0)
+                .filter(|&handle| self.state(handle).is_err()),
+        );
+        started.check(&failed)?;
+        if !live.dropped_jobs {
+            renderer.take_turn(|renderer| renderer.rehearse())?;
+        }
+        started.passed_over = vec![live.passed_over];
+        self.settle(&mut renderer, started)?;
+        let mut front = self.front()?;
+        (front.capture, front.has_rendered) = (live.capture, is_rendering);
+        Ok(())
+    }
+}
+
+/// A context that has failed is left behind.
+fn living() -> Vec<Arc<Context>> {
+    registry::all().into_iter().filter(|context| !context.has_failed()).collect()
+}
+
+/// No other thread is in the library.
+pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
+    let contexts = living();
+    let (modules, last_module) = modules::bequeath();
+    let estate = Estate {
+        contexts: contexts
+            .iter()
+            .map(|each| each.bequeath(each.handle == rendering))
+            .collect::<Result<_>>()?,
+        modules,
+        last_tag: registry::last_tag(),
+        last_recorder: recorders::last_generation(),
+        last_module,
+        next_serial: SERIAL.load(Ordering::Relaxed),
+    };
+    let bytes = snapshot::encode(&estate)?;
+    // A window can be drawn to by one device only.
+    for (context, live) in contexts.iter().zip(estate.contexts) {
+        context.renderer()?.stop(live.document.contents);
+    }
+    Ok(bytes)
+}
+
+/// Contexts that go back to the old build, unless they are taken out.
+struct Heirs(Vec<(Reservation, Context)>);
+
+impl Drop for Heirs {
+    fn drop(&mut self) {
+        for (_, context) in &self.0 {
+            _ = context.renderer().map(|mut renderer| renderer.stop(Vec::new()));
+        }
+    }
+}
+
+pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
+    let (estate, mut heirs): (Estate, _) = (snapshot::decode(bytes)?, Heirs(Vec::new()));
+    for live in estate.contexts {
+        let tag = live.document.tag;
+        heirs.0.push((registry::reserve(Some(tag))?, Context::new(tag, live.settings.clone())));
+        let (_, context) = &heirs.0[heirs.0.len() - 1];
+        context.inherit(live, context.handle == rendering)?;
+    }
+    modules::inherit(estate.modules, estate.last_module)?;
+    for (reservation, context) in heirs.0.drain(..) {
+        reservation.fill(context);
+    }
+    registry::set_last_tag(estate.last_tag);
+    recorders::set_last_generation(estate.last_recorder);
+    SERIAL.fetch_max(estate.next_serial, Ordering::Relaxed);
+    Ok(())
+}
+
+/// Frees all that this build can, since it stays in memory.
+pub fn retire() {
+    registry::all().iter().for_each(|context| _ = context.close(false));
+    modules::leave_all();
+    shader::retire_compiler();
+}

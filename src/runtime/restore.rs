@@ -1,0 +1,166 @@
+//! A context out of a snapshot. Its work goes through the same checks as the host's own.
+
+use std::path::Path;
+
+use super::{
+    Context, State,
+    catalog::Entry,
+    context::Front,
+    devices::Started,
+    environment, recorders,
+    registry::{self, Reservation},
+};
+use crate::{
+    abi,
+    error::{Code, Error, Result, ensure, error},
+    frame::{Frame, Recording},
+    handle::{Handle, Kind, Pool},
+    os::{file, window::Window},
+    resources::{PIXEL_BYTES, Payload, check_area},
+    snapshot::{self, Command, Description, Document, Edit, Item, Resource, SavedFrame, Settings},
+};
+
+impl Front {
+    fn admit(&mut self, resource: &Resource) -> Result<()> {
+        let Resource { handle, label, description, .. } = resource;
+        handle.expect(&[description.kind()])?;
+        description.check()?;
+        self.catalog.pool.put_back(*handle, Entry::new(label, description));
+        Ok(())
+    }
+
+    fn admit_edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
+        match edit {
+            Edit::Texture { area, pixels } => {
+                let (shape, _) = self.catalog.texture(handle)?;
+                shape.check_is_writable().and(check_area(*area, shape.size))?;
+                let (size, length) =
+                    (pixels.len(), area.width as usize * area.height as usize * PIXEL_BYTES);
+                ensure!(
+                    size == length && size > 0,
+                    InvalidValue,
+                    "{size} bytes are not an edit's pixels"
+                );
+            }
+            Edit::Surface { size, vsync } => {
+                let (shape, _) = self.catalog.surface(handle)?;
+                (shape.size, shape.vsync) = (*size, *vsync);
+            }
+            Edit::Shader { source, .. } => {
+                self.catalog.pool.get(handle.expect(&[Kind::Shader])?).and(source.check())?
+            }
+            Edit::Tilemap(changes) => self.catalog.tilemap(handle)?.0.restore(changes, true)?,
+        }
+        Ok(())
+    }
+}
+
+impl Context {
+    fn admit_frame(&self, front: &mut Front, saved: &SavedFrame) -> Result<Frame> {
+        let mut frame = Frame::default();
+        frame.recordings =
+            saved.recordings.iter().map(Recording::restore).collect::<Result<_>>()?;
+        frame.capture = saved.capture.clone();
+        front.check_frame(&mut frame, &self.names).map(|()| frame)
+    }
+
+    /// Fills a new context, which has no device yet.
+    fn admit_all(&self, mut document: Document) -> Result<()> {
+        let (mut renderer, mut front) = (self.renderer()?, self.front()?);
+        for (index, name) in document.names.iter().enumerate() {
+            ensure!(
+                self.names.intern(name)?.index() == index,
+                InvalidValue,
+                "the name {name:?} is out of place"
+            );
+        }
+        let handles: Vec<Handle> =
+            document.all_resources().map(|resource| resource.handle).collect();
+        front.catalog.pool =
+            Pool::restore(document.tag, &document.generations, handles.into_iter())?;
+        for resource in document.resources {
+            front.admit(&resource)?;
+            renderer.retained.iter_mut().for_each(|retained| retained.insert(resource.clone()));
+        }
+        // It may have drawn to a surface that is gone, and then there is nothing to show again.
+        renderer.held = document.held.and_then(|frame| self.admit_frame(&mut front, &frame).ok());
+        (renderer.frames, renderer.contents) = (document.frames_rendered, document.contents);
+        for item in document.queue {
+            match item {
+                Item::Frame(frame) => {
+                    let frame = self.admit_frame(&mut front, &frame)?;
+                    front.queue.push_frame(frame);
+                }
+                Item::Command(Command::Destroy { handle, .. }) => front.destroy(handle)?,
+                Item::Command(command) => {
+                    match &command {
+                        Command::Create(resource) => front.admit(resource)?,
+                        Command::Edit(handle, edit) => front.admit_edit(*handle, edit)?,
+                        Command::Destroy { .. } => {}
+                    }
+                    front.queue.push(command);
+                }
+            }
+        }
+        for (map, changes) in &document.unsent {
+            front.catalog.tilemap(*map)?.0.restore(changes, false)?;
+            front.edited_maps.insert(*map);
+        }
+        for (map, links) in document.links {
+            let mut linked = links.into_iter().enumerate().filter(|(_, other)| !other.is_null());
+            linked.try_for_each(|(side, other)| front.link(map, side, other))?;
+        }
+        if let Some(surface) = document.first_surface.non_null() {
+            front.catalog.first_surface = front.catalog.surface(surface).map(|_| surface)?;
+        }
+        for recorder in &document.recorders {
+            recorder.handle().expect(&[Kind::Recorder])?.expect_tag(document.tag)?;
+            front.recorders.insert(recorders::restore(recorder)?);
+        }
+        self.events.restore(document.events);
+        Ok(())
+    }
+
+    /// A context with all of `document` on a device, and how that started. It is not registered.
+    pub(super) fn restore(&self, document: Document) -> Result<Started> {
+        self.admit_all(document).map_err(|error| match error.code() {
+            Code::OutOfMemory | Code::Busy => error,
+            _ => Error::new(Code::SnapshotBroken, format!("it is damaged: {error}")),
+        })?;
+        let mut renderer = self.renderer()?;
+        let options = renderer.settings.gpu.clone();
+        renderer.start(options)
+    }
+}
+
+/// Creates a context from a file. `window` shows its first surface.
+pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Result<Handle> {
+    let about = |error: Error| error.about(format_args!("{path:?}"));
+    let mut document: Document =
+        snapshot::decode(&file::read(path, snapshot::MAX_BYTES)?).map_err(about)?;
+    document.distrust().map_err(about)?;
+    let first = document.first_surface;
+    let shown = document.all_resources().find(|resource| resource.handle == first);
+    match shown.map(|resource| &mut resource.description) {
+        Some(Description::Plain(Payload::Surface(shape))) => shape.window = window,
+        _ if window.is_some() => {
+            return Err(about(error!(Window, "it has no surface to show in the window")));
+        }
+        _ => {}
+    }
+    environment::apply(&mut settings)?;
+    (settings.retain, settings.reports_leaks, settings.clip_depth) =
+        (true, false, document.clip_depth);
+    let reservation: Reservation = registry::reserve(Some(document.tag)).map_err(about)?;
+    let context = Context::new(document.tag, settings);
+    let started = context.restore(document).map_err(about)?;
+    let failures = started.failures();
+    context.settle(&mut *context.renderer()?, started)?;
+    context.announce_device(abi::EVENT_INFO)?;
+    for (handle, error) in failures {
+        if matches!(context.state(handle), Ok(State::Failed(_))) {
+            context.events.push(super::Event::of_outcome(handle, &Err(error)));
+        }
+    }
+    Ok(reservation.fill(context))
+}

@@ -1,0 +1,122 @@
+//! Debug text. A glyph is an ordinary job, of a mesh, a texture and a shader that every context
+//! has under the same handles, and creates when a frame first uses them.
+
+mod font;
+
+use std::sync::Arc;
+
+use glam::{Mat4, Vec3, Vec4};
+
+pub use self::font::CELL;
+use crate::{
+    bytes::Bytes,
+    error::Result,
+    frame::{IDENTITY, Job, Options, Recorder, Settings, StateMatrix, TextureUse, Value},
+    handle::{Handle, Kind},
+    resources::*,
+    shader::Source,
+};
+
+pub const GLYPH: Handle = Handle::built_in(Kind::Mesh, 0);
+const FONT: Handle = Handle::built_in(Kind::Texture, 1);
+const SHADER: Handle = Handle::built_in(Kind::Shader, 2);
+pub const HANDLES: [Handle; 3] = [GLYPH, FONT, SHADER];
+
+pub const FONT_SHAPE: TextureShape = TextureShape {
+    size: (font::ATLAS, font::ATLAS),
+    format: Format::Rgba8,
+    samples: 1,
+    is_target: false,
+    is_bottom_up: false,
+};
+const TAB_COLUMNS: u32 = 4;
+
+/// In the order of [`HANDLES`].
+pub fn payloads() -> Result<[Payload; 3]> {
+    let position =
+        Attribute { name: "a_position".into(), format: AttributeFormat::Float2, offset: 0 };
+    let glyph = MeshData {
+        layout: Arc::new(VertexLayout::new(8, vec![position])?),
+        topology: Topology::Triangles,
+        vertices: Bytes::of(&[0.0_f32, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0]),
+        index_format: IndexFormat::U16,
+        indices: Bytes::of(&[0_u16, 1, 2, 2, 1, 3]),
+    };
+    Ok([
+        Payload::Mesh(glyph),
+        Payload::Texture { shape: FONT_SHAPE, pixels: Some(font::atlas().into()) },
+        Payload::Shader(Source::built_in(include_str!("text.vert"), include_str!("text.frag"))),
+    ])
+}
+
+#[derive(Clone, Copy)]
+pub struct Pen {
+    /// Of the top left corner, in the viewport's pixels.
+    pub position: (i32, i32),
+    pub scale: u32,
+    /// Lines are broken after this many characters.
+    pub columns: u32,
+    pub ink: Vec4,
+    pub paper: Vec4,
+}
+
+/// Each character that takes room, with its column and row.
+fn lay_out(text: &str, columns: u32) -> impl Iterator<Item = (char, u32, u32)> {
+    let (mut column, mut row) = (0, 0);
+    text.chars().filter_map(move |character| {
+        if character == '\n' || (column >= columns && character != '\r') {
+            (column, row) = (0, row + 1);
+        }
+        match character {
+            '\t' => column = (column + 1).next_multiple_of(TAB_COLUMNS),
+            '\n' | '\r' | '\u{FEFF}' => {}
+            _ => {
+                column += 1;
+                return Some((character, column - 1, row));
+            }
+        }
+        None
+    })
+}
+
+/// Adds the glyphs to the current target, within the current state's viewport and scissor, and
+/// leaves that state as it was. `sampler` is the id of `u_texture`. Gives how many rows it took.
+pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
+    recorder.reserve_jobs(text.chars().count(), 3, 1)?;
+    recorder.push()?;
+    let rows = add_glyphs(recorder, sampler, text, pen);
+    recorder.pop().and(rows)
+}
+
+fn add_glyphs(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
+    let (blend, depth_test, depth_write) = (Blend::Premultiplied, DepthTest::Off, DepthWrite::Off);
+    let plain = Settings::DEFAULT.options;
+    let raster = Raster { blend, depth_test, depth_write, ..plain.raster };
+    recorder.change(|options| {
+        let Options { scissor, viewport, .. } = *options;
+        *options = Options { shader: SHADER, raster, scissor, viewport, ..plain }
+    })?;
+    let sampling = Sampling { filter: Filter::Nearest, wrap: [Wrap::Clamp; 2] };
+    let font = TextureUse { texture: FONT, sampling, previous_frame: false };
+    recorder.bind(sampler, Some(Value::Texture(font)))?;
+    recorder.set_matrix(StateMatrix::Matrix, &IDENTITY)?;
+
+    let cell = Vec3::new(CELL.0 as f32, CELL.1 as f32, 1.0);
+    let (size, origin) =
+        (cell * pen.scale as f32, Vec3::new(pen.position.0 as f32, pen.position.1 as f32, 0.0));
+    let mut rows = 0;
+    for (character, column, row) in lay_out(text, pen.columns) {
+        let (x, y) = font::corner(character);
+        let in_font = Vec4::new(x as f32, y as f32, cell.x, cell.y) / font::ATLAS as f32;
+        let place = origin + size * Vec3::new(column as f32, row as f32, 0.0);
+        recorder.add_job(Job {
+            visual: GLYPH,
+            transform: Mat4::from_translation(place) * Mat4::from_scale(size),
+            value: pen.ink,
+            more_values: &[pen.paper, in_font].map(bytemuck::cast),
+            key: 0,
+        })?;
+        rows = row + 1;
+    }
+    Ok(rows)
+}
