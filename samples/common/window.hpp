@@ -40,7 +40,8 @@ public:
                 static_cast<App*>(glfwGetWindowUserPointer(window))->wheel += notches;
             });
             glfwSetKeyCallback(window_.raw, [](GLFWwindow* window, int key, int, int action, int) {
-                if (action == GLFW_PRESS) static_cast<App*>(glfwGetWindowUserPointer(window))->pressed_.insert(key);
+                if (action == GLFW_PRESS)
+                    static_cast<App*>(glfwGetWindowUserPointer(window))->pressed_.insert(key);
             });
         } else {
             sample_go_headless(&options_, writes_a_file);
@@ -77,7 +78,9 @@ public:
     // The context goes before its window does.
     ~App() {
         // After a failure, what is left is no leak worth a word.
-        if (std::uncaught_exceptions() > 0) kakan_event_set_callback(context, [](auto*, void*) {}, nullptr);
+        if (std::uncaught_exceptions() > 0)
+            kakan_event_set_callback(
+                context, [](auto*, void*) {}, nullptr);
         context = {};
     }
 

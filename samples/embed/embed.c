@@ -31,8 +31,11 @@ static Pass make_pass(uint32_t backend) {
     const kakan_gl_host_desc gl = {.struct_size = sizeof gl, .get_proc_address = get_proc_address};
     const kakan_surface_desc screen = {.struct_size = sizeof screen,
                                        .window_system = KAKAN_WINDOW_GL_FRAMEBUFFER};
-    const kakan_context_desc desc = {
-        .struct_size = sizeof desc, .backend = backend, .flags = KAKAN_CONTEXT_RETAIN, .gl = &gl, .surface = &screen};
+    const kakan_context_desc desc = {.struct_size = sizeof desc,
+                                     .backend = backend,
+                                     .flags = KAKAN_CONTEXT_RETAIN,
+                                     .gl = &gl,
+                                     .surface = &screen};
     sample_check(kakan_context_create(&desc, &pass.context));
     sample_check(kakan_context_get_surface(pass.context, &pass.screen));
     sample_check(kakan_recorder_create(pass.context, &pass.recorder));

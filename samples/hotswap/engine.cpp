@@ -82,13 +82,16 @@ void run(const sample_options& options) {
         kakan::check(game.step(&world, 0));
         app.context.render();
         while (const auto event = app.next_event()) {
-            const bool is_news = event->kind == KAKAN_EVENT_SWAPPED || event->kind == KAKAN_EVENT_DEVICE_CHANGED;
+            const bool is_news =
+                event->kind == KAKAN_EVENT_SWAPPED || event->kind == KAKAN_EVENT_DEVICE_CHANGED;
             if (is_news && event->status == KAKAN_OK) std::printf("kakan: %s\n", event->message);
             swaps += event->kind == KAKAN_EVENT_SWAPPED && event->status == KAKAN_OK;
         }
         std::fflush(stdout);
     }
-    app.finish((", \"game_reloads\": " + std::to_string(game.reloads) + ", \"swaps\": " + std::to_string(swaps)).c_str());
+    app.finish(
+        (", \"game_reloads\": " + std::to_string(game.reloads) + ", \"swaps\": " + std::to_string(swaps))
+            .c_str());
     if (world.recorder.id != 0) kakan::check(game.step(&world, 1));
 }
 
@@ -96,7 +99,8 @@ void run(const sample_options& options) {
 
 int main(int argc, char** argv) {
     const char* purpose = "reloads its game, its shaders and kakan itself. Tab changes the backend.";
-    const sample_options options = sample_parse(argc, argv, "kakan-hotswap-cpp", purpose, flags, std::size(flags));
+    const sample_options options =
+        sample_parse(argc, argv, "kakan-hotswap-cpp", purpose, flags, std::size(flags));
     try {
         run(options);
     } catch (const kakan::Error& error) {

@@ -70,7 +70,7 @@ void start(World& world) {
 
 void draw(const World& world) {
     const Orbit orbit({level_width, 4, level_height}, world.yaw, 0.7);
-    const Camera camera = orbit.camera(62, world.aspect, true);
+    const Camera camera = orbit.camera(50, world.aspect, true);
     auto target = kakan::desc<kakan_target_desc>();
     target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
     const float sea[4] = {0.10f, 0.27f, 0.38f, 1};

@@ -101,7 +101,7 @@ var
   Angle: Double;
   I: Integer;
 begin
-  Eye := Orbit(Vector(LevelWidth, 4, LevelHeight), World.Yaw, 0.7).Camera(62, World.Aspect, True);
+  Eye := Orbit(Vector(LevelWidth, 4, LevelHeight), World.Yaw, 0.7).Camera(50, World.Aspect, True);
   KakanInit(Target, SizeOf(Target));
   Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
   Target.clear_color := Sea;

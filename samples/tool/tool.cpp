@@ -21,7 +21,8 @@ Add --help to a command for its flags.
 const char *backend_name, *no_instancing, *screenshot, *stats_path;
 const sample_flag backend_flag = {"--backend", "NAME", "auto, vulkan, gl, gles, gl21, gles2 or null",
                                   &backend_name};
-const sample_flag instancing_flag = {"--no-instancing", nullptr, "draw each instance by itself", &no_instancing};
+const sample_flag instancing_flag = {"--no-instancing", nullptr, "draw each instance by itself",
+                                     &no_instancing};
 
 // Loads the file, and renders each frame that waits in it.
 kakan::Context play(const char* path, uint32_t default_backend) {
@@ -36,12 +37,13 @@ kakan::Context play(const char* path, uint32_t default_backend) {
 
 void replay(Arguments arguments) {
     screenshot = nullptr;
-    const auto files = arguments.parse("replay FILE", 1,
-                                       {backend_flag,
-                                        instancing_flag,
-                                        {"--screenshot", "FILE.png", "where to save the picture (kakan-tool.png)", &screenshot},
-                                        {"--stats", "FILE.json", "save the frame's counters", &stats_path},
-                                        {"--headless", nullptr, "open no window, as is always the case", &arguments.ignored}});
+    const auto files = arguments.parse(
+        "replay FILE", 1,
+        {backend_flag,
+         instancing_flag,
+         {"--screenshot", "FILE.png", "where to save the picture (kakan-tool.png)", &screenshot},
+         {"--stats", "FILE.json", "save the frame's counters", &stats_path},
+         {"--headless", nullptr, "open no window, as is always the case", &arguments.ignored}});
     const kakan::Context context = play(files[0], KAKAN_BACKEND_AUTO);
     if (stats_path) sample_write_stats(stats_path, context, "");
     if (stats_path && !screenshot) return;
@@ -74,8 +76,8 @@ void print_device(const kakan_context_info& device) {
         list += (list.empty() ? "" : ", ") + std::string(name);
     }
     std::printf("  %s%s\n", device.device_name, device.software ? ", on the CPU" : "");
-    std::printf("    at most: %u pixels a side, %u samples, %u attributes, %u samplers\n", device.max_texture_size,
-                device.max_samples, device.max_attributes, device.max_samplers);
+    std::printf("    at most: %u pixels a side, %u samples, %u attributes, %u samplers\n",
+                device.max_texture_size, device.max_samples, device.max_attributes, device.max_samplers);
     if (!has.empty()) std::printf("    has: %s\n", has.c_str());
     if (!lacks.empty()) std::printf("    lacks: %s\n", lacks.c_str());
 }
@@ -109,7 +111,8 @@ int main(int argc, char** argv) {
         else if (command == "--help")
             std::fputs(usage, stdout);
         else
-            sample_fail(argc > 1 ? "unknown command \"%s\"; try --help" : "name a command%s; try --help", command.c_str());
+            sample_fail(argc > 1 ? "unknown command \"%s\"; try --help" : "name a command%s; try --help",
+                        command.c_str());
     } catch (const kakan::Error& error) {
         sample_fail("%s (%s)", error.what(), error.name());
     }

@@ -16,7 +16,8 @@ struct Arguments {
     const char* ignored = nullptr;
 
     // Reads the flags, and gives the `file_count` other words; or exits.
-    std::vector<const char*> parse(const char* form, size_t file_count, std::vector<sample_flag> flags) const {
+    std::vector<const char*> parse(const char* form, size_t file_count,
+                                   std::vector<sample_flag> flags) const {
         const char* help = nullptr;
         flags.push_back({"--help", nullptr, "show this", &help});
         std::vector<const char*> files(file_count);

@@ -116,6 +116,7 @@ pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
             .map(|each| each.bequeath(each.handle == rendering))
             .collect::<Result<_>>()?,
         modules,
+        compiled: shader::cache::all(),
         last_tag: registry::last_tag(),
         last_recorder: recorders::last_generation(),
         last_module,
@@ -142,6 +143,7 @@ impl Drop for Heirs {
 
 pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
     let (estate, mut heirs): (Estate, _) = (snapshot::decode(bytes)?, Heirs(Vec::new()));
+    shader::cache::replace(estate.compiled);
     for live in estate.contexts {
         let tag = live.document.tag;
         heirs.0.push((registry::reserve(Some(tag))?, Context::new(tag, live.settings.clone())));

@@ -1,5 +1,6 @@
 //! The GLSL dialect: one source for every backend. `docs/shaders.md` is its manual.
 
+pub mod cache;
 mod flavor;
 #[cfg(feature = "vulkan")]
 mod glslang;
@@ -134,13 +135,15 @@ pub struct Spirv {
 pub fn compile_spirv(source: &Source, variant: Variant) -> Result<Spirv> {
     let vertex = translate(source, Stage::Vertex, variant, &Flavor::of(Dialect::Vulkan))?;
     let fragment = translate(source, Stage::Fragment, variant, &Flavor::of(Dialect::Vulkan))?;
-    let [mut vertex, mut fragment] = glslang::compile(&vertex, &fragment)?;
+    let [mut vertex, mut fragment] =
+        cache::get([&vertex, &fragment], || glslang::compile(&vertex, &fragment))?;
     let interface = spirv::link(&mut vertex, &mut fragment)?;
     Ok(Spirv { vertex, fragment, interface })
 }
 
 /// Frees the compiler's tables, in a build that will never compile again.
 pub fn retire_compiler() {
+    cache::replace(Vec::new());
     #[cfg(feature = "vulkan")]
     glslang::retire();
 }

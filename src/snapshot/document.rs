@@ -15,7 +15,7 @@ use crate::{
     frame::{Frame, SavedRecorder, SavedRecording},
     gpu,
     handle::Handle,
-    shader::ClipDepth,
+    shader::{ClipDepth, cache::Compiled},
     visuals::tilemap::Changes,
 };
 
@@ -131,6 +131,7 @@ pub struct Callback {
 pub struct Estate {
     pub contexts: Vec<LiveContext>,
     pub modules: Vec<LiveModule>,
+    pub compiled: Vec<Compiled>,
     /// So that no handle is given out a second time.
     pub last_tag: u16,
     pub last_recorder: u32,

@@ -77,7 +77,8 @@ static void next_frame_draws(int line) {
 
 static void allow_only_leaks(const kakan_event* event, void* user) {
     (void)user;
-    if (event->status != KAKAN_OK && event->status != KAKAN_ERROR_LEAK) fprintf(stderr, "%s\n", event->message);
+    if (event->status != KAKAN_OK && event->status != KAKAN_ERROR_LEAK)
+        fprintf(stderr, "%s\n", event->message);
 }
 
 static kakan_texture make_texture(uint32_t size, uint32_t format, uint32_t flags) {

@@ -8,6 +8,7 @@ static void count(const kakan_event* event, void* counter) {
 }
 
 int plugin_start(const kakan_api* api, kakan_context context, int* counter) {
-    if (kakan_attach(api) != KAKAN_OK || kakan_event_set_callback(context, count, counter) != KAKAN_OK) return -1;
+    if (kakan_attach(api) != KAKAN_OK || kakan_event_set_callback(context, count, counter) != KAKAN_OK)
+        return -1;
     return NUMBER;
 }

@@ -7,11 +7,14 @@
 
 CASE(null, leaks_are_named_when_the_context_goes) {
     Scene scene(8, 8);
-    const kakan_shader leaked = scene.make_shader("void main() { gl_Position = vec4(0.0); }", "void main() {}", "forgotten").release();
+    const kakan_shader leaked =
+        scene.make_shader("void main() { gl_Position = vec4(0.0); }", "void main() {}", "forgotten")
+            .release();
     scene.quad = {};
     scene.other = {};
     scene.context = {};
-    CHECK_EQ(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_LEAK), "shader \"forgotten\" was never destroyed");
+    CHECK_EQ(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_LEAK),
+             "shader \"forgotten\" was never destroyed");
     CHECK_EQ(kakan_shader_destroy(leaked), KAKAN_ERROR_STALE_HANDLE);
 }
 
@@ -20,7 +23,8 @@ CASE(null, a_read_off_the_render_thread_is_reported_once) {
     scene.frame();
     std::thread([&] { scene.read(), scene.read(); }).join();
     scene.context.flush();
-    CHECK_HAS(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_WRONG_THREAD), "another thread than the render thread");
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_WRONG_THREAD),
+              "another thread than the render thread");
 }
 
 CASE(null, threads_that_share_a_recorder_are_reported) {
@@ -43,7 +47,8 @@ CASE(faulty, vulkan_objects_and_passes_carry_their_labels) {
     Scene scene(64, 48);
     World(scene).first_frame();
     const std::string labels = reinterpret_cast<const char* (*)()>(dlsym(RTLD_DEFAULT, "seen_labels"))();
-    for (const char* label : {"quad\n", "tinted\n", "west\n", "tile\n", "painting\n", "screen\n"}) CHECK_HAS(labels, label);
+    for (const char* label : {"quad\n", "tinted\n", "west\n", "tile\n", "painting\n", "screen\n"})
+        CHECK_HAS(labels, label);
 }
 
 CASE(gl, gl_objects_carry_their_labels) {
@@ -54,7 +59,8 @@ CASE(gl, gl_objects_carry_their_labels) {
     using GetLabel = void (*)(unsigned, unsigned, int, int*, char*);
     char label[64] = "";
     const unsigned gl_texture = 0x1702;
-    reinterpret_cast<GetLabel>(eglGetProcAddress("glGetObjectLabel"))(gl_texture, texture.gl_name(), 64, nullptr, label);
+    reinterpret_cast<GetLabel>(eglGetProcAddress("glGetObjectLabel"))(gl_texture, texture.gl_name(), 64,
+                                                                      nullptr, label);
     // The test's loader has no such functions for GL 2.1.
     CHECK_EQ(std::string(label), backend == KAKAN_BACKEND_GL21 ? "" : "трава");
 }

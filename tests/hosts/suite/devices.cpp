@@ -31,7 +31,8 @@ void fail_each_call(bool is_loss, const Injector& inject) {
         scene.context.submit({scene.recorder});
         Picture picture(64, 48);
         kakan_status status = kakan_frame_render(scene.context, 0);
-        if (status == KAKAN_OK) status = kakan_surface_read(scene.context.surface(), picture.pixels.data(), 64 * 48 * 4, 0);
+        if (status == KAKAN_OK)
+            status = kakan_surface_read(scene.context.surface(), picture.pixels.data(), 64 * 48 * 4, 0);
         const bool never_came = inject(scene, -1);
         kakan_context_flush(scene.context);
         const std::vector<kakan_event> faults = scene.take_faults();
@@ -42,7 +43,8 @@ void fail_each_call(bool is_loss, const Injector& inject) {
         }
         CHECK(status == KAKAN_OK || (!is_loss && status == KAKAN_ERROR_OUT_OF_MEMORY));
         for (const kakan_event& fault : faults) {
-            const bool follows = fault.status == KAKAN_ERROR_OUT_OF_MEMORY || fault.status == KAKAN_ERROR_RESOURCE_FAILED;
+            const bool follows =
+                fault.status == KAKAN_ERROR_OUT_OF_MEMORY || fault.status == KAKAN_ERROR_RESOURCE_FAILED;
             if (fault.kind != KAKAN_EVENT_DEVICE_LOST && (is_loss || !follows))
                 fail(__FILE__, __LINE__, text("after ", calls, " calls: ", fault.message));
         }
@@ -67,9 +69,13 @@ Injector in_the_driver(int result) {
 
 } // namespace
 
-CASE(own, a_loss_at_any_backend_call_is_recovered_from) { fail_each_call(true, in_kakan(KAKAN_ERROR_DEVICE_LOST)); }
+CASE(own, a_loss_at_any_backend_call_is_recovered_from) {
+    fail_each_call(true, in_kakan(KAKAN_ERROR_DEVICE_LOST));
+}
 
-CASE(own, no_memory_at_any_backend_call_is_a_clean_error) { fail_each_call(false, in_kakan(KAKAN_ERROR_OUT_OF_MEMORY)); }
+CASE(own, no_memory_at_any_backend_call_is_a_clean_error) {
+    fail_each_call(false, in_kakan(KAKAN_ERROR_OUT_OF_MEMORY));
+}
 
 // These are VK_ERROR_DEVICE_LOST and VK_ERROR_OUT_OF_DEVICE_MEMORY.
 CASE(faulty, a_loss_at_any_vulkan_call_is_recovered_from) { fail_each_call(true, in_the_driver(-4)); }
@@ -122,7 +128,8 @@ CASE(vulkan, the_backend_changes_with_the_pictures_and_the_queue) {
     Scene scene(64, 48, KAKAN_CONTEXT_RETAIN);
     World world(scene);
     const Picture expected = world.first_frame();
-    for (const uint32_t next : {KAKAN_BACKEND_GL, KAKAN_BACKEND_GLES2, KAKAN_BACKEND_VULKAN, KAKAN_BACKEND_GL21}) {
+    for (const uint32_t next :
+         {KAKAN_BACKEND_GL, KAKAN_BACKEND_GLES2, KAKAN_BACKEND_VULKAN, KAKAN_BACKEND_GL21}) {
         world.record();
         scene.context.submit({scene.recorder});
         scene.context.change_device(device(next));
@@ -140,9 +147,11 @@ CASE(vulkan, a_change_that_fails_loses_nothing) {
     const Picture expected = world.first_frame();
     const kakan::Texture smooth = scene.make_target(4, 4, KAKAN_FORMAT_RGBA8, 4);
     scene.context.flush();
-    CHECK_THROWS(scene.context.change_device(device(KAKAN_BACKEND_GLES2)), KAKAN_ERROR_UNSUPPORTED, "max_samples is 1");
+    CHECK_THROWS(scene.context.change_device(device(KAKAN_BACKEND_GLES2)), KAKAN_ERROR_UNSUPPORTED,
+                 "max_samples is 1");
     scene.context.inject_fault(KAKAN_ERROR_OUT_OF_MEMORY, 5);
-    CHECK_THROWS(scene.context.change_device(device(KAKAN_BACKEND_GL)), KAKAN_ERROR_OUT_OF_MEMORY, "injected");
+    CHECK_THROWS(scene.context.change_device(device(KAKAN_BACKEND_GL)), KAKAN_ERROR_OUT_OF_MEMORY,
+                 "injected");
     CHECK_EQ(scene.context.info().backend, KAKAN_BACKEND_VULKAN);
     CHECK_SAME(world.frame(), expected);
     CHECK_EQ(scene.count_events(KAKAN_EVENT_DEVICE_CHANGED), 0);

@@ -101,7 +101,8 @@ Matrix perspective(float tan_half_view, float near, float far);
 // A view from `eye`, turned left by `yaw` from looking along -Z, and down by `pitch`.
 Matrix look(std::array<float, 3> eye, float yaw, float pitch);
 
-kakan_shader_desc shader_desc(const std::string& vertex, const std::string& fragment, const char* label = nullptr);
+kakan_shader_desc shader_desc(const std::string& vertex, const std::string& fragment,
+                              const char* label = nullptr);
 
 kakan_sampler_desc sampler(uint32_t filter, uint32_t wrap = KAKAN_WRAP_CLAMP, uint32_t flags = 0);
 

@@ -32,7 +32,8 @@ CASE(draws, a_snapshot_brings_back_every_handle_and_picture) {
     const Picture first = world.first_frame();
     const uint32_t resources = scene.stats().resources;
     scene.context.save("world.snapshot");
-    CHECK_THROWS(kakan::Context(kakan::desc<kakan_context_desc>(), "world.snapshot"), KAKAN_BUSY, "same handles");
+    CHECK_THROWS(kakan::Context(kakan::desc<kakan_context_desc>(), "world.snapshot"), KAKAN_BUSY,
+                 "same handles");
 
     scene.reopen("world.snapshot");
     CHECK_EQ(scene.stats().resources, resources);
@@ -61,8 +62,9 @@ CASE(draws, a_snapshot_keeps_pending_work) {
         world.record();
         scene.context.submit({scene.recorder});
         world.edited = scene.make_texture(Picture(1, 1, red));
-        world.tinted.replace(shader_desc("attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
-                                         "void main() { gl_FragColor = vec4(1.0); }"));
+        world.tinted.replace(
+            shader_desc("attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
+                        "void main() { gl_FragColor = vec4(1.0); }"));
         world.record();
         scene.context.submit({scene.recorder});
         // An edit that waits for the next frame, and a recorder in the middle of that.
@@ -145,14 +147,16 @@ CASE(null, the_report_says_why_each_batch_broke) {
     scene.frame();
     scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_UNIFORM_TYPE);
     const std::string report = scene.context.explain();
-    for (const char* part :
-         {"frame: 1 target, 10 jobs, 9 batches, 10 draws\ntarget \"screen\": surface ",
-          ", 64x48, clears colour, clears depth\n", "because u_texture changed\n",
-          "  state: shader = shader \"tinted\"; u_tint = vec4(1, 0, 1, 1)\n"
-          "    batch 3: mesh \"quad\", 2 jobs, 2 instances in 1 draw\n"
-          "      new batch because shader, u_tint, u_texture changed\n",
-          "batch 5: tile map \"east\", 1 job, 6 instances in 2 draws\n      new batch because visual changed\n",
-          "because blend changed\n", "not affine", "1 job, dropped: mesh \"quad\": shader \"tinted\": it declares"})
+    for (
+        const char* part :
+        {"frame: 1 target, 10 jobs, 9 batches, 10 draws\ntarget \"screen\": surface ",
+         ", 64x48, clears colour, clears depth\n", "because u_texture changed\n",
+         "  state: shader = shader \"tinted\"; u_tint = vec4(1, 0, 1, 1)\n"
+         "    batch 3: mesh \"quad\", 2 jobs, 2 instances in 1 draw\n"
+         "      new batch because shader, u_tint, u_texture changed\n",
+         "batch 5: tile map \"east\", 1 job, 6 instances in 2 draws\n      new batch because visual changed\n",
+         "because blend changed\n", "not affine",
+         "1 job, dropped: mesh \"quad\": shader \"tinted\": it declares"})
         CHECK_HAS(report, part);
     char cut[8] = "xxxxxxx";
     size_t needed = 0;

@@ -10,7 +10,9 @@
 
 namespace {
 
-long count_files(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
+long count_files(const char* folder) {
+    return std::distance(std::filesystem::directory_iterator(folder), {});
+}
 
 // The two builds word one error differently.
 bool is_other_build(Scene& scene) {

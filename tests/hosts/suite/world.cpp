@@ -23,8 +23,9 @@ World::World(Scene& in) : scene(in) {
     const kakan_rect corner = {1, 1, 1, 1};
     edited.write(&corner, &yellow, 4);
     painted = scene.make_target(64, 48);
-    tinted = scene.make_shader("attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
-                               "uniform vec4 u_tint; void main() { gl_FragColor = u_tint; }", "tinted");
+    tinted =
+        scene.make_shader("attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
+                          "uniform vec4 u_tint; void main() { gl_FragColor = u_tint; }", "tinted");
     u_tint = scene.context.uniform("u_tint");
     west = make_map(scene.context, "west");
     east = make_map(scene.context, "east");
