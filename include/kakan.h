@@ -36,7 +36,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The handle of a texture, shader, mesh, tile map or surface, as a `kakan_visual`.
+// The handle of any resource, as a `kakan_visual`.
 #ifdef __cplusplus
 #define KAKAN_VISUAL(handle) (kakan_visual{(handle).id})
 #else
@@ -115,21 +115,42 @@
 // Show each frame as soon as it is drawn, where the driver allows.
 #define KAKAN_VSYNC_OFF 1
 
+// The depth buffer has a stencil buffer too.
+#define KAKAN_SURFACE_STENCIL 1
+
 // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
 // few dozen a call, with the same picture.
 #define KAKAN_FEATURE_INSTANCING 1
 
-// The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices.
+// The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices; but a
+// transient mesh with an index over 65535 is dropped.
 #define KAKAN_FEATURE_WIDE_INDICES 2
 
-// A texture whose sides are not powers of two can repeat or mirror. Otherwise the job is dropped.
+// A texture whose sides are not powers of two can repeat or mirror, and have mips. Otherwise such a
+// job is dropped, and only the first mip is used.
 #define KAKAN_FEATURE_NPOT_WRAP 4
 
-// `KAKAN_FORMAT_RGBA8_SRGB` exists. Otherwise it is refused.
-#define KAKAN_FEATURE_SRGB 8
-
 // One job can sample one texture in two ways. Otherwise it is dropped.
-#define KAKAN_FEATURE_SEPARATE_SAMPLERS 16
+#define KAKAN_FEATURE_SEPARATE_SAMPLERS 8
+
+// There are arrays of textures, and cubes of depth. Otherwise they are refused.
+#define KAKAN_FEATURE_ARRAYS 16
+
+// A shader can compare depths as it samples them. Otherwise it fails.
+#define KAKAN_FEATURE_SHADOW_SAMPLERS 32
+
+// Shaders can be in GLSL 3.30 or GLSL ES 3.00. Otherwise those fail.
+#define KAKAN_FEATURE_MODERN_GLSL 64
+
+// Mips after the first can be drawn into and read. Otherwise that is refused.
+#define KAKAN_FEATURE_DRAWN_MIPS 128
+
+// `kakan_readback_start` never makes the render thread wait. Otherwise it waits for the GPU.
+#define KAKAN_FEATURE_ASYNC_READ 256
+
+// Write the device's name, the frame rate and the counters over the first surface of each frame.
+// Setting the environment variable `KAKAN_OVERLAY=1` does too.
+#define KAKAN_OVERLAY_STATS 1
 
 // Something worth a line in a log, such as the device chosen.
 #define KAKAN_EVENT_INFO 1
@@ -161,36 +182,14 @@
 // The development loader has swapped kakan for a new build; or, if `status` says so, could not.
 #define KAKAN_EVENT_SWAPPED 10
 
-// The render thread has not come to the resource yet. Jobs may use it all the same.
+// The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
+// use it all the same.
 #define KAKAN_RESOURCE_PENDING 0
 
 #define KAKAN_RESOURCE_READY 1
 
 // The resource could not be created, and jobs that use it are dropped.
 #define KAKAN_RESOURCE_FAILED 2
-
-// Red, green, blue and alpha, a byte each.
-#define KAKAN_FORMAT_RGBA8 0
-
-// The same, with the colour decoded from sRGB when sampled and encoded when drawn.
-#define KAKAN_FORMAT_RGBA8_SRGB 1
-
-// A target's depth buffer. It takes no pixels, and cannot be sampled or read back.
-#define KAKAN_FORMAT_DEPTH 2
-
-// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
-#define KAKAN_FORMAT_BGRA8 3
-
-// Likewise.
-#define KAKAN_FORMAT_BGRA8_SRGB 4
-
-// Targets may draw into the texture. A depth texture needs no flag.
-#define KAKAN_TEXTURE_TARGET 1
-
-// In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
-// and shaders still see the top row first, but a shader must give its sampler straight to
-// `texture2D`.
-#define KAKAN_TEXTURE_BOTTOM_UP 2
 
 #define KAKAN_ATTRIBUTE_FLOAT3 0
 
@@ -226,9 +225,142 @@
 
 #define KAKAN_TOPOLOGY_POINTS 3
 
+#define KAKAN_TOPOLOGY_LINE_STRIP 4
+
 #define KAKAN_INDEX_UINT16 0
 
 #define KAKAN_INDEX_UINT32 1
+
+#define KAKAN_VARIABLE_ATTRIBUTE 0
+
+#define KAKAN_VARIABLE_UNIFORM 1
+
+#define KAKAN_VARIABLE_SAMPLER 2
+
+#define KAKAN_SAMPLER_TYPE_2D 0
+
+#define KAKAN_SAMPLER_TYPE_CUBE 1
+
+#define KAKAN_SAMPLER_TYPE_ARRAY 2
+
+#define KAKAN_SAMPLER_TYPE_2D_SHADOW 3
+
+#define KAKAN_SAMPLER_TYPE_CUBE_SHADOW 4
+
+#define KAKAN_SAMPLER_TYPE_ARRAY_SHADOW 5
+
+// Red, green, blue and alpha, a byte each.
+#define KAKAN_FORMAT_RGBA8 0
+
+// The same, with the colour decoded from sRGB when sampled and encoded when drawn.
+#define KAKAN_FORMAT_RGBA8_SRGB 1
+
+// A target's depth buffer. It can be sampled, but not written or read back.
+#define KAKAN_FORMAT_DEPTH 2
+
+// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+#define KAKAN_FORMAT_BGRA8 3
+
+// Likewise.
+#define KAKAN_FORMAT_BGRA8_SRGB 4
+
+// A target's depth and stencil buffer. Like `KAKAN_FORMAT_DEPTH`, it has no pixels.
+#define KAKAN_FORMAT_DEPTH_STENCIL 5
+
+// Red in a byte. A format without green, blue or alpha samples them as 0, 0 and 1.
+#define KAKAN_FORMAT_R8 6
+
+// Red and green, a byte each.
+#define KAKAN_FORMAT_RG8 7
+
+// Red in 16 bits, from 0 to 1.
+#define KAKAN_FORMAT_R16 8
+
+// Red in a signed byte, from -1 to 1. Both -128 and -127 are -1.
+#define KAKAN_FORMAT_R8_SIGNED 9
+
+// Red and green, a signed byte each.
+#define KAKAN_FORMAT_RG8_SIGNED 10
+
+// Red as a 16-bit float.
+#define KAKAN_FORMAT_R16F 11
+
+// Red and green as 16-bit floats.
+#define KAKAN_FORMAT_RG16F 12
+
+// Red, green, blue and alpha as 16-bit floats.
+#define KAKAN_FORMAT_RGBA16F 13
+
+// Red as a 32-bit float.
+#define KAKAN_FORMAT_R32F 14
+
+// Red and green as 32-bit floats.
+#define KAKAN_FORMAT_RG32F 15
+
+// Red, green, blue and alpha as 32-bit floats.
+#define KAKAN_FORMAT_RGBA32F 16
+
+// Colour and one bit of alpha, in 8 bytes for each block of 4x4 pixels. Also called DXT1.
+#define KAKAN_FORMAT_BC1 17
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_BC1_SRGB 18
+
+// Colour and four bits of alpha, in 16 bytes a block. Also called DXT3.
+#define KAKAN_FORMAT_BC2 19
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_BC2_SRGB 20
+
+// Colour and smooth alpha, in 16 bytes a block. Also called DXT5.
+#define KAKAN_FORMAT_BC3 21
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_BC3_SRGB 22
+
+// Red, in 8 bytes a block.
+#define KAKAN_FORMAT_BC4 23
+
+// The same, from -1 to 1.
+#define KAKAN_FORMAT_BC4_SIGNED 24
+
+// Red and green, in 16 bytes a block.
+#define KAKAN_FORMAT_BC5 25
+
+// The same, from -1 to 1.
+#define KAKAN_FORMAT_BC5_SIGNED 26
+
+// Colour and alpha of high quality, in 16 bytes a block.
+#define KAKAN_FORMAT_BC7 27
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_BC7_SRGB 28
+
+#define KAKAN_TEXTURE_KIND_2D 0
+
+// Six square layers: +X, -X, +Y, -Y, +Z and -Z.
+#define KAKAN_TEXTURE_KIND_CUBE 1
+
+#define KAKAN_TEXTURE_KIND_ARRAY 2
+
+// Targets may draw into the texture. A depth texture needs no flag.
+#define KAKAN_TEXTURE_TARGET 1
+
+// In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
+// and shaders still see the top row first, but a shader must give its sampler straight to
+// `texture2D`.
+#define KAKAN_TEXTURE_BOTTOM_UP 2
+
+// The texture has all its mips, and kakan works them out whenever the first one changes. A file
+// keeps the mips that it has, if it has any or is compressed.
+#define KAKAN_TEXTURE_GENERATE_MIPS 4
+
+// Only for a file: take its colours for sRGB, whatever it says.
+#define KAKAN_TEXTURE_SRGB 8
+
+// Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
+// sample it are left out.
+#define KAKAN_TEXTURE_IN_BACKGROUND 16
 
 // Clear the colour to `clear_color` before the first job.
 #define KAKAN_TARGET_CLEAR_COLOR 1
@@ -241,6 +373,12 @@
 
 // Clear the depth to 0 instead of 1, for projections with reversed depth.
 #define KAKAN_TARGET_REVERSED_DEPTH 8
+
+// Clear the stencil to 0 before the first job.
+#define KAKAN_TARGET_CLEAR_STENCIL 16
+
+// The most colour attachments of a target.
+#define KAKAN_MAX_COLORS 4
 
 // Every component that the mesh and the state supply.
 #define KAKAN_COMPONENTS_ALL 0
@@ -314,6 +452,50 @@
 // Leave out triangles that are counter-clockwise on screen.
 #define KAKAN_CULL_FRONT 2
 
+// Each leaves a channel as it is.
+#define KAKAN_KEEP_RED 1
+
+#define KAKAN_KEEP_GREEN 2
+
+#define KAKAN_KEEP_BLUE 4
+
+#define KAKAN_KEEP_ALPHA 8
+
+// Each test but the first two compares the reference, on the left, with the buffer's value.
+#define KAKAN_STENCIL_TEST_OFF 0
+
+#define KAKAN_STENCIL_TEST_ALWAYS 1
+
+#define KAKAN_STENCIL_TEST_EQUAL 2
+
+#define KAKAN_STENCIL_TEST_NOT_EQUAL 3
+
+#define KAKAN_STENCIL_TEST_LESS 4
+
+#define KAKAN_STENCIL_TEST_LESS_EQUAL 5
+
+#define KAKAN_STENCIL_TEST_GREATER 6
+
+#define KAKAN_STENCIL_TEST_GREATER_EQUAL 7
+
+#define KAKAN_STENCIL_KEEP 0
+
+#define KAKAN_STENCIL_ZERO 1
+
+// Write the reference.
+#define KAKAN_STENCIL_REPLACE 2
+
+// These two stop at 255 and 0.
+#define KAKAN_STENCIL_INCREMENT 3
+
+#define KAKAN_STENCIL_DECREMENT 4
+
+#define KAKAN_STENCIL_INCREMENT_WRAP 5
+
+#define KAKAN_STENCIL_DECREMENT_WRAP 6
+
+#define KAKAN_STENCIL_INVERT 7
+
 #define KAKAN_FIELD_SHADER 1
 
 #define KAKAN_FIELD_COMPONENTS 2
@@ -338,6 +520,13 @@
 #define KAKAN_FIELD_PROJECTION 1024
 
 #define KAKAN_FIELD_MATRIX 2048
+
+#define KAKAN_FIELD_COLOR_MASK 4096
+
+#define KAKAN_FIELD_STENCIL 8192
+
+// Both `depth_bias` and `slope_bias`.
+#define KAKAN_FIELD_DEPTH_BIAS 16384
 
 #define KAKAN_UNIFORM_FLOAT 0
 
@@ -365,6 +554,14 @@
 #define KAKAN_FILTER_LINEAR 0
 
 #define KAKAN_FILTER_NEAREST 1
+
+// Between the two nearest mips.
+#define KAKAN_MIP_FILTER_LINEAR 0
+
+#define KAKAN_MIP_FILTER_NEAREST 1
+
+// Only the first mip.
+#define KAKAN_MIP_FILTER_OFF 2
 
 #define KAKAN_WRAP_CLAMP 0
 
@@ -402,6 +599,9 @@
 // Dunes, below the tops of the blocks. All sand connects with all sand, and never with a block.
 #define KAKAN_SHAPE_SAND 1
 
+// `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
+#define KAKAN_CELL_BLOB 1
+
 // What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives.
 typedef uint32_t kakan_status;
 
@@ -416,6 +616,10 @@ typedef struct kakan_surface_desc {
   uint32_t vsync;
   // Samples a pixel, for antialiasing: a power of two up to `max_samples`, or 0 for one.
   uint32_t samples;
+  // `KAKAN_SURFACE_` flags.
+  uint32_t flags;
+  // Must be 0.
+  uint32_t padding;
   // The window, which must outlive the surface.
   uint64_t window;
   // The connection to the window system, which must outlive the surface.
@@ -477,12 +681,23 @@ typedef struct kakan_context_desc {
   const struct kakan_gl_host_desc *gl;
   // The host's Vulkan device to draw with, or null.
   const struct kakan_vulkan_host_desc *vulkan;
+  // A folder in which compiled shaders are kept from run to run, or null. It is created if need be.
+  const char *cache_folder;
 } kakan_context_desc;
 
 // One instance of the graphics subsystem: a device, its resources and its queue.
 typedef struct kakan_context {
   uint64_t id;
 } kakan_context;
+
+// A device to go on with. The fields are those of `kakan_context_desc`.
+typedef struct kakan_device_desc {
+  uint32_t struct_size;
+  uint32_t backend;
+  const char *device;
+  const struct kakan_gl_host_desc *gl;
+  const struct kakan_vulkan_host_desc *vulkan;
+} kakan_device_desc;
 
 // What a context runs on, and what that can do.
 typedef struct kakan_context_info {
@@ -503,6 +718,18 @@ typedef struct kakan_context_info {
   uint32_t max_attributes;
   // Of one shader.
   uint32_t max_samplers;
+  // Of one target.
+  uint32_t max_colors;
+  // Of an array.
+  uint32_t max_layers;
+  // A sampler that asks for more gets this.
+  uint32_t max_anisotropy;
+  // The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N.
+  uint64_t texture_formats;
+  // Those of them that the device holds as they are. kakan converts the others on the CPU.
+  uint64_t native_formats;
+  // Those that targets can draw into.
+  uint64_t target_formats;
   // The backend as the samples spell it, such as "vulkan".
   char backend_name[16];
   char device_name[256];
@@ -510,7 +737,7 @@ typedef struct kakan_context_info {
   char passed_over[1024];
 } kakan_context_info;
 
-// Any texture, shader, mesh, tile map or surface: copy the `id` of its handle.
+// Any resource, such as a texture, a mesh or a tile map: copy the `id` of its handle.
 typedef struct kakan_visual {
   uint64_t id;
 } kakan_visual;
@@ -581,20 +808,75 @@ typedef struct kakan_texture_desc {
   uint32_t format;
   // `KAKAN_TEXTURE_` flags.
   uint32_t flags;
-  // Bytes from one row of `pixels` to the next, or 0 if the rows have no padding.
+  // Bytes from one row of `pixels` to the next, or 0 if the rows have no padding. A row of a
+  // compressed format is one of blocks. With mips or layers it must be 0.
   uint32_t row_pitch;
   // For a target, as in `kakan_surface_desc`. With more than one, it takes no pixels; it is
   // sampled and read as their average.
   uint32_t samples;
-  // Must be 0.
-  uint32_t padding;
-  // The rows from the top down, or null for transparent black.
+  // A `KAKAN_TEXTURE_KIND_` value.
+  uint32_t kind;
+  // Of an array. 0 is one, or six for a cube.
+  uint32_t layers;
+  // 0 is one, or all of them with `KAKAN_TEXTURE_GENERATE_MIPS`.
+  uint32_t mips;
+  // Each mip that is not generated, from the largest; in each, all its layers; in each, the rows
+  // from the top down. Null is all zero.
   const void *pixels;
   // The size of `pixels` in bytes.
   size_t pixels_size;
   // Names the texture in messages. May be null.
   const char *debug_label;
 } kakan_texture_desc;
+
+// A DDS, KTX2 or PNG file. Give either `path` or `data`.
+typedef struct kakan_image_file_desc {
+  uint32_t struct_size;
+  // `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
+  // `KAKAN_TEXTURE_IN_BACKGROUND`.
+  uint32_t flags;
+  const char *path;
+  const void *data;
+  size_t data_size;
+  // Names the texture in messages. Null is the path.
+  const char *debug_label;
+} kakan_image_file_desc;
+
+// Pictures in the host's memory. The fields are as in `kakan_texture_desc`.
+typedef struct kakan_image {
+  uint32_t struct_size;
+  uint32_t width;
+  uint32_t height;
+  uint32_t format;
+  uint32_t kind;
+  uint32_t layers;
+  uint32_t mips;
+  // Must be 0.
+  uint32_t padding;
+  // Where a call gives an image, this is the host's room for it, or null to ask for the size.
+  void *pixels;
+  // Where a call gives an image, this is the size of that room before, and of the image after.
+  size_t pixels_size;
+} kakan_image;
+
+// A 2D colour texture of the host's GL context, or such an image of its Vulkan device.
+typedef struct kakan_native_texture_desc {
+  uint32_t struct_size;
+  uint32_t width;
+  uint32_t height;
+  // The `KAKAN_FORMAT_` value that it has.
+  uint32_t format;
+  // `KAKAN_TEXTURE_` flags.
+  uint32_t flags;
+  // The `VkImageLayout` that the image is in whenever kakan renders, and is left in.
+  uint32_t vulkan_layout;
+  // The GL texture's name, or the `VkImage`.
+  uint64_t native;
+  // Names the texture in messages. May be null.
+  const char *debug_label;
+  // Must be 0.
+  size_t padding;
+} kakan_native_texture_desc;
 
 // A rectangle of pixels or tiles. Row 0 is the top one.
 typedef struct kakan_rect {
@@ -603,6 +885,11 @@ typedef struct kakan_rect {
   uint32_t width;
   uint32_t height;
 } kakan_rect;
+
+// A picture on its way back from the GPU.
+typedef struct kakan_readback {
+  uint64_t id;
+} kakan_readback;
 
 // One field of the host's vertex.
 typedef struct kakan_attribute {
@@ -641,24 +928,96 @@ typedef struct kakan_mesh {
   uint64_t id;
 } kakan_mesh;
 
-// The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md. Give each
-// stage either its source or the path of its file.
-typedef struct kakan_shader_desc {
+// Collects targets, states and jobs for a frame.
+typedef struct kakan_recorder {
+  uint64_t id;
+} kakan_recorder;
+
+// Vertices and indices for one frame.
+typedef struct kakan_transient_desc {
   uint32_t struct_size;
+  // A `KAKAN_INDEX_` value.
+  uint32_t index_format;
+  // A mesh, which may be empty, whose attributes and topology these vertices have.
+  struct kakan_mesh like;
+  uint32_t vertex_count;
+  // That of `like`.
+  uint32_t vertex_stride;
+  // 0 draws the vertices in their order.
+  uint32_t index_count;
   // Must be 0.
   uint32_t padding;
+  const void *vertices;
+  const void *indices;
+} kakan_transient_desc;
+
+// Instances of a mesh. The fields are as in `kakan_bulk_desc`.
+typedef struct kakan_instances_desc {
+  uint32_t struct_size;
+  uint32_t count;
+  struct kakan_mesh mesh;
+  // A shader may read fewer values, but not more. 0 is one.
+  uint32_t value_count;
+  uint32_t transform_stride;
+  uint32_t value_stride;
+  // Must be 0.
+  uint32_t padding;
+  const float *transforms;
+  const float *values;
+  // Names them in messages. May be null.
+  const char *debug_label;
+  // Must be 0.
+  size_t more_padding;
+} kakan_instances_desc;
+
+// Instances of a mesh that stay on the GPU, for scenery that seldom changes.
+typedef struct kakan_instances {
+  uint64_t id;
+} kakan_instances;
+
+// A define and its value, or an include and its source.
+typedef struct kakan_named_text {
+  const char *name;
+  // Null is empty.
+  const char *text;
+} kakan_named_text;
+
+// The sources are GLSL with kakan's prelude: see docs/shaders.md. Give each stage either its source
+// or the path of its file.
+typedef struct kakan_shader_desc {
+  uint32_t struct_size;
+  uint32_t define_count;
+  uint32_t include_count;
+  // `sizeof(kakan_named_text)`.
+  uint32_t text_stride;
   const char *vertex_source;
   const char *fragment_source;
   // Names the shader in messages. Null is `fragment_path`.
   const char *debug_label;
   const char *vertex_path;
   const char *fragment_path;
+  // For both stages.
+  const struct kakan_named_text *defines;
+  // What `#include` finds before it looks beside the including file.
+  const struct kakan_named_text *includes;
 } kakan_shader_desc;
 
 // A vertex and a fragment program.
 typedef struct kakan_shader {
   uint64_t id;
 } kakan_shader;
+
+// Something that a shader wants of its mesh or its state.
+typedef struct kakan_shader_variable {
+  uint32_t struct_size;
+  // A `KAKAN_VARIABLE_` value.
+  uint32_t kind;
+  // For a sampler, a `KAKAN_SAMPLER_TYPE_` value, and otherwise a `KAKAN_UNIFORM_` one.
+  uint32_t value_type;
+  // The length of an array, or 1.
+  uint32_t count;
+  char name[1028];
+} kakan_shader_variable;
 
 // The name of a uniform or sampler, valid for the life of its context.
 typedef struct kakan_uniform {
@@ -684,6 +1043,33 @@ typedef struct kakan_tile_connection {
   uint32_t neighbor;
 } kakan_tile_connection;
 
+// Where in an atlas one kind is. Any other kind N is in cell N - 1, as in a Tiled map.
+typedef struct kakan_tile_cell {
+  uint32_t kind;
+  // Counted from 0, row by row.
+  uint32_t cell;
+  // `KAKAN_CELL_` flags.
+  uint32_t flags;
+} kakan_tile_cell;
+
+// The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
+typedef struct kakan_tile_atlas {
+  uint32_t struct_size;
+  uint32_t width;
+  uint32_t height;
+  uint32_t cell_width;
+  uint32_t cell_height;
+  // Around all the cells, and between them.
+  uint32_t margin;
+  uint32_t spacing;
+  uint32_t cell_count;
+  // `sizeof(kakan_tile_cell)`.
+  uint32_t cell_stride;
+  // Must be 0.
+  uint32_t padding;
+  const struct kakan_tile_cell *cells;
+} kakan_tile_atlas;
+
 // The rule by which a map's tiles connect, and their look. Lengths are in tiles.
 typedef struct kakan_tile_style {
   uint32_t struct_size;
@@ -705,6 +1091,8 @@ typedef struct kakan_tile_style {
   float sun[3];
   const struct kakan_tile_kind *kinds;
   const struct kakan_tile_connection *connections;
+  // Pictures for the sand and the tops of the blocks, in place of their colours. May be null.
+  const struct kakan_tile_atlas *atlas;
 } kakan_tile_style;
 
 // The tile at column x and row y covers x to x + 1 along X and y to y + 1 along Z. Y is up.
@@ -755,22 +1143,24 @@ typedef struct kakan_tilemap_info {
   int32_t origin_y;
 } kakan_tilemap_info;
 
-// Collects targets, states and jobs for a frame.
-typedef struct kakan_recorder {
-  uint64_t id;
-} kakan_recorder;
+// One picture of a texture, to draw into.
+typedef struct kakan_attachment {
+  struct kakan_texture texture;
+  uint32_t mip;
+  uint32_t layer;
+} kakan_attachment;
 
-// Where to draw: a surface, or one or both of `color` and `depth`. With all three zero, it is
-// the context's first surface.
+// Where to draw: a surface, or colours and a depth of one size. With none of them, it is the
+// context's first surface.
 typedef struct kakan_target_desc {
   uint32_t struct_size;
   // `KAKAN_TARGET_` flags.
   uint32_t flags;
   struct kakan_surface surface;
-  // A texture made with `KAKAN_TEXTURE_TARGET`.
-  struct kakan_texture color;
-  // A texture of `KAKAN_FORMAT_DEPTH`.
-  struct kakan_texture depth;
+  // Textures made with `KAKAN_TEXTURE_TARGET`, from the first on.
+  struct kakan_attachment colors[4];
+  // A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`.
+  struct kakan_attachment depth;
   float clear_color[4];
   // Names the target in messages.
   char debug_label[64];
@@ -780,6 +1170,22 @@ typedef struct kakan_target_desc {
 typedef struct kakan_target {
   uint64_t id;
 } kakan_target;
+
+// The stencil test, for both faces. It drops the jobs of a target that has no stencil buffer.
+typedef struct kakan_stencil {
+  // A `KAKAN_STENCIL_TEST_` value.
+  uint32_t test;
+  // From 0 to 255.
+  uint32_t reference;
+  // Bits that the test does not see.
+  uint32_t ignored_bits;
+  // Bits that are never written.
+  uint32_t kept_bits;
+  // `KAKAN_STENCIL_` values: for when this test fails, when the depth test fails, and when both pass.
+  uint32_t on_fail;
+  uint32_t on_depth_fail;
+  uint32_t on_pass;
+} kakan_stencil;
 
 // A state's settings. In the default state the matrices are the identity and all else is zero.
 // Clip position = projection * view * matrix * the job's transform * vertex.
@@ -803,14 +1209,21 @@ typedef struct kakan_state_desc {
   uint32_t cull;
   // 1 to draw only inside `scissor`.
   uint32_t scissor_on;
-  // Must be 0.
-  uint32_t padding;
+  // `KAKAN_KEEP_` flags.
+  uint32_t color_mask;
   struct kakan_rect scissor;
   // All zero is the whole target.
   struct kakan_rect viewport;
   float view[16];
   float projection[16];
   float matrix[16];
+  struct kakan_stencil stencil;
+  // Added to the depth of triangles, in the least steps that the depth buffer has.
+  float depth_bias;
+  // Likewise, times how much the triangle's depth changes over one pixel.
+  float slope_bias;
+  // Must be 0.
+  uint32_t padding;
 } kakan_state_desc;
 
 // How a texture is sampled.
@@ -824,13 +1237,19 @@ typedef struct kakan_sampler_desc {
   uint32_t wrap_u;
   // A `KAKAN_WRAP_` value.
   uint32_t wrap_v;
+  // A `KAKAN_MIP_FILTER_` value.
+  uint32_t mip_filter;
+  // Up to 16, for a texture with mips that is filtered linearly. 0 is none.
+  uint32_t anisotropy;
+  // For a shadow sampler, the `KAKAN_DEPTH_TEST_` value that the given depth must pass.
+  uint32_t compare;
 } kakan_sampler_desc;
 
 typedef struct kakan_job_desc {
   uint32_t struct_size;
   // How many vec4 there are in `values`.
   uint32_t value_count;
-  // A mesh or a tile map.
+  // A mesh, a transient mesh, a set of instances or a tile map.
   struct kakan_visual visual;
   // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
   const float *transform;
@@ -838,8 +1257,12 @@ typedef struct kakan_job_desc {
   const float *values;
   // For `KAKAN_ORDER_BY_KEY`.
   float sort_key;
-  // Must be 0.
-  uint32_t padding;
+  // The first of a mesh's indices to draw, or without those of its vertices; or of the instances.
+  uint32_t first;
+  // How many of them. 0 is all the rest.
+  uint32_t count;
+  // Added to each of a mesh's indices.
+  uint32_t base_vertex;
 } kakan_job_desc;
 
 // A job of one recorder, valid until that recorder is submitted or reset.
@@ -852,7 +1275,7 @@ typedef struct kakan_job {
 typedef struct kakan_bulk_desc {
   uint32_t struct_size;
   uint32_t count;
-  // A mesh or a tile map.
+  // A mesh, a transient mesh, a set of instances or a tile map.
   struct kakan_visual visual;
   // How many vec4 each job has in `values`.
   uint32_t value_count;
@@ -866,33 +1289,24 @@ typedef struct kakan_bulk_desc {
   size_t padding;
 } kakan_bulk_desc;
 
-// A 2D colour texture of the host's GL context, or such an image of its Vulkan device.
-typedef struct kakan_native_texture_desc {
+// Text in kakan's own font, whose glyphs are 8 by 16 pixels, and are Latin and Cyrillic.
+typedef struct kakan_text_desc {
   uint32_t struct_size;
-  uint32_t width;
-  uint32_t height;
-  // The `KAKAN_FORMAT_` value that it has.
-  uint32_t format;
-  // `KAKAN_TEXTURE_` flags.
-  uint32_t flags;
-  // The `VkImageLayout` that the image is in whenever kakan renders, and is left in.
-  uint32_t vulkan_layout;
-  // The GL texture's name, or the `VkImage`.
-  uint64_t native;
-  // Names the texture in messages. May be null.
-  const char *debug_label;
+  // The top left corner, in pixels of the viewport.
+  int32_t x;
+  int32_t y;
+  // 0 is 1.
+  uint32_t scale;
+  // Lines are broken after this many characters, unless it is 0.
+  uint32_t columns;
+  // With all zero, it is white.
+  float color[4];
+  float background[4];
   // Must be 0.
-  size_t padding;
-} kakan_native_texture_desc;
-
-// A device to go on with. The fields are those of `kakan_context_desc`.
-typedef struct kakan_device_desc {
-  uint32_t struct_size;
-  uint32_t backend;
-  const char *device;
-  const struct kakan_gl_host_desc *gl;
-  const struct kakan_vulkan_host_desc *vulkan;
-} kakan_device_desc;
+  uint32_t padding;
+  // It may have line breaks and tabs.
+  const char *text;
+} kakan_text_desc;
 
 // A library of the host's, such as its game code, that is loaded again when it is rebuilt.
 typedef struct kakan_module {
@@ -906,9 +1320,15 @@ typedef struct kakan_api {
   const char *(*error_message)(void);
   kakan_status (*context_create)(const struct kakan_context_desc *desc,
                                  struct kakan_context *context);
+  kakan_status (*context_change_device)(struct kakan_context context,
+                                        const struct kakan_device_desc *desc);
   kakan_status (*context_destroy)(struct kakan_context context);
+  kakan_status (*backend_get_device)(uint32_t backend,
+                                     uint32_t index,
+                                     struct kakan_context_info *info);
   kakan_status (*context_get_info)(struct kakan_context context, struct kakan_context_info *info);
   kakan_status (*context_get_stats)(struct kakan_context context, struct kakan_stats *stats);
+  kakan_status (*context_set_overlay)(struct kakan_context context, uint32_t flags);
   kakan_status (*event_poll)(struct kakan_context context, struct kakan_event *event);
   kakan_status (*event_set_callback)(struct kakan_context context,
                                      kakan_event_callback callback,
@@ -925,6 +1345,8 @@ typedef struct kakan_api {
                                size_t pixels_size,
                                uint32_t row_pitch);
   kakan_status (*texture_read)(struct kakan_texture texture,
+                               uint32_t mip,
+                               uint32_t layer,
                                void *pixels,
                                size_t pixels_size,
                                uint32_t row_pitch);
@@ -934,19 +1356,63 @@ typedef struct kakan_api {
   kakan_status (*texture_create)(struct kakan_context context,
                                  const struct kakan_texture_desc *desc,
                                  struct kakan_texture *texture);
+  kakan_status (*texture_load)(struct kakan_context context,
+                               const struct kakan_image_file_desc *desc,
+                               struct kakan_texture *texture);
+  kakan_status (*texture_get_info)(struct kakan_texture texture, struct kakan_image *info);
+  kakan_status (*texture_import)(struct kakan_context context,
+                                 const struct kakan_native_texture_desc *desc,
+                                 struct kakan_texture *texture);
+  kakan_status (*texture_get_gl_name)(struct kakan_texture texture, uint32_t *name);
   kakan_status (*texture_write)(struct kakan_texture texture,
+                                uint32_t mip,
+                                uint32_t layer,
                                 const struct kakan_rect *area,
                                 const void *pixels,
                                 size_t pixels_size,
                                 uint32_t row_pitch);
   kakan_status (*texture_destroy)(struct kakan_texture texture);
+  kakan_status (*image_read)(const struct kakan_image_file_desc *desc, struct kakan_image *image);
+  kakan_status (*image_convert)(const struct kakan_image *image,
+                                uint32_t format,
+                                struct kakan_image *converted);
+  kakan_status (*image_write)(const struct kakan_image *image, const char *path);
+  kakan_status (*readback_start)(struct kakan_visual visual,
+                                 uint32_t mip,
+                                 uint32_t layer,
+                                 struct kakan_readback *readback);
+  kakan_status (*readback_get)(struct kakan_readback readback, struct kakan_image *image);
+  kakan_status (*readback_destroy)(struct kakan_readback readback);
   kakan_status (*mesh_create)(struct kakan_context context,
                               const struct kakan_mesh_desc *desc,
                               struct kakan_mesh *mesh);
+  kakan_status (*mesh_replace)(struct kakan_mesh mesh, const struct kakan_mesh_desc *desc);
+  kakan_status (*mesh_write_vertices)(struct kakan_mesh mesh,
+                                      uint32_t first,
+                                      uint32_t count,
+                                      const void *vertices);
+  kakan_status (*mesh_write_indices)(struct kakan_mesh mesh,
+                                     uint32_t first,
+                                     uint32_t count,
+                                     const void *indices);
+  kakan_status (*mesh_transient)(struct kakan_recorder recorder,
+                                 const struct kakan_transient_desc *desc,
+                                 struct kakan_visual *visual);
   kakan_status (*mesh_destroy)(struct kakan_mesh mesh);
+  kakan_status (*instances_create)(struct kakan_context context,
+                                   const struct kakan_instances_desc *desc,
+                                   struct kakan_instances *instances);
+  kakan_status (*instances_write)(struct kakan_instances instances,
+                                  uint32_t first,
+                                  const struct kakan_instances_desc *desc);
+  kakan_status (*instances_destroy)(struct kakan_instances instances);
   kakan_status (*shader_create)(struct kakan_context context,
                                 const struct kakan_shader_desc *desc,
                                 struct kakan_shader *shader);
+  kakan_status (*shader_replace)(struct kakan_shader shader, const struct kakan_shader_desc *desc);
+  kakan_status (*shader_get_variable)(struct kakan_shader shader,
+                                      uint32_t index,
+                                      struct kakan_shader_variable *variable);
   kakan_status (*shader_destroy)(struct kakan_shader shader);
   kakan_status (*uniform_intern)(struct kakan_context context,
                                  const char *name,
@@ -1004,6 +1470,10 @@ typedef struct kakan_api {
                                   uint32_t depth_test,
                                   uint32_t depth_write);
   kakan_status (*state_set_cull)(struct kakan_recorder recorder, uint32_t cull);
+  kakan_status (*state_set_color_mask)(struct kakan_recorder recorder, uint32_t mask);
+  kakan_status (*state_set_stencil)(struct kakan_recorder recorder,
+                                    const struct kakan_stencil *stencil);
+  kakan_status (*state_set_depth_bias)(struct kakan_recorder recorder, float bias, float slope_bias);
   kakan_status (*state_set_scissor)(struct kakan_recorder recorder, const struct kakan_rect *scissor);
   kakan_status (*state_set_viewport)(struct kakan_recorder recorder,
                                      const struct kakan_rect *viewport);
@@ -1025,16 +1495,7 @@ typedef struct kakan_api {
                           struct kakan_job *job);
   kakan_status (*job_share)(struct kakan_recorder recorder, struct kakan_job job);
   kakan_status (*job_new_bulk)(struct kakan_recorder recorder, const struct kakan_bulk_desc *desc);
-  kakan_status (*texture_import)(struct kakan_context context,
-                                 const struct kakan_native_texture_desc *desc,
-                                 struct kakan_texture *texture);
-  kakan_status (*texture_get_gl_name)(struct kakan_texture texture, uint32_t *name);
-  kakan_status (*context_change_device)(struct kakan_context context,
-                                        const struct kakan_device_desc *desc);
-  kakan_status (*backend_get_device)(uint32_t backend,
-                                     uint32_t index,
-                                     struct kakan_context_info *info);
-  kakan_status (*shader_replace)(struct kakan_shader shader, const struct kakan_shader_desc *desc);
+  kakan_status (*job_text)(struct kakan_recorder recorder, const struct kakan_text_desc *desc);
   kakan_status (*context_save)(struct kakan_context context, const char *path);
   kakan_status (*context_load)(const struct kakan_context_desc *desc,
                                const char *path,
@@ -1052,6 +1513,7 @@ typedef struct kakan_api {
   kakan_status (*module_poll)(struct kakan_module module, const char *required);
   kakan_status (*module_reload)(struct kakan_module module);
   kakan_status (*module_close)(struct kakan_module module);
+  kakan_status (*state_reset)(struct kakan_recorder recorder);
 } kakan_api;
 
 // Success.
@@ -1176,6 +1638,9 @@ typedef struct kakan_api {
 // The debug checks found resources that the host had not destroyed when it destroyed their context.
 #define KAKAN_ERROR_LEAK 52
 
+// The data is not a whole DDS, KTX2 or PNG file.
+#define KAKAN_ERROR_IMAGE_BROKEN 53
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -1204,7 +1669,8 @@ const char *kakan_error_message(void);
 kakan_status kakan_context_create(const struct kakan_context_desc *desc,
                                   struct kakan_context *context);
 
-// Goes on with another backend or device, with the same handles, windows and pictures. If that
+// Goes on with another backend or device, with the same handles, windows and pictures; but a
+// target of several samples shows its picture only until it is next drawn into. If the new one
 // cannot start, or cannot hold every resource, the context stays with what it had. A device of the
 // host's counts as lost when it is left: this is how to lend a new one.
 //
@@ -1237,6 +1703,11 @@ kakan_status kakan_context_get_info(struct kakan_context context, struct kakan_c
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_context_get_stats(struct kakan_context context, struct kakan_stats *stats);
+
+// Sets `KAKAN_OVERLAY_` flags.
+//
+// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
+kakan_status kakan_context_set_overlay(struct kakan_context context, uint32_t flags);
 
 // Takes the oldest event. Set `struct_size` first.
 //
@@ -1294,15 +1765,19 @@ kakan_status kakan_surface_read(struct kakan_surface surface,
                                 size_t pixels_size,
                                 uint32_t row_pitch);
 
-// Like `kakan_surface_read`, for a colour texture.
+// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
+// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
 //
-// Thread: the render thread. Errors: as `kakan_surface_read`.
+// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
 kakan_status kakan_texture_read(struct kakan_texture texture,
+                                uint32_t mip,
+                                uint32_t layer,
                                 void *pixels,
                                 size_t pixels_size,
                                 uint32_t row_pitch);
 
-// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown.
+// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
+// a texture as by `kakan_image_write`.
 //
 // Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
 kakan_status kakan_visual_save_png(struct kakan_visual visual, const char *path);
@@ -1315,7 +1790,7 @@ kakan_status kakan_visual_get_state(struct kakan_visual visual, uint32_t *state)
 // Fails as the resource did, with its code and message, if it has failed. Call
 // `kakan_context_flush` first to know at once, say, whether a shader compiles.
 //
-// Thread: any. Errors: SHADER, OUT_OF_MEMORY, WINDOW, LIMIT.
+// Thread: any. Errors: SHADER, FILE, IMAGE_BROKEN, UNSUPPORTED, OUT_OF_MEMORY, WINDOW, LIMIT.
 kakan_status kakan_visual_check(struct kakan_visual visual);
 
 // Creates a texture.
@@ -1325,6 +1800,21 @@ kakan_status kakan_visual_check(struct kakan_visual visual);
 kakan_status kakan_texture_create(struct kakan_context context,
                                   const struct kakan_texture_desc *desc,
                                   struct kakan_texture *texture);
+
+// Creates a texture from a DDS, KTX2 or PNG file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+//
+// Thread: any; the file is read on it, unless in the background. Ownership: as for
+// `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,
+// all but the last come later, as a failed resource.
+kakan_status kakan_texture_load(struct kakan_context context,
+                                const struct kakan_image_file_desc *desc,
+                                struct kakan_texture *texture);
+
+// Says what a texture is like. `pixels` is null, and `pixels_size` is that of all its pictures. Set
+// `struct_size` first.
+//
+// Thread: any. Errors: BUSY while it is being loaded, RESOURCE_FAILED if it could not be.
+kakan_status kakan_texture_get_info(struct kakan_texture texture, struct kakan_image *info);
 
 // Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
 //
@@ -1339,15 +1829,18 @@ kakan_status kakan_texture_import(struct kakan_context context,
 // the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
 //
 // Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture
-// and the device do, through a hot swap too.
+// and the device do, through a hot swap too; but a file that is reloaded gets a new one.
 // Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
 kakan_status kakan_texture_get_gl_name(struct kakan_texture texture, uint32_t *name);
 
-// Replaces the pixels of `area`, or of the whole texture if that is null, for frames submitted
-// from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0.
+// Replaces the pixels of `area`, or of the whole picture if that is null, for frames submitted
+// from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0. In a
+// compressed format they are rows of whole blocks.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
 kakan_status kakan_texture_write(struct kakan_texture texture,
+                                 uint32_t mip,
+                                 uint32_t layer,
                                  const struct kakan_rect *area,
                                  const void *pixels,
                                  size_t pixels_size,
@@ -1358,6 +1851,48 @@ kakan_status kakan_texture_write(struct kakan_texture texture,
 // Thread: any. Errors: only the usual.
 kakan_status kakan_texture_destroy(struct kakan_texture texture);
 
+// Decodes a file into the host's memory, in the format that it holds, and needs no context. Set
+// `struct_size`, `pixels` and `pixels_size` of `image` first.
+//
+// Thread: any. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, OUT_OF_RANGE.
+kakan_status kakan_image_read(const struct kakan_image_file_desc *desc, struct kakan_image *image);
+
+// Gives all of an image's pictures in another `KAKAN_FORMAT_`: any that is not compressed, or BC4
+// or BC5. Values stay as they would be sampled, and sRGB is left as it is; but to a signed BC
+// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Set `converted` as for `kakan_image_read`.
+//
+// Thread: any. Errors: UNSUPPORTED, LIMIT, OUT_OF_RANGE.
+kakan_status kakan_image_convert(const struct kakan_image *image,
+                                 uint32_t format,
+                                 struct kakan_image *converted);
+
+// Writes a file, as its name ends. A DDS file holds all the pictures, which must be BC4 or BC5. A
+// PNG file shows the first in 8 bits: one channel as grey, two as red and green, and signed -1 to 1
+// as 0 to 255.
+//
+// Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
+kakan_status kakan_image_write(const struct kakan_image *image, const char *path);
+
+// Asks for a picture of a surface or a colour texture, as the frames submitted so far will leave
+// it. Nothing waits for the GPU: `KAKAN_EVENT_READY` follows in a later frame or flush.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE, BUSY;
+// and later, as a failed resource, those of `kakan_texture_read` and DEVICE_LOST.
+kakan_status kakan_readback_start(struct kakan_visual visual,
+                                  uint32_t mip,
+                                  uint32_t layer,
+                                  struct kakan_readback *readback);
+
+// Gives the picture, as `kakan_texture_read` would. Set `image` as for `kakan_image_read`.
+//
+// Thread: any. Errors: BUSY until it is ready, OUT_OF_RANGE, and that with which it failed.
+kakan_status kakan_readback_get(struct kakan_readback readback, struct kakan_image *image);
+
+// Destroys a read-back, whether or not it has arrived.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_readback_destroy(struct kakan_readback readback);
+
 // Creates a mesh. One with no vertices is allowed, and draws nothing.
 //
 // Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE for an
@@ -1366,10 +1901,62 @@ kakan_status kakan_mesh_create(struct kakan_context context,
                                const struct kakan_mesh_desc *desc,
                                struct kakan_mesh *mesh);
 
+// Gives a mesh all new data, of any size and layout, for frames submitted from now on. Its label stays.
+//
+// Thread: any. Errors: as `kakan_mesh_create`.
+kakan_status kakan_mesh_replace(struct kakan_mesh mesh,
+                                const struct kakan_mesh_desc *desc);
+
+// Replaces `count` vertices from number `first` on, for frames submitted from now on.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+kakan_status kakan_mesh_write_vertices(struct kakan_mesh mesh,
+                                       uint32_t first,
+                                       uint32_t count,
+                                       const void *vertices);
+
+// Like `kakan_mesh_write_vertices`, for indices of the mesh's own format.
+//
+// Thread: any. Errors: OUT_OF_RANGE, also for an index past the last vertex; BUSY.
+kakan_status kakan_mesh_write_indices(struct kakan_mesh mesh,
+                                      uint32_t first,
+                                      uint32_t count,
+                                      const void *indices);
+
+// Copies vertices and indices into the recorder, and gives a visual that its jobs can draw.
+//
+// Thread: the recording one. Ownership: the visual lasts until the recorder is submitted or reset.
+// Errors: OUT_OF_RANGE for an index past the end, LIMIT; `like` is checked at submit.
+kakan_status kakan_mesh_transient(struct kakan_recorder recorder,
+                                  const struct kakan_transient_desc *desc,
+                                  struct kakan_visual *visual);
+
 // Destroys a mesh. Frames that are submitted already still have it.
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_mesh_destroy(struct kakan_mesh mesh);
+
+// Creates instances of a mesh that stay on the GPU. A job draws them, or those from its `first` on,
+// each with its own transform inside the job's, and with its own values in place of the job's.
+//
+// Thread: any. Ownership: the host destroys them, or their context does; the mesh must be there
+// when a job of theirs is submitted. Errors: LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
+kakan_status kakan_instances_create(struct kakan_context context,
+                                    const struct kakan_instances_desc *desc,
+                                    struct kakan_instances *instances);
+
+// Replaces the instances from number `first` on with those of `desc`, for frames submitted from now
+// on. Its `value_count` must be theirs; its mesh and its label are not looked at.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+kakan_status kakan_instances_write(struct kakan_instances instances,
+                                   uint32_t first,
+                                   const struct kakan_instances_desc *desc);
+
+// Destroys a set of instances. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_instances_destroy(struct kakan_instances instances);
 
 // Creates a shader, which the render thread compiles.
 //
@@ -1385,6 +1972,14 @@ kakan_status kakan_shader_create(struct kakan_context context,
 //
 // Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
 kakan_status kakan_shader_replace(struct kakan_shader shader, const struct kakan_shader_desc *desc);
+
+// Gives number `index` of the attributes, uniforms and samplers that a shader has with all its
+// components, by kind and then by name. One that has no effect may be missing. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last, BUSY until it is ready, RESOURCE_FAILED.
+kakan_status kakan_shader_get_variable(struct kakan_shader shader,
+                                       uint32_t index,
+                                       struct kakan_shader_variable *variable);
 
 // Destroys a shader. Frames that are submitted already still have it.
 //
@@ -1539,6 +2134,12 @@ kakan_status kakan_target_select(struct kakan_recorder recorder, struct kakan_ta
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; its shader is checked at submit.
 kakan_status kakan_state_new(struct kakan_recorder recorder, const struct kakan_state_desc *desc);
 
+// Starts a new state that inherits nothing, as a target's first does. After a push, it lets a part of
+// the host, such as its UI, draw the same whatever was set before.
+//
+// Thread: the recording one. Errors: NO_TARGET.
+kakan_status kakan_state_reset(struct kakan_recorder recorder);
+
 // Gives the current state, fully resolved and with every field marked. Set `struct_size` first.
 //
 // Thread: the recording one. Errors: NO_TARGET.
@@ -1593,6 +2194,24 @@ kakan_status kakan_state_set_depth(struct kakan_recorder recorder,
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 kakan_status kakan_state_set_cull(struct kakan_recorder recorder, uint32_t cull);
 
+// Sets `KAKAN_KEEP_` flags.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+kakan_status kakan_state_set_color_mask(struct kakan_recorder recorder, uint32_t mask);
+
+// Sets the stencil test. Null turns it off.
+//
+// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
+kakan_status kakan_state_set_stencil(struct kakan_recorder recorder,
+                                     const struct kakan_stencil *stencil);
+
+// Sets the two biases of `kakan_state_desc`.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+kakan_status kakan_state_set_depth_bias(struct kakan_recorder recorder,
+                                        float bias,
+                                        float slope_bias);
+
 // Draws only inside `scissor`, which may reach outside the target. Null turns that off.
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
@@ -1625,7 +2244,7 @@ kakan_status kakan_state_set_texture(struct kakan_recorder recorder,
                                      struct kakan_texture texture,
                                      const struct kakan_sampler_desc *sampler);
 
-// Adds a job that draws a mesh or a tile map in the current state: the short form of
+// Adds a job that draws a visual in the current state: the short form of
 // `kakan_job_new`. `transform` is an affine 4x4 matrix, or null for the identity; `value` is one
 // vec4 for the shader, or null for 1, 1, 1, 1.
 //
@@ -1652,6 +2271,12 @@ kakan_status kakan_job_share(struct kakan_recorder recorder, struct kakan_job jo
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
 kakan_status kakan_job_new_bulk(struct kakan_recorder recorder, const struct kakan_bulk_desc *desc);
+
+// Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
+// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+kakan_status kakan_job_text(struct kakan_recorder recorder, const struct kakan_text_desc *desc);
 
 // Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
 // hold, its queue and its recorders. The file appears whole or not at all.
@@ -1766,9 +2391,12 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_status_name (kakan_attached.status_name)
 #define kakan_error_message (kakan_attached.error_message)
 #define kakan_context_create (kakan_attached.context_create)
+#define kakan_context_change_device (kakan_attached.context_change_device)
 #define kakan_context_destroy (kakan_attached.context_destroy)
+#define kakan_backend_get_device (kakan_attached.backend_get_device)
 #define kakan_context_get_info (kakan_attached.context_get_info)
 #define kakan_context_get_stats (kakan_attached.context_get_stats)
+#define kakan_context_set_overlay (kakan_attached.context_set_overlay)
 #define kakan_event_poll (kakan_attached.event_poll)
 #define kakan_event_set_callback (kakan_attached.event_set_callback)
 #define kakan_surface_create (kakan_attached.surface_create)
@@ -1782,11 +2410,30 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_visual_get_state (kakan_attached.visual_get_state)
 #define kakan_visual_check (kakan_attached.visual_check)
 #define kakan_texture_create (kakan_attached.texture_create)
+#define kakan_texture_load (kakan_attached.texture_load)
+#define kakan_texture_get_info (kakan_attached.texture_get_info)
+#define kakan_texture_import (kakan_attached.texture_import)
+#define kakan_texture_get_gl_name (kakan_attached.texture_get_gl_name)
 #define kakan_texture_write (kakan_attached.texture_write)
 #define kakan_texture_destroy (kakan_attached.texture_destroy)
+#define kakan_image_read (kakan_attached.image_read)
+#define kakan_image_convert (kakan_attached.image_convert)
+#define kakan_image_write (kakan_attached.image_write)
+#define kakan_readback_start (kakan_attached.readback_start)
+#define kakan_readback_get (kakan_attached.readback_get)
+#define kakan_readback_destroy (kakan_attached.readback_destroy)
 #define kakan_mesh_create (kakan_attached.mesh_create)
+#define kakan_mesh_replace (kakan_attached.mesh_replace)
+#define kakan_mesh_write_vertices (kakan_attached.mesh_write_vertices)
+#define kakan_mesh_write_indices (kakan_attached.mesh_write_indices)
+#define kakan_mesh_transient (kakan_attached.mesh_transient)
 #define kakan_mesh_destroy (kakan_attached.mesh_destroy)
+#define kakan_instances_create (kakan_attached.instances_create)
+#define kakan_instances_write (kakan_attached.instances_write)
+#define kakan_instances_destroy (kakan_attached.instances_destroy)
 #define kakan_shader_create (kakan_attached.shader_create)
+#define kakan_shader_replace (kakan_attached.shader_replace)
+#define kakan_shader_get_variable (kakan_attached.shader_get_variable)
 #define kakan_shader_destroy (kakan_attached.shader_destroy)
 #define kakan_uniform_intern (kakan_attached.uniform_intern)
 #define kakan_tilemap_create (kakan_attached.tilemap_create)
@@ -1819,6 +2466,9 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_state_set_blend (kakan_attached.state_set_blend)
 #define kakan_state_set_depth (kakan_attached.state_set_depth)
 #define kakan_state_set_cull (kakan_attached.state_set_cull)
+#define kakan_state_set_color_mask (kakan_attached.state_set_color_mask)
+#define kakan_state_set_stencil (kakan_attached.state_set_stencil)
+#define kakan_state_set_depth_bias (kakan_attached.state_set_depth_bias)
 #define kakan_state_set_scissor (kakan_attached.state_set_scissor)
 #define kakan_state_set_viewport (kakan_attached.state_set_viewport)
 #define kakan_state_set_uniform (kakan_attached.state_set_uniform)
@@ -1827,11 +2477,7 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_job_new (kakan_attached.job_new)
 #define kakan_job_share (kakan_attached.job_share)
 #define kakan_job_new_bulk (kakan_attached.job_new_bulk)
-#define kakan_texture_import (kakan_attached.texture_import)
-#define kakan_texture_get_gl_name (kakan_attached.texture_get_gl_name)
-#define kakan_context_change_device (kakan_attached.context_change_device)
-#define kakan_backend_get_device (kakan_attached.backend_get_device)
-#define kakan_shader_replace (kakan_attached.shader_replace)
+#define kakan_job_text (kakan_attached.job_text)
 #define kakan_context_save (kakan_attached.context_save)
 #define kakan_context_load (kakan_attached.context_load)
 #define kakan_frame_capture (kakan_attached.frame_capture)
@@ -1842,6 +2488,7 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_module_poll (kakan_attached.module_poll)
 #define kakan_module_reload (kakan_attached.module_reload)
 #define kakan_module_close (kakan_attached.module_close)
+#define kakan_state_reset (kakan_attached.state_reset)
 
 #endif
 #endif

@@ -15,6 +15,16 @@ target_link_libraries(sample PUBLIC kakan)
 add_executable(kakan-tiles tiles/tiles.cpp)
 target_link_libraries(kakan-tiles PRIVATE sample glfw)
 
+add_executable(kakan-browser browser/browser.cpp)
+target_link_libraries(kakan-browser PRIVATE sample glfw)
+
+add_executable(kakan-planet planet/planet.cpp)
+target_link_libraries(kakan-planet PRIVATE sample glfw)
+
+# ImGui's archive holds its GLFW backend, so GLFW comes after it.
+add_executable(kakan-imgui imgui/imgui.cpp)
+target_link_libraries(kakan-imgui PRIVATE sample dear_imgui glfw)
+
 find_package(SDL2 REQUIRED)
 add_executable(kakan-embed embed/embed.c embed/engine.c)
 target_link_libraries(kakan-embed PRIVATE sample SDL2::SDL2 $<$<NOT:$<BOOL:${MSVC}>>:m>)
@@ -22,7 +32,7 @@ target_link_libraries(kakan-embed PRIVATE sample SDL2::SDL2 $<$<NOT:$<BOOL:${MSV
 file(GLOB pascal_units CONFIGURE_DEPENDS common/*.pas)
 add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/level.inc ${pascal_units})
 
-add_executable(kakan-tool tool/tool.cpp)
+add_executable(kakan-tool tool/tool.cpp tool/texture.cpp)
 target_link_libraries(kakan-tool PRIVATE sample)
 
 # The two engines find the development loader where the others find kakan.

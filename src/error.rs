@@ -13,6 +13,12 @@ macro_rules! codes {
             $($variant = abi::$constant,)*
         }
 
+        impl Code {
+            pub fn from_status(status: abi::Status) -> Option<Self> {
+                [$(Self::$variant),*].into_iter().find(|code| *code as u32 == status)
+            }
+        }
+
         /// The name that the header gives to `status`.
         pub fn status_name(status: abi::Status) -> &'static CStr {
             let name = match status {
@@ -65,6 +71,7 @@ codes! {
     NotRetained = ERROR_NOT_RETAINED,
     Module = ERROR_MODULE,
     Leak = ERROR_LEAK,
+    ImageBroken = ERROR_IMAGE_BROKEN,
     Interrupted = INTERRUPTED,
 }
 

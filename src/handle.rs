@@ -32,9 +32,12 @@ pub enum Kind {
     Target,
     Job,
     Module,
+    Instances,
+    Readback,
+    Transient,
 }
 
-const KINDS: [(Kind, &str); 11] = [
+const KINDS: [(Kind, &str); 14] = [
     (Kind::Context, "context"),
     (Kind::Surface, "surface"),
     (Kind::Texture, "texture"),
@@ -46,6 +49,9 @@ const KINDS: [(Kind, &str); 11] = [
     (Kind::Target, "target"),
     (Kind::Job, "job"),
     (Kind::Module, "module"),
+    (Kind::Instances, "set of instances"),
+    (Kind::Readback, "read-back"),
+    (Kind::Transient, "transient mesh"),
 ];
 
 impl fmt::Display for Kind {
@@ -110,7 +116,10 @@ impl Handle {
         if self.kind().is_some_and(|kind| kinds.contains(&kind)) {
             return Ok(self);
         }
-        let wanted = kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join(" or ");
+        let mut wanted = kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join(", ");
+        if let Some(last) = wanted.rfind(", ") {
+            wanted.replace_range(last..last + 1, " or");
+        }
         ensure!(!self.is_null(), NullHandle, "the {wanted} handle is zero");
         Err(error!(WrongKind, "a {wanted} is needed, but {self} was given"))
     }

@@ -4,7 +4,10 @@
 //! before its own here. `docs/architecture.md` gives the tour.
 
 // What only a missing feature would use is left for the linker to drop.
-#![cfg_attr(not(all(feature = "vulkan", feature = "gl", feature = "tiled")), allow(dead_code))]
+#![cfg_attr(
+    not(all(feature = "vulkan", feature = "gl", feature = "tiled", feature = "images")),
+    allow(dead_code)
+)]
 
 // Vocabulary.
 #[allow(dead_code, reason = "some constants are only for hosts")]
@@ -16,6 +19,7 @@ mod handle;
 // The machine, the shader dialect and files.
 mod assets;
 mod os;
+mod pixels;
 mod shader;
 
 // Pure logic.

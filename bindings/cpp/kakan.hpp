@@ -12,6 +12,7 @@
 #include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace kakan {
 
@@ -108,6 +109,57 @@ protected:
 
 } // namespace detail
 
+// One picture of a texture.
+struct Level {
+    uint32_t mip = 0;
+    uint32_t layer = 0;
+};
+
+// Pictures in memory. The `pixels` and `pixels_size` of `info` do not count.
+struct Image {
+    kakan_image info = desc<kakan_image>();
+    std::vector<uint8_t> pixels;
+
+    static Image read(const kakan_image_file_desc& file) { return from(kakan_image_read, &file); }
+    Image converted(uint32_t format) const {
+        const kakan_image all = whole();
+        return from(kakan_image_convert, &all, format);
+    }
+    void write(const char* path) const {
+        const kakan_image all = whole();
+        check(kakan_image_write(&all, path));
+    }
+
+    kakan_image whole() const {
+        kakan_image all = info;
+        all.pixels = const_cast<uint8_t*>(pixels.data());
+        all.pixels_size = pixels.size();
+        return all;
+    }
+    // Calls a function whose last argument is an image: for the size, and then for the pixels.
+    template <class Function, class... Args>
+    static Image from(Function function, Args... args) {
+        Image image;
+        image.pixels.resize(detail::get(image.info, function, args...).pixels_size);
+        image.info = detail::get(image.whole(), function, args...);
+        return image;
+    }
+};
+
+class Readback : public detail::Resource<kakan_readback> {
+public:
+    Readback() = default;
+    explicit Readback(kakan_visual visual, Level level = {})
+        : Resource(detail::get(kakan_readback{}, kakan_readback_start, visual, level.mip, level.layer),
+                   kakan_readback_destroy) {}
+
+    // Nothing until it has arrived.
+    std::optional<Image> get() const {
+        if (state() == KAKAN_RESOURCE_PENDING) return std::nullopt;
+        return Image::from(kakan_readback_get, handle_);
+    }
+};
+
 class Surface : public detail::Resource<kakan_surface> {
 public:
     Surface() = default;
@@ -131,16 +183,20 @@ public:
     Texture(kakan_context context, const kakan_texture_desc& desc)
         : Resource(detail::get(kakan_texture{}, kakan_texture_create, context, &desc),
                    kakan_texture_destroy) {}
+    Texture(kakan_context context, const kakan_image_file_desc& desc)
+        : Texture(detail::get(kakan_texture{}, kakan_texture_load, context, &desc)) {}
     static Texture borrow(kakan_context context, const kakan_native_texture_desc& desc) {
         return Texture(detail::get(kakan_texture{}, kakan_texture_import, context, &desc));
     }
 
     uint32_t gl_name() const { return detail::get(uint32_t{}, kakan_texture_get_gl_name, handle_); }
-    void write(const kakan_rect* area, const void* pixels, size_t size, uint32_t row_pitch = 0) {
-        check(kakan_texture_write(handle_, area, pixels, size, row_pitch));
+    kakan_image info() const { return detail::get(desc<kakan_image>(), kakan_texture_get_info, handle_); }
+    void write(const kakan_rect* area, const void* pixels, size_t size, uint32_t row_pitch = 0,
+               Level level = {}) {
+        check(kakan_texture_write(handle_, level.mip, level.layer, area, pixels, size, row_pitch));
     }
-    void read(void* pixels, size_t size, uint32_t row_pitch = 0) const {
-        check(kakan_texture_read(handle_, pixels, size, row_pitch));
+    void read(void* pixels, size_t size, uint32_t row_pitch = 0, Level level = {}) const {
+        check(kakan_texture_read(handle_, level.mip, level.layer, pixels, size, row_pitch));
     }
     void save_png(const char* path) const { check(kakan_visual_save_png(*this, path)); }
 
@@ -153,6 +209,26 @@ public:
     Mesh() = default;
     Mesh(kakan_context context, const kakan_mesh_desc& desc)
         : Resource(detail::get(kakan_mesh{}, kakan_mesh_create, context, &desc), kakan_mesh_destroy) {}
+
+    void replace(const kakan_mesh_desc& desc) { check(kakan_mesh_replace(handle_, &desc)); }
+    void write_vertices(uint32_t first, uint32_t count, const void* vertices) {
+        check(kakan_mesh_write_vertices(handle_, first, count, vertices));
+    }
+    void write_indices(uint32_t first, uint32_t count, const void* indices) {
+        check(kakan_mesh_write_indices(handle_, first, count, indices));
+    }
+};
+
+class Instances : public detail::Resource<kakan_instances> {
+public:
+    Instances() = default;
+    Instances(kakan_context context, const kakan_instances_desc& desc)
+        : Resource(detail::get(kakan_instances{}, kakan_instances_create, context, &desc),
+                   kakan_instances_destroy) {}
+
+    void write(uint32_t first, const kakan_instances_desc& desc) {
+        check(kakan_instances_write(handle_, first, &desc));
+    }
 };
 
 class Shader : public detail::Resource<kakan_shader> {
@@ -162,6 +238,14 @@ public:
         : Resource(detail::get(kakan_shader{}, kakan_shader_create, context, &desc), kakan_shader_destroy) {}
 
     void replace(const kakan_shader_desc& desc) { check(kakan_shader_replace(handle_, &desc)); }
+    std::vector<kakan_shader_variable> variables() const {
+        std::vector<kakan_shader_variable> all;
+        auto next = desc<kakan_shader_variable>();
+        while (detail::unless(KAKAN_EMPTY,
+                              kakan_shader_get_variable(handle_, static_cast<uint32_t>(all.size()), &next)))
+            all.push_back(next);
+        return all;
+    }
 };
 
 class Tilemap : public detail::Resource<kakan_tilemap> {
@@ -204,6 +288,7 @@ public:
 
     void new_state(const kakan_state_desc& desc) { check(kakan_state_new(handle_, &desc)); }
     kakan_state_desc state() const { return detail::get(desc<kakan_state_desc>(), kakan_state_get, handle_); }
+    void reset_state() { check(kakan_state_reset(handle_)); }
     void push() { check(kakan_state_push(handle_)); }
     void pop() { check(kakan_state_pop(handle_)); }
     void set_matrix(const float* matrix) { check(kakan_state_set_matrix(handle_, matrix)); }
@@ -215,6 +300,13 @@ public:
     void set_blend(uint32_t blend) { check(kakan_state_set_blend(handle_, blend)); }
     void set_depth(uint32_t test, uint32_t write) { check(kakan_state_set_depth(handle_, test, write)); }
     void set_cull(uint32_t cull) { check(kakan_state_set_cull(handle_, cull)); }
+    void set_color_mask(uint32_t mask) { check(kakan_state_set_color_mask(handle_, mask)); }
+    void set_stencil(std::optional<kakan_stencil> stencil) {
+        check(kakan_state_set_stencil(handle_, stencil ? &*stencil : nullptr));
+    }
+    void set_depth_bias(float bias, float slope_bias) {
+        check(kakan_state_set_depth_bias(handle_, bias, slope_bias));
+    }
     void set_scissor(std::optional<kakan_rect> area) {
         check(kakan_state_set_scissor(handle_, area ? &*area : nullptr));
     }
@@ -236,6 +328,10 @@ public:
         check(kakan_job_new(handle_, &desc, to_share));
     }
     void new_jobs(const kakan_bulk_desc& desc) { check(kakan_job_new_bulk(handle_, &desc)); }
+    kakan_visual transient(const kakan_transient_desc& desc) {
+        return detail::get(kakan_visual{}, kakan_mesh_transient, handle_, &desc);
+    }
+    void text(const kakan_text_desc& desc) { check(kakan_job_text(handle_, &desc)); }
     void share(kakan_job job) { check(kakan_job_share(handle_, job)); }
 };
 
@@ -279,6 +375,7 @@ public:
         return detail::get(desc<kakan_context_info>(), kakan_context_get_info, handle_);
     }
     kakan_stats stats() const { return detail::get(desc<kakan_stats>(), kakan_context_get_stats, handle_); }
+    void set_overlay(uint32_t flags) { check(kakan_context_set_overlay(handle_, flags)); }
     Surface surface() const {
         return Surface(detail::get(kakan_surface{}, kakan_context_get_surface, handle_));
     }

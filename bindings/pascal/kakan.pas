@@ -136,6 +136,8 @@ const
   KAKAN_ERROR_MODULE = 51;
   // The debug checks found resources that the host had not destroyed when it destroyed their context.
   KAKAN_ERROR_LEAK = 52;
+  // The data is not a whole DDS, KTX2 or PNG file.
+  KAKAN_ERROR_IMAGE_BROKEN = 53;
   // The major version to ask `kakan_get_api` for.
   KAKAN_API_VERSION = 1;
   // A timeout that never ends.
@@ -186,17 +188,32 @@ const
   KAKAN_VSYNC_ON = 0;
   // Show each frame as soon as it is drawn, where the driver allows.
   KAKAN_VSYNC_OFF = 1;
+  // The depth buffer has a stencil buffer too.
+  KAKAN_SURFACE_STENCIL = 1;
   // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
   // few dozen a call, with the same picture.
   KAKAN_FEATURE_INSTANCING = 1;
-  // The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices.
+  // The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices; but a
+  // transient mesh with an index over 65535 is dropped.
   KAKAN_FEATURE_WIDE_INDICES = 2;
-  // A texture whose sides are not powers of two can repeat or mirror. Otherwise the job is dropped.
+  // A texture whose sides are not powers of two can repeat or mirror, and have mips. Otherwise such a
+  // job is dropped, and only the first mip is used.
   KAKAN_FEATURE_NPOT_WRAP = 4;
-  // `KAKAN_FORMAT_RGBA8_SRGB` exists. Otherwise it is refused.
-  KAKAN_FEATURE_SRGB = 8;
   // One job can sample one texture in two ways. Otherwise it is dropped.
-  KAKAN_FEATURE_SEPARATE_SAMPLERS = 16;
+  KAKAN_FEATURE_SEPARATE_SAMPLERS = 8;
+  // There are arrays of textures, and cubes of depth. Otherwise they are refused.
+  KAKAN_FEATURE_ARRAYS = 16;
+  // A shader can compare depths as it samples them. Otherwise it fails.
+  KAKAN_FEATURE_SHADOW_SAMPLERS = 32;
+  // Shaders can be in GLSL 3.30 or GLSL ES 3.00. Otherwise those fail.
+  KAKAN_FEATURE_MODERN_GLSL = 64;
+  // Mips after the first can be drawn into and read. Otherwise that is refused.
+  KAKAN_FEATURE_DRAWN_MIPS = 128;
+  // `kakan_readback_start` never makes the render thread wait. Otherwise it waits for the GPU.
+  KAKAN_FEATURE_ASYNC_READ = 256;
+  // Write the device's name, the frame rate and the counters over the first surface of each frame.
+  // Setting the environment variable `KAKAN_OVERLAY=1` does too.
+  KAKAN_OVERLAY_STATS = 1;
   // Something worth a line in a log, such as the device chosen.
   KAKAN_EVENT_INFO = 1;
   // Something went wrong that no call could return, such as a message of the driver's validation.
@@ -217,27 +234,12 @@ const
   KAKAN_EVENT_CAPTURED = 9;
   // The development loader has swapped kakan for a new build; or, if `status` says so, could not.
   KAKAN_EVENT_SWAPPED = 10;
-  // The render thread has not come to the resource yet. Jobs may use it all the same.
+  // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
+  // use it all the same.
   KAKAN_RESOURCE_PENDING = 0;
   KAKAN_RESOURCE_READY = 1;
   // The resource could not be created, and jobs that use it are dropped.
   KAKAN_RESOURCE_FAILED = 2;
-  // Red, green, blue and alpha, a byte each.
-  KAKAN_FORMAT_RGBA8 = 0;
-  // The same, with the colour decoded from sRGB when sampled and encoded when drawn.
-  KAKAN_FORMAT_RGBA8_SRGB = 1;
-  // A target's depth buffer. It takes no pixels, and cannot be sampled or read back.
-  KAKAN_FORMAT_DEPTH = 2;
-  // Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
-  KAKAN_FORMAT_BGRA8 = 3;
-  // Likewise.
-  KAKAN_FORMAT_BGRA8_SRGB = 4;
-  // Targets may draw into the texture. A depth texture needs no flag.
-  KAKAN_TEXTURE_TARGET = 1;
-  // In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
-  // and shaders still see the top row first, but a shader must give its sampler straight to
-  // `texture2D`.
-  KAKAN_TEXTURE_BOTTOM_UP = 2;
   KAKAN_ATTRIBUTE_FLOAT3 = 0;
   KAKAN_ATTRIBUTE_FLOAT = 1;
   KAKAN_ATTRIBUTE_FLOAT2 = 2;
@@ -258,8 +260,94 @@ const
   KAKAN_TOPOLOGY_TRIANGLE_STRIP = 1;
   KAKAN_TOPOLOGY_LINES = 2;
   KAKAN_TOPOLOGY_POINTS = 3;
+  KAKAN_TOPOLOGY_LINE_STRIP = 4;
   KAKAN_INDEX_UINT16 = 0;
   KAKAN_INDEX_UINT32 = 1;
+  KAKAN_VARIABLE_ATTRIBUTE = 0;
+  KAKAN_VARIABLE_UNIFORM = 1;
+  KAKAN_VARIABLE_SAMPLER = 2;
+  KAKAN_SAMPLER_TYPE_2D = 0;
+  KAKAN_SAMPLER_TYPE_CUBE = 1;
+  KAKAN_SAMPLER_TYPE_ARRAY = 2;
+  KAKAN_SAMPLER_TYPE_2D_SHADOW = 3;
+  KAKAN_SAMPLER_TYPE_CUBE_SHADOW = 4;
+  KAKAN_SAMPLER_TYPE_ARRAY_SHADOW = 5;
+  // Red, green, blue and alpha, a byte each.
+  KAKAN_FORMAT_RGBA8 = 0;
+  // The same, with the colour decoded from sRGB when sampled and encoded when drawn.
+  KAKAN_FORMAT_RGBA8_SRGB = 1;
+  // A target's depth buffer. It can be sampled, but not written or read back.
+  KAKAN_FORMAT_DEPTH = 2;
+  // Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+  KAKAN_FORMAT_BGRA8 = 3;
+  // Likewise.
+  KAKAN_FORMAT_BGRA8_SRGB = 4;
+  // A target's depth and stencil buffer. Like `KAKAN_FORMAT_DEPTH`, it has no pixels.
+  KAKAN_FORMAT_DEPTH_STENCIL = 5;
+  // Red in a byte. A format without green, blue or alpha samples them as 0, 0 and 1.
+  KAKAN_FORMAT_R8 = 6;
+  // Red and green, a byte each.
+  KAKAN_FORMAT_RG8 = 7;
+  // Red in 16 bits, from 0 to 1.
+  KAKAN_FORMAT_R16 = 8;
+  // Red in a signed byte, from -1 to 1. Both -128 and -127 are -1.
+  KAKAN_FORMAT_R8_SIGNED = 9;
+  // Red and green, a signed byte each.
+  KAKAN_FORMAT_RG8_SIGNED = 10;
+  // Red as a 16-bit float.
+  KAKAN_FORMAT_R16F = 11;
+  // Red and green as 16-bit floats.
+  KAKAN_FORMAT_RG16F = 12;
+  // Red, green, blue and alpha as 16-bit floats.
+  KAKAN_FORMAT_RGBA16F = 13;
+  // Red as a 32-bit float.
+  KAKAN_FORMAT_R32F = 14;
+  // Red and green as 32-bit floats.
+  KAKAN_FORMAT_RG32F = 15;
+  // Red, green, blue and alpha as 32-bit floats.
+  KAKAN_FORMAT_RGBA32F = 16;
+  // Colour and one bit of alpha, in 8 bytes for each block of 4x4 pixels. Also called DXT1.
+  KAKAN_FORMAT_BC1 = 17;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_BC1_SRGB = 18;
+  // Colour and four bits of alpha, in 16 bytes a block. Also called DXT3.
+  KAKAN_FORMAT_BC2 = 19;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_BC2_SRGB = 20;
+  // Colour and smooth alpha, in 16 bytes a block. Also called DXT5.
+  KAKAN_FORMAT_BC3 = 21;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_BC3_SRGB = 22;
+  // Red, in 8 bytes a block.
+  KAKAN_FORMAT_BC4 = 23;
+  // The same, from -1 to 1.
+  KAKAN_FORMAT_BC4_SIGNED = 24;
+  // Red and green, in 16 bytes a block.
+  KAKAN_FORMAT_BC5 = 25;
+  // The same, from -1 to 1.
+  KAKAN_FORMAT_BC5_SIGNED = 26;
+  // Colour and alpha of high quality, in 16 bytes a block.
+  KAKAN_FORMAT_BC7 = 27;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_BC7_SRGB = 28;
+  KAKAN_TEXTURE_KIND_2D = 0;
+  // Six square layers: +X, -X, +Y, -Y, +Z and -Z.
+  KAKAN_TEXTURE_KIND_CUBE = 1;
+  KAKAN_TEXTURE_KIND_ARRAY = 2;
+  // Targets may draw into the texture. A depth texture needs no flag.
+  KAKAN_TEXTURE_TARGET = 1;
+  // In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
+  // and shaders still see the top row first, but a shader must give its sampler straight to
+  // `texture2D`.
+  KAKAN_TEXTURE_BOTTOM_UP = 2;
+  // The texture has all its mips, and kakan works them out whenever the first one changes. A file
+  // keeps the mips that it has, if it has any or is compressed.
+  KAKAN_TEXTURE_GENERATE_MIPS = 4;
+  // Only for a file: take its colours for sRGB, whatever it says.
+  KAKAN_TEXTURE_SRGB = 8;
+  // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
+  // sample it are left out.
+  KAKAN_TEXTURE_IN_BACKGROUND = 16;
   // Clear the colour to `clear_color` before the first job.
   KAKAN_TARGET_CLEAR_COLOR = 1;
   // Clear the depth to the far plane before the first job.
@@ -268,6 +356,10 @@ const
   KAKAN_TARGET_CLEAR_ALWAYS = 4;
   // Clear the depth to 0 instead of 1, for projections with reversed depth.
   KAKAN_TARGET_REVERSED_DEPTH = 8;
+  // Clear the stencil to 0 before the first job.
+  KAKAN_TARGET_CLEAR_STENCIL = 16;
+  // The most colour attachments of a target.
+  KAKAN_MAX_COLORS = 4;
   // Every component that the mesh and the state supply.
   KAKAN_COMPONENTS_ALL = 0;
   // The attribute `a_position`. Give this alone to turn all the others off.
@@ -313,6 +405,30 @@ const
   KAKAN_CULL_BACK = 1;
   // Leave out triangles that are counter-clockwise on screen.
   KAKAN_CULL_FRONT = 2;
+  // Each leaves a channel as it is.
+  KAKAN_KEEP_RED = 1;
+  KAKAN_KEEP_GREEN = 2;
+  KAKAN_KEEP_BLUE = 4;
+  KAKAN_KEEP_ALPHA = 8;
+  // Each test but the first two compares the reference, on the left, with the buffer's value.
+  KAKAN_STENCIL_TEST_OFF = 0;
+  KAKAN_STENCIL_TEST_ALWAYS = 1;
+  KAKAN_STENCIL_TEST_EQUAL = 2;
+  KAKAN_STENCIL_TEST_NOT_EQUAL = 3;
+  KAKAN_STENCIL_TEST_LESS = 4;
+  KAKAN_STENCIL_TEST_LESS_EQUAL = 5;
+  KAKAN_STENCIL_TEST_GREATER = 6;
+  KAKAN_STENCIL_TEST_GREATER_EQUAL = 7;
+  KAKAN_STENCIL_KEEP = 0;
+  KAKAN_STENCIL_ZERO = 1;
+  // Write the reference.
+  KAKAN_STENCIL_REPLACE = 2;
+  // These two stop at 255 and 0.
+  KAKAN_STENCIL_INCREMENT = 3;
+  KAKAN_STENCIL_DECREMENT = 4;
+  KAKAN_STENCIL_INCREMENT_WRAP = 5;
+  KAKAN_STENCIL_DECREMENT_WRAP = 6;
+  KAKAN_STENCIL_INVERT = 7;
   KAKAN_FIELD_SHADER = 1;
   KAKAN_FIELD_COMPONENTS = 2;
   KAKAN_FIELD_ORDER = 4;
@@ -326,6 +442,10 @@ const
   KAKAN_FIELD_VIEW = 512;
   KAKAN_FIELD_PROJECTION = 1024;
   KAKAN_FIELD_MATRIX = 2048;
+  KAKAN_FIELD_COLOR_MASK = 4096;
+  KAKAN_FIELD_STENCIL = 8192;
+  // Both `depth_bias` and `slope_bias`.
+  KAKAN_FIELD_DEPTH_BIAS = 16384;
   KAKAN_UNIFORM_FLOAT = 0;
   KAKAN_UNIFORM_VEC2 = 1;
   KAKAN_UNIFORM_VEC3 = 2;
@@ -340,6 +460,11 @@ const
   KAKAN_UNIFORM_MAT4 = 10;
   KAKAN_FILTER_LINEAR = 0;
   KAKAN_FILTER_NEAREST = 1;
+  // Between the two nearest mips.
+  KAKAN_MIP_FILTER_LINEAR = 0;
+  KAKAN_MIP_FILTER_NEAREST = 1;
+  // Only the first mip.
+  KAKAN_MIP_FILTER_OFF = 2;
   KAKAN_WRAP_CLAMP = 0;
   KAKAN_WRAP_REPEAT = 1;
   KAKAN_WRAP_MIRROR = 2;
@@ -361,6 +486,8 @@ const
   KAKAN_SHAPE_BLOCK = 0;
   // Dunes, below the tops of the blocks. All sand connects with all sand, and never with a block.
   KAKAN_SHAPE_SAND = 1;
+  // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
+  KAKAN_CELL_BLOB = 1;
 
 type
   TKakanStatus = Cardinal;
@@ -372,6 +499,8 @@ type
   PKakanShader = ^TKakanShader;
   PKakanMesh = ^TKakanMesh;
   PKakanTilemap = ^TKakanTilemap;
+  PKakanInstances = ^TKakanInstances;
+  PKakanReadback = ^TKakanReadback;
   PKakanVisual = ^TKakanVisual;
   PKakanModule = ^TKakanModule;
   PKakanUniform = ^TKakanUniform;
@@ -387,18 +516,29 @@ type
   PKakanStats = ^TKakanStats;
   PKakanEvent = ^TKakanEvent;
   PKakanRect = ^TKakanRect;
-  PKakanTextureDesc = ^TKakanTextureDesc;
-  PKakanNativeTextureDesc = ^TKakanNativeTextureDesc;
   PKakanAttribute = ^TKakanAttribute;
   PKakanMeshDesc = ^TKakanMeshDesc;
+  PKakanTransientDesc = ^TKakanTransientDesc;
+  PKakanInstancesDesc = ^TKakanInstancesDesc;
+  PKakanNamedText = ^TKakanNamedText;
   PKakanShaderDesc = ^TKakanShaderDesc;
+  PKakanShaderVariable = ^TKakanShaderVariable;
+  PKakanTextureDesc = ^TKakanTextureDesc;
+  PKakanNativeTextureDesc = ^TKakanNativeTextureDesc;
+  PKakanImageFileDesc = ^TKakanImageFileDesc;
+  PKakanImage = ^TKakanImage;
+  PKakanAttachment = ^TKakanAttachment;
   PKakanTargetDesc = ^TKakanTargetDesc;
+  PKakanStencil = ^TKakanStencil;
   PKakanStateDesc = ^TKakanStateDesc;
   PKakanSamplerDesc = ^TKakanSamplerDesc;
   PKakanJobDesc = ^TKakanJobDesc;
   PKakanBulkDesc = ^TKakanBulkDesc;
+  PKakanTextDesc = ^TKakanTextDesc;
   PKakanTileKind = ^TKakanTileKind;
   PKakanTileConnection = ^TKakanTileConnection;
+  PKakanTileCell = ^TKakanTileCell;
+  PKakanTileAtlas = ^TKakanTileAtlas;
   PKakanTileStyle = ^TKakanTileStyle;
   PKakanTilemapDesc = ^TKakanTilemapDesc;
   PKakanTiledDesc = ^TKakanTiledDesc;
@@ -440,7 +580,17 @@ type
     id: UInt64;
   end;
 
-  // Any texture, shader, mesh, tile map or surface: copy the `id` of its handle.
+  // Instances of a mesh that stay on the GPU, for scenery that seldom changes.
+  TKakanInstances = record
+    id: UInt64;
+  end;
+
+  // A picture on its way back from the GPU.
+  TKakanReadback = record
+    id: UInt64;
+  end;
+
+  // Any resource, such as a texture, a mesh or a tile map: copy the `id` of its handle.
   TKakanVisual = record
     id: UInt64;
   end;
@@ -489,6 +639,36 @@ type
     offset: Cardinal;
   end;
 
+  // A define and its value, or an include and its source.
+  TKakanNamedText = record
+    name: PAnsiChar;
+    // Null is empty.
+    text: PAnsiChar;
+  end;
+
+  // One picture of a texture, to draw into.
+  TKakanAttachment = record
+    texture: TKakanTexture;
+    mip: Cardinal;
+    layer: Cardinal;
+  end;
+
+  // The stencil test, for both faces. It drops the jobs of a target that has no stencil buffer.
+  TKakanStencil = record
+    // A `KAKAN_STENCIL_TEST_` value.
+    test: Cardinal;
+    // From 0 to 255.
+    reference: Cardinal;
+    // Bits that the test does not see.
+    ignored_bits: Cardinal;
+    // Bits that are never written.
+    kept_bits: Cardinal;
+    // `KAKAN_STENCIL_` values: for when this test fails, when the depth test fails, and when both pass.
+    on_fail: Cardinal;
+    on_depth_fail: Cardinal;
+    on_pass: Cardinal;
+  end;
+
   // How one kind of tile connects and looks. A kind that is not listed is a block that connects
   // only with itself.
   TKakanTileKind = record
@@ -506,6 +686,15 @@ type
   TKakanTileConnection = record
     kind: Cardinal;
     neighbor: Cardinal;
+  end;
+
+  // Where in an atlas one kind is. Any other kind N is in cell N - 1, as in a Tiled map.
+  TKakanTileCell = record
+    kind: Cardinal;
+    // Counted from 0, row by row.
+    cell: Cardinal;
+    // `KAKAN_CELL_` flags.
+    flags: Cardinal;
   end;
 
   TKakanContextDesc = record
@@ -529,6 +718,8 @@ type
     gl: PKakanGlHostDesc;
     // The host's Vulkan device to draw with, or null.
     vulkan: PKakanVulkanHostDesc;
+    // A folder in which compiled shaders are kept from run to run, or null. It is created if need be.
+    cache_folder: PAnsiChar;
   end;
 
   // A GL context of the host's. It must be current when the kakan context is created or destroyed,
@@ -580,6 +771,10 @@ type
     vsync: Cardinal;
     // Samples a pixel, for antialiasing: a power of two up to `max_samples`, or 0 for one.
     samples: Cardinal;
+    // `KAKAN_SURFACE_` flags.
+    flags: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
     // The window, which must outlive the surface.
     window: UInt64;
     // The connection to the window system, which must outlive the surface.
@@ -607,6 +802,18 @@ type
     max_attributes: Cardinal;
     // Of one shader.
     max_samplers: Cardinal;
+    // Of one target.
+    max_colors: Cardinal;
+    // Of an array.
+    max_layers: Cardinal;
+    // A sampler that asks for more gets this.
+    max_anisotropy: Cardinal;
+    // The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N.
+    texture_formats: UInt64;
+    // Those of them that the device holds as they are. kakan converts the others on the CPU.
+    native_formats: UInt64;
+    // Those that targets can draw into.
+    target_formats: UInt64;
     // The backend as the samples spell it, such as "vulkan".
     backend_name: array[0..15] of AnsiChar;
     device_name: array[0..255] of AnsiChar;
@@ -659,6 +866,96 @@ type
     message: array[0..2043] of AnsiChar;
   end;
 
+  TKakanMeshDesc = record
+    struct_size: Cardinal;
+    // A `KAKAN_TOPOLOGY_` value.
+    topology: Cardinal;
+    vertex_count: Cardinal;
+    // The size of one vertex in bytes, a multiple of 4.
+    vertex_stride: Cardinal;
+    // 0 draws the vertices in their order.
+    index_count: Cardinal;
+    // A `KAKAN_INDEX_` value.
+    index_format: Cardinal;
+    attribute_count: Cardinal;
+    // `sizeof(kakan_attribute)`.
+    attribute_stride: Cardinal;
+    vertices: Pointer;
+    indices: Pointer;
+    attributes: PKakanAttribute;
+    // Names the mesh in messages. May be null.
+    debug_label: PAnsiChar;
+  end;
+
+  // Vertices and indices for one frame.
+  TKakanTransientDesc = record
+    struct_size: Cardinal;
+    // A `KAKAN_INDEX_` value.
+    index_format: Cardinal;
+    // A mesh, which may be empty, whose attributes and topology these vertices have.
+    like: TKakanMesh;
+    vertex_count: Cardinal;
+    // That of `like`.
+    vertex_stride: Cardinal;
+    // 0 draws the vertices in their order.
+    index_count: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    vertices: Pointer;
+    indices: Pointer;
+  end;
+
+  // Instances of a mesh. The fields are as in `kakan_bulk_desc`.
+  TKakanInstancesDesc = record
+    struct_size: Cardinal;
+    count: Cardinal;
+    mesh: TKakanMesh;
+    // A shader may read fewer values, but not more. 0 is one.
+    value_count: Cardinal;
+    transform_stride: Cardinal;
+    value_stride: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    transforms: PSingle;
+    values: PSingle;
+    // Names them in messages. May be null.
+    debug_label: PAnsiChar;
+    // Must be 0.
+    more_padding: NativeUInt;
+  end;
+
+  // The sources are GLSL with kakan's prelude: see docs/shaders.md. Give each stage either its source
+  // or the path of its file.
+  TKakanShaderDesc = record
+    struct_size: Cardinal;
+    define_count: Cardinal;
+    include_count: Cardinal;
+    // `sizeof(kakan_named_text)`.
+    text_stride: Cardinal;
+    vertex_source: PAnsiChar;
+    fragment_source: PAnsiChar;
+    // Names the shader in messages. Null is `fragment_path`.
+    debug_label: PAnsiChar;
+    vertex_path: PAnsiChar;
+    fragment_path: PAnsiChar;
+    // For both stages.
+    defines: PKakanNamedText;
+    // What `#include` finds before it looks beside the including file.
+    includes: PKakanNamedText;
+  end;
+
+  // Something that a shader wants of its mesh or its state.
+  TKakanShaderVariable = record
+    struct_size: Cardinal;
+    // A `KAKAN_VARIABLE_` value.
+    kind: Cardinal;
+    // For a sampler, a `KAKAN_SAMPLER_TYPE_` value, and otherwise a `KAKAN_UNIFORM_` one.
+    value_type: Cardinal;
+    // The length of an array, or 1.
+    count: Cardinal;
+    name: array[0..1027] of AnsiChar;
+  end;
+
   TKakanTextureDesc = record
     struct_size: Cardinal;
     width: Cardinal;
@@ -667,14 +964,20 @@ type
     format: Cardinal;
     // `KAKAN_TEXTURE_` flags.
     flags: Cardinal;
-    // Bytes from one row of `pixels` to the next, or 0 if the rows have no padding.
+    // Bytes from one row of `pixels` to the next, or 0 if the rows have no padding. A row of a
+    // compressed format is one of blocks. With mips or layers it must be 0.
     row_pitch: Cardinal;
     // For a target, as in `kakan_surface_desc`. With more than one, it takes no pixels; it is
     // sampled and read as their average.
     samples: Cardinal;
-    // Must be 0.
-    padding: Cardinal;
-    // The rows from the top down, or null for transparent black.
+    // A `KAKAN_TEXTURE_KIND_` value.
+    kind: Cardinal;
+    // Of an array. 0 is one, or six for a cube.
+    layers: Cardinal;
+    // 0 is one, or all of them with `KAKAN_TEXTURE_GENERATE_MIPS`.
+    mips: Cardinal;
+    // Each mip that is not generated, from the largest; in each, all its layers; in each, the rows
+    // from the top down. Null is all zero.
     pixels: Pointer;
     // The size of `pixels` in bytes.
     pixels_size: NativeUInt;
@@ -701,52 +1004,47 @@ type
     padding: NativeUInt;
   end;
 
-  TKakanMeshDesc = record
+  // A DDS, KTX2 or PNG file. Give either `path` or `data`.
+  TKakanImageFileDesc = record
     struct_size: Cardinal;
-    // A `KAKAN_TOPOLOGY_` value.
-    topology: Cardinal;
-    vertex_count: Cardinal;
-    // The size of one vertex in bytes, a multiple of 4.
-    vertex_stride: Cardinal;
-    // 0 draws the vertices in their order.
-    index_count: Cardinal;
-    // A `KAKAN_INDEX_` value.
-    index_format: Cardinal;
-    attribute_count: Cardinal;
-    // `sizeof(kakan_attribute)`.
-    attribute_stride: Cardinal;
-    vertices: Pointer;
-    indices: Pointer;
-    attributes: PKakanAttribute;
-    // Names the mesh in messages. May be null.
+    // `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
+    // `KAKAN_TEXTURE_IN_BACKGROUND`.
+    flags: Cardinal;
+    path: PAnsiChar;
+    data: Pointer;
+    data_size: NativeUInt;
+    // Names the texture in messages. Null is the path.
     debug_label: PAnsiChar;
   end;
 
-  // The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md. Give each
-  // stage either its source or the path of its file.
-  TKakanShaderDesc = record
+  // Pictures in the host's memory. The fields are as in `kakan_texture_desc`.
+  TKakanImage = record
     struct_size: Cardinal;
+    width: Cardinal;
+    height: Cardinal;
+    format: Cardinal;
+    kind: Cardinal;
+    layers: Cardinal;
+    mips: Cardinal;
     // Must be 0.
     padding: Cardinal;
-    vertex_source: PAnsiChar;
-    fragment_source: PAnsiChar;
-    // Names the shader in messages. Null is `fragment_path`.
-    debug_label: PAnsiChar;
-    vertex_path: PAnsiChar;
-    fragment_path: PAnsiChar;
+    // Where a call gives an image, this is the host's room for it, or null to ask for the size.
+    pixels: Pointer;
+    // Where a call gives an image, this is the size of that room before, and of the image after.
+    pixels_size: NativeUInt;
   end;
 
-  // Where to draw: a surface, or one or both of `color` and `depth`. With all three zero, it is
-  // the context's first surface.
+  // Where to draw: a surface, or colours and a depth of one size. With none of them, it is the
+  // context's first surface.
   TKakanTargetDesc = record
     struct_size: Cardinal;
     // `KAKAN_TARGET_` flags.
     flags: Cardinal;
     surface: TKakanSurface;
-    // A texture made with `KAKAN_TEXTURE_TARGET`.
-    color: TKakanTexture;
-    // A texture of `KAKAN_FORMAT_DEPTH`.
-    depth: TKakanTexture;
+    // Textures made with `KAKAN_TEXTURE_TARGET`, from the first on.
+    colors: array[0..3] of TKakanAttachment;
+    // A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`.
+    depth: TKakanAttachment;
     clear_color: array[0..3] of Single;
     // Names the target in messages.
     debug_label: array[0..63] of AnsiChar;
@@ -774,14 +1072,21 @@ type
     cull: Cardinal;
     // 1 to draw only inside `scissor`.
     scissor_on: Cardinal;
-    // Must be 0.
-    padding: Cardinal;
+    // `KAKAN_KEEP_` flags.
+    color_mask: Cardinal;
     scissor: TKakanRect;
     // All zero is the whole target.
     viewport: TKakanRect;
     view: array[0..15] of Single;
     projection: array[0..15] of Single;
     matrix: array[0..15] of Single;
+    stencil: TKakanStencil;
+    // Added to the depth of triangles, in the least steps that the depth buffer has.
+    depth_bias: Single;
+    // Likewise, times how much the triangle's depth changes over one pixel.
+    slope_bias: Single;
+    // Must be 0.
+    padding: Cardinal;
   end;
 
   // How a texture is sampled.
@@ -795,13 +1100,19 @@ type
     wrap_u: Cardinal;
     // A `KAKAN_WRAP_` value.
     wrap_v: Cardinal;
+    // A `KAKAN_MIP_FILTER_` value.
+    mip_filter: Cardinal;
+    // Up to 16, for a texture with mips that is filtered linearly. 0 is none.
+    anisotropy: Cardinal;
+    // For a shadow sampler, the `KAKAN_DEPTH_TEST_` value that the given depth must pass.
+    compare: Cardinal;
   end;
 
   TKakanJobDesc = record
     struct_size: Cardinal;
     // How many vec4 there are in `values`.
     value_count: Cardinal;
-    // A mesh or a tile map.
+    // A mesh, a transient mesh, a set of instances or a tile map.
     visual: TKakanVisual;
     // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     transform: PSingle;
@@ -809,8 +1120,12 @@ type
     values: PSingle;
     // For `KAKAN_ORDER_BY_KEY`.
     sort_key: Single;
-    // Must be 0.
-    padding: Cardinal;
+    // The first of a mesh's indices to draw, or without those of its vertices; or of the instances.
+    first: Cardinal;
+    // How many of them. 0 is all the rest.
+    count: Cardinal;
+    // Added to each of a mesh's indices.
+    base_vertex: Cardinal;
   end;
 
   // Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride
@@ -818,7 +1133,7 @@ type
   TKakanBulkDesc = record
     struct_size: Cardinal;
     count: Cardinal;
-    // A mesh or a tile map.
+    // A mesh, a transient mesh, a set of instances or a tile map.
     visual: TKakanVisual;
     // How many vec4 each job has in `values`.
     value_count: Cardinal;
@@ -830,6 +1145,43 @@ type
     sort_keys: PSingle;
     // Must be 0.
     padding: NativeUInt;
+  end;
+
+  // Text in kakan's own font, whose glyphs are 8 by 16 pixels, and are Latin and Cyrillic.
+  TKakanTextDesc = record
+    struct_size: Cardinal;
+    // The top left corner, in pixels of the viewport.
+    x: Integer;
+    y: Integer;
+    // 0 is 1.
+    scale: Cardinal;
+    // Lines are broken after this many characters, unless it is 0.
+    columns: Cardinal;
+    // With all zero, it is white.
+    color: array[0..3] of Single;
+    background: array[0..3] of Single;
+    // Must be 0.
+    padding: Cardinal;
+    // It may have line breaks and tabs.
+    text: PAnsiChar;
+  end;
+
+  // The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
+  TKakanTileAtlas = record
+    struct_size: Cardinal;
+    width: Cardinal;
+    height: Cardinal;
+    cell_width: Cardinal;
+    cell_height: Cardinal;
+    // Around all the cells, and between them.
+    margin: Cardinal;
+    spacing: Cardinal;
+    cell_count: Cardinal;
+    // `sizeof(kakan_tile_cell)`.
+    cell_stride: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    cells: PKakanTileCell;
   end;
 
   // The rule by which a map's tiles connect, and their look. Lengths are in tiles.
@@ -853,6 +1205,8 @@ type
     sun: array[0..2] of Single;
     kinds: PKakanTileKind;
     connections: PKakanTileConnection;
+    // Pictures for the sand and the tops of the blocks, in place of their colours. May be null.
+    atlas: PKakanTileAtlas;
   end;
 
   // The tile at column x and row y covers x to x + 1 along X and y to y + 1 along Z. Y is up.
@@ -904,9 +1258,12 @@ type
     status_name: function(status: TKakanStatus): PAnsiChar; cdecl;
     error_message: function(): PAnsiChar; cdecl;
     context_create: function(desc: PKakanContextDesc; context: PKakanContext): TKakanStatus; cdecl;
+    context_change_device: function(context: TKakanContext; desc: PKakanDeviceDesc): TKakanStatus; cdecl;
     context_destroy: function(context: TKakanContext): TKakanStatus; cdecl;
+    backend_get_device: function(backend: Cardinal; index: Cardinal; info: PKakanContextInfo): TKakanStatus; cdecl;
     context_get_info: function(context: TKakanContext; info: PKakanContextInfo): TKakanStatus; cdecl;
     context_get_stats: function(context: TKakanContext; stats: PKakanStats): TKakanStatus; cdecl;
+    context_set_overlay: function(context: TKakanContext; flags: Cardinal): TKakanStatus; cdecl;
     event_poll: function(context: TKakanContext; event: PKakanEvent): TKakanStatus; cdecl;
     event_set_callback: function(context: TKakanContext; callback: TKakanEventCallback; user: Pointer): TKakanStatus; cdecl;
     surface_create: function(context: TKakanContext; desc: PKakanSurfaceDesc; surface: PKakanSurface): TKakanStatus; cdecl;
@@ -915,16 +1272,35 @@ type
     surface_resize: function(surface: TKakanSurface; width: Cardinal; height: Cardinal): TKakanStatus; cdecl;
     surface_set_vsync: function(surface: TKakanSurface; vsync: Cardinal): TKakanStatus; cdecl;
     surface_read: function(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
-    texture_read: function(texture: TKakanTexture; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
+    texture_read: function(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
     visual_save_png: function(visual: TKakanVisual; path: PAnsiChar): TKakanStatus; cdecl;
     visual_get_state: function(visual: TKakanVisual; state: PCardinal): TKakanStatus; cdecl;
     visual_check: function(visual: TKakanVisual): TKakanStatus; cdecl;
     texture_create: function(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
-    texture_write: function(texture: TKakanTexture; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
+    texture_load: function(context: TKakanContext; desc: PKakanImageFileDesc; texture: PKakanTexture): TKakanStatus; cdecl;
+    texture_get_info: function(texture: TKakanTexture; info: PKakanImage): TKakanStatus; cdecl;
+    texture_import: function(context: TKakanContext; desc: PKakanNativeTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
+    texture_get_gl_name: function(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl;
+    texture_write: function(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
     texture_destroy: function(texture: TKakanTexture): TKakanStatus; cdecl;
+    image_read: function(desc: PKakanImageFileDesc; image: PKakanImage): TKakanStatus; cdecl;
+    image_convert: function(image: PKakanImage; format: Cardinal; converted: PKakanImage): TKakanStatus; cdecl;
+    image_write: function(image: PKakanImage; path: PAnsiChar): TKakanStatus; cdecl;
+    readback_start: function(visual: TKakanVisual; mip: Cardinal; layer: Cardinal; readback: PKakanReadback): TKakanStatus; cdecl;
+    readback_get: function(readback: TKakanReadback; image: PKakanImage): TKakanStatus; cdecl;
+    readback_destroy: function(readback: TKakanReadback): TKakanStatus; cdecl;
     mesh_create: function(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl;
+    mesh_replace: function(mesh: TKakanMesh; desc: PKakanMeshDesc): TKakanStatus; cdecl;
+    mesh_write_vertices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer): TKakanStatus; cdecl;
+    mesh_write_indices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer): TKakanStatus; cdecl;
+    mesh_transient: function(recorder: TKakanRecorder; desc: PKakanTransientDesc; visual: PKakanVisual): TKakanStatus; cdecl;
     mesh_destroy: function(mesh: TKakanMesh): TKakanStatus; cdecl;
+    instances_create: function(context: TKakanContext; desc: PKakanInstancesDesc; instances: PKakanInstances): TKakanStatus; cdecl;
+    instances_write: function(instances: TKakanInstances; first: Cardinal; desc: PKakanInstancesDesc): TKakanStatus; cdecl;
+    instances_destroy: function(instances: TKakanInstances): TKakanStatus; cdecl;
     shader_create: function(context: TKakanContext; desc: PKakanShaderDesc; shader: PKakanShader): TKakanStatus; cdecl;
+    shader_replace: function(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl;
+    shader_get_variable: function(shader: TKakanShader; index: Cardinal; variable: PKakanShaderVariable): TKakanStatus; cdecl;
     shader_destroy: function(shader: TKakanShader): TKakanStatus; cdecl;
     uniform_intern: function(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl;
     tilemap_create: function(context: TKakanContext; desc: PKakanTilemapDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
@@ -957,6 +1333,9 @@ type
     state_set_blend: function(recorder: TKakanRecorder; blend: Cardinal): TKakanStatus; cdecl;
     state_set_depth: function(recorder: TKakanRecorder; depth_test: Cardinal; depth_write: Cardinal): TKakanStatus; cdecl;
     state_set_cull: function(recorder: TKakanRecorder; cull: Cardinal): TKakanStatus; cdecl;
+    state_set_color_mask: function(recorder: TKakanRecorder; mask: Cardinal): TKakanStatus; cdecl;
+    state_set_stencil: function(recorder: TKakanRecorder; stencil: PKakanStencil): TKakanStatus; cdecl;
+    state_set_depth_bias: function(recorder: TKakanRecorder; bias: Single; slope_bias: Single): TKakanStatus; cdecl;
     state_set_scissor: function(recorder: TKakanRecorder; scissor: PKakanRect): TKakanStatus; cdecl;
     state_set_viewport: function(recorder: TKakanRecorder; viewport: PKakanRect): TKakanStatus; cdecl;
     state_set_uniform: function(recorder: TKakanRecorder; uniform: TKakanUniform; value_type: Cardinal; values: Pointer; count: Cardinal): TKakanStatus; cdecl;
@@ -965,11 +1344,7 @@ type
     job_new: function(recorder: TKakanRecorder; desc: PKakanJobDesc; job: PKakanJob): TKakanStatus; cdecl;
     job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
     job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
-    texture_import: function(context: TKakanContext; desc: PKakanNativeTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
-    texture_get_gl_name: function(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl;
-    context_change_device: function(context: TKakanContext; desc: PKakanDeviceDesc): TKakanStatus; cdecl;
-    backend_get_device: function(backend: Cardinal; index: Cardinal; info: PKakanContextInfo): TKakanStatus; cdecl;
-    shader_replace: function(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl;
+    job_text: function(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl;
     context_save: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
     context_load: function(desc: PKakanContextDesc; path: PAnsiChar; context: PKakanContext): TKakanStatus; cdecl;
     frame_capture: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
@@ -980,6 +1355,7 @@ type
     module_poll: function(module: TKakanModule; required: PAnsiChar): TKakanStatus; cdecl;
     module_reload: function(module: TKakanModule): TKakanStatus; cdecl;
     module_close: function(module: TKakanModule): TKakanStatus; cdecl;
+    state_reset: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -1023,7 +1399,8 @@ function kakan_error_message(): PAnsiChar; cdecl; external KakanLibrary;
 // the context. Errors: BACKEND_UNAVAILABLE, UNSUPPORTED, WINDOW, LIMIT, WRONG_THREAD.
 function kakan_context_create(desc: PKakanContextDesc; context: PKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
-// Goes on with another backend or device, with the same handles, windows and pictures. If that
+// Goes on with another backend or device, with the same handles, windows and pictures; but a
+// target of several samples shows its picture only until it is next drawn into. If the new one
 // cannot start, or cannot hold every resource, the context stays with what it had. A device of the
 // host's counts as lost when it is left: this is how to lend a new one.
 //
@@ -1053,6 +1430,11 @@ function kakan_context_get_info(context: TKakanContext; info: PKakanContextInfo)
 //
 // Thread: any. Errors: only the usual.
 function kakan_context_get_stats(context: TKakanContext; stats: PKakanStats): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets `KAKAN_OVERLAY_` flags.
+//
+// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
+function kakan_context_set_overlay(context: TKakanContext; flags: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Takes the oldest event. Set `struct_size` first.
 //
@@ -1103,12 +1485,14 @@ function kakan_surface_set_vsync(surface: TKakanSurface; vsync: Cardinal): TKaka
 // BUSY if the surface was created after a frame that is still queued.
 function kakan_surface_read(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Like `kakan_surface_read`, for a colour texture.
+// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
+// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
 //
-// Thread: the render thread. Errors: as `kakan_surface_read`.
-function kakan_texture_read(texture: TKakanTexture; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
+function kakan_texture_read(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown.
+// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
+// a texture as by `kakan_image_write`.
 //
 // Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
 function kakan_visual_save_png(visual: TKakanVisual; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
@@ -1121,7 +1505,7 @@ function kakan_visual_get_state(visual: TKakanVisual; state: PCardinal): TKakanS
 // Fails as the resource did, with its code and message, if it has failed. Call
 // `kakan_context_flush` first to know at once, say, whether a shader compiles.
 //
-// Thread: any. Errors: SHADER, OUT_OF_MEMORY, WINDOW, LIMIT.
+// Thread: any. Errors: SHADER, FILE, IMAGE_BROKEN, UNSUPPORTED, OUT_OF_MEMORY, WINDOW, LIMIT.
 function kakan_visual_check(visual: TKakanVisual): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a texture.
@@ -1129,6 +1513,19 @@ function kakan_visual_check(visual: TKakanVisual): TKakanStatus; cdecl; external
 // Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE if
 // `pixels_size` is too small, UNSUPPORTED, LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 function kakan_texture_create(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a texture from a DDS, KTX2 or PNG file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+//
+// Thread: any; the file is read on it, unless in the background. Ownership: as for
+// `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,
+// all but the last come later, as a failed resource.
+function kakan_texture_load(context: TKakanContext; desc: PKakanImageFileDesc; texture: PKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says what a texture is like. `pixels` is null, and `pixels_size` is that of all its pictures. Set
+// `struct_size` first.
+//
+// Thread: any. Errors: BUSY while it is being loaded, RESOURCE_FAILED if it could not be.
+function kakan_texture_get_info(texture: TKakanTexture; info: PKakanImage): TKakanStatus; cdecl; external KakanLibrary;
 
 // Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
 //
@@ -1141,20 +1538,58 @@ function kakan_texture_import(context: TKakanContext; desc: PKakanNativeTextureD
 // the top one, unless it was made with `KAKAN_TEXTURE_BOTTOM_UP`.
 //
 // Thread: the render thread. Ownership: the name stays kakan's, and lasts as long as the texture
-// and the device do, through a hot swap too.
+// and the device do, through a hot swap too; but a file that is reloaded gets a new one.
 // Errors: UNSUPPORTED unless the context has the host's GL, and those of `kakan_surface_read`.
 function kakan_texture_get_gl_name(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Replaces the pixels of `area`, or of the whole texture if that is null, for frames submitted
-// from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0.
+// Replaces the pixels of `area`, or of the whole picture if that is null, for frames submitted
+// from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0. In a
+// compressed format they are rows of whole blocks.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
-function kakan_texture_write(texture: TKakanTexture; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+function kakan_texture_write(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a texture. Frames that are submitted already still have it.
 //
 // Thread: any. Errors: only the usual.
 function kakan_texture_destroy(texture: TKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
+
+// Decodes a file into the host's memory, in the format that it holds, and needs no context. Set
+// `struct_size`, `pixels` and `pixels_size` of `image` first.
+//
+// Thread: any. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, OUT_OF_RANGE.
+function kakan_image_read(desc: PKakanImageFileDesc; image: PKakanImage): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives all of an image's pictures in another `KAKAN_FORMAT_`: any that is not compressed, or BC4
+// or BC5. Values stay as they would be sampled, and sRGB is left as it is; but to a signed BC
+// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Set `converted` as for `kakan_image_read`.
+//
+// Thread: any. Errors: UNSUPPORTED, LIMIT, OUT_OF_RANGE.
+function kakan_image_convert(image: PKakanImage; format: Cardinal; converted: PKakanImage): TKakanStatus; cdecl; external KakanLibrary;
+
+// Writes a file, as its name ends. A DDS file holds all the pictures, which must be BC4 or BC5. A
+// PNG file shows the first in 8 bits: one channel as grey, two as red and green, and signed -1 to 1
+// as 0 to 255.
+//
+// Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
+function kakan_image_write(image: PKakanImage; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
+
+// Asks for a picture of a surface or a colour texture, as the frames submitted so far will leave
+// it. Nothing waits for the GPU: `KAKAN_EVENT_READY` follows in a later frame or flush.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE, BUSY;
+// and later, as a failed resource, those of `kakan_texture_read` and DEVICE_LOST.
+function kakan_readback_start(visual: TKakanVisual; mip: Cardinal; layer: Cardinal; readback: PKakanReadback): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the picture, as `kakan_texture_read` would. Set `image` as for `kakan_image_read`.
+//
+// Thread: any. Errors: BUSY until it is ready, OUT_OF_RANGE, and that with which it failed.
+function kakan_readback_get(readback: TKakanReadback; image: PKakanImage): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a read-back, whether or not it has arrived.
+//
+// Thread: any. Errors: only the usual.
+function kakan_readback_destroy(readback: TKakanReadback): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a mesh. One with no vertices is allowed, and draws nothing.
 //
@@ -1162,10 +1597,49 @@ function kakan_texture_destroy(texture: TKakanTexture): TKakanStatus; cdecl; ext
 // index or attribute past the end, LIMIT, BUSY; and later, as a failed resource, OUT_OF_MEMORY.
 function kakan_mesh_create(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl; external KakanLibrary;
 
+// Gives a mesh all new data, of any size and layout, for frames submitted from now on. Its label stays.
+//
+// Thread: any. Errors: as `kakan_mesh_create`.
+function kakan_mesh_replace(mesh: TKakanMesh; desc: PKakanMeshDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Replaces `count` vertices from number `first` on, for frames submitted from now on.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+function kakan_mesh_write_vertices(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Like `kakan_mesh_write_vertices`, for indices of the mesh's own format.
+//
+// Thread: any. Errors: OUT_OF_RANGE, also for an index past the last vertex; BUSY.
+function kakan_mesh_write_indices(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Copies vertices and indices into the recorder, and gives a visual that its jobs can draw.
+//
+// Thread: the recording one. Ownership: the visual lasts until the recorder is submitted or reset.
+// Errors: OUT_OF_RANGE for an index past the end, LIMIT; `like` is checked at submit.
+function kakan_mesh_transient(recorder: TKakanRecorder; desc: PKakanTransientDesc; visual: PKakanVisual): TKakanStatus; cdecl; external KakanLibrary;
+
 // Destroys a mesh. Frames that are submitted already still have it.
 //
 // Thread: any. Errors: only the usual.
 function kakan_mesh_destroy(mesh: TKakanMesh): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates instances of a mesh that stay on the GPU. A job draws them, or those from its `first` on,
+// each with its own transform inside the job's, and with its own values in place of the job's.
+//
+// Thread: any. Ownership: the host destroys them, or their context does; the mesh must be there
+// when a job of theirs is submitted. Errors: LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
+function kakan_instances_create(context: TKakanContext; desc: PKakanInstancesDesc; instances: PKakanInstances): TKakanStatus; cdecl; external KakanLibrary;
+
+// Replaces the instances from number `first` on with those of `desc`, for frames submitted from now
+// on. Its `value_count` must be theirs; its mesh and its label are not looked at.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+function kakan_instances_write(instances: TKakanInstances; first: Cardinal; desc: PKakanInstancesDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a set of instances. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_instances_destroy(instances: TKakanInstances): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a shader, which the render thread compiles.
 //
@@ -1179,6 +1653,12 @@ function kakan_shader_create(context: TKakanContext; desc: PKakanShaderDesc; sha
 //
 // Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
 function kakan_shader_replace(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives number `index` of the attributes, uniforms and samplers that a shader has with all its
+// components, by kind and then by name. One that has no effect may be missing. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last, BUSY until it is ready, RESOURCE_FAILED.
+function kakan_shader_get_variable(shader: TKakanShader; index: Cardinal; variable: PKakanShaderVariable): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a shader. Frames that are submitted already still have it.
 //
@@ -1309,6 +1789,12 @@ function kakan_target_select(recorder: TKakanRecorder; target: TKakanTarget): TK
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; its shader is checked at submit.
 function kakan_state_new(recorder: TKakanRecorder; desc: PKakanStateDesc): TKakanStatus; cdecl; external KakanLibrary;
 
+// Starts a new state that inherits nothing, as a target's first does. After a push, it lets a part of
+// the host, such as its UI, draw the same whatever was set before.
+//
+// Thread: the recording one. Errors: NO_TARGET.
+function kakan_state_reset(recorder: TKakanRecorder): TKakanStatus; cdecl; external KakanLibrary;
+
 // Gives the current state, fully resolved and with every field marked. Set `struct_size` first.
 //
 // Thread: the recording one. Errors: NO_TARGET.
@@ -1359,6 +1845,21 @@ function kakan_state_set_depth(recorder: TKakanRecorder; depth_test: Cardinal; d
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 function kakan_state_set_cull(recorder: TKakanRecorder; cull: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
+// Sets `KAKAN_KEEP_` flags.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+function kakan_state_set_color_mask(recorder: TKakanRecorder; mask: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets the stencil test. Null turns it off.
+//
+// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
+function kakan_state_set_stencil(recorder: TKakanRecorder; stencil: PKakanStencil): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets the two biases of `kakan_state_desc`.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+function kakan_state_set_depth_bias(recorder: TKakanRecorder; bias: Single; slope_bias: Single): TKakanStatus; cdecl; external KakanLibrary;
+
 // Draws only inside `scissor`, which may reach outside the target. Null turns that off.
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
@@ -1382,7 +1883,7 @@ function kakan_state_set_uniform(recorder: TKakanRecorder; uniform: TKakanUnifor
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 function kakan_state_set_texture(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; sampler: PKakanSamplerDesc): TKakanStatus; cdecl; external KakanLibrary;
 
-// Adds a job that draws a mesh or a tile map in the current state: the short form of
+// Adds a job that draws a visual in the current state: the short form of
 // `kakan_job_new`. `transform` is an affine 4x4 matrix, or null for the identity; `value` is one
 // vec4 for the shader, or null for 1, 1, 1, 1.
 //
@@ -1404,6 +1905,12 @@ function kakan_job_share(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
 function kakan_job_new_bulk(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
+// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+function kakan_job_text(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
 // hold, its queue and its recorders. The file appears whole or not at all.
@@ -1485,6 +1992,7 @@ var
   kakan_backend_get_device: function(backend: Cardinal; index: Cardinal; info: PKakanContextInfo): TKakanStatus; cdecl;
   kakan_context_get_info: function(context: TKakanContext; info: PKakanContextInfo): TKakanStatus; cdecl;
   kakan_context_get_stats: function(context: TKakanContext; stats: PKakanStats): TKakanStatus; cdecl;
+  kakan_context_set_overlay: function(context: TKakanContext; flags: Cardinal): TKakanStatus; cdecl;
   kakan_event_poll: function(context: TKakanContext; event: PKakanEvent): TKakanStatus; cdecl;
   kakan_event_set_callback: function(context: TKakanContext; callback: TKakanEventCallback; user: Pointer): TKakanStatus; cdecl;
   kakan_surface_create: function(context: TKakanContext; desc: PKakanSurfaceDesc; surface: PKakanSurface): TKakanStatus; cdecl;
@@ -1493,19 +2001,35 @@ var
   kakan_surface_resize: function(surface: TKakanSurface; width: Cardinal; height: Cardinal): TKakanStatus; cdecl;
   kakan_surface_set_vsync: function(surface: TKakanSurface; vsync: Cardinal): TKakanStatus; cdecl;
   kakan_surface_read: function(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
-  kakan_texture_read: function(texture: TKakanTexture; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
+  kakan_texture_read: function(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
   kakan_visual_save_png: function(visual: TKakanVisual; path: PAnsiChar): TKakanStatus; cdecl;
   kakan_visual_get_state: function(visual: TKakanVisual; state: PCardinal): TKakanStatus; cdecl;
   kakan_visual_check: function(visual: TKakanVisual): TKakanStatus; cdecl;
   kakan_texture_create: function(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
+  kakan_texture_load: function(context: TKakanContext; desc: PKakanImageFileDesc; texture: PKakanTexture): TKakanStatus; cdecl;
+  kakan_texture_get_info: function(texture: TKakanTexture; info: PKakanImage): TKakanStatus; cdecl;
   kakan_texture_import: function(context: TKakanContext; desc: PKakanNativeTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
   kakan_texture_get_gl_name: function(texture: TKakanTexture; name: PCardinal): TKakanStatus; cdecl;
-  kakan_texture_write: function(texture: TKakanTexture; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
+  kakan_texture_write: function(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
   kakan_texture_destroy: function(texture: TKakanTexture): TKakanStatus; cdecl;
+  kakan_image_read: function(desc: PKakanImageFileDesc; image: PKakanImage): TKakanStatus; cdecl;
+  kakan_image_convert: function(image: PKakanImage; format: Cardinal; converted: PKakanImage): TKakanStatus; cdecl;
+  kakan_image_write: function(image: PKakanImage; path: PAnsiChar): TKakanStatus; cdecl;
+  kakan_readback_start: function(visual: TKakanVisual; mip: Cardinal; layer: Cardinal; readback: PKakanReadback): TKakanStatus; cdecl;
+  kakan_readback_get: function(readback: TKakanReadback; image: PKakanImage): TKakanStatus; cdecl;
+  kakan_readback_destroy: function(readback: TKakanReadback): TKakanStatus; cdecl;
   kakan_mesh_create: function(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl;
+  kakan_mesh_replace: function(mesh: TKakanMesh; desc: PKakanMeshDesc): TKakanStatus; cdecl;
+  kakan_mesh_write_vertices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer): TKakanStatus; cdecl;
+  kakan_mesh_write_indices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer): TKakanStatus; cdecl;
+  kakan_mesh_transient: function(recorder: TKakanRecorder; desc: PKakanTransientDesc; visual: PKakanVisual): TKakanStatus; cdecl;
   kakan_mesh_destroy: function(mesh: TKakanMesh): TKakanStatus; cdecl;
+  kakan_instances_create: function(context: TKakanContext; desc: PKakanInstancesDesc; instances: PKakanInstances): TKakanStatus; cdecl;
+  kakan_instances_write: function(instances: TKakanInstances; first: Cardinal; desc: PKakanInstancesDesc): TKakanStatus; cdecl;
+  kakan_instances_destroy: function(instances: TKakanInstances): TKakanStatus; cdecl;
   kakan_shader_create: function(context: TKakanContext; desc: PKakanShaderDesc; shader: PKakanShader): TKakanStatus; cdecl;
   kakan_shader_replace: function(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl;
+  kakan_shader_get_variable: function(shader: TKakanShader; index: Cardinal; variable: PKakanShaderVariable): TKakanStatus; cdecl;
   kakan_shader_destroy: function(shader: TKakanShader): TKakanStatus; cdecl;
   kakan_uniform_intern: function(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl;
   kakan_tilemap_create: function(context: TKakanContext; desc: PKakanTilemapDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
@@ -1528,6 +2052,7 @@ var
   kakan_target_new: function(recorder: TKakanRecorder; desc: PKakanTargetDesc; target: PKakanTarget): TKakanStatus; cdecl;
   kakan_target_select: function(recorder: TKakanRecorder; target: TKakanTarget): TKakanStatus; cdecl;
   kakan_state_new: function(recorder: TKakanRecorder; desc: PKakanStateDesc): TKakanStatus; cdecl;
+  kakan_state_reset: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
   kakan_state_get: function(recorder: TKakanRecorder; state: PKakanStateDesc): TKakanStatus; cdecl;
   kakan_state_push: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
   kakan_state_pop: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
@@ -1538,6 +2063,9 @@ var
   kakan_state_set_blend: function(recorder: TKakanRecorder; blend: Cardinal): TKakanStatus; cdecl;
   kakan_state_set_depth: function(recorder: TKakanRecorder; depth_test: Cardinal; depth_write: Cardinal): TKakanStatus; cdecl;
   kakan_state_set_cull: function(recorder: TKakanRecorder; cull: Cardinal): TKakanStatus; cdecl;
+  kakan_state_set_color_mask: function(recorder: TKakanRecorder; mask: Cardinal): TKakanStatus; cdecl;
+  kakan_state_set_stencil: function(recorder: TKakanRecorder; stencil: PKakanStencil): TKakanStatus; cdecl;
+  kakan_state_set_depth_bias: function(recorder: TKakanRecorder; bias: Single; slope_bias: Single): TKakanStatus; cdecl;
   kakan_state_set_scissor: function(recorder: TKakanRecorder; scissor: PKakanRect): TKakanStatus; cdecl;
   kakan_state_set_viewport: function(recorder: TKakanRecorder; viewport: PKakanRect): TKakanStatus; cdecl;
   kakan_state_set_uniform: function(recorder: TKakanRecorder; uniform: TKakanUniform; value_type: Cardinal; values: Pointer; count: Cardinal): TKakanStatus; cdecl;
@@ -1546,6 +2074,7 @@ var
   kakan_job_new: function(recorder: TKakanRecorder; desc: PKakanJobDesc; job: PKakanJob): TKakanStatus; cdecl;
   kakan_job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
   kakan_job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
+  kakan_job_text: function(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl;
   kakan_context_save: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
   kakan_context_load: function(desc: PKakanContextDesc; path: PAnsiChar; context: PKakanContext): TKakanStatus; cdecl;
   kakan_frame_capture: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
@@ -1609,9 +2138,12 @@ begin
   kakan_status_name := Table.status_name;
   kakan_error_message := Table.error_message;
   kakan_context_create := Table.context_create;
+  kakan_context_change_device := Table.context_change_device;
   kakan_context_destroy := Table.context_destroy;
+  kakan_backend_get_device := Table.backend_get_device;
   kakan_context_get_info := Table.context_get_info;
   kakan_context_get_stats := Table.context_get_stats;
+  kakan_context_set_overlay := Table.context_set_overlay;
   kakan_event_poll := Table.event_poll;
   kakan_event_set_callback := Table.event_set_callback;
   kakan_surface_create := Table.surface_create;
@@ -1625,11 +2157,30 @@ begin
   kakan_visual_get_state := Table.visual_get_state;
   kakan_visual_check := Table.visual_check;
   kakan_texture_create := Table.texture_create;
+  kakan_texture_load := Table.texture_load;
+  kakan_texture_get_info := Table.texture_get_info;
+  kakan_texture_import := Table.texture_import;
+  kakan_texture_get_gl_name := Table.texture_get_gl_name;
   kakan_texture_write := Table.texture_write;
   kakan_texture_destroy := Table.texture_destroy;
+  kakan_image_read := Table.image_read;
+  kakan_image_convert := Table.image_convert;
+  kakan_image_write := Table.image_write;
+  kakan_readback_start := Table.readback_start;
+  kakan_readback_get := Table.readback_get;
+  kakan_readback_destroy := Table.readback_destroy;
   kakan_mesh_create := Table.mesh_create;
+  kakan_mesh_replace := Table.mesh_replace;
+  kakan_mesh_write_vertices := Table.mesh_write_vertices;
+  kakan_mesh_write_indices := Table.mesh_write_indices;
+  kakan_mesh_transient := Table.mesh_transient;
   kakan_mesh_destroy := Table.mesh_destroy;
+  kakan_instances_create := Table.instances_create;
+  kakan_instances_write := Table.instances_write;
+  kakan_instances_destroy := Table.instances_destroy;
   kakan_shader_create := Table.shader_create;
+  kakan_shader_replace := Table.shader_replace;
+  kakan_shader_get_variable := Table.shader_get_variable;
   kakan_shader_destroy := Table.shader_destroy;
   kakan_uniform_intern := Table.uniform_intern;
   kakan_tilemap_create := Table.tilemap_create;
@@ -1662,6 +2213,9 @@ begin
   kakan_state_set_blend := Table.state_set_blend;
   kakan_state_set_depth := Table.state_set_depth;
   kakan_state_set_cull := Table.state_set_cull;
+  kakan_state_set_color_mask := Table.state_set_color_mask;
+  kakan_state_set_stencil := Table.state_set_stencil;
+  kakan_state_set_depth_bias := Table.state_set_depth_bias;
   kakan_state_set_scissor := Table.state_set_scissor;
   kakan_state_set_viewport := Table.state_set_viewport;
   kakan_state_set_uniform := Table.state_set_uniform;
@@ -1670,11 +2224,7 @@ begin
   kakan_job_new := Table.job_new;
   kakan_job_share := Table.job_share;
   kakan_job_new_bulk := Table.job_new_bulk;
-  kakan_texture_import := Table.texture_import;
-  kakan_texture_get_gl_name := Table.texture_get_gl_name;
-  kakan_context_change_device := Table.context_change_device;
-  kakan_backend_get_device := Table.backend_get_device;
-  kakan_shader_replace := Table.shader_replace;
+  kakan_job_text := Table.job_text;
   kakan_context_save := Table.context_save;
   kakan_context_load := Table.context_load;
   kakan_frame_capture := Table.frame_capture;
@@ -1685,6 +2235,7 @@ begin
   kakan_module_poll := Table.module_poll;
   kakan_module_reload := Table.module_reload;
   kakan_module_close := Table.module_close;
+  kakan_state_reset := Table.state_reset;
 end;
 
 procedure KakanLoad(const FileName: string);

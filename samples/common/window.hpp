@@ -19,6 +19,9 @@ public:
     // Seconds since the start. With --frames, each frame is exactly a sixtieth.
     double time = 0;
     double aspect = 1;
+    // The picture's size, and where the mouse is in it, in pixels.
+    int pixels_x = 0, pixels_y = 0;
+    double mouse_x = 0, mouse_y = 0;
     // How far the mouse has been dragged, in pixels, and the wheel turned, in notches.
     double drag_x = 0, drag_y = 0, wheel = 0;
 
@@ -40,8 +43,12 @@ public:
                 static_cast<App*>(glfwGetWindowUserPointer(window))->wheel += notches;
             });
             glfwSetKeyCallback(window_.raw, [](GLFWwindow* window, int key, int, int action, int) {
-                if (action == GLFW_PRESS)
+                if (action == GLFW_PRESS || (action == GLFW_REPEAT && key != GLFW_KEY_F12))
                     static_cast<App*>(glfwGetWindowUserPointer(window))->pressed_.insert(key);
+            });
+            glfwSetMouseButtonCallback(window_.raw, [](GLFWwindow* window, int button, int action, int) {
+                if (action == GLFW_PRESS)
+                    static_cast<App*>(glfwGetWindowUserPointer(window))->pressed_.insert(button);
             });
         } else {
             sample_go_headless(&options_, writes_a_file);
@@ -53,6 +60,7 @@ public:
         desc.surface = &surface;
         context = kakan::Context(desc);
         aspect = double(options.width) / options.height;
+        pixels_x = int(options.width), pixels_y = int(options.height);
     }
 
     // Reads the input, and says whether to draw another frame.
@@ -65,7 +73,7 @@ public:
         return true;
     }
 
-    // Since the frame before.
+    // A key or a mouse button, since the frame before.
     bool was_pressed(int key) const { return pressed_.count(key) > 0; }
 
     std::optional<kakan_event> next_event() {
@@ -84,6 +92,9 @@ public:
         context = {};
     }
 
+    // Null if there is none.
+    GLFWwindow* window() const { return window_.raw; }
+
 private:
     void read_input() {
         pressed_.clear();
@@ -91,15 +102,15 @@ private:
         int width, height;
         glfwGetFramebufferSize(window_.raw, &width, &height);
         context.surface().resize(uint32_t(width), uint32_t(height));
-        if (width > 0 && height > 0) aspect = double(width) / height;
+        if (width > 0 && height > 0) aspect = double(width) / height, pixels_x = width, pixels_y = height;
         double x, y;
         glfwGetCursorPos(window_.raw, &x, &y);
         const bool is_down = glfwGetMouseButton(window_.raw, GLFW_MOUSE_BUTTON_LEFT) == GLFW_PRESS;
         if (is_down && was_down_) {
-            drag_x += x - mouse_x_;
-            drag_y += y - mouse_y_;
+            drag_x += x - mouse_x;
+            drag_y += y - mouse_y;
         }
-        mouse_x_ = x, mouse_y_ = y, was_down_ = is_down;
+        mouse_x = x, mouse_y = y, was_down_ = is_down;
         is_final_ |= glfwWindowShouldClose(window_.raw) || was_pressed(GLFW_KEY_ESCAPE);
     }
 
@@ -109,7 +120,6 @@ private:
     } window_;
     sample_options options_;
     uint32_t frame_ = 0;
-    double mouse_x_ = 0, mouse_y_ = 0;
     bool was_down_ = false, is_final_ = false;
     std::set<int> pressed_;
 };

@@ -89,8 +89,8 @@ static Pass make_pass(uint32_t backend) {
 static void record_mini_map(const Pass* pass) {
     const kakan_target_desc target = {.struct_size = sizeof target,
                                       .flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH,
-                                      .color = pass->mini_map,
-                                      .depth = pass->mini_map_depth,
+                                      .colors = {{.texture = pass->mini_map}},
+                                      .depth = {.texture = pass->mini_map_depth},
                                       .clear_color = {0, 0.05f, 0.1f, 0.6f}};
     const float scale = 1.9f / level_width;
     const float from_above[16] = {

@@ -1,4 +1,4 @@
-// kakan-tool: captures, snapshots and devices, from the command line. It uses only the public API.
+// kakan-tool: captures, snapshots, textures and devices, from the command line. It uses only the public API.
 
 #include <cstdio>
 #include <cstring>
@@ -13,6 +13,8 @@ namespace {
 
 const char* const usage = R"(kakan-tool replay FILE     draw a capture or a snapshot
 kakan-tool inspect FILE    print its targets, states and batches, and why each batch broke
+kakan-tool texture decode IN OUT.png    show a DDS, KTX2 or PNG file
+kakan-tool texture encode IN OUT.dds    compress one to BC4 or BC5
 kakan-tool info            list the backends, their devices and what those can do
 
 Add --help to a command for its flags.
@@ -67,8 +69,12 @@ void print_device(const kakan_context_info& device) {
         {KAKAN_FEATURE_INSTANCING, "instancing"},
         {KAKAN_FEATURE_WIDE_INDICES, "32-bit indices"},
         {KAKAN_FEATURE_NPOT_WRAP, "wrapping at any size"},
-        {KAKAN_FEATURE_SRGB, "sRGB"},
         {KAKAN_FEATURE_SEPARATE_SAMPLERS, "separate samplers"},
+        {KAKAN_FEATURE_ARRAYS, "arrays"},
+        {KAKAN_FEATURE_SHADOW_SAMPLERS, "shadow samplers"},
+        {KAKAN_FEATURE_MODERN_GLSL, "GLSL 3.30"},
+        {KAKAN_FEATURE_DRAWN_MIPS, "drawing into mips"},
+        {KAKAN_FEATURE_ASYNC_READ, "read-back without waiting"},
     };
     std::string has, lacks;
     for (const auto& [flag, name] : features) {
@@ -76,8 +82,10 @@ void print_device(const kakan_context_info& device) {
         list += (list.empty() ? "" : ", ") + std::string(name);
     }
     std::printf("  %s%s\n", device.device_name, device.software ? ", on the CPU" : "");
-    std::printf("    at most: %u pixels a side, %u samples, %u attributes, %u samplers\n",
-                device.max_texture_size, device.max_samples, device.max_attributes, device.max_samplers);
+    std::printf(
+        "    at most: %u pixels a side, %u samples, %u attributes, %u samplers, %u colours, %u layers\n",
+        device.max_texture_size, device.max_samples, device.max_attributes, device.max_samplers,
+        device.max_colors, device.max_layers);
     if (!has.empty()) std::printf("    has: %s\n", has.c_str());
     if (!lacks.empty()) std::printf("    lacks: %s\n", lacks.c_str());
 }
@@ -106,6 +114,8 @@ int main(int argc, char** argv) {
             replay(rest);
         else if (command == "inspect")
             inspect(rest);
+        else if (command == "texture")
+            texture(rest);
         else if (command == "info")
             info(rest);
         else if (command == "--help")

@@ -32,4 +32,7 @@ struct Arguments {
     }
 };
 
+// `kakan-tool texture`.
+void texture(Arguments arguments);
+
 #endif

@@ -68,6 +68,8 @@ pub struct ContextDesc {
     pub gl: *const GlHostDesc,
     /// The host's Vulkan device to draw with, or null.
     pub vulkan: *const VulkanHostDesc,
+    /// A folder in which compiled shaders are kept from run to run, or null. It is created if need be.
+    pub cache_folder: *const c_char,
 }
 
 /// Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
@@ -133,6 +135,9 @@ pub const VSYNC_ON: u32 = 0;
 /// Show each frame as soon as it is drawn, where the driver allows.
 pub const VSYNC_OFF: u32 = 1;
 
+/// The depth buffer has a stencil buffer too.
+pub const SURFACE_STENCIL: u32 = 1;
+
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct SurfaceDesc {
@@ -146,6 +151,10 @@ pub struct SurfaceDesc {
     pub vsync: u32,
     /// Samples a pixel, for antialiasing: a power of two up to `max_samples`, or 0 for one.
     pub samples: u32,
+    /// `KAKAN_SURFACE_` flags.
+    pub flags: u32,
+    /// Must be 0.
+    pub padding: u32,
     /// The window, which must outlive the surface.
     pub window: u64,
     /// The connection to the window system, which must outlive the surface.
@@ -157,14 +166,28 @@ pub struct SurfaceDesc {
 /// Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
 /// few dozen a call, with the same picture.
 pub const FEATURE_INSTANCING: u32 = 1;
-/// The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices.
+/// The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices; but a
+/// transient mesh with an index over 65535 is dropped.
 pub const FEATURE_WIDE_INDICES: u32 = 2;
-/// A texture whose sides are not powers of two can repeat or mirror. Otherwise the job is dropped.
+/// A texture whose sides are not powers of two can repeat or mirror, and have mips. Otherwise such a
+/// job is dropped, and only the first mip is used.
 pub const FEATURE_NPOT_WRAP: u32 = 4;
-/// `KAKAN_FORMAT_RGBA8_SRGB` exists. Otherwise it is refused.
-pub const FEATURE_SRGB: u32 = 8;
 /// One job can sample one texture in two ways. Otherwise it is dropped.
-pub const FEATURE_SEPARATE_SAMPLERS: u32 = 16;
+pub const FEATURE_SEPARATE_SAMPLERS: u32 = 8;
+/// There are arrays of textures, and cubes of depth. Otherwise they are refused.
+pub const FEATURE_ARRAYS: u32 = 16;
+/// A shader can compare depths as it samples them. Otherwise it fails.
+pub const FEATURE_SHADOW_SAMPLERS: u32 = 32;
+/// Shaders can be in GLSL 3.30 or GLSL ES 3.00. Otherwise those fail.
+pub const FEATURE_MODERN_GLSL: u32 = 64;
+/// Mips after the first can be drawn into and read. Otherwise that is refused.
+pub const FEATURE_DRAWN_MIPS: u32 = 128;
+/// `kakan_readback_start` never makes the render thread wait. Otherwise it waits for the GPU.
+pub const FEATURE_ASYNC_READ: u32 = 256;
+
+/// Write the device's name, the frame rate and the counters over the first surface of each frame.
+/// Setting the environment variable `KAKAN_OVERLAY=1` does too.
+pub const OVERLAY_STATS: u32 = 1;
 
 /// What a context runs on, and what that can do.
 #[repr(C)]
@@ -187,6 +210,18 @@ pub struct ContextInfo {
     pub max_attributes: u32,
     /// Of one shader.
     pub max_samplers: u32,
+    /// Of one target.
+    pub max_colors: u32,
+    /// Of an array.
+    pub max_layers: u32,
+    /// A sampler that asks for more gets this.
+    pub max_anisotropy: u32,
+    /// The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N.
+    pub texture_formats: u64,
+    /// Those of them that the device holds as they are. kakan converts the others on the CPU.
+    pub native_formats: u64,
+    /// Those that targets can draw into.
+    pub target_formats: u64,
     /// The backend as the samples spell it, such as "vulkan".
     pub backend_name: [c_char; 16],
     pub device_name: [c_char; 256],

@@ -42,7 +42,21 @@ pub struct Tilemap {
     pub id: u64,
 }
 
-/// Any texture, shader, mesh, tile map or surface: copy the `id` of its handle.
+/// Instances of a mesh that stay on the GPU, for scenery that seldom changes.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Instances {
+    pub id: u64,
+}
+
+/// A picture on its way back from the GPU.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Readback {
+    pub id: u64,
+}
+
+/// Any resource, such as a texture, a mesh or a tile map: copy the `id` of its handle.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]
 pub struct Visual {

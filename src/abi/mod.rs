@@ -10,6 +10,7 @@ mod handover;
 mod records;
 mod resources;
 mod status;
+mod textures;
 mod tiles;
 
 pub use context::*;
@@ -18,4 +19,5 @@ pub use handover::*;
 pub use records::*;
 pub use resources::*;
 pub use status::*;
+pub use textures::*;
 pub use tiles::*;

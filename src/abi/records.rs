@@ -12,9 +12,23 @@ pub const TARGET_CLEAR_DEPTH: u32 = 2;
 pub const TARGET_CLEAR_ALWAYS: u32 = 4;
 /// Clear the depth to 0 instead of 1, for projections with reversed depth.
 pub const TARGET_REVERSED_DEPTH: u32 = 8;
+/// Clear the stencil to 0 before the first job.
+pub const TARGET_CLEAR_STENCIL: u32 = 16;
 
-/// Where to draw: a surface, or one or both of `color` and `depth`. With all three zero, it is
-/// the context's first surface.
+/// The most colour attachments of a target.
+pub const MAX_COLORS: u32 = 4;
+
+/// One picture of a texture, to draw into.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Attachment {
+    pub texture: Texture,
+    pub mip: u32,
+    pub layer: u32,
+}
+
+/// Where to draw: a surface, or colours and a depth of one size. With none of them, it is the
+/// context's first surface.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct TargetDesc {
@@ -22,10 +36,10 @@ pub struct TargetDesc {
     /// `KAKAN_TARGET_` flags.
     pub flags: u32,
     pub surface: Surface,
-    /// A texture made with `KAKAN_TEXTURE_TARGET`.
-    pub color: Texture,
-    /// A texture of `KAKAN_FORMAT_DEPTH`.
-    pub depth: Texture,
+    /// Textures made with `KAKAN_TEXTURE_TARGET`, from the first on.
+    pub colors: [Attachment; 4],
+    /// A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`.
+    pub depth: Attachment,
     pub clear_color: [f32; 4],
     /// Names the target in messages.
     pub debug_label: [c_char; 64],
@@ -82,6 +96,51 @@ pub const CULL_BACK: u32 = 1;
 /// Leave out triangles that are counter-clockwise on screen.
 pub const CULL_FRONT: u32 = 2;
 
+/// Each leaves a channel as it is.
+pub const KEEP_RED: u32 = 1;
+pub const KEEP_GREEN: u32 = 2;
+pub const KEEP_BLUE: u32 = 4;
+pub const KEEP_ALPHA: u32 = 8;
+
+/// Each test but the first two compares the reference, on the left, with the buffer's value.
+pub const STENCIL_TEST_OFF: u32 = 0;
+pub const STENCIL_TEST_ALWAYS: u32 = 1;
+pub const STENCIL_TEST_EQUAL: u32 = 2;
+pub const STENCIL_TEST_NOT_EQUAL: u32 = 3;
+pub const STENCIL_TEST_LESS: u32 = 4;
+pub const STENCIL_TEST_LESS_EQUAL: u32 = 5;
+pub const STENCIL_TEST_GREATER: u32 = 6;
+pub const STENCIL_TEST_GREATER_EQUAL: u32 = 7;
+
+pub const STENCIL_KEEP: u32 = 0;
+pub const STENCIL_ZERO: u32 = 1;
+/// Write the reference.
+pub const STENCIL_REPLACE: u32 = 2;
+/// These two stop at 255 and 0.
+pub const STENCIL_INCREMENT: u32 = 3;
+pub const STENCIL_DECREMENT: u32 = 4;
+pub const STENCIL_INCREMENT_WRAP: u32 = 5;
+pub const STENCIL_DECREMENT_WRAP: u32 = 6;
+pub const STENCIL_INVERT: u32 = 7;
+
+/// The stencil test, for both faces. It drops the jobs of a target that has no stencil buffer.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Stencil {
+    /// A `KAKAN_STENCIL_TEST_` value.
+    pub test: u32,
+    /// From 0 to 255.
+    pub reference: u32,
+    /// Bits that the test does not see.
+    pub ignored_bits: u32,
+    /// Bits that are never written.
+    pub kept_bits: u32,
+    /// `KAKAN_STENCIL_` values: for when this test fails, when the depth test fails, and when both pass.
+    pub on_fail: u32,
+    pub on_depth_fail: u32,
+    pub on_pass: u32,
+}
+
 pub const FIELD_SHADER: u32 = 1;
 pub const FIELD_COMPONENTS: u32 = 2;
 pub const FIELD_ORDER: u32 = 4;
@@ -95,6 +154,10 @@ pub const FIELD_VIEWPORT: u32 = 256;
 pub const FIELD_VIEW: u32 = 512;
 pub const FIELD_PROJECTION: u32 = 1024;
 pub const FIELD_MATRIX: u32 = 2048;
+pub const FIELD_COLOR_MASK: u32 = 4096;
+pub const FIELD_STENCIL: u32 = 8192;
+/// Both `depth_bias` and `slope_bias`.
+pub const FIELD_DEPTH_BIAS: u32 = 16384;
 
 /// A state's settings. In the default state the matrices are the identity and all else is zero.
 /// Clip position = projection * view * matrix * the job's transform * vertex.
@@ -120,14 +183,21 @@ pub struct StateDesc {
     pub cull: u32,
     /// 1 to draw only inside `scissor`.
     pub scissor_on: u32,
-    /// Must be 0.
-    pub padding: u32,
+    /// `KAKAN_KEEP_` flags.
+    pub color_mask: u32,
     pub scissor: Rect,
     /// All zero is the whole target.
     pub viewport: Rect,
     pub view: [f32; 16],
     pub projection: [f32; 16],
     pub matrix: [f32; 16],
+    pub stencil: Stencil,
+    /// Added to the depth of triangles, in the least steps that the depth buffer has.
+    pub depth_bias: f32,
+    /// Likewise, times how much the triangle's depth changes over one pixel.
+    pub slope_bias: f32,
+    /// Must be 0.
+    pub padding: u32,
 }
 
 pub const UNIFORM_FLOAT: u32 = 0;
@@ -145,6 +215,12 @@ pub const UNIFORM_MAT4: u32 = 10;
 
 pub const FILTER_LINEAR: u32 = 0;
 pub const FILTER_NEAREST: u32 = 1;
+
+/// Between the two nearest mips.
+pub const MIP_FILTER_LINEAR: u32 = 0;
+pub const MIP_FILTER_NEAREST: u32 = 1;
+/// Only the first mip.
+pub const MIP_FILTER_OFF: u32 = 2;
 
 pub const WRAP_CLAMP: u32 = 0;
 pub const WRAP_REPEAT: u32 = 1;
@@ -167,6 +243,12 @@ pub struct SamplerDesc {
     pub wrap_u: u32,
     /// A `KAKAN_WRAP_` value.
     pub wrap_v: u32,
+    /// A `KAKAN_MIP_FILTER_` value.
+    pub mip_filter: u32,
+    /// Up to 16, for a texture with mips that is filtered linearly. 0 is none.
+    pub anisotropy: u32,
+    /// For a shadow sampler, the `KAKAN_DEPTH_TEST_` value that the given depth must pass.
+    pub compare: u32,
 }
 
 /// The most vec4 values that a job can carry.
@@ -178,7 +260,7 @@ pub struct JobDesc {
     pub struct_size: u32,
     /// How many vec4 there are in `values`.
     pub value_count: u32,
-    /// A mesh or a tile map.
+    /// A mesh, a transient mesh, a set of instances or a tile map.
     pub visual: Visual,
     /// An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     pub transform: *const f32,
@@ -186,8 +268,12 @@ pub struct JobDesc {
     pub values: *const f32,
     /// For `KAKAN_ORDER_BY_KEY`.
     pub sort_key: f32,
-    /// Must be 0.
-    pub padding: u32,
+    /// The first of a mesh's indices to draw, or without those of its vertices; or of the instances.
+    pub first: u32,
+    /// How many of them. 0 is all the rest.
+    pub count: u32,
+    /// Added to each of a mesh's indices.
+    pub base_vertex: u32,
 }
 
 /// Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride
@@ -197,7 +283,7 @@ pub struct JobDesc {
 pub struct BulkDesc {
     pub struct_size: u32,
     pub count: u32,
-    /// A mesh or a tile map.
+    /// A mesh, a transient mesh, a set of instances or a tile map.
     pub visual: Visual,
     /// How many vec4 each job has in `values`.
     pub value_count: u32,
@@ -209,4 +295,25 @@ pub struct BulkDesc {
     pub sort_keys: *const f32,
     /// Must be 0.
     pub padding: usize,
+}
+
+/// Text in kakan's own font, whose glyphs are 8 by 16 pixels, and are Latin and Cyrillic.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TextDesc {
+    pub struct_size: u32,
+    /// The top left corner, in pixels of the viewport.
+    pub x: i32,
+    pub y: i32,
+    /// 0 is 1.
+    pub scale: u32,
+    /// Lines are broken after this many characters, unless it is 0.
+    pub columns: u32,
+    /// With all zero, it is white.
+    pub color: [f32; 4],
+    pub background: [f32; 4],
+    /// Must be 0.
+    pub padding: u32,
+    /// It may have line breaks and tabs.
+    pub text: *const c_char,
 }

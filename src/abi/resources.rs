@@ -1,8 +1,11 @@
-//! Textures, meshes and shaders.
+//! Meshes, sets of instances and shaders.
 
 use std::ffi::{c_char, c_void};
 
-/// The render thread has not come to the resource yet. Jobs may use it all the same.
+use super::Mesh;
+
+/// The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
+/// use it all the same.
 pub const RESOURCE_PENDING: u32 = 0;
 pub const RESOURCE_READY: u32 = 1;
 /// The resource could not be created, and jobs that use it are dropped.
@@ -16,70 +19,6 @@ pub struct Rect {
     pub y: i32,
     pub width: u32,
     pub height: u32,
-}
-
-/// Red, green, blue and alpha, a byte each.
-pub const FORMAT_RGBA8: u32 = 0;
-/// The same, with the colour decoded from sRGB when sampled and encoded when drawn.
-pub const FORMAT_RGBA8_SRGB: u32 = 1;
-/// A target's depth buffer. It takes no pixels, and cannot be sampled or read back.
-pub const FORMAT_DEPTH: u32 = 2;
-/// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
-pub const FORMAT_BGRA8: u32 = 3;
-/// Likewise.
-pub const FORMAT_BGRA8_SRGB: u32 = 4;
-
-/// Targets may draw into the texture. A depth texture needs no flag.
-pub const TEXTURE_TARGET: u32 = 1;
-/// In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
-/// and shaders still see the top row first, but a shader must give its sampler straight to
-/// `texture2D`.
-pub const TEXTURE_BOTTOM_UP: u32 = 2;
-
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct TextureDesc {
-    pub struct_size: u32,
-    pub width: u32,
-    pub height: u32,
-    /// A `KAKAN_FORMAT_` value.
-    pub format: u32,
-    /// `KAKAN_TEXTURE_` flags.
-    pub flags: u32,
-    /// Bytes from one row of `pixels` to the next, or 0 if the rows have no padding.
-    pub row_pitch: u32,
-    /// For a target, as in `kakan_surface_desc`. With more than one, it takes no pixels; it is
-    /// sampled and read as their average.
-    pub samples: u32,
-    /// Must be 0.
-    pub padding: u32,
-    /// The rows from the top down, or null for transparent black.
-    pub pixels: *const c_void,
-    /// The size of `pixels` in bytes.
-    pub pixels_size: usize,
-    /// Names the texture in messages. May be null.
-    pub debug_label: *const c_char,
-}
-
-/// A 2D colour texture of the host's GL context, or such an image of its Vulkan device.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct NativeTextureDesc {
-    pub struct_size: u32,
-    pub width: u32,
-    pub height: u32,
-    /// The `KAKAN_FORMAT_` value that it has.
-    pub format: u32,
-    /// `KAKAN_TEXTURE_` flags.
-    pub flags: u32,
-    /// The `VkImageLayout` that the image is in whenever kakan renders, and is left in.
-    pub vulkan_layout: u32,
-    /// The GL texture's name, or the `VkImage`.
-    pub native: u64,
-    /// Names the texture in messages. May be null.
-    pub debug_label: *const c_char,
-    /// Must be 0.
-    pub padding: usize,
 }
 
 pub const ATTRIBUTE_FLOAT3: u32 = 0;
@@ -116,6 +55,7 @@ pub const TOPOLOGY_TRIANGLES: u32 = 0;
 pub const TOPOLOGY_TRIANGLE_STRIP: u32 = 1;
 pub const TOPOLOGY_LINES: u32 = 2;
 pub const TOPOLOGY_POINTS: u32 = 3;
+pub const TOPOLOGY_LINE_STRIP: u32 = 4;
 
 pub const INDEX_UINT16: u32 = 0;
 pub const INDEX_UINT32: u32 = 1;
@@ -143,18 +83,99 @@ pub struct MeshDesc {
     pub debug_label: *const c_char,
 }
 
-/// The sources are GLSL 1.20 or GLSL ES 1.00, with kakan's prelude: see docs/shaders.md. Give each
-/// stage either its source or the path of its file.
+/// Vertices and indices for one frame.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TransientDesc {
+    pub struct_size: u32,
+    /// A `KAKAN_INDEX_` value.
+    pub index_format: u32,
+    /// A mesh, which may be empty, whose attributes and topology these vertices have.
+    pub like: Mesh,
+    pub vertex_count: u32,
+    /// That of `like`.
+    pub vertex_stride: u32,
+    /// 0 draws the vertices in their order.
+    pub index_count: u32,
+    /// Must be 0.
+    pub padding: u32,
+    pub vertices: *const c_void,
+    pub indices: *const c_void,
+}
+
+/// Instances of a mesh. The fields are as in `kakan_bulk_desc`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct InstancesDesc {
+    pub struct_size: u32,
+    pub count: u32,
+    pub mesh: Mesh,
+    /// A shader may read fewer values, but not more. 0 is one.
+    pub value_count: u32,
+    pub transform_stride: u32,
+    pub value_stride: u32,
+    /// Must be 0.
+    pub padding: u32,
+    pub transforms: *const f32,
+    pub values: *const f32,
+    /// Names them in messages. May be null.
+    pub debug_label: *const c_char,
+    /// Must be 0.
+    pub more_padding: usize,
+}
+
+/// A define and its value, or an include and its source.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct NamedText {
+    pub name: *const c_char,
+    /// Null is empty.
+    pub text: *const c_char,
+}
+
+/// The sources are GLSL with kakan's prelude: see docs/shaders.md. Give each stage either its source
+/// or the path of its file.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ShaderDesc {
     pub struct_size: u32,
-    /// Must be 0.
-    pub padding: u32,
+    pub define_count: u32,
+    pub include_count: u32,
+    /// `sizeof(kakan_named_text)`.
+    pub text_stride: u32,
     pub vertex_source: *const c_char,
     pub fragment_source: *const c_char,
     /// Names the shader in messages. Null is `fragment_path`.
     pub debug_label: *const c_char,
     pub vertex_path: *const c_char,
     pub fragment_path: *const c_char,
+    /// For both stages.
+    pub defines: *const NamedText,
+    /// What `#include` finds before it looks beside the including file.
+    pub includes: *const NamedText,
+}
+
+pub const VARIABLE_ATTRIBUTE: u32 = 0;
+pub const VARIABLE_UNIFORM: u32 = 1;
+pub const VARIABLE_SAMPLER: u32 = 2;
+
+pub const SAMPLER_TYPE_2D: u32 = 0;
+pub const SAMPLER_TYPE_CUBE: u32 = 1;
+pub const SAMPLER_TYPE_ARRAY: u32 = 2;
+pub const SAMPLER_TYPE_2D_SHADOW: u32 = 3;
+pub const SAMPLER_TYPE_CUBE_SHADOW: u32 = 4;
+pub const SAMPLER_TYPE_ARRAY_SHADOW: u32 = 5;
+
+/// Something that a shader wants of its mesh or its state.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ShaderVariable {
+    pub struct_size: u32,
+    /// A `KAKAN_VARIABLE_` value.
+    pub kind: u32,
+    /// For a sampler, a `KAKAN_SAMPLER_TYPE_` value, and otherwise a `KAKAN_UNIFORM_` one.
+    pub value_type: u32,
+    /// The length of an array, or 1.
+    pub count: u32,
+    pub name: [c_char; 1028],
 }

@@ -85,3 +85,5 @@ pub const ERROR_NOT_RETAINED: Status = 50;
 pub const ERROR_MODULE: Status = 51;
 /// The debug checks found resources that the host had not destroyed when it destroyed their context.
 pub const ERROR_LEAK: Status = 52;
+/// The data is not a whole DDS, KTX2 or PNG file.
+pub const ERROR_IMAGE_BROKEN: Status = 53;

@@ -40,6 +40,40 @@ pub struct TileConnection {
     pub neighbor: u32,
 }
 
+/// `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
+pub const CELL_BLOB: u32 = 1;
+
+/// Where in an atlas one kind is. Any other kind N is in cell N - 1, as in a Tiled map.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TileCell {
+    pub kind: u32,
+    /// Counted from 0, row by row.
+    pub cell: u32,
+    /// `KAKAN_CELL_` flags.
+    pub flags: u32,
+}
+
+/// The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TileAtlas {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    pub cell_width: u32,
+    pub cell_height: u32,
+    /// Around all the cells, and between them.
+    pub margin: u32,
+    pub spacing: u32,
+    pub cell_count: u32,
+    /// `sizeof(kakan_tile_cell)`.
+    pub cell_stride: u32,
+    /// Must be 0.
+    pub padding: u32,
+    pub cells: *const TileCell,
+}
+
 /// The rule by which a map's tiles connect, and their look. Lengths are in tiles.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -63,6 +97,8 @@ pub struct TileStyle {
     pub sun: [f32; 3],
     pub kinds: *const TileKind,
     pub connections: *const TileConnection,
+    /// Pictures for the sand and the tops of the blocks, in place of their colours. May be null.
+    pub atlas: *const TileAtlas,
 }
 
 /// The tile at column x and row y covers x to x + 1 along X and y to y + 1 along Z. Y is up.

@@ -1,5 +1,7 @@
 //! Files in and out.
 
+#[cfg(feature = "images")]
+pub mod image;
 pub mod png;
 pub mod text;
 #[cfg(feature = "tiled")]

@@ -45,7 +45,17 @@ records!(
     GlHostDesc,
     NativeTextureDesc,
     VulkanHostDesc,
+    Image,
+    ImageFileDesc,
+    InstancesDesc,
     JobDesc,
+    NamedText,
+    ShaderVariable,
+    Stencil,
+    TextDesc,
+    TileAtlas,
+    TileCell,
+    TransientDesc,
     MeshDesc,
     SamplerDesc,
     ShaderDesc,
@@ -135,6 +145,12 @@ pub unsafe fn desc<T: Record>(pointer: *const T, name: &str) -> Result<T> {
 pub unsafe fn desc_or_default<T: Record>(pointer: *const T, name: &str) -> Result<T> {
     // SAFETY: the module's contract, and zeros make a record.
     unsafe { if pointer.is_null() { Ok(std::mem::zeroed()) } else { desc(pointer, name) } }
+}
+
+/// Reads a record that has no `struct_size`. Null is all zero.
+pub unsafe fn plain_or_default<T: Record>(pointer: *const T) -> T {
+    // SAFETY: the module's contract, and zeros make a record.
+    unsafe { if pointer.is_null() { std::mem::zeroed() } else { pointer.read_unaligned() } }
 }
 
 pub unsafe fn array<T: Record>(

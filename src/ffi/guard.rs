@@ -148,10 +148,8 @@ mod tests {
         let [broken, other] = [(); 2].map(|()| {
             let (desc, mut context) = ([8, abi::BACKEND_NULL], abi::Context::default());
             // SAFETY: the descriptor has the 8 bytes that it says.
-            assert_eq!(
-                unsafe { kakan_context_create(desc.as_ptr().cast(), &mut context) },
-                abi::OK
-            );
+            let status = unsafe { kakan_context_create(desc.as_ptr().cast(), &mut context) };
+            assert_eq!(status, abi::OK);
             context.id
         });
         let status = on_context(broken, &[Kind::Context], |context| -> Result<()> {

@@ -32,8 +32,8 @@ unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
 }
 
 unsafe extern "C" fn resume(rendering: u64, bytes: *const u8, size: usize) -> Status {
-    // SAFETY: they are what another build's `suspend` gave.
     computing(0, || {
+        // SAFETY: they are what another build's `suspend` gave.
         handover::resume(Handle(rendering), unsafe { args::bytes(bytes.cast(), size, "bytes") }?)
     })
 }

@@ -14,10 +14,14 @@ mod exports {
     pub mod context;
     pub mod development;
     pub mod frames;
+    pub mod images;
     pub mod jobs;
+    pub mod meshes;
     pub mod resources;
+    pub mod shaders;
     pub mod states;
     pub mod surfaces;
+    pub mod textures;
     pub mod tiles;
 }
 

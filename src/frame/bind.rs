@@ -2,15 +2,16 @@
 
 use glam::Mat4;
 
-use super::{Draw, Instances, Pass, Plan, Recording, Settings, Value};
+use super::{Draw, Instances, Pass, Plan, Recording, Settings, Value, transient::Placement};
 use crate::{
     abi::{self, Rect},
     error::{Result, ensure, error},
     handle::Handle,
     resources::{
-        BuiltIn, Device, Geometry, PipelineState, Program, Store, Supplier, Topology, whole,
+        Blend, BuiltIn, Capabilities, Device, Entries, Excerpt, Format, Geometry, PipelineState,
+        Program, Sampling, StencilTest, Store, Supplier, Texture, TextureId, Topology, whole,
     },
-    shader::{UniformType, Variant},
+    shader::{SamplerType, UniformType, Variant},
 };
 
 pub struct Request<'a> {
@@ -20,6 +21,9 @@ pub struct Request<'a> {
     /// The textures that have a copy from before this frame.
     pub previous: &'a [Handle],
     pub geometry: Source<'a>,
+    pub excerpt: Excerpt,
+    /// Of instances that a visual keeps. The frame's own have as many as the shader reads.
+    pub value_count: Option<u32>,
     /// Used unless the state has a shader.
     pub shader: &'static BuiltIn,
     /// Goes between the view and the instance.
@@ -27,8 +31,10 @@ pub struct Request<'a> {
     pub own_uniforms: &'a [(&'static str, [f32; 4])],
 }
 
+#[derive(Clone, Copy)]
 pub enum Source<'a> {
     Mesh(Handle),
+    Transient(Handle, Placement),
     Given(&'a Geometry),
 }
 
@@ -52,13 +58,23 @@ impl Request<'_> {
     ) -> Result<Option<(Draw, u32)>> {
         let options = &self.settings.options;
         let geometry = match self.geometry {
-            Source::Mesh(mesh) => store.meshes.get(mesh)?,
-            Source::Given(geometry) => geometry,
+            Source::Mesh(mesh) => store.meshes.get(mesh)?.drawable(),
+            Source::Transient(mesh, placement) => {
+                let transient = self.recording.transient(mesh)?;
+                self.recording.drawable(
+                    transient,
+                    store.meshes.get(transient.shape.like)?,
+                    placement,
+                    device.capabilities(),
+                )?
+            }
+            Source::Given(geometry) => geometry.drawable(),
         };
         let target = whole(self.pass.size);
         let viewport = if options.viewport == Rect::default() { target } else { options.viewport };
         let scissor = intersect(intersect(target, viewport), options.scissor.unwrap_or(target));
-        let Some(elements) = geometry.elements.filter(|_| scissor.width > 0 && scissor.height > 0)
+        let Some(elements) =
+            geometry.excerpt(self.excerpt)?.filter(|_| scissor.width > 0 && scissor.height > 0)
         else {
             return Ok(None);
         };
@@ -68,6 +84,8 @@ impl Request<'_> {
             Limit,
             "the viewport of {width}x{height} is over this device's limit of {most}"
         );
+
+        self.check_raster(device.capabilities())?;
 
         let has_texture = matches!(
             self.recording.binding(self.settings, store.names.texture()),
@@ -80,7 +98,7 @@ impl Request<'_> {
         let attachments = self.pass.attachments;
         let variant = Variant {
             components: supplied & (wanted | abi::COMPONENT_POSITION),
-            writes_color: attachments.color.is_some(),
+            colors: attachments.color_count() as u8,
             draws_points: geometry.topology == Topology::Points,
             clip_depth: store.clip_depth,
         };
@@ -89,9 +107,17 @@ impl Request<'_> {
             None => store.built_ins.get(self.shader),
         };
         let bound = shader.program(device, &store.names, variant).and_then(|program| {
-            let state =
-                PipelineState { topology: geometry.topology, raster: options.raster, attachments };
-            let pipeline = program.pipeline(device, &geometry.layout, state)?;
+            let instance_size = self.value_count.map_or(program.instance_size, |count| 3 + count);
+            ensure!(
+                program.instance_size <= instance_size,
+                MissingAttribute,
+                "it reads {} values, but the instances have {}",
+                program.instance_size - 3,
+                instance_size - 3
+            );
+            let (topology, raster, has_depth_bias) = (geometry.topology, options.raster, options.dynamics.depth_bias != [0; 2]);
+            let state = PipelineState { topology, raster, attachments, has_depth_bias, instance_size };
+            let pipeline = program.pipeline(device, geometry.layout, state)?;
             let uniforms = self.add_uniforms(
                 program,
                 viewport,
@@ -99,37 +125,20 @@ impl Request<'_> {
                 plan,
             )?;
             let first = plan.textures.len();
-            for (name, id) in &program.samplers {
-                let Some(Value::Texture(used)) = self.recording.binding(self.settings, *id) else {
-                    return Err(error!(
-                        MissingTexture,
-                        "it samples `{name}`, but the state gives that no texture"
-                    ));
-                };
-                let texture = store.textures.get(used.texture)?;
-                let is_copied =
-                    used.previous_frame && self.previous.binary_search(&used.texture).is_ok();
-                let copy = || {
-                    texture.previous.ok_or_else(|| {
-                        error!(OutOfMemory, "there is no room for the previous frame of `{name}`")
-                    })
-                };
-                let (id, device) = (if is_copied { copy()? } else { texture.id }, device.capabilities());
+            for sampler in &program.samplers {
+                let Some(used) = self.sampled(sampler, &store.textures, device.capabilities())? else { return Ok(None) };
                 ensure!(
-                    !texture.shape.lacks_wrap(used.sampling, device),
+                    device.capabilities().has(abi::FEATURE_SEPARATE_SAMPLERS) || plan.textures[first..].iter().all(|other| other.0 != used.0 || other.1 == used.1),
                     Unsupported,
-                    "`{name}` wraps a texture whose sides are not powers of two, but this device lacks KAKAN_FEATURE_NPOT_WRAP"
+                    "`{}` samples a texture in a second way, but this device lacks KAKAN_FEATURE_SEPARATE_SAMPLERS",
+                    sampler.0
                 );
-                ensure!(
-                    device.has(abi::FEATURE_SEPARATE_SAMPLERS) || plan.textures[first..].iter().all(|other| other.0 != id || other.1 == used.sampling),
-                    Unsupported,
-                    "`{name}` samples a texture in a second way, but this device lacks KAKAN_FEATURE_SEPARATE_SAMPLERS"
-                );
-                plan.textures.push((id, used.sampling));
+                plan.textures.push(used);
             }
             let (instances, textures) = (Instances { buffer: None, first: 0 }, first..plan.textures.len());
             let draw = Draw {
                 pipeline,
+                dynamics: options.dynamics,
                 elements,
                 instances,
                 instance_count: 0,
@@ -138,12 +147,62 @@ impl Request<'_> {
                 viewport,
                 scissor,
             };
-            Ok(Some((draw, program.instance_size)))
+            Ok(Some((draw, instance_size)))
         });
         bound.map_err(|error| match options.shader.non_null() {
             Some(shader) => error.about(store.shaders.labelled(shader)),
             None => error.about(format_args!("the built-in {} shader", self.shader.name)),
         })
+    }
+
+    fn check_raster(&self, device: &Capabilities) -> Result<()> {
+        let (raster, attachments) = (&self.settings.options.raster, &self.pass.attachments);
+        ensure!(
+            raster.stencil.test == StencilTest::Off
+                || attachments.depth == Some(Format::DepthStencil),
+            Attachment,
+            "the state has a stencil test, but the target has no stencil buffer"
+        );
+        for format in
+            attachments.colors.into_iter().flatten().filter(|_| raster.blend != Blend::Off)
+        {
+            ensure!(
+                device.formats.blended.has(format),
+                Unsupported,
+                "this device cannot blend into {format}"
+            );
+        }
+        Ok(())
+    }
+
+    /// What a sampler gets, or `None` while its texture is being loaded.
+    fn sampled(
+        &self,
+        (name, kind, id): &(String, SamplerType, Handle),
+        textures: &Entries<Texture>,
+        device: &Capabilities,
+    ) -> Result<Option<(TextureId, Sampling)>> {
+        let Some(Value::Texture(used)) = self.recording.binding(self.settings, *id) else {
+            return Err(error!(
+                MissingTexture,
+                "it samples `{name}`, but the state gives that no texture"
+            ));
+        };
+        if textures.is_pending(used.texture) {
+            return Ok(None);
+        }
+        let texture = textures.get(used.texture)?;
+        let is_copied = used.previous_frame && self.previous.binary_search(&used.texture).is_ok();
+        let copy = || {
+            texture.previous.ok_or_else(|| {
+                error!(OutOfMemory, "there is no room for the previous frame of `{name}`")
+            })
+        };
+        let sampling = used
+            .sampling
+            .fitted(*kind, &texture.stored, device)
+            .map_err(|error| error.about(format_args!("`{name}`")))?;
+        Ok(Some((if is_copied { copy()? } else { texture.id }, sampling)))
     }
 
     /// Returns where the block starts. A uniform that nothing sets is zero, as in GL.

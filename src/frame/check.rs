@@ -3,21 +3,22 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Frame, NO_RUN, Recording, Settings, Target, Value,
+    Attached, Frame, NO_RUN, Recording, Settings, Target, Value,
     order::{Access, Sorter},
 };
 use crate::{
     abi,
     error::{Error, Result, ensure, error},
     handle::{Handle, Kind, Labelled},
-    resources::{Format, TextureShape},
+    resources::TextureShape,
 };
 
 /// The context's resources as the host sees them now.
 pub trait Lookup {
     /// Checks that the resource exists, and keeps it alive for as long as the frame is.
     fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()>;
-    fn claim_texture(&mut self, handle: Handle) -> Result<(TextureShape, Labelled<'_>)>;
+    /// One that is still being loaded, or never was, has no shape.
+    fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)>;
     fn check_name(&self, name: Handle) -> Result<()>;
     fn first_surface(&self) -> Handle;
 }
@@ -69,7 +70,7 @@ impl Checker {
     }
 
     fn check_attachments(&mut self, target: &mut Target, lookup: &mut impl Lookup) -> Result<()> {
-        if target.color.is_null() && target.depth.is_null() {
+        if target.colors.iter().chain([&target.depth]).all(|each| each.texture.is_null()) {
             if target.surface.is_null() {
                 target.surface = lookup.first_surface();
                 ensure!(
@@ -81,46 +82,7 @@ impl Checker {
             lookup.claim(target.surface, &[Kind::Surface])?;
         } else {
             ensure!(target.surface.is_null(), Attachment, "it names both a surface and textures");
-        }
-        let mut color = None;
-        if !target.color.is_null() {
-            let (shape, name) = lookup.claim_texture(target.color)?;
-            ensure!(shape.format != Format::Depth, Attachment, "color is {name}, a depth texture");
-            ensure!(
-                shape.is_target,
-                Attachment,
-                "color is {name}, which was made without KAKAN_TEXTURE_TARGET"
-            );
-            color = Some(shape);
-        }
-        if !target.depth.is_null() {
-            let (TextureShape { size, format, samples, is_bottom_up, .. }, name) =
-                lookup.claim_texture(target.depth)?;
-            ensure!(
-                format == Format::Depth,
-                Attachment,
-                "depth is {name}, which is not of KAKAN_FORMAT_DEPTH"
-            );
-            let ((width, height), color_samples) =
-                color.map_or((size, samples), |color| (color.size, color.samples));
-            let is_alike = color.is_none_or(|color| color.is_bottom_up == is_bottom_up);
-            ensure!(
-                is_alike,
-                Attachment,
-                "depth is {name}, which differs from color in KAKAN_TEXTURE_BOTTOM_UP"
-            );
-            ensure!(
-                samples == color_samples,
-                Attachment,
-                "depth is {name} of {samples} samples, but color has {color_samples}"
-            );
-            ensure!(
-                size == (width, height),
-                Attachment,
-                "depth is {name} of {}x{}, but color is {width}x{height}",
-                size.0,
-                size.1
-            );
+            check_textures(target, lookup)?;
         }
         let place = self.declared.len();
         self.accesses.extend(target.pictures().map(|resource| Access {
@@ -141,8 +103,10 @@ impl Checker {
         let (mut visual, mut settings) = (None, None);
         for run in recording.runs_of(&recording.targets[index]) {
             if visual.replace(run.visual) != Some(run.visual) {
-                lookup
-                    .claim(run.visual, &[Kind::Mesh, Kind::Tilemap])
+                (recording.lasting(run.visual))
+                    .and_then(|visual| {
+                        lookup.claim(visual, &[Kind::Mesh, Kind::Instances, Kind::Tilemap])
+                    })
                     .map_err(|error| error.about("a job's visual"))?;
             }
             if settings.replace(run.state.settings) != Some(run.state.settings) {
@@ -171,10 +135,17 @@ impl Checker {
                 continue;
             }
             let (shape, name) = lookup.claim_texture(used.texture)?;
+            let Some(shape) = shape else { continue };
             ensure!(
-                shape.format != Format::Depth,
+                !shape.format.is_depth() || shape.samples == 1,
                 InvalidValue,
-                "{name} is a depth texture, which cannot be sampled"
+                "{name} is a depth texture of several samples, which cannot be sampled"
+            );
+            ensure!(
+                !(used.previous_frame && shape.is_target)
+                    || (shape.is_one_picture() && !shape.format.is_depth()),
+                InvalidValue,
+                "{name} has depth, mips or layers, so KAKAN_SAMPLER_PREVIOUS_FRAME is not for it"
             );
             if used.previous_frame {
                 previous.push(used.texture);
@@ -184,6 +155,55 @@ impl Checker {
         }
         Ok(())
     }
+}
+
+fn check_textures(target: &Target, lookup: &mut impl Lookup) -> Result<()> {
+    const FIELDS: [&str; 5] = ["colors[0]", "colors[1]", "colors[2]", "colors[3]", "depth"];
+    let [a, b, c, d] = target.colors;
+    let (all, mut first) = ([a, b, c, d, target.depth], None);
+    for (at, &Attached { texture, level }) in
+        all.iter().enumerate().filter(|(_, each)| !each.texture.is_null())
+    {
+        let (field, is_depth) = (FIELDS[at], at == 4);
+        ensure!(
+            is_depth || at == 0 || !all[at - 1].texture.is_null(),
+            Attachment,
+            "{field} is set, but not the one before it"
+        );
+        let (shape, name) = lookup.claim_texture(texture)?;
+        let wrong =
+            |cause: std::fmt::Arguments<'_>| Err(error!(Attachment, "{field} is {name}{cause}"));
+        let Some(shape) = shape.filter(|shape| shape.is_target || is_depth) else {
+            return wrong(format_args!(", which was made without KAKAN_TEXTURE_TARGET"));
+        };
+        if shape.format.is_depth() != is_depth {
+            return wrong(format_args!(
+                "{}",
+                if is_depth { ", which is not of KAKAN_FORMAT_DEPTH" } else { ", a depth texture" }
+            ));
+        }
+        let (width, height) =
+            shape.check_level(level).map_err(|error| error.about(name).about(field))?;
+        let (other, (other_width, other_height), like) =
+            *first.get_or_insert((field, (width, height), shape));
+        if all[..at].iter().any(|earlier| earlier.texture == texture) {
+            return wrong(format_args!(", which it draws into already"));
+        } else if level.mip >= shape.given().mips {
+            return wrong(format_args!(", whose mip {} is generated", level.mip));
+        } else if shape.is_bottom_up != like.is_bottom_up {
+            return wrong(format_args!(", which differs from {other} in KAKAN_TEXTURE_BOTTOM_UP"));
+        } else if shape.samples != like.samples {
+            return wrong(format_args!(
+                " of {} samples, but {other} has {}",
+                shape.samples, like.samples
+            ));
+        } else if (width, height) != (other_width, other_height) {
+            return wrong(format_args!(
+                " of {width}x{height}, but {other} is {other_width}x{other_height}"
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn cycle_error(recordings: &[Recording], declared: &[(usize, usize)], cycle: &[usize]) -> Error {

@@ -7,6 +7,7 @@ use crate::{
     abi::{self, Rect},
     error::Error,
     handle::{Handle, Kind},
+    resources::Stencil,
 };
 
 /// What the planner notes when it is asked to.
@@ -50,7 +51,10 @@ fn area(Rect { x, y, width, height }: Rect) -> String {
 
 /// Each setting's name and value, but for the camera.
 fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<(String, String)> {
-    let Options { shader, components, order, raster, scissor, viewport } = settings.options;
+    let Options { shader, components, order, raster, dynamics, scissor, viewport } =
+        settings.options;
+    let (Stencil { test, ignored_bits, kept_bits, actions }, [bias, slope]) =
+        (raster.stencil, dynamics.depth_bias.map(f32::from_bits));
     let plain = [
         ("shader", shader.non_null().map_or("built in".into(), name)),
         (
@@ -66,6 +70,17 @@ fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<
         ("depth test", words(raster.depth_test)),
         ("depth write", words(raster.depth_write)),
         ("cull", words(raster.cull)),
+        ("colour mask", format!("{:#x}", raster.color_mask)),
+        (
+            "stencil",
+            format!(
+                "{} {} ({}; ignores {ignored_bits:#x}, keeps {kept_bits:#x})",
+                words(test),
+                dynamics.stencil_reference,
+                actions.map(words).join(", ")
+            ),
+        ),
+        ("depth bias", format!("{bias}, {slope}")),
         ("scissor", scissor.map_or("off".into(), area)),
         ("viewport", if viewport == Rect::default() { "whole".into() } else { area(viewport) }),
     ];
@@ -122,6 +137,8 @@ fn why_it_broke(
     let mut changes = differences(recording, last.state, next.state, name);
     if last.visual != next.visual {
         changes.insert(0, "visual".into());
+    } else if recording.excerpt(last) != recording.excerpt(next) {
+        changes.insert(0, "range".into());
     }
     let is_sorted =
         !matches!(recording.settings(next.state).options.order, Order::Recorded | Order::Free);
@@ -131,7 +148,7 @@ fn why_it_broke(
             changes.join(", "),
             if is_sorted { ", in sorted order" } else { "" }
         ),
-        [] if next.visual.kind() != Some(Kind::Mesh) => {
+        [] if !matches!(next.visual.kind(), Some(Kind::Mesh | Kind::Transient)) => {
             "each job of this kind of visual has draws of its own".into()
         }
         [] if !instancing => "instancing is off".into(),
@@ -149,7 +166,11 @@ fn target_line(
     let pictures: Vec<String> = target.pictures().map(name).collect();
     let mut line = format!("{}: {}", recording.target_name(index), pictures.join(" and "));
     line += &size.map_or(", not run".into(), |(width, height)| format!(", {width}x{height}"));
-    for (flag, what) in [(abi::TARGET_CLEAR_COLOR, "colour"), (abi::TARGET_CLEAR_DEPTH, "depth")] {
+    for (flag, what) in [
+        (abi::TARGET_CLEAR_COLOR, "colour"),
+        (abi::TARGET_CLEAR_DEPTH, "depth"),
+        (abi::TARGET_CLEAR_STENCIL, "stencil"),
+    ] {
         line.extend(target.has(flag).then(|| format!(", clears {what}")));
     }
     line

@@ -9,12 +9,14 @@ mod check;
 mod explain;
 mod instances;
 mod order;
+mod passes;
 mod plan;
 mod planner;
 mod recorder;
 mod recording;
 mod saved;
 mod sequence;
+mod transient;
 mod visual;
 
 use std::path::PathBuf;
@@ -22,12 +24,14 @@ use std::path::PathBuf;
 use rustc_hash::FxHashSet;
 
 pub use self::check::{Checker, Lookup};
+pub use bind::Source;
 pub use explain::explain;
 pub use plan::*;
 pub use planner::{Planner, Scene};
 pub use recorder::{Job, Recorder, SERIAL, StateMatrix};
 pub use recording::*;
 pub use saved::{SavedRecorder, SavedRecording};
+pub use transient::TransientShape;
 pub use visual::{Part, View, Visual};
 
 use crate::{abi, handle::Handle};
@@ -63,7 +67,8 @@ impl Frame {
                 Value::Texture(used) => Some(used.texture),
                 Value::Uniform(..) => None,
             });
-            textures.chain([run.visual, settings.options.shader])
+            textures
+                .chain([recording.lasting(run.visual).unwrap_or_default(), settings.options.shader])
         })
     }
 
@@ -74,11 +79,16 @@ impl Frame {
     }
 
     /// Its resources, but for the pictures that it clears before anything can see them.
-    pub fn inherited_pictures(&self) -> FxHashSet<Handle> {
+    pub fn inherited_pictures(&self, is_one_picture: impl Fn(Handle) -> bool) -> FxHashSet<Handle> {
         let (mut needed, mut cleared): (FxHashSet<Handle>, _) =
             (self.previous.iter().copied().collect(), FxHashSet::default());
         for (&place, target) in self.order.iter().zip(self.targets()) {
-            cleared.extend(target.pictures().filter(|_| target.has(abi::TARGET_CLEAR_COLOR)));
+            // A clear reaches only one picture of a texture, which may have more.
+            cleared.extend(
+                target.pictures().filter(|&handle| {
+                    target.has(abi::TARGET_CLEAR_COLOR) && is_one_picture(handle)
+                }),
+            );
             needed.extend(
                 self.used_by(place)
                     .chain(target.pictures())

@@ -4,7 +4,10 @@ use std::{ffi::CStr, ops::Range};
 
 use crate::{
     abi::Rect,
-    resources::{Attachments, BufferId, Elements, PipelineId, Sampling, SurfaceId, TextureId},
+    resources::{
+        Attachments, BufferId, Dynamics, Elements, Level, PipelineId, Sampling, SurfaceId,
+        TextureId,
+    },
 };
 
 /// A backend makes the copies, runs the passes, and then shows the surfaces that they drew to.
@@ -38,10 +41,34 @@ impl Plan {
 /// It never reads that memory, which may be write-combined.
 pub type FillInstances<'a> = &'a dyn Fn(&mut [[u32; 4]]);
 
+/// One picture of a texture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Attachment {
+    pub texture: TextureId,
+    pub level: Level,
+}
+
+impl From<TextureId> for Attachment {
+    fn from(texture: TextureId) -> Self {
+        Self { texture, level: Level::default() }
+    }
+}
+
+/// With no gaps.
+pub type Colors = [Option<Attachment>; 4];
+
+/// Only what the pass has.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Clear {
+    pub color: Option<[f32; 4]>,
+    pub depth: Option<f32>,
+    pub stencil: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
     Surface(SurfaceId),
-    Textures { color: Option<TextureId>, depth: Option<TextureId> },
+    Textures { colors: Colors, depth: Option<Attachment> },
 }
 
 /// No pass samples a texture that it draws into.
@@ -52,8 +79,9 @@ pub struct Pass {
     pub destination: Destination,
     pub attachments: Attachments,
     pub size: (u32, u32),
-    pub clear_color: Option<[f32; 4]>,
-    pub clear_depth: Option<f32>,
+    pub clear: Clear,
+    /// The colours whose mips are generated after it.
+    pub halved: [Option<TextureId>; 4],
     pub draws: Range<usize>,
     /// All that its draws sample.
     pub textures: Range<usize>,
@@ -80,6 +108,7 @@ pub struct Instances {
 #[derive(Clone, Debug)]
 pub struct Draw {
     pub pipeline: PipelineId,
+    pub dynamics: Dynamics,
     pub elements: Elements,
     pub instances: Instances,
     pub instance_count: u32,

@@ -1,18 +1,18 @@
 //! Turns a checked frame into a plan: targets into passes, and jobs into as few draws as can be.
 
 use super::{
-    Destination, Draw, Frame, Instances, Pass, Plan, Recording, Run, State, Target, Vec4Bits, View,
-    Visual,
+    Draw, Frame, Instances, Part, Pass, Plan, Recording, Run, State, Vec4Bits, View, Visual,
     bind::{Request, Source},
     explain::{self, Note},
     instances::{self, Span},
+    passes,
     sequence::Sequencer,
+    transient,
 };
 use crate::{
-    abi,
-    error::{Error, Result, ensure, error},
+    error::{Error, Result, error},
     handle::{Handle, Kind},
-    resources::{Attachments, BuiltIn, Device, Entries, Format, Store, TextureShape},
+    resources::{BufferId, BuiltIn, Device, Entries, Excerpt, Object, Store, TextureShape},
 };
 
 /// 1 GiB of instance data, in vec4.
@@ -87,12 +87,32 @@ impl Planner {
         instances::fill(&self.output.spans, &frame.recordings, out);
     }
 
-    /// Plans the frame, and gives what [`explain`](super::explain) needs.
-    pub fn take_notes<V: Visual>(frame: &Frame, scene: &mut Scene<'_, V>) -> Vec<Note> {
+    /// Plans a frame that will not be drawn. Gives why jobs were dropped, and if `explains`, what
+    /// [`explain`](super::explain) needs.
+    pub fn rehearse<V: Visual>(
+        frame: &Frame,
+        scene: &mut Scene<'_, V>,
+        explains: bool,
+    ) -> (Vec<Error>, Vec<Note>) {
+        let has_copy = |scene: &Scene<'_, V>, handle: Handle| {
+            scene.store.textures.get(handle).is_ok_and(|texture| texture.previous.is_some())
+        };
+        let lacking: Vec<Handle> =
+            frame.previous.iter().copied().filter(|&handle| !has_copy(scene, handle)).collect();
         let mut planner = Self::default();
-        planner.output.notes = Some(Vec::new());
+        planner.output.notes = explains.then(Vec::new);
         planner.build(frame, scene);
-        planner.output.notes.unwrap_or_default()
+        // Nothing fills the copies that were made for it, so no later frame may take them for good.
+        for handle in lacking {
+            let copy = scene
+                .store
+                .textures
+                .get_mut(handle)
+                .ok()
+                .and_then(|texture| texture.previous.take());
+            copy.into_iter().for_each(|copy| scene.device.destroy(Object::Texture(copy)));
+        }
+        (planner.output.causes, planner.output.notes.unwrap_or_default())
     }
 
     /// Nothing fails the whole frame: what cannot be drawn is left out, with its cause.
@@ -103,13 +123,18 @@ impl Planner {
         output.causes.clear();
         output.counts = Counts::default();
         copy_previous(frame, scene, &mut output.plan);
+        let transients = transient::upload(&frame.recordings, scene.store, scene.device);
+        let mut hosts_counts = None;
         for &(recording_index, index) in &frame.order {
             let recording = &frame.recordings[recording_index];
+            // kakan's overlay comes last, and does not count.
+            hosts_counts = recording.recorder.is_null().then_some(output.counts);
             let target = &recording.targets[index];
             if scene.surfaces_only && target.surface.is_null() {
                 continue;
             }
-            let pass = start_pass(target, scene.store, &output.plan);
+            let pass =
+                passes::start(target, scene.store, scene.device.capabilities(), &output.plan);
             if let Some(notes) = &mut output.notes {
                 let size = pass.iter().flatten().next().map(|pass| pass.size);
                 notes.push(Note::Target { recording: recording_index, index, size });
@@ -131,6 +156,7 @@ impl Planner {
                 recording_index,
                 recording,
                 pass: &pass,
+                transients: &transients,
                 scene,
                 output,
                 batch: None,
@@ -140,8 +166,9 @@ impl Planner {
             } else {
                 self.sequencer.each(recording, target, regroup, |run| batcher.add(run));
             }
-            finish_pass(pass, &mut output.plan);
+            passes::finish(pass, &mut output.plan);
         }
+        output.counts = hosts_counts.unwrap_or(output.counts);
     }
 }
 
@@ -154,68 +181,17 @@ fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
             continue;
         }
         texture.previous = texture.previous.or_else(|| {
-            scene.device.create_texture(TextureShape { samples: 1, ..texture.shape }, None).ok()
+            scene.device.create_texture(TextureShape { samples: 1, ..texture.stored }).ok()
         });
         plan.copies.extend(texture.previous.map(|copy| (texture.id, copy)));
     }
-}
-
-/// `None` if the target is a surface with no pixels.
-fn start_pass(target: &Target, store: &Store, plan: &Plan) -> Result<Option<Pass>> {
-    let (destination, attachments, size) = if target.surface.is_null() {
-        let texture =
-            |handle: Handle| handle.non_null().map(|handle| store.textures.get(handle)).transpose();
-        let (color, depth) = (texture(target.color)?, texture(target.depth)?);
-        let Some(either) = color.or(depth) else { return Ok(None) };
-        let (samples, has_depth) = (either.shape.samples, depth.is_some());
-        (
-            Destination::Textures { color: color.map(|t| t.id), depth: depth.map(|t| t.id) },
-            Attachments { color: color.map(|t| t.shape.format), has_depth, samples },
-            either.shape.size,
-        )
-    } else {
-        let surface = store.surfaces.get(target.surface)?;
-        let attachments = Attachments {
-            color: Some(Format::Rgba8),
-            has_depth: true,
-            samples: surface.shape.samples,
-        };
-        (Destination::Surface(surface.id), attachments, surface.shape.size)
-    };
-    let clears_color = target.has(abi::TARGET_CLEAR_COLOR) && attachments.color.is_some();
-    let clears_depth = target.has(abi::TARGET_CLEAR_DEPTH) && attachments.has_depth;
-    Ok((size.0 > 0 && size.1 > 0).then(|| Pass {
-        label: target.label,
-        destination,
-        attachments,
-        size,
-        clear_color: clears_color.then(|| target.clear_color.map(f32::from_bits)),
-        clear_depth: clears_depth
-            .then(|| if target.has(abi::TARGET_REVERSED_DEPTH) { 0.0 } else { 1.0 }),
-        draws: plan.draws.len()..plan.draws.len(),
-        textures: plan.textures.len()..plan.textures.len(),
-    }))
-}
-
-fn finish_pass(mut pass: Pass, plan: &mut Plan) {
-    if let Destination::Surface(surface) = pass.destination
-        && !plan.surfaces.contains(&surface)
-    {
-        plan.surfaces.push(surface);
-    }
-    // A target that only goes on where the last one stopped, as a second recorder's does, joins it.
-    let goes_on = pass.clear_color.is_none() && pass.clear_depth.is_none();
-    if let Some(last) = plan.passes.pop_if(|last| goes_on && last.destination == pass.destination) {
-        pass = last;
-    }
-    (pass.draws.end, pass.textures.end) = (plan.draws.len(), plan.textures.len());
-    plan.passes.push(pass);
 }
 
 /// The mesh jobs that the next one may join.
 #[derive(Clone, Copy)]
 struct Batch {
     visual: Handle,
+    excerpt: Excerpt,
     /// Its matrix is one that instances cannot carry, or else the identity.
     state: State,
     fate: Fate,
@@ -235,6 +211,7 @@ struct Batcher<'a, 'scene, V> {
     recording_index: usize,
     recording: &'a Recording,
     pass: &'a Pass,
+    transients: &'a Result<[Option<BufferId>; 2]>,
     scene: &'a mut Scene<'scene, V>,
     output: &'a mut Output,
     batch: Option<Batch>,
@@ -244,7 +221,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
     #[inline]
     fn add(&mut self, run: &Run) {
         self.output.counts.jobs += run.count;
-        let is_mesh = run.visual.kind() == Some(Kind::Mesh);
+        let is_mesh = matches!(run.visual.kind(), Some(Kind::Mesh | Kind::Transient));
         if is_mesh && self.scene.instancing {
             return self.add_meshes(run);
         }
@@ -298,6 +275,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
     fn joins(&self, batch: &Batch, run: &Run) -> bool {
         let (_, state) = self.split(run);
         batch.visual == run.visual
+            && batch.excerpt == self.recording.excerpt(run)
             && self.recording.alike(batch.state, state)
             && self.recording.same_matrix(batch.state.matrix, state.matrix)
     }
@@ -309,6 +287,8 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             pass: self.pass,
             previous: &self.frame.previous,
             geometry: Source::Mesh(Handle::NULL),
+            excerpt: Excerpt::default(),
+            value_count: None,
             shader: self.scene.mesh_shader,
             matrix: self.recording.matrix(state.matrix),
             own_uniforms: &[],
@@ -320,9 +300,10 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         let (carried, state) = self.split(run);
         let fate = match self.batch.filter(|batch| self.joins(batch, run)) {
             Some(batch) => batch.fate,
-            None => self.start_batch(run.visual, state),
+            None => self.start_batch(run, state),
         };
-        self.batch = Some(Batch { visual: run.visual, state, fate });
+        self.batch =
+            Some(Batch { visual: run.visual, excerpt: self.recording.excerpt(run), state, fate });
         let output = &mut *self.output;
         match (fate, output.plan.draws.last_mut()) {
             (Fate::Drawn(size), Some(draw)) => {
@@ -349,10 +330,21 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         }
     }
 
-    fn start_batch(&mut self, mesh: Handle, state: State) -> Fate {
-        let request = Request { geometry: Source::Mesh(mesh), ..self.request(state) };
+    fn start_batch(&mut self, run: &Run, state: State) -> Fate {
+        let (mesh, request) =
+            (run.visual, Request { excerpt: self.recording.excerpt(run), ..self.request(state) });
+        let earlier = &self.frame.recordings[..self.recording_index];
+        let geometry = match mesh.kind() {
+            Some(Kind::Transient) => self
+                .transients
+                .clone()
+                .map(|buffers| Source::Transient(mesh, transient::placement(buffers, earlier))),
+            _ => Ok(Source::Mesh(mesh)),
+        };
         let plan = &mut self.output.plan;
-        match request.bind(self.scene.store, self.scene.device, plan) {
+        match geometry.and_then(|geometry| {
+            Request { geometry, ..request }.bind(self.scene.store, self.scene.device, plan)
+        }) {
             Ok(Some((mut draw, size))) => {
                 plan.instance_len = plan.instance_len.next_multiple_of(size as usize);
                 draw.instances.first = plan.instance_len as u32 / size;
@@ -361,7 +353,11 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             }
             Ok(None) => Fate::Unseen,
             Err(cause) => {
-                self.output.drop_jobs(0, Some(cause.about(self.scene.store.meshes.labelled(mesh))));
+                // A transient handle is new in each frame, and the cause would be too.
+                let lasting = self.recording.lasting(mesh).unwrap_or(mesh);
+                let prefix = if lasting == mesh { "" } else { "a transient mesh like " };
+                let name = self.scene.store.meshes.labelled(lasting);
+                self.output.drop_jobs(0, Some(cause.about(format_args!("{prefix}{name}"))));
                 Fate::Dropped
             }
         }
@@ -375,30 +371,28 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             frame: self.frame.number,
             clip_from_local: self.recording.clip_from_world(placed.settings) * placed.matrix,
             value: values[0].map(f32::from_bits),
+            excerpt: self.recording.excerpt(job),
         };
         let Scene { store, visuals, device, instancing, .. } = self.scene;
         let visual = visuals.get_mut(job.visual)?;
         self.output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
         for part in (0..).map_while(|index| visual.part(index)) {
-            let geometry = Source::Given(part.geometry);
-            let request =
-                Request { geometry, shader: part.shader, own_uniforms: part.uniforms, ..placed };
-            if let Some((draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
-                ensure!(
-                    size == 4,
-                    MissingAttribute,
-                    "the shader reads {} values, but its instances have one",
-                    size - 3
-                );
-                let each = if *instancing { part.instance_count } else { 1 };
-                self.output.plan.draws.extend((0..part.instance_count).step_by(each as usize).map(
-                    |first| Draw {
-                        instances: Instances { buffer: Some(part.instances), first },
-                        instance_count: each,
-                        ..draw.clone()
-                    },
-                ));
-                self.output.counts.instances += part.instance_count;
+            let Part { geometry, shader, buffer, instances, value_count, uniforms } = part;
+            let request = Request {
+                geometry,
+                shader,
+                own_uniforms: uniforms,
+                value_count: Some(value_count),
+                ..placed
+            };
+            if let Some((draw, _)) = request.bind(store, *device, &mut self.output.plan)? {
+                self.output.counts.instances += instances.len() as u32;
+                let each = if *instancing { instances.len() } else { 1 };
+                self.output.plan.draws.extend(instances.step_by(each).map(|first| Draw {
+                    instances: Instances { buffer: Some(buffer), first },
+                    instance_count: each as u32,
+                    ..draw.clone()
+                }));
             }
         }
         Ok(())

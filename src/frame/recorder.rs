@@ -6,11 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{Mat4, Vec4};
 
-use super::{SavedRecorder, recording::*};
+use super::{SavedRecorder, TransientShape, recording::*};
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind, MAX_INDICES},
     os::cache::prefetch_ahead,
+    resources::Excerpt,
 };
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB: 16 million jobs.
@@ -26,6 +27,8 @@ pub struct Job<'a> {
     pub value: Vec4,
     pub more_values: &'a [Vec4Bits],
     pub key: u32,
+    /// From [`Recorder::excerpt`], or 0 for the whole visual.
+    pub excerpt: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -40,8 +43,6 @@ pub enum StateMatrix {
 #[repr(align(64))]
 pub struct Recorder {
     recording: Recording,
-    /// Tells this recording's target and job handles from those of any other.
-    serial: u64,
     target: Option<usize>,
     state: State,
     /// How much of the recording's `instances` holds jobs.
@@ -60,8 +61,8 @@ pub struct Recorder {
 
 /// What jobs of one visual must have in common to be one run, as one word that is never 0.
 #[inline(always)]
-fn form(size: u32, key: u32) -> u64 {
-    u64::from(key) << 32 | u64::from(size)
+fn form(size: u32, key: u32, excerpt: u32) -> u64 {
+    u64::from(key) << 32 | u64::from(excerpt) << 6 | u64::from(size)
 }
 
 #[inline(always)]
@@ -89,7 +90,7 @@ impl Recorder {
     }
 
     pub fn reset(&mut self) {
-        self.serial = SERIAL.fetch_add(1, Ordering::Relaxed);
+        self.recording.serial = SERIAL.fetch_add(1, Ordering::Relaxed);
         self.recording.reset();
         self.target = None;
         self.instances_used = 0;
@@ -109,11 +110,10 @@ impl Recorder {
 
     pub fn save(&mut self) -> SavedRecorder {
         self.close_run();
-        let Self { recording, serial, target, state, .. } = &*self;
+        let Self { recording, target, state, .. } = &*self;
         let shared = self.shared.iter().map(|job| recording.save_jobs(&Run { count: 1, ..*job }));
         SavedRecorder {
             recording: recording.save(),
-            serial: *serial,
             target: *target,
             state: *state,
             stack: self.stack.clone(),
@@ -131,11 +131,10 @@ impl Recorder {
             ensure!(target < recording.targets.len(), OutOfRange, "there is no target {target}");
             recording.check_state(state)?;
         }
-        SERIAL.fetch_max(saved.serial.saturating_add(1), Ordering::Relaxed);
+        SERIAL.fetch_max(recording.serial.saturating_add(1), Ordering::Relaxed);
         let mut recorder = Self {
             instances_used: recording.instances.len() as u32,
             recording,
-            serial: saved.serial,
             target: saved.target,
             state: saved.target.map_or(State::default(), |_| saved.state),
             stack: saved.stack.clone(),
@@ -173,7 +172,7 @@ impl Recorder {
     fn index_of(&self, handle: Handle, kind: Kind, count: usize) -> Result<usize> {
         let index = handle.expect(&[kind])?.index();
         ensure!(
-            index < count && handle == Handle::with_serial(kind, self.serial, index),
+            index < count && handle == Handle::with_serial(kind, self.recording.serial, index),
             StaleHandle,
             "{handle} is of an earlier frame or of another recorder"
         );
@@ -195,7 +194,7 @@ impl Recorder {
         reserve(&mut self.recording.targets, 1, "targets")?;
         self.recording.targets.push(target);
         self.continue_in(index, State::default());
-        Ok(Handle::with_serial(Kind::Target, self.serial, index))
+        Ok(Handle::with_serial(Kind::Target, self.recording.serial, index))
     }
 
     pub fn select_target(&mut self, target: Handle) -> Result<()> {
@@ -222,6 +221,10 @@ impl Recorder {
             saved.ok_or_else(|| error!(PopWithoutPush, "there is no pushed state to pop"))?;
         self.continue_in(target, state);
         Ok(())
+    }
+
+    pub fn reset_state(&mut self) -> Result<()> {
+        self.current_target().map(|target| self.continue_in(target, State::default()))
     }
 
     pub fn options(&self) -> Result<Options> {
@@ -319,6 +322,21 @@ impl Recorder {
         Ok(())
     }
 
+    /// Gives the number by which a job draws only a part of its visual.
+    pub fn excerpt(&mut self, excerpt: Excerpt) -> Result<u32> {
+        reserve(&mut self.recording.excerpts, 1, "jobs")?;
+        Ok(self.recording.add_excerpt(excerpt))
+    }
+
+    pub fn add_transient(
+        &mut self,
+        shape: TransientShape,
+        vertices: &[u8],
+        indices: &[u8],
+    ) -> Result<Handle> {
+        self.recording.add_transient(shape, vertices, indices)
+    }
+
     /// Makes sure that `count` jobs with `values` vec4 each can be added without failing.
     pub fn reserve_jobs(&mut self, count: usize, values: usize, runs: usize) -> Result<()> {
         self.current_target()?;
@@ -330,9 +348,9 @@ impl Recorder {
     /// room for it. It calls nothing and cannot fail; in any other case it changes nothing.
     #[inline(always)]
     pub fn try_join(&mut self, job: Job<'_>) -> bool {
-        let Job { visual, transform, value, more_values, key } = job;
+        let Job { visual, transform, value, more_values, key, excerpt } = job;
         let size = 4 + more_values.len();
-        if self.open_visual != visual || self.open_form != form(size as u32, key) {
+        if self.open_visual != visual || self.open_form != form(size as u32, key, excerpt) {
             return false;
         }
         let used = self.instances_used as usize;
@@ -347,18 +365,18 @@ impl Recorder {
     #[inline(always)]
     pub fn add_job(&mut self, job: Job<'_>) -> Result<()> {
         while !self.try_join(job) {
-            self.open_run(job.visual, 4 + job.more_values.len() as u32, job.key)?;
+            self.open_run(job.visual, 4 + job.more_values.len() as u32, job.key, job.excerpt)?;
         }
         Ok(())
     }
 
     /// Starts a run with no jobs yet, and makes room for one.
     #[inline(never)]
-    fn open_run(&mut self, visual: Handle, size: u32, key: u32) -> Result<()> {
+    fn open_run(&mut self, visual: Handle, size: u32, key: u32, excerpt: u32) -> Result<()> {
         self.reserve_instances(size as usize)?;
         let (state, first) = (self.state, self.instances_used);
-        self.add_run(Run { visual, state, first, count: 0, size, key, next: NO_RUN })?;
-        (self.open_visual, self.open_form) = (visual, form(size, key));
+        self.add_run(Run { visual, state, first, count: 0, size, key, excerpt, next: NO_RUN })?;
+        (self.open_visual, self.open_form) = (visual, form(size, key, excerpt));
         Ok(())
     }
 
@@ -390,7 +408,7 @@ impl Recorder {
         reserve(&mut self.shared, 1, "job handles")?;
         self.add_job(job)?;
         self.shared.extend(self.recording.runs.last().map(|run| Run { first, ..*run }));
-        Ok(Handle::with_serial(Kind::Job, self.serial, index))
+        Ok(Handle::with_serial(Kind::Job, self.recording.serial, index))
     }
 
     pub fn share_job(&mut self, job: Handle) -> Result<()> {

@@ -11,11 +11,12 @@ use glam::{Affine3A, Mat4, Vec4};
 
 use serde::{Deserialize, Serialize};
 
+use super::transient::Transient;
 use crate::{
     abi::{self, Rect},
     error::abi_enum,
     handle::Handle,
-    resources::{Blend, Cull, DepthTest, DepthWrite, Raster, Sampling},
+    resources::{Dynamics, Excerpt, Level, Raster, Sampling},
     shader::UniformType,
 };
 
@@ -58,6 +59,7 @@ pub struct Options {
     pub components: u32,
     pub order: Order,
     pub raster: Raster,
+    pub dynamics: Dynamics,
     pub scissor: Option<Rect>,
     pub viewport: Rect,
 }
@@ -79,12 +81,8 @@ impl Settings {
             shader: Handle::NULL,
             components: abi::COMPONENTS_ALL,
             order: Order::Recorded,
-            raster: Raster {
-                blend: Blend::Off,
-                depth_test: DepthTest::LessEqual,
-                depth_write: DepthWrite::On,
-                cull: Cull::Off,
-            },
+            raster: Raster::DEFAULT,
+            dynamics: Dynamics { stencil_reference: 0, depth_bias: [0; 2] },
             scissor: None,
             viewport: Rect { x: 0, y: 0, width: 0, height: 0 },
         },
@@ -127,16 +125,25 @@ pub struct Run {
     /// Each job's size in vec4: three for its transform, then its values.
     pub size: u32,
     pub key: u32,
+    /// An index into `excerpts`. Zero is the whole visual.
+    pub excerpt: u32,
     /// The target's next run.
     pub next: u32,
+}
+
+/// One picture of a texture, unless the handle is null.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Attached {
+    pub texture: Handle,
+    pub level: Level,
 }
 
 #[derive(Clone, Debug)]
 pub struct Target {
     pub flags: u32,
     pub surface: Handle,
-    pub color: Handle,
-    pub depth: Handle,
+    pub colors: [Attached; 4],
+    pub depth: Attached,
     pub clear_color: Vec4Bits,
     pub label: [u8; 64],
     pub first_run: u32,
@@ -153,8 +160,8 @@ impl Target {
         Self {
             flags: 0,
             surface: Handle::NULL,
-            color: Handle::NULL,
-            depth: Handle::NULL,
+            colors: Default::default(),
+            depth: Attached::default(),
             clear_color: [0; 4],
             label,
             first_run: NO_RUN,
@@ -173,7 +180,8 @@ impl Target {
 
     /// What it draws into.
     pub fn pictures(&self) -> impl Iterator<Item = Handle> + use<> {
-        [self.surface, self.color, self.depth].into_iter().filter_map(Handle::non_null)
+        let textures = self.colors.into_iter().chain([self.depth]).map(|each| each.texture);
+        [self.surface].into_iter().chain(textures).filter_map(Handle::non_null)
     }
 }
 
@@ -181,12 +189,18 @@ impl Target {
 pub struct Recording {
     /// The recorder whose buffers these are, and which gets them back.
     pub recorder: Handle,
+    /// Tells its target, job and transient handles from those of any other recording.
+    pub serial: u64,
     pub targets: Vec<Target>,
     pub settings: Vec<Settings>,
     pub matrices: Vec<MatrixBits>,
     pub bindings: Vec<(Handle, Value<(u32, u32)>)>,
     pub uniform_words: Vec<u32>,
     pub runs: Vec<Run>,
+    pub excerpts: Vec<Excerpt>,
+    pub transients: Vec<Transient>,
+    /// Their vertices, and their indices. Each mesh starts on a whole word.
+    pub transient_bytes: [Vec<u8>; 2],
     /// It keeps its length, so that adding a job is only stores. Runs say which parts hold jobs.
     pub instances: Vec<Vec4Bits>,
 }
@@ -202,6 +216,10 @@ impl Recording {
         self.bindings.clear();
         self.uniform_words.clear();
         self.runs.clear();
+        self.excerpts.clear();
+        self.excerpts.push(Excerpt::default());
+        self.transients.clear();
+        self.transient_bytes.iter_mut().for_each(Vec::clear);
     }
 
     pub fn runs_of(&self, target: &Target) -> impl Iterator<Item = &Run> + Clone {
@@ -211,6 +229,20 @@ impl Recording {
 
     pub fn settings(&self, state: State) -> &Settings {
         &self.settings[state.settings as usize]
+    }
+
+    pub fn add_excerpt(&mut self, excerpt: Excerpt) -> u32 {
+        if excerpt == Excerpt::default() {
+            return 0;
+        }
+        if self.excerpts.last() != Some(&excerpt) {
+            self.excerpts.push(excerpt);
+        }
+        self.excerpts.len() as u32 - 1
+    }
+
+    pub fn excerpt(&self, run: &Run) -> Excerpt {
+        self.excerpts[run.excerpt as usize]
     }
 
     pub fn matrix(&self, index: u32) -> Mat4 {

@@ -3,22 +3,27 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    MatrixBits, NO_RUN, Options, Recording, Run, Settings, State, Target, Value, Vec4Bits,
+    Attached, MatrixBits, NO_RUN, Options, Recording, Run, Settings, State, Target, TransientShape,
+    Value, Vec4Bits,
 };
 use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
     handle::Handle,
+    resources::Excerpt,
 };
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedRecording {
     recorder: Handle,
+    serial: u64,
     /// 16 floats each.
     matrices: Bytes,
     settings: Vec<SavedSettings>,
     targets: Vec<SavedTarget>,
+    /// Each with its vertices and its indices.
+    transients: Vec<(TransientShape, [Bytes; 2])>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,8 +39,8 @@ struct SavedTarget {
     label: Bytes,
     flags: u32,
     surface: Handle,
-    color: Handle,
-    depth: Handle,
+    colors: [Attached; 4],
+    depth: Attached,
     clear_color: [f32; 4],
     state: State,
     jobs: Vec<SavedJobs>,
@@ -47,6 +52,7 @@ pub struct SavedJobs {
     visual: Handle,
     state: State,
     sort_key: f32,
+    excerpt: Excerpt,
     value_count: u32,
     /// For each job, its transform's four columns of three floats, and then its values.
     instances: Bytes,
@@ -56,7 +62,6 @@ pub struct SavedJobs {
 #[derive(Serialize, Deserialize)]
 pub struct SavedRecorder {
     pub(super) recording: SavedRecording,
-    pub(super) serial: u64,
     pub(super) target: Option<usize>,
     pub(super) state: State,
     pub(super) stack: Vec<(usize, State)>,
@@ -92,7 +97,7 @@ impl Recording {
             label: Bytes::of(target.label()),
             flags: target.flags,
             surface: target.surface,
-            color: target.color,
+            colors: target.colors,
             depth: target.depth,
             clear_color: target.clear_color.map(f32::from_bits),
             state: target.state,
@@ -100,6 +105,12 @@ impl Recording {
         };
         SavedRecording {
             recorder: self.recorder,
+            serial: self.serial,
+            transients: self
+                .transients
+                .iter()
+                .map(|each| (each.shape, self.bytes_of(each).map(Bytes::of)))
+                .collect(),
             matrices: Bytes::of(&self.matrices),
             settings: self.settings.iter().map(settings).collect(),
             targets: self.targets.iter().map(target).collect(),
@@ -111,6 +122,7 @@ impl Recording {
             visual: run.visual,
             state: run.state,
             sort_key: f32::from_bits(run.key),
+            excerpt: self.excerpt(run),
             value_count: run.size - 3,
             instances: Bytes::of(
                 &self.instances[run.first as usize..][..(run.count * run.size) as usize],
@@ -121,7 +133,16 @@ impl Recording {
     /// Checks every index. The handles are left to the check at submit.
     pub fn restore(saved: &SavedRecording) -> Result<Self> {
         let matrices: Vec<MatrixBits> = items(&saved.matrices, "matrices")?;
-        let mut recording = Self { recorder: saved.recorder, matrices, ..Self::default() };
+        let mut recording = Self {
+            recorder: saved.recorder,
+            serial: saved.serial,
+            matrices,
+            excerpts: vec![Excerpt::default()],
+            ..Self::default()
+        };
+        for (shape, [vertices, indices]) in &saved.transients {
+            recording.add_transient(*shape, vertices, indices)?;
+        }
         saved.settings.iter().try_for_each(|settings| recording.restore_settings(settings))?;
         recording.check_state(State::default())?;
         for target in &saved.targets {
@@ -134,11 +155,11 @@ impl Recording {
                 Some(last) => (first, std::mem::replace(&mut last.next, NO_RUN) - 1),
                 None => (NO_RUN, NO_RUN),
             };
-            let SavedTarget { flags, surface, color, depth, clear_color, state, .. } = *target;
+            let SavedTarget { flags, surface, colors, depth, clear_color, state, .. } = *target;
             recording.targets.push(Target {
                 flags,
                 surface,
-                color,
+                colors,
                 depth,
                 clear_color: clear_color.map(f32::to_bits),
                 first_run,
@@ -204,6 +225,7 @@ impl Recording {
             count: instances.len() as u32 / (3 + value_count),
             size: 3 + value_count,
             key: sort_key.to_bits(),
+            excerpt: self.add_excerpt(saved.excerpt),
             next: NO_RUN,
         })
     }

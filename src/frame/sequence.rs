@@ -7,7 +7,7 @@ use glam::{Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::{Order, Recording, Run, State, Target};
-use crate::{abi, handle::Handle};
+use crate::{abi, handle::Handle, resources::Excerpt};
 
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
@@ -16,7 +16,7 @@ pub struct Sequencer {
     stretch: Vec<(u64, u32, Run)>,
     /// By fingerprint: the first state of each look, and its place among them.
     looks: FxHashMap<u64, (State, u32)>,
-    groups: FxHashMap<(u32, Handle), u32>,
+    groups: FxHashMap<(u32, Handle, Excerpt), u32>,
 }
 
 /// An integer that sorts as the float does, with both zeros alike.
@@ -94,7 +94,8 @@ impl Sequencer {
             };
             last = Some((run.state.settings, look));
             let next = self.groups.len() as u32;
-            let group = *self.groups.entry((look, run.visual)).or_insert(next);
+            let group =
+                *self.groups.entry((look, run.visual, recording.excerpt(run))).or_insert(next);
             self.add(u64::from(look) << 32 | u64::from(group), *run);
         }
     }

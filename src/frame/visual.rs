@@ -1,10 +1,13 @@
 //! What the planner asks of a visual that is more than a mesh.
 
+use std::ops::Range;
+
 use glam::Mat4;
 
+use super::Source;
 use crate::{
     error::Result,
-    resources::{BufferId, BuiltIn, Device, Geometry},
+    resources::{BufferId, BuiltIn, Device, Excerpt},
 };
 
 /// How one job sees its visual.
@@ -14,16 +17,19 @@ pub struct View {
     pub clip_from_local: Mat4,
     /// The job's first value.
     pub value: [f32; 4],
+    pub excerpt: Excerpt,
 }
 
-/// One draw of instances that the visual keeps on the GPU, with one value each.
+/// One draw of instances that the visual keeps on the GPU.
 pub struct Part<'a> {
-    pub geometry: &'a Geometry,
+    pub geometry: Source<'a>,
     /// Used unless the state has a shader.
     pub shader: &'static BuiltIn,
-    pub instances: BufferId,
-    /// Not zero.
-    pub instance_count: u32,
+    pub buffer: BufferId,
+    /// Not empty.
+    pub instances: Range<u32>,
+    /// Of each instance.
+    pub value_count: u32,
     /// vec4 uniforms, used unless the state sets them.
     pub uniforms: &'a [(&'static str, [f32; 4])],
 }

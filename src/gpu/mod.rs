@@ -12,6 +12,7 @@ use std::{
     cell::RefCell,
     collections::BTreeMap,
     ffi::{CStr, c_void},
+    path::PathBuf,
     sync::Arc,
 };
 
@@ -20,14 +21,14 @@ pub use watched::{Fault, Watched};
 
 use crate::{
     error::{Error, Log, Result, ensure, error},
-    frame::{FillInstances, Plan},
+    frame::{Attachment, FillInstances, Plan},
     os::window::Window,
-    resources::{BackendKind, Capabilities, Device, SurfaceId, TextureId},
+    resources::{BackendKind, Capabilities, Device, Format, ReadId, SurfaceId, TextureId},
 };
 
 #[derive(Clone, Copy, Debug)]
 pub enum Picture {
-    Texture(TextureId),
+    Texture(Attachment),
     Surface(SurfaceId),
 }
 
@@ -72,8 +73,12 @@ pub trait Backend: Device + Send {
     /// Starts the uploads that are waiting, and frees what the GPU has finished with.
     fn flush(&mut self) -> Result<()>;
 
-    /// Waits for the GPU, and gives all of a colour picture's rows, from the top, with no padding.
-    fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()>;
+    /// Starts copying a colour picture that has pixels to where the CPU can see it.
+    fn start_read(&mut self, picture: Picture) -> Result<ReadId>;
+
+    /// Gives its rows, from the top and with no padding, in a format that holds them exactly; or
+    /// unless it is to `wait`, nothing while the GPU is still at it. It gives them only once.
+    fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>>;
 
     fn counters(&self) -> Counters;
 }
@@ -135,6 +140,7 @@ pub struct Options {
     pub host: Option<Host>,
     /// How many the host has lent to this context before.
     pub lent_before: u32,
+    pub cache_folder: Option<PathBuf>,
 }
 
 impl Options {
@@ -147,7 +153,25 @@ impl Options {
             window: None,
             host: None,
             lent_before: 0,
+            cache_folder: None,
         }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let fits = match self.host {
+            None => true,
+            Some(Host::Vulkan(_)) => {
+                matches!(self.backend, BackendKind::Auto | BackendKind::Vulkan)
+            }
+            Some(Host::Gl(_)) => !matches!(self.backend, BackendKind::Vulkan | BackendKind::Null),
+        };
+        ensure!(
+            fits,
+            InvalidValue,
+            "backend is {}, which is not what the host lends",
+            self.backend.name()
+        );
+        Ok(())
     }
 
     fn check_device(&self, name: &str) -> Result<()> {
@@ -201,17 +225,10 @@ fn choose(options: &Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>
             _ => Err(not_built_in(kind)),
         }
     };
+    options.check()?;
     let kind = match (&options.host, options.backend) {
         (None, BackendKind::Auto) => return select::best(open, |backend| backend.capabilities()),
-        (Some(Host::Vulkan(_)), BackendKind::Auto | BackendKind::Vulkan) => BackendKind::Vulkan,
-        (Some(Host::Vulkan(_)), kind)
-        | (Some(Host::Gl(_)), kind @ (BackendKind::Vulkan | BackendKind::Null)) => {
-            return Err(error!(
-                InvalidValue,
-                "backend is {}, which is not what the host lends",
-                kind.name()
-            ));
-        }
+        (Some(Host::Vulkan(_)), _) => BackendKind::Vulkan,
         // With the host's GL, `Auto` is whichever tier that context is.
         (_, kind) => kind,
     };

@@ -4,7 +4,7 @@ use slab::Slab;
 
 use super::{Backend, Counters, Picture};
 use crate::{
-    abi::Rect,
+    abi::{self, Rect},
     error::Result,
     frame::{FillInstances, Plan},
     resources::*,
@@ -21,6 +21,8 @@ pub struct Null {
 
 impl Null {
     pub fn new() -> Self {
+        let (all, drawn) =
+            (FormatSet::of(|_| true), FormatSet::of(|format| !format.is_compressed()));
         let capabilities = Capabilities {
             backend: BackendKind::Null,
             device_name: "no device".into(),
@@ -29,6 +31,11 @@ impl Null {
             is_hosts: false,
             number: 0,
             features: ALL_FEATURES,
+            formats: Formats { sampled: all, filtered: all, drawn, blended: drawn, halved: drawn },
+            needs_all_mips: false,
+            max_colors: abi::MAX_COLORS,
+            max_layers: MAX_LAYERS,
+            max_anisotropy: MAX_ANISOTROPY,
             max_samples: 16,
             max_texture_size: MAX_TEXTURE_SIZE,
             max_attributes: 16,
@@ -65,15 +72,19 @@ impl Device for Null {
         Ok(())
     }
 
-    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
-        Ok(TextureId(self.add(shape.bytes(), pixels.map_or(0, <[u8]>::len))))
+    fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
+        Ok(TextureId(self.add(shape.layout().bytes() as usize, 0)))
+    }
+
+    fn generate_mips(&mut self, _: TextureId) -> Result<()> {
+        Ok(())
     }
 
     fn import_texture(&mut self, _: TextureShape, _: Native) -> Result<TextureId> {
         Ok(TextureId(self.add(0, 0)))
     }
 
-    fn write_texture(&mut self, _: TextureId, _: Rect, pixels: &[u8]) -> Result<()> {
+    fn write_texture(&mut self, _: TextureId, _: Level, _: Rect, pixels: &[u8]) -> Result<()> {
         self.counters.uploaded_bytes += pixels.len() as u64;
         Ok(())
     }
@@ -109,6 +120,7 @@ impl Device for Null {
         | Object::Texture(TextureId(index))
         | Object::Program(ProgramId(index))
         | Object::Pipeline(PipelineId(index))
+        | Object::Read(ReadId(index))
         | Object::Surface(SurfaceId(index))) = object;
         self.counters.gpu_bytes -= self.objects.remove(index) as u64;
     }
@@ -125,9 +137,13 @@ impl Backend for Null {
         Ok(())
     }
 
-    fn read(&mut self, _: Picture, pixels: &mut [u8]) -> Result<()> {
-        pixels.fill(0);
-        Ok(())
+    fn start_read(&mut self, _: Picture) -> Result<ReadId> {
+        Ok(ReadId(self.add(0, 0)))
+    }
+
+    /// No pixels stand for zeros.
+    fn finish_read(&mut self, _: ReadId, _: bool) -> Result<Option<(Format, Vec<u8>)>> {
+        Ok(Some((Format::Rgba8, Vec::new())))
     }
 
     fn counters(&self) -> Counters {

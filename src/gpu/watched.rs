@@ -84,16 +84,26 @@ impl Device for Watched {
         self.call(|inner| inner.write_buffer(buffer, offset, bytes))
     }
 
-    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
-        self.call(|inner| inner.create_texture(shape, pixels))
+    fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
+        self.call(|inner| inner.create_texture(shape))
     }
 
     fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId> {
         self.call(|inner| inner.import_texture(shape, native))
     }
 
-    fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()> {
-        self.call(|inner| inner.write_texture(texture, area, pixels))
+    fn write_texture(
+        &mut self,
+        texture: TextureId,
+        level: Level,
+        area: Rect,
+        pixels: &[u8],
+    ) -> Result<()> {
+        self.call(|inner| inner.write_texture(texture, level, area, pixels))
+    }
+
+    fn generate_mips(&mut self, texture: TextureId) -> Result<()> {
+        self.call(|inner| inner.generate_mips(texture))
     }
 
     fn create_program(
@@ -161,8 +171,12 @@ impl Backend for Watched {
         self.call(|inner| inner.flush())
     }
 
-    fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()> {
-        self.call(|inner| inner.read(picture, pixels))
+    fn start_read(&mut self, picture: Picture) -> Result<ReadId> {
+        self.call(|inner| inner.start_read(picture))
+    }
+
+    fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
+        self.call(|inner| inner.finish_read(read, wait))
     }
 
     fn counters(&self) -> Counters {

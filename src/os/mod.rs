@@ -2,6 +2,7 @@
 
 pub mod biased;
 pub mod cache;
+pub mod checked;
 pub mod file;
 pub mod float;
 pub mod heap;

@@ -1,6 +1,6 @@
 //! The half of a backend that makes and destroys objects. `gpu::Backend` adds the drawing.
 
-use super::{Native, PipelineDesc, SurfaceShape, TextureShape};
+use super::{Formats, Level, Native, PipelineDesc, SurfaceShape, TextureShape};
 use crate::{
     abi::Rect,
     error::{Result, abi_enum},
@@ -21,6 +21,10 @@ impl BackendKind {
     /// Best first.
     pub const DRAWING: [Self; 5] = [Self::Vulkan, Self::Gl, Self::Gles, Self::Gl21, Self::Gles2];
 
+    pub fn is_gl(self) -> bool {
+        matches!(self, Self::Gl | Self::Gles | Self::Gl21 | Self::Gles2)
+    }
+
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
@@ -38,7 +42,13 @@ pub struct Capabilities {
     pub number: u32,
     /// `abi::FEATURE_` flags.
     pub features: u32,
+    pub formats: Formats,
+    /// Whether a texture with mips must have them all, as on ES 2.0.
+    pub needs_all_mips: bool,
     pub max_samples: u32,
+    pub max_colors: u32,
+    pub max_layers: u32,
+    pub max_anisotropy: u32,
     /// Also the limit of a target's and a viewport's size.
     pub max_texture_size: u32,
     /// Those of the mesh and of the instance together.
@@ -54,7 +64,7 @@ impl Capabilities {
     }
 }
 
-pub const ALL_FEATURES: u32 = crate::abi::FEATURE_SEPARATE_SAMPLERS * 2 - 1;
+pub const ALL_FEATURES: u32 = crate::abi::FEATURE_ASYNC_READ * 2 - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferId(pub usize);
@@ -66,6 +76,8 @@ pub struct ProgramId(pub usize);
 pub struct PipelineId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SurfaceId(pub usize);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ReadId(pub usize);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Object {
@@ -74,6 +86,7 @@ pub enum Object {
     Program(ProgramId),
     Pipeline(PipelineId),
     Surface(SurfaceId),
+    Read(ReadId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -97,11 +110,20 @@ pub trait Device {
     ) -> Result<BufferId>;
     fn write_buffer(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()>;
 
-    /// Without `pixels`, colour starts as zero and depth as 1. Rows have no padding.
-    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId>;
+    /// If the shape starts clear, colour and stencil start as zero and depth as 1.
+    fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId>;
     /// Borrows a texture of the host's. Only a device that is the host's is asked.
     fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId>;
-    fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()>;
+    /// Rows have no padding.
+    fn write_texture(
+        &mut self,
+        texture: TextureId,
+        level: Level,
+        area: Rect,
+        pixels: &[u8],
+    ) -> Result<()>;
+    /// Works out each mip after the first from the one before it.
+    fn generate_mips(&mut self, texture: TextureId) -> Result<()>;
 
     fn create_program(
         &mut self,

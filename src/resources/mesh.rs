@@ -1,12 +1,10 @@
-//! Meshes: the host's vertices, their layout, and the buffers that they become.
+//! Meshes: the host's vertices, and their layout.
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BufferId, BufferUsage, Device, Object};
 use crate::{
-    abi,
     bytes::Bytes,
     error::{Error, Result, abi_enum, ensure, error},
     shader::COMPONENTS,
@@ -45,7 +43,24 @@ abi_enum!(Topology {
     TriangleStrip = TOPOLOGY_TRIANGLE_STRIP,
     Lines = TOPOLOGY_LINES,
     Points = TOPOLOGY_POINTS,
+    LineStrip = TOPOLOGY_LINE_STRIP,
 });
+
+impl Topology {
+    pub fn check_count(self, field: &str, count: u32) -> Result<()> {
+        let group = match self {
+            Self::Triangles => 3,
+            Self::Lines => 2,
+            Self::TriangleStrip | Self::LineStrip | Self::Points => 1,
+        };
+        ensure!(
+            count.is_multiple_of(group),
+            InvalidValue,
+            "{field} is {count}, but the topology needs a multiple of {group}"
+        );
+        Ok(())
+    }
+}
 
 abi_enum!(IndexFormat {
     U16 = INDEX_UINT16,
@@ -55,6 +70,39 @@ abi_enum!(IndexFormat {
 impl IndexFormat {
     pub fn bytes(self) -> u32 {
         if self == Self::U16 { 2 } else { 4 }
+    }
+
+    pub fn greatest(self, indices: &[u8]) -> u32 {
+        match self {
+            Self::U16 => indices
+                .as_chunks()
+                .0
+                .iter()
+                .map(|index| u16::from_ne_bytes(*index))
+                .fold(0, u16::max)
+                .into(),
+            Self::U32 => indices
+                .as_chunks()
+                .0
+                .iter()
+                .map(|index| u32::from_ne_bytes(*index))
+                .fold(0, u32::max),
+        }
+    }
+
+    /// A GPU would read whatever lies past the last vertex, so no index may point there.
+    pub fn check(self, indices: &[u8], vertex_count: u32) -> Result<()> {
+        let is_past = |&(_, index): &(usize, u32)| index >= vertex_count;
+        match (self.greatest(indices) >= vertex_count)
+            .then(|| self.read(indices).enumerate().find(is_past))
+            .flatten()
+        {
+            Some((at, index)) => Err(error!(
+                OutOfRange,
+                "indices[{at}] is {index}, but vertex_count is {vertex_count}"
+            )),
+            None => Ok(()),
+        }
     }
 
     pub fn read(self, indices: &[u8]) -> impl Iterator<Item = u32> + Clone {
@@ -159,20 +207,20 @@ impl MeshData {
         self.vertices.len() + self.indices.len()
     }
 
-    fn vertex_count(&self) -> u32 {
-        self.vertices.len() as u32 / self.layout.stride
+    pub fn shape(&self) -> MeshShape {
+        let (stride, index_format) = (self.layout.stride, self.index_format);
+        let (vertex_count, index_count) =
+            (self.vertices.len() as u32 / stride, self.indices.len() as u32 / index_format.bytes());
+        MeshShape { vertex_count, stride, index_count, index_format }
     }
 
-    fn element_count(&self) -> u32 {
-        if self.indices.is_empty() {
-            self.vertex_count()
-        } else {
-            self.indices.len() as u32 / self.index_format.bytes()
-        }
+    pub(super) fn element_count(&self) -> u32 {
+        let MeshShape { vertex_count, index_count, .. } = self.shape();
+        if index_count == 0 { vertex_count } else { index_count }
     }
 
     /// The same mesh with 16-bit indices, or where those cannot reach, with none.
-    fn narrowed(&self) -> Result<Self> {
+    pub(super) fn narrowed(&self) -> Result<Self> {
         let (indices, stride) = (self.index_format.read(&self.indices), self.layout.stride);
         let (vertices, indices) = if indices.clone().all(|index| index <= u16::MAX.into()) {
             (
@@ -194,7 +242,6 @@ impl MeshData {
         })
     }
 
-    /// A GPU would read whatever lies past the last vertex, so no index may point there.
     pub fn check(&self) -> Result<()> {
         let is_whole = |bytes: &[u8], item: u32| {
             bytes.len() as u64 <= MAX_BUFFER_BYTES && bytes.len().is_multiple_of(item as usize)
@@ -205,91 +252,67 @@ impl MeshData {
             InvalidValue,
             "the vertices or the indices are not whole"
         );
-        let vertex_count = self.vertex_count();
-        if let Some((at, index)) = self
-            .index_format
-            .read(&self.indices)
-            .enumerate()
-            .find(|&(_, index)| index >= vertex_count)
-        {
-            return Err(error!(
-                OutOfRange,
-                "indices[{at}] is {index}, but vertex_count is {vertex_count}"
-            ));
-        }
-        let group = match self.topology {
-            Topology::Triangles => 3,
-            Topology::Lines => 2,
-            Topology::TriangleStrip | Topology::Points => 1,
-        };
-        let (count, field) = (
-            self.element_count(),
+        self.index_format.check(&self.indices, self.shape().vertex_count)?;
+        self.topology.check_count(
             if self.indices.is_empty() { "vertex_count" } else { "index_count" },
-        );
+            self.element_count(),
+        )
+    }
+
+    /// The bytes are checked.
+    pub fn write(&mut self, part: MeshPart, offset: usize, bytes: &[u8]) {
+        let all = if part == MeshPart::Vertices { &mut self.vertices } else { &mut self.indices };
+        all.make_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MeshPart {
+    Vertices,
+    Indices,
+}
+
+/// What edits of a mesh are checked against.
+#[derive(Clone, Copy)]
+pub struct MeshShape {
+    pub vertex_count: u32,
+    stride: u32,
+    index_count: u32,
+    index_format: IndexFormat,
+}
+
+impl MeshShape {
+    /// Gives the offset and the size of these items in bytes.
+    pub fn locate(&self, part: MeshPart, first: u32, count: u32) -> Result<(usize, usize)> {
+        let (all, size, items) = match part {
+            MeshPart::Vertices => (self.vertex_count, self.stride, "vertices"),
+            MeshPart::Indices => (self.index_count, self.index_format.bytes(), "indices"),
+        };
         ensure!(
-            count.is_multiple_of(group),
-            InvalidValue,
-            "{field} is {count}, but the topology needs a multiple of {group}"
+            first.saturating_add(count) <= all,
+            OutOfRange,
+            "first is {first} and count {count}, but there are {all} {items}"
         );
-        Ok(())
+        Ok(((first * size) as usize, (count * size) as usize))
     }
-}
 
-/// A mesh's buffers, as a draw names them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Elements {
-    pub vertices: BufferId,
-    pub indices: Option<(BufferId, IndexFormat)>,
-    /// Indices, or without them vertices.
-    pub count: u32,
-}
-
-/// A mesh on a device.
-pub struct Geometry {
-    pub layout: Arc<VertexLayout>,
-    pub topology: Topology,
-    /// `None` if the mesh is empty, as a chunk of air may well be.
-    pub elements: Option<Elements>,
-}
-
-impl Geometry {
-    pub fn new(device: &mut dyn Device, data: &MeshData) -> Result<Self> {
-        if data.index_format == IndexFormat::U32
-            && !device.capabilities().has(abi::FEATURE_WIDE_INDICES)
-        {
-            return Self::new(device, &data.narrowed()?);
+    pub fn check_write(&self, part: MeshPart, offset: usize, bytes: &[u8]) -> Result<()> {
+        let (size, all) = match part {
+            MeshPart::Vertices => (self.stride as usize, self.vertex_count as usize),
+            MeshPart::Indices => (self.index_format.bytes() as usize, self.index_count as usize),
+        };
+        let is_whole =
+            offset.is_multiple_of(size) && bytes.len().is_multiple_of(size) && !bytes.is_empty();
+        ensure!(
+            is_whole && offset.saturating_add(bytes.len()) <= size * all,
+            OutOfRange,
+            "the edit does not fit the mesh"
+        );
+        if part == MeshPart::Indices {
+            self.index_format.check(bytes, self.vertex_count)
+        } else {
+            Ok(())
         }
-        let mut geometry =
-            Self { layout: data.layout.clone(), topology: data.topology, elements: None };
-        if data.vertices.is_empty() {
-            return Ok(geometry);
-        }
-        let vertices =
-            device.create_buffer(BufferUsage::Vertices, data.vertices.len(), &data.vertices)?;
-        let mut indices = None;
-        if !data.indices.is_empty() {
-            let buffer =
-                device.create_buffer(BufferUsage::Indices, data.indices.len(), &data.indices);
-            indices = Some((
-                buffer.inspect_err(|_| device.destroy(Object::Buffer(vertices)))?,
-                data.index_format,
-            ));
-        }
-        geometry.elements = Some(Elements { vertices, indices, count: data.element_count() });
-        Ok(geometry)
-    }
-
-    fn buffers(&self) -> impl Iterator<Item = Object> + use<> {
-        let buffers =
-            |elements: Elements| [Some(elements.vertices), elements.indices.map(|each| each.0)];
-        self.elements.into_iter().flat_map(buffers).flatten().map(Object::Buffer)
-    }
-
-    pub fn label(&self, device: &mut dyn Device, label: &str) {
-        self.buffers().for_each(|buffer| device.label(buffer, label));
-    }
-
-    pub fn destroy(self, device: &mut dyn Device) {
-        self.buffers().for_each(|buffer| device.destroy(buffer));
     }
 }

@@ -1,21 +1,34 @@
 //! Resources, described without reference to a backend, and the render thread's store of them.
 
 mod device;
+pub mod files;
+mod formats;
+mod geometry;
 mod mesh;
 mod names;
 mod payload;
 mod pipeline;
 mod programs;
+mod rows;
+mod sampling;
 mod store;
+mod stored;
 mod surface;
 mod texture;
 
 pub use device::*;
+pub use formats::{FormatSet, Formats};
+pub use geometry::*;
 pub use mesh::*;
 pub use names::Names;
 pub use payload::Payload;
 pub use pipeline::*;
-pub use programs::{BuiltIn, Program, Shader, Supplier};
+pub use programs::{BuiltIn, Program, Shader, Supplier, Variable};
+pub use rows::{Rows, paste};
+pub use sampling::*;
 pub use store::{Entries, Store};
+pub use stored::Texture;
 pub use surface::*;
 pub use texture::*;
+
+pub use crate::pixels::Format;

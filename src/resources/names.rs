@@ -34,6 +34,11 @@ impl Names {
         Self::at(self.tag, 0)
     }
 
+    /// Likewise, in the context that has this tag.
+    pub fn texture_in(tag: u16) -> Handle {
+        Self::at(tag, 0)
+    }
+
     pub fn intern(&self, name: &str) -> Result<Handle> {
         let mut ids = lock(&self.ids);
         if let Some(id) = ids.get(name) {

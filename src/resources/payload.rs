@@ -43,7 +43,11 @@ impl Payload {
                     "format is BGRA, which is only for a Vulkan image of the host's"
                 );
                 let Some(size) = pixels.as_ref().map(|pixels| pixels.len()) else { return Ok(()) };
-                ensure!(size == shape.bytes(), InvalidValue, "{size} bytes are not its pixels");
+                ensure!(
+                    size as u64 == shape.given().bytes(),
+                    InvalidValue,
+                    "{size} bytes are not its pixels"
+                );
                 shape.check_is_writable()
             }
             Self::Borrowed { shape, native } => {
@@ -58,10 +62,8 @@ impl Payload {
 
     pub fn check_for(&self, device: &Capabilities) -> Result<()> {
         match self {
-            Self::Texture { shape, .. } => shape.check_for(device),
-            Self::Borrowed { shape, native } => {
-                shape.check_for(device).and(check_borrowed(shape, native, device))
-            }
+            Self::Texture { shape, .. } => shape.stored_on(device).map(drop),
+            Self::Borrowed { shape, native } => check_borrowed(shape, native, device),
             Self::Surface(shape) => shape.check(device),
             Self::Mesh(_) | Self::Shader(_) => Ok(()),
         }
@@ -85,6 +87,14 @@ fn check_borrowed(shape: &TextureShape, native: &Native, device: &Capabilities) 
             Unsupported,
             "format is BGRA, but to GL such a texture is RGBA"
         );
+    }
+    let format = shape.format;
+    ensure!(
+        shape.stored_on(device)?.format == format,
+        Unsupported,
+        "format is {format}, which this device does not have"
+    );
+    if device.backend != BackendKind::Vulkan {
         return Ok(());
     }
     // `UNDEFINED` and `PREINITIALIZED`, which no image can be left in.

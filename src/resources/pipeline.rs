@@ -56,20 +56,85 @@ abi_enum!(Cull {
     Front = CULL_FRONT,
 });
 
+abi_enum!(StencilTest {
+    Off = STENCIL_TEST_OFF,
+    Always = STENCIL_TEST_ALWAYS,
+    Equal = STENCIL_TEST_EQUAL,
+    NotEqual = STENCIL_TEST_NOT_EQUAL,
+    Less = STENCIL_TEST_LESS,
+    LessEqual = STENCIL_TEST_LESS_EQUAL,
+    Greater = STENCIL_TEST_GREATER,
+    GreaterEqual = STENCIL_TEST_GREATER_EQUAL,
+});
+
+abi_enum!(StencilAction {
+    Keep = STENCIL_KEEP,
+    Zero = STENCIL_ZERO,
+    Replace = STENCIL_REPLACE,
+    Increment = STENCIL_INCREMENT,
+    Decrement = STENCIL_DECREMENT,
+    IncrementWrap = STENCIL_INCREMENT_WRAP,
+    DecrementWrap = STENCIL_DECREMENT_WRAP,
+    Invert = STENCIL_INVERT,
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Stencil {
+    pub test: StencilTest,
+    pub ignored_bits: u8,
+    pub kept_bits: u8,
+    /// For when the test fails, when the depth test fails, and when both pass.
+    pub actions: [StencilAction; 3],
+}
+
+/// The settings that change too often to be compiled into a pipeline.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Dynamics {
+    pub stencil_reference: u8,
+    /// The bits of the constant and of the slope's factor.
+    pub depth_bias: [u32; 2],
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Raster {
     pub blend: Blend,
     pub depth_test: DepthTest,
     pub depth_write: DepthWrite,
     pub cull: Cull,
+    /// `abi::KEEP_` flags.
+    pub color_mask: u8,
+    pub stencil: Stencil,
+}
+
+impl Raster {
+    pub const DEFAULT: Self = Self {
+        blend: Blend::Off,
+        depth_test: DepthTest::LessEqual,
+        depth_write: DepthWrite::On,
+        cull: Cull::Off,
+        color_mask: 0,
+        stencil: Stencil {
+            test: StencilTest::Off,
+            ignored_bits: 0,
+            kept_bits: 0,
+            actions: [StencilAction::Keep; 3],
+        },
+    };
 }
 
 /// What a target's attachments are like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Attachments {
-    pub color: Option<Format>,
-    pub has_depth: bool,
+    /// With no gaps.
+    pub colors: [Option<Format>; 4],
+    pub depth: Option<Format>,
     pub samples: u32,
+}
+
+impl Attachments {
+    pub fn color_count(&self) -> usize {
+        self.colors.iter().flatten().count()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +142,9 @@ pub struct PipelineState {
     pub topology: Topology,
     pub raster: Raster,
     pub attachments: Attachments,
+    pub has_depth_bias: bool,
+    /// In vec4. The program may read less of each instance.
+    pub instance_size: u32,
 }
 
 /// Where one of a program's attributes comes from.
@@ -95,6 +163,4 @@ pub struct PipelineDesc {
     pub inputs: Vec<Input>,
     /// In bytes.
     pub vertex_stride: u32,
-    /// In bytes.
-    pub instance_stride: u32,
 }

@@ -9,9 +9,13 @@ use super::{
     ProgramId, VertexLayout,
 };
 use crate::{
+    abi,
     error::{Code, Error, Result, ensure, error},
     handle::Handle,
-    shader::{ALL_COMPONENTS, ClipDepth, INSTANCE_ATTRIBUTES, Source, UniformSlot, Variant},
+    shader::{
+        ALL_COMPONENTS, ClipDepth, INSTANCE_ATTRIBUTES, SamplerType, Source, UniformSlot,
+        UniformType, Variant,
+    },
 };
 
 /// A shader that comes with kakan.
@@ -36,13 +40,22 @@ pub enum Supplier {
 
 pub struct Program {
     id: ProgramId,
-    attributes: Vec<String>,
+    attributes: Vec<(String, UniformType)>,
     pipelines: Vec<(PipelineState, Arc<VertexLayout>, Result<PipelineId>)>,
     pub uniforms: Vec<(UniformSlot, Supplier)>,
-    pub samplers: Vec<(String, Handle)>,
+    pub samplers: Vec<(String, SamplerType, Handle)>,
     pub block_words: usize,
     /// The size of an instance, in vec4.
     pub instance_size: u32,
+}
+
+/// Something that a program wants of its mesh or state. The fields are as in `abi::ShaderVariable`.
+#[derive(Clone)]
+pub struct Variable {
+    pub name: String,
+    pub kind: u32,
+    pub value_type: u32,
+    pub count: u32,
 }
 
 pub struct Shader {
@@ -65,12 +78,8 @@ impl Shader {
         clip_depth: ClipDepth,
         old: Option<&Self>,
     ) -> Result<Self> {
-        let full = Variant {
-            components: ALL_COMPONENTS,
-            writes_color: true,
-            draws_points: false,
-            clip_depth,
-        };
+        let full =
+            Variant { components: ALL_COMPONENTS, colors: 1, draws_points: false, clip_depth };
         // What the old source never tested tells nothing of the meshes in use.
         let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
         let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
@@ -105,6 +114,35 @@ impl Shader {
         self.programs[at].1.as_mut().map_err(|error| error.clone())
     }
 
+    /// Those of the variant with all components, by kind and then by name.
+    pub fn variables(&self) -> Vec<Variable> {
+        let Some((_, Ok(program))) = self.programs.first() else { return Vec::new() };
+        let variable = |kind: u32, name: &String, value_type: u32, count: usize| Variable {
+            name: name.clone(),
+            kind,
+            value_type,
+            count: count as u32,
+        };
+        let attributes = program
+            .attributes
+            .iter()
+            .map(|(name, kind)| variable(abi::VARIABLE_ATTRIBUTE, name, *kind as u32, 1));
+        let uniforms = program.uniforms.iter().map(|(slot, _)| {
+            variable(abi::VARIABLE_UNIFORM, &slot.name, slot.kind as u32, slot.count)
+        });
+        let samplers = program
+            .samplers
+            .iter()
+            .map(|(name, kind, _)| variable(abi::VARIABLE_SAMPLER, name, *kind as u32, 1));
+        let mut all: Vec<Variable> = attributes
+            .chain(uniforms)
+            .chain(samplers)
+            .filter(|each| !each.name.starts_with("kakan_"))
+            .collect();
+        all.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
+        all
+    }
+
     pub fn destroy(self, device: &mut dyn Device) {
         for program in self.programs.into_iter().filter_map(|(_, program)| program.ok()) {
             for pipeline in program.pipelines.into_iter().filter_map(|(.., pipeline)| pipeline.ok())
@@ -123,7 +161,18 @@ impl Program {
         source: &Source,
         variant: Variant,
     ) -> Result<Self> {
-        let (id, interface) = device.create_program(source, variant)?;
+        for (name, feature, flag) in [
+            ("sampler2DShadow", "SHADOW_SAMPLERS", abi::FEATURE_SHADOW_SAMPLERS),
+            ("sampler2DArray", "ARRAYS", abi::FEATURE_ARRAYS),
+        ] {
+            ensure!(
+                device.capabilities().has(flag) || !source.needs(name),
+                Unsupported,
+                "it has a {name}, but this device lacks KAKAN_FEATURE_{feature}"
+            );
+        }
+        let (id, interface) =
+            device.create_program(source, variant).map_err(|error| source.locate(error))?;
         let limits = device.capabilities();
         let describe = || {
             let (count, most) = (interface.attributes.len(), limits.max_attributes);
@@ -149,8 +198,10 @@ impl Program {
                 };
                 Ok((slot, supplier))
             });
-            let samplers =
-                interface.samplers.into_iter().map(|name| names.intern(&name).map(|id| (name, id)));
+            let samplers = interface
+                .samplers
+                .into_iter()
+                .map(|(name, kind)| names.intern(&name).map(|id| (name, kind, id)));
             Ok(Self {
                 id,
                 attributes: interface.attributes,
@@ -175,15 +226,14 @@ impl Program {
         {
             return known.clone();
         }
-        let inputs = self.attributes.iter().map(|name| input(name, layout)).collect::<Result<_>>();
+        let inputs =
+            self.attributes.iter().map(|(name, _)| input(name, layout)).collect::<Result<_>>();
         let pipeline = inputs.and_then(|inputs| {
-            let (vertex_stride, instance_stride) = (layout.stride, self.instance_size * 16);
             device.create_pipeline(&PipelineDesc {
                 program: self.id,
                 state,
                 inputs,
-                vertex_stride,
-                instance_stride,
+                vertex_stride: layout.stride,
             })
         });
         let pipeline = lasting(pipeline)?;

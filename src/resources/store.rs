@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::{
-    BuiltIn, Device, Geometry, Names, Object, Payload, Shader, SurfaceId, SurfaceShape, TextureId,
-    TextureShape,
+    BuiltIn, Device, Geometry, MeshData, Names, Object, Payload, Scratch, Shader, SurfaceId,
+    SurfaceShape, Texture,
 };
 use crate::{
-    error::{Result, error},
+    error::{Code, Error, Result, error},
     handle::{Handle, Kind, Labelled, Table},
     shader::{ClipDepth, Source},
 };
@@ -18,6 +18,13 @@ pub struct Entries<T>(Table<(String, Result<T>)>);
 impl<T> Default for Entries<T> {
     fn default() -> Self {
         Self(Table::default())
+    }
+}
+
+fn unusable(name: Labelled<'_>, cause: &Error) -> Error {
+    match cause.code() {
+        Code::Busy => cause.clone(),
+        _ => error!(ResourceFailed, "{name} failed: {cause}"),
     }
 }
 
@@ -39,14 +46,19 @@ impl<T> Entries<T> {
 
     pub fn get(&self, handle: Handle) -> Result<&T> {
         let (label, body) = self.0.get(handle)?;
-        body.as_ref()
-            .map_err(|cause| error!(ResourceFailed, "{} failed: {cause}", Labelled(handle, label)))
+        body.as_ref().map_err(|cause| unusable(Labelled(handle, label), cause))
     }
 
     pub fn get_mut(&mut self, handle: Handle) -> Result<&mut T> {
         let (label, body) = self.0.get_mut(handle)?;
-        body.as_mut()
-            .map_err(|cause| error!(ResourceFailed, "{} failed: {cause}", Labelled(handle, label)))
+        body.as_mut().map_err(|cause| unusable(Labelled(handle, label), cause))
+    }
+
+    /// Whether it is still being loaded.
+    pub fn is_pending(&self, handle: Handle) -> bool {
+        self.0
+            .find(handle)
+            .is_some_and(|(_, body)| body.as_ref().is_err_and(|cause| cause.code() == Code::Busy))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
@@ -55,20 +67,6 @@ impl<T> Entries<T> {
 
     pub fn remove(&mut self, handle: Handle) -> Option<T> {
         self.0.remove(handle)?.1.ok()
-    }
-}
-
-pub struct Texture {
-    pub id: TextureId,
-    pub shape: TextureShape,
-    /// A copy from before the frame's targets drew, once a sampler has asked for that.
-    pub previous: Option<TextureId>,
-    pub is_borrowed: bool,
-}
-
-impl Texture {
-    fn new(id: TextureId, shape: TextureShape, is_borrowed: bool) -> Self {
-        Self { id, shape, previous: None, is_borrowed }
     }
 }
 
@@ -83,6 +81,8 @@ pub struct Store {
     pub surfaces: Entries<Surface>,
     pub shaders: Entries<Shader>,
     pub built_ins: BuiltIns,
+    /// The vertices and the indices of the frame's transient meshes.
+    pub transients: [Scratch; 2],
     pub names: Arc<Names>,
     pub clip_depth: ClipDepth,
 }
@@ -109,6 +109,7 @@ impl Store {
             surfaces: Entries::default(),
             shaders: Entries::default(),
             built_ins: BuiltIns::default(),
+            transients: Default::default(),
             names,
             clip_depth,
         }
@@ -124,21 +125,16 @@ impl Store {
     ) -> Result<()> {
         let fits = payload.check_for(device.capabilities());
         match payload {
-            Payload::Texture { shape, .. } | Payload::Borrowed { shape, .. } => {
-                let id = fits.and_then(|()| match payload {
-                    Payload::Borrowed { native, .. } => device.import_texture(*shape, *native),
-                    _ => device.create_texture(*shape, payload.pixels()),
-                });
-                let is_borrowed = matches!(payload, Payload::Borrowed { .. });
-                id.iter()
-                    .filter(|_| !is_borrowed)
-                    .for_each(|id| device.label(Object::Texture(*id), label));
-                self.textures.insert(
-                    handle,
-                    label,
-                    id.map(|id| Texture::new(id, *shape, is_borrowed)),
-                )
+            Payload::Texture { shape, pixels } => {
+                let made = Texture::new(device, *shape, pixels.as_deref());
+                made.iter().for_each(|made| device.label(Object::Texture(made.id), label));
+                self.textures.insert(handle, label, made)
             }
+            Payload::Borrowed { shape, native } => self.textures.insert(
+                handle,
+                label,
+                fits.and_then(|()| Texture::borrow(device, *shape, *native)),
+            ),
             Payload::Mesh(data) => {
                 let geometry =
                     Geometry::new(device, data).inspect(|made| made.label(device, label));
@@ -197,6 +193,40 @@ impl Store {
         self.shaders.insert(handle, &label, Ok(new))
     }
 
+    /// After a failure the old one is still there, if there was one.
+    pub fn replace_texture(
+        &mut self,
+        device: &mut dyn Device,
+        handle: Handle,
+        new: Result<Texture>,
+    ) -> Result<()> {
+        if self.textures.is_ready(handle)
+            && let Err(error) = new
+        {
+            return Err(error);
+        }
+        let (label, outcome) = (
+            self.textures.labelled(handle).1.to_owned(),
+            new.as_ref().map(drop).map_err(Error::clone),
+        );
+        new.iter().for_each(|new| device.label(Object::Texture(new.id), &label));
+        self.destroy(device, handle);
+        _ = self.textures.insert(handle, &label, new);
+        outcome
+    }
+
+    /// After a failure it has failed, since later edits are meant for the new one.
+    pub fn replace_mesh(
+        &mut self,
+        device: &mut dyn Device,
+        handle: Handle,
+        data: &MeshData,
+    ) -> Result<()> {
+        let label = self.meshes.labelled(handle).1.to_owned();
+        self.destroy(device, handle);
+        self.create(device, handle, &label, &Payload::Mesh(data.clone()))
+    }
+
     pub fn configure_surface(
         &mut self,
         device: &mut dyn Device,
@@ -213,8 +243,8 @@ impl Store {
     }
 
     pub fn destroy(&mut self, device: &mut dyn Device, handle: Handle) {
-        if let Some(Texture { id, previous, .. }) = self.textures.remove(handle) {
-            previous.into_iter().chain([id]).for_each(|id| device.destroy(Object::Texture(id)));
+        if let Some(texture) = self.textures.remove(handle) {
+            texture.destroy(device);
         } else if let Some(geometry) = self.meshes.remove(handle) {
             geometry.destroy(device);
         } else if let Some(shader) = self.shaders.remove(handle) {

@@ -21,12 +21,17 @@ pub struct SurfaceShape {
     pub size: (u32, u32),
     pub vsync: Vsync,
     pub samples: u32,
+    pub has_stencil: bool,
 }
 
 impl SurfaceShape {
     /// A minimised window has no pixels, and nothing is drawn to it.
     pub fn is_empty(&self) -> bool {
         self.size.0 == 0 || self.size.1 == 0
+    }
+
+    pub fn depth_format(&self) -> Format {
+        if self.has_stencil { Format::DepthStencil } else { Format::Depth }
     }
 
     pub fn check(&self, device: &Capabilities) -> Result<()> {
@@ -50,6 +55,12 @@ impl SurfaceShape {
                 "with the host's context or device, windows are the host's to draw to"
             );
         }
+        let depth = self.depth_format();
+        ensure!(
+            device.formats.drawn.has(depth),
+            Unsupported,
+            "this device cannot draw into {depth}"
+        );
         check_image(self.size, self.samples, device)
     }
 }
@@ -64,11 +75,10 @@ pub fn create_back_buffer(
     }
     let SurfaceShape { size, samples, .. } = *shape;
     let color =
-        TextureShape { size, format: Format::Rgba8, samples, is_target: true, is_bottom_up: false };
-    let depth = TextureShape { format: Format::Depth, ..color };
-    let color = device.create_texture(color, None)?;
-    let depth = device
-        .create_texture(depth, None)
-        .inspect_err(|_| device.destroy(Object::Texture(color)))?;
+        TextureShape { samples, is_target: true, ..TextureShape::flat(size, Format::Rgba8) };
+    let depth = TextureShape { format: shape.depth_format(), ..color };
+    let color = device.create_texture(color)?;
+    let depth =
+        device.create_texture(depth).inspect_err(|_| device.destroy(Object::Texture(color)))?;
     Ok(Some([color, depth]))
 }

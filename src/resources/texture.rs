@@ -1,55 +1,54 @@
-//! Textures, their pixels in the host's memory, and how they are sampled.
+//! What a texture is like, whatever the device.
 
 use serde::{Deserialize, Serialize};
 
-use super::Capabilities;
+use super::{Capabilities, Format};
 use crate::{
     abi::{self, Rect},
-    error::{Result, abi_enum, ensure},
+    error::{Result, abi_enum, ensure, error},
+    pixels::{Layout, full_mips},
 };
-
-/// Every format that takes pixels has this many bytes for each.
-pub const PIXEL_BYTES: usize = 4;
 
 /// On any device.
 pub const MAX_TEXTURE_SIZE: u32 = 16_384;
+pub const MAX_LAYERS: u32 = 2048;
+const MAX_TEXTURE_BYTES: u64 = 2 << 30;
 
-abi_enum!(Format {
-    Rgba8 = FORMAT_RGBA8,
-    Rgba8Srgb = FORMAT_RGBA8_SRGB,
-    Depth = FORMAT_DEPTH,
-    Bgra8 = FORMAT_BGRA8,
-    Bgra8Srgb = FORMAT_BGRA8_SRGB,
+abi_enum!(TextureKind {
+    Flat = TEXTURE_KIND_2D,
+    Cube = TEXTURE_KIND_CUBE,
+    Array = TEXTURE_KIND_ARRAY,
 });
 
-impl Format {
-    pub fn is_bgra(self) -> bool {
-        matches!(self, Self::Bgra8 | Self::Bgra8Srgb)
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TextureShape {
+    pub size: (u32, u32),
+    pub format: Format,
+    pub kind: TextureKind,
+    pub layers: u32,
+    pub mips: u32,
+    pub samples: u32,
+    pub is_target: bool,
+    /// Whether kakan works out all the mips from the first, whenever that changes.
+    pub generates_mips: bool,
+    /// How the host's GL code sees it. Only a GL backend cares.
+    pub is_bottom_up: bool,
 }
 
-abi_enum!(Filter {
-    Linear = FILTER_LINEAR,
-    Nearest = FILTER_NEAREST,
-});
-
-abi_enum!(Wrap {
-    Clamp = WRAP_CLAMP,
-    Repeat = WRAP_REPEAT,
-    Mirror = WRAP_MIRROR,
-});
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Sampling {
-    pub filter: Filter,
-    pub wrap: [Wrap; 2],
+/// One picture of a texture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Level {
+    pub mip: u32,
+    pub layer: u32,
 }
 
-impl std::fmt::Display for Sampling {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { filter, wrap: [u, v] } = self;
-        f.write_str(&format!("{filter:?}, {u:?}, {v:?}").to_lowercase())
-    }
+/// A texture or image that stays the host's.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Native {
+    pub handle: u64,
+    pub vulkan_layout: u32,
+    /// The `Capabilities::number` of the device that has it.
+    pub device: u32,
 }
 
 /// `abi` imports nothing, so a snapshot holds a rectangle through this.
@@ -63,25 +62,6 @@ impl<'de> Deserialize<'de> for Rect {
     fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Deserialize::deserialize(from).map(|(x, y, width, height)| Self { x, y, width, height })
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TextureShape {
-    pub size: (u32, u32),
-    pub format: Format,
-    pub samples: u32,
-    pub is_target: bool,
-    /// How the host's GL code sees it. Only a GL backend cares.
-    pub is_bottom_up: bool,
-}
-
-/// A texture or image that stays the host's.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Native {
-    pub handle: u64,
-    pub vulkan_layout: u32,
-    /// The `Capabilities::number` of the device that has it.
-    pub device: u32,
 }
 
 pub fn check_image((width, height): (u32, u32), samples: u32, device: &Capabilities) -> Result<()> {
@@ -125,37 +105,142 @@ pub fn check_area(area: Rect, size: (u32, u32)) -> Result<()> {
     Ok(())
 }
 
+/// Each picture of a layout, in the order of its bytes.
+pub fn levels(layout: Layout) -> impl Iterator<Item = Level> {
+    (0..layout.mips).flat_map(move |mip| (0..layout.layers).map(move |layer| Level { mip, layer }))
+}
+
 impl TextureShape {
+    /// One picture, to be sampled.
+    pub const fn flat(size: (u32, u32), format: Format) -> Self {
+        Self {
+            size,
+            format,
+            kind: TextureKind::Flat,
+            layers: 1,
+            mips: 1,
+            samples: 1,
+            is_target: false,
+            generates_mips: false,
+            is_bottom_up: false,
+        }
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout { format: self.format, size: self.size, layers: self.layers, mips: self.mips }
+    }
+
+    /// The pictures that are not generated.
+    pub fn given(&self) -> Layout {
+        Layout { mips: if self.generates_mips { 1 } else { self.mips }, ..self.layout() }
+    }
+
+    pub fn is_one_picture(&self) -> bool {
+        self.kind == TextureKind::Flat && self.mips == 1
+    }
+
+    /// Whether a device clears it when it creates it. Any other is written at once.
+    pub fn starts_clear(&self) -> bool {
+        self.is_target && (self.is_one_picture() || self.format.is_depth())
+    }
+
+    pub fn is_power_of_two(&self) -> bool {
+        self.size.0.is_power_of_two() && self.size.1.is_power_of_two()
+    }
+
     pub fn check(&self) -> Result<()> {
-        let (width, height) = self.size;
+        let Self { size: (width, height), format, kind, layers, mips, samples, .. } = *self;
+        ensure!(width > 0 && height > 0, InvalidValue, "the size {width}x{height} has no pixels");
         ensure!(
             width.max(height) <= MAX_TEXTURE_SIZE,
             Limit,
             "the size {width}x{height} is over the limit of {MAX_TEXTURE_SIZE}"
         );
+        ensure!(layers <= MAX_LAYERS, Limit, "layers is {layers}, over the limit of {MAX_LAYERS}");
+        let (fits, wanted) = match kind {
+            TextureKind::Flat => (layers == 1, "a 2D texture has one"),
+            TextureKind::Cube => (layers == 6, "a cube has six"),
+            TextureKind::Array => (layers > 0, "an array has at least one"),
+        };
+        ensure!(fits, InvalidValue, "layers is {layers}, but {wanted}");
         ensure!(
-            self.format != Format::Depth || self.is_target,
+            kind != TextureKind::Cube || width == height,
+            InvalidValue,
+            "the size {width}x{height} of a cube is not square"
+        );
+        let most = if format.is_depth() { 1 } else { full_mips(self.size) };
+        ensure!(
+            (1..=most).contains(&mips) && (!self.generates_mips || mips == full_mips(self.size)),
+            InvalidValue,
+            "mips is {mips}, but {width}x{height} of {format} can have {most}"
+        );
+        let bytes = self.layout().bytes();
+        ensure!(bytes <= MAX_TEXTURE_BYTES, Limit, "its {bytes} bytes are over the limit of 2 GiB");
+        ensure!(
+            !format.is_depth() || self.is_target,
             InvalidValue,
             "a depth texture is always a target"
         );
-        ensure!(width > 0 && height > 0, InvalidValue, "the size {width}x{height} has no pixels");
         ensure!(
-            self.samples == 1 || self.is_target,
+            samples == 1 || (self.is_target && self.is_one_picture()),
             InvalidValue,
-            "samples is {}, but only a target can have several",
-            self.samples
+            "samples is {samples}, but only a 2D target without mips can have several"
+        );
+        ensure!(
+            !self.is_bottom_up || (self.is_one_picture() && !format.is_compressed()),
+            InvalidValue,
+            "KAKAN_TEXTURE_BOTTOM_UP is only for an uncompressed 2D texture without mips"
+        );
+        ensure!(
+            !format.is_compressed() || !(self.is_target || self.generates_mips),
+            InvalidValue,
+            "format is {format}, which can be no target and have no mips generated"
         );
         Ok(())
     }
 
-    pub fn check_for(&self, device: &Capabilities) -> Result<()> {
-        let is_srgb = self.format == Format::Rgba8Srgb;
+    /// The shape in which `device` holds it: in the nearest format that it has, with the mips that
+    /// it can sample.
+    pub fn stored_on(&self, device: &Capabilities) -> Result<Self> {
+        let Self { format, layers, .. } = *self;
+        check_image(self.size, self.samples, device)?;
         ensure!(
-            !is_srgb || device.has(abi::FEATURE_SRGB),
+            self.kind == TextureKind::Flat
+                || (self.kind == TextureKind::Cube && !format.is_depth())
+                || device.has(abi::FEATURE_ARRAYS),
             Unsupported,
-            "format is sRGB, but this device lacks KAKAN_FEATURE_SRGB"
+            "an array, or a cube of depth, needs KAKAN_FEATURE_ARRAYS, which this device lacks"
         );
-        check_image(self.size, self.samples, device)
+        let most = device.max_layers.max(6);
+        ensure!(layers <= most, Limit, "layers is {layers}, over this device's limit of {most}");
+        let mips = match self.mips {
+            _ if !self.is_power_of_two() && !device.has(abi::FEATURE_NPOT_WRAP) => 1,
+            2.. if device.needs_all_mips => full_mips(self.size),
+            mips => mips,
+        };
+        let formats = &device.formats;
+        let stored = match self.is_target {
+            true => Some(format).filter(|&format| {
+                formats.drawn.has(format) && (!self.generates_mips || formats.halved.has(format))
+            }),
+            false => formats.stand_in(format, mips <= self.mips),
+        };
+        let lacking = if self.is_target { "draw into" } else { "sample" };
+        let format = stored.ok_or_else(|| {
+            error!(Unsupported, "format is {format}, which this device cannot {lacking}")
+        })?;
+        Ok(Self { format, mips, ..*self })
+    }
+
+    /// Gives the picture's size.
+    pub fn check_level(&self, Level { mip, layer }: Level) -> Result<(u32, u32)> {
+        let Self { mips, layers, .. } = *self;
+        ensure!(
+            mip < mips && layer < layers,
+            OutOfRange,
+            "it has {mips} mips and {layers} layers, so no mip {mip} of layer {layer}"
+        );
+        Ok(self.layout().mip_size(mip))
     }
 
     pub fn check_is_writable(&self) -> Result<()> {
@@ -169,80 +254,31 @@ impl TextureShape {
         self.check_has_pixels()
     }
 
-    /// Whether old GL would sample it as black.
-    pub fn lacks_wrap(&self, sampling: Sampling, device: &Capabilities) -> bool {
-        let is_npot = !(self.size.0.is_power_of_two() && self.size.1.is_power_of_two());
-        is_npot && sampling.wrap != [Wrap::Clamp; 2] && !device.has(abi::FEATURE_NPOT_WRAP)
+    /// Gives how many bytes the area takes.
+    pub fn check_write(&self, level: Level, area: Rect) -> Result<usize> {
+        self.check_is_writable()?;
+        let (size, side) = (self.check_level(level)?, self.format.block_side());
+        check_area(area, size)?;
+        ensure!(level.mip < self.given().mips, InvalidValue, "mip {} is generated", level.mip);
+        let is_aligned = |start: i32, length: u32, end: u32| {
+            (start as u32).is_multiple_of(side)
+                && (length.is_multiple_of(side) || start as u32 + length == end)
+        };
+        let Rect { x, y, width, height } = area;
+        ensure!(
+            is_aligned(x, width, size.0) && is_aligned(y, height, size.1),
+            InvalidValue,
+            "the area of {width}x{height} at {x}, {y} cuts through blocks of 4x4"
+        );
+        Ok(self.format.bytes((width, height)) as usize)
     }
 
     pub fn check_has_pixels(&self) -> Result<()> {
         ensure!(
-            self.format != Format::Depth,
+            !self.format.is_depth(),
             InvalidValue,
             "a depth texture has no pixels to write or read"
         );
         Ok(())
     }
-
-    pub fn bytes(&self) -> usize {
-        self.size.0 as usize * self.size.1 as usize * PIXEL_BYTES
-    }
-}
-
-/// How the host lays out rows of pixels.
-#[derive(Clone, Copy)]
-pub struct Rows {
-    length: usize,
-    pitch: usize,
-    count: usize,
-}
-
-impl Rows {
-    /// `available` is the size of the host's buffer. Its last row needs no padding.
-    pub fn new((width, height): (u32, u32), row_pitch: u32, available: usize) -> Result<Self> {
-        let length = width as usize * PIXEL_BYTES;
-        let pitch = if row_pitch == 0 { length } else { row_pitch as usize };
-        ensure!(
-            pitch >= length,
-            InvalidValue,
-            "row_pitch is {pitch}, but a row of {width} pixels has {length} bytes"
-        );
-        let needed =
-            u64::from(height).checked_sub(1).map_or(0, |rows| rows * pitch as u64 + length as u64);
-        ensure!(
-            needed <= available as u64,
-            OutOfRange,
-            "pixels_size is {available}, but {width}x{height} pixels need {needed} bytes"
-        );
-        Ok(Self { length, pitch, count: if width == 0 { 0 } else { height as usize } })
-    }
-
-    /// The bytes from the first pixel to the last.
-    pub fn span(&self) -> usize {
-        self.count.checked_sub(1).map_or(0, |rows| rows * self.pitch + self.length)
-    }
-
-    pub fn pack(&self, padded: &[u8]) -> Result<Vec<u8>> {
-        let mut packed = Vec::new();
-        packed.try_reserve_exact(self.length * self.count)?;
-        for row in 0..self.count {
-            packed.extend_from_slice(&padded[row * self.pitch..][..self.length]);
-        }
-        Ok(packed)
-    }
-
-    pub fn unpack(&self, packed: &[u8], padded: &mut [u8]) {
-        for row in 0..self.count {
-            padded[row * self.pitch..][..self.length]
-                .copy_from_slice(&packed[row * self.length..][..self.length]);
-        }
-    }
-}
-
-/// Copies the rows of `area` into a whole picture of `width`.
-pub fn paste(picture: &mut [u8], width: u32, area: Rect, pixels: &[u8]) {
-    let pitch = width as usize * PIXEL_BYTES;
-    let rows =
-        Rows { length: area.width as usize * PIXEL_BYTES, pitch, count: area.height as usize };
-    rows.unpack(pixels, &mut picture[area.y as usize * pitch + area.x as usize * PIXEL_BYTES..]);
 }

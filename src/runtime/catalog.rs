@@ -1,12 +1,13 @@
 //! The resources as the host's threads see them: current at once, before the render thread is.
 
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, ensure, error},
     frame::Lookup,
     handle::{Handle, Kind, Labelled, Pool},
-    resources::{Payload, SurfaceShape, TextureShape},
-    snapshot::Description,
-    visuals::{text, tilemap::Model},
+    resources::files::{ImageFile, Pictures},
+    resources::{MeshShape, Payload, SurfaceShape, TextureShape, Variable},
+    snapshot::{Description, Edit},
+    visuals::{instances::InstanceShape, text, tilemap::Model},
 };
 
 #[derive(Clone)]
@@ -21,8 +22,12 @@ pub enum Body {
     Texture(TextureShape),
     Surface(SurfaceShape),
     Tilemap(Box<Model>),
-    Shader,
-    Mesh,
+    Shader(Vec<Variable>),
+    Mesh(MeshShape),
+    Instances(InstanceShape),
+    /// A texture with no pixels yet, and its file until the outcome of loading that is queued.
+    Loading(Option<ImageFile>),
+    Readback(Option<Pictures>),
 }
 
 pub struct Entry {
@@ -45,11 +50,23 @@ impl Entry {
                 Payload::Texture { shape, .. } | Payload::Borrowed { shape, .. },
             ) => Body::Texture(*shape),
             Description::Plain(Payload::Surface(shape)) => Body::Surface(*shape),
-            Description::Plain(Payload::Mesh(_)) => Body::Mesh,
-            Description::Plain(Payload::Shader(_)) => Body::Shader,
+            Description::Plain(Payload::Mesh(data)) => Body::Mesh(data.shape()),
+            Description::Plain(Payload::Shader(_)) => Body::Shader(Vec::new()),
+            Description::Loading(file) => Body::Loading(file.clone()),
+            Description::Unloaded(_) => Body::Loading(None),
+            Description::Reading { .. } => Body::Readback(None),
+            Description::Readback(picture) => Body::Readback(Some(picture.clone())),
+            Description::Instances(data) => Body::Instances(data.shape),
             Description::Tilemap(map) => Body::Tilemap(Box::new(map.clone().into())),
         };
         Self { label: label.into(), state: State::Pending, body, last_frame: 0 }
+    }
+
+    fn why_not_ready(&self, name: Labelled<'_>) -> Error {
+        match &self.state {
+            State::Failed(cause) => error!(ResourceFailed, "{name} failed: {cause}"),
+            State::Pending | State::Ready => error!(Busy, "{name} is not ready yet"),
+        }
     }
 }
 
@@ -81,10 +98,88 @@ impl Catalog {
     }
 
     pub fn texture(&mut self, handle: Handle) -> Result<(TextureShape, Labelled<'_>)> {
-        match self.entry(handle, Kind::Texture)? {
-            (Body::Texture(shape), name) => Ok((*shape, name)),
+        let entry = self.pool.get(handle.expect(&[Kind::Texture])?)?;
+        let name = Labelled(handle, &entry.label);
+        match &entry.body {
+            Body::Texture(shape) => Ok((*shape, name)),
+            _ => Err(entry.why_not_ready(name)),
+        }
+    }
+
+    pub fn variables(&self, shader: Handle) -> Result<&[Variable]> {
+        let entry = self.pool.get(shader)?;
+        match (&entry.body, &entry.state) {
+            (Body::Shader(variables), State::Ready) => Ok(variables),
+            _ => Err(entry.why_not_ready(Labelled(shader, &entry.label))),
+        }
+    }
+
+    pub fn mesh(&mut self, handle: Handle) -> Result<(&mut MeshShape, Labelled<'_>)> {
+        match self.entry(handle, Kind::Mesh)? {
+            (Body::Mesh(shape), name) => Ok((shape, name)),
             _ => Err(handle.stale()),
         }
+    }
+
+    pub fn instances(&mut self, handle: Handle) -> Result<(InstanceShape, Labelled<'_>)> {
+        match self.entry(handle, Kind::Instances)? {
+            (Body::Instances(shape), name) => Ok((*shape, name)),
+            _ => Err(handle.stale()),
+        }
+    }
+
+    /// Checks an edit that is about to be queued, and takes note of what it changes.
+    pub fn admit_edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
+        match edit {
+            Edit::Texture { level, area, pixels } => {
+                let (shape, name) = self.texture(handle)?;
+                let (size, length) = (
+                    pixels.len(),
+                    shape.check_write(*level, *area).map_err(|error| error.about(name))?,
+                );
+                ensure!(
+                    size == length && size > 0,
+                    InvalidValue,
+                    "{name}: {size} bytes are not the area's pixels"
+                );
+            }
+            Edit::Image(_) | Edit::Failure(_) => {
+                let (body, name) = self.entry(handle, Kind::Texture)?;
+                ensure!(
+                    matches!(body, Body::Loading(_)),
+                    InvalidValue,
+                    "{name} is not being loaded"
+                );
+                if let Edit::Image(pictures) = edit {
+                    pictures.check()?;
+                    ensure!(
+                        !pictures.shape.is_target,
+                        InvalidValue,
+                        "{name} is loaded as a target"
+                    );
+                }
+                *body = Body::Loading(None);
+            }
+            Edit::Mesh(data) => {
+                let (shape, name) = self.mesh(handle)?;
+                *shape = data.check().map(|()| data.shape()).map_err(|error| error.about(name))?;
+            }
+            Edit::MeshPart { part, offset, bytes } => {
+                let (shape, name) = self.mesh(handle)?;
+                shape.check_write(*part, *offset, bytes).map_err(|error| error.about(name))?;
+            }
+            Edit::Instances { first, bytes } => {
+                let (shape, name) = self.instances(handle)?;
+                shape.check_write(*first, bytes).map_err(|error| error.about(name))?;
+            }
+            Edit::Surface { size, vsync } => {
+                let (shape, _) = self.surface(handle)?;
+                (shape.size, shape.vsync) = (*size, *vsync);
+            }
+            Edit::Shader { source, .. } => self.entry(handle, Kind::Shader).and(source.check())?,
+            Edit::Tilemap(changes) => self.tilemap(handle)?.0.restore(changes, true)?,
+        }
+        Ok(())
     }
 
     pub fn surface(&mut self, handle: Handle) -> Result<(&mut SurfaceShape, Labelled<'_>)> {
@@ -116,16 +211,23 @@ impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
             self.uses_built_ins = true;
             return Ok(());
         }
-        self.catalog.pool.get_mut(handle)?.last_frame = self.frame;
-        Ok(())
+        let entry = self.catalog.pool.get_mut(handle)?;
+        entry.last_frame = self.frame;
+        match entry.body {
+            Body::Instances(shape) => self
+                .claim(shape.mesh, &[Kind::Mesh])
+                .map_err(|error| error.about(format_args!("the mesh of {handle}"))),
+            _ => Ok(()),
+        }
     }
 
-    fn claim_texture(&mut self, handle: Handle) -> Result<(TextureShape, Labelled<'_>)> {
+    fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)> {
         self.claim(handle, &[Kind::Texture])?;
         if text::HANDLES.contains(&handle) {
-            return Ok((text::FONT_SHAPE, Labelled(handle, "")));
+            return Ok((Some(text::FONT_SHAPE), Labelled(handle, "")));
         }
-        self.catalog.texture(handle)
+        let (body, name) = self.catalog.entry(handle, Kind::Texture)?;
+        Ok((if let Body::Texture(shape) = body { Some(*shape) } else { None }, name))
     }
 
     fn check_name(&self, name: Handle) -> Result<()> {

@@ -13,8 +13,16 @@ use std::{
 use rustc_hash::FxHashSet;
 
 use super::{
-    State, catalog::Catalog, environment, events::Events, handover, queue::Queue, recorders,
-    registry, renderer::Renderer, submit::Spares,
+    State,
+    catalog::Catalog,
+    environment,
+    events::Events,
+    handover,
+    loading::{Loads, Worker},
+    queue::Queue,
+    recorders, registry,
+    renderer::Renderer,
+    submit::Spares,
 };
 use crate::{
     abi,
@@ -36,6 +44,7 @@ pub(super) struct Front {
     pub recorders: FxHashSet<Handle>,
     /// Maps with edits that the queue has not had yet.
     pub edited_maps: FxHashSet<Handle>,
+    pub loads: Loads,
     pub checker: Checker,
     pub spares: Spares,
     pub last_frame: u64,
@@ -71,6 +80,8 @@ pub struct Context {
     pub(super) changed: Condvar,
     /// `None` once the context is destroyed.
     renderer: Mutex<Option<Renderer>>,
+    /// It is locked after the front.
+    pub(super) worker: Worker,
     has_failed: AtomicBool,
 }
 
@@ -134,6 +145,7 @@ impl Context {
             queue: Queue::new(settings.max_queued_frames, settings.max_queued_bytes),
             recorders: FxHashSet::default(),
             edited_maps: FxHashSet::default(),
+            loads: Loads::default(),
             checker: Checker::default(),
             spares: Spares::default(),
             last_frame: 0,
@@ -157,6 +169,7 @@ impl Context {
             front: Mutex::new(front),
             changed: Condvar::new(),
             renderer: Mutex::new(Some(renderer)),
+            worker: Worker::default(),
             has_failed: AtomicBool::new(false),
         }
     }
@@ -177,12 +190,17 @@ impl Context {
         drop(front);
         registry::remove(self.handle.tag());
         self.changed.notify_all();
+        self.pause_loading();
         *lock(&self.renderer) = None;
         Ok(())
     }
 
     pub fn capabilities(&self) -> Result<Arc<Capabilities>> {
         self.front()?.capabilities()
+    }
+
+    pub fn set_overlay(&self, flags: u32) -> Result<()> {
+        self.renderer().map(|mut renderer| renderer.settings.overlay = flags)
     }
 
     pub fn passed_over(&self) -> Result<String> {

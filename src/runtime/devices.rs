@@ -32,13 +32,6 @@ impl Started {
             .filter_map(|(resource, outcome)| Some((resource.handle, outcome.clone().err()?)))
             .collect()
     }
-
-    /// Fails as the first resource did that is not among `failed`.
-    pub fn check(&self, failed: &[Handle]) -> Result<()> {
-        let mut new =
-            self.outcomes.iter().filter(|(resource, _)| !failed.contains(&resource.handle));
-        new.try_for_each(|(_, outcome)| outcome.clone())
-    }
 }
 
 impl Renderer {
@@ -61,14 +54,21 @@ impl Renderer {
             _ => false,
         };
         let resources = self.retained.iter().flat_map(Retained::iter).filter(is_drawn);
-        let handles: Vec<Handle> =
-            resources.filter(|each| wanted(each)).map(|each| each.handle).collect();
-        let (stage, mut contents) = (self.stage()?, Vec::new());
-        for handle in handles {
-            match stage.store.is_ready(handle).then(|| stage.read(handle)) {
-                Some(Ok((_, pixels))) => contents.push((handle, pixels)),
+        let (resources, mut contents) =
+            (resources.filter(|each| wanted(each)).cloned().collect::<Vec<_>>(), Vec::new());
+        let stage = self.stage()?;
+        for Resource { handle, description, .. } in resources {
+            let written = if let Description::Plain(payload) = &description {
+                payload.pixels()
+            } else {
+                None
+            };
+            match stage.store.is_ready(handle).then(|| stage.read_content(handle, written)) {
+                Some(Ok(pixels)) => contents.push((handle, pixels)),
                 // A framebuffer of the host's may be one that GL cannot read, such as with samples.
-                Some(Err(error)) if error.code() != Code::Driver => return Err(error),
+                Some(Err(error)) if !matches!(error.code(), Code::Driver | Code::Unsupported) => {
+                    return Err(error);
+                }
                 _ => {}
             }
         }
@@ -88,7 +88,7 @@ impl Renderer {
     fn lose(&mut self, cause: Error) {
         self.stage.take().iter_mut().for_each(|stage| stage.backend.abandon(Kept::Everything));
         self.gl_names.clear();
-        self.loss = Some(cause);
+        (self.loss, self.is_blank) = (Some(cause), true);
     }
 
     /// Whether the device turns out to have been lost since the last look.
@@ -106,10 +106,10 @@ impl Renderer {
         let resources: Vec<Resource> =
             self.retained.iter().flat_map(Retained::iter).cloned().collect();
         if self.frames > 0 || !resources.is_empty() {
-            options.window = resources.iter().find_map(|resource| match &resource.description {
-                Description::Plain(Payload::Surface(shape)) => shape.window,
-                _ => None,
-            });
+            // GL takes only the display from it, and could show no later window without that.
+            let earlier = options.window.filter(|_| options.backend.is_gl());
+            options.window =
+                resources.iter().find_map(|resource| resource.description.window()).or(earlier);
         }
         let events = self.events.clone();
         let log: Log = Arc::new(move |notice: Notice| events.push(notice.into()));
@@ -149,22 +149,44 @@ impl Context {
     pub(super) fn settle(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
         let Started { options, passed_over, outcomes } = started;
         let capabilities = renderer.stage()?.backend.capabilities().clone();
+        let was_lost = renderer.loss.is_some();
         (renderer.settings.gpu, renderer.loss, renderer.contents) = (options, None, Vec::new());
         let mut front = self.front()?;
         for (resource, outcome) in outcomes {
             let Ok(entry) = front.catalog.pool.get_mut(resource.handle) else { continue };
-            let state = outcome.clone().map_or_else(State::Failed, |()| State::Ready);
+            let is_loading = matches!(resource.description, Description::Loading(_));
+            let state = outcome.clone().map_or_else(State::Failed, |()| {
+                if is_loading { State::Pending } else { State::Ready }
+            });
+            let is_news = match entry.state {
+                State::Pending => was_lost && outcome.is_err(),
+                State::Ready | State::Failed(_) => {
+                    matches!(entry.state, State::Ready) != outcome.is_ok()
+                }
+            };
             if matches!(entry.state, State::Pending) {
                 renderer.watch(&resource, &outcome);
-            } else if matches!(entry.state, State::Ready) != outcome.is_ok() {
+            }
+            if is_news {
                 self.events.push(Event::of_outcome(resource.handle, &outcome));
             }
+            renderer.inform(resource.handle, &mut entry.body);
             entry.state = state;
         }
         front.passed_over = passed_over.join(". ");
         front.capabilities = Some(Arc::new(capabilities));
         front.stats = renderer.stats();
         Ok(())
+    }
+
+    /// Fails as the first resource did that matters: one that had not `failed` before, and that the
+    /// host has not destroyed.
+    pub(super) fn check_started(&self, started: &Started, failed: Vec<Handle>) -> Result<()> {
+        let mut new = started
+            .failures()
+            .into_iter()
+            .filter(|(handle, _)| !failed.contains(handle) && self.state(*handle).is_ok());
+        new.next().map_or(Ok(()), |(_, error)| Err(error))
     }
 
     /// Says which device the context draws with, and why not with a better one.
@@ -209,14 +231,21 @@ impl Context {
         renderer.retained("a change of device")?;
         let mut options = renderer.settings.gpu.clone();
         let was_lent = options.host.is_some();
+        // The host may have closed a display that only Vulkan was using.
+        let (was_gl, queued) = (self.capabilities()?.backend.is_gl(), self.front()?.queue.window());
+        options.window = queued.or(options.window.filter(|_| was_gl));
         choose(&mut options);
         environment::apply_choice(&mut options)?;
+        options.check()?;
         options.lent_before += u32::from(was_lent);
         if was_lent {
             // Another context of the host's may be current by now, so the old one is not touched.
             renderer.lose(error!(DeviceLost, "the host's device is no longer in use"));
         } else if renderer.stage.is_some() {
-            match renderer.take_turn(|renderer| renderer.read_contents(|_| true)) {
+            match renderer.take_turn(|renderer| {
+                self.collect_readbacks(renderer, true)
+                    .and_then(|()| renderer.read_contents(|_| true))
+            }) {
                 Err(_) if renderer.notice_loss() => {}
                 contents => renderer.stop(contents?),
             }
@@ -224,7 +253,8 @@ impl Context {
         let failed = self.front()?.catalog.failed();
         let started = renderer.start(options).and_then(|started| {
             // With no way back, a resource that the new device cannot have fails by itself.
-            if renderer.loss.is_none() { started.check(&failed) } else { Ok(()) }.map(|()| started)
+            if renderer.loss.is_none() { self.check_started(&started, failed) } else { Ok(()) }
+                .map(|()| started)
         });
         match started {
             Ok(started) => self.settle(&mut renderer, started)?,

@@ -42,11 +42,12 @@ pub fn announce(event: &Event) {
 
 impl Context {
     fn bequeath(&self, is_rendering: bool) -> Result<LiveContext> {
-        let is_in_hosts_gl = matches!(self.renderer()?.settings.gpu.host, Some(Host::Gl(_)));
+        let host = self.renderer()?.settings.gpu.host.clone();
+        let is_in_hosts_gl = matches!(host, Some(Host::Gl(_)));
         ensure!(
-            is_rendering || !is_in_hosts_gl,
+            is_rendering || host.is_none(),
             WrongThread,
-            "{} draws with a GL context of the host's, which may not be current here",
+            "{} draws with a device of the host's, which only its own calls may use",
             self.handle
         );
         // What is the host's keeps its content by itself.
@@ -57,6 +58,9 @@ impl Context {
             description => !description.is_hosts(),
         };
         self.with_renderer(|renderer| {
+            self.pause_loading();
+            self.collect_readbacks(renderer, true)?;
+            let dropped_jobs = renderer.rehearse().is_err();
             let contents = renderer.read_contents(is_kakans)?;
             let document = self.whole_document(renderer, contents)?;
             let (front, mut settings) = (self.front()?, renderer.settings.clone());
@@ -67,7 +71,7 @@ impl Context {
                 settings,
                 callback: self.events.callback(),
                 failed: front.catalog.failed(),
-                dropped_jobs: !renderer.reported.is_empty(),
+                dropped_jobs,
                 gl_names: renderer.gl_names.clone(),
                 passed_over: front.passed_over.clone(),
                 capture: front.capture.clone(),
@@ -80,16 +84,7 @@ impl Context {
         self.events.set_callback(live.callback);
         let mut started = self.restore(live.document)?;
         let mut renderer = self.renderer()?;
-        // A resource that is destroyed already may have failed too, and no longer matters.
-        let mut failed = live.failed;
-        failed.extend(
-            started
-                .failures()
-                .iter()
-                .map(|each| each.0)
-                .filter(|&handle| self.state(handle).is_err()),
-        );
-        started.check(&failed)?;
+        self.check_started(&started, live.failed)?;
         if !live.dropped_jobs {
             renderer.take_turn(|renderer| renderer.rehearse())?;
         }
@@ -125,7 +120,12 @@ pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
     let bytes = snapshot::encode(&estate)?;
     // A window can be drawn to by one device only.
     for (context, live) in contexts.iter().zip(estate.contexts) {
+        context.pause_loading();
         context.renderer()?.stop(live.document.contents);
+    }
+    // Their hold on a display must not outlast the new build's start, which shares it.
+    for context in registry::all().iter().filter(|context| context.has_failed()) {
+        _ = context.renderer().map(|mut renderer| renderer.stop(Vec::new()));
     }
     Ok(bytes)
 }

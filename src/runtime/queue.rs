@@ -4,11 +4,22 @@ use std::collections::VecDeque;
 
 use crate::{
     frame::Frame,
-    snapshot::{self, Command},
+    os::window::Window,
+    snapshot::{self, Command, Description, Edit, Resource},
 };
 
-fn weight(command: &Command) -> usize {
-    size_of::<Item>() + command.bytes()
+const GIVEN: usize = 0;
+const LOADED: usize = 1;
+
+/// Its account, and how much it takes of that. What kakan loads by itself has its own, so that it
+/// never makes the host wait.
+fn weight(command: &Command) -> (usize, usize) {
+    let account = if matches!(command, Command::Edit(_, Edit::Image(_) | Edit::Failure(_))) {
+        LOADED
+    } else {
+        GIVEN
+    };
+    (account, size_of::<Item>() + command.bytes())
 }
 
 enum Item {
@@ -20,14 +31,14 @@ enum Item {
 pub struct Queue {
     items: VecDeque<Item>,
     frames: usize,
-    bytes: usize,
+    bytes: [usize; 2],
     max_frames: usize,
     max_bytes: usize,
 }
 
 impl Queue {
     pub fn new(max_frames: usize, max_bytes: usize) -> Self {
-        Self { items: VecDeque::new(), frames: 0, bytes: 0, max_frames, max_bytes }
+        Self { items: VecDeque::new(), frames: 0, bytes: [0; 2], max_frames, max_bytes }
     }
 
     pub fn len(&self) -> usize {
@@ -40,17 +51,38 @@ impl Queue {
 
     /// Data that is larger than the bound goes through alone.
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        self.bytes == 0 || self.bytes.saturating_add(bytes) <= self.max_bytes
+        self.bytes[GIVEN] == 0 || self.bytes[GIVEN].saturating_add(bytes) <= self.max_bytes
+    }
+
+    pub fn has_room_for_load(&self) -> bool {
+        self.bytes[LOADED] < self.max_bytes
+    }
+
+    /// How many commands it takes to start each read-back that is ahead of the next frame.
+    pub fn commands_to_last_read(&self) -> usize {
+        let commands = self.items.iter().take_while(|item| matches!(item, Item::Command(_)));
+        let is_read = |item: &Item| {
+            matches!(
+                item,
+                Item::Command(Command::Create(Resource {
+                    description: Description::Reading { .. },
+                    ..
+                }))
+            )
+        };
+        commands.enumerate().filter(|(_, item)| is_read(item)).last().map_or(0, |(at, _)| at + 1)
     }
 
     pub fn push(&mut self, command: Command) {
-        self.bytes += weight(&command);
+        let (account, bytes) = weight(&command);
+        self.bytes[account] += bytes;
         self.items.push_back(Item::Command(command));
     }
 
     /// Undoes [`Queue::pop_command`].
     pub fn put_back(&mut self, command: Command) {
-        self.bytes += weight(&command);
+        let (account, bytes) = weight(&command);
+        self.bytes[account] += bytes;
         self.items.push_front(Item::Command(command));
     }
 
@@ -58,6 +90,14 @@ impl Queue {
         self.items.iter().map(|item| match item {
             Item::Command(command) => snapshot::Item::Command(command.clone()),
             Item::Frame(frame) => snapshot::Item::Frame(frame.into()),
+        })
+    }
+
+    /// That of a surface which is waiting to be created.
+    pub fn window(&self) -> Option<Window> {
+        self.items.iter().find_map(|item| match item {
+            Item::Command(Command::Create(resource)) => resource.description.window(),
+            _ => None,
         })
     }
 
@@ -70,7 +110,8 @@ impl Queue {
     pub fn pop_command(&mut self) -> Option<Command> {
         match self.items.pop_front()? {
             Item::Command(command) => {
-                self.bytes -= weight(&command);
+                let (account, bytes) = weight(&command);
+                self.bytes[account] -= bytes;
                 return Some(command);
             }
             frame => self.items.push_front(frame),

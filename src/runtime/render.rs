@@ -5,12 +5,16 @@ use std::time::{Duration, Instant};
 use super::{Context, Event, State, renderer::Renderer};
 use crate::{
     abi,
-    bytes::Bytes,
     error::{Code, Result, ensure},
     handle::{Handle, Labelled},
     os::thread::ThreadId,
+    resources::Level,
+    resources::files::Pictures,
     snapshot::{Command, Edit},
 };
+
+/// How often a render thread with nothing to draw looks for read-backs.
+const READ_POLL: Duration = Duration::from_millis(2);
 
 impl Context {
     /// Runs `work` with the renderer, and then brings the front up to date with it. If the device
@@ -31,7 +35,8 @@ impl Context {
         let mut front = self.front()?;
         front.stats = renderer.stats();
         renderer.released.drain(..).for_each(|handle| front.catalog.pool.release(handle));
-        result
+        drop(front);
+        self.resume_loading().and(result)
     }
 
     fn become_render_thread(&self) -> Result<()> {
@@ -43,6 +48,20 @@ impl Context {
     /// Carries out the commands before the next frame, but none that come meanwhile.
     pub(super) fn run_commands(&self, renderer: &mut Renderer) -> Result<()> {
         let count = self.front()?.queue.len();
+        self.run_some(renderer, count)
+    }
+
+    /// Those that follow a frame must start before the host shows it, and gives its image away.
+    fn start_readbacks(&self, renderer: &mut Renderer) -> Result<()> {
+        let count = self.front()?.queue.commands_to_last_read();
+        if count == 0 {
+            Ok(())
+        } else {
+            self.run_some(renderer, count).and_then(|()| renderer.flush())
+        }
+    }
+
+    fn run_some(&self, renderer: &mut Renderer, count: usize) -> Result<()> {
         for _ in 0..count {
             let Some(command) = self.front()?.queue.pop_command() else { break };
             self.changed.notify_all();
@@ -51,20 +70,32 @@ impl Context {
                 return Err(loss);
             }
         }
-        Ok(())
+        self.collect_readbacks(renderer, false)
     }
 
     fn run_command(&self, renderer: &mut Renderer, command: &Command) -> Result<()> {
         match command {
-            Command::Create(resource) => self.announce(resource.handle, renderer.create(resource)?),
+            Command::Create(resource) => match renderer.create(resource)? {
+                Ok(()) if resource.description.is_underway() => Ok(()),
+                outcome => self.announce(renderer, resource.handle, outcome),
+            },
             Command::Edit(handle, edit) => self.run_edit(renderer, *handle, edit),
             Command::Destroy { handle, last_frame } => renderer.destroy(*handle, *last_frame),
         }
     }
 
     fn run_edit(&self, renderer: &mut Renderer, handle: Handle, edit: &Edit) -> Result<()> {
-        match renderer.edit(handle, edit)? {
-            Ok(()) if matches!(edit, Edit::Shader { .. }) => return self.announce(handle, Ok(())),
+        let outcome = renderer.edit(handle, edit)?;
+        let has_failed = outcome.is_err() && !renderer.stage()?.store.is_ready(handle);
+        let is_news = match edit {
+            Edit::Shader { .. } => outcome.is_ok(),
+            Edit::Image(_) | Edit::Failure(_) => outcome.is_ok() || has_failed,
+            // It may be replaced in every frame, so only a change of its state is told.
+            Edit::Mesh(_) => matches!(self.state(handle), Ok(State::Failed(_))) != has_failed,
+            _ => false,
+        };
+        match outcome {
+            _ if is_news => return self.announce(renderer, handle, outcome),
             // A resource that failed has said so already.
             Err(error) if error.code() != Code::ResourceFailed => {
                 self.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
@@ -81,23 +112,40 @@ impl Context {
     }
 
     fn reload_files(&self, renderer: &mut Renderer) -> Result<()> {
-        for (handle, edit) in renderer.watches.poll() {
+        // The outcome of a load is yet to come, and must not replace a newer one.
+        let textures = renderer.stage.as_ref().map(|stage| &stage.store.textures);
+        renderer
+            .watches
+            .poll(|handle| textures.is_some_and(|textures| textures.is_pending(handle)));
+        while let Some((handle, edit)) = renderer.watches.edits.pop() {
             match edit {
-                Ok(edit) => self.run_edit(renderer, handle, &edit)?,
+                Ok(edit) => {
+                    if let Err(loss) = self.run_edit(renderer, handle, &edit) {
+                        renderer.watches.edits.push((handle, Ok(edit)));
+                        return Err(loss);
+                    }
+                }
                 Err(error) => {
+                    let error = error.about(renderer.stage()?.name(handle));
                     self.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
-                    renderer.watches.fail(handle, error);
+                    renderer.watches.set_error(handle, Some(error));
                 }
             }
         }
         Ok(())
     }
 
-    fn announce(&self, handle: Handle, outcome: Result<()>) -> Result<()> {
+    pub(super) fn announce(
+        &self,
+        renderer: &Renderer,
+        handle: Handle,
+        outcome: Result<()>,
+    ) -> Result<()> {
         let event = Event::of_outcome(handle, &outcome);
         // The host may have destroyed it already.
         if let Ok(entry) = self.front()?.catalog.pool.get_mut(handle) {
             entry.state = outcome.map_or_else(State::Failed, |()| State::Ready);
+            renderer.inform(handle, &mut entry.body);
         }
         self.events.push(event);
         Ok(())
@@ -129,20 +177,27 @@ impl Context {
         self.become_render_thread()?;
         let start = Instant::now();
         loop {
-            let mut has_frame = false;
+            let (mut has_frame, mut is_reading) = (false, false);
             let has_drawn = self.with_renderer(|renderer| {
                 has_frame = has_frame || self.take_frame(renderer)?;
+                is_reading = !renderer.stage()?.readings.is_empty();
                 if !has_frame {
                     return renderer.flush().map(|()| false);
                 }
                 self.capture_if_asked(renderer)?;
-                renderer.draw(false)
+                renderer
+                    .draw(false)
+                    .and_then(|has_drawn| self.start_readbacks(renderer).map(|()| has_drawn))
             })?;
             let left = timeout.saturating_sub(start.elapsed());
             if has_drawn || left.is_zero() {
                 return Ok(has_drawn);
             }
-            drop(self.wait(self.front()?, left, |front| front.queue.len() > 0)?);
+            drop(self.wait(
+                self.front()?,
+                if is_reading { left.min(READ_POLL) } else { left },
+                |front| front.queue.len() > 0,
+            )?);
         }
     }
 
@@ -172,7 +227,7 @@ impl Context {
             ensure!(
                 !matches!(self.state(handle)?, State::Pending),
                 Busy,
-                "it is queued behind a frame; render that first"
+                "it is still being loaded, or is queued behind a frame that must be rendered first"
             );
             work(renderer)
         });
@@ -183,15 +238,13 @@ impl Context {
         self.with_resource(texture, |renderer| renderer.gl_texture(texture))
     }
 
-    /// Gives `take` the size and the pixels of a texture or surface, as they are before the next
-    /// frame in the queue.
+    /// Gives `take` a picture of a texture or surface, as it is before the next frame in the queue.
     pub fn read(
         &self,
         handle: Handle,
-        take: impl Fn((u32, u32), &Bytes) -> Result<()>,
+        level: Level,
+        take: impl Fn(&Pictures) -> Result<()>,
     ) -> Result<()> {
-        self.with_resource(handle, |renderer| {
-            renderer.read(handle).and_then(|(size, pixels)| take(size, &pixels))
-        })
+        self.with_resource(handle, |renderer| take(&renderer.read(handle, level)?))
     }
 }

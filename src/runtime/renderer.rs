@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    Event, events::Events, overlay::Overlay, retained::Retained, stage::Stage, watches::Watches,
+    Event, catalog::Body, events::Events, overlay::Overlay, retained::Retained, stage::Stage,
+    watches::Watches,
 };
 use crate::{
     abi,
@@ -15,6 +16,7 @@ use crate::{
     frame::{Frame, Planner, explain},
     gpu::{Backend, Fault},
     handle::{Handle, Kind},
+    resources::files::Pictures,
     resources::{Names, Payload, SurfaceShape},
     snapshot::{Description, Edit, Resource, Settings},
     visuals::tilemap::IDLE_FRAMES,
@@ -29,12 +31,16 @@ pub struct Renderer {
     pub stage: Option<Stage>,
     /// Why, if the last one was lost.
     pub loss: Option<Error>,
+    /// From a loss until the next frame, in which time targets have nothing worth reading.
+    pub is_blank: bool,
     pub retained: Option<Retained>,
     /// Between two devices, what surfaces and colour targets held.
     pub contents: Vec<(Handle, Bytes)>,
     /// The textures whose GL names the host has.
     pub gl_names: Vec<(Handle, u32)>,
     pub watches: Watches,
+    /// Read-backs that the host has not been told of yet.
+    pub arrived: Vec<(Handle, Result<Pictures>)>,
     overlay: Overlay,
     planner: Planner,
     /// The latest frame, which can be shown again.
@@ -65,9 +71,11 @@ impl Renderer {
             fault,
             stage: None,
             loss: None,
+            is_blank: false,
             contents: Vec::new(),
             gl_names: Vec::new(),
             watches: Watches::default(),
+            arrived: Vec::new(),
             overlay: Overlay::default(),
             planner: Planner::default(),
             held: None,
@@ -97,18 +105,25 @@ impl Renderer {
 
     /// The outer error is the loss of the device, after which the command must be given again.
     pub fn create(&mut self, resource: &Resource) -> Result<Result<()>> {
-        let stage = self.stage()?;
-        let outcome = stage.create(resource);
-        stage.backend.check()?;
+        let outcome = match resource.description {
+            Description::Reading { source, level } => {
+                self.start_readback(resource.handle, source, level)
+            }
+            _ => self.stage()?.create(resource),
+        };
+        self.stage()?.backend.check()?;
         self.watch(resource, &outcome);
         self.retained.iter_mut().for_each(|retained| retained.insert(resource.clone()));
         Ok(outcome)
     }
 
     pub fn watch(&mut self, resource: &Resource, outcome: &Result<()>) {
-        if let (Description::Plain(Payload::Shader(source)), true) =
-            (&resource.description, self.settings.watch_files)
-        {
+        let source = if let Description::Plain(Payload::Shader(source)) = &resource.description {
+            Some(source)
+        } else {
+            None
+        };
+        if self.settings.watch_files {
             self.watches.insert(
                 resource.handle,
                 resource.origin.as_ref(),
@@ -121,22 +136,41 @@ impl Renderer {
     /// As for [`Renderer::create`].
     pub fn edit(&mut self, handle: Handle, edit: &Edit) -> Result<Result<()>> {
         let stage = self.stage()?;
-        let outcome = stage.edit(handle, edit).map_err(|error| match error.code() {
-            Code::ResourceFailed => error,
+        let was_ready = stage.store.is_ready(handle);
+        let outcome = stage.edit(handle, edit).map_err(|error| match (error.code(), edit) {
+            (Code::ResourceFailed, _) | (_, Edit::Mesh(_)) => error,
             _ => error.about(stage.name(handle)),
         });
         stage.backend.check()?;
-        // These two keep their old selves. For the rest, another device may yet do what this could not.
+        // These keep their old selves. For the rest, another device may yet do what this could not.
         let is_refused = outcome.as_ref().is_err_and(|error| error.code() != Code::ResourceFailed)
-            && matches!(edit, Edit::Surface { .. } | Edit::Shader { .. });
+            && (matches!(edit, Edit::Surface { .. } | Edit::Shader { .. })
+                || (was_ready && matches!(edit, Edit::Image(_))));
         self.retained
             .iter_mut()
             .filter(|_| !is_refused)
             .for_each(|retained| retained.apply(handle, edit));
-        if let (Edit::Shader { source, origin }, true) = (edit, self.settings.watch_files) {
-            self.watches.insert(handle, origin.as_ref(), source, outcome.clone().err());
+        match edit {
+            Edit::Shader { source, origin } if self.settings.watch_files => {
+                self.watches.insert(handle, origin.as_ref(), Some(source), outcome.clone().err())
+            }
+            Edit::Image(_) | Edit::Failure(_) => {
+                self.gl_names.retain(|named| named.0 != handle || outcome.is_err());
+                self.watches.set_error(handle, outcome.clone().err())
+            }
+            _ => {}
         }
         Ok(outcome)
+    }
+
+    /// Tells the host's side of a resource what only its creation could find out.
+    pub fn inform(&self, handle: Handle, body: &mut Body) {
+        let Some(store) = self.stage.as_ref().map(|stage| &stage.store) else { return };
+        if let Ok(texture) = store.textures.get(handle) {
+            *body = Body::Texture(texture.shape);
+        } else if let Ok(shader) = store.shaders.get(handle) {
+            *body = Body::Shader(shader.variables());
+        }
     }
 
     pub fn surface_shape(&self, handle: Handle) -> Option<SurfaceShape> {
@@ -146,6 +180,7 @@ impl Renderer {
     pub fn destroy(&mut self, handle: Handle, last_frame: u64) -> Result<()> {
         let stage = started(&mut self.stage)?;
         self.watches.remove(handle);
+        self.arrived.retain(|each| each.0 != handle);
         // What is the host's own goes at once, since the host is about to destroy that too.
         let is_hosts = handle.kind() == Some(Kind::Surface)
             || stage.store.textures.get(handle).is_ok_and(|texture| texture.is_borrowed);
@@ -180,17 +215,17 @@ impl Renderer {
         if frame.uses_built_ins {
             stage.create_built_ins()?;
         }
-        let mut planner = Planner::default();
-        planner.build(frame, &mut stage.scene(false));
-        planner.causes().first().map_or(Ok(()), |cause| Err(cause.clone()))
+        let (causes, _) = Planner::rehearse(frame, &mut stage.scene(false), false);
+        causes.into_iter().next().map_or(Ok(()), Err)
     }
 
     /// Draws the held frame, if there is one.
     pub fn draw(&mut self, surfaces_only: bool) -> Result<bool> {
+        let stats = (self.settings.overlay & abi::OVERLAY_STATS != 0).then(|| self.stats());
         let (Some(frame), stage) = (&mut self.held, started(&mut self.stage)?) else {
             return Ok(false);
         };
-        let has_overlay = self.overlay.record(frame, &stage.store, self.watches.errors())?;
+        let has_overlay = self.overlay.record(frame, stage, stats, self.watches.errors())?;
         if frame.uses_built_ins || has_overlay {
             stage.create_built_ins()?;
         }
@@ -214,7 +249,7 @@ impl Renderer {
             }
             self.reported = causes.to_vec();
         }
-        self.frames += 1;
+        (self.frames, self.is_blank) = (self.frames + 1, false);
         self.draw_calls = calls?;
         Ok(true)
     }
@@ -222,7 +257,10 @@ impl Renderer {
     /// How the held frame is planned, if there is one.
     pub fn explain(&mut self) -> Result<Option<String>> {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(None) };
-        let notes = Planner::take_notes(frame, &mut stage.scene(false));
+        if frame.uses_built_ins {
+            stage.create_built_ins()?;
+        }
+        let (_, notes) = Planner::rehearse(frame, &mut stage.scene(false), true);
         let uniforms = self.names.all();
         let name = |handle: Handle| match handle.kind() {
             Some(Kind::Uniform) => uniforms[handle.index()].escape_debug().to_string(),
@@ -244,20 +282,13 @@ impl Renderer {
         Ok(named.1)
     }
 
-    /// The size and the pixels of a texture or a surface.
-    pub fn read(&mut self, handle: Handle) -> Result<((u32, u32), Bytes)> {
-        let stage = started(&mut self.stage)?;
-        let retained = self.retained.as_ref().filter(|_| stage.store.is_ready(handle));
-        retained.and_then(|retained| retained.pixels(handle)).map_or_else(|| stage.read(handle), Ok)
-    }
-
     pub fn stats(&self) -> abi::Stats {
         let counts = self.planner.counts();
         let counters =
             self.stage.as_ref().map(|stage| stage.backend.counters()).unwrap_or_default();
         let mut targets = self.held.iter().flat_map(Frame::targets);
-        let last_picture =
-            targets.rfind(|target| !(target.surface.is_null() && target.color.is_null()));
+        let last_picture = targets
+            .rfind(|target| !(target.surface.is_null() && target.colors[0].texture.is_null()));
         abi::Stats {
             struct_size: 0,
             targets: counts.targets,

@@ -8,8 +8,9 @@ use crate::{
     error::{Result, ensure},
     handle::{Handle, Kind},
     os::thread::ThreadId,
-    resources::{SurfaceShape, TextureShape, check_area, whole},
+    resources::{Format, Level, MeshPart, SurfaceShape, TextureShape, Variable, whole},
     snapshot::{Command, Description, Edit, Origin, Resource},
+    visuals::instances::InstanceShape,
 };
 
 impl Front {
@@ -62,6 +63,10 @@ impl Context {
         origin: Option<Origin>,
     ) -> Result<Handle> {
         let mut front = self.front_with_room(description.bytes())?;
+        // Under the same lock, so that no destroy can get into the queue ahead of it.
+        if let Description::Reading { source, .. } = description {
+            front.catalog.pool.get(source)?;
+        }
         let handle = front.catalog.add(label, &description)?;
         self.enqueue(
             &mut front,
@@ -70,12 +75,10 @@ impl Context {
         Ok(handle)
     }
 
-    /// For an edit that fits any resource of its kind.
     pub fn edit(&self, handle: Handle, edit: Edit) -> Result<()> {
-        let command = Command::Edit(handle, edit);
-        let mut front = self.front_with_room(command.bytes())?;
-        front.catalog.pool.get(handle)?;
-        self.enqueue(&mut front, command);
+        let mut front = self.front_with_room(edit.bytes())?;
+        front.catalog.admit_edit(handle, &edit)?;
+        self.enqueue(&mut front, Command::Edit(handle, edit));
         Ok(())
     }
 
@@ -96,22 +99,57 @@ impl Context {
         Ok(surface)
     }
 
-    /// `pack` gives the pixels of the area, which is the whole texture unless one is given.
+    pub fn texture_shape(&self, texture: Handle) -> Result<TextureShape> {
+        Ok(self.front()?.catalog.texture(texture)?.0)
+    }
+
+    pub fn instance_shape(&self, instances: Handle) -> Result<InstanceShape> {
+        Ok(self.front()?.catalog.instances(instances)?.0)
+    }
+
+    pub fn shader_variable(&self, shader: Handle, index: usize) -> Result<Option<Variable>> {
+        Ok(self.front()?.catalog.variables(shader)?.get(index).cloned())
+    }
+
+    /// `pack` gives the pixels of the area, which is the whole picture unless one is given.
     pub fn write_texture(
         &self,
         handle: Handle,
+        level: Level,
         area: Option<Rect>,
-        pack: impl FnOnce(Rect) -> Result<Vec<u8>>,
+        pack: impl FnOnce(Format, Rect) -> Result<Vec<u8>>,
     ) -> Result<()> {
-        let (shape, name): (TextureShape, String) =
+        let (shape, name) =
             self.front()?.catalog.texture(handle).map(|(shape, name)| (shape, name.to_string()))?;
-        let area = area.unwrap_or(whole(shape.size));
-        let checked = shape.check_is_writable().and_then(|()| check_area(area, shape.size));
-        let pixels = checked.and_then(|()| pack(area)).map_err(|error| error.about(name))?;
+        let packed = shape.check_level(level).and_then(|size| {
+            let area = area.unwrap_or(whole(size));
+            shape.check_write(level, area).and_then(|_| Ok((area, pack(shape.format, area)?)))
+        });
+        let (area, pixels) = packed.map_err(|error| error.about(name))?;
         if pixels.is_empty() {
             Ok(())
         } else {
-            self.edit(handle, Edit::Texture { area, pixels: pixels.into() })
+            self.edit(handle, Edit::Texture { level, area, pixels: pixels.into() })
+        }
+    }
+
+    /// `copy` gives as many bytes as the items have.
+    pub fn write_mesh(
+        &self,
+        handle: Handle,
+        part: MeshPart,
+        first: u32,
+        count: u32,
+        copy: impl FnOnce(usize) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        let located = self.front()?.catalog.mesh(handle).and_then(|(shape, name)| {
+            shape.locate(part, first, count).map_err(|error| error.about(name))
+        });
+        let (offset, size) = located?;
+        if size == 0 {
+            Ok(())
+        } else {
+            self.edit(handle, Edit::MeshPart { part, offset, bytes: copy(size)?.into() })
         }
     }
 

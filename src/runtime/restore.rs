@@ -16,7 +16,7 @@ use crate::{
     frame::{Frame, Recording},
     handle::{Handle, Kind, Pool},
     os::{file, window::Window},
-    resources::{PIXEL_BYTES, Payload, check_area},
+    resources::Payload,
     snapshot::{self, Command, Description, Document, Edit, Item, Resource, SavedFrame, Settings},
 };
 
@@ -26,31 +26,7 @@ impl Front {
         handle.expect(&[description.kind()])?;
         description.check()?;
         self.catalog.pool.put_back(*handle, Entry::new(label, description));
-        Ok(())
-    }
-
-    fn admit_edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
-        match edit {
-            Edit::Texture { area, pixels } => {
-                let (shape, _) = self.catalog.texture(handle)?;
-                shape.check_is_writable().and(check_area(*area, shape.size))?;
-                let (size, length) =
-                    (pixels.len(), area.width as usize * area.height as usize * PIXEL_BYTES);
-                ensure!(
-                    size == length && size > 0,
-                    InvalidValue,
-                    "{size} bytes are not an edit's pixels"
-                );
-            }
-            Edit::Surface { size, vsync } => {
-                let (shape, _) = self.catalog.surface(handle)?;
-                (shape.size, shape.vsync) = (*size, *vsync);
-            }
-            Edit::Shader { source, .. } => {
-                self.catalog.pool.get(handle.expect(&[Kind::Shader])?).and(source.check())?
-            }
-            Edit::Tilemap(changes) => self.catalog.tilemap(handle)?.0.restore(changes, true)?,
-        }
+        self.loads.waiting.extend(matches!(description, Description::Loading(_)).then_some(handle));
         Ok(())
     }
 }
@@ -95,7 +71,13 @@ impl Context {
                 Item::Command(command) => {
                     match &command {
                         Command::Create(resource) => front.admit(resource)?,
-                        Command::Edit(handle, edit) => front.admit_edit(*handle, edit)?,
+                        // A file that was reloaded since may have left no room for it.
+                        Command::Edit(handle, edit @ Edit::Texture { .. })
+                            if front.catalog.admit_edit(*handle, edit).is_err() =>
+                        {
+                            continue;
+                        }
+                        Command::Edit(handle, edit) => front.catalog.admit_edit(*handle, edit)?,
                         Command::Destroy { .. } => {}
                     }
                     front.queue.push(command);

@@ -3,7 +3,9 @@
 use crate::{
     bytes::Bytes,
     handle::{Handle, Table},
-    resources::Payload,
+    pixels::zeroed,
+    resources::files::Pictures,
+    resources::{Level, Payload, TextureShape},
     snapshot::{Description, Edit, Resource},
 };
 
@@ -39,13 +41,26 @@ impl Retained {
         self.bytes -= self.resources.remove(handle).map_or(0, |gone| gone.description.bytes());
     }
 
-    /// A texture's size and pixels, if no target can have changed them.
-    pub fn pixels(&self, handle: Handle) -> Option<((u32, u32), Bytes)> {
-        match &self.resources.get(handle).ok()?.description {
-            Description::Plain(Payload::Texture { shape, pixels }) if !shape.is_target => {
-                Some((shape.size, pixels.clone()?))
-            }
-            _ => None,
-        }
+    pub fn description(&self, handle: Handle) -> Option<&Description> {
+        self.resources.get(handle).ok().map(|resource| &resource.description)
+    }
+
+    /// A picture of a texture, if it was given and no target can have changed it.
+    pub fn picture(&self, handle: Handle, level: Level) -> Option<Pictures> {
+        let Description::Plain(Payload::Texture { shape, pixels }) = self.description(handle)?
+        else {
+            return None;
+        };
+        let size = shape
+            .check_level(level)
+            .ok()
+            .filter(|_| !shape.is_target && level.mip < shape.given().mips)?;
+        let range = shape.given().range(level.mip, level.layer);
+        let pixels = match pixels {
+            Some(all) if all.len() == range.len() => all.clone(),
+            Some(all) => Bytes::of(&all[range]),
+            None => zeroed(range.len() as u64).ok()?.into(),
+        };
+        Some(Pictures { shape: TextureShape::flat(size, shape.format), pixels })
     }
 }

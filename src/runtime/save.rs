@@ -82,10 +82,13 @@ impl Context {
             !(is_vulkan
                 && matches!(resource.description, Description::Plain(Payload::Borrowed { .. })))
         };
+        self.finish_loading()?;
         let mut document = self.with_renderer(|renderer| {
+            self.collect_readbacks(renderer, true)?;
             let contents = renderer.read_contents(is_readable)?;
             self.whole_document(renderer, contents)
         })?;
+        document.fail_loads();
         document.make_portable();
         draft.finish(&snapshot::encode(&document)?)
     }
@@ -120,8 +123,18 @@ impl Context {
 
     fn write_capture(&self, renderer: &mut Renderer, path: PathBuf) -> Result<()> {
         let Some(frame) = &renderer.held else { return Ok(()) };
-        let (used, needed, item) =
-            (frame.resources(), frame.inherited_pictures(), Item::Frame(frame.into()));
+        let retained = renderer.retained("a capture")?;
+        let is_one_picture = |handle: Handle| !matches!(retained.description(handle), Some(Description::Plain(Payload::Texture { shape, .. })) if !shape.is_one_picture());
+        let (mut used, needed, item) = (
+            frame.resources(),
+            frame.inherited_pictures(is_one_picture),
+            Item::Frame(frame.into()),
+        );
+        for handle in used.clone() {
+            if let Some(Description::Instances(data)) = retained.description(handle) {
+                used.insert(data.shape.mesh);
+            }
+        }
         let contents = renderer.read_contents(|resource| needed.contains(&resource.handle))?;
         let mut document = self.document(
             renderer,

@@ -2,22 +2,24 @@
 
 use std::sync::Arc;
 
+use super::pictures::Reading;
 use crate::{
-    bytes::Bytes,
-    error::{Result, ensure, error},
+    error::{Result, error},
     frame::Scene,
-    gpu::{Backend, Picture, Watched},
+    gpu::{Backend, Watched},
     handle::{Handle, Kind},
-    resources::{Device, Entries, Names, PIXEL_BYTES, Store, TextureId, whole},
+    resources::{Entries, Names, Store, Texture},
     shader::ClipDepth,
     snapshot::{Description, Edit, Resource},
-    visuals::{MESH_SHADER, text, tilemap::Tilemap},
+    visuals::{AnyVisual, MESH_SHADER, instances::InstanceSet, text, tilemap::Tilemap},
 };
 
 pub struct Stage {
     pub backend: Watched,
     pub store: Store,
-    tilemaps: Entries<Tilemap>,
+    /// Read-backs that are on their way, the oldest first.
+    pub readings: Vec<(Handle, Reading)>,
+    visuals: Entries<AnyVisual>,
     instancing: bool,
 }
 
@@ -31,15 +33,16 @@ impl Stage {
         Self {
             backend,
             store: Store::new(names, clip_depth),
-            tilemaps: Entries::default(),
+            readings: Vec::new(),
+            visuals: Entries::default(),
             instancing,
         }
     }
 
-    pub fn scene(&mut self, surfaces_only: bool) -> Scene<'_, Tilemap> {
+    pub fn scene(&mut self, surfaces_only: bool) -> Scene<'_, AnyVisual> {
         Scene {
             store: &mut self.store,
-            visuals: &mut self.tilemaps,
+            visuals: &mut self.visuals,
             mesh_shader: &MESH_SHADER,
             device: &mut self.backend,
             instancing: self.instancing,
@@ -47,20 +50,38 @@ impl Stage {
         }
     }
 
-    pub fn create(
-        &mut self,
-        Resource { handle, label, description, origin }: &Resource,
-    ) -> Result<()> {
-        let device = &mut self.backend;
-        let created = match description {
-            Description::Plain(payload) => self.store.create(device, *handle, label, payload),
+    pub fn create(&mut self, Resource { handle, label, description, .. }: &Resource) -> Result<()> {
+        let (device, handle) = (&mut self.backend, *handle);
+        match description {
+            Description::Plain(payload) => self.store.create(device, handle, label, payload),
+            Description::Loading(_) => self
+                .store
+                .textures
+                .insert(handle, label, Err(error!(Busy, "it is still being loaded")))
+                .or(Ok(())),
+            Description::Unloaded(cause) => {
+                self.store.textures.insert(handle, label, Err(cause.clone()))
+            }
+            // The renderer starts a new one itself, so this one is from an earlier device.
+            Description::Reading { .. } => {
+                Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
+            }
+            Description::Readback(_) => Ok(()),
+            Description::Instances(data) => self.visuals.insert(
+                handle,
+                label,
+                InstanceSet::new(device, label, data).map(AnyVisual::Instances),
+            ),
             Description::Tilemap(map) => {
                 let made =
                     Tilemap::new(device, map.clone()).inspect(|made| made.label(device, label));
-                self.tilemaps.insert(*handle, label, made)
+                self.visuals.insert(
+                    handle,
+                    label,
+                    made.map(|made| AnyVisual::Tilemap(Box::new(made))),
+                )
             }
-        };
-        created.map_err(|error| origin.iter().fold(error, |error, origin| origin.locate(error)))
+        }
     }
 
     /// Creates those of kakan's own resources that are missing. A job that needs one which cannot
@@ -78,35 +99,55 @@ impl Stage {
     pub fn edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
         let device = &mut self.backend;
         match edit {
-            Edit::Texture { area, pixels } => {
-                device.write_texture(self.store.textures.get(handle)?.id, *area, pixels)
+            Edit::Texture { level, area, pixels } => {
+                self.store.textures.get(handle)?.write(device, *level, *area, pixels)
+            }
+            Edit::Image(pictures) => {
+                let made = Texture::new(device, pictures.shape, Some(&pictures.pixels));
+                self.store.replace_texture(device, handle, made)
+            }
+            Edit::Failure(cause) => self.store.replace_texture(device, handle, Err(cause.clone())),
+            Edit::Mesh(data) => self.store.replace_mesh(device, handle, data),
+            Edit::MeshPart { part, offset, bytes } => {
+                self.store.meshes.get_mut(handle)?.write(device, *part, *offset, bytes)
             }
             Edit::Surface { size, vsync } => {
                 self.store.configure_surface(device, handle, |shape| {
                     (shape.size, shape.vsync) = (*size, *vsync)
                 })
             }
-            Edit::Shader { source, origin } => (self.store.replace_shader(device, handle, source))
-                .map_err(|error| origin.iter().fold(error, |error, origin| origin.locate(error))),
-            Edit::Tilemap(changes) => self.tilemaps.get_mut(handle)?.apply(device, changes),
+            Edit::Shader { source, .. } => self.store.replace_shader(device, handle, source),
+            Edit::Instances { .. } | Edit::Tilemap(_) => {
+                match (self.visuals.get_mut(handle)?, edit) {
+                    (AnyVisual::Instances(set), Edit::Instances { first, bytes }) => {
+                        set.write(device, *first, bytes)
+                    }
+                    (AnyVisual::Tilemap(map), Edit::Tilemap(changes)) => map.apply(device, changes),
+                    _ => Err(handle.stale()),
+                }
+            }
         }
     }
 
     pub fn destroy(&mut self, handle: Handle) {
-        match self.tilemaps.remove(handle) {
-            Some(map) => map.destroy(&mut self.backend),
+        if let Some(at) = self.readings.iter().position(|each| each.0 == handle) {
+            let (_, reading) = self.readings.remove(at);
+            return self.cancel_read(reading);
+        }
+        match self.visuals.remove(handle) {
+            Some(visual) => visual.destroy(&mut self.backend),
             None => self.store.destroy(&mut self.backend, handle),
         }
     }
 
     /// Frees what visuals keep for views that no frame has used for a while.
     pub fn sweep(&mut self, frame: u64) {
-        self.tilemaps.values_mut().for_each(|map| map.sweep(&mut self.backend, frame));
+        self.visuals.values_mut().for_each(|visual| visual.sweep(&mut self.backend, frame));
     }
 
     pub fn name(&self, handle: Handle) -> String {
         match handle.kind() {
-            Some(Kind::Tilemap) => self.tilemaps.labelled(handle),
+            Some(Kind::Instances | Kind::Tilemap) => self.visuals.labelled(handle),
             _ => self.store.labelled(handle),
         }
         .to_string()
@@ -117,43 +158,5 @@ impl Stage {
         texture.shape.check_has_pixels()?;
         let name = self.backend.gl_texture(texture.id);
         name.ok_or_else(|| error!(Unsupported, "the context was not created with the host's `gl`"))
-    }
-
-    /// A surface or a colour texture, with its size.
-    fn picture(&self, handle: Handle) -> Result<(Picture, (u32, u32))> {
-        if handle.kind() == Some(Kind::Surface) {
-            let surface = self.store.surfaces.get(handle)?;
-            return Ok((Picture::Surface(surface.id), surface.shape.size));
-        }
-        let texture = self.store.textures.get(handle)?;
-        texture.shape.check_has_pixels()?;
-        Ok((Picture::Texture(texture.id), texture.shape.size))
-    }
-
-    pub fn read(&mut self, handle: Handle) -> Result<((u32, u32), Bytes)> {
-        let (picture, size) = self.picture(handle)?;
-        let (mut pixels, length) = (Vec::new(), size.0 as usize * size.1 as usize * PIXEL_BYTES);
-        pixels.try_reserve_exact(length)?;
-        pixels.resize(length, 0);
-        if length > 0 {
-            self.backend.read(picture, &mut pixels)?;
-        }
-        Ok((size, pixels.into()))
-    }
-
-    /// Puts back what [`Stage::read`] gave, unless the picture could not be created.
-    pub fn refill(&mut self, handle: Handle, pixels: &[u8]) -> Result<()> {
-        let Ok((picture, size)) = self.picture(handle) else { return Ok(()) };
-        let texture: Option<TextureId> = match picture {
-            Picture::Texture(id) => Some(id),
-            Picture::Surface(id) => self.backend.back_buffer(id),
-        };
-        let length = size.0 as usize * size.1 as usize * PIXEL_BYTES;
-        ensure!(
-            pixels.len() == length,
-            SnapshotBroken,
-            "the content of {handle} is of another size"
-        );
-        texture.map_or(Ok(()), |texture| self.backend.write_texture(texture, whole(size), pixels))
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -19,8 +20,8 @@ const INTERVAL: Duration = Duration::from_millis(100);
 struct Watched {
     origin: Origin,
     files: Vec<Watch>,
-    /// What was last tried.
-    source: Source,
+    /// The shader that was last tried.
+    source: Option<Source>,
     error: Option<Error>,
 }
 
@@ -28,59 +29,69 @@ struct Watched {
 pub struct Watches {
     resources: BTreeMap<Handle, Watched>,
     last_poll: Option<Instant>,
+    /// What was read, and is not on a device yet.
+    pub edits: Vec<(Handle, Result<Edit>)>,
 }
 
 impl Watches {
-    /// Each file is read once more, in case it was saved since `source` was read from it.
+    /// A shader's files are read once more, in case one was saved since `source` was read from it.
     pub fn insert(
         &mut self,
         handle: Handle,
         origin: Option<&Origin>,
-        source: &Source,
+        source: Option<&Source>,
         error: Option<Error>,
     ) {
         let Some(origin) = origin else { return self.remove(handle) };
         let mut old = self.resources.remove(&handle).map_or(Vec::new(), |old| old.files);
-        let watch = |path: &std::path::Path| match old.iter().position(|known| known.path == path) {
+        let watch = |path: &PathBuf| match old.iter().position(|known| known.path == *path) {
             Some(at) => old.swap_remove(at),
-            None => Watch::new(path.into()),
+            None => {
+                let mut watch = Watch::new(path.clone());
+                if source.is_none() {
+                    watch.catch_up();
+                }
+                watch
+            }
         };
-        let files = origin.paths().map(watch).collect();
+        let files = origin.paths().iter().map(watch).collect();
         self.resources.insert(
             handle,
-            Watched { origin: origin.clone(), files, source: source.clone(), error },
+            Watched { origin: origin.clone(), files, source: source.cloned(), error },
         );
     }
 
     pub fn remove(&mut self, handle: Handle) {
         self.resources.remove(&handle);
+        self.edits.retain(|edit| edit.0 != handle);
     }
 
-    pub fn fail(&mut self, handle: Handle, error: Error) {
-        self.resources.entry(handle).and_modify(|watched| watched.error = Some(error));
+    pub fn set_error(&mut self, handle: Handle, error: Option<Error>) {
+        self.resources.entry(handle).and_modify(|watched| watched.error = error);
     }
 
     pub fn errors(&self) -> impl Iterator<Item = &Error> {
         self.resources.values().filter_map(|watched| watched.error.as_ref())
     }
 
-    /// An edit for each resource whose files have changed.
-    pub fn poll(&mut self) -> Vec<(Handle, Result<Edit>)> {
+    /// Adds an edit for each resource whose files have changed.
+    pub fn poll(&mut self, must_wait: impl Fn(Handle) -> bool) {
         if self.resources.is_empty() || self.last_poll.is_some_and(|last| last.elapsed() < INTERVAL)
         {
-            return Vec::new();
+            return;
         }
         self.last_poll = Some(Instant::now());
         let reload = |(handle, watched): (&Handle, &mut Watched)| {
             let saved =
                 watched.files.iter_mut().map(Watch::poll).filter(|&is_saved| is_saved).count();
-            let edit = (saved > 0).then(|| watched.origin.reload(&watched.source))?;
+            let edit = (saved > 0).then(|| watched.origin.reload())?;
             let could_not_read =
                 watched.error.as_ref().is_some_and(|error| error.code() != Code::Shader);
-            let is_known =
-                matches!(&edit, Ok(Edit::Shader { source, .. }) if *source == watched.source);
+            let is_known = matches!(&edit, Ok(Edit::Shader { source, .. }) if Some(source) == watched.source.as_ref());
             (!is_known || could_not_read).then_some((*handle, edit))
         };
-        self.resources.iter_mut().filter_map(reload).collect()
+        self.edits.extend(
+            self.resources.iter_mut().filter(|each| !must_wait(*each.0)).filter_map(reload),
+        );
     }
 }

@@ -1,14 +1,21 @@
-//! What the compiler has made in this process. Its first run takes a fifth of a second, which a new
+//! What the compiler has made in this process, and with a cache folder in earlier ones.
+//!
+//! Its first run takes a fifth of a second, which a new
 //! device or a new build of kakan then need not spend again.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
+    path::Path,
     sync::Mutex,
 };
 
 use serde::{Deserialize, Serialize};
 
-use crate::{bytes::Bytes, error::Result, os::thread::lock};
+use crate::{
+    bytes::Bytes,
+    error::Result,
+    os::{checked, thread::lock},
+};
 
 /// Past this, the oldest go.
 const MAX_BYTES: usize = 16 << 20;
@@ -30,16 +37,37 @@ fn key(sources: [&str; 2]) -> (u64, u64) {
     (first, hasher.finish())
 }
 
+/// A file is the length of the first stage in words, and both stages.
+fn split(bytes: &[u8]) -> Option<[Vec<u32>; 2]> {
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
+    let (&length, stages) = words.split_first()?;
+    stages
+        .split_at_checked(length as usize)
+        .map(|(first, second)| [first.to_vec(), second.to_vec()])
+}
+
 /// The SPIR-V of both stages, from `compile` unless it is known.
 pub fn get(
     sources: [&str; 2],
+    folder: Option<&Path>,
     compile: impl FnOnce() -> Result<[Vec<u32>; 2]>,
 ) -> Result<[Vec<u32>; 2]> {
     let key = key(sources);
-    if let Some(known) = lock(&CACHE).iter().find(|known| known.key == key) {
-        return Ok(known.stages.each_ref().map(|bytes| bytemuck::pod_collect_to_vec(bytes)));
+    let path = folder.map(|folder| folder.join(format!("{:016x}{:016x}.spirv", key.0, key.1)));
+    let from_file = path.as_deref().and_then(checked::read).and_then(|bytes| split(&bytes));
+    let is_filed = from_file.is_some();
+    let in_memory =
+        |known: &Compiled| known.stages.each_ref().map(|bytes| bytemuck::pod_collect_to_vec(bytes));
+    let known = lock(&CACHE).iter().find(|known| known.key == key).map(in_memory);
+    let words = known.or(from_file).map_or_else(compile, Ok)?;
+    if let Some(path) = path.filter(|_| !is_filed) {
+        checked::write(
+            &path,
+            bytemuck::cast_slice(&[&[words[0].len() as u32], &*words[0], &words[1]].concat()),
+        );
     }
-    let (words, mut cache, mut bytes) = (compile()?, lock(&CACHE), 0);
+    let (mut cache, mut bytes) = (lock(&CACHE), 0);
+    cache.retain(|known| known.key != key);
     cache.insert(0, Compiled { key, stages: words.each_ref().map(|words| Bytes::of(words)) });
     cache.retain(|known| {
         bytes += known.stages[0].len() + known.stages[1].len();

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, Source, Stage, Variant,
+    COMPONENTS, ClipDepth, SamplerType, Source, Stage, Variant,
+    modern::Output,
     rewrite::{Body, FLIPPED},
     tokens::identifiers,
 };
@@ -17,6 +18,9 @@ const ABSORBED: &[&str] = &[
     "GL_EXT_shader_texture_lod",
     "GL_ARB_shader_texture_lod",
     "GL_EXT_frag_depth",
+    "GL_EXT_draw_buffers",
+    "GL_EXT_shadow_samplers",
+    "GL_EXT_texture_array",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,12 +61,15 @@ impl Flavor {
         Self { dialect, batch: 0, is_bottom_up: false, bottom_up_samplers: Vec::new() }
     }
 
-    /// What must stand for a fragment's built-in, for it to count from the top left.
+    /// What must stand for a built-in, for it to be the same everywhere.
     pub fn replacement(&self, name: &str) -> Option<&'static str> {
         match (name, self.is_bottom_up) {
             ("gl_FragCoord", true) => {
                 Some("vec4(gl_FragCoord.x, kakan_u_height - gl_FragCoord.y, gl_FragCoord.zw)")
             }
+            ("gl_VertexID", _) if self.dialect == Dialect::Vulkan => Some("gl_VertexIndex"),
+            ("shadow2D", _) if self.dialect != Dialect::Glsl120 => Some("kakan_shadow2D"),
+            ("shadow2DProj", _) if self.dialect != Dialect::Glsl120 => Some("kakan_shadow2DProj"),
             ("dFdy", true) => Some("kakan_dFdy"),
             // GL counts this one from the last row.
             ("gl_PointCoord", false) if self.dialect != Dialect::Vulkan => {
@@ -78,6 +85,7 @@ fn header(
     stage: Stage,
     mut extensions: Vec<&str>,
     names: &FxHashSet<&str>,
+    colors: u8,
 ) -> String {
     let mut out = String::from(match dialect {
         Dialect::Vulkan => "#version 450\n",
@@ -95,6 +103,13 @@ fn header(
     {
         extensions.push(ABSORBED[0]);
     }
+    if dialect == Dialect::Es100 {
+        if names.contains("sampler2DShadow") {
+            out += "#ifdef GL_EXT_shadow_samplers\n#extension GL_EXT_shadow_samplers : enable\n#endif\n";
+        }
+        extensions
+            .extend((stage == Stage::Fragment && colors > 1).then_some("GL_EXT_draw_buffers"));
+    }
     out.extend(extensions.iter().map(|name| format!("#extension {name} : enable\n")));
     if dialect.is_es() && stage == Stage::Fragment {
         out += "#ifdef GL_FRAGMENT_PRECISION_HIGH\nprecision highp float;\nprecision highp int;\n";
@@ -103,6 +118,26 @@ fn header(
     if dialect == Dialect::Es100 {
         out += "#ifdef GL_FRAGMENT_PRECISION_HIGH\n#define KAKAN_SHARED highp\n#else\n#define KAKAN_SHARED mediump\n#endif\n";
     }
+    // In ES, samplers have little precision by default, or no default.
+    let precision = if dialect == Dialect::Es100 { "KAKAN_SHARED" } else { "highp" };
+    let samplers =
+        SamplerType::NAMES.iter().filter(|name| dialect.is_es() && names.contains(*name));
+    // A type that ES 1.00 lacks may still be named, in a branch that is not compiled.
+    out.extend(samplers.map(|&name| match (dialect, name) {
+        (Dialect::Es100, "sampler2DShadow") => {
+            format!("#ifdef GL_EXT_shadow_samplers\nprecision {precision} {name};\n#endif\n")
+        }
+        (Dialect::Es100, _) if !["sampler2D", "samplerCube"].contains(&name) => String::new(),
+        _ => format!("precision {precision} {name};\n"),
+    }));
+    let [plain, projected] = if dialect.is_modern() {
+        ["texture", "textureProj"]
+    } else {
+        ["shadow2DEXT", "shadow2DProjEXT"]
+    };
+    out += &format!(
+        "#define kakan_shadow2D(s, p) vec4({plain}(s, p))\n#define kakan_shadow2DProj(s, p) vec4({projected}(s, p))\n"
+    );
     out + if dialect.is_modern() { "#define KAKAN_FLAT flat\n" } else { "#define KAKAN_FLAT\n" }
 }
 
@@ -120,6 +155,48 @@ fn vertex_main(variant: Variant, flavor: &Flavor) -> String {
     format!("\nvoid main() {{ {size} kakan_main(); {flip} {depth} }}")
 }
 
+/// What goes before and after a fragment stage that holds its colours in plain variables. A colour
+/// that the target lacks is dropped, and one that the stage does not write is zero.
+fn fragment_wrap(
+    outputs: &[Output],
+    names: &FxHashSet<&str>,
+    colors: u8,
+    dialect: Dialect,
+) -> [String; 2] {
+    let mut before = String::from("vec4 kakan_FragColor;\nvec4 kakan_FragData[4];\n");
+    for (kind, rest) in
+        [("float", ", 0.0, 0.0, 1.0"), ("vec2", ", 0.0, 1.0"), ("vec3", ", 1.0"), ("vec4", "")]
+    {
+        before.extend(
+            (!outputs.is_empty())
+                .then(|| format!("vec4 kakan_widen({kind} v) {{ return vec4(v{rest}); }}\n")),
+        );
+    }
+    let (mut start, mut end) = (String::new(), String::new());
+    for index in 0..usize::from(colors) {
+        let value = match outputs.iter().find(|output| output.location == index) {
+            Some(output) => format!("kakan_widen({})", output.name),
+            None if names.contains("gl_FragData") => format!("kakan_FragData[{index}]"),
+            None if names.contains("gl_FragColor") => "kakan_FragColor".into(),
+            None => "vec4(0.0)".into(),
+        };
+        before.extend(
+            dialect
+                .is_modern()
+                .then(|| format!("layout(location = {index}) out vec4 kakan_color{index};\n")),
+        );
+        start.extend(
+            names.contains("gl_FragData").then(|| format!("kakan_FragData[{index}] = vec4(0.0); ")),
+        );
+        end += &if dialect.is_modern() {
+            format!("kakan_color{index} = {value}; ")
+        } else {
+            format!("gl_FragData[{index}] = {value}; ")
+        };
+    }
+    [before, format!("\nvoid main() {{ {start}kakan_main(); {end}}}")]
+}
+
 pub fn translate(
     source: &Source,
     stage: Stage,
@@ -131,7 +208,12 @@ pub fn translate(
     if !names.contains("main") {
         return Err(error!(Shader, "{stage} has no function `main`"));
     }
-    let mut out = header(dialect, stage, body.take_directives()?, &names);
+    let mut out = header(dialect, stage, body.take_directives()?, &names, variant.colors);
+    let mut outputs = if body.is_modern { body.take_interface()? } else { Vec::new() };
+    outputs.iter_mut().for_each(|output| output.name = body.renamed(&output.name));
+    body.holds_colors = stage == Stage::Fragment
+        && (dialect.is_modern() || variant.colors > 1 || names.contains("gl_FragData"));
+    let wrap = body.holds_colors.then(|| fragment_wrap(&outputs, &names, variant.colors, dialect));
     body.refuse_initialisers()?;
     body.drop_precision();
     body.flip_samplers()?;
@@ -169,11 +251,8 @@ pub fn translate(
     }
     if stage == Stage::Vertex {
         write(include_str!("prelude.vert"), &mut out);
-    } else if dialect.is_modern() {
-        let storage = if variant.writes_color { "layout(location = 0) out " } else { "" };
-        let name = if names.contains("gl_FragData") { "Data[1]" } else { "Color" };
-        out += &format!("{storage}vec4 kakan_Frag{name};\n");
     }
+    out.extend(wrap.iter().map(|[before, _]| before.as_str()));
     if stage == Stage::Fragment && flavor.is_bottom_up {
         out += "uniform float kakan_u_height;\n#define kakan_dFdy(x) (-dFdy(x))\n";
     }
@@ -183,5 +262,6 @@ pub fn translate(
     if stage == Stage::Vertex {
         out += &vertex_main(variant, flavor);
     }
+    out.extend(wrap.map(|[_, after]| after));
     Ok(out + "\n")
 }

@@ -51,6 +51,8 @@ fn limits() -> sys::glslang_resource_t {
         max_varying_components: 60,
         max_varying_vectors: 15,
         max_draw_buffers: 4,
+        min_program_texel_offset: -8,
+        max_program_texel_offset: 7,
         limits: sys::glslang_limits_t::default(),
         // SAFETY: the struct holds only integers and booleans.
         ..unsafe { std::mem::zeroed() }

@@ -48,6 +48,37 @@ impl fmt::Display for UniformType {
     }
 }
 
+abi_enum!(SamplerType {
+    Flat = SAMPLER_TYPE_2D,
+    Cube = SAMPLER_TYPE_CUBE,
+    Array = SAMPLER_TYPE_ARRAY,
+    FlatShadow = SAMPLER_TYPE_2D_SHADOW,
+    CubeShadow = SAMPLER_TYPE_CUBE_SHADOW,
+    ArrayShadow = SAMPLER_TYPE_ARRAY_SHADOW,
+});
+
+impl SamplerType {
+    /// In the order of their values.
+    pub const NAMES: [&str; 6] = [
+        "sampler2D",
+        "samplerCube",
+        "sampler2DArray",
+        "sampler2DShadow",
+        "samplerCubeShadow",
+        "sampler2DArrayShadow",
+    ];
+
+    pub fn is_shadow(self) -> bool {
+        matches!(self, Self::FlatShadow | Self::CubeShadow | Self::ArrayShadow)
+    }
+}
+
+impl fmt::Display for SamplerType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(Self::NAMES[*self as usize])
+    }
+}
+
 /// Where a uniform lies in its program's block, in 32-bit words. A struct's members are uniforms
 /// of their own, named as in GLSL: `lights[1].color`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,8 +109,8 @@ impl UniformSlot {
 /// Attributes and samplers that the program never reads are left out.
 #[derive(Clone, Debug, Default)]
 pub struct Interface {
-    pub attributes: Vec<String>,
-    pub samplers: Vec<String>,
+    pub attributes: Vec<(String, UniformType)>,
+    pub samplers: Vec<(String, SamplerType)>,
     pub uniforms: Vec<UniformSlot>,
     pub block_words: usize,
 }

@@ -6,26 +6,26 @@ mod flavor;
 mod glslang;
 mod interface;
 mod log;
+mod modern;
 mod rewrite;
+mod source;
 #[cfg(feature = "vulkan")]
 mod spirv;
 mod tokens;
 
-use std::borrow::Cow;
+#[cfg(feature = "vulkan")]
+use std::path::Path;
 
 pub use flavor::{Dialect, Flavor, translate};
-pub use interface::{Interface, UniformSlot, UniformType};
+pub use interface::{Interface, SamplerType, UniformSlot, UniformType};
 pub use log::{compile_error, link_error};
 pub use rewrite::{Stage, original};
-
-use serde::{Deserialize, Serialize};
+pub use source::{Input, Recipe, Source};
 
 use crate::{
     abi,
-    error::{Result, abi_enum, ensure},
+    error::{Result, abi_enum},
 };
-
-pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 
 /// Each component, with the name that it stands for and the macro that tells a shader of it.
 pub const COMPONENTS: [(u32, &str, &str); 5] = [
@@ -57,69 +57,10 @@ abi_enum!(ClipDepth {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variant {
     pub components: u32,
-    /// Whether the target has a colour attachment.
-    pub writes_color: bool,
+    /// How many colour attachments the target has.
+    pub colors: u8,
     pub draws_points: bool,
     pub clip_depth: ClipDepth,
-}
-
-/// A shader as the host wrote it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Source {
-    vertex: Cow<'static, str>,
-    fragment: Cow<'static, str>,
-}
-
-impl Source {
-    pub const fn built_in(vertex: &'static str, fragment: &'static str) -> Self {
-        Self { vertex: Cow::Borrowed(vertex), fragment: Cow::Borrowed(fragment) }
-    }
-
-    pub fn new(vertex: &str, fragment: &str) -> Result<Self> {
-        let copy = |text: &str| -> Cow<'static, str> {
-            let text = text.strip_prefix('\u{FEFF}').unwrap_or(text);
-            text.replace("\r\n", "\n").replace('\r', "\n").into()
-        };
-        let source = Self { vertex: copy(vertex), fragment: copy(fragment) };
-        source.check().map(|()| source)
-    }
-
-    pub fn check(&self) -> Result<()> {
-        for stage in [Stage::Vertex, Stage::Fragment] {
-            let size = self.text(stage).len();
-            ensure!(
-                size <= MAX_SOURCE_BYTES,
-                Limit,
-                "{stage} has {size} bytes, over the limit of 1 MiB"
-            );
-        }
-        Ok(())
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.vertex.len() + self.fragment.len()
-    }
-
-    pub fn text(&self, stage: Stage) -> &str {
-        match stage {
-            Stage::Vertex => &self.vertex,
-            Stage::Fragment => &self.fragment,
-        }
-    }
-
-    /// The components whose macros the source tests. Only these make variants differ.
-    pub fn components(&self) -> u32 {
-        let names = [&self.vertex, &self.fragment].map(|text| tokens::identifiers(text));
-        let tested = COMPONENTS.iter().filter(|each| names.iter().any(|set| set.contains(each.2)));
-        tested.fold(0, |mask, each| mask | each.0)
-    }
-
-    /// How many vec4 values of a job the shader reads. Every instance has at least one.
-    pub fn value_count(&self) -> u32 {
-        let names = tokens::identifiers(&self.vertex);
-        let read = |index: &u32| names.contains(format!("kakan_value{index}").as_str());
-        (1..abi::MAX_JOB_VALUES).rev().find(read).map_or(1, |index| index + 1)
-    }
 }
 
 /// A program for Vulkan. Attribute `i` of the interface has location `i`, the uniform block is
@@ -132,11 +73,15 @@ pub struct Spirv {
 }
 
 #[cfg(feature = "vulkan")]
-pub fn compile_spirv(source: &Source, variant: Variant) -> Result<Spirv> {
+pub fn compile_spirv(
+    source: &Source,
+    variant: Variant,
+    cache_folder: Option<&Path>,
+) -> Result<Spirv> {
     let vertex = translate(source, Stage::Vertex, variant, &Flavor::of(Dialect::Vulkan))?;
     let fragment = translate(source, Stage::Fragment, variant, &Flavor::of(Dialect::Vulkan))?;
     let [mut vertex, mut fragment] =
-        cache::get([&vertex, &fragment], || glslang::compile(&vertex, &fragment))?;
+        cache::get([&vertex, &fragment], cache_folder, || glslang::compile(&vertex, &fragment))?;
     let interface = spirv::link(&mut vertex, &mut fragment)?;
     Ok(Spirv { vertex, fragment, interface })
 }
@@ -151,7 +96,7 @@ pub fn retire_compiler() {
 /// A program's interface, with no device to ask. Without the compiler it is empty.
 pub fn reflect(source: &Source, variant: Variant) -> Result<Interface> {
     #[cfg(feature = "vulkan")]
-    return Ok(compile_spirv(source, variant)?.interface);
+    return Ok(compile_spirv(source, variant, None)?.interface);
     #[cfg(not(feature = "vulkan"))]
     translate(source, Stage::Vertex, variant, &Flavor::of(Dialect::Vulkan))
         .map(|_| Interface::default())

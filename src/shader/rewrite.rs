@@ -8,7 +8,7 @@ use super::{
     Dialect, Flavor,
     tokens::{Class, Token, tokenize},
 };
-use crate::error::{Error, Result, error};
+use crate::error::{Code, Error, Result, error};
 
 /// Goes before a name of the host's that later versions of GLSL took for themselves.
 const RENAMED: &str = "kakan_r_";
@@ -16,65 +16,13 @@ const RENAMED: &str = "kakan_r_";
 /// Stands for `texture2D` where the texture's bottom row comes first.
 pub const FLIPPED: &str = "kakan_texture2D_flipped";
 
-const LATER_WORDS: &[&str] = &[
-    "active",
-    "atomic_uint",
-    "buffer",
-    "case",
-    "coherent",
-    "common",
-    "filter",
-    "flat",
-    "layout",
-    "noperspective",
-    "partition",
-    "patch",
-    "precise",
-    "readonly",
-    "resource",
-    "restrict",
-    "sample",
-    "sampler",
-    "samplerShadow",
-    "shared",
-    "smooth",
-    "subpassInput",
-    "subroutine",
-    "superp",
-    "uint",
-    "uvec2",
-    "uvec3",
-    "uvec4",
-    "writeonly",
-    "acosh",
-    "asinh",
-    "atanh",
-    "barrier",
-    "bitCount",
-    "cosh",
-    "determinant",
-    "fma",
-    "frexp",
-    "inverse",
-    "isinf",
-    "isnan",
-    "ldexp",
-    "modf",
-    "round",
-    "roundEven",
-    "sinh",
-    "tanh",
-    "texelFetch",
-    "texture",
-    "textureGather",
-    "textureGrad",
-    "textureLod",
-    "textureOffset",
-    "textureProj",
-    "textureProjLod",
-    "textureSize",
-    "trunc",
-];
+/// Those of GLSL 3.30 and ES 3.00.
+const MODERN_WORDS: &str = "acosh active asinh atanh case common cosh determinant filter flat inverse isinf \
+    isnan layout modf noperspective partition round roundEven sinh smooth superp tanh texelFetch texture \
+    textureGrad textureLod textureOffset textureProj textureProjLod textureSize trunc uint uvec2 uvec3 uvec4";
+/// Those of later versions still.
+const LATER_WORDS: &str = "atomic_uint barrier bitCount buffer coherent fma frexp ldexp patch precise readonly \
+    resource restrict sample sampler samplerShadow shared subpassInput subroutine textureGather writeonly";
 
 /// Old names, and what they became in GLSL 1.30.
 const SUCCESSORS: &[(&str, &str)] = &[
@@ -85,10 +33,11 @@ const SUCCESSORS: &[(&str, &str)] = &[
     ("texture2DLodEXT", "textureLod"),
     ("texture2DProjLod", "textureProjLod"),
     ("texture2DGradEXT", "textureGrad"),
+    ("texture2DArray", "texture"),
+    ("texture2DArrayLod", "textureLod"),
     ("textureCube", "texture"),
+    ("textureCubeLodEXT", "textureLod"),
     ("textureCubeLod", "textureLod"),
-    ("gl_FragColor", "kakan_FragColor"),
-    ("gl_FragData", "kakan_FragData"),
     ("gl_FragDepthEXT", "gl_FragDepth"),
 ];
 
@@ -110,21 +59,25 @@ pub fn original(text: &str) -> String {
 }
 
 pub struct Body<'a> {
-    stage: Stage,
+    pub stage: Stage,
     flavor: &'a Flavor,
-    tokens: Vec<Token<'a>>,
+    pub tokens: Vec<Token<'a>>,
+    /// Whether its `#version` is 3.30 or ES 3.00.
+    pub is_modern: bool,
+    /// Whether the fragment stage's colours go to plain variables, which its real `main` copies.
+    pub holds_colors: bool,
 }
 
 impl<'a> Body<'a> {
     pub fn new(text: &'a str, stage: Stage, flavor: &'a Flavor) -> Self {
-        Self { stage, flavor, tokens: tokenize(text) }
+        Self { stage, flavor, tokens: tokenize(text), is_modern: false, holds_colors: false }
     }
 
-    fn error(&self, at: usize, message: fmt::Arguments<'_>) -> Error {
+    pub fn error(&self, at: usize, message: fmt::Arguments<'_>) -> Error {
         error!(Shader, "{}, line {}: {message}", self.stage, self.tokens[at].line)
     }
 
-    fn erase(&mut self, range: Range<usize>) {
+    pub fn erase(&mut self, range: Range<usize>) {
         self.tokens[range].iter_mut().for_each(|token| token.class = Class::Comment);
     }
 
@@ -156,11 +109,21 @@ impl<'a> Body<'a> {
             let line = at..at + length;
             match self.words(line.clone())[..] {
                 ["#", "version", "100" | "110" | "120"] => self.erase(line),
+                ["#", "version", "130" | "140" | "150" | "330", ..]
+                | ["#", "version", "300", "es"] => {
+                    if !self.flavor.dialect.is_modern() {
+                        let cause = self.error(at, format_args!("this #version needs KAKAN_FEATURE_MODERN_GLSL, which this device lacks"));
+                        return Err(Error::new(Code::Unsupported, cause.message()));
+                    }
+                    self.is_modern = true;
+                    self.erase(line);
+                }
                 ["#", "version", ref version @ ..] => {
                     let version = version.join(" ");
-                    let message =
-                        format_args!("#version {version} is not the portable dialect, 120 or 100");
-                    return Err(self.error(at, message));
+                    return Err(self.error(
+                        at,
+                        format_args!("#version {version} is none of 120, 100, 330 and 300 es"),
+                    ));
                 }
                 ["#", "extension", name, ":", behaviour] => {
                     extensions.extend((behaviour != "disable" && name != "all").then_some(name));
@@ -225,7 +188,9 @@ impl<'a> Body<'a> {
             let is_flipped = self.flavor.bottom_up_samplers.iter().any(|sampler| sampler == name);
             if !is_flipped || declarations.iter().any(|range| range.contains(&window[2])) {
                 continue;
-            } else if (function, bracket) != ("texture2D", "(") {
+            } else if (function, bracket)
+                != (if self.is_modern { "texture" } else { "texture2D" }, "(")
+            {
                 let message = format_args!(
                     "`{name}` has a bottom-up texture, so it can only be given straight to texture2D"
                 );
@@ -289,7 +254,16 @@ impl<'a> Body<'a> {
                 continue;
             }
             let qualifies = |token: &&Token<'_>| {
-                token.is_blank() || matches!(token.text, "KAKAN_FLAT" | "invariant" | "centroid")
+                token.is_blank()
+                    || matches!(
+                        token.text,
+                        "KAKAN_FLAT"
+                            | "invariant"
+                            | "centroid"
+                            | "flat"
+                            | "smooth"
+                            | "noperspective"
+                    )
             };
             let before = self.tokens[..range.start].iter().rev();
             let qualifiers = before.take_while(|token| !token.in_directive && qualifies(token));
@@ -297,9 +271,19 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// A piece of the host's source, as it is written out.
+    pub fn renamed(&self, text: &str) -> String {
+        let mut out = String::new();
+        Body { tokens: tokenize(text), ..*self }.write(&mut out);
+        out
+    }
+
     pub fn write(&self, out: &mut String) {
         // Old GLSL cannot continue a line, so line breaks within a directive come after it.
         let mut owed = 0;
+        let words = [LATER_WORDS, if self.is_modern { "" } else { MODERN_WORDS }];
+        let taken: FxHashSet<&str> = words.into_iter().flat_map(str::split_whitespace).collect();
+        let is_taken = |name: &str| taken.contains(name);
         for token in &self.tokens {
             if !token.in_directive {
                 out.extend(std::iter::repeat_n('\n', std::mem::take(&mut owed)));
@@ -310,12 +294,15 @@ impl<'a> Body<'a> {
                     out.push(' ');
                     owed += token.text.matches('\n').count();
                 }
-                Class::Identifier if LATER_WORDS.contains(&token.text) => {
+                Class::Identifier if is_taken(token.text) => {
                     out.push_str(RENAMED);
                     out.push_str(token.text);
                 }
                 Class::Identifier => out.push_str(match (token.text, self.stage) {
                     ("main", Stage::Vertex) => "kakan_main",
+                    ("main", _) if self.holds_colors => "kakan_main",
+                    ("gl_FragColor", _) if self.holds_colors => "kakan_FragColor",
+                    ("gl_FragData", _) if self.holds_colors => "kakan_FragData",
                     (name, _) if let Some(other) = self.flavor.replacement(name) => other,
                     (name, _) if !self.flavor.dialect.is_modern() => name,
                     ("varying", Stage::Vertex) => "out",
@@ -331,17 +318,18 @@ impl<'a> Body<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shader::{ClipDepth, Source, Variant, log::one_line, translate};
+    use crate::shader::{ClipDepth, Input, Recipe, Source, Variant, log::one_line, translate};
 
-    const VARIANT: Variant = Variant {
-        components: 0,
-        writes_color: true,
-        draws_points: false,
-        clip_depth: ClipDepth::ZeroToOne,
-    };
+    const VARIANT: Variant =
+        Variant { components: 0, colors: 1, draws_points: false, clip_depth: ClipDepth::ZeroToOne };
+
+    fn cook(vertex: &str, fragment: &str) -> Result<Source> {
+        let stages = [vertex, fragment].map(|text| Input::Text(text.into()));
+        Recipe { stages, defines: Vec::new(), includes: Vec::new() }.cook(&mut Vec::new())
+    }
 
     fn vertex(text: &str) -> Result<String> {
-        let source = Source::new(text, "varying float read; void main() {}")?;
+        let source = cook(text, "varying float read; void main() {}")?;
         let out = translate(&source, Stage::Vertex, VARIANT, &Flavor::of(Dialect::Vulkan))?;
         Ok(out.split_once("#line 1\n").unwrap().1.to_owned())
     }
@@ -360,8 +348,7 @@ mod tests {
     #[test]
     fn es2_gets_whole_directives_and_one_precision_for_shared_uniforms() {
         let vertex = "#define A 1 \\\n + /*\n*/ 2\nuniform vec2 both; uniform mat4 own; uniform bool flag; void main() {}";
-        let source =
-            Source::new(vertex, "uniform vec2 both; uniform bool flag; void main() {}").unwrap();
+        let source = cook(vertex, "uniform vec2 both; uniform bool flag; void main() {}").unwrap();
         let out = translate(&source, Stage::Vertex, VARIANT, &Flavor::of(Dialect::Es100)).unwrap();
         let lines: Vec<String> =
             out.split_once("#line 1\n").unwrap().1.lines().map(one_line).collect();

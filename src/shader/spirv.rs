@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Interface, UniformSlot, UniformType, original};
+use super::{Interface, SamplerType, UniformSlot, UniformType, original};
 use crate::error::{Error, Result, ensure, error};
 
 const HEADER_WORDS: usize = 5;
@@ -184,11 +184,21 @@ impl Module {
         }
     }
 
-    fn is_sampler_2d(&self, id: u32) -> bool {
-        let (op::TYPE_SAMPLED_IMAGE, &[image]) = self.definition(id) else { return false };
-        // A float, in two dimensions, with no comparison, layers or samples.
-        matches!(self.definition(image), (op::TYPE_IMAGE, &[texel, 1, 0, 0, 0, ..])
-            if self.uniform_type(texel) == Some(UniformType::Float))
+    fn sampler_type(&self, id: u32) -> Option<SamplerType> {
+        let (op::TYPE_SAMPLED_IMAGE, &[image]) = self.definition(id) else { return None };
+        // The texel, the dimensions (2D or cube), the comparison, the layers and the samples.
+        let (op::TYPE_IMAGE, &[texel, dimensions, compares, layers, 0, ..]) =
+            self.definition(image)
+        else {
+            return None;
+        };
+        let kinds = match (self.uniform_type(texel)?, dimensions, layers) {
+            (UniformType::Float, 1, 0) => [SamplerType::Flat, SamplerType::FlatShadow],
+            (UniformType::Float, 1, 1) => [SamplerType::Array, SamplerType::ArrayShadow],
+            (UniformType::Float, 3, 0) => [SamplerType::Cube, SamplerType::CubeShadow],
+            _ => return None,
+        };
+        kinds.get(compares as usize).copied()
     }
 
     /// Adds a slot for each plain value or array of them in `slot`, which is of type `id`.
@@ -287,15 +297,17 @@ impl Module {
         );
         for sampler in self.declared(storage::SAMPLER).filter(|sampler| sampler.read) {
             let name = &sampler.name;
-            ensure!(
-                self.is_sampler_2d(sampler.kind),
-                Shader,
-                "sampler `{name}` must be one sampler2D"
-            );
-            if !interface.samplers.contains(name) {
-                interface.samplers.push(name.clone());
+            let unusable = || {
+                error!(Shader, "sampler `{name}` must be one of {}", SamplerType::NAMES.join(", "))
+            };
+            let entry = (name.clone(), self.sampler_type(sampler.kind).ok_or_else(unusable)?);
+            let binding = interface.samplers.iter().take_while(|known| known.0 != *name).count();
+            match interface.samplers.get(binding) {
+                Some(known) => {
+                    ensure!(*known == entry, Shader, "the stages disagree on sampler `{name}`")
+                }
+                None => interface.samplers.push(entry),
             }
-            let binding = interface.samplers.iter().take_while(|known| *known != name).count();
             self.decorate(code, sampler.id, decoration::SET, 1)?;
             self.decorate(code, sampler.id, decoration::BINDING, binding)?;
         }
@@ -316,11 +328,12 @@ pub fn link(vertex_code: &mut Vec<u32>, fragment_code: &mut Vec<u32>) -> Result<
             unread_attributes.push(*id);
             continue;
         }
-        let is_vector =
-            vertex.uniform_type(*kind).is_some_and(|kind| kind as u8 <= UniformType::Vec4 as u8);
-        ensure!(is_vector, Shader, "attribute `{name}` must be a float or a vector of floats");
+        let kind = vertex.uniform_type(*kind).filter(|&kind| kind as u8 <= UniformType::Vec4 as u8);
+        let kind = kind.ok_or_else(|| {
+            error!(Shader, "attribute `{name}` must be a float or a vector of floats")
+        })?;
         vertex.decorate(vertex_code, *id, decoration::LOCATION, interface.attributes.len())?;
-        interface.attributes.push(name.clone());
+        interface.attributes.push((name.clone(), kind));
     }
     let mut unwritten_varyings = Vec::new();
     for Variable { id, name, read, .. } in fragment.declared(storage::INPUT) {

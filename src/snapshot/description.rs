@@ -10,11 +10,16 @@ use super::Origin;
 use crate::{
     abi::Rect,
     bytes::Bytes,
-    error::Result,
+    error::{Code, Error, Result, ensure},
     handle::{Handle, Kind},
-    resources::{Format, Payload, TextureShape, Vsync, paste},
+    os::window::Window,
+    resources::files::{ImageFile, Input, Pictures},
+    resources::{Level, MeshData, MeshPart, Payload, TextureShape, Vsync, paste},
     shader::Source,
-    visuals::tilemap::{Changes, Map},
+    visuals::{
+        instances::InstanceData,
+        tilemap::{Changes, Map},
+    },
 };
 
 /// All that it takes to create a resource on any device.
@@ -22,15 +27,49 @@ use crate::{
 #[serde(rename_all = "snake_case")]
 pub enum Description {
     Plain(Payload),
+    /// A texture that waits for [`Edit::Image`] or [`Edit::Failure`], and the file if it is known.
+    Loading(Option<ImageFile>),
+    /// A texture whose file could not be loaded.
+    Unloaded(Error),
+    /// A read-back that has not arrived.
+    Reading {
+        source: Handle,
+        level: Level,
+    },
+    Readback(Pictures),
+    Instances(InstanceData),
     Tilemap(Map),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Edit {
-    Texture { area: Rect, pixels: Bytes },
-    Surface { size: (u32, u32), vsync: Vsync },
-    Shader { source: Source, origin: Option<Origin> },
+    Texture {
+        level: Level,
+        area: Rect,
+        pixels: Bytes,
+    },
+    /// All of a texture anew.
+    Image(Pictures),
+    Failure(Error),
+    Mesh(MeshData),
+    MeshPart {
+        part: MeshPart,
+        offset: usize,
+        bytes: Bytes,
+    },
+    Instances {
+        first: u32,
+        bytes: Bytes,
+    },
+    Surface {
+        size: (u32, u32),
+        vsync: Vsync,
+    },
+    Shader {
+        source: Source,
+        origin: Option<Origin>,
+    },
     Tilemap(Changes),
 }
 
@@ -55,6 +94,22 @@ pub enum Command {
     },
 }
 
+/// The development loader shares `error`, and has no serde.
+impl Serialize for Error {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        (self.code() as u32, self.message()).serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Error {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let (status, message) = <(u32, String)>::deserialize(from)?;
+        let code = Code::from_status(status)
+            .ok_or_else(|| serde::de::Error::custom("a status is unknown"))?;
+        Ok(Self::new(code, message))
+    }
+}
+
 impl Description {
     pub fn kind(&self) -> Kind {
         match self {
@@ -62,6 +117,9 @@ impl Description {
             Self::Plain(Payload::Mesh(_)) => Kind::Mesh,
             Self::Plain(Payload::Shader(_)) => Kind::Shader,
             Self::Plain(Payload::Surface(_)) => Kind::Surface,
+            Self::Loading(_) | Self::Unloaded(_) => Kind::Texture,
+            Self::Reading { .. } | Self::Readback(_) => Kind::Readback,
+            Self::Instances(_) => Kind::Instances,
             Self::Tilemap(_) => Kind::Tilemap,
         }
     }
@@ -69,6 +127,10 @@ impl Description {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Plain(payload) => payload.bytes(),
+            Self::Loading(Some(ImageFile { input: Input::Data(bytes), .. })) => bytes.len(),
+            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } => 0,
+            Self::Readback(picture) => picture.pixels.len(),
+            Self::Instances(data) => data.bytes.len(),
             Self::Tilemap(map) => map.grid.bytes(),
         }
     }
@@ -77,16 +139,33 @@ impl Description {
     pub fn check(&self) -> Result<()> {
         match self {
             Self::Plain(payload) => payload.check(),
-            Self::Tilemap(_) => Ok(()),
+            Self::Readback(Pictures { shape, pixels }) => {
+                ensure!(
+                    shape.is_one_picture() && pixels.len() as u64 == shape.format.bytes(shape.size),
+                    InvalidValue,
+                    "a read-back is not whole"
+                );
+                Ok(())
+            }
+            Self::Instances(data) => data.check(),
+            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Tilemap(_) => {
+                Ok(())
+            }
         }
+    }
+
+    /// Whether it is not ready when it is created, but some time after.
+    pub fn is_underway(&self) -> bool {
+        matches!(self, Self::Loading(_) | Self::Reading { .. })
     }
 
     /// Whether it holds something that means nothing in another process.
     pub fn is_hosts(&self) -> bool {
-        match self {
-            Self::Plain(Payload::Surface(shape)) => shape.window.is_some(),
-            _ => matches!(self, Self::Plain(Payload::Borrowed { .. })),
-        }
+        self.window().is_some() || matches!(self, Self::Plain(Payload::Borrowed { .. }))
+    }
+
+    pub fn window(&self) -> Option<Window> {
+        if let Self::Plain(Payload::Surface(shape)) = self { shape.window } else { None }
     }
 }
 
@@ -94,13 +173,20 @@ impl Resource {
     /// The edit is checked, and of this resource's kind.
     pub fn apply(&mut self, edit: &Edit) {
         match (&mut self.description, edit) {
-            (
-                Description::Plain(Payload::Texture { shape, pixels: all }),
-                Edit::Texture { area, pixels },
-            ) => {
-                let all = all.get_or_insert_with(|| vec![0; shape.bytes()].into());
-                paste(all.make_mut(), shape.size.0, *area, pixels);
+            (Description::Plain(Payload::Texture { shape, pixels: all }), Edit::Texture { level, area, pixels })
+                // A file that was saved since may have given it another shape.
+                if shape.check_write(*level, *area) == Ok(pixels.len()) =>
+            {
+                let layout = shape.given();
+                let all = all.get_or_insert_with(|| vec![0; layout.bytes() as usize].into());
+                paste(&mut all.make_mut()[layout.range(level.mip, level.layer)], shape.format, layout.mip_size(level.mip).0, *area, pixels);
             }
+            (old @ Description::Reading { .. }, Edit::Image(picture)) => *old = Description::Readback(picture.clone()),
+            (old, Edit::Image(pictures)) => *old = Description::Plain(pictures.clone().into()),
+            (old @ (Description::Loading(_) | Description::Unloaded(_)), Edit::Failure(cause)) => *old = Description::Unloaded(cause.clone()),
+            (Description::Plain(Payload::Mesh(old)), Edit::Mesh(data)) => *old = data.clone(),
+            (Description::Plain(Payload::Mesh(data)), Edit::MeshPart { part, offset, bytes }) => data.write(*part, *offset, bytes),
+            (Description::Instances(data), Edit::Instances { first, bytes }) => data.write(*first, bytes),
             (Description::Plain(Payload::Surface(shape)), Edit::Surface { size, vsync }) => {
                 (shape.size, shape.vsync) = (*size, *vsync)
             }
@@ -116,20 +202,34 @@ impl Resource {
     /// Turns what is the host's into kakan's own, and forgets the files.
     pub fn make_portable(&mut self) {
         self.origin = None;
+        if let Description::Loading(file) = &mut self.description {
+            *file = None;
+        }
         let Description::Plain(payload) = &mut self.description else { return };
         match payload {
             Payload::Surface(shape) => shape.window = None,
             Payload::Texture { shape, .. } => shape.is_bottom_up = false,
             Payload::Borrowed { shape, .. } => {
-                let format = match shape.format {
-                    Format::Bgra8 => Format::Rgba8,
-                    Format::Bgra8Srgb => Format::Rgba8Srgb,
-                    format => format,
+                let shape = TextureShape {
+                    format: shape.format.red_first(),
+                    is_bottom_up: false,
+                    ..*shape
                 };
-                let shape = TextureShape { format, is_bottom_up: false, ..*shape };
                 *payload = Payload::Texture { shape, pixels: None };
             }
             Payload::Mesh(_) | Payload::Shader(_) => {}
+        }
+    }
+}
+
+impl Edit {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Texture { pixels, .. } | Self::Image(Pictures { pixels, .. }) => pixels.len(),
+            Self::MeshPart { bytes, .. } | Self::Instances { bytes, .. } => bytes.len(),
+            Self::Mesh(data) => data.bytes(),
+            Self::Shader { source, .. } => source.bytes(),
+            Self::Failure(_) | Self::Surface { .. } | Self::Tilemap(_) => 0,
         }
     }
 }
@@ -138,9 +238,8 @@ impl Command {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Create(resource) => resource.description.bytes(),
-            Self::Edit(_, Edit::Texture { pixels, .. }) => pixels.len(),
-            Self::Edit(_, Edit::Shader { source, .. }) => source.bytes(),
-            _ => 0,
+            Self::Edit(_, edit) => edit.bytes(),
+            Self::Destroy { .. } => 0,
         }
     }
 }

@@ -3,18 +3,19 @@
 //! It is the renderer's state and then the queue. All that the host's threads see, such as a map
 //! with its latest edits, follows from those, and a restore works it out by queueing them again.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Edit, Resource};
+use super::{Command, Description, Edit, Resource};
 use crate::{
     abi,
     bytes::Bytes,
-    error::{Result, ensure},
+    error::{Result, ensure, error},
     frame::{Frame, SavedRecorder, SavedRecording},
     gpu,
     handle::Handle,
+    resources::Payload,
     shader::{ClipDepth, cache::Compiled},
     visuals::tilemap::Changes,
 };
@@ -45,6 +46,7 @@ pub struct Document {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "most items are commands")]
 pub enum Item {
     Command(Command),
     Frame(SavedFrame),
@@ -83,9 +85,38 @@ impl Document {
         self.resources.iter_mut().chain(queued)
     }
 
+    /// Ends each load whose outcome is not in the queue, since a file cannot go on with it.
+    pub fn fail_loads(&mut self) {
+        let ended = self.queue.iter().filter_map(|item| match item {
+            Item::Command(Command::Edit(handle, Edit::Image(_) | Edit::Failure(_))) => {
+                Some(*handle)
+            }
+            _ => None,
+        });
+        let ended: BTreeSet<Handle> = ended.collect();
+        for Resource { handle, description, .. } in self.all_resources() {
+            if matches!(description, Description::Loading(_)) && !ended.contains(handle) {
+                *description = Description::Unloaded(error!(
+                    File,
+                    "it was still being loaded when the snapshot was taken"
+                ));
+            }
+        }
+    }
+
     /// Leaves out the host's pointers and paths, as a file must.
     pub fn make_portable(&mut self) {
         self.all_resources().for_each(Resource::make_portable);
+        // Only a target is ever read back again, so one that was the host's must keep its pixels.
+        for resource in &mut self.resources {
+            if let Description::Plain(Payload::Texture { shape, pixels }) =
+                &mut resource.description
+                && !shape.is_target
+                && let Some(at) = self.contents.iter().position(|each| each.0 == resource.handle)
+            {
+                *pixels = Some(self.contents.swap_remove(at).1);
+            }
+        }
         self.held.iter_mut().for_each(|frame| frame.capture = None);
         for item in &mut self.queue {
             match item {
@@ -112,6 +143,8 @@ pub struct Settings {
     pub retain: bool,
     pub quiet: bool,
     pub watch_files: bool,
+    /// `abi::OVERLAY_` flags.
+    pub overlay: u32,
     /// Not in a context that was loaded, whose resources the host may know nothing of.
     pub reports_leaks: bool,
     pub clip_depth: ClipDepth,

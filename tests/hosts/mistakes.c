@@ -90,7 +90,8 @@ static kakan_texture make_texture(uint32_t size, uint32_t format, uint32_t flags
 }
 
 static void draw_into(kakan_texture color, kakan_texture depth, kakan_texture sampled, const char* label) {
-    kakan_target_desc desc = {.struct_size = sizeof desc, .color = color, .depth = depth};
+    kakan_target_desc desc = {
+        .struct_size = sizeof desc, .colors = {{.texture = color}}, .depth = {.texture = depth}};
     kakan_uniform name;
     strcpy(desc.debug_label, label);
     OK(kakan_uniform_intern(context, "u_texture", &name));
@@ -144,7 +145,8 @@ static void handles(void) {
     FAILS(submit_job(KAKAN_VISUAL(stale)), STALE_HANDLE, "a job's visual: mesh");
     FAILS(submit_job((kakan_visual){0}), NULL_HANDLE, "handle is zero");
     FAILS(submit_job((kakan_visual){~0ull}), WRONG_KIND, "unknown handle");
-    FAILS(submit_job(KAKAN_VISUAL(texture)), WRONG_KIND, "a mesh or tile map is needed, but texture");
+    FAILS(submit_job(KAKAN_VISUAL(texture)), WRONG_KIND,
+          "a mesh, set of instances or tile map is needed, but texture");
     FAILS(kakan_texture_destroy((kakan_texture){triangle.id}), WRONG_KIND, "a texture is needed");
     FAILS(kakan_state_push((kakan_recorder){0}), NULL_HANDLE, "recorder");
     FAILS(kakan_state_push((kakan_recorder){context.id}), WRONG_KIND, "a recorder is needed");
@@ -219,9 +221,9 @@ static void descriptors(void) {
     BAD_TEXTURE(desc.width = 0, INVALID_VALUE, "0x2");
     BAD_TEXTURE(desc.width = 0xFFFFFFFF, LIMIT, "4294967295x2");
     BAD_TEXTURE((desc.pixels = too_few, desc.pixels_size = sizeof too_few), OUT_OF_RANGE, "need 16 bytes");
-    FAILS(kakan_texture_write(texture, &(kakan_rect){1, 1, 2, 1}, too_few, 8, 0), OUT_OF_RANGE,
+    FAILS(kakan_texture_write(texture, 0, 0, &(kakan_rect){1, 1, 2, 1}, too_few, 8, 0), OUT_OF_RANGE,
           "reaches outside 2x2");
-    FAILS(kakan_texture_read(texture, too_few, sizeof too_few, 0), OUT_OF_RANGE,
+    FAILS(kakan_texture_read(texture, 0, 0, too_few, sizeof too_few, 0), OUT_OF_RANGE,
           "texture \"moss\": pixels_size is 15");
     FAILS(kakan_visual_save_png(KAKAN_VISUAL(texture), "no such folder/a.png"), FILE, "no such folder");
     BAD_MESH((desc.indices = past_the_end, desc.index_count = 3), OUT_OF_RANGE, "indices[2] is 3");
@@ -261,7 +263,7 @@ static void records(void) {
     draw_into(make_texture(2, 0, 0), none, none, "plain");
     FAILS(submit(), ATTACHMENT, "without KAKAN_TEXTURE_TARGET");
     draw_into(a, depth, none, "uneven");
-    FAILS(submit(), ATTACHMENT, "3x2, but color is 2x2");
+    FAILS(submit(), ATTACHMENT, "3x2, but colors[0] is 2x2");
 }
 
 static kakan_status import(const char* text, const char* layer) {

@@ -217,14 +217,15 @@ fn every_key_of_a_snapshot_is_in_its_manual() {
         value.as_array().into_iter().flatten().for_each(|value| keys(value, found));
     }
     let folder = tempfile::tempdir().unwrap();
-    succeed(
-        host("suite")
-            .args(["a_snapshot_keeps_pending_work", &VULKAN.number()])
-            .current_dir(&folder),
-    );
-    let (bytes, mut found) =
-        (fs::read(folder.path().join("pending.snapshot")).unwrap(), BTreeSet::new());
-    keys(&rmpv::decode::read_value(&mut &bytes[24..]).unwrap(), &mut found);
+    let mut found = BTreeSet::new();
+    for (case, file) in [
+        ("a_snapshot_keeps_pending_work", "pending.snapshot"),
+        ("all_that_a_game_draws_is_in_a_snapshot_and_a_capture", "all.kakan"),
+    ] {
+        succeed(host("suite").args([case, &VULKAN.number()]).current_dir(&folder));
+        let bytes = fs::read(folder.path().join(file)).unwrap();
+        keys(&rmpv::decode::read_value(&mut &bytes[24..]).unwrap(), &mut found);
+    }
     let manual = fs::read_to_string(root().join("docs/snapshots.md")).unwrap();
     assert!(found.len() > 50);
     found.retain(|key| !manual.contains(&format!("`{key}`")));

@@ -1,10 +1,12 @@
 //! Runs the C, C++ and Pascal programs that test the built library, each in a process of its own.
 //!
-//! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps are then tested too.
+//! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps and textures are then tested too.
 
 mod development;
 mod drivers;
+mod gallery;
 mod hosting;
+mod images;
 mod other_build;
 mod programs;
 mod samples;
@@ -22,9 +24,16 @@ fn main() -> ExitCode {
         .output()
         .unwrap();
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    let trials = [programs::trials(), samples::trials(), hosting::trials(), development::trials()]
-        .into_iter()
-        .flatten()
-        .collect();
+    let trials = [
+        programs::trials(),
+        samples::trials(),
+        gallery::trials(),
+        images::trials(),
+        hosting::trials(),
+        development::trials(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

@@ -157,8 +157,9 @@ impl Picture {
             png::Decoder::new(BufReader::new(File::open(path).unwrap())).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let info = reader.next_frame(&mut bytes).unwrap();
-        let pixels =
-            bytes.chunks(info.color_type.samples()).map(|pixel| [pixel[0], pixel[1], pixel[2]]);
+        let pixels = bytes
+            .chunks(info.color_type.samples())
+            .map(|pixel| pixel.first_chunk().copied().unwrap_or([pixel[0]; 3]));
         Self { width: info.width as usize, pixels: pixels.collect() }
     }
 

@@ -50,6 +50,8 @@ fn dispatch(args: &[String]) -> Result<()> {
             run(cargo().args(["test", "-p", "xtask", "--"]).args(filter))?;
             run(cargo()
                 .args(["test", "--release", "--no-fail-fast", "-p", "kakan", "--"])
+                // The only tests that are ever ignored are those of other people's files.
+                .args(std::env::var_os("KAKAN_TEST_DATA").map(|_| "--include-ignored"))
                 .args(filter))
         }
         ("dev", args) => packages::install(packages::SAMPLES).and_then(|()| dev::run(args)),

@@ -17,6 +17,8 @@ pub const SAMPLES: &[&str] = &[
     "libvulkan1",
     "mesa-vulkan-drivers",
     "libsdl2-dev",
+    "libimgui-dev",
+    "pkg-config",
     "libegl1",
     "libegl-mesa0",
     "libgles2",
@@ -34,7 +36,6 @@ pub const TESTS: &[&str] = &[
     "weston",
     "libwayland-dev",
     "wayland-protocols",
-    "pkg-config",
 ];
 /// bgfx needs the headers of GL and X11 even where it uses neither.
 pub const BENCHES: &[&str] = &[

@@ -11,9 +11,12 @@ pub struct Api {
     pub status_name: unsafe extern "C" fn(status: Status) -> *const c_char,
     pub error_message: unsafe extern "C" fn() -> *const c_char,
     pub context_create: unsafe extern "C" fn(desc: *const ContextDesc, context: *mut Context) -> Status,
+    pub context_change_device: unsafe extern "C" fn(context: Context, desc: *const DeviceDesc) -> Status,
     pub context_destroy: unsafe extern "C" fn(context: Context) -> Status,
+    pub backend_get_device: unsafe extern "C" fn(backend: u32, index: u32, info: *mut ContextInfo) -> Status,
     pub context_get_info: unsafe extern "C" fn(context: Context, info: *mut ContextInfo) -> Status,
     pub context_get_stats: unsafe extern "C" fn(context: Context, stats: *mut Stats) -> Status,
+    pub context_set_overlay: unsafe extern "C" fn(context: Context, flags: u32) -> Status,
     pub event_poll: unsafe extern "C" fn(context: Context, event: *mut Event) -> Status,
     pub event_set_callback: unsafe extern "C" fn(context: Context, callback: EventCallback, user: *mut c_void) -> Status,
     pub surface_create: unsafe extern "C" fn(context: Context, desc: *const SurfaceDesc, surface: *mut Surface) -> Status,
@@ -22,16 +25,35 @@ pub struct Api {
     pub surface_resize: unsafe extern "C" fn(surface: Surface, width: u32, height: u32) -> Status,
     pub surface_set_vsync: unsafe extern "C" fn(surface: Surface, vsync: u32) -> Status,
     pub surface_read: unsafe extern "C" fn(surface: Surface, pixels: *mut c_void, pixels_size: usize, row_pitch: u32) -> Status,
-    pub texture_read: unsafe extern "C" fn(texture: Texture, pixels: *mut c_void, pixels_size: usize, row_pitch: u32) -> Status,
+    pub texture_read: unsafe extern "C" fn(texture: Texture, mip: u32, layer: u32, pixels: *mut c_void, pixels_size: usize, row_pitch: u32) -> Status,
     pub visual_save_png: unsafe extern "C" fn(visual: Visual, path: *const c_char) -> Status,
     pub visual_get_state: unsafe extern "C" fn(visual: Visual, state: *mut u32) -> Status,
     pub visual_check: unsafe extern "C" fn(visual: Visual) -> Status,
     pub texture_create: unsafe extern "C" fn(context: Context, desc: *const TextureDesc, texture: *mut Texture) -> Status,
-    pub texture_write: unsafe extern "C" fn(texture: Texture, area: *const Rect, pixels: *const c_void, pixels_size: usize, row_pitch: u32) -> Status,
+    pub texture_load: unsafe extern "C" fn(context: Context, desc: *const ImageFileDesc, texture: *mut Texture) -> Status,
+    pub texture_get_info: unsafe extern "C" fn(texture: Texture, info: *mut Image) -> Status,
+    pub texture_import: unsafe extern "C" fn(context: Context, desc: *const NativeTextureDesc, texture: *mut Texture) -> Status,
+    pub texture_get_gl_name: unsafe extern "C" fn(texture: Texture, name: *mut u32) -> Status,
+    pub texture_write: unsafe extern "C" fn(texture: Texture, mip: u32, layer: u32, area: *const Rect, pixels: *const c_void, pixels_size: usize, row_pitch: u32) -> Status,
     pub texture_destroy: unsafe extern "C" fn(texture: Texture) -> Status,
+    pub image_read: unsafe extern "C" fn(desc: *const ImageFileDesc, image: *mut Image) -> Status,
+    pub image_convert: unsafe extern "C" fn(image: *const Image, format: u32, converted: *mut Image) -> Status,
+    pub image_write: unsafe extern "C" fn(image: *const Image, path: *const c_char) -> Status,
+    pub readback_start: unsafe extern "C" fn(visual: Visual, mip: u32, layer: u32, readback: *mut Readback) -> Status,
+    pub readback_get: unsafe extern "C" fn(readback: Readback, image: *mut Image) -> Status,
+    pub readback_destroy: unsafe extern "C" fn(readback: Readback) -> Status,
     pub mesh_create: unsafe extern "C" fn(context: Context, desc: *const MeshDesc, mesh: *mut Mesh) -> Status,
+    pub mesh_replace: unsafe extern "C" fn(mesh: Mesh, desc: *const MeshDesc) -> Status,
+    pub mesh_write_vertices: unsafe extern "C" fn(mesh: Mesh, first: u32, count: u32, vertices: *const c_void) -> Status,
+    pub mesh_write_indices: unsafe extern "C" fn(mesh: Mesh, first: u32, count: u32, indices: *const c_void) -> Status,
+    pub mesh_transient: unsafe extern "C" fn(recorder: Recorder, desc: *const TransientDesc, visual: *mut Visual) -> Status,
     pub mesh_destroy: unsafe extern "C" fn(mesh: Mesh) -> Status,
+    pub instances_create: unsafe extern "C" fn(context: Context, desc: *const InstancesDesc, instances: *mut Instances) -> Status,
+    pub instances_write: unsafe extern "C" fn(instances: Instances, first: u32, desc: *const InstancesDesc) -> Status,
+    pub instances_destroy: unsafe extern "C" fn(instances: Instances) -> Status,
     pub shader_create: unsafe extern "C" fn(context: Context, desc: *const ShaderDesc, shader: *mut Shader) -> Status,
+    pub shader_replace: unsafe extern "C" fn(shader: Shader, desc: *const ShaderDesc) -> Status,
+    pub shader_get_variable: unsafe extern "C" fn(shader: Shader, index: u32, variable: *mut ShaderVariable) -> Status,
     pub shader_destroy: unsafe extern "C" fn(shader: Shader) -> Status,
     pub uniform_intern: unsafe extern "C" fn(context: Context, name: *const c_char, uniform: *mut Uniform) -> Status,
     pub tilemap_create: unsafe extern "C" fn(context: Context, desc: *const TilemapDesc, tilemap: *mut Tilemap) -> Status,
@@ -64,6 +86,9 @@ pub struct Api {
     pub state_set_blend: unsafe extern "C" fn(recorder: Recorder, blend: u32) -> Status,
     pub state_set_depth: unsafe extern "C" fn(recorder: Recorder, depth_test: u32, depth_write: u32) -> Status,
     pub state_set_cull: unsafe extern "C" fn(recorder: Recorder, cull: u32) -> Status,
+    pub state_set_color_mask: unsafe extern "C" fn(recorder: Recorder, mask: u32) -> Status,
+    pub state_set_stencil: unsafe extern "C" fn(recorder: Recorder, stencil: *const Stencil) -> Status,
+    pub state_set_depth_bias: unsafe extern "C" fn(recorder: Recorder, bias: f32, slope_bias: f32) -> Status,
     pub state_set_scissor: unsafe extern "C" fn(recorder: Recorder, scissor: *const Rect) -> Status,
     pub state_set_viewport: unsafe extern "C" fn(recorder: Recorder, viewport: *const Rect) -> Status,
     pub state_set_uniform: unsafe extern "C" fn(recorder: Recorder, uniform: Uniform, value_type: u32, values: *const c_void, count: u32) -> Status,
@@ -72,11 +97,7 @@ pub struct Api {
     pub job_new: unsafe extern "C" fn(recorder: Recorder, desc: *const JobDesc, job: *mut Job) -> Status,
     pub job_share: unsafe extern "C" fn(recorder: Recorder, job: Job) -> Status,
     pub job_new_bulk: unsafe extern "C" fn(recorder: Recorder, desc: *const BulkDesc) -> Status,
-    pub texture_import: unsafe extern "C" fn(context: Context, desc: *const NativeTextureDesc, texture: *mut Texture) -> Status,
-    pub texture_get_gl_name: unsafe extern "C" fn(texture: Texture, name: *mut u32) -> Status,
-    pub context_change_device: unsafe extern "C" fn(context: Context, desc: *const DeviceDesc) -> Status,
-    pub backend_get_device: unsafe extern "C" fn(backend: u32, index: u32, info: *mut ContextInfo) -> Status,
-    pub shader_replace: unsafe extern "C" fn(shader: Shader, desc: *const ShaderDesc) -> Status,
+    pub job_text: unsafe extern "C" fn(recorder: Recorder, desc: *const TextDesc) -> Status,
     pub context_save: unsafe extern "C" fn(context: Context, path: *const c_char) -> Status,
     pub context_load: unsafe extern "C" fn(desc: *const ContextDesc, path: *const c_char, context: *mut Context) -> Status,
     pub frame_capture: unsafe extern "C" fn(context: Context, path: *const c_char) -> Status,
@@ -87,6 +108,7 @@ pub struct Api {
     pub module_poll: unsafe extern "C" fn(module: Module, required: *const c_char) -> Status,
     pub module_reload: unsafe extern "C" fn(module: Module) -> Status,
     pub module_close: unsafe extern "C" fn(module: Module) -> Status,
+    pub state_reset: unsafe extern "C" fn(recorder: Recorder) -> Status,
 }
 
 pub static API: Api = Api {
@@ -94,9 +116,12 @@ pub static API: Api = Api {
     status_name: own::kakan_status_name,
     error_message: own::kakan_error_message,
     context_create: kakan_context_create,
+    context_change_device: kakan_context_change_device,
     context_destroy: kakan_context_destroy,
+    backend_get_device: kakan_backend_get_device,
     context_get_info: kakan_context_get_info,
     context_get_stats: kakan_context_get_stats,
+    context_set_overlay: kakan_context_set_overlay,
     event_poll: kakan_event_poll,
     event_set_callback: kakan_event_set_callback,
     surface_create: kakan_surface_create,
@@ -110,11 +135,30 @@ pub static API: Api = Api {
     visual_get_state: kakan_visual_get_state,
     visual_check: kakan_visual_check,
     texture_create: kakan_texture_create,
+    texture_load: kakan_texture_load,
+    texture_get_info: kakan_texture_get_info,
+    texture_import: kakan_texture_import,
+    texture_get_gl_name: kakan_texture_get_gl_name,
     texture_write: kakan_texture_write,
     texture_destroy: kakan_texture_destroy,
+    image_read: kakan_image_read,
+    image_convert: kakan_image_convert,
+    image_write: kakan_image_write,
+    readback_start: kakan_readback_start,
+    readback_get: kakan_readback_get,
+    readback_destroy: kakan_readback_destroy,
     mesh_create: kakan_mesh_create,
+    mesh_replace: kakan_mesh_replace,
+    mesh_write_vertices: kakan_mesh_write_vertices,
+    mesh_write_indices: kakan_mesh_write_indices,
+    mesh_transient: kakan_mesh_transient,
     mesh_destroy: kakan_mesh_destroy,
+    instances_create: kakan_instances_create,
+    instances_write: kakan_instances_write,
+    instances_destroy: kakan_instances_destroy,
     shader_create: kakan_shader_create,
+    shader_replace: kakan_shader_replace,
+    shader_get_variable: kakan_shader_get_variable,
     shader_destroy: kakan_shader_destroy,
     uniform_intern: kakan_uniform_intern,
     tilemap_create: kakan_tilemap_create,
@@ -147,6 +191,9 @@ pub static API: Api = Api {
     state_set_blend: kakan_state_set_blend,
     state_set_depth: kakan_state_set_depth,
     state_set_cull: kakan_state_set_cull,
+    state_set_color_mask: kakan_state_set_color_mask,
+    state_set_stencil: kakan_state_set_stencil,
+    state_set_depth_bias: kakan_state_set_depth_bias,
     state_set_scissor: kakan_state_set_scissor,
     state_set_viewport: kakan_state_set_viewport,
     state_set_uniform: kakan_state_set_uniform,
@@ -155,11 +202,7 @@ pub static API: Api = Api {
     job_new: kakan_job_new,
     job_share: kakan_job_share,
     job_new_bulk: kakan_job_new_bulk,
-    texture_import: kakan_texture_import,
-    texture_get_gl_name: kakan_texture_get_gl_name,
-    context_change_device: kakan_context_change_device,
-    backend_get_device: kakan_backend_get_device,
-    shader_replace: kakan_shader_replace,
+    job_text: kakan_job_text,
     context_save: kakan_context_save,
     context_load: kakan_context_load,
     frame_capture: kakan_frame_capture,
@@ -170,6 +213,7 @@ pub static API: Api = Api {
     module_poll: kakan_module_poll,
     module_reload: kakan_module_reload,
     module_close: kakan_module_close,
+    state_reset: kakan_state_reset,
 };
 
 #[unsafe(no_mangle)]
@@ -178,8 +222,18 @@ pub unsafe extern "C" fn kakan_context_create(desc: *const ContextDesc, context:
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_change_device(context: Context, desc: *const DeviceDesc) -> Status {
+    gate::call(|api| (api.context_change_device)(context, desc))
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_destroy(context: Context) -> Status {
     gate::call(|api| (api.context_destroy)(context))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_backend_get_device(backend: u32, index: u32, info: *mut ContextInfo) -> Status {
+    gate::call(|api| (api.backend_get_device)(backend, index, info))
 }
 
 #[unsafe(no_mangle)]
@@ -190,6 +244,11 @@ pub unsafe extern "C" fn kakan_context_get_info(context: Context, info: *mut Con
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_get_stats(context: Context, stats: *mut Stats) -> Status {
     gate::call(|api| (api.context_get_stats)(context, stats))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_set_overlay(context: Context, flags: u32) -> Status {
+    gate::call(|api| (api.context_set_overlay)(context, flags))
 }
 
 #[unsafe(no_mangle)]
@@ -233,8 +292,8 @@ pub unsafe extern "C" fn kakan_surface_read(surface: Surface, pixels: *mut c_voi
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_texture_read(texture: Texture, pixels: *mut c_void, pixels_size: usize, row_pitch: u32) -> Status {
-    gate::call(|api| (api.texture_read)(texture, pixels, pixels_size, row_pitch))
+pub unsafe extern "C" fn kakan_texture_read(texture: Texture, mip: u32, layer: u32, pixels: *mut c_void, pixels_size: usize, row_pitch: u32) -> Status {
+    gate::call(|api| (api.texture_read)(texture, mip, layer, pixels, pixels_size, row_pitch))
 }
 
 #[unsafe(no_mangle)]
@@ -258,8 +317,28 @@ pub unsafe extern "C" fn kakan_texture_create(context: Context, desc: *const Tex
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_texture_write(texture: Texture, area: *const Rect, pixels: *const c_void, pixels_size: usize, row_pitch: u32) -> Status {
-    gate::call(|api| (api.texture_write)(texture, area, pixels, pixels_size, row_pitch))
+pub unsafe extern "C" fn kakan_texture_load(context: Context, desc: *const ImageFileDesc, texture: *mut Texture) -> Status {
+    gate::call(|api| (api.texture_load)(context, desc, texture))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_get_info(texture: Texture, info: *mut Image) -> Status {
+    gate::call(|api| (api.texture_get_info)(texture, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_import(context: Context, desc: *const NativeTextureDesc, texture: *mut Texture) -> Status {
+    gate::call(|api| (api.texture_import)(context, desc, texture))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_get_gl_name(texture: Texture, name: *mut u32) -> Status {
+    gate::call(|api| (api.texture_get_gl_name)(texture, name))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_texture_write(texture: Texture, mip: u32, layer: u32, area: *const Rect, pixels: *const c_void, pixels_size: usize, row_pitch: u32) -> Status {
+    gate::call(|api| (api.texture_write)(texture, mip, layer, area, pixels, pixels_size, row_pitch))
 }
 
 #[unsafe(no_mangle)]
@@ -268,8 +347,58 @@ pub unsafe extern "C" fn kakan_texture_destroy(texture: Texture) -> Status {
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_image_read(desc: *const ImageFileDesc, image: *mut Image) -> Status {
+    gate::call(|api| (api.image_read)(desc, image))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_image_convert(image: *const Image, format: u32, converted: *mut Image) -> Status {
+    gate::call(|api| (api.image_convert)(image, format, converted))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_image_write(image: *const Image, path: *const c_char) -> Status {
+    gate::call(|api| (api.image_write)(image, path))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_readback_start(visual: Visual, mip: u32, layer: u32, readback: *mut Readback) -> Status {
+    gate::call(|api| (api.readback_start)(visual, mip, layer, readback))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_readback_get(readback: Readback, image: *mut Image) -> Status {
+    gate::call(|api| (api.readback_get)(readback, image))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_readback_destroy(readback: Readback) -> Status {
+    gate::call(|api| (api.readback_destroy)(readback))
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_mesh_create(context: Context, desc: *const MeshDesc, mesh: *mut Mesh) -> Status {
     gate::call(|api| (api.mesh_create)(context, desc, mesh))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_mesh_replace(mesh: Mesh, desc: *const MeshDesc) -> Status {
+    gate::call(|api| (api.mesh_replace)(mesh, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_mesh_write_vertices(mesh: Mesh, first: u32, count: u32, vertices: *const c_void) -> Status {
+    gate::call(|api| (api.mesh_write_vertices)(mesh, first, count, vertices))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_mesh_write_indices(mesh: Mesh, first: u32, count: u32, indices: *const c_void) -> Status {
+    gate::call(|api| (api.mesh_write_indices)(mesh, first, count, indices))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_mesh_transient(recorder: Recorder, desc: *const TransientDesc, visual: *mut Visual) -> Status {
+    gate::call(|api| (api.mesh_transient)(recorder, desc, visual))
 }
 
 #[unsafe(no_mangle)]
@@ -278,8 +407,33 @@ pub unsafe extern "C" fn kakan_mesh_destroy(mesh: Mesh) -> Status {
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_instances_create(context: Context, desc: *const InstancesDesc, instances: *mut Instances) -> Status {
+    gate::call(|api| (api.instances_create)(context, desc, instances))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_instances_write(instances: Instances, first: u32, desc: *const InstancesDesc) -> Status {
+    gate::call(|api| (api.instances_write)(instances, first, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_instances_destroy(instances: Instances) -> Status {
+    gate::call(|api| (api.instances_destroy)(instances))
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_shader_create(context: Context, desc: *const ShaderDesc, shader: *mut Shader) -> Status {
     gate::call(|api| (api.shader_create)(context, desc, shader))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_shader_replace(shader: Shader, desc: *const ShaderDesc) -> Status {
+    gate::call(|api| (api.shader_replace)(shader, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_shader_get_variable(shader: Shader, index: u32, variable: *mut ShaderVariable) -> Status {
+    gate::call(|api| (api.shader_get_variable)(shader, index, variable))
 }
 
 #[unsafe(no_mangle)]
@@ -443,6 +597,21 @@ pub unsafe extern "C" fn kakan_state_set_cull(recorder: Recorder, cull: u32) -> 
 }
 
 #[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_color_mask(recorder: Recorder, mask: u32) -> Status {
+    gate::call(|api| (api.state_set_color_mask)(recorder, mask))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_stencil(recorder: Recorder, stencil: *const Stencil) -> Status {
+    gate::call(|api| (api.state_set_stencil)(recorder, stencil))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_depth_bias(recorder: Recorder, bias: f32, slope_bias: f32) -> Status {
+    gate::call(|api| (api.state_set_depth_bias)(recorder, bias, slope_bias))
+}
+
+#[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_state_set_scissor(recorder: Recorder, scissor: *const Rect) -> Status {
     gate::call(|api| (api.state_set_scissor)(recorder, scissor))
 }
@@ -483,28 +652,8 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_texture_import(context: Context, desc: *const NativeTextureDesc, texture: *mut Texture) -> Status {
-    gate::call(|api| (api.texture_import)(context, desc, texture))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_texture_get_gl_name(texture: Texture, name: *mut u32) -> Status {
-    gate::call(|api| (api.texture_get_gl_name)(texture, name))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_context_change_device(context: Context, desc: *const DeviceDesc) -> Status {
-    gate::call(|api| (api.context_change_device)(context, desc))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_backend_get_device(backend: u32, index: u32, info: *mut ContextInfo) -> Status {
-    gate::call(|api| (api.backend_get_device)(backend, index, info))
-}
-
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_shader_replace(shader: Shader, desc: *const ShaderDesc) -> Status {
-    gate::call(|api| (api.shader_replace)(shader, desc))
+pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDesc) -> Status {
+    gate::call(|api| (api.job_text)(recorder, desc))
 }
 
 #[unsafe(no_mangle)]
@@ -555,4 +704,9 @@ pub unsafe extern "C" fn kakan_module_reload(module: Module) -> Status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_module_close(module: Module) -> Status {
     gate::call(|api| (api.module_close)(module))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_reset(recorder: Recorder) -> Status {
+    gate::call(|api| (api.state_reset)(recorder))
 }

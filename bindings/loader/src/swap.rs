@@ -8,7 +8,7 @@ use std::{
 };
 
 use crate::{
-    abi::{EVENT_SWAPPED, EVENT_WARNING, OK, Status},
+    abi::{ERROR_DEVICE_LOST, ERROR_WRONG_THREAD, EVENT_SWAPPED, EVENT_WARNING, OK, Status},
     build::{self, Build},
     error::{Code, Result, ensure},
     gate,
@@ -20,6 +20,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// Each build takes a thread-local key or two for good, of the 1,024 that a process has.
 const KEYS_TO_WARN_AT: usize = 64;
 const KEYS_TO_STOP_AT: usize = 16;
+const OLD_CANNOT: &str = "it cannot hand over";
 
 struct Swapper {
     watch: Watch,
@@ -27,6 +28,8 @@ struct Swapper {
     module: Module,
     /// A build that is loaded, and when it may next be tried.
     next: Option<(&'static Build, Module, Instant)>,
+    /// Whether the host was told that it has to wait.
+    has_put_off: bool,
 }
 
 /// It is held throughout a swap.
@@ -49,7 +52,7 @@ pub fn load_first() -> Result<()> {
         let mut watch = Watch::new(build::path());
         watch.catch_up();
         let (build, module) = float::guarded(|| Build::load(&watch))?;
-        *swapper = Some(Swapper { watch, module, next: None });
+        *swapper = Some(Swapper { watch, module, next: None, has_put_off: false });
         gate::set_current(build);
         // SAFETY: the system runs it before this library is unloaded.
         unsafe { libc::atexit(delete_copies) };
@@ -94,11 +97,8 @@ fn hand_over(old: &Build, new: &'static Build, rendering: u64) -> Result<(), (St
     // SAFETY: `take` is done with the bytes when it returns.
     let status = unsafe { (old.handover.suspend)(rendering, take) };
     if status != OK {
-        let (who, build) = if HEIR.take().is_some() {
-            ("it cannot hand over", old)
-        } else {
-            ("the new one fails", new)
-        };
+        let (who, build) =
+            if HEIR.take().is_some() { (OLD_CANNOT, old) } else { ("the new one fails", new) };
         return Err((status, format!("{who}: {}", build.message().to_string_lossy())));
     }
     (old.handover.retire)();
@@ -118,7 +118,7 @@ impl Swapper {
             announce(old, EVENT_WARNING, Code::Limit as Status, warning);
         }
         let (build, module) = Build::load(&self.watch)?;
-        self.next = Some((build, module, Instant::now()));
+        (self.next, self.has_put_off) = (Some((build, module, Instant::now())), false);
         Ok(())
     }
 
@@ -134,6 +134,20 @@ impl Swapper {
         };
         match gate::exclusively(old, PATIENCE, || hand_over(old, new, rendering)) {
             None => self.next = Some((new, module, Instant::now() + PATIENCE)),
+            // Another context's thread, or a later frame, may well be able to.
+            Some(Err((status @ (ERROR_WRONG_THREAD | ERROR_DEVICE_LOST), cause)))
+                if cause.starts_with(OLD_CANNOT) =>
+            {
+                if !std::mem::replace(&mut self.has_put_off, true) {
+                    announce(
+                        old,
+                        EVENT_WARNING,
+                        status,
+                        format!("the swap of kakan is put off: {cause}"),
+                    );
+                }
+                self.next = Some((new, module, Instant::now()));
+            }
             Some(Err((status, cause))) => refuse(old, status, cause),
             Some(Ok(())) => {
                 self.module = module;

@@ -17,7 +17,7 @@ use crate::{
     },
     gpu,
     handle::{Handle, Kind},
-    resources::{BackendKind, Capabilities, SurfaceShape},
+    resources::{BackendKind, Capabilities, FormatSet, SurfaceShape},
     runtime::{self, registry},
     shader::ClipDepth,
     snapshot::{Callback, Settings},
@@ -140,12 +140,16 @@ pub(super) unsafe fn read_desc(
         gpu: gpu::Options {
             debug: flags & CONTEXT_DEBUG != 0,
             instancing: flags & CONTEXT_NO_INSTANCING == 0,
+            cache_folder: (!desc.cache_folder.is_null())
+                .then(|| args::path(desc.cache_folder, "cache_folder"))
+                .transpose()?,
             window: surface.as_ref().and_then(|(shape, _)| shape.window),
             ..device_options(&DeviceDesc { struct_size: 0, backend, device, gl, vulkan })?
         },
         retain: flags & CONTEXT_RETAIN != 0,
         quiet: flags & CONTEXT_QUIET != 0,
         watch_files: flags & CONTEXT_WATCH_FILES != 0,
+        overlay: 0,
         reports_leaks: true,
         clip_depth: ClipDepth::from_abi(desc.clip_depth, "clip_depth")?,
         max_queued_frames: frames as usize,
@@ -172,7 +176,8 @@ pub unsafe extern "C" fn kakan_context_create(
     })
 }
 
-/// Goes on with another backend or device, with the same handles, windows and pictures. If that
+/// Goes on with another backend or device, with the same handles, windows and pictures; but a
+/// target of several samples shows its picture only until it is next drawn into. If the new one
 /// cannot start, or cannot hold every resource, the context stays with what it had. A device of the
 /// host's counts as lost when it is left: this is how to lend a new one.
 ///
@@ -225,6 +230,15 @@ fn info_record(device: &Capabilities, passed_over: &str) -> ContextInfo {
         max_samples: device.max_samples,
         max_attributes: device.max_attributes as u32,
         max_samplers: device.max_samplers as u32,
+        max_colors: device.max_colors,
+        max_layers: device.max_layers,
+        max_anisotropy: device.max_anisotropy,
+        texture_formats: FormatSet::of(|format| {
+            !format.is_bgra() && device.formats.stand_in(format, true).is_some()
+        })
+        .0,
+        native_formats: device.formats.sampled.0,
+        target_formats: device.formats.drawn.0,
         passed_over: args::fixed_text(passed_over),
         backend_name: args::fixed_text(&device.backend.name()),
         device_name: args::fixed_text(&device.device_name),
@@ -271,6 +285,16 @@ pub unsafe extern "C" fn kakan_context_get_stats(context: Context, stats: *mut S
     on_context(context.id, &[Kind::Context], |context| {
         Out::record(stats, "stats")?.write(context.stats()?);
         Ok(())
+    })
+}
+
+/// Sets `KAKAN_OVERLAY_` flags.
+///
+/// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_context_set_overlay(context: Context, flags: u32) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        context.set_overlay(known_flags(flags, OVERLAY_STATS, "flags")?)
     })
 }
 

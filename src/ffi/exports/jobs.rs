@@ -7,29 +7,34 @@ use crate::{
     error::{Result, ensure},
     ffi::{
         args::{self, Out},
-        guard::recording,
+        guard::{computing, recording},
     },
     frame::{self, IDENTITY, Vec4Bits},
     handle::Handle,
+    resources::{Excerpt, Names},
     runtime::recorders,
+    visuals::text::{self, Pen},
 };
+
+const MAX_TEXT_SCALE: u32 = 256;
 
 static WHITE: [f32; 4] = [1.0; 4];
 
 /// A job as the host gives it. Each pointer may be null.
 #[derive(Clone, Copy)]
-struct Given {
+pub(super) struct Given {
     visual: Visual,
     transform: *const f32,
     values: *const f32,
     value_count: u32,
     key: u32,
+    excerpt: u32,
 }
 
 impl Given {
     #[inline(always)]
     fn short(visual: Visual, transform: *const f32, value: *const f32) -> Self {
-        Self { visual, transform, values: value, value_count: 1, key: 0 }
+        Self { visual, transform, values: value, value_count: 1, key: 0, excerpt: 0 }
     }
 
     fn check_values(&self) -> Result<()> {
@@ -48,7 +53,7 @@ impl Given {
     }
 
     #[inline(always)]
-    unsafe fn add<R>(self, add: impl FnOnce(frame::Job<'_>) -> R) -> R {
+    pub unsafe fn add<R>(self, add: impl FnOnce(frame::Job<'_>) -> R) -> R {
         let mut more_values = [Vec4Bits::default(); MAX_JOB_VALUES as usize - 1];
         let more_values = &mut more_values[..self.value_count.saturating_sub(1) as usize];
         for (index, value) in more_values.iter_mut().enumerate() {
@@ -67,11 +72,62 @@ impl Given {
             value: vector(values, 0),
             more_values,
             key: self.key,
+            excerpt: self.excerpt,
         })
     }
 }
 
-/// Adds a job that draws a mesh or a tile map in the current state: the short form of
+/// The bytes from one item of an array to the next. A null array gets zero, and so stays null.
+fn step(array: *const f32, stride: u32, item: u32, name: &str) -> Result<usize> {
+    ensure!(
+        stride == 0 || stride >= item,
+        InvalidValue,
+        "{name} is {stride}, but an item has {item} bytes"
+    );
+    Ok(if array.is_null() { 0 } else { stride.max(item) as usize })
+}
+
+/// Arrays of transforms and values, as the host gives them.
+pub(super) struct Many {
+    first: Given,
+    steps: (usize, usize),
+}
+
+impl Many {
+    pub fn new(
+        count: u32,
+        transform: *const f32,
+        transform_stride: u32,
+        values: *const f32,
+        value_count: u32,
+        value_stride: u32,
+    ) -> Result<Self> {
+        let first = Given { value_count, ..Given::short(Visual::default(), transform, values) };
+        if count > 0 {
+            first.check_values()?;
+        }
+        let transform_step = step(transform, transform_stride, 64, "transform_stride")?;
+        Ok(Self {
+            first,
+            steps: (
+                transform_step,
+                step(values, value_stride, value_count.saturating_mul(16), "value_stride")?,
+            ),
+        })
+    }
+
+    #[inline(always)]
+    pub fn item(&self, index: usize) -> Given {
+        let Given { transform, values, .. } = self.first;
+        Given {
+            transform: transform.wrapping_byte_add(index * self.steps.0),
+            values: values.wrapping_byte_add(index * self.steps.1),
+            ..self.first
+        }
+    }
+}
+
+/// Adds a job that draws a visual in the current state: the short form of
 /// `kakan_job_new`. `transform` is an affine 4x4 matrix, or null for the identity; `value` is one
 /// vec4 for the shader, or null for 1, 1, 1, 1.
 ///
@@ -115,10 +171,20 @@ pub unsafe extern "C" fn kakan_job_new(
     job: *mut Job,
 ) -> Status {
     recording(recorder, |recorder| {
-        let JobDesc { value_count, visual, transform, values, sort_key, padding, .. } =
-            args::desc(desc, "desc")?;
-        args::padding(padding)?;
-        let given = Given { visual, transform, values, value_count, key: sort_key.to_bits() };
+        let JobDesc {
+            value_count,
+            visual,
+            transform,
+            values,
+            sort_key,
+            first,
+            count,
+            base_vertex,
+            ..
+        } = args::desc(desc, "desc")?;
+        let excerpt = recorder.excerpt(Excerpt { first, count, base_vertex })?;
+        let given =
+            Given { visual, transform, values, value_count, key: sort_key.to_bits(), excerpt };
         given.check_values()?;
         if job.is_null() {
             return given.add(|job| recorder.add_job(job));
@@ -145,39 +211,54 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
     recording(recorder, |recorder| {
         let desc = args::desc(desc, "desc")?;
         args::padding(desc.padding as u64)?;
-        let BulkDesc { visual, transforms: transform, values, value_count, .. } = desc;
-        let (first, count) =
-            (Given { visual, transform, values, value_count, key: 0 }, desc.count as usize);
-        if count > 0 {
-            first.check_values()?;
-        }
-        // A null array gets a step of zero, and so stays null.
-        let step = |array: *const f32, stride: u32, item: u32, name: &str| -> Result<usize> {
-            ensure!(
-                stride == 0 || stride >= item,
-                InvalidValue,
-                "{name} is {stride}, but an item has {item} bytes"
-            );
-            Ok(if array.is_null() { 0 } else { stride.max(item) as usize })
-        };
-        let transform_step = step(transform, desc.transform_stride, 64, "transform_stride")?;
-        let value_step =
-            step(values, desc.value_stride, value_count.saturating_mul(16), "value_stride")?;
-        let key_step = step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?;
+        let BulkDesc { visual, value_count, .. } = desc;
+        let many = Many::new(
+            desc.count,
+            desc.transforms,
+            desc.transform_stride,
+            desc.values,
+            value_count,
+            desc.value_stride,
+        )?;
+        let (count, key_step) = (
+            desc.count as usize,
+            step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?,
+        );
         recorder.reserve_jobs(
             count,
             value_count.max(1) as usize,
             if key_step == 0 { 1 } else { count },
         )?;
         (0..count).try_for_each(|index| {
-            let given = Given {
-                transform: transform.wrapping_byte_add(index * transform_step),
-                values: values.wrapping_byte_add(index * value_step),
-                key: args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
-                    .map_or(0, |[key]| key),
-                ..first
-            };
-            given.add(|job| recorder.add_job(job))
+            let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
+                .map_or(0, |[key]| key);
+            Given { visual, key, ..many.item(index) }.add(|job| recorder.add_job(job))
+        })
+    })
+}
+
+/// Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
+/// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDesc) -> Status {
+    computing(recorder.id, || {
+        let (TextDesc { x, y, scale, columns, color, background, padding, text, .. }, handle) =
+            (args::desc(desc, "desc")?, Handle(recorder.id));
+        args::padding(padding).and(args::non_null(text, "text"))?;
+        ensure!(
+            scale <= MAX_TEXT_SCALE,
+            Limit,
+            "scale is {scale}, over the limit of {MAX_TEXT_SCALE}"
+        );
+        let ink = if color == [0.0; 4] { Vec4::ONE } else { color.into() };
+        let columns = if columns == 0 { u32::MAX } else { columns };
+        let pen =
+            Pen { position: (x, y), scale: scale.max(1), columns, ink, paper: background.into() };
+        let sampler = Names::texture_in(handle.tag());
+        recorders::with(handle, |recorder| {
+            text::record(recorder, sampler, &args::loose_text(text), pen).map(drop)
         })
     })
 }

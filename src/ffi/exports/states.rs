@@ -9,13 +9,16 @@ use crate::{
         args::{self, Out},
         guard::recording,
     },
-    frame::{self, IDENTITY, Options, Order, StateMatrix, TextureUse, Value},
+    frame::{self, Attached, IDENTITY, Options, Order, StateMatrix, TextureUse, Value},
     handle::Handle,
-    resources::{Blend, Cull, DepthTest, DepthWrite, Filter, Sampling, Wrap},
+    resources::{
+        self, Blend, Cull, DepthTest, DepthWrite, Filter, Level, MAX_ANISOTROPY, MipFilter,
+        Sampling, StencilAction, StencilTest, Wrap,
+    },
     shader::{ALL_COMPONENTS, UniformType},
 };
 
-const ALL_FIELDS: u32 = FIELD_MATRIX * 2 - 1;
+const ALL_FIELDS: u32 = FIELD_DEPTH_BIAS * 2 - 1;
 const MAX_UNIFORM_ITEMS: u32 = 4096;
 
 /// Starts a target with one default state, and selects it. `desc` may be null, for the first
@@ -30,13 +33,15 @@ pub unsafe extern "C" fn kakan_target_new(
 ) -> Status {
     recording(recorder, |recorder| {
         let desc = args::desc_or_default(desc, "desc")?;
-        let known =
-            TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH | TARGET_CLEAR_ALWAYS | TARGET_REVERSED_DEPTH;
+        let attached = |Attachment { texture, mip, layer }: Attachment| Attached {
+            texture: Handle(texture.id),
+            level: Level { mip, layer },
+        };
         let handle = recorder.new_target(frame::Target {
-            flags: known_flags(desc.flags, known, "flags")?,
+            flags: known_flags(desc.flags, TARGET_CLEAR_STENCIL * 2 - 1, "flags")?,
             surface: Handle(desc.surface.id),
-            color: Handle(desc.color.id),
-            depth: Handle(desc.depth.id),
+            colors: desc.colors.map(attached),
+            depth: attached(desc.depth),
             clear_color: bytemuck::cast(desc.clear_color),
             ..frame::Target::labelled(bytemuck::bytes_of(&desc.debug_label))
         })?;
@@ -51,6 +56,58 @@ pub unsafe extern "C" fn kakan_target_new(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_target_select(recorder: Recorder, target: Target) -> Status {
     recording(recorder, |recorder| recorder.select_target(Handle(target.id)))
+}
+
+fn color_mask(mask: u32) -> Result<u8> {
+    known_flags(mask, KEEP_ALPHA * 2 - 1, "color_mask").map(|mask| mask as u8)
+}
+
+fn set_stencil(options: &mut Options, given: &Stencil) -> Result<()> {
+    let reference = given.reference;
+    ensure!(
+        reference <= 255,
+        OutOfRange,
+        "the stencil's reference is {reference}, which is over 255"
+    );
+    let action = StencilAction::from_abi;
+    options.raster.stencil = resources::Stencil {
+        test: StencilTest::from_abi(given.test, "test")?,
+        ignored_bits: given.ignored_bits as u8,
+        kept_bits: given.kept_bits as u8,
+        actions: [
+            action(given.on_fail, "on_fail")?,
+            action(given.on_depth_fail, "on_depth_fail")?,
+            action(given.on_pass, "on_pass")?,
+        ],
+    };
+    options.dynamics.stencil_reference = reference as u8;
+    Ok(())
+}
+
+fn stencil_record(options: &Options) -> Stencil {
+    let resources::Stencil { test, ignored_bits, kept_bits, actions } = options.raster.stencil;
+    let [on_fail, on_depth_fail, on_pass] = actions.map(|action| action as u32);
+    let reference = options.dynamics.stencil_reference.into();
+    Stencil {
+        test: test as u32,
+        reference,
+        ignored_bits: ignored_bits.into(),
+        kept_bits: kept_bits.into(),
+        on_fail,
+        on_depth_fail,
+        on_pass,
+    }
+}
+
+fn depth_bias(constant: f32, slope: f32) -> Result<[u32; 2]> {
+    const EXPONENT: u32 = 0x7F80_0000;
+    let bits = [constant.to_bits(), slope.to_bits()];
+    ensure!(
+        bits.iter().all(|bits| bits & EXPONENT != EXPONENT),
+        InvalidValue,
+        "the depth bias is not finite"
+    );
+    Ok(bits)
 }
 
 fn with_fields(mut options: Options, desc: &StateDesc) -> Result<Options> {
@@ -82,6 +139,15 @@ fn with_fields(mut options: Options, desc: &StateDesc) -> Result<Options> {
     if has(FIELD_VIEWPORT) {
         options.viewport = desc.viewport;
     }
+    if has(FIELD_COLOR_MASK) {
+        options.raster.color_mask = color_mask(desc.color_mask)?;
+    }
+    if has(FIELD_STENCIL) {
+        set_stencil(&mut options, &desc.stencil)?;
+    }
+    if has(FIELD_DEPTH_BIAS) {
+        options.dynamics.depth_bias = depth_bias(desc.depth_bias, desc.slope_bias)?;
+    }
     Ok(options)
 }
 
@@ -108,6 +174,15 @@ pub unsafe extern "C" fn kakan_state_new(recorder: Recorder, desc: *const StateD
     })
 }
 
+/// Starts a new state that inherits nothing, as a target's first does. After a push, it lets a part of
+/// the host, such as its UI, draw the same whatever was set before.
+///
+/// Thread: the recording one. Errors: NO_TARGET.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_reset(recorder: Recorder) -> Status {
+    recording(recorder, frame::Recorder::reset_state)
+}
+
 /// Gives the current state, fully resolved and with every field marked. Set `struct_size` first.
 ///
 /// Thread: the recording one. Errors: NO_TARGET.
@@ -126,6 +201,10 @@ pub unsafe extern "C" fn kakan_state_get(recorder: Recorder, state: *mut StateDe
             depth_write: options.raster.depth_write as u32,
             cull: options.raster.cull as u32,
             scissor_on: options.scissor.is_some().into(),
+            color_mask: options.raster.color_mask.into(),
+            stencil: stencil_record(&options),
+            depth_bias: f32::from_bits(options.dynamics.depth_bias[0]),
+            slope_bias: f32::from_bits(options.dynamics.depth_bias[1]),
             padding: 0,
             scissor: options.scissor.unwrap_or_default(),
             viewport: options.viewport,
@@ -237,6 +316,47 @@ pub extern "C" fn kakan_state_set_cull(recorder: Recorder, cull: u32) -> Status 
     })
 }
 
+/// Sets `KAKAN_KEEP_` flags.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_set_color_mask(recorder: Recorder, mask: u32) -> Status {
+    recording(recorder, |recorder| {
+        color_mask(mask)
+            .and_then(|mask| recorder.change(|options| options.raster.color_mask = mask))
+    })
+}
+
+/// Sets the stencil test. Null turns it off.
+///
+/// Thread: the recording one. Errors: NO_TARGET, OUT_OF_RANGE, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_stencil(
+    recorder: Recorder,
+    stencil: *const Stencil,
+) -> Status {
+    recording(recorder, |recorder| {
+        let mut options = recorder.options()?;
+        set_stencil(&mut options, &args::plain_or_default(stencil))?;
+        recorder.change(|current| *current = options)
+    })
+}
+
+/// Sets the two biases of `kakan_state_desc`.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_state_set_depth_bias(
+    recorder: Recorder,
+    bias: f32,
+    slope_bias: f32,
+) -> Status {
+    recording(recorder, |recorder| {
+        depth_bias(bias, slope_bias)
+            .and_then(|bits| recorder.change(|options| options.dynamics.depth_bias = bits))
+    })
+}
+
 /// Draws only inside `scissor`, which may reach outside the target. Null turns that off.
 ///
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
@@ -302,6 +422,10 @@ pub unsafe extern "C" fn kakan_state_set_texture(
         let sampling = Sampling {
             filter: Filter::from_abi(desc.filter, "filter")?,
             wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
+            mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,
+            anisotropy: desc.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
+            compare: Some(DepthTest::from_abi(desc.compare, "compare")?)
+                .filter(|&test| test != DepthTest::LessEqual),
         };
         let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
         let used = Handle(texture.id).non_null().map(|texture| TextureUse {

@@ -5,15 +5,14 @@ use std::ffi::{c_char, c_void};
 use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
-    assets::png,
-    error::{Result, ensure, error},
+    error::{Result, ensure, error, known_flags},
     ffi::{
         args::{self, Out},
         guard::on_context,
     },
     handle::{Handle, Kind},
     os::window::Window,
-    resources::{Payload, Rows, SurfaceShape, Vsync},
+    resources::{Level, Payload, Rows, SurfaceShape, Vsync},
     snapshot::Description,
 };
 
@@ -23,6 +22,7 @@ pub(super) unsafe fn surface_shape(
     name: &str,
 ) -> Result<(SurfaceShape, String)> {
     let desc = args::desc(desc, name)?;
+    args::padding(desc.padding)?;
     let window = match desc.window_system {
         WINDOW_NONE => {
             ensure!(
@@ -60,6 +60,7 @@ pub(super) unsafe fn surface_shape(
         size: (desc.width, desc.height),
         vsync: Vsync::from_abi(desc.vsync, "vsync")?,
         samples: desc.samples.max(1),
+        has_stencil: known_flags(desc.flags, SURFACE_STENCIL, "flags")? != 0,
     };
     Ok((shape, args::loose_text(desc.debug_label).into_owned()))
 }
@@ -132,15 +133,16 @@ pub extern "C" fn kakan_surface_set_vsync(surface: Surface, vsync: u32) -> Statu
 unsafe fn read(
     id: u64,
     kind: Kind,
+    level: Level,
     pixels: *mut c_void,
     pixels_size: usize,
     row_pitch: u32,
 ) -> Status {
     on_context(id, &[kind], |context| {
         args::non_null(pixels, "pixels")?;
-        context.read(Handle(id), |size, packed| {
-            let rows = Rows::new(size, row_pitch, pixels_size)?;
-            rows.unpack(packed, args::bytes_mut(pixels, rows.span(), "pixels")?);
+        context.read(Handle(id), level, |picture| {
+            let rows = Rows::new(picture.shape.format, picture.shape.size, row_pitch, pixels_size)?;
+            rows.unpack(&picture.pixels, args::bytes_mut(pixels, rows.span(), "pixels")?);
             Ok(())
         })
     })
@@ -158,31 +160,35 @@ pub unsafe extern "C" fn kakan_surface_read(
     pixels_size: usize,
     row_pitch: u32,
 ) -> Status {
-    read(surface.id, Kind::Surface, pixels, pixels_size, row_pitch)
+    read(surface.id, Kind::Surface, Level::default(), pixels, pixels_size, row_pitch)
 }
 
-/// Like `kakan_surface_read`, for a colour texture.
+/// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
+/// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
 ///
-/// Thread: the render thread. Errors: as `kakan_surface_read`.
+/// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_texture_read(
     texture: Texture,
+    mip: u32,
+    layer: u32,
     pixels: *mut c_void,
     pixels_size: usize,
     row_pitch: u32,
 ) -> Status {
-    read(texture.id, Kind::Texture, pixels, pixels_size, row_pitch)
+    read(texture.id, Kind::Texture, Level { mip, layer }, pixels, pixels_size, row_pitch)
 }
 
-/// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown.
+/// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
+/// a texture as by `kakan_image_write`.
 ///
 /// Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_visual_save_png(visual: Visual, path: *const c_char) -> Status {
     on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
         let (handle, path) = (Handle(visual.id), args::text(path, "path")?);
-        context.read(handle, |size, pixels| {
-            png::save(path, size, pixels, handle.kind() == Some(Kind::Texture))
+        context.read(handle, Level::default(), |picture| {
+            picture.save_png(path, handle.kind() == Some(Kind::Texture))
         })
     })
 }

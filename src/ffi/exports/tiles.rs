@@ -12,8 +12,21 @@ use crate::{
     resources::{check_area, whole},
     snapshot::Description,
     tiles::{blob, check_size},
-    visuals::tilemap::{KindDesc, Map, Style, StyleDesc},
+    visuals::tilemap::{AtlasDesc, KindDesc, Map, Style, StyleDesc},
 };
+
+unsafe fn read_atlas(atlas: *const TileAtlas) -> Result<AtlasDesc> {
+    let desc = args::desc(atlas, "atlas")?;
+    args::padding(desc.padding)?;
+    let cells = args::array(desc.cells, desc.cell_count, desc.cell_stride, "cells")?;
+    Ok(AtlasDesc {
+        size: (desc.width, desc.height),
+        cell_size: (desc.cell_width, desc.cell_height),
+        margin: desc.margin,
+        spacing: desc.spacing,
+        cells: cells.iter().map(|each| (each.kind, each.cell, each.flags)).collect(),
+    })
+}
 
 unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
     let desc = args::desc_or_default(style, "style")?;
@@ -35,6 +48,7 @@ unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
         sun,
         kinds: kinds.into_iter().map(kind).collect(),
         connections: connections.iter().map(|each| (each.kind, each.neighbor)).collect(),
+        atlas: (!desc.atlas.is_null()).then(|| read_atlas(desc.atlas)).transpose()?,
     })
 }
 

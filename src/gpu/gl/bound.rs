@@ -6,13 +6,13 @@
 use glow::HasContext;
 
 use super::{
+    baseline::switch,
     features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
-    host::switch,
+    texture::target,
 };
-use crate::{
-    abi::Rect,
-    resources::{AttributeFormat, Blend, Cull, DepthTest, DepthWrite, Factor, Raster},
-};
+use crate::{abi::Rect, frame::Clear, resources::*};
+
+const DEPTH_BITS: u32 = 0x0D56;
 
 /// Where an attribute's values are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,8 +45,16 @@ pub struct Bound {
     cull: Option<Cull>,
     depth_test: Option<DepthTest>,
     depth_write: Option<DepthWrite>,
-    /// Blending, culling, the depth test, the scissor test and sRGB encoding.
-    switches: [bool; 5],
+    /// `abi::KEEP_` flags.
+    color_mask: u8,
+    kept_stencil_bits: Option<u8>,
+    stencil: Option<(Stencil, u8)>,
+    /// For the front and the back, from before they were first changed. GL gives them only while a
+    /// stencil buffer is bound.
+    pub old_references: Option<[i32; 2]>,
+    pub depth_bias: Option<[u32; 2]>,
+    /// Blending, culling, the depth test, the scissor test, sRGB, the stencil test and depth bias.
+    switches: [bool; 7],
 }
 
 /// Stores `value`, and says whether that changed anything.
@@ -61,6 +69,17 @@ fn factor(factor: Factor) -> u32 {
         Factor::SourceAlpha => glow::SRC_ALPHA,
         Factor::OneMinusSourceAlpha => glow::ONE_MINUS_SRC_ALPHA,
         Factor::DestinationColor => glow::DST_COLOR,
+    }
+}
+
+pub fn comparison(test: DepthTest) -> u32 {
+    match test {
+        DepthTest::LessEqual => glow::LEQUAL,
+        DepthTest::Off => glow::ALWAYS,
+        DepthTest::Less => glow::LESS,
+        DepthTest::Equal => glow::EQUAL,
+        DepthTest::Greater => glow::GREATER,
+        DepthTest::GreaterEqual => glow::GEQUAL,
     }
 }
 
@@ -100,6 +119,8 @@ impl Bound {
             glow::DEPTH_TEST,
             glow::SCISSOR_TEST,
             glow::FRAMEBUFFER_SRGB,
+            glow::STENCIL_TEST,
+            glow::POLYGON_OFFSET_FILL,
         ];
         if std::mem::replace(&mut self.switches[index], is_on) != is_on {
             switch(gl, names[index], is_on);
@@ -163,19 +184,31 @@ impl Bound {
         }
     }
 
-    pub unsafe fn texture(&mut self, gl: &Functions, unit: usize, texture: glow::Texture) {
+    pub unsafe fn texture(
+        &mut self,
+        gl: &Functions,
+        unit: usize,
+        kind: TextureKind,
+        texture: glow::Texture,
+    ) {
         if self.textures[unit] != Some(texture) {
-            self.edit_texture(gl, unit, texture);
+            self.edit_texture(gl, unit, kind, texture);
         }
     }
 
     /// Like [`Bound::texture`], and makes that unit the active one.
-    pub unsafe fn edit_texture(&mut self, gl: &Functions, unit: usize, texture: glow::Texture) {
+    pub unsafe fn edit_texture(
+        &mut self,
+        gl: &Functions,
+        unit: usize,
+        kind: TextureKind,
+        texture: glow::Texture,
+    ) {
         if changes(&mut self.unit, unit) {
             gl.active_texture(glow::TEXTURE0 + unit as u32);
         }
         if changes(&mut self.textures[unit], texture) {
-            gl.bind_texture(glow::TEXTURE_2D, Some(texture));
+            gl.bind_texture(target(kind), Some(texture));
         }
     }
 
@@ -234,9 +267,67 @@ impl Bound {
         }
     }
 
-    pub unsafe fn clear(&mut self, gl: &Functions, color: Option<[f32; 4]>, depth: Option<f32>) {
+    unsafe fn color_mask(&mut self, gl: &Functions, kept: u8) {
+        if std::mem::replace(&mut self.color_mask, kept) != kept {
+            gl.color_mask(kept & 1 == 0, kept & 2 == 0, kept & 4 == 0, kept & 8 == 0);
+        }
+    }
+
+    unsafe fn kept_stencil_bits(&mut self, gl: &Functions, kept: u8) {
+        if changes(&mut self.kept_stencil_bits, kept) {
+            gl.stencil_mask((!kept).into());
+        }
+    }
+
+    pub unsafe fn stencil(&mut self, gl: &Functions, stencil: Stencil, reference: u8) {
+        self.switch(gl, 5, stencil.test != StencilTest::Off);
+        let test = match stencil.test {
+            StencilTest::Off => return,
+            StencilTest::Always => glow::ALWAYS,
+            StencilTest::Equal => glow::EQUAL,
+            StencilTest::NotEqual => glow::NOTEQUAL,
+            StencilTest::Less => glow::LESS,
+            StencilTest::LessEqual => glow::LEQUAL,
+            StencilTest::Greater => glow::GREATER,
+            StencilTest::GreaterEqual => glow::GEQUAL,
+        };
+        self.kept_stencil_bits(gl, stencil.kept_bits);
+        if changes(&mut self.stencil, (stencil, reference)) {
+            let [fail, depth_fail, pass] = stencil.actions.map(|action| match action {
+                StencilAction::Keep => glow::KEEP,
+                StencilAction::Zero => glow::ZERO,
+                StencilAction::Replace => glow::REPLACE,
+                StencilAction::Increment => glow::INCR,
+                StencilAction::Decrement => glow::DECR,
+                StencilAction::IncrementWrap => glow::INCR_WRAP,
+                StencilAction::DecrementWrap => glow::DECR_WRAP,
+                StencilAction::Invert => glow::INVERT,
+            });
+            self.old_references.get_or_insert_with(|| {
+                [glow::STENCIL_REF, glow::STENCIL_BACK_REF].map(|name| gl.get_parameter_i32(name))
+            });
+            gl.stencil_func(test, reference.into(), (!stencil.ignored_bits).into());
+            gl.stencil_op(fail, depth_fail, pass);
+        }
+    }
+
+    pub unsafe fn depth_bias(&mut self, gl: &Functions, bias: Option<[u32; 2]>) {
+        self.switch(gl, 6, bias.is_some());
+        // ES 2.0 chooses a depth texture's bits itself. With 32, a step is too small for a float.
+        let bias = bias.map(|[constant, slope]| {
+            let is_fine =
+                gl.features.tier == BackendKind::Gles2 && gl.get_parameter_i32(DEPTH_BITS) > 24;
+            [if is_fine { (f32::from_bits(constant) * 256.0).to_bits() } else { constant }, slope]
+        });
+        if let Some([constant, slope]) = bias.filter(|&bias| changes(&mut self.depth_bias, bias)) {
+            gl.polygon_offset(f32::from_bits(slope), f32::from_bits(constant));
+        }
+    }
+
+    pub unsafe fn clear(&mut self, gl: &Functions, Clear { color, depth, stencil }: Clear) {
         let mut mask = 0;
         if let Some([red, green, blue, alpha]) = color {
+            self.color_mask(gl, 0);
             gl.clear_color(red, green, blue, alpha);
             mask |= glow::COLOR_BUFFER_BIT;
         }
@@ -244,6 +335,11 @@ impl Bound {
             self.depth_write(gl, DepthWrite::On);
             gl.clear_depth(depth.into());
             mask |= glow::DEPTH_BUFFER_BIT;
+        }
+        if stencil {
+            self.kept_stencil_bits(gl, 0);
+            gl.clear_stencil(0);
+            mask |= glow::STENCIL_BUFFER_BIT;
         }
         if mask != 0 {
             self.scissor(gl, None);
@@ -274,15 +370,9 @@ impl Bound {
             raster.depth_test != DepthTest::Off || raster.depth_write == DepthWrite::On,
         );
         self.depth_write(gl, raster.depth_write);
+        self.color_mask(gl, raster.color_mask);
         if changes(&mut self.depth_test, raster.depth_test) {
-            gl.depth_func(match raster.depth_test {
-                DepthTest::LessEqual => glow::LEQUAL,
-                DepthTest::Off => glow::ALWAYS,
-                DepthTest::Less => glow::LESS,
-                DepthTest::Equal => glow::EQUAL,
-                DepthTest::Greater => glow::GREATER,
-                DepthTest::GreaterEqual => glow::GEQUAL,
-            });
+            gl.depth_func(comparison(raster.depth_test));
         }
     }
 }

@@ -21,6 +21,8 @@ pub struct Buffer {
     pub size: usize,
     /// Without instancing, its content, in words so that it can go to `glUniform` as it is.
     pub copy: Vec<u32>,
+    /// How often it has been written.
+    writes: u64,
     /// For a mesh's vertices: the mesh several times over.
     pub repeated: Option<Repeated>,
 }
@@ -29,6 +31,8 @@ pub struct Buffer {
 #[derive(Clone, Copy)]
 pub struct Repeated {
     pub copies: u32,
+    /// The `writes` of the indices that it was made from.
+    index_writes: u64,
     pub vertices: glow::Buffer,
     pub numbers: glow::Buffer,
     pub indices: glow::Buffer,
@@ -92,11 +96,19 @@ impl Gl {
         let raw = is_on_gpu.then(|| self.new_buffer(target, size, initial)).transpose()?;
         self.counters.gpu_bytes += size as u64;
         self.counters.uploaded_bytes += initial.len() as u64;
-        Ok(BufferId(self.buffers.insert(Buffer { raw, target, size, copy, repeated: None })))
+        Ok(BufferId(self.buffers.insert(Buffer {
+            raw,
+            target,
+            size,
+            copy,
+            writes: 0,
+            repeated: None,
+        })))
     }
 
     pub(super) fn update_buffer(&mut self, id: BufferId, offset: usize, bytes: &[u8]) {
         let buffer = &mut self.buffers[id.0];
+        buffer.writes += 1;
         if !buffer.copy.is_empty() {
             bytemuck::cast_slice_mut(&mut buffer.copy)[offset..][..bytes.len()]
                 .copy_from_slice(bytes);
@@ -137,11 +149,18 @@ impl Gl {
     ) -> Option<Repeated> {
         let source = &self.buffers[elements.vertices.0];
         let vertex_count = source.size as u32 / stride;
+        let index_writes = elements.indices.map_or(0, |(id, _)| self.buffers[id.0].writes);
         let copies =
             wanted.min(MAX_REPEATED_VERTICES / vertex_count).min((1 << 20) / elements.count);
-        if copies < 2 || topology == Topology::TriangleStrip {
+        if copies < 2
+            || !elements.is_whole
+            || matches!(topology, Topology::TriangleStrip | Topology::LineStrip)
+        {
             return None;
-        } else if let Some(known) = source.repeated.filter(|known| known.copies >= copies) {
+        } else if let Some(known) = source
+            .repeated
+            .filter(|known| known.copies >= copies && known.index_writes == index_writes)
+        {
             return Some(known);
         }
         let once: Vec<u32> = match elements.indices {
@@ -166,6 +185,7 @@ impl Gl {
             [Some(vertices), Some(numbers), Some(indices)] => {
                 Some(*self.buffers[elements.vertices.0].repeated.insert(Repeated {
                     copies,
+                    index_writes,
                     vertices,
                     numbers,
                     indices,

@@ -54,7 +54,7 @@ impl Gl {
             Object::Buffer(id) => self.buffers[id.0].raw.map(|raw| (glow::BUFFER, raw.0)),
             Object::Texture(id) => self.textures[id.0].raw.map(|raw| (glow::TEXTURE, raw.0)),
             Object::Program(id) => self.programs[id.0].raw().map(|raw| (glow::PROGRAM, raw.0)),
-            Object::Pipeline(_) | Object::Surface(_) => None,
+            Object::Pipeline(_) | Object::Surface(_) | Object::Read(_) => None,
         };
         if let Some((kind, name)) = named.filter(|_| self.has_labels() && !label.is_empty()) {
             let label = &label[..label.floor_char_boundary(MAX_LABEL)];

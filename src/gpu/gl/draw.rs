@@ -6,9 +6,10 @@ use super::{
     Gl,
     bound::{Array, Arrays},
     buffer::index_type,
+    framebuffer::Attached,
     program::Key,
     surface::Back,
-    texture::{Attached, in_gl},
+    texture::in_gl,
 };
 use crate::{
     error::Result,
@@ -26,30 +27,27 @@ pub struct Canvas {
 impl Gl {
     /// Gives how many draw calls it took. A draw that fails is reported, and left out.
     pub(super) fn run_pass(&mut self, plan: &Plan, pass: &Pass) -> Result<u32> {
-        let ids = match pass.destination {
-            Destination::Textures { color, depth } => [color, depth],
+        let (colors, depth) = match pass.destination {
+            Destination::Textures { colors, depth } => (colors, depth),
             Destination::Surface(surface) => match self.surfaces[surface.0].back {
-                Back::Own(ids) => ids.map(Some),
+                Back::Own([color, depth]) => {
+                    ([Some(color.into()), None, None, None], Some(depth.into()))
+                }
                 Back::Nothing => return Ok(0),
                 Back::Hosts(framebuffer) => {
                     // SAFETY: the context is current.
                     unsafe { self.bound.framebuffer(&self.gl, framebuffer, false) };
-                    [None; 2]
+                    Default::default()
                 }
             },
         };
-        let first = ids.into_iter().flatten().next();
-        let canvas = Canvas {
-            size: pass.size,
-            is_bottom_up: first.is_none_or(|id| self.textures[id.0].shape.is_bottom_up),
-        };
-        let average = ids[0]
-            .filter(|_| pass.attachments.samples > 1)
-            .map(|id| self.bind_framebuffer(Attached::Plain(id)))
-            .transpose()?;
-        first.map(|_| self.bind_framebuffer(Attached::Drawn(ids))).transpose()?;
+        let first = colors[0].or(depth);
+        let is_bottom_up =
+            first.is_none_or(|first| self.textures[first.texture.0].shape.is_bottom_up);
+        let canvas = Canvas { size: pass.size, is_bottom_up };
+        first.map(|_| self.bind_framebuffer(Attached::Drawn(colors, depth))).transpose()?;
         // SAFETY: the context is current.
-        unsafe { self.bound.clear(&self.gl, pass.clear_color, pass.clear_depth) };
+        unsafe { self.bound.clear(&self.gl, pass.clear) };
         let mut calls = 0;
         for draw in &plan.draws[pass.draws.clone()] {
             match self.draw(
@@ -62,10 +60,13 @@ impl Gl {
                 Err(error) => self.report(error.about("a draw was left out")),
             }
         }
-        // SAFETY: the context is current, and can blit since it has samples.
-        average
-            .into_iter()
-            .for_each(|into| unsafe { self.bound.resolve(&self.gl, into, pass.size) });
+        for color in colors.into_iter().flatten().filter(|_| pass.attachments.samples > 1) {
+            let average = self.bind_framebuffer(Attached::Plain(color))?;
+            self.bind_framebuffer(Attached::Drawn([Some(color), None, None, None], None))?;
+            // SAFETY: the context is current, and can blit since it has samples.
+            unsafe { self.bound.resolve(&self.gl, average, pass.size) };
+        }
+        pass.halved.into_iter().flatten().for_each(|id| self.halve_texture(id));
         Ok(calls)
     }
 
@@ -87,7 +88,10 @@ impl Gl {
             pipeline.vertex_stride,
             pipeline.state.topology,
         );
-        let repeated = if batch > 1 && draw.instance_count > 1 {
+        let (instance_stride, read) =
+            (pipeline.state.instance_size * 16, self.programs[pipeline.program.0].instance_size);
+        // Instances go to the uniforms as they lie, so larger ones than it reads go one by one.
+        let repeated = if batch > 1 && draw.instance_count > 1 && instance_stride == read * 16 {
             self.repeated(draw.elements, stride, topology, batch)
         } else {
             None
@@ -108,12 +112,8 @@ impl Gl {
         let mut arrays = Arrays::default();
         for (input, location) in pipeline.inputs.iter().zip(&linked.attributes) {
             let (buffer, stride, start) = match input.per_instance {
-                true => (
-                    instances,
-                    pipeline.instance_stride,
-                    draw.instances.first * pipeline.instance_stride,
-                ),
-                false => (vertices, stride, 0),
+                true => (instances, instance_stride, draw.instances.first * instance_stride),
+                false => (vertices, stride, draw.elements.vertex_offset),
             };
             if let (Some(slot), Some(buffer)) =
                 (location.and_then(|at| arrays.get_mut(at as usize)), buffer)
@@ -146,9 +146,15 @@ impl Gl {
             Topology::Triangles => glow::TRIANGLES,
             Topology::TriangleStrip => glow::TRIANGLE_STRIP,
             Topology::Lines => glow::LINES,
+            Topology::LineStrip => glow::LINE_STRIP,
             Topology::Points => glow::POINTS,
         };
         let (count, instance_count) = (draw.elements.count as i32, draw.instance_count as i32);
+        let start = draw
+            .elements
+            .indices
+            .map_or(0, |(_, format)| draw.elements.first_index * format.bytes())
+            as i32;
         let place = |area| in_gl(area, canvas.size.1, canvas.is_bottom_up);
         // SAFETY: the context is current, and the plan is checked, so its counts and indices stay
         // inside its buffers.
@@ -156,6 +162,9 @@ impl Gl {
             self.bound.program(gl, linked.raw);
             linked.set_uniforms(gl, interface, block, canvas.size.1);
             self.bound.raster(gl, pipeline.state.raster, canvas.is_bottom_up);
+            self.bound.stencil(gl, pipeline.state.raster.stencil, draw.dynamics.stencil_reference);
+            self.bound
+                .depth_bias(gl, pipeline.state.has_depth_bias.then_some(draw.dynamics.depth_bias));
             self.bound.viewport(gl, place(draw.viewport));
             self.bound
                 .scissor(gl, (draw.scissor != whole(canvas.size)).then(|| place(draw.scissor)));
@@ -166,24 +175,25 @@ impl Gl {
             if batch == 0 {
                 match indices {
                     Some((_, kind)) => {
-                        gl.draw_elements_instanced(mode, count, kind, 0, instance_count)
+                        gl.draw_elements_instanced(mode, count, kind, start, instance_count)
                     }
                     None => gl.draw_arrays_instanced(mode, 0, count, instance_count),
                 }
                 return Ok(1);
             }
-            let words = pipeline.instance_stride as usize / 4;
+            let words = instance_stride as usize / 4;
             let all = kept.map_or(self.stream.copy.as_flattened(), |buffer| &buffer.copy);
             let (first, each) =
                 (draw.instances.first as usize, repeated.map_or(1, |each| each.copies.min(batch)));
             for done in (0..draw.instance_count).step_by(each as usize) {
                 let now = each.min(draw.instance_count - done);
                 if let Some(location) = &linked.instances {
-                    let values = &all[(first + done as usize) * words..][..now as usize * words];
+                    let values =
+                        &all[(first + done as usize) * words..][..(now * read * 4) as usize];
                     gl.uniform_4_f32_slice(Some(location), bytemuck::cast_slice(values));
                 }
                 match indices {
-                    Some((_, kind)) => gl.draw_elements(mode, count * now as i32, kind, 0),
+                    Some((_, kind)) => gl.draw_elements(mode, count * now as i32, kind, start),
                     None => gl.draw_arrays(mode, 0, count),
                 }
             }

@@ -10,7 +10,7 @@ use glow::HasContext;
 use crate::{
     abi,
     error::{Result, ensure, error},
-    resources::{BackendKind, Capabilities, MAX_TEXTURE_SIZE},
+    resources::{BackendKind, Capabilities, MAX_ANISOTROPY, MAX_LAYERS, MAX_TEXTURE_SIZE},
     shader::Dialect,
 };
 
@@ -23,9 +23,10 @@ const SOFTWARE: [&str; 6] =
 
 /// Functions that an old tier gets from an extension: the extension, their suffix, and a part of
 /// their names. Of several for the same functions, the first that is there counts.
-const BORROWED: [(&str, &str, &[&str]); 10] = [
-    ("GL_ARB_framebuffer_object", "", &["Framebuffer", "Renderbuffer"]),
-    ("GL_EXT_framebuffer_object", "EXT", &["Framebuffer", "Renderbuffer"]),
+const BORROWED: [(&str, &str, &[&str]); 11] = [
+    ("GL_ARB_framebuffer_object", "", &["Framebuffer", "Renderbuffer", "GenerateMipmap"]),
+    ("GL_EXT_framebuffer_object", "EXT", &["Framebuffer", "Renderbuffer", "GenerateMipmap"]),
+    ("GL_EXT_draw_buffers", "EXT", &["glDrawBuffers"]),
     ("GL_ARB_instanced_arrays", "ARB", &["Instanced", "Divisor"]),
     ("GL_EXT_instanced_arrays", "EXT", &["Instanced", "Divisor"]),
     ("GL_ANGLE_instanced_arrays", "ANGLE", &["Instanced", "Divisor"]),
@@ -55,6 +56,8 @@ pub struct Features {
     /// Separate read and draw framebuffers, blits and multisampling.
     pub has_blit: bool,
     pub has_srgb: bool,
+    pub has_shadow_samplers: bool,
+    pub has_anisotropy: bool,
     pub depth_format: u32,
     pub vertex_uniform_vectors: u32,
 }
@@ -209,6 +212,9 @@ impl Functions {
                     || ["GL_EXT_sRGB", "GL_ARB_framebuffer_sRGB", "GL_EXT_framebuffer_sRGB"]
                         .into_iter()
                         .any(has),
+                has_shadow_samplers: tier != BackendKind::Gles2 || has("GL_EXT_shadow_samplers"),
+                has_anisotropy: has("GL_EXT_texture_filter_anisotropic")
+                    || has("GL_ARB_texture_filter_anisotropic"),
                 depth_format: if tier != BackendKind::Gles2 || has("GL_OES_depth24") {
                     glow::DEPTH_COMPONENT24
                 } else {
@@ -307,7 +313,8 @@ impl Functions {
     }
 
     pub fn capabilities(&self, is_hosts: bool, validation: bool) -> Capabilities {
-        let Features { tier, is_modern, has_instancing, has_srgb, has_blit, .. } = self.features;
+        let Features { tier, is_modern, has_instancing, has_anisotropy, has_blit, .. } =
+            self.features;
         let mut viewport = [0; 2];
         // SAFETY: the context is current, and the limit is two numbers.
         let device_name = unsafe {
@@ -319,7 +326,9 @@ impl Functions {
             (abi::FEATURE_INSTANCING, has_instancing),
             (abi::FEATURE_WIDE_INDICES, beyond_es2("GL_OES_element_index_uint")),
             (abi::FEATURE_NPOT_WRAP, beyond_es2("GL_OES_texture_npot")),
-            (abi::FEATURE_SRGB, has_srgb),
+            (abi::FEATURE_ARRAYS | abi::FEATURE_MODERN_GLSL | abi::FEATURE_ASYNC_READ, is_modern),
+            (abi::FEATURE_SHADOW_SAMPLERS, self.features.has_shadow_samplers),
+            (abi::FEATURE_DRAWN_MIPS, beyond_es2("GL_OES_fbo_render_mipmap")),
             (abi::FEATURE_SEPARATE_SAMPLERS, is_modern),
         ];
         let sizes = [
@@ -336,6 +345,23 @@ impl Functions {
             is_hosts,
             number: 0,
             features: features.iter().filter(|each| each.1).fold(0, |all, each| all | each.0),
+            formats: super::formats::offered(self),
+            needs_all_mips: tier == BackendKind::Gles2,
+            max_colors: if beyond_es2("GL_EXT_draw_buffers") {
+                self.number(glow::MAX_DRAW_BUFFERS).clamp(1, abi::MAX_COLORS)
+            } else {
+                1
+            },
+            max_layers: if is_modern {
+                self.number(glow::MAX_ARRAY_TEXTURE_LAYERS).min(MAX_LAYERS)
+            } else {
+                1
+            },
+            max_anisotropy: if has_anisotropy {
+                self.number(glow::MAX_TEXTURE_MAX_ANISOTROPY).clamp(1, MAX_ANISOTROPY)
+            } else {
+                1
+            },
             max_samples: if has_blit {
                 1 << self.number(glow::MAX_SAMPLES).max(1).ilog2()
             } else {

@@ -1,4 +1,4 @@
-//! The state that kakan's drawing assumes, and the host's own, saved around each turn.
+//! The host's own GL state, saved around each turn.
 
 use std::{ffi::c_void, num::NonZeroU32};
 
@@ -6,169 +6,30 @@ use glow::HasContext;
 use smallvec::SmallVec;
 
 use super::{
+    baseline::{Baseline, switch},
+    bound::Bound,
     draw_buffers::DrawBuffers,
     features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
 };
 
-const NEVER: (u32, u32) = (u32::MAX, 0);
-const POINT_SMOOTH: u32 = 0x0B10;
-const LINE_STIPPLE: u32 = 0x0B24;
-const POLYGON_STIPPLE: u32 = 0x0B42;
-const ALPHA_TEST: u32 = 0x0BC0;
-const POINT_SPRITE: u32 = 0x8861;
-
-/// The switches and the pixel storage modes that this context has, each with the value that kakan
-/// starts from.
-pub struct Baseline {
-    switches: Vec<(u32, bool)>,
-    storage: Vec<(u32, i32)>,
-    units: u32,
-    attributes: u32,
-    has_samplers: bool,
-    has_pixel_buffers: bool,
-    has_read_framebuffer: bool,
-}
-
-impl Baseline {
-    pub fn new(gl: &Functions) -> Self {
-        let (features, desktop) = (&gl.features, !gl.features.is_es);
-        let since = |desktop: (u32, u32), es: (u32, u32)| features.is_at_least(desktop, es);
-        let planes = if desktop { gl.number(glow::MAX_CLIP_DISTANCES) } else { 0 };
-        let planes: Vec<u32> = (glow::CLIP_DISTANCE0..).take(planes as usize).collect();
-        let groups: [(bool, bool, &[u32]); 14] = [
-            (
-                true,
-                false,
-                &[
-                    glow::BLEND,
-                    glow::CULL_FACE,
-                    glow::DEPTH_TEST,
-                    glow::SCISSOR_TEST,
-                    glow::STENCIL_TEST,
-                    glow::DITHER,
-                ],
-            ),
-            (
-                true,
-                false,
-                &[glow::POLYGON_OFFSET_FILL, glow::SAMPLE_ALPHA_TO_COVERAGE, glow::SAMPLE_COVERAGE],
-            ),
-            (
-                desktop,
-                false,
-                &[
-                    glow::COLOR_LOGIC_OP,
-                    glow::LINE_SMOOTH,
-                    glow::POLYGON_SMOOTH,
-                    glow::SAMPLE_ALPHA_TO_ONE,
-                ],
-            ),
-            (desktop, false, &planes),
-            (desktop, true, &[glow::MULTISAMPLE, glow::PROGRAM_POINT_SIZE]),
-            (desktop && features.has_srgb, false, &[glow::FRAMEBUFFER_SRGB]),
-            (gl.has("GL_EXT_sRGB_write_control"), true, &[glow::FRAMEBUFFER_SRGB]),
-            (
-                features.is_compatibility,
-                false,
-                &[ALPHA_TEST, POINT_SMOOTH, LINE_STIPPLE, POLYGON_STIPPLE],
-            ),
-            (features.is_compatibility, true, &[POINT_SPRITE]),
-            (
-                since((3, 0), (3, 0)) || gl.has("GL_EXT_transform_feedback"),
-                false,
-                &[glow::RASTERIZER_DISCARD],
-            ),
-            (since((3, 1), NEVER), false, &[glow::PRIMITIVE_RESTART]),
-            (since((3, 2), NEVER) || gl.has("GL_ARB_depth_clamp"), false, &[glow::DEPTH_CLAMP]),
-            (
-                since((3, 2), (3, 1)) || gl.has("GL_ARB_texture_multisample"),
-                false,
-                &[glow::SAMPLE_MASK],
-            ),
-            (
-                since((4, 3), (3, 0)) || gl.has("GL_ARB_ES3_compatibility"),
-                false,
-                &[glow::PRIMITIVE_RESTART_FIXED_INDEX],
-            ),
-        ];
-        let modes: [(bool, i32, &[u32]); 4] = [
-            (true, 4, &[glow::PACK_ALIGNMENT, glow::UNPACK_ALIGNMENT]),
-            (
-                since((2, 1), (3, 0)) || gl.has("GL_NV_pack_subimage"),
-                0,
-                &[glow::PACK_ROW_LENGTH, glow::PACK_SKIP_PIXELS, glow::PACK_SKIP_ROWS],
-            ),
-            (
-                since((2, 1), (3, 0)) || gl.has("GL_EXT_unpack_subimage"),
-                0,
-                &[glow::UNPACK_ROW_LENGTH, glow::UNPACK_SKIP_PIXELS, glow::UNPACK_SKIP_ROWS],
-            ),
-            (desktop, 0, &[glow::PACK_SWAP_BYTES, glow::UNPACK_SWAP_BYTES]),
-        ];
-        fn present<T: Copy>(groups: &[(bool, T, &[u32])]) -> Vec<(u32, T)> {
-            groups
-                .iter()
-                .filter(|group| group.0)
-                .flat_map(|group| group.2.iter().map(|&name| (name, group.1)))
-                .collect()
-        }
-        Self {
-            switches: present(&groups),
-            storage: present(&modes),
-            units: gl.number(glow::MAX_TEXTURE_IMAGE_UNITS).min(MAX_UNITS as u32),
-            attributes: gl.number(glow::MAX_VERTEX_ATTRIBS).min(MAX_ATTRIBUTES),
-            has_samplers: since((3, 3), (3, 0)) || gl.has("GL_ARB_sampler_objects"),
-            has_read_framebuffer: features.has_blit
-                || since((3, 0), (3, 0))
-                || gl.has("GL_NV_framebuffer_blit")
-                || gl.has("GL_ANGLE_framebuffer_blit"),
-            has_pixel_buffers: since((2, 1), (3, 0)) || gl.has("GL_NV_pixel_buffer_object"),
-        }
-    }
-
-    /// Sets all that drawing assumes and never sets itself. `vertex_array` is kakan's own.
-    pub fn apply(&self, gl: &Functions, vertex_array: Option<glow::VertexArray>) {
-        // SAFETY: the context is current, and has each of these.
-        unsafe {
-            self.switches.iter().for_each(|&(name, is_on)| switch(gl, name, is_on));
-            self.storage.iter().for_each(|&(name, value)| gl.pixel_store_i32(name, value));
-            gl.color_mask(true, true, true, true);
-            gl.blend_equation(glow::FUNC_ADD);
-            gl.depth_range(0.0, 1.0);
-            gl.line_width(1.0);
-            if !gl.features.is_es {
-                gl.polygon_mode(glow::FRONT_AND_BACK, glow::FILL);
-            }
-            gl.point_parameter
-                .iter()
-                .for_each(|set| set(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32));
-            gl.clip_control.iter().for_each(|set| set(glow::LOWER_LEFT, glow::NEGATIVE_ONE_TO_ONE));
-            if self.has_pixel_buffers {
-                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
-                gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);
-            }
-            if self.has_samplers {
-                (0..self.units).for_each(|unit| gl.bind_sampler(unit, None));
-            }
-            if vertex_array.is_some() {
-                gl.bind_vertex_array(vertex_array);
-            }
-            for index in 0..self.attributes {
-                gl.disable_vertex_attrib_array(index);
-                if gl.features.has_instancing {
-                    gl.vertex_attrib_divisor(index, 0);
-                }
-            }
-        }
-    }
-}
-
-/// # Safety
-/// The context is current.
-pub unsafe fn switch(gl: &Functions, name: u32, is_on: bool) {
-    // SAFETY: the caller's promise.
-    unsafe { if is_on { gl.enable(name) } else { gl.disable(name) } }
-}
+const STENCIL: [[u32; 6]; 2] = [
+    [
+        glow::STENCIL_FUNC,
+        glow::STENCIL_VALUE_MASK,
+        glow::STENCIL_WRITEMASK,
+        glow::STENCIL_FAIL,
+        glow::STENCIL_PASS_DEPTH_FAIL,
+        glow::STENCIL_PASS_DEPTH_PASS,
+    ],
+    [
+        glow::STENCIL_BACK_FUNC,
+        glow::STENCIL_BACK_VALUE_MASK,
+        glow::STENCIL_BACK_WRITEMASK,
+        glow::STENCIL_BACK_FAIL,
+        glow::STENCIL_BACK_PASS_DEPTH_FAIL,
+        glow::STENCIL_BACK_PASS_DEPTH_PASS,
+    ],
+];
 
 /// One of the host's attribute arrays, where no vertex array object keeps them apart from ours.
 struct Attribute {
@@ -182,15 +43,18 @@ pub struct Saved {
     switches: SmallVec<[bool; 64]>,
     storage: SmallVec<[u32; 16]>,
     numbers: SmallVec<[(u32, u32); 32]>,
-    /// Each unit's texture and sampler.
-    units: SmallVec<[[u32; 2]; MAX_UNITS]>,
+    /// Each unit's 2D texture, cube, array and sampler.
+    units: SmallVec<[[u32; 4]; MAX_UNITS]>,
+    /// For the front and the back: the values of [`STENCIL`].
+    stencil: [[u32; 6]; 2],
     attributes: SmallVec<[Attribute; MAX_ATTRIBUTES as usize]>,
     boxes: [[i32; 4]; 2],
     color_mask: [bool; 4],
     draw_buffers: DrawBuffers,
     polygon_mode: [i32; 2],
-    /// The clear colour, the clear depth, the depth range and the line width.
-    floats: [[f32; 4]; 4],
+    /// The clear colour, the clear depth, the depth range, the line width, and the polygon offset's
+    /// factor and units.
+    floats: [[f32; 4]; 6],
 }
 
 fn named<T>(make: fn(NonZeroU32) -> T, name: u32) -> Option<T> {
@@ -216,6 +80,7 @@ impl Saved {
                 &[
                     glow::DEPTH_WRITEMASK,
                     glow::DEPTH_FUNC,
+                    glow::STENCIL_CLEAR_VALUE,
                     glow::CULL_FACE_MODE,
                     glow::FRONT_FACE,
                     glow::BLEND_EQUATION_RGB,
@@ -249,6 +114,8 @@ impl Saved {
                 gl.active_texture(glow::TEXTURE0 + index);
                 [
                     gl.number(glow::TEXTURE_BINDING_2D),
+                    gl.number(glow::TEXTURE_BINDING_CUBE_MAP),
+                    if features.is_modern { gl.number(glow::TEXTURE_BINDING_2D_ARRAY) } else { 0 },
                     if baseline.has_samplers { gl.number(glow::SAMPLER_BINDING) } else { 0 },
                 ]
             };
@@ -287,7 +154,8 @@ impl Saved {
                 color_mask: gl.get_parameter_bool_array(glow::COLOR_WRITEMASK),
                 draw_buffers: DrawBuffers::take(gl),
                 polygon_mode: [0; 2],
-                floats: [[0.0; 4]; 4],
+                floats: [[0.0; 4]; 6],
+                stencil: STENCIL.map(|names| names.map(|name| gl.number(name))),
             };
             for (name, value) in
                 [glow::VIEWPORT, glow::SCISSOR_BOX].into_iter().zip(&mut saved.boxes)
@@ -299,6 +167,8 @@ impl Saved {
                 glow::DEPTH_CLEAR_VALUE,
                 glow::DEPTH_RANGE,
                 glow::LINE_WIDTH,
+                glow::POLYGON_OFFSET_FACTOR,
+                glow::POLYGON_OFFSET_UNITS,
             ];
             names
                 .into_iter()
@@ -313,13 +183,17 @@ impl Saved {
 
     /// A texture that kakan deleted meanwhile must not be bound again: that would create it anew.
     pub fn forget_texture(&mut self, name: u32) {
-        self.units.iter_mut().filter(|unit| unit[0] == name).for_each(|unit| unit[0] = 0);
+        self.units
+            .iter_mut()
+            .flat_map(|unit| &mut unit[..3])
+            .filter(|bound| **bound == name)
+            .for_each(|bound| *bound = 0);
     }
 
-    pub fn restore(&self, gl: &Functions, baseline: &Baseline) {
+    pub fn restore(&self, gl: &Functions, baseline: &Baseline, bound: &Bound) {
         let find = |name: u32| self.numbers.iter().find(|each| each.0 == name).map(|each| each.1);
         let get = |name: u32| find(name).unwrap_or(0);
-        let ([clear_color, clear_depth, range, line_width], [viewport, scissor]) =
+        let ([clear_color, clear_depth, range, line_width, factor, units], [viewport, scissor]) =
             (self.floats, self.boxes);
         // SAFETY: the context is current, and each value is one that it gave.
         unsafe {
@@ -333,9 +207,13 @@ impl Saved {
                 .iter()
                 .zip(&self.storage)
                 .for_each(|(each, &value)| gl.pixel_store_i32(each.0, value as i32));
-            for (index, &[texture, sampler]) in (0..).zip(&self.units) {
+            for (index, &[texture, cube, array, sampler]) in (0..).zip(&self.units) {
                 gl.active_texture(glow::TEXTURE0 + index);
                 gl.bind_texture(glow::TEXTURE_2D, named(glow::NativeTexture, texture));
+                gl.bind_texture(glow::TEXTURE_CUBE_MAP, named(glow::NativeTexture, cube));
+                if gl.features.is_modern {
+                    gl.bind_texture(glow::TEXTURE_2D_ARRAY, named(glow::NativeTexture, array));
+                }
                 if baseline.has_samplers {
                     gl.bind_sampler(index, named(glow::NativeSampler, sampler));
                 }
@@ -390,6 +268,7 @@ impl Saved {
                         named(glow::NativeRenderbuffer, value),
                     ),
                     glow::DEPTH_WRITEMASK => gl.depth_mask(value != 0),
+                    glow::STENCIL_CLEAR_VALUE => gl.clear_stencil(value as i32),
                     glow::DEPTH_FUNC => gl.depth_func(value),
                     glow::CULL_FACE_MODE => gl.cull_face(value),
                     glow::FRONT_FACE => gl.front_face(value),
@@ -421,6 +300,18 @@ impl Saved {
             gl.clear_depth(clear_depth[0].into());
             gl.depth_range(range[0].into(), range[1].into());
             gl.line_width(line_width[0]);
+            // It would also take away a clamp of the host's.
+            if bound.depth_bias.is_some() {
+                gl.polygon_offset(factor[0], units[0]);
+            }
+            for (side, face) in [glow::FRONT, glow::BACK].into_iter().enumerate() {
+                let [test, read, written, fail, depth_fail, pass] = self.stencil[side];
+                if let Some(references) = bound.old_references {
+                    gl.stencil_func_separate(face, test, references[side], read);
+                }
+                gl.stencil_mask_separate(face, written);
+                gl.stencil_op_separate(face, fail, depth_fail, pass);
+            }
             self.draw_buffers.restore(gl);
             match self.polygon_mode.map(|mode| mode as u32) {
                 [0, _] => {}

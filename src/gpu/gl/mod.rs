@@ -4,6 +4,7 @@
 //! them. What the host's own GL code sees can be *bottom-up* instead, and gets programs to match.
 //! Without instancing, instances go as uniforms to a mesh that is repeated many times over.
 
+mod baseline;
 mod bound;
 mod buffer;
 mod debug;
@@ -11,8 +12,11 @@ mod draw;
 mod draw_buffers;
 mod egl;
 mod features;
+mod formats;
+mod framebuffer;
 mod host;
 mod program;
+mod sampling;
 mod surface;
 mod texture;
 
@@ -23,13 +27,16 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use self::{
+    baseline::Baseline,
     bound::Bound,
     buffer::{Buffer, Stream},
     features::Functions,
-    host::{Baseline, Saved},
+    framebuffer::{Attached, Read},
+    host::Saved,
     program::Program,
+    sampling::Parameters,
     surface::{Back, Surface},
-    texture::{Attached, Texture},
+    texture::Texture,
 };
 use super::{Backend, Counters, Host, Kept, Options, Picture};
 use crate::{
@@ -53,12 +60,13 @@ pub struct Gl {
     /// The host's state, during a turn in its context.
     saved: Option<Saved>,
     /// The parameters that textures had before this turn, where sampling changes them, and now.
-    lent_parameters: FxHashMap<glow::Texture, ([i32; 4], Option<Sampling>)>,
+    lent_parameters: FxHashMap<glow::Texture, (TextureKind, Parameters, Option<Sampling>)>,
     buffers: Slab<Buffer>,
     stream: Stream,
     textures: Slab<Texture>,
     framebuffers: FxHashMap<Attached, glow::Framebuffer>,
     samplers: FxHashMap<Sampling, glow::Sampler>,
+    reads: Slab<Read>,
     programs: Slab<Program>,
     pipelines: Slab<PipelineDesc>,
     copier: Option<(PipelineId, BufferId)>,
@@ -164,6 +172,7 @@ impl Gl {
             textures: Slab::new(),
             framebuffers: FxHashMap::default(),
             samplers: FxHashMap::default(),
+            reads: Slab::new(),
             programs: Slab::new(),
             pipelines: Slab::new(),
             copier: None,
@@ -203,6 +212,7 @@ impl Drop for Gl {
         buffers
             .chain(textures)
             .chain(programs)
+            .chain(self.reads.iter().map(|(index, _)| Object::Read(ReadId(index))))
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|object| self.destroy(object));
@@ -235,16 +245,27 @@ impl Device for Gl {
         Ok(())
     }
 
-    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
-        self.add_texture(shape, pixels)
+    fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
+        self.add_texture(shape)
     }
 
     fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId> {
         self.borrow_texture(shape, native)
     }
 
-    fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()> {
-        self.update_texture(texture, area, pixels);
+    fn write_texture(
+        &mut self,
+        texture: TextureId,
+        level: Level,
+        area: Rect,
+        pixels: &[u8],
+    ) -> Result<()> {
+        self.update_texture(texture, level, area, pixels);
+        Ok(())
+    }
+
+    fn generate_mips(&mut self, texture: TextureId) -> Result<()> {
+        self.halve_texture(texture);
         Ok(())
     }
 
@@ -283,6 +304,7 @@ impl Device for Gl {
             Object::Buffer(id) => self.remove_buffer(id),
             Object::Texture(id) => self.remove_texture(id),
             Object::Surface(id) => self.remove_surface(id),
+            Object::Read(id) => self.remove_read(id),
             Object::Pipeline(id) => _ = self.pipelines.remove(id.0),
             Object::Program(id) => {
                 self.programs.remove(id.0).delete(&self.gl);
@@ -308,7 +330,10 @@ impl Backend for Gl {
 
     fn end_turn(&mut self) {
         self.return_parameters();
-        self.saved.take().into_iter().for_each(|saved| saved.restore(&self.gl, &self.baseline));
+        self.saved
+            .take()
+            .into_iter()
+            .for_each(|saved| saved.restore(&self.gl, &self.baseline, &self.bound));
         if self.capabilities.validation {
             self.report_messages();
         }
@@ -350,14 +375,12 @@ impl Backend for Gl {
         self.gl.check_reset()
     }
 
-    fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()> {
-        let id = match picture {
-            Picture::Surface(id) => return self.read_surface(id, pixels),
-            Picture::Texture(id) => id,
-        };
-        self.bind_framebuffer(Attached::Plain(id))?;
-        let shape = self.textures[id.0].shape;
-        self.read_pixels(shape.size, shape.is_bottom_up, pixels)
+    fn start_read(&mut self, picture: Picture) -> Result<ReadId> {
+        self.add_read(picture)
+    }
+
+    fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
+        self.take_read(read, wait)
     }
 
     fn counters(&self) -> Counters {

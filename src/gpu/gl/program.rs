@@ -4,10 +4,10 @@ use glow::HasContext;
 
 use super::{bound::Bound, features::Functions};
 use crate::{
-    error::{Result, ensure, error},
+    error::{Result, error},
     shader::{
-        Flavor, Interface, Source, Stage, UniformSlot, UniformType, Variant, compile_error,
-        link_error, original, translate,
+        Flavor, Interface, SamplerType, Source, Stage, UniformSlot, UniformType, Variant,
+        compile_error, link_error, original, translate,
     },
 };
 
@@ -33,7 +33,8 @@ pub struct Linked {
     pub index: Option<u32>,
     pub instances: Option<glow::UniformLocation>,
     height: Option<(glow::UniformLocation, u32)>,
-    uniforms: Vec<Option<glow::UniformLocation>>,
+    /// Each with whether it is unsigned.
+    uniforms: Vec<(Option<glow::UniformLocation>, bool)>,
     /// The values that its uniforms have now.
     block: Vec<u32>,
 }
@@ -44,6 +45,8 @@ pub struct Program {
     pub interface: Interface,
     /// The most instances that fit in its uniforms, or 0 if instances are attributes.
     pub batch: u32,
+    /// How many vec4 of each instance it reads.
+    pub instance_size: u32,
     linked: Vec<(Key, Result<Linked>)>,
 }
 
@@ -80,8 +83,10 @@ fn compile(
             // Old desktop drivers draw nothing unless attribute 0 is an array of the mesh's own.
             let active = (0..gl.get_active_attributes(program))
                 .filter_map(|index| gl.get_active_attribute(program, index));
-            let own: Vec<String> =
-                active.map(|each| each.name).filter(|name| !name.starts_with("kakan_i_")).collect();
+            let own: Vec<String> = active
+                .map(|each| each.name)
+                .filter(|name| !name.starts_with("kakan_i_") && !name.starts_with("gl_"))
+                .collect();
             if gl.features.is_compatibility
                 && gl.get_program_link_status(program)
                 && !own.is_empty()
@@ -106,13 +111,25 @@ fn uniform_type(kind: u32) -> Option<UniformType> {
         glow::FLOAT_VEC2 => UniformType::Vec2,
         glow::FLOAT_VEC3 => UniformType::Vec3,
         glow::FLOAT_VEC4 => UniformType::Vec4,
-        glow::INT | glow::BOOL => UniformType::Int,
-        glow::INT_VEC2 | glow::BOOL_VEC2 => UniformType::Ivec2,
-        glow::INT_VEC3 | glow::BOOL_VEC3 => UniformType::Ivec3,
-        glow::INT_VEC4 | glow::BOOL_VEC4 => UniformType::Ivec4,
+        glow::INT | glow::UNSIGNED_INT | glow::BOOL => UniformType::Int,
+        glow::INT_VEC2 | glow::UNSIGNED_INT_VEC2 | glow::BOOL_VEC2 => UniformType::Ivec2,
+        glow::INT_VEC3 | glow::UNSIGNED_INT_VEC3 | glow::BOOL_VEC3 => UniformType::Ivec3,
+        glow::INT_VEC4 | glow::UNSIGNED_INT_VEC4 | glow::BOOL_VEC4 => UniformType::Ivec4,
         glow::FLOAT_MAT2 => UniformType::Mat2,
         glow::FLOAT_MAT3 => UniformType::Mat3,
         glow::FLOAT_MAT4 => UniformType::Mat4,
+        _ => return None,
+    })
+}
+
+fn sampler_type(kind: u32) -> Option<SamplerType> {
+    Some(match kind {
+        glow::SAMPLER_2D => SamplerType::Flat,
+        glow::SAMPLER_CUBE => SamplerType::Cube,
+        glow::SAMPLER_2D_ARRAY => SamplerType::Array,
+        glow::SAMPLER_2D_SHADOW => SamplerType::FlatShadow,
+        glow::SAMPLER_CUBE_SHADOW => SamplerType::CubeShadow,
+        glow::SAMPLER_2D_ARRAY_SHADOW => SamplerType::ArrayShadow,
         _ => return None,
     })
 }
@@ -126,10 +143,14 @@ fn reflect(gl: &Functions, program: glow::Program) -> Result<Interface> {
             .filter_map(|index| gl.get_active_attribute(program, index))
         {
             let name = original(&each.name);
-            let is_vector = [glow::FLOAT, glow::FLOAT_VEC2, glow::FLOAT_VEC3, glow::FLOAT_VEC4]
-                .contains(&each.atype);
-            ensure!(is_vector, Shader, "attribute `{name}` must be a float or a vector of floats");
-            interface.attributes.extend((name != INDEX).then_some(name));
+            let kind =
+                uniform_type(each.atype).filter(|&kind| kind as u8 <= UniformType::Vec4 as u8);
+            if !name.starts_with("gl_") && name != INDEX {
+                let kind = kind.ok_or_else(|| {
+                    error!(Shader, "attribute `{name}` must be a float or a vector of floats")
+                })?;
+                interface.attributes.push((name, kind));
+            }
         }
         for each in (0..gl.get_active_uniforms(program))
             .filter_map(|index| gl.get_active_uniform(program, index))
@@ -150,14 +171,17 @@ fn reflect(gl: &Functions, program: glow::Program) -> Result<Interface> {
                     });
                     interface.block_words += count * element_stride;
                 }
-                None if each.utype == glow::SAMPLER_2D && count == 1 => {
-                    interface.samplers.push(name)
-                }
                 None => {
-                    return Err(error!(
-                        Shader,
-                        "uniform `{name}` must be one sampler2D, or of a type that ES 2.0 has"
-                    ));
+                    let unusable = || {
+                        error!(
+                            Shader,
+                            "uniform `{name}` must be of a type that ES 2.0 has, or one of {}",
+                            SamplerType::NAMES.join(", ")
+                        )
+                    };
+                    let kind =
+                        sampler_type(each.utype).filter(|_| count == 1).ok_or_else(unusable)?;
+                    interface.samplers.push((name, kind));
                 }
             }
         }
@@ -175,21 +199,37 @@ impl Linked {
                 .filter_map(|index| Some(gl.get_active_uniform(raw, index)?.name));
             let known: Vec<(String, String)> =
                 attributes.chain(uniforms).map(|name| names(&name)).collect();
+            let kinds = [
+                glow::UNSIGNED_INT,
+                glow::UNSIGNED_INT_VEC2,
+                glow::UNSIGNED_INT_VEC3,
+                glow::UNSIGNED_INT_VEC4,
+            ];
+            let active = (0..gl.get_active_uniforms(raw))
+                .filter_map(|index| gl.get_active_uniform(raw, index));
+            let unsigned: Vec<String> = active
+                .filter(|each| kinds.contains(&each.utype))
+                .map(|each| names(&each.name).1)
+                .collect();
             let in_gl =
                 |name: &str| known.iter().find(|each| each.1 == name).map(|each| each.0.as_str());
             let attribute = |name: &str| gl.get_attrib_location(raw, in_gl(name)?);
             let uniform = |name: &str| gl.get_uniform_location(raw, in_gl(name)?);
             bound.program(gl, raw);
-            for (unit, name) in (0..).zip(&interface.samplers) {
+            for (unit, (name, _)) in (0..).zip(&interface.samplers) {
                 gl.uniform_1_i32(uniform(name).as_ref(), unit);
             }
             Self {
                 raw,
-                attributes: interface.attributes.iter().map(|name| attribute(name)).collect(),
+                attributes: interface.attributes.iter().map(|(name, _)| attribute(name)).collect(),
                 index: attribute(INDEX),
                 instances: uniform(INSTANCES),
                 height: uniform(HEIGHT).map(|location| (location, 0)),
-                uniforms: interface.uniforms.iter().map(|slot| uniform(&slot.name)).collect(),
+                uniforms: interface
+                    .uniforms
+                    .iter()
+                    .map(|slot| (uniform(&slot.name), unsigned.contains(&slot.name)))
+                    .collect(),
                 block: vec![0; interface.block_words],
             }
         }
@@ -203,7 +243,7 @@ impl Linked {
         block: &[u32],
         height: u32,
     ) {
-        for (slot, location) in interface.uniforms.iter().zip(&self.uniforms) {
+        for (slot, (location, is_unsigned)) in interface.uniforms.iter().zip(&self.uniforms) {
             let range = slot.offset..slot.offset + slot.count * slot.element_stride;
             let (words, held, at) =
                 (&block[range.clone()], &mut self.block[range], location.as_ref());
@@ -219,6 +259,10 @@ impl Linked {
                     UniformType::Vec2 => gl.uniform_2_f32_slice(at, floats),
                     UniformType::Vec3 => gl.uniform_3_f32_slice(at, floats),
                     UniformType::Vec4 => gl.uniform_4_f32_slice(at, floats),
+                    UniformType::Int if *is_unsigned => gl.uniform_1_u32_slice(at, words),
+                    UniformType::Ivec2 if *is_unsigned => gl.uniform_2_u32_slice(at, words),
+                    UniformType::Ivec3 if *is_unsigned => gl.uniform_3_u32_slice(at, words),
+                    UniformType::Ivec4 if *is_unsigned => gl.uniform_4_u32_slice(at, words),
                     UniformType::Int => gl.uniform_1_i32_slice(at, ints),
                     UniformType::Ivec2 => gl.uniform_2_i32_slice(at, ints),
                     UniformType::Ivec3 => gl.uniform_3_i32_slice(at, ints),
@@ -258,7 +302,14 @@ impl Program {
         let interface = reflect(gl, raw).inspect_err(|_| unsafe { gl.delete_program(raw) })?;
         let key = Key { batch: flavor.batch, is_bottom_up: false, bottom_up_samplers: 0 };
         let linked = vec![(key, Ok(Linked::new(gl, bound, raw, &interface)))];
-        Ok(Self { source: source.clone(), variant, interface, batch: flavor.batch, linked })
+        Ok(Self {
+            source: source.clone(),
+            variant,
+            interface,
+            batch: flavor.batch,
+            instance_size: 3 + source.value_count(),
+            linked,
+        })
     }
 
     pub fn linked(
@@ -271,7 +322,7 @@ impl Program {
             let samplers = (0..)
                 .zip(&self.interface.samplers)
                 .filter(|(bit, _)| key.bottom_up_samplers >> bit & 1 == 1);
-            let bottom_up_samplers = samplers.map(|(_, name)| name.clone()).collect();
+            let bottom_up_samplers = samplers.map(|(_, (name, _))| name.clone()).collect();
             let flavor = Flavor {
                 dialect: gl.features.dialect,
                 batch: key.batch,

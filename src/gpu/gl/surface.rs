@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use glow::HasContext;
 
-use super::{Gl, draw::Canvas, egl::WindowSurface, texture::Attached};
+use super::{Gl, draw::Canvas, egl::WindowSurface};
 use crate::{
     error::{Result, ensure},
     frame::{Draw, Instances},
@@ -32,7 +32,7 @@ pub enum Back {
 
 pub struct Surface {
     pub back: Back,
-    shape: SurfaceShape,
+    pub shape: SurfaceShape,
     window: Option<WindowSurface>,
 }
 
@@ -90,19 +90,6 @@ impl Gl {
             .for_each(|(own, window)| own.close_window(window));
     }
 
-    pub(super) fn read_surface(&mut self, id: SurfaceId, pixels: &mut [u8]) -> Result<()> {
-        let Surface { back, shape, .. } = self.surfaces[id.0];
-        match back {
-            Back::Nothing => return Ok(()),
-            Back::Own([color, _]) => _ = self.bind_framebuffer(Attached::Plain(color))?,
-            // SAFETY: the context is current.
-            Back::Hosts(framebuffer) => unsafe {
-                self.bound.framebuffer(&self.gl, framebuffer, false)
-            },
-        }
-        self.read_pixels(shape.size, matches!(back, Back::Hosts(_)), pixels)
-    }
-
     /// The pipeline and the one triangle that copy a back buffer to a window.
     fn copier(&mut self) -> Result<(PipelineId, BufferId)> {
         if let Some(known) = self.copier {
@@ -114,27 +101,32 @@ impl Gl {
             &COPY,
             Variant {
                 components: 0,
-                writes_color: true,
+                colors: 1,
                 draws_points: false,
                 clip_depth: ClipDepth::MinusOneToOne,
             },
         )?;
-        let raster = Raster {
-            blend: Blend::Off,
-            depth_test: DepthTest::Off,
-            depth_write: DepthWrite::Off,
-            cull: Cull::Off,
+        let raster =
+            Raster { depth_test: DepthTest::Off, depth_write: DepthWrite::Off, ..Raster::DEFAULT };
+        let attachments = Attachments {
+            colors: [Some(Format::Rgba8), None, None, None],
+            depth: None,
+            samples: 1,
         };
-        let attachments = Attachments { color: Some(Format::Rgba8), has_depth: false, samples: 1 };
         let pipeline = self.create_pipeline(&PipelineDesc {
             program,
-            state: PipelineState { topology: Topology::Triangles, raster, attachments },
+            state: PipelineState {
+                topology: Topology::Triangles,
+                raster,
+                attachments,
+                has_depth_bias: false,
+                instance_size: 4,
+            },
             inputs: vec![
                 Input { per_instance: false, format: AttributeFormat::Float2, offset: 0 };
                 interface.attributes.len()
             ],
             vertex_stride: 8,
-            instance_stride: 0,
         })?;
         Ok(*self.copier.insert((pipeline, triangle)))
     }
@@ -160,7 +152,15 @@ impl Gl {
         }
         let draw = Draw {
             pipeline,
-            elements: Elements { vertices, indices: None, count: 3 },
+            elements: Elements {
+                vertices,
+                vertex_offset: 0,
+                indices: None,
+                first_index: 0,
+                count: 3,
+                is_whole: true,
+            },
+            dynamics: Dynamics::default(),
             instances: Instances { buffer: None, first: 0 },
             instance_count: 1,
             uniforms: 0,
@@ -176,7 +176,7 @@ impl Gl {
         self.draw(
             &draw,
             &[],
-            &[(color, Sampling { filter, wrap: [Wrap::Clamp; 2] })],
+            &[(color, Sampling::plain(filter))],
             Canvas { size, is_bottom_up: true },
         )?;
         self.own

@@ -10,10 +10,11 @@ use super::{
     device::{Gpu, Owned},
     failure,
     memory::Use,
+    pipeline::comparison,
 };
 use crate::{
     error::Result,
-    resources::{Filter, Sampling, Wrap},
+    resources::{Filter, MipFilter, Sampling, Wrap},
 };
 
 /// The range of the uniform descriptor: the largest block that a program may have.
@@ -180,8 +181,18 @@ impl Layouts {
             .min_filter(filter)
             .mag_filter(filter)
             .address_mode_u(u)
-            .address_mode_v(v);
-        // SAFETY: the info asks for no optional feature.
+            .address_mode_v(v)
+            .mipmap_mode(if sampling.mip_filter == MipFilter::Linear {
+                vk::SamplerMipmapMode::LINEAR
+            } else {
+                vk::SamplerMipmapMode::NEAREST
+            })
+            .max_lod(if sampling.mip_filter == MipFilter::Off { 0.0 } else { vk::LOD_CLAMP_NONE })
+            .anisotropy_enable(sampling.anisotropy > 1)
+            .max_anisotropy(sampling.anisotropy.into())
+            .compare_enable(sampling.compare.is_some())
+            .compare_op(sampling.compare.map_or(vk::CompareOp::NEVER, comparison));
+        // SAFETY: the sampling is fitted to what the device has.
         let sampler = self.gpu.own(unsafe { self.gpu.create_sampler(&info, None) })?;
         Ok(self.samplers.entry(sampling).or_insert(sampler).raw)
     }

@@ -13,9 +13,9 @@ use gpu_allocator::{
 };
 
 use super::{
-    failure, handle_of,
+    failure, formats, handle_of,
     instance::Instance,
-    physical::{Candidate, capabilities, examine, format_features, sample_counts},
+    physical::{Candidate, capabilities, examine, features, sample_counts},
 };
 use crate::{
     error::{Result, ensure, error},
@@ -52,7 +52,7 @@ pub struct Gpu {
     pub swapchains: Option<khr::swapchain::Device>,
     /// With the debug checks, for the names that tools show.
     pub labels: Option<ext::debug_utils::Device>,
-    pub depth_format: vk::Format,
+    pub formats: formats::Table,
     sample_counts: u32,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
@@ -88,15 +88,7 @@ impl Gpu {
 
     pub fn new(instance: Arc<Instance>, candidate: &Candidate) -> Result<Arc<Self>> {
         let Candidate { physical, family, has_swapchain, .. } = *candidate;
-        // SAFETY: the device is of this instance.
-        let offered = unsafe { instance.raw.get_physical_device_features(physical) };
-        let features = vk::PhysicalDeviceFeatures {
-            large_points: offered.large_points,
-            full_draw_index_uint32: offered.full_draw_index_uint32,
-            // A shader that indexes past the end of a uniform array must not take the GPU down.
-            robust_buffer_access: offered.robust_buffer_access,
-            ..Default::default()
-        };
+        let features = features(&instance, physical);
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(family)
             .queue_priorities(&[1.0])];
@@ -129,13 +121,6 @@ impl Gpu {
                 .with_max_device_memblock_size(256 * MIB)
                 .with_max_host_memblock_size(64 * MIB),
         });
-        let is_drawable = |format: &vk::Format| {
-            let needed = vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT
-                | vk::FormatFeatureFlags::TRANSFER_DST;
-            format_features(&instance, physical, *format).contains(needed)
-        };
-        let depth_format =
-            [vk::Format::D32_SFLOAT, vk::Format::X8_D24_UNORM_PACK32].into_iter().find(is_drawable);
         Ok(Arc::new(Self {
             allocator: Mutex::new(allocator.map_err(|cause| error!(Driver, "{cause}"))?),
             queue,
@@ -144,8 +129,8 @@ impl Gpu {
             labels: instance
                 .has_labels()
                 .then(|| ext::debug_utils::Device::new(&instance.raw, &logical.raw)),
-            depth_format: depth_format.unwrap_or(vk::Format::D16_UNORM),
-            capabilities: capabilities(properties, &instance),
+            formats: formats::Table::new(&instance, physical),
+            capabilities: capabilities(candidate, &instance),
             sample_counts: sample_counts(properties),
             allocated_bytes: AtomicU64::new(0),
             logical,

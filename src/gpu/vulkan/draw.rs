@@ -7,12 +7,13 @@ use super::{
     Vulkan,
     descriptors::BLOCK_BYTES,
     memory::{Buffer, Use},
+    passes::Views,
     pipeline::{INSTANCE_BINDING, VERTEX_BINDING},
 };
 use crate::{
     abi::Rect,
     error::Result,
-    frame::{Destination, Draw, FillInstances, Instances, Pass, Plan},
+    frame::{Attachment, Destination, Draw, FillInstances, Instances, Pass, Plan},
     resources::{IndexFormat, whole},
 };
 
@@ -52,6 +53,7 @@ impl Vulkan {
                 unsafe { labels.cmd_end_debug_utils_label(stream.commands) };
             }
             drawn?;
+            pass.halved.into_iter().flatten().for_each(|id| self.halve_image(stream.commands, id));
         }
         Ok(())
     }
@@ -87,50 +89,63 @@ impl Vulkan {
     }
 
     fn begin_pass(&mut self, commands: vk::CommandBuffer, plan: &Plan, pass: &Pass) -> Result<()> {
-        let ids = match pass.destination {
-            Destination::Textures { color, depth } => [color, depth],
+        let (colors, depth) = match pass.destination {
+            Destination::Textures { colors, depth } => (colors, depth),
             Destination::Surface(surface) => {
-                self.surfaces[surface.0].images.map_or([None; 2], |ids| ids.map(Some))
+                let [color, depth] = self.surfaces[surface.0]
+                    .images
+                    .map_or([None; 2], |ids| ids.map(|id| Some(id.into())));
+                ([color, None, None, None], depth)
             }
         };
+        let clear = pass.clear;
         let render_pass = self.passes.render_pass(
             pass.attachments,
-            [pass.clear_color.is_some(), pass.clear_depth.is_some()],
+            [clear.color.is_some(), clear.depth.is_some(), clear.stencil],
         )?;
-        let [color, depth] = ids.map(|id| id.map(|id| &self.images[id.0]));
-        let views = match color.and_then(|color| color.multisampled.as_deref()) {
-            Some(samples) => [Some(samples), depth, color],
-            None => [color, depth, None],
-        };
-        let views = views.map(|image| image.map(|image| image.view.raw));
+        let attached = colors
+            .into_iter()
+            .flatten()
+            .map(|color| (color, Use::Color))
+            .chain(depth.map(|depth| (depth, Use::Depth)));
+        let (mut views, mut averages) = (Views::new(), Views::new());
+        for (Attachment { texture, level }, _) in attached.clone() {
+            let image = &mut self.images[texture.0];
+            let own = image.drawn_view(&self.gpu, level)?;
+            let samples = image
+                .multisampled
+                .as_mut()
+                .map(|samples| samples.drawn_view(&self.gpu, level))
+                .transpose()?;
+            views.push(samples.unwrap_or(own));
+            averages.extend(samples.map(|_| own));
+        }
+        views.append(&mut averages);
         let framebuffer = self.passes.framebuffer(render_pass, views, pass.size)?;
 
-        let sampled =
-            plan.textures[pass.textures.clone()].iter().map(|&(id, _)| (Some(id), Use::Sample));
-        for (id, usage) in sampled.chain(ids.into_iter().zip([Use::Color, Use::Depth])) {
-            id.into_iter().for_each(|id| _ = self.barriers.prepare(&mut self.images[id.0], usage));
+        for &(id, _) in &plan.textures[pass.textures.clone()] {
+            self.barriers.prepare(&mut self.images[id.0], Use::Sample);
         }
-        if let Some(samples) = ids[0].and_then(|id| self.images[id.0].multisampled.as_deref_mut()) {
-            self.barriers.prepare(samples, Use::Color);
+        for (Attachment { texture, .. }, usage) in attached {
+            let image = &mut self.images[texture.0];
+            self.barriers.prepare(image, usage);
+            image
+                .multisampled
+                .iter_mut()
+                .for_each(|samples| _ = self.barriers.prepare(samples, usage));
         }
         self.barriers.record(&self.gpu, commands);
 
-        let clears = [
-            vk::ClearValue {
-                color: vk::ClearColorValue { float32: pass.clear_color.unwrap_or_default() },
-            },
-            vk::ClearValue {
-                depth_stencil: vk::ClearDepthStencilValue {
-                    depth: pass.clear_depth.unwrap_or(1.0),
-                    stencil: 0,
-                },
-            },
-        ];
+        let mut clears = [vk::ClearValue {
+            color: vk::ClearColorValue { float32: clear.color.unwrap_or_default() },
+        }; 5];
+        clears[pass.attachments.color_count()].depth_stencil =
+            vk::ClearDepthStencilValue { depth: clear.depth.unwrap_or(1.0), stencil: 0 };
         let info = vk::RenderPassBeginInfo::default()
             .render_pass(render_pass)
             .framebuffer(framebuffer)
             .render_area(vk_rect(whole(pass.size)))
-            .clear_values(&clears[usize::from(ids[0].is_none())..]);
+            .clear_values(&clears[..pass.attachments.color_count() + usize::from(depth.is_some())]);
         // SAFETY: the attachments are in the layouts that the pass expects.
         unsafe { self.gpu.cmd_begin_render_pass(commands, &info, vk::SubpassContents::INLINE) };
         Ok(())
@@ -165,6 +180,15 @@ impl Vulkan {
                 }
                 if differs(|a, b| a.scissor != b.scissor) {
                     gpu.cmd_set_scissor(commands, 0, &[vk_rect(draw.scissor)]);
+                }
+                if differs(|a, b| a.dynamics != b.dynamics) {
+                    let [constant, slope] = draw.dynamics.depth_bias.map(f32::from_bits);
+                    gpu.cmd_set_depth_bias(commands, constant, 0.0, slope);
+                    gpu.cmd_set_stencil_reference(
+                        commands,
+                        vk::StencilFaceFlags::FRONT_AND_BACK,
+                        draw.dynamics.stencil_reference.into(),
+                    );
                 }
                 if differs(|a, b| a.uniforms != b.uniforms) {
                     gpu.cmd_bind_descriptor_sets(
@@ -205,7 +229,7 @@ impl Vulkan {
                         commands,
                         VERTEX_BINDING,
                         &[self.buffers[elements.vertices.0].buffer.object.raw],
-                        &[0],
+                        &[elements.vertex_offset.into()],
                     );
                     if let Some((indices, format)) = elements.indices {
                         let kind = if format == IndexFormat::U16 {
@@ -226,7 +250,7 @@ impl Vulkan {
                         commands,
                         elements.count,
                         draw.instance_count,
-                        0,
+                        elements.first_index,
                         0,
                         first_instance,
                     ),

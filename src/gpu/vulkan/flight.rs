@@ -27,6 +27,8 @@ pub struct Slot {
     pool: Owned<vk::CommandPool>,
     fence: Owned<vk::Fence>,
     is_submitted: bool,
+    /// The number of its latest submit.
+    submit: u64,
     /// The frame's uniforms and instances.
     pub stream: Option<Buffer>,
     pub sets: SetPools,
@@ -53,6 +55,7 @@ impl Slot {
                 pool,
                 fence: gpu.own(gpu.create_fence(&Default::default(), None))?,
                 is_submitted: false,
+                submit: 0,
                 stream: None,
                 sets: SetPools::default(),
                 staging: None,
@@ -86,6 +89,7 @@ pub struct Flight {
     is_recording: bool,
     /// Once a submit has failed, the images are not in the layouts that they remember.
     lost: Option<Error>,
+    pub submits: u64,
     pub idle_waits: u64,
 }
 
@@ -98,6 +102,7 @@ impl Flight {
             index: 0,
             is_recording: false,
             lost: None,
+            submits: 0,
             idle_waits: 0,
         })
     }
@@ -194,10 +199,21 @@ impl Flight {
                 .end_command_buffer(slot.commands)
                 .and_then(|()| self.gpu.queue_submit(self.gpu.queue, &[info], slot.fence.raw))
         };
-        slot.is_submitted = submitted.is_ok();
+        self.submits += 1;
+        (slot.is_submitted, slot.submit) = (submitted.is_ok(), self.submits);
         self.lost =
             submitted.err().map(|cause| error!(DeviceLost, "a submit failed with {cause:?}"));
         self.check()
+    }
+
+    /// Whether the GPU has finished the submit of this number. It never waits.
+    pub fn has_finished(&mut self, submit: u64) -> Result<bool> {
+        let Some(slot) = self.slots.iter().find(|slot| slot.is_submitted && slot.submit == submit)
+        else {
+            return self.check().map(|()| submit <= self.submits);
+        };
+        // SAFETY: the fence is of this device.
+        unsafe { self.gpu.get_fence_status(slot.fence.raw) }.map_err(failure)
     }
 
     /// Submits, and frees what is retired in each slot that the GPU has finished. It never waits.

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     error::{Result, error},
     os::thread::lock,
-    resources::{Format, TextureShape},
+    resources::{Format, Level, TextureKind, TextureShape},
 };
 
 struct Memory {
@@ -140,34 +140,37 @@ impl Use {
     }
 }
 
-pub fn vk_format(gpu: &Gpu, format: Format) -> vk::Format {
-    match format {
-        Format::Rgba8 => vk::Format::R8G8B8A8_UNORM,
-        Format::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
-        Format::Bgra8 => vk::Format::B8G8R8A8_UNORM,
-        Format::Bgra8Srgb => vk::Format::B8G8R8A8_SRGB,
-        Format::Depth => gpu.depth_format,
+/// All mips and layers, and both depth and stencil.
+pub fn whole_image(format: Format) -> vk::ImageSubresourceRange {
+    let aspect = match format {
+        Format::Depth => vk::ImageAspectFlags::DEPTH,
+        Format::DepthStencil => vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL,
+        _ => vk::ImageAspectFlags::COLOR,
+    };
+    vk::ImageSubresourceRange::default()
+        .aspect_mask(aspect)
+        .level_count(vk::REMAINING_MIP_LEVELS)
+        .layer_count(vk::REMAINING_ARRAY_LAYERS)
+}
+
+pub fn color_level(Level { mip, layer }: Level) -> vk::ImageSubresourceLayers {
+    vk::ImageSubresourceLayers {
+        aspect_mask: vk::ImageAspectFlags::COLOR,
+        mip_level: mip,
+        base_array_layer: layer,
+        layer_count: 1,
     }
 }
-
-pub fn whole_image(is_depth: bool) -> vk::ImageSubresourceRange {
-    let aspect = if is_depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR };
-    vk::ImageSubresourceRange::default().aspect_mask(aspect).level_count(1).layer_count(1)
-}
-
-pub const COLOR_LAYER: vk::ImageSubresourceLayers = vk::ImageSubresourceLayers {
-    aspect_mask: vk::ImageAspectFlags::COLOR,
-    mip_level: 0,
-    base_array_layer: 0,
-    layer_count: 1,
-};
 
 pub fn extent((width, height): (u32, u32)) -> vk::Extent3D {
     vk::Extent3D { width, height, depth: 1 }
 }
 
 pub struct Image {
+    /// To sample it by.
     pub view: Owned<vk::ImageView>,
+    /// To draw into, each made when it is first needed.
+    pub drawn: Vec<(Level, Owned<vk::ImageView>)>,
     pub raw: vk::Image,
     pub shape: TextureShape,
     /// What passes draw into, for a colour image of several samples. This one is their average.
@@ -178,11 +181,35 @@ pub struct Image {
     storage: Option<(Owned<vk::Image>, Memory)>,
 }
 
+fn view(
+    gpu: &Arc<Gpu>,
+    image: vk::Image,
+    format: Format,
+    kind: vk::ImageViewType,
+    range: vk::ImageSubresourceRange,
+) -> Result<Owned<vk::ImageView>> {
+    let info = vk::ImageViewCreateInfo::default()
+        .image(image)
+        .view_type(kind)
+        .format(gpu.formats.get(format))
+        .subresource_range(range);
+    // SAFETY: the image is of this device and this format; for the host's, by its promise.
+    gpu.own(unsafe { gpu.create_image_view(&info, None) })
+}
+
 impl Image {
     pub fn new(gpu: &Arc<Gpu>, shape: TextureShape) -> Result<Self> {
         use vk::ImageUsageFlags as Usage;
-        if shape.format == Format::Depth {
-            return Self::allocate(gpu, shape, shape.samples, Usage::DEPTH_STENCIL_ATTACHMENT);
+        if shape.format.is_depth() {
+            let is_sampled =
+                shape.samples == 1 && gpu.capabilities.formats.sampled.has(shape.format);
+            let sampled = if is_sampled { Usage::SAMPLED } else { Usage::empty() };
+            return Self::allocate(
+                gpu,
+                shape,
+                shape.samples,
+                Usage::DEPTH_STENCIL_ATTACHMENT | sampled,
+            );
         }
         let drawn = if shape.is_target { Usage::COLOR_ATTACHMENT } else { Usage::empty() };
         let mut image =
@@ -201,13 +228,18 @@ impl Image {
     ) -> Result<Self> {
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
-            .format(vk_format(gpu, shape.format))
+            .format(gpu.formats.get(shape.format))
             .extent(extent(shape.size))
-            .mip_levels(1)
-            .array_layers(1)
+            .flags(if shape.kind == TextureKind::Cube {
+                vk::ImageCreateFlags::CUBE_COMPATIBLE
+            } else {
+                Default::default()
+            })
+            .mip_levels(shape.mips)
+            .array_layers(shape.layers)
             .samples(gpu.sample_count(samples))
             .usage(usage | vk::ImageUsageFlags::TRANSFER_DST);
-        // SAFETY: the size is within the device's limit, every device has these formats for these
+        // SAFETY: the size is within the device's limit, the device has this format for these
         // uses, and the memory is what the image requires.
         let (object, memory) = unsafe {
             let object = gpu.own(gpu.create_image(&info, None))?;
@@ -233,14 +265,41 @@ impl Image {
         shape: TextureShape,
         last_use: Use,
     ) -> Result<Self> {
-        let info = vk::ImageViewCreateInfo::default()
-            .image(raw)
-            .view_type(vk::ImageViewType::TYPE_2D)
-            .format(vk_format(gpu, shape.format))
-            .subresource_range(whole_image(shape.format == Format::Depth));
-        // SAFETY: the image is of this device and this format; for the host's, by its promise.
-        let view = gpu.own(unsafe { gpu.create_image_view(&info, None) })?;
-        Ok(Self { view, raw, shape, multisampled: None, last_use, storage: None })
+        let mut range = vk::ImageSubresourceRange {
+            level_count: shape.mips,
+            layer_count: shape.layers,
+            ..whole_image(shape.format)
+        };
+        range.aspect_mask &= !vk::ImageAspectFlags::STENCIL;
+        let kind = match shape.kind {
+            TextureKind::Flat => vk::ImageViewType::TYPE_2D,
+            TextureKind::Cube => vk::ImageViewType::CUBE,
+            TextureKind::Array => vk::ImageViewType::TYPE_2D_ARRAY,
+        };
+        let view = view(gpu, raw, shape.format, kind, range)?;
+        Ok(Self {
+            view,
+            drawn: Vec::new(),
+            raw,
+            shape,
+            multisampled: None,
+            last_use,
+            storage: None,
+        })
+    }
+
+    pub fn drawn_view(&mut self, gpu: &Arc<Gpu>, level: Level) -> Result<vk::ImageView> {
+        if let Some((_, known)) = self.drawn.iter().find(|known| known.0 == level) {
+            return Ok(known.raw);
+        }
+        let (format, whole) = (self.shape.format, whole_image(self.shape.format));
+        let range = whole
+            .base_mip_level(level.mip)
+            .level_count(1)
+            .base_array_layer(level.layer)
+            .layer_count(1);
+        self.drawn.push((level, view(gpu, self.raw, format, vk::ImageViewType::TYPE_2D, range)?));
+        self.drawn_view(gpu, level)
     }
 
     pub fn bytes(&self) -> usize {
@@ -260,19 +319,25 @@ impl Barriers {
     pub fn prepare(&mut self, image: &mut Image, next: Use) -> &mut Self {
         let last = std::mem::replace(&mut image.last_use, next);
         if last != next || !matches!(next, Use::Sample | Use::CopyFrom | Use::Host(_)) {
-            self.add(image.raw, image.shape.format == Format::Depth, last, next);
+            self.add(image.raw, whole_image(image.shape.format), last, next);
         }
         self
     }
 
-    pub fn add(&mut self, image: vk::Image, is_depth: bool, last: Use, next: Use) -> &mut Self {
+    pub fn add(
+        &mut self,
+        image: vk::Image,
+        range: vk::ImageSubresourceRange,
+        last: Use,
+        next: Use,
+    ) -> &mut Self {
         let ((old_layout, last_stage, last_access), (new_layout, next_stage, next_access)) =
             (last.scope(), next.scope());
         self.stages = (self.stages.0 | last_stage, self.stages.1 | next_stage);
         self.images.push(
             vk::ImageMemoryBarrier::default()
                 .image(image)
-                .subresource_range(whole_image(is_depth))
+                .subresource_range(range)
                 .old_layout(old_layout)
                 .new_layout(new_layout)
                 .src_access_mask(last_access)

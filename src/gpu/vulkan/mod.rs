@@ -8,6 +8,7 @@ mod descriptors;
 mod device;
 mod draw;
 mod flight;
+mod formats;
 mod instance;
 mod memory;
 mod passes;
@@ -16,7 +17,10 @@ mod pipeline;
 mod swapchain;
 mod transfer;
 
-use std::sync::{Arc, atomic::Ordering};
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::Ordering},
+};
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
@@ -32,13 +36,14 @@ use self::{
     passes::Passes,
     pipeline::Program,
     swapchain::Presenter,
-    transfer::{BufferWrites, DeviceBuffer},
+    transfer::{BufferWrites, DeviceBuffer, Read},
 };
 use super::{Backend, Counters, Host, Options, Picture};
 use crate::{
     abi::Rect,
-    error::{Code, Error, Log, Result},
+    error::{Code, Error, Log, Result, error},
     frame::{FillInstances, Plan},
+    os::checked,
     resources::*,
     shader::{Interface, Source, Variant, compile_spirv},
 };
@@ -65,7 +70,18 @@ pub fn devices() -> Result<Vec<Capabilities>> {
     let (options, log): (_, Log) = (Options::of(BackendKind::Vulkan), Arc::new(drop));
     let instance = Instance::new(&options, &log)?;
     let usable = physical::usable(&instance, None, &options)?;
-    Ok(usable.iter().map(|each| physical::capabilities(&each.properties, &instance)).collect())
+    Ok(usable.iter().map(|each| physical::capabilities(each, &instance)).collect())
+}
+
+/// Named after the device and its driver, since some drivers crash on another's data.
+fn pipeline_file(gpu: &Gpu, folder: &Path) -> PathBuf {
+    // SAFETY: the device is of this instance.
+    let own = unsafe { gpu.instance.raw.get_physical_device_properties(gpu.physical) };
+    let cache = u128::from_be_bytes(own.pipeline_cache_uuid);
+    folder.join(format!(
+        "{:x}-{:x}-{:x}-{cache:x}.pipelines",
+        own.vendor_id, own.device_id, own.driver_version
+    ))
 }
 
 struct Surface {
@@ -82,6 +98,8 @@ pub struct Vulkan {
     images: Slab<Image>,
     /// The host's images, each with the layout that the host keeps it in.
     borrowed: Vec<(TextureId, vk::ImageLayout)>,
+    reads: Slab<Read>,
+    cache_folder: Option<PathBuf>,
     pipelines: Slab<Owned<vk::Pipeline>>,
     programs: Slab<Program>,
     pipeline_cache: Owned<vk::PipelineCache>,
@@ -102,8 +120,18 @@ impl Vulkan {
             let candidate = physical::usable(&instance, window.as_ref(), options)?.swap_remove(0);
             Gpu::new(instance, &candidate)?
         };
-        // SAFETY: the cache starts empty.
-        let pipeline_cache = unsafe { gpu.create_pipeline_cache(&Default::default(), None) };
+        let kept = options
+            .cache_folder
+            .as_ref()
+            .and_then(|folder| checked::read(&pipeline_file(&gpu, folder)))
+            .unwrap_or_default();
+        // SAFETY: the data is empty, or what this very driver gave.
+        let pipeline_cache = unsafe {
+            gpu.create_pipeline_cache(
+                &vk::PipelineCacheCreateInfo::default().initial_data(&kept),
+                None,
+            )
+        };
         Ok(Self {
             flight: Flight::new(&gpu)?,
             surfaces: Slab::new(),
@@ -111,6 +139,8 @@ impl Vulkan {
             buffers: Slab::new(),
             images: Slab::new(),
             borrowed: Vec::new(),
+            reads: Slab::new(),
+            cache_folder: options.cache_folder.clone(),
             pipelines: Slab::new(),
             programs: Slab::new(),
             pipeline_cache: gpu.own(pipeline_cache)?,
@@ -159,6 +189,12 @@ impl Drop for Vulkan {
     fn drop(&mut self) {
         // It fails only on a lost device, which uses nothing any more either.
         _ = self.flight.wait_idle();
+        if let Some(folder) = self.cache_folder.as_ref().filter(|_| !self.pipelines.is_empty())
+            // SAFETY: the cache is of this device.
+            && let Ok(data) = unsafe { self.gpu.get_pipeline_cache_data(self.pipeline_cache.raw) }
+        {
+            checked::write(&pipeline_file(&self.gpu, folder), &data);
+        }
     }
 }
 
@@ -193,13 +229,10 @@ impl Device for Vulkan {
         if bytes.is_empty() { Ok(()) } else { self.upload_buffer(buffer, offset, bytes) }
     }
 
-    fn create_texture(&mut self, shape: TextureShape, pixels: Option<&[u8]>) -> Result<TextureId> {
+    fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
         self.flight.make_room()?;
         let id = TextureId(self.images.insert(Image::new(&self.gpu, shape)?));
-        let filled = match pixels {
-            Some(pixels) => self.upload_image(id, whole(shape.size), pixels),
-            None => self.clear_image(id),
-        };
+        let filled = if shape.starts_clear() { self.clear_image(id) } else { Ok(()) };
         filled.inspect_err(|_| self.destroy(Object::Texture(id)))?;
         Ok(id)
     }
@@ -215,8 +248,20 @@ impl Device for Vulkan {
         Ok(id)
     }
 
-    fn write_texture(&mut self, texture: TextureId, area: Rect, pixels: &[u8]) -> Result<()> {
-        self.upload_image(texture, area, pixels)
+    fn write_texture(
+        &mut self,
+        texture: TextureId,
+        level: Level,
+        area: Rect,
+        pixels: &[u8],
+    ) -> Result<()> {
+        self.upload_image(texture, level, area, pixels)
+    }
+
+    fn generate_mips(&mut self, texture: TextureId) -> Result<()> {
+        let commands = self.flight.slot()?.commands;
+        self.halve_image(commands, texture);
+        Ok(())
     }
 
     fn create_program(
@@ -224,7 +269,7 @@ impl Device for Vulkan {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
-        let spirv = compile_spirv(source, variant)?;
+        let spirv = compile_spirv(source, variant, self.cache_folder.as_deref())?;
         Ok((ProgramId(self.programs.insert(Program::new(&self.gpu, &spirv)?)), spirv.interface))
     }
 
@@ -265,7 +310,7 @@ impl Device for Vulkan {
             Object::Buffer(id) => self.gpu.label(self.buffers[id.0].buffer.object.raw, label),
             Object::Texture(id) => self.gpu.label(self.images[id.0].raw, label),
             Object::Program(id) => self.programs[id.0].label(&self.gpu, label),
-            Object::Pipeline(_) | Object::Surface(_) => {}
+            Object::Pipeline(_) | Object::Surface(_) | Object::Read(_) => {}
         }
     }
 
@@ -276,13 +321,19 @@ impl Device for Vulkan {
                 let bytes = buffer.size;
                 self.flight.retire(buffer, bytes);
             }
+            Object::Read(id) => {
+                let buffer = self.reads.remove(id.0).buffer;
+                let bytes = buffer.size;
+                self.flight.retire(buffer, bytes);
+            }
             Object::Pipeline(id) => self.flight.retire(self.pipelines.remove(id.0), 0),
             Object::Program(id) => drop(self.programs.remove(id.0)),
             Object::Texture(id) => {
                 let image = self.images.remove(id.0);
-                if image.shape.is_target {
-                    self.passes.forget(image.view.raw, &mut self.flight);
-                }
+                image
+                    .drawn
+                    .iter()
+                    .for_each(|(_, view)| self.passes.forget(view.raw, &mut self.flight));
                 if let Some(at) = self.borrowed.iter().position(|each| each.0 == id) {
                     // An edit that is still recording must run while the host has the image.
                     self.borrowed.swap_remove(at);
@@ -315,12 +366,18 @@ impl Backend for Vulkan {
         self.flight.flush()
     }
 
-    fn read(&mut self, picture: Picture, pixels: &mut [u8]) -> Result<()> {
-        let id = match picture {
-            Picture::Texture(id) => Some(id),
-            Picture::Surface(id) => self.back_buffer(id),
-        };
-        id.map_or(Ok(()), |id| self.read_image(id, pixels))
+    fn start_read(&mut self, picture: Picture) -> Result<ReadId> {
+        self.add_read(match picture {
+            Picture::Texture(attachment) => attachment,
+            Picture::Surface(id) => self
+                .back_buffer(id)
+                .ok_or_else(|| error!(Driver, "the surface has no pixels"))?
+                .into(),
+        })
+    }
+
+    fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
+        self.take_read(read, wait)
     }
 
     fn counters(&self) -> Counters {

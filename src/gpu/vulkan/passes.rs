@@ -4,22 +4,26 @@ use std::sync::Arc;
 
 use ash::vk;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{
     device::{Gpu, Owned},
     flight::Flight,
-    memory::{Use, vk_format},
+    memory::Use,
 };
 use crate::{
     error::Result,
     resources::{Attachments, Format},
 };
 
+/// The colours, the depth, and the average of each colour of several samples.
+pub type Views = SmallVec<[vk::ImageView; 9]>;
+
 pub struct Passes {
     gpu: Arc<Gpu>,
-    /// Also by whether the colour and the depth are cleared.
-    render_passes: FxHashMap<(Attachments, [bool; 2]), Owned<vk::RenderPass>>,
-    framebuffers: FxHashMap<[Option<vk::ImageView>; 3], Owned<vk::Framebuffer>>,
+    /// Also by whether the colours, the depth and the stencil are cleared.
+    render_passes: FxHashMap<(Attachments, [bool; 3]), Owned<vk::RenderPass>>,
+    framebuffers: FxHashMap<Views, Owned<vk::Framebuffer>>,
 }
 
 impl Passes {
@@ -34,21 +38,25 @@ impl Passes {
     pub fn render_pass(
         &mut self,
         attachments: Attachments,
-        clears: [bool; 2],
+        clears: [bool; 3],
     ) -> Result<vk::RenderPass> {
+        use vk::{AttachmentLoadOp as Load, AttachmentStoreOp as Store};
         if let Some(known) = self.render_passes.get(&(attachments, clears)) {
             return Ok(known.raw);
         }
+        let [color_load, depth_load, stencil_load] =
+            clears.map(|clear| if clear { Load::CLEAR } else { Load::LOAD });
         let mut descriptions = Vec::new();
-        let mut attach = |format: Format, usage: Use, samples: u32, load: vk::AttachmentLoadOp| {
+        let mut attach = |format: Format, usage: Use, samples: u32, load: Load| {
+            let has_stencil = format == Format::DepthStencil;
             descriptions.push(
                 vk::AttachmentDescription::default()
-                    .format(vk_format(&self.gpu, format))
+                    .format(self.gpu.formats.get(format))
                     .samples(self.gpu.sample_count(samples))
                     .load_op(load)
-                    .store_op(vk::AttachmentStoreOp::STORE)
-                    .stencil_load_op(vk::AttachmentLoadOp::DONT_CARE)
-                    .stencil_store_op(vk::AttachmentStoreOp::DONT_CARE)
+                    .store_op(Store::STORE)
+                    .stencil_load_op(if has_stencil { stencil_load } else { Load::DONT_CARE })
+                    .stencil_store_op(if has_stencil { Store::STORE } else { Store::DONT_CARE })
                     .initial_layout(usage.layout())
                     .final_layout(usage.layout()),
             );
@@ -57,18 +65,17 @@ impl Passes {
                 layout: usage.layout(),
             }
         };
-        let Attachments { color: format, has_depth, samples } = attachments;
-        let loads = clears.map(|clear| {
-            if clear { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD }
-        });
-        let color = format.map(|format| attach(format, Use::Color, samples, loads[0]));
-        let depth = has_depth.then(|| attach(Format::Depth, Use::Depth, samples, loads[1]));
-        let average = format
+        let (formats, samples) = (attachments.colors.into_iter().flatten(), attachments.samples);
+        let colors: Vec<_> =
+            formats.clone().map(|format| attach(format, Use::Color, samples, color_load)).collect();
+        let depth = attachments.depth.map(|format| attach(format, Use::Depth, samples, depth_load));
+        let averages: Vec<_> = formats
             .filter(|_| samples > 1)
-            .map(|format| attach(format, Use::Color, 1, vk::AttachmentLoadOp::DONT_CARE));
-        let mut subpass = vk::SubpassDescription::default().color_attachments(color.as_slice());
-        if average.is_some() {
-            subpass = subpass.resolve_attachments(average.as_slice());
+            .map(|format| attach(format, Use::Color, 1, Load::DONT_CARE))
+            .collect();
+        let mut subpass = vk::SubpassDescription::default().color_attachments(&colors);
+        if !averages.is_empty() {
+            subpass = subpass.resolve_attachments(&averages);
         }
         if let Some(depth) = &depth {
             subpass = subpass.depth_stencil_attachment(depth);
@@ -81,20 +88,18 @@ impl Passes {
         Ok(self.render_passes.entry((attachments, clears)).or_insert(made).raw)
     }
 
-    /// `views` are the colour, the depth, and the average of a colour of several samples.
     pub fn framebuffer(
         &mut self,
         render_pass: vk::RenderPass,
-        views: [Option<vk::ImageView>; 3],
+        views: Views,
         size: (u32, u32),
     ) -> Result<vk::Framebuffer> {
         if let Some(known) = self.framebuffers.get(&views) {
             return Ok(known.raw);
         }
-        let attachments: Vec<_> = views.into_iter().flatten().collect();
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(render_pass)
-            .attachments(&attachments)
+            .attachments(&views)
             .width(size.0)
             .height(size.1)
             .layers(1);
@@ -104,7 +109,7 @@ impl Passes {
     }
 
     pub fn forget(&mut self, view: vk::ImageView, flight: &mut Flight) {
-        let using = self.framebuffers.extract_if(|views, _| views.contains(&Some(view)));
+        let using = self.framebuffers.extract_if(|views, _| views.contains(&view));
         using.for_each(|(_, framebuffer)| flight.retire(framebuffer, 0));
     }
 }

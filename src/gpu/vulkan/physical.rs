@@ -4,12 +4,16 @@ use ash::{khr, vk};
 
 use super::{
     descriptors::MAX_SAMPLERS,
+    formats,
     instance::{Instance, WindowSurface},
 };
 use crate::{
+    abi,
     error::{Result, ensure, error},
     gpu::Options,
-    resources::{ALL_FEATURES, BackendKind, Capabilities, MAX_TEXTURE_SIZE},
+    resources::{
+        ALL_FEATURES, BackendKind, Capabilities, MAX_ANISOTROPY, MAX_LAYERS, MAX_TEXTURE_SIZE,
+    },
 };
 
 pub struct Candidate {
@@ -81,21 +85,29 @@ pub fn usable(
     Ok(usable)
 }
 
-pub fn format_features(
-    instance: &Instance,
-    physical: vk::PhysicalDevice,
-    format: vk::Format,
-) -> vk::FormatFeatureFlags {
+/// The optional features that kakan uses. It cannot know which a device of the host's has enabled.
+pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::PhysicalDeviceFeatures {
+    if instance.is_hosts {
+        return Default::default();
+    }
     // SAFETY: the device is of this instance.
-    unsafe { instance.raw.get_physical_device_format_properties(physical, format) }
-        .optimal_tiling_features
+    let offered = unsafe { instance.raw.get_physical_device_features(physical) };
+    vk::PhysicalDeviceFeatures {
+        large_points: offered.large_points,
+        full_draw_index_uint32: offered.full_draw_index_uint32,
+        sampler_anisotropy: offered.sampler_anisotropy,
+        texture_compression_bc: offered.texture_compression_bc,
+        // A shader that indexes past the end of a uniform array must not take the GPU down.
+        robust_buffer_access: offered.robust_buffer_access,
+        ..Default::default()
+    }
 }
 
 pub fn capabilities(
-    properties: &vk::PhysicalDeviceProperties,
+    Candidate { physical, properties, .. }: &Candidate,
     instance: &Instance,
 ) -> Capabilities {
-    let limits = &properties.limits;
+    let (limits, features) = (&properties.limits, features(instance, *physical));
     let [viewport_width, viewport_height] = limits.max_viewport_dimensions;
     let sizes = [
         limits.max_framebuffer_width,
@@ -111,6 +123,19 @@ pub fn capabilities(
         is_hosts: instance.is_hosts,
         number: 0,
         features: ALL_FEATURES,
+        formats: formats::Table::new(instance, *physical).offered(
+            instance,
+            *physical,
+            features.texture_compression_bc != 0,
+        ),
+        needs_all_mips: false,
+        max_colors: abi::MAX_COLORS,
+        max_layers: limits.max_image_array_layers.min(MAX_LAYERS),
+        max_anisotropy: if features.sampler_anisotropy != 0 {
+            (limits.max_sampler_anisotropy as u32).clamp(1, MAX_ANISOTROPY)
+        } else {
+            1
+        },
         max_samples: 1 << sample_counts(properties).ilog2(),
         max_texture_size: sizes
             .into_iter()
@@ -124,5 +149,9 @@ pub fn capabilities(
 /// The counts that both colour and depth can have.
 pub fn sample_counts(properties: &vk::PhysicalDeviceProperties) -> u32 {
     let limits = &properties.limits;
-    (limits.framebuffer_color_sample_counts & limits.framebuffer_depth_sample_counts).as_raw() | 1
+    (limits.framebuffer_color_sample_counts
+        & limits.framebuffer_depth_sample_counts
+        & limits.framebuffer_stencil_sample_counts)
+        .as_raw()
+        | 1
 }

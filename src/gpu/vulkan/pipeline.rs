@@ -8,13 +8,7 @@ use super::{
     Vulkan,
     device::{Gpu, Owned},
 };
-use crate::{
-    error::Result,
-    resources::{
-        AttributeFormat, Cull, DepthTest, DepthWrite, Factor, PipelineDesc, PipelineState, Topology,
-    },
-    shader::Spirv,
-};
+use crate::{error::Result, resources::*, shader::Spirv};
 
 pub const VERTEX_BINDING: u32 = 0;
 pub const INSTANCE_BINDING: u32 = 1;
@@ -69,6 +63,7 @@ fn assembly(state: PipelineState) -> vk::PipelineInputAssemblyStateCreateInfo<'s
         Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
         Topology::TriangleStrip => vk::PrimitiveTopology::TRIANGLE_STRIP,
         Topology::Lines => vk::PrimitiveTopology::LINE_LIST,
+        Topology::LineStrip => vk::PrimitiveTopology::LINE_STRIP,
         Topology::Points => vk::PrimitiveTopology::POINT_LIST,
     })
 }
@@ -82,28 +77,69 @@ fn rasterization(state: PipelineState) -> vk::PipelineRasterizationStateCreateIn
     vk::PipelineRasterizationStateCreateInfo::default()
         .cull_mode(cull)
         .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
+        .depth_bias_enable(state.has_depth_bias)
         .line_width(1.0)
 }
 
-fn depth(state: PipelineState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
-    let compare = match state.raster.depth_test {
+pub fn comparison(test: DepthTest) -> vk::CompareOp {
+    match test {
         DepthTest::LessEqual => vk::CompareOp::LESS_OR_EQUAL,
         DepthTest::Off => vk::CompareOp::ALWAYS,
         DepthTest::Less => vk::CompareOp::LESS,
         DepthTest::Equal => vk::CompareOp::EQUAL,
         DepthTest::Greater => vk::CompareOp::GREATER,
         DepthTest::GreaterEqual => vk::CompareOp::GREATER_OR_EQUAL,
+    }
+}
+
+fn stencil(Stencil { test, ignored_bits, kept_bits, actions }: Stencil) -> vk::StencilOpState {
+    let [fail_op, depth_fail_op, pass_op] = actions.map(|action| match action {
+        StencilAction::Keep => vk::StencilOp::KEEP,
+        StencilAction::Zero => vk::StencilOp::ZERO,
+        StencilAction::Replace => vk::StencilOp::REPLACE,
+        StencilAction::Increment => vk::StencilOp::INCREMENT_AND_CLAMP,
+        StencilAction::Decrement => vk::StencilOp::DECREMENT_AND_CLAMP,
+        StencilAction::IncrementWrap => vk::StencilOp::INCREMENT_AND_WRAP,
+        StencilAction::DecrementWrap => vk::StencilOp::DECREMENT_AND_WRAP,
+        StencilAction::Invert => vk::StencilOp::INVERT,
+    });
+    let compare_op = match test {
+        StencilTest::Off | StencilTest::Always => vk::CompareOp::ALWAYS,
+        StencilTest::Equal => vk::CompareOp::EQUAL,
+        StencilTest::NotEqual => vk::CompareOp::NOT_EQUAL,
+        StencilTest::Less => vk::CompareOp::LESS,
+        StencilTest::LessEqual => vk::CompareOp::LESS_OR_EQUAL,
+        StencilTest::Greater => vk::CompareOp::GREATER,
+        StencilTest::GreaterEqual => vk::CompareOp::GREATER_OR_EQUAL,
     };
+    let (compare_mask, write_mask) = ((!ignored_bits).into(), (!kept_bits).into());
+    vk::StencilOpState {
+        fail_op,
+        pass_op,
+        depth_fail_op,
+        compare_op,
+        compare_mask,
+        write_mask,
+        reference: 0,
+    }
+}
+
+fn depth(state: PipelineState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
+    let (compare, faces) = (comparison(state.raster.depth_test), stencil(state.raster.stencil));
     let writes = state.raster.depth_write == DepthWrite::On;
     vk::PipelineDepthStencilStateCreateInfo::default()
         .depth_test_enable(writes || compare != vk::CompareOp::ALWAYS)
         .depth_write_enable(writes)
         .depth_compare_op(compare)
+        .stencil_test_enable(state.raster.stencil.test != StencilTest::Off)
+        .front(faces)
+        .back(faces)
 }
 
 fn blend(state: PipelineState) -> vk::PipelineColorBlendAttachmentState {
-    let plain = vk::PipelineColorBlendAttachmentState::default()
-        .color_write_mask(vk::ColorComponentFlags::RGBA);
+    let plain = vk::PipelineColorBlendAttachmentState::default().color_write_mask(
+        vk::ColorComponentFlags::from_raw(u32::from(!state.raster.color_mask & 15)),
+    );
     let Some(factors) = state.raster.blend.factors() else { return plain };
     let [source, destination, source_alpha, destination_alpha] =
         factors.map(|factor| match factor {
@@ -136,7 +172,7 @@ impl Vulkan {
         });
         let bindings = [
             (VERTEX_BINDING, desc.vertex_stride, vk::VertexInputRate::VERTEX),
-            (INSTANCE_BINDING, desc.instance_stride, vk::VertexInputRate::INSTANCE),
+            (INSTANCE_BINDING, state.instance_size * 16, vk::VertexInputRate::INSTANCE),
         ]
         .map(|(binding, stride, input_rate)| vk::VertexInputBindingDescription {
             binding,
@@ -158,10 +194,14 @@ impl Vulkan {
             vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(self.gpu.sample_count(state.attachments.samples));
-        let blends = state.attachments.color.map(|_| blend(state));
-        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(blends.as_slice());
-        let dynamic = vk::PipelineDynamicStateCreateInfo::default()
-            .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
+        let blends = vec![blend(state); state.attachments.color_count()];
+        let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
+        let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
+            vk::DynamicState::VIEWPORT,
+            vk::DynamicState::SCISSOR,
+            vk::DynamicState::STENCIL_REFERENCE,
+            vk::DynamicState::DEPTH_BIAS,
+        ]);
         let (assembly, rasterization, depth) =
             (assembly(state), rasterization(state), depth(state));
         let info = vk::GraphicsPipelineCreateInfo::default()
@@ -175,7 +215,7 @@ impl Vulkan {
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
             .layout(self.layouts.pipeline_layout(program.samplers))
-            .render_pass(self.passes.render_pass(state.attachments, [false; 2])?);
+            .render_pass(self.passes.render_pass(state.attachments, [false; 3])?);
         // SAFETY: all that `info` points to is alive, and the inputs match the program's own.
         let made =
             unsafe { self.gpu.create_graphics_pipelines(self.pipeline_cache.raw, &[info], None) };

@@ -12,14 +12,14 @@ use super::{
     device::{Gpu, Owned},
     failure,
     flight::{Flight, SLOTS},
+    formats,
     instance::WindowSurface,
-    memory::{Barriers, COLOR_LAYER, Image, Use},
-    physical::format_features,
+    memory::{Barriers, Image, Use, color_level, whole_image},
 };
 use crate::{
     error::{Result, ensure, error},
     os::{wayland::FrameClock, window::Window},
-    resources::Vsync,
+    resources::{Format, Level, Vsync},
 };
 
 /// A hidden window may never give an image back, and must not stop the host.
@@ -121,7 +121,7 @@ impl Presenter {
             color_space: vk::ColorSpaceKHR::SRGB_NONLINEAR,
         })
         .filter(|each| {
-            format_features(&gpu.instance, gpu.physical, each.format)
+            formats::features(&gpu.instance, gpu.physical, each.format)
                 .contains(vk::FormatFeatureFlags::BLIT_DST)
         })
         .find(|each| formats.contains(each))
@@ -210,9 +210,9 @@ impl Presenter {
             [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }]
         };
         let blit = vk::ImageBlit {
-            src_subresource: COLOR_LAYER,
+            src_subresource: color_level(Level::default()),
             src_offsets: corners(back.shape.size),
-            dst_subresource: COLOR_LAYER,
+            dst_subresource: color_level(Level::default()),
             dst_offsets: corners(swapchain.size),
         };
         let filter = if back.shape.size == swapchain.size {
@@ -222,7 +222,7 @@ impl Presenter {
         };
         barriers
             .prepare(back, Use::CopyFrom)
-            .add(*image, false, Use::Acquired, Use::CopyTo)
+            .add(*image, whole_image(Format::Rgba8), Use::Acquired, Use::CopyTo)
             .record(&self.gpu, commands);
         // SAFETY: both images are in those layouts, and their formats can be blitted.
         unsafe {
@@ -236,7 +236,9 @@ impl Presenter {
                 filter,
             )
         };
-        barriers.add(*image, false, Use::CopyTo, Use::Present).record(&self.gpu, commands);
+        barriers
+            .add(*image, whole_image(Format::Rgba8), Use::CopyTo, Use::Present)
+            .record(&self.gpu, commands);
         Ok(Some([swapchain.acquired[flight.index()].raw, ready.raw]))
     }
 

@@ -6,12 +6,13 @@ use gpu_allocator::MemoryLocation;
 use super::{
     Vulkan,
     device::Gpu,
-    memory::{Buffer, COLOR_LAYER, Use, extent, memory_barrier, whole_image},
+    memory::{Buffer, Use, color_level, extent, memory_barrier, whole_image},
 };
 use crate::{
     abi::Rect,
-    error::Result,
-    resources::{BufferId, Format, TextureId, whole},
+    error::{Result, try_to_vec},
+    frame::Attachment,
+    resources::{BufferId, Format, Level, ReadId, TextureId, whole},
 };
 
 const WRITE: (Stage, Access) = (Stage::TRANSFER, Access::TRANSFER_WRITE);
@@ -21,6 +22,13 @@ pub struct DeviceBuffer {
     pub buffer: Buffer,
     /// The batch that last wrote to it, and where that write ended.
     pub written: Option<(u64, usize)>,
+}
+
+pub struct Read {
+    pub buffer: Buffer,
+    format: Format,
+    /// The number of the submit that fills it.
+    submit: u64,
 }
 
 /// Buffer writes go in batches, with one barrier before each and one before the next draws.
@@ -61,10 +69,10 @@ impl BufferWrites {
     }
 }
 
-fn region(area: Rect, buffer_offset: u64) -> vk::BufferImageCopy {
+fn region(level: Level, area: Rect, buffer_offset: u64) -> vk::BufferImageCopy {
     vk::BufferImageCopy::default()
         .buffer_offset(buffer_offset)
-        .image_subresource(COLOR_LAYER)
+        .image_subresource(color_level(level))
         .image_offset(vk::Offset3D { x: area.x, y: area.y, z: 0 })
         .image_extent(extent((area.width, area.height)))
 }
@@ -87,7 +95,13 @@ impl Vulkan {
         Ok(())
     }
 
-    pub(super) fn upload_image(&mut self, id: TextureId, area: Rect, pixels: &[u8]) -> Result<()> {
+    pub(super) fn upload_image(
+        &mut self,
+        id: TextureId,
+        level: Level,
+        area: Rect,
+        pixels: &[u8],
+    ) -> Result<()> {
         let (commands, staging, offset) = self.flight.stage(pixels)?;
         let image = &mut self.images[id.0];
         self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
@@ -98,7 +112,7 @@ impl Vulkan {
                 staging,
                 image.raw,
                 Use::CopyTo.layout(),
-                &[region(area, offset)],
+                &[region(level, area, offset)],
             )
         };
         self.return_images(commands);
@@ -114,14 +128,14 @@ impl Vulkan {
             let (raw, layout) = (image.raw, Use::CopyTo.layout());
             // SAFETY: the image is in that layout, and is cleared as what it is.
             unsafe {
-                if image.shape.format == Format::Depth {
+                if image.shape.format.is_depth() {
                     let far = vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 };
                     self.gpu.cmd_clear_depth_stencil_image(
                         commands,
                         raw,
                         layout,
                         &far,
-                        &[whole_image(true)],
+                        &[whole_image(image.shape.format)],
                     );
                 } else {
                     self.gpu.cmd_clear_color_image(
@@ -129,7 +143,7 @@ impl Vulkan {
                         raw,
                         layout,
                         &Default::default(),
-                        &[whole_image(false)],
+                        &[whole_image(image.shape.format)],
                     );
                 }
             }
@@ -156,8 +170,8 @@ impl Vulkan {
         self.barriers.prepare(&mut self.images[to.0], Use::CopyTo).record(&self.gpu, commands);
         let (from, to) = (&self.images[from.0], &self.images[to.0]);
         let copy = vk::ImageCopy::default()
-            .src_subresource(COLOR_LAYER)
-            .dst_subresource(COLOR_LAYER)
+            .src_subresource(color_level(Level::default()))
+            .dst_subresource(color_level(Level::default()))
             .extent(extent(from.shape.size));
         // SAFETY: the images are of one shape, and in those layouts.
         unsafe {
@@ -172,17 +186,54 @@ impl Vulkan {
         };
     }
 
-    pub(super) fn read_image(&mut self, id: TextureId, pixels: &mut [u8]) -> Result<()> {
-        let mut buffer = Buffer::new(
+    /// Blits each mip into the next.
+    pub(super) fn halve_image(&mut self, commands: vk::CommandBuffer, id: TextureId) {
+        let image = &mut self.images[id.0];
+        self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
+        let (raw, layout) = (image.raw, image.shape.layout());
+        let side = |mip: u32| {
+            let ((x, y), layers) = (
+                layout.mip_size(mip),
+                color_level(Level { mip, layer: 0 }).layer_count(layout.layers),
+            );
+            (layers, [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }])
+        };
+        for mip in 1..layout.mips {
+            let range = whole_image(layout.format).base_mip_level(mip).level_count(1);
+            let ((src_subresource, src_offsets), (dst_subresource, dst_offsets)) =
+                (side(mip - 1), side(mip));
+            let blits =
+                [vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets }];
+            self.barriers.add(raw, range, Use::CopyFrom, Use::CopyTo).record(&self.gpu, commands);
+            // SAFETY: the two mips are in those layouts, and the device can blit their format.
+            unsafe {
+                self.gpu.cmd_blit_image(
+                    commands,
+                    raw,
+                    Use::CopyFrom.layout(),
+                    raw,
+                    Use::CopyTo.layout(),
+                    &blits,
+                    vk::Filter::LINEAR,
+                )
+            };
+            self.barriers.add(raw, range, Use::CopyTo, Use::CopyFrom).record(&self.gpu, commands);
+        }
+    }
+
+    pub(super) fn add_read(&mut self, Attachment { texture, level }: Attachment) -> Result<ReadId> {
+        let layout = self.images[texture.0].shape.layout();
+        let (size, usage) = (layout.mip_size(level.mip), vk::BufferUsageFlags::TRANSFER_DST);
+        let buffer = Buffer::new(
             &self.gpu,
-            pixels.len(),
-            vk::BufferUsageFlags::TRANSFER_DST,
+            layout.format.bytes(size) as usize,
+            usage,
             MemoryLocation::GpuToCpu,
         )?;
         let commands = self.flight.slot()?.commands;
-        let image = &mut self.images[id.0];
+        let image = &mut self.images[texture.0];
         self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
-        let regions = [region(whole(image.shape.size), 0)];
+        let regions = [region(level, whole(size), 0)];
         // SAFETY: the image is in that layout, and the buffer has room for all of it.
         unsafe {
             self.gpu.cmd_copy_image_to_buffer(
@@ -195,12 +246,26 @@ impl Vulkan {
         };
         self.return_images(commands);
         memory_barrier(&self.gpu, commands, WRITE, (Stage::HOST, Access::HOST_READ));
-        self.flight.submit(&[], &[])?;
-        self.flight.wait_idle()?;
-        pixels.copy_from_slice(buffer.mapped());
-        if self.images[id.0].shape.format.is_bgra() {
-            pixels.chunks_exact_mut(4).for_each(|pixel| pixel.swap(0, 2));
+        Ok(ReadId(self.reads.insert(Read {
+            buffer,
+            format: layout.format,
+            submit: self.flight.submits + 1,
+        })))
+    }
+
+    pub(super) fn take_read(
+        &mut self,
+        id: ReadId,
+        wait: bool,
+    ) -> Result<Option<(Format, Vec<u8>)>> {
+        let read = &mut self.reads[id.0];
+        if wait {
+            self.flight.submit(&[], &[])?;
+            self.flight.wait_idle()?;
+            self.flight.flush()?;
+        } else if !self.flight.has_finished(read.submit)? {
+            return Ok(None);
         }
-        self.flight.flush()
+        Ok(Some((read.format, try_to_vec(read.buffer.mapped())?)))
     }
 }

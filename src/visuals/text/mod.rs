@@ -22,13 +22,7 @@ const FONT: Handle = Handle::built_in(Kind::Texture, 1);
 const SHADER: Handle = Handle::built_in(Kind::Shader, 2);
 pub const HANDLES: [Handle; 3] = [GLYPH, FONT, SHADER];
 
-pub const FONT_SHAPE: TextureShape = TextureShape {
-    size: (font::ATLAS, font::ATLAS),
-    format: Format::Rgba8,
-    samples: 1,
-    is_target: false,
-    is_bottom_up: false,
-};
+pub const FONT_SHAPE: TextureShape = TextureShape::flat((font::ATLAS, font::ATLAS), Format::Rgba8);
 const TAB_COLUMNS: u32 = 4;
 
 /// In the order of [`HANDLES`].
@@ -96,7 +90,7 @@ fn add_glyphs(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) ->
         let Options { scissor, viewport, .. } = *options;
         *options = Options { shader: SHADER, raster, scissor, viewport, ..plain }
     })?;
-    let sampling = Sampling { filter: Filter::Nearest, wrap: [Wrap::Clamp; 2] };
+    let sampling = Sampling::plain(Filter::Nearest);
     let font = TextureUse { texture: FONT, sampling, previous_frame: false };
     recorder.bind(sampler, Some(Value::Texture(font)))?;
     recorder.set_matrix(StateMatrix::Matrix, &IDENTITY)?;
@@ -115,6 +109,7 @@ fn add_glyphs(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) ->
             value: pen.ink,
             more_values: &[pen.paper, in_font].map(bytemuck::cast),
             key: 0,
+            excerpt: 0,
         })?;
         rows = row + 1;
     }

@@ -1,27 +1,43 @@
 //! The tile map: all the sand in view is one instanced draw, and all the blocks another.
 
+mod atlas;
 mod meshes;
 mod model;
 mod pack;
 mod style;
 
+pub use atlas::AtlasDesc;
 pub use model::{Changes, Map, Model};
 use pack::Pack;
 pub use style::{KindDesc, Style, StyleDesc};
 
 use crate::{
-    error::Result,
-    frame::{Part, View, Visual},
-    resources::{BuiltIn, Device, Geometry},
+    error::{Result, ensure},
+    frame::{self, Part, View, Visual},
+    resources::{BuiltIn, Device, Excerpt, Geometry},
     shader::Source,
     tiles::visible_chunks,
 };
 
+macro_rules! shader {
+    ($defines:literal) => {
+        BuiltIn {
+            name: "tile",
+            source: Source::built_in(
+                concat!($defines, include_str!("tile.vert")),
+                concat!(
+                    $defines,
+                    include_str!("../../shader/mask.glsl"),
+                    include_str!("tile.frag")
+                ),
+            ),
+        }
+    };
+}
+
 /// Sand and blocks share a program, so that the vertices where they meet land on the same spot.
-static SHADER: BuiltIn = BuiltIn {
-    name: "tile",
-    source: Source::built_in(include_str!("tile.vert"), include_str!("tile.frag")),
-};
+static SHADER: BuiltIn = shader!("");
+static ATLAS_SHADER: BuiltIn = shader!("#define TILE_ATLAS\n");
 
 /// A view that no frame has used for this long gives up its buffers.
 pub const IDLE_FRAMES: u64 = 120;
@@ -37,7 +53,7 @@ pub struct Tilemap {
     packs: Vec<Pack>,
     prepared: usize,
     visible: Vec<u32>,
-    uniforms: [(&'static str, [f32; 4]); 4],
+    uniforms: [(&'static str, [f32; 4]); 6],
 }
 
 impl Tilemap {
@@ -63,13 +79,17 @@ impl Tilemap {
         Geometry::new(device, &meshes::sand(style.sand_subdivisions)?)
     }
 
-    fn uniforms(Map { style, origin, .. }: &Map) -> [(&'static str, [f32; 4]); 4] {
+    fn uniforms(Map { style, origin, .. }: &Map) -> [(&'static str, [f32; 4]); 6] {
         let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
+        let [sizes, grid] =
+            style.atlas.as_ref().map_or_else(Default::default, |atlas| atlas.uniforms);
         [
             ("u_tile_tint", [1.0; 4]),
             ("u_tile_shape", [style.block_height, style.dune_height, x, y]),
             ("u_tile_side", style.side_color.extend(1.0).into()),
             ("u_tile_sun", style.sun.extend(0.0).into()),
+            ("u_tile_sizes", sizes),
+            ("u_tile_grid", grid),
         ]
     }
 
@@ -109,6 +129,11 @@ impl Tilemap {
 
 impl Visual for Tilemap {
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool> {
+        ensure!(
+            view.excerpt == Excerpt::default(),
+            InvalidValue,
+            "first, count and base_vertex are not for a tile map"
+        );
         self.uniforms[0].1 = view.value;
         visible_chunks(
             &view.clip_from_local,
@@ -136,12 +161,14 @@ impl Visual for Tilemap {
     fn part(&self, index: usize) -> Option<Part<'_>> {
         let layers = self.packs.get(self.prepared)?.layers().zip(&self.geometry);
         let mut parts = layers.filter_map(|(layer, geometry)| {
-            let (instances, instance_count) = layer?;
+            let (buffer, count) = layer?;
+            let shader = if self.map.style.atlas.is_some() { &ATLAS_SHADER } else { &SHADER };
             Some(Part {
-                geometry,
-                shader: &SHADER,
-                instances,
-                instance_count,
+                geometry: frame::Source::Given(geometry),
+                shader,
+                buffer,
+                instances: 0..count,
+                value_count: 1,
                 uniforms: &self.uniforms,
             })
         });

@@ -11,7 +11,7 @@ const MAX_TILES_IN_VIEW: usize = 1 << 22;
 const NOWHERE: u32 = u32::MAX;
 
 /// The transform's four columns of three floats; then `connected` + 0.5, `walls` + 0.5, the kind
-/// and the colour.
+/// and the colour or the cell.
 type Instance = [[f32; 4]; 4];
 
 /// The instances of one shape, with no gaps.
@@ -123,7 +123,7 @@ impl Pack {
                 [1.0, 0.0, 0.0, 0.0],
                 [1.0, 0.0, 0.0, 0.0],
                 [1.0, x as f32, 0.0, y as f32],
-                [connected, walls, tile.kind as f32, style.look(tile.kind).color],
+                [connected, walls, tile.kind as f32, style.paint(tile.kind, tile.connected)],
             ]
         };
         for Layer { buffer, tiles, stale } in &mut self.layers {

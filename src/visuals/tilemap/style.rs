@@ -4,6 +4,7 @@ use glam::Vec3;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::atlas::{Atlas, AtlasDesc};
 use crate::{
     error::{Error, Result, abi_enum, ensure},
     tiles::Rule,
@@ -36,6 +37,7 @@ pub struct StyleDesc {
     pub sun: [f32; 3],
     pub kinds: Vec<KindDesc>,
     pub connections: Vec<(u32, u32)>,
+    pub atlas: Option<AtlasDesc>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -57,6 +59,7 @@ pub struct Style {
     pub dune_height: f32,
     pub side_color: Vec3,
     pub sun: Vec3,
+    pub atlas: Option<Atlas>,
 }
 
 fn pack_color(color: Vec3) -> f32 {
@@ -125,6 +128,12 @@ impl TryFrom<StyleDesc> for Style {
             dune_height: dune_height.max(0.0),
             side_color: vector_or(desc.side_color, Vec3::new(0.78, 0.60, 0.43), "side_color")?,
             sun,
+            atlas: desc
+                .atlas
+                .as_ref()
+                .map(Atlas::new)
+                .transpose()
+                .map_err(|error| error.about("atlas"))?,
         };
         for (index, kind) in desc.kinds.iter().enumerate() {
             style.add_kind(kind).map_err(|error| error.about(format_args!("kinds[{index}]")))?;
@@ -161,6 +170,13 @@ impl Style {
             (Shape::Block, 0) => {}
         }
         Ok(())
+    }
+
+    /// A tile's colour, or with an atlas its cell.
+    pub fn paint(&self, kind: u32, connected: u8) -> f32 {
+        self.atlas
+            .as_ref()
+            .map_or_else(|| self.look(kind).color, |atlas| atlas.cell(kind, connected) as f32)
     }
 
     pub fn look(&self, kind: u32) -> Look {

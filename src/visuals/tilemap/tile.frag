@@ -1,5 +1,10 @@
 uniform vec4 u_tile_sun;
 uniform vec4 u_tile_tint;
+#ifdef TILE_ATLAS
+uniform sampler2D u_tile_atlas;
+varying vec4 v_cell;
+varying vec2 v_texcoord;
+#endif
 
 varying vec4 v_place;
 varying vec4 v_normal;
@@ -11,50 +16,44 @@ const float TURN = 6.2831853;
 const vec3 SUNLIGHT = vec3(0.80, 0.68, 0.50);
 const vec3 SKYLIGHT = vec3(0.52, 0.55, 0.68);
 
-// A mask's edges as N, E, S, W, and its corners as NE, SE, SW, NW.
-vec4 edges_of(float mask) { return step(0.5, fract((mask + 0.5) / vec4(2.0, 8.0, 32.0, 128.0))); }
-vec4 corners_of(float mask) { return step(0.5, fract((mask + 0.5) / vec4(4.0, 16.0, 64.0, 256.0))); }
-
-// How much of a soft spot around `at` lies in the marked neighbours.
-float cover(vec2 at, float radius, vec4 edges, vec4 corners) {
-    vec4 over = smoothstep(-radius, radius, vec4(-at.y, at.x - 1.0, at.y - 1.0, -at.x));
-    vec2 within = 1.0 - over.yx - over.wz;
-    return dot(edges, over * within.xyxy) + dot(corners, over * over.yzwx);
-}
-
-vec3 sand(vec3 normal) {
+vec3 sand(vec3 paint, vec3 normal) {
     float walls = kakan_mask_unpack(v_masks.zw);
-    vec4 edges = edges_of(walls), corners = corners_of(walls);
+    vec4 edges = kakan_mask_edges(walls), corners = kakan_mask_corners(walls);
     vec2 at = v_place.xy;
 
     // A block shades the sand if the way to the sun meets it. The masks know only the next tiles,
     // so no shadow is longer than one.
     vec2 reach = u_tile_sun.xz * (v_place.w / max(u_tile_sun.y, 0.05));
     reach *= min(1.0, 0.85 / max(max(abs(reach.x), abs(reach.y)), 0.01));
-    float shadow = max(max(cover(at + reach, 0.1, edges, corners), cover(at + reach * 0.75, 0.09, edges, corners)),
-                       max(cover(at + reach * 0.5, 0.08, edges, corners), cover(at + reach * 0.25, 0.07, edges, corners)));
-    float occlusion = 1.0 - 0.62 * cover(at, 0.45, edges, corners);
+    float shadow = max(max(kakan_mask_cover(at + reach, 0.1, edges, corners), kakan_mask_cover(at + reach * 0.75, 0.09, edges, corners)),
+                       max(kakan_mask_cover(at + reach * 0.5, 0.08, edges, corners), kakan_mask_cover(at + reach * 0.25, 0.07, edges, corners)));
+    float occlusion = 1.0 - 0.62 * kakan_mask_cover(at, 0.45, edges, corners);
 
     vec2 spot = (v_pattern.xy + at) / 8.0;
     float ripple = sin(TURN * fract(dot(spot, vec2(19.0, 10.0))) + 5.0 * v_normal.w + 1.5 * sin(TURN * fract(dot(spot, vec2(-3.0, 7.0)))));
-    vec3 color = v_color * (0.93 + 0.09 * v_normal.w + 0.018 * ripple);
+    vec3 color = paint * (0.93 + 0.09 * v_normal.w + 0.018 * ripple);
     return color * occlusion * (SKYLIGHT + SUNLIGHT * max(dot(normal, u_tile_sun.xyz), 0.0) * (1.0 - shadow));
 }
 
 // A top is bevelled along the edges where it does not connect.
-vec3 top() {
+vec3 top(vec3 paint) {
+#ifdef TILE_ATLAS
+    // The picture has edges of its own.
+    return paint * (SKYLIGHT + SUNLIGHT * u_tile_sun.y);
+#else
     float connected = kakan_mask_unpack(v_masks.xy);
-    vec4 edges = 1.0 - edges_of(connected), corners = 1.0 - corners_of(connected);
+    vec4 edges = 1.0 - kakan_mask_edges(connected), corners = 1.0 - kakan_mask_corners(connected);
     vec2 at = v_place.xy;
     vec2 step_x = vec2(0.06, 0.0), step_z = vec2(0.0, 0.06);
-    vec2 slope = vec2(cover(at + step_x, 0.1, edges, corners) - cover(at - step_x, 0.1, edges, corners),
-                      cover(at + step_z, 0.1, edges, corners) - cover(at - step_z, 0.1, edges, corners));
+    vec2 slope = vec2(kakan_mask_cover(at + step_x, 0.1, edges, corners) - kakan_mask_cover(at - step_x, 0.1, edges, corners),
+                      kakan_mask_cover(at + step_z, 0.1, edges, corners) - kakan_mask_cover(at - step_z, 0.1, edges, corners));
     vec3 normal = normalize(vec3(slope.x, 1.1, slope.y));
 
     vec2 inset = min(at, 1.0 - at);
     float joint = smoothstep(0.0, 0.07, min(inset.x, inset.y));
-    vec3 color = v_color * (0.95 + 0.08 * v_pattern.z) * (0.93 + 0.07 * joint);
+    vec3 color = paint * (0.95 + 0.08 * v_pattern.z) * (0.93 + 0.07 * joint);
     return color * (SKYLIGHT + SUNLIGHT * max(dot(normal, u_tile_sun.xyz), 0.0));
+#endif
 }
 
 // Courses of masonry, darker toward the ground.
@@ -70,9 +69,14 @@ vec3 side(vec3 normal) {
 
 void main() {
     vec3 normal = normalize(v_normal.xyz);
+#ifdef TILE_ATLAS
+    vec3 paint = texture2D(u_tile_atlas, clamp(v_texcoord, v_cell.xy, v_cell.zw)).rgb;
+#else
+    vec3 paint = v_color;
+#endif
     vec3 color;
-    if (v_pattern.w < 1.5) color = sand(normal);
-    else if (v_pattern.w < 2.5) color = top();
+    if (v_pattern.w < 1.5) color = sand(paint, normal);
+    else if (v_pattern.w < 2.5) color = top(paint);
     else color = side(normal);
     gl_FragColor = vec4(color, 1.0) * u_tile_tint;
 }

@@ -3,6 +3,12 @@ attribute vec4 a_tile; // the face, its neighbour's bit, and a side's normal: se
 
 uniform vec4 u_tile_shape; // the blocks' height, the dunes' height, and the pattern's origin
 uniform vec4 u_tile_side;
+#ifdef TILE_ATLAS
+uniform vec4 u_tile_sizes; // of the atlas and of a cell, in pixels
+uniform vec4 u_tile_grid; // the margin, the spacing, the columns and the rows
+varying vec4 v_cell; // the middles of its first and last pixel, so that no neighbour bleeds in
+varying vec2 v_texcoord;
+#endif
 
 varying vec4 v_place; // X and Z within the tile, the height, and how far a block's top is above
 varying vec4 v_normal; // and how high a dune is, from 0 to 1
@@ -40,6 +46,12 @@ void main() {
     v_normal = vec4(0.0, 1.0, 0.0, 0.5);
     vec3 color = floor(value.w / vec3(65536.0, 256.0, 1.0));
     v_color = (color - 256.0 * vec3(0.0, color.xy)) / 255.0;
+#ifdef TILE_ATLAS
+    float row = floor((value.w + 0.5) / u_tile_grid.z);
+    vec2 corner = u_tile_grid.x + vec2(value.w - row * u_tile_grid.z, row) * (u_tile_sizes.zw + u_tile_grid.y);
+    v_cell = vec4(corner + 0.5, corner + u_tile_sizes.zw - 0.5) / u_tile_sizes.xyxy;
+    v_texcoord = (corner + a_position.xz * u_tile_sizes.zw) / u_tile_sizes.xy;
+#endif
     bool shown = true;
     if (face < 0.5) {
         vec2 at = position.xz;

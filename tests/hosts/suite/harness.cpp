@@ -166,13 +166,13 @@ kakan::Mesh Scene::make_quad() {
 kakan::Texture Scene::make_target(int w, int h, uint32_t format, uint32_t samples) {
     return {context,
             {sizeof(kakan_texture_desc), uint32_t(w), uint32_t(h), format, KAKAN_TEXTURE_TARGET, 0, samples,
-             0, nullptr, 0, nullptr}};
+             0, 0, 0, nullptr, 0, nullptr}};
 }
 
 kakan::Texture Scene::make_texture(const Picture& picture, uint32_t format) {
     return {context,
             {sizeof(kakan_texture_desc), uint32_t(picture.width), uint32_t(picture.height), format, 0, 0, 0,
-             0, picture.pixels.data(), picture.pixels.size() * 4, nullptr}};
+             0, 0, 0, picture.pixels.data(), picture.pixels.size() * 4, nullptr}};
 }
 
 kakan_shader_desc shader_desc(const std::string& vertex, const std::string& fragment, const char* label) {
@@ -196,7 +196,7 @@ kakan::Shader Scene::make_shader(const std::string& vertex, const std::string& f
 kakan_target Scene::target(std::optional<Color> clear, kakan_texture color, const char* label) {
     auto desc = kakan::desc<kakan_target_desc>();
     desc.flags = clear ? KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH : 0;
-    desc.color = color;
+    desc.colors[0].texture = color;
     std::copy_n(clear.value_or(nothing).floats().data(), 4, desc.clear_color);
     std::strcpy(desc.debug_label, label);
     const kakan_target handle = recorder.new_target(desc);

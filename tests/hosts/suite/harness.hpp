@@ -147,6 +147,8 @@ public:
     // Whether instances of a mesh share a draw call here, so that counts of those mean something.
     bool merges() const;
     bool has(uint32_t feature) const { return context.info().features & feature; }
+    bool draws_into(uint32_t format) const { return context.info().target_formats >> format & 1; }
+    bool samples(uint32_t format) const { return context.info().texture_formats >> format & 1; }
     // Takes the oldest fault, which must be of this kind and code, and gives its message.
     std::string take_fault(uint32_t kind, kakan_status status);
     std::vector<kakan_event> take_faults() { return std::exchange(faults_, {}); }

@@ -96,6 +96,7 @@ HostGl::HostGl()
     const std::tuple<const char*, const char*, const char*> borrowed[] = {
         {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "Framebuffer"},
         {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "Renderbuffer"},
+        {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "GenerateMipmap"},
         {"GL_ARB_vertex_array_object", "GL_VERSION_3_0", "VertexArray"},
         {"GL_ARB_sampler_objects", "GL_VERSION_3_3", "Sampler"},
         {"GL_ARB_clip_control", "GL_VERSION_4_5", "ClipControl"}};

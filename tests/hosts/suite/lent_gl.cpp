@@ -1,7 +1,8 @@
 // kakan inside the host's GL context.
 
-#include "harness.hpp"
 #include "host_gl.hpp"
+#include "texturing.hpp"
+#include "world.hpp"
 
 namespace {
 
@@ -75,7 +76,8 @@ std::map<std::string, std::string> whole_state() {
     GL(GetIntegerv)(GL_ACTIVE_TEXTURE, &active);
     for (GLuint i = 0; i < 16; i++) {
         GL(ActiveTexture)(GL_TEXTURE0 + i);
-        for (GLenum name : {GL_TEXTURE_BINDING_2D, GL_SAMPLER_BINDING})
+        for (GLenum name : {GL_TEXTURE_BINDING_2D, GL_TEXTURE_BINDING_CUBE_MAP, GL_TEXTURE_BINDING_2D_ARRAY,
+                            GL_SAMPLER_BINDING})
             note(text("unit ", i, " ", name), [&](float* out) { GL(GetFloatv)(name, out); });
         for (GLenum name = GL_TEXTURE_MAG_FILTER; name <= GL_TEXTURE_WRAP_T; name++)
             note(text("texture ", i, " ", name), [&](float* out) {
@@ -198,10 +200,61 @@ CASE(gl, kakan_works_in_any_state_and_leaves_all_of_it_as_it_was) {
         for (int x : {0, 4}) expected.fill(x, 0, 3, 3, green).fill(x, 0, 3, 1, red);
         CHECK_SAME(scene.frame(), expected, 1);
         is_intact();
+
+        // A cube with mips, drawn with a stencil, a bias and a mask, and read back later.
+        auto desc =
+            texture_desc(8, 8, KAKAN_FORMAT_RGBA8, {}, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_GENERATE_MIPS);
+        desc.kind = KAKAN_TEXTURE_KIND_CUBE;
+        const kakan::Texture cube(scene.context, desc),
+            stencil = scene.make_target(8, 8, KAKAN_FORMAT_DEPTH_STENCIL);
+        const kakan::Texture blocks(scene.context, texture_desc(4, 4, KAKAN_FORMAT_BC4, flat_block(255)));
+        const kakan::Shader east =
+            sampling(scene, "samplerCube", "textureCube(u_texture, vec3(1.0, 0.0, 0.0))");
+        start(scene, target_desc({{cube, 0, 0}}, {stencil, 0, 0}));
+        scene.recorder.set_stencil(
+            kakan_stencil{KAKAN_STENCIL_TEST_EQUAL, 0, 0, 2, 0, 0, KAKAN_STENCIL_INVERT});
+        scene.recorder.set_depth_bias(1, 1), scene.recorder.set_color_mask(KAKAN_KEEP_BLUE);
+        sample(scene, {}, blocks, {0, 0, 8, 8});
+        scene.rect(0, 0, 8, 8, green);
+        scene.target();
+        sample(scene, east, cube, {0, 0, 8, 8});
+        CHECK_SAME(scene.frame(), Picture(8, 8, red));
+        const kakan::Readback later(cube);
+        eventually([&] { return scene.context.flush(), later.get().has_value(); });
+        CHECK(later.get()->pixels == bytes_of(Picture(8, 8, red).pixels));
+        is_intact();
     }
     is_intact();
     // Its objects have gone with the context, and the host's have not.
     for (GLuint name = 1; name < 64; name++) CHECK_EQ(bool(GL(IsTexture)(name)), name == hosts);
+}
+
+CASE(gl, the_hosts_stencil_reference_lasts_while_gl_would_give_it_as_zero) {
+    Scene scene(8, 8, 0, [](kakan_context_desc&, kakan_surface_desc& surface) {
+        surface.flags = KAKAN_SURFACE_STENCIL;
+    });
+    GLuint without_stencil;
+    GL(GenFramebuffers)(1, &without_stencil), GL(StencilFunc)(GL_EQUAL, 5, 7);
+    for (const uint32_t test : {KAKAN_STENCIL_TEST_OFF, KAKAN_STENCIL_TEST_ALWAYS}) {
+        GL(BindFramebuffer)(GL_FRAMEBUFFER, without_stencil);
+        scene.target();
+        scene.recorder.set_stencil(kakan_stencil{test, 9, 0, 0, 0, 0, 0});
+        scene.rect(0, 0, 1, 1, red), scene.frame();
+        GLint reference = 0;
+        GL(BindFramebuffer)(GL_FRAMEBUFFER, 0), GL(GetIntegerv)(GL_STENCIL_REF, &reference);
+        CHECK_EQ(reference, 5);
+    }
+}
+
+CASE(gl, a_read_back_of_the_hosts_framebuffer_starts_before_the_host_has_it_again) {
+    Scene scene(8, 8, 0, to_framebuffer);
+    scene.target(green), scene.rect(0, 0, 8, 1, red);
+    scene.context.submit({scene.recorder});
+    const kakan::Readback shot(scene.context.surface());
+    CHECK(scene.context.render());
+    GL(Clear)(GL_COLOR_BUFFER_BIT);
+    eventually([&] { return scene.context.flush(), shot.get().has_value(); });
+    CHECK(shot.get()->pixels == bytes_of(Picture(8, 8, green).fill(0, 0, 8, 1, red).pixels));
 }
 
 CASE(gl, textures_pass_both_ways_without_a_copy) {
@@ -233,7 +286,7 @@ CASE(gl, textures_pass_both_ways_without_a_copy) {
 
     const kakan::Texture kakans(
         scene.context, {sizeof(kakan_texture_desc), 8, 8, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP,
-                        0, 0, 0, nullptr, 0, nullptr});
+                        0, 0, 0, 0, 0, nullptr, 0, nullptr});
     GL(BindTexture)(GL_TEXTURE_2D, kakans.gl_name());
     scene.target(blue, kakans);
     scene.rect(0, 0, 8, 1, red);

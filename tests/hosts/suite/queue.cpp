@@ -145,7 +145,7 @@ CASE(null, a_full_queue_answers_busy_and_loses_nothing) {
     scene.context.submit({recorder});
     const auto behind_the_frame = scene.make_texture(large);
     kakan_texture refused{};
-    const kakan_texture_desc desc = {sizeof desc,         400,           400,    0, 0, 0, 0, 0,
+    const kakan_texture_desc desc = {sizeof desc,         400,           400,    0, 0, 0, 0, 0, 0, 0,
                                      large.pixels.data(), 400 * 400 * 4, nullptr};
     CHECK_EQ(kakan_texture_create(scene.context, &desc, &refused), KAKAN_BUSY);
     CHECK(scene.context.render());

@@ -71,7 +71,7 @@ CASE(draws, the_prelude_gives_the_standard_matrices_and_a_jobs_values) {
     const float values[16] = {1, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 9, 9, 9, 9};
     for (uint32_t count = 1; count <= 4; count++)
         scene.recorder.new_job({sizeof(kakan_job_desc), count, scene.quad,
-                                place(float(count - 1), 0, 1, 1).data(), values, 0, 0});
+                                place(float(count - 1), 0, 1, 1).data(), values, 0, 0, 0, 0});
     CHECK_SAME(scene.frame(), Picture(4, 1, magenta).fill(0, 0, 1, 1, black).fill(1, 0, 1, 1, blue));
     CHECK_DRAWS(scene, 1);
 }
@@ -91,7 +91,7 @@ CASE(draws, fragment_coordinates_derivatives_and_facing_agree_everywhere) {
     const auto texture = scene.make_target(4, 4);
     const kakan::Texture bottom_up(
         scene.context, {sizeof(kakan_texture_desc), 4, 4, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP,
-                        0, 0, 0, nullptr, 0, nullptr});
+                        0, 0, 0, 0, 0, nullptr, 0, nullptr});
     Picture expected(4, 4);
     for (int i = 0; i < 16; i++) expected.pixels[size_t(i)] = {uint8_t(i % 4), uint8_t(i / 4), 255, 255};
     for (bool as_point : {false, true}) {
@@ -280,8 +280,8 @@ CASE(draws, each_sampler_has_its_own_filter_and_wrap) {
                      [&] {
                          uint32_t wrap = KAKAN_WRAP_CLAMP;
                          for (const char* name : {"a", "b", "c"}) {
-                             const kakan_sampler_desc sampler = {sizeof sampler, 0, KAKAN_FILTER_NEAREST,
-                                                                 wrap, 0};
+                             const kakan_sampler_desc sampler = {
+                                 sizeof sampler, 0, KAKAN_FILTER_NEAREST, wrap, 0, 0, 0, 0};
                              scene.recorder.set_texture(scene.context.uniform(name),
                                                         copies[(first + step * wrap++) % 4], &sampler);
                          }
@@ -306,7 +306,8 @@ CASE(draws, a_texture_of_any_size_repeats_or_is_refused_by_name) {
     const auto shader = scene.make_shader(
         plain_vertex,
         "uniform sampler2D u_texture; void main() { gl_FragColor = texture2D(u_texture, vec2(1.1, 0.5)); }");
-    const kakan_sampler_desc sampler = {sizeof sampler, 0, KAKAN_FILTER_NEAREST, KAKAN_WRAP_REPEAT, 0};
+    const kakan_sampler_desc sampler = {
+        sizeof sampler, 0, KAKAN_FILTER_NEAREST, KAKAN_WRAP_REPEAT, 0, 0, 0, 0};
     const bool can = scene.has(KAKAN_FEATURE_NPOT_WRAP);
     CHECK_EQ(cover(scene, shader, [&] { scene.recorder.set_texture(scene.u_texture, texture, &sampler); })
                  .at(0, 0),

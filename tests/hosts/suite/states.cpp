@@ -144,7 +144,7 @@ CASE(draws, jobs_sort_by_depth_or_key) {
                 const auto value = colors[i].floats();
                 scene.recorder.set_matrix(i == 0 ? far.data() : nullptr);
                 scene.recorder.new_job({sizeof(kakan_job_desc), 1, scene.quad, i == 0 ? nullptr : far.data(),
-                                        value.data(), keys[i], 0});
+                                        value.data(), keys[i], 0, 0, 0});
                 if (i == 1 && order == KAKAN_ORDER_BY_KEY)
                     scene.recorder.draw(scene.quad, far.data(), value.data());
             }

@@ -121,7 +121,7 @@ CASE(draws, depth_works_in_textures_and_carries_over_from_a_depth_only_target) {
     const auto color = scene.make_target(8, 8), depth = scene.make_target(8, 8, KAKAN_FORMAT_DEPTH);
     const auto start = [&](uint32_t flags, kakan_texture with_color) {
         scene.recorder.new_target(
-            {sizeof(kakan_target_desc), flags, {}, with_color, depth, {0, 0, 1, 1}, ""});
+            {sizeof(kakan_target_desc), flags, {}, {{with_color, 0, 0}}, {depth, 0, 0}, {0, 0, 1, 1}, ""});
         scene.recorder.set_camera(nullptr, pixels(8, 8).data());
     };
     start(KAKAN_TARGET_CLEAR_DEPTH, {});
@@ -153,9 +153,9 @@ CASE(draws, the_host_chooses_the_range_of_clip_depth) {
 
 CASE(draws, srgb_applies_only_where_a_format_says_so) {
     Scene scene(2, 2);
-    if (!scene.has(KAKAN_FEATURE_SRGB))
+    if (!scene.draws_into(KAKAN_FORMAT_RGBA8_SRGB))
         return CHECK_THROWS(scene.make_target(2, 2, KAKAN_FORMAT_RGBA8_SRGB), KAKAN_ERROR_UNSUPPORTED,
-                            "KAKAN_FEATURE_SRGB");
+                            "cannot draw into");
     const Color half{128, 128, 128, 255};
     const auto source = scene.make_texture(Picture(2, 2, half), KAKAN_FORMAT_RGBA8_SRGB);
     const auto target = scene.make_target(2, 2, KAKAN_FORMAT_RGBA8_SRGB);
@@ -169,8 +169,8 @@ CASE(draws, srgb_applies_only_where_a_format_says_so) {
 
 CASE(draws, surfaces_resize_in_step_with_frames_and_may_have_no_pixels) {
     Scene scene(4, 4);
-    kakan::Surface second(scene.context,
-                          {sizeof(kakan_surface_desc), KAKAN_WINDOW_NONE, 2, 1, 0, 0, 0, nullptr, "second"});
+    kakan::Surface second(scene.context, {sizeof(kakan_surface_desc), KAKAN_WINDOW_NONE, 2, 1, 0, 0, 0, 0, 0,
+                                          nullptr, "second"});
     scene.target(red);
     scene.rect(0, 0, 1, 1, green);
     scene.recorder.new_target({sizeof(kakan_target_desc),
@@ -214,8 +214,8 @@ CASE(draws, multisampling_smooths_edges_in_surfaces_and_textures_or_is_refused_b
             scene.recorder.new_target({sizeof(kakan_target_desc),
                                        frame ? 0u : KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH,
                                        {},
-                                       to_surface ? none : color.handle(),
-                                       to_surface ? none : depth.handle(),
+                                       {{to_surface ? none : color.handle(), 0, 0}},
+                                       {to_surface ? none : depth.handle(), 0, 0},
                                        {0, 0, 0, 1},
                                        ""});
             scene.recorder.set_camera(nullptr, pixels(4, 4).data());
@@ -239,7 +239,7 @@ CASE(draws, a_bottom_up_texture_looks_like_any_other_to_kakan) {
     const Picture start = Picture(4, 4, blue).fill(0, 0, 2, 1, red);
     kakan::Texture texture(
         scene.context, {sizeof(kakan_texture_desc), 4, 4, 0, KAKAN_TEXTURE_TARGET | KAKAN_TEXTURE_BOTTOM_UP,
-                        0, 0, 0, start.pixels.data(), 64, nullptr});
+                        0, 0, 0, 0, 0, start.pixels.data(), 64, nullptr});
     const Color column[] = {yellow, white};
     const kakan_rect area = {3, 0, 1, 2};
     texture.write(&area, column, 8);

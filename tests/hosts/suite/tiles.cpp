@@ -136,8 +136,8 @@ CASE(draws, sand_darkens_toward_walls_and_shows_their_faces) {
     std::vector<uint32_t> kinds(25, 1);
     const kakan_tile_kind looks[] = {{1, KAKAN_SHAPE_SAND, 0, {0.6f, 0.6f, 0.6f}},
                                      {2, KAKAN_SHAPE_BLOCK, 0, {0, 0, 0.7f}}};
-    const kakan_tile_style style = {sizeof style, 2,         sizeof *looks, 0,      0, 0, 0, 0,
-                                    {0, 0.7f, 0}, {0, 1, 0}, looks,         nullptr};
+    const kakan_tile_style style = {sizeof style, 2,         sizeof *looks, 0,       0,      0, 0, 0,
+                                    {0, 0.7f, 0}, {0, 1, 0}, looks,         nullptr, nullptr};
     auto map = make_map(scene, 5, kinds, style);
     const auto from_above = [&] {
         return scene.target(black), look_down(scene, 2.5f, 2.5f, 5), scene.recorder.draw(map), scene.frame();
@@ -254,12 +254,12 @@ CASE(draws, a_shared_job_is_prepared_once_and_two_views_keep_their_own_instances
         kakan_job job;
         scene.target(magenta);
         look_down(scene, 8, 8, 8);
-        scene.recorder.new_job({sizeof(kakan_job_desc), 0, map, nullptr, nullptr, 0, 0}, &job);
+        scene.recorder.new_job({sizeof(kakan_job_desc), 0, map, nullptr, nullptr, 0, 0, 0, 0}, &job);
         scene.recorder.new_target({sizeof(kakan_target_desc),
                                    KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH,
                                    {},
-                                   texture,
-                                   depth,
+                                   {{texture, 0, 0}},
+                                   {depth, 0, 0},
                                    {1, 0, 1, 1},
                                    ""});
         look_down(scene, second_x, 8, 8);
@@ -304,8 +304,19 @@ CASE(null, groups_and_connections_make_the_masks) {
                                      {2, KAKAN_SHAPE_BLOCK, 7, {}},
                                      {3, KAKAN_SHAPE_BLOCK, 7, {}}};
     const kakan_tile_connection one_way = {2, 4};
-    map.set_style(
-        {sizeof(kakan_tile_style), 4, sizeof *kinds, 1, sizeof one_way, 0, 0, 0, {}, {}, kinds, &one_way});
+    map.set_style({sizeof(kakan_tile_style),
+                   4,
+                   sizeof *kinds,
+                   1,
+                   sizeof one_way,
+                   0,
+                   0,
+                   0,
+                   {},
+                   {},
+                   kinds,
+                   &one_way,
+                   nullptr});
     CHECK_EQ(masks(map, 1, 1).first, KAKAN_NEIGHBOR_NW | KAKAN_NEIGHBOR_N | KAKAN_NEIGHBOR_W);
     CHECK_EQ(masks(map, 0, 1).first, 0);
     CHECK_EQ(masks(map, 1, 2).first, KAKAN_NEIGHBOR_E | KAKAN_NEIGHBOR_NE);

@@ -107,7 +107,7 @@ CASE(window, a_second_window_comes_and_goes) {
     Scene scene(32, 32, 0, [&](auto&, auto& surface) { first.describe(surface); });
     for (Color color : {red, green}) {
         const HostWindow second(100, 16, 8);
-        kakan_surface_desc desc = {sizeof desc, 0, 16, 8, 0, 0, 0, nullptr, "second"};
+        kakan_surface_desc desc = {sizeof desc, 0, 16, 8, 0, 0, 0, 0, 0, nullptr, "second"};
         second.describe(desc);
         kakan::Surface surface(scene.context, desc);
         scene.recorder.new_target({sizeof(kakan_target_desc), 0, surface, {}, {}, {}, ""});
@@ -123,7 +123,7 @@ CASE(window, a_second_window_comes_and_goes) {
 CASE(window, a_window_that_closes_too_early_or_never_existed_costs_only_itself) {
     const HostWindow first(0, 32, 32);
     Scene scene(32, 32, 0, [&](auto&, auto& surface) { first.describe(surface); });
-    kakan_surface_desc desc = {sizeof desc, 0, 16, 8, 0, 0, 0, nullptr, "second"};
+    kakan_surface_desc desc = {sizeof desc, 0, 16, 8, 0, 0, 0, 0, 0, nullptr, "second"};
     auto second = std::make_optional<HostWindow>(100, 16, 8);
     second->describe(desc);
     const kakan::Surface orphan(scene.context, desc);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::model::{Api, c_name};
 
 const VISUAL_MACRO: &str = "
-// The handle of a texture, shader, mesh, tile map or surface, as a `kakan_visual`.
+// The handle of any resource, as a `kakan_visual`.
 #ifdef __cplusplus
 #define KAKAN_VISUAL(handle) (kakan_visual{(handle).id})
 #else

@@ -7,11 +7,24 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 6] = ["status", "handles", "context", "resources", "records", "tiles"];
+const ABI: [&str; 7] =
+    ["status", "handles", "context", "resources", "textures", "records", "tiles"];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 8] =
-    ["context", "surfaces", "resources", "tiles", "frames", "states", "jobs", "development"];
+const EXPORTS: [&str; 12] = [
+    "context",
+    "surfaces",
+    "resources",
+    "textures",
+    "images",
+    "meshes",
+    "shaders",
+    "tiles",
+    "frames",
+    "states",
+    "jobs",
+    "development",
+];
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Type {

@@ -1,0 +1,169 @@
+//! Textures, and pictures in memory and in files.
+
+use std::ffi::{c_char, c_void};
+
+/// Red, green, blue and alpha, a byte each.
+pub const FORMAT_RGBA8: u32 = 0;
+/// The same, with the colour decoded from sRGB when sampled and encoded when drawn.
+pub const FORMAT_RGBA8_SRGB: u32 = 1;
+/// A target's depth buffer. It can be sampled, but not written or read back.
+pub const FORMAT_DEPTH: u32 = 2;
+/// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+pub const FORMAT_BGRA8: u32 = 3;
+/// Likewise.
+pub const FORMAT_BGRA8_SRGB: u32 = 4;
+
+/// A target's depth and stencil buffer. Like `KAKAN_FORMAT_DEPTH`, it has no pixels.
+pub const FORMAT_DEPTH_STENCIL: u32 = 5;
+/// Red in a byte. A format without green, blue or alpha samples them as 0, 0 and 1.
+pub const FORMAT_R8: u32 = 6;
+/// Red and green, a byte each.
+pub const FORMAT_RG8: u32 = 7;
+/// Red in 16 bits, from 0 to 1.
+pub const FORMAT_R16: u32 = 8;
+/// Red in a signed byte, from -1 to 1. Both -128 and -127 are -1.
+pub const FORMAT_R8_SIGNED: u32 = 9;
+/// Red and green, a signed byte each.
+pub const FORMAT_RG8_SIGNED: u32 = 10;
+/// Red as a 16-bit float.
+pub const FORMAT_R16F: u32 = 11;
+/// Red and green as 16-bit floats.
+pub const FORMAT_RG16F: u32 = 12;
+/// Red, green, blue and alpha as 16-bit floats.
+pub const FORMAT_RGBA16F: u32 = 13;
+/// Red as a 32-bit float.
+pub const FORMAT_R32F: u32 = 14;
+/// Red and green as 32-bit floats.
+pub const FORMAT_RG32F: u32 = 15;
+/// Red, green, blue and alpha as 32-bit floats.
+pub const FORMAT_RGBA32F: u32 = 16;
+/// Colour and one bit of alpha, in 8 bytes for each block of 4x4 pixels. Also called DXT1.
+pub const FORMAT_BC1: u32 = 17;
+/// The same, with the colour decoded from sRGB when sampled.
+pub const FORMAT_BC1_SRGB: u32 = 18;
+/// Colour and four bits of alpha, in 16 bytes a block. Also called DXT3.
+pub const FORMAT_BC2: u32 = 19;
+/// The same, with the colour decoded from sRGB when sampled.
+pub const FORMAT_BC2_SRGB: u32 = 20;
+/// Colour and smooth alpha, in 16 bytes a block. Also called DXT5.
+pub const FORMAT_BC3: u32 = 21;
+/// The same, with the colour decoded from sRGB when sampled.
+pub const FORMAT_BC3_SRGB: u32 = 22;
+/// Red, in 8 bytes a block.
+pub const FORMAT_BC4: u32 = 23;
+/// The same, from -1 to 1.
+pub const FORMAT_BC4_SIGNED: u32 = 24;
+/// Red and green, in 16 bytes a block.
+pub const FORMAT_BC5: u32 = 25;
+/// The same, from -1 to 1.
+pub const FORMAT_BC5_SIGNED: u32 = 26;
+/// Colour and alpha of high quality, in 16 bytes a block.
+pub const FORMAT_BC7: u32 = 27;
+/// The same, with the colour decoded from sRGB when sampled.
+pub const FORMAT_BC7_SRGB: u32 = 28;
+
+pub const TEXTURE_KIND_2D: u32 = 0;
+/// Six square layers: +X, -X, +Y, -Y, +Z and -Z.
+pub const TEXTURE_KIND_CUBE: u32 = 1;
+pub const TEXTURE_KIND_ARRAY: u32 = 2;
+
+/// Targets may draw into the texture. A depth texture needs no flag.
+pub const TEXTURE_TARGET: u32 = 1;
+/// In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
+/// and shaders still see the top row first, but a shader must give its sampler straight to
+/// `texture2D`.
+pub const TEXTURE_BOTTOM_UP: u32 = 2;
+/// The texture has all its mips, and kakan works them out whenever the first one changes. A file
+/// keeps the mips that it has, if it has any or is compressed.
+pub const TEXTURE_GENERATE_MIPS: u32 = 4;
+/// Only for a file: take its colours for sRGB, whatever it says.
+pub const TEXTURE_SRGB: u32 = 8;
+/// Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
+/// sample it are left out.
+pub const TEXTURE_IN_BACKGROUND: u32 = 16;
+
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct TextureDesc {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    /// A `KAKAN_FORMAT_` value.
+    pub format: u32,
+    /// `KAKAN_TEXTURE_` flags.
+    pub flags: u32,
+    /// Bytes from one row of `pixels` to the next, or 0 if the rows have no padding. A row of a
+    /// compressed format is one of blocks. With mips or layers it must be 0.
+    pub row_pitch: u32,
+    /// For a target, as in `kakan_surface_desc`. With more than one, it takes no pixels; it is
+    /// sampled and read as their average.
+    pub samples: u32,
+    /// A `KAKAN_TEXTURE_KIND_` value.
+    pub kind: u32,
+    /// Of an array. 0 is one, or six for a cube.
+    pub layers: u32,
+    /// 0 is one, or all of them with `KAKAN_TEXTURE_GENERATE_MIPS`.
+    pub mips: u32,
+    /// Each mip that is not generated, from the largest; in each, all its layers; in each, the rows
+    /// from the top down. Null is all zero.
+    pub pixels: *const c_void,
+    /// The size of `pixels` in bytes.
+    pub pixels_size: usize,
+    /// Names the texture in messages. May be null.
+    pub debug_label: *const c_char,
+}
+
+/// A 2D colour texture of the host's GL context, or such an image of its Vulkan device.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct NativeTextureDesc {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    /// The `KAKAN_FORMAT_` value that it has.
+    pub format: u32,
+    /// `KAKAN_TEXTURE_` flags.
+    pub flags: u32,
+    /// The `VkImageLayout` that the image is in whenever kakan renders, and is left in.
+    pub vulkan_layout: u32,
+    /// The GL texture's name, or the `VkImage`.
+    pub native: u64,
+    /// Names the texture in messages. May be null.
+    pub debug_label: *const c_char,
+    /// Must be 0.
+    pub padding: usize,
+}
+
+/// A DDS, KTX2 or PNG file. Give either `path` or `data`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct ImageFileDesc {
+    pub struct_size: u32,
+    /// `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
+    /// `KAKAN_TEXTURE_IN_BACKGROUND`.
+    pub flags: u32,
+    pub path: *const c_char,
+    pub data: *const c_void,
+    pub data_size: usize,
+    /// Names the texture in messages. Null is the path.
+    pub debug_label: *const c_char,
+}
+
+/// Pictures in the host's memory. The fields are as in `kakan_texture_desc`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Image {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    pub format: u32,
+    pub kind: u32,
+    pub layers: u32,
+    pub mips: u32,
+    /// Must be 0.
+    pub padding: u32,
+    /// Where a call gives an image, this is the host's room for it, or null to ask for the size.
+    pub pixels: *mut c_void,
+    /// Where a call gives an image, this is the size of that room before, and of the image after.
+    pub pixels_size: usize,
+}

@@ -1,0 +1,167 @@
+//! DDS files. Each layer holds all its mips, which is the other way round from a [`Layout`].
+
+use dds::header::{
+    Caps, Caps2, DdsFlags, Dx9Header, FourCC, Header, MiscFlags, RawHeader, ResourceDimension,
+};
+
+use super::{Image, broken, check_layout, dds_formats, stored::Stored, unsupported};
+use crate::{
+    error::{Result, ensure, error},
+    pixels::{Format, Layout, full_mips},
+};
+
+/// Where the rows lie in the file.
+#[derive(Clone, Copy)]
+struct Rows {
+    layout: Layout,
+    stored: Stored,
+    alignment: usize,
+}
+
+impl Rows {
+    fn pitch(&self, mip: u32) -> usize {
+        self.stored.row_bytes(self.layout.mip_size(mip).0).next_multiple_of(self.alignment)
+    }
+
+    /// The bytes of one layer's first `mips`.
+    fn chain(&self, mips: u32) -> u64 {
+        let rows = |mip| self.layout.format.rows(self.layout.mip_size(mip).1);
+        (0..mips).map(|mip| self.pitch(mip) as u64 * rows(mip) as u64).sum()
+    }
+
+    fn bytes(&self, mips: u32) -> u64 {
+        self.chain(mips) * u64::from(self.layout.layers)
+    }
+}
+
+/// `data` is what follows the magic.
+pub fn decode(mut data: &[u8]) -> Result<Image> {
+    let header = RawHeader::read(&mut data).map_err(|_| broken("the DDS header is cut short"))?;
+    // Some old games have 24.
+    if !matches!(header.size, 124 | 24) {
+        return Err(broken(format!("the DDS header's size is {}, not 124", header.size)));
+    }
+    let (layers, is_cube) = layers(&header)?;
+    let stored = dds_formats::stored(&header)?;
+    let size = (header.width, header.height);
+    let layout = Layout { format: stored.format(), size, layers, mips: 1 };
+    check_layout(layout, is_cube)?;
+
+    let mut rows = Rows { layout, stored, alignment: 1 };
+    let length = data.len() as u64;
+    let mips = mips(&header, rows, length);
+    rows.layout.mips = mips;
+    check_layout(rows.layout, is_cube)?;
+    // Pitches are often wrong, so only one is believed: rows padded to four bytes, as in a BMP.
+    let (packed, padded) = (rows.pitch(0), rows.pitch(0).next_multiple_of(4));
+    if padded != packed
+        && header.flags.contains(DdsFlags::PITCH)
+        && header.pitch_or_linear_size as usize == padded
+        && length != rows.bytes(mips)
+    {
+        rows.alignment = 4;
+    }
+    let needed = rows.bytes(mips);
+    if length < needed {
+        return Err(broken(format!(
+            "the DDS file has {length} bytes of pixels, but its header needs {needed}"
+        )));
+    }
+    Ok(Image {
+        layout: rows.layout,
+        is_cube,
+        is_array: layers > 1 && !is_cube,
+        bytes: gather(rows, data)?,
+    })
+}
+
+/// How many layers there are, and whether they are a cube's faces.
+fn layers(header: &RawHeader) -> Result<(u32, bool)> {
+    let is_volume = match &header.dx10 {
+        Some(dx10) => dx10.resource_dimension == u32::from(ResourceDimension::Texture3D),
+        None => header.caps2.contains(Caps2::VOLUME) || header.flags.contains(DdsFlags::DEPTH),
+    };
+    if is_volume && header.depth > 1 {
+        return Err(unsupported(format!("a 3D texture of depth {}", header.depth)));
+    }
+    let (count, is_cube) = match &header.dx10 {
+        Some(dx10) => (dx10.array_size.max(1), dx10.misc_flag.contains(MiscFlags::TEXTURE_CUBE)),
+        None => (1, header.caps2.contains(Caps2::CUBE_MAP)),
+    };
+    let faces = (header.caps2 & Caps2::CUBE_MAP_ALL_FACES).bits().count_ones();
+    if !is_cube {
+        Ok((count, false))
+    } else if count > 1 {
+        Ok((count.saturating_mul(6), false))
+    } else if (1..6).contains(&faces) {
+        Err(unsupported(format!("a cube with only {faces} faces")))
+    } else {
+        Ok((6, true))
+    }
+}
+
+/// A count that the header vouches for is never lowered to fit, or a cut file would load.
+fn mips(header: &RawHeader, rows: Rows, length: u64) -> u32 {
+    let full = full_mips(rows.layout.size);
+    let is_flagged =
+        header.flags.contains(DdsFlags::MIPMAP_COUNT) || header.caps.contains(Caps::MIPMAP);
+    match header.mipmap_count {
+        0 if length == rows.bytes(full) => full,
+        _ if !is_flagged && length == rows.bytes(1) => 1,
+        count => count.clamp(1, full),
+    }
+}
+
+fn gather(rows: Rows, data: &[u8]) -> Result<Vec<u8>> {
+    let Rows { layout, stored, .. } = rows;
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(layout.bytes() as usize)?;
+    for mip in 0..layout.mips {
+        let width = layout.mip_size(mip).0;
+        let picture = rows.chain(mip) as usize..rows.chain(mip + 1) as usize;
+        for layer in data.chunks(rows.chain(layout.mips) as usize).take(layout.layers as usize) {
+            for row in layer[picture.clone()].chunks(rows.pitch(mip)) {
+                stored.append_row(&row[..stored.row_bytes(width)], width, &mut bytes)?;
+            }
+        }
+    }
+    Ok(bytes)
+}
+
+/// Writes one layer of BC4 or BC5 with its mips, under the old header that every tool reads.
+pub fn to_dds(image: &Image) -> Result<Vec<u8>> {
+    let Layout { format, size: (width, height), layers, mips } = image.layout;
+    // Not ATI2, which some tools take to have green first.
+    let code = match format {
+        Format::Bc4 => FourCC::BC4U,
+        Format::Bc4Signed => FourCC::BC4S,
+        Format::Bc5 => FourCC::BC5U,
+        Format::Bc5Signed => FourCC::BC5S,
+        _ => {
+            return Err(error!(
+                Unsupported,
+                "the format is {format}, but only BC4 and BC5 are written"
+            ));
+        }
+    };
+    ensure!(layers == 1, Unsupported, "there are {layers} layers, but only one is written");
+    ensure!(width > 0 && height > 0, InvalidValue, "the size {width}x{height} has no pixels");
+    let most = full_mips((width, height));
+    ensure!(
+        (1..=most).contains(&mips),
+        InvalidValue,
+        "mips is {mips}, which is not from 1 to {most}"
+    );
+    let (given, needed) = (image.bytes.len() as u64, image.layout.bytes());
+    ensure!(given == needed, OutOfRange, "there are {given} bytes, but the image has {needed}");
+
+    let header =
+        Header::from(Dx9Header::new_image(width, height, code.into())).with_mipmap_count(mips);
+    let mut file = Vec::new();
+    header
+        .write(&mut file)
+        .map_err(|cause| error!(File, "cannot write the DDS header: {cause}"))?;
+    file.try_reserve_exact(image.bytes.len())?;
+    file.extend_from_slice(&image.bytes);
+    Ok(file)
+}

@@ -1,0 +1,120 @@
+//! What the three ways of naming a format in a DDS header mean.
+
+use dds::header::{DxgiFormat, FourCC, PixelFormatFlags, RawHeader, RawPixelFormat};
+
+use super::{
+    broken,
+    stored::{
+        BGR,
+        Number::*,
+        Stored::{self, As, Numbers, Packed},
+    },
+    unsupported,
+};
+use crate::{error::Result, pixels::Format::*};
+
+pub fn stored(header: &RawHeader) -> Result<Stored> {
+    let pixels = &header.pixel_format;
+    // Some writers forget the flag.
+    let is_named = pixels.flags.contains(PixelFormatFlags::FOURCC)
+        || (pixels.rgb_bit_count == 0 && pixels.four_cc != FourCC::NONE);
+    if let Some(dx10) = &header.dx10 {
+        let dxgi = DxgiFormat::try_from(dx10.dxgi_format)
+            .map_err(|value| unsupported(format!("the DXGI format {value}")))?;
+        let stored = dds::Format::from_dxgi(dxgi).and_then(|format| named(format, dxgi.is_srgb()));
+        stored.ok_or_else(|| unsupported(format!("the DXGI format {dxgi:?}")))
+    } else if is_named {
+        let code = pixels.four_cc;
+        // Compressonator's name for BC5 with red first.
+        let known = if code.0.to_le_bytes() == *b"A2XY" { FourCC::BC5U } else { code };
+        let stored = dds::Format::from_four_cc(known).and_then(|format| named(format, false));
+        stored.ok_or_else(|| unsupported(format!("the format {code:?}")))
+    } else {
+        masked(pixels)
+    }
+}
+
+fn named(format: dds::Format, is_srgb: bool) -> Option<Stored> {
+    use dds::Format as F;
+    Some(match format {
+        F::R8G8B8A8_UNORM => As(Rgba8.with_srgb(is_srgb)),
+        F::B8G8R8A8_UNORM => As(Bgra8.with_srgb(is_srgb)),
+        F::B8G8R8X8_UNORM => Stored::Masked { bytes: 4, masks: BGR, is_srgb },
+        F::B5G6R5_UNORM => Stored::masked(2, [0xf800, 0x7e0, 0x1f, 0]),
+        F::B5G5R5A1_UNORM => Stored::masked(2, [0x7c00, 0x3e0, 0x1f, 0x8000]),
+        F::B4G4R4A4_UNORM => Stored::masked(2, [0xf00, 0xf0, 0xf, 0xf000]),
+        F::A4B4G4R4_UNORM => Stored::masked(2, [0xf000, 0xf00, 0xf0, 0xf]),
+        F::A8_UNORM => Stored::masked(1, [0, 0, 0, 0xff]),
+        F::R8_UNORM => As(R8),
+        F::R8_SNORM => As(R8Signed),
+        F::R8G8_UNORM => As(Rg8),
+        F::R8G8_SNORM => As(Rg8Signed),
+        F::R8G8B8A8_SNORM => Numbers(Signed8, 4),
+        F::R16_UNORM => As(R16),
+        F::R16G16_UNORM => Numbers(Unsigned16, 2),
+        F::R16G16B16A16_UNORM => Numbers(Unsigned16, 4),
+        F::R16_SNORM => Numbers(Signed16, 1),
+        F::R16G16_SNORM => Numbers(Signed16, 2),
+        F::R16G16B16A16_SNORM => Numbers(Signed16, 4),
+        F::R16_FLOAT => As(R16f),
+        F::R16G16_FLOAT => As(Rg16f),
+        F::R16G16B16A16_FLOAT => As(Rgba16f),
+        F::R32_FLOAT => As(R32f),
+        F::R32G32_FLOAT => As(Rg32f),
+        F::R32G32B32_FLOAT => Numbers(Float32, 3),
+        F::R32G32B32A32_FLOAT => As(Rgba32f),
+        F::R10G10B10A2_UNORM | F::R11G11B10_FLOAT | F::R9G9B9E5_SHAREDEXP => Packed(format),
+        F::BC1_UNORM => As(Bc1.with_srgb(is_srgb)),
+        F::BC2_UNORM | F::BC2_UNORM_PREMULTIPLIED_ALPHA => As(Bc2.with_srgb(is_srgb)),
+        F::BC3_UNORM | F::BC3_UNORM_PREMULTIPLIED_ALPHA => As(Bc3.with_srgb(is_srgb)),
+        F::BC4_UNORM => As(Bc4),
+        F::BC4_SNORM => As(Bc4Signed),
+        F::BC5_UNORM => As(Bc5),
+        F::BC5_SNORM => As(Bc5Signed),
+        F::BC7_UNORM => As(Bc7.with_srgb(is_srgb)),
+        _ => return None,
+    })
+}
+
+/// The crate knows only a list of masks and flags, and writers stray from it.
+fn masked(pixels: &RawPixelFormat) -> Result<Stored> {
+    let &RawPixelFormat { flags, rgb_bit_count: bits, .. } = pixels;
+    let has = |flag| flags.intersects(flag);
+    for (flag, what) in [
+        (PixelFormatFlags::PAL8, "a palette"),
+        (PixelFormatFlags::YUV, "YUV"),
+        (PixelFormatFlags::BUMP_LUMINANCE, "a bump map with luminance"),
+    ] {
+        if has(flag) {
+            return Err(unsupported(what));
+        }
+    }
+    if !matches!(bits, 8 | 16 | 24 | 32) {
+        return Err(broken(format!("a pixel has {bits} bits")));
+    }
+    let word = u32::MAX >> (32 - bits);
+    let [r, g, b, a] = [pixels.r_bit_mask, pixels.g_bit_mask, pixels.b_bit_mask, pixels.a_bit_mask]
+        .map(|mask| mask & word);
+    if has(PixelFormatFlags::BUMP_DUDV) {
+        return match (bits, r, g) {
+            (16, 0xff, 0xff00) => Ok(As(Rg8Signed)),
+            (32, 0xff, 0xff00) => Ok(Numbers(Signed8, 4)),
+            (32, 0xffff, 0xffff_0000) => Ok(Numbers(Signed16, 2)),
+            _ => Err(unsupported(format!("a bump map with the masks {r:#x} and {g:#x}"))),
+        };
+    }
+    let a = if has(PixelFormatFlags::ALPHAPIXELS | PixelFormatFlags::ALPHA) { a } else { 0 };
+    // NVTT marks grey as RGB with only a red mask.
+    let is_grey = has(PixelFormatFlags::LUMINANCE) || g | b == 0;
+    let masks = if is_grey { [r, r, r, a] } else { [r, g, b, a] };
+    Ok(match (bits, masks) {
+        (_, [0, 0, 0, 0]) => return Err(broken("every channel's mask is 0")),
+        (16, [0xffff, .., 0]) => As(R16),
+        (16, [0xff, 0xff00, 0, 0]) => As(Rg8),
+        (32, [u32::MAX, .., 0]) => As(R32f),
+        (32, [0xffff, 0xffff_0000, 0, 0]) => Numbers(Unsigned16, 2),
+        (32, [0xff, 0xff00, 0xff_0000, 0xff00_0000]) => As(Rgba8),
+        (32, [0xff_0000, 0xff00, 0xff, 0xff00_0000]) => As(Bgra8),
+        _ => Stored::masked(bits as usize / 8, masks),
+    })
+}

@@ -1,0 +1,152 @@
+//! KTX2 files.
+//!
+//! The crate's `Reader` is not used, because it panics on a format descriptor with a block side
+//! of 256. The Vulkan format says all that is needed.
+
+use std::{
+    borrow::Cow,
+    io::{ErrorKind, Read},
+};
+
+use ktx2::{Header, KeyValueDataIterator, LevelIndex, SupercompressionScheme as Scheme};
+
+use super::{Image, broken, check_layout, ktx2_formats, unsupported};
+use crate::{
+    error::{Result, error},
+    pixels::{Format, Layout, convert::convert, full_mips},
+};
+
+pub fn decode(file: &[u8]) -> Result<Image> {
+    let header = file.first_chunk().ok_or_else(|| broken("the KTX2 header is cut short"))?;
+    let header = Header::from_bytes(header).map_err(broken)?;
+    let is_cube = is_cube(&header)?;
+    let format =
+        header.format.ok_or_else(|| unsupported("Basis Universal data (ETC1S or UASTC)"))?;
+    let (start, length) = (header.index.kvd_byte_offset, header.index.kvd_byte_length);
+    let pairs = part(file, start.into(), length.into(), "key and value data")?;
+    let value =
+        |key| KeyValueDataIterator::new(pairs).find(|pair| pair.0 == key).unwrap_or_default().1;
+    let stored = ktx2_formats::stored(format, value("KTXswizzle"))
+        .ok_or_else(|| unsupported(format!("the Vulkan format {format:?}")))?;
+    let layout = Layout {
+        format: stored.format(),
+        size: (header.pixel_width, header.pixel_height.max(1)),
+        layers: header.layer_count.max(1).saturating_mul(header.face_count),
+        mips: header.level_count.max(1),
+    };
+    if layout.mips > full_mips(layout.size) {
+        return Err(broken(format!("levelCount is {}, which goes past 1x1", layout.mips)));
+    }
+    check_layout(layout, is_cube)?;
+    let is_bottom_up = is_bottom_up(value("KTXorientation"), layout.format)?;
+
+    let index_bytes = u64::from(layout.mips) * LevelIndex::LENGTH as u64;
+    let index = part(file, Header::LENGTH as u64, index_bytes, "level index")?;
+    let mut bytes = Vec::new();
+    for (mip, level) in (0..).zip(index.as_chunks().0.iter().map(LevelIndex::from_bytes)) {
+        let (width, height) = layout.mip_size(mip);
+        let (pitch, rows) = (stored.row_bytes(width), layout.format.rows(height));
+        let data = part(file, level.byte_offset, level.byte_length, "pixel data")?;
+        let data =
+            expand(data, header.supercompression_scheme, pitch * rows * layout.layers as usize)
+                .map_err(|error| error.about(format!("level {mip}")))?;
+        // The first level is real by now, and the rest are no more than a few times its size.
+        bytes.try_reserve_exact(layout.bytes() as usize - bytes.len())?;
+        for layer in data.chunks(pitch * rows) {
+            for row in 0..rows {
+                let row = if is_bottom_up { rows - 1 - row } else { row };
+                stored.append_row(&layer[row * pitch..][..pitch], width, &mut bytes)?;
+            }
+        }
+    }
+    let image = Image { layout, is_cube, is_array: header.layer_count > 0 && !is_cube, bytes };
+    let is_opaque =
+        matches!(format, ktx2::Format::BC1_RGB_UNORM_BLOCK | ktx2::Format::BC1_RGB_SRGB_BLOCK);
+    if is_opaque && image.bytes.as_chunks().0.iter().any(has_hole) {
+        fill_holes(&image)
+    } else {
+        Ok(image)
+    }
+}
+
+fn is_cube(header: &Header) -> Result<bool> {
+    match (header.pixel_depth, header.face_count, header.layer_count) {
+        (depth @ 2.., ..) => Err(unsupported(format!("a 3D texture of depth {depth}"))),
+        (_, 6, 2..) => Ok(false),
+        (_, faces @ (1 | 6), _) => Ok(faces == 6),
+        (_, faces, _) => Err(broken(format!("faceCount is {faces}, not 1 or 6"))),
+    }
+}
+
+fn is_bottom_up(orientation: &[u8], format: Format) -> Result<bool> {
+    match orientation {
+        [b'l', ..] => Err(unsupported("rows from right to left (KTXorientation)")),
+        [_, b'u', ..] if format.is_compressed() => {
+            Err(unsupported("compressed rows from the bottom up (KTXorientation)"))
+        }
+        _ => Ok(orientation.get(1) == Some(&b'u')),
+    }
+}
+
+fn part<'a>(file: &'a [u8], start: u64, length: u64, what: &str) -> Result<&'a [u8]> {
+    let get = || file.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(length).ok()?);
+    get().ok_or_else(|| {
+        broken(format!("the {what} has {length} bytes at {start}, but the file has {}", file.len()))
+    })
+}
+
+/// Undoes the supercompression of a level, which must give exactly `needed` bytes.
+fn expand(data: &[u8], scheme: Option<Scheme>, needed: usize) -> Result<Cow<'_, [u8]>> {
+    let level = match scheme {
+        None => Cow::Borrowed(data.get(..needed).unwrap_or(data)),
+        Some(Scheme::ZLIB) => read(flate2::bufread::ZlibDecoder::new(data), needed)?.into(),
+        Some(Scheme::Zstandard) => {
+            let mut decoder = zstd::Decoder::with_buffer(data).map_err(broken)?;
+            // A frame says how much memory its window takes. Ordinary settings need 8 MiB.
+            decoder.window_log_max((needed.ilog2() + 1).clamp(23, 27)).map_err(broken)?;
+            read(decoder, needed)?.into()
+        }
+        Some(other) => return Err(unsupported(format!("the supercompression {other:?}"))),
+    };
+    match level.len() {
+        length if length < needed => Err(broken(format!("it has {length} of {needed} bytes"))),
+        length if length > needed => Err(broken(format!("it has more than {needed} bytes"))),
+        _ => Ok(level),
+    }
+}
+
+/// Asks for a byte too many, so that the stream's end and checksum are read.
+fn read(stream: impl Read, needed: usize) -> Result<Vec<u8>> {
+    let mut level = Vec::new();
+    match stream.take(needed as u64 + 1).read_to_end(&mut level) {
+        Ok(_) => Ok(level),
+        Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
+            Err(error!(OutOfMemory, "no memory for {needed} bytes"))
+        }
+        Err(cause) => Err(broken(cause)),
+    }
+}
+
+/// Whether a BC1 block has a pixel that is transparent, and in Vulkan's RGB form is black.
+fn has_hole(block: &[u8; 8]) -> bool {
+    let block = u64::from_le_bytes(*block);
+    let indices = block >> 32;
+    block as u16 <= (block >> 16) as u16 && indices & indices >> 1 & 0x5555_5555 != 0
+}
+
+/// kakan's BC1 has alpha, so it cannot hold such black.
+fn fill_holes(image: &Image) -> Result<Image> {
+    let from = image.layout;
+    let layout = Layout { format: Format::Rgba8.with_srgb(from.format.is_srgb()), ..from };
+    check_layout(layout, image.is_cube)?;
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(layout.bytes() as usize)?;
+    for mip in 0..from.mips {
+        for layer in 0..from.layers {
+            let blocks = &image.bytes[from.range(mip, layer)];
+            bytes.extend(convert(blocks, from.mip_size(mip), from.format, layout.format)?);
+        }
+    }
+    bytes.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
+    Ok(Image { layout, bytes, ..*image })
+}

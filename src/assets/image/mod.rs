@@ -1,0 +1,89 @@
+//! Reads DDS, KTX2 and PNG files, and writes DDS.
+//!
+//! Nothing is allocated on a header's word: sizes are checked against the file, or the output grows
+//! as the data really decodes.
+
+mod dds;
+mod dds_formats;
+mod ktx2;
+mod ktx2_formats;
+mod png;
+mod stored;
+#[cfg(test)]
+mod tests;
+
+pub use dds::to_dds;
+
+use crate::{
+    error::{Error, Result, ensure, error},
+    pixels::Layout,
+};
+
+const MAX_SIDE: u32 = 16384;
+const MAX_LAYERS: u32 = 2048;
+const MAX_BYTES: u64 = 1 << 30;
+
+/// Files that are often given by mistake, by how they start.
+const OTHER_KINDS: [(&[u8], &str); 4] =
+    [(b"\xff\xd8\xff", "JPEG"), (b"GIF8", "GIF"), (b"BM", "BMP"), (b"\xabKTX 11", "KTX1")];
+
+/// The format is never BGRA or depth. Only the mips that the file holds are here.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Image {
+    pub layout: Layout,
+    /// Its layers are the faces +X, -X, +Y, -Y, +Z and -Z.
+    pub is_cube: bool,
+    /// An array of cubes is an array of their faces.
+    pub is_array: bool,
+    pub bytes: Vec<u8>,
+}
+
+pub fn decode(file: &[u8]) -> Result<Image> {
+    if let Some(rest) = file.strip_prefix(&::dds::header::Header::MAGIC) {
+        dds::decode(rest)
+    } else if file.starts_with(&::ktx2::MAGIC) {
+        ktx2::decode(file)
+    } else if file.starts_with(b"\x89PNG") {
+        png::decode(file)
+    } else if let Some((_, kind)) = OTHER_KINDS.iter().find(|(magic, _)| file.starts_with(magic)) {
+        Err(error!(Unsupported, "the file is a {kind}, but only DDS, KTX2 and PNG are read"))
+    } else {
+        Err(error!(ImageBroken, "the {} bytes are not a DDS, KTX2 or PNG file", file.len()))
+    }
+}
+
+fn broken(cause: impl std::fmt::Display) -> Error {
+    error!(ImageBroken, "not a whole image file: {cause}")
+}
+
+fn unsupported(what: impl std::fmt::Display) -> Error {
+    error!(Unsupported, "the file holds {what}, which kakan does not read")
+}
+
+/// After this, no arithmetic on the layout can overflow.
+fn check_layout(layout: Layout, is_cube: bool) -> Result<()> {
+    let Layout { size: (width, height), layers, format, .. } = layout;
+    ensure!(width > 0 && height > 0, ImageBroken, "the size {width}x{height} has no pixels");
+    ensure!(
+        width.max(height) <= MAX_SIDE,
+        Limit,
+        "the size {width}x{height} is over the limit of {MAX_SIDE}"
+    );
+    ensure!(
+        layers <= MAX_LAYERS,
+        Limit,
+        "there are {layers} layers, over the limit of {MAX_LAYERS}"
+    );
+    ensure!(
+        !is_cube || width == height,
+        ImageBroken,
+        "the cube's faces of {width}x{height} are not square"
+    );
+    let bytes = layout.bytes();
+    ensure!(
+        bytes <= MAX_BYTES,
+        Limit,
+        "the pixels have {bytes} bytes as {format}, over the limit of 1 GiB"
+    );
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! PNG files. Gamma and colour profiles are ignored, and an animation gives its still picture.
+
+use std::io::Cursor;
+
+use png::{BitDepth, ColorType, DecodingError, InterlaceInfo, Transformations};
+
+use super::{Image, broken, check_layout};
+use crate::{
+    error::{Error, Result, error},
+    pixels::{Format, Layout, zeroed},
+};
+
+pub fn decode(file: &[u8]) -> Result<Image> {
+    let mut decoder = png::Decoder::new(Cursor::new(file));
+    decoder.set_ignore_text_chunk(true);
+    decoder.set_ignore_iccp_chunk(true);
+    let info = decoder.read_header_info().map_err(failure)?;
+    let is_heights = (info.color_type, info.bit_depth) == (ColorType::Grayscale, BitDepth::Sixteen);
+    let format = if is_heights { Format::R16 } else { Format::Rgba8 };
+    let layout = Layout { format, size: info.size(), layers: 1, mips: 1 };
+    check_layout(layout, false)?;
+    if !is_heights {
+        decoder.set_transformations(Transformations::EXPAND);
+    }
+    let mut reader = decoder.read_info().map_err(failure)?;
+    // The crate panics on a palette that is not whole colours.
+    let palette = reader.info().palette.as_ref().map_or(0, |palette| palette.len());
+    if !palette.is_multiple_of(3) {
+        return Err(broken(format!("the PNG's palette has {palette} bytes")));
+    }
+
+    let (colour, depth) = reader.output_color_type();
+    let mut bytes = Vec::new();
+    let mut passes = Vec::new();
+    while let Some(row) = reader.next_interlaced_row().map_err(failure)? {
+        let start = bytes.len();
+        bytes.try_reserve(format.row_bytes(layout.size.0))?;
+        if is_heights {
+            bytes.extend(row.data().as_chunks().0.iter().flat_map(|&[high, low]| [low, high]));
+        } else if depth == BitDepth::Sixteen {
+            let round = |&pair| ((u32::from(u16::from_be_bytes(pair)) + 128) / 257) as u8;
+            let narrow: Vec<u8> = row.data().as_chunks().0.iter().map(round).collect();
+            append_rgba(&narrow, colour, &mut bytes);
+        } else {
+            append_rgba(row.data(), colour, &mut bytes);
+        }
+        if let InterlaceInfo::Adam7(pass) = row.interlace() {
+            passes.push((*pass, start..bytes.len()));
+        }
+    }
+    reader.finish().map_err(failure)?;
+    if bytes.len() as u64 != layout.bytes() {
+        return Err(broken("the PNG's first frame does not fill it"));
+    }
+    if !passes.is_empty() {
+        let rows = std::mem::replace(&mut bytes, zeroed(layout.bytes())?);
+        let (pitch, bits) = (format.row_bytes(layout.size.0), format.block_bytes() as u8 * 8);
+        for (pass, range) in passes {
+            png::expand_interlaced_row(&mut bytes, pitch, &rows[range], &pass, bits);
+        }
+    }
+    bytes.shrink_to_fit();
+    Ok(Image { layout, is_cube: false, is_array: false, bytes })
+}
+
+fn append_rgba(row: &[u8], colour: ColorType, out: &mut Vec<u8>) {
+    match colour.samples() {
+        1 => out.extend(row.iter().flat_map(|&grey| [grey, grey, grey, 255])),
+        2 => out.extend(row.as_chunks().0.iter().flat_map(|&[grey, a]| [grey, grey, grey, a])),
+        3 => out.extend(row.as_chunks().0.iter().flat_map(|&[r, g, b]| [r, g, b, 255])),
+        _ => out.extend_from_slice(row),
+    }
+}
+
+fn failure(cause: DecodingError) -> Error {
+    match cause {
+        DecodingError::LimitsExceeded => error!(Limit, "a chunk of the PNG is over 64 MiB"),
+        DecodingError::IoError(_) => broken("the PNG is cut short"),
+        _ => broken(cause),
+    }
+}

@@ -1,0 +1,78 @@
+//! Each container's tests build their own files.
+
+mod dds;
+mod ktx2;
+mod png;
+mod public_files;
+
+use super::{Image, decode};
+use crate::{error::Code, pixels::Format};
+
+/// Loads a file, and checks that no change to a byte of it panics or gives a lopsided image.
+fn load_loosely(file: &[u8]) -> Image {
+    let mut changed = file.to_vec();
+    for at in 0..file.len().min(256) {
+        for byte in [0, 0xff, file[at] ^ 1, file[at] ^ 4, file[at] ^ 0x40] {
+            changed[at] = byte;
+            check_any(&changed);
+        }
+        changed[at] = file[at];
+    }
+    decode(file).unwrap()
+}
+
+fn check_any(file: &[u8]) {
+    match decode(file) {
+        Ok(Image { layout, bytes, .. }) => {
+            assert_eq!(bytes.len() as u64, layout.bytes());
+            assert!(!layout.format.is_bgra() && !layout.format.is_depth());
+        }
+        Err(error) => assert!(
+            matches!(error.code(), Code::ImageBroken | Code::Unsupported | Code::Limit),
+            "{error}"
+        ),
+    }
+}
+
+/// Also checks that it is refused when cut at any length.
+#[track_caller]
+fn load(file: &[u8]) -> Image {
+    for length in 0..file.len() {
+        let code = decode(&file[..length]).map_err(|error| error.code());
+        assert_eq!(code, Err(Code::ImageBroken), "cut to {length} of {}", file.len());
+    }
+    load_loosely(file)
+}
+
+#[track_caller]
+fn assert_pixels(file: &[u8], format: Format, bytes: &[u8]) {
+    let image = load(file);
+    assert_eq!((image.layout.format, &image.bytes[..]), (format, bytes));
+}
+
+#[track_caller]
+fn assert_refused(file: &[u8], code: Code, words: &str) {
+    let error = decode(file).unwrap_err();
+    assert!(error.code() == code && error.message().contains(words), "{error:?}");
+}
+
+/// Overwrites the 32-bit fields at these offsets.
+fn with(mut file: Vec<u8>, fields: &[(usize, u32)]) -> Vec<u8> {
+    for &(at, value) in fields {
+        file[at..at + 4].copy_from_slice(&value.to_le_bytes());
+    }
+    file
+}
+
+fn halves(values: &[f32]) -> Vec<u8> {
+    values.iter().flat_map(|&value| half::f16::from_f32(value).to_le_bytes()).collect()
+}
+
+#[test]
+fn other_kinds_of_file_are_named() {
+    assert_refused(b"\xff\xd8\xff\xe0\0\x10JFIF", Code::Unsupported, "JPEG");
+    assert_refused(b"GIF89a", Code::Unsupported, "GIF");
+    assert_refused(b"BM6\0\0\0", Code::Unsupported, "BMP");
+    assert_refused(b"\xabKTX 11\xbb\r\n\x1a\n", Code::Unsupported, "KTX1");
+    assert_refused(b"hello", Code::ImageBroken, "5 bytes");
+}

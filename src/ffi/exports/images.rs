@@ -1,0 +1,188 @@
+//! Pictures in the host's memory, and read-backs.
+
+use std::ffi::c_char;
+
+use super::resources::destroy;
+use crate::{
+    abi::*,
+    error::{Result, ensure, known_flags, try_to_vec},
+    ffi::{
+        args::{self, Out},
+        guard::{computing, on_context},
+    },
+    handle::{Handle, Kind},
+    resources::files::{ImageFile, Input, Pictures},
+    resources::{Format, Level, TextureKind, TextureShape},
+};
+
+const MAX_FILE_BYTES: usize = 1 << 31;
+
+pub(super) unsafe fn image_file(desc: &ImageFileDesc, known: u32) -> Result<ImageFile> {
+    let flags = known_flags(desc.flags, known, "flags")?;
+    if !desc.path.is_null() {
+        ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
+        return Ok(ImageFile { input: Input::Path(args::path(desc.path, "path")?), flags });
+    }
+    ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
+    let size = desc.data_size;
+    ensure!(size < MAX_FILE_BYTES, Limit, "data_size is {size}, over the limit of 2 GiB");
+    Ok(ImageFile {
+        input: Input::Data(try_to_vec(args::bytes(desc.data, size, "data")?)?.into()),
+        flags,
+    })
+}
+
+/// With no check. A count of 0 is the usual one.
+pub(super) fn shape_of(
+    size: (u32, u32),
+    format: u32,
+    kind: u32,
+    layers: u32,
+    mips: u32,
+) -> Result<TextureShape> {
+    let kind = TextureKind::from_abi(kind, "kind")?;
+    let layers = if layers == 0 && kind == TextureKind::Cube { 6 } else { layers.max(1) };
+    Ok(TextureShape {
+        kind,
+        layers,
+        mips: mips.max(1),
+        ..TextureShape::flat(size, Format::from_abi(format, "format")?)
+    })
+}
+
+pub(super) fn image_record(shape: &TextureShape, pixels_size: usize) -> Image {
+    let TextureShape { size: (width, height), format, kind, layers, mips, .. } = *shape;
+    Image {
+        struct_size: 0,
+        width,
+        height,
+        format: format as u32,
+        kind: kind as u32,
+        layers,
+        mips,
+        padding: 0,
+        pixels: std::ptr::null_mut(),
+        pixels_size,
+    }
+}
+
+unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
+    let image = args::desc(image, name)?;
+    args::padding(image.padding)?;
+    let shape =
+        shape_of((image.width, image.height), image.format, image.kind, image.layers, image.mips)?;
+    shape.check_is_writable().and(shape.check())?;
+    let (size, needed) = (image.pixels_size, shape.layout().bytes() as usize);
+    ensure!(size >= needed, OutOfRange, "pixels_size is {size}, but the image has {needed} bytes");
+    Ok(Pictures { shape, pixels: try_to_vec(args::bytes(image.pixels, needed, "pixels")?)?.into() })
+}
+
+/// `make` is told whether the host wants the pixels, or only to know of them.
+unsafe fn give(
+    image: *mut Image,
+    name: &str,
+    make: impl FnOnce(bool) -> Result<Pictures>,
+) -> Result<()> {
+    let (Image { pixels: room, pixels_size: size, .. }, out) =
+        (args::desc(image, name)?, Out::record(image, name)?);
+    let Pictures { shape, pixels } = make(!room.is_null())?;
+    let needed =
+        if shape.is_one_picture() { shape.format.bytes(shape.size) } else { shape.given().bytes() }
+            as usize;
+    if !room.is_null() {
+        ensure!(
+            size >= needed,
+            OutOfRange,
+            "pixels_size is {size}, but the image has {needed} bytes"
+        );
+        args::bytes_mut(room, needed, "pixels")?.copy_from_slice(&pixels);
+    }
+    out.write(Image { pixels: room, ..image_record(&shape, needed) });
+    Ok(())
+}
+
+/// Decodes a file into the host's memory, in the format that it holds, and needs no context. Set
+/// `struct_size`, `pixels` and `pixels_size` of `image` first.
+///
+/// Thread: any. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, OUT_OF_RANGE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_image_read(desc: *const ImageFileDesc, image: *mut Image) -> Status {
+    computing(0, || {
+        let desc = args::desc(desc, "desc")?;
+        let (file, name) = (image_file(&desc, TEXTURE_SRGB)?, args::loose_text(desc.path));
+        give(image, "image", |_| {
+            file.load().map_err(|error| {
+                if name.is_empty() { error } else { error.about(format_args!("{name:?}")) }
+            })
+        })
+    })
+}
+
+/// Gives all of an image's pictures in another `KAKAN_FORMAT_`: any that is not compressed, or BC4
+/// or BC5. Values stay as they would be sampled, and sRGB is left as it is; but to a signed BC
+/// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Set `converted` as for `kakan_image_read`.
+///
+/// Thread: any. Errors: UNSUPPORTED, LIMIT, OUT_OF_RANGE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_image_convert(
+    image: *const Image,
+    format: u32,
+    converted: *mut Image,
+) -> Status {
+    computing(0, || {
+        let (pictures, format) = (take(image, "image")?, Format::from_abi(format, "format")?);
+        give(converted, "converted", |is_wanted| {
+            let shape = TextureShape { format, ..pictures.shape };
+            shape.check_is_writable().and(shape.check())?;
+            if is_wanted { pictures.converted(format) } else { Ok(Pictures { shape, ..pictures }) }
+        })
+    })
+}
+
+/// Writes a file, as its name ends. A DDS file holds all the pictures, which must be BC4 or BC5. A
+/// PNG file shows the first in 8 bits: one channel as grey, two as red and green, and signed -1 to 1
+/// as 0 to 255.
+///
+/// Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_image_write(image: *const Image, path: *const c_char) -> Status {
+    computing(0, || take(image, "image")?.save(args::text(path, "path")?))
+}
+
+/// Asks for a picture of a surface or a colour texture, as the frames submitted so far will leave
+/// it. Nothing waits for the GPU: `KAKAN_EVENT_READY` follows in a later frame or flush.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE, BUSY;
+/// and later, as a failed resource, those of `kakan_texture_read` and DEVICE_LOST.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_readback_start(
+    visual: Visual,
+    mip: u32,
+    layer: u32,
+    readback: *mut Readback,
+) -> Status {
+    on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
+        Out::new(readback, "readback")?.write(Readback {
+            id: context.start_readback(Handle(visual.id), Level { mip, layer })?.0,
+        });
+        Ok(())
+    })
+}
+
+/// Gives the picture, as `kakan_texture_read` would. Set `image` as for `kakan_image_read`.
+///
+/// Thread: any. Errors: BUSY until it is ready, OUT_OF_RANGE, and that with which it failed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_readback_get(readback: Readback, image: *mut Image) -> Status {
+    on_context(readback.id, &[Kind::Readback], |context| {
+        give(image, "image", |_| context.readback(Handle(readback.id)))
+    })
+}
+
+/// Destroys a read-back, whether or not it has arrived.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_readback_destroy(readback: Readback) -> Status {
+    destroy(readback.id, Kind::Readback)
+}

@@ -1,0 +1,155 @@
+//! Shaders, and the names of uniforms.
+
+use std::ffi::c_char;
+
+use super::resources::{create, destroy, unborn};
+use crate::{
+    abi::*,
+    error::{Result, ensure},
+    ffi::{
+        args::{self, Out},
+        guard::on_context,
+    },
+    handle::{Handle, Kind},
+    resources::{Payload, Variable},
+    shader::{Input, Recipe, Source},
+    snapshot::{Edit, Origin},
+};
+
+const MAX_NAMED_TEXTS: u32 = 4096;
+
+unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
+    let stage = |stage: &str, source: *const c_char, path: *const c_char| {
+        ensure!(
+            !(source.is_null() && path.is_null()),
+            NullPointer,
+            "{stage}_source is null, and so is {stage}_path"
+        );
+        ensure!(
+            source.is_null() || path.is_null(),
+            InvalidValue,
+            "both {stage}_source and {stage}_path are given"
+        );
+        if path.is_null() {
+            Ok(Input::Text(args::loose_text(source).into()))
+        } else {
+            args::path(path, &format!("{stage}_path")).map(Input::File)
+        }
+    };
+    let texts =
+        |items: *const NamedText, count: u32, field: &str| -> Result<Vec<(String, String)>> {
+            ensure!(
+                count <= MAX_NAMED_TEXTS,
+                Limit,
+                "{count} {field} are over the limit of {MAX_NAMED_TEXTS}"
+            );
+            let read = |(index, item): (usize, NamedText)| {
+                Ok((
+                    args::text(item.name, &format!("{field}[{index}].name"))?.into(),
+                    args::loose_text(item.text).into(),
+                ))
+            };
+            args::array(items, count, desc.text_stride, field)?
+                .into_iter()
+                .enumerate()
+                .map(read)
+                .collect()
+        };
+    Origin::cook(Recipe {
+        stages: [
+            stage("vertex", desc.vertex_source, desc.vertex_path)?,
+            stage("fragment", desc.fragment_source, desc.fragment_path)?,
+        ],
+        defines: texts(desc.defines, desc.define_count, "defines")?,
+        includes: texts(desc.includes, desc.include_count, "includes")?,
+    })
+}
+
+/// Creates a shader, which the render thread compiles.
+///
+/// Thread: any; files are read on it. Ownership: the host destroys it, or its context does. Errors:
+/// FILE, LIMIT, BUSY; and later, as a failed resource, SHADER with the host's own line numbers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_shader_create(
+    context: Context,
+    desc: *const ShaderDesc,
+    shader: *mut Shader,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(shader, "shader")?);
+        let label = args::loose_text(if desc.debug_label.is_null() {
+            desc.fragment_path
+        } else {
+            desc.debug_label
+        });
+        let (source, origin) = shader_source(&desc).map_err(unborn(Kind::Shader, &label))?;
+        out.write(Shader {
+            id: create(context, Kind::Shader, &label, Ok(Payload::Shader(source)), origin)?,
+        });
+        Ok(())
+    })
+}
+
+/// Gives a shader new sources, for frames submitted from now on; its label stays. If they compile,
+/// `KAKAN_EVENT_READY` follows, also for a shader that had failed. If not, the old ones go on
+/// drawing, and a `KAKAN_EVENT_WARNING` says why.
+///
+/// Thread: any; files are read on it. Errors: FILE, LIMIT, BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_shader_replace(shader: Shader, desc: *const ShaderDesc) -> Status {
+    on_context(shader.id, &[Kind::Shader], |context| {
+        let (source, origin) = shader_source(&args::desc(desc, "desc")?)?;
+        context.edit(Handle(shader.id), Edit::Shader { source, origin })
+    })
+}
+
+/// Gives number `index` of the attributes, uniforms and samplers that a shader has with all its
+/// components, by kind and then by name. One that has no effect may be missing. Set `struct_size` first.
+///
+/// Thread: any. Errors: EMPTY past the last, BUSY until it is ready, RESOURCE_FAILED.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_shader_get_variable(
+    shader: Shader,
+    index: u32,
+    variable: *mut ShaderVariable,
+) -> Status {
+    on_context(shader.id, &[Kind::Shader], |context| {
+        let (out, found) = (
+            Out::record(variable, "variable")?,
+            context.shader_variable(Handle(shader.id), index as usize)?,
+        );
+        let record = |Variable { name, kind, value_type, count }: Variable| ShaderVariable {
+            struct_size: 0,
+            kind,
+            value_type,
+            count,
+            name: args::fixed_text(&name),
+        };
+        Ok(found.map(|found| out.write(record(found))).is_some())
+    })
+}
+
+/// Destroys a shader. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_shader_destroy(shader: Shader) -> Status {
+    destroy(shader.id, Kind::Shader)
+}
+
+/// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
+/// of plain values goes by its bare name. The id is the same for every shader.
+///
+/// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_uniform_intern(
+    context: Context,
+    name: *const c_char,
+    uniform: *mut Uniform,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        Out::new(uniform, "uniform")?
+            .write(Uniform { id: context.names.intern(args::text(name, "name")?)?.0 });
+        Ok(())
+    })
+}

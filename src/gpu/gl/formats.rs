@@ -1,0 +1,158 @@
+//! The formats that a context has, and GL's names for them.
+
+use super::features::Functions;
+use crate::resources::{BackendKind, Format, FormatSet, Formats};
+
+const HALF_FLOAT_OES: u32 = 0x8D61;
+
+#[derive(Clone, Copy)]
+pub struct Names {
+    pub internal: u32,
+    /// The format and the type of its pixels, unless it is compressed.
+    pub external: u32,
+    pub kind: u32,
+}
+
+pub fn names(gl: &Functions, format: Format) -> Names {
+    use Format::*;
+    use glow::{BYTE, FLOAT, HALF_FLOAT, RED, RG, RGBA, UNSIGNED_BYTE};
+    let (internal, external, kind) = match format {
+        Rgba8 | Bgra8 => (glow::RGBA8, RGBA, UNSIGNED_BYTE),
+        Rgba8Srgb | Bgra8Srgb => (glow::SRGB8_ALPHA8, RGBA, UNSIGNED_BYTE),
+        Depth => (gl.features.depth_format, glow::DEPTH_COMPONENT, glow::UNSIGNED_INT),
+        DepthStencil => (glow::DEPTH24_STENCIL8, glow::DEPTH_STENCIL, glow::UNSIGNED_INT_24_8),
+        R8 => (glow::R8, RED, UNSIGNED_BYTE),
+        Rg8 => (glow::RG8, RG, UNSIGNED_BYTE),
+        R16 => (glow::R16, RED, glow::UNSIGNED_SHORT),
+        R8Signed => (glow::R8_SNORM, RED, BYTE),
+        Rg8Signed => (glow::RG8_SNORM, RG, BYTE),
+        R16f => (glow::R16F, RED, HALF_FLOAT),
+        Rg16f => (glow::RG16F, RG, HALF_FLOAT),
+        Rgba16f => (glow::RGBA16F, RGBA, HALF_FLOAT),
+        R32f => (glow::R32F, RED, FLOAT),
+        Rg32f => (glow::RG32F, RG, FLOAT),
+        Rgba32f => (glow::RGBA32F, RGBA, FLOAT),
+        Bc1 => (glow::COMPRESSED_RGBA_S3TC_DXT1_EXT, 0, 0),
+        Bc2 => (glow::COMPRESSED_RGBA_S3TC_DXT3_EXT, 0, 0),
+        Bc3 => (glow::COMPRESSED_RGBA_S3TC_DXT5_EXT, 0, 0),
+        Bc1Srgb => (glow::COMPRESSED_SRGB_ALPHA_S3TC_DXT1_EXT, 0, 0),
+        Bc2Srgb => (glow::COMPRESSED_SRGB_ALPHA_S3TC_DXT3_EXT, 0, 0),
+        Bc3Srgb => (glow::COMPRESSED_SRGB_ALPHA_S3TC_DXT5_EXT, 0, 0),
+        Bc4 => (glow::COMPRESSED_RED_RGTC1, 0, 0),
+        Bc4Signed => (glow::COMPRESSED_SIGNED_RED_RGTC1, 0, 0),
+        Bc5 => (glow::COMPRESSED_RG_RGTC2, 0, 0),
+        Bc5Signed => (glow::COMPRESSED_SIGNED_RG_RGTC2, 0, 0),
+        Bc7 => (glow::COMPRESSED_RGBA_BPTC_UNORM, 0, 0),
+        Bc7Srgb => (glow::COMPRESSED_SRGB_ALPHA_BPTC_UNORM, 0, 0),
+    };
+    if gl.features.tier != BackendKind::Gles2 || format.is_compressed() {
+        return Names { internal, external, kind };
+    }
+    // In ES 2.0, a texture's format is that of its pixels.
+    let external = if format.is_srgb() { glow::SRGB_ALPHA } else { external };
+    Names {
+        internal: external,
+        external,
+        kind: if kind == HALF_FLOAT { HALF_FLOAT_OES } else { kind },
+    }
+}
+
+/// The internal format of a renderbuffer.
+pub fn storage(gl: &Functions, format: Format) -> u32 {
+    match format {
+        Format::Depth => gl.features.depth_format,
+        Format::DepthStencil => glow::DEPTH24_STENCIL8,
+        _ => names(gl, format).internal,
+    }
+}
+
+/// The format in which a picture is read back. ES has one for each kind of number.
+pub fn read_as(gl: &Functions, format: Format) -> Format {
+    match format {
+        _ if format.is_float() => {
+            if gl.features.is_es {
+                Format::Rgba32f
+            } else {
+                format
+            }
+        }
+        Format::R16 => format,
+        _ => Format::Rgba8,
+    }
+}
+
+pub fn offered(gl: &Functions) -> Formats {
+    use Format::*;
+    let (tier, is_es, is_modern) = (gl.features.tier, gl.features.is_es, gl.features.is_modern);
+    let any = |extensions: &[&str]| extensions.iter().any(|name| gl.has(&format!("GL_{name}")));
+    // By tier: GL 3.3, GL 2.1, ES 3.0 and ES 2.0.
+    let by_tier = |each: [bool; 4]| match tier {
+        BackendKind::Gl => each[0],
+        BackendKind::Gl21 => each[1],
+        BackendKind::Gles => each[2],
+        _ => each[3],
+    };
+    let (has_rg, has_s3tc) = (any(&["ARB_texture_rg"]), any(&["EXT_texture_compression_s3tc"]));
+    let has_float = any(&["ARB_texture_float"]) && any(&["ARB_half_float_pixel"]);
+    let has_stencil = is_modern
+        || any(&["ARB_framebuffer_object", "EXT_packed_depth_stencil", "OES_packed_depth_stencil"]);
+    let sampled = FormatSet::of(|format| match format {
+        Rgba8 => true,
+        Rgba8Srgb => gl.features.has_srgb,
+        Bgra8 | Bgra8Srgb => false,
+        Depth | DepthStencil => {
+            (format == Depth || has_stencil)
+                && by_tier([true, true, true, any(&["OES_depth_texture", "ANGLE_depth_texture"])])
+        }
+        R8 | Rg8 => by_tier([true, has_rg, true, false]),
+        R16 => by_tier([true, has_rg, any(&["EXT_texture_norm16"]), false]),
+        R8Signed | Rg8Signed => by_tier([true, has_rg && any(&["EXT_texture_snorm"]), true, false]),
+        R16f | Rg16f | R32f | Rg32f => by_tier([true, has_rg && has_float, true, false]),
+        Rgba16f => by_tier([true, has_float, true, any(&["OES_texture_half_float"])]),
+        Rgba32f => by_tier([true, has_float, true, any(&["OES_texture_float"])]),
+        Bc1 | Bc2 | Bc3 => has_s3tc,
+        Bc1Srgb | Bc2Srgb | Bc3Srgb => {
+            has_s3tc && any(&["EXT_texture_sRGB", "EXT_texture_compression_s3tc_srgb"])
+        }
+        Bc4 | Bc4Signed | Bc5 | Bc5Signed => {
+            let offered = any(&["ARB_texture_compression_rgtc", "EXT_texture_compression_rgtc"]);
+            by_tier([true, offered, offered, false])
+        }
+        Bc7 | Bc7Srgb => {
+            tier != BackendKind::Gles2
+                && any(&["ARB_texture_compression_bptc", "EXT_texture_compression_bptc"])
+        }
+    });
+    let is_wide = |format: Format| matches!(format, R32f | Rg32f | Rgba32f);
+    let filtered = FormatSet::of(|format| {
+        sampled.has(format)
+            && match format {
+                _ if is_es && is_wide(format) => any(&["OES_texture_float_linear"]),
+                Rgba16f if tier == BackendKind::Gles2 => any(&["OES_texture_half_float_linear"]),
+                _ => true,
+            }
+    });
+    let drawn = FormatSet::of(|format| match format {
+        Depth => true,
+        DepthStencil => has_stencil,
+        _ if format.is_compressed() || format.is_signed() || !sampled.has(format) => false,
+        _ if format.is_float() => by_tier([
+            true,
+            any(&["ARB_color_buffer_float"]),
+            any(&["EXT_color_buffer_float"]),
+            false,
+        ]),
+        _ => format != R16 || !is_es,
+    });
+    Formats {
+        sampled,
+        filtered,
+        drawn,
+        blended: FormatSet::of(|format| {
+            drawn.has(format) && (!is_es || !is_wide(format) || any(&["EXT_float_blend"]))
+        }),
+        halved: FormatSet::of(|format| {
+            drawn.has(format) && filtered.has(format) && (is_modern || !format.is_srgb())
+        }),
+    }
+}

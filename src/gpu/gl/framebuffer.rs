@@ -1,0 +1,239 @@
+//! Framebuffers, each made once, and reading them back.
+
+use glow::HasContext;
+
+use super::{
+    Gl, failure, formats,
+    surface::Back,
+    texture::{face, rows_in_gl},
+};
+use crate::{
+    error::{Result, ensure},
+    frame::{Attachment, Colors},
+    gpu::Picture,
+    pixels::zeroed,
+    resources::{Format, ReadId, TextureId, TextureKind},
+};
+
+/// What a framebuffer has attached.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Attached {
+    /// What a pass draws into: the colours and the depth.
+    Drawn(Colors, Option<Attachment>),
+    /// A picture as it is sampled.
+    Plain(Attachment),
+}
+
+impl Attached {
+    fn parts(self) -> (Colors, Option<Attachment>) {
+        match self {
+            Self::Drawn(colors, depth) => (colors, depth),
+            Self::Plain(color) => ([Some(color), None, None, None], None),
+        }
+    }
+}
+
+pub struct Read {
+    format: Format,
+    size: (u32, u32),
+    is_bottom_up: bool,
+    /// The buffer that the GPU is filling; or on the old tiers, nothing, and the pixels at once.
+    pending: Option<(glow::Buffer, glow::Fence)>,
+    pixels: Vec<u8>,
+}
+
+impl Gl {
+    /// # Safety
+    /// The context is current, and the framebuffer is bound.
+    unsafe fn attach(&self, place: u32, Attachment { texture, level }: Attachment, is_drawn: bool) {
+        let (gl, texture, mip) = (&self.gl, &self.textures[texture.0], level.mip as i32);
+        // SAFETY: the caller's promise, and the texture is alive.
+        unsafe {
+            match (texture.storage.filter(|_| is_drawn), texture.shape.kind) {
+                (Some(storage), _) => gl.framebuffer_renderbuffer(
+                    glow::FRAMEBUFFER,
+                    place,
+                    glow::RENDERBUFFER,
+                    Some(storage),
+                ),
+                (None, TextureKind::Array) => gl.framebuffer_texture_layer(
+                    glow::FRAMEBUFFER,
+                    place,
+                    texture.raw,
+                    mip,
+                    level.layer as i32,
+                ),
+                (None, kind) => gl.framebuffer_texture_2d(
+                    glow::FRAMEBUFFER,
+                    place,
+                    face(kind, level.layer),
+                    texture.raw,
+                    mip,
+                ),
+            }
+        }
+    }
+
+    /// Only drawing encodes sRGB.
+    pub(super) fn bind_framebuffer(&mut self, attached: Attached) -> Result<glow::Framebuffer> {
+        let (gl, (colors, depth), is_drawn) =
+            (&self.gl, attached.parts(), matches!(attached, Attached::Drawn(..)));
+        let format = |attachment: &Attachment| self.textures[attachment.texture.0].shape.format;
+        let is_srgb = is_drawn && colors.iter().flatten().any(|color| format(color).is_srgb());
+        // SAFETY: the context is current.
+        unsafe {
+            if let Some(&known) = self.framebuffers.get(&attached) {
+                self.bound.framebuffer(gl, Some(known), is_srgb);
+                return Ok(known);
+            }
+            let made = gl.create_framebuffer().map_err(failure)?;
+            self.bound.framebuffer(gl, Some(made), is_srgb);
+            if let Some(depth) = depth {
+                self.attach(glow::DEPTH_ATTACHMENT, depth, true);
+                if format(&depth) == Format::DepthStencil {
+                    self.attach(glow::STENCIL_ATTACHMENT, depth, true);
+                }
+            }
+            let mut places = Vec::new();
+            for (place, color) in (glow::COLOR_ATTACHMENT0..).zip(colors.into_iter().flatten()) {
+                self.attach(place, color, is_drawn);
+                places.push(place);
+            }
+            if places.len() > 1 {
+                gl.draw_buffers(&places);
+            } else if places.is_empty() && !gl.features.is_es {
+                gl.draw_buffer(glow::NONE);
+                gl.read_buffer(glow::NONE);
+            }
+            let status = gl.check_framebuffer_status(glow::FRAMEBUFFER);
+            if status != glow::FRAMEBUFFER_COMPLETE {
+                gl.delete_framebuffer(made);
+                self.bound.forget_objects();
+            }
+            ensure!(
+                status == glow::FRAMEBUFFER_COMPLETE,
+                Unsupported,
+                "GL cannot draw into these textures: the framebuffer's status is {status:#06x}"
+            );
+            self.framebuffers.insert(attached, made);
+            Ok(made)
+        }
+    }
+
+    pub(super) fn forget_framebuffers(&mut self, id: TextureId) {
+        let has_it = |attached: &Attached| {
+            let (colors, depth) = attached.parts();
+            colors.into_iter().chain([depth]).flatten().any(|each| each.texture == id)
+        };
+        for (_, framebuffer) in self.framebuffers.extract_if(|attached, _| has_it(attached)) {
+            // SAFETY: the context is current.
+            unsafe { self.gl.delete_framebuffer(framebuffer) };
+        }
+    }
+
+    /// Binds the picture, and gives its format, its size and whether it is bottom-up.
+    fn bind_picture(&mut self, picture: Picture) -> Result<(Format, (u32, u32), bool)> {
+        let attachment = match picture {
+            Picture::Texture(attachment) => attachment,
+            Picture::Surface(id) => {
+                match (self.surfaces[id.0].back, self.surfaces[id.0].shape.size) {
+                    (Back::Own([color, _]), _) => color.into(),
+                    (Back::Hosts(framebuffer), size) => {
+                        // SAFETY: the context is current.
+                        unsafe { self.bound.framebuffer(&self.gl, framebuffer, false) };
+                        return Ok((Format::Rgba8, size, true));
+                    }
+                    (Back::Nothing, _) => return Err(failure("the surface has no pixels".into())),
+                }
+            }
+        };
+        self.bind_framebuffer(Attached::Plain(attachment))?;
+        let shape = self.textures[attachment.texture.0].shape;
+        Ok((shape.format, shape.layout().mip_size(attachment.level.mip), shape.is_bottom_up))
+    }
+
+    pub(super) fn add_read(&mut self, picture: Picture) -> Result<ReadId> {
+        let (format, size, is_bottom_up) = self.bind_picture(picture)?;
+        let (gl, format) = (&self.gl, formats::read_as(&self.gl, format));
+        let mut read =
+            Read { format, size, is_bottom_up, pending: None, pixels: zeroed(format.bytes(size))? };
+        let (names, width, height) = (formats::names(gl, format), size.0 as i32, size.1 as i32);
+        // SAFETY: the context is current, and the buffer or `pixels` has room for them all.
+        unsafe {
+            let read_into = |place: glow::PixelPackData<'_>| {
+                gl.read_pixels(0, 0, width, height, names.external, names.kind, place)
+            };
+            if gl.features.is_modern
+                && let Ok(length) = read.pixels.len().try_into()
+            {
+                let buffer = gl.create_buffer().map_err(failure)?;
+                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, Some(buffer));
+                gl.buffer_data_size(glow::PIXEL_PACK_BUFFER, length, glow::STREAM_READ);
+                read_into(glow::PixelPackData::BufferOffset(0));
+                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
+                let fence = gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0);
+                read.pending = Some((
+                    buffer,
+                    fence.map_err(failure).inspect_err(|_| gl.delete_buffer(buffer))?,
+                ));
+            } else {
+                self.counters.device_waits += 1;
+                read_into(glow::PixelPackData::Slice(Some(&mut read.pixels)));
+            }
+        }
+        let id = ReadId(self.reads.insert(read));
+        self.gl.take_error().map(|()| id).inspect_err(|_| self.remove_read(id))
+    }
+
+    pub(super) fn take_read(
+        &mut self,
+        id: ReadId,
+        wait: bool,
+    ) -> Result<Option<(Format, Vec<u8>)>> {
+        let (gl, read) = (&self.gl, &mut self.reads[id.0]);
+        if let Some((buffer, fence)) = read.pending {
+            // SAFETY: the context is current, and the mapping is used only until it is unmapped.
+            unsafe {
+                if !wait
+                    && gl.client_wait_sync(fence, glow::SYNC_FLUSH_COMMANDS_BIT, 0)
+                        == glow::TIMEOUT_EXPIRED
+                {
+                    return Ok(None);
+                }
+                self.counters.device_waits += u64::from(wait);
+                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, Some(buffer));
+                let mapped = gl.map_buffer_range(
+                    glow::PIXEL_PACK_BUFFER,
+                    0,
+                    read.pixels.len() as i32,
+                    glow::MAP_READ_BIT,
+                );
+                if !mapped.is_null() {
+                    std::ptr::copy_nonoverlapping(
+                        mapped,
+                        read.pixels.as_mut_ptr(),
+                        read.pixels.len(),
+                    );
+                    gl.unmap_buffer(glow::PIXEL_PACK_BUFFER);
+                }
+                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
+            }
+            gl.take_error()?;
+        }
+        let pixels = std::mem::take(&mut read.pixels);
+        Ok(Some((
+            read.format,
+            if read.is_bottom_up { rows_in_gl(&pixels, read.size.1, true).into() } else { pixels },
+        )))
+    }
+
+    pub(super) fn remove_read(&mut self, id: ReadId) {
+        if let Some((buffer, fence)) = self.reads.remove(id.0).pending {
+            // SAFETY: the context is current.
+            unsafe {
+                self.gl.delete_sync(fence);
+                self.gl.delete_buffer(buffer);
+            }
+        }
+    }
+}

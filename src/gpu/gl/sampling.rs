@@ -1,0 +1,123 @@
+//! How textures are sampled: by sampler objects, or on the old tiers by each texture's parameters.
+
+use glow::HasContext;
+use smallvec::SmallVec;
+
+use super::{Gl, bound::comparison, failure, features::Functions, texture::target};
+use crate::{
+    error::Result,
+    resources::{
+        DepthTest, Filter, MipFilter, Sampling, TextureId, TextureKind, TextureShape, Wrap,
+    },
+};
+
+/// Names and values.
+pub type Parameters = SmallVec<[(u32, i32); 8]>;
+
+fn parameters(gl: &Functions, sampling: Sampling) -> Parameters {
+    let is_linear = sampling.filter == Filter::Linear;
+    let by_filter = |linear: u32, nearest: u32| if is_linear { linear } else { nearest };
+    let near = by_filter(glow::LINEAR, glow::NEAREST);
+    let far = match sampling.mip_filter {
+        MipFilter::Off => near,
+        MipFilter::Nearest => by_filter(glow::LINEAR_MIPMAP_NEAREST, glow::NEAREST_MIPMAP_NEAREST),
+        MipFilter::Linear => by_filter(glow::LINEAR_MIPMAP_LINEAR, glow::NEAREST_MIPMAP_LINEAR),
+    };
+    let [s, t] = sampling.wrap.map(|wrap| match wrap {
+        Wrap::Clamp => glow::CLAMP_TO_EDGE,
+        Wrap::Repeat => glow::REPEAT,
+        Wrap::Mirror => glow::MIRRORED_REPEAT,
+    });
+    let (compares, test) = (gl.features.has_shadow_samplers, sampling.compare);
+    let all = [
+        (true, glow::TEXTURE_MIN_FILTER, far),
+        (true, glow::TEXTURE_MAG_FILTER, near),
+        (true, glow::TEXTURE_WRAP_S, s),
+        (true, glow::TEXTURE_WRAP_T, t),
+        (gl.features.has_anisotropy, glow::TEXTURE_MAX_ANISOTROPY, sampling.anisotropy.into()),
+        (
+            compares,
+            glow::TEXTURE_COMPARE_MODE,
+            test.map_or(glow::NONE, |_| glow::COMPARE_REF_TO_TEXTURE),
+        ),
+        (compares, glow::TEXTURE_COMPARE_FUNC, comparison(test.unwrap_or(DepthTest::LessEqual))),
+    ];
+    all.into_iter().filter(|each| each.0).map(|(_, name, value)| (name, value as i32)).collect()
+}
+
+/// # Safety
+/// The context is current, and the texture is bound to the active unit.
+unsafe fn set(gl: &Functions, kind: TextureKind, parameters: &Parameters) {
+    for &(name, value) in parameters {
+        // SAFETY: the caller's promise.
+        unsafe { gl.tex_parameter_i32(target(kind), name, value) };
+    }
+}
+
+/// Gives a new texture parameters with which the host's GL code can sample it.
+///
+/// # Safety
+/// As for [`set`].
+pub unsafe fn start(gl: &Functions, shape: &TextureShape) -> Sampling {
+    let is_plain = !shape.format.is_depth() && !shape.format.is_float();
+    let sampling = Sampling::plain(if is_plain { Filter::Linear } else { Filter::Nearest });
+    // SAFETY: the caller's promise.
+    unsafe { set(gl, shape.kind, &parameters(gl, sampling)) };
+    sampling
+}
+
+impl Gl {
+    pub(super) fn bind_texture(
+        &mut self,
+        unit: usize,
+        id: TextureId,
+        sampling: Sampling,
+    ) -> Result<()> {
+        let (gl, texture) = (&self.gl, &mut self.textures[id.0]);
+        let (Some(raw), kind) = (texture.raw, texture.shape.kind) else { return Ok(()) };
+        // SAFETY: the context is current.
+        unsafe {
+            self.bound.texture(gl, unit, kind, raw);
+            if gl.features.is_modern {
+                if let std::collections::hash_map::Entry::Vacant(entry) =
+                    self.samplers.entry(sampling)
+                {
+                    let sampler = *entry.insert(gl.create_sampler().map_err(failure)?);
+                    parameters(gl, sampling)
+                        .into_iter()
+                        .for_each(|(name, value)| gl.sampler_parameter_i32(sampler, name, value));
+                }
+                self.bound.sampler(gl, unit, self.samplers[&sampling]);
+                return Ok(());
+            }
+            let mut current = &mut texture.sampling;
+            if self.capabilities.is_hosts {
+                // The host sees every texture's parameters, and may have changed them.
+                let lent = self.lent_parameters.entry(raw).or_insert_with(|| {
+                    self.bound.edit_texture(gl, unit, kind, raw);
+                    let hosts = parameters(gl, sampling)
+                        .into_iter()
+                        .map(|(name, _)| (name, gl.get_tex_parameter_i32(target(kind), name)));
+                    (kind, hosts.collect(), None)
+                });
+                current = &mut lent.2;
+            }
+            if current.replace(sampling) != Some(sampling) {
+                self.bound.edit_texture(gl, unit, kind, raw);
+                set(gl, kind, &parameters(gl, sampling));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each texture the parameters that it had before this turn.
+    pub(super) fn return_parameters(&mut self) {
+        for (raw, (kind, parameters, _)) in self.lent_parameters.drain() {
+            // SAFETY: the context is current.
+            unsafe {
+                self.bound.edit_texture(&self.gl, 0, kind, raw);
+                set(&self.gl, kind, &parameters);
+            }
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! Makes mips with a box filter.
+
+use std::sync::LazyLock;
+
+use glam::Vec4;
+
+use super::{Format, Layout, full_mips, texels, zeroed};
+use crate::error::{Result, ensure};
+
+/// About five to the darkest step of sRGB, which is its finest.
+const LIGHT_STEPS: usize = 1 << 14;
+
+static LIGHT_OF_SRGB: LazyLock<[f32; 256]> = LazyLock::new(|| {
+    std::array::from_fn(|byte| match texels::from_unsigned(byte as u8) {
+        dark @ ..=0.04045 => dark / 12.92,
+        value => ((value + 0.055) / 1.055).powf(2.4),
+    })
+});
+
+static SRGB_OF_LIGHT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let encode = |step| match step as f32 / LIGHT_STEPS as f32 {
+        dark @ ..=0.0031308 => dark * 12.92,
+        light => 1.055 * light.powf(1.0 / 2.4) - 0.055,
+    };
+    (0..=LIGHT_STEPS).map(encode).map(texels::to_unsigned).collect()
+});
+
+/// Appends the mips after the `given_mips` that `bytes` hold. sRGB is averaged as light. Alpha
+/// does not weight the colour, as it does not when a GPU filters.
+pub fn complete(layout: Layout, given_mips: u32, bytes: &mut Vec<u8>) -> Result<()> {
+    let Layout { format, size: (width, height), layers, mips } = layout;
+    let most = full_mips(layout.size);
+    ensure!(mips <= most, InvalidValue, "mips is {mips}, but {width}x{height} has at most {most}");
+    ensure!(
+        (1..=mips).contains(&given_mips),
+        InvalidValue,
+        "{given_mips} mips are given, which is not from 1 to {mips}"
+    );
+    let (given, needed) = (bytes.len() as u64, Layout { mips: given_mips, ..layout }.bytes());
+    ensure!(
+        given == needed,
+        OutOfRange,
+        "there are {given} bytes, but {given_mips} mips have {needed}"
+    );
+    if given_mips == mips {
+        return Ok(());
+    }
+    ensure!(
+        !format.is_compressed() && !format.is_depth(),
+        InvalidValue,
+        "the format is {format}, whose mips cannot be made"
+    );
+    let mut scratch = zeroed(u64::from(width.max(1)) * 3)?;
+    let total = usize::try_from(layout.bytes()).unwrap_or(usize::MAX);
+    bytes.try_reserve_exact(total - bytes.len())?;
+    bytes.resize(total, 0);
+    for mip in given_mips..mips {
+        for layer in 0..layers {
+            let range = layout.range(mip, layer);
+            let (earlier, out) = bytes[..range.end].split_at_mut(range.start);
+            let larger = &earlier[layout.range(mip - 1, layer)];
+            halve(larger, layout.mip_size(mip - 1), format, &mut scratch, out);
+        }
+    }
+    Ok(())
+}
+
+/// How much of the pixel at `at` each pixel from `2 * at` on covers, along a side of `length`.
+/// The pixels of an odd side are a little over two wide, and so touch three.
+fn weights(length: u32, at: usize) -> ([f32; 3], usize) {
+    if length == 1 {
+        ([1.0, 0.0, 0.0], 1)
+    } else if length.is_multiple_of(2) {
+        ([0.5, 0.5, 0.0], 2)
+    } else {
+        let (half, at) = ((length / 2) as f32, at as f32);
+        ([half - at, half, at + 1.0].map(|share| share / length as f32), 3)
+    }
+}
+
+/// `scratch` needs three rows of texels.
+fn halve(
+    larger: &[u8],
+    (width, height): (u32, u32),
+    format: Format,
+    scratch: &mut [Vec4],
+    out: &mut [u8],
+) {
+    let (row, scratch) = scratch.split_at_mut(width as usize);
+    let (sums, scratch) = scratch.split_at_mut(width as usize);
+    let half_width = (width / 2).max(1);
+    let halved = &mut scratch[..half_width as usize];
+    let pitch = format.row_bytes(width);
+    for (y, out) in out.chunks_mut(format.row_bytes(half_width)).enumerate() {
+        sums.fill(Vec4::ZERO);
+        let (shares, count) = weights(height, y);
+        for (bytes, &share) in larger[2 * y * pitch..].chunks(pitch).zip(&shares[..count]) {
+            read_light(bytes, format, row);
+            sums.iter_mut().zip(&*row).for_each(|(sum, &texel)| *sum += texel * share);
+        }
+        for (x, texel) in halved.iter_mut().enumerate() {
+            let (shares, count) = weights(width, x);
+            *texel =
+                sums[2 * x..].iter().zip(&shares[..count]).map(|(&sum, &share)| sum * share).sum();
+        }
+        write_light(halved, format, out);
+    }
+}
+
+/// sRGB keeps its order of channels, here and in [`write_light`].
+fn read_light(bytes: &[u8], format: Format, row: &mut [Vec4]) {
+    if !format.is_srgb() {
+        return texels::read(bytes, format, row);
+    }
+    let table = &*LIGHT_OF_SRGB;
+    let light = |byte: u8| table[usize::from(byte)];
+    for (texel, &[r, g, b, a]) in row.iter_mut().zip(bytes.as_chunks().0) {
+        *texel = Vec4::new(light(r), light(g), light(b), texels::from_unsigned(a));
+    }
+}
+
+fn write_light(row: &[Vec4], format: Format, bytes: &mut [u8]) {
+    if !format.is_srgb() {
+        return texels::write(row, format, bytes);
+    }
+    let table = &*SRGB_OF_LIGHT;
+    let srgb = |light: f32| table[((light * LIGHT_STEPS as f32 + 0.5) as usize).min(LIGHT_STEPS)];
+    for (texel, pixel) in row.iter().zip(bytes.as_chunks_mut().0) {
+        *pixel = [srgb(texel.x), srgb(texel.y), srgb(texel.z), texels::to_unsigned(texel.w)];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::{Format::*, *};
+    use crate::{error::Code, pixels::testing::*};
+
+    /// Every mip after the first.
+    fn made(format: Format, size: (u32, u32), layers: u32, first: &[u8]) -> Vec<u8> {
+        let mut bytes = first.to_vec();
+        complete(Layout { format, size, layers, mips: full_mips(size) }, 1, &mut bytes).unwrap();
+        bytes.split_off(first.len())
+    }
+
+    #[test]
+    fn an_odd_side_shares_its_middle_pixel() {
+        for size in [(5, 1), (1, 5)] {
+            assert_eq!(made(R8, size, 1, &[10, 20, 100, 0, 250]), [32, 120, 76]);
+        }
+        assert_eq!(made(R8, (3, 3), 1, &[0, 0, 0, 0, 0, 0, 0, 0, 90]), [10]);
+    }
+
+    #[test]
+    fn layers_and_given_mips_are_kept_apart() {
+        let mut bytes = [[0; 8].as_slice(), &[10, 20, 0x81, 0xff]].concat();
+        complete(Layout { format: R8Signed, size: (4, 1), layers: 2, mips: 3 }, 2, &mut bytes)
+            .unwrap();
+        assert_eq!(bytes[8..], [10, 20, 0x81, 0xff, 15, -64_i8 as u8]);
+    }
+
+    #[test]
+    fn srgb_is_averaged_as_light() {
+        let pair = [0, 0, 255, 0, 255, 0, 255, 255];
+        assert_eq!(made(Rgba8, (2, 1), 1, &pair), [128, 0, 255, 128]);
+        assert_eq!(made(Bgra8Srgb, (2, 1), 1, &pair), [188, 0, 255, 128]);
+        for shade in 0..=255 {
+            assert_eq!(made(Rgba8Srgb, (5, 3), 1, &[shade; 60]), [shade; 12]);
+        }
+    }
+
+    #[test]
+    fn bad_requests_are_named() {
+        let code = |format, mips, given, length| {
+            let layout = Layout { format, size: (4, 4), layers: 1, mips };
+            complete(layout, given, &mut vec![0; length]).map_err(|error| error.code())
+        };
+        assert_eq!(code(Bc1, 1, 1, 8), Ok(()));
+        assert_eq!(code(Bc1, 2, 1, 8), Err(Code::InvalidValue));
+        assert_eq!(code(R8, 4, 1, 16), Err(Code::InvalidValue));
+        assert_eq!(code(R8, 3, 0, 0), Err(Code::InvalidValue));
+        assert_eq!(code(R8, 3, 1, 15), Err(Code::OutOfRange));
+    }
+
+    proptest! {
+        #![proptest_config(seeded(100))]
+
+        #[test]
+        fn the_last_mip_is_the_mean(
+            size in (2..20_u32, 1..20_u32),
+            noise in prop::collection::vec(-8.0..8.0_f32, 19 * 19),
+        ) {
+            let values = &noise[..(size.0 * size.1) as usize];
+            let last = floats(&made(R32f, size, 1, &float_bytes(values))).pop().unwrap();
+            prop_assert!((last - values.iter().sum::<f32>() / values.len() as f32).abs() < 1e-4);
+        }
+    }
+}

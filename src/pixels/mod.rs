@@ -1,0 +1,59 @@
+//! Pixels in the host's memory: their formats and order, and pure functions on them.
+//!
+//! Rows run from the top with no padding, and numbers are little-endian.
+
+mod blocks;
+pub mod convert;
+pub mod encode;
+mod format;
+mod layout;
+pub mod mips;
+mod texels;
+
+pub use format::Format;
+pub use layout::{Layout, full_mips};
+
+use crate::error::{Result, ensure};
+
+/// Checks that `bytes` are exactly one picture in a colour format.
+fn check_picture(bytes: &[u8], size: (u32, u32), format: Format) -> Result<()> {
+    ensure!(!format.is_depth(), InvalidValue, "the format is {format}, which has no pixels");
+    let ((width, height), given, needed) = (size, bytes.len() as u64, format.bytes(size));
+    ensure!(
+        given == needed,
+        OutOfRange,
+        "there are {given} bytes, but {width}x{height} pixels of {format} have {needed}"
+    );
+    Ok(())
+}
+
+/// `count` zeroes, without aborting if memory is short.
+pub fn zeroed<T: Clone + Default>(count: u64) -> Result<Vec<T>> {
+    let count = usize::try_from(count).unwrap_or(usize::MAX);
+    let mut items = Vec::new();
+    items.try_reserve_exact(count)?;
+    items.resize(count, T::default());
+    Ok(items)
+}
+
+#[cfg(test)]
+pub mod testing {
+    use proptest::test_runner::{Config, RngSeed};
+
+    pub fn seeded(cases: u32) -> Config {
+        Config {
+            cases,
+            rng_seed: RngSeed::Fixed(4),
+            failure_persistence: None,
+            ..Default::default()
+        }
+    }
+
+    pub fn floats(bytes: &[u8]) -> Vec<f32> {
+        bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
+    }
+
+    pub fn float_bytes(values: &[f32]) -> Vec<u8> {
+        values.iter().flat_map(|value| value.to_le_bytes()).collect()
+    }
+}

@@ -1,0 +1,170 @@
+//! Image files as textures, and back.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Payload, TextureShape, levels};
+use crate::{
+    abi,
+    assets::png,
+    bytes::Bytes,
+    error::{Result, ensure, error},
+    os::file,
+    pixels::{Format, convert, encode::encode, full_mips},
+};
+
+const MAX_FILE_BYTES: u64 = (1 << 30) + (1 << 20);
+
+/// All the given pictures of a texture.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pictures {
+    pub shape: TextureShape,
+    pub pixels: Bytes,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    Path(PathBuf),
+    Data(Bytes),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ImageFile {
+    pub input: Input,
+    /// `abi::TEXTURE_` flags.
+    pub flags: u32,
+}
+
+#[cfg(feature = "images")]
+mod codec {
+    use super::Pictures;
+    use crate::{
+        assets::image::{self, Image},
+        error::{Result, try_to_vec},
+        resources::{TextureKind, TextureShape},
+    };
+
+    pub fn decode(file: &[u8]) -> Result<Pictures> {
+        let Image { layout, is_cube, is_array, bytes } = image::decode(file)?;
+        let kind = match (is_cube, is_array) {
+            (true, _) => TextureKind::Cube,
+            (_, true) => TextureKind::Array,
+            _ => TextureKind::Flat,
+        };
+        let shape = TextureShape {
+            kind,
+            layers: layout.layers,
+            mips: layout.mips,
+            ..TextureShape::flat(layout.size, layout.format)
+        };
+        Ok(Pictures { shape, pixels: bytes.into() })
+    }
+
+    pub fn to_dds(Pictures { shape, pixels }: &Pictures) -> Result<Vec<u8>> {
+        let (is_cube, is_array) =
+            (shape.kind == TextureKind::Cube, shape.kind == TextureKind::Array);
+        image::to_dds(&Image {
+            layout: shape.layout(),
+            is_cube,
+            is_array,
+            bytes: try_to_vec(pixels)?,
+        })
+    }
+}
+
+#[cfg(not(feature = "images"))]
+mod codec {
+    use super::{Pictures, Result, error};
+
+    pub fn decode(_: &[u8]) -> Result<Pictures> {
+        Err(error!(Unsupported, "the reading of images is not built in"))
+    }
+
+    pub fn to_dds(_: &Pictures) -> Result<Vec<u8>> {
+        Err(error!(Unsupported, "the writing of DDS is not built in"))
+    }
+}
+
+impl ImageFile {
+    pub fn load(&self) -> Result<Pictures> {
+        let mut pictures = match &self.input {
+            Input::Path(path) => codec::decode(&file::read(path, MAX_FILE_BYTES)?),
+            Input::Data(bytes) => codec::decode(bytes),
+        }?;
+        let shape = &mut pictures.shape;
+        if self.flags & abi::TEXTURE_SRGB != 0 {
+            shape.format = shape.format.with_srgb(true);
+        }
+        if self.flags & abi::TEXTURE_GENERATE_MIPS != 0
+            && shape.mips == 1
+            && !shape.format.is_compressed()
+        {
+            (shape.generates_mips, shape.mips) = (true, full_mips(shape.size));
+        }
+        pictures.check().map(|()| pictures)
+    }
+}
+
+impl From<Pictures> for Payload {
+    fn from(Pictures { shape, pixels }: Pictures) -> Self {
+        Self::Texture { shape, pixels: Some(pixels) }
+    }
+}
+
+impl Pictures {
+    pub fn check(&self) -> Result<()> {
+        self.shape.check().and(self.shape.check_is_writable())?;
+        let (size, needed) = (self.pixels.len(), self.shape.given().bytes());
+        ensure!(
+            size as u64 == needed,
+            InvalidValue,
+            "{size} bytes are not its {needed} bytes of pixels"
+        );
+        Ok(())
+    }
+
+    /// To a compressed format, that is encoding them.
+    pub fn converted(&self, format: Format) -> Result<Self> {
+        let (shape, layout, mut pixels) =
+            (TextureShape { format, ..self.shape }, self.shape.layout(), Vec::new());
+        shape.check().and(shape.check_is_writable())?;
+        let change = if format.is_compressed() { encode } else { convert::convert };
+        pixels.try_reserve_exact(shape.layout().bytes() as usize)?;
+        for level in levels(layout) {
+            pixels.extend(change(
+                &self.pixels[layout.range(level.mip, level.layer)],
+                layout.mip_size(level.mip),
+                layout.format,
+                format,
+            )?);
+        }
+        Ok(Self { shape, pixels: pixels.into() })
+    }
+
+    /// The first picture. Without `alpha` it is opaque.
+    pub fn save_png(&self, path: &str, alpha: bool) -> Result<()> {
+        let TextureShape { size, format, .. } = self.shape;
+        png::save(
+            path,
+            size,
+            &convert::preview(&self.pixels[self.shape.layout().range(0, 0)], size, format)?,
+            alpha,
+        )
+    }
+
+    /// As the name's ending says.
+    pub fn save(&self, path: &str) -> Result<()> {
+        match Path::new(path)
+            .extension()
+            .and_then(|ending| ending.to_str())
+            .map(str::to_lowercase)
+            .as_deref()
+        {
+            Some("png") => self.save_png(path, self.shape.format.channels() == 4),
+            Some("dds") => file::Draft::new(file::absolute(path)?)?.finish(&codec::to_dds(self)?),
+            _ => Err(error!(InvalidValue, "{path:?} ends in neither .png nor .dds")),
+        }
+    }
+}

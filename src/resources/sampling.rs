@@ -1,0 +1,120 @@
+//! How textures are sampled.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Capabilities, DepthTest, TextureKind, TextureShape};
+use crate::{
+    abi,
+    error::{Result, abi_enum, ensure},
+    shader::SamplerType,
+};
+
+pub const MAX_ANISOTROPY: u32 = 16;
+
+abi_enum!(Filter {
+    Linear = FILTER_LINEAR,
+    Nearest = FILTER_NEAREST,
+});
+
+abi_enum!(MipFilter {
+    Linear = MIP_FILTER_LINEAR,
+    Nearest = MIP_FILTER_NEAREST,
+    Off = MIP_FILTER_OFF,
+});
+
+abi_enum!(Wrap {
+    Clamp = WRAP_CLAMP,
+    Repeat = WRAP_REPEAT,
+    Mirror = WRAP_MIRROR,
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Sampling {
+    pub filter: Filter,
+    pub mip_filter: MipFilter,
+    pub wrap: [Wrap; 2],
+    pub anisotropy: u8,
+    pub compare: Option<DepthTest>,
+}
+
+impl std::fmt::Display for Sampling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { filter, mip_filter, wrap: [u, v], anisotropy, .. } = self;
+        f.write_str(
+            &format!("{filter:?}, mips {mip_filter:?}, {u:?}, {v:?}, anisotropy {anisotropy}")
+                .to_lowercase(),
+        )
+    }
+}
+
+impl Sampling {
+    /// Of the first mip, clamped.
+    pub const fn plain(filter: Filter) -> Self {
+        Self {
+            filter,
+            mip_filter: MipFilter::Off,
+            wrap: [Wrap::Clamp; 2],
+            anisotropy: 1,
+            compare: None,
+        }
+    }
+
+    /// What `device` is to do, for a sampler of this type on a texture that it holds as `shape`.
+    pub fn fitted(
+        mut self,
+        sampler: SamplerType,
+        shape: &TextureShape,
+        device: &Capabilities,
+    ) -> Result<Self> {
+        let (format, is_shadow) = (shape.format, sampler.is_shadow());
+        let kind = match sampler {
+            SamplerType::Flat | SamplerType::FlatShadow => TextureKind::Flat,
+            SamplerType::Cube | SamplerType::CubeShadow => TextureKind::Cube,
+            SamplerType::Array | SamplerType::ArrayShadow => TextureKind::Array,
+        };
+        ensure!(
+            kind == shape.kind && (!is_shadow || format.is_depth()),
+            UniformType,
+            "it is a {sampler}, but is given {} of {format}",
+            match shape.kind {
+                TextureKind::Flat => "a 2D texture",
+                TextureKind::Cube => "a cube",
+                TextureKind::Array => "an array",
+            }
+        );
+        ensure!(
+            device.formats.sampled.has(format),
+            Unsupported,
+            "this device cannot sample {format}"
+        );
+        self.compare = is_shadow.then(|| self.compare.unwrap_or(DepthTest::LessEqual));
+        if shape.mips == 1 {
+            self.mip_filter = MipFilter::Off;
+        }
+        if kind == TextureKind::Cube {
+            self.wrap = [Wrap::Clamp; 2];
+        }
+        // Depths themselves are never averaged; the outcomes of comparing them are, where that can be.
+        if format.is_depth() && !(is_shadow && device.formats.filtered.has(format)) {
+            self.filter = Filter::Nearest;
+        }
+        let is_filtered = self.filter == Filter::Linear || self.mip_filter == MipFilter::Linear;
+        ensure!(
+            !is_filtered || device.formats.filtered.has(format),
+            Unsupported,
+            "this device cannot filter {format}; sample it by the nearest"
+        );
+        let has_use = self.filter == Filter::Linear && self.mip_filter != MipFilter::Off;
+        self.anisotropy =
+            self.anisotropy.clamp(1, if has_use { device.max_anisotropy as u8 } else { 1 });
+        // Old GL would sample it as black.
+        ensure!(
+            shape.is_power_of_two()
+                || self.wrap == [Wrap::Clamp; 2]
+                || device.has(abi::FEATURE_NPOT_WRAP),
+            Unsupported,
+            "it wraps a texture whose sides are not powers of two, but this device lacks KAKAN_FEATURE_NPOT_WRAP"
+        );
+        Ok(self)
+    }
+}

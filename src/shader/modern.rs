@@ -1,0 +1,77 @@
+//! Takes GLSL 3.30 and ES 3.00 to the portable dialect's form, so that one rewrite serves both.
+
+use super::{Stage, rewrite::Body, tokens::Class};
+use crate::{abi, error::Result};
+
+/// A fragment stage's `out` variable, which has become a plain one.
+pub struct Output {
+    pub location: usize,
+    /// With its index, if it is of an array.
+    pub name: String,
+}
+
+impl Body<'_> {
+    /// Makes attributes and varyings of the global `in` and `out`, and drops each `layout`, since
+    /// kakan matches all by name. Gives the fragment stage's outputs.
+    pub fn take_interface(&mut self) -> Result<Vec<Output>> {
+        let words: Vec<usize> = (0..self.tokens.len())
+            .filter(|&at| !self.tokens[at].is_blank() && !self.tokens[at].in_directive)
+            .collect();
+        let (mut outputs, mut depth, mut location) = (Vec::new(), 0, None);
+        for (index, &at) in words.iter().enumerate() {
+            let ahead: Vec<&str> =
+                words[index + 1..].iter().take(16).map(|&at| self.tokens[at].text).collect();
+            match (depth, self.tokens[at].text, self.stage) {
+                (_, "(" | "{", _) => depth += 1,
+                (_, ")" | "}", _) => depth -= 1,
+                (0, ";", _) => location = None,
+                (_, "gl_InstanceID", _) => {
+                    return Err(self.error(at, format_args!("kakan merges jobs as it likes, so use a job's values, not gl_InstanceID")));
+                }
+                (0, "uniform" | "in" | "out", _) if ahead.get(1) == Some(&"{") => {
+                    return Err(self.error(
+                        at,
+                        format_args!("a block cannot be used; declare its members one by one"),
+                    ));
+                }
+                (0, "layout", _) => {
+                    let Some(end) = ahead.iter().position(|word| *word == ")") else { continue };
+                    location = ahead[..end]
+                        .windows(3)
+                        .find(|words| words[0] == "location")
+                        .map(|words| (at, words[2]));
+                    self.erase(at..words[index + 1 + end] + 1);
+                }
+                (0, "in", Stage::Vertex) => self.tokens[at].text = "attribute",
+                (0, "out", Stage::Vertex) | (0, "in", Stage::Fragment) => {
+                    self.tokens[at].text = "varying"
+                }
+                (0, "out", Stage::Fragment) => {
+                    self.tokens[at].class = Class::Comment;
+                    let first =
+                        location.map_or(Some(0), |(_, number)| number.parse::<usize>().ok());
+                    let declared: Vec<&str> =
+                        ahead.iter().copied().take_while(|word| *word != ";").collect();
+                    let names: Option<Vec<String>> = match declared[..] {
+                        [.., name, "[", count, "]"] => count.parse().ok().map(|count: u8| {
+                            (0..count).map(|index| format!("{name}[{index}]")).collect()
+                        }),
+                        [.., _, name] if !declared.contains(&",") => Some(vec![name.into()]),
+                        _ => None,
+                    };
+                    let fits = |(first, names): &(usize, Vec<String>)| {
+                        first.saturating_add(names.len()) <= abi::MAX_COLORS as usize
+                    };
+                    let Some((first, names)) = first.zip(names).filter(fits) else {
+                        return Err(self.error(at, format_args!("an output must be declared alone, with a plain number below 4 for its location")));
+                    };
+                    outputs.extend(
+                        (first..).zip(names).map(|(location, name)| Output { location, name }),
+                    );
+                }
+                _ => {}
+            }
+        }
+        Ok(outputs)
+    }
+}

@@ -1,0 +1,315 @@
+//! A shader as the host wrote it, with its defines and includes put in.
+
+use std::{
+    borrow::Cow,
+    hash::BuildHasher,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    COMPONENTS, Stage,
+    tokens::{self, Class},
+};
+use crate::{
+    abi,
+    assets::text,
+    error::{Code, Error, Result, ensure},
+};
+
+const MAX_SOURCE_BYTES: usize = 1 << 20;
+const NOT_FOUND: &str = "cannot find the include ";
+const MAX_DEPTH: usize = 32;
+const BUILT_IN_INCLUDES: [(&str, &str); 1] = [("kakan/mask.glsl", include_str!("mask.glsl"))];
+
+/// From this line of a stage's text on, the lines are those of `file`, from `line` on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Place {
+    from: usize,
+    file: String,
+    line: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Source {
+    vertex: Cow<'static, str>,
+    fragment: Cow<'static, str>,
+    places: [Vec<Place>; 2],
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Input {
+    Text(String),
+    File(PathBuf),
+}
+
+/// All that the host gave.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Recipe {
+    pub stages: [Input; 2],
+    /// Each is a name and a text.
+    pub defines: Vec<(String, String)>,
+    pub includes: Vec<(String, String)>,
+}
+
+/// Puts together one stage.
+struct Expansion<'a> {
+    recipe: &'a Recipe,
+    text: String,
+    lines: usize,
+    places: Vec<Place>,
+    /// What is being included now.
+    open: Vec<String>,
+    files: &'a mut Vec<PathBuf>,
+}
+
+/// The words of each directive, by the number of its line.
+fn directives(text: &str) -> Vec<(usize, Vec<&str>)> {
+    let tokens = tokens::tokenize(text);
+    let lines = tokens
+        .chunk_by(|a, b| a.in_directive == b.in_directive)
+        .filter(|line| line[0].in_directive);
+    lines
+        .map(|line| {
+            (
+                line[0].line,
+                line.iter()
+                    .filter(|token| token.class != Class::Comment)
+                    .map(|token| token.text)
+                    .collect(),
+            )
+        })
+        .collect()
+}
+
+impl Expansion<'_> {
+    fn add_line(&mut self, line: &str) -> Result<()> {
+        ensure!(
+            self.text.len() + line.len() <= MAX_SOURCE_BYTES,
+            Limit,
+            "it has more bytes than the limit of 1 MiB"
+        );
+        self.text.extend([line, "\n"]);
+        self.lines += 1;
+        Ok(())
+    }
+
+    fn mark(&mut self, file: &str, line: usize) {
+        self.places.push(Place { from: self.lines + 1, file: file.into(), line });
+    }
+
+    fn read(&mut self, path: &Path) -> Result<String> {
+        if !self.files.iter().any(|known| known == path) {
+            self.files.push(path.into());
+        }
+        text::read(path, MAX_SOURCE_BYTES)
+    }
+
+    fn add(&mut self, name: &str, folder: Option<&Path>, text: &str) -> Result<()> {
+        let text =
+            text.strip_prefix('\u{FEFF}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n");
+        let mut directives = directives(&text).into_iter().peekable();
+        let mut is_guarded = false;
+        self.mark(name, 1);
+        for (number, line) in (1..).zip(text.lines()) {
+            let words = directives
+                .next_if(|directive| directive.0 == number)
+                .map_or(String::new(), |directive| directive.1.concat());
+            let words = words.strip_prefix('#').unwrap_or_default().trim();
+            // A comment that starts or ends on the line must stay as it is.
+            let outside = |cut: &str| {
+                line.find(cut).filter(|_| line.matches("/*").count() != line.matches("*/").count())
+            };
+            let (before, after) = (
+                outside("*/").map_or("", |at| &line[..at + 2]),
+                outside("/*").map_or("", |at| &line[at..]),
+            );
+            if let Some(wanted) = words.strip_prefix("include") {
+                self.add_line(before)?;
+                self.include(wanted.trim().trim_matches(['"', '<', '>']), folder, (name, number))?;
+                self.mark(name, number);
+                self.add_line(after)?;
+            } else if words.split_whitespace().eq(["pragma", "once"]) {
+                // As a guard, since only the compiler knows which of the includes are in effect.
+                self.add_line(before)?;
+                if let Some(file) = self.open.last().filter(|_| !is_guarded) {
+                    let guard =
+                        format!("KAKAN_ONCE_{:X}", rustc_hash::FxBuildHasher.hash_one(file));
+                    self.add_line(&format!("#ifndef {guard}"))
+                        .and(self.add_line(&format!("#define {guard}")))?;
+                    is_guarded = true;
+                }
+                self.mark(name, number);
+                self.add_line(after)?;
+            } else {
+                self.add_line(line)?;
+            }
+        }
+        if is_guarded { self.add_line("#endif") } else { Ok(()) }
+    }
+
+    /// What is wrong becomes an `#error` at `place`, so that it counts only where it is compiled.
+    fn include(&mut self, name: &str, folder: Option<&Path>, place: (&str, usize)) -> Result<()> {
+        let given = self.recipe.includes.iter().map(|(name, text)| (name.as_str(), text.as_str()));
+        let known = given.chain(BUILT_IN_INCLUDES).find(|each| each.0 == name).map(|each| each.1);
+        let path =
+            folder.filter(|_| known.is_none()).map(|folder| folder.join(name.replace('\\', "/")));
+        let path = path.map(|path| path.canonicalize().unwrap_or(path));
+        let identity = path.as_ref().map_or(name.into(), |path| path.display().to_string());
+        // Within itself, its guard would leave it empty.
+        if self.open.contains(&identity) {
+            return Ok(());
+        }
+        ensure!(
+            self.open.len() < MAX_DEPTH,
+            Limit,
+            "its includes are nested deeper than the limit of {MAX_DEPTH}"
+        );
+        let text = match path.as_ref().map(|path| self.read(path)).transpose() {
+            Err(error) if error.code() == Code::File => None,
+            read => read?.or(known.map(Into::into)),
+        };
+        let Some(text) = text else {
+            self.mark(place.0, place.1);
+            let plain: String = name
+                .chars()
+                .map(|c| if c.is_ascii_alphanumeric() || ".-/".contains(c) { c } else { '_' })
+                .collect();
+            return self.add_line(&format!("#error {NOT_FOUND}{}", plain.replace("//", "/")));
+        };
+        self.open.push(identity);
+        self.add(name, path.as_deref().and_then(Path::parent).or(folder), &text)?;
+        self.open.pop();
+        Ok(())
+    }
+
+    fn add_stage(&mut self, stage: Stage) -> Result<()> {
+        for (name, value) in &self.recipe.defines {
+            self.add(
+                &format!("the define {name}"),
+                None,
+                &format!("#define {name} {}", value.replace(['\n', '\r'], " ")),
+            )?;
+        }
+        match &self.recipe.stages[stage as usize] {
+            Input::Text(text) => self.add(&stage.to_string(), None, text),
+            Input::File(path) => {
+                let text = self.read(path)?;
+                self.add(
+                    &path.file_name().unwrap_or_default().to_string_lossy(),
+                    path.parent(),
+                    &text,
+                )
+            }
+        }
+    }
+}
+
+impl Recipe {
+    /// `files` gets each that was looked for, also if that fails.
+    pub fn cook(&self, files: &mut Vec<PathBuf>) -> Result<Source> {
+        for (name, _) in &self.defines {
+            let is_name =
+                matches!(tokens::tokenize(name)[..], [token] if token.class == Class::Identifier);
+            ensure!(is_name, InvalidValue, "the define {name:?} is not a name");
+        }
+        let mut expand = |stage: Stage| -> Result<(Cow<'static, str>, Vec<Place>)> {
+            let (text, places, open) = Default::default();
+            let mut expansion = Expansion { recipe: self, text, lines: 0, places, open, files };
+            expansion.add_stage(stage).map_err(|error| error.about(stage))?;
+            Ok((expansion.text.into(), expansion.places))
+        };
+        let ((vertex, first), (fragment, second)) =
+            (expand(Stage::Vertex)?, expand(Stage::Fragment)?);
+        Ok(Source { vertex, fragment, places: [first, second] })
+    }
+}
+
+impl Source {
+    pub const fn built_in(vertex: &'static str, fragment: &'static str) -> Self {
+        Self {
+            vertex: Cow::Borrowed(vertex),
+            fragment: Cow::Borrowed(fragment),
+            places: [Vec::new(), Vec::new()],
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        ensure!(
+            self.vertex.len().max(self.fragment.len()) <= MAX_SOURCE_BYTES + 1,
+            Limit,
+            "a stage is over the limit of 1 MiB"
+        );
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.vertex.len() + self.fragment.len()
+    }
+
+    pub fn text(&self, stage: Stage) -> &str {
+        match stage {
+            Stage::Vertex => &self.vertex,
+            Stage::Fragment => &self.fragment,
+        }
+    }
+
+    /// Turns each "`stage`, line N" of a compiler's error into the host's own file and line.
+    pub fn locate(&self, error: Error) -> Error {
+        let mut message = error.message().to_owned();
+        for (stage, places) in [Stage::Vertex, Stage::Fragment].into_iter().zip(&self.places) {
+            let mark = format!("{stage}, line ");
+            let mut parts = message.split(&mark);
+            let start = parts.next().unwrap_or_default().to_owned();
+            message = parts.fold(start, |message, part| {
+                let (digits, rest) =
+                    part.split_at(part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len()));
+                let number: usize = digits.parse().unwrap_or(0);
+                message
+                    + &match places.iter().rfind(|place| place.from <= number) {
+                        Some(Place { from, file, line }) => {
+                            format!("{file}, line {}{rest}", line.saturating_add(number - from))
+                        }
+                        None => format!("{mark}{part}"),
+                    }
+            });
+        }
+        // A compiler may have spelt the name out token by token.
+        let tidy = |line: &str| match line.split_once(NOT_FOUND) {
+            Some((start, name)) => format!("{start}{NOT_FOUND}{}", name.replace(' ', "")),
+            None => line.into(),
+        };
+        Error::new(error.code(), message.lines().map(tidy).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Whether it names this outside every `#if`, so that no variant does without it.
+    pub fn needs(&self, name: &str) -> bool {
+        let mut depth = 0;
+        tokens::tokenize(&self.vertex).iter().chain(&tokens::tokenize(&self.fragment)).any(
+            |token| {
+                match (token.in_directive, token.text) {
+                    (true, "if" | "ifdef" | "ifndef") => depth += 1,
+                    (true, "endif") => depth -= 1,
+                    _ => {}
+                }
+                depth == 0 && !token.in_directive && token.text == name
+            },
+        )
+    }
+
+    /// The components whose macros the source tests. Only these make variants differ.
+    pub fn components(&self) -> u32 {
+        let names = [&self.vertex, &self.fragment].map(|text| tokens::identifiers(text));
+        let tested = COMPONENTS.iter().filter(|each| names.iter().any(|set| set.contains(each.2)));
+        tested.fold(0, |mask, each| mask | each.0)
+    }
+
+    /// How many vec4 values of a job the shader reads. Every instance has at least one.
+    pub fn value_count(&self) -> u32 {
+        let names = tokens::identifiers(&self.vertex);
+        let read = |index: &u32| names.contains(format!("kakan_value{index}").as_str());
+        (1..abi::MAX_JOB_VALUES).rev().find(read).map_or(1, |index| index + 1)
+    }
+}
