@@ -41,15 +41,18 @@ pub fn announce(event: &Event) {
 }
 
 impl Context {
-    fn bequeath(&self, is_rendering: bool) -> Result<LiveContext> {
-        let host = self.renderer()?.settings.gpu.host.clone();
-        let is_in_hosts_gl = matches!(host, Some(Host::Gl(_)));
+    fn check_can_bequeath(&self, rendering: Handle) -> Result<()> {
         ensure!(
-            is_rendering || host.is_none(),
+            self.handle == rendering || self.renderer()?.settings.gpu.host.is_none(),
             WrongThread,
             "{} draws with a device of the host's, which only its own calls may use",
             self.handle
         );
+        Ok(())
+    }
+
+    fn bequeath(&self) -> Result<LiveContext> {
+        let is_in_hosts_gl = matches!(self.renderer()?.settings.gpu.host, Some(Host::Gl(_)));
         // What is the host's keeps its content by itself.
         let is_kakans = |resource: &Resource| match &resource.description {
             Description::Plain(Payload::Surface(_)) => {
@@ -104,12 +107,11 @@ fn living() -> Vec<Arc<Context>> {
 /// No other thread is in the library.
 pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
     let contexts = living();
+    // Before any work, since the loader tries again in each frame.
+    contexts.iter().try_for_each(|each| each.check_can_bequeath(rendering))?;
     let (modules, last_module) = modules::bequeath();
     let estate = Estate {
-        contexts: contexts
-            .iter()
-            .map(|each| each.bequeath(each.handle == rendering))
-            .collect::<Result<_>>()?,
+        contexts: contexts.iter().map(|each| each.bequeath()).collect::<Result<_>>()?,
         modules,
         compiled: shader::cache::all(),
         last_tag: registry::last_tag(),

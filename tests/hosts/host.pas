@@ -131,6 +131,57 @@ begin
   Expect(Pixel = $FF00FF00, 'the frame is green');
 end;
 
+// Takes the float with these bits through the encoder, a texture, instances and text.
+procedure ConvertWith(Bits: Cardinal);
+var
+  Matrix: TMatrix;
+  Source, Blocks: TKakanImage;
+  Block: array[0..7] of Byte;
+  Shape: TKakanTextureDesc;
+  Texture: TKakanTexture;
+  Many: TKakanInstancesDesc;
+  Scenery: TKakanInstances;
+  Words: TKakanTextDesc;
+  I: Integer;
+begin
+  for I := 0 to 15 do Matrix[I] := Bits;
+  KakanInit(Source, SizeOf(Source));
+  Source.width := 4;
+  Source.height := 4;
+  Source.format := KAKAN_FORMAT_R32F;
+  Source.pixels := @Matrix;
+  Source.pixels_size := SizeOf(Matrix);
+  KakanInit(Blocks, SizeOf(Blocks));
+  Blocks.pixels := @Block;
+  Blocks.pixels_size := SizeOf(Block);
+  Check(kakan_image_convert(@Source, KAKAN_FORMAT_BC4, @Blocks));
+  KakanInit(Shape, SizeOf(Shape));
+  Shape.width := Blocks.width;
+  Shape.height := Blocks.height;
+  Shape.format := Blocks.format;
+  Shape.pixels := Blocks.pixels;
+  Shape.pixels_size := Blocks.pixels_size;
+  Check(kakan_texture_create(Context, @Shape, @Texture));
+  Check(kakan_texture_get_info(Texture, @Source));
+  Expect((Source.format = KAKAN_FORMAT_BC4) and (Source.pixels_size = 8), 'the texture is one block');
+  KakanInit(Many, SizeOf(Many));
+  Many.mesh := Mesh;
+  Many.count := 1;
+  Many.transforms := PSingle(@Matrix);
+  Check(kakan_instances_create(Context, @Many, @Scenery));
+  KakanInit(Words, SizeOf(Words));
+  Words.text := 'kakan';
+  Move(Matrix, Words.color, SizeOf(Words.color));
+  Check(kakan_target_new(Recorder, nil, nil));
+  Check(kakan_state_set_depth_bias(Recorder, 1.5, -2));
+  Check(kakan_job_draw(Recorder, TKakanVisual(Scenery), nil, nil));
+  Check(kakan_job_text(Recorder, @Words));
+  Check(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
+  Check(kakan_frame_render(Context, 0));
+  Check(kakan_instances_destroy(Scenery));
+  Check(kakan_texture_destroy(Texture));
+end;
+
 function StatusRaised(Status: TKakanStatus): TKakanStatus;
 begin
   Result := KAKAN_OK;
@@ -163,6 +214,9 @@ begin
   DrawWith($FF800000);
   DrawWith($7F7FFFFF);
   DrawWith(1);
+  ConvertWith($3F000000);
+  ConvertWith($7F800001);
+  ConvertWith($FF800000);
   Expect(Events >= 3, 'the callback ran');
   Expect(StatusRaised(kakan_state_pop(Recorder)) = KAKAN_ERROR_POP_WITHOUT_PUSH, 'KakanCheck raises');
   Check(kakan_mesh_destroy(Mesh));

@@ -103,6 +103,12 @@ fn masked(pixels: &RawPixelFormat) -> Result<Stored> {
             _ => Err(unsupported(format!("a bump map with the masks {r:#x} and {g:#x}"))),
         };
     }
+    // Pillow writes grey with the masks of a 32-bit pixel.
+    let (r, a) = match (has(PixelFormatFlags::LUMINANCE), bits, r, a) {
+        (true, 8, 0, _) => (0xff, 0),
+        (true, 16, 0xff, 0) => (0xff, 0xff00),
+        _ => (r, a),
+    };
     let a = if has(PixelFormatFlags::ALPHAPIXELS | PixelFormatFlags::ALPHA) { a } else { 0 };
     // NVTT marks grey as RGB with only a red mask.
     let is_grey = has(PixelFormatFlags::LUMINANCE) || g | b == 0;

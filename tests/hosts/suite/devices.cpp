@@ -104,6 +104,17 @@ CASE(own, without_retain_a_loss_is_final_but_clean) {
     CHECK_THROWS(scene.context.inject_fault(KAKAN_BUSY), KAKAN_ERROR_INVALID_VALUE, "status is 1");
 }
 
+CASE(own, a_read_back_fails_if_its_picture_was_lost) {
+    Scene scene(1, 1, KAKAN_CONTEXT_RETAIN);
+    scene.target(red), scene.rect(0, 0, 1, 1, red), scene.frame();
+    const kakan::Readback readback(scene.context.surface());
+    scene.context.inject_fault(KAKAN_ERROR_DEVICE_LOST);
+    scene.context.flush();
+    scene.take_fault(KAKAN_EVENT_DEVICE_LOST, KAKAN_ERROR_DEVICE_LOST);
+    scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_DEVICE_LOST);
+    CHECK_THROWS(readback.get(), KAKAN_ERROR_DEVICE_LOST, "lost");
+}
+
 CASE(gl, after_a_loss_the_host_lends_a_new_context) {
     Scene scene(64, 48, KAKAN_CONTEXT_RETAIN);
     World world(scene);
@@ -113,6 +124,10 @@ CASE(gl, after_a_loss_the_host_lends_a_new_context) {
     native.width = native.height = 1, native.native = exported.gl_name();
     const kakan::Texture imported = kakan::Texture::borrow(scene.context, native);
     scene.context.flush();
+    auto mistyped = device(KAKAN_BACKEND_VULKAN);
+    mistyped.gl = &HostGl::shared().desc;
+    CHECK_THROWS(scene.context.change_device(mistyped), KAKAN_ERROR_INVALID_VALUE, "not what the host lends");
+    CHECK_SAME(world.frame(), expected);
     scene.context.inject_fault(KAKAN_ERROR_DEVICE_LOST);
     CHECK_THROWS(world.frame(), KAKAN_ERROR_DEVICE_LOST, "kakan_context_change_device");
     scene.take_fault(KAKAN_EVENT_DEVICE_LOST, KAKAN_ERROR_DEVICE_LOST);

@@ -11,6 +11,8 @@ Picture shown(Scene& scene, kakan_texture texture) {
     return scene.target(), scene.show(texture), scene.frame();
 }
 
+long count_threads() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+
 } // namespace
 
 CASE(draws, a_file_loads_from_a_path_or_memory_now_or_in_the_background) {
@@ -69,12 +71,40 @@ CASE(null, a_bad_file_fails_by_name_now_or_in_the_background) {
     CHECK_THROWS(image_of(Picture(4, 4)).write("a.jpg"), KAKAN_ERROR_INVALID_VALUE, "neither .png nor .dds");
 }
 
+CASE(null, grey_dds_files_load_with_the_masks_that_pillow_gives_them) {
+    for (const bool has_alpha : {false, true}) {
+        std::array<uint32_t, 33> words = {0x20534444, 124, 0x1007, 1, 1};
+        const uint32_t grey = has_alpha ? 0xFF : 0xFF000000;
+        const uint32_t format[] = {32,   0x20000u + has_alpha,      0, has_alpha ? 16u : 8u, grey, grey,
+                                   grey, has_alpha ? 0xFF000000 : 0};
+        std::copy_n(format, 8, &words[19]);
+        words[32] = 0x8040;
+        auto desc = file_desc(nullptr);
+        desc.data = words.data(), desc.data_size = 129u + has_alpha;
+        const Bytes pixel = kakan::Image::read(desc).converted(KAKAN_FORMAT_RGBA8).pixels;
+        CHECK(pixel.at(0) == 0x40 && pixel.at(3) == (has_alpha ? 0x80 : 0xFF));
+    }
+}
+
+CASE(null, a_full_queue_of_loaded_files_does_not_hold_the_host_up) {
+    image_of(Picture(600, 600, red)).write("big.png");
+    Scene scene(1, 1, 0,
+                [](kakan_context_desc& desc, kakan_surface_desc&) { desc.max_queued_mebibytes = 1; });
+    scene.target(), scene.rect(0, 0, 1, 1, red);
+    scene.context.submit({scene.recorder});
+    const auto threads = count_threads();
+    const kakan::Texture big(scene.context, file_desc("big.png", KAKAN_TEXTURE_IN_BACKGROUND));
+    // Once the thread has gone, the picture is in the queue, behind the frame.
+    eventually([&] { return count_threads() == threads; });
+    const kakan::Mesh mesh = scene.make_quad();
+    CHECK(scene.context.render());
+    scene.context.flush();
+    CHECK(big.state() == KAKAN_RESOURCE_READY && mesh.state() == KAKAN_RESOURCE_READY);
+}
+
 CASE(null, textures_and_their_context_can_go_while_they_are_being_loaded) {
     image_of(Picture(256, 256, red)).write("big.png");
-    const auto threads = [] {
-        return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
-    };
-    const long before = threads();
+    const long before = count_threads();
     for (int round = 0; round < 20; round++) {
         Scene scene(1, 1, 0,
                     [](kakan_context_desc& desc, kakan_surface_desc&) { desc.max_queued_mebibytes = 1; });
@@ -87,7 +117,7 @@ CASE(null, textures_and_their_context_can_go_while_they_are_being_loaded) {
             eventually(
                 [&] { return scene.context.flush(), textures.back().state() == KAKAN_RESOURCE_READY; });
     }
-    eventually([&] { return threads() == before; });
+    eventually([&] { return count_threads() == before; });
 }
 
 CASE(draws, a_saved_image_file_is_taken_up_and_a_broken_one_leaves_the_old) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "texturing.hpp"
 #include "world.hpp"
 
 namespace {
@@ -200,9 +201,21 @@ CASE(null, no_changed_byte_in_a_snapshot_does_harm) {
         world.painted = scene.make_target(2, 2);
         // Compiling shaders would take nearly all the time.
         world.tinted = {};
+        auto blocks = texture_desc(4, 4, KAKAN_FORMAT_BC4);
+        blocks.kind = KAKAN_TEXTURE_KIND_CUBE, blocks.mips = 2;
+        kakan::Texture cube(scene.context, blocks);
+        kakan::Instances set(scene.context, instances_desc(scene.other, {place(0, 0, 1, 1)}, {red.floats()}));
+        const kakan::Readback arrived(world.painted);
         scene.context.flush();
+        const kakan::Readback asked(cube, {1, 2});
+        cube.write(nullptr, flat_block(7).data(), 8, 0, {1, 5});
+        set.write(0, instances_desc({}, {place(1, 0, 1, 1)}, {red.floats()}));
+        scene.other.write_vertices(1, 1, red.floats().data());
         world.edited.write(nullptr, Picture(2, 2, white).pixels.data(), 16);
         world.paint();
+        const auto transient = scene.recorder.transient(
+            transient_desc(scene.quad, {0, 0, 1, 0, 0, 1, 1, 1}, std::vector<uint16_t>{0, 1, 2}));
+        scene.recorder.new_job(job_desc(transient, 0, 3, 1)), scene.recorder.new_job(job_desc(set, 0, 1));
         scene.recorder.set_scissor(kakan_rect{});
         world.record();
         scene.context.submit({scene.recorder});

@@ -101,6 +101,24 @@ CASE(swaps, a_bad_build_leaves_the_old_one_running) {
     CHECK_EQ(count_files("."), 2);
 }
 
+CASE(swaps, a_swap_waits_for_the_call_of_a_context_with_a_lent_device) {
+    Scene scene(1, 1);
+    const uint32_t own = std::exchange(backend, KAKAN_BACKEND_NULL);
+    const bool is_lent = std::exchange(lends_gl, false);
+    Scene second(1, 1);
+    backend = own, lends_gl = is_lent;
+    write_file("libkakan.so", read_file(std::getenv("OTHER_BUILD")));
+    eventually([&] {
+        return second.context.flush(),
+               second.count_events(is_lent ? KAKAN_EVENT_WARNING : KAKAN_EVENT_SWAPPED) > 0;
+    });
+    CHECK(is_other_build(scene) != is_lent);
+    scene.context.flush();
+    CHECK(is_other_build(scene));
+    for (Scene* each : {&scene, &second})
+        if (is_lent) CHECK_HAS(each->take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_WRONG_THREAD), "put off");
+}
+
 CASE(swaps, other_threads_keep_calling_through_a_swap) {
     Scene scene(64, 48);
     World world(scene);
