@@ -1,4 +1,4 @@
-//! The level browser and the planet, on every driver.
+//! The level browser, the planet and the ImGui sample, on every driver.
 
 use libtest_mimic::Trial;
 
@@ -90,6 +90,14 @@ fn a_flag_selects_the_level() {
     }
 }
 
+fn the_panel_is_drawn_with_its_text(driver: Driver) {
+    let [done, vulkan] =
+        [driver, VULKAN].map(|driver| run(driver, "kakan-imgui", &["--frames", "3"]));
+    assert!(done.picture.share(|pixel| pixel == [255; 3]) > 0.003);
+    // It names the backend, so a line of it differs.
+    assert!(done.picture.likeness(&vulkan.picture, 8) > 0.9);
+}
+
 fn bad_flags_give_one_line_and_status_1() {
     for (name, args) in [
         (BROWSER, ["--select", "0"]),
@@ -109,6 +117,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = each![a_flag_selects_the_level, bad_flags_give_one_line_and_status_1];
     for (name, test) in [
         ("the_browser_casts_shadows", the_browser_casts_shadows as fn(Driver)),
+        ("the_panel_is_drawn_with_its_text", the_panel_is_drawn_with_its_text),
         ("each_thumbnail_is_drawn_once", each_thumbnail_is_drawn_once),
         ("the_planet_and_its_rings_shade_each_other", the_planet_and_its_rings_shade_each_other),
     ] {
