@@ -6,6 +6,7 @@
 #include <kakan_imgui.hpp>
 
 #include "camera.hpp"
+#include "cube.hpp"
 #include "window.hpp"
 
 namespace {
@@ -43,35 +44,6 @@ public:
 private:
     GLFWwindow* window_;
 };
-
-// A unit cube that stands on the origin.
-kakan::Mesh make_block(kakan_context context) {
-    struct Vertex {
-        float position[3], normal[3];
-    } vertices[36] = {};
-    const int corners[6] = {0, 1, 2, 2, 1, 3};
-    for (int i = 0; i < 36; i++) {
-        const int axis = i / 12, side = i / 6 % 2, corner = corners[i % 6];
-        float* position = vertices[i].position;
-        position[axis] = float(side);
-        position[(axis + 1) % 3] = float(corner % 2);
-        position[(axis + 2) % 3] = float(corner / 2);
-        position[0] -= 0.5f, position[2] -= 0.5f;
-        vertices[i].normal[axis] = float(side * 2 - 1);
-    }
-    const kakan_attribute attributes[] = {
-        {"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
-        {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, normal)},
-    };
-    auto desc = kakan::desc<kakan_mesh_desc>();
-    desc.vertices = vertices;
-    desc.vertex_count = 36;
-    desc.vertex_stride = sizeof(Vertex);
-    desc.attributes = attributes;
-    desc.attribute_count = 2;
-    desc.attribute_stride = sizeof(kakan_attribute);
-    return {context, desc};
-}
 
 kakan::Texture make_map(kakan_context context, uint32_t format) {
     auto desc = kakan::desc<kakan_texture_desc>();
@@ -144,7 +116,7 @@ void run(const sample_options& options) {
     App app("kakan-imgui", options, false);
     Gui gui(app.window(), options);
     kakan::ImGuiRenderer renderer(app.context);
-    const kakan::Mesh block = make_block(app.context);
+    const kakan::Mesh block = make_cube(app.context, -0.5f);
     const kakan::Texture map = make_map(app.context, KAKAN_FORMAT_RGBA8);
     const kakan::Texture map_depth = make_map(app.context, KAKAN_FORMAT_DEPTH);
 

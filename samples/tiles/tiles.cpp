@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "camera.hpp"
+#include "cube.hpp"
 #include "window.hpp"
 
 namespace {
@@ -78,33 +79,6 @@ void dump_masks(const kakan::Tilemap& map, uint32_t width, size_t tiles) {
     for (size_t i = 0; i < tiles; i++)
         file << (kinds[i] == 0 ? -1 : connected[i]) << ((i + 1) % width == 0 ? '\n' : ',');
     if (!file.flush()) sample_fail("cannot write \"%s\"", masks_path);
-}
-
-// The unit cube. With no shader in the state, kakan lights it by its normals.
-kakan::Mesh make_cube(kakan_context context) {
-    struct Vertex {
-        float position[3], normal[3];
-    } vertices[36] = {};
-    const int corners[6] = {0, 1, 2, 2, 1, 3};
-    for (int i = 0; i < 36; i++) {
-        const int axis = i / 12, side = i / 6 % 2, corner = corners[i % 6];
-        vertices[i].position[axis] = float(side);
-        vertices[i].position[(axis + 1) % 3] = float(corner % 2);
-        vertices[i].position[(axis + 2) % 3] = float(corner / 2);
-        vertices[i].normal[axis] = float(side * 2 - 1);
-    }
-    const kakan_attribute attributes[] = {
-        {"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
-        {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, normal)},
-    };
-    auto desc = kakan::desc<kakan_mesh_desc>();
-    desc.vertices = vertices;
-    desc.vertex_count = 36;
-    desc.vertex_stride = sizeof(Vertex);
-    desc.attributes = attributes;
-    desc.attribute_count = 2;
-    desc.attribute_stride = sizeof(kakan_attribute);
-    return {context, desc};
 }
 
 Camera aim(const App& app, double width, double depth) {

@@ -18,8 +18,7 @@ fn textures(target: &Target, store: &Store, device: &Capabilities) -> Result<Opt
             return Ok(None);
         };
         ensure!(
-            level.mip == 0
-                || (device.has(abi::FEATURE_DRAWN_MIPS) && level.mip < texture.stored.mips),
+            texture.can_attach(level.mip, device),
             Unsupported,
             "it draws into mip {}, but this device lacks KAKAN_FEATURE_DRAWN_MIPS",
             level.mip

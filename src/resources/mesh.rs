@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Excerpt;
 use crate::{
     bytes::Bytes,
     error::{Error, Result, abi_enum, ensure, error},
@@ -289,11 +290,7 @@ impl MeshShape {
             MeshPart::Vertices => (self.vertex_count, self.stride, "vertices"),
             MeshPart::Indices => (self.index_count, self.index_format.bytes(), "indices"),
         };
-        ensure!(
-            first.saturating_add(count) <= all,
-            OutOfRange,
-            "first is {first} and count {count}, but there are {all} {items}"
-        );
+        Excerpt { first, count, base_vertex: 0 }.check(all, items)?;
         Ok(((first * size) as usize, (count * size) as usize))
     }
 

@@ -123,7 +123,7 @@ impl Store {
         label: &str,
         payload: &Payload,
     ) -> Result<()> {
-        let fits = payload.check_for(device.capabilities());
+        let fits = |device: &dyn Device| payload.check_for(device.capabilities());
         match payload {
             Payload::Texture { shape, pixels } => {
                 let made = Texture::new(device, *shape, pixels.as_deref());
@@ -133,7 +133,7 @@ impl Store {
             Payload::Borrowed { shape, native } => self.textures.insert(
                 handle,
                 label,
-                fits.and_then(|()| Texture::borrow(device, *shape, *native)),
+                fits(device).and_then(|()| Texture::borrow(device, *shape, *native)),
             ),
             Payload::Mesh(data) => {
                 let geometry =
@@ -150,7 +150,7 @@ impl Store {
                 self.shaders.insert(handle, label, shader)
             }
             Payload::Surface(shape) => {
-                let id = fits.and_then(|()| device.create_surface(shape));
+                let id = fits(device).and_then(|()| device.create_surface(shape));
                 let color = id.iter().find_map(|id| device.back_buffer(*id));
                 color.into_iter().for_each(|color| device.label(Object::Texture(color), label));
                 self.surfaces.insert(handle, label, id.map(|id| Surface { id, shape: *shape }))

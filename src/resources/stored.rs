@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Device, Level, Native, Object, TextureId, TextureShape, levels, whole};
+use super::{Capabilities, Device, Level, Native, Object, TextureId, TextureShape, levels, whole};
 use crate::{
-    abi::Rect,
+    abi::{self, Rect},
     error::{Result, ensure, try_to_vec},
     pixels::{Layout, convert::convert, mips, zeroed},
 };
@@ -83,6 +83,11 @@ impl Texture {
             device.generate_mips(self.id)?;
         }
         Ok(())
+    }
+
+    /// Whether this mip can be drawn into and read.
+    pub fn can_attach(&self, mip: u32, device: &Capabilities) -> bool {
+        mip == 0 || (device.has(abi::FEATURE_DRAWN_MIPS) && mip < self.stored.mips)
     }
 
     /// Whether a change of its first mip must be followed by generating the others.

@@ -135,6 +135,11 @@ impl TextureShape {
         Layout { mips: if self.generates_mips { 1 } else { self.mips }, ..self.layout() }
     }
 
+    /// Of those. A layout has at least one pixel, but the picture of a minimised window has none.
+    pub fn given_bytes(&self) -> u64 {
+        if self.is_one_picture() { self.format.bytes(self.size) } else { self.given().bytes() }
+    }
+
     pub fn is_one_picture(&self) -> bool {
         self.kind == TextureKind::Flat && self.mips == 1
     }

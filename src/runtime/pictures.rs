@@ -2,7 +2,6 @@
 
 use super::stage::Stage;
 use crate::{
-    abi,
     bytes::Bytes,
     error::{Result, ensure, try_to_vec},
     frame::Attachment,
@@ -48,8 +47,7 @@ impl Stage {
             "this device cannot give back {format}; with KAKAN_CONTEXT_RETAIN kakan can"
         );
         ensure!(
-            level.mip == 0
-                || (device.has(abi::FEATURE_DRAWN_MIPS) && level.mip < texture.stored.mips),
+            texture.can_attach(level.mip, device),
             Unsupported,
             "reading mip {} needs KAKAN_FEATURE_DRAWN_MIPS, which this device lacks",
             level.mip
@@ -110,13 +108,8 @@ impl Stage {
     /// Puts back what [`Stage::read_content`] gave, unless the picture could not be created.
     pub fn refill(&mut self, handle: Handle, pixels: &[u8]) -> Result<()> {
         let Ok(shape) = self.shape(handle) else { return Ok(()) };
-        let length = if shape.is_one_picture() {
-            shape.format.bytes(shape.size)
-        } else {
-            shape.given().bytes()
-        };
         ensure!(
-            pixels.len() as u64 == length,
+            pixels.len() as u64 == shape.given_bytes(),
             SnapshotBroken,
             "the content of {handle} is of another size"
         );

@@ -9,7 +9,7 @@ use crate::{
     error::{Result, ensure},
     frame::{Part, Source, View, Visual},
     handle::Handle,
-    resources::{BufferId, BufferUsage, Device, Object},
+    resources::{BufferId, BufferUsage, Device, Excerpt, Object},
 };
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -32,12 +32,7 @@ impl InstanceShape {
             InvalidValue,
             "the instances are not whole"
         );
-        ensure!(
-            u64::from(first) + count as u64 <= all.into(),
-            OutOfRange,
-            "first is {first} and count {count}, but there are {all} instances"
-        );
-        Ok(())
+        Excerpt { first, count: count as u32, base_vertex: 0 }.check(all, "instances").map(drop)
     }
 }
 

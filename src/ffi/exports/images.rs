@@ -86,9 +86,7 @@ unsafe fn give(
     let (Image { pixels: room, pixels_size: size, .. }, out) =
         (args::desc(image, name)?, Out::record(image, name)?);
     let Pictures { shape, pixels } = make(!room.is_null())?;
-    let needed =
-        if shape.is_one_picture() { shape.format.bytes(shape.size) } else { shape.given().bytes() }
-            as usize;
+    let needed = shape.given_bytes() as usize;
     if !room.is_null() {
         ensure!(
             size >= needed,

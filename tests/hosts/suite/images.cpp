@@ -1,7 +1,5 @@
 // Image files: in memory, in the background, and when they are saved.
 
-#include <filesystem>
-
 #include "texturing.hpp"
 #include "world.hpp"
 
@@ -11,7 +9,7 @@ Picture shown(Scene& scene, kakan_texture texture) {
     return scene.target(), scene.show(texture), scene.frame();
 }
 
-long count_threads() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
+long count_threads() { return count_files("/proc/self/task"); }
 
 } // namespace
 

@@ -10,10 +10,6 @@
 
 namespace {
 
-long count_files(const char* folder) {
-    return std::distance(std::filesystem::directory_iterator(folder), {});
-}
-
 // The two builds word one error differently.
 bool is_other_build(Scene& scene) {
     const kakan::Recorder recorder(scene.context);

@@ -1,6 +1,7 @@
 #include "world.hpp"
 
 #include <chrono>
+#include <filesystem>
 #include <fstream>
 
 namespace {
@@ -69,6 +70,10 @@ Picture World::first_frame() {
     CHECK_EQ(picture.count(magenta), 2 * 8 * 16);
     CHECK_EQ(picture.count(black), 64 * 48 - 3 * 16 * 16 - 60 * 20);
     return picture;
+}
+
+long count_files(const char* folder) {
+    return std::distance(std::filesystem::directory_iterator(folder), {});
 }
 
 std::string read_file(const std::string& path) {

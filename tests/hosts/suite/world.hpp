@@ -25,6 +25,7 @@ struct World {
     Picture first_frame();
 };
 
+long count_files(const char* folder);
 std::string read_file(const std::string& path);
 // As an editor or a linker does: in place.
 void write_file(const std::string& path, const std::string& content);
