@@ -1,0 +1,224 @@
+//! Follows the display's period and phase, and notices when it has become another display.
+
+use super::{
+    MS, Measured, Pace, STALL, Settings, Turn,
+    survey::{Finding, SHORTEST_PERIOD, Survey},
+};
+
+/// How late a frame may be where it is seen as soon as it is done.
+pub const GRACE: f64 = MS;
+
+/// What the return of a frame's sync says about its cost.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Evidence {
+    None,
+    /// The frame was done just then.
+    Done,
+    /// It waited for the display, and was done at most this much earlier.
+    Within(f64),
+}
+
+pub struct Display {
+    pace: Pace,
+    period: f64,
+    /// When the last frame was shown, without the jitter.
+    shown: f64,
+    claims_vsync: bool,
+    cap_period: f64,
+    survey: Survey,
+    found: Option<Finding>,
+    /// How many frames the period and phase rest on.
+    memory: f64,
+    /// A bit for each of the last frames: whether it contradicted the finding.
+    strays: u16,
+    since_survey: u32,
+    /// The frames for which a finding stands regardless. Surveys judder, so this grows while they
+    /// find nothing new.
+    trust: u32,
+}
+
+impl Display {
+    pub fn new(settings: &Settings) -> Self {
+        let hint = settings.refresh_hint.filter(|_| settings.vsync);
+        Self {
+            pace: if settings.vsync { Pace::Unknown } else { Pace::Capped },
+            period: 1.0 / hint.unwrap_or(settings.cap),
+            shown: f64::NEG_INFINITY,
+            claims_vsync: settings.vsync,
+            cap_period: 1.0 / settings.cap,
+            survey: Survey::default(),
+            found: None,
+            memory: 0.0,
+            strays: 0,
+            since_survey: 0,
+            trust: 0,
+        }
+    }
+
+    pub fn pace(&self) -> Pace {
+        self.pace
+    }
+
+    /// The least time between two frames.
+    pub fn period(&self) -> f64 {
+        self.period
+    }
+
+    /// How long a survey wants this frame held back.
+    pub fn hold(&self) -> f64 {
+        self.survey.hold()
+    }
+
+    /// When a frame is seen that follows the last by `period` or more, and is done at `done`.
+    pub fn predict(&self, period: f64, done: f64) -> f64 {
+        let due = self.shown + period;
+        match self.pace {
+            _ if !due.is_finite() => done + period,
+            Pace::Unknown | Pace::Variable => due.max(done),
+            Pace::Fixed | Pace::Capped => {
+                due + ((done - due) / self.period).ceil().max(0.0) * self.period
+            }
+        }
+    }
+
+    pub fn is_missed(&self, turn: &Turn, synced: f64) -> bool {
+        let allowed = match self.pace {
+            Pace::Unknown => return false,
+            Pace::Fixed if !turn.probe => self.period / 2.0,
+            _ if self.claims_vsync => GRACE,
+            _ => 0.0,
+        };
+        synced > turn.display + allowed
+    }
+
+    /// `began_in_time` says that the frame, at its usual cost, would have met its deadline.
+    pub fn observe(&mut self, turn: &Turn, frame: &Measured, began_in_time: bool) -> Evidence {
+        let synced = frame.synced;
+        let surprised = self.may_have_waited(turn, frame, began_in_time);
+        let (evidence, is_stray) = match self.pace {
+            Pace::Unknown => {
+                if synced - self.shown > STALL {
+                    self.survey = Survey::default();
+                }
+                self.shown = synced;
+                if let Some(finding) = self.survey.add(frame.execute_start, synced) {
+                    self.adopt(finding);
+                }
+                return Evidence::None;
+            }
+            Pace::Capped => {
+                self.pass_slots(turn, synced);
+                (Evidence::Done, self.claims_vsync && (surprised || self.is_unlike_survey(frame)))
+            }
+            Pace::Fixed if turn.probe => {
+                self.pass_slots(turn, synced);
+                return Evidence::Done;
+            }
+            // Too many periods have passed to count them.
+            _ if synced - self.shown > STALL => {
+                self.shown = synced;
+                return Evidence::None;
+            }
+            Pace::Fixed => {
+                let refreshes = ((synced - self.shown) / self.period).round();
+                if self.follow(synced, refreshes) {
+                    (Evidence::Within(self.period), false)
+                } else {
+                    self.shown += refreshes * self.period;
+                    (Evidence::None, true)
+                }
+            }
+            Pace::Variable => {
+                let gap = synced - self.shown;
+                if turn.period <= self.period && self.follow(synced, 1.0) {
+                    (Evidence::Within(f64::INFINITY), false)
+                } else {
+                    self.shown = synced;
+                    let evidence = match gap > self.period + self.jitter() {
+                        true => Evidence::Done,
+                        false => Evidence::Within(f64::INFINITY),
+                    };
+                    (evidence, surprised || gap < self.period - self.jitter())
+                }
+            }
+        };
+        self.count(is_stray);
+        evidence
+    }
+
+    /// Whether a frame that should have been seen when done seems to have met a vblank.
+    fn may_have_waited(&self, turn: &Turn, frame: &Measured, began_in_time: bool) -> bool {
+        let (late, took) = (frame.synced - turn.display, frame.synced - frame.execute_start);
+        let Some(gpu) = frame.gpu_time() else {
+            let is_too_slow = self.pace == Pace::Variable && took > self.period + GRACE;
+            return is_too_slow || (began_in_time && !(-2.5 * MS..GRACE).contains(&late));
+        };
+        let wait = if frame.synced_at_once() { took } else { frame.synced - frame.execute_end };
+        late.abs() > GRACE && wait - gpu > 1.5 * MS
+    }
+
+    fn jitter(&self) -> f64 {
+        (self.period / 4.0).min(1.2 * MS)
+    }
+
+    /// Moves along the grid, for a frame that did not wait for it.
+    fn pass_slots(&mut self, turn: &Turn, synced: f64) {
+        let passed = ((synced - turn.display) / self.period).floor().max(0.0);
+        self.shown = turn.display + passed * self.period;
+    }
+
+    /// Corrects the grid by a sync that lies on it, with the gains of a running least-squares fit.
+    fn follow(&mut self, synced: f64, refreshes: f64) -> bool {
+        let expected = self.shown + refreshes * self.period;
+        let error = synced - expected;
+        let is_on_grid = refreshes >= 1.0 && error.abs() < self.jitter();
+        if is_on_grid {
+            self.memory = (self.memory + 1.0).min(60.0);
+            let gain = 1.0 / (self.memory * (self.memory + 1.0));
+            self.shown = expected + (4.0 * self.memory - 2.0) * gain * error;
+            self.period += 6.0 * gain * error / refreshes;
+        }
+        is_on_grid
+    }
+
+    /// Whether the frame is too unlike those of a survey that found no vsync for that to stand.
+    fn is_unlike_survey(&self, frame: &Measured) -> bool {
+        let Some(found) = self.found.as_ref().filter(|_| !frame.is_replay) else { return false };
+        let took = frame.synced - frame.execute_start;
+        // It could not see a variable refresh that is faster than its own frames.
+        let is_faster =
+            (frame.optional_end - frame.woke + took).max(SHORTEST_PERIOD) < 0.6 * found.period;
+        // Vblanks that lie on the cap's grid surprise nobody, and pass for a growing cost.
+        is_faster || took - frame.gpu_time().unwrap_or(0.0) > 2.0 * found.took + 3.0 * MS
+    }
+
+    fn count(&mut self, is_stray: bool) {
+        self.strays = self.strays << 1 | u16::from(is_stray);
+        self.since_survey = self.since_survey.saturating_add(1);
+        if self.strays.count_ones() >= 6 {
+            self.doubt();
+        }
+    }
+
+    /// Starts a survey, unless the last one is too recent.
+    pub fn doubt(&mut self) {
+        if self.since_survey > self.trust {
+            (self.pace, self.survey) = (Pace::Unknown, Survey::default());
+        }
+    }
+
+    fn adopt(&mut self, mut finding: Finding) {
+        // Frames that are slower than a variable refresh do not show that it has gone.
+        let was_variable = self.found.as_ref().is_some_and(|old| old.pace == Pace::Variable);
+        if was_variable && finding.pace == Pace::Capped && finding.period > self.period - GRACE {
+            (finding.pace, finding.period) = (Pace::Variable, self.period);
+        }
+        let period = if finding.pace == Pace::Capped { self.cap_period } else { finding.period };
+        let is_old = self.found.as_ref().is_some_and(|old| old.pace == finding.pace)
+            && (period / self.period - 1.0).abs() < 0.02;
+        self.trust = if is_old { (4 * self.trust).clamp(240, 3840) } else { 0 };
+        self.memory = if finding.pace == Pace::Fixed { 20.0 } else { 8.0 };
+        (self.pace, self.period, self.shown) = (finding.pace, period, finding.shown);
+        (self.found, self.strays, self.since_survey) = (Some(finding), 0, 0);
+    }
+}

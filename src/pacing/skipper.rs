@@ -1,0 +1,210 @@
+//! Chooses the skippable work that runs, learns what it costs, and keeps the quality factor.
+
+use std::collections::BTreeMap;
+
+use super::{
+    Candidate, STALL,
+    chooser::{Chooser, Visual, Work},
+};
+
+/// The quality factor regains this much in a frame.
+const RECOVERY: f32 = 1.0 / 30.0;
+/// Prepare work starts only if it could take this much longer than usual.
+const HEADROOM: f64 = 1.2;
+
+/// A visual that has both prepare work and draws has a cup for each.
+#[derive(Default)]
+pub struct Skipper {
+    prepare: Chooser<Timed>,
+    draws: Chooser<Regressed>,
+    /// The cost of a prepare job, over all visuals.
+    typical: f64,
+    /// The seconds that this frame's prepare work was expected to take so far, and did take.
+    expected: f64,
+    took: f64,
+    /// The cost of the last frame that the draws were learned from.
+    last_total: f64,
+    quality_lost: f32,
+}
+
+#[derive(Default)]
+struct Timed {
+    has_run: bool,
+}
+
+struct Regressed {
+    drawn: f64,
+    /// In the last frame that was learned from.
+    last_drawn: f64,
+    /// Of the cost of all that the visual draws, as a multiple of the variance of a frame's noise.
+    variance: f64,
+}
+
+impl Default for Regressed {
+    fn default() -> Self {
+        Self { drawn: 0.0, last_drawn: 0.0, variance: 100.0 }
+    }
+}
+
+impl Regressed {
+    fn size(&self) -> f64 {
+        self.drawn.max(self.last_drawn).max(1.0)
+    }
+
+    /// From -1 to 1, so that a thousand instances weigh no more than one mesh.
+    fn change(&self) -> f64 {
+        (self.drawn - self.last_drawn) / self.size()
+    }
+}
+
+impl Skipper {
+    /// Continues with the cups of another skipper.
+    pub fn with_cups(cups: &[(u64, u32)]) -> Self {
+        let mut skipper = Self::default();
+        for &(visual, cup) in cups {
+            skipper.prepare.visuals.entry(visual).or_default().cup = cup;
+            skipper.draws.visuals.entry(visual).or_default().cup = cup;
+        }
+        skipper
+    }
+
+    /// The fuller cup of each visual that is waiting, in the order of the keys.
+    pub fn cups(&self) -> Vec<(u64, u32)> {
+        let prepare = self.prepare.visuals.iter().map(|(&key, visual)| (key, visual.cup));
+        let draws = self.draws.visuals.iter().map(|(&key, visual)| (key, visual.cup));
+        let mut cups = BTreeMap::new();
+        for (key, cup) in prepare.chain(draws).filter(|&(_, cup)| cup > 0) {
+            cups.entry(key).and_modify(|other| *other = cup.max(*other)).or_insert(cup);
+        }
+        cups.into_iter().collect()
+    }
+
+    /// From 0 to 1, as of the last turn that has ended.
+    pub fn quality(&self) -> f32 {
+        1.0 - self.quality_lost
+    }
+
+    pub fn offer_prepare(&mut self, candidates: &[Candidate]) {
+        (self.expected, self.took) = (0.0, 0.0);
+        self.prepare.offer(candidates, self.typical);
+    }
+
+    /// The index of the candidate that a thread should run now, with `left` seconds to go. Each
+    /// thread asks until it gets `None`, even if no time is left, since some may be mandatory.
+    pub fn next_prepare(&mut self, left: f64) -> Option<usize> {
+        // When the work so far has run long, the rest is likely to.
+        let slowdown = if self.expected > 0.0 { self.took / self.expected } else { 1.0 };
+        self.prepare.next(left / (HEADROOM * slowdown.clamp(1.0, 4.0))).map(|(index, _)| index)
+    }
+
+    /// Reports how long a candidate took on its thread.
+    pub fn prepared(&mut self, index: usize, seconds: f64) {
+        let Some(entry) = self.prepare.entries.get(index).filter(|_| seconds >= 0.0) else {
+            return;
+        };
+        let (seconds, jobs) = (seconds.min(STALL), entry.candidate.jobs());
+        let visual = self.prepare.visuals.entry(entry.candidate.visual).or_default();
+        let cost = seconds / jobs;
+        self.expected += visual.cost * jobs;
+        self.took += seconds;
+        // A visual that seems dear runs rarely, so one cheap run has to put that right.
+        let is_noise = visual.learner.has_run && cost > 0.6 * visual.cost;
+        visual.cost = if is_noise { visual.cost.midpoint(cost) } else { cost };
+        visual.learner.has_run = true;
+        self.typical += 0.2 * (cost - self.typical);
+    }
+
+    /// Says for each candidate whether to draw it. The budget is in seconds at full scale.
+    pub fn choose_draws(
+        &mut self,
+        candidates: &[Candidate],
+        mut budget: f64,
+    ) -> impl Iterator<Item = bool> {
+        self.draws.offer(candidates, 0.0);
+        while let Some((_, cost)) = self.draws.next(budget) {
+            budget -= cost;
+        }
+        self.draws.entries.iter().map(|entry| entry.runs)
+    }
+
+    /// The candidates of both kinds that did not run, from the choice of draws to the turn's end.
+    pub fn skipped(&self) -> impl Iterator<Item = &Candidate> {
+        self.prepare.skipped().chain(self.draws.skipped())
+    }
+
+    pub(super) fn has_skipped(&self) -> bool {
+        self.skipped().next().is_some()
+    }
+
+    pub(super) fn prepare_work(&self) -> Work {
+        self.prepare.work()
+    }
+
+    pub(super) fn draw_work(&self) -> Work {
+        self.draws.work()
+    }
+
+    /// Regresses the change in a frame's total cost on the change in what it drew, by a Kalman
+    /// filter without covariances. The mandatory draws cancel out.
+    ///
+    /// With `suspects_draws`, a rise that no change explains goes to the skippable draws alone.
+    /// Too high an estimate gets them skipped and so corrects itself, whereas one that is too low
+    /// would halve the frame rate without ever being put to the test.
+    pub(super) fn learn_draws(&mut self, total: f64, suspects_draws: bool) {
+        let visuals = &mut self.draws.visuals;
+        for entry in self.draws.entries.iter().filter(|entry| entry.runs) {
+            visuals.entry(entry.candidate.visual).or_default().learner.drawn +=
+                entry.candidate.jobs();
+        }
+        let (mut error, mut variance) = (total - self.last_total, 1.0);
+        for visual in visuals.values() {
+            let learner = &visual.learner;
+            error -= visual.cost * (learner.drawn - learner.last_drawn);
+            variance += learner.variance * learner.change().powi(2);
+        }
+        let (mut drawn, mut count, mut explained) = (0.0, 0.0, self.last_total);
+        for visual in visuals.values_mut() {
+            let learner = &mut visual.learner;
+            let gain = learner.variance * learner.change() / variance;
+            visual.cost = (visual.cost + gain * error / learner.size()).max(0.0);
+            learner.variance *= 1.0 - gain * learner.change();
+            learner.variance += 0.05 * learner.change().abs();
+            drawn += visual.cost * learner.drawn;
+            count += learner.drawn.min(1.0);
+            explained += visual.cost * (learner.drawn - learner.last_drawn);
+        }
+        // What the changes do not explain is shared by all that was drawn, mandatory or not.
+        let explained = explained.max(drawn);
+        let growth = if explained > 0.0 { total / explained } else { 1.0 };
+        let is_suspect = suspects_draws && growth > if variance < 1.1 { 1.0 } else { 1.3 };
+        let blame = (total - explained - (growth - 1.0) * drawn) / count;
+        for Visual { cost, learner, .. } in visuals.values_mut() {
+            if learner.drawn > 0.0 {
+                *cost *= growth;
+                if is_suspect {
+                    *cost += blame / learner.drawn;
+                    learner.variance = learner.variance.max(2.0);
+                }
+            }
+            learner.last_drawn = std::mem::take(&mut learner.drawn);
+        }
+        self.last_total = total;
+    }
+
+    /// Where nothing can be measured, shares a guess at their total evenly among the draws' jobs.
+    pub(super) fn assume_draws(&mut self, total: f64) {
+        let jobs: f64 = self.draws.entries.iter().map(|entry| entry.candidate.jobs()).sum();
+        for entry in &self.draws.entries {
+            let visual = self.draws.visuals.entry(entry.candidate.visual).or_default();
+            (visual.cost, visual.learner) = (total / jobs, Regressed::default());
+        }
+        self.last_total = 0.0;
+    }
+
+    pub(super) fn end_frame(&mut self) {
+        let drops = self.skipped().map(|it| it.quality_drop.max(0.0) * it.jobs() as f32);
+        self.quality_lost = drops.sum::<f32>().max(self.quality_lost - RECOVERY).clamp(0.0, 1.0);
+        self.prepare.end_frame();
+        self.draws.end_frame();
+    }
+}

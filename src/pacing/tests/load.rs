@@ -1,0 +1,185 @@
+use super::sim::*;
+use crate::pacing::*;
+
+fn scales(frames: &[Frame]) -> Vec<f32> {
+    let mut scales: Vec<f32> = frames.iter().map(|frame| frame.turn.scale).collect();
+    scales.dedup();
+    scales
+}
+
+fn is_blind(sim: &Sim) -> bool {
+    match sim.screen {
+        Screen::Fixed(_) => sim.meter == Meter::Nothing,
+        Screen::Variable(_) => matches!(sim.meter, Meter::Probes | Meter::Nothing),
+        Screen::Immediate => false,
+    }
+}
+
+#[test]
+fn lowers_the_scale_while_the_gpu_load_is_doubled() {
+    for mut sim in (0..SEEDS).flat_map(Sim::all_at_60) {
+        sim.gpu = (1.0, 8.0);
+        assert_eq!(scales(&sim.run(200)), [1.0]);
+        sim.gpu = (2.0, 16.0);
+        let heavy = sim.run(1230);
+        sim.gpu = (1.0, 8.0);
+        let after = sim.run(1300);
+        let settled = heavy[..30].iter().rposition(|frame| frame.missed);
+        let (late, steps) = (misses(&heavy[30..]), scales(&heavy[30..]));
+        let back = after.iter().rposition(|frame| frame.turn.scale < 1.0).unwrap();
+        let is_well = match is_blind(&sim) {
+            true => late <= 12 && back < 1200,
+            false => late <= 1 && steps.len() <= 2 && back < 260,
+        };
+        assert!(
+            is_well && rate(&heavy[30..]) > 59.0 && steps.iter().all(|&scale| scale >= 0.6),
+            "{}: last miss {settled:?}, then {late}; {steps:?}; back after {back}",
+            sim.name()
+        );
+    }
+}
+
+#[test]
+fn keeps_the_scale_when_the_cpu_is_late() {
+    let loads =
+        [(13.0, 0.5, 0.0), (25.0, 0.5, 0.0), (1.0, 13.0, 0.0), (1.0, 25.0, 0.0), (1.0, 0.5, 4.0)];
+    for (logic, execute, each_task) in loads {
+        for mut sim in Sim::all_at_60(SEEDS) {
+            sim.gpu = (1.0, 4.0);
+            sim.run(100);
+            (sim.logic, sim.execute, sim.prepare) = (logic, execute, tasks(10, each_task, 30));
+            let mut frames = sim.run(300);
+            (sim.logic, sim.execute) = (1.0, 0.5);
+            frames.extend(sim.run(100));
+            assert!(
+                scales(&frames) == [1.0],
+                "{} {logic} {execute} {:?}",
+                sim.name(),
+                scales(&frames)
+            );
+        }
+    }
+}
+
+#[test]
+fn is_back_at_the_full_rate_after_ten_slow_frames() {
+    for (logic, gpu) in [(25.0, 1.5), (1.0, 25.0), (1.0, 100.0)] {
+        for mut sim in (0..SEEDS).flat_map(Sim::all_at_60) {
+            sim.run(100);
+            (sim.logic, sim.gpu.1) = (logic, gpu);
+            sim.run(10);
+            (sim.logic, sim.gpu.1) = (1.0, 1.5);
+            let frames = sim.run(100);
+            // A probe is seen early, so the gap after it is long.
+            let is_slow =
+                |pair: &[Frame]| pair[1].shown - pair[0].shown > 0.025 && !pair[0].turn.probe;
+            let slow = frames.windows(2).rposition(is_slow);
+            // Without a timer, a slow GPU looks like another monitor and brings on a survey.
+            let may_survey = matches!(sim.screen, Screen::Variable(_)) && sim.meter != Meter::Timer;
+            let limit = if may_survey { 30 } else { 5 };
+            assert!(slow < Some(limit), "{} {logic} {gpu}: slow until {slow:?}", sim.name());
+        }
+    }
+}
+
+#[test]
+fn learns_from_misses_what_the_timer_does_not_show() {
+    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
+    (sim.latch, sim.execute, sim.blocks_in_present) = (3.0, 2.0, true);
+    let frames = &sim.run(3060)[60..];
+    assert!(accuracy(frames) >= 0.99 && scales(frames) == [1.0], "latch {}", accuracy(frames));
+}
+
+#[test]
+fn lowers_the_scale_before_it_skips_draws() {
+    for mut sim in (0..SEEDS).flat_map(Sim::all_at_60) {
+        sim.draws = tasks(8, 0.8, 20);
+        sim.run(100);
+        sim.draws = tasks(8, 2.5, 20);
+        let scaled = sim.run(400);
+        let skipping = share(&scaled[30..], |frame| frame.drawn.contains(&false));
+        sim.draws = tasks(8, 12.0, 20);
+        let least = &sim.run(500)[100..];
+        let [first, last] = [0, 7].map(|index| share(least, |frame| frame.drawn[index]));
+        let (late, hz) = (misses(least), rate(least));
+        sim.draws = tasks(8, 0.8, 20);
+        let end = sim.run(1500).pop().unwrap();
+        let name = sim.name();
+        assert_eq!(
+            (scales(least), end.turn.scale, sim.skipper.quality()),
+            (vec![0.5], 1.0, 1.0),
+            "{name}"
+        );
+        let is_exact = !is_blind(&sim) && sim.meter != Meter::Probes;
+        assert!(skipping <= if is_exact { 0.01 } else { 0.07 }, "{name}: {skipping:.3} skip");
+        // From misses alone, the guess can be so high that only patience draws anything.
+        let is_well = match is_blind(&sim) {
+            true => late <= 20 && hz > 57.0,
+            false => late <= 2 && hz > 59.5 && first > 0.9,
+        };
+        assert!(
+            is_well && last < 0.3,
+            "{name}: {first:.2} to {last:.2} drawn, {late} late, {hz:.1} Hz"
+        );
+    }
+}
+
+/// Host tasks whose sum swings between nothing and twice the budget, on a noisy machine. Gives the
+/// missed deadlines, and the work done over what would have fitted into the time that passed.
+fn bench(mut sim: Sim, vsync: bool, is_balancing: bool, is_abrupt: bool) -> (usize, f64) {
+    const TASKS: u64 = 16;
+    sim.balancer.configure(Settings { vsync, is_balancing, ..Default::default() });
+    (sim.noise, sim.oversleep, sim.hiccups) = (0.2, (0.1, 1.0), 0.005);
+    sim.run(60);
+    let threads = sim.threads as f64;
+    let budget = threads * (1000.0 / 60.0 - 4.0);
+    let (mut missed, mut done, mut fitted, mut load) = (0, 0.0, 0.0, 0.0);
+    for index in 0..1200 {
+        if !is_abrupt {
+            load = 1.0 - (f64::from(index) / 30.0).cos();
+        } else if index % 20 == 0 {
+            load = sim.between(0.0, 2.0);
+        }
+        let (each, began) = (load * budget / TASKS as f64, sim.now);
+        sim.prepare = tasks(TASKS, each, 8);
+        let frame = sim.turn();
+        missed += usize::from(frame.missed);
+        done += each * frame.prepared.iter().filter(|&&ran| ran).count() as f64;
+        fitted += load.min(1.0) * budget * (sim.now - began) * 60.0;
+    }
+    (missed, done / fitted)
+}
+
+#[test]
+fn misses_a_tenth_as_often_as_without_balancing_and_keeps_most_work() {
+    let machines = [
+        (Screen::Immediate, false, Meter::Nothing),
+        (Screen::Immediate, true, Meter::Timer),
+        (Screen::Fixed(60.0), true, Meter::Timer),
+        (Screen::Fixed(60.0), true, Meter::Nothing),
+    ];
+    for (screen, vsync, meter) in machines {
+        for seed in 0..SEEDS {
+            let [(missed, kept), (baseline, _)] = [true, false].map(|is_balancing| {
+                let mut sim = Sim::new(screen, meter, seed);
+                sim.threads = 1 + (seed / 2 % 2) as usize;
+                bench(sim, vsync, is_balancing, seed % 2 == 1)
+            });
+            assert!(
+                missed * 10 <= baseline && kept >= 0.7,
+                "{screen:?} {vsync} {meter:?}: {missed} of {baseline} missed, {kept:.2} kept"
+            );
+        }
+    }
+}
+
+#[test]
+fn without_balancing_nothing_is_skipped_scaled_or_slept() {
+    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
+    sim.balancer.configure(Settings { is_balancing: false, ..Default::default() });
+    sim.run(100);
+    assert_eq!(sim.balancer.plan(sim.now).wake, sim.now);
+    (sim.prepare, sim.draws, sim.gpu.1) = (tasks(8, 4.0, 9), tasks(8, 4.0, 9), 20.0);
+    let frames = sim.run(50);
+    assert_eq!((scales(&frames), sim.skipper.quality()), (vec![1.0], 1.0));
+}

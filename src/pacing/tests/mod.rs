@@ -1,0 +1,6 @@
+//! The whole turn, on a simulated clock, display and load.
+
+mod load;
+mod prediction;
+mod sim;
+mod skipping;

@@ -1,0 +1,278 @@
+use super::sim::*;
+use crate::pacing::*;
+
+const METERS: [Meter; 4] = [Meter::Timer, Meter::Patchy, Meter::Probes, Meter::Nothing];
+const SCREENS: [(Screen, f64); 6] = [
+    (Screen::Fixed(59.94), 59.94),
+    (Screen::Fixed(60.0), 60.0),
+    (Screen::Fixed(75.0), 75.0),
+    (Screen::Fixed(144.0), 144.0),
+    (Screen::Variable(144.0), 144.0),
+    (Screen::Variable(75.0), 75.0),
+];
+
+fn cases() -> impl Iterator<Item = (Meter, u64)> {
+    METERS.into_iter().flat_map(|meter| (0..SEEDS).map(move |seed| (meter, seed)))
+}
+
+/// Gives the simulation 60 frames to settle.
+#[track_caller]
+fn assert_follows(sim: &mut Sim, hz: f64, case: &str) {
+    let frames = &sim.run(660)[60..];
+    let (accuracy, rate) = (accuracy(frames), rate(frames));
+    assert!(
+        accuracy >= 0.99 && (rate / hz - 1.0).abs() < 0.01,
+        "{} {case}: {accuracy:.4} within 1 ms, at {rate:.2} Hz",
+        sim.name()
+    );
+}
+
+#[test]
+fn predicts_every_display_to_a_millisecond() {
+    for (screen, hz) in SCREENS {
+        for (meter, seed) in cases() {
+            let mut sim = Sim::new(screen, meter, seed);
+            sim.blocks_in_present = seed % 2 == 1;
+            assert_follows(&mut sim, hz, &format!("seed {seed}"));
+        }
+    }
+}
+
+#[test]
+fn follows_a_change_of_monitor() {
+    let mut seed = 0;
+    for from in (0..SEEDS / 2).flat_map(|_| SCREENS.map(|it| it.0)) {
+        for (to, hz) in SCREENS {
+            for meter in METERS {
+                seed += 1;
+                let mut sim = Sim::new(from, meter, seed);
+                sim.run(150);
+                sim.screen = to;
+                // At one rate, the two kinds differ in nothing until a frame is late or a probe.
+                if !matches!((from, to), (Screen::Fixed(a), Screen::Variable(b)) if a == b) {
+                    assert_follows(&mut sim, hz, &format!("from {from:?}"));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn finds_half_the_rate_without_a_hint() {
+    for (meter, seed) in cases() {
+        let mut sim = Sim::new(Screen::Fixed(120.0), meter, seed);
+        sim.run(150);
+        sim.screen = Screen::Fixed(60.0);
+        sim.run(60);
+        assert_follows(&mut sim, 60.0, "from 120 Hz");
+        assert!(sim.turn().turn.scale == 1.0, "{meter:?} scale");
+    }
+}
+
+/// It can take longer than a change of monitor, if the vblanks happen to lie on the cap's grid.
+#[test]
+fn finds_a_vsync_that_comes_back() {
+    for (meter, seed) in cases() {
+        for (screen, hz) in &SCREENS[..4] {
+            let mut sim = Sim::new(Screen::Immediate, meter, seed);
+            sim.run(150);
+            sim.screen = *screen;
+            sim.run(60);
+            assert_follows(&mut sim, *hz, &format!("back, seed {seed}"));
+        }
+    }
+}
+
+#[test]
+fn a_new_hint_finds_a_multiple_of_the_rate() {
+    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
+    sim.run(100);
+    sim.screen = Screen::Fixed(120.0);
+    sim.balancer.configure(Settings { refresh_hint: Some(120.0), ..Default::default() });
+    assert_follows(&mut sim, 120.0, "");
+}
+
+#[test]
+fn falls_back_to_the_cap_without_vsync() {
+    for (meter, seed) in cases() {
+        for first in [Screen::Immediate, Screen::Fixed(75.0), Screen::Variable(144.0)] {
+            let mut sim = Sim::new(first, meter, seed);
+            // Free frames then come as steadily as vblanks would.
+            (sim.gpu.1, sim.noise) = (1.0 + (seed % 4) as f64 / 2.0, 0.01);
+            sim.run(100);
+            sim.screen = Screen::Immediate;
+            assert_follows(&mut sim, 60.0, &format!("from {first:?}, seed {seed}"));
+            assert_eq!(sim.turn().turn.pace, Pace::Capped);
+        }
+    }
+}
+
+#[test]
+fn headless_keeps_to_the_cap_from_the_first_frame() {
+    let mut sim = Sim::headless(Meter::Nothing, 1);
+    sim.balancer.configure(Settings { vsync: false, cap: 50.0, ..Default::default() });
+    let frames = sim.run(200);
+    assert_eq!(misses(&frames[1..]), 0);
+    for pair in frames[1..].windows(2) {
+        assert!((pair[1].turn.display - pair[0].turn.display - 0.02).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn predicts_two_periods_when_mandatory_work_needs_them() {
+    for seed in 0..SEEDS {
+        for meter in METERS {
+            let mut sim = Sim::new(Screen::Fixed(60.0), meter, seed);
+            sim.mandatory = 20.0;
+            assert_follows(&mut sim, 30.0, "slow from the start");
+            sim.mandatory = 1.0;
+            assert_follows(&mut sim, 60.0, "light again");
+        }
+    }
+}
+
+#[test]
+fn variable_refresh_runs_as_fast_as_mandatory_work_allows() {
+    for (meter, seed) in cases() {
+        let mut sim = Sim::new(Screen::Variable(144.0), meter, seed);
+        sim.mandatory = 7.0;
+        assert_follows(&mut sim, 60.0, "taken for no vsync");
+        sim.mandatory = 0.5;
+        assert_follows(&mut sim, 144.0, "found out");
+        sim.mandatory = 7.0;
+        let frames = &sim.run(660)[60..];
+        let (accuracy, rate) = (accuracy(frames), rate(frames));
+        assert!(accuracy >= 0.99 && rate > 80.0, "{meter:?} slow: {accuracy:.4} at {rate:.1} Hz");
+    }
+}
+
+#[test]
+fn wakes_logic_late_but_leaves_room_for_optional_work() {
+    for meter in [Meter::Timer, Meter::Probes] {
+        let mut sim = Sim::new(Screen::Fixed(60.0), meter, 1);
+        sim.prepare = tasks(4, 1.0, 10);
+        let frames = &sim.run(400)[100..];
+        assert_eq!(share(frames, |frame| frame.prepared.contains(&false) || frame.missed), 0.0);
+        for pair in frames.windows(2) {
+            let turn = pair[0].turn;
+            assert!(turn.display - turn.wake < 11.5 * MS, "for 8 ms of work: {turn:?}");
+            assert!((turn.next_wake - pair[1].turn.wake).abs() < MS);
+            assert!((turn.logic - MS).abs() < 0.1 * MS);
+        }
+    }
+}
+
+#[test]
+fn probes_are_rare_and_need_leave_and_a_lack_of_timers() {
+    for (meter, expected) in METERS.into_iter().zip([0, 0, 4, 0]) {
+        let frames = Sim::new(Screen::Fixed(60.0), meter, 1).run(1000);
+        assert_eq!(frames.iter().filter(|frame| frame.turn.probe).count(), expected, "{meter:?}");
+    }
+}
+
+#[test]
+fn replays_teach_no_costs() {
+    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
+    sim.run(100);
+    (sim.is_replay, sim.logic, sim.gpu.1) = (true, 33.0, 40.0);
+    sim.run(50);
+    (sim.is_replay, sim.logic, sim.gpu.1) = (false, 1.0, 1.5);
+    let frames = sim.run(5);
+    assert_eq!((accuracy(&frames), frames[0].turn.scale), (1.0, 1.0));
+    assert!(rate(&frames) > 59.0);
+}
+
+#[test]
+fn recovers_from_pauses_and_a_hidden_window() {
+    type Upset = fn(&mut Sim);
+    let upsets: [(&str, Upset); 3] = [
+        ("a pause", |sim| sim.now += 5.003),
+        ("a pause in logic", |sim| {
+            sim.logic = 5003.0;
+            sim.run(1);
+            sim.logic = 1.0;
+        }),
+        ("hidden", |sim| {
+            sim.blocked = 1003.0;
+            sim.run(40);
+            sim.blocked = 0.0;
+        }),
+    ];
+    for (name, upset) in upsets {
+        for before in [10, 100] {
+            for mut sim in Sim::all_at_60(SEEDS) {
+                sim.run(before);
+                upset(&mut sim);
+                let frames = &sim.run(200)[80..];
+                let is_well = share(frames, |it| !it.missed && it.turn.scale == 1.0) == 1.0;
+                assert!(
+                    is_well && (rate(frames) - 60.0).abs() < 0.5,
+                    "{name} {before}: {}",
+                    sim.name()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn survives_garbage() {
+    const ODD: [f64; 9] =
+        [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -1.0, 1e300, -1e300, 1e-300, 2e3];
+    for mut sim in (0..SEEDS).flat_map(Sim::all_at_60) {
+        (sim.prepare, sim.draws) = (tasks(3, 0.3, 5), tasks(3, 0.3, 5));
+        sim.run(50);
+        let settings = Settings { may_probe: sim.meter != Meter::Nothing, ..Default::default() };
+        let mut random = Sim::headless(sim.meter, sim.between(0.0, 1e9) as u64);
+        let mut odd = |sound: f64| match ODD.get(random.between(0.0, 40.0) as usize) {
+            Some(&odd) => odd,
+            None => sound + random.between(-0.002, 0.004),
+        };
+        for _ in 0..200 {
+            sim.now += 0.016;
+            let (now, balancer, skipper) = (sim.now, &mut sim.balancer, &mut sim.skipper);
+            let time = odd(now);
+            let turn = balancer.plan(time);
+            let times = [turn.wake, turn.display, turn.period, turn.next_wake, turn.logic];
+            assert!(times.iter().all(|time| time.is_finite()) && turn.scale >= 0.5, "{turn:?}");
+            assert!(!time.is_finite() || (time..=time + 5.0).contains(&turn.wake), "{turn:?}");
+            let quality_drop = odd(0.1) as f32;
+            let offered =
+                [Candidate { quality_drop, count: odd(1.0) as u32, ..candidate(1, 0, 2) }];
+            skipper.offer_prepare(&offered);
+            skipper.next_prepare(balancer.prepare_time(odd(now)));
+            skipper.prepared(odd(0.0) as usize, odd(0.0));
+            let _ = skipper.choose_draws(&offered, balancer.draw_budget(odd(now)));
+            assert!(balancer.draw_at(odd(now), skipper).is_finite());
+            let frame = Measured {
+                woke: odd(now),
+                arrived: odd(now + 0.002),
+                mandatory_end: odd(now + 0.004),
+                optional_end: odd(now + 0.006),
+                execute_start: odd(now + 0.008),
+                execute_end: odd(now + 0.01),
+                synced: odd(now + 0.012),
+                gpu: Some(odd(0.002)),
+                has_scaled_targets: true,
+                is_replay: false,
+            };
+            balancer.learn(&frame, skipper);
+            assert!((0.0..=1.0).contains(&skipper.quality()));
+        }
+        let frames = &sim.run(800)[600..];
+        let is_well =
+            misses(frames) <= 1 && frames[0].turn.scale == 1.0 && sim.skipper.quality() == 1.0;
+        assert!(
+            is_well && (rate(frames) - 60.0).abs() < 0.5,
+            "{} {} {} {} {}",
+            sim.name(),
+            misses(frames),
+            frames[0].turn.scale,
+            sim.skipper.quality(),
+            rate(frames)
+        );
+        let (cap, least_scale) = (odd(f64::NAN), odd(f64::NAN) as f32);
+        sim.balancer.configure(Settings { cap, least_scale, refresh_hint: Some(cap), ..settings });
+        assert!(sim.balancer.plan(sim.now).display.is_finite());
+    }
+}
