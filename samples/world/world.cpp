@@ -1,0 +1,194 @@
+// A flight over a world that streams by cells: endless, wrapped, or cut from a picture of heights.
+
+#include <charconv>
+#include <cstring>
+
+#include "height_map.hpp"
+#include "highlands.hpp"
+#include "layers.hpp"
+#include "panel.hpp"
+
+namespace {
+
+const char *heights_path, *wrap_text, *start_text;
+const sample_flag flags[] = {
+    {"--heights", "FILE", "fly over a grey or Terrain-RGB PNG, not procedural terrain", &heights_path},
+    {"--wrap", "WxH", "repeat the procedural terrain after so many cells", &wrap_text},
+    {"--start", "X,Y", "the cell to start in (0,0, or one in view of the file's summit)", &start_text},
+};
+
+// Reads two 64-bit numbers with `separator` between them.
+bool parse_pair(const char* text, char separator, kakan_cell& pair) {
+    const char* end = text + std::strlen(text);
+    const auto first = std::from_chars(text, end, pair.column);
+    if (first.ec != std::errc() || *first.ptr != separator) return false;
+    const auto second = std::from_chars(first.ptr + 1, end, pair.row);
+    return second.ec == std::errc() && second.ptr == end;
+}
+
+// How many cells out each level of detail reaches.
+using Rings = std::array<uint32_t, 3>;
+
+// `source` has a `load` that answers a request. It and the layers must outlive the world.
+template <class Source>
+kakan::World make_world(const App& app, Source& source, const Layers& layers, const Rings& rings,
+                        kakan_cell wrap) {
+    auto residency = kakan::desc<kakan_residency>();
+    residency.ring_count = uint32_t(rings.size());
+    std::copy(rings.begin(), rings.end(), residency.radii);
+    // Enough for a fast flight at a low frame rate.
+    residency.upload_budget = 2 << 20;
+    // With no hysteresis, a headless run can tell which detail each cell is to have.
+    if (!app.window()) residency.hysteresis = -1;
+
+    auto look = kakan::desc<kakan_world_look>();
+    look.layers = layers.all.data();
+    look.layer_count = uint32_t(layers.all.size());
+    look.layer_stride = sizeof(kakan_terrain_layer);
+    look.sun[0] = -0.75f, look.sun[1] = 0.55f, look.sun[2] = -0.05f;
+    std::copy(horizon_color.begin(), horizon_color.end(), look.fog_color);
+    // The edge of the last ring comes no nearer than this.
+    look.fog_end = float(rings.back()) * cell_size;
+    look.fog_start = 0.3f * look.fog_end;
+
+    auto loader = kakan::desc<kakan_loader_desc>();
+    loader.threads = 2;
+    loader.user = &source;
+    loader.callback = [](const kakan_cell_request* request, void* user) noexcept {
+        static_cast<const Source*>(user)->load(*request);
+    };
+
+    auto desc = kakan::desc<kakan_world_desc>();
+    desc.cell_size = cell_size;
+    desc.wrap_columns = wrap.column, desc.wrap_rows = wrap.row;
+    desc.residency = &residency;
+    desc.look = &look;
+    desc.loader = &loader;
+    return {app.context, desc};
+}
+
+bool is_loaded(const kakan_world_progress& progress) {
+    return progress.ready + progress.failed == progress.wanted;
+}
+
+// Whether a cell still has the detail of a nearer ring than it is in.
+bool has_finer_cells(const kakan::World& world, kakan_cell centre, const Rings& rings) {
+    const int radius = int(rings.back());
+    for (int row = -radius; row <= radius; row++)
+        for (int column = -radius; column <= radius; column++) {
+            const kakan_place place = world.rebased(middle_of(centre, column, row));
+            const auto way = world.measure(middle_of(centre), place);
+            const double away = std::max(std::abs(way[0]), std::abs(way[2])) / cell_size;
+            const kakan_cell_info info = world.info(place.cell);
+            if (info.state == KAKAN_CELL_RESIDENT && away > rings[info.lod] + 0.5) return true;
+        }
+    return false;
+}
+
+// A cell that is too fine counts as ready, though its coarser form may arrive at any moment.
+void wait_for_cells(const kakan::World& world, kakan_cell centre, const Rings& rings) {
+    do {
+        if (!is_loaded(world.progress(60000))) sample_fail("the cells in view did not load in a minute");
+    } while (has_finer_cells(world, centre, rings));
+}
+
+void fly(App& app, kakan::World world, Flight flight, const Rings& rings) {
+    const kakan::Mesh sky = make_sky(app.context);
+    const Panel panel(app);
+    kakan::Recorder recorder(app.context);
+    auto screen = kakan::desc<kakan_target_desc>();
+    screen.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
+    std::copy(horizon_color.begin(), horizon_color.end(), screen.clear_color);
+    screen.clear_color[3] = 1;
+    const auto show = [&] {
+        app.context.submit({recorder});
+        app.context.render();
+        // kakan has said why on stderr already.
+        if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
+    };
+
+    flight.place = world.observe(flight.place);
+    for (kakan_world_progress progress; app.window() && !is_loaded(progress = world.progress(15));) {
+        glfwPollEvents();
+        recorder.new_target(screen);
+        panel.record_progress(recorder, progress);
+        show();
+    }
+    if (!app.window()) wait_for_cells(world, flight.place.cell, rings);
+    // As if it had been flying for long.
+    flight.climb(world, 100);
+
+    int cells_loaded = 0;
+    for (double time = 0; app.next_frame(); time = app.time) {
+        const double seconds = std::min(app.time - time, 0.1);
+        flight.advance(app.window(), seconds);
+        // Cells that are loaded ahead come at any time, and a headless run must be the same each time.
+        flight.place = world.observe(flight.place, app.window() ? flight.velocity().data() : nullptr);
+        if (!app.window()) wait_for_cells(world, flight.place.cell, rings);
+        flight.climb(world, seconds);
+
+        const Camera camera = flight.camera(app.aspect, float(rings.back()) * cell_size);
+        Matrix turned = camera.view;
+        turned[12] = turned[13] = turned[14] = 0;
+        recorder.new_target(screen);
+        recorder.set_camera(turned.data(), camera.projection.data());
+        recorder.set_depth(KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF);
+        recorder.draw(sky);
+        recorder.set_camera(camera.view.data(), camera.projection.data());
+        recorder.set_depth(KAKAN_DEPTH_TEST_LESS_EQUAL, KAKAN_DEPTH_WRITE_ON);
+        recorder.set_cull(KAKAN_CULL_BACK);
+        recorder.draw(world);
+        panel.record_map(recorder, world, flight, int(rings.back()) + 1);
+        show();
+        while (const auto event = app.next_event()) cells_loaded += event->kind == KAKAN_EVENT_CELL_LOADED;
+    }
+    app.finish((", \"resident_cells\": " + std::to_string(world.progress().resident_cells) +
+                ", \"cells_loaded\": " + std::to_string(cells_loaded))
+                   .c_str());
+}
+
+void fly_over_highlands(const sample_options& options, kakan_cell start, kakan_cell wrap) {
+    App app("kakan-world", options, false);
+    Highlands highlands(app.context, wrap);
+    const Layers layers(app.context);
+    // The far copies of a cell have the detail of its nearest one, so a small world gets less.
+    const bool is_small = wrap.column != 0 && std::min(wrap.column, wrap.row) < 12;
+    const Rings rings = is_small ? Rings{1, 2, 8} : Rings{2, 5, 11};
+    fly(app, make_world(app, highlands, layers, rings, wrap), Flight(middle_of(start), 0.6), rings);
+}
+
+void fly_over_file(const sample_options& options, kakan_cell start) {
+    HeightMap map(heights_path);
+    App app("kakan-world", options, false);
+    Layers layers(app.context);
+    layers.cover_by_rules(map.top());
+    const Rings rings = {6, 9, 15};
+    kakan::World world = make_world(app, map, layers, rings, {});
+    kakan_place place = start_text ? middle_of(start) : map.viewpoint();
+    place.y = map.top() / 2;
+    const auto way = world.measure(place, map.summit());
+    fly(app, std::move(world), Flight(place, std::atan2(way[0], -way[2])), rings);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const char* purpose =
+        "flies over a streamed world. Left and right (A, D) steer; up and down (W, S) change speed.";
+    const sample_options options = sample_parse(argc, argv, "kakan-world", purpose, flags, std::size(flags));
+    kakan_cell wrap{}, start{};
+    if (wrap_text && (!parse_pair(wrap_text, 'x', wrap) || wrap.column < 1 || wrap.row < 1))
+        sample_fail("--wrap needs WxH from 1x1 up, such as 7x5, not \"%s\"", wrap_text);
+    if (start_text && !parse_pair(start_text, ',', start))
+        sample_fail("--start needs two 64-bit whole numbers, such as 3,-2, not \"%s\"", start_text);
+    if (wrap_text && heights_path)
+        sample_fail("--wrap is for the procedural terrain, and does not go with --heights");
+    try {
+        if (heights_path)
+            fly_over_file(options, start);
+        else
+            fly_over_highlands(options, start, wrap);
+    } catch (const kakan::Error& error) {
+        sample_fail("%s (%s)", error.what(), error.name());
+    }
+}
