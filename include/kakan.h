@@ -182,6 +182,19 @@
 // The development loader has swapped kakan for a new build; or, if `status` says so, could not.
 #define KAKAN_EVENT_SWAPPED 10
 
+// `cell` of the world `visual` has become resident, at the level of detail `number`.
+#define KAKAN_EVENT_CELL_LOADED 11
+
+// It has gone, or is about to be loaded at another level.
+#define KAKAN_EVENT_CELL_UNLOADED 12
+
+// It could not be loaded, and will be tried again.
+#define KAKAN_EVENT_CELL_FAILED 13
+
+// Observer `number` has its origin in `cell` now. Positions from the old origin become right again
+// by taking away `shift` times the cell size.
+#define KAKAN_EVENT_ORIGIN_SHIFTED 14
+
 // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
 // use it all the same.
 #define KAKAN_RESOURCE_PENDING 0
@@ -600,7 +613,56 @@
 #define KAKAN_SHAPE_SAND 1
 
 // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
-#define KAKAN_CELL_BLOB 1
+#define KAKAN_TILE_CELL_BLOB 1
+
+#define KAKAN_MAX_OBSERVERS 16
+
+// The most levels of detail.
+#define KAKAN_MAX_RINGS 8
+
+// The layer shows only where a splat map has it.
+#define KAKAN_COVER_PAINTED 0
+
+// It also covers the layers before it where the ground is higher than `threshold`.
+#define KAKAN_COVER_ABOVE 1
+
+// Likewise, where it is lower.
+#define KAKAN_COVER_BELOW 2
+
+// Likewise, where it rises by more than `threshold` in one unit of length.
+#define KAKAN_COVER_STEEP 3
+
+// A height is `height_offset + height_scale * red`, where red is from 0 to 1 unless it is a float
+// or signed.
+#define KAKAN_HEIGHTS_RED 0
+
+// In place of red it is the metres of Terrain-RGB: (R * 65536 + G * 256 + B) / 10 - 10000.
+#define KAKAN_HEIGHTS_TERRAIN_RGB 1
+
+// The other fields say what the cell holds, which may be nothing.
+#define KAKAN_ANSWER_LOADED 0
+
+// There is no such cell, which is no failure.
+#define KAKAN_ANSWER_ABSENT 1
+
+// It could not be loaded, and is to be requested again later.
+#define KAKAN_ANSWER_FAILED 2
+
+// No observer is near it, or the memory budget leaves it out.
+#define KAKAN_CELL_UNWANTED 0
+
+// No loader has taken its request yet.
+#define KAKAN_CELL_WAITING 1
+
+#define KAKAN_CELL_LOADING 2
+
+// It is drawn, though another level of detail may be on its way.
+#define KAKAN_CELL_RESIDENT 3
+
+#define KAKAN_CELL_ABSENT 4
+
+// It waits to be tried again.
+#define KAKAN_CELL_FAILED 5
 
 // What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives.
 typedef uint32_t kakan_status;
@@ -775,12 +837,22 @@ typedef struct kakan_stats {
   struct kakan_visual last_picture;
 } kakan_stats;
 
+// A cell's index. Columns run along X, and rows along Z.
+typedef struct kakan_cell {
+  int64_t column;
+  int64_t row;
+} kakan_cell;
+
 typedef struct kakan_event {
   uint32_t struct_size;
   // A `KAKAN_EVENT_` value. Ignore those that you do not know.
   uint32_t kind;
   // The resource concerned, or zero.
   struct kakan_visual visual;
+  // These three are zero, unless the kind says what they are.
+  struct kakan_cell cell;
+  struct kakan_cell shift;
+  uint64_t number;
   // The diagnostic code, or `KAKAN_OK`.
   kakan_status status;
   // UTF-8, cut short if need be.
@@ -1048,7 +1120,7 @@ typedef struct kakan_tile_cell {
   uint32_t kind;
   // Counted from 0, row by row.
   uint32_t cell;
-  // `KAKAN_CELL_` flags.
+  // `KAKAN_TILE_CELL_` flags.
   uint32_t flags;
 } kakan_tile_cell;
 
@@ -1249,7 +1321,7 @@ typedef struct kakan_job_desc {
   uint32_t struct_size;
   // How many vec4 there are in `values`.
   uint32_t value_count;
-  // A mesh, a transient mesh, a set of instances or a tile map.
+  // A mesh, a transient mesh, a set of instances, a tile map or a world.
   struct kakan_visual visual;
   // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
   const float *transform;
@@ -1258,6 +1330,7 @@ typedef struct kakan_job_desc {
   // For `KAKAN_ORDER_BY_KEY`.
   float sort_key;
   // The first of a mesh's indices to draw, or without those of its vertices; or of the instances.
+  // For a world, the observer whose cell is the origin.
   uint32_t first;
   // How many of them. 0 is all the rest.
   uint32_t count;
@@ -1275,7 +1348,7 @@ typedef struct kakan_job {
 typedef struct kakan_bulk_desc {
   uint32_t struct_size;
   uint32_t count;
-  // A mesh, a transient mesh, a set of instances or a tile map.
+  // A mesh, a transient mesh, a set of instances, a tile map or a world.
   struct kakan_visual visual;
   // How many vec4 each job has in `values`.
   uint32_t value_count;
@@ -1312,6 +1385,199 @@ typedef struct kakan_text_desc {
 typedef struct kakan_module {
   uint64_t id;
 } kakan_module;
+
+// Which cells a world holds around each observer.
+typedef struct kakan_residency {
+  uint32_t struct_size;
+  // How many of `radii` count. With 0 there is one ring of radius 1, which is 3 by 3 cells.
+  uint32_t ring_count;
+  // Cells up to `radii[N]` columns and rows away get level of detail N. They rise, up to 64.
+  uint32_t radii[8];
+  // How far past a border an observer goes before cells behind it are dropped, in cells: 0.25 by
+  // default, 1 at most, and none if it is negative.
+  float hysteresis;
+  // Cells are also loaded around where an observer will be in this many seconds: 1 by default.
+  float look_ahead;
+  // Seconds until a failed cell is tried again: 0.25 by default. Each failure doubles it, 7 times
+  // at most.
+  float retry_delay;
+  // Bytes that go to the GPU with one frame: 256 KiB by default.
+  uint32_t upload_budget;
+  // Bytes of all resident cells, or 0 for no bound. Far cells get coarser to fit, and then go.
+  uint64_t memory_budget;
+} kakan_residency;
+
+// One of the materials that terrain is a blend of.
+typedef struct kakan_terrain_layer {
+  // Multiplies `color`. It may be zero, and must be there when a job of the world is submitted.
+  struct kakan_texture texture;
+  // Likewise, with a normal's X and Z in red and green, as BC5 has them. It may be signed.
+  struct kakan_texture normals;
+  // With all zero, it is white.
+  float color[3];
+  // How many times the textures fit along a cell. 0 is 1.
+  uint32_t repeats;
+  // A `KAKAN_COVER_` value, for where no splat map gives weights. The first layer is under all.
+  uint32_t cover;
+  float threshold;
+  // Over how much height or slope the layer fades in.
+  float fade;
+  // Must be 0.
+  uint32_t padding;
+} kakan_terrain_layer;
+
+// How a world looks.
+typedef struct kakan_world_look {
+  uint32_t struct_size;
+  // 4 at most. With 0, the ground is grass and its slopes are rock.
+  uint32_t layer_count;
+  // `sizeof(kakan_terrain_layer)`.
+  uint32_t layer_stride;
+  // The direction toward the sun, for terrain and props. With all zero, it is in the west.
+  float sun[3];
+  float fog_color[3];
+  // The distances from the camera at which fog begins, and hides all. With 0 for both there is none.
+  float fog_start;
+  float fog_end;
+  // Must be 0.
+  uint32_t padding;
+  const struct kakan_terrain_layer *layers;
+} kakan_world_look;
+
+// An endless grid of cells, of which those near its observers are loaded.
+typedef struct kakan_world {
+  uint64_t id;
+} kakan_world;
+
+// A cell to load. Give it back as it is to `kakan_cell_answer`.
+typedef struct kakan_cell_request {
+  uint32_t struct_size;
+  // The level of detail: 0 is the finest.
+  uint32_t lod;
+  struct kakan_world world;
+  uint64_t ticket;
+  // On an axis that wraps, it counts from 0.
+  struct kakan_cell cell;
+} kakan_cell_request;
+
+// Loads a cell, and calls `kakan_cell_answer` before it returns. It must not throw.
+typedef void (*kakan_cell_loader)(const struct kakan_cell_request *request, void *user);
+
+// What loads a world's cells on threads of kakan's. Give either `callback` or `folder`.
+typedef struct kakan_loader_desc {
+  uint32_t struct_size;
+  // How many cells load at once: 1 by default, 64 at most.
+  uint32_t threads;
+  // For a folder, these three are as in `kakan_cell_desc`.
+  uint32_t height_coding;
+  float height_scale;
+  float height_offset;
+  // Must be 0.
+  uint32_t padding;
+  // A Pascal program needs `cthreads` for this.
+  kakan_cell_loader callback;
+  void *user;
+  // Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md.
+  const char *folder;
+  // For the folder's tile maps. May be null.
+  const struct kakan_tile_style *style;
+} kakan_loader_desc;
+
+typedef struct kakan_world_desc {
+  uint32_t struct_size;
+  // The length of a cell's side. It has no default.
+  float cell_size;
+  // After how many columns and rows the world comes round, or 0 if it does not.
+  int64_t wrap_columns;
+  int64_t wrap_rows;
+  // These two may be null.
+  const struct kakan_residency *residency;
+  const struct kakan_world_look *look;
+  // Null if the host's own threads take the requests.
+  const struct kakan_loader_desc *loader;
+  // Names the world in messages. May be null.
+  const char *debug_label;
+} kakan_world_desc;
+
+// A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
+// with cell 0, 0 it is a position in the whole world.
+typedef struct kakan_place {
+  struct kakan_cell cell;
+  double x;
+  double y;
+  double z;
+} kakan_place;
+
+// How far the cells in the rings around a place have come.
+typedef struct kakan_world_progress {
+  uint32_t struct_size;
+  uint32_t wanted;
+  // Those that are absent, or are resident with all the detail that they will get.
+  uint32_t ready;
+  // Those of the others whose last load failed.
+  uint32_t failed;
+  // These two are of the whole world.
+  uint64_t resident_cells;
+  uint64_t resident_bytes;
+} kakan_world_progress;
+
+// Instances of one mesh in a cell.
+typedef struct kakan_props {
+  // Zero is the built-in one, with the world's sun and fog. A shader of the job's state overrides it.
+  struct kakan_shader shader;
+  // For `u_texture`. It may be zero. This, the shader and the mesh must outlive the world.
+  struct kakan_texture texture;
+  // How far an instance reaches from its origin, for culling. 0 is a quarter of a cell.
+  float radius;
+  // Must be 0.
+  uint32_t padding;
+  // Their transforms are from the cell's corner.
+  const struct kakan_instances_desc *instances;
+  // Must be 0.
+  size_t more_padding;
+} kakan_props;
+
+// The answer to a request. Any of its pointers may be null.
+typedef struct kakan_cell_desc {
+  uint32_t struct_size;
+  // A `KAKAN_ANSWER_` value.
+  uint32_t answer;
+  // A `KAKAN_HEIGHTS_` value.
+  uint32_t height_coding;
+  // 0 is 1.
+  float height_scale;
+  float height_offset;
+  uint32_t props_count;
+  // `sizeof(kakan_props)`.
+  uint32_t props_stride;
+  // Must be 0.
+  uint32_t padding;
+  // Terrain, in any format such as R16 or BC4, and up to 2049 a side. Its outer samples lie on the
+  // cell's borders, and row 0 where Z is least.
+  const struct kakan_image *heights;
+  // The weights of the four layers, in red, green, blue and alpha. It lies as `heights` does.
+  const struct kakan_image *splat;
+  // A tile map, which is scaled to fill the cell. Its origin is not looked at.
+  const struct kakan_tilemap_desc *tiles;
+  const struct kakan_props *props;
+  // Anything else that the host wants to have with the cell.
+  const void *data;
+  size_t data_size;
+  // Why it failed.
+  const char *message;
+} kakan_cell_desc;
+
+typedef struct kakan_cell_info {
+  uint32_t struct_size;
+  // A `KAKAN_CELL_` value. Unless the cell is resident, the other fields are zero.
+  uint32_t state;
+  uint32_t lod;
+  uint32_t data_size;
+  // What it counts for in the memory budget.
+  uint64_t bytes;
+  // Its tile map, or zero. The host may read and edit it, and the world destroys it.
+  struct kakan_tilemap tiles;
+} kakan_cell_info;
 
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
@@ -1514,6 +1780,55 @@ typedef struct kakan_api {
   kakan_status (*module_reload)(struct kakan_module module);
   kakan_status (*module_close)(struct kakan_module module);
   kakan_status (*state_reset)(struct kakan_recorder recorder);
+  kakan_status (*world_create)(struct kakan_context context,
+                               const struct kakan_world_desc *desc,
+                               struct kakan_world *world);
+  kakan_status (*world_destroy)(struct kakan_world world);
+  kakan_status (*world_set_residency)(struct kakan_world world,
+                                      const struct kakan_residency *residency);
+  kakan_status (*world_set_look)(struct kakan_world world, const struct kakan_world_look *look);
+  kakan_status (*world_set_loader)(struct kakan_world world, const struct kakan_loader_desc *loader);
+  kakan_status (*world_observe)(struct kakan_world world,
+                                uint32_t observer,
+                                struct kakan_place *place,
+                                const float *velocity);
+  kakan_status (*world_prefetch)(struct kakan_world world, const struct kakan_place *place);
+  kakan_status (*world_get_progress)(struct kakan_world world,
+                                     const struct kakan_place *place,
+                                     uint32_t timeout_ms,
+                                     struct kakan_world_progress *progress);
+  kakan_status (*world_get_height)(struct kakan_world world,
+                                   const struct kakan_place *place,
+                                   float *height,
+                                   float *normal);
+  kakan_status (*world_rebase)(struct kakan_world world, struct kakan_place *place);
+  kakan_status (*world_measure)(struct kakan_world world,
+                                const struct kakan_place *start,
+                                const struct kakan_place *goal,
+                                double *offset);
+  kakan_status (*world_to_local)(struct kakan_world world,
+                                 uint32_t observer,
+                                 const struct kakan_place *place,
+                                 float *position);
+  kakan_status (*world_from_local)(struct kakan_world world,
+                                   uint32_t observer,
+                                   const float *position,
+                                   struct kakan_place *place);
+  kakan_status (*cell_take_request)(struct kakan_world world,
+                                    uint32_t timeout_ms,
+                                    struct kakan_cell_request *request);
+  kakan_status (*cell_check_request)(const struct kakan_cell_request *request);
+  kakan_status (*cell_answer)(const struct kakan_cell_request *request,
+                              const struct kakan_cell_desc *desc);
+  kakan_status (*cell_reload)(struct kakan_world world, const struct kakan_cell *cell);
+  kakan_status (*cell_get_info)(struct kakan_world world,
+                                const struct kakan_cell *cell,
+                                struct kakan_cell_info *info);
+  kakan_status (*cell_read_data)(struct kakan_world world,
+                                 const struct kakan_cell *cell,
+                                 void *data,
+                                 size_t capacity,
+                                 size_t *size);
 } kakan_api;
 
 // Success.
@@ -2012,7 +2327,7 @@ kakan_status kakan_tilemap_import(struct kakan_context context,
 
 // Destroys a tile map and undoes its links. Frames that are submitted already still have it.
 //
-// Thread: any. Errors: only the usual.
+// Thread: any. Errors: INVALID_VALUE for that of a world's cell.
 kakan_status kakan_tilemap_destroy(struct kakan_tilemap tilemap);
 
 // Gives the map's size. Set `struct_size` first.
@@ -2070,6 +2385,146 @@ kakan_status kakan_tilemap_link(struct kakan_tilemap tilemap,
 //
 // Thread: any. Errors: OUT_OF_RANGE above 255.
 kakan_status kakan_mask_reduce(uint32_t connected, uint32_t *reduced, uint32_t *pattern);
+
+// Creates a world. It loads nothing until it has an observer. Its job draws the resident cells in
+// view, with the cell of the observer that the job's `first` names at the origin.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: INVALID_VALUE, LIMIT,
+// FILE if the loader's folder is none.
+kakan_status kakan_world_create(struct kakan_context context,
+                                const struct kakan_world_desc *desc,
+                                struct kakan_world *world);
+
+// Destroys a world with all its cells, and waits until no other thread is in its loader. Calls that
+// wait on it return. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_world_destroy(struct kakan_world world);
+
+// Changes which cells it holds. Null is the default.
+//
+// Thread: any. Errors: INVALID_VALUE, LIMIT.
+kakan_status kakan_world_set_residency(struct kakan_world world,
+                                       const struct kakan_residency *residency);
+
+// Changes its look, for frames submitted from now on. Null is the default.
+//
+// Thread: any. Errors: INVALID_VALUE, LIMIT.
+kakan_status kakan_world_set_look(struct kakan_world world, const struct kakan_world_look *look);
+
+// Replaces its loader, once no other thread is in the old one. Requests that are not answered by
+// then are cancelled and made again. With null, only the host's threads take them.
+//
+// Thread: any. Errors: FILE, LIMIT.
+kakan_status kakan_world_set_loader(struct kakan_world world,
+                                    const struct kakan_loader_desc *loader);
+
+// Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
+// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
+// are then the camera's position. A null `place` takes the observer away. `velocity` is three
+// floats, in lengths a second, or null.
+//
+// Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
+kakan_status kakan_world_observe(struct kakan_world world,
+                                 uint32_t observer,
+                                 struct kakan_place *place,
+                                 const float *velocity);
+
+// Loads the cells around a place as if an observer stood there, until one enters its cell or
+// another place is given. Null is none.
+//
+// Thread: any. Errors: as `kakan_world_observe`.
+kakan_status kakan_world_prefetch(struct kakan_world world, const struct kakan_place *place);
+
+// Counts the cells in the rings around a place, or with null around observer 0. Set `struct_size`
+// first. With a timeout, it first waits until each is ready or has failed, and heeds no upload budget.
+//
+// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell.
+kakan_status kakan_world_get_progress(struct kakan_world world,
+                                      const struct kakan_place *place,
+                                      uint32_t timeout_ms,
+                                      struct kakan_world_progress *progress);
+
+// Gives the height of the terrain as it is drawn, and its normal as three floats. Either may be null.
+//
+// Thread: any. Errors: EMPTY if no terrain is resident there.
+kakan_status kakan_world_get_height(struct kakan_world world,
+                                    const struct kakan_place *place,
+                                    float *height,
+                                    float *normal);
+
+// Moves `place` to the cell that it is in, which on an axis that wraps counts from 0.
+//
+// Thread: any. Errors: as `kakan_world_observe`.
+kakan_status kakan_world_rebase(struct kakan_world world, struct kakan_place *place);
+
+// Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
+// that is a position in the whole world.
+//
+// Thread: any. Errors: as `kakan_world_observe`.
+kakan_status kakan_world_measure(struct kakan_world world,
+                                 const struct kakan_place *start,
+                                 const struct kakan_place *goal,
+                                 double *offset);
+
+// Gives where to draw something for an observer, as three floats from that observer's origin. In
+// a world that wraps, it is the nearest copy.
+//
+// Thread: any. Errors: INVALID_VALUE if there is no such observer.
+kakan_status kakan_world_to_local(struct kakan_world world,
+                                  uint32_t observer,
+                                  const struct kakan_place *place,
+                                  float *position);
+
+// The inverse of `kakan_world_to_local`.
+//
+// Thread: any. Errors: INVALID_VALUE if there is no such observer.
+kakan_status kakan_world_from_local(struct kakan_world world,
+                                    uint32_t observer,
+                                    const float *position,
+                                    struct kakan_place *place);
+
+// Takes the most urgent load, waiting for one for up to `timeout_ms`. Set `struct_size` first. It
+// is not given out again, so answer each.
+//
+// Thread: any, and many at once. Errors: EMPTY if none came; STALE_HANDLE once the world is destroyed.
+kakan_status kakan_cell_take_request(struct kakan_world world,
+                                     uint32_t timeout_ms,
+                                     struct kakan_cell_request *request);
+
+// Says whether a request is still wanted, so that a long load can stop early.
+//
+// Thread: any. Errors: EMPTY if it was cancelled or answered, or its world is gone.
+kakan_status kakan_cell_check_request(const struct kakan_cell_request *request);
+
+// Answers a request, at any time and in any order. The cell's meshes are built in this call.
+//
+// Thread: any. Errors: EMPTY as for `kakan_cell_check_request`, which does no harm. An error about
+// `desc` also counts as the cell's failure.
+kakan_status kakan_cell_answer(const struct kakan_cell_request *request,
+                               const struct kakan_cell_desc *desc);
+
+// Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
+// until the answer.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_cell_reload(struct kakan_world world, const struct kakan_cell *cell);
+
+// Says how far a cell has come, and what it holds. Set `struct_size` first.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_cell_get_info(struct kakan_world world,
+                                 const struct kakan_cell *cell,
+                                 struct kakan_cell_info *info);
+
+// Copies the `data` that a cell was answered with. `size` gets its size, and may be null.
+//
+// Thread: any. Errors: EMPTY if the cell is not resident; OUT_OF_RANGE if `capacity` is too small.
+kakan_status kakan_cell_read_data(struct kakan_world world,
+                                  const struct kakan_cell *cell,
+                                  void *data,
+                                  size_t capacity,
+                                  size_t *size);
 
 // Creates a recorder. Give each thread that records its own.
 //
@@ -2489,6 +2944,25 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_module_reload (kakan_attached.module_reload)
 #define kakan_module_close (kakan_attached.module_close)
 #define kakan_state_reset (kakan_attached.state_reset)
+#define kakan_world_create (kakan_attached.world_create)
+#define kakan_world_destroy (kakan_attached.world_destroy)
+#define kakan_world_set_residency (kakan_attached.world_set_residency)
+#define kakan_world_set_look (kakan_attached.world_set_look)
+#define kakan_world_set_loader (kakan_attached.world_set_loader)
+#define kakan_world_observe (kakan_attached.world_observe)
+#define kakan_world_prefetch (kakan_attached.world_prefetch)
+#define kakan_world_get_progress (kakan_attached.world_get_progress)
+#define kakan_world_get_height (kakan_attached.world_get_height)
+#define kakan_world_rebase (kakan_attached.world_rebase)
+#define kakan_world_measure (kakan_attached.world_measure)
+#define kakan_world_to_local (kakan_attached.world_to_local)
+#define kakan_world_from_local (kakan_attached.world_from_local)
+#define kakan_cell_take_request (kakan_attached.cell_take_request)
+#define kakan_cell_check_request (kakan_attached.cell_check_request)
+#define kakan_cell_answer (kakan_attached.cell_answer)
+#define kakan_cell_reload (kakan_attached.cell_reload)
+#define kakan_cell_get_info (kakan_attached.cell_get_info)
+#define kakan_cell_read_data (kakan_attached.cell_read_data)
 
 #endif
 #endif

@@ -17,7 +17,7 @@ const LAST_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
 /// How many objects of one kind a handle can tell apart.
 pub const MAX_INDICES: usize = 1 << INDEX_BITS;
 /// The first indices of every pool are left for resources of kakan's own.
-const BUILT_INS: usize = 8;
+const BUILT_INS: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -35,9 +35,10 @@ pub enum Kind {
     Instances,
     Readback,
     Transient,
+    World,
 }
 
-const KINDS: [(Kind, &str); 14] = [
+const KINDS: [(Kind, &str); 15] = [
     (Kind::Context, "context"),
     (Kind::Surface, "surface"),
     (Kind::Texture, "texture"),
@@ -52,6 +53,7 @@ const KINDS: [(Kind, &str); 14] = [
     (Kind::Instances, "set of instances"),
     (Kind::Readback, "read-back"),
     (Kind::Transient, "transient mesh"),
+    (Kind::World, "world"),
 ];
 
 impl fmt::Display for Kind {

@@ -23,6 +23,7 @@ mod pixels;
 mod shader;
 
 // Pure logic.
+mod cells;
 mod tiles;
 
 // Resources and frames, for any backend.

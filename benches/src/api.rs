@@ -53,6 +53,10 @@ functions! {
     uniform_intern(Context, *const c_char, *mut Uniform);
     event_poll(Context, *mut Event);
     frame_render(Context, u32);
+    world_create(Context, *const WorldDesc, *mut World);
+    world_observe(World, u32, *mut Place, *const f32);
+    world_get_progress(World, *const Place, u32, *mut WorldProgress);
+    cell_answer(*const CellRequest, *const CellDesc);
 }
 
 /// A descriptor with these fields, and zero in the others.

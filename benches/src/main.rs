@@ -10,6 +10,7 @@ mod draws;
 mod kakan;
 mod race;
 mod raw_gl;
+mod stream;
 mod swap;
 
 use std::{env, fs, path::Path, process::ExitCode};
@@ -28,8 +29,9 @@ fn run() -> Result<()> {
     };
     let report = match name.as_str() {
         "draws" => draws::run(Path::new(library))?,
+        "stream" => stream::run(Path::new(library))?,
         "swap" => swap::run(Path::new(library))?,
-        _ => bail!("there is no benchmark {name:?}, only draws and swap"),
+        _ => bail!("there is no benchmark {name:?}, only draws, stream and swap"),
     };
     let text = format!("{report:#}\n");
     print!("{text}");

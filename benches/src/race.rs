@@ -106,7 +106,11 @@ pub fn race<const N: usize>(
 }
 
 pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    percentile(values, 0.5)
+}
+
+pub fn percentile(values: impl Iterator<Item = f64>, share: f64) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
+    values[(values.len() as f64 * share) as usize]
 }

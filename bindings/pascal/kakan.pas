@@ -234,6 +234,15 @@ const
   KAKAN_EVENT_CAPTURED = 9;
   // The development loader has swapped kakan for a new build; or, if `status` says so, could not.
   KAKAN_EVENT_SWAPPED = 10;
+  // `cell` of the world `visual` has become resident, at the level of detail `number`.
+  KAKAN_EVENT_CELL_LOADED = 11;
+  // It has gone, or is about to be loaded at another level.
+  KAKAN_EVENT_CELL_UNLOADED = 12;
+  // It could not be loaded, and will be tried again.
+  KAKAN_EVENT_CELL_FAILED = 13;
+  // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
+  // by taking away `shift` times the cell size.
+  KAKAN_EVENT_ORIGIN_SHIFTED = 14;
   // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
   // use it all the same.
   KAKAN_RESOURCE_PENDING = 0;
@@ -487,7 +496,39 @@ const
   // Dunes, below the tops of the blocks. All sand connects with all sand, and never with a block.
   KAKAN_SHAPE_SAND = 1;
   // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
-  KAKAN_CELL_BLOB = 1;
+  KAKAN_TILE_CELL_BLOB = 1;
+  KAKAN_MAX_OBSERVERS = 16;
+  // The most levels of detail.
+  KAKAN_MAX_RINGS = 8;
+  // The layer shows only where a splat map has it.
+  KAKAN_COVER_PAINTED = 0;
+  // It also covers the layers before it where the ground is higher than `threshold`.
+  KAKAN_COVER_ABOVE = 1;
+  // Likewise, where it is lower.
+  KAKAN_COVER_BELOW = 2;
+  // Likewise, where it rises by more than `threshold` in one unit of length.
+  KAKAN_COVER_STEEP = 3;
+  // A height is `height_offset + height_scale * red`, where red is from 0 to 1 unless it is a float
+  // or signed.
+  KAKAN_HEIGHTS_RED = 0;
+  // In place of red it is the metres of Terrain-RGB: (R * 65536 + G * 256 + B) / 10 - 10000.
+  KAKAN_HEIGHTS_TERRAIN_RGB = 1;
+  // The other fields say what the cell holds, which may be nothing.
+  KAKAN_ANSWER_LOADED = 0;
+  // There is no such cell, which is no failure.
+  KAKAN_ANSWER_ABSENT = 1;
+  // It could not be loaded, and is to be requested again later.
+  KAKAN_ANSWER_FAILED = 2;
+  // No observer is near it, or the memory budget leaves it out.
+  KAKAN_CELL_UNWANTED = 0;
+  // No loader has taken its request yet.
+  KAKAN_CELL_WAITING = 1;
+  KAKAN_CELL_LOADING = 2;
+  // It is drawn, though another level of detail may be on its way.
+  KAKAN_CELL_RESIDENT = 3;
+  KAKAN_CELL_ABSENT = 4;
+  // It waits to be tried again.
+  KAKAN_CELL_FAILED = 5;
 
 type
   TKakanStatus = Cardinal;
@@ -500,6 +541,7 @@ type
   PKakanMesh = ^TKakanMesh;
   PKakanTilemap = ^TKakanTilemap;
   PKakanInstances = ^TKakanInstances;
+  PKakanWorld = ^TKakanWorld;
   PKakanReadback = ^TKakanReadback;
   PKakanVisual = ^TKakanVisual;
   PKakanModule = ^TKakanModule;
@@ -514,6 +556,7 @@ type
   PKakanSurfaceDesc = ^TKakanSurfaceDesc;
   PKakanContextInfo = ^TKakanContextInfo;
   PKakanStats = ^TKakanStats;
+  PKakanCell = ^TKakanCell;
   PKakanEvent = ^TKakanEvent;
   PKakanRect = ^TKakanRect;
   PKakanAttribute = ^TKakanAttribute;
@@ -543,12 +586,26 @@ type
   PKakanTilemapDesc = ^TKakanTilemapDesc;
   PKakanTiledDesc = ^TKakanTiledDesc;
   PKakanTilemapInfo = ^TKakanTilemapInfo;
+  PKakanPlace = ^TKakanPlace;
+  PKakanResidency = ^TKakanResidency;
+  PKakanTerrainLayer = ^TKakanTerrainLayer;
+  PKakanWorldLook = ^TKakanWorldLook;
+  PKakanCellRequest = ^TKakanCellRequest;
+  PKakanLoaderDesc = ^TKakanLoaderDesc;
+  PKakanWorldDesc = ^TKakanWorldDesc;
+  PKakanProps = ^TKakanProps;
+  PKakanCellDesc = ^TKakanCellDesc;
+  PKakanCellInfo = ^TKakanCellInfo;
+  PKakanWorldProgress = ^TKakanWorldProgress;
 
   // Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
   TKakanGlLoader = function(name: PAnsiChar; user: Pointer): Pointer; cdecl;
 
   // Receives an event, which is valid only during the call. It must not throw.
   TKakanEventCallback = procedure(event: PKakanEvent; user: Pointer); cdecl;
+
+  // Loads a cell, and calls `kakan_cell_answer` before it returns. It must not throw.
+  TKakanCellLoader = procedure(request: PKakanCellRequest; user: Pointer); cdecl;
 
   // One instance of the graphics subsystem: a device, its resources and its queue.
   TKakanContext = record
@@ -585,6 +642,11 @@ type
     id: UInt64;
   end;
 
+  // An endless grid of cells, of which those near its observers are loaded.
+  TKakanWorld = record
+    id: UInt64;
+  end;
+
   // A picture on its way back from the GPU.
   TKakanReadback = record
     id: UInt64;
@@ -618,6 +680,12 @@ type
   // A job of one recorder, valid until that recorder is submitted or reset.
   TKakanJob = record
     id: UInt64;
+  end;
+
+  // A cell's index. Columns run along X, and rows along Z.
+  TKakanCell = record
+    column: Int64;
+    row: Int64;
   end;
 
   // A rectangle of pixels or tiles. Row 0 is the top one.
@@ -693,8 +761,52 @@ type
     kind: Cardinal;
     // Counted from 0, row by row.
     cell: Cardinal;
-    // `KAKAN_CELL_` flags.
+    // `KAKAN_TILE_CELL_` flags.
     flags: Cardinal;
+  end;
+
+  // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
+  // with cell 0, 0 it is a position in the whole world.
+  TKakanPlace = record
+    cell: TKakanCell;
+    x: Double;
+    y: Double;
+    z: Double;
+  end;
+
+  // One of the materials that terrain is a blend of.
+  TKakanTerrainLayer = record
+    // Multiplies `color`. It may be zero, and must be there when a job of the world is submitted.
+    texture: TKakanTexture;
+    // Likewise, with a normal's X and Z in red and green, as BC5 has them. It may be signed.
+    normals: TKakanTexture;
+    // With all zero, it is white.
+    color: array[0..2] of Single;
+    // How many times the textures fit along a cell. 0 is 1.
+    repeats: Cardinal;
+    // A `KAKAN_COVER_` value, for where no splat map gives weights. The first layer is under all.
+    cover: Cardinal;
+    threshold: Single;
+    // Over how much height or slope the layer fades in.
+    fade: Single;
+    // Must be 0.
+    padding: Cardinal;
+  end;
+
+  // Instances of one mesh in a cell.
+  TKakanProps = record
+    // Zero is the built-in one, with the world's sun and fog. A shader of the job's state overrides it.
+    shader: TKakanShader;
+    // For `u_texture`. It may be zero. This, the shader and the mesh must outlive the world.
+    texture: TKakanTexture;
+    // How far an instance reaches from its origin, for culling. 0 is a quarter of a cell.
+    radius: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // Their transforms are from the cell's corner.
+    instances: PKakanInstancesDesc;
+    // Must be 0.
+    more_padding: NativeUInt;
   end;
 
   TKakanContextDesc = record
@@ -860,6 +972,10 @@ type
     kind: Cardinal;
     // The resource concerned, or zero.
     visual: TKakanVisual;
+    // These three are zero, unless the kind says what they are.
+    cell: TKakanCell;
+    shift: TKakanCell;
+    number: UInt64;
     // The diagnostic code, or `KAKAN_OK`.
     status: TKakanStatus;
     // UTF-8, cut short if need be.
@@ -1112,7 +1228,7 @@ type
     struct_size: Cardinal;
     // How many vec4 there are in `values`.
     value_count: Cardinal;
-    // A mesh, a transient mesh, a set of instances or a tile map.
+    // A mesh, a transient mesh, a set of instances, a tile map or a world.
     visual: TKakanVisual;
     // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     transform: PSingle;
@@ -1121,6 +1237,7 @@ type
     // For `KAKAN_ORDER_BY_KEY`.
     sort_key: Single;
     // The first of a mesh's indices to draw, or without those of its vertices; or of the instances.
+    // For a world, the observer whose cell is the origin.
     first: Cardinal;
     // How many of them. 0 is all the rest.
     count: Cardinal;
@@ -1133,7 +1250,7 @@ type
   TKakanBulkDesc = record
     struct_size: Cardinal;
     count: Cardinal;
-    // A mesh, a transient mesh, a set of instances or a tile map.
+    // A mesh, a transient mesh, a set of instances, a tile map or a world.
     visual: TKakanVisual;
     // How many vec4 each job has in `values`.
     value_count: Cardinal;
@@ -1252,6 +1369,147 @@ type
     origin_y: Integer;
   end;
 
+  // Which cells a world holds around each observer.
+  TKakanResidency = record
+    struct_size: Cardinal;
+    // How many of `radii` count. With 0 there is one ring of radius 1, which is 3 by 3 cells.
+    ring_count: Cardinal;
+    // Cells up to `radii[N]` columns and rows away get level of detail N. They rise, up to 64.
+    radii: array[0..7] of Cardinal;
+    // How far past a border an observer goes before cells behind it are dropped, in cells: 0.25 by
+    // default, 1 at most, and none if it is negative.
+    hysteresis: Single;
+    // Cells are also loaded around where an observer will be in this many seconds: 1 by default.
+    look_ahead: Single;
+    // Seconds until a failed cell is tried again: 0.25 by default. Each failure doubles it, 7 times
+    // at most.
+    retry_delay: Single;
+    // Bytes that go to the GPU with one frame: 256 KiB by default.
+    upload_budget: Cardinal;
+    // Bytes of all resident cells, or 0 for no bound. Far cells get coarser to fit, and then go.
+    memory_budget: UInt64;
+  end;
+
+  // How a world looks.
+  TKakanWorldLook = record
+    struct_size: Cardinal;
+    // 4 at most. With 0, the ground is grass and its slopes are rock.
+    layer_count: Cardinal;
+    // `sizeof(kakan_terrain_layer)`.
+    layer_stride: Cardinal;
+    // The direction toward the sun, for terrain and props. With all zero, it is in the west.
+    sun: array[0..2] of Single;
+    fog_color: array[0..2] of Single;
+    // The distances from the camera at which fog begins, and hides all. With 0 for both there is none.
+    fog_start: Single;
+    fog_end: Single;
+    // Must be 0.
+    padding: Cardinal;
+    layers: PKakanTerrainLayer;
+  end;
+
+  // A cell to load. Give it back as it is to `kakan_cell_answer`.
+  TKakanCellRequest = record
+    struct_size: Cardinal;
+    // The level of detail: 0 is the finest.
+    lod: Cardinal;
+    world: TKakanWorld;
+    ticket: UInt64;
+    // On an axis that wraps, it counts from 0.
+    cell: TKakanCell;
+  end;
+
+  // What loads a world's cells on threads of kakan's. Give either `callback` or `folder`.
+  TKakanLoaderDesc = record
+    struct_size: Cardinal;
+    // How many cells load at once: 1 by default, 64 at most.
+    threads: Cardinal;
+    // For a folder, these three are as in `kakan_cell_desc`.
+    height_coding: Cardinal;
+    height_scale: Single;
+    height_offset: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // A Pascal program needs `cthreads` for this.
+    callback: TKakanCellLoader;
+    user: Pointer;
+    // Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md.
+    folder: PAnsiChar;
+    // For the folder's tile maps. May be null.
+    style: PKakanTileStyle;
+  end;
+
+  TKakanWorldDesc = record
+    struct_size: Cardinal;
+    // The length of a cell's side. It has no default.
+    cell_size: Single;
+    // After how many columns and rows the world comes round, or 0 if it does not.
+    wrap_columns: Int64;
+    wrap_rows: Int64;
+    // These two may be null.
+    residency: PKakanResidency;
+    look: PKakanWorldLook;
+    // Null if the host's own threads take the requests.
+    loader: PKakanLoaderDesc;
+    // Names the world in messages. May be null.
+    debug_label: PAnsiChar;
+  end;
+
+  // The answer to a request. Any of its pointers may be null.
+  TKakanCellDesc = record
+    struct_size: Cardinal;
+    // A `KAKAN_ANSWER_` value.
+    answer: Cardinal;
+    // A `KAKAN_HEIGHTS_` value.
+    height_coding: Cardinal;
+    // 0 is 1.
+    height_scale: Single;
+    height_offset: Single;
+    props_count: Cardinal;
+    // `sizeof(kakan_props)`.
+    props_stride: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    // Terrain, in any format such as R16 or BC4, and up to 2049 a side. Its outer samples lie on the
+    // cell's borders, and row 0 where Z is least.
+    heights: PKakanImage;
+    // The weights of the four layers, in red, green, blue and alpha. It lies as `heights` does.
+    splat: PKakanImage;
+    // A tile map, which is scaled to fill the cell. Its origin is not looked at.
+    tiles: PKakanTilemapDesc;
+    props: PKakanProps;
+    // Anything else that the host wants to have with the cell.
+    data: Pointer;
+    data_size: NativeUInt;
+    // Why it failed.
+    message: PAnsiChar;
+  end;
+
+  TKakanCellInfo = record
+    struct_size: Cardinal;
+    // A `KAKAN_CELL_` value. Unless the cell is resident, the other fields are zero.
+    state: Cardinal;
+    lod: Cardinal;
+    data_size: Cardinal;
+    // What it counts for in the memory budget.
+    bytes: UInt64;
+    // Its tile map, or zero. The host may read and edit it, and the world destroys it.
+    tiles: TKakanTilemap;
+  end;
+
+  // How far the cells in the rings around a place have come.
+  TKakanWorldProgress = record
+    struct_size: Cardinal;
+    wanted: Cardinal;
+    // Those that are absent, or are resident with all the detail that they will get.
+    ready: Cardinal;
+    // Those of the others whose last load failed.
+    failed: Cardinal;
+    // These two are of the whole world.
+    resident_cells: UInt64;
+    resident_bytes: UInt64;
+  end;
+
   // Every function, without its kakan_. New ones are only ever added at the end.
   TKakanApi = record
     get_api: function(major_version: Cardinal; table_size: Cardinal; table: PKakanApi): TKakanStatus; cdecl;
@@ -1356,6 +1614,25 @@ type
     module_reload: function(module: TKakanModule): TKakanStatus; cdecl;
     module_close: function(module: TKakanModule): TKakanStatus; cdecl;
     state_reset: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
+    world_create: function(context: TKakanContext; desc: PKakanWorldDesc; world: PKakanWorld): TKakanStatus; cdecl;
+    world_destroy: function(world: TKakanWorld): TKakanStatus; cdecl;
+    world_set_residency: function(world: TKakanWorld; residency: PKakanResidency): TKakanStatus; cdecl;
+    world_set_look: function(world: TKakanWorld; look: PKakanWorldLook): TKakanStatus; cdecl;
+    world_set_loader: function(world: TKakanWorld; loader: PKakanLoaderDesc): TKakanStatus; cdecl;
+    world_observe: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; velocity: PSingle): TKakanStatus; cdecl;
+    world_prefetch: function(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl;
+    world_get_progress: function(world: TKakanWorld; place: PKakanPlace; timeout_ms: Cardinal; progress: PKakanWorldProgress): TKakanStatus; cdecl;
+    world_get_height: function(world: TKakanWorld; place: PKakanPlace; height: PSingle; normal: PSingle): TKakanStatus; cdecl;
+    world_rebase: function(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl;
+    world_measure: function(world: TKakanWorld; start: PKakanPlace; goal: PKakanPlace; offset: PDouble): TKakanStatus; cdecl;
+    world_to_local: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; position: PSingle): TKakanStatus; cdecl;
+    world_from_local: function(world: TKakanWorld; observer: Cardinal; position: PSingle; place: PKakanPlace): TKakanStatus; cdecl;
+    cell_take_request: function(world: TKakanWorld; timeout_ms: Cardinal; request: PKakanCellRequest): TKakanStatus; cdecl;
+    cell_check_request: function(request: PKakanCellRequest): TKakanStatus; cdecl;
+    cell_answer: function(request: PKakanCellRequest; desc: PKakanCellDesc): TKakanStatus; cdecl;
+    cell_reload: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
+    cell_get_info: function(world: TKakanWorld; cell: PKakanCell; info: PKakanCellInfo): TKakanStatus; cdecl;
+    cell_read_data: function(world: TKakanWorld; cell: PKakanCell; data: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -1685,7 +1962,7 @@ function kakan_tilemap_import(context: TKakanContext; desc: PKakanTiledDesc; til
 
 // Destroys a tile map and undoes its links. Frames that are submitted already still have it.
 //
-// Thread: any. Errors: only the usual.
+// Thread: any. Errors: INVALID_VALUE for that of a world's cell.
 function kakan_tilemap_destroy(tilemap: TKakanTilemap): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the map's size. Set `struct_size` first.
@@ -1730,6 +2007,115 @@ function kakan_tilemap_link(tilemap: TKakanTilemap; side: Cardinal; other: TKaka
 //
 // Thread: any. Errors: OUT_OF_RANGE above 255.
 function kakan_mask_reduce(connected: Cardinal; reduced: PCardinal; pattern: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a world. It loads nothing until it has an observer. Its job draws the resident cells in
+// view, with the cell of the observer that the job's `first` names at the origin.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: INVALID_VALUE, LIMIT,
+// FILE if the loader's folder is none.
+function kakan_world_create(context: TKakanContext; desc: PKakanWorldDesc; world: PKakanWorld): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a world with all its cells, and waits until no other thread is in its loader. Calls that
+// wait on it return. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_world_destroy(world: TKakanWorld): TKakanStatus; cdecl; external KakanLibrary;
+
+// Changes which cells it holds. Null is the default.
+//
+// Thread: any. Errors: INVALID_VALUE, LIMIT.
+function kakan_world_set_residency(world: TKakanWorld; residency: PKakanResidency): TKakanStatus; cdecl; external KakanLibrary;
+
+// Changes its look, for frames submitted from now on. Null is the default.
+//
+// Thread: any. Errors: INVALID_VALUE, LIMIT.
+function kakan_world_set_look(world: TKakanWorld; look: PKakanWorldLook): TKakanStatus; cdecl; external KakanLibrary;
+
+// Replaces its loader, once no other thread is in the old one. Requests that are not answered by
+// then are cancelled and made again. With null, only the host's threads take them.
+//
+// Thread: any. Errors: FILE, LIMIT.
+function kakan_world_set_loader(world: TKakanWorld; loader: PKakanLoaderDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
+// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
+// are then the camera's position. A null `place` takes the observer away. `velocity` is three
+// floats, in lengths a second, or null.
+//
+// Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
+function kakan_world_observe(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; velocity: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Loads the cells around a place as if an observer stood there, until one enters its cell or
+// another place is given. Null is none.
+//
+// Thread: any. Errors: as `kakan_world_observe`.
+function kakan_world_prefetch(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl; external KakanLibrary;
+
+// Counts the cells in the rings around a place, or with null around observer 0. Set `struct_size`
+// first. With a timeout, it first waits until each is ready or has failed, and heeds no upload budget.
+//
+// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell.
+function kakan_world_get_progress(world: TKakanWorld; place: PKakanPlace; timeout_ms: Cardinal; progress: PKakanWorldProgress): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the height of the terrain as it is drawn, and its normal as three floats. Either may be null.
+//
+// Thread: any. Errors: EMPTY if no terrain is resident there.
+function kakan_world_get_height(world: TKakanWorld; place: PKakanPlace; height: PSingle; normal: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Moves `place` to the cell that it is in, which on an axis that wraps counts from 0.
+//
+// Thread: any. Errors: as `kakan_world_observe`.
+function kakan_world_rebase(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
+// that is a position in the whole world.
+//
+// Thread: any. Errors: as `kakan_world_observe`.
+function kakan_world_measure(world: TKakanWorld; start: PKakanPlace; goal: PKakanPlace; offset: PDouble): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives where to draw something for an observer, as three floats from that observer's origin. In
+// a world that wraps, it is the nearest copy.
+//
+// Thread: any. Errors: INVALID_VALUE if there is no such observer.
+function kakan_world_to_local(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; position: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// The inverse of `kakan_world_to_local`.
+//
+// Thread: any. Errors: INVALID_VALUE if there is no such observer.
+function kakan_world_from_local(world: TKakanWorld; observer: Cardinal; position: PSingle; place: PKakanPlace): TKakanStatus; cdecl; external KakanLibrary;
+
+// Takes the most urgent load, waiting for one for up to `timeout_ms`. Set `struct_size` first. It
+// is not given out again, so answer each.
+//
+// Thread: any, and many at once. Errors: EMPTY if none came; STALE_HANDLE once the world is destroyed.
+function kakan_cell_take_request(world: TKakanWorld; timeout_ms: Cardinal; request: PKakanCellRequest): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says whether a request is still wanted, so that a long load can stop early.
+//
+// Thread: any. Errors: EMPTY if it was cancelled or answered, or its world is gone.
+function kakan_cell_check_request(request: PKakanCellRequest): TKakanStatus; cdecl; external KakanLibrary;
+
+// Answers a request, at any time and in any order. The cell's meshes are built in this call.
+//
+// Thread: any. Errors: EMPTY as for `kakan_cell_check_request`, which does no harm. An error about
+// `desc` also counts as the cell's failure.
+function kakan_cell_answer(request: PKakanCellRequest; desc: PKakanCellDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
+// until the answer.
+//
+// Thread: any. Errors: only the usual.
+function kakan_cell_reload(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says how far a cell has come, and what it holds. Set `struct_size` first.
+//
+// Thread: any. Errors: only the usual.
+function kakan_cell_get_info(world: TKakanWorld; cell: PKakanCell; info: PKakanCellInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Copies the `data` that a cell was answered with. `size` gets its size, and may be null.
+//
+// Thread: any. Errors: EMPTY if the cell is not resident; OUT_OF_RANGE if `capacity` is too small.
+function kakan_cell_read_data(world: TKakanWorld; cell: PKakanCell; data: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a recorder. Give each thread that records its own.
 //
@@ -2042,6 +2428,25 @@ var
   kakan_tilemap_read: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; connected: PByte; walls: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
   kakan_tilemap_link: function(tilemap: TKakanTilemap; side: Cardinal; other: TKakanTilemap): TKakanStatus; cdecl;
   kakan_mask_reduce: function(connected: Cardinal; reduced: PCardinal; pattern: PCardinal): TKakanStatus; cdecl;
+  kakan_world_create: function(context: TKakanContext; desc: PKakanWorldDesc; world: PKakanWorld): TKakanStatus; cdecl;
+  kakan_world_destroy: function(world: TKakanWorld): TKakanStatus; cdecl;
+  kakan_world_set_residency: function(world: TKakanWorld; residency: PKakanResidency): TKakanStatus; cdecl;
+  kakan_world_set_look: function(world: TKakanWorld; look: PKakanWorldLook): TKakanStatus; cdecl;
+  kakan_world_set_loader: function(world: TKakanWorld; loader: PKakanLoaderDesc): TKakanStatus; cdecl;
+  kakan_world_observe: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; velocity: PSingle): TKakanStatus; cdecl;
+  kakan_world_prefetch: function(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl;
+  kakan_world_get_progress: function(world: TKakanWorld; place: PKakanPlace; timeout_ms: Cardinal; progress: PKakanWorldProgress): TKakanStatus; cdecl;
+  kakan_world_get_height: function(world: TKakanWorld; place: PKakanPlace; height: PSingle; normal: PSingle): TKakanStatus; cdecl;
+  kakan_world_rebase: function(world: TKakanWorld; place: PKakanPlace): TKakanStatus; cdecl;
+  kakan_world_measure: function(world: TKakanWorld; start: PKakanPlace; goal: PKakanPlace; offset: PDouble): TKakanStatus; cdecl;
+  kakan_world_to_local: function(world: TKakanWorld; observer: Cardinal; place: PKakanPlace; position: PSingle): TKakanStatus; cdecl;
+  kakan_world_from_local: function(world: TKakanWorld; observer: Cardinal; position: PSingle; place: PKakanPlace): TKakanStatus; cdecl;
+  kakan_cell_take_request: function(world: TKakanWorld; timeout_ms: Cardinal; request: PKakanCellRequest): TKakanStatus; cdecl;
+  kakan_cell_check_request: function(request: PKakanCellRequest): TKakanStatus; cdecl;
+  kakan_cell_answer: function(request: PKakanCellRequest; desc: PKakanCellDesc): TKakanStatus; cdecl;
+  kakan_cell_reload: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
+  kakan_cell_get_info: function(world: TKakanWorld; cell: PKakanCell; info: PKakanCellInfo): TKakanStatus; cdecl;
+  kakan_cell_read_data: function(world: TKakanWorld; cell: PKakanCell; data: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
   kakan_recorder_create: function(context: TKakanContext; recorder: PKakanRecorder): TKakanStatus; cdecl;
   kakan_recorder_reset: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
   kakan_recorder_destroy: function(recorder: TKakanRecorder): TKakanStatus; cdecl;
@@ -2236,6 +2641,25 @@ begin
   kakan_module_reload := Table.module_reload;
   kakan_module_close := Table.module_close;
   kakan_state_reset := Table.state_reset;
+  kakan_world_create := Table.world_create;
+  kakan_world_destroy := Table.world_destroy;
+  kakan_world_set_residency := Table.world_set_residency;
+  kakan_world_set_look := Table.world_set_look;
+  kakan_world_set_loader := Table.world_set_loader;
+  kakan_world_observe := Table.world_observe;
+  kakan_world_prefetch := Table.world_prefetch;
+  kakan_world_get_progress := Table.world_get_progress;
+  kakan_world_get_height := Table.world_get_height;
+  kakan_world_rebase := Table.world_rebase;
+  kakan_world_measure := Table.world_measure;
+  kakan_world_to_local := Table.world_to_local;
+  kakan_world_from_local := Table.world_from_local;
+  kakan_cell_take_request := Table.cell_take_request;
+  kakan_cell_check_request := Table.cell_check_request;
+  kakan_cell_answer := Table.cell_answer;
+  kakan_cell_reload := Table.cell_reload;
+  kakan_cell_get_info := Table.cell_get_info;
+  kakan_cell_read_data := Table.cell_read_data;
 end;
 
 procedure KakanLoad(const FileName: string);

@@ -284,6 +284,23 @@ pub const EVENT_DEVICE_CHANGED: u32 = 8;
 pub const EVENT_CAPTURED: u32 = 9;
 /// The development loader has swapped kakan for a new build; or, if `status` says so, could not.
 pub const EVENT_SWAPPED: u32 = 10;
+/// `cell` of the world `visual` has become resident, at the level of detail `number`.
+pub const EVENT_CELL_LOADED: u32 = 11;
+/// It has gone, or is about to be loaded at another level.
+pub const EVENT_CELL_UNLOADED: u32 = 12;
+/// It could not be loaded, and will be tried again.
+pub const EVENT_CELL_FAILED: u32 = 13;
+/// Observer `number` has its origin in `cell` now. Positions from the old origin become right again
+/// by taking away `shift` times the cell size.
+pub const EVENT_ORIGIN_SHIFTED: u32 = 14;
+
+/// A cell's index. Columns run along X, and rows along Z.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Cell {
+    pub column: i64,
+    pub row: i64,
+}
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -293,6 +310,10 @@ pub struct Event {
     pub kind: u32,
     /// The resource concerned, or zero.
     pub visual: Visual,
+    /// These three are zero, unless the kind says what they are.
+    pub cell: Cell,
+    pub shift: Cell,
+    pub number: u64,
     /// The diagnostic code, or `KAKAN_OK`.
     pub status: Status,
     /// UTF-8, cut short if need be.

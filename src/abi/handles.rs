@@ -49,6 +49,13 @@ pub struct Instances {
     pub id: u64,
 }
 
+/// An endless grid of cells, of which those near its observers are loaded.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct World {
+    pub id: u64,
+}
+
 /// A picture on its way back from the GPU.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

@@ -12,6 +12,7 @@ mod resources;
 mod status;
 mod textures;
 mod tiles;
+mod worlds;
 
 pub use context::*;
 pub use handles::*;
@@ -21,3 +22,4 @@ pub use resources::*;
 pub use status::*;
 pub use textures::*;
 pub use tiles::*;
+pub use worlds::*;

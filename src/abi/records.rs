@@ -260,7 +260,7 @@ pub struct JobDesc {
     pub struct_size: u32,
     /// How many vec4 there are in `values`.
     pub value_count: u32,
-    /// A mesh, a transient mesh, a set of instances or a tile map.
+    /// A mesh, a transient mesh, a set of instances, a tile map or a world.
     pub visual: Visual,
     /// An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     pub transform: *const f32,
@@ -269,6 +269,7 @@ pub struct JobDesc {
     /// For `KAKAN_ORDER_BY_KEY`.
     pub sort_key: f32,
     /// The first of a mesh's indices to draw, or without those of its vertices; or of the instances.
+    /// For a world, the observer whose cell is the origin.
     pub first: u32,
     /// How many of them. 0 is all the rest.
     pub count: u32,
@@ -283,7 +284,7 @@ pub struct JobDesc {
 pub struct BulkDesc {
     pub struct_size: u32,
     pub count: u32,
-    /// A mesh, a transient mesh, a set of instances or a tile map.
+    /// A mesh, a transient mesh, a set of instances, a tile map or a world.
     pub visual: Visual,
     /// How many vec4 each job has in `values`.
     pub value_count: u32,

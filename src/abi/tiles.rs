@@ -41,7 +41,7 @@ pub struct TileConnection {
 }
 
 /// `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
-pub const CELL_BLOB: u32 = 1;
+pub const TILE_CELL_BLOB: u32 = 1;
 
 /// Where in an atlas one kind is. Any other kind N is in cell N - 1, as in a Tiled map.
 #[repr(C)]
@@ -50,7 +50,7 @@ pub struct TileCell {
     pub kind: u32,
     /// Counted from 0, row by row.
     pub cell: u32,
-    /// `KAKAN_CELL_` flags.
+    /// `KAKAN_TILE_CELL_` flags.
     pub flags: u32,
 }
 

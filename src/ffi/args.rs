@@ -69,7 +69,19 @@ records!(
     TileKind,
     TilemapDesc,
     TilemapInfo,
-    TileStyle
+    TileStyle,
+    Cell,
+    CellDesc,
+    CellInfo,
+    CellRequest,
+    LoaderDesc,
+    Place,
+    Props,
+    Residency,
+    TerrainLayer,
+    WorldDesc,
+    WorldLook,
+    WorldProgress
 );
 
 #[inline(always)]

@@ -14,9 +14,8 @@ use crate::{
     error::{Code, Error, Result, error},
     frame::Recorder,
     handle::{Handle, Kind},
-    os::float,
+    os::{callback::Callback, float},
     runtime::{Context, Event, recorders, registry},
-    snapshot::Callback,
 };
 
 thread_local! {
@@ -106,20 +105,16 @@ pub fn event_record(event: &Event) -> abi::Event {
         struct_size: size_of::<abi::Event>() as u32,
         kind: event.kind,
         visual: abi::Visual { id: event.visual.0 },
+        cell: event.cell.into(),
+        shift: event.shift.into(),
+        number: event.number,
         status: event.status,
         message: fixed_text(&event.message),
     }
 }
 
-pub fn call_back(Callback { function, user }: Callback, event: &Event) {
-    // SAFETY: the addresses are those that the host registered, and has not taken back.
-    unsafe {
-        let function: abi::EventCallback =
-            std::mem::transmute(std::ptr::with_exposed_provenance::<()>(function));
-        function.into_iter().for_each(|function| {
-            function(&event_record(event), std::ptr::with_exposed_provenance_mut(user))
-        });
-    }
+pub fn call_back(callback: Callback<abi::Event>, event: &Event) {
+    callback.call(&event_record(event));
 }
 
 /// Runs the host's callbacks, whose own calls must not replace the message of this one.

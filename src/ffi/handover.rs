@@ -49,7 +49,7 @@ unsafe extern "C" fn announce(kind: u32, status: Status, message: *const c_char)
     plain(0, || {
         // SAFETY: the loader gives a C string.
         let message = unsafe { args::loose_text(message) }.into_owned();
-        handover::announce(&Event { kind, visual: Handle::NULL, status, message });
+        handover::announce(&Event { status, ..Event::new(kind, Handle::NULL, message) });
         Ok(())
     });
 }

@@ -11,6 +11,7 @@ mod handover;
 
 #[allow(unsafe_op_in_unsafe_fn)]
 mod exports {
+    pub mod cells;
     pub mod context;
     pub mod development;
     pub mod frames;
@@ -23,6 +24,7 @@ mod exports {
     pub mod surfaces;
     pub mod textures;
     pub mod tiles;
+    pub mod worlds;
 }
 
 #[rustfmt::skip]

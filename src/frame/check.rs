@@ -17,7 +17,7 @@ use crate::{
 pub trait Lookup {
     /// Checks that the resource exists, and keeps it alive for as long as the frame is.
     fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()>;
-    /// One that is still being loaded, or never was, has no shape.
+    /// One that is still being loaded, or never was, or is built in, has no shape.
     fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)>;
     fn check_name(&self, name: Handle) -> Result<()>;
     fn first_surface(&self) -> Handle;
@@ -105,7 +105,10 @@ impl Checker {
             if visual.replace(run.visual) != Some(run.visual) {
                 (recording.lasting(run.visual))
                     .and_then(|visual| {
-                        lookup.claim(visual, &[Kind::Mesh, Kind::Instances, Kind::Tilemap])
+                        lookup.claim(
+                            visual,
+                            &[Kind::Mesh, Kind::Instances, Kind::Tilemap, Kind::World],
+                        )
                     })
                     .map_err(|error| error.about("a job's visual"))?;
             }

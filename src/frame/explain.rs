@@ -51,7 +51,7 @@ fn area(Rect { x, y, width, height }: Rect) -> String {
 
 /// Each setting's name and value, but for the camera.
 fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<(String, String)> {
-    let Options { shader, components, order, raster, dynamics, scissor, viewport } =
+    let Options { shader, components, order, raster, dynamics, scissor, viewport, .. } =
         settings.options;
     let (Stencil { test, ignored_bits, kept_bits, actions }, [bias, slope]) =
         (raster.stencil, dynamics.depth_bias.map(f32::from_bits));

@@ -44,8 +44,8 @@ pub struct Frame {
     pub recordings: Vec<Recording>,
     /// Where it is to be written when it is rendered.
     pub capture: Option<PathBuf>,
-    /// Whether it has jobs of kakan's own resources, such as text.
-    pub uses_built_ins: bool,
+    /// A bit for the index of each of kakan's own resources that it uses, as text does.
+    pub built_ins: u32,
     /// The targets that run, in their order, each as its recording and its place in that.
     order: Vec<(usize, usize)>,
     /// Textures that the frame draws into, and also samples as they were before.

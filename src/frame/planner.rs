@@ -265,7 +265,9 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
     /// The run's matrix if its instances can carry it, and its state with what they cannot.
     #[inline]
     fn split(&self, run: &Run) -> (u32, State) {
-        match self.recording.is_affine(run.state.matrix) {
+        match self.recording.is_affine(run.state.matrix)
+            && !self.recording.settings(run.state).options.keeps_matrix
+        {
             true => (run.state.matrix, State { matrix: 0, ..run.state }),
             false => (0, run.state),
         }

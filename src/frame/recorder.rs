@@ -8,6 +8,7 @@ use glam::{Mat4, Vec4};
 
 use super::{SavedRecorder, TransientShape, recording::*};
 use crate::{
+    abi,
     error::{Result, ensure, error},
     handle::{Handle, Kind, MAX_INDICES},
     os::cache::prefetch_ahead,
@@ -278,6 +279,10 @@ impl Recorder {
         Ok(())
     }
 
+    pub fn is_bound(&self, name: Handle) -> bool {
+        self.recording.binding(self.recording.settings(self.state), name).is_some()
+    }
+
     /// Gives `name` a value in the current state, or with `None` takes it away.
     pub fn bind(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
         name.expect(&[Kind::Uniform])?;
@@ -326,6 +331,10 @@ impl Recorder {
     pub fn excerpt(&mut self, excerpt: Excerpt) -> Result<u32> {
         reserve(&mut self.recording.excerpts, 1, "jobs")?;
         Ok(self.recording.add_excerpt(excerpt))
+    }
+
+    pub fn excerpt_of(&self, number: u32) -> Excerpt {
+        self.recording.excerpts[number as usize]
     }
 
     pub fn add_transient(
@@ -384,16 +393,73 @@ impl Recorder {
     fn add_run(&mut self, run: Run) -> Result<()> {
         let target = self.current_target()?;
         self.close_run();
+        reserve(&mut self.recording.runs, 1, "jobs")?;
+        self.append(target, self.recording.runs.len() as u32);
+        self.recording.runs.push(run);
+        self.freeze();
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn append(&mut self, target: usize, index: u32) {
         let Recording { targets, runs, .. } = &mut self.recording;
-        reserve(runs, 1, "jobs")?;
-        let (target, index) = (&mut targets[target], runs.len() as u32);
+        let target = &mut targets[target];
         match runs.get_mut(target.last_run as usize) {
             Some(last) => last.next = index,
             None => target.first_run = index,
         }
         target.last_run = index;
-        runs.push(run);
-        self.freeze();
+    }
+
+    /// Puts in the place of each job of this kind those that `each` adds, starting in that job's
+    /// state. It is the last verb before [`Recorder::take`].
+    pub fn expand(
+        &mut self,
+        kind: Kind,
+        mut each: impl FnMut(&mut Self, Job<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.close_run();
+        for at in 0..self.recording.targets.len() {
+            if !self
+                .recording
+                .runs_of(&self.recording.targets[at])
+                .any(|run| run.visual.kind() == Some(kind))
+            {
+                continue;
+            }
+            let target = &mut self.recording.targets[at];
+            // It had jobs, though none may be left.
+            (target.flags, target.last_run) = (target.flags | abi::TARGET_CLEAR_ALWAYS, NO_RUN);
+            let mut next = std::mem::replace(&mut target.first_run, NO_RUN);
+            while let Some(&run) = self.recording.runs.get(next as usize) {
+                self.close_run();
+                if run.visual.kind() != Some(kind) {
+                    self.recording.runs[next as usize].next = NO_RUN;
+                    self.append(at, std::mem::replace(&mut next, run.next));
+                    continue;
+                }
+                for index in 0..run.count {
+                    let (transform, given) = self.recording.job(&run, index);
+                    let mut values = [Vec4Bits::default(); abi::MAX_JOB_VALUES as usize];
+                    let values = &mut values[..given.len()];
+                    values.copy_from_slice(given);
+                    self.continue_in(at, run.state);
+                    let (value, more_values) = (bytemuck::cast(values[0]), &values[1..]);
+                    each(
+                        self,
+                        Job {
+                            visual: run.visual,
+                            transform,
+                            value,
+                            more_values,
+                            key: run.key,
+                            excerpt: run.excerpt,
+                        },
+                    )?;
+                }
+                next = run.next;
+            }
+        }
         Ok(())
     }
 

@@ -62,6 +62,9 @@ pub struct Options {
     pub dynamics: Dynamics,
     pub scissor: Option<Rect>,
     pub viewport: Rect,
+    /// Whether the matrix stays out of the instances. Then jobs whose transforms are exact, and so
+    /// meet exactly, still do after it.
+    pub keeps_matrix: bool,
 }
 
 /// A fully resolved state, but for its matrix, which changes far more often than the rest.
@@ -85,6 +88,7 @@ impl Settings {
             dynamics: Dynamics { stencil_reference: 0, depth_bias: [0; 2] },
             scissor: None,
             viewport: Rect { x: 0, y: 0, width: 0, height: 0 },
+            keeps_matrix: false,
         },
         view: 0,
         projection: 0,

@@ -5,6 +5,20 @@
 
 /// Runs `work` in the default floating-point environment, then gives the host its own back.
 pub fn guarded<R>(work: impl FnOnce() -> R) -> R {
+    within(Words::DEFAULT, work)
+}
+
+/// This thread's environment, for [`under`].
+pub fn words() -> u64 {
+    Words::current().to_bits()
+}
+
+/// Runs the host's own code, from inside the guard.
+pub fn under<R>(words: u64, work: impl FnOnce() -> R) -> R {
+    within(Words::from_bits(words), work)
+}
+
+fn within<R>(words: Words, work: impl FnOnce() -> R) -> R {
     // The compiler moves arithmetic across `asm!` freely, but not out of a real call.
     #[inline(never)]
     fn call<R>(work: impl FnOnce() -> R) -> R {
@@ -18,8 +32,8 @@ pub fn guarded<R>(work: impl FnOnce() -> R) -> R {
         }
     }
 
-    let _host = Restore(Words::current());
-    Words::DEFAULT.install();
+    let _before = Restore(Words::current());
+    words.install();
     call(work)
 }
 
@@ -33,6 +47,14 @@ struct Words {
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 impl Words {
     const DEFAULT: Self = Self { mxcsr: 0x1F80, x87: if cfg!(windows) { 0x027F } else { 0x037F } };
+
+    fn to_bits(self) -> u64 {
+        u64::from(self.x87) << 32 | u64::from(self.mxcsr)
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        Self { mxcsr: bits as u32, x87: (bits >> 32) as u16 }
+    }
 
     fn current() -> Self {
         let mut words = Self::DEFAULT;
@@ -68,6 +90,14 @@ struct Words(u64);
 #[cfg(target_arch = "aarch64")]
 impl Words {
     const DEFAULT: Self = Self(0);
+
+    fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
 
     fn current() -> Self {
         let control: u64;

@@ -2,7 +2,9 @@
 
 pub mod biased;
 pub mod cache;
+pub mod callback;
 pub mod checked;
+pub mod clock;
 pub mod file;
 pub mod float;
 pub mod heap;

@@ -56,9 +56,13 @@ impl<T> Entries<T> {
 
     /// Whether it is still being loaded.
     pub fn is_pending(&self, handle: Handle) -> bool {
+        self.has_failed_with(handle, Code::Busy)
+    }
+
+    pub fn has_failed_with(&self, handle: Handle, code: Code) -> bool {
         self.0
             .find(handle)
-            .is_some_and(|(_, body)| body.as_ref().is_err_and(|cause| cause.code() == Code::Busy))
+            .is_some_and(|(_, body)| body.as_ref().is_err_and(|cause| cause.code() == code))
     }
 
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {

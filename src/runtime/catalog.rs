@@ -7,7 +7,7 @@ use crate::{
     resources::files::{ImageFile, Pictures},
     resources::{MeshShape, Payload, SurfaceShape, TextureShape, Variable},
     snapshot::{Description, Edit},
-    visuals::{instances::InstanceShape, text, tilemap::Model},
+    visuals::{built_in::BuiltIns, instances::InstanceShape, tilemap::Model},
 };
 
 #[derive(Clone)]
@@ -28,6 +28,7 @@ pub enum Body {
     /// A texture with no pixels yet, and its file until the outcome of loading that is queued.
     Loading(Option<ImageFile>),
     Readback(Option<Pictures>),
+    World,
 }
 
 pub struct Entry {
@@ -36,6 +37,8 @@ pub struct Entry {
     pub body: Body,
     /// The number of the latest frame that uses it.
     pub last_frame: u64,
+    /// The world that it is a piece of, if it is.
+    pub owner: Handle,
 }
 
 pub struct Catalog {
@@ -58,8 +61,15 @@ impl Entry {
             Description::Readback(picture) => Body::Readback(Some(picture.clone())),
             Description::Instances(data) => Body::Instances(data.shape),
             Description::Tilemap(map) => Body::Tilemap(Box::new(map.clone().into())),
+            Description::World => Body::World,
         };
-        Self { label: label.into(), state: State::Pending, body, last_frame: 0 }
+        Self {
+            label: label.into(),
+            state: State::Pending,
+            body,
+            last_frame: 0,
+            owner: Handle::NULL,
+        }
     }
 
     fn why_not_ready(&self, name: Labelled<'_>) -> Error {
@@ -202,13 +212,13 @@ pub struct Claims<'a, F> {
     pub catalog: &'a mut Catalog,
     pub frame: u64,
     pub check_name: F,
-    pub uses_built_ins: bool,
+    pub built_ins: BuiltIns,
 }
 
 impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
     fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()> {
-        if text::HANDLES.contains(&handle.expect(kinds)?) {
-            self.uses_built_ins = true;
+        if let Some(BuiltIns(bit)) = BuiltIns::of(handle.expect(kinds)?) {
+            self.built_ins.0 |= bit;
             return Ok(());
         }
         let entry = self.catalog.pool.get_mut(handle)?;
@@ -223,8 +233,8 @@ impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
 
     fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)> {
         self.claim(handle, &[Kind::Texture])?;
-        if text::HANDLES.contains(&handle) {
-            return Ok((Some(text::FONT_SHAPE), Labelled(handle, "")));
+        if BuiltIns::of(handle).is_some() {
+            return Ok((None, Labelled(handle, "")));
         }
         let (body, name) = self.catalog.entry(handle, Kind::Texture)?;
         Ok((if let Body::Texture(shape) = body { Some(*shape) } else { None }, name))

@@ -15,6 +15,7 @@ use rustc_hash::FxHashSet;
 use super::{
     State,
     catalog::Catalog,
+    cell_loaders::Shift,
     environment,
     events::Events,
     handover,
@@ -23,6 +24,7 @@ use super::{
     recorders, registry,
     renderer::Renderer,
     submit::Spares,
+    worlds::Worlds,
 };
 use crate::{
     abi,
@@ -45,6 +47,8 @@ pub(super) struct Front {
     /// Maps with edits that the queue has not had yet.
     pub edited_maps: FxHashSet<Handle>,
     pub loads: Loads,
+    pub worlds: Worlds,
+    pub shift: Shift,
     pub checker: Checker,
     pub spares: Spares,
     pub last_frame: u64,
@@ -78,6 +82,8 @@ pub struct Context {
     front: Mutex<Front>,
     /// Signalled when the queue gains or loses an item, and when the context closes.
     pub(super) changed: Condvar,
+    /// Signalled when a world may have a request or has made progress, and when the context closes.
+    pub(super) cells_changed: Condvar,
     /// `None` once the context is destroyed.
     renderer: Mutex<Option<Renderer>>,
     /// It is locked after the front.
@@ -146,6 +152,8 @@ impl Context {
             recorders: FxHashSet::default(),
             edited_maps: FxHashSet::default(),
             loads: Loads::default(),
+            worlds: Worlds::default(),
+            shift: Shift::default(),
             checker: Checker::default(),
             spares: Spares::default(),
             last_frame: 0,
@@ -168,6 +176,7 @@ impl Context {
             reports_leaks: settings.gpu.debug && settings.reports_leaks,
             front: Mutex::new(front),
             changed: Condvar::new(),
+            cells_changed: Condvar::new(),
             renderer: Mutex::new(Some(renderer)),
             worker: Worker::default(),
             has_failed: AtomicBool::new(false),
@@ -187,9 +196,8 @@ impl Context {
         front.is_closed = true;
         front.queue.clear();
         front.recorders.drain().for_each(recorders::destroy);
-        drop(front);
+        self.stop_crews(front);
         registry::remove(self.handle.tag());
-        self.changed.notify_all();
         self.pause_loading();
         *lock(&self.renderer) = None;
         Ok(())
@@ -228,6 +236,7 @@ impl Context {
         // Under the lock, so that no thread can miss it between its check and its wait.
         let _front = lock(&self.front);
         self.changed.notify_all();
+        self.cells_changed.notify_all();
     }
 
     pub(super) fn front(&self) -> Result<MutexGuard<'_, Front>> {
@@ -248,13 +257,31 @@ impl Context {
             .changed
             .wait_timeout_while(front, timeout, must_wait)
             .unwrap_or_else(PoisonError::into_inner);
+        self.check_open(&front)?;
+        if !is_ready(&front) {
+            handover::check_not_interrupted()?;
+        }
+        Ok(front)
+    }
+
+    /// Waits once, for a signal or until the time is up.
+    pub(super) fn doze<'a>(
+        &self,
+        front: MutexGuard<'a, Front>,
+        signal: &Condvar,
+        timeout: Duration,
+    ) -> Result<MutexGuard<'a, Front>> {
+        self.check_open(&front)?;
+        let (front, _) =
+            signal.wait_timeout(front, timeout).unwrap_or_else(PoisonError::into_inner);
+        self.check_open(&front).map(|()| front)
+    }
+
+    fn check_open(&self, front: &Front) -> Result<()> {
         match (front.is_closed, self.has_failed()) {
             (true, _) => Err(self.handle.stale()),
             (_, true) => Err(error!(Panic, "the context failed on another thread")),
-            _ if handover::is_interrupted() && !is_ready(&front) => {
-                Err(error!(Interrupted, "kakan is being swapped"))
-            }
-            _ => Ok(front),
+            _ => Ok(()),
         }
     }
 

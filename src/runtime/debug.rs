@@ -43,8 +43,9 @@ impl Context {
     }
 
     pub(super) fn report_leaks(&self, front: &Front) {
-        let mut leaks =
-            front.catalog.pool.iter().filter(|(handle, _)| *handle != front.catalog.first_surface);
+        let mut leaks = front.catalog.pool.iter().filter(|(handle, entry)| {
+            *handle != front.catalog.first_surface && entry.owner.is_null()
+        });
         for (handle, entry) in leaks.by_ref().take(MAX_NAMED_LEAKS) {
             let leak = error!(Leak, "{} was never destroyed", Labelled(handle, &entry.label));
             self.events.push(Event::failure(abi::EVENT_WARNING, handle, &leak));

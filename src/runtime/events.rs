@@ -11,18 +11,20 @@ use crate::{
     error::{Error, Notice, Result},
     handle::Handle,
     os::thread::{ThreadId, lock},
-    snapshot::{Callback, Event},
+    snapshot::Event,
 };
+
+type Callback = crate::os::callback::Callback<abi::Event>;
 
 const MAX_WAITING: usize = 16_384;
 
 impl Event {
     pub fn new(kind: u32, visual: Handle, message: String) -> Self {
-        Self { kind, visual, status: abi::OK, message }
+        Self { kind, visual, message, ..Self::default() }
     }
 
     pub fn failure(kind: u32, visual: Handle, error: &Error) -> Self {
-        Self { kind, visual, status: error.code() as u32, message: error.to_string() }
+        Self { status: error.code() as u32, ..Self::new(kind, visual, error.to_string()) }
     }
 
     /// That a resource is ready, or has failed.

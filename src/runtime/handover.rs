@@ -31,6 +31,12 @@ pub(super) fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Ordering::Relaxed)
 }
 
+/// For a call that is about to wait. The loader makes it again in the new build.
+pub(super) fn check_not_interrupted() -> Result<()> {
+    ensure!(!is_interrupted(), Interrupted, "kakan is being swapped");
+    Ok(())
+}
+
 pub fn interrupt(is_on: bool) {
     IS_INTERRUPTED.store(is_on, Ordering::Relaxed);
     registry::all().iter().for_each(|context| context.wake_all());
@@ -73,6 +79,12 @@ impl Context {
                 document,
                 settings,
                 callback: self.events.callback(),
+                loaders: front
+                    .worlds
+                    .all
+                    .iter()
+                    .filter_map(|(world, each)| Some((*world, each.crew.loader.clone()?)))
+                    .collect(),
                 failed: front.catalog.failed(),
                 dropped_jobs,
                 gl_names: renderer.gl_names.clone(),
@@ -94,6 +106,9 @@ impl Context {
         started.passed_over = vec![live.passed_over];
         self.settle(&mut renderer, started)?;
         let mut front = self.front()?;
+        for (world, loader) in live.loaders {
+            front.streamed(world)?.crew.loader = Some(loader);
+        }
         (front.capture, front.has_rendered) = (live.capture, is_rendering);
         Ok(())
     }
@@ -109,6 +124,9 @@ pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
     let contexts = living();
     // Before any work, since the loader tries again in each frame.
     contexts.iter().try_for_each(|each| each.check_can_bequeath(rendering))?;
+    let truces: Vec<Result<()>> = contexts.iter().map(|each| each.call_truce()).collect();
+    truces.into_iter().collect::<Result<()>>()?;
+    contexts.iter().try_for_each(|each| each.front().map(|front| each.stop_crews(front)))?;
     let (modules, last_module) = modules::bequeath();
     let estate = Estate {
         contexts: contexts.iter().map(|each| each.bequeath()).collect::<Result<_>>()?,
@@ -156,6 +174,7 @@ pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
     for (reservation, context) in heirs.0.drain(..) {
         reservation.fill(context);
     }
+    living().iter().for_each(|context| _ = context.run_crews());
     registry::set_last_tag(estate.last_tag);
     recorders::set_last_generation(estate.last_recorder);
     SERIAL.fetch_max(estate.next_serial, Ordering::Relaxed);

@@ -5,6 +5,7 @@
 //! objects, and takes from that queue. Locks are taken in this order: renderer, front, a recorder.
 
 mod catalog;
+mod cell_loaders;
 mod context;
 mod debug;
 mod devices;
@@ -29,8 +30,10 @@ mod stage;
 mod submit;
 mod tilemaps;
 mod watches;
+mod worlds;
 
 pub use catalog::State;
+pub use cell_loaders::request_record;
 pub use context::{Context, create};
 pub use restore::load;
 

@@ -42,7 +42,8 @@ impl Context {
     fn become_render_thread(&self) -> Result<()> {
         let mut front = self.front()?;
         (front.render_thread, front.has_rendered) = (ThreadId::current(), true);
-        Ok(())
+        drop(front);
+        self.run_crews()
     }
 
     /// Carries out the commands before the next frame, but none that come meanwhile.
@@ -141,13 +142,16 @@ impl Context {
         handle: Handle,
         outcome: Result<()>,
     ) -> Result<()> {
-        let event = Event::of_outcome(handle, &outcome);
-        // The host may have destroyed it already.
+        let mut event = Some(Event::of_outcome(handle, &outcome));
+        // Of a world's piece, and of one that is destroyed already, only a failure is news.
         if let Ok(entry) = self.front()?.catalog.pool.get_mut(handle) {
             entry.state = outcome.map_or_else(State::Failed, |()| State::Ready);
             renderer.inform(handle, &mut entry.body);
+            event.take_if(|event| event.status == abi::OK && !entry.owner.is_null());
+        } else {
+            event.take_if(|event| event.status == abi::OK);
         }
-        self.events.push(event);
+        event.into_iter().for_each(|event| self.events.push(event));
         Ok(())
     }
 

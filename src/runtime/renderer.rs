@@ -19,7 +19,7 @@ use crate::{
     resources::files::Pictures,
     resources::{Names, Payload, SurfaceShape},
     snapshot::{Description, Edit, Resource, Settings},
-    visuals::tilemap::IDLE_FRAMES,
+    visuals::{built_in::BuiltIns, tilemap::IDLE_FRAMES},
 };
 
 pub struct Renderer {
@@ -212,9 +212,7 @@ impl Renderer {
     /// first cause for dropping a job.
     pub fn rehearse(&mut self) -> Result<()> {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(()) };
-        if frame.uses_built_ins {
-            stage.create_built_ins()?;
-        }
+        stage.create_built_ins(BuiltIns(frame.built_ins))?;
         let (causes, _) = Planner::rehearse(frame, &mut stage.scene(false), false);
         causes.into_iter().next().map_or(Ok(()), Err)
     }
@@ -226,9 +224,9 @@ impl Renderer {
             return Ok(false);
         };
         let has_overlay = self.overlay.record(frame, stage, stats, self.watches.errors())?;
-        if frame.uses_built_ins || has_overlay {
-            stage.create_built_ins()?;
-        }
+        stage.create_built_ins(BuiltIns(
+            frame.built_ins | if has_overlay { BuiltIns::TEXT.0 } else { 0 },
+        ))?;
         let mut run = |frame: &Frame| {
             self.planner.build(frame, &mut stage.scene(surfaces_only));
             stage
@@ -257,9 +255,7 @@ impl Renderer {
     /// How the held frame is planned, if there is one.
     pub fn explain(&mut self) -> Result<Option<String>> {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(None) };
-        if frame.uses_built_ins {
-            stage.create_built_ins()?;
-        }
+        stage.create_built_ins(BuiltIns(frame.built_ins))?;
         let (_, notes) = Planner::rehearse(frame, &mut stage.scene(false), true);
         let uniforms = self.names.all();
         let name = |handle: Handle| match handle.kind() {

@@ -84,7 +84,10 @@ impl Context {
 
     /// It never waits: there cannot be more destroys in the queue than there were resources.
     pub fn destroy_resource(&self, handle: Handle) -> Result<()> {
-        self.front()?.destroy(handle)?;
+        let mut front = self.front()?;
+        let owner = front.catalog.pool.get(handle)?.owner;
+        ensure!(owner.is_null(), InvalidValue, "{handle} is a piece of {owner}, which destroys it");
+        front.destroy(handle)?;
         self.changed.notify_all();
         Ok(())
     }

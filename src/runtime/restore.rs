@@ -100,6 +100,10 @@ impl Context {
             front.recorders.insert(recorders::restore(recorder)?);
         }
         self.events.restore(document.events);
+        for (handle, mut world) in document.worlds {
+            world.check_restored()?;
+            self.admit_world(&mut front, handle, world)?;
+        }
         Ok(())
     }
 

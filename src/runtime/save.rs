@@ -40,6 +40,7 @@ impl Context {
             queue: Vec::new(),
             unsent: Vec::new(),
             links: Vec::new(),
+            worlds: Vec::new(),
             recorders: Vec::new(),
             events: Vec::new(),
         })
@@ -66,6 +67,12 @@ impl Context {
             links: maps
                 .map(|(handle, model)| (handle, model.links))
                 .filter(|each| each.1 != [Handle::NULL; 8])
+                .collect(),
+            worlds: front
+                .worlds
+                .all
+                .iter()
+                .map(|(handle, each)| (*handle, each.world.clone()))
                 .collect(),
             recorders: front.recorders.iter().map(save).collect::<Result<_>>()?,
             events: self.events.waiting(),

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use super::pictures::Reading;
 use crate::{
-    error::{Result, error},
+    error::{Code, Result, error},
     frame::Scene,
     gpu::{Backend, Watched},
     handle::{Handle, Kind},
     resources::{Entries, Names, Store, Texture},
     shader::ClipDepth,
     snapshot::{Description, Edit, Resource},
-    visuals::{AnyVisual, MESH_SHADER, instances::InstanceSet, text, tilemap::Tilemap},
+    visuals::{
+        AnyVisual, MESH_SHADER, built_in::BuiltIns, instances::InstanceSet, tilemap::Tilemap,
+    },
 };
 
 pub struct Stage {
@@ -66,7 +68,7 @@ impl Stage {
             Description::Reading { .. } => {
                 Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
             }
-            Description::Readback(_) => Ok(()),
+            Description::Readback(_) | Description::World => Ok(()),
             Description::Instances(data) => self.visuals.insert(
                 handle,
                 label,
@@ -86,11 +88,13 @@ impl Stage {
 
     /// Creates those of kakan's own resources that are missing. A job that needs one which cannot
     /// be made is dropped, and says why.
-    pub fn create_built_ins(&mut self) -> Result<()> {
-        if !text::HANDLES.into_iter().all(|handle| self.store.is_ready(handle)) {
-            for (handle, payload) in text::HANDLES.into_iter().zip(text::payloads()?) {
+    pub fn create_built_ins(&mut self, wanted: BuiltIns) -> Result<()> {
+        for &(handle, label, payload) in wanted.recipes() {
+            // A shader that does not compile would else be tried in every frame.
+            let is_hopeless = || self.store.shaders.has_failed_with(handle, Code::Shader);
+            if !self.store.is_ready(handle) && !is_hopeless() {
                 self.store.destroy(&mut self.backend, handle);
-                _ = self.store.create(&mut self.backend, handle, "kakan's text", &payload);
+                _ = self.store.create(&mut self.backend, handle, label, &payload()?);
             }
         }
         Ok(())

@@ -36,9 +36,10 @@ impl Front {
         self.last_frame += 1;
         frame.number = self.last_frame;
         let (catalog, check_name) = (&mut self.catalog, names.checker());
-        let mut claims = Claims { catalog, frame: frame.number, check_name, uses_built_ins: false };
+        let mut claims =
+            Claims { catalog, frame: frame.number, check_name, built_ins: Default::default() };
         self.checker.check(frame, &mut claims)?;
-        frame.uses_built_ins = claims.uses_built_ins;
+        frame.built_ins = claims.built_ins.0;
         Ok(())
     }
 
@@ -101,7 +102,8 @@ impl Context {
             "the queue is full of frames; render one first"
         );
 
-        let mut frame = front.spares.frames.pop().unwrap_or_default();
+        self.upload_cells(front)?;
+        let (mut frame, mut expanded) = (front.spares.frames.pop().unwrap_or_default(), Ok(()));
         for handle in recorders {
             let spares = &mut front.spares.recordings;
             let spare = spares
@@ -109,13 +111,15 @@ impl Context {
                 .position(|spare| spare.recorder == handle)
                 .map(|at| spares.swap_remove(at));
             frame.recordings.push(recorders::with(handle, |recorder| {
+                expanded = std::mem::replace(&mut expanded, Ok(()))
+                    .and_then(|()| front.expand_worlds(recorder));
                 Ok(recorder.take(spare.unwrap_or_default()))
             })?);
             if self.debug {
                 self.check_handovers(front, handle, recorders::take_handovers(handle));
             }
         }
-        if let Err(error) = front.check_frame(&mut frame, &self.names) {
+        if let Err(error) = expanded.and_then(|()| front.check_frame(&mut frame, &self.names)) {
             front.recycle(frame);
             return Err(error);
         }

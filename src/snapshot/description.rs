@@ -39,6 +39,8 @@ pub enum Description {
     Readback(Pictures),
     Instances(InstanceData),
     Tilemap(Map),
+    /// The render thread has nothing of a world. The document has the rest.
+    World,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -121,6 +123,7 @@ impl Description {
             Self::Reading { .. } | Self::Readback(_) => Kind::Readback,
             Self::Instances(_) => Kind::Instances,
             Self::Tilemap(_) => Kind::Tilemap,
+            Self::World => Kind::World,
         }
     }
 
@@ -128,7 +131,7 @@ impl Description {
         match self {
             Self::Plain(payload) => payload.bytes(),
             Self::Loading(Some(ImageFile { input: Input::Data(bytes), .. })) => bytes.len(),
-            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } => 0,
+            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::World => 0,
             Self::Readback(picture) => picture.pixels.len(),
             Self::Instances(data) => data.bytes.len(),
             Self::Tilemap(map) => map.grid.bytes(),
@@ -148,9 +151,11 @@ impl Description {
                 Ok(())
             }
             Self::Instances(data) => data.check(),
-            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Tilemap(_) => {
-                Ok(())
-            }
+            Self::Loading(_)
+            | Self::Unloaded(_)
+            | Self::Reading { .. }
+            | Self::Tilemap(_)
+            | Self::World => Ok(()),
         }
     }
 

@@ -3,7 +3,7 @@
 //! It is the renderer's state and then the queue. All that the host's threads see, such as a map
 //! with its latest edits, follows from those, and a restore works it out by queueing them again.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,13 +11,18 @@ use super::{Command, Description, Edit, Resource};
 use crate::{
     abi,
     bytes::Bytes,
+    cells::Cell,
     error::{Result, ensure, error},
     frame::{Frame, SavedRecorder, SavedRecording},
     gpu,
     handle::Handle,
+    os::callback::Callback,
     resources::Payload,
     shader::{ClipDepth, cache::Compiled},
-    visuals::tilemap::Changes,
+    visuals::{
+        tilemap::Changes,
+        world::{World, folder::Folder},
+    },
 };
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +45,7 @@ pub struct Document {
     /// Edits that go into the queue with the next frame.
     pub unsent: Vec<(Handle, Changes)>,
     pub links: Vec<(Handle, [Handle; 8])>,
+    pub worlds: Vec<(Handle, World)>,
     pub recorders: Vec<SavedRecorder>,
     pub events: Vec<Event>,
 }
@@ -67,10 +73,13 @@ impl From<&Frame> for SavedFrame {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Event {
     pub kind: u32,
     pub visual: Handle,
+    pub cell: Cell,
+    pub shift: Cell,
+    pub number: u64,
     pub status: abi::Status,
     pub message: String,
 }
@@ -117,6 +126,7 @@ impl Document {
                 *pixels = Some(self.contents.swap_remove(at).1);
             }
         }
+        self.worlds.iter_mut().for_each(|(_, world)| world.residency.take_back_requests());
         self.held.iter_mut().for_each(|frame| frame.capture = None);
         for item in &mut self.queue {
             match item {
@@ -152,11 +162,17 @@ pub struct Settings {
     pub max_queued_bytes: usize,
 }
 
-/// The addresses of a function of the host's, and of what it wants to be given.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Callback {
-    pub function: usize,
-    pub user: usize,
+/// What loads a world's cells on threads of kakan's.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Loader {
+    pub threads: u32,
+    pub source: CellSource,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum CellSource {
+    Callback(Callback<abi::CellRequest>),
+    Folder(Folder),
 }
 
 /// What one build gives the next in the same process. It is never written to a file.
@@ -176,7 +192,8 @@ pub struct Estate {
 pub struct LiveContext {
     pub document: Document,
     pub settings: Settings,
-    pub callback: Option<Callback>,
+    pub callback: Option<Callback<abi::Event>>,
+    pub loaders: Vec<(Handle, Arc<Loader>)>,
     /// The resources that had failed. In a good build, no other does.
     pub failed: Vec<Handle>,
     pub dropped_jobs: bool,

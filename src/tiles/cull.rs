@@ -4,25 +4,38 @@ use glam::{Mat4, Vec3, Vec4};
 
 use super::CHUNK;
 
+/// The planes of a view volume. The near one is at depth -1, which holds all that depth 0 would.
+pub struct Frustum([Vec4; 6]);
+
+impl Frustum {
+    /// `None` for a matrix that is not finite, or that sends every point to w = 0: it shows nothing.
+    pub fn new(clip_from_local: &Mat4) -> Option<Self> {
+        let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_local.row(row));
+        (clip_from_local.is_finite() && w != Vec4::ZERO)
+            .then(|| Self([w + x, w - x, w + y, w - y, w + z, w - z]))
+    }
+
+    /// Whether any of the box between these corners may be in it.
+    pub fn touches(&self, [low, high]: [Vec3; 2]) -> bool {
+        !self.0.iter().any(|plane| {
+            let innermost = Vec3::select(plane.truncate().cmpge(Vec3::ZERO), high, low);
+            plane.dot(innermost.extend(1.0)) < 0.0
+        })
+    }
+}
+
 /// Fills `visible`, in ascending order, with the chunks of a map of `size` tiles and of height
 /// `top` that may touch the view volume. The cost follows their number, not the map's size.
-///
-/// The near plane is taken at depth -1, which also holds everything that depth 0 would.
 pub fn visible_chunks(clip_from_map: &Mat4, size: (u32, u32), top: f32, visible: &mut Vec<u32>) {
     visible.clear();
-    // A matrix that is not finite, or that sends every point to w = 0, shows nothing.
-    if !clip_from_map.is_finite() || clip_from_map.row(3) == Vec4::ZERO {
-        return;
-    }
-    let [x, y, z, w] = [0, 1, 2, 3].map(|row| clip_from_map.row(row));
-    let planes = [w + x, w - x, w + y, w - y, w + z, w - z];
+    let Some(frustum) = Frustum::new(clip_from_map) else { return };
     let chunks = [size.0.div_ceil(CHUNK), size.1.div_ceil(CHUNK)];
-    Search { planes, top, columns: chunks[0], visible }.visit([0, 0], chunks);
+    Search { frustum, top, columns: chunks[0], visible }.visit([0, 0], chunks);
     visible.sort_unstable();
 }
 
 struct Search<'a> {
-    planes: [Vec4; 6],
+    frustum: Frustum,
     top: f32,
     columns: u32,
     visible: &'a mut Vec<u32>,
@@ -32,11 +45,7 @@ impl Search<'_> {
     fn visit(&mut self, from: [u32; 2], to: [u32; 2]) {
         let low = Vec3::new((from[0] * CHUNK) as f32, 0.0, (from[1] * CHUNK) as f32);
         let high = Vec3::new((to[0] * CHUNK) as f32, self.top, (to[1] * CHUNK) as f32);
-        let outside = |plane: &Vec4| {
-            let innermost = Vec3::select(plane.truncate().cmpge(Vec3::ZERO), high, low);
-            plane.dot(innermost.extend(1.0)) < 0.0
-        };
-        if self.planes.iter().any(outside) {
+        if !self.frustum.touches([low, high]) {
             return;
         }
         let axis = usize::from(to[1] - from[1] > to[0] - from[0]);

@@ -6,7 +6,7 @@ mod grid;
 mod rule;
 mod saved;
 
-pub use cull::visible_chunks;
+pub use cull::{Frustum, visible_chunks};
 pub use grid::{CHUNK, CHUNK_TILES, Chunk, Grid, check_size};
 pub use rule::Rule;
 

@@ -2,6 +2,9 @@
 
 attribute vec3 a_position;
 varying vec4 v_color;
+#ifdef MESH_OUTDOORS
+varying float v_fog;
+#endif
 
 #ifdef KAKAN_HAS_NORMAL
 attribute vec3 a_normal;
@@ -20,7 +23,12 @@ void main() {
 #ifdef KAKAN_HAS_COLOR
     v_color *= a_color;
 #endif
-#ifdef KAKAN_HAS_NORMAL
+#ifdef MESH_OUTDOORS
+    v_fog = fog(a_position);
+#endif
+#if defined(KAKAN_HAS_NORMAL) && defined(MESH_OUTDOORS)
+    v_color.rgb *= daylight(kakan_world_normal(a_normal));
+#elif defined(KAKAN_HAS_NORMAL)
     const vec3 sun = vec3(-0.48, 0.8, 0.36);
     v_color.rgb *= 0.65 + 0.35 * dot(kakan_world_normal(a_normal), sun);
 #endif

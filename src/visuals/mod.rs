@@ -1,8 +1,10 @@
 //! The built-in visuals and their shaders, each written once for all backends.
 
+pub mod built_in;
 pub mod instances;
 pub mod text;
 pub mod tilemap;
+pub mod world;
 
 use self::{instances::InstanceSet, tilemap::Tilemap};
 use crate::{

@@ -182,6 +182,51 @@ begin
   Check(kakan_texture_destroy(Texture));
 end;
 
+// Streams a cell whose heights, and whose observer's velocity, have these bits.
+procedure StreamWith(Bits: Cardinal; Expected: TKakanStatus);
+var
+  Matrix: TMatrix;
+  Shape: TKakanWorldDesc;
+  World: TKakanWorld;
+  Place: TKakanPlace;
+  Request: TKakanCellRequest;
+  Heights: TKakanImage;
+  Cell: TKakanCellDesc;
+  Height: Single;
+  I: Integer;
+begin
+  for I := 0 to 15 do Matrix[I] := Bits;
+  KakanInit(Shape, SizeOf(Shape));
+  Shape.cell_size := 100;
+  Shape.wrap_rows := 5;
+  Check(kakan_world_create(Context, @Shape, @World));
+  FillChar(Place, SizeOf(Place), 0);
+  Place.cell.column := -5000000000000000005;
+  Place.z := -30;
+  Check(kakan_world_observe(World, 0, @Place, nil));
+  Expect(kakan_world_observe(World, 0, @Place, PSingle(@Matrix)) = Expected, 'the velocity is checked');
+  KakanInit(Request, SizeOf(Request));
+  Check(kakan_cell_take_request(World, 0, @Request));
+  Expect((Request.cell.column = Place.cell.column) and (Request.cell.row = 4) and (Place.z = 70), 'it is rebased');
+  KakanInit(Heights, SizeOf(Heights));
+  Heights.width := 4;
+  Heights.height := 4;
+  Heights.format := KAKAN_FORMAT_R32F;
+  Heights.pixels := @Matrix;
+  Heights.pixels_size := SizeOf(Matrix);
+  KakanInit(Cell, SizeOf(Cell));
+  Cell.heights := @Heights;
+  if Expected = KAKAN_OK then Check(kakan_cell_answer(@Request, @Cell));
+  Check(kakan_target_new(Recorder, nil, nil));
+  Check(kakan_job_draw(Recorder, TKakanVisual(World), PSingle(@Matrix), nil));
+  Check(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
+  Check(kakan_frame_render(Context, 0));
+  Height := 0;
+  Expect((kakan_world_get_height(World, @Place, @Height, nil) = KAKAN_OK) = (Abs(Height - 0.5) < 1e-6), 'its height');
+  Expect((Height > 0) = (Expected = KAKAN_OK), 'the cell is resident if it was answered');
+  Check(kakan_world_destroy(World));
+end;
+
 function StatusRaised(Status: TKakanStatus): TKakanStatus;
 begin
   Result := KAKAN_OK;
@@ -217,6 +262,8 @@ begin
   ConvertWith($3F000000);
   ConvertWith($7F800001);
   ConvertWith($FF800000);
+  StreamWith($3F000000, KAKAN_OK);
+  StreamWith($7F800001, KAKAN_ERROR_INVALID_VALUE);
   Expect(Events >= 3, 'the callback ran');
   Expect(StatusRaised(kakan_state_pop(Recorder)) = KAKAN_ERROR_POP_WITHOUT_PUSH, 'KakanCheck raises');
   Check(kakan_mesh_destroy(Mesh));

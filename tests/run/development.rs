@@ -221,6 +221,7 @@ fn every_key_of_a_snapshot_is_in_its_manual() {
     for (case, file) in [
         ("a_snapshot_keeps_pending_work", "pending.snapshot"),
         ("all_that_a_game_draws_is_in_a_snapshot_and_a_capture", "all.kakan"),
+        ("a_world_is_in_a_snapshot_and_a_capture_and_outlasts_its_device", "world.kakan"),
     ] {
         succeed(host("suite").args([case, &VULKAN.number()]).current_dir(&folder));
         let bytes = fs::read(folder.path().join(file)).unwrap();

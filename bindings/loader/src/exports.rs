@@ -109,6 +109,25 @@ pub struct Api {
     pub module_reload: unsafe extern "C" fn(module: Module) -> Status,
     pub module_close: unsafe extern "C" fn(module: Module) -> Status,
     pub state_reset: unsafe extern "C" fn(recorder: Recorder) -> Status,
+    pub world_create: unsafe extern "C" fn(context: Context, desc: *const WorldDesc, world: *mut World) -> Status,
+    pub world_destroy: unsafe extern "C" fn(world: World) -> Status,
+    pub world_set_residency: unsafe extern "C" fn(world: World, residency: *const Residency) -> Status,
+    pub world_set_look: unsafe extern "C" fn(world: World, look: *const WorldLook) -> Status,
+    pub world_set_loader: unsafe extern "C" fn(world: World, loader: *const LoaderDesc) -> Status,
+    pub world_observe: unsafe extern "C" fn(world: World, observer: u32, place: *mut Place, velocity: *const f32) -> Status,
+    pub world_prefetch: unsafe extern "C" fn(world: World, place: *const Place) -> Status,
+    pub world_get_progress: unsafe extern "C" fn(world: World, place: *const Place, timeout_ms: u32, progress: *mut WorldProgress) -> Status,
+    pub world_get_height: unsafe extern "C" fn(world: World, place: *const Place, height: *mut f32, normal: *mut f32) -> Status,
+    pub world_rebase: unsafe extern "C" fn(world: World, place: *mut Place) -> Status,
+    pub world_measure: unsafe extern "C" fn(world: World, start: *const Place, goal: *const Place, offset: *mut f64) -> Status,
+    pub world_to_local: unsafe extern "C" fn(world: World, observer: u32, place: *const Place, position: *mut f32) -> Status,
+    pub world_from_local: unsafe extern "C" fn(world: World, observer: u32, position: *const f32, place: *mut Place) -> Status,
+    pub cell_take_request: unsafe extern "C" fn(world: World, timeout_ms: u32, request: *mut CellRequest) -> Status,
+    pub cell_check_request: unsafe extern "C" fn(request: *const CellRequest) -> Status,
+    pub cell_answer: unsafe extern "C" fn(request: *const CellRequest, desc: *const CellDesc) -> Status,
+    pub cell_reload: unsafe extern "C" fn(world: World, cell: *const Cell) -> Status,
+    pub cell_get_info: unsafe extern "C" fn(world: World, cell: *const Cell, info: *mut CellInfo) -> Status,
+    pub cell_read_data: unsafe extern "C" fn(world: World, cell: *const Cell, data: *mut c_void, capacity: usize, size: *mut usize) -> Status,
 }
 
 pub static API: Api = Api {
@@ -214,6 +233,25 @@ pub static API: Api = Api {
     module_reload: kakan_module_reload,
     module_close: kakan_module_close,
     state_reset: kakan_state_reset,
+    world_create: kakan_world_create,
+    world_destroy: kakan_world_destroy,
+    world_set_residency: kakan_world_set_residency,
+    world_set_look: kakan_world_set_look,
+    world_set_loader: kakan_world_set_loader,
+    world_observe: kakan_world_observe,
+    world_prefetch: kakan_world_prefetch,
+    world_get_progress: kakan_world_get_progress,
+    world_get_height: kakan_world_get_height,
+    world_rebase: kakan_world_rebase,
+    world_measure: kakan_world_measure,
+    world_to_local: kakan_world_to_local,
+    world_from_local: kakan_world_from_local,
+    cell_take_request: kakan_cell_take_request,
+    cell_check_request: kakan_cell_check_request,
+    cell_answer: kakan_cell_answer,
+    cell_reload: kakan_cell_reload,
+    cell_get_info: kakan_cell_get_info,
+    cell_read_data: kakan_cell_read_data,
 };
 
 #[unsafe(no_mangle)]
@@ -709,4 +747,99 @@ pub unsafe extern "C" fn kakan_module_close(module: Module) -> Status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_state_reset(recorder: Recorder) -> Status {
     gate::call(|api| (api.state_reset)(recorder))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_create(context: Context, desc: *const WorldDesc, world: *mut World) -> Status {
+    gate::call(|api| (api.world_create)(context, desc, world))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_destroy(world: World) -> Status {
+    gate::call(|api| (api.world_destroy)(world))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_set_residency(world: World, residency: *const Residency) -> Status {
+    gate::call(|api| (api.world_set_residency)(world, residency))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLook) -> Status {
+    gate::call(|api| (api.world_set_look)(world, look))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_set_loader(world: World, loader: *const LoaderDesc) -> Status {
+    gate::call(|api| (api.world_set_loader)(world, loader))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_observe(world: World, observer: u32, place: *mut Place, velocity: *const f32) -> Status {
+    gate::call(|api| (api.world_observe)(world, observer, place, velocity))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_prefetch(world: World, place: *const Place) -> Status {
+    gate::call(|api| (api.world_prefetch)(world, place))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_get_progress(world: World, place: *const Place, timeout_ms: u32, progress: *mut WorldProgress) -> Status {
+    gate::call(|api| (api.world_get_progress)(world, place, timeout_ms, progress))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_get_height(world: World, place: *const Place, height: *mut f32, normal: *mut f32) -> Status {
+    gate::call(|api| (api.world_get_height)(world, place, height, normal))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_rebase(world: World, place: *mut Place) -> Status {
+    gate::call(|api| (api.world_rebase)(world, place))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_measure(world: World, start: *const Place, goal: *const Place, offset: *mut f64) -> Status {
+    gate::call(|api| (api.world_measure)(world, start, goal, offset))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_to_local(world: World, observer: u32, place: *const Place, position: *mut f32) -> Status {
+    gate::call(|api| (api.world_to_local)(world, observer, place, position))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_from_local(world: World, observer: u32, position: *const f32, place: *mut Place) -> Status {
+    gate::call(|api| (api.world_from_local)(world, observer, position, place))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_take_request(world: World, timeout_ms: u32, request: *mut CellRequest) -> Status {
+    gate::call(|api| (api.cell_take_request)(world, timeout_ms, request))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_check_request(request: *const CellRequest) -> Status {
+    gate::call(|api| (api.cell_check_request)(request))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_answer(request: *const CellRequest, desc: *const CellDesc) -> Status {
+    gate::call(|api| (api.cell_answer)(request, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> Status {
+    gate::call(|api| (api.cell_reload)(world, cell))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_get_info(world: World, cell: *const Cell, info: *mut CellInfo) -> Status {
+    gate::call(|api| (api.cell_get_info)(world, cell, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_read_data(world: World, cell: *const Cell, data: *mut c_void, capacity: usize, size: *mut usize) -> Status {
+    gate::call(|api| (api.cell_read_data)(world, cell, data, capacity, size))
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use crate::{
-    abi::{ERROR_DEVICE_LOST, ERROR_WRONG_THREAD, EVENT_SWAPPED, EVENT_WARNING, OK, Status},
+    abi::{BUSY, ERROR_DEVICE_LOST, ERROR_WRONG_THREAD, EVENT_SWAPPED, EVENT_WARNING, OK, Status},
     build::{self, Build},
     error::{Code, Result, ensure},
     gate,
@@ -134,6 +134,10 @@ impl Swapper {
         };
         match gate::exclusively(old, PATIENCE, || hand_over(old, new, rendering)) {
             None => self.next = Some((new, module, Instant::now() + PATIENCE)),
+            // A cell is being loaded, and no other will start meanwhile.
+            Some(Err((BUSY, cause))) if cause.starts_with(OLD_CANNOT) => {
+                self.next = Some((new, module, Instant::now()))
+            }
             // Another context's thread, or a later frame, may well be able to.
             Some(Err((status @ (ERROR_WRONG_THREAD | ERROR_DEVICE_LOST), cause)))
                 if cause.starts_with(OLD_CANNOT) =>

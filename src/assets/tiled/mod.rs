@@ -4,8 +4,6 @@ mod data;
 mod json;
 mod tmx;
 
-use std::{fs::File, io::Read};
-
 use crate::error::{Error, Result, ensure, error};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -23,16 +21,6 @@ pub struct Layer {
     pub origin: (i32, i32),
     /// Global ids without the flip bits, row by row.
     pub kinds: Vec<u32>,
-}
-
-pub fn read_file(path: &str) -> Result<Vec<u8>> {
-    let failure = |cause: std::io::Error| error!(File, "cannot read the file: {cause}");
-    let file = File::open(path).map_err(failure)?;
-    let metadata = file.metadata().map_err(failure)?;
-    check_file_size(metadata.len())?;
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failure)?;
-    Ok(bytes)
 }
 
 fn check_file_size(size: u64) -> Result<()> {

@@ -17,10 +17,11 @@ use crate::{
     },
     gpu,
     handle::{Handle, Kind},
+    os::{callback::Callback, float},
     resources::{BackendKind, Capabilities, FormatSet, SurfaceShape},
     runtime::{self, registry},
     shader::ClipDepth,
-    snapshot::{Callback, Settings},
+    snapshot::Settings,
 };
 
 const MAX_QUEUED_FRAMES: u32 = 64;
@@ -322,10 +323,9 @@ pub unsafe extern "C" fn kakan_event_set_callback(
     callback: EventCallback,
     user: *mut c_void,
 ) -> Status {
+    let callback = callback.map(|function| Callback::new(function, user, float::words()));
     on_context(context.id, &[Kind::Context], |context| {
-        let user = user.expose_provenance();
-        let function = callback.map(|function| (function as *const ()).expose_provenance());
-        context.events.set_callback(function.map(|function| Callback { function, user }));
+        context.events.set_callback(callback);
         Ok(())
     })
 }

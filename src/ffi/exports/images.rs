@@ -66,7 +66,7 @@ pub(super) fn image_record(shape: &TextureShape, pixels_size: usize) -> Image {
     }
 }
 
-unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
+pub(super) unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
     let image = args::desc(image, name)?;
     args::padding(image.padding)?;
     let shape =

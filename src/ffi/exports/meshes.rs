@@ -168,7 +168,7 @@ pub extern "C" fn kakan_mesh_destroy(mesh: Mesh) -> Status {
     destroy(mesh.id, Kind::Mesh)
 }
 
-unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData> {
+pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData> {
     args::padding(u64::from(desc.padding) | desc.more_padding as u64)?;
     let InstancesDesc { count, transforms, transform_stride, values, value_stride, .. } = *desc;
     let shape =

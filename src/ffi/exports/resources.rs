@@ -18,6 +18,7 @@ const VISUALS: &[Kind] = &[
     Kind::Tilemap,
     Kind::Surface,
     Kind::Readback,
+    Kind::World,
 ];
 
 /// Checks the payload, whose own errors come first, and queues it.

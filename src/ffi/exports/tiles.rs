@@ -9,10 +9,11 @@ use crate::{
         guard::{on_context, plain},
     },
     handle::{Handle, Kind},
+    os::file,
     resources::{check_area, whole},
     snapshot::Description,
     tiles::{blob, check_size},
-    visuals::tilemap::{AtlasDesc, KindDesc, Map, Style, StyleDesc},
+    visuals::tilemap::{AtlasDesc, KindDesc, MAX_MAP_FILE_BYTES, Map, Style, StyleDesc},
 };
 
 unsafe fn read_atlas(atlas: *const TileAtlas) -> Result<AtlasDesc> {
@@ -28,7 +29,7 @@ unsafe fn read_atlas(atlas: *const TileAtlas) -> Result<AtlasDesc> {
     })
 }
 
-unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
+pub(super) unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
     let desc = args::desc_or_default(style, "style")?;
     let kinds = args::array(desc.kinds, desc.kind_count, desc.kind_stride, "kinds")?;
     let connections = args::array(
@@ -52,7 +53,7 @@ unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
     })
 }
 
-unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
+pub(super) unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
     args::padding(desc.padding)?;
     check_size(desc.width.into(), desc.height.into())?;
     let count = if desc.kinds.is_null() { 0 } else { desc.width as usize * desc.height as usize };
@@ -61,7 +62,7 @@ unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
         (desc.width, desc.height),
         (desc.origin_x, desc.origin_y),
         &kinds,
-        read_style(desc.style)?,
+        read_style(desc.style)?.into(),
     ))
 }
 
@@ -83,27 +84,16 @@ pub unsafe extern "C" fn kakan_tilemap_create(
     })
 }
 
-#[cfg(feature = "tiled")]
 unsafe fn import_map(desc: &TiledDesc) -> Result<Map> {
-    use crate::assets::tiled;
     args::padding(desc.padding)?;
-    let (style, layer) = (read_style(desc.style)?, args::optional_text(desc.layer, "layer")?);
-    let layer = match args::optional_text(desc.path, "path")? {
-        Some(path) => {
-            ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
-            tiled::import(&tiled::read_file(path)?, layer, check_size)?
-        }
-        None => {
-            ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
-            tiled::import(args::bytes(desc.data, desc.data_size, "data")?, layer, check_size)?
-        }
-    };
-    Ok(Map::new((layer.width, layer.height), layer.origin, &layer.kinds, style))
-}
-
-#[cfg(not(feature = "tiled"))]
-unsafe fn import_map(_: &TiledDesc) -> Result<Map> {
-    Err(crate::error::error!(Unsupported, "the import of Tiled maps is not built in"))
+    let (style, layer) =
+        (read_style(desc.style)?.into(), args::optional_text(desc.layer, "layer")?);
+    if let Some(path) = args::optional_text(desc.path, "path")? {
+        ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
+        return Map::import(&file::read(path.as_ref(), MAX_MAP_FILE_BYTES)?, layer, style);
+    }
+    ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
+    Map::import(args::bytes(desc.data, desc.data_size, "data")?, layer, style)
 }
 
 /// Creates a tile map from one layer of an orthogonal Tiled map. A tile's kind is its global id
@@ -129,7 +119,7 @@ pub unsafe extern "C" fn kakan_tilemap_import(
 
 /// Destroys a tile map and undoes its links. Frames that are submitted already still have it.
 ///
-/// Thread: any. Errors: only the usual.
+/// Thread: any. Errors: INVALID_VALUE for that of a world's cell.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_tilemap_destroy(tilemap: Tilemap) -> Status {
     destroy(tilemap.id, Kind::Tilemap)

@@ -1,5 +1,4 @@
-//! Debug text. A glyph is an ordinary job, of a mesh, a texture and a shader that every context
-//! has under the same handles, and creates when a frame first uses them.
+//! Debug text. A glyph is an ordinary job, of a built-in mesh, texture and shader.
 
 mod font;
 
@@ -8,6 +7,7 @@ use std::sync::Arc;
 use glam::{Mat4, Vec3, Vec4};
 
 pub use self::font::CELL;
+use super::built_in::Recipe;
 use crate::{
     bytes::Bytes,
     error::Result,
@@ -20,27 +20,30 @@ use crate::{
 pub const GLYPH: Handle = Handle::built_in(Kind::Mesh, 0);
 const FONT: Handle = Handle::built_in(Kind::Texture, 1);
 const SHADER: Handle = Handle::built_in(Kind::Shader, 2);
-pub const HANDLES: [Handle; 3] = [GLYPH, FONT, SHADER];
 
-pub const FONT_SHAPE: TextureShape = TextureShape::flat((font::ATLAS, font::ATLAS), Format::Rgba8);
 const TAB_COLUMNS: u32 = 4;
 
-/// In the order of [`HANDLES`].
-pub fn payloads() -> Result<[Payload; 3]> {
+pub const PAYLOADS: [Recipe; 3] = [
+    (GLYPH, "kakan's text", glyph),
+    (FONT, "kakan's text", || {
+        let shape = TextureShape::flat((font::ATLAS, font::ATLAS), Format::Rgba8);
+        Ok(Payload::Texture { shape, pixels: Some(font::atlas().into()) })
+    }),
+    (SHADER, "kakan's text", || {
+        Ok(Payload::Shader(Source::built_in(include_str!("text.vert"), include_str!("text.frag"))))
+    }),
+];
+
+fn glyph() -> Result<Payload> {
     let position =
         Attribute { name: "a_position".into(), format: AttributeFormat::Float2, offset: 0 };
-    let glyph = MeshData {
+    Ok(Payload::Mesh(MeshData {
         layout: Arc::new(VertexLayout::new(8, vec![position])?),
         topology: Topology::Triangles,
         vertices: Bytes::of(&[0.0_f32, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0]),
         index_format: IndexFormat::U16,
         indices: Bytes::of(&[0_u16, 1, 2, 2, 1, 3]),
-    };
-    Ok([
-        Payload::Mesh(glyph),
-        Payload::Texture { shape: FONT_SHAPE, pixels: Some(font::atlas().into()) },
-        Payload::Shader(Source::built_in(include_str!("text.vert"), include_str!("text.frag"))),
-    ])
+    }))
 }
 
 #[derive(Clone, Copy)]

@@ -66,7 +66,7 @@ impl Atlas {
         ensure!(count <= MAX_CELLS, Limit, "{count} cells are over the limit of {MAX_CELLS}");
         let mut cells = FxHashMap::default();
         for (index, &(kind, cell, flags)) in desc.cells.iter().enumerate() {
-            let is_blob = known_flags(flags, abi::CELL_BLOB, "a cell's flags")? != 0;
+            let is_blob = known_flags(flags, abi::TILE_CELL_BLOB, "a cell's flags")? != 0;
             let last = cell.saturating_add(if is_blob { BLOB_PATTERNS - 1 } else { 0 });
             ensure!(
                 last < count,

@@ -24,7 +24,7 @@ macro_rules! shader {
         BuiltIn {
             name: "tile",
             source: Source::built_in(
-                concat!($defines, include_str!("tile.vert")),
+                concat!($defines, include_str!("../fog.glsl"), include_str!("tile.vert")),
                 concat!(
                     $defines,
                     include_str!("../../shader/mask.glsl"),
@@ -39,6 +39,7 @@ macro_rules! shader {
 static SHADER: BuiltIn = shader!("");
 static ATLAS_SHADER: BuiltIn = shader!("#define TILE_ATLAS\n");
 
+pub const MAX_MAP_FILE_BYTES: u64 = 1 << 30;
 /// A view that no frame has used for this long gives up its buffers.
 pub const IDLE_FRAMES: u64 = 120;
 /// The patterns in the shaders repeat after this many tiles, which keeps their numbers small.
@@ -53,7 +54,7 @@ pub struct Tilemap {
     packs: Vec<Pack>,
     prepared: usize,
     visible: Vec<u32>,
-    uniforms: [(&'static str, [f32; 4]); 6],
+    uniforms: [(&'static str, [f32; 4]); 7],
 }
 
 impl Tilemap {
@@ -79,13 +80,16 @@ impl Tilemap {
         Geometry::new(device, &meshes::sand(style.sand_subdivisions)?)
     }
 
-    fn uniforms(Map { style, origin, .. }: &Map) -> [(&'static str, [f32; 4]); 6] {
+    fn uniforms(Map { grid, style, origin, repeats }: &Map) -> [(&'static str, [f32; 4]); 7] {
         let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
+        let (across, down) =
+            if *repeats { grid.size() } else { (PATTERN_PERIOD as u32, PATTERN_PERIOD as u32) };
         let [sizes, grid] =
             style.atlas.as_ref().map_or_else(Default::default, |atlas| atlas.uniforms);
         [
             ("u_tile_tint", [1.0; 4]),
             ("u_tile_shape", [style.block_height, style.dune_height, x, y]),
+            ("u_tile_period", [across as f32, down as f32, 0.0, 0.0]),
             ("u_tile_side", style.side_color.extend(1.0).into()),
             ("u_tile_sun", style.sun.extend(0.0).into()),
             ("u_tile_sizes", sizes),

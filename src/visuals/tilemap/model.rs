@@ -22,6 +22,8 @@ pub struct Map {
     pub grid: Grid,
     pub style: Arc<Style>,
     pub origin: (i32, i32),
+    /// Whether its dunes repeat with the map, so that they fit those of any other of its size.
+    pub repeats: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,8 +34,20 @@ pub enum Changes {
 }
 
 impl Map {
-    pub fn new(size: (u32, u32), origin: (i32, i32), kinds: &[u32], style: Style) -> Self {
-        Self { grid: Grid::new(size.0, size.1, kinds, &style.rule), style: Arc::new(style), origin }
+    pub fn new(size: (u32, u32), origin: (i32, i32), kinds: &[u32], style: Arc<Style>) -> Self {
+        Self { grid: Grid::new(size.0, size.1, kinds, &style.rule), style, origin, repeats: false }
+    }
+
+    /// From one layer of a Tiled file.
+    #[cfg(feature = "tiled")]
+    pub fn import(file: &[u8], layer: Option<&str>, style: Arc<Style>) -> Result<Self> {
+        let layer = crate::assets::tiled::import(file, layer, crate::tiles::check_size)?;
+        Ok(Self::new((layer.width, layer.height), layer.origin, &layer.kinds, style))
+    }
+
+    #[cfg(not(feature = "tiled"))]
+    pub fn import(_: &[u8], _: Option<&str>, _: Arc<Style>) -> Result<Self> {
+        Err(crate::error::error!(Unsupported, "the import of Tiled maps is not built in"))
     }
 
     /// For changes out of a file.

@@ -1,5 +1,6 @@
 uniform vec4 u_tile_sun;
 uniform vec4 u_tile_tint;
+uniform vec4 u_fog_color;
 #ifdef TILE_ATLAS
 uniform sampler2D u_tile_atlas;
 varying vec4 v_cell;
@@ -9,7 +10,7 @@ varying vec2 v_texcoord;
 varying vec4 v_place;
 varying vec4 v_normal;
 varying vec4 v_pattern;
-varying vec3 v_color;
+varying vec4 v_color;
 KAKAN_FLAT varying vec4 v_masks;
 
 const float TURN = 6.2831853;
@@ -63,7 +64,7 @@ vec3 side(vec3 normal) {
     vec2 inset = 0.5 - abs(fract(vec2(along, course)) - 0.5);
     float mortar = smoothstep(0.0, 0.2, min(inset.x * 2.5, inset.y));
     float height = v_place.z / (v_place.z + v_place.w);
-    vec3 color = v_color * (0.86 + 0.14 * mortar) * (0.70 + 0.30 * height);
+    vec3 color = v_color.rgb * (0.86 + 0.14 * mortar) * (0.70 + 0.30 * height);
     return color * (SKYLIGHT * 1.15 + SUNLIGHT * max(dot(normal, u_tile_sun.xyz), 0.0));
 }
 
@@ -72,11 +73,11 @@ void main() {
 #ifdef TILE_ATLAS
     vec3 paint = texture2D(u_tile_atlas, clamp(v_texcoord, v_cell.xy, v_cell.zw)).rgb;
 #else
-    vec3 paint = v_color;
+    vec3 paint = v_color.rgb;
 #endif
     vec3 color;
     if (v_pattern.w < 1.5) color = sand(paint, normal);
     else if (v_pattern.w < 2.5) color = top(paint);
     else color = side(normal);
-    gl_FragColor = vec4(color, 1.0) * u_tile_tint;
+    gl_FragColor = vec4(mix(color * u_tile_tint.rgb, u_fog_color.rgb, v_color.w), u_tile_tint.a);
 }

@@ -2,6 +2,7 @@ attribute vec3 a_position;
 attribute vec4 a_tile; // the face, its neighbour's bit, and a side's normal: see meshes.rs
 
 uniform vec4 u_tile_shape; // the blocks' height, the dunes' height, and the pattern's origin
+uniform vec4 u_tile_period; // of the pattern, in tiles
 uniform vec4 u_tile_side;
 #ifdef TILE_ATLAS
 uniform vec4 u_tile_sizes; // of the atlas and of a cell, in pixels
@@ -13,18 +14,21 @@ varying vec2 v_texcoord;
 varying vec4 v_place; // X and Z within the tile, the height, and how far a block's top is above
 varying vec4 v_normal; // and how high a dune is, from 0 to 1
 varying vec4 v_pattern; // the tile's place in the pattern, its own random number, and the face
-varying vec3 v_color;
+varying vec4 v_color; // and the fog
 KAKAN_FLAT varying vec4 v_masks;
 
 const float TURN = 6.2831853;
 
-// From 0 to 1. Each wave fits 256 tiles a whole number of times, so the pattern has no seam.
+// The angle of a wave with about so many crests in 256 tiles, and a whole number in the period.
+float wave(vec2 at, vec2 crests) { return TURN * dot(at, floor(crests * u_tile_period.xy / 256.0 + 0.5)); }
+
+// From 0 to 1, with no seam where the pattern repeats.
 float dunes(vec2 at) {
-    at = fract(at / 256.0);
-    float bend = sin(TURN * dot(at, vec2(-19.0, 41.0))) + 0.5 * sin(TURN * dot(at, vec2(53.0, 67.0)));
-    float phase = TURN * dot(at, vec2(79.0, 37.0)) + bend;
+    at = fract(at / u_tile_period.xy);
+    float bend = sin(wave(at, vec2(-19.0, 41.0))) + 0.5 * sin(wave(at, vec2(53.0, 67.0)));
+    float phase = wave(at, vec2(79.0, 37.0)) + bend;
     float ridge = 0.5 + 0.5 * sin(phase + 0.6 * sin(phase));
-    return ridge * (0.75 + 0.25 * sin(TURN * dot(at, vec2(23.0, -31.0))));
+    return ridge * (0.75 + 0.25 * sin(wave(at, vec2(23.0, -31.0))));
 }
 
 // Falls to 0 toward empty tiles. A point on an edge gets the same answer from both its tiles.
@@ -40,12 +44,12 @@ float shore(vec2 at, float present) {
 void main() {
     vec4 value = kakan_value();
     float face = a_tile.x, walls = floor(value.y), present = floor(value.x) + walls;
-    vec2 tile = mod(kakan_place(vec3(0.0)).xz + u_tile_shape.zw, 256.0);
+    vec2 tile = mod(kakan_place(vec3(0.0)).xz + u_tile_shape.zw + 0.5, u_tile_period.xy) - 0.5;
     vec3 position = vec3(a_position.x, a_position.y * u_tile_shape.x, a_position.z);
 
     v_normal = vec4(0.0, 1.0, 0.0, 0.5);
     vec3 color = floor(value.w / vec3(65536.0, 256.0, 1.0));
-    v_color = (color - 256.0 * vec3(0.0, color.xy)) / 255.0;
+    v_color.rgb = (color - 256.0 * vec3(0.0, color.xy)) / 255.0;
 #ifdef TILE_ATLAS
     float row = floor((value.w + 0.5) / u_tile_grid.z);
     vec2 corner = u_tile_grid.x + vec2(value.w - row * u_tile_grid.z, row) * (u_tile_sizes.zw + u_tile_grid.y);
@@ -62,10 +66,11 @@ void main() {
         v_normal = vec4(-slope.x, 1.0, -slope.y, here);
     } else if (face > 2.5) {
         v_normal.xyz = vec3(a_tile.z, 0.0, a_tile.w);
-        v_color = u_tile_side.rgb;
+        v_color.rgb = u_tile_side.rgb;
         shown = face < 3.5 ? kakan_mask_bit(walls, a_tile.y) > 0.5 : kakan_mask_bit(present, a_tile.y) < 0.5;
     }
 
+    v_color.w = fog(position);
     v_place = vec4(position.xz, position.y, u_tile_shape.x - position.y);
     // Whole numbers all the way, so that every GPU gets the same.
     float random = mod(mod(tile.x * 37.0 + tile.y * 101.0 + 0.5, 127.0) * mod(tile.x * 59.0 + tile.y * 17.0 + 0.5, 61.0), 32.0);

@@ -304,7 +304,7 @@ CASE(draws, a_tile_map_takes_an_atlas_and_a_host_shader_gets_the_masks) {
     for (int cell = 0; cell < 56; cell++)
         pixels.fill(1 + cell % 8 * 3, 1 + cell / 8 * 3, 2, 2, {uint8_t(cell * 4), 200, 0, 255});
     const kakan::Texture texture = scene.make_texture(pixels);
-    const kakan_tile_cell blob = {9, 5, KAKAN_CELL_BLOB};
+    const kakan_tile_cell blob = {9, 5, KAKAN_TILE_CELL_BLOB};
     kakan_tile_atlas atlas = {sizeof atlas, 25, 22, 2, 2, 1, 1, 1, sizeof blob, 0, &blob};
     auto style = kakan::desc<kakan_tile_style>();
     style.atlas = &atlas, style.sun[1] = 1;

@@ -7,11 +7,11 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 7] =
-    ["status", "handles", "context", "resources", "textures", "records", "tiles"];
+const ABI: [&str; 8] =
+    ["status", "handles", "context", "resources", "textures", "records", "tiles", "worlds"];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 12] = [
+const EXPORTS: [&str; 14] = [
     "context",
     "surfaces",
     "resources",
@@ -20,6 +20,8 @@ const EXPORTS: [&str; 12] = [
     "meshes",
     "shaders",
     "tiles",
+    "worlds",
+    "cells",
     "frames",
     "states",
     "jobs",

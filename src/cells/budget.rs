@@ -1,0 +1,75 @@
+//! The memory budget. Far cells first get coarser, and then go; an observer's own cell does neither.
+
+use rustc_hash::FxHashMap;
+
+use super::{Cell, Rules, residency::Slot};
+use crate::abi::MAX_RINGS;
+
+/// How large a cell that was never loaded is taken to be, at each level.
+#[derive(Clone, Default)]
+pub struct Estimates([Option<u64>; MAX_RINGS as usize]);
+
+impl Estimates {
+    pub fn learn(&mut self, lod: u8, bytes: u64) {
+        let estimate = &mut self.0[usize::from(lod)];
+        *estimate = Some(estimate.map_or(bytes, |old| old - old / 8 + bytes / 8));
+    }
+
+    fn size(&self, slot: &Slot, lod: Option<u8>) -> u64 {
+        let Some(lod) = lod.filter(|_| !slot.is_absent).map(usize::from) else { return 0 };
+        // Each level is taken to halve the samples along both axes.
+        let from_finer = |finer: usize| Some(self.0[finer]? >> (2 * (lod - finer)));
+        let known = slot.sizes[lod].or_else(|| (0..=lod).rev().find_map(from_finer));
+        // A size out of a file must not overflow the sums.
+        known.unwrap_or(0).min(1 << 40)
+    }
+
+    /// How much more the cell takes at this level than now.
+    pub fn growth(&self, slot: &Slot, lod: u8) -> u64 {
+        self.size(slot, Some(lod)).saturating_sub(self.size(slot, slot.held))
+    }
+}
+
+/// What is left once the loads that are under way have come.
+pub fn room(rules: &Rules, estimates: &Estimates, slots: &FxHashMap<Cell, Slot>) -> u64 {
+    if rules.memory_budget == 0 {
+        return u64::MAX;
+    }
+    let size =
+        |slot: &Slot| estimates.size(slot, slot.held).max(estimates.size(slot, slot.underway()));
+    rules.memory_budget.saturating_sub(slots.values().map(size).sum())
+}
+
+/// Lowers the wants until they fit. `order` has the nearest first.
+pub fn cut(
+    rules: &Rules,
+    estimates: &Estimates,
+    order: &[Cell],
+    slots: &mut FxHashMap<Cell, Slot>,
+) {
+    if rules.memory_budget == 0 {
+        return;
+    }
+    let size = |slot: &Slot| {
+        let coming = slot.underway().filter(|lod| slot.fits(*lod)).or(slot.lack()).or(slot.held);
+        estimates.size(slot, coming.filter(|_| slot.kept.is_some()))
+    };
+    let mut total: u64 = order.iter().map(|cell| size(&slots[cell])).sum();
+    // What only hysteresis keeps goes first, and a cell only when no detail is left to drop.
+    for pass in 0..3 {
+        for cell in order.iter().rev() {
+            let Some(slot) = slots.get_mut(cell).filter(|slot| slot.rank >= 0.0) else { break };
+            while total > rules.memory_budget {
+                let lod = match (pass, slot.wanted) {
+                    (0, wanted) if slot.kept != wanted => wanted,
+                    (1, Some(lod)) if lod < rules.coarsest() => Some(lod + 1),
+                    (2, Some(_)) => None,
+                    _ => break,
+                };
+                total -= size(slot);
+                (slot.is_cut, slot.wanted, slot.kept) = (slot.is_cut || pass > 0, lod, lod);
+                total += size(slot);
+            }
+        }
+    }
+}

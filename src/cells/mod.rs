@@ -1,0 +1,17 @@
+//! An endless grid of cells: where things are, which cells to hold, and the shape of their ground.
+//! Pure logic: no GPU and no threads, and the time is passed in.
+
+mod budget;
+mod heights;
+mod residency;
+mod rim;
+mod rules;
+mod space;
+#[cfg(test)]
+mod tests;
+
+pub use heights::{Heights, MAX_SAMPLES, Sheet, Vertex};
+pub use residency::{Answer, Observer, Progress, Request, Residency, SEATS};
+pub use rim::rim;
+pub use rules::Rules;
+pub use space::{Cell, Place, Space};

@@ -1,0 +1,82 @@
+//! The strip of ground along a cell's borders, which joins its inner samples to lines that it shares
+//! with its neighbours.
+//!
+//! A shared line has the samples of the coarser cell, each the mean of both cells' heights, slopes
+//! and weights there; a corner is the mean of all four. Every cell works those out alike, so there
+//! is no crack and no seam, even where the cells disagree, as compressed heights do.
+
+use super::{Heights, Sheet, Vertex};
+
+/// The point `at` of `count` along `axis`, on the border at the `end` of the other one.
+fn on_border(heights: &Heights, axis: usize, end: u32, at: u32, count: u32) -> Vertex {
+    let quads = heights.quads();
+    let (sample, part) =
+        (at * quads[axis] / count, (at * quads[axis] % count) as f32 / count as f32);
+    let vertex = |along: u32| {
+        let mut place = [end * quads[1 - axis]; 2];
+        place[axis] = along.min(quads[axis]);
+        heights.vertex(place)
+    };
+    Vertex::mix([(vertex(sample), 1.0 - part), (vertex(sample + 1), part)].into_iter())
+}
+
+/// Moved to X and Z. Callers keep the parts in one order, from the north-west, as rounding needs.
+fn mean(parts: impl Iterator<Item = Vertex> + Clone, [x, z]: [f32; 2]) -> Vertex {
+    let weight = 1.0 / parts.clone().count() as f32;
+    let mut vertex = Vertex::mix(parts.map(|part| (part, weight)));
+    (vertex.position.x, vertex.position.z) = (x, z);
+    vertex
+}
+
+/// `around` gives the ground so many columns and rows away; at 0, 0 that is `own`.
+pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) -> Sheet {
+    let corner = |[x, z]: [u32; 2]| {
+        let parts =
+            [[1, 1], [0, 1], [1, 0], [0, 0]].into_iter().filter_map(|[east, south]: [u32; 2]| {
+                let heights =
+                    around([i64::from(x) - i64::from(east), i64::from(z) - i64::from(south)])?;
+                Some(heights.vertex([east * heights.quads()[0], south * heights.quads()[1]]))
+            });
+        mean(parts, [x as f32, z as f32])
+    };
+    let (quads, mut sheet) = (own.quads(), Sheet::default());
+    for (axis, end) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
+        fn pair<T>(axis: usize, along: T, across: T) -> [T; 2] {
+            if axis == 0 { [along, across] } else { [across, along] }
+        }
+        // The cell before the border, whose far end it is, and the one after it.
+        let sides = [1, 0].map(|side: u32| {
+            Some((around(pair(axis, 0, i64::from(end) - i64::from(side)))?, side))
+        });
+        let sides = sides.into_iter().flatten();
+        let count =
+            sides.clone().map(|(heights, _)| heights.quads()[axis]).fold(quads[axis], u32::min);
+        let outer = sheet.vertices.len() as u32;
+        sheet.vertices.extend((0..=count).map(|at| match at % count {
+            0 => corner(pair(axis, at / count, end)),
+            _ => mean(
+                sides.clone().map(|(heights, side)| on_border(heights, axis, side, at, count)),
+                pair(axis, at as f32 / count as f32, end as f32),
+            ),
+        }));
+        let (inner, line) = (outer + count, if end == 0 { 1 } else { quads[1 - axis] - 1 });
+        sheet.vertices.extend((1..quads[axis]).map(|at| own.vertex(pair(axis, at, line))));
+
+        // Zips the two lines together, each time with the step whose middle comes first.
+        let (mut out, mut within) = (0, 1);
+        while out < count || within < quads[axis] - 1 {
+            let (a, b) = (outer + out, inner + within);
+            let is_out_first = (2 * out + 1) * quads[axis] <= (2 * within + 1) * count;
+            let next = if within == quads[axis] - 1 || (out < count && is_out_first) {
+                out += 1;
+                a + 1
+            } else {
+                within += 1;
+                b + 1
+            };
+            let triangle = if axis as u32 == end { [a, b, next] } else { [b, a, next] };
+            sheet.indices.extend(triangle.map(|index| index as u16));
+        }
+    }
+    sheet
+}

@@ -1,0 +1,3 @@
+mod ground;
+mod places;
+mod streaming;

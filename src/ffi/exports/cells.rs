@@ -1,0 +1,231 @@
+//! A world's cells: their requests, their answers, and what they hold.
+
+use std::ffi::c_void;
+
+use super::{images, meshes::instance_data, tiles::new_map, worlds::reading};
+use crate::{
+    abi::*,
+    cells::{self, Request},
+    error::{Result, abi_enum, ensure, error, try_to_vec},
+    ffi::{
+        args::{self, Out},
+        guard::{computing, on_context},
+    },
+    handle::{Handle, Kind},
+    runtime::{self, registry, request_record},
+    visuals::world::{Coding, Content},
+};
+
+const MAX_DATA_BYTES: usize = 1 << 30;
+
+abi_enum!(Answer {
+    Loaded = ANSWER_LOADED,
+    Absent = ANSWER_ABSENT,
+    Failed = ANSWER_FAILED,
+});
+
+unsafe fn add_props(
+    content: &mut Content,
+    context: &runtime::Context,
+    props: &Props,
+    cell_size: f32,
+) -> Result<()> {
+    args::padding(u64::from(props.padding) | props.more_padding as u64)?;
+    let (desc, radius) = (args::desc(props.instances, "instances")?, props.radius);
+    ensure!(radius >= 0.0 && radius.is_finite(), InvalidValue, "radius is {radius}");
+    let (shader, texture) = (Handle(props.shader.id), Handle(props.texture.id));
+    let given = [(shader, Kind::Shader), (texture, Kind::Texture)]
+        .into_iter()
+        .filter(|each| !each.0.is_null());
+    for (handle, kind) in given.chain([(Handle(desc.mesh.id), Kind::Mesh)]) {
+        context.state(handle.expect(&[kind])?)?;
+    }
+    content.add_props(
+        instance_data(&desc)?,
+        [shader, texture],
+        if radius == 0.0 { cell_size / 4.0 } else { radius },
+        cell_size,
+    );
+    Ok(())
+}
+
+unsafe fn content(
+    desc: &CellDesc,
+    context: &runtime::Context,
+    lod: u8,
+    cell_size: f32,
+) -> Result<Content> {
+    let size = desc.data_size;
+    ensure!(size <= MAX_DATA_BYTES, Limit, "data_size is {size}, over the limit of 1 GiB");
+    let mut content = Content::new(lod, try_to_vec(args::bytes(desc.data, size, "data")?)?.into());
+    let picture = |image: *const Image, name: &str| {
+        (!image.is_null())
+            .then(|| images::take(image, name).map_err(|error| error.about(name)))
+            .transpose()
+    };
+    match (picture(desc.heights, "heights")?, picture(desc.splat, "splat")?) {
+        (Some(heights), splat) => {
+            let coding = Coding::new(desc.height_coding, desc.height_scale, desc.height_offset)?;
+            content.add_terrain(&heights, coding, splat.as_ref(), 0)?;
+        }
+        (None, splat) => {
+            ensure!(splat.is_none(), NullPointer, "splat is given, but heights is null")
+        }
+    }
+    if !desc.tiles.is_null() {
+        content.add_tiles(
+            new_map(&args::desc(desc.tiles, "tiles")?).map_err(|error| error.about("tiles"))?,
+        );
+    }
+    for (index, props) in
+        args::array(desc.props, desc.props_count, desc.props_stride, "props")?.iter().enumerate()
+    {
+        add_props(&mut content, context, props, cell_size)
+            .map_err(|error| error.about(format_args!("props[{index}]")))?;
+    }
+    Ok(content)
+}
+
+/// Runs `work` on a request that is still wanted, with its context, its world and the cells' size.
+unsafe fn if_wanted(
+    request: *const CellRequest,
+    work: impl FnOnce(&runtime::Context, Handle, Request, f32) -> Result<bool>,
+) -> Status {
+    let Ok(given) = args::desc(request, "request") else {
+        return computing(0, || args::desc(request, "request").map(drop));
+    };
+    computing(given.world.id, || {
+        let world = Handle(given.world.id).expect(&[Kind::World])?;
+        let request = Request {
+            ticket: given.ticket,
+            cell: given.cell.into(),
+            lod: given.lod.min(MAX_RINGS) as u8,
+        };
+        // A world that has gone, alone or with its context, wants nothing any more.
+        let Ok(context) = registry::find(world, &[Kind::World]) else { return Ok(false) };
+        let size = context.with_world(world, |world, _| {
+            Ok(world.residency.is_wanted(request).then_some(world.residency.space.cell_size))
+        });
+        size.ok().flatten().map_or(Ok(false), |size| work(&context, world, request, size))
+    })
+}
+
+/// Takes the most urgent load, waiting for one for up to `timeout_ms`. Set `struct_size` first. It
+/// is not given out again, so answer each.
+///
+/// Thread: any, and many at once. Errors: EMPTY if none came; STALE_HANDLE once the world is destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_take_request(
+    world: World,
+    timeout_ms: u32,
+    request: *mut CellRequest,
+) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        let (out, world) = (Out::record(request, "request")?, Handle(world.id));
+        let taken = context.take_request(world, args::timeout(timeout_ms))?;
+        Ok(taken.map(|taken| out.write(request_record(world, taken))).is_some())
+    })
+}
+
+/// Says whether a request is still wanted, so that a long load can stop early.
+///
+/// Thread: any. Errors: EMPTY if it was cancelled or answered, or its world is gone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_check_request(request: *const CellRequest) -> Status {
+    if_wanted(request, |_, _, _, _| Ok(true))
+}
+
+/// Answers a request, at any time and in any order. The cell's meshes are built in this call.
+///
+/// Thread: any. Errors: EMPTY as for `kakan_cell_check_request`, which does no harm. An error about
+/// `desc` also counts as the cell's failure.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_answer(
+    request: *const CellRequest,
+    desc: *const CellDesc,
+) -> Status {
+    if_wanted(request, |context, world, request, cell_size| {
+        let read = || {
+            let desc = args::desc(desc, "desc")?;
+            Ok(match args::padding(desc.padding).and(Answer::from_abi(desc.answer, "answer"))? {
+                Answer::Loaded => Ok(Some(content(&desc, context, request.lod, cell_size)?)),
+                Answer::Absent => Ok(None),
+                Answer::Failed if desc.message.is_null() => {
+                    Err(error!(ResourceFailed, "it could not be loaded"))
+                }
+                Answer::Failed => Err(error!(ResourceFailed, "{}", args::loose_text(desc.message))),
+            })
+        };
+        let read: Result<Result<Option<Content>>> = read();
+        let mistake = read.as_ref().err().map(|error| error.clone().about(request.cell));
+        let is_wanted = context.answer(world, request, read.flatten()).unwrap_or(false);
+        mistake.map_or(Ok(is_wanted), Err)
+    })
+}
+
+unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cell> {
+    args::non_null(cell, "cell").map(|()| space.canonical(args::plain_or_default(cell).into()))
+}
+
+/// Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
+/// until the answer.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        context.with_world(Handle(world.id), |world, keeper| {
+            canonical(world.residency.space, cell).map(|cell| world.reload(cell, keeper))
+        })
+    })
+}
+
+/// Says how far a cell has come, and what it holds. Set `struct_size` first.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_get_info(
+    world: World,
+    cell: *const Cell,
+    info: *mut CellInfo,
+) -> Status {
+    reading(world, |world| {
+        let cell = canonical(world.residency.space, cell)?;
+        let content = world.content(cell);
+        Out::record(info, "info")?.write(CellInfo {
+            struct_size: 0,
+            state: world.residency.state(cell),
+            lod: content.map_or(0, |content| content.lod.into()),
+            data_size: content.map_or(0, |content| content.data.len() as u32),
+            bytes: content.map_or(0, Content::bytes),
+            tiles: Tilemap { id: content.and_then(Content::tiles).unwrap_or_default().0 },
+        });
+        Ok(())
+    })
+}
+
+/// Copies the `data` that a cell was answered with. `size` gets its size, and may be null.
+///
+/// Thread: any. Errors: EMPTY if the cell is not resident; OUT_OF_RANGE if `capacity` is too small.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_read_data(
+    world: World,
+    cell: *const Cell,
+    data: *mut c_void,
+    capacity: usize,
+    size: *mut usize,
+) -> Status {
+    reading(world, |world| {
+        let cell = canonical(world.residency.space, cell)?;
+        let Some(content) = world.content(cell) else { return Ok(false) };
+        let needed = content.data.len();
+        ensure!(
+            needed <= capacity,
+            OutOfRange,
+            "capacity is {capacity}, but {cell} has {needed} bytes"
+        );
+        args::bytes_mut(data, needed, "data")?.copy_from_slice(&content.data);
+        Out::optional(size).write(needed);
+        Ok(true)
+    })
+}

@@ -1,0 +1,354 @@
+//! Worlds, their observers and their places.
+
+use super::{resources::unborn, tiles::read_style};
+use crate::{
+    abi::*,
+    cells::{self, Observer, Rules, Space},
+    error::{Result, ensure, error},
+    ffi::{
+        args::{self, Out},
+        guard::on_context,
+    },
+    handle::{Handle, Kind},
+    os::{callback::Callback, float},
+    snapshot::{CellSource, Loader},
+    visuals::world::{self, Coding, Layer, Look, folder::Folder},
+};
+
+const MAX_LOADER_THREADS: u32 = 64;
+
+fn or(value: f32, default: f32) -> f32 {
+    if value == 0.0 { default } else { value }
+}
+
+unsafe fn read_rules(residency: *const Residency) -> Result<Rules> {
+    let desc = args::desc_or_default(residency, "residency")?;
+    let count = desc.ring_count;
+    let radii = desc.radii.get(..count as usize);
+    let radii = radii
+        .ok_or_else(|| error!(Limit, "ring_count is {count}, over the limit of {MAX_RINGS}"))?;
+    let rules = Rules {
+        radii: if radii.is_empty() { vec![1] } else { radii.into() },
+        hysteresis: if desc.hysteresis < 0.0 { 0.0 } else { or(desc.hysteresis, 0.25) },
+        look_ahead: or(desc.look_ahead, 1.0),
+        retry: or(desc.retry_delay, 0.25),
+        memory_budget: desc.memory_budget,
+        upload_budget: if desc.upload_budget == 0 { 256 << 10 } else { desc.upload_budget.into() },
+    };
+    ensure!(
+        count > 0 || desc.radii == [0; 8],
+        InvalidValue,
+        "radii are given, but ring_count is 0"
+    );
+    rules.check().map(|()| rules)
+}
+
+unsafe fn read_look(look: *const WorldLook) -> Result<Look> {
+    let desc = args::desc_or_default(look, "look")?;
+    let layer = |given: TerrainLayer| {
+        let TerrainLayer { texture, normals, color, repeats, cover, threshold, fade, padding } =
+            given;
+        args::padding(padding).map(|()| Layer {
+            texture: Handle(texture.id),
+            normals: Handle(normals.id),
+            color,
+            repeats,
+            cover,
+            threshold,
+            fade,
+        })
+    };
+    let WorldLook { sun, fog_color, fog_start, fog_end, padding, .. } = desc;
+    let layers = args::padding(padding).and(args::array(
+        desc.layers,
+        desc.layer_count,
+        desc.layer_stride,
+        "layers",
+    ))?;
+    Ok(Look {
+        layers: layers.into_iter().map(layer).collect::<Result<_>>()?,
+        sun,
+        fog_color,
+        fog_start,
+        fog_end,
+    })
+}
+
+/// `words` are the host's floating-point words.
+unsafe fn read_loader(loader: *const LoaderDesc, words: u64) -> Result<Option<Loader>> {
+    let Some(desc) = (!loader.is_null()).then(|| args::desc(loader, "loader")).transpose()? else {
+        return Ok(None);
+    };
+    let threads = desc.threads.max(1);
+    args::padding(desc.padding)?;
+    ensure!(
+        threads <= MAX_LOADER_THREADS,
+        Limit,
+        "threads is {threads}, over the limit of {MAX_LOADER_THREADS}"
+    );
+    let source = match (desc.callback, desc.folder.is_null()) {
+        (Some(function), true) => CellSource::Callback(Callback::new(function, desc.user, words)),
+        (Some(_), false) => return Err(error!(InvalidValue, "both callback and folder are given")),
+        (None, true) => return Err(error!(NullPointer, "both callback and folder are null")),
+        (None, false) => {
+            let coding = Coding::new(desc.height_coding, desc.height_scale, desc.height_offset)?;
+            let folder = Folder {
+                path: args::path(desc.folder, "folder")?,
+                coding,
+                style: read_style(desc.style)?.into(),
+            };
+            folder.check().map(|()| CellSource::Folder(folder))?
+        }
+    };
+    Ok(Some(Loader { threads, source }))
+}
+
+unsafe fn optional_place(place: *const Place) -> Option<cells::Place> {
+    (!place.is_null()).then(|| args::plain_or_default(place).into())
+}
+
+unsafe fn rebased(space: Space, place: *const Place, name: &str) -> Result<cells::Place> {
+    args::non_null(place, name)?;
+    Ok(space.rebase(args::plain_or_default(place).into()).map_err(|error| error.about(name))?.0)
+}
+
+fn origin(world: &world::World, observer: u32) -> Result<cells::Place> {
+    let found = world.residency.observer(observer as usize).filter(|_| observer < MAX_OBSERVERS);
+    Ok(found.ok_or_else(|| error!(InvalidValue, "it has no observer {observer}"))?.place)
+}
+
+pub(super) fn reading<T: crate::ffi::guard::Outcome>(
+    world: World,
+    read: impl FnOnce(&world::World) -> Result<T>,
+) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        context.with_world(Handle(world.id), |world, _| read(world))
+    })
+}
+
+/// Creates a world. It loads nothing until it has an observer. Its job draws the resident cells in
+/// view, with the cell of the observer that the job's `first` names at the origin.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: INVALID_VALUE, LIMIT,
+/// FILE if the loader's folder is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_create(
+    context: Context,
+    desc: *const WorldDesc,
+    world: *mut World,
+) -> Status {
+    let words = float::words();
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(world, "world")?);
+        let label = args::loose_text(desc.debug_label);
+        let create = || {
+            let space =
+                Space { cell_size: desc.cell_size, wrap: [desc.wrap_columns, desc.wrap_rows] };
+            let residency =
+                cells::Residency::new(space, space.check().and(read_rules(desc.residency))?);
+            let (look, loader) = (read_look(desc.look)?, read_loader(desc.loader, words)?);
+            let world = context.create_world(&label, world::World::new(residency, look))?;
+            context
+                .set_loader(world, loader)
+                .inspect_err(|_| _ = context.destroy_world(world))
+                .map(|()| world)
+        };
+        out.write(World { id: create().map_err(unborn(Kind::World, &label))?.0 });
+        Ok(())
+    })
+}
+
+/// Destroys a world with all its cells, and waits until no other thread is in its loader. Calls that
+/// wait on it return. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_world_destroy(world: World) -> Status {
+    on_context(world.id, &[Kind::World], |context| context.destroy_world(Handle(world.id)))
+}
+
+/// Changes which cells it holds. Null is the default.
+///
+/// Thread: any. Errors: INVALID_VALUE, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_set_residency(
+    world: World,
+    residency: *const Residency,
+) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        context.with_world(Handle(world.id), |world, _| {
+            read_rules(residency).map(|rules| world.residency.set_rules(rules))
+        })
+    })
+}
+
+/// Changes its look, for frames submitted from now on. Null is the default.
+///
+/// Thread: any. Errors: INVALID_VALUE, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLook) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        context.set_look(Handle(world.id), read_look(look)?)
+    })
+}
+
+/// Replaces its loader, once no other thread is in the old one. Requests that are not answered by
+/// then are cancelled and made again. With null, only the host's threads take them.
+///
+/// Thread: any. Errors: FILE, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_set_loader(world: World, loader: *const LoaderDesc) -> Status {
+    let words = float::words();
+    on_context(world.id, &[Kind::World], |context| {
+        context.set_loader(Handle(world.id), read_loader(loader, words)?)
+    })
+}
+
+/// Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
+/// that it is in. That cell is its origin in frames submitted from now on, so X, Y and Z of `place`
+/// are then the camera's position. A null `place` takes the observer away. `velocity` is three
+/// floats, in lengths a second, or null.
+///
+/// Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_observe(
+    world: World,
+    observer: u32,
+    place: *mut Place,
+    velocity: *const f32,
+) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        let velocity =
+            args::floats::<3>(velocity).unwrap_or_default().map(|bits| f32::from_bits(bits).into());
+        let given = optional_place(place).map(|place| Observer { place, velocity });
+        let rebased = context.observe(Handle(world.id), observer, given)?;
+        rebased.into_iter().for_each(|rebased| Out::optional(place).write(rebased.into()));
+        Ok(())
+    })
+}
+
+/// Loads the cells around a place as if an observer stood there, until one enters its cell or
+/// another place is given. Null is none.
+///
+/// Thread: any. Errors: as `kakan_world_observe`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_prefetch(world: World, place: *const Place) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        context.prefetch(Handle(world.id), optional_place(place))
+    })
+}
+
+/// Counts the cells in the rings around a place, or with null around observer 0. Set `struct_size`
+/// first. With a timeout, it first waits until each is ready or has failed, and heeds no upload budget.
+///
+/// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_get_progress(
+    world: World,
+    place: *const Place,
+    timeout_ms: u32,
+    progress: *mut WorldProgress,
+) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        let out = Out::record(progress, "progress")?;
+        let (cells::Progress { wanted, ready, failed }, (cells, resident_bytes)) =
+            context.progress(Handle(world.id), optional_place(place), args::timeout(timeout_ms))?;
+        out.write(WorldProgress {
+            struct_size: 0,
+            wanted,
+            ready,
+            failed,
+            resident_cells: cells as u64,
+            resident_bytes,
+        });
+        Ok(())
+    })
+}
+
+/// Gives the height of the terrain as it is drawn, and its normal as three floats. Either may be null.
+///
+/// Thread: any. Errors: EMPTY if no terrain is resident there.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_get_height(
+    world: World,
+    place: *const Place,
+    height: *mut f32,
+    normal: *mut f32,
+) -> Status {
+    reading(world, |world| {
+        let Some(ground) = world.ground(rebased(world.residency.space, place, "place")?) else {
+            return Ok(false);
+        };
+        Out::optional(height).write(ground.0);
+        Out::optional(normal.cast()).write(ground.1.to_array());
+        Ok(true)
+    })
+}
+
+/// Moves `place` to the cell that it is in, which on an axis that wraps counts from 0.
+///
+/// Thread: any. Errors: as `kakan_world_observe`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_rebase(world: World, place: *mut Place) -> Status {
+    reading(world, |world| {
+        rebased(world.residency.space, place, "place")
+            .map(|rebased| Out::optional(place).write(rebased.into()))
+    })
+}
+
+/// Gives the shortest way from one place to another, as three doubles. From a place of all zeros,
+/// that is a position in the whole world.
+///
+/// Thread: any. Errors: as `kakan_world_observe`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_measure(
+    world: World,
+    start: *const Place,
+    goal: *const Place,
+    offset: *mut f64,
+) -> Status {
+    reading(world, |world| {
+        let space = world.residency.space;
+        let way = space.offset(rebased(space, start, "start")?, rebased(space, goal, "goal")?);
+        Out::new(offset.cast(), "offset").map(|out| out.write(way.to_array()))
+    })
+}
+
+/// Gives where to draw something for an observer, as three floats from that observer's origin. In
+/// a world that wraps, it is the nearest copy.
+///
+/// Thread: any. Errors: INVALID_VALUE if there is no such observer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_to_local(
+    world: World,
+    observer: u32,
+    place: *const Place,
+    position: *mut f32,
+) -> Status {
+    reading(world, |world| {
+        let (space, origin) = (world.residency.space, origin(world, observer)?);
+        let local =
+            space.offset(origin, rebased(space, place, "place")?) + glam::DVec3::from(origin.local);
+        Out::new(position.cast(), "position").map(|out| out.write(local.as_vec3().to_array()))
+    })
+}
+
+/// The inverse of `kakan_world_to_local`.
+///
+/// Thread: any. Errors: INVALID_VALUE if there is no such observer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_world_from_local(
+    world: World,
+    observer: u32,
+    position: *const f32,
+    place: *mut Place,
+) -> Status {
+    reading(world, |world| {
+        args::non_null(position, "position")?;
+        let local =
+            args::floats::<3>(position).unwrap_or_default().map(|bits| f32::from_bits(bits).into());
+        let (found, _) =
+            world.residency.space.rebase(cells::Place { local, ..origin(world, observer)? })?;
+        Out::new(place, "place").map(|out| out.write(found.into()))
+    })
+}

@@ -1,0 +1,59 @@
+//! A function of the host's, which takes a record and the host's own pointer.
+
+use std::ffi::c_void;
+
+use serde::{Deserialize, Serialize};
+
+use super::float;
+
+type Function<T> = unsafe extern "C" fn(*const T, *mut c_void);
+
+/// It is saved only for the next build in the same process, and never read from a file.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Callback<T> {
+    function: usize,
+    user: usize,
+    /// The floating-point words of the thread that registered it.
+    words: u64,
+    #[serde(skip)]
+    record: std::marker::PhantomData<fn(&T)>,
+}
+
+impl<T> Clone for Callback<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Callback<T> {}
+
+impl<T> Callback<T> {
+    /// `words` are from [`float::words`], outside the guard.
+    ///
+    /// # Safety
+    /// The function can be called with any record and `user`, for as long as a copy of this is.
+    pub unsafe fn new(function: Function<T>, user: *mut c_void, words: u64) -> Self {
+        let function = (function as *const ()).expose_provenance();
+        Self { function, user: user.expose_provenance(), words, record: std::marker::PhantomData }
+    }
+
+    pub fn address(self) -> usize {
+        self.function
+    }
+
+    /// For a thread that is outside the guard.
+    pub fn call(self, record: &T) {
+        // SAFETY: as `new` was promised.
+        unsafe {
+            let function: Function<T> =
+                std::mem::transmute(std::ptr::with_exposed_provenance::<()>(self.function));
+            function(record, std::ptr::with_exposed_provenance_mut(self.user));
+        }
+    }
+
+    /// For a thread that is inside the guard.
+    pub fn call_unguarded(self, record: &T) {
+        float::under(self.words, || self.call(record));
+    }
+}

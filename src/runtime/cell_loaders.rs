@@ -1,0 +1,157 @@
+//! The threads that load a world's cells, by the host's callback or from a folder.
+
+use std::{
+    ops::ControlFlow,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    thread::{self, Builder, JoinHandle},
+    time::Duration,
+};
+
+use super::{Context, context::Front, registry};
+use crate::{
+    abi,
+    cells::Request,
+    error::{Result, ensure, error},
+    handle::{Handle, Kind},
+    os::{clock, float},
+    snapshot::{CellSource, Loader},
+};
+
+/// How long no load starts after a swap has asked for that. It asks again in each frame.
+const TRUCE: f64 = 1.0;
+
+#[derive(Default)]
+pub(super) struct Crew {
+    pub loader: Option<Arc<Loader>>,
+    /// A thread that is no longer in here ends.
+    threads: Vec<JoinHandle<()>>,
+}
+
+/// Of all the crews of a context.
+#[derive(Default)]
+pub(super) struct Shift {
+    loading: u32,
+    idle_until: f64,
+}
+
+pub fn request_record(world: Handle, Request { ticket, cell, lod }: Request) -> abi::CellRequest {
+    abi::CellRequest {
+        struct_size: size_of::<abi::CellRequest>() as u32,
+        lod: lod.into(),
+        world: abi::World { id: world.0 },
+        ticket,
+        cell: cell.into(),
+    }
+}
+
+impl Context {
+    /// Returns once the old loader has. With `None`, the host's threads take the requests.
+    pub fn set_loader(&self, world: Handle, loader: Option<Loader>) -> Result<()> {
+        let old = std::mem::take(&mut self.front()?.streamed(world)?.crew);
+        self.dismiss(old);
+        self.with_world(world, |world, _| {
+            world.residency.take_back_requests();
+            Ok(())
+        })?;
+        self.front()?.streamed(world)?.crew.loader = loader.map(Arc::new);
+        self.run_crews()
+    }
+
+    /// Waits for the threads of a crew that no world has any more. A callback may dismiss its own.
+    pub(super) fn dismiss(&self, crew: Crew) {
+        self.wake_all();
+        let others =
+            crew.threads.into_iter().filter(|each| each.thread().id() != thread::current().id());
+        others.for_each(|each| _ = each.join());
+    }
+
+    pub(super) fn drop_loaders_if(&self, is_doomed: impl Fn(usize) -> bool) {
+        let Ok(front) = self.front() else { return };
+        let is_in_it = |loader: &Loader| matches!(loader.source, CellSource::Callback(callback) if is_doomed(callback.address()));
+        let doomed = front
+            .worlds
+            .all
+            .iter()
+            .filter(|each| each.1.crew.loader.as_deref().is_some_and(is_in_it));
+        let worlds: Vec<Handle> = doomed.map(|each| *each.0).collect();
+        drop(front);
+        worlds.into_iter().for_each(|world| _ = self.set_loader(world, None));
+    }
+
+    /// Starts the threads that are missing, as they are after a swap or a failed one.
+    pub(super) fn run_crews(&self) -> Result<()> {
+        let front = &mut *self.front()?;
+        for (&world, streamed) in &mut front.worlds.all {
+            let Crew { loader: Some(loader), threads } = &mut streamed.crew else { continue };
+            while threads.len() < loader.threads as usize {
+                let (context, loader) =
+                    (registry::find(self.handle, &[Kind::Context])?, loader.clone());
+                let work = move || {
+                    float::guarded(|| while let Ok(true) = context.load_next(world, &loader) {})
+                };
+                let started = Builder::new().name("kakan cells".into()).spawn(work);
+                threads.push(started.map_err(|cause| {
+                    error!(OutOfMemory, "cannot start a loader's thread: {cause}")
+                })?);
+                front.shift.idle_until = 0.0;
+            }
+        }
+        Ok(())
+    }
+
+    /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
+    pub(super) fn call_truce(&self) -> Result<()> {
+        let mut front = self.front()?;
+        front.shift.idle_until = clock::seconds() + TRUCE;
+        ensure!(front.shift.loading == 0, Busy, "a cell is being loaded");
+        Ok(())
+    }
+
+    /// Keeps the loaders, for [`Context::run_crews`].
+    pub(super) fn stop_crews(&self, mut front: std::sync::MutexGuard<'_, Front>) {
+        let threads =
+            front.worlds.all.values_mut().flat_map(|each| each.crew.threads.drain(..)).collect();
+        drop(front);
+        self.dismiss(Crew { loader: None, threads });
+    }
+
+    /// Says whether this thread is to go on.
+    fn load_next(&self, world: Handle, loader: &Loader) -> Result<bool> {
+        let taken = self.wait_for_cells(Duration::MAX, |front| {
+            let (now, idle_until, streamed) =
+                (clock::seconds(), front.shift.idle_until, front.streamed(world)?);
+            if !streamed
+                .crew
+                .threads
+                .iter()
+                .any(|each| each.thread().id() == thread::current().id())
+            {
+                return Ok(ControlFlow::Break(None));
+            }
+            let taken = if now < idle_until {
+                Err(Some(idle_until))
+            } else {
+                streamed.world.residency.take(now)
+            };
+            front.shift.loading += u32::from(taken.is_ok());
+            Ok(taken
+                .map_or_else(ControlFlow::Continue, |request| ControlFlow::Break(Some(request))))
+        })?;
+        let Some(request) = taken.flatten() else { return Ok(false) };
+        let loaded = match &loader.source {
+            CellSource::Callback(callback) => {
+                callback.call_unguarded(&request_record(world, request));
+                // Nobody hears of this if it has answered.
+                Err(error!(InvalidValue, "the loader returned without calling kakan_cell_answer"))
+            }
+            CellSource::Folder(folder) => catch_unwind(AssertUnwindSafe(|| folder.load(request)))
+                .unwrap_or_else(|_| {
+                    Err(error!(Panic, "a fault inside kakan while it was decoded"))
+                }),
+        };
+        _ = self.answer(world, request, loaded);
+        self.front()?.shift.loading -= 1;
+        Ok(true)
+    }
+}

@@ -1,0 +1,283 @@
+//! What one cell holds. A loader's thread builds it, so that nobody else waits for the work.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
+
+use super::Keeper;
+use crate::{
+    bytes::Bytes,
+    cells::{Cell, Heights, MAX_SAMPLES, Sheet, Vertex},
+    error::{Result, abi_enum, ensure},
+    frame::unpack_transform,
+    handle::{Handle, Kind},
+    pixels::convert::convert,
+    resources::{
+        Attribute, AttributeFormat, Format, IndexFormat, MeshData, Topology, VertexLayout,
+        files::Pictures,
+    },
+    visuals::{instances::InstanceData, tilemap::Map},
+};
+
+abi_enum!(HeightFormat {
+    Red = HEIGHTS_RED,
+    TerrainRgb = HEIGHTS_TERRAIN_RGB,
+});
+
+/// How a picture gives heights.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Coding {
+    format: HeightFormat,
+    scale: f32,
+    offset: f32,
+}
+
+impl Coding {
+    pub fn new(format: u32, scale: f32, offset: f32) -> Result<Self> {
+        ensure!(
+            scale.is_finite() && offset.is_finite(),
+            InvalidValue,
+            "height_scale is {scale} and height_offset {offset}"
+        );
+        let format = HeightFormat::from_abi(format, "height_coding")?;
+        Ok(Self { format, scale: if scale == 0.0 { 1.0 } else { scale }, offset })
+    }
+
+    fn decode(self, picture: &Pictures) -> Result<Vec<f32>> {
+        let is_rgb = self.format == HeightFormat::TerrainRgb;
+        let format = picture.shape.format;
+        ensure!(
+            !is_rgb || format.channels() == 4,
+            InvalidValue,
+            "it is {format}, which cannot be Terrain-RGB"
+        );
+        let value = |&texel: &[u8; 4]| match texel {
+            [r, g, b, _] if is_rgb => {
+                (u32::from_be_bytes([0, r, g, b]) as i32 - 100_000) as f32 / 10.0
+            }
+            float => f32::from_le_bytes(float),
+        };
+        let texels = first_as(picture, if is_rgb { Format::Rgba8 } else { Format::R32f })?;
+        Ok(texels
+            .as_chunks()
+            .0
+            .iter()
+            .map(|texel| self.offset + self.scale * value(texel))
+            .collect())
+    }
+}
+
+fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec<u8>> {
+    let (width, height) = shape.size;
+    ensure!(
+        width.max(height) <= MAX_SAMPLES,
+        Limit,
+        "it is {width}x{height}, over the limit of {MAX_SAMPLES}"
+    );
+    convert(&pixels[shape.layout().range(0, 0)], shape.size, shape.format, format)
+}
+
+/// A resource that is yet to be made.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stuff {
+    Mesh(MeshData),
+    Instances(InstanceData),
+    Tilemap(Map),
+}
+
+impl Stuff {
+    fn of(Sheet { vertices, indices }: &Sheet) -> Result<Self> {
+        let attribute = |name: &str, format: AttributeFormat, offset: u32| Attribute {
+            name: name.into(),
+            format,
+            offset,
+        };
+        let attributes = vec![
+            attribute("a_position", AttributeFormat::Float3, 0),
+            attribute("a_normal", AttributeFormat::Float3, 12),
+            attribute("a_color", AttributeFormat::Unorm8x4, 24),
+        ];
+        Ok(Self::Mesh(MeshData {
+            layout: Arc::new(VertexLayout::new(size_of::<Vertex>() as u32, attributes)?),
+            topology: Topology::Triangles,
+            vertices: Bytes::of(vertices),
+            index_format: IndexFormat::U16,
+            indices: Bytes::of(indices),
+        }))
+    }
+
+    fn bytes(&self) -> u64 {
+        (match self {
+            Self::Mesh(mesh) => mesh.bytes(),
+            Self::Instances(data) => data.bytes.len(),
+            Self::Tilemap(map) => map.grid.bytes(),
+        }) as u64
+    }
+}
+
+/// A mesh of terrain, a set of props or a tile map, as the kind of `visual` says.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Piece {
+    pub visual: Handle,
+    pub shader: Handle,
+    pub texture: Handle,
+    /// The least and the greatest corner, with X and Z in cells.
+    pub bounds: [[f32; 3]; 2],
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Content {
+    pub lod: u8,
+    pub data: Bytes,
+    pub(super) heights: Option<Heights>,
+    /// Of the tile map.
+    pub(super) tile_count: (u32, u32),
+    /// Of the pieces, but for the rim.
+    piece_bytes: u64,
+    pieces: Vec<Piece>,
+    unmade: Vec<(Piece, Stuff)>,
+    rim_piece: Option<Piece>,
+    #[serde(skip)]
+    pub(super) rim: Sheet,
+}
+
+impl Content {
+    pub fn new(lod: u8, data: Bytes) -> Self {
+        Self { lod, data, ..Self::default() }
+    }
+
+    fn add(&mut self, piece: Piece, stuff: Stuff) {
+        self.piece_bytes += stuff.bytes();
+        self.unmade.push((piece, stuff));
+    }
+
+    /// `thinning` is as for [`Heights::new`].
+    pub fn add_terrain(
+        &mut self,
+        heights: &Pictures,
+        coding: Coding,
+        splat: Option<&Pictures>,
+        thinning: u8,
+    ) -> Result<()> {
+        let values = coding.decode(heights).map_err(|error| error.about("heights"))?;
+        let weights = splat
+            .map(|splat| first_as(splat, Format::Rgba8))
+            .transpose()
+            .map_err(|error| error.about("splat"))?;
+        let splat = splat.map(|splat| splat.shape.size).zip(weights.as_deref());
+        let heights = Heights::new(heights.shape.size, &values, thinning, splat)?;
+        for patch in heights.patches() {
+            self.add(
+                Piece { bounds: patch.bounds().map(Into::into), ..Piece::default() },
+                Stuff::of(&patch)?,
+            );
+        }
+        self.heights = Some(heights);
+        Ok(())
+    }
+
+    pub fn add_tiles(&mut self, map: Map) {
+        self.tile_count = map.grid.size();
+        // The host may restyle it to any height, and it culls its own chunks.
+        let bounds = [[0.0; 3], [1.0, 1e30, 1.0]];
+        self.add(
+            Piece { bounds, ..Piece::default() },
+            Stuff::Tilemap(Map { origin: (0, 0), repeats: true, ..map }),
+        );
+    }
+
+    /// `radius` is how far an instance reaches.
+    pub fn add_props(
+        &mut self,
+        data: InstanceData,
+        [shader, texture]: [Handle; 2],
+        radius: f32,
+        cell_size: f32,
+    ) {
+        let origin = |item: &[u8]| {
+            unpack_transform(&bytemuck::pod_read_unaligned::<[[u32; 4]; 3]>(&item[..48]))
+                .w_axis
+                .truncate()
+        };
+        let origins = data
+            .bytes
+            .chunks_exact(data.shape.item_bytes())
+            .map(origin)
+            .filter(|at| at.is_finite());
+        let [low, high] =
+            origins.fold([Vec3::MAX, Vec3::MIN], |[low, high], at| [low.min(at), high.max(at)]);
+        if low.x <= high.x {
+            let bounds = [low - radius, high + radius]
+                .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
+            self.add(
+                Piece { visual: Handle::NULL, shader, texture, bounds },
+                Stuff::Instances(data),
+            );
+        }
+    }
+
+    /// For one out of a snapshot. Its handles are checked as those of any job are.
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(self.piece_bytes < 1 << 48, Limit, "a cell has {} bytes", self.piece_bytes);
+        self.heights.iter().try_for_each(Heights::check)?;
+        self.unmade.iter().try_for_each(|(_, stuff)| match stuff {
+            Stuff::Mesh(mesh) => mesh.check(),
+            Stuff::Instances(data) => data.check(),
+            Stuff::Tilemap(_) => Ok(()),
+        })
+    }
+
+    /// What it takes of the GPU's memory and of the CPU's.
+    pub fn bytes(&self) -> u64 {
+        let terrain = self
+            .heights
+            .as_ref()
+            .map_or(0, |heights| heights.bytes() + 2 * heights.most_rim_bytes());
+        self.piece_bytes + (terrain + self.data.len()) as u64
+    }
+
+    pub(super) fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().chain(&self.rim_piece)
+    }
+
+    pub(super) fn handles(&self) -> impl Iterator<Item = Handle> {
+        self.pieces().map(|piece| piece.visual)
+    }
+
+    pub fn tiles(&self) -> Option<Handle> {
+        self.handles().find(|handle| handle.kind() == Some(Kind::Tilemap))
+    }
+
+    /// The size of the next piece that is not made yet.
+    pub(super) fn next_upload(&self) -> Option<u64> {
+        self.unmade.last().map(|(_, stuff)| stuff.bytes())
+    }
+
+    pub(super) fn make_next(&mut self, create: impl FnOnce(Stuff) -> Result<Handle>) -> Result<()> {
+        if let Some((piece, stuff)) = self.unmade.last() {
+            self.pieces.push(Piece { visual: create(stuff.clone())?, ..*piece });
+            self.unmade.pop();
+        }
+        Ok(())
+    }
+
+    /// Gives how many bytes that sent to the GPU.
+    pub(super) fn set_rim(
+        &mut self,
+        rim: Sheet,
+        cell: Cell,
+        keeper: &mut impl Keeper,
+    ) -> Result<u64> {
+        if rim == self.rim {
+            return Ok(0);
+        }
+        let stuff = Stuff::of(&rim)?;
+        let (bytes, visual) = (stuff.bytes(), keeper.create(cell, stuff)?);
+        let piece = Piece { visual, bounds: rim.bounds().map(Into::into), ..Piece::default() };
+        self.rim_piece.replace(piece).into_iter().for_each(|old| keeper.destroy(old.visual));
+        self.rim = rim;
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,24 @@
+attribute vec3 a_position; // X and Z in cells
+attribute vec3 a_normal;
+attribute vec4 a_color; // the weights of the layers
+
+uniform float u_world_cell_size;
+
+varying vec4 v_normal; // and the fog
+varying vec4 v_ground; // X and Z in the cell, the height, and the slope
+varying vec4 v_splat;
+varying vec4 v_tint;
+#ifdef TERRAIN_TEXTURES
+varying vec3 v_east;
+#endif
+
+void main() {
+    gl_Position = kakan_clip(a_position);
+    v_normal = vec4(kakan_world_normal(a_normal), fog(a_position));
+    v_ground = vec4(a_position.xzy, length(a_normal.xz) / u_world_cell_size);
+    v_splat = a_color;
+    v_tint = kakan_value();
+#ifdef TERRAIN_TEXTURES
+    v_east = normalize(kakan_model()[0].xyz);
+#endif
+}
