@@ -152,6 +152,9 @@
 // Setting the environment variable `KAKAN_OVERLAY=1` does too.
 #define KAKAN_OVERLAY_STATS 1
 
+// Draw a graph of the last 240 frames' times along its bottom. `KAKAN_OVERLAY=1` does that too.
+#define KAKAN_OVERLAY_GRAPH 2
+
 // Something worth a line in a log, such as the device chosen.
 #define KAKAN_EVENT_INFO 1
 
@@ -194,6 +197,12 @@
 // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
 // by taking away `shift` times the cell size.
 #define KAKAN_EVENT_ORIGIN_SHIFTED 14
+
+// The last deferred job with the ticket `number` has run.
+#define KAKAN_EVENT_DEFERRED_DONE 15
+
+// The blue screen has come up.
+#define KAKAN_EVENT_BLUE_SCREEN 16
 
 // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
 // use it all the same.
@@ -389,6 +398,9 @@
 
 // Clear the stencil to 0 before the first job.
 #define KAKAN_TARGET_CLEAR_STENCIL 16
+
+// Draw at the resolution that the load balancer picks: see docs/pacing.md.
+#define KAKAN_TARGET_SCALED 32
 
 // The most colour attachments of a target.
 #define KAKAN_MAX_COLORS 4
@@ -589,6 +601,12 @@
 // The most vec4 values that a job can carry.
 #define KAKAN_MAX_JOB_VALUES 4
 
+// The paced loop may leave the job out if time is short: its prepare work if it has any, or else its draw.
+#define KAKAN_JOB_SKIPPABLE 1
+
+// The job runs after its frame, in idle time, with its target and state. That target is of textures.
+#define KAKAN_JOB_DEFERRED 2
+
 // A tile's neighbours, as bits of its masks. North is toward row 0, west toward column 0.
 #define KAKAN_NEIGHBOR_N 1
 
@@ -663,6 +681,23 @@
 
 // It waits to be tried again.
 #define KAKAN_CELL_FAILED 5
+
+// Where the driver has no GPU timer, a frame may be shown without vsync now and then, to measure it.
+#define KAKAN_PACING_ALLOW_TEARING 1
+
+// Frames are still predicted and capped, but nothing is skipped or scaled, and logic is woken early.
+#define KAKAN_PACING_NO_BALANCING 2
+
+// A new frame.
+#define KAKAN_SHOWN_FRAME 0
+
+// The last one again.
+#define KAKAN_SHOWN_REPLAY 1
+
+#define KAKAN_SHOWN_BLUE_SCREEN 2
+
+// Its jobs may run on kakan's workers, several at once. A Pascal program needs `cthreads` for this.
+#define KAKAN_TASK_ANY_THREAD 1
 
 // What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives.
 typedef uint32_t kakan_status;
@@ -835,6 +870,13 @@ typedef struct kakan_stats {
   uint64_t heap_allocations;
   // The surface or colour texture that the last frame drew into last, or zero.
   struct kakan_visual last_picture;
+  // These four are totals of the paced loop.
+  uint64_t missed_frames;
+  uint64_t replayed_frames;
+  uint64_t blue_screen_frames;
+  uint64_t skipped_jobs;
+  // Groups of deferred jobs that wait now: one for each target and ticket.
+  uint64_t deferred_groups;
 } kakan_stats;
 
 // A cell's index. Columns run along X, and rows along Z.
@@ -1321,7 +1363,7 @@ typedef struct kakan_job_desc {
   uint32_t struct_size;
   // How many vec4 there are in `values`.
   uint32_t value_count;
-  // A mesh, a transient mesh, a set of instances, a tile map or a world.
+  // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
   struct kakan_visual visual;
   // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
   const float *transform;
@@ -1336,6 +1378,16 @@ typedef struct kakan_job_desc {
   uint32_t count;
   // Added to each of a mesh's indices.
   uint32_t base_vertex;
+  // `KAKAN_JOB_` flags.
+  uint32_t flags;
+  // Of skippable or deferred jobs: the higher run first.
+  int32_t priority;
+  // What skipping one job takes from the quality factor, from 0 to 1.
+  float quality_drop;
+  // Must be 0.
+  uint32_t padding;
+  // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
+  uint64_t ticket;
 } kakan_job_desc;
 
 // A job of one recorder, valid until that recorder is submitted or reset.
@@ -1348,7 +1400,7 @@ typedef struct kakan_job {
 typedef struct kakan_bulk_desc {
   uint32_t struct_size;
   uint32_t count;
-  // A mesh, a transient mesh, a set of instances, a tile map or a world.
+  // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
   struct kakan_visual visual;
   // How many vec4 each job has in `values`.
   uint32_t value_count;
@@ -1360,6 +1412,16 @@ typedef struct kakan_bulk_desc {
   const float *sort_keys;
   // Must be 0.
   size_t padding;
+  // `KAKAN_JOB_` flags.
+  uint32_t flags;
+  // Of skippable or deferred jobs: the higher run first.
+  int32_t priority;
+  // What skipping one job takes from the quality factor, from 0 to 1.
+  float quality_drop;
+  // Must be 0.
+  uint32_t more_padding;
+  // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
+  uint64_t ticket;
 } kakan_bulk_desc;
 
 // Text in kakan's own font, whose glyphs are 8 by 16 pixels, and are Latin and Cyrillic.
@@ -1401,7 +1463,7 @@ typedef struct kakan_residency {
   // Seconds until a failed cell is tried again: 0.25 by default. Each failure doubles it, 7 times
   // at most.
   float retry_delay;
-  // Bytes that go to the GPU with one frame: 256 KiB by default.
+  // Bytes that go to the GPU with one frame: 1 MiB by default.
   uint32_t upload_budget;
   // Bytes of all resident cells, or 0 for no bound. Far cells get coarser to fit, and then go.
   uint64_t memory_budget;
@@ -1512,7 +1574,7 @@ typedef struct kakan_place {
 typedef struct kakan_world_progress {
   uint32_t struct_size;
   uint32_t wanted;
-  // Those that are absent, or are resident with all the detail that they will get.
+  // Those that are absent, or are resident at the level of detail that they will keep.
   uint32_t ready;
   // Those of the others whose last load failed.
   uint32_t failed;
@@ -1555,7 +1617,7 @@ typedef struct kakan_cell_desc {
   // Terrain, in any format such as R16 or BC4, and up to 2049 a side. Its outer samples lie on the
   // cell's borders, and row 0 where Z is least.
   const struct kakan_image *heights;
-  // The weights of the four layers, in red, green, blue and alpha. It lies as `heights` does.
+  // The weights of the four layers, in red, green, blue and alpha. It is resampled to `heights`.
   const struct kakan_image *splat;
   // A tile map, which is scaled to fill the cell. Its origin is not looked at.
   const struct kakan_tilemap_desc *tiles;
@@ -1578,6 +1640,115 @@ typedef struct kakan_cell_info {
   // Its tile map, or zero. The host may read and edit it, and the world destroys it.
   struct kakan_tilemap tiles;
 } kakan_cell_info;
+
+typedef struct kakan_pacing_desc {
+  uint32_t struct_size;
+  // `KAKAN_PACING_` flags.
+  uint32_t flags;
+  // How many do prepare work, the render thread included: 64 at most. By default it is one for
+  // each processor, up to 8.
+  uint32_t threads;
+  // With no new frame for this long, the last one is shown again: 33.3 by default.
+  float replay_ms;
+  // With none for this long, the blue screen is: 500 by default.
+  float blue_screen_ms;
+  // How far `advance_time` is before the next frame: 2 by default, and 0 if this is negative.
+  float advance_margin_ms;
+  // Frames a second where there is no vsync, up to 1000: 60 by default.
+  float frame_cap;
+  // The display's rate as the window system gives it, or 0. A change has it measured again.
+  float refresh_rate;
+  // The bounds of the resolution of `KAKAN_TARGET_SCALED`, from 0.1 to 1: 0.5 and 1 by default.
+  // Outside the paced loop it is the greater.
+  float least_scale;
+  float most_scale;
+} kakan_pacing_desc;
+
+// What the logic thread is woken with.
+typedef struct kakan_wake {
+  uint32_t struct_size;
+  // From 0 to 1. Each skipped job takes away its `quality_drop`, and it recovers in 30 frames.
+  float quality;
+  // That of the scaled targets in the frame to be submitted.
+  float scale;
+  // Must be 0.
+  uint32_t padding;
+  // When that frame will be seen.
+  uint64_t display_time;
+  // How far to simulate ahead after the submit: to just before the next frame will be seen.
+  uint64_t advance_time;
+  // About when the next wake-up comes.
+  uint64_t next_wake_time;
+} kakan_wake;
+
+// How one frame went. Outside the paced loop, only the times from `arrival_time` to
+// `execute_end_time` are known, and `shown_time` is the last of them.
+typedef struct kakan_timing {
+  uint32_t struct_size;
+  // A `KAKAN_SHOWN_` value.
+  uint32_t kind;
+  // 1 if it was a new frame, and later than was predicted.
+  uint32_t missed;
+  uint32_t skipped_jobs;
+  float quality;
+  float scale;
+  // It counts all that was shown, from 1.
+  uint64_t number;
+  uint64_t wake_time;
+  uint64_t arrival_time;
+  // When the prepare work that cannot be skipped had ended, and when all of it had.
+  uint64_t mandatory_end_time;
+  uint64_t prepare_end_time;
+  // Around the planning, the commands and the present.
+  uint64_t execute_start_time;
+  uint64_t execute_end_time;
+  // When the wait for the frame ended. Without vsync that is when the GPU had finished.
+  uint64_t shown_time;
+  uint64_t predicted_time;
+  // Nanoseconds from this frame to the next, as planned.
+  uint64_t period;
+  // Nanoseconds on the GPU, or 0 if the driver has no timer.
+  uint64_t gpu_duration;
+} kakan_timing;
+
+// Jobs of one visual and priority that were skipped.
+typedef struct kakan_skipped {
+  uint32_t struct_size;
+  uint32_t jobs;
+  struct kakan_visual visual;
+  int32_t priority;
+  // Of each job.
+  float quality_drop;
+} kakan_skipped;
+
+// A callback of the host's that runs as a job.
+typedef struct kakan_task {
+  uint64_t id;
+} kakan_task;
+
+// One job of a task.
+typedef struct kakan_task_call {
+  uint32_t struct_size;
+  // As in `kakan_wake`.
+  float quality;
+  struct kakan_task task;
+  // The job's own.
+  uint64_t ticket;
+  float value[4];
+} kakan_task_call;
+
+// It must not throw, render, or destroy the context.
+typedef void (*kakan_task_callback)(const struct kakan_task_call *call, void *user);
+
+typedef struct kakan_task_desc {
+  uint32_t struct_size;
+  // `KAKAN_TASK_` flags.
+  uint32_t flags;
+  kakan_task_callback callback;
+  void *user;
+  // Names the task in messages and traces. May be null.
+  const char *debug_label;
+} kakan_task_desc;
 
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
@@ -1829,6 +2000,31 @@ typedef struct kakan_api {
                                  void *data,
                                  size_t capacity,
                                  size_t *size);
+  kakan_status (*clock_read)(uint64_t *time);
+  kakan_status (*pacing_configure)(struct kakan_context context,
+                                   const struct kakan_pacing_desc *desc);
+  kakan_status (*frame_turn)(struct kakan_context context);
+  kakan_status (*frame_shown)(struct kakan_context context, uint64_t time);
+  kakan_status (*frame_wait)(struct kakan_context context,
+                             uint32_t timeout_ms,
+                             struct kakan_wake *wake);
+  kakan_status (*pacing_set_stopped)(struct kakan_context context, uint32_t stopped);
+  kakan_status (*pacing_set_suspended)(struct kakan_context context, uint32_t suspended);
+  kakan_status (*frame_get_timing)(struct kakan_context context,
+                                   uint32_t age,
+                                   struct kakan_timing *timing);
+  kakan_status (*frame_get_skipped)(struct kakan_context context,
+                                    uint32_t index,
+                                    struct kakan_skipped *skipped);
+  kakan_status (*frame_trace)(struct kakan_context context, const char *path);
+  kakan_status (*visual_set_patience)(struct kakan_visual visual, uint32_t frames);
+  kakan_status (*deferred_cancel)(struct kakan_context context, uint64_t ticket);
+  kakan_status (*deferred_run)(struct kakan_context context, uint32_t budget_ms);
+  kakan_status (*task_create)(struct kakan_context context,
+                              const struct kakan_task_desc *desc,
+                              struct kakan_task *task);
+  kakan_status (*task_replace)(struct kakan_task task, const struct kakan_task_desc *desc);
+  kakan_status (*task_destroy)(struct kakan_task task);
 } kakan_api;
 
 // Success.
@@ -1839,6 +2035,9 @@ typedef struct kakan_api {
 
 // There is no frame to render, or no event to poll.
 #define KAKAN_EMPTY 2
+
+// The frame loop has been stopped, and the thread should leave it.
+#define KAKAN_STOPPED 3
 
 // A pointer that must be given is null.
 #define KAKAN_ERROR_NULL_POINTER 16
@@ -2733,6 +2932,115 @@ kakan_status kakan_job_new_bulk(struct kakan_recorder recorder, const struct kak
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 kakan_status kakan_job_text(struct kakan_recorder recorder, const struct kakan_text_desc *desc);
 
+// Gives the time in nanoseconds on the system's monotonic clock, which all of kakan's times are on.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_clock_read(uint64_t *time);
+
+// Changes the settings of the frame loop. Null is the defaults, with which a context starts.
+//
+// Thread: any. Errors: INVALID_VALUE, LIMIT.
+kakan_status kakan_pacing_configure(struct kakan_context context,
+                                    const struct kakan_pacing_desc *desc);
+
+// One turn of the paced loop, in place of `kakan_frame_render`. It wakes the logic thread, runs
+// deferred jobs, and prepares and shows the frame; or if none comes, the last one or the blue screen.
+// Then it sleeps until the next turn is due, so gather input just before each call. With a GL
+// context or Vulkan device of the host's, it returns before the swap: see `kakan_frame_shown`.
+//
+// Thread: the caller becomes the render thread. Errors: EMPTY if it drew nothing; STOPPED; and
+// those of `kakan_frame_render`.
+kakan_status kakan_frame_turn(struct kakan_context context);
+
+// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`
+// is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
+// shows its frames itself, it does nothing.
+//
+// Thread: the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
+kakan_status kakan_frame_shown(struct kakan_context context, uint64_t time);
+
+// Waits for the render thread's next turn, for up to `timeout_ms`. Set `struct_size` first. Then
+// record the world as it is at `display_time`, and submit.
+//
+// Thread: the logic thread. Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
+// destroyed.
+kakan_status kakan_frame_wait(struct kakan_context context,
+                              uint32_t timeout_ms,
+                              struct kakan_wake *wake);
+
+// With 1, `kakan_frame_turn`, `kakan_frame_wait` and a submit that would wait all return STOPPED,
+// also those that are waiting now. So either thread can end the other's loop. With 0 they work again.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_pacing_set_stopped(struct kakan_context context,
+                                      uint32_t stopped);
+
+// With 1, there is no blue screen however long logic takes, as it may while it loads or is debugged.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_pacing_set_suspended(struct kakan_context context,
+                                        uint32_t suspended);
+
+// Gives the times of the frame that was shown `age` before the latest. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the oldest, of which 240 are kept.
+kakan_status kakan_frame_get_timing(struct kakan_context context,
+                                    uint32_t age,
+                                    struct kakan_timing *timing);
+
+// Lists what the latest new frame skipped, from index 0 on. Set `struct_size` first.
+//
+// Thread: any; on the logic thread the list stays as it is from a wake-up to the submit. Errors:
+// EMPTY past the last.
+kakan_status kakan_frame_get_skipped(struct kakan_context context,
+                                     uint32_t index,
+                                     struct kakan_skipped *skipped);
+
+// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
+// destroying the context does.
+//
+// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
+kakan_status kakan_frame_trace(struct kakan_context context, const char *path);
+
+// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
+// they never are.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_visual_set_patience(struct kakan_visual visual, uint32_t frames);
+
+// Drops the deferred jobs with this ticket that are submitted and have not started.
+//
+// Thread: any. Errors: EMPTY if there are none.
+kakan_status kakan_deferred_cancel(struct kakan_context context, uint64_t ticket);
+
+// Runs the deferred jobs of frames that are rendered, for about `budget_ms`, and of one ticket at
+// least. `KAKAN_WAIT_FOREVER` runs them all. It is for a host that has no paced loop, since
+// `kakan_frame_render` runs only one ticket's.
+//
+// Thread: the caller becomes the render thread. Errors: EMPTY if there are none; DEVICE_LOST,
+// WRONG_THREAD.
+kakan_status kakan_deferred_run(struct kakan_context context, uint32_t budget_ms);
+
+// Creates a visual whose job calls the host, before the frame is drawn. The job may be in any
+// target, and does not count as one of its jobs.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT.
+kakan_status kakan_task_create(struct kakan_context context,
+                               const struct kakan_task_desc *desc,
+                               struct kakan_task *task);
+
+// Gives a task another callback, once the old one is not running. Its label stays. A task has none
+// after the module that held it is unloaded, or after a load from a file, and then does nothing.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_task_replace(struct kakan_task task, const struct kakan_task_desc *desc);
+
+// Destroys a task. It is never called again, not even for frames that are submitted already. This
+// waits until it is not running, unless the caller is a task itself.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_task_destroy(struct kakan_task task);
+
 // Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
 // hold, its queue and its recorders. The file appears whole or not at all.
 //
@@ -2963,6 +3271,22 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_cell_reload (kakan_attached.cell_reload)
 #define kakan_cell_get_info (kakan_attached.cell_get_info)
 #define kakan_cell_read_data (kakan_attached.cell_read_data)
+#define kakan_clock_read (kakan_attached.clock_read)
+#define kakan_pacing_configure (kakan_attached.pacing_configure)
+#define kakan_frame_turn (kakan_attached.frame_turn)
+#define kakan_frame_shown (kakan_attached.frame_shown)
+#define kakan_frame_wait (kakan_attached.frame_wait)
+#define kakan_pacing_set_stopped (kakan_attached.pacing_set_stopped)
+#define kakan_pacing_set_suspended (kakan_attached.pacing_set_suspended)
+#define kakan_frame_get_timing (kakan_attached.frame_get_timing)
+#define kakan_frame_get_skipped (kakan_attached.frame_get_skipped)
+#define kakan_frame_trace (kakan_attached.frame_trace)
+#define kakan_visual_set_patience (kakan_attached.visual_set_patience)
+#define kakan_deferred_cancel (kakan_attached.deferred_cancel)
+#define kakan_deferred_run (kakan_attached.deferred_run)
+#define kakan_task_create (kakan_attached.task_create)
+#define kakan_task_replace (kakan_attached.task_replace)
+#define kakan_task_destroy (kakan_attached.task_destroy)
 
 #endif
 #endif

@@ -21,6 +21,10 @@ target_link_libraries(kakan-browser PRIVATE sample glfw)
 add_executable(kakan-planet planet/planet.cpp)
 target_link_libraries(kakan-planet PRIVATE sample glfw)
 
+find_package(Threads REQUIRED)
+add_executable(kakan-world world/world.cpp)
+target_link_libraries(kakan-world PRIVATE sample glfw Threads::Threads)
+
 # ImGui's archive holds its GLFW backend, so GLFW comes after it.
 add_executable(kakan-imgui imgui/imgui.cpp)
 target_link_libraries(kakan-imgui PRIVATE sample dear_imgui glfw)

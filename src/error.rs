@@ -34,6 +34,7 @@ macro_rules! codes {
 codes! {
     Busy = BUSY,
     Empty = EMPTY,
+    Stopped = STOPPED,
     NullPointer = ERROR_NULL_POINTER,
     NullHandle = ERROR_NULL_HANDLE,
     StaleHandle = ERROR_STALE_HANDLE,

@@ -36,9 +36,10 @@ pub enum Kind {
     Readback,
     Transient,
     World,
+    Task,
 }
 
-const KINDS: [(Kind, &str); 15] = [
+const KINDS: [(Kind, &str); 16] = [
     (Kind::Context, "context"),
     (Kind::Surface, "surface"),
     (Kind::Texture, "texture"),
@@ -54,6 +55,7 @@ const KINDS: [(Kind, &str); 15] = [
     (Kind::Readback, "read-back"),
     (Kind::Transient, "transient mesh"),
     (Kind::World, "world"),
+    (Kind::Task, "task"),
 ];
 
 impl fmt::Display for Kind {
@@ -99,6 +101,16 @@ impl Handle {
 
     pub fn kind(self) -> Option<Kind> {
         KINDS.get(((self.0 >> KIND_SHIFT) as usize).wrapping_sub(1)).map(|entry| entry.0)
+    }
+
+    /// A bit for its kind, even if that is unknown.
+    pub fn kind_bit(self) -> u64 {
+        1 << (self.0 >> KIND_SHIFT)
+    }
+
+    /// Whether skipping its job leaves out work before the draw, and not the draw.
+    pub fn has_prepare_work(self) -> bool {
+        self.kind() == Some(Kind::Task)
     }
 
     pub fn tag(self) -> u16 {

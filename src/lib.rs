@@ -24,6 +24,7 @@ mod shader;
 
 // Pure logic.
 mod cells;
+mod pacing;
 mod tiles;
 
 // Resources and frames, for any backend.

@@ -53,6 +53,14 @@ functions! {
     uniform_intern(Context, *const c_char, *mut Uniform);
     event_poll(Context, *mut Event);
     frame_render(Context, u32);
+    frame_turn(Context);
+    frame_wait(Context, u32, *mut Wake);
+    frame_get_timing(Context, u32, *mut Timing);
+    pacing_configure(Context, *const PacingDesc);
+    pacing_set_stopped(Context, u32);
+    task_create(Context, *const TaskDesc, *mut Task);
+    job_new(Recorder, *const JobDesc, *mut Job);
+    job_text(Recorder, *const TextDesc);
     world_create(Context, *const WorldDesc, *mut World);
     world_observe(World, u32, *mut Place, *const f32);
     world_get_progress(World, *const Place, u32, *mut WorldProgress);

@@ -8,6 +8,7 @@ mod bgfx;
 mod cubes;
 mod draws;
 mod kakan;
+mod pacing;
 mod race;
 mod raw_gl;
 mod stream;
@@ -29,9 +30,10 @@ fn run() -> Result<()> {
     };
     let report = match name.as_str() {
         "draws" => draws::run(Path::new(library))?,
+        "pacing" => pacing::run(Path::new(library))?,
         "stream" => stream::run(Path::new(library))?,
         "swap" => swap::run(Path::new(library))?,
-        _ => bail!("there is no benchmark {name:?}, only draws, stream and swap"),
+        _ => bail!("there is no benchmark {name:?}, only draws, pacing, stream and swap"),
     };
     let text = format!("{report:#}\n");
     print!("{text}");

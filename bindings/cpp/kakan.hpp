@@ -103,6 +103,7 @@ public:
     uint32_t state() const { return get(uint32_t{}, kakan_visual_get_state, KAKAN_VISUAL(this->handle_)); }
     // Throws why the resource failed, if it has.
     void check_state() const { check(kakan_visual_check(*this)); }
+    void set_patience(uint32_t frames) { check(kakan_visual_set_patience(*this, frames)); }
 
 protected:
     using Owner<Handle>::Owner;
@@ -349,6 +350,18 @@ public:
     }
 };
 
+class Task : public detail::Resource<kakan_task> {
+public:
+    Task() = default;
+    Task(kakan_context context, const kakan_task_desc& desc)
+        : Resource(detail::get(kakan_task{}, kakan_task_create, context, &desc), kakan_task_destroy) {}
+
+    void replace(const kakan_task_desc& desc) { check(kakan_task_replace(handle_, &desc)); }
+};
+
+// In nanoseconds.
+inline uint64_t now() { return detail::get(uint64_t{}, kakan_clock_read); }
+
 class Recorder : public detail::Owner<kakan_recorder> {
 public:
     Recorder() = default;
@@ -473,6 +486,45 @@ public:
     }
     bool repeat() { return detail::unless(KAKAN_EMPTY, kakan_frame_repeat(handle_)); }
     void flush() { check(kakan_context_flush(handle_)); }
+
+    void configure_pacing(const kakan_pacing_desc& desc) { check(kakan_pacing_configure(handle_, &desc)); }
+    // KAKAN_OK if it drew, KAKAN_EMPTY if it had nothing to draw, or KAKAN_STOPPED.
+    kakan_status turn() {
+        const kakan_status status = kakan_frame_turn(handle_);
+        return status == KAKAN_STOPPED || !detail::unless(KAKAN_EMPTY, status) ? status : KAKAN_OK;
+    }
+    void shown(uint64_t time = 0) { check(kakan_frame_shown(handle_, time)); }
+    // Nothing once the loop is stopped, or the time is up.
+    std::optional<kakan_wake> wait(uint32_t timeout_ms = KAKAN_WAIT_FOREVER) {
+        auto wake = desc<kakan_wake>();
+        const kakan_status status = kakan_frame_wait(handle_, timeout_ms, &wake);
+        return status != KAKAN_STOPPED && detail::unless(KAKAN_EMPTY, status) ? std::optional(wake)
+                                                                              : std::nullopt;
+    }
+    void set_stopped(bool stopped) { check(kakan_pacing_set_stopped(handle_, stopped)); }
+    void set_suspended(bool suspended) { check(kakan_pacing_set_suspended(handle_, suspended)); }
+    std::optional<kakan_timing> timing(uint32_t age = 0) const {
+        auto found = desc<kakan_timing>();
+        return detail::unless(KAKAN_EMPTY, kakan_frame_get_timing(handle_, age, &found))
+                   ? std::optional(found)
+                   : std::nullopt;
+    }
+    std::vector<kakan_skipped> skipped() const {
+        std::vector<kakan_skipped> all;
+        auto next = desc<kakan_skipped>();
+        while (detail::unless(KAKAN_EMPTY,
+                              kakan_frame_get_skipped(handle_, static_cast<uint32_t>(all.size()), &next)))
+            all.push_back(next);
+        return all;
+    }
+    void trace(const char* path) { check(kakan_frame_trace(handle_, path)); }
+    // Each is false if no deferred job was waiting.
+    bool cancel_deferred(uint64_t ticket) {
+        return detail::unless(KAKAN_EMPTY, kakan_deferred_cancel(handle_, ticket));
+    }
+    bool run_deferred(uint32_t budget_ms = KAKAN_WAIT_FOREVER) {
+        return detail::unless(KAKAN_EMPTY, kakan_deferred_run(handle_, budget_ms));
+    }
 
     std::optional<kakan_event> poll() {
         auto event = desc<kakan_event>();

@@ -60,6 +60,8 @@ const
   KAKAN_BUSY = 1;
   // There is no frame to render, or no event to poll.
   KAKAN_EMPTY = 2;
+  // The frame loop has been stopped, and the thread should leave it.
+  KAKAN_STOPPED = 3;
   // A pointer that must be given is null.
   KAKAN_ERROR_NULL_POINTER = 16;
   // A handle that must be given is zero.
@@ -214,6 +216,8 @@ const
   // Write the device's name, the frame rate and the counters over the first surface of each frame.
   // Setting the environment variable `KAKAN_OVERLAY=1` does too.
   KAKAN_OVERLAY_STATS = 1;
+  // Draw a graph of the last 240 frames' times along its bottom. `KAKAN_OVERLAY=1` does that too.
+  KAKAN_OVERLAY_GRAPH = 2;
   // Something worth a line in a log, such as the device chosen.
   KAKAN_EVENT_INFO = 1;
   // Something went wrong that no call could return, such as a message of the driver's validation.
@@ -243,6 +247,10 @@ const
   // Observer `number` has its origin in `cell` now. Positions from the old origin become right again
   // by taking away `shift` times the cell size.
   KAKAN_EVENT_ORIGIN_SHIFTED = 14;
+  // The last deferred job with the ticket `number` has run.
+  KAKAN_EVENT_DEFERRED_DONE = 15;
+  // The blue screen has come up.
+  KAKAN_EVENT_BLUE_SCREEN = 16;
   // The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
   // use it all the same.
   KAKAN_RESOURCE_PENDING = 0;
@@ -367,6 +375,8 @@ const
   KAKAN_TARGET_REVERSED_DEPTH = 8;
   // Clear the stencil to 0 before the first job.
   KAKAN_TARGET_CLEAR_STENCIL = 16;
+  // Draw at the resolution that the load balancer picks: see docs/pacing.md.
+  KAKAN_TARGET_SCALED = 32;
   // The most colour attachments of a target.
   KAKAN_MAX_COLORS = 4;
   // Every component that the mesh and the state supply.
@@ -482,6 +492,10 @@ const
   KAKAN_SAMPLER_PREVIOUS_FRAME = 1;
   // The most vec4 values that a job can carry.
   KAKAN_MAX_JOB_VALUES = 4;
+  // The paced loop may leave the job out if time is short: its prepare work if it has any, or else its draw.
+  KAKAN_JOB_SKIPPABLE = 1;
+  // The job runs after its frame, in idle time, with its target and state. That target is of textures.
+  KAKAN_JOB_DEFERRED = 2;
   // A tile's neighbours, as bits of its masks. North is toward row 0, west toward column 0.
   KAKAN_NEIGHBOR_N = 1;
   KAKAN_NEIGHBOR_NE = 2;
@@ -529,6 +543,17 @@ const
   KAKAN_CELL_ABSENT = 4;
   // It waits to be tried again.
   KAKAN_CELL_FAILED = 5;
+  // Where the driver has no GPU timer, a frame may be shown without vsync now and then, to measure it.
+  KAKAN_PACING_ALLOW_TEARING = 1;
+  // Frames are still predicted and capped, but nothing is skipped or scaled, and logic is woken early.
+  KAKAN_PACING_NO_BALANCING = 2;
+  // A new frame.
+  KAKAN_SHOWN_FRAME = 0;
+  // The last one again.
+  KAKAN_SHOWN_REPLAY = 1;
+  KAKAN_SHOWN_BLUE_SCREEN = 2;
+  // Its jobs may run on kakan's workers, several at once. A Pascal program needs `cthreads` for this.
+  KAKAN_TASK_ANY_THREAD = 1;
 
 type
   TKakanStatus = Cardinal;
@@ -542,6 +567,7 @@ type
   PKakanTilemap = ^TKakanTilemap;
   PKakanInstances = ^TKakanInstances;
   PKakanWorld = ^TKakanWorld;
+  PKakanTask = ^TKakanTask;
   PKakanReadback = ^TKakanReadback;
   PKakanVisual = ^TKakanVisual;
   PKakanModule = ^TKakanModule;
@@ -597,6 +623,12 @@ type
   PKakanCellDesc = ^TKakanCellDesc;
   PKakanCellInfo = ^TKakanCellInfo;
   PKakanWorldProgress = ^TKakanWorldProgress;
+  PKakanPacingDesc = ^TKakanPacingDesc;
+  PKakanWake = ^TKakanWake;
+  PKakanTiming = ^TKakanTiming;
+  PKakanSkipped = ^TKakanSkipped;
+  PKakanTaskCall = ^TKakanTaskCall;
+  PKakanTaskDesc = ^TKakanTaskDesc;
 
   // Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
   TKakanGlLoader = function(name: PAnsiChar; user: Pointer): Pointer; cdecl;
@@ -606,6 +638,9 @@ type
 
   // Loads a cell, and calls `kakan_cell_answer` before it returns. It must not throw.
   TKakanCellLoader = procedure(request: PKakanCellRequest; user: Pointer); cdecl;
+
+  // It must not throw, render, or destroy the context.
+  TKakanTaskCallback = procedure(call: PKakanTaskCall; user: Pointer); cdecl;
 
   // One instance of the graphics subsystem: a device, its resources and its queue.
   TKakanContext = record
@@ -644,6 +679,11 @@ type
 
   // An endless grid of cells, of which those near its observers are loaded.
   TKakanWorld = record
+    id: UInt64;
+  end;
+
+  // A callback of the host's that runs as a job.
+  TKakanTask = record
     id: UInt64;
   end;
 
@@ -964,6 +1004,13 @@ type
     heap_allocations: UInt64;
     // The surface or colour texture that the last frame drew into last, or zero.
     last_picture: TKakanVisual;
+    // These four are totals of the paced loop.
+    missed_frames: UInt64;
+    replayed_frames: UInt64;
+    blue_screen_frames: UInt64;
+    skipped_jobs: UInt64;
+    // Groups of deferred jobs that wait now: one for each target and ticket.
+    deferred_groups: UInt64;
   end;
 
   TKakanEvent = record
@@ -1228,7 +1275,7 @@ type
     struct_size: Cardinal;
     // How many vec4 there are in `values`.
     value_count: Cardinal;
-    // A mesh, a transient mesh, a set of instances, a tile map or a world.
+    // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
     visual: TKakanVisual;
     // An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     transform: PSingle;
@@ -1243,6 +1290,16 @@ type
     count: Cardinal;
     // Added to each of a mesh's indices.
     base_vertex: Cardinal;
+    // `KAKAN_JOB_` flags.
+    flags: Cardinal;
+    // Of skippable or deferred jobs: the higher run first.
+    priority: Integer;
+    // What skipping one job takes from the quality factor, from 0 to 1.
+    quality_drop: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
+    ticket: UInt64;
   end;
 
   // Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride
@@ -1250,7 +1307,7 @@ type
   TKakanBulkDesc = record
     struct_size: Cardinal;
     count: Cardinal;
-    // A mesh, a transient mesh, a set of instances, a tile map or a world.
+    // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
     visual: TKakanVisual;
     // How many vec4 each job has in `values`.
     value_count: Cardinal;
@@ -1262,6 +1319,16 @@ type
     sort_keys: PSingle;
     // Must be 0.
     padding: NativeUInt;
+    // `KAKAN_JOB_` flags.
+    flags: Cardinal;
+    // Of skippable or deferred jobs: the higher run first.
+    priority: Integer;
+    // What skipping one job takes from the quality factor, from 0 to 1.
+    quality_drop: Single;
+    // Must be 0.
+    more_padding: Cardinal;
+    // A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
+    ticket: UInt64;
   end;
 
   // Text in kakan's own font, whose glyphs are 8 by 16 pixels, and are Latin and Cyrillic.
@@ -1384,7 +1451,7 @@ type
     // Seconds until a failed cell is tried again: 0.25 by default. Each failure doubles it, 7 times
     // at most.
     retry_delay: Single;
-    // Bytes that go to the GPU with one frame: 256 KiB by default.
+    // Bytes that go to the GPU with one frame: 1 MiB by default.
     upload_budget: Cardinal;
     // Bytes of all resident cells, or 0 for no bound. Far cells get coarser to fit, and then go.
     memory_budget: UInt64;
@@ -1473,7 +1540,7 @@ type
     // Terrain, in any format such as R16 or BC4, and up to 2049 a side. Its outer samples lie on the
     // cell's borders, and row 0 where Z is least.
     heights: PKakanImage;
-    // The weights of the four layers, in red, green, blue and alpha. It lies as `heights` does.
+    // The weights of the four layers, in red, green, blue and alpha. It is resampled to `heights`.
     splat: PKakanImage;
     // A tile map, which is scaled to fill the cell. Its origin is not looked at.
     tiles: PKakanTilemapDesc;
@@ -1501,13 +1568,114 @@ type
   TKakanWorldProgress = record
     struct_size: Cardinal;
     wanted: Cardinal;
-    // Those that are absent, or are resident with all the detail that they will get.
+    // Those that are absent, or are resident at the level of detail that they will keep.
     ready: Cardinal;
     // Those of the others whose last load failed.
     failed: Cardinal;
     // These two are of the whole world.
     resident_cells: UInt64;
     resident_bytes: UInt64;
+  end;
+
+  TKakanPacingDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_PACING_` flags.
+    flags: Cardinal;
+    // How many do prepare work, the render thread included: 64 at most. By default it is one for
+    // each processor, up to 8.
+    threads: Cardinal;
+    // With no new frame for this long, the last one is shown again: 33.3 by default.
+    replay_ms: Single;
+    // With none for this long, the blue screen is: 500 by default.
+    blue_screen_ms: Single;
+    // How far `advance_time` is before the next frame: 2 by default, and 0 if this is negative.
+    advance_margin_ms: Single;
+    // Frames a second where there is no vsync, up to 1000: 60 by default.
+    frame_cap: Single;
+    // The display's rate as the window system gives it, or 0. A change has it measured again.
+    refresh_rate: Single;
+    // The bounds of the resolution of `KAKAN_TARGET_SCALED`, from 0.1 to 1: 0.5 and 1 by default.
+    // Outside the paced loop it is the greater.
+    least_scale: Single;
+    most_scale: Single;
+  end;
+
+  // What the logic thread is woken with.
+  TKakanWake = record
+    struct_size: Cardinal;
+    // From 0 to 1. Each skipped job takes away its `quality_drop`, and it recovers in 30 frames.
+    quality: Single;
+    // That of the scaled targets in the frame to be submitted.
+    scale: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // When that frame will be seen.
+    display_time: UInt64;
+    // How far to simulate ahead after the submit: to just before the next frame will be seen.
+    advance_time: UInt64;
+    // About when the next wake-up comes.
+    next_wake_time: UInt64;
+  end;
+
+  // How one frame went. Outside the paced loop, only the times from `arrival_time` to
+  // `execute_end_time` are known, and `shown_time` is the last of them.
+  TKakanTiming = record
+    struct_size: Cardinal;
+    // A `KAKAN_SHOWN_` value.
+    kind: Cardinal;
+    // 1 if it was a new frame, and later than was predicted.
+    missed: Cardinal;
+    skipped_jobs: Cardinal;
+    quality: Single;
+    scale: Single;
+    // It counts all that was shown, from 1.
+    number: UInt64;
+    wake_time: UInt64;
+    arrival_time: UInt64;
+    // When the prepare work that cannot be skipped had ended, and when all of it had.
+    mandatory_end_time: UInt64;
+    prepare_end_time: UInt64;
+    // Around the planning, the commands and the present.
+    execute_start_time: UInt64;
+    execute_end_time: UInt64;
+    // When the wait for the frame ended. Without vsync that is when the GPU had finished.
+    shown_time: UInt64;
+    predicted_time: UInt64;
+    // Nanoseconds from this frame to the next, as planned.
+    period: UInt64;
+    // Nanoseconds on the GPU, or 0 if the driver has no timer.
+    gpu_duration: UInt64;
+  end;
+
+  // Jobs of one visual and priority that were skipped.
+  TKakanSkipped = record
+    struct_size: Cardinal;
+    jobs: Cardinal;
+    visual: TKakanVisual;
+    priority: Integer;
+    // Of each job.
+    quality_drop: Single;
+  end;
+
+  // One job of a task.
+  TKakanTaskCall = record
+    struct_size: Cardinal;
+    // As in `kakan_wake`.
+    quality: Single;
+    task: TKakanTask;
+    // The job's own.
+    ticket: UInt64;
+    value: array[0..3] of Single;
+  end;
+
+  TKakanTaskDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_TASK_` flags.
+    flags: Cardinal;
+    callback: TKakanTaskCallback;
+    user: Pointer;
+    // Names the task in messages and traces. May be null.
+    debug_label: PAnsiChar;
   end;
 
   // Every function, without its kakan_. New ones are only ever added at the end.
@@ -1633,6 +1801,22 @@ type
     cell_reload: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
     cell_get_info: function(world: TKakanWorld; cell: PKakanCell; info: PKakanCellInfo): TKakanStatus; cdecl;
     cell_read_data: function(world: TKakanWorld; cell: PKakanCell; data: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
+    clock_read: function(time: PUInt64): TKakanStatus; cdecl;
+    pacing_configure: function(context: TKakanContext; desc: PKakanPacingDesc): TKakanStatus; cdecl;
+    frame_turn: function(context: TKakanContext): TKakanStatus; cdecl;
+    frame_shown: function(context: TKakanContext; time: UInt64): TKakanStatus; cdecl;
+    frame_wait: function(context: TKakanContext; timeout_ms: Cardinal; wake: PKakanWake): TKakanStatus; cdecl;
+    pacing_set_stopped: function(context: TKakanContext; stopped: Cardinal): TKakanStatus; cdecl;
+    pacing_set_suspended: function(context: TKakanContext; suspended: Cardinal): TKakanStatus; cdecl;
+    frame_get_timing: function(context: TKakanContext; age: Cardinal; timing: PKakanTiming): TKakanStatus; cdecl;
+    frame_get_skipped: function(context: TKakanContext; index: Cardinal; skipped: PKakanSkipped): TKakanStatus; cdecl;
+    frame_trace: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
+    visual_set_patience: function(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl;
+    deferred_cancel: function(context: TKakanContext; ticket: UInt64): TKakanStatus; cdecl;
+    deferred_run: function(context: TKakanContext; budget_ms: Cardinal): TKakanStatus; cdecl;
+    task_create: function(context: TKakanContext; desc: PKakanTaskDesc; task: PKakanTask): TKakanStatus; cdecl;
+    task_replace: function(task: TKakanTask; desc: PKakanTaskDesc): TKakanStatus; cdecl;
+    task_destroy: function(task: TKakanTask): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -2298,6 +2482,104 @@ function kakan_job_new_bulk(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKa
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 function kakan_job_text(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl; external KakanLibrary;
 
+// Gives the time in nanoseconds on the system's monotonic clock, which all of kakan's times are on.
+//
+// Thread: any. Errors: only the usual.
+function kakan_clock_read(time: PUInt64): TKakanStatus; cdecl; external KakanLibrary;
+
+// Changes the settings of the frame loop. Null is the defaults, with which a context starts.
+//
+// Thread: any. Errors: INVALID_VALUE, LIMIT.
+function kakan_pacing_configure(context: TKakanContext; desc: PKakanPacingDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// One turn of the paced loop, in place of `kakan_frame_render`. It wakes the logic thread, runs
+// deferred jobs, and prepares and shows the frame; or if none comes, the last one or the blue screen.
+// Then it sleeps until the next turn is due, so gather input just before each call. With a GL
+// context or Vulkan device of the host's, it returns before the swap: see `kakan_frame_shown`.
+//
+// Thread: the caller becomes the render thread. Errors: EMPTY if it drew nothing; STOPPED; and
+// those of `kakan_frame_render`.
+function kakan_frame_turn(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
+
+// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`
+// is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
+// shows its frames itself, it does nothing.
+//
+// Thread: the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
+function kakan_frame_shown(context: TKakanContext; time: UInt64): TKakanStatus; cdecl; external KakanLibrary;
+
+// Waits for the render thread's next turn, for up to `timeout_ms`. Set `struct_size` first. Then
+// record the world as it is at `display_time`, and submit.
+//
+// Thread: the logic thread. Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
+// destroyed.
+function kakan_frame_wait(context: TKakanContext; timeout_ms: Cardinal; wake: PKakanWake): TKakanStatus; cdecl; external KakanLibrary;
+
+// With 1, `kakan_frame_turn`, `kakan_frame_wait` and a submit that would wait all return STOPPED,
+// also those that are waiting now. So either thread can end the other's loop. With 0 they work again.
+//
+// Thread: any. Errors: only the usual.
+function kakan_pacing_set_stopped(context: TKakanContext; stopped: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// With 1, there is no blue screen however long logic takes, as it may while it loads or is debugged.
+//
+// Thread: any. Errors: only the usual.
+function kakan_pacing_set_suspended(context: TKakanContext; suspended: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the times of the frame that was shown `age` before the latest. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the oldest, of which 240 are kept.
+function kakan_frame_get_timing(context: TKakanContext; age: Cardinal; timing: PKakanTiming): TKakanStatus; cdecl; external KakanLibrary;
+
+// Lists what the latest new frame skipped, from index 0 on. Set `struct_size` first.
+//
+// Thread: any; on the logic thread the list stays as it is from a wake-up to the submit. Errors:
+// EMPTY past the last.
+function kakan_frame_get_skipped(context: TKakanContext; index: Cardinal; skipped: PKakanSkipped): TKakanStatus; cdecl; external KakanLibrary;
+
+// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
+// destroying the context does.
+//
+// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
+function kakan_frame_trace(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
+// they never are.
+//
+// Thread: any. Errors: only the usual.
+function kakan_visual_set_patience(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Drops the deferred jobs with this ticket that are submitted and have not started.
+//
+// Thread: any. Errors: EMPTY if there are none.
+function kakan_deferred_cancel(context: TKakanContext; ticket: UInt64): TKakanStatus; cdecl; external KakanLibrary;
+
+// Runs the deferred jobs of frames that are rendered, for about `budget_ms`, and of one ticket at
+// least. `KAKAN_WAIT_FOREVER` runs them all. It is for a host that has no paced loop, since
+// `kakan_frame_render` runs only one ticket's.
+//
+// Thread: the caller becomes the render thread. Errors: EMPTY if there are none; DEVICE_LOST,
+// WRONG_THREAD.
+function kakan_deferred_run(context: TKakanContext; budget_ms: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a visual whose job calls the host, before the frame is drawn. The job may be in any
+// target, and does not count as one of its jobs.
+//
+// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT.
+function kakan_task_create(context: TKakanContext; desc: PKakanTaskDesc; task: PKakanTask): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a task another callback, once the old one is not running. Its label stays. A task has none
+// after the module that held it is unloaded, or after a load from a file, and then does nothing.
+//
+// Thread: any. Errors: only the usual.
+function kakan_task_replace(task: TKakanTask; desc: PKakanTaskDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a task. It is never called again, not even for frames that are submitted already. This
+// waits until it is not running, unless the caller is a task itself.
+//
+// Thread: any. Errors: only the usual.
+function kakan_task_destroy(task: TKakanTask): TKakanStatus; cdecl; external KakanLibrary;
+
 // Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
 // hold, its queue and its recorders. The file appears whole or not at all.
 //
@@ -2480,6 +2762,22 @@ var
   kakan_job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
   kakan_job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
   kakan_job_text: function(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl;
+  kakan_clock_read: function(time: PUInt64): TKakanStatus; cdecl;
+  kakan_pacing_configure: function(context: TKakanContext; desc: PKakanPacingDesc): TKakanStatus; cdecl;
+  kakan_frame_turn: function(context: TKakanContext): TKakanStatus; cdecl;
+  kakan_frame_shown: function(context: TKakanContext; time: UInt64): TKakanStatus; cdecl;
+  kakan_frame_wait: function(context: TKakanContext; timeout_ms: Cardinal; wake: PKakanWake): TKakanStatus; cdecl;
+  kakan_pacing_set_stopped: function(context: TKakanContext; stopped: Cardinal): TKakanStatus; cdecl;
+  kakan_pacing_set_suspended: function(context: TKakanContext; suspended: Cardinal): TKakanStatus; cdecl;
+  kakan_frame_get_timing: function(context: TKakanContext; age: Cardinal; timing: PKakanTiming): TKakanStatus; cdecl;
+  kakan_frame_get_skipped: function(context: TKakanContext; index: Cardinal; skipped: PKakanSkipped): TKakanStatus; cdecl;
+  kakan_frame_trace: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
+  kakan_visual_set_patience: function(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl;
+  kakan_deferred_cancel: function(context: TKakanContext; ticket: UInt64): TKakanStatus; cdecl;
+  kakan_deferred_run: function(context: TKakanContext; budget_ms: Cardinal): TKakanStatus; cdecl;
+  kakan_task_create: function(context: TKakanContext; desc: PKakanTaskDesc; task: PKakanTask): TKakanStatus; cdecl;
+  kakan_task_replace: function(task: TKakanTask; desc: PKakanTaskDesc): TKakanStatus; cdecl;
+  kakan_task_destroy: function(task: TKakanTask): TKakanStatus; cdecl;
   kakan_context_save: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
   kakan_context_load: function(desc: PKakanContextDesc; path: PAnsiChar; context: PKakanContext): TKakanStatus; cdecl;
   kakan_frame_capture: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
@@ -2660,6 +2958,22 @@ begin
   kakan_cell_reload := Table.cell_reload;
   kakan_cell_get_info := Table.cell_get_info;
   kakan_cell_read_data := Table.cell_read_data;
+  kakan_clock_read := Table.clock_read;
+  kakan_pacing_configure := Table.pacing_configure;
+  kakan_frame_turn := Table.frame_turn;
+  kakan_frame_shown := Table.frame_shown;
+  kakan_frame_wait := Table.frame_wait;
+  kakan_pacing_set_stopped := Table.pacing_set_stopped;
+  kakan_pacing_set_suspended := Table.pacing_set_suspended;
+  kakan_frame_get_timing := Table.frame_get_timing;
+  kakan_frame_get_skipped := Table.frame_get_skipped;
+  kakan_frame_trace := Table.frame_trace;
+  kakan_visual_set_patience := Table.visual_set_patience;
+  kakan_deferred_cancel := Table.deferred_cancel;
+  kakan_deferred_run := Table.deferred_run;
+  kakan_task_create := Table.task_create;
+  kakan_task_replace := Table.task_replace;
+  kakan_task_destroy := Table.task_destroy;
 end;
 
 procedure KakanLoad(const FileName: string);

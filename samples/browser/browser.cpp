@@ -59,7 +59,7 @@ public:
         recorder.set_shader(shader_);
         recorder.set_texture(u_atlas_, thumbnails.atlas());
         for (int number = list.first(); number < list.end(); number++)
-            fill(recorder, list.thumbnail(number), thumbnails.place(number));
+            if (thumbnails.has(number)) fill(recorder, list.thumbnail(number), thumbnails.place(number));
         for (int number = list.first(); number < list.end(); number++) {
             const kakan_rect area = list.thumbnail(number);
             write(recorder, area.x + 3, area.y + 1, std::to_string(number + 1), white);
@@ -110,8 +110,12 @@ void run(const sample_options& options, int selected) {
 
     kakan::Recorder recorder(app.context);
     while (app.next_frame()) {
-        while (const auto event = app.next_event())
+        // A few milliseconds a frame go to thumbnails. A headless run waits for all that it ordered.
+        app.context.run_deferred(options.headless ? KAKAN_WAIT_FOREVER : 4);
+        while (const auto event = app.next_event()) {
             if (event->kind == KAKAN_EVENT_DEVICE_LOST) thumbnails.forget();
+            if (event->kind == KAKAN_EVENT_DEFERRED_DONE) thumbnails.arrive(event->number);
+        }
         list.update(app);
         preview.show(list.selected);
         thumbnails.record(recorder, list.first(), list.end());

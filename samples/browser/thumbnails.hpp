@@ -1,4 +1,4 @@
-// An atlas with a picture of each level. Each is drawn once, and the atlas keeps it.
+// An atlas with a picture of each level. Each is drawn once, by deferred jobs, and the atlas keeps it.
 
 #ifndef BROWSER_THUMBNAILS_HPP
 #define BROWSER_THUMBNAILS_HPP
@@ -22,7 +22,10 @@ public:
     kakan_texture atlas() const { return atlas_; }
     int drawn() const { return drawn_; }
     // For when the device is lost, and the atlas with it.
-    void forget() { is_in_atlas_.reset(); }
+    void forget() { is_ordered_ &= ~is_in_atlas_, is_in_atlas_.reset(); }
+    bool has(int number) const { return is_in_atlas_[size_t(number)]; }
+    // For KAKAN_EVENT_DEFERRED_DONE.
+    void arrive(uint64_t ticket) { is_in_atlas_.set(size_t(ticket)), drawn_++; }
 
     // The corner and the size, as texture coordinates.
     std::array<float, 4> place(int number) const {
@@ -32,7 +35,7 @@ public:
                 float(area.height) / side};
     }
 
-    // Draws those that are missing from `first` up to `end`, and a few more ahead of need.
+    // Orders those that are missing from `first` up to `end`, and at a lower priority a few more.
     void record(kakan::Recorder& recorder, int first, int end) {
         // Only the depth is cleared, so the earlier pictures stay. With no jobs, it is ignored.
         auto target = kakan::desc<kakan_target_desc>();
@@ -45,17 +48,17 @@ public:
         recorder.set_camera(camera.view.data(), camera.projection.data());
         scenery_.set_light(recorder, shader_);
 
-        int spare = each_frame;
+        int spare = backlog - int(is_ordered_.count() - is_in_atlas_.count());
         for (int at = first; at < first + level_count && (at < end || spare > 0); at++) {
-            if (is_in_atlas_[size_t(at % level_count)]) continue;
-            draw(recorder, at % level_count);
+            if (is_ordered_[size_t(at % level_count)]) continue;
+            draw(recorder, at % level_count, at < end);
             spare--;
         }
     }
 
 private:
     static constexpr uint32_t full_side = 2048;
-    static constexpr int columns = full_side / width, each_frame = 20;
+    static constexpr int columns = full_side / width, backlog = 20;
     static_assert(columns * (full_side / height) >= level_count);
 
     kakan_rect cell(int number) const {
@@ -64,29 +67,29 @@ private:
     }
 
     // Pieces that are drawn only once need no resource: they go as plain jobs.
-    void draw(kakan::Recorder& recorder, int number) {
+    void draw(kakan::Recorder& recorder, int number, int priority) {
         const Level level = make_level(number);
         recorder.set_viewport(cell(number));
         recorder.set_scissor(cell(number));
         const Piece sea =
             levels::piece(level_side / 2, level_side / 2, 0, level_side * 2, 0.995f, level.climate->sea);
-        recorder.draw(scenery_.box, sea.transform.data(), sea.color.data());
         const auto add = [&](kakan_visual mesh, const std::vector<Piece>& pieces) {
             auto jobs = describe<kakan_bulk_desc>(pieces);
             jobs.visual = mesh;
+            jobs.flags = KAKAN_JOB_DEFERRED, jobs.ticket = uint64_t(number), jobs.priority = priority;
             recorder.new_jobs(jobs);
         };
+        add(scenery_.box, {sea});
         add(scenery_.box, level.boxes);
         add(scenery_.spire, level.spires);
-        is_in_atlas_.set(size_t(number));
-        drawn_++;
+        is_ordered_.set(size_t(number));
     }
 
     const Scenery& scenery_;
     uint32_t side_;
     kakan::Texture atlas_, depth_;
     kakan::Shader shader_;
-    std::bitset<level_count> is_in_atlas_;
+    std::bitset<level_count> is_ordered_, is_in_atlas_;
     int drawn_ = 0;
 };
 

@@ -36,10 +36,6 @@ kakan::World make_world(const App& app, Source& source, const Layers& layers, co
     auto residency = kakan::desc<kakan_residency>();
     residency.ring_count = uint32_t(rings.size());
     std::copy(rings.begin(), rings.end(), residency.radii);
-    // Enough for a fast flight at a low frame rate.
-    residency.upload_budget = 2 << 20;
-    // With no hysteresis, a headless run can tell which detail each cell is to have.
-    if (!app.window()) residency.hysteresis = -1;
 
     auto look = kakan::desc<kakan_world_look>();
     look.layers = layers.all.data();
@@ -71,25 +67,8 @@ bool is_loaded(const kakan_world_progress& progress) {
     return progress.ready + progress.failed == progress.wanted;
 }
 
-// Whether a cell still has the detail of a nearer ring than it is in.
-bool has_finer_cells(const kakan::World& world, kakan_cell centre, const Rings& rings) {
-    const int radius = int(rings.back());
-    for (int row = -radius; row <= radius; row++)
-        for (int column = -radius; column <= radius; column++) {
-            const kakan_place place = world.rebased(middle_of(centre, column, row));
-            const auto way = world.measure(middle_of(centre), place);
-            const double away = std::max(std::abs(way[0]), std::abs(way[2])) / cell_size;
-            const kakan_cell_info info = world.info(place.cell);
-            if (info.state == KAKAN_CELL_RESIDENT && away > rings[info.lod] + 0.5) return true;
-        }
-    return false;
-}
-
-// A cell that is too fine counts as ready, though its coarser form may arrive at any moment.
-void wait_for_cells(const kakan::World& world, kakan_cell centre, const Rings& rings) {
-    do {
-        if (!is_loaded(world.progress(60000))) sample_fail("the cells in view did not load in a minute");
-    } while (has_finer_cells(world, centre, rings));
+void wait_for_cells(const kakan::World& world) {
+    if (!is_loaded(world.progress(60000))) sample_fail("the cells in view did not load in a minute");
 }
 
 void fly(App& app, kakan::World world, Flight flight, const Rings& rings) {
@@ -114,7 +93,7 @@ void fly(App& app, kakan::World world, Flight flight, const Rings& rings) {
         panel.record_progress(recorder, progress);
         show();
     }
-    if (!app.window()) wait_for_cells(world, flight.place.cell, rings);
+    if (!app.window()) wait_for_cells(world);
     // As if it had been flying for long.
     flight.climb(world, 100);
 
@@ -124,7 +103,7 @@ void fly(App& app, kakan::World world, Flight flight, const Rings& rings) {
         flight.advance(app.window(), seconds);
         // Cells that are loaded ahead come at any time, and a headless run must be the same each time.
         flight.place = world.observe(flight.place, app.window() ? flight.velocity().data() : nullptr);
-        if (!app.window()) wait_for_cells(world, flight.place.cell, rings);
+        if (!app.window()) wait_for_cells(world);
         flight.climb(world, seconds);
 
         const Camera camera = flight.camera(app.aspect, float(rings.back()) * cell_size);

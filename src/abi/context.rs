@@ -188,6 +188,8 @@ pub const FEATURE_ASYNC_READ: u32 = 256;
 /// Write the device's name, the frame rate and the counters over the first surface of each frame.
 /// Setting the environment variable `KAKAN_OVERLAY=1` does too.
 pub const OVERLAY_STATS: u32 = 1;
+/// Draw a graph of the last 240 frames' times along its bottom. `KAKAN_OVERLAY=1` does that too.
+pub const OVERLAY_GRAPH: u32 = 2;
 
 /// What a context runs on, and what that can do.
 #[repr(C)]
@@ -231,7 +233,7 @@ pub struct ContextInfo {
 
 /// Counters. The 32-bit ones are of the last frame rendered.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Stats {
     pub struct_size: u32,
     /// Targets that ran.
@@ -262,6 +264,13 @@ pub struct Stats {
     pub heap_allocations: u64,
     /// The surface or colour texture that the last frame drew into last, or zero.
     pub last_picture: Visual,
+    /// These four are totals of the paced loop.
+    pub missed_frames: u64,
+    pub replayed_frames: u64,
+    pub blue_screen_frames: u64,
+    pub skipped_jobs: u64,
+    /// Groups of deferred jobs that wait now: one for each target and ticket.
+    pub deferred_groups: u64,
 }
 
 /// Something worth a line in a log, such as the device chosen.
@@ -293,6 +302,10 @@ pub const EVENT_CELL_FAILED: u32 = 13;
 /// Observer `number` has its origin in `cell` now. Positions from the old origin become right again
 /// by taking away `shift` times the cell size.
 pub const EVENT_ORIGIN_SHIFTED: u32 = 14;
+/// The last deferred job with the ticket `number` has run.
+pub const EVENT_DEFERRED_DONE: u32 = 15;
+/// The blue screen has come up.
+pub const EVENT_BLUE_SCREEN: u32 = 16;
 
 /// A cell's index. Columns run along X, and rows along Z.
 #[repr(C)]

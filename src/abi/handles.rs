@@ -56,6 +56,13 @@ pub struct World {
     pub id: u64,
 }
 
+/// A callback of the host's that runs as a job.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Task {
+    pub id: u64,
+}
+
 /// A picture on its way back from the GPU.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

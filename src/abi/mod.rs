@@ -7,6 +7,7 @@
 mod context;
 mod handles;
 mod handover;
+mod pacing;
 mod records;
 mod resources;
 mod status;
@@ -17,6 +18,7 @@ mod worlds;
 pub use context::*;
 pub use handles::*;
 pub use handover::*;
+pub use pacing::*;
 pub use records::*;
 pub use resources::*;
 pub use status::*;

@@ -14,6 +14,8 @@ pub const TARGET_CLEAR_ALWAYS: u32 = 4;
 pub const TARGET_REVERSED_DEPTH: u32 = 8;
 /// Clear the stencil to 0 before the first job.
 pub const TARGET_CLEAR_STENCIL: u32 = 16;
+/// Draw at the resolution that the load balancer picks: see docs/pacing.md.
+pub const TARGET_SCALED: u32 = 32;
 
 /// The most colour attachments of a target.
 pub const MAX_COLORS: u32 = 4;
@@ -254,13 +256,18 @@ pub struct SamplerDesc {
 /// The most vec4 values that a job can carry.
 pub const MAX_JOB_VALUES: u32 = 4;
 
+/// The paced loop may leave the job out if time is short: its prepare work if it has any, or else its draw.
+pub const JOB_SKIPPABLE: u32 = 1;
+/// The job runs after its frame, in idle time, with its target and state. That target is of textures.
+pub const JOB_DEFERRED: u32 = 2;
+
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct JobDesc {
     pub struct_size: u32,
     /// How many vec4 there are in `values`.
     pub value_count: u32,
-    /// A mesh, a transient mesh, a set of instances, a tile map or a world.
+    /// Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
     pub visual: Visual,
     /// An affine 4x4 matrix, whose bottom row is not read, or null for the identity.
     pub transform: *const f32,
@@ -275,6 +282,16 @@ pub struct JobDesc {
     pub count: u32,
     /// Added to each of a mesh's indices.
     pub base_vertex: u32,
+    /// `KAKAN_JOB_` flags.
+    pub flags: u32,
+    /// Of skippable or deferred jobs: the higher run first.
+    pub priority: i32,
+    /// What skipping one job takes from the quality factor, from 0 to 1.
+    pub quality_drop: f32,
+    /// Must be 0.
+    pub padding: u32,
+    /// A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
+    pub ticket: u64,
 }
 
 /// Many jobs of one visual. Each array may be null, for the defaults of `kakan_job_desc`. A stride
@@ -284,7 +301,7 @@ pub struct JobDesc {
 pub struct BulkDesc {
     pub struct_size: u32,
     pub count: u32,
-    /// A mesh, a transient mesh, a set of instances, a tile map or a world.
+    /// Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
     pub visual: Visual,
     /// How many vec4 each job has in `values`.
     pub value_count: u32,
@@ -296,6 +313,16 @@ pub struct BulkDesc {
     pub sort_keys: *const f32,
     /// Must be 0.
     pub padding: usize,
+    /// `KAKAN_JOB_` flags.
+    pub flags: u32,
+    /// Of skippable or deferred jobs: the higher run first.
+    pub priority: i32,
+    /// What skipping one job takes from the quality factor, from 0 to 1.
+    pub quality_drop: f32,
+    /// Must be 0.
+    pub more_padding: u32,
+    /// A number of the host's. Deferred jobs are grouped, cancelled and reported by it, and a task gets it.
+    pub ticket: u64,
 }
 
 /// Text in kakan's own font, whose glyphs are 8 by 16 pixels, and are Latin and Cyrillic.

@@ -9,6 +9,8 @@ pub const OK: Status = 0;
 pub const BUSY: Status = 1;
 /// There is no frame to render, or no event to poll.
 pub const EMPTY: Status = 2;
+/// The frame loop has been stopped, and the thread should leave it.
+pub const STOPPED: Status = 3;
 /// A pointer that must be given is null.
 pub const ERROR_NULL_POINTER: Status = 16;
 /// A handle that must be given is zero.

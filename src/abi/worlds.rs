@@ -36,7 +36,7 @@ pub struct Residency {
     /// Seconds until a failed cell is tried again: 0.25 by default. Each failure doubles it, 7 times
     /// at most.
     pub retry_delay: f32,
-    /// Bytes that go to the GPU with one frame: 256 KiB by default.
+    /// Bytes that go to the GPU with one frame: 1 MiB by default.
     pub upload_budget: u32,
     /// Bytes of all resident cells, or 0 for no bound. Far cells get coarser to fit, and then go.
     pub memory_budget: u64,
@@ -199,7 +199,7 @@ pub struct CellDesc {
     /// Terrain, in any format such as R16 or BC4, and up to 2049 a side. Its outer samples lie on the
     /// cell's borders, and row 0 where Z is least.
     pub heights: *const Image,
-    /// The weights of the four layers, in red, green, blue and alpha. It lies as `heights` does.
+    /// The weights of the four layers, in red, green, blue and alpha. It is resampled to `heights`.
     pub splat: *const Image,
     /// A tile map, which is scaled to fill the cell. Its origin is not looked at.
     pub tiles: *const TilemapDesc,
@@ -242,7 +242,7 @@ pub struct CellInfo {
 pub struct WorldProgress {
     pub struct_size: u32,
     pub wanted: u32,
-    /// Those that are absent, or are resident with all the detail that they will get.
+    /// Those that are absent, or are resident at the level of detail that they will keep.
     pub ready: u32,
     /// Those of the others whose last load failed.
     pub failed: u32,

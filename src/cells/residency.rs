@@ -394,9 +394,9 @@ impl Residency {
                 self.rules.lod_at(x.abs().max(y.abs())),
             );
             let is_ready = slot.is_some_and(|slot| {
-                let is_fine = slot.is_absent || (slot.held.is_some() && slot.held <= ring);
-                (is_fine && !(slot.is_outdated && slot.wanted.is_some()))
-                    || (slot.is_cut && slot.lack().is_none())
+                let is_fine =
+                    slot.is_absent || slot.is_cut || (slot.held.is_some() && slot.held <= ring);
+                is_fine && slot.lack().is_none()
             });
             progress.wanted += 1;
             progress.ready += u32::from(is_ready);

@@ -81,7 +81,12 @@ records!(
     TerrainLayer,
     WorldDesc,
     WorldLook,
-    WorldProgress
+    WorldProgress,
+    PacingDesc,
+    Skipped,
+    TaskDesc,
+    Timing,
+    Wake
 );
 
 #[inline(always)]

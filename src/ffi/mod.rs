@@ -18,6 +18,7 @@ mod exports {
     pub mod images;
     pub mod jobs;
     pub mod meshes;
+    pub mod pacing;
     pub mod resources;
     pub mod shaders;
     pub mod states;

@@ -18,6 +18,8 @@ pub struct Request<'a> {
     pub recording: &'a Recording,
     pub settings: &'a Settings,
     pub pass: &'a Pass,
+    /// The target's.
+    pub scale: f32,
     /// The textures that have a copy from before this frame.
     pub previous: &'a [Handle],
     pub geometry: Source<'a>,
@@ -48,6 +50,20 @@ fn intersect(a: Rect, b: Rect) -> Rect {
     Rect { x, y, width, height }
 }
 
+/// Each edge goes to the next whole pixel, so areas that met still meet, and a target keeps a pixel.
+pub fn scaled(area: Rect, scale: f32) -> Rect {
+    if scale == 1.0 {
+        return area;
+    }
+    let axis = |start: i32, length: u32| {
+        let [start, end] = [0, length]
+            .map(|way| ((f64::from(start) + f64::from(way)) * f64::from(scale) - 1e-3).ceil());
+        (start as i32, (end - start) as u32)
+    };
+    let ((x, width), (y, height)) = (axis(area.x, area.width), axis(area.y, area.height));
+    Rect { x, y, width, height }
+}
+
 impl Request<'_> {
     /// A draw with no instances yet, and their size in vec4; or `None` if nothing could show.
     pub fn bind(
@@ -73,6 +89,7 @@ impl Request<'_> {
         let target = whole(self.pass.size);
         let viewport = if options.viewport == Rect::default() { target } else { options.viewport };
         let scissor = intersect(intersect(target, viewport), options.scissor.unwrap_or(target));
+        let (viewport, scissor) = (scaled(viewport, self.scale), scaled(scissor, self.scale));
         let Some(elements) =
             geometry.excerpt(self.excerpt)?.filter(|_| scissor.width > 0 && scissor.height > 0)
         else {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Attached, Frame, NO_RUN, Recording, Settings, Target, Value,
+    Attached, Choices, Frame, NO_RUN, Recording, Settings, Target, Value,
     order::{Access, Sorter},
 };
 use crate::{
@@ -21,6 +21,7 @@ pub trait Lookup {
     fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)>;
     fn check_name(&self, name: Handle) -> Result<()>;
     fn first_surface(&self) -> Handle;
+    fn patience(&self, visual: Handle) -> u32;
 }
 
 /// Keeps its tables between frames, so that a steady one allocates nothing.
@@ -38,6 +39,11 @@ impl Checker {
         self.accesses.clear();
         self.seen_reads.clear();
         frame.previous.clear();
+        frame.choices.clear();
+        for job in &frame.tasks {
+            lookup.claim(job.task, &[Kind::Task]).map_err(|error| error.about("a job's visual"))?;
+            frame.choices.note_task(job, lookup.patience(job.task));
+        }
         for (recording_index, recording) in frame.recordings.iter_mut().enumerate() {
             for index in 0..recording.targets.len() {
                 let target = &mut recording.targets[index];
@@ -45,7 +51,15 @@ impl Checker {
                     continue;
                 }
                 self.check_attachments(target, lookup)
-                    .and_then(|()| self.check_jobs(recording, index, lookup, &mut frame.previous))
+                    .and_then(|()| {
+                        self.check_jobs(
+                            recording,
+                            index,
+                            lookup,
+                            &mut frame.previous,
+                            &mut frame.choices,
+                        )
+                    })
                     .map_err(|error| error.about(recording.target_name(index)))?;
                 self.declared.push((recording_index, index));
             }
@@ -99,6 +113,7 @@ impl Checker {
         index: usize,
         lookup: &mut impl Lookup,
         previous: &mut Vec<Handle>,
+        choices: &mut Choices,
     ) -> Result<()> {
         let (mut visual, mut settings) = (None, None);
         for run in recording.runs_of(&recording.targets[index]) {
@@ -111,6 +126,9 @@ impl Checker {
                         )
                     })
                     .map_err(|error| error.about("a job's visual"))?;
+            }
+            if run.extra != 0 || run.visual.has_prepare_work() {
+                choices.note(recording, run, |visual| lookup.patience(visual));
             }
             if settings.replace(run.state.settings) != Some(run.state.settings) {
                 self.check_settings(recording, recording.settings(run.state), lookup, previous)

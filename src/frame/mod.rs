@@ -16,6 +16,7 @@ mod recorder;
 mod recording;
 mod saved;
 mod sequence;
+mod terms;
 mod transient;
 mod visual;
 
@@ -24,19 +25,20 @@ use std::path::PathBuf;
 use rustc_hash::FxHashSet;
 
 pub use self::check::{Checker, Lookup};
-pub use bind::Source;
+pub use bind::{Source, scaled};
 pub use explain::explain;
 pub use plan::*;
 pub use planner::{Planner, Scene};
 pub use recorder::{Job, Recorder, SERIAL, StateMatrix};
 pub use recording::*;
 pub use saved::{SavedRecorder, SavedRecording};
+pub use terms::{Choices, Errand, TaskJob, Terms};
 pub use transient::TransientShape;
-pub use visual::{Part, View, Visual};
+pub use visual::{Chore, Part, View, Visual};
 
 use crate::{abi, handle::Handle};
 
-/// A submitted frame. Nothing changes it after the check, so it can be planned again.
+/// A submitted frame. Nothing but the choice of draws changes it after the check, so it can be planned again.
 #[derive(Default)]
 pub struct Frame {
     /// Counts from 1 in each context.
@@ -46,6 +48,10 @@ pub struct Frame {
     pub capture: Option<PathBuf>,
     /// A bit for the index of each of kakan's own resources that it uses, as text does.
     pub built_ins: u32,
+    pub tasks: Vec<TaskJob>,
+    pub choices: Choices,
+    /// Whether a target of it has opted into dynamic resolution.
+    pub is_scalable: bool,
     /// The targets that run, in their order, each as its recording and its place in that.
     order: Vec<(usize, usize)>,
     /// Textures that the frame draws into, and also samples as they were before.
@@ -56,6 +62,11 @@ impl Frame {
     /// The targets that run, in their order.
     pub fn targets(&self) -> impl DoubleEndedIterator<Item = &Target> {
         self.order.iter().map(|&(recording, index)| &self.recordings[recording].targets[index])
+    }
+
+    /// For one whose tasks have run, and which may have to be drawn again.
+    pub fn drop_tasks(&mut self) {
+        self.choices.prepare.drain(..std::mem::take(&mut self.tasks).len());
     }
 
     /// Each visual, shader and texture that the jobs of a target use, some many times.
@@ -75,7 +86,10 @@ impl Frame {
     /// All that it uses or draws into.
     pub fn resources(&self) -> FxHashSet<Handle> {
         let used = self.order.iter().flat_map(|&target| self.used_by(target));
-        used.chain(self.targets().flat_map(Target::pictures)).filter_map(Handle::non_null).collect()
+        used.chain(self.targets().flat_map(Target::pictures))
+            .chain(self.tasks.iter().map(|job| job.task))
+            .filter_map(Handle::non_null)
+            .collect()
     }
 
     /// Its resources, but for the pictures that it clears before anything can see them.

@@ -156,6 +156,7 @@ impl Planner {
                 recording_index,
                 recording,
                 pass: &pass,
+                scale: target.scale,
                 transients: &transients,
                 scene,
                 output,
@@ -211,6 +212,7 @@ struct Batcher<'a, 'scene, V> {
     recording_index: usize,
     recording: &'a Recording,
     pass: &'a Pass,
+    scale: f32,
     transients: &'a Result<[Option<BufferId>; 2]>,
     scene: &'a mut Scene<'scene, V>,
     output: &'a mut Output,
@@ -220,12 +222,16 @@ struct Batcher<'a, 'scene, V> {
 impl<'a, V: Visual> Batcher<'a, '_, V> {
     #[inline]
     fn add(&mut self, run: &Run) {
+        if run.extra != 0 && self.frame.choices.is_skipped(self.recording, run) {
+            return;
+        }
         self.output.counts.jobs += run.count;
         let is_mesh = matches!(run.visual.kind(), Some(Kind::Mesh | Kind::Transient));
         if is_mesh && self.scene.instancing {
             return self.add_meshes(run);
         }
-        for index in 0..run.count {
+        // A world's job is still here only if it had nothing in view.
+        for index in (0..run.count).filter(|_| run.visual.kind() != Some(Kind::World)) {
             let job = Run { first: run.first + index * run.size, count: 1, ..*run };
             self.batch = None;
             if is_mesh {
@@ -287,6 +293,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             recording: self.recording,
             settings: self.recording.settings(state),
             pass: self.pass,
+            scale: self.scale,
             previous: &self.frame.previous,
             geometry: Source::Mesh(Handle::NULL),
             excerpt: Excerpt::default(),

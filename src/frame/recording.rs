@@ -11,11 +11,11 @@ use glam::{Affine3A, Mat4, Vec4};
 
 use serde::{Deserialize, Serialize};
 
-use super::transient::Transient;
+use super::{Terms, transient::Transient};
 use crate::{
     abi::{self, Rect},
     error::abi_enum,
-    handle::Handle,
+    handle::{Handle, Kind},
     resources::{Dynamics, Excerpt, Level, Raster, Sampling},
     shader::UniformType,
 };
@@ -118,6 +118,13 @@ pub struct State {
     pub matrix: u32,
 }
 
+/// What few jobs have.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Extra {
+    pub excerpt: Excerpt,
+    pub terms: Terms,
+}
+
 /// Neighbouring jobs that differ only in their instances.
 #[derive(Clone, Copy, Debug)]
 pub struct Run {
@@ -129,8 +136,8 @@ pub struct Run {
     /// Each job's size in vec4: three for its transform, then its values.
     pub size: u32,
     pub key: u32,
-    /// An index into `excerpts`. Zero is the whole visual.
-    pub excerpt: u32,
+    /// An index into `extras`. Zero is the default.
+    pub extra: u32,
     /// The target's next run.
     pub next: u32,
 }
@@ -149,6 +156,8 @@ pub struct Target {
     pub colors: [Attached; 4],
     pub depth: Attached,
     pub clear_color: Vec4Bits,
+    /// The part of its width and height that it draws into.
+    pub scale: f32,
     pub label: [u8; 64],
     pub first_run: u32,
     pub last_run: u32,
@@ -167,6 +176,7 @@ impl Target {
             colors: Default::default(),
             depth: Attached::default(),
             clear_color: [0; 4],
+            scale: 1.0,
             label,
             first_run: NO_RUN,
             last_run: NO_RUN,
@@ -201,7 +211,9 @@ pub struct Recording {
     pub bindings: Vec<(Handle, Value<(u32, u32)>)>,
     pub uniform_words: Vec<u32>,
     pub runs: Vec<Run>,
-    pub excerpts: Vec<Excerpt>,
+    pub extras: Vec<Extra>,
+    /// The [`Handle::kind_bit`] of each job's visual.
+    pub kinds: u64,
     pub transients: Vec<Transient>,
     /// Their vertices, and their indices. Each mesh starts on a whole word.
     pub transient_bytes: [Vec<u8>; 2],
@@ -220,8 +232,9 @@ impl Recording {
         self.bindings.clear();
         self.uniform_words.clear();
         self.runs.clear();
-        self.excerpts.clear();
-        self.excerpts.push(Excerpt::default());
+        self.extras.clear();
+        self.extras.push(Extra::default());
+        self.kinds = 0;
         self.transients.clear();
         self.transient_bytes.iter_mut().for_each(Vec::clear);
     }
@@ -235,18 +248,26 @@ impl Recording {
         &self.settings[state.settings as usize]
     }
 
-    pub fn add_excerpt(&mut self, excerpt: Excerpt) -> u32 {
-        if excerpt == Excerpt::default() {
+    pub fn add_extra(&mut self, extra: Extra) -> u32 {
+        if extra == Extra::default() {
             return 0;
         }
-        if self.excerpts.last() != Some(&excerpt) {
-            self.excerpts.push(excerpt);
+        if self.extras.last() != Some(&extra) {
+            self.extras.push(extra);
         }
-        self.excerpts.len() as u32 - 1
+        self.extras.len() as u32 - 1
+    }
+
+    pub fn extra(&self, run: &Run) -> &Extra {
+        &self.extras[run.extra as usize]
     }
 
     pub fn excerpt(&self, run: &Run) -> Excerpt {
-        self.excerpts[run.excerpt as usize]
+        self.extra(run).excerpt
+    }
+
+    pub fn may_have(&self, kind: Kind) -> bool {
+        self.kinds >> kind as u32 & 1 != 0
     }
 
     pub fn matrix(&self, index: u32) -> Mat4 {
@@ -265,6 +286,10 @@ impl Recording {
 
     pub fn clip_from_world(&self, settings: &Settings) -> Mat4 {
         self.matrix(settings.projection) * self.matrix(settings.view)
+    }
+
+    pub fn instances_of(&self, run: &Run) -> &[Vec4Bits] {
+        &self.instances[run.first as usize..][..(run.count * run.size) as usize]
     }
 
     /// The transform and the values of job `index` of the run.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attached, MatrixBits, NO_RUN, Options, Recording, Run, Settings, State, Target, TransientShape,
-    Value, Vec4Bits,
+    Attached, Extra, MatrixBits, NO_RUN, Options, Recording, Run, Settings, State, Target, Terms,
+    TransientShape, Value, Vec4Bits,
 };
 use crate::{
     abi,
@@ -42,6 +42,7 @@ struct SavedTarget {
     colors: [Attached; 4],
     depth: Attached,
     clear_color: [f32; 4],
+    scale: f32,
     state: State,
     jobs: Vec<SavedJobs>,
 }
@@ -53,6 +54,7 @@ pub struct SavedJobs {
     state: State,
     sort_key: f32,
     excerpt: Excerpt,
+    terms: Terms,
     value_count: u32,
     /// For each job, its transform's four columns of three floats, and then its values.
     instances: Bytes,
@@ -100,6 +102,7 @@ impl Recording {
             colors: target.colors,
             depth: target.depth,
             clear_color: target.clear_color.map(f32::from_bits),
+            scale: target.scale,
             state: target.state,
             jobs: self.runs_of(target).map(|run| self.save_jobs(run)).collect(),
         };
@@ -123,10 +126,9 @@ impl Recording {
             state: run.state,
             sort_key: f32::from_bits(run.key),
             excerpt: self.excerpt(run),
+            terms: self.extra(run).terms,
             value_count: run.size - 3,
-            instances: Bytes::of(
-                &self.instances[run.first as usize..][..(run.count * run.size) as usize],
-            ),
+            instances: Bytes::of(self.instances_of(run)),
         }
     }
 
@@ -137,7 +139,7 @@ impl Recording {
             recorder: saved.recorder,
             serial: saved.serial,
             matrices,
-            excerpts: vec![Excerpt::default()],
+            extras: vec![Extra::default()],
             ..Self::default()
         };
         for (shape, [vertices, indices]) in &saved.transients {
@@ -155,13 +157,16 @@ impl Recording {
                 Some(last) => (first, std::mem::replace(&mut last.next, NO_RUN) - 1),
                 None => (NO_RUN, NO_RUN),
             };
-            let SavedTarget { flags, surface, colors, depth, clear_color, state, .. } = *target;
+            let SavedTarget { flags, surface, colors, depth, clear_color, scale, state, .. } =
+                *target;
+            ensure!(scale > 0.0 && scale <= 1.0, InvalidValue, "a target's scale is {scale}");
             recording.targets.push(Target {
                 flags,
                 surface,
                 colors,
                 depth,
                 clear_color: clear_color.map(f32::to_bits),
+                scale,
                 first_run,
                 last_run,
                 state: recording.check_state(state)?,
@@ -177,15 +182,12 @@ impl Recording {
         ensure!((camera as usize) < self.matrices.len(), OutOfRange, "there is no matrix {camera}");
         let first = self.bindings.len();
         for (name, value) in &saved.bindings {
-            let value = match *value {
+            match *value {
                 Value::Uniform(kind, ref bytes) => {
-                    let start = self.uniform_words.len() as u32;
-                    self.uniform_words.extend(items::<u32>(bytes, "a uniform")?);
-                    Value::Uniform(kind, (start, self.uniform_words.len() as u32))
+                    self.add_binding(*name, Value::Uniform(kind, &items(bytes, "a uniform")?))
                 }
-                Value::Texture(used) => Value::Texture(used),
-            };
-            self.bindings.push((*name, value));
+                Value::Texture(used) => self.add_binding(*name, Value::Texture(used)),
+            }
         }
         self.bindings[first..].sort_by_key(|binding| binding.0);
         let bindings = first as u32..self.bindings.len() as u32;
@@ -218,6 +220,7 @@ impl Recording {
             instances.len()
         );
         self.instances.extend(&instances);
+        self.kinds |= visual.kind_bit();
         Ok(Run {
             visual,
             state: self.check_state(state)?,
@@ -225,7 +228,7 @@ impl Recording {
             count: instances.len() as u32 / (3 + value_count),
             size: 3 + value_count,
             key: sort_key.to_bits(),
-            excerpt: self.add_excerpt(saved.excerpt),
+            extra: self.add_extra(Extra { excerpt: saved.excerpt, terms: saved.terms }),
             next: NO_RUN,
         })
     }

@@ -34,6 +34,12 @@ pub struct Part<'a> {
     pub uniforms: &'a [(&'static str, [f32; 4])],
 }
 
+/// A visual's prepare work, which needs no device and runs on any thread. The visual finds the
+/// result when it is next drawn.
+pub trait Chore: Send + Sync {
+    fn run(&self);
+}
+
 pub trait Visual: Send {
     /// Gets ready to draw for this view, and says whether that took any work.
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool>;

@@ -70,6 +70,16 @@ pub trait Backend: Device + Send {
     /// frame before the last one, but never for the device to go idle.
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32>;
 
+    /// Has the next plan timed for [`Backend::sync`]. A `probe` is shown without vsync, where one
+    /// frame can be.
+    fn time_next(&mut self, _probe: bool) {}
+
+    /// Waits until the GPU has finished, and if the driver can tell, until the last plan is seen.
+    /// Gives the seconds that the GPU took for it, if it was timed and the driver has a timer.
+    fn sync(&mut self) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
     /// Starts the uploads that are waiting, and frees what the GPU has finished with.
     fn flush(&mut self) -> Result<()>;
 

@@ -167,6 +167,14 @@ impl Backend for Watched {
         self.call(|inner| inner.execute(plan, fill))
     }
 
+    fn time_next(&mut self, probe: bool) {
+        self.inner.time_next(probe);
+    }
+
+    fn sync(&mut self) -> Result<Option<f64>> {
+        self.call(|inner| inner.sync())
+    }
+
     fn flush(&mut self) -> Result<()> {
         self.call(|inner| inner.flush())
     }

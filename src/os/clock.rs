@@ -11,6 +11,10 @@ pub fn seconds() -> f64 {
     nanoseconds() as f64 / 1e9
 }
 
+pub fn to_nanoseconds(seconds: f64) -> u64 {
+    (seconds * 1e9) as u64
+}
+
 /// Zero if that time has passed.
 pub fn until(seconds: f64) -> std::time::Duration {
     std::time::Duration::try_from_secs_f64((seconds - self::seconds()).max(0.0))

@@ -26,7 +26,8 @@ mod turn;
 pub use balancer::Balancer;
 pub use chooser::Candidate;
 pub use skipper::Skipper;
-pub use turn::{Measured, Pace, Settings, Turn};
+use turn::Pace;
+pub use turn::{Measured, Settings, Turn};
 
 const MS: f64 = 0.001;
 

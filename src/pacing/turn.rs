@@ -23,18 +23,20 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            vsync: true,
-            cap: 60.0,
-            refresh_hint: None,
-            may_probe: false,
-            least_scale: 0.5,
-            is_balancing: true,
-        }
+        Self::DEFAULT
     }
 }
 
 impl Settings {
+    pub const DEFAULT: Self = Self {
+        vsync: true,
+        cap: 60.0,
+        refresh_hint: None,
+        may_probe: false,
+        least_scale: 0.5,
+        is_balancing: true,
+    };
+
     /// Clamps each number to its range. One that is not positive gets its default.
     pub(super) fn checked(self) -> Self {
         let (default, rate) = (Self::default(), |hz: f64| (hz > 0.0).then(|| hz.clamp(1.0, 1e3)));

@@ -10,6 +10,8 @@ use crate::{
     visuals::{built_in::BuiltIns, instances::InstanceShape, tilemap::Model},
 };
 
+pub const PATIENCE: u32 = 8;
+
 #[derive(Clone)]
 pub enum State {
     Pending,
@@ -28,7 +30,8 @@ pub enum Body {
     /// A texture with no pixels yet, and its file until the outcome of loading that is queued.
     Loading(Option<ImageFile>),
     Readback(Option<Pictures>),
-    World,
+    /// A world or a task, which the front keeps elsewhere.
+    Apart,
 }
 
 pub struct Entry {
@@ -37,8 +40,12 @@ pub struct Entry {
     pub body: Body,
     /// The number of the latest frame that uses it.
     pub last_frame: u64,
-    /// The world that it is a piece of, if it is.
+    /// The world or surface that it is a piece of, if it is.
     pub owner: Handle,
+    /// The size of its cup.
+    pub patience: u32,
+    /// Whether the host destroys something of its own with it.
+    pub is_hosts: bool,
 }
 
 pub struct Catalog {
@@ -61,7 +68,7 @@ impl Entry {
             Description::Readback(picture) => Body::Readback(Some(picture.clone())),
             Description::Instances(data) => Body::Instances(data.shape),
             Description::Tilemap(map) => Body::Tilemap(Box::new(map.clone().into())),
-            Description::World => Body::World,
+            Description::World | Description::Task => Body::Apart,
         };
         Self {
             label: label.into(),
@@ -69,6 +76,8 @@ impl Entry {
             body,
             last_frame: 0,
             owner: Handle::NULL,
+            patience: PATIENCE,
+            is_hosts: description.is_hosts(),
         }
     }
 
@@ -242,6 +251,10 @@ impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
 
     fn check_name(&self, name: Handle) -> Result<()> {
         (self.check_name)(name)
+    }
+
+    fn patience(&self, visual: Handle) -> u32 {
+        self.catalog.pool.get(visual).map_or(0, |entry| entry.patience)
     }
 
     fn first_surface(&self) -> Handle {

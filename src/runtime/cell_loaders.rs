@@ -3,7 +3,7 @@
 use std::{
     ops::ControlFlow,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::Arc,
+    sync::{Arc, MutexGuard},
     thread::{self, Builder, JoinHandle},
     time::Duration,
 };
@@ -33,6 +33,11 @@ pub(super) struct Crew {
 pub(super) struct Shift {
     loading: u32,
     idle_until: f64,
+    strays: Vec<JoinHandle<()>>,
+}
+
+fn is_current(handle: &JoinHandle<()>) -> bool {
+    handle.thread().id() == thread::current().id()
 }
 
 pub fn request_record(world: Handle, Request { ticket, cell, lod }: Request) -> abi::CellRequest {
@@ -48,8 +53,9 @@ pub fn request_record(world: Handle, Request { ticket, cell, lod }: Request) -> 
 impl Context {
     /// Returns once the old loader has. With `None`, the host's threads take the requests.
     pub fn set_loader(&self, world: Handle, loader: Option<Loader>) -> Result<()> {
-        let old = std::mem::take(&mut self.front()?.streamed(world)?.crew);
-        self.dismiss(old);
+        let mut front = self.front()?;
+        let old = std::mem::take(&mut front.streamed(world)?.crew);
+        self.dismiss(front, old);
         self.with_world(world, |world, _| {
             world.residency.take_back_requests();
             Ok(())
@@ -58,12 +64,18 @@ impl Context {
         self.run_crews()
     }
 
-    /// Waits for the threads of a crew that no world has any more. A callback may dismiss its own.
-    pub(super) fn dismiss(&self, crew: Crew) {
+    /// Waits for the threads of a crew that no world has any more. A callback may dismiss its own,
+    /// which the next dismissal then waits for.
+    pub(super) fn dismiss(&self, mut front: MutexGuard<'_, Front>, mut crew: Crew) {
+        let is_loader = crew.threads.iter().chain(&front.shift.strays).any(is_current);
+        if is_loader {
+            front.shift.strays.extend(crew.threads.extract_if(.., |each| is_current(each)));
+        } else {
+            crew.threads.append(&mut front.shift.strays);
+        }
+        drop(front);
         self.wake_all();
-        let others =
-            crew.threads.into_iter().filter(|each| each.thread().id() != thread::current().id());
-        others.for_each(|each| _ = each.join());
+        crew.threads.into_iter().for_each(|each| _ = each.join());
     }
 
     pub(super) fn drop_loaders_if(&self, is_doomed: impl Fn(usize) -> bool) {
@@ -109,11 +121,10 @@ impl Context {
     }
 
     /// Keeps the loaders, for [`Context::run_crews`].
-    pub(super) fn stop_crews(&self, mut front: std::sync::MutexGuard<'_, Front>) {
+    pub(super) fn stop_crews(&self, mut front: MutexGuard<'_, Front>) {
         let threads =
             front.worlds.all.values_mut().flat_map(|each| each.crew.threads.drain(..)).collect();
-        drop(front);
-        self.dismiss(Crew { loader: None, threads });
+        self.dismiss(front, Crew { loader: None, threads });
     }
 
     /// Says whether this thread is to go on.
@@ -125,7 +136,7 @@ impl Context {
                 .crew
                 .threads
                 .iter()
-                .any(|each| each.thread().id() == thread::current().id())
+                .any(is_current)
             {
                 return Ok(ControlFlow::Break(None));
             }

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     State,
@@ -18,6 +18,7 @@ use super::{
     cell_loaders::Shift,
     environment,
     events::Events,
+    frame_loop::{self, Errands, Mailbox, Pacer, Tasks, Timings},
     handover,
     loading::{Loads, Worker},
     queue::Queue,
@@ -49,6 +50,12 @@ pub(super) struct Front {
     pub loads: Loads,
     pub worlds: Worlds,
     pub shift: Shift,
+    pub mailbox: Mailbox,
+    pub errands: Errands,
+    pub tasks: Tasks,
+    pub timings: Timings,
+    /// For each surface, the textures of its scaled targets.
+    pub stand_ins: FxHashMap<Handle, [Handle; 2]>,
     pub checker: Checker,
     pub spares: Spares,
     pub last_frame: u64,
@@ -84,6 +91,10 @@ pub struct Context {
     pub(super) changed: Condvar,
     /// Signalled when a world may have a request or has made progress, and when the context closes.
     pub(super) cells_changed: Condvar,
+    /// Likewise for a wake-up or a stop, and for the end of a task that somebody waits for.
+    pub(super) woken: Condvar,
+    pub(super) task_ended: Condvar,
+    pub(super) pacer: Mutex<Pacer>,
     /// `None` once the context is destroyed.
     renderer: Mutex<Option<Renderer>>,
     /// It is locked after the front.
@@ -154,6 +165,11 @@ impl Context {
             loads: Loads::default(),
             worlds: Worlds::default(),
             shift: Shift::default(),
+            mailbox: Mailbox::default(),
+            errands: Errands::default(),
+            tasks: Tasks::default(),
+            timings: Timings::default(),
+            stand_ins: FxHashMap::default(),
             checker: Checker::default(),
             spares: Spares::default(),
             last_frame: 0,
@@ -177,6 +193,9 @@ impl Context {
             front: Mutex::new(front),
             changed: Condvar::new(),
             cells_changed: Condvar::new(),
+            woken: Condvar::new(),
+            task_ended: Condvar::new(),
+            pacer: Mutex::default(),
             renderer: Mutex::new(Some(renderer)),
             worker: Worker::default(),
             has_failed: AtomicBool::new(false),
@@ -185,12 +204,13 @@ impl Context {
 
     /// Calls that other threads are waiting in return an error; one that is drawing finishes first.
     pub fn destroy(&self) -> Result<()> {
-        self.close(self.reports_leaks)
+        frame_loop::check_not_in_task().and_then(|()| self.close(false))
     }
 
-    pub(super) fn close(&self, reports_leaks: bool) -> Result<()> {
+    /// It `is_inherited` if another build goes on with it.
+    pub(super) fn close(&self, is_inherited: bool) -> Result<()> {
         let mut front = self.front()?;
-        if reports_leaks {
+        if self.reports_leaks && !is_inherited {
             self.report_leaks(&front);
         }
         front.is_closed = true;
@@ -199,6 +219,7 @@ impl Context {
         self.stop_crews(front);
         registry::remove(self.handle.tag());
         self.pause_loading();
+        self.close_loop(is_inherited);
         *lock(&self.renderer) = None;
         Ok(())
     }
@@ -235,8 +256,9 @@ impl Context {
     pub(super) fn wake_all(&self) {
         // Under the lock, so that no thread can miss it between its check and its wait.
         let _front = lock(&self.front);
-        self.changed.notify_all();
-        self.cells_changed.notify_all();
+        [&self.changed, &self.cells_changed, &self.woken, &self.task_ended]
+            .into_iter()
+            .for_each(Condvar::notify_all);
     }
 
     pub(super) fn front(&self) -> Result<MutexGuard<'_, Front>> {
@@ -288,8 +310,14 @@ impl Context {
     pub fn stats(&self) -> Result<abi::Stats> {
         let front = self.front()?;
         let resources = front.catalog.pool.len() as u32;
+        let totals = front.timings.totals;
         Ok(abi::Stats {
             resources,
+            missed_frames: totals.missed,
+            replayed_frames: totals.replayed,
+            blue_screen_frames: totals.blue,
+            skipped_jobs: totals.skipped,
+            deferred_groups: front.errands.len() as u64,
             heap_bytes: heap::bytes(),
             heap_allocations: heap::allocations(),
             ..front.stats

@@ -17,7 +17,11 @@ pub fn apply(settings: &mut Settings) -> Result<()> {
     let is_on = |name: &str| variable(name).is_some_and(|value| value != "0");
     settings.retain |= handover::is_developing();
     settings.watch_files |= handover::is_developing() || is_on("KAKAN_WATCH_FILES");
-    settings.overlay |= if is_on("KAKAN_OVERLAY") { crate::abi::OVERLAY_STATS } else { 0 };
+    settings.overlay |= if is_on("KAKAN_OVERLAY") {
+        crate::abi::OVERLAY_STATS | crate::abi::OVERLAY_GRAPH
+    } else {
+        0
+    };
     settings.gpu.debug |= is_on("KAKAN_DEBUG");
     settings.gpu.instancing &= !is_on("KAKAN_NO_INSTANCING");
     apply_choice(&mut settings.gpu)

@@ -58,6 +58,7 @@ impl Context {
     }
 
     fn bequeath(&self) -> Result<LiveContext> {
+        let frame_loop = self.bequeath_loop()?;
         let is_in_hosts_gl = matches!(self.renderer()?.settings.gpu.host, Some(Host::Gl(_)));
         // What is the host's keeps its content by itself.
         let is_kakans = |resource: &Resource| match &resource.description {
@@ -77,6 +78,7 @@ impl Context {
             settings.gpu.backend = front.capabilities()?.backend;
             Ok(LiveContext {
                 document,
+                frame_loop: frame_loop.clone(),
                 settings,
                 callback: self.events.callback(),
                 loaders: front
@@ -97,6 +99,7 @@ impl Context {
     fn inherit(&self, live: LiveContext, is_rendering: bool) -> Result<()> {
         self.renderer()?.gl_names = live.gl_names;
         self.events.set_callback(live.callback);
+        self.inherit_loop(live.frame_loop)?;
         let mut started = self.restore(live.document)?;
         let mut renderer = self.renderer()?;
         self.check_started(&started, live.failed)?;
@@ -183,7 +186,7 @@ pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
 
 /// Frees all that this build can, since it stays in memory.
 pub fn retire() {
-    registry::all().iter().for_each(|context| _ = context.close(false));
+    registry::all().iter().for_each(|context| _ = context.close(true));
     modules::leave_all();
     shader::retire_compiler();
 }

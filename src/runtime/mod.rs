@@ -2,7 +2,7 @@
 //!
 //! A context has two halves. The *front* is what any thread sees: the catalog of resources, and
 //! one ordered queue of creates, edits, destroys and frames. The *renderer* is the device and its
-//! objects, and takes from that queue. Locks are taken in this order: renderer, front, a recorder.
+//! objects, and takes from that queue. Locks are taken in this order: pacer, renderer, front, a recorder.
 
 mod catalog;
 mod cell_loaders;
@@ -11,6 +11,7 @@ mod debug;
 mod devices;
 mod environment;
 mod events;
+mod frame_loop;
 pub mod handover;
 mod loading;
 pub mod modules;

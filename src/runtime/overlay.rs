@@ -1,6 +1,10 @@
-//! What kakan itself writes on top of a frame: the counters, and the errors of watched files.
+//! What kakan itself writes on top of a frame: the counters, the graph and the errors of watched
+//! files; and in place of one, the blue screen.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
 use glam::Vec4;
 
@@ -17,12 +21,15 @@ use crate::{
 const MARGIN: u32 = 8;
 const ERROR_PAPER: Vec4 = Vec4::new(0.55, 0.0, 0.0, 0.9);
 const STATS_PAPER: Vec4 = Vec4::new(0.0, 0.0, 0.0, 0.7);
+const BLUE: Vec4 = Vec4::new(0.0, 0.0, 2.0 / 3.0, 1.0);
 /// The frame rate is the mean over this long, so that it can be read.
 const RATE_PERIOD: Duration = Duration::from_millis(500);
 
 pub struct Overlay {
     recorder: Recorder,
     pub recording: Recording,
+    /// For the graph, the latest first.
+    pub timings: VecDeque<abi::Timing>,
     /// When this period began, and the frames until then.
     period: Option<(Instant, u64)>,
     seconds_per_frame: Option<f64>,
@@ -33,6 +40,7 @@ impl Default for Overlay {
         Self {
             recorder: Recorder::new(Handle::NULL),
             recording: Recording::default(),
+            timings: VecDeque::new(),
             period: None,
             seconds_per_frame: None,
         }
@@ -65,6 +73,7 @@ impl Overlay {
         frame: &Frame,
         stage: &Stage,
         stats: Option<abi::Stats>,
+        has_graph: bool,
         errors: impl Iterator<Item = &'a Error>,
     ) -> Result<bool> {
         self.period.take_if(|_| stats.is_none());
@@ -75,9 +84,9 @@ impl Overlay {
             .map(|text| (text.as_str(), STATS_PAPER))
             .chain(errors.map(|error| (error.message(), ERROR_PAPER)))
             .peekable();
-        let surface = notices
-            .peek()
-            .and_then(|_| frame.targets().find_map(|target| target.surface.non_null()));
+        let surface = (has_graph || notices.peek().is_some())
+            .then_some(())
+            .and_then(|()| frame.targets().find_map(|target| target.surface.non_null()));
         let Some((surface, (width, height))) =
             surface.and_then(|handle| Some((handle, store.surfaces.get(handle).ok()?.shape.size)))
         else {
@@ -99,6 +108,98 @@ impl Overlay {
                 break;
             }
         }
+        if has_graph {
+            text::set_state(&mut self.recorder, store.names.texture())?;
+            self.add_graph((width as f32, height as f32), scale as f32)?;
+        }
+        self.recording = self.recorder.take(std::mem::take(&mut self.recording));
+        Ok(true)
+    }
+
+    /// A bar for each frame, the latest on the right: logic, prepare work, the commands, and the GPU
+    /// or the wait for it. Its foot is red if it was late, and the lines are at 60 and 30 fps.
+    fn add_graph(&mut self, (width, height): (f32, f32), scale: f32) -> Result<()> {
+        const COLORS: [Vec4; 4] = [
+            Vec4::new(0.3, 0.6, 1.0, 1.0),
+            Vec4::new(0.3, 0.9, 0.4, 1.0),
+            Vec4::new(1.0, 0.8, 0.2, 1.0),
+            Vec4::new(0.8, 0.4, 1.0, 1.0),
+        ];
+        let (left, bottom, tall) = (MARGIN as f32, height - MARGIN as f32, 64.0 * scale);
+        let (wide, pixels_a_nanosecond) = ((240.0 * scale).min(width - 2.0 * left), tall * 30e-9);
+        text::add_box(&mut self.recorder, [left, bottom - tall, wide, tall], STATS_PAPER)?;
+        for (age, timing) in self.timings.iter().enumerate().take((wide / scale) as usize) {
+            let waited = timing.shown_time.saturating_sub(timing.execute_end_time);
+            let spans = [
+                if timing.wake_time == 0 {
+                    0
+                } else {
+                    timing.arrival_time.saturating_sub(timing.wake_time)
+                },
+                timing.prepare_end_time.saturating_sub(timing.arrival_time),
+                timing.execute_end_time.saturating_sub(timing.execute_start_time),
+                if timing.gpu_duration == 0 { waited } else { timing.gpu_duration.min(waited) },
+            ];
+            let (x, mut top) = (left + wide - (age + 1) as f32 * scale, bottom);
+            for (span, color) in spans.into_iter().zip(COLORS) {
+                let length = (span as f32 * pixels_a_nanosecond).min(top - (bottom - tall));
+                top -= length;
+                text::add_box(&mut self.recorder, [x, top, scale, length], color)?;
+            }
+            if timing.missed != 0 || timing.kind != abi::SHOWN_FRAME {
+                text::add_box(
+                    &mut self.recorder,
+                    [x, bottom, scale, 4.0],
+                    Vec4::new(1.0, 0.1, 0.1, 1.0),
+                )?;
+            }
+        }
+        [0.5, 1.0].into_iter().try_for_each(|part| {
+            text::add_box(
+                &mut self.recorder,
+                [left, bottom - tall * part, wide, 1.0],
+                Vec4::splat(0.6),
+            )
+        })
+    }
+
+    /// Says whether the surface is there to be drawn to.
+    pub fn record_blue_screen(
+        &mut self,
+        stage: &Stage,
+        surface: Handle,
+        silence: f64,
+    ) -> Result<bool> {
+        let Ok((width, height)) =
+            stage.store.surfaces.get(surface).map(|surface| surface.shape.size)
+        else {
+            return Ok(false);
+        };
+        let (flags, clear_color) = (abi::TARGET_CLEAR_COLOR, bytemuck::cast(BLUE));
+        self.recorder.reset();
+        self.recorder.new_target(Target {
+            flags,
+            surface,
+            clear_color,
+            ..Target::labelled("kakan's blue screen")
+        })?;
+        let message = format!(
+            "The game has stopped sending frames.\n\nIts logic has been silent for {silence:.1} s.\nThis screen goes when it answers."
+        );
+        let (scale, longest) = (
+            (width / 480).min(height / 270).max(1),
+            message.lines().map(str::len).max().unwrap_or(0) as u32,
+        );
+        let [x, y] = [(width, longest * CELL.0), (height, 4 * CELL.1)]
+            .map(|(room, needed)| (room.saturating_sub(needed * scale) / 2) as i32);
+        let pen = Pen {
+            position: (x, y),
+            scale,
+            columns: (width / (CELL.0 * scale)).max(1),
+            ink: Vec4::ONE,
+            paper: Vec4::ZERO,
+        };
+        text::record(&mut self.recorder, stage.store.names.texture(), &message, pen)?;
         self.recording = self.recorder.take(std::mem::take(&mut self.recording));
         Ok(true)
     }

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use crate::{
     frame::Frame,
+    handle::Handle,
     os::window::Window,
     snapshot::{self, Command, Description, Edit, Resource},
 };
@@ -31,6 +32,8 @@ enum Item {
 pub struct Queue {
     items: VecDeque<Item>,
     frames: usize,
+    /// How many of the first items are edits that tasks made for the frame that is held.
+    pub urgent: usize,
     bytes: [usize; 2],
     max_frames: usize,
     max_bytes: usize,
@@ -38,11 +41,15 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(max_frames: usize, max_bytes: usize) -> Self {
-        Self { items: VecDeque::new(), frames: 0, bytes: [0; 2], max_frames, max_bytes }
+        Self { items: VecDeque::new(), frames: 0, urgent: 0, bytes: [0; 2], max_frames, max_bytes }
     }
 
     pub fn len(&self) -> usize {
         self.items.len()
+    }
+
+    pub fn has_frame(&self) -> bool {
+        self.frames > 0
     }
 
     pub fn has_room_for_frame(&self) -> bool {
@@ -79,11 +86,28 @@ impl Queue {
         self.items.push_back(Item::Command(command));
     }
 
+    /// Puts it first, unless that would pass another command for the same resource.
+    pub fn push_urgent(&mut self, handle: Handle, edit: Edit) {
+        let concerns_it = |item: &Item| match item {
+            Item::Command(
+                Command::Create(Resource { handle: other, .. }) | Command::Edit(other, _),
+            ) => *other == handle,
+            _ => false,
+        };
+        let may_pass = !self.items.iter().skip(self.urgent).any(concerns_it);
+        self.push(Command::Edit(handle, edit));
+        if may_pass && let Some(item) = self.items.pop_back() {
+            self.items.insert(self.urgent, item);
+            self.urgent += 1;
+        }
+    }
+
     /// Undoes [`Queue::pop_command`].
     pub fn put_back(&mut self, command: Command) {
         let (account, bytes) = weight(&command);
         self.bytes[account] += bytes;
         self.items.push_front(Item::Command(command));
+        self.urgent += 1;
     }
 
     pub fn save(&self) -> impl Iterator<Item = snapshot::Item> {
@@ -111,7 +135,8 @@ impl Queue {
         match self.items.pop_front()? {
             Item::Command(command) => {
                 let (account, bytes) = weight(&command);
-                self.bytes[account] -= bytes;
+                (self.bytes[account], self.urgent) =
+                    (self.bytes[account] - bytes, self.urgent.saturating_sub(1));
                 return Some(command);
             }
             frame => self.items.push_front(frame),

@@ -1,13 +1,13 @@
 //! The calls of the render thread, which take from the queue.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Context, Event, State, renderer::Renderer};
+use super::{Context, Event, State, frame_loop, handover, renderer::Renderer};
 use crate::{
     abi,
     error::{Code, Result, ensure},
     handle::{Handle, Labelled},
-    os::thread::ThreadId,
+    os::{clock, thread::ThreadId},
     resources::Level,
     resources::files::Pictures,
     snapshot::{Command, Edit},
@@ -24,6 +24,9 @@ impl Context {
         mut work: impl FnMut(&mut Renderer) -> Result<R>,
     ) -> Result<R> {
         let mut renderer = self.renderer()?;
+        if renderer.settings.overlay & abi::OVERLAY_GRAPH != 0 {
+            renderer.overlay.timings.clone_from(&self.front()?.timings.recent);
+        }
         let mut attempt = |renderer: &mut Renderer| {
             self.recover(renderer).and_then(|()| renderer.take_turn(&mut work))
         };
@@ -39,7 +42,8 @@ impl Context {
         self.resume_loading().and(result)
     }
 
-    fn become_render_thread(&self) -> Result<()> {
+    pub(super) fn become_render_thread(&self) -> Result<()> {
+        frame_loop::check_not_in_task()?;
         let mut front = self.front()?;
         (front.render_thread, front.has_rendered) = (ThreadId::current(), true);
         drop(front);
@@ -169,6 +173,7 @@ impl Context {
         self.run_commands(renderer)?;
         self.reload_files(renderer)?;
         let Some(frame) = self.front()?.queue.pop_frame() else { return Ok(false) };
+        self.front()?.errands.last_frame = frame.number;
         if let Some(old) = renderer.hold(frame)? {
             self.front()?.recycle(old);
         }
@@ -176,33 +181,71 @@ impl Context {
         Ok(true)
     }
 
-    /// Draws the next frame, and says whether one came in time.
-    pub fn render(&self, timeout: Duration) -> Result<bool> {
-        self.become_render_thread()?;
-        let start = Instant::now();
+    /// Holds the next frame, if one comes by `end`, and runs `then` in the same turn of the device.
+    /// Only a wait that `may_be_long` gives way to a swap, and only a short one to a stop.
+    pub(super) fn await_frame(
+        &self,
+        end: f64,
+        may_be_long: bool,
+        mut then: impl FnMut(&mut Renderer) -> Result<()>,
+    ) -> Result<bool> {
         loop {
             let (mut has_frame, mut is_reading) = (false, false);
-            let has_drawn = self.with_renderer(|renderer| {
+            self.with_renderer(|renderer| {
                 has_frame = has_frame || self.take_frame(renderer)?;
                 is_reading = !renderer.stage()?.readings.is_empty();
-                if !has_frame {
-                    return renderer.flush().map(|()| false);
-                }
-                self.capture_if_asked(renderer)?;
-                renderer
-                    .draw(false)
-                    .and_then(|has_drawn| self.start_readbacks(renderer).map(|()| has_drawn))
+                if has_frame { then(renderer) } else { renderer.flush() }
             })?;
-            let left = timeout.saturating_sub(start.elapsed());
-            if has_drawn || left.is_zero() {
-                return Ok(has_drawn);
+            let (left, front) = (clock::until(end), self.front()?);
+            if has_frame || left.is_zero() || (!may_be_long && front.mailbox.is_stopped) {
+                return Ok(has_frame);
             }
-            drop(self.wait(
-                self.front()?,
-                if is_reading { left.min(READ_POLL) } else { left },
-                |front| front.queue.len() > 0,
-            )?);
+            if front.queue.len() == 0 {
+                may_be_long.then(handover::check_not_interrupted).transpose()?;
+                drop(self.doze(
+                    front,
+                    &self.changed,
+                    if is_reading { left.min(READ_POLL) } else { left },
+                )?);
+            }
         }
+    }
+
+    /// Carries out the edits that tasks have just made.
+    pub(super) fn run_urgent(&self, renderer: &mut Renderer) -> Result<()> {
+        let count = self.front()?.queue.urgent;
+        if count == 0 { Ok(()) } else { self.run_some(renderer, count) }
+    }
+
+    /// The held frame, which is new and prepared.
+    pub(super) fn draw_frame(&self, renderer: &mut Renderer) -> Result<bool> {
+        self.run_urgent(renderer)?;
+        self.capture_if_asked(renderer)?;
+        renderer
+            .draw(false)
+            .and_then(|has_drawn| self.start_readbacks(renderer).map(|()| has_drawn))
+    }
+
+    /// Draws the next frame, and says whether one came in time. Nothing is skipped.
+    pub fn render(&self, timeout: Duration) -> Result<bool> {
+        self.become_render_thread()?;
+        self.run_errand(&mut *self.pacer()?, false)?;
+        let (mut arrived, mut has_work) = (0.0, false);
+        let has_frame =
+            self.await_frame(clock::seconds() + timeout.as_secs_f64(), true, |renderer| {
+                (arrived, has_work) = (
+                    clock::seconds(),
+                    renderer.held.as_ref().is_some_and(|frame| !frame.choices.prepare.is_empty()),
+                );
+                if has_work { Ok(()) } else { self.draw_frame(renderer).map(drop) }
+            })?;
+        if !has_frame {
+            return Ok(false);
+        }
+        let prepared =
+            if has_work { self.prepare_frame(&mut *self.pacer()?, None)? } else { arrived };
+        has_work.then(|| self.with_renderer(|renderer| self.draw_frame(renderer))).transpose()?;
+        self.note_unpaced([arrived, prepared, clock::seconds()]).map(|()| true)
     }
 
     /// Draws the last frame's targets on surfaces again, and says whether there was such a frame.

@@ -41,8 +41,10 @@ pub struct Renderer {
     pub watches: Watches,
     /// Read-backs that the host has not been told of yet.
     pub arrived: Vec<(Handle, Result<Pictures>)>,
-    overlay: Overlay,
+    pub overlay: Overlay,
     planner: Planner,
+    /// For errands and the blue screen, so that the counts stay those of the frame.
+    side_planner: Planner,
     /// The latest frame, which can be shown again.
     pub held: Option<Frame>,
     /// Destroyed resources that the held frame still uses.
@@ -55,9 +57,29 @@ pub struct Renderer {
     draw_calls: u32,
 }
 
+/// What a turn of the paced loop shows.
+#[derive(Clone, Copy)]
+pub enum Showing {
+    Frame,
+    Again,
+    /// After so many seconds of silence.
+    Blue(f64),
+}
+
 /// For the fields beside `stage`, which a method would borrow too.
 fn started(stage: &mut Option<Stage>) -> Result<&mut Stage> {
     stage.as_mut().ok_or_else(|| error!(DeviceLost, "the context has no device"))
+}
+
+/// Gives how many draw calls it took.
+fn execute(
+    planner: &mut Planner,
+    stage: &mut Stage,
+    frame: &Frame,
+    surfaces_only: bool,
+) -> Result<u32> {
+    planner.build(frame, &mut stage.scene(surfaces_only));
+    stage.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))
 }
 
 impl Renderer {
@@ -78,6 +100,7 @@ impl Renderer {
             arrived: Vec::new(),
             overlay: Overlay::default(),
             planner: Planner::default(),
+            side_planner: Planner::default(),
             held: None,
             kept: Vec::new(),
             released: Vec::new(),
@@ -223,16 +246,17 @@ impl Renderer {
         let (Some(frame), stage) = (&mut self.held, started(&mut self.stage)?) else {
             return Ok(false);
         };
-        let has_overlay = self.overlay.record(frame, stage, stats, self.watches.errors())?;
+        let has_overlay = self.overlay.record(
+            frame,
+            stage,
+            stats,
+            self.settings.overlay & abi::OVERLAY_GRAPH != 0,
+            self.watches.errors(),
+        )?;
         stage.create_built_ins(BuiltIns(
             frame.built_ins | if has_overlay { BuiltIns::TEXT.0 } else { 0 },
         ))?;
-        let mut run = |frame: &Frame| {
-            self.planner.build(frame, &mut stage.scene(surfaces_only));
-            stage
-                .backend
-                .execute(self.planner.plan(), &|out| self.planner.fill_instances(frame, out))
-        };
+        let mut run = |frame: &Frame| execute(&mut self.planner, stage, frame, surfaces_only);
         let calls = if has_overlay {
             frame.with_overlay(&mut self.overlay.recording, run)
         } else {
@@ -250,6 +274,44 @@ impl Renderer {
         (self.frames, self.is_blank) = (self.frames + 1, false);
         self.draw_calls = calls?;
         Ok(true)
+    }
+
+    /// Gives the first cause for which it dropped jobs.
+    pub fn draw_errand(&mut self, frame: &Frame) -> Result<Option<Error>> {
+        if frame.recordings.is_empty() {
+            return Ok(None);
+        }
+        let stage = started(&mut self.stage)?;
+        stage.create_built_ins(BuiltIns(frame.built_ins))?;
+        let outcome = execute(&mut self.side_planner, stage, frame, false);
+        stage
+            .backend
+            .check()
+            .map(|()| outcome.err().or(self.side_planner.causes().first().cloned()))
+    }
+
+    /// On the surfaces of the held frame, or else on `first`. Says whether there was any.
+    pub fn draw_blue_screen(&mut self, first: Handle, silence: f64) -> Result<bool> {
+        let mut surfaces: Vec<Handle> = self
+            .held
+            .iter()
+            .flat_map(Frame::targets)
+            .filter_map(|target| target.surface.non_null())
+            .collect();
+        surfaces.extend(first.non_null().filter(|_| surfaces.is_empty()));
+        surfaces.sort_unstable();
+        surfaces.dedup();
+        let (stage, mut has_drawn) = (started(&mut self.stage)?, false);
+        stage.create_built_ins(BuiltIns::TEXT)?;
+        for surface in surfaces {
+            if self.overlay.record_blue_screen(stage, surface, silence)? {
+                let run = |frame: &Frame| execute(&mut self.side_planner, stage, frame, true);
+                has_drawn = Frame::default()
+                    .with_overlay(&mut self.overlay.recording, run)
+                    .map(|_| true)?;
+            }
+        }
+        Ok(has_drawn)
     }
 
     /// How the held frame is planned, if there is one.
@@ -286,24 +348,21 @@ impl Renderer {
         let last_picture = targets
             .rfind(|target| !(target.surface.is_null() && target.colors[0].texture.is_null()));
         abi::Stats {
-            struct_size: 0,
             targets: counts.targets,
             jobs: counts.jobs,
             dropped_jobs: counts.dropped_jobs,
             prepared_jobs: counts.prepared_jobs,
             instances: counts.instances,
             draw_calls: self.draw_calls,
-            resources: 0,
             frames: self.frames,
             uploaded_bytes: counters.uploaded_bytes,
             device_waits: counters.device_waits,
             gpu_bytes: counters.gpu_bytes,
             retained_bytes: self.retained.as_ref().map_or(0, Retained::bytes) as u64,
-            heap_bytes: 0,
-            heap_allocations: 0,
             last_picture: abi::Visual {
                 id: last_picture.and_then(|target| target.pictures().next()).unwrap_or_default().0,
             },
+            ..Default::default()
         }
     }
 }

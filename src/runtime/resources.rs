@@ -2,7 +2,9 @@
 
 use std::sync::MutexGuard;
 
-use super::{Context, State, context::Front, submit::PATIENCE};
+use super::{
+    Context, State, catalog::Entry, context::Front, frame_loop::is_in_task, submit::PATIENCE,
+};
 use crate::{
     abi::Rect,
     error::{Result, ensure},
@@ -19,12 +21,28 @@ impl Front {
             self.unlink_all(handle)?;
             self.edited_maps.remove(&handle);
         }
-        let last_frame = self.catalog.pool.remove(handle)?.last_frame;
+        let Entry { last_frame, is_hosts, .. } = self.catalog.pool.remove(handle)?;
+        self.drop_stand_ins(handle);
         if self.catalog.first_surface == handle {
             self.catalog.first_surface = Handle::NULL;
         }
-        self.queue.push(Command::Destroy { handle, last_frame });
+        let destroy = Command::Destroy { handle, last_frame };
+        let now = if is_hosts { Some(destroy) } else { self.errands.postpone(handle, destroy) };
+        now.into_iter().for_each(|destroy| self.queue.push(destroy));
         Ok(())
+    }
+
+    /// Queues a resource that kakan makes for another, and which the host cannot destroy.
+    pub fn create_piece(
+        &mut self,
+        owner: Handle,
+        label: String,
+        description: Description,
+    ) -> Result<Handle> {
+        let handle = self.catalog.add(&label, &description)?;
+        self.catalog.pool.get_mut(handle)?.owner = owner;
+        self.queue.push(Command::Create(Resource { handle, label, description, origin: None }));
+        Ok(handle)
     }
 }
 
@@ -78,8 +96,16 @@ impl Context {
     pub fn edit(&self, handle: Handle, edit: Edit) -> Result<()> {
         let mut front = self.front_with_room(edit.bytes())?;
         front.catalog.admit_edit(handle, &edit)?;
-        self.enqueue(&mut front, Command::Edit(handle, edit));
+        if is_in_task() {
+            front.queue.push_urgent(handle, edit);
+        } else {
+            self.enqueue(&mut front, Command::Edit(handle, edit));
+        }
         Ok(())
+    }
+
+    pub fn set_patience(&self, visual: Handle, frames: u32) -> Result<()> {
+        self.front()?.catalog.pool.get_mut(visual).map(|entry| entry.patience = frames)
     }
 
     /// It never waits: there cannot be more destroys in the queue than there were resources.

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashMap;
+
 use super::{
     Context, State,
     catalog::Entry,
@@ -13,11 +15,14 @@ use super::{
 use crate::{
     abi,
     error::{Code, Error, Result, ensure, error},
-    frame::{Frame, Recording},
+    frame::{Errand, Frame, Recording},
     handle::{Handle, Kind, Pool},
     os::{file, window::Window},
     resources::Payload,
-    snapshot::{self, Command, Description, Document, Edit, Item, Resource, SavedFrame, Settings},
+    snapshot::{
+        self, Command, Description, Document, Edit, Item, Resource, SavedErrand, SavedFrame,
+        Settings,
+    },
 };
 
 impl Front {
@@ -36,7 +41,8 @@ impl Context {
         let mut frame = Frame::default();
         frame.recordings =
             saved.recordings.iter().map(Recording::restore).collect::<Result<_>>()?;
-        frame.capture = saved.capture.clone();
+        (frame.tasks, frame.is_scalable, frame.capture) =
+            (saved.tasks.clone(), saved.is_scalable, saved.capture.clone());
         front.check_frame(&mut frame, &self.names).map(|()| frame)
     }
 
@@ -58,19 +64,37 @@ impl Context {
             front.admit(&resource)?;
             renderer.retained.iter_mut().for_each(|retained| retained.insert(resource.clone()));
         }
+        front.last_frame += 1;
+        front.errands.last_frame = front.last_frame;
         // It may have drawn to a surface that is gone, and then there is nothing to show again.
         renderer.held = document.held.and_then(|frame| self.admit_frame(&mut front, &frame).ok());
         (renderer.frames, renderer.contents) = (document.frames_rendered, document.contents);
+        let patience: FxHashMap<Handle, u32> = document.patience.into_iter().collect();
+        let set_patience = |front: &mut Front, handle: Handle| {
+            _ = front.catalog.pool.get_mut(handle).map(|entry| {
+                entry.patience = patience.get(&handle).copied().unwrap_or(entry.patience)
+            });
+        };
+        patience.keys().for_each(|&handle| set_patience(&mut front, handle));
         for item in document.queue {
             match item {
+                // It may use a texture of the host's that is gone.
+                Item::Deferred(SavedErrand { frame, ticket, priority, family }) => {
+                    if let Ok(frame) = self.admit_frame(&mut front, &frame) {
+                        front.errands.add(Errand { frame, ticket, priority, family });
+                    }
+                }
                 Item::Frame(frame) => {
+                    front.last_frame += 1;
                     let frame = self.admit_frame(&mut front, &frame)?;
                     front.queue.push_frame(frame);
                 }
                 Item::Command(Command::Destroy { handle, .. }) => front.destroy(handle)?,
                 Item::Command(command) => {
                     match &command {
-                        Command::Create(resource) => front.admit(resource)?,
+                        Command::Create(resource) => front
+                            .admit(resource)
+                            .map(|()| set_patience(&mut front, resource.handle))?,
                         // A file that was reloaded since may have left no room for it.
                         Command::Edit(handle, edit @ Edit::Texture { .. })
                             if front.catalog.admit_edit(*handle, edit).is_err() =>
@@ -87,6 +111,12 @@ impl Context {
         for (map, changes) in &document.unsent {
             front.catalog.tilemap(*map)?.0.restore(changes, false)?;
             front.edited_maps.insert(*map);
+        }
+        for (surface, pair) in document.stand_ins {
+            pair.into_iter().try_for_each(|texture| {
+                front.catalog.pool.get_mut(texture).map(|entry| entry.owner = surface)
+            })?;
+            front.stand_ins.insert(surface, pair);
         }
         for (map, links) in document.links {
             let mut linked = links.into_iter().enumerate().filter(|(_, other)| !other.is_null());

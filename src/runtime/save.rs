@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Event, context::Front, recorders, renderer::Renderer};
+use super::{Context, Event, catalog::PATIENCE, context::Front, recorders, renderer::Renderer};
 use crate::{
     abi,
     bytes::Bytes,
@@ -41,6 +41,8 @@ impl Context {
             unsent: Vec::new(),
             links: Vec::new(),
             worlds: Vec::new(),
+            stand_ins: Vec::new(),
+            patience: Vec::new(),
             recorders: Vec::new(),
             events: Vec::new(),
         })
@@ -60,7 +62,7 @@ impl Context {
         let save = |&handle: &Handle| recorders::with(handle, |recorder| Ok(recorder.save()));
         Ok(Document {
             held: renderer.held.as_ref().map(Into::into),
-            queue: kept.chain(front.queue.save()).collect(),
+            queue: kept.chain(front.queue.save()).chain(front.errands.save()).collect(),
             unsent: (maps.clone().filter(|(handle, _)| front.edited_maps.contains(handle)))
                 .map(|(handle, model)| (handle, model.changes()))
                 .collect(),
@@ -73,6 +75,14 @@ impl Context {
                 .all
                 .iter()
                 .map(|(handle, each)| (*handle, each.world.clone()))
+                .collect(),
+            stand_ins: front.stand_ins.iter().map(|(surface, pair)| (*surface, *pair)).collect(),
+            patience: front
+                .catalog
+                .pool
+                .iter()
+                .map(|(handle, entry)| (handle, entry.patience))
+                .filter(|each| each.1 != PATIENCE)
                 .collect(),
             recorders: front.recorders.iter().map(save).collect::<Result<_>>()?,
             events: self.events.waiting(),

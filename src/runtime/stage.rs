@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::pictures::Reading;
 use crate::{
     error::{Code, Result, error},
-    frame::Scene,
+    frame::{Chore, Scene},
     gpu::{Backend, Watched},
     handle::{Handle, Kind},
     resources::{Entries, Names, Store, Texture},
@@ -68,7 +68,7 @@ impl Stage {
             Description::Reading { .. } => {
                 Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
             }
-            Description::Readback(_) | Description::World => Ok(()),
+            Description::Readback(_) | Description::World | Description::Task => Ok(()),
             Description::Instances(data) => self.visuals.insert(
                 handle,
                 label,
@@ -142,6 +142,10 @@ impl Stage {
             Some(visual) => visual.destroy(&mut self.backend),
             None => self.store.destroy(&mut self.backend, handle),
         }
+    }
+
+    pub fn chore(&self, visual: Handle) -> Option<Arc<dyn Chore>> {
+        self.visuals.get(visual).ok()?.chore()
     }
 
     /// Frees what visuals keep for views that no frame has used for a while.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Context, catalog::Claims, context::Front, recorders};
+use super::{Context, catalog::Claims, context::Front, frame_loop::is_in_task, recorders};
 use crate::{
     error::{Result, ensure},
     frame::{Frame, Recording},
@@ -31,15 +31,28 @@ impl Front {
         self.spares.frames.push(frame);
     }
 
-    /// Numbers the frame, and claims what it uses.
+    /// Claims what the frame uses. It gets the number of the latest.
     pub fn check_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
-        self.last_frame += 1;
         frame.number = self.last_frame;
         let (catalog, check_name) = (&mut self.catalog, names.checker());
         let mut claims =
             Claims { catalog, frame: frame.number, check_name, built_ins: Default::default() };
         self.checker.check(frame, &mut claims)?;
         frame.built_ins = claims.built_ins.0;
+        Ok(())
+    }
+
+    /// Numbers and checks a new frame, and takes its deferred jobs.
+    fn admit_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
+        self.last_frame += 1;
+        let mut errands = frame.sift()?;
+        self.errands.check_room(errands.len())?;
+        errands
+            .iter_mut()
+            .map(|errand| &mut errand.frame)
+            .chain([frame])
+            .try_for_each(|frame| self.check_frame(frame, names))?;
+        errands.into_iter().for_each(|errand| self.errands.add(errand));
         Ok(())
     }
 
@@ -87,15 +100,23 @@ impl Context {
         timeout: Duration,
     ) -> Result<()> {
         let front = self.front()?;
-        let timeout = match (front.render_thread == ThreadId::current(), front.has_rendered) {
+        let timeout = match (
+            front.render_thread == ThreadId::current() || is_in_task(),
+            front.has_rendered,
+        ) {
             // Only this thread would make room, so waiting would be for ever.
             (true, true) => Duration::ZERO,
             (_, false) => timeout.min(PATIENCE),
             (false, true) => timeout,
         };
-        let mut guard = self.wait(front, timeout, |front| front.queue.has_room_for_frame())?;
+        let mut guard = self.wait(front, timeout, |front| {
+            front.queue.has_room_for_frame() || front.mailbox.is_stopped
+        })?;
         let front = &mut *guard;
         front.check_recorders(self.handle.tag(), recorders.clone())?;
+        if !front.queue.has_room_for_frame() {
+            front.mailbox.check_running()?;
+        }
         ensure!(
             front.queue.has_room_for_frame(),
             Busy,
@@ -103,23 +124,29 @@ impl Context {
         );
 
         self.upload_cells(front)?;
-        let (mut frame, mut expanded) = (front.spares.frames.pop().unwrap_or_default(), Ok(()));
+        let (mut frame, mut rewritten) = (front.spares.frames.pop().unwrap_or_default(), Ok(false));
+        frame.is_scalable = false;
         for handle in recorders {
             let spares = &mut front.spares.recordings;
             let spare = spares
                 .iter()
                 .position(|spare| spare.recorder == handle)
                 .map(|at| spares.swap_remove(at));
-            frame.recordings.push(recorders::with(handle, |recorder| {
-                expanded = std::mem::replace(&mut expanded, Ok(()))
-                    .and_then(|()| front.expand_worlds(recorder));
+            let recording = recorders::with(handle, |recorder| {
+                if rewritten.is_ok() {
+                    rewritten = front
+                        .expand_worlds(recorder)
+                        .and_then(|()| front.scale_targets(recorder, &self.names));
+                    frame.is_scalable |= rewritten == Ok(true);
+                }
                 Ok(recorder.take(spare.unwrap_or_default()))
-            })?);
+            })?;
+            frame.recordings.push(recording);
             if self.debug {
                 self.check_handovers(front, handle, recorders::take_handovers(handle));
             }
         }
-        if let Err(error) = expanded.and_then(|()| front.check_frame(&mut frame, &self.names)) {
+        if let Err(error) = rewritten.and_then(|_| front.admit_frame(&mut frame, &self.names)) {
             front.recycle(frame);
             return Err(error);
         }
@@ -129,6 +156,7 @@ impl Context {
         }
         frame.capture = front.capture.take();
         front.queue.push_frame(frame);
+        front.mailbox.note_submit();
         self.changed.notify_all();
         Ok(())
     }

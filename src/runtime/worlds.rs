@@ -47,16 +47,7 @@ impl world::Keeper for Keeper<'_> {
             Stuff::Instances(data) => Description::Instances(data),
             Stuff::Tilemap(map) => Description::Tilemap(map),
         };
-        let label = cell.to_string();
-        let handle = self.front.catalog.add(&label, &description)?;
-        self.front.catalog.pool.get_mut(handle)?.owner = self.world;
-        self.front.queue.push(Command::Create(Resource {
-            handle,
-            label,
-            description,
-            origin: None,
-        }));
-        Ok(handle)
+        self.front.create_piece(self.world, cell.to_string(), description)
     }
 
     fn destroy(&mut self, handle: Handle) {
@@ -199,9 +190,7 @@ impl Context {
             return Ok(());
         };
         world.pieces().for_each(|piece| _ = front.destroy(piece));
-        drop(front);
-        self.changed.notify_all();
-        self.dismiss(crew);
+        self.dismiss(front, crew);
         Ok(())
     }
 

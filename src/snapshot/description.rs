@@ -41,6 +41,8 @@ pub enum Description {
     Tilemap(Map),
     /// The render thread has nothing of a world. The document has the rest.
     World,
+    /// Nor of a task, whose callback only a swap keeps.
+    Task,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,6 +126,7 @@ impl Description {
             Self::Instances(_) => Kind::Instances,
             Self::Tilemap(_) => Kind::Tilemap,
             Self::World => Kind::World,
+            Self::Task => Kind::Task,
         }
     }
 
@@ -131,7 +134,11 @@ impl Description {
         match self {
             Self::Plain(payload) => payload.bytes(),
             Self::Loading(Some(ImageFile { input: Input::Data(bytes), .. })) => bytes.len(),
-            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::World => 0,
+            Self::Loading(_)
+            | Self::Unloaded(_)
+            | Self::Reading { .. }
+            | Self::World
+            | Self::Task => 0,
             Self::Readback(picture) => picture.pixels.len(),
             Self::Instances(data) => data.bytes.len(),
             Self::Tilemap(map) => map.grid.bytes(),
@@ -155,7 +162,8 @@ impl Description {
             | Self::Unloaded(_)
             | Self::Reading { .. }
             | Self::Tilemap(_)
-            | Self::World => Ok(()),
+            | Self::World
+            | Self::Task => Ok(()),
         }
     }
 

@@ -3,7 +3,7 @@
 //! It is the renderer's state and then the queue. All that the host's threads see, such as a map
 //! with its latest edits, follows from those, and a restore works it out by queueing them again.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -13,16 +13,11 @@ use crate::{
     bytes::Bytes,
     cells::Cell,
     error::{Result, ensure, error},
-    frame::{Frame, SavedRecorder, SavedRecording},
-    gpu,
+    frame::{Errand, Frame, SavedRecorder, SavedRecording, TaskJob},
     handle::Handle,
-    os::callback::Callback,
     resources::Payload,
-    shader::{ClipDepth, cache::Compiled},
-    visuals::{
-        tilemap::Changes,
-        world::{World, folder::Folder},
-    },
+    shader::ClipDepth,
+    visuals::{tilemap::Changes, world::World},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -46,28 +41,50 @@ pub struct Document {
     pub unsent: Vec<(Handle, Changes)>,
     pub links: Vec<(Handle, [Handle; 8])>,
     pub worlds: Vec<(Handle, World)>,
+    /// For each surface, the colour and the depth of its scaled targets.
+    pub stand_ins: Vec<(Handle, [Handle; 2])>,
+    /// Where it is not the default.
+    pub patience: Vec<(Handle, u32)>,
     pub recorders: Vec<SavedRecorder>,
     pub events: Vec<Event>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "most items are commands")]
 pub enum Item {
     Command(Command),
     Frame(SavedFrame),
+    Deferred(SavedErrand),
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedFrame {
     pub recordings: Vec<SavedRecording>,
+    pub tasks: Vec<TaskJob>,
+    pub is_scalable: bool,
     pub capture: Option<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedErrand {
+    pub frame: SavedFrame,
+    pub ticket: u64,
+    pub priority: i32,
+    pub family: (u64, usize),
+}
+
+impl From<&Errand> for SavedErrand {
+    fn from(&Errand { ref frame, ticket, priority, family }: &Errand) -> Self {
+        Self { frame: frame.into(), ticket, priority, family }
+    }
 }
 
 impl From<&Frame> for SavedFrame {
     fn from(frame: &Frame) -> Self {
         Self {
             recordings: frame.recordings.iter().map(|each| each.save()).collect(),
+            tasks: frame.tasks.clone(),
+            is_scalable: frame.is_scalable,
             capture: frame.capture.clone(),
         }
     }
@@ -130,7 +147,9 @@ impl Document {
         self.held.iter_mut().for_each(|frame| frame.capture = None);
         for item in &mut self.queue {
             match item {
-                Item::Frame(frame) => frame.capture = None,
+                Item::Frame(frame) | Item::Deferred(SavedErrand { frame, .. }) => {
+                    frame.capture = None
+                }
                 Item::Command(Command::Edit(_, Edit::Shader { origin, .. })) => *origin = None,
                 Item::Command(_) => {}
             }
@@ -144,71 +163,4 @@ impl Document {
         self.make_portable();
         Ok(())
     }
-}
-
-/// How a context was created.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Settings {
-    pub gpu: gpu::Options,
-    pub retain: bool,
-    pub quiet: bool,
-    pub watch_files: bool,
-    /// `abi::OVERLAY_` flags.
-    pub overlay: u32,
-    /// Not in a context that was loaded, whose resources the host may know nothing of.
-    pub reports_leaks: bool,
-    pub clip_depth: ClipDepth,
-    pub max_queued_frames: usize,
-    pub max_queued_bytes: usize,
-}
-
-/// What loads a world's cells on threads of kakan's.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Loader {
-    pub threads: u32,
-    pub source: CellSource,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum CellSource {
-    Callback(Callback<abi::CellRequest>),
-    Folder(Folder),
-}
-
-/// What one build gives the next in the same process. It is never written to a file.
-#[derive(Serialize, Deserialize)]
-pub struct Estate {
-    pub contexts: Vec<LiveContext>,
-    pub modules: Vec<LiveModule>,
-    pub compiled: Vec<Compiled>,
-    /// So that no handle is given out a second time.
-    pub last_tag: u16,
-    pub last_recorder: u32,
-    pub last_module: u64,
-    pub next_serial: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct LiveContext {
-    pub document: Document,
-    pub settings: Settings,
-    pub callback: Option<Callback<abi::Event>>,
-    pub loaders: Vec<(Handle, Arc<Loader>)>,
-    /// The resources that had failed. In a good build, no other does.
-    pub failed: Vec<Handle>,
-    pub dropped_jobs: bool,
-    /// The names by which the host knows kakan's textures, and which these keep.
-    pub gl_names: Vec<(Handle, u32)>,
-    pub passed_over: String,
-    pub capture: Option<PathBuf>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct LiveModule {
-    pub handle: Handle,
-    pub path: PathBuf,
-    pub copy: PathBuf,
-    /// A newer build that is loaded, and waits for the host.
-    pub next_copy: Option<PathBuf>,
-    pub is_behind: bool,
 }

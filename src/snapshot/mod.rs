@@ -5,10 +5,12 @@
 
 mod description;
 mod document;
+mod live;
 mod origin;
 
 pub use description::{Command, Description, Edit, Resource};
 pub use document::*;
+pub use live::*;
 pub use origin::Origin;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! Resources that every context has under the same handles, and creates when a frame first uses them.
 
-use super::{text, world};
+use super::{text, upscale, world};
 use crate::{error::Result, handle::Handle, resources::Payload};
 
 /// A handle, its label, and what makes it. Captures hold these handles, so they never change.
@@ -25,6 +25,7 @@ impl BuiltIns {
         text::PAYLOADS
             .iter()
             .chain(&world::PAYLOADS)
+            .chain([&upscale::PAYLOAD])
             .filter(move |recipe| self.0 >> recipe.0.index() & 1 != 0)
     }
 }

@@ -4,12 +4,15 @@ pub mod built_in;
 pub mod instances;
 pub mod text;
 pub mod tilemap;
+pub mod upscale;
 pub mod world;
+
+use std::sync::Arc;
 
 use self::{instances::InstanceSet, tilemap::Tilemap};
 use crate::{
     error::Result,
-    frame::{Part, View, Visual},
+    frame::{Chore, Part, View, Visual},
     resources::{BuiltIn, Device},
     shader::Source,
 };
@@ -27,6 +30,11 @@ pub enum AnyVisual {
 }
 
 impl AnyVisual {
+    /// The prepare work that it has to do, if any.
+    pub fn chore(&self) -> Option<Arc<dyn Chore>> {
+        None
+    }
+
     /// Frees what it keeps for views that no frame has used for a while.
     pub fn sweep(&mut self, device: &mut dyn Device, frame: u64) {
         if let Self::Tilemap(map) = self {

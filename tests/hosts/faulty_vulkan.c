@@ -1,8 +1,11 @@
-// Stands in for the Vulkan loader. It makes a call of the test's choice fail, and notes labels.
+// Stands in for the Vulkan loader. It makes a call of the test's choice fail, notes labels, and can add a
+// display of 75 Hz that tells when a frame is seen.
 
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
 #include <string.h>
+#include <time.h>
 #include <vulkan/vulkan.h>
 
 // The calls that can fail. Those that wait do so all the same, as a real device has stopped by then.
@@ -11,12 +14,12 @@
     X(vkAllocateDescriptorSets, 0)                                                                           \
     X(vkAllocateMemory, 0)                                                                                   \
     X(vkBeginCommandBuffer, 0)                                                                               \
-    X(vkBindBufferMemory, 0) X(vkBindImageMemory, 0) X(vkCreateBuffer, 0) X(vkCreateDescriptorPool, 0)       \
-        X(vkCreateFramebuffer, 0) X(vkCreateGraphicsPipelines, 0) X(vkCreateImage, 0)                        \
-            X(vkCreateImageView, 0) X(vkCreateRenderPass, 0) X(vkCreateSampler, 0)                           \
-                X(vkCreateShaderModule, 0) X(vkEndCommandBuffer, 0) X(vkGetFenceStatus, 1) X(vkMapMemory, 0) \
-                    X(vkQueueSubmit, 0) X(vkQueueWaitIdle, 1) X(vkResetCommandPool, 0) X(vkResetFences, 0)   \
-                        X(vkWaitForFences, 1)
+    X(vkBindBufferMemory, 0)                                                                                 \
+    X(vkBindImageMemory, 0) X(vkCreateBuffer, 0) X(vkCreateDescriptorPool, 0) X(vkCreateFramebuffer, 0)      \
+        X(vkCreateGraphicsPipelines, 0) X(vkCreateImage, 0) X(vkCreateImageView, 0) X(vkCreateRenderPass, 0) \
+            X(vkCreateSampler, 0) X(vkCreateShaderModule, 0) X(vkEndCommandBuffer, 0) X(vkGetFenceStatus, 1) \
+                X(vkMapMemory, 0) X(vkQueueSubmit, 0) X(vkQueueWaitIdle, 1) X(vkResetCommandPool, 0)         \
+                    X(vkResetFences, 0) X(vkWaitForFences, 1)
 
 // None has more than six arguments, and all are integers or pointers.
 typedef VkResult (*Call)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -63,6 +66,63 @@ static void begin_label(VkCommandBuffer commands, const VkDebugUtilsLabelEXT* la
     real_begin(commands, label);
 }
 
+static int has_display;
+static int wait_count;
+static uint64_t last_id;
+static PFN_vkEnumerateDeviceExtensionProperties real_list;
+static PFN_vkGetPhysicalDeviceFeatures2 real_features;
+static PFN_vkCreateDevice real_create;
+static PFN_vkQueuePresentKHR real_present;
+
+void add_display(void) { has_display = 1; }
+
+static VkResult list(VkPhysicalDevice device, const char* layer, uint32_t* count,
+                     VkExtensionProperties* all) {
+    if (all) *count -= 2;
+    const VkResult result = real_list(device, layer, count, all);
+    if (all) {
+        all[*count] = (VkExtensionProperties){VK_KHR_PRESENT_ID_EXTENSION_NAME, 1};
+        all[*count + 1] = (VkExtensionProperties){VK_KHR_PRESENT_WAIT_EXTENSION_NAME, 1};
+    }
+    return *count += 2, result;
+}
+
+static void features(VkPhysicalDevice device, VkPhysicalDeviceFeatures2* all) {
+    (void)device;
+    // Both records are one flag.
+    for (VkPhysicalDevicePresentIdFeaturesKHR* each = all->pNext; each; each = each->pNext)
+        each->presentId = 1;
+}
+
+static VkResult create(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                       const VkAllocationCallbacks* memory, VkDevice* device) {
+    if (info->enabledExtensionCount != 3 || !info->pNext) return VK_ERROR_FEATURE_NOT_PRESENT;
+    VkDeviceCreateInfo plain = *info;
+    plain.pNext = NULL, plain.enabledExtensionCount = 1;
+    return real_create(physical, &plain, memory, device);
+}
+
+static VkResult present(VkQueue queue, const VkPresentInfoKHR* info) {
+    last_id = ((const VkPresentIdKHR*)info->pNext)->pPresentIds[0];
+    VkPresentInfoKHR plain = *info;
+    plain.pNext = NULL;
+    return real_present(queue, &plain);
+}
+
+static VkResult wait_for_present(VkDevice device, VkSwapchainKHR swapchain, uint64_t id, uint64_t timeout) {
+    (void)device, (void)swapchain, (void)timeout;
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    const uint64_t period = 13333333,
+                   vblank =
+                       (((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec) / period + 1) * period;
+    time.tv_sec = (time_t)(vblank / 1000000000), time.tv_nsec = (long)(vblank % 1000000000);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+    return wait_count++, id == last_id ? VK_SUCCESS : VK_ERROR_UNKNOWN;
+}
+
+int present_waits(void) { return wait_count; }
+
 #define REPLACE(wanted, slot, type, own) \
     if (real && strcmp(name, wanted) == 0) return slot = (type)real, (PFN_vkVoidFunction)own;
 #define REPLACE_CALL(call, waits) REPLACE(#call, real_##call, Call, faulty_##call)
@@ -72,6 +132,9 @@ static PFN_vkVoidFunction get_device(VkDevice device, const char* name) {
     CALLS(REPLACE_CALL)
     REPLACE("vkSetDebugUtilsObjectNameEXT", real_name, PFN_vkSetDebugUtilsObjectNameEXT, name_object)
     REPLACE("vkCmdBeginDebugUtilsLabelEXT", real_begin, PFN_vkCmdBeginDebugUtilsLabelEXT, begin_label)
+    if (!has_display) return real;
+    REPLACE("vkQueuePresentKHR", real_present, PFN_vkQueuePresentKHR, present)
+    if (strcmp(name, "vkWaitForPresentKHR") == 0) return (PFN_vkVoidFunction)wait_for_present;
     return real;
 }
 
@@ -80,5 +143,9 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) 
     if (!get) *(void**)&get = dlsym(dlopen(REAL_LOADER, RTLD_NOW | RTLD_DEEPBIND), "vkGetInstanceProcAddr");
     const PFN_vkVoidFunction real = get(instance, name);
     REPLACE("vkGetDeviceProcAddr", real_get_device, PFN_vkGetDeviceProcAddr, get_device)
+    if (!has_display) return real;
+    REPLACE("vkEnumerateDeviceExtensionProperties", real_list, PFN_vkEnumerateDeviceExtensionProperties, list)
+    REPLACE("vkGetPhysicalDeviceFeatures2", real_features, PFN_vkGetPhysicalDeviceFeatures2, features)
+    REPLACE("vkCreateDevice", real_create, PFN_vkCreateDevice, create)
     return real;
 }

@@ -222,6 +222,10 @@ fn every_key_of_a_snapshot_is_in_its_manual() {
         ("a_snapshot_keeps_pending_work", "pending.snapshot"),
         ("all_that_a_game_draws_is_in_a_snapshot_and_a_capture", "all.kakan"),
         ("a_world_is_in_a_snapshot_and_a_capture_and_outlasts_its_device", "world.kakan"),
+        (
+            "deferred_jobs_keep_their_state_and_their_target_is_cleared_only_when_one_runs",
+            "errands.kakan",
+        ),
     ] {
         succeed(host("suite").args([case, &VULKAN.number()]).current_dir(&folder));
         let bytes = fs::read(folder.path().join(file)).unwrap();
@@ -233,8 +237,31 @@ fn every_key_of_a_snapshot_is_in_its_manual() {
     assert!(found.is_empty(), "docs/snapshots.md lacks {found:?}");
 }
 
+fn a_trace_is_json_with_the_hosts_labels_as_they_are() {
+    let folder = tempfile::tempdir().unwrap();
+    succeed(
+        VULKAN
+            .apply(host("suite"))
+            .args(["a_trace_and_the_graph_show_the_frames", &VULKAN.number()])
+            .current_dir(&folder),
+    );
+    let events: Vec<serde_json::Value> =
+        serde_json::from_slice(&fs::read(folder.path().join("trace.json")).unwrap()).unwrap();
+    let slices = |name: &str| {
+        events
+            .iter()
+            .filter(|event| {
+                event["ph"] == "X" && event["name"] == name && event["dur"].as_f64() > Some(0.0)
+            })
+            .count()
+    };
+    assert_eq!(["logic", "prepare", "execute"].map(slices), [21; 3]);
+    assert!(slices("deferred") > 0 && slices("a \"task\"\n") == 21 + slices("deferred"));
+}
+
 pub fn trials() -> Vec<Trial> {
     let mut trials = each![
+        a_trace_is_json_with_the_hosts_labels_as_they_are,
         a_capture_replays_to_the_pixel_and_on_old_gl,
         the_tool_inspects_lists_and_names_its_errors,
         the_loader_has_the_same_exports_and_a_game_links_nothing,

@@ -13,7 +13,7 @@ const PLANET: &str = "kakan-planet";
 /// At the size that `run_any` asks for, the list is one column, and has three levels in view.
 const LIST_WIDTH: usize = 142;
 
-fn run(driver: Driver, name: &str, args: &[&str]) -> Run {
+pub fn run(driver: Driver, name: &str, args: &[&str]) -> Run {
     let mut command = driver.apply(sample(name));
     let done = run_any(command.args(["--headless", "--backend", driver.backend]).args(args));
     assert_eq!(done.stats["backend"], driver.backend);
@@ -59,10 +59,10 @@ fn the_browser_casts_shadows(driver: Driver) {
 
 fn each_thumbnail_is_drawn_once(driver: Driver) {
     let after = |frames| run(driver, BROWSER, &["--select", "500", "--frames", frames]);
-    let (first, last) = (after("1"), after("28"));
+    let (first, last) = (after("2"), after("28"));
     let counts = |done: &Run| ["thumbnails_drawn", "targets"].map(|name| done.stats[name].as_u64());
-    assert_eq!(counts(&first), [Some(20), Some(3)]);
-    assert_eq!(counts(&last), [Some(500), Some(2)], "a full atlas needs no target");
+    assert_eq!(counts(&first), [Some(20), Some(2)]);
+    assert_eq!(counts(&last), [Some(500), Some(2)]);
     assert!(list(&first) == list(&last), "later thumbnails leave the earlier ones alone");
     assert!(list(&last).share(|[r, g, b]| r.max(g).max(b) > 90) > 0.4);
 }

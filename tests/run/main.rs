@@ -11,6 +11,7 @@ mod other_build;
 mod programs;
 mod samples;
 mod support;
+mod worlds;
 
 use std::process::{Command, ExitCode};
 
@@ -28,6 +29,7 @@ fn main() -> ExitCode {
         programs::trials(),
         samples::trials(),
         gallery::trials(),
+        worlds::trials(),
         images::trials(),
         hosting::trials(),
         development::trials(),

@@ -16,7 +16,7 @@ fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static
         command.envs(display.iter().map(|display| ("DISPLAY", &display.name)));
         if needs.starts_with("swaps") {
             other_build::prepare(&mut command, folder.path());
-        } else if needs == "faulty" {
+        } else if needs.starts_with("faulty") {
             command.env("LD_LIBRARY_PATH", root().join("target/hosts/faulty"));
         }
         succeed(command.arg(case).arg(driver.number()).args(words).current_dir(&folder));
@@ -37,7 +37,7 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
         "swaps" => [each(&modern[..2], &[]), each(&[DRIVERS[5]], &["lent"])].concat(),
         "swaps_once" => each(&modern[..2], &[]),
         // "faulty" has a stand-in for the Vulkan loader.
-        "vulkan" | "faulty" => each(&[VULKAN], &[]),
+        "vulkan" | "faulty" | "faulty_window" => each(&[VULKAN], &[]),
         "gl" => each(&DRIVERS[1..], &["lent"]),
         "window" => each(&DRIVERS, &[]),
         _ => {

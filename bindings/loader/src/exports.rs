@@ -128,6 +128,22 @@ pub struct Api {
     pub cell_reload: unsafe extern "C" fn(world: World, cell: *const Cell) -> Status,
     pub cell_get_info: unsafe extern "C" fn(world: World, cell: *const Cell, info: *mut CellInfo) -> Status,
     pub cell_read_data: unsafe extern "C" fn(world: World, cell: *const Cell, data: *mut c_void, capacity: usize, size: *mut usize) -> Status,
+    pub clock_read: unsafe extern "C" fn(time: *mut u64) -> Status,
+    pub pacing_configure: unsafe extern "C" fn(context: Context, desc: *const PacingDesc) -> Status,
+    pub frame_turn: unsafe extern "C" fn(context: Context) -> Status,
+    pub frame_shown: unsafe extern "C" fn(context: Context, time: u64) -> Status,
+    pub frame_wait: unsafe extern "C" fn(context: Context, timeout_ms: u32, wake: *mut Wake) -> Status,
+    pub pacing_set_stopped: unsafe extern "C" fn(context: Context, stopped: u32) -> Status,
+    pub pacing_set_suspended: unsafe extern "C" fn(context: Context, suspended: u32) -> Status,
+    pub frame_get_timing: unsafe extern "C" fn(context: Context, age: u32, timing: *mut Timing) -> Status,
+    pub frame_get_skipped: unsafe extern "C" fn(context: Context, index: u32, skipped: *mut Skipped) -> Status,
+    pub frame_trace: unsafe extern "C" fn(context: Context, path: *const c_char) -> Status,
+    pub visual_set_patience: unsafe extern "C" fn(visual: Visual, frames: u32) -> Status,
+    pub deferred_cancel: unsafe extern "C" fn(context: Context, ticket: u64) -> Status,
+    pub deferred_run: unsafe extern "C" fn(context: Context, budget_ms: u32) -> Status,
+    pub task_create: unsafe extern "C" fn(context: Context, desc: *const TaskDesc, task: *mut Task) -> Status,
+    pub task_replace: unsafe extern "C" fn(task: Task, desc: *const TaskDesc) -> Status,
+    pub task_destroy: unsafe extern "C" fn(task: Task) -> Status,
 }
 
 pub static API: Api = Api {
@@ -252,6 +268,22 @@ pub static API: Api = Api {
     cell_reload: kakan_cell_reload,
     cell_get_info: kakan_cell_get_info,
     cell_read_data: kakan_cell_read_data,
+    clock_read: kakan_clock_read,
+    pacing_configure: kakan_pacing_configure,
+    frame_turn: kakan_frame_turn,
+    frame_shown: kakan_frame_shown,
+    frame_wait: kakan_frame_wait,
+    pacing_set_stopped: kakan_pacing_set_stopped,
+    pacing_set_suspended: kakan_pacing_set_suspended,
+    frame_get_timing: kakan_frame_get_timing,
+    frame_get_skipped: kakan_frame_get_skipped,
+    frame_trace: kakan_frame_trace,
+    visual_set_patience: kakan_visual_set_patience,
+    deferred_cancel: kakan_deferred_cancel,
+    deferred_run: kakan_deferred_run,
+    task_create: kakan_task_create,
+    task_replace: kakan_task_replace,
+    task_destroy: kakan_task_destroy,
 };
 
 #[unsafe(no_mangle)]
@@ -842,4 +874,84 @@ pub unsafe extern "C" fn kakan_cell_get_info(world: World, cell: *const Cell, in
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_cell_read_data(world: World, cell: *const Cell, data: *mut c_void, capacity: usize, size: *mut usize) -> Status {
     gate::call(|api| (api.cell_read_data)(world, cell, data, capacity, size))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_clock_read(time: *mut u64) -> Status {
+    gate::call(|api| (api.clock_read)(time))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_pacing_configure(context: Context, desc: *const PacingDesc) -> Status {
+    gate::call(|api| (api.pacing_configure)(context, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_turn(context: Context) -> Status {
+    gate::render(context.id, |api| (api.frame_turn)(context))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_shown(context: Context, time: u64) -> Status {
+    gate::call(|api| (api.frame_shown)(context, time))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_wait(context: Context, timeout_ms: u32, wake: *mut Wake) -> Status {
+    gate::call(|api| (api.frame_wait)(context, timeout_ms, wake))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_pacing_set_stopped(context: Context, stopped: u32) -> Status {
+    gate::call(|api| (api.pacing_set_stopped)(context, stopped))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_pacing_set_suspended(context: Context, suspended: u32) -> Status {
+    gate::call(|api| (api.pacing_set_suspended)(context, suspended))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_get_timing(context: Context, age: u32, timing: *mut Timing) -> Status {
+    gate::call(|api| (api.frame_get_timing)(context, age, timing))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_get_skipped(context: Context, index: u32, skipped: *mut Skipped) -> Status {
+    gate::call(|api| (api.frame_get_skipped)(context, index, skipped))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_trace(context: Context, path: *const c_char) -> Status {
+    gate::call(|api| (api.frame_trace)(context, path))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_visual_set_patience(visual: Visual, frames: u32) -> Status {
+    gate::call(|api| (api.visual_set_patience)(visual, frames))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_deferred_cancel(context: Context, ticket: u64) -> Status {
+    gate::call(|api| (api.deferred_cancel)(context, ticket))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_deferred_run(context: Context, budget_ms: u32) -> Status {
+    gate::call(|api| (api.deferred_run)(context, budget_ms))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_task_create(context: Context, desc: *const TaskDesc, task: *mut Task) -> Status {
+    gate::call(|api| (api.task_create)(context, desc, task))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -> Status {
+    gate::call(|api| (api.task_replace)(task, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_task_destroy(task: Task) -> Status {
+    gate::call(|api| (api.task_destroy)(task))
 }

@@ -295,7 +295,7 @@ pub unsafe extern "C" fn kakan_context_get_stats(context: Context, stats: *mut S
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_context_set_overlay(context: Context, flags: u32) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        context.set_overlay(known_flags(flags, OVERLAY_STATS, "flags")?)
+        context.set_overlay(known_flags(flags, OVERLAY_STATS | OVERLAY_GRAPH, "flags")?)
     })
 }
 

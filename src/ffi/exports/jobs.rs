@@ -4,12 +4,12 @@ use glam::{Mat4, Vec4};
 
 use crate::{
     abi::*,
-    error::{Result, ensure},
+    error::{Result, ensure, known_flags},
     ffi::{
         args::{self, Out},
         guard::{computing, recording},
     },
-    frame::{self, IDENTITY, Vec4Bits},
+    frame::{self, Extra, IDENTITY, Terms, Vec4Bits},
     handle::Handle,
     resources::{Excerpt, Names},
     runtime::recorders,
@@ -28,13 +28,13 @@ pub(super) struct Given {
     values: *const f32,
     value_count: u32,
     key: u32,
-    excerpt: u32,
+    extra: u32,
 }
 
 impl Given {
     #[inline(always)]
     fn short(visual: Visual, transform: *const f32, value: *const f32) -> Self {
-        Self { visual, transform, values: value, value_count: 1, key: 0, excerpt: 0 }
+        Self { visual, transform, values: value, value_count: 1, key: 0, extra: 0 }
     }
 
     fn check_values(&self) -> Result<()> {
@@ -72,9 +72,22 @@ impl Given {
             value: vector(values, 0),
             more_values,
             key: self.key,
-            excerpt: self.excerpt,
+            extra: self.extra,
         })
     }
+}
+
+#[inline(always)]
+fn terms(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Result<Terms> {
+    // By its bits, since comparing a NaN would trap.
+    let quality_drop = quality_drop.to_bits();
+    ensure!(
+        quality_drop <= 1.0_f32.to_bits() || quality_drop << 1 == 0,
+        InvalidValue,
+        "quality_drop is not from 0 to 1"
+    );
+    let flags = known_flags(flags, JOB_SKIPPABLE | JOB_DEFERRED, "flags")?;
+    Ok(Terms { flags, priority, quality_drop, ticket, whole: Handle::NULL })
 }
 
 /// The bytes from one item of an array to the next. A null array gets zero, and so stays null.
@@ -171,20 +184,19 @@ pub unsafe extern "C" fn kakan_job_new(
     job: *mut Job,
 ) -> Status {
     recording(recorder, |recorder| {
-        let JobDesc {
-            value_count,
-            visual,
-            transform,
-            values,
-            sort_key,
-            first,
-            count,
-            base_vertex,
-            ..
+        let desc @ JobDesc {
+            value_count, visual, transform, values, first, count, base_vertex, ..
         } = args::desc(desc, "desc")?;
-        let excerpt = recorder.excerpt(Excerpt { first, count, base_vertex })?;
+        let terms = args::padding(desc.padding).and(terms(
+            desc.flags,
+            desc.priority,
+            desc.quality_drop,
+            desc.ticket,
+        ))?;
+        let extra =
+            recorder.extra(Extra { excerpt: Excerpt { first, count, base_vertex }, terms })?;
         let given =
-            Given { visual, transform, values, value_count, key: sort_key.to_bits(), excerpt };
+            Given { visual, transform, values, value_count, key: desc.sort_key.to_bits(), extra };
         given.check_values()?;
         if job.is_null() {
             return given.add(|job| recorder.add_job(job));
@@ -210,7 +222,9 @@ pub extern "C" fn kakan_job_share(recorder: Recorder, job: Job) -> Status {
 pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const BulkDesc) -> Status {
     recording(recorder, |recorder| {
         let desc = args::desc(desc, "desc")?;
-        args::padding(desc.padding as u64)?;
+        args::padding(desc.padding as u64 | u64::from(desc.more_padding))?;
+        let terms = terms(desc.flags, desc.priority, desc.quality_drop, desc.ticket)?;
+        let extra = recorder.extra(Extra { terms, ..Extra::default() })?;
         let BulkDesc { visual, value_count, .. } = desc;
         let many = Many::new(
             desc.count,
@@ -232,7 +246,7 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
         (0..count).try_for_each(|index| {
             let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
                 .map_or(0, |[key]| key);
-            Given { visual, key, ..many.item(index) }.add(|job| recorder.add_job(job))
+            Given { visual, key, extra, ..many.item(index) }.add(|job| recorder.add_job(job))
         })
     })
 }

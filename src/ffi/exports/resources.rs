@@ -10,7 +10,7 @@ use crate::{
     snapshot::{Description, Origin},
 };
 
-const VISUALS: &[Kind] = &[
+pub(super) const VISUALS: &[Kind] = &[
     Kind::Texture,
     Kind::Shader,
     Kind::Mesh,
@@ -19,6 +19,7 @@ const VISUALS: &[Kind] = &[
     Kind::Surface,
     Kind::Readback,
     Kind::World,
+    Kind::Task,
 ];
 
 /// Checks the payload, whose own errors come first, and queues it.

@@ -38,7 +38,7 @@ pub unsafe extern "C" fn kakan_target_new(
             level: Level { mip, layer },
         };
         let handle = recorder.new_target(frame::Target {
-            flags: known_flags(desc.flags, TARGET_CLEAR_STENCIL * 2 - 1, "flags")?,
+            flags: known_flags(desc.flags, TARGET_SCALED * 2 - 1, "flags")?,
             surface: Handle(desc.surface.id),
             colors: desc.colors.map(attached),
             depth: attached(desc.depth),

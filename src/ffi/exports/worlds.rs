@@ -33,7 +33,7 @@ unsafe fn read_rules(residency: *const Residency) -> Result<Rules> {
         look_ahead: or(desc.look_ahead, 1.0),
         retry: or(desc.retry_delay, 0.25),
         memory_budget: desc.memory_budget,
-        upload_budget: if desc.upload_budget == 0 { 256 << 10 } else { desc.upload_budget.into() },
+        upload_budget: if desc.upload_budget == 0 { 1 << 20 } else { desc.upload_budget.into() },
     };
     ensure!(
         count > 0 || desc.radii == [0; 8],

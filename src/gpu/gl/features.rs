@@ -58,6 +58,7 @@ pub struct Features {
     pub has_srgb: bool,
     pub has_shadow_samplers: bool,
     pub has_anisotropy: bool,
+    pub has_timer: bool,
     pub depth_format: u32,
     pub vertex_uniform_vectors: u32,
 }
@@ -215,6 +216,7 @@ impl Functions {
                 has_shadow_samplers: tier != BackendKind::Gles2 || has("GL_EXT_shadow_samplers"),
                 has_anisotropy: has("GL_EXT_texture_filter_anisotropic")
                     || has("GL_ARB_texture_filter_anisotropic"),
+                has_timer: !is_es && (is_modern || has("GL_ARB_timer_query")) && !loader(c"glQueryCounter").is_null(),
                 depth_format: if tier != BackendKind::Gles2 || has("GL_OES_depth24") {
                     glow::DEPTH_COMPONENT24
                 } else {

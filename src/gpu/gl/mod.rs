@@ -19,6 +19,7 @@ mod program;
 mod sampling;
 mod surface;
 mod texture;
+mod timer;
 
 use std::num::NonZeroU32;
 
@@ -37,6 +38,7 @@ use self::{
     sampling::Parameters,
     surface::{Back, Surface},
     texture::Texture,
+    timer::Timer,
 };
 use super::{Backend, Counters, Host, Kept, Options, Picture};
 use crate::{
@@ -73,6 +75,8 @@ pub struct Gl {
     /// The name for the next colour texture, if it is not to be a new one.
     reused_name: Option<glow::Texture>,
     is_abandoned: bool,
+    timer: Timer,
+    is_probe: bool,
     counters: Counters,
     log: Log,
     last_report: Option<Error>,
@@ -178,6 +182,8 @@ impl Gl {
             copier: None,
             reused_name: None,
             is_abandoned: false,
+            timer: Timer::default(),
+            is_probe: false,
             counters: Counters::default(),
             log: log.clone(),
             last_report: None,
@@ -217,6 +223,7 @@ impl Drop for Gl {
             .into_iter()
             .for_each(|object| self.destroy(object));
         self.delete_stream();
+        self.timer.delete(&self.gl);
         // SAFETY: the context is current.
         unsafe {
             self.samplers.values().for_each(|&sampler| self.gl.delete_sampler(sampler));
@@ -357,6 +364,7 @@ impl Backend for Gl {
 
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
         self.gl.check_reset()?;
+        self.timer.start(&self.gl);
         self.stream_instances(plan.instance_len, fill)?;
         plan.copies.iter().try_for_each(|&(from, to)| self.copy_texture(from, to))?;
         // One pass or window that fails does not keep the frame from the others.
@@ -366,7 +374,21 @@ impl Backend for Gl {
             outcome = outcome.and_then(|sum| Ok(sum + calls?));
         }
         self.fence_stream();
-        plan.surfaces.iter().fold(outcome, |outcome, &surface| self.present(surface).and(outcome))
+        self.timer.stop(&self.gl);
+        let is_probe = std::mem::take(&mut self.is_probe);
+        plan.surfaces
+            .iter()
+            .fold(outcome, |outcome, &surface| self.present(surface, is_probe).and(outcome))
+    }
+
+    fn time_next(&mut self, probe: bool) {
+        (self.timer.is_wanted, self.is_probe) = (true, probe);
+    }
+
+    fn sync(&mut self) -> Result<Option<f64>> {
+        // SAFETY: the context is current.
+        unsafe { self.gl.finish() };
+        self.gl.check_reset().map(|()| self.timer.take(&self.gl))
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -131,13 +131,17 @@ impl Gl {
         Ok(*self.copier.insert((pipeline, triangle)))
     }
 
-    pub(super) fn present(&mut self, id: SurfaceId) -> Result<()> {
+    pub(super) fn present(&mut self, id: SurfaceId, is_probe: bool) -> Result<()> {
         let (Some(own), Surface { back: Back::Own([color, _]), shape, window: Some(window) }) =
             (&self.own, &mut self.surfaces[id.0])
         else {
             return Ok(());
         };
-        let (color, vsync, size) = (*color, shape.vsync, own.draw_to(window, shape.size)?);
+        let (color, vsync, size) = (
+            *color,
+            if is_probe { Vsync::Off } else { shape.vsync },
+            own.draw_to(window, shape.size)?,
+        );
         self.bound.forget_boxes();
         let (pipeline, vertices) = self.copier()?;
         // SAFETY: the context is current, on the window.

@@ -50,6 +50,8 @@ pub struct Gpu {
     pub queue: vk::Queue,
     /// `None` if the device cannot show windows.
     pub swapchains: Option<khr::swapchain::Device>,
+    /// Where the driver can tell when a frame is seen.
+    pub present_waits: Option<khr::present_wait::Device>,
     /// With the debug checks, for the names that tools show.
     pub labels: Option<ext::debug_utils::Device>,
     pub formats: formats::Table,
@@ -87,16 +89,24 @@ impl Gpu {
     }
 
     pub fn new(instance: Arc<Instance>, candidate: &Candidate) -> Result<Arc<Self>> {
-        let Candidate { physical, family, has_swapchain, .. } = *candidate;
+        let Candidate { physical, family, has_swapchain, has_present_wait, .. } = *candidate;
         let features = features(&instance, physical);
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(family)
             .queue_priorities(&[1.0])];
-        let extensions = [khr::swapchain::NAME.as_ptr()];
-        let info = vk::DeviceCreateInfo::default()
+        let extensions = [khr::swapchain::NAME, khr::present_id::NAME, khr::present_wait::NAME]
+            .map(std::ffi::CStr::as_ptr);
+        let mut ids = vk::PhysicalDevicePresentIdFeaturesKHR::default().present_id(true);
+        let mut waits = vk::PhysicalDevicePresentWaitFeaturesKHR::default().present_wait(true);
+        let mut info = vk::DeviceCreateInfo::default()
             .queue_create_infos(&queues)
-            .enabled_extension_names(&extensions[..usize::from(has_swapchain)])
+            .enabled_extension_names(
+                &extensions[..usize::from(has_swapchain) + 2 * usize::from(has_present_wait)],
+            )
             .enabled_features(&features);
+        if has_present_wait {
+            info = info.push_next(&mut ids).push_next(&mut waits);
+        }
         // SAFETY: the device offers all that `info` asks for.
         let raw = unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?;
         // SAFETY: the device was made with this queue.
@@ -110,7 +120,8 @@ impl Gpu {
         logical: Logical,
         queue: vk::Queue,
     ) -> Result<Arc<Self>> {
-        let Candidate { physical, ref properties, family, has_swapchain } = *candidate;
+        let Candidate { physical, ref properties, family, has_swapchain, has_present_wait } =
+            *candidate;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: logical.raw.clone(),
@@ -126,6 +137,8 @@ impl Gpu {
             queue,
             swapchains: has_swapchain
                 .then(|| khr::swapchain::Device::new(&instance.raw, &logical.raw)),
+            present_waits: has_present_wait
+                .then(|| khr::present_wait::Device::new(&instance.raw, &logical.raw)),
             labels: instance
                 .has_labels()
                 .then(|| ext::debug_utils::Device::new(&instance.raw, &logical.raw)),
@@ -190,6 +203,7 @@ destroy_with! {
     Pipeline: destroy_pipeline,
     PipelineCache: destroy_pipeline_cache,
     PipelineLayout: destroy_pipeline_layout,
+    QueryPool: destroy_query_pool,
     RenderPass: destroy_render_pass,
     Sampler: destroy_sampler,
     Semaphore: destroy_semaphore,

@@ -32,6 +32,11 @@ fn vk_rect(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
 impl Vulkan {
     pub(super) fn record(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<()> {
         let stream = self.fill_stream(plan, fill)?;
+        self.timer
+            .get()
+            .into_iter()
+            .flatten()
+            .for_each(|timer| timer.start(&self.gpu, stream.commands));
         self.buffer_writes.before_draws(&self.gpu, stream.commands);
         for &(from, to) in &plan.copies {
             self.copy_image(stream.commands, from, to);
@@ -55,6 +60,11 @@ impl Vulkan {
             drawn?;
             pass.halved.into_iter().flatten().for_each(|id| self.halve_image(stream.commands, id));
         }
+        self.timer
+            .get_mut()
+            .into_iter()
+            .flatten()
+            .for_each(|timer| timer.stop(&self.gpu, stream.commands));
         Ok(())
     }
 

@@ -229,6 +229,12 @@ impl Flight {
         Ok(())
     }
 
+    /// Submits, and waits for kakan's own commands. Those of a host on the same queue may go on.
+    pub fn finish(&mut self) -> Result<()> {
+        self.submit(&[], &[])?;
+        self.slots.iter_mut().try_for_each(|slot| slot.wait(&self.gpu))
+    }
+
     /// Waits for all that was submitted, presents included. What is still recording stays so.
     pub fn wait_idle(&mut self) -> Result<()> {
         self.idle_waits += 1;

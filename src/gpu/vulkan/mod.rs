@@ -15,6 +15,7 @@ mod passes;
 mod physical;
 mod pipeline;
 mod swapchain;
+mod timer;
 mod transfer;
 
 use std::{
@@ -36,6 +37,7 @@ use self::{
     passes::Passes,
     pipeline::Program,
     swapchain::Presenter,
+    timer::Timer,
     transfer::{BufferWrites, DeviceBuffer, Read},
 };
 use super::{Backend, Counters, Host, Options, Picture};
@@ -107,6 +109,8 @@ pub struct Vulkan {
     barriers: Barriers,
     buffer_writes: BufferWrites,
     uploaded_bytes: u64,
+    /// From the first frame that is timed on.
+    timer: std::cell::OnceCell<Option<Timer>>,
     gpu: Arc<Gpu>,
 }
 
@@ -148,6 +152,7 @@ impl Vulkan {
             barriers: Barriers::default(),
             buffer_writes: BufferWrites::default(),
             uploaded_bytes: 0,
+            timer: Default::default(),
             gpu,
         })
     }
@@ -360,6 +365,20 @@ impl Backend for Vulkan {
         // Also after a failure: the images' layouts are those that the commands so far give them.
         let finished = self.finish(if recorded.is_ok() { &plan.surfaces } else { &[] });
         recorded.and(finished).map(|()| plan.draws.len() as u32)
+    }
+
+    fn time_next(&mut self, _: bool) {
+        self.timer.get_or_init(|| Timer::new(&self.gpu));
+        self.timer.get_mut().into_iter().flatten().for_each(|timer| timer.is_wanted = true);
+    }
+
+    fn sync(&mut self) -> Result<Option<f64>> {
+        self.flight.finish()?;
+        self.surfaces
+            .iter_mut()
+            .filter_map(|(_, surface)| surface.presenter.as_mut())
+            .try_for_each(Presenter::wait_until_seen)?;
+        Ok(self.timer.get_mut().and_then(|timer| timer.as_mut()?.take(&self.gpu)))
     }
 
     fn flush(&mut self) -> Result<()> {

@@ -21,6 +21,7 @@ pub struct Candidate {
     pub properties: vk::PhysicalDeviceProperties,
     pub family: u32,
     pub has_swapchain: bool,
+    pub has_present_wait: bool,
 }
 
 fn name_of(properties: &vk::PhysicalDeviceProperties) -> String {
@@ -46,8 +47,22 @@ pub fn examine(
         BackendUnavailable,
         "{name} has only Vulkan 1.0"
     );
-    let has_swapchain = instance.has_windows()
-        && extensions.iter().any(|each| each.extension_name_as_c_str() == Ok(khr::swapchain::NAME));
+    let has = |name: &std::ffi::CStr| {
+        extensions.iter().any(|each| each.extension_name_as_c_str() == Ok(name))
+    };
+    let has_swapchain = instance.has_windows() && has(khr::swapchain::NAME);
+    let has_present_wait =
+        has_swapchain && has(khr::present_id::NAME) && has(khr::present_wait::NAME) && {
+            let (mut ids, mut waits) = (
+                vk::PhysicalDevicePresentIdFeaturesKHR::default(),
+                vk::PhysicalDevicePresentWaitFeaturesKHR::default(),
+            );
+            let mut all =
+                vk::PhysicalDeviceFeatures2::default().push_next(&mut ids).push_next(&mut waits);
+            // SAFETY: the device has Vulkan 1.1, and the extensions of both records.
+            unsafe { instance.raw.get_physical_device_features2(physical, &mut all) };
+            ids.present_id != 0 && waits.present_wait != 0
+        };
     let fits = |&family: &u32| {
         families[family as usize].queue_flags.contains(vk::QueueFlags::GRAPHICS)
             && window.is_none_or(|window| has_swapchain && window.is_shown_by(physical, family))
@@ -56,7 +71,7 @@ pub fn examine(
     let family = (0..families.len() as u32)
         .find(fits)
         .ok_or_else(|| error!(BackendUnavailable, "{name} cannot {lack}"))?;
-    Ok(Candidate { physical, properties, family, has_swapchain })
+    Ok(Candidate { physical, properties, family, has_swapchain, has_present_wait })
 }
 
 /// The devices that can be used, the best first. There is at least one.

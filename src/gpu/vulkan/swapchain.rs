@@ -22,8 +22,8 @@ use crate::{
     resources::{Format, Level, Vsync},
 };
 
-/// A hidden window may never give an image back, and must not stop the host.
-const ACQUIRE_TIMEOUT_NS: u64 = 100_000_000;
+/// A hidden window may never give an image back or show one, and must not stop the host.
+const HIDDEN_TIMEOUT_NS: u64 = 100_000_000;
 
 struct Swapchain {
     object: Owned<vk::SwapchainKHR>,
@@ -33,6 +33,9 @@ struct Swapchain {
     images: Vec<(vk::Image, Owned<vk::Semaphore>)>,
     /// One for each slot, free again when the slot is.
     acquired: Vec<Owned<vk::Semaphore>>,
+    /// The id of the last present, and whether that is still to be waited for.
+    presents: u64,
+    is_unseen: bool,
 }
 
 /// The fields are dropped in this order.
@@ -158,7 +161,8 @@ impl Presenter {
             let images =
                 images.into_iter().map(|image| Ok((image, semaphore()?))).collect::<Result<_>>()?;
             let acquired = (0..SLOTS).map(|_| semaphore()).collect::<Result<_>>()?;
-            self.swapchain = Some(Swapchain { object, size, images, acquired });
+            self.swapchain =
+                Some(Swapchain { object, size, images, acquired, presents: 0, is_unseen: false });
         }
         self.is_outdated = false;
         Ok(())
@@ -175,7 +179,7 @@ impl Presenter {
             match unsafe {
                 self.functions.acquire_next_image(
                     swapchain.object.raw,
-                    ACQUIRE_TIMEOUT_NS,
+                    HIDDEN_TIMEOUT_NS,
                     semaphore,
                     vk::Fence::null(),
                 )
@@ -242,23 +246,50 @@ impl Presenter {
         Ok(Some([swapchain.acquired[flight.index()].raw, ready.raw]))
     }
 
+    /// For the last present, where the driver can tell.
+    pub fn wait_until_seen(&mut self) -> Result<()> {
+        let (Some(waits), Some(swapchain)) = (&self.gpu.present_waits, &mut self.swapchain) else {
+            return Ok(());
+        };
+        if !std::mem::take(&mut swapchain.is_unseen) || self.vsync == Vsync::Off {
+            return Ok(());
+        }
+        // SAFETY: the swapchain is not retired, and a present of it had this id.
+        match unsafe {
+            waits.wait_for_present(swapchain.object.raw, swapchain.presents, HIDDEN_TIMEOUT_NS)
+        } {
+            Ok(()) | Err(vk::Result::TIMEOUT) => {}
+            Err(vk::Result::SUBOPTIMAL_KHR | vk::Result::ERROR_OUT_OF_DATE_KHR) => {
+                self.is_outdated = true
+            }
+            Err(cause) => return Err(failure(cause)),
+        }
+        Ok(())
+    }
+
     /// Follows the submit of a [`Presenter::blit`].
     pub fn present(&mut self) -> Result<()> {
-        let (Some(index), Some(swapchain)) = (self.pending.take(), &self.swapchain) else {
+        let (Some(index), Some(swapchain)) = (self.pending.take(), &mut self.swapchain) else {
             return Ok(());
         };
         let (waits, swapchains, indices) =
             ([swapchain.images[index as usize].1.raw], [swapchain.object.raw], [index]);
-        let info = vk::PresentInfoKHR::default()
+        swapchain.presents += 1;
+        let numbers = [swapchain.presents];
+        let mut ids = vk::PresentIdKHR::default().present_ids(&numbers);
+        let mut info = vk::PresentInfoKHR::default()
             .wait_semaphores(&waits)
             .swapchains(&swapchains)
             .image_indices(&indices);
+        if self.gpu.present_waits.is_some() {
+            info = info.push_next(&mut ids);
+        }
         if let (Some(clock), Vsync::On) = (&mut self.clock, self.vsync) {
             clock.wait_for_turn();
         }
         // SAFETY: the image is acquired, and the submit that signals its semaphore is queued.
         match unsafe { self.functions.queue_present(self.gpu.queue, &info) } {
-            Ok(false) => {}
+            Ok(false) => swapchain.is_unseen = true,
             Ok(true) | Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => self.is_outdated = true,
             Err(cause) => return Err(failure(cause)),
         }

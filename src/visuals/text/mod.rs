@@ -81,11 +81,30 @@ fn lay_out(text: &str, columns: u32) -> impl Iterator<Item = (char, u32, u32)> {
 pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
     recorder.reserve_jobs(text.chars().count(), 3, 1)?;
     recorder.push()?;
-    let rows = add_glyphs(recorder, sampler, text, pen);
+    let rows = set_state(recorder, sampler).and_then(|()| add_glyphs(recorder, text, pen));
     recorder.pop().and(rows)
 }
 
-fn add_glyphs(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
+/// Adds a rectangle of one colour, in the state of [`set_state`]: X, Y, width and height in pixels.
+pub fn add_box(
+    recorder: &mut Recorder,
+    [x, y, width, height]: [f32; 4],
+    color: Vec4,
+) -> Result<()> {
+    let transform = Mat4::from_translation(Vec3::new(x, y, 0.0))
+        * Mat4::from_scale(Vec3::new(width, height, 1.0));
+    let more_values = &[color, Vec4::ZERO].map(bytemuck::cast);
+    recorder.add_job(Job {
+        visual: GLYPH,
+        transform,
+        value: Vec4::ZERO,
+        more_values,
+        key: 0,
+        extra: 0,
+    })
+}
+
+pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
     let (blend, depth_test, depth_write) = (Blend::Premultiplied, DepthTest::Off, DepthWrite::Off);
     let plain = Settings::DEFAULT.options;
     let raster = Raster { blend, depth_test, depth_write, ..plain.raster };
@@ -96,8 +115,10 @@ fn add_glyphs(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) ->
     let sampling = Sampling::plain(Filter::Nearest);
     let font = TextureUse { texture: FONT, sampling, previous_frame: false };
     recorder.bind(sampler, Some(Value::Texture(font)))?;
-    recorder.set_matrix(StateMatrix::Matrix, &IDENTITY)?;
+    recorder.set_matrix(StateMatrix::Matrix, &IDENTITY)
+}
 
+fn add_glyphs(recorder: &mut Recorder, text: &str, pen: Pen) -> Result<u32> {
     let cell = Vec3::new(CELL.0 as f32, CELL.1 as f32, 1.0);
     let (size, origin) =
         (cell * pen.scale as f32, Vec3::new(pen.position.0 as f32, pen.position.1 as f32, 0.0));
@@ -112,7 +133,7 @@ fn add_glyphs(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) ->
             value: pen.ink,
             more_values: &[pen.paper, in_font].map(bytemuck::cast),
             key: 0,
-            excerpt: 0,
+            extra: 0,
         })?;
         rows = row + 1;
     }

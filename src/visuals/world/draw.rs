@@ -7,7 +7,7 @@ use crate::{
     abi::MAX_OBSERVERS,
     cells::Cell,
     error::{Result, ensure, error},
-    frame::{Job, Recorder, StateMatrix, TextureUse, Value},
+    frame::{Extra, Job, Recorder, StateMatrix, Terms, TextureUse, Value},
     handle::{Handle, Kind},
     resources::{Filter, Format, MipFilter, Names, Payload, Sampling, TextureShape, Wrap},
     shader::{Source, UniformType},
@@ -121,7 +121,8 @@ impl World {
         names: &Uniforms,
         format_of: impl Fn(Handle) -> Result<Option<Format>>,
     ) -> Result<()> {
-        let (excerpt, size) = (recorder.excerpt_of(job.excerpt), self.residency.space.cell_size);
+        let (Extra { excerpt, terms }, size) =
+            (recorder.extra_of(&job), self.residency.space.cell_size);
         ensure!(
             excerpt.count == 0 && excerpt.base_vertex == 0,
             InvalidValue,
@@ -173,8 +174,11 @@ impl World {
                 content.pieces().filter(wanted).map(move |piece| (step, content, piece))
             })
         };
+        let whole = if terms.flags == 0 { Handle::NULL } else { job.visual };
+        let extra =
+            recorder.extra(Extra { terms: Terms { whole, ..terms }, ..Extra::default() })?;
         let add = |recorder: &mut Recorder, piece: &Piece, transform: Mat4| {
-            recorder.add_job(Job { visual: piece.visual, transform, excerpt: 0, ..job })
+            recorder.add_job(Job { visual: piece.visual, transform, extra, ..job })
         };
 
         let sky =

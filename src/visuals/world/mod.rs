@@ -23,6 +23,9 @@ use crate::{
     tiles::NEIGHBORS,
 };
 
+/// Each frame takes at most one in so many of the cells that have arrived.
+const BURST_FRAMES: usize = 6;
+
 /// What a world asks of its context.
 pub trait Keeper {
     fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle>;
@@ -152,7 +155,10 @@ impl World {
     /// Sends what has arrived to the GPU, the most urgent first: one frame's worth, or all of it.
     pub fn upload(&mut self, is_all: bool, keeper: &mut impl Keeper) -> Result<()> {
         let budget = self.residency.rules().upload_budget;
-        'cells: while let Some(cell) = self.residency.first_of(self.arrived.keys().copied())
+        // A small cell costs more in calls than in bytes, so a burst of them is spread too.
+        let mut cells = if is_all { usize::MAX } else { self.arrived.len().div_ceil(BURST_FRAMES) };
+        'cells: while cells > 0
+            && let Some(cell) = self.residency.first_of(self.arrived.keys().copied())
             && let Some(content) = self.arrived.get_mut(&cell)
         {
             while let Some(bytes) = content.next_upload() {
@@ -164,10 +170,10 @@ impl World {
                 self.spent += bytes;
             }
             self.admit(cell, keeper);
-            self.mend(keeper)?;
+            cells -= 1;
         }
         self.spent = 0;
-        Ok(())
+        self.mend(keeper)
     }
 
     fn admit(&mut self, cell: Cell, keeper: &mut impl Keeper) {

@@ -173,7 +173,7 @@ CASE(null, a_steady_frame_of_a_world_allocates_nothing_and_one_with_nothing_in_v
     kakan::World world(scene.context, world_desc(10, rings({1, 2})));
     kakan_place eye = world.observe({{}, 5, 9, 5});
     view(scene, world, eye, 0, 0.5f), scene.context.submit({scene.recorder}), scene.context.render();
-    CHECK(scene.stats().targets == 1 && scene.stats().jobs == 0);
+    CHECK(scene.stats().targets == 1 && scene.stats().draw_calls == 0);
     serve(world);
     uint64_t allocations = 0;
     for (int frame = 0; frame < 20; frame++) {

@@ -70,7 +70,7 @@ struct Author {
         const auto value = job.color.floats();
         const bool share = below(4) == 0;
         scene.recorder.new_job({sizeof(kakan_job_desc), 1, below(5) ? scene.quad : scene.other,
-                                transform.data(), value.data(), job.key, 0, 0, 0},
+                                transform.data(), value.data(), job.key, 0, 0, 0, 0, 0, 0, 0, 0},
                                share ? &job.handle : nullptr);
         if (share) shared.push_back(job);
         targets[current].jobs.push_back({targets[current].state, job});

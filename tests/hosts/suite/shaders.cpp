@@ -71,7 +71,7 @@ CASE(draws, the_prelude_gives_the_standard_matrices_and_a_jobs_values) {
     const float values[16] = {1, 1, 0, 0, 0, 0, 1, 0, 1, 0, 0, 0, 9, 9, 9, 9};
     for (uint32_t count = 1; count <= 4; count++)
         scene.recorder.new_job({sizeof(kakan_job_desc), count, scene.quad,
-                                place(float(count - 1), 0, 1, 1).data(), values, 0, 0, 0, 0});
+                                place(float(count - 1), 0, 1, 1).data(), values, 0, 0, 0, 0, 0, 0, 0, 0, 0});
     CHECK_SAME(scene.frame(), Picture(4, 1, magenta).fill(0, 0, 1, 1, black).fill(1, 0, 1, 1, blue));
     CHECK_DRAWS(scene, 1);
 }

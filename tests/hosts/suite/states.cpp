@@ -144,7 +144,7 @@ CASE(draws, jobs_sort_by_depth_or_key) {
                 const auto value = colors[i].floats();
                 scene.recorder.set_matrix(i == 0 ? far.data() : nullptr);
                 scene.recorder.new_job({sizeof(kakan_job_desc), 1, scene.quad, i == 0 ? nullptr : far.data(),
-                                        value.data(), keys[i], 0, 0, 0});
+                                        value.data(), keys[i], 0, 0, 0, 0, 0, 0, 0, 0});
                 if (i == 1 && order == KAKAN_ORDER_BY_KEY)
                     scene.recorder.draw(scene.quad, far.data(), value.data());
             }
@@ -169,13 +169,14 @@ CASE(draws, the_bulk_call_reads_the_hosts_own_structs) {
     scene.target(black);
     scene.recorder.set_order(KAKAN_ORDER_BY_KEY);
     scene.recorder.new_jobs({sizeof(kakan_bulk_desc), 3, scene.quad, 1, stride, stride, stride,
-                             objects->transform.data(), objects->color.data(), &objects->key, 0});
+                             objects->transform.data(), objects->color.data(), &objects->key, 0, 0, 0, 0, 0,
+                             0});
     CHECK_SAME(scene.frame(), Picture(4, 1, red).fill(2, 0, 1, 1, green).fill(3, 0, 1, 1, blue));
 
     const Matrix packed[] = {place(0, 0, 1, 1), place(2, 0, 1, 1)};
     scene.target(black);
-    scene.recorder.new_jobs(
-        {sizeof(kakan_bulk_desc), 2, scene.quad, 0, 0, 0, 0, packed->data(), nullptr, nullptr, 0});
+    scene.recorder.new_jobs({sizeof(kakan_bulk_desc), 2, scene.quad, 0, 0, 0, 0, packed->data(), nullptr,
+                             nullptr, 0, 0, 0, 0, 0, 0});
     CHECK_SAME(scene.frame(), Picture(4, 1, black).fill(0, 0, 1, 1, white).fill(2, 0, 1, 1, white));
     CHECK_DRAWS(scene, 1);
 }

@@ -1,7 +1,10 @@
 // What really shows in an X11 window.
 
-#include "harness.hpp"
+#include "loop.hpp"
 #include "swap.hpp"
+#include "world.hpp"
+
+#include <dlfcn.h>
 
 #include <X11/Xlib.h>
 #include <X11/Xutil.h>
@@ -165,5 +168,36 @@ CASE(swaps_window, a_window_stays_through_a_hot_swap) {
     for (const Color color : {blue, green, red}) {
         CHECK_SAME(window, draw_marked(scene, color));
         swap_builds(scene);
+    }
+}
+
+CASE(window, the_paced_loop_shows_its_frames_and_finds_that_this_display_has_no_vsync) {
+    const HostWindow window(0, 40, 30);
+    Scene scene(40, 30, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    kakan_pacing_desc desc = pacing(25);
+    desc.flags = KAKAN_PACING_ALLOW_TEARING, scene.context.configure_pacing(desc);
+    const Logic logic(scene, [&](auto&) { return scene.target(green), scene.rect(0, 0, 5, 3, red), true; });
+    for (int frame = 0; frame < 32; frame++) turn(scene);
+    eventually([&] { return (turn(scene).period + 1000) / 2000 == 20000; });
+    CHECK_EQ(window.difference(Picture(40, 30, green).fill(0, 0, 5, 3, red)), "");
+}
+
+CASE(faulty_window, the_display_is_learned_from_the_drivers_word_that_a_frame_is_seen) {
+    const auto add_display = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "add_display"));
+    const auto present_waits = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "present_waits"));
+    CHECK(add_display && present_waits), add_display();
+    const HostWindow window(0, 40, 30);
+    Scene scene(40, 30, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    scene.context.configure_pacing(pacing(60));
+    const Logic logic(scene, [&](auto&) { return scene.target(green), scene.rect(0, 0, 5, 3, red), true; });
+    for (int frame = 1; frame <= 32; frame++) turn(scene), CHECK(present_waits() == frame);
+    // A busy machine blurs the vblanks, so it may take several tries.
+    for (int frame = 0;; frame++) {
+        const kakan_timing timing = turn(scene);
+        const auto is_on_grid = [](uint64_t time, uint64_t within) {
+            return (time + within) % 13333333 < 2 * within;
+        };
+        if (is_on_grid(timing.period, 200000) && is_on_grid(timing.predicted_time, 1000000)) break;
+        CHECK(frame < 3000);
     }
 }

@@ -5,7 +5,8 @@ use super::{model::Api, table};
 /// Those that `bindings/loader/src/own.rs` has.
 const OWN: [&str; 3] = ["kakan_get_api", "kakan_status_name", "kakan_error_message"];
 /// Those in which a swap may take place. Each has the context first.
-const RENDERING: [&str; 3] = ["kakan_frame_render", "kakan_frame_repeat", "kakan_context_flush"];
+const RENDERING: [&str; 4] =
+    ["kakan_frame_render", "kakan_frame_turn", "kakan_frame_repeat", "kakan_context_flush"];
 
 pub fn write(api: &Api) -> String {
     let is_own = |name: &str| OWN.contains(&name);

@@ -7,11 +7,20 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 8] =
-    ["status", "handles", "context", "resources", "textures", "records", "tiles", "worlds"];
+const ABI: [&str; 9] = [
+    "status",
+    "handles",
+    "context",
+    "resources",
+    "textures",
+    "records",
+    "tiles",
+    "worlds",
+    "pacing",
+];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 14] = [
+const EXPORTS: [&str; 15] = [
     "context",
     "surfaces",
     "resources",
@@ -25,6 +34,7 @@ const EXPORTS: [&str; 14] = [
     "frames",
     "states",
     "jobs",
+    "pacing",
     "development",
 ];
 

@@ -2,17 +2,17 @@
 //! copied when a job, a push or another target still needs the old ones, and a state that never
 //! gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
+mod rewriting;
+
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use glam::{Mat4, Vec4};
 
 use super::{SavedRecorder, TransientShape, recording::*};
 use crate::{
-    abi,
     error::{Result, ensure, error},
     handle::{Handle, Kind, MAX_INDICES},
     os::cache::prefetch_ahead,
-    resources::Excerpt,
 };
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB: 16 million jobs.
@@ -28,8 +28,8 @@ pub struct Job<'a> {
     pub value: Vec4,
     pub more_values: &'a [Vec4Bits],
     pub key: u32,
-    /// From [`Recorder::excerpt`], or 0 for the whole visual.
-    pub excerpt: u32,
+    /// From [`Recorder::extra`], or 0.
+    pub extra: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -62,8 +62,8 @@ pub struct Recorder {
 
 /// What jobs of one visual must have in common to be one run, as one word that is never 0.
 #[inline(always)]
-fn form(size: u32, key: u32, excerpt: u32) -> u64 {
-    u64::from(key) << 32 | u64::from(excerpt) << 6 | u64::from(size)
+fn form(size: u32, key: u32, extra: u32) -> u64 {
+    u64::from(key) << 32 | u64::from(extra) << 6 | u64::from(size)
 }
 
 #[inline(always)]
@@ -327,14 +327,14 @@ impl Recorder {
         Ok(())
     }
 
-    /// Gives the number by which a job draws only a part of its visual.
-    pub fn excerpt(&mut self, excerpt: Excerpt) -> Result<u32> {
-        reserve(&mut self.recording.excerpts, 1, "jobs")?;
-        Ok(self.recording.add_excerpt(excerpt))
+    /// Gives the number by which a job has it.
+    pub fn extra(&mut self, extra: Extra) -> Result<u32> {
+        reserve(&mut self.recording.extras, 1, "jobs")?;
+        Ok(self.recording.add_extra(extra))
     }
 
-    pub fn excerpt_of(&self, number: u32) -> Excerpt {
-        self.recording.excerpts[number as usize]
+    pub fn extra_of(&self, job: &Job<'_>) -> Extra {
+        self.recording.extras[job.extra as usize]
     }
 
     pub fn add_transient(
@@ -357,9 +357,9 @@ impl Recorder {
     /// room for it. It calls nothing and cannot fail; in any other case it changes nothing.
     #[inline(always)]
     pub fn try_join(&mut self, job: Job<'_>) -> bool {
-        let Job { visual, transform, value, more_values, key, excerpt } = job;
+        let Job { visual, transform, value, more_values, key, extra } = job;
         let size = 4 + more_values.len();
-        if self.open_visual != visual || self.open_form != form(size as u32, key, excerpt) {
+        if self.open_visual != visual || self.open_form != form(size as u32, key, extra) {
             return false;
         }
         let used = self.instances_used as usize;
@@ -374,18 +374,18 @@ impl Recorder {
     #[inline(always)]
     pub fn add_job(&mut self, job: Job<'_>) -> Result<()> {
         while !self.try_join(job) {
-            self.open_run(job.visual, 4 + job.more_values.len() as u32, job.key, job.excerpt)?;
+            self.open_run(job.visual, 4 + job.more_values.len() as u32, job.key, job.extra)?;
         }
         Ok(())
     }
 
     /// Starts a run with no jobs yet, and makes room for one.
     #[inline(never)]
-    fn open_run(&mut self, visual: Handle, size: u32, key: u32, excerpt: u32) -> Result<()> {
+    fn open_run(&mut self, visual: Handle, size: u32, key: u32, extra: u32) -> Result<()> {
         self.reserve_instances(size as usize)?;
         let (state, first) = (self.state, self.instances_used);
-        self.add_run(Run { visual, state, first, count: 0, size, key, excerpt, next: NO_RUN })?;
-        (self.open_visual, self.open_form) = (visual, form(size, key, excerpt));
+        self.add_run(Run { visual, state, first, count: 0, size, key, extra, next: NO_RUN })?;
+        (self.open_visual, self.open_form) = (visual, form(size, key, extra));
         Ok(())
     }
 
@@ -396,6 +396,7 @@ impl Recorder {
         reserve(&mut self.recording.runs, 1, "jobs")?;
         self.append(target, self.recording.runs.len() as u32);
         self.recording.runs.push(run);
+        self.recording.kinds |= run.visual.kind_bit();
         self.freeze();
         Ok(())
     }
@@ -409,58 +410,6 @@ impl Recorder {
             None => target.first_run = index,
         }
         target.last_run = index;
-    }
-
-    /// Puts in the place of each job of this kind those that `each` adds, starting in that job's
-    /// state. It is the last verb before [`Recorder::take`].
-    pub fn expand(
-        &mut self,
-        kind: Kind,
-        mut each: impl FnMut(&mut Self, Job<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.close_run();
-        for at in 0..self.recording.targets.len() {
-            if !self
-                .recording
-                .runs_of(&self.recording.targets[at])
-                .any(|run| run.visual.kind() == Some(kind))
-            {
-                continue;
-            }
-            let target = &mut self.recording.targets[at];
-            // It had jobs, though none may be left.
-            (target.flags, target.last_run) = (target.flags | abi::TARGET_CLEAR_ALWAYS, NO_RUN);
-            let mut next = std::mem::replace(&mut target.first_run, NO_RUN);
-            while let Some(&run) = self.recording.runs.get(next as usize) {
-                self.close_run();
-                if run.visual.kind() != Some(kind) {
-                    self.recording.runs[next as usize].next = NO_RUN;
-                    self.append(at, std::mem::replace(&mut next, run.next));
-                    continue;
-                }
-                for index in 0..run.count {
-                    let (transform, given) = self.recording.job(&run, index);
-                    let mut values = [Vec4Bits::default(); abi::MAX_JOB_VALUES as usize];
-                    let values = &mut values[..given.len()];
-                    values.copy_from_slice(given);
-                    self.continue_in(at, run.state);
-                    let (value, more_values) = (bytemuck::cast(values[0]), &values[1..]);
-                    each(
-                        self,
-                        Job {
-                            visual: run.visual,
-                            transform,
-                            value,
-                            more_values,
-                            key: run.key,
-                            excerpt: run.excerpt,
-                        },
-                    )?;
-                }
-                next = run.next;
-            }
-        }
-        Ok(())
     }
 
     /// Adds a job, and returns a handle by which other states can share it.

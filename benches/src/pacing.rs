@@ -1,0 +1,227 @@
+//! The paced loop under a load that swells and ebbs, with its balancer and without.
+
+use std::{
+    ffi::{CStr, c_void},
+    mem::zeroed,
+    path::Path,
+    ptr::{null, null_mut},
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, anyhow, ensure};
+use serde_json::{Value, json};
+
+use crate::{
+    abi::*,
+    api::{Functions, call, desc},
+    race::{cpu_time, median},
+};
+
+const PERIOD: f64 = 1.0 / 60.0;
+const TASKS: usize = 32;
+const LOGIC: f64 = 0.002;
+const SIZE: u32 = 256;
+/// The load goes from a fifth of the budget to twice it and back in this many seconds.
+const SWELL: f64 = 4.0;
+const SECONDS: f64 = 12.0;
+const ROUNDS: usize = 3;
+
+fn spin(seconds: f64) {
+    let start = Instant::now();
+    while start.elapsed().as_secs_f64() < seconds {}
+}
+
+/// Spins for the job's value, and adds those nanoseconds to `user`.
+unsafe extern "C" fn work(call: *const TaskCall, user: *mut c_void) {
+    // SAFETY: `user` is the counter, and the record is valid during the call.
+    let (seconds, done) = unsafe { (f64::from((*call).value[0]), &*user.cast::<AtomicU64>()) };
+    spin(seconds);
+    done.fetch_add((seconds * 1e9) as u64, Relaxed);
+}
+
+#[derive(Clone, Copy)]
+struct Game<'a> {
+    api: &'a Functions,
+    context: Context,
+    tasks: &'a [Task],
+    /// What the load is a multiple of. With 0 there is none, and logic takes no time either.
+    budget: f64,
+    start: Instant,
+}
+
+impl Game<'_> {
+    fn load(&self, seconds: f64) -> f64 {
+        self.budget * (1.1 - 0.9 * (seconds / SWELL * std::f64::consts::TAU).cos())
+    }
+
+    fn logic(&self) -> Result<()> {
+        let Self { api, context, .. } = *self;
+        // SAFETY: zero is valid in every record, and all that they point to is alive.
+        unsafe {
+            let (mut recorder, mut wake) = (Recorder::default(), desc!(Wake {}));
+            call!(api, recorder_create(context, &mut recorder));
+            while (api.frame_wait)(context, WAIT_FOREVER, &mut wake) == OK {
+                call!(
+                    api,
+                    target_new(
+                        recorder,
+                        &desc!(TargetDesc { flags: TARGET_CLEAR_COLOR | TARGET_CLEAR_ALWAYS }),
+                        null_mut()
+                    )
+                );
+                let value =
+                    [(self.load(self.start.elapsed().as_secs_f64()) / TASKS as f64) as f32; 4];
+                for (priority, task) in (0..).zip(self.tasks) {
+                    let (visual, values) = (Visual { id: task.id }, value.as_ptr());
+                    let job = desc!(JobDesc {
+                        visual: visual,
+                        values: values,
+                        value_count: 1,
+                        flags: JOB_SKIPPABLE,
+                        priority: priority
+                    });
+                    call!(api, job_new(recorder, &job, null_mut()));
+                }
+                if !self.tasks.is_empty() {
+                    call!(
+                        api,
+                        job_text(recorder, &desc!(TextDesc { text: c"kakan".as_ptr(), scale: 6 }))
+                    );
+                    spin(LOGIC);
+                }
+                call!(api, frame_submit(context, &recorder, 1, WAIT_FOREVER));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each new frame's times.
+    fn render(&self, seconds: f64) -> Result<Vec<Timing>> {
+        let (mut frames, start) = (Vec::new(), Instant::now());
+        while start.elapsed() < Duration::from_secs_f64(seconds) {
+            // SAFETY: the record is valid to write to.
+            unsafe {
+                let mut timing = desc!(Timing {});
+                if (self.api.frame_turn)(self.context) != EMPTY {
+                    call!(self.api, frame_get_timing(self.context, 0, &mut timing));
+                    frames.extend((timing.kind == SHOWN_FRAME).then_some(timing));
+                }
+            }
+        }
+        Ok(frames)
+    }
+}
+
+struct Outcome {
+    frames: Vec<Timing>,
+    /// Of the optional work that would have fitted into the budget.
+    work_kept: f64,
+    share_of_a_core: f64,
+}
+
+impl Outcome {
+    /// Refreshes for which no new frame was done in time.
+    fn missed(&self) -> f64 {
+        let (first, last) =
+            (self.frames[0].predicted_time, self.frames[self.frames.len() - 1].predicted_time);
+        let refreshes = ((last - first) as f64 / 1e9 / PERIOD).round() + 1.0;
+        refreshes
+            - self.frames.iter().filter(|frame| frame.shown_time <= frame.predicted_time).count()
+                as f64
+    }
+}
+
+/// `budget` is `None` for a loop that has nothing to do.
+fn play(
+    api: &Functions,
+    backend: u32,
+    flags: u32,
+    budget: Option<f64>,
+    seconds: f64,
+) -> Result<Outcome> {
+    let (done, mut context, mut tasks) =
+        (AtomicU64::new(0), Context::default(), [Task::default(); TASKS]);
+    // SAFETY: zero is valid in every descriptor, and `done` outlives the context.
+    unsafe {
+        let surface = desc!(SurfaceDesc { width: SIZE, height: SIZE });
+        call!(
+            api,
+            context_create(
+                &desc!(ContextDesc { backend: backend, surface: &surface }),
+                &mut context
+            )
+        );
+        call!(api, pacing_configure(context, &desc!(PacingDesc { flags: flags })));
+        for task in &mut tasks {
+            let desc = desc!(TaskDesc {
+                callback: Some(work),
+                user: done.as_ptr().cast(),
+                debug_label: null()
+            });
+            call!(api, task_create(context, &desc, task));
+        }
+    }
+    let tasks = if budget.is_some() { &tasks[..] } else { &[] };
+    let game = Game { api, context, tasks, budget: budget.unwrap_or(0.0), start: Instant::now() };
+    std::thread::scope(|scope| {
+        let (logic, cpu) =
+            (scope.spawn(|| game.logic()), || cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID));
+        // The first second warms up.
+        let outcome = game.render(1.0).and_then(|_| {
+            let (from, before, done_before) =
+                (game.start.elapsed().as_secs_f64(), cpu(), done.load(Relaxed));
+            let frames = game.render(seconds)?;
+            let fitted = (0..(seconds / PERIOD) as u32)
+                .map(|frame| game.load(from + f64::from(frame) * PERIOD).min(game.budget));
+            let work_kept = (done.load(Relaxed) - done_before) as f64 / 1e9 / fitted.sum::<f64>();
+            Ok(Outcome {
+                frames,
+                work_kept,
+                share_of_a_core: (cpu() - before).as_secs_f64() / seconds,
+            })
+        });
+        // SAFETY: these take no pointer.
+        unsafe {
+            (api.pacing_set_stopped)(context, 1);
+            let ended = logic.join().map_err(|_| anyhow!("the logic thread panicked")).flatten();
+            (api.context_destroy)(context);
+            ended.and(outcome)
+        }
+    })
+}
+
+pub fn run(library: &Path) -> Result<Value> {
+    let api = Functions::load(library)?;
+    let unloaded = play(&api, BACKEND_VULKAN, 0, Some(0.0), 2.0)?.frames;
+    let fixed = |frame: &Timing| {
+        (frame.prepare_end_time - frame.wake_time + frame.shown_time - frame.execute_start_time)
+            as f64
+            / 1e9
+    };
+    let budget = PERIOD - median(unloaded.iter().map(fixed));
+    ensure!(budget > PERIOD / 4.0, "a frame with no load leaves only {budget} s");
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        let [with, without] = [0, PACING_NO_BALANCING]
+            .map(|flags| play(&api, BACKEND_VULKAN, flags, Some(budget), SECONDS));
+        let (with, without) = (with?, without?);
+        rounds.push([
+            with.missed() / without.missed(),
+            with.work_kept,
+            with.missed(),
+            without.missed(),
+        ]);
+    }
+    let [missed_ratio, work_kept, with, without] =
+        [0, 1, 2, 3].map(|figure| median(rounds.iter().map(|round| round[figure])));
+    Ok(json!({
+        "missed_ratio": missed_ratio,
+        "work_kept": work_kept,
+        "missed_with_balancer": with,
+        "missed_without_balancer": without,
+        "refreshes": SECONDS / PERIOD,
+        "budget_ms": budget * 1e3,
+        "waiting_share_of_a_core": play(&api, BACKEND_NULL, 0, None, 5.0)?.share_of_a_core,
+    }))
+}

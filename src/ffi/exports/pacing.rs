@@ -1,0 +1,269 @@
+//! The paced frame loop, deferred jobs, and tasks.
+
+use std::ffi::c_char;
+
+use super::resources::{VISUALS, unborn};
+use crate::{
+    abi::*,
+    error::{Result, ensure, error, known_bool, known_flags},
+    ffi::{
+        args::{self, Out},
+        guard::{on_context, plain, rendering},
+    },
+    handle::{Handle, Kind},
+    os::{callback::Callback, clock, float},
+    pacing::Settings,
+    runtime,
+    snapshot::{self, Pacing},
+};
+
+const MAX_THREADS: u32 = 64;
+
+fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
+    let (flags, default) =
+        (known_flags(desc.flags, PACING_NO_BALANCING * 2 - 1, "flags")?, Pacing::DEFAULT);
+    let number = |value: f32, field: &str, [least, most]: [f32; 2]| {
+        ensure!(
+            value == 0.0 || (least..=most).contains(&value),
+            InvalidValue,
+            "{field} is {value}, but must be from {least} to {most}"
+        );
+        Ok((value != 0.0).then_some(value))
+    };
+    let seconds = |value: f32, field: &str, least: f32| {
+        number(value, field, [least, 3.6e6])
+            .map(|given| given.map(|ms| f64::from(ms.max(0.0)) / 1e3))
+    };
+    let most_scale = number(desc.most_scale, "most_scale", [0.1, 1.0])?.unwrap_or(1.0);
+    let threads = desc.threads;
+    ensure!(threads <= MAX_THREADS, Limit, "threads is {threads}, over the limit of {MAX_THREADS}");
+    Ok(Pacing {
+        balancer: Settings {
+            cap: number(desc.frame_cap, "frame_cap", [1.0, 1e3])?
+                .map_or(default.balancer.cap, f64::from),
+            refresh_hint: number(desc.refresh_rate, "refresh_rate", [1.0, 1e3])?.map(f64::from),
+            may_probe: flags & PACING_ALLOW_TEARING != 0,
+            least_scale: number(desc.least_scale, "least_scale", [0.1, most_scale])?
+                .unwrap_or(default.balancer.least_scale.min(most_scale)),
+            is_balancing: flags & PACING_NO_BALANCING == 0,
+            ..default.balancer
+        },
+        threads,
+        replay: seconds(desc.replay_ms, "replay_ms", 1.0)?.unwrap_or(default.replay),
+        blue_screen: seconds(desc.blue_screen_ms, "blue_screen_ms", 1.0)?
+            .unwrap_or(default.blue_screen),
+        advance_margin: seconds(desc.advance_margin_ms, "advance_margin_ms", -3.6e6)?
+            .unwrap_or(default.advance_margin),
+        most_scale,
+    })
+}
+
+/// Gives the time in nanoseconds on the system's monotonic clock, which all of kakan's times are on.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_clock_read(time: *mut u64) -> Status {
+    plain(0, || Out::new(time, "time").map(|out| out.write(clock::nanoseconds())))
+}
+
+/// Changes the settings of the frame loop. Null is the defaults, with which a context starts.
+///
+/// Thread: any. Errors: INVALID_VALUE, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_pacing_configure(
+    context: Context,
+    desc: *const PacingDesc,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        context.configure_pacing(read_pacing(args::desc_or_default(desc, "desc")?)?)
+    })
+}
+
+/// One turn of the paced loop, in place of `kakan_frame_render`. It wakes the logic thread, runs
+/// deferred jobs, and prepares and shows the frame; or if none comes, the last one or the blue screen.
+/// Then it sleeps until the next turn is due, so gather input just before each call. With a GL
+/// context or Vulkan device of the host's, it returns before the swap: see `kakan_frame_shown`.
+///
+/// Thread: the caller becomes the render thread. Errors: EMPTY if it drew nothing; STOPPED; and
+/// those of `kakan_frame_render`.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_frame_turn(context: Context) -> Status {
+    rendering(context, runtime::Context::turn)
+}
+
+/// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`
+/// is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
+/// shows its frames itself, it does nothing.
+///
+/// Thread: the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_frame_shown(context: Context, time: u64) -> Status {
+    rendering(context, |context| context.shown((time != 0).then(|| time as f64 / 1e9)))
+}
+
+/// Waits for the render thread's next turn, for up to `timeout_ms`. Set `struct_size` first. Then
+/// record the world as it is at `display_time`, and submit.
+///
+/// Thread: the logic thread. Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
+/// destroyed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_wait(
+    context: Context,
+    timeout_ms: u32,
+    wake: *mut Wake,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let out = Out::record(wake, "wake")?;
+        Ok(context.wait_for_wake(args::timeout(timeout_ms))?.map(|wake| out.write(wake)).is_some())
+    })
+}
+
+/// With 1, `kakan_frame_turn`, `kakan_frame_wait` and a submit that would wait all return STOPPED,
+/// also those that are waiting now. So either thread can end the other's loop. With 0 they work again.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_pacing_set_stopped(context: Context, stopped: u32) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        context.set_stopped(known_bool(stopped, "stopped")?)
+    })
+}
+
+/// With 1, there is no blue screen however long logic takes, as it may while it loads or is debugged.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_pacing_set_suspended(context: Context, suspended: u32) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        context.set_suspended(known_bool(suspended, "suspended")?)
+    })
+}
+
+/// Gives the times of the frame that was shown `age` before the latest. Set `struct_size` first.
+///
+/// Thread: any. Errors: EMPTY past the oldest, of which 240 are kept.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_get_timing(
+    context: Context,
+    age: u32,
+    timing: *mut Timing,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let out = Out::record(timing, "timing")?;
+        Ok(context.timing(age as usize)?.map(|timing| out.write(timing)).is_some())
+    })
+}
+
+/// Lists what the latest new frame skipped, from index 0 on. Set `struct_size` first.
+///
+/// Thread: any; on the logic thread the list stays as it is from a wake-up to the submit. Errors:
+/// EMPTY past the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_get_skipped(
+    context: Context,
+    index: u32,
+    skipped: *mut Skipped,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let out = Out::record(skipped, "skipped")?;
+        let Some(found) = context.skipped(index as usize)? else { return Ok(false) };
+        let (visual, priority, quality_drop) =
+            (Visual { id: found.visual }, found.priority, found.quality_drop);
+        out.write(Skipped { struct_size: 0, jobs: found.count, visual, priority, quality_drop });
+        Ok(true)
+    })
+}
+
+/// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
+/// destroying the context does.
+///
+/// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_trace(context: Context, path: *const c_char) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        context.trace((!path.is_null()).then(|| args::path(path, "path")).transpose()?)
+    })
+}
+
+/// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
+/// they never are.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_visual_set_patience(visual: Visual, frames: u32) -> Status {
+    on_context(visual.id, VISUALS, |context| context.set_patience(Handle(visual.id), frames))
+}
+
+/// Drops the deferred jobs with this ticket that are submitted and have not started.
+///
+/// Thread: any. Errors: EMPTY if there are none.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_deferred_cancel(context: Context, ticket: u64) -> Status {
+    on_context(context.id, &[Kind::Context], |context| context.cancel_errands(ticket))
+}
+
+/// Runs the deferred jobs of frames that are rendered, for about `budget_ms`, and of one ticket at
+/// least. `KAKAN_WAIT_FOREVER` runs them all. It is for a host that has no paced loop, since
+/// `kakan_frame_render` runs only one ticket's.
+///
+/// Thread: the caller becomes the render thread. Errors: EMPTY if there are none; DEVICE_LOST,
+/// WRONG_THREAD.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_deferred_run(context: Context, budget_ms: u32) -> Status {
+    rendering(context, |context| context.run_errands(args::timeout(budget_ms)))
+}
+
+/// `words` are the host's floating-point words.
+unsafe fn read_task(desc: &TaskDesc, words: u64) -> Result<snapshot::Task> {
+    let function = desc.callback.ok_or_else(|| error!(NullPointer, "callback is null"))?;
+    let is_for_any_thread = known_flags(desc.flags, TASK_ANY_THREAD, "flags")? != 0;
+    Ok(snapshot::Task { callback: Callback::new(function, desc.user, words), is_for_any_thread })
+}
+
+/// Creates a visual whose job calls the host, before the frame is drawn. The job may be in any
+/// target, and does not count as one of its jobs.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_task_create(
+    context: Context,
+    desc: *const TaskDesc,
+    task: *mut Task,
+) -> Status {
+    let words = float::words();
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(task, "task")?);
+        let label = args::loose_text(desc.debug_label);
+        out.write(Task {
+            id: context
+                .create_task(&label, read_task(&desc, words).map_err(unborn(Kind::Task, &label))?)?
+                .0,
+        });
+        Ok(())
+    })
+}
+
+/// Gives a task another callback, once the old one is not running. Its label stays. A task has none
+/// after the module that held it is unloaded, or after a load from a file, and then does nothing.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -> Status {
+    let words = float::words();
+    on_context(task.id, &[Kind::Task], |context| {
+        context.set_task(Handle(task.id), Some(read_task(&args::desc(desc, "desc")?, words)?))
+    })
+}
+
+/// Destroys a task. It is never called again, not even for frames that are submitted already. This
+/// waits until it is not running, unless the caller is a task itself.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_task_destroy(task: Task) -> Status {
+    on_context(task.id, &[Kind::Task], |context| {
+        context
+            .set_task(Handle(task.id), None)
+            .and_then(|()| context.destroy_resource(Handle(task.id)))
+    })
+}

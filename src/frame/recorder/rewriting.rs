@@ -1,0 +1,90 @@
+//! Verbs for the submit, which spoil the handles of targets and jobs.
+
+use super::{Job, Recorder};
+use crate::{abi, error::Result, frame::recording::*, handle::Kind};
+
+impl Recorder {
+    /// Puts in the place of each job of this kind those that `each` adds, starting in that job's
+    /// state. A job for which it adds none stays, so that its target is still cleared.
+    pub fn expand(
+        &mut self,
+        kind: Kind,
+        mut each: impl FnMut(&mut Self, Job<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if !self.recording.may_have(kind) {
+            return Ok(());
+        }
+        self.close_run();
+        for at in 0..self.recording.targets.len() {
+            if !self
+                .recording
+                .runs_of(&self.recording.targets[at])
+                .any(|run| run.visual.kind() == Some(kind))
+            {
+                continue;
+            }
+            let target = &mut self.recording.targets[at];
+            target.last_run = NO_RUN;
+            let mut next = std::mem::replace(&mut target.first_run, NO_RUN);
+            while let Some(&run) = self.recording.runs.get(next as usize) {
+                self.close_run();
+                if run.visual.kind() != Some(kind) {
+                    self.recording.runs[next as usize].next = NO_RUN;
+                    self.append(at, std::mem::replace(&mut next, run.next));
+                    continue;
+                }
+                for index in 0..run.count {
+                    let (transform, given) = self.recording.job(&run, index);
+                    let mut values = [Vec4Bits::default(); abi::MAX_JOB_VALUES as usize];
+                    let values = &mut values[..given.len()];
+                    values.copy_from_slice(given);
+                    self.continue_in(at, run.state);
+                    let (value, more_values) = (bytemuck::cast(values[0]), &values[1..]);
+                    let (job, used) = (
+                        Job {
+                            visual: run.visual,
+                            transform,
+                            value,
+                            more_values,
+                            key: run.key,
+                            extra: run.extra,
+                        },
+                        self.instances_used,
+                    );
+                    each(self, job)?;
+                    if self.instances_used == used {
+                        self.continue_in(at, run.state);
+                        self.add_job(job)?;
+                    }
+                }
+                next = run.next;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn targets(&self) -> &[Target] {
+        &self.recording.targets
+    }
+
+    pub fn target_mut(&mut self, at: usize) -> &mut Target {
+        &mut self.recording.targets[at]
+    }
+
+    /// Whether a target is drawn into in this frame.
+    pub fn draws_in(&self, at: usize) -> bool {
+        let (recording, target) = (&self.recording, &self.recording.targets[at]);
+        let draws = |run: &Run| {
+            run.visual.kind() != Some(Kind::Task) && !recording.extra(run).terms.is_deferred()
+        };
+        target.has(abi::TARGET_CLEAR_ALWAYS) || recording.runs_of(target).any(draws)
+    }
+
+    /// Like [`Recorder::new_target`], as if it had been the one with this index.
+    pub fn insert_target(&mut self, at: usize, target: Target) -> Result<()> {
+        self.new_target(target)?;
+        self.recording.targets[at..].rotate_right(1);
+        self.target = Some(at);
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! How long the GPU takes for a frame.
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use super::device::{Gpu, Owned};
+
+pub struct Timer {
+    pool: Owned<vk::QueryPool>,
+    /// The bits of a timestamp that count, and the seconds of one tick.
+    mask: u64,
+    tick: f64,
+    /// Whether the next frame is to be timed, and whether the last one was.
+    pub is_wanted: bool,
+    is_written: bool,
+}
+
+impl Timer {
+    /// `None` if the queue has no timestamps.
+    pub fn new(gpu: &Arc<Gpu>) -> Option<Self> {
+        let info =
+            vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(2);
+        // SAFETY: the device is of this instance, and the info is complete.
+        unsafe {
+            let families =
+                gpu.instance.raw.get_physical_device_queue_family_properties(gpu.physical);
+            let mask =
+                u64::MAX.checked_shr(64 - families[gpu.family as usize].timestamp_valid_bits)?;
+            let tick = f64::from(
+                gpu.instance
+                    .raw
+                    .get_physical_device_properties(gpu.physical)
+                    .limits
+                    .timestamp_period,
+            ) / 1e9;
+            Some(Self {
+                pool: gpu.own(gpu.create_query_pool(&info, None)).ok()?,
+                mask,
+                tick,
+                is_wanted: false,
+                is_written: false,
+            })
+        }
+    }
+
+    /// The commands are recording, outside a pass.
+    pub fn start(&self, gpu: &Gpu, commands: vk::CommandBuffer) {
+        if self.is_wanted {
+            // SAFETY: the caller's promise.
+            unsafe {
+                gpu.cmd_reset_query_pool(commands, self.pool.raw, 0, 2);
+                gpu.cmd_write_timestamp(
+                    commands,
+                    vk::PipelineStageFlags::TOP_OF_PIPE,
+                    self.pool.raw,
+                    0,
+                );
+            }
+        }
+    }
+
+    pub fn stop(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
+        self.is_written = std::mem::take(&mut self.is_wanted);
+        if self.is_written {
+            // SAFETY: `start` has reset the query in these commands.
+            unsafe {
+                gpu.cmd_write_timestamp(
+                    commands,
+                    vk::PipelineStageFlags::BOTTOM_OF_PIPE,
+                    self.pool.raw,
+                    1,
+                )
+            };
+        }
+    }
+
+    /// In seconds, once the GPU has finished.
+    pub fn take(&mut self, gpu: &Gpu) -> Option<f64> {
+        let mut ticks = [0_u64; 2];
+        // SAFETY: both queries were written, and there is room for them.
+        let read = || unsafe {
+            gpu.get_query_pool_results(self.pool.raw, 0, &mut ticks, vk::QueryResultFlags::TYPE_64)
+        };
+        std::mem::take(&mut self.is_written).then(read)?.ok()?;
+        Some((ticks[1].wrapping_sub(ticks[0]) & self.mask) as f64 * self.tick)
+    }
+}

@@ -1,0 +1,87 @@
+//! Where the render thread leaves a wake-up for the logic thread.
+
+use std::time::Duration;
+
+use crate::{
+    abi,
+    error::{Result, ensure},
+    os::clock,
+    runtime::Context,
+    snapshot::Pacing,
+};
+
+pub struct Mailbox {
+    pub pacing: Pacing,
+    pub is_stopped: bool,
+    pub is_suspended: bool,
+    /// The one that logic has not taken. A submit takes it back, since that frame will do instead.
+    pub wake: Option<abi::Wake>,
+    /// As the last one that was taken had them.
+    pub scale: f32,
+    pub quality: f32,
+    /// When that was, until its frame is taken.
+    pub woke: Option<f64>,
+    /// The seconds that turns have waited since the last submit.
+    pub silence: f64,
+}
+
+impl Default for Mailbox {
+    fn default() -> Self {
+        Self {
+            pacing: Pacing::DEFAULT,
+            is_stopped: false,
+            is_suspended: false,
+            wake: None,
+            scale: 1.0,
+            quality: 1.0,
+            woke: None,
+            silence: 0.0,
+        }
+    }
+}
+
+impl Mailbox {
+    pub fn check_running(&self) -> Result<()> {
+        ensure!(!self.is_stopped, Stopped, "the frame loop is stopped");
+        Ok(())
+    }
+
+    pub fn note_submit(&mut self) {
+        (self.wake, self.silence) = (None, 0.0);
+    }
+}
+
+impl Context {
+    pub fn wait_for_wake(&self, timeout: Duration) -> Result<Option<abi::Wake>> {
+        let (end, mut front) = (clock::seconds() + timeout.as_secs_f64(), self.front()?);
+        loop {
+            let (mailbox, now) = (&mut front.mailbox, clock::seconds());
+            mailbox.check_running()?;
+            if let Some(wake) = mailbox.wake.take() {
+                (mailbox.scale, mailbox.quality, mailbox.woke) =
+                    (wake.scale, wake.quality, Some(now));
+                return Ok(Some(wake));
+            }
+            if now >= end {
+                return Ok(None);
+            }
+            crate::runtime::handover::check_not_interrupted()?;
+            front = self.doze(front, &self.woken, clock::until(end))?;
+        }
+    }
+
+    pub fn set_stopped(&self, is_stopped: bool) -> Result<()> {
+        let mut front = self.front()?;
+        front.mailbox.is_stopped = is_stopped;
+        front.mailbox.note_submit();
+        drop(front);
+        self.wake_all();
+        Ok(())
+    }
+
+    pub fn set_suspended(&self, is_suspended: bool) -> Result<()> {
+        let mailbox = &mut self.front()?.mailbox;
+        (mailbox.is_suspended, mailbox.silence) = (is_suspended, 0.0);
+        Ok(())
+    }
+}

@@ -1,0 +1,77 @@
+//! The world sample.
+
+use libtest_mimic::Trial;
+
+use crate::{
+    drivers::{DRIVERS, Driver, VULKAN},
+    gallery::run,
+    support::*,
+};
+
+const WORLD: &str = "kakan-world";
+const HORIZON: [u8; 3] = [200, 218, 236];
+
+fn assert_has_no_holes(picture: &Picture) {
+    assert!(!picture.pixels[picture.width * 135..].contains(&HORIZON));
+}
+
+fn a_wrapped_world_is_the_same_at_any_index() {
+    let from = |start| run(VULKAN, WORLD, &["--wrap", "7x5", "--start", start, "--frames", "2"]);
+    let home = from("0,0");
+    assert_eq!(home.stats["resident_cells"], 35);
+    assert_has_no_holes(&home.picture);
+    assert!(from("7000000000000000007,-5000000000000000005").picture == home.picture);
+    assert!(from("1,0").picture.likeness(&home.picture, 8) < 0.9);
+}
+
+fn the_endless_world_is_alike_on_old_gl() {
+    let [new, old] = [VULKAN, DRIVERS[6]]
+        .map(|driver| run(driver, WORLD, &["--start", "-9223372036854775808,3"]).picture);
+    assert_has_no_holes(&old);
+    assert!(old.likeness(&new, 8) > 0.95, "{}", old.likeness(&new, 8));
+}
+
+fn fuji_has_its_snow_cap_above_the_plain(driver: Driver, file: &str) {
+    let picture = run(driver, WORLD, &["--heights", file]).picture;
+    assert_has_no_holes(&picture);
+    let is_snow = |pixel: &&[u8; 3]| pixel.iter().all(|&channel| channel > 225);
+    let snow_in = |rows: std::ops::Range<usize>| {
+        picture.pixels[rows.start * picture.width..rows.end * picture.width]
+            .iter()
+            .filter(is_snow)
+            .count()
+    };
+    let (top, lower) = (snow_in(50..62), snow_in(62..74));
+    assert!(
+        snow_in(0..50) == 0 && top > 20 && lower > top && snow_in(100..180) == 0,
+        "{top} and {lower}"
+    );
+}
+
+fn bad_flags_give_one_line_and_status_1() {
+    for args in [["--wrap", "0x3"], ["--start", "9223372036854775808,0"], ["--heights", "none.png"]]
+    {
+        let Finished { code, stderr, .. } = finish(sample(WORLD).arg("--headless").args(args));
+        assert!(
+            code == Some(1) && stderr.lines().count() == 1 && stderr.contains(args[1]),
+            "{args:?}: {code:?} {stderr}"
+        );
+    }
+}
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = each![
+        a_wrapped_world_is_the_same_at_any_index,
+        the_endless_world_is_alike_on_old_gl,
+        bad_flags_give_one_line_and_status_1
+    ];
+    let data = std::env::var("KAKAN_TEST_DATA").ok();
+    for driver in [VULKAN, DRIVERS[5]] {
+        let file = format!("{}/heights/fuji.png", data.as_deref().unwrap_or_default());
+        let test = move || fuji_has_its_snow_cap_above_the_plain(driver, &file);
+        trials.push(
+            trial(format!("worlds::fuji::{}", driver.name), test).with_ignored_flag(data.is_none()),
+        );
+    }
+    trials
+}
