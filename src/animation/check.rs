@@ -1,0 +1,173 @@
+//! What a description must hold to, so that nothing after it can index out of range.
+
+use glam::{Vec3, Vec4};
+
+use super::{Bone, Channel, Collider, Interpolation, Property, RagBone, RigDesc, Shape, Vertex};
+use crate::{
+    abi::{MAX_BONES, MAX_COLLIDERS, MAX_RAG_BONES},
+    error::{Result, ensure},
+};
+
+pub const MAX_VERTICES: usize = 1 << 22;
+pub const MAX_INDICES: usize = 1 << 24;
+const MAX_CLIPS: usize = 4096;
+
+pub fn finite(field: &str, values: &[f32]) -> Result<()> {
+    ensure!(values.iter().all(|value| value.is_finite()), InvalidValue, "{field} is {values:?}");
+    Ok(())
+}
+
+pub fn amount(field: &str, value: f32) -> Result<()> {
+    ensure!(
+        value >= 0.0 && value.is_finite(),
+        InvalidValue,
+        "{field} is {value}, but must be finite and not negative"
+    );
+    Ok(())
+}
+
+/// Names the item that `check` refuses.
+pub fn each<T>(field: &str, items: &[T], mut check: impl FnMut(&T) -> Result<()>) -> Result<()> {
+    let mut items = items.iter().enumerate();
+    items.try_for_each(|(at, item)| check(item).map_err(|e| e.about(format_args!("{field}[{at}]"))))
+}
+
+fn direction(field: &str, values: &[f32], length_squared: f32) -> Result<()> {
+    ensure!(
+        length_squared.is_normal(),
+        InvalidValue,
+        "{field} is {values:?}, which cannot be scaled to a length of 1"
+    );
+    Ok(())
+}
+
+fn quaternion(field: &str, values: &[f32]) -> Result<()> {
+    direction(field, values, Vec4::from_slice(values).length_squared())
+}
+
+impl RigDesc {
+    pub fn check(&self) -> Result<()> {
+        for (field, count, limit) in [
+            ("bones", self.bones.len(), MAX_BONES as usize),
+            ("clips", self.clips.len(), MAX_CLIPS),
+            ("vertices", self.vertices.len(), MAX_VERTICES),
+            ("indices", self.indices.len(), MAX_INDICES),
+            ("rag bones", self.rag_bones.len(), MAX_RAG_BONES as usize),
+            ("colliders", self.colliders.len(), MAX_COLLIDERS as usize),
+        ] {
+            ensure!(count <= limit, Limit, "there are {count} {field}, over the limit of {limit}");
+        }
+        each("bones", &self.bones, |bone| self.check_bone(bone))?;
+        for (at, Bone { name, .. }) in self.bones.iter().enumerate() {
+            ensure!(
+                self.lineage(at).skip(1).take(self.bones.len()).all(|above| above != at),
+                InvalidValue,
+                "bones[{at}]: its parents form a cycle, so {name:?} is its own ancestor"
+            );
+        }
+        each("clips", &self.clips, |clip| {
+            each("channels", &clip.channels, |channel| self.check_channel(channel))
+        })?;
+        each("vertices", &self.vertices, |vertex| self.check_vertex(vertex))?;
+        let (indices, vertices) = (self.indices.len(), self.vertices.len());
+        ensure!(indices % 3 == 0, InvalidValue, "{indices} indices do not make whole triangles");
+        each("indices", &self.indices, |&index| {
+            ensure!(
+                (index as usize) < vertices,
+                OutOfRange,
+                "it is {index}, but there are {vertices} vertices"
+            );
+            Ok(())
+        })?;
+        each("rag_bones", &self.rag_bones, |rag| self.check_rag(rag))?;
+        each("colliders", &self.colliders, |collider| self.check_collider(collider))?;
+        finite("gravity", &self.gravity)
+    }
+
+    /// The bone, its parent, and so on up.
+    pub(super) fn lineage(&self, bone: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(bone), |&bone| Some(self.bones[bone].parent? as usize))
+    }
+
+    fn has_bone(&self, field: &str, bone: u32) -> Result<()> {
+        let count = self.bones.len();
+        ensure!(
+            (bone as usize) < count,
+            OutOfRange,
+            "{field} is {bone}, but there are {count} bones"
+        );
+        Ok(())
+    }
+
+    fn check_bone(&self, bone: &Bone) -> Result<()> {
+        bone.parent.map_or(Ok(()), |parent| self.has_bone("parent", parent))?;
+        finite("translation", &bone.translation)?;
+        quaternion("rotation", &bone.rotation)?;
+        finite("scale", &bone.scale)?;
+        bone.inverse_bind.map_or(Ok(()), |matrix| finite("inverse_bind", &matrix))
+    }
+
+    fn check_channel(&self, channel: &Channel) -> Result<()> {
+        let Channel { bone, property, interpolation, times, values } = channel;
+        self.has_bone("bone", *bone)?;
+        let (keys, floats, width) = (times.len(), values.len(), channel.floats_per_key());
+        ensure!(keys > 0, InvalidValue, "it has no keys");
+        ensure!(
+            floats == keys * width,
+            InvalidValue,
+            "values has {floats} floats, but {keys} keys need {width} each"
+        );
+        let mut last = f32::MIN;
+        for (at, (&time, key)) in times.iter().zip(values.chunks_exact(width)).enumerate() {
+            ensure!(time.is_finite(), InvalidValue, "times[{at}] is {time}");
+            ensure!(time >= last, InvalidValue, "times[{at}] is {time}, which is before {last}");
+            last = time;
+            match (property, interpolation) {
+                (Property::Rotation, Interpolation::Cubic) => quaternion("value", &key[4..8]),
+                (Property::Rotation, _) => quaternion("value", key),
+                _ => Ok(()),
+            }
+            .and_then(|()| finite("value", key))
+            .map_err(|error| error.about(format_args!("key {at}")))?;
+        }
+        Ok(())
+    }
+
+    fn check_vertex(&self, vertex: &Vertex) -> Result<()> {
+        finite("position", &vertex.position)?;
+        finite("normal", &vertex.normal)?;
+        finite("texcoord", &vertex.texcoord)?;
+        for (bone, weight) in vertex.bones.into_iter().zip(vertex.weights) {
+            amount("a weight", weight)?;
+            if weight > 0.0 {
+                self.has_bone("a bone", bone.into())?;
+            }
+        }
+        amount("slack", vertex.slack)
+    }
+
+    fn check_rag(&self, rag: &RagBone) -> Result<()> {
+        let RagBone { bone, tip, stiffness, damping, radius } = *rag;
+        self.has_bone("bone", bone)?;
+        ensure!(
+            self.rag_bones.iter().filter(|other| other.bone == bone).count() == 1,
+            InvalidValue,
+            "bone is {bone}, which another rag bone has too"
+        );
+        direction("tip", &tip, Vec3::from(tip).length_squared())?;
+        amount("stiffness", stiffness)?;
+        amount("damping", damping)?;
+        amount("radius", radius)
+    }
+
+    fn check_collider(&self, collider: &Collider) -> Result<()> {
+        let Collider { shape, bone, a, b, radius } = *collider;
+        bone.map_or(Ok(()), |bone| self.has_bone("bone", bone))?;
+        finite("a", &a)?;
+        finite("b", &b)?;
+        if shape == Shape::Plane {
+            direction("the normal b", &b, Vec3::from(b).length_squared())?;
+        }
+        amount("radius", radius)
+    }
+}

@@ -1,0 +1,26 @@
+//! Animated models: skeletons, clips, skinning, rag bones and cloth.
+//! Pure logic: no GPU and no threads, and the time is passed in.
+//!
+//! A [`Rig`] never changes, and all that does is in an [`Animation`]. Only a tick writes to that. A
+//! [`Pose`] and its vertices follow from it with no history, so any frame may leave them out.
+
+mod check;
+mod clips;
+mod cloth;
+mod colliders;
+mod desc;
+mod mesh;
+mod pose;
+mod rags;
+mod rig;
+mod state;
+#[cfg(test)]
+mod tests;
+
+pub use check::{MAX_INDICES, MAX_VERTICES};
+pub use desc::*;
+pub use mesh::{Part, RestVertex, SkinnedVertex};
+pub use pose::Pose;
+pub use rig::{Rig, Scratch};
+
+pub use crate::abi::Animation;

@@ -1,0 +1,56 @@
+//! The bones' matrices at one moment.
+
+use glam::{Affine3A, Mat4, Vec4};
+
+use super::{Animation, Rig, RigDesc, clips::Local, colliders::Colliders};
+
+/// It is written whole each time, so one can serve many rigs. Give it only to the rig that wrote it.
+#[derive(Default)]
+pub struct Pose {
+    pub(super) locals: Vec<Local>,
+    /// One layer's sample, on its way into `locals`.
+    pub(super) layer: Vec<Local>,
+    pub(super) bones: Vec<Affine3A>,
+    pub(super) joints: Vec<[Vec4; 3]>,
+    pub(super) colliders: Colliders,
+}
+
+impl Pose {
+    /// From each bone's space to the model's.
+    pub fn bones(&self) -> &[Affine3A] {
+        &self.bones
+    }
+
+    /// The top three rows of the skinning matrices, which rest vertices index.
+    pub fn joints(&self) -> &[[Vec4; 3]] {
+        &self.joints
+    }
+
+    /// Hangs a bone from its parent, which is in place.
+    pub(super) fn link(&mut self, desc: &RigDesc, bone: usize) {
+        let local = self.locals[bone].matrix();
+        self.bones[bone] =
+            desc.bones[bone].parent.map_or(local, |parent| self.bones[parent as usize] * local);
+    }
+
+    pub(super) fn link_all(&mut self, desc: &RigDesc, order: &[usize]) {
+        self.bones.resize(order.len(), Affine3A::IDENTITY);
+        order.iter().for_each(|&bone| self.link(desc, bone));
+    }
+}
+
+impl Rig {
+    /// The pose so many seconds after the last tick. The clips are sampled for that moment. The rag
+    /// bones go through the swing of the last tick, which is a tick late but never has to jump.
+    pub fn pose(&self, animation: &Animation, ahead_seconds: f32, pose: &mut Pose) {
+        self.sample(&animation.layers, ahead_seconds, pose);
+        self.show_rags(animation, ahead_seconds, pose);
+        pose.colliders.place(&self.desc.colliders, &pose.bones);
+        pose.joints.clear();
+        pose.joints.extend(self.joints.iter().map(|joint| {
+            let matrix = joint.map_or(Affine3A::IDENTITY, |(bone, bind)| pose.bones[bone] * bind);
+            let rows = Mat4::from(matrix).transpose();
+            [rows.x_axis, rows.y_axis, rows.z_axis]
+        }));
+    }
+}
