@@ -32,7 +32,7 @@ var
 procedure ParseFlags(const Name, Purpose: string; const Own: array of TFlag);
 function HasFlag(const Name: string): Boolean;
 function FlagText(const Name: string; const Default: string = ''): string;
-function FlagNumber(const Name: string; Least, Default: Cardinal): Cardinal;
+function FlagNumber(const Name: string; Least, Default: Cardinal; Most: Cardinal = High(Cardinal)): Cardinal;
 
 // Prints one line and exits with status 1.
 procedure Fail(const Text: string);
@@ -102,11 +102,12 @@ begin
   if Result then Number := StrToInt64(Text);
 end;
 
-function FlagNumber(const Name: string; Least, Default: Cardinal): Cardinal;
+function FlagNumber(const Name: string; Least, Default, Most: Cardinal): Cardinal;
 begin
   Result := Default;
   if HasFlag(Name) and not IsNumber(FlagText(Name), Least, Result) then
     Fail(Format('%s needs a whole number from %d up, not "%s"', [Name, Least, FlagText(Name)]));
+  if Result > Most then Fail(Format('%s is %d at most, not %s', [Name, Most, FlagText(Name)]));
 end;
 
 procedure ParseFlags(const Name, Purpose: string; const Own: array of TFlag);

@@ -16,12 +16,15 @@ var
   // Seconds since the start. With --frames, each frame is exactly a sixtieth.
   Seconds: Double;
   Aspect: Double;
+  PixelHeight: Integer;
   // How far the mouse has been dragged, in pixels, and the wheel turned, in notches.
   DragX, DragY, Wheel: Double;
 
 procedure OpenWindow(const Title: string; WritesAFile: Boolean);
 // Reads the input, and says whether to draw another frame.
 function NextFrame: Boolean;
+// In place of NextFrame, for a sample that counts its own frames: says whether the window stays open.
+function PollWindow: Boolean;
 // Since the frame before.
 function WasPressed(Key: Integer): Boolean;
 procedure CloseWindow;
@@ -104,6 +107,7 @@ begin
   KakanCheck(kakan_context_create(@Desc, @Context));
   KakanCheck(kakan_context_get_surface(Context, @Surface));
   Aspect := Options.Width / Options.Height;
+  PixelHeight := Options.Height;
 end;
 
 procedure ReadInput;
@@ -117,6 +121,7 @@ begin
   glfwGetFramebufferSize(Handle, Width, Height);
   KakanCheck(kakan_surface_resize(Surface, Width, Height));
   if (Width > 0) and (Height > 0) then Aspect := Width / Height;
+  PixelHeight := Height;
   glfwGetCursorPos(Handle, X, Y);
   IsDown := glfwGetMouseButton(Handle, 0) <> 0;
   if IsDown and WasDown then
@@ -139,6 +144,12 @@ begin
   IsFinal := Frame = Options.Frames;
   if Handle <> nil then ReadInput;
   if IsFinal or WasPressed(KeyF12) then Capture(Context, IsFinal);
+end;
+
+function PollWindow: Boolean;
+begin
+  if Handle <> nil then ReadInput;
+  Result := not IsFinal;
 end;
 
 procedure Ignore(Event: PKakanEvent; User: Pointer); cdecl;

@@ -1,0 +1,87 @@
+// The logic thread: it wakes, applies input, simulates, records, and simulates ahead.
+unit logic;
+
+{$MODE OBJFPC}{$H+}
+
+interface
+
+uses
+  Classes;
+
+type
+  TLogic = class(TThread)
+    procedure Execute; override;
+  end;
+
+implementation
+
+uses
+  SysUtils, kakan, sample, window, controls, pendulums, scene, tasks, hud;
+
+// False once either thread has stopped the loop.
+function IsRunning(Status: TKakanStatus): Boolean;
+begin
+  Result := Status <> KAKAN_STOPPED;
+  if Result then KakanCheck(Status);
+end;
+
+// As a hung game would. The render thread replays the last frame, and then shows the blue screen.
+procedure Stall;
+var
+  Ending: QWord;
+begin
+  Ending := GetTickCount64 + StallMs;
+  while (GetTickCount64 < Ending) and not IsClosing do Sleep(5);
+end;
+
+procedure LogicLoop(Recorder: TKakanRecorder);
+var
+  Wake: TKakanWake;
+  Input: TInput;
+  World: TPendulums;
+  Frame: QWord = 0;
+  IsFinal: Boolean = False;
+begin
+  World := StartPendulums;
+  KakanInit(Wake, SizeOf(Wake));
+  // The wake-up after the final frame says that it has been shown.
+  while IsRunning(kakan_frame_wait(Context, KAKAN_WAIT_FOREVER, @Wake)) and not IsFinal do
+  begin
+    Inc(Frame);
+    Input := TakeInput;
+    if Input.WantsStall or (Frame = StallAt) then Stall;
+    IsFinal := Input.IsClosing or (Frame = Options.Frames);
+    if IsFinal or Input.WantsCapture then Capture(Context, IsFinal);
+    // No blue screen may cover the screenshot.
+    if IsFinal then KakanCheck(kakan_pacing_set_suspended(Context, 1));
+
+    World.AdvanceTo(Wake.display_time);
+    RecordScene(Recorder, World, Input.Aspect, Wake.quality, Input.GpuLoad);
+    RecordTasks(Recorder, Input.CpuLoad);
+    RecordHud(Recorder, Wake, Input);
+    if not IsRunning(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER)) then Exit;
+
+    // While that is drawn, do most of the next frame's simulation.
+    World.AdvanceTo(Wake.advance_time);
+  end;
+end;
+
+// An exception ends up in FatalException, for the render thread to report.
+procedure TLogic.Execute;
+var
+  Recorder: TKakanRecorder;
+begin
+  try
+    KakanCheck(kakan_recorder_create(Context, @Recorder));
+    CreateScene;
+    CreateTasks;
+    KakanCheck(kakan_pacing_set_suspended(Context, 0));
+    LogicLoop(Recorder);
+  finally
+    StopLoops;
+  end;
+  DestroyTasks;
+  DestroyScene;
+end;
+
+end.
