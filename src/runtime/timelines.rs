@@ -1,0 +1,196 @@
+//! The process's timelines, which belong to no context, and the host's rules for each.
+
+use std::{collections::BTreeMap, sync::Mutex, time::Duration};
+
+use crate::{
+    abi,
+    error::{Result, ensure, error},
+    handle::{Handle, Kind},
+    os::{
+        callback::Callback,
+        float,
+        thread::{ThreadId, lock},
+    },
+    snapshot::LiveTimelines,
+    timeline::{Pose, Time, Timeline, Turn},
+};
+
+pub type Rules = Option<Callback<abi::Think>>;
+
+struct Entry {
+    /// It is out of here during a call, so that calls on other timelines need not wait.
+    timeline: Option<Box<Timeline>>,
+    rules: Rules,
+    advancing: Option<ThreadId>,
+}
+
+struct Timelines {
+    last: u64,
+    entries: BTreeMap<Handle, Entry>,
+}
+
+static TIMELINES: Mutex<Timelines> = Mutex::new(Timelines { last: 0, entries: BTreeMap::new() });
+
+impl Timelines {
+    /// For a call that a think may make.
+    fn enter(&mut self, handle: Handle) -> Result<&mut Entry> {
+        let missing = || handle.expect(&[Kind::Timeline]).map_or_else(|error| error, Handle::stale);
+        let entry = self.entries.get_mut(&handle).ok_or_else(missing)?;
+        let is_free = entry.timeline.is_some()
+            && entry.advancing.is_none_or(|thread| thread == ThreadId::current());
+        ensure!(is_free, WrongThread, "{handle} is in use by another thread");
+        Ok(entry)
+    }
+
+    /// For a call that would pull the ground from under a think.
+    fn enter_idle(&mut self, handle: Handle) -> Result<&mut Entry> {
+        let entry = self.enter(handle)?;
+        let is_idle = entry.advancing.is_none();
+        ensure!(is_idle, Reentered, "{handle} is advancing, and a think cannot make this call");
+        Ok(entry)
+    }
+
+    fn insert(&mut self, handle: Handle, timeline: Timeline, rules: Rules) {
+        let timeline = Some(Box::new(timeline));
+        self.entries.insert(handle, Entry { timeline, rules, advancing: None });
+    }
+}
+
+/// Puts a timeline back, also after a panic, so that it can be destroyed.
+struct Loan(Handle, Option<Box<Timeline>>);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let Some(entry) = lock(&TIMELINES).entries.get_mut(&self.0) {
+            entry.timeline = self.1.take();
+        }
+    }
+}
+
+impl Loan {
+    fn run<R>(mut self, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
+        work(self.1.as_mut().ok_or_else(|| self.0.stale())?)
+    }
+}
+
+pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
+    let timeline = lock(&TIMELINES).enter(handle)?.timeline.take();
+    Loan(handle, timeline).run(work)
+}
+
+/// Like [`with`], but not from a think.
+pub fn with_idle<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
+    let timeline = lock(&TIMELINES).enter_idle(handle)?.timeline.take();
+    Loan(handle, timeline).run(work)
+}
+
+pub fn create(timeline: Timeline, rules: Rules) -> Handle {
+    let mut timelines = lock(&TIMELINES);
+    timelines.last += 1;
+    let handle = Handle::with_serial(Kind::Timeline, timelines.last, 0);
+    timelines.insert(handle, timeline, rules);
+    handle
+}
+
+pub fn destroy(handle: Handle) -> Result<()> {
+    let mut timelines = lock(&TIMELINES);
+    timelines.enter_idle(handle)?;
+    let entry = timelines.entries.remove(&handle);
+    // Freeing a large one takes a while.
+    drop((timelines, entry));
+    Ok(())
+}
+
+pub fn set_rules(handle: Handle, rules: Rules) -> Result<()> {
+    lock(&TIMELINES).enter_idle(handle).map(|entry| entry.rules = rules)
+}
+
+pub fn pose_record(Pose { position, rotation, scale }: Pose) -> abi::ObjectPose {
+    abi::ObjectPose { position, rotation, scale }
+}
+
+/// The state is copied to `room`, since the think may change or kill its own object.
+fn think_record(handle: Handle, layer: u32, turn: &Turn<'_>, room: &mut Vec<u128>) -> abi::Think {
+    let state = &turn.object.state[..];
+    room.resize(room.len().max(state.len().div_ceil(size_of::<u128>())), 0);
+    bytemuck::cast_slice_mut(room)[..state.len()].copy_from_slice(state);
+    abi::Think {
+        struct_size: size_of::<abi::Think>() as u32,
+        layer,
+        timeline: abi::Timeline { id: handle.0 },
+        id: turn.object.id,
+        time: turn.time,
+        last_time: turn.last_time,
+        kind: turn.object.kind,
+        is_early: turn.is_early.into(),
+        pose: pose_record(turn.pose),
+        state: room.as_ptr().cast(),
+        state_size: state.len(),
+    }
+}
+
+/// Keeps other threads out between the calls of an advance.
+struct Advancing(Handle);
+
+impl Drop for Advancing {
+    fn drop(&mut self) {
+        if let Some(entry) = lock(&TIMELINES).entries.get_mut(&self.0) {
+            entry.advancing = None;
+        }
+    }
+}
+
+/// For a thread that is outside the guard, where the rules then run.
+pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
+    lock(&TIMELINES).enter_idle(handle)?.advancing = Some(ThreadId::current());
+    let _advancing = Advancing(handle);
+    let mut advance = with(handle, |timeline| timeline.advance(layer as usize, to))?;
+    let mut room = Vec::new();
+    let no_rules = || error!(NoCallback, "{handle} has no callback, or its module was unloaded");
+    loop {
+        let (rules, timeline) = {
+            let mut timelines = lock(&TIMELINES);
+            let entry = timelines.enter(handle)?;
+            (entry.rules.ok_or_else(no_rules)?, entry.timeline.take())
+        };
+        let think = Loan(handle, timeline).run(|timeline| {
+            let turn = float::guarded(|| timeline.next_turn(&mut advance))?;
+            Ok(turn.map(|turn| think_record(handle, layer, &turn, &mut room)))
+        })?;
+        let Some(think) = think else { return Ok(()) };
+        rules.call(&think);
+    }
+}
+
+/// Unregisters the callbacks at these addresses, and waits until no other thread runs one.
+pub(super) fn drop_rules_if(is_going: impl Fn(usize) -> bool) {
+    let mut dropped = Vec::new();
+    for (&handle, entry) in &mut lock(&TIMELINES).entries {
+        dropped.extend(entry.rules.take_if(|rules| is_going(rules.address())).map(|_| handle));
+    }
+    let is_running = |handle| {
+        let advancing = lock(&TIMELINES).entries.get(handle).and_then(|entry| entry.advancing);
+        advancing.is_some_and(|thread| thread != ThreadId::current())
+    };
+    while dropped.iter().any(is_running) {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+}
+
+/// A copy, since this build goes on if the next one fails.
+pub(super) fn bequeath() -> LiveTimelines {
+    let timelines = lock(&TIMELINES);
+    let all = timelines.entries.iter().filter_map(|(&handle, entry)| {
+        Some((handle, entry.timeline.as_deref()?.clone(), entry.rules))
+    });
+    LiveTimelines { last: timelines.last, all: all.collect() }
+}
+
+/// Takes the place of all that this build has.
+pub(super) fn inherit(live: LiveTimelines) {
+    let mut timelines = lock(&TIMELINES);
+    *timelines = Timelines { last: live.last, entries: BTreeMap::new() };
+    live.all
+        .into_iter()
+        .for_each(|(handle, timeline, rules)| timelines.insert(handle, timeline, rules));
+}

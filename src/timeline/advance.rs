@@ -1,0 +1,86 @@
+//! The scheduler. It hands out one turn at a time, so the rules run with no borrow of the timeline.
+
+use std::ops::Bound::{Excluded, Unbounded};
+
+use super::{
+    NEVER, Pose, Time, Timeline,
+    object::{Object, check_not_past},
+    store::Due,
+};
+use crate::error::{Result, ensure};
+
+/// A tick may have this many thinks for each object that was alive when it began, and some spare.
+/// A count for each object would miss a chain in which each spawns the next.
+const THINKS_PER_OBJECT: usize = 16;
+const SPARE_THINKS: usize = 1 << 16;
+
+pub struct Advance {
+    layer: usize,
+    to: Time,
+    /// The tick of the last turn, and how many more it may have.
+    tick: Option<Time>,
+    thinks_left: usize,
+}
+
+/// An object that is to think now. It sleeps for good, unless it is given a wake time.
+pub struct Turn<'a> {
+    pub object: &'a Object,
+    pub time: Time,
+    pub last_time: Time,
+    pub is_early: bool,
+    pub pose: Pose,
+}
+
+impl Timeline {
+    pub fn advance(&self, layer: usize, to: Time) -> Result<Advance> {
+        check_not_past(to, self.layer(layer)?.now, "time")?;
+        Ok(Advance { layer, to, tick: None, thinks_left: 0 })
+    }
+
+    /// The first of what is due up to `to`, in the layer's own schedule or a lower one.
+    fn first_due(&mut self, layer: usize, to: Time) -> Option<Due> {
+        let own = self.layers[layer].store.schedule().first().copied().filter(|due| due.0 <= to);
+        loop {
+            let ahead = (Excluded(self.layers[layer].passed), Unbounded);
+            let lower = self.layers[..layer].iter();
+            let first = lower.filter_map(|each| each.store.schedule().range(ahead).next()).min();
+            let is_next = |due: &Due| due.0 <= to && own.is_none_or(|own| *due < own);
+            let Some((time, id)) = first.copied().filter(is_next) else { return own };
+            if self.find(layer, id).is_some_and(|object| object.wake == time) {
+                return Some((time, id));
+            }
+            self.layers[layer].passed = (time, id);
+        }
+    }
+
+    /// `None` once the layer has arrived. No layer may be forked or dropped until then.
+    pub fn next_turn(&mut self, advance: &mut Advance) -> Result<Option<Turn<'_>>> {
+        let Advance { layer, to, .. } = *advance;
+        let Some((time, id)) = self.first_due(layer, to) else {
+            self.layers[layer].now = to;
+            return Ok(None);
+        };
+        if advance.tick.replace(time) != Some(time) {
+            advance.thinks_left = SPARE_THINKS + THINKS_PER_OBJECT * self.layers[layer].objects;
+        }
+        ensure!(
+            advance.thinks_left > 0,
+            EndlessWake,
+            "objects wake one another without end at {time} ms; object {id} would be next"
+        );
+        advance.thinks_left -= 1;
+
+        let slot = self.touch(layer, id)?;
+        let own = &mut self.layers[layer];
+        (own.now, own.thinks) = (time, own.thinks + 1);
+        let Object { last_time, is_early, .. } = own.store.objects()[slot];
+        own.store.edit(slot, is_early, |object| {
+            (object.wake, object.is_early, object.last_time) = (NEVER, false, time);
+            if is_early {
+                object.plan.stop_at(time);
+            }
+        });
+        let object = &own.store.objects()[slot];
+        Ok(Some(Turn { object, time, last_time, is_early, pose: object.plan.pose_at(time as f64) }))
+    }
+}

@@ -1,0 +1,87 @@
+//! One version of an object, and a change to it.
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use super::{Id, NEVER, Plan, Time, check_radius, check_time};
+use crate::{
+    error::{Result, ensure},
+    handle::Handle,
+};
+
+const MAX_STATE_BYTES: usize = 1 << 24;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Look {
+    pub visual: Handle,
+    pub value: [f32; 4],
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Object {
+    pub id: Id,
+    pub kind: u32,
+    pub radius: f32,
+    pub wake: Time,
+    /// Whether `wake` was brought forward from the time that it chose.
+    pub is_early: bool,
+    /// When it last thought, or was spawned.
+    pub last_time: Time,
+    pub look: Look,
+    pub plan: Plan,
+    /// A small one lies here, like a segment, which saves a think the wait for another block.
+    pub state: SmallVec<[u8; 64]>,
+}
+
+/// What is `None` stays as it is.
+#[derive(Default)]
+pub struct Change<'a> {
+    pub kind: Option<u32>,
+    pub radius: Option<f32>,
+    pub wake: Option<Time>,
+    pub look: Option<Look>,
+    pub plan: Option<Plan>,
+    pub state: Option<&'a [u8]>,
+}
+
+pub(super) fn check_not_past(time: Time, now: Time, field: &str) -> Result<()> {
+    ensure!(time >= now, InThePast, "{field} is {time} ms, but the layer is at {now} ms already");
+    check_time(time, field).map(drop)
+}
+
+impl Change<'_> {
+    pub(super) fn check(&self, now: Time) -> Result<()> {
+        let size = self.state.map_or(0, <[u8]>::len);
+        ensure!(size <= MAX_STATE_BYTES, Limit, "state_size is {size}, over the limit of 16 MiB");
+        self.radius.map_or(Ok(()), check_radius)?;
+        let wake = self.wake.filter(|&wake| wake != NEVER);
+        wake.map_or(Ok(()), |wake| check_not_past(wake, now, "wake_time"))
+    }
+}
+
+impl Object {
+    pub(super) fn new(id: Id, now: Time) -> Self {
+        Self { id, wake: NEVER, last_time: now, ..Self::default() }
+    }
+
+    pub(super) fn apply(&mut self, change: Change<'_>) {
+        self.kind = change.kind.unwrap_or(self.kind);
+        self.radius = change.radius.unwrap_or(self.radius);
+        self.look = change.look.unwrap_or(self.look);
+        if let Some(wake) = change.wake {
+            (self.wake, self.is_early) = (wake, false);
+        }
+        if let Some(plan) = change.plan {
+            self.plan = plan;
+        }
+        if let Some(state) = change.state {
+            self.state.clear();
+            self.state.extend_from_slice(state);
+        }
+    }
+
+    /// No bits in `kinds` stands for every kind.
+    pub(super) fn is_of(&self, kinds: u32) -> bool {
+        kinds == 0 || self.kind & kinds != 0
+    }
+}
