@@ -1,0 +1,133 @@
+// All that logic owns: it applies the player's input, moves the crowd on, and records a frame.
+
+#ifndef CROWD_SCENE_HPP
+#define CROWD_SCENE_HPP
+
+#include <cstddef>
+
+#include "walkers.hpp"
+
+struct Input {
+    float aspect = 1;
+    // How far the camera has been turned and tilted, in radians, and the wheel rolled, in notches.
+    float yaw = 0, pitch = 0, zoom = 0;
+    // From -1 to 1 across the picture, with Y up.
+    float mouse_x = 0, mouse_y = 0;
+    // 1 builds under the mouse, and -1 digs.
+    int edit = 0;
+};
+
+class Scene {
+public:
+    Scene(kakan_context context, Cast cast, uint32_t count)
+        : walkers_(std::move(cast), count),
+          ground_(context, walkers_.radius()),
+          shadow_(make_shadow(context)) {}
+
+    void advance(const Input& input, float seconds, float quality) {
+        look(input);
+        if (input.edit != 0)
+            if (const auto spot = ground_.pick(eye_, ray(input.mouse_x, input.mouse_y)))
+                ground_.reshape((*spot)[0], (*spot)[2], input.edit);
+        walkers_.advance(ground_, seconds);
+        walkers_.animate(eye_, quality);
+    }
+
+    void record(kakan::Recorder& recorder) {
+        auto target = kakan::desc<kakan_target_desc>();
+        target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH | KAKAN_TARGET_SCALED;
+        const float sky[] = {0.6f, 0.8f, 0.92f, 1};
+        std::copy(sky, sky + 4, target.clear_color);
+        recorder.new_target(target);
+        recorder.set_camera(camera_.view.data(), camera_.projection.data());
+        recorder.set_light({sizeof(kakan_light),
+                            0,
+                            {-0.3f, 0.7f, 0.65f},
+                            {0.92f, 0.82f, 0.66f},
+                            {0.3f, 0.35f, 0.46f},
+                            {0.2f, 0.19f, 0.13f}});
+        {
+            const kakan::Pushed pushed(recorder);
+            walkers_.record(recorder);
+            recorder.set_cull(KAKAN_CULL_BACK);
+            ground_.record(recorder);
+        }
+        recorder.set_blend(KAKAN_BLEND_ALPHA);
+        recorder.set_depth(KAKAN_DEPTH_TEST_LESS_EQUAL, KAKAN_DEPTH_WRITE_OFF);
+        walkers_.record_shadows(recorder, shadow_, ground_);
+    }
+
+private:
+    // A dark disc that fades toward its rim.
+    static kakan::Mesh make_shadow(kakan_context context) {
+        struct Vertex {
+            float position[3];
+            uint8_t color[4];
+        };
+        std::vector<Vertex> vertices;
+        for (int side = 0; side < 12; side++) {
+            vertices.push_back({{}, {10, 24, 30, 150}});
+            for (const int corner : {side, side + 1}) {
+                const float angle = full_turn * float(corner % 12) / 12;
+                vertices.push_back({{std::sin(angle), 0, std::cos(angle)}, {10, 24, 30, 0}});
+            }
+        }
+        const kakan_attribute attributes[] = {
+            {"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
+            {"a_color", KAKAN_ATTRIBUTE_UNORM8X4, offsetof(Vertex, color)},
+        };
+        auto desc = kakan::desc<kakan_mesh_desc>();
+        desc.vertices = vertices.data();
+        desc.vertex_count = uint32_t(vertices.size());
+        desc.vertex_stride = sizeof(Vertex);
+        desc.attributes = attributes;
+        desc.attribute_count = 2;
+        desc.attribute_stride = sizeof(kakan_attribute);
+        return {context, desc};
+    }
+
+    // The camera circles the middle of the crowd, from farther off the larger that is.
+    void look(const Input& input) {
+        const float yaw = 0.45f + input.yaw,
+                    pitch = 0.34f + std::min(walkers_.radius() / 100, 0.16f) + input.pitch;
+        const float distance = (2.5f + 1.75f * walkers_.radius()) * std::pow(0.88f, input.zoom);
+        const float sy = std::sin(yaw), cy = std::cos(yaw), sp = std::sin(pitch), cp = std::cos(pitch);
+        axes_ = {{{cy, 0, -sy}, {-sy * sp, cp, -cy * sp}, {sy * cp, sp, cy * cp}}};
+        eye_ = {distance * sy * cp, focus_height_ + distance * sp, distance * cy * cp};
+        eye_[1] = std::max(eye_[1], ground_.height(eye_[0], eye_[2]) + 0.5f);
+        camera_ = {};
+        for (size_t row = 0; row < 3; row++)
+            for (size_t axis = 0; axis < 3; axis++) {
+                camera_.view[axis * 4 + row] = axes_[row][axis];
+                camera_.view[12 + row] -= axes_[row][axis] * eye_[axis];
+            }
+        camera_.view[15] = 1;
+
+        const float front = distance / 20, back = distance + 2 * ground_.radius();
+        camera_.projection[0] = 3 / input.aspect;
+        camera_.projection[5] = 3;
+        camera_.projection[10] = (back + front) / (front - back);
+        camera_.projection[11] = -1;
+        camera_.projection[14] = 2 * back * front / (front - back);
+    }
+
+    // A short step from the eye toward a point of the picture.
+    Vector ray(float x, float y) const {
+        Vector step;
+        for (size_t axis = 0; axis < 3; axis++)
+            step[axis] = 0.1f * (axes_[0][axis] * x / camera_.projection[0] +
+                                 axes_[1][axis] * y / camera_.projection[5] - axes_[2][axis]);
+        return step;
+    }
+
+    Walkers walkers_;
+    Ground ground_;
+    kakan::Mesh shadow_;
+    float focus_height_ = ground_.height(0, 0) + 0.8f;
+    Camera camera_;
+    Vector eye_{};
+    // Right, up and back.
+    std::array<Vector, 3> axes_{};
+};
+
+#endif
