@@ -10,6 +10,8 @@ uses
 
 const
   KeyTab = 258;
+  KeyF12 = 301;
+  LastKey = 511;
 
 var
   Context: TKakanContext;
@@ -35,7 +37,6 @@ const
   Glfw = 'glfw';
   GLFW_CLIENT_API = $22001;
   KeyEscape = 256;
-  KeyF12 = 301;
 
 function glfwInit: Integer; cdecl; external Glfw;
 procedure glfwTerminate; cdecl; external Glfw;
@@ -58,7 +59,7 @@ var
   Frame: Cardinal;
   MouseX, MouseY: Double;
   WasDown, IsFinal: Boolean;
-  Pressed: array[0..511] of Boolean;
+  Pressed: array[0..LastKey] of Boolean;
 
 procedure OnScroll(Sender: Pointer; Across, Notches: Double); cdecl;
 begin

@@ -6,14 +6,14 @@ unit hud;
 interface
 
 uses
-  kakan, controls;
+  kakan;
 
-procedure RecordHud(Recorder: TKakanRecorder; const Wake: TKakanWake; const Input: TInput);
+procedure RecordHud(Recorder: TKakanRecorder; const Wake: TKakanWake; PixelHeight: Integer);
 
 implementation
 
 uses
-  SysUtils, Math, window;
+  SysUtils, window, drawing, controls;
 
 // In the frame before.
 function SkippedJobs: Integer;
@@ -30,9 +30,8 @@ begin
   end;
 end;
 
-procedure RecordHud(Recorder: TKakanRecorder; const Wake: TKakanWake; const Input: TInput);
+procedure RecordHud(Recorder: TKakanRecorder; const Wake: TKakanWake; PixelHeight: Integer);
 var
-  Desc: TKakanTextDesc;
   Text: string;
 begin
   Text := Format(
@@ -42,14 +41,8 @@ begin
     'Left/Right CPU %d ms'#10 +
     'Down/Up    GPU %d layers'#10 +
     'Space      stall logic',
-    [Wake.quality * 100, Wake.scale * 100, SkippedJobs, Input.CpuLoad, Input.GpuLoad]);
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.scale := Max(1, Input.PixelHeight div 700);
-  Desc.x := 8 * Desc.scale;
-  Desc.y := 8 * Desc.scale;
-  Desc.text := PAnsiChar(Text);
-  KakanCheck(kakan_target_new(Recorder, nil, nil));
-  KakanCheck(kakan_job_text(Recorder, @Desc));
+    [Wake.quality * 100, Wake.scale * 100, SkippedJobs, CpuLoad, GpuLoad]);
+  RecordText(Recorder, Text, PixelHeight);
 end;
 
 end.

@@ -6,24 +6,14 @@ unit logic;
 interface
 
 uses
-  Classes;
+  kakan;
 
-type
-  TLogic = class(TThread)
-    procedure Execute; override;
-  end;
+procedure RunLogic(Recorder: TKakanRecorder);
 
 implementation
 
 uses
-  SysUtils, kakan, sample, window, controls, pendulums, scene, tasks, hud;
-
-// False once either thread has stopped the loop.
-function IsRunning(Status: TKakanStatus): Boolean;
-begin
-  Result := Status <> KAKAN_STOPPED;
-  if Result then KakanCheck(Status);
-end;
+  SysUtils, sample, window, inputs, loops, controls, pendulums, scene, tasks, hud;
 
 // As a hung game would. The render thread replays the last frame, and then shows the blue screen.
 procedure Stall;
@@ -49,16 +39,17 @@ begin
   begin
     Inc(Frame);
     Input := TakeInput;
-    if Input.WantsStall or (Frame = StallAt) then Stall;
+    AdjustLoads(Input);
+    if Input.Has(KeySpace) or (Frame = StallAt) then Stall;
     IsFinal := Input.IsClosing or (Frame = Options.Frames);
-    if IsFinal or Input.WantsCapture then Capture(Context, IsFinal);
+    if IsFinal or Input.Has(KeyF12) then Capture(Context, IsFinal);
     // No blue screen may cover the screenshot.
     if IsFinal then KakanCheck(kakan_pacing_set_suspended(Context, 1));
 
     World.AdvanceTo(Wake.display_time);
-    RecordScene(Recorder, World, Input.Aspect, Wake.quality, Input.GpuLoad);
-    RecordTasks(Recorder, Input.CpuLoad);
-    RecordHud(Recorder, Wake, Input);
+    RecordScene(Recorder, World, Input.Aspect, Wake.quality, GpuLoad);
+    RecordTasks(Recorder, CpuLoad);
+    RecordHud(Recorder, Wake, Input.PixelHeight);
     if not IsRunning(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER)) then Exit;
 
     // While that is drawn, do most of the next frame's simulation.
@@ -66,20 +57,13 @@ begin
   end;
 end;
 
-// An exception ends up in FatalException, for the render thread to report.
-procedure TLogic.Execute;
-var
-  Recorder: TKakanRecorder;
+procedure RunLogic(Recorder: TKakanRecorder);
 begin
-  try
-    KakanCheck(kakan_recorder_create(Context, @Recorder));
-    CreateScene;
-    CreateTasks;
-    KakanCheck(kakan_pacing_set_suspended(Context, 0));
-    LogicLoop(Recorder);
-  finally
-    StopLoops;
-  end;
+  CreateScene;
+  CreateTasks;
+  KakanCheck(kakan_pacing_set_suspended(Context, 0));
+  LogicLoop(Recorder);
+  StopLoops;
   DestroyTasks;
   DestroyScene;
 end;

@@ -1,10 +1,10 @@
-// The paced frame loop. This is the render thread, which owns the window; logic.pas is the other one.
+// The paced frame loop. The render thread is in common/loops.pas, and the logic thread in logic.pas.
 program pacing;
 
 {$MODE OBJFPC}{$H+}
 
 uses
-  {$IFDEF UNIX}cthreads,{$ENDIF} SysUtils, kakan, sample, window, controls, logic;
+  {$IFDEF UNIX}cthreads,{$ENDIF} SysUtils, kakan, sample, window, loops, controls, logic;
 
 const
   Flags: array[0..4] of TFlag = (
@@ -14,17 +14,6 @@ const
     (Name: '--stall-ms'; Argument: 'N'; Help: 'how long a stall lasts (2000)'),
     (Name: '--trace'; Argument: 'FILE'; Help: 'save each frame''s times for Perfetto'));
 
-procedure RenderLoop;
-var
-  Status: TKakanStatus;
-begin
-  repeat
-    GatherInput;
-    Status := kakan_frame_turn(Context);
-  until (Status <> KAKAN_OK) and (Status <> KAKAN_EMPTY);
-  if Status <> KAKAN_STOPPED then KakanCheck(Status);
-end;
-
 // Nil ends the file.
 procedure Trace(Path: PAnsiChar);
 begin
@@ -33,7 +22,6 @@ end;
 
 procedure Run;
 var
-  Thread: TLogic;
   Stats: TKakanStats;
   Timing: TKakanTiming;
 begin
@@ -42,24 +30,10 @@ begin
     Fail(Format('--stall-at %s is after the last frame; raise --frames', [FlagText('--stall-at')]));
   Trace(PAnsiChar(FlagText('--trace')));
   KakanCheck(kakan_context_set_overlay(Context, KAKAN_OVERLAY_GRAPH));
-  // No blue screen until logic has loaded its scene.
-  KakanCheck(kakan_pacing_set_suspended(Context, 1));
-
-  Thread := TLogic.Create(False);
-  try
-    RenderLoop;
-  finally
-    StopLoops;
-    Thread.WaitFor;
-  end;
-  if Thread.FatalException <> nil then Fail((Thread.FatalException as Exception).Message);
-  Thread.Free;
-
+  RunLoops(@RunLogic);
   Trace(nil);
   KakanInit(Stats, SizeOf(Stats));
   KakanCheck(kakan_context_get_stats(Context, @Stats));
-  // kakan has said why on stderr already.
-  if Stats.dropped_jobs > 0 then Halt(1);
   KakanInit(Timing, SizeOf(Timing));
   KakanCheck(kakan_frame_get_timing(Context, 0, @Timing));
   Finish(Context, Format(

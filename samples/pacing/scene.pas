@@ -15,7 +15,7 @@ procedure DestroyScene;
 implementation
 
 uses
-  Math, window, camera, shaders;
+  Math, camera, drawing, shaders;
 
 type
   TValue = array[0..3] of Single;
@@ -24,42 +24,6 @@ var
   // The ridge is a square too, of many columns.
   Square, Ridge: TKakanMesh;
   Sky, Aurora, Hill, Thread, Glow: TKakanShader;
-
-function MakeSquare(Columns: Integer): TKakanMesh;
-const
-  Position: TKakanAttribute = (name: 'a_position'; format: KAKAN_ATTRIBUTE_FLOAT2; offset: 0);
-var
-  Vertices: array of array[0..1] of Single = nil;
-  Desc: TKakanMeshDesc;
-  I: Integer;
-begin
-  SetLength(Vertices, 2 * Columns + 2);
-  for I := 0 to High(Vertices) do
-  begin
-    Vertices[I][0] := I div 2 * 2 / Columns - 1;
-    Vertices[I][1] := 1 - I mod 2 * 2;
-  end;
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.topology := KAKAN_TOPOLOGY_TRIANGLE_STRIP;
-  Desc.vertices := @Vertices[0];
-  Desc.vertex_count := Length(Vertices);
-  Desc.vertex_stride := SizeOf(Vertices[0]);
-  Desc.attributes := @Position;
-  Desc.attribute_count := 1;
-  Desc.attribute_stride := SizeOf(Position);
-  KakanCheck(kakan_mesh_create(Context, @Desc, @Result));
-end;
-
-function MakeShader(Name, VertexSource, FragmentSource: PAnsiChar): TKakanShader;
-var
-  Desc: TKakanShaderDesc;
-begin
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.vertex_source := VertexSource;
-  Desc.fragment_source := FragmentSource;
-  Desc.debug_label := Name;
-  KakanCheck(kakan_shader_create(Context, @Desc, @Result));
-end;
 
 procedure CreateScene;
 begin

@@ -1,0 +1,129 @@
+// Lag compensation. Layer 0 runs in the past, where all input is known, and layer 1 ahead of it.
+unit layers;
+
+{$MODE OBJFPC}{$H+}
+
+interface
+
+uses
+  kakan, flights;
+
+const
+  Confirmed = 0;
+  Predicted = 1;
+  // Milliseconds that an input takes to arrive, as if over a network.
+  Latency = 150;
+  // How far layer 0 is behind: further than any input is late.
+  Lag = 200;
+
+var
+  Tally: record
+    ThinksASecond, Bursts, LateInputs, Replays, Copies: Int64;
+  end;
+
+// The present is then time 0.
+procedure StartLayers(Square: TKakanMesh);
+// Inputs are sent in the order of their times.
+procedure SendBlast(Time: Int64; const Middle: TPoint);
+procedure AdvanceLayers(Present: Int64);
+
+implementation
+
+uses
+  Math, rules;
+
+type
+  TBlast = record
+    Time: Int64;
+    Middle: TPoint;
+  end;
+
+var
+  // An input goes from the first to the second, and is forgotten once layer 0 has played it.
+  UnderWay, Arrived: array of TBlast;
+  // Layer 0 as it was when its thinks were last counted.
+  Counted: TKakanTimelineInfo;
+
+function InfoOf(Layer: Cardinal): TKakanTimelineInfo;
+begin
+  KakanInit(Result, SizeOf(Result));
+  KakanCheck(kakan_timeline_get_info(Timeline, Layer, @Result));
+end;
+
+// Advances to each input that the layer has yet to play, applies it, and goes on.
+procedure Play(Layer: Cardinal; Goal: Int64);
+var
+  Input: TBlast;
+  From: Int64;
+begin
+  From := InfoOf(Layer).time;
+  for Input in Arrived do
+    if (Input.Time > From) and (Input.Time <= Goal) then
+    begin
+      Advance(Layer, Input.Time);
+      Blast(Layer, Input.Time, Input.Middle);
+    end;
+  Advance(Layer, Max(From, Goal));
+end;
+
+procedure Count;
+var
+  Info: TKakanTimelineInfo;
+begin
+  Tally.Bursts := ConfirmedBursts;
+  Tally.Copies := InfoOf(Predicted).copies;
+  Info := InfoOf(Confirmed);
+  if Info.time - Counted.time < Period then Exit;
+  Tally.ThinksASecond := Int64(Info.thinks - Counted.thinks) * 1000 div (Info.time - Counted.time);
+  Counted := Info;
+end;
+
+procedure StartLayers(Square: TKakanMesh);
+begin
+  CreateWorld(-Lag - Period, Square);
+  Counted := InfoOf(Confirmed);
+  Play(Confirmed, -Lag);
+  KakanCheck(kakan_timeline_fork_layer(Timeline, Predicted));
+  Play(Predicted, 0);
+end;
+
+procedure SendBlast(Time: Int64; const Middle: TPoint);
+var
+  Input: TBlast;
+begin
+  Input.Time := Time;
+  Input.Middle := Middle;
+  Insert(Input, UnderWay, Length(UnderWay));
+end;
+
+// Says whether any input has arrived.
+function Receive(Present: Int64): Boolean;
+begin
+  Result := False;
+  while (UnderWay <> nil) and (UnderWay[0].Time + Latency <= Present) do
+  begin
+    Insert(UnderWay[0], Arrived, Length(Arrived));
+    Delete(UnderWay, 0, 1);
+    Inc(Tally.LateInputs);
+    Result := True;
+  end;
+end;
+
+procedure AdvanceLayers(Present: Int64);
+begin
+  if Receive(Present) then
+  begin
+    // Layer 1 has passed that input's time without it, so it runs again from layer 0.
+    KakanCheck(kakan_timeline_drop_layer(Timeline, Predicted));
+    Play(Confirmed, Present - Lag);
+    KakanCheck(kakan_timeline_fork_layer(Timeline, Predicted));
+    Inc(Tally.Replays);
+  end
+  else
+    Play(Confirmed, Present - Lag);
+  Play(Predicted, Present);
+  while (Arrived <> nil) and (Arrived[0].Time <= Present - Lag) do Delete(Arrived, 0, 1);
+  Count;
+end;
+
+end.
