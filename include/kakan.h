@@ -633,6 +633,53 @@
 // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
 #define KAKAN_TILE_CELL_BLOB 1
 
+#define KAKAN_MAX_BONES 1024
+
+#define KAKAN_MAX_RAG_BONES 16
+
+// The most shapes that a model's cloth and rag bones keep out of.
+#define KAKAN_MAX_COLLIDERS 32
+
+// A value is X, Y and Z.
+#define KAKAN_CHANNEL_TRANSLATION 0
+
+// A value is a quaternion: X, Y, Z and W.
+#define KAKAN_CHANNEL_ROTATION 1
+
+// A value is X, Y and Z.
+#define KAKAN_CHANNEL_SCALE 2
+
+// From one key to the next at an even pace. Rotations take the shortest way.
+#define KAKAN_KEYS_LINEAR 0
+
+// A key holds until the next.
+#define KAKAN_KEYS_STEP 1
+
+// As in glTF, a key has three values: the slope before it, its own, and the slope after it.
+#define KAKAN_KEYS_CUBIC 2
+
+// All within `radius` of `a`.
+#define KAKAN_COLLIDER_SPHERE 0
+
+// All within `radius` of the line from `a` to `b`.
+#define KAKAN_COLLIDER_CAPSULE 1
+
+// All behind the plane through `a` with the normal `b`, and up to `radius` in front of it.
+#define KAKAN_COLLIDER_PLANE 2
+
+// The clip stops at its end. Without this, it loops.
+#define KAKAN_PLAY_ONCE 1
+
+// Skin it on the CPU, also where the GPU could.
+#define KAKAN_MODEL_CPU_SKINNING 1
+
+// The values of `normals` are signed already.
+#define KAKAN_MATERIAL_SIGNED_NORMALS 1
+
+// Colours are linear, as with textures and a target of sRGB or floats. Otherwise the material
+// decodes them, and encodes what it draws, with a gamma of 2.2.
+#define KAKAN_LIGHT_LINEAR 1
+
 #define KAKAN_MAX_OBSERVERS 16
 
 // The most levels of detail.
@@ -698,6 +745,23 @@
 
 // Its jobs may run on kakan's workers, several at once. A Pascal program needs `cthreads` for this.
 #define KAKAN_TASK_ANY_THREAD 1
+
+#define KAKAN_OBJECT_KIND 1
+
+#define KAKAN_OBJECT_RADIUS 2
+
+// `visual` and `value`.
+#define KAKAN_OBJECT_LOOK 4
+
+#define KAKAN_OBJECT_WAKE_TIME 8
+
+// `waypoints`, with their count and stride.
+#define KAKAN_OBJECT_PLAN 16
+
+// `state` and `state_size`.
+#define KAKAN_OBJECT_STATE 32
+
+#define KAKAN_OBJECT_ALL 63
 
 // What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives.
 typedef uint32_t kakan_status;
@@ -854,7 +918,7 @@ typedef struct kakan_stats {
   uint32_t draw_calls;
   // Textures, shaders, meshes, tile maps and surfaces that exist now.
   uint32_t resources;
-  // Frames rendered so far.
+  // Frames rendered so far, with those that were shown again.
   uint64_t frames;
   // Bytes of resource data sent to the present device so far.
   uint64_t uploaded_bytes;
@@ -1583,6 +1647,33 @@ typedef struct kakan_world_progress {
   uint64_t resident_bytes;
 } kakan_world_progress;
 
+// Voxels, from the least corner. In an array, X runs fastest, then Z, and then Y.
+typedef struct kakan_voxel_box {
+  int32_t x;
+  int32_t y;
+  int32_t z;
+  // Along X, Y and Z.
+  uint32_t width;
+  uint32_t height;
+  uint32_t depth;
+} kakan_voxel_box;
+
+// Each voxel is a unit cube of a kind from 0 to 255. Kind 0 is air, as is all that was never written.
+typedef struct kakan_voxels_desc {
+  uint32_t struct_size;
+  // Of the first kinds. The others get colours of kakan's.
+  uint32_t color_count;
+  // Where `kinds` go. In a world's cell it fills the cell: its corner is at X and Z of 0, and its
+  // width and depth are one multiple of 32.
+  struct kakan_voxel_box area;
+  // May be null.
+  const uint8_t *kinds;
+  // Red, green, blue and alpha for each kind from 0 on.
+  const uint8_t *colors;
+  // Names them in messages. May be null.
+  const char *debug_label;
+} kakan_voxels_desc;
+
 // Instances of one mesh in a cell.
 typedef struct kakan_props {
   // Zero is the built-in one, with the world's sun and fog. A shader of the job's state overrides it.
@@ -1621,6 +1712,8 @@ typedef struct kakan_cell_desc {
   const struct kakan_image *splat;
   // A tile map, which is scaled to fill the cell. Its origin is not looked at.
   const struct kakan_tilemap_desc *tiles;
+  // Voxels, which are scaled likewise, and as much in height.
+  const struct kakan_voxels_desc *voxels;
   const struct kakan_props *props;
   // Anything else that the host wants to have with the cell.
   const void *data;
@@ -1628,6 +1721,11 @@ typedef struct kakan_cell_desc {
   // Why it failed.
   const char *message;
 } kakan_cell_desc;
+
+// Unit cubes on a grid with no bounds.
+typedef struct kakan_voxels {
+  uint64_t id;
+} kakan_voxels;
 
 typedef struct kakan_cell_info {
   uint32_t struct_size;
@@ -1637,8 +1735,9 @@ typedef struct kakan_cell_info {
   uint32_t data_size;
   // What it counts for in the memory budget.
   uint64_t bytes;
-  // Its tile map, or zero. The host may read and edit it, and the world destroys it.
+  // Either may be zero. The host may read and edit them, and the world destroys them.
   struct kakan_tilemap tiles;
+  struct kakan_voxels voxels;
 } kakan_cell_info;
 
 typedef struct kakan_pacing_desc {
@@ -1749,6 +1848,351 @@ typedef struct kakan_task_desc {
   // Names the task in messages and traces. May be null.
   const char *debug_label;
 } kakan_task_desc;
+
+typedef struct kakan_bone {
+  // Its index, or -1 for none. It may come later in the array.
+  int32_t parent;
+  // These three are its rest pose, in its parent's space. All zero is no rotation, and a scale of 1.
+  float translation[3];
+  float rotation[4];
+  float scale[3];
+  // From the vertices' space to the bone's. With all zero, the vertices are in the rest pose.
+  float inverse_bind[16];
+  // Must be 0.
+  uint32_t padding;
+  // May be null.
+  const char *name;
+} kakan_bone;
+
+// The keys of one property of one bone.
+typedef struct kakan_channel {
+  uint32_t bone;
+  // A `KAKAN_CHANNEL_` value.
+  uint32_t kind;
+  // A `KAKAN_KEYS_` value.
+  uint32_t interpolation;
+  uint32_t key_count;
+  // In seconds, and rising.
+  const float *times;
+  const float *values;
+} kakan_channel;
+
+// It lasts from 0 to its last key.
+typedef struct kakan_clip {
+  uint32_t channel_count;
+  // `sizeof(kakan_channel)`.
+  uint32_t channel_stride;
+  const struct kakan_channel *channels;
+  // May be null.
+  const char *name;
+} kakan_clip;
+
+typedef struct kakan_model_vertex {
+  float position[3];
+  // With all zero, it is worked out from the triangles.
+  float normal[3];
+  float texcoord[2];
+  // With all zero, it is white.
+  uint8_t color[4];
+  uint32_t bones[4];
+  // They are scaled to a sum of 1. With all zero, the vertex is fixed to the model.
+  float weights[4];
+  // How far it may be pushed from where skinning puts it. With 0 it is not cloth.
+  float slack;
+} kakan_model_vertex;
+
+// A bone that swings about its origin.
+typedef struct kakan_rag_bone {
+  uint32_t bone;
+  // Where its weight is, in its own space.
+  float tip[3];
+  // The tip's acceleration toward where the clips have it, for each unit that it is away.
+  float stiffness;
+  // How fast the air slows the tip: 1 takes about two thirds of its speed in a second.
+  float damping;
+  // How far the tip keeps from colliders.
+  float radius;
+} kakan_rag_bone;
+
+// A shape that cloth and rag bones keep out of.
+typedef struct kakan_collider {
+  // A `KAKAN_COLLIDER_` value.
+  uint32_t shape;
+  // Whose space it is in, or -1 for the model's.
+  int32_t bone;
+  float a[3];
+  float b[3];
+  float radius;
+} kakan_collider;
+
+// Give a glTF file by `path` or `data`, or else the bones, clips, vertices and indices. Rag bones
+// and colliders go with either. Each stride is the `sizeof` of an item.
+typedef struct kakan_model_desc {
+  uint32_t struct_size;
+  // `KAKAN_MODEL_` flags.
+  uint32_t flags;
+  uint32_t bone_count;
+  uint32_t bone_stride;
+  uint32_t clip_count;
+  uint32_t clip_stride;
+  uint32_t vertex_count;
+  uint32_t vertex_stride;
+  // Three for each triangle.
+  uint32_t index_count;
+  uint32_t rag_bone_count;
+  uint32_t rag_bone_stride;
+  uint32_t collider_count;
+  uint32_t collider_stride;
+  // It pulls at the rag bones, in the world's axes. With all zero, it is 9.81 down Y.
+  float gravity[3];
+  const struct kakan_bone *bones;
+  const struct kakan_clip *clips;
+  const struct kakan_model_vertex *vertices;
+  const uint32_t *indices;
+  const struct kakan_rag_bone *rag_bones;
+  const struct kakan_collider *colliders;
+  const char *path;
+  const void *data;
+  size_t data_size;
+  // Names the model in messages. Null is the path.
+  const char *debug_label;
+} kakan_model_desc;
+
+// A skeleton, its clips and a skinned mesh.
+typedef struct kakan_model {
+  uint64_t id;
+} kakan_model;
+
+typedef struct kakan_model_info {
+  uint32_t struct_size;
+  uint32_t bone_count;
+  uint32_t clip_count;
+  // 1 if the present device skins it, but for its cloth.
+  uint32_t gpu_skinning;
+  // The corners of the box around its rest pose.
+  float low[3];
+  float high[3];
+  // These three are from its file's material. The texture may be zero, and the model destroys it.
+  float metalness;
+  float roughness;
+  struct kakan_texture texture;
+} kakan_model_info;
+
+typedef struct kakan_clip_info {
+  uint32_t struct_size;
+  float seconds;
+  // UTF-8, cut short if need be.
+  char name[256];
+} kakan_clip_info;
+
+// A clip that is being played.
+typedef struct kakan_animation_layer {
+  // Counts from 0.
+  uint32_t clip;
+  // Seconds into the clip. A tick moves it on, whatever the weight.
+  float time;
+  // 1 is the clip's own pace, 0 holds it still, and a negative one plays it backward.
+  float speed;
+  // With 0 the layer is off. Weights that sum to over 1 are scaled down; under 1, the rest pose
+  // takes what is left.
+  float weight;
+  // `KAKAN_PLAY_` flags.
+  uint32_t flags;
+} kakan_animation_layer;
+
+// How a rag bone moves. Only a tick writes it.
+typedef struct kakan_rag_state {
+  // How far it points away from where the clips have it.
+  float swing[2];
+  // The same, one tick earlier.
+  float earlier_swing[2];
+  // Of its tip through the world, along the model's axes.
+  float velocity[3];
+} kakan_rag_state;
+
+// All the state of an animation: a plain value to copy, keep and rewind. All zero is the rest pose.
+typedef struct kakan_animation {
+  struct kakan_animation_layer layers[4];
+  // The seconds of the last tick that moved the rag bones. Set it to 0 to start them afresh. The
+  // fields after it are only written by a tick.
+  float rag_seconds;
+  float owner_position[3];
+  float owner_rotation[4];
+  float owner_velocity[3];
+  struct kakan_rag_state rags[16];
+} kakan_animation;
+
+// One of a model in a pose: the visual that an animation and its owner share.
+typedef struct kakan_figure {
+  uint64_t id;
+} kakan_figure;
+
+// A surface as the Disney BRDF has it. Its base colour is the job's value, times the vertices'
+// colour and the texture where there are those.
+typedef struct kakan_material {
+  uint32_t struct_size;
+  // `KAKAN_MATERIAL_` flags.
+  uint32_t flags;
+  // These three are from 0 to 1.
+  float metalness;
+  float roughness;
+  // How far light seems to go in under the surface, as in skin.
+  float subsurface;
+  // Must be 0.
+  uint32_t padding;
+  // These two may be zero. They repeat.
+  struct kakan_texture texture;
+  // Red points to where U rises, and green to where V falls, as in glTF.
+  struct kakan_texture normals;
+} kakan_material;
+
+// The light on a material. A white surface that faces a light of 1 is white.
+typedef struct kakan_light {
+  uint32_t struct_size;
+  // `KAKAN_LIGHT_` flags.
+  uint32_t flags;
+  // The direction toward the sun.
+  float sun[3];
+  float sun_color[3];
+  // What comes from above and from below.
+  float sky_color[3];
+  float ground_color[3];
+} kakan_light;
+
+// Objects that plan ahead and sleep, in layers that run ahead of one another. It has no context.
+typedef struct kakan_timeline {
+  uint64_t id;
+} kakan_timeline;
+
+typedef struct kakan_object_pose {
+  float position[3];
+  // A quaternion of any length: X, Y, Z and W. With all zero, it does not turn.
+  float rotation[4];
+  // With all zero, it is 1, 1, 1.
+  float scale[3];
+} kakan_object_pose;
+
+// An object whose time has come. It then sleeps for good, unless it is given a `wake_time`.
+typedef struct kakan_think {
+  uint32_t struct_size;
+  uint32_t layer;
+  struct kakan_timeline timeline;
+  uint64_t id;
+  // The present tick.
+  int64_t time;
+  // When it last thought, or was spawned.
+  int64_t last_time;
+  uint32_t kind;
+  // 1 if `kakan_object_wake` brought this forward. Its plan then ends here.
+  uint32_t is_early;
+  // At `time`.
+  struct kakan_object_pose pose;
+  // A copy, aligned to 16 bytes, that lasts until the callback returns.
+  const void *state;
+  size_t state_size;
+} kakan_think;
+
+// The host's rules. It runs on the thread that advances, with that thread's floating-point words,
+// and may use the timeline's objects and queries. It must not throw.
+typedef void (*kakan_think_callback)(const struct kakan_think *think, void *user);
+
+typedef struct kakan_timeline_desc {
+  uint32_t struct_size;
+  // The side of the cells that queries search: 32 by default. It affects only their speed, which
+  // is best at a few times the length of a usual plan.
+  float cell_size;
+  // When layer 0 starts.
+  int64_t time;
+  // May be null until the first advance.
+  kakan_think_callback callback;
+  void *user;
+} kakan_timeline_desc;
+
+// About one layer.
+typedef struct kakan_timeline_info {
+  uint32_t struct_size;
+  // Of the whole timeline.
+  uint32_t layer_count;
+  // Its present tick.
+  int64_t time;
+  // Those that are alive in it.
+  uint32_t objects;
+  // How many of them it does not share with the layers below.
+  uint32_t copies;
+  // Since it was forked.
+  uint64_t thinks;
+} kakan_timeline_info;
+
+// A sphere that moves evenly in a span of time. If the span is empty, it is all along its way at
+// once, as for a shot that takes no time.
+typedef struct kakan_timeline_query_desc {
+  uint32_t struct_size;
+  // Only objects whose `kind` has one of these bits count. With 0, all do.
+  uint32_t kinds;
+  // An object that does not count, such as the one that asks, or 0.
+  uint64_t ignored;
+  // Both are in the span.
+  int64_t from_time;
+  int64_t to_time;
+  // Of its centre, at `from_time`.
+  float position[3];
+  float radius;
+  // From there to where it is at `to_time`.
+  float travel[3];
+  // Must be 0.
+  uint32_t padding;
+} kakan_timeline_query_desc;
+
+// One of the timed poses of a plan. Between two, an object moves and turns evenly. It holds the
+// first before them all, and the last ever after.
+typedef struct kakan_waypoint {
+  // In milliseconds, like all times of a timeline.
+  int64_t time;
+  struct kakan_object_pose pose;
+} kakan_waypoint;
+
+typedef struct kakan_object_desc {
+  uint32_t struct_size;
+  // `KAKAN_OBJECT_` flags: the fields that are set. The others stay as they are, and are not
+  // read. A new object starts with zeros, and with no time to wake.
+  uint32_t fields;
+  // The host's own tag. Queries and draws select by its bits.
+  uint32_t kind;
+  // Of the sphere that queries see. The pose's scale does not change it.
+  float radius;
+  // With zero it is not drawn.
+  struct kakan_visual visual;
+  // The value of its job. With all zero, it is 1, 1, 1, 1.
+  float value[4];
+  // When it thinks next: now or later, or `INT64_MAX` for not until it is woken.
+  int64_t wake_time;
+  // 2 make a segment. With 0 it is nowhere, and is neither found nor drawn.
+  uint32_t waypoint_count;
+  // `sizeof(kakan_waypoint)`.
+  uint32_t waypoint_stride;
+  // Their times rise, and may start in the past.
+  const struct kakan_waypoint *waypoints;
+  // Any bytes, which layers copy as they are: so name other objects by id, not by pointer.
+  const void *state;
+  size_t state_size;
+  // Must be 0.
+  size_t padding;
+} kakan_object_desc;
+
+typedef struct kakan_object_info {
+  uint32_t struct_size;
+  // The layer that holds this version: a lower one, for as long as it is shared.
+  uint32_t holder;
+  // These five are as in `kakan_object_desc`.
+  uint32_t kind;
+  float radius;
+  struct kakan_visual visual;
+  float value[4];
+  int64_t wake_time;
+  // When it last thought, or was spawned.
+  int64_t last_time;
+  uint64_t state_size;
+} kakan_object_info;
 
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
@@ -2025,6 +2469,95 @@ typedef struct kakan_api {
                               struct kakan_task *task);
   kakan_status (*task_replace)(struct kakan_task task, const struct kakan_task_desc *desc);
   kakan_status (*task_destroy)(struct kakan_task task);
+  kakan_status (*model_create)(struct kakan_context context,
+                               const struct kakan_model_desc *desc,
+                               struct kakan_model *model);
+  kakan_status (*model_destroy)(struct kakan_model model);
+  kakan_status (*model_get_info)(struct kakan_model model, struct kakan_model_info *info);
+  kakan_status (*model_get_clip)(struct kakan_model model,
+                                 uint32_t index,
+                                 struct kakan_clip_info *info);
+  kakan_status (*model_find_bone)(struct kakan_model model, const char *name, uint32_t *bone);
+  kakan_status (*animation_tick)(struct kakan_model model,
+                                 struct kakan_animation *animation,
+                                 float seconds,
+                                 const float *placement);
+  kakan_status (*animation_get_bone)(struct kakan_model model,
+                                     const struct kakan_animation *animation,
+                                     float ahead,
+                                     uint32_t bone,
+                                     float *matrix);
+  kakan_status (*figure_create)(struct kakan_model model, struct kakan_figure *figure);
+  kakan_status (*figure_set_pose)(struct kakan_figure figure,
+                                  const struct kakan_animation *animation,
+                                  float ahead);
+  kakan_status (*figure_destroy)(struct kakan_figure figure);
+  kakan_status (*state_set_material)(struct kakan_recorder recorder,
+                                     const struct kakan_material *material);
+  kakan_status (*state_set_light)(struct kakan_recorder recorder, const struct kakan_light *light);
+  kakan_status (*voxels_create)(struct kakan_context context,
+                                const struct kakan_voxels_desc *desc,
+                                struct kakan_voxels *voxels);
+  kakan_status (*voxels_write)(struct kakan_voxels voxels,
+                               const struct kakan_voxel_box *area,
+                               const uint8_t *kinds,
+                               size_t size);
+  kakan_status (*voxels_read)(struct kakan_voxels voxels,
+                              const struct kakan_voxel_box *area,
+                              uint8_t *kinds,
+                              size_t size);
+  kakan_status (*voxels_destroy)(struct kakan_voxels voxels);
+  kakan_status (*timeline_create)(const struct kakan_timeline_desc *desc,
+                                  struct kakan_timeline *timeline);
+  kakan_status (*timeline_destroy)(struct kakan_timeline timeline);
+  kakan_status (*timeline_set_callback)(struct kakan_timeline timeline,
+                                        kakan_think_callback callback,
+                                        void *user);
+  kakan_status (*timeline_advance)(struct kakan_timeline timeline, uint32_t layer, int64_t time);
+  kakan_status (*timeline_fork_layer)(struct kakan_timeline timeline, uint32_t layer);
+  kakan_status (*timeline_drop_layer)(struct kakan_timeline timeline, uint32_t layer);
+  kakan_status (*timeline_get_info)(struct kakan_timeline timeline,
+                                    uint32_t layer,
+                                    struct kakan_timeline_info *info);
+  kakan_status (*timeline_query)(struct kakan_timeline timeline,
+                                 uint32_t layer,
+                                 const struct kakan_timeline_query_desc *query,
+                                 uint64_t *ids,
+                                 uint32_t capacity,
+                                 uint32_t *count);
+  kakan_status (*timeline_draw)(struct kakan_timeline timeline,
+                                uint32_t layer,
+                                struct kakan_recorder recorder,
+                                double time,
+                                uint32_t kinds);
+  kakan_status (*object_spawn)(struct kakan_timeline timeline,
+                               uint32_t layer,
+                               const struct kakan_object_desc *desc,
+                               uint64_t *id);
+  kakan_status (*object_set)(struct kakan_timeline timeline,
+                             uint32_t layer,
+                             uint64_t id,
+                             const struct kakan_object_desc *desc);
+  kakan_status (*object_wake)(struct kakan_timeline timeline,
+                              uint32_t layer,
+                              uint64_t id,
+                              int64_t time);
+  kakan_status (*object_kill)(struct kakan_timeline timeline, uint32_t layer, uint64_t id);
+  kakan_status (*object_get_info)(struct kakan_timeline timeline,
+                                  uint32_t layer,
+                                  uint64_t id,
+                                  struct kakan_object_info *info);
+  kakan_status (*object_get_pose)(struct kakan_timeline timeline,
+                                  uint32_t layer,
+                                  uint64_t id,
+                                  double time,
+                                  struct kakan_object_pose *pose);
+  kakan_status (*object_read_state)(struct kakan_timeline timeline,
+                                    uint32_t layer,
+                                    uint64_t id,
+                                    void *state,
+                                    size_t capacity,
+                                    size_t *size);
 } kakan_api;
 
 // Success.
@@ -2133,8 +2666,9 @@ typedef struct kakan_api {
 // A fault inside kakan. The context has failed, and can only be destroyed.
 #define KAKAN_ERROR_PANIC 46
 
-// The host's GL context is not current on this thread, and nothing was done; or, in a warning of
-// the debug checks, a call came from a thread that it is not meant for.
+// The host's GL context is not current on this thread, or another thread has the timeline, and
+// nothing was done; or, in a warning of the debug checks, a call came from a thread that it is not
+// meant for.
 #define KAKAN_ERROR_WRONG_THREAD 47
 
 // The file is not a whole snapshot or capture.
@@ -2154,6 +2688,24 @@ typedef struct kakan_api {
 
 // The data is not a whole DDS, KTX2 or PNG file.
 #define KAKAN_ERROR_IMAGE_BROKEN 53
+
+// The data is not a whole glTF file.
+#define KAKAN_ERROR_MODEL_BROKEN 54
+
+// The time is before the present tick of the timeline's layer.
+#define KAKAN_ERROR_IN_THE_PAST 60
+
+// In this layer of the timeline, the object was killed or never spawned.
+#define KAKAN_ERROR_OBJECT_DEAD 61
+
+// Objects of a timeline wake or spawn one another without end in one tick.
+#define KAKAN_ERROR_ENDLESS_WAKE 62
+
+// The call cannot be made from the timeline's own callback.
+#define KAKAN_ERROR_REENTERED 63
+
+// The timeline has no callback: none was set, or its module was unloaded.
+#define KAKAN_ERROR_NO_CALLBACK 64
 
 #ifdef __cplusplus
 extern "C" {
@@ -2932,6 +3484,119 @@ kakan_status kakan_job_new_bulk(struct kakan_recorder recorder, const struct kak
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 kakan_status kakan_job_text(struct kakan_recorder recorder, const struct kakan_text_desc *desc);
 
+// Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
+//
+// Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
+// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
+// LIMIT, BUSY.
+kakan_status kakan_model_create(struct kakan_context context,
+                                const struct kakan_model_desc *desc,
+                                struct kakan_model *model);
+
+// Destroys a model. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_model_destroy(struct kakan_model model);
+
+// Says what a model has. Set `struct_size` first.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_model_get_info(struct kakan_model model, struct kakan_model_info *info);
+
+// Gives the name and the length of a clip. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+kakan_status kakan_model_get_clip(struct kakan_model model,
+                                  uint32_t index,
+                                  struct kakan_clip_info *info);
+
+// Gives the index of the first bone with this name. In a glTF file, each node is a bone.
+//
+// Thread: any. Errors: EMPTY if there is none.
+kakan_status kakan_model_find_bone(struct kakan_model model, const char *name, uint32_t *bone);
+
+// Moves an animation's clips and rag bones on by `seconds`. `placement` is the 4x4 matrix that its
+// owner has by then, whose movement the rag bones feel, or null if it stands still.
+//
+// Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE for a clip.
+kakan_status kakan_animation_tick(struct kakan_model model,
+                                  struct kakan_animation *animation,
+                                  float seconds,
+                                  const float *placement);
+
+// Gives the 4x4 matrix from a bone's space to the model's, `ahead` seconds after the animation's
+// last tick, as for what a hand holds.
+//
+// Thread: any. Errors: as `kakan_animation_tick`, and OUT_OF_RANGE for the bone.
+kakan_status kakan_animation_get_bone(struct kakan_model model,
+                                      const struct kakan_animation *animation,
+                                      float ahead,
+                                      uint32_t bone,
+                                      float *matrix);
+
+// Creates a figure of a model, in its rest pose. Its job places it, and gives it the model's texture
+// unless the state has one.
+//
+// Thread: any. Ownership: the host destroys it, or its context does; the model must be there when a
+// job of it is submitted. Errors: LIMIT, BUSY.
+kakan_status kakan_figure_create(struct kakan_model model,
+                                 struct kakan_figure *figure);
+
+// Poses a figure as the animation is `ahead` seconds after its last tick, for frames submitted from
+// now on. Turning that into matrices and vertices is the prepare work of its next job.
+//
+// Thread: any. Errors: as `kakan_animation_tick`; BUSY.
+kakan_status kakan_figure_set_pose(struct kakan_figure figure,
+                                   const struct kakan_animation *animation,
+                                   float ahead);
+
+// Destroys a figure. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_figure_destroy(struct kakan_figure figure);
+
+// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
+// draws needs normals. The light is daylight, unless the state has one.
+//
+// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
+kakan_status kakan_state_set_material(struct kakan_recorder recorder,
+                                      const struct kakan_material *material);
+
+// Sets the light that materials are in. Null is daylight.
+//
+// Thread: the recording one. Errors: NO_TARGET.
+kakan_status kakan_state_set_light(struct kakan_recorder recorder, const struct kakan_light *light);
+
+// Creates voxels, which are kept and meshed in chunks of 32 a side. Their job draws the chunks in
+// view, and meshing those that have changed is its prepare work.
+//
+// Thread: any. Ownership: the host destroys them, or their context does. Errors: LIMIT.
+kakan_status kakan_voxels_create(struct kakan_context context,
+                                 const struct kakan_voxels_desc *desc,
+                                 struct kakan_voxels *voxels);
+
+// Sets the kinds of `area`, of which there are `size`, for frames submitted from now on. A chunk that
+// becomes all air is freed.
+//
+// Thread: any. Errors: LIMIT; OUT_OF_RANGE, also outside the cell that they belong to.
+kakan_status kakan_voxels_write(struct kakan_voxels voxels,
+                                const struct kakan_voxel_box *area,
+                                const uint8_t *kinds,
+                                size_t size);
+
+// Gives the kinds of `area` with all edits so far. `kinds` has room for `size`.
+//
+// Thread: any. Errors: LIMIT, OUT_OF_RANGE.
+kakan_status kakan_voxels_read(struct kakan_voxels voxels,
+                               const struct kakan_voxel_box *area,
+                               uint8_t *kinds,
+                               size_t size);
+
+// Destroys voxels. Frames that are submitted already still have them.
+//
+// Thread: any. Errors: INVALID_VALUE for those of a world's cell.
+kakan_status kakan_voxels_destroy(struct kakan_voxels voxels);
+
 // Gives the time in nanoseconds on the system's monotonic clock, which all of kakan's times are on.
 //
 // Thread: any. Errors: only the usual.
@@ -3112,6 +3777,133 @@ kakan_status kakan_module_reload(struct kakan_module module);
 // Thread: as `kakan_module_open`. Errors: only the usual.
 kakan_status kakan_module_close(struct kakan_module module);
 
+// Creates a timeline with layer 0 and no objects. `desc` may be null. docs/timeline.md explains it.
+//
+// Thread: any, but one at a time for each timeline; a second gets WRONG_THREAD from any call.
+// Ownership: the host destroys it. Errors: UNSUPPORTED if it is not built in; LIMIT for a time
+// beyond 2^52 either way. Both hold for all the calls on timelines and objects.
+kakan_status kakan_timeline_create(const struct kakan_timeline_desc *desc,
+                                   struct kakan_timeline *timeline);
+
+// Destroys a timeline, with its layers and objects.
+//
+// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
+kakan_status kakan_timeline_destroy(struct kakan_timeline timeline);
+
+// Replaces the host's rules, or with null takes them away. A module that had the callback must set
+// it again after its reload.
+//
+// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
+kakan_status kakan_timeline_set_callback(struct kakan_timeline timeline,
+                                         kakan_think_callback callback,
+                                         void *user);
+
+// Brings a layer to `time`. Each object that is due up to then thinks: by time, and within a tick
+// the lowest id first. After ENDLESS_WAKE the layer stands at that tick, and can go on from there.
+//
+// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE if there is no such layer, as in all
+// calls that name one; IN_THE_PAST, NO_CALLBACK, ENDLESS_WAKE; REENTERED from a think.
+kakan_status kakan_timeline_advance(struct kakan_timeline timeline, uint32_t layer, int64_t time);
+
+// Starts a layer as a copy of the one below it, at that one's time. It shares all the objects, so
+// nothing is copied yet. If the layer exists, it is dropped first, with all above it.
+//
+// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE if there is none below; LIMIT;
+// REENTERED from a think.
+kakan_status kakan_timeline_fork_layer(struct kakan_timeline timeline, uint32_t layer);
+
+// Drops a layer, and all above it.
+//
+// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE for layer 0; REENTERED from a think.
+kakan_status kakan_timeline_drop_layer(struct kakan_timeline timeline, uint32_t layer);
+
+// Gives a layer's time and counts. Set `struct_size` first.
+//
+// Thread: as `kakan_timeline_create`. Errors: only the usual.
+kakan_status kakan_timeline_get_info(struct kakan_timeline timeline,
+                                     uint32_t layer,
+                                     struct kakan_timeline_info *info);
+
+// Finds the objects whose spheres, as they follow their plans, touch the query's at some moment of
+// its span. `count` gets how many there are, and `ids` the lowest `capacity` of them, in rising order.
+//
+// Thread: as `kakan_timeline_create`. Errors: only the usual.
+kakan_status kakan_timeline_query(struct kakan_timeline timeline,
+                                  uint32_t layer,
+                                  const struct kakan_timeline_query_desc *query,
+                                  uint64_t *ids,
+                                  uint32_t capacity,
+                                  uint32_t *count);
+
+// Adds a job to the recorder's current state for each object of a layer, in its pose at `time`,
+// which may lie between ticks. They come by visual and then by id, so each visual is one draw.
+// Only objects whose `kind` has a bit of `kinds` are drawn, or with 0 all.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visuals are checked at submit.
+kakan_status kakan_timeline_draw(struct kakan_timeline timeline,
+                                 uint32_t layer,
+                                 struct kakan_recorder recorder,
+                                 double time,
+                                 uint32_t kinds);
+
+// Adds an object to a layer. Ids count from 1, and a layer goes on from the one below at its fork,
+// so the same history gives the same ids. `id` may be null.
+//
+// Thread: as `kakan_timeline_create`. Errors: IN_THE_PAST, LIMIT.
+kakan_status kakan_object_spawn(struct kakan_timeline timeline,
+                                uint32_t layer,
+                                const struct kakan_object_desc *desc,
+                                uint64_t *id);
+
+// Touches an object, and sets any of its fields. No other layer sees the change.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST, LIMIT.
+kakan_status kakan_object_set(struct kakan_timeline timeline,
+                              uint32_t layer,
+                              uint64_t id,
+                              const struct kakan_object_desc *desc);
+
+// Has an object think at `time`, which may be the present tick, unless it is due by then anyway.
+// It is first brought to that tick: it gives up the rest of its plan, and the time that it chose.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST.
+kakan_status kakan_object_wake(struct kakan_timeline timeline,
+                               uint32_t layer,
+                               uint64_t id,
+                               int64_t time);
+
+// Takes an object out of a layer. A think may kill its own.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+kakan_status kakan_object_kill(struct kakan_timeline timeline, uint32_t layer, uint64_t id);
+
+// Gives an object's fields. Set `struct_size` first. Like all reading, it copies no object.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+kakan_status kakan_object_get_info(struct kakan_timeline timeline,
+                                   uint32_t layer,
+                                   uint64_t id,
+                                   struct kakan_object_info *info);
+
+// Gives the pose that an object's plan has for `time`, which may lie between ticks.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; EMPTY if it has no plan.
+kakan_status kakan_object_get_pose(struct kakan_timeline timeline,
+                                   uint32_t layer,
+                                   uint64_t id,
+                                   double time,
+                                   struct kakan_object_pose *pose);
+
+// Copies an object's state. `size` gets its size, and may be null.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; OUT_OF_RANGE if `capacity` is too small.
+kakan_status kakan_object_read_state(struct kakan_timeline timeline,
+                                     uint32_t layer,
+                                     uint64_t id,
+                                     void *state,
+                                     size_t capacity,
+                                     size_t *size);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
@@ -3287,6 +4079,38 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_task_create (kakan_attached.task_create)
 #define kakan_task_replace (kakan_attached.task_replace)
 #define kakan_task_destroy (kakan_attached.task_destroy)
+#define kakan_model_create (kakan_attached.model_create)
+#define kakan_model_destroy (kakan_attached.model_destroy)
+#define kakan_model_get_info (kakan_attached.model_get_info)
+#define kakan_model_get_clip (kakan_attached.model_get_clip)
+#define kakan_model_find_bone (kakan_attached.model_find_bone)
+#define kakan_animation_tick (kakan_attached.animation_tick)
+#define kakan_animation_get_bone (kakan_attached.animation_get_bone)
+#define kakan_figure_create (kakan_attached.figure_create)
+#define kakan_figure_set_pose (kakan_attached.figure_set_pose)
+#define kakan_figure_destroy (kakan_attached.figure_destroy)
+#define kakan_state_set_material (kakan_attached.state_set_material)
+#define kakan_state_set_light (kakan_attached.state_set_light)
+#define kakan_voxels_create (kakan_attached.voxels_create)
+#define kakan_voxels_write (kakan_attached.voxels_write)
+#define kakan_voxels_read (kakan_attached.voxels_read)
+#define kakan_voxels_destroy (kakan_attached.voxels_destroy)
+#define kakan_timeline_create (kakan_attached.timeline_create)
+#define kakan_timeline_destroy (kakan_attached.timeline_destroy)
+#define kakan_timeline_set_callback (kakan_attached.timeline_set_callback)
+#define kakan_timeline_advance (kakan_attached.timeline_advance)
+#define kakan_timeline_fork_layer (kakan_attached.timeline_fork_layer)
+#define kakan_timeline_drop_layer (kakan_attached.timeline_drop_layer)
+#define kakan_timeline_get_info (kakan_attached.timeline_get_info)
+#define kakan_timeline_query (kakan_attached.timeline_query)
+#define kakan_timeline_draw (kakan_attached.timeline_draw)
+#define kakan_object_spawn (kakan_attached.object_spawn)
+#define kakan_object_set (kakan_attached.object_set)
+#define kakan_object_wake (kakan_attached.object_wake)
+#define kakan_object_kill (kakan_attached.object_kill)
+#define kakan_object_get_info (kakan_attached.object_get_info)
+#define kakan_object_get_pose (kakan_attached.object_get_pose)
+#define kakan_object_read_state (kakan_attached.object_read_state)
 
 #endif
 #endif

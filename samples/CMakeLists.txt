@@ -36,6 +36,9 @@ target_link_libraries(kakan-embed PRIVATE sample SDL2::SDL2 $<$<NOT:$<BOOL:${MSV
 file(GLOB pascal_units CONFIGURE_DEPENDS common/*.pas)
 add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/level.inc ${pascal_units})
 
+file(GLOB pacing_units CONFIGURE_DEPENDS pacing/*.pas)
+add_pascal(kakan-pacing pacing/pacing.pas FLAGS -Fucommon DEPENDS ${pacing_units} ${pascal_units})
+
 add_executable(kakan-tool tool/tool.cpp tool/texture.cpp)
 target_link_libraries(kakan-tool PRIVATE sample)
 

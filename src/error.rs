@@ -73,6 +73,12 @@ codes! {
     Module = ERROR_MODULE,
     Leak = ERROR_LEAK,
     ImageBroken = ERROR_IMAGE_BROKEN,
+    ModelBroken = ERROR_MODEL_BROKEN,
+    InThePast = ERROR_IN_THE_PAST,
+    ObjectDead = ERROR_OBJECT_DEAD,
+    EndlessWake = ERROR_ENDLESS_WAKE,
+    Reentered = ERROR_REENTERED,
+    NoCallback = ERROR_NO_CALLBACK,
     Interrupted = INTERRUPTED,
 }
 

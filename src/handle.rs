@@ -37,9 +37,14 @@ pub enum Kind {
     Transient,
     World,
     Task,
+    Model,
+    Figure,
+    Voxels,
+    Chunk,
+    Timeline,
 }
 
-const KINDS: [(Kind, &str); 16] = [
+const KINDS: [(Kind, &str); 21] = [
     (Kind::Context, "context"),
     (Kind::Surface, "surface"),
     (Kind::Texture, "texture"),
@@ -56,6 +61,11 @@ const KINDS: [(Kind, &str); 16] = [
     (Kind::Transient, "transient mesh"),
     (Kind::World, "world"),
     (Kind::Task, "task"),
+    (Kind::Model, "model"),
+    (Kind::Figure, "figure"),
+    (Kind::Voxels, "set of voxels"),
+    (Kind::Chunk, "chunk of voxels"),
+    (Kind::Timeline, "timeline"),
 ];
 
 impl fmt::Display for Kind {
@@ -110,7 +120,7 @@ impl Handle {
 
     /// Whether skipping its job leaves out work before the draw, and not the draw.
     pub fn has_prepare_work(self) -> bool {
-        self.kind() == Some(Kind::Task)
+        matches!(self.kind(), Some(Kind::Task | Kind::Figure | Kind::Chunk))
     }
 
     pub fn tag(self) -> u16 {

@@ -5,7 +5,14 @@
 
 // What only a missing feature would use is left for the linker to drop.
 #![cfg_attr(
-    not(all(feature = "vulkan", feature = "gl", feature = "tiled", feature = "images")),
+    not(all(
+        feature = "vulkan",
+        feature = "gl",
+        feature = "tiled",
+        feature = "images",
+        feature = "gltf",
+        feature = "timeline"
+    )),
     allow(dead_code)
 )]
 
@@ -23,9 +30,13 @@ mod pixels;
 mod shader;
 
 // Pure logic.
+mod animation;
 mod cells;
 mod pacing;
 mod tiles;
+#[cfg(feature = "timeline")]
+mod timeline;
+mod voxels;
 
 // Resources and frames, for any backend.
 mod frame;

@@ -61,10 +61,26 @@ functions! {
     task_create(Context, *const TaskDesc, *mut Task);
     job_new(Recorder, *const JobDesc, *mut Job);
     job_text(Recorder, *const TextDesc);
+    model_create(Context, *const ModelDesc, *mut Model);
+    figure_create(Model, *mut Figure);
+    figure_set_pose(Figure, *const Animation, f32);
+    voxels_create(Context, *const VoxelsDesc, *mut Voxels);
+    voxels_write(Voxels, *const VoxelBox, *const u8, usize);
     world_create(Context, *const WorldDesc, *mut World);
     world_observe(World, u32, *mut Place, *const f32);
     world_get_progress(World, *const Place, u32, *mut WorldProgress);
     cell_answer(*const CellRequest, *const CellDesc);
+    timeline_create(*const TimelineDesc, *mut Timeline);
+    timeline_destroy(Timeline);
+    timeline_advance(Timeline, u32, i64);
+    timeline_fork_layer(Timeline, u32);
+    timeline_drop_layer(Timeline, u32);
+    timeline_get_info(Timeline, u32, *mut TimelineInfo);
+    timeline_query(Timeline, u32, *const TimelineQueryDesc, *mut u64, u32, *mut u32);
+    object_spawn(Timeline, u32, *const ObjectDesc, *mut u64);
+    object_set(Timeline, u32, u64, *const ObjectDesc);
+    object_wake(Timeline, u32, u64, i64);
+    object_read_state(Timeline, u32, u64, *mut c_void, usize, *mut usize);
 }
 
 /// A descriptor with these fields, and zero in the others.

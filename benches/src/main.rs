@@ -7,12 +7,16 @@ mod api;
 mod bgfx;
 mod cubes;
 mod draws;
+mod fireballs;
 mod kakan;
+mod meshing;
 mod pacing;
+mod prepare;
 mod race;
 mod raw_gl;
 mod stream;
 mod swap;
+mod timeline;
 
 use std::{env, fs, path::Path, process::ExitCode};
 
@@ -31,9 +35,11 @@ fn run() -> Result<()> {
     let report = match name.as_str() {
         "draws" => draws::run(Path::new(library))?,
         "pacing" => pacing::run(Path::new(library))?,
+        "prepare" => prepare::run(Path::new(library))?,
         "stream" => stream::run(Path::new(library))?,
         "swap" => swap::run(Path::new(library))?,
-        _ => bail!("there is no benchmark {name:?}, only draws, pacing, stream and swap"),
+        "timeline" => timeline::run(Path::new(library))?,
+        _ => bail!("there is no benchmark {name:?}, only draws, pacing, prepare, stream, swap and timeline"),
     };
     let text = format!("{report:#}\n");
     print!("{text}");

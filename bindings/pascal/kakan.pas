@@ -125,8 +125,9 @@ const
   KAKAN_ERROR_DRIVER = 45;
   // A fault inside kakan. The context has failed, and can only be destroyed.
   KAKAN_ERROR_PANIC = 46;
-  // The host's GL context is not current on this thread, and nothing was done; or, in a warning of
-  // the debug checks, a call came from a thread that it is not meant for.
+  // The host's GL context is not current on this thread, or another thread has the timeline, and
+  // nothing was done; or, in a warning of the debug checks, a call came from a thread that it is not
+  // meant for.
   KAKAN_ERROR_WRONG_THREAD = 47;
   // The file is not a whole snapshot or capture.
   KAKAN_ERROR_SNAPSHOT_BROKEN = 48;
@@ -140,6 +141,18 @@ const
   KAKAN_ERROR_LEAK = 52;
   // The data is not a whole DDS, KTX2 or PNG file.
   KAKAN_ERROR_IMAGE_BROKEN = 53;
+  // The data is not a whole glTF file.
+  KAKAN_ERROR_MODEL_BROKEN = 54;
+  // The time is before the present tick of the timeline's layer.
+  KAKAN_ERROR_IN_THE_PAST = 60;
+  // In this layer of the timeline, the object was killed or never spawned.
+  KAKAN_ERROR_OBJECT_DEAD = 61;
+  // Objects of a timeline wake or spawn one another without end in one tick.
+  KAKAN_ERROR_ENDLESS_WAKE = 62;
+  // The call cannot be made from the timeline's own callback.
+  KAKAN_ERROR_REENTERED = 63;
+  // The timeline has no callback: none was set, or its module was unloaded.
+  KAKAN_ERROR_NO_CALLBACK = 64;
   // The major version to ask `kakan_get_api` for.
   KAKAN_API_VERSION = 1;
   // A timeout that never ends.
@@ -511,6 +524,37 @@ const
   KAKAN_SHAPE_SAND = 1;
   // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
   KAKAN_TILE_CELL_BLOB = 1;
+  KAKAN_MAX_BONES = 1024;
+  KAKAN_MAX_RAG_BONES = 16;
+  // The most shapes that a model's cloth and rag bones keep out of.
+  KAKAN_MAX_COLLIDERS = 32;
+  // A value is X, Y and Z.
+  KAKAN_CHANNEL_TRANSLATION = 0;
+  // A value is a quaternion: X, Y, Z and W.
+  KAKAN_CHANNEL_ROTATION = 1;
+  // A value is X, Y and Z.
+  KAKAN_CHANNEL_SCALE = 2;
+  // From one key to the next at an even pace. Rotations take the shortest way.
+  KAKAN_KEYS_LINEAR = 0;
+  // A key holds until the next.
+  KAKAN_KEYS_STEP = 1;
+  // As in glTF, a key has three values: the slope before it, its own, and the slope after it.
+  KAKAN_KEYS_CUBIC = 2;
+  // All within `radius` of `a`.
+  KAKAN_COLLIDER_SPHERE = 0;
+  // All within `radius` of the line from `a` to `b`.
+  KAKAN_COLLIDER_CAPSULE = 1;
+  // All behind the plane through `a` with the normal `b`, and up to `radius` in front of it.
+  KAKAN_COLLIDER_PLANE = 2;
+  // The clip stops at its end. Without this, it loops.
+  KAKAN_PLAY_ONCE = 1;
+  // Skin it on the CPU, also where the GPU could.
+  KAKAN_MODEL_CPU_SKINNING = 1;
+  // The values of `normals` are signed already.
+  KAKAN_MATERIAL_SIGNED_NORMALS = 1;
+  // Colours are linear, as with textures and a target of sRGB or floats. Otherwise the material
+  // decodes them, and encodes what it draws, with a gamma of 2.2.
+  KAKAN_LIGHT_LINEAR = 1;
   KAKAN_MAX_OBSERVERS = 16;
   // The most levels of detail.
   KAKAN_MAX_RINGS = 8;
@@ -554,6 +598,16 @@ const
   KAKAN_SHOWN_BLUE_SCREEN = 2;
   // Its jobs may run on kakan's workers, several at once. A Pascal program needs `cthreads` for this.
   KAKAN_TASK_ANY_THREAD = 1;
+  KAKAN_OBJECT_KIND = 1;
+  KAKAN_OBJECT_RADIUS = 2;
+  // `visual` and `value`.
+  KAKAN_OBJECT_LOOK = 4;
+  KAKAN_OBJECT_WAKE_TIME = 8;
+  // `waypoints`, with their count and stride.
+  KAKAN_OBJECT_PLAN = 16;
+  // `state` and `state_size`.
+  KAKAN_OBJECT_STATE = 32;
+  KAKAN_OBJECT_ALL = 63;
 
 type
   TKakanStatus = Cardinal;
@@ -568,6 +622,10 @@ type
   PKakanInstances = ^TKakanInstances;
   PKakanWorld = ^TKakanWorld;
   PKakanTask = ^TKakanTask;
+  PKakanModel = ^TKakanModel;
+  PKakanFigure = ^TKakanFigure;
+  PKakanVoxels = ^TKakanVoxels;
+  PKakanTimeline = ^TKakanTimeline;
   PKakanReadback = ^TKakanReadback;
   PKakanVisual = ^TKakanVisual;
   PKakanModule = ^TKakanModule;
@@ -612,6 +670,22 @@ type
   PKakanTilemapDesc = ^TKakanTilemapDesc;
   PKakanTiledDesc = ^TKakanTiledDesc;
   PKakanTilemapInfo = ^TKakanTilemapInfo;
+  PKakanAnimationLayer = ^TKakanAnimationLayer;
+  PKakanRagState = ^TKakanRagState;
+  PKakanAnimation = ^TKakanAnimation;
+  PKakanBone = ^TKakanBone;
+  PKakanChannel = ^TKakanChannel;
+  PKakanClip = ^TKakanClip;
+  PKakanModelVertex = ^TKakanModelVertex;
+  PKakanRagBone = ^TKakanRagBone;
+  PKakanCollider = ^TKakanCollider;
+  PKakanModelDesc = ^TKakanModelDesc;
+  PKakanModelInfo = ^TKakanModelInfo;
+  PKakanClipInfo = ^TKakanClipInfo;
+  PKakanVoxelBox = ^TKakanVoxelBox;
+  PKakanVoxelsDesc = ^TKakanVoxelsDesc;
+  PKakanMaterial = ^TKakanMaterial;
+  PKakanLight = ^TKakanLight;
   PKakanPlace = ^TKakanPlace;
   PKakanResidency = ^TKakanResidency;
   PKakanTerrainLayer = ^TKakanTerrainLayer;
@@ -629,6 +703,14 @@ type
   PKakanSkipped = ^TKakanSkipped;
   PKakanTaskCall = ^TKakanTaskCall;
   PKakanTaskDesc = ^TKakanTaskDesc;
+  PKakanObjectPose = ^TKakanObjectPose;
+  PKakanWaypoint = ^TKakanWaypoint;
+  PKakanThink = ^TKakanThink;
+  PKakanTimelineDesc = ^TKakanTimelineDesc;
+  PKakanTimelineInfo = ^TKakanTimelineInfo;
+  PKakanTimelineQueryDesc = ^TKakanTimelineQueryDesc;
+  PKakanObjectDesc = ^TKakanObjectDesc;
+  PKakanObjectInfo = ^TKakanObjectInfo;
 
   // Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
   TKakanGlLoader = function(name: PAnsiChar; user: Pointer): Pointer; cdecl;
@@ -641,6 +723,10 @@ type
 
   // It must not throw, render, or destroy the context.
   TKakanTaskCallback = procedure(call: PKakanTaskCall; user: Pointer); cdecl;
+
+  // The host's rules. It runs on the thread that advances, with that thread's floating-point words,
+  // and may use the timeline's objects and queries. It must not throw.
+  TKakanThinkCallback = procedure(think: PKakanThink; user: Pointer); cdecl;
 
   // One instance of the graphics subsystem: a device, its resources and its queue.
   TKakanContext = record
@@ -684,6 +770,26 @@ type
 
   // A callback of the host's that runs as a job.
   TKakanTask = record
+    id: UInt64;
+  end;
+
+  // A skeleton, its clips and a skinned mesh.
+  TKakanModel = record
+    id: UInt64;
+  end;
+
+  // One of a model in a pose: the visual that an animation and its owner share.
+  TKakanFigure = record
+    id: UInt64;
+  end;
+
+  // Unit cubes on a grid with no bounds.
+  TKakanVoxels = record
+    id: UInt64;
+  end;
+
+  // Objects that plan ahead and sleep, in layers that run ahead of one another. It has no context.
+  TKakanTimeline = record
     id: UInt64;
   end;
 
@@ -805,6 +911,130 @@ type
     flags: Cardinal;
   end;
 
+  // A clip that is being played.
+  TKakanAnimationLayer = record
+    // Counts from 0.
+    clip: Cardinal;
+    // Seconds into the clip. A tick moves it on, whatever the weight.
+    time: Single;
+    // 1 is the clip's own pace, 0 holds it still, and a negative one plays it backward.
+    speed: Single;
+    // With 0 the layer is off. Weights that sum to over 1 are scaled down; under 1, the rest pose
+    // takes what is left.
+    weight: Single;
+    // `KAKAN_PLAY_` flags.
+    flags: Cardinal;
+  end;
+
+  // How a rag bone moves. Only a tick writes it.
+  TKakanRagState = record
+    // How far it points away from where the clips have it.
+    swing: array[0..1] of Single;
+    // The same, one tick earlier.
+    earlier_swing: array[0..1] of Single;
+    // Of its tip through the world, along the model's axes.
+    velocity: array[0..2] of Single;
+  end;
+
+  // All the state of an animation: a plain value to copy, keep and rewind. All zero is the rest pose.
+  TKakanAnimation = record
+    layers: array[0..3] of TKakanAnimationLayer;
+    // The seconds of the last tick that moved the rag bones. Set it to 0 to start them afresh. The
+    // fields after it are only written by a tick.
+    rag_seconds: Single;
+    owner_position: array[0..2] of Single;
+    owner_rotation: array[0..3] of Single;
+    owner_velocity: array[0..2] of Single;
+    rags: array[0..15] of TKakanRagState;
+  end;
+
+  TKakanBone = record
+    // Its index, or -1 for none. It may come later in the array.
+    parent: Integer;
+    // These three are its rest pose, in its parent's space. All zero is no rotation, and a scale of 1.
+    translation: array[0..2] of Single;
+    rotation: array[0..3] of Single;
+    scale: array[0..2] of Single;
+    // From the vertices' space to the bone's. With all zero, the vertices are in the rest pose.
+    inverse_bind: array[0..15] of Single;
+    // Must be 0.
+    padding: Cardinal;
+    // May be null.
+    name: PAnsiChar;
+  end;
+
+  // The keys of one property of one bone.
+  TKakanChannel = record
+    bone: Cardinal;
+    // A `KAKAN_CHANNEL_` value.
+    kind: Cardinal;
+    // A `KAKAN_KEYS_` value.
+    interpolation: Cardinal;
+    key_count: Cardinal;
+    // In seconds, and rising.
+    times: PSingle;
+    values: PSingle;
+  end;
+
+  // It lasts from 0 to its last key.
+  TKakanClip = record
+    channel_count: Cardinal;
+    // `sizeof(kakan_channel)`.
+    channel_stride: Cardinal;
+    channels: PKakanChannel;
+    // May be null.
+    name: PAnsiChar;
+  end;
+
+  TKakanModelVertex = record
+    position: array[0..2] of Single;
+    // With all zero, it is worked out from the triangles.
+    normal: array[0..2] of Single;
+    texcoord: array[0..1] of Single;
+    // With all zero, it is white.
+    color: array[0..3] of Byte;
+    bones: array[0..3] of Cardinal;
+    // They are scaled to a sum of 1. With all zero, the vertex is fixed to the model.
+    weights: array[0..3] of Single;
+    // How far it may be pushed from where skinning puts it. With 0 it is not cloth.
+    slack: Single;
+  end;
+
+  // A bone that swings about its origin.
+  TKakanRagBone = record
+    bone: Cardinal;
+    // Where its weight is, in its own space.
+    tip: array[0..2] of Single;
+    // The tip's acceleration toward where the clips have it, for each unit that it is away.
+    stiffness: Single;
+    // How fast the air slows the tip: 1 takes about two thirds of its speed in a second.
+    damping: Single;
+    // How far the tip keeps from colliders.
+    radius: Single;
+  end;
+
+  // A shape that cloth and rag bones keep out of.
+  TKakanCollider = record
+    // A `KAKAN_COLLIDER_` value.
+    shape: Cardinal;
+    // Whose space it is in, or -1 for the model's.
+    bone: Integer;
+    a: array[0..2] of Single;
+    b: array[0..2] of Single;
+    radius: Single;
+  end;
+
+  // Voxels, from the least corner. In an array, X runs fastest, then Z, and then Y.
+  TKakanVoxelBox = record
+    x: Integer;
+    y: Integer;
+    z: Integer;
+    // Along X, Y and Z.
+    width: Cardinal;
+    height: Cardinal;
+    depth: Cardinal;
+  end;
+
   // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
   // with cell 0, 0 it is a position in the whole world.
   TKakanPlace = record
@@ -847,6 +1077,22 @@ type
     instances: PKakanInstancesDesc;
     // Must be 0.
     more_padding: NativeUInt;
+  end;
+
+  TKakanObjectPose = record
+    position: array[0..2] of Single;
+    // A quaternion of any length: X, Y, Z and W. With all zero, it does not turn.
+    rotation: array[0..3] of Single;
+    // With all zero, it is 1, 1, 1.
+    scale: array[0..2] of Single;
+  end;
+
+  // One of the timed poses of a plan. Between two, an object moves and turns evenly. It holds the
+  // first before them all, and the last ever after.
+  TKakanWaypoint = record
+    // In milliseconds, like all times of a timeline.
+    time: Int64;
+    pose: TKakanObjectPose;
   end;
 
   TKakanContextDesc = record
@@ -988,7 +1234,7 @@ type
     draw_calls: Cardinal;
     // Textures, shaders, meshes, tile maps and surfaces that exist now.
     resources: Cardinal;
-    // Frames rendered so far.
+    // Frames rendered so far, with those that were shown again.
     frames: UInt64;
     // Bytes of resource data sent to the present device so far.
     uploaded_bytes: UInt64;
@@ -1436,6 +1682,109 @@ type
     origin_y: Integer;
   end;
 
+  // Give a glTF file by `path` or `data`, or else the bones, clips, vertices and indices. Rag bones
+  // and colliders go with either. Each stride is the `sizeof` of an item.
+  TKakanModelDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_MODEL_` flags.
+    flags: Cardinal;
+    bone_count: Cardinal;
+    bone_stride: Cardinal;
+    clip_count: Cardinal;
+    clip_stride: Cardinal;
+    vertex_count: Cardinal;
+    vertex_stride: Cardinal;
+    // Three for each triangle.
+    index_count: Cardinal;
+    rag_bone_count: Cardinal;
+    rag_bone_stride: Cardinal;
+    collider_count: Cardinal;
+    collider_stride: Cardinal;
+    // It pulls at the rag bones, in the world's axes. With all zero, it is 9.81 down Y.
+    gravity: array[0..2] of Single;
+    bones: PKakanBone;
+    clips: PKakanClip;
+    vertices: PKakanModelVertex;
+    indices: PCardinal;
+    rag_bones: PKakanRagBone;
+    colliders: PKakanCollider;
+    path: PAnsiChar;
+    data: Pointer;
+    data_size: NativeUInt;
+    // Names the model in messages. Null is the path.
+    debug_label: PAnsiChar;
+  end;
+
+  TKakanModelInfo = record
+    struct_size: Cardinal;
+    bone_count: Cardinal;
+    clip_count: Cardinal;
+    // 1 if the present device skins it, but for its cloth.
+    gpu_skinning: Cardinal;
+    // The corners of the box around its rest pose.
+    low: array[0..2] of Single;
+    high: array[0..2] of Single;
+    // These three are from its file's material. The texture may be zero, and the model destroys it.
+    metalness: Single;
+    roughness: Single;
+    texture: TKakanTexture;
+  end;
+
+  TKakanClipInfo = record
+    struct_size: Cardinal;
+    seconds: Single;
+    // UTF-8, cut short if need be.
+    name: array[0..255] of AnsiChar;
+  end;
+
+  // Each voxel is a unit cube of a kind from 0 to 255. Kind 0 is air, as is all that was never written.
+  TKakanVoxelsDesc = record
+    struct_size: Cardinal;
+    // Of the first kinds. The others get colours of kakan's.
+    color_count: Cardinal;
+    // Where `kinds` go. In a world's cell it fills the cell: its corner is at X and Z of 0, and its
+    // width and depth are one multiple of 32.
+    area: TKakanVoxelBox;
+    // May be null.
+    kinds: PByte;
+    // Red, green, blue and alpha for each kind from 0 on.
+    colors: PByte;
+    // Names them in messages. May be null.
+    debug_label: PAnsiChar;
+  end;
+
+  // A surface as the Disney BRDF has it. Its base colour is the job's value, times the vertices'
+  // colour and the texture where there are those.
+  TKakanMaterial = record
+    struct_size: Cardinal;
+    // `KAKAN_MATERIAL_` flags.
+    flags: Cardinal;
+    // These three are from 0 to 1.
+    metalness: Single;
+    roughness: Single;
+    // How far light seems to go in under the surface, as in skin.
+    subsurface: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // These two may be zero. They repeat.
+    texture: TKakanTexture;
+    // Red points to where U rises, and green to where V falls, as in glTF.
+    normals: TKakanTexture;
+  end;
+
+  // The light on a material. A white surface that faces a light of 1 is white.
+  TKakanLight = record
+    struct_size: Cardinal;
+    // `KAKAN_LIGHT_` flags.
+    flags: Cardinal;
+    // The direction toward the sun.
+    sun: array[0..2] of Single;
+    sun_color: array[0..2] of Single;
+    // What comes from above and from below.
+    sky_color: array[0..2] of Single;
+    ground_color: array[0..2] of Single;
+  end;
+
   // Which cells a world holds around each observer.
   TKakanResidency = record
     struct_size: Cardinal;
@@ -1544,6 +1893,8 @@ type
     splat: PKakanImage;
     // A tile map, which is scaled to fill the cell. Its origin is not looked at.
     tiles: PKakanTilemapDesc;
+    // Voxels, which are scaled likewise, and as much in height.
+    voxels: PKakanVoxelsDesc;
     props: PKakanProps;
     // Anything else that the host wants to have with the cell.
     data: Pointer;
@@ -1560,8 +1911,9 @@ type
     data_size: Cardinal;
     // What it counts for in the memory budget.
     bytes: UInt64;
-    // Its tile map, or zero. The host may read and edit it, and the world destroys it.
+    // Either may be zero. The host may read and edit them, and the world destroys them.
     tiles: TKakanTilemap;
+    voxels: TKakanVoxels;
   end;
 
   // How far the cells in the rings around a place have come.
@@ -1676,6 +2028,116 @@ type
     user: Pointer;
     // Names the task in messages and traces. May be null.
     debug_label: PAnsiChar;
+  end;
+
+  // An object whose time has come. It then sleeps for good, unless it is given a `wake_time`.
+  TKakanThink = record
+    struct_size: Cardinal;
+    layer: Cardinal;
+    timeline: TKakanTimeline;
+    id: UInt64;
+    // The present tick.
+    time: Int64;
+    // When it last thought, or was spawned.
+    last_time: Int64;
+    kind: Cardinal;
+    // 1 if `kakan_object_wake` brought this forward. Its plan then ends here.
+    is_early: Cardinal;
+    // At `time`.
+    pose: TKakanObjectPose;
+    // A copy, aligned to 16 bytes, that lasts until the callback returns.
+    state: Pointer;
+    state_size: NativeUInt;
+  end;
+
+  TKakanTimelineDesc = record
+    struct_size: Cardinal;
+    // The side of the cells that queries search: 32 by default. It affects only their speed, which
+    // is best at a few times the length of a usual plan.
+    cell_size: Single;
+    // When layer 0 starts.
+    time: Int64;
+    // May be null until the first advance.
+    callback: TKakanThinkCallback;
+    user: Pointer;
+  end;
+
+  // About one layer.
+  TKakanTimelineInfo = record
+    struct_size: Cardinal;
+    // Of the whole timeline.
+    layer_count: Cardinal;
+    // Its present tick.
+    time: Int64;
+    // Those that are alive in it.
+    objects: Cardinal;
+    // How many of them it does not share with the layers below.
+    copies: Cardinal;
+    // Since it was forked.
+    thinks: UInt64;
+  end;
+
+  // A sphere that moves evenly in a span of time. If the span is empty, it is all along its way at
+  // once, as for a shot that takes no time.
+  TKakanTimelineQueryDesc = record
+    struct_size: Cardinal;
+    // Only objects whose `kind` has one of these bits count. With 0, all do.
+    kinds: Cardinal;
+    // An object that does not count, such as the one that asks, or 0.
+    ignored: UInt64;
+    // Both are in the span.
+    from_time: Int64;
+    to_time: Int64;
+    // Of its centre, at `from_time`.
+    position: array[0..2] of Single;
+    radius: Single;
+    // From there to where it is at `to_time`.
+    travel: array[0..2] of Single;
+    // Must be 0.
+    padding: Cardinal;
+  end;
+
+  TKakanObjectDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_OBJECT_` flags: the fields that are set. The others stay as they are, and are not
+    // read. A new object starts with zeros, and with no time to wake.
+    fields: Cardinal;
+    // The host's own tag. Queries and draws select by its bits.
+    kind: Cardinal;
+    // Of the sphere that queries see. The pose's scale does not change it.
+    radius: Single;
+    // With zero it is not drawn.
+    visual: TKakanVisual;
+    // The value of its job. With all zero, it is 1, 1, 1, 1.
+    value: array[0..3] of Single;
+    // When it thinks next: now or later, or `INT64_MAX` for not until it is woken.
+    wake_time: Int64;
+    // 2 make a segment. With 0 it is nowhere, and is neither found nor drawn.
+    waypoint_count: Cardinal;
+    // `sizeof(kakan_waypoint)`.
+    waypoint_stride: Cardinal;
+    // Their times rise, and may start in the past.
+    waypoints: PKakanWaypoint;
+    // Any bytes, which layers copy as they are: so name other objects by id, not by pointer.
+    state: Pointer;
+    state_size: NativeUInt;
+    // Must be 0.
+    padding: NativeUInt;
+  end;
+
+  TKakanObjectInfo = record
+    struct_size: Cardinal;
+    // The layer that holds this version: a lower one, for as long as it is shared.
+    holder: Cardinal;
+    // These five are as in `kakan_object_desc`.
+    kind: Cardinal;
+    radius: Single;
+    visual: TKakanVisual;
+    value: array[0..3] of Single;
+    wake_time: Int64;
+    // When it last thought, or was spawned.
+    last_time: Int64;
+    state_size: UInt64;
   end;
 
   // Every function, without its kakan_. New ones are only ever added at the end.
@@ -1817,6 +2279,38 @@ type
     task_create: function(context: TKakanContext; desc: PKakanTaskDesc; task: PKakanTask): TKakanStatus; cdecl;
     task_replace: function(task: TKakanTask; desc: PKakanTaskDesc): TKakanStatus; cdecl;
     task_destroy: function(task: TKakanTask): TKakanStatus; cdecl;
+    model_create: function(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl;
+    model_destroy: function(model: TKakanModel): TKakanStatus; cdecl;
+    model_get_info: function(model: TKakanModel; info: PKakanModelInfo): TKakanStatus; cdecl;
+    model_get_clip: function(model: TKakanModel; index: Cardinal; info: PKakanClipInfo): TKakanStatus; cdecl;
+    model_find_bone: function(model: TKakanModel; name: PAnsiChar; bone: PCardinal): TKakanStatus; cdecl;
+    animation_tick: function(model: TKakanModel; animation: PKakanAnimation; seconds: Single; placement: PSingle): TKakanStatus; cdecl;
+    animation_get_bone: function(model: TKakanModel; animation: PKakanAnimation; ahead: Single; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl;
+    figure_create: function(model: TKakanModel; figure: PKakanFigure): TKakanStatus; cdecl;
+    figure_set_pose: function(figure: TKakanFigure; animation: PKakanAnimation; ahead: Single): TKakanStatus; cdecl;
+    figure_destroy: function(figure: TKakanFigure): TKakanStatus; cdecl;
+    state_set_material: function(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl;
+    state_set_light: function(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl;
+    voxels_create: function(context: TKakanContext; desc: PKakanVoxelsDesc; voxels: PKakanVoxels): TKakanStatus; cdecl;
+    voxels_write: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;
+    voxels_read: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;
+    voxels_destroy: function(voxels: TKakanVoxels): TKakanStatus; cdecl;
+    timeline_create: function(desc: PKakanTimelineDesc; timeline: PKakanTimeline): TKakanStatus; cdecl;
+    timeline_destroy: function(timeline: TKakanTimeline): TKakanStatus; cdecl;
+    timeline_set_callback: function(timeline: TKakanTimeline; callback: TKakanThinkCallback; user: Pointer): TKakanStatus; cdecl;
+    timeline_advance: function(timeline: TKakanTimeline; layer: Cardinal; time: Int64): TKakanStatus; cdecl;
+    timeline_fork_layer: function(timeline: TKakanTimeline; layer: Cardinal): TKakanStatus; cdecl;
+    timeline_drop_layer: function(timeline: TKakanTimeline; layer: Cardinal): TKakanStatus; cdecl;
+    timeline_get_info: function(timeline: TKakanTimeline; layer: Cardinal; info: PKakanTimelineInfo): TKakanStatus; cdecl;
+    timeline_query: function(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; ids: PUInt64; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+    timeline_draw: function(timeline: TKakanTimeline; layer: Cardinal; recorder: TKakanRecorder; time: Double; kinds: Cardinal): TKakanStatus; cdecl;
+    object_spawn: function(timeline: TKakanTimeline; layer: Cardinal; desc: PKakanObjectDesc; id: PUInt64): TKakanStatus; cdecl;
+    object_set: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; desc: PKakanObjectDesc): TKakanStatus; cdecl;
+    object_wake: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Int64): TKakanStatus; cdecl;
+    object_kill: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64): TKakanStatus; cdecl;
+    object_get_info: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; info: PKakanObjectInfo): TKakanStatus; cdecl;
+    object_get_pose: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Double; pose: PKakanObjectPose): TKakanStatus; cdecl;
+    object_read_state: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -2482,6 +2976,96 @@ function kakan_job_new_bulk(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKa
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 function kakan_job_text(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl; external KakanLibrary;
 
+// Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
+//
+// Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
+// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
+// LIMIT, BUSY.
+function kakan_model_create(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a model. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_model_destroy(model: TKakanModel): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says what a model has. Set `struct_size` first.
+//
+// Thread: any. Errors: only the usual.
+function kakan_model_get_info(model: TKakanModel; info: PKakanModelInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the name and the length of a clip. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+function kakan_model_get_clip(model: TKakanModel; index: Cardinal; info: PKakanClipInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the index of the first bone with this name. In a glTF file, each node is a bone.
+//
+// Thread: any. Errors: EMPTY if there is none.
+function kakan_model_find_bone(model: TKakanModel; name: PAnsiChar; bone: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Moves an animation's clips and rag bones on by `seconds`. `placement` is the 4x4 matrix that its
+// owner has by then, whose movement the rag bones feel, or null if it stands still.
+//
+// Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE for a clip.
+function kakan_animation_tick(model: TKakanModel; animation: PKakanAnimation; seconds: Single; placement: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the 4x4 matrix from a bone's space to the model's, `ahead` seconds after the animation's
+// last tick, as for what a hand holds.
+//
+// Thread: any. Errors: as `kakan_animation_tick`, and OUT_OF_RANGE for the bone.
+function kakan_animation_get_bone(model: TKakanModel; animation: PKakanAnimation; ahead: Single; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a figure of a model, in its rest pose. Its job places it, and gives it the model's texture
+// unless the state has one.
+//
+// Thread: any. Ownership: the host destroys it, or its context does; the model must be there when a
+// job of it is submitted. Errors: LIMIT, BUSY.
+function kakan_figure_create(model: TKakanModel; figure: PKakanFigure): TKakanStatus; cdecl; external KakanLibrary;
+
+// Poses a figure as the animation is `ahead` seconds after its last tick, for frames submitted from
+// now on. Turning that into matrices and vertices is the prepare work of its next job.
+//
+// Thread: any. Errors: as `kakan_animation_tick`; BUSY.
+function kakan_figure_set_pose(figure: TKakanFigure; animation: PKakanAnimation; ahead: Single): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a figure. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_figure_destroy(figure: TKakanFigure): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
+// draws needs normals. The light is daylight, unless the state has one.
+//
+// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
+function kakan_state_set_material(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets the light that materials are in. Null is daylight.
+//
+// Thread: the recording one. Errors: NO_TARGET.
+function kakan_state_set_light(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates voxels, which are kept and meshed in chunks of 32 a side. Their job draws the chunks in
+// view, and meshing those that have changed is its prepare work.
+//
+// Thread: any. Ownership: the host destroys them, or their context does. Errors: LIMIT.
+function kakan_voxels_create(context: TKakanContext; desc: PKakanVoxelsDesc; voxels: PKakanVoxels): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets the kinds of `area`, of which there are `size`, for frames submitted from now on. A chunk that
+// becomes all air is freed.
+//
+// Thread: any. Errors: LIMIT; OUT_OF_RANGE, also outside the cell that they belong to.
+function kakan_voxels_write(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the kinds of `area` with all edits so far. `kinds` has room for `size`.
+//
+// Thread: any. Errors: LIMIT, OUT_OF_RANGE.
+function kakan_voxels_read(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys voxels. Frames that are submitted already still have them.
+//
+// Thread: any. Errors: INVALID_VALUE for those of a world's cell.
+function kakan_voxels_destroy(voxels: TKakanVoxels): TKakanStatus; cdecl; external KakanLibrary;
+
 // Gives the time in nanoseconds on the system's monotonic clock, which all of kakan's times are on.
 //
 // Thread: any. Errors: only the usual.
@@ -2644,6 +3228,98 @@ function kakan_module_reload(module: TKakanModule): TKakanStatus; cdecl; externa
 // Thread: as `kakan_module_open`. Errors: only the usual.
 function kakan_module_close(module: TKakanModule): TKakanStatus; cdecl; external KakanLibrary;
 
+// Creates a timeline with layer 0 and no objects. `desc` may be null. docs/timeline.md explains it.
+//
+// Thread: any, but one at a time for each timeline; a second gets WRONG_THREAD from any call.
+// Ownership: the host destroys it. Errors: UNSUPPORTED if it is not built in; LIMIT for a time
+// beyond 2^52 either way. Both hold for all the calls on timelines and objects.
+function kakan_timeline_create(desc: PKakanTimelineDesc; timeline: PKakanTimeline): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a timeline, with its layers and objects.
+//
+// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
+function kakan_timeline_destroy(timeline: TKakanTimeline): TKakanStatus; cdecl; external KakanLibrary;
+
+// Replaces the host's rules, or with null takes them away. A module that had the callback must set
+// it again after its reload.
+//
+// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
+function kakan_timeline_set_callback(timeline: TKakanTimeline; callback: TKakanThinkCallback; user: Pointer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Brings a layer to `time`. Each object that is due up to then thinks: by time, and within a tick
+// the lowest id first. After ENDLESS_WAKE the layer stands at that tick, and can go on from there.
+//
+// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE if there is no such layer, as in all
+// calls that name one; IN_THE_PAST, NO_CALLBACK, ENDLESS_WAKE; REENTERED from a think.
+function kakan_timeline_advance(timeline: TKakanTimeline; layer: Cardinal; time: Int64): TKakanStatus; cdecl; external KakanLibrary;
+
+// Starts a layer as a copy of the one below it, at that one's time. It shares all the objects, so
+// nothing is copied yet. If the layer exists, it is dropped first, with all above it.
+//
+// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE if there is none below; LIMIT;
+// REENTERED from a think.
+function kakan_timeline_fork_layer(timeline: TKakanTimeline; layer: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Drops a layer, and all above it.
+//
+// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE for layer 0; REENTERED from a think.
+function kakan_timeline_drop_layer(timeline: TKakanTimeline; layer: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a layer's time and counts. Set `struct_size` first.
+//
+// Thread: as `kakan_timeline_create`. Errors: only the usual.
+function kakan_timeline_get_info(timeline: TKakanTimeline; layer: Cardinal; info: PKakanTimelineInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Finds the objects whose spheres, as they follow their plans, touch the query's at some moment of
+// its span. `count` gets how many there are, and `ids` the lowest `capacity` of them, in rising order.
+//
+// Thread: as `kakan_timeline_create`. Errors: only the usual.
+function kakan_timeline_query(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; ids: PUInt64; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a job to the recorder's current state for each object of a layer, in its pose at `time`,
+// which may lie between ticks. They come by visual and then by id, so each visual is one draw.
+// Only objects whose `kind` has a bit of `kinds` are drawn, or with 0 all.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visuals are checked at submit.
+function kakan_timeline_draw(timeline: TKakanTimeline; layer: Cardinal; recorder: TKakanRecorder; time: Double; kinds: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds an object to a layer. Ids count from 1, and a layer goes on from the one below at its fork,
+// so the same history gives the same ids. `id` may be null.
+//
+// Thread: as `kakan_timeline_create`. Errors: IN_THE_PAST, LIMIT.
+function kakan_object_spawn(timeline: TKakanTimeline; layer: Cardinal; desc: PKakanObjectDesc; id: PUInt64): TKakanStatus; cdecl; external KakanLibrary;
+
+// Touches an object, and sets any of its fields. No other layer sees the change.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST, LIMIT.
+function kakan_object_set(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; desc: PKakanObjectDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Has an object think at `time`, which may be the present tick, unless it is due by then anyway.
+// It is first brought to that tick: it gives up the rest of its plan, and the time that it chose.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST.
+function kakan_object_wake(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Int64): TKakanStatus; cdecl; external KakanLibrary;
+
+// Takes an object out of a layer. A think may kill its own.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+function kakan_object_kill(timeline: TKakanTimeline; layer: Cardinal; id: UInt64): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives an object's fields. Set `struct_size` first. Like all reading, it copies no object.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+function kakan_object_get_info(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; info: PKakanObjectInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the pose that an object's plan has for `time`, which may lie between ticks.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; EMPTY if it has no plan.
+function kakan_object_get_pose(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Double; pose: PKakanObjectPose): TKakanStatus; cdecl; external KakanLibrary;
+
+// Copies an object's state. `size` gets its size, and may be null.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; OUT_OF_RANGE if `capacity` is too small.
+function kakan_object_read_state(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
 {$ELSE}
 
 // Loads the library, for good, and points the functions below at it. Raises EKakanError if the
@@ -2762,6 +3438,22 @@ var
   kakan_job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
   kakan_job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
   kakan_job_text: function(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl;
+  kakan_model_create: function(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl;
+  kakan_model_destroy: function(model: TKakanModel): TKakanStatus; cdecl;
+  kakan_model_get_info: function(model: TKakanModel; info: PKakanModelInfo): TKakanStatus; cdecl;
+  kakan_model_get_clip: function(model: TKakanModel; index: Cardinal; info: PKakanClipInfo): TKakanStatus; cdecl;
+  kakan_model_find_bone: function(model: TKakanModel; name: PAnsiChar; bone: PCardinal): TKakanStatus; cdecl;
+  kakan_animation_tick: function(model: TKakanModel; animation: PKakanAnimation; seconds: Single; placement: PSingle): TKakanStatus; cdecl;
+  kakan_animation_get_bone: function(model: TKakanModel; animation: PKakanAnimation; ahead: Single; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl;
+  kakan_figure_create: function(model: TKakanModel; figure: PKakanFigure): TKakanStatus; cdecl;
+  kakan_figure_set_pose: function(figure: TKakanFigure; animation: PKakanAnimation; ahead: Single): TKakanStatus; cdecl;
+  kakan_figure_destroy: function(figure: TKakanFigure): TKakanStatus; cdecl;
+  kakan_state_set_material: function(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl;
+  kakan_state_set_light: function(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl;
+  kakan_voxels_create: function(context: TKakanContext; desc: PKakanVoxelsDesc; voxels: PKakanVoxels): TKakanStatus; cdecl;
+  kakan_voxels_write: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;
+  kakan_voxels_read: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;
+  kakan_voxels_destroy: function(voxels: TKakanVoxels): TKakanStatus; cdecl;
   kakan_clock_read: function(time: PUInt64): TKakanStatus; cdecl;
   kakan_pacing_configure: function(context: TKakanContext; desc: PKakanPacingDesc): TKakanStatus; cdecl;
   kakan_frame_turn: function(context: TKakanContext): TKakanStatus; cdecl;
@@ -2788,6 +3480,22 @@ var
   kakan_module_poll: function(module: TKakanModule; required: PAnsiChar): TKakanStatus; cdecl;
   kakan_module_reload: function(module: TKakanModule): TKakanStatus; cdecl;
   kakan_module_close: function(module: TKakanModule): TKakanStatus; cdecl;
+  kakan_timeline_create: function(desc: PKakanTimelineDesc; timeline: PKakanTimeline): TKakanStatus; cdecl;
+  kakan_timeline_destroy: function(timeline: TKakanTimeline): TKakanStatus; cdecl;
+  kakan_timeline_set_callback: function(timeline: TKakanTimeline; callback: TKakanThinkCallback; user: Pointer): TKakanStatus; cdecl;
+  kakan_timeline_advance: function(timeline: TKakanTimeline; layer: Cardinal; time: Int64): TKakanStatus; cdecl;
+  kakan_timeline_fork_layer: function(timeline: TKakanTimeline; layer: Cardinal): TKakanStatus; cdecl;
+  kakan_timeline_drop_layer: function(timeline: TKakanTimeline; layer: Cardinal): TKakanStatus; cdecl;
+  kakan_timeline_get_info: function(timeline: TKakanTimeline; layer: Cardinal; info: PKakanTimelineInfo): TKakanStatus; cdecl;
+  kakan_timeline_query: function(timeline: TKakanTimeline; layer: Cardinal; query: PKakanTimelineQueryDesc; ids: PUInt64; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+  kakan_timeline_draw: function(timeline: TKakanTimeline; layer: Cardinal; recorder: TKakanRecorder; time: Double; kinds: Cardinal): TKakanStatus; cdecl;
+  kakan_object_spawn: function(timeline: TKakanTimeline; layer: Cardinal; desc: PKakanObjectDesc; id: PUInt64): TKakanStatus; cdecl;
+  kakan_object_set: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; desc: PKakanObjectDesc): TKakanStatus; cdecl;
+  kakan_object_wake: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Int64): TKakanStatus; cdecl;
+  kakan_object_kill: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64): TKakanStatus; cdecl;
+  kakan_object_get_info: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; info: PKakanObjectInfo): TKakanStatus; cdecl;
+  kakan_object_get_pose: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Double; pose: PKakanObjectPose): TKakanStatus; cdecl;
+  kakan_object_read_state: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
 
 {$ENDIF}
 
@@ -2974,6 +3682,38 @@ begin
   kakan_task_create := Table.task_create;
   kakan_task_replace := Table.task_replace;
   kakan_task_destroy := Table.task_destroy;
+  kakan_model_create := Table.model_create;
+  kakan_model_destroy := Table.model_destroy;
+  kakan_model_get_info := Table.model_get_info;
+  kakan_model_get_clip := Table.model_get_clip;
+  kakan_model_find_bone := Table.model_find_bone;
+  kakan_animation_tick := Table.animation_tick;
+  kakan_animation_get_bone := Table.animation_get_bone;
+  kakan_figure_create := Table.figure_create;
+  kakan_figure_set_pose := Table.figure_set_pose;
+  kakan_figure_destroy := Table.figure_destroy;
+  kakan_state_set_material := Table.state_set_material;
+  kakan_state_set_light := Table.state_set_light;
+  kakan_voxels_create := Table.voxels_create;
+  kakan_voxels_write := Table.voxels_write;
+  kakan_voxels_read := Table.voxels_read;
+  kakan_voxels_destroy := Table.voxels_destroy;
+  kakan_timeline_create := Table.timeline_create;
+  kakan_timeline_destroy := Table.timeline_destroy;
+  kakan_timeline_set_callback := Table.timeline_set_callback;
+  kakan_timeline_advance := Table.timeline_advance;
+  kakan_timeline_fork_layer := Table.timeline_fork_layer;
+  kakan_timeline_drop_layer := Table.timeline_drop_layer;
+  kakan_timeline_get_info := Table.timeline_get_info;
+  kakan_timeline_query := Table.timeline_query;
+  kakan_timeline_draw := Table.timeline_draw;
+  kakan_object_spawn := Table.object_spawn;
+  kakan_object_set := Table.object_set;
+  kakan_object_wake := Table.object_wake;
+  kakan_object_kill := Table.object_kill;
+  kakan_object_get_info := Table.object_get_info;
+  kakan_object_get_pose := Table.object_get_pose;
+  kakan_object_read_state := Table.object_read_state;
 end;
 
 procedure KakanLoad(const FileName: string);

@@ -248,7 +248,7 @@ pub struct Stats {
     pub draw_calls: u32,
     /// Textures, shaders, meshes, tile maps and surfaces that exist now.
     pub resources: u32,
-    /// Frames rendered so far.
+    /// Frames rendered so far, with those that were shown again.
     pub frames: u64,
     /// Bytes of resource data sent to the present device so far.
     pub uploaded_bytes: u64,

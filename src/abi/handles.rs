@@ -63,6 +63,34 @@ pub struct Task {
     pub id: u64,
 }
 
+/// A skeleton, its clips and a skinned mesh.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Model {
+    pub id: u64,
+}
+
+/// One of a model in a pose: the visual that an animation and its owner share.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Figure {
+    pub id: u64,
+}
+
+/// Unit cubes on a grid with no bounds.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Voxels {
+    pub id: u64,
+}
+
+/// Objects that plan ahead and sleep, in layers that run ahead of one another. It has no context.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Timeline {
+    pub id: u64,
+}
+
 /// A picture on its way back from the GPU.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

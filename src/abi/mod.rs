@@ -4,24 +4,30 @@
 //! `TextureDesc` becomes `kakan_texture_desc` in C and `TKakanTextureDesc` in Pascal; a constant
 //! gains `KAKAN_`. The generator refuses a struct with implicit padding at either pointer width.
 
+mod animation;
 mod context;
 mod handles;
 mod handover;
+mod models;
 mod pacing;
 mod records;
 mod resources;
 mod status;
 mod textures;
 mod tiles;
+mod timelines;
 mod worlds;
 
+pub use animation::*;
 pub use context::*;
 pub use handles::*;
 pub use handover::*;
+pub use models::*;
 pub use pacing::*;
 pub use records::*;
 pub use resources::*;
 pub use status::*;
 pub use textures::*;
 pub use tiles::*;
+pub use timelines::*;
 pub use worlds::*;

@@ -74,8 +74,9 @@ pub const ERROR_DEVICE_LOST: Status = 44;
 pub const ERROR_DRIVER: Status = 45;
 /// A fault inside kakan. The context has failed, and can only be destroyed.
 pub const ERROR_PANIC: Status = 46;
-/// The host's GL context is not current on this thread, and nothing was done; or, in a warning of
-/// the debug checks, a call came from a thread that it is not meant for.
+/// The host's GL context is not current on this thread, or another thread has the timeline, and
+/// nothing was done; or, in a warning of the debug checks, a call came from a thread that it is not
+/// meant for.
 pub const ERROR_WRONG_THREAD: Status = 47;
 /// The file is not a whole snapshot or capture.
 pub const ERROR_SNAPSHOT_BROKEN: Status = 48;
@@ -89,3 +90,15 @@ pub const ERROR_MODULE: Status = 51;
 pub const ERROR_LEAK: Status = 52;
 /// The data is not a whole DDS, KTX2 or PNG file.
 pub const ERROR_IMAGE_BROKEN: Status = 53;
+/// The data is not a whole glTF file.
+pub const ERROR_MODEL_BROKEN: Status = 54;
+/// The time is before the present tick of the timeline's layer.
+pub const ERROR_IN_THE_PAST: Status = 60;
+/// In this layer of the timeline, the object was killed or never spawned.
+pub const ERROR_OBJECT_DEAD: Status = 61;
+/// Objects of a timeline wake or spawn one another without end in one tick.
+pub const ERROR_ENDLESS_WAKE: Status = 62;
+/// The call cannot be made from the timeline's own callback.
+pub const ERROR_REENTERED: Status = 63;
+/// The timeline has no callback: none was set, or its module was unloaded.
+pub const ERROR_NO_CALLBACK: Status = 64;

@@ -2,7 +2,10 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::{Cell, Image, InstancesDesc, Shader, Texture, TileStyle, Tilemap, TilemapDesc, World};
+use super::{
+    Cell, Image, InstancesDesc, Shader, Texture, TileStyle, Tilemap, TilemapDesc, Voxels,
+    VoxelsDesc, World,
+};
 
 pub const MAX_OBSERVERS: u32 = 16;
 /// The most levels of detail.
@@ -203,6 +206,8 @@ pub struct CellDesc {
     pub splat: *const Image,
     /// A tile map, which is scaled to fill the cell. Its origin is not looked at.
     pub tiles: *const TilemapDesc,
+    /// Voxels, which are scaled likewise, and as much in height.
+    pub voxels: *const VoxelsDesc,
     pub props: *const Props,
     /// Anything else that the host wants to have with the cell.
     pub data: *const c_void,
@@ -232,8 +237,9 @@ pub struct CellInfo {
     pub data_size: u32,
     /// What it counts for in the memory budget.
     pub bytes: u64,
-    /// Its tile map, or zero. The host may read and edit it, and the world destroys it.
+    /// Either may be zero. The host may read and edit them, and the world destroys them.
     pub tiles: Tilemap,
+    pub voxels: Voxels,
 }
 
 /// How far the cells in the rings around a place have come.

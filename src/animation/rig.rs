@@ -86,10 +86,6 @@ impl Rig {
         Some((&self.desc.clips.get(clip as usize)?.name, self.durations[clip as usize]))
     }
 
-    pub fn find_clip(&self, name: &str) -> Option<u32> {
-        self.desc.clips.iter().position(|clip| clip.name == name).map(|at| at as u32)
-    }
-
     pub fn find_bone(&self, name: &str) -> Option<u32> {
         self.desc.bones.iter().position(|bone| bone.name == name).map(|at| at as u32)
     }

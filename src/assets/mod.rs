@@ -1,5 +1,7 @@
 //! Files in and out.
 
+#[cfg(feature = "gltf")]
+pub mod gltf;
 #[cfg(feature = "images")]
 pub mod image;
 pub mod png;

@@ -40,12 +40,12 @@ impl Vertex {
 #[derive(Clone, Default, PartialEq)]
 pub struct Sheet {
     pub vertices: Vec<Vertex>,
-    pub indices: Vec<u16>,
+    pub indices: Vec<u32>,
 }
 
 impl Sheet {
     pub fn triangles(&self) -> impl Iterator<Item = [Vertex; 3]> {
-        self.indices.as_chunks().0.iter().map(|each| each.map(|at| self.vertices[usize::from(at)]))
+        self.indices.as_chunks().0.iter().map(|each| each.map(|at| self.vertices[at as usize]))
     }
 
     pub fn bounds(&self) -> [Vec3; 2] {
@@ -149,7 +149,7 @@ impl Heights {
 
     /// Its rim has two lines along each border, and a triangle for each of their samples.
     pub fn most_rim_bytes(&self) -> usize {
-        4 * (self.size.0 + self.size.1) as usize * (size_of::<Vertex>() + size_of::<[u16; 3]>())
+        4 * (self.size.0 + self.size.1) as usize * (size_of::<Vertex>() + size_of::<[u32; 3]>())
     }
 
     /// Along X and along Z.
@@ -177,9 +177,8 @@ impl Heights {
 
     /// The quads from one sample up to another.
     fn sheet(&self, from: [u32; 2], to: [u32; 2]) -> Sheet {
-        let row = (to[0] - from[0] + 1) as u16;
-        let corners =
-            (0..(to[1] - from[1]) as u16).flat_map(|z| (0..row - 1).map(move |x| z * row + x));
+        let row = to[0] - from[0] + 1;
+        let corners = (0..to[1] - from[1]).flat_map(|z| (0..row - 1).map(move |x| z * row + x));
         Sheet {
             vertices: (from[1]..=to[1])
                 .flat_map(|z| (from[0]..=to[0]).map(move |x| self.vertex([x, z])))

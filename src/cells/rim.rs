@@ -75,7 +75,7 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
                 b + 1
             };
             let triangle = if axis as u32 == end { [a, b, next] } else { [b, a, next] };
-            sheet.indices.extend(triangle.map(|index| index as u16));
+            sheet.indices.extend(triangle);
         }
     }
     sheet

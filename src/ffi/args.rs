@@ -86,7 +86,27 @@ records!(
     Skipped,
     TaskDesc,
     Timing,
-    Wake
+    Wake,
+    Animation,
+    Bone,
+    Channel,
+    Clip,
+    ClipInfo,
+    Collider,
+    Light,
+    Material,
+    ModelDesc,
+    ModelInfo,
+    ModelVertex,
+    RagBone,
+    VoxelBox,
+    VoxelsDesc,
+    ObjectDesc,
+    ObjectInfo,
+    TimelineDesc,
+    TimelineInfo,
+    TimelineQueryDesc,
+    Waypoint
 );
 
 #[inline(always)]
@@ -176,6 +196,17 @@ pub unsafe fn array<T: Record>(
     stride: u32,
     name: &str,
 ) -> Result<Vec<T>> {
+    // SAFETY: the module's contract.
+    unsafe { items(pointer, count, stride, name) }?.collect()
+}
+
+/// Like [`array`], but reads each item only when it is asked for.
+pub unsafe fn items<T: Record>(
+    pointer: *const T,
+    count: u32,
+    stride: u32,
+    name: &str,
+) -> Result<impl ExactSizeIterator<Item = Result<T>>> {
     if count > 0 {
         non_null(pointer, name)?;
         check_size::<T>(stride as usize, name, "stride")?;
@@ -186,11 +217,9 @@ pub unsafe fn array<T: Record>(
         );
     }
     // SAFETY: the module's contract.
-    (0..count as usize)
-        .map(|index| unsafe {
-            sized(pointer.byte_add(index * stride as usize), stride as usize, name)
-        })
-        .collect()
+    Ok((0..count as usize).map(move |index| unsafe {
+        sized(pointer.byte_add(index * stride as usize), stride as usize, name)
+    }))
 }
 
 pub unsafe fn bytes<'a>(pointer: *const c_void, size: usize, name: &str) -> Result<&'a [u8]> {

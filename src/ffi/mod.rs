@@ -8,6 +8,8 @@
 mod args;
 mod guard;
 mod handover;
+#[allow(unsafe_op_in_unsafe_fn)]
+mod rigs;
 
 #[allow(unsafe_op_in_unsafe_fn)]
 mod exports {
@@ -18,6 +20,8 @@ mod exports {
     pub mod images;
     pub mod jobs;
     pub mod meshes;
+    pub mod models;
+    pub mod objects;
     pub mod pacing;
     pub mod resources;
     pub mod shaders;
@@ -25,6 +29,8 @@ mod exports {
     pub mod surfaces;
     pub mod textures;
     pub mod tiles;
+    pub mod timelines;
+    pub mod voxels;
     pub mod worlds;
 }
 

@@ -8,8 +8,9 @@ use crate::{
     error::{Result, ensure, error},
     handle::Handle,
     resources::{
-        Blend, BuiltIn, Capabilities, Device, Entries, Excerpt, Format, Geometry, PipelineState,
-        Program, Sampling, StencilTest, Store, Supplier, Texture, TextureId, Topology, whole,
+        Blend, BuiltIn, Capabilities, Device, Entries, Excerpt, Format, Geometry, JOINT_STEP,
+        PipelineState, Program, Sampling, StencilTest, Store, Supplier, Texture, TextureId,
+        Topology, whole,
     },
     shader::{SamplerType, UniformType, Variant},
 };
@@ -31,6 +32,7 @@ pub struct Request<'a> {
     /// Goes between the view and the instance.
     pub matrix: Mat4,
     pub own_uniforms: &'a [(&'static str, [f32; 4])],
+    pub joints: &'a [[f32; 4]],
 }
 
 #[derive(Clone, Copy)]
@@ -117,6 +119,7 @@ impl Request<'_> {
             components: supplied & (wanted | abi::COMPONENT_POSITION),
             colors: attachments.color_count() as u8,
             draws_points: geometry.topology == Topology::Points,
+            joints: (self.joints.len() / 3).next_multiple_of(JOINT_STEP) as u16,
             clip_depth: store.clip_depth,
         };
         let shader = match options.shader.non_null() {
@@ -242,6 +245,7 @@ impl Request<'_> {
                     write((recording.clip_from_world(settings) * self.matrix).as_ref())
                 }
                 Supplier::Matrix => write(self.matrix.as_ref()),
+                Supplier::Joints => write(self.joints.as_flattened()),
                 Supplier::View => write(recording.matrix(settings.view).as_ref()),
                 Supplier::Projection => write(recording.matrix(settings.projection).as_ref()),
                 Supplier::Viewport => {

@@ -122,7 +122,15 @@ impl Checker {
                     .and_then(|visual| {
                         lookup.claim(
                             visual,
-                            &[Kind::Mesh, Kind::Instances, Kind::Tilemap, Kind::World],
+                            &[
+                                Kind::Mesh,
+                                Kind::Instances,
+                                Kind::Tilemap,
+                                Kind::World,
+                                Kind::Figure,
+                                Kind::Voxels,
+                                Kind::Chunk,
+                            ],
                         )
                     })
                     .map_err(|error| error.about("a job's visual"))?;

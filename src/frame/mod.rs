@@ -34,7 +34,7 @@ pub use recording::*;
 pub use saved::{SavedRecorder, SavedRecording};
 pub use terms::{Choices, Errand, TaskJob, Terms};
 pub use transient::TransientShape;
-pub use visual::{Chore, Part, View, Visual};
+pub use visual::{Chore, Kept, Part, View, Visual};
 
 use crate::{abi, handle::Handle};
 

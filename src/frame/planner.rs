@@ -1,7 +1,7 @@
 //! Turns a checked frame into a plan: targets into passes, and jobs into as few draws as can be.
 
 use super::{
-    Draw, Frame, Instances, Part, Pass, Plan, Recording, Run, State, Vec4Bits, View, Visual,
+    Draw, Frame, Instances, Kept, Part, Pass, Plan, Recording, Run, State, Vec4Bits, View, Visual,
     bind::{Request, Source},
     explain::{self, Note},
     instances::{self, Span},
@@ -58,6 +58,37 @@ struct Output {
 }
 
 impl Output {
+    /// One whose instances are the frame's, of `size` vec4 each.
+    fn start_draw(&mut self, mut draw: Draw, size: u32) {
+        self.plan.instance_len = self.plan.instance_len.next_multiple_of(size as usize);
+        draw.instances.first = self.plan.instance_len as u32 / size;
+        self.plan.draws.push(draw);
+    }
+
+    /// Adds the run's jobs to the last draw, with the state's `matrix` multiplied in.
+    #[inline]
+    fn add_instances(&mut self, recording: usize, run: &Run, matrix: u32, size: u32) {
+        let (to, length) = (self.plan.instance_len, (run.count * size) as usize);
+        let Some(draw) = self.plan.draws.last_mut().filter(|_| to + length <= MAX_INSTANCE_LEN)
+        else {
+            let cause = error!(Limit, "the frame's instances are over the limit of 1 GiB");
+            return self.drop_jobs(run.count, Some(cause));
+        };
+        let (recording, from, from_size) = (recording as u32, run.first, run.size);
+        self.spans.push(Span {
+            recording,
+            from,
+            from_size,
+            to: to as u32,
+            to_size: size,
+            count: run.count,
+            matrix,
+        });
+        draw.instance_count += run.count;
+        self.plan.instance_len += length;
+        self.counts.instances += run.count;
+    }
+
     fn drop_jobs(&mut self, count: u32, cause: Option<Error>) {
         self.counts.dropped_jobs += count;
         if let Some([.., Note::Batch(batch)]) = self.notes.as_deref_mut() {
@@ -230,8 +261,10 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         if is_mesh && self.scene.instancing {
             return self.add_meshes(run);
         }
-        // A world's job is still here only if it had nothing in view.
-        for index in (0..run.count).filter(|_| run.visual.kind() != Some(Kind::World)) {
+        // The job of a world or of voxels is still here only if it had nothing in view.
+        for index in (0..run.count)
+            .filter(|_| !matches!(run.visual.kind(), Some(Kind::World | Kind::Voxels)))
+        {
             let job = Run { first: run.first + index * run.size, count: 1, ..*run };
             self.batch = None;
             if is_mesh {
@@ -301,6 +334,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             shader: self.scene.mesh_shader,
             matrix: self.recording.matrix(state.matrix),
             own_uniforms: &[],
+            joints: &[],
         }
     }
 
@@ -313,29 +347,12 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         };
         self.batch =
             Some(Batch { visual: run.visual, excerpt: self.recording.excerpt(run), state, fate });
-        let output = &mut *self.output;
-        match (fate, output.plan.draws.last_mut()) {
-            (Fate::Drawn(size), Some(draw)) => {
-                let to = output.plan.instance_len;
-                if to + (run.count * size) as usize > MAX_INSTANCE_LEN {
-                    let cause = error!(Limit, "the frame's instances are over the limit of 1 GiB");
-                    return output.drop_jobs(run.count, Some(cause));
-                }
-                output.spans.push(Span {
-                    recording: self.recording_index as u32,
-                    from: run.first,
-                    from_size: run.size,
-                    to: to as u32,
-                    to_size: size,
-                    count: run.count,
-                    matrix: carried,
-                });
-                draw.instance_count += run.count;
-                output.plan.instance_len += (run.count * size) as usize;
-                output.counts.instances += run.count;
+        match fate {
+            Fate::Drawn(size) => {
+                self.output.add_instances(self.recording_index, run, carried, size)
             }
-            (Fate::Dropped, _) => output.drop_jobs(run.count, None),
-            _ => {}
+            Fate::Dropped => self.output.drop_jobs(run.count, None),
+            Fate::Unseen => {}
         }
     }
 
@@ -354,10 +371,8 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         match geometry.and_then(|geometry| {
             Request { geometry, ..request }.bind(self.scene.store, self.scene.device, plan)
         }) {
-            Ok(Some((mut draw, size))) => {
-                plan.instance_len = plan.instance_len.next_multiple_of(size as usize);
-                draw.instances.first = plan.instance_len as u32 / size;
-                plan.draws.push(draw);
+            Ok(Some((draw, size))) => {
+                self.output.start_draw(draw, size);
                 Fate::Drawn(size)
             }
             Ok(None) => Fate::Unseen,
@@ -374,7 +389,8 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
 
     fn add_visual(&mut self, job: &Run) -> Result<()> {
         let (transform, values) = self.recording.job(job, 0);
-        let mut placed = self.request(job.state);
+        let ((carried, state), mut placed) = (self.split(job), self.request(job.state));
+        let plain = self.request(state);
         placed.matrix *= transform;
         let view = View {
             frame: self.frame.number,
@@ -386,15 +402,17 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         let visual = visuals.get_mut(job.visual)?;
         self.output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
         for part in (0..).map_while(|index| visual.part(index)) {
-            let Part { geometry, shader, buffer, instances, value_count, uniforms } = part;
-            let request = Request {
-                geometry,
-                shader,
-                own_uniforms: uniforms,
-                value_count: Some(value_count),
-                ..placed
-            };
-            if let Some((draw, _)) = request.bind(store, *device, &mut self.output.plan)? {
+            let Part { geometry, shader, kept, uniforms, joints } = part;
+            let (value_count, base) =
+                kept.as_ref().map_or((None, &plain), |kept| (Some(kept.value_count), &placed));
+            let request =
+                Request { geometry, shader, own_uniforms: uniforms, joints, value_count, ..*base };
+            if let Some((draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
+                let Some(Kept { buffer, instances, .. }) = kept else {
+                    self.output.start_draw(draw, size);
+                    self.output.add_instances(self.recording_index, job, carried, size);
+                    continue;
+                };
                 self.output.counts.instances += instances.len() as u32;
                 let each = if *instancing { instances.len() } else { 1 };
                 self.output.plan.draws.extend(instances.step_by(each).map(|first| Draw {

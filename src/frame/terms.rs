@@ -109,7 +109,11 @@ impl Choices {
         let terms = recording.extra(run).terms;
         if run.visual.has_prepare_work() {
             // It is done once for all its jobs, so the most demanding counts.
-            let new = Candidate { count: 1, ..terms.candidate(run.visual, patience(run.visual)) };
+            let new = Candidate {
+                count: 1,
+                ..terms
+                    .candidate(run.visual, patience(terms.whole.non_null().unwrap_or(run.visual)))
+            };
             let at = *self.places.entry((run.visual, 0, 0)).or_insert(self.prepare.len());
             match self.prepare.get_mut(at) {
                 Some(old) => {

@@ -9,7 +9,7 @@ use crate::{
     handle::{Handle, Kind},
     resources::{
         BufferId, BufferUsage, Capabilities, Device, Drawable, Elements, Geometry, IndexFormat,
-        Store,
+        Store, narrow,
     },
 };
 
@@ -70,8 +70,7 @@ impl Recording {
         all_vertices.extend_from_slice(vertices);
         // Every device can draw the narrow ones.
         if index_format == IndexFormat::U32 && index_format.greatest(indices) <= u16::MAX.into() {
-            all_indices
-                .extend(index_format.read(indices).flat_map(|index| (index as u16).to_ne_bytes()));
+            all_indices.extend(narrow(index_format.read(indices)));
             shape.index_format = IndexFormat::U16;
         } else {
             all_indices.extend_from_slice(indices);

@@ -6,7 +6,7 @@ use glam::Mat4;
 
 use super::Source;
 use crate::{
-    error::Result,
+    error::{Result, ensure},
     resources::{BufferId, BuiltIn, Device, Excerpt},
 };
 
@@ -20,24 +20,54 @@ pub struct View {
     pub excerpt: Excerpt,
 }
 
-/// One draw of instances that the visual keeps on the GPU.
-pub struct Part<'a> {
-    pub geometry: Source<'a>,
-    /// Used unless the state has a shader.
-    pub shader: &'static BuiltIn,
+impl View {
+    pub fn check_is_whole(&self, visual: &str) -> Result<()> {
+        ensure!(
+            self.excerpt == Excerpt::default(),
+            InvalidValue,
+            "first, count and base_vertex are not for {visual}"
+        );
+        Ok(())
+    }
+}
+
+/// Instances that a visual keeps on the GPU.
+pub struct Kept {
     pub buffer: BufferId,
     /// Not empty.
     pub instances: Range<u32>,
     /// Of each instance.
     pub value_count: u32,
+}
+
+/// One draw.
+pub struct Part<'a> {
+    pub geometry: Source<'a>,
+    /// Used unless the state has a shader.
+    pub shader: &'static BuiltIn,
+    /// With none, the job itself is the instance.
+    pub kept: Option<Kept>,
     /// vec4 uniforms, used unless the state sets them.
     pub uniforms: &'a [(&'static str, [f32; 4])],
+    /// Three rows for each skinning matrix, if the geometry is to be skinned.
+    pub joints: &'a [[f32; 4]],
+}
+
+impl<'a> Part<'a> {
+    pub fn of_job(geometry: Source<'a>, shader: &'static BuiltIn) -> Self {
+        Self { geometry, shader, kept: None, uniforms: &[], joints: &[] }
+    }
 }
 
 /// A visual's prepare work, which needs no device and runs on any thread. The visual finds the
 /// result when it is next drawn.
 pub trait Chore: Send + Sync {
     fn run(&self);
+
+    /// Whether it may not be skipped this time.
+    fn is_needed(&self) -> bool {
+        false
+    }
 }
 
 pub trait Visual: Send {

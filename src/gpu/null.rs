@@ -40,6 +40,7 @@ impl Null {
             max_texture_size: MAX_TEXTURE_SIZE,
             max_attributes: 16,
             max_samplers: 16,
+            max_joints: MAX_JOINTS,
             uniform_alignment: 4,
         };
         Self {

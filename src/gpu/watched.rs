@@ -36,12 +36,14 @@ pub struct Watched {
     /// Only with the debug checks, since it costs each call a lock.
     fault: Option<Fault>,
     lost: Option<Error>,
+    /// Whether it has made a program or a pipeline since somebody last reset this.
+    pub has_compiled: bool,
 }
 
 impl Watched {
     pub fn new(inner: Box<dyn Backend>, fault: Option<Fault>, number: u32) -> Self {
         let capabilities = Capabilities { number, ..inner.capabilities().clone() };
-        Self { inner, capabilities, fault, lost: None }
+        Self { inner, capabilities, fault, lost: None, has_compiled: false }
     }
 
     /// Fails once the device is lost.
@@ -111,10 +113,12 @@ impl Device for Watched {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
+        self.has_compiled = true;
         self.call(|inner| inner.create_program(source, variant))
     }
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
+        self.has_compiled = true;
         self.call(|inner| inner.create_pipeline(desc))
     }
 

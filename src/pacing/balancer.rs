@@ -156,7 +156,7 @@ impl Balancer {
             let cost = self.draw.level(self.area(), skipper.draw_work().done);
             let began_in_time = frame.execute_start + cost < self.turn.display + GRACE;
             let evidence = self.display.observe(&self.turn, frame, began_in_time);
-            if !frame.is_replay {
+            if !frame.is_replay && !frame.is_hitch {
                 self.has_scaled_targets = frame.has_scaled_targets;
                 let conditions = Conditions {
                     area: self.area(),

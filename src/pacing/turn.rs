@@ -100,6 +100,8 @@ pub struct Measured {
     pub has_scaled_targets: bool,
     /// An old frame or the blue screen. Only `execute_start` and `synced` are read.
     pub is_replay: bool,
+    /// It compiled a shader, and so says nothing about the cost of the next.
+    pub is_hitch: bool,
 }
 
 impl Measured {

@@ -54,6 +54,8 @@ pub struct Capabilities {
     /// Those of the mesh and of the instance together.
     pub max_attributes: usize,
     pub max_samplers: usize,
+    /// How many skinning matrices fit beside a shader's own uniforms: a multiple of [`JOINT_STEP`].
+    pub max_joints: usize,
     /// A uniform block starts at a multiple of this many 32-bit words.
     pub uniform_alignment: usize,
 }
@@ -63,6 +65,11 @@ impl Capabilities {
         self.features & feature != 0
     }
 }
+
+/// Programs have room for a multiple of this many joints, so that models share them.
+pub const JOINT_STEP: usize = 16;
+/// They take 12 of the 16 KiB that Vulkan promises.
+pub const MAX_JOINTS: usize = 256;
 
 pub const ALL_FEATURES: u32 = crate::abi::FEATURE_ASYNC_READ * 2 - 1;
 

@@ -182,6 +182,11 @@ impl VertexLayout {
     }
 }
 
+/// The bytes of indices that fit 16 bits.
+pub fn narrow(indices: impl Iterator<Item = u32>) -> impl Iterator<Item = u8> {
+    indices.flat_map(|index| (index as u16).to_ne_bytes())
+}
+
 /// The size of `count` items, if a buffer can hold them.
 pub fn buffer_bytes(field: &str, count: u32, item_bytes: u32) -> Result<usize> {
     let bytes = u64::from(count) * u64::from(item_bytes);
@@ -204,6 +209,33 @@ pub struct MeshData {
 }
 
 impl MeshData {
+    /// Triangles of kakan's own, whose attributes follow each other with no gap.
+    pub fn of<V: bytemuck::Pod>(
+        attributes: &[(&str, AttributeFormat)],
+        vertices: &[V],
+        indices: &[u32],
+    ) -> Result<Self> {
+        let placed = attributes.iter().scan(0, |offset: &mut u32, &(name, format)| {
+            Some(Attribute {
+                name: name.into(),
+                format,
+                offset: std::mem::replace(offset, *offset + format.bytes()),
+            })
+        });
+        let (index_format, indices) = match vertices.len() <= 1 << 16 {
+            true => (IndexFormat::U16, narrow(indices.iter().copied()).collect::<Vec<u8>>().into()),
+            false => (IndexFormat::U32, Bytes::of(indices)),
+        };
+        let layout = Arc::new(VertexLayout::new(size_of::<V>() as u32, placed.collect())?);
+        Ok(Self {
+            layout,
+            topology: Topology::Triangles,
+            vertices: Bytes::of(vertices),
+            index_format,
+            indices,
+        })
+    }
+
     pub fn bytes(&self) -> usize {
         self.vertices.len() + self.indices.len()
     }
@@ -224,10 +256,7 @@ impl MeshData {
     pub(super) fn narrowed(&self) -> Result<Self> {
         let (indices, stride) = (self.index_format.read(&self.indices), self.layout.stride);
         let (vertices, indices) = if indices.clone().all(|index| index <= u16::MAX.into()) {
-            (
-                self.vertices.clone(),
-                indices.flat_map(|index| (index as u16).to_ne_bytes()).collect::<Vec<u8>>().into(),
-            )
+            (self.vertices.clone(), narrow(indices).collect::<Vec<u8>>().into())
         } else {
             buffer_bytes("index_count", self.element_count(), stride)?;
             let vertex =

@@ -20,7 +20,7 @@ pub use device::*;
 pub use formats::{FormatSet, Formats};
 pub use geometry::*;
 pub use mesh::*;
-pub use names::Names;
+pub use names::{Names, Standard};
 pub use payload::Payload;
 pub use pipeline::*;
 pub use programs::{BuiltIn, Program, Shader, Supplier, Variable};

@@ -12,6 +12,17 @@ use crate::{
 
 const MAX_NAME_BYTES: usize = 1024;
 
+/// The names that every context starts with, so that a recorder knows their ids.
+#[derive(Clone, Copy)]
+pub enum Standard {
+    Texture,
+    NormalMap,
+    Material,
+    Light,
+}
+
+const STANDARD: [&str; 4] = ["u_texture", "u_normal_map", "u_material", "u_light"];
+
 pub struct Names {
     tag: u16,
     ids: Mutex<FxHashMap<String, Handle>>,
@@ -19,10 +30,11 @@ pub struct Names {
 
 impl Names {
     pub fn new(tag: u16) -> Self {
-        Self {
-            tag,
-            ids: Mutex::new([("u_texture".to_owned(), Self::at(tag, 0))].into_iter().collect()),
-        }
+        let standard = STANDARD
+            .iter()
+            .enumerate()
+            .map(|(index, &name)| (name.to_owned(), Self::at(tag, index)));
+        Self { tag, ids: Mutex::new(standard.collect()) }
     }
 
     fn at(tag: u16, index: usize) -> Handle {
@@ -31,12 +43,12 @@ impl Names {
 
     /// The id of `u_texture`, the sampler that is a component.
     pub fn texture(&self) -> Handle {
-        Self::at(self.tag, 0)
+        Self::standard(self.tag, Standard::Texture)
     }
 
-    /// Likewise, in the context that has this tag.
-    pub fn texture_in(tag: u16) -> Handle {
-        Self::at(tag, 0)
+    /// In the context that has this tag.
+    pub fn standard(tag: u16, which: Standard) -> Handle {
+        Self::at(tag, which as usize)
     }
 
     pub fn intern(&self, name: &str) -> Result<Handle> {

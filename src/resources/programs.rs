@@ -34,6 +34,7 @@ pub enum Supplier {
     View,
     Projection,
     Viewport,
+    Joints,
     /// The state, under this id.
     State(Handle),
 }
@@ -78,8 +79,13 @@ impl Shader {
         clip_depth: ClipDepth,
         old: Option<&Self>,
     ) -> Result<Self> {
-        let full =
-            Variant { components: ALL_COMPONENTS, colors: 1, draws_points: false, clip_depth };
+        let full = Variant {
+            components: ALL_COMPONENTS,
+            colors: 1,
+            draws_points: false,
+            joints: 0,
+            clip_depth,
+        };
         // What the old source never tested tells nothing of the meshes in use.
         let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
         let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
@@ -191,6 +197,7 @@ impl Program {
                 let supplier = match slot.name.as_str() {
                     "kakan_u_clip" => Supplier::Clip,
                     "kakan_u_matrix" => Supplier::Matrix,
+                    "kakan_u_joints" => Supplier::Joints,
                     "kakan_view" => Supplier::View,
                     "kakan_projection" => Supplier::Projection,
                     "kakan_viewport" => Supplier::Viewport,

@@ -41,7 +41,11 @@ impl<T> Entries<T> {
     }
 
     fn is_ready(&self, handle: Handle) -> bool {
-        self.0.find(handle).is_some_and(|(_, body)| body.is_ok())
+        self.find(handle).is_some()
+    }
+
+    pub fn find(&self, handle: Handle) -> Option<&T> {
+        self.0.find(handle)?.1.as_ref().ok()
     }
 
     pub fn get(&self, handle: Handle) -> Result<&T> {

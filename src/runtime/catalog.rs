@@ -1,5 +1,7 @@
 //! The resources as the host's threads see them: current at once, before the render thread is.
 
+use std::sync::Arc;
+
 use crate::{
     error::{Error, Result, ensure, error},
     frame::Lookup,
@@ -7,7 +9,7 @@ use crate::{
     resources::files::{ImageFile, Pictures},
     resources::{MeshShape, Payload, SurfaceShape, TextureShape, Variable},
     snapshot::{Description, Edit},
-    visuals::{built_in::BuiltIns, instances::InstanceShape, tilemap::Model},
+    visuals::{built_in::BuiltIns, figure, instances::InstanceShape, tilemap::Model},
 };
 
 pub const PATIENCE: u32 = 8;
@@ -30,8 +32,22 @@ pub enum Body {
     /// A texture with no pixels yet, and its file until the outcome of loading that is queued.
     Loading(Option<ImageFile>),
     Readback(Option<Pictures>),
-    /// A world or a task, which the front keeps elsewhere.
+    Model(Arc<figure::Model>),
+    /// With its model.
+    Figure(Handle),
+    /// A world, a task or voxels, which the front keeps elsewhere.
     Apart,
+}
+
+impl Body {
+    /// The mesh or the model that it is of.
+    pub fn base(&self) -> Option<Handle> {
+        match self {
+            Self::Instances(shape) => Some(shape.mesh),
+            Self::Figure(model) => Some(*model),
+            _ => None,
+        }
+    }
 }
 
 pub struct Entry {
@@ -68,7 +84,12 @@ impl Entry {
             Description::Readback(picture) => Body::Readback(Some(picture.clone())),
             Description::Instances(data) => Body::Instances(data.shape),
             Description::Tilemap(map) => Body::Tilemap(Box::new(map.clone().into())),
-            Description::World | Description::Task => Body::Apart,
+            Description::Model(model) => Body::Model(model.clone()),
+            Description::Figure(figure) => Body::Figure(figure.model),
+            Description::World
+            | Description::Task
+            | Description::Voxels
+            | Description::Chunk(_) => Body::Apart,
         };
         Self {
             label: label.into(),
@@ -147,6 +168,18 @@ impl Catalog {
         }
     }
 
+    /// A model, or that of a figure.
+    pub fn model_of(&self, handle: Handle) -> Result<&Arc<figure::Model>> {
+        match &self.pool.get(handle)?.body {
+            Body::Model(model) => Ok(model),
+            Body::Figure(model) => model
+                .expect(&[Kind::Model])
+                .and_then(|model| self.model_of(model))
+                .map_err(|error| error.about(format_args!("the model of {handle}"))),
+            _ => Err(handle.stale()),
+        }
+    }
+
     /// Checks an edit that is about to be queued, and takes note of what it changes.
     pub fn admit_edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
         match edit {
@@ -197,6 +230,10 @@ impl Catalog {
             }
             Edit::Shader { source, .. } => self.entry(handle, Kind::Shader).and(source.check())?,
             Edit::Tilemap(changes) => self.tilemap(handle)?.0.restore(changes, true)?,
+            Edit::Chunk(chunk) => self.entry(handle, Kind::Chunk).and(chunk.check())?,
+            Edit::Stance(stance) => {
+                stance.check(&self.model_of(handle.expect(&[Kind::Figure])?)?.rig)?
+            }
         }
         Ok(())
     }
@@ -236,6 +273,9 @@ impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
             Body::Instances(shape) => self
                 .claim(shape.mesh, &[Kind::Mesh])
                 .map_err(|error| error.about(format_args!("the mesh of {handle}"))),
+            Body::Figure(model) => self
+                .claim(model, &[Kind::Model])
+                .map_err(|error| error.about(format_args!("the model of {handle}"))),
             _ => Ok(()),
         }
     }

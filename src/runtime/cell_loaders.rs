@@ -132,12 +132,7 @@ impl Context {
         let taken = self.wait_for_cells(Duration::MAX, |front| {
             let (now, idle_until, streamed) =
                 (clock::seconds(), front.shift.idle_until, front.streamed(world)?);
-            if !streamed
-                .crew
-                .threads
-                .iter()
-                .any(is_current)
-            {
+            if !streamed.crew.threads.iter().any(is_current) {
                 return Ok(ControlFlow::Break(None));
             }
             let taken = if now < idle_until {

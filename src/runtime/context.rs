@@ -39,6 +39,7 @@ use crate::{
     },
     resources::{Capabilities, Names, Payload, SurfaceShape},
     snapshot::{Description, Resource, Settings},
+    visuals::voxels::Volume,
 };
 
 pub(super) struct Front {
@@ -48,6 +49,7 @@ pub(super) struct Front {
     /// Maps with edits that the queue has not had yet.
     pub edited_maps: FxHashSet<Handle>,
     pub loads: Loads,
+    pub volumes: FxHashMap<Handle, Volume>,
     pub worlds: Worlds,
     pub shift: Shift,
     pub mailbox: Mailbox,
@@ -163,6 +165,7 @@ impl Context {
             recorders: FxHashSet::default(),
             edited_maps: FxHashSet::default(),
             loads: Loads::default(),
+            volumes: FxHashMap::default(),
             worlds: Worlds::default(),
             shift: Shift::default(),
             mailbox: Mailbox::default(),

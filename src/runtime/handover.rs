@@ -134,6 +134,8 @@ pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
     let estate = Estate {
         contexts: contexts.iter().map(|each| each.bequeath()).collect::<Result<_>>()?,
         modules,
+        #[cfg(feature = "timeline")]
+        timelines: super::timelines::bequeath(),
         compiled: shader::cache::all(),
         last_tag: registry::last_tag(),
         last_recorder: recorders::last_generation(),
@@ -180,6 +182,8 @@ pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
     living().iter().for_each(|context| _ = context.run_crews());
     registry::set_last_tag(estate.last_tag);
     recorders::set_last_generation(estate.last_recorder);
+    #[cfg(feature = "timeline")]
+    super::timelines::inherit(estate.timelines);
     SERIAL.fetch_max(estate.next_serial, Ordering::Relaxed);
     Ok(())
 }
@@ -188,5 +192,7 @@ pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
 pub fn retire() {
     registry::all().iter().for_each(|context| _ = context.close(true));
     modules::leave_all();
+    #[cfg(feature = "timeline")]
+    super::timelines::inherit(Default::default());
     shader::retire_compiler();
 }

@@ -14,6 +14,7 @@ mod events;
 mod frame_loop;
 pub mod handover;
 mod loading;
+mod models;
 pub mod modules;
 mod overlay;
 mod pictures;
@@ -30,6 +31,9 @@ mod save;
 mod stage;
 mod submit;
 mod tilemaps;
+#[cfg(feature = "timeline")]
+pub mod timelines;
+mod volumes;
 mod watches;
 mod worlds;
 

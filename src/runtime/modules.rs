@@ -43,6 +43,8 @@ fn with<R>(handle: Handle, work: impl FnOnce(&mut Entry) -> Result<R>) -> Result
 
 /// First unregisters each callback that lies in it, and waits until none is running.
 fn unload(module: Module) {
+    #[cfg(feature = "timeline")]
+    super::timelines::drop_rules_if(|address| module.contains(address));
     for context in registry::all() {
         context.events.drop_callback_if(|callback| module.contains(callback.address()));
         context.drop_loaders_if(|address| module.contains(address));

@@ -235,7 +235,7 @@ impl Renderer {
     /// first cause for dropping a job.
     pub fn rehearse(&mut self) -> Result<()> {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(()) };
-        stage.create_built_ins(BuiltIns(frame.built_ins))?;
+        stage.provide_for(frame)?;
         let (causes, _) = Planner::rehearse(frame, &mut stage.scene(false), false);
         causes.into_iter().next().map_or(Ok(()), Err)
     }
@@ -253,9 +253,8 @@ impl Renderer {
             self.settings.overlay & abi::OVERLAY_GRAPH != 0,
             self.watches.errors(),
         )?;
-        stage.create_built_ins(BuiltIns(
-            frame.built_ins | if has_overlay { BuiltIns::TEXT.0 } else { 0 },
-        ))?;
+        stage.provide_for(frame)?;
+        has_overlay.then(|| stage.create_built_ins(BuiltIns::TEXT)).transpose()?;
         let mut run = |frame: &Frame| execute(&mut self.planner, stage, frame, surfaces_only);
         let calls = if has_overlay {
             frame.with_overlay(&mut self.overlay.recording, run)
@@ -282,7 +281,7 @@ impl Renderer {
             return Ok(None);
         }
         let stage = started(&mut self.stage)?;
-        stage.create_built_ins(BuiltIns(frame.built_ins))?;
+        stage.provide_for(frame)?;
         let outcome = execute(&mut self.side_planner, stage, frame, false);
         stage
             .backend
@@ -317,7 +316,7 @@ impl Renderer {
     /// How the held frame is planned, if there is one.
     pub fn explain(&mut self) -> Result<Option<String>> {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(None) };
-        stage.create_built_ins(BuiltIns(frame.built_ins))?;
+        stage.provide_for(frame)?;
         let (_, notes) = Planner::rehearse(frame, &mut stage.scene(false), true);
         let uniforms = self.names.all();
         let name = |handle: Handle| match handle.kind() {

@@ -3,7 +3,11 @@
 use std::sync::MutexGuard;
 
 use super::{
-    Context, State, catalog::Entry, context::Front, frame_loop::is_in_task, submit::PATIENCE,
+    Context, State,
+    catalog::{Body, Entry},
+    context::Front,
+    frame_loop::is_in_task,
+    submit::PATIENCE,
 };
 use crate::{
     abi::Rect,
@@ -21,7 +25,11 @@ impl Front {
             self.unlink_all(handle)?;
             self.edited_maps.remove(&handle);
         }
-        let Entry { last_frame, is_hosts, .. } = self.catalog.pool.remove(handle)?;
+        let Entry { last_frame, is_hosts, body, .. } = self.catalog.pool.remove(handle)?;
+        if let Body::Model(model) = body {
+            _ = model.texture.expect(&[Kind::Texture]).and_then(|texture| self.destroy(texture));
+        }
+        self.drop_volume(handle);
         self.drop_stand_ins(handle);
         if self.catalog.first_surface == handle {
             self.catalog.first_surface = Handle::NULL;
@@ -32,7 +40,7 @@ impl Front {
         Ok(())
     }
 
-    /// Queues a resource that kakan makes for another, and which the host cannot destroy.
+    /// Queues a resource. The host cannot destroy one that has an owner.
     pub fn create_piece(
         &mut self,
         owner: Handle,
@@ -98,6 +106,9 @@ impl Context {
         front.catalog.admit_edit(handle, &edit)?;
         if is_in_task() {
             front.queue.push_urgent(handle, edit);
+        } else if let Edit::Stance(_) = edit {
+            // There are hundreds of these in a frame, and none is worth waking the render thread for.
+            front.queue.push(Command::Edit(handle, edit));
         } else {
             self.enqueue(&mut front, Command::Edit(handle, edit));
         }

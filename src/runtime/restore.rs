@@ -81,7 +81,8 @@ impl Context {
                 // It may use a texture of the host's that is gone.
                 Item::Deferred(SavedErrand { frame, ticket, priority, family }) => {
                     if let Ok(frame) = self.admit_frame(&mut front, &frame) {
-                        front.errands.add(Errand { frame, ticket, priority, family });
+                        let Front { errands, catalog, .. } = &mut *front;
+                        errands.add(Errand { frame, ticket, priority, family }, catalog);
                     }
                 }
                 Item::Frame(frame) => {
@@ -89,7 +90,8 @@ impl Context {
                     let frame = self.admit_frame(&mut front, &frame)?;
                     front.queue.push_frame(frame);
                 }
-                Item::Command(Command::Destroy { handle, .. }) => front.destroy(handle)?,
+                // A model's texture goes with it, and may be next.
+                Item::Command(Command::Destroy { handle, .. }) => _ = front.destroy(handle),
                 Item::Command(command) => {
                     match &command {
                         Command::Create(resource) => front
@@ -112,12 +114,19 @@ impl Context {
             front.catalog.tilemap(*map)?.0.restore(changes, false)?;
             front.edited_maps.insert(*map);
         }
-        for (surface, pair) in document.stand_ins {
-            pair.into_iter().try_for_each(|texture| {
-                front.catalog.pool.get_mut(texture).map(|entry| entry.owner = surface)
-            })?;
-            front.stand_ins.insert(surface, pair);
+        for (piece, owner) in document.owners {
+            front.catalog.pool.get_mut(piece)?.owner = owner;
         }
+        for (handle, volume) in document.volumes {
+            front.catalog.pool.get(handle.expect(&[Kind::Voxels])?).and(volume.check())?;
+            volume
+                .chunks
+                .values()
+                .filter_map(|chunk| chunk.0.non_null())
+                .try_for_each(|chunk| chunk.expect(&[Kind::Chunk]).map(drop))?;
+            front.volumes.insert(handle, volume);
+        }
+        front.stand_ins = document.stand_ins.into_iter().collect();
         for (map, links) in document.links {
             let mut linked = links.into_iter().enumerate().filter(|(_, other)| !other.is_null());
             linked.try_for_each(|(side, other)| front.link(map, side, other))?;

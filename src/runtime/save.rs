@@ -41,6 +41,8 @@ impl Context {
             unsent: Vec::new(),
             links: Vec::new(),
             worlds: Vec::new(),
+            volumes: Vec::new(),
+            owners: Vec::new(),
             stand_ins: Vec::new(),
             patience: Vec::new(),
             recorders: Vec::new(),
@@ -75,6 +77,17 @@ impl Context {
                 .all
                 .iter()
                 .map(|(handle, each)| (*handle, each.world.clone()))
+                .collect(),
+            volumes: front
+                .volumes
+                .iter()
+                .map(|(handle, volume)| (*handle, volume.clone()))
+                .collect(),
+            owners: front
+                .catalog
+                .pool
+                .iter()
+                .filter_map(|(piece, entry)| Some((piece, entry.owner.non_null()?)))
                 .collect(),
             stand_ins: front.stand_ins.iter().map(|(surface, pair)| (*surface, *pair)).collect(),
             patience: front
@@ -148,9 +161,7 @@ impl Context {
             Item::Frame(frame.into()),
         );
         for handle in used.clone() {
-            if let Some(Description::Instances(data)) = retained.description(handle) {
-                used.insert(data.shape.mesh);
-            }
+            used.extend(retained.description(handle).into_iter().flat_map(Description::needs));
         }
         let contents = renderer.read_contents(|resource| needed.contains(&resource.handle))?;
         let mut document = self.document(

@@ -5,14 +5,15 @@ use std::sync::Arc;
 use super::pictures::Reading;
 use crate::{
     error::{Code, Result, error},
-    frame::{Chore, Scene},
+    frame::{Chore, Frame, Scene},
     gpu::{Backend, Watched},
     handle::{Handle, Kind},
-    resources::{Entries, Names, Store, Texture},
+    resources::{Device, Entries, Names, Payload, Store, Texture},
     shader::ClipDepth,
     snapshot::{Description, Edit, Resource},
     visuals::{
-        AnyVisual, MESH_SHADER, built_in::BuiltIns, instances::InstanceSet, tilemap::Tilemap,
+        AnyVisual, MESH_SHADER, built_in::BuiltIns, figure::Figure, instances::InstanceSet,
+        tilemap::Tilemap, voxels::VoxelChunk,
     },
 };
 
@@ -68,7 +69,25 @@ impl Stage {
             Description::Reading { .. } => {
                 Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
             }
-            Description::Readback(_) | Description::World | Description::Task => Ok(()),
+            Description::Readback(_)
+            | Description::World
+            | Description::Task
+            | Description::Voxels => Ok(()),
+            Description::Model(model) => {
+                self.visuals.insert(handle, label, Ok(AnyVisual::Model(model.clone())))?;
+                let mesh = model.rest_mesh(device.capabilities())?;
+                self.store.create(device, handle, label, &Payload::Mesh(mesh))
+            }
+            Description::Figure(data) => self.visuals.insert(
+                handle,
+                label,
+                Ok(AnyVisual::Figure(Box::new(Figure::new(data)))),
+            ),
+            Description::Chunk(data) => self.visuals.insert(
+                handle,
+                label,
+                Ok(AnyVisual::Chunk(Box::new(VoxelChunk::new((**data).clone())))),
+            ),
             Description::Instances(data) => self.visuals.insert(
                 handle,
                 label,
@@ -121,12 +140,20 @@ impl Stage {
                 })
             }
             Edit::Shader { source, .. } => self.store.replace_shader(device, handle, source),
-            Edit::Instances { .. } | Edit::Tilemap(_) => {
+            Edit::Instances { .. } | Edit::Tilemap(_) | Edit::Chunk(_) | Edit::Stance(_) => {
                 match (self.visuals.get_mut(handle)?, edit) {
                     (AnyVisual::Instances(set), Edit::Instances { first, bytes }) => {
                         set.write(device, *first, bytes)
                     }
                     (AnyVisual::Tilemap(map), Edit::Tilemap(changes)) => map.apply(device, changes),
+                    (AnyVisual::Chunk(chunk), Edit::Chunk(data)) => {
+                        chunk.replace(data);
+                        Ok(())
+                    }
+                    (AnyVisual::Figure(figure), Edit::Stance(stance)) => {
+                        figure.set_stance(stance);
+                        Ok(())
+                    }
                     _ => Err(handle.stale()),
                 }
             }
@@ -138,14 +165,32 @@ impl Stage {
             let (_, reading) = self.readings.remove(at);
             return self.cancel_read(reading);
         }
-        match self.visuals.remove(handle) {
-            Some(visual) => visual.destroy(&mut self.backend),
-            None => self.store.destroy(&mut self.backend, handle),
-        }
+        self.visuals
+            .remove(handle)
+            .into_iter()
+            .for_each(|visual| visual.destroy(&mut self.backend));
+        self.store.destroy(&mut self.backend, handle);
     }
 
     pub fn chore(&self, visual: Handle) -> Option<Arc<dyn Chore>> {
-        self.visuals.get(visual).ok()?.chore()
+        self.visuals.find(visual)?.chore(&self.visuals, self.backend.capabilities())
+    }
+
+    /// Makes what a frame needs that a new device or build lacks: kakan's own resources, and what its
+    /// visuals had prepared.
+    pub fn provide_for(&mut self, frame: &Frame) -> Result<()> {
+        let is_lacking = |visual: &Handle| {
+            self.visuals
+                .find(*visual)
+                .and_then(AnyVisual::was_offered)
+                .is_some_and(|was| !was.get())
+        };
+        let visuals = frame.choices.prepare.iter().map(|candidate| Handle(candidate.visual));
+        visuals
+            .filter(is_lacking)
+            .filter_map(|visual| self.chore(visual))
+            .for_each(|chore| chore.run());
+        self.create_built_ins(BuiltIns(frame.built_ins))
     }
 
     /// Frees what visuals keep for views that no frame has used for a while.
@@ -155,7 +200,9 @@ impl Stage {
 
     pub fn name(&self, handle: Handle) -> String {
         match handle.kind() {
-            Some(Kind::Instances | Kind::Tilemap) => self.visuals.labelled(handle),
+            Some(Kind::Instances | Kind::Tilemap | Kind::Figure | Kind::Chunk) => {
+                self.visuals.labelled(handle)
+            }
             _ => self.store.labelled(handle),
         }
         .to_string()

@@ -10,6 +10,7 @@ use crate::{
     os::thread::ThreadId,
     resources::Names,
     snapshot::{Command, Edit},
+    visuals::upscale,
 };
 
 /// How long a call waits for a render thread that may not exist, or may be waiting for this one.
@@ -38,7 +39,9 @@ impl Front {
         let mut claims =
             Claims { catalog, frame: frame.number, check_name, built_ins: Default::default() };
         self.checker.check(frame, &mut claims)?;
-        frame.built_ins = claims.built_ins.0;
+        // So that it is not compiled just when the GPU is late.
+        frame.built_ins =
+            claims.built_ins.0 | u32::from(frame.is_scalable) << upscale::PAYLOAD.0.index();
         Ok(())
     }
 
@@ -52,7 +55,7 @@ impl Front {
             .map(|errand| &mut errand.frame)
             .chain([frame])
             .try_for_each(|frame| self.check_frame(frame, names))?;
-        errands.into_iter().for_each(|errand| self.errands.add(errand));
+        errands.into_iter().for_each(|errand| self.errands.add(errand, &self.catalog));
         Ok(())
     }
 
@@ -124,6 +127,7 @@ impl Context {
         );
 
         self.upload_cells(front)?;
+        front.send_voxels()?;
         let (mut frame, mut rewritten) = (front.spares.frames.pop().unwrap_or_default(), Ok(false));
         frame.is_scalable = false;
         for handle in recorders {
@@ -136,6 +140,8 @@ impl Context {
                 if rewritten.is_ok() {
                     rewritten = front
                         .expand_worlds(recorder)
+                        .and_then(|()| front.expand_volumes(recorder))
+                        .and_then(|()| front.dress_figures(recorder, &self.names))
                         .and_then(|()| front.scale_targets(recorder, &self.names));
                     frame.is_scalable |= rewritten == Ok(true);
                 }

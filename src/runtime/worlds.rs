@@ -46,6 +46,9 @@ impl world::Keeper for Keeper<'_> {
             Stuff::Mesh(mesh) => Description::Plain(Payload::Mesh(mesh)),
             Stuff::Instances(data) => Description::Instances(data),
             Stuff::Tilemap(map) => Description::Tilemap(map),
+            Stuff::Voxels(volume) => {
+                return self.front.create_volume(self.world, cell.to_string(), volume);
+            }
         };
         self.front.create_piece(self.world, cell.to_string(), description)
     }
@@ -55,7 +58,10 @@ impl world::Keeper for Keeper<'_> {
     }
 
     fn link(&mut self, map: Handle, side: usize, other: Handle) {
-        _ = self.front.link(map, side, other);
+        match map.kind() {
+            Some(Kind::Voxels) => self.front.link_volumes(map, side, other),
+            _ => _ = self.front.link(map, side, other),
+        }
     }
 
     fn tell(&mut self, kind: u32, cell: Cell, lod: u8) {
@@ -153,13 +159,9 @@ impl Context {
         world: World,
     ) -> Result<()> {
         front.catalog.pool.get(handle.expect(&[Kind::World])?)?;
-        for piece in world.pieces() {
-            front
-                .catalog
-                .pool
-                .get_mut(piece.expect(&[Kind::Mesh, Kind::Instances, Kind::Tilemap])?)?
-                .owner = handle;
-        }
+        world.pieces().try_for_each(|piece| {
+            piece.expect(&[Kind::Mesh, Kind::Instances, Kind::Tilemap, Kind::Voxels]).map(drop)
+        })?;
         if front.worlds.uniforms.is_none() {
             front.worlds.uniforms = Some(Uniforms::new(&self.names)?);
         }

@@ -230,9 +230,10 @@ pub fn translate(
     }
 
     out += &format!(
-        "#define KAKAN_VALUES {}\n#define KAKAN_BATCH {}\n",
+        "#define KAKAN_VALUES {}\n#define KAKAN_BATCH {}\n#define KAKAN_JOINTS {}\n",
         source.value_count(),
-        flavor.batch
+        flavor.batch,
+        variant.joints
     );
     let components = COMPONENTS.iter().filter(|each| variant.components & each.0 != 0);
     out.extend(components.map(|(_, _, name)| format!("#define {name} 1\n")));

@@ -60,6 +60,8 @@ pub struct Variant {
     /// How many colour attachments the target has.
     pub colors: u8,
     pub draws_points: bool,
+    /// How many skinning matrices it has room for. With 0 it does not skin.
+    pub joints: u16,
     pub clip_depth: ClipDepth,
 }
 

@@ -320,8 +320,13 @@ mod tests {
     use super::*;
     use crate::shader::{ClipDepth, Input, Recipe, Source, Variant, log::one_line, translate};
 
-    const VARIANT: Variant =
-        Variant { components: 0, colors: 1, draws_points: false, clip_depth: ClipDepth::ZeroToOne };
+    const VARIANT: Variant = Variant {
+        components: 0,
+        colors: 1,
+        draws_points: false,
+        joints: 0,
+        clip_depth: ClipDepth::ZeroToOne,
+    };
 
     fn cook(vertex: &str, fragment: &str) -> Result<Source> {
         let stages = [vertex, fragment].map(|text| Input::Text(text.into()));

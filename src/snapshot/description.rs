@@ -4,6 +4,8 @@
 //! So a new kind of visual joins snapshots, captures, swaps and recovery by a variant of
 //! [`Description`], and of [`Edit`] if it can change.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
@@ -17,8 +19,10 @@ use crate::{
     resources::{Level, MeshData, MeshPart, Payload, TextureShape, Vsync, paste},
     shader::Source,
     visuals::{
+        figure::{FigureData, Model, Stance},
         instances::InstanceData,
         tilemap::{Changes, Map},
+        voxels::ChunkData,
     },
 };
 
@@ -43,6 +47,11 @@ pub enum Description {
     World,
     /// Nor of a task, whose callback only a swap keeps.
     Task,
+    /// Nor of voxels, but for their chunks.
+    Voxels,
+    Chunk(Box<ChunkData>),
+    Model(Arc<Model>),
+    Figure(FigureData),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -75,6 +84,8 @@ pub enum Edit {
         origin: Option<Origin>,
     },
     Tilemap(Changes),
+    Chunk(Box<ChunkData>),
+    Stance(Stance),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -115,6 +126,16 @@ impl<'de> Deserialize<'de> for Error {
 }
 
 impl Description {
+    /// The other resources that drawing it needs.
+    pub fn needs(&self) -> &[Handle] {
+        match self {
+            Self::Instances(data) => std::slice::from_ref(&data.shape.mesh),
+            Self::Figure(figure) => std::slice::from_ref(&figure.model),
+            Self::Chunk(chunk) => &chunk.around,
+            _ => &[],
+        }
+    }
+
     pub fn kind(&self) -> Kind {
         match self {
             Self::Plain(Payload::Texture { .. } | Payload::Borrowed { .. }) => Kind::Texture,
@@ -127,6 +148,10 @@ impl Description {
             Self::Tilemap(_) => Kind::Tilemap,
             Self::World => Kind::World,
             Self::Task => Kind::Task,
+            Self::Voxels => Kind::Voxels,
+            Self::Chunk(_) => Kind::Chunk,
+            Self::Model(_) => Kind::Model,
+            Self::Figure(_) => Kind::Figure,
         }
     }
 
@@ -138,10 +163,14 @@ impl Description {
             | Self::Unloaded(_)
             | Self::Reading { .. }
             | Self::World
-            | Self::Task => 0,
+            | Self::Task
+            | Self::Voxels
+            | Self::Figure(_) => 0,
             Self::Readback(picture) => picture.pixels.len(),
             Self::Instances(data) => data.bytes.len(),
             Self::Tilemap(map) => map.grid.bytes(),
+            Self::Chunk(chunk) => chunk.kinds.len(),
+            Self::Model(model) => model.bytes(),
         }
     }
 
@@ -158,12 +187,16 @@ impl Description {
                 Ok(())
             }
             Self::Instances(data) => data.check(),
+            Self::Chunk(chunk) => chunk.check(),
             Self::Loading(_)
             | Self::Unloaded(_)
             | Self::Reading { .. }
             | Self::Tilemap(_)
             | Self::World
-            | Self::Task => Ok(()),
+            | Self::Task
+            | Self::Voxels
+            | Self::Model(_)
+            | Self::Figure(_) => Ok(()),
         }
     }
 
@@ -207,6 +240,8 @@ impl Resource {
                 (*old, self.origin) = (source.clone(), origin.clone())
             }
             (Description::Tilemap(map), Edit::Tilemap(changes)) => map.apply(changes),
+            (Description::Chunk(old), Edit::Chunk(new)) => old.clone_from(new),
+            (Description::Figure(figure), Edit::Stance(stance)) => figure.stance = Some(stance.clone()),
             // The host keeps the pixels of its own textures.
             _ => {}
         }
@@ -242,7 +277,11 @@ impl Edit {
             Self::MeshPart { bytes, .. } | Self::Instances { bytes, .. } => bytes.len(),
             Self::Mesh(data) => data.bytes(),
             Self::Shader { source, .. } => source.bytes(),
-            Self::Failure(_) | Self::Surface { .. } | Self::Tilemap(_) => 0,
+            Self::Failure(_)
+            | Self::Surface { .. }
+            | Self::Tilemap(_)
+            | Self::Chunk(_)
+            | Self::Stance(_) => 0,
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::{
     handle::Handle,
     resources::Payload,
     shader::ClipDepth,
-    visuals::{tilemap::Changes, world::World},
+    visuals::{tilemap::Changes, voxels::Volume, world::World},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -40,7 +40,10 @@ pub struct Document {
     /// Edits that go into the queue with the next frame.
     pub unsent: Vec<(Handle, Changes)>,
     pub links: Vec<(Handle, [Handle; 8])>,
+    pub volumes: Vec<(Handle, Volume)>,
     pub worlds: Vec<(Handle, World)>,
+    /// Each piece that kakan made for another resource, and that resource.
+    pub owners: Vec<(Handle, Handle)>,
     /// For each surface, the colour and the depth of its scaled targets.
     pub stand_ins: Vec<(Handle, [Handle; 2])>,
     /// Where it is not the default.

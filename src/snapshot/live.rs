@@ -48,12 +48,23 @@ pub enum CellSource {
 pub struct Estate {
     pub contexts: Vec<LiveContext>,
     pub modules: Vec<LiveModule>,
+    #[cfg(feature = "timeline")]
+    #[serde(default)]
+    pub timelines: LiveTimelines,
     pub compiled: Vec<Compiled>,
     /// So that no handle is given out a second time.
     pub last_tag: u16,
     pub last_recorder: u32,
     pub last_module: u64,
     pub next_serial: u64,
+}
+
+#[cfg(feature = "timeline")]
+#[derive(Default, Serialize, Deserialize)]
+pub struct LiveTimelines {
+    /// The serial number of the last handle.
+    pub last: u64,
+    pub all: Vec<(Handle, crate::timeline::Timeline, Option<Callback<abi::Think>>)>,
 }
 
 #[derive(Serialize, Deserialize)]

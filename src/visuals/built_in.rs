@@ -1,10 +1,26 @@
 //! Resources that every context has under the same handles, and creates when a frame first uses them.
 
-use super::{text, upscale, world};
-use crate::{error::Result, handle::Handle, resources::Payload};
+use super::{lit, text, upscale, world};
+use crate::{
+    error::Result,
+    frame::{TextureUse, Value},
+    handle::Handle,
+    resources::{Filter, MipFilter, Payload, Sampling, Wrap},
+};
 
 /// A handle, its label, and what makes it. Captures hold these handles, so they never change.
 pub type Recipe = (Handle, &'static str, fn() -> Result<Payload>);
+
+/// How built-in shaders sample the host's materials.
+pub fn repeating<W>(texture: Handle) -> Value<W> {
+    let sampling = Sampling {
+        mip_filter: MipFilter::Linear,
+        wrap: [Wrap::Repeat; 2],
+        anisotropy: 4,
+        ..Sampling::plain(Filter::Linear)
+    };
+    Value::Texture(TextureUse { texture, sampling, previous_frame: false })
+}
 
 /// A set of them.
 #[derive(Clone, Copy, Default)]
@@ -26,6 +42,7 @@ impl BuiltIns {
             .iter()
             .chain(&world::PAYLOADS)
             .chain([&upscale::PAYLOAD])
+            .chain(&lit::PAYLOADS)
             .filter(move |recipe| self.0 >> recipe.0.index() & 1 != 0)
     }
 }

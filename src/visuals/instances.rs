@@ -7,7 +7,7 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
-    frame::{Part, Source, View, Visual},
+    frame::{Kept, Part, Source, View, Visual},
     handle::Handle,
     resources::{BufferId, BufferUsage, Device, Excerpt, Object},
 };
@@ -104,13 +104,11 @@ impl Visual for InstanceSet {
     fn part(&self, index: usize) -> Option<Part<'_>> {
         let (first, count) = self.prepared;
         let buffer = self.buffer.filter(|_| index == 0 && count > 0)?;
-        Some(Part {
-            geometry: Source::Mesh(self.shape.mesh),
-            shader: &MESH_SHADER,
+        let kept = Some(Kept {
             buffer,
             instances: first..first + count,
             value_count: self.shape.value_count,
-            uniforms: &[],
-        })
+        });
+        Some(Part { kept, ..Part::of_job(Source::Mesh(self.shape.mesh), &MESH_SHADER) })
     }
 }

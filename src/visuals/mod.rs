@@ -1,19 +1,27 @@
 //! The built-in visuals and their shaders, each written once for all backends.
 
 pub mod built_in;
+pub mod figure;
 pub mod instances;
+pub mod lit;
 pub mod text;
 pub mod tilemap;
 pub mod upscale;
+pub mod voxels;
 pub mod world;
 
-use std::sync::Arc;
+use std::{cell::Cell, sync::Arc};
 
-use self::{instances::InstanceSet, tilemap::Tilemap};
+use self::{
+    figure::{Figure, Model},
+    instances::InstanceSet,
+    tilemap::Tilemap,
+    voxels::VoxelChunk,
+};
 use crate::{
     error::Result,
     frame::{Chore, Part, View, Visual},
-    resources::{BuiltIn, Device},
+    resources::{BuiltIn, Capabilities, Device, Entries},
     shader::Source,
 };
 
@@ -27,12 +35,36 @@ pub static MESH_SHADER: BuiltIn = BuiltIn {
 pub enum AnyVisual {
     Instances(InstanceSet),
     Tilemap(Box<Tilemap>),
+    /// No job has it. What the GPU skins is a mesh under the same handle.
+    Model(Arc<Model>),
+    Figure(Box<Figure>),
+    Chunk(Box<VoxelChunk>),
 }
 
 impl AnyVisual {
-    /// The prepare work that it has to do, if any.
-    pub fn chore(&self) -> Option<Arc<dyn Chore>> {
-        None
+    /// The prepare work that it has to do, if any. That may need `others`.
+    pub fn chore(&self, others: &Entries<Self>, device: &Capabilities) -> Option<Arc<dyn Chore>> {
+        self.was_offered()?.set(true);
+        match self {
+            Self::Figure(figure) => match others.find(figure.model)? {
+                Self::Model(model) => figure.chore(model, device),
+                _ => None,
+            },
+            Self::Chunk(chunk) => chunk.chore(|other| match others.find(other)? {
+                Self::Chunk(other) => Some(other.data.kinds.clone()),
+                _ => None,
+            }),
+            _ => None,
+        }
+    }
+
+    /// For one that has prepare work: whether it has ever been asked for that.
+    pub fn was_offered(&self) -> Option<&Cell<bool>> {
+        match self {
+            Self::Figure(figure) => Some(&figure.was_offered),
+            Self::Chunk(chunk) => Some(&chunk.was_offered),
+            _ => None,
+        }
     }
 
     /// Frees what it keeps for views that no frame has used for a while.
@@ -46,6 +78,9 @@ impl AnyVisual {
         match self {
             Self::Instances(set) => set.destroy(device),
             Self::Tilemap(map) => map.destroy(device),
+            Self::Model(_) => {}
+            Self::Figure(figure) => figure.destroy(device),
+            Self::Chunk(chunk) => chunk.destroy(device),
         }
     }
 }
@@ -55,6 +90,9 @@ impl Visual for AnyVisual {
         match self {
             Self::Instances(set) => set.prepare(device, view),
             Self::Tilemap(map) => map.prepare(device, view),
+            Self::Model(_) => Ok(false),
+            Self::Figure(figure) => figure.prepare(device, view),
+            Self::Chunk(chunk) => chunk.prepare(device, view),
         }
     }
 
@@ -62,6 +100,9 @@ impl Visual for AnyVisual {
         match self {
             Self::Instances(set) => set.part(index),
             Self::Tilemap(map) => map.part(index),
+            Self::Model(_) => None,
+            Self::Figure(figure) => figure.part(index),
+            Self::Chunk(chunk) => chunk.part(index),
         }
     }
 }

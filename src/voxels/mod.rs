@@ -11,4 +11,4 @@ mod tests;
 
 pub use chunk::{Around, Chunk, SIDE, touched};
 pub use greedy::Mesher;
-pub use quad::{Quad, Vertex, triangulate};
+pub use quad::{Quad, triangulate};

@@ -5,7 +5,7 @@ use super::solids::PLANES;
 /// Greedy quads meet in T-junctions, through which the background can sparkle. To close them, each
 /// grows by this much of a voxel on every side, within its plane.
 pub(super) const GROWTH: f32 = 1.0 / 512.0;
-/// What each level of occlusion takes from the colour, in 255ths.
+/// What each level of occlusion takes from the color, in 255ths.
 pub(super) const SHADE: u16 = 51;
 
 /// Its U and V are Z and Y if it faces along X; X and Z along Y; and X and Y along Z.
@@ -30,7 +30,7 @@ pub struct Vertex {
     /// Signed and normalized, with a W of 0.
     pub normal: [i8; 4],
     /// RGB is darkened by the occlusion.
-    pub colour: [u8; 4],
+    pub color: [u8; 4],
 }
 
 /// Replaces `vertices` and `indices` with four and six for each quad, counter-clockwise from outside.
@@ -57,17 +57,17 @@ pub fn triangulate(
         let order = if is_flipped { [1, 2, 3, 1, 3, 0] } else { [0, 1, 2, 0, 2, 3] };
         indices.extend(order.map(|at| vertices.len() as u32 + at));
         vertices.extend(corners.map(|corner| {
-            let (mut position, mut colour) = (start, palette[usize::from(quad.kind)]);
+            let (mut position, mut color) = (start, palette[usize::from(quad.kind)]);
             for (side, along) in PLANES[axis].into_iter().enumerate() {
                 let is_far = (corner >> side) & 1 == 1;
                 position[along] +=
                     if is_far { f32::from(quad.size[side]) + GROWTH } else { -GROWTH };
             }
-            for channel in &mut colour[..3] {
+            for channel in &mut color[..3] {
                 *channel =
                     ((u16::from(*channel) * (255 - SHADE * level(corner)) + 127) / 255) as u8;
             }
-            Vertex { position, normal, colour }
+            Vertex { position, normal, color }
         }));
     }
 }

@@ -1,5 +1,6 @@
 use std::array::from_fn;
 
+use super::quad::Vertex;
 use super::{
     quad::{GROWTH, SHADE},
     *,
@@ -160,7 +161,7 @@ fn triangles_face_outward_and_carry_their_quads() {
             position[u] += [-GROWTH, f32::from(quad.size[0]) + GROWTH][corner % 2];
             position[v] += [-GROWTH, f32::from(quad.size[1]) + GROWTH][corner / 2];
             let light = 255 - SHADE as u8 * level(corner);
-            Vertex { position, normal, colour: [light, 0, light, quad.kind] }
+            Vertex { position, normal, color: [light, 0, light, quad.kind] }
         });
         let corners = indices
             .map(|at| expected.iter().position(|each| *each == vertices[at as usize]).unwrap());

@@ -12,3 +12,8 @@ int plugin_start(const kakan_api* api, kakan_context context, int* counter) {
         return -1;
     return NUMBER;
 }
+
+void plugin_think(const kakan_think* think, void* counter) {
+    (void)think;
+    *(int*)counter += NUMBER;
+}

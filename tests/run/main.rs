@@ -2,6 +2,7 @@
 //!
 //! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps and textures are then tested too.
 
+mod crowds;
 mod development;
 mod drivers;
 mod gallery;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
         samples::trials(),
         gallery::trials(),
         worlds::trials(),
+        crowds::trials(),
         images::trials(),
         hosting::trials(),
         development::trials(),

@@ -18,7 +18,7 @@ cargo xtask test [FILTER]         build everything and run the tests
 cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebuild on save
 cargo xtask lint                  check formatting, lints and that generated files are current
 cargo xtask dist                  build the library, the samples and the tool into target/dist
-cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, pacing, stream or swap
+cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, pacing, prepare, stream, swap or timeline
 cargo xtask generate              write the header, the Pascal unit and the function table
 cargo xtask hosts                 dist, and the C, C++ and Pascal programs that the tests run";
 

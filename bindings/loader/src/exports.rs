@@ -144,6 +144,38 @@ pub struct Api {
     pub task_create: unsafe extern "C" fn(context: Context, desc: *const TaskDesc, task: *mut Task) -> Status,
     pub task_replace: unsafe extern "C" fn(task: Task, desc: *const TaskDesc) -> Status,
     pub task_destroy: unsafe extern "C" fn(task: Task) -> Status,
+    pub model_create: unsafe extern "C" fn(context: Context, desc: *const ModelDesc, model: *mut Model) -> Status,
+    pub model_destroy: unsafe extern "C" fn(model: Model) -> Status,
+    pub model_get_info: unsafe extern "C" fn(model: Model, info: *mut ModelInfo) -> Status,
+    pub model_get_clip: unsafe extern "C" fn(model: Model, index: u32, info: *mut ClipInfo) -> Status,
+    pub model_find_bone: unsafe extern "C" fn(model: Model, name: *const c_char, bone: *mut u32) -> Status,
+    pub animation_tick: unsafe extern "C" fn(model: Model, animation: *mut Animation, seconds: f32, placement: *const f32) -> Status,
+    pub animation_get_bone: unsafe extern "C" fn(model: Model, animation: *const Animation, ahead: f32, bone: u32, matrix: *mut f32) -> Status,
+    pub figure_create: unsafe extern "C" fn(model: Model, figure: *mut Figure) -> Status,
+    pub figure_set_pose: unsafe extern "C" fn(figure: Figure, animation: *const Animation, ahead: f32) -> Status,
+    pub figure_destroy: unsafe extern "C" fn(figure: Figure) -> Status,
+    pub state_set_material: unsafe extern "C" fn(recorder: Recorder, material: *const Material) -> Status,
+    pub state_set_light: unsafe extern "C" fn(recorder: Recorder, light: *const Light) -> Status,
+    pub voxels_create: unsafe extern "C" fn(context: Context, desc: *const VoxelsDesc, voxels: *mut Voxels) -> Status,
+    pub voxels_write: unsafe extern "C" fn(voxels: Voxels, area: *const VoxelBox, kinds: *const u8, size: usize) -> Status,
+    pub voxels_read: unsafe extern "C" fn(voxels: Voxels, area: *const VoxelBox, kinds: *mut u8, size: usize) -> Status,
+    pub voxels_destroy: unsafe extern "C" fn(voxels: Voxels) -> Status,
+    pub timeline_create: unsafe extern "C" fn(desc: *const TimelineDesc, timeline: *mut Timeline) -> Status,
+    pub timeline_destroy: unsafe extern "C" fn(timeline: Timeline) -> Status,
+    pub timeline_set_callback: unsafe extern "C" fn(timeline: Timeline, callback: ThinkCallback, user: *mut c_void) -> Status,
+    pub timeline_advance: unsafe extern "C" fn(timeline: Timeline, layer: u32, time: i64) -> Status,
+    pub timeline_fork_layer: unsafe extern "C" fn(timeline: Timeline, layer: u32) -> Status,
+    pub timeline_drop_layer: unsafe extern "C" fn(timeline: Timeline, layer: u32) -> Status,
+    pub timeline_get_info: unsafe extern "C" fn(timeline: Timeline, layer: u32, info: *mut TimelineInfo) -> Status,
+    pub timeline_query: unsafe extern "C" fn(timeline: Timeline, layer: u32, query: *const TimelineQueryDesc, ids: *mut u64, capacity: u32, count: *mut u32) -> Status,
+    pub timeline_draw: unsafe extern "C" fn(timeline: Timeline, layer: u32, recorder: Recorder, time: f64, kinds: u32) -> Status,
+    pub object_spawn: unsafe extern "C" fn(timeline: Timeline, layer: u32, desc: *const ObjectDesc, id: *mut u64) -> Status,
+    pub object_set: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, desc: *const ObjectDesc) -> Status,
+    pub object_wake: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, time: i64) -> Status,
+    pub object_kill: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64) -> Status,
+    pub object_get_info: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, info: *mut ObjectInfo) -> Status,
+    pub object_get_pose: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, time: f64, pose: *mut ObjectPose) -> Status,
+    pub object_read_state: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, state: *mut c_void, capacity: usize, size: *mut usize) -> Status,
 }
 
 pub static API: Api = Api {
@@ -284,6 +316,38 @@ pub static API: Api = Api {
     task_create: kakan_task_create,
     task_replace: kakan_task_replace,
     task_destroy: kakan_task_destroy,
+    model_create: kakan_model_create,
+    model_destroy: kakan_model_destroy,
+    model_get_info: kakan_model_get_info,
+    model_get_clip: kakan_model_get_clip,
+    model_find_bone: kakan_model_find_bone,
+    animation_tick: kakan_animation_tick,
+    animation_get_bone: kakan_animation_get_bone,
+    figure_create: kakan_figure_create,
+    figure_set_pose: kakan_figure_set_pose,
+    figure_destroy: kakan_figure_destroy,
+    state_set_material: kakan_state_set_material,
+    state_set_light: kakan_state_set_light,
+    voxels_create: kakan_voxels_create,
+    voxels_write: kakan_voxels_write,
+    voxels_read: kakan_voxels_read,
+    voxels_destroy: kakan_voxels_destroy,
+    timeline_create: kakan_timeline_create,
+    timeline_destroy: kakan_timeline_destroy,
+    timeline_set_callback: kakan_timeline_set_callback,
+    timeline_advance: kakan_timeline_advance,
+    timeline_fork_layer: kakan_timeline_fork_layer,
+    timeline_drop_layer: kakan_timeline_drop_layer,
+    timeline_get_info: kakan_timeline_get_info,
+    timeline_query: kakan_timeline_query,
+    timeline_draw: kakan_timeline_draw,
+    object_spawn: kakan_object_spawn,
+    object_set: kakan_object_set,
+    object_wake: kakan_object_wake,
+    object_kill: kakan_object_kill,
+    object_get_info: kakan_object_get_info,
+    object_get_pose: kakan_object_get_pose,
+    object_read_state: kakan_object_read_state,
 };
 
 #[unsafe(no_mangle)]
@@ -954,4 +1018,164 @@ pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_task_destroy(task: Task) -> Status {
     gate::call(|api| (api.task_destroy)(task))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_create(context: Context, desc: *const ModelDesc, model: *mut Model) -> Status {
+    gate::call(|api| (api.model_create)(context, desc, model))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_destroy(model: Model) -> Status {
+    gate::call(|api| (api.model_destroy)(model))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_info(model: Model, info: *mut ModelInfo) -> Status {
+    gate::call(|api| (api.model_get_info)(model, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_clip(model: Model, index: u32, info: *mut ClipInfo) -> Status {
+    gate::call(|api| (api.model_get_clip)(model, index, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_find_bone(model: Model, name: *const c_char, bone: *mut u32) -> Status {
+    gate::call(|api| (api.model_find_bone)(model, name, bone))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_animation_tick(model: Model, animation: *mut Animation, seconds: f32, placement: *const f32) -> Status {
+    gate::call(|api| (api.animation_tick)(model, animation, seconds, placement))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_animation_get_bone(model: Model, animation: *const Animation, ahead: f32, bone: u32, matrix: *mut f32) -> Status {
+    gate::call(|api| (api.animation_get_bone)(model, animation, ahead, bone, matrix))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_create(model: Model, figure: *mut Figure) -> Status {
+    gate::call(|api| (api.figure_create)(model, figure))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_set_pose(figure: Figure, animation: *const Animation, ahead: f32) -> Status {
+    gate::call(|api| (api.figure_set_pose)(figure, animation, ahead))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_destroy(figure: Figure) -> Status {
+    gate::call(|api| (api.figure_destroy)(figure))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_material(recorder: Recorder, material: *const Material) -> Status {
+    gate::call(|api| (api.state_set_material)(recorder, material))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_light(recorder: Recorder, light: *const Light) -> Status {
+    gate::call(|api| (api.state_set_light)(recorder, light))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_voxels_create(context: Context, desc: *const VoxelsDesc, voxels: *mut Voxels) -> Status {
+    gate::call(|api| (api.voxels_create)(context, desc, voxels))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_voxels_write(voxels: Voxels, area: *const VoxelBox, kinds: *const u8, size: usize) -> Status {
+    gate::call(|api| (api.voxels_write)(voxels, area, kinds, size))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_voxels_read(voxels: Voxels, area: *const VoxelBox, kinds: *mut u8, size: usize) -> Status {
+    gate::call(|api| (api.voxels_read)(voxels, area, kinds, size))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_voxels_destroy(voxels: Voxels) -> Status {
+    gate::call(|api| (api.voxels_destroy)(voxels))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_create(desc: *const TimelineDesc, timeline: *mut Timeline) -> Status {
+    gate::call(|api| (api.timeline_create)(desc, timeline))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_destroy(timeline: Timeline) -> Status {
+    gate::call(|api| (api.timeline_destroy)(timeline))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_set_callback(timeline: Timeline, callback: ThinkCallback, user: *mut c_void) -> Status {
+    gate::call(|api| (api.timeline_set_callback)(timeline, callback, user))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_advance(timeline: Timeline, layer: u32, time: i64) -> Status {
+    gate::call(|api| (api.timeline_advance)(timeline, layer, time))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_fork_layer(timeline: Timeline, layer: u32) -> Status {
+    gate::call(|api| (api.timeline_fork_layer)(timeline, layer))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_drop_layer(timeline: Timeline, layer: u32) -> Status {
+    gate::call(|api| (api.timeline_drop_layer)(timeline, layer))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_get_info(timeline: Timeline, layer: u32, info: *mut TimelineInfo) -> Status {
+    gate::call(|api| (api.timeline_get_info)(timeline, layer, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_query(timeline: Timeline, layer: u32, query: *const TimelineQueryDesc, ids: *mut u64, capacity: u32, count: *mut u32) -> Status {
+    gate::call(|api| (api.timeline_query)(timeline, layer, query, ids, capacity, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_timeline_draw(timeline: Timeline, layer: u32, recorder: Recorder, time: f64, kinds: u32) -> Status {
+    gate::call(|api| (api.timeline_draw)(timeline, layer, recorder, time, kinds))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_spawn(timeline: Timeline, layer: u32, desc: *const ObjectDesc, id: *mut u64) -> Status {
+    gate::call(|api| (api.object_spawn)(timeline, layer, desc, id))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_set(timeline: Timeline, layer: u32, id: u64, desc: *const ObjectDesc) -> Status {
+    gate::call(|api| (api.object_set)(timeline, layer, id, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_wake(timeline: Timeline, layer: u32, id: u64, time: i64) -> Status {
+    gate::call(|api| (api.object_wake)(timeline, layer, id, time))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_kill(timeline: Timeline, layer: u32, id: u64) -> Status {
+    gate::call(|api| (api.object_kill)(timeline, layer, id))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_get_info(timeline: Timeline, layer: u32, id: u64, info: *mut ObjectInfo) -> Status {
+    gate::call(|api| (api.object_get_info)(timeline, layer, id, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_get_pose(timeline: Timeline, layer: u32, id: u64, time: f64, pose: *mut ObjectPose) -> Status {
+    gate::call(|api| (api.object_get_pose)(timeline, layer, id, time, pose))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_read_state(timeline: Timeline, layer: u32, id: u64, state: *mut c_void, capacity: usize, size: *mut usize) -> Status {
+    gate::call(|api| (api.object_read_state)(timeline, layer, id, state, capacity, size))
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::{images, meshes::instance_data, tiles::new_map, worlds::reading};
+use super::{images, meshes::instance_data, tiles::new_map, voxels::new_volume, worlds::reading};
 use crate::{
     abi::*,
     cells::{self, Request},
@@ -13,7 +13,10 @@ use crate::{
     },
     handle::{Handle, Kind},
     runtime::{self, registry, request_record},
-    visuals::world::{Coding, Content},
+    visuals::{
+        voxels::Area,
+        world::{Coding, Content},
+    },
 };
 
 const MAX_DATA_BYTES: usize = 1 << 30;
@@ -76,6 +79,12 @@ unsafe fn content(
         content.add_tiles(
             new_map(&args::desc(desc.tiles, "tiles")?).map_err(|error| error.about("tiles"))?,
         );
+    }
+    if !desc.voxels.is_null() {
+        let desc = args::desc(desc.voxels, "voxels")?;
+        let fitted = new_volume(&desc)
+            .and_then(|mut volume| volume.fit_cell(Area::new(desc.area)?).map(|()| volume));
+        content.add_voxels(fitted.map_err(|error| error.about("voxels"))?);
     }
     for (index, props) in
         args::array(desc.props, desc.props_count, desc.props_stride, "props")?.iter().enumerate()
@@ -192,13 +201,16 @@ pub unsafe extern "C" fn kakan_cell_get_info(
     reading(world, |world| {
         let cell = canonical(world.residency.space, cell)?;
         let content = world.content(cell);
+        let piece =
+            |kind: Kind| content.and_then(|content| content.piece(kind)).unwrap_or_default().0;
         Out::record(info, "info")?.write(CellInfo {
             struct_size: 0,
             state: world.residency.state(cell),
             lod: content.map_or(0, |content| content.lod.into()),
             data_size: content.map_or(0, |content| content.data.len() as u32),
             bytes: content.map_or(0, Content::bytes),
-            tiles: Tilemap { id: content.and_then(Content::tiles).unwrap_or_default().0 },
+            tiles: Tilemap { id: piece(Kind::Tilemap) },
+            voxels: Voxels { id: piece(Kind::Voxels) },
         });
         Ok(())
     })

@@ -11,7 +11,7 @@ use crate::{
     },
     frame::{self, Extra, IDENTITY, Terms, Vec4Bits},
     handle::Handle,
-    resources::{Excerpt, Names},
+    resources::{Excerpt, Names, Standard},
     runtime::recorders,
     visuals::text::{self, Pen},
 };
@@ -270,7 +270,7 @@ pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDes
         let columns = if columns == 0 { u32::MAX } else { columns };
         let pen =
             Pen { position: (x, y), scale: scale.max(1), columns, ink, paper: background.into() };
-        let sampler = Names::texture_in(handle.tag());
+        let sampler = Names::standard(handle.tag(), Standard::Texture);
         recorders::with(handle, |recorder| {
             text::record(recorder, sampler, &args::loose_text(text), pen).map(drop)
         })

@@ -20,6 +20,9 @@ pub(super) const VISUALS: &[Kind] = &[
     Kind::Readback,
     Kind::World,
     Kind::Task,
+    Kind::Model,
+    Kind::Figure,
+    Kind::Voxels,
 ];
 
 /// Checks the payload, whose own errors come first, and queues it.

@@ -1,7 +1,15 @@
 //! Verbs for the submit, which spoil the handles of targets and jobs.
 
+use glam::Mat4;
+
 use super::{Job, Recorder};
-use crate::{abi, error::Result, frame::recording::*, handle::Kind};
+use crate::{
+    abi,
+    error::Result,
+    frame::{Terms, recording::*},
+    handle::{Handle, Kind},
+    tiles::Frustum,
+};
 
 impl Recorder {
     /// Puts in the place of each job of this kind those that `each` adds, starting in that job's
@@ -61,6 +69,30 @@ impl Recorder {
             }
         }
         Ok(())
+    }
+
+    /// For the jobs that one gives way to.
+    pub fn extra_of_pieces(&mut self, job: &Job<'_>) -> Result<u32> {
+        let terms = self.extra_of(job).terms;
+        let whole = if terms.flags == 0 {
+            Handle::NULL
+        } else {
+            terms.whole.non_null().unwrap_or(job.visual)
+        };
+        self.extra(Extra { terms: Terms { whole, ..terms }, ..Extra::default() })
+    }
+
+    /// The state's matrix times `transform`.
+    pub fn placed(&self, transform: Mat4) -> Mat4 {
+        self.recording.matrix(self.state.matrix) * transform
+    }
+
+    /// What a job with this transform would have in view.
+    pub fn frustum(&self, transform: Mat4) -> Option<Frustum> {
+        Frustum::new(
+            &(self.recording.clip_from_world(self.recording.settings(self.state))
+                * self.placed(transform)),
+        )
     }
 
     pub fn targets(&self) -> &[Target] {

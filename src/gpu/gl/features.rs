@@ -10,7 +10,10 @@ use glow::HasContext;
 use crate::{
     abi,
     error::{Result, ensure, error},
-    resources::{BackendKind, Capabilities, MAX_ANISOTROPY, MAX_LAYERS, MAX_TEXTURE_SIZE},
+    resources::{
+        BackendKind, Capabilities, JOINT_STEP, MAX_ANISOTROPY, MAX_JOINTS, MAX_LAYERS,
+        MAX_TEXTURE_SIZE,
+    },
     shader::Dialect,
 };
 
@@ -216,7 +219,9 @@ impl Functions {
                 has_shadow_samplers: tier != BackendKind::Gles2 || has("GL_EXT_shadow_samplers"),
                 has_anisotropy: has("GL_EXT_texture_filter_anisotropic")
                     || has("GL_ARB_texture_filter_anisotropic"),
-                has_timer: !is_es && (is_modern || has("GL_ARB_timer_query")) && !loader(c"glQueryCounter").is_null(),
+                has_timer: !is_es
+                    && (is_modern || has("GL_ARB_timer_query"))
+                    && !loader(c"glQueryCounter").is_null(),
                 depth_format: if tier != BackendKind::Gles2 || has("GL_OES_depth24") {
                     glow::DEPTH_COMPONENT24
                 } else {
@@ -372,6 +377,14 @@ impl Functions {
             max_texture_size: sizes.into_iter().fold(MAX_TEXTURE_SIZE, u32::min),
             max_attributes: self.number(glow::MAX_VERTEX_ATTRIBS).min(MAX_ATTRIBUTES) as usize,
             max_samplers: (self.number(glow::MAX_TEXTURE_IMAGE_UNITS) as usize).min(MAX_UNITS),
+            // A skinned vertex has six attributes, and an instance up to seven.
+            max_joints: if self.number(glow::MAX_VERTEX_ATTRIBS) < 13 {
+                0
+            } else {
+                (self.features.vertex_uniform_vectors.saturating_sub(128) as usize / 3 / JOINT_STEP
+                    * JOINT_STEP)
+                    .min(MAX_JOINTS)
+            },
             uniform_alignment: 1,
         }
     }

@@ -289,7 +289,11 @@ impl Program {
         variant: Variant,
     ) -> Result<Self> {
         // Half the uniforms are left for the host's own. If those need more, the batch shrinks.
-        let room = gl.features.vertex_uniform_vectors / 2 / (3 + source.value_count());
+        let room = if variant.joints > 0 {
+            1
+        } else {
+            gl.features.vertex_uniform_vectors / 2 / (3 + source.value_count())
+        };
         let mut flavor = Flavor::of(gl.features.dialect);
         flavor.batch = if gl.features.uses_instancing { 0 } else { room.clamp(1, MAX_BATCH) };
         let raw = loop {

@@ -103,6 +103,7 @@ impl Gl {
                 components: 0,
                 colors: 1,
                 draws_points: false,
+                joints: 0,
                 clip_depth: ClipDepth::MinusOneToOne,
             },
         )?;

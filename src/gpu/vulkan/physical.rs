@@ -12,7 +12,8 @@ use crate::{
     error::{Result, ensure, error},
     gpu::Options,
     resources::{
-        ALL_FEATURES, BackendKind, Capabilities, MAX_ANISOTROPY, MAX_LAYERS, MAX_TEXTURE_SIZE,
+        ALL_FEATURES, BackendKind, Capabilities, MAX_ANISOTROPY, MAX_JOINTS, MAX_LAYERS,
+        MAX_TEXTURE_SIZE,
     },
 };
 
@@ -157,6 +158,7 @@ pub fn capabilities(
             .fold(limits.max_image_dimension2_d.min(MAX_TEXTURE_SIZE), u32::min),
         max_attributes: limits.max_vertex_input_attributes as usize,
         max_samplers: MAX_SAMPLERS,
+        max_joints: MAX_JOINTS,
         uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),
     }
 }

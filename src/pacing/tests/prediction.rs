@@ -255,6 +255,7 @@ fn survives_garbage() {
                 gpu: Some(odd(0.002)),
                 has_scaled_targets: true,
                 is_replay: false,
+                is_hitch: false,
             };
             balancer.learn(&frame, skipper);
             assert!((0.0..=1.0).contains(&skipper.quality()));

@@ -194,6 +194,7 @@ impl Sim {
             gpu: has_timer.then_some(gpu),
             has_scaled_targets: true,
             is_replay: self.is_replay,
+            is_hitch: false,
         };
         let missed = self.balancer.learn(&measured, &mut self.skipper);
         Frame { turn, shown: self.shown, missed, prepared, drawn }

@@ -12,7 +12,7 @@ use crate::{
     gpu::Backend,
     handle::{Handle, Kind},
     os::clock,
-    runtime::{Context, Event, State, context::Front},
+    runtime::{Context, Event, State, catalog::Catalog, context::Front},
     snapshot::{Command, Item, SavedErrand},
 };
 
@@ -50,8 +50,13 @@ impl Errands {
     }
 
     /// Its frame is checked.
-    pub fn add(&mut self, errand: Errand) {
-        let used = errand.frame.resources();
+    pub fn add(&mut self, errand: Errand, catalog: &Catalog) {
+        let mut used = errand.frame.resources();
+        used.extend(
+            used.iter()
+                .filter_map(|&handle| catalog.pool.get(handle).ok()?.body.base())
+                .collect::<Vec<_>>(),
+        );
         used.iter().for_each(|&handle| self.users.entry(handle).or_default().0 += 1);
         *self.tickets.entry(errand.ticket).or_default() += 1;
         self.last += 1;

@@ -49,6 +49,8 @@ impl Context {
                     .map(|chore| (Work::Chore(chore), true)),
             };
             if let Some((work, is_for_any_thread)) = work {
+                let may_skip =
+                    may_skip && !matches!(&work, Work::Chore(chore) if chore.is_needed());
                 let candidate = Candidate {
                     patience: if may_skip { candidate.patience } else { 0 },
                     ..*candidate

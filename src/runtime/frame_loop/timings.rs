@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use crate::{
     abi,
     error::Result,
+    handle::Handle,
     os::clock::to_nanoseconds,
     pacing::{Candidate, Measured, Turn},
     runtime::Context,
@@ -124,6 +125,16 @@ impl Context {
     }
 
     pub fn skipped(&self, index: usize) -> Result<Option<Candidate>> {
-        Ok(self.front()?.timings.skipped.get(index).copied())
+        let front = self.front()?;
+        // The host knows nothing of pieces.
+        let owner = |piece: &Handle| front.catalog.pool.get(*piece).ok()?.owner.non_null();
+        let whole = |visual: u64| {
+            std::iter::successors(Some(Handle(visual)), owner).take(3).last().unwrap_or_default().0
+        };
+        Ok(front
+            .timings
+            .skipped
+            .get(index)
+            .map(|found| Candidate { visual: whole(found.visual), ..*found }))
     }
 }

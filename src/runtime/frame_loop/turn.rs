@@ -100,6 +100,7 @@ impl Context {
                 Showing::Blue(silence) => renderer.draw_blue_screen(first_surface, silence)?,
             };
             measured.execute_end = clock::seconds();
+            measured.is_hitch = std::mem::take(&mut renderer.stage()?.backend.has_compiled);
             // GL waits for the swap only while the window is still current.
             if !is_hosts {
                 (measured.gpu, measured.synced) =

@@ -2,14 +2,11 @@
 
 mod font;
 
-use std::sync::Arc;
-
 use glam::{Mat4, Vec3, Vec4};
 
 pub use self::font::CELL;
 use super::built_in::Recipe;
 use crate::{
-    bytes::Bytes,
     error::Result,
     frame::{IDENTITY, Job, Options, Recorder, Settings, StateMatrix, TextureUse, Value},
     handle::{Handle, Kind},
@@ -35,15 +32,9 @@ pub const PAYLOADS: [Recipe; 3] = [
 ];
 
 fn glyph() -> Result<Payload> {
-    let position =
-        Attribute { name: "a_position".into(), format: AttributeFormat::Float2, offset: 0 };
-    Ok(Payload::Mesh(MeshData {
-        layout: Arc::new(VertexLayout::new(8, vec![position])?),
-        topology: Topology::Triangles,
-        vertices: Bytes::of(&[0.0_f32, 0.0, 0.0, 1.0, 1.0, 0.0, 1.0, 1.0]),
-        index_format: IndexFormat::U16,
-        indices: Bytes::of(&[0_u16, 1, 2, 2, 1, 3]),
-    }))
+    let corners = [[0.0_f32, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]];
+    MeshData::of(&[("a_position", AttributeFormat::Float2)], &corners, &[0, 1, 2, 2, 1, 3])
+        .map(Payload::Mesh)
 }
 
 #[derive(Clone, Copy)]

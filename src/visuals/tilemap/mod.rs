@@ -12,9 +12,9 @@ use pack::Pack;
 pub use style::{KindDesc, Style, StyleDesc};
 
 use crate::{
-    error::{Result, ensure},
-    frame::{self, Part, View, Visual},
-    resources::{BuiltIn, Device, Excerpt, Geometry},
+    error::Result,
+    frame::{self, Kept, Part, View, Visual},
+    resources::{BuiltIn, Device, Geometry},
     shader::Source,
     tiles::visible_chunks,
 };
@@ -133,11 +133,7 @@ impl Tilemap {
 
 impl Visual for Tilemap {
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool> {
-        ensure!(
-            view.excerpt == Excerpt::default(),
-            InvalidValue,
-            "first, count and base_vertex are not for a tile map"
-        );
+        view.check_is_whole("a tile map")?;
         self.uniforms[0].1 = view.value;
         visible_chunks(
             &view.clip_from_local,
@@ -167,13 +163,11 @@ impl Visual for Tilemap {
         let mut parts = layers.filter_map(|(layer, geometry)| {
             let (buffer, count) = layer?;
             let shader = if self.map.style.atlas.is_some() { &ATLAS_SHADER } else { &SHADER };
+            let kept = Some(Kept { buffer, instances: 0..count, value_count: 1 });
             Some(Part {
-                geometry: frame::Source::Given(geometry),
-                shader,
-                buffer,
-                instances: 0..count,
-                value_count: 1,
+                kept,
                 uniforms: &self.uniforms,
+                ..Part::of_job(frame::Source::Given(geometry), shader)
             })
         });
         parts.nth(index)

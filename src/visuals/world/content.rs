@@ -1,23 +1,18 @@
 //! What one cell holds. A loader's thread builds it, so that nobody else waits for the work.
 
-use std::sync::Arc;
-
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use super::Keeper;
 use crate::{
     bytes::Bytes,
-    cells::{Cell, Heights, MAX_SAMPLES, Sheet, Vertex},
+    cells::{Cell, Heights, MAX_SAMPLES, Sheet},
     error::{Result, abi_enum, ensure},
     frame::unpack_transform,
     handle::{Handle, Kind},
     pixels::convert::convert,
-    resources::{
-        Attribute, AttributeFormat, Format, IndexFormat, MeshData, Topology, VertexLayout,
-        files::Pictures,
-    },
-    visuals::{instances::InstanceData, tilemap::Map},
+    resources::{AttributeFormat, Format, MeshData, files::Pictures},
+    visuals::{instances::InstanceData, tilemap::Map, voxels::Volume},
 };
 
 abi_enum!(HeightFormat {
@@ -85,27 +80,17 @@ pub enum Stuff {
     Mesh(MeshData),
     Instances(InstanceData),
     Tilemap(Map),
+    Voxels(Volume),
 }
 
 impl Stuff {
     fn of(Sheet { vertices, indices }: &Sheet) -> Result<Self> {
-        let attribute = |name: &str, format: AttributeFormat, offset: u32| Attribute {
-            name: name.into(),
-            format,
-            offset,
-        };
-        let attributes = vec![
-            attribute("a_position", AttributeFormat::Float3, 0),
-            attribute("a_normal", AttributeFormat::Float3, 12),
-            attribute("a_color", AttributeFormat::Unorm8x4, 24),
+        let attributes = [
+            ("a_position", AttributeFormat::Float3),
+            ("a_normal", AttributeFormat::Float3),
+            ("a_color", AttributeFormat::Unorm8x4),
         ];
-        Ok(Self::Mesh(MeshData {
-            layout: Arc::new(VertexLayout::new(size_of::<Vertex>() as u32, attributes)?),
-            topology: Topology::Triangles,
-            vertices: Bytes::of(vertices),
-            index_format: IndexFormat::U16,
-            indices: Bytes::of(indices),
-        }))
+        MeshData::of(&attributes, vertices, indices).map(Self::Mesh)
     }
 
     fn bytes(&self) -> u64 {
@@ -113,11 +98,12 @@ impl Stuff {
             Self::Mesh(mesh) => mesh.bytes(),
             Self::Instances(data) => data.bytes.len(),
             Self::Tilemap(map) => map.grid.bytes(),
+            Self::Voxels(volume) => volume.bytes(),
         }) as u64
     }
 }
 
-/// A mesh of terrain, a set of props or a tile map, as the kind of `visual` says.
+/// A mesh of terrain, a set of props, a tile map or voxels, as the kind of `visual` says.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Piece {
     pub visual: Handle,
@@ -134,6 +120,8 @@ pub struct Content {
     pub(super) heights: Option<Heights>,
     /// Of the tile map.
     pub(super) tile_count: (u32, u32),
+    /// Along its side.
+    pub(super) voxel_count: i32,
     /// Of the pieces, but for the rim.
     piece_bytes: u64,
     pieces: Vec<Piece>,
@@ -188,6 +176,14 @@ impl Content {
         );
     }
 
+    pub fn add_voxels(&mut self, volume: Volume) {
+        self.voxel_count = volume.side().unwrap_or(1);
+        self.add(
+            Piece { bounds: [[0.0, -1e30, 0.0], [1.0, 1e30, 1.0]], ..Piece::default() },
+            Stuff::Voxels(volume),
+        );
+    }
+
     /// `radius` is how far an instance reaches.
     pub fn add_props(
         &mut self,
@@ -226,6 +222,7 @@ impl Content {
             Stuff::Mesh(mesh) => mesh.check(),
             Stuff::Instances(data) => data.check(),
             Stuff::Tilemap(_) => Ok(()),
+            Stuff::Voxels(volume) => volume.check(),
         })
     }
 
@@ -246,8 +243,9 @@ impl Content {
         self.pieces().map(|piece| piece.visual)
     }
 
-    pub fn tiles(&self) -> Option<Handle> {
-        self.handles().find(|handle| handle.kind() == Some(Kind::Tilemap))
+    /// Its tile map or its voxels.
+    pub fn piece(&self, kind: Kind) -> Option<Handle> {
+        self.handles().find(|handle| handle.kind() == Some(kind))
     }
 
     /// The size of the next piece that is not made yet.

@@ -7,12 +7,11 @@ use crate::{
     abi::MAX_OBSERVERS,
     cells::Cell,
     error::{Result, ensure, error},
-    frame::{Extra, Job, Recorder, StateMatrix, Terms, TextureUse, Value},
+    frame::{Job, Recorder, StateMatrix, Value},
     handle::{Handle, Kind},
-    resources::{Filter, Format, MipFilter, Names, Payload, Sampling, TextureShape, Wrap},
+    resources::{Format, Names, Payload, TextureShape},
     shader::{Source, UniformType},
-    tiles::Frustum,
-    visuals::built_in::Recipe,
+    visuals::built_in::{Recipe, repeating},
 };
 
 const WHITE: Handle = Handle::built_in(Kind::Texture, 3);
@@ -56,14 +55,6 @@ pub const PAYLOADS: [Recipe; 4] = [
     (PROPS, "kakan's props", shader!("#define MESH_OUTDOORS\n", "../mesh")),
 ];
 
-const SAMPLING: Sampling = Sampling {
-    filter: Filter::Linear,
-    mip_filter: MipFilter::Linear,
-    wrap: [Wrap::Repeat; 2],
-    anisotropy: 4,
-    compare: None,
-};
-
 /// The ids of what a world gives its shaders.
 pub struct Uniforms {
     /// The sun, the fog's colour and its range, the cell's size, and the layers' three arrays.
@@ -103,10 +94,6 @@ fn vectors(values: &[Vec4]) -> Value<&[u8]> {
     Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(values))
 }
 
-fn sampled<W>(texture: Handle) -> Value<W> {
-    Value::Texture(TextureUse { texture, sampling: SAMPLING, previous_frame: false })
-}
-
 fn offer_shader(recorder: &mut Recorder, shader: Handle) -> Result<()> {
     recorder.change(|options| options.shader = options.shader.non_null().unwrap_or(shader))
 }
@@ -121,8 +108,7 @@ impl World {
         names: &Uniforms,
         format_of: impl Fn(Handle) -> Result<Option<Format>>,
     ) -> Result<()> {
-        let (Extra { excerpt, terms }, size) =
-            (recorder.extra_of(&job), self.residency.space.cell_size);
+        let (excerpt, size) = (recorder.extra_of(&job).excerpt, self.residency.space.cell_size);
         ensure!(
             excerpt.count == 0 && excerpt.base_vertex == 0,
             InvalidValue,
@@ -136,16 +122,8 @@ impl World {
             })?
             .place
             .cell;
-        let matrix =
-            |which: StateMatrix| Mat4::from_cols_array(&bytemuck::cast(recorder.matrix(which)));
-        let cells_matrix = matrix(StateMatrix::Matrix)
-            * job.transform
-            * Mat4::from_scale(Vec3::new(size, 1.0, size));
-        let Some(frustum) = Frustum::new(
-            &(matrix(StateMatrix::Projection) * matrix(StateMatrix::View) * cells_matrix),
-        ) else {
-            return Ok(());
-        };
+        let in_cells = job.transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
+        let Some(frustum) = recorder.frustum(in_cells) else { return Ok(()) };
         let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
         let is_seen = |piece: &Piece, step: Cell| {
             frustum.touches(piece.bounds.map(|corner| Vec3::from(corner) + shift(step)))
@@ -174,9 +152,7 @@ impl World {
                 content.pieces().filter(wanted).map(move |piece| (step, content, piece))
             })
         };
-        let whole = if terms.flags == 0 { Handle::NULL } else { job.visual };
-        let extra =
-            recorder.extra(Extra { terms: Terms { whole, ..terms }, ..Extra::default() })?;
+        let extra = recorder.extra_of_pieces(&job)?;
         let add = |recorder: &mut Recorder, piece: &Piece, transform: Mat4| {
             recorder.add_job(Job { visual: piece.visual, transform, extra, ..job })
         };
@@ -195,18 +171,29 @@ impl World {
                 * Mat4::from_scale(Vec3::new(across, across, down));
             add(recorder, piece, job.transform * placed)?;
         }
-        for (step, _, piece) in pieces(Kind::Instances) {
+        for (step, content, piece) in pieces(Kind::Instances).chain(pieces(Kind::Voxels)) {
+            let scale = if piece.visual.kind() == Some(Kind::Voxels) {
+                size / content.voxel_count as f32
+            } else {
+                1.0
+            };
             recorder.push()?;
             offer_shader(recorder, piece.shader.non_null().unwrap_or(PROPS))?;
             if let Some(texture) = piece.texture.non_null() {
-                recorder.bind(names.texture, Some(sampled(texture)))?;
+                recorder.bind(names.texture, Some(repeating(texture)))?;
             }
-            add(recorder, piece, job.transform * Mat4::from_translation(shift(step) * size))?;
+            add(
+                recorder,
+                piece,
+                job.transform
+                    * Mat4::from_translation(shift(step) * size)
+                    * Mat4::from_scale(Vec3::splat(scale)),
+            )?;
             recorder.pop()?;
         }
         self.offer_material(recorder, names, format_of)?;
         recorder.change(|options| options.keeps_matrix = true)?;
-        recorder.set_matrix(StateMatrix::Matrix, &bytemuck::cast(cells_matrix))?;
+        recorder.set_matrix(StateMatrix::Matrix, &bytemuck::cast(recorder.placed(in_cells)))?;
         pieces(Kind::Mesh).try_for_each(|(step, _, piece)| {
             add(recorder, piece, Mat4::from_translation(shift(step)))
         })
@@ -231,7 +218,7 @@ impl World {
                 offer(
                     recorder,
                     names.samplers[2 * at + which],
-                    sampled(format.map_or(WHITE, |_| texture)),
+                    repeating(format.map_or(WHITE, |_| texture)),
                 )?;
                 bumps[at] = match format {
                     None => Vec4::ZERO,

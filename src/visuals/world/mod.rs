@@ -1,4 +1,4 @@
-//! The world: cells that come and go, each a set of ordinary meshes, instances and a tile map.
+//! The world: cells that come and go, each a set of ordinary meshes, instances, tiles and voxels.
 //!
 //! It lives wholly on the host's side of the queue. At submit, its job gives way to jobs of the
 //! pieces in view, placed around that moment's origin. So the render thread never sees a load, and
@@ -19,7 +19,7 @@ use crate::{
     abi,
     cells::{self, Answer, Cell, Place, Request, Residency, Sheet},
     error::{Result, ensure},
-    handle::Handle,
+    handle::{Handle, Kind},
     tiles::NEIGHBORS,
 };
 
@@ -30,7 +30,7 @@ const BURST_FRAMES: usize = 6;
 pub trait Keeper {
     fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle>;
     fn destroy(&mut self, handle: Handle);
-    /// It does nothing if the maps do not fit.
+    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit.
     fn link(&mut self, map: Handle, side: usize, other: Handle);
     /// Of an `abi::EVENT_`.
     fn tell(&mut self, kind: u32, cell: Cell, lod: u8);
@@ -182,10 +182,13 @@ impl World {
         keeper.tell(abi::EVENT_CELL_LOADED, cell, content.lod);
         self.resident.insert(cell, content);
         self.residency.admit(cell);
-        let tiles = |cell: Cell| self.resident.get(&cell).and_then(Content::tiles);
-        for (side, neighbor) in self.neighbors(cell).into_iter().enumerate() {
-            if let Some((map, other)) = tiles(cell).zip(tiles(neighbor)) {
-                keeper.link(map, side, other);
+        for kind in [Kind::Tilemap, Kind::Voxels] {
+            let piece = |cell: Cell| self.resident.get(&cell)?.piece(kind);
+            for (side, neighbor) in self.neighbors(cell).into_iter().enumerate() {
+                piece(cell)
+                    .zip(piece(neighbor))
+                    .into_iter()
+                    .for_each(|(own, other)| keeper.link(own, side, other));
             }
         }
         self.frayed.extend(self.neighbors(cell).into_iter().chain([cell]));

@@ -17,7 +17,7 @@ use self::model::Api;
 use crate::shell::{root, write_if_changed};
 
 const TABLE: &str = "src/ffi/table.rs";
-const WRAPPER: &str = "bindings/cpp/kakan.hpp";
+const WRAPPERS: [&str; 2] = ["bindings/cpp/kakan.hpp", "bindings/cpp/kakan_timeline.hpp"];
 
 fn read_api() -> Result<Api> {
     let mut api = Api::read(&root())?;
@@ -34,7 +34,8 @@ fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
     each(&root().join("include/kakan.h"), header::write(&api, &root().join(TABLE))?)?;
     each(&root().join("bindings/pascal/kakan.pas"), pascal::write(&api))?;
     each(&root().join("bindings/loader/src/exports.rs"), loader::write(&api))?;
-    check::wrapper(&api, &fs::read_to_string(root().join(WRAPPER))?)
+    let wrappers = WRAPPERS.map(|path| fs::read_to_string(root().join(path)));
+    check::wrapper(&api, &wrappers.into_iter().collect::<Result<String, _>>()?)
 }
 
 pub fn generate() -> Result<()> {

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 9] = [
+const ABI: [&str; 12] = [
     "status",
     "handles",
     "context",
@@ -15,12 +15,15 @@ const ABI: [&str; 9] = [
     "textures",
     "records",
     "tiles",
+    "animation",
+    "models",
     "worlds",
     "pacing",
+    "timelines",
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 15] = [
+const EXPORTS: [&str; 19] = [
     "context",
     "surfaces",
     "resources",
@@ -34,8 +37,12 @@ const EXPORTS: [&str; 15] = [
     "frames",
     "states",
     "jobs",
+    "models",
+    "voxels",
     "pacing",
     "development",
+    "timelines",
+    "objects",
 ];
 
 #[derive(Clone, PartialEq, Eq)]

@@ -1,0 +1,257 @@
+//! Animated models, their figures and their animations; and the lit material.
+
+use std::ffi::c_char;
+
+use glam::{Mat4, Vec3};
+
+use super::resources::{destroy, unborn};
+use crate::{
+    abi::*,
+    animation::{Pose, Scratch},
+    error::{Result, error, known_flags},
+    ffi::{
+        args::{self, Out},
+        guard::{on_context, recording},
+        rigs,
+    },
+    handle::{Handle, Kind},
+    snapshot::{Description, Edit},
+    visuals::{
+        figure::{FigureData, Stance},
+        lit,
+    },
+};
+
+unsafe fn read_animation(animation: *const Animation) -> Result<Animation> {
+    args::non_null(animation, "animation").map(|()| args::plain_or_default(animation))
+}
+
+/// Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
+///
+/// Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
+/// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
+/// LIMIT, BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_create(
+    context: Context,
+    desc: *const ModelDesc,
+    model: *mut Model,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(model, "model")?);
+        let label =
+            args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
+        let (model, picture) = rigs::read(&desc).map_err(unborn(Kind::Model, &label))?;
+        out.write(Model { id: context.create_model(&label, model, picture)?.0 });
+        Ok(())
+    })
+}
+
+/// Destroys a model. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_model_destroy(model: Model) -> Status {
+    destroy(model.id, Kind::Model)
+}
+
+/// Says what a model has. Set `struct_size` first.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_info(model: Model, info: *mut ModelInfo) -> Status {
+    on_context(model.id, &[Kind::Model], |context| {
+        let (model, mut pose, mut vertices) =
+            (context.model(Handle(model.id))?, Pose::default(), [Vec::new(), Vec::new()]);
+        model.rig.pose(&bytemuck::Zeroable::zeroed(), 0.0, &mut pose);
+        model.rig.skin_body(&pose, &mut vertices[0]);
+        model.rig.drape(&pose, &mut Scratch::default(), &mut vertices[1]);
+        let corner = |pick: fn(Vec3, Vec3) -> Vec3| {
+            vertices
+                .iter()
+                .flatten()
+                .map(|each| Vec3::from(each.position))
+                .reduce(pick)
+                .unwrap_or_default()
+                .into()
+        };
+        Out::record(info, "info")?.write(ModelInfo {
+            struct_size: 0,
+            bone_count: model.rig.desc().bones.len() as u32,
+            clip_count: model.rig.desc().clips.len() as u32,
+            gpu_skinning: model.is_skinned_on(&*context.capabilities()?).into(),
+            low: corner(Vec3::min),
+            high: corner(Vec3::max),
+            metalness: model.metalness,
+            roughness: model.roughness,
+            texture: Texture { id: model.texture.0 },
+        });
+        Ok(())
+    })
+}
+
+/// Gives the name and the length of a clip. Set `struct_size` first.
+///
+/// Thread: any. Errors: EMPTY past the last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_clip(
+    model: Model,
+    index: u32,
+    info: *mut ClipInfo,
+) -> Status {
+    on_context(model.id, &[Kind::Model], |context| {
+        let (model, out) = (context.model(Handle(model.id))?, Out::record(info, "info")?);
+        Ok(model
+            .rig
+            .clip(index)
+            .map(|(name, seconds)| {
+                out.write(ClipInfo { struct_size: 0, seconds, name: args::fixed_text(name) })
+            })
+            .is_some())
+    })
+}
+
+/// Gives the index of the first bone with this name. In a glTF file, each node is a bone.
+///
+/// Thread: any. Errors: EMPTY if there is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_find_bone(
+    model: Model,
+    name: *const c_char,
+    bone: *mut u32,
+) -> Status {
+    on_context(model.id, &[Kind::Model], |context| {
+        let (model, out) = (context.model(Handle(model.id))?, Out::new(bone, "bone")?);
+        Ok(model.rig.find_bone(args::text(name, "name")?).map(|found| out.write(found)).is_some())
+    })
+}
+
+/// Moves an animation's clips and rag bones on by `seconds`. `placement` is the 4x4 matrix that its
+/// owner has by then, whose movement the rag bones feel, or null if it stands still.
+///
+/// Thread: any. Errors: INVALID_VALUE for a number that is not finite, OUT_OF_RANGE for a clip.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_animation_tick(
+    model: Model,
+    animation: *mut Animation,
+    seconds: f32,
+    placement: *const f32,
+) -> Status {
+    on_context(model.id, &[Kind::Model], |context| {
+        let (model, mut state) = (context.model(Handle(model.id))?, read_animation(animation)?);
+        let placement = args::floats::<16>(placement)
+            .map_or(Mat4::IDENTITY, |bits| Mat4::from_cols_array(&bytemuck::cast(bits)));
+        let (mut shared, mut own) = (model.scratch.try_lock().ok(), Scratch::default());
+        model.rig.tick(
+            &mut state,
+            seconds,
+            placement,
+            shared.as_deref_mut().unwrap_or(&mut own),
+        )?;
+        Out::optional(animation).write(state);
+        Ok(())
+    })
+}
+
+/// Gives the 4x4 matrix from a bone's space to the model's, `ahead` seconds after the animation's
+/// last tick, as for what a hand holds.
+///
+/// Thread: any. Errors: as `kakan_animation_tick`, and OUT_OF_RANGE for the bone.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_animation_get_bone(
+    model: Model,
+    animation: *const Animation,
+    ahead: f32,
+    bone: u32,
+    matrix: *mut f32,
+) -> Status {
+    on_context(model.id, &[Kind::Model], |context| {
+        let (model, state, mut pose) =
+            (context.model(Handle(model.id))?, read_animation(animation)?, Pose::default());
+        Stance::new(&state, ahead).check(&model.rig)?;
+        model.rig.pose(&state, ahead, &mut pose);
+        let count = pose.bones().len();
+        let found = pose
+            .bones()
+            .get(bone as usize)
+            .ok_or_else(|| error!(OutOfRange, "bone is {bone}, but there are {count}"))?;
+        Out::new(matrix.cast(), "matrix").map(|out| out.write(Mat4::from(*found).to_cols_array()))
+    })
+}
+
+/// Creates a figure of a model, in its rest pose. Its job places it, and gives it the model's texture
+/// unless the state has one.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does; the model must be there when a
+/// job of it is submitted. Errors: LIMIT, BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_create(model: Model, figure: *mut Figure) -> Status {
+    on_context(model.id, &[Kind::Model], |context| {
+        let (model, out) = (Handle(model.id), Out::new(figure, "figure")?);
+        context.model(model)?;
+        out.write(Figure {
+            id: context
+                .create("", Description::Figure(FigureData { model, stance: None }), None)?
+                .0,
+        });
+        Ok(())
+    })
+}
+
+/// Poses a figure as the animation is `ahead` seconds after its last tick, for frames submitted from
+/// now on. Turning that into matrices and vertices is the prepare work of its next job.
+///
+/// Thread: any. Errors: as `kakan_animation_tick`; BUSY.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_set_pose(
+    figure: Figure,
+    animation: *const Animation,
+    ahead: f32,
+) -> Status {
+    on_context(figure.id, &[Kind::Figure], |context| {
+        context
+            .edit(Handle(figure.id), Edit::Stance(Stance::new(&read_animation(animation)?, ahead)))
+    })
+}
+
+/// Destroys a figure. Frames that are submitted already still have it.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_figure_destroy(figure: Figure) -> Status {
+    destroy(figure.id, Kind::Figure)
+}
+
+/// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
+/// draws needs normals. The light is daylight, unless the state has one.
+///
+/// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_material(
+    recorder: Recorder,
+    material: *const Material,
+) -> Status {
+    let tag = Handle(recorder.id).tag();
+    recording(recorder, |recorder| {
+        let material = args::desc(material, "material")?;
+        args::padding(material.padding).and(known_flags(
+            material.flags,
+            MATERIAL_SIGNED_NORMALS,
+            "flags",
+        ))?;
+        lit::set_material(recorder, tag, material)
+    })
+}
+
+/// Sets the light that materials are in. Null is daylight.
+///
+/// Thread: the recording one. Errors: NO_TARGET.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_light(recorder: Recorder, light: *const Light) -> Status {
+    let tag = Handle(recorder.id).tag();
+    recording(recorder, |recorder| {
+        let light = (!light.is_null()).then(|| args::desc(light, "light")).transpose()?;
+        light.map(|light| known_flags(light.flags, LIGHT_LINEAR, "flags")).transpose()?;
+        lit::set_light(recorder, tag, light)
+    })
+}

@@ -1,0 +1,181 @@
+//! The objects of a timeline's layers.
+
+#![cfg_attr(not(feature = "timeline"), allow(unused))]
+
+use std::ffi::c_void;
+
+use super::timelines::if_built_in;
+use crate::{
+    abi::*,
+    error::{Result, ensure, known_flags},
+    ffi::{
+        args::{self, Out},
+        guard::{computing, plain},
+    },
+    handle::Handle,
+};
+#[cfg(feature = "timeline")]
+use crate::{
+    runtime::timelines::{self, pose_record},
+    timeline::{self, Change, Look, Plan, Pose},
+};
+
+#[cfg(feature = "timeline")]
+unsafe fn change<'a>(desc: *const ObjectDesc) -> Result<Change<'a>> {
+    let desc = args::desc(desc, "desc")?;
+    args::padding(desc.padding as u64)?;
+    let fields = known_flags(desc.fields, OBJECT_ALL, "fields")?;
+    let has = |field: u32| fields & field != 0;
+    let plan = || {
+        let given =
+            args::items(desc.waypoints, desc.waypoint_count, desc.waypoint_stride, "waypoints")?;
+        let waypoint = |Waypoint { time, pose: ObjectPose { position, rotation, scale } }| {
+            timeline::Waypoint { time, pose: Pose { position, rotation, scale } }
+        };
+        Plan::new(given.map(|each| each.map(waypoint)))
+    };
+    let state = || args::bytes(desc.state, desc.state_size, "state");
+    Ok(Change {
+        kind: has(OBJECT_KIND).then_some(desc.kind),
+        radius: has(OBJECT_RADIUS).then_some(desc.radius),
+        wake: has(OBJECT_WAKE_TIME).then_some(desc.wake_time),
+        look: has(OBJECT_LOOK)
+            .then_some(Look { visual: Handle(desc.visual.id), value: desc.value }),
+        plan: has(OBJECT_PLAN).then(plan).transpose()?,
+        state: has(OBJECT_STATE).then(state).transpose()?,
+    })
+}
+
+/// Adds an object to a layer. Ids count from 1, and a layer goes on from the one below at its fork,
+/// so the same history gives the same ids. `id` may be null.
+///
+/// Thread: as `kakan_timeline_create`. Errors: IN_THE_PAST, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_spawn(
+    timeline: Timeline,
+    layer: u32,
+    desc: *const ObjectDesc,
+    id: *mut u64,
+) -> Status {
+    if_built_in!(computing(0, || {
+        timelines::with(Handle(timeline.id), |timeline| {
+            Out::optional(id).write(timeline.spawn(layer as usize, change(desc)?)?);
+            Ok(())
+        })
+    }))
+}
+
+/// Touches an object, and sets any of its fields. No other layer sees the change.
+///
+/// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_set(
+    timeline: Timeline,
+    layer: u32,
+    id: u64,
+    desc: *const ObjectDesc,
+) -> Status {
+    if_built_in!(computing(0, || {
+        timelines::with(Handle(timeline.id), |timeline| {
+            timeline.change(layer as usize, id, change(desc)?)
+        })
+    }))
+}
+
+/// Has an object think at `time`, which may be the present tick, unless it is due by then anyway.
+/// It is first brought to that tick: it gives up the rest of its plan, and the time that it chose.
+///
+/// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_object_wake(timeline: Timeline, layer: u32, id: u64, time: i64) -> Status {
+    if_built_in!(computing(0, || {
+        timelines::with(Handle(timeline.id), |timeline| timeline.wake(layer as usize, id, time))
+    }))
+}
+
+/// Takes an object out of a layer. A think may kill its own.
+///
+/// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_object_kill(timeline: Timeline, layer: u32, id: u64) -> Status {
+    if_built_in!(computing(0, || {
+        timelines::with(Handle(timeline.id), |timeline| timeline.kill(layer as usize, id))
+    }))
+}
+
+/// Gives an object's fields. Set `struct_size` first. Like all reading, it copies no object.
+///
+/// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_get_info(
+    timeline: Timeline,
+    layer: u32,
+    id: u64,
+    info: *mut ObjectInfo,
+) -> Status {
+    if_built_in!(plain(0, || {
+        timelines::with(Handle(timeline.id), |timeline| {
+            let (object, holder) = timeline.get(layer as usize, id)?;
+            Out::record(info, "info")?.write(ObjectInfo {
+                struct_size: 0,
+                holder: holder as u32,
+                kind: object.kind,
+                radius: object.radius,
+                visual: Visual { id: object.look.visual.0 },
+                value: object.look.value,
+                wake_time: object.wake,
+                last_time: object.last_time,
+                state_size: object.state.len() as u64,
+            });
+            Ok(())
+        })
+    }))
+}
+
+/// Gives the pose that an object's plan has for `time`, which may lie between ticks.
+///
+/// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; EMPTY if it has no plan.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_get_pose(
+    timeline: Timeline,
+    layer: u32,
+    id: u64,
+    time: f64,
+    pose: *mut ObjectPose,
+) -> Status {
+    if_built_in!(computing(0, || {
+        let out = Out::new(pose, "pose")?;
+        let pose = timelines::with(Handle(timeline.id), |timeline| {
+            timeline.pose(layer as usize, id, time)
+        })?;
+        Ok(pose.map(|pose| out.write(pose_record(pose))).is_some())
+    }))
+}
+
+/// Copies an object's state. `size` gets its size, and may be null.
+///
+/// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; OUT_OF_RANGE if `capacity` is too small.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_read_state(
+    timeline: Timeline,
+    layer: u32,
+    id: u64,
+    state: *mut c_void,
+    capacity: usize,
+    size: *mut usize,
+) -> Status {
+    if_built_in!(plain(0, || {
+        timelines::with(Handle(timeline.id), |timeline| {
+            let held = &timeline.get(layer as usize, id)?.0.state;
+            let needed = held.len();
+            ensure!(
+                needed <= capacity,
+                OutOfRange,
+                "capacity is {capacity}, but object {id} has {needed} bytes"
+            );
+            args::bytes_mut(state, needed, "state")?.copy_from_slice(held);
+            Out::optional(size).write(needed);
+            Ok(())
+        })
+    }))
+}

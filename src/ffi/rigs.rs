@@ -1,0 +1,174 @@
+//! A model out of the host's arrays, or out of a file. The safety of each function is that of `args`.
+
+use std::path::Path;
+
+use super::args;
+use crate::{
+    abi::{self, ModelDesc},
+    animation::{self, Interpolation, Property, Rig, RigDesc, Shape},
+    error::{Result, ensure, known_flags},
+    handle::Handle,
+    os::file,
+    resources::files::{ImageFile, Input, Pictures},
+    visuals::figure::Model,
+};
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_KEYS: u32 = 1 << 24;
+
+fn or<const N: usize>(given: [f32; N], default: [f32; N]) -> [f32; N] {
+    if given == [0.0; N] { default } else { given }
+}
+
+unsafe fn each<T: args::Record, R>(
+    items: *const T,
+    count: u32,
+    stride: u32,
+    name: &str,
+    read: impl Fn(T) -> Result<R>,
+) -> Result<Vec<R>> {
+    let items = args::array(items, count, stride, name)?.into_iter().enumerate();
+    items
+        .map(|(index, item)| {
+            read(item).map_err(|error| error.about(format_args!("{name}[{index}]")))
+        })
+        .collect()
+}
+
+unsafe fn floats(first: *const f32, count: usize, name: &str) -> Result<Vec<f32>> {
+    Ok(args::words(first.cast(), count, name)?.iter().copied().map(f32::from_bits).collect())
+}
+
+unsafe fn channel(
+    abi::Channel { bone, kind, interpolation, key_count, times, values }: abi::Channel,
+) -> Result<animation::Channel> {
+    ensure!(key_count <= MAX_KEYS, Limit, "key_count is {key_count}, over the limit of {MAX_KEYS}");
+    let (property, interpolation) = (
+        Property::from_abi(kind, "kind")?,
+        Interpolation::from_abi(interpolation, "interpolation")?,
+    );
+    let empty = animation::Channel {
+        bone,
+        property,
+        interpolation,
+        times: floats(times, key_count as usize, "times")?,
+        values: Vec::new(),
+    };
+    Ok(animation::Channel {
+        values: floats(values, key_count as usize * empty.floats_per_key(), "values")?,
+        ..empty
+    })
+}
+
+unsafe fn arrays(desc: &ModelDesc) -> Result<RigDesc> {
+    let bone = |abi::Bone { parent, translation, rotation, scale, inverse_bind, padding, name }: abi::Bone| {
+        args::padding(padding).map(|()| animation::Bone {
+            name: args::loose_text(name).into(),
+            parent: parent.try_into().ok(),
+            translation,
+            rotation: or(rotation, [0.0, 0.0, 0.0, 1.0]),
+            scale: or(scale, [1.0; 3]),
+            inverse_bind: Some(inverse_bind).filter(|matrix| *matrix != [0.0; 16]),
+        })
+    };
+    let clip = |clip: abi::Clip| {
+        let channels =
+            each(clip.channels, clip.channel_count, clip.channel_stride, "channels", |given| {
+                channel(given)
+            })?;
+        Ok(animation::Clip { name: args::loose_text(clip.name).into(), channels })
+    };
+    let vertex = |abi::ModelVertex { position, normal, texcoord, color, bones, weights, slack }: abi::ModelVertex| {
+        let (color, bones) = (if color == [0; 4] { [255; 4] } else { color }, bones.map(|bone| bone.try_into().unwrap_or(u16::MAX)));
+        Ok(animation::Vertex { position, normal, texcoord, color, bones, weights, slack })
+    };
+    let (vertices, indices) = (desc.vertex_count as usize, desc.index_count as usize);
+    ensure!(
+        vertices <= animation::MAX_VERTICES && indices <= animation::MAX_INDICES,
+        Limit,
+        "{vertices} vertices and {indices} indices are over the limits of {} and {}",
+        animation::MAX_VERTICES,
+        animation::MAX_INDICES
+    );
+    Ok(RigDesc {
+        bones: each(desc.bones, desc.bone_count, desc.bone_stride, "bones", bone)?,
+        clips: each(desc.clips, desc.clip_count, desc.clip_stride, "clips", clip)?,
+        vertices: each(desc.vertices, desc.vertex_count, desc.vertex_stride, "vertices", vertex)?,
+        indices: args::words(desc.indices, indices, "indices")?.into(),
+        ..RigDesc::default()
+    })
+}
+
+/// With its metalness and roughness, and the file of its texture.
+type Found = (RigDesc, [f32; 2], Option<Vec<u8>>);
+
+#[cfg(feature = "gltf")]
+fn import(bytes: &[u8], folder: Option<&Path>) -> Result<Found> {
+    let found = crate::assets::gltf::import(bytes, folder)?;
+    Ok((found.rig, [found.metalness, found.roughness], found.png))
+}
+
+#[cfg(not(feature = "gltf"))]
+fn import(_: &[u8], _: Option<&Path>) -> Result<Found> {
+    Err(crate::error::error!(Unsupported, "the import of glTF is not built in"))
+}
+
+/// And the picture of its texture.
+pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
+    let cpu_skinning = known_flags(desc.flags, abi::MODEL_CPU_SKINNING, "flags")? != 0;
+    let has_arrays = desc.bone_count | desc.clip_count | desc.vertex_count | desc.index_count != 0;
+    let sources = [has_arrays, !desc.path.is_null(), !desc.data.is_null()];
+    ensure!(
+        sources.iter().filter(|&&is_given| is_given).count() == 1,
+        InvalidValue,
+        "give just one of path, data and the arrays"
+    );
+    let (rig, [metalness, roughness], png) = match sources {
+        [true, ..] => (arrays(desc)?, [0.0, 1.0], None),
+        [_, true, _] => args::path(desc.path, "path")
+            .and_then(|path| import(&file::read(&path, MAX_FILE_BYTES)?, path.parent()))?,
+        _ => import(args::bytes(desc.data, desc.data_size, "data")?, None)?,
+    };
+    let rag_bone = |abi::RagBone { bone, tip, stiffness, damping, radius }: abi::RagBone| {
+        Ok(animation::RagBone { bone, tip, stiffness, damping, radius })
+    };
+    let collider = |abi::Collider { shape, bone, a, b, radius }: abi::Collider| {
+        Shape::from_abi(shape, "shape").map(|shape| animation::Collider {
+            shape,
+            bone: bone.try_into().ok(),
+            a,
+            b,
+            radius,
+        })
+    };
+    let rig = Rig::new(RigDesc {
+        rag_bones: each(
+            desc.rag_bones,
+            desc.rag_bone_count,
+            desc.rag_bone_stride,
+            "rag_bones",
+            rag_bone,
+        )?,
+        colliders: each(
+            desc.colliders,
+            desc.collider_count,
+            desc.collider_stride,
+            "colliders",
+            collider,
+        )?,
+        gravity: or(desc.gravity, [0.0, -9.81, 0.0]),
+        ..rig
+    })?;
+    let picture = png.map(|png| {
+        ImageFile { input: Input::Data(png.into()), flags: abi::TEXTURE_GENERATE_MIPS }.load()
+    });
+    let model = Model {
+        rig,
+        cpu_skinning,
+        texture: Handle::NULL,
+        metalness,
+        roughness,
+        scratch: Default::default(),
+    };
+    Ok((model, picture.transpose().map_err(|error| error.about("its texture"))?))
+}

@@ -1,0 +1,70 @@
+//! Models and their figures, from any thread.
+
+use std::sync::Arc;
+
+use super::{Context, catalog::Body, context::Front};
+use crate::{
+    error::Result,
+    frame::{Recorder, TextureUse, Value},
+    handle::{Handle, Kind},
+    resources::{Names, Wrap, files::Pictures},
+    snapshot::Description,
+    visuals::{built_in::repeating, figure::Model},
+};
+
+impl Front {
+    /// Gives each figure its model's texture, unless its state has one.
+    pub fn dress_figures(&self, recorder: &mut Recorder, names: &Names) -> Result<()> {
+        recorder.expand(Kind::Figure, |recorder, job| {
+            let texture = self.catalog.model_of(job.visual).ok().and_then(|model| {
+                self.catalog.pool.get(model.texture).ok().zip(Some(model.texture))
+            });
+            if let Some((entry, texture)) = texture.filter(|_| !recorder.is_bound(names.texture()))
+            {
+                let mut value = repeating(texture);
+                // ES 2.0 could not repeat it.
+                if let (Body::Texture(shape), Value::Texture(TextureUse { sampling, .. })) =
+                    (&entry.body, &mut value)
+                    && !shape.is_power_of_two()
+                {
+                    sampling.wrap = [Wrap::Clamp; 2];
+                }
+                recorder.bind(names.texture(), Some(value))?;
+            }
+            recorder.add_job(job)
+        })
+    }
+}
+
+impl Context {
+    pub fn create_model(
+        &self,
+        label: &str,
+        model: Model,
+        picture: Option<Pictures>,
+    ) -> Result<Handle> {
+        let mut front = self.front_with_room(
+            model.bytes() + picture.as_ref().map_or(0, |picture| picture.pixels.len()),
+        )?;
+        let texture = picture.map(|picture| {
+            front.create_piece(Handle::NULL, label.into(), Description::Plain(picture.into()))
+        });
+        let texture = texture.transpose()?.unwrap_or_default();
+        let created = front.create_piece(
+            Handle::NULL,
+            label.into(),
+            Description::Model(Arc::new(Model { texture, ..model })),
+        );
+        match created {
+            Ok(handle) => _ = front.catalog.pool.get_mut(texture).map(|entry| entry.owner = handle),
+            Err(_) => _ = front.destroy(texture),
+        }
+        self.changed.notify_all();
+        created
+    }
+
+    /// A model, or that of a figure.
+    pub fn model(&self, handle: Handle) -> Result<Arc<Model>> {
+        self.front()?.catalog.model_of(handle).cloned()
+    }
+}

@@ -1,0 +1,170 @@
+//! Voxels, from any thread.
+
+use glam::IVec3;
+
+use super::{Context, context::Front};
+use crate::{
+    error::Result,
+    frame::Recorder,
+    handle::{Handle, Kind, Labelled},
+    snapshot::{Command, Description, Edit},
+    tiles::NEIGHBORS,
+    visuals::voxels::{ChunkData, Volume, step},
+};
+
+impl Front {
+    /// `owner` may be null.
+    pub fn create_volume(
+        &mut self,
+        owner: Handle,
+        label: String,
+        volume: Volume,
+    ) -> Result<Handle> {
+        let handle = self.create_piece(owner, label, Description::Voxels)?;
+        self.volumes.insert(handle, volume);
+        Ok(handle)
+    }
+
+    /// Does nothing unless they have as many voxels.
+    pub fn link_volumes(&mut self, volume: Handle, side: usize, other: Handle) {
+        let width = |handle: Handle| self.volumes.get(&handle).and_then(Volume::side);
+        if width(volume) == width(other) {
+            self.set_link(volume, side, other);
+            self.set_link(other, (side + 4) % 8, volume);
+        }
+    }
+
+    fn set_link(&mut self, volume: Handle, side: usize, other: Handle) {
+        let Some(Volume { chunks, edited, cell: Some((count, links)), .. }) =
+            self.volumes.get_mut(&volume)
+        else {
+            return;
+        };
+        let faces = |at: i32, step: i32| step == 0 || at == if step < 0 { 0 } else { *count - 1 };
+        links[side] = other;
+        edited.extend(
+            chunks
+                .keys()
+                .filter(|[x, _, z]| faces(*x, NEIGHBORS[side].0) && faces(*z, NEIGHBORS[side].1)),
+        );
+    }
+
+    /// For any resource that is being destroyed.
+    pub fn drop_volume(&mut self, handle: Handle) {
+        let Some(Volume { chunks, cell, .. }) = self.volumes.remove(&handle) else { return };
+        for (side, other) in cell.into_iter().flat_map(|(_, links)| links).enumerate() {
+            self.set_link(other, (side + 4) % 8, Handle::NULL);
+        }
+        chunks.into_values().for_each(|(chunk, _)| _ = self.destroy(chunk));
+    }
+
+    /// The volume that has a chunk which may lie just beyond this one's cell, and its place in that.
+    fn locate(&self, volume: Handle, at: IVec3) -> (Handle, [i32; 3]) {
+        let Some((count, links)) = self.volumes.get(&volume).and_then(|volume| volume.cell) else {
+            return (volume, at.into());
+        };
+        let side = NEIGHBORS
+            .iter()
+            .position(|&step| step == (at.x.div_euclid(count), at.z.div_euclid(count)));
+        (
+            side.map_or(volume, |side| links[side]),
+            [at.x.rem_euclid(count), at.y, at.z.rem_euclid(count)],
+        )
+    }
+
+    /// Queues the chunks that edits have changed.
+    pub fn send_voxels(&mut self) -> Result<()> {
+        let edited = self
+            .volumes
+            .iter()
+            .flat_map(|(&handle, volume)| volume.edited.iter().map(move |&at| (handle, at)));
+        let mut edited: Vec<(Handle, [i32; 3])> =
+            edited.map(|(volume, at)| self.locate(volume, at.into())).collect();
+        edited.sort_unstable();
+        edited.dedup();
+        for &(handle, at) in &edited {
+            self.create_or_drop_chunk(handle, at)?;
+        }
+        for (handle, at) in edited {
+            let find =
+                |(volume, at): (Handle, [i32; 3])| self.volumes.get(&volume)?.chunks.get(&at);
+            let (Some((chunk, kinds)), Some(volume)) =
+                (find((handle, at)), self.volumes.get(&handle))
+            else {
+                continue;
+            };
+            let around = std::array::from_fn(|index| {
+                find(self.locate(handle, IVec3::from(at) + step(index)))
+                    .map_or(Handle::NULL, |found| found.0)
+            });
+            let data = ChunkData { kinds: kinds.clone(), palette: volume.palette.clone(), around };
+            self.queue.push(Command::Edit(*chunk, Edit::Chunk(Box::new(data))));
+        }
+        self.volumes.values_mut().for_each(|volume| volume.edited.clear());
+        Ok(())
+    }
+
+    /// Gives a chunk its resource if it is new, or takes it away if it is all air.
+    fn create_or_drop_chunk(&mut self, handle: Handle, at: [i32; 3]) -> Result<()> {
+        let Some(volume) = self.volumes.get_mut(&handle) else { return Ok(()) };
+        let Some((chunk, kinds)) = volume.chunks.get(&at).cloned() else { return Ok(()) };
+        if kinds.iter().all(|&kind| kind == 0) {
+            volume.chunks.remove(&at);
+            _ = self.destroy(chunk);
+        } else if chunk.is_null() {
+            let data = ChunkData {
+                kinds: kinds.clone(),
+                palette: volume.palette.clone(),
+                around: [Handle::NULL; 27],
+            };
+            let chunk = self.create_piece(
+                handle,
+                format!("chunk {at:?}"),
+                Description::Chunk(Box::new(data)),
+            )?;
+            self.volumes
+                .entry(handle)
+                .and_modify(|volume| _ = volume.chunks.insert(at, (chunk, kinds)));
+        }
+        Ok(())
+    }
+
+    pub fn expand_volumes(&self, recorder: &mut Recorder) -> Result<()> {
+        recorder.expand(Kind::Voxels, |recorder, job| {
+            let name = Labelled(
+                job.visual,
+                &self
+                    .catalog
+                    .pool
+                    .get(job.visual)
+                    .map_err(|error| error.about("a job's visual"))?
+                    .label,
+            );
+            self.volumes
+                .get(&job.visual)
+                .map_or(Ok(()), |volume| volume.draw(recorder, job))
+                .map_err(|error| error.about(name))
+        })
+    }
+}
+
+impl Context {
+    pub fn create_volume(&self, label: &str, volume: Volume) -> Result<Handle> {
+        self.front()?.create_volume(Handle::NULL, label.into(), volume)
+    }
+
+    pub fn with_volume(
+        &self,
+        handle: Handle,
+        work: impl FnOnce(&mut Volume) -> Result<()>,
+    ) -> Result<()> {
+        let front = &mut *self.front()?;
+        let name = Labelled(handle, &front.catalog.pool.get(handle)?.label);
+        front
+            .volumes
+            .get_mut(&handle)
+            .ok_or_else(|| handle.stale())
+            .and_then(work)
+            .map_err(|error| error.about(name))
+    }
+}
