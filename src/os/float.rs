@@ -18,13 +18,57 @@ pub fn under<R>(words: u64, work: impl FnOnce() -> R) -> R {
     within(Words::from_bits(words), work)
 }
 
-fn within<R>(words: Words, work: impl FnOnce() -> R) -> R {
-    // The compiler moves arithmetic across `asm!` freely, but not out of a real call.
-    #[inline(never)]
-    fn call<R>(work: impl FnOnce() -> R) -> R {
-        work()
+/// Like [`guarded`], for work that runs no code of a driver's or of the host's. Here neither Rust
+/// nor the C library's `f32` and `f64` functions use the x87, so that is left alone. MXCSR is
+/// written only if it must be, since reading it costs far less.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[inline(always)]
+#[cfg_attr(not(feature = "timeline"), allow(unused))]
+pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
+    /// They change no result, and never trap.
+    const FLAGS: u32 = 0x3F;
+
+    #[inline(always)]
+    fn read() -> u32 {
+        let mut mxcsr = 0;
+        // SAFETY: the instruction stores 4 bytes.
+        unsafe { std::arch::asm!("stmxcsr [{}]", in(reg) &raw mut mxcsr, options(nostack)) };
+        mxcsr
     }
 
+    fn write(mxcsr: u32) {
+        // SAFETY: as in `Words::install`.
+        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mxcsr, options(nostack)) };
+    }
+
+    struct Restore(u32);
+    impl Drop for Restore {
+        #[inline(always)]
+        fn drop(&mut self) {
+            if read() != self.0 {
+                write(self.0);
+            }
+        }
+    }
+
+    let before = Restore(read());
+    if before.0 & !FLAGS != Words::DEFAULT.mxcsr {
+        write(Words::DEFAULT.mxcsr | before.0 & FLAGS);
+    }
+    call(work)
+}
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+#[cfg_attr(not(feature = "timeline"), allow(unused))]
+pub use guarded as arithmetic;
+
+/// The compiler moves arithmetic across `asm!` freely, but not out of a real call.
+#[inline(never)]
+fn call<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+fn within<R>(words: Words, work: impl FnOnce() -> R) -> R {
     struct Restore(Words);
     impl Drop for Restore {
         fn drop(&mut self) {
@@ -114,7 +158,7 @@ impl Words {
 
 #[cfg(all(test, target_arch = "x86_64"))]
 mod tests {
-    use std::hint::black_box;
+    use std::{arch::asm, hint::black_box};
 
     use super::*;
 
@@ -127,5 +171,23 @@ mod tests {
         Words::DEFAULT.install();
         assert!(is_nan);
         assert_eq!(after, pascal);
+    }
+
+    #[test]
+    fn no_flag_that_was_raised_inside_reaches_the_host() {
+        for host in [Words::DEFAULT, Words { mxcsr: 0x1900, x87: 0x1372 }] {
+            let status: u16;
+            host.install();
+            arithmetic(|| {
+                black_box((black_box(0.0_f32) / black_box(0.0), black_box(1e30_f32).sin()))
+            });
+            // SAFETY: it divides 0 by 0 while that is masked, and leaves the x87 stack empty.
+            guarded(|| unsafe { asm!("fldz", "fdiv st, st(0)", "fstp st(0)", clobber_abi("C")) });
+            // SAFETY: reading the x87 status word has no effect.
+            unsafe { asm!("fnstsw ax", out("ax") status) };
+            let after = Words::current();
+            Words::DEFAULT.install();
+            assert_eq!((after, status & 0xFF), (host, 0));
+        }
     }
 }

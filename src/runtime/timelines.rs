@@ -1,6 +1,15 @@
 //! The process's timelines, which belong to no context, and the host's rules for each.
 
-use std::{collections::BTreeMap, sync::Mutex, time::Duration};
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    mem::ManuallyDrop,
+    sync::{
+        Mutex, MutexGuard,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 use crate::{
     abi,
@@ -18,7 +27,7 @@ use crate::{
 pub type Rules = Option<Callback<abi::Think>>;
 
 struct Entry {
-    /// It is out of here during a call, so that calls on other timelines need not wait.
+    /// It is out of here during a call or an advance, so that calls on other timelines need not wait.
     timeline: Option<Box<Timeline>>,
     rules: Rules,
     advancing: Option<ThreadId>,
@@ -30,6 +39,15 @@ struct Timelines {
 }
 
 static TIMELINES: Mutex<Timelines> = Mutex::new(Timelines { last: 0, entries: BTreeMap::new() });
+
+/// It counts the times that callbacks were taken away, so that an advance sees that with no lock.
+static UNLOADS: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    /// The timeline whose think runs on this thread, so that its calls need no lock and no search.
+    /// It is never left here, and a destructor would pin the library in memory.
+    static AT_HAND: Cell<Option<ManuallyDrop<Loan>>> = const { Cell::new(None) };
+}
 
 impl Timelines {
     /// For a call that a think may make.
@@ -68,19 +86,47 @@ impl Drop for Loan {
 }
 
 impl Loan {
-    fn run<R>(mut self, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
+    #[inline(always)]
+    fn run<R>(&mut self, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
         work(self.1.as_mut().ok_or_else(|| self.0.stale())?)
     }
 }
 
+#[inline]
+fn take_at_hand() -> Option<Loan> {
+    AT_HAND.take().map(ManuallyDrop::into_inner)
+}
+
+#[inline]
+fn keep_at_hand(loan: Loan) {
+    AT_HAND.set(Some(ManuallyDrop::new(loan)));
+}
+
+/// With the timeline that this thread had at hand back in it.
+fn table() -> MutexGuard<'static, Timelines> {
+    drop(take_at_hand());
+    lock(&TIMELINES)
+}
+
+/// Runs `work` on the timeline at hand, or else on the one in the table.
+#[inline(always)]
 pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
-    let timeline = lock(&TIMELINES).enter(handle)?.timeline.take();
-    Loan(handle, timeline).run(work)
+    let at_hand = take_at_hand().filter(|loan| loan.0 == handle);
+    let stays = at_hand.is_some();
+    let mut loan = match at_hand {
+        Some(loan) => loan,
+        None => Loan(handle, table().enter(handle)?.timeline.take()),
+    };
+    let result = loan.run(work);
+    if stays {
+        keep_at_hand(loan);
+    }
+    result
 }
 
 /// Like [`with`], but not from a think.
 pub fn with_idle<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
-    let timeline = lock(&TIMELINES).enter_idle(handle)?.timeline.take();
+    let timeline = table().enter_idle(handle)?.timeline.take();
     Loan(handle, timeline).run(work)
 }
 
@@ -93,7 +139,7 @@ pub fn create(timeline: Timeline, rules: Rules) -> Handle {
 }
 
 pub fn destroy(handle: Handle) -> Result<()> {
-    let mut timelines = lock(&TIMELINES);
+    let mut timelines = table();
     timelines.enter_idle(handle)?;
     let entry = timelines.entries.remove(&handle);
     // Freeing a large one takes a while.
@@ -102,7 +148,7 @@ pub fn destroy(handle: Handle) -> Result<()> {
 }
 
 pub fn set_rules(handle: Handle, rules: Rules) -> Result<()> {
-    lock(&TIMELINES).enter_idle(handle).map(|entry| entry.rules = rules)
+    table().enter_idle(handle).map(|entry| entry.rules = rules)
 }
 
 pub fn pose_record(Pose { position, rotation, scale }: Pose) -> abi::ObjectPose {
@@ -110,6 +156,7 @@ pub fn pose_record(Pose { position, rotation, scale }: Pose) -> abi::ObjectPose 
 }
 
 /// The state is copied to `room`, since the think may change or kill its own object.
+#[inline(always)]
 fn think_record(handle: Handle, layer: u32, turn: &Turn<'_>, room: &mut Vec<u128>) -> abi::Think {
     let state = &turn.object.state[..];
     room.resize(room.len().max(state.len().div_ceil(size_of::<u128>())), 0);
@@ -134,7 +181,7 @@ struct Advancing(Handle);
 
 impl Drop for Advancing {
     fn drop(&mut self) {
-        if let Some(entry) = lock(&TIMELINES).entries.get_mut(&self.0) {
+        if let Some(entry) = table().entries.get_mut(&self.0) {
             entry.advancing = None;
         }
     }
@@ -142,23 +189,35 @@ impl Drop for Advancing {
 
 /// For a thread that is outside the guard, where the rules then run.
 pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
-    lock(&TIMELINES).enter_idle(handle)?.advancing = Some(ThreadId::current());
+    table().enter_idle(handle)?.advancing = Some(ThreadId::current());
     let _advancing = Advancing(handle);
     let mut advance = with(handle, |timeline| timeline.advance(layer as usize, to))?;
     let mut room = Vec::new();
     let no_rules = || error!(NoCallback, "{handle} has no callback, or its module was unloaded");
+    // The outer loop goes round again when a think has put the timeline back, or a module has gone.
     loop {
-        let (rules, timeline) = {
-            let mut timelines = lock(&TIMELINES);
+        let (rules, unloads, mut loan) = {
+            let mut timelines = table();
             let entry = timelines.enter(handle)?;
-            (entry.rules.ok_or_else(no_rules)?, entry.timeline.take())
+            let rules = entry.rules.ok_or_else(no_rules)?;
+            (rules, UNLOADS.load(Ordering::Relaxed), Loan(handle, entry.timeline.take()))
         };
-        let think = Loan(handle, timeline).run(|timeline| {
-            let turn = float::guarded(|| timeline.next_turn(&mut advance))?;
-            Ok(turn.map(|turn| think_record(handle, layer, &turn, &mut room)))
-        })?;
-        let Some(think) = think else { return Ok(()) };
-        rules.call(&think);
+        while UNLOADS.load(Ordering::Relaxed) == unloads {
+            let mut think = None;
+            loan.run(|timeline| {
+                float::arithmetic(|| {
+                    if let Some(turn) = timeline.next_turn(&mut advance)? {
+                        think = Some(think_record(handle, layer, &turn, &mut room));
+                    }
+                    Ok(())
+                })
+            })?;
+            let Some(think) = &think else { return Ok(()) };
+            keep_at_hand(loan);
+            rules.call(think);
+            let Some(kept) = take_at_hand() else { break };
+            loan = kept;
+        }
     }
 }
 
@@ -168,6 +227,7 @@ pub(super) fn drop_rules_if(is_going: impl Fn(usize) -> bool) {
     for (&handle, entry) in &mut lock(&TIMELINES).entries {
         dropped.extend(entry.rules.take_if(|rules| is_going(rules.address())).map(|_| handle));
     }
+    UNLOADS.fetch_add(1, Ordering::Relaxed);
     let is_running = |handle| {
         let advancing = lock(&TIMELINES).entries.get(handle).and_then(|entry| entry.advancing);
         advancing.is_some_and(|thread| thread != ThreadId::current())
@@ -179,7 +239,7 @@ pub(super) fn drop_rules_if(is_going: impl Fn(usize) -> bool) {
 
 /// A copy, since this build goes on if the next one fails.
 pub(super) fn bequeath() -> LiveTimelines {
-    let timelines = lock(&TIMELINES);
+    let timelines = table();
     let all = timelines.entries.iter().filter_map(|(&handle, entry)| {
         Some((handle, entry.timeline.as_deref()?.clone(), entry.rules))
     });
@@ -188,7 +248,7 @@ pub(super) fn bequeath() -> LiveTimelines {
 
 /// Takes the place of all that this build has.
 pub(super) fn inherit(live: LiveTimelines) {
-    let mut timelines = lock(&TIMELINES);
+    let mut timelines = table();
     *timelines = Timelines { last: live.last, entries: BTreeMap::new() };
     live.all
         .into_iter()

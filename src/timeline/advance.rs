@@ -1,11 +1,9 @@
 //! The scheduler. It hands out one turn at a time, so the rules run with no borrow of the timeline.
 
-use std::ops::Bound::{Excluded, Unbounded};
-
 use super::{
     NEVER, Pose, Time, Timeline,
     object::{Object, check_not_past},
-    store::Due,
+    schedule::Due,
 };
 use crate::error::{Result, ensure};
 
@@ -20,6 +18,8 @@ pub struct Advance {
     /// The tick of the last turn, and how many more it may have.
     tick: Option<Time>,
     thinks_left: usize,
+    /// The objects that are due up to here have been read ahead.
+    warmed: Option<Due>,
 }
 
 /// An object that is to think now. It sleeps for good, unless it is given a wake time.
@@ -34,18 +34,22 @@ pub struct Turn<'a> {
 impl Timeline {
     pub fn advance(&self, layer: usize, to: Time) -> Result<Advance> {
         check_not_past(to, self.layer(layer)?.now, "time")?;
-        Ok(Advance { layer, to, tick: None, thinks_left: 0 })
+        Ok(Advance { layer, to, tick: None, thinks_left: 0, warmed: None })
     }
 
     /// The first of what is due up to `to`, in the layer's own schedule or a lower one.
+    #[inline]
     fn first_due(&mut self, layer: usize, to: Time) -> Option<Due> {
-        let own = self.layers[layer].store.schedule().first().copied().filter(|due| due.0 <= to);
+        let own = self.layers[layer].store.first_due().filter(|due| due.0 <= to);
+        if layer == 0 {
+            return own;
+        }
         loop {
-            let ahead = (Excluded(self.layers[layer].passed), Unbounded);
+            let passed = self.layers[layer].passed;
             let lower = self.layers[..layer].iter();
-            let first = lower.filter_map(|each| each.store.schedule().range(ahead).next()).min();
+            let first = lower.filter_map(|each| each.store.schedule().first_after(passed)).min();
             let is_next = |due: &Due| due.0 <= to && own.is_none_or(|own| *due < own);
-            let Some((time, id)) = first.copied().filter(is_next) else { return own };
+            let Some((time, id)) = first.filter(is_next) else { return own };
             if self.find(layer, id).is_some_and(|object| object.wake == time) {
                 return Some((time, id));
             }
@@ -54,6 +58,7 @@ impl Timeline {
     }
 
     /// `None` once the layer has arrived. No layer may be forked or dropped until then.
+    #[inline(always)]
     pub fn next_turn(&mut self, advance: &mut Advance) -> Result<Option<Turn<'_>>> {
         let Advance { layer, to, .. } = *advance;
         let Some((time, id)) = self.first_due(layer, to) else {
@@ -70,6 +75,9 @@ impl Timeline {
         );
         advance.thinks_left -= 1;
 
+        if advance.warmed < Some((time, id)) {
+            advance.warmed = self.layers[layer].store.warm();
+        }
         let slot = self.touch(layer, id)?;
         let own = &mut self.layers[layer];
         (own.now, own.thinks) = (time, own.thinks + 1);
@@ -81,6 +89,6 @@ impl Timeline {
             }
         });
         let object = &own.store.objects()[slot];
-        Ok(Some(Turn { object, time, last_time, is_early, pose: object.plan.pose_at(time as f64) }))
+        Ok(Some(Turn { object, time, last_time, is_early, pose: object.plan.pose_at_tick(time) }))
     }
 }

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::{
     Change, Id, Time, check_time,
     object::{Object, check_not_past},
-    store::{Due, Store},
+    schedule::Due,
+    store::Store,
     views::Drawn,
 };
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
 
 const MAX_LAYERS: usize = 64;
 const MAX_OBJECTS: usize = 1 << 24;
@@ -62,6 +63,7 @@ impl Timeline {
         self.layers.len()
     }
 
+    #[inline]
     pub fn layer(&self, layer: usize) -> Result<&Layer> {
         let top = self.layers.len() - 1;
         let missing = || error!(OutOfRange, "layer is {layer}, but the highest is {top}");
@@ -101,15 +103,21 @@ impl Timeline {
     }
 
     /// Whether `layer` sees the version of `id` that `home` holds.
+    #[inline]
     pub(super) fn shows(&self, layer: usize, home: usize, id: Id) -> bool {
         self.layers[home + 1..=layer].iter().all(|each| each.store.slot(id).is_none())
     }
 
     fn locate_living(&self, layer: usize, id: Id) -> Result<(usize, usize)> {
-        let has_lived = (1..self.layer(layer)?.next_id).contains(&id);
+        self.layer(layer)?;
+        self.locate(layer, id).ok_or_else(|| self.dead(layer, id))
+    }
+
+    #[cold]
+    fn dead(&self, layer: usize, id: Id) -> Error {
+        let has_lived = (1..self.layers[layer].next_id).contains(&id);
         let cause = if has_lived { "was killed" } else { "was never spawned" };
-        let dead = || error!(ObjectDead, "object {id} {cause} in layer {layer}");
-        self.locate(layer, id).ok_or_else(dead)
+        error!(ObjectDead, "object {id} {cause} in layer {layer}")
     }
 
     /// The object, and the layer that holds this version of it.
@@ -129,7 +137,17 @@ impl Timeline {
     }
 
     /// Gives the slot of a version that no other layer sees.
+    #[inline(always)]
     pub(super) fn touch(&mut self, layer: usize, id: Id) -> Result<usize> {
+        if let Some([top]) = self.layers.get(layer..)
+            && let Some(Some(slot)) = top.store.slot(id)
+        {
+            return Ok(slot);
+        }
+        self.unshare(layer, id)
+    }
+
+    fn unshare(&mut self, layer: usize, id: Id) -> Result<usize> {
         let (home, slot) = self.locate_living(layer, id)?;
         self.preserve(layer, id);
         if home == layer {
@@ -139,7 +157,7 @@ impl Timeline {
         Ok(self.layers[layer].store.insert(copy))
     }
 
-    pub fn spawn(&mut self, layer: usize, change: Change<'_>) -> Result<Id> {
+    pub fn spawn(&mut self, layer: usize, change: &Change<'_>) -> Result<Id> {
         let &Layer { now, objects, next_id: id, .. } = self.layer(layer)?;
         ensure!(objects < MAX_OBJECTS, Limit, "a layer holds at most {MAX_OBJECTS} objects");
         change.check(now)?;
@@ -152,7 +170,8 @@ impl Timeline {
         Ok(id)
     }
 
-    pub fn change(&mut self, layer: usize, id: Id, change: Change<'_>) -> Result<()> {
+    #[inline(always)]
+    pub fn change(&mut self, layer: usize, id: Id, change: &Change<'_>) -> Result<()> {
         change.check(self.layer(layer)?.now)?;
         let (slot, moves) =
             (self.touch(layer, id)?, change.plan.is_some() || change.radius.is_some());

@@ -3,10 +3,12 @@
 //! caller's, who runs them for each [`Turn`].
 
 mod advance;
+mod cell;
 mod index;
 mod layers;
 mod object;
 mod plan;
+mod schedule;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -16,6 +18,9 @@ pub use advance::Turn;
 pub use layers::Timeline;
 pub use object::{Change, Look};
 pub use plan::{Plan, Pose, Sweep, Waypoint};
+
+use glam::Vec3A;
+use smallvec::{Array, SmallVec};
 
 use crate::error::{Result, ensure};
 
@@ -35,13 +40,25 @@ fn check_time(time: Time, field: &str) -> Result<Time> {
     Ok(time)
 }
 
+#[inline]
 fn check_radius(radius: f32) -> Result<()> {
     ensure!(radius >= 0.0 && radius.is_finite(), InvalidValue, "radius is {radius}");
     Ok(())
 }
 
 #[inline]
-fn check_finite<const N: usize>(numbers: &[f32; N], field: &str) -> Result<()> {
-    ensure!(numbers.iter().all(|each| each.is_finite()), InvalidValue, "{field} is {numbers:?}");
+fn check_finite(vector: Vec3A, field: &str) -> Result<()> {
+    ensure!(vector.is_finite(), InvalidValue, "{field} is {:?}", vector.to_array());
     Ok(())
+}
+
+/// In place if the length is the same, as it mostly is from one think to the next.
+#[inline]
+fn overwrite<A: Array<Item: Copy>>(held: &mut SmallVec<A>, given: &[A::Item]) {
+    if held.len() == given.len() {
+        held.copy_from_slice(given);
+    } else {
+        held.clear();
+        held.extend_from_slice(given);
+    }
 }

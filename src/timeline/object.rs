@@ -1,9 +1,11 @@
 //! One version of an object, and a change to it.
 
+use std::hint::black_box;
+
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Id, NEVER, Plan, Time, check_radius, check_time};
+use super::{Id, NEVER, Plan, Time, check_radius, check_time, overwrite};
 use crate::{
     error::{Result, ensure},
     handle::Handle,
@@ -17,7 +19,9 @@ pub struct Look {
     pub value: [f32; 4],
 }
 
+/// It fills four cache lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[repr(C, align(64))]
 pub struct Object {
     pub id: Id,
     pub kind: u32,
@@ -44,12 +48,14 @@ pub struct Change<'a> {
     pub state: Option<&'a [u8]>,
 }
 
+#[inline]
 pub(super) fn check_not_past(time: Time, now: Time, field: &str) -> Result<()> {
     ensure!(time >= now, InThePast, "{field} is {time} ms, but the layer is at {now} ms already");
     check_time(time, field).map(drop)
 }
 
 impl Change<'_> {
+    #[inline]
     pub(super) fn check(&self, now: Time) -> Result<()> {
         let size = self.state.map_or(0, <[u8]>::len);
         ensure!(size <= MAX_STATE_BYTES, Limit, "state_size is {size}, over the limit of 16 MiB");
@@ -64,20 +70,28 @@ impl Object {
         Self { id, wake: NEVER, last_time: now, ..Self::default() }
     }
 
-    pub(super) fn apply(&mut self, change: Change<'_>) {
+    #[inline(always)]
+    pub(super) fn apply(&mut self, change: &Change<'_>) {
         self.kind = change.kind.unwrap_or(self.kind);
         self.radius = change.radius.unwrap_or(self.radius);
         self.look = change.look.unwrap_or(self.look);
         if let Some(wake) = change.wake {
             (self.wake, self.is_early) = (wake, false);
         }
-        if let Some(plan) = change.plan {
-            self.plan = plan;
+        if let Some(plan) = &change.plan {
+            self.plan.copy_from(plan);
         }
         if let Some(state) = change.state {
-            self.state.clear();
-            self.state.extend_from_slice(state);
+            overwrite(&mut self.state, state);
         }
+    }
+
+    /// Reads a little of each part, so that all of it is in the cache.
+    #[inline]
+    pub(super) fn warm(&self) {
+        black_box(self.id);
+        black_box(self.plan.end());
+        black_box((self.state.first().copied(), self.state.last().copied()));
     }
 
     /// No bits in `kinds` stands for every kind.

@@ -1,10 +1,10 @@
 //! Where an object is at any moment.
 
-use glam::{DVec3, DVec4, Mat4, Quat, Vec3};
+use glam::{DVec3, Mat4, Quat, Vec3, Vec3A, Vec4};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Time, check_finite, check_radius, check_time, index::Bounds};
+use super::{Time, check_finite, check_radius, check_time, index::Bounds, overwrite};
 use crate::error::{Error, Result, ensure};
 
 const MAX_WAYPOINTS: usize = 1 << 16;
@@ -34,26 +34,29 @@ pub struct Waypoint {
 
 impl Waypoint {
     /// Fills in the defaults for zeros, and brings the rotation to unit length.
-    #[inline]
-    fn settle(&mut self, last: Time) -> Result<()> {
-        let (time, Pose { position, rotation, scale }) = (self.time, &mut self.pose);
-        check_time(time, "time")?;
+    #[inline(always)]
+    fn settled(self, last: Time) -> Result<Self> {
+        let time = check_time(self.time, "time")?;
         ensure!(time > last, InvalidValue, "time is {time}, which is not after {last}");
+        let (position, scale) = (Vec3A::from(self.pose.position), Vec3A::from(self.pose.scale));
+        let mut rotation = Vec4::from(self.pose.rotation);
         check_finite(position, "position")?;
-        if *rotation == [0.0; 4] {
-            *rotation = Pose::ORIGIN.rotation;
+        if rotation == Vec4::ZERO {
+            rotation = Vec4::W;
         } else {
-            check_finite(rotation, "rotation")?;
-            *rotation = DVec4::from(rotation.map(f64::from)).normalize().as_vec4().into();
+            ensure!(rotation.is_finite(), InvalidValue, "rotation is {:?}", rotation.to_array());
+            rotation = rotation.as_dvec4().normalize().as_vec4();
         }
-        if *scale == [0.0; 3] {
-            *scale = Pose::ORIGIN.scale;
-        }
-        check_finite(scale, "scale")
+        check_finite(scale, "scale")?;
+        let scale = if scale == Vec3A::ZERO { Vec3A::ONE } else { scale };
+        let pose =
+            Pose { position: position.into(), rotation: rotation.into(), scale: scale.into() };
+        Ok(Self { time, pose })
     }
 }
 
 /// In doubles, where no sum or square of floats overflows.
+#[inline]
 fn wide(vector: [f32; 3]) -> DVec3 {
     Vec3::from(vector).as_dvec3()
 }
@@ -69,18 +72,20 @@ pub struct Sweep {
 }
 
 impl Sweep {
+    #[inline]
     pub(super) fn check(&self) -> Result<()> {
         let from = check_time(self.from_time, "from_time")?;
         let to = check_time(self.to_time, "to_time")?;
         ensure!(from <= to, InvalidValue, "to_time is {to}, before from_time {from}");
-        check_finite(&self.position, "position")?;
-        check_finite(&self.travel, "travel")?;
+        check_finite(self.position.into(), "position")?;
+        check_finite(self.travel.into(), "travel")?;
         check_radius(self.radius)
     }
 
+    #[inline(always)]
     pub(super) fn bounds(&self) -> Bounds {
         let start = wide(self.position);
-        Bounds::around(start, [start + wide(self.travel)], self.radius)
+        Bounds::around(start, start + wide(self.travel), self.radius)
     }
 }
 
@@ -90,29 +95,46 @@ impl Sweep {
 pub struct Plan(SmallVec<[Waypoint; 2]>);
 
 impl Plan {
-    pub fn new(given: impl ExactSizeIterator<Item = Result<Waypoint>>) -> Result<Self> {
-        let count = given.len();
+    /// It fills a plan where that lies, since a move of one just written stalls the processor.
+    #[inline(always)]
+    pub fn extend(&mut self, given: impl ExactSizeIterator<Item = Result<Waypoint>>) -> Result<()> {
+        let count = self.0.len() + given.len();
         ensure!(
             count <= MAX_WAYPOINTS,
             Limit,
             "waypoint_count is {count}, over the limit of {MAX_WAYPOINTS}"
         );
-        let (mut waypoints, mut last) = (SmallVec::with_capacity(count), Time::MIN);
-        for (index, waypoint) in given.enumerate() {
-            let about = |error: Error| error.about(format_args!("waypoints[{index}]"));
-            let mut waypoint = waypoint?;
-            waypoint.settle(last).map_err(about)?;
-            last = waypoint.time;
-            waypoints.push(waypoint);
+        if count > self.0.capacity() {
+            self.0.grow(count);
         }
-        Ok(Self(waypoints))
+        let mut last = self.end().unwrap_or(Time::MIN);
+        for waypoint in given {
+            let index = self.0.len();
+            let about = |error: Error| error.about(format_args!("waypoints[{index}]"));
+            let waypoint = waypoint?.settled(last).map_err(about)?;
+            last = waypoint.time;
+            self.0.push(waypoint);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        overwrite(&mut self.0, &other.0);
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// The time of the last pose.
+    #[inline]
+    pub(super) fn end(&self) -> Option<Time> {
+        self.0.last().map(|last| last.time)
+    }
+
     /// The poses on either side of `time`, and how far it is from the one to the other.
+    #[inline]
     fn leg(&self, time: f64) -> (&Pose, &Pose, f64) {
         let (past, ahead) = self.0.split_at(self.0.partition_point(|it| it.time as f64 <= time));
         match (past.last(), ahead.first()) {
@@ -138,18 +160,30 @@ impl Plan {
         Pose { position: mix(a.position, b.position), rotation, scale: mix(a.scale, b.scale) }
     }
 
+    /// An object mostly thinks at the end of its plan, where there is nothing to work out.
+    #[inline]
+    pub(super) fn pose_at_tick(&self, time: Time) -> Pose {
+        match self.0.last() {
+            Some(last) if last.time <= time => last.pose,
+            _ => self.pose_at(time as f64),
+        }
+    }
+
     /// Gives up all that was planned after `time`.
     pub(super) fn stop_at(&mut self, time: Time) {
-        if self.0.last().is_some_and(|last| last.time > time) {
+        if self.end().is_some_and(|end| end > time) {
             let pose = self.pose_at(time as f64);
             self.0.truncate(self.0.partition_point(|each| each.time < time));
             self.0.push(Waypoint { time, pose });
         }
     }
 
+    #[inline(always)]
     pub(super) fn bounds(&self, radius: f32) -> Option<Bounds> {
-        let mut points = self.0.iter().map(|each| wide(each.pose.position));
-        Some(Bounds::around(points.next()?, points, radius))
+        let mut points = self.0.iter().map(|each| Vec3A::from(each.pose.position));
+        let first = points.next()?;
+        let (min, max) = points.fold((first, first), |(min, max), it| (min.min(it), max.max(it)));
+        Some(Bounds::around(min.as_dvec3(), max.as_dvec3(), radius))
     }
 
     /// Whether a sphere of `radius` on this path touches the sweep's at some moment of its span.

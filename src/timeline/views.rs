@@ -30,14 +30,15 @@ impl Timeline {
         let (bounds, mut found) = (sweep.bounds(), std::mem::take(&mut self.found));
         found.clear();
         for (home, each) in self.layers[..=layer].iter().enumerate() {
-            each.store.index().near(&bounds, |items| {
-                for item in items.iter().filter(|item| item.bounds.overlaps(&bounds)) {
-                    let object = &each.store.objects()[item.slot as usize];
-                    let is_found = object.id != ignored
-                        && object.is_of(kinds)
-                        && self.shows(layer, home, object.id)
-                        && object.plan.meets(object.radius, sweep);
-                    found.extend(is_found.then_some(object.id));
+            each.store.index().near(&bounds, |slot| {
+                let object = &each.store.objects()[slot];
+                let is_found = object.id != ignored
+                    && object.is_of(kinds)
+                    && self.shows(layer, home, object.id)
+                    && object.plan.meets(object.radius, sweep)
+                    && object.plan.bounds(object.radius).is_some_and(|it| it.overlaps(&bounds));
+                if is_found {
+                    found.push(object.id);
                 }
             });
         }

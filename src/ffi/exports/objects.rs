@@ -4,13 +4,13 @@
 
 use std::ffi::c_void;
 
-use super::timelines::if_built_in;
+use super::timelines::{calculating, if_built_in};
 use crate::{
     abi::*,
     error::{Result, ensure, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{computing, plain},
+        guard::plain,
     },
     handle::Handle,
 };
@@ -20,30 +20,48 @@ use crate::{
     timeline::{self, Change, Look, Plan, Pose},
 };
 
+/// Hands the change to `work`, since it is too large to return cheaply.
 #[cfg(feature = "timeline")]
-unsafe fn change<'a>(desc: *const ObjectDesc) -> Result<Change<'a>> {
+#[inline(always)]
+unsafe fn with_change<R>(
+    desc: *const ObjectDesc,
+    work: impl FnOnce(&Change<'_>) -> Result<R>,
+) -> Result<R> {
     let desc = args::desc(desc, "desc")?;
     args::padding(desc.padding as u64)?;
     let fields = known_flags(desc.fields, OBJECT_ALL, "fields")?;
     let has = |field: u32| fields & field != 0;
-    let plan = || {
-        let given =
-            args::items(desc.waypoints, desc.waypoint_count, desc.waypoint_stride, "waypoints")?;
-        let waypoint = |Waypoint { time, pose: ObjectPose { position, rotation, scale } }| {
-            timeline::Waypoint { time, pose: Pose { position, rotation, scale } }
-        };
-        Plan::new(given.map(|each| each.map(waypoint)))
-    };
-    let state = || args::bytes(desc.state, desc.state_size, "state");
-    Ok(Change {
+    let mut change = Change {
         kind: has(OBJECT_KIND).then_some(desc.kind),
         radius: has(OBJECT_RADIUS).then_some(desc.radius),
         wake: has(OBJECT_WAKE_TIME).then_some(desc.wake_time),
         look: has(OBJECT_LOOK)
             .then_some(Look { visual: Handle(desc.visual.id), value: desc.value }),
-        plan: has(OBJECT_PLAN).then(plan).transpose()?,
-        state: has(OBJECT_STATE).then(state).transpose()?,
-    })
+        ..Change::default()
+    };
+    if has(OBJECT_PLAN) {
+        read_plan(&desc, change.plan.insert(Plan::default()))?;
+    }
+    if has(OBJECT_STATE) {
+        change.state = Some(args::bytes(desc.state, desc.state_size, "state")?);
+    }
+    work(&change)
+}
+
+#[cfg(feature = "timeline")]
+#[inline(always)]
+unsafe fn read_plan(desc: &ObjectDesc, plan: &mut Plan) -> Result<()> {
+    let &ObjectDesc { waypoints, waypoint_count: count, waypoint_stride: stride, .. } = desc;
+    let given = args::items(waypoints, count, stride, "waypoints")?;
+    let waypoint = |Waypoint { time, pose: ObjectPose { position, rotation, scale } }| {
+        timeline::Waypoint { time, pose: Pose { position, rotation, scale } }
+    };
+    if stride as usize == size_of::<Waypoint>() {
+        // These need no copy on the way, to pad them or to cut them short.
+        plan.extend((0..given.len()).map(|at| Ok(waypoint(waypoints.add(at).read_unaligned()))))
+    } else {
+        plan.extend(given.map(|each| each.map(waypoint)))
+    }
 }
 
 /// Adds an object to a layer. Ids count from 1, and a layer goes on from the one below at its fork,
@@ -57,9 +75,10 @@ pub unsafe extern "C" fn kakan_object_spawn(
     desc: *const ObjectDesc,
     id: *mut u64,
 ) -> Status {
-    if_built_in!(computing(0, || {
+    if_built_in!(calculating(|| {
         timelines::with(Handle(timeline.id), |timeline| {
-            Out::optional(id).write(timeline.spawn(layer as usize, change(desc)?)?);
+            Out::optional(id)
+                .write(with_change(desc, |change| timeline.spawn(layer as usize, change))?);
             Ok(())
         })
     }))
@@ -75,9 +94,9 @@ pub unsafe extern "C" fn kakan_object_set(
     id: u64,
     desc: *const ObjectDesc,
 ) -> Status {
-    if_built_in!(computing(0, || {
+    if_built_in!(calculating(|| {
         timelines::with(Handle(timeline.id), |timeline| {
-            timeline.change(layer as usize, id, change(desc)?)
+            with_change(desc, |change| timeline.change(layer as usize, id, change))
         })
     }))
 }
@@ -88,7 +107,7 @@ pub unsafe extern "C" fn kakan_object_set(
 /// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_object_wake(timeline: Timeline, layer: u32, id: u64, time: i64) -> Status {
-    if_built_in!(computing(0, || {
+    if_built_in!(calculating(|| {
         timelines::with(Handle(timeline.id), |timeline| timeline.wake(layer as usize, id, time))
     }))
 }
@@ -98,7 +117,7 @@ pub extern "C" fn kakan_object_wake(timeline: Timeline, layer: u32, id: u64, tim
 /// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_object_kill(timeline: Timeline, layer: u32, id: u64) -> Status {
-    if_built_in!(computing(0, || {
+    if_built_in!(calculating(|| {
         timelines::with(Handle(timeline.id), |timeline| timeline.kill(layer as usize, id))
     }))
 }
@@ -143,7 +162,7 @@ pub unsafe extern "C" fn kakan_object_get_pose(
     time: f64,
     pose: *mut ObjectPose,
 ) -> Status {
-    if_built_in!(computing(0, || {
+    if_built_in!(calculating(|| {
         let out = Out::new(pose, "pose")?;
         let pose = timelines::with(Handle(timeline.id), |timeline| {
             timeline.pose(layer as usize, id, time)

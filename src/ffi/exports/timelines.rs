@@ -6,10 +6,10 @@ use std::ffi::c_void;
 
 use crate::{
     abi::*,
-    error::ensure,
+    error::{Result, ensure},
     ffi::{
         args::{self, Out},
-        guard::{computing, plain},
+        guard::{Outcome, computing, plain},
     },
     frame,
     handle::Handle,
@@ -34,6 +34,12 @@ macro_rules! if_built_in {
 }
 
 pub(super) use if_built_in;
+
+/// Like [`computing`], for the calls of a think, which reach no driver and no host.
+#[inline(always)]
+pub(super) fn calculating<T: Outcome>(work: impl FnOnce() -> Result<T>) -> Status {
+    float::arithmetic(|| plain(0, work))
+}
 
 /// Creates a timeline with layer 0 and no objects. `desc` may be null. docs/timeline.md explains it.
 ///
@@ -148,7 +154,7 @@ pub unsafe extern "C" fn kakan_timeline_query(
     capacity: u32,
     count: *mut u32,
 ) -> Status {
-    if_built_in!(computing(0, || {
+    if_built_in!(calculating(|| {
         let (query, count) = (args::desc(query, "query")?, Out::new(count, "count")?);
         let TimelineQueryDesc { from_time, to_time, position, travel, radius, .. } = query;
         args::padding(query.padding)?;

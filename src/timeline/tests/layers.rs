@@ -40,7 +40,7 @@ impl<'a> Game<'a> {
         let (state, radius) = (Some(&dice.to_ne_bytes()[..]), Some(1.0));
         let change =
             Change { state, radius, wake: Some(wake), ..following(&[waypoint(0, place(dice))]) };
-        self.touched.insert(self.timeline.spawn(self.layer, change).unwrap());
+        self.touched.insert(self.timeline.spawn(self.layer, &change).unwrap());
     }
 
     /// Does one thing to an object, if it is alive, as an input or another's think may.
@@ -59,7 +59,7 @@ impl<'a> Game<'a> {
             2..5 => self.timeline.wake(layer, id, soon).unwrap(),
             _ => self
                 .timeline
-                .change(layer, id, Change { state: Some(&state), ..Change::default() })
+                .change(layer, id, &Change { state: Some(&state), ..Change::default() })
                 .unwrap(),
         }
         self.touched.insert(id);
@@ -76,7 +76,7 @@ impl<'a> Game<'a> {
         let wake = (time / 5 + 1 + (dice >> 24) as Time % 8) * 5;
         let flight = following(&[waypoint(time, here), waypoint(wake, place(dice))]);
         let change = Change { wake: Some(wake), state: Some(&dice.to_ne_bytes()), ..flight };
-        self.timeline.change(self.layer, id, change).unwrap();
+        self.timeline.change(self.layer, id, &change).unwrap();
         self.poke(near.first().copied().unwrap_or(id), dice);
     }
 
@@ -223,9 +223,9 @@ proptest! {
 #[test]
 fn a_change_below_is_copied_up_once_and_a_needless_wake_copies_nothing() {
     let mut timeline = start(1);
-    let due = timeline.spawn(0, waking(5)).unwrap();
+    let due = timeline.spawn(0, &waking(5)).unwrap();
     [1, 2].into_iter().for_each(|layer| timeline.fork(layer).unwrap());
-    (0..2).for_each(|_| timeline.change(0, 1, waking(77)).unwrap());
+    (0..2).for_each(|_| timeline.change(0, 1, &waking(77)).unwrap());
     timeline.wake(2, due, 5).unwrap();
     let copies = [1, 2].map(|layer| timeline.layer(layer).unwrap().copies());
     assert_eq!((copies, timeline.get(2, 1).unwrap().1), ([1, 0], 1));

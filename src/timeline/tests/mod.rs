@@ -1,3 +1,4 @@
+mod containers;
 mod layers;
 mod scheduling;
 mod space;
@@ -10,7 +11,8 @@ fn waypoint(time: Time, position: [f32; 3]) -> Waypoint {
 }
 
 fn plan(waypoints: &[Waypoint]) -> Result<Plan> {
-    Plan::new(waypoints.iter().copied().map(Ok))
+    let mut plan = Plan::default();
+    plan.extend(waypoints.iter().copied().map(Ok)).map(|()| plan)
 }
 
 fn following(waypoints: &[Waypoint]) -> Change<'static> {

@@ -38,7 +38,7 @@ fn paths_that_cross_meet_only_if_they_are_there_at_one_time() {
     let mut timeline = empty();
     let detour =
         [waypoint(0, [-10.0, 0.0, 0.0]), waypoint(100, [0.0; 3]), waypoint(200, [-10.0, 0.0, 0.0])];
-    timeline.spawn(0, Change { radius: Some(0.5), kind: Some(6), ..following(&detour) }).unwrap();
+    timeline.spawn(0, &Change { radius: Some(0.5), kind: Some(6), ..following(&detour) }).unwrap();
     let mut finds = |from_time, to_time, kinds, ignored| {
         let (position, travel) = ([0.0, -10.0, 0.0], [0.0, 20.0, 0.0]);
         let sweep = Sweep { from_time, to_time, position, travel, radius: 0.5 };
@@ -57,7 +57,7 @@ fn a_search_looks_at_few_of_many_boxes() {
         index.set(slot, Some(sphere(0, position, if slot == 0 { 1e6 } else { 1.0 }).bounds()));
     }
     let mut seen = 0;
-    index.near(&sphere(0, [400.0, 0.0, 400.0], 3.0).bounds(), |items| seen += items.len());
+    index.near(&sphere(0, [400.0, 0.0, 400.0], 3.0).bounds(), |_| seen += 1);
     assert!((2..50).contains(&seen), "{seen}");
 }
 
@@ -67,12 +67,12 @@ fn draws_come_by_visual_and_then_by_id_in_the_layers_own_versions() {
     let flight = [waypoint(0, [0.0; 3]), waypoint(2, [1.0, 0.0, 0.0])];
     for (index, visual) in [9, 7, 0, 9, 7, 7, 7].into_iter().enumerate() {
         let look = Some(Look { visual: Handle(visual), value: [index as f32 + 1.0; 4] });
-        timeline.spawn(0, Change { look, kind: Some(1), ..following(&flight) }).unwrap();
+        timeline.spawn(0, &Change { look, kind: Some(1), ..following(&flight) }).unwrap();
     }
     timeline.fork(1).unwrap();
-    timeline.change(1, 2, following(&[waypoint(0, [5.0; 3])])).unwrap();
-    timeline.change(1, 4, following(&[])).unwrap();
-    timeline.change(1, 7, Change { kind: Some(2), ..Change::default() }).unwrap();
+    timeline.change(1, 2, &following(&[waypoint(0, [5.0; 3])])).unwrap();
+    timeline.change(1, 4, &following(&[])).unwrap();
+    timeline.change(1, 7, &Change { kind: Some(2), ..Change::default() }).unwrap();
     timeline.kill(1, 6).unwrap();
     let draws = timeline.draws(1, 0.5, 1).unwrap();
     let drawn: Vec<_> = draws.map(|(look, matrix)| (look.value[0], matrix.w_axis.x)).collect();
@@ -96,11 +96,11 @@ proptest! {
         sweeps in vec((point(), point(), length(), 0..30_i64), 8),
     ) {
         let mut timeline = empty();
-        (1..60).for_each(|_| _ = timeline.spawn(0, Change::default()).unwrap());
+        (1..60).for_each(|_| _ = timeline.spawn(0, &Change::default()).unwrap());
         for (id, points, radius) in moves {
             let path: Vec<_> = (0..).zip(points).map(|(at, point)| waypoint(at * 10, point)).collect();
             let change = Change { radius: Some(radius.abs() / 8.0), ..following(&path) };
-            timeline.change(0, id, change).unwrap();
+            timeline.change(0, id, &change).unwrap();
         }
         for (position, travel, radius, to_time) in sweeps {
             let sweep = Sweep { from_time: 0, to_time, position, travel, radius: radius.abs() / 4.0 };
@@ -130,7 +130,7 @@ proptest! {
         });
         let gap = gaps.fold(f32::MAX, f32::min);
         let mut timeline = empty();
-        timeline.spawn(0, Change { radius: Some(gap / 2.0), ..following(&path) }).unwrap();
+        timeline.spawn(0, &Change { radius: Some(gap / 2.0), ..following(&path) }).unwrap();
         for (more, count) in [(0.001, 1), (-0.04, 0)].into_iter().filter(|_| gap > 0.1) {
             let (to_time, travel, radius) = (from_time + span, travel.into(), gap / 2.0 + more);
             let sweep = Sweep { from_time, to_time, position, travel, radius };
