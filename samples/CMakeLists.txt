@@ -25,6 +25,9 @@ find_package(Threads REQUIRED)
 add_executable(kakan-world world/world.cpp)
 target_link_libraries(kakan-world PRIVATE sample glfw Threads::Threads)
 
+add_executable(kakan-crowd crowd/crowd.cpp)
+target_link_libraries(kakan-crowd PRIVATE sample glfw Threads::Threads)
+
 # ImGui's archive holds its GLFW backend, so GLFW comes after it.
 add_executable(kakan-imgui imgui/imgui.cpp)
 target_link_libraries(kakan-imgui PRIVATE sample dear_imgui glfw)
@@ -38,6 +41,9 @@ add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/leve
 
 file(GLOB pacing_units CONFIGURE_DEPENDS pacing/*.pas)
 add_pascal(kakan-pacing pacing/pacing.pas FLAGS -Fucommon DEPENDS ${pacing_units} ${pascal_units})
+
+file(GLOB fireball_units CONFIGURE_DEPENDS fireballs/*.pas)
+add_pascal(kakan-fireballs fireballs/fireballs.pas FLAGS -Fucommon DEPENDS ${fireball_units} ${pascal_units})
 
 add_executable(kakan-tool tool/tool.cpp tool/texture.cpp)
 target_link_libraries(kakan-tool PRIVATE sample)

@@ -39,7 +39,9 @@ fn run() -> Result<()> {
         "stream" => stream::run(Path::new(library))?,
         "swap" => swap::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
-        _ => bail!("there is no benchmark {name:?}, only draws, pacing, prepare, stream, swap and timeline"),
+        _ => bail!(
+            "there is no benchmark {name:?}, only draws, pacing, prepare, stream, swap and timeline"
+        ),
     };
     let text = format!("{report:#}\n");
     print!("{text}");

@@ -115,10 +115,12 @@ impl Balancer {
         // Draws are chosen last. They keep their time, or half of it where they alone overrun.
         let spare = (self.turn.period - self.mandatory.level() - self.reserve(0.0)) / self.area();
         let wanted = self.draw.wanted();
-        self.time_left(
-            now,
-            if wanted <= spare { wanted } else { self.least_draws.max(spare / 2.0) },
-        )
+        let draws = if wanted <= spare { wanted } else { self.least_draws.max(spare / 2.0) };
+        // A long frame with no vblank to catch is hardly the later for a little more work.
+        let is_long =
+            self.turn.pace != Pace::Fixed && self.turn.period > 2.0 * self.display.period();
+        let least = if is_long { 0.03 * self.turn.period } else { f64::NEG_INFINITY };
+        self.time_left(now, draws).max(least)
     }
 
     /// What is left for skippable draws, in the unit of [`Skipper::choose_draws`].

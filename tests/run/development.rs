@@ -222,7 +222,10 @@ fn every_key_of_a_snapshot_is_in_its_manual() {
         ("a_snapshot_keeps_pending_work", "pending.snapshot"),
         ("all_that_a_game_draws_is_in_a_snapshot_and_a_capture", "all.kakan"),
         ("a_world_is_in_a_snapshot_and_a_capture_and_outlasts_its_device", "world.kakan"),
-        ("figures_and_voxels_are_in_a_snapshot_and_a_capture_and_outlast_their_device", "figures.kakan"),
+        (
+            "figures_and_voxels_are_in_a_snapshot_and_a_capture_and_outlast_their_device",
+            "figures.kakan",
+        ),
         (
             "deferred_jobs_keep_their_state_and_their_target_is_cleared_only_when_one_runs",
             "errands.kakan",

@@ -21,6 +21,16 @@ pub fn run(driver: Driver, name: &str, args: &[&str]) -> Run {
     done
 }
 
+/// A test of a file under `KAKAN_TEST_DATA`, on Vulkan and on GL 2.1.
+pub fn on_shared_file(name: &str, file: &str, test: fn(Driver, &str)) -> [Trial; 2] {
+    let data = std::env::var("KAKAN_TEST_DATA").ok();
+    [VULKAN, DRIVERS[5]].map(|driver| {
+        let file = format!("{}/{file}", data.as_deref().unwrap_or_default());
+        trial(format!("{name}::{}", driver.name), move || test(driver, &file))
+            .with_ignored_flag(data.is_none())
+    })
+}
+
 fn part(picture: &Picture, columns: std::ops::Range<usize>) -> Picture {
     let rows = picture.pixels.chunks(picture.width);
     let pixels = rows.flat_map(|row| row[columns.clone()].to_vec()).collect();

@@ -4,7 +4,7 @@ use libtest_mimic::Trial;
 
 use crate::{
     drivers::{DRIVERS, Driver, VULKAN},
-    gallery::run,
+    gallery::{on_shared_file, run},
     support::*,
 };
 
@@ -65,13 +65,10 @@ pub fn trials() -> Vec<Trial> {
         the_endless_world_is_alike_on_old_gl,
         bad_flags_give_one_line_and_status_1
     ];
-    let data = std::env::var("KAKAN_TEST_DATA").ok();
-    for driver in [VULKAN, DRIVERS[5]] {
-        let file = format!("{}/heights/fuji.png", data.as_deref().unwrap_or_default());
-        let test = move || fuji_has_its_snow_cap_above_the_plain(driver, &file);
-        trials.push(
-            trial(format!("worlds::fuji::{}", driver.name), test).with_ignored_flag(data.is_none()),
-        );
-    }
+    trials.extend(on_shared_file(
+        "worlds::fuji",
+        "heights/fuji.png",
+        fuji_has_its_snow_cap_above_the_plain,
+    ));
     trials
 }

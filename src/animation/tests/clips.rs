@@ -71,10 +71,7 @@ fn time_loops_or_stops_and_a_pose_looks_ahead() {
 fn the_body_follows_its_bones_or_else_the_model() {
     let rig = Rig::new(figure()).unwrap();
     assert_eq!((rig.find_bone("leg"), rig.find_bone("arm")), (Some(2), None));
-    assert_eq!(
-        (rig.clip(0), rig.clip(1)),
-        (Some(("kick", 1.0)), None)
-    );
+    assert_eq!((rig.clip(0), rig.clip(1)), (Some(("kick", 1.0)), None));
     assert_eq!((&rig.body().indices[..], rig.body().joint_count), (&[0, 1, 2][..], 2));
     assert_eq!((rig.cloth().vertices.len() as u32, rig.cloth().joint_count), (ROWS * COLUMNS, 4));
 

@@ -221,12 +221,15 @@ CASE(draws, a_scaled_target_is_coarse_what_follows_is_sharp_and_no_texture_is_ma
     CHECK_SAME(half, expected, 2);
     CHECK_SAME(scene.read(texture, 32, 16), Picture(32, 16).fill(4, 0, 12, 8, green));
     CHECK_EQ(scene.stats().targets, 5);
+    // Each frame in flight has buffers of its own, which grow once.
+    frame(0.5f), frame(0.5f);
     const uint64_t bytes = scene.stats().gpu_bytes;
     for (const float scale : {0.1f, 0.37f, 0.93f}) {
         const Picture picture = frame(scale);
         CHECK(picture.at(0, 15) == red && picture.at(31, 15) == blue && picture.count(white) == 1);
     }
-    CHECK(scene.stats().resources == resources && scene.stats().gpu_bytes <= bytes);
+    CHECK_EQ(scene.stats().resources, resources);
+    CHECK_EQ(scene.stats().gpu_bytes, bytes);
     frame(0.5f), scene.context.save("scaled.kakan"), scene.reopen("scaled.kakan");
     CHECK(scene.context.repeat());
     CHECK_SAME(scene.read(), half);

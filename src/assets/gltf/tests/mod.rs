@@ -124,7 +124,9 @@ impl Model {
 /// Three for each triangle, so far into the clip if there is one.
 fn corners(rig: &Rig, clip: &str, time: f32) -> Vec<SkinnedVertex> {
     let (mut animation, mut pose, mut body) = (Animation::zeroed(), Pose::default(), Vec::new());
-    if let Some(clip) = (0..).zip(&rig.desc().clips).find_map(|(at, each)| (each.name == clip).then_some(at)) {
+    if let Some(clip) =
+        (0..).zip(&rig.desc().clips).find_map(|(at, each)| (each.name == clip).then_some(at))
+    {
         let layer = &mut animation.layers[0];
         (layer.clip, layer.time, layer.weight) = (clip, time, 1.0);
     }
