@@ -3163,7 +3163,7 @@ kakan_status kakan_world_set_residency(struct kakan_world world,
 // Thread: any. Errors: INVALID_VALUE, LIMIT.
 kakan_status kakan_world_set_look(struct kakan_world world, const struct kakan_world_look *look);
 
-// Replaces its loader, once no other thread is in the old one. Requests that are not answered by
+// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait. Requests that are not answered by
 // then are cancelled and made again. With null, only the host's threads take them.
 //
 // Thread: any. Errors: FILE, LIMIT.
@@ -3621,13 +3621,15 @@ kakan_status kakan_frame_turn(struct kakan_context context);
 // is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
 // shows its frames itself, it does nothing.
 //
-// Thread: the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
+// Thread: the render thread. Errors: INVALID_VALUE for a time on another clock; DEVICE_LOST,
+// WRONG_THREAD.
 kakan_status kakan_frame_shown(struct kakan_context context, uint64_t time);
 
 // Waits for the render thread's next turn, for up to `timeout_ms`. Set `struct_size` first. Then
 // record the world as it is at `display_time`, and submit.
 //
-// Thread: the logic thread. Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
+// Thread: the logic thread; the render thread would wait for itself, and gives up after 2 s.
+// Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
 // destroyed.
 kakan_status kakan_frame_wait(struct kakan_context context,
                               uint32_t timeout_ms,

@@ -356,14 +356,20 @@ public:
     Model(kakan_context context, const kakan_model_desc& desc)
         : Resource(detail::get(kakan_model{}, kakan_model_create, context, &desc), kakan_model_destroy) {}
 
-    kakan_model_info info() const { return detail::get(desc<kakan_model_info>(), kakan_model_get_info, handle_); }
+    kakan_model_info info() const {
+        return detail::get(desc<kakan_model_info>(), kakan_model_get_info, handle_);
+    }
     std::optional<kakan_clip_info> clip(uint32_t index) const {
         auto found = desc<kakan_clip_info>();
-        return detail::unless(KAKAN_EMPTY, kakan_model_get_clip(handle_, index, &found)) ? std::optional(found) : std::nullopt;
+        return detail::unless(KAKAN_EMPTY, kakan_model_get_clip(handle_, index, &found))
+                   ? std::optional(found)
+                   : std::nullopt;
     }
     std::optional<uint32_t> find_bone(const char* name) const {
         uint32_t found = 0;
-        return detail::unless(KAKAN_EMPTY, kakan_model_find_bone(handle_, name, &found)) ? std::optional(found) : std::nullopt;
+        return detail::unless(KAKAN_EMPTY, kakan_model_find_bone(handle_, name, &found))
+                   ? std::optional(found)
+                   : std::nullopt;
     }
     void tick(kakan_animation& animation, float seconds, const float* placement = nullptr) const {
         check(kakan_animation_tick(handle_, &animation, seconds, placement));
@@ -377,9 +383,12 @@ public:
 class Figure : public detail::Resource<kakan_figure> {
 public:
     Figure() = default;
-    explicit Figure(kakan_model model) : Resource(detail::get(kakan_figure{}, kakan_figure_create, model), kakan_figure_destroy) {}
+    explicit Figure(kakan_model model)
+        : Resource(detail::get(kakan_figure{}, kakan_figure_create, model), kakan_figure_destroy) {}
 
-    void set_pose(const kakan_animation& animation, float ahead = 0) { check(kakan_figure_set_pose(handle_, &animation, ahead)); }
+    void set_pose(const kakan_animation& animation, float ahead = 0) {
+        check(kakan_figure_set_pose(handle_, &animation, ahead));
+    }
 };
 
 class Voxels : public detail::Resource<kakan_voxels> {

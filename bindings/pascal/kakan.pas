@@ -2709,7 +2709,7 @@ function kakan_world_set_residency(world: TKakanWorld; residency: PKakanResidenc
 // Thread: any. Errors: INVALID_VALUE, LIMIT.
 function kakan_world_set_look(world: TKakanWorld; look: PKakanWorldLook): TKakanStatus; cdecl; external KakanLibrary;
 
-// Replaces its loader, once no other thread is in the old one. Requests that are not answered by
+// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait. Requests that are not answered by
 // then are cancelled and made again. With null, only the host's threads take them.
 //
 // Thread: any. Errors: FILE, LIMIT.
@@ -3089,13 +3089,15 @@ function kakan_frame_turn(context: TKakanContext): TKakanStatus; cdecl; external
 // is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
 // shows its frames itself, it does nothing.
 //
-// Thread: the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
+// Thread: the render thread. Errors: INVALID_VALUE for a time on another clock; DEVICE_LOST,
+// WRONG_THREAD.
 function kakan_frame_shown(context: TKakanContext; time: UInt64): TKakanStatus; cdecl; external KakanLibrary;
 
 // Waits for the render thread's next turn, for up to `timeout_ms`. Set `struct_size` first. Then
 // record the world as it is at `display_time`, and submit.
 //
-// Thread: the logic thread. Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
+// Thread: the logic thread; the render thread would wait for itself, and gives up after 2 s.
+// Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
 // destroyed.
 function kakan_frame_wait(context: TKakanContext; timeout_ms: Cardinal; wake: PKakanWake): TKakanStatus; cdecl; external KakanLibrary;
 

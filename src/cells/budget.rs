@@ -52,7 +52,10 @@ pub fn cut(
     }
     let size = |slot: &Slot| {
         let coming = slot.underway().filter(|lod| slot.fits(*lod)).or(slot.lack()).or(slot.held);
-        estimates.size(slot, coming.filter(|_| slot.kept.is_some()))
+        // While its load fails, a cell keeps what it has.
+        let stuck = slot.held.filter(|_| slot.failures > 0);
+        let size = |lod: Option<u8>| estimates.size(slot, lod.filter(|_| slot.kept.is_some()));
+        size(coming).max(size(stuck))
     };
     let mut total: u64 = order.iter().map(|cell| size(&slots[cell])).sum();
     // What only hysteresis keeps goes first, and a cell only when no detail is left to drop.

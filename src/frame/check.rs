@@ -120,17 +120,22 @@ impl Checker {
             if visual.replace(run.visual) != Some(run.visual) {
                 (recording.lasting(run.visual))
                     .and_then(|visual| {
+                        // Only kakan records a chunk, so no message names that kind.
+                        let is_chunk = visual.kind() == Some(Kind::Chunk);
                         lookup.claim(
                             visual,
-                            &[
-                                Kind::Mesh,
-                                Kind::Instances,
-                                Kind::Tilemap,
-                                Kind::World,
-                                Kind::Figure,
-                                Kind::Voxels,
-                                Kind::Chunk,
-                            ],
+                            if is_chunk {
+                                &[Kind::Chunk]
+                            } else {
+                                &[
+                                    Kind::Mesh,
+                                    Kind::Instances,
+                                    Kind::Tilemap,
+                                    Kind::World,
+                                    Kind::Figure,
+                                    Kind::Voxels,
+                                ]
+                            },
                         )
                     })
                     .map_err(|error| error.about("a job's visual"))?;

@@ -1,6 +1,7 @@
 //! The threads that load a world's cells, by the host's callback or from a folder.
 
 use std::{
+    cell::Cell,
     ops::ControlFlow,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, MutexGuard},
@@ -20,6 +21,10 @@ use crate::{
 
 /// How long no load starts after a swap has asked for that. It asks again in each frame.
 const TRUCE: f64 = 1.0;
+
+thread_local! {
+    static IS_LOADER: Cell<bool> = const { Cell::new(false) };
+}
 
 #[derive(Default)]
 pub(super) struct Crew {
@@ -60,16 +65,21 @@ impl Context {
             world.residency.take_back_requests();
             Ok(())
         })?;
-        self.front()?.streamed(world)?.crew.loader = loader.map(Arc::new);
+        // Another thread may have set one meanwhile.
+        let mut front = self.front()?;
+        let old = std::mem::replace(
+            &mut front.streamed(world)?.crew,
+            Crew { loader: loader.map(Arc::new), threads: Vec::new() },
+        );
+        self.dismiss(front, old);
         self.run_crews()
     }
 
-    /// Waits for the threads of a crew that no world has any more. A callback may dismiss its own,
-    /// which the next dismissal then waits for.
+    /// Waits for the threads of a crew that no world has any more. A callback leaves that to the next
+    /// dismissal, since two might else wait for each other.
     pub(super) fn dismiss(&self, mut front: MutexGuard<'_, Front>, mut crew: Crew) {
-        let is_loader = crew.threads.iter().chain(&front.shift.strays).any(is_current);
-        if is_loader {
-            front.shift.strays.extend(crew.threads.extract_if(.., |each| is_current(each)));
+        if IS_LOADER.get() {
+            front.shift.strays.append(&mut crew.threads);
         } else {
             crew.threads.append(&mut front.shift.strays);
         }
@@ -87,7 +97,8 @@ impl Context {
             .iter()
             .filter(|each| each.1.crew.loader.as_deref().is_some_and(is_in_it));
         let worlds: Vec<Handle> = doomed.map(|each| *each.0).collect();
-        drop(front);
+        // A callback that has replaced itself may still be running.
+        self.dismiss(front, Crew::default());
         worlds.into_iter().for_each(|world| _ = self.set_loader(world, None));
     }
 
@@ -100,6 +111,7 @@ impl Context {
                 let (context, loader) =
                     (registry::find(self.handle, &[Kind::Context])?, loader.clone());
                 let work = move || {
+                    IS_LOADER.set(true);
                     float::guarded(|| while let Ok(true) = context.load_next(world, &loader) {})
                 };
                 let started = Builder::new().name("kakan cells".into()).spawn(work);

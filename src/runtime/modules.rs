@@ -48,7 +48,7 @@ fn unload(module: Module) {
     for context in registry::all() {
         context.events.drop_callback_if(|callback| module.contains(callback.address()));
         context.drop_loaders_if(|address| module.contains(address));
-        context.drop_tasks_if(|address| module.contains(address));
+        drop(context.drop_tasks_if(|_, address| module.contains(address)));
     }
 }
 

@@ -66,6 +66,8 @@ impl Context {
             self.catch_up()?;
             front = self.front()?;
         } else {
+            // Not all that fills the queue wakes the render thread.
+            self.changed.notify_all();
             front = self.wait(front, PATIENCE, |front| front.queue.has_room_for(bytes))?;
         }
         ensure!(

@@ -76,14 +76,17 @@ impl Context {
             });
         };
         patience.keys().for_each(|&handle| set_patience(&mut front, handle));
+        let mut lost = Vec::new();
         for item in document.queue {
             match item {
-                // It may use a texture of the host's that is gone.
+                // It may use a texture of the host's that is gone. Its ticket must still be done.
                 Item::Deferred(SavedErrand { frame, ticket, priority, family }) => {
-                    if let Ok(frame) = self.admit_frame(&mut front, &frame) {
-                        let Front { errands, catalog, .. } = &mut *front;
-                        errands.add(Errand { frame, ticket, priority, family }, catalog);
-                    }
+                    let admitted = self
+                        .admit_frame(&mut front, &frame)
+                        .map_err(|cause| lost.push((ticket, cause)));
+                    let (frame, Front { errands, catalog, .. }) =
+                        (admitted.unwrap_or_default(), &mut *front);
+                    errands.add(Errand { frame, ticket, priority, family }, catalog);
                 }
                 Item::Frame(frame) => {
                     front.last_frame += 1;
@@ -139,6 +142,7 @@ impl Context {
             front.recorders.insert(recorders::restore(recorder)?);
         }
         self.events.restore(document.events);
+        lost.into_iter().for_each(|(ticket, cause)| self.report_dropped_errand(ticket, cause));
         for (handle, mut world) in document.worlds {
             world.check_restored()?;
             self.admit_world(&mut front, handle, world)?;

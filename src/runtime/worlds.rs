@@ -12,8 +12,8 @@ use crate::{
     frame::Recorder,
     handle::{Handle, Kind, Labelled},
     os::clock,
-    resources::Payload,
-    snapshot::{Command, Description, Resource},
+    resources::{MeshPart, Payload},
+    snapshot::{Command, Description, Edit, Resource},
     visuals::world::{self, Content, Look, Stuff, Uniforms, World},
 };
 
@@ -51,6 +51,14 @@ impl world::Keeper for Keeper<'_> {
             }
         };
         self.front.create_piece(self.world, cell.to_string(), description)
+    }
+
+    fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()> {
+        let edit =
+            Edit::MeshPart { part: MeshPart::Vertices, offset: 0, bytes: vertices.to_vec().into() };
+        self.front.catalog.admit_edit(mesh, &edit)?;
+        self.front.queue.push(Command::Edit(mesh, edit));
+        Ok(())
     }
 
     fn destroy(&mut self, handle: Handle) {

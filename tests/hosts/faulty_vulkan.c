@@ -15,7 +15,8 @@
     X(vkAllocateMemory, 0)                                                                                   \
     X(vkBeginCommandBuffer, 0)                                                                               \
     X(vkBindBufferMemory, 0)                                                                                 \
-    X(vkBindImageMemory, 0) X(vkCreateBuffer, 0) X(vkCreateDescriptorPool, 0) X(vkCreateFramebuffer, 0)      \
+    X(vkBindImageMemory, 0)                                                                                  \
+    X(vkCreateBuffer, 0) X(vkCreateDescriptorPool, 0) X(vkCreateFramebuffer, 0)                              \
         X(vkCreateGraphicsPipelines, 0) X(vkCreateImage, 0) X(vkCreateImageView, 0) X(vkCreateRenderPass, 0) \
             X(vkCreateSampler, 0) X(vkCreateShaderModule, 0) X(vkEndCommandBuffer, 0) X(vkGetFenceStatus, 1) \
                 X(vkMapMemory, 0) X(vkQueueSubmit, 0) X(vkQueueWaitIdle, 1) X(vkResetCommandPool, 0)         \

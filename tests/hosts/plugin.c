@@ -17,3 +17,16 @@ void plugin_think(const kakan_think* think, void* counter) {
     (void)think;
     *(int*)counter += NUMBER;
 }
+
+// Each of these takes itself away, and is still in this library after it has called the host.
+void plugin_task(const kakan_task_call* call, void* host) {
+    kakan_task_destroy(call->task);
+    (*(void (**)(void))host)();
+    *(void (**)(void))host = 0;
+}
+
+void plugin_load(const kakan_cell_request* request, void* host) {
+    kakan_world_set_loader(request->world, 0);
+    (*(void (**)(void))host)();
+    *(void (**)(void))host = 0;
+}

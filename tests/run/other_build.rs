@@ -18,12 +18,16 @@ fn changes() -> Vec<(&'static str, &'static str, String)> {
         ("Cargo.toml", "[[test]]\nname = \"run\"\nharness = false", String::new()),
         ("Cargo.toml", "members = [", "members = [] # ".into()),
         // Other layouts.
-        ("src/frame/recorder.rs", "pub struct Recorder {", "#[repr(C)] @ _first: [u64; 9],".into()),
+        (
+            "src/frame/recorder/mod.rs",
+            "pub struct Recorder {",
+            "#[repr(C)] @ _first: [u64; 9],".into(),
+        ),
         ("src/frame/recording.rs", "pub struct Run {", "#[repr(C, align(64))] @".into()),
         ("src/resources/texture.rs", "pub struct TextureShape {", "#[repr(C, align(32))] @".into()),
         ("src/tiles/grid.rs", "pub struct Chunk {", "#[repr(C, align(1024))] @".into()),
         // Other behaviour.
-        ("src/frame/recorder.rs", "there is no pushed state", "in the other build, @".into()),
+        ("src/frame/recorder/mod.rs", "there is no pushed state", "in the other build, @".into()),
         // Faults that a test can switch on.
         (
             "src/ffi/exports/context.rs",
@@ -48,7 +52,12 @@ fn changes() -> Vec<(&'static str, &'static str, String)> {
 fn copy(name: &Path, to: &Path) {
     let (from, to_path) = (root().join(name), to.join(name));
     if from.is_dir() {
-        fs::create_dir_all(to_path).unwrap();
+        fs::create_dir_all(&to_path).unwrap();
+        for old in fs::read_dir(to_path).unwrap().map(Result::unwrap) {
+            if !from.join(old.file_name()).exists() {
+                fs::remove_file(old.path()).or_else(|_| fs::remove_dir_all(old.path())).unwrap();
+            }
+        }
         return fs::read_dir(from)
             .unwrap()
             .for_each(|entry| copy(&name.join(entry.unwrap().file_name()), to));

@@ -11,8 +11,9 @@ use crate::{
 const WORLD: &str = "kakan-world";
 const HORIZON: [u8; 3] = [200, 218, 236];
 
+/// Well below the horizon, where the fog has not yet made the ground the colour of the sky.
 fn assert_has_no_holes(picture: &Picture) {
-    assert!(!picture.pixels[picture.width * 135..].contains(&HORIZON));
+    assert!(!picture.pixels[picture.width * 160..].contains(&HORIZON));
 }
 
 fn a_wrapped_world_is_the_same_at_any_index() {

@@ -257,3 +257,18 @@ fn a_failure_waits_twice_as_long_each_time_and_absence_is_final() {
     assert_eq!(game.settle().len(), 1);
     assert_eq!((game.residency.take(1e9), game.held.len()), (Err(None), 0));
 }
+
+#[test]
+fn under_a_budget_a_coarse_level_that_always_fails_leaves_no_cell_waiting_for_room() {
+    for memory_budget in (10_000..24_000).step_by(1000) {
+        let mut game = Game::new([0; 2], Rules { memory_budget, ..rules(&[1, 2]) });
+        game.go(0, 0.5, 0.5, 0.0);
+        game.settle();
+        game.go(0, 2.5, 0.5, 0.0);
+        while let Some(request) = game.take() {
+            game.answer(0, request.lod == 1);
+        }
+        let Progress { wanted, ready, failed } = game.residency.progress(Cell(2, 0));
+        assert_eq!(ready + failed, wanted, "with {memory_budget} bytes");
+    }
+}

@@ -95,7 +95,8 @@ pub extern "C" fn kakan_frame_turn(context: Context) -> Status {
 /// is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
 /// shows its frames itself, it does nothing.
 ///
-/// Thread: the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
+/// Thread: the render thread. Errors: INVALID_VALUE for a time on another clock; DEVICE_LOST,
+/// WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_shown(context: Context, time: u64) -> Status {
     rendering(context, |context| context.shown((time != 0).then(|| time as f64 / 1e9)))
@@ -104,7 +105,8 @@ pub extern "C" fn kakan_frame_shown(context: Context, time: u64) -> Status {
 /// Waits for the render thread's next turn, for up to `timeout_ms`. Set `struct_size` first. Then
 /// record the world as it is at `display_time`, and submit.
 ///
-/// Thread: the logic thread. Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
+/// Thread: the logic thread; the render thread would wait for itself, and gives up after 2 s.
+/// Errors: EMPTY if no turn came; STOPPED; STALE_HANDLE once the context is
 /// destroyed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_frame_wait(

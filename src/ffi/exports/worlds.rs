@@ -192,7 +192,7 @@ pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLo
     })
 }
 
-/// Replaces its loader, once no other thread is in the old one. Requests that are not answered by
+/// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait. Requests that are not answered by
 /// then are cancelled and made again. With null, only the host's threads take them.
 ///
 /// Thread: any. Errors: FILE, LIMIT.

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Pacer;
 use crate::{
     abi,
-    error::{Result, ensure},
+    error::{Error, Result, ensure},
     frame::Errand,
     gpu::Backend,
     handle::{Handle, Kind},
@@ -136,6 +136,14 @@ impl Context {
         Ok(!cancelled.is_empty())
     }
 
+    pub(in crate::runtime) fn report_dropped_errand(&self, number: u64, cause: Error) {
+        let cause = cause.about("deferred jobs were dropped");
+        self.events.push(Event {
+            number,
+            ..Event::failure(abi::EVENT_JOBS_DROPPED, Handle::NULL, &cause)
+        });
+    }
+
     /// Says whether there was one. It `waits` for the GPU where the time matters.
     pub(in crate::runtime) fn run_errand(&self, pacer: &mut Pacer, waits: bool) -> Result<bool> {
         let Some((rank, (mut errand, used))) = self.front()?.take_errand() else {
@@ -173,16 +181,7 @@ impl Context {
             family.for_each(|(other, _)| other.frame.clear_nothing());
         }
         let number = errand.ticket;
-        if let Some(cause) = cause {
-            self.events.push(Event {
-                number,
-                ..Event::failure(
-                    abi::EVENT_JOBS_DROPPED,
-                    Handle::NULL,
-                    &cause.about("deferred jobs were dropped"),
-                )
-            });
-        }
+        cause.into_iter().for_each(|cause| self.report_dropped_errand(number, cause));
         if front.end_errand(number, &used) {
             self.events.push(Event {
                 number,

@@ -5,8 +5,8 @@ use std::time::Duration;
 use crate::{
     abi,
     error::{Result, ensure},
-    os::clock,
-    runtime::Context,
+    os::{clock, thread::ThreadId},
+    runtime::{Context, submit::PATIENCE},
     snapshot::Pacing,
 };
 
@@ -21,8 +21,9 @@ pub struct Mailbox {
     pub quality: f32,
     /// When that was, until its frame is taken.
     pub woke: Option<f64>,
-    /// The seconds that turns have waited since the last submit.
+    /// The seconds that turns have taken since the last submit, and up to when that is counted.
     pub silence: f64,
+    pub counted_to: Option<f64>,
 }
 
 impl Default for Mailbox {
@@ -36,6 +37,7 @@ impl Default for Mailbox {
             quality: 1.0,
             woke: None,
             silence: 0.0,
+            counted_to: None,
         }
     }
 }
@@ -47,14 +49,19 @@ impl Mailbox {
     }
 
     pub fn note_submit(&mut self) {
-        (self.wake, self.silence) = (None, 0.0);
+        (self.wake, self.silence, self.counted_to) = (None, 0.0, None);
     }
 }
 
 impl Context {
     pub fn wait_for_wake(&self, timeout: Duration) -> Result<Option<abi::Wake>> {
-        let (end, mut front) = (clock::seconds() + timeout.as_secs_f64(), self.front()?);
+        let (start, mut front) = (clock::seconds(), self.front()?);
         loop {
+            // No turn comes while the render thread waits, unless another thread takes over.
+            let is_in_the_way = super::is_in_task()
+                || front.has_rendered && front.render_thread == ThreadId::current();
+            let end =
+                start + if is_in_the_way { timeout.min(PATIENCE) } else { timeout }.as_secs_f64();
             let (mailbox, now) = (&mut front.mailbox, clock::seconds());
             mailbox.check_running()?;
             if let Some(wake) = mailbox.wake.take() {
@@ -81,7 +88,7 @@ impl Context {
 
     pub fn set_suspended(&self, is_suspended: bool) -> Result<()> {
         let mailbox = &mut self.front()?.mailbox;
-        (mailbox.is_suspended, mailbox.silence) = (is_suspended, 0.0);
+        (mailbox.is_suspended, mailbox.silence, mailbox.counted_to) = (is_suspended, 0.0, None);
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! The host's callbacks that run as jobs.
 
-use std::{cell::Cell, time::Duration};
+use std::{cell::Cell, sync::MutexGuard, time::Duration};
 
 use rustc_hash::FxHashMap;
 
@@ -8,7 +8,7 @@ use crate::{
     abi,
     error::Result,
     handle::Handle,
-    runtime::Context,
+    runtime::{Context, context::Front},
     snapshot::{Description, Task},
 };
 
@@ -24,8 +24,10 @@ pub fn is_in_task() -> bool {
 #[derive(Default)]
 pub struct Tasks {
     all: FxHashMap<Handle, Task>,
-    /// One for each call that is running.
-    running: Vec<Handle>,
+    /// Each call that is running, with its callback's address.
+    running: Vec<(Handle, usize)>,
+    /// How many threads wait for one to end.
+    waiters: u32,
 }
 
 impl Tasks {
@@ -34,7 +36,7 @@ impl Tasks {
     }
 
     pub fn restore(saved: Vec<(Handle, Task)>) -> Self {
-        Self { all: saved.into_iter().collect(), running: Vec::new() }
+        Self { all: saved.into_iter().collect(), ..Self::default() }
     }
 
     pub fn is_for_any_thread(&self, task: Handle) -> Option<bool> {
@@ -48,37 +50,47 @@ impl Context {
         self.set_task(handle, Some(task)).map(|()| handle)
     }
 
-    /// Returns once the old callback is not running. A task does not wait, since it may be that one.
+    /// Returns once the old callback is not running.
     pub fn set_task(&self, handle: Handle, task: Option<Task>) -> Result<()> {
-        let mut front = self.front()?;
+        let mut front = self.drop_tasks_if(|each, _| each == handle)?;
         front.catalog.pool.get(handle)?;
-        front.tasks.all.remove(&handle);
-        while !is_in_task() && front.tasks.running.contains(&handle) {
-            front = self.doze(front, &self.task_ended, Duration::MAX)?;
-        }
         front.tasks.all.extend(task.map(|task| (handle, task)));
         Ok(())
     }
 
-    pub(in crate::runtime) fn drop_tasks_if(&self, is_doomed: impl Fn(usize) -> bool) {
-        let all = self.front().map(|front| front.tasks.save()).unwrap_or_default();
-        all.into_iter()
-            .filter(|(_, task)| is_doomed(task.callback.address()))
-            .for_each(|(handle, _)| _ = self.set_task(handle, None));
+    /// Given a task and its callback's address. It waits for their calls to end, but not in a task,
+    /// which may be one of them.
+    pub(in crate::runtime) fn drop_tasks_if(
+        &self,
+        is_doomed: impl Fn(Handle, usize) -> bool,
+    ) -> Result<MutexGuard<'_, Front>> {
+        let mut front = self.front()?;
+        loop {
+            let Tasks { all, running, waiters } = &mut front.tasks;
+            all.retain(|&handle, task| !is_doomed(handle, task.callback.address()));
+            if is_in_task() || !running.iter().any(|&(handle, address)| is_doomed(handle, address))
+            {
+                return Ok(front);
+            }
+            *waiters += 1;
+            front = self.doze(front, &self.task_ended, Duration::MAX)?;
+            front.tasks.waiters -= 1;
+        }
     }
 
     pub(super) fn call_task(&self, call: &abi::TaskCall) {
         let (handle, Ok(mut front)) = (Handle(call.task.id), self.front()) else { return };
         let Some(&Task { callback, .. }) = front.tasks.all.get(&handle) else { return };
-        front.tasks.running.push(handle);
+        let own = (handle, callback.address());
+        front.tasks.running.push(own);
         drop(front);
         IS_IN_TASK.set(true);
         callback.call_unguarded(call);
         IS_IN_TASK.set(false);
         let Ok(mut front) = self.front() else { return };
-        let at = front.tasks.running.iter().position(|running| *running == handle);
+        let at = front.tasks.running.iter().position(|running| *running == own);
         at.into_iter().for_each(|at| _ = front.tasks.running.swap_remove(at));
-        if !front.tasks.all.contains_key(&handle) {
+        if front.tasks.waiters > 0 {
             self.task_ended.notify_all();
         }
     }

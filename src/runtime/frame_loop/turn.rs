@@ -3,7 +3,7 @@
 use super::{Pacer, timings::Shown};
 use crate::{
     abi,
-    error::Result,
+    error::{Result, ensure},
     gpu::Backend,
     handle::Handle,
     os::clock,
@@ -85,7 +85,7 @@ impl Context {
             self.prepare_frame(pacer, Some(&mut measured))?;
             Showing::Frame
         } else {
-            self.bear_silence(now - start)?
+            self.bear_silence(start, now)?
         };
         self.sleep_until(pacer.balancer.draw_at(clock::seconds(), &pacer.skipper))?;
 
@@ -126,6 +126,12 @@ impl Context {
 
     /// For a host that has swapped. `time` is when the frame was seen, if it knows.
     pub fn shown(&self, time: Option<f64>) -> Result<()> {
+        let off = time.map_or(0.0, |time| time - clock::seconds());
+        ensure!(
+            off.abs() < 60.0,
+            InvalidValue,
+            "time is {off:.0} s from now, so not on the clock of kakan_clock_read"
+        );
         let pacer = &mut *self.pacer()?;
         pacer.begun.iter_mut().for_each(|begun| {
             begun.measured.execute_end = clock::seconds().min(time.unwrap_or(f64::MAX))
@@ -195,10 +201,11 @@ impl Context {
     }
 
     /// What to show after waiting in vain.
-    fn bear_silence(&self, waited: f64) -> Result<Showing> {
+    fn bear_silence(&self, start: f64, now: f64) -> Result<Showing> {
         let mailbox = &mut self.front()?.mailbox;
         mailbox.check_running()?;
         let (before, pacing) = (mailbox.silence, mailbox.pacing);
+        let waited = now - mailbox.counted_to.replace(now).unwrap_or(start);
         mailbox.silence +=
             if mailbox.is_suspended { 0.0 } else { waited.min(MOST_SILENCE.max(pacing.replay)) };
         if before < pacing.blue_screen && mailbox.silence >= pacing.blue_screen {

@@ -80,7 +80,8 @@ impl VoxelChunk {
 
     /// It keeps its mesh until the new one is made.
     pub fn replace(&mut self, data: &ChunkData) {
-        (self.data, lock(&self.meshing).is_current) = (data.clone(), false);
+        let mut meshing = lock(&self.meshing);
+        (self.data, meshing.input, meshing.is_current) = (data.clone(), None, false);
     }
 
     pub fn chore(&self, kinds_of: impl Fn(Handle) -> Option<Bytes>) -> Option<Arc<dyn Chore>> {

@@ -271,10 +271,23 @@ impl Content {
         if rim == self.rim {
             return Ok(0);
         }
-        let stuff = Stuff::of(&rim)?;
-        let (bytes, visual) = (stuff.bytes(), keeper.create(cell, stuff)?);
-        let piece = Piece { visual, bounds: rim.bounds().map(Into::into), ..Piece::default() };
-        self.rim_piece.replace(piece).into_iter().for_each(|old| keeper.destroy(old.visual));
+        let bounds = rim.bounds().map(Into::into);
+        let bytes = match &mut self.rim_piece {
+            // Most changes are of normals alone, and a write costs far less than a new mesh.
+            Some(piece) if rim.indices == self.rim.indices => {
+                let vertices: &[u8] = bytemuck::cast_slice(&rim.vertices);
+                keeper.rewrite(piece.visual, vertices)?;
+                piece.bounds = bounds;
+                vertices.len() as u64
+            }
+            old => {
+                let stuff = Stuff::of(&rim)?;
+                let (bytes, visual) = (stuff.bytes(), keeper.create(cell, stuff)?);
+                let piece = Piece { visual, bounds, ..Piece::default() };
+                old.replace(piece).into_iter().for_each(|old| keeper.destroy(old.visual));
+                bytes
+            }
+        };
         self.rim = rim;
         Ok(bytes)
     }

@@ -2,7 +2,7 @@
 //!
 //! It lives wholly on the host's side of the queue. At submit, its job gives way to jobs of the
 //! pieces in view, placed around that moment's origin. So the render thread never sees a load, and
-//! a frame that is shown again, or captured, is just as it was.
+//! a frame that is shown again, or captured, has the cells that it had.
 
 mod content;
 mod draw;
@@ -24,11 +24,12 @@ use crate::{
 };
 
 /// Each frame takes at most one in so many of the cells that have arrived.
-const BURST_FRAMES: usize = 6;
+const BURST_FRAMES: usize = 24;
 
 /// What a world asks of its context.
 pub trait Keeper {
     fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle>;
+    fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()>;
     fn destroy(&mut self, handle: Handle);
     /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit.
     fn link(&mut self, map: Handle, side: usize, other: Handle);
@@ -194,7 +195,7 @@ impl World {
         self.frayed.extend(self.neighbors(cell).into_iter().chain([cell]));
     }
 
-    /// Gives each frayed cell a new rim, since frames in the queue still need the old one.
+    /// Fits the rim of each frayed cell to its neighbours.
     fn mend(&mut self, keeper: &mut impl Keeper) -> Result<()> {
         self.frayed.sort_unstable();
         self.frayed.dedup();

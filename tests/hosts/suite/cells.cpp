@@ -266,6 +266,20 @@ CASE(null, destroying_a_world_or_its_context_in_mid_load_is_safe) {
     }
 }
 
+CASE(null, two_loaders_can_replace_their_callback_at_once) {
+    Scene scene(8, 8);
+    std::atomic<int> inside = 0;
+    Loader good = [](auto&request) { answer_hills(request); }, giving_up = [&](auto&request) {
+        inside++, eventually([&] { return inside >= 2; });
+        const kakan_loader_desc next = callback_desc(good);
+        kakan::check(kakan_world_set_loader(request.world, &next)), inside++;
+    };
+    kakan::World world(scene.context, world_desc(10, rings({1})));
+    const kakan_loader_desc loader = callback_desc(giving_up, 2);
+    world.set_loader(&loader), world.observe(middle);
+    eventually([&] { return inside == 4 && world.progress(KAKAN_WAIT_FOREVER).ready == 9; });
+}
+
 CASE(own, frames_go_on_while_a_loader_is_stuck) {
     Scene scene(8, 8);
     std::atomic<bool> is_stuck = false, may_go = false;

@@ -145,6 +145,56 @@ CASE(null, only_tasks_that_opt_in_run_on_workers_and_destroying_one_waits_for_it
     CHECK_EQ(own_calls.load(), 4);
 }
 
+CASE(null, a_task_that_replaces_itself_does_not_hold_up_its_destroy) {
+    Scene scene(8, 8);
+    std::atomic<bool> is_inside = false;
+    Task task(scene, [&](const kakan_task_call& call) {
+        is_inside = true, std::this_thread::sleep_for(30ms);
+        const kakan_task_desc next{sizeof next, 0, [](auto*, void*) {}, nullptr, nullptr};
+        kakan::check(kakan_task_replace(call.task, &next));
+    });
+    scene.target(), scene.recorder.draw(task);
+    std::thread destroyer([&] {
+        eventually([&] { return is_inside.load(); });
+        kakan::check(kakan_task_destroy(task.release()));
+    });
+    scene.frame(), destroyer.join();
+}
+
+CASE(null, a_module_stays_until_its_task_and_its_loader_have_returned) {
+    static std::atomic<bool> is_inside;
+    kakan_api api;
+    kakan::check(kakan_get_api(KAKAN_API_VERSION, sizeof api, &api));
+    write_file("game.so", read_file(HOSTS "/libplugin1.so"));
+    for (const bool is_task : {true, false}) {
+        Scene scene(8, 8);
+        kakan::Module module("game.so");
+        int events = 0;
+        module.find<int(const kakan_api*, kakan_context, int*)>("plugin_start")(&api, scene.context, &events);
+        // The module sets it to null as the last thing that it does.
+        void (*linger)() = [] { is_inside = true, std::this_thread::sleep_for(50ms); };
+        const kakan_task_desc task{sizeof task, 0,
+                                   module.find<void(const kakan_task_call*, void*)>("plugin_task"), &linger,
+                                   nullptr};
+        auto loader = kakan::desc<kakan_loader_desc>();
+        loader.callback = module.find<void(const kakan_cell_request*, void*)>("plugin_load"),
+        loader.user = &linger, loader.threads = 1;
+        is_inside = false;
+        std::thread closer([&] {
+            eventually([] { return is_inside.load(); });
+            module = {};
+            CHECK(!linger);
+        });
+        kakan::World world(scene.context, world_desc(10, rings({0})));
+        if (is_task)
+            scene.target(), scene.recorder.draw(KAKAN_VISUAL(kakan::Task(scene.context, task).release())),
+                scene.frame();
+        else
+            world.set_loader(&loader), world.observe({});
+        closer.join();
+    }
+}
+
 CASE(null, a_steady_turn_allocates_nothing) {
     Scene scene(8, 8);
     scene.context.configure_pacing(pacing(500, 2));

@@ -12,7 +12,9 @@ const Picture straight = Picture(16, 8, black).fill(0, 0, 8, 2, white);
 const Picture bent = Picture(16, 8, black).fill(0, 0, 4, 2, white).fill(3, 1, 2, 4, white);
 
 kakan::Shader flat_shader(Scene& scene) {
-    return scene.make_shader("attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }", "void main() { gl_FragColor = vec4(1.0); }");
+    return scene.make_shader(
+        "attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
+        "void main() { gl_FragColor = vec4(1.0); }");
 }
 
 Picture show(Scene& scene, kakan_visual visual, kakan_shader shader) {
@@ -21,35 +23,56 @@ Picture show(Scene& scene, kakan_visual visual, kakan_shader shader) {
 
 using Vector = std::array<double, 3>;
 double dot(Vector a, Vector b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-Vector unit(Vector a) { return {a[0] / std::sqrt(dot(a, a)), a[1] / std::sqrt(dot(a, a)), a[2] / std::sqrt(dot(a, a))}; }
+Vector unit(Vector a) {
+    return {a[0] / std::sqrt(dot(a, a)), a[1] / std::sqrt(dot(a, a)), a[2] / std::sqrt(dot(a, a))};
+}
 
 // Burley's BRDF for one channel, times π and the cosine, seen from +Z.
 double disney(double base, const kakan_material& material, Vector n, Vector l) {
     const Vector v{0, 0, 1}, h = unit({l[0], l[1], l[2] + 1});
-    const double nl = dot(n, l), nv = dot(n, v), nh = dot(n, h), lh = dot(l, h), rough = material.roughness, a = rough * rough;
+    const double nl = dot(n, l), nv = dot(n, v), nh = dot(n, h), lh = dot(l, h), rough = material.roughness,
+                 a = rough * rough;
     const auto mix = [](double x, double y, double t) { return x + (y - x) * t; };
     const auto fresnel = [](double cosine) { return std::pow(1 - cosine, 5); };
-    const auto both = [&](double grazing) { return mix(1, grazing, fresnel(nl)) * mix(1, grazing, fresnel(nv)); };
-    const auto smith = [&](double cosine) { return 1 / (cosine + std::sqrt(a * a + cosine * cosine - a * a * cosine * cosine)); };
-    const double diffuse = both(0.5 + 2 * lh * lh * rough), subsurface = 1.25 * (both(lh * lh * rough) * (1 / (nl + nv) - 0.5) + 0.5);
+    const auto both = [&](double grazing) {
+        return mix(1, grazing, fresnel(nl)) * mix(1, grazing, fresnel(nv));
+    };
+    const auto smith = [&](double cosine) {
+        return 1 / (cosine + std::sqrt(a * a + cosine * cosine - a * a * cosine * cosine));
+    };
+    const double diffuse = both(0.5 + 2 * lh * lh * rough),
+                 subsurface = 1.25 * (both(lh * lh * rough) * (1 / (nl + nv) - 0.5) + 0.5);
     const double gtr2 = a * a / (M_PI * std::pow(1 + (a * a - 1) * nh * nh, 2));
-    const double specular = gtr2 * mix(mix(0.04, base, material.metalness), 1, fresnel(lh)) * smith(nl) * smith(nv);
-    return (base / M_PI * mix(diffuse, subsurface, material.subsurface) * (1 - material.metalness) + specular) * M_PI * nl;
+    const double specular =
+        gtr2 * mix(mix(0.04, base, material.metalness), 1, fresnel(lh)) * smith(nl) * smith(nv);
+    return (base / M_PI * mix(diffuse, subsurface, material.subsurface) * (1 - material.metalness) +
+            specular) *
+           M_PI * nl;
 }
 
 // The middle of a square that faces +Z with U to the right and V down, and has this normal.
-Color shade(Scene& scene, const kakan_material& material, Vector normal, Vector sun, uint32_t flags = KAKAN_LIGHT_LINEAR, float sky = 0) {
+Color shade(Scene& scene, const kakan_material& material, Vector normal, Vector sun,
+            uint32_t flags = KAKAN_LIGHT_LINEAR, float sky = 0) {
     std::vector<float> vertices;
     for (const int corner : {0, 1, 2, 2, 1, 3})
-        for (const double value : {corner / 2 * 2 - 1.0, 1.0 - corner % 2 * 2, 0.0, normal[0], normal[1], normal[2], double(corner / 2), double(corner % 2)})
+        for (const double value : {corner / 2 * 2 - 1.0, 1.0 - corner % 2 * 2, 0.0, normal[0], normal[1],
+                                   normal[2], double(corner / 2), double(corner % 2)})
             vertices.push_back(float(value));
-    const kakan_attribute attributes[] = {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0}, {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, 12}, {"a_texcoord", KAKAN_ATTRIBUTE_FLOAT2, 24}};
+    const kakan_attribute attributes[] = {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0},
+                                          {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, 12},
+                                          {"a_texcoord", KAKAN_ATTRIBUTE_FLOAT2, 24}};
     auto desc = kakan::desc<kakan_mesh_desc>();
     desc.vertices = vertices.data(), desc.vertex_count = 6, desc.vertex_stride = 32;
     desc.attributes = attributes, desc.attribute_count = 3, desc.attribute_stride = sizeof *attributes;
     const kakan::Mesh mesh(scene.context, desc);
-    scene.target(), scene.recorder.set_camera(nullptr, Matrix{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1}.data());
-    scene.recorder.set_light({sizeof(kakan_light), flags, {float(sun[0]), float(sun[1]), float(sun[2])}, {1, 1, 1}, {sky, sky, sky}, {}});
+    scene.target(),
+        scene.recorder.set_camera(nullptr, Matrix{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1}.data());
+    scene.recorder.set_light({sizeof(kakan_light),
+                              flags,
+                              {float(sun[0]), float(sun[1]), float(sun[2])},
+                              {1, 1, 1},
+                              {sky, sky, sky},
+                              {}});
     scene.recorder.set_material(material);
     const float color[] = {0.6f, 0.4f, 0.2f, 1};
     return scene.recorder.draw(mesh, nullptr, color), scene.frame().at(2, 2);
@@ -67,10 +90,13 @@ CASE(draws, a_figure_is_skinned_alike_on_the_gpu_and_the_cpu_also_under_the_host
     const kakan::Shader flat = flat_shader(scene);
     Arm many;
     // Too many for any device's uniforms. They move nothing that shows.
-    for (uint32_t bone = 2; bone < 300; bone++) many.bones.push_back(many.bones[0]), many.add_quad(-9, 0, 1, 1, bone);
+    for (uint32_t bone = 2; bone < 300; bone++)
+        many.bones.push_back(many.bones[0]), many.add_quad(-9, 0, 1, 1, bone);
     std::optional<Picture> shaded;
     const Arm arm;
-    for (const auto& [desc, on_gpu] : {std::pair(arm.desc(), 1), std::pair(arm.desc(KAKAN_MODEL_CPU_SKINNING), 0), std::pair(many.desc(), 0)}) {
+    for (const auto& [desc, on_gpu] :
+         {std::pair(arm.desc(), 1), std::pair(arm.desc(KAKAN_MODEL_CPU_SKINNING), 0),
+          std::pair(many.desc(), 0)}) {
         const kakan::Model model(scene.context, desc);
         kakan::Figure figure(model);
         CHECK_EQ(model.info().gpu_skinning, on_gpu);
@@ -80,7 +106,8 @@ CASE(draws, a_figure_is_skinned_alike_on_the_gpu_and_the_cpu_also_under_the_host
         CHECK_EQ(scene.stats().prepared_jobs, 1);
         // The normals turn with their bone.
         const Picture picture = show(scene, figure, {});
-        CHECK(scene.stats().prepared_jobs == 0 && picture.at(0, 0).near(white, 2) && picture.at(4, 4).near({177, 177, 177, 255}, 2));
+        CHECK(scene.stats().prepared_jobs == 0 && picture.at(0, 0).near(white, 2) &&
+              picture.at(4, 4).near({177, 177, 177, 255}, 2));
         CHECK_SAME(picture, *(shaded = shaded.value_or(picture)), 1);
 
         kakan_animation blend = playing(1, 1);
@@ -114,7 +141,8 @@ CASE(null, an_animation_is_a_value_that_rewinds_and_its_rag_bone_falls_onto_a_co
     arm.rags.push_back({1, {4, 0, 0}, 0, 3, 0});
     arm.colliders.push_back({KAKAN_COLLIDER_PLANE, -1, {0, -1, 0}, {0, 1, 0}, 0});
     const kakan::Model model(scene.context, arm.desc());
-    CHECK(model.find_bone("lower") == 1u && !model.find_bone("tail") && model.clip(1)->name == std::string("slide") && !model.clip(2));
+    CHECK(model.find_bone("lower") == 1u && !model.find_bone("tail") &&
+          model.clip(1)->name == std::string("slide") && !model.clip(2));
     CHECK(model.clip(0)->seconds == 1 && model.info().high[0] == 8 && model.info().bone_count == 2);
     kakan_animation animation = playing(1, 0, 0.1f);
     const auto run = [&](kakan_animation from) {
@@ -134,9 +162,11 @@ CASE(null, broken_skeletons_files_and_animations_are_named) {
         Arm arm;
         spoil(arm), kakan::Model(scene.context, arm.desc());
     };
-    CHECK_THROWS(create([](Arm& arm) { arm.bones[0].parent = 1; }), KAKAN_ERROR_INVALID_VALUE, "model \"arm\": bones[");
+    CHECK_THROWS(create([](Arm& arm) { arm.bones[0].parent = 1; }), KAKAN_ERROR_INVALID_VALUE,
+                 "model \"arm\": bones[");
     CHECK_THROWS(create([](Arm& arm) { arm.bones[1].parent = 2; }), KAKAN_ERROR_OUT_OF_RANGE, "bones[1]");
-    CHECK_THROWS(create([](Arm& arm) { arm.vertices[3].bones[0] = 65536; }), KAKAN_ERROR_OUT_OF_RANGE, "vertices[3]");
+    CHECK_THROWS(create([](Arm& arm) { arm.vertices[3].bones[0] = 65536; }), KAKAN_ERROR_OUT_OF_RANGE,
+                 "vertices[3]");
     CHECK_THROWS(create([](Arm& arm) { arm.indices[2] = 8; }), KAKAN_ERROR_OUT_OF_RANGE, "indices[2]");
     auto file = kakan::desc<kakan_model_desc>();
     CHECK_THROWS(kakan::Model(scene.context, file), KAKAN_ERROR_INVALID_VALUE, "just one of");
@@ -167,16 +197,19 @@ CASE(own, any_number_of_workers_draws_the_same) {
     for (const uint32_t threads : {1, 2, 7, 3}) {
         scene.context.configure_pacing(pacing(60, threads));
         Bytes kinds(96 * 4 * 96);
-        std::generate(kinds.begin(), kinds.end(), [random = std::mt19937(1)]() mutable { return uint8_t(random() % 3); });
+        std::generate(kinds.begin(), kinds.end(),
+                      [random = std::mt19937(1)]() mutable { return uint8_t(random() % 3); });
         const kakan::Voxels voxels(scene.context, voxels_desc({0, -9, 0, 96, 4, 96}, kinds));
         std::vector<kakan::Figure> figures;
         look_down(scene, 0, 0), scene.recorder.draw(voxels), scene.target(std::nullopt);
         for (int at = 0; at < 64; at++) {
             figures.emplace_back(model).set_pose(playing(0, float(at) / 64));
-            scene.recorder.draw(figures.back(), place(float(at % 8 * 12), float(at / 8 * 12), 1, 1, -0.5f).data());
+            scene.recorder.draw(figures.back(),
+                                place(float(at % 8 * 12), float(at / 8 * 12), 1, 1, -0.5f).data());
         }
         const Picture picture = scene.frame();
-        CHECK(scene.stats().prepared_jobs == 64 + 9 && picture.count(red) > 100 && picture.at(1, 1).near(white, 2));
+        CHECK(scene.stats().prepared_jobs == 64 + 9 && picture.count(red) > 100 &&
+              picture.at(1, 1).near(white, 2));
         CHECK_SAME(picture, *(first = first.value_or(picture)));
     }
 }
@@ -191,9 +224,11 @@ CASE(own, a_skipped_figure_keeps_its_pose_and_a_skipped_chunk_its_mesh) {
     // Each frame differs from the one before it. Logic's spread leaves no time for optional work.
     std::atomic<int> frame = 0;
     const Logic logic(scene, [&](auto&) {
-        frame++, figure.set_pose(playing(1, float(frame % 5) / 4)), voxels.write({15, 0, 7, 1, 1, 1}, {uint8_t(1 + frame % 2)});
+        frame++, figure.set_pose(playing(1, float(frame % 5) / 4)),
+            voxels.write({15, 0, 7, 1, 1, 1}, {uint8_t(1 + frame % 2)});
         look_down(scene, 0, 0), add_job(scene, voxels, KAKAN_JOB_SKIPPABLE);
-        scene.target(std::nullopt), scene.recorder.set_shader(flat), add_job(scene, figure, KAKAN_JOB_SKIPPABLE);
+        scene.target(std::nullopt), scene.recorder.set_shader(flat),
+            add_job(scene, figure, KAKAN_JOB_SKIPPABLE);
         return std::this_thread::sleep_for(std::chrono::milliseconds(std::rand() % 2 * 8)), true;
     });
     int left = -1, skips[2] = {};
@@ -201,7 +236,8 @@ CASE(own, a_skipped_figure_keeps_its_pose_and_a_skipped_chunk_its_mesh) {
     while (skips[0] < 3 || skips[1] < 3) {
         turn(scene);
         bool is_skipped[2] = {};
-        for (const kakan_skipped& each : scene.context.skipped()) is_skipped[each.visual.id == voxels.handle().id] = true;
+        for (const kakan_skipped& each : scene.context.skipped())
+            is_skipped[each.visual.id == voxels.handle().id] = true;
         left = is_skipped[0] ? left : frame % 5, color = is_skipped[1] ? color : frame % 2 ? green : red;
         CHECK_SAME(scene.read(), Picture(16, 8, magenta).fill(left, 0, 8, 2, white).fill(15, 7, 1, 1, color));
         skips[0] += is_skipped[0], skips[1] += is_skipped[1];
@@ -213,21 +249,30 @@ CASE(draws, the_lit_material_follows_the_published_formula) {
     Scene scene(4, 4);
     auto material = kakan::desc<kakan_material>();
     const Vector grazing = unit({1, 0, 0.25}), facing = unit({0.1, -0.2, 1});
-    for (const auto& [normal, sun] : {std::pair(grazing, unit({0.3, 0.9, -0.2})), std::pair(facing, unit({0.5, 0.1, 0.8}))})
-        for (const auto& [metalness, roughness, subsurface] : {std::tuple(0.f, 0.9f, 0.f), {0.f, 0.9f, 1.f}, {0.f, 0.4f, 0.6f}, {1.f, 0.6f, 0.f}}) {
+    for (const auto& [normal, sun] :
+         {std::pair(grazing, unit({0.3, 0.9, -0.2})), std::pair(facing, unit({0.5, 0.1, 0.8}))})
+        for (const auto& [metalness, roughness, subsurface] :
+             {std::tuple(0.f, 0.9f, 0.f), {0.f, 0.9f, 1.f}, {0.f, 0.4f, 0.6f}, {1.f, 0.6f, 0.f}}) {
             material.metalness = metalness, material.roughness = roughness, material.subsurface = subsurface;
             const Vector n = normal, l = sun;
-            CHECK_NEAR(shade(scene, material, n, l), by_channel([&](double base) { return disney(base, material, n, l); }));
+            CHECK_NEAR(shade(scene, material, n, l),
+                       by_channel([&](double base) { return disney(base, material, n, l); }));
         }
     material.metalness = 0;
-    CHECK_NEAR(shade(scene, material, facing, grazing, 0), by_channel([&](double base) { return std::pow(disney(std::pow(base, 2.2), material, facing, grazing), 1 / 2.2); }));
-    CHECK_NEAR(shade(scene, material, {0, 0, 1}, {0, 0, -1}, KAKAN_LIGHT_LINEAR, 1), by_channel([](double base) { return (base + 0.04) / 2; }));
+    CHECK_NEAR(shade(scene, material, facing, grazing, 0), by_channel([&](double base) {
+                   return std::pow(disney(std::pow(base, 2.2), material, facing, grazing), 1 / 2.2);
+               }));
+    CHECK_NEAR(shade(scene, material, {0, 0, 1}, {0, 0, -1}, KAKAN_LIGHT_LINEAR, 1),
+               by_channel([](double base) { return (base + 0.04) / 2; }));
 
     // The map leans the normal to the right and up.
-    const kakan::Texture normals = scene.make_texture(Picture(1, 1, {204, 179, 0, 255})), texture = scene.make_texture(Picture(1, 1, {128, 128, 128, 255}));
+    const kakan::Texture normals = scene.make_texture(Picture(1, 1, {204, 179, 0, 255})),
+                         texture = scene.make_texture(Picture(1, 1, {128, 128, 128, 255}));
     material.normals = normals, material.texture = texture;
     for (const Vector sun : {unit({1, 0, 1}), unit({0, -0.5, 1})})
-        CHECK_NEAR(shade(scene, material, {0, 0, 1}, sun), by_channel([&](double base) { return disney(base * 128 / 255, material, {0.6, 0.404, 0.6905}, sun); }));
+        CHECK_NEAR(shade(scene, material, {0, 0, 1}, sun), by_channel([&](double base) {
+                       return disney(base * 128 / 255, material, {0.6, 0.404, 0.6905}, sun);
+                   }));
 }
 
 namespace {
@@ -236,15 +281,19 @@ namespace {
 void pose_through(Scene& scene, const std::function<void()>& upheaval) {
     const kakan::Shader flat = flat_shader(scene);
     Arm arm;
-    arm.rags.push_back({1, {4, 0, 0}, 0, 3, 0}), arm.colliders.push_back({KAKAN_COLLIDER_SPHERE, -1, {0, 99, 0}, {}, 1});
+    arm.rags.push_back({1, {4, 0, 0}, 0, 3, 0}),
+        arm.colliders.push_back({KAKAN_COLLIDER_SPHERE, -1, {0, 99, 0}, {}, 1});
     const kakan::Model model(scene.context, arm.desc());
     kakan::Figure figure(model);
     kakan::Voxels voxels(scene.context, voxels_desc({-1, 0, 7, 2, 1, 1}, {1, 1}));
     const auto frame = [&] {
         look_down(scene, -14, 0), scene.recorder.draw(voxels);
-        return scene.target(std::nullopt), scene.recorder.set_shader(flat), scene.recorder.draw(figure), scene.frame();
+        return scene.target(std::nullopt), scene.recorder.set_shader(flat), scene.recorder.draw(figure),
+               scene.frame();
     };
-    const auto over_magenta = [](Picture picture) { return std::replace(picture.pixels.begin(), picture.pixels.end(), black, magenta), picture; };
+    const auto over_magenta = [](Picture picture) {
+        return std::replace(picture.pixels.begin(), picture.pixels.end(), black, magenta), picture;
+    };
     figure.set_pose(playing(0, 1)), frame();
     scene.context.flush(), upheaval();
     CHECK(scene.context.repeat());
@@ -265,7 +314,9 @@ CASE(swaps, figures_and_voxels_survive_a_swap) {
 
 CASE(own, figures_and_voxels_are_in_a_snapshot_and_a_capture_and_outlast_their_device) {
     Scene scene(16, 8, KAKAN_CONTEXT_RETAIN);
-    pose_through(scene, [&] { scene.context.change_device({sizeof(kakan_device_desc), backend, nullptr, nullptr, nullptr}); });
+    pose_through(scene, [&] {
+        scene.context.change_device({sizeof(kakan_device_desc), backend, nullptr, nullptr, nullptr});
+    });
     pose_through(scene, [&] { scene.context.save("figures.kakan"), scene.reopen("figures.kakan"); });
     const Picture expected = scene.read();
     scene.reopen("one.kakan");

@@ -66,6 +66,24 @@ CASE(draws, a_stall_gives_replay_then_the_blue_screen_then_recovery) {
           scene.count_events(KAKAN_EVENT_BLUE_SCREEN) == 1);
 }
 
+CASE(null, the_time_that_replays_take_counts_as_silence) {
+    Scene scene(8, 8);
+    kakan_pacing_desc desc = pacing(100);
+    desc.replay_ms = 1, desc.blue_screen_ms = 300, scene.context.configure_pacing(desc);
+    scene.target(red), scene.context.submit({scene.recorder});
+    // A slow machine only makes them fewer.
+    for (int turns = 0; turn(scene).kind != KAKAN_SHOWN_BLUE_SCREEN; turns++) {
+        CHECK(turns <= 7);
+        std::this_thread::sleep_for(50ms);
+    }
+}
+
+CASE(null, the_render_thread_does_not_wait_for_ever_for_its_own_turn) {
+    Scene scene(8, 8);
+    scene.target(red), scene.frame();
+    CHECK(!scene.context.wait());
+}
+
 CASE(own, logic_is_woken_with_times_on_a_grid_and_each_frame_answers_its_own_wake_up) {
     Scene scene(8, 8);
     kakan_pacing_desc desc = pacing(100);
@@ -373,6 +391,8 @@ CASE(null, bad_settings_of_the_loop_are_named) {
     CHECK_THROWS(configure(&kakan_pacing_desc::replay_ms, -1), KAKAN_ERROR_INVALID_VALUE, "replay_ms is -1");
     CHECK_THROWS(configure(&kakan_pacing_desc::least_scale, 0.9f), KAKAN_ERROR_INVALID_VALUE,
                  "from 0.1 to 0.8");
+    CHECK_THROWS(scene.context.shown(kakan::now() + 1'700'000'000'000'000'000), KAKAN_ERROR_INVALID_VALUE,
+                 "kakan_clock_read");
     CHECK_THROWS(scene.context.configure_pacing(pacing(60, 65)), KAKAN_ERROR_LIMIT, "threads is 65");
     scene.target();
     CHECK_THROWS(add_job(scene, scene.quad, KAKAN_JOB_SKIPPABLE, 0, 0, NAN), KAKAN_ERROR_INVALID_VALUE,

@@ -113,7 +113,13 @@ CASE(null, a_resource_is_pending_and_then_ready_with_an_event) {
           event.visual.id == mesh.handle().id);
     CHECK(!scene.context.poll());
 
-    for (int i = 0; i < 16390; i++) scene.make_quad();
+    // One that is gone by then is no news.
+    scene.make_quad();
+    scene.context.flush();
+    CHECK(!scene.context.poll());
+
+    std::vector<kakan::Mesh> meshes(16390);
+    for (auto& each : meshes) each = scene.make_quad();
     scene.context.flush();
     CHECK_HAS(scene.context.poll().value().message, "6 events were lost");
 }

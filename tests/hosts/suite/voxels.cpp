@@ -9,12 +9,16 @@ namespace {
 constexpr Color beside{229, 0, 0, 255}, at_corner{242, 0, 0, 255};
 
 Picture around_a_block(Picture floor, int x, int y) {
-    return floor.fill(x - 1, y - 1, 3, 3, at_corner).fill(x - 1, y, 3, 1, beside).fill(x, y - 1, 1, 3, beside).fill(x, y, 1, 1, green);
+    return floor.fill(x - 1, y - 1, 3, 3, at_corner)
+        .fill(x - 1, y, 3, 1, beside)
+        .fill(x, y - 1, 1, 3, beside)
+        .fill(x, y, 1, 1, green);
 }
 
 // A pixel's middle lies on a quad's diagonal, so it has the mean of either two corners or the other two.
 bool is_shaded_like(const Picture& picture, const Picture& expected) {
-    return picture.count(red) >= expected.count(red) && picture.count(red) <= expected.count(red) + 4 && picture.difference(expected, 14).empty();
+    return picture.count(red) >= expected.count(red) && picture.count(red) <= expected.count(red) + 4 &&
+           picture.difference(expected, 14).empty();
 }
 
 } // namespace
@@ -47,11 +51,13 @@ CASE(draws, no_background_shows_between_merged_faces) {
     Scene scene(128, 96);
     std::mt19937 random(3);
     Bytes kinds(96 * 2 * 96, 0);
-    for (size_t at = 0; at < kinds.size(); at++) kinds[at] = uint8_t(at < 96 * 96 ? 1 + (random() % 9 == 0) : random() % 40 == 0);
+    for (size_t at = 0; at < kinds.size(); at++)
+        kinds[at] = uint8_t(at < 96 * 96 ? 1 + (random() % 9 == 0) : random() % 40 == 0);
     const kakan::Voxels voxels(scene.context, voxels_desc({-48, -2, -48, 96, 2, 96}, kinds));
     for (int frame = 0; frame < 12; frame++) {
         scene.target(magenta), scene.recorder.set_cull(KAKAN_CULL_BACK);
-        scene.recorder.set_camera(look({0.3f * float(frame), 17, 0}, 0.53f * float(frame), 1.1f).data(), perspective(0.5f, 0.5f, 500).data());
+        scene.recorder.set_camera(look({0.3f * float(frame), 17, 0}, 0.53f * float(frame), 1.1f).data(),
+                                  perspective(0.5f, 0.5f, 500).data());
         scene.recorder.draw(voxels);
         CHECK_EQ(scene.frame().count(magenta), 0);
     }
@@ -69,7 +75,9 @@ CASE(draws, voxels_of_cells_shade_each_other_across_borders_and_the_wrap) {
     serve(world, [&](auto& request) { kakan::answer(request, cell); });
     // Twice the size, so that a voxel is a pixel.
     const Matrix twice{2, 0, 0, 0, 0, 2, 0, 0, 0, 0, 2, 0, 0, 0, 0, 1};
-    const auto frame = [&] { return look_down(scene, -8, -8), scene.recorder.draw(world, twice.data()), scene.frame(); };
+    const auto frame = [&] {
+        return look_down(scene, -8, -8), scene.recorder.draw(world, twice.data()), scene.frame();
+    };
     const Picture floor(16, 16, red);
     CHECK_SAME(frame(), floor);
     scene.context.save("cells.kakan"), scene.reopen("cells.kakan");
@@ -82,7 +90,8 @@ CASE(draws, voxels_of_cells_shade_each_other_across_borders_and_the_wrap) {
     CHECK_SAME(frame(), Picture(floor).fill(0, 0, 16, 8, magenta));
 
     ground.area.width = 16;
-    CHECK_THROWS(kakan::answer(world.take_request().value(), cell), KAKAN_ERROR_INVALID_VALUE, "a multiple of 32");
+    CHECK_THROWS(kakan::answer(world.take_request().value(), cell), KAKAN_ERROR_INVALID_VALUE,
+                 "a multiple of 32");
     world.remove_observer(0), scene.context.flush();
     scene.take_fault(KAKAN_EVENT_CELL_FAILED, KAKAN_ERROR_INVALID_VALUE);
     CHECK_EQ(scene.stats().resources, resources);
@@ -94,7 +103,8 @@ CASE(null, mistakes_with_voxels_are_named) {
     CHECK_THROWS(voxels.write({0, 0, 0, 2, 2, 2}, Bytes(7)), KAKAN_ERROR_OUT_OF_RANGE, "size is 7");
     CHECK_THROWS(voxels.write({INT32_MIN, 0, 0, 1, 1, 1}, {1}), KAKAN_ERROR_LIMIT, "2147483648 voxels out");
     CHECK_THROWS(voxels.write({0, 0, 0, 99999, 99999, 99999}, {1}), KAKAN_ERROR_LIMIT, "the area has");
-    CHECK_THROWS(voxels.write({0, 0, 0, 1000000, 1, 128}, Bytes(128000000, 1)), KAKAN_ERROR_LIMIT, "65536 chunks");
+    CHECK_THROWS(voxels.write({0, 0, 0, 1000000, 1, 128}, Bytes(128000000, 1)), KAKAN_ERROR_LIMIT,
+                 "65536 chunks");
     voxels.write({0, 0, 0, 1000000, 1000000, 0}, {});
     CHECK((voxels.read({0, 0, 0, 1, 1, 1}) == Bytes{0}));
 }
