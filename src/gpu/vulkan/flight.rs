@@ -120,7 +120,9 @@ impl Flight {
             slot.wait(&self.gpu)?;
             slot.sets.reset(&self.gpu)?;
             // A block is kept while frames go on needing it, and not for ever after a big load.
-            slot.staging.take_if(|(block, _)| block.size > (slot.staged * 8).max(STAGING_BLOCK));
+            slot.staging.take_if(|(block, _)| {
+                slot.staged == 0 || block.size > (slot.staged * 8).max(STAGING_BLOCK)
+            });
             slot.staging.iter_mut().for_each(|(_, used)| *used = 0);
             slot.staged = 0;
             let begin = vk::CommandBufferBeginInfo::default()
