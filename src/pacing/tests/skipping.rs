@@ -145,3 +145,14 @@ fn cups_outlive_a_swap_but_not_their_visuals() {
     (0..300).for_each(|_| old.end_frame());
     assert_eq!(old.cups(), []);
 }
+
+#[test]
+fn cheap_prepare_work_still_runs_when_the_gpu_makes_each_frame_long() {
+    for gpu in (100..140).step_by(3) {
+        let mut sim = Sim::headless(Meter::Timer, 1);
+        (sim.gpu, sim.prepare) = ((f64::from(gpu), 0.0), tasks(40, 0.025, 8));
+        let frames = sim.run(120);
+        let whole = share(&frames[40..], |frame| frame.prepared.iter().all(|&has_run| has_run));
+        assert!(whole > 0.95, "{whole} at {gpu} ms");
+    }
+}
