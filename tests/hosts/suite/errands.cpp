@@ -46,6 +46,23 @@ CASE(draws, deferred_jobs_keep_their_state_and_their_target_is_cleared_only_when
     CHECK(scene.stats().deferred_groups == 0 && scene.stats().retained_bytes < retained);
 }
 
+CASE(gl, a_deferred_job_that_has_lost_the_hosts_texture_is_reported_and_done_after_a_restore) {
+    Scene scene(1, 1, KAKAN_CONTEXT_RETAIN | KAKAN_CONTEXT_QUIET);
+    const kakan::Texture atlas = scene.make_target(1, 1), exported = scene.make_target(1, 1);
+    auto native = kakan::desc<kakan_native_texture_desc>();
+    native.width = native.height = 1, native.native = exported.gl_name();
+    {
+        const kakan::Texture borrowed = kakan::Texture::borrow(scene.context, native);
+        scene.target(blue, atlas), scene.recorder.set_texture(scene.u_texture, borrowed);
+        add_job(scene, scene.quad, KAKAN_JOB_DEFERRED, 7);
+        scene.context.submit({scene.recorder});
+    }
+    scene.context.save("errands.kakan"), scene.reopen("errands.kakan");
+    scene.context.render(), scene.context.run_deferred(), scene.context.flush();
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_STALE_HANDLE), "deferred jobs");
+    CHECK_EQ(scene.count_events(KAKAN_EVENT_DEFERRED_DONE), 1);
+}
+
 CASE(draws, the_paced_loop_draws_300_deferred_thumbnails_over_its_idle_time) {
     Scene scene(20, 15);
     scene.context.configure_pacing(pacing(60));
