@@ -132,6 +132,10 @@ impl Catalog {
         })
     }
 
+    pub fn name(&self, handle: Handle) -> Result<Labelled<'_>> {
+        Ok(Labelled(handle, &self.pool.get(handle)?.label))
+    }
+
     fn entry(&mut self, handle: Handle, kind: Kind) -> Result<(&mut Body, Labelled<'_>)> {
         let Entry { body, label, .. } = self.pool.get_mut(handle.expect(&[kind])?)?;
         Ok((body, Labelled(handle, label)))

@@ -6,7 +6,7 @@ use super::{Context, Event, State, frame_loop, handover, renderer::Renderer};
 use crate::{
     abi,
     error::{Code, Result, ensure},
-    handle::{Handle, Labelled},
+    handle::Handle,
     os::{clock, thread::ThreadId},
     resources::Level,
     resources::files::Pictures,
@@ -267,7 +267,7 @@ impl Context {
         handle: Handle,
         work: impl Fn(&mut Renderer) -> Result<R>,
     ) -> Result<R> {
-        let name = Labelled(handle, &self.front()?.catalog.pool.get(handle)?.label).to_string();
+        let name = self.front()?.catalog.name(handle)?.to_string();
         self.check_thread(format_args!("a call that reads {name}"))?;
         let done = self.with_renderer(|renderer| {
             self.run_commands(renderer)?;

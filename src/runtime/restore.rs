@@ -37,7 +37,7 @@ impl Front {
 }
 
 impl Context {
-    fn admit_frame(&self, front: &mut Front, saved: &SavedFrame) -> Result<Frame> {
+    fn restore_frame(&self, front: &mut Front, saved: &SavedFrame) -> Result<Frame> {
         let mut frame = Frame::default();
         frame.recordings =
             saved.recordings.iter().map(Recording::restore).collect::<Result<_>>()?;
@@ -67,7 +67,7 @@ impl Context {
         front.last_frame += 1;
         front.errands.last_frame = front.last_frame;
         // It may have drawn to a surface that is gone, and then there is nothing to show again.
-        renderer.held = document.held.and_then(|frame| self.admit_frame(&mut front, &frame).ok());
+        renderer.held = document.held.and_then(|frame| self.restore_frame(&mut front, &frame).ok());
         (renderer.frames, renderer.contents) = (document.frames_rendered, document.contents);
         let patience: FxHashMap<Handle, u32> = document.patience.into_iter().collect();
         let set_patience = |front: &mut Front, handle: Handle| {
@@ -82,7 +82,7 @@ impl Context {
                 // It may use a texture of the host's that is gone. Its ticket must still be done.
                 Item::Deferred(SavedErrand { frame, ticket, priority, family }) => {
                     let admitted = self
-                        .admit_frame(&mut front, &frame)
+                        .restore_frame(&mut front, &frame)
                         .map_err(|cause| lost.push((ticket, cause)));
                     let (frame, Front { errands, catalog, .. }) =
                         (admitted.unwrap_or_default(), &mut *front);
@@ -90,7 +90,7 @@ impl Context {
                 }
                 Item::Frame(frame) => {
                     front.last_frame += 1;
-                    let frame = self.admit_frame(&mut front, &frame)?;
+                    let frame = self.restore_frame(&mut front, &frame)?;
                     front.queue.push_frame(frame);
                 }
                 // A model's texture goes with it, and may be next.

@@ -6,7 +6,7 @@ use super::{Context, context::Front};
 use crate::{
     error::Result,
     frame::Recorder,
-    handle::{Handle, Kind, Labelled},
+    handle::{Handle, Kind},
     snapshot::{Command, Description, Edit},
     tiles::NEIGHBORS,
     visuals::voxels::{ChunkData, Volume, step},
@@ -131,15 +131,8 @@ impl Front {
 
     pub fn expand_volumes(&self, recorder: &mut Recorder) -> Result<()> {
         recorder.expand(Kind::Voxels, |recorder, job| {
-            let name = Labelled(
-                job.visual,
-                &self
-                    .catalog
-                    .pool
-                    .get(job.visual)
-                    .map_err(|error| error.about("a job's visual"))?
-                    .label,
-            );
+            let name =
+                self.catalog.name(job.visual).map_err(|error| error.about("a job's visual"))?;
             self.volumes
                 .get(&job.visual)
                 .map_or(Ok(()), |volume| volume.draw(recorder, job))
@@ -159,7 +152,7 @@ impl Context {
         work: impl FnOnce(&mut Volume) -> Result<()>,
     ) -> Result<()> {
         let front = &mut *self.front()?;
-        let name = Labelled(handle, &front.catalog.pool.get(handle)?.label);
+        let name = front.catalog.name(handle)?;
         front
             .volumes
             .get_mut(&handle)

@@ -101,20 +101,16 @@ impl Front {
 
     /// Puts the jobs of the pieces in the place of each job of a world.
     pub fn expand_worlds(&mut self, recorder: &mut Recorder) -> Result<()> {
-        let (Worlds { all, uniforms: Some(uniforms) }, pool) =
-            (&mut self.worlds, &self.catalog.pool)
+        let (Worlds { all, uniforms: Some(uniforms) }, catalog) = (&mut self.worlds, &self.catalog)
         else {
             return Ok(());
         };
-        let format_of = |texture: Handle| match pool.get(texture)?.body {
+        let format_of = |texture: Handle| match catalog.pool.get(texture)?.body {
             Body::Texture(shape) => Ok(Some(shape.format)),
             _ => Ok(None),
         };
         recorder.expand(Kind::World, |recorder, job| {
-            let name = Labelled(
-                job.visual,
-                &pool.get(job.visual).map_err(|error| error.about("a job's visual"))?.label,
-            );
+            let name = catalog.name(job.visual).map_err(|error| error.about("a job's visual"))?;
             let streamed = all.get_mut(&job.visual).ok_or_else(|| job.visual.stale())?;
             streamed
                 .world
