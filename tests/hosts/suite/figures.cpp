@@ -2,6 +2,8 @@
 
 #include "figures.hpp"
 
+#include <kakan_timeline.hpp>
+
 #include "loop.hpp"
 #include "swap.hpp"
 #include "world.hpp"
@@ -154,6 +156,47 @@ CASE(null, an_animation_is_a_value_that_rewinds_and_its_rag_bone_falls_onto_a_co
     CHECK(std::memcmp(&later, &again, sizeof later) == 0 && std::abs(later.layers[0].time - 0.51f) < 1e-4f);
     const Matrix bone = model.bone(later, 1);
     CHECK(std::abs(bone[12] - (4 + 4 * 0.51f)) < 1e-3f && std::abs(bone[13] + 4 * bone[1] + 1) < 0.05f);
+}
+
+CASE(null, an_animation_with_a_rag_bone_is_compensated_like_any_object) {
+    Scene scene(8, 8);
+    Arm arm;
+    arm.rags.push_back({1, {4, 0, 0}, 0, 3, 0});
+    const kakan::Model model(scene.context, arm.desc());
+    const auto holding = [](const kakan_animation& animation, int64_t wake_time) {
+        auto desc = kakan::desc<kakan_object_desc>();
+        desc.fields = KAKAN_OBJECT_STATE | KAKAN_OBJECT_WAKE_TIME, desc.wake_time = wake_time;
+        desc.state = &animation, desc.state_size = sizeof animation;
+        return desc;
+    };
+    const auto rules = [&](const kakan_think& think) {
+        const kakan::TimelineLayer layer(think);
+        auto animation = layer.state<kakan_animation>(think.id);
+        model.tick(animation, 0.05f), layer.set(think.id, holding(animation, think.time + 50));
+    };
+    kakan::Timeline timeline;
+    timeline.set_rules(rules);
+    const kakan::TimelineLayer past = timeline.layer(0);
+    kakan_animation expected = playing(1, 0, 0.1f);
+    const uint64_t id = past.spawn(holding(expected, 50));
+    const auto ahead = [&] {
+        const kakan::TimelineLayer layer = past.fork();
+        layer.advance(500);
+        const auto animation = layer.state<kakan_animation>(id);
+        return layer.drop(), animation;
+    };
+    const kakan_animation guessed = ahead();
+    // A late input speeds it up after its fourth tick.
+    past.advance(200);
+    auto confirmed = past.state<kakan_animation>(id);
+    confirmed.layers[0].speed = 1, past.set(id, holding(confirmed, 250));
+    const kakan_animation replayed = ahead();
+    for (int tick = 0; tick < 10; tick++) {
+        if (tick == 4) expected.layers[0].speed = 1;
+        model.tick(expected, 0.05f);
+    }
+    CHECK(std::memcmp(&replayed, &expected, sizeof expected) == 0);
+    CHECK(model.bone(replayed, 1) != model.bone(guessed, 1));
 }
 
 CASE(null, broken_skeletons_files_and_animations_are_named) {
