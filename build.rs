@@ -1,8 +1,13 @@
+use std::env::var;
+
 fn main() {
-    // The function table must hold this library's own exports, even where the development loader
-    // has the same names earlier in the process.
-    if std::env::var("CARGO_CFG_TARGET_FAMILY").as_deref() == Ok("unix") {
-        println!("cargo::rustc-link-arg-cdylib=-Wl,-Bsymbolic-functions");
+    let link = |argument: &str| println!("cargo::rustc-link-arg-cdylib={argument}");
+    if var("CARGO_CFG_TARGET_FAMILY").as_deref() == Ok("unix") {
+        // The function table must hold this library's own exports, even where the development
+        // loader has the same names earlier in the process.
+        link("-Wl,-Bsymbolic-functions");
+        // The number is `API_VERSION`.
+        link("-Wl,-soname,libkakan.so.1");
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

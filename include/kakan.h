@@ -109,6 +109,9 @@
 // into it, with whatever depth and samples it has, and the host swaps.
 #define KAKAN_WINDOW_GL_FRAMEBUFFER 3
 
+// `window` is an `HWND`. `display` is not used.
+#define KAKAN_WINDOW_WIN32 4
+
 // Show each frame at the display's next refresh.
 #define KAKAN_VSYNC_ON 0
 
@@ -789,7 +792,8 @@ typedef struct kakan_surface_desc {
   const char *debug_label;
 } kakan_surface_desc;
 
-// Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
+// Gives the address of a GL function, or null. It must not throw. Those of GL 1.1 are asked for
+// too, but on Windows kakan finds them itself, so a call of `wglGetProcAddress` is enough.
 typedef void *(*kakan_gl_loader)(const char *name, void *user);
 
 // A GL context of the host's. It must be current when the kakan context is created or destroyed,
@@ -3929,7 +3933,9 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #ifdef __cplusplus
 extern "C" {
 #endif
-#ifdef _WIN32
+#if defined(_WIN32) && defined(__cplusplus)
+__declspec(selectany) kakan_api kakan_attached = {};
+#elif defined(_WIN32)
 __declspec(selectany) kakan_api kakan_attached = {0};
 #else
 __attribute__((weak, visibility("hidden"))) kakan_api kakan_attached;

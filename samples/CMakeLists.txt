@@ -2,15 +2,26 @@
 cmake_minimum_required(VERSION 3.18)
 project(kakan_samples C CXX)
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${KAKAN_DIST}/bin")
+set(PROGRAMS "${KAKAN_DIST}/bin")
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
 set(PASCAL_RPATH "\\$ORIGIN/../lib")
 include(hosts.cmake)
-find_package(glfw3 REQUIRED)
+
+if(WIN32)
+  # As a DLL, which Pascal can use too.
+  set(BUILD_SHARED_LIBS ON)
+  foreach(part BUILD_DOCS BUILD_EXAMPLES BUILD_TESTS INSTALL)
+    set(GLFW_${part} OFF CACHE BOOL "")
+  endforeach()
+  add_subdirectory("${GLFW_SOURCE}" glfw)
+  target_compile_options(glfw PRIVATE -w)
+else()
+  find_package(glfw3 REQUIRED)
+endif()
 
 add_library(sample STATIC common/sample.c)
 target_include_directories(sample PUBLIC common)
-target_link_libraries(sample PUBLIC kakan)
+target_link_libraries(sample PUBLIC kakan::kakan INTERFACE utf8)
 
 add_executable(kakan-tiles tiles/tiles.cpp)
 target_link_libraries(kakan-tiles PRIVATE sample glfw)
@@ -21,20 +32,29 @@ target_link_libraries(kakan-browser PRIVATE sample glfw)
 add_executable(kakan-planet planet/planet.cpp)
 target_link_libraries(kakan-planet PRIVATE sample glfw)
 
-find_package(Threads REQUIRED)
 add_executable(kakan-world world/world.cpp)
 target_link_libraries(kakan-world PRIVATE sample glfw Threads::Threads)
 
 add_executable(kakan-crowd crowd/crowd.cpp)
 target_link_libraries(kakan-crowd PRIVATE sample glfw Threads::Threads)
 
-# ImGui's archive holds its GLFW backend, so GLFW comes after it.
-add_executable(kakan-imgui imgui/imgui.cpp)
-target_link_libraries(kakan-imgui PRIVATE sample dear_imgui glfw)
+if(TARGET dear_imgui)
+  # ImGui's archive holds its GLFW backend, so GLFW comes after it.
+  add_executable(kakan-imgui imgui/imgui.cpp)
+  target_link_libraries(kakan-imgui PRIVATE sample dear_imgui glfw)
+endif()
 
-find_package(SDL2 REQUIRED)
-add_executable(kakan-embed embed/embed.c embed/engine.c)
-target_link_libraries(kakan-embed PRIVATE sample SDL2::SDL2 $<$<NOT:$<BOOL:${MSVC}>>:m>)
+if(NOT CMAKE_CROSSCOMPILING)
+  find_package(SDL2 QUIET ${NEEDED})
+endif()
+if(SDL2_FOUND)
+  add_executable(kakan-embed embed/embed.c embed/engine.c)
+  target_link_libraries(kakan-embed PRIVATE sample SDL2::SDL2 $<$<NOT:$<BOOL:${MSVC}>>:m>)
+endif()
+
+add_executable(kakan-first first/first.cpp)
+target_link_libraries(kakan-first PRIVATE kakan::kakan)
+add_pascal(kakan-first-pascal first/first.pas)
 
 file(GLOB pascal_units CONFIGURE_DEPENDS common/*.pas)
 add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/level.inc ${pascal_units})
@@ -48,8 +68,15 @@ add_pascal(kakan-fireballs fireballs/fireballs.pas FLAGS -Fucommon DEPENDS ${fir
 add_executable(kakan-tool tool/tool.cpp tool/texture.cpp)
 target_link_libraries(kakan-tool PRIVATE sample)
 
-# The two engines find the development loader where the others find kakan.
-set(games "${KAKAN_DIST}/bin/hotswap")
+# The two engines find the development loader where the others find kakan: by their rpath, or on
+# Windows by lying beside it.
+if(WIN32)
+  set(PROGRAMS "${KAKAN_DIST}/bin/dev")
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${PROGRAMS}>")
+  add_custom_target(glfw-for-engines ALL DEPENDS glfw
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different "$<TARGET_FILE:glfw>" "${PROGRAMS}")
+endif()
+set(games "${PROGRAMS}/hotswap")
 configure_file(hotswap/glow.vert "${games}/glow.vert" COPYONLY)
 configure_file(hotswap/glow.frag "${games}/glow.frag" COPYONLY)
 add_executable(kakan-hotswap-cpp hotswap/engine.cpp)
@@ -57,11 +84,11 @@ target_link_libraries(kakan-hotswap-cpp PRIVATE sample glfw)
 set_target_properties(kakan-hotswap-cpp PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/dev")
 add_library(game-cpp MODULE hotswap/game.cpp)
 target_include_directories(game-cpp PRIVATE common)
-target_link_libraries(game-cpp PRIVATE kakan_devmode)
-set_target_properties(game-cpp PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${games}")
+target_link_libraries(game-cpp PRIVATE kakan::game)
+set_target_properties(game-cpp PROPERTIES PREFIX lib LIBRARY_OUTPUT_DIRECTORY "$<1:${games}>")
 
 add_pascal(kakan-hotswap hotswap/engine.pas RPATH "\\$ORIGIN/../lib/dev"
   FLAGS -Fucommon DEPENDS hotswap/game_api.pas ${pascal_units})
-add_pascal(game-pascal hotswap/game_dll.pas OUTPUT "${games}/libgame-pascal.so"
-  FLAGS -Fucommon -Cg -dKAKAN_DEVMODE_DLL
+add_pascal(game-pascal hotswap/game_dll.pas OUTPUT "${games}/libgame-pascal${CMAKE_SHARED_MODULE_SUFFIX}"
+  FLAGS -Fucommon $<$<NOT:$<BOOL:${WIN32}>>:-Cg> -dKAKAN_DEVMODE_DLL
   DEPENDS hotswap/game.pas hotswap/game_api.pas tiles/level.inc common/camera.pas)

@@ -52,7 +52,7 @@ uses
   SysUtils;
 
 const
-  KakanLibrary = {$IFDEF MSWINDOWS}'kakan.dll'{$ELSE}'libkakan.so'{$ENDIF};
+  KakanLibrary = {$IFDEF MSWINDOWS}'kakan.dll'{$ELSE}'libkakan.so.1'{$ENDIF};
 
   // Success.
   KAKAN_OK = 0;
@@ -199,6 +199,8 @@ const
   // `window` is a framebuffer of the host's GL context, 0 for the default one. kakan draws straight
   // into it, with whatever depth and samples it has, and the host swaps.
   KAKAN_WINDOW_GL_FRAMEBUFFER = 3;
+  // `window` is an `HWND`. `display` is not used.
+  KAKAN_WINDOW_WIN32 = 4;
   // Show each frame at the display's next refresh.
   KAKAN_VSYNC_ON = 0;
   // Show each frame as soon as it is drawn, where the driver allows.
@@ -712,7 +714,8 @@ type
   PKakanObjectDesc = ^TKakanObjectDesc;
   PKakanObjectInfo = ^TKakanObjectInfo;
 
-  // Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
+  // Gives the address of a GL function, or null. It must not throw. Those of GL 1.1 are asked for
+  // too, but on Windows kakan finds them itself, so a call of `wglGetProcAddress` is enough.
   TKakanGlLoader = function(name: PAnsiChar; user: Pointer): Pointer; cdecl;
 
   // Receives an event, which is valid only during the call. It must not throw.

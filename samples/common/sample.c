@@ -149,7 +149,7 @@ void sample_write_stats(const char* path, kakan_context context, const char* mor
     kakan_stats stats = {.struct_size = sizeof stats};
     sample_check(kakan_context_get_info(context, &info));
     sample_check(kakan_context_get_stats(context, &stats));
-    FILE* file = fopen(path, "w");
+    FILE* file = fopen(path, "wb");
     if (!file) sample_fail("cannot write \"%s\": %s", path, strerror(errno));
     fprintf(file, "{\"backend\": \"%s\", \"device\": \"", info.backend_name);
     for (const char* at = info.device_name; *at; at++)
@@ -169,7 +169,9 @@ void sample_finish(const sample_options* options, kakan_context context, const c
         printf("Drew with %s; passed over %s\n", info.backend_name, info.passed_over);
     for (kakan_event event; sample_next_event(context, &event);) {
     }
-    if (options->stats) sample_write_stats(options->stats, context, more);
+    char members[1024];
+    snprintf(members, sizeof members, ", \"window\": %s%s", options->headless ? "false" : "true", more);
+    if (options->stats) sample_write_stats(options->stats, context, members);
     if (options->screenshot) {
         kakan_surface surface;
         sample_check(kakan_context_get_surface(context, &surface));

@@ -34,6 +34,9 @@ function HasFlag(const Name: string): Boolean;
 function FlagText(const Name: string; const Default: string = ''): string;
 function FlagNumber(const Name: string; Least, Default: Cardinal; Most: Cardinal = High(Cardinal)): Cardinal;
 
+// The folder of this program.
+function Home: string;
+
 // Prints one line and exits with status 1.
 procedure Fail(const Text: string);
 procedure SaveText(const Path, Text: string);
@@ -69,6 +72,48 @@ var
   ProgramName: string;
   // The flags that were given, each with its value as the Argument.
   Given: array of TFlag;
+
+{$IFDEF WINDOWS}
+function GetCommandLineW: PWideChar; stdcall; external 'kernel32';
+function CommandLineToArgvW(Line: PWideChar; out Count: Integer): PPWideChar; stdcall; external 'shell32';
+
+// ParamStr and argv are in the system's code page, and kakan takes UTF-8.
+function Arguments: TStringArray;
+var
+  Words: PPWideChar;
+  Count, I: Integer;
+begin
+  SetMultiByteConversionCodePage(CP_UTF8);
+  SetTextCodePage(Output, CP_UTF8);
+  SetTextCodePage(StdErr, CP_UTF8);
+  Words := CommandLineToArgvW(GetCommandLineW, Count);
+  Result := nil;
+  for I := 0 to Count - 1 do Insert(string(UTF8Encode(UnicodeString(Words[I]))), Result, I);
+end;
+
+function GetModuleFileNameW(Module: THandle; Name: PWideChar; Size: Cardinal): Cardinal; stdcall; external 'kernel32';
+
+function Home: string;
+var
+  Name: array[0..32767] of WideChar;
+begin
+  GetModuleFileNameW(0, @Name[0], Length(Name));
+  Result := ExtractFileDir(string(UTF8Encode(UnicodeString(Name))));
+end;
+{$ELSE}
+function Arguments: TStringArray;
+var
+  I: Integer;
+begin
+  Result := nil;
+  for I := 0 to argc - 1 do Insert(string(argv[I]), Result, I);
+end;
+
+function Home: string;
+begin
+  Result := ExtractFileDir(ParamStr(0));
+end;
+{$ENDIF}
 
 procedure Fail(const Text: string);
 begin
@@ -114,21 +159,22 @@ procedure ParseFlags(const Name, Purpose: string; const Own: array of TFlag);
 var
   Known: array of TFlag = nil;
   Flag: TFlag;
-  Size: TStringArray;
+  Words, Size: TStringArray;
   I: Integer = 1;
 begin
   ProgramName := Name;
+  Words := Arguments;
   for Flag in Own do Insert(Flag, Known, Length(Known));
   for Flag in Common do Insert(Flag, Known, Length(Known));
-  while I < argc do
+  while I < Length(Words) do
   begin
-    if Find(argv[I], Known) < 0 then Fail(Format('unknown flag "%s"; try --help', [argv[I]]));
-    Flag := Known[Find(argv[I], Known)];
+    if Find(Words[I], Known) < 0 then Fail(Format('unknown flag "%s"; try --help', [Words[I]]));
+    Flag := Known[Find(Words[I], Known)];
     if Flag.Argument <> '' then
     begin
       Inc(I);
-      if I = argc then Fail(Flag.Name + ' needs ' + Flag.Argument);
-      Flag.Argument := argv[I];
+      if I = Length(Words) then Fail(Flag.Name + ' needs ' + Flag.Argument);
+      Flag.Argument := Words[I];
     end;
     Insert(Flag, Given, Length(Given));
     Inc(I);
@@ -217,9 +263,9 @@ begin
     KakanInit(Stats, SizeOf(Stats));
     KakanCheck(kakan_context_get_stats(Context, @Stats));
     SaveText(Options.Stats, Format(
-      '{"backend": "%s", "device": "%s", "frames": %d, "jobs": %d, "dropped_jobs": %d, "instances": %d, "draw_calls": %d%s}'#10,
+      '{"backend": "%s", "device": "%s", "frames": %d, "jobs": %d, "dropped_jobs": %d, "instances": %d, "draw_calls": %d, "window": %s%s}'#10,
       [string(Info.backend_name), Escaped(Info.device_name), Stats.frames, Stats.jobs, Stats.dropped_jobs,
-       Stats.instances, Stats.draw_calls, More]));
+       Stats.instances, Stats.draw_calls, BoolToStr(Options.Headless, 'false', 'true'), More]));
   end;
   if Options.Screenshot <> '' then
   begin

@@ -5,8 +5,13 @@
 
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>
+#ifdef _WIN32
+// Its own header would bring in windows.h, with macros such as `near` and `min`.
+extern "C" void* glfwGetWin32Window(GLFWwindow* window);
+#else
 #define GLFW_EXPOSE_NATIVE_X11
 #include <GLFW/glfw3native.h>
+#endif
 
 #include <kakan.hpp>
 #include <set>
@@ -35,9 +40,14 @@ public:
             window_.raw = glfwCreateWindow(int(options.width), int(options.height), title, nullptr, nullptr);
         }
         if (window_.raw) {
+#ifdef _WIN32
+            surface.window_system = KAKAN_WINDOW_WIN32;
+            surface.window = uintptr_t(glfwGetWin32Window(window_.raw));
+#else
             surface.window_system = KAKAN_WINDOW_X11;
             surface.display = glfwGetX11Display();
             surface.window = glfwGetX11Window(window_.raw);
+#endif
             glfwSetWindowUserPointer(window_.raw, this);
             glfwSetScrollCallback(window_.raw, [](GLFWwindow* window, double, double notches) {
                 static_cast<App*>(glfwGetWindowUserPointer(window))->wheel += notches;

@@ -34,7 +34,7 @@ procedure CloseWindow;
 implementation
 
 const
-  Glfw = 'glfw';
+  Glfw = {$IFDEF WINDOWS}'glfw3'{$ELSE}'glfw'{$ENDIF};
   GLFW_CLIENT_API = $22001;
   KeyEscape = 256;
 
@@ -42,8 +42,12 @@ function glfwInit: Integer; cdecl; external Glfw;
 procedure glfwTerminate; cdecl; external Glfw;
 procedure glfwWindowHint(Hint, Value: Integer); cdecl; external Glfw;
 function glfwCreateWindow(Width, Height: Integer; Title: PAnsiChar; Monitor, Share: Pointer): Pointer; cdecl; external Glfw;
+{$IFDEF WINDOWS}
+function glfwGetWin32Window(Handle: Pointer): NativeUInt; cdecl; external Glfw;
+{$ELSE}
 function glfwGetX11Display: Pointer; cdecl; external Glfw;
 function glfwGetX11Window(Handle: Pointer): NativeUInt; cdecl; external Glfw;
+{$ENDIF}
 function glfwSetScrollCallback(Handle, Callback: Pointer): Pointer; cdecl; external Glfw;
 procedure glfwPollEvents; cdecl; external Glfw;
 function glfwGetTime: Double; cdecl; external Glfw;
@@ -92,9 +96,14 @@ begin
   end;
   if Handle <> nil then
   begin
+    {$IFDEF WINDOWS}
+    First.window_system := KAKAN_WINDOW_WIN32;
+    First.window := glfwGetWin32Window(Handle);
+    {$ELSE}
     First.window_system := KAKAN_WINDOW_X11;
     First.display := glfwGetX11Display;
     First.window := glfwGetX11Window(Handle);
+    {$ENDIF}
     glfwSetScrollCallback(Handle, @OnScroll);
     glfwSetKeyCallback(Handle, @OnKey);
   end

@@ -57,13 +57,17 @@ void change_backend(kakan::Context& context) try {
 }
 
 void run(const sample_options& options) {
-    const auto home = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+#ifdef _WIN32
+    const std::string home = std::filesystem::u8path(_pgmptr).parent_path().u8string(), suffix = ".dll";
+#else
+    const std::string home = std::filesystem::read_symlink("/proc/self/exe").parent_path(), suffix = ".so";
+#endif
     const char* sources = std::getenv("KAKAN_SAMPLES");
-    const std::string shaders = shader_folder ? shader_folder : (sources ? sources : home) / "hotswap";
+    const std::string shaders = shader_folder ? shader_folder : (sources ? sources : home) + "/hotswap";
     const std::string vertex_path = shaders + "/glow.vert", fragment_path = shaders + "/glow.frag";
 
     App app("kakan-hotswap-cpp", options, false);
-    Game game(game_path ? game_path : home / "hotswap/libgame-cpp.so");
+    Game game(game_path ? game_path : home + "/hotswap/libgame-cpp" + suffix);
     kakan_api api;
     kakan::check(kakan_get_api(KAKAN_API_VERSION, sizeof api, &api));
     World world{};
@@ -73,6 +77,7 @@ void run(const sample_options& options) {
     world.fragment_path = fragment_path.c_str();
 
     unsigned swaps = 0;
+    if (app.window()) std::puts("Running. Save the game, its shader or kakan itself.");
     while (app.next_frame()) {
         game.update();
         if (app.was_pressed(GLFW_KEY_TAB)) change_backend(app.context);

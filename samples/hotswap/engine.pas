@@ -43,7 +43,7 @@ procedure OpenGame;
 var
   Path: string;
 begin
-  Path := FlagText('--game', ExtractFilePath(ParamStr(0)) + 'hotswap/libgame-pascal.so');
+  Path := FlagText('--game', Home + '/hotswap/libgame-pascal.' + SharedSuffix);
   KakanCheck(kakan_module_open(PAnsiChar(Path), @Module));
   AddExitProc(@CloseGame);
   KakanCheck(kakan_module_find(Module, 'game_step', @Pointer(Step)));
@@ -90,7 +90,7 @@ var
   Swaps: Integer = 0;
 begin
   Shaders := GetEnvironmentVariable('KAKAN_SAMPLES');
-  if Shaders = '' then Shaders := ExtractFileDir(ParamStr(0));
+  if Shaders = '' then Shaders := Home;
   Shaders := FlagText('--shaders', Shaders + '/hotswap');
   VertexPath := Shaders + '/glow.vert';
   FragmentPath := Shaders + '/glow.frag';
@@ -104,6 +104,7 @@ begin
   World.VertexPath := PAnsiChar(VertexPath);
   World.FragmentPath := PAnsiChar(FragmentPath);
 
+  if not Options.Headless then WriteLn('Running. Save the game, its shader or kakan itself.');
   while NextFrame do
   begin
     UpdateGame;

@@ -93,7 +93,7 @@ void draw(const World& world) {
 
 } // namespace
 
-kakan_status game_step(World* world, uint32_t stop) try {
+GAME_EXPORT kakan_status game_step(World* world, uint32_t stop) try {
     if (const kakan_status status = kakan_attach(world->api)) return status;
     if (stop) {
         kakan::check(kakan_shader_destroy(world->glow));

@@ -19,7 +19,13 @@ struct World {
     kakan_shader glow;
 };
 
+#if defined(_WIN32) && defined(KAKAN_DEVMODE_DLL)
+#define GAME_EXPORT __declspec(dllexport)
+#else
+#define GAME_EXPORT
+#endif
+
 // The game's one entry. It records and submits a frame; or, if it is to `stop`, frees all it made.
-extern "C" kakan_status game_step(World* world, uint32_t stop);
+extern "C" GAME_EXPORT kakan_status game_step(World* world, uint32_t stop);
 
 #endif

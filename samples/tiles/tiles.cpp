@@ -75,7 +75,7 @@ void dump_masks(const kakan::Tilemap& map, uint32_t width, size_t tiles) {
     std::vector<uint32_t> kinds(tiles);
     std::vector<uint8_t> connected(tiles);
     map.read(nullptr, kinds.data(), connected.data(), nullptr, tiles);
-    std::ofstream file(masks_path);
+    std::ofstream file(masks_path, std::ios::binary);
     for (size_t i = 0; i < tiles; i++)
         file << (kinds[i] == 0 ? -1 : connected[i]) << ((i + 1) % width == 0 ? '\n' : ',');
     if (!file.flush()) sample_fail("cannot write \"%s\"", masks_path);

@@ -72,7 +72,8 @@ pub struct ContextDesc {
     pub cache_folder: *const c_char,
 }
 
-/// Gives the address of a GL function, those of GL 1.1 too, or null. It must not throw.
+/// Gives the address of a GL function, or null. It must not throw. Those of GL 1.1 are asked for
+/// too, but on Windows kakan finds them itself, so a call of `wglGetProcAddress` is enough.
 pub type GlLoader =
     Option<unsafe extern "C" fn(name: *const c_char, user: *mut c_void) -> *mut c_void>;
 
@@ -129,6 +130,8 @@ pub const WINDOW_WAYLAND: u32 = 2;
 /// `window` is a framebuffer of the host's GL context, 0 for the default one. kakan draws straight
 /// into it, with whatever depth and samples it has, and the host swaps.
 pub const WINDOW_GL_FRAMEBUFFER: u32 = 3;
+/// `window` is an `HWND`. `display` is not used.
+pub const WINDOW_WIN32: u32 = 4;
 
 /// Show each frame at the display's next refresh.
 pub const VSYNC_ON: u32 = 0;

@@ -1,5 +1,42 @@
 //! The monotonic clock. It is the system's, so every build of kakan in a process reads the same.
 
+use std::time::Duration;
+
+/// How late a timed wait for a signal may end, even with a [`FineTimer`]. `thread::sleep` is exact.
+pub const WAIT_GRAIN: Duration = Duration::from_millis(if cfg!(windows) { 2 } else { 0 });
+
+/// While there is one, Windows ends timed waits each millisecond, and not 64 times a second.
+pub struct FineTimer(());
+
+impl FineTimer {
+    pub fn start() -> Self {
+        #[cfg(windows)]
+        // SAFETY: it takes no pointer.
+        unsafe {
+            windows_sys::Win32::Media::timeBeginPeriod(1)
+        };
+        Self(())
+    }
+}
+
+#[cfg(windows)]
+impl Drop for FineTimer {
+    fn drop(&mut self) {
+        // SAFETY: it takes no pointer.
+        unsafe { windows_sys::Win32::Media::timeEndPeriod(1) };
+    }
+}
+
+#[cfg(windows)]
+pub fn nanoseconds() -> u64 {
+    use windows_sys::Win32::System::Performance::*;
+    let (mut ticks, mut rate) = (0, 1);
+    // SAFETY: both are valid to write to.
+    unsafe { (QueryPerformanceCounter(&mut ticks), QueryPerformanceFrequency(&mut rate)) };
+    (ticks as u128 * 1_000_000_000 / rate as u128) as u64
+}
+
+#[cfg(unix)]
 pub fn nanoseconds() -> u64 {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the record is valid to write to.
@@ -16,7 +53,6 @@ pub fn to_nanoseconds(seconds: f64) -> u64 {
 }
 
 /// Zero if that time has passed.
-pub fn until(seconds: f64) -> std::time::Duration {
-    std::time::Duration::try_from_secs_f64((seconds - self::seconds()).max(0.0))
-        .unwrap_or(std::time::Duration::MAX)
+pub fn until(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64((seconds - self::seconds()).max(0.0)).unwrap_or(Duration::MAX)
 }

@@ -12,5 +12,8 @@ pub mod module;
 pub mod thread;
 pub mod watch;
 pub mod wayland;
+#[cfg(windows)]
+pub mod win32;
 pub mod window;
+#[cfg(unix)]
 pub mod x11;

@@ -12,20 +12,24 @@ pub struct ThreadId(pub(super) usize);
 impl ThreadId {
     #[inline(always)]
     pub fn current() -> Self {
-        #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+        #[cfg(any(target_arch = "x86_64", target_arch = "x86"))]
         {
-            // In a shared library, a thread-local costs a call into the dynamic loader.
+            // In a shared library, a thread-local costs a call into the system.
             let block: usize;
-            // SAFETY: the System V ABI keeps the thread control block's own address at `fs:0`.
+            // SAFETY: each system's ABI keeps the address of the thread's own block there.
             unsafe {
                 std::arch::asm!(
-                    "mov {}, fs:0", out(reg) block,
+                    #[cfg(all(unix, target_arch = "x86_64"))] "mov {}, fs:0",
+                    #[cfg(all(unix, target_arch = "x86"))] "mov {}, gs:0",
+                    #[cfg(all(windows, target_arch = "x86_64"))] "mov {}, gs:0x30",
+                    #[cfg(all(windows, target_arch = "x86"))] "mov {}, fs:0x18",
+                    out(reg) block,
                     options(nostack, readonly, preserves_flags, pure),
                 );
             }
             Self(block)
         }
-        #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "x86")))]
         {
             thread_local!(static MARK: u8 = const { 0 });
             MARK.with(|mark| Self(std::ptr::from_ref(mark).addr()))
@@ -68,10 +72,7 @@ impl ProcessFence {
     }
 
     pub fn run(self) {
-        #[link(name = "kernel32")]
-        unsafe extern "system" {
-            safe fn FlushProcessWriteBuffers();
-        }
-        FlushProcessWriteBuffers();
+        // SAFETY: it takes no arguments.
+        unsafe { windows_sys::Win32::System::Threading::FlushProcessWriteBuffers() };
     }
 }

@@ -14,6 +14,9 @@ pub enum Window {
         display: usize,
         surface: usize,
     },
+    Win32 {
+        window: usize,
+    },
     /// Of the host's GL context.
     GlFramebuffer(u32),
 }

@@ -1,13 +1,10 @@
-# `cargo xtask hosts` runs this, with KAKAN_DIST set and the layout programs generated.
+# `cargo xtask hosts` runs this, with KAKAN_DIST set.
 cmake_minimum_required(VERSION 3.18)
 project(kakan_test_hosts C CXX)
 
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}/bin")
 set(CMAKE_INSTALL_RPATH "${KAKAN_DIST}/lib")
 set(PASCAL_RPATH "${KAKAN_DIST}/lib")
-set(CMAKE_CXX_FLAGS_RELEASE -O1)
-include(../../samples/hosts.cmake)
-find_package(Threads REQUIRED)
+include(portable.cmake)
 find_package(X11 REQUIRED)
 find_package(Vulkan REQUIRED)
 find_package(OpenGL REQUIRED COMPONENTS EGL)
@@ -17,7 +14,7 @@ pkg_get_variable(PROTOCOLS wayland-protocols pkgdatadir)
 file(GLOB cases CONFIGURE_DEPENDS suite/*.cpp)
 add_executable(suite ${cases})
 target_precompile_headers(suite PRIVATE suite/harness.hpp)
-target_link_libraries(suite PRIVATE kakan dear_imgui Threads::Threads X11::X11 Vulkan::Vulkan OpenGL::EGL)
+target_link_libraries(suite PRIVATE kakan::kakan dear_imgui Threads::Threads X11::X11 Vulkan::Vulkan OpenGL::EGL)
 target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" HOSTS="${CMAKE_BINARY_DIR}")
 # The stand-in for the Vulkan loader has few of its functions.
 target_link_options(suite PRIVATE LINKER:-z,lazy)
@@ -28,20 +25,7 @@ add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
   COMMAND wayland-scanner private-code "${shell}" xdg-shell.c)
 add_executable(wayland wayland.c xdg-shell.c xdg-shell.h)
 target_include_directories(wayland PRIVATE "${CMAKE_BINARY_DIR}")
-target_link_libraries(wayland PRIVATE kakan PkgConfig::WAYLAND)
-
-add_executable(mistakes mistakes.c)
-target_link_libraries(mistakes PRIVATE kakan)
-
-add_pascal(pascal-objfpc-linked host.pas FLAGS -Mobjfpc)
-add_pascal(pascal-delphi-linked host.pas FLAGS -Mdelphi)
-add_pascal(pascal-objfpc-loaded host.pas FLAGS -Mobjfpc -dKAKAN_DYNAMIC)
-add_pascal(pascal-delphi-loaded host.pas FLAGS -Mdelphi -dKAKAN_DYNAMIC)
-
-set(layout "${CMAKE_BINARY_DIR}/layout/layout")
-add_executable(layout-c "${layout}.c")
-target_link_libraries(layout-c PRIVATE kakan)
-add_pascal(layout-pascal "${layout}.pas")
+target_link_libraries(wayland PRIVATE kakan::kakan PkgConfig::WAYLAND)
 
 get_filename_component(real_loader "${Vulkan_LIBRARY}" REALPATH)
 add_library(faulty-vulkan SHARED faulty_vulkan.c)
@@ -49,18 +33,12 @@ target_compile_definitions(faulty-vulkan PRIVATE REAL_LOADER="${real_loader}")
 set_target_properties(faulty-vulkan PROPERTIES
   OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY faulty)
 
-foreach(number 1 2)
-  add_library(plugin${number} MODULE plugin.c)
-  target_compile_definitions(plugin${number} PRIVATE NUMBER=${number})
-  target_link_libraries(plugin${number} PRIVATE kakan_devmode)
-endforeach()
-
 # The reloading samples as they would be released.
 find_package(glfw3 REQUIRED)
 set(samples "${CMAKE_CURRENT_SOURCE_DIR}/../../samples")
 add_executable(built-in-cpp "${samples}/hotswap/engine.cpp" "${samples}/hotswap/game.cpp" "${samples}/common/sample.c")
 target_include_directories(built-in-cpp PRIVATE "${samples}/common")
 target_compile_definitions(built-in-cpp PRIVATE GAME_BUILT_IN)
-target_link_libraries(built-in-cpp PRIVATE kakan glfw)
+target_link_libraries(built-in-cpp PRIVATE kakan::kakan glfw)
 file(GLOB units CONFIGURE_DEPENDS "${samples}/common/*.pas" "${samples}/hotswap/*.pas")
 add_pascal(built-in-pascal "${samples}/hotswap/engine.pas" FLAGS "-Fu${samples}/common" -dGAME_BUILT_IN DEPENDS ${units})

@@ -9,19 +9,19 @@
 #include <vulkan/vulkan.h>
 
 // The calls that can fail. Those that wait do so all the same, as a real device has stopped by then.
-#define CALLS(X)                                                                                         \
-    X(vkAllocateCommandBuffers, 0)                                                                       \
-    X(vkAllocateDescriptorSets, 0)                                                                       \
-    X(vkAllocateMemory, 0)                                                                               \
-    X(vkBeginCommandBuffer, 0)                                                                           \
-    X(vkBindBufferMemory, 0)                                                                             \
-    X(vkBindImageMemory, 0)                                                                              \
-    X(vkCreateBuffer, 0)                                                                                 \
-    X(vkCreateDescriptorPool, 0) X(vkCreateFramebuffer, 0) X(vkCreateGraphicsPipelines, 0)               \
-        X(vkCreateImage, 0) X(vkCreateImageView, 0) X(vkCreateRenderPass, 0) X(vkCreateSampler, 0)       \
-            X(vkCreateShaderModule, 0) X(vkEndCommandBuffer, 0) X(vkGetFenceStatus, 1) X(vkMapMemory, 0) \
-                X(vkQueueSubmit, 0) X(vkQueueWaitIdle, 1) X(vkResetCommandPool, 0) X(vkResetFences, 0)   \
-                    X(vkWaitForFences, 1)
+#define CALLS(X)                                                                                           \
+    X(vkAllocateCommandBuffers, 0)                                                                         \
+    X(vkAllocateDescriptorSets, 0)                                                                         \
+    X(vkAllocateMemory, 0)                                                                                 \
+    X(vkBeginCommandBuffer, 0)                                                                             \
+    X(vkBindBufferMemory, 0)                                                                               \
+    X(vkBindImageMemory, 0)                                                                                \
+    X(vkCreateBuffer, 0)                                                                                   \
+    X(vkCreateDescriptorPool, 0)                                                                           \
+    X(vkCreateFramebuffer, 0) X(vkCreateGraphicsPipelines, 0) X(vkCreateImage, 0) X(vkCreateImageView, 0)  \
+        X(vkCreateRenderPass, 0) X(vkCreateSampler, 0) X(vkCreateShaderModule, 0) X(vkEndCommandBuffer, 0) \
+            X(vkGetFenceStatus, 1) X(vkMapMemory, 0) X(vkQueueSubmit, 0) X(vkQueueWaitIdle, 1)             \
+                X(vkResetCommandPool, 0) X(vkResetFences, 0) X(vkWaitForFences, 1)
 
 // None has more than six arguments, and all are integers or pointers.
 typedef VkResult (*Call)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);

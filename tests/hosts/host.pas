@@ -67,7 +67,6 @@ begin
   Surface.height := 1;
   KakanInit(Desc, SizeOf(Desc));
   Desc.backend := StrToInt(ParamStr(1));
-  Desc.flags := KAKAN_CONTEXT_DEBUG;
   Desc.surface := @Surface;
   Check(kakan_context_create(@Desc, @Context));
   Check(kakan_event_set_callback(Context, @OnEvent, @Events));

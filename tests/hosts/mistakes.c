@@ -310,7 +310,7 @@ static void tile_maps(void) {
 
 int main(int argc, char** argv) {
     const kakan_surface_desc surface = {.struct_size = sizeof surface, .width = 1, .height = 1};
-    kakan_context_desc desc = {.struct_size = sizeof desc, .flags = KAKAN_CONTEXT_DEBUG, .surface = &surface};
+    kakan_context_desc desc = {.struct_size = sizeof desc, .surface = &surface};
     desc.backend = argc > 1 ? (uint32_t)atoi(argv[1]) : KAKAN_BACKEND_AUTO;
     OK(kakan_context_create(&desc, &context));
     OK(kakan_recorder_create(context, &recorder));

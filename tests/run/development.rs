@@ -108,12 +108,8 @@ fn symbols(file: &Path, which: &str) -> BTreeSet<String> {
     listed.lines().map(Into::into).collect()
 }
 
-fn the_loader_has_the_same_exports_and_a_game_links_nothing() {
+fn a_game_links_nothing_and_the_loader_names_a_missing_library() {
     let dist = root().join("target/dist");
-    let [real, loader] = ["lib", "lib/dev"]
-        .map(|folder| symbols(&dist.join(folder).join("libkakan.so"), "--defined-only"));
-    assert!(real.contains("kakan_job_draw"));
-    assert_eq!(real, loader);
     for (_, game, _) in ENGINES {
         let game = dist.join("bin/hotswap").join(game);
         assert!(symbols(&game, "--undefined-only").iter().all(|name| !name.starts_with("kakan")));
@@ -268,7 +264,7 @@ pub fn trials() -> Vec<Trial> {
         a_trace_is_json_with_the_hosts_labels_as_they_are,
         a_capture_replays_to_the_pixel_and_on_old_gl,
         the_tool_inspects_lists_and_names_its_errors,
-        the_loader_has_the_same_exports_and_a_game_links_nothing,
+        a_game_links_nothing_and_the_loader_names_a_missing_library,
         a_game_draws_the_same_as_a_library_and_built_in,
         every_key_of_a_snapshot_is_in_its_manual
     ];

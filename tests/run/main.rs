@@ -11,33 +11,37 @@ mod images;
 mod other_build;
 mod programs;
 mod samples;
+mod sdk;
 mod support;
+mod windows;
+mod wine;
 mod worlds;
 
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
 
 fn main() -> ExitCode {
     // Quick if all is built; and it makes a plain `cargo test` right too.
-    let built = Command::new(env!("CARGO"))
-        .args(["xtask", "hosts"])
-        .current_dir(support::root())
-        .output()
-        .unwrap();
-    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
-    let trials = [
-        programs::trials(),
-        samples::trials(),
-        gallery::trials(),
-        worlds::trials(),
-        crowds::trials(),
-        images::trials(),
-        hosting::trials(),
-        development::trials(),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+    support::xtask(&["hosts"]);
+    let trials = if cfg!(windows) || wine::chosen().is_some() {
+        vec![windows::trials(true)]
+    } else {
+        vec![
+            sdk::trials(),
+            windows::trials(false),
+            programs::trials(),
+            samples::trials(),
+            gallery::trials(),
+            worlds::trials(),
+            crowds::trials(),
+            images::trials(),
+            hosting::trials(),
+            development::trials(),
+        ]
+    };
+    let outcome =
+        libtest_mimic::run(&Arguments::from_args(), trials.into_iter().flatten().collect());
+    wine::stop();
+    outcome.exit_code()
 }

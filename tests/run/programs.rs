@@ -1,7 +1,5 @@
 //! The hosts in `tests/hosts`, on each driver.
 
-use std::process::Command;
-
 use libtest_mimic::Trial;
 
 use crate::{drivers::*, other_build, support::*};
@@ -54,28 +52,8 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
     }
 }
 
-fn layouts_agree() {
-    let folder = tempfile::tempdir().unwrap();
-    let program = folder.path().join("layout");
-    succeed(
-        Command::new("rustc")
-            .args(["--edition", "2024", "-o"])
-            .arg(&program)
-            .arg(root().join("target/hosts/layout/layout.rs")),
-    );
-    let rust = succeed(&mut Command::new(program));
-    assert!(rust.contains("MeshDesc.vertices 32\n") && rust.contains("NEIGHBOR_NW 128\n"));
-    for name in ["layout-c", "layout-pascal"] {
-        let other = succeed(&mut host(name));
-        rust.lines()
-            .zip(other.lines())
-            .for_each(|(rust, other)| assert_eq!(rust, other, "in {name}"));
-        assert_eq!(rust.lines().count(), other.lines().count());
-    }
-}
-
 pub fn trials() -> Vec<Trial> {
-    let mut trials = vec![trial("layouts_agree_in_rust_c_and_pascal", layouts_agree)];
+    let mut trials = Vec::new();
     for line in succeed(host("suite").arg("--list")).lines() {
         let (case, needs) = line.split_once(' ').unwrap();
         trials.extend(

@@ -40,10 +40,11 @@ fn run_everywhere(args: &[&str]) -> Run {
     let first = run(sample(TILES[0]).args(args).args(["--headless", "--frames", "3"]));
     let display = Display::start();
     for (name, has_window) in [(TILES[0], true), (TILES[1], false), (TILES[1], true)] {
-        let other = run(sample(name)
+        let mut other = run(sample(name)
             .args(args)
             .args(["--frames", "3"])
             .envs(has_window.then_some(("DISPLAY", &display.name))));
+        assert_eq!(std::mem::replace(&mut other.stats["window"], false.into()), has_window);
         assert_eq!((&other.stats, &other.masks), (&first.stats, &first.masks));
         assert!(
             other.picture == first.picture,

@@ -14,6 +14,12 @@ pub fn root() -> PathBuf {
     std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into()).into()
 }
 
+pub fn xtask(args: &[&str]) {
+    let mut cargo = Command::new(env!("CARGO"));
+    let built = cargo.arg("xtask").args(args).current_dir(root()).output().unwrap();
+    assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
+}
+
 pub fn trial(name: impl Into<String>, run: impl FnOnce() + Send + 'static) -> Trial {
     Trial::test(name, || {
         run();
@@ -30,12 +36,12 @@ macro_rules! each {
 pub(crate) use each;
 
 /// With validation on, and no display unless one is given.
-fn program(path: PathBuf) -> Command {
+pub fn program(path: PathBuf) -> Command {
     let mut command = Command::new(path);
     command.env("KAKAN_DEBUG", "1").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
     command.env_remove("KAKAN_BACKEND").env_remove("KAKAN_NO_INSTANCING");
     // A machine with a GPU tests the same drivers as any other, unless it is told to use that.
-    if std::env::var_os("KAKAN_DEVICE").is_none() {
+    if cfg!(unix) && std::env::var_os("KAKAN_DEVICE").is_none() {
         command.envs([("KAKAN_DEVICE", "llvmpipe"), ("LIBGL_ALWAYS_SOFTWARE", "1")]);
     }
     // Cargo points this at its own folders, where another build of the library may lie.

@@ -1,70 +1,61 @@
 //! Builds the library, and the C, C++ and Pascal programs that use it.
 
-use std::{
-    env::consts::{DLL_PREFIX, DLL_SUFFIX},
-    path::PathBuf,
-    process::Command,
-};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
 use crate::{
-    bindings,
-    shell::{self, cargo, cargo_target, copy, root, run},
+    bindings, cmake, cross, sdk,
+    shell::{cargo_target, copy, run},
+    target::{Target, WINDOWS_32, WINDOWS_64},
 };
 
-/// Gives the library's path in `target/dist`. The development loader has the same name, in `dev`.
-pub fn library() -> Result<PathBuf> {
-    let (name, lib) = (format!("{DLL_PREFIX}kakan{DLL_SUFFIX}"), shell::dist().join("lib"));
+/// On Linux the file has the soname, and the plain name links to it.
+fn install(built: &Path, to: &Path) -> Result<()> {
+    #[cfg(unix)]
+    if to.extension().is_some_and(|extension| extension == "so") {
+        let real = to.with_extension(format!("so.{}", bindings::API_VERSION));
+        copy(built, &real)?;
+        if !to.is_symlink() {
+            _ = std::fs::remove_file(to);
+            std::os::unix::fs::symlink(real.file_name().unwrap_or_default(), to)?;
+        }
+        return Ok(());
+    }
+    copy(built, to)
+}
+
+/// The library and the development loader.
+pub fn library(target: &Target) -> Result<()> {
+    let triple = if target.is_foreign() { target.triple.as_str() } else { "" };
+    let built = cargo_target()?.join(triple).join("release");
+    let loader = target.library().with_file_name("dev").join(target.library_name("kakan"));
     // One by one, so that each has only its own dependencies' features.
-    for (package, to) in [("kakan-loader", lib.join("dev").join(&name)), ("kakan", lib.join(&name))]
-    {
-        run(cargo().args(["build", "--release", "-p", package]))?;
-        let built = format!("{DLL_PREFIX}{}{DLL_SUFFIX}", package.replace('-', "_"));
-        copy(&cargo_target()?.join("release").join(built), &to)?;
-    }
-    Ok(lib.join(name))
+    run(cross::cargo_for(target, "build")?.args(["-p", "kakan-loader"]))?;
+    install(&built.join(target.library_name("kakan_loader")), &loader)?;
+    run(cross::cargo_for(target, "build")?.args(["-p", "kakan"]).args(target.features()))?;
+    install(&built.join(target.library_name("kakan")), &target.library())
 }
 
-/// Says nothing unless it fails.
-fn quietly(command: &mut Command) -> Result<()> {
-    let output = command.output().context("cannot start cmake")?;
-    let text = [output.stdout, output.stderr].concat();
-    ensure!(output.status.success(), "cmake failed:\n{}", String::from_utf8_lossy(&text));
-    Ok(())
+/// The small build has no samples and no tool, which would need a C++ compiler.
+pub fn dist(target: &Target) -> Result<()> {
+    library(target)?;
+    sdk::write_files(target)?;
+    if target.is_small { Ok(()) } else { cmake::build(target, "samples", "samples") }
 }
 
-fn cmake(source: &str, build: &str) -> Result<()> {
-    eprintln!("    Building {source}");
-    let build = root().join("target").join(build);
-    let dist = format!("-DKAKAN_DIST={}", shell::dist().display());
-    quietly(
-        Command::new("cmake")
-            .arg("-S")
-            .arg(root().join(source))
-            .arg("-B")
-            .arg(&build)
-            .args([&dist, "-DCMAKE_BUILD_TYPE=Release"]),
+pub fn hosts(target: &Target) -> Result<()> {
+    dist(target)?;
+    cmake::build(
+        target,
+        if target.is_windows() { "tests/hosts/windows" } else { "tests/hosts" },
+        "hosts",
     )?;
-    let jobs = std::thread::available_parallelism()?.to_string();
-    quietly(Command::new("cmake").arg("--build").arg(build).args([
-        "--config",
-        "Release",
-        "--parallel",
-        &jobs,
-    ]))
-}
-
-pub fn dist() -> Result<()> {
-    library()?;
-    for name in ["include", "bindings/cpp", "bindings/pascal", "LICENSE-MIT", "LICENSE-APACHE"] {
-        copy(&root().join(name), &shell::dist().join(name))?;
+    let others = if target.is_windows() { &[][..] } else { &[WINDOWS_64, WINDOWS_32] };
+    for target in others.iter().copied().map(Target::of).chain([target.clone()]) {
+        cross::add_rust(&target)?;
+        bindings::write_layout_tables(&target.folder("layout"))?;
+        cmake::build(&target, "tests/layout", "layout")?;
     }
-    cmake("samples", "samples")
-}
-
-pub fn hosts() -> Result<()> {
-    dist()?;
-    bindings::write_layout_programs(&root().join("target/hosts/layout"))?;
-    cmake("tests/hosts", "hosts")
+    Ok(())
 }

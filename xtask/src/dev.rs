@@ -10,10 +10,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{
-    build,
-    shell::{dist, root},
-};
+use crate::{build, shell::root, target::Target};
 
 const SOURCES: [&str; 5] = ["src", "samples", "include", "bindings", "Cargo.toml"];
 
@@ -32,10 +29,20 @@ pub fn run(args: &[String]) -> Result<()> {
     };
     let look = || SOURCES.iter().filter_map(|source| last_save(&root().join(source))).max();
     let mut built = look();
-    build::dist()?;
-    let mut sample = Command::new(dist().join("bin").join(name))
+    let target = Target::host();
+    build::dist(&target)?;
+    // Windows takes the library that lies beside the program, and locks a program that runs.
+    let mut program = target.program(name);
+    if cfg!(windows) {
+        let (dev, built) = (program.with_file_name("dev"), program);
+        let built =
+            Some(target.program(&format!("dev/{name}"))).filter(|it| it.exists()).unwrap_or(built);
+        program = dev.join("running.exe");
+        fs::copy(built, &program).with_context(|| format!("there is no sample {name:?}"))?;
+    }
+    let mut sample = Command::new(program)
         .args(flags)
-        .env("LD_LIBRARY_PATH", dist().join("lib/dev"))
+        .env("LD_LIBRARY_PATH", target.dist().join("lib/dev"))
         .env("KAKAN_SAMPLES", root().join("samples"))
         .spawn()
         .with_context(|| format!("there is no sample {name:?}"))?;
@@ -48,7 +55,7 @@ pub fn run(args: &[String]) -> Result<()> {
         let saved = look();
         if std::mem::replace(&mut built, saved) != saved {
             // A mistake leaves the old build running.
-            build::dist().unwrap_or_else(|error| eprintln!("xtask: {error:#}"));
+            build::dist(&target).unwrap_or_else(|error| eprintln!("xtask: {error:#}"));
         }
         sleep(Duration::from_millis(200));
     }

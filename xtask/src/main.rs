@@ -2,71 +2,122 @@
 
 mod bindings;
 mod build;
+mod cmake;
+mod cross;
 mod dev;
 mod packages;
+mod sdk;
 mod shell;
+mod target;
 
-use std::{env, process::ExitCode};
+use std::{
+    env,
+    process::{Command, ExitCode},
+};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use crate::shell::{cargo, dist, root, run};
+use crate::{
+    shell::{cargo, root, run},
+    target::{Target, WINDOWS_32, WINDOWS_64},
+};
 
 const HELP: &str = "\
 cargo xtask demo [FLAGS]          build the tile map sample and run it with these flags
 cargo xtask test [FILTER]         build everything and run the tests
+cargo xtask test --target T [FILTER]   run all the tests for Windows under Wine
 cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebuild on save
 cargo xtask lint                  check formatting, lints and that generated files are current
-cargo xtask dist                  build the library, the samples and the tool into target/dist
+cargo xtask dist [--target T] [--small]   build the SDK and the samples into target/dist, and an archive
 cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, pacing, prepare, stream, swap or timeline
 cargo xtask generate              write the header, the Pascal unit and the function table
-cargo xtask hosts                 dist, and the C, C++ and Pascal programs that the tests run";
+cargo xtask hosts [--target T]    dist, and the C, C++ and Pascal programs that the tests run
+
+T is x86_64-pc-windows-gnu or i686-pc-windows-gnu; on Windows, -msvc too.
+--small is GL only, with no importers and no timeline, and needs no C++ compiler.";
 
 fn lint() -> Result<()> {
+    packages::install(&[packages::BENCHES, packages::CROSS].concat())?;
     bindings::check()?;
     run(cargo().args(["fmt", "--all", "--check"]))?;
-    let deny = ["--", "-D", "warnings"];
+    let (host, deny) = (Target::host(), ["--", "-D", "warnings"]);
+    let clippy = |target: &Target, args: &[&str]| {
+        run(cross::cargo_for(target, "clippy")?.args(args).args(deny))
+    };
     // Package by package, as they are built, so that the C++ dependencies are not built again.
-    run(cargo().args(["clippy", "--release", "--all-targets", "-p", "kakan"]).args(deny))?;
-    run(cargo()
-        .args(["clippy", "--release", "-p", "kakan", "--no-default-features", "--features", "gl"])
-        .args(deny))?;
-    run(cargo().args(["clippy", "--release", "--all-targets", "-p", "kakan-bench"]).args(deny))?;
-    run(cargo().args(["clippy", "--release", "-p", "kakan-loader"]).args(deny))?;
+    clippy(&host, &["-p", "kakan", "--all-targets"])?;
+    clippy(&host, &["-p", "kakan-loader"])?;
+    if cfg!(unix) {
+        clippy(&host, &["-p", "kakan-bench", "--all-targets"])?;
+        clippy(&Target::of(WINDOWS_64), &["-p", "kakan", "--all-targets"])?;
+        // With no C in it, the small build can be checked for Microsoft's toolchain from here.
+        let small = Target { is_small: true, ..Target::of("i686-pc-windows-msvc") };
+        clippy(&small, &[&["-p", "kakan"], small.features()].concat())?;
+        clippy(&small, &["-p", "kakan-loader", "-p", "xtask"])?;
+    }
     run(cargo().args(["clippy", "--all-targets", "-p", "xtask"]).args(deny))
+}
+
+fn test(target: &Target, filter: &[String]) -> Result<()> {
+    ensure!(!target.is_small, "the tests make the small build themselves");
+    let wine_32 = if target.triple == WINDOWS_32 { packages::WINE_32 } else { &[] };
+    packages::install(
+        &[packages::SAMPLES, packages::TESTS, packages::CROSS, packages::WINE_64, wine_32].concat(),
+    )?;
+    build::hosts(target)?;
+    let mut tests = cargo();
+    // Optimising the unit tests fully would take longer than all that it saves.
+    tests.args(["test", "--release", "--no-fail-fast", "-p", "kakan"]);
+    tests.args(["--config", "profile.release.package.kakan.opt-level=1"]);
+    if target.is_foreign() {
+        tests.args(["--test", "run"]).env("KAKAN_TEST_TARGET", &target.triple);
+    } else {
+        cfg!(unix).then(|| build::hosts(&Target::of(WINDOWS_64))).transpose()?;
+        run(cargo().args(["test", "-p", "xtask", "--"]).args(filter))?;
+    }
+    // The only tests that are ever ignored are those of other people's files.
+    let ignored = env::var_os("KAKAN_TEST_DATA").map(|_| "--include-ignored");
+    run(tests.arg("--").args(ignored).args(filter))
+}
+
+fn dist(target: &Target) -> Result<()> {
+    packages::install(match target {
+        _ if target.is_cross() => packages::CROSS,
+        Target { is_small: true, .. } => &["cmake"],
+        _ => packages::SAMPLES,
+    })?;
+    build::dist(target)?;
+    eprintln!("Wrote {} and {}", target.dist().display(), sdk::archive(target)?.display());
+    Ok(())
 }
 
 fn dispatch(args: &[String]) -> Result<()> {
     let Some((command, rest)) = args.split_first() else { bail!("name a command\n{HELP}") };
+    let (target, rest) = match command.as_str() {
+        "test" | "dist" | "hosts" => Target::parse(rest)?,
+        _ => (Target::host(), rest),
+    };
     match (command.as_str(), rest) {
         ("demo", flags) => {
             packages::install(packages::SAMPLES)?;
-            build::dist()?;
-            run(std::process::Command::new(dist().join("bin/kakan-tiles")).args(flags))
+            build::dist(&target)?;
+            run(Command::new(target.program("kakan-tiles")).args(flags))
         }
-        ("test", filter) => {
-            packages::install(&[packages::SAMPLES, packages::TESTS].concat())?;
-            build::hosts()?;
-            run(cargo().args(["test", "-p", "xtask", "--"]).args(filter))?;
-            run(cargo()
-                .args(["test", "--release", "--no-fail-fast", "-p", "kakan", "--"])
-                // The only tests that are ever ignored are those of other people's files.
-                .args(std::env::var_os("KAKAN_TEST_DATA").map(|_| "--include-ignored"))
-                .args(filter))
-        }
+        ("test", filter) => test(&target, filter),
         ("dev", args) => packages::install(packages::SAMPLES).and_then(|()| dev::run(args)),
-        ("lint", []) => packages::install(packages::BENCHES).and_then(|()| lint()),
-        ("dist", []) => packages::install(packages::SAMPLES).and_then(|()| build::dist()),
-        ("hosts", []) => build::hosts(),
+        ("lint", []) => lint(),
+        ("dist", []) => dist(&target),
+        ("hosts", []) if !target.is_small => build::hosts(&target),
         ("generate", []) => bindings::generate(),
         ("bench", [_, ..]) => {
+            ensure!(cfg!(unix), "the benchmarks run only on Linux");
             packages::install(packages::BENCHES)?;
-            let library = build::library()?;
+            build::library(&target)?;
             let mut bench = cargo();
             bench
                 .args(["run", "--release", "-p", "kakan-bench", "--manifest-path"])
                 .arg(root().join("Cargo.toml"));
-            run(bench.arg("--").arg(library).args(rest).current_dir(env::current_dir()?))
+            run(bench.arg("--").arg(target.library()).args(rest).current_dir(env::current_dir()?))
         }
         ("help" | "--help" | "-h", _) => {
             println!("{HELP}");

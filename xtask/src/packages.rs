@@ -4,7 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use crate::shell::run;
+use crate::shell::{output, run};
 
 pub const SAMPLES: &[&str] = &[
     "g++",
@@ -36,6 +36,10 @@ pub const TESTS: &[&str] = &[
     "weston",
     "libwayland-dev",
     "wayland-protocols",
+    "ccache",
+    "git",
+    "lcl-utils",
+    "lazarus-src",
 ];
 /// bgfx needs the headers of GL and X11 even where it uses neither.
 pub const BENCHES: &[&str] = &[
@@ -50,18 +54,41 @@ pub const BENCHES: &[&str] = &[
     "mesa-vulkan-drivers",
 ];
 
-fn output(program: &str, args: &[&str]) -> Option<String> {
-    let output = Command::new(program).args(args).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+/// For a build for Windows, with the sources of Free Pascal's runtime.
+pub const CROSS: &[&str] = &[
+    "g++-mingw-w64-x86-64-posix",
+    "g++-mingw-w64-i686-posix",
+    "make",
+    "cmake",
+    "fp-compiler",
+    "fp-units-rtl",
+    "fpc-source",
+];
+pub const WINE_64: &[&str] = &["wine", "wine64", "libgl1", "libglx-mesa0"];
+pub const WINE_32: &[&str] = &[
+    "wine32:i386",
+    "libgl1:i386",
+    "libglx-mesa0:i386",
+    "libgl1-mesa-dri:i386",
+    "libvulkan1:i386",
+    "mesa-vulkan-drivers:i386",
+    "vulkan-validationlayers:i386",
+];
+
+fn ask(program: &str, args: &[&str]) -> Option<String> {
+    output(Command::new(program).args(args)).ok()
 }
 
 pub fn install(packages: &[&str]) -> Result<()> {
-    if output("apt-get", &["--version"]).is_none() {
+    if cfg!(windows) {
+        return Ok(());
+    }
+    if ask("apt-get", &["--version"]).is_none() {
         eprintln!("This needs what Debian calls: {}", packages.join(" "));
         return Ok(());
     }
     let is_installed = |name: &str| {
-        output("dpkg-query", &["-W", "-f=${db:Status-Status}\n", name])
+        ask("dpkg-query", &["-W", "-f=${db:Status-Status}\n", name])
             .is_some_and(|status| status.lines().any(|line| line == "installed"))
     };
     let missing: Vec<&str> = packages.iter().copied().filter(|name| !is_installed(name)).collect();
@@ -69,13 +96,16 @@ pub fn install(packages: &[&str]) -> Result<()> {
         return Ok(());
     }
     eprintln!("Installing the missing system packages: {}", missing.join(" "));
-    let apt = || {
-        let is_root = output("id", &["-u"]).as_deref() == Some("0");
+    let as_root = |words: &[&str]| {
+        let is_root = ask("id", &["-u"]).as_deref() == Some("0");
         let mut command = Command::new(if is_root { "env" } else { "sudo" });
-        command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-q"]);
-        command
+        run(command.arg("DEBIAN_FRONTEND=noninteractive").args(words))
     };
-    run(apt().arg("update"))
-        .and_then(|()| run(apt().args(["install", "-y", "--no-install-recommends"]).args(&missing)))
+    if missing.iter().any(|name| name.ends_with(":i386")) {
+        as_root(&["dpkg", "--add-architecture", "i386"])?;
+    }
+    let install = ["apt-get", "-q", "install", "-y", "--no-install-recommends"];
+    as_root(&["apt-get", "-q", "update"])
+        .and_then(|()| as_root(&[&install, &missing[..]].concat()))
         .with_context(|| format!("install these yourself: {}", missing.join(" ")))
 }

@@ -7,15 +7,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
 
 /// From the environment of `cargo run`, so that it holds when checkouts share a target folder.
 pub fn root() -> PathBuf {
     let xtask = env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     Path::new(&xtask).parent().expect("xtask lies in the checkout").to_owned()
-}
-
-pub fn dist() -> PathBuf {
-    root().join("target/dist")
 }
 
 /// Where Cargo builds, which may be outside the checkout.
@@ -43,6 +40,44 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Gives what it wrote to stdout. Its stderr is shown only if it fails.
+pub fn output(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().with_context(|| format!("cannot start {program}"))?;
+    let [said, errors] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    ensure!(output.status.success(), "{program} failed:\n{said}{errors}");
+    Ok(said.trim().to_owned())
+}
+
+pub fn quietly(command: &mut Command) -> Result<()> {
+    output(command).map(drop)
+}
+
+#[derive(Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub license: Option<String>,
+    pub manifest_path: PathBuf,
+    authors: Vec<String>,
+}
+
+impl Package {
+    pub fn owners(&self) -> String {
+        if self.authors.is_empty() { "its authors".into() } else { self.authors.join(", ") }
+    }
+}
+
+/// Every crate of the workspace, for any target, with its source fetched.
+pub fn metadata() -> Result<Vec<Package>> {
+    #[derive(Deserialize)]
+    struct Metadata {
+        packages: Vec<Package>,
+    }
+    let text = output(cargo().args(["metadata", "--format-version", "1"]))?;
+    Ok(serde_json::from_str::<Metadata>(&text)?.packages)
+}
+
 /// Leaves a file that is already right alone, so that nothing is rebuilt for it. Otherwise it is
 /// replaced whole, which a running program that has the old one mapped survives.
 pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
@@ -58,15 +93,21 @@ pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// A link stays a link. Hidden files, such as the copies of a running library, are left out.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    #[cfg(unix)]
+    if let Ok(link) = fs::read_link(from) {
+        to.parent().map_or(Ok(()), fs::create_dir_all)?;
+        return Ok(std::os::unix::fs::symlink(link, to)?);
+    }
     if from.is_dir() {
         return fs::read_dir(from)?.try_for_each(|entry| {
             let name = entry?.file_name();
-            copy(&from.join(&name), &to.join(&name))
+            let is_hidden = name.as_encoded_bytes().starts_with(b".");
+            if is_hidden { Ok(()) } else { copy(&from.join(&name), &to.join(&name)) }
         });
     }
-    write_if_changed(
-        to,
-        &fs::read(from).with_context(|| format!("cannot read {}", from.display()))?,
-    )
+    let content = fs::read(from).with_context(|| format!("cannot read {}", from.display()))?;
+    write_if_changed(to, &content)?;
+    Ok(fs::set_permissions(to, fs::metadata(from)?.permissions())?)
 }

@@ -17,7 +17,9 @@ pub struct Build {
 /// The environment variable `KAKAN_LIBRARY`, or else the loader's own name in the folder above it.
 pub fn path() -> PathBuf {
     let beside = || {
-        let own = module::file_at((path as *const ()).addr())?.canonicalize().ok()?;
+        let own = module::file_at((path as *const ()).addr())?;
+        // Windows gives a whole path already, and would make it one that starts with `\\?\`.
+        let own = if cfg!(unix) { own.canonicalize().ok()? } else { own };
         Some(own.parent()?.parent()?.join(libloading::library_filename("kakan")))
     };
     let named = std::env::var_os("KAKAN_LIBRARY").filter(|path| !path.is_empty());

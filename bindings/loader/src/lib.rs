@@ -22,5 +22,6 @@ mod build;
 #[rustfmt::skip]
 mod exports;
 mod gate;
+mod keys;
 mod own;
 mod swap;

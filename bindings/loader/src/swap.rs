@@ -11,13 +11,12 @@ use crate::{
     abi::{BUSY, ERROR_DEVICE_LOST, ERROR_WRONG_THREAD, EVENT_SWAPPED, EVENT_WARNING, OK, Status},
     build::{self, Build},
     error::{Code, Result, ensure},
-    gate,
+    gate, keys,
     os::{float, module::Module, watch::Watch},
 };
 
 /// How long a swap waits for other threads' calls, and then how long until it tries again.
 const PATIENCE: Duration = Duration::from_millis(500);
-/// Each build takes a thread-local key or two for good, of the 1,024 that a process has.
 const KEYS_TO_WARN_AT: usize = 64;
 const KEYS_TO_STOP_AT: usize = 16;
 const OLD_CANNOT: &str = "it cannot hand over";
@@ -44,9 +43,6 @@ pub fn wait_for_the_end() {
 }
 
 pub fn load_first() -> Result<()> {
-    extern "C" fn delete_copies() {
-        _ = SWAPPER.try_lock().map(|mut swapper| swapper.take());
-    }
     let mut swapper = swapper();
     if gate::current().is_none() {
         let mut watch = Watch::new(build::path());
@@ -54,23 +50,18 @@ pub fn load_first() -> Result<()> {
         let (build, module) = float::guarded(|| Build::load(&watch))?;
         *swapper = Some(Swapper { watch, module, next: None, has_put_off: false });
         gate::set_current(build);
+        #[cfg(unix)]
         // SAFETY: the system runs it before this library is unloaded.
-        unsafe { libc::atexit(delete_copies) };
+        unsafe {
+            libc::atexit(delete_copies)
+        };
     }
     Ok(())
 }
 
-/// How many more thread-local keys the process can have, up to `most`.
-fn free_keys(most: usize) -> usize {
-    let create = || {
-        let mut key = 0;
-        // SAFETY: the key is valid to write to.
-        (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
-    };
-    let keys: Vec<libc::pthread_key_t> = std::iter::from_fn(create).take(most).collect();
-    // SAFETY: each key was just made, and nothing uses it.
-    keys.iter().for_each(|&key| _ = unsafe { libc::pthread_key_delete(key) });
-    keys.len()
+#[cfg(unix)]
+extern "C" fn delete_copies() {
+    _ = SWAPPER.try_lock().map(|mut swapper| swapper.take());
 }
 
 fn announce(build: &Build, kind: u32, status: Status, message: String) {
@@ -108,7 +99,7 @@ fn hand_over(old: &Build, new: &'static Build, rendering: u64) -> Result<(), (St
 
 impl Swapper {
     fn load_next(&mut self, old: &Build) -> Result<()> {
-        let keys = free_keys(KEYS_TO_WARN_AT);
+        let keys = keys::free(KEYS_TO_WARN_AT);
         ensure!(keys > KEYS_TO_STOP_AT, Limit, "this process cannot load another; restart it");
         if keys < KEYS_TO_WARN_AT {
             let most = keys - KEYS_TO_STOP_AT;

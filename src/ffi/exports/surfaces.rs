@@ -32,7 +32,11 @@ pub(super) unsafe fn surface_shape(
             );
             None
         }
-        WINDOW_X11 | WINDOW_WAYLAND => {
+        WINDOW_WIN32 if cfg!(windows) => {
+            ensure!(desc.window != 0, Window, "window is 0");
+            Some(Window::Win32 { window: desc.window as usize })
+        }
+        WINDOW_X11 | WINDOW_WAYLAND if cfg!(unix) => {
             args::non_null(desc.display, "display")?;
             ensure!(desc.window != 0, Window, "window is 0");
             let display = desc.display.expose_provenance();
@@ -40,6 +44,13 @@ pub(super) unsafe fn surface_shape(
                 WINDOW_X11 => Window::X11 { display, window: desc.window },
                 _ => Window::Wayland { display, surface: desc.window as usize },
             })
+        }
+        other @ (WINDOW_WIN32 | WINDOW_X11 | WINDOW_WAYLAND) => {
+            let own = if cfg!(windows) { "_WIN32" } else { "_X11 and _WAYLAND" };
+            return Err(error!(
+                Unsupported,
+                "window_system is {other}, but this system has only KAKAN_WINDOW{own}"
+            ));
         }
         WINDOW_GL_FRAMEBUFFER => {
             let name = desc

@@ -58,9 +58,7 @@ impl Place {
         match window {
             Window::X11 { display, .. } => Ok(Self(PLATFORM_X11, display)),
             Window::Wayland { display, .. } => Ok(Self(PLATFORM_WAYLAND, display)),
-            Window::GlFramebuffer(_) => {
-                Err(error!(Window, "a GL framebuffer needs the host's `gl`"))
-            }
+            _ => Err(error!(Window, "a GL framebuffer needs the host's `gl`")),
         }
     }
 
@@ -299,7 +297,7 @@ impl Context {
                 );
                 (None, window as usize as *mut c_void)
             }
-            Window::GlFramebuffer(_) => unreachable!("it has no place"),
+            _ => unreachable!("it has no place"),
         };
         let (Display { egl, raw: display }, clock) = (&self.display, FrameClock::of(window)?);
         // SAFETY: the window is of this display, and the host keeps it open.

@@ -117,7 +117,7 @@ fn not_current() -> crate::error::Error {
 
 /// # Safety
 /// `F` is the type of the function at `address`.
-unsafe fn function<F>(address: *const c_void) -> Option<F> {
+pub unsafe fn function<F>(address: *const c_void) -> Option<F> {
     // SAFETY: the caller's promise.
     (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
 }

@@ -10,18 +10,20 @@ mod buffer;
 mod debug;
 mod draw;
 mod draw_buffers;
-mod egl;
 mod features;
 mod formats;
 mod framebuffer;
 mod host;
+#[cfg_attr(unix, path = "egl.rs")]
+#[cfg_attr(windows, path = "wgl.rs")]
+mod own;
 mod program;
 mod sampling;
 mod surface;
 mod texture;
 mod timer;
 
-use std::num::NonZeroU32;
+use std::{ffi::CStr, num::NonZeroU32};
 
 use glow::HasContext;
 use rustc_hash::FxHashMap;
@@ -82,7 +84,7 @@ pub struct Gl {
     last_report: Option<Error>,
     surfaces: Slab<Surface>,
     /// `None` in the host's context. It is dropped after the surfaces.
-    own: Option<egl::Context>,
+    own: Option<own::Context>,
 }
 
 // SAFETY: its pointers name objects of a context, which is current on one thread, for one turn.
@@ -92,9 +94,9 @@ unsafe impl Send for Gl {}
 fn contexts(
     tier: BackendKind,
     options: &Options,
-) -> Result<impl Iterator<Item = Result<(egl::Context, Functions, Capabilities)>>> {
-    Ok(egl::Place::all(options.window)?.into_iter().map(move |place| {
-        let mut context = egl::Context::new(place, tier, options.debug)?;
+) -> Result<impl Iterator<Item = Result<(own::Context, Functions, Capabilities)>>> {
+    Ok(own::Place::all(options.window)?.into_iter().map(move |place| {
+        let mut context = own::Context::new(place, tier, options.debug)?;
         context.enter()?;
         let gl = Functions::load(&|name| context.address(name), tier)?;
         let device = gl.capabilities(false, false);
@@ -125,7 +127,7 @@ pub fn devices(tier: BackendKind) -> Result<Vec<Capabilities>> {
 }
 
 /// The first device that is wanted and is hardware, or else the first that is wanted.
-fn start(tier: BackendKind, options: &Options) -> Result<(egl::Context, Functions)> {
+fn start(tier: BackendKind, options: &Options) -> Result<(own::Context, Functions)> {
     let (mut software, mut reasons) = (None, Vec::new());
     for made in contexts(tier, options)? {
         match made {
@@ -140,7 +142,12 @@ fn start(tier: BackendKind, options: &Options) -> Result<(egl::Context, Function
 impl Gl {
     pub fn new(tier: BackendKind, options: &Options, log: &Log) -> Result<Self> {
         let (own, mut gl) = match &options.host {
-            Some(Host::Gl(host)) => (None, Functions::load(&|name| host.address(name), tier)?),
+            Some(Host::Gl(host)) => {
+                let address = |name: &CStr| host.address(name);
+                #[cfg(windows)]
+                let address = |name: &CStr| own::complete(address(name), name);
+                (None, Functions::load(&address, tier)?)
+            }
             _ => {
                 let (mut context, gl) = start(tier, options)?;
                 context.enter()?;
@@ -190,7 +197,7 @@ impl Gl {
             surfaces: Slab::new(),
             own,
         };
-        backend.own.iter_mut().for_each(egl::Context::leave);
+        backend.own.iter_mut().for_each(own::Context::leave);
         Ok(backend)
     }
 
@@ -344,7 +351,7 @@ impl Backend for Gl {
         if self.capabilities.validation {
             self.report_messages();
         }
-        self.own.iter_mut().for_each(egl::Context::leave);
+        self.own.iter_mut().for_each(own::Context::leave);
     }
 
     fn gl_texture(&self, texture: TextureId) -> Option<u32> {

@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use glow::HasContext;
 
-use super::{Gl, draw::Canvas, egl::WindowSurface};
+use super::{Gl, draw::Canvas, own::WindowSurface};
 use crate::{
     error::{Result, ensure},
     frame::{Draw, Instances},

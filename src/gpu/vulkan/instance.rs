@@ -105,7 +105,8 @@ impl Instance {
                 "validation was asked for, but {VALIDATION_LAYER:?} is not installed"
             )));
         }
-        let mut extensions = vec![khr::surface::NAME, khr::xlib_surface::NAME];
+        let mut extensions =
+            vec![khr::surface::NAME, khr::xlib_surface::NAME, khr::win32_surface::NAME];
         // Given this one, Mesa looks for a compositor, and complains on stderr if there is none.
         if matches!(window, Some(Window::Wayland { .. }))
             || std::env::var_os("WAYLAND_DISPLAY").is_some()
@@ -204,7 +205,20 @@ impl Instance {
                         .create_wayland_surface(&info, None)
                 }
             }
-            Window::GlFramebuffer(_) => {
+            #[cfg(windows)]
+            Window::Win32 { window } => {
+                use crate::os::win32;
+                require(khr::win32_surface::NAME)?;
+                let info = vk::Win32SurfaceCreateInfoKHR::default()
+                    .hinstance(win32::instance_of(win32::checked(window)?))
+                    .hwnd(window as _);
+                // SAFETY: as for X11.
+                unsafe {
+                    khr::win32_surface::Instance::new(&self.entry, &self.raw)
+                        .create_win32_surface(&info, None)
+                }
+            }
+            _ => {
                 return Err(error!(Window, "Vulkan cannot draw to a GL framebuffer"));
             }
         };

@@ -24,7 +24,7 @@ use self::{trace::Trace, turn::Begun, workers::Workers};
 use super::Context;
 use crate::{
     error::{Result, ensure},
-    os::thread::lock,
+    os::{clock::FineTimer, thread::lock},
     pacing::{Balancer, Settings, Skipper},
     snapshot::{LiveLoop, Pacing},
 };
@@ -43,6 +43,7 @@ pub struct Pacer {
     errand_cost: f64,
     turns_without_errand: u32,
     trace: Option<Trace>,
+    fine_timer: Option<FineTimer>,
 }
 
 impl Default for Pacer {
@@ -57,6 +58,7 @@ impl Default for Pacer {
             errand_cost: 0.0,
             turns_without_errand: 0,
             trace: None,
+            fine_timer: None,
         }
     }
 }
@@ -82,6 +84,7 @@ impl Context {
     pub(super) fn close_loop(&self, is_inherited: bool) {
         let mut pacer = lock(&self.pacer);
         pacer.workers.resize(0);
+        pacer.fine_timer = None;
         pacer
             .trace
             .take()

@@ -46,6 +46,7 @@ impl Context {
     pub fn turn(&self) -> Result<bool> {
         self.become_render_thread()?;
         let pacer = &mut *self.pacer()?;
+        pacer.fine_timer.get_or_insert_with(clock::FineTimer::start);
         self.end_turn(pacer, None)?;
         self.front()?.mailbox.check_running()?;
         let (pacing, start) = (self.front()?.mailbox.pacing, clock::seconds());
@@ -224,7 +225,12 @@ impl Context {
     fn sleep_until(&self, time: f64) -> Result<()> {
         let mut front = self.front()?;
         while clock::seconds() < time && !front.mailbox.is_stopped {
-            front = self.doze(front, &self.woken, clock::until(time))?;
+            let Some(most) = clock::until(time).checked_sub(clock::WAIT_GRAIN) else {
+                drop(front);
+                std::thread::sleep(clock::until(time));
+                break;
+            };
+            front = self.doze(front, &self.woken, most)?;
         }
         Ok(())
     }

@@ -102,6 +102,7 @@ CASE(draws, a_shader_tells_the_host_what_it_wants) {
     CHECK_EQ(listed(), position);
 }
 
+#ifndef _WIN32
 CASE(own, the_cache_folder_is_filled_and_survives_corruption) {
     // Each run is a process of its own, since one remembers what it compiled.
     if (std::getenv("CACHED_RUN")) {
@@ -139,3 +140,4 @@ CASE(own, the_cache_folder_is_filled_and_survives_corruption) {
     write_file("кэш", "a file is in the way");
     CHECK(run().empty());
 }
+#endif

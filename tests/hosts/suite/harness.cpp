@@ -2,8 +2,6 @@
 
 #include <iostream>
 
-#include "host_gl.hpp"
-
 namespace {
 
 std::map<std::string, std::pair<const char*, void (*)()>>& cases() {
@@ -99,11 +97,13 @@ Scene::Scene(int w, int h, uint32_t flags, const Tweak& tweak)
     desc.backend = backend;
     desc.flags = flags_ | KAKAN_CONTEXT_DEBUG;
     desc.surface = &surface;
-    if (lends_gl) desc.gl = &HostGl::shared().desc;
+    if (lends_gl) desc.gl = lent_gl();
     if (tweak) tweak(desc, surface);
     context = kakan::Context(desc);
     CHECK_EQ(context.info().backend, backend);
+#ifndef _WIN32
     CHECK(backend == KAKAN_BACKEND_NULL || context.info().validation || desc.vulkan);
+#endif
     listen();
     recorder = kakan::Recorder(context);
     quad = make_quad();
@@ -115,6 +115,10 @@ void Scene::listen() {
     const auto collect = [](const kakan_event* event, void* user) {
         Scene& scene = *static_cast<Scene*>(user);
         scene.counts_[event->kind]++;
+#ifdef _WIN32
+        // Wine has no layers. tests/run/wine.rs has the one below it watch instead.
+        if (std::strstr(event->message, "validation was asked for")) return;
+#endif
         if (event->status != KAKAN_OK) scene.faults_.push_back(*event);
     };
     context.set_event_callback(collect, this);
@@ -127,7 +131,7 @@ void Scene::reopen(const char* path) {
     auto desc = kakan::desc<kakan_context_desc>();
     desc.backend = backend;
     desc.flags = flags_ | KAKAN_CONTEXT_DEBUG;
-    if (lends_gl) desc.gl = &HostGl::shared().desc;
+    if (lends_gl) desc.gl = lent_gl();
     context = kakan::Context(desc, path);
     listen();
 }

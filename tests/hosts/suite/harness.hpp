@@ -110,6 +110,7 @@ kakan_sampler_desc sampler(uint32_t filter, uint32_t wrap = KAKAN_WRAP_CLAMP, ui
 extern uint32_t backend, backend_flags;
 // Whether scenes use a GL context of the test's, instead of kakan's own.
 extern bool lends_gl;
+const kakan_gl_host_desc* lent_gl();
 
 // A context with validation on. An event that reports a fault fails the case, unless it is taken.
 class Scene {

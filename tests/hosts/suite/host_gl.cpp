@@ -53,6 +53,8 @@ HostGl& HostGl::shared() {
     return host;
 }
 
+const kakan_gl_host_desc* lent_gl() { return &HostGl::shared().desc; }
+
 HostGl::HostGl()
     : is_es(backend == KAKAN_BACKEND_GLES || backend == KAKAN_BACKEND_GLES2),
       is_old(backend >= KAKAN_BACKEND_GL21) {

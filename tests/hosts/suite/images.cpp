@@ -9,8 +9,6 @@ Picture shown(Scene& scene, kakan_texture texture) {
     return scene.target(), scene.show(texture), scene.frame();
 }
 
-long count_threads() { return count_files("/proc/self/task"); }
-
 } // namespace
 
 CASE(draws, a_file_loads_from_a_path_or_memory_now_or_in_the_background) {

@@ -10,13 +10,6 @@
 
 namespace {
 
-// The two builds word one error differently.
-bool is_other_build(Scene& scene) {
-    const kakan::Recorder recorder(scene.context);
-    CHECK_EQ(kakan_state_pop(recorder), KAKAN_ERROR_POP_WITHOUT_PUSH);
-    return std::strstr(kakan_error_message(), "the other build") != nullptr;
-}
-
 // Gives the message with which the loader turns the file down.
 std::string refusal(Scene& scene, const std::string& content, kakan_status status) {
     write_file("libkakan.so", content);
@@ -28,15 +21,6 @@ std::string refusal(Scene& scene, const std::string& content, kakan_status statu
 }
 
 } // namespace
-
-void swap_builds(Scene& scene) {
-    const bool was_other = is_other_build(scene);
-    const int swaps = scene.count_events(KAKAN_EVENT_SWAPPED);
-    write_file("libkakan.so", read_file(std::getenv(was_other ? "THIS_BUILD" : "OTHER_BUILD")));
-    eventually([&] { return scene.context.flush(), scene.count_events(KAKAN_EVENT_SWAPPED) > swaps; });
-    for (const kakan_event& fault : scene.take_faults()) fail(__FILE__, __LINE__, fault.message);
-    CHECK(is_other_build(scene) != was_other);
-}
 
 CASE(swaps, the_new_build_runs_with_every_old_handle_and_the_same_picture) {
     Scene scene(64, 48);
@@ -158,9 +142,9 @@ CASE(swaps_once, a_hundred_swaps_leave_no_threads_or_files) {
         scene.target(red);
         scene.rect(0, 0, 4, 8, green);
         CHECK_EQ(scene.frame().count(green), 32);
-        if (swap == 1) threads = count_files("/proc/self/task"), files = count_files("/proc/self/fd");
+        if (swap == 1) threads = count_threads(), files = count_files("/proc/self/fd");
     }
-    CHECK(count_files("/proc/self/task") <= threads && count_files("/proc/self/fd") <= files);
+    CHECK(count_threads() <= threads && count_files("/proc/self/fd") <= files);
     CHECK_EQ(count_files("."), 2);
 }
 

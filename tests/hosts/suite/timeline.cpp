@@ -1,6 +1,7 @@
 // Timelines through the built library. Their property tests are in src/timeline.
 
-#include <cfenv>
+#include <xmmintrin.h>
+
 #include <kakan_timeline.hpp>
 #include <limits>
 
@@ -126,13 +127,13 @@ CASE(null, mistakes_with_a_timeline_have_names_and_trap_no_host) {
     const Layer world = timeline.layer(0);
     const uint64_t id = world.spawn(Object().state(7.0).wake(20));
     CHECK_THROWS(world.advance(10), KAKAN_ERROR_NO_CALLBACK, "has no callback");
-    const int traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+    const unsigned masks = _MM_MASK_INEXACT | _MM_MASK_UNDERFLOW | _MM_MASK_DENORM;
     const auto wake_again = [&](const kakan_think& think) {
-        CHECK_EQ(fegetexcept(), traps);
+        CHECK_EQ(_MM_GET_EXCEPTION_MASK(), masks);
         world.wake(think.id, think.time);
     };
     timeline.set_rules(wake_again);
-    feenableexcept(traps);
+    _MM_SET_EXCEPTION_MASK(masks);
     CHECK_THROWS(world.advance(30), KAKAN_ERROR_ENDLESS_WAKE, "at 20 ms; object 1");
     CHECK_THROWS(world.advance(19), KAKAN_ERROR_IN_THE_PAST, "time is 19 ms, but the layer is at 20");
     CHECK_THROWS(world.set(id, Object().wake(19)), KAKAN_ERROR_IN_THE_PAST, "wake_time is 19");
@@ -147,7 +148,7 @@ CASE(null, mistakes_with_a_timeline_have_names_and_trap_no_host) {
     world.set(id, Object().radius(most).plan({at(0, -most), at(1, most)}).wake(INT64_MAX));
     CHECK(world.query(sweep(0, 9, most, most, most)) == Ids{id});
     world.advance(30);
-    fedisableexcept(traps);
+    _MM_SET_EXCEPTION_MASK(_MM_MASK_MASK);
 
     kakan_object_desc unknown = Object();
     unknown.fields = 64;

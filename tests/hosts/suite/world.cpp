@@ -76,6 +76,10 @@ long count_files(const char* folder) {
     return std::distance(std::filesystem::directory_iterator(folder), {});
 }
 
+#ifndef _WIN32
+long count_threads() { return count_files("/proc/self/task"); }
+#endif
+
 std::string read_file(const std::string& path) {
     std::ifstream file(path, std::ios::binary);
     CHECK(file.is_open());

@@ -26,6 +26,7 @@ struct World {
 };
 
 long count_files(const char* folder);
+long count_threads();
 std::string read_file(const std::string& path);
 // As an editor or a linker does: in place.
 void write_file(const std::string& path, const std::string& content);

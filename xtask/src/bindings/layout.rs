@@ -1,8 +1,8 @@
-//! Programs in Rust, C and Pascal that print every size, offset and constant, for a test to compare.
+//! Tables in Rust, C and Pascal of every size, offset and constant, for a test to compare.
 
 use std::path::Path;
 
-use super::model::{Api, Field, Type, c_name};
+use super::model::{Api, Field, c_name};
 
 /// Each fact's name, and the expression for it in Rust, C and Pascal.
 fn facts(api: &Api) -> Vec<(String, [String; 3])> {
@@ -19,28 +19,15 @@ fn facts(api: &Api) -> Vec<(String, [String; 3])> {
             [rust, format!("sizeof({})", c_name(name)), format!("SizeOf(TKakan{name})")],
         )
     };
-    let offset = |name: &str, field: &str, is_function: bool, rust: String| {
-        let (c, pascal) = (
-            format!("offsetof({}, {field})", c_name(name)),
-            format!("PtrUInt(@@PKakan{name}(nil)^.{field})"),
-        );
-        (
-            format!("{name}.{field}"),
-            [rust, c, if is_function { pascal } else { pascal.replace("@@", "@") }],
-        )
+    let offset = |name: &str, field: &str, rust: String| {
+        let c = format!("offsetof({}, {field})", c_name(name));
+        (format!("{name}.{field}"), [rust, c, format!("PtrUInt(@PKakan{name}(nil)^.{field})")])
     };
     for record in &api.structs {
         let name = &record.name;
         facts.push(size(name, format!("size_of::<abi::{name}>()")));
-        for Field { name: field, kind, .. } in &record.fields {
-            let is_function =
-                api.callbacks.iter().any(|each| *kind == Type::Named(each.name.clone()));
-            facts.push(offset(
-                name,
-                field,
-                is_function,
-                format!("std::mem::offset_of!(abi::{name}, {field})"),
-            ));
+        for Field { name: field, .. } in &record.fields {
+            facts.push(offset(name, field, format!("std::mem::offset_of!(abi::{name}, {field})")));
         }
     }
     let slot = |index: usize| format!("{index} * size_of::<usize>()");
@@ -48,34 +35,36 @@ fn facts(api: &Api) -> Vec<(String, [String; 3])> {
     facts.extend(
         api.table()
             .enumerate()
-            .map(|(index, function)| offset("Api", function.slot(), true, slot(index))),
+            .map(|(index, function)| offset("Api", function.slot(), slot(index))),
     );
     facts
 }
 
-pub fn programs(api: &Api, abi: &Path) -> [(&'static str, String); 3] {
-    let [mut rust, mut c, mut pascal] = [const { String::new() }; 3];
-    for (name, [in_rust, in_c, in_pascal]) in facts(api) {
-        rust += &format!("    println!(\"{name} {{}}\", {in_rust});\n");
-        c += &format!("    printf(\"{name} %llu\\n\", (unsigned long long){in_c});\n");
-        pascal += &format!("  WriteLn('{name} ', {in_pascal});\n");
+/// Each table starts with the bytes of "KAKANABI", and then has 8 bytes for each line of `names`.
+pub fn tables(api: &Api, abi: &Path) -> [(&'static str, String); 4] {
+    let (facts, mark) = (facts(api), u64::from_le_bytes(*b"KAKANABI"));
+    let [mut names, mut rust, mut c, mut pascal] = [const { String::new() }; 4];
+    for (name, [in_rust, in_c, in_pascal]) in &facts {
+        names += &format!("{name}\n");
+        rust += &format!(",\n    ({in_rust}) as u64");
+        c += &format!(",\n    {in_c}");
+        pascal += &format!(",\n    {in_pascal}");
     }
+    let last = facts.len();
     [
+        ("names", names),
         (
             "layout.rs",
             format!(
-                "#[allow(dead_code, unused_imports)]\n#[path = {abi:?}]\nmod abi;\n\nfn main() {{\n{rust}}}\n"
+                "#[allow(dead_code, unused_imports)]\n#[path = {abi:?}]\nmod abi;\n\n#[unsafe(no_mangle)]\npub static FACTS: [u64; {last} + 1] = [{mark}{rust}];\n"
             ),
         ),
-        (
-            "layout.c",
-            format!(
-                "#include <kakan.h>\n#include <stdio.h>\n\nint main(void) {{\n{c}    return 0;\n}}\n"
-            ),
-        ),
+        ("layout.c", format!("#include <kakan.h>\n\nconst uint64_t facts[] = {{{mark}{c}}};\n")),
         (
             "layout.pas",
-            format!("program layout;\n\n{{$MODE DELPHI}}\n\nuses kakan;\n\nbegin\n{pascal}end.\n"),
+            format!(
+                "unit layout;\n\n{{$MODE OBJFPC}}\n\ninterface\n\nuses kakan;\n\nconst\n  Facts: array[0..{last}] of QWord = ({mark}{pascal});\n\nimplementation\n\nend.\n"
+            ),
         ),
     ]
 }

@@ -1,9 +1,10 @@
 //! Generates the header, the Pascal unit, the function table and the development loader's exports
-//! from `src/abi` and `src/ffi`.
+//! from `src/abi` and `src/ffi`, and the manual's listings from the samples.
 
 mod check;
 mod header;
 mod layout;
+mod listings;
 mod loader;
 mod model;
 mod pascal;
@@ -16,6 +17,7 @@ use anyhow::{Result, ensure};
 use self::model::Api;
 use crate::shell::{root, write_if_changed};
 
+pub const API_VERSION: u32 = 1;
 const TABLE: &str = "src/ffi/table.rs";
 const WRAPPERS: [&str; 2] = ["bindings/cpp/kakan.hpp", "bindings/cpp/kakan_timeline.hpp"];
 
@@ -34,12 +36,23 @@ fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
     each(&root().join("include/kakan.h"), header::write(&api, &root().join(TABLE))?)?;
     each(&root().join("bindings/pascal/kakan.pas"), pascal::write(&api))?;
     each(&root().join("bindings/loader/src/exports.rs"), loader::write(&api))?;
+    let pages = fs::read_dir(root().join("docs"))?.flatten().map(|entry| entry.path());
+    for page in pages.chain([root().join("README.md")]) {
+        if page.extension().is_some_and(|extension| extension == "md") {
+            let text = fs::read_to_string(&page)?.replace("\r\n", "\n");
+            each(&page, listings::fill(&root(), &text)?)?;
+        }
+    }
     let wrappers = WRAPPERS.map(|path| fs::read_to_string(root().join(path)));
     check::wrapper(&api, &wrappers.into_iter().collect::<Result<String, _>>()?)
 }
 
 pub fn generate() -> Result<()> {
     for_each_file(|path, text| write_if_changed(path, text.as_bytes()))
+}
+
+pub fn exports() -> Result<Vec<String>> {
+    Ok(read_api()?.functions.into_iter().map(|function| function.name).collect())
 }
 
 pub fn check() -> Result<()> {
@@ -51,9 +64,9 @@ pub fn check() -> Result<()> {
     })
 }
 
-pub fn write_layout_programs(folder: &Path) -> Result<()> {
-    let programs = layout::programs(&read_api()?, &root().join("src/abi/mod.rs"));
-    programs
+pub fn write_layout_tables(folder: &Path) -> Result<()> {
+    let tables = layout::tables(&read_api()?, &root().join("src/abi/mod.rs"));
+    tables
         .into_iter()
         .try_for_each(|(name, text)| write_if_changed(&folder.join(name), text.as_bytes()))
 }

@@ -3,17 +3,22 @@
 //! Each build is loaded from a copy of its own. The build tool can then overwrite the original,
 //! and the system cannot answer with code that it has kept from an earlier load of the same path.
 
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
+
 use std::{
     ffi::{CStr, c_void},
-    fs::{self, File},
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
     process,
 };
 
-use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 use object::{Object, ObjectSection, ObjectSegment};
 
+pub use self::system::file_at;
+use self::system::{Library, is_running};
 use super::watch::Watch;
 use crate::error::{Result, ensure, error};
 
@@ -28,28 +33,22 @@ pub struct Module {
 }
 
 /// The system maps a library without checking its length, and crashes at the first missing page.
-/// Linkers write the table of sections last, so a whole table is the sign of a whole file.
+/// Linkers write in order, so a whole last section is the sign of a whole file.
 fn is_whole(bytes: &[u8]) -> bool {
     object::File::parse(bytes).is_ok_and(|file| {
-        let has_code = |section: object::Section<'_, '_>| {
-            section.data().is_ok_and(|code| code.iter().any(|&byte| byte != 0))
+        let is_written = |section: object::Section<'_, '_>| {
+            section.data().is_ok_and(|data| data.iter().any(|&byte| byte != 0))
         };
         file.segments().all(|segment| segment.data().is_ok())
-            && file
-                .sections()
-                .last()
-                .is_some_and(|last| last.name().is_ok_and(|name| !name.is_empty()))
-            && file.section_by_name(".text").is_some_and(has_code)
+            && file.sections().last().is_some_and(|last| {
+                last.name().is_ok_and(|name| !name.is_empty()) && is_written(last)
+            })
+            && file.section_by_name(".text").is_some_and(is_written)
     })
 }
 
-fn is_running(process: i32) -> bool {
-    // SAFETY: signal 0 is not sent; the call only looks for the process.
-    let is_found = unsafe { libc::kill(process, 0) } == 0;
-    is_found || io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
-}
-
-/// Writes a copy into `folder`, and deletes those that crashed processes left there.
+/// Writes a copy into `folder`, and deletes those that ended processes left there: after a
+/// crash, or on Windows, which cannot delete a library that stays loaded.
 fn write_copy(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
     let prefix = format!(".{name}{MARK}");
     for entry in fs::read_dir(folder)?.flatten() {
@@ -61,7 +60,7 @@ fn write_copy(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
     // Never a name that this process has used: the system may still have that one loaded.
     let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     let path = folder.join(format!("{prefix}{}-{now}", process::id()));
-    let written = File::create_new(&path)?.write_all(bytes);
+    let written = system::create_hidden(&path)?.write_all(bytes);
     written.inspect_err(|_| _ = fs::remove_file(&path)).map(|()| path)
 }
 
@@ -73,18 +72,15 @@ impl Module {
         let bytes =
             fs::read(path).map_err(|cause| error!(File, "cannot read {path:?}: {cause}"))?;
         ensure!(!watch.is_behind() && is_whole(&bytes), Module, "{path:?} is not a whole library");
-        // Beside the original, it finds the same libraries through `$ORIGIN`.
+        // Beside the original, it finds the same libraries as that would.
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let copy = write_copy(path.parent().unwrap_or(path), &name, &bytes)
             .or_else(|_| write_copy(&std::env::temp_dir(), &name, &bytes))
             .map_err(|cause| error!(File, "cannot copy {path:?}: {cause}"))?;
-        let flags = RTLD_NOW | RTLD_LOCAL | if stays { libc::RTLD_NODELETE } else { 0 };
         let mut module = Self { library: None, copy };
         // SAFETY: it runs the library's initialisers, which is what the host asked for.
-        let library = unsafe { Library::open(Some(&module.copy), flags) }.map_err(|cause| {
-            let cause = cause.to_string().replace(&format!("{}: ", module.copy.display()), "");
-            error!(Module, "cannot load {path:?}: {cause}")
-        })?;
+        let library = unsafe { system::open(&module.copy, stays) }
+            .map_err(|cause| error!(Module, "cannot load {path:?}: {cause}"))?;
         module.library = Some(library);
         Ok(module)
     }
@@ -97,7 +93,7 @@ impl Module {
     }
 
     pub fn contains(&self, address: usize) -> bool {
-        file_at(address).is_some_and(|file| file == self.copy)
+        file_at(address).is_some_and(|file| file.file_name() == self.copy.file_name())
     }
 
     pub fn copy(&self) -> &Path {
@@ -106,9 +102,8 @@ impl Module {
 
     /// Takes a further hold on a copy that is loaded already.
     pub fn share(copy: PathBuf) -> Result<Self> {
-        // SAFETY: the library is not loaded anew, so none of its code runs.
-        let library = unsafe { Library::open(Some(&copy), RTLD_NOW | libc::RTLD_NOLOAD) };
-        let library = library.map_err(|_| error!(Module, "{copy:?} is not loaded"))?;
+        let library =
+            system::open_loaded(&copy).ok_or_else(|| error!(Module, "{copy:?} is not loaded"))?;
         Ok(Self { library: Some(library), copy })
     }
 
@@ -122,17 +117,5 @@ impl Drop for Module {
     fn drop(&mut self) {
         self.library = None;
         _ = fs::remove_file(&self.copy);
-    }
-}
-
-/// The file of the program or library that holds `address`.
-pub fn file_at(address: usize) -> Option<PathBuf> {
-    use std::os::unix::ffi::OsStrExt;
-    // SAFETY: zeros make the struct, any address may be asked about, and a name is a C string.
-    unsafe {
-        let mut info: libc::Dl_info = std::mem::zeroed();
-        let is_found = libc::dladdr(address as *const c_void, &mut info) != 0;
-        (is_found && !info.dli_fname.is_null())
-            .then(|| std::ffi::OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
     }
 }

@@ -1,0 +1,297 @@
+//! kakan's own GL context and its windows, through WGL. It has the same parts as `egl.rs`.
+//!
+//! The context is current only during a turn, and a context of the host's is current again
+//! afterwards.
+
+use std::{
+    cell::Cell,
+    ffi::{CStr, c_char, c_int, c_void},
+    io,
+    ptr::{null, null_mut},
+    sync::OnceLock,
+};
+
+use libloading::os::windows::{LOAD_LIBRARY_SEARCH_DEFAULT_DIRS, Library};
+use windows_sys::Win32::{
+    Foundation::HWND,
+    Graphics::{
+        Gdi::HDC,
+        OpenGL::{
+            ChoosePixelFormat, DescribePixelFormat, GetPixelFormat, HGLRC, PFD_DOUBLEBUFFER,
+            PFD_DRAW_TO_WINDOW, PFD_SUPPORT_OPENGL, PIXELFORMATDESCRIPTOR, SetPixelFormat,
+            SwapBuffers,
+        },
+    },
+};
+
+use super::features::function;
+use crate::{
+    error::{Error, Result, ensure, error},
+    os::{
+        win32::{self, Canvas, HiddenWindow},
+        window::Window,
+    },
+    resources::{BackendKind, Vsync},
+};
+
+const MAJOR_VERSION: c_int = 0x2091;
+const MINOR_VERSION: c_int = 0x2092;
+const DEBUG: [c_int; 2] = [0x2094, 1];
+const CORE_PROFILE: [c_int; 2] = [0x9126, 1];
+const ES_PROFILE: [c_int; 2] = [0x9126, 4];
+const LOSE_CONTEXT_ON_RESET: [c_int; 2] = [0x8256, 0x8252];
+const FORMAT_FLAGS: u32 = PFD_DRAW_TO_WINDOW | PFD_SUPPORT_OPENGL | PFD_DOUBLEBUFFER;
+
+struct Wgl {
+    create: unsafe extern "system" fn(HDC) -> HGLRC,
+    delete: unsafe extern "system" fn(HGLRC) -> c_int,
+    make_current: unsafe extern "system" fn(HDC, HGLRC) -> c_int,
+    current_canvas: unsafe extern "system" fn() -> HDC,
+    current_context: unsafe extern "system" fn() -> HGLRC,
+    look_up: unsafe extern "system" fn(*const c_char) -> *const c_void,
+    library: Library,
+}
+
+/// It is never unloaded.
+fn wgl() -> Result<&'static Wgl> {
+    static WGL: OnceLock<Result<Wgl>> = OnceLock::new();
+    // SAFETY: this is the system's GL, or one beside the program, and these are its signatures.
+    let load = || unsafe {
+        let library = Library::load_with_flags("opengl32.dll", LOAD_LIBRARY_SEARCH_DEFAULT_DIRS)?;
+        Ok(Wgl {
+            create: *library.get(b"wglCreateContext")?,
+            delete: *library.get(b"wglDeleteContext")?,
+            make_current: *library.get(b"wglMakeCurrent")?,
+            current_canvas: *library.get(b"wglGetCurrentDC")?,
+            current_context: *library.get(b"wglGetCurrentContext")?,
+            look_up: *library.get(b"wglGetProcAddress")?,
+            library,
+        })
+    };
+    let missing = |cause: libloading::Error| error!(BackendUnavailable, "GL is missing: {cause}");
+    WGL.get_or_init(|| load().map_err(missing)).as_ref().map_err(Clone::clone)
+}
+
+impl Wgl {
+    /// `wglGetProcAddress` knows only what is newer than GL 1.1, and some drivers then give a small
+    /// number in place of null.
+    fn complete(&self, found: *const c_void, name: &CStr) -> *const c_void {
+        if !(-1..=3).contains(&(found as isize)) {
+            return found;
+        }
+        // SAFETY: the symbol is only taken as an address.
+        let symbol = unsafe { self.library.get::<*const c_void>(name.to_bytes_with_nul()) };
+        symbol.map_or(null(), |symbol| *symbol)
+    }
+}
+
+/// What a host's loader has `found`, or else the function of GL 1.1 that it cannot know.
+pub fn complete(found: *const c_void, name: &CStr) -> *const c_void {
+    // SAFETY: it takes no arguments. A context of ANGLE's, say, is not one of WGL's.
+    let wgl = wgl().ok().filter(|wgl| !unsafe { (wgl.current_context)() }.is_null());
+    wgl.map_or(found, |wgl| wgl.complete(found, name))
+}
+
+fn unavailable(what: &str) -> Error {
+    error!(BackendUnavailable, "WGL cannot {what}: {}", io::Error::last_os_error())
+}
+
+fn window_failure() -> Error {
+    error!(Window, "WGL cannot draw to the window: {}", io::Error::last_os_error())
+}
+
+fn handle_of(window: Window) -> Result<usize> {
+    match window {
+        Window::Win32 { window } => Ok(window),
+        _ => Err(error!(Window, "a GL framebuffer needs the host's `gl`")),
+    }
+}
+
+/// Gives a window its pixel format, which can be done only once.
+fn set_format(canvas: HDC, format: c_int) -> bool {
+    let mut facts = PIXELFORMATDESCRIPTOR::default();
+    // SAFETY: the record has that size.
+    unsafe {
+        DescribePixelFormat(canvas, format, size_of_val(&facts) as u32, &mut facts) != 0
+            && facts.dwFlags & FORMAT_FLAGS == FORMAT_FLAGS
+            && SetPixelFormat(canvas, format, &facts) != 0
+    }
+}
+
+/// Where a context could be made: the pixel format that its window already has, or 0.
+#[derive(Clone, Copy)]
+pub struct Place(c_int);
+
+impl Place {
+    /// WGL has no way to choose a device.
+    pub fn all(window: Option<Window>) -> Result<Vec<Self>> {
+        wgl()?;
+        let canvas = window.map(|window| Canvas::of(handle_of(window)?)).transpose()?;
+        // SAFETY: it is a device context.
+        Ok(vec![Self(canvas.map_or(0, |canvas| unsafe { GetPixelFormat(canvas.raw) }))])
+    }
+}
+
+pub struct Context {
+    wgl: &'static Wgl,
+    format: c_int,
+    raw: HGLRC,
+    /// What the host had current on this thread.
+    before: Option<(HDC, HGLRC)>,
+    /// Of the window that is current. It is held within a turn only, as the thread may change.
+    canvas: Cell<Option<Canvas>>,
+    stand_in: HiddenWindow,
+}
+
+impl Context {
+    /// It may be entered already.
+    pub fn new(Place(format): Place, tier: BackendKind, debug: bool) -> Result<Self> {
+        type Create = unsafe extern "system" fn(HDC, HGLRC, *const c_int) -> HGLRC;
+        let (wgl, stand_in) = (wgl()?, HiddenWindow::new()?);
+        let (canvas, is_given) = (stand_in.canvas, format != 0);
+        let wanted = PIXELFORMATDESCRIPTOR {
+            nSize: size_of::<PIXELFORMATDESCRIPTOR>() as u16,
+            nVersion: 1,
+            dwFlags: FORMAT_FLAGS,
+            cColorBits: 24,
+            ..Default::default()
+        };
+        // SAFETY: the record is filled in.
+        let format = if is_given { format } else { unsafe { ChoosePixelFormat(canvas, &wanted) } };
+        if !set_format(canvas, format) {
+            ensure!(!is_given, Window, "the window's pixel format is not double-buffered GL");
+            return Err(unavailable("find a pixel format"));
+        }
+        // SAFETY: the window has a pixel format.
+        let raw = unsafe { (wgl.create)(canvas) };
+        if raw.is_null() {
+            return Err(unavailable("make a context"));
+        }
+        // Only a context of the old kind can look up the function that makes the newer ones.
+        let mut context = Self { wgl, format, raw, before: None, canvas: None.into(), stand_in };
+        context.enter()?;
+        // SAFETY: this is its signature.
+        let create = unsafe { function::<Create>(context.address(c"wglCreateContextAttribsARB")) };
+        let version: &[[c_int; 2]] = match tier {
+            BackendKind::Gl => &[[MAJOR_VERSION, 3], [MINOR_VERSION, 3], CORE_PROFILE],
+            BackendKind::Gl21 => &[],
+            BackendKind::Gles => &[[MAJOR_VERSION, 3], ES_PROFILE],
+            _ => &[[MAJOR_VERSION, 2], ES_PROFILE],
+        };
+        // Without the first, a reset of the GPU would go unseen. An older driver knows neither.
+        let checks = if debug { &[DEBUG][..] } else { &[] };
+        let wishes = [&[&[LOSE_CONTEXT_ON_RESET], checks].concat(), checks, &[]];
+        let newer = wishes.into_iter().find_map(|wishes| {
+            let list = [version, wishes, &[[0, 0]]].concat();
+            // SAFETY: the list ends in 0.
+            Some(unsafe { create?(canvas, null_mut(), list.as_ptr().cast()) })
+                .filter(|raw| !raw.is_null())
+        });
+        match newer {
+            Some(newer) => {
+                context.leave();
+                // SAFETY: it is not current.
+                unsafe { (wgl.delete)(std::mem::replace(&mut context.raw, newer)) };
+            }
+            None if tier == BackendKind::Gl21 => {}
+            None => {
+                return Err(error!(
+                    BackendUnavailable,
+                    "WGL cannot make a context of this version"
+                ));
+            }
+        }
+        Ok(context)
+    }
+
+    /// Only while it is entered.
+    pub fn address(&self, name: &CStr) -> *const c_void {
+        // SAFETY: the name is a C string.
+        self.wgl.complete(unsafe { (self.wgl.look_up)(name.as_ptr()) }, name)
+    }
+
+    /// A failure leaves the stand-in current, where WGL would leave nothing.
+    fn use_canvas(&self, canvas: Option<Canvas>) -> Result<()> {
+        // SAFETY: both are alive while they are current, and only this thread has the context.
+        let use_raw = |canvas: HDC| unsafe { (self.wgl.make_current)(canvas, self.raw) } != 0;
+        let is_used = use_raw(canvas.as_ref().map_or(self.stand_in.canvas, |canvas| canvas.raw));
+        let outcome = if is_used { Ok(()) } else { Err(window_failure()) };
+        _ = is_used || use_raw(self.stand_in.canvas);
+        self.canvas.set(canvas.filter(|_| is_used));
+        outcome
+    }
+
+    pub fn enter(&mut self) -> Result<()> {
+        if self.before.is_some() {
+            return Ok(());
+        }
+        // SAFETY: they take no arguments.
+        self.before = Some(unsafe { ((self.wgl.current_canvas)(), (self.wgl.current_context)()) });
+        self.use_canvas(None).map_err(|_| {
+            let cause = io::Error::last_os_error();
+            self.leave();
+            error!(Driver, "WGL cannot make the context current: {cause}")
+        })
+    }
+
+    pub fn leave(&mut self) {
+        if let Some((canvas, context)) = self.before.take() {
+            // SAFETY: they were current on this thread, or are null.
+            unsafe { (self.wgl.make_current)(canvas, context) };
+            self.canvas.take();
+        }
+    }
+
+    pub fn open_window(&self, window: Window, _: (u32, u32)) -> Result<WindowSurface> {
+        let window = handle_of(window)?;
+        let canvas = Canvas::of(window)?;
+        // SAFETY: it is a device context.
+        match unsafe { GetPixelFormat(canvas.raw) } {
+            0 if !set_format(canvas.raw, self.format) => return Err(window_failure()),
+            format => ensure!(
+                [0, self.format].contains(&format),
+                Window,
+                "on GL, every window must have the pixel format of the context's first, or none yet"
+            ),
+        }
+        Ok(WindowSurface { window, interval: None })
+    }
+
+    /// Makes the window the default framebuffer, and gives its size.
+    pub fn draw_to(&self, window: &mut WindowSurface, _: (u32, u32)) -> Result<(u32, u32)> {
+        self.use_canvas(Some(Canvas::of(window.window)?))?;
+        Ok(win32::client_size(window.window as HWND))
+    }
+
+    /// Follows [`Context::draw_to`].
+    pub fn swap(&self, window: &mut WindowSurface, vsync: Vsync) -> Result<()> {
+        type SetInterval = unsafe extern "system" fn(c_int) -> c_int;
+        let interval = c_int::from(vsync == Vsync::On);
+        // SAFETY: this is its signature, and the window is current.
+        unsafe {
+            if window.interval.replace(interval) != Some(interval) {
+                function::<SetInterval>(self.address(c"wglSwapIntervalEXT"))
+                    .map(|set| set(interval));
+            }
+            let is_shown = SwapBuffers((self.wgl.current_canvas)()) != 0;
+            if is_shown { Ok(()) } else { Err(window_failure()) }
+        }
+    }
+
+    pub fn close_window(&self, _: WindowSurface) {
+        _ = self.use_canvas(None);
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.leave();
+        // SAFETY: it is not current.
+        unsafe { (self.wgl.delete)(self.raw) };
+    }
+}
+
+pub struct WindowSurface {
+    window: usize,
+    interval: Option<c_int>,
+}

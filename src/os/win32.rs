@@ -1,0 +1,111 @@
+//! Asks Windows about the host's windows, and makes a hidden one of kakan's own.
+
+use std::{
+    ptr::{null, null_mut},
+    sync::mpsc,
+    thread::{Builder, JoinHandle},
+};
+
+use windows_sys::{
+    Win32::{
+        Foundation::{HWND, RECT},
+        Graphics::Gdi::{GetDC, HDC, ReleaseDC},
+        UI::WindowsAndMessaging::*,
+    },
+    w,
+};
+
+use crate::error::{Result, ensure, error};
+
+/// A driver may well crash on a window that is not there.
+pub fn checked(window: usize) -> Result<HWND> {
+    // SAFETY: any value may be asked about.
+    let exists = unsafe { IsWindow(window as HWND) } != 0;
+    ensure!(exists, Window, "window is {window:#x}, which Windows does not know");
+    Ok(window as HWND)
+}
+
+/// The `HINSTANCE` of the program or library that made the window.
+pub fn instance_of(window: HWND) -> isize {
+    // SAFETY: any value may be asked about.
+    unsafe { GetWindowLongPtrW(window, GWLP_HINSTANCE) as _ }
+}
+
+pub fn client_size(window: HWND) -> (u32, u32) {
+    let mut area = RECT::default();
+    // SAFETY: the record is valid to write to.
+    unsafe { GetClientRect(window, &mut area) };
+    (area.right as u32, area.bottom as u32)
+}
+
+/// A window's device context. Only the thread that took it may drop it.
+pub struct Canvas {
+    window: HWND,
+    pub raw: HDC,
+}
+
+impl Canvas {
+    pub fn of(window: usize) -> Result<Self> {
+        let window = checked(window)?;
+        // SAFETY: it is a window.
+        let raw = unsafe { GetDC(window) };
+        ensure!(!raw.is_null(), Window, "the window has no device context");
+        Ok(Self { window, raw })
+    }
+}
+
+impl Drop for Canvas {
+    fn drop(&mut self) {
+        // SAFETY: it came from `GetDC`, for this window.
+        unsafe { ReleaseDC(self.window, self.raw) };
+    }
+}
+
+/// It has a thread of its own. A window dies with the thread that made it, and stalls every
+/// broadcast in the system while that thread takes no messages.
+pub struct HiddenWindow {
+    window: usize,
+    pub canvas: HDC,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl HiddenWindow {
+    pub fn new() -> Result<Self> {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        // SAFETY: the class is the system's, and the window and its messages are this thread's.
+        let live = move || unsafe {
+            let (style, none) = (WS_POPUP | WS_CLIPCHILDREN | WS_CLIPSIBLINGS, null_mut());
+            let window =
+                CreateWindowExW(0, w!("STATIC"), null(), style, 0, 0, 1, 1, none, none, none, none);
+            let Ok(canvas) = Canvas::of(window as usize) else { return };
+            _ = sender.send((window as usize, canvas.raw as usize));
+            let mut message = MSG::default();
+            while GetMessageW(&mut message, none, 0, 0) > 0
+                && (message.hwnd, message.message) != (window, WM_APP)
+            {
+                DispatchMessageW(&message);
+            }
+            drop(canvas);
+            DestroyWindow(window);
+        };
+        let thread = Builder::new().name("kakan window".into()).spawn(live).ok();
+        // Waiting on the channel would give the host's thread a handle; see `os::thread`.
+        let (window, canvas) = loop {
+            match receiver.try_recv() {
+                Ok(made) => break made,
+                Err(mpsc::TryRecvError::Empty) => std::thread::yield_now(),
+                Err(_) => return Err(error!(BackendUnavailable, "Windows cannot make a window")),
+            }
+        };
+        Ok(Self { window, canvas: canvas as HDC, thread })
+    }
+}
+
+impl Drop for HiddenWindow {
+    fn drop(&mut self) {
+        // SAFETY: the message has no pointers.
+        if unsafe { PostMessageW(self.window as HWND, WM_APP, 0, 0) } != 0 {
+            _ = self.thread.take().map(JoinHandle::join);
+        }
+    }
+}

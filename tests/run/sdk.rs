@@ -1,0 +1,223 @@
+//! The SDK, as a project outside the checkout uses it.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::Mutex,
+};
+
+use libtest_mimic::Trial;
+use object::Object;
+use tempfile::TempDir;
+
+use crate::{
+    support::*,
+    wine::{self, WINDOWS_32, WINDOWS_64},
+};
+
+/// For a tool that may talk as it works.
+fn run(command: &mut Command) -> String {
+    let Finished { code, stdout, stderr } = finish(command);
+    assert!(code == Some(0), "{command:?}\n{stdout}{stderr}");
+    stdout
+}
+
+/// Unpacks a new archive into `kakan`, in a project that has the two first samples.
+fn project(triple: Option<&str>) -> TempDir {
+    static PACKING: Mutex<()> = Mutex::new(());
+    let _packing = PACKING.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+    let host = run(Command::new("rustc").args(["--print", "host-tuple"]));
+    let (triple, kind) = triple.map_or((host.trim(), "tar.gz"), |triple| (triple, "zip"));
+    xtask(&["dist", "--target", triple]);
+    let name = format!("kakan-{}-{triple}", env!("CARGO_PKG_VERSION"));
+    let folder = empty_project();
+    let archive = root().join(format!("target/sdk/{name}.{kind}"));
+    run(Command::new("cmake").args(["-E", "tar", "xf"]).arg(archive).current_dir(&folder));
+    fs::rename(folder.path().join(name), folder.path().join("kakan")).unwrap();
+    folder
+}
+
+fn empty_project() -> TempDir {
+    let folder = tempfile::Builder::new().prefix("my game ").tempdir().unwrap();
+    for name in ["first.cpp", "first.pas"] {
+        fs::copy(root().join("samples/first").join(name), folder.path().join(name)).unwrap();
+    }
+    folder
+}
+
+/// The `index`th block of this language on a page of the manual.
+fn block(page: &str, language: &str, index: usize) -> String {
+    let text = fs::read_to_string(root().join("docs").join(page)).unwrap();
+    let start = text.split(&format!("```{language}\n")).nth(index + 1).unwrap();
+    start.split("```").next().unwrap().into()
+}
+
+fn shell(folder: &TempDir, script: &str) -> String {
+    run(program("sh".into()).args(["-ec", script]).current_dir(folder))
+}
+
+fn check_picture(folder: &Path) {
+    let picture = Picture::load(&folder.join("first.png"));
+    let petals = picture.share(|[red, ..]| red == 255);
+    assert!((0.2..0.5).contains(&petals) && picture.pixels[0] == [0, 0, 38], "{petals}");
+    fs::remove_file(folder.join("first.png")).unwrap();
+}
+
+fn the_manuals_first_steps_work_from_the_archive() {
+    let folder = project(None);
+    fs::write(folder.path().join("CMakeLists.txt"), block("start-cpp.md", "cmake", 0)).unwrap();
+    let lazarus = "lazbuild --pcp=lazarus --lazarusdir=/usr/lib/lazarus/default";
+    fs::copy(root().join("samples/first/first.lpi"), folder.path().join("first.lpi")).unwrap();
+    for script in [
+        block("start-cpp.md", "sh", 1),
+        block("start-cpp.md", "sh", 2),
+        block("start-pascal.md", "sh", 1),
+        format!(
+            "rm first; {lazarus} --add-package-link kakan/bindings/pascal/kakan_package.lpk
+             {lazarus} first.lpi; LD_LIBRARY_PATH=kakan/lib ./first"
+        ),
+    ] {
+        assert!(shell(&folder, &script).ends_with("Wrote first.png\n"));
+        check_picture(folder.path());
+    }
+    assert!(shell(&folder, "readelf -d build/first").contains("[libkakan.so.1]"));
+    assert!(shell(&folder, "kakan/bin/kakan-tool info").starts_with("vulkan\n"));
+    shell(&folder, "LD_LIBRARY_PATH=kakan/lib/dev build/first");
+    check_picture(folder.path());
+    let notices = fs::read_to_string(folder.path().join("kakan/LICENSES-THIRD-PARTY.txt")).unwrap();
+    for words in ["\nash v", "\nglow v", "3Dlabs", "Meta Platforms", "standard library of rustc"] {
+        assert!(notices.contains(words), "{words}");
+    }
+    assert!(!notices.contains("proptest") && !notices.contains("bgfx"));
+}
+
+fn a_windows_program_builds_from_the_archive() {
+    let folder = project(Some(WINDOWS_64));
+    fs::write(folder.path().join("CMakeLists.txt"), block("start-cpp.md", "cmake", 0)).unwrap();
+    shell(
+        &folder,
+        "cmake -B build -DCMAKE_PREFIX_PATH=\"$PWD/kakan\" -DCMAKE_SYSTEM_NAME=Windows \
+         -DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix -DCMAKE_EXE_LINKER_FLAGS=-static; cmake --build build",
+    );
+    let mut first = wine::command(&folder.path().join("build/first.exe"), folder.path());
+    finish(first.current_dir(&folder)).validly();
+    check_picture(folder.path());
+}
+
+/// A repository with the checkout's files as they are now.
+fn repository() -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("repository");
+    _ = fs::remove_dir_all(&folder);
+    let git = |args: &[&str]| {
+        let mut git = Command::new("git");
+        git.args(["-c", "user.name=test", "-c", "user.email=test@localhost", "--git-dir"]);
+        run(git.arg(&folder).arg("--work-tree").arg(root()).args(args))
+    };
+    run(Command::new("git").args(["init", "-q", "--bare", "-b", "main"]).arg(&folder));
+    git(&["add", "-A"]);
+    git(&["commit", "-qm", "All"]);
+    folder
+}
+
+fn a_project_fetches_the_small_build_which_needs_no_cpp_compiler() {
+    let (folder, url) = (empty_project(), format!("file://{}", repository().display()));
+    let lists = block("start-cpp.md", "cmake", 0)
+        .replace("find_package(kakan REQUIRED)\n", &block("start-cpp.md", "cmake", 1))
+        .replace("<the repository's URL>", &url);
+    fs::write(folder.path().join("CMakeLists.txt"), lists).unwrap();
+    fs::copy(root().join("tests/hosts/small.c"), folder.path().join("small.c")).unwrap();
+    let cargo = Path::new(env!("CARGO_TARGET_TMPDIR")).join("small");
+    let said = shell(
+        &folder,
+        &format!(
+            "cmake -B build -DKAKAN_SMALL=ON -DKAKAN_CARGO_TARGET_DIR='{0}'
+             export CXX=false CC_{1}=false CARGO_TARGET_DIR='{0}'
+             cmake --build build; build/first
+             (cd build/_deps/kakan-src; cargo xtask dist --small)
+             sdk=build/_deps/kakan-src/target/dist-small
+             cc small.c -I$sdk/include -L$sdk/lib -lkakan; LD_LIBRARY_PATH=$sdk/lib ./a.out
+             cmp $sdk/include/kakan.h '{2}/include/kakan.h'; readelf -d $sdk/lib/libkakan.so",
+            cargo.display(),
+            std::env::consts::ARCH.to_owned() + "_unknown_linux_gnu",
+            root().display()
+        ),
+    );
+    assert!(said.contains("5 parts are not built in") && !said.contains("stdc++"), "{said}");
+    check_picture(folder.path());
+}
+
+/// What a library exports, and the libraries that it imports from if it is for Windows.
+fn symbols(file: &Path) -> [BTreeSet<String>; 2] {
+    let bytes = fs::read(file).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    let text = |name: &[u8]| String::from_utf8_lossy(name).into_owned();
+    [
+        file.exports().unwrap().map(|each| text(each.unwrap().name().name().unwrap())).collect(),
+        file.imports().unwrap().map(|each| text(each.unwrap().library()).to_lowercase()).collect(),
+    ]
+}
+
+fn only_the_api_is_exported_and_no_runtime_is_imported() {
+    let header = fs::read_to_string(root().join("include/kakan.h")).unwrap();
+    let macros = header.lines().filter(|line| line.contains("(kakan_attached."));
+    let api: BTreeSet<String> = macros.map(|line| line.split(' ').nth(1).unwrap().into()).collect();
+    let (lib, bin) = (root().join("target/dist/lib"), wine::folder("dist").join("bin"));
+    for file in [
+        lib.join("libkakan.so"),
+        lib.join("dev/libkakan.so"),
+        bin.join("kakan.dll"),
+        bin.join("dev/kakan.dll"),
+    ] {
+        let [exports, mut imports] = symbols(&file);
+        assert!(exports == api, "{file:?}: {:?}", exports.symmetric_difference(&api));
+        let system =
+            "advapi32 bcryptprimitives gdi32 kernel32 msvcrt ntdll user32 userenv winmm ws2_32";
+        imports.retain(|name| {
+            let name = name.strip_suffix(".dll");
+            name.is_some_and(|name| {
+                !name.starts_with("api-ms-win-core-") && !system.split(' ').any(|own| own == name)
+            })
+        });
+        assert!(imports.is_empty(), "{file:?} needs {imports:?}");
+    }
+}
+
+fn sizes_and_offsets_agree_in_rust_c_and_pascal_on_both_widths() {
+    for (suffix, pointer) in [
+        ("".into(), size_of::<usize>()),
+        (format!("-{WINDOWS_64}"), 8),
+        (format!("-{WINDOWS_32}"), 4),
+    ] {
+        let folder = root().join(format!("target/layout{suffix}"));
+        let names = fs::read_to_string(folder.join("names")).unwrap();
+        let table = |language: &str| -> Vec<(&str, u64)> {
+            let bytes = fs::read(folder.join(format!("{language}.o"))).unwrap();
+            let start = bytes.windows(8).position(|mark| mark == b"KAKANABI").unwrap() + 8;
+            let numbers = bytes[start..].as_chunks().0.iter().map(|&each| u64::from_le_bytes(each));
+            names.lines().zip(numbers).collect()
+        };
+        let rust = table("rust");
+        for fact in [("MeshDesc.indices", 32 + pointer as u64), ("NEIGHBOR_NW", 128)] {
+            assert!(rust.contains(&fact), "{fact:?}{suffix}");
+        }
+        for language in ["c", "pascal"] {
+            let other = table(language);
+            rust.iter()
+                .zip(&other)
+                .for_each(|(rust, other)| assert_eq!(rust, other, "{language}{suffix}"));
+            assert_eq!(other.len(), names.lines().count());
+        }
+    }
+}
+
+pub fn trials() -> Vec<Trial> {
+    each![
+        the_manuals_first_steps_work_from_the_archive,
+        a_windows_program_builds_from_the_archive,
+        a_project_fetches_the_small_build_which_needs_no_cpp_compiler,
+        only_the_api_is_exported_and_no_runtime_is_imported,
+        sizes_and_offsets_agree_in_rust_c_and_pascal_on_both_widths
+    ]
+}

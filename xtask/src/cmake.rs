@@ -1,0 +1,57 @@
+//! Runs CMake.
+
+use std::{env, path::Path, process::Command};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    cross,
+    shell::{metadata, output, quietly, root},
+    target::Target,
+};
+
+/// Visual Studio brings one, but puts it on the path only in its own prompt.
+pub fn command() -> Command {
+    let of_visual_studio = || {
+        let folder = env::var_os("ProgramFiles(x86)")?;
+        output(Command::new("cmake").arg("--version")).err()?;
+        let ask = Path::new(&folder).join(r"Microsoft Visual Studio\Installer\vswhere.exe");
+        let args = ["-latest", "-products", "*", "-utf8", "-find", r"Common7\**\cmake.exe"];
+        Some(output(Command::new(ask).args(args)).ok()?.lines().next()?.to_owned())
+    };
+    Command::new(of_visual_studio().unwrap_or("cmake".into()))
+}
+
+/// Windows has no package of GLFW, so the samples build it from the source that a crate holds.
+fn glfw_source() -> Result<String> {
+    let packages = metadata()?;
+    let glfw = packages.iter().find(|package| package.name == "glfw-sys").context("no glfw-sys")?;
+    Ok(glfw.manifest_path.with_file_name("glfw").display().to_string().replace('\\', "/"))
+}
+
+/// Builds the project in `source`, in the target's `folder`.
+pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
+    eprintln!("    Building {source} for {}", target.triple);
+    let (build, dist) = (target.folder(folder), target.dist().display().to_string());
+    let mut configure = command();
+    configure.arg("-S").arg(root().join(source)).arg("-B").arg(&build);
+    configure.args(cross::cmake_arguments(target)?).args([
+        format!("-DKAKAN_DIST={}", dist.replace('\\', "/")),
+        format!("-DKAKAN_TRIPLE={}", target.triple),
+        "-DCMAKE_BUILD_TYPE=Release".into(),
+        // So that a failure shows only what failed.
+        "-DCMAKE_RULE_MESSAGES=OFF".into(),
+    ]);
+    if target.is_windows() {
+        configure.arg(format!("-DGLFW_SOURCE={}", glfw_source()?));
+    }
+    let mut make = command();
+    if !cfg!(windows) && output(Command::new("ccache").arg("--version")).is_ok() {
+        configure.args(["C", "CXX"].map(|each| format!("-DCMAKE_{each}_COMPILER_LAUNCHER=ccache")));
+        let allowed = "pch_defines,time_macros,include_file_mtime,include_file_ctime";
+        make.env("CCACHE_BASEDIR", root()).env("CCACHE_SLOPPINESS", allowed);
+    }
+    let jobs = std::thread::available_parallelism()?.to_string();
+    quietly(&mut configure)?;
+    quietly(make.arg("--build").arg(build).args(["--config", "Release", "--parallel", &jobs]))
+}
