@@ -145,7 +145,12 @@ impl Pictures {
 
     /// The first picture. Without `alpha` it is opaque.
     pub fn save_png(&self, path: &str, alpha: bool) -> Result<()> {
-        let TextureShape { size, format, .. } = self.shape;
+        let TextureShape { size: size @ (width, height), format, .. } = self.shape;
+        ensure!(
+            width > 0 && height > 0,
+            InvalidValue,
+            "it is {width}x{height}, but a PNG file needs a pixel"
+        );
         png::save(
             path,
             size,

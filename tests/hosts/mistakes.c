@@ -10,6 +10,8 @@
 static kakan_context context;
 static kakan_recorder recorder;
 static kakan_mesh triangle;
+// The null backend gives no pixels.
+static int is_null;
 
 static const float corners[] = {-1, -1, 3, -1, -1, 3};
 static const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
@@ -56,7 +58,7 @@ static void next_frame_draws(int line) {
     expect(line, kakan_frame_render(context, 0), KAKAN_OK, NULL);
     OK(kakan_context_get_surface(context, &surface));
     OK(kakan_surface_read(surface, pixel, sizeof pixel, 0));
-    expect(line, pixel[0] == shade && pixel[2] == 255 ? KAKAN_OK : KAKAN_EMPTY, KAKAN_OK, NULL);
+    expect(line, is_null || (pixel[0] == shade && pixel[2] == 255) ? KAKAN_OK : KAKAN_EMPTY, KAKAN_OK, NULL);
 }
 
 #define FAILS(call, code, words) \
@@ -235,6 +237,13 @@ static void descriptors(void) {
     FAILS(kakan_get_api(KAKAN_API_VERSION, sizeof api + sizeof(void*), &api), UNSUPPORTED, "older library");
 }
 
+static void minimised_window(void) {
+    const kakan_surface_desc desc = {.struct_size = sizeof desc, .width = 4};
+    kakan_surface surface;
+    OK(kakan_surface_create(context, &desc, &surface));
+    FAILS(kakan_visual_save_png(KAKAN_VISUAL(surface), "no such folder/a.png"), INVALID_VALUE, "it is 4x0");
+}
+
 static void records(void) {
     const kakan_texture none = {0}, a = make_texture(2, 0, KAKAN_TEXTURE_TARGET),
                         b = make_texture(2, 0, KAKAN_TEXTURE_TARGET);
@@ -312,12 +321,14 @@ int main(int argc, char** argv) {
     const kakan_surface_desc surface = {.struct_size = sizeof surface, .width = 1, .height = 1};
     kakan_context_desc desc = {.struct_size = sizeof desc, .surface = &surface};
     desc.backend = argc > 1 ? (uint32_t)atoi(argv[1]) : KAKAN_BACKEND_AUTO;
+    is_null = desc.backend == KAKAN_BACKEND_NULL;
     OK(kakan_context_create(&desc, &context));
     OK(kakan_recorder_create(context, &recorder));
     OK(kakan_mesh_create(context, &good_mesh, &triangle));
     null_pointers();
     handles();
     descriptors();
+    minimised_window();
     records();
     tile_maps();
     // What the cases have left is not what they are about.
