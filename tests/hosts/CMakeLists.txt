@@ -19,6 +19,17 @@ target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" 
 # The stand-in for the Vulkan loader has few of its functions.
 target_link_options(suite PRIVATE LINKER:-z,lazy)
 
+file(GLOB moves CONFIGURE_DEPENDS misuse/*.cpp)
+add_executable(misuse ${moves} suite/host_gl.cpp)
+target_link_libraries(misuse PRIVATE kakan::kakan Threads::Threads OpenGL::EGL)
+target_compile_definitions(misuse PRIVATE
+  GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" HOSTS="${CMAKE_BINARY_DIR}" KAKAN_HEADER="${KAKAN_DIST}/include/kakan.h")
+add_dependencies(misuse plugin1 plugin2)
+add_executable(soak misuse/soak.c)
+target_link_libraries(soak PRIVATE kakan::kakan)
+add_executable(unload misuse/unload.c)
+target_link_libraries(unload PRIVATE kakan::game Threads::Threads ${CMAKE_DL_LIBS})
+
 set(shell "${PROTOCOLS}/stable/xdg-shell/xdg-shell.xml")
 add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
   COMMAND wayland-scanner client-header "${shell}" xdg-shell.h

@@ -8,6 +8,7 @@ mod drivers;
 mod gallery;
 mod hosting;
 mod images;
+mod misuse;
 mod other_build;
 mod programs;
 mod samples;
@@ -31,6 +32,7 @@ fn main() -> ExitCode {
             sdk::trials(),
             windows::trials(false),
             programs::trials(),
+            misuse::trials(),
             samples::trials(),
             gallery::trials(),
             worlds::trials(),

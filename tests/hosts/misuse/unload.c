@@ -1,0 +1,83 @@
+// Loads kakan, draws, and unloads it, three times over: `unload BACKEND LIBRARY`. The threads that
+// have called it end only after it is gone.
+
+#define _POSIX_C_SOURCE 200809L
+#include <dlfcn.h>
+#include <kakan.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "check.h"
+
+static uint32_t backend;
+static pthread_barrier_t meeting;
+
+static void answer(const kakan_cell_request* request, void* user) {
+    const kakan_cell_desc absent = {.struct_size = sizeof absent, .answer = KAKAN_ANSWER_ABSENT};
+    kakan_cell_answer(request, &absent);
+    (void)user;
+}
+
+static void allow_only_leaks(const kakan_event* event, void* user) {
+    CHECK(event->status == KAKAN_OK || event->status == KAKAN_ERROR_LEAK);
+    (void)user;
+}
+
+// Its world has kakan start threads, and its text has it compile a shader.
+static void draw(void) {
+    const kakan_surface_desc screen = {.struct_size = sizeof screen, .width = 1, .height = 1};
+    const kakan_context_desc desc = {.struct_size = sizeof desc, .backend = backend, .surface = &screen};
+    const kakan_loader_desc loader = {.struct_size = sizeof loader, .threads = 2, .callback = answer};
+    const kakan_world_desc land = {.struct_size = sizeof land, .cell_size = 1, .loader = &loader};
+    const kakan_text_desc text = {.struct_size = sizeof text, .text = " ", .background = {0, 1, 0, 1}};
+    kakan_place place = {{0, 0}, 0, 0, 0};
+    kakan_context context;
+    kakan_recorder recorder;
+    kakan_surface surface;
+    kakan_world world;
+    uint32_t pixel;
+    OK(kakan_context_create(&desc, &context));
+    OK(kakan_event_set_callback(context, allow_only_leaks, NULL));
+    OK(kakan_world_create(context, &land, &world));
+    OK(kakan_world_observe(world, 0, &place, NULL));
+    OK(kakan_recorder_create(context, &recorder));
+    OK(kakan_target_new(recorder, NULL, NULL));
+    OK(kakan_job_text(recorder, &text));
+    OK(kakan_frame_submit(context, &recorder, 1, 0));
+    OK(kakan_frame_render(context, 0));
+    OK(kakan_context_get_surface(context, &surface));
+    OK(kakan_surface_read(surface, &pixel, sizeof pixel, 0));
+    CHECK(pixel == (backend == KAKAN_BACKEND_NULL ? 0 : 0xFF00FF00));
+    OK(kakan_context_destroy(context));
+}
+
+static void* draw_and_linger(void* unused) {
+    draw();
+    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&meeting);
+    return unused;
+}
+
+int main(int argc, char** argv) {
+    long files = 0;
+    if (argc != 3) return fputs("usage: unload BACKEND LIBRARY\n", stderr), 1;
+    backend = (uint32_t)atoi(argv[1]);
+    CHECK(pthread_barrier_init(&meeting, NULL, 2) == 0);
+    for (int round = 0; round < 3; round++) {
+        void *library = dlopen(argv[2], RTLD_NOW), *entry;
+        pthread_t thread;
+        kakan_api api;
+        CHECK(library && (entry = dlsym(library, "kakan_get_api")));
+        memcpy(&api.get_api, &entry, sizeof entry);
+        CHECK(kakan_attach(&api) == KAKAN_OK);
+        if (round > 0) draw();
+        CHECK(pthread_create(&thread, NULL, draw_and_linger, NULL) == 0);
+        pthread_barrier_wait(&meeting);
+        CHECK(dlclose(library) == 0);
+        pthread_barrier_wait(&meeting);
+        CHECK(pthread_join(thread, NULL) == 0);
+        if (round == 0) files = count_entries("/proc/self/fd");
+    }
+    CHECK(count_entries("/proc/self/fd") == files);
+    return 0;
+}

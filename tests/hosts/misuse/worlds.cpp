@@ -1,0 +1,189 @@
+// Worlds and their cells.
+
+#include <algorithm>
+
+#include "misuse.hpp"
+
+namespace {
+
+// Taken by the host, and perhaps answered or cancelled since.
+std::vector<kakan_cell_request> requests(1);
+
+Thing lasting_texture() {
+    return one_in(6) ? pick(Texture, [](const Thing& each) { return !each.flags && each.format < 2; })
+                     : or_bad({}, Texture);
+}
+
+kakan_residency residency() {
+    kakan_residency made{};
+    made.ring_count = number(0, 2);
+    for (uint32_t ring = 0; ring < std::min(made.ring_count, 3u); ring++)
+        made.radii[ring] = number(ring, ring);
+    made.hysteresis = real(-0.5, 1), made.look_ahead = real(0, 2), made.retry_delay = real(0, 1);
+    made.upload_budget = number(0, 1) * 1000,
+    made.memory_budget = uint64_t(wide_number(one_in(3) ? below(30000) : 0));
+    return made;
+}
+
+kakan_world_look look() {
+    kakan_world_look made{};
+    made.layer_count = count(0, 4 + slips()), made.layer_stride = stride(sizeof(kakan_terrain_layer));
+    made.layers = array(made.layer_count, made.layer_stride, [](uint32_t) {
+        return kakan_terrain_layer{lasting_texture(), lasting_texture(), {real(0, 1), real(0, 1), real(0, 1)},
+                                   number(0, 4),      choice(4),         real(0, 1),
+                                   real(0, 1),        padding()};
+    });
+    fill(made.sun, 0.1f, 1), fill(made.fog_color, 0, 1);
+    made.fog_start = real(0, 5), made.fog_end = real(6, 20), made.padding = padding();
+    return made;
+}
+
+kakan_cell_desc content() {
+    kakan_cell_desc cell{};
+    cell.answer = one_in(4) || slips() ? choice(3) : 0;
+    cell.height_coding = choice(2), cell.height_scale = real(0, 2), cell.height_offset = real(-1, 1);
+    const auto picture = [] {
+        const uint32_t side = number(2, 9), format = slips() ? choice(29) : one_of({0u, 0u, 8u, 14u, 23u});
+        return inner(image(side, one_in(4) ? number(2, 9) : side, format));
+    };
+    if (!one_in(4)) cell.heights = picture();
+    if (cell.heights ? one_in(3) : slips()) cell.splat = picture();
+    if (one_in(3)) cell.tiles = inner(tilemap_desc(number(4, 4), number(4, 4)));
+    if (one_in(10))
+        cell.voxels = inner(voxels_desc({signed_number(0, 0), signed_number(-1, 1), signed_number(0, 0),
+                                         count(32, 32), count(1, 1), count(32, 32)}));
+    cell.props_count = count(0, one_in(6)), cell.props_stride = stride(sizeof(kakan_props));
+    cell.props = array(cell.props_count, cell.props_stride, [](uint32_t) {
+        return kakan_props{one_in(4) ? pick(Shader) : Thing{},
+                           lasting_texture(),
+                           real(0, 2),
+                           padding(),
+                           inner(instances_desc()),
+                           padding()};
+    });
+    cell.data = maybe(noise(cell.data_size = count(0, 40)));
+    cell.padding = padding(), cell.message = label();
+    return cell;
+}
+
+void on_request(const kakan_cell_request* request, void* user) {
+    const Callback inside(reinterpret_cast<uintptr_t>(user), request->ticket);
+    turn->odds = one_in(4) ? 30 : 0;
+    if (!slips()) CALL(cell_answer, request, desc(content()));
+    if (inside.may_play() && one_in(10)) play(General);
+}
+
+kakan_loader_desc loader() {
+    kakan_loader_desc made{0,         number(0, 2), choice(2), real(0, 2), real(-1, 1),
+                           padding(), nullptr,      nullptr,   nullptr,    nullptr};
+    if (one_in(2)) made.callback = on_request, made.user = reinterpret_cast<void*>(turn->context);
+    if (!made.callback || slips()) {
+        write_file("cells/1_0.tmx", tiled_map());
+        made.folder = path({"cells"}), made.style = inner(tile_style());
+    }
+    return made;
+}
+
+kakan_cell cell_near(const Thing& world) {
+    const auto near = [](int64_t index) {
+        return wide_number(int64_t(uint64_t(index) + (one_in(2) ? 0 : below(3) - 1ull)));
+    };
+    return {near(world.cell.column), near(world.cell.row)};
+}
+
+kakan_place place_in(const Thing& world) {
+    return {cell_near(world), wide_real(below(5) * 0.25), wide_real(below(3)), wide_real(below(5) * 0.25)};
+}
+
+void observe() {
+    const Thing world = subject(World);
+    const uint32_t observer = number(0, one_in(4) ? KAKAN_MAX_OBSERVERS - 1 : 0);
+    kakan_place* place = observer && !one_in(4) ? nullptr : maybe(in_out(place_in(world)));
+    if (CALL(world_observe, world, observer, place, one_in(2) ? nullptr : reals(3, -2, 2)) && place &&
+        find(world.id))
+        find(world.id)->cell = place->cell;
+}
+
+void create_world() {
+    const auto wrap = [] { return wide_number(one_in(2) ? 0 : between(1, 4)); };
+    const kakan_world_desc world = {0,
+                                    real(1, 2),
+                                    wrap(),
+                                    wrap(),
+                                    inner(residency()),
+                                    inner(look()),
+                                    one_in(3) ? inner(loader()) : nullptr,
+                                    label()};
+    auto* made = out<kakan_world>();
+    if (!CALL(world_create, context(), desc(world), made)) return;
+    keep(World, made->id);
+    CALL(world_observe, *made, 0u, in_out(place_in({})), nullptr);
+}
+
+kakan_cell_request some_request() {
+    kakan_cell_request request = one_in(2) ? requests.back() : requests[below(uint32_t(requests.size()))];
+    request.lod = number(request.lod, request.lod), request.cell.row = wide_number(request.cell.row);
+    if (slips()) request.world = pick(World);
+    return request;
+}
+
+void take_request() {
+    auto* taken = record<kakan_cell_request>();
+    if (!CALL(cell_take_request, subject(World), timeout(), taken)) return;
+    if (requests.size() > 8) requests.erase(requests.begin());
+    requests.push_back(contents(taken));
+    if (!one_in(5)) CALL(cell_answer, desc(requests.back()), desc(content()));
+}
+
+// The host may edit a cell's map and voxels.
+void get_cell_info() {
+    const Thing world = subject(World);
+    auto* given = record<kakan_cell_info>();
+    if (!CALL(cell_get_info, world, needed(copy(cell_near(world))), given)) return;
+    const kakan_cell_info info = contents(given);
+    Thing hints;
+    hints.is_borrowed = true, hints.width = hints.height = 4;
+    if (info.tiles.id) keep(Tilemap, info.tiles.id, hints);
+    if (info.voxels.id) keep(Voxels, info.voxels.id, hints);
+}
+
+// For a call whose other arguments use `world`.
+#define ON_WORLD(weight, name, ...)       \
+    {                                     \
+#name, weight, [] {                     \
+            const Thing world = subject(World); \
+            CALL(name, world, __VA_ARGS__);     \
+        } \
+    }
+#define PLACE copy(place_in(world))
+
+const Move table[] = {
+    {"world_create", 6, create_world},
+    DESTROY(2, world_destroy, World),
+    MOVE(8, world_set_residency, subject(World), optional_desc(residency())),
+    MOVE(15, world_set_look, subject(World), optional_desc(look())),
+    MOVE(5, world_set_loader, subject(World), one_in(2) ? nullptr : optional_desc(loader())),
+    {"world_observe", 30, observe},
+    ON_WORLD(6, world_prefetch, one_in(2) ? nullptr : PLACE),
+    ON_WORLD(8, world_get_progress, one_in(2) ? nullptr : PLACE, timeout(), record<kakan_world_progress>()),
+    ON_WORLD(15, world_get_height, needed(PLACE), optional_out<float>(), optional_out<float>(3)),
+    ON_WORLD(5, world_rebase, needed(in_out(place_in(world)))),
+    ON_WORLD(5, world_measure, needed(PLACE), needed(PLACE), out<double>(3)),
+    ON_WORLD(5, world_to_local, number(0, 0), needed(PLACE), out<float>(3)),
+    ON_WORLD(5, world_from_local, number(0, 0), needed(reals(3, -9, 9)), out<kakan_place>()),
+    {"cell_take_request", 90, take_request},
+    MOVE(8, cell_check_request, desc(some_request())),
+    MOVE(20, cell_answer, desc(some_request()), desc(content())),
+    ON_WORLD(8, cell_reload, needed(copy(cell_near(world)))),
+    {"cell_get_info", 15, get_cell_info},
+    {"cell_read_data", 8,
+     [] {
+         const Thing world = subject(World);
+         const size_t capacity = slips() ? below(8) : 40;
+         CALL(cell_read_data, world, needed(copy(cell_near(world))), optional_out<char>(capacity), capacity,
+              optional_out<size_t>());
+     }},
+};
+const Moves moves(General, table);
+
+} // namespace

@@ -1,0 +1,47 @@
+//! The hosts in `tests/hosts/misuse`: random calls, long runs, and unloading the library.
+
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::{drivers::*, support::*};
+
+/// Runs a host on a driver, in a folder of its own.
+fn run(name: &str, command: Command, driver: Driver, words: &[&str]) -> Trial {
+    let mut command = driver.apply(command);
+    command.arg(driver.number()).args(words);
+    trial(format!("{name}::{}", driver.name), move || {
+        let folder = tempfile::tempdir().unwrap();
+        succeed(command.current_dir(&folder));
+    })
+}
+
+/// Rust's optimised comparisons of an `Option` would count as uses of undefined values.
+fn under_valgrind(name: &str) -> Command {
+    let mut command = program("valgrind".into());
+    command.args(["--quiet", "--error-exitcode=1", "--undef-value-errors=no", "--leak-check=full"]);
+    command.args(["--show-leak-kinds=definite", "--errors-for-leak-kinds=definite"]);
+    command.arg(host(name).get_program());
+    command
+}
+
+pub fn trials() -> Vec<Trial> {
+    let library = root().join("target/dist/lib/libkakan.so");
+    let unload = |driver| run("unload", host("unload"), driver, &[library.to_str().unwrap()]);
+    let mut trials = vec![
+        run("misuse", host("misuse"), NULL, &["1", "10000"]),
+        run("misuse::race", host("misuse"), NULL, &["2", "5000", "race"]),
+        run("mistakes::valgrind", under_valgrind("mistakes"), NULL, &[]),
+        run("soak", host("soak"), NULL, &["2000", "40"]),
+        unload(NULL),
+    ];
+    for (seed, driver) in DRIVERS.into_iter().enumerate() {
+        // The old tiers get a context of the test's, whose loader withholds all that is newer.
+        let gl = if seed < 3 { "own" } else { "lent" };
+        trials.push(run("misuse", host("misuse"), driver, &[&seed.to_string(), "300", gl]));
+    }
+    for driver in [VULKAN, DRIVERS[1]] {
+        trials.extend([run("soak", host("soak"), driver, &["400", "0"]), unload(driver)]);
+    }
+    trials
+}
