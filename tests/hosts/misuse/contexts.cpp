@@ -55,7 +55,7 @@ kakan_context_desc context_desc(uint32_t wanted) {
                  KAKAN_CONTEXT_QUIET | (one_in(4) ? 0 : KAKAN_CONTEXT_RETAIN);
     made.clip_depth = choice(2);
     made.max_queued_frames = number(0, 4);
-    made.max_queued_mebibytes = slips() ? 0xFFFFFFFF : 0;
+    made.max_queued_mebibytes = slips() ? 0xFFFFFFFF : one_in(10);
     made.surface = inner(surface_desc());
     made.cache_folder = one_in(4) ? path({"cache"}) : nullptr;
     return made;

@@ -20,6 +20,10 @@ const char gltf[] = R"({"asset": {"version": "2.0"}, "scene": 0, "scenes": [{"no
 "bufferViews": [{"buffer": 0, "byteLength": 36}], "buffers": [{"byteLength": 36,
 "uri": "data:application/octet-stream;base64,AAAAAAAAAAAAAAAAAACAPwAAAAAAAAAAAAAAAAAAgD8AAAAA"}]})";
 
+uint32_t count_near_limit(uint32_t least, uint32_t most, uint32_t limit) {
+    return one_in(40) ? limit + below(2) : count(least, most);
+}
+
 kakan_bone bone(uint32_t index, uint32_t bones) {
     kakan_bone made{};
     made.parent = slips() ? signed_number(-2, int32_t(bones & 0xFF)) : int32_t(below(index + 1)) - 1;
@@ -48,7 +52,8 @@ kakan_model_vertex vertex(uint32_t bones) {
 }
 
 void add_arrays(kakan_model_desc& model) {
-    const uint32_t bones = model.bone_count = count(1, 4);
+    const uint32_t bones = model.bone_count =
+        count_near_limit(1, 4, one_of<uint32_t>({256, KAKAN_MAX_BONES}));
     model.bone_stride = stride(sizeof(kakan_bone));
     model.bones = array(bones, model.bone_stride, [&](uint32_t index) { return bone(index, bones); });
     model.clip_count = count(1, 2), model.clip_stride = stride(sizeof(kakan_clip));
@@ -58,7 +63,8 @@ void add_arrays(kakan_model_desc& model) {
             array(clip.channel_count, clip.channel_stride, [&](uint32_t) { return channel(bones); });
         return clip;
     });
-    model.vertex_count = count(3, 5), model.vertex_stride = stride(sizeof(kakan_model_vertex));
+    model.vertex_count = bones > 4 ? 300 : count(3, 5),
+    model.vertex_stride = stride(sizeof(kakan_model_vertex));
     model.vertices = array(model.vertex_count, model.vertex_stride, [&](uint32_t) { return vertex(bones); });
     model.index_count = slips() ? count(0, 7) : one_of({3u, 6u});
     model.indices = array(model.index_count, 4, [&](uint32_t) { return number(0, model.vertex_count - 1); });
@@ -75,7 +81,7 @@ void create_model() {
     if (source > 1) add_arrays(model);
     const uint32_t bones = std::clamp(model.bone_count, 1u, 4u);
     model.flags = flags(KAKAN_MODEL_CPU_SKINNING);
-    model.rag_bone_count = count(0, std::min(bones, 2u)),
+    model.rag_bone_count = count_near_limit(0, std::min(bones, 2u), KAKAN_MAX_RAG_BONES),
     model.rag_bone_stride = stride(sizeof(kakan_rag_bone));
     model.rag_bones = array(model.rag_bone_count, model.rag_bone_stride, [](uint32_t index) {
         return kakan_rag_bone{number(index, index),
@@ -84,7 +90,8 @@ void create_model() {
                               real(0, 2),
                               real(0, 1)};
     });
-    model.collider_count = count(0, 3), model.collider_stride = stride(sizeof(kakan_collider));
+    model.collider_count = count_near_limit(0, 3, KAKAN_MAX_COLLIDERS),
+    model.collider_stride = stride(sizeof(kakan_collider));
     model.colliders = array(model.collider_count, model.collider_stride, [&](uint32_t) {
         kakan_collider collider = {choice(3), signed_number(-1, int32_t(bones) - 1), {}, {}, real(0, 1)};
         return fill(collider.a, -1, 1), fill(collider.b, -1, 1), collider;

@@ -21,7 +21,7 @@ static kakan_voxels voxels;
 static kakan_world world;
 static kakan_task task;
 static kakan_uniform u_texture;
-static kakan_place player;
+static kakan_place player = {.x = 2.2};
 static long frame, loaded_cells;
 
 static const float corners[] = {0, 0, 0, 1, 1, 0, 1, 1, 2, 0, 2, 1};
@@ -97,12 +97,13 @@ static void open_context(void) {
     OK(kakan_world_create(context, &land, &world));
 }
 
-// The player walks east for good, and never sees a cell twice.
+// The player walks east by a cell in ten frames. The loader runs free, but is done before a measure.
 static void stream(void) {
     kakan_world_progress progress = {.struct_size = sizeof progress};
     player.x += 0.4;
     OK(kakan_world_observe(world, 0, &player, NULL));
-    if (frame % 10 == 0) OK(kakan_world_get_progress(world, NULL, KAKAN_WAIT_FOREVER, &progress));
+    if (frame % 10 == 0 || frame % 10 == 8)
+        OK(kakan_world_get_progress(world, NULL, KAKAN_WAIT_FOREVER, &progress));
 }
 
 static void edit(void) {
@@ -180,8 +181,7 @@ static void renew_context(void) {
     draw_frame();
 }
 
-// Each is what may come on top: the threads of a loader end their cells in any order, and what drivers
-// and the C library keep in their caches varies more.
+// The slack is what may come on top, since cells arrive in any order and drivers keep caches.
 static const struct {
     const char* name;
     long slack;

@@ -24,6 +24,9 @@ void create_texture() {
     kakan_texture_desc made{};
     made.width = side(), made.height = one_in(5) ? side() : std::min(made.width, 16u);
     if (slips()) made.width = 16384, made.height = 1;
+    // It fills the shortest queue.
+    const bool is_large = one_in(100);
+    if (is_large) made.width = made.height = 512;
     made.format = one_in(2) ? choice(formats) : one_of({0u, 0u, 0u, 1u, 2u, 5u});
     const bool is_depth = made.format == KAKAN_FORMAT_DEPTH || made.format == KAKAN_FORMAT_DEPTH_STENCIL;
     made.flags = made.format < KAKAN_FORMAT_BC1 ? flags(KAKAN_TEXTURE_TARGET) : flags(0);
@@ -34,7 +37,7 @@ void create_texture() {
     made.mips = number(0, one_in(4) ? 3 : 0);
     made.row_pitch = slips() ? number(1, 300) : 0;
     if ((!is_depth && made.samples < 2 && one_in(2)) || slips()) {
-        made.pixels_size = bytes_for(made.width, made.height, made.kind ? 8 : 2);
+        made.pixels_size = is_large ? 1 << 20 : bytes_for(made.width, made.height, made.kind ? 8 : 2);
         made.pixels = maybe(noise(made.pixels_size));
     }
     made.debug_label = label();

@@ -1,5 +1,4 @@
-// Loads kakan, draws, and unloads it, three times over: `unload BACKEND LIBRARY`. The threads that
-// have called it end only after it is gone.
+// Loads kakan, draws and unloads it, again and again: `unload BACKEND LIBRARY`.
 
 #define _POSIX_C_SOURCE 200809L
 #include <dlfcn.h>
@@ -51,33 +50,45 @@ static void draw(void) {
     OK(kakan_context_destroy(context));
 }
 
-static void* draw_and_linger(void* unused) {
+static void* draw_and_meet(void* meetings) {
     draw();
-    pthread_barrier_wait(&meeting);
-    pthread_barrier_wait(&meeting);
-    return unused;
+    for (int left = *(int*)meetings; left > 0; left--) pthread_barrier_wait(&meeting);
+    return NULL;
+}
+
+static void* load(const char* path) {
+    void *library = dlopen(path, RTLD_NOW), *entry;
+    kakan_api api;
+    CHECK(library && (entry = dlsym(library, "kakan_get_api")));
+    memcpy(&api.get_api, &entry, sizeof entry);
+    CHECK(kakan_attach(&api) == KAKAN_OK);
+    return library;
 }
 
 int main(int argc, char** argv) {
-    long files = 0;
     if (argc != 3) return fputs("usage: unload BACKEND LIBRARY\n", stderr), 1;
     backend = (uint32_t)atoi(argv[1]);
     CHECK(pthread_barrier_init(&meeting, NULL, 2) == 0);
-    for (int round = 0; round < 3; round++) {
-        void *library = dlopen(argv[2], RTLD_NOW), *entry;
-        pthread_t thread;
-        kakan_api api;
-        CHECK(library && (entry = dlsym(library, "kakan_get_api")));
-        memcpy(&api.get_api, &entry, sizeof entry);
-        CHECK(kakan_attach(&api) == KAKAN_OK);
-        if (round > 0) draw();
-        CHECK(pthread_create(&thread, NULL, draw_and_linger, NULL) == 0);
-        pthread_barrier_wait(&meeting);
-        CHECK(dlclose(library) == 0);
-        pthread_barrier_wait(&meeting);
-        CHECK(pthread_join(thread, NULL) == 0);
-        if (round == 0) files = count_entries("/proc/self/fd");
-    }
-    CHECK(count_entries("/proc/self/fd") == files);
+    pthread_t thread;
+    int meetings = 0;
+
+    // The C library keeps a library for as long as a thread lives that has its destructors to run.
+    void* library = load(argv[2]);
+    CHECK(pthread_create(&thread, NULL, draw_and_meet, &meetings) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(dlclose(library) == 0 && !dlopen(argv[2], RTLD_NOW | RTLD_NOLOAD));
+    const long files = count_entries("/proc/self/fd");
+
+    // This thread ends after the unloading.
+    library = load(argv[2]);
+    meetings = 2;
+    CHECK(pthread_create(&thread, NULL, draw_and_meet, &meetings) == 0);
+    pthread_barrier_wait(&meeting);
+    CHECK(dlclose(library) == 0);
+    pthread_barrier_wait(&meeting);
+    CHECK(pthread_join(thread, NULL) == 0);
+
+    library = load(argv[2]);
+    draw();
+    CHECK(dlclose(library) == 0 && count_entries("/proc/self/fd") == files);
     return 0;
 }

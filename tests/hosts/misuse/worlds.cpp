@@ -16,9 +16,10 @@ Thing lasting_texture() {
 
 kakan_residency residency() {
     kakan_residency made{};
+    const bool is_wide = one_in(5);
     made.ring_count = number(0, 2);
     for (uint32_t ring = 0; ring < std::min(made.ring_count, 3u); ring++)
-        made.radii[ring] = number(ring, ring);
+        made.radii[ring] = number(ring + is_wide, ring + is_wide);
     made.hysteresis = real(-0.5, 1), made.look_ahead = real(0, 2), made.retry_delay = real(0, 1);
     made.upload_budget = number(0, 1) * 1000,
     made.memory_budget = uint64_t(wide_number(one_in(3) ? below(30000) : 0));
@@ -43,7 +44,8 @@ kakan_cell_desc content() {
     cell.answer = one_in(4) || slips() ? choice(3) : 0;
     cell.height_coding = choice(2), cell.height_scale = real(0, 2), cell.height_offset = real(-1, 1);
     const auto picture = [] {
-        const uint32_t side = number(2, 9), format = slips() ? choice(29) : one_of({0u, 0u, 8u, 14u, 23u});
+        const uint32_t side = one_in(10) ? one_of({64u, 65u, 66u, 100u}) : number(2, 9),
+                       format = slips() ? choice(29) : one_of({0u, 0u, 8u, 14u, 23u});
         return inner(image(side, one_in(4) ? number(2, 9) : side, format));
     };
     if (!one_in(4)) cell.heights = picture();
