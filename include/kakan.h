@@ -405,6 +405,10 @@
 // Draw at the resolution that the load balancer picks: see docs/pacing.md.
 #define KAKAN_TARGET_SCALED 32
 
+// Change no pixel, not even by a clear, but compile all that the jobs need, so that their first real
+// use does not hitch: see docs/shaders.md.
+#define KAKAN_TARGET_WARM_UP 64
+
 // The most colour attachments of a target.
 #define KAKAN_MAX_COLORS 4
 
@@ -945,6 +949,8 @@ typedef struct kakan_stats {
   uint64_t skipped_jobs;
   // Groups of deferred jobs that wait now: one for each target and ticket.
   uint64_t deferred_groups;
+  // Variants of shaders and pipelines that the present device has compiled so far.
+  uint64_t compilations;
 } kakan_stats;
 
 // A cell's index. Columns run along X, and rows along Z.

@@ -46,6 +46,13 @@ functions! {
     state_set_camera(Recorder, *const f32, *const f32);
     state_set_shader(Recorder, Shader);
     job_draw(Recorder, Visual, *const f32, *const f32);
+    job_new_bulk(Recorder, *const BulkDesc);
+    state_push(Recorder);
+    state_pop(Recorder);
+    state_set_matrix(Recorder, *const f32);
+    state_set_order(Recorder, u32);
+    state_set_uniform(Recorder, Uniform, u32, *const c_void, u32);
+    tilemap_write(Tilemap, *const Rect, *const u32);
     frame_submit(Context, *const Recorder, u32, u32);
     state_set_texture(Recorder, Uniform, Texture, *const SamplerDesc);
     texture_create(Context, *const TextureDesc, *mut Texture);

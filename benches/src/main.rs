@@ -4,18 +4,18 @@
 #[path = "../../src/abi/mod.rs"]
 mod abi;
 mod api;
-mod bgfx;
-mod cubes;
 mod draws;
 mod fireballs;
-mod kakan;
+mod heat;
+mod measure;
 mod meshing;
 mod pacing;
 mod prepare;
-mod race;
-mod raw_gl;
+mod session;
+mod startup;
 mod stream;
 mod swap;
+mod tiles;
 mod timeline;
 
 use std::{env, fs, path::Path, process::ExitCode};
@@ -25,8 +25,9 @@ use anyhow::{Context, Result, bail};
 fn run() -> Result<()> {
     let args: Vec<String> = env::args().skip(1).collect();
     let (library, name, file) = match &args[..] {
-        [library, flag, heat] if flag == draws::HEAT_FLAG => {
-            return draws::heat(Path::new(library), heat);
+        [library, name, flag, heat] if flag == heat::FLAG => {
+            let run = if name == "draws" { draws::heat } else { startup::heat };
+            return run(Path::new(library), heat).map(|report| println!("{report}"));
         }
         [library, name] => (library, name, None),
         [library, name, flag, file] if flag == "--json" => (library, name, Some(file)),
@@ -36,11 +37,13 @@ fn run() -> Result<()> {
         "draws" => draws::run(Path::new(library))?,
         "pacing" => pacing::run(Path::new(library))?,
         "prepare" => prepare::run(Path::new(library))?,
+        "startup" => startup::run(Path::new(library))?,
         "stream" => stream::run(Path::new(library))?,
         "swap" => swap::run(Path::new(library))?,
+        "tiles" => tiles::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
         _ => bail!(
-            "there is no benchmark {name:?}, only draws, pacing, prepare, stream, swap and timeline"
+            "there is no benchmark {name:?}, only draws, pacing, prepare, startup, stream, swap, tiles and timeline"
         ),
     };
     let text = format!("{report:#}\n");

@@ -11,7 +11,7 @@ use block_mesh::{
 };
 use serde_json::{Value, json};
 
-use crate::race::{cpu_time, median};
+use crate::measure::{median, own_cpu};
 
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/voxels/mod.rs"]
@@ -107,9 +107,9 @@ impl Sample {
 
 /// Microseconds of CPU for each chunk.
 fn time(samples: &[Sample], mut mesh: impl FnMut(&Sample)) -> f64 {
-    let start = cpu_time(libc::CLOCK_THREAD_CPUTIME_ID);
+    let start = own_cpu();
     samples.iter().for_each(|sample| mesh(black_box(sample)));
-    (cpu_time(libc::CLOCK_THREAD_CPUTIME_ID) - start).as_secs_f64() * 1e6 / samples.len() as f64
+    (own_cpu() - start).as_secs_f64() * 1e6 / samples.len() as f64
 }
 
 /// Each round is our time and theirs.

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 use crate::{
     abi::*,
     api::{Functions, call, desc},
-    race::{cpu_time, median},
+    measure::{cpu_time, median},
+    session::Session,
 };
 
 const PERIOD: f64 = 1.0 / 60.0;
@@ -44,6 +45,7 @@ unsafe extern "C" fn work(call: *const TaskCall, user: *mut c_void) {
 struct Game<'a> {
     api: &'a Functions,
     context: Context,
+    recorder: Recorder,
     tasks: &'a [Task],
     /// What the load is a multiple of. With 0 there is none, and logic takes no time either.
     budget: f64,
@@ -56,11 +58,10 @@ impl Game<'_> {
     }
 
     fn logic(&self) -> Result<()> {
-        let Self { api, context, .. } = *self;
+        let Self { api, context, recorder, .. } = *self;
         // SAFETY: zero is valid in every record, and all that they point to is alive.
         unsafe {
-            let (mut recorder, mut wake) = (Recorder::default(), desc!(Wake {}));
-            call!(api, recorder_create(context, &mut recorder));
+            let mut wake = desc!(Wake {});
             while (api.frame_wait)(context, WAIT_FOREVER, &mut wake) == OK {
                 call!(
                     api,
@@ -140,18 +141,11 @@ fn play(
     budget: Option<f64>,
     seconds: f64,
 ) -> Result<Outcome> {
-    let (done, mut context, mut tasks) =
-        (AtomicU64::new(0), Context::default(), [Task::default(); TASKS]);
+    let (done, mut tasks) = (AtomicU64::new(0), [Task::default(); TASKS]);
+    let session = Session::new(api, backend, SIZE)?;
+    let Session { context, recorder, .. } = session;
     // SAFETY: zero is valid in every descriptor, and `done` outlives the context.
     unsafe {
-        let surface = desc!(SurfaceDesc { width: SIZE, height: SIZE });
-        call!(
-            api,
-            context_create(
-                &desc!(ContextDesc { backend: backend, surface: &surface }),
-                &mut context
-            )
-        );
         call!(api, pacing_configure(context, &desc!(PacingDesc { flags: flags })));
         for task in &mut tasks {
             let desc = desc!(TaskDesc {
@@ -163,7 +157,14 @@ fn play(
         }
     }
     let tasks = if budget.is_some() { &tasks[..] } else { &[] };
-    let game = Game { api, context, tasks, budget: budget.unwrap_or(0.0), start: Instant::now() };
+    let game = Game {
+        api,
+        context,
+        recorder,
+        tasks,
+        budget: budget.unwrap_or(0.0),
+        start: Instant::now(),
+    };
     std::thread::scope(|scope| {
         let (logic, cpu) =
             (scope.spawn(|| game.logic()), || cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID));
@@ -181,13 +182,9 @@ fn play(
                 share_of_a_core: (cpu() - before).as_secs_f64() / seconds,
             })
         });
-        // SAFETY: these take no pointer.
-        unsafe {
-            (api.pacing_set_stopped)(context, 1);
-            let ended = logic.join().map_err(|_| anyhow!("the logic thread panicked")).flatten();
-            (api.context_destroy)(context);
-            ended.and(outcome)
-        }
+        // SAFETY: it takes no pointer.
+        unsafe { (api.pacing_set_stopped)(context, 1) };
+        logic.join().map_err(|_| anyhow!("the logic thread panicked")).flatten().and(outcome)
     })
 }
 

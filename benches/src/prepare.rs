@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 use crate::{
     abi::*,
     api::{Functions, call, desc},
+    measure::median,
     meshing,
-    race::median,
+    session::Session,
 };
 
 const FIGURES: usize = 200;
@@ -27,9 +28,7 @@ const ROUNDS: usize = 25;
 const FRAMES: usize = 4;
 
 struct Crowd<'a> {
-    api: &'a Functions,
-    context: Context,
-    recorder: Recorder,
+    session: Session<'a>,
     figures: [Figure; FIGURES],
     ground: Voxels,
     frames: u32,
@@ -104,15 +103,9 @@ fn create_model(api: &Functions, context: Context) -> Result<Model> {
 
 impl<'a> Crowd<'a> {
     fn new(api: &'a Functions) -> Result<Self> {
-        let (context, recorder, ground) = Default::default();
-        let mut crowd = Self {
-            api,
-            context,
-            recorder,
-            figures: [Figure::default(); FIGURES],
-            ground,
-            frames: 0,
-        };
+        let (session, figures) =
+            (Session::new(api, BACKEND_NULL, 64)?, [Figure::default(); FIGURES]);
+        let mut crowd = Self { session, figures, ground: Voxels::default(), frames: 0 };
         let side = 32 * CHUNKS;
         let hills = |at: u32| {
             14.0 + 6.0 * ((at % side) as f32 / 9.0).sin()
@@ -123,23 +116,14 @@ impl<'a> Crowd<'a> {
             .collect();
         // SAFETY: zero is valid in every descriptor, and all that they point to is alive.
         unsafe {
-            let surface = desc!(SurfaceDesc { width: 64, height: 64 });
-            call!(
-                api,
-                context_create(
-                    &desc!(ContextDesc { backend: BACKEND_NULL, surface: &surface }),
-                    &mut crowd.context
-                )
-            );
-            call!(api, recorder_create(crowd.context, &mut crowd.recorder));
             let (model, area) = (
-                create_model(api, crowd.context)?,
+                create_model(api, crowd.session.context)?,
                 VoxelBox { x: 0, y: 0, z: 0, width: side, height: 32, depth: side },
             );
             call!(
                 api,
                 voxels_create(
-                    crowd.context,
+                    crowd.session.context,
                     &desc!(VoxelsDesc { area: area, kinds: kinds.as_ptr() }),
                     &mut crowd.ground
                 )
@@ -154,11 +138,10 @@ impl<'a> Crowd<'a> {
     /// Gives the milliseconds of its prepare work.
     fn frame(&mut self) -> Result<f64> {
         self.frames += 1;
-        let Self { api, context, recorder, ground, frames, .. } = *self;
+        let Self { session: Session { api, context, recorder, .. }, ground, frames, .. } = *self;
         // SAFETY: zero is valid in every record, and all that they point to is alive.
         unsafe {
-            let (mut animation, mut timing, mut stats): (Animation, _, _) =
-                (zeroed(), desc!(Timing {}), desc!(Stats {}));
+            let (mut animation, mut timing): (Animation, _) = (zeroed(), desc!(Timing {}));
             call!(api, target_new(recorder, null(), null_mut()));
             for (at, &figure) in self.figures.iter().enumerate() {
                 animation.layers[0] = AnimationLayer {
@@ -191,10 +174,8 @@ impl<'a> Crowd<'a> {
                     null()
                 )
             );
-            call!(api, frame_submit(context, &recorder, 1, WAIT_FOREVER));
-            call!(api, frame_render(context, 0));
+            let stats = self.session.end_frame().and_then(|()| self.session.stats())?;
             call!(api, frame_get_timing(context, 0, &mut timing));
-            call!(api, context_get_stats(context, &mut stats));
             ensure!(
                 stats.prepared_jobs == FIGURES as u32 + CHUNKS * CHUNKS && stats.dropped_jobs == 0,
                 "only {} jobs were prepared",
@@ -207,17 +188,13 @@ impl<'a> Crowd<'a> {
     fn round(&mut self, threads: u32) -> Result<f64> {
         // SAFETY: zero is valid in the descriptor.
         unsafe {
-            call!(self.api, pacing_configure(self.context, &desc!(PacingDesc { threads: threads })))
+            call!(
+                self.session.api,
+                pacing_configure(self.session.context, &desc!(PacingDesc { threads: threads }))
+            )
         };
         self.frame()?;
         (0..FRAMES).map(|_| Ok(self.frame()? / FRAMES as f64)).sum()
-    }
-}
-
-impl Drop for Crowd<'_> {
-    fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (self.api.context_destroy)(self.context) };
     }
 }
 

@@ -4,7 +4,7 @@ use std::{
     ffi::{CStr, c_void},
     mem::zeroed,
     path::Path,
-    ptr::{null, null_mut},
+    ptr::null,
     sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     thread::sleep,
     time::{Duration, Instant},
@@ -20,7 +20,8 @@ use serde_json::{Value, json};
 use crate::{
     abi::*,
     api::{Functions, call, desc},
-    race::{cpu_time, median, percentile},
+    measure::{median, own_cpu, percentile},
+    session::Session,
 };
 
 const CROSSINGS: usize = 10_000;
@@ -68,35 +69,24 @@ unsafe extern "C" fn load(request: *const CellRequest, user: *mut c_void) {
 }
 
 struct Flight<'a> {
-    api: &'a Functions,
-    context: Context,
-    recorder: Recorder,
+    session: Session<'a>,
     world: World,
     place: Place,
 }
 
 impl<'a> Flight<'a> {
     fn new(loader: &'a Loader) -> Result<Self> {
-        let (api, (context, recorder, world)) = (&loader.api, Default::default());
+        let (api, session) = (&loader.api, Session::new(&loader.api, BACKEND_VULKAN, SIZE)?);
         let place = Place { cell: Cell::default(), x: CELL / 2.0, y: 80.0, z: CELL / 2.0 };
-        let mut flight = Self { api, context, recorder, world, place };
+        let mut flight = Self { session, world: World::default(), place };
         // SAFETY: zero is valid in every descriptor, and the loader outlives the context.
         unsafe {
-            let surface = desc!(SurfaceDesc { width: SIZE, height: SIZE });
-            call!(
-                api,
-                context_create(
-                    &desc!(ContextDesc { backend: BACKEND_VULKAN, surface: &surface }),
-                    &mut flight.context
-                )
-            );
-            call!(api, recorder_create(flight.context, &mut flight.recorder));
             let residency = desc!(Residency { ring_count: 3, radii: [1, 3, 6, 0, 0, 0, 0, 0] });
             let user = std::ptr::from_ref(loader).cast_mut().cast();
             let loader = desc!(LoaderDesc { threads: 8, callback: Some(load), user: user });
             let world =
                 desc!(WorldDesc { cell_size: CELL as f32, residency: &residency, loader: &loader });
-            call!(api, world_create(flight.context, &world, &mut flight.world));
+            call!(api, world_create(flight.session.context, &world, &mut flight.world));
         }
         flight.go(0.0, WAIT_FOREVER).map(|_| flight)
     }
@@ -107,42 +97,38 @@ impl<'a> Flight<'a> {
         // SAFETY: the records are valid to write to.
         unsafe {
             let mut progress = desc!(WorldProgress {});
-            call!(self.api, world_observe(self.world, 0, &mut self.place, null()));
-            call!(self.api, world_get_progress(self.world, null(), timeout_ms, &mut progress));
+            call!(self.session.api, world_observe(self.world, 0, &mut self.place, null()));
+            call!(
+                self.session.api,
+                world_get_progress(self.world, null(), timeout_ms, &mut progress)
+            );
             Ok(f64::from(progress.ready) / f64::from(progress.wanted))
         }
     }
 
     /// Gives the CPU time of the render call, and how long it took.
     fn frame(&self) -> Result<[Duration; 2]> {
-        let Self { api, recorder, place: Place { x, y, z, .. }, .. } = *self;
+        let Self {
+            session: Session { api, context, recorder, .. },
+            place: Place { x, y, z, .. },
+            ..
+        } = *self;
         let view = look_to_mat4(
             Vec3::new(x as f32, y as f32, z as f32),
             Vec3::new(1.0, -0.3, 0.0).normalize(),
             Vec3::Y,
         );
         let projection = opengl::perspective(1.0, 16.0 / 9.0, 1.0, 2000.0);
-        // SAFETY: each matrix has its 16 floats, and the event is valid to write to.
+        self.session.begin(view, projection)?;
+        // SAFETY: null is the identity, and the event is valid to write to.
         unsafe {
-            call!(
-                api,
-                target_new(
-                    recorder,
-                    &desc!(TargetDesc { flags: TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH }),
-                    null_mut()
-                )
-            );
-            call!(
-                api,
-                state_set_camera(recorder, view.as_ref().as_ptr(), projection.as_ref().as_ptr())
-            );
             call!(api, job_draw(recorder, Visual { id: self.world.id }, null(), null()));
-            call!(api, frame_submit(self.context, &recorder, 1, WAIT_FOREVER));
-            let (start, cpu) = (Instant::now(), cpu_time(libc::CLOCK_THREAD_CPUTIME_ID));
-            call!(api, frame_render(self.context, 0));
-            let times = [cpu_time(libc::CLOCK_THREAD_CPUTIME_ID) - cpu, start.elapsed()];
+            self.session.submit()?;
+            let (start, cpu) = (Instant::now(), own_cpu());
+            self.session.render()?;
+            let times = [own_cpu() - cpu, start.elapsed()];
             let mut event = desc!(Event {});
-            while (api.event_poll)(self.context, &mut event) == OK {
+            while (api.event_poll)(context, &mut event) == OK {
                 ensure!(event.status == OK, "{:?}", CStr::from_ptr(event.message.as_ptr()));
             }
             Ok(times)
@@ -165,20 +151,12 @@ impl<'a> Flight<'a> {
     fn bytes(&mut self) -> Result<u64> {
         self.go(0.0, WAIT_FOREVER)?;
         (0..5).try_for_each(|_| self.frame().map(drop))?;
-        let (mut surface, mut pixels) =
-            (Surface::default(), vec![0_u8; (SIZE * SIZE * 4) as usize]);
-        // SAFETY: the record is valid to write to, and `pixels` has the size given.
-        unsafe {
-            let mut stats = desc!(Stats {});
-            call!(self.api, context_get_surface(self.context, &mut surface));
-            call!(self.api, surface_read(surface, pixels.as_mut_ptr().cast(), pixels.len(), 0));
-            ensure!(
-                pixels[pixels.len() / 2..].chunks(4).all(|pixel| pixel[3] == 255),
-                "the ground has holes"
-            );
-            call!(self.api, context_get_stats(self.context, &mut stats));
-            Ok(stats.heap_bytes + stats.gpu_bytes)
-        }
+        let pixels = self.session.read()?;
+        ensure!(
+            pixels[pixels.len() / 2..].chunks(4).all(|pixel| pixel[3] == 255),
+            "the ground has holes"
+        );
+        self.session.stats().map(|stats| stats.heap_bytes + stats.gpu_bytes)
     }
 
     /// One frame for each crossing, up to this one.
@@ -187,13 +165,6 @@ impl<'a> Flight<'a> {
             self.go(CELL, WAIT_FOREVER).and_then(|_| self.frame())?;
         }
         Ok(())
-    }
-}
-
-impl Drop for Flight<'_> {
-    fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (self.api.context_destroy)(self.context) };
     }
 }
 

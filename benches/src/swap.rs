@@ -5,7 +5,7 @@ use std::{
     fs,
     mem::zeroed,
     path::Path,
-    ptr::{null, null_mut},
+    ptr::null,
     thread::sleep,
     time::{Duration, Instant},
 };
@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 use crate::{
     abi::*,
     api::{Functions, call, desc},
-    race::median,
+    measure::median,
+    session::Session,
 };
 
 const ROUNDS: usize = 9;
@@ -45,9 +46,7 @@ impl Level {
 }
 
 struct Game<'a> {
-    api: &'a Functions,
-    context: Context,
-    recorder: Recorder,
+    session: Session<'a>,
     map: Tilemap,
     quad: Mesh,
     sampler: Uniform,
@@ -56,8 +55,9 @@ struct Game<'a> {
 
 impl<'a> Game<'a> {
     fn new(api: &'a Functions, backend: u32, level: &Level) -> Result<Self> {
-        let (context, recorder, map, quad, sampler, textures) = Default::default();
-        let mut game = Self { api, context, recorder, map, quad, sampler, textures };
+        let (session, (map, quad, sampler, textures)) =
+            (Session::new(api, backend, SIZE)?, Default::default());
+        let (context, mut game) = (session.context, Self { session, map, quad, sampler, textures });
         let corners: [f32; 8] = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 1.0, 1.0];
         let attributes = [c"a_position", c"a_texcoord"].map(|name| Attribute {
             name: name.as_ptr(),
@@ -67,16 +67,7 @@ impl<'a> Game<'a> {
         let sand = TileKind { kind: 1, shape: SHAPE_SAND, group: 0, color: [0.0; 3] };
         // SAFETY: zero is valid in every descriptor, and all that they point to is alive.
         unsafe {
-            let surface = desc!(SurfaceDesc { width: SIZE, height: SIZE });
-            call!(
-                api,
-                context_create(
-                    &desc!(ContextDesc { backend: backend, surface: &surface }),
-                    &mut game.context
-                )
-            );
-            call!(api, recorder_create(game.context, &mut game.recorder));
-            call!(api, uniform_intern(game.context, c"u_texture".as_ptr(), &mut game.sampler));
+            call!(api, uniform_intern(context, c"u_texture".as_ptr(), &mut game.sampler));
             let style = desc!(TileStyle {
                 kinds: &sand,
                 kind_count: 1,
@@ -89,7 +80,7 @@ impl<'a> Game<'a> {
                 kinds: level.kinds.as_ptr(),
                 style: &style
             });
-            call!(api, tilemap_create(game.context, &map, &mut game.map));
+            call!(api, tilemap_create(context, &map, &mut game.map));
             let quad = desc!(MeshDesc {
                 topology: TOPOLOGY_TRIANGLE_STRIP,
                 vertices: corners.as_ptr().cast(),
@@ -99,7 +90,7 @@ impl<'a> Game<'a> {
                 attribute_count: 2,
                 attribute_stride: size_of::<Attribute>() as u32,
             });
-            call!(api, mesh_create(game.context, &quad, &mut game.quad));
+            call!(api, mesh_create(context, &quad, &mut game.quad));
             for (pixels, texture) in level.pictures.iter().zip(&mut game.textures) {
                 let desc = desc!(TextureDesc {
                     width: TEXTURE_SIDE,
@@ -107,7 +98,7 @@ impl<'a> Game<'a> {
                     pixels: pixels.as_ptr().cast(),
                     pixels_size: pixels.len() * 4
                 });
-                call!(api, texture_create(game.context, &desc, texture));
+                call!(api, texture_create(context, &desc, texture));
             }
         }
         Ok(game)
@@ -115,22 +106,13 @@ impl<'a> Game<'a> {
 
     /// Draws 32 by 32 tiles from above, and a part of each texture, and waits for the picture.
     fn frame(&self) -> Result<Vec<u8>> {
-        let Self { api, recorder, .. } = *self;
+        let Session { api, recorder, .. } = self.session;
         let above = glam::Mat4::from_cols_array(&[
             0.0625, 0.0, 0.0, 0.0, 0.0, 0.0, -0.5, 0.0, 0.0, -0.0625, 0.0, 0.0, -1.0, 1.0, 0.0, 1.0,
         ]);
-        let (mut surface, mut pixels) =
-            (Surface::default(), vec![0_u8; (SIZE * SIZE * 4) as usize]);
-        // SAFETY: each matrix has its 16 floats, and `pixels` the size given.
+        self.session.begin(glam::Mat4::IDENTITY, glam::Mat4::IDENTITY)?;
+        // SAFETY: each matrix has its 16 floats.
         unsafe {
-            call!(
-                api,
-                target_new(
-                    recorder,
-                    &desc!(TargetDesc { flags: TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH }),
-                    null_mut()
-                )
-            );
             call!(
                 api,
                 job_draw(recorder, Visual { id: self.map.id }, above.as_ref().as_ptr(), null())
@@ -150,28 +132,17 @@ impl<'a> Game<'a> {
                     )
                 );
             }
-            call!(api, frame_submit(self.context, &recorder, 1, WAIT_FOREVER));
-            call!(api, frame_render(self.context, 0));
-            call!(api, context_get_surface(self.context, &mut surface));
-            call!(api, surface_read(surface, pixels.as_mut_ptr().cast(), pixels.len(), 0));
         }
-        Ok(pixels)
+        self.session.end_frame().and_then(|()| self.session.read())
     }
 
     fn has_swapped(&self) -> bool {
         // SAFETY: zero is valid in the record, and it is valid to write to.
         let poll = || unsafe {
             let mut event = desc!(Event {});
-            ((self.api.event_poll)(self.context, &mut event) == OK).then_some(event)
+            ((self.session.api.event_poll)(self.session.context, &mut event) == OK).then_some(event)
         };
         std::iter::from_fn(poll).any(|event| event.kind == EVENT_SWAPPED && event.status == OK)
-    }
-}
-
-impl Drop for Game<'_> {
-    fn drop(&mut self) {
-        // SAFETY: it takes no pointer.
-        unsafe { (self.api.context_destroy)(self.context) };
     }
 }
 

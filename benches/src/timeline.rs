@@ -16,7 +16,7 @@ use crate::{
     abi::*,
     api::{Functions, call, desc},
     fireballs::{ARENA, Burst, COUNT, Fireball, PERIOD, RADIUS, Stepped, next_step, random},
-    race::{cpu_time, median},
+    measure::{median, own_cpu},
 };
 
 /// Each is one second of the simulation.
@@ -185,8 +185,8 @@ impl Drop for Game<'_> {
 
 /// In milliseconds of this thread's CPU time.
 fn timed(work: impl FnOnce() -> Result<()>) -> Result<f64> {
-    let start = cpu_time(libc::CLOCK_THREAD_CPUTIME_ID);
-    work().map(|()| (cpu_time(libc::CLOCK_THREAD_CPUTIME_ID) - start).as_secs_f64() * 1e3)
+    let start = own_cpu();
+    work().map(|()| (own_cpu() - start).as_secs_f64() * 1e3)
 }
 
 /// The times of a layer in three worlds: a small one, one with 100 times the rocks, and that with 10

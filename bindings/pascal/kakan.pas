@@ -392,6 +392,9 @@ const
   KAKAN_TARGET_CLEAR_STENCIL = 16;
   // Draw at the resolution that the load balancer picks: see docs/pacing.md.
   KAKAN_TARGET_SCALED = 32;
+  // Change no pixel, not even by a clear, but compile all that the jobs need, so that their first real
+  // use does not hitch: see docs/shaders.md.
+  KAKAN_TARGET_WARM_UP = 64;
   // The most colour attachments of a target.
   KAKAN_MAX_COLORS = 4;
   // Every component that the mesh and the state supply.
@@ -1260,6 +1263,8 @@ type
     skipped_jobs: UInt64;
     // Groups of deferred jobs that wait now: one for each target and ticket.
     deferred_groups: UInt64;
+    // Variants of shaders and pipelines that the present device has compiled so far.
+    compilations: UInt64;
   end;
 
   TKakanEvent = record

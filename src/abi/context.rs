@@ -274,6 +274,8 @@ pub struct Stats {
     pub skipped_jobs: u64,
     /// Groups of deferred jobs that wait now: one for each target and ticket.
     pub deferred_groups: u64,
+    /// Variants of shaders and pipelines that the present device has compiled so far.
+    pub compilations: u64,
 }
 
 /// Something worth a line in a log, such as the device chosen.

@@ -16,6 +16,9 @@ pub const TARGET_REVERSED_DEPTH: u32 = 8;
 pub const TARGET_CLEAR_STENCIL: u32 = 16;
 /// Draw at the resolution that the load balancer picks: see docs/pacing.md.
 pub const TARGET_SCALED: u32 = 32;
+/// Change no pixel, not even by a clear, but compile all that the jobs need, so that their first real
+/// use does not hitch: see docs/shaders.md.
+pub const TARGET_WARM_UP: u32 = 64;
 
 /// The most colour attachments of a target.
 pub const MAX_COLORS: u32 = 4;

@@ -24,12 +24,18 @@ pub trait Lookup {
     fn patience(&self, visual: Handle) -> u32;
 }
 
+/// What a host's job may draw.
+const VISUALS: &[Kind] =
+    &[Kind::Mesh, Kind::Instances, Kind::Tilemap, Kind::World, Kind::Figure, Kind::Voxels];
+
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Checker {
     declared: Vec<(usize, usize)>,
     accesses: Vec<Access>,
     seen_reads: FxHashSet<(usize, Handle, bool)>,
+    /// For each settings of the recording, the last target that had them checked.
+    checked_in: Vec<usize>,
     sorter: Sorter,
 }
 
@@ -45,6 +51,8 @@ impl Checker {
             frame.choices.note_task(job, lookup.patience(job.task));
         }
         for (recording_index, recording) in frame.recordings.iter_mut().enumerate() {
+            self.checked_in.clear();
+            self.checked_in.resize(recording.settings.len(), usize::MAX);
             for index in 0..recording.targets.len() {
                 let target = &mut recording.targets[index];
                 if target.first_run == NO_RUN && !target.has(abi::TARGET_CLEAR_ALWAYS) {
@@ -115,35 +123,22 @@ impl Checker {
         previous: &mut Vec<Handle>,
         choices: &mut Choices,
     ) -> Result<()> {
-        let (mut visual, mut settings) = (None, None);
+        let mut visual = None;
         for run in recording.runs_of(&recording.targets[index]) {
             if visual.replace(run.visual) != Some(run.visual) {
                 (recording.lasting(run.visual))
                     .and_then(|visual| {
                         // Only kakan records a chunk, so no message names that kind.
                         let is_chunk = visual.kind() == Some(Kind::Chunk);
-                        lookup.claim(
-                            visual,
-                            if is_chunk {
-                                &[Kind::Chunk]
-                            } else {
-                                &[
-                                    Kind::Mesh,
-                                    Kind::Instances,
-                                    Kind::Tilemap,
-                                    Kind::World,
-                                    Kind::Figure,
-                                    Kind::Voxels,
-                                ]
-                            },
-                        )
+                        lookup.claim(visual, if is_chunk { &[Kind::Chunk] } else { VISUALS })
                     })
                     .map_err(|error| error.about("a job's visual"))?;
             }
             if run.extra != 0 || run.visual.has_prepare_work() {
                 choices.note(recording, run, |visual| lookup.patience(visual));
             }
-            if settings.replace(run.state.settings) != Some(run.state.settings) {
+            if std::mem::replace(&mut self.checked_in[run.state.settings as usize], index) != index
+            {
                 self.check_settings(recording, recording.settings(run.state), lookup, previous)
                     .map_err(|error| error.about("a state"))?;
             }

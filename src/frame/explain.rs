@@ -173,6 +173,7 @@ fn target_line(
     ] {
         line.extend(target.has(flag).then(|| format!(", clears {what}")));
     }
+    line.extend(target.has(abi::TARGET_WARM_UP).then_some(", only warms up"));
     line
 }
 

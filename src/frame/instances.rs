@@ -1,6 +1,7 @@
 //! Moves jobs from their recordings into the frame's instance data.
 
 use super::{Recording, Vec4Bits, pack_transform, unpack_transform};
+use crate::os::cache::prefetch;
 
 /// Jobs that lie together in a recording, and where they go. Offsets and sizes are in vec4.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +19,15 @@ pub struct Span {
 /// The matrix is multiplied in whether or not the draw merged with others, so that instancing
 /// cannot change the rounding, and with it the picture.
 pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
-    for span in spans {
+    for (at, span) in spans.iter().enumerate() {
+        // Sorted jobs lie all over their recording.
+        if let Some(soon) = spans.get(at + 8) {
+            let first = recordings[soon.recording as usize]
+                .instances
+                .as_ptr()
+                .wrapping_add(soon.from as usize);
+            [0, 3].into_iter().for_each(|vector| prefetch(first.wrapping_add(vector)));
+        }
         let recording = &recordings[span.recording as usize];
         let (from_size, to_size, count) =
             (span.from_size as usize, span.to_size as usize, span.count as usize);

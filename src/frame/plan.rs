@@ -118,6 +118,6 @@ pub struct Draw {
     pub textures: Range<usize>,
     /// Never empty, but it may reach outside the target. Row 0 is the top one.
     pub viewport: Rect,
-    /// Never empty, and inside both the viewport and the target.
+    /// Inside both the viewport and the target; or all zeros, for a draw that only warms up.
     pub scissor: Rect,
 }

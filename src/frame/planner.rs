@@ -10,6 +10,7 @@ use super::{
     transient,
 };
 use crate::{
+    abi::{self, Rect},
     error::{Error, Result, error},
     handle::{Handle, Kind},
     resources::{BufferId, BuiltIn, Device, Entries, Excerpt, Object, Store, TextureShape},
@@ -198,6 +199,10 @@ impl Planner {
             } else {
                 self.sequencer.each(recording, target, regroup, |run| batcher.add(run));
             }
+            if target.has(abi::TARGET_WARM_UP) {
+                let draws = &mut output.plan.draws[pass.draws.start..];
+                draws.iter_mut().for_each(|draw| draw.scissor = Rect::default());
+            }
             passes::finish(pass, &mut output.plan);
         }
         output.counts = hosts_counts.unwrap_or(output.counts);
@@ -223,10 +228,22 @@ fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
 #[derive(Clone, Copy)]
 struct Batch {
     visual: Handle,
-    excerpt: Excerpt,
+    extra: u32,
     /// Its matrix is one that instances cannot carry, or else the identity.
     state: State,
     fate: Fate,
+}
+
+impl Batch {
+    /// `state` is the run's, as [`Batcher::split`] leaves it.
+    #[inline]
+    fn takes(&self, recording: &Recording, run: &Run, state: State) -> bool {
+        self.visual == run.visual
+            && (self.extra == run.extra
+                || recording.extras[self.extra as usize].excerpt == recording.excerpt(run))
+            && recording.alike(self.state, state)
+            && recording.same_matrix(self.state.matrix, state.matrix)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -265,7 +282,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         for index in (0..run.count)
             .filter(|_| !matches!(run.visual.kind(), Some(Kind::World | Kind::Voxels)))
         {
-            let job = Run { first: run.first + index * run.size, count: 1, ..*run };
+            let job = run.job(index);
             self.batch = None;
             if is_mesh {
                 self.add_meshes(&job);
@@ -279,9 +296,11 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
     /// Like [`Batcher::add`], job by job, with a note of each batch.
     fn add_noting(&mut self, run: &Run) {
         for index in 0..run.count {
-            let run = Run { first: run.first + index * run.size, count: 1, ..*run };
-            let joins =
-                self.scene.instancing && self.batch.is_some_and(|batch| self.joins(&batch, &run));
+            let run = run.job(index);
+            let joins = self.scene.instancing
+                && self
+                    .batch
+                    .is_some_and(|batch| batch.takes(self.recording, &run, self.split(&run).1));
             let (draws, instances) = (self.output.plan.draws.len(), self.output.counts.instances);
             if !joins && let Some(notes) = &mut self.output.notes {
                 notes.push(Note::Batch(explain::Batch {
@@ -312,15 +331,6 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         }
     }
 
-    #[inline]
-    fn joins(&self, batch: &Batch, run: &Run) -> bool {
-        let (_, state) = self.split(run);
-        batch.visual == run.visual
-            && batch.excerpt == self.recording.excerpt(run)
-            && self.recording.alike(batch.state, state)
-            && self.recording.same_matrix(batch.state.matrix, state.matrix)
-    }
-
     fn request(&self, state: State) -> Request<'a> {
         Request {
             recording: self.recording,
@@ -341,12 +351,18 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
     #[inline]
     fn add_meshes(&mut self, run: &Run) {
         let (carried, state) = self.split(run);
-        let fate = match self.batch.filter(|batch| self.joins(batch, run)) {
-            Some(batch) => batch.fate,
-            None => self.start_batch(run, state),
+        let fate = match &mut self.batch {
+            Some(batch) if batch.takes(self.recording, run, state) => {
+                // So that the next run is likely to have the same indices.
+                (batch.state, batch.extra) = (state, run.extra);
+                batch.fate
+            }
+            _ => {
+                let fate = self.start_batch(run, state);
+                self.batch = Some(Batch { visual: run.visual, extra: run.extra, state, fate });
+                fate
+            }
         };
-        self.batch =
-            Some(Batch { visual: run.visual, excerpt: self.recording.excerpt(run), state, fate });
         match fate {
             Fate::Drawn(size) => {
                 self.output.add_instances(self.recording_index, run, carried, size)
@@ -356,6 +372,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         }
     }
 
+    #[inline(never)]
     fn start_batch(&mut self, run: &Run, state: State) -> Fate {
         let (mesh, request) =
             (run.visual, Request { excerpt: self.recording.excerpt(run), ..self.request(state) });

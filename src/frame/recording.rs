@@ -25,6 +25,8 @@ pub type MatrixBits = [u32; 16];
 
 const ONE: u32 = 1.0_f32.to_bits();
 pub const IDENTITY: MatrixBits = [ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE];
+pub const CLEARS: u32 =
+    abi::TARGET_CLEAR_COLOR | abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL;
 /// Ends a target's list of runs.
 pub const NO_RUN: u32 = u32::MAX;
 
@@ -142,6 +144,13 @@ pub struct Run {
     pub next: u32,
 }
 
+impl Run {
+    /// One of its jobs, alone.
+    pub fn job(&self, index: u32) -> Self {
+        Self { first: self.first + index * self.size, count: 1, ..*self }
+    }
+}
+
 /// One picture of a texture, unless the handle is null.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Attached {
@@ -240,8 +249,13 @@ impl Recording {
     }
 
     pub fn runs_of(&self, target: &Target) -> impl Iterator<Item = &Run> + Clone {
-        let run = |index: u32| self.runs.get(index as usize);
-        std::iter::successors(run(target.first_run), move |last| run(last.next))
+        self.numbered_runs_of(target).map(|(_, run)| run)
+    }
+
+    /// Each with its index.
+    pub fn numbered_runs_of(&self, target: &Target) -> impl Iterator<Item = (u32, &Run)> + Clone {
+        let run = |index: u32| Some((index, self.runs.get(index as usize)?));
+        std::iter::successors(run(target.first_run), move |(_, last)| run(last.next))
     }
 
     pub fn settings(&self, state: State) -> &Settings {

@@ -7,13 +7,47 @@ use glam::{Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
 use super::{Order, Recording, Run, State, Target};
-use crate::{abi, handle::Handle, resources::Excerpt};
+use crate::{abi, handle::Handle, os::cache::prefetch, resources::Excerpt};
+
+/// Jobs that move together.
+#[derive(Clone, Copy, Default)]
+struct Item {
+    key: u64,
+    /// An index into the recording's runs.
+    run: u32,
+    /// One job of that, or [`WHOLE`].
+    job: u32,
+}
+
+const WHOLE: u32 = u32::MAX;
+
+/// A stable radix sort, with a pass for each byte in which the keys differ.
+fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
+    let differing = items.iter().fold(0, |bits, item| bits | (item.key ^ items[0].key));
+    for shift in (0..64).step_by(8).filter(|shift| (differing >> shift) as u8 != 0) {
+        let (digit, mut places) =
+            (|item: &Item| usize::from((item.key >> shift) as u8), [0_u32; 256]);
+        items.iter().for_each(|item| places[digit(item)] += 1);
+        places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
+        spare.resize(items.len(), Item::default());
+        for item in &*items {
+            let place = &mut places[digit(item)];
+            spare[*place as usize] = *item;
+            *place += 1;
+        }
+        std::mem::swap(items, spare);
+    }
+}
 
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Sequencer {
-    /// What to sort by, the order of recording, and the jobs.
-    stretch: Vec<(u64, u32, Run)>,
+    stretch: Vec<Item>,
+    spare: Vec<Item>,
+    /// Counts the stretches that are grouped.
+    serial: u64,
+    /// By settings: the last stretch that had them, and their look in it.
+    known: Vec<(u64, u32)>,
     /// By fingerprint: the first state of each look, and its place among them.
     looks: FxHashMap<u64, (State, u32)>,
     groups: FxHashMap<(u32, Handle, Excerpt), u32>,
@@ -34,28 +68,30 @@ impl Sequencer {
         regroup: bool,
         mut draw: impl FnMut(&Run),
     ) {
-        let mut runs = recording.runs_of(target).peekable();
-        while let Some(first) = runs.next() {
+        let mut runs = recording.numbered_runs_of(target).peekable();
+        while let Some((number, first)) = runs.next() {
             let settings = recording.settings(first.state);
             let order = settings.options.order;
             if order == Order::Recorded || (order == Order::Free && !regroup) {
                 draw(first);
                 continue;
             }
-            let belongs = |run: &&Run| {
+            let belongs = |(_, run): &(u32, &Run)| {
                 let other = recording.settings(run.state);
                 other.options.order == order
                     && other.options.viewport == settings.options.viewport
                     && recording.same_camera(other, settings)
             };
-            let stretch =
-                std::iter::once(first).chain(std::iter::from_fn(|| runs.next_if(belongs)));
+            let stretch = std::iter::once((number, first))
+                .chain(std::iter::from_fn(|| runs.next_if(belongs)));
             self.stretch.clear();
             match order {
                 Order::Free | Order::Recorded => self.group(recording, stretch),
-                Order::ByKey => {
-                    stretch.for_each(|run| self.add(sortable(f32::from_bits(run.key)), *run))
-                }
+                Order::ByKey => self.stretch.extend(stretch.map(|(number, run)| Item {
+                    key: sortable(f32::from_bits(run.key)),
+                    run: number,
+                    job: WHOLE,
+                })),
                 Order::BackToFront | Order::FrontToBack => {
                     let distance = distance_from_camera(recording, first.state, target);
                     self.by_depth(
@@ -65,56 +101,55 @@ impl Sequencer {
                     );
                 }
             }
-            self.stretch.sort_unstable_by_key(|&(key, place, _)| (key, place));
-            self.stretch.iter().for_each(|(.., run)| draw(run));
+            sort(&mut self.stretch, &mut self.spare);
+            for (at, item) in self.stretch.iter().enumerate() {
+                if let Some(soon) = self.stretch.get(at + 8) {
+                    prefetch(&recording.runs[soon.run as usize]);
+                }
+                let run = &recording.runs[item.run as usize];
+                draw(&if item.job == WHOLE { *run } else { run.job(item.job) });
+            }
         }
     }
 
-    fn add(&mut self, key: u64, run: Run) {
-        self.stretch.push((key, self.stretch.len() as u32, run));
-    }
-
     /// Sorts by look and then by visual, each in the order in which it first came.
-    fn group<'a>(&mut self, recording: &Recording, runs: impl Iterator<Item = &'a Run>) {
+    fn group<'a>(&mut self, recording: &Recording, runs: impl Iterator<Item = (u32, &'a Run)>) {
         self.looks.clear();
         self.groups.clear();
-        let (mut last, mut count) = (None, 0);
-        for run in runs {
-            let look = match last {
-                Some((settings, look)) if settings == run.state.settings => look,
-                _ => {
-                    let (first, look) = *self
-                        .looks
-                        .entry(recording.fingerprint(run.state))
-                        .or_insert((run.state, count));
-                    let look = if recording.alike(first, run.state) { look } else { count };
-                    count += u32::from(look == count);
-                    look
-                }
-            };
-            last = Some((run.state.settings, look));
-            let next = self.groups.len() as u32;
+        self.serial += 1;
+        self.known.resize(self.known.len().max(recording.settings.len()), (0, 0));
+        let mut count = 0;
+        for (number, run) in runs {
+            let known = &mut self.known[run.state.settings as usize];
+            if known.0 != self.serial {
+                let (first, look) = *self
+                    .looks
+                    .entry(recording.fingerprint(run.state))
+                    .or_insert((run.state, count));
+                let look = if recording.alike(first, run.state) { look } else { count };
+                count += u32::from(look == count);
+                *known = (self.serial, look);
+            }
+            let (look, next) = (known.1, self.groups.len() as u32);
             let group =
                 *self.groups.entry((look, run.visual, recording.excerpt(run))).or_insert(next);
-            self.add(u64::from(look) << 32 | u64::from(group), *run);
+            let key = u64::from(look) << 32 | u64::from(group);
+            self.stretch.push(Item { key, run: number, job: WHOLE });
         }
     }
 
     fn by_depth<'a>(
         &mut self,
         recording: &Recording,
-        runs: impl Iterator<Item = &'a Run>,
+        runs: impl Iterator<Item = (u32, &'a Run)>,
         plane: Vec4,
     ) {
-        for run in runs {
+        for (number, run) in runs {
             let plane = recording.matrix(run.state.matrix).transpose() * plane;
-            for index in 0..run.count {
-                let origin = recording.job(run, index).0.w_axis;
-                self.add(
-                    sortable(plane.dot(origin)),
-                    Run { first: run.first + index * run.size, count: 1, ..*run },
-                );
-            }
+            self.stretch.extend((0..run.count).map(|job| {
+                let origin = recording.job(run, job).0.w_axis;
+                Item { key: sortable(plane.dot(origin)), run: number, job }
+            }));
         }
     }
 }
@@ -126,5 +161,29 @@ fn distance_from_camera(recording: &Recording, state: State, target: &Target) ->
         Vec3::ZERO if target.has(abi::TARGET_REVERSED_DEPTH) => -clip.row(2),
         Vec3::ZERO => clip.row(2),
         _ => clip.row(3),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn the_sort_is_stable_whichever_bytes_differ(keys: Vec<u64>, bytes: [bool; 8], bits: u64) {
+            let mask = u64::from_le_bytes(bytes.map(|is_used| u8::from(is_used) * 255)) & bits;
+            let mut items: Vec<Item> =
+                (0..).zip(keys).map(|(run, key)| Item { key: key & mask, run, job: 0 }).collect();
+            let mut expected: Vec<_> = items.iter().map(|item| (item.key, item.run)).collect();
+            expected.sort_unstable();
+            sort(&mut items, &mut vec![Item::default(); 50]);
+            prop_assert_eq!(items.iter().map(|item| (item.key, item.run)).collect::<Vec<_>>(), expected);
+        }
     }
 }

@@ -3,15 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{Frame, NO_RUN, Recording, Run, Settings, State, Target, Value};
+use super::{CLEARS, Frame, NO_RUN, Recording, Run, Settings, State, Target, Value};
 use crate::{
     abi,
     error::{Result, ensure},
     handle::{Handle, Kind},
     pacing::Candidate,
 };
-
-const CLEARS: u32 = abi::TARGET_CLEAR_COLOR | abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL;
 
 /// The fields are those of `abi::JobDesc`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

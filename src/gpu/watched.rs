@@ -38,12 +38,13 @@ pub struct Watched {
     lost: Option<Error>,
     /// Whether it has made a program or a pipeline since somebody last reset this.
     pub has_compiled: bool,
+    pub compilations: u64,
 }
 
 impl Watched {
     pub fn new(inner: Box<dyn Backend>, fault: Option<Fault>, number: u32) -> Self {
         let capabilities = Capabilities { number, ..inner.capabilities().clone() };
-        Self { inner, capabilities, fault, lost: None, has_compiled: false }
+        Self { inner, capabilities, fault, lost: None, has_compiled: false, compilations: 0 }
     }
 
     /// Fails once the device is lost.
@@ -65,6 +66,11 @@ impl Watched {
         let result =
             self.fault.as_ref().map_or(Ok(()), Fault::strike).and_then(|()| call(&mut *self.inner));
         self.note(result)
+    }
+
+    fn compile<T>(&mut self, call: impl FnOnce(&mut dyn Backend) -> Result<T>) -> Result<T> {
+        (self.has_compiled, self.compilations) = (true, self.compilations + 1);
+        self.call(call)
     }
 }
 
@@ -113,13 +119,11 @@ impl Device for Watched {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
-        self.has_compiled = true;
-        self.call(|inner| inner.create_program(source, variant))
+        self.compile(|inner| inner.create_program(source, variant))
     }
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
-        self.has_compiled = true;
-        self.call(|inner| inner.create_pipeline(desc))
+        self.compile(|inner| inner.create_pipeline(desc))
     }
 
     fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {

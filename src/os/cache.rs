@@ -1,15 +1,20 @@
 //! Hints to the processor's caches.
 
-/// Fetches the memory some way past `place`, for code that works its way through a buffer. The
-/// processor's own prefetcher stops at the end of each page.
 #[inline(always)]
-pub fn prefetch_ahead<T>(place: *const T) {
+pub fn prefetch<T>(place: *const T) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 has the instruction, and it never faults, whatever the address.
     unsafe {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(place.wrapping_byte_add(2048).cast());
+        _mm_prefetch::<_MM_HINT_T0>(place.cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = place;
+}
+
+/// Fetches the memory some way past `place`, for code that works its way through a buffer. The
+/// processor's own prefetcher stops at the end of each page.
+#[inline(always)]
+pub fn prefetch_ahead<T>(place: *const T) {
+    prefetch(place.wrapping_byte_add(2048));
 }

@@ -357,6 +357,7 @@ impl Renderer {
             uploaded_bytes: counters.uploaded_bytes,
             device_waits: counters.device_waits,
             gpu_bytes: counters.gpu_bytes,
+            compilations: self.stage.as_ref().map_or(0, |stage| stage.backend.compilations),
             retained_bytes: self.retained.as_ref().map_or(0, Retained::bytes) as u64,
             last_picture: abi::Visual {
                 id: last_picture.and_then(|target| target.pictures().next()).unwrap_or_default().0,

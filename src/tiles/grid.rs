@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NEIGHBORS, Rule, saved::SavedGrid};
+use super::{NEIGHBORS, Rule, masks, saved::SavedGrid};
 use crate::error::{Result, ensure};
 
 /// Tiles along a chunk's edge.
@@ -180,7 +180,7 @@ impl Grid {
     fn update_masks(&mut self, x: i32, y: i32, rule: &Rule) -> bool {
         let old = self.tile(x as u32, y as u32);
         let around = NEIGHBORS.map(|(dx, dy)| self.kind(x + dx, y + dy));
-        let (connected, walls) = masks(old.kind, around, |a, b| rule.connects(a, b));
+        let (connected, walls) = masks::of_tile(old.kind, around, rule);
         let differs = (connected, walls) != (old.connected, old.walls);
         if differs {
             let (chunk, at) = self.locate(x as u32, y as u32);
@@ -200,40 +200,26 @@ impl Grid {
         if *self.chunks[chunk] == Chunk::EMPTY {
             return;
         }
-        if rule.is_plain() {
-            self.mask_chunk(chunk, |a, b| a == b);
-        } else {
-            self.mask_chunk(chunk, |a, b| rule.connects(a, b));
-        }
+        let window = self.window(chunk);
+        masks::fill(Arc::make_mut(&mut self.chunks[chunk]), &window, rule);
     }
 
-    fn mask_chunk(&mut self, chunk: usize, connects: impl Fn(u32, u32) -> bool) {
+    fn window(&self, chunk: usize) -> masks::Window {
         const SIDE: usize = CHUNK as usize;
         let (left, top) = self.position(chunk, 0);
-        // The chunk with a border of one tile, so that the loop below has no edge cases.
-        let mut window = [[0; SIDE + 2]; SIDE + 2];
+        let mut window = masks::Window::default();
         for (y, row) in (top as i32 - 1..).zip(&mut window) {
-            for (x, kind) in (left as i32 - 1..).zip(row) {
-                *kind = self.kind(x, y);
+            let kind = |column: usize| self.kind((left as usize + column) as i32 - 1, y);
+            if self.contains((left + CHUNK - 1) as i32, y) {
+                let (chunk, at) = self.locate(left, y as u32);
+                row[1..=SIDE].copy_from_slice(&self.chunks[chunk].kinds[at..at + SIDE]);
+                (row[0], row[SIDE + 1]) = (kind(0), kind(SIDE + 1));
+            } else {
+                *row = std::array::from_fn(kind);
             }
         }
-        let chunk = Arc::make_mut(&mut self.chunks[chunk]);
-        for at in 0..CHUNK_TILES {
-            let (x, y) = ((at % SIDE) as i32 + 1, (at / SIDE) as i32 + 1);
-            let around = NEIGHBORS.map(|(dx, dy)| window[(y + dy) as usize][(x + dx) as usize]);
-            (chunk.connected[at], chunk.walls[at]) = masks(chunk.kinds[at], around, &connects);
-        }
+        window
     }
-}
-
-#[inline(always)]
-fn masks(kind: u32, around: [u32; 8], connects: impl Fn(u32, u32) -> bool) -> (u8, u8) {
-    let (mut connected, mut present) = (0, 0);
-    for (bit, neighbor) in around.into_iter().enumerate() {
-        connected |= u8::from(connects(kind, neighbor)) << bit;
-        present |= u8::from(neighbor != 0) << bit;
-    }
-    if kind == 0 { (0, 0) } else { (connected, present & !connected) }
 }
 
 #[cfg(test)]
@@ -242,18 +228,19 @@ mod tests {
 
     use super::*;
 
-    /// Kinds 1 and 2 are a group, and 3 connects to 4 one way.
-    fn rule(custom: bool) -> Rule {
+    /// From 1 on, kinds 1 and 2 are a group; from 2 on, 3 connects to 4 one way; and with 3 the
+    /// group has many more kinds.
+    fn rule(custom: u32) -> Rule {
         let mut rule = Rule::default();
-        if custom {
-            rule.join(1, 9);
-            rule.join(2, 9);
+        (1..=2).filter(|_| custom >= 1).for_each(|kind| rule.join(kind, 9));
+        (10..30).filter(|_| custom == 3).for_each(|kind| rule.join(kind, 9));
+        if custom >= 2 {
             rule.connect(3, 4);
         }
         rule
     }
 
-    fn expected(kinds: &[u32], width: i32, x: i32, y: i32, custom: bool) -> Tile {
+    fn expected(kinds: &[u32], width: i32, x: i32, y: i32, custom: u32) -> Tile {
         let height = kinds.len() as i32 / width;
         let at = |x: i32, y: i32| {
             let inside = (0..width).contains(&x) && (0..height).contains(&y);
@@ -274,7 +261,8 @@ mod tests {
             match (tile.kind, at(x + dx, y + dy)) {
                 (0, _) | (_, 0) => {}
                 (a, b) if a == b => tile.connected |= bit,
-                (1, 2) | (2, 1) | (3, 4) if custom => tile.connected |= bit,
+                (1, 2) | (2, 1) if custom >= 1 => tile.connected |= bit,
+                (3, 4) if custom >= 2 => tile.connected |= bit,
                 _ => tile.walls |= bit,
             }
         }
@@ -292,7 +280,7 @@ mod tests {
                 (Just(width), prop::collection::vec(0..5_u32, (width * height) as usize))
             }),
             edits in prop::collection::vec((any::<prop::sample::Index>(), 0..5_u32), 0..20),
-            custom: bool,
+            custom in 0..4_u32,
         ) {
             let rule = rule(custom);
             let height = kinds.len() as i32 / width;
@@ -322,11 +310,11 @@ mod tests {
 
     #[test]
     fn the_ring_beyond_the_edge_joins_the_masks_and_survives_a_new_rule() {
-        let mut grid = Grid::new(1, 1, &[1], &rule(false));
-        grid.set(1, 0, 1, &rule(false), |_, _| {});
-        grid.set(-1, -1, 2, &rule(false), |_, _| {});
+        let mut grid = Grid::new(1, 1, &[1], &rule(0));
+        grid.set(1, 0, 1, &rule(0), |_, _| {});
+        grid.set(-1, -1, 2, &rule(0), |_, _| {});
         assert_eq!(grid.tile(0, 0), Tile { kind: 1, connected: 4, walls: 128 });
-        grid.apply_rule(&rule(true));
+        grid.apply_rule(&rule(2));
         assert_eq!(grid.tile(0, 0), Tile { kind: 1, connected: 4 | 128, walls: 0 });
     }
 }

@@ -3,6 +3,7 @@
 pub mod blob;
 mod cull;
 mod grid;
+mod masks;
 mod rule;
 mod saved;
 

@@ -5,14 +5,18 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Equal kinds always connect, and the empty kind never does.
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
-    groups: FxHashMap<u32, u64>,
+    /// The first kind of each group.
+    leaders: FxHashMap<u64, u32>,
+    /// The leader of each other kind that is in a group.
+    followers: FxHashMap<u32, u32>,
     pairs: FxHashSet<(u32, u32)>,
 }
 
 impl Rule {
-    /// Makes `kind` connect with every other kind of `group`, both ways.
+    /// Makes `kind`, which is not 0 and in no group yet, connect with the others of `group`, both ways.
     pub fn join(&mut self, kind: u32, group: u64) {
-        self.groups.insert(kind, group);
+        let leader = *self.leaders.entry(group).or_insert(kind);
+        self.followers.extend((leader != kind).then_some((kind, leader)));
     }
 
     /// Makes `kind` connect to `neighbor`, one way.
@@ -20,17 +24,34 @@ impl Rule {
         self.pairs.insert((kind, neighbor));
     }
 
-    /// Whether only equal kinds connect.
-    pub fn is_plain(&self) -> bool {
-        self.groups.len() < 2 && self.pairs.is_empty()
+    /// Gives all kinds of a group the same number, and leaves the others as they are.
+    pub fn merge_groups(&self, kinds: &mut [u32]) {
+        // Comparing with each of a few is quicker than looking every kind up.
+        if self.followers.len() <= 8 {
+            for (&follower, &leader) in &self.followers {
+                kinds
+                    .iter_mut()
+                    .for_each(|kind| *kind = if *kind == follower { leader } else { *kind });
+            }
+        } else {
+            kinds.iter_mut().for_each(|kind| *kind = self.leader(*kind));
+        }
+    }
+
+    /// Whether any kinds connect that are not of one group.
+    pub fn has_pairs(&self) -> bool {
+        !self.pairs.is_empty()
+    }
+
+    fn leader(&self, kind: u32) -> u32 {
+        self.followers.get(&kind).copied().unwrap_or(kind)
     }
 
     pub fn connects(&self, kind: u32, neighbor: u32) -> bool {
-        if kind == 0 || neighbor == 0 {
-            return false;
-        }
-        kind == neighbor
-            || self.pairs.contains(&(kind, neighbor))
-            || self.groups.get(&kind).is_some_and(|group| self.groups.get(&neighbor) == Some(group))
+        kind != 0
+            && neighbor != 0
+            && (kind == neighbor
+                || self.leader(kind) == self.leader(neighbor)
+                || self.pairs.contains(&(kind, neighbor)))
     }
 }

@@ -19,6 +19,9 @@ target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" 
 # The stand-in for the Vulkan loader has few of its functions.
 target_link_options(suite PRIVATE LINKER:-z,lazy)
 
+add_executable(jobs jobs.c)
+target_link_libraries(jobs PRIVATE kakan::kakan)
+
 set(shell "${PROTOCOLS}/stable/xdg-shell/xdg-shell.xml")
 add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
   COMMAND wayland-scanner client-header "${shell}" xdg-shell.h

@@ -2,6 +2,7 @@
 //!
 //! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps and textures are then tested too.
 
+mod costs;
 mod crowds;
 mod development;
 mod drivers;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
             gallery::trials(),
             worlds::trials(),
             crowds::trials(),
+            costs::trials(),
             images::trials(),
             hosting::trials(),
             development::trials(),

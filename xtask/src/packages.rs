@@ -37,6 +37,7 @@ pub const TESTS: &[&str] = &[
     "libwayland-dev",
     "wayland-protocols",
     "ccache",
+    "valgrind",
     "git",
     "lcl-utils",
     "lazarus-src",

@@ -238,11 +238,13 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
             desc.count as usize,
             step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?,
         );
-        recorder.reserve_jobs(
-            count,
-            value_count.max(1) as usize,
-            if key_step == 0 { 1 } else { count },
-        )?;
+        if key_step == 0 && count > 0 {
+            let instance =
+                |index: usize, to: &mut [Vec4Bits]| many.item(index).add(|job| job.write(to));
+            return Given { visual, extra, ..many.item(0) }
+                .add(|first| recorder.add_jobs(first, count, instance));
+        }
+        recorder.reserve_jobs(count, value_count.max(1) as usize, count)?;
         (0..count).try_for_each(|index| {
             let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
                 .map_or(0, |[key]| key);

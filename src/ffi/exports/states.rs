@@ -37,8 +37,15 @@ pub unsafe extern "C" fn kakan_target_new(
             texture: Handle(texture.id),
             level: Level { mip, layer },
         };
+        let flags = known_flags(desc.flags, TARGET_WARM_UP * 2 - 1, "flags")?;
         let handle = recorder.new_target(frame::Target {
-            flags: known_flags(desc.flags, TARGET_SCALED * 2 - 1, "flags")?,
+            // Scaling changes no pipeline.
+            flags: flags
+                & if flags & TARGET_WARM_UP == 0 {
+                    !0
+                } else {
+                    TARGET_WARM_UP | TARGET_REVERSED_DEPTH
+                },
             surface: Handle(desc.surface.id),
             colors: desc.colors.map(attached),
             depth: attached(desc.depth),

@@ -2,6 +2,7 @@
 //! copied when a job, a push or another target still needs the old ones, and a state that never
 //! gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
+mod repeats;
 mod rewriting;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -32,6 +33,16 @@ pub struct Job<'a> {
     pub extra: u32,
 }
 
+impl Job<'_> {
+    /// Its instance, of 4 vec4 and then its further values.
+    #[inline(always)]
+    pub fn write(self, instance: &mut [Vec4Bits]) {
+        pack_transform(self.transform, self.value, instance);
+        instance[4..].iter_mut().zip(self.more_values).for_each(|(to, from)| *to = *from);
+        prefetch_ahead(instance.as_ptr());
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum StateMatrix {
     View,
@@ -52,12 +63,14 @@ pub struct Recorder {
     /// is 0. Its count is worked out only when it closes.
     open_visual: Handle,
     open_form: u64,
-    /// Settings and bindings before these are in use, and must be copied to be changed.
+    /// Settings, bindings and uniform words before these are in use, and must be copied to be changed.
     frozen_settings: usize,
     frozen_bindings: usize,
+    frozen_words: usize,
     stack: Vec<(usize, State)>,
     /// The jobs that the host took a handle to.
     shared: Vec<Run>,
+    recent: repeats::Recent,
 }
 
 /// What jobs of one visual must have in common to be one run, as one word that is never 0.
@@ -158,7 +171,9 @@ impl Recorder {
         if std::mem::take(&mut self.open_form) != 0
             && let Some(run) = self.recording.runs.last_mut()
         {
-            run.count = (self.instances_used - run.first) / run.size;
+            let length = self.instances_used - run.first;
+            // Many runs hold one job, and a division would be much of their cost.
+            run.count = if length == run.size { 1 } else { length / run.size };
         }
     }
 
@@ -166,6 +181,7 @@ impl Recorder {
     fn freeze(&mut self) {
         self.frozen_settings = self.recording.settings.len();
         self.frozen_bindings = self.recording.bindings.len();
+        self.frozen_words = self.recording.uniform_words.len();
         self.close_run();
     }
 
@@ -357,16 +373,14 @@ impl Recorder {
     /// room for it. It calls nothing and cannot fail; in any other case it changes nothing.
     #[inline(always)]
     pub fn try_join(&mut self, job: Job<'_>) -> bool {
-        let Job { visual, transform, value, more_values, key, extra } = job;
-        let size = 4 + more_values.len();
-        if self.open_visual != visual || self.open_form != form(size as u32, key, extra) {
+        let size = 4 + job.more_values.len();
+        if self.open_visual != job.visual || self.open_form != form(size as u32, job.key, job.extra)
+        {
             return false;
         }
         let used = self.instances_used as usize;
         let Some(room) = self.recording.instances.get_mut(used..used + size) else { return false };
-        pack_transform(transform, value, room);
-        room[4..].iter_mut().zip(more_values).for_each(|(to, from)| *to = *from);
-        prefetch_ahead(room.as_ptr());
+        job.write(room);
         self.instances_used += size as u32;
         true
     }
@@ -379,10 +393,30 @@ impl Recorder {
         Ok(())
     }
 
+    /// Adds `first`, and then `count - 1` that differ from it only in what `instance` writes.
+    #[inline(always)]
+    pub fn add_jobs(
+        &mut self,
+        first: Job<'_>,
+        count: usize,
+        mut instance: impl FnMut(usize, &mut [Vec4Bits]),
+    ) -> Result<()> {
+        let size = 4 + first.more_values.len();
+        self.reserve_instances(count.saturating_mul(size))?;
+        self.add_job(first)?;
+        let room = &mut self.recording.instances[self.instances_used as usize..];
+        (1..count).zip(room.chunks_exact_mut(size)).for_each(|(index, to)| instance(index, to));
+        self.instances_used += ((count - 1) * size) as u32;
+        Ok(())
+    }
+
     /// Starts a run with no jobs yet, and makes room for one.
     #[inline(never)]
     fn open_run(&mut self, visual: Handle, size: u32, key: u32, extra: u32) -> Result<()> {
         self.reserve_instances(size as usize)?;
+        if self.state.settings as usize >= self.frozen_settings {
+            self.reuse_settings();
+        }
         let (state, first) = (self.state, self.instances_used);
         self.add_run(Run { visual, state, first, count: 0, size, key, extra, next: NO_RUN })?;
         (self.open_visual, self.open_form) = (visual, form(size, key, extra));

@@ -169,10 +169,7 @@ impl Context {
                 return Err(error);
             }
         };
-        if errand.frame.targets().any(|target| {
-            target
-                .has(abi::TARGET_CLEAR_COLOR | abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL)
-        }) {
+        if errand.frame.targets().any(|target| target.has(crate::frame::CLEARS)) {
             let family = front
                 .errands
                 .waiting

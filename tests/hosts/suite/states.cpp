@@ -124,6 +124,62 @@ CASE(draws, free_order_groups_across_neighbouring_states_but_not_past_an_ordered
     }
 }
 
+CASE(draws, a_material_that_is_set_again_and_again_is_kept_once_and_never_mistaken_for_another) {
+    Scene scene(64, 64);
+    const auto shader =
+        scene.make_shader("attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }",
+                          "uniform vec4 u_color; void main() { gl_FragColor = u_color; }");
+    const kakan_uniform u_color = scene.context.uniform("u_color");
+    const auto frame = [&](int colors) {
+        Picture expected(64, 64);
+        scene.target(black);
+        scene.recorder.set_shader(shader);
+        scene.recorder.set_order(KAKAN_ORDER_FREE);
+        for (int at = 0; at < 4096; at++) {
+            const bool keeps_blue = at % 7 == 0;
+            const Color color{uint8_t(at % colors), uint8_t(at % colors >> 8), 255, 255};
+            scene.recorder.set_color_mask(keeps_blue && colors > 5 ? KAKAN_KEEP_BLUE : 0);
+            scene.recorder.set_uniform(u_color, KAKAN_UNIFORM_VEC4, color.floats().data());
+            scene.rect(at % 64, at / 64, 1, 1, white);
+            expected.at(at % 64, at / 64) = {color.r, color.g, uint8_t(keeps_blue && colors > 5 ? 0 : 255),
+                                             255};
+        }
+        CHECK_SAME(scene.frame(), expected);
+        return scene.stats().heap_bytes;
+    };
+    frame(1), frame(1);
+    const uint64_t with_one = frame(1), with_five = frame(5);
+    CHECK_DRAWS(scene, 5);
+    frame(6);
+    CHECK_DRAWS(scene, 12);
+    CHECK(frame(4096) > with_five + 4096 * 100 && with_five < with_one + 4096 * 200);
+}
+
+CASE(draws, a_warm_up_compiles_what_the_jobs_need_and_changes_no_pixel) {
+    Scene scene(4, 4);
+    scene.target(blue);
+    scene.rect(0, 0, 1, 1, white);
+    const Picture before = scene.frame();
+    const auto texture = scene.make_texture(Picture(1, 1, red));
+    const auto frame = [&](uint32_t flags) {
+        auto desc = kakan::desc<kakan_target_desc>();
+        desc.flags = flags | KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
+        scene.recorder.new_target(desc);
+        scene.recorder.set_camera(nullptr, pixels(4, 4).data());
+        scene.recorder.set_blend(KAKAN_BLEND_ALPHA);
+        scene.show(texture);
+        const uint64_t compiled = scene.stats().compilations;
+        const Picture picture = scene.frame();
+        return std::pair{picture, scene.stats().compilations - compiled};
+    };
+    const auto [unchanged, ahead] = frame(KAKAN_TARGET_WARM_UP);
+    CHECK_SAME(unchanged, before);
+    CHECK(ahead >= 2);
+    const auto [drawn, later] = frame(0);
+    CHECK_SAME(drawn, Picture(4, 4, red));
+    CHECK_EQ(later, 0);
+}
+
 CASE(draws, jobs_sort_by_depth_or_key) {
     Scene scene(1, 1);
     const Color colors[] = {red, green, blue};

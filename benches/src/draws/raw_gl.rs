@@ -5,7 +5,7 @@ use glam::Mat4;
 use glow::HasContext;
 use khronos_egl as egl;
 
-use crate::{
+use super::{
     cubes::{self, SIZE},
     race::Contender,
 };
@@ -114,7 +114,7 @@ unsafe fn set_up(gl: &glow::Context) -> Result<(), String> {
         gl.bind_buffer(glow::ARRAY_BUFFER, Some(gl.create_buffer()?));
         gl.buffer_data_u8_slice(
             glow::ARRAY_BUFFER,
-            bytemuck::cast_slice(&cubes::VERTICES),
+            bytemuck::cast_slice(&cubes::vertices(0)),
             glow::STATIC_DRAW,
         );
         gl.vertex_attrib_pointer_f32(0, 3, glow::FLOAT, false, 12, 0);
@@ -129,7 +129,7 @@ unsafe fn set_up(gl: &glow::Context) -> Result<(), String> {
 }
 
 impl Contender for RawGl {
-    fn record(&mut self, pose: &[Mat4]) {
+    fn record(&mut self, pose: &[Mat4]) -> Result<()> {
         self.set_current(true);
         // SAFETY: the context is current, and the buffer gets an instance for each cube.
         unsafe {
@@ -147,6 +147,7 @@ impl Contender for RawGl {
                 pose.len() as i32,
             );
         }
+        Ok(())
     }
 
     fn end_frame(&mut self) -> Result<()> {

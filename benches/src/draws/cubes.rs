@@ -11,7 +11,52 @@ pub const COUNT: usize = 60_000;
 /// The target's width and height.
 pub const SIZE: usize = 64;
 
-pub const VERTICES: [[f32; 3]; 8] = [
+pub const MESHES: usize = 64;
+pub const MATERIALS: usize = 16;
+
+/// How the cubes are recorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Case {
+    /// One mesh, and a call for each cube.
+    Each,
+    /// The same, with each cube's matrix set between a push and a pop.
+    PushPop,
+    /// The same in one call.
+    Bulk,
+    /// Each cube has any mesh and any material, which is a texture and a colour in a uniform.
+    Mixed,
+    /// Each cube has a colour of its own in a uniform.
+    Unbatchable,
+}
+
+impl Case {
+    pub fn has_materials(self) -> bool {
+        matches!(self, Self::Mixed | Self::Unbatchable)
+    }
+}
+
+/// A cube's mesh and material, in no order.
+pub fn look(index: usize) -> (usize, usize) {
+    let once = (index as u32).wrapping_mul(0x9E37_79B9);
+    let mixed = ((once ^ once >> 15).wrapping_mul(0x85EB_CA6B) >> 16) as usize;
+    (mixed % MESHES, mixed / MESHES % MATERIALS)
+}
+
+/// No two are equal.
+pub fn color(number: usize) -> [f32; 4] {
+    [1.0 - (number % 16) as f32 / 32.0, 1.0 - number as f32 / 16384.0, 1.0, 1.0]
+}
+
+pub fn texel(material: usize) -> [u8; 4] {
+    [255, 255, 255 - 12 * material as u8, 255]
+}
+
+/// Mesh 0 is a cube, and the others grow flatter.
+pub fn vertices(mesh: usize) -> [[f32; 3]; 8] {
+    CORNERS.map(|[x, y, z]| [x, y * (1.0 - mesh as f32 / 128.0), z])
+}
+
+const CORNERS: [[f32; 3]; 8] = [
     [-1.0, -1.0, -1.0],
     [1.0, -1.0, -1.0],
     [-1.0, 1.0, -1.0],
@@ -36,9 +81,9 @@ pub fn projection() -> Mat4 {
 }
 
 /// Every cube's transform at one moment.
-pub fn pose(time: f32) -> Vec<Mat4> {
+pub fn pose(count: usize, time: f32) -> Vec<Mat4> {
     let cube = |index: usize| {
-        let along = index as f32 / COUNT as f32;
+        let along = index as f32 / count as f32;
         let (around, across) = (along * TAU * 0.85 + time, index as f32 * 2.4 + time);
         let radius = 0.9 + (0.1 + 0.2 * along) * across.cos();
         let place = Vec3::new(radius * around.cos(), radius * around.sin(), 0.3 * across.sin());
@@ -48,7 +93,7 @@ pub fn pose(time: f32) -> Vec<Mat4> {
             place,
         )
     };
-    (0..COUNT).map(cube).collect()
+    (0..count).map(cube).collect()
 }
 
 /// The game's own work before each frame: the ring turns a little.

@@ -1,0 +1,119 @@
+//! `bench draws`: moving cubes, recorded in several ways.
+
+mod bgfx;
+mod cubes;
+mod kakan;
+mod race;
+mod raw_gl;
+mod threads;
+mod wgpu;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use self::{
+    bgfx::Bgfx,
+    cubes::{COUNT, Case},
+    kakan::Kakan,
+    race::{Contender, FIGURES, Figures, Pixels, race},
+    raw_gl::RawGl,
+    wgpu::Wgpu,
+};
+use crate::{abi, api::Functions, heat, measure::median};
+
+const HEATS: [&str; 7] = ["vulkan", "gl", "gl_noop", "bulk", "mixed", "unbatchable", "scaling"];
+/// Each key, with its heat, its place in [`FIGURES`], and whose figure is over whose.
+const RATIOS: [(&str, &str, usize, &str, &str); 14] = [
+    ("record_speedup", "vulkan", 0, "bgfx", "kakan"),
+    ("library_cpu_speedup", "vulkan", 1, "bgfx", "kakan"),
+    ("frame_speedup", "vulkan", 2, "bgfx", "kakan"),
+    ("gl_library_cpu_speedup", "gl_noop", 1, "bgfx", "kakan"),
+    ("bulk_speedup", "bulk", 1, "bgfx", "kakan"),
+    ("push_pop_speedup", "vulkan", 1, "bgfx", "kakan_push_pop"),
+    ("mixed_speedup", "mixed", 1, "bgfx", "kakan"),
+    ("unbatchable_speedup", "unbatchable", 1, "bgfx", "kakan"),
+    ("gl_frame_vs_raw", "gl", 2, "kakan", "raw"),
+    ("scaling_ratio", "scaling", 1, "kakan_million", "kakan"),
+    ("library_cpu_speedup_vs_wgpu", "vulkan", 1, "wgpu", "kakan"),
+    ("bulk_speedup_vs_wgpu", "bulk", 1, "wgpu", "kakan"),
+    ("mixed_speedup_vs_wgpu", "mixed", 1, "wgpu", "kakan"),
+    ("unbatchable_speedup_vs_wgpu", "unbatchable", 1, "wgpu", "kakan"),
+];
+
+pub fn heat(library: &Path, name: &str) -> Result<Value> {
+    let (api, is_gl) = (&Functions::load(library)?, name.starts_with("gl"));
+    let (case, count) = match name {
+        "vulkan" | "gl" | "gl_noop" => (Case::Each, COUNT),
+        "bulk" => (Case::Bulk, COUNT),
+        "mixed" => (Case::Mixed, COUNT),
+        "unbatchable" => (Case::Unbatchable, 10_000),
+        "scaling" => (Case::Each, 100_000),
+        "threads" => return threads::run(api),
+        _ => bail!("there is no heat {name:?}"),
+    };
+    let backend = if is_gl { abi::BACKEND_GL } else { abi::BACKEND_VULKAN };
+    let mut ours = Kakan::new(api, backend, case)?;
+    let mut others: Vec<(&str, usize, Box<dyn Contender>)> = Vec::new();
+    match name {
+        "scaling" => {
+            others.push(("kakan_million", 1_000_000, Box::new(Kakan::new(api, backend, case)?)))
+        }
+        "gl" => others.push(("raw", count, Box::new(RawGl::new()?))),
+        "vulkan" => others.push((
+            "kakan_push_pop",
+            count,
+            Box::new(Kakan::new(api, backend, Case::PushPop)?),
+        )),
+        _ => {}
+    }
+    if name != "scaling" {
+        others.push(("bgfx", count, Box::new(Bgfx::new(is_gl, case)?)));
+    }
+    if name != "scaling" && !is_gl {
+        others.push(("wgpu", count, Box::new(Wgpu::new(case, count)?)));
+    }
+    let mut all: Vec<(&str, usize, &mut dyn Contender)> = vec![("kakan", count, &mut ours)];
+    all.extend(others.iter_mut().map(|(name, count, other)| (*name, *count, &mut **other as _)));
+    let mut report =
+        race(all, if name == "gl_noop" { Pixels::NotDrawn } else { Pixels::Compared })?;
+    let allocations = ours.steady_frame_allocations(count)?;
+    ensure!(allocations == 0, "a steady frame made {allocations} allocations");
+    report["steady_frame_allocations"] = allocations.into();
+    report["kakan_draw_calls"] = ours.session.stats()?.draw_calls.into();
+    report["device"] = ours.session.device_name()?.into();
+    Ok(report)
+}
+
+pub fn run(library: &Path) -> Result<Value> {
+    let mut report = heat::run(library, "draws", "threads", &[])?;
+    report["objects"] = COUNT.into();
+    for name in HEATS {
+        // llvmpipe does its vertex work on the calling thread, where it would count as the library's.
+        let settings = if name == "gl_noop" { &[("GALLIUM_NOOP", "1")][..] } else { &[] };
+        report[name] = heat::run(library, "draws", name, settings)?;
+    }
+    // The machine's speed drifts, so each ratio is taken within a round.
+    for (key, heat, figure, over, under) in RATIOS {
+        let (over, under) = (rounds(&report[heat][over])?, rounds(&report[heat][under])?);
+        report[key] =
+            median(over.iter().zip(under).map(|(over, under)| over[figure] / under[figure])).into();
+    }
+    for heat in HEATS {
+        let contenders = report[heat].as_object_mut().context("a heat has no report")?.values_mut();
+        for contender in contenders.filter(|value| value.is_array()) {
+            let rounds = rounds(contender)?;
+            *contender = (0..)
+                .zip(FIGURES)
+                .map(|(at, name)| (name, median(rounds.iter().map(|round| round[at]))))
+                .collect();
+        }
+    }
+    report["peers"] = json!({"bgfx": "bgfx-sys 0.15.0", "wgpu": "31.0"});
+    Ok(report)
+}
+
+fn rounds(contender: &Value) -> Result<Vec<Figures>> {
+    Ok(serde_json::from_value(contender.clone())?)
+}
