@@ -97,12 +97,15 @@ fn check_borrowed(shape: &TextureShape, native: &Native, device: &Capabilities) 
     if device.backend != BackendKind::Vulkan {
         return Ok(());
     }
-    // `UNDEFINED` and `PREINITIALIZED`, which no image can be left in.
+    // General, attachment, shader, transfer source and destination, present and shared present,
+    // read-only, any attachment, and feedback loop. A driver may crash on another number.
+    const LAYOUTS: [u32; 10] =
+        [1, 2, 5, 6, 7, 1_000_001_002, 1_000_111_000, 1_000_314_000, 1_000_314_001, 1_000_339_000];
     let layout = native.vulkan_layout;
     ensure!(
-        ![0, 8].contains(&layout),
+        LAYOUTS.contains(&layout),
         InvalidValue,
-        "vulkan_layout is {layout}, which keeps no content"
+        "vulkan_layout is {layout}, which is no layout that keeps a colour image's content"
     );
     ensure!(!shape.is_bottom_up, Unsupported, "a Vulkan image cannot be KAKAN_TEXTURE_BOTTOM_UP");
     Ok(())

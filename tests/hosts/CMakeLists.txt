@@ -28,8 +28,9 @@ target_include_directories(wayland PRIVATE "${CMAKE_BINARY_DIR}")
 target_link_libraries(wayland PRIVATE kakan::kakan PkgConfig::WAYLAND)
 
 get_filename_component(real_loader "${Vulkan_LIBRARY}" REALPATH)
-add_library(faulty-vulkan SHARED faulty_vulkan.c)
-target_compile_definitions(faulty-vulkan PRIVATE REAL_LOADER="${real_loader}")
+add_library(faulty-vulkan SHARED faulty_vulkan.c strict_vulkan.c)
+configure_file(strict_vulkan.json faulty/strict_vulkan.json COPYONLY)
+target_compile_definitions(faulty-vulkan PRIVATE REAL_LOADER="${real_loader}" LAYER_FOLDER="${CMAKE_BINARY_DIR}/faulty")
 set_target_properties(faulty-vulkan PROPERTIES
   OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY faulty)
 

@@ -1,12 +1,15 @@
 // Stands in for the Vulkan loader. It makes a call of the test's choice fail, notes labels, and can add a
-// display of 75 Hz that tells when a frame is seen.
+// display of 75 Hz that tells when a frame is seen. With STRICT_VULKAN set, it adds the layer of
+// `strict_vulkan.c`.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <vulkan/vulkan.h>
+
+#include "strict_vulkan.h"
 
 // The calls that can fail. Those that wait do so all the same, as a real device has stopped by then.
 #define CALLS(X)                                                                                           \
@@ -125,6 +128,27 @@ static VkResult wait_for_present(VkDevice device, VkSwapchainKHR swapchain, uint
 
 int present_waits(void) { return wait_count; }
 
+static PFN_vkCreateInstance real_start;
+static PFN_vkEnumeratePhysicalDevices real_devices;
+
+// The last layer is the nearest to the driver.
+static VkResult start(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* memory,
+                      VkInstance* instance) {
+    const char* layers[] = {"VK_LAYER_KHRONOS_validation", "VK_LAYER_KAKAN_strict"};
+    VkInstanceCreateInfo layered = *info;
+    layered.ppEnabledLayerNames = layers, layered.enabledLayerCount = 2;
+    setenv("VK_ADD_LAYER_PATH", LAYER_FOLDER, 1);
+    return real_start(&layered, memory, instance);
+}
+
+static VkResult devices(VkInstance instance, uint32_t* count, VkPhysicalDevice* all) {
+    if (!strict.has_twin) return real_devices(instance, count, all);
+    if (all) *count /= 2;
+    const VkResult result = real_devices(instance, count, all);
+    if (all) memcpy(all + *count, all, *count * sizeof(VkPhysicalDevice));
+    return *count *= 2, result;
+}
+
 #define REPLACE(wanted, slot, type, own) \
     if (real && strcmp(name, wanted) == 0) return slot = (type)real, (PFN_vkVoidFunction)own;
 #define REPLACE_CALL(call, waits) REPLACE(#call, real_##call, Call, faulty_##call)
@@ -145,6 +169,10 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) 
     if (!get) *(void**)&get = dlsym(dlopen(REAL_LOADER, RTLD_NOW | RTLD_DEEPBIND), "vkGetInstanceProcAddr");
     const PFN_vkVoidFunction real = get(instance, name);
     REPLACE("vkGetDeviceProcAddr", real_get_device, PFN_vkGetDeviceProcAddr, get_device)
+    if (getenv("STRICT_VULKAN")) {
+        REPLACE("vkCreateInstance", real_start, PFN_vkCreateInstance, start)
+        REPLACE("vkEnumeratePhysicalDevices", real_devices, PFN_vkEnumeratePhysicalDevices, devices)
+    }
     if (!has_display) return real;
     REPLACE("vkEnumerateDeviceExtensionProperties", real_list, PFN_vkEnumerateDeviceExtensionProperties, list)
     REPLACE("vkGetPhysicalDeviceFeatures2", real_features, PFN_vkGetPhysicalDeviceFeatures2, features)

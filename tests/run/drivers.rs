@@ -33,6 +33,9 @@ const BARE: [(&str, &str); 5] = [
 ];
 
 pub const VULKAN: Driver = Driver { name: "vulkan", backend: "vulkan", environment: &[] };
+/// With the stand-in for the loader, lavapipe poses as about the least that Vulkan allows.
+pub const STRICT_VULKAN: Driver =
+    Driver { name: "vulkan-strict", backend: "vulkan", environment: &[("STRICT_VULKAN", "1")] };
 pub const NULL: Driver = Driver { name: "null", backend: "null", environment: &[] };
 
 /// Three modern ones, and then the old tiers, with their extensions and with next to none.

@@ -4,6 +4,18 @@ use libtest_mimic::Trial;
 
 use crate::{drivers::*, other_build, support::*};
 
+/// How the cases start that lean most on a device's formats, limits and alignments.
+const ALSO_STRICT: [&str; 8] = [
+    "a_depth_only_target",
+    "every_attribute_format",
+    "every_mip_of_a_compressed",
+    "every_plain_format",
+    "multisampling_smooths",
+    "several_colours",
+    "the_stencil_cuts_out",
+    "uniforms_of_every_type",
+];
+
 /// `words` are the suite's own: `lent`, `no-instancing`.
 fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static str]) -> Trial {
     let (case, needs) = (case.to_owned(), needs.to_owned());
@@ -14,7 +26,7 @@ fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static
         command.envs(display.iter().map(|display| ("DISPLAY", &display.name)));
         if needs.starts_with("swaps") {
             other_build::prepare(&mut command, folder.path());
-        } else if needs.starts_with("faulty") {
+        } else if needs.starts_with("faulty") || driver.name == STRICT_VULKAN.name {
             command.env("LD_LIBRARY_PATH", root().join("target/hosts/faulty"));
         }
         succeed(command.arg(case).arg(driver.number()).args(words).current_dir(&folder));
@@ -36,16 +48,19 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
         "swaps_once" => each(&modern[..2], &[]),
         // "faulty" has a stand-in for the Vulkan loader.
         "vulkan" | "faulty" | "faulty_window" => each(&[VULKAN], &[]),
+        "strict" | "strict_window" => each(&[STRICT_VULKAN], &[]),
         "gl" => each(&DRIVERS[1..], &["lent"]),
         "window" => each(&DRIVERS, &[]),
         _ => {
             let softpipe = if case.contains("masks") { &SOFTPIPE[..] } else { &[] };
+            let is_strict = ALSO_STRICT.iter().any(|start| case.starts_with(start));
             [
                 each(modern, &[]),
                 each(modern, &["no-instancing"]),
                 each(old, &["lent"]),
                 each(&[GLES2_INSTANCED], &["lent"]),
                 each(softpipe, &[]),
+                each(if is_strict { &[STRICT_VULKAN] } else { &[] }, &[]),
             ]
             .concat()
         }

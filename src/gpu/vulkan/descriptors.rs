@@ -7,9 +7,9 @@ use ash::vk;
 use rustc_hash::FxHashMap;
 
 use super::{
+    barriers::Use,
     device::{Gpu, Owned},
     failure,
-    memory::Use,
     pipeline::comparison,
 };
 use crate::{

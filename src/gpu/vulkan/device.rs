@@ -15,11 +15,11 @@ use gpu_allocator::{
 use super::{
     failure, formats, handle_of,
     instance::Instance,
-    physical::{Candidate, capabilities, examine, features, sample_counts},
+    physical::{Candidate, capabilities, examine, features, sample_counts, system_memory, usable},
 };
 use crate::{
-    error::{Result, ensure, error},
-    gpu::VulkanHost,
+    error::{Log, Notice, Result, ensure, error},
+    gpu::{Options, VulkanHost},
     resources::Capabilities,
 };
 
@@ -48,6 +48,8 @@ pub struct Gpu {
     pub physical: vk::PhysicalDevice,
     pub family: u32,
     pub queue: vk::Queue,
+    /// With its family, where the first cannot show the window.
+    present_queue: Option<(u32, vk::Queue)>,
     /// `None` if the device cannot show windows.
     pub swapchains: Option<khr::swapchain::Device>,
     /// Where the driver can tell when a frame is seen.
@@ -56,6 +58,8 @@ pub struct Gpu {
     pub labels: Option<ext::debug_utils::Device>,
     pub formats: formats::Table,
     sample_counts: u32,
+    /// The memory types that take what the GPU's own memory has no room for, as bits.
+    pub system_memory: u32,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
 }
@@ -88,12 +92,32 @@ impl Gpu {
         Self::with(instance, &candidate, Logical { raw, is_hosts: true }, handle_of(host.queue))
     }
 
-    pub fn new(instance: Arc<Instance>, candidate: &Candidate) -> Result<Arc<Self>> {
-        let Candidate { physical, family, has_swapchain, has_present_wait, .. } = *candidate;
+    /// Starts the best device that will start. One that is listed may still be asleep, or hung.
+    pub fn best(options: &Options, log: &Log) -> Result<Arc<Self>> {
+        let instance = Instance::new(options, log)?;
+        let window = options.window.map(|window| instance.open_window(window)).transpose()?;
+        let start = |candidate: &Candidate| {
+            Self::new(instance.clone(), candidate)
+                .map_err(|cause| cause.about(format_args!("{} did not start", candidate.name())))
+        };
+        let candidates = usable(&instance, window.as_ref(), options)?;
+        let mut started = start(&candidates[0]);
+        for next in &candidates[1..] {
+            let Err(cause) = started else { break };
+            log(Notice::Warning(cause));
+            started = start(next);
+        }
+        started
+    }
+
+    fn new(instance: Arc<Instance>, candidate: &Candidate) -> Result<Arc<Self>> {
+        let Candidate { physical, family, present_family, has_swapchain, has_present_wait, .. } =
+            *candidate;
         let features = features(&instance, physical);
-        let queues = [vk::DeviceQueueCreateInfo::default()
-            .queue_family_index(family)
-            .queue_priorities(&[1.0])];
+        let queue = vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0]);
+        let queues: Vec<_> = ([family].into_iter().chain(present_family))
+            .map(|family| queue.queue_family_index(family))
+            .collect();
         let extensions = [khr::swapchain::NAME, khr::present_id::NAME, khr::present_wait::NAME]
             .map(std::ffi::CStr::as_ptr);
         let mut ids = vk::PhysicalDevicePresentIdFeaturesKHR::default().present_id(true);
@@ -120,7 +144,7 @@ impl Gpu {
         logical: Logical,
         queue: vk::Queue,
     ) -> Result<Arc<Self>> {
-        let Candidate { physical, ref properties, family, has_swapchain, has_present_wait } =
+        let Candidate { physical, ref properties, family, has_swapchain, has_present_wait, .. } =
             *candidate;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
@@ -135,6 +159,10 @@ impl Gpu {
         Ok(Arc::new(Self {
             allocator: Mutex::new(allocator.map_err(|cause| error!(Driver, "{cause}"))?),
             queue,
+            present_queue: candidate.present_family.map(|family| {
+                // SAFETY: only a device of kakan's has this family, and was made with a queue of it.
+                (family, unsafe { logical.raw.get_device_queue(family, 0) })
+            }),
             swapchains: has_swapchain
                 .then(|| khr::swapchain::Device::new(&instance.raw, &logical.raw)),
             present_waits: has_present_wait
@@ -145,12 +173,18 @@ impl Gpu {
             formats: formats::Table::new(&instance, physical),
             capabilities: capabilities(candidate, &instance),
             sample_counts: sample_counts(properties),
+            system_memory: system_memory(&instance, physical),
             allocated_bytes: AtomicU64::new(0),
             logical,
             instance,
             physical,
             family,
         }))
+    }
+
+    /// Each with its family, first the one that draws.
+    pub fn queues(&self) -> impl Iterator<Item = (u32, vk::Queue)> {
+        [(self.family, self.queue)].into_iter().chain(self.present_queue)
     }
 
     pub fn label(&self, object: impl vk::Handle, label: &str) {

@@ -5,8 +5,9 @@ use gpu_allocator::MemoryLocation;
 
 use super::{
     Vulkan,
+    barriers::Use,
     descriptors::BLOCK_BYTES,
-    memory::{Buffer, Use},
+    memory::Buffer,
     passes::Views,
     pipeline::{INSTANCE_BINDING, VERTEX_BINDING},
 };
@@ -27,6 +28,12 @@ struct Stream {
 
 fn vk_rect(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
     vk::Rect2D { offset: vk::Offset2D { x, y }, extent: vk::Extent2D { width, height } }
+}
+
+/// Only a viewport that meets its target is sure to be within the device's bounds. With an empty
+/// scissor it need not, and any other will do.
+fn viewport(draw: &Draw) -> Rect {
+    if draw.scissor.width == 0 || draw.scissor.height == 0 { whole((1, 1)) } else { draw.viewport }
 }
 
 impl Vulkan {
@@ -179,8 +186,8 @@ impl Vulkan {
                 if differs(|a, b| a.pipeline != b.pipeline) {
                     gpu.cmd_bind_pipeline(commands, GRAPHICS, self.pipelines[draw.pipeline.0].raw);
                 }
-                if differs(|a, b| a.viewport != b.viewport) {
-                    let Rect { x, y, width, height } = draw.viewport;
+                if differs(|a, b| viewport(a) != viewport(b)) {
+                    let Rect { x, y, width, height } = viewport(draw);
                     let [x, y, width, height] = [x as f32, y as f32, width as f32, height as f32];
                     gpu.cmd_set_viewport(
                         commands,

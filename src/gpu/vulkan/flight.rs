@@ -160,7 +160,8 @@ impl Flight {
                 &self.gpu,
                 size,
                 vk::BufferUsageFlags::TRANSFER_SRC,
-                MemoryLocation::CpuToGpu,
+                // `CpuToGpu` would take the GPU's own mappable memory, often a mere 256 MiB.
+                MemoryLocation::GpuToCpu,
             )?;
             slot.retired.extend(
                 slot.staging.replace((block, 0)).map(|full| Box::new(full) as Box<dyn Send>),
@@ -240,7 +241,8 @@ impl Flight {
     /// Waits for all that was submitted, presents included. What is still recording stays so.
     pub fn wait_idle(&mut self) -> Result<()> {
         self.idle_waits += 1;
-        // SAFETY: only this thread uses the queue.
-        unsafe { self.gpu.queue_wait_idle(self.gpu.queue) }.map_err(failure)
+        // SAFETY: only this thread uses the queues.
+        let wait = |(_, queue)| unsafe { self.gpu.queue_wait_idle(queue) };
+        self.gpu.queues().try_for_each(wait).map_err(failure)
     }
 }

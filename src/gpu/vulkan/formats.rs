@@ -5,6 +5,10 @@ use ash::vk::{self, FormatFeatureFlags as Can};
 use super::instance::Instance;
 use crate::resources::{Format, FormatSet, Formats};
 
+/// A new depth image is cleared by a transfer.
+const AS_DEPTH: Can =
+    Can::from_raw(Can::DEPTH_STENCIL_ATTACHMENT.as_raw() | Can::TRANSFER_DST.as_raw());
+
 pub fn features(instance: &Instance, physical: vk::PhysicalDevice, format: vk::Format) -> Can {
     // SAFETY: the device is of this instance.
     unsafe { instance.raw.get_physical_device_format_properties(physical, format) }
@@ -22,9 +26,9 @@ impl Table {
         // The first that can be sampled, or else drawn into. Every device has one of each list.
         let best = |choices: &[Vk]| {
             let with = |can: Can| {
-                choices.iter().find(|&&each| {
-                    features(instance, physical, each).contains(can | Can::DEPTH_STENCIL_ATTACHMENT)
-                })
+                choices
+                    .iter()
+                    .find(|&&each| features(instance, physical, each).contains(can | AS_DEPTH))
             };
             *with(Can::SAMPLED_IMAGE).or(with(Can::empty())).unwrap_or(&choices[0])
         };
@@ -77,7 +81,7 @@ impl Table {
                 all[format as usize].contains(can) && (has_blocks || !format.is_compressed())
             })
         };
-        let (color, depth) = (with(Can::COLOR_ATTACHMENT), with(Can::DEPTH_STENCIL_ATTACHMENT));
+        let (color, depth) = (with(Can::COLOR_ATTACHMENT), with(AS_DEPTH));
         Formats {
             sampled: with(Can::SAMPLED_IMAGE),
             filtered: with(Can::SAMPLED_IMAGE_FILTER_LINEAR),

@@ -253,6 +253,20 @@ impl WindowSurface {
                 self.instance.surfaces.get_physical_device_surface_support(device, family, self.raw)
             }
     }
+
+    /// For a device that shows it. Fails if that cannot copy to it, which Vulkan leaves optional.
+    pub fn limits(&self, device: vk::PhysicalDevice) -> Result<vk::SurfaceCapabilitiesKHR> {
+        let queries = &self.instance.surfaces;
+        // SAFETY: the device is of the same instance.
+        let limits = unsafe { queries.get_physical_device_surface_capabilities(device, self.raw) };
+        let limits = limits.map_err(failure)?;
+        ensure!(
+            limits.supported_usage_flags.contains(vk::ImageUsageFlags::TRANSFER_DST),
+            Window,
+            "the driver cannot copy to the window"
+        );
+        Ok(limits)
+    }
 }
 
 impl Drop for WindowSurface {

@@ -1,4 +1,4 @@
-//! Buffers and images, with their memory, and the barriers between an image's uses.
+//! Buffers and images, with their memory.
 
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
@@ -9,11 +9,12 @@ use gpu_allocator::{
 };
 
 use super::{
+    barriers::Use,
     device::{Gpu, Owned},
     failure,
 };
 use crate::{
-    error::{Result, error},
+    error::{Result, ensure, error},
     os::thread::lock,
     resources::{Format, Level, TextureKind, TextureShape},
 };
@@ -30,12 +31,36 @@ impl Memory {
         location: MemoryLocation,
         linear: bool,
     ) -> Result<Self> {
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
-        let desc =
-            AllocationCreateDesc { name: "", requirements, location, linear, allocation_scheme };
-        let allocation = lock(&gpu.allocator).allocate(&desc).map_err(|cause| match cause {
+        let allocate = |types: u32, location: MemoryLocation| {
+            let requirements = requirements
+                .memory_type_bits(requirements.memory_type_bits & types)
+                // The CPU writes whole words, where the GPU may ask for no alignment at all.
+                .alignment(requirements.alignment.max(16));
+            let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+            let desc = AllocationCreateDesc {
+                name: "",
+                requirements,
+                location,
+                linear,
+                allocation_scheme,
+            };
+            lock(&gpu.allocator).allocate(&desc)
+        };
+        let mut allocation = allocate(!0, location);
+        if location == MemoryLocation::GpuOnly {
+            // Slower, but not every driver moves things there by itself when its own memory is full.
+            allocation = allocation.or_else(|cause| {
+                allocate(gpu.system_memory, MemoryLocation::Unknown).map_err(|_| cause)
+            });
+        }
+        let size = requirements.size;
+        let allocation = allocation.map_err(|cause| match cause {
             AllocationError::OutOfMemory => {
-                error!(OutOfMemory, "the GPU has no room for {} bytes", requirements.size)
+                error!(OutOfMemory, "the GPU has no room for {size} bytes")
+            }
+            // So the allocator reports a lack of the host's memory, or of addresses.
+            AllocationError::Internal(cause) | AllocationError::FailedToMap(cause) => {
+                error!(OutOfMemory, "the driver has no room for {size} bytes: {cause}")
             }
             other => error!(Driver, "{other}"),
         })?;
@@ -88,58 +113,6 @@ impl Buffer {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Use {
-    Nothing,
-    CopyFrom,
-    CopyTo,
-    Sample,
-    Color,
-    Depth,
-    /// A swapchain image whose semaphore the transfer stage waits for.
-    Acquired,
-    Present,
-    /// Whatever the host does with its own image, between kakan's submits.
-    Host(vk::ImageLayout),
-}
-
-impl Use {
-    pub fn layout(self) -> vk::ImageLayout {
-        self.scope().0
-    }
-
-    fn scope(self) -> (vk::ImageLayout, vk::PipelineStageFlags, vk::AccessFlags) {
-        use vk::{AccessFlags as Access, ImageLayout as Layout, PipelineStageFlags as Stage};
-        match self {
-            Self::Nothing => (Layout::UNDEFINED, Stage::TOP_OF_PIPE, Access::NONE),
-            Self::Host(layout) => {
-                (layout, Stage::ALL_COMMANDS, Access::MEMORY_READ | Access::MEMORY_WRITE)
-            }
-            Self::Acquired => (Layout::UNDEFINED, Stage::TRANSFER, Access::NONE),
-            Self::Present => (Layout::PRESENT_SRC_KHR, Stage::BOTTOM_OF_PIPE, Access::NONE),
-            Self::CopyFrom => {
-                (Layout::TRANSFER_SRC_OPTIMAL, Stage::TRANSFER, Access::TRANSFER_READ)
-            }
-            Self::CopyTo => (Layout::TRANSFER_DST_OPTIMAL, Stage::TRANSFER, Access::TRANSFER_WRITE),
-            Self::Sample => (
-                Layout::SHADER_READ_ONLY_OPTIMAL,
-                Stage::VERTEX_SHADER | Stage::FRAGMENT_SHADER,
-                Access::SHADER_READ,
-            ),
-            Self::Color => (
-                Layout::COLOR_ATTACHMENT_OPTIMAL,
-                Stage::COLOR_ATTACHMENT_OUTPUT,
-                Access::COLOR_ATTACHMENT_READ | Access::COLOR_ATTACHMENT_WRITE,
-            ),
-            Self::Depth => (
-                Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
-                Stage::EARLY_FRAGMENT_TESTS | Stage::LATE_FRAGMENT_TESTS,
-                Access::DEPTH_STENCIL_ATTACHMENT_READ | Access::DEPTH_STENCIL_ATTACHMENT_WRITE,
-            ),
-        }
-    }
-}
-
 /// All mips and layers, and both depth and stencil.
 pub fn whole_image(format: Format) -> vk::ImageSubresourceRange {
     let aspect = match format {
@@ -176,7 +149,7 @@ pub struct Image {
     /// What passes draw into, for a colour image of several samples. This one is their average.
     pub multisampled: Option<Box<Image>>,
     /// Its latest use in the order of recording, which on one queue is the order of execution.
-    last_use: Use,
+    pub last_use: Use,
     /// `None` if the image is the host's.
     storage: Option<(Owned<vk::Image>, Memory)>,
 }
@@ -195,6 +168,42 @@ fn view(
         .subresource_range(range);
     // SAFETY: the image is of this device and this format; for the host's, by its promise.
     gpu.own(unsafe { gpu.create_image_view(&info, None) })
+}
+
+/// A cube, or one format, may have lower limits than the device's own.
+fn check_support(gpu: &Gpu, info: &vk::ImageCreateInfo<'_>, shape: TextureShape) -> Result<()> {
+    let TextureShape { size: (width, height), format, layers, samples, .. } = shape;
+    // SAFETY: the device is of this instance.
+    let most = unsafe {
+        gpu.instance.raw.get_physical_device_image_format_properties(
+            gpu.physical,
+            info.format,
+            info.image_type,
+            info.tiling,
+            info.usage,
+            info.flags,
+        )
+    };
+    let most = most.map_err(|cause| match cause {
+        vk::Result::ERROR_FORMAT_NOT_SUPPORTED => {
+            error!(Unsupported, "this device has no such texture of {format}")
+        }
+        cause => failure(cause),
+    })?;
+    ensure!(
+        most.sample_counts.contains(info.samples),
+        Unsupported,
+        "samples is {samples}, which this device lacks for {format}"
+    );
+    let (vk::Extent3D { width: most_width, height: most_height, .. }, most_layers) =
+        (most.max_extent, most.max_array_layers);
+    ensure!(
+        width <= most_width && height <= most_height && layers <= most_layers,
+        Limit,
+        "{layers} layers of {width}x{height} are over this device's limit for such a texture, \
+         {most_layers} of {most_width}x{most_height}"
+    );
+    Ok(())
 }
 
 impl Image {
@@ -239,8 +248,8 @@ impl Image {
             .array_layers(shape.layers)
             .samples(gpu.sample_count(samples))
             .usage(usage | vk::ImageUsageFlags::TRANSFER_DST);
-        // SAFETY: the size is within the device's limit, the device has this format for these
-        // uses, and the memory is what the image requires.
+        check_support(gpu, &info, shape)?;
+        // SAFETY: the device can have such an image, and the memory is what the image requires.
         let (object, memory) = unsafe {
             let object = gpu.own(gpu.create_image(&info, None))?;
             let memory = Memory::new(
@@ -306,86 +315,4 @@ impl Image {
         let own = self.storage.as_ref().map_or(0, |(_, memory)| memory.allocation.size() as usize);
         own + self.multisampled.as_deref().map_or(0, Self::bytes)
     }
-}
-
-/// Gathers the barriers that the next commands need, to record them as one.
-#[derive(Default)]
-pub struct Barriers {
-    images: Vec<vk::ImageMemoryBarrier<'static>>,
-    stages: (vk::PipelineStageFlags, vk::PipelineStageFlags),
-}
-
-impl Barriers {
-    pub fn prepare(&mut self, image: &mut Image, next: Use) -> &mut Self {
-        let last = std::mem::replace(&mut image.last_use, next);
-        if last != next || !matches!(next, Use::Sample | Use::CopyFrom | Use::Host(_)) {
-            self.add(image.raw, whole_image(image.shape.format), last, next);
-        }
-        self
-    }
-
-    pub fn add(
-        &mut self,
-        image: vk::Image,
-        range: vk::ImageSubresourceRange,
-        last: Use,
-        next: Use,
-    ) -> &mut Self {
-        let ((old_layout, last_stage, last_access), (new_layout, next_stage, next_access)) =
-            (last.scope(), next.scope());
-        self.stages = (self.stages.0 | last_stage, self.stages.1 | next_stage);
-        self.images.push(
-            vk::ImageMemoryBarrier::default()
-                .image(image)
-                .subresource_range(range)
-                .old_layout(old_layout)
-                .new_layout(new_layout)
-                .src_access_mask(last_access)
-                .dst_access_mask(next_access)
-                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
-                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED),
-        );
-        self
-    }
-
-    pub fn record(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
-        if !self.images.is_empty() {
-            let (before, after) = std::mem::take(&mut self.stages);
-            // SAFETY: the command buffer is recording, outside a render pass, and the images live.
-            unsafe {
-                gpu.cmd_pipeline_barrier(
-                    commands,
-                    before,
-                    after,
-                    Default::default(),
-                    &[],
-                    &[],
-                    &self.images,
-                )
-            };
-            self.images.clear();
-        }
-    }
-}
-
-/// A barrier for all buffers, from one stage and access to another.
-pub fn memory_barrier(
-    gpu: &Gpu,
-    commands: vk::CommandBuffer,
-    before: (vk::PipelineStageFlags, vk::AccessFlags),
-    after: (vk::PipelineStageFlags, vk::AccessFlags),
-) {
-    let barrier = vk::MemoryBarrier::default().src_access_mask(before.1).dst_access_mask(after.1);
-    // SAFETY: the command buffer is recording, outside a render pass.
-    unsafe {
-        gpu.cmd_pipeline_barrier(
-            commands,
-            before.0,
-            after.0,
-            Default::default(),
-            &[barrier],
-            &[],
-            &[],
-        )
-    };
 }

@@ -1,9 +1,10 @@
-//! Vulkan 1.1, on one queue, with no optional feature required.
+//! Vulkan 1.1, with no optional feature required. One queue does all but, on some devices, present.
 //!
 //! Uploads are recorded into the same command buffer as the frame that follows them, so the order
 //! of the calls is the order on the GPU. Each image remembers its last use, which gives its next
 //! barrier. Nothing is destroyed before the fence of the commands that could use it.
 
+mod barriers;
 mod descriptors;
 mod device;
 mod draw;
@@ -14,6 +15,7 @@ mod memory;
 mod passes;
 mod physical;
 mod pipeline;
+mod presenter;
 mod swapchain;
 mod timer;
 mod transfer;
@@ -29,14 +31,15 @@ use slab::Slab;
 use smallvec::SmallVec;
 
 use self::{
+    barriers::{Barriers, Use},
     descriptors::Layouts,
     device::{Gpu, Owned},
     flight::Flight,
     instance::Instance,
-    memory::{Barriers, Buffer, Image, Use},
+    memory::{Buffer, Image},
     passes::Passes,
     pipeline::Program,
-    swapchain::Presenter,
+    presenter::Presenter,
     timer::Timer,
     transfer::{BufferWrites, DeviceBuffer, Read},
 };
@@ -52,9 +55,9 @@ use crate::{
 
 fn failure(result: vk::Result) -> Error {
     let code = match result {
-        vk::Result::ERROR_OUT_OF_HOST_MEMORY | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
-            Code::OutOfMemory
-        }
+        vk::Result::ERROR_OUT_OF_HOST_MEMORY
+        | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+        | vk::Result::ERROR_TOO_MANY_OBJECTS => Code::OutOfMemory,
         vk::Result::ERROR_DEVICE_LOST => Code::DeviceLost,
         vk::Result::ERROR_SURFACE_LOST_KHR | vk::Result::ERROR_NATIVE_WINDOW_IN_USE_KHR => {
             Code::Window
@@ -75,15 +78,29 @@ pub fn devices() -> Result<Vec<Capabilities>> {
     Ok(usable.iter().map(|each| physical::capabilities(each, &instance)).collect())
 }
 
-/// Named after the device and its driver, since some drivers crash on another's data.
+/// Named after the device and its driver, since some drivers crash on another's data. The 32-bit
+/// build of a driver gives the same numbers as the 64-bit one, so the name has the width too.
 fn pipeline_file(gpu: &Gpu, folder: &Path) -> PathBuf {
     // SAFETY: the device is of this instance.
     let own = unsafe { gpu.instance.raw.get_physical_device_properties(gpu.physical) };
     let cache = u128::from_be_bytes(own.pipeline_cache_uuid);
     folder.join(format!(
-        "{:x}-{:x}-{:x}-{cache:x}.pipelines",
-        own.vendor_id, own.device_id, own.driver_version
+        "{:x}-{:x}-{:x}-{cache:x}-{}.pipelines",
+        own.vendor_id,
+        own.device_id,
+        own.driver_version,
+        usize::BITS
     ))
+}
+
+/// Empty, if the driver refuses what was kept.
+fn open_pipeline_cache(gpu: &Arc<Gpu>, folder: Option<&Path>) -> Result<Owned<vk::PipelineCache>> {
+    let empty = vk::PipelineCacheCreateInfo::default();
+    // SAFETY: there is no data, or what this very driver gave.
+    let create = |info| gpu.own(unsafe { gpu.create_pipeline_cache(&info, None) });
+    let kept = folder.and_then(|folder| checked::read(&pipeline_file(gpu, folder)));
+    let restored = kept.as_ref().and_then(|kept| create(empty.initial_data(kept)).ok());
+    restored.map_or_else(|| create(empty), Ok)
 }
 
 struct Surface {
@@ -116,25 +133,9 @@ pub struct Vulkan {
 
 impl Vulkan {
     pub fn new(options: &Options, log: &Log) -> Result<Self> {
-        let gpu = if let Some(Host::Vulkan(host)) = &options.host {
-            Gpu::adopt(host)?
-        } else {
-            let instance = Instance::new(options, log)?;
-            let window = options.window.map(|window| instance.open_window(window)).transpose()?;
-            let candidate = physical::usable(&instance, window.as_ref(), options)?.swap_remove(0);
-            Gpu::new(instance, &candidate)?
-        };
-        let kept = options
-            .cache_folder
-            .as_ref()
-            .and_then(|folder| checked::read(&pipeline_file(&gpu, folder)))
-            .unwrap_or_default();
-        // SAFETY: the data is empty, or what this very driver gave.
-        let pipeline_cache = unsafe {
-            gpu.create_pipeline_cache(
-                &vk::PipelineCacheCreateInfo::default().initial_data(&kept),
-                None,
-            )
+        let gpu = match &options.host {
+            Some(Host::Vulkan(host)) => Gpu::adopt(host)?,
+            _ => Gpu::best(options, log)?,
         };
         Ok(Self {
             flight: Flight::new(&gpu)?,
@@ -147,7 +148,7 @@ impl Vulkan {
             cache_folder: options.cache_folder.clone(),
             pipelines: Slab::new(),
             programs: Slab::new(),
-            pipeline_cache: gpu.own(pipeline_cache)?,
+            pipeline_cache: open_pipeline_cache(&gpu, options.cache_folder.as_deref())?,
             layouts: Layouts::new(&gpu)?,
             barriers: Barriers::default(),
             buffer_writes: BufferWrites::default(),
@@ -301,7 +302,7 @@ impl Device for Vulkan {
             self.destroy_back_buffer(old);
         }
         if let Some(presenter) = &mut self.surfaces[id.0].presenter {
-            (presenter.vsync, presenter.is_outdated) = (shape.vsync, true);
+            presenter.configure(shape.vsync);
         }
         Ok(())
     }

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{
+    barriers::Use,
     device::{Gpu, Owned},
     flight::Flight,
-    memory::Use,
 };
 use crate::{
     error::Result,

@@ -21,8 +21,16 @@ pub struct Candidate {
     pub physical: vk::PhysicalDevice,
     pub properties: vk::PhysicalDeviceProperties,
     pub family: u32,
+    /// Where no family can both draw and show the window.
+    pub present_family: Option<u32>,
     pub has_swapchain: bool,
     pub has_present_wait: bool,
+}
+
+impl Candidate {
+    pub fn name(&self) -> String {
+        name_of(&self.properties)
+    }
 }
 
 fn name_of(properties: &vk::PhysicalDeviceProperties) -> String {
@@ -64,15 +72,30 @@ pub fn examine(
             unsafe { instance.raw.get_physical_device_features2(physical, &mut all) };
             ids.present_id != 0 && waits.present_wait != 0
         };
-    let fits = |&family: &u32| {
-        families[family as usize].queue_flags.contains(vk::QueueFlags::GRAPHICS)
-            && window.is_none_or(|window| has_swapchain && window.is_shown_by(physical, family))
+    // Such a driver may lack parts of Vulkan that kakan uses. Newer loaders list none unasked.
+    ensure!(
+        instance.is_hosts || !has(khr::portability_subset::NAME),
+        BackendUnavailable,
+        "{name} has only a subset of Vulkan"
+    );
+    let draws =
+        |&family: &u32| families[family as usize].queue_flags.contains(vk::QueueFlags::GRAPHICS);
+    let shows = |&family: &u32| {
+        window.is_none_or(|window| has_swapchain && window.is_shown_by(physical, family))
     };
-    let lack = if window.is_some() { "draw to the window" } else { "draw" };
-    let family = (0..families.len() as u32)
-        .find(fits)
-        .ok_or_else(|| error!(BackendUnavailable, "{name} cannot {lack}"))?;
-    Ok(Candidate { physical, properties, family, has_swapchain, has_present_wait })
+    let all = || 0..families.len() as u32;
+    let lacks = |what: &str| error!(BackendUnavailable, "{name} cannot {what}");
+    let (family, present_family) = match all().filter(draws).find(shows) {
+        Some(both) => (both, None),
+        None => (
+            all().find(draws).ok_or_else(|| lacks("draw"))?,
+            Some(all().find(shows).ok_or_else(|| lacks("draw to the window"))?),
+        ),
+    };
+    if let Some(window) = window {
+        _ = window.limits(physical).map_err(|cause| cause.about(&name))?;
+    }
+    Ok(Candidate { physical, properties, family, present_family, has_swapchain, has_present_wait })
 }
 
 /// The devices that can be used, the best first. There is at least one.
@@ -89,7 +112,7 @@ pub fn usable(
     let mut reasons = vec!["no Vulkan device can be used".to_owned()];
     let examined = devices.into_iter().map(|physical| {
         examine(instance, physical, window)
-            .and_then(|each| options.check_device(&name_of(&each.properties)).map(|()| each))
+            .and_then(|each| options.check_device(&each.name()).map(|()| each))
     });
     let mut usable: Vec<Candidate> = examined
         .filter_map(|each| each.map_err(|reason| reasons.push(reason.to_string())).ok())
@@ -161,6 +184,15 @@ pub fn capabilities(
         max_joints: MAX_JOINTS,
         uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),
     }
+}
+
+/// The memory types outside the GPU's own memory, as bits.
+pub fn system_memory(instance: &Instance, physical: vk::PhysicalDevice) -> u32 {
+    // SAFETY: the device is of this instance.
+    let memory = unsafe { instance.raw.get_physical_device_memory_properties(physical) };
+    (memory.memory_types_as_slice().iter().enumerate())
+        .filter(|(_, each)| !each.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL))
+        .fold(0, |bits, (index, _)| bits | 1 << index)
 }
 
 /// The counts that both colour and depth can have.

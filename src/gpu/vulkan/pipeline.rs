@@ -8,7 +8,11 @@ use super::{
     Vulkan,
     device::{Gpu, Owned},
 };
-use crate::{error::Result, resources::*, shader::Spirv};
+use crate::{
+    error::{Result, error},
+    resources::*,
+    shader::Spirv,
+};
 
 pub const VERTEX_BINDING: u32 = 0;
 pub const INSTANCE_BINDING: u32 = 1;
@@ -20,10 +24,32 @@ pub struct Program {
     label: String,
 }
 
+/// glslang compiles all of GLSL 4.50, but a driver may crash on a part whose feature is not enabled.
+fn check_capabilities(code: &[u32]) -> Result<()> {
+    // They come first, after the header, and each is this word and a number.
+    const DECLARATION: u32 = 2 << 16 | 17;
+    let declared = code.get(5..).unwrap_or_default().as_chunks().0;
+    for &[_, capability] in declared.iter().take_while(|[head, _]| *head == DECLARATION) {
+        let what = match capability {
+            // Matrices, shaders, 1D and buffer images, queries of images, and fine derivatives.
+            0 | 1 | 43 | 44 | 46 | 47 | 50 | 51 => continue,
+            2 => "gl_PrimitiveID or gl_Layer".into(),
+            10 => "double".into(),
+            25 => "textureGather with offsets that are several, or not constant".into(),
+            32 | 33 => "gl_ClipDistance or gl_CullDistance".into(),
+            35 | 52 => "shading or interpolation by sample".into(),
+            other => format!("the SPIR-V capability {other}"),
+        };
+        return Err(error!(Unsupported, "it uses {what}, which kakan does not have on Vulkan"));
+    }
+    Ok(())
+}
+
 impl Program {
     pub fn new(gpu: &Arc<Gpu>, spirv: &Spirv) -> Result<Self> {
         let module = |code: &[u32]| {
-            // SAFETY: the code is glslang's.
+            check_capabilities(code)?;
+            // SAFETY: the code is glslang's, and needs no optional feature.
             gpu.own(unsafe {
                 gpu.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(code), None)
             })

@@ -5,8 +5,9 @@ use gpu_allocator::MemoryLocation;
 
 use super::{
     Vulkan,
+    barriers::{Use, memory_barrier},
     device::Gpu,
-    memory::{Buffer, Use, color_level, extent, memory_barrier, whole_image},
+    memory::{Buffer, color_level, extent, whole_image},
 };
 use crate::{
     abi::Rect,

@@ -201,9 +201,12 @@ CASE(vulkan, kakan_draws_into_and_samples_an_image_of_the_hosts_device) {
         CHECK_SAME(host.read(), expected);
     }
 
-    desc.vulkan_layout = VK_IMAGE_LAYOUT_UNDEFINED;
-    CHECK_THROWS(kakan::Texture::borrow(scene.context, desc), KAKAN_ERROR_INVALID_VALUE,
-                 "vulkan_layout is 0");
+    // Undefined, for depth, and none at all.
+    for (const uint32_t layout : {0, 3, 12345}) {
+        desc.vulkan_layout = layout;
+        CHECK_THROWS(kakan::Texture::borrow(scene.context, desc), KAKAN_ERROR_INVALID_VALUE,
+                     text("vulkan_layout is ", layout).c_str());
+    }
     host.desc.queue_family = 99;
     CHECK_THROWS(Scene(1, 1, 0, [&](auto& context, auto&) { context.vulkan = &host.desc; }),
                  KAKAN_ERROR_INVALID_VALUE, "queue_family is 99");

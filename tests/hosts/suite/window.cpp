@@ -1,5 +1,6 @@
 // What really shows in an X11 window.
 
+#include "../strict_vulkan.h"
 #include "loop.hpp"
 #include "swap.hpp"
 #include "world.hpp"
@@ -200,4 +201,88 @@ CASE(faulty_window, the_display_is_learned_from_the_drivers_word_that_a_frame_is
         if (is_on_grid(timing.period, 200000) && is_on_grid(timing.predicted_time, 1000000)) break;
         CHECK(frame < 3000);
     }
+}
+
+CASE(strict_window, a_window_outlasts_every_answer_of_its_swapchain) {
+    Strict& device = strict_device();
+    const HostWindow window(0, 32, 24);
+    Scene scene(32, 24, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    CHECK_SAME(window, draw_marked(scene, blue));
+    uint8_t shade = 0;
+    // Gives how many swapchains it took to show a frame again.
+    const auto after = [&](Script& call, VkResult result) {
+        const int before = device.create_swapchain.count;
+        call.result = result, call.times = 1;
+        CHECK_SAME(window, draw_marked(scene, {shade += 10, 0, 0, 255}, 2));
+        CHECK_EQ(call.times, 0);
+        return device.create_swapchain.count - before;
+    };
+    for (Script* call : {&device.acquire, &device.present})
+        for (VkResult result : {VK_SUBOPTIMAL_KHR, VK_ERROR_OUT_OF_DATE_KHR, VK_ERROR_SURFACE_LOST_KHR})
+            CHECK_EQ(after(*call, result), 1);
+    for (VkResult result : {VK_TIMEOUT, VK_NOT_READY}) CHECK_EQ(after(device.acquire, result), 0);
+    scene.context.surface().set_vsync(KAKAN_VSYNC_OFF);
+    CHECK_EQ(after(device.create_swapchain, VK_ERROR_OUT_OF_DATE_KHR), 2);
+
+    // More often than there are images, each of which such a present keeps.
+    device.present = {VK_ERROR_OUT_OF_DEVICE_MEMORY, 6, 0};
+    for (int frame = 0; frame < 6; frame++)
+        CHECK_THROWS(draw_marked(scene, red, 1), KAKAN_ERROR_OUT_OF_MEMORY, "");
+    CHECK_SAME(window, draw_marked(scene, green, 1));
+    device.acquire = {VK_ERROR_SURFACE_LOST_KHR, 2, 0};
+    CHECK_THROWS(draw_marked(scene, red, 1), KAKAN_ERROR_WINDOW, "lost the window");
+    CHECK_SAME(window, draw_marked(scene, yellow, 1));
+}
+
+CASE(strict_window, a_swapchain_that_stays_suboptimal_is_made_anew_only_for_a_new_size) {
+    Strict& device = strict_device();
+    device.acquire = device.present = {VK_SUBOPTIMAL_KHR, 1000, 0};
+    const HostWindow window(0, 32, 24);
+    Scene scene(32, 24, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    CHECK_SAME(window, draw_marked(scene, blue, 10));
+    CHECK_EQ(device.create_swapchain.count, 2);
+    XResizeWindow(window.display, window.id, 64, 48);
+    XSync(window.display, False);
+    for (int frame = 0; frame < 10; frame++)
+        scene.target(green), scene.rect(0, 0, 32, 24, green), scene.frame();
+    CHECK_SAME(window, Picture(64, 48, green));
+    CHECK_EQ(device.create_swapchain.count, 4);
+}
+
+CASE(strict_window, a_window_may_have_no_size_or_leave_its_size_to_kakan) {
+    Strict& device = strict_device();
+    const VkExtent2D none = {0, 0}, any = {UINT32_MAX, UINT32_MAX};
+    device.extent = &none;
+    const HostWindow window(0, 32, 24);
+    Scene scene(32, 24, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    const Picture unseen = draw_marked(scene, red);
+    CHECK_SAME(scene.read(), unseen);
+    CHECK_EQ(device.create_swapchain.count, 0);
+    device.extent = &any;
+    CHECK_SAME(window, draw_marked(scene, green, 1));
+    device.extent = &none, device.acquire = {VK_ERROR_OUT_OF_DATE_KHR, 1, 0};
+    draw_marked(scene, red);
+    device.extent = nullptr;
+    CHECK_SAME(window, draw_marked(scene, blue, 1));
+    CHECK_EQ(device.create_swapchain.count, 2);
+}
+
+CASE(strict_window, a_device_that_cannot_copy_to_the_window_is_passed_over) {
+    strict_device().cannot_copy = true;
+    const HostWindow window(0, 32, 24);
+    backend = KAKAN_BACKEND_GL;
+    Scene scene(32, 24, 0, [&](auto& context, auto& surface) {
+        context.backend = KAKAN_BACKEND_AUTO, window.describe(surface);
+    });
+    CHECK_HAS(scene.context.info().passed_over, "cannot copy to the window");
+    CHECK_SAME(window, draw_marked(scene, blue));
+}
+
+CASE(strict_window, a_display_on_its_side_turns_the_picture_itself) {
+    strict_device().is_turned = true;
+    const HostWindow window(0, 32, 24);
+    Scene scene(32, 24, KAKAN_CONTEXT_QUIET, [&](auto&, auto& surface) { window.describe(surface); });
+    CHECK_SAME(window, draw_marked(scene, blue));
+    // Validation remarks on what that costs.
+    for (const kakan_event& fault : scene.take_faults()) CHECK_HAS(fault.message, "preTransform");
 }
