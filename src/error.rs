@@ -145,13 +145,14 @@ macro_rules! abi_enum {
         }
 
         impl $name {
+            #[inline]
             pub fn from_abi(value: u32, field: &str) -> $crate::error::Result<Self> {
                 match value {
                     $($crate::abi::$constant => Ok(Self::$variant),)*
-                    _ => Err($crate::error::error!(
-                        UnknownEnum,
-                        "{field} is {value}, which is none of {}",
-                        [$(concat!("KAKAN_", stringify!($constant))),*].join(", ")
+                    _ => Err($crate::error::unknown_enum(
+                        value,
+                        field,
+                        &[$(concat!("KAKAN_", stringify!($constant))),*],
                     )),
                 }
             }
@@ -173,7 +174,13 @@ macro_rules! abi_enum {
 
 pub(crate) use {abi_enum, ensure, error};
 
+#[cold]
+pub fn unknown_enum(value: u32, field: &str, known: &[&str]) -> Error {
+    error!(UnknownEnum, "{field} is {value}, which is none of {}", known.join(", "))
+}
+
 /// Refuses the bits of `value` that are not in `known`.
+#[inline]
 pub fn known_flags(value: u32, known: u32, field: &str) -> Result<u32> {
     let unknown = value & !known;
     ensure!(unknown == 0, UnknownEnum, "{field} has the unknown bits {unknown:#x}");

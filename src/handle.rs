@@ -109,6 +109,7 @@ impl Handle {
         (!self.is_null()).then_some(self)
     }
 
+    #[inline]
     pub fn kind(self) -> Option<Kind> {
         KINDS.get(((self.0 >> KIND_SHIFT) as usize).wrapping_sub(1)).map(|entry| entry.0)
     }
@@ -119,6 +120,7 @@ impl Handle {
     }
 
     /// Whether skipping its job leaves out work before the draw, and not the draw.
+    #[inline]
     pub fn has_prepare_work(self) -> bool {
         matches!(self.kind(), Some(Kind::Task | Kind::Figure | Kind::Chunk))
     }
@@ -136,19 +138,26 @@ impl Handle {
     }
 
     /// Checks that the handle is of one of `kinds`.
+    #[inline]
     pub fn expect(self, kinds: &[Kind]) -> Result<Self> {
-        if self.kind().is_some_and(|kind| kinds.contains(&kind)) {
-            return Ok(self);
-        }
+        let is_right = kinds.iter().any(|&kind| kind as u64 == self.0 >> KIND_SHIFT);
+        if is_right { Ok(self) } else { Err(self.unexpected(kinds)) }
+    }
+
+    #[cold]
+    fn unexpected(self, kinds: &[Kind]) -> Error {
         let mut wanted = kinds.iter().map(Kind::to_string).collect::<Vec<_>>().join(", ");
         if let Some(last) = wanted.rfind(", ") {
             wanted.replace_range(last..last + 1, " or");
         }
-        ensure!(!self.is_null(), NullHandle, "the {wanted} handle is zero");
-        Err(error!(WrongKind, "a {wanted} is needed, but {self} was given"))
+        match self.is_null() {
+            true => error!(NullHandle, "the {wanted} handle is zero"),
+            false => error!(WrongKind, "a {wanted} is needed, but {self} was given"),
+        }
     }
 
     /// Checks that the handle is of the context with this tag.
+    #[inline]
     pub fn expect_tag(self, tag: u16) -> Result<Self> {
         ensure!(self.tag() == tag, ForeignHandle, "{self} belongs to another context");
         Ok(self)

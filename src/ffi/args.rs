@@ -179,6 +179,7 @@ pub unsafe fn desc<T: Record>(pointer: *const T, name: &str) -> Result<T> {
 }
 
 /// Like [`desc`], but null is a descriptor of defaults.
+#[inline(always)]
 pub unsafe fn desc_or_default<T: Record>(pointer: *const T, name: &str) -> Result<T> {
     // SAFETY: the module's contract, and zeros make a record.
     unsafe { if pointer.is_null() { Ok(std::mem::zeroed()) } else { desc(pointer, name) } }

@@ -237,6 +237,7 @@ impl Request<'_> {
         let start = plan.uniforms.len().next_multiple_of(alignment);
         ensure!(start < 1 << 28, Limit, "the frame's uniforms are over the limit of 1 GiB");
         plan.uniforms.resize(start + program.block_words, 0);
+        plan.largest_block = plan.largest_block.max(program.block_words);
         let block = &mut plan.uniforms[start..];
         for (slot, supplier) in &program.uniforms {
             let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);

@@ -1,6 +1,8 @@
 //! Moves jobs from their recordings into the frame's instance data.
 
-use super::{Recording, Vec4Bits, pack_transform, unpack_transform};
+use glam::{Mat4, Vec4};
+
+use super::{Recording, Vec4Bits, pack_transform};
 use crate::os::cache::prefetch;
 
 /// Jobs that lie together in a recording, and where they go. Offsets and sizes are in vec4.
@@ -14,6 +16,8 @@ pub struct Span {
     pub count: u32,
     /// An affine state matrix, which is multiplied into each transform. 0 is the identity.
     pub matrix: u32,
+    /// What each job adds to that index.
+    pub matrix_step: u32,
 }
 
 /// The matrix is multiplied in whether or not the draw merged with others, so that instancing
@@ -33,20 +37,32 @@ pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
             (span.from_size as usize, span.to_size as usize, span.count as usize);
         let from = &recording.instances[span.from as usize..][..count * from_size];
         let to = &mut out[span.to as usize..][..count * to_size];
-        if span.matrix == 0 && from_size == to_size {
+        if span.matrix == 0 && from_size == to_size && count > 4 {
             to.copy_from_slice(from);
             continue;
         }
-        let matrix = recording.matrix(span.matrix);
-        for (from, to) in from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size)) {
+        for index in 0..count {
+            let (from, to) =
+                (&from[index * from_size..][..from_size], &mut to[index * to_size..][..to_size]);
             if span.matrix == 0 {
                 to[..4].copy_from_slice(&from[..4]);
             } else {
-                pack_transform(matrix * unpack_transform(from), bytemuck::cast(from[3]), to);
+                let matrix = recording.matrix(span.matrix + index as u32 * span.matrix_step);
+                pack_transform(product(matrix, from), bytemuck::cast(from[3]), to);
             }
             for (index, to) in to.iter_mut().enumerate().skip(4) {
                 *to = from.get(index).copied().unwrap_or_default();
             }
         }
     }
+}
+
+/// An affine matrix times an instance's transform.
+#[inline(always)]
+fn product(matrix: Mat4, instance: &[Vec4Bits]) -> Mat4 {
+    let floats: &[f32] = bytemuck::cast_slice(&instance[..3]);
+    let column = |at: usize| -> Vec4 {
+        matrix.x_axis * floats[at] + matrix.y_axis * floats[at + 1] + matrix.z_axis * floats[at + 2]
+    };
+    Mat4::from_cols(column(0), column(3), column(6), column(9) + matrix.w_axis)
 }

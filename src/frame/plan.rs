@@ -19,6 +19,8 @@ pub struct Plan {
     pub draws: Vec<Draw>,
     /// The draws' uniform blocks.
     pub uniforms: Vec<u32>,
+    /// The words of the largest of them.
+    pub largest_block: usize,
     pub textures: Vec<(TextureId, Sampling)>,
     /// The size of the frame's instance data, in vec4.
     pub instance_len: usize,
@@ -31,6 +33,7 @@ impl Plan {
         self.passes.clear();
         self.draws.clear();
         self.uniforms.clear();
+        self.largest_block = 0;
         self.textures.clear();
         self.instance_len = 0;
         self.surfaces.clear();

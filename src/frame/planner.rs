@@ -67,7 +67,7 @@ impl Output {
     }
 
     /// Adds the run's jobs to the last draw, with the state's `matrix` multiplied in.
-    #[inline]
+    #[inline(always)]
     fn add_instances(&mut self, recording: usize, run: &Run, matrix: u32, size: u32) {
         let (to, length) = (self.plan.instance_len, (run.count * size) as usize);
         let Some(draw) = self.plan.draws.last_mut().filter(|_| to + length <= MAX_INSTANCE_LEN)
@@ -84,6 +84,7 @@ impl Output {
             to_size: size,
             count: run.count,
             matrix,
+            matrix_step: run.matrix_step,
         });
         draw.instance_count += run.count;
         self.plan.instance_len += length;
@@ -236,7 +237,7 @@ struct Batch {
 
 impl Batch {
     /// `state` is the run's, as [`Batcher::split`] leaves it.
-    #[inline]
+    #[inline(always)]
     fn takes(&self, recording: &Recording, run: &Run, state: State) -> bool {
         self.visual == run.visual
             && (self.extra == run.extra
@@ -268,7 +269,7 @@ struct Batcher<'a, 'scene, V> {
 }
 
 impl<'a, V: Visual> Batcher<'a, '_, V> {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, run: &Run) {
         if run.extra != 0 && self.frame.choices.is_skipped(self.recording, run) {
             return;
@@ -276,8 +277,14 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         self.output.counts.jobs += run.count;
         let is_mesh = matches!(run.visual.kind(), Some(Kind::Mesh | Kind::Transient));
         if is_mesh && self.scene.instancing {
-            return self.add_meshes(run);
+            self.add_meshes(run);
+        } else {
+            self.add_one_by_one(run, is_mesh);
         }
+    }
+
+    #[inline(never)]
+    fn add_one_by_one(&mut self, run: &Run, is_mesh: bool) {
         // The job of a world or of voxels is still here only if it had nothing in view.
         for index in (0..run.count)
             .filter(|_| !matches!(run.visual.kind(), Some(Kind::World | Kind::Voxels)))
@@ -323,9 +330,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
     /// The run's matrix if its instances can carry it, and its state with what they cannot.
     #[inline]
     fn split(&self, run: &Run) -> (u32, State) {
-        match self.recording.is_affine(run.state.matrix)
-            && !self.recording.settings(run.state).options.keeps_matrix
-        {
+        match self.recording.carries_matrix(run.state) {
             true => (run.state.matrix, State { matrix: 0, ..run.state }),
             false => (0, run.state),
         }
@@ -348,7 +353,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_meshes(&mut self, run: &Run) {
         let (carried, state) = self.split(run);
         let fate = match &mut self.batch {

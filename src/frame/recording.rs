@@ -78,6 +78,8 @@ pub struct Settings {
     pub projection: u32,
     /// A range of `bindings`, in the order of their names.
     pub bindings: Range<u32>,
+    /// The index of settings with the same options and camera, so that those seldom need comparing.
+    pub like: u32,
 }
 
 impl Settings {
@@ -95,6 +97,7 @@ impl Settings {
         view: 0,
         projection: 0,
         bindings: 0..0,
+        like: 0,
     };
 }
 
@@ -140,6 +143,9 @@ pub struct Run {
     pub key: u32,
     /// An index into `extras`. Zero is the default.
     pub extra: u32,
+    /// 1 if each job has the matrix after that of the last. Then all are of a mesh, have no extra, and
+    /// [carry their matrix](Recording::carries_matrix).
+    pub matrix_step: u32,
     /// The target's next run.
     pub next: u32,
 }
@@ -147,7 +153,14 @@ pub struct Run {
 impl Run {
     /// One of its jobs, alone.
     pub fn job(&self, index: u32) -> Self {
-        Self { first: self.first + index * self.size, count: 1, ..*self }
+        let state = State { matrix: self.state.matrix + index * self.matrix_step, ..self.state };
+        Self { state, first: self.first + index * self.size, count: 1, matrix_step: 0, ..*self }
+    }
+
+    /// In as few pieces as can be, each with one state.
+    pub fn by_state(&self) -> impl Iterator<Item = Self> {
+        let (pieces, count) = if self.matrix_step == 0 { (1, self.count) } else { (self.count, 1) };
+        (0..pieces).map(move |index| Self { count, ..self.job(index) })
     }
 }
 
@@ -258,6 +271,7 @@ impl Recording {
         std::iter::successors(run(target.first_run), move |(_, last)| run(last.next))
     }
 
+    #[inline]
     pub fn settings(&self, state: State) -> &Settings {
         &self.settings[state.settings as usize]
     }
@@ -284,15 +298,23 @@ impl Recording {
         self.kinds >> kind as u32 & 1 != 0
     }
 
+    #[inline]
     pub fn matrix(&self, index: u32) -> Mat4 {
         Mat4::from_cols_array(bytemuck::cast_ref(&self.matrices[index as usize]))
     }
 
+    #[inline]
     pub fn same_matrix(&self, a: u32, b: u32) -> bool {
         a == b || self.matrices[a as usize] == self.matrices[b as usize]
     }
 
-    /// Whether the matrix can be multiplied into a job's transform, which has no fourth row.
+    /// Whether the state's matrix is multiplied into its jobs' transforms, which have no fourth row.
+    #[inline]
+    pub fn carries_matrix(&self, state: State) -> bool {
+        self.is_affine(state.matrix) && !self.settings(state).options.keeps_matrix
+    }
+
+    #[inline]
     pub fn is_affine(&self, index: u32) -> bool {
         let m = &self.matrices[index as usize];
         (m[3] | m[7] | m[11]) << 1 == 0 && m[15] == ONE
@@ -312,6 +334,7 @@ impl Recording {
         (unpack_transform(job), &job[3..])
     }
 
+    #[inline]
     pub fn bindings(&self, settings: &Settings) -> impl Iterator<Item = (Handle, Value<&[u32]>)> {
         let range = settings.bindings.start as usize..settings.bindings.end as usize;
         self.bindings[range].iter().map(|&(name, value)| match value {
@@ -322,22 +345,36 @@ impl Recording {
         })
     }
 
+    #[inline]
     pub fn binding(&self, settings: &Settings, name: Handle) -> Option<Value<&[u32]>> {
         self.bindings(settings).find(|binding| binding.0 == name).map(|binding| binding.1)
     }
 
+    #[inline]
     pub fn same_camera(&self, a: &Settings, b: &Settings) -> bool {
         self.same_matrix(a.view, b.view) && self.same_matrix(a.projection, b.projection)
     }
 
     /// Whether two states differ in nothing but their matrix.
+    #[inline]
     pub fn alike(&self, a: State, b: State) -> bool {
         a.settings == b.settings || {
             let (a, b) = (self.settings(a), self.settings(b));
-            a.options == b.options
-                && self.same_camera(a, b)
-                && self.bindings(a).eq(self.bindings(b))
+            self.same_bindings(a, b)
+                && (a.like == b.like || a.options == b.options && self.same_camera(a, b))
         }
+    }
+
+    fn same_bindings(&self, a: &Settings, b: &Settings) -> bool {
+        a.bindings.len() == b.bindings.len()
+            && self.bindings(a).zip(self.bindings(b)).all(|(a, b)| match (a.1, b.1) {
+                _ if a.0 != b.0 => false,
+                // They are short, and `==` would call `memcmp`.
+                (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
+                    kind == other && a.iter().eq(b)
+                }
+                (a, b) => a == b,
+            })
     }
 
     /// Equal for states that are [alike](Self::alike).

@@ -104,7 +104,11 @@ impl Recording {
             clear_color: target.clear_color.map(f32::from_bits),
             scale: target.scale,
             state: target.state,
-            jobs: self.runs_of(target).map(|run| self.save_jobs(run)).collect(),
+            jobs: self
+                .runs_of(target)
+                .flat_map(Run::by_state)
+                .map(|run| self.save_jobs(&run))
+                .collect(),
         };
         SavedRecording {
             recorder: self.recorder,
@@ -191,7 +195,8 @@ impl Recording {
         }
         self.bindings[first..].sort_by_key(|binding| binding.0);
         let bindings = first as u32..self.bindings.len() as u32;
-        self.settings.push(Settings { options, view, projection, bindings });
+        let like = self.settings.len() as u32;
+        self.settings.push(Settings { options, view, projection, bindings, like });
         Ok(())
     }
 
@@ -229,6 +234,7 @@ impl Recording {
             size: 3 + value_count,
             key: sort_key.to_bits(),
             extra: self.add_extra(Extra { excerpt: saved.excerpt, terms: saved.terms }),
+            matrix_step: 0,
             next: NO_RUN,
         })
     }

@@ -50,7 +50,9 @@ pub struct Sequencer {
     known: Vec<(u64, u32)>,
     /// By fingerprint: the first state of each look, and its place among them.
     looks: FxHashMap<u64, (State, u32)>,
-    groups: FxHashMap<(u32, Handle, Excerpt), u32>,
+    excerpts: FxHashMap<Excerpt, u32>,
+    /// By the visual, and by the places of the look and the excerpt.
+    groups: FxHashMap<(Handle, u64), u32>,
 }
 
 /// An integer that sorts as the float does, with both zeros alike.
@@ -78,9 +80,10 @@ impl Sequencer {
             }
             let belongs = |(_, run): &(u32, &Run)| {
                 let other = recording.settings(run.state);
-                other.options.order == order
-                    && other.options.viewport == settings.options.viewport
-                    && recording.same_camera(other, settings)
+                other.like == settings.like
+                    || other.options.order == order
+                        && other.options.viewport == settings.options.viewport
+                        && recording.same_camera(other, settings)
             };
             let stretch = std::iter::once((number, first))
                 .chain(std::iter::from_fn(|| runs.next_if(belongs)));
@@ -116,6 +119,7 @@ impl Sequencer {
     fn group<'a>(&mut self, recording: &Recording, runs: impl Iterator<Item = (u32, &'a Run)>) {
         self.looks.clear();
         self.groups.clear();
+        self.excerpts.clear();
         self.serial += 1;
         self.known.resize(self.known.len().max(recording.settings.len()), (0, 0));
         let mut count = 0;
@@ -130,10 +134,15 @@ impl Sequencer {
                 count += u32::from(look == count);
                 *known = (self.serial, look);
             }
-            let (look, next) = (known.1, self.groups.len() as u32);
+            let (look, excerpt) = (u64::from(known.1) << 32, recording.excerpt(run));
+            let (next, next_group) = (self.excerpts.len() as u32 + 1, self.groups.len() as u32);
+            let excerpt = match run.extra == 0 || excerpt == Excerpt::default() {
+                true => 0,
+                false => *self.excerpts.entry(excerpt).or_insert(next),
+            };
             let group =
-                *self.groups.entry((look, run.visual, recording.excerpt(run))).or_insert(next);
-            let key = u64::from(look) << 32 | u64::from(group);
+                self.groups.entry((run.visual, look | u64::from(excerpt))).or_insert(next_group);
+            let key = look | u64::from(*group);
             self.stretch.push(Item { key, run: number, job: WHOLE });
         }
     }
@@ -145,9 +154,9 @@ impl Sequencer {
         plane: Vec4,
     ) {
         for (number, run) in runs {
-            let plane = recording.matrix(run.state.matrix).transpose() * plane;
             self.stretch.extend((0..run.count).map(|job| {
-                let origin = recording.job(run, job).0.w_axis;
+                let matrix = recording.matrix(run.job(job).state.matrix);
+                let origin = matrix * recording.job(run, job).0.w_axis;
                 Item { key: sortable(plane.dot(origin)), run: number, job }
             }));
         }

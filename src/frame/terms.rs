@@ -187,6 +187,7 @@ impl Recording {
                     view,
                     projection,
                     bindings: first..new.bindings.len() as u32,
+                    like: new.settings.len() as u32,
                 });
             }
             let visual = match run.visual.kind() {

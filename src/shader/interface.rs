@@ -95,7 +95,10 @@ pub struct UniformSlot {
 impl UniformSlot {
     /// Spreads tightly packed `values` over the block. Elements past the array's end are ignored.
     pub fn write(&self, values: &[u32], block: &mut [u32]) {
-        let (_, rows) = self.kind.shape();
+        let (columns, rows) = self.kind.shape();
+        if values.len() == columns * rows && (columns == 1 || self.column_stride == rows) {
+            return block[self.offset..][..values.len()].copy_from_slice(values);
+        }
         for (index, element) in values.chunks_exact(self.kind.words()).take(self.count).enumerate()
         {
             for (column, words) in element.chunks_exact(rows).enumerate() {

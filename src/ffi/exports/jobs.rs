@@ -242,7 +242,7 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
             let instance =
                 |index: usize, to: &mut [Vec4Bits]| many.item(index).add(|job| job.write(to));
             return Given { visual, extra, ..many.item(0) }
-                .add(|first| recorder.add_jobs(first, count, instance));
+                .add(|like| recorder.add_jobs(like, count, instance));
         }
         recorder.reserve_jobs(count, value_count.max(1) as usize, count)?;
         (0..count).try_for_each(|index| {

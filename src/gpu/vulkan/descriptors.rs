@@ -17,8 +17,6 @@ use crate::{
     resources::{Filter, MipFilter, Sampling, Wrap},
 };
 
-/// The range of the uniform descriptor: the largest block that a program may have.
-pub const BLOCK_BYTES: usize = 16 << 10;
 pub const MAX_SAMPLERS: usize = 16;
 const POOL_SETS: usize = 256;
 const POOL_SAMPLERS: usize = 1024;
@@ -122,15 +120,16 @@ impl Layouts {
         self.by_samplers[samplers].0.raw
     }
 
-    /// `stream` must reach [`BLOCK_BYTES`] past the last offset that is bound.
+    /// `stream` must reach `range` bytes past the last offset that is bound. A driver may copy all
+    /// of them for each draw.
     pub fn uniform_set(
         &self,
         pools: &mut SetPools,
         stream: vk::Buffer,
+        range: usize,
     ) -> Result<vk::DescriptorSet> {
         let set = pools.allocate(&self.gpu, self.uniforms.raw, 0)?;
-        let buffers =
-            [vk::DescriptorBufferInfo { buffer: stream, offset: 0, range: BLOCK_BYTES as u64 }];
+        let buffers = [vk::DescriptorBufferInfo { buffer: stream, offset: 0, range: range as u64 }];
         let write = vk::WriteDescriptorSet::default()
             .dst_set(set)
             .descriptor_type(vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC);

@@ -6,7 +6,6 @@ use gpu_allocator::MemoryLocation;
 use super::{
     Vulkan,
     barriers::Use,
-    descriptors::BLOCK_BYTES,
     memory::Buffer,
     passes::Views,
     pipeline::{INSTANCE_BINDING, VERTEX_BINDING},
@@ -78,7 +77,8 @@ impl Vulkan {
     fn fill_stream(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<Stream> {
         let uniform_bytes: &[u8] = bytemuck::cast_slice(&plan.uniforms);
         let instances = uniform_bytes.len().next_multiple_of(64);
-        let needed = instances + (plan.instance_len * 16).max(BLOCK_BYTES);
+        let block = (plan.largest_block * 4).max(1).next_multiple_of(16);
+        let needed = instances + (plan.instance_len * 16).max(block);
         let slot = self.flight.slot()?;
         let buffer = match &mut slot.stream {
             Some(buffer) if buffer.size >= needed => buffer,
@@ -96,7 +96,7 @@ impl Vulkan {
         let mapped = buffer.mapped();
         mapped[..uniform_bytes.len()].copy_from_slice(uniform_bytes);
         fill(bytemuck::cast_slice_mut(&mut mapped[instances..][..plan.instance_len * 16]));
-        let uniforms = self.layouts.uniform_set(&mut slot.sets, buffer.object.raw)?;
+        let uniforms = self.layouts.uniform_set(&mut slot.sets, buffer.object.raw, block)?;
         Ok(Stream {
             commands: slot.commands,
             buffer: buffer.object.raw,
