@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, SamplerType, Source, Stage, Variant,
+    COMPONENTS, ClipDepth, Source, Stage, Variant,
     modern::Output,
+    precision,
     rewrite::{Body, FLIPPED},
     tokens::identifiers,
 };
@@ -111,25 +112,9 @@ fn header(
             .extend((stage == Stage::Fragment && colors > 1).then_some("GL_EXT_draw_buffers"));
     }
     out.extend(extensions.iter().map(|name| format!("#extension {name} : enable\n")));
-    if dialect.is_es() && stage == Stage::Fragment {
-        out += "#ifdef GL_FRAGMENT_PRECISION_HIGH\nprecision highp float;\nprecision highp int;\n";
-        out += "#else\nprecision mediump float;\n#endif\n";
+    if dialect.is_es() {
+        out += &precision::defaults(dialect, stage, names);
     }
-    if dialect == Dialect::Es100 {
-        out += "#ifdef GL_FRAGMENT_PRECISION_HIGH\n#define KAKAN_SHARED highp\n#else\n#define KAKAN_SHARED mediump\n#endif\n";
-    }
-    // In ES, samplers have little precision by default, or no default.
-    let precision = if dialect == Dialect::Es100 { "KAKAN_SHARED" } else { "highp" };
-    let samplers =
-        SamplerType::NAMES.iter().filter(|name| dialect.is_es() && names.contains(*name));
-    // A type that ES 1.00 lacks may still be named, in a branch that is not compiled.
-    out.extend(samplers.map(|&name| match (dialect, name) {
-        (Dialect::Es100, "sampler2DShadow") => {
-            format!("#ifdef GL_EXT_shadow_samplers\nprecision {precision} {name};\n#endif\n")
-        }
-        (Dialect::Es100, _) if !["sampler2D", "samplerCube"].contains(&name) => String::new(),
-        _ => format!("precision {precision} {name};\n"),
-    }));
     let [plain, projected] = if dialect.is_modern() {
         ["texture", "textureProj"]
     } else {
@@ -217,12 +202,14 @@ pub fn translate(
     body.refuse_initialisers()?;
     body.drop_precision();
     body.flip_samplers()?;
-    let others = identifiers(source.text(if stage == Stage::Vertex {
-        Stage::Fragment
-    } else {
-        Stage::Vertex
-    }));
-    body.agree_on_precision(&others);
+    body.drop_invariant_inputs();
+    let other = if stage == Stage::Vertex { Stage::Fragment } else { Stage::Vertex };
+    let others = identifiers(source.text(other));
+    let mut prelude = Body::new(include_str!("prelude.glsl"), stage, flavor);
+    if dialect.is_es() {
+        body.agree_on_precision(&Body::new(source.text(other), other, flavor).uniforms());
+        prelude.agree_on_precision(&others);
+    }
     if stage == Stage::Vertex {
         body.drop_unread_varyings(&others);
     } else {
@@ -240,10 +227,9 @@ pub fn translate(
     let used: BTreeSet<_> = names.iter().filter(|name| name.starts_with("kakan_")).collect();
     out.extend(used.iter().map(|name| format!("#define KAKAN_USES_{name}\n")));
     let write = |text: &str, out: &mut String| Body::new(text, stage, flavor).write(out);
-    let mut prelude = Body::new(include_str!("prelude.glsl"), stage, flavor);
-    prelude.agree_on_precision(&others);
     prelude.write(&mut out);
-    if !flavor.bottom_up_samplers.is_empty() {
+    // Not in a stage that needs none: a vertex stage may be unable to sample at all.
+    if flavor.bottom_up_samplers.iter().any(|name| names.contains(name.as_str())) {
         let flipped = "(sampler2D s, vec2 p, float x) { return texture2D(s, vec2(p.x, 1.0 - p.y)";
         write(&format!("vec4 {FLIPPED}{}); }}\n", flipped.replace(", float x", "")), &mut out);
         if stage == Stage::Fragment {

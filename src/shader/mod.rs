@@ -7,6 +7,7 @@ mod glslang;
 mod interface;
 mod log;
 mod modern;
+mod precision;
 mod rewrite;
 mod source;
 #[cfg(feature = "vulkan")]

@@ -14,9 +14,7 @@ impl Body<'_> {
     /// Makes attributes and varyings of the global `in` and `out`, and drops each `layout`, since
     /// kakan matches all by name. Gives the fragment stage's outputs.
     pub fn take_interface(&mut self) -> Result<Vec<Output>> {
-        let words: Vec<usize> = (0..self.tokens.len())
-            .filter(|&at| !self.tokens[at].is_blank() && !self.tokens[at].in_directive)
-            .collect();
+        let words = self.code(0..self.tokens.len());
         let (mut outputs, mut depth, mut location) = (Vec::new(), 0, None);
         for (index, &at) in words.iter().enumerate() {
             let ahead: Vec<&str> =

@@ -60,7 +60,7 @@ pub fn original(text: &str) -> String {
 
 pub struct Body<'a> {
     pub stage: Stage,
-    flavor: &'a Flavor,
+    pub flavor: &'a Flavor,
     pub tokens: Vec<Token<'a>>,
     /// Whether its `#version` is 3.30 or ES 3.00.
     pub is_modern: bool,
@@ -81,12 +81,17 @@ impl<'a> Body<'a> {
         self.tokens[range].iter_mut().for_each(|token| token.class = Class::Comment);
     }
 
-    fn words(&self, range: Range<usize>) -> Vec<&'a str> {
+    pub fn words(&self, range: Range<usize>) -> Vec<&'a str> {
         self.tokens[range].iter().filter(|t| !t.is_blank()).map(|t| t.text).collect()
     }
 
+    /// The places of the words that are outside directives.
+    pub fn code(&self, range: Range<usize>) -> Vec<usize> {
+        range.filter(|&at| !self.tokens[at].is_blank() && !self.tokens[at].in_directive).collect()
+    }
+
     /// Each stretch from `keyword` up to and with its `;`, outside directives.
-    fn statements(&self, keyword: &str) -> Vec<Range<usize>> {
+    pub fn statements(&self, keyword: &str) -> Vec<Range<usize>> {
         let (mut found, mut start) = (Vec::new(), None);
         for (at, token) in self.tokens.iter().enumerate() {
             if token.in_directive || token.is_blank() {
@@ -151,34 +156,6 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// ES gets the highest default that it has, and keeps the qualifiers of single variables.
-    pub fn drop_precision(&mut self) {
-        for range in self.statements("precision") {
-            self.erase(range);
-        }
-        for token in &mut self.tokens {
-            if matches!(token.text, "lowp" | "mediump" | "highp") && !self.flavor.dialect.is_es() {
-                token.class = Class::Comment;
-            }
-        }
-    }
-
-    /// ES 2.0 links a uniform of both stages only if it has one precision in both, and a fragment
-    /// stage may lack the vertex stage's default.
-    pub fn agree_on_precision(&mut self, others: &FxHashSet<&str>) {
-        for range in self.statements("uniform") {
-            let kind = self.words(range.clone()).get(1).copied().unwrap_or_default();
-            let is_number = matches!(
-                kind.trim_end_matches(['2', '3', '4']),
-                "float" | "int" | "vec" | "ivec" | "mat"
-            );
-            let is_shared = self.declared(range.clone()).iter().any(|name| others.contains(name));
-            if self.flavor.dialect == Dialect::Es100 && is_number && is_shared {
-                self.tokens[range.start].text = "uniform KAKAN_SHARED";
-            }
-        }
-    }
-
     pub fn flip_samplers(&mut self) -> Result<()> {
         let declarations = self.statements("uniform");
         let words: Vec<usize> =
@@ -202,7 +179,7 @@ impl<'a> Body<'a> {
     }
 
     /// The names that a declaration brings in.
-    fn declared(&self, range: Range<usize>) -> Vec<&'a str> {
+    pub fn declared(&self, range: Range<usize>) -> Vec<&'a str> {
         let words = self.words(range);
         words
             .windows(2)
@@ -271,6 +248,18 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// ES 1.00 wants an invariant varying to be so in both stages; ES 3.00 and Vulkan only in the first.
+    pub fn drop_invariant_inputs(&mut self) {
+        if self.stage == Stage::Fragment
+            && matches!(self.flavor.dialect, Dialect::Es300 | Dialect::Vulkan)
+        {
+            for range in self.statements("invariant") {
+                let only_names = matches!(self.words(range.clone())[..], [_, _, ";" | ",", ..]);
+                self.erase(if only_names { range } else { range.start..range.start + 1 });
+            }
+        }
+    }
+
     /// A piece of the host's source, as it is written out.
     pub fn renamed(&self, text: &str) -> String {
         let mut out = String::new();
@@ -294,6 +283,7 @@ impl<'a> Body<'a> {
                     out.push(' ');
                     owed += token.text.matches('\n').count();
                 }
+                Class::SharedType => out.extend(["KAKAN_SHARED ", token.text]),
                 Class::Identifier if is_taken(token.text) => {
                     out.push_str(RENAMED);
                     out.push_str(token.text);

@@ -5,6 +5,8 @@ use rustc_hash::FxHashSet;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Identifier,
+    /// No token starts as this: a type that is to have one precision in both stages.
+    SharedType,
     Comment,
     Space,
     Other,

@@ -112,7 +112,8 @@ CASE(draws, sources_as_people_save_them_compile) {
     for (const char* head :
          {"", "#version 120\r\n", "\xEF\xBB\xBF#version 100\r\nprecision mediump float;\r\n",
           "// \xCF\xF0\xE8\xE2\xE5\xF2\r\n#ifdef GL_ES\r\nprecision highp float;\r\n#endif\r\n"
-          "#extension GL_OES_standard_derivatives : enable\r\n"}) {
+          "#extension GL_OES_standard_derivatives : enable\r\n",
+          "#if !defined(GL_ES) && !defined(lowp)\r\n#define lowp\r\n#define highp\r\n#endif\r\n"}) {
         const auto shader = scene.make_shader(
             text(
                 head,
@@ -128,6 +129,21 @@ CASE(draws, sources_as_people_save_them_compile) {
                      .at(0, 0),
                  green);
     }
+}
+
+CASE(draws, stages_link_however_they_qualify_what_they_share) {
+    Scene scene(1, 1);
+    const auto shader = scene.make_shader(
+        "#define MEDIUM mediump\nstruct Sun { lowp vec4 color; }; struct Sky { Sun sun; }; uniform Sky u_sky;"
+        "uniform mediump vec4 u_a; uniform MEDIUM int u_b; attribute vec3 a_position; invariant varying vec4 v;"
+        "void main() { gl_Position = kakan_clip(a_position); v = u_a + float(u_b) + u_sky.sun.color; }",
+        "precision mediump float; struct Sun { vec4 color; }; struct Sky { Sun sun; }; uniform Sky u_sky;"
+        "uniform vec4 u_a; uniform int u_b; invariant varying vec4 v;"
+        "void main() { gl_FragColor = v + u_a + float(u_b) + u_sky.sun.color; }");
+    const auto set = [&] {
+        scene.recorder.set_uniform(scene.context.uniform("u_a"), KAKAN_UNIFORM_VEC4, green.floats().data());
+    };
+    CHECK_EQ(cover(scene, shader, set).at(0, 0), green);
 }
 
 CASE(draws, a_broken_shader_names_the_hosts_line_and_drops_only_its_own_jobs) {
