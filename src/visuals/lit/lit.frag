@@ -19,6 +19,12 @@ varying vec3 v_place;
 varying vec3 v_eye;
 varying vec3 v_sun;
 
+// A fragment stage may have only half precision, where the square of 256 is already too large and
+// that of 0.005 too small. Divided by this, a vector can be squared.
+float largest(vec3 v) { return max(max(abs(v.x), abs(v.y)), max(abs(v.z), 1e-4)); }
+
+vec3 direction(vec3 v) { return normalize(v / largest(v)); }
+
 float schlick(float cosine) {
     float rest = 1.0 - cosine;
     return rest * rest * rest * rest * rest;
@@ -34,7 +40,8 @@ float smith(float cosine, float alpha) {
 vec3 bumped(vec3 normal) {
     vec2 bump = texture2D(u_normal_map, v_texcoord).rg;
     bump = mix(bump * 2.0 - 1.0, bump, u_material.w);
-    vec3 across = normalize(dFdx(v_place)), down = dFdy(v_place) / length(dFdx(v_place));
+    vec3 across = dFdx(v_place), down = dFdy(v_place) / largest(across);
+    across /= largest(across);
     vec3 a = cross(down, normal), b = cross(normal, across);
     vec2 da = dFdx(v_texcoord) * 64.0, db = dFdy(v_texcoord) * 64.0;
     vec3 u = a * da.x + b * db.x, v = a * da.y + b * db.y;
@@ -50,14 +57,14 @@ void main() {
     color *= texture2D(u_texture, v_texcoord);
 #endif
     float gamma = mix(2.2, 1.0, u_light[0].w);
-    vec3 base = pow(max(color.rgb, 0.0), vec3(gamma)), eye = normalize(v_eye), normal = normalize(v_normal.xyz);
+    vec3 base = pow(max(color.rgb, 0.0), vec3(gamma)), eye = direction(v_eye), normal = normalize(v_normal.xyz);
 #ifdef LIT_BUMPS
     normal = bumped(normal);
 #endif
     // Cloth is seen from both sides.
     float side = gl_FrontFacing ? 1.0 : -1.0;
     normal *= side;
-    vec3 amounts = clamp(u_material.xyz, 0.0, 1.0), halfway = normalize(v_sun + eye + vec3(0.0, 0.0, 1e-4));
+    vec3 amounts = clamp(u_material.xyz, 0.0, 1.0), halfway = direction(v_sun + eye + vec3(0.0, 0.0, 1e-4));
     float nl = clamp(dot(normal, v_sun), 0.0, 1.0), nv = clamp(dot(normal, eye), 1e-3, 1.0);
     float nh = clamp(dot(normal, halfway), 0.0, 1.0), lh = clamp(dot(v_sun, halfway), 0.0, 1.0);
 
@@ -65,11 +72,14 @@ void main() {
     float diffuse = mix(1.0, 0.5 + 2.0 * retro, fl) * mix(1.0, 0.5 + 2.0 * retro, fv);
     float under = 1.25 * (mix(1.0, retro, fl) * mix(1.0, retro, fv) * (1.0 / (nl + nv) - 0.5) + 0.5);
 
-    float alpha = max(amounts.y * amounts.y, 0.01), peak = alpha / (1.0 + (alpha * alpha - 1.0) * nh * nh);
+    // The square of `off` is 1 - nh * nh, which half precision would round to nothing in a highlight.
+    vec3 off = cross(normal, halfway);
+    float alpha = max(amounts.y * amounts.y, 0.01);
+    float peak = alpha / max(dot(off, off) + alpha * alpha * nh * nh, alpha * alpha);
     vec3 shine = mix(vec3(0.04), base, amounts.x), matte = base * (1.0 - amounts.x);
-    vec3 specular = mix(shine, vec3(1.0), schlick(lh)) * peak * peak * smith(nl, alpha) * smith(nv, alpha);
+    vec3 specular = mix(shine, vec3(1.0), schlick(lh)) * (smith(nl, alpha) * nl) * smith(nv, alpha) * peak * peak;
 
     vec3 around = mix(u_light[3].rgb, u_light[2].rgb, 0.5 + 0.5 * v_normal.w * side);
-    vec3 light = (matte * mix(diffuse, under, amounts.z) + specular) * nl * u_light[1].rgb + (matte + shine) * around;
+    vec3 light = (matte * mix(diffuse, under, amounts.z) * nl + min(specular, 16384.0)) * u_light[1].rgb + (matte + shine) * around;
     gl_FragColor = vec4(pow(max(light, 0.0), vec3(1.0 / gamma)), color.a);
 }
