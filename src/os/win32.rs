@@ -6,13 +6,11 @@ use std::{
     thread::{Builder, JoinHandle},
 };
 
-use windows_sys::{
-    Win32::{
-        Foundation::{HWND, RECT},
-        Graphics::Gdi::{GetDC, HDC, ReleaseDC},
-        UI::WindowsAndMessaging::*,
-    },
-    w,
+use windows_sys::Win32::{
+    Foundation::{HWND, LPARAM, LRESULT, RECT, WPARAM},
+    Graphics::Gdi::{GetDC, HDC, ReleaseDC},
+    System::{LibraryLoader::GetModuleHandleW, Threading::GetCurrentThreadId},
+    UI::WindowsAndMessaging::*,
 };
 
 use crate::error::{Result, ensure, error};
@@ -61,6 +59,12 @@ impl Drop for Canvas {
     }
 }
 
+/// Installers and `taskkill` ask every window of a program to close, but a GL context needs this one.
+unsafe extern "system" fn stay_open(window: HWND, message: u32, a: WPARAM, b: LPARAM) -> LRESULT {
+    // SAFETY: the message is passed on as it came.
+    if message == WM_CLOSE { 0 } else { unsafe { DefWindowProcW(window, message, a, b) } }
+}
+
 /// It has a thread of its own. A window dies with the thread that made it, and stalls every
 /// broadcast in the system while that thread takes no messages.
 pub struct HiddenWindow {
@@ -72,21 +76,33 @@ pub struct HiddenWindow {
 impl HiddenWindow {
     pub fn new() -> Result<Self> {
         let (sender, receiver) = mpsc::sync_channel(1);
-        // SAFETY: the class is the system's, and the window and its messages are this thread's.
+        // SAFETY: the class, the window and its messages are this thread's, and go before it does.
         let live = move || unsafe {
+            // GL wants a class without `CS_PARENTDC`, which the system's own controls have.
+            let name: Vec<u16> =
+                format!("kakan {}\0", GetCurrentThreadId()).encode_utf16().collect();
+            let (name, owner) = (name.as_ptr(), GetModuleHandleW(null()));
+            RegisterClassW(&WNDCLASSW {
+                style: CS_OWNDC,
+                lpfnWndProc: Some(stay_open),
+                hInstance: owner,
+                lpszClassName: name,
+                ..Default::default()
+            });
             let (style, none) = (WS_POPUP | WS_CLIPCHILDREN | WS_CLIPSIBLINGS, null_mut());
             let window =
-                CreateWindowExW(0, w!("STATIC"), null(), style, 0, 0, 1, 1, none, none, none, none);
-            let Ok(canvas) = Canvas::of(window as usize) else { return };
-            _ = sender.send((window as usize, canvas.raw as usize));
-            let mut message = MSG::default();
-            while GetMessageW(&mut message, none, 0, 0) > 0
-                && (message.hwnd, message.message) != (window, WM_APP)
-            {
-                DispatchMessageW(&message);
+                CreateWindowExW(0, name, null(), style, 0, 0, 1, 1, none, none, owner, none);
+            if let Ok(canvas) = Canvas::of(window as usize) {
+                _ = sender.send((window as usize, canvas.raw as usize));
+                let mut message = MSG::default();
+                while GetMessageW(&mut message, none, 0, 0) > 0
+                    && (message.hwnd, message.message) != (window, WM_APP)
+                {
+                    DispatchMessageW(&message);
+                }
             }
-            drop(canvas);
             DestroyWindow(window);
+            UnregisterClassW(name, owner);
         };
         let thread = Builder::new().name("kakan window".into()).spawn(live).ok();
         // Waiting on the channel would give the host's thread a handle; see `os::thread`.
