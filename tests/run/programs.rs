@@ -37,6 +37,8 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
         // "faulty" has a stand-in for the Vulkan loader.
         "vulkan" | "faulty" | "faulty_window" => each(&[VULKAN], &[]),
         "gl" => each(&DRIVERS[1..], &["lent"]),
+        "gl21" => each(&[DRIVERS[3], DRIVERS[5]], &["lent"]),
+        "gles2" => each(&[GLES2_INSTANCED], &["lent"]),
         "window" => each(&DRIVERS, &[]),
         _ => {
             let softpipe = if case.contains("masks") { &SOFTPIPE[..] } else { &[] };

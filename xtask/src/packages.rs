@@ -31,6 +31,7 @@ pub const TESTS: &[&str] = &[
     "libgl-dev",
     "libgles-dev",
     "libopengl-dev",
+    "glslang-tools",
     "xvfb",
     "xdotool",
     "weston",

@@ -10,6 +10,9 @@ const LINE_STIPPLE: u32 = 0x0B24;
 const POLYGON_STIPPLE: u32 = 0x0B42;
 const ALPHA_TEST: u32 = 0x0BC0;
 const POINT_SPRITE: u32 = 0x8861;
+const DEPTH_BOUNDS_TEST: u32 = 0x8890;
+const PACK_INVERT: u32 = 0x8758;
+const PACK_REVERSE_ROW_ORDER: u32 = 0x93A4;
 
 /// The switches and the pixel storage modes that this context has, each with the value that kakan
 /// starts from.
@@ -27,9 +30,11 @@ impl Baseline {
     pub fn new(gl: &Functions) -> Self {
         let (features, desktop) = (&gl.features, !gl.features.is_es);
         let since = |desktop: (u32, u32), es: (u32, u32)| features.is_at_least(desktop, es);
-        let planes = if desktop { gl.number(glow::MAX_CLIP_DISTANCES) } else { 0 };
+        let has_planes =
+            desktop || gl.has("GL_EXT_clip_cull_distance") || gl.has("GL_APPLE_clip_distance");
+        let planes = if has_planes { gl.number(glow::MAX_CLIP_DISTANCES) } else { 0 };
         let planes: Vec<u32> = (glow::CLIP_DISTANCE0..).take(planes as usize).collect();
-        let groups: [(bool, bool, &[u32]); 15] = [
+        let groups: [(bool, bool, &[u32]); 16] = [
             (
                 since((3, 2), NEVER) || gl.has("GL_ARB_seamless_cube_map"),
                 true,
@@ -62,7 +67,8 @@ impl Baseline {
                     glow::SAMPLE_ALPHA_TO_ONE,
                 ],
             ),
-            (desktop, false, &planes),
+            (true, false, &planes),
+            (gl.has("GL_EXT_depth_bounds_test"), false, &[DEPTH_BOUNDS_TEST]),
             (desktop, true, &[glow::MULTISAMPLE, glow::PROGRAM_POINT_SIZE]),
             (desktop && features.has_srgb, false, &[glow::FRAMEBUFFER_SRGB]),
             (gl.has("GL_EXT_sRGB_write_control"), true, &[glow::FRAMEBUFFER_SRGB]),
@@ -78,7 +84,13 @@ impl Baseline {
                 &[glow::RASTERIZER_DISCARD],
             ),
             (since((3, 1), NEVER), false, &[glow::PRIMITIVE_RESTART]),
-            (since((3, 2), NEVER) || gl.has("GL_ARB_depth_clamp"), false, &[glow::DEPTH_CLAMP]),
+            (
+                since((3, 2), NEVER)
+                    || gl.has("GL_ARB_depth_clamp")
+                    || gl.has("GL_EXT_depth_clamp"),
+                false,
+                &[glow::DEPTH_CLAMP],
+            ),
             (
                 since((3, 2), (3, 1)) || gl.has("GL_ARB_texture_multisample"),
                 false,
@@ -90,7 +102,7 @@ impl Baseline {
                 &[glow::PRIMITIVE_RESTART_FIXED_INDEX],
             ),
         ];
-        let modes: [(bool, i32, &[u32]); 5] = [
+        let modes: [(bool, i32, &[u32]); 7] = [
             (features.is_modern, 0, &[glow::UNPACK_IMAGE_HEIGHT, glow::UNPACK_SKIP_IMAGES]),
             (true, 1, &[glow::PACK_ALIGNMENT, glow::UNPACK_ALIGNMENT]),
             (
@@ -104,6 +116,8 @@ impl Baseline {
                 &[glow::UNPACK_ROW_LENGTH, glow::UNPACK_SKIP_PIXELS, glow::UNPACK_SKIP_ROWS],
             ),
             (desktop, 0, &[glow::PACK_SWAP_BYTES, glow::UNPACK_SWAP_BYTES]),
+            (gl.has("GL_ANGLE_pack_reverse_row_order"), 0, &[PACK_REVERSE_ROW_ORDER]),
+            (gl.has("GL_MESA_pack_invert"), 0, &[PACK_INVERT]),
         ];
         fn present<T: Copy>(groups: &[(bool, T, &[u32])]) -> Vec<(u32, T)> {
             groups

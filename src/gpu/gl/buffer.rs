@@ -54,6 +54,7 @@ impl Stream {
 
 impl Gl {
     fn new_buffer(&mut self, target: u32, size: usize, initial: &[u8]) -> Result<glow::Buffer> {
+        self.report_earlier_error();
         let gl = &self.gl;
         // SAFETY: the context is current, and `initial` is no longer than `size`.
         unsafe {
@@ -245,10 +246,7 @@ impl Gl {
             let mapped = gl.map_buffer_range(glow::ARRAY_BUFFER, 0, bytes as i32, access);
             if mapped.is_null() {
                 *capacity = 0;
-                return Err(gl
-                    .take_error()
-                    .err()
-                    .unwrap_or_else(|| failure("a buffer cannot be mapped".into())));
+                return Err(gl.mapping_failure());
             }
             fill(std::slice::from_raw_parts_mut(mapped.cast(), length));
             gl.unmap_buffer(glow::ARRAY_BUFFER);

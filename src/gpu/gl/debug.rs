@@ -26,6 +26,15 @@ pub fn listen(gl: &Functions) {
             gl.debug_message_control(glow::DEBUG_SOURCE_SHADER_COMPILER, ANY, ANY, &[], false);
         }
     }
+    // What is there already comes from finding out what the context can do.
+    while next_message(gl).is_some() {}
+}
+
+fn next_message(gl: &Functions) -> Option<String> {
+    let (get, mut text, mut length, none) = (gl.get_message?, [0; 4096], 0, null_mut());
+    // SAFETY: the context is current, and the buffer has that size.
+    let count = unsafe { get(1, 4096, none, none, none, none, &mut length, text.as_mut_ptr()) };
+    (count == 1).then(|| String::from_utf8_lossy(&text[..length as usize]).into())
 }
 
 impl Gl {
@@ -33,13 +42,16 @@ impl Gl {
         self.capabilities.validation && self.gl.get_message.is_some()
     }
 
+    /// Goes before work whose own errors count. An error that an earlier call left is only reported.
+    pub(super) fn report_earlier_error(&mut self) {
+        if let Err(error) = self.gl.take_error() {
+            self.report(error);
+        }
+    }
+
     pub(super) fn report_messages(&mut self) {
-        let (mut text, mut length, mut has_reported) = ([0; 4096], 0, false);
-        while let Some(get) = self.gl.get_message.filter(|_| self.own.is_some())
-            // SAFETY: the context is current, and the buffer has that size.
-            && unsafe { get(1, 4096, null_mut(), null_mut(), null_mut(), null_mut(), &mut length, text.as_mut_ptr()) } == 1
-        {
-            let text = String::from_utf8_lossy(&text[..length as usize]);
+        let mut has_reported = false;
+        while let Some(text) = self.own.as_ref().and_then(|_| next_message(&self.gl)) {
             self.report(error!(Driver, "GL: {}", text.trim_end_matches(['\0', '\n'])));
             has_reported = true;
         }

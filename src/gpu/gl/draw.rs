@@ -187,7 +187,8 @@ impl Gl {
                 (draw.instances.first as usize, repeated.map_or(1, |each| each.copies.min(batch)));
             for done in (0..draw.instance_count).step_by(each as usize) {
                 let now = each.min(draw.instance_count - done);
-                if let Some(location) = &linked.instances {
+                // A copy of a picture has no instance, though a driver may keep the uniform for one.
+                if let Some(location) = linked.instances.as_ref().filter(|_| !all.is_empty()) {
                     let values =
                         &all[(first + done as usize) * words..][..(now * read * 4) as usize];
                     gl.uniform_4_f32_slice(Some(location), bytemuck::cast_slice(values));

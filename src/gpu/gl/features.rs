@@ -1,15 +1,17 @@
 //! What a context can do at a tier, and its entry points.
 //!
 //! The tier caps the version: GL 2.1 on a newer driver uses only 2.1 and extensions. A function's
-//! address says nothing, since loaders give one for any name; only versions and extensions count.
+//! address proves nothing, since loaders give one for any name: a version or an extension must
+//! promise it too.
 
 use std::ffi::{CStr, CString, c_void};
 
 use glow::HasContext;
 
+use super::{client_arrays::ClientArrays, failure, sampling, timer};
 use crate::{
     abi,
-    error::{Result, ensure, error},
+    error::{Error, Result, ensure, error},
     resources::{
         BackendKind, Capabilities, JOINT_STEP, MAX_ANISOTROPY, MAX_JOINTS, MAX_LAYERS,
         MAX_TEXTURE_SIZE,
@@ -21,12 +23,15 @@ pub const MAX_UNITS: usize = 16;
 pub const MAX_ATTRIBUTES: u32 = 16;
 
 /// Names of software renderers, in lower case.
-const SOFTWARE: [&str; 6] =
-    ["llvmpipe", "softpipe", "swrast", "swiftshader", "software", "gdi generic"];
+const SOFTWARE: [&str; 7] =
+    ["llvmpipe", "softpipe", "swrast", "swiftshader", "software", "gdi generic", "basic render"];
+
+/// Parts of the names of functions that have a suffix only on ES, whatever the version.
+const SUFFIXED_ON_ES: [&str; 3] = ["ClipControl", "Debug", "ObjectLabel"];
 
 /// Functions that an old tier gets from an extension: the extension, their suffix, and a part of
 /// their names. Of several for the same functions, the first that is there counts.
-const BORROWED: [(&str, &str, &[&str]); 11] = [
+const BORROWED: [(&str, &str, &[&str]); 12] = [
     ("GL_ARB_framebuffer_object", "", &["Framebuffer", "Renderbuffer", "GenerateMipmap"]),
     ("GL_EXT_framebuffer_object", "EXT", &["Framebuffer", "Renderbuffer", "GenerateMipmap"]),
     ("GL_EXT_draw_buffers", "EXT", &["glDrawBuffers"]),
@@ -38,6 +43,7 @@ const BORROWED: [(&str, &str, &[&str]); 11] = [
     ("GL_ARB_vertex_array_object", "", &["VertexArray"]),
     ("GL_OES_vertex_array_object", "OES", &["VertexArray"]),
     ("GL_EXT_clip_control", "EXT", &["ClipControl"]),
+    ("GL_KHR_debug", "KHR", &["Debug", "ObjectLabel"]),
 ];
 
 pub type Loader<'a> = &'a dyn Fn(&CStr) -> *const c_void;
@@ -83,6 +89,8 @@ pub struct Functions {
     pub point_parameter: Option<unsafe extern "system" fn(u32, i32)>,
     pub get_indexed: Option<unsafe extern "system" fn(u32, u32, *mut i32)>,
     pub is_enabled_indexed: Option<unsafe extern "system" fn(u32, u32) -> u8>,
+    /// Where no vertex array object keeps the host's apart.
+    pub client_arrays: Option<ClientArrays>,
     /// With `KHR_debug`.
     pub get_message: Option<GetMessage>,
     /// Where the driver can tell of a reset of the GPU.
@@ -111,7 +119,7 @@ impl std::ops::Deref for Functions {
     }
 }
 
-fn not_current() -> crate::error::Error {
+fn not_current() -> Error {
     error!(WrongThread, "the host's GL context is not current on this thread")
 }
 
@@ -120,6 +128,20 @@ fn not_current() -> crate::error::Error {
 pub unsafe fn function<F>(address: *const c_void) -> Option<F> {
     // SAFETY: the caller's promise.
     (!address.is_null()).then(|| unsafe { std::mem::transmute_copy(&address) })
+}
+
+/// # Safety
+/// It is null or a C string. Drivers do not all keep to UTF-8.
+unsafe fn text(start: *const u8) -> Option<String> {
+    // SAFETY: the caller's promise.
+    (!start.is_null()).then(|| unsafe { CStr::from_ptr(start.cast()) }.to_string_lossy().into())
+}
+
+/// Takes every error flag.
+pub fn first_error(gl: &glow::Context) -> Option<u32> {
+    // SAFETY: the context is current. A lost one has errors without end, hence the bound.
+    let errors = (0..8).map(|_| unsafe { gl.get_error() });
+    errors.take_while(|&error| error != glow::NO_ERROR).reduce(|first, _| first)
 }
 
 fn tier_of(wanted: BackendKind, is_es: bool, version: (u32, u32)) -> Result<BackendKind> {
@@ -148,8 +170,15 @@ impl Functions {
         unsafe {
             let get_string: GetString = function(loader(c"glGetString"))
                 .ok_or_else(|| error!(BackendUnavailable, "the loader has no glGetString"))?;
-            if get_string(glow::VERSION).is_null() {
-                return Err(not_current());
+            let version = text(get_string(glow::VERSION)).ok_or_else(not_current)?;
+            // Some loaders know only the oldest functions, and some only the newer ones.
+            for name in [c"glGetIntegerv", c"glUseProgram"] {
+                ensure!(
+                    !loader(name).is_null(),
+                    BackendUnavailable,
+                    "the loader has no {}, in a context of version {version}",
+                    name.to_string_lossy()
+                );
             }
             let probe = glow::Context::from_loader_function_cstr(loader);
             let (is_es, version) =
@@ -163,7 +192,10 @@ impl Functions {
                 let lends = |(extension, _, parts): &&(&str, &str, &[&str])| {
                     has(extension) && parts.iter().any(|part| name.contains(part))
                 };
-                let is_core = has_since((3, 3), (3, 0)) && !name.contains("ClipControl");
+                let is_core = match SUFFIXED_ON_ES.iter().any(|part| name.contains(part)) {
+                    true => !is_es,
+                    false => has_since((3, 3), (3, 0)),
+                };
                 if is_core { Some("") } else { BORROWED.iter().find(lends).map(|each| each.1) }
             };
             let aliased = |name: &CStr| {
@@ -171,6 +203,7 @@ impl Functions {
                 CString::new(format!("{plain}{}", suffix(&plain).unwrap_or("")))
                     .map_or(std::ptr::null(), |name| loader(&name))
             };
+            let finds = |name: &CStr| !aliased(name).is_null();
             let is_core_profile = !is_es
                 && match version {
                     (3, 1) => !has("GL_ARB_compatibility"),
@@ -208,7 +241,10 @@ impl Functions {
                 is_es,
                 is_modern,
                 is_compatibility: !is_es && !is_core_profile,
-                has_instancing: suffix("Instanced").is_some() && suffix("Divisor").is_some(),
+                // At first, `ARB_instanced_arrays` left the draws to another extension.
+                has_instancing: suffix("Instanced").is_some()
+                    && suffix("Divisor").is_some()
+                    && finds(c"glDrawElementsInstanced"),
                 uses_instancing: false,
                 has_vertex_arrays: version.0 >= 3 || suffix("VertexArray").is_some(),
                 has_blit,
@@ -216,12 +252,14 @@ impl Functions {
                     || ["GL_EXT_sRGB", "GL_ARB_framebuffer_sRGB", "GL_EXT_framebuffer_sRGB"]
                         .into_iter()
                         .any(has),
-                has_shadow_samplers: tier != BackendKind::Gles2 || has("GL_EXT_shadow_samplers"),
+                has_shadow_samplers: tier != BackendKind::Gles2
+                    || (has("GL_EXT_shadow_samplers") && sampling::compares(&probe)),
                 has_anisotropy: has("GL_EXT_texture_filter_anisotropic")
                     || has("GL_ARB_texture_filter_anisotropic"),
                 has_timer: !is_es
                     && (is_modern || has("GL_ARB_timer_query"))
-                    && !loader(c"glQueryCounter").is_null(),
+                    && finds(c"glQueryCounter")
+                    && timer::counts(loader),
                 depth_format: if tier != BackendKind::Gles2 || has("GL_OES_depth24") {
                     glow::DEPTH_COMPONENT24
                 } else {
@@ -244,10 +282,8 @@ impl Functions {
                 addresses.find(|address| !address.is_null()).unwrap_or(std::ptr::null())
             };
             Ok(Self {
-                get_message: function(offered(&[(
-                    "GL_KHR_debug",
-                    if is_es { c"glGetDebugMessageLogKHR" } else { c"glGetDebugMessageLog" },
-                )])),
+                get_message: function(aliased(c"glGetDebugMessageLog"))
+                    .filter(|_| has("GL_KHR_debug")),
                 get_reset_status: function(offered(&[
                     ("GL_ARB_robustness", c"glGetGraphicsResetStatusARB"),
                     ("GL_EXT_robustness", c"glGetGraphicsResetStatusEXT"),
@@ -269,6 +305,8 @@ impl Functions {
                 get_indexed: function(loader(c"glGetIntegeri_v"))
                     .filter(|_| has_since((3, 0), (3, 2))),
                 is_enabled_indexed: function(loader(c"glIsEnabledi")),
+                client_arrays: ClientArrays::load(loader)
+                    .filter(|_| features.is_compatibility && !features.has_vertex_arrays),
                 features,
             })
         }
@@ -303,20 +341,17 @@ impl Functions {
         unsafe { self.get_parameter_i32(name) as u32 }
     }
 
-    /// Takes every error flag, and gives the first.
     pub fn take_error(&self) -> Result<()> {
-        // SAFETY: the context is current. A lost one has errors without end, hence the bound.
-        let mut errors = (0..8)
-            .map(|_| unsafe { self.get_error() })
-            .take_while(|&error| error != glow::NO_ERROR);
-        let first = errors.next();
-        errors.for_each(drop);
-        match first {
+        match first_error(self) {
             None => Ok(()),
             Some(glow::OUT_OF_MEMORY) => Err(error!(OutOfMemory, "GL is out of memory")),
             Some(glow::CONTEXT_LOST) => Err(error!(DeviceLost, "the GL context was lost")),
             Some(other) => Err(error!(Driver, "GL reported the error {other:#06x}")),
         }
+    }
+
+    pub fn mapping_failure(&self) -> Error {
+        self.take_error().err().unwrap_or_else(|| failure("a buffer cannot be mapped".into()))
     }
 
     pub fn capabilities(&self, is_hosts: bool, validation: bool) -> Capabilities {
@@ -326,7 +361,7 @@ impl Functions {
         // SAFETY: the context is current, and the limit is two numbers.
         let device_name = unsafe {
             self.get_parameter_i32_slice(glow::MAX_VIEWPORT_DIMS, &mut viewport);
-            self.get_parameter_string(glow::RENDERER)
+            text((self.get_string)(glow::RENDERER)).unwrap_or_default()
         };
         let beyond_es2 = |extension: &str| tier != BackendKind::Gles2 || self.has(extension);
         let features = [
@@ -355,7 +390,9 @@ impl Functions {
             formats: super::formats::offered(self),
             needs_all_mips: tier == BackendKind::Gles2,
             max_colors: if beyond_es2("GL_EXT_draw_buffers") {
-                self.number(glow::MAX_DRAW_BUFFERS).clamp(1, abi::MAX_COLORS)
+                self.number(glow::MAX_DRAW_BUFFERS)
+                    .min(self.number(glow::MAX_COLOR_ATTACHMENTS))
+                    .clamp(1, abi::MAX_COLORS)
             } else {
                 1
             },

@@ -153,6 +153,7 @@ impl Gl {
     }
 
     pub(super) fn add_read(&mut self, picture: Picture) -> Result<ReadId> {
+        self.report_earlier_error();
         let (format, size, is_bottom_up) = self.bind_picture(picture)?;
         let (gl, format) = (&self.gl, formats::read_as(&self.gl, format));
         let mut read =
@@ -217,8 +218,10 @@ impl Gl {
                     gl.unmap_buffer(glow::PIXEL_PACK_BUFFER);
                 }
                 gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
+                if mapped.is_null() {
+                    return Err(gl.mapping_failure());
+                }
             }
-            gl.take_error()?;
         }
         let pixels = std::mem::take(&mut read.pixels);
         Ok(Some((

@@ -8,6 +8,7 @@ use smallvec::SmallVec;
 use super::{
     baseline::{Baseline, switch},
     bound::Bound,
+    client_arrays::ClientArrays,
     draw_buffers::DrawBuffers,
     features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
 };
@@ -177,6 +178,7 @@ impl Saved {
             if !features.is_es {
                 gl.get_parameter_i32_slice(glow::POLYGON_MODE, &mut saved.polygon_mode);
             }
+            gl.client_arrays.iter().for_each(|arrays| arrays.set_aside(gl));
             saved
         }
     }
@@ -239,6 +241,7 @@ impl Saved {
                     gl.vertex_attrib_divisor(index, divisor);
                 }
             }
+            gl.client_arrays.iter().for_each(ClientArrays::restore);
             for &(name, value) in &self.numbers {
                 let buffer = |target: u32| gl.bind_buffer(target, named(glow::NativeBuffer, value));
                 match name {

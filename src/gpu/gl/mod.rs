@@ -7,6 +7,8 @@
 mod baseline;
 mod bound;
 mod buffer;
+mod client_arrays;
+mod copy;
 mod debug;
 mod draw;
 mod draw_buffers;
@@ -14,7 +16,7 @@ mod features;
 mod formats;
 mod framebuffer;
 mod host;
-#[cfg_attr(unix, path = "egl.rs")]
+#[cfg_attr(unix, path = "egl/mod.rs")]
 #[cfg_attr(windows, path = "wgl.rs")]
 mod own;
 mod program;

@@ -3,7 +3,13 @@
 use glow::HasContext;
 use smallvec::SmallVec;
 
-use super::{Gl, bound::comparison, failure, features::Functions, texture::target};
+use super::{
+    Gl,
+    bound::comparison,
+    failure,
+    features::{Functions, first_error},
+    texture::target,
+};
 use crate::{
     error::Result,
     resources::{
@@ -13,6 +19,18 @@ use crate::{
 
 /// Names and values.
 pub type Parameters = SmallVec<[(u32, i32); 8]>;
+
+/// ANGLE's ES 2.0 names `EXT_shadow_samplers`, and then refuses its parameters. Asking changes no
+/// state, but takes the error flags.
+pub fn compares(gl: &glow::Context) -> bool {
+    first_error(gl);
+    // SAFETY: the context is current.
+    unsafe {
+        let mode = gl.get_tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_COMPARE_MODE);
+        gl.tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_COMPARE_MODE, mode);
+    }
+    first_error(gl) != Some(glow::INVALID_ENUM)
+}
 
 fn parameters(gl: &Functions, sampling: Sampling) -> Parameters {
     let is_linear = sampling.filter == Filter::Linear;

@@ -8,18 +8,9 @@ use glow::HasContext;
 use super::{Gl, draw::Canvas, own::WindowSurface};
 use crate::{
     error::{Result, ensure},
-    frame::{Draw, Instances},
     os::window::Window,
     resources::*,
-    shader::{ClipDepth, Source, Variant},
 };
-
-static COPY: Source = Source::built_in(
-    "attribute vec2 a_position; varying vec2 v_place;
-     void main() { gl_Position = vec4(a_position, 0.0, 1.0); v_place = a_position * vec2(0.5, -0.5) + 0.5; }",
-    "uniform sampler2D u_texture; varying vec2 v_place;
-     void main() { gl_FragColor = vec4(texture2D(u_texture, v_place).rgb, 1.0); }",
-);
 
 #[derive(Clone, Copy)]
 pub enum Back {
@@ -90,48 +81,6 @@ impl Gl {
             .for_each(|(own, window)| own.close_window(window));
     }
 
-    /// The pipeline and the one triangle that copy a back buffer to a window.
-    fn copier(&mut self) -> Result<(PipelineId, BufferId)> {
-        if let Some(known) = self.copier {
-            return Ok(known);
-        }
-        let corners: &[u8] = bytemuck::cast_slice(&[-1.0_f32, -1.0, 3.0, -1.0, -1.0, 3.0]);
-        let triangle = self.create_buffer(BufferUsage::Vertices, corners.len(), corners)?;
-        let (program, interface) = self.create_program(
-            &COPY,
-            Variant {
-                components: 0,
-                colors: 1,
-                draws_points: false,
-                joints: 0,
-                clip_depth: ClipDepth::MinusOneToOne,
-            },
-        )?;
-        let raster =
-            Raster { depth_test: DepthTest::Off, depth_write: DepthWrite::Off, ..Raster::DEFAULT };
-        let attachments = Attachments {
-            colors: [Some(Format::Rgba8), None, None, None],
-            depth: None,
-            samples: 1,
-        };
-        let pipeline = self.create_pipeline(&PipelineDesc {
-            program,
-            state: PipelineState {
-                topology: Topology::Triangles,
-                raster,
-                attachments,
-                has_depth_bias: false,
-                instance_size: 4,
-            },
-            inputs: vec![
-                Input { per_instance: false, format: AttributeFormat::Float2, offset: 0 };
-                interface.attributes.len()
-            ],
-            vertex_stride: 8,
-        })?;
-        Ok(*self.copier.insert((pipeline, triangle)))
-    }
-
     pub(super) fn present(&mut self, id: SurfaceId, is_probe: bool) -> Result<()> {
         let (Some(own), Surface { back: Back::Own([color, _]), shape, window: Some(window) }) =
             (&self.own, &mut self.surfaces[id.0])
@@ -144,7 +93,6 @@ impl Gl {
             own.draw_to(window, shape.size)?,
         );
         self.bound.forget_boxes();
-        let (pipeline, vertices) = self.copier()?;
         // SAFETY: the context is current, on the window.
         unsafe {
             self.bound.framebuffer(&self.gl, None, false);
@@ -155,35 +103,7 @@ impl Gl {
                 self.gl.draw_buffers(&[glow::BACK]);
             }
         }
-        let draw = Draw {
-            pipeline,
-            elements: Elements {
-                vertices,
-                vertex_offset: 0,
-                indices: None,
-                first_index: 0,
-                count: 3,
-                is_whole: true,
-            },
-            dynamics: Dynamics::default(),
-            instances: Instances { buffer: None, first: 0 },
-            instance_count: 1,
-            uniforms: 0,
-            textures: 0..1,
-            viewport: whole(size),
-            scissor: whole(size),
-        };
-        let filter = if size == self.textures[color.0].shape.size {
-            Filter::Nearest
-        } else {
-            Filter::Linear
-        };
-        self.draw(
-            &draw,
-            &[],
-            &[(color, Sampling::plain(filter))],
-            Canvas { size, is_bottom_up: true },
-        )?;
+        self.draw_copy(color, Canvas { size, is_bottom_up: true }, 1.0)?;
         self.own
             .as_ref()
             .zip(self.surfaces[id.0].window.as_mut())

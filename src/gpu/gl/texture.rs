@@ -7,7 +7,7 @@ use glow::{CompressedPixelUnpackData as Blocks, HasContext, PixelUnpackData as P
 use super::{Gl, failure, formats, framebuffer::Attached, sampling};
 use crate::{
     abi::Rect,
-    error::{Code, Result, ensure},
+    error::{Code, Result, ensure, error},
     frame::{Attachment, Clear},
     pixels::zeroed,
     resources::{BackendKind, Level, Native, Sampling, TextureId, TextureKind, TextureShape},
@@ -81,6 +81,15 @@ pub fn rows_in_gl(pixels: &[u8], height: u32, is_bottom_up: bool) -> Cow<'_, [u8
 
 impl Gl {
     pub(super) fn add_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
+        if shape.kind == TextureKind::Cube {
+            let (side, most) = (shape.size.0, self.gl.number(glow::MAX_CUBE_MAP_TEXTURE_SIZE));
+            ensure!(
+                side <= most,
+                Limit,
+                "a cube's side of {side} is over this device's limit of {most}"
+            );
+        }
+        self.report_earlier_error();
         let id = TextureId(self.textures.insert(Texture::new(shape, None)));
         let made = self
             .allocate(id)
@@ -189,7 +198,17 @@ impl Gl {
                 }
             }
         }
-        gl.take_error()
+        // Such as more samples than this format can have, or blocks that do not fill the picture.
+        gl.take_error().map_err(|error| match error.code() {
+            Code::Driver => error!(
+                Unsupported,
+                "this device refuses {}x{} of {format}, where samples is {samples}: {}",
+                size.0,
+                size.1,
+                error.message()
+            ),
+            _ => error,
+        })
     }
 
     fn clear_texture(&mut self, id: TextureId) -> Result<()> {
@@ -227,6 +246,7 @@ impl Gl {
         shape: TextureShape,
         Native { handle, .. }: Native,
     ) -> Result<TextureId> {
+        self.report_earlier_error();
         let raw = u32::try_from(handle).ok().and_then(NonZeroU32::new).map(glow::NativeTexture);
         // SAFETY: the context is current.
         let raw = raw.filter(|&raw| unsafe { self.gl.is_texture(raw) });
@@ -319,8 +339,19 @@ impl Gl {
         if let Texture { shape, raw: Some(raw), .. } = self.textures[id.0] {
             // SAFETY: the context is current, and can do it in this format.
             unsafe {
-                self.bound.edit_texture(&self.gl, 0, shape.kind, raw);
-                self.gl.generate_mipmap(target(shape.kind));
+                let gl = &self.gl;
+                self.bound.edit_texture(gl, 0, shape.kind, raw);
+                // Old drivers of ATI's do nothing unless the fixed functions would use the texture.
+                let enables = gl.features.is_compatibility
+                    && shape.kind == TextureKind::Flat
+                    && !gl.is_enabled(glow::TEXTURE_2D);
+                if enables {
+                    gl.enable(glow::TEXTURE_2D);
+                }
+                gl.generate_mipmap(target(shape.kind));
+                if enables {
+                    gl.disable(glow::TEXTURE_2D);
+                }
             }
         }
     }
@@ -339,29 +370,5 @@ impl Gl {
             }
         }
         self.bound.forget_objects();
-    }
-
-    pub(super) fn copy_texture(&mut self, from: TextureId, to: TextureId) -> Result<()> {
-        self.bind_framebuffer(Attached::Plain(from.into()))?;
-        let Texture { shape: TextureShape { size, kind, .. }, raw: Some(raw), .. } =
-            self.textures[to.0]
-        else {
-            return Ok(());
-        };
-        // SAFETY: the context is current, and the textures are of one shape.
-        unsafe {
-            self.bound.edit_texture(&self.gl, 0, kind, raw);
-            self.gl.copy_tex_sub_image_2d(
-                glow::TEXTURE_2D,
-                0,
-                0,
-                0,
-                0,
-                0,
-                size.0 as i32,
-                size.1 as i32,
-            );
-        }
-        Ok(())
     }
 }

@@ -2,7 +2,19 @@
 
 use glow::HasContext;
 
-use super::features::Functions;
+use super::features::{Functions, Loader, function};
+
+/// A driver that has timestamps may still give them no bits. The context is current, and has them.
+pub fn counts(loader: Loader<'_>) -> bool {
+    type Get = unsafe extern "system" fn(u32, u32, *mut i32);
+    let mut bits = 0;
+    // SAFETY: this is its signature, and the answer is one number.
+    unsafe {
+        function::<Get>(loader(c"glGetQueryiv"))
+            .inspect(|get| get(glow::TIMESTAMP, glow::QUERY_COUNTER_BITS, &mut bits));
+    }
+    bits > 0
+}
 
 #[derive(Default)]
 pub struct Timer {

@@ -1,4 +1,4 @@
-//! kakan's own GL context and its windows, through WGL. It has the same parts as `egl.rs`.
+//! kakan's own GL context and its windows, through WGL. It has the same parts as `egl`.
 //!
 //! The context is current only during a turn, and a context of the host's is current again
 //! afterwards.

@@ -94,6 +94,8 @@ HostGl::HostGl()
     };
     read_header(is_es ? "GLES2/gl2.h" : "GL/glcorearb.h", has, offered_);
     read_header(is_es ? "GLES2/gl2ext.h" : "GL/glext.h", has, offered_);
+    // Of the fixed functions, which neither header has.
+    if (!is_es) offered_.insert({"glPushClientAttrib", "glPopClientAttrib", "glDisableClientState"});
     // These extensions bring functions of later versions, under the same names.
     const std::tuple<const char*, const char*, const char*> borrowed[] = {
         {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "Framebuffer"},
@@ -116,7 +118,8 @@ HostGl::HostGl()
 }
 
 void* HostGl::address(const std::string& name) {
-    if (is_old && !offered_.count(name)) return nullptr;
+    if (is_old && !offered_.count(name)) return unknown;
+    if (stand_ins.count(name)) return stand_ins[name];
     if (name == "glGetString") return reinterpret_cast<void*>(get_string);
     if (name == "glUseProgram") return reinterpret_cast<void*>(use_program);
     if (name == "glBindTexture") return reinterpret_cast<void*>(bind_texture);

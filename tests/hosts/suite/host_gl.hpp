@@ -5,6 +5,7 @@
 
 #include <kakan.h>
 
+#include <map>
 #include <set>
 #include <string>
 
@@ -16,6 +17,10 @@
 // Calls a function for the test itself, which gets any that Mesa has.
 #define GL(name) reinterpret_cast<decltype(&gl##name)>(eglGetProcAddress("gl" #name))
 
+// Has kakan call a function without captures in place of one of GL's.
+#define STAND_IN(name, ...) \
+    (HostGl::shared().stand_ins["gl" #name] = reinterpret_cast<void*>(decltype (&gl##name)(__VA_ARGS__)))
+
 // Its default framebuffer has 8x8 pixels, with depth and stencil.
 class HostGl {
 public:
@@ -26,6 +31,10 @@ public:
     bool is_es, is_old;
     // How often kakan has called glUseProgram, glBindTexture and glEnable, together.
     int state_changes = 0;
+    // What the loader gives to later contexts in place of Mesa's functions. Null withholds one.
+    std::map<std::string, void*> stand_ins;
+    // What it gives for a function that an old tier lacks. Many loaders never answer null.
+    void* unknown = nullptr;
 
 private:
     HostGl();

@@ -127,6 +127,7 @@ void make_a_mess() {
     for (GLenum name : {GL_PACK_ALIGNMENT, GL_UNPACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_UNPACK_ROW_LENGTH,
                         GL_UNPACK_SKIP_ROWS, GL_PACK_SKIP_PIXELS})
         GL(PixelStorei)(name, 8);
+    GL(PixelStorei)(GL_PACK_INVERT_MESA, 1);
     GLuint buffers[4], framebuffer, renderbuffer;
     GL(GenBuffers)(4, buffers), GL(GenFramebuffers)(1, &framebuffer), GL(GenRenderbuffers)(1, &renderbuffer);
     GL(BindBuffer)(GL_ARRAY_BUFFER, buffers[0]), GL(BindBuffer)(GL_ELEMENT_ARRAY_BUFFER, buffers[1]);

@@ -3,40 +3,22 @@
 //! The context is current only during a turn. So any thread can render, several contexts can share
 //! one, and an EGL context of the host's is current again afterwards.
 
-use std::{
-    collections::BTreeMap,
-    ffi::{CStr, c_int, c_void},
-    ptr::null_mut,
-    sync::{Mutex, OnceLock},
-};
+mod display;
+
+use std::ffi::{CStr, c_int, c_void};
 
 use khronos_egl as egl;
 use libloading::Library;
 
+pub use self::display::Place;
+use self::display::{Display, Egl};
 use crate::{
     error::{Code, Error, Result, ensure, error},
-    os::{thread::lock, wayland::FrameClock, window::Window, x11},
+    os::{wayland::FrameClock, window::Window, x11},
     resources::{BackendKind, Vsync},
 };
 
-type Egl = egl::DynamicInstance<egl::EGL1_4>;
-
 const ES_RESET_NOTIFICATION_STRATEGY: egl::Int = 0x3138;
-const PLATFORM_DEVICE: u32 = 0x313F;
-const PLATFORM_X11: u32 = 0x31D5;
-const PLATFORM_WAYLAND: u32 = 0x31D8;
-const PLATFORM_SURFACELESS: u32 = 0x31DD;
-
-/// It is never unloaded: drivers leave thread-local destructors behind.
-fn egl() -> Result<&'static Egl> {
-    static EGL: OnceLock<Result<Egl>> = OnceLock::new();
-    let load = || {
-        // SAFETY: this is the system's EGL.
-        let loaded = unsafe { Egl::load_required() };
-        loaded.map_err(|cause| error!(BackendUnavailable, "EGL is missing: {cause}"))
-    };
-    EGL.get_or_init(load).as_ref().map_err(Clone::clone)
-}
 
 fn unavailable(what: &'static str) -> impl Fn(egl::Error) -> Error {
     move |cause| error!(BackendUnavailable, "EGL cannot {what}: {cause:?}")
@@ -46,90 +28,6 @@ fn window_failure(cause: egl::Error) -> Error {
     match cause {
         egl::Error::ContextLost => error!(DeviceLost, "the GL context was lost"),
         _ => error!(Window, "EGL cannot draw to the window: {cause:?}"),
-    }
-}
-
-/// Where a context could be made: a platform, and its display or device.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place(u32, usize);
-
-impl Place {
-    fn of(window: Window) -> Result<Self> {
-        match window {
-            Window::X11 { display, .. } => Ok(Self(PLATFORM_X11, display)),
-            Window::Wayland { display, .. } => Ok(Self(PLATFORM_WAYLAND, display)),
-            _ => Err(error!(Window, "a GL framebuffer needs the host's `gl`")),
-        }
-    }
-
-    /// A window decides its place. With none, each device is one.
-    pub fn all(window: Option<Window>) -> Result<Vec<Self>> {
-        let egl = egl()?;
-        if let Some(window) = window {
-            return Ok(vec![Self::of(window)?]);
-        }
-        let (mut devices, mut count) = ([null_mut(); 16], 0);
-        if let Some(query) = egl.get_proc_address("eglQueryDevicesEXT") {
-            // SAFETY: this is its signature, and the array has that much room.
-            unsafe {
-                let query: unsafe extern "system" fn(c_int, *mut *mut c_void, *mut c_int) -> u32 =
-                    std::mem::transmute(query);
-                query(devices.len() as c_int, devices.as_mut_ptr(), &mut count);
-            }
-        }
-        let devices = devices
-            .into_iter()
-            .take(count as usize)
-            .map(|device| Self(PLATFORM_DEVICE, device as usize));
-        Ok([Self(PLATFORM_SURFACELESS, 0)].into_iter().chain(devices).collect())
-    }
-}
-
-/// EGL has one display for each place in the whole process, and does not count its users.
-struct Display {
-    egl: &'static Egl,
-    raw: egl::Display,
-}
-
-/// How many of kakan's contexts use each window system's display that kakan initialised. Those
-/// must be terminated, since the host's connection will close. Others are left as they are.
-static USERS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
-
-impl Display {
-    fn open(Place(platform, native): Place) -> Result<Self> {
-        let egl = egl()?;
-        let missing = || {
-            error!(BackendUnavailable, "no EGL driver is installed, or none for this window system")
-        };
-        let get = egl.get_proc_address("eglGetPlatformDisplayEXT").ok_or_else(missing)?;
-        // SAFETY: this is its signature, and `native` is the host's display or EGL's own device.
-        let raw = unsafe {
-            let get: unsafe extern "system" fn(u32, usize, *const c_int) -> *mut c_void =
-                std::mem::transmute(get);
-            egl::Display::from_ptr(get(platform, native, std::ptr::null()))
-        };
-        if raw.as_ptr().is_null() {
-            return Err(missing());
-        }
-        let mut users = lock(&USERS);
-        let is_new = egl.query_string(Some(raw), egl::VERSION).is_err();
-        egl.initialize(raw).map_err(unavailable("start a driver"))?;
-        if is_new && matches!(platform, PLATFORM_X11 | PLATFORM_WAYLAND) {
-            users.insert(raw.as_ptr() as usize, 0);
-        }
-        users.entry(raw.as_ptr() as usize).and_modify(|count| *count += 1);
-        Ok(Self { egl, raw })
-    }
-}
-
-impl Drop for Display {
-    fn drop(&mut self) {
-        let (mut users, key) = (lock(&USERS), self.raw.as_ptr() as usize);
-        users.entry(key).and_modify(|count| *count -= 1);
-        if users.get(&key) == Some(&0) {
-            users.remove(&key);
-            _ = self.egl.terminate(self.raw);
-        }
     }
 }
 
@@ -168,8 +66,7 @@ impl Context {
             }
             _ => (egl::OPENGL_ES_API, egl::OPENGL_ES2_BIT, &[egl::CONTEXT_CLIENT_VERSION, 2]),
         };
-        let has_windows = matches!(place.0, PLATFORM_X11 | PLATFORM_WAYLAND);
-        let surfaces = if has_windows { egl::WINDOW_BIT } else { egl::PBUFFER_BIT };
+        let surfaces = if place.has_windows() { egl::WINDOW_BIT } else { egl::PBUFFER_BIT };
         let wanted = [
             egl::RENDERABLE_TYPE,
             kind,
@@ -192,7 +89,9 @@ impl Context {
         };
         let config = configs.into_iter().min_by_key(|&config| {
             let lacks_stand_in = bits(config, egl::SURFACE_TYPE) & egl::PBUFFER_BIT == 0;
-            (bits(config, egl::RED_SIZE), bits(config, egl::ALPHA_SIZE), lacks_stand_in)
+            let lacks_tier = tier == BackendKind::Gles
+                && bits(config, egl::RENDERABLE_TYPE) & egl::OPENGL_ES3_BIT == 0;
+            (lacks_tier, bits(config, egl::RED_SIZE), bits(config, egl::ALPHA_SIZE), lacks_stand_in)
         });
         let config = config
             .ok_or_else(|| error!(BackendUnavailable, "EGL has no format of 8 bits a channel"))?;
@@ -234,10 +133,7 @@ impl Context {
     }
 
     pub fn address(&self, name: &CStr) -> *const c_void {
-        self.display
-            .egl
-            .get_proc_address(&name.to_string_lossy())
-            .map_or(std::ptr::null(), |function| function as *const c_void)
+        self.display.address(name, self.api == egl::OPENGL_ES_API)
     }
 
     fn use_surface(&self, surface: Option<egl::Surface>) -> Result<(), egl::Error> {
@@ -299,7 +195,7 @@ impl Context {
             }
             _ => unreachable!("it has no place"),
         };
-        let (Display { egl, raw: display }, clock) = (&self.display, FrameClock::of(window)?);
+        let (Display { egl, raw: display, .. }, clock) = (&self.display, FrameClock::of(window)?);
         // SAFETY: the window is of this display, and the host keeps it open.
         let raw = unsafe { egl.create_window_surface(*display, self.config, native, None) }
             .map_err(window_failure)?;
@@ -344,7 +240,7 @@ impl Context {
 impl Drop for Context {
     fn drop(&mut self) {
         self.leave();
-        let Display { egl, raw: display } = self.display;
+        let Display { egl, raw: display, .. } = self.display;
         self.stand_in.into_iter().for_each(|surface| _ = egl.destroy_surface(display, surface));
         _ = egl.destroy_context(display, self.raw);
     }
