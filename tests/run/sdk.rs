@@ -4,7 +4,7 @@ use std::{
     collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Output},
     sync::Mutex,
 };
 
@@ -17,10 +17,11 @@ use crate::{
     wine::{self, WINDOWS_32, WINDOWS_64},
 };
 
-/// For a tool that may talk as it works.
+/// For a tool that may talk as it works, and take minutes.
 fn run(command: &mut Command) -> String {
-    let Finished { code, stdout, stderr } = finish(command);
-    assert!(code == Some(0), "{command:?}\n{stdout}{stderr}");
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    let [stdout, stderr] = [stdout, stderr].map(|text| String::from_utf8_lossy(&text).into_owned());
+    assert!(status.success(), "{command:?}\n{stdout}{stderr}");
     stdout
 }
 
@@ -75,7 +76,7 @@ fn the_manuals_first_steps_work_from_the_archive() {
         block("start-cpp.md", "sh", 2),
         block("start-pascal.md", "sh", 1),
         format!(
-            "rm first; {lazarus} --add-package-link kakan/bindings/pascal/kakan_package.lpk
+            "rm first *.o *.ppu; {lazarus} --add-package-link kakan/bindings/pascal/kakan_package.lpk
              {lazarus} first.lpi; LD_LIBRARY_PATH=kakan/lib ./first"
         ),
     ] {
