@@ -2,8 +2,6 @@
 
 #include "figures.hpp"
 
-#include <kakan_timeline.hpp>
-
 #include "loop.hpp"
 #include "swap.hpp"
 #include "world.hpp"

@@ -2,7 +2,6 @@
 
 #include <xmmintrin.h>
 
-#include <kakan_timeline.hpp>
 #include <limits>
 
 #include "swap.hpp"

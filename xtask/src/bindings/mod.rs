@@ -19,7 +19,7 @@ use crate::shell::{root, write_if_changed};
 
 pub const API_VERSION: u32 = 1;
 const TABLE: &str = "src/ffi/table.rs";
-const WRAPPERS: [&str; 2] = ["bindings/cpp/kakan.hpp", "bindings/cpp/kakan_timeline.hpp"];
+const WRAPPER: &str = "bindings/cpp/kakan";
 
 fn read_api() -> Result<Api> {
     let mut api = Api::read(&root())?;
@@ -43,8 +43,8 @@ fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
             each(&page, listings::fill(&root(), &text)?)?;
         }
     }
-    let wrappers = WRAPPERS.map(|path| fs::read_to_string(root().join(path)));
-    check::wrapper(&api, &wrappers.into_iter().collect::<Result<String, _>>()?)
+    let parts = fs::read_dir(root().join(WRAPPER))?.map(|entry| fs::read_to_string(entry?.path()));
+    check::wrapper(&api, &parts.collect::<Result<String, _>>()?)
 }
 
 pub fn generate() -> Result<()> {

@@ -1,10 +1,11 @@
-// The timeline's part of the C++ wrapper. kakan.h documents every call. Licence: MIT OR Apache-2.0.
+// Timelines, their layers and their objects. Licence: MIT OR Apache-2.0.
 
 #ifndef KAKAN_TIMELINE_HPP
 #define KAKAN_TIMELINE_HPP
 
-#include <kakan.hpp>
 #include <type_traits>
+
+#include "core.hpp"
 
 namespace kakan {
 
@@ -53,9 +54,7 @@ public:
     }
     // Nothing if it has no plan.
     std::optional<kakan_object_pose> pose(uint64_t id, double time) const {
-        kakan_object_pose pose{};
-        const kakan_status status = kakan_object_get_pose(timeline_, layer_, id, time, &pose);
-        return detail::unless(KAKAN_EMPTY, status) ? std::optional(pose) : std::nullopt;
+        return detail::find(kakan_object_pose{}, kakan_object_get_pose, timeline_, layer_, id, time);
     }
     template <class State>
     State state(uint64_t id) const {
