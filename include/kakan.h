@@ -19,6 +19,10 @@
 //   WRONG_KIND, STRUCT_SIZE, UNKNOWN_ENUM, INVALID_VALUE, INVALID_TEXT, OUT_OF_MEMORY and PANIC.
 // - Zero a descriptor, set its struct_size, and fill in what you need: zero is always the default.
 //   Descriptors grow only at their end, so a program built with an older header keeps working.
+//   The items of an array grow too, so its stride has no default where a comment gives a sizeof.
+// - Set struct_size in a record that a call fills. One that a callback gets has the library's, which
+//   may be the greater, so set it anew in a copy.
+// - A size is in bytes. A count is of the items in an array, and a capacity is the room for them.
 // - A handle is valid from the call that gives it. Zero is null. Using one after its destroy, or
 //   with another context, is an error and never a crash.
 // - kakan copies what it is given, and keeps no pointer but a callback's and a window's. Ownership
@@ -912,7 +916,8 @@ typedef struct kakan_stats {
   uint32_t struct_size;
   // Targets that ran.
   uint32_t targets;
-  // Jobs in those targets. A shared job counts once for each state.
+  // Jobs in those targets. A shared job counts once for each state. Text is a job for each glyph,
+  // and a world or a set of voxels one for each piece or chunk in view.
   uint32_t jobs;
   // Jobs that could not be drawn. A `KAKAN_EVENT_JOBS_DROPPED` says why.
   uint32_t dropped_jobs;
@@ -920,7 +925,7 @@ typedef struct kakan_stats {
   uint32_t prepared_jobs;
   uint32_t instances;
   uint32_t draw_calls;
-  // Textures, shaders, meshes, tile maps and surfaces that exist now.
+  // Those that exist now, with the pieces that kakan has made for worlds, voxels and models.
   uint32_t resources;
   // Frames rendered so far, with those that were shown again.
   uint64_t frames;
@@ -1265,7 +1270,8 @@ typedef struct kakan_tile_style {
   uint32_t sand_subdivisions;
   // 0.8 by default.
   float block_height;
-  // At most `block_height`, and a quarter of it by default. A negative height makes flat sand.
+  // At most `block_height`, and a quarter of it by default. Sand lies between 0 and this,
+  // and a negative height makes it flat.
   float dune_height;
   // The colour of the blocks' sides. With all zero, it is sandstone.
   float side_color[3];
@@ -1751,9 +1757,10 @@ typedef struct kakan_pacing_desc {
   // How many do prepare work, the render thread included: 64 at most. By default it is one for
   // each processor, up to 8.
   uint32_t threads;
-  // With no new frame for this long, the last one is shown again: 33.3 by default.
+  // With no new frame for this long, the last one is shown again: 33.3 by default. If this is
+  // negative it never is, and the turn gives `KAKAN_EMPTY` instead.
   float replay_ms;
-  // With none for this long, the blue screen is: 500 by default.
+  // With none for this long, the blue screen is: 500 by default, and never if this is negative.
   float blue_screen_ms;
   // How far `advance_time` is before the next frame: 2 by default, and 0 if this is negative.
   float advance_margin_ms;
@@ -2024,6 +2031,8 @@ typedef struct kakan_animation {
   float owner_rotation[4];
   float owner_velocity[3];
   struct kakan_rag_state rags[16];
+  // Must be 0. It is room for later versions, since a plain value cannot grow.
+  uint32_t reserved[8];
 } kakan_animation;
 
 // One of a model in a pose: the visual that an animation and its owner share.
@@ -2198,6 +2207,16 @@ typedef struct kakan_object_info {
   uint64_t state_size;
 } kakan_object_info;
 
+// The fields are as in `kakan_surface_desc`.
+typedef struct kakan_surface_info {
+  uint32_t struct_size;
+  uint32_t width;
+  uint32_t height;
+  uint32_t vsync;
+  uint32_t samples;
+  uint32_t flags;
+} kakan_surface_info;
+
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -2275,11 +2294,13 @@ typedef struct kakan_api {
   kakan_status (*mesh_write_vertices)(struct kakan_mesh mesh,
                                       uint32_t first,
                                       uint32_t count,
-                                      const void *vertices);
+                                      const void *vertices,
+                                      size_t vertices_size);
   kakan_status (*mesh_write_indices)(struct kakan_mesh mesh,
                                      uint32_t first,
                                      uint32_t count,
-                                     const void *indices);
+                                     const void *indices,
+                                     size_t indices_size);
   kakan_status (*mesh_transient)(struct kakan_recorder recorder,
                                  const struct kakan_transient_desc *desc,
                                  struct kakan_visual *visual);
@@ -2305,9 +2326,9 @@ typedef struct kakan_api {
   kakan_status (*tilemap_create)(struct kakan_context context,
                                  const struct kakan_tilemap_desc *desc,
                                  struct kakan_tilemap *tilemap);
-  kakan_status (*tilemap_import)(struct kakan_context context,
-                                 const struct kakan_tiled_desc *desc,
-                                 struct kakan_tilemap *tilemap);
+  kakan_status (*tilemap_load)(struct kakan_context context,
+                               const struct kakan_tiled_desc *desc,
+                               struct kakan_tilemap *tilemap);
   kakan_status (*tilemap_destroy)(struct kakan_tilemap tilemap);
   kakan_status (*tilemap_get_info)(struct kakan_tilemap tilemap, struct kakan_tilemap_info *info);
   kakan_status (*tilemap_set_style)(struct kakan_tilemap tilemap,
@@ -2315,7 +2336,8 @@ typedef struct kakan_api {
   kakan_status (*tilemap_set_tile)(struct kakan_tilemap tilemap, int32_t x, int32_t y, uint32_t kind);
   kakan_status (*tilemap_write)(struct kakan_tilemap tilemap,
                                 const struct kakan_rect *area,
-                                const uint32_t *kinds);
+                                const uint32_t *kinds,
+                                size_t count);
   kakan_status (*tilemap_read)(struct kakan_tilemap tilemap,
                                const struct kakan_rect *area,
                                uint32_t *kinds,
@@ -2562,6 +2584,16 @@ typedef struct kakan_api {
                                     void *state,
                                     size_t capacity,
                                     size_t *size);
+  kakan_status (*library_get_version)(uint32_t *major, uint32_t *minor, uint32_t *patch);
+  kakan_status (*surface_get_info)(struct kakan_surface surface, struct kakan_surface_info *info);
+  kakan_status (*text_measure)(const struct kakan_text_desc *desc, uint32_t *width, uint32_t *height);
+  kakan_status (*object_read_plan)(struct kakan_timeline timeline,
+                                   uint32_t layer,
+                                   uint64_t id,
+                                   struct kakan_waypoint *waypoints,
+                                   uint32_t capacity,
+                                   uint32_t stride,
+                                   uint32_t *count);
 } kakan_api;
 
 // Success.
@@ -2721,6 +2753,12 @@ extern "C" {
 // Thread: any. Errors: UNSUPPORTED if the library is older than the header.
 kakan_status kakan_get_api(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
 
+// Gives the release of the library that is running, as for a log. `KAKAN_API_VERSION` is another
+// number, which stays as it is from release to release. Any output may be null.
+//
+// Thread: any. Errors: none.
+kakan_status kakan_library_get_version(uint32_t *major, uint32_t *minor, uint32_t *patch);
+
 // The name of a status, such as "KAKAN_ERROR_STALE_HANDLE". The text is kakan's, and lasts.
 //
 // Thread: any. Errors: none.
@@ -2744,7 +2782,8 @@ kakan_status kakan_context_create(const struct kakan_context_desc *desc,
 // cannot start, or cannot hold every resource, the context stays with what it had. A device of the
 // host's counts as lost when it is left: this is how to lend a new one.
 //
-// Thread: the render thread. Errors: NOT_RETAINED, and those of `kakan_context_create`.
+// Thread: the render thread. Ownership: a GL context or Vulkan device stays the host's. Errors:
+// NOT_RETAINED, and those of `kakan_context_create`.
 kakan_status kakan_context_change_device(struct kakan_context context,
                                          const struct kakan_device_desc *desc);
 
@@ -2805,7 +2844,8 @@ kakan_status kakan_surface_create(struct kakan_context context,
 
 // Gives the surface that targets draw to by default.
 //
-// Thread: any. Errors: NULL_HANDLE if there is none.
+// Thread: any. Ownership: it is the surface itself, not a copy, and its context destroys it unless
+// the host does. Errors: NULL_HANDLE if there is none.
 kakan_status kakan_context_get_surface(struct kakan_context context, struct kakan_surface *surface);
 
 // Destroys a surface. Close its window only once the render thread has come to this, such as
@@ -2813,6 +2853,12 @@ kakan_status kakan_context_get_surface(struct kakan_context context, struct kaka
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_surface_destroy(struct kakan_surface surface);
+
+// Gives the size and the settings that frames submitted from now on will have. Set `struct_size`
+// first.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_surface_get_info(struct kakan_surface surface, struct kakan_surface_info *info);
 
 // Sets the size in pixels for frames submitted from now on, and clears the surface if it is a new
 // one. Call it when the window's size changes, or each frame; until then the picture is stretched.
@@ -2977,13 +3023,15 @@ kakan_status kakan_mesh_create(struct kakan_context context,
 kakan_status kakan_mesh_replace(struct kakan_mesh mesh,
                                 const struct kakan_mesh_desc *desc);
 
-// Replaces `count` vertices from number `first` on, for frames submitted from now on.
+// Replaces `count` vertices from number `first` on, for frames submitted from now on. They have
+// the mesh's own stride.
 //
-// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+// Thread: any. Errors: OUT_OF_RANGE, also if `vertices_size` is too small; BUSY.
 kakan_status kakan_mesh_write_vertices(struct kakan_mesh mesh,
                                        uint32_t first,
                                        uint32_t count,
-                                       const void *vertices);
+                                       const void *vertices,
+                                       size_t vertices_size);
 
 // Like `kakan_mesh_write_vertices`, for indices of the mesh's own format.
 //
@@ -2991,7 +3039,8 @@ kakan_status kakan_mesh_write_vertices(struct kakan_mesh mesh,
 kakan_status kakan_mesh_write_indices(struct kakan_mesh mesh,
                                       uint32_t first,
                                       uint32_t count,
-                                      const void *indices);
+                                      const void *indices,
+                                      size_t indices_size);
 
 // Copies vertices and indices into the recorder, and gives a visual that its jobs can draw.
 //
@@ -3076,9 +3125,9 @@ kakan_status kakan_tilemap_create(struct kakan_context context,
 //
 // Thread: any; the file is read on it. Ownership: as for `kakan_tilemap_create`. Errors: FILE,
 // MAP_BROKEN, MAP_ORIENTATION, MAP_LAYER, LIMIT, BUSY.
-kakan_status kakan_tilemap_import(struct kakan_context context,
-                                  const struct kakan_tiled_desc *desc,
-                                  struct kakan_tilemap *tilemap);
+kakan_status kakan_tilemap_load(struct kakan_context context,
+                                const struct kakan_tiled_desc *desc,
+                                struct kakan_tilemap *tilemap);
 
 // Destroys a tile map and undoes its links. Frames that are submitted already still have it.
 //
@@ -3105,12 +3154,14 @@ kakan_status kakan_tilemap_set_tile(struct kakan_tilemap tilemap,
                                     int32_t y,
                                     uint32_t kind);
 
-// Sets the tiles of `area` from `kinds`, row by row, for frames submitted from now on.
+// Sets the tiles of `area`, or of the whole map if that is null, for frames submitted from now on.
+// `kinds` has `count` of them, row by row.
 //
-// Thread: any. Errors: OUT_OF_RANGE.
+// Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
 kakan_status kakan_tilemap_write(struct kakan_tilemap tilemap,
                                  const struct kakan_rect *area,
-                                 const uint32_t *kinds);
+                                 const uint32_t *kinds,
+                                 size_t count);
 
 // Gives the kinds and both masks of `area`, or of the whole map if that is null, row by row and
 // with all edits so far. Each array may be null, or else has room for `capacity` tiles.
@@ -3167,10 +3218,12 @@ kakan_status kakan_world_set_residency(struct kakan_world world,
 // Thread: any. Errors: INVALID_VALUE, LIMIT.
 kakan_status kakan_world_set_look(struct kakan_world world, const struct kakan_world_look *look);
 
-// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait. Requests that are not answered by
-// then are cancelled and made again. With null, only the host's threads take them.
+// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait.
+// Requests that are not answered by then are cancelled and made again. With null, only the host's
+// threads take them.
 //
-// Thread: any. Errors: FILE, LIMIT.
+// Thread: any. Ownership: kakan keeps `callback` and `user` until the next such call, or the
+// world's destroy. Errors: FILE, LIMIT.
 kakan_status kakan_world_set_loader(struct kakan_world world,
                                     const struct kakan_loader_desc *loader);
 
@@ -3488,6 +3541,14 @@ kakan_status kakan_job_new_bulk(struct kakan_recorder recorder, const struct kak
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 kakan_status kakan_job_text(struct kakan_recorder recorder, const struct kakan_text_desc *desc);
 
+// Gives the size in pixels that `kakan_job_text` would cover from the text's corner on, as for
+// centring it. Only `text`, `scale` and `columns` count. Either output may be null.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_text_measure(const struct kakan_text_desc *desc,
+                                uint32_t *width,
+                                uint32_t *height);
+
 // Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
 //
 // Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
@@ -3703,7 +3764,8 @@ kakan_status kakan_task_create(struct kakan_context context,
 // Gives a task another callback, once the old one is not running. Its label stays. A task has none
 // after the module that held it is unloaded, or after a load from a file, and then does nothing.
 //
-// Thread: any. Errors: only the usual.
+// Thread: any. Ownership: kakan keeps `callback` and `user` until the next such call, or the task's
+// destroy. Errors: only the usual.
 kakan_status kakan_task_replace(struct kakan_task task, const struct kakan_task_desc *desc);
 
 // Destroys a task. It is never called again, not even for frames that are submitted already. This
@@ -3799,7 +3861,8 @@ kakan_status kakan_timeline_destroy(struct kakan_timeline timeline);
 // Replaces the host's rules, or with null takes them away. A module that had the callback must set
 // it again after its reload.
 //
-// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
+// Thread: as `kakan_timeline_create`. Ownership: kakan keeps both pointers until the next such call,
+// or the timeline's destroy. Errors: REENTERED from a think.
 kakan_status kakan_timeline_set_callback(struct kakan_timeline timeline,
                                          kakan_think_callback callback,
                                          void *user);
@@ -3845,7 +3908,8 @@ kakan_status kakan_timeline_query(struct kakan_timeline timeline,
 // which may lie between ticks. They come by visual and then by id, so each visual is one draw.
 // Only objects whose `kind` has a bit of `kinds` are drawn, or with 0 all.
 //
-// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visuals are checked at submit.
+// Thread: the recording one, and as `kakan_timeline_create`. Errors: NO_TARGET, LIMIT; the visuals
+// are checked at submit.
 kakan_status kakan_timeline_draw(struct kakan_timeline timeline,
                                  uint32_t layer,
                                  struct kakan_recorder recorder,
@@ -3899,6 +3963,19 @@ kakan_status kakan_object_get_pose(struct kakan_timeline timeline,
                                    uint64_t id,
                                    double time,
                                    struct kakan_object_pose *pose);
+
+// Gives an object's plan as it stands, with defaults filled in and rotations of unit length. `count`
+// gets how many waypoints it has, and `waypoints` the first `capacity` of them. `stride` is
+// `sizeof(kakan_waypoint)`.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+kakan_status kakan_object_read_plan(struct kakan_timeline timeline,
+                                    uint32_t layer,
+                                    uint64_t id,
+                                    struct kakan_waypoint *waypoints,
+                                    uint32_t capacity,
+                                    uint32_t stride,
+                                    uint32_t *count);
 
 // Copies an object's state. `size` gets its size, and may be null.
 //
@@ -4000,7 +4077,7 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_shader_destroy (kakan_attached.shader_destroy)
 #define kakan_uniform_intern (kakan_attached.uniform_intern)
 #define kakan_tilemap_create (kakan_attached.tilemap_create)
-#define kakan_tilemap_import (kakan_attached.tilemap_import)
+#define kakan_tilemap_load (kakan_attached.tilemap_load)
 #define kakan_tilemap_destroy (kakan_attached.tilemap_destroy)
 #define kakan_tilemap_get_info (kakan_attached.tilemap_get_info)
 #define kakan_tilemap_set_style (kakan_attached.tilemap_set_style)
@@ -4119,6 +4196,10 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_object_get_info (kakan_attached.object_get_info)
 #define kakan_object_get_pose (kakan_attached.object_get_pose)
 #define kakan_object_read_state (kakan_attached.object_read_state)
+#define kakan_library_get_version (kakan_attached.library_get_version)
+#define kakan_surface_get_info (kakan_attached.surface_get_info)
+#define kakan_text_measure (kakan_attached.text_measure)
+#define kakan_object_read_plan (kakan_attached.object_read_plan)
 
 #endif
 #endif

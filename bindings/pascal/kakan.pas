@@ -19,6 +19,10 @@
 //   WRONG_KIND, STRUCT_SIZE, UNKNOWN_ENUM, INVALID_VALUE, INVALID_TEXT, OUT_OF_MEMORY and PANIC.
 // - Zero a descriptor, set its struct_size, and fill in what you need: zero is always the default.
 //   Descriptors grow only at their end, so a program built with an older header keeps working.
+//   The items of an array grow too, so its stride has no default where a comment gives a sizeof.
+// - Set struct_size in a record that a call fills. One that a callback gets has the library's, which
+//   may be the greater, so set it anew in a copy.
+// - A size is in bytes. A count is of the items in an array, and a capacity is the room for them.
 // - A handle is valid from the call that gives it. Zero is null. Using one after its destroy, or
 //   with another context, is an error and never a crash.
 // - kakan copies what it is given, and keeps no pointer but a callback's and a window's. Ownership
@@ -640,6 +644,7 @@ type
   PKakanVulkanHostDesc = ^TKakanVulkanHostDesc;
   PKakanDeviceDesc = ^TKakanDeviceDesc;
   PKakanSurfaceDesc = ^TKakanSurfaceDesc;
+  PKakanSurfaceInfo = ^TKakanSurfaceInfo;
   PKakanContextInfo = ^TKakanContextInfo;
   PKakanStats = ^TKakanStats;
   PKakanCell = ^TKakanCell;
@@ -949,6 +954,8 @@ type
     owner_rotation: array[0..3] of Single;
     owner_velocity: array[0..2] of Single;
     rags: array[0..15] of TKakanRagState;
+    // Must be 0. It is room for later versions, since a plain value cannot grow.
+    reserved: array[0..7] of Cardinal;
   end;
 
   TKakanBone = record
@@ -1184,6 +1191,16 @@ type
     debug_label: PAnsiChar;
   end;
 
+  // The fields are as in `kakan_surface_desc`.
+  TKakanSurfaceInfo = record
+    struct_size: Cardinal;
+    width: Cardinal;
+    height: Cardinal;
+    vsync: Cardinal;
+    samples: Cardinal;
+    flags: Cardinal;
+  end;
+
   // What a context runs on, and what that can do.
   TKakanContextInfo = record
     struct_size: Cardinal;
@@ -1227,7 +1244,8 @@ type
     struct_size: Cardinal;
     // Targets that ran.
     targets: Cardinal;
-    // Jobs in those targets. A shared job counts once for each state.
+    // Jobs in those targets. A shared job counts once for each state. Text is a job for each glyph,
+    // and a world or a set of voxels one for each piece or chunk in view.
     jobs: Cardinal;
     // Jobs that could not be drawn. A `KAKAN_EVENT_JOBS_DROPPED` says why.
     dropped_jobs: Cardinal;
@@ -1235,7 +1253,7 @@ type
     prepared_jobs: Cardinal;
     instances: Cardinal;
     draw_calls: Cardinal;
-    // Textures, shaders, meshes, tile maps and surfaces that exist now.
+    // Those that exist now, with the pieces that kakan has made for worlds, voxels and models.
     resources: Cardinal;
     // Frames rendered so far, with those that were shown again.
     frames: UInt64;
@@ -1630,7 +1648,8 @@ type
     sand_subdivisions: Cardinal;
     // 0.8 by default.
     block_height: Single;
-    // At most `block_height`, and a quarter of it by default. A negative height makes flat sand.
+    // At most `block_height`, and a quarter of it by default. Sand lies between 0 and this,
+    // and a negative height makes it flat.
     dune_height: Single;
     // The colour of the blocks' sides. With all zero, it is sandstone.
     side_color: array[0..2] of Single;
@@ -1939,9 +1958,10 @@ type
     // How many do prepare work, the render thread included: 64 at most. By default it is one for
     // each processor, up to 8.
     threads: Cardinal;
-    // With no new frame for this long, the last one is shown again: 33.3 by default.
+    // With no new frame for this long, the last one is shown again: 33.3 by default. If this is
+    // negative it never is, and the turn gives `KAKAN_EMPTY` instead.
     replay_ms: Single;
-    // With none for this long, the blue screen is: 500 by default.
+    // With none for this long, the blue screen is: 500 by default, and never if this is negative.
     blue_screen_ms: Single;
     // How far `advance_time` is before the next frame: 2 by default, and 0 if this is negative.
     advance_margin_ms: Single;
@@ -2182,8 +2202,8 @@ type
     readback_destroy: function(readback: TKakanReadback): TKakanStatus; cdecl;
     mesh_create: function(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl;
     mesh_replace: function(mesh: TKakanMesh; desc: PKakanMeshDesc): TKakanStatus; cdecl;
-    mesh_write_vertices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer): TKakanStatus; cdecl;
-    mesh_write_indices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer): TKakanStatus; cdecl;
+    mesh_write_vertices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer; vertices_size: NativeUInt): TKakanStatus; cdecl;
+    mesh_write_indices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer; indices_size: NativeUInt): TKakanStatus; cdecl;
     mesh_transient: function(recorder: TKakanRecorder; desc: PKakanTransientDesc; visual: PKakanVisual): TKakanStatus; cdecl;
     mesh_destroy: function(mesh: TKakanMesh): TKakanStatus; cdecl;
     instances_create: function(context: TKakanContext; desc: PKakanInstancesDesc; instances: PKakanInstances): TKakanStatus; cdecl;
@@ -2195,12 +2215,12 @@ type
     shader_destroy: function(shader: TKakanShader): TKakanStatus; cdecl;
     uniform_intern: function(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl;
     tilemap_create: function(context: TKakanContext; desc: PKakanTilemapDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
-    tilemap_import: function(context: TKakanContext; desc: PKakanTiledDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
+    tilemap_load: function(context: TKakanContext; desc: PKakanTiledDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
     tilemap_destroy: function(tilemap: TKakanTilemap): TKakanStatus; cdecl;
     tilemap_get_info: function(tilemap: TKakanTilemap; info: PKakanTilemapInfo): TKakanStatus; cdecl;
     tilemap_set_style: function(tilemap: TKakanTilemap; style: PKakanTileStyle): TKakanStatus; cdecl;
     tilemap_set_tile: function(tilemap: TKakanTilemap; x: Integer; y: Integer; kind: Cardinal): TKakanStatus; cdecl;
-    tilemap_write: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal): TKakanStatus; cdecl;
+    tilemap_write: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; count: NativeUInt): TKakanStatus; cdecl;
     tilemap_read: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; connected: PByte; walls: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
     tilemap_link: function(tilemap: TKakanTilemap; side: Cardinal; other: TKakanTilemap): TKakanStatus; cdecl;
     mask_reduce: function(connected: Cardinal; reduced: PCardinal; pattern: PCardinal): TKakanStatus; cdecl;
@@ -2314,6 +2334,10 @@ type
     object_get_info: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; info: PKakanObjectInfo): TKakanStatus; cdecl;
     object_get_pose: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Double; pose: PKakanObjectPose): TKakanStatus; cdecl;
     object_read_state: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
+    library_get_version: function(major: PCardinal; minor: PCardinal; patch: PCardinal): TKakanStatus; cdecl;
+    surface_get_info: function(surface: TKakanSurface; info: PKakanSurfaceInfo): TKakanStatus; cdecl;
+    text_measure: function(desc: PKakanTextDesc; width: PCardinal; height: PCardinal): TKakanStatus; cdecl;
+    object_read_plan: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; waypoints: PKakanWaypoint; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -2340,6 +2364,12 @@ function KakanAttach(Api: PKakanApi): TKakanStatus;
 // Thread: any. Errors: UNSUPPORTED if the library is older than the header.
 function kakan_get_api(major_version: Cardinal; table_size: Cardinal; table: PKakanApi): TKakanStatus; cdecl; external KakanLibrary;
 
+// Gives the release of the library that is running, as for a log. `KAKAN_API_VERSION` is another
+// number, which stays as it is from release to release. Any output may be null.
+//
+// Thread: any. Errors: none.
+function kakan_library_get_version(major: PCardinal; minor: PCardinal; patch: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
 // The name of a status, such as "KAKAN_ERROR_STALE_HANDLE". The text is kakan's, and lasts.
 //
 // Thread: any. Errors: none.
@@ -2362,7 +2392,8 @@ function kakan_context_create(desc: PKakanContextDesc; context: PKakanContext): 
 // cannot start, or cannot hold every resource, the context stays with what it had. A device of the
 // host's counts as lost when it is left: this is how to lend a new one.
 //
-// Thread: the render thread. Errors: NOT_RETAINED, and those of `kakan_context_create`.
+// Thread: the render thread. Ownership: a GL context or Vulkan device stays the host's. Errors:
+// NOT_RETAINED, and those of `kakan_context_create`.
 function kakan_context_change_device(context: TKakanContext; desc: PKakanDeviceDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a context with all that it holds, queued frames too. Calls that other threads are
@@ -2416,7 +2447,8 @@ function kakan_surface_create(context: TKakanContext; desc: PKakanSurfaceDesc; s
 
 // Gives the surface that targets draw to by default.
 //
-// Thread: any. Errors: NULL_HANDLE if there is none.
+// Thread: any. Ownership: it is the surface itself, not a copy, and its context destroys it unless
+// the host does. Errors: NULL_HANDLE if there is none.
 function kakan_context_get_surface(context: TKakanContext; surface: PKakanSurface): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a surface. Close its window only once the render thread has come to this, such as
@@ -2424,6 +2456,12 @@ function kakan_context_get_surface(context: TKakanContext; surface: PKakanSurfac
 //
 // Thread: any. Errors: only the usual.
 function kakan_surface_destroy(surface: TKakanSurface): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the size and the settings that frames submitted from now on will have. Set `struct_size`
+// first.
+//
+// Thread: any. Errors: only the usual.
+function kakan_surface_get_info(surface: TKakanSurface; info: PKakanSurfaceInfo): TKakanStatus; cdecl; external KakanLibrary;
 
 // Sets the size in pixels for frames submitted from now on, and clears the surface if it is a new
 // one. Call it when the window's size changes, or each frame; until then the picture is stretched.
@@ -2560,15 +2598,16 @@ function kakan_mesh_create(context: TKakanContext; desc: PKakanMeshDesc; mesh: P
 // Thread: any. Errors: as `kakan_mesh_create`.
 function kakan_mesh_replace(mesh: TKakanMesh; desc: PKakanMeshDesc): TKakanStatus; cdecl; external KakanLibrary;
 
-// Replaces `count` vertices from number `first` on, for frames submitted from now on.
+// Replaces `count` vertices from number `first` on, for frames submitted from now on. They have
+// the mesh's own stride.
 //
-// Thread: any. Errors: OUT_OF_RANGE, BUSY.
-function kakan_mesh_write_vertices(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer): TKakanStatus; cdecl; external KakanLibrary;
+// Thread: any. Errors: OUT_OF_RANGE, also if `vertices_size` is too small; BUSY.
+function kakan_mesh_write_vertices(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer; vertices_size: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
 // Like `kakan_mesh_write_vertices`, for indices of the mesh's own format.
 //
 // Thread: any. Errors: OUT_OF_RANGE, also for an index past the last vertex; BUSY.
-function kakan_mesh_write_indices(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer): TKakanStatus; cdecl; external KakanLibrary;
+function kakan_mesh_write_indices(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer; indices_size: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
 // Copies vertices and indices into the recorder, and gives a visual that its jobs can draw.
 //
@@ -2639,7 +2678,7 @@ function kakan_tilemap_create(context: TKakanContext; desc: PKakanTilemapDesc; t
 //
 // Thread: any; the file is read on it. Ownership: as for `kakan_tilemap_create`. Errors: FILE,
 // MAP_BROKEN, MAP_ORIENTATION, MAP_LAYER, LIMIT, BUSY.
-function kakan_tilemap_import(context: TKakanContext; desc: PKakanTiledDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl; external KakanLibrary;
+function kakan_tilemap_load(context: TKakanContext; desc: PKakanTiledDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a tile map and undoes its links. Frames that are submitted already still have it.
 //
@@ -2662,10 +2701,11 @@ function kakan_tilemap_set_style(tilemap: TKakanTilemap; style: PKakanTileStyle)
 // Thread: any. Errors: OUT_OF_RANGE.
 function kakan_tilemap_set_tile(tilemap: TKakanTilemap; x: Integer; y: Integer; kind: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Sets the tiles of `area` from `kinds`, row by row, for frames submitted from now on.
+// Sets the tiles of `area`, or of the whole map if that is null, for frames submitted from now on.
+// `kinds` has `count` of them, row by row.
 //
-// Thread: any. Errors: OUT_OF_RANGE.
-function kakan_tilemap_write(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+// Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
+function kakan_tilemap_write(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the kinds and both masks of `area`, or of the whole map if that is null, row by row and
 // with all edits so far. Each array may be null, or else has room for `capacity` tiles.
@@ -2712,10 +2752,12 @@ function kakan_world_set_residency(world: TKakanWorld; residency: PKakanResidenc
 // Thread: any. Errors: INVALID_VALUE, LIMIT.
 function kakan_world_set_look(world: TKakanWorld; look: PKakanWorldLook): TKakanStatus; cdecl; external KakanLibrary;
 
-// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait. Requests that are not answered by
-// then are cancelled and made again. With null, only the host's threads take them.
+// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait.
+// Requests that are not answered by then are cancelled and made again. With null, only the host's
+// threads take them.
 //
-// Thread: any. Errors: FILE, LIMIT.
+// Thread: any. Ownership: kakan keeps `callback` and `user` until the next such call, or the
+// world's destroy. Errors: FILE, LIMIT.
 function kakan_world_set_loader(world: TKakanWorld; loader: PKakanLoaderDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
@@ -2979,6 +3021,12 @@ function kakan_job_new_bulk(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKa
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 function kakan_job_text(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl; external KakanLibrary;
 
+// Gives the size in pixels that `kakan_job_text` would cover from the text's corner on, as for
+// centring it. Only `text`, `scale` and `columns` count. Either output may be null.
+//
+// Thread: any. Errors: only the usual.
+function kakan_text_measure(desc: PKakanTextDesc; width: PCardinal; height: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
 // Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
 //
 // Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
@@ -3160,7 +3208,8 @@ function kakan_task_create(context: TKakanContext; desc: PKakanTaskDesc; task: P
 // Gives a task another callback, once the old one is not running. Its label stays. A task has none
 // after the module that held it is unloaded, or after a load from a file, and then does nothing.
 //
-// Thread: any. Errors: only the usual.
+// Thread: any. Ownership: kakan keeps `callback` and `user` until the next such call, or the task's
+// destroy. Errors: only the usual.
 function kakan_task_replace(task: TKakanTask; desc: PKakanTaskDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a task. It is never called again, not even for frames that are submitted already. This
@@ -3248,7 +3297,8 @@ function kakan_timeline_destroy(timeline: TKakanTimeline): TKakanStatus; cdecl; 
 // Replaces the host's rules, or with null takes them away. A module that had the callback must set
 // it again after its reload.
 //
-// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
+// Thread: as `kakan_timeline_create`. Ownership: kakan keeps both pointers until the next such call,
+// or the timeline's destroy. Errors: REENTERED from a think.
 function kakan_timeline_set_callback(timeline: TKakanTimeline; callback: TKakanThinkCallback; user: Pointer): TKakanStatus; cdecl; external KakanLibrary;
 
 // Brings a layer to `time`. Each object that is due up to then thinks: by time, and within a tick
@@ -3285,7 +3335,8 @@ function kakan_timeline_query(timeline: TKakanTimeline; layer: Cardinal; query: 
 // which may lie between ticks. They come by visual and then by id, so each visual is one draw.
 // Only objects whose `kind` has a bit of `kinds` are drawn, or with 0 all.
 //
-// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visuals are checked at submit.
+// Thread: the recording one, and as `kakan_timeline_create`. Errors: NO_TARGET, LIMIT; the visuals
+// are checked at submit.
 function kakan_timeline_draw(timeline: TKakanTimeline; layer: Cardinal; recorder: TKakanRecorder; time: Double; kinds: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Adds an object to a layer. Ids count from 1, and a layer goes on from the one below at its fork,
@@ -3320,6 +3371,13 @@ function kakan_object_get_info(timeline: TKakanTimeline; layer: Cardinal; id: UI
 // Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; EMPTY if it has no plan.
 function kakan_object_get_pose(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Double; pose: PKakanObjectPose): TKakanStatus; cdecl; external KakanLibrary;
 
+// Gives an object's plan as it stands, with defaults filled in and rotations of unit length. `count`
+// gets how many waypoints it has, and `waypoints` the first `capacity` of them. `stride` is
+// `sizeof(kakan_waypoint)`.
+//
+// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+function kakan_object_read_plan(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; waypoints: PKakanWaypoint; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
 // Copies an object's state. `size` gets its size, and may be null.
 //
 // Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; OUT_OF_RANGE if `capacity` is too small.
@@ -3333,6 +3391,7 @@ procedure KakanLoad(const FileName: string = KakanLibrary);
 
 var
   kakan_get_api: function(major_version: Cardinal; table_size: Cardinal; table: PKakanApi): TKakanStatus; cdecl;
+  kakan_library_get_version: function(major: PCardinal; minor: PCardinal; patch: PCardinal): TKakanStatus; cdecl;
   kakan_status_name: function(status: TKakanStatus): PAnsiChar; cdecl;
   kakan_error_message: function(): PAnsiChar; cdecl;
   kakan_context_create: function(desc: PKakanContextDesc; context: PKakanContext): TKakanStatus; cdecl;
@@ -3347,6 +3406,7 @@ var
   kakan_surface_create: function(context: TKakanContext; desc: PKakanSurfaceDesc; surface: PKakanSurface): TKakanStatus; cdecl;
   kakan_context_get_surface: function(context: TKakanContext; surface: PKakanSurface): TKakanStatus; cdecl;
   kakan_surface_destroy: function(surface: TKakanSurface): TKakanStatus; cdecl;
+  kakan_surface_get_info: function(surface: TKakanSurface; info: PKakanSurfaceInfo): TKakanStatus; cdecl;
   kakan_surface_resize: function(surface: TKakanSurface; width: Cardinal; height: Cardinal): TKakanStatus; cdecl;
   kakan_surface_set_vsync: function(surface: TKakanSurface; vsync: Cardinal): TKakanStatus; cdecl;
   kakan_surface_read: function(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
@@ -3369,8 +3429,8 @@ var
   kakan_readback_destroy: function(readback: TKakanReadback): TKakanStatus; cdecl;
   kakan_mesh_create: function(context: TKakanContext; desc: PKakanMeshDesc; mesh: PKakanMesh): TKakanStatus; cdecl;
   kakan_mesh_replace: function(mesh: TKakanMesh; desc: PKakanMeshDesc): TKakanStatus; cdecl;
-  kakan_mesh_write_vertices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer): TKakanStatus; cdecl;
-  kakan_mesh_write_indices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer): TKakanStatus; cdecl;
+  kakan_mesh_write_vertices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; vertices: Pointer; vertices_size: NativeUInt): TKakanStatus; cdecl;
+  kakan_mesh_write_indices: function(mesh: TKakanMesh; first: Cardinal; count: Cardinal; indices: Pointer; indices_size: NativeUInt): TKakanStatus; cdecl;
   kakan_mesh_transient: function(recorder: TKakanRecorder; desc: PKakanTransientDesc; visual: PKakanVisual): TKakanStatus; cdecl;
   kakan_mesh_destroy: function(mesh: TKakanMesh): TKakanStatus; cdecl;
   kakan_instances_create: function(context: TKakanContext; desc: PKakanInstancesDesc; instances: PKakanInstances): TKakanStatus; cdecl;
@@ -3382,12 +3442,12 @@ var
   kakan_shader_destroy: function(shader: TKakanShader): TKakanStatus; cdecl;
   kakan_uniform_intern: function(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl;
   kakan_tilemap_create: function(context: TKakanContext; desc: PKakanTilemapDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
-  kakan_tilemap_import: function(context: TKakanContext; desc: PKakanTiledDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
+  kakan_tilemap_load: function(context: TKakanContext; desc: PKakanTiledDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
   kakan_tilemap_destroy: function(tilemap: TKakanTilemap): TKakanStatus; cdecl;
   kakan_tilemap_get_info: function(tilemap: TKakanTilemap; info: PKakanTilemapInfo): TKakanStatus; cdecl;
   kakan_tilemap_set_style: function(tilemap: TKakanTilemap; style: PKakanTileStyle): TKakanStatus; cdecl;
   kakan_tilemap_set_tile: function(tilemap: TKakanTilemap; x: Integer; y: Integer; kind: Cardinal): TKakanStatus; cdecl;
-  kakan_tilemap_write: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal): TKakanStatus; cdecl;
+  kakan_tilemap_write: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; count: NativeUInt): TKakanStatus; cdecl;
   kakan_tilemap_read: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; connected: PByte; walls: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
   kakan_tilemap_link: function(tilemap: TKakanTilemap; side: Cardinal; other: TKakanTilemap): TKakanStatus; cdecl;
   kakan_mask_reduce: function(connected: Cardinal; reduced: PCardinal; pattern: PCardinal): TKakanStatus; cdecl;
@@ -3443,6 +3503,7 @@ var
   kakan_job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
   kakan_job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
   kakan_job_text: function(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl;
+  kakan_text_measure: function(desc: PKakanTextDesc; width: PCardinal; height: PCardinal): TKakanStatus; cdecl;
   kakan_model_create: function(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl;
   kakan_model_destroy: function(model: TKakanModel): TKakanStatus; cdecl;
   kakan_model_get_info: function(model: TKakanModel; info: PKakanModelInfo): TKakanStatus; cdecl;
@@ -3500,6 +3561,7 @@ var
   kakan_object_kill: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64): TKakanStatus; cdecl;
   kakan_object_get_info: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; info: PKakanObjectInfo): TKakanStatus; cdecl;
   kakan_object_get_pose: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Double; pose: PKakanObjectPose): TKakanStatus; cdecl;
+  kakan_object_read_plan: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; waypoints: PKakanWaypoint; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl;
   kakan_object_read_state: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
 
 {$ENDIF}
@@ -3529,7 +3591,7 @@ end;
 procedure KakanCheck(Status: TKakanStatus);
 begin
   if Status = KAKAN_EMPTY then
-    RaiseError(Status, 'there is nothing to render or poll');
+    RaiseError(Status, 'the call found nothing');
   if Status <> KAKAN_OK then
     RaiseError(Status, {$IFDEF UNICODE}UTF8ToString{$ELSE}string{$ENDIF}(kakan_error_message()));
 end;
@@ -3600,7 +3662,7 @@ begin
   kakan_shader_destroy := Table.shader_destroy;
   kakan_uniform_intern := Table.uniform_intern;
   kakan_tilemap_create := Table.tilemap_create;
-  kakan_tilemap_import := Table.tilemap_import;
+  kakan_tilemap_load := Table.tilemap_load;
   kakan_tilemap_destroy := Table.tilemap_destroy;
   kakan_tilemap_get_info := Table.tilemap_get_info;
   kakan_tilemap_set_style := Table.tilemap_set_style;
@@ -3719,6 +3781,10 @@ begin
   kakan_object_get_info := Table.object_get_info;
   kakan_object_get_pose := Table.object_get_pose;
   kakan_object_read_state := Table.object_read_state;
+  kakan_library_get_version := Table.library_get_version;
+  kakan_surface_get_info := Table.surface_get_info;
+  kakan_text_measure := Table.text_measure;
+  kakan_object_read_plan := Table.object_read_plan;
 end;
 
 procedure KakanLoad(const FileName: string);

@@ -6,15 +6,20 @@ unit window;
 interface
 
 uses
-  kakan, sample;
+  SysUtils, kakan, sample;
 
 const
   KeyTab = 258;
+  KeyRight = 262;
+  KeyLeft = 263;
+  KeyDown = 264;
+  KeyUp = 265;
   KeyF12 = 301;
   LastKey = 511;
 
 var
   Context: TKakanContext;
+  Surface: TKakanSurface;
   // Seconds since the start. With --frames, each frame is exactly a sixtieth.
   Seconds: Double;
   Aspect: Double;
@@ -22,6 +27,8 @@ var
   // How far the mouse has been dragged, in pixels, and the wheel turned, in notches.
   DragX, DragY, Wheel: Double;
 
+// Reports an error of kakan's in one line, and closes the window however Run ends.
+procedure RunSample(Run: TProcedure);
 procedure OpenWindow(const Title: string; WritesAFile: Boolean);
 // Reads the input, and says whether to draw another frame.
 function NextFrame: Boolean;
@@ -29,7 +36,6 @@ function NextFrame: Boolean;
 function PollWindow: Boolean;
 // Since the frame before.
 function WasPressed(Key: Integer): Boolean;
-procedure CloseWindow;
 
 implementation
 
@@ -59,7 +65,6 @@ function glfwWindowShouldClose(Handle: Pointer): Integer; cdecl; external Glfw;
 
 var
   Handle: Pointer;
-  Surface: TKakanSurface;
   Frame: Cardinal;
   MouseX, MouseY: Double;
   WasDown, IsFinal: Boolean;
@@ -173,6 +178,16 @@ begin
   if ExitCode <> 0 then kakan_event_set_callback(Context, @Ignore, nil);
   if Context.id <> 0 then kakan_context_destroy(Context);
   glfwTerminate;
+end;
+
+procedure RunSample(Run: TProcedure);
+begin
+  AddExitProc(@CloseWindow);
+  try
+    Run;
+  except
+    on Error: EKakanError do Fail(Format('%s (%s)', [Error.Message, kakan_status_name(Error.Status)]));
+  end;
 end;
 
 end.

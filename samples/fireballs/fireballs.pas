@@ -10,20 +10,21 @@ const
   Flags: array[0..0] of TFlag = (
     (Name: '--count'; Argument: 'N'; Help: 'how many fireballs (10000), up to 100000'));
 
-// With nobody to watch, a turn waits for its frame: there is no replay of one, and no blue screen.
-procedure WaitForEachFrame;
+// With nobody to watch, a late frame needs no replay, and no blue screen.
+procedure ShowOnlyNewFrames;
 var
   Desc: TKakanPacingDesc;
 begin
   KakanInit(Desc, SizeOf(Desc));
-  Desc.replay_ms := 3600000;
+  Desc.replay_ms := -1;
+  Desc.blue_screen_ms := -1;
   KakanCheck(kakan_pacing_configure(Context, @Desc));
 end;
 
 procedure Run;
 begin
   OpenWindow('kakan-fireballs', False);
-  if Options.Headless then WaitForEachFrame;
+  if Options.Headless then ShowOnlyNewFrames;
   RunLoops(@RunLogic);
   Finish(Context, Format(', "fireballs": %d, "bursts": %d, "late_inputs": %d, "layer_copies": %d',
     [FireballCount, Tally.Bursts, Tally.LateInputs, Tally.Copies]));
@@ -32,10 +33,5 @@ end;
 begin
   ParseFlags('kakan-fireballs', 'flies fireballs that think twice a second. Space sends a blast, which arrives late.', Flags);
   FireballCount := FlagNumber('--count', 1, 10000, 100000);
-  AddExitProc(@CloseWindow);
-  try
-    Run;
-  except
-    on Error: EKakanError do Fail(Format('%s (%s)', [Error.Message, kakan_status_name(Error.Status)]));
-  end;
+  RunSample(@Run);
 end.

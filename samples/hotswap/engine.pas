@@ -128,10 +128,5 @@ end;
 
 begin
   ParseFlags('kakan-hotswap', 'reloads its game, its shaders and kakan itself. Tab changes the backend.', Flags);
-  AddExitProc(@CloseWindow);
-  try
-    Run;
-  except
-    on Error: EKakanError do Fail(Format('%s (%s)', [Error.Message, kakan_status_name(Error.Status)]));
-  end;
+  RunSample(@Run);
 end.

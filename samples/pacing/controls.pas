@@ -20,14 +20,10 @@ procedure AdjustLoads(const Input: TInput);
 implementation
 
 uses
-  Math, sample, shaders;
+  Math, sample, window, shaders;
 
 const
   MostCpuLoad = 1000;
-  KeyRight = 262;
-  KeyLeft = 263;
-  KeyDown = 264;
-  KeyUp = 265;
 
 procedure ReadControlFlags;
 begin

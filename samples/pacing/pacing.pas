@@ -44,10 +44,5 @@ end;
 begin
   ParseFlags('kakan-pacing', 'keeps its frames on time under load. The arrows change the load, and Space stalls logic.', Flags);
   ReadControlFlags;
-  AddExitProc(@CloseWindow);
-  try
-    Run;
-  except
-    on Error: EKakanError do Fail(Format('%s (%s)', [Error.Message, kakan_status_name(Error.Status)]));
-  end;
+  RunSample(@Run);
 end.

@@ -5,7 +5,7 @@ program tiles;
 {$MODE OBJFPC}{$H+}
 
 uses
-  SysUtils, Math, fgl, kakan, sample, window, camera;
+  SysUtils, Math, fgl, kakan, sample, window, camera, drawing;
 
 const
   LevelWidth = 29;
@@ -41,7 +41,7 @@ begin
     KakanInit(Tiled, SizeOf(Tiled));
     Tiled.path := PAnsiChar(Path);
     if HasFlag('--layer') then Tiled.layer := PAnsiChar(Layer);
-    KakanCheck(kakan_tilemap_import(Context, @Tiled, @Result));
+    KakanCheck(kakan_tilemap_load(Context, @Tiled, @Result));
     Exit;
   end;
   KakanInit(Desc, SizeOf(Desc));
@@ -108,42 +108,6 @@ begin
   SaveText(FlagText('--dump-masks'), Lines);
 end;
 
-// The unit cube. With no shader in the state, kakan lights it by its normals.
-function MakeCube: TKakanMesh;
-type
-  TVertex = record
-    Position, Normal: array[0..2] of Single;
-  end;
-const
-  Corners: array[0..5] of Integer = (0, 1, 2, 2, 1, 3);
-  Attributes: array[0..1] of TKakanAttribute = (
-    (name: 'a_position'; format: KAKAN_ATTRIBUTE_FLOAT3; offset: 0),
-    (name: 'a_normal'; format: KAKAN_ATTRIBUTE_FLOAT3; offset: 12));
-var
-  Vertices: array[0..35] of TVertex;
-  Desc: TKakanMeshDesc;
-  I, Axis, Side: Integer;
-begin
-  for I := 0 to High(Vertices) do
-  begin
-    Axis := I div 12;
-    Side := I div 6 mod 2;
-    Vertices[I] := Default(TVertex);
-    Vertices[I].Position[Axis] := Side;
-    Vertices[I].Position[(Axis + 1) mod 3] := Corners[I mod 6] mod 2;
-    Vertices[I].Position[(Axis + 2) mod 3] := Corners[I mod 6] div 2;
-    Vertices[I].Normal[Axis] := Side * 2 - 1;
-  end;
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.vertices := @Vertices;
-  Desc.vertex_count := Length(Vertices);
-  Desc.vertex_stride := SizeOf(TVertex);
-  Desc.attributes := @Attributes[0];
-  Desc.attribute_count := Length(Attributes);
-  Desc.attribute_stride := SizeOf(TKakanAttribute);
-  KakanCheck(kakan_mesh_create(Context, @Desc, @Result));
-end;
-
 function Aim(Width, Depth: Double): TCamera;
 var
   Size: TVector;
@@ -183,7 +147,7 @@ begin
   SandTiles := StyleMap(Map, Info.width * Info.height);
   if HasFlag('--dump-masks') then DumpMasks(Map, Info.width, Info.width * Info.height);
 
-  Cube := MakeCube;
+  Cube := MakeCube(0);
   SeaPlace[0] := Info.width + 2;
   SeaPlace[10] := Info.height + 2;
   KakanInit(Target, SizeOf(Target));
@@ -213,10 +177,5 @@ end;
 begin
   ParseFlags('kakan-tiles-pascal', 'draws a tile map. Drag to turn it, and scroll to zoom.', Flags);
   if HasFlag('--layer') and not HasFlag('--map') then Fail('--layer needs --map');
-  AddExitProc(@CloseWindow);
-  try
-    Run;
-  except
-    on Error: EKakanError do Fail(Format('%s (%s)', [Error.Message, kakan_status_name(Error.Status)]));
-  end;
+  RunSample(@Run);
 end.

@@ -70,4 +70,6 @@ pub struct Animation {
     pub owner_rotation: [f32; 4],
     pub owner_velocity: [f32; 3],
     pub rags: [RagState; 16],
+    /// Must be 0. It is room for later versions, since a plain value cannot grow.
+    pub reserved: [u32; 8],
 }

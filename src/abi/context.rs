@@ -166,6 +166,18 @@ pub struct SurfaceDesc {
     pub debug_label: *const c_char,
 }
 
+/// The fields are as in `kakan_surface_desc`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct SurfaceInfo {
+    pub struct_size: u32,
+    pub width: u32,
+    pub height: u32,
+    pub vsync: u32,
+    pub samples: u32,
+    pub flags: u32,
+}
+
 /// Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
 /// few dozen a call, with the same picture.
 pub const FEATURE_INSTANCING: u32 = 1;
@@ -241,7 +253,8 @@ pub struct Stats {
     pub struct_size: u32,
     /// Targets that ran.
     pub targets: u32,
-    /// Jobs in those targets. A shared job counts once for each state.
+    /// Jobs in those targets. A shared job counts once for each state. Text is a job for each glyph,
+    /// and a world or a set of voxels one for each piece or chunk in view.
     pub jobs: u32,
     /// Jobs that could not be drawn. A `KAKAN_EVENT_JOBS_DROPPED` says why.
     pub dropped_jobs: u32,
@@ -249,7 +262,7 @@ pub struct Stats {
     pub prepared_jobs: u32,
     pub instances: u32,
     pub draw_calls: u32,
-    /// Textures, shaders, meshes, tile maps and surfaces that exist now.
+    /// Those that exist now, with the pieces that kakan has made for worlds, voxels and models.
     pub resources: u32,
     /// Frames rendered so far, with those that were shown again.
     pub frames: u64,

@@ -18,9 +18,10 @@ pub struct PacingDesc {
     /// How many do prepare work, the render thread included: 64 at most. By default it is one for
     /// each processor, up to 8.
     pub threads: u32,
-    /// With no new frame for this long, the last one is shown again: 33.3 by default.
+    /// With no new frame for this long, the last one is shown again: 33.3 by default. If this is
+    /// negative it never is, and the turn gives `KAKAN_EMPTY` instead.
     pub replay_ms: f32,
-    /// With none for this long, the blue screen is: 500 by default.
+    /// With none for this long, the blue screen is: 500 by default, and never if this is negative.
     pub blue_screen_ms: f32,
     /// How far `advance_time` is before the next frame: 2 by default, and 0 if this is negative.
     pub advance_margin_ms: f32,

@@ -89,7 +89,8 @@ pub struct TileStyle {
     pub sand_subdivisions: u32,
     /// 0.8 by default.
     pub block_height: f32,
-    /// At most `block_height`, and a quarter of it by default. A negative height makes flat sand.
+    /// At most `block_height`, and a quarter of it by default. Sand lies between 0 and this,
+    /// and a negative height makes it flat.
     pub dune_height: f32,
     /// The colour of the blocks' sides. With all zero, it is sandstone.
     pub side_color: [f32; 3],

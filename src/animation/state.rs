@@ -35,6 +35,8 @@ impl Rig {
             );
             Ok(())
         })?;
+        let reserved = animation.reserved;
+        ensure!(reserved == [0; 8], InvalidValue, "reserved is {reserved:?}, but must be all 0");
         amount("rag_seconds", animation.rag_seconds)?;
         finite("owner_position", &animation.owner_position)?;
         finite("owner_rotation", &animation.owner_rotation)?;

@@ -62,6 +62,7 @@ records!(
     StateDesc,
     Stats,
     SurfaceDesc,
+    SurfaceInfo,
     TargetDesc,
     TextureDesc,
     TileConnection,
@@ -321,6 +322,26 @@ impl<T: Copy> Out<T> {
     {
         // SAFETY: the module's contract.
         Ok(Self { pointer, from: 4, size: unsafe { struct_size(pointer, name) }? })
+    }
+
+    /// For each item of an array with room for `capacity` records, which the host knows as `stride` bytes.
+    #[cfg_attr(not(feature = "timeline"), allow(dead_code))]
+    pub unsafe fn items(
+        pointer: *mut T,
+        capacity: u32,
+        stride: u32,
+        name: &str,
+    ) -> Result<impl Iterator<Item = Self>>
+    where
+        T: Record,
+    {
+        let size = stride as usize;
+        if capacity > 0 {
+            non_null(pointer, name).and(check_size::<T>(size, name, "stride"))?;
+        }
+        let item =
+            move |index| Self { pointer: pointer.wrapping_byte_add(index * size), from: 0, size };
+        Ok((0..capacity as usize).map(item))
     }
 
     #[inline(always)]

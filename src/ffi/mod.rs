@@ -27,6 +27,7 @@ mod exports {
     pub mod shaders;
     pub mod states;
     pub mod surfaces;
+    pub mod text;
     pub mod textures;
     pub mod tiles;
     pub mod timelines;

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     abi::Rect,
-    error::{Result, ensure},
+    error::{Result, ensure, try_to_vec},
     handle::{Handle, Kind},
     os::thread::ThreadId,
     resources::{Format, Level, MeshPart, SurfaceShape, TextureShape, Variable, whole},
@@ -141,6 +141,10 @@ impl Context {
         Ok(surface)
     }
 
+    pub fn surface_shape(&self, surface: Handle) -> Result<SurfaceShape> {
+        Ok(*self.front()?.catalog.surface(surface)?.0)
+    }
+
     pub fn texture_shape(&self, texture: Handle) -> Result<TextureShape> {
         Ok(self.front()?.catalog.texture(texture)?.0)
     }
@@ -175,23 +179,32 @@ impl Context {
         }
     }
 
-    /// `copy` gives as many bytes as the items have.
+    /// `given` begins with the items, and `field` names it.
     pub fn write_mesh(
         &self,
         handle: Handle,
         part: MeshPart,
-        first: u32,
-        count: u32,
-        copy: impl FnOnce(usize) -> Result<Vec<u8>>,
+        (first, count): (u32, u32),
+        given: &[u8],
+        field: &str,
     ) -> Result<()> {
         let located = self.front()?.catalog.mesh(handle).and_then(|(shape, name)| {
-            shape.locate(part, first, count).map_err(|error| error.about(name))
+            let fitting = shape.locate(part, first, count).and_then(|(offset, size)| {
+                let had = given.len();
+                ensure!(
+                    size <= had,
+                    OutOfRange,
+                    "{field}_size is {had}, but {count} {field} need {size} bytes"
+                );
+                Ok((offset, &given[..size]))
+            });
+            fitting.map_err(|error| error.about(name))
         });
-        let (offset, size) = located?;
-        if size == 0 {
-            Ok(())
-        } else {
-            self.edit(handle, Edit::MeshPart { part, offset, bytes: copy(size)?.into() })
+        match located? {
+            (_, []) => Ok(()),
+            (offset, items) => {
+                self.edit(handle, Edit::MeshPart { part, offset, bytes: try_to_vec(items)?.into() })
+            }
         }
     }
 

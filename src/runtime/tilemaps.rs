@@ -87,17 +87,18 @@ impl Context {
         read(model).map_err(|error| error.about(name))
     }
 
-    /// `kinds` is called for the rows once the area is known to fit.
+    /// `kinds` gets the number of tiles, once the area is known to fit. No area is the whole map.
     pub fn write_tilemap<K: AsRef<[u32]>>(
         &self,
         map: Handle,
-        area: Rect,
-        kinds: impl FnOnce() -> Result<K>,
+        area: Option<Rect>,
+        kinds: impl FnOnce(usize) -> Result<K>,
     ) -> Result<()> {
         let mut front = self.front()?;
         let (model, name) = front.catalog.tilemap(map)?;
+        let area = area.unwrap_or(whole(model.map.grid.size()));
         let kinds = check_area(area, model.map.grid.size())
-            .and_then(|()| kinds())
+            .and_then(|()| kinds(area.width as usize * area.height as usize))
             .map_err(|error| error.about(name))?;
         model.write(area, kinds.as_ref());
         front.edited_maps.insert(map);

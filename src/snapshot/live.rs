@@ -99,21 +99,29 @@ pub struct Pacing {
     pub balancer: pacing::Settings,
     /// 0 leaves it to the number of processors.
     pub threads: u32,
-    pub replay: f64,
-    pub blue_screen: f64,
+    /// For these two, `None` is never.
+    pub replay: Option<f64>,
+    pub blue_screen: Option<f64>,
     pub advance_margin: f64,
     pub most_scale: f32,
 }
 
 impl Pacing {
+    const REPLAY: f64 = 1.0 / 30.0;
     pub const DEFAULT: Self = Self {
         balancer: pacing::Settings::DEFAULT,
         threads: 0,
-        replay: 1.0 / 30.0,
-        blue_screen: 0.5,
+        replay: Some(Self::REPLAY),
+        blue_screen: Some(0.5),
         advance_margin: 0.002,
         most_scale: 1.0,
     };
+
+    /// How long a turn waits for a frame. It ends also if there is nothing to show then, since the
+    /// host must go on taking its window's messages.
+    pub fn wait(&self) -> f64 {
+        self.replay.unwrap_or(Self::REPLAY)
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -123,6 +123,10 @@ impl Plan {
         overwrite(&mut self.0, &other.0);
     }
 
+    pub fn waypoints(&self) -> &[Waypoint] {
+        &self.0
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

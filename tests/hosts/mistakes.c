@@ -272,7 +272,7 @@ static kakan_status import(const char* text, const char* layer) {
                                    .layer = layer,
                                    .debug_label = "cave"};
     kakan_tilemap map;
-    return kakan_tilemap_import(context, &desc, &map);
+    return kakan_tilemap_load(context, &desc, &map);
 }
 
 #define TMX(orientation, data)                                                                               \
@@ -295,7 +295,7 @@ static void tile_maps(void) {
     FAILS(import(TMX("orthogonal", "1"), NULL), MAP_BROKEN, "layer \"Floor\"");
     FAILS(import("{\"orientation\": \"ortho", NULL), MAP_BROKEN, "line 1");
     FAILS(import(TMX("orthogonal", "1,2"), "Roof"), MAP_LAYER, "only [\"Floor\"]");
-    FAILS(kakan_tilemap_import(context, &missing, &map), FILE, "no such map.tmx");
+    FAILS(kakan_tilemap_load(context, &missing, &map), FILE, "no such map.tmx");
 
     OK(kakan_tilemap_create(context, &good, &map));
     FAILS(kakan_tilemap_set_tile(map, -1, 0, 1), OUT_OF_RANGE, "at -1, 0");

@@ -5,6 +5,7 @@ set(CMAKE_CXX_FLAGS_RELEASE -O1)
 set(hosts "${CMAKE_CURRENT_LIST_DIR}")
 set(NEEDED REQUIRED)
 include("${hosts}/../../samples/hosts.cmake")
+add_compile_definitions(EXPECTED_VERSION="${kakan_VERSION}")
 
 add_executable(mistakes "${hosts}/mistakes.c")
 target_link_libraries(mistakes PRIVATE kakan::kakan)

@@ -21,7 +21,7 @@ int main(void) {
     int count = lacks(kakan_context_create(&desc, &context));
     desc.backend = KAKAN_BACKEND_AUTO;
     if (kakan_context_create(&desc, &context) != KAKAN_OK) return 1;
-    count += lacks(kakan_tilemap_import(context, &map, &(kakan_tilemap){0}));
+    count += lacks(kakan_tilemap_load(context, &map, &(kakan_tilemap){0}));
     count += lacks(kakan_texture_load(context, &file, &(kakan_texture){0}));
     count += lacks(kakan_model_create(context, &model, &(kakan_model){0}));
     count += lacks(kakan_timeline_create(&timeline, &(kakan_timeline){0}));

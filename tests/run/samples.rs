@@ -72,7 +72,7 @@ fn run_everywhere(args: &[&str]) -> Run {
 }
 
 fn is_sand([r, g, b]: [u8; 3]) -> bool {
-    r > 200 && r > g && g > b + 30
+    r > 200 && r > g && g > b.saturating_add(30)
 }
 
 fn the_default_level_is_the_same_everywhere() {

@@ -9,7 +9,7 @@ use std::{
 };
 
 use libtest_mimic::Trial;
-use object::Object;
+use object::{Object, ObjectSymbol};
 use tempfile::TempDir;
 
 use crate::{
@@ -159,10 +159,26 @@ fn symbols(file: &Path) -> [BTreeSet<String>; 2] {
     ]
 }
 
-fn only_the_api_is_exported_and_no_runtime_is_imported() {
+fn api() -> BTreeSet<String> {
     let header = fs::read_to_string(root().join("include/kakan.h")).unwrap();
     let macros = header.lines().filter(|line| line.contains("(kakan_attached."));
-    let api: BTreeSet<String> = macros.map(|line| line.split(' ').nth(1).unwrap().into()).collect();
+    macros.map(|line| line.split(' ').nth(1).unwrap().into()).collect()
+}
+
+/// The wrapper's functions are inline, so a host imports only what it uses.
+fn every_export_is_used_by_a_test() {
+    let mut unused = api();
+    for name in ["suite", "mistakes", "pascal-objfpc-linked"] {
+        let bytes = fs::read(host(name).get_program()).unwrap();
+        for symbol in object::File::parse(&*bytes).unwrap().dynamic_symbols() {
+            unused.remove(symbol.name().unwrap());
+        }
+    }
+    assert!(unused.is_empty(), "{unused:?}");
+}
+
+fn only_the_api_is_exported_and_no_runtime_is_imported() {
+    let api = api();
     let (lib, bin) = (root().join("target/dist/lib"), wine::folder("dist").join("bin"));
     for file in [
         lib.join("libkakan.so"),
@@ -217,6 +233,7 @@ pub fn trials() -> Vec<Trial> {
         the_manuals_first_steps_work_from_the_archive,
         a_windows_program_builds_from_the_archive,
         a_project_fetches_the_small_build_which_needs_no_cpp_compiler,
+        every_export_is_used_by_a_test,
         only_the_api_is_exported_and_no_runtime_is_imported,
         sizes_and_offsets_agree_in_rust_c_and_pascal_on_both_widths
     ]

@@ -14,7 +14,9 @@ namespace kakan {
 
 class Error : public std::runtime_error {
 public:
-    explicit Error(kakan_status status) : std::runtime_error(kakan_error_message()), status_(status) {}
+    explicit Error(kakan_status status)
+        : std::runtime_error(status == KAKAN_EMPTY ? "the call found nothing" : kakan_error_message()),
+          status_(status) {}
     kakan_status status() const { return status_; }
     const char* name() const { return kakan_status_name(status_); }
 
@@ -32,6 +34,15 @@ Desc desc() {
     Desc result{};
     result.struct_size = sizeof(Desc);
     return result;
+}
+
+struct Version {
+    uint32_t major, minor, patch;
+};
+
+inline Version version() {
+    Version found{};
+    return check(kakan_library_get_version(&found.major, &found.minor, &found.patch)), found;
 }
 
 namespace detail {

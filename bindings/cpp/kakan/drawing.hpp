@@ -14,11 +14,11 @@ public:
         : Resource(detail::get(kakan_mesh{}, kakan_mesh_create, context, &desc), kakan_mesh_destroy) {}
 
     void replace(const kakan_mesh_desc& desc) { check(kakan_mesh_replace(handle_, &desc)); }
-    void write_vertices(uint32_t first, uint32_t count, const void* vertices) {
-        check(kakan_mesh_write_vertices(handle_, first, count, vertices));
+    void write_vertices(uint32_t first, uint32_t count, const void* vertices, size_t size) {
+        check(kakan_mesh_write_vertices(handle_, first, count, vertices, size));
     }
-    void write_indices(uint32_t first, uint32_t count, const void* indices) {
-        check(kakan_mesh_write_indices(handle_, first, count, indices));
+    void write_indices(uint32_t first, uint32_t count, const void* indices, size_t size) {
+        check(kakan_mesh_write_indices(handle_, first, count, indices, size));
     }
 };
 

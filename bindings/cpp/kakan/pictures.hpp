@@ -67,6 +67,9 @@ public:
     // Refers to a surface without owning it.
     explicit Surface(kakan_surface surface) : Resource(surface, nullptr) {}
 
+    kakan_surface_info info() const {
+        return detail::get(desc<kakan_surface_info>(), kakan_surface_get_info, handle_);
+    }
     void resize(uint32_t width, uint32_t height) { check(kakan_surface_resize(handle_, width, height)); }
     void set_vsync(uint32_t vsync) { check(kakan_surface_set_vsync(handle_, vsync)); }
     void read(void* pixels, size_t size, uint32_t row_pitch = 0) const {

@@ -7,6 +7,12 @@
 
 namespace kakan {
 
+// What the text would cover.
+inline kakan_rect measure(const kakan_text_desc& text) {
+    kakan_rect area = {text.x, text.y, 0, 0};
+    return check(kakan_text_measure(&text, &area.width, &area.height)), area;
+}
+
 class Recorder : public detail::Owner<kakan_recorder> {
 public:
     Recorder() = default;
@@ -15,7 +21,7 @@ public:
 
     void reset() { check(kakan_recorder_reset(handle_)); }
 
-    kakan_target new_target(const kakan_target_desc& desc) {
+    kakan_target new_target(const kakan_target_desc& desc = kakan::desc<kakan_target_desc>()) {
         return detail::get(kakan_target{}, kakan_target_new, handle_, &desc);
     }
     void select_target(kakan_target target) { check(kakan_target_select(handle_, target)); }

@@ -56,6 +56,14 @@ public:
     std::optional<kakan_object_pose> pose(uint64_t id, double time) const {
         return detail::find(kakan_object_pose{}, kakan_object_get_pose, timeline_, layer_, id, time);
     }
+    std::vector<kakan_waypoint> plan(uint64_t id) const {
+        std::vector<kakan_waypoint> all;
+        const auto read = [&] {
+            return detail::get(uint32_t{}, kakan_object_read_plan, timeline_, layer_, id, all.data(),
+                               uint32_t(all.size()), uint32_t(sizeof(kakan_waypoint)));
+        };
+        return all.resize(read()), read(), all;
+    }
     template <class State>
     State state(uint64_t id) const {
         static_assert(std::is_trivially_copyable_v<State>);

@@ -44,8 +44,8 @@ pub struct Api {
     pub readback_destroy: unsafe extern "C" fn(readback: Readback) -> Status,
     pub mesh_create: unsafe extern "C" fn(context: Context, desc: *const MeshDesc, mesh: *mut Mesh) -> Status,
     pub mesh_replace: unsafe extern "C" fn(mesh: Mesh, desc: *const MeshDesc) -> Status,
-    pub mesh_write_vertices: unsafe extern "C" fn(mesh: Mesh, first: u32, count: u32, vertices: *const c_void) -> Status,
-    pub mesh_write_indices: unsafe extern "C" fn(mesh: Mesh, first: u32, count: u32, indices: *const c_void) -> Status,
+    pub mesh_write_vertices: unsafe extern "C" fn(mesh: Mesh, first: u32, count: u32, vertices: *const c_void, vertices_size: usize) -> Status,
+    pub mesh_write_indices: unsafe extern "C" fn(mesh: Mesh, first: u32, count: u32, indices: *const c_void, indices_size: usize) -> Status,
     pub mesh_transient: unsafe extern "C" fn(recorder: Recorder, desc: *const TransientDesc, visual: *mut Visual) -> Status,
     pub mesh_destroy: unsafe extern "C" fn(mesh: Mesh) -> Status,
     pub instances_create: unsafe extern "C" fn(context: Context, desc: *const InstancesDesc, instances: *mut Instances) -> Status,
@@ -57,12 +57,12 @@ pub struct Api {
     pub shader_destroy: unsafe extern "C" fn(shader: Shader) -> Status,
     pub uniform_intern: unsafe extern "C" fn(context: Context, name: *const c_char, uniform: *mut Uniform) -> Status,
     pub tilemap_create: unsafe extern "C" fn(context: Context, desc: *const TilemapDesc, tilemap: *mut Tilemap) -> Status,
-    pub tilemap_import: unsafe extern "C" fn(context: Context, desc: *const TiledDesc, tilemap: *mut Tilemap) -> Status,
+    pub tilemap_load: unsafe extern "C" fn(context: Context, desc: *const TiledDesc, tilemap: *mut Tilemap) -> Status,
     pub tilemap_destroy: unsafe extern "C" fn(tilemap: Tilemap) -> Status,
     pub tilemap_get_info: unsafe extern "C" fn(tilemap: Tilemap, info: *mut TilemapInfo) -> Status,
     pub tilemap_set_style: unsafe extern "C" fn(tilemap: Tilemap, style: *const TileStyle) -> Status,
     pub tilemap_set_tile: unsafe extern "C" fn(tilemap: Tilemap, x: i32, y: i32, kind: u32) -> Status,
-    pub tilemap_write: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, kinds: *const u32) -> Status,
+    pub tilemap_write: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, kinds: *const u32, count: usize) -> Status,
     pub tilemap_read: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, kinds: *mut u32, connected: *mut u8, walls: *mut u8, capacity: usize) -> Status,
     pub tilemap_link: unsafe extern "C" fn(tilemap: Tilemap, side: u32, other: Tilemap) -> Status,
     pub mask_reduce: unsafe extern "C" fn(connected: u32, reduced: *mut u32, pattern: *mut u32) -> Status,
@@ -176,6 +176,10 @@ pub struct Api {
     pub object_get_info: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, info: *mut ObjectInfo) -> Status,
     pub object_get_pose: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, time: f64, pose: *mut ObjectPose) -> Status,
     pub object_read_state: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, state: *mut c_void, capacity: usize, size: *mut usize) -> Status,
+    pub library_get_version: unsafe extern "C" fn(major: *mut u32, minor: *mut u32, patch: *mut u32) -> Status,
+    pub surface_get_info: unsafe extern "C" fn(surface: Surface, info: *mut SurfaceInfo) -> Status,
+    pub text_measure: unsafe extern "C" fn(desc: *const TextDesc, width: *mut u32, height: *mut u32) -> Status,
+    pub object_read_plan: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, waypoints: *mut Waypoint, capacity: u32, stride: u32, count: *mut u32) -> Status,
 }
 
 pub static API: Api = Api {
@@ -229,7 +233,7 @@ pub static API: Api = Api {
     shader_destroy: kakan_shader_destroy,
     uniform_intern: kakan_uniform_intern,
     tilemap_create: kakan_tilemap_create,
-    tilemap_import: kakan_tilemap_import,
+    tilemap_load: kakan_tilemap_load,
     tilemap_destroy: kakan_tilemap_destroy,
     tilemap_get_info: kakan_tilemap_get_info,
     tilemap_set_style: kakan_tilemap_set_style,
@@ -348,6 +352,10 @@ pub static API: Api = Api {
     object_get_info: kakan_object_get_info,
     object_get_pose: kakan_object_get_pose,
     object_read_state: kakan_object_read_state,
+    library_get_version: kakan_library_get_version,
+    surface_get_info: kakan_surface_get_info,
+    text_measure: kakan_text_measure,
+    object_read_plan: kakan_object_read_plan,
 };
 
 #[unsafe(no_mangle)]
@@ -521,13 +529,13 @@ pub unsafe extern "C" fn kakan_mesh_replace(mesh: Mesh, desc: *const MeshDesc) -
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_mesh_write_vertices(mesh: Mesh, first: u32, count: u32, vertices: *const c_void) -> Status {
-    gate::call(|api| (api.mesh_write_vertices)(mesh, first, count, vertices))
+pub unsafe extern "C" fn kakan_mesh_write_vertices(mesh: Mesh, first: u32, count: u32, vertices: *const c_void, vertices_size: usize) -> Status {
+    gate::call(|api| (api.mesh_write_vertices)(mesh, first, count, vertices, vertices_size))
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_mesh_write_indices(mesh: Mesh, first: u32, count: u32, indices: *const c_void) -> Status {
-    gate::call(|api| (api.mesh_write_indices)(mesh, first, count, indices))
+pub unsafe extern "C" fn kakan_mesh_write_indices(mesh: Mesh, first: u32, count: u32, indices: *const c_void, indices_size: usize) -> Status {
+    gate::call(|api| (api.mesh_write_indices)(mesh, first, count, indices, indices_size))
 }
 
 #[unsafe(no_mangle)]
@@ -586,8 +594,8 @@ pub unsafe extern "C" fn kakan_tilemap_create(context: Context, desc: *const Til
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_tilemap_import(context: Context, desc: *const TiledDesc, tilemap: *mut Tilemap) -> Status {
-    gate::call(|api| (api.tilemap_import)(context, desc, tilemap))
+pub unsafe extern "C" fn kakan_tilemap_load(context: Context, desc: *const TiledDesc, tilemap: *mut Tilemap) -> Status {
+    gate::call(|api| (api.tilemap_load)(context, desc, tilemap))
 }
 
 #[unsafe(no_mangle)]
@@ -611,8 +619,8 @@ pub unsafe extern "C" fn kakan_tilemap_set_tile(tilemap: Tilemap, x: i32, y: i32
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_tilemap_write(tilemap: Tilemap, area: *const Rect, kinds: *const u32) -> Status {
-    gate::call(|api| (api.tilemap_write)(tilemap, area, kinds))
+pub unsafe extern "C" fn kakan_tilemap_write(tilemap: Tilemap, area: *const Rect, kinds: *const u32, count: usize) -> Status {
+    gate::call(|api| (api.tilemap_write)(tilemap, area, kinds, count))
 }
 
 #[unsafe(no_mangle)]
@@ -1178,4 +1186,24 @@ pub unsafe extern "C" fn kakan_object_get_pose(timeline: Timeline, layer: u32, i
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_object_read_state(timeline: Timeline, layer: u32, id: u64, state: *mut c_void, capacity: usize, size: *mut usize) -> Status {
     gate::call(|api| (api.object_read_state)(timeline, layer, id, state, capacity, size))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_library_get_version(major: *mut u32, minor: *mut u32, patch: *mut u32) -> Status {
+    gate::call(|api| (api.library_get_version)(major, minor, patch))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_surface_get_info(surface: Surface, info: *mut SurfaceInfo) -> Status {
+    gate::call(|api| (api.surface_get_info)(surface, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_text_measure(desc: *const TextDesc, width: *mut u32, height: *mut u32) -> Status {
+    gate::call(|api| (api.text_measure)(desc, width, height))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_read_plan(timeline: Timeline, layer: u32, id: u64, waypoints: *mut Waypoint, capacity: u32, stride: u32, count: *mut u32) -> Status {
+    gate::call(|api| (api.object_read_plan)(timeline, layer, id, waypoints, capacity, stride, count))
 }

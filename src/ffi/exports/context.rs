@@ -62,6 +62,24 @@ pub unsafe extern "C" fn kakan_get_api(
     })
 }
 
+/// Gives the release of the library that is running, as for a log. `KAKAN_API_VERSION` is another
+/// number, which stays as it is from release to release. Any output may be null.
+///
+/// Thread: any. Errors: none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_library_get_version(
+    major: *mut u32,
+    minor: *mut u32,
+    patch: *mut u32,
+) -> Status {
+    let parts = env!("CARGO_PKG_VERSION").split(['.', '-', '+']).flat_map(str::parse);
+    [major, minor, patch]
+        .into_iter()
+        .zip(parts)
+        .for_each(|(to, part)| Out::optional(to).write(part));
+    OK
+}
+
 /// The name of a status, such as "KAKAN_ERROR_STALE_HANDLE". The text is kakan's, and lasts.
 ///
 /// Thread: any. Errors: none.
@@ -182,7 +200,8 @@ pub unsafe extern "C" fn kakan_context_create(
 /// cannot start, or cannot hold every resource, the context stays with what it had. A device of the
 /// host's counts as lost when it is left: this is how to lend a new one.
 ///
-/// Thread: the render thread. Errors: NOT_RETAINED, and those of `kakan_context_create`.
+/// Thread: the render thread. Ownership: a GL context or Vulkan device stays the host's. Errors:
+/// NOT_RETAINED, and those of `kakan_context_create`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_change_device(
     context: Context,

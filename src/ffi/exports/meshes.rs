@@ -94,26 +94,33 @@ unsafe fn write(
     first: u32,
     count: u32,
     items: *const c_void,
+    size: usize,
     name: &str,
 ) -> Status {
     on_context(mesh.id, &[Kind::Mesh], |context| {
-        context.write_mesh(Handle(mesh.id), part, first, count, |size| {
-            try_to_vec(args::bytes(items, size, name)?)
-        })
+        context.write_mesh(
+            Handle(mesh.id),
+            part,
+            (first, count),
+            args::bytes(items, size, name)?,
+            name,
+        )
     })
 }
 
-/// Replaces `count` vertices from number `first` on, for frames submitted from now on.
+/// Replaces `count` vertices from number `first` on, for frames submitted from now on. They have
+/// the mesh's own stride.
 ///
-/// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+/// Thread: any. Errors: OUT_OF_RANGE, also if `vertices_size` is too small; BUSY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_mesh_write_vertices(
     mesh: Mesh,
     first: u32,
     count: u32,
     vertices: *const c_void,
+    vertices_size: usize,
 ) -> Status {
-    write(mesh, MeshPart::Vertices, first, count, vertices, "vertices")
+    write(mesh, MeshPart::Vertices, first, count, vertices, vertices_size, "vertices")
 }
 
 /// Like `kakan_mesh_write_vertices`, for indices of the mesh's own format.
@@ -125,8 +132,9 @@ pub unsafe extern "C" fn kakan_mesh_write_indices(
     first: u32,
     count: u32,
     indices: *const c_void,
+    indices_size: usize,
 ) -> Status {
-    write(mesh, MeshPart::Indices, first, count, indices, "indices")
+    write(mesh, MeshPart::Indices, first, count, indices, indices_size, "indices")
 }
 
 /// Copies vertices and indices into the recorder, and gives a visual that its jobs can draw.

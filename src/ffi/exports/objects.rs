@@ -171,6 +171,34 @@ pub unsafe extern "C" fn kakan_object_get_pose(
     }))
 }
 
+/// Gives an object's plan as it stands, with defaults filled in and rotations of unit length. `count`
+/// gets how many waypoints it has, and `waypoints` the first `capacity` of them. `stride` is
+/// `sizeof(kakan_waypoint)`.
+///
+/// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_object_read_plan(
+    timeline: Timeline,
+    layer: u32,
+    id: u64,
+    waypoints: *mut Waypoint,
+    capacity: u32,
+    stride: u32,
+    count: *mut u32,
+) -> Status {
+    if_built_in!(plain(0, || {
+        timelines::with(Handle(timeline.id), |timeline| {
+            let plan = timeline.get(layer as usize, id)?.0.plan.waypoints();
+            let room = Out::items(waypoints, capacity, stride, "waypoints")?;
+            Out::new(count, "count")?.write(plan.len() as u32);
+            for (out, each) in room.zip(plan) {
+                out.write(Waypoint { time: each.time, pose: pose_record(each.pose) });
+            }
+            Ok(())
+        })
+    }))
+}
+
 /// Copies an object's state. `size` gets its size, and may be null.
 ///
 /// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; OUT_OF_RANGE if `capacity` is too small.

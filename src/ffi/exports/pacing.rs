@@ -34,6 +34,9 @@ fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
         number(value, field, [least, 3.6e6])
             .map(|given| given.map(|ms| f64::from(ms.max(0.0)) / 1e3))
     };
+    let unless_never = |value: f32, field: &str, default: Option<f64>| -> Result<_> {
+        Ok(if value < 0.0 { None } else { seconds(value, field, 1.0)?.or(default) })
+    };
     let most_scale = number(desc.most_scale, "most_scale", [0.1, 1.0])?.unwrap_or(1.0);
     let threads = desc.threads;
     ensure!(threads <= MAX_THREADS, Limit, "threads is {threads}, over the limit of {MAX_THREADS}");
@@ -49,9 +52,8 @@ fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
             ..default.balancer
         },
         threads,
-        replay: seconds(desc.replay_ms, "replay_ms", 1.0)?.unwrap_or(default.replay),
-        blue_screen: seconds(desc.blue_screen_ms, "blue_screen_ms", 1.0)?
-            .unwrap_or(default.blue_screen),
+        replay: unless_never(desc.replay_ms, "replay_ms", default.replay)?,
+        blue_screen: unless_never(desc.blue_screen_ms, "blue_screen_ms", default.blue_screen)?,
         advance_margin: seconds(desc.advance_margin_ms, "advance_margin_ms", -3.6e6)?
             .unwrap_or(default.advance_margin),
         most_scale,
@@ -248,7 +250,8 @@ pub unsafe extern "C" fn kakan_task_create(
 /// Gives a task another callback, once the old one is not running. Its label stays. A task has none
 /// after the module that held it is unloaded, or after a load from a file, and then does nothing.
 ///
-/// Thread: any. Errors: only the usual.
+/// Thread: any. Ownership: kakan keeps `callback` and `user` until the next such call, or the task's
+/// destroy. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -> Status {
     let words = float::words();

@@ -98,7 +98,8 @@ pub unsafe extern "C" fn kakan_surface_create(
 
 /// Gives the surface that targets draw to by default.
 ///
-/// Thread: any. Errors: NULL_HANDLE if there is none.
+/// Thread: any. Ownership: it is the surface itself, not a copy, and its context destroys it unless
+/// the host does. Errors: NULL_HANDLE if there is none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_get_surface(
     context: Context,
@@ -117,6 +118,24 @@ pub unsafe extern "C" fn kakan_context_get_surface(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_surface_destroy(surface: Surface) -> Status {
     destroy(surface.id, Kind::Surface)
+}
+
+/// Gives the size and the settings that frames submitted from now on will have. Set `struct_size`
+/// first.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_surface_get_info(
+    surface: Surface,
+    info: *mut SurfaceInfo,
+) -> Status {
+    on_context(surface.id, &[Kind::Surface], |context| {
+        let SurfaceShape { size: (width, height), vsync, samples, has_stencil, .. } =
+            context.surface_shape(Handle(surface.id))?;
+        let (vsync, flags) = (vsync as u32, if has_stencil { SURFACE_STENCIL } else { 0 });
+        let record = SurfaceInfo { struct_size: 0, width, height, vsync, samples, flags };
+        Out::record(info, "info").map(|out| out.write(record))
+    })
 }
 
 /// Sets the size in pixels for frames submitted from now on, and clears the surface if it is a new

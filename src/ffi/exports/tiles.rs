@@ -84,7 +84,7 @@ pub unsafe extern "C" fn kakan_tilemap_create(
     })
 }
 
-unsafe fn import_map(desc: &TiledDesc) -> Result<Map> {
+unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
     args::padding(desc.padding)?;
     let (style, layer) =
         (read_style(desc.style)?.into(), args::optional_text(desc.layer, "layer")?);
@@ -102,7 +102,7 @@ unsafe fn import_map(desc: &TiledDesc) -> Result<Map> {
 /// Thread: any; the file is read on it. Ownership: as for `kakan_tilemap_create`. Errors: FILE,
 /// MAP_BROKEN, MAP_ORIENTATION, MAP_LAYER, LIMIT, BUSY.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_tilemap_import(
+pub unsafe extern "C" fn kakan_tilemap_load(
     context: Context,
     desc: *const TiledDesc,
     tilemap: *mut Tilemap,
@@ -111,7 +111,7 @@ pub unsafe extern "C" fn kakan_tilemap_import(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label =
             args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
-        let map = import_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
+        let map = load_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: context.create(&label, Description::Tilemap(map), None)?.0 });
         Ok(())
     })
@@ -168,24 +168,27 @@ pub unsafe extern "C" fn kakan_tilemap_set_style(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_tilemap_set_tile(tilemap: Tilemap, x: i32, y: i32, kind: u32) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.write_tilemap(Handle(tilemap.id), Rect { x, y, width: 1, height: 1 }, || Ok([kind]))
+        context.write_tilemap(Handle(tilemap.id), Some(Rect { x, y, width: 1, height: 1 }), |_| {
+            Ok([kind])
+        })
     })
 }
 
-/// Sets the tiles of `area` from `kinds`, row by row, for frames submitted from now on.
+/// Sets the tiles of `area`, or of the whole map if that is null, for frames submitted from now on.
+/// `kinds` has `count` of them, row by row.
 ///
-/// Thread: any. Errors: OUT_OF_RANGE.
+/// Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_tilemap_write(
     tilemap: Tilemap,
     area: *const Rect,
     kinds: *const u32,
+    count: usize,
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        args::non_null(area, "area")?;
-        let area = args::rect(area).unwrap_or_default();
-        context.write_tilemap(Handle(tilemap.id), area, || {
-            args::words(kinds, area.width as usize * area.height as usize, "kinds")
+        context.write_tilemap(Handle(tilemap.id), args::rect(area), |tiles| {
+            ensure!(tiles <= count, OutOfRange, "count is {count}, but the area has {tiles} tiles");
+            args::words(kinds, tiles, "kinds")
         })
     })
 }

@@ -73,7 +73,8 @@ pub extern "C" fn kakan_timeline_destroy(timeline: Timeline) -> Status {
 /// Replaces the host's rules, or with null takes them away. A module that had the callback must set
 /// it again after its reload.
 ///
-/// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
+/// Thread: as `kakan_timeline_create`. Ownership: kakan keeps both pointers until the next such call,
+/// or the timeline's destroy. Errors: REENTERED from a think.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_timeline_set_callback(
     timeline: Timeline,
@@ -174,7 +175,8 @@ pub unsafe extern "C" fn kakan_timeline_query(
 /// which may lie between ticks. They come by visual and then by id, so each visual is one draw.
 /// Only objects whose `kind` has a bit of `kinds` are drawn, or with 0 all.
 ///
-/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visuals are checked at submit.
+/// Thread: the recording one, and as `kakan_timeline_create`. Errors: NO_TARGET, LIMIT; the visuals
+/// are checked at submit.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_timeline_draw(
     timeline: Timeline,

@@ -192,10 +192,12 @@ pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLo
     })
 }
 
-/// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait. Requests that are not answered by
-/// then are cancelled and made again. With null, only the host's threads take them.
+/// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait.
+/// Requests that are not answered by then are cancelled and made again. With null, only the host's
+/// threads take them.
 ///
-/// Thread: any. Errors: FILE, LIMIT.
+/// Thread: any. Ownership: kakan keeps `callback` and `user` until the next such call, or the
+/// world's destroy. Errors: FILE, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_set_loader(world: World, loader: *const LoaderDesc) -> Status {
     let words = float::words();

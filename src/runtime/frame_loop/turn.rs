@@ -68,7 +68,7 @@ impl Context {
         self.use_idle_time(pacer, start + turn.logic, true)?;
 
         // A frame that is known to take longer is not late before its time.
-        let deadline = (pacer.last_shown.unwrap_or(start) + pacing.replay).max(turn.display);
+        let deadline = (pacer.last_shown.unwrap_or(start) + pacing.wait()).max(turn.display);
         let has_frame = self.await_frame(deadline, false, |_| Ok(()))?;
         let now = clock::seconds();
         let mut measured = Measured {
@@ -85,8 +85,11 @@ impl Context {
             measured = Measured { woke, is_replay: false, ..measured };
             self.prepare_frame(pacer, Some(&mut measured))?;
             Showing::Frame
+        } else if let Some(showing) = self.bear_silence(start, now)? {
+            showing
         } else {
-            self.bear_silence(start, now)?
+            pacer.last_shown = None;
+            return Ok(false);
         };
         self.sleep_until(pacer.balancer.draw_at(clock::seconds(), &pacer.skipper))?;
 
@@ -201,23 +204,24 @@ impl Context {
         Ok(())
     }
 
-    /// What to show after waiting in vain.
-    fn bear_silence(&self, start: f64, now: f64) -> Result<Showing> {
+    /// What to show after waiting in vain, if anything.
+    fn bear_silence(&self, start: f64, now: f64) -> Result<Option<Showing>> {
         let mailbox = &mut self.front()?.mailbox;
         mailbox.check_running()?;
         let (before, pacing) = (mailbox.silence, mailbox.pacing);
         let waited = now - mailbox.counted_to.replace(now).unwrap_or(start);
         mailbox.silence +=
-            if mailbox.is_suspended { 0.0 } else { waited.min(MOST_SILENCE.max(pacing.replay)) };
-        if before < pacing.blue_screen && mailbox.silence >= pacing.blue_screen {
+            if mailbox.is_suspended { 0.0 } else { waited.min(MOST_SILENCE.max(pacing.wait())) };
+        let is_blue = |silence| pacing.blue_screen.is_some_and(|after| silence >= after);
+        if !is_blue(before) && is_blue(mailbox.silence) {
             let message =
                 format!("the logic thread has sent no frame for {:.0} ms", mailbox.silence * 1e3);
             self.events.push(Event::new(abi::EVENT_BLUE_SCREEN, Handle::NULL, message));
         }
-        Ok(if mailbox.silence >= pacing.blue_screen {
-            Showing::Blue(mailbox.silence)
+        Ok(if is_blue(mailbox.silence) {
+            Some(Showing::Blue(mailbox.silence))
         } else {
-            Showing::Again
+            pacing.replay.map(|_| Showing::Again)
         })
     }
 

@@ -67,6 +67,13 @@ fn lay_out(text: &str, columns: u32) -> impl Iterator<Item = (char, u32, u32)> {
     })
 }
 
+/// The width and height in pixels, at a scale of 1.
+pub fn measure(text: &str, columns: u32) -> (u32, u32) {
+    let (across, down) = lay_out(text, columns)
+        .fold((0, 0), |(across, _), (_, column, row)| (across.max(column + 1), row + 1));
+    (across.saturating_mul(CELL.0), down.saturating_mul(CELL.1))
+}
+
 /// Adds the glyphs to the current target, within the current state's viewport and scissor, and
 /// leaves that state as it was. `sampler` is the id of `u_texture`. Gives how many rows it took.
 pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {

@@ -50,18 +50,22 @@ void edit_a_mesh() {
     const auto record = [&] { scene.target(), scene.recorder.draw(mesh); };
     // A frame in the queue keeps the mesh as it was.
     record(), scene.context.submit({scene.recorder});
-    mesh.write_vertices(2, 2, box(0, 0, 2, 1).data() + 4);
+    mesh.write_vertices(2, 2, box(0, 0, 2, 1).data() + 4, 16);
     CHECK(scene.context.render());
     CHECK_EQ(row(scene.read()), "#...");
     CHECK_EQ((record(), row(scene.frame())), "##..");
     const Index second[] = {4, 5, 6, 6, 5, 7}, past[] = {8};
-    mesh.write_indices(0, 6, second);
-    CHECK_THROWS(mesh.write_indices(1, 1, past), KAKAN_ERROR_OUT_OF_RANGE, "vertex_count is 8");
-    CHECK_THROWS(mesh.write_vertices(7, 2, second), KAKAN_ERROR_OUT_OF_RANGE, "there are 8 vertices");
+    mesh.write_indices(0, 6, second, sizeof second);
+    CHECK_THROWS(mesh.write_indices(0, 2, past, sizeof past), KAKAN_ERROR_OUT_OF_RANGE, "but 2 indices need");
+    CHECK_THROWS(mesh.write_vertices(0, 1, second, 7), KAKAN_ERROR_OUT_OF_RANGE, "vertices_size is 7");
+    CHECK_THROWS(mesh.write_indices(1, 1, past, sizeof past), KAKAN_ERROR_OUT_OF_RANGE, "vertex_count is 8");
+    CHECK_THROWS(mesh.write_vertices(7, 2, second, sizeof second), KAKAN_ERROR_OUT_OF_RANGE,
+                 "there are 8 vertices");
     CHECK_EQ((record(), row(scene.frame())), "...#");
     mesh.replace(mesh_desc(box(1, 0, 2, 1), std::vector<Index>{}, KAKAN_TOPOLOGY_TRIANGLE_STRIP));
     CHECK_EQ((record(), row(scene.frame())), ".##.");
-    CHECK_THROWS(mesh.write_indices(0, 1, second), KAKAN_ERROR_OUT_OF_RANGE, "there are 0 indices");
+    CHECK_THROWS(mesh.write_indices(0, 1, second, sizeof second), KAKAN_ERROR_OUT_OF_RANGE,
+                 "there are 0 indices");
 }
 
 } // namespace
@@ -275,6 +279,22 @@ CASE(draws, text_is_latin_and_cyrillic_and_leaves_the_state_alone) {
           !cyrillic.difference(written("Щя")).empty());
     CHECK_EQ(written("Hi", 2).count(white), latin.count(white) * 4);
     CHECK_SAME(written("Hi", 1, 1), written("H\r\ni"));
+}
+
+CASE(own, text_is_measured_as_it_is_drawn) {
+    Scene scene(128, 128);
+    for (const char* words : {"", "Жя\tz", "one\n\nover seven\n"}) {
+        const kakan_text_desc desc = {sizeof desc, 3, 0, 2, 7, {0, 0, 1, 1}, {0, 0, 1, 1}, 0, words};
+        scene.target(), scene.rect(0, 0, 1, 1, black), scene.recorder.text(desc);
+        const Picture picture = scene.frame();
+        kakan_rect drawn = {};
+        for (int at = 0; at < 128 * 128; at++)
+            if (picture.at(at % 128, at / 128) == blue)
+                drawn.width = std::max<uint32_t>(drawn.width, at % 128 - 2), drawn.height = at / 128 + 1;
+        CHECK_EQ(kakan::measure(desc).width, drawn.width);
+        CHECK_EQ(kakan::measure(desc).height, drawn.height);
+    }
+    CHECK_THROWS(kakan::measure(kakan::desc<kakan_text_desc>()), KAKAN_ERROR_NULL_POINTER, "text is null");
 }
 
 CASE(draws, the_overlay_shows_the_counters_and_does_not_count_itself) {

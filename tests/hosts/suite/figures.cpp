@@ -222,6 +222,8 @@ CASE(null, broken_skeletons_files_and_animations_are_named) {
     CHECK_THROWS(figure.set_pose(animation), KAKAN_ERROR_OUT_OF_RANGE, "clip is 2");
     CHECK_THROWS(figure.set_pose({}, NAN), KAKAN_ERROR_INVALID_VALUE, "ahead is NaN");
     CHECK_THROWS(model.tick(animation = playing(0, NAN), 0.1f), KAKAN_ERROR_INVALID_VALUE, "time");
+    animation = playing(0, 0), animation.reserved[7] = 1;
+    CHECK_THROWS(figure.set_pose(animation), KAKAN_ERROR_INVALID_VALUE, "reserved");
     CHECK_THROWS(model.bone({}, 2), KAKAN_ERROR_OUT_OF_RANGE, "bone is 2");
     CHECK_THROWS(show(scene, model, {}), KAKAN_ERROR_WRONG_KIND, "a job's visual");
     model = {};

@@ -66,6 +66,23 @@ CASE(draws, a_stall_gives_replay_then_the_blue_screen_then_recovery) {
           scene.count_events(KAKAN_EVENT_BLUE_SCREEN) == 1);
 }
 
+CASE(null, replay_and_the_blue_screen_can_each_be_turned_off) {
+    Scene scene(8, 8);
+    kakan_pacing_desc desc = pacing(100);
+    desc.replay_ms = desc.blue_screen_ms = -1, scene.context.configure_pacing(desc);
+    scene.target(red), scene.context.submit({scene.recorder});
+    CHECK_EQ(turn(scene).kind, KAKAN_SHOWN_FRAME);
+    // Longer than the default for the blue screen.
+    for (const uint64_t start = kakan::now(); kakan::now() < start + 600000000;)
+        CHECK_EQ(scene.context.turn(), KAKAN_EMPTY);
+    scene.target(red), scene.context.submit({scene.recorder});
+    CHECK_EQ(turn(scene).kind, KAKAN_SHOWN_FRAME);
+    desc.replay_ms = 1, scene.context.configure_pacing(desc);
+    CHECK_EQ(turn(scene).kind, KAKAN_SHOWN_REPLAY);
+    desc.replay_ms = -1, desc.blue_screen_ms = 1, scene.context.configure_pacing(desc);
+    CHECK_EQ(turn(scene).kind, KAKAN_SHOWN_BLUE_SCREEN);
+}
+
 CASE(null, the_time_that_replays_take_counts_as_silence) {
     Scene scene(8, 8);
     kakan_pacing_desc desc = pacing(100);
@@ -388,7 +405,8 @@ CASE(null, bad_settings_of_the_loop_are_named) {
     };
     CHECK_THROWS(configure(&kakan_pacing_desc::frame_cap, NAN), KAKAN_ERROR_INVALID_VALUE,
                  "frame_cap is NaN");
-    CHECK_THROWS(configure(&kakan_pacing_desc::replay_ms, -1), KAKAN_ERROR_INVALID_VALUE, "replay_ms is -1");
+    CHECK_THROWS(configure(&kakan_pacing_desc::replay_ms, 0.5f), KAKAN_ERROR_INVALID_VALUE,
+                 "replay_ms is 0.5");
     CHECK_THROWS(configure(&kakan_pacing_desc::least_scale, 0.9f), KAKAN_ERROR_INVALID_VALUE,
                  "from 0.1 to 0.8");
     CHECK_THROWS(scene.context.shown(kakan::now() + 1'700'000'000'000'000'000), KAKAN_ERROR_INVALID_VALUE,

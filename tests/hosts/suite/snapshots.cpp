@@ -210,7 +210,7 @@ CASE(null, no_changed_byte_in_a_snapshot_does_harm) {
         const kakan::Readback asked(cube, {1, 2});
         cube.write(nullptr, flat_block(7).data(), 8, 0, {1, 5});
         set.write(0, instances_desc({}, {place(1, 0, 1, 1)}, {red.floats()}));
-        scene.other.write_vertices(1, 1, red.floats().data());
+        scene.other.write_vertices(1, 1, red.floats().data(), 16);
         world.edited.write(nullptr, Picture(2, 2, white).pixels.data(), 16);
         world.paint();
         const auto transient = scene.recorder.transient(

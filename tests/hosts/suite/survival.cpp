@@ -27,7 +27,7 @@ struct Stock {
         feedback = scene.make_target(1, 1);
         moved = scene.make_quad(), instanced = scene.make_quad();
         const float corners[] = {3, 0, 3, 1, 4, 0, 4, 1};
-        moved.write_vertices(0, 4, corners);
+        moved.write_vertices(0, 4, corners, sizeof corners);
         set = kakan::Instances(scene.context, instances_desc(instanced, {place(0, 0, 1, 1)}, {red.floats()}));
         set.write(0, instances_desc({}, {place(4, 0, 1, 1)}, {yellow.floats()}));
         start(scene, target_desc({{cube, 0, 3}}));

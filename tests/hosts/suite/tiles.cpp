@@ -225,7 +225,7 @@ CASE(draws, an_edit_uploads_only_its_neighbours_and_looks_like_a_fresh_map) {
     }
     // Far more blocks than their buffer had room for.
     std::fill(kinds.begin() + 24, kinds.end(), 5);
-    map.write({0, 1, 24, 23}, &kinds[24]);
+    map.write(nullptr, kinds.data(), kinds.size());
     CHECK_SAME(draw(map), draw(make_map(scene, 24, kinds, style)));
 }
 
@@ -332,7 +332,10 @@ CASE(null, a_large_write_gives_the_masks_of_a_fresh_map) {
     std::vector<uint32_t> kinds = random_kinds(300 * 300, 6, 0), patch = random_kinds(272 * 272, 7, 0);
     std::fill_n(patch.begin(), 272 * 40, 0);
     auto map = make_map(scene, 300, kinds);
-    map.write({16, 16, 272, 272}, patch.data());
+    const kakan_rect area = {16, 16, 272, 272};
+    map.write(&area, patch.data(), patch.size());
+    CHECK_THROWS(map.write(nullptr, patch.data(), patch.size()), KAKAN_ERROR_OUT_OF_RANGE,
+                 "count is 73984, but the area has 90000 tiles");
     for (size_t y = 0; y < 272; y++) std::copy_n(&patch[y * 272], 272, &kinds[(y + 16) * 300 + 16]);
     const auto fresh = make_map(scene, 300, kinds);
     for (int at = 0; at < 300 * 300; at++)

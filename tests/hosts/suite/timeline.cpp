@@ -240,3 +240,32 @@ CASE(swaps_once, a_timeline_goes_on_in_the_new_build_with_its_layers_and_callbac
     CHECK(x_of(ahead, player, 300) == 40 && x_of(confirmed, player, 300) == 30);
     CHECK(ahead.spawn(Object()) == victim + 1 && kakan::Timeline().handle().id > gone.id);
 }
+
+CASE(null, a_plan_is_read_back_as_it_stands_in_each_layer) {
+    kakan::Timeline timeline;
+    timeline.set_callback([](auto*, void*) {}, nullptr);
+    const Layer base = timeline.layer(0);
+    const uint64_t id = base.spawn(Object().plan({at(0, 0), at(100, 10), at(200, 30, 0, 2)}));
+    const Layer ahead = base.fork();
+    ahead.wake(id, 50), ahead.advance(50);
+    const auto whole = base.plan(id), cut = ahead.plan(id);
+    CHECK(whole.size() == 3 && whole[2].time == 200 && whole[2].pose.position[0] == 30);
+    CHECK(whole[2].pose.scale[1] == 2 && whole[0].pose.scale[1] == 1 && whole[0].pose.rotation[3] == 1);
+    CHECK(cut.size() == 2 && cut[1].time == 50 && cut[1].pose.position[0] == 5);
+    CHECK(base.plan(base.spawn(Object())).empty());
+
+    // As a host with a newer header has them, and with too little room.
+    struct {
+        kakan_waypoint known;
+        uint64_t newer = 7;
+    } room[3];
+    uint32_t count = 0;
+    const auto read = [&](uint32_t stride) {
+        kakan::check(kakan_object_read_plan(timeline, 0, id, &room[0].known, 2, stride, &count));
+    };
+    CHECK_THROWS(read(0), KAKAN_ERROR_STRUCT_SIZE, "stride of waypoints is 0");
+    read(sizeof room[0]);
+    CHECK(count == 3 && room[1].known.time == 100 && room[1].newer == 0 && room[2].newer == 7);
+    base.kill(id);
+    CHECK_THROWS(base.plan(id), KAKAN_ERROR_OBJECT_DEAD, "object 1");
+}

@@ -53,6 +53,29 @@ pub fn names(api: &Api) -> Result<()> {
     )
 }
 
+/// An export that gives a handle which can be destroyed, or that takes a callback, says whose it is.
+pub fn ownership(api: &Api) -> Result<()> {
+    let ends = |name: &str| name.ends_with("_destroy") || name.ends_with("_close");
+    let destroys = || api.functions.iter().filter(|each| ends(&each.name));
+    let is_owned = |kind: &Type| destroys().any(|each| each.params[0].kind == *kind);
+    let is_callback =
+        |kind: &Type| api.callbacks.iter().any(|each| *kind == Type::Named(each.name.clone()));
+    let has_callback = |kind: &Type| {
+        let record = api.structs.iter().find(|each| *kind == Type::Named(each.name.clone()));
+        record.is_some_and(|record| record.fields.iter().any(|field| is_callback(&field.kind)))
+    };
+    for function in &api.functions {
+        let passes = function.params.iter().any(|param| match &param.kind {
+            Type::Pointer { to, is_const: false } => is_owned(to),
+            Type::Pointer { to, is_const: true } => has_callback(to),
+            kind => is_callback(kind),
+        });
+        let says = function.docs.join(" ").contains("Ownership: ");
+        ensure!(says || !passes, "{} must say its ownership", function.name);
+    }
+    Ok(())
+}
+
 /// The size and the natural alignment, where a pointer has `width` bytes.
 fn measure(api: &Api, kind: &Type, width: usize) -> Result<(usize, usize)> {
     let name = match kind {
@@ -118,6 +141,7 @@ mod tests {
         let mut api = Api::default();
         api.add("test", source).unwrap();
         names(&api)
+            .and(ownership(&api))
             .and(padding(&api))
             .and(wrapper(&api, "kakan_other"))
             .map_or_else(|error| error.to_string(), |()| "none".into())
@@ -126,6 +150,8 @@ mod tests {
     #[test]
     fn each_rule_refuses_what_breaks_it() {
         let export = "/// Thread: any. Errors: none.\npub extern \"C\" fn kakan_go() {}";
+        let with = |name: &str, param: &str| export.replace("go()", &format!("{name}(a: {param})"));
+        let callback = "pub type C = Option<extern \"C\" fn()>; pub struct D { pub c: C }";
         for (source, expected) in [
             ("pub struct A { pub a: u32, pub b: u32, pub c: *const u8 }", "none"),
             ("pub struct A { pub label: u32 }", "`label` in A is reserved"),
@@ -133,6 +159,12 @@ mod tests {
             ("pub extern \"C\" fn kakan_go() {}", "must say its thread"),
             ("pub struct A { pub a: u32, pub b: *const u8 }", "padding before b with 8-byte"),
             ("pub struct A { pub a: u64, pub b: *const u8 }", "ends in padding with 4-byte"),
+            (
+                &(with("destroy", "A") + &with("make", "*mut A")),
+                "kakan_make must say its ownership",
+            ),
+            (&(with("set", "C") + callback), "kakan_set must say its ownership"),
+            (&(with("set", "*const D") + callback), "kakan_set must say its ownership"),
             (export, "lacks kakan_go"),
         ] {
             assert!(complaint(source).contains(expected), "{source}: {}", complaint(source));

@@ -24,6 +24,7 @@ const WRAPPER: &str = "bindings/cpp/kakan";
 fn read_api() -> Result<Api> {
     let mut api = Api::read(&root())?;
     check::names(&api)?;
+    check::ownership(&api)?;
     check::padding(&api)?;
     api.slots = table::slots(&api, &fs::read_to_string(root().join(TABLE)).unwrap_or_default())?;
     Ok(api)

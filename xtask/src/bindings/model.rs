@@ -23,7 +23,7 @@ const ABI: [&str; 12] = [
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 19] = [
+const EXPORTS: [&str; 20] = [
     "context",
     "surfaces",
     "resources",
@@ -37,6 +37,7 @@ const EXPORTS: [&str; 19] = [
     "frames",
     "states",
     "jobs",
+    "text",
     "models",
     "voxels",
     "pacing",
