@@ -59,6 +59,9 @@ add_pascal(kakan-first-pascal first/first.pas)
 file(GLOB pascal_units CONFIGURE_DEPENDS common/*.pas)
 add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/level.inc ${pascal_units})
 
+file(GLOB game_units CONFIGURE_DEPENDS game/*.pas)
+add_pascal(kakan-game game/game.pas FLAGS -Fucommon DEPENDS ${game_units} ${pascal_units})
+
 file(GLOB pacing_units CONFIGURE_DEPENDS pacing/*.pas)
 add_pascal(kakan-pacing pacing/pacing.pas FLAGS -Fucommon DEPENDS ${pacing_units} ${pascal_units})
 

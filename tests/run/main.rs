@@ -6,6 +6,7 @@ mod crowds;
 mod development;
 mod drivers;
 mod gallery;
+mod game;
 mod hosting;
 mod images;
 mod other_build;
@@ -33,6 +34,7 @@ fn main() -> ExitCode {
             programs::trials(),
             samples::trials(),
             gallery::trials(),
+            game::trials(),
             worlds::trials(),
             crowds::trials(),
             images::trials(),
