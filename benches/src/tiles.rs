@@ -85,7 +85,7 @@ fn frames(session: &Session<'_>, map: Tilemap, span: u32, edits: u32) -> Result<
                 height: 1,
             };
             // SAFETY: there is one kind for the one tile.
-            unsafe { call!(session.api, tilemap_write(map, &area, &((number + edit) % 4 + 1))) };
+            unsafe { call!(session.api, tilemap_write(map, &area, &((number + edit) % 4 + 1), 1)) };
         }
         record(session, map, TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH, span as f32)?;
         session.end_frame()

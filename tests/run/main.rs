@@ -7,6 +7,7 @@ mod crowds;
 mod development;
 mod drivers;
 mod gallery;
+mod game;
 mod hosting;
 mod images;
 mod other_build;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
             programs::trials(),
             samples::trials(),
             gallery::trials(),
+            game::trials(),
             worlds::trials(),
             crowds::trials(),
             costs::trials(),
