@@ -62,6 +62,7 @@ records!(
     StateDesc,
     Stats,
     SurfaceDesc,
+    SurfaceInfo,
     TargetDesc,
     TextureDesc,
     TileConnection,
@@ -179,6 +180,7 @@ pub unsafe fn desc<T: Record>(pointer: *const T, name: &str) -> Result<T> {
 }
 
 /// Like [`desc`], but null is a descriptor of defaults.
+#[inline(always)]
 pub unsafe fn desc_or_default<T: Record>(pointer: *const T, name: &str) -> Result<T> {
     // SAFETY: the module's contract, and zeros make a record.
     unsafe { if pointer.is_null() { Ok(std::mem::zeroed()) } else { desc(pointer, name) } }
@@ -321,6 +323,26 @@ impl<T: Copy> Out<T> {
     {
         // SAFETY: the module's contract.
         Ok(Self { pointer, from: 4, size: unsafe { struct_size(pointer, name) }? })
+    }
+
+    /// For each item of an array with room for `capacity` records, which the host knows as `stride` bytes.
+    #[cfg_attr(not(feature = "timeline"), allow(dead_code))]
+    pub unsafe fn items(
+        pointer: *mut T,
+        capacity: u32,
+        stride: u32,
+        name: &str,
+    ) -> Result<impl Iterator<Item = Self>>
+    where
+        T: Record,
+    {
+        let size = stride as usize;
+        if capacity > 0 {
+            non_null(pointer, name).and(check_size::<T>(size, name, "stride"))?;
+        }
+        let item =
+            move |index| Self { pointer: pointer.wrapping_byte_add(index * size), from: 0, size };
+        Ok((0..capacity as usize).map(item))
     }
 
     #[inline(always)]

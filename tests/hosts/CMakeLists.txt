@@ -30,6 +30,9 @@ target_link_libraries(soak PRIVATE kakan::kakan)
 add_executable(unload misuse/unload.c)
 target_link_libraries(unload PRIVATE kakan::game Threads::Threads ${CMAKE_DL_LIBS})
 
+add_executable(jobs jobs.c)
+target_link_libraries(jobs PRIVATE kakan::kakan)
+
 set(shell "${PROTOCOLS}/stable/xdg-shell/xdg-shell.xml")
 add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
   COMMAND wayland-scanner client-header "${shell}" xdg-shell.h
@@ -39,8 +42,9 @@ target_include_directories(wayland PRIVATE "${CMAKE_BINARY_DIR}")
 target_link_libraries(wayland PRIVATE kakan::kakan PkgConfig::WAYLAND)
 
 get_filename_component(real_loader "${Vulkan_LIBRARY}" REALPATH)
-add_library(faulty-vulkan SHARED faulty_vulkan.c)
-target_compile_definitions(faulty-vulkan PRIVATE REAL_LOADER="${real_loader}")
+add_library(faulty-vulkan SHARED faulty_vulkan.c strict_vulkan.c)
+configure_file(strict_vulkan.json faulty/strict_vulkan.json COPYONLY)
+target_compile_definitions(faulty-vulkan PRIVATE REAL_LOADER="${real_loader}" LAYER_FOLDER="${CMAKE_BINARY_DIR}/faulty")
 set_target_properties(faulty-vulkan PROPERTIES
   OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY faulty)
 

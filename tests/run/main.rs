@@ -2,10 +2,12 @@
 //!
 //! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps and textures are then tested too.
 
+mod costs;
 mod crowds;
 mod development;
 mod drivers;
 mod gallery;
+mod game;
 mod hosting;
 mod images;
 mod misuse;
@@ -35,8 +37,10 @@ fn main() -> ExitCode {
             misuse::trials(),
             samples::trials(),
             gallery::trials(),
+            game::trials(),
             worlds::trials(),
             crowds::trials(),
+            costs::trials(),
             images::trials(),
             hosting::trials(),
             development::trials(),

@@ -5,8 +5,8 @@ use gpu_allocator::MemoryLocation;
 
 use super::{
     Vulkan,
-    descriptors::BLOCK_BYTES,
-    memory::{Buffer, Use},
+    barriers::Use,
+    memory::Buffer,
     passes::Views,
     pipeline::{INSTANCE_BINDING, VERTEX_BINDING},
 };
@@ -27,6 +27,12 @@ struct Stream {
 
 fn vk_rect(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
     vk::Rect2D { offset: vk::Offset2D { x, y }, extent: vk::Extent2D { width, height } }
+}
+
+/// Only a viewport that meets its target is sure to be within the device's bounds. With an empty
+/// scissor it need not, and any other will do.
+fn viewport(draw: &Draw) -> Rect {
+    if draw.scissor.width == 0 || draw.scissor.height == 0 { whole((1, 1)) } else { draw.viewport }
 }
 
 impl Vulkan {
@@ -71,7 +77,8 @@ impl Vulkan {
     fn fill_stream(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<Stream> {
         let uniform_bytes: &[u8] = bytemuck::cast_slice(&plan.uniforms);
         let instances = uniform_bytes.len().next_multiple_of(64);
-        let needed = instances + (plan.instance_len * 16).max(BLOCK_BYTES);
+        let block = (plan.largest_block * 4).max(1).next_multiple_of(16);
+        let needed = instances + (plan.instance_len * 16).max(block);
         let slot = self.flight.slot()?;
         let buffer = match &mut slot.stream {
             Some(buffer) if buffer.size >= needed => buffer,
@@ -89,7 +96,7 @@ impl Vulkan {
         let mapped = buffer.mapped();
         mapped[..uniform_bytes.len()].copy_from_slice(uniform_bytes);
         fill(bytemuck::cast_slice_mut(&mut mapped[instances..][..plan.instance_len * 16]));
-        let uniforms = self.layouts.uniform_set(&mut slot.sets, buffer.object.raw)?;
+        let uniforms = self.layouts.uniform_set(&mut slot.sets, buffer.object.raw, block)?;
         Ok(Stream {
             commands: slot.commands,
             buffer: buffer.object.raw,
@@ -179,8 +186,8 @@ impl Vulkan {
                 if differs(|a, b| a.pipeline != b.pipeline) {
                     gpu.cmd_bind_pipeline(commands, GRAPHICS, self.pipelines[draw.pipeline.0].raw);
                 }
-                if differs(|a, b| a.viewport != b.viewport) {
-                    let Rect { x, y, width, height } = draw.viewport;
+                if differs(|a, b| viewport(a) != viewport(b)) {
+                    let Rect { x, y, width, height } = viewport(draw);
                     let [x, y, width, height] = [x as f32, y as f32, width as f32, height as f32];
                     gpu.cmd_set_viewport(
                         commands,

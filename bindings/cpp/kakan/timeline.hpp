@@ -1,10 +1,11 @@
-// The timeline's part of the C++ wrapper. kakan.h documents every call. Licence: MIT OR Apache-2.0.
+// Timelines, their layers and their objects. Licence: MIT OR Apache-2.0.
 
 #ifndef KAKAN_TIMELINE_HPP
 #define KAKAN_TIMELINE_HPP
 
-#include <kakan.hpp>
 #include <type_traits>
+
+#include "core.hpp"
 
 namespace kakan {
 
@@ -53,9 +54,15 @@ public:
     }
     // Nothing if it has no plan.
     std::optional<kakan_object_pose> pose(uint64_t id, double time) const {
-        kakan_object_pose pose{};
-        const kakan_status status = kakan_object_get_pose(timeline_, layer_, id, time, &pose);
-        return detail::unless(KAKAN_EMPTY, status) ? std::optional(pose) : std::nullopt;
+        return detail::find(kakan_object_pose{}, kakan_object_get_pose, timeline_, layer_, id, time);
+    }
+    std::vector<kakan_waypoint> plan(uint64_t id) const {
+        std::vector<kakan_waypoint> all;
+        const auto read = [&] {
+            return detail::get(uint32_t{}, kakan_object_read_plan, timeline_, layer_, id, all.data(),
+                               uint32_t(all.size()), uint32_t(sizeof(kakan_waypoint)));
+        };
+        return all.resize(read()), read(), all;
     }
     template <class State>
     State state(uint64_t id) const {
