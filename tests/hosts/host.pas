@@ -121,6 +121,8 @@ begin
       Check(kakan_job_draw(Recorder, TKakanVisual(Map), Floats, Floats));
     end;
   end;
+  Move(Bits, Job.quality_drop, SizeOf(Bits));
+  Expect((kakan_job_new(Recorder, @Job, nil) = KAKAN_OK) = (Bits <= $3F800000), 'quality_drop is from 0 to 1');
   Check(kakan_target_new(Recorder, @Target, nil));
   Check(kakan_job_draw(Recorder, TKakanVisual(Mesh), nil, @Green[0]));
   Check(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
