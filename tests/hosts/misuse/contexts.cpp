@@ -234,6 +234,8 @@ kakan_status kakan_told() { return std::strlen(kakan_error_message()) < 2048 ? K
 
 const Move table[] = {
     {"get_api", 5, get_api},
+    MOVE(2, library_get_version, optional_out<uint32_t>(), optional_out<uint32_t>(),
+         optional_out<uint32_t>()),
     {"status_name", 5,
      [] {
          Call{"status_name", kakan_named, number(0, 70)};
@@ -280,6 +282,7 @@ const Move table[] = {
      }},
     DESTROY(2, surface_destroy, Surface),
     MOVE(15, surface_resize, subject(Surface), number(1, 48), number(0, 48)),
+    MOVE(3, surface_get_info, subject(Surface), record<kakan_surface_info>()),
     MOVE(5, surface_set_vsync, subject(Surface), choice(2)),
     {"surface_read", 15, read_surface},
     MOVE(10, visual_get_state, subject(resources), out<uint32_t>()),

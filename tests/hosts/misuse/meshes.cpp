@@ -61,18 +61,20 @@ void replace_mesh() {
     if (CALL(mesh_replace, old, desc(mesh)) && find(old.id)) describe(*find(old.id), mesh);
 }
 
-// These two calls take no size, so their buffers would do for any mesh.
 void write_vertices() {
     const Thing mesh = subject(Mesh);
-    const uint32_t first = below(mesh.width), total = count(0, std::min(mesh.width - first + slips(), 12u));
-    CALL(mesh_write_vertices, mesh, number(first, first), total, vertices(total, widest_vertex));
+    const uint32_t first = below(mesh.width), total = std::min(mesh.width - first + slips(), 12u);
+    const size_t size = slips() ? below(32) : total * mesh.format;
+    CALL(mesh_write_vertices, mesh, number(first, first), count(total, total), maybe(noise(size, 63)), size);
 }
 
+// To a mesh with narrow indices, these are twice as many.
 void write_indices() {
     const Thing mesh = subject(Mesh);
-    const uint32_t first = below(mesh.height), total = count(0, std::min(mesh.height - first + slips(), 18u));
-    CALL(mesh_write_indices, mesh, number(first, first), total,
-         indices(total, KAKAN_INDEX_UINT32, mesh.width));
+    const uint32_t first = below(mesh.height), total = std::min(mesh.height - first + slips(), 12u);
+    const uint32_t given = slips() ? below(total) : total;
+    CALL(mesh_write_indices, mesh, number(first, first), count(total, total),
+         indices(given, KAKAN_INDEX_UINT32, mesh.width), size_t(given) * 4);
 }
 
 void add_transient() {
@@ -94,7 +96,7 @@ kakan_instances_desc instances_with(uint32_t most, uint32_t values) {
     set.count = count(1, most), set.mesh = pick(Mesh), set.value_count = number(values, values);
     set.transform_stride = one_in(2) ? 0 : stride(64), set.value_stride = one_in(2) ? 0 : stride(64);
     set.transforms = matrices(set.count, set.transform_stride);
-    set.values = maybe(reals(uint64_t(set.count) * 32, 0, 1));
+    set.values = maybe(reals(real_count(set.count) * 32, 0, 1));
     set.padding = padding(), set.more_padding = padding(), set.debug_label = label();
     return set;
 }

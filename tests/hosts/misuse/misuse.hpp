@@ -238,7 +238,7 @@ T contents(const T* given) {
 }
 
 uint32_t stride(size_t size);
-// How many of `count` items there are in memory.
+// How many of `count` items there are in memory: only one, if that is over every limit.
 uint32_t real_count(uint32_t count);
 // `make` gives each item from its index.
 template <class Make>

@@ -115,6 +115,7 @@ kakan_animation animation(const Thing& model) {
     if (slips())
         made.rag_seconds = real(0, 1), fill(made.owner_rotation, -1, 1), fill(made.owner_velocity, -9, 9);
     if (slips()) fill(made.rags[0].swing, -9, 9), fill(made.rags[0].velocity, -9, 9);
+    made.reserved[7] = padding();
     return made;
 }
 

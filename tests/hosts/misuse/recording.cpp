@@ -23,7 +23,7 @@ kakan_attachment attachment(const Thing& texture, uint32_t mip) {
 
 void new_target() {
     kakan_target_desc target{};
-    target.flags = flags(KAKAN_TARGET_SCALED - 1);
+    target.flags = flags(KAKAN_TARGET_SCALED - 1) | (one_in(10) ? KAKAN_TARGET_WARM_UP : 0);
     const Thing first = one_in(2)   ? any(Texture, is_color_target)
                         : one_in(5) ? any(Texture, is_depth)
                                     : Thing{};
@@ -155,19 +155,19 @@ void new_bulk() {
     bulk.transform_stride = one_in(2) ? 0 : stride(64), bulk.value_stride = one_in(2) ? 0 : stride(64);
     bulk.sort_key_stride = one_in(2) ? 0 : stride(8);
     bulk.transforms = matrices(bulk.count, bulk.transform_stride);
-    if (bulk.value_count) bulk.values = maybe(reals(uint64_t(bulk.count) * 32, 0, 1));
-    if (one_in(2)) bulk.sort_keys = reals(uint64_t(bulk.count) * 18, -9, 9);
+    if (bulk.value_count) bulk.values = maybe(reals(real_count(bulk.count) * 32, 0, 1));
+    if (one_in(2)) bulk.sort_keys = reals(real_count(bulk.count) * 18, -9, 9);
     set_terms(bulk, owner);
     CALL(job_new_bulk, owner, desc(bulk));
 }
 
-void add_text() {
+kakan_text_desc text_desc() {
     kakan_text_desc text{};
     text.x = signed_number(-8, 16), text.y = signed_number(-8, 16), text.scale = number(0, 3),
     text.columns = number(0, 5);
     fill(text.color, 0, 1), fill(text.background, 0, 1);
     text.padding = padding(), text.text = word({"kakan", "a\tb\r\nпривет\n"});
-    CALL(job_text, recorder(), desc(text));
+    return text;
 }
 
 const Move table[] = {
@@ -198,7 +198,8 @@ const Move table[] = {
     {"job_new", 25, new_job},
     MOVE(4, job_share, recorder(), pick(Job)),
     {"job_new_bulk", 8, new_bulk},
-    {"job_text", 2, add_text},
+    MOVE(2, job_text, recorder(), desc(text_desc())),
+    MOVE(1, text_measure, desc(text_desc()), optional_out<uint32_t>(), optional_out<uint32_t>()),
 };
 const Moves moves(Recording, table);
 

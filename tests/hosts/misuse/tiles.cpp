@@ -43,7 +43,7 @@ void create_tilemap() {
     if (CALL(tilemap_create, context(), desc(map), made)) keep(Tilemap, made->id, hints);
 }
 
-void import_tilemap() {
+void load_tilemap() {
     const std::string text = tiled_map();
     kakan_tiled_desc map{};
     if (one_in(2)) write_file("map.tmx", text), map.path = path({"map.tmx"});
@@ -52,7 +52,7 @@ void import_tilemap() {
     map.style = one_in(2) ? nullptr : inner(tile_style());
     map.padding = padding(), map.debug_label = label();
     auto* made = out<kakan_tilemap>();
-    if (CALL(tilemap_import, context(), desc(map), made)) keep(Tilemap, made->id);
+    if (CALL(tilemap_load, context(), desc(map), made)) keep(Tilemap, made->id);
 }
 
 void set_tile() {
@@ -64,7 +64,8 @@ void set_tile() {
 void write_tiles() {
     const Thing map = subject(Tilemap);
     const kakan_rect area = rect(map.width, map.height);
-    CALL(tilemap_write, map, needed(copy(area)), kinds(area.width, area.height));
+    const uint32_t total = slips() ? below(16) : std::min(area.width * area.height, 1u << 16);
+    CALL(tilemap_write, map, maybe(copy(area)), kinds(total, 1), size_t(total));
 }
 
 void read_tiles() {
@@ -94,7 +95,7 @@ void access_voxels(bool writes) {
 
 const Move table[] = {
     {"tilemap_create", 15, create_tilemap},
-    {"tilemap_import", 8, import_tilemap},
+    {"tilemap_load", 8, load_tilemap},
     DESTROY(5, tilemap_destroy, Tilemap),
     MOVE(3, tilemap_get_info, subject(Tilemap), record<kakan_tilemap_info>()),
     MOVE(12, tilemap_set_style, subject(Tilemap), optional_desc(tile_style())),

@@ -88,6 +88,13 @@ void read_state() {
          optional_out<size_t>());
 }
 
+void read_plan() {
+    const Spot spot;
+    const uint32_t capacity = below(5), step = stride(sizeof(kakan_waypoint));
+    CALL(object_read_plan, spot.timeline, spot.layer, spot.object(),
+         maybe(static_cast<kakan_waypoint*>(output(capacity * step))), capacity, step, out<uint32_t>());
+}
+
 // For a call on a layer, whose other arguments use `spot`.
 #define ON_LAYER(weight, name, ...)                       \
     {                                                     \
@@ -113,6 +120,7 @@ const Move table[] = {
     ON_LAYER(4, object_get_info, spot.object(), record<kakan_object_info>()),
     ON_LAYER(8, object_get_pose, spot.object(), wide_real(double(spot.soon()) + 0.5),
              out<kakan_object_pose>()),
+    {"object_read_plan", 4, read_plan},
     {"object_read_state", 4, read_state},
 };
 const Moves moves(Thinking, table);
