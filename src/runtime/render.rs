@@ -286,12 +286,15 @@ impl Context {
     }
 
     /// Gives `take` a picture of a texture or surface, as it is before the next frame in the queue.
+    /// Nothing else can fail once it has been called, so it may write the host's memory.
     pub fn read(
         &self,
         handle: Handle,
         level: Level,
-        take: impl Fn(&Pictures) -> Result<()>,
+        take: impl FnOnce(&Pictures) -> Result<()>,
     ) -> Result<()> {
-        self.with_resource(handle, |renderer| take(&renderer.read(handle, level)?))
+        let name = self.front()?.catalog.name(handle)?.to_string();
+        let picture = self.with_resource(handle, |renderer| renderer.read(handle, level))?;
+        take(&picture).map_err(|error| error.about(name))
     }
 }

@@ -276,3 +276,24 @@ CASE(draws, several_contexts_draw_in_turn_and_from_any_thread) {
     }
     draw(first, white);
 }
+
+CASE(null, a_read_whose_context_is_destroyed_meanwhile_writes_nothing) {
+    for (int round = 0; round < 10; round++) {
+        auto shape = kakan::desc<kakan_surface_desc>();
+        shape.width = shape.height = 512;
+        auto desc = kakan::desc<kakan_context_desc>();
+        desc.backend = backend, desc.surface = &shape;
+        kakan::Context context(desc);
+        const kakan_surface surface = context.surface();
+        std::vector<uint32_t> pixels(512 * 512, 1);
+        std::atomic<bool> has_read{false};
+        std::thread reader([&] {
+            while (kakan_surface_read(surface, pixels.data(), pixels.size() * 4, 0) == KAKAN_OK)
+                pixels[0] = 1, has_read = true;
+        });
+        while (!has_read) std::this_thread::yield();
+        context = {};
+        reader.join();
+        CHECK_EQ(pixels[0], 1);
+    }
+}
