@@ -3388,6 +3388,7 @@ kakan_status kakan_context_flush(struct kakan_context context);
 // Starts a target with one default state, and selects it. `desc` may be null, for the first
 // surface with no clear; `target` may be null.
 //
+// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
 // Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
 kakan_status kakan_target_new(struct kakan_recorder recorder,
                               const struct kakan_target_desc *desc,
@@ -3525,6 +3526,7 @@ kakan_status kakan_job_draw(struct kakan_recorder recorder,
 
 // Adds a job to the current state. `job` may be null, unless the job is to be shared.
 //
+// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
 kakan_status kakan_job_new(struct kakan_recorder recorder,
                            const struct kakan_job_desc *desc,

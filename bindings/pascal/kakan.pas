@@ -2890,6 +2890,7 @@ function kakan_context_flush(context: TKakanContext): TKakanStatus; cdecl; exter
 // Starts a target with one default state, and selects it. `desc` may be null, for the first
 // surface with no clear; `target` may be null.
 //
+// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
 // Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
 function kakan_target_new(recorder: TKakanRecorder; desc: PKakanTargetDesc; target: PKakanTarget): TKakanStatus; cdecl; external KakanLibrary;
 
@@ -3006,6 +3007,7 @@ function kakan_job_draw(recorder: TKakanRecorder; visual: TKakanVisual; transfor
 
 // Adds a job to the current state. `job` may be null, unless the job is to be shared.
 //
+// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
 function kakan_job_new(recorder: TKakanRecorder; desc: PKakanJobDesc; job: PKakanJob): TKakanStatus; cdecl; external KakanLibrary;
 

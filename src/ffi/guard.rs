@@ -133,6 +133,24 @@ pub fn recording(
     plain(recorder.id, || recorders::with(Handle(recorder.id), work))
 }
 
+/// For the hottest exports: `$usual` is a `try_` verb, and `$any` does the same in every case. That
+/// stays a function apart, so that the usual case needs no stack frame and saves few registers.
+macro_rules! recording_quickly {
+    ($recorder:ident $(, $name:ident: $kind:ty)*; $usual:expr, $any:expr) => {{
+        #[inline(never)]
+        unsafe extern "C" fn any_case($recorder: Recorder $(, $name: $kind)*) -> Status {
+            $crate::ffi::guard::recording($recorder, $any)
+        }
+        match $crate::runtime::recorders::try_with(Handle($recorder.id), $usual) {
+            true => OK,
+            // SAFETY: it has the contract of the export.
+            false => unsafe { any_case($recorder $(, $name)*) },
+        }
+    }};
+}
+
+pub(super) use recording_quickly;
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -7,6 +7,7 @@ use crate::{
     abi::{self, Rect},
     error::{Result, ensure, error},
     handle::Handle,
+    os::cache::prefetch_ahead,
     resources::{
         Blend, BuiltIn, Capabilities, Device, Entries, Excerpt, Format, Geometry, JOINT_STEP,
         PipelineState, Program, Sampling, StencilTest, Store, Supplier, Texture, TextureId,
@@ -14,6 +15,8 @@ use crate::{
     },
     shader::{SamplerType, UniformType, Variant},
 };
+
+const MAX_UNIFORM_WORDS: usize = 1 << 28;
 
 pub struct Request<'a> {
     pub recording: &'a Recording,
@@ -64,6 +67,35 @@ pub fn scaled(area: Rect, scale: f32) -> Rect {
     };
     let ((x, width), (y, height)) = (axis(area.x, area.width), axis(area.y, area.height));
     Rect { x, y, width, height }
+}
+
+/// A shortcut past [`Request::bind`], for jobs that differ from those of the plan's last draw only in
+/// the values of their shader's uniforms. Gives their draw, with no instances yet.
+pub fn with_other_uniforms(
+    recording: &Recording,
+    [last, settings]: [&Settings; 2],
+    store: &Store,
+    alignment: usize,
+    plan: &mut Plan,
+) -> Option<Draw> {
+    let (draw, start) = (plan.draws.last()?, plan.uniforms.len().next_multiple_of(alignment));
+    if !recording.same_but_for(last, settings, |a, b| a.len() == b.len())
+        || start >= MAX_UNIFORM_WORDS
+    {
+        return None;
+    }
+    let program = store.shaders.find(settings.options.shader)?.program_of(draw.pipeline)?;
+    prefetch_ahead(plan.uniforms.as_ptr_range().end);
+    plan.uniforms.resize(start, 0);
+    plan.uniforms.extend_from_within(draw.uniforms..draw.uniforms + program.block_words);
+    for (slot, supplier) in &program.uniforms {
+        if let Supplier::State(id) = *supplier
+            && let Some(Value::Uniform(_, words)) = recording.binding(settings, id)
+        {
+            slot.write(words, &mut plan.uniforms[start..]);
+        }
+    }
+    Some(Draw { uniforms: start, instance_count: 0, ..draw.clone() })
 }
 
 impl Request<'_> {
@@ -235,7 +267,11 @@ impl Request<'_> {
     ) -> Result<usize> {
         let Self { recording, settings, .. } = *self;
         let start = plan.uniforms.len().next_multiple_of(alignment);
-        ensure!(start < 1 << 28, Limit, "the frame's uniforms are over the limit of 1 GiB");
+        ensure!(
+            start < MAX_UNIFORM_WORDS,
+            Limit,
+            "the frame's uniforms are over the limit of 1 GiB"
+        );
         plan.uniforms.resize(start + program.block_words, 0);
         plan.largest_block = plan.largest_block.max(program.block_words);
         let block = &mut plan.uniforms[start..];

@@ -34,6 +34,7 @@ pub struct Checker {
     declared: Vec<(usize, usize)>,
     accesses: Vec<Access>,
     seen_reads: FxHashSet<(usize, Handle, bool)>,
+    last_read: Option<(usize, Handle, bool)>,
     /// For each settings of the recording, the last target that had them checked.
     checked_in: Vec<usize>,
     sorter: Sorter,
@@ -44,6 +45,7 @@ impl Checker {
         self.declared.clear();
         self.accesses.clear();
         self.seen_reads.clear();
+        self.last_read = None;
         frame.previous.clear();
         frame.choices.clear();
         for job in &frame.tasks {
@@ -123,9 +125,10 @@ impl Checker {
         previous: &mut Vec<Handle>,
         choices: &mut Choices,
     ) -> Result<()> {
-        let mut visual = None;
+        // Those that were checked last, by their index.
+        let mut visuals = [None; 128];
         for run in recording.runs_of(&recording.targets[index]) {
-            if visual.replace(run.visual) != Some(run.visual) {
+            if visuals[run.visual.index() % 128].replace(run.visual) != Some(run.visual) {
                 (recording.lasting(run.visual))
                     .and_then(|visual| {
                         // Only kakan records a chunk, so no message names that kind.
@@ -160,7 +163,8 @@ impl Checker {
         for (name, value) in recording.bindings(settings) {
             lookup.check_name(name)?;
             let Value::Texture(used) = value else { continue };
-            if !self.seen_reads.insert((place, used.texture, used.previous_frame)) {
+            let read = (place, used.texture, used.previous_frame);
+            if self.last_read.replace(read) == Some(read) || !self.seen_reads.insert(read) {
                 continue;
             }
             let (shape, name) = lookup.claim_texture(used.texture)?;

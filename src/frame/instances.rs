@@ -2,8 +2,8 @@
 
 use glam::{Mat4, Vec4};
 
-use super::{Recording, Vec4Bits, pack_transform};
-use crate::os::cache::prefetch;
+use super::{Recording, Vec4Bits, WHITE, pack_transform};
+use crate::os::cache::{prefetch, prefetch_ahead};
 
 /// Jobs that lie together in a recording, and where they go. Offsets and sizes are in vec4.
 #[derive(Clone, Copy, Debug)]
@@ -37,22 +37,41 @@ pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
             (span.from_size as usize, span.to_size as usize, span.count as usize);
         let from = &recording.instances[span.from as usize..][..count * from_size];
         let to = &mut out[span.to as usize..][..count * to_size];
-        if span.matrix == 0 && from_size == to_size && count > 4 {
-            to.copy_from_slice(from);
-            continue;
+        match (span.matrix, from_size, to_size) {
+            (0, ..) if from_size == to_size => to.copy_from_slice(from),
+            // With the sizes known, the usual loops have no branches.
+            (0, 3, 4) => convert(from, 3, to, 4, |_| None),
+            (0, ..) => convert(from, from_size, to, to_size, |_| None),
+            (first, ..) => {
+                let matrix = |index: u32| Some(recording.matrix(first + index * span.matrix_step));
+                match (from_size, to_size) {
+                    (3, 4) => convert(from, 3, to, 4, matrix),
+                    _ => convert(from, from_size, to, to_size, matrix),
+                }
+            }
         }
-        for index in 0..count {
-            let (from, to) =
-                (&from[index * from_size..][..from_size], &mut to[index * to_size..][..to_size]);
-            if span.matrix == 0 {
-                to[..4].copy_from_slice(&from[..4]);
-            } else {
-                let matrix = recording.matrix(span.matrix + index as u32 * span.matrix_step);
-                pack_transform(product(matrix, from), bytemuck::cast(from[3]), to);
-            }
-            for (index, to) in to.iter_mut().enumerate().skip(4) {
-                *to = from.get(index).copied().unwrap_or_default();
-            }
+    }
+}
+
+#[inline(always)]
+fn convert(
+    from: &[Vec4Bits],
+    from_size: usize,
+    to: &mut [Vec4Bits],
+    to_size: usize,
+    matrix: impl Fn(u32) -> Option<Mat4>,
+) {
+    for (index, (from, to)) in
+        (0..).zip(from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size)))
+    {
+        prefetch_ahead(from.as_ptr());
+        match matrix(index) {
+            Some(matrix) => pack_transform(product(matrix, from), to),
+            None => to[..3].copy_from_slice(&from[..3]),
+        }
+        to[3] = from.get(3).copied().unwrap_or(WHITE);
+        for (index, to) in to.iter_mut().enumerate().skip(4) {
+            *to = from.get(index).copied().unwrap_or_default();
         }
     }
 }

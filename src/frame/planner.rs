@@ -2,7 +2,7 @@
 
 use super::{
     Draw, Frame, Instances, Kept, Part, Pass, Plan, Recording, Run, State, Vec4Bits, View, Visual,
-    bind::{Request, Source},
+    bind::{Request, Source, with_other_uniforms},
     explain::{self, Note},
     instances::{self, Span},
     passes,
@@ -13,6 +13,7 @@ use crate::{
     abi::{self, Rect},
     error::{Error, Result, error},
     handle::{Handle, Kind},
+    os::cache::prefetch_ahead,
     resources::{BufferId, BuiltIn, Device, Entries, Excerpt, Object, Store, TextureShape},
 };
 
@@ -63,6 +64,7 @@ impl Output {
     fn start_draw(&mut self, mut draw: Draw, size: u32) {
         self.plan.instance_len = self.plan.instance_len.next_multiple_of(size as usize);
         draw.instances.first = self.plan.instance_len as u32 / size;
+        prefetch_ahead(self.plan.draws.as_ptr_range().end);
         self.plan.draws.push(draw);
     }
 
@@ -239,10 +241,14 @@ impl Batch {
     /// `state` is the run's, as [`Batcher::split`] leaves it.
     #[inline(always)]
     fn takes(&self, recording: &Recording, run: &Run, state: State) -> bool {
+        self.has_geometry_of(recording, run, state) && recording.alike(self.state, state)
+    }
+
+    #[inline(always)]
+    fn has_geometry_of(&self, recording: &Recording, run: &Run, state: State) -> bool {
         self.visual == run.visual
             && (self.extra == run.extra
                 || recording.extras[self.extra as usize].excerpt == recording.excerpt(run))
-            && recording.alike(self.state, state)
             && recording.same_matrix(self.state.matrix, state.matrix)
     }
 }
@@ -379,6 +385,20 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
 
     #[inline(never)]
     fn start_batch(&mut self, run: &Run, state: State) -> Fate {
+        let (recording, plan) = (self.recording, &mut self.output.plan);
+        if let Some(batch @ Batch { fate: Fate::Drawn(size), .. }) = self.batch
+            && batch.has_geometry_of(recording, run, state)
+            && let Some(draw) = with_other_uniforms(
+                recording,
+                [batch.state, state].map(|state| recording.settings(state)),
+                self.scene.store,
+                self.scene.device.capabilities().uniform_alignment,
+                plan,
+            )
+        {
+            self.output.start_draw(draw, size);
+            return batch.fate;
+        }
         let (mesh, request) =
             (run.visual, Request { excerpt: self.recording.excerpt(run), ..self.request(state) });
         let earlier = &self.frame.recordings[..self.recording_index];

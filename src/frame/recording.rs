@@ -25,20 +25,23 @@ pub type MatrixBits = [u32; 16];
 
 const ONE: u32 = 1.0_f32.to_bits();
 pub const IDENTITY: MatrixBits = [ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE];
+/// The value of a job that has none.
+pub const WHITE: Vec4Bits = [ONE; 4];
 pub const CLEARS: u32 =
     abi::TARGET_CLEAR_COLOR | abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL;
 /// Ends a target's list of runs.
 pub const NO_RUN: u32 = u32::MAX;
 
-/// Writes the start of an instance: the transform's four columns of three floats, in three vec4,
-/// and then the first value. Each store overlaps the last, so that nothing has to be shuffled.
+/// Writes the start of an instance: the transform's four columns of three floats, in three vec4. Each
+/// store overlaps the last, so that only one has to be shuffled.
 #[inline(always)]
-pub fn pack_transform(transform: Mat4, value: Vec4, instance: &mut [Vec4Bits]) {
-    let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut instance[..4]);
-    for column in 0..4 {
+pub fn pack_transform(transform: Mat4, instance: &mut [Vec4Bits]) {
+    let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut instance[..3]);
+    for column in 0..3 {
         transform.col(column).write_to_slice(&mut floats[column * 3..]);
     }
-    value.write_to_slice(&mut floats[12..]);
+    let [x, y, z, _] = transform.w_axis.to_array();
+    Vec4::new(transform.z_axis.z, x, y, z).write_to_slice(&mut floats[8..]);
 }
 
 #[inline]
@@ -138,7 +141,7 @@ pub struct Run {
     /// Where the first job starts in `instances`.
     pub first: u32,
     pub count: u32,
-    /// Each job's size in vec4: three for its transform, then its values.
+    /// Each job's size in vec4: three for its transform, then its values if it has any.
     pub size: u32,
     pub key: u32,
     /// An index into `extras`. Zero is the default.
@@ -151,6 +154,12 @@ pub struct Run {
 }
 
 impl Run {
+    /// What jobs of one visual and state must have in common to be one run, as a word that is never 0.
+    #[inline(always)]
+    pub fn form(&self) -> u64 {
+        u64::from(self.key) << 32 | u64::from(self.extra) << 6 | u64::from(self.size)
+    }
+
     /// One of its jobs, alone.
     pub fn job(&self, index: u32) -> Self {
         let state = State { matrix: self.state.matrix + index * self.matrix_step, ..self.state };
@@ -262,13 +271,8 @@ impl Recording {
     }
 
     pub fn runs_of(&self, target: &Target) -> impl Iterator<Item = &Run> + Clone {
-        self.numbered_runs_of(target).map(|(_, run)| run)
-    }
-
-    /// Each with its index.
-    pub fn numbered_runs_of(&self, target: &Target) -> impl Iterator<Item = (u32, &Run)> + Clone {
-        let run = |index: u32| Some((index, self.runs.get(index as usize)?));
-        std::iter::successors(run(target.first_run), move |(_, last)| run(last.next))
+        let run = |index: u32| self.runs.get(index as usize);
+        std::iter::successors(run(target.first_run), move |last| run(last.next))
     }
 
     #[inline]
@@ -309,12 +313,13 @@ impl Recording {
     }
 
     /// Whether the state's matrix is multiplied into its jobs' transforms, which have no fourth row.
-    #[inline]
+    #[inline(always)]
     pub fn carries_matrix(&self, state: State) -> bool {
-        self.is_affine(state.matrix) && !self.settings(state).options.keeps_matrix
+        (state.matrix == 0 || self.is_affine(state.matrix))
+            && !self.settings(state).options.keeps_matrix
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_affine(&self, index: u32) -> bool {
         let m = &self.matrices[index as usize];
         (m[3] | m[7] | m[11]) << 1 == 0 && m[15] == ONE
@@ -331,7 +336,7 @@ impl Recording {
     /// The transform and the values of job `index` of the run.
     pub fn job(&self, run: &Run, index: u32) -> (Mat4, &[Vec4Bits]) {
         let job = &self.instances[(run.first + index * run.size) as usize..][..run.size as usize];
-        (unpack_transform(job), &job[3..])
+        (unpack_transform(job), if job.len() == 3 { &[WHITE] } else { &job[3..] })
     }
 
     #[inline]
@@ -355,26 +360,44 @@ impl Recording {
         self.same_matrix(a.view, b.view) && self.same_matrix(a.projection, b.projection)
     }
 
-    /// Whether two states differ in nothing but their matrix.
-    #[inline]
-    pub fn alike(&self, a: State, b: State) -> bool {
-        a.settings == b.settings || {
-            let (a, b) = (self.settings(a), self.settings(b));
-            self.same_bindings(a, b)
-                && (a.like == b.like || a.options == b.options && self.same_camera(a, b))
-        }
+    /// Whether jobs may move between neighbours with these settings, if they waive their order.
+    #[inline(always)]
+    pub fn same_stretch(&self, a: &Settings, b: &Settings) -> bool {
+        a.like == b.like
+            || (a.options.order, a.options.viewport) == (b.options.order, b.options.viewport)
+                && self.same_camera(a, b)
     }
 
-    fn same_bindings(&self, a: &Settings, b: &Settings) -> bool {
-        a.bindings.len() == b.bindings.len()
-            && self.bindings(a).zip(self.bindings(b)).all(|(a, b)| match (a.1, b.1) {
-                _ if a.0 != b.0 => false,
-                // They are short, and `==` would call `memcmp`.
-                (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
-                    kind == other && a.iter().eq(b)
-                }
-                (a, b) => a == b,
+    /// Whether two states differ in nothing but their matrix.
+    #[inline(always)]
+    pub fn alike(&self, a: State, b: State) -> bool {
+        a.settings == b.settings
+            || self.same_but_for(self.settings(a), self.settings(b), |a, b| a == b)
+    }
+
+    /// Whether two settings are the same, if `same` is to compare the words of their uniforms.
+    pub fn same_but_for(
+        &self,
+        a: &Settings,
+        b: &Settings,
+        same: impl Fn(&[u32], &[u32]) -> bool,
+    ) -> bool {
+        let same_rest = || a.like == b.like || a.options == b.options && self.same_camera(a, b);
+        let [a, b] = [a, b]
+            .map(|each| &self.bindings[each.bindings.start as usize..each.bindings.end as usize]);
+        let words = |&(start, end): &(u32, u32)| &self.uniform_words[start as usize..end as usize];
+        a.len() == b.len()
+            && a.iter().zip(b).all(|((name, a), (other_name, b))| {
+                name == other_name
+                    && match (a, b) {
+                        (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
+                            kind == other && same(words(a), words(b))
+                        }
+                        (Value::Texture(a), Value::Texture(b)) => a == b,
+                        _ => false,
+                    }
             })
+            && same_rest()
     }
 
     /// Equal for states that are [alike](Self::alike).

@@ -56,7 +56,7 @@ pub struct SavedJobs {
     excerpt: Excerpt,
     terms: Terms,
     value_count: u32,
-    /// For each job, its transform's four columns of three floats, and then its values.
+    /// For each job, its transform's four columns of three floats, and then its values. With none, it is white.
     instances: Bytes,
 }
 
@@ -216,7 +216,7 @@ impl Recording {
         let (instances, first) =
             (items::<Vec4Bits>(&saved.instances, "instances")?, self.instances.len());
         ensure!(
-            (1..=abi::MAX_JOB_VALUES).contains(&value_count)
+            value_count <= abi::MAX_JOB_VALUES
                 && !instances.is_empty()
                 && instances.len().is_multiple_of(3 + value_count as usize)
                 && first + instances.len() < 1 << 27,

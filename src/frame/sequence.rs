@@ -70,23 +70,21 @@ impl Sequencer {
         regroup: bool,
         mut draw: impl FnMut(&Run),
     ) {
-        let mut runs = recording.numbered_runs_of(target).peekable();
-        while let Some((number, first)) = runs.next() {
+        let mut next = target.first_run;
+        while let Some(first) = recording.runs.get(next as usize) {
             let settings = recording.settings(first.state);
             let order = settings.options.order;
             if order == Order::Recorded || (order == Order::Free && !regroup) {
                 draw(first);
+                next = first.next;
                 continue;
             }
-            let belongs = |(_, run): &(u32, &Run)| {
-                let other = recording.settings(run.state);
-                other.like == settings.like
-                    || other.options.order == order
-                        && other.options.viewport == settings.options.viewport
-                        && recording.same_camera(other, settings)
-            };
-            let stretch = std::iter::once((number, first))
-                .chain(std::iter::from_fn(|| runs.next_if(belongs)));
+            let belongs =
+                |run: &&Run| recording.same_stretch(recording.settings(run.state), settings);
+            let stretch = std::iter::from_fn(|| {
+                let run = recording.runs.get(next as usize).filter(belongs)?;
+                Some((std::mem::replace(&mut next, run.next), run))
+            });
             self.stretch.clear();
             match order {
                 Order::Free | Order::Recorded => self.group(recording, stretch),
@@ -145,6 +143,11 @@ impl Sequencer {
             let key = look | u64::from(*group);
             self.stretch.push(Item { key, run: number, job: WHOLE });
         }
+        // Narrow keys take fewer passes to sort.
+        let groups = self.groups.len() as u64;
+        self.stretch
+            .iter_mut()
+            .for_each(|item| item.key = (item.key >> 32) * groups + u64::from(item.key as u32));
     }
 
     fn by_depth<'a>(

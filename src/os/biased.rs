@@ -9,7 +9,7 @@ use std::{
     cell::UnsafeCell,
     ptr,
     sync::{
-        Mutex,
+        Mutex, MutexGuard,
         atomic::{AtomicPtr, AtomicUsize, Ordering, compiler_fence},
     },
 };
@@ -57,6 +57,22 @@ impl Drop for Busy<'_> {
     }
 }
 
+/// Holds the mutex, and on leaving gives the bias to this thread.
+struct Taken<'a> {
+    owner: &'a AtomicPtr<Seat>,
+    _handovers: MutexGuard<'a, u32>,
+}
+
+impl Drop for Taken<'_> {
+    #[cold]
+    fn drop(&mut self) {
+        // Without the fence a bias could never be revoked, so every call takes the mutex.
+        if ProcessFence::get().is_some() {
+            self.owner.store(ptr::from_ref(own_seat()).cast_mut(), Ordering::Release);
+        }
+    }
+}
+
 impl<T> Biased<T> {
     pub const fn new(value: T) -> Self {
         Self {
@@ -73,11 +89,11 @@ impl<T> Biased<T> {
     /// Runs `work` on the value. It must not enter any `Biased`: that would never return.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        match self.enter_as_owner() {
-            // SAFETY: this thread owns the bias and is marked busy, so any other one waits.
-            Some(_busy) => work(unsafe { &mut *self.value.get() }),
-            None => self.take_over(work),
-        }
+        // One call of `work` for both ways, so that it is inlined.
+        let _held = self.enter_as_owner().ok_or_else(|| self.take_over());
+        // SAFETY: this thread has the bias and is marked busy, or else no thread has it and this one
+        // holds the mutex. Either way any other waits.
+        work(unsafe { &mut *self.value.get() })
     }
 
     /// Like [`Biased::with`], but only if this thread has the bias, so that it calls nothing.
@@ -106,7 +122,7 @@ impl<T> Biased<T> {
 
     #[cold]
     #[inline(never)]
-    fn take_over<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+    fn take_over(&self) -> Taken<'_> {
         let mut handovers = lock(&self.handover);
         let fence = ProcessFence::get();
         // SAFETY: as in `enter_as_owner`.
@@ -118,13 +134,7 @@ impl<T> Biased<T> {
                 std::thread::yield_now();
             }
         }
-        // SAFETY: no thread has the bias, the former owner has left, and the mutex is held.
-        let result = work(unsafe { &mut *self.value.get() });
-        // Without the fence a bias could never be revoked, so every call comes this way.
-        if fence.is_some() {
-            self.owner.store(ptr::from_ref(own_seat()).cast_mut(), Ordering::Release);
-        }
-        result
+        Taken { owner: &self.owner, _handovers: handovers }
     }
 }
 

@@ -16,5 +16,5 @@ pub fn prefetch<T>(place: *const T) {
 /// processor's own prefetcher stops at the end of each page.
 #[inline(always)]
 pub fn prefetch_ahead<T>(place: *const T) {
-    prefetch(place.wrapping_byte_add(2048));
+    prefetch(place.wrapping_byte_add(1024));
 }

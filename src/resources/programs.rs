@@ -120,6 +120,13 @@ impl Shader {
         self.programs[at].1.as_mut().map_err(|error| error.clone())
     }
 
+    pub fn program_of(&self, pipeline: PipelineId) -> Option<&Program> {
+        let mut programs = self.programs.iter().filter_map(|(_, program)| program.as_ref().ok());
+        programs.find(|program| {
+            program.pipelines.iter().any(|each| matches!(each.2, Ok(id) if id == pipeline))
+        })
+    }
+
     /// Those of the variant with all components, by kind and then by name.
     pub fn variables(&self) -> Vec<Variable> {
         let Some((_, Ok(program))) = self.programs.first() else { return Vec::new() };

@@ -11,9 +11,16 @@ use crate::{
 
 pub const MAX_RECORDERS: usize = 4096;
 
-type Slot = Biased<Option<(Handle, Box<Recorder>)>>;
+/// A pointer to follow would be a fifth of a recording call. Unlike `None`, `Free` is all zeros, so the
+/// table takes no room in the library's file, and no memory until it is used.
+#[repr(u8)]
+#[expect(clippy::large_enum_variant)]
+enum Slot {
+    Free,
+    Held(Handle, Recorder),
+}
 
-static SLOTS: [Slot; MAX_RECORDERS] = [const { Biased::new(None) }; MAX_RECORDERS];
+static SLOTS: [Biased<Slot>; MAX_RECORDERS] = [const { Biased::new(Slot::Free) }; MAX_RECORDERS];
 
 struct Indices {
     generation: u32,
@@ -36,13 +43,13 @@ pub(super) fn create(tag: u16) -> Result<Handle> {
     };
     indices.generation = indices.generation.wrapping_add(1);
     let handle = Handle::new(Kind::Recorder, tag, indices.generation, index);
-    SLOTS[index].with(|slot| *slot = Some((handle, Box::new(Recorder::new(handle)))));
+    SLOTS[index].with(|slot| *slot = Slot::Held(handle, Recorder::new(handle)));
     SLOTS[index].take_handovers();
     Ok(handle)
 }
 
 pub(super) fn restore(saved: &SavedRecorder) -> Result<Handle> {
-    let (handle, recorder) = (saved.handle(), Box::new(Recorder::restore(saved)?));
+    let (handle, recorder) = (saved.handle(), Recorder::restore(saved)?);
     let (index, mut indices) = (handle.index(), lock(&INDICES));
     ensure!(index < MAX_RECORDERS, OutOfRange, "{handle} is impossible");
     let unused = indices.unused_from..index + 1;
@@ -54,7 +61,7 @@ pub(super) fn restore(saved: &SavedRecorder) -> Result<Handle> {
     let at = indices.free.iter().position(|&free| free == index).ok_or_else(taken)?;
     indices.free.swap_remove(at);
     indices.generation = indices.generation.max(handle.generation());
-    SLOTS[index].with(|slot| *slot = Some((handle, recorder)));
+    SLOTS[index].with(|slot| *slot = Slot::Held(handle, recorder));
     Ok(handle)
 }
 
@@ -73,14 +80,14 @@ pub(super) fn take_handovers(handle: Handle) -> u32 {
 
 /// `handle` is a live recorder. A call that another thread is making on it finishes first.
 pub(super) fn destroy(handle: Handle) {
-    SLOTS[handle.index()].with(|slot| *slot = None);
+    SLOTS[handle.index()].with(|slot| *slot = Slot::Free);
     lock(&INDICES).free.push(handle.index());
 }
 
 #[inline(always)]
 pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Recorder) -> Result<R>) -> Result<R> {
     SLOTS[handle.index() % MAX_RECORDERS].with(|slot| match slot {
-        Some((held, recorder)) if *held == handle => work(recorder),
+        Slot::Held(held, recorder) if *held == handle => work(recorder),
         _ => Err(not_found(handle)),
     })
 }
@@ -89,8 +96,8 @@ pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Recorder) -> Result<R>) ->
 #[inline(always)]
 pub fn try_with(handle: Handle, work: impl FnOnce(&mut Recorder) -> bool) -> bool {
     let done = SLOTS[handle.index() % MAX_RECORDERS].try_with(|slot| match slot {
-        Some((held, recorder)) => *held == handle && work(recorder),
-        None => false,
+        Slot::Held(held, recorder) => *held == handle && work(recorder),
+        Slot::Free => false,
     });
     done == Some(true)
 }

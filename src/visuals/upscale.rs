@@ -43,7 +43,7 @@ pub fn record(
     recorder.bind(sampler, Some(Value::Texture(used)))?;
     let (drawn, size) = (scaled(whole(size), scale), Vec2::new(size.0 as f32, size.1 as f32));
     let corner = Vec2::new(drawn.width as f32, drawn.height as f32);
-    let value = (corner / size, (corner - 0.5) / size).into();
+    let value = Some((corner / size, (corner - 0.5) / size).into());
     recorder.add_job(Job {
         visual: GLYPH,
         transform: Mat4::IDENTITY,

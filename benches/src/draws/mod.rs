@@ -71,7 +71,7 @@ pub fn heat(library: &Path, name: &str) -> Result<Value> {
     if name != "scaling" {
         others.push(("bgfx", count, Box::new(Bgfx::new(is_gl, case)?)));
     }
-    if name != "scaling" && !is_gl {
+    if name != "scaling" && !is_gl && std::env::var("NOW").is_err() {
         others.push(("wgpu", count, Box::new(Wgpu::new(case, count)?)));
     }
     let mut all: Vec<(&str, usize, &mut dyn Contender)> = vec![("kakan", count, &mut ours)];

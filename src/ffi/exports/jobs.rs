@@ -7,18 +7,17 @@ use crate::{
     error::{Result, ensure, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{computing, recording},
+        guard::{computing, recording, recording_quickly},
     },
     frame::{self, Extra, IDENTITY, Terms, Vec4Bits},
     handle::Handle,
+    os::cache::prefetch_ahead,
     resources::{Excerpt, Names, Standard},
     runtime::recorders,
     visuals::text::{self, Pen},
 };
 
 const MAX_TEXT_SCALE: u32 = 256;
-
-static WHITE: [f32; 4] = [1.0; 4];
 
 /// A job as the host gives it. Each pointer may be null.
 #[derive(Clone, Copy)]
@@ -62,18 +61,22 @@ impl Given {
         // Vector by vector, which keeps them in registers.
         let vector =
             |floats: *const f32, index: usize| floats.cast::<Vec4>().add(index).read_unaligned();
-        let or =
-            |given: *const f32, default: *const f32| if given.is_null() { default } else { given };
-        let (m, values) =
-            (or(self.transform, IDENTITY.as_ptr().cast()), or(self.values, WHITE.as_ptr()));
-        add(frame::Job {
+        let m = if self.transform.is_null() { IDENTITY.as_ptr().cast() } else { self.transform };
+        // Hosts mostly go through an array.
+        prefetch_ahead(m);
+        let job = frame::Job {
             visual: Handle(self.visual.id),
             transform: Mat4::from_cols(vector(m, 0), vector(m, 1), vector(m, 2), vector(m, 3)),
-            value: vector(values, 0),
-            more_values,
+            value: None,
+            more_values: &[],
             key: self.key,
             extra: self.extra,
-        })
+        };
+        // Twice, so that each knows the job's size.
+        match self.values.is_null() {
+            true => add(job),
+            false => add(frame::Job { value: Some(vector(self.values, 0)), more_values, ..job }),
+        }
     }
 }
 
@@ -152,30 +155,16 @@ pub unsafe extern "C" fn kakan_job_draw(
     transform: *const f32,
     value: *const f32,
 ) -> Status {
-    // Apart, so that the usual case needs no stack frame and saves no registers.
-    #[inline(never)]
-    unsafe extern "C" fn any_case(
-        recorder: Recorder,
-        visual: Visual,
-        transform: *const f32,
-        value: *const f32,
-    ) -> Status {
-        recording(recorder, |recorder| {
-            Given::short(visual, transform, value).add(|job| recorder.add_job(job))
-        })
-    }
-    let join = |recorder: &mut frame::Recorder| {
-        Given::short(visual, transform, value).add(|job| recorder.try_join(job))
-    };
-    if recorders::try_with(Handle(recorder.id), join) {
-        OK
-    } else {
-        any_case(recorder, visual, transform, value)
-    }
+    recording_quickly!(
+        recorder, visual: Visual, transform: *const f32, value: *const f32;
+        |recorder| Given::short(visual, transform, value).add(#[inline(always)] |job| recorder.try_join(job)),
+        |recorder| Given::short(visual, transform, value).add(#[inline(always)] |job| recorder.add_job(job))
+    )
 }
 
 /// Adds a job to the current state. `job` may be null, unless the job is to be shared.
 ///
+/// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT; the visual is checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_new(
@@ -239,10 +228,15 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
             step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?,
         );
         if key_step == 0 && count > 0 {
-            let instance =
-                |index: usize, to: &mut [Vec4Bits]| many.item(index).add(|job| job.write(to));
+            let instance = |index: usize, to: &mut [Vec4Bits]| {
+                many.item(index).add(
+                    #[inline(always)]
+                    |job| job.write(to),
+                )
+            };
             return Given { visual, extra, ..many.item(0) }
-                .add(|like| recorder.add_jobs(like, count, instance));
+                .add(|like| recorder.add_jobs(like, desc.count, instance))
+                .map(drop);
         }
         recorder.reserve_jobs(count, value_count.max(1) as usize, count)?;
         (0..count).try_for_each(|index| {

@@ -13,7 +13,7 @@ use crate::{
         args::{self, Out},
         guard::{on_context, recording},
     },
-    frame::{TransientShape, pack_transform},
+    frame::{TransientShape, WHITE},
     handle::{Handle, Kind},
     pixels::zeroed,
     resources::{
@@ -193,10 +193,8 @@ pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData>
         zeroed(buffer_bytes("count", count, shape.item_bytes() as u32)? as u64)?;
     for (index, item) in bytes.chunks_exact_mut(shape.item_bytes()).enumerate() {
         let mut instance = [[0; 4]; 3 + MAX_JOB_VALUES as usize];
-        many.item(index).add(|job| {
-            pack_transform(job.transform, job.value, &mut instance);
-            instance[4..][..job.more_values.len()].copy_from_slice(job.more_values);
-        });
+        instance[3] = WHITE;
+        many.item(index).add(|job| job.write(&mut instance));
         item.copy_from_slice(&bytemuck::bytes_of(&instance)[..item.len()]);
     }
     Ok(InstanceData { shape, bytes: bytes.into() })

@@ -7,7 +7,7 @@ use crate::{
     error::{Result, ensure, known_bool, known_flags},
     ffi::{
         args::{self, Out},
-        guard::recording,
+        guard::{recording, recording_quickly},
     },
     frame::{self, Attached, IDENTITY, Options, Order, StateMatrix, TextureUse, Value},
     handle::Handle,
@@ -24,6 +24,7 @@ const MAX_UNIFORM_ITEMS: u32 = 4096;
 /// Starts a target with one default state, and selects it. `desc` may be null, for the first
 /// surface with no clear; `target` may be null.
 ///
+/// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
 /// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_target_new(
@@ -228,7 +229,7 @@ pub unsafe extern "C" fn kakan_state_get(recorder: Recorder, state: *mut StateDe
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_state_push(recorder: Recorder) -> Status {
-    recording(recorder, frame::Recorder::push)
+    recording_quickly!(recorder; frame::Recorder::try_push, frame::Recorder::push)
 }
 
 /// Goes on in the target and with the settings of the latest push.
@@ -236,7 +237,7 @@ pub extern "C" fn kakan_state_push(recorder: Recorder) -> Status {
 /// Thread: the recording one. Errors: POP_WITHOUT_PUSH.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_state_pop(recorder: Recorder) -> Status {
-    recording(recorder, frame::Recorder::pop)
+    recording_quickly!(recorder; frame::Recorder::try_pop, frame::Recorder::pop)
 }
 
 /// Sets the matrix, for later jobs only, as each of the setters does. Null is the identity.
@@ -244,9 +245,11 @@ pub extern "C" fn kakan_state_pop(recorder: Recorder) -> Status {
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_state_set_matrix(recorder: Recorder, matrix: *const f32) -> Status {
-    recording(recorder, |recorder| {
-        recorder.set_matrix(StateMatrix::Matrix, &args::floats(matrix).unwrap_or(IDENTITY))
-    })
+    recording_quickly!(
+        recorder, matrix: *const f32;
+        |recorder| args::floats(matrix).is_some_and(|bits| recorder.try_set_matrix(&bits)),
+        |recorder| recorder.set_matrix(StateMatrix::Matrix, &args::floats(matrix).unwrap_or(IDENTITY))
+    )
 }
 
 /// Sets the view and the projection. Null is the identity.
@@ -412,6 +415,21 @@ pub unsafe extern "C" fn kakan_state_set_uniform(
     })
 }
 
+/// With whether it is of the previous frame.
+#[inline(always)]
+fn sampling(desc: &SamplerDesc) -> Result<(Sampling, bool)> {
+    let sampling = Sampling {
+        filter: Filter::from_abi(desc.filter, "filter")?,
+        wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
+        mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,
+        anisotropy: desc.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
+        compare: Some(DepthTest::from_abi(desc.compare, "compare")?)
+            .filter(|&test| test != DepthTest::LessEqual),
+    };
+    let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
+    Ok((sampling, previous_frame))
+}
+
 /// Gives a sampler a texture, or with zero takes it away. `sampler` may be null, for linear
 /// filtering and clamping. A target counts as reading each texture that the state of any of its
 /// jobs has, whether or not the shader samples it.
@@ -425,16 +443,11 @@ pub unsafe extern "C" fn kakan_state_set_texture(
     sampler: *const SamplerDesc,
 ) -> Status {
     recording(recorder, |recorder| {
-        let desc = args::desc_or_default(sampler, "sampler")?;
-        let sampling = Sampling {
-            filter: Filter::from_abi(desc.filter, "filter")?,
-            wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
-            mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,
-            anisotropy: desc.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
-            compare: Some(DepthTest::from_abi(desc.compare, "compare")?)
-                .filter(|&test| test != DepthTest::LessEqual),
+        let (sampling, previous_frame) = match sampler.is_null() {
+            // Worked out when kakan is compiled.
+            true => sampling(&args::desc_or_default(std::ptr::null(), "sampler")?)?,
+            false => sampling(&args::desc(sampler, "sampler")?)?,
         };
-        let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
         let used = Handle(texture.id).non_null().map(|texture| TextureUse {
             texture,
             sampling,

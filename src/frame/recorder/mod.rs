@@ -2,6 +2,7 @@
 //! gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
 mod jobs;
+mod merging;
 mod rewriting;
 mod settings;
 
@@ -37,6 +38,7 @@ pub struct Recorder {
     /// The jobs that the host took a handle to.
     shared: Vec<Run>,
     draft: settings::Draft,
+    bins: merging::Bins,
 }
 
 #[inline(always)]
@@ -70,6 +72,7 @@ impl Recorder {
         self.instances_used = 0;
         self.stack.clear();
         self.shared.clear();
+        self.bins.clear();
         self.freeze();
     }
 
@@ -141,6 +144,7 @@ impl Recorder {
     fn continue_in(&mut self, target: usize, state: State) {
         if let Some(left) = self.target.filter(|&left| left != target) {
             self.settle();
+            self.end_stretch();
             self.recording.targets[left].state = self.state;
         }
         (self.target, self.state) = (Some(target), state);
@@ -165,6 +169,23 @@ impl Recorder {
     }
 
     #[inline(always)]
+    pub fn try_push(&mut self) -> bool {
+        let is_plain = self.is_settled() && self.stack.len() != self.stack.capacity();
+        let Some(target) = self.target.filter(|_| is_plain) else { return false };
+        self.stack.push((target, self.state));
+        true
+    }
+
+    #[inline(always)]
+    pub fn try_pop(&mut self) -> bool {
+        let Some((_, state)) = self.stack.pop_if(|saved| Some(saved.0) == self.target) else {
+            return false;
+        };
+        self.state = state;
+        self.close_run();
+        true
+    }
+
     pub fn push(&mut self) -> Result<()> {
         let target = self.current_target()?;
         reserve(&mut self.stack, 1, "pushes")?;
@@ -173,7 +194,6 @@ impl Recorder {
         Ok(())
     }
 
-    #[inline(always)]
     pub fn pop(&mut self) -> Result<()> {
         let saved = self.stack.pop();
         let (target, state) =

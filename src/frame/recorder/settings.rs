@@ -33,13 +33,13 @@ pub(super) struct Draft {
     words: usize,
     /// The frozen settings that it is a copy of.
     twin: Option<u32>,
-    /// Indices of settings, by a hash. Each is only a guess, so they are never cleared.
-    recent: [u32; RECENT],
+    /// Hashes of settings, with their indices. Each is only a guess, so they are never cleared.
+    recent: Box<[(u32, u32); RECENT]>,
 }
 
 impl Default for Draft {
     fn default() -> Self {
-        Self { settings: 0, bindings: 0, words: 0, twin: None, recent: [0; RECENT] }
+        Self { settings: 0, bindings: 0, words: 0, twin: None, recent: Box::new([(0, 0); RECENT]) }
     }
 }
 
@@ -57,9 +57,14 @@ impl Recorder {
     /// Leaves the current state with frozen settings.
     #[inline(always)]
     pub(super) fn settle(&mut self) {
-        if self.state.settings as usize >= self.draft.settings {
+        if !self.is_settled() {
             self.settle_draft();
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_settled(&self) -> bool {
+        (self.state.settings as usize) < self.draft.settings
     }
 
     fn settle_draft(&mut self) {
@@ -68,18 +73,22 @@ impl Recorder {
         hasher.write_u64(settings.options.shader.0);
         for (_, value) in recording.bindings(settings) {
             match value {
-                Value::Uniform(_, words) => words.iter().for_each(|&word| hasher.write_u32(word)),
+                Value::Uniform(_, words) => hasher.write(bytemuck::cast_slice(words)),
                 Value::Texture(used) => hasher.write_u64(used.texture.0),
             }
         }
-        let guess = &mut self.draft.recent[hasher.finish() as usize % RECENT];
-        let earlier = State { settings: *guess, ..self.state };
-        if (*guess as usize) < self.draft.settings && recording.alike(earlier, self.state) {
+        let hash = hasher.finish() as u32;
+        let (known, settings) = &mut self.draft.recent[hash as usize % RECENT];
+        let earlier = State { settings: *settings, ..self.state };
+        if *known == hash
+            && (*settings as usize) < self.draft.settings
+            && recording.alike(earlier, self.state)
+        {
             recording.settings[self.state.settings as usize].like =
                 recording.settings(earlier).like;
-            (self.state.settings, self.draft.twin) = (*guess, Some(*guess));
+            (self.state.settings, self.draft.twin) = (*settings, Some(*settings));
         } else {
-            *guess = self.state.settings;
+            (*known, *settings) = (hash, self.state.settings);
             self.freeze();
         }
     }
@@ -88,7 +97,7 @@ impl Recorder {
     #[inline(always)]
     fn draft(&mut self) -> Result<&mut Settings> {
         let (current, draft) = (self.state.settings, self.draft.settings);
-        if (current as usize) < draft {
+        if self.is_settled() {
             self.current_target()?;
             self.close_run();
             if self.draft.twin.take() != Some(current) {
@@ -106,7 +115,7 @@ impl Recorder {
         uniform_words.truncate(self.draft.words);
         reserve(settings, 1, "states")?;
         prefetch_ahead(settings.as_ptr_range().end);
-        settings.extend_from_within(self.state.settings as usize..=self.state.settings as usize);
+        settings.push(settings[self.state.settings as usize].clone());
         Ok(())
     }
 
@@ -142,7 +151,21 @@ impl Recorder {
         } as usize]
     }
 
+    /// The usual case of setting the state's own matrix. Like each `try_` verb, it calls nothing and
+    /// cannot fail, and in any other case it changes nothing.
     #[inline(always)]
+    pub fn try_set_matrix(&mut self, matrix: &MatrixBits) -> bool {
+        let matrices = &mut self.recording.matrices;
+        if self.target.is_none() || matrices.len() == matrices.capacity() {
+            return false;
+        }
+        self.state.matrix = matrices.len() as u32;
+        matrices.push(*matrix);
+        prefetch_ahead(matrices.as_ptr_range().end);
+        self.close_run();
+        true
+    }
+
     pub fn set_matrix(&mut self, which: StateMatrix, matrix: &MatrixBits) -> Result<()> {
         self.current_target()?;
         reserve(&mut self.recording.matrices, 1, "matrices")?;
@@ -152,7 +175,6 @@ impl Recorder {
             StateMatrix::Projection => self.unlike_draft()?.projection = index,
             StateMatrix::Matrix => self.state.matrix = index,
         }
-        prefetch_ahead(self.recording.matrices.as_ptr_range().end);
         self.recording.matrices.push(*matrix);
         self.close_run();
         Ok(())
@@ -165,60 +187,58 @@ impl Recorder {
     /// Gives `name` a value in the current state, or with `None` takes it away.
     #[inline(always)]
     pub fn bind(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
-        name.expect(&[Kind::Uniform])?;
-        let start = self.draft.bindings;
-        if self.draft()?.bindings.start as usize != start {
-            self.copy_bindings()?;
+        self.draft()?;
+        let Recording { bindings, uniform_words, .. } = &mut self.recording;
+        // What lies after the frozen ones is the draft's alone, and can be overwritten.
+        let own = bindings[self.draft.bindings..].iter_mut().find(|binding| binding.0 == name);
+        match (own.map(|binding| &mut binding.1), value) {
+            (Some(Value::Texture(old)), Some(Value::Texture(new))) => {
+                old.texture = new.texture;
+                // Seldom, and a copy would have to wait for the bytes that were just written one by one.
+                if (old.sampling, old.previous_frame) != (new.sampling, new.previous_frame) {
+                    *old = new;
+                }
+            }
+            (Some(&mut Value::Uniform(old, (from, to))), Some(Value::Uniform(kind, bytes)))
+                if old == kind
+                    && from as usize >= self.draft.words
+                    && (to - from) as usize * 4 == bytes.len() =>
+            {
+                bytemuck::cast_slice_mut(&mut uniform_words[from as usize..to as usize])
+                    .copy_from_slice(bytes)
+            }
+            _ => return self.bind_anew(name, value),
         }
+        Ok(())
+    }
+
+    fn bind_anew(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
+        name.expect(&[Kind::Uniform])?;
         let Recording { settings, bindings, uniform_words, .. } = &mut self.recording;
-        let at = start + bindings[start..].iter().take_while(|binding| binding.0 < name).count();
-        let old = bindings.get(at).filter(|binding| binding.0 == name).map(|binding| &binding.1);
-        let is_new = old.is_none();
+        let (range, start) = (&mut settings[self.draft.settings].bindings, self.draft.bindings);
+        reserve(bindings, range.len() + 1, "uniforms and textures")?;
         let value = match value {
             Some(Value::Uniform(kind, bytes)) => {
-                let words = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
-                let range = match old {
-                    Some(&Value::Uniform(_, (from, to)))
-                        if from as usize >= self.draft.words
-                            && (to - from) as usize == words.len() =>
-                    {
-                        let place = &mut uniform_words[from as usize..to as usize];
-                        place.iter_mut().zip(words).for_each(|(to, word)| *to = word);
-                        (from, to)
-                    }
-                    _ => {
-                        reserve(uniform_words, words.len(), "uniform values")?;
-                        let from = uniform_words.len() as u32;
-                        uniform_words.extend(words);
-                        (from, uniform_words.len() as u32)
-                    }
-                };
-                Some(Value::Uniform(kind, range))
+                let (words, from) = (bytes.as_chunks().0, uniform_words.len() as u32);
+                reserve(uniform_words, words.len(), "uniform values")?;
+                uniform_words.extend(words.iter().map(|word| u32::from_ne_bytes(*word)));
+                Some(Value::Uniform(kind, (from, uniform_words.len() as u32)))
             }
             Some(Value::Texture(texture)) => Some(Value::Texture(texture)),
             None => None,
         };
-        match value {
-            Some(value) if is_new => {
-                reserve(bindings, 1, "uniforms and textures")?;
-                bindings.insert(at, (name, value));
-            }
-            Some(value) => bindings[at].1 = value,
-            None if is_new => {}
-            None => _ = bindings.remove(at),
+        // Until now, the draft may have shared those of what it was copied from.
+        if range.start as usize != start {
+            prefetch_ahead(bindings.as_ptr_range().end);
+            bindings.extend_from_within(range.start as usize..range.end as usize);
         }
-        settings[self.draft.settings].bindings.end = bindings.len() as u32;
-        Ok(())
-    }
-
-    /// Until its first binding changes, the draft shares those of what it was copied from.
-    fn copy_bindings(&mut self) -> Result<()> {
-        let Recording { settings, bindings, .. } = &mut self.recording;
-        let shared = &mut settings[self.draft.settings].bindings;
-        reserve(bindings, shared.len(), "uniforms and textures")?;
-        prefetch_ahead(bindings.as_ptr_range().end);
-        bindings.extend_from_within(shared.start as usize..shared.end as usize);
-        *shared = self.draft.bindings as u32..bindings.len() as u32;
+        match (bindings[start..].binary_search_by_key(&name, |binding| binding.0), value) {
+            (Ok(at), Some(value)) => bindings[start + at].1 = value,
+            (Ok(at), None) => _ = bindings.remove(start + at),
+            (Err(at), Some(value)) => bindings.insert(start + at, (name, value)),
+            (Err(_), None) => {}
+        }
+        *range = start as u32..bindings.len() as u32;
         Ok(())
     }
 }

@@ -95,7 +95,7 @@ pub fn add_box(
     recorder.add_job(Job {
         visual: GLYPH,
         transform,
-        value: Vec4::ZERO,
+        value: Some(Vec4::ZERO),
         more_values,
         key: 0,
         extra: 0,
@@ -128,7 +128,7 @@ fn add_glyphs(recorder: &mut Recorder, text: &str, pen: Pen) -> Result<u32> {
         recorder.add_job(Job {
             visual: GLYPH,
             transform: Mat4::from_translation(place) * Mat4::from_scale(size),
-            value: pen.ink,
+            value: Some(pen.ink),
             more_values: &[pen.paper, in_font].map(bytemuck::cast),
             key: 0,
             extra: 0,
