@@ -224,6 +224,7 @@ pub unsafe fn items<T: Record>(
     }))
 }
 
+#[inline(always)]
 pub unsafe fn bytes<'a>(pointer: *const c_void, size: usize, name: &str) -> Result<&'a [u8]> {
     if size == 0 {
         return Ok(&[]);

@@ -79,9 +79,7 @@ pub fn with_other_uniforms(
     plan: &mut Plan,
 ) -> Option<Draw> {
     let (draw, start) = (plan.draws.last()?, plan.uniforms.len().next_multiple_of(alignment));
-    if !recording.same_but_for(last, settings, |a, b| a.len() == b.len())
-        || start >= MAX_UNIFORM_WORDS
-    {
+    if !recording.same_but_for(last, settings, |_, _| true) || start >= MAX_UNIFORM_WORDS {
         return None;
     }
     let program = store.shaders.find(settings.options.shader)?.program_of(draw.pipeline)?;

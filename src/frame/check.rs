@@ -10,6 +10,7 @@ use crate::{
     abi,
     error::{Error, Result, ensure, error},
     handle::{Handle, Kind, Labelled},
+    os::cache::prefetch_ahead,
     resources::TextureShape,
 };
 
@@ -128,6 +129,7 @@ impl Checker {
         // Those that were checked last, by their index.
         let mut visuals = [None; 128];
         for run in recording.runs_of(&recording.targets[index]) {
+            prefetch_ahead(run);
             if visuals[run.visual.index() % 128].replace(run.visual) != Some(run.visual) {
                 (recording.lasting(run.visual))
                     .and_then(|visual| {

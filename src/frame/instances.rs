@@ -24,17 +24,24 @@ pub struct Span {
 /// cannot change the rounding, and with it the picture.
 pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
     for (at, span) in spans.iter().enumerate() {
-        // Sorted jobs lie all over their recording.
-        if let Some(soon) = spans.get(at + 8) {
-            let first = recordings[soon.recording as usize]
-                .instances
-                .as_ptr()
-                .wrapping_add(soon.from as usize);
-            [0, 3].into_iter().for_each(|vector| prefetch(first.wrapping_add(vector)));
-        }
         let recording = &recordings[span.recording as usize];
+        // Sorted jobs lie all over their recording.
+        if let Some(soon) = spans.get(at + 16) {
+            let first = recording.instances.as_ptr().wrapping_add(soon.from as usize);
+            [0, 2].into_iter().for_each(|vector| prefetch(first.wrapping_add(vector)));
+        }
         let (from_size, to_size, count) =
             (span.from_size as usize, span.to_size as usize, span.count as usize);
+        if (span.matrix, count, to_size) == (0, 1, 4) {
+            let from = &recording.instances[span.from as usize..][..from_size];
+            out[span.to as usize..][..4].copy_from_slice(&[
+                from[0],
+                from[1],
+                from[2],
+                *from.get(3).unwrap_or(&WHITE),
+            ]);
+            continue;
+        }
         let from = &recording.instances[span.from as usize..][..count * from_size];
         let to = &mut out[span.to as usize..][..count * to_size];
         match (span.matrix, from_size, to_size) {

@@ -78,6 +78,7 @@ impl Output {
             return self.drop_jobs(run.count, Some(cause));
         };
         let (recording, from, from_size) = (recording as u32, run.first, run.size);
+        prefetch_ahead(self.spans.as_ptr_range().end);
         self.spans.push(Span {
             recording,
             from,
@@ -200,7 +201,13 @@ impl Planner {
             if batcher.output.notes.is_some() {
                 self.sequencer.each(recording, target, regroup, |run| batcher.add_noting(run));
             } else {
-                self.sequencer.each(recording, target, regroup, |run| batcher.add(run));
+                self.sequencer.each(
+                    recording,
+                    target,
+                    regroup,
+                    #[inline(always)]
+                    |run| batcher.add(run),
+                );
             }
             if target.has(abi::TARGET_WARM_UP) {
                 let draws = &mut output.plan.draws[pass.draws.start..];
@@ -277,6 +284,15 @@ struct Batcher<'a, 'scene, V> {
 impl<'a, V: Visual> Batcher<'a, '_, V> {
     #[inline(always)]
     fn add(&mut self, run: &Run) {
+        // Most runs of a sorted stretch go this way.
+        if let Some(Batch { visual, extra: 0, state, fate: Fate::Drawn(size) }) = self.batch
+            && (visual, 0, state.settings, 0, 0)
+                == (run.visual, run.extra, run.state.settings, state.matrix, run.state.matrix)
+            && self.scene.instancing
+        {
+            self.output.counts.jobs += run.count;
+            return self.output.add_instances(self.recording_index, run, 0, size);
+        }
         if run.extra != 0 && self.frame.choices.is_skipped(self.recording, run) {
             return;
         }

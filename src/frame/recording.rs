@@ -111,12 +111,34 @@ pub struct TextureUse {
     pub previous_frame: bool,
 }
 
-/// What a state gives to a name. `W` is the uniform's words, or their range in `uniform_words`.
+/// What a state gives to a name. `W` holds the uniform's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value<W> {
     Uniform(UniformType, W),
     Texture(TextureUse),
+}
+
+/// A uniform's words. Most are short, and quicker to set and compare where their name is.
+#[derive(Clone, Copy, Debug)]
+pub struct Words {
+    /// The first four, and zeros for those that it lacks.
+    pub head: [u32; 4],
+    pub count: u32,
+    /// Where all of them are in `uniform_words`, if there are more.
+    pub start: u32,
+}
+
+impl Words {
+    pub fn new(bytes: &[u8], table: &mut Vec<u32>) -> Self {
+        let words = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
+        let (count, start, mut head) = (words.len() as u32, table.len() as u32, [0; 4]);
+        head.iter_mut().zip(words.clone()).for_each(|(to, word)| *to = word);
+        if count > 4 {
+            table.extend(words);
+        }
+        Self { head, count, start }
+    }
 }
 
 /// A state: indices into `settings` and `matrices`. Zero is the default in both.
@@ -239,7 +261,7 @@ pub struct Recording {
     pub targets: Vec<Target>,
     pub settings: Vec<Settings>,
     pub matrices: Vec<MatrixBits>,
-    pub bindings: Vec<(Handle, Value<(u32, u32)>)>,
+    pub bindings: Vec<(Handle, Value<Words>)>,
     pub uniform_words: Vec<u32>,
     pub runs: Vec<Run>,
     pub extras: Vec<Extra>,
@@ -340,14 +362,28 @@ impl Recording {
     }
 
     #[inline]
-    pub fn bindings(&self, settings: &Settings) -> impl Iterator<Item = (Handle, Value<&[u32]>)> {
-        let range = settings.bindings.start as usize..settings.bindings.end as usize;
-        self.bindings[range].iter().map(|&(name, value)| match value {
-            Value::Uniform(kind, (start, end)) => {
-                (name, Value::Uniform(kind, &self.uniform_words[start as usize..end as usize]))
-            }
-            Value::Texture(texture) => (name, Value::Texture(texture)),
+    pub fn bindings(
+        &self,
+        settings: &Settings,
+    ) -> impl Iterator<Item = (Handle, Value<&[u32]>)> + use<'_> {
+        self.stored_bindings(settings).iter().map(|(name, value)| match value {
+            Value::Uniform(kind, words) => (*name, Value::Uniform(*kind, self.words(words))),
+            Value::Texture(texture) => (*name, Value::Texture(*texture)),
         })
+    }
+
+    #[inline(always)]
+    pub fn stored_bindings(&self, settings: &Settings) -> &[(Handle, Value<Words>)] {
+        &self.bindings[settings.bindings.start as usize..settings.bindings.end as usize]
+    }
+
+    #[inline(always)]
+    fn words<'a>(&'a self, words: &'a Words) -> &'a [u32] {
+        let count = words.count as usize;
+        words
+            .head
+            .get(..count)
+            .unwrap_or_else(|| &self.uniform_words[words.start as usize..][..count])
     }
 
     #[inline]
@@ -360,44 +396,36 @@ impl Recording {
         self.same_matrix(a.view, b.view) && self.same_matrix(a.projection, b.projection)
     }
 
-    /// Whether jobs may move between neighbours with these settings, if they waive their order.
-    #[inline(always)]
-    pub fn same_stretch(&self, a: &Settings, b: &Settings) -> bool {
-        a.like == b.like
-            || (a.options.order, a.options.viewport) == (b.options.order, b.options.viewport)
-                && self.same_camera(a, b)
-    }
-
     /// Whether two states differ in nothing but their matrix.
     #[inline(always)]
     pub fn alike(&self, a: State, b: State) -> bool {
-        a.settings == b.settings
-            || self.same_but_for(self.settings(a), self.settings(b), |a, b| a == b)
+        let same = |a: &Words, b: &Words| {
+            a.head == b.head && (a.count <= 4 || self.words(a) == self.words(b))
+        };
+        a.settings == b.settings || self.same_but_for(self.settings(a), self.settings(b), same)
     }
 
-    /// Whether two settings are the same, if `same` is to compare the words of their uniforms.
+    /// Whether two settings are the same, if `same` is to compare uniforms of one type and length.
+    #[inline]
     pub fn same_but_for(
         &self,
         a: &Settings,
         b: &Settings,
-        same: impl Fn(&[u32], &[u32]) -> bool,
+        same: impl Fn(&Words, &Words) -> bool,
     ) -> bool {
-        let same_rest = || a.like == b.like || a.options == b.options && self.same_camera(a, b);
-        let [a, b] = [a, b]
-            .map(|each| &self.bindings[each.bindings.start as usize..each.bindings.end as usize]);
-        let words = |&(start, end): &(u32, u32)| &self.uniform_words[start as usize..end as usize];
-        a.len() == b.len()
-            && a.iter().zip(b).all(|((name, a), (other_name, b))| {
+        let (these, those) = (self.stored_bindings(a), self.stored_bindings(b));
+        these.len() == those.len()
+            && these.iter().zip(those).all(|((name, a), (other_name, b))| {
                 name == other_name
                     && match (a, b) {
                         (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
-                            kind == other && same(words(a), words(b))
+                            kind == other && a.count == b.count && same(a, b)
                         }
                         (Value::Texture(a), Value::Texture(b)) => a == b,
                         _ => false,
                     }
             })
-            && same_rest()
+            && (a.like == b.like || a.options == b.options && self.same_camera(a, b))
     }
 
     /// Equal for states that are [alike](Self::alike).

@@ -6,8 +6,13 @@
 use glam::{Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
-use super::{Order, Recording, Run, State, Target};
-use crate::{abi, handle::Handle, os::cache::prefetch, resources::Excerpt};
+use super::{Order, Recording, Run, Settings, State, Target};
+use crate::{
+    abi,
+    handle::Handle,
+    os::cache::{prefetch, prefetch_ahead},
+    resources::Excerpt,
+};
 
 /// Jobs that move together.
 #[derive(Clone, Copy, Default)]
@@ -20,6 +25,28 @@ struct Item {
 }
 
 const WHOLE: u32 = u32::MAX;
+
+/// The runs of one, each with its index. It leaves `next` at the run that follows.
+struct Stretch<'a, 'next> {
+    recording: &'a Recording,
+    settings: &'a Settings,
+    next: &'next mut u32,
+}
+
+impl<'a> Iterator for Stretch<'a, '_> {
+    type Item = (u32, &'a Run);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let run = self.recording.runs.get(*self.next as usize)?;
+        let (a, b) = (self.recording.settings(run.state), self.settings);
+        prefetch_ahead(run);
+        let belongs = a.like == b.like
+            || (a.options.order, a.options.viewport) == (b.options.order, b.options.viewport)
+                && self.recording.same_camera(a, b);
+        belongs.then(|| (std::mem::replace(self.next, run.next), run))
+    }
+}
 
 /// A stable radix sort, with a pass for each byte in which the keys differ.
 fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
@@ -79,12 +106,7 @@ impl Sequencer {
                 next = first.next;
                 continue;
             }
-            let belongs =
-                |run: &&Run| recording.same_stretch(recording.settings(run.state), settings);
-            let stretch = std::iter::from_fn(|| {
-                let run = recording.runs.get(next as usize).filter(belongs)?;
-                Some((std::mem::replace(&mut next, run.next), run))
-            });
+            let stretch = Stretch { recording, settings, next: &mut next };
             self.stretch.clear();
             match order {
                 Order::Free | Order::Recorded => self.group(recording, stretch),
@@ -104,7 +126,7 @@ impl Sequencer {
             }
             sort(&mut self.stretch, &mut self.spare);
             for (at, item) in self.stretch.iter().enumerate() {
-                if let Some(soon) = self.stretch.get(at + 8) {
+                if let Some(soon) = self.stretch.get(at + 16) {
                     prefetch(&recording.runs[soon.run as usize]);
                 }
                 let run = &recording.runs[item.run as usize];
@@ -141,6 +163,7 @@ impl Sequencer {
             let group =
                 self.groups.entry((run.visual, look | u64::from(excerpt))).or_insert(next_group);
             let key = look | u64::from(*group);
+            prefetch_ahead(self.stretch.as_ptr_range().end);
             self.stretch.push(Item { key, run: number, job: WHOLE });
         }
         // Narrow keys take fewer passes to sort.

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::{CLEARS, Frame, NO_RUN, Recording, Run, Settings, State, Target, Value};
+use super::{CLEARS, Frame, NO_RUN, Recording, Run, Settings, State, Target, Value, Words};
 use crate::{
     abi,
     error::{Result, ensure},
@@ -220,11 +220,10 @@ impl Recording {
 
     pub(super) fn add_binding(&mut self, name: Handle, value: Value<&[u32]>) {
         let value = match value {
-            Value::Uniform(kind, words) => {
-                let start = self.uniform_words.len() as u32;
-                self.uniform_words.extend(words);
-                Value::Uniform(kind, (start, self.uniform_words.len() as u32))
-            }
+            Value::Uniform(kind, words) => Value::Uniform(
+                kind,
+                Words::new(bytemuck::cast_slice(words), &mut self.uniform_words),
+            ),
             Value::Texture(used) => Value::Texture(used),
         };
         self.bindings.push((name, value));

@@ -23,7 +23,20 @@ use self::{
 };
 use crate::{abi, api::Functions, heat, measure::median};
 
-const HEATS: [&str; 7] = ["vulkan", "gl", "gl_noop", "bulk", "mixed", "unbatchable", "scaling"];
+/// wgpu has heats of its own, or it would scatter the heap that the driver uses on kakan's thread.
+const HEATS: [&str; 11] = [
+    "vulkan",
+    "gl",
+    "gl_noop",
+    "bulk",
+    "mixed",
+    "unbatchable",
+    "scaling",
+    "vulkan_wgpu",
+    "bulk_wgpu",
+    "mixed_wgpu",
+    "unbatchable_wgpu",
+];
 /// Each key, with its heat, its place in [`FIGURES`], and whose figure is over whose.
 const RATIOS: [(&str, &str, usize, &str, &str); 14] = [
     ("record_speedup", "vulkan", 0, "bgfx", "kakan"),
@@ -36,15 +49,15 @@ const RATIOS: [(&str, &str, usize, &str, &str); 14] = [
     ("unbatchable_speedup", "unbatchable", 1, "bgfx", "kakan"),
     ("gl_frame_vs_raw", "gl", 2, "kakan", "raw"),
     ("scaling_ratio", "scaling", 1, "kakan_million", "kakan"),
-    ("library_cpu_speedup_vs_wgpu", "vulkan", 1, "wgpu", "kakan"),
-    ("bulk_speedup_vs_wgpu", "bulk", 1, "wgpu", "kakan"),
-    ("mixed_speedup_vs_wgpu", "mixed", 1, "wgpu", "kakan"),
-    ("unbatchable_speedup_vs_wgpu", "unbatchable", 1, "wgpu", "kakan"),
+    ("library_cpu_speedup_vs_wgpu", "vulkan_wgpu", 1, "wgpu", "kakan"),
+    ("bulk_speedup_vs_wgpu", "bulk_wgpu", 1, "wgpu", "kakan"),
+    ("mixed_speedup_vs_wgpu", "mixed_wgpu", 1, "wgpu", "kakan"),
+    ("unbatchable_speedup_vs_wgpu", "unbatchable_wgpu", 1, "wgpu", "kakan"),
 ];
 
 pub fn heat(library: &Path, name: &str) -> Result<Value> {
     let (api, is_gl) = (&Functions::load(library)?, name.starts_with("gl"));
-    let (case, count) = match name {
+    let (case, count) = match name.trim_end_matches("_wgpu") {
         "vulkan" | "gl" | "gl_noop" => (Case::Each, COUNT),
         "bulk" => (Case::Bulk, COUNT),
         "mixed" => (Case::Mixed, COUNT),
@@ -68,11 +81,10 @@ pub fn heat(library: &Path, name: &str) -> Result<Value> {
         )),
         _ => {}
     }
-    if name != "scaling" {
-        others.push(("bgfx", count, Box::new(Bgfx::new(is_gl, case)?)));
-    }
-    if name != "scaling" && !is_gl && std::env::var("NOW").is_err() {
+    if name.ends_with("_wgpu") {
         others.push(("wgpu", count, Box::new(Wgpu::new(case, count)?)));
+    } else if name != "scaling" {
+        others.push(("bgfx", count, Box::new(Bgfx::new(is_gl, case)?)));
     }
     let mut all: Vec<(&str, usize, &mut dyn Contender)> = vec![("kakan", count, &mut ours)];
     all.extend(others.iter_mut().map(|(name, count, other)| (*name, *count, &mut **other as _)));

@@ -235,8 +235,7 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
                 )
             };
             return Given { visual, extra, ..many.item(0) }
-                .add(|like| recorder.add_jobs(like, desc.count, instance))
-                .map(drop);
+                .add(|like| recorder.add_jobs(like, desc.count, instance));
         }
         recorder.reserve_jobs(count, value_count.max(1) as usize, count)?;
         (0..count).try_for_each(|index| {

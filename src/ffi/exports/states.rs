@@ -403,21 +403,37 @@ pub unsafe extern "C" fn kakan_state_set_uniform(
     values: *const c_void,
     count: u32,
 ) -> Status {
-    recording(recorder, |recorder| {
+    #[inline(always)]
+    unsafe fn value<'a>(
+        value_type: u32,
+        values: *const c_void,
+        count: u32,
+    ) -> Result<Value<&'a [u8]>> {
         let kind = UniformType::from_abi(value_type, "value_type")?;
         ensure!(
             count <= MAX_UNIFORM_ITEMS,
             Limit,
             "count is {count}, over the limit of {MAX_UNIFORM_ITEMS}"
         );
-        let bytes = args::bytes(values, count as usize * kind.words() * 4, "values")?;
-        recorder.bind(Handle(uniform.id), (count > 0).then_some(Value::Uniform(kind, bytes)))
-    })
+        Ok(Value::Uniform(kind, args::bytes(values, count as usize * kind.words() * 4, "values")?))
+    }
+    recording_quickly!(
+        recorder, uniform: Uniform, value_type: u32, values: *const c_void, count: u32;
+        |recorder| (value_type, count, values.is_null()) == (UNIFORM_VEC4, 1, false)
+            && value(UNIFORM_VEC4, values, 1).is_ok_and(|value| recorder.try_bind(Handle(uniform.id), value)),
+        |recorder| {
+            let value = value(value_type, values, count)?;
+            recorder.bind(Handle(uniform.id), (count > 0).then_some(value))
+        }
+    )
 }
 
-/// With whether it is of the previous frame.
 #[inline(always)]
-fn sampling(desc: &SamplerDesc) -> Result<(Sampling, bool)> {
+unsafe fn texture_use(
+    texture: Texture,
+    sampler: *const SamplerDesc,
+) -> Result<Value<&'static [u8]>> {
+    let desc = args::desc_or_default(sampler, "sampler")?;
     let sampling = Sampling {
         filter: Filter::from_abi(desc.filter, "filter")?,
         wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
@@ -427,7 +443,7 @@ fn sampling(desc: &SamplerDesc) -> Result<(Sampling, bool)> {
             .filter(|&test| test != DepthTest::LessEqual),
     };
     let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
-    Ok((sampling, previous_frame))
+    Ok(Value::Texture(TextureUse { texture: Handle(texture.id), sampling, previous_frame }))
 }
 
 /// Gives a sampler a texture, or with zero takes it away. `sampler` may be null, for linear
@@ -442,17 +458,13 @@ pub unsafe extern "C" fn kakan_state_set_texture(
     texture: Texture,
     sampler: *const SamplerDesc,
 ) -> Status {
-    recording(recorder, |recorder| {
-        let (sampling, previous_frame) = match sampler.is_null() {
-            // Worked out when kakan is compiled.
-            true => sampling(&args::desc_or_default(std::ptr::null(), "sampler")?)?,
-            false => sampling(&args::desc(sampler, "sampler")?)?,
-        };
-        let used = Handle(texture.id).non_null().map(|texture| TextureUse {
-            texture,
-            sampling,
-            previous_frame,
-        });
-        recorder.bind(Handle(uniform.id), used.map(Value::Texture))
-    })
+    recording_quickly!(
+        recorder, uniform: Uniform, texture: Texture, sampler: *const SamplerDesc;
+        |recorder| texture.id != 0 && sampler.is_null()
+            && texture_use(texture, std::ptr::null()).is_ok_and(|used| recorder.try_bind(Handle(uniform.id), used)),
+        |recorder| {
+            let used = texture_use(texture, sampler)?;
+            recorder.bind(Handle(uniform.id), (texture.id != 0).then_some(used))
+        }
+    )
 }

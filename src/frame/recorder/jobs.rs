@@ -2,7 +2,7 @@
 
 use glam::{Mat4, Vec4};
 
-use super::{Recorder, merging::MAX_ROOM, reserve};
+use super::{Recorder, reserve};
 use crate::{
     error::{Result, ensure},
     frame::{TransientShape, recording::*},
@@ -84,9 +84,7 @@ impl Recorder {
     /// Makes sure that `count` jobs with `values` vec4 each can be added without failing.
     pub fn reserve_jobs(&mut self, count: usize, values: usize, runs: usize) -> Result<()> {
         self.current_target()?;
-        self.reserve_instances(
-            count.saturating_add(2 * MAX_ROOM as usize).saturating_mul(3 + values),
-        )?;
+        self.reserve_instances(count.saturating_mul(3 + values))?;
         reserve(&mut self.recording.runs, runs, "jobs")
     }
 
@@ -111,51 +109,69 @@ impl Recorder {
 
     #[inline(always)]
     pub fn add_job(&mut self, job: Job<'_>) -> Result<()> {
-        self.add_jobs(job, 1, |_, instance| job.write(instance)).map(drop)
+        self.add_jobs(job, 1, |_, instance| job.write(instance))
     }
 
-    /// Adds `count` jobs, at least one, that differ from `like` only in what `instance` writes. Gives
-    /// their place in the instances.
+    /// Adds `count` jobs, at least one, that differ from `like` only in what `instance` writes.
     #[inline(always)]
     pub fn add_jobs(
         &mut self,
         like: Job<'_>,
         count: u32,
         mut instance: impl FnMut(usize, &mut [Vec4Bits]),
-    ) -> Result<u32> {
+    ) -> Result<()> {
         let size = like.size();
-        self.reserve_instances(
-            (count as usize).saturating_add(MAX_ROOM as usize).saturating_mul(size),
-        )?;
-        let mut first = self.instances_used;
-        if self.joins(like) {
-            self.instances_used += count * size as u32;
-        } else {
+        self.reserve_instances((count as usize).saturating_mul(size))?;
+        if !self.joins(like) {
             self.close_run();
             self.settle();
-            first = self.place(like, count)?;
+            let (target, run) = (self.current_target()?, self.run_of(like));
+            if count > 1 || !self.step(target, &run) {
+                self.add_run(target, run)?;
+                (self.open_visual, self.open_form) = (run.visual, run.form());
+            }
         }
-        let room = &mut self.recording.instances[first as usize..];
+        let room = &mut self.recording.instances[self.instances_used as usize..];
         (0..count as usize).for_each(|index| instance(index, &mut room[index * size..][..size]));
-        Ok(first)
+        self.instances_used += count * size as u32;
+        Ok(())
+    }
+
+    /// Counts a job into the target's last run, if that is a plain one of the same mesh, and only the
+    /// state's matrix has been set since. That is how push, set matrix, job, pop goes.
+    #[inline(always)]
+    fn step(&mut self, target: usize, job: &Run) -> bool {
+        let recording = &mut self.recording;
+        let at = recording.targets[target].last_run as usize;
+        let Some(run) = recording.runs.get(at) else { return false };
+        let steps = run.state.matrix + run.count == job.state.matrix
+            && run.state.settings == job.state.settings
+            && run.visual == job.visual
+            && run.form() == job.form()
+            && run.first + run.count * run.size == job.first
+            && recording.is_affine(job.state.matrix)
+            && (run.matrix_step == 1
+                || run.count == 1
+                    && run.extra == 0
+                    && run.state.matrix != 0
+                    && run.visual.kind() == Some(Kind::Mesh)
+                    && recording.carries_matrix(run.state));
+        if steps {
+            let run = &mut recording.runs[at];
+            (run.count, run.matrix_step) = (run.count + 1, 1);
+        }
+        steps
     }
 
     /// Of this job alone, if it is the next.
     #[inline(always)]
-    pub(super) fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
+    fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
         let (state, first, size) = (self.state, self.instances_used, job.size() as u32);
         Run { visual, state, first, count: 1, size, key, extra, matrix_step: 0, next: NO_RUN }
     }
 
     #[inline(always)]
-    pub(super) fn open_run(&mut self, target: usize, run: Run) -> Result<()> {
-        self.add_run(target, run)?;
-        (self.open_visual, self.open_form) = (run.visual, run.form());
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub(super) fn add_run(&mut self, target: usize, run: Run) -> Result<()> {
+    fn add_run(&mut self, target: usize, run: Run) -> Result<()> {
         reserve(&mut self.recording.runs, 1, "jobs")?;
         self.append(target, self.recording.runs.len() as u32);
         prefetch_ahead(self.recording.runs.as_ptr_range().end);
@@ -177,14 +193,14 @@ impl Recorder {
 
     /// Adds a job, and returns a handle by which other states can share it.
     pub fn add_shared_job(&mut self, job: Job<'_>) -> Result<Handle> {
-        let index = self.shared.len();
+        let (index, first) = (self.shared.len(), self.instances_used);
         ensure!(
             index < MAX_INDICES,
             Limit,
             "a recorder gives out at most {MAX_INDICES} job handles"
         );
         reserve(&mut self.shared, 1, "job handles")?;
-        let first = self.add_jobs(job, 1, |_, instance| job.write(instance))?;
+        self.add_job(job)?;
         self.shared.push(Run { first, ..self.run_of(job) });
         Ok(Handle::with_serial(Kind::Job, self.recording.serial, index))
     }
@@ -193,8 +209,6 @@ impl Recorder {
         let job = self.shared[self.index_of(job, Kind::Job, self.shared.len())?];
         self.close_run();
         self.settle();
-        self.add_run(self.current_target()?, Run { state: self.state, ..job })?;
-        self.end_stretch();
-        Ok(())
+        self.add_run(self.current_target()?, Run { state: self.state, ..job })
     }
 }

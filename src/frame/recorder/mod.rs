@@ -2,7 +2,6 @@
 //! gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
 mod jobs;
-mod merging;
 mod rewriting;
 mod settings;
 
@@ -38,7 +37,6 @@ pub struct Recorder {
     /// The jobs that the host took a handle to.
     shared: Vec<Run>,
     draft: settings::Draft,
-    bins: merging::Bins,
 }
 
 #[inline(always)]
@@ -72,7 +70,6 @@ impl Recorder {
         self.instances_used = 0;
         self.stack.clear();
         self.shared.clear();
-        self.bins.clear();
         self.freeze();
     }
 
@@ -144,7 +141,6 @@ impl Recorder {
     fn continue_in(&mut self, target: usize, state: State) {
         if let Some(left) = self.target.filter(|&left| left != target) {
             self.settle();
-            self.end_stretch();
             self.recording.targets[left].state = self.state;
         }
         (self.target, self.state) = (Some(target), state);

@@ -47,7 +47,6 @@ impl Recorder {
                     let values = &mut values[..given.len()];
                     values.copy_from_slice(given);
                     self.continue_in(at, run.state);
-                    self.end_stretch();
                     let (value, more_values) = (Some(bytemuck::cast(values[0])), &values[1..]);
                     let (job, used) = (
                         Job {

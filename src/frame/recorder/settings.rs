@@ -71,9 +71,9 @@ impl Recorder {
         let (recording, mut hasher) = (&mut self.recording, FxHasher::default());
         let settings = recording.settings(self.state);
         hasher.write_u64(settings.options.shader.0);
-        for (_, value) in recording.bindings(settings) {
+        for (_, value) in recording.stored_bindings(settings) {
             match value {
-                Value::Uniform(_, words) => hasher.write(bytemuck::cast_slice(words)),
+                Value::Uniform(_, words) => hasher.write_u128(bytemuck::cast(words.head)),
                 Value::Texture(used) => hasher.write_u64(used.texture.0),
             }
         }
@@ -184,45 +184,38 @@ impl Recorder {
         self.recording.binding(self.recording.settings(self.state), name).is_some()
     }
 
-    /// Gives `name` a value in the current state, or with `None` takes it away.
+    /// The usual case of [`Recorder::bind`]: the draft has a texture or a vec4 of that name already.
     #[inline(always)]
-    pub fn bind(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
-        self.draft()?;
-        let Recording { bindings, uniform_words, .. } = &mut self.recording;
-        // What lies after the frozen ones is the draft's alone, and can be overwritten.
-        let own = bindings[self.draft.bindings..].iter_mut().find(|binding| binding.0 == name);
-        match (own.map(|binding| &mut binding.1), value) {
-            (Some(Value::Texture(old)), Some(Value::Texture(new))) => {
-                old.texture = new.texture;
-                // Seldom, and a copy would have to wait for the bytes that were just written one by one.
-                if (old.sampling, old.previous_frame) != (new.sampling, new.previous_frame) {
-                    *old = new;
-                }
-            }
-            (Some(&mut Value::Uniform(old, (from, to))), Some(Value::Uniform(kind, bytes)))
-                if old == kind
-                    && from as usize >= self.draft.words
-                    && (to - from) as usize * 4 == bytes.len() =>
-            {
-                bytemuck::cast_slice_mut(&mut uniform_words[from as usize..to as usize])
-                    .copy_from_slice(bytes)
-            }
-            _ => return self.bind_anew(name, value),
+    pub fn try_bind(&mut self, name: Handle, value: Value<&[u8]>) -> bool {
+        if self.is_settled() && self.draft.twin != Some(self.state.settings) {
+            return false;
         }
-        Ok(())
+        // What lies after the frozen ones is the draft's alone, and can be overwritten.
+        let own = self.recording.bindings.get_mut(self.draft.bindings..).unwrap_or_default();
+        let Some((_, old)) = own.iter_mut().find(|binding| binding.0 == name) else { return false };
+        match (old, value) {
+            (Value::Texture(old), Value::Texture(new)) => *old = new,
+            (Value::Uniform(old, words), Value::Uniform(kind, bytes)) if bytes.len() == 16 => {
+                (*old, words.count, words.head) = (kind, 4, bytemuck::pod_read_unaligned(bytes))
+            }
+            _ => return false,
+        }
+        (self.state.settings, self.draft.twin) = (self.draft.settings as u32, None);
+        self.close_run();
+        true
     }
 
-    fn bind_anew(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
+    /// Gives `name` a value in the current state, or with `None` takes it away.
+    pub fn bind(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
         name.expect(&[Kind::Uniform])?;
+        self.draft()?;
         let Recording { settings, bindings, uniform_words, .. } = &mut self.recording;
         let (range, start) = (&mut settings[self.draft.settings].bindings, self.draft.bindings);
         reserve(bindings, range.len() + 1, "uniforms and textures")?;
         let value = match value {
             Some(Value::Uniform(kind, bytes)) => {
-                let (words, from) = (bytes.as_chunks().0, uniform_words.len() as u32);
-                reserve(uniform_words, words.len(), "uniform values")?;
-                uniform_words.extend(words.iter().map(|word| u32::from_ne_bytes(*word)));
-                Some(Value::Uniform(kind, (from, uniform_words.len() as u32)))
+                reserve(uniform_words, bytes.len() / 4, "uniform values")?;
+                Some(Value::Uniform(kind, Words::new(bytes, uniform_words)))
             }
             Some(Value::Texture(texture)) => Some(Value::Texture(texture)),
             None => None,
