@@ -25,20 +25,23 @@ pub type MatrixBits = [u32; 16];
 
 const ONE: u32 = 1.0_f32.to_bits();
 pub const IDENTITY: MatrixBits = [ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE];
+/// The value of a job that has none.
+pub const WHITE: Vec4Bits = [ONE; 4];
 pub const CLEARS: u32 =
     abi::TARGET_CLEAR_COLOR | abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL;
 /// Ends a target's list of runs.
 pub const NO_RUN: u32 = u32::MAX;
 
-/// Writes the start of an instance: the transform's four columns of three floats, in three vec4,
-/// and then the first value. Each store overlaps the last, so that nothing has to be shuffled.
+/// Writes the start of an instance: the transform's four columns of three floats, in three vec4. Each
+/// store overlaps the last, so that only one has to be shuffled.
 #[inline(always)]
-pub fn pack_transform(transform: Mat4, value: Vec4, instance: &mut [Vec4Bits]) {
-    let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut instance[..4]);
-    for column in 0..4 {
+pub fn pack_transform(transform: Mat4, instance: &mut [Vec4Bits]) {
+    let floats: &mut [f32] = bytemuck::cast_slice_mut(&mut instance[..3]);
+    for column in 0..3 {
         transform.col(column).write_to_slice(&mut floats[column * 3..]);
     }
-    value.write_to_slice(&mut floats[12..]);
+    let [x, y, z, _] = transform.w_axis.to_array();
+    Vec4::new(transform.z_axis.z, x, y, z).write_to_slice(&mut floats[8..]);
 }
 
 #[inline]
@@ -108,12 +111,34 @@ pub struct TextureUse {
     pub previous_frame: bool,
 }
 
-/// What a state gives to a name. `W` is the uniform's words, or their range in `uniform_words`.
+/// What a state gives to a name. `W` holds the uniform's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value<W> {
     Uniform(UniformType, W),
     Texture(TextureUse),
+}
+
+/// A uniform's words. Most are short, and quicker to set and compare where their name is.
+#[derive(Clone, Copy, Debug)]
+pub struct Words {
+    /// The first four, and zeros for those that it lacks.
+    pub head: [u32; 4],
+    pub count: u32,
+    /// Where all of them are in `uniform_words`, if there are more.
+    pub start: u32,
+}
+
+impl Words {
+    pub fn new(bytes: &[u8], table: &mut Vec<u32>) -> Self {
+        let words = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
+        let (count, start, mut head) = (words.len() as u32, table.len() as u32, [0; 4]);
+        head.iter_mut().zip(words.clone()).for_each(|(to, word)| *to = word);
+        if count > 4 {
+            table.extend(words);
+        }
+        Self { head, count, start }
+    }
 }
 
 /// A state: indices into `settings` and `matrices`. Zero is the default in both.
@@ -138,7 +163,7 @@ pub struct Run {
     /// Where the first job starts in `instances`.
     pub first: u32,
     pub count: u32,
-    /// Each job's size in vec4: three for its transform, then its values.
+    /// Each job's size in vec4: three for its transform, then its values if it has any.
     pub size: u32,
     pub key: u32,
     /// An index into `extras`. Zero is the default.
@@ -151,6 +176,12 @@ pub struct Run {
 }
 
 impl Run {
+    /// What jobs of one visual and state must have in common to be one run, as a word that is never 0.
+    #[inline(always)]
+    pub fn form(&self) -> u64 {
+        u64::from(self.key) << 32 | u64::from(self.extra) << 6 | u64::from(self.size)
+    }
+
     /// One of its jobs, alone.
     pub fn job(&self, index: u32) -> Self {
         let state = State { matrix: self.state.matrix + index * self.matrix_step, ..self.state };
@@ -230,7 +261,7 @@ pub struct Recording {
     pub targets: Vec<Target>,
     pub settings: Vec<Settings>,
     pub matrices: Vec<MatrixBits>,
-    pub bindings: Vec<(Handle, Value<(u32, u32)>)>,
+    pub bindings: Vec<(Handle, Value<Words>)>,
     pub uniform_words: Vec<u32>,
     pub runs: Vec<Run>,
     pub extras: Vec<Extra>,
@@ -262,13 +293,8 @@ impl Recording {
     }
 
     pub fn runs_of(&self, target: &Target) -> impl Iterator<Item = &Run> + Clone {
-        self.numbered_runs_of(target).map(|(_, run)| run)
-    }
-
-    /// Each with its index.
-    pub fn numbered_runs_of(&self, target: &Target) -> impl Iterator<Item = (u32, &Run)> + Clone {
-        let run = |index: u32| Some((index, self.runs.get(index as usize)?));
-        std::iter::successors(run(target.first_run), move |(_, last)| run(last.next))
+        let run = |index: u32| self.runs.get(index as usize);
+        std::iter::successors(run(target.first_run), move |last| run(last.next))
     }
 
     #[inline]
@@ -309,12 +335,13 @@ impl Recording {
     }
 
     /// Whether the state's matrix is multiplied into its jobs' transforms, which have no fourth row.
-    #[inline]
+    #[inline(always)]
     pub fn carries_matrix(&self, state: State) -> bool {
-        self.is_affine(state.matrix) && !self.settings(state).options.keeps_matrix
+        (state.matrix == 0 || self.is_affine(state.matrix))
+            && !self.settings(state).options.keeps_matrix
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn is_affine(&self, index: u32) -> bool {
         let m = &self.matrices[index as usize];
         (m[3] | m[7] | m[11]) << 1 == 0 && m[15] == ONE
@@ -331,18 +358,32 @@ impl Recording {
     /// The transform and the values of job `index` of the run.
     pub fn job(&self, run: &Run, index: u32) -> (Mat4, &[Vec4Bits]) {
         let job = &self.instances[(run.first + index * run.size) as usize..][..run.size as usize];
-        (unpack_transform(job), &job[3..])
+        (unpack_transform(job), if job.len() == 3 { &[WHITE] } else { &job[3..] })
     }
 
     #[inline]
-    pub fn bindings(&self, settings: &Settings) -> impl Iterator<Item = (Handle, Value<&[u32]>)> {
-        let range = settings.bindings.start as usize..settings.bindings.end as usize;
-        self.bindings[range].iter().map(|&(name, value)| match value {
-            Value::Uniform(kind, (start, end)) => {
-                (name, Value::Uniform(kind, &self.uniform_words[start as usize..end as usize]))
-            }
-            Value::Texture(texture) => (name, Value::Texture(texture)),
+    pub fn bindings(
+        &self,
+        settings: &Settings,
+    ) -> impl Iterator<Item = (Handle, Value<&[u32]>)> + use<'_> {
+        self.stored_bindings(settings).iter().map(|(name, value)| match value {
+            Value::Uniform(kind, words) => (*name, Value::Uniform(*kind, self.words(words))),
+            Value::Texture(texture) => (*name, Value::Texture(*texture)),
         })
+    }
+
+    #[inline(always)]
+    pub fn stored_bindings(&self, settings: &Settings) -> &[(Handle, Value<Words>)] {
+        &self.bindings[settings.bindings.start as usize..settings.bindings.end as usize]
+    }
+
+    #[inline(always)]
+    fn words<'a>(&'a self, words: &'a Words) -> &'a [u32] {
+        let count = words.count as usize;
+        words
+            .head
+            .get(..count)
+            .unwrap_or_else(|| &self.uniform_words[words.start as usize..][..count])
     }
 
     #[inline]
@@ -356,25 +397,35 @@ impl Recording {
     }
 
     /// Whether two states differ in nothing but their matrix.
-    #[inline]
+    #[inline(always)]
     pub fn alike(&self, a: State, b: State) -> bool {
-        a.settings == b.settings || {
-            let (a, b) = (self.settings(a), self.settings(b));
-            self.same_bindings(a, b)
-                && (a.like == b.like || a.options == b.options && self.same_camera(a, b))
-        }
+        let same = |a: &Words, b: &Words| {
+            a.head == b.head && (a.count <= 4 || self.words(a) == self.words(b))
+        };
+        a.settings == b.settings || self.same_but_for(self.settings(a), self.settings(b), same)
     }
 
-    fn same_bindings(&self, a: &Settings, b: &Settings) -> bool {
-        a.bindings.len() == b.bindings.len()
-            && self.bindings(a).zip(self.bindings(b)).all(|(a, b)| match (a.1, b.1) {
-                _ if a.0 != b.0 => false,
-                // They are short, and `==` would call `memcmp`.
-                (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
-                    kind == other && a.iter().eq(b)
-                }
-                (a, b) => a == b,
+    /// Whether two settings are the same, if `same` is to compare uniforms of one type and length.
+    #[inline]
+    pub fn same_but_for(
+        &self,
+        a: &Settings,
+        b: &Settings,
+        same: impl Fn(&Words, &Words) -> bool,
+    ) -> bool {
+        let (these, those) = (self.stored_bindings(a), self.stored_bindings(b));
+        these.len() == those.len()
+            && these.iter().zip(those).all(|((name, a), (other_name, b))| {
+                name == other_name
+                    && match (a, b) {
+                        (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
+                            kind == other && a.count == b.count && same(a, b)
+                        }
+                        (Value::Texture(a), Value::Texture(b)) => a == b,
+                        _ => false,
+                    }
             })
+            && (a.like == b.like || a.options == b.options && self.same_camera(a, b))
     }
 
     /// Equal for states that are [alike](Self::alike).

@@ -7,7 +7,7 @@ use crate::{
     error::{Result, ensure, known_bool, known_flags},
     ffi::{
         args::{self, Out},
-        guard::recording,
+        guard::{recording, recording_quickly},
     },
     frame::{self, Attached, IDENTITY, Options, Order, StateMatrix, TextureUse, Value},
     handle::Handle,
@@ -24,6 +24,7 @@ const MAX_UNIFORM_ITEMS: u32 = 4096;
 /// Starts a target with one default state, and selects it. `desc` may be null, for the first
 /// surface with no clear; `target` may be null.
 ///
+/// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
 /// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_target_new(
@@ -228,7 +229,7 @@ pub unsafe extern "C" fn kakan_state_get(recorder: Recorder, state: *mut StateDe
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_state_push(recorder: Recorder) -> Status {
-    recording(recorder, frame::Recorder::push)
+    recording_quickly!(recorder; frame::Recorder::try_push, frame::Recorder::push)
 }
 
 /// Goes on in the target and with the settings of the latest push.
@@ -236,7 +237,7 @@ pub extern "C" fn kakan_state_push(recorder: Recorder) -> Status {
 /// Thread: the recording one. Errors: POP_WITHOUT_PUSH.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_state_pop(recorder: Recorder) -> Status {
-    recording(recorder, frame::Recorder::pop)
+    recording_quickly!(recorder; frame::Recorder::try_pop, frame::Recorder::pop)
 }
 
 /// Sets the matrix, for later jobs only, as each of the setters does. Null is the identity.
@@ -244,9 +245,11 @@ pub extern "C" fn kakan_state_pop(recorder: Recorder) -> Status {
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_state_set_matrix(recorder: Recorder, matrix: *const f32) -> Status {
-    recording(recorder, |recorder| {
-        recorder.set_matrix(StateMatrix::Matrix, &args::floats(matrix).unwrap_or(IDENTITY))
-    })
+    recording_quickly!(
+        recorder, matrix: *const f32;
+        |recorder| args::floats(matrix).is_some_and(|bits| recorder.try_set_matrix(&bits)),
+        |recorder| recorder.set_matrix(StateMatrix::Matrix, &args::floats(matrix).unwrap_or(IDENTITY))
+    )
 }
 
 /// Sets the view and the projection. Null is the identity.
@@ -400,16 +403,47 @@ pub unsafe extern "C" fn kakan_state_set_uniform(
     values: *const c_void,
     count: u32,
 ) -> Status {
-    recording(recorder, |recorder| {
+    #[inline(always)]
+    unsafe fn value<'a>(
+        value_type: u32,
+        values: *const c_void,
+        count: u32,
+    ) -> Result<Value<&'a [u8]>> {
         let kind = UniformType::from_abi(value_type, "value_type")?;
         ensure!(
             count <= MAX_UNIFORM_ITEMS,
             Limit,
             "count is {count}, over the limit of {MAX_UNIFORM_ITEMS}"
         );
-        let bytes = args::bytes(values, count as usize * kind.words() * 4, "values")?;
-        recorder.bind(Handle(uniform.id), (count > 0).then_some(Value::Uniform(kind, bytes)))
-    })
+        Ok(Value::Uniform(kind, args::bytes(values, count as usize * kind.words() * 4, "values")?))
+    }
+    recording_quickly!(
+        recorder, uniform: Uniform, value_type: u32, values: *const c_void, count: u32;
+        |recorder| (value_type, count, values.is_null()) == (UNIFORM_VEC4, 1, false)
+            && value(UNIFORM_VEC4, values, 1).is_ok_and(|value| recorder.try_bind(Handle(uniform.id), value)),
+        |recorder| {
+            let value = value(value_type, values, count)?;
+            recorder.bind(Handle(uniform.id), (count > 0).then_some(value))
+        }
+    )
+}
+
+#[inline(always)]
+unsafe fn texture_use(
+    texture: Texture,
+    sampler: *const SamplerDesc,
+) -> Result<Value<&'static [u8]>> {
+    let desc = args::desc_or_default(sampler, "sampler")?;
+    let sampling = Sampling {
+        filter: Filter::from_abi(desc.filter, "filter")?,
+        wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
+        mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,
+        anisotropy: desc.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
+        compare: Some(DepthTest::from_abi(desc.compare, "compare")?)
+            .filter(|&test| test != DepthTest::LessEqual),
+    };
+    let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
+    Ok(Value::Texture(TextureUse { texture: Handle(texture.id), sampling, previous_frame }))
 }
 
 /// Gives a sampler a texture, or with zero takes it away. `sampler` may be null, for linear
@@ -424,22 +458,13 @@ pub unsafe extern "C" fn kakan_state_set_texture(
     texture: Texture,
     sampler: *const SamplerDesc,
 ) -> Status {
-    recording(recorder, |recorder| {
-        let desc = args::desc_or_default(sampler, "sampler")?;
-        let sampling = Sampling {
-            filter: Filter::from_abi(desc.filter, "filter")?,
-            wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
-            mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,
-            anisotropy: desc.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
-            compare: Some(DepthTest::from_abi(desc.compare, "compare")?)
-                .filter(|&test| test != DepthTest::LessEqual),
-        };
-        let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
-        let used = Handle(texture.id).non_null().map(|texture| TextureUse {
-            texture,
-            sampling,
-            previous_frame,
-        });
-        recorder.bind(Handle(uniform.id), used.map(Value::Texture))
-    })
+    recording_quickly!(
+        recorder, uniform: Uniform, texture: Texture, sampler: *const SamplerDesc;
+        |recorder| texture.id != 0 && sampler.is_null()
+            && texture_use(texture, std::ptr::null()).is_ok_and(|used| recorder.try_bind(Handle(uniform.id), used)),
+        |recorder| {
+            let used = texture_use(texture, sampler)?;
+            recorder.bind(Handle(uniform.id), (texture.id != 0).then_some(used))
+        }
+    )
 }

@@ -165,6 +165,23 @@ impl Recorder {
     }
 
     #[inline(always)]
+    pub fn try_push(&mut self) -> bool {
+        let is_plain = self.is_settled() && self.stack.len() != self.stack.capacity();
+        let Some(target) = self.target.filter(|_| is_plain) else { return false };
+        self.stack.push((target, self.state));
+        true
+    }
+
+    #[inline(always)]
+    pub fn try_pop(&mut self) -> bool {
+        let Some((_, state)) = self.stack.pop_if(|saved| Some(saved.0) == self.target) else {
+            return false;
+        };
+        self.state = state;
+        self.close_run();
+        true
+    }
+
     pub fn push(&mut self) -> Result<()> {
         let target = self.current_target()?;
         reserve(&mut self.stack, 1, "pushes")?;
@@ -173,7 +190,6 @@ impl Recorder {
         Ok(())
     }
 
-    #[inline(always)]
     pub fn pop(&mut self) -> Result<()> {
         let saved = self.stack.pop();
         let (target, state) =
