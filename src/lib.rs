@@ -1,7 +1,7 @@
 //! kakan: the graphics subsystem of a game engine, behind a C API.
 //!
-//! Data runs one way, records → plan → backend, and each module imports only from the groups
-//! before its own here. `docs/architecture.md` gives the tour.
+//! Data runs one way, records → plan → backend, and each module imports only from its own group
+//! here and those before. `docs/architecture.md` gives the tour.
 
 // What only a missing feature would use is left for the linker to drop.
 #![cfg_attr(
@@ -23,11 +23,15 @@ mod bytes;
 mod error;
 mod handle;
 
-// The machine, the shader dialect and files.
-mod assets;
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() }
+}
+
+// The machine, and pixels.
 mod os;
 mod pixels;
-mod shader;
 
 // Pure logic.
 mod animation;
@@ -37,6 +41,10 @@ mod tiles;
 #[cfg(feature = "timeline")]
 mod timeline;
 mod voxels;
+
+// Files and the shader dialect.
+mod assets;
+mod shader;
 
 // Resources and frames, for any backend.
 mod frame;

@@ -6,6 +6,7 @@ use super::args;
 use crate::{
     abi::{self, ModelDesc},
     animation::{self, Interpolation, Property, Rig, RigDesc, Shape},
+    assets::MAX_FILE_BYTES,
     error::{Result, ensure, known_flags},
     handle::Handle,
     os::file,
@@ -13,7 +14,6 @@ use crate::{
     visuals::figure::Model,
 };
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
 const MAX_KEYS: u32 = 1 << 24;
 
 fn or<const N: usize>(given: [f32; N], default: [f32; N]) -> [f32; N] {

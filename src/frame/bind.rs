@@ -7,7 +7,7 @@ use crate::{
     abi::{self, Rect},
     error::{Result, ensure, error},
     handle::Handle,
-    os::cache::prefetch_ahead,
+    os::prefetch::prefetch_ahead,
     resources::{
         Blend, BuiltIn, Capabilities, Device, Entries, Excerpt, Format, Geometry, JOINT_STEP,
         PipelineState, Program, Sampling, StencilTest, Store, Supplier, Texture, TextureId,

@@ -10,7 +10,7 @@ use crate::{
     abi,
     error::{Error, Result, ensure, error},
     handle::{Handle, Kind, Labelled},
-    os::cache::prefetch_ahead,
+    os::prefetch::prefetch_ahead,
     resources::TextureShape,
 };
 
@@ -72,6 +72,9 @@ impl Checker {
                         )
                     })
                     .map_err(|error| error.about(recording.target_name(index)))?;
+                if recording.targets[index].has(abi::TARGET_WARM_UP) {
+                    self.forget_accesses();
+                }
                 self.declared.push((recording_index, index));
             }
         }
@@ -92,6 +95,20 @@ impl Checker {
                 .any(|access| access.writes)
         });
         Ok(())
+    }
+
+    /// A warm-up changes nothing, so it has no say in the order, unless it samples what it draws into.
+    fn forget_accesses(&mut self) {
+        let place = self.declared.len();
+        let own = self.accesses.partition_point(|access| access.target < place);
+        let is_read = |resource: Handle| {
+            [false, true]
+                .iter()
+                .any(|&previous| self.seen_reads.contains(&(place, resource, previous)))
+        };
+        if !self.accesses[own..].iter().any(|access| access.writes && is_read(access.resource)) {
+            self.accesses.truncate(own);
+        }
     }
 
     fn check_attachments(&mut self, target: &mut Target, lookup: &mut impl Lookup) -> Result<()> {

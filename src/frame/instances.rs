@@ -3,7 +3,7 @@
 use glam::{Mat4, Vec4};
 
 use super::{Recording, Vec4Bits, WHITE, pack_transform};
-use crate::os::cache::{prefetch, prefetch_ahead};
+use crate::os::prefetch::{prefetch, prefetch_ahead};
 
 /// Jobs that lie together in a recording, and where they go. Offsets and sizes are in vec4.
 #[derive(Clone, Copy, Debug)]

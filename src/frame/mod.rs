@@ -64,6 +64,11 @@ impl Frame {
         self.order.iter().map(|&(recording, index)| &self.recordings[recording].targets[index])
     }
 
+    /// Those of them that do more than warm up.
+    pub fn drawing_targets(&self) -> impl DoubleEndedIterator<Item = &Target> {
+        self.targets().filter(|target| !target.has(abi::TARGET_WARM_UP))
+    }
+
     /// For one whose tasks have run, and which may have to be drawn again.
     pub fn drop_tasks(&mut self) {
         self.choices.prepare.drain(..std::mem::take(&mut self.tasks).len());

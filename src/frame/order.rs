@@ -94,7 +94,7 @@ impl Sorter {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -131,9 +131,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 2000, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::seeded(2000))]
 
         #[test]
         fn the_order_keeps_the_rule_or_the_cycle_is_real(

@@ -13,7 +13,7 @@ use crate::{
     abi::{self, Rect},
     error::{Error, Result, error},
     handle::{Handle, Kind},
-    os::cache::prefetch_ahead,
+    os::prefetch::prefetch_ahead,
     resources::{BufferId, BuiltIn, Device, Entries, Excerpt, Object, Store, TextureShape},
 };
 

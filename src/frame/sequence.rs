@@ -10,7 +10,7 @@ use super::{Order, Recording, Run, Settings, State, Target};
 use crate::{
     abi,
     handle::Handle,
-    os::cache::{prefetch, prefetch_ahead},
+    os::prefetch::{prefetch, prefetch_ahead},
     resources::Excerpt,
 };
 
@@ -201,14 +201,12 @@ fn distance_from_camera(recording: &Recording, state: State, target: &Target) ->
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::seeded(64))]
 
         #[test]
         fn the_sort_is_stable_whichever_bytes_differ(keys: Vec<u64>, bytes: [bool; 8], bits: u64) {

@@ -242,7 +242,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(12))]
+        #![proptest_config(crate::seeded(12))]
 
         #[test]
         fn bc3_has_the_colours_of_bc2(mut blocks in prop::collection::vec(any::<u8>(), 64)) {

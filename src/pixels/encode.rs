@@ -118,7 +118,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(1000))]
+        #![proptest_config(crate::seeded(1000))]
 
         #[test]
         fn the_forbidden_pair_is_never_written(

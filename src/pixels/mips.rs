@@ -184,7 +184,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(seeded(100))]
+        #![proptest_config(crate::seeded(100))]
 
         #[test]
         fn the_last_mip_is_the_mean(

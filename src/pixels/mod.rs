@@ -38,17 +38,6 @@ pub fn zeroed<T: Clone + Default>(count: u64) -> Result<Vec<T>> {
 
 #[cfg(test)]
 pub mod testing {
-    use proptest::test_runner::{Config, RngSeed};
-
-    pub fn seeded(cases: u32) -> Config {
-        Config {
-            cases,
-            rng_seed: RngSeed::Fixed(4),
-            failure_persistence: None,
-            ..Default::default()
-        }
-    }
-
     pub fn floats(bytes: &[u8]) -> Vec<f32> {
         bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect()
     }

@@ -22,7 +22,7 @@ mod queue;
 mod readbacks;
 pub mod recorders;
 pub mod registry;
-mod render;
+mod render_calls;
 mod renderer;
 mod resources;
 mod restore;

@@ -86,7 +86,7 @@ impl Overlay {
             .peekable();
         let surface = (has_graph || notices.peek().is_some())
             .then_some(())
-            .and_then(|()| frame.targets().find_map(|target| target.surface.non_null()));
+            .and_then(|()| frame.drawing_targets().find_map(|target| target.surface.non_null()));
         let Some((surface, (width, height))) =
             surface.and_then(|handle| Some((handle, store.surfaces.get(handle).ok()?.shape.size)))
         else {

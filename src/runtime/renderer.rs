@@ -343,7 +343,7 @@ impl Renderer {
         let counts = self.planner.counts();
         let counters =
             self.stage.as_ref().map(|stage| stage.backend.counters()).unwrap_or_default();
-        let mut targets = self.held.iter().flat_map(Frame::targets);
+        let mut targets = self.held.iter().flat_map(Frame::drawing_targets);
         let last_picture = targets
             .rfind(|target| !(target.surface.is_null() && target.colors[0].texture.is_null()));
         abi::Stats {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     bytes::Bytes,
     error::Result,
-    os::{checked, thread::lock},
+    os::{cache_file, thread::lock},
 };
 
 /// Past this, the oldest go.
@@ -54,14 +54,14 @@ pub fn get(
 ) -> Result<[Vec<u32>; 2]> {
     let key = key(sources);
     let path = folder.map(|folder| folder.join(format!("{:016x}{:016x}.spirv", key.0, key.1)));
-    let from_file = path.as_deref().and_then(checked::read).and_then(|bytes| split(&bytes));
+    let from_file = path.as_deref().and_then(cache_file::read).and_then(|bytes| split(&bytes));
     let is_filed = from_file.is_some();
     let in_memory =
         |known: &Compiled| known.stages.each_ref().map(|bytes| bytemuck::pod_collect_to_vec(bytes));
     let known = lock(&CACHE).iter().find(|known| known.key == key).map(in_memory);
     let words = known.or(from_file).map_or_else(compile, Ok)?;
     if let Some(path) = path.filter(|_| !is_filed) {
-        checked::write(
+        cache_file::write(
             &path,
             bytemuck::cast_slice(&[&[words[0].len() as u32], &*words[0], &words[1]].concat()),
         );

@@ -64,7 +64,7 @@ pub fn identifiers(source: &str) -> FxHashSet<&str> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -75,9 +75,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::seeded(256))]
 
         #[test]
         fn nothing_is_lost(source in "[a1#/*\\\\\n é;]{0,40}") {

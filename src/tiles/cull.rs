@@ -63,14 +63,12 @@ impl Search<'_> {
 #[cfg(test)]
 mod tests {
     use glam::camera::rh::{proj::opengl, view::look_at_mat4};
-    use proptest::{prelude::*, test_runner::RngSeed};
+    use proptest::prelude::*;
 
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 64, rng_seed: RngSeed::Fixed(2), failure_persistence: None, ..Default::default()
-        })]
+        #![proptest_config(crate::seeded(64))]
 
         #[test]
         fn keeps_every_tile_in_view_and_few_others(

@@ -1,8 +1,4 @@
-use proptest::{
-    collection::vec,
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{collection::vec, prelude::*};
 
 use super::*;
 
@@ -81,11 +77,7 @@ fn colliders() -> impl Strategy<Value = Collider> {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        rng_seed: RngSeed::Fixed(9),
-        failure_persistence: None,
-        ..Config::with_cases(400)
-    })]
+    #![proptest_config(crate::seeded(400))]
 
     #[test]
     fn no_cloth_vertex_ends_inside_a_collider_and_pins_stay(

@@ -8,7 +8,7 @@ use base64::{
 };
 use gltf::json::{self, Index, Root, Value};
 
-use super::{MAX_FILE_BYTES, broken, item, unsupported};
+use super::{super::MAX_FILE_BYTES, broken, item, unsupported};
 use crate::{
     error::{Result, ensure, error},
     os::file,

@@ -20,7 +20,6 @@ use crate::{
     error::{Code, Error, Result, error},
 };
 
-pub const MAX_FILE_BYTES: u64 = 1 << 30;
 /// glTF is in metres, with Y up.
 const GRAVITY: [f32; 3] = [0.0, -9.81, 0.0];
 

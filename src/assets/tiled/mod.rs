@@ -4,9 +4,9 @@ mod data;
 mod json;
 mod tmx;
 
+use super::MAX_FILE_BYTES;
 use crate::error::{Error, Result, ensure, error};
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
 /// The bits of a global id that say how the tile is flipped or turned.
 const FLIP_BITS: u32 = 0xF000_0000;
 

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use glam::{Vec2, Vec3};
 use proptest::prelude::*;
 
-use crate::{cells::*, pixels::testing::seeded};
+use crate::cells::*;
 
 fn sampled(size: (u32, u32), height: impl Fn(f32, f32) -> f32) -> Heights {
     let at = |x: u32, z: u32| {
@@ -25,7 +25,7 @@ fn rim_of(cells: &[Option<Heights>], at: usize) -> Option<Sheet> {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(crate::seeded(60))]
 
     /// The cells disagree on everything, and some are missing.
     #[test]

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use crate::{cells::*, error::Code, pixels::testing::seeded};
+use crate::{cells::*, error::Code};
 
 fn index() -> impl Strategy<Value = i64> {
     prop_oneof![-20..20_i64, any::<i64>(), Just(i64::MAX), Just(i64::MIN)]
@@ -11,7 +11,7 @@ fn wrap() -> impl Strategy<Value = i64> {
 }
 
 proptest! {
-    #![proptest_config(seeded(2000))]
+    #![proptest_config(crate::seeded(2000))]
 
     #[test]
     fn steps_and_ways_are_those_of_wide_integers(from in index(), to in index(), wrap in wrap()) {

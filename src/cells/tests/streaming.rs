@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use proptest::prelude::*;
 
-use crate::{cells::*, pixels::testing::seeded};
+use crate::cells::*;
 
 fn rules(radii: &[u32]) -> Rules {
     Rules {
@@ -161,7 +161,7 @@ fn rings(wrap: [i64; 2], radii: &[u32], places: [[f64; 2]; 2], margin: f64) -> B
 }
 
 proptest! {
-    #![proptest_config(seeded(150))]
+    #![proptest_config(crate::seeded(150))]
 
     #[test]
     fn slow_failing_and_disorderly_loaders_end_with_the_rings_of_the_model(

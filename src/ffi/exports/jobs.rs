@@ -11,7 +11,7 @@ use crate::{
     },
     frame::{self, Extra, IDENTITY, Terms, Vec4Bits},
     handle::Handle,
-    os::cache::prefetch_ahead,
+    os::prefetch::prefetch_ahead,
     resources::{Excerpt, Names, Standard},
     runtime::recorders,
     visuals::text::{self, Pen},
@@ -82,10 +82,10 @@ impl Given {
 
 #[inline(always)]
 fn terms(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Result<Terms> {
-    // By its bits, since comparing a NaN would trap.
+    // By its bits, since comparing a NaN would trap. The optimiser makes a comparison of `<< 1 == 0`.
     let quality_drop = quality_drop.to_bits();
     ensure!(
-        quality_drop <= 1.0_f32.to_bits() || quality_drop << 1 == 0,
+        quality_drop <= 1.0_f32.to_bits() || quality_drop == 1 << 31,
         InvalidValue,
         "quality_drop is not from 0 to 1"
     );
@@ -227,6 +227,11 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
             desc.count as usize,
             step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?,
         );
+        recorder.reserve_jobs(
+            count,
+            value_count as usize,
+            if key_step == 0 { 1 } else { count },
+        )?;
         if key_step == 0 && count > 0 {
             let instance = |index: usize, to: &mut [Vec4Bits]| {
                 many.item(index).add(
@@ -237,7 +242,6 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
             return Given { visual, extra, ..many.item(0) }
                 .add(|like| recorder.add_jobs(like, desc.count, instance));
         }
-        recorder.reserve_jobs(count, value_count.max(1) as usize, count)?;
         (0..count).try_for_each(|index| {
             let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
                 .map_or(0, |[key]| key);

@@ -3,6 +3,7 @@
 use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
+    assets::MAX_FILE_BYTES,
     error::{Result, ensure},
     ffi::{
         args::{self, Out},
@@ -13,7 +14,7 @@ use crate::{
     resources::{check_area, whole},
     snapshot::Description,
     tiles::{blob, check_size},
-    visuals::tilemap::{AtlasDesc, KindDesc, MAX_MAP_FILE_BYTES, Map, Style, StyleDesc},
+    visuals::tilemap::{AtlasDesc, KindDesc, Map, Style, StyleDesc},
 };
 
 unsafe fn read_atlas(atlas: *const TileAtlas) -> Result<AtlasDesc> {
@@ -90,7 +91,7 @@ unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
         (read_style(desc.style)?.into(), args::optional_text(desc.layer, "layer")?);
     if let Some(path) = args::optional_text(desc.path, "path")? {
         ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
-        return Map::import(&file::read(path.as_ref(), MAX_MAP_FILE_BYTES)?, layer, style);
+        return Map::import(&file::read(path.as_ref(), MAX_FILE_BYTES)?, layer, style);
     }
     ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
     Map::import(args::bytes(desc.data, desc.data_size, "data")?, layer, style)

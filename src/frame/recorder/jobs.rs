@@ -7,7 +7,7 @@ use crate::{
     error::{Result, ensure},
     frame::{TransientShape, recording::*},
     handle::{Handle, Kind, MAX_INDICES},
-    os::cache::prefetch_ahead,
+    os::prefetch::prefetch_ahead,
 };
 
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ use crate::{
     handle::{Handle, Kind, MAX_INDICES},
 };
 
-/// The limit of each of a recording's tables. For instances it is 1 GiB: 16 million jobs.
+/// The limit of each of a recording's tables. For instances it is 1 GiB.
 const MAX_ITEMS: usize = 1 << 26;
 
 /// The next recording's serial number.

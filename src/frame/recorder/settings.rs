@@ -2,8 +2,8 @@
 //!
 //! Settings that a job, a push or another target refers to are *frozen*. Changes go to a *draft*, which
 //! lies after them in the recording's tables. When the draft is needed, it is frozen in turn, unless
-//! earlier settings are alike: a host that sets each object's material repeats a few thousands of
-//! times. Then the state takes those, and the draft stays for the next change, so that nothing is copied.
+//! earlier settings are alike: a host that sets each object's material sets the same few again and
+//! again. Then the state takes those, and the draft stays for the next change, so that nothing is copied.
 
 use std::hash::Hasher;
 
@@ -14,7 +14,7 @@ use crate::{
     error::Result,
     frame::recording::*,
     handle::{Handle, Kind},
-    os::cache::prefetch_ahead,
+    os::prefetch::prefetch_ahead,
 };
 
 const RECENT: usize = 1024;
@@ -70,7 +70,9 @@ impl Recorder {
     fn settle_draft(&mut self) {
         let (recording, mut hasher) = (&mut self.recording, FxHasher::default());
         let settings = recording.settings(self.state);
-        hasher.write_u64(settings.options.shader.0);
+        // Only what materials mostly differ in. Those that hash alike are merged later, more slowly.
+        let Options { shader, raster, .. } = settings.options;
+        hasher.write_u64(shader.0 ^ (raster.blend as u64) << 32 ^ (raster.cull as u64) << 40);
         for (_, value) in recording.stored_bindings(settings) {
             match value {
                 Value::Uniform(_, words) => hasher.write_u128(bytemuck::cast(words.head)),

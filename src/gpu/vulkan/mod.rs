@@ -48,7 +48,7 @@ use crate::{
     abi::Rect,
     error::{Code, Error, Log, Result, error},
     frame::{FillInstances, Plan},
-    os::checked,
+    os::cache_file,
     resources::*,
     shader::{Interface, Source, Variant, compile_spirv},
 };
@@ -98,7 +98,7 @@ fn open_pipeline_cache(gpu: &Arc<Gpu>, folder: Option<&Path>) -> Result<Owned<vk
     let empty = vk::PipelineCacheCreateInfo::default();
     // SAFETY: there is no data, or what this very driver gave.
     let create = |info| gpu.own(unsafe { gpu.create_pipeline_cache(&info, None) });
-    let kept = folder.and_then(|folder| checked::read(&pipeline_file(gpu, folder)));
+    let kept = folder.and_then(|folder| cache_file::read(&pipeline_file(gpu, folder)));
     let restored = kept.as_ref().and_then(|kept| create(empty.initial_data(kept)).ok());
     restored.map_or_else(|| create(empty), Ok)
 }
@@ -199,7 +199,7 @@ impl Drop for Vulkan {
             // SAFETY: the cache is of this device.
             && let Ok(data) = unsafe { self.gpu.get_pipeline_cache_data(self.pipeline_cache.raw) }
         {
-            checked::write(&pipeline_file(&self.gpu, folder), &data);
+            cache_file::write(&pipeline_file(&self.gpu, folder), &data);
         }
     }
 }

@@ -1,4 +1,4 @@
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::prelude::*;
 
 use super::sim::*;
 use crate::pacing::*;
@@ -23,9 +23,7 @@ fn knowing(work: &[(Candidate, f64)]) -> Skipper {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        cases: 48, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Default::default()
-    })]
+    #![proptest_config(crate::seeded(48))]
 
     #[test]
     fn no_visual_waits_longer_than_its_patience_under_threefold_overload(

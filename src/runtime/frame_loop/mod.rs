@@ -4,7 +4,7 @@
 //! the renderer, and is all that is held while the host's tasks run.
 
 mod errands;
-mod hand_over;
+mod mailbox;
 mod prepare;
 mod scaling;
 mod tasks;
@@ -16,7 +16,7 @@ mod workers;
 use std::sync::MutexGuard;
 
 pub use errands::Errands;
-pub use hand_over::Mailbox;
+pub use mailbox::Mailbox;
 pub use tasks::{Tasks, is_in_task};
 pub use timings::Timings;
 

@@ -33,7 +33,7 @@ impl Renderer {
         let surface = self
             .held
             .iter()
-            .flat_map(|frame| frame.targets())
+            .flat_map(|frame| frame.drawing_targets())
             .find_map(|target| target.surface.non_null());
         let shape = surface.and_then(|surface| self.surface_shape(surface));
         let is_hosts = self.stage()?.backend.capabilities().is_hosts;

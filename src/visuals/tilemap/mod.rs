@@ -39,7 +39,6 @@ macro_rules! shader {
 static SHADER: BuiltIn = shader!("");
 static ATLAS_SHADER: BuiltIn = shader!("#define TILE_ATLAS\n");
 
-pub const MAX_MAP_FILE_BYTES: u64 = 1 << 30;
 /// A view that no frame has used for this long gives up its buffers.
 pub const IDLE_FRAMES: u64 = 120;
 /// The patterns in the shaders repeat after this many tiles, which keeps their numbers small.

@@ -9,14 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Coding, Content};
 use crate::{
+    assets::MAX_FILE_BYTES,
     cells::{Cell, Request},
     error::{Result, ensure, error},
     os::file,
     resources::files::{ImageFile, Input, Pictures},
     visuals::tilemap::{Map, Style},
 };
-
-const MAX_FILE_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Folder {

@@ -180,6 +180,53 @@ CASE(draws, a_warm_up_compiles_what_the_jobs_need_and_changes_no_pixel) {
     CHECK_EQ(later, 0);
 }
 
+CASE(draws, a_warm_up_has_no_say_in_the_order_of_targets) {
+    Scene scene(2, 2);
+    const auto texture = scene.make_target(2, 2);
+    auto warm_up = kakan::desc<kakan_target_desc>();
+    warm_up.flags = KAKAN_TARGET_WARM_UP;
+    warm_up.colors[0].texture = texture;
+    scene.recorder.new_target(warm_up);
+    scene.rect(0, 0, 2, 2, red);
+    scene.target(black);
+    scene.show(texture);
+    scene.target(black, texture);
+    scene.rect(0, 0, 2, 2, green);
+    CHECK_SAME(scene.frame(), Picture(2, 2, green));
+
+    scene.recorder.new_target(warm_up);
+    scene.show(texture);
+    CHECK_THROWS(scene.frame(), KAKAN_ERROR_TARGET_CYCLE, "samples the texture that it draws into");
+}
+
+CASE(draws, jobs_that_differ_in_the_states_matrix_keep_it_through_sorting_and_a_capture) {
+    Scene scene(8, 1, KAKAN_CONTEXT_RETAIN);
+    const auto record = [&](uint32_t order) {
+        scene.target(black);
+        scene.recorder.set_order(order);
+        scene.recorder.set_depth(KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF);
+        for (int x = 0; x < 8; x++) {
+            const kakan::Pushed pushed(scene.recorder);
+            Matrix matrix = place(float(x), 0, float(8 - x), 1, float(x) / 10);
+            // One is not affine, and yet the same.
+            for (float& number : matrix) number *= x == 5 ? 2.0f : 1.0f;
+            scene.recorder.set_matrix(matrix.data());
+            const auto value = Color{uint8_t(30 * x), 99, 0, 255}.floats();
+            scene.recorder.draw(scene.quad, nullptr, x == 7 ? nullptr : value.data());
+        }
+    };
+    record(KAKAN_ORDER_BACK_TO_FRONT);
+    CHECK_SAME(scene.frame(), Picture(8, 1, {0, 99, 0, 255}));
+    Picture expected(8, 1, white);
+    for (int x = 0; x < 7; x++) expected.at(x, 0) = {uint8_t(30 * x), 99, 0, 255};
+    record(KAKAN_ORDER_RECORDED);
+    scene.context.capture("steps.kakan");
+    CHECK_SAME(scene.frame(), expected);
+    scene.reopen("steps.kakan");
+    CHECK(scene.context.render());
+    CHECK_SAME(scene.read(), expected);
+}
+
 CASE(draws, jobs_sort_by_depth_or_key) {
     Scene scene(1, 1);
     const Color colors[] = {red, green, blue};

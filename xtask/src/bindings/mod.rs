@@ -6,6 +6,7 @@ mod header;
 mod layout;
 mod listings;
 mod loader;
+mod manifest;
 mod model;
 mod pascal;
 mod table;
@@ -19,6 +20,7 @@ use crate::shell::{root, write_if_changed};
 
 pub const API_VERSION: u32 = 1;
 const TABLE: &str = "src/ffi/table.rs";
+const MANIFEST: &str = "bindings/abi.txt";
 const WRAPPER: &str = "bindings/cpp/kakan";
 
 fn read_api() -> Result<Api> {
@@ -30,9 +32,11 @@ fn read_api() -> Result<Api> {
     Ok(api)
 }
 
-/// Calls `each` for every generated file. The table goes first, since the header is made from it.
+/// Calls `each` for every generated file. The table goes before the header, which is made from it.
 fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
     let api = read_api()?;
+    let committed = fs::read_to_string(root().join(MANIFEST)).unwrap_or_default();
+    each(&root().join(MANIFEST), manifest::write(&api, &committed)?)?;
     each(&root().join(TABLE), table::write(&api))?;
     each(&root().join("include/kakan.h"), header::write(&api, &root().join(TABLE))?)?;
     each(&root().join("bindings/pascal/kakan.pas"), pascal::write(&api))?;

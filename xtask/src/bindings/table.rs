@@ -22,7 +22,7 @@ pub fn slots(api: &Api, committed: &str) -> Result<Vec<usize>> {
     Ok(slots)
 }
 
-fn rust_type(kind: &Type) -> String {
+pub fn rust_type(kind: &Type) -> String {
     match kind {
         Type::Named(name) => name.clone(),
         Type::Pointer { to, is_const } => {
