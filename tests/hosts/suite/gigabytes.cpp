@@ -1,0 +1,153 @@
+// The limits of a gigabyte or so, passed with data and files that take no memory and no disk.
+
+#include <sys/mman.h>
+
+#include <filesystem>
+
+#include "cells.hpp"
+#include "figures.hpp"
+#include "limits.hpp"
+
+namespace {
+
+constexpr uint32_t gibibyte = 1 << 30;
+
+// 4 GiB. Pages that cannot be written do not count towards the cap.
+template <class Item = void>
+const Item* zeros() {
+    static const void* const pages =
+        mmap(nullptr, size_t(4) << 30, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED);
+    return static_cast<const Item*>(pages);
+}
+
+// A file of zeros that is all hole.
+struct Hollow {
+    const char* path;
+
+    Hollow(const char* name, uint64_t size) : path(name) {
+        std::ofstream{path}, std::filesystem::resize_file(path, size);
+    }
+    ~Hollow() { std::filesystem::remove(path); }
+};
+
+} // namespace
+
+CASE(null, a_gigabyte_too_much_is_refused_before_it_is_copied) {
+    Scene scene(1, 1);
+    cap_memory();
+    const auto texture = [&](uint32_t layers) {
+        kakan_texture_desc desc = texture_desc(1024, 1024, KAKAN_FORMAT_RGBA8);
+        desc.kind = KAKAN_TEXTURE_KIND_ARRAY, desc.layers = layers;
+        desc.pixels = zeros(), desc.pixels_size = size_t(layers) << 22;
+        kakan::Texture(scene.context, desc);
+    };
+    const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
+    const auto mesh = [&](uint32_t vertices, uint32_t indices) {
+        kakan::Mesh(scene.context,
+                    {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, vertices, 8, indices,
+                     KAKAN_INDEX_UINT16, 1, sizeof position, zeros(), zeros(), &position, nullptr});
+    };
+    const auto transient = [&](uint32_t vertices, uint32_t indices) {
+        scene.recorder.transient({sizeof(kakan_transient_desc), KAKAN_INDEX_UINT16, scene.quad, vertices, 8,
+                                  indices, 0, zeros(), zeros()});
+    };
+    // The first of each pair is small, and the second would fit by itself.
+    const auto more_vertices = [&](uint32_t count) { transient(1, 0), transient(count - 1, 0); };
+    const auto more_indices = [&](uint32_t count) { transient(1, 6), transient(1, count - 6); };
+    const auto instances = [&](uint32_t count) {
+        kakan::Instances(scene.context, with<kakan_instances_desc>([&](auto& d) {
+                             d.mesh = scene.quad, d.count = count, d.transforms = zeros<float>();
+                         }));
+    };
+    const auto jobs = [&](uint32_t count) {
+        scene.target(), scene.recorder.new_jobs(with<kakan_bulk_desc>([&](auto& d) {
+            d.visual = scene.quad, d.count = count, d.values = zeros<float>(), d.value_count = 1;
+        }));
+    };
+    const auto kinds = [&](uint32_t count) {
+        const auto style = with<kakan_tile_style>([&](auto& d) {
+            d.kinds = zeros<kakan_tile_kind>(), d.kind_count = count, d.kind_stride = sizeof(kakan_tile_kind);
+        });
+        kakan::Tilemap(scene.context,
+                       with<kakan_tilemap_desc>([&](auto& d) { d.width = d.height = 1, d.style = &style; }));
+    };
+    const auto cell = [&](uint32_t size) {
+        kakan::World world(scene.context, world_desc(1, rings({0})));
+        world.observe({});
+        kakan_cell_desc desc = cell_desc();
+        desc.data = zeros(), desc.data_size = size;
+        CHECK_THROWS(kakan::answer(world.take_request().value(), desc), KAKAN_ERROR_LIMIT, "data_size");
+    };
+    const auto model = [&](uint32_t vertices, uint32_t indices, uint32_t keys) {
+        const kakan_channel channel = {0, KAKAN_CHANNEL_ROTATION, 0, keys, zeros<float>(), zeros<float>()};
+        const kakan_clip clip = {1, sizeof channel, &channel, ""};
+        const Arm arm;
+        kakan_model_desc desc = arm.desc();
+        desc.vertices = zeros<kakan_model_vertex>(), desc.vertex_count = vertices;
+        desc.indices = zeros<uint32_t>(), desc.index_count = indices, desc.clips = &clip, desc.clip_count = 1;
+        kakan::Model(scene.context, desc);
+    };
+    check_refuses_one_more(
+        scene,
+        {{512, "2151677952 bytes are over the limit of 2 GiB", texture},
+         {gibibyte / 8, "vertex_count is 134217729, which makes", [&](uint32_t n) { mesh(n, 0); }},
+         {gibibyte / 2, "index_count is 536870913, which makes", [&](uint32_t n) { mesh(1, n); }},
+         {gibibyte / 8, "no room for more transient meshes", more_vertices},
+         {gibibyte / 2, "no room for more transient meshes", more_indices},
+         {1 << 24, "count is 16777217, which makes 1073741888 bytes, over the limit of 1 GiB", instances},
+         {1 << 24, "no room for more jobs", jobs},
+         {1 << 24, "kinds has 16777217 items, over the limit of 16777216", kinds},
+         {gibibyte, "data_size is 1073741825, over the limit of 1 GiB", cell, KAKAN_EVENT_CELL_FAILED},
+         {1 << 22, "4194305 vertices and 3 indices are over", [&](uint32_t n) { model(n, 3, 1); }},
+         {1 << 24, "over the limits of 4194304 and 16777216", [&](uint32_t n) { model(1, n, 1); }},
+         {1 << 24, "key_count is 16777217, over the limit of", [&](uint32_t n) { model(1, 3, n); }}});
+}
+
+CASE(null, a_file_that_is_too_large_is_refused_before_it_is_read) {
+    Scene scene(1, 1);
+    cap_memory();
+    const auto by_path = [&](auto resource, auto desc) {
+        return [&scene, desc](uint32_t size) mutable {
+            const Hollow file("large", size);
+            desc.path = file.path, decltype(resource)(scene.context, desc);
+        };
+    };
+    const auto in_memory = [&](auto resource, auto desc) {
+        return [&scene, desc](uint32_t size) mutable {
+            desc.data = zeros(), desc.data_size = size, decltype(resource)(scene.context, desc);
+        };
+    };
+    const auto shader = [&](uint32_t size) {
+        const Hollow file("large", size);
+        kakan::Shader(scene.context,
+                      with<kakan_shader_desc>([&](auto& d) { d.vertex_path = d.fragment_path = file.path; }));
+    };
+    const auto snapshot = [](uint32_t mebibytes) {
+        const Hollow file("large", uint64_t(mebibytes) << 20);
+        kakan::Context(with<kakan_context_desc>([](auto& d) { d.backend = backend; }), file.path);
+    };
+    const auto cell = [&](uint32_t size) {
+        const Hollow file("0_0.bin", size);
+        // So that it fails just once.
+        kakan_residency residency = rings({0});
+        residency.retry_delay = 3600;
+        const auto loader = with<kakan_loader_desc>([](auto& d) { d.folder = "."; });
+        kakan::World world(scene.context, world_desc(1, residency));
+        world.set_loader(&loader), world.observe({});
+        CHECK_EQ(world.progress(KAKAN_WAIT_FOREVER).failed, 1);
+    };
+    const auto image = file_desc(nullptr);
+    const auto tiled = kakan::desc<kakan_tiled_desc>();
+    const auto model = kakan::desc<kakan_model_desc>();
+    check_refuses_one_more(
+        scene, {{gibibyte + (1 << 20), "over the limit of 1074790400", by_path(kakan::Texture(), image)},
+                {2 * gibibyte - 1, "over the limit of 2 GiB", in_memory(kakan::Texture(), image)},
+                {gibibyte, "over the limit of 1073741824", by_path(kakan::Tilemap(), tiled)},
+                {gibibyte, "over the limit of 1 GiB", in_memory(kakan::Tilemap(), tiled)},
+                {gibibyte, "over the limit of 1073741824", by_path(kakan::Model(), model)},
+                {gibibyte, "over the limit of 1 GiB", in_memory(kakan::Model(), model)},
+                {gibibyte, "over the limit of 1073741824", cell, KAKAN_EVENT_CELL_FAILED},
+                {2 << 20, "over the limit of 2097152", shader},
+                {64 << 10, "over the limit of 68719476736", snapshot}});
+}
