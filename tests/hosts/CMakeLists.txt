@@ -33,6 +33,9 @@ target_link_libraries(unload PRIVATE kakan::game Threads::Threads ${CMAKE_DL_LIB
 add_executable(jobs jobs.c)
 target_link_libraries(jobs PRIVATE kakan::kakan)
 
+add_library(manual OBJECT manual.c)
+target_link_libraries(manual PRIVATE kakan::kakan)
+
 set(shell "${PROTOCOLS}/stable/xdg-shell/xdg-shell.xml")
 add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
   COMMAND wayland-scanner client-header "${shell}" xdg-shell.h

@@ -1,0 +1,91 @@
+// The manual's listings that no sample has in so few lines. `cargo xtask generate` copies them from here.
+// They are compiled but not linked, since the functions that stand for a game's own have no body.
+
+#include <kakan.h>
+#include <stdbool.h>
+
+void gather_input(void);
+bool apply_input(void);
+void advance_to(uint64_t time);
+void record(kakan_recorder recorder);
+const float* view_from(double x, double y, double z);
+void play(kakan_timeline timeline, uint32_t layer, int64_t until);
+
+void draw_rocks(kakan_context context, kakan_recorder recorder, kakan_target_desc target, const float* view,
+                const float* projection, kakan_mesh rock, const float (*transforms)[16], int count) {
+    kakan_target_new(recorder, &target, NULL);
+    kakan_state_set_camera(recorder, view, projection);
+    for (int i = 0; i < count; i++) // One draw call in all.
+        kakan_job_draw(recorder, KAKAN_VISUAL(rock), transforms[i], NULL);
+    kakan_frame_submit(context, &recorder, 1, KAKAN_WAIT_FOREVER);
+    kakan_frame_render(context, 0);
+}
+
+void render_thread(kakan_context context) {
+    do {
+        gather_input();
+    } while (kakan_frame_turn(context) != KAKAN_STOPPED);
+}
+
+void logic_thread(kakan_context context, kakan_recorder recorder) {
+    kakan_wake wake = {.struct_size = sizeof wake};
+    while (kakan_frame_wait(context, KAKAN_WAIT_FOREVER, &wake) == KAKAN_OK) {
+        if (!apply_input()) break; // The player quits.
+        advance_to(wake.display_time);
+        record(recorder);
+        kakan_frame_submit(context, &recorder, 1, KAKAN_WAIT_FOREVER);
+        advance_to(wake.advance_time);
+    }
+    kakan_pacing_set_stopped(context, 1);
+}
+
+typedef struct Character {
+    kakan_animation animation;
+    kakan_figure figure;
+    float since_tick, placement[16];
+} Character;
+
+void draw_character(kakan_recorder recorder, kakan_model model, Character* it, float seconds) {
+    it->since_tick += seconds;
+    if (it->since_tick >= 0.05f) { // It ticks at its own rate, here 20 Hz.
+        kakan_animation_tick(model, &it->animation, it->since_tick, it->placement);
+        it->since_tick = 0;
+    }
+    kakan_figure_set_pose(it->figure, &it->animation, it->since_tick); // Samples the clips for this moment.
+    kakan_job_draw(recorder, KAKAN_VISUAL(it->figure), it->placement, NULL);
+}
+
+kakan_place walk(kakan_recorder recorder, kakan_world world, kakan_place player, const float* velocity,
+                 float seconds, const float* projection) {
+    player.x += velocity[0] * seconds; // A kakan_place.
+    player.z += velocity[2] * seconds;
+    kakan_world_observe(world, 0, &player, velocity); // Rebases it to the cell that it is in.
+    kakan_state_set_camera(recorder, view_from(player.x, player.y, player.z), projection);
+    kakan_job_draw(recorder, KAKAN_VISUAL(world), NULL, NULL);
+    return player;
+}
+
+void think(const kakan_think* it, void* user) {
+    (void)user;
+    kakan_waypoint plan[2] = {{it->time, it->pose}, {it->time + 500, it->pose}};
+    plan[1].pose.position[0] += 10;
+    const kakan_object_desc desc = {.struct_size = sizeof desc,
+                                    .fields = KAKAN_OBJECT_PLAN | KAKAN_OBJECT_WAKE_TIME,
+                                    .wake_time = plan[1].time,
+                                    .waypoints = plan,
+                                    .waypoint_count = 2,
+                                    .waypoint_stride = sizeof plan[0]};
+    kakan_object_set(it->timeline, it->layer, it->id, &desc);
+}
+
+void draw_objects(kakan_timeline timeline, kakan_recorder recorder, double now) {
+    kakan_timeline_advance(timeline, 0, (int64_t)now); // `now` is a double, in milliseconds.
+    kakan_timeline_draw(timeline, 0, recorder, now, 0);
+}
+
+void take_late_input(kakan_timeline timeline, int64_t confirmed_time, int64_t now) {
+    kakan_timeline_drop_layer(timeline, 1);
+    play(timeline, 0, confirmed_time); // Yours: advance to each input, apply it, and go on.
+    kakan_timeline_fork_layer(timeline, 1);
+    play(timeline, 1, now);
+}
