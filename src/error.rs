@@ -208,3 +208,10 @@ pub enum Notice {
 
 /// Takes notices from any thread, the driver's own included.
 pub type Log = Arc<dyn Fn(Notice) + Send + Sync>;
+
+/// Like `collect`, without aborting if memory is short.
+pub fn try_collect<T>(mut items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    all.try_reserve_exact(items.len())?;
+    items.try_for_each(|item| item.map(|item| all.push(item))).map(|()| all)
+}

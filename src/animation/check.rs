@@ -45,18 +45,33 @@ fn quaternion(field: &str, values: &[f32]) -> Result<()> {
     direction(field, values, Vec4::from_slice(values).length_squared())
 }
 
+/// Of a rig's bones, clips, vertices, indices, rag bones and colliders.
+pub fn check_counts(counts: [usize; 6]) -> Result<()> {
+    let limits = [
+        ("bones", MAX_BONES as usize),
+        ("clips", MAX_CLIPS),
+        ("vertices", MAX_VERTICES),
+        ("indices", MAX_INDICES),
+        ("rag bones", MAX_RAG_BONES as usize),
+        ("colliders", MAX_COLLIDERS as usize),
+    ];
+    counts.into_iter().zip(limits).try_for_each(|(count, (field, limit))| {
+        ensure!(count <= limit, Limit, "there are {count} {field}, over the limit of {limit}");
+        Ok(())
+    })
+}
+
 impl RigDesc {
     pub fn check(&self) -> Result<()> {
-        for (field, count, limit) in [
-            ("bones", self.bones.len(), MAX_BONES as usize),
-            ("clips", self.clips.len(), MAX_CLIPS),
-            ("vertices", self.vertices.len(), MAX_VERTICES),
-            ("indices", self.indices.len(), MAX_INDICES),
-            ("rag bones", self.rag_bones.len(), MAX_RAG_BONES as usize),
-            ("colliders", self.colliders.len(), MAX_COLLIDERS as usize),
-        ] {
-            ensure!(count <= limit, Limit, "there are {count} {field}, over the limit of {limit}");
-        }
+        let Self { bones, clips, vertices, indices, rag_bones, colliders, .. } = self;
+        check_counts([
+            bones.len(),
+            clips.len(),
+            vertices.len(),
+            indices.len(),
+            rag_bones.len(),
+            colliders.len(),
+        ])?;
         each("bones", &self.bones, |bone| self.check_bone(bone))?;
         for (at, Bone { name, .. }) in self.bones.iter().enumerate() {
             ensure!(

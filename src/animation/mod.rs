@@ -17,6 +17,8 @@ mod state;
 #[cfg(test)]
 mod tests;
 
+pub use check::check_counts;
+#[cfg(feature = "gltf")]
 pub use check::{MAX_INDICES, MAX_VERTICES};
 pub use desc::*;
 pub use mesh::{Part, RestVertex, SkinnedVertex};

@@ -13,7 +13,7 @@ use std::{
 
 use crate::{
     abi,
-    error::{Result, ensure, error},
+    error::{Result, ensure, error, try_collect},
     os::file,
 };
 
@@ -199,7 +199,7 @@ pub unsafe fn array<T: Record>(
     name: &str,
 ) -> Result<Vec<T>> {
     // SAFETY: the module's contract.
-    unsafe { items(pointer, count, stride, name) }?.collect()
+    try_collect(unsafe { items(pointer, count, stride, name) }?)
 }
 
 /// Like [`array`], but reads each item only when it is asked for.

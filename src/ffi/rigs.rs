@@ -7,7 +7,7 @@ use crate::{
     abi::{self, ModelDesc},
     animation::{self, Interpolation, Property, Rig, RigDesc, Shape},
     assets::MAX_FILE_BYTES,
-    error::{Result, ensure, known_flags},
+    error::{Result, ensure, known_flags, try_collect},
     handle::Handle,
     os::file,
     resources::files::{ImageFile, Input, Pictures},
@@ -27,12 +27,9 @@ unsafe fn each<T: args::Record, R>(
     name: &str,
     read: impl Fn(T) -> Result<R>,
 ) -> Result<Vec<R>> {
-    let items = args::array(items, count, stride, name)?.into_iter().enumerate();
-    items
-        .map(|(index, item)| {
-            read(item).map_err(|error| error.about(format_args!("{name}[{index}]")))
-        })
-        .collect()
+    try_collect(args::items(items, count, stride, name)?.enumerate().map(|(index, item)| {
+        read(item?).map_err(|error| error.about(format_args!("{name}[{index}]")))
+    }))
 }
 
 unsafe fn floats(first: *const f32, count: usize, name: &str) -> Result<Vec<f32>> {
@@ -82,19 +79,11 @@ unsafe fn arrays(desc: &ModelDesc) -> Result<RigDesc> {
         let (color, bones) = (if color == [0; 4] { [255; 4] } else { color }, bones.map(|bone| bone.try_into().unwrap_or(u16::MAX)));
         Ok(animation::Vertex { position, normal, texcoord, color, bones, weights, slack })
     };
-    let (vertices, indices) = (desc.vertex_count as usize, desc.index_count as usize);
-    ensure!(
-        vertices <= animation::MAX_VERTICES && indices <= animation::MAX_INDICES,
-        Limit,
-        "{vertices} vertices and {indices} indices are over the limits of {} and {}",
-        animation::MAX_VERTICES,
-        animation::MAX_INDICES
-    );
     Ok(RigDesc {
         bones: each(desc.bones, desc.bone_count, desc.bone_stride, "bones", bone)?,
         clips: each(desc.clips, desc.clip_count, desc.clip_stride, "clips", clip)?,
         vertices: each(desc.vertices, desc.vertex_count, desc.vertex_stride, "vertices", vertex)?,
-        indices: args::words(desc.indices, indices, "indices")?.into(),
+        indices: args::words(desc.indices, desc.index_count as usize, "indices")?.into(),
         ..RigDesc::default()
     })
 }
@@ -116,7 +105,19 @@ fn import(_: &[u8], _: Option<&Path>) -> Result<Found> {
 /// And the picture of its texture.
 pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
     let cpu_skinning = known_flags(desc.flags, abi::MODEL_CPU_SKINNING, "flags")? != 0;
-    let has_arrays = desc.bone_count | desc.clip_count | desc.vertex_count | desc.index_count != 0;
+    let ModelDesc {
+        bone_count,
+        clip_count,
+        vertex_count,
+        index_count,
+        rag_bone_count,
+        collider_count,
+        ..
+    } = *desc;
+    let counts =
+        [bone_count, clip_count, vertex_count, index_count, rag_bone_count, collider_count];
+    animation::check_counts(counts.map(|count| count as usize))?;
+    let has_arrays = bone_count | clip_count | vertex_count | index_count != 0;
     let sources = [has_arrays, !desc.path.is_null(), !desc.data.is_null()];
     ensure!(
         sources.iter().filter(|&&is_given| is_given).count() == 1,

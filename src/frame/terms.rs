@@ -11,6 +11,8 @@ use crate::{
     pacing::Candidate,
 };
 
+const MAX_ERRANDS: usize = 1 << 16;
+
 /// The fields are those of `abi::JobDesc`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
@@ -231,8 +233,9 @@ impl Recording {
 }
 
 impl Frame {
-    /// Moves the jobs of tasks out of the targets into `tasks`, and deferred jobs into errands.
-    pub fn sift(&mut self) -> Result<Vec<Errand>> {
+    /// Moves the jobs of tasks out of the targets into `tasks`, and deferred jobs into errands, of
+    /// which `waiting` exist already.
+    pub fn sift(&mut self, waiting: usize) -> Result<Vec<Errand>> {
         let (mut errands, seen) = (Vec::new(), &mut self.choices.seen);
         self.tasks.clear();
         for recording in &mut self.recordings {
@@ -256,7 +259,7 @@ impl Frame {
                     }
                     is_task || is_deferred
                 });
-                split(recording, index, deferred, seen, &mut errands)
+                split(recording, index, deferred, seen, waiting, &mut errands)
                     .map_err(|error| error.about(recording.target_name(index)))?;
             }
         }
@@ -278,11 +281,17 @@ fn split(
     index: usize,
     runs: Vec<Run>,
     seen: &mut FxHashSet<u32>,
+    waiting: usize,
     errands: &mut Vec<Errand>,
 ) -> Result<()> {
     let (mut places, mut groups) = (FxHashMap::default(), Vec::<Vec<Run>>::new());
     for run in runs {
         let at = *places.entry(recording.extra(&run).terms.ticket).or_insert(groups.len());
+        ensure!(
+            waiting + errands.len() + at < MAX_ERRANDS,
+            Limit,
+            "over {MAX_ERRANDS} groups of deferred jobs would be waiting"
+        );
         groups.resize_with(groups.len().max(at + 1), Vec::new);
         groups[at].push(run);
     }

@@ -14,7 +14,8 @@ use crate::{
     pixels::{Format, convert, encode::encode, full_mips},
 };
 
-const MAX_FILE_BYTES: u64 = (1 << 30) + (1 << 20);
+/// Of an image: 1 GiB of pixels, and its headers.
+pub const MAX_FILE_BYTES: u64 = (1 << 30) + (1 << 20);
 
 /// All the given pictures of a texture.
 #[derive(Clone, Serialize, Deserialize)]

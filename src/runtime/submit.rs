@@ -48,8 +48,7 @@ impl Front {
     /// Numbers and checks a new frame, and takes its deferred jobs.
     fn admit_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
         self.last_frame += 1;
-        let mut errands = frame.sift()?;
-        self.errands.check_room(errands.len())?;
+        let mut errands = frame.sift(self.errands.len())?;
         errands
             .iter_mut()
             .map(|errand| &mut errand.frame)

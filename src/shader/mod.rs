@@ -21,7 +21,7 @@ pub use flavor::{Dialect, Flavor, translate};
 pub use interface::{Interface, SamplerType, UniformSlot, UniformType};
 pub use log::{compile_error, link_error};
 pub use rewrite::{Stage, original};
-pub use source::{Input, Recipe, Source};
+pub use source::{Input, MAX_SOURCE_BYTES, Recipe, Source};
 
 use crate::{
     abi,

@@ -18,7 +18,7 @@ use crate::{
     error::{Code, Error, Result, ensure},
 };
 
-const MAX_SOURCE_BYTES: usize = 1 << 20;
+pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 const NOT_FOUND: &str = "cannot find the include ";
 const MAX_DEPTH: usize = 32;
 const BUILT_IN_INCLUDES: [(&str, &str); 1] = [("kakan/mask.glsl", include_str!("mask.glsl"))];

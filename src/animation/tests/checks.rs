@@ -68,7 +68,7 @@ fn a_broken_animation_is_named_and_left_alone() {
 
 #[test]
 fn an_animation_is_small_and_has_no_padding() {
-    assert_eq!(size_of::<Animation>(), 4 * (4 * 5 + 11 + 16 * 7));
+    assert_eq!(size_of::<Animation>(), 4 * (4 * 5 + 11 + 16 * 7 + 8));
     assert_eq!(Animation::zeroed().rags.len(), crate::abi::MAX_RAG_BONES as usize);
 }
 

@@ -15,7 +15,7 @@ use crate::{
     runtime::{self, registry, request_record},
     visuals::{
         voxels::Area,
-        world::{Coding, Content},
+        world::{self, Coding, Content},
     },
 };
 
@@ -62,9 +62,11 @@ unsafe fn content(
     ensure!(size <= MAX_DATA_BYTES, Limit, "data_size is {size}, over the limit of 1 GiB");
     let mut content = Content::new(lod, try_to_vec(args::bytes(desc.data, size, "data")?)?.into());
     let picture = |image: *const Image, name: &str| {
-        (!image.is_null())
-            .then(|| images::take(image, name).map_err(|error| error.about(name)))
-            .transpose()
+        let take = || {
+            let Image { width, height, .. } = args::desc(image, name)?;
+            world::check_samples((width, height)).and_then(|()| images::take(image, name))
+        };
+        (!image.is_null()).then(|| take().map_err(|error| error.about(name))).transpose()
     };
     match (picture(desc.heights, "heights")?, picture(desc.splat, "splat")?) {
         (Some(heights), splat) => {

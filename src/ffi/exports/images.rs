@@ -11,11 +11,9 @@ use crate::{
         guard::{computing, on_context},
     },
     handle::{Handle, Kind},
-    resources::files::{ImageFile, Input, Pictures},
+    resources::files::{ImageFile, Input, MAX_FILE_BYTES, Pictures},
     resources::{Format, Level, TextureKind, TextureShape},
 };
-
-const MAX_FILE_BYTES: usize = 1 << 31;
 
 pub(super) unsafe fn image_file(desc: &ImageFileDesc, known: u32) -> Result<ImageFile> {
     let flags = known_flags(desc.flags, known, "flags")?;
@@ -25,7 +23,11 @@ pub(super) unsafe fn image_file(desc: &ImageFileDesc, known: u32) -> Result<Imag
     }
     ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
     let size = desc.data_size;
-    ensure!(size < MAX_FILE_BYTES, Limit, "data_size is {size}, over the limit of 2 GiB");
+    ensure!(
+        size as u64 <= MAX_FILE_BYTES,
+        Limit,
+        "data_size is {size}, over the limit of {MAX_FILE_BYTES}"
+    );
     Ok(ImageFile {
         input: Input::Data(try_to_vec(args::bytes(desc.data, size, "data")?)?.into()),
         flags,

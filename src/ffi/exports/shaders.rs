@@ -12,13 +12,19 @@ use crate::{
     },
     handle::{Handle, Kind},
     resources::{Payload, Variable},
-    shader::{Input, Recipe, Source},
+    shader::{Input, MAX_SOURCE_BYTES, Recipe, Source},
     snapshot::{Edit, Origin},
 };
 
 const MAX_NAMED_TEXTS: u32 = 4096;
 
 unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
+    let copy = |text: *const c_char, name: &str| -> Result<String> {
+        let text = args::loose_text(text);
+        // It may yet lose its carriage returns.
+        ensure!(text.len() <= 2 * MAX_SOURCE_BYTES, Limit, "{name} is over the limit of 1 MiB");
+        Ok(text.into())
+    };
     let stage = |stage: &str, source: *const c_char, path: *const c_char| {
         ensure!(
             !(source.is_null() && path.is_null()),
@@ -31,7 +37,7 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
             "both {stage}_source and {stage}_path are given"
         );
         if path.is_null() {
-            Ok(Input::Text(args::loose_text(source).into()))
+            copy(source, &format!("{stage}_source")).map(Input::Text)
         } else {
             args::path(path, &format!("{stage}_path")).map(Input::File)
         }
@@ -46,7 +52,7 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
             let read = |(index, item): (usize, NamedText)| {
                 Ok((
                     args::text(item.name, &format!("{field}[{index}].name"))?.into(),
-                    args::loose_text(item.text).into(),
+                    copy(item.text, &format!("{field}[{index}].text"))?,
                 ))
             };
             args::array(items, count, desc.text_stride, field)?

@@ -59,12 +59,8 @@ unsafe fn read_look(look: *const WorldLook) -> Result<Look> {
         })
     };
     let WorldLook { sun, fog_color, fog_start, fog_end, padding, .. } = desc;
-    let layers = args::padding(padding).and(args::array(
-        desc.layers,
-        desc.layer_count,
-        desc.layer_stride,
-        "layers",
-    ))?;
+    args::padding(padding).and(Look::check_layer_count(desc.layer_count as usize))?;
+    let layers = args::array(desc.layers, desc.layer_count, desc.layer_stride, "layers")?;
     Ok(Look {
         layers: layers.into_iter().map(layer).collect::<Result<_>>()?,
         sun,

@@ -16,7 +16,6 @@ use crate::{
     snapshot::{Command, Item, SavedErrand},
 };
 
-const MAX_ERRANDS: usize = 1 << 16;
 /// After so many turns with no time for one, one runs all the same.
 const PATIENCE: u32 = 8;
 
@@ -38,15 +37,6 @@ pub struct Errands {
 impl Errands {
     pub fn len(&self) -> usize {
         self.waiting.len()
-    }
-
-    pub fn check_room(&self, more: usize) -> Result<()> {
-        ensure!(
-            self.len() + more <= MAX_ERRANDS,
-            Limit,
-            "over {MAX_ERRANDS} groups of deferred jobs would be waiting"
-        );
-        Ok(())
     }
 
     /// Its frame is checked.

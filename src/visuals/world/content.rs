@@ -63,13 +63,18 @@ impl Coding {
     }
 }
 
-fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec<u8>> {
-    let (width, height) = shape.size;
+/// Of a picture of a cell.
+pub fn check_samples((width, height): (u32, u32)) -> Result<()> {
     ensure!(
         width.max(height) <= MAX_SAMPLES,
         Limit,
         "it is {width}x{height}, over the limit of {MAX_SAMPLES}"
     );
+    Ok(())
+}
+
+fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec<u8>> {
+    check_samples(shape.size)?;
     convert(&pixels[shape.layout().range(0, 0)], shape.size, shape.format, format)
 }
 

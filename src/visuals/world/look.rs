@@ -72,14 +72,18 @@ impl Layer {
 }
 
 impl Look {
+    pub fn check_layer_count(count: usize) -> Result<()> {
+        ensure!(
+            count <= MAX_LAYERS,
+            Limit,
+            "layer_count is {count}, over the limit of {MAX_LAYERS}"
+        );
+        Ok(())
+    }
+
     pub fn check(&self) -> Result<()> {
         let Self { layers, sun, fog_color, fog_start, fog_end } = self;
-        ensure!(
-            layers.len() <= MAX_LAYERS,
-            Limit,
-            "layer_count is {}, over the limit of {MAX_LAYERS}",
-            layers.len()
-        );
+        Self::check_layer_count(layers.len())?;
         for (index, layer) in layers.iter().enumerate() {
             layer.check().map_err(|error| error.about(format_args!("layers[{index}]")))?;
         }

@@ -9,7 +9,7 @@ mod draw;
 pub mod folder;
 mod look;
 
-pub use content::{Coding, Content, Stuff};
+pub use content::{Coding, Content, Stuff, check_samples};
 pub use draw::{PAYLOADS, Uniforms};
 pub use look::{Layer, Look};
 use rustc_hash::FxHashMap;

@@ -7,6 +7,7 @@
 #include "cells.hpp"
 #include "figures.hpp"
 #include "limits.hpp"
+#include "loop.hpp"
 
 namespace {
 
@@ -99,8 +100,8 @@ CASE(null, a_gigabyte_too_much_is_refused_before_it_is_copied) {
          {1 << 24, "no room for more jobs", jobs},
          {1 << 24, "kinds has 16777217 items, over the limit of 16777216", kinds},
          {gibibyte, "data_size is 1073741825, over the limit of 1 GiB", cell, KAKAN_EVENT_CELL_FAILED},
-         {1 << 22, "4194305 vertices and 3 indices are over", [&](uint32_t n) { model(n, 3, 1); }},
-         {1 << 24, "over the limits of 4194304 and 16777216", [&](uint32_t n) { model(1, n, 1); }},
+         {1 << 22, "4194305 vertices, over the limit of 4194304", [&](uint32_t n) { model(n, 3, 1); }},
+         {1 << 24, "16777217 indices, over the limit of 16777216", [&](uint32_t n) { model(1, n, 1); }},
          {1 << 24, "key_count is 16777217, over the limit of", [&](uint32_t n) { model(1, 3, n); }}});
 }
 
@@ -142,7 +143,7 @@ CASE(null, a_file_that_is_too_large_is_refused_before_it_is_read) {
     const auto model = kakan::desc<kakan_model_desc>();
     check_refuses_one_more(
         scene, {{gibibyte + (1 << 20), "over the limit of 1074790400", by_path(kakan::Texture(), image)},
-                {2 * gibibyte - 1, "over the limit of 2 GiB", in_memory(kakan::Texture(), image)},
+                {gibibyte + (1 << 20), "over the limit of 1074790400", in_memory(kakan::Texture(), image)},
                 {gibibyte, "over the limit of 1073741824", by_path(kakan::Tilemap(), tiled)},
                 {gibibyte, "over the limit of 1 GiB", in_memory(kakan::Tilemap(), tiled)},
                 {gibibyte, "over the limit of 1073741824", by_path(kakan::Model(), model)},
@@ -150,4 +151,46 @@ CASE(null, a_file_that_is_too_large_is_refused_before_it_is_read) {
                 {gibibyte, "over the limit of 1073741824", cell, KAKAN_EVENT_CELL_FAILED},
                 {2 << 20, "over the limit of 2097152", shader},
                 {64 << 10, "over the limit of 68719476736", snapshot}});
+}
+
+CASE(null, what_is_far_over_a_small_limit_is_refused_before_it_is_copied) {
+    Scene scene(1, 1);
+    const std::string long_text(100 << 20, ' ');
+    const auto target = scene.make_target(1, 1);
+    kakan::World world(scene.context, world_desc(1, rings({0})));
+    world.observe({});
+    const auto request = *world.take_request();
+    const auto bones = [&](uint32_t count) {
+        Arm arm;
+        auto desc = arm.desc();
+        desc.bones = zeros<kakan_bone>(), desc.bone_count = count;
+        kakan::Model(scene.context, desc);
+    };
+    const auto layers = [&](uint32_t count) {
+        world.set_look(with<kakan_world_look>([&](auto& d) {
+            d.layers = zeros<kakan_terrain_layer>(), d.layer_count = count, d.layer_stride = sizeof *d.layers;
+        }));
+    };
+    const auto heights = [&](uint32_t side) {
+        const auto image = with<kakan_image>([&](auto& d) {
+            d.width = d.height = side, d.format = KAKAN_FORMAT_R32F;
+            d.pixels = const_cast<void*>(zeros()), d.pixels_size = gibibyte;
+        });
+        auto cell = cell_desc();
+        cell.heights = &image;
+        kakan::answer(request, cell);
+    };
+    const auto groups = [&](uint32_t count) {
+        scene.target(black, target);
+        for (uint32_t ticket = 0; ticket < count; ticket++)
+            add_job(scene, scene.quad, KAKAN_JOB_DEFERRED, ticket);
+        scene.frame();
+    };
+    const auto source = [&](uint32_t) { kakan::Shader(scene.context, shader_desc(long_text, long_text)); };
+    cap_memory(90);
+    check_refuses_one_more(scene, {{1500000, "bones, over the limit", bones},
+                                   {(1 << 24) - 1, "over the limit of 4", layers},
+                                   {0, "vertex_source is over the limit of 1 MiB", source},
+                                   {200000, "over 65536 groups", groups},
+                                   {16383, "over the limit of 2049", heights}});
 }
