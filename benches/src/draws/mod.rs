@@ -102,8 +102,13 @@ pub fn run(library: &Path) -> Result<Value> {
     let mut report = heat::run(library, "draws", "threads", &[])?;
     report["objects"] = COUNT.into();
     for name in HEATS {
-        // llvmpipe does its vertex work on the calling thread, where it would count as the library's.
-        let settings = if name == "gl_noop" { &[("GALLIUM_NOOP", "1")][..] } else { &[] };
+        let settings = match name {
+            // llvmpipe does its vertex work on the calling thread, where it would count as the library's.
+            "gl_noop" => &[("GALLIUM_NOOP", "1")][..],
+            // Whether its other threads happen to share a core with that one changes a frame by half.
+            "gl" => &[("LP_NUM_THREADS", "0")],
+            _ => &[],
+        };
         report[name] = heat::run(library, "draws", name, settings)?;
     }
     // The machine's speed drifts, so each ratio is taken within a round.

@@ -24,7 +24,7 @@ use crate::{
 const ROUNDS: usize = 25;
 
 fn bytes_per_job(api: &Functions) -> Result<[f64; 2]> {
-    // A power of two, since that is how kakan's tables grow.
+    // With a value each, these jobs would just fill kakan's tables, which grow by doubling.
     let (mut kakan, count) = (Kakan::new(api, BACKEND_VULKAN, Case::Each)?, 1 << 16);
     let mut after = |count: usize| -> Result<[u64; 2]> {
         for _ in 0..6 {

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Pacer;
 use crate::{
     abi,
-    error::{Error, Result, ensure},
+    error::{Error, Result},
     frame::Errand,
     gpu::Backend,
     handle::{Handle, Kind},
