@@ -179,7 +179,8 @@ static void handles(void) {
 static void descriptors(void) {
     struct {
         kakan_texture_desc desc;
-        uint64_t newer;
+        // As wide as a pointer, so that no padding comes before or after it.
+        size_t newer;
     } longer = {good_texture, 0};
     struct {
         kakan_stats stats;

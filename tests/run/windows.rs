@@ -25,10 +25,11 @@ fn installed(names: &[&str]) -> TempDir {
     folder
 }
 
-/// The library with one message reworded, by which the suite tells two builds apart.
+/// The library with a status renamed, by which the suite tells two builds apart. A message might be
+/// compiled into the code.
 fn other_build() -> Vec<u8> {
     let mut bytes = fs::read(wine::folder("dist").join("bin/kakan.dll")).unwrap();
-    let (old, new) = (b"there is no pushed state", b"none, in the other build");
+    let (old, new) = (b"KAKAN_ERROR_POP_WITHOUT_PUSH", b"a name of the other build   ");
     let at = bytes.windows(old.len()).position(|piece| piece == old).unwrap();
     bytes[at..][..new.len()].copy_from_slice(new);
     bytes

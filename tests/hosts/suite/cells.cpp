@@ -314,7 +314,7 @@ CASE(null, a_callback_that_forgets_to_answer_fails_its_cell) {
 
 CASE(null, a_folder_gives_heights_maps_and_data_and_a_broken_file_is_tried_again) {
     Scene scene(8, 8);
-    std::filesystem::create_directory("карта мира");
+    std::filesystem::create_directory(std::filesystem::u8path("карта мира"));
     const kakan::Image ramp = heights_of(9, [](double x, double) { return x; });
     ramp.converted(KAKAN_FORMAT_RGBA8).write("карта мира/0_0.png");
     ramp.converted(KAKAN_FORMAT_BC4).write("карта мира/-1_0.dds");

@@ -170,7 +170,7 @@ CASE(null, a_bad_file_or_context_gives_a_named_error) {
     CHECK_THROWS(plain.context.save("a"), KAKAN_ERROR_NOT_RETAINED, "KAKAN_CONTEXT_RETAIN");
     CHECK_THROWS(plain.context.capture("a"), KAKAN_ERROR_NOT_RETAINED, "KAKAN_CONTEXT_RETAIN");
     Scene scene(8, 8, KAKAN_CONTEXT_RETAIN);
-    CHECK_THROWS(scene.context.capture("no/a"), KAKAN_ERROR_FILE, "no/a");
+    CHECK_THROWS(scene.context.capture("nowhere/a"), KAKAN_ERROR_FILE, "nowhere");
     CHECK_THROWS(scene.context.save("."), KAKAN_ERROR_FILE, "not a file");
     std::filesystem::create_directory("gone");
     scene.context.capture("gone/a");

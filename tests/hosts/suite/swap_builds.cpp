@@ -4,7 +4,8 @@
 bool is_other_build(Scene& scene) {
     const kakan::Recorder recorder(scene.context);
     CHECK_EQ(kakan_state_pop(recorder), KAKAN_ERROR_POP_WITHOUT_PUSH);
-    return std::strstr(kakan_error_message(), "the other build") != nullptr;
+    const std::string said = text(kakan_error_message(), kakan_status_name(KAKAN_ERROR_POP_WITHOUT_PUSH));
+    return said.find("the other build") != std::string::npos;
 }
 
 void swap_builds(Scene& scene) {

@@ -11,6 +11,11 @@ target_include_directories(suite PRIVATE ../suite)
 target_link_libraries(suite PRIVATE kakan::kakan utf8 Threads::Threads opengl32 gdi32)
 target_compile_definitions(suite PRIVATE _USE_MATH_DEFINES HOSTS="${CMAKE_BINARY_DIR}")
 
+if(MINGW)
+  # Its 32-bit compiler would use the x87 alone, and one case reads SSE's control word.
+  target_compile_options(suite PRIVATE -msse2 -mfpmath=sse)
+endif()
+
 if(CMAKE_CROSSCOMPILING)
   add_library(bcryptprimitives MODULE bcryptprimitives.c)
   target_link_options(bcryptprimitives PRIVATE LINKER:--kill-at)
