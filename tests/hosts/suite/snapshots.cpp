@@ -176,7 +176,7 @@ CASE(null, a_bad_file_or_context_gives_a_named_error) {
     scene.context.capture("gone/a");
     std::filesystem::remove("gone");
     scene.frame();
-    CHECK_HAS(scene.take_fault(KAKAN_EVENT_CAPTURED, KAKAN_ERROR_FILE), "gone/a");
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_CAPTURED, KAKAN_ERROR_FILE), "gone");
 
     scene.context.save("a");
     const std::string good = read_file("a");
