@@ -65,13 +65,21 @@ pub fn command(file: &Path, library: &Path) -> Command {
         let quietly = |command: &mut Command| {
             command.stdout(Stdio::null()).stderr(Stdio::null()).status().expect("Wine").success()
         };
-        let mut server = wine("wineserver");
-        let prefix = server.get_envs().find(|(name, _)| *name == "WINEPREFIX").unwrap().1;
-        fs::create_dir_all(prefix.unwrap()).unwrap();
-        quietly(wine("wineserver").arg("-k"));
-        quietly(wine("wineserver").arg("-w"));
-        // It stays between programs, but not for good if the tests are killed.
-        assert!(quietly(server.arg("-p120")) && quietly(wine("wine").args(["wineboot", "-i"])));
+        let start = |is_anew: bool| {
+            let mut server = wine("wineserver");
+            let prefix =
+                server.get_envs().find(|(name, _)| *name == "WINEPREFIX").unwrap().1.unwrap();
+            quietly(wine("wineserver").arg("-k"));
+            quietly(wine("wineserver").arg("-w"));
+            if is_anew {
+                fs::remove_dir_all(prefix).unwrap();
+            }
+            fs::create_dir_all(prefix).unwrap();
+            // It stays between programs, but not for good if the tests are killed.
+            quietly(server.arg("-p120")) && quietly(wine("wine").args(["wineboot", "-i"]))
+        };
+        // A prefix from before the 32-bit Wine was installed no longer starts.
+        assert!(start(false) || start(true));
     });
     let mut command = wine("wine");
     let folders = [library, &folder("hosts").join("wine")].map(path).join(";");
