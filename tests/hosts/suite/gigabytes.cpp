@@ -191,6 +191,9 @@ CASE(null, what_is_far_over_a_small_limit_is_refused_before_it_is_copied) {
     check_refuses_one_more(scene, {{1500000, "bones, over the limit", bones},
                                    {(1 << 24) - 1, "over the limit of 4", layers},
                                    {0, "vertex_source is over the limit of 1 MiB", source},
-                                   {130000, "over 65536 groups", groups},
-                                   {16383, "over the limit of 2049", heights}});
+                                   {130000, "over 65536 groups", groups}});
+    CHECK_THROWS(heights(16384), KAKAN_ERROR_LIMIT, "over the limit of 2049");
+    scene.context.flush();
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_CELL_FAILED, KAKAN_ERROR_LIMIT), "16384x16384");
+    check_still_works(scene);
 }
