@@ -81,7 +81,10 @@ pub fn command(file: &Path, library: &Path) -> Command {
         // A prefix from before the 32-bit Wine was installed no longer starts.
         assert!(start(false) || start(true));
     });
-    let mut command = wine("wine");
+    // Debian's `wine` prefers 32 bits, whose `taskkill` cannot see a 64-bit program.
+    let wide = "/usr/lib/wine/wine64";
+    let is_wide = chosen().as_deref() != Some(WINDOWS_32) && Path::new(wide).exists();
+    let mut command = wine(if is_wide { wide } else { "wine" });
     let folders = [library, &folder("hosts").join("wine")].map(path).join(";");
     // Wine offers no layers, but Linux's own loader below it does, and they write to stdout.
     command.env_remove("KAKAN_DEBUG").env("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation");
