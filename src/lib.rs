@@ -62,3 +62,7 @@ mod snapshot;
 
 // The exports.
 mod ffi;
+
+#[cfg(any(test, fuzzing))]
+#[path = "../tests/fuzz/mod.rs"]
+pub mod fuzz;

@@ -37,3 +37,6 @@ mod exports {
 
 #[rustfmt::skip]
 mod table;
+
+#[cfg(any(test, fuzzing))]
+pub use table::API;

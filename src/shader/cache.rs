@@ -38,7 +38,7 @@ fn key(sources: [&str; 2]) -> (u64, u64) {
 }
 
 /// A file is the length of the first stage in words, and both stages.
-fn split(bytes: &[u8]) -> Option<[Vec<u32>; 2]> {
+pub fn split(bytes: &[u8]) -> Option<[Vec<u32>; 2]> {
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
     let (&length, stages) = words.split_first()?;
     stages

@@ -22,6 +22,8 @@ pub use interface::{Interface, SamplerType, UniformSlot, UniformType};
 pub use log::{compile_error, link_error};
 pub use rewrite::{Stage, original};
 pub use source::{Input, MAX_SOURCE_BYTES, Recipe, Source};
+#[cfg(feature = "vulkan")]
+pub use spirv::link;
 
 use crate::{
     abi,
@@ -85,7 +87,7 @@ pub fn compile_spirv(
     let fragment = translate(source, Stage::Fragment, variant, &Flavor::of(Dialect::Vulkan))?;
     let [mut vertex, mut fragment] =
         cache::get([&vertex, &fragment], cache_folder, || glslang::compile(&vertex, &fragment))?;
-    let interface = spirv::link(&mut vertex, &mut fragment)?;
+    let interface = link(&mut vertex, &mut fragment)?;
     Ok(Spirv { vertex, fragment, interface })
 }
 

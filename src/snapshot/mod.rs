@@ -31,7 +31,7 @@ struct Header {
     body_size: u64,
 }
 
-const HEADER_SIZE: usize = size_of::<Header>();
+pub const HEADER_SIZE: usize = size_of::<Header>();
 
 /// Grows without aborting if memory is short.
 struct Output(Vec<u8>);
@@ -52,15 +52,17 @@ pub fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
     let mut out = Output(vec![0; HEADER_SIZE]);
     rmp_serde::encode::write_named(&mut out, body)
         .map_err(|cause| error!(OutOfMemory, "the snapshot cannot be put together: {cause}"))?;
-    let (header, body) = out.0.split_at_mut(HEADER_SIZE);
-    let (checksum, body_size) = (crc32fast::hash(body), body.len() as u64);
-    header.copy_from_slice(bytemuck::bytes_of(&Header {
-        magic: MAGIC,
-        version: VERSION,
-        checksum,
-        body_size,
-    }));
+    seal(&mut out.0);
     Ok(out.0)
+}
+
+/// Writes the header for the body that follows it.
+pub fn seal(bytes: &mut [u8]) {
+    if let Some((header, body)) = bytes.split_at_mut_checked(HEADER_SIZE) {
+        let (checksum, body_size) = (crc32fast::hash(body), body.len() as u64);
+        let sealed = Header { magic: MAGIC, version: VERSION, checksum, body_size };
+        header.copy_from_slice(bytemuck::bytes_of(&sealed));
+    }
 }
 
 pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {

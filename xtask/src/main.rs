@@ -5,6 +5,7 @@ mod build;
 mod cmake;
 mod cross;
 mod dev;
+mod fuzz;
 mod packages;
 mod sdk;
 mod shell;
@@ -30,6 +31,7 @@ cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebui
 cargo xtask lint                  check formatting, lints and that generated files are current
 cargo xtask dist [--target T] [--small]   build the SDK and the samples into target/dist, and an archive
 cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, pacing, prepare, startup, stream, swap, tiles or timeline
+cargo xtask fuzz NAME [FLAGS]     fuzz for five minutes; NAME is snapshot, image, tiled, gltf, shader, compiler or spirv
 cargo xtask generate              write the header, the Pascal unit and the function table
 cargo xtask hosts [--target T]    dist, and the C, C++ and Pascal programs that the tests run
 
@@ -108,6 +110,9 @@ fn dispatch(args: &[String]) -> Result<()> {
         ("lint", []) => lint(),
         ("dist", []) => dist(&target),
         ("hosts", []) if !target.is_small => build::hosts(&target),
+        ("fuzz", [name, flags @ ..]) => {
+            packages::install(&["g++"]).and_then(|()| fuzz::fuzz(name, flags))
+        }
         ("generate", []) => bindings::generate(),
         ("bench", [_, ..]) => {
             ensure!(cfg!(unix), "the benchmarks run only on Linux");

@@ -1,0 +1,157 @@
+//! The targets that load a file through the exports, and then use what came of it.
+//!
+//! They run on the null backend, unless `KAKAN_BACKEND` names another.
+
+use std::{
+    ffi::{CStr, CString},
+    ptr::{null, null_mut},
+};
+
+use crate::{abi::*, ffi::API, snapshot};
+
+/// Calls an export, and tells whether it succeeded.
+macro_rules! call {
+    ($export:ident($($argument:expr),*)) => {
+        // SAFETY: each pointer here is null, or to something of the size that goes with it.
+        succeeded(unsafe { (API.$export)($($argument),*) })
+    };
+}
+
+/// A descriptor with its size, these fields, and zero in the others.
+macro_rules! desc {
+    ($kind:ident { $($field:ident: $value:expr),* }) => {
+        $kind {
+            struct_size: size_of::<$kind>() as u32,
+            $($field: $value,)*
+            // SAFETY: a record of `abi` takes any bytes.
+            ..unsafe { std::mem::zeroed() }
+        }
+    };
+}
+
+fn succeeded(status: Status) -> bool {
+    // SAFETY: it gives a C string, which lasts until the next call.
+    let message = || unsafe { CStr::from_ptr((API.error_message)()) };
+    assert_ne!(status, ERROR_PANIC, "{:?}", message());
+    status == OK
+}
+
+fn settings() -> ContextDesc {
+    let is_named = std::env::var_os("KAKAN_BACKEND").is_some();
+    desc!(ContextDesc { backend: if is_named { BACKEND_AUTO } else { BACKEND_NULL } })
+}
+
+fn in_a_context(work: impl FnOnce(Context) -> bool) -> bool {
+    let (surface, mut context) = (desc!(SurfaceDesc { width: 16, height: 16 }), Context::default());
+    assert!(call!(context_create(&ContextDesc { surface: &surface, ..settings() }, &mut context)));
+    let is_accepted = work(context);
+    assert!(call!(context_destroy(context)));
+    is_accepted
+}
+
+fn draw(context: Context, id: u64) -> bool {
+    let mut recorder = Recorder::default();
+    call!(recorder_create(context, &mut recorder))
+        && call!(target_new(recorder, null(), null_mut()))
+        && call!(job_draw(recorder, Visual { id }, null(), null()))
+        && call!(frame_submit(context, &recorder, 1, 0))
+        && call!(frame_render(context, 0))
+}
+
+/// The input is a snapshot whose checksum and size may be wrong, since no change would get past them.
+pub fn snapshot(input: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("snapshot");
+    let mut bytes = input.to_vec();
+    snapshot::seal(&mut bytes);
+    std::fs::write(&file, bytes).unwrap();
+    let path = CString::new(file.into_os_string().into_encoded_bytes()).unwrap();
+    let mut context = Context::default();
+    // SAFETY: as in `call`.
+    let load = || unsafe { (API.context_load)(&settings(), path.as_ptr(), &mut context) };
+    // Another unit test may have a context with the same handles for a moment.
+    if !std::iter::repeat_with(load).find(|&status| status != BUSY).is_some_and(succeeded) {
+        return false;
+    }
+    call!(frame_repeat(context));
+    while call!(frame_render(context, 0)) {}
+    call!(deferred_run(context, WAIT_FOREVER));
+    call!(frame_explain(context, null_mut(), 0, null_mut()));
+    // Whatever it holds gets drawn, moved through and destroyed, as by the host that made it.
+    for id in super::changes::handles(input) {
+        let mut place = Place { cell: Cell { column: 1, row: 0 }, x: 1.0, y: 1.0, z: 1.0 };
+        call!(world_observe(World { id }, 0, &mut place, null()));
+        draw(context, id);
+        call!(tilemap_set_tile(Tilemap { id }, 0, 0, 1));
+        call!(frame_submit(context, &Recorder { id }, 1, 0));
+        call!(frame_render(context, 0));
+    }
+    call!(context_save(context, path.as_ptr()));
+    assert!(call!(context_destroy(context)));
+    true
+}
+
+pub fn image(input: &[u8]) -> bool {
+    let file = desc!(ImageFileDesc {
+        flags: TEXTURE_GENERATE_MIPS,
+        data: input.as_ptr().cast(),
+        data_size: input.len()
+    });
+    let mut image = desc!(Image {});
+    // A small file can rightly hold a gigabyte, which would only slow the search.
+    if !call!(image_read(&ImageFileDesc { flags: 0, ..file }, &mut image))
+        || image.pixels_size > 1 << 16
+    {
+        return false;
+    }
+    let mut pixels = [vec![0_u8; image.pixels_size], vec![0; 1 << 22]];
+    image.pixels = pixels[0].as_mut_ptr().cast();
+    assert!(call!(image_read(&ImageFileDesc { flags: 0, ..file }, &mut image)));
+    for format in [FORMAT_RGBA8, FORMAT_RGBA16F] {
+        let mut plain =
+            desc!(Image { pixels: pixels[1].as_mut_ptr().cast(), pixels_size: pixels[1].len() });
+        call!(image_convert(&image, format, &mut plain));
+    }
+    in_a_context(|context| {
+        call!(texture_load(context, &file, &mut Texture::default()))
+            && call!(context_flush(context))
+    })
+}
+
+pub fn tiled(input: &[u8]) -> bool {
+    // Two tiles far apart rightly make a huge map, which would only slow the search.
+    let small = |width: u64, height: u64| crate::tiles::check_size(width << 4, height << 4);
+    let file = desc!(TiledDesc { data: input.as_ptr().cast(), data_size: input.len() });
+    _ = crate::assets::tiled::import(input, Some("Group/Ground"), small);
+    crate::assets::tiled::import(input, None, small).is_ok()
+        && in_a_context(|context| {
+            let mut map = Tilemap::default();
+            call!(tilemap_load(context, &file, &mut map)) && draw(context, map.id)
+        })
+}
+
+pub fn gltf(input: &[u8]) -> bool {
+    let file = desc!(ModelDesc {
+        flags: MODEL_CPU_SKINNING,
+        data: input.as_ptr().cast(),
+        data_size: input.len()
+    });
+    in_a_context(|context| {
+        let (mut model, mut figure) = (Model::default(), Figure::default());
+        if !call!(model_create(context, &file, &mut model)) {
+            return false;
+        }
+        let mut info = desc!(ModelInfo {});
+        assert!(
+            call!(model_get_info(model, &mut info)) && call!(figure_create(model, &mut figure))
+        );
+        // SAFETY: a record of `abi` takes any bytes.
+        let mut animation: Animation = unsafe { std::mem::zeroed() };
+        for (clip, layer) in (0..info.clip_count).zip(&mut animation.layers) {
+            *layer = AnimationLayer { clip, time: 0.1, speed: 1.0, weight: 1.0, flags: 0 };
+        }
+        call!(animation_tick(model, &mut animation, 0.5, null()));
+        call!(figure_set_pose(figure, &animation, 0.01));
+        draw(context, figure.id)
+    })
+}
