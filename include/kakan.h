@@ -2877,33 +2877,6 @@ kakan_status kakan_surface_resize(struct kakan_surface surface, uint32_t width, 
 // Thread: any. Errors: BUSY.
 kakan_status kakan_surface_set_vsync(struct kakan_surface surface, uint32_t vsync);
 
-// Waits for the GPU, and gives what the frames rendered so far left in the surface: RGBA rows
-// from the top down, `row_pitch` bytes apart, or with no padding if that is 0.
-//
-// Thread: the render thread. Errors: OUT_OF_RANGE if `pixels_size` is too small, RESOURCE_FAILED,
-// BUSY if the surface was created after a frame that is still queued.
-kakan_status kakan_surface_read(struct kakan_surface surface,
-                                void *pixels,
-                                size_t pixels_size,
-                                uint32_t row_pitch);
-
-// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
-// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
-//
-// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
-kakan_status kakan_texture_read(struct kakan_texture texture,
-                                uint32_t mip,
-                                uint32_t layer,
-                                void *pixels,
-                                size_t pixels_size,
-                                uint32_t row_pitch);
-
-// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
-// a texture as by `kakan_image_write`.
-//
-// Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
-kakan_status kakan_visual_save_png(struct kakan_visual visual, const char *path);
-
 // Gives a `KAKAN_RESOURCE_` value.
 //
 // Thread: any. Errors: only the usual.
@@ -2994,6 +2967,33 @@ kakan_status kakan_image_convert(const struct kakan_image *image,
 //
 // Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
 kakan_status kakan_image_write(const struct kakan_image *image, const char *path);
+
+// Waits for the GPU, and gives what the frames rendered so far left in the surface: RGBA rows
+// from the top down, `row_pitch` bytes apart, or with no padding if that is 0.
+//
+// Thread: the render thread. Errors: OUT_OF_RANGE if `pixels_size` is too small, RESOURCE_FAILED,
+// BUSY if the surface was created after a frame that is still queued.
+kakan_status kakan_surface_read(struct kakan_surface surface,
+                                void *pixels,
+                                size_t pixels_size,
+                                uint32_t row_pitch);
+
+// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
+// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
+//
+// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
+kakan_status kakan_texture_read(struct kakan_texture texture,
+                                uint32_t mip,
+                                uint32_t layer,
+                                void *pixels,
+                                size_t pixels_size,
+                                uint32_t row_pitch);
+
+// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
+// a texture as by `kakan_image_write`.
+//
+// Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
+kakan_status kakan_visual_save_png(struct kakan_visual visual, const char *path);
 
 // Asks for a picture of a surface or a colour texture, as the frames submitted so far will leave
 // it. Nothing waits for the GPU: `KAKAN_EVENT_READY` follows in a later frame or flush.
@@ -3514,6 +3514,18 @@ kakan_status kakan_state_set_texture(struct kakan_recorder recorder,
                                      struct kakan_texture texture,
                                      const struct kakan_sampler_desc *sampler);
 
+// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
+// draws needs normals. The light is daylight, unless the state has one.
+//
+// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
+kakan_status kakan_state_set_material(struct kakan_recorder recorder,
+                                      const struct kakan_material *material);
+
+// Sets the light that materials are in. Null is daylight.
+//
+// Thread: the recording one. Errors: NO_TARGET.
+kakan_status kakan_state_set_light(struct kakan_recorder recorder, const struct kakan_light *light);
+
 // Adds a job that draws a visual in the current state: the short form of
 // `kakan_job_new`. `transform` is an affine 4x4 matrix, or null for the identity; `value` is one
 // vec4 for the shader, or null for 1, 1, 1, 1.
@@ -3627,18 +3639,6 @@ kakan_status kakan_figure_set_pose(struct kakan_figure figure,
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_figure_destroy(struct kakan_figure figure);
-
-// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
-// draws needs normals. The light is daylight, unless the state has one.
-//
-// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
-kakan_status kakan_state_set_material(struct kakan_recorder recorder,
-                                      const struct kakan_material *material);
-
-// Sets the light that materials are in. Null is daylight.
-//
-// Thread: the recording one. Errors: NO_TARGET.
-kakan_status kakan_state_set_light(struct kakan_recorder recorder, const struct kakan_light *light);
 
 // Creates voxels, which are kept and meshed in chunks of 32 a side. Their job draws the chunks in
 // view, and meshing those that have changed is its prepare work.

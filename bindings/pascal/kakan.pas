@@ -2479,25 +2479,6 @@ function kakan_surface_resize(surface: TKakanSurface; width: Cardinal; height: C
 // Thread: any. Errors: BUSY.
 function kakan_surface_set_vsync(surface: TKakanSurface; vsync: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Waits for the GPU, and gives what the frames rendered so far left in the surface: RGBA rows
-// from the top down, `row_pitch` bytes apart, or with no padding if that is 0.
-//
-// Thread: the render thread. Errors: OUT_OF_RANGE if `pixels_size` is too small, RESOURCE_FAILED,
-// BUSY if the surface was created after a frame that is still queued.
-function kakan_surface_read(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
-
-// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
-// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
-//
-// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
-function kakan_texture_read(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
-
-// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
-// a texture as by `kakan_image_write`.
-//
-// Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
-function kakan_visual_save_png(visual: TKakanVisual; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
-
 // Gives a `KAKAN_RESOURCE_` value.
 //
 // Thread: any. Errors: only the usual.
@@ -2574,6 +2555,25 @@ function kakan_image_convert(image: PKakanImage; format: Cardinal; converted: PK
 //
 // Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
 function kakan_image_write(image: PKakanImage; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
+
+// Waits for the GPU, and gives what the frames rendered so far left in the surface: RGBA rows
+// from the top down, `row_pitch` bytes apart, or with no padding if that is 0.
+//
+// Thread: the render thread. Errors: OUT_OF_RANGE if `pixels_size` is too small, RESOURCE_FAILED,
+// BUSY if the surface was created after a frame that is still queued.
+function kakan_surface_read(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
+// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
+//
+// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
+function kakan_texture_read(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
+// a texture as by `kakan_image_write`.
+//
+// Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
+function kakan_visual_save_png(visual: TKakanVisual; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
 
 // Asks for a picture of a surface or a colour texture, as the frames submitted so far will leave
 // it. Nothing waits for the GPU: `KAKAN_EVENT_READY` follows in a later frame or flush.
@@ -2998,6 +2998,17 @@ function kakan_state_set_uniform(recorder: TKakanRecorder; uniform: TKakanUnifor
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 function kakan_state_set_texture(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; sampler: PKakanSamplerDesc): TKakanStatus; cdecl; external KakanLibrary;
 
+// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
+// draws needs normals. The light is daylight, unless the state has one.
+//
+// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
+function kakan_state_set_material(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets the light that materials are in. Null is daylight.
+//
+// Thread: the recording one. Errors: NO_TARGET.
+function kakan_state_set_light(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl; external KakanLibrary;
+
 // Adds a job that draws a visual in the current state: the short form of
 // `kakan_job_new`. `transform` is an affine 4x4 matrix, or null for the identity; `value` is one
 // vec4 for the shader, or null for 1, 1, 1, 1.
@@ -3090,17 +3101,6 @@ function kakan_figure_set_pose(figure: TKakanFigure; animation: PKakanAnimation;
 //
 // Thread: any. Errors: only the usual.
 function kakan_figure_destroy(figure: TKakanFigure): TKakanStatus; cdecl; external KakanLibrary;
-
-// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
-// draws needs normals. The light is daylight, unless the state has one.
-//
-// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
-function kakan_state_set_material(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl; external KakanLibrary;
-
-// Sets the light that materials are in. Null is daylight.
-//
-// Thread: the recording one. Errors: NO_TARGET.
-function kakan_state_set_light(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates voxels, which are kept and meshed in chunks of 32 a side. Their job draws the chunks in
 // view, and meshing those that have changed is its prepare work.
@@ -3416,9 +3416,6 @@ var
   kakan_surface_get_info: function(surface: TKakanSurface; info: PKakanSurfaceInfo): TKakanStatus; cdecl;
   kakan_surface_resize: function(surface: TKakanSurface; width: Cardinal; height: Cardinal): TKakanStatus; cdecl;
   kakan_surface_set_vsync: function(surface: TKakanSurface; vsync: Cardinal): TKakanStatus; cdecl;
-  kakan_surface_read: function(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
-  kakan_texture_read: function(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
-  kakan_visual_save_png: function(visual: TKakanVisual; path: PAnsiChar): TKakanStatus; cdecl;
   kakan_visual_get_state: function(visual: TKakanVisual; state: PCardinal): TKakanStatus; cdecl;
   kakan_visual_check: function(visual: TKakanVisual): TKakanStatus; cdecl;
   kakan_texture_create: function(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
@@ -3431,6 +3428,9 @@ var
   kakan_image_read: function(desc: PKakanImageFileDesc; image: PKakanImage): TKakanStatus; cdecl;
   kakan_image_convert: function(image: PKakanImage; format: Cardinal; converted: PKakanImage): TKakanStatus; cdecl;
   kakan_image_write: function(image: PKakanImage; path: PAnsiChar): TKakanStatus; cdecl;
+  kakan_surface_read: function(surface: TKakanSurface; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
+  kakan_texture_read: function(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl;
+  kakan_visual_save_png: function(visual: TKakanVisual; path: PAnsiChar): TKakanStatus; cdecl;
   kakan_readback_start: function(visual: TKakanVisual; mip: Cardinal; layer: Cardinal; readback: PKakanReadback): TKakanStatus; cdecl;
   kakan_readback_get: function(readback: TKakanReadback; image: PKakanImage): TKakanStatus; cdecl;
   kakan_readback_destroy: function(readback: TKakanReadback): TKakanStatus; cdecl;
@@ -3505,6 +3505,8 @@ var
   kakan_state_set_viewport: function(recorder: TKakanRecorder; viewport: PKakanRect): TKakanStatus; cdecl;
   kakan_state_set_uniform: function(recorder: TKakanRecorder; uniform: TKakanUniform; value_type: Cardinal; values: Pointer; count: Cardinal): TKakanStatus; cdecl;
   kakan_state_set_texture: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; sampler: PKakanSamplerDesc): TKakanStatus; cdecl;
+  kakan_state_set_material: function(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl;
+  kakan_state_set_light: function(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl;
   kakan_job_draw: function(recorder: TKakanRecorder; visual: TKakanVisual; transform: PSingle; value: PSingle): TKakanStatus; cdecl;
   kakan_job_new: function(recorder: TKakanRecorder; desc: PKakanJobDesc; job: PKakanJob): TKakanStatus; cdecl;
   kakan_job_share: function(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus; cdecl;
@@ -3521,8 +3523,6 @@ var
   kakan_figure_create: function(model: TKakanModel; figure: PKakanFigure): TKakanStatus; cdecl;
   kakan_figure_set_pose: function(figure: TKakanFigure; animation: PKakanAnimation; ahead: Single): TKakanStatus; cdecl;
   kakan_figure_destroy: function(figure: TKakanFigure): TKakanStatus; cdecl;
-  kakan_state_set_material: function(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl;
-  kakan_state_set_light: function(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl;
   kakan_voxels_create: function(context: TKakanContext; desc: PKakanVoxelsDesc; voxels: PKakanVoxels): TKakanStatus; cdecl;
   kakan_voxels_write: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;
   kakan_voxels_read: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;

@@ -30,7 +30,7 @@ fn changes() -> Vec<(&'static str, &'static str, String)> {
         ("src/frame/recorder/mod.rs", "there is no pushed state", "in the other build, @".into()),
         // Faults that a test can switch on.
         (
-            "src/ffi/exports/context.rs",
+            "src/ffi/exports/library.rs",
             "major_version == HANDOVER_VERSION",
             format!("@ && {FAULT} != \"version\""),
         ),

@@ -2,7 +2,9 @@
 
 use std::ffi::c_void;
 
-use super::{images, meshes::instance_data, tiles::new_map, voxels::new_volume, worlds::reading};
+use super::{
+    images, instances::instance_data, tiles::new_map, voxels::new_volume, worlds::reading,
+};
 use crate::{
     abi::*,
     cells::{self, Request},

@@ -1,23 +1,17 @@
-//! The library as a whole, contexts and events.
+//! Contexts and their devices.
 
-use std::{
-    ffi::{c_char, c_void},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use super::surfaces::surface_shape;
 use crate::{
     abi::*,
-    error::{Result, ensure, error, known_flags, status_name},
+    error::{Result, ensure, error, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{self, computing, event_record, keeping_message, on_context, plain, rendering},
-        handover::HANDOVER,
-        table::{API, Api},
+        guard::{self, computing, keeping_message, on_context, rendering},
     },
     gpu,
     handle::{Handle, Kind},
-    os::{callback::Callback, float},
     resources::{BackendKind, Capabilities, FormatSet, SurfaceShape},
     runtime::{self, registry},
     shader::ClipDepth,
@@ -25,77 +19,6 @@ use crate::{
 };
 
 const MAX_QUEUED_FRAMES: u32 = 64;
-
-/// Fills a table with all the functions, for a host that loads the library at run time. Pass
-/// `KAKAN_API_VERSION` and `sizeof(kakan_api)`.
-///
-/// Thread: any. Errors: UNSUPPORTED if the library is older than the header.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_get_api(
-    major_version: u32,
-    table_size: u32,
-    table: *mut Api,
-) -> Status {
-    plain(0, || {
-        let (size, known) = (table_size as usize, size_of::<Api>());
-        if major_version == HANDOVER_VERSION && size == size_of::<Handover>() {
-            return Out::new(table.cast(), "table").map(|out| out.write(HANDOVER));
-        }
-        ensure!(
-            major_version == API_VERSION,
-            Unsupported,
-            "major_version is {major_version}, but this library has {API_VERSION}"
-        );
-        ensure!(
-            size > 0 && size.is_multiple_of(size_of::<usize>()),
-            StructSize,
-            "table_size is {size}"
-        );
-        ensure!(
-            size <= known,
-            Unsupported,
-            "table_size is {size}, but this older library has only {known} bytes"
-        );
-        args::non_null(table, "table")?;
-        std::ptr::copy_nonoverlapping((&raw const API).cast::<u8>(), table.cast(), size);
-        Ok(())
-    })
-}
-
-/// Gives the release of the library that is running, as for a log. `KAKAN_API_VERSION` is another
-/// number, which stays as it is from release to release. Any output may be null.
-///
-/// Thread: any. Errors: none.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_library_get_version(
-    major: *mut u32,
-    minor: *mut u32,
-    patch: *mut u32,
-) -> Status {
-    let parts = env!("CARGO_PKG_VERSION").split(['.', '-', '+']).flat_map(str::parse);
-    [major, minor, patch]
-        .into_iter()
-        .zip(parts)
-        .for_each(|(to, part)| Out::optional(to).write(part));
-    OK
-}
-
-/// The name of a status, such as "KAKAN_ERROR_STALE_HANDLE". The text is kakan's, and lasts.
-///
-/// Thread: any. Errors: none.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_status_name(status: Status) -> *const c_char {
-    status_name(status).as_ptr()
-}
-
-/// Why this thread's latest failed call failed. The text is kakan's, and lasts until the next
-/// failure on this thread. `KAKAN_EMPTY` is no failure.
-///
-/// Thread: any. Errors: none.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_error_message() -> *const c_char {
-    guard::message()
-}
 
 unsafe fn host(desc: &DeviceDesc) -> Result<Option<gpu::Host>> {
     ensure!(
@@ -315,36 +238,5 @@ pub unsafe extern "C" fn kakan_context_get_stats(context: Context, stats: *mut S
 pub extern "C" fn kakan_context_set_overlay(context: Context, flags: u32) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         context.set_overlay(known_flags(flags, OVERLAY_STATS | OVERLAY_GRAPH, "flags")?)
-    })
-}
-
-/// Takes the oldest event. Set `struct_size` first.
-///
-/// Thread: any. Errors: EMPTY if there is none.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_event_poll(context: Context, event: *mut Event) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let out = Out::record(event, "event")?;
-        Ok(context.events.poll().map(|event| out.write(event_record(&event))).is_some())
-    })
-}
-
-/// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-/// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
-/// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
-/// one runs on no other thread.
-///
-/// Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
-/// usual.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_event_set_callback(
-    context: Context,
-    callback: EventCallback,
-    user: *mut c_void,
-) -> Status {
-    let callback = callback.map(|function| Callback::new(function, user, float::words()));
-    on_context(context.id, &[Kind::Context], |context| {
-        context.events.set_callback(callback);
-        Ok(())
     })
 }

@@ -1,18 +1,16 @@
-//! Pictures in the host's memory, and read-backs.
+//! Pictures in the host's memory, and their files.
 
 use std::ffi::c_char;
 
-use super::resources::destroy;
 use crate::{
     abi::*,
     error::{Result, ensure, known_flags, try_to_vec},
     ffi::{
         args::{self, Out},
-        guard::{computing, on_context},
+        guard::computing,
     },
-    handle::{Handle, Kind},
     resources::files::{ImageFile, Input, MAX_FILE_BYTES, Pictures},
-    resources::{Format, Level, TextureKind, TextureShape},
+    resources::{Format, TextureKind, TextureShape},
 };
 
 pub(super) unsafe fn image_file(desc: &ImageFileDesc, known: u32) -> Result<ImageFile> {
@@ -80,7 +78,7 @@ pub(super) unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
 }
 
 /// `make` is told whether the host wants the pixels, or only to know of them.
-unsafe fn give(
+pub(super) unsafe fn give(
     image: *mut Image,
     name: &str,
     make: impl FnOnce(bool) -> Result<Pictures>,
@@ -147,42 +145,4 @@ pub unsafe extern "C" fn kakan_image_convert(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_image_write(image: *const Image, path: *const c_char) -> Status {
     computing(0, || take(image, "image")?.save(args::text(path, "path")?))
-}
-
-/// Asks for a picture of a surface or a colour texture, as the frames submitted so far will leave
-/// it. Nothing waits for the GPU: `KAKAN_EVENT_READY` follows in a later frame or flush.
-///
-/// Thread: any. Ownership: the host destroys it, or its context does. Errors: OUT_OF_RANGE, BUSY;
-/// and later, as a failed resource, those of `kakan_texture_read` and DEVICE_LOST.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_readback_start(
-    visual: Visual,
-    mip: u32,
-    layer: u32,
-    readback: *mut Readback,
-) -> Status {
-    on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
-        Out::new(readback, "readback")?.write(Readback {
-            id: context.start_readback(Handle(visual.id), Level { mip, layer })?.0,
-        });
-        Ok(())
-    })
-}
-
-/// Gives the picture, as `kakan_texture_read` would. Set `image` as for `kakan_image_read`.
-///
-/// Thread: any. Errors: BUSY until it is ready, OUT_OF_RANGE, and that with which it failed.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_readback_get(readback: Readback, image: *mut Image) -> Status {
-    on_context(readback.id, &[Kind::Readback], |context| {
-        give(image, "image", |_| context.readback(Handle(readback.id)))
-    })
-}
-
-/// Destroys a read-back, whether or not it has arrived.
-///
-/// Thread: any. Errors: only the usual.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_readback_destroy(readback: Readback) -> Status {
-    destroy(readback.id, Kind::Readback)
 }

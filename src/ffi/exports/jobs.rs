@@ -7,17 +7,13 @@ use crate::{
     error::{Result, ensure, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{computing, recording, recording_quickly},
+        guard::{recording, recording_quickly},
     },
     frame::{self, Extra, IDENTITY, Terms, Vec4Bits},
     handle::Handle,
     os::prefetch::prefetch_ahead,
-    resources::{Excerpt, Names, Standard},
-    runtime::recorders,
-    visuals::text::{self, Pen},
+    resources::Excerpt,
 };
-
-const MAX_TEXT_SCALE: u32 = 256;
 
 /// A job as the host gives it. Each pointer may be null.
 #[derive(Clone, Copy)]
@@ -246,32 +242,6 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
             let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
                 .map_or(0, |[key]| key);
             Given { visual, key, extra, ..many.item(index) }.add(|job| recorder.add_job(job))
-        })
-    })
-}
-
-/// Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
-/// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
-///
-/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDesc) -> Status {
-    computing(recorder.id, || {
-        let (TextDesc { x, y, scale, columns, color, background, padding, text, .. }, handle) =
-            (args::desc(desc, "desc")?, Handle(recorder.id));
-        args::padding(padding).and(args::non_null(text, "text"))?;
-        ensure!(
-            scale <= MAX_TEXT_SCALE,
-            Limit,
-            "scale is {scale}, over the limit of {MAX_TEXT_SCALE}"
-        );
-        let ink = if color == [0.0; 4] { Vec4::ONE } else { color.into() };
-        let columns = if columns == 0 { u32::MAX } else { columns };
-        let pen =
-            Pen { position: (x, y), scale: scale.max(1), columns, ink, paper: background.into() };
-        let sampler = Names::standard(handle.tag(), Standard::Texture);
-        recorders::with(handle, |recorder| {
-            text::record(recorder, sampler, &args::loose_text(text), pen).map(drop)
         })
     })
 }

@@ -1,11 +1,8 @@
-//! Meshes, and sets of their instances.
+//! Meshes, lasting and transient.
 
 use std::{ffi::c_void, sync::Arc};
 
-use super::{
-    jobs::Many,
-    resources::{create, destroy, unborn},
-};
+use super::resources::{create, destroy};
 use crate::{
     abi::*,
     error::{Result, ensure, try_to_vec},
@@ -13,15 +10,13 @@ use crate::{
         args::{self, Out},
         guard::{on_context, recording},
     },
-    frame::{TransientShape, WHITE},
+    frame::TransientShape,
     handle::{Handle, Kind},
-    pixels::zeroed,
     resources::{
         self, AttributeFormat, IndexFormat, MeshData, MeshPart, Payload, Topology, VertexLayout,
         buffer_bytes,
     },
-    snapshot::{Description, Edit},
-    visuals::instances::{InstanceData, InstanceShape},
+    snapshot::Edit,
 };
 
 const MAX_ATTRIBUTES: u32 = 64;
@@ -174,83 +169,4 @@ pub unsafe extern "C" fn kakan_mesh_transient(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_mesh_destroy(mesh: Mesh) -> Status {
     destroy(mesh.id, Kind::Mesh)
-}
-
-pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData> {
-    args::padding(u64::from(desc.padding) | desc.more_padding as u64)?;
-    let InstancesDesc { count, transforms, transform_stride, values, value_stride, .. } = *desc;
-    let shape =
-        InstanceShape { mesh: Handle(desc.mesh.id), count, value_count: desc.value_count.max(1) };
-    let value_count =
-        if values.is_null() && shape.value_count == 1 { 0 } else { shape.value_count };
-    ensure!(
-        value_count <= MAX_JOB_VALUES,
-        Limit,
-        "value_count is {value_count}, over the limit of {MAX_JOB_VALUES}"
-    );
-    let many = Many::new(count, transforms, transform_stride, values, value_count, value_stride)?;
-    let mut bytes: Vec<u8> =
-        zeroed(buffer_bytes("count", count, shape.item_bytes() as u32)? as u64)?;
-    for (index, item) in bytes.chunks_exact_mut(shape.item_bytes()).enumerate() {
-        let mut instance = [[0; 4]; 3 + MAX_JOB_VALUES as usize];
-        instance[3] = WHITE;
-        many.item(index).add(|job| job.write(&mut instance));
-        item.copy_from_slice(&bytemuck::bytes_of(&instance)[..item.len()]);
-    }
-    Ok(InstanceData { shape, bytes: bytes.into() })
-}
-
-/// Creates instances of a mesh that stay on the GPU. A job draws them, or those from its `first` on,
-/// each with its own transform inside the job's, and with its own values in place of the job's.
-///
-/// Thread: any. Ownership: the host destroys them, or their context does; the mesh must be there
-/// when a job of theirs is submitted. Errors: LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_instances_create(
-    context: Context,
-    desc: *const InstancesDesc,
-    instances: *mut Instances,
-) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(instances, "instances")?);
-        let (label, mesh) =
-            (args::loose_text(desc.debug_label), Handle(desc.mesh.id).expect(&[Kind::Mesh]));
-        let data = mesh
-            .and_then(|mesh| context.state(mesh))
-            .and_then(|_| instance_data(&desc))
-            .map_err(unborn(Kind::Instances, &label))?;
-        out.write(Instances { id: context.create(&label, Description::Instances(data), None)?.0 });
-        Ok(())
-    })
-}
-
-/// Replaces the instances from number `first` on with those of `desc`, for frames submitted from now
-/// on. Its `value_count` must be theirs; its mesh and its label are not looked at.
-///
-/// Thread: any. Errors: OUT_OF_RANGE, BUSY.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_instances_write(
-    instances: Instances,
-    first: u32,
-    desc: *const InstancesDesc,
-) -> Status {
-    on_context(instances.id, &[Kind::Instances], |context| {
-        let (handle, InstanceData { shape, bytes }) =
-            (Handle(instances.id), instance_data(&args::desc(desc, "desc")?)?);
-        let (given, own) = (shape.value_count, context.instance_shape(handle)?.value_count);
-        ensure!(given == own, InvalidValue, "value_count is {given}, but the instances have {own}");
-        if bytes.is_empty() {
-            Ok(())
-        } else {
-            context.edit(handle, Edit::Instances { first, bytes })
-        }
-    })
-}
-
-/// Destroys a set of instances. Frames that are submitted already still have it.
-///
-/// Thread: any. Errors: only the usual.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_instances_destroy(instances: Instances) -> Status {
-    destroy(instances.id, Kind::Instances)
 }

@@ -1,4 +1,4 @@
-//! Animated models, their figures and their animations; and the lit material.
+//! Animated models, their figures and their animations.
 
 use std::ffi::c_char;
 
@@ -8,18 +8,15 @@ use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
     animation::{Pose, Scratch},
-    error::{Result, error, known_flags},
+    error::{Result, error},
     ffi::{
         args::{self, Out},
-        guard::{on_context, recording},
+        guard::on_context,
         rigs,
     },
     handle::{Handle, Kind},
     snapshot::{Description, Edit},
-    visuals::{
-        figure::{FigureData, Stance},
-        lit,
-    },
+    visuals::figure::{FigureData, Stance},
 };
 
 unsafe fn read_animation(animation: *const Animation) -> Result<Animation> {
@@ -220,38 +217,4 @@ pub unsafe extern "C" fn kakan_figure_set_pose(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_figure_destroy(figure: Figure) -> Status {
     destroy(figure.id, Kind::Figure)
-}
-
-/// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
-/// draws needs normals. The light is daylight, unless the state has one.
-///
-/// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_state_set_material(
-    recorder: Recorder,
-    material: *const Material,
-) -> Status {
-    let tag = Handle(recorder.id).tag();
-    recording(recorder, |recorder| {
-        let material = args::desc(material, "material")?;
-        args::padding(material.padding).and(known_flags(
-            material.flags,
-            MATERIAL_SIGNED_NORMALS,
-            "flags",
-        ))?;
-        lit::set_material(recorder, tag, material)
-    })
-}
-
-/// Sets the light that materials are in. Null is daylight.
-///
-/// Thread: the recording one. Errors: NO_TARGET.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_state_set_light(recorder: Recorder, light: *const Light) -> Status {
-    let tag = Handle(recorder.id).tag();
-    recording(recorder, |recorder| {
-        let light = (!light.is_null()).then(|| args::desc(light, "light")).transpose()?;
-        light.map(|light| known_flags(light.flags, LIGHT_LINEAR, "flags")).transpose()?;
-        lit::set_light(recorder, tag, light)
-    })
 }

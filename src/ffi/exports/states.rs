@@ -1,6 +1,4 @@
-//! The verbs for targets and states. Like those for jobs, they only copy bits.
-
-use std::ffi::c_void;
+//! The verbs for states. Like those for jobs, they only copy bits.
 
 use crate::{
     abi::*,
@@ -9,58 +7,13 @@ use crate::{
         args::{self, Out},
         guard::{recording, recording_quickly},
     },
-    frame::{self, Attached, IDENTITY, Options, Order, StateMatrix, TextureUse, Value},
+    frame::{self, IDENTITY, Options, Order, StateMatrix},
     handle::Handle,
-    resources::{
-        self, Blend, Cull, DepthTest, DepthWrite, Filter, Level, MAX_ANISOTROPY, MipFilter,
-        Sampling, StencilAction, StencilTest, Wrap,
-    },
-    shader::{ALL_COMPONENTS, UniformType},
+    resources::{self, Blend, Cull, DepthTest, DepthWrite, StencilAction, StencilTest},
+    shader::ALL_COMPONENTS,
 };
 
 const ALL_FIELDS: u32 = FIELD_DEPTH_BIAS * 2 - 1;
-const MAX_UNIFORM_ITEMS: u32 = 4096;
-
-/// Starts a target with one default state, and selects it. `desc` may be null, for the first
-/// surface with no clear; `target` may be null.
-///
-/// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
-/// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_target_new(
-    recorder: Recorder,
-    desc: *const TargetDesc,
-    target: *mut Target,
-) -> Status {
-    recording(recorder, |recorder| {
-        let desc = args::desc_or_default(desc, "desc")?;
-        let attached = |Attachment { texture, mip, layer }: Attachment| Attached {
-            texture: Handle(texture.id),
-            level: Level { mip, layer },
-        };
-        let flags = known_flags(desc.flags, TARGET_WARM_UP * 2 - 1, "flags")?;
-        let kept =
-            if flags & TARGET_WARM_UP == 0 { !0 } else { TARGET_WARM_UP | TARGET_REVERSED_DEPTH };
-        let handle = recorder.new_target(frame::Target {
-            flags: flags & kept,
-            surface: Handle(desc.surface.id),
-            colors: desc.colors.map(attached),
-            depth: attached(desc.depth),
-            clear_color: bytemuck::cast(desc.clear_color),
-            ..frame::Target::labelled(bytemuck::bytes_of(&desc.debug_label))
-        })?;
-        Out::optional(target).write(Target { id: handle.0 });
-        Ok(())
-    })
-}
-
-/// Goes on in an earlier target of this recorder, in the state that it was left in.
-///
-/// Thread: the recording one. Errors: STALE_HANDLE for a target of another frame or recorder.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_target_select(recorder: Recorder, target: Target) -> Status {
-    recording(recorder, |recorder| recorder.select_target(Handle(target.id)))
-}
 
 fn color_mask(mask: u32) -> Result<u8> {
     known_flags(mask, KEEP_ALPHA * 2 - 1, "color_mask").map(|mask| mask as u8)
@@ -385,82 +338,4 @@ pub unsafe extern "C" fn kakan_state_set_viewport(
     recording(recorder, |recorder| {
         recorder.change(|options| options.viewport = args::rect(viewport).unwrap_or_default())
     })
-}
-
-/// Gives a uniform `count` tightly packed values of the `KAKAN_UNIFORM_` type `value_type`, or with
-/// a count of 0 takes its value away. What is not set is zero; what no shader declares is ignored.
-///
-/// Thread: the recording one. Errors: NO_TARGET, LIMIT; and later, for dropped jobs, UNIFORM_TYPE.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_state_set_uniform(
-    recorder: Recorder,
-    uniform: Uniform,
-    value_type: u32,
-    values: *const c_void,
-    count: u32,
-) -> Status {
-    #[inline(always)]
-    unsafe fn value<'a>(
-        value_type: u32,
-        values: *const c_void,
-        count: u32,
-    ) -> Result<Value<&'a [u8]>> {
-        let kind = UniformType::from_abi(value_type, "value_type")?;
-        ensure!(
-            count <= MAX_UNIFORM_ITEMS,
-            Limit,
-            "count is {count}, over the limit of {MAX_UNIFORM_ITEMS}"
-        );
-        Ok(Value::Uniform(kind, args::bytes(values, count as usize * kind.words() * 4, "values")?))
-    }
-    recording_quickly!(
-        recorder, uniform: Uniform, value_type: u32, values: *const c_void, count: u32;
-        |recorder| (value_type, count, values.is_null()) == (UNIFORM_VEC4, 1, false)
-            && value(UNIFORM_VEC4, values, 1).is_ok_and(|value| recorder.try_bind(Handle(uniform.id), value)),
-        |recorder| {
-            let value = value(value_type, values, count)?;
-            recorder.bind(Handle(uniform.id), (count > 0).then_some(value))
-        }
-    )
-}
-
-#[inline(always)]
-unsafe fn texture_use(
-    texture: Texture,
-    sampler: *const SamplerDesc,
-) -> Result<Value<&'static [u8]>> {
-    let desc = args::desc_or_default(sampler, "sampler")?;
-    let sampling = Sampling {
-        filter: Filter::from_abi(desc.filter, "filter")?,
-        wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
-        mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,
-        anisotropy: desc.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
-        compare: Some(DepthTest::from_abi(desc.compare, "compare")?)
-            .filter(|&test| test != DepthTest::LessEqual),
-    };
-    let previous_frame = known_flags(desc.flags, SAMPLER_PREVIOUS_FRAME, "flags")? != 0;
-    Ok(Value::Texture(TextureUse { texture: Handle(texture.id), sampling, previous_frame }))
-}
-
-/// Gives a sampler a texture, or with zero takes it away. `sampler` may be null, for linear
-/// filtering and clamping. A target counts as reading each texture that the state of any of its
-/// jobs has, whether or not the shader samples it.
-///
-/// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_state_set_texture(
-    recorder: Recorder,
-    uniform: Uniform,
-    texture: Texture,
-    sampler: *const SamplerDesc,
-) -> Status {
-    recording_quickly!(
-        recorder, uniform: Uniform, texture: Texture, sampler: *const SamplerDesc;
-        |recorder| texture.id != 0 && sampler.is_null()
-            && texture_use(texture, std::ptr::null()).is_ok_and(|used| recorder.try_bind(Handle(uniform.id), used)),
-        |recorder| {
-            let used = texture_use(texture, sampler)?;
-            recorder.bind(Handle(uniform.id), (texture.id != 0).then_some(used))
-        }
-    )
 }

@@ -1,6 +1,4 @@
-//! Surfaces, and reading pictures back.
-
-use std::ffi::{c_char, c_void};
+//! Surfaces.
 
 use super::resources::{destroy, unborn};
 use crate::{
@@ -12,7 +10,7 @@ use crate::{
     },
     handle::{Handle, Kind},
     os::window::Window,
-    resources::{Level, Payload, Rows, SurfaceShape, Vsync},
+    resources::{Payload, SurfaceShape, Vsync},
     snapshot::Description,
 };
 
@@ -157,68 +155,5 @@ pub extern "C" fn kakan_surface_set_vsync(surface: Surface, vsync: u32) -> Statu
     on_context(surface.id, &[Kind::Surface], |context| {
         let vsync = Vsync::from_abi(vsync, "vsync")?;
         context.configure_surface(Handle(surface.id), |shape| shape.vsync = vsync)
-    })
-}
-
-unsafe fn read(
-    id: u64,
-    kind: Kind,
-    level: Level,
-    pixels: *mut c_void,
-    pixels_size: usize,
-    row_pitch: u32,
-) -> Status {
-    on_context(id, &[kind], |context| {
-        args::non_null(pixels, "pixels")?;
-        context.read(Handle(id), level, |picture| {
-            let rows = Rows::new(picture.shape.format, picture.shape.size, row_pitch, pixels_size)?;
-            rows.unpack(&picture.pixels, args::bytes_mut(pixels, rows.span(), "pixels")?);
-            Ok(())
-        })
-    })
-}
-
-/// Waits for the GPU, and gives what the frames rendered so far left in the surface: RGBA rows
-/// from the top down, `row_pitch` bytes apart, or with no padding if that is 0.
-///
-/// Thread: the render thread. Errors: OUT_OF_RANGE if `pixels_size` is too small, RESOURCE_FAILED,
-/// BUSY if the surface was created after a frame that is still queued.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_surface_read(
-    surface: Surface,
-    pixels: *mut c_void,
-    pixels_size: usize,
-    row_pitch: u32,
-) -> Status {
-    read(surface.id, Kind::Surface, Level::default(), pixels, pixels_size, row_pitch)
-}
-
-/// Like `kakan_surface_read`, for one picture of a colour texture, in its own format. One that is not
-/// among the device's `target_formats` needs `KAKAN_CONTEXT_RETAIN`.
-///
-/// Thread: the render thread. Errors: UNSUPPORTED, and those of `kakan_surface_read`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_texture_read(
-    texture: Texture,
-    mip: u32,
-    layer: u32,
-    pixels: *mut c_void,
-    pixels_size: usize,
-    row_pitch: u32,
-) -> Status {
-    read(texture.id, Kind::Texture, Level { mip, layer }, pixels, pixels_size, row_pitch)
-}
-
-/// Reads a surface or a colour texture into a PNG file. A surface is saved opaque, as it is shown;
-/// a texture as by `kakan_image_write`.
-///
-/// Thread: the render thread. Errors: FILE, and those of `kakan_surface_read`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_visual_save_png(visual: Visual, path: *const c_char) -> Status {
-    on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
-        let (handle, path) = (Handle(visual.id), args::text(path, "path")?);
-        context.read(handle, Level::default(), |picture| {
-            picture.save_png(path, handle.kind() == Some(Kind::Texture))
-        })
     })
 }

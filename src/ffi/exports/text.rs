@@ -1,13 +1,47 @@
-//! The room that text takes. `jobs` has the call that draws it.
+//! Debug text.
+
+use glam::Vec4;
 
 use crate::{
     abi::*,
+    error::ensure,
     ffi::{
         args::{self, Out},
-        guard::plain,
+        guard::{computing, plain},
     },
-    visuals::text,
+    handle::Handle,
+    resources::{Names, Standard},
+    runtime::recorders,
+    visuals::text::{self, Pen},
 };
+
+const MAX_TEXT_SCALE: u32 = 256;
+
+/// Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
+/// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+///
+/// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDesc) -> Status {
+    computing(recorder.id, || {
+        let (TextDesc { x, y, scale, columns, color, background, padding, text, .. }, handle) =
+            (args::desc(desc, "desc")?, Handle(recorder.id));
+        args::padding(padding).and(args::non_null(text, "text"))?;
+        ensure!(
+            scale <= MAX_TEXT_SCALE,
+            Limit,
+            "scale is {scale}, over the limit of {MAX_TEXT_SCALE}"
+        );
+        let ink = if color == [0.0; 4] { Vec4::ONE } else { color.into() };
+        let columns = if columns == 0 { u32::MAX } else { columns };
+        let pen =
+            Pen { position: (x, y), scale: scale.max(1), columns, ink, paper: background.into() };
+        let sampler = Names::standard(handle.tag(), Standard::Texture);
+        recorders::with(handle, |recorder| {
+            text::record(recorder, sampler, &args::loose_text(text), pen).map(drop)
+        })
+    })
+}
 
 /// Gives the size in pixels that `kakan_job_text` would cover from the text's corner on, as for
 /// centring it. Only `text`, `scale` and `columns` count. Either output may be null.

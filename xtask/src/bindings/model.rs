@@ -23,25 +23,34 @@ const ABI: [&str; 12] = [
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 20] = [
+const EXPORTS: [&str; 29] = [
+    "library",
     "context",
+    "events",
     "surfaces",
     "resources",
     "textures",
     "images",
+    "readbacks",
     "meshes",
+    "instances",
     "shaders",
     "tiles",
     "worlds",
     "cells",
     "frames",
+    "targets",
     "states",
+    "uniforms",
+    "materials",
     "jobs",
     "text",
     "models",
     "voxels",
     "pacing",
+    "tasks",
     "development",
+    "modules",
     "timelines",
     "objects",
 ];

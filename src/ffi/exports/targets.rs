@@ -1,0 +1,54 @@
+//! The verbs for targets. Like those for jobs, they only copy bits.
+
+use crate::{
+    abi::*,
+    error::known_flags,
+    ffi::{
+        args::{self, Out},
+        guard::recording,
+    },
+    frame::{self, Attached},
+    handle::Handle,
+    resources::Level,
+};
+
+/// Starts a target with one default state, and selects it. `desc` may be null, for the first
+/// surface with no clear; `target` may be null.
+///
+/// Ownership: the handle needs no destroying, and is good until the recorder is submitted or reset.
+/// Thread: the recording one. Errors: LIMIT; its handles are checked at submit.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_target_new(
+    recorder: Recorder,
+    desc: *const TargetDesc,
+    target: *mut Target,
+) -> Status {
+    recording(recorder, |recorder| {
+        let desc = args::desc_or_default(desc, "desc")?;
+        let attached = |Attachment { texture, mip, layer }: Attachment| Attached {
+            texture: Handle(texture.id),
+            level: Level { mip, layer },
+        };
+        let flags = known_flags(desc.flags, TARGET_WARM_UP * 2 - 1, "flags")?;
+        let kept =
+            if flags & TARGET_WARM_UP == 0 { !0 } else { TARGET_WARM_UP | TARGET_REVERSED_DEPTH };
+        let handle = recorder.new_target(frame::Target {
+            flags: flags & kept,
+            surface: Handle(desc.surface.id),
+            colors: desc.colors.map(attached),
+            depth: attached(desc.depth),
+            clear_color: bytemuck::cast(desc.clear_color),
+            ..frame::Target::labelled(bytemuck::bytes_of(&desc.debug_label))
+        })?;
+        Out::optional(target).write(Target { id: handle.0 });
+        Ok(())
+    })
+}
+
+/// Goes on in an earlier target of this recorder, in the state that it was left in.
+///
+/// Thread: the recording one. Errors: STALE_HANDLE for a target of another frame or recorder.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_target_select(recorder: Recorder, target: Target) -> Status {
+    recording(recorder, |recorder| recorder.select_target(Handle(target.id)))
+}

@@ -1,0 +1,70 @@
+//! Tasks: callbacks of the host's that run as jobs.
+
+use super::resources::unborn;
+use crate::{
+    abi::*,
+    error::{Result, error, known_flags},
+    ffi::{
+        args::{self, Out},
+        guard::on_context,
+    },
+    handle::{Handle, Kind},
+    os::{callback::Callback, float},
+    snapshot,
+};
+
+/// `words` are the host's floating-point words.
+unsafe fn read_task(desc: &TaskDesc, words: u64) -> Result<snapshot::Task> {
+    let function = desc.callback.ok_or_else(|| error!(NullPointer, "callback is null"))?;
+    let is_for_any_thread = known_flags(desc.flags, TASK_ANY_THREAD, "flags")? != 0;
+    Ok(snapshot::Task { callback: Callback::new(function, desc.user, words), is_for_any_thread })
+}
+
+/// Creates a visual whose job calls the host, before the frame is drawn. The job may be in any
+/// target, and does not count as one of its jobs.
+///
+/// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_task_create(
+    context: Context,
+    desc: *const TaskDesc,
+    task: *mut Task,
+) -> Status {
+    let words = float::words();
+    on_context(context.id, &[Kind::Context], |context| {
+        let (desc, out) = (args::desc(desc, "desc")?, Out::new(task, "task")?);
+        let label = args::loose_text(desc.debug_label);
+        out.write(Task {
+            id: context
+                .create_task(&label, read_task(&desc, words).map_err(unborn(Kind::Task, &label))?)?
+                .0,
+        });
+        Ok(())
+    })
+}
+
+/// Gives a task another callback, once the old one is not running. Its label stays. A task has none
+/// after the module that held it is unloaded, or after a load from a file, and then does nothing.
+///
+/// Thread: any. Ownership: kakan keeps `callback` and `user` until the next such call, or the task's
+/// destroy. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -> Status {
+    let words = float::words();
+    on_context(task.id, &[Kind::Task], |context| {
+        context.set_task(Handle(task.id), Some(read_task(&args::desc(desc, "desc")?, words)?))
+    })
+}
+
+/// Destroys a task. It is never called again, not even for frames that are submitted already. This
+/// waits until it is not running, unless the caller is a task itself.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_task_destroy(task: Task) -> Status {
+    on_context(task.id, &[Kind::Task], |context| {
+        context
+            .set_task(Handle(task.id), None)
+            .and_then(|()| context.destroy_resource(Handle(task.id)))
+    })
+}
