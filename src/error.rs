@@ -192,14 +192,6 @@ pub fn known_bool(value: u32, field: &str) -> Result<bool> {
     Ok(value == 1)
 }
 
-/// Copies the host's data, without aborting if memory is short.
-pub fn try_to_vec<T: Copy>(items: &[T]) -> Result<Vec<T>> {
-    let mut copy = Vec::new();
-    copy.try_reserve_exact(items.len())?;
-    copy.extend_from_slice(items);
-    Ok(copy)
-}
-
 /// Something that a backend has to say, which no call is waiting to hear.
 pub enum Notice {
     Info(String),
@@ -208,10 +200,3 @@ pub enum Notice {
 
 /// Takes notices from any thread, the driver's own included.
 pub type Log = Arc<dyn Fn(Notice) + Send + Sync>;
-
-/// Like `collect`, without aborting if memory is short.
-pub fn try_collect<T>(mut items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    let mut all = Vec::new();
-    all.try_reserve_exact(items.len())?;
-    items.try_for_each(|item| item.map(|item| all.push(item))).map(|()| all)
-}

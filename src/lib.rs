@@ -21,6 +21,7 @@
 mod abi;
 mod bytes;
 mod error;
+mod fallible;
 mod handle;
 
 #[cfg(test)]

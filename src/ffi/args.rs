@@ -13,7 +13,8 @@ use std::{
 
 use crate::{
     abi,
-    error::{Result, ensure, error, try_collect},
+    error::{Result, ensure, error},
+    fallible::try_collect,
     os::file,
 };
 

@@ -2,8 +2,11 @@
 
 use glam::Vec4;
 
-use super::{Format, blocks, check_picture, texels, zeroed};
-use crate::error::{Result, ensure, try_to_vec};
+use super::{Format, blocks, check_picture, texels};
+use crate::{
+    error::{Result, ensure},
+    fallible::{try_to_vec, zeroed},
+};
 
 /// Gives the values that a GPU would sample, clamped to what `to` holds. Missing green, blue and
 /// alpha are 0, 0 and 1. sRGB is neither decoded nor encoded.

@@ -5,9 +5,12 @@ use glam::Vec4;
 
 use super::{
     Format::{self, *},
-    blocks, check_picture, texels, zeroed,
+    blocks, check_picture, texels,
 };
-use crate::error::{Result, ensure, error};
+use crate::{
+    error::{Result, ensure, error},
+    fallible::zeroed,
+};
 
 /// Compresses red, or red and green. A signed `to` takes 0 to 1 of an unsigned integer format as
 /// -1 to 1, which is how normal maps are stored. All other values are kept, and clamped.

@@ -4,8 +4,11 @@ use std::sync::LazyLock;
 
 use glam::Vec4;
 
-use super::{Format, Layout, full_mips, texels, zeroed};
-use crate::error::{Result, ensure};
+use super::{Format, Layout, full_mips, texels};
+use crate::{
+    error::{Result, ensure},
+    fallible::zeroed,
+};
 
 /// About five to the darkest step of sRGB, which is its finest.
 const LIGHT_STEPS: usize = 1 << 14;

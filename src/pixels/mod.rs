@@ -27,15 +27,6 @@ fn check_picture(bytes: &[u8], size: (u32, u32), format: Format) -> Result<()> {
     Ok(())
 }
 
-/// `count` zeroes, without aborting if memory is short.
-pub fn zeroed<T: Clone + Default>(count: u64) -> Result<Vec<T>> {
-    let count = usize::try_from(count).unwrap_or(usize::MAX);
-    let mut items = Vec::new();
-    items.try_reserve_exact(count)?;
-    items.resize(count, T::default());
-    Ok(items)
-}
-
 #[cfg(test)]
 pub mod testing {
     pub fn floats(bytes: &[u8]) -> Vec<f32> {

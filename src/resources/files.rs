@@ -43,7 +43,8 @@ mod codec {
     use super::Pictures;
     use crate::{
         assets::image::{self, Image},
-        error::{Result, try_to_vec},
+        error::Result,
+        fallible::try_to_vec,
         resources::{TextureKind, TextureShape},
     };
 

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use super::{Capabilities, Device, Level, Native, Object, TextureId, TextureShape, levels, whole};
 use crate::{
     abi::{self, Rect},
-    error::{Result, ensure, try_to_vec},
-    pixels::{Layout, convert::convert, mips, zeroed},
+    error::{Result, ensure},
+    fallible::{try_to_vec, zeroed},
+    pixels::{Layout, convert::convert, mips},
 };
 
 pub struct Texture {

@@ -3,11 +3,12 @@
 use super::stage::Stage;
 use crate::{
     bytes::Bytes,
-    error::{Result, ensure, try_to_vec},
+    error::{Result, ensure},
+    fallible::{try_to_vec, zeroed},
     frame::Attachment,
     gpu::{Backend, Picture},
     handle::{Handle, Kind},
-    pixels::{Format, convert::convert, zeroed},
+    pixels::{Format, convert::convert},
     resources::files::Pictures,
     resources::{Device, Level, Object, ReadId, TextureShape, levels, whole},
 };

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     abi::Rect,
-    error::{Result, ensure, try_to_vec},
+    error::{Result, ensure},
+    fallible::try_to_vec,
     handle::{Handle, Kind},
     os::thread::ThreadId,
     resources::{Format, Level, MeshPart, SurfaceShape, TextureShape, Variable, whole},

@@ -2,8 +2,8 @@
 
 use crate::{
     bytes::Bytes,
+    fallible::zeroed,
     handle::{Handle, Table},
-    pixels::zeroed,
     resources::files::Pictures,
     resources::{Level, Payload, TextureShape},
     snapshot::{Description, Edit, Resource},

@@ -7,7 +7,8 @@ use png::{BitDepth, ColorType, DecodingError, InterlaceInfo, Transformations};
 use super::{Image, broken, check_layout};
 use crate::{
     error::{Error, Result, error},
-    pixels::{Format, Layout, zeroed},
+    fallible::zeroed,
+    pixels::{Format, Layout},
 };
 
 pub fn decode(file: &[u8]) -> Result<Image> {

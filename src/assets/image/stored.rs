@@ -5,7 +5,8 @@ use half::f16;
 use super::broken;
 use crate::{
     error::Result,
-    pixels::{Format, convert::convert, zeroed},
+    fallible::zeroed,
+    pixels::{Format, convert::convert},
 };
 
 /// The type of every channel in a pixel.

@@ -8,7 +8,8 @@ use super::{
 use crate::{
     abi::*,
     cells::{self, Request},
-    error::{Result, abi_enum, ensure, error, try_to_vec},
+    error::{Result, abi_enum, ensure, error},
+    fallible::try_to_vec,
     ffi::{
         args::{self, Out},
         guard::{computing, on_context},

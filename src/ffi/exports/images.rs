@@ -4,7 +4,8 @@ use std::ffi::c_char;
 
 use crate::{
     abi::*,
-    error::{Result, ensure, known_flags, try_to_vec},
+    error::{Result, ensure, known_flags},
+    fallible::try_to_vec,
     ffi::{
         args::{self, Out},
         guard::computing,

@@ -7,13 +7,13 @@ use super::{
 use crate::{
     abi::*,
     error::{Result, ensure},
+    fallible::zeroed,
     ffi::{
         args::{self, Out},
         guard::on_context,
     },
     frame::WHITE,
     handle::{Handle, Kind},
-    pixels::zeroed,
     resources::buffer_bytes,
     snapshot::{Description, Edit},
     visuals::instances::{InstanceData, InstanceShape},

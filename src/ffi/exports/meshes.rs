@@ -5,7 +5,8 @@ use std::{ffi::c_void, sync::Arc};
 use super::resources::{create, destroy};
 use crate::{
     abi::*,
-    error::{Result, ensure, try_to_vec},
+    error::{Result, ensure},
+    fallible::try_to_vec,
     ffi::{
         args::{self, Out},
         guard::{on_context, recording},

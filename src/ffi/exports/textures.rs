@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     abi::*,
-    error::{Result, ensure, known_flags, try_to_vec},
+    error::{Result, ensure, known_flags},
+    fallible::try_to_vec,
     ffi::{
         args::{self, Out},
         guard::on_context,

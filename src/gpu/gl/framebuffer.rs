@@ -9,9 +9,9 @@ use super::{
 };
 use crate::{
     error::{Result, ensure},
+    fallible::zeroed,
     frame::{Attachment, Colors},
     gpu::Picture,
-    pixels::zeroed,
     resources::{Format, ReadId, TextureId, TextureKind},
 };
 

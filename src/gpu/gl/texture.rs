@@ -8,8 +8,8 @@ use super::{Gl, failure, formats, framebuffer::Attached, sampling};
 use crate::{
     abi::Rect,
     error::{Code, Result, ensure, error},
+    fallible::zeroed,
     frame::{Attachment, Clear},
-    pixels::zeroed,
     resources::{BackendKind, Level, Native, Sampling, TextureId, TextureKind, TextureShape},
 };
 

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::{
     abi::Rect,
-    error::{Result, try_to_vec},
+    error::Result,
+    fallible::try_to_vec,
     frame::Attachment,
     resources::{BufferId, Format, Level, ReadId, TextureId, whole},
 };
