@@ -133,7 +133,7 @@ impl Handle {
         (self.0 >> INDEX_BITS) as u32 & LAST_GENERATION
     }
 
-    pub fn index(self) -> usize {
+    pub const fn index(self) -> usize {
         self.0 as usize & (MAX_INDICES - 1)
     }
 

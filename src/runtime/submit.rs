@@ -10,7 +10,7 @@ use crate::{
     os::thread::ThreadId,
     resources::Names,
     snapshot::{Command, Edit},
-    visuals::upscale,
+    visuals::built_in::BuiltIns,
 };
 
 /// How long a call waits for a render thread that may not exist, or may be waiting for this one.
@@ -40,8 +40,8 @@ impl Front {
             Claims { catalog, frame: frame.number, check_name, built_ins: Default::default() };
         self.checker.check(frame, &mut claims)?;
         // So that it is not compiled just when the GPU is late.
-        frame.built_ins =
-            claims.built_ins.0 | u32::from(frame.is_scalable) << upscale::PAYLOAD.0.index();
+        let upscale = if frame.is_scalable { BuiltIns::UPSCALE.0 } else { 0 };
+        frame.built_ins = claims.built_ins.0 | upscale;
         Ok(())
     }
 

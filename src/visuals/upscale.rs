@@ -2,16 +2,14 @@
 
 use glam::{Mat4, Vec2};
 
-use super::{built_in::Recipe, text::GLYPH};
+use super::built_in::{GLYPH, Recipe, UPSCALE_SHADER};
 use crate::{
     error::Result,
     frame::{Job, Recorder, TextureUse, Value, scaled},
-    handle::{Handle, Kind},
+    handle::Handle,
     resources::{DepthTest, DepthWrite, Filter, Payload, Sampling, whole},
     shader::Source,
 };
-
-const SHADER: Handle = Handle::built_in(Kind::Shader, 7);
 
 // The value is the far corner of what was drawn, and the middle of its last pixel.
 static SOURCE: Source = Source::built_in(
@@ -24,7 +22,8 @@ static SOURCE: Source = Source::built_in(
      void main() { gl_FragColor = texture2D(u_texture, min(v_place.xy, v_place.zw)); }",
 );
 
-pub const PAYLOAD: Recipe = (SHADER, "kakan's upscaling", || Ok(Payload::Shader(SOURCE.clone())));
+pub const PAYLOAD: Recipe =
+    (UPSCALE_SHADER, "kakan's upscaling", || Ok(Payload::Shader(SOURCE.clone())));
 
 /// Adds the job to a new target. `sampler` is the id of `u_texture`.
 pub fn record(
@@ -36,7 +35,7 @@ pub fn record(
 ) -> Result<()> {
     recorder.change(|options| {
         (options.shader, options.raster.depth_test, options.raster.depth_write) =
-            (SHADER, DepthTest::Off, DepthWrite::Off);
+            (UPSCALE_SHADER, DepthTest::Off, DepthWrite::Off);
     })?;
     let used =
         TextureUse { texture, sampling: Sampling::plain(Filter::Linear), previous_frame: false };

@@ -1,23 +1,20 @@
 //! The lit material: a built-in shader, and what a state gives it. Like all verbs, these only move bits.
 
-use super::built_in::{Recipe, repeating};
+use super::built_in::{BUMPED_MATERIAL, PLAIN_MATERIAL, Recipe, repeating};
 use crate::{
     abi,
     error::Result,
     frame::{Recorder, Value},
-    handle::{Handle, Kind},
+    handle::Handle,
     resources::{Names, Payload, Standard},
     shader::{Source, UniformType},
 };
 
-const PLAIN: Handle = Handle::built_in(Kind::Shader, 8);
-const BUMPED: Handle = Handle::built_in(Kind::Shader, 9);
-
 pub const PAYLOADS: [Recipe; 2] = [
-    (PLAIN, "kakan's material", || {
+    (PLAIN_MATERIAL, "kakan's material", || {
         Ok(Payload::Shader(Source::built_in(include_str!("lit.vert"), include_str!("lit.frag"))))
     }),
-    (BUMPED, "kakan's material with normals", || {
+    (BUMPED_MATERIAL, "kakan's material with normals", || {
         Ok(Payload::Shader(Source::built_in(
             include_str!("lit.vert"),
             concat!("#define LIT_NORMALS\n", include_str!("lit.frag")),
@@ -54,7 +51,9 @@ pub fn set_light(recorder: &mut Recorder, tag: u16, light: Option<abi::Light>) -
 pub fn set_material(recorder: &mut Recorder, tag: u16, material: abi::Material) -> Result<()> {
     let abi::Material { flags, metalness, roughness, subsurface, texture, normals, .. } = material;
     let name = |which: Standard| Names::standard(tag, which);
-    recorder.change(|options| options.shader = if normals.id == 0 { PLAIN } else { BUMPED })?;
+    recorder.change(|options| {
+        options.shader = if normals.id == 0 { PLAIN_MATERIAL } else { BUMPED_MATERIAL }
+    })?;
     bind(
         recorder,
         name(Standard::Material),

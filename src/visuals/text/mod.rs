@@ -5,18 +5,14 @@ mod font;
 use glam::{Mat4, Vec3, Vec4};
 
 pub use self::font::CELL;
-use super::built_in::Recipe;
+use super::built_in::{FONT, GLYPH, Recipe, TEXT_SHADER};
 use crate::{
     error::Result,
     frame::{IDENTITY, Job, Options, Recorder, Settings, StateMatrix, TextureUse, Value},
-    handle::{Handle, Kind},
+    handle::Handle,
     resources::*,
     shader::Source,
 };
-
-pub const GLYPH: Handle = Handle::built_in(Kind::Mesh, 0);
-const FONT: Handle = Handle::built_in(Kind::Texture, 1);
-const SHADER: Handle = Handle::built_in(Kind::Shader, 2);
 
 const TAB_COLUMNS: u32 = 4;
 
@@ -26,7 +22,7 @@ pub const PAYLOADS: [Recipe; 3] = [
         let shape = TextureShape::flat((font::ATLAS, font::ATLAS), Format::Rgba8);
         Ok(Payload::Texture { shape, pixels: Some(font::atlas().into()) })
     }),
-    (SHADER, "kakan's text", || {
+    (TEXT_SHADER, "kakan's text", || {
         Ok(Payload::Shader(Source::built_in(include_str!("text.vert"), include_str!("text.frag"))))
     }),
 ];
@@ -108,7 +104,7 @@ pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
     let raster = Raster { blend, depth_test, depth_write, ..plain.raster };
     recorder.change(|options| {
         let Options { scissor, viewport, .. } = *options;
-        *options = Options { shader: SHADER, raster, scissor, viewport, ..plain }
+        *options = Options { shader: TEXT_SHADER, raster, scissor, viewport, ..plain }
     })?;
     let sampling = Sampling::plain(Filter::Nearest);
     let font = TextureUse { texture: FONT, sampling, previous_frame: false };

@@ -11,13 +11,8 @@ use crate::{
     handle::{Handle, Kind},
     resources::{Format, Names, Payload, TextureShape},
     shader::{Source, UniformType},
-    visuals::built_in::{Recipe, repeating},
+    visuals::built_in::{PLAIN_TERRAIN, PROPS, Recipe, TEXTURED_TERRAIN, WHITE, repeating},
 };
-
-const WHITE: Handle = Handle::built_in(Kind::Texture, 3);
-const PLAIN_TERRAIN: Handle = Handle::built_in(Kind::Shader, 4);
-const TEXTURED_TERRAIN: Handle = Handle::built_in(Kind::Shader, 5);
-const PROPS: Handle = Handle::built_in(Kind::Shader, 6);
 
 macro_rules! shader {
     ($defines:literal, $name:literal) => {
