@@ -14,7 +14,7 @@ const TAG_SHIFT: u32 = INDEX_BITS + GENERATION_BITS;
 const KIND_SHIFT: u32 = TAG_SHIFT + u16::BITS;
 const LAST_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
 
-/// How many objects of one kind a handle can tell apart.
+/// How many objects of one pool or table a handle can tell apart.
 pub const MAX_INDICES: usize = 1 << INDEX_BITS;
 /// The first indices of every pool are left for resources of kakan's own.
 const BUILT_INS: usize = 32;

@@ -9,7 +9,7 @@ use crate::{
     handle::Handle,
     os::prefetch::prefetch_ahead,
     resources::{
-        Blend, BuiltIn, Capabilities, Device, Entries, Excerpt, Format, Geometry, JOINT_STEP,
+        Blend, BuiltInShader, Capabilities, Device, Entries, Excerpt, Format, Geometry, JOINT_STEP,
         PipelineState, Program, Sampling, StencilTest, Store, Supplier, Texture, TextureId,
         Topology, whole,
     },
@@ -31,7 +31,7 @@ pub struct Request<'a> {
     /// Of instances that a visual keeps. The frame's own have as many as the shader reads.
     pub value_count: Option<u32>,
     /// Used unless the state has a shader.
-    pub shader: &'static BuiltIn,
+    pub shader: &'static BuiltInShader,
     /// Goes between the view and the instance.
     pub matrix: Mat4,
     pub own_uniforms: &'a [(&'static str, [f32; 4])],
@@ -154,7 +154,7 @@ impl Request<'_> {
         };
         let shader = match options.shader.non_null() {
             Some(shader) => store.shaders.get_mut(shader)?,
-            None => store.built_ins.get(self.shader),
+            None => store.built_in_shaders.get(self.shader),
         };
         let bound = shader.program(device, &store.names, variant).and_then(|program| {
             let instance_size = self.value_count.map_or(program.instance_size, |count| 3 + count);

@@ -14,7 +14,7 @@ use crate::{
     error::{Error, Result, error},
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
-    resources::{BufferId, BuiltIn, Device, Entries, Excerpt, Object, Store, TextureShape},
+    resources::{BufferId, BuiltInShader, Device, Entries, Excerpt, Object, Store, TextureShape},
 };
 
 /// 1 GiB of instance data, in vec4.
@@ -26,7 +26,7 @@ const MAX_CAUSES: usize = 32;
 pub struct Scene<'a, V> {
     pub store: &'a mut Store,
     pub visuals: &'a mut Entries<V>,
-    pub mesh_shader: &'static BuiltIn,
+    pub mesh_shader: &'static BuiltInShader,
     pub device: &'a mut dyn Device,
     pub instancing: bool,
     /// Leave textures as they are, to show a frame again.

@@ -7,7 +7,7 @@ use glam::Mat4;
 use super::Source;
 use crate::{
     error::{Result, ensure},
-    resources::{BufferId, BuiltIn, Device, Excerpt},
+    resources::{BufferId, BuiltInShader, Device, Excerpt},
 };
 
 /// How one job sees its visual.
@@ -44,7 +44,7 @@ pub struct Kept {
 pub struct Part<'a> {
     pub geometry: Source<'a>,
     /// Used unless the state has a shader.
-    pub shader: &'static BuiltIn,
+    pub shader: &'static BuiltInShader,
     /// With none, the job itself is the instance.
     pub kept: Option<Kept>,
     /// vec4 uniforms, used unless the state sets them.
@@ -54,7 +54,7 @@ pub struct Part<'a> {
 }
 
 impl<'a> Part<'a> {
-    pub fn of_job(geometry: Source<'a>, shader: &'static BuiltIn) -> Self {
+    pub fn of_job(geometry: Source<'a>, shader: &'static BuiltInShader) -> Self {
         Self { geometry, shader, kept: None, uniforms: &[], joints: &[] }
     }
 }

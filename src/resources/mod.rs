@@ -23,7 +23,7 @@ pub use mesh::*;
 pub use names::{Names, Standard};
 pub use payload::Payload;
 pub use pipeline::*;
-pub use programs::{BuiltIn, Program, Shader, Supplier, Variable};
+pub use programs::{BuiltInShader, Program, Shader, Supplier, Variable};
 pub use rows::{Rows, paste};
 pub use sampling::*;
 pub use store::{Entries, Store};

@@ -18,8 +18,8 @@ use crate::{
     },
 };
 
-/// A shader that comes with kakan.
-pub struct BuiltIn {
+/// What draws a visual whose state has no shader. It has no handle.
+pub struct BuiltInShader {
     pub name: &'static str,
     pub source: Source,
 }

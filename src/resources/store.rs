@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    BuiltIn, Device, Geometry, MeshData, Names, Object, Payload, Scratch, Shader, SurfaceId,
+    BuiltInShader, Device, Geometry, MeshData, Names, Object, Payload, Scratch, Shader, SurfaceId,
     SurfaceShape, Texture,
 };
 use crate::{
@@ -88,7 +88,7 @@ pub struct Store {
     pub meshes: Entries<Geometry>,
     pub surfaces: Entries<Surface>,
     pub shaders: Entries<Shader>,
-    pub built_ins: BuiltIns,
+    pub built_in_shaders: BuiltInShaders,
     /// The vertices and the indices of the frame's transient meshes.
     pub transients: [Scratch; 2],
     pub names: Arc<Names>,
@@ -96,10 +96,10 @@ pub struct Store {
 }
 
 #[derive(Default)]
-pub struct BuiltIns(Vec<(&'static BuiltIn, Shader)>);
+pub struct BuiltInShaders(Vec<(&'static BuiltInShader, Shader)>);
 
-impl BuiltIns {
-    pub fn get(&mut self, built_in: &'static BuiltIn) -> &mut Shader {
+impl BuiltInShaders {
+    pub fn get(&mut self, built_in: &'static BuiltInShader) -> &mut Shader {
         let at =
             self.0.iter().position(|known| std::ptr::eq(known.0, built_in)).unwrap_or_else(|| {
                 self.0.push((built_in, Shader::new(built_in.name, built_in.source.clone())));
@@ -116,7 +116,7 @@ impl Store {
             meshes: Entries::default(),
             surfaces: Entries::default(),
             shaders: Entries::default(),
-            built_ins: BuiltIns::default(),
+            built_in_shaders: BuiltInShaders::default(),
             transients: Default::default(),
             names,
             clip_depth,

@@ -9,7 +9,7 @@ use crate::{
     resources::files::{ImageFile, Pictures},
     resources::{MeshShape, Payload, SurfaceShape, TextureShape, Variable},
     snapshot::{Description, Edit},
-    visuals::{built_in::BuiltIns, figure, instances::InstanceShape, tilemap::Model},
+    visuals::{built_in::BuiltIns, figure, instances::InstanceShape, tilemap::EditableMap},
 };
 
 pub const PATIENCE: u32 = 8;
@@ -25,7 +25,7 @@ pub enum State {
 pub enum Body {
     Texture(TextureShape),
     Surface(SurfaceShape),
-    Tilemap(Box<Model>),
+    Tilemap(Box<EditableMap>),
     Shader(Vec<Variable>),
     Mesh(MeshShape),
     Instances(InstanceShape),
@@ -125,9 +125,9 @@ impl Catalog {
         failed.map(|(handle, _)| handle).collect()
     }
 
-    pub fn tilemaps(&self) -> impl Iterator<Item = (Handle, &Model)> + Clone {
+    pub fn tilemaps(&self) -> impl Iterator<Item = (Handle, &EditableMap)> + Clone {
         self.pool.iter().filter_map(|(handle, entry)| match &entry.body {
-            Body::Tilemap(model) => Some((handle, &**model)),
+            Body::Tilemap(map) => Some((handle, &**map)),
             _ => None,
         })
     }
@@ -249,9 +249,9 @@ impl Catalog {
         }
     }
 
-    pub fn tilemap(&mut self, handle: Handle) -> Result<(&mut Model, Labelled<'_>)> {
+    pub fn tilemap(&mut self, handle: Handle) -> Result<(&mut EditableMap, Labelled<'_>)> {
         match self.entry(handle, Kind::Tilemap)? {
-            (Body::Tilemap(model), name) => Ok((model, name)),
+            (Body::Tilemap(map), name) => Ok((map, name)),
             _ => Err(handle.stale()),
         }
     }

@@ -33,9 +33,9 @@ pub(super) struct Crew {
     threads: Vec<JoinHandle<()>>,
 }
 
-/// Of all the crews of a context.
+/// What all the crews of a context share.
 #[derive(Default)]
-pub(super) struct Shift {
+pub(super) struct Crews {
     loading: u32,
     idle_until: f64,
     strays: Vec<JoinHandle<()>>,
@@ -79,9 +79,9 @@ impl Context {
     /// dismissal, since two might else wait for each other.
     pub(super) fn dismiss(&self, mut front: MutexGuard<'_, Front>, mut crew: Crew) {
         if IS_LOADER.get() {
-            front.shift.strays.append(&mut crew.threads);
+            front.crews.strays.append(&mut crew.threads);
         } else {
-            crew.threads.append(&mut front.shift.strays);
+            crew.threads.append(&mut front.crews.strays);
         }
         drop(front);
         self.wake_all();
@@ -118,7 +118,7 @@ impl Context {
                 threads.push(started.map_err(|cause| {
                     error!(OutOfMemory, "cannot start a loader's thread: {cause}")
                 })?);
-                front.shift.idle_until = 0.0;
+                front.crews.idle_until = 0.0;
             }
         }
         Ok(())
@@ -127,8 +127,8 @@ impl Context {
     /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
     pub(super) fn call_truce(&self) -> Result<()> {
         let mut front = self.front()?;
-        front.shift.idle_until = clock::seconds() + TRUCE;
-        ensure!(front.shift.loading == 0, Busy, "a cell is being loaded");
+        front.crews.idle_until = clock::seconds() + TRUCE;
+        ensure!(front.crews.loading == 0, Busy, "a cell is being loaded");
         Ok(())
     }
 
@@ -143,7 +143,7 @@ impl Context {
     fn load_next(&self, world: Handle, loader: &Loader) -> Result<bool> {
         let taken = self.wait_for_cells(Duration::MAX, |front| {
             let (now, idle_until, streamed) =
-                (clock::seconds(), front.shift.idle_until, front.streamed(world)?);
+                (clock::seconds(), front.crews.idle_until, front.streamed(world)?);
             if !streamed.crew.threads.iter().any(is_current) {
                 return Ok(ControlFlow::Break(None));
             }
@@ -152,7 +152,7 @@ impl Context {
             } else {
                 streamed.world.residency.take(now)
             };
-            front.shift.loading += u32::from(taken.is_ok());
+            front.crews.loading += u32::from(taken.is_ok());
             Ok(taken
                 .map_or_else(ControlFlow::Continue, |request| ControlFlow::Break(Some(request))))
         })?;
@@ -169,7 +169,7 @@ impl Context {
                 }),
         };
         _ = self.answer(world, request, loaded);
-        self.front()?.shift.loading -= 1;
+        self.front()?.crews.loading -= 1;
         Ok(true)
     }
 }

@@ -15,12 +15,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     State,
     catalog::Catalog,
-    cell_loaders::Shift,
+    cell_loaders::Crews,
     environment,
     events::Events,
     frame_loop::{self, Errands, Mailbox, Pacer, Tasks, Timings},
     handover,
-    loading::{Loads, Worker},
+    loading::{LoadThread, Loads},
     queue::Queue,
     recorders, registry,
     renderer::Renderer,
@@ -51,7 +51,7 @@ pub(super) struct Front {
     pub loads: Loads,
     pub volumes: FxHashMap<Handle, Volume>,
     pub worlds: Worlds,
-    pub shift: Shift,
+    pub crews: Crews,
     pub mailbox: Mailbox,
     pub errands: Errands,
     pub tasks: Tasks,
@@ -100,7 +100,7 @@ pub struct Context {
     /// `None` once the context is destroyed.
     renderer: Mutex<Option<Renderer>>,
     /// It is locked after the front.
-    pub(super) worker: Worker,
+    pub(super) load_thread: LoadThread,
     has_failed: AtomicBool,
 }
 
@@ -167,7 +167,7 @@ impl Context {
             loads: Loads::default(),
             volumes: FxHashMap::default(),
             worlds: Worlds::default(),
-            shift: Shift::default(),
+            crews: Crews::default(),
             mailbox: Mailbox::default(),
             errands: Errands::default(),
             tasks: Tasks::default(),
@@ -200,7 +200,7 @@ impl Context {
             task_ended: Condvar::new(),
             pacer: Mutex::default(),
             renderer: Mutex::new(Some(renderer)),
-            worker: Worker::default(),
+            load_thread: LoadThread::default(),
             has_failed: AtomicBool::new(false),
         }
     }

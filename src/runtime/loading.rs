@@ -26,7 +26,7 @@ pub(super) struct Loads {
     pauses: u32,
 }
 
-pub(super) type Worker = std::sync::Mutex<Option<JoinHandle<()>>>;
+pub(super) type LoadThread = std::sync::Mutex<Option<JoinHandle<()>>>;
 
 impl Front {
     fn file_of(&self, texture: Handle) -> Option<&ImageFile> {
@@ -64,15 +64,15 @@ impl Context {
             return Ok(());
         };
         // The last one has let go of the front for good, so it ends at once.
-        let mut worker = lock(&self.worker);
-        _ = worker.take().map(JoinHandle::join);
-        *worker = Builder::new()
+        let mut thread = lock(&self.load_thread);
+        _ = thread.take().map(JoinHandle::join);
+        *thread = Builder::new()
             .name("kakan loader".into())
             .spawn(move || float::guarded(|| context.work()))
             .ok();
-        front.loads.is_running = worker.is_some();
+        front.loads.is_running = thread.is_some();
         let has_started = front.loads.is_running;
-        drop((front, worker));
+        drop((front, thread));
         if has_started { Ok(()) } else { self.finish_loading() }
     }
 
@@ -116,8 +116,8 @@ impl Context {
     pub(super) fn pause_loading(&self) {
         _ = self.front().map(|mut front| front.loads.pauses += 1);
         self.changed.notify_all();
-        let worker = lock(&self.worker).take();
-        _ = worker.map(JoinHandle::join);
+        let thread = lock(&self.load_thread).take();
+        _ = thread.map(JoinHandle::join);
         _ = self.front().map(|mut front| front.loads.pauses -= 1);
     }
 

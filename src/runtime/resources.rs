@@ -7,7 +7,7 @@ use super::{
     catalog::{Body, Entry},
     context::Front,
     frame_loop::is_in_task,
-    submit::PATIENCE,
+    submit::LONGEST_WAIT,
 };
 use crate::{
     abi::Rect,
@@ -69,7 +69,7 @@ impl Context {
         } else {
             // Not all that fills the queue wakes the render thread.
             self.changed.notify_all();
-            front = self.wait(front, PATIENCE, |front| front.queue.has_room_for(bytes))?;
+            front = self.wait(front, LONGEST_WAIT, |front| front.queue.has_room_for(bytes))?;
         }
         ensure!(
             front.queue.has_room_for(bytes),

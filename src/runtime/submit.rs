@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How long a call waits for a render thread that may not exist, or may be waiting for this one.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// Memory that frames have finished with, so that a steady one allocates nothing.
 #[derive(Default)]
@@ -108,7 +108,7 @@ impl Context {
         ) {
             // Only this thread would make room, so waiting would be for ever.
             (true, true) => Duration::ZERO,
-            (_, false) => timeout.min(PATIENCE),
+            (_, false) => timeout.min(LONGEST_WAIT),
             (false, true) => timeout,
         };
         let mut guard = self.wait(front, timeout, |front| {

@@ -1,4 +1,4 @@
-//! Creating, editing and linking tile maps, from any thread.
+//! Reading, editing and linking tile maps, from any thread.
 
 use super::{Context, context::Front};
 use crate::{
@@ -7,7 +7,7 @@ use crate::{
     handle::Handle,
     resources::{check_area, whole},
     tiles::NEIGHBORS,
-    visuals::tilemap::{Model, Style},
+    visuals::tilemap::{EditableMap, Style},
 };
 
 fn opposite(side: usize) -> usize {
@@ -24,12 +24,12 @@ impl Front {
         area: Option<Rect>,
         present: bool,
     ) -> Result<()> {
-        let (model, _) = self.catalog.tilemap(map)?;
-        let Some(other) = model.links[side].non_null() else { return Ok(()) };
-        let edge = model.edge(side, area.unwrap_or(whole(model.map.grid.size())));
-        let (model, _) = self.catalog.tilemap(other)?;
+        let (editable, _) = self.catalog.tilemap(map)?;
+        let Some(other) = editable.links[side].non_null() else { return Ok(()) };
+        let edge = editable.edge(side, area.unwrap_or(whole(editable.map.grid.size())));
+        let (editable, _) = self.catalog.tilemap(other)?;
         for &(x, y, kind) in &edge {
-            model.set_beyond(side, x, y, if present { kind } else { 0 });
+            editable.set_beyond(side, x, y, if present { kind } else { 0 });
         }
         self.edited_maps.extend(edge.first().map(|_| other));
         Ok(())
@@ -52,8 +52,8 @@ impl Front {
         if other.is_null() {
             return self.unlink(map, side);
         }
-        let (model, name) = self.catalog.tilemap(other)?;
-        let (size, (dx, dy)) = (model.map.grid.size(), NEIGHBORS[side]);
+        let (editable, name) = self.catalog.tilemap(other)?;
+        let (size, (dx, dy)) = (editable.map.grid.size(), NEIGHBORS[side]);
         ensure!(
             (dx != 0 || size.0 == width) && (dy != 0 || size.1 == height),
             InvalidValue,
@@ -80,11 +80,11 @@ impl Context {
     pub fn read_tilemap<R>(
         &self,
         map: Handle,
-        read: impl FnOnce(&Model) -> Result<R>,
+        read: impl FnOnce(&EditableMap) -> Result<R>,
     ) -> Result<R> {
         let mut front = self.front()?;
-        let (model, name) = front.catalog.tilemap(map)?;
-        read(model).map_err(|error| error.about(name))
+        let (editable, name) = front.catalog.tilemap(map)?;
+        read(editable).map_err(|error| error.about(name))
     }
 
     /// `kinds` gets the number of tiles, once the area is known to fit. No area is the whole map.
@@ -95,12 +95,12 @@ impl Context {
         kinds: impl FnOnce(usize) -> Result<K>,
     ) -> Result<()> {
         let mut front = self.front()?;
-        let (model, name) = front.catalog.tilemap(map)?;
-        let area = area.unwrap_or(whole(model.map.grid.size()));
-        let kinds = check_area(area, model.map.grid.size())
+        let (editable, name) = front.catalog.tilemap(map)?;
+        let area = area.unwrap_or(whole(editable.map.grid.size()));
+        let kinds = check_area(area, editable.map.grid.size())
             .and_then(|()| kinds(area.width as usize * area.height as usize))
             .map_err(|error| error.about(name))?;
-        model.write(area, kinds.as_ref());
+        editable.write(area, kinds.as_ref());
         front.edited_maps.insert(map);
         (0..NEIGHBORS.len()).try_for_each(|side| front.share_edge(map, side, Some(area), true))
     }
@@ -111,8 +111,8 @@ impl Context {
         style: impl FnOnce() -> Result<Style>,
     ) -> Result<()> {
         let mut front = self.front()?;
-        let (model, name) = front.catalog.tilemap(map)?;
-        model.set_style(style().map_err(|error| error.about(name))?);
+        let (editable, name) = front.catalog.tilemap(map)?;
+        editable.set_style(style().map_err(|error| error.about(name))?);
         front.edited_maps.insert(map);
         Ok(())
     }

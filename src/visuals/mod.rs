@@ -21,12 +21,12 @@ use self::{
 use crate::{
     error::Result,
     frame::{Chore, Part, View, Visual},
-    resources::{BuiltIn, Capabilities, Device, Entries},
+    resources::{BuiltInShader, Capabilities, Device, Entries},
     shader::Source,
 };
 
 /// Draws a mesh whose state has no shader.
-pub static MESH_SHADER: BuiltIn = BuiltIn {
+pub static MESH_SHADER: BuiltInShader = BuiltInShader {
     name: "mesh",
     source: Source::built_in(include_str!("mesh.vert"), include_str!("mesh.frag")),
 };

@@ -135,8 +135,9 @@ pub unsafe extern "C" fn kakan_tilemap_get_info(
     info: *mut TilemapInfo,
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.read_tilemap(Handle(tilemap.id), |model| {
-            let ((width, height), (origin_x, origin_y)) = (model.map.grid.size(), model.map.origin);
+        context.read_tilemap(Handle(tilemap.id), |editable| {
+            let ((width, height), (origin_x, origin_y)) =
+                (editable.map.grid.size(), editable.map.origin);
             Out::record(info, "info")?.write(TilemapInfo {
                 struct_size: 0,
                 width,
@@ -210,9 +211,9 @@ pub unsafe extern "C" fn kakan_tilemap_read(
     capacity: usize,
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.read_tilemap(Handle(tilemap.id), |model| {
-            let area = args::rect(area).unwrap_or(whole(model.map.grid.size()));
-            check_area(area, model.map.grid.size())?;
+        context.read_tilemap(Handle(tilemap.id), |editable| {
+            let area = args::rect(area).unwrap_or(whole(editable.map.grid.size()));
+            check_area(area, editable.map.grid.size())?;
             let count = area.width * area.height;
             ensure!(
                 count as usize <= capacity,
@@ -220,7 +221,7 @@ pub unsafe extern "C" fn kakan_tilemap_read(
                 "capacity is {capacity}, but the area has {count} tiles"
             );
             for at in 0..count {
-                let tile = model
+                let tile = editable
                     .map
                     .grid
                     .tile(area.x as u32 + at % area.width, area.y as u32 + at / area.width);

@@ -6,7 +6,7 @@ use crate::{
     abi,
     error::{Result, ensure},
     os::{clock, thread::ThreadId},
-    runtime::{Context, submit::PATIENCE},
+    runtime::{Context, submit::LONGEST_WAIT},
     snapshot::Pacing,
 };
 
@@ -60,8 +60,8 @@ impl Context {
             // No turn comes while the render thread waits, unless another thread takes over.
             let is_in_the_way = super::is_in_task()
                 || front.has_rendered && front.render_thread == ThreadId::current();
-            let end =
-                start + if is_in_the_way { timeout.min(PATIENCE) } else { timeout }.as_secs_f64();
+            let end = start
+                + if is_in_the_way { timeout.min(LONGEST_WAIT) } else { timeout }.as_secs_f64();
             let (mailbox, now) = (&mut front.mailbox, clock::seconds());
             mailbox.check_running()?;
             if let Some(wake) = mailbox.wake.take() {

@@ -1,27 +1,29 @@
 //! The tile map: all the sand in view is one instanced draw, and all the blocks another.
 
 mod atlas;
+mod editable;
+mod map;
 mod meshes;
-mod model;
 mod pack;
 mod style;
 
 pub use atlas::AtlasDesc;
-pub use model::{Changes, Map, Model};
+pub use editable::EditableMap;
+pub use map::{Changes, Map};
 use pack::Pack;
 pub use style::{KindDesc, Style, StyleDesc};
 
 use crate::{
     error::Result,
     frame::{self, Kept, Part, View, Visual},
-    resources::{BuiltIn, Device, Geometry},
+    resources::{BuiltInShader, Device, Geometry},
     shader::Source,
     tiles::visible_chunks,
 };
 
 macro_rules! shader {
     ($defines:literal) => {
-        BuiltIn {
+        BuiltInShader {
             name: "tile",
             source: Source::built_in(
                 concat!($defines, include_str!("../fog.glsl"), include_str!("tile.vert")),
@@ -36,8 +38,8 @@ macro_rules! shader {
 }
 
 /// Sand and blocks share a program, so that the vertices where they meet land on the same spot.
-static SHADER: BuiltIn = shader!("");
-static ATLAS_SHADER: BuiltIn = shader!("#define TILE_ATLAS\n");
+static SHADER: BuiltInShader = shader!("");
+static ATLAS_SHADER: BuiltInShader = shader!("#define TILE_ATLAS\n");
 
 /// A view that no frame has used for this long gives up its buffers.
 pub const IDLE_FRAMES: u64 = 120;
