@@ -4,6 +4,7 @@
 //! of recordings and puts its targets in order. On the render thread, [`Planner`] turns that into
 //! one flat [`Plan`], which is all that a backend sees.
 
+mod batcher;
 mod bind;
 mod check;
 mod explain;
@@ -16,6 +17,8 @@ mod recorder;
 mod recording;
 mod saved;
 mod sequence;
+mod sift;
+mod state;
 mod terms;
 mod transient;
 mod visual;
@@ -32,7 +35,9 @@ pub use planner::{Planner, Scene};
 pub use recorder::{Job, Recorder, SERIAL, StateMatrix};
 pub use recording::*;
 pub use saved::{SavedRecorder, SavedRecording};
-pub use terms::{Choices, Errand, TaskJob, Terms};
+pub use sift::Errand;
+pub use state::*;
+pub use terms::{Choices, TaskJob, Terms};
 pub use transient::TransientShape;
 pub use visual::{Chore, Kept, Part, View, Visual};
 

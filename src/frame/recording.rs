@@ -4,20 +4,17 @@
 use std::{
     fmt,
     hash::{Hash, Hasher},
-    ops::Range,
 };
 
 use glam::{Affine3A, Mat4, Vec4};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Terms, transient::Transient};
+use super::{Settings, State, Terms, Value, Words, transient::Transient};
 use crate::{
-    abi::{self, Rect},
-    error::abi_enum,
+    abi,
     handle::{Handle, Kind},
-    resources::{Dynamics, Excerpt, Level, Raster, Sampling},
-    shader::UniformType,
+    resources::{Excerpt, Level},
 };
 
 pub type Vec4Bits = [u32; 4];
@@ -47,105 +44,6 @@ pub fn pack_transform(transform: Mat4, instance: &mut [Vec4Bits]) {
 #[inline]
 pub fn unpack_transform(instance: &[Vec4Bits]) -> Mat4 {
     Affine3A::from_cols_slice(bytemuck::cast_slice(&instance[..3])).into()
-}
-
-abi_enum!(Order {
-    Recorded = ORDER_RECORDED,
-    Free = ORDER_FREE,
-    BackToFront = ORDER_BACK_TO_FRONT,
-    FrontToBack = ORDER_FRONT_TO_BACK,
-    ByKey = ORDER_BY_KEY,
-});
-
-/// The parts of a state that are plain values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Options {
-    pub shader: Handle,
-    pub components: u32,
-    pub order: Order,
-    pub raster: Raster,
-    pub dynamics: Dynamics,
-    pub scissor: Option<Rect>,
-    pub viewport: Rect,
-    /// Whether the matrix stays out of the instances. Then jobs whose transforms are exact, and so
-    /// meet exactly, still do after it.
-    pub keeps_matrix: bool,
-}
-
-/// A fully resolved state, but for its matrix, which changes far more often than the rest.
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub options: Options,
-    /// Indices into `matrices`.
-    pub view: u32,
-    pub projection: u32,
-    /// A range of `bindings`, in the order of their names.
-    pub bindings: Range<u32>,
-    /// The index of settings with the same options and camera, so that those seldom need comparing.
-    pub like: u32,
-}
-
-impl Settings {
-    pub const DEFAULT: Self = Self {
-        options: Options {
-            shader: Handle::NULL,
-            components: abi::COMPONENTS_ALL,
-            order: Order::Recorded,
-            raster: Raster::DEFAULT,
-            dynamics: Dynamics { stencil_reference: 0, depth_bias: [0; 2] },
-            scissor: None,
-            viewport: Rect { x: 0, y: 0, width: 0, height: 0 },
-            keeps_matrix: false,
-        },
-        view: 0,
-        projection: 0,
-        bindings: 0..0,
-        like: 0,
-    };
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct TextureUse {
-    pub texture: Handle,
-    pub sampling: Sampling,
-    pub previous_frame: bool,
-}
-
-/// What a state gives to a name. `W` holds the uniform's words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Value<W> {
-    Uniform(UniformType, W),
-    Texture(TextureUse),
-}
-
-/// A uniform's words. Most are short, and quicker to set and compare where their name is.
-#[derive(Clone, Copy, Debug)]
-pub struct Words {
-    /// The first four, and zeros for those that it lacks.
-    pub head: [u32; 4],
-    pub count: u32,
-    /// Where all of them are in `uniform_words`, if there are more.
-    pub start: u32,
-}
-
-impl Words {
-    pub fn new(bytes: &[u8], table: &mut Vec<u32>) -> Self {
-        let words = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
-        let (count, start, mut head) = (words.len() as u32, table.len() as u32, [0; 4]);
-        head.iter_mut().zip(words.clone()).for_each(|(to, word)| *to = word);
-        if count > 4 {
-            table.extend(words);
-        }
-        Self { head, count, start }
-    }
-}
-
-/// A state: indices into `settings` and `matrices`. Zero is the default in both.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct State {
-    pub settings: u32,
-    pub matrix: u32,
 }
 
 /// What few jobs have.
@@ -300,6 +198,17 @@ impl Recording {
     #[inline]
     pub fn settings(&self, state: State) -> &Settings {
         &self.settings[state.settings as usize]
+    }
+
+    pub(super) fn add_binding(&mut self, name: Handle, value: Value<&[u32]>) {
+        let value = match value {
+            Value::Uniform(kind, words) => Value::Uniform(
+                kind,
+                Words::new(bytemuck::cast_slice(words), &mut self.uniform_words),
+            ),
+            Value::Texture(used) => Value::Texture(used),
+        };
+        self.bindings.push((name, value));
     }
 
     pub fn add_extra(&mut self, extra: Extra) -> u32 {

@@ -1,5 +1,6 @@
 //! Resources, described without reference to a backend, and the render thread's store of them.
 
+mod area;
 mod device;
 pub mod files;
 mod formats;
@@ -16,6 +17,7 @@ mod stored;
 mod surface;
 mod texture;
 
+pub use area::{check_area, whole};
 pub use device::*;
 pub use formats::{FormatSet, Formats};
 pub use geometry::*;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Capabilities, Format};
+use super::{Capabilities, Format, check_area};
 use crate::{
     abi::{self, Rect},
     error::{Result, abi_enum, ensure, error},
@@ -51,19 +51,6 @@ pub struct Native {
     pub device: u32,
 }
 
-/// `abi` imports nothing, so a snapshot holds a rectangle through this.
-impl Serialize for Rect {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        (self.x, self.y, self.width, self.height).serialize(to)
-    }
-}
-
-impl<'de> Deserialize<'de> for Rect {
-    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Deserialize::deserialize(from).map(|(x, y, width, height)| Self { x, y, width, height })
-    }
-}
-
 pub fn check_image((width, height): (u32, u32), samples: u32, device: &Capabilities) -> Result<()> {
     ensure!(
         samples.is_power_of_two(),
@@ -81,26 +68,6 @@ pub fn check_image((width, height): (u32, u32), samples: u32, device: &Capabilit
         width.max(height) <= most,
         Limit,
         "the size {width}x{height} is over this device's limit of {most}"
-    );
-    Ok(())
-}
-
-pub fn whole((width, height): (u32, u32)) -> Rect {
-    Rect { x: 0, y: 0, width, height }
-}
-
-/// Checks that `area` lies inside something of `size`.
-pub fn check_area(area: Rect, size: (u32, u32)) -> Result<()> {
-    let Rect { x, y, width, height } = area;
-    let fits = |start: i32, length: u32, room: u32| {
-        start >= 0 && i64::from(start) + i64::from(length) <= room.into()
-    };
-    ensure!(
-        fits(x, width, size.0) && fits(y, height, size.1),
-        OutOfRange,
-        "the area of {width}x{height} at {x}, {y} reaches outside {}x{}",
-        size.0,
-        size.1
     );
     Ok(())
 }

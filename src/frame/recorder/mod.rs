@@ -8,7 +8,7 @@ mod settings;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::{jobs::Job, settings::StateMatrix};
-use super::{SavedRecorder, recording::*};
+use super::{SavedRecorder, State, recording::*};
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind, MAX_INDICES},

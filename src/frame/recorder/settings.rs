@@ -12,7 +12,7 @@ use rustc_hash::FxHasher;
 use super::{Recorder, reserve};
 use crate::{
     error::Result,
-    frame::recording::*,
+    frame::{recording::*, state::*},
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
 };

@@ -1,0 +1,336 @@
+//! One target's jobs into as few draws as can be.
+
+use super::{
+    Draw, Frame, Instances, Kept, Part, Pass, Plan, Recording, Run, Scene, State, View, Visual,
+    bind::{Request, Source, with_other_uniforms},
+    explain::{self, Note},
+    instances::Span,
+    transient,
+};
+use crate::{
+    error::{Error, Result, error},
+    handle::{Handle, Kind},
+    os::prefetch::prefetch_ahead,
+    resources::{BufferId, Excerpt},
+};
+
+/// 1 GiB of instance data, in vec4.
+const MAX_INSTANCE_LEN: usize = 1 << 26;
+/// More causes than this in one frame are counted, but not described.
+const MAX_CAUSES: usize = 32;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Counts {
+    pub targets: u32,
+    pub jobs: u32,
+    pub dropped_jobs: u32,
+    pub prepared_jobs: u32,
+    pub instances: u32,
+}
+
+/// A plan while it is built, with what is known of it beside.
+#[derive(Default)]
+pub struct Output {
+    pub plan: Plan,
+    pub spans: Vec<Span>,
+    pub counts: Counts,
+    pub causes: Vec<Error>,
+    /// Only while a frame is being explained.
+    pub notes: Option<Vec<Note>>,
+}
+
+impl Output {
+    /// One whose instances are the frame's, of `size` vec4 each.
+    fn start_draw(&mut self, mut draw: Draw, size: u32) {
+        self.plan.instance_len = self.plan.instance_len.next_multiple_of(size as usize);
+        draw.instances.first = self.plan.instance_len as u32 / size;
+        prefetch_ahead(self.plan.draws.as_ptr_range().end);
+        self.plan.draws.push(draw);
+    }
+
+    /// Adds the run's jobs to the last draw, with the state's `matrix` multiplied in.
+    #[inline(always)]
+    fn add_instances(&mut self, recording: usize, run: &Run, matrix: u32, size: u32) {
+        let (to, length) = (self.plan.instance_len, (run.count * size) as usize);
+        let Some(draw) = self.plan.draws.last_mut().filter(|_| to + length <= MAX_INSTANCE_LEN)
+        else {
+            let cause = error!(Limit, "the frame's instances are over the limit of 1 GiB");
+            return self.drop_jobs(run.count, Some(cause));
+        };
+        let (recording, from, from_size) = (recording as u32, run.first, run.size);
+        prefetch_ahead(self.spans.as_ptr_range().end);
+        self.spans.push(Span {
+            recording,
+            from,
+            from_size,
+            to: to as u32,
+            to_size: size,
+            count: run.count,
+            matrix,
+            matrix_step: run.matrix_step,
+        });
+        draw.instance_count += run.count;
+        self.plan.instance_len += length;
+        self.counts.instances += run.count;
+    }
+
+    pub fn drop_jobs(&mut self, count: u32, cause: Option<Error>) {
+        self.counts.dropped_jobs += count;
+        if let Some([.., Note::Batch(batch)]) = self.notes.as_deref_mut() {
+            batch.dropped = batch.dropped.take().or(cause.clone());
+        }
+        self.causes.extend(
+            cause.filter(|cause| self.causes.len() < MAX_CAUSES && !self.causes.contains(cause)),
+        );
+    }
+}
+
+/// The mesh jobs that the next one may join.
+#[derive(Clone, Copy)]
+pub struct Batch {
+    visual: Handle,
+    extra: u32,
+    /// Its matrix is one that instances cannot carry, or else the identity.
+    state: State,
+    fate: Fate,
+}
+
+impl Batch {
+    /// `state` is the run's, as [`Batcher::split`] leaves it.
+    #[inline(always)]
+    fn takes(&self, recording: &Recording, run: &Run, state: State) -> bool {
+        self.has_geometry_of(recording, run, state) && recording.alike(self.state, state)
+    }
+
+    #[inline(always)]
+    fn has_geometry_of(&self, recording: &Recording, run: &Run, state: State) -> bool {
+        self.visual == run.visual
+            && (self.extra == run.extra
+                || recording.extras[self.extra as usize].excerpt == recording.excerpt(run))
+            && recording.same_matrix(self.state.matrix, state.matrix)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Fate {
+    /// By the plan's last draw, with instances of this many vec4.
+    Drawn(u32),
+    Unseen,
+    Dropped,
+}
+
+/// Adds one target's jobs to the plan.
+pub struct Batcher<'a, 'scene, V> {
+    pub frame: &'a Frame,
+    pub recording_index: usize,
+    pub recording: &'a Recording,
+    pub pass: &'a Pass,
+    pub scale: f32,
+    pub transients: &'a Result<[Option<BufferId>; 2]>,
+    pub scene: &'a mut Scene<'scene, V>,
+    pub output: &'a mut Output,
+    pub batch: Option<Batch>,
+}
+
+impl<'a, V: Visual> Batcher<'a, '_, V> {
+    #[inline(always)]
+    pub fn add(&mut self, run: &Run) {
+        // Most runs of a sorted stretch go this way.
+        if let Some(Batch { visual, extra: 0, state, fate: Fate::Drawn(size) }) = self.batch
+            && (visual, 0, state.settings, 0, 0)
+                == (run.visual, run.extra, run.state.settings, state.matrix, run.state.matrix)
+            && self.scene.instancing
+        {
+            self.output.counts.jobs += run.count;
+            return self.output.add_instances(self.recording_index, run, 0, size);
+        }
+        if run.extra != 0 && self.frame.choices.is_skipped(self.recording, run) {
+            return;
+        }
+        self.output.counts.jobs += run.count;
+        let is_mesh = matches!(run.visual.kind(), Some(Kind::Mesh | Kind::Transient));
+        if is_mesh && self.scene.instancing {
+            self.add_meshes(run);
+        } else {
+            self.add_one_by_one(run, is_mesh);
+        }
+    }
+
+    #[inline(never)]
+    fn add_one_by_one(&mut self, run: &Run, is_mesh: bool) {
+        // The job of a world or of voxels is still here only if it had nothing in view.
+        for index in (0..run.count)
+            .filter(|_| !matches!(run.visual.kind(), Some(Kind::World | Kind::Voxels)))
+        {
+            let job = run.job(index);
+            self.batch = None;
+            if is_mesh {
+                self.add_meshes(&job);
+            } else if let Err(cause) = self.add_visual(&job) {
+                let cause = cause.about(self.scene.visuals.labelled(run.visual));
+                self.output.drop_jobs(1, Some(cause));
+            }
+        }
+    }
+
+    /// Like [`Batcher::add`], job by job, with a note of each batch.
+    pub fn add_noting(&mut self, run: &Run) {
+        for index in 0..run.count {
+            let run = run.job(index);
+            let joins = self.scene.instancing
+                && self
+                    .batch
+                    .is_some_and(|batch| batch.takes(self.recording, &run, self.split(&run).1));
+            let (draws, instances) = (self.output.plan.draws.len(), self.output.counts.instances);
+            if !joins && let Some(notes) = &mut self.output.notes {
+                notes.push(Note::Batch(explain::Batch {
+                    run,
+                    jobs: 0,
+                    draws: 0,
+                    instances: 0,
+                    dropped: None,
+                }));
+            }
+            self.add(&run);
+            if let Some([.., Note::Batch(batch)]) = self.output.notes.as_deref_mut() {
+                batch.jobs += 1;
+                batch.draws += self.output.plan.draws.len() - draws;
+                batch.instances += self.output.counts.instances - instances;
+            }
+        }
+    }
+
+    /// The run's matrix if its instances can carry it, and its state with what they cannot.
+    #[inline]
+    fn split(&self, run: &Run) -> (u32, State) {
+        match self.recording.carries_matrix(run.state) {
+            true => (run.state.matrix, State { matrix: 0, ..run.state }),
+            false => (0, run.state),
+        }
+    }
+
+    fn request(&self, state: State) -> Request<'a> {
+        Request {
+            recording: self.recording,
+            settings: self.recording.settings(state),
+            pass: self.pass,
+            scale: self.scale,
+            previous: &self.frame.previous,
+            geometry: Source::Mesh(Handle::NULL),
+            excerpt: Excerpt::default(),
+            value_count: None,
+            shader: self.scene.mesh_shader,
+            matrix: self.recording.matrix(state.matrix),
+            own_uniforms: &[],
+            joints: &[],
+        }
+    }
+
+    #[inline(always)]
+    fn add_meshes(&mut self, run: &Run) {
+        let (carried, state) = self.split(run);
+        let fate = match &mut self.batch {
+            Some(batch) if batch.takes(self.recording, run, state) => {
+                // So that the next run is likely to have the same indices.
+                (batch.state, batch.extra) = (state, run.extra);
+                batch.fate
+            }
+            _ => {
+                let fate = self.start_batch(run, state);
+                self.batch = Some(Batch { visual: run.visual, extra: run.extra, state, fate });
+                fate
+            }
+        };
+        match fate {
+            Fate::Drawn(size) => {
+                self.output.add_instances(self.recording_index, run, carried, size)
+            }
+            Fate::Dropped => self.output.drop_jobs(run.count, None),
+            Fate::Unseen => {}
+        }
+    }
+
+    #[inline(never)]
+    fn start_batch(&mut self, run: &Run, state: State) -> Fate {
+        let (recording, plan) = (self.recording, &mut self.output.plan);
+        if let Some(batch @ Batch { fate: Fate::Drawn(size), .. }) = self.batch
+            && batch.has_geometry_of(recording, run, state)
+            && let Some(draw) = with_other_uniforms(
+                recording,
+                [batch.state, state].map(|state| recording.settings(state)),
+                self.scene.store,
+                self.scene.device.capabilities().uniform_alignment,
+                plan,
+            )
+        {
+            self.output.start_draw(draw, size);
+            return batch.fate;
+        }
+        let (mesh, request) =
+            (run.visual, Request { excerpt: self.recording.excerpt(run), ..self.request(state) });
+        let earlier = &self.frame.recordings[..self.recording_index];
+        let geometry = match mesh.kind() {
+            Some(Kind::Transient) => self
+                .transients
+                .clone()
+                .map(|buffers| Source::Transient(mesh, transient::placement(buffers, earlier))),
+            _ => Ok(Source::Mesh(mesh)),
+        };
+        let plan = &mut self.output.plan;
+        match geometry.and_then(|geometry| {
+            Request { geometry, ..request }.bind(self.scene.store, self.scene.device, plan)
+        }) {
+            Ok(Some((draw, size))) => {
+                self.output.start_draw(draw, size);
+                Fate::Drawn(size)
+            }
+            Ok(None) => Fate::Unseen,
+            Err(cause) => {
+                // A transient handle is new in each frame, and the cause would be too.
+                let lasting = self.recording.lasting(mesh).unwrap_or(mesh);
+                let prefix = if lasting == mesh { "" } else { "a transient mesh like " };
+                let name = self.scene.store.meshes.labelled(lasting);
+                self.output.drop_jobs(0, Some(cause.about(format_args!("{prefix}{name}"))));
+                Fate::Dropped
+            }
+        }
+    }
+
+    fn add_visual(&mut self, job: &Run) -> Result<()> {
+        let (transform, values) = self.recording.job(job, 0);
+        let ((carried, state), mut placed) = (self.split(job), self.request(job.state));
+        let plain = self.request(state);
+        placed.matrix *= transform;
+        let view = View {
+            frame: self.frame.number,
+            clip_from_local: self.recording.clip_from_world(placed.settings) * placed.matrix,
+            value: values[0].map(f32::from_bits),
+            excerpt: self.recording.excerpt(job),
+        };
+        let Scene { store, visuals, device, instancing, .. } = self.scene;
+        let visual = visuals.get_mut(job.visual)?;
+        self.output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
+        for part in (0..).map_while(|index| visual.part(index)) {
+            let Part { geometry, shader, kept, uniforms, joints } = part;
+            let (value_count, base) =
+                kept.as_ref().map_or((None, &plain), |kept| (Some(kept.value_count), &placed));
+            let request =
+                Request { geometry, shader, own_uniforms: uniforms, joints, value_count, ..*base };
+            if let Some((draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
+                let Some(Kept { buffer, instances, .. }) = kept else {
+                    self.output.start_draw(draw, size);
+                    self.output.add_instances(self.recording_index, job, carried, size);
+                    continue;
+                };
+                self.output.counts.instances += instances.len() as u32;
+                let each = if *instancing { instances.len() } else { 1 };
+                self.output.plan.draws.extend(instances.step_by(each).map(|first| Draw {
+                    instances: Instances { buffer: Some(buffer), first },
+                    instance_count: each as u32,
+                    ..draw.clone()
+                }));
+            }
+        }
+        Ok(())
+    }
+}

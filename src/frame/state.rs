@@ -1,0 +1,112 @@
+//! A state, as a recording holds it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    abi::{self, Rect},
+    error::abi_enum,
+    handle::Handle,
+    resources::{Dynamics, Raster, Sampling},
+    shader::UniformType,
+};
+
+abi_enum!(Order {
+    Recorded = ORDER_RECORDED,
+    Free = ORDER_FREE,
+    BackToFront = ORDER_BACK_TO_FRONT,
+    FrontToBack = ORDER_FRONT_TO_BACK,
+    ByKey = ORDER_BY_KEY,
+});
+
+/// The parts of a state that are plain values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Options {
+    pub shader: Handle,
+    pub components: u32,
+    pub order: Order,
+    pub raster: Raster,
+    pub dynamics: Dynamics,
+    pub scissor: Option<Rect>,
+    pub viewport: Rect,
+    /// Whether the matrix stays out of the instances. Then jobs whose transforms are exact, and so
+    /// meet exactly, still do after it.
+    pub keeps_matrix: bool,
+}
+
+/// A fully resolved state, but for its matrix, which changes far more often than the rest.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub options: Options,
+    /// Indices into `matrices`.
+    pub view: u32,
+    pub projection: u32,
+    /// A range of `bindings`, in the order of their names.
+    pub bindings: Range<u32>,
+    /// The index of settings with the same options and camera, so that those seldom need comparing.
+    pub like: u32,
+}
+
+impl Settings {
+    pub const DEFAULT: Self = Self {
+        options: Options {
+            shader: Handle::NULL,
+            components: abi::COMPONENTS_ALL,
+            order: Order::Recorded,
+            raster: Raster::DEFAULT,
+            dynamics: Dynamics { stencil_reference: 0, depth_bias: [0; 2] },
+            scissor: None,
+            viewport: Rect { x: 0, y: 0, width: 0, height: 0 },
+            keeps_matrix: false,
+        },
+        view: 0,
+        projection: 0,
+        bindings: 0..0,
+        like: 0,
+    };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct TextureUse {
+    pub texture: Handle,
+    pub sampling: Sampling,
+    pub previous_frame: bool,
+}
+
+/// What a state gives to a name. `W` holds the uniform's words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value<W> {
+    Uniform(UniformType, W),
+    Texture(TextureUse),
+}
+
+/// A uniform's words. Most are short, and quicker to set and compare where their name is.
+#[derive(Clone, Copy, Debug)]
+pub struct Words {
+    /// The first four, and zeros for those that it lacks.
+    pub head: [u32; 4],
+    pub count: u32,
+    /// Where all of them are in `uniform_words`, if there are more.
+    pub start: u32,
+}
+
+impl Words {
+    pub fn new(bytes: &[u8], table: &mut Vec<u32>) -> Self {
+        let words = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
+        let (count, start, mut head) = (words.len() as u32, table.len() as u32, [0; 4]);
+        head.iter_mut().zip(words.clone()).for_each(|(to, word)| *to = word);
+        if count > 4 {
+            table.extend(words);
+        }
+        Self { head, count, start }
+    }
+}
+
+/// A state: indices into the recording's `settings` and `matrices`. Zero is the default in both.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    pub settings: u32,
+    pub matrix: u32,
+}
