@@ -236,7 +236,7 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
                 )
             };
             return Given { visual, extra, ..many.item(0) }
-                .add(|like| recorder.add_jobs(like, desc.count, instance));
+                .add(|like| recorder.add_reserved_jobs(like, desc.count, instance));
         }
         (0..count).try_for_each(|index| {
             let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))

@@ -109,19 +109,20 @@ impl Recorder {
 
     #[inline(always)]
     pub fn add_job(&mut self, job: Job<'_>) -> Result<()> {
-        self.add_jobs(job, 1, |_, instance| job.write(instance))
+        self.reserve_instances(job.size())?;
+        self.add_reserved_jobs(job, 1, |_, instance| job.write(instance))
     }
 
     /// Adds `count` jobs, at least one, that differ from `like` only in what `instance` writes.
+    /// [`Recorder::reserve_jobs`] has made room for them.
     #[inline(always)]
-    pub fn add_jobs(
+    pub fn add_reserved_jobs(
         &mut self,
         like: Job<'_>,
         count: u32,
         mut instance: impl FnMut(usize, &mut [Vec4Bits]),
     ) -> Result<()> {
         let size = like.size();
-        self.reserve_instances((count as usize).saturating_mul(size))?;
         if !self.joins(like) {
             self.close_run();
             self.settle();
