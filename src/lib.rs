@@ -1,7 +1,8 @@
 //! kakan: the graphics subsystem of a game engine, behind a C API.
 //!
 //! Data runs one way, records → plan → backend, and each module imports only from its own group
-//! here and those before. `docs/architecture.md` gives the tour.
+//! here and those before, and never in a circle. `cargo xtask lint` checks that, and takes a blank
+//! line for the end of a group. `docs/architecture.md` gives the tour.
 
 // What only a missing feature would use is left for the linker to drop.
 #![cfg_attr(
@@ -23,12 +24,6 @@ mod bytes;
 mod error;
 mod fallible;
 mod handle;
-
-#[cfg(test)]
-fn seeded(cases: u32) -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() }
-}
 
 // The machine, and pixels.
 mod os;
@@ -63,3 +58,9 @@ mod snapshot;
 
 // The exports.
 mod ffi;
+
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() }
+}

@@ -5,6 +5,7 @@ mod build;
 mod cmake;
 mod cross;
 mod dev;
+mod imports;
 mod packages;
 mod sdk;
 mod shell;
@@ -27,7 +28,7 @@ cargo xtask demo [FLAGS]          build the tile map sample and run it with thes
 cargo xtask test [FILTER]         build everything and run the tests
 cargo xtask test --target T [FILTER]   run all the tests for Windows under Wine
 cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebuild on save
-cargo xtask lint                  check formatting, lints and that generated files are current
+cargo xtask lint                  check formatting, lints, the order of imports, and that generated files are current
 cargo xtask dist [--target T] [--small]   build the SDK and the samples into target/dist, and an archive
 cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, pacing, prepare, startup, stream, swap, tiles or timeline
 cargo xtask generate              write the header, the Pascal unit and the function table
@@ -39,6 +40,7 @@ T is x86_64-pc-windows-gnu or i686-pc-windows-gnu; on Windows, -msvc too.
 fn lint() -> Result<()> {
     packages::install(&[packages::BENCHES, packages::CROSS].concat())?;
     bindings::check()?;
+    imports::check()?;
     run(cargo().args(["fmt", "--all", "--check"]))?;
     let (host, deny) = (Target::host(), ["--", "-D", "warnings"]);
     let clippy = |target: &Target, args: &[&str]| {
