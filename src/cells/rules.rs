@@ -26,14 +26,18 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn check(&self) -> Result<()> {
-        let Self { radii, hysteresis, look_ahead, retry, .. } = self;
-        let count = radii.len();
+    pub fn check_ring_count(count: usize) -> Result<()> {
         ensure!(
             (1..=MAX_RINGS as usize).contains(&count),
             Limit,
             "ring_count is {count}, over the limit of {MAX_RINGS}"
         );
+        Ok(())
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let Self { radii, hysteresis, look_ahead, retry, .. } = self;
+        Self::check_ring_count(radii.len())?;
         for (lod, &radius) in radii.iter().enumerate() {
             ensure!(
                 radius <= MAX_RADIUS,

@@ -123,6 +123,11 @@ pub fn padding(value: impl Into<u64>) -> Result<()> {
     Ok(())
 }
 
+/// Zero means the default. For floats this compares, so it is not for the recording calls.
+pub fn or<T: Default + PartialEq>(given: T, default: T) -> T {
+    if given == T::default() { default } else { given }
+}
+
 pub fn timeout(milliseconds: u32) -> Duration {
     if milliseconds == abi::WAIT_FOREVER {
         Duration::MAX
@@ -287,6 +292,19 @@ pub unsafe fn path(pointer: *const c_char, name: &str) -> Result<PathBuf> {
 pub unsafe fn loose_text<'a>(pointer: *const c_char) -> Cow<'a, str> {
     // SAFETY: the module's contract.
     if pointer.is_null() { "".into() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy() }
+}
+
+/// What comes from a file goes by its path, unless it has a label.
+pub unsafe fn label_or_path<'a>(label: *const c_char, path: *const c_char) -> Cow<'a, str> {
+    // SAFETY: the module's contract.
+    unsafe { loose_text(if label.is_null() { path } else { label }) }
+}
+
+/// A file is given in just one of the two ways.
+pub fn path_or_data(path: *const c_char, data: *const c_void) -> Result<()> {
+    ensure!(path.is_null() || data.is_null(), InvalidValue, "both path and data are given");
+    ensure!(!(path.is_null() && data.is_null()), NullPointer, "both path and data are null");
+    Ok(())
 }
 
 /// `text` as a C string in an array, cut at a character's boundary if it must be.

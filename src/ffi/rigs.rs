@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::args;
+use super::args::{self, or};
 use crate::{
     abi::{self, ModelDesc},
     animation::{self, Interpolation, Property, Rig, RigDesc, Shape},
@@ -16,10 +16,6 @@ use crate::{
 };
 
 const MAX_KEYS: u32 = 1 << 24;
-
-fn or<const N: usize>(given: [f32; N], default: [f32; N]) -> [f32; N] {
-    if given == [0.0; N] { default } else { given }
-}
 
 unsafe fn each<T: args::Record, R>(
     items: *const T,
@@ -77,7 +73,7 @@ unsafe fn arrays(desc: &ModelDesc) -> Result<RigDesc> {
         Ok(animation::Clip { name: args::loose_text(clip.name).into(), channels })
     };
     let vertex = |abi::ModelVertex { position, normal, texcoord, color, bones, weights, slack }: abi::ModelVertex| {
-        let (color, bones) = (if color == [0; 4] { [255; 4] } else { color }, bones.map(|bone| bone.try_into().unwrap_or(u16::MAX)));
+        let (color, bones) = (or(color, [255; 4]), bones.map(|bone| bone.try_into().unwrap_or(u16::MAX)));
         Ok(animation::Vertex { position, normal, texcoord, color, bones, weights, slack })
     };
     Ok(RigDesc {

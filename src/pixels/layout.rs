@@ -4,6 +4,10 @@ use std::ops::Range;
 
 use super::Format;
 
+/// On any device, and so in any file.
+pub const MAX_TEXTURE_SIZE: u32 = 16_384;
+pub const MAX_LAYERS: u32 = 2048;
+
 /// The bytes run mip by mip from the largest, and each mip holds all its layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Layout {

@@ -11,7 +11,7 @@ pub mod mips;
 mod texels;
 
 pub use format::Format;
-pub use layout::{Layout, full_mips};
+pub use layout::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips};
 
 use crate::error::{Result, ensure};
 

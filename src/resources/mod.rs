@@ -33,4 +33,4 @@ pub use stored::Texture;
 pub use surface::*;
 pub use texture::*;
 
-pub use crate::pixels::Format;
+pub use crate::pixels::{Format, MAX_LAYERS, MAX_TEXTURE_SIZE};

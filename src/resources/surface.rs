@@ -34,6 +34,13 @@ impl SurfaceShape {
         if self.has_stencil { Format::DepthStencil } else { Format::Depth }
     }
 
+    /// Those of its colour and of its depth.
+    pub fn textures(&self) -> [TextureShape; 2] {
+        let flat = TextureShape::flat(self.size, Format::Rgba8);
+        let color = TextureShape { samples: self.samples, is_target: true, ..flat };
+        [color, TextureShape { format: self.depth_format(), ..color }]
+    }
+
     pub fn check(&self, device: &Capabilities) -> Result<()> {
         if let Some(Window::GlFramebuffer(_)) = self.window {
             let is_hosts_gl = device.is_hosts && device.backend != BackendKind::Vulkan;
@@ -73,10 +80,7 @@ pub fn create_back_buffer(
     if shape.is_empty() {
         return Ok(None);
     }
-    let SurfaceShape { size, samples, .. } = *shape;
-    let color =
-        TextureShape { samples, is_target: true, ..TextureShape::flat(size, Format::Rgba8) };
-    let depth = TextureShape { format: shape.depth_format(), ..color };
+    let [color, depth] = shape.textures();
     let color = device.create_texture(color)?;
     let depth =
         device.create_texture(depth).inspect_err(|_| device.destroy(Object::Texture(color)))?;

@@ -6,12 +6,9 @@ use super::{Capabilities, Format, check_area};
 use crate::{
     abi::{self, Rect},
     error::{Result, abi_enum, ensure, error},
-    pixels::{Layout, full_mips},
+    pixels::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips},
 };
 
-/// On any device.
-pub const MAX_TEXTURE_SIZE: u32 = 16_384;
-pub const MAX_LAYERS: u32 = 2048;
 const MAX_TEXTURE_BYTES: u64 = 2 << 30;
 
 abi_enum!(TextureKind {

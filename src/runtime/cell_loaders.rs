@@ -3,13 +3,12 @@
 use std::{
     cell::Cell,
     ops::ControlFlow,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, MutexGuard},
     thread::{self, Builder, JoinHandle},
     time::Duration,
 };
 
-use super::{Context, context::Front, registry};
+use super::{Context, context::Front, loading::decoding, registry};
 use crate::{
     abi,
     cells::Request,
@@ -163,10 +162,7 @@ impl Context {
                 // Nobody hears of this if it has answered.
                 Err(error!(InvalidValue, "the loader returned without calling kakan_cell_answer"))
             }
-            CellSource::Folder(folder) => catch_unwind(AssertUnwindSafe(|| folder.load(request)))
-                .unwrap_or_else(|_| {
-                    Err(error!(Panic, "a fault inside kakan while it was decoded"))
-                }),
+            CellSource::Folder(folder) => decoding(|| folder.load(request)),
         };
         _ = self.answer(world, request, loaded);
         self.front()?.crews.loading -= 1;

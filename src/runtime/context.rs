@@ -23,7 +23,7 @@ use super::{
     loading::{LoadThread, Loads},
     queue::Queue,
     recorders, registry,
-    renderer::Renderer,
+    renderer::{Renderer, no_device},
     submit::Spares,
     worlds::Worlds,
 };
@@ -76,7 +76,7 @@ pub(super) struct Front {
 
 impl Front {
     pub fn capabilities(&self) -> Result<Arc<Capabilities>> {
-        self.capabilities.clone().ok_or_else(|| error!(DeviceLost, "the context has no device"))
+        self.capabilities.clone().ok_or_else(no_device)
     }
 }
 

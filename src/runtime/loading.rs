@@ -28,6 +28,12 @@ pub(super) struct Loads {
 
 pub(super) type LoadThread = std::sync::Mutex<Option<JoinHandle<()>>>;
 
+/// A panic fails only what was being loaded.
+pub(super) fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")))
+}
+
 impl Front {
     fn file_of(&self, texture: Handle) -> Option<&ImageFile> {
         match &self.catalog.pool.get(texture).ok()?.body {
@@ -102,8 +108,7 @@ impl Context {
     }
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
-        let loaded = catch_unwind(AssertUnwindSafe(|| file.load()))
-            .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")));
+        let loaded = decoding(|| file.load());
         let (edit, mut front) = (loaded.map_or_else(Edit::Failure, Edit::Image), self.front()?);
         if front.file_of(texture).is_some() {
             front.catalog.admit_edit(texture, &edit)?;

@@ -9,7 +9,7 @@ use std::{
 
 use super::registry;
 use crate::{
-    error::{Result, error},
+    error::{Error, Result, error},
     handle::{Handle, Kind},
     os::{module::Module, thread::lock, watch::Watch},
     snapshot::LiveModule,
@@ -20,6 +20,12 @@ struct Entry {
     current: Module,
     /// A newer build, which waits for the host to let go of the current one.
     next: Option<Module>,
+}
+
+impl Entry {
+    fn lacks(&self, name: &CStr) -> Error {
+        error!(Module, "{:?} does not export {name:?}", self.watch.path)
+    }
 }
 
 struct Modules {
@@ -67,8 +73,7 @@ pub fn find(handle: Handle, name: &CStr) -> Result<*mut c_void> {
     let modules = lock(&MODULES);
     let entry =
         modules.entries.get(&handle.expect(&[Kind::Module])?).ok_or_else(|| handle.stale())?;
-    let missing = || error!(Module, "{:?} does not export {name:?}", entry.watch.path);
-    entry.current.find(name).ok_or_else(missing)
+    entry.current.find(name).ok_or_else(|| entry.lacks(name))
 }
 
 /// Whether a newer build that exports `name` is loaded and ready.
@@ -78,7 +83,7 @@ pub fn poll(handle: Handle, name: Option<&CStr>) -> Result<bool> {
             let next = Module::load(&entry.watch, false)?;
             if let Some(name) = name.filter(|name| next.find(name).is_none()) {
                 unload(next);
-                return Err(error!(Module, "{:?} does not export {name:?}", entry.watch.path));
+                return Err(entry.lacks(name));
             }
             entry.next.replace(next).into_iter().for_each(unload);
         }

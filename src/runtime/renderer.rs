@@ -66,9 +66,13 @@ pub enum Showing {
     Blue(f64),
 }
 
+pub fn no_device() -> Error {
+    error!(DeviceLost, "the context has no device")
+}
+
 /// For the fields beside `stage`, which a method would borrow too.
 fn started(stage: &mut Option<Stage>) -> Result<&mut Stage> {
-    stage.as_mut().ok_or_else(|| error!(DeviceLost, "the context has no device"))
+    stage.as_mut().ok_or_else(no_device)
 }
 
 /// Gives how many draw calls it took.

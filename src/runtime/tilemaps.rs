@@ -6,13 +6,9 @@ use crate::{
     error::{Result, ensure},
     handle::Handle,
     resources::{check_area, whole},
-    tiles::NEIGHBORS,
+    tiles::{NEIGHBORS, opposite},
     visuals::tilemap::{EditableMap, Style},
 };
-
-fn opposite(side: usize) -> usize {
-    (side + 4) % 8
-}
 
 impl Front {
     /// Tells the map on `side` of `map` about the tiles of `area` that touch it; or, unless

@@ -8,7 +8,7 @@ use crate::{
     frame::Recorder,
     handle::{Handle, Kind},
     snapshot::{Command, Description, Edit},
-    tiles::NEIGHBORS,
+    tiles::{NEIGHBORS, opposite},
     visuals::voxels::{ChunkData, Volume, step},
 };
 
@@ -30,7 +30,7 @@ impl Front {
         let width = |handle: Handle| self.volumes.get(&handle).and_then(Volume::side);
         if width(volume) == width(other) {
             self.set_link(volume, side, other);
-            self.set_link(other, (side + 4) % 8, volume);
+            self.set_link(other, opposite(side), volume);
         }
     }
 
@@ -53,7 +53,7 @@ impl Front {
     pub fn drop_volume(&mut self, handle: Handle) {
         let Some(Volume { chunks, cell, .. }) = self.volumes.remove(&handle) else { return };
         for (side, other) in cell.into_iter().flat_map(|(_, links)| links).enumerate() {
-            self.set_link(other, (side + 4) % 8, Handle::NULL);
+            self.set_link(other, opposite(side), Handle::NULL);
         }
         chunks.into_values().for_each(|(chunk, _)| _ = self.destroy(chunk));
     }

@@ -13,7 +13,7 @@ use crate::{
     handle::{Handle, Kind, Labelled},
     os::clock,
     resources::{MeshPart, Payload},
-    snapshot::{Command, Description, Edit, Resource},
+    snapshot::{Command, Description, Edit},
     visuals::world::{self, Content, Look, Stuff, Uniforms, World},
 };
 
@@ -176,16 +176,8 @@ impl Context {
     pub fn create_world(&self, label: &str, world: World) -> Result<Handle> {
         let mut front = self.front()?;
         front.check_look(&world.look)?;
-        let handle = front.catalog.add(label, &Description::World)?;
-        self.enqueue(
-            &mut front,
-            Command::Create(Resource {
-                handle,
-                label: label.into(),
-                description: Description::World,
-                origin: None,
-            }),
-        );
+        let handle = front.create_piece(Handle::NULL, label.into(), Description::World)?;
+        self.changed.notify_all();
         self.admit_world(&mut front, handle, world).map(|()| handle)
     }
 

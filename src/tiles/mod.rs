@@ -14,3 +14,8 @@ pub use rule::Rule;
 /// Column and row steps to the neighbours, in the order of the masks' bits: N, NE, E … NW.
 pub const NEIGHBORS: [(i32, i32); 8] =
     [(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)];
+
+/// The index in [`NEIGHBORS`] of the one across from `side`.
+pub fn opposite(side: usize) -> usize {
+    (side + 4) % 8
+}

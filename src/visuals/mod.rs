@@ -12,6 +12,8 @@ pub mod world;
 
 use std::{cell::Cell, sync::Arc};
 
+use glam::Vec3;
+
 use self::{
     figure::{Figure, Model},
     instances::InstanceSet,
@@ -24,6 +26,9 @@ use crate::{
     resources::{BuiltInShader, Capabilities, Device, Entries},
     shader::Source,
 };
+
+/// Towards the sun of a tile map or a world that has none of its own.
+const SUN: Vec3 = Vec3::new(-0.66, 0.66, 0.36);
 
 /// Draws a mesh whose state has no shader.
 pub static MESH_SHADER: BuiltInShader = BuiltInShader {

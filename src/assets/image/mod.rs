@@ -16,11 +16,9 @@ pub use dds::to_dds;
 
 use crate::{
     error::{Error, Result, ensure, error},
-    pixels::Layout,
+    pixels::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
 };
 
-const MAX_SIDE: u32 = 16384;
-const MAX_LAYERS: u32 = 2048;
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Files that are often given by mistake, by how they start.
@@ -65,9 +63,9 @@ fn check_layout(layout: Layout, is_cube: bool) -> Result<()> {
     let Layout { size: (width, height), layers, format, .. } = layout;
     ensure!(width > 0 && height > 0, ImageBroken, "the size {width}x{height} has no pixels");
     ensure!(
-        width.max(height) <= MAX_SIDE,
+        width.max(height) <= MAX_TEXTURE_SIZE,
         Limit,
-        "the size {width}x{height} is over the limit of {MAX_SIDE}"
+        "the size {width}x{height} is over the limit of {MAX_TEXTURE_SIZE}"
     );
     ensure!(
         layers <= MAX_LAYERS,

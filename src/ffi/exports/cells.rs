@@ -49,7 +49,7 @@ unsafe fn add_props(
     content.add_props(
         instance_data(&desc)?,
         [shader, texture],
-        if radius == 0.0 { cell_size / 4.0 } else { radius },
+        args::or(radius, cell_size / 4.0),
         cell_size,
     );
     Ok(())

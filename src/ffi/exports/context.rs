@@ -67,8 +67,7 @@ unsafe fn device_options(desc: &DeviceDesc) -> Result<gpu::Options> {
 pub(super) unsafe fn read_desc(
     desc: &ContextDesc,
 ) -> Result<(Settings, Option<(SurfaceShape, String)>)> {
-    let or_default = |value: u32, default: u32| if value == 0 { default } else { value };
-    let frames = or_default(desc.max_queued_frames, 2);
+    let frames = args::or(desc.max_queued_frames, 2);
     ensure!(
         frames <= MAX_QUEUED_FRAMES,
         Limit,
@@ -95,7 +94,7 @@ pub(super) unsafe fn read_desc(
         reports_leaks: true,
         clip_depth: ClipDepth::from_abi(desc.clip_depth, "clip_depth")?,
         max_queued_frames: frames as usize,
-        max_queued_bytes: (or_default(desc.max_queued_mebibytes, 256) as usize)
+        max_queued_bytes: (args::or(desc.max_queued_mebibytes, 256) as usize)
             .saturating_mul(1 << 20),
     };
     Ok((settings, surface))

@@ -16,11 +16,10 @@ use crate::{
 
 pub(super) unsafe fn image_file(desc: &ImageFileDesc, known: u32) -> Result<ImageFile> {
     let flags = known_flags(desc.flags, known, "flags")?;
+    args::path_or_data(desc.path, desc.data)?;
     if !desc.path.is_null() {
-        ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
         return Ok(ImageFile { input: Input::Path(args::path(desc.path, "path")?), flags });
     }
-    ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
     let size = desc.data_size;
     ensure!(
         size as u64 <= MAX_FILE_BYTES,
@@ -67,6 +66,11 @@ pub(super) fn image_record(shape: &TextureShape, pixels_size: usize) -> Image {
     }
 }
 
+fn check_room(size: usize, needed: usize) -> Result<()> {
+    ensure!(size >= needed, OutOfRange, "pixels_size is {size}, but the image has {needed} bytes");
+    Ok(())
+}
+
 pub(super) unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
     let image = args::desc(image, name)?;
     args::padding(image.padding)?;
@@ -74,7 +78,7 @@ pub(super) unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
         shape_of((image.width, image.height), image.format, image.kind, image.layers, image.mips)?;
     shape.check_is_writable().and(shape.check())?;
     let (size, needed) = (image.pixels_size, shape.layout().bytes() as usize);
-    ensure!(size >= needed, OutOfRange, "pixels_size is {size}, but the image has {needed} bytes");
+    check_room(size, needed)?;
     Ok(Pictures { shape, pixels: try_to_vec(args::bytes(image.pixels, needed, "pixels")?)?.into() })
 }
 
@@ -89,11 +93,7 @@ pub(super) unsafe fn give(
     let Pictures { shape, pixels } = make(!room.is_null())?;
     let needed = shape.given_bytes() as usize;
     if !room.is_null() {
-        ensure!(
-            size >= needed,
-            OutOfRange,
-            "pixels_size is {size}, but the image has {needed} bytes"
-        );
+        check_room(size, needed)?;
         args::bytes_mut(room, needed, "pixels")?.copy_from_slice(&pixels);
     }
     out.write(Image { pixels: room, ..image_record(&shape, needed) });

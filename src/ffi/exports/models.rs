@@ -36,8 +36,7 @@ pub unsafe extern "C" fn kakan_model_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(model, "model")?);
-        let label =
-            args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
+        let label = args::label_or_path(desc.debug_label, desc.path);
         let (model, picture) = rigs::read(&desc).map_err(unborn(Kind::Model, &label))?;
         out.write(Model { id: context.create_model(&label, model, picture)?.0 });
         Ok(())

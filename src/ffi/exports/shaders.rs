@@ -83,11 +83,7 @@ pub unsafe extern "C" fn kakan_shader_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(shader, "shader")?);
-        let label = args::loose_text(if desc.debug_label.is_null() {
-            desc.fragment_path
-        } else {
-            desc.debug_label
-        });
+        let label = args::label_or_path(desc.debug_label, desc.fragment_path);
         let (source, origin) = shader_source(&desc).map_err(unborn(Kind::Shader, &label))?;
         out.write(Shader {
             id: create(context, Kind::Shader, &label, Ok(Payload::Shader(source)), origin)?,

@@ -1,7 +1,5 @@
 //! Debug text.
 
-use glam::Vec4;
-
 use crate::{
     abi::*,
     error::ensure,
@@ -32,8 +30,8 @@ pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDes
             Limit,
             "scale is {scale}, over the limit of {MAX_TEXT_SCALE}"
         );
-        let ink = if color == [0.0; 4] { Vec4::ONE } else { color.into() };
-        let columns = if columns == 0 { u32::MAX } else { columns };
+        let ink = args::or(color, [1.0; 4]).into();
+        let columns = args::or(columns, u32::MAX);
         let pen =
             Pen { position: (x, y), scale: scale.max(1), columns, ink, paper: background.into() };
         let sampler = Names::standard(handle.tag(), Standard::Texture);
@@ -56,7 +54,7 @@ pub unsafe extern "C" fn kakan_text_measure(
     plain(0, || {
         let TextDesc { scale, columns, padding, text, .. } = args::desc(desc, "desc")?;
         args::padding(padding).and(args::non_null(text, "text"))?;
-        let columns = if columns == 0 { u32::MAX } else { columns };
+        let columns = args::or(columns, u32::MAX);
         let (across, down) = text::measure(&args::loose_text(text), columns);
         Out::optional(width).write(across.saturating_mul(scale.max(1)));
         Out::optional(height).write(down.saturating_mul(scale.max(1)));

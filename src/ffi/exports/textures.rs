@@ -114,8 +114,7 @@ pub unsafe extern "C" fn kakan_texture_load(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
-        let label =
-            args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
+        let label = args::label_or_path(desc.debug_label, desc.path);
         let file = image_file(&desc, TEXTURE_SRGB | TEXTURE_GENERATE_MIPS | TEXTURE_IN_BACKGROUND)
             .map_err(unborn(Kind::Texture, &label))?;
         let id = match desc.flags & TEXTURE_IN_BACKGROUND {

@@ -89,11 +89,11 @@ unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
     args::padding(desc.padding)?;
     let (style, layer) =
         (read_style(desc.style)?.into(), args::optional_text(desc.layer, "layer")?);
-    if let Some(path) = args::optional_text(desc.path, "path")? {
-        ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
+    let path = args::optional_text(desc.path, "path")?;
+    args::path_or_data(desc.path, desc.data)?;
+    if let Some(path) = path {
         return Map::import(&file::read(path.as_ref(), MAX_FILE_BYTES)?, layer, style);
     }
-    ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
     Map::import(args::bytes(desc.data, desc.data_size, "data")?, layer, style)
 }
 
@@ -110,8 +110,7 @@ pub unsafe extern "C" fn kakan_tilemap_load(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
-        let label =
-            args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
+        let label = args::label_or_path(desc.debug_label, desc.path);
         let map = load_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: context.create(&label, Description::Tilemap(map), None)?.0 });
         Ok(())

@@ -54,7 +54,7 @@ pub unsafe extern "C" fn kakan_timeline_create(
     let words = float::words();
     if_built_in!(computing(0, || {
         let (desc, out) = (args::desc_or_default(desc, "desc")?, Out::new(timeline, "timeline")?);
-        let cell_size = if desc.cell_size == 0.0 { DEFAULT_CELL_SIZE } else { desc.cell_size };
+        let cell_size = args::or(desc.cell_size, DEFAULT_CELL_SIZE);
         let rules = desc.callback.map(|function| Callback::new(function, desc.user, words));
         let handle = timelines::create(timeline::Timeline::new(desc.time, cell_size)?, rules);
         out.write(Timeline { id: handle.0 });

@@ -17,23 +17,17 @@ use crate::{
 
 const MAX_LOADER_THREADS: u32 = 64;
 
-fn or(value: f32, default: f32) -> f32 {
-    if value == 0.0 { default } else { value }
-}
-
 unsafe fn read_rules(residency: *const Residency) -> Result<Rules> {
     let desc = args::desc_or_default(residency, "residency")?;
-    let count = desc.ring_count;
-    let radii = desc.radii.get(..count as usize);
-    let radii = radii
-        .ok_or_else(|| error!(Limit, "ring_count is {count}, over the limit of {MAX_RINGS}"))?;
+    let count = desc.ring_count as usize;
+    Rules::check_ring_count(count.max(1))?;
     let rules = Rules {
-        radii: if radii.is_empty() { vec![1] } else { radii.into() },
-        hysteresis: if desc.hysteresis < 0.0 { 0.0 } else { or(desc.hysteresis, 0.25) },
-        look_ahead: or(desc.look_ahead, 1.0),
-        retry: or(desc.retry_delay, 0.25),
+        radii: if count == 0 { vec![1] } else { desc.radii[..count].into() },
+        hysteresis: if desc.hysteresis < 0.0 { 0.0 } else { args::or(desc.hysteresis, 0.25) },
+        look_ahead: args::or(desc.look_ahead, 1.0),
+        retry: args::or(desc.retry_delay, 0.25),
         memory_budget: desc.memory_budget,
-        upload_budget: if desc.upload_budget == 0 { 1 << 20 } else { desc.upload_budget.into() },
+        upload_budget: args::or(desc.upload_budget, 1 << 20).into(),
     };
     ensure!(
         count > 0 || desc.radii == [0; 8],

@@ -6,7 +6,7 @@ use crate::{
     error::Result,
     frame::{Attached, Recorder, Target},
     handle::{Handle, Kind},
-    resources::{Format, Names, Payload, SurfaceShape, TextureShape},
+    resources::{Names, Payload, SurfaceShape},
     runtime::context::Front,
     snapshot::Description,
     visuals::upscale,
@@ -15,25 +15,19 @@ use crate::{
 impl Front {
     /// Its colour and its depth. They are made before the scale first moves, and anew for a new size.
     fn stand_ins(&mut self, surface: Handle, shape: SurfaceShape) -> Result<[Handle; 2]> {
-        let color = TextureShape {
-            samples: shape.samples,
-            is_target: true,
-            ..TextureShape::flat(shape.size, Format::Rgba8)
-        };
         if let Some(&pair) = self.stand_ins.get(&surface)
             && self.catalog.texture(pair[0]).is_ok_and(|(old, _)| old.size == shape.size)
         {
             return Ok(pair);
         }
         self.drop_stand_ins(surface);
-        let [color, depth] =
-            [color, TextureShape { format: shape.depth_format(), ..color }].map(|shape| {
-                self.create_piece(
-                    surface,
-                    "scaled target".into(),
-                    Description::Plain(Payload::Texture { shape, pixels: None }),
-                )
-            });
+        let [color, depth] = shape.textures().map(|shape| {
+            self.create_piece(
+                surface,
+                "scaled target".into(),
+                Description::Plain(Payload::Texture { shape, pixels: None }),
+            )
+        });
         Ok(*self.stand_ins.entry(surface).or_insert([color?, depth?]))
     }
 

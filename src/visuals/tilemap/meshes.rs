@@ -4,12 +4,9 @@
 //! `a_tile` holds the [`Face`], the mask bit of the neighbour that decides whether the face shows,
 //! and the X and Z of a side's normal.
 
-use std::sync::Arc;
-
 use crate::{
-    bytes::Bytes,
     error::Result,
-    resources::{Attribute, AttributeFormat, IndexFormat, MeshData, Topology, VertexLayout},
+    resources::{AttributeFormat, MeshData},
 };
 
 /// `tile.vert` knows these by their numbers.
@@ -37,14 +34,14 @@ const EDGES: [(f32, [f32; 2], [f32; 2]); 4] = [
 #[derive(Default)]
 struct Builder {
     vertices: Vec<[f32; 7]>,
-    indices: Vec<u16>,
+    indices: Vec<u32>,
 }
 
 impl Builder {
-    fn plane(&mut self, face: Face, y: f32, quads: u16) {
-        let (first, row) = (self.vertices.len() as u16, quads + 1);
+    fn plane(&mut self, face: Face, y: f32, quads: u32) {
+        let (first, row) = (self.vertices.len() as u32, quads + 1);
         for at in 0..row * row {
-            let [x, z] = [at % row, at / row].map(|step| f32::from(step) / f32::from(quads));
+            let [x, z] = [at % row, at / row].map(|step| step as f32 / quads as f32);
             self.vertices.push([x, y, z, face as u8 as f32, 1.0, 0.0, 0.0]);
             if at % row < quads && at / row < quads {
                 self.indices.extend([0, row, 1, 1, row, row + 1].map(|step| first + at + step));
@@ -57,7 +54,7 @@ impl Builder {
             // Counter-clockwise from inside the tile for a strip, and from outside for a side.
             let (a, b) = if matches!(face, Face::Strip) { (a, b) } else { (b, a) };
             let normal = [a[1] - b[1], b[0] - a[0]];
-            let first = self.vertices.len() as u16;
+            let first = self.vertices.len() as u32;
             for (corner, y) in [(a, 0.0), (b, 0.0), (b, 1.0), (a, 1.0)] {
                 self.vertices.push([
                     corner[0],
@@ -74,23 +71,15 @@ impl Builder {
     }
 
     fn finish(self) -> Result<MeshData> {
-        let attributes = vec![
-            Attribute { name: "a_position".into(), format: AttributeFormat::Float3, offset: 0 },
-            Attribute { name: "a_tile".into(), format: AttributeFormat::Float4, offset: 12 },
-        ];
-        Ok(MeshData {
-            layout: Arc::new(VertexLayout::new(size_of::<[f32; 7]>() as u32, attributes)?),
-            topology: Topology::Triangles,
-            vertices: Bytes::of(&self.vertices),
-            index_format: IndexFormat::U16,
-            indices: Bytes::of(&self.indices),
-        })
+        let attributes =
+            [("a_position", AttributeFormat::Float3), ("a_tile", AttributeFormat::Float4)];
+        MeshData::of(&attributes, &self.vertices, &self.indices)
     }
 }
 
 pub fn sand(subdivisions: u32) -> Result<MeshData> {
     let mut mesh = Builder::default();
-    mesh.plane(Face::Dunes, 0.0, subdivisions as u16);
+    mesh.plane(Face::Dunes, 0.0, subdivisions);
     mesh.walls(Face::Strip);
     mesh.plane(Face::Floor, 0.0, 1);
     mesh.finish()

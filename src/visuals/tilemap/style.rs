@@ -8,6 +8,7 @@ use super::atlas::{Atlas, AtlasDesc};
 use crate::{
     error::{Error, Result, abi_enum, ensure},
     tiles::Rule,
+    visuals::SUN,
 };
 
 const MAX_SUBDIVISIONS: u32 = 64;
@@ -117,7 +118,7 @@ impl TryFrom<StyleDesc> for Style {
             InvalidValue,
             "dune_height is {dune_height}, but block_height is {block_height}"
         );
-        let sun = vector_or(desc.sun, Vec3::new(-0.66, 0.66, 0.36), "sun")?.normalize_or_zero();
+        let sun = vector_or(desc.sun, SUN, "sun")?.normalize_or_zero();
         ensure!(sun.y > 0.0, InvalidValue, "sun is {:?}, which is not above the map", desc.sun);
         let mut style = Self {
             given: desc.clone(),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     error::{Result, abi_enum, ensure},
     handle::Handle,
+    visuals::SUN,
 };
 
 /// Each has two textures, and ES 2.0 promises eight.
@@ -115,7 +116,7 @@ impl Look {
     }
 
     pub(super) fn sun(&self) -> Vec4 {
-        Vec3::from(self.sun).normalize_or(Vec3::new(-0.66, 0.66, 0.36)).extend(0.0)
+        Vec3::from(self.sun).normalize_or(SUN).extend(0.0)
     }
 
     /// As `fog.glsl` has it.
