@@ -1,6 +1,6 @@
 //! A checked description, and what is worked out from it once.
 
-use glam::{Affine3A, Mat4};
+use glam::{Affine3A, Mat4, Vec3};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
@@ -79,6 +79,16 @@ impl Rig {
     /// The other triangles.
     pub fn cloth(&self) -> &Part {
         &self.cloth
+    }
+
+    /// The least and the greatest corner of its vertices in the rest pose, or zeros if it has none.
+    pub fn rest_bounds(&self) -> [Vec3; 2] {
+        let (mut pose, mut body, mut cloth) = (Pose::default(), Vec::new(), Vec::new());
+        self.pose(&bytemuck::Zeroable::zeroed(), 0.0, &mut pose);
+        self.skin_body(&pose, &mut body);
+        self.drape(&pose, &mut Scratch::default(), &mut cloth);
+        let positions = body.iter().chain(&cloth).map(|vertex| Vec3::from(vertex.position));
+        [Vec3::min, Vec3::max].map(|pick| positions.clone().reduce(pick).unwrap_or_default())
     }
 
     /// Its name, and its length in seconds.

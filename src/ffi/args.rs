@@ -346,7 +346,6 @@ impl<T: Copy> Out<T> {
     }
 
     /// For each item of an array with room for `capacity` records, which the host knows as `stride` bytes.
-    #[cfg_attr(not(feature = "timeline"), allow(dead_code))]
     pub unsafe fn items(
         pointer: *mut T,
         capacity: u32,

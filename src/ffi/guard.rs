@@ -78,6 +78,12 @@ pub fn computing<T: Outcome>(subject: u64, work: impl FnOnce() -> Result<T>) -> 
     float::guarded(|| plain(subject, work))
 }
 
+/// Like [`computing`], for the calls of a think, which reach no driver and no host.
+#[inline(always)]
+pub fn calculating<T: Outcome>(work: impl FnOnce() -> Result<T>) -> Status {
+    float::arithmetic(|| plain(0, work))
+}
+
 /// For work on the context that `id` is or belongs to, where `id` must be of one of `kinds`.
 pub fn on_context<T: Outcome>(
     id: u64,

@@ -23,7 +23,6 @@ pub fn under<R>(words: u64, work: impl FnOnce() -> R) -> R {
 /// written only if it must be, since reading it costs far less.
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[inline(always)]
-#[allow(unused, reason = "only the timeline calls it")]
 pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
     /// They change no result, and never trap.
     const FLAGS: u32 = 0x3F;
@@ -59,8 +58,10 @@ pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
 }
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
-#[allow(unused, reason = "only the timeline calls it")]
-pub use guarded as arithmetic;
+#[inline(always)]
+pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
+    guarded(work)
+}
 
 /// The compiler moves arithmetic across `asm!` freely, but not out of a real call.
 #[inline(never)]

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use glam::{Mat4, Vec3};
+use glam::Mat4;
 
 use super::resources::{destroy, unborn};
 use crate::{
@@ -57,27 +57,15 @@ pub extern "C" fn kakan_model_destroy(model: Model) -> Status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_model_get_info(model: Model, info: *mut ModelInfo) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, mut pose, mut vertices) =
-            (context.model(Handle(model.id))?, Pose::default(), [Vec::new(), Vec::new()]);
-        model.rig.pose(&bytemuck::Zeroable::zeroed(), 0.0, &mut pose);
-        model.rig.skin_body(&pose, &mut vertices[0]);
-        model.rig.drape(&pose, &mut Scratch::default(), &mut vertices[1]);
-        let corner = |pick: fn(Vec3, Vec3) -> Vec3| {
-            vertices
-                .iter()
-                .flatten()
-                .map(|each| Vec3::from(each.position))
-                .reduce(pick)
-                .unwrap_or_default()
-                .into()
-        };
+        let model = context.model(Handle(model.id))?;
+        let [low, high] = model.rig.rest_bounds().map(Into::into);
         Out::record(info, "info")?.write(ModelInfo {
             struct_size: 0,
             bone_count: model.rig.desc().bones.len() as u32,
             clip_count: model.rig.desc().clips.len() as u32,
             gpu_skinning: model.is_skinned_on(&*context.capabilities()?).into(),
-            low: corner(Vec3::min),
-            high: corner(Vec3::max),
+            low,
+            high,
             metalness: model.metalness,
             roughness: model.roughness,
             texture: Texture { id: model.texture.0 },

@@ -4,13 +4,13 @@
 
 use std::ffi::c_void;
 
-use super::timelines::{calculating, if_built_in};
+use super::timelines::if_built_in;
 use crate::{
     abi::*,
     error::{Result, ensure, known_flags},
     ffi::{
         args::{self, Out},
-        guard::plain,
+        guard::{calculating, plain},
     },
     handle::Handle,
 };

@@ -6,10 +6,10 @@ use std::ffi::c_void;
 
 use crate::{
     abi::*,
-    error::{Result, ensure},
+    error::ensure,
     ffi::{
         args::{self, Out},
-        guard::{Outcome, computing, plain},
+        guard::{calculating, computing, plain},
     },
     frame,
     handle::Handle,
@@ -34,12 +34,6 @@ macro_rules! if_built_in {
 }
 
 pub(super) use if_built_in;
-
-/// Like [`computing`], for the calls of a think, which reach no driver and no host.
-#[inline(always)]
-pub(super) fn calculating<T: Outcome>(work: impl FnOnce() -> Result<T>) -> Status {
-    float::arithmetic(|| plain(0, work))
-}
 
 /// Creates a timeline with layer 0 and no objects. `desc` may be null. docs/timeline.md explains it.
 ///
