@@ -2829,10 +2829,10 @@ kakan_status kakan_context_set_overlay(struct kakan_context context, uint32_t fl
 // Thread: any. Errors: EMPTY if there is none.
 kakan_status kakan_event_poll(struct kakan_context context, struct kakan_event *event);
 
-// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
-// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
-// one runs on no other thread.
+// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_turn`, `kakan_frame_shown`,
+// `kakan_frame_repeat`, `kakan_deferred_run`, `kakan_context_flush`, `kakan_context_change_device`
+// and `kakan_context_destroy`, on the thread that calls those. The callback may call kakan. Null
+// unregisters it. Once this returns, the old one runs on no other thread.
 //
 // Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 // usual.
@@ -3556,7 +3556,7 @@ kakan_status kakan_job_share(struct kakan_recorder recorder, struct kakan_job jo
 kakan_status kakan_job_new_bulk(struct kakan_recorder recorder, const struct kakan_bulk_desc *desc);
 
 // Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
-// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+// it uses only the viewport and the scissor. A character that the font lacks is drawn as "?".
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 kakan_status kakan_job_text(struct kakan_recorder recorder, const struct kakan_text_desc *desc);

@@ -2435,10 +2435,10 @@ function kakan_context_set_overlay(context: TKakanContext; flags: Cardinal): TKa
 // Thread: any. Errors: EMPTY if there is none.
 function kakan_event_poll(context: TKakanContext; event: PKakanEvent): TKakanStatus; cdecl; external KakanLibrary;
 
-// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
-// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
-// one runs on no other thread.
+// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_turn`, `kakan_frame_shown`,
+// `kakan_frame_repeat`, `kakan_deferred_run`, `kakan_context_flush`, `kakan_context_change_device`
+// and `kakan_context_destroy`, on the thread that calls those. The callback may call kakan. Null
+// unregisters it. Once this returns, the old one runs on no other thread.
 //
 // Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 // usual.
@@ -3034,7 +3034,7 @@ function kakan_job_share(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus
 function kakan_job_new_bulk(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
-// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+// it uses only the viewport and the scissor. A character that the font lacks is drawn as "?".
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 function kakan_job_text(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl; external KakanLibrary;

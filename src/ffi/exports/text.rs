@@ -16,7 +16,7 @@ use crate::{
 const MAX_TEXT_SCALE: u32 = 256;
 
 /// Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
-/// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+/// it uses only the viewport and the scissor. A character that the font lacks is drawn as "?".
 ///
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
 #[unsafe(no_mangle)]
