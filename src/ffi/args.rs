@@ -13,7 +13,8 @@ use std::{
 
 use crate::{
     abi,
-    error::{Result, ensure, error, try_collect},
+    error::{Result, ensure, error},
+    fallible::try_collect,
     os::file,
 };
 
@@ -120,6 +121,11 @@ pub fn padding(value: impl Into<u64>) -> Result<()> {
     let value = value.into();
     ensure!(value == 0, InvalidValue, "padding is {value}, but must be 0");
     Ok(())
+}
+
+/// Zero means the default. For floats this compares, so it is not for the recording calls.
+pub fn or<T: Default + PartialEq>(given: T, default: T) -> T {
+    if given == T::default() { default } else { given }
 }
 
 pub fn timeout(milliseconds: u32) -> Duration {
@@ -288,6 +294,19 @@ pub unsafe fn loose_text<'a>(pointer: *const c_char) -> Cow<'a, str> {
     if pointer.is_null() { "".into() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy() }
 }
 
+/// What comes from a file goes by its path, unless it has a label.
+pub unsafe fn label_or_path<'a>(label: *const c_char, path: *const c_char) -> Cow<'a, str> {
+    // SAFETY: the module's contract.
+    unsafe { loose_text(if label.is_null() { path } else { label }) }
+}
+
+/// A file is given in just one of the two ways.
+pub fn path_or_data(path: *const c_char, data: *const c_void) -> Result<()> {
+    ensure!(path.is_null() || data.is_null(), InvalidValue, "both path and data are given");
+    ensure!(!(path.is_null() && data.is_null()), NullPointer, "both path and data are null");
+    Ok(())
+}
+
 /// `text` as a C string in an array, cut at a character's boundary if it must be.
 pub fn fixed_text<const N: usize>(text: &str) -> [c_char; N] {
     let length = (0..N.min(text.len() + 1)).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
@@ -327,7 +346,6 @@ impl<T: Copy> Out<T> {
     }
 
     /// For each item of an array with room for `capacity` records, which the host knows as `stride` bytes.
-    #[cfg_attr(not(feature = "timeline"), allow(dead_code))]
     pub unsafe fn items(
         pointer: *mut T,
         capacity: u32,

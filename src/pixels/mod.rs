@@ -11,7 +11,7 @@ pub mod mips;
 mod texels;
 
 pub use format::Format;
-pub use layout::{Layout, full_mips};
+pub use layout::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips};
 
 use crate::error::{Result, ensure};
 
@@ -25,15 +25,6 @@ fn check_picture(bytes: &[u8], size: (u32, u32), format: Format) -> Result<()> {
         "there are {given} bytes, but {width}x{height} pixels of {format} have {needed}"
     );
     Ok(())
-}
-
-/// `count` zeroes, without aborting if memory is short.
-pub fn zeroed<T: Clone + Default>(count: u64) -> Result<Vec<T>> {
-    let count = usize::try_from(count).unwrap_or(usize::MAX);
-    let mut items = Vec::new();
-    items.try_reserve_exact(count)?;
-    items.resize(count, T::default());
-    Ok(items)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Resources, described without reference to a backend, and the render thread's store of them.
 
+mod area;
 mod device;
 pub mod files;
 mod formats;
@@ -16,6 +17,7 @@ mod stored;
 mod surface;
 mod texture;
 
+pub use area::{check_area, whole};
 pub use device::*;
 pub use formats::{FormatSet, Formats};
 pub use geometry::*;
@@ -23,7 +25,7 @@ pub use mesh::*;
 pub use names::{Names, Standard};
 pub use payload::Payload;
 pub use pipeline::*;
-pub use programs::{BuiltIn, Program, Shader, Supplier, Variable};
+pub use programs::{BuiltInShader, Program, Shader, Supplier, Variable};
 pub use rows::{Rows, paste};
 pub use sampling::*;
 pub use store::{Entries, Store};
@@ -31,4 +33,4 @@ pub use stored::Texture;
 pub use surface::*;
 pub use texture::*;
 
-pub use crate::pixels::Format;
+pub use crate::pixels::{Format, MAX_LAYERS, MAX_TEXTURE_SIZE};

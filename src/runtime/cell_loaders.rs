@@ -3,13 +3,12 @@
 use std::{
     cell::Cell,
     ops::ControlFlow,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, MutexGuard},
     thread::{self, Builder, JoinHandle},
     time::Duration,
 };
 
-use super::{Context, context::Front, registry};
+use super::{Context, context::Front, loading::decoding, registry};
 use crate::{
     abi,
     cells::Request,
@@ -33,9 +32,9 @@ pub(super) struct Crew {
     threads: Vec<JoinHandle<()>>,
 }
 
-/// Of all the crews of a context.
+/// What all the crews of a context share.
 #[derive(Default)]
-pub(super) struct Shift {
+pub(super) struct Crews {
     loading: u32,
     idle_until: f64,
     strays: Vec<JoinHandle<()>>,
@@ -79,9 +78,9 @@ impl Context {
     /// dismissal, since two might else wait for each other.
     pub(super) fn dismiss(&self, mut front: MutexGuard<'_, Front>, mut crew: Crew) {
         if IS_LOADER.get() {
-            front.shift.strays.append(&mut crew.threads);
+            front.crews.strays.append(&mut crew.threads);
         } else {
-            crew.threads.append(&mut front.shift.strays);
+            crew.threads.append(&mut front.crews.strays);
         }
         drop(front);
         self.wake_all();
@@ -118,7 +117,7 @@ impl Context {
                 threads.push(started.map_err(|cause| {
                     error!(OutOfMemory, "cannot start a loader's thread: {cause}")
                 })?);
-                front.shift.idle_until = 0.0;
+                front.crews.idle_until = 0.0;
             }
         }
         Ok(())
@@ -127,8 +126,8 @@ impl Context {
     /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
     pub(super) fn call_truce(&self) -> Result<()> {
         let mut front = self.front()?;
-        front.shift.idle_until = clock::seconds() + TRUCE;
-        ensure!(front.shift.loading == 0, Busy, "a cell is being loaded");
+        front.crews.idle_until = clock::seconds() + TRUCE;
+        ensure!(front.crews.loading == 0, Busy, "a cell is being loaded");
         Ok(())
     }
 
@@ -143,7 +142,7 @@ impl Context {
     fn load_next(&self, world: Handle, loader: &Loader) -> Result<bool> {
         let taken = self.wait_for_cells(Duration::MAX, |front| {
             let (now, idle_until, streamed) =
-                (clock::seconds(), front.shift.idle_until, front.streamed(world)?);
+                (clock::seconds(), front.crews.idle_until, front.streamed(world)?);
             if !streamed.crew.threads.iter().any(is_current) {
                 return Ok(ControlFlow::Break(None));
             }
@@ -152,7 +151,7 @@ impl Context {
             } else {
                 streamed.world.residency.take(now)
             };
-            front.shift.loading += u32::from(taken.is_ok());
+            front.crews.loading += u32::from(taken.is_ok());
             Ok(taken
                 .map_or_else(ControlFlow::Continue, |request| ControlFlow::Break(Some(request))))
         })?;
@@ -163,13 +162,10 @@ impl Context {
                 // Nobody hears of this if it has answered.
                 Err(error!(InvalidValue, "the loader returned without calling kakan_cell_answer"))
             }
-            CellSource::Folder(folder) => catch_unwind(AssertUnwindSafe(|| folder.load(request)))
-                .unwrap_or_else(|_| {
-                    Err(error!(Panic, "a fault inside kakan while it was decoded"))
-                }),
+            CellSource::Folder(folder) => decoding(|| folder.load(request)),
         };
         _ = self.answer(world, request, loaded);
-        self.front()?.shift.loading -= 1;
+        self.front()?.crews.loading -= 1;
         Ok(true)
     }
 }

@@ -26,7 +26,13 @@ pub(super) struct Loads {
     pauses: u32,
 }
 
-pub(super) type Worker = std::sync::Mutex<Option<JoinHandle<()>>>;
+pub(super) type LoadThread = std::sync::Mutex<Option<JoinHandle<()>>>;
+
+/// A panic fails only what was being loaded.
+pub(super) fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")))
+}
 
 impl Front {
     fn file_of(&self, texture: Handle) -> Option<&ImageFile> {
@@ -64,15 +70,15 @@ impl Context {
             return Ok(());
         };
         // The last one has let go of the front for good, so it ends at once.
-        let mut worker = lock(&self.worker);
-        _ = worker.take().map(JoinHandle::join);
-        *worker = Builder::new()
+        let mut thread = lock(&self.load_thread);
+        _ = thread.take().map(JoinHandle::join);
+        *thread = Builder::new()
             .name("kakan loader".into())
             .spawn(move || float::guarded(|| context.work()))
             .ok();
-        front.loads.is_running = worker.is_some();
+        front.loads.is_running = thread.is_some();
         let has_started = front.loads.is_running;
-        drop((front, worker));
+        drop((front, thread));
         if has_started { Ok(()) } else { self.finish_loading() }
     }
 
@@ -102,8 +108,7 @@ impl Context {
     }
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
-        let loaded = catch_unwind(AssertUnwindSafe(|| file.load()))
-            .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")));
+        let loaded = decoding(|| file.load());
         let (edit, mut front) = (loaded.map_or_else(Edit::Failure, Edit::Image), self.front()?);
         if front.file_of(texture).is_some() {
             front.catalog.admit_edit(texture, &edit)?;
@@ -116,8 +121,8 @@ impl Context {
     pub(super) fn pause_loading(&self) {
         _ = self.front().map(|mut front| front.loads.pauses += 1);
         self.changed.notify_all();
-        let worker = lock(&self.worker).take();
-        _ = worker.map(JoinHandle::join);
+        let thread = lock(&self.load_thread).take();
+        _ = thread.map(JoinHandle::join);
         _ = self.front().map(|mut front| front.loads.pauses -= 1);
     }
 

@@ -7,11 +7,12 @@ use super::{
     catalog::{Body, Entry},
     context::Front,
     frame_loop::is_in_task,
-    submit::PATIENCE,
+    submit::LONGEST_WAIT,
 };
 use crate::{
     abi::Rect,
-    error::{Result, ensure, try_to_vec},
+    error::{Result, ensure},
+    fallible::try_to_vec,
     handle::{Handle, Kind},
     os::thread::ThreadId,
     resources::{Format, Level, MeshPart, SurfaceShape, TextureShape, Variable, whole},
@@ -68,7 +69,7 @@ impl Context {
         } else {
             // Not all that fills the queue wakes the render thread.
             self.changed.notify_all();
-            front = self.wait(front, PATIENCE, |front| front.queue.has_room_for(bytes))?;
+            front = self.wait(front, LONGEST_WAIT, |front| front.queue.has_room_for(bytes))?;
         }
         ensure!(
             front.queue.has_room_for(bytes),

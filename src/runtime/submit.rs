@@ -10,11 +10,11 @@ use crate::{
     os::thread::ThreadId,
     resources::Names,
     snapshot::{Command, Edit},
-    visuals::upscale,
+    visuals::built_in::BuiltIns,
 };
 
 /// How long a call waits for a render thread that may not exist, or may be waiting for this one.
-pub(super) const PATIENCE: Duration = Duration::from_secs(2);
+pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
 /// Memory that frames have finished with, so that a steady one allocates nothing.
 #[derive(Default)]
@@ -40,8 +40,8 @@ impl Front {
             Claims { catalog, frame: frame.number, check_name, built_ins: Default::default() };
         self.checker.check(frame, &mut claims)?;
         // So that it is not compiled just when the GPU is late.
-        frame.built_ins =
-            claims.built_ins.0 | u32::from(frame.is_scalable) << upscale::PAYLOAD.0.index();
+        let upscale = if frame.is_scalable { BuiltIns::UPSCALE.0 } else { 0 };
+        frame.built_ins = claims.built_ins.0 | upscale;
         Ok(())
     }
 
@@ -108,7 +108,7 @@ impl Context {
         ) {
             // Only this thread would make room, so waiting would be for ever.
             (true, true) => Duration::ZERO,
-            (_, false) => timeout.min(PATIENCE),
+            (_, false) => timeout.min(LONGEST_WAIT),
             (false, true) => timeout,
         };
         let mut guard = self.wait(front, timeout, |front| {

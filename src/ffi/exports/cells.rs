@@ -2,11 +2,14 @@
 
 use std::ffi::c_void;
 
-use super::{images, meshes::instance_data, tiles::new_map, voxels::new_volume, worlds::reading};
+use super::{
+    images, instances::instance_data, tiles::new_map, voxels::new_volume, worlds::reading,
+};
 use crate::{
     abi::*,
     cells::{self, Request},
-    error::{Result, abi_enum, ensure, error, try_to_vec},
+    error::{Result, abi_enum, ensure, error},
+    fallible::try_to_vec,
     ffi::{
         args::{self, Out},
         guard::{computing, on_context},
@@ -46,7 +49,7 @@ unsafe fn add_props(
     content.add_props(
         instance_data(&desc)?,
         [shader, texture],
-        if radius == 0.0 { cell_size / 4.0 } else { radius },
+        args::or(radius, cell_size / 4.0),
         cell_size,
     );
     Ok(())

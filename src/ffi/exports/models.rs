@@ -1,25 +1,22 @@
-//! Animated models, their figures and their animations; and the lit material.
+//! Animated models, their figures and their animations.
 
 use std::ffi::c_char;
 
-use glam::{Mat4, Vec3};
+use glam::Mat4;
 
 use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
     animation::{Pose, Scratch},
-    error::{Result, error, known_flags},
+    error::{Result, error},
     ffi::{
         args::{self, Out},
-        guard::{on_context, recording},
+        guard::on_context,
         rigs,
     },
     handle::{Handle, Kind},
     snapshot::{Description, Edit},
-    visuals::{
-        figure::{FigureData, Stance},
-        lit,
-    },
+    visuals::figure::{FigureData, Stance},
 };
 
 unsafe fn read_animation(animation: *const Animation) -> Result<Animation> {
@@ -39,8 +36,7 @@ pub unsafe extern "C" fn kakan_model_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(model, "model")?);
-        let label =
-            args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
+        let label = args::label_or_path(desc.debug_label, desc.path);
         let (model, picture) = rigs::read(&desc).map_err(unborn(Kind::Model, &label))?;
         out.write(Model { id: context.create_model(&label, model, picture)?.0 });
         Ok(())
@@ -61,27 +57,15 @@ pub extern "C" fn kakan_model_destroy(model: Model) -> Status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_model_get_info(model: Model, info: *mut ModelInfo) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, mut pose, mut vertices) =
-            (context.model(Handle(model.id))?, Pose::default(), [Vec::new(), Vec::new()]);
-        model.rig.pose(&bytemuck::Zeroable::zeroed(), 0.0, &mut pose);
-        model.rig.skin_body(&pose, &mut vertices[0]);
-        model.rig.drape(&pose, &mut Scratch::default(), &mut vertices[1]);
-        let corner = |pick: fn(Vec3, Vec3) -> Vec3| {
-            vertices
-                .iter()
-                .flatten()
-                .map(|each| Vec3::from(each.position))
-                .reduce(pick)
-                .unwrap_or_default()
-                .into()
-        };
+        let model = context.model(Handle(model.id))?;
+        let [low, high] = model.rig.rest_bounds().map(Into::into);
         Out::record(info, "info")?.write(ModelInfo {
             struct_size: 0,
             bone_count: model.rig.desc().bones.len() as u32,
             clip_count: model.rig.desc().clips.len() as u32,
             gpu_skinning: model.is_skinned_on(&*context.capabilities()?).into(),
-            low: corner(Vec3::min),
-            high: corner(Vec3::max),
+            low,
+            high,
             metalness: model.metalness,
             roughness: model.roughness,
             texture: Texture { id: model.texture.0 },
@@ -220,38 +204,4 @@ pub unsafe extern "C" fn kakan_figure_set_pose(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_figure_destroy(figure: Figure) -> Status {
     destroy(figure.id, Kind::Figure)
-}
-
-/// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
-/// draws needs normals. The light is daylight, unless the state has one.
-///
-/// Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_state_set_material(
-    recorder: Recorder,
-    material: *const Material,
-) -> Status {
-    let tag = Handle(recorder.id).tag();
-    recording(recorder, |recorder| {
-        let material = args::desc(material, "material")?;
-        args::padding(material.padding).and(known_flags(
-            material.flags,
-            MATERIAL_SIGNED_NORMALS,
-            "flags",
-        ))?;
-        lit::set_material(recorder, tag, material)
-    })
-}
-
-/// Sets the light that materials are in. Null is daylight.
-///
-/// Thread: the recording one. Errors: NO_TARGET.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_state_set_light(recorder: Recorder, light: *const Light) -> Status {
-    let tag = Handle(recorder.id).tag();
-    recording(recorder, |recorder| {
-        let light = (!light.is_null()).then(|| args::desc(light, "light")).transpose()?;
-        light.map(|light| known_flags(light.flags, LIGHT_LINEAR, "flags")).transpose()?;
-        lit::set_light(recorder, tag, light)
-    })
 }

@@ -89,11 +89,11 @@ unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
     args::padding(desc.padding)?;
     let (style, layer) =
         (read_style(desc.style)?.into(), args::optional_text(desc.layer, "layer")?);
-    if let Some(path) = args::optional_text(desc.path, "path")? {
-        ensure!(desc.data.is_null(), InvalidValue, "both path and data are given");
+    let path = args::optional_text(desc.path, "path")?;
+    args::path_or_data(desc.path, desc.data)?;
+    if let Some(path) = path {
         return Map::import(&file::read(path.as_ref(), MAX_FILE_BYTES)?, layer, style);
     }
-    ensure!(!desc.data.is_null(), NullPointer, "both path and data are null");
     Map::import(args::bytes(desc.data, desc.data_size, "data")?, layer, style)
 }
 
@@ -110,8 +110,7 @@ pub unsafe extern "C" fn kakan_tilemap_load(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
-        let label =
-            args::loose_text(if desc.debug_label.is_null() { desc.path } else { desc.debug_label });
+        let label = args::label_or_path(desc.debug_label, desc.path);
         let map = load_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: context.create(&label, Description::Tilemap(map), None)?.0 });
         Ok(())
@@ -135,8 +134,9 @@ pub unsafe extern "C" fn kakan_tilemap_get_info(
     info: *mut TilemapInfo,
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.read_tilemap(Handle(tilemap.id), |model| {
-            let ((width, height), (origin_x, origin_y)) = (model.map.grid.size(), model.map.origin);
+        context.read_tilemap(Handle(tilemap.id), |editable| {
+            let ((width, height), (origin_x, origin_y)) =
+                (editable.map.grid.size(), editable.map.origin);
             Out::record(info, "info")?.write(TilemapInfo {
                 struct_size: 0,
                 width,
@@ -210,9 +210,9 @@ pub unsafe extern "C" fn kakan_tilemap_read(
     capacity: usize,
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.read_tilemap(Handle(tilemap.id), |model| {
-            let area = args::rect(area).unwrap_or(whole(model.map.grid.size()));
-            check_area(area, model.map.grid.size())?;
+        context.read_tilemap(Handle(tilemap.id), |editable| {
+            let area = args::rect(area).unwrap_or(whole(editable.map.grid.size()));
+            check_area(area, editable.map.grid.size())?;
             let count = area.width * area.height;
             ensure!(
                 count as usize <= capacity,
@@ -220,7 +220,7 @@ pub unsafe extern "C" fn kakan_tilemap_read(
                 "capacity is {capacity}, but the area has {count} tiles"
             );
             for at in 0..count {
-                let tile = model
+                let tile = editable
                     .map
                     .grid
                     .tile(area.x as u32 + at % area.width, area.y as u32 + at / area.width);

@@ -6,10 +6,10 @@ use std::ffi::c_void;
 
 use crate::{
     abi::*,
-    error::{Result, ensure},
+    error::ensure,
     ffi::{
         args::{self, Out},
-        guard::{Outcome, computing, plain},
+        guard::{calculating, computing, plain},
     },
     frame,
     handle::Handle,
@@ -35,12 +35,6 @@ macro_rules! if_built_in {
 
 pub(super) use if_built_in;
 
-/// Like [`computing`], for the calls of a think, which reach no driver and no host.
-#[inline(always)]
-pub(super) fn calculating<T: Outcome>(work: impl FnOnce() -> Result<T>) -> Status {
-    float::arithmetic(|| plain(0, work))
-}
-
 /// Creates a timeline with layer 0 and no objects. `desc` may be null. docs/timeline.md explains it.
 ///
 /// Thread: any, but one at a time for each timeline; a second gets WRONG_THREAD from any call.
@@ -54,7 +48,7 @@ pub unsafe extern "C" fn kakan_timeline_create(
     let words = float::words();
     if_built_in!(computing(0, || {
         let (desc, out) = (args::desc_or_default(desc, "desc")?, Out::new(timeline, "timeline")?);
-        let cell_size = if desc.cell_size == 0.0 { DEFAULT_CELL_SIZE } else { desc.cell_size };
+        let cell_size = args::or(desc.cell_size, DEFAULT_CELL_SIZE);
         let rules = desc.callback.map(|function| Callback::new(function, desc.user, words));
         let handle = timelines::create(timeline::Timeline::new(desc.time, cell_size)?, rules);
         out.write(Timeline { id: handle.0 });
