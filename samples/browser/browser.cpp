@@ -130,8 +130,7 @@ void run(const sample_options& options, int selected) {
         write_caption(recorder, area, list.selected, preview.level());
         app.context.submit({recorder});
         app.context.render();
-        // kakan has said why on stderr already.
-        if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
+        app.exit_if_jobs_dropped();
     }
     app.finish((", \"targets\": " + std::to_string(app.context.stats().targets) + ", \"thumbnails_drawn\": " +
                 std::to_string(thumbnails.drawn()) + ", \"selected\": " + std::to_string(list.selected + 1) +
@@ -148,9 +147,5 @@ int main(int argc, char** argv) {
     const uint32_t selected = first_selected ? sample_number("--select", first_selected, 1) : 1;
     if (selected > level_count)
         sample_fail("--select needs a level up to %d, not %s", level_count, first_selected);
-    try {
-        run(options, int(selected) - 1);
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    run_sample(run, options, int(selected) - 1);
 }

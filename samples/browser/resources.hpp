@@ -1,42 +1,24 @@
-// Makes the meshes, textures and shaders that the level browser draws with.
+// Makes the meshes and shaders that the level browser draws with.
 
 #ifndef BROWSER_RESOURCES_HPP
 #define BROWSER_RESOURCES_HPP
 
 #include <array>
 #include <cmath>
-#include <cstddef>
-#include <kakan.hpp>
-#include <vector>
 
-struct Vertex {
-    std::array<float, 3> position, normal;
-};
-
-inline kakan::Mesh make_mesh(kakan_context context, const std::vector<Vertex>& vertices, bool has_normals) {
-    const kakan_attribute attributes[] = {
-        {"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
-        {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, normal)},
-    };
-    auto desc = kakan::desc<kakan_mesh_desc>();
-    desc.vertices = vertices.data();
-    desc.vertex_count = uint32_t(vertices.size());
-    desc.vertex_stride = sizeof(Vertex);
-    desc.attributes = attributes;
-    desc.attribute_count = has_normals ? 2 : 1;
-    desc.attribute_stride = sizeof(kakan_attribute);
-    return {context, desc};
-}
+#include "make.hpp"
 
 // From 0 to 1 in X and Y.
 inline kakan::Mesh make_square(kakan_context context) {
-    std::vector<Vertex> vertices;
-    for (int corner : {0, 1, 2, 2, 1, 3}) vertices.push_back({{float(corner % 2), float(corner / 2), 0}, {}});
-    return make_mesh(context, vertices, false);
+    const float corners[][3] = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 1, 0}, {1, 0, 0}, {1, 1, 0}};
+    return make_mesh(context, corners, {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0}});
 }
 
 // The unit cube, or the pyramid in it. Neither has a bottom.
 inline kakan::Mesh make_solid(kakan_context context, bool is_pointed) {
+    struct Vertex {
+        std::array<float, 3> position, normal;
+    };
     const float corners[5][2] = {{0, 1}, {1, 1}, {1, 0}, {0, 0}, {0, 1}};
     const auto at = [&](int corner, float y) {
         return std::array{corners[corner][0], y, corners[corner][1]};
@@ -54,16 +36,9 @@ inline kakan::Mesh make_solid(kakan_context context, bool is_pointed) {
     }
     if (!is_pointed)
         for (int corner : {0, 1, 2, 0, 2, 3}) vertices.push_back({at(corner, 1), {0, 1, 0}});
-    return make_mesh(context, vertices, true);
-}
-
-inline kakan::Texture make_target(kakan_context context, uint32_t side, uint32_t format, const char* label) {
-    auto desc = kakan::desc<kakan_texture_desc>();
-    desc.width = desc.height = side;
-    desc.format = format;
-    desc.flags = KAKAN_TEXTURE_TARGET;
-    desc.debug_label = label;
-    return {context, desc};
+    return make_mesh(context, vertices,
+                     {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
+                      {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, normal)}});
 }
 
 inline kakan::Shader make_shader(kakan_context context, const char* label, const char* vertex,

@@ -6,7 +6,7 @@ unit loops;
 interface
 
 uses
-  kakan;
+  kakan, inputs;
 
 type
   TLogic = procedure(Recorder: TKakanRecorder);
@@ -18,11 +18,14 @@ procedure RunLoops(Logic: TLogic);
 procedure StopLoops;
 // Checks a status of the loop, and is false once that is stopped.
 function IsRunning(Status: TKakanStatus): Boolean;
+// Logic calls this before it records. It has the frame captured if that is asked for, and says
+// whether the frame is the final one.
+function BeginFrame(Frame: QWord; const Input: TInput): Boolean;
 
 implementation
 
 uses
-  Classes, SysUtils, sample, window, inputs;
+  Classes, SysUtils, sample, window;
 
 type
   TLogicThread = class(TThread)
@@ -42,6 +45,14 @@ begin
   if Result and (Status <> KAKAN_EMPTY) then KakanCheck(Status);
 end;
 
+function BeginFrame(Frame: QWord; const Input: TInput): Boolean;
+begin
+  Result := Input.IsClosing or (Frame = Options.Frames);
+  if Result or Input.Has(KeyF12) then Capture(Context, Result);
+  // No blue screen may cover the screenshot.
+  if Result then KakanCheck(kakan_pacing_set_suspended(Context, 1));
+end;
+
 // An exception ends up in FatalException, for the render thread to report.
 procedure TLogicThread.Execute;
 var
@@ -58,7 +69,6 @@ end;
 procedure RunLoops(Logic: TLogic);
 var
   Thread: TLogicThread;
-  Stats: TKakanStats;
 begin
   KakanCheck(kakan_pacing_set_suspended(Context, 1));
   Thread := TLogicThread.Create(True);
@@ -74,11 +84,7 @@ begin
   end;
   if Thread.FatalException <> nil then Fail((Thread.FatalException as Exception).Message);
   Thread.Free;
-
-  KakanInit(Stats, SizeOf(Stats));
-  KakanCheck(kakan_context_get_stats(Context, @Stats));
-  // kakan has said why on stderr already.
-  if Stats.dropped_jobs > 0 then Halt(1);
+  HaltIfJobsDropped(Context);
 end;
 
 end.

@@ -50,6 +50,9 @@ procedure Capture(Context: TKakanContext; IsFinal: Boolean);
 // Takes the oldest event, if there is one, and says where a capture went.
 function NextEvent(Context: TKakanContext; out Event: TKakanEvent): Boolean;
 
+// kakan has said why on stderr already.
+procedure HaltIfJobsDropped(Context: TKakanContext);
+
 // Writes the screenshot and the statistics. More is further JSON members, each after a comma.
 procedure Finish(Context: TKakanContext; const More: string);
 
@@ -244,6 +247,15 @@ begin
   Result := '';
   for Letter in Text do
     if Letter in [#0..#31, '"', '\'] then Result := Result + '\u' + IntToHex(Ord(Letter), 4) else Result := Result + Letter;
+end;
+
+procedure HaltIfJobsDropped(Context: TKakanContext);
+var
+  Stats: TKakanStats;
+begin
+  KakanInit(Stats, SizeOf(Stats));
+  KakanCheck(kakan_context_get_stats(Context, @Stats));
+  if Stats.dropped_jobs > 0 then Halt(1);
 end;
 
 procedure Finish(Context: TKakanContext; const More: string);

@@ -13,10 +13,10 @@ extern "C" void* glfwGetWin32Window(GLFWwindow* window);
 #include <GLFW/glfw3native.h>
 #endif
 
-#include <kakan.hpp>
+#include <cstdlib>
 #include <set>
 
-#include "sample.h"
+#include "sample.hpp"
 
 class App {
 public:
@@ -89,6 +89,11 @@ public:
     std::optional<kakan_event> next_event() {
         kakan_event event;
         return sample_next_event(context, &event) ? std::optional(event) : std::nullopt;
+    }
+
+    // kakan has said why on stderr already.
+    void exit_if_jobs_dropped() const {
+        if (context.stats().dropped_jobs > 0) std::_Exit(1);
     }
 
     void finish(const char* more_stats) { sample_finish(&options_, context, more_stats); }

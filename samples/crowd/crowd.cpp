@@ -117,6 +117,22 @@ void run_paced(App& app, Scene& scene) {
     }
 }
 
+void run(const sample_options& options, uint32_t count) {
+    App app("kakan-crowd", options, false);
+    Scene scene(app.context, model_path ? load_cast(app.context, model_path) : make_pilgrims(app.context),
+                count);
+    if (app.window())
+        run_paced(app, scene);
+    else
+        run_headless(app, scene);
+    app.exit_if_jobs_dropped();
+    const kakan_stats stats = app.context.stats();
+    app.finish((", \"figures\": " + std::to_string(count) +
+                ", \"prepared_jobs\": " + std::to_string(stats.prepared_jobs) +
+                ", \"skipped_jobs\": " + std::to_string(stats.skipped_jobs))
+                   .c_str());
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
@@ -126,22 +142,5 @@ int main(int argc, char** argv) {
     const uint32_t count = sample_number("--count", count_text, 1);
     if (count > most_figures)
         sample_fail("--count needs %u or less, not \"%s\"", unsigned(most_figures), count_text);
-    try {
-        App app("kakan-crowd", options, false);
-        Scene scene(app.context, model_path ? load_cast(app.context, model_path) : make_pilgrims(app.context),
-                    count);
-        if (app.window())
-            run_paced(app, scene);
-        else
-            run_headless(app, scene);
-        const kakan_stats stats = app.context.stats();
-        // kakan has said why on stderr already.
-        if (stats.dropped_jobs > 0) std::_Exit(1);
-        app.finish((", \"figures\": " + std::to_string(count) +
-                    ", \"prepared_jobs\": " + std::to_string(stats.prepared_jobs) +
-                    ", \"skipped_jobs\": " + std::to_string(stats.skipped_jobs))
-                       .c_str());
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    run_sample(run, options, count);
 }

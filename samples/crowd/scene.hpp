@@ -3,8 +3,7 @@
 #ifndef CROWD_SCENE_HPP
 #define CROWD_SCENE_HPP
 
-#include <cstddef>
-
+#include "make.hpp"
 #include "walkers.hpp"
 
 struct Input {
@@ -72,18 +71,9 @@ private:
                 vertices.push_back({{std::sin(angle), 0, std::cos(angle)}, {10, 24, 30, 0}});
             }
         }
-        const kakan_attribute attributes[] = {
-            {"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
-            {"a_color", KAKAN_ATTRIBUTE_UNORM8X4, offsetof(Vertex, color)},
-        };
-        auto desc = kakan::desc<kakan_mesh_desc>();
-        desc.vertices = vertices.data();
-        desc.vertex_count = uint32_t(vertices.size());
-        desc.vertex_stride = sizeof(Vertex);
-        desc.attributes = attributes;
-        desc.attribute_count = 2;
-        desc.attribute_stride = sizeof(kakan_attribute);
-        return {context, desc};
+        return make_mesh(context, vertices,
+                         {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
+                          {"a_color", KAKAN_ATTRIBUTE_UNORM8X4, offsetof(Vertex, color)}});
     }
 
     // The camera circles the middle of the crowd, from farther off the larger that is.

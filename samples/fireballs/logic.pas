@@ -57,10 +57,7 @@ begin
   begin
     Inc(Frame);
     Input := TakeInput;
-    IsFinal := Input.IsClosing or (Frame = Options.Frames);
-    if IsFinal or Input.Has(KeyF12) then Capture(Context, IsFinal);
-    // No blue screen may cover the screenshot.
-    if IsFinal then KakanCheck(kakan_pacing_set_suspended(Context, 1));
+    IsFinal := BeginFrame(Frame, Input);
 
     Before := Time;
     if Options.Headless then Time := Frame * 1000 / 60

@@ -106,9 +106,5 @@ int main(int argc, char** argv) {
     const char* purpose = "reloads its game, its shaders and kakan itself. Tab changes the backend.";
     const sample_options options =
         sample_parse(argc, argv, "kakan-hotswap-cpp", purpose, flags, std::size(flags));
-    try {
-        run(options);
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    run_sample(run, options);
 }

@@ -6,6 +6,7 @@
 #include <kakan.hpp>
 
 #include "camera.hpp"
+#include "make.hpp"
 
 namespace {
 
@@ -44,17 +45,9 @@ kakan_mesh make_gem(kakan_context context) {
             vertices[i][axis] = axis == i % 3 ? side : 0;
             vertices[i][3 + axis] = side;
         }
-    const kakan_attribute attributes[] = {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0},
-                                          {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, 12}};
-    auto desc = kakan::desc<kakan_mesh_desc>();
-    desc.vertices = vertices;
-    desc.vertex_count = 24;
-    desc.vertex_stride = sizeof vertices[0];
-    desc.attributes = attributes;
-    desc.attribute_count = 2;
-    desc.attribute_stride = sizeof(kakan_attribute);
-    desc.debug_label = "gem";
-    return kakan::Mesh(context, desc).release();
+    const std::vector<kakan_attribute> attributes = {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0},
+                                                     {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, 12}};
+    return make_mesh(context, vertices, attributes, KAKAN_TOPOLOGY_TRIANGLES, "gem").release();
 }
 
 void start(World& world) {

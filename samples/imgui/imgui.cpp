@@ -6,7 +6,7 @@
 #include <kakan_imgui.hpp>
 
 #include "camera.hpp"
-#include "cube.hpp"
+#include "make.hpp"
 #include "window.hpp"
 
 namespace {
@@ -44,14 +44,6 @@ public:
 private:
     GLFWwindow* window_;
 };
-
-kakan::Texture make_map(kakan_context context, uint32_t format) {
-    auto desc = kakan::desc<kakan_texture_desc>();
-    desc.width = desc.height = map_size;
-    desc.format = format;
-    desc.flags = KAKAN_TEXTURE_TARGET;
-    return {context, desc};
-}
 
 // With no textures, the target is the window.
 void start_target(kakan::Recorder& recorder, const Camera& camera, kakan_texture color = {},
@@ -117,8 +109,8 @@ void run(const sample_options& options) {
     Gui gui(app.window(), options);
     kakan::ImGuiRenderer renderer(app.context);
     const kakan::Mesh block = make_cube(app.context, -0.5f);
-    const kakan::Texture map = make_map(app.context, KAKAN_FORMAT_RGBA8);
-    const kakan::Texture map_depth = make_map(app.context, KAKAN_FORMAT_DEPTH);
+    const kakan::Texture map = make_target(app.context, map_size, KAKAN_FORMAT_RGBA8, "map");
+    const kakan::Texture map_depth = make_target(app.context, map_size, KAKAN_FORMAT_DEPTH, "map depth");
 
     Settings settings;
     double turn = 0, last_time = 0;
@@ -139,8 +131,7 @@ void run(const sample_options& options) {
         renderer.record(recorder, ImGui::GetDrawData());
         app.context.submit({recorder});
         app.context.render();
-        // kakan has said why on stderr already.
-        if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
+        app.exit_if_jobs_dropped();
     }
     app.finish("");
 }
@@ -150,9 +141,5 @@ void run(const sample_options& options) {
 int main(int argc, char** argv) {
     const char* purpose = "draws a Dear ImGui window whose widgets change a scene.";
     const sample_options options = sample_parse(argc, argv, "kakan-imgui", purpose, nullptr, 0);
-    try {
-        run(options);
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    run_sample(run, options);
 }

@@ -13,7 +13,7 @@ procedure RunLogic(Recorder: TKakanRecorder);
 implementation
 
 uses
-  SysUtils, sample, window, inputs, loops, controls, pendulums, scene, tasks, hud;
+  SysUtils, window, inputs, loops, controls, pendulums, scene, tasks, hud;
 
 // As a hung game would. The render thread replays the last frame, and then shows the blue screen.
 procedure Stall;
@@ -41,10 +41,7 @@ begin
     Input := TakeInput;
     AdjustLoads(Input);
     if Input.Has(KeySpace) or (Frame = StallAt) then Stall;
-    IsFinal := Input.IsClosing or (Frame = Options.Frames);
-    if IsFinal or Input.Has(KeyF12) then Capture(Context, IsFinal);
-    // No blue screen may cover the screenshot.
-    if IsFinal then KakanCheck(kakan_pacing_set_suspended(Context, 1));
+    IsFinal := BeginFrame(Frame, Input);
 
     World.AdvanceTo(Wake.display_time);
     RecordScene(Recorder, World, Input.Aspect, Wake.quality, GpuLoad);

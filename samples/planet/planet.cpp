@@ -3,6 +3,7 @@
 #include <string>
 
 #include "camera.hpp"
+#include "make.hpp"
 #include "shaders.hpp"
 #include "window.hpp"
 
@@ -33,16 +34,8 @@ kakan::Shader make_shader(kakan_context context, const char* label, const char* 
 
 kakan::Mesh make_square(kakan_context context) {
     const Vector corners[] = {{-1, -1, 0}, {1, -1, 0}, {-1, 1, 0}, {1, 1, 0}};
-    const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0};
-    auto desc = kakan::desc<kakan_mesh_desc>();
-    desc.topology = KAKAN_TOPOLOGY_TRIANGLE_STRIP;
-    desc.vertices = corners;
-    desc.vertex_count = 4;
-    desc.vertex_stride = sizeof(Vector);
-    desc.attributes = &position;
-    desc.attribute_count = 1;
-    desc.attribute_stride = sizeof position;
-    return {context, desc};
+    return make_mesh(context, corners, {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0}},
+                     KAKAN_TOPOLOGY_TRIANGLE_STRIP);
 }
 
 Vector operator*(const Vector& v, double by) {
@@ -126,8 +119,7 @@ void run(const sample_options& options) {
         draw(rings, place(across, nearer, nearer));
         app.context.submit({recorder});
         app.context.render();
-        // kakan has said why on stderr already.
-        if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
+        app.exit_if_jobs_dropped();
     }
     app.finish("");
 }
@@ -137,9 +129,5 @@ void run(const sample_options& options) {
 int main(int argc, char** argv) {
     const char* purpose = "draws a ringed gas giant. Drag to turn it, and scroll to zoom.";
     const sample_options options = sample_parse(argc, argv, "kakan-planet", purpose, flags, std::size(flags));
-    try {
-        run(options);
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    run_sample(run, options);
 }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "camera.hpp"
-#include "cube.hpp"
+#include "make.hpp"
 #include "window.hpp"
 
 namespace {
@@ -118,8 +118,7 @@ void run(const sample_options& options) {
         recorder.draw(cube, sea_place.data(), sea_color);
         app.context.submit({recorder});
         app.context.render();
-        // kakan has said why on stderr already.
-        if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
+        app.exit_if_jobs_dropped();
     }
     app.finish((", \"width\": " + std::to_string(info.width) + ", \"height\": " +
                 std::to_string(info.height) + ", \"sand_tiles\": " + std::to_string(sand_tiles))
@@ -132,9 +131,5 @@ int main(int argc, char** argv) {
     const char* purpose = "draws a tile map. Drag to turn it, and scroll to zoom.";
     const sample_options options = sample_parse(argc, argv, "kakan-tiles", purpose, flags, std::size(flags));
     if (layer_name && !map_path) sample_fail("--layer needs --map");
-    try {
-        run(options);
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    run_sample(run, options);
 }

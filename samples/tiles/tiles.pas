@@ -136,7 +136,6 @@ var
   Cube: TKakanMesh;
   Target: TKakanTargetDesc;
   Recorder: TKakanRecorder;
-  Stats: TKakanStats;
   Eye: TCamera;
   SandTiles: Integer;
 begin
@@ -153,7 +152,6 @@ begin
   KakanInit(Target, SizeOf(Target));
   Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
   Target.clear_color := Night;
-  KakanInit(Stats, SizeOf(Stats));
 
   KakanCheck(kakan_recorder_create(Context, @Recorder));
   while NextFrame do
@@ -165,9 +163,7 @@ begin
     KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Cube), @SeaPlace[0], @SeaColor[0]));
     KakanCheck(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
     KakanCheck(kakan_frame_render(Context, 0));
-    KakanCheck(kakan_context_get_stats(Context, @Stats));
-    // kakan has said why on stderr already.
-    if Stats.dropped_jobs > 0 then Halt(1);
+    HaltIfJobsDropped(Context);
   end;
   Finish(Context, Format(', "width": %d, "height": %d, "sand_tiles": %d', [Info.width, Info.height, SandTiles]));
   KakanCheck(kakan_mesh_destroy(Cube));

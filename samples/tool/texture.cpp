@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "make.hpp"
 #include "tool.hpp"
 
 namespace {
@@ -69,10 +70,8 @@ void sample_through(uint32_t backend, const kakan::Image& image, const char* pat
                                                 has_one   ? "vec4(texel.rrr, 1.0)"
                                                 : has_two ? "vec4(texel.rg, 0.0, 1.0)"
                                                           : "texel");
-    const float corners[] = {0, 0, 2, 0, 0, 2};
-    const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
-    const kakan::Mesh triangle(context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, 3, 8, 0, 0, 1,
-                                         sizeof position, corners, nullptr, &position, nullptr});
+    const float corners[][2] = {{0, 0}, {2, 0}, {0, 2}};
+    const kakan::Mesh triangle = make_mesh(context, corners, {{"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0}});
 
     kakan::Recorder recorder(context);
     auto target = kakan::desc<kakan_target_desc>();

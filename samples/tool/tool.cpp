@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sample.h"
+#include "sample.hpp"
 #include "tool.hpp"
 
 namespace {
@@ -103,27 +103,27 @@ void info(Arguments arguments) {
     }
 }
 
+void run(int argc, char** argv) {
+    const std::string command = argc > 1 ? argv[1] : "";
+    const Arguments rest{argc - 1, argv + 1};
+    if (command == "replay")
+        replay(rest);
+    else if (command == "inspect")
+        inspect(rest);
+    else if (command == "texture")
+        texture(rest);
+    else if (command == "info")
+        info(rest);
+    else if (command == "--help")
+        std::fputs(usage, stdout);
+    else
+        sample_fail(argc > 1 ? "unknown command \"%s\"; try --help" : "name a command%s; try --help",
+                    command.c_str());
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
     sample_name("kakan-tool");
-    const std::string command = argc > 1 ? argv[1] : "";
-    const Arguments rest{argc - 1, argv + 1};
-    try {
-        if (command == "replay")
-            replay(rest);
-        else if (command == "inspect")
-            inspect(rest);
-        else if (command == "texture")
-            texture(rest);
-        else if (command == "info")
-            info(rest);
-        else if (command == "--help")
-            std::fputs(usage, stdout);
-        else
-            sample_fail(argc > 1 ? "unknown command \"%s\"; try --help" : "name a command%s; try --help",
-                        command.c_str());
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    run_sample(run, argc, argv);
 }

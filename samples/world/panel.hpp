@@ -76,7 +76,7 @@ private:
     static kakan::Mesh make_flat(kakan_context context, std::initializer_list<std::array<float, 2>> corners) {
         std::vector<Vertex> vertices;
         for (const auto& [x, y] : corners) vertices.push_back({{x, y, 0}, {1, 1, 1}, {}});
-        return make_mesh(context, vertices, false);
+        return make_shape(context, vertices, false);
     }
 
     static void write(kakan::Recorder& recorder, int x, int y, const std::string& words, const Color& color) {

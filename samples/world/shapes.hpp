@@ -3,9 +3,8 @@
 #ifndef WORLD_SHAPES_HPP
 #define WORLD_SHAPES_HPP
 
-#include <cstddef>
-
 #include "grid.hpp"
+#include "make.hpp"
 
 // That of the fog too, so that far cells fade into the sky.
 const Vector horizon_color = {200 / 255.0f, 218 / 255.0f, 236 / 255.0f};
@@ -14,20 +13,13 @@ struct Vertex {
     Vector position, color, normal;
 };
 
-inline kakan::Mesh make_mesh(kakan_context context, const std::vector<Vertex>& vertices, bool is_lit) {
-    const kakan_attribute attributes[] = {
+inline kakan::Mesh make_shape(kakan_context context, const std::vector<Vertex>& vertices, bool is_lit) {
+    std::vector<kakan_attribute> attributes = {
         {"a_position", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, position)},
         {"a_color", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, color)},
-        {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, normal)},
     };
-    auto desc = kakan::desc<kakan_mesh_desc>();
-    desc.vertices = vertices.data();
-    desc.vertex_count = uint32_t(vertices.size());
-    desc.vertex_stride = sizeof(Vertex);
-    desc.attributes = attributes;
-    desc.attribute_count = is_lit ? 3 : 2;
-    desc.attribute_stride = sizeof(kakan_attribute);
-    return {context, desc};
+    if (is_lit) attributes.push_back({"a_normal", KAKAN_ATTRIBUTE_FLOAT3, offsetof(Vertex, normal)});
+    return make_mesh(context, vertices, attributes);
 }
 
 struct Ring {
@@ -56,25 +48,25 @@ inline std::vector<Vertex> turn(int sides, std::initializer_list<std::array<Ring
 // Props are about 1 high, and reach into the ground so that no slope shows their feet.
 inline kakan::Mesh make_tree(kakan_context context, bool is_near) {
     const Vector bark = {0.30f, 0.21f, 0.14f}, shade = {0.08f, 0.20f, 0.12f}, tip = {0.22f, 0.42f, 0.20f};
-    if (!is_near) return make_mesh(context, turn(4, {{{{0.3f, 0, shade}, {0, 1, tip}}}}), true);
-    return make_mesh(context,
-                     turn(5, {{{{0.07f, -0.3f, bark}, {0, 0.6f, bark}}},
-                              {{{0.28f, 0.12f, shade}, {0, 0.75f, tip}}},
-                              {{{0.19f, 0.46f, shade}, {0, 1, tip}}}}),
-                     true);
+    if (!is_near) return make_shape(context, turn(4, {{{{0.3f, 0, shade}, {0, 1, tip}}}}), true);
+    return make_shape(context,
+                      turn(5, {{{{0.07f, -0.3f, bark}, {0, 0.6f, bark}}},
+                               {{{0.28f, 0.12f, shade}, {0, 0.75f, tip}}},
+                               {{{0.19f, 0.46f, shade}, {0, 1, tip}}}}),
+                      true);
 }
 
 inline kakan::Mesh make_rock(kakan_context context) {
     const Ring foot = {0.9f, -0.7f, {0.30f, 0.29f, 0.27f}}, shoulder = {0.55f, 0.4f, {0.52f, 0.50f, 0.47f}};
-    return make_mesh(context, turn(5, {{foot, shoulder}, {{shoulder, {0, 0.6f, shoulder.color}}}}), true);
+    return make_shape(context, turn(5, {{foot, shoulder}, {{shoulder, {0, 0.6f, shoulder.color}}}}), true);
 }
 
 // A dome around the camera. It starts above the farthest peaks, and the clear colour is under it.
 inline kakan::Mesh make_sky(kakan_context context) {
     const Ring low = {100, 5, horizon_color}, middle = {100, 24, {0.55f, 0.71f, 0.91f}};
     const Ring high = {100, 60, {0.36f, 0.56f, 0.86f}};
-    return make_mesh(context, turn(48, {{low, middle}, {middle, high}, {{high, {0, 100, high.color}}}}),
-                     false);
+    return make_shape(context, turn(48, {{low, middle}, {middle, high}, {{high, {0, 100, high.color}}}}),
+                      false);
 }
 
 #endif

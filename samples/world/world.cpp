@@ -82,8 +82,7 @@ void fly(App& app, kakan::World world, Flight flight, const Rings& rings) {
     const auto show = [&] {
         app.context.submit({recorder});
         app.context.render();
-        // kakan has said why on stderr already.
-        if (app.context.stats().dropped_jobs > 0) std::_Exit(1);
+        app.exit_if_jobs_dropped();
     };
 
     flight.place = world.observe(flight.place);
@@ -162,12 +161,8 @@ int main(int argc, char** argv) {
         sample_fail("--start needs two 64-bit whole numbers, such as 3,-2, not \"%s\"", start_text);
     if (wrap_text && heights_path)
         sample_fail("--wrap is for the procedural terrain, and does not go with --heights");
-    try {
-        if (heights_path)
-            fly_over_file(options, start);
-        else
-            fly_over_highlands(options, start, wrap);
-    } catch (const kakan::Error& error) {
-        sample_fail("%s (%s)", error.what(), error.name());
-    }
+    if (heights_path)
+        run_sample(fly_over_file, options, start);
+    else
+        run_sample(fly_over_highlands, options, start, wrap);
 }
