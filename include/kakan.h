@@ -20,13 +20,15 @@
 // - Zero a descriptor, set its struct_size, and fill in what you need: zero is always the default.
 //   Descriptors grow only at their end, so a program built with an older header keeps working.
 //   The items of an array grow too, so its stride has no default where a comment gives a sizeof.
+//   Do not name a `padding` or `reserved` field: a later version may give it a meaning and a new name.
 // - Set struct_size in a record that a call fills. One that a callback gets has the library's, which
 //   may be the greater, so set it anew in a copy.
 // - A size is in bytes. A count is of the items in an array, and a capacity is the room for them.
 // - A handle is valid from the call that gives it. Zero is null. Using one after its destroy, or
 //   with another context, is an error and never a crash.
-// - kakan copies what it is given, and keeps no pointer but a callback's and a window's. Ownership
-//   does not pass unless a function says so, and neither side frees the other's memory.
+// - kakan copies what it is given, and keeps no pointer but a callback's, a window's and a lent
+//   device's. Ownership does not pass unless a function says so, and neither side frees the other's
+//   memory.
 // - "The recording one" is whichever thread uses the recorder. That may change, but each change
 //   costs some microseconds, so give each thread its own.
 // - Strings and paths are UTF-8. Matrices are 16 floats, column by column. Y is up in clip space,
@@ -126,7 +128,7 @@
 #define KAKAN_SURFACE_STENCIL 1
 
 // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
-// few dozen a call, with the same picture.
+// few dozen a call, with the same picture. `KAKAN_CONTEXT_NO_INSTANCING` does not clear it.
 #define KAKAN_FEATURE_INSTANCING 1
 
 // The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices; but a
@@ -644,6 +646,10 @@
 // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
 #define KAKAN_TILE_CELL_BLOB 1
 
+// Each tile is a square at Y = 0, in its colour or its cell of the atlas, with that cell's alpha and
+// no light. A kind's shape then counts only for the masks.
+#define KAKAN_TILE_STYLE_FLAT 1
+
 #define KAKAN_MAX_BONES 1024
 
 #define KAKAN_MAX_RAG_BONES 16
@@ -772,9 +778,11 @@
 // `state` and `state_size`.
 #define KAKAN_OBJECT_STATE 32
 
+// The six above, and no field that a later version adds.
 #define KAKAN_OBJECT_ALL 63
 
-// What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives.
+// What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives. Those under 16
+// are routine. All others are errors, and a later version may give ones that this header lacks.
 typedef uint32_t kakan_status;
 
 typedef struct kakan_surface_desc {
@@ -1266,6 +1274,8 @@ typedef struct kakan_tile_atlas {
 // The rule by which a map's tiles connect, and their look. Lengths are in tiles.
 typedef struct kakan_tile_style {
   uint32_t struct_size;
+  // `KAKAN_TILE_STYLE_` flags.
+  uint32_t flags;
   uint32_t kind_count;
   // `sizeof(kakan_tile_kind)`.
   uint32_t kind_stride;
@@ -1277,12 +1287,15 @@ typedef struct kakan_tile_style {
   // 0.8 by default.
   float block_height;
   // At most `block_height`, and a quarter of it by default. Sand lies between 0 and this,
-  // and a negative height makes it flat.
+  // and a negative height makes it level at 0.
   float dune_height;
   // The colour of the blocks' sides. With all zero, it is sandstone.
   float side_color[3];
-  // The direction toward the sun, which must be above the map. With all zero, it is in the west.
+  // The direction toward the sun, which must be above the map. With all zero, it is in the
+  // west-southwest.
   float sun[3];
+  // Must be 0.
+  uint32_t padding;
   const struct kakan_tile_kind *kinds;
   const struct kakan_tile_connection *connections;
   // Pictures for the sand and the tops of the blocks, in place of their colours. May be null.
@@ -1353,11 +1366,14 @@ typedef struct kakan_target_desc {
   struct kakan_surface surface;
   // Textures made with `KAKAN_TEXTURE_TARGET`, from the first on.
   struct kakan_attachment colors[4];
-  // A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`.
+  // A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`. Colours without one have no
+  // depth test.
   struct kakan_attachment depth;
   float clear_color[4];
-  // Names the target in messages.
-  char debug_label[64];
+  // Names the target in messages, cut short if need be. May be null.
+  const char *debug_label;
+  // Must be 0.
+  size_t padding;
 } kakan_target_desc;
 
 // A target of one recorder, valid until that recorder is submitted or reset.
@@ -1514,11 +1530,12 @@ typedef struct kakan_text_desc {
   uint32_t scale;
   // Lines are broken after this many characters, unless it is 0.
   uint32_t columns;
-  // With all zero, it is white.
-  float color[4];
-  float background[4];
   // Must be 0.
   uint32_t padding;
+  // Red, green, blue and alpha, or null for white.
+  const float *color;
+  // Likewise, or null for none.
+  const float *background;
   // It may have line breaks and tabs.
   const char *text;
 } kakan_text_desc;
@@ -1575,7 +1592,7 @@ typedef struct kakan_world_look {
   uint32_t layer_count;
   // `sizeof(kakan_terrain_layer)`.
   uint32_t layer_stride;
-  // The direction toward the sun, for terrain and props. With all zero, it is in the west.
+  // The direction toward the sun, for terrain and props. With all zero, it is in the west-southwest.
   float sun[3];
   float fog_color[3];
   // The distances from the camera at which fog begins, and hides all. With 0 for both there is none.
@@ -2181,21 +2198,19 @@ typedef struct kakan_object_desc {
   float radius;
   // With zero it is not drawn.
   struct kakan_visual visual;
-  // The value of its job. With all zero, it is 1, 1, 1, 1.
-  float value[4];
   // When it thinks next: now or later, or `INT64_MAX` for not until it is woken.
   int64_t wake_time;
   // 2 make a segment. With 0 it is nowhere, and is neither found nor drawn.
   uint32_t waypoint_count;
   // `sizeof(kakan_waypoint)`.
   uint32_t waypoint_stride;
+  // One vec4 for its job, or null for 1, 1, 1, 1.
+  const float *value;
   // Their times rise, and may start in the past.
   const struct kakan_waypoint *waypoints;
   // Any bytes, which layers copy as they are: so name other objects by id, not by pointer.
   const void *state;
   size_t state_size;
-  // Must be 0.
-  size_t padding;
 } kakan_object_desc;
 
 typedef struct kakan_object_info {
@@ -2222,6 +2237,23 @@ typedef struct kakan_surface_info {
   uint32_t samples;
   uint32_t flags;
 } kakan_surface_info;
+
+// A rectangle of one colour, or of a texture times that colour.
+typedef struct kakan_rect_desc {
+  uint32_t struct_size;
+  // Must be 0.
+  uint32_t padding;
+  // In pixels of the viewport.
+  struct kakan_rect area;
+  // A 2D texture whose alpha is not premultiplied, or zero.
+  struct kakan_texture texture;
+  // The texture's coordinates at the left, top, right and bottom. All zero is 0, 0, 1, 1.
+  float texcoords[4];
+  // Red, green, blue and alpha, or null for white.
+  const float *color;
+  // May be null, for linear filtering and clamping.
+  const struct kakan_sampler_desc *sampler;
+} kakan_rect_desc;
 
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
@@ -2600,15 +2632,16 @@ typedef struct kakan_api {
                                    uint32_t capacity,
                                    uint32_t stride,
                                    uint32_t *count);
+  kakan_status (*job_rect)(struct kakan_recorder recorder, const struct kakan_rect_desc *desc);
 } kakan_api;
 
 // Success.
 #define KAKAN_OK 0
 
-// The queue is full. Nothing was taken; try again after a frame has been rendered.
+// The queue is full, or a resource is not ready. Nothing was done; try again after a frame.
 #define KAKAN_BUSY 1
 
-// There is no frame to render, or no event to poll.
+// There is nothing to give or to do, such as no frame to render or no event to poll.
 #define KAKAN_EMPTY 2
 
 // The frame loop has been stopped, and the thread should leave it.
@@ -2829,10 +2862,10 @@ kakan_status kakan_context_set_overlay(struct kakan_context context, uint32_t fl
 // Thread: any. Errors: EMPTY if there is none.
 kakan_status kakan_event_poll(struct kakan_context context, struct kakan_event *event);
 
-// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
-// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
-// one runs on no other thread.
+// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`, `kakan_frame_turn`,
+// `kakan_frame_shown`, `kakan_deferred_run`, `kakan_context_flush`, `kakan_context_change_device` and
+// `kakan_context_destroy`, on the thread that calls those. The callback may call kakan. Null
+// unregisters it. Once this returns, the old one runs on no other thread.
 //
 // Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 // usual.
@@ -3359,8 +3392,8 @@ kakan_status kakan_recorder_destroy(struct kakan_recorder recorder);
 // then empty, also if the check refused the frame. While the queue is full it waits, for up to
 // `timeout_ms`; but never on the render thread, and for 2 s at most while nothing has rendered.
 //
-// Thread: any. Errors: BUSY, which leaves the recorders as they were; and from the check,
-// TARGET_CYCLE, ATTACHMENT or an error about a handle that a job uses.
+// Thread: any. Errors: BUSY or STOPPED, which leave the recorders as they were; and from the check,
+// TARGET_CYCLE, ATTACHMENT, LIMIT or an error about a handle that a job uses.
 kakan_status kakan_frame_submit(struct kakan_context context,
                                 const struct kakan_recorder *recorders,
                                 uint32_t count,
@@ -3544,7 +3577,7 @@ kakan_status kakan_job_share(struct kakan_recorder recorder, struct kakan_job jo
 kakan_status kakan_job_new_bulk(struct kakan_recorder recorder, const struct kakan_bulk_desc *desc);
 
 // Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
-// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+// it uses only the viewport and the scissor. A character that the font lacks is drawn as "?".
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 kakan_status kakan_job_text(struct kakan_recorder recorder, const struct kakan_text_desc *desc);
@@ -3556,6 +3589,12 @@ kakan_status kakan_job_text(struct kakan_recorder recorder, const struct kakan_t
 kakan_status kakan_text_measure(const struct kakan_text_desc *desc,
                                 uint32_t *width,
                                 uint32_t *height);
+
+// Adds a job that fills a rectangle, blended by its alpha on top of what the target has so far. Of
+// the current state it uses only the viewport and the scissor, as `kakan_job_text` does.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
+kakan_status kakan_job_rect(struct kakan_recorder recorder, const struct kakan_rect_desc *desc);
 
 // Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
 //
@@ -3675,7 +3714,8 @@ kakan_status kakan_voxels_destroy(struct kakan_voxels voxels);
 // Thread: any. Errors: only the usual.
 kakan_status kakan_clock_read(uint64_t *time);
 
-// Changes the settings of the frame loop. Null is the defaults, with which a context starts.
+// Changes the settings of the frame loop. Null is the defaults, with which a context starts. The next
+// turn may have been planned already, and then keeps the old flags and rates.
 //
 // Thread: any. Errors: INVALID_VALUE, LIMIT.
 kakan_status kakan_pacing_configure(struct kakan_context context,
@@ -4208,6 +4248,7 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_surface_get_info (kakan_attached.surface_get_info)
 #define kakan_text_measure (kakan_attached.text_measure)
 #define kakan_object_read_plan (kakan_attached.object_read_plan)
+#define kakan_job_rect (kakan_attached.job_rect)
 
 #endif
 #endif

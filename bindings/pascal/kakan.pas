@@ -20,13 +20,15 @@
 // - Zero a descriptor, set its struct_size, and fill in what you need: zero is always the default.
 //   Descriptors grow only at their end, so a program built with an older header keeps working.
 //   The items of an array grow too, so its stride has no default where a comment gives a sizeof.
+//   Do not name a `padding` or `reserved` field: a later version may give it a meaning and a new name.
 // - Set struct_size in a record that a call fills. One that a callback gets has the library's, which
 //   may be the greater, so set it anew in a copy.
 // - A size is in bytes. A count is of the items in an array, and a capacity is the room for them.
 // - A handle is valid from the call that gives it. Zero is null. Using one after its destroy, or
 //   with another context, is an error and never a crash.
-// - kakan copies what it is given, and keeps no pointer but a callback's and a window's. Ownership
-//   does not pass unless a function says so, and neither side frees the other's memory.
+// - kakan copies what it is given, and keeps no pointer but a callback's, a window's and a lent
+//   device's. Ownership does not pass unless a function says so, and neither side frees the other's
+//   memory.
 // - "The recording one" is whichever thread uses the recorder. That may change, but each change
 //   costs some microseconds, so give each thread its own.
 // - Strings and paths are UTF-8. Matrices are 16 floats, column by column. Y is up in clip space,
@@ -60,9 +62,9 @@ const
 
   // Success.
   KAKAN_OK = 0;
-  // The queue is full. Nothing was taken; try again after a frame has been rendered.
+  // The queue is full, or a resource is not ready. Nothing was done; try again after a frame.
   KAKAN_BUSY = 1;
-  // There is no frame to render, or no event to poll.
+  // There is nothing to give or to do, such as no frame to render or no event to poll.
   KAKAN_EMPTY = 2;
   // The frame loop has been stopped, and the thread should leave it.
   KAKAN_STOPPED = 3;
@@ -212,7 +214,7 @@ const
   // The depth buffer has a stencil buffer too.
   KAKAN_SURFACE_STENCIL = 1;
   // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
-  // few dozen a call, with the same picture.
+  // few dozen a call, with the same picture. `KAKAN_CONTEXT_NO_INSTANCING` does not clear it.
   KAKAN_FEATURE_INSTANCING = 1;
   // The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices; but a
   // transient mesh with an index over 65535 is dropped.
@@ -533,6 +535,9 @@ const
   KAKAN_SHAPE_SAND = 1;
   // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
   KAKAN_TILE_CELL_BLOB = 1;
+  // Each tile is a square at Y = 0, in its colour or its cell of the atlas, with that cell's alpha and
+  // no light. A kind's shape then counts only for the masks.
+  KAKAN_TILE_STYLE_FLAT = 1;
   KAKAN_MAX_BONES = 1024;
   KAKAN_MAX_RAG_BONES = 16;
   // The most shapes that a model's cloth and rag bones keep out of.
@@ -616,6 +621,7 @@ const
   KAKAN_OBJECT_PLAN = 16;
   // `state` and `state_size`.
   KAKAN_OBJECT_STATE = 32;
+  // The six above, and no field that a later version adds.
   KAKAN_OBJECT_ALL = 63;
 
 type
@@ -672,6 +678,7 @@ type
   PKakanJobDesc = ^TKakanJobDesc;
   PKakanBulkDesc = ^TKakanBulkDesc;
   PKakanTextDesc = ^TKakanTextDesc;
+  PKakanRectDesc = ^TKakanRectDesc;
   PKakanTileKind = ^TKakanTileKind;
   PKakanTileConnection = ^TKakanTileConnection;
   PKakanTileCell = ^TKakanTileCell;
@@ -1478,11 +1485,14 @@ type
     surface: TKakanSurface;
     // Textures made with `KAKAN_TEXTURE_TARGET`, from the first on.
     colors: array[0..3] of TKakanAttachment;
-    // A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`.
+    // A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`. Colours without one have no
+    // depth test.
     depth: TKakanAttachment;
     clear_color: array[0..3] of Single;
-    // Names the target in messages.
-    debug_label: array[0..63] of AnsiChar;
+    // Names the target in messages, cut short if need be. May be null.
+    debug_label: PAnsiChar;
+    // Must be 0.
+    padding: NativeUInt;
   end;
 
   // A state's settings. In the default state the matrices are the identity and all else is zero.
@@ -1613,13 +1623,31 @@ type
     scale: Cardinal;
     // Lines are broken after this many characters, unless it is 0.
     columns: Cardinal;
-    // With all zero, it is white.
-    color: array[0..3] of Single;
-    background: array[0..3] of Single;
     // Must be 0.
     padding: Cardinal;
+    // Red, green, blue and alpha, or null for white.
+    color: PSingle;
+    // Likewise, or null for none.
+    background: PSingle;
     // It may have line breaks and tabs.
     text: PAnsiChar;
+  end;
+
+  // A rectangle of one colour, or of a texture times that colour.
+  TKakanRectDesc = record
+    struct_size: Cardinal;
+    // Must be 0.
+    padding: Cardinal;
+    // In pixels of the viewport.
+    area: TKakanRect;
+    // A 2D texture whose alpha is not premultiplied, or zero.
+    texture: TKakanTexture;
+    // The texture's coordinates at the left, top, right and bottom. All zero is 0, 0, 1, 1.
+    texcoords: array[0..3] of Single;
+    // Red, green, blue and alpha, or null for white.
+    color: PSingle;
+    // May be null, for linear filtering and clamping.
+    sampler: PKakanSamplerDesc;
   end;
 
   // The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
@@ -1643,6 +1671,8 @@ type
   // The rule by which a map's tiles connect, and their look. Lengths are in tiles.
   TKakanTileStyle = record
     struct_size: Cardinal;
+    // `KAKAN_TILE_STYLE_` flags.
+    flags: Cardinal;
     kind_count: Cardinal;
     // `sizeof(kakan_tile_kind)`.
     kind_stride: Cardinal;
@@ -1654,12 +1684,15 @@ type
     // 0.8 by default.
     block_height: Single;
     // At most `block_height`, and a quarter of it by default. Sand lies between 0 and this,
-    // and a negative height makes it flat.
+    // and a negative height makes it level at 0.
     dune_height: Single;
     // The colour of the blocks' sides. With all zero, it is sandstone.
     side_color: array[0..2] of Single;
-    // The direction toward the sun, which must be above the map. With all zero, it is in the west.
+    // The direction toward the sun, which must be above the map. With all zero, it is in the
+    // west-southwest.
     sun: array[0..2] of Single;
+    // Must be 0.
+    padding: Cardinal;
     kinds: PKakanTileKind;
     connections: PKakanTileConnection;
     // Pictures for the sand and the tops of the blocks, in place of their colours. May be null.
@@ -1840,7 +1873,7 @@ type
     layer_count: Cardinal;
     // `sizeof(kakan_terrain_layer)`.
     layer_stride: Cardinal;
-    // The direction toward the sun, for terrain and props. With all zero, it is in the west.
+    // The direction toward the sun, for terrain and props. With all zero, it is in the west-southwest.
     sun: array[0..2] of Single;
     fog_color: array[0..2] of Single;
     // The distances from the camera at which fog begins, and hides all. With 0 for both there is none.
@@ -2136,21 +2169,19 @@ type
     radius: Single;
     // With zero it is not drawn.
     visual: TKakanVisual;
-    // The value of its job. With all zero, it is 1, 1, 1, 1.
-    value: array[0..3] of Single;
     // When it thinks next: now or later, or `INT64_MAX` for not until it is woken.
     wake_time: Int64;
     // 2 make a segment. With 0 it is nowhere, and is neither found nor drawn.
     waypoint_count: Cardinal;
     // `sizeof(kakan_waypoint)`.
     waypoint_stride: Cardinal;
+    // One vec4 for its job, or null for 1, 1, 1, 1.
+    value: PSingle;
     // Their times rise, and may start in the past.
     waypoints: PKakanWaypoint;
     // Any bytes, which layers copy as they are: so name other objects by id, not by pointer.
     state: Pointer;
     state_size: NativeUInt;
-    // Must be 0.
-    padding: NativeUInt;
   end;
 
   TKakanObjectInfo = record
@@ -2343,6 +2374,7 @@ type
     surface_get_info: function(surface: TKakanSurface; info: PKakanSurfaceInfo): TKakanStatus; cdecl;
     text_measure: function(desc: PKakanTextDesc; width: PCardinal; height: PCardinal): TKakanStatus; cdecl;
     object_read_plan: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; waypoints: PKakanWaypoint; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+    job_rect: function(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -2435,10 +2467,10 @@ function kakan_context_set_overlay(context: TKakanContext; flags: Cardinal): TKa
 // Thread: any. Errors: EMPTY if there is none.
 function kakan_event_poll(context: TKakanContext; event: PKakanEvent): TKakanStatus; cdecl; external KakanLibrary;
 
-// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
-// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
-// one runs on no other thread.
+// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`, `kakan_frame_turn`,
+// `kakan_frame_shown`, `kakan_deferred_run`, `kakan_context_flush`, `kakan_context_change_device` and
+// `kakan_context_destroy`, on the thread that calls those. The callback may call kakan. Null
+// unregisters it. Once this returns, the old one runs on no other thread.
 //
 // Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 // usual.
@@ -2864,8 +2896,8 @@ function kakan_recorder_destroy(recorder: TKakanRecorder): TKakanStatus; cdecl; 
 // then empty, also if the check refused the frame. While the queue is full it waits, for up to
 // `timeout_ms`; but never on the render thread, and for 2 s at most while nothing has rendered.
 //
-// Thread: any. Errors: BUSY, which leaves the recorders as they were; and from the check,
-// TARGET_CYCLE, ATTACHMENT or an error about a handle that a job uses.
+// Thread: any. Errors: BUSY or STOPPED, which leave the recorders as they were; and from the check,
+// TARGET_CYCLE, ATTACHMENT, LIMIT or an error about a handle that a job uses.
 function kakan_frame_submit(context: TKakanContext; recorders: PKakanRecorder; count: Cardinal; timeout_ms: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Carries out the queue up to and with its next frame, waiting for one for up to `timeout_ms`, and
@@ -3023,7 +3055,7 @@ function kakan_job_share(recorder: TKakanRecorder; job: TKakanJob): TKakanStatus
 function kakan_job_new_bulk(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
-// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+// it uses only the viewport and the scissor. A character that the font lacks is drawn as "?".
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT.
 function kakan_job_text(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl; external KakanLibrary;
@@ -3033,6 +3065,12 @@ function kakan_job_text(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanS
 //
 // Thread: any. Errors: only the usual.
 function kakan_text_measure(desc: PKakanTextDesc; width: PCardinal; height: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a job that fills a rectangle, blended by its alpha on top of what the target has so far. Of
+// the current state it uses only the viewport and the scissor, as `kakan_job_text` does.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
+function kakan_job_rect(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
 //
@@ -3129,7 +3167,8 @@ function kakan_voxels_destroy(voxels: TKakanVoxels): TKakanStatus; cdecl; extern
 // Thread: any. Errors: only the usual.
 function kakan_clock_read(time: PUInt64): TKakanStatus; cdecl; external KakanLibrary;
 
-// Changes the settings of the frame loop. Null is the defaults, with which a context starts.
+// Changes the settings of the frame loop. Null is the defaults, with which a context starts. The next
+// turn may have been planned already, and then keeps the old flags and rates.
 //
 // Thread: any. Errors: INVALID_VALUE, LIMIT.
 function kakan_pacing_configure(context: TKakanContext; desc: PKakanPacingDesc): TKakanStatus; cdecl; external KakanLibrary;
@@ -3511,6 +3550,7 @@ var
   kakan_job_new_bulk: function(recorder: TKakanRecorder; desc: PKakanBulkDesc): TKakanStatus; cdecl;
   kakan_job_text: function(recorder: TKakanRecorder; desc: PKakanTextDesc): TKakanStatus; cdecl;
   kakan_text_measure: function(desc: PKakanTextDesc; width: PCardinal; height: PCardinal): TKakanStatus; cdecl;
+  kakan_job_rect: function(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanStatus; cdecl;
   kakan_model_create: function(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl;
   kakan_model_destroy: function(model: TKakanModel): TKakanStatus; cdecl;
   kakan_model_get_info: function(model: TKakanModel; info: PKakanModelInfo): TKakanStatus; cdecl;
@@ -3792,6 +3832,7 @@ begin
   kakan_surface_get_info := Table.surface_get_info;
   kakan_text_measure := Table.text_measure;
   kakan_object_read_plan := Table.object_read_plan;
+  kakan_job_rect := Table.job_rect;
 end;
 
 procedure KakanLoad(const FileName: string);

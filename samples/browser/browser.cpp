@@ -33,7 +33,7 @@ void write(kakan::Recorder& recorder, int x, int y, const std::string& words, co
     text.y = y;
     text.scale = scale;
     text.text = words.c_str();
-    std::copy(color.begin(), color.end(), text.color);
+    text.color = color.data();
     recorder.text(text);
 }
 

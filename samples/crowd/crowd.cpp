@@ -76,7 +76,8 @@ void record_hud(kakan::Recorder& recorder, const kakan::Context& context, const 
         " Quality %3.0f%%  Scale %3.0f%%  Skipped jobs %4u \n Left click digs, and right click builds     ",
         100.0 * wake.quality, 100.0 * wake.scale, unsigned(skipped));
     recorder.new_target(kakan::desc<kakan_target_desc>());
-    recorder.text({sizeof(kakan_text_desc), 8, 8, 1, 0, {1, 1, 1, 1}, {0.06f, 0.08f, 0.12f, 0.7f}, 0, lines});
+    const float background[] = {0.06f, 0.08f, 0.12f, 0.7f};
+    recorder.text({sizeof(kakan_text_desc), 8, 8, 1, 0, 0, nullptr, background, lines});
 }
 
 // However one thread's loop ends, this ends the other's.

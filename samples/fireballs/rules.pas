@@ -111,7 +111,7 @@ begin
   Desc.kind := Kind;
   Desc.radius := Radius;
   Desc.visual := Look;
-  for I := 0 to 3 do Desc.value[I] := Value[I];
+  Desc.value := @Value[0];
   Desc.wake_time := WakeTime;
   Desc.waypoints := @Waypoints[0];
   Desc.waypoint_count := Length(Waypoints);

@@ -84,7 +84,7 @@ private:
         text.x = x;
         text.y = y;
         text.text = words.c_str();
-        std::copy(color.begin(), color.end(), text.color);
+        text.color = color.data();
         recorder.text(text);
     }
 

@@ -179,7 +179,7 @@ pub struct SurfaceInfo {
 }
 
 /// Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
-/// few dozen a call, with the same picture.
+/// few dozen a call, with the same picture. `KAKAN_CONTEXT_NO_INSTANCING` does not clear it.
 pub const FEATURE_INSTANCING: u32 = 1;
 /// The device takes 32-bit indices. Otherwise kakan narrows them, or repeats the vertices; but a
 /// transient mesh with an index over 65535 is dropped.

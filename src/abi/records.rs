@@ -43,11 +43,14 @@ pub struct TargetDesc {
     pub surface: Surface,
     /// Textures made with `KAKAN_TEXTURE_TARGET`, from the first on.
     pub colors: [Attachment; 4],
-    /// A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`.
+    /// A texture of `KAKAN_FORMAT_DEPTH` or `KAKAN_FORMAT_DEPTH_STENCIL`. Colours without one have no
+    /// depth test.
     pub depth: Attachment,
     pub clear_color: [f32; 4],
-    /// Names the target in messages.
-    pub debug_label: [c_char; 64],
+    /// Names the target in messages, cut short if need be. May be null.
+    pub debug_label: *const c_char,
+    /// Must be 0.
+    pub padding: usize,
 }
 
 /// Every component that the mesh and the state supply.
@@ -340,11 +343,31 @@ pub struct TextDesc {
     pub scale: u32,
     /// Lines are broken after this many characters, unless it is 0.
     pub columns: u32,
-    /// With all zero, it is white.
-    pub color: [f32; 4],
-    pub background: [f32; 4],
     /// Must be 0.
     pub padding: u32,
+    /// Red, green, blue and alpha, or null for white.
+    pub color: *const f32,
+    /// Likewise, or null for none.
+    pub background: *const f32,
     /// It may have line breaks and tabs.
     pub text: *const c_char,
+}
+
+/// A rectangle of one colour, or of a texture times that colour.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct RectDesc {
+    pub struct_size: u32,
+    /// Must be 0.
+    pub padding: u32,
+    /// In pixels of the viewport.
+    pub area: Rect,
+    /// A 2D texture whose alpha is not premultiplied, or zero.
+    pub texture: Texture,
+    /// The texture's coordinates at the left, top, right and bottom. All zero is 0, 0, 1, 1.
+    pub texcoords: [f32; 4],
+    /// Red, green, blue and alpha, or null for white.
+    pub color: *const f32,
+    /// May be null, for linear filtering and clamping.
+    pub sampler: *const SamplerDesc,
 }

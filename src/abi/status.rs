@@ -1,13 +1,14 @@
 //! Statuses, which are also the stable diagnostic codes.
 
-/// What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives.
+/// What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives. Those under 16
+/// are routine. All others are errors, and a later version may give ones that this header lacks.
 pub type Status = u32;
 
 /// Success.
 pub const OK: Status = 0;
-/// The queue is full. Nothing was taken; try again after a frame has been rendered.
+/// The queue is full, or a resource is not ready. Nothing was done; try again after a frame.
 pub const BUSY: Status = 1;
-/// There is no frame to render, or no event to poll.
+/// There is nothing to give or to do, such as no frame to render or no event to poll.
 pub const EMPTY: Status = 2;
 /// The frame loop has been stopped, and the thread should leave it.
 pub const STOPPED: Status = 3;

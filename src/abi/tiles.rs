@@ -74,11 +74,17 @@ pub struct TileAtlas {
     pub cells: *const TileCell,
 }
 
+/// Each tile is a square at Y = 0, in its colour or its cell of the atlas, with that cell's alpha and
+/// no light. A kind's shape then counts only for the masks.
+pub const TILE_STYLE_FLAT: u32 = 1;
+
 /// The rule by which a map's tiles connect, and their look. Lengths are in tiles.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct TileStyle {
     pub struct_size: u32,
+    /// `KAKAN_TILE_STYLE_` flags.
+    pub flags: u32,
     pub kind_count: u32,
     /// `sizeof(kakan_tile_kind)`.
     pub kind_stride: u32,
@@ -90,12 +96,15 @@ pub struct TileStyle {
     /// 0.8 by default.
     pub block_height: f32,
     /// At most `block_height`, and a quarter of it by default. Sand lies between 0 and this,
-    /// and a negative height makes it flat.
+    /// and a negative height makes it level at 0.
     pub dune_height: f32,
     /// The colour of the blocks' sides. With all zero, it is sandstone.
     pub side_color: [f32; 3],
-    /// The direction toward the sun, which must be above the map. With all zero, it is in the west.
+    /// The direction toward the sun, which must be above the map. With all zero, it is in the
+    /// west-southwest.
     pub sun: [f32; 3],
+    /// Must be 0.
+    pub padding: u32,
     pub kinds: *const TileKind,
     pub connections: *const TileConnection,
     /// Pictures for the sand and the tops of the blocks, in place of their colours. May be null.

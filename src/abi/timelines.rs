@@ -112,6 +112,7 @@ pub const OBJECT_WAKE_TIME: u32 = 8;
 pub const OBJECT_PLAN: u32 = 16;
 /// `state` and `state_size`.
 pub const OBJECT_STATE: u32 = 32;
+/// The six above, and no field that a later version adds.
 pub const OBJECT_ALL: u32 = 63;
 
 #[repr(C)]
@@ -127,21 +128,19 @@ pub struct ObjectDesc {
     pub radius: f32,
     /// With zero it is not drawn.
     pub visual: Visual,
-    /// The value of its job. With all zero, it is 1, 1, 1, 1.
-    pub value: [f32; 4],
     /// When it thinks next: now or later, or `INT64_MAX` for not until it is woken.
     pub wake_time: i64,
     /// 2 make a segment. With 0 it is nowhere, and is neither found nor drawn.
     pub waypoint_count: u32,
     /// `sizeof(kakan_waypoint)`.
     pub waypoint_stride: u32,
+    /// One vec4 for its job, or null for 1, 1, 1, 1.
+    pub value: *const f32,
     /// Their times rise, and may start in the past.
     pub waypoints: *const Waypoint,
     /// Any bytes, which layers copy as they are: so name other objects by id, not by pointer.
     pub state: *const c_void,
     pub state_size: usize,
-    /// Must be 0.
-    pub padding: usize,
 }
 
 #[repr(C)]

@@ -84,7 +84,7 @@ pub struct WorldLook {
     pub layer_count: u32,
     /// `sizeof(kakan_terrain_layer)`.
     pub layer_stride: u32,
-    /// The direction toward the sun, for terrain and props. With all zero, it is in the west.
+    /// The direction toward the sun, for terrain and props. With all zero, it is in the west-southwest.
     pub sun: [f32; 3],
     pub fog_color: [f32; 3],
     /// The distances from the camera at which fog begins, and hides all. With 0 for both there is none.

@@ -11,6 +11,8 @@ use std::{
     time::Duration,
 };
 
+use glam::Vec4;
+
 use crate::{
     abi,
     error::{Result, ensure, error, try_collect},
@@ -53,6 +55,7 @@ records!(
     ShaderVariable,
     Stencil,
     TextDesc,
+    RectDesc,
     TileAtlas,
     TileCell,
     TransientDesc,
@@ -255,6 +258,11 @@ pub unsafe fn words<'a>(pointer: *const u32, count: usize, name: &str) -> Result
 pub unsafe fn floats<const N: usize>(pointer: *const f32) -> Option<[u32; N]> {
     // SAFETY: the module's contract.
     (!pointer.is_null()).then(|| unsafe { pointer.cast::<[u32; N]>().read_unaligned() })
+}
+
+pub unsafe fn vector(pointer: *const f32) -> Option<Vec4> {
+    // SAFETY: the module's contract.
+    unsafe { floats::<4>(pointer) }.map(bytemuck::cast)
 }
 
 pub unsafe fn rect(pointer: *const abi::Rect) -> Option<abi::Rect> {

@@ -23,6 +23,7 @@ mod exports {
     pub mod models;
     pub mod objects;
     pub mod pacing;
+    pub mod rects;
     pub mod resources;
     pub mod shaders;
     pub mod states;

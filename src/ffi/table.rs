@@ -181,6 +181,7 @@ pub struct Api {
     pub surface_get_info: unsafe extern "C" fn(surface: Surface, info: *mut SurfaceInfo) -> Status,
     pub text_measure: unsafe extern "C" fn(desc: *const TextDesc, width: *mut u32, height: *mut u32) -> Status,
     pub object_read_plan: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, waypoints: *mut Waypoint, capacity: u32, stride: u32, count: *mut u32) -> Status,
+    pub job_rect: unsafe extern "C" fn(recorder: Recorder, desc: *const RectDesc) -> Status,
 }
 
 pub static API: Api = Api {
@@ -357,4 +358,5 @@ pub static API: Api = Api {
     surface_get_info: exports::surfaces::kakan_surface_get_info,
     text_measure: exports::text::kakan_text_measure,
     object_read_plan: exports::objects::kakan_object_read_plan,
+    job_rect: exports::rects::kakan_job_rect,
 };

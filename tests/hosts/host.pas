@@ -172,7 +172,7 @@ begin
   Check(kakan_instances_create(Context, @Many, @Scenery));
   KakanInit(Words, SizeOf(Words));
   Words.text := 'kakan';
-  Move(Matrix, Words.color, SizeOf(Words.color));
+  Words.color := @Matrix;
   Check(kakan_target_new(Recorder, nil, nil));
   Check(kakan_state_set_depth_bias(Recorder, 1.5, -2));
   Check(kakan_job_draw(Recorder, TKakanVisual(Scenery), nil, nil));

@@ -95,7 +95,7 @@ static void draw_into(kakan_texture color, kakan_texture depth, kakan_texture sa
     kakan_target_desc desc = {
         .struct_size = sizeof desc, .colors = {{.texture = color}}, .depth = {.texture = depth}};
     kakan_uniform name;
-    strcpy(desc.debug_label, label);
+    desc.debug_label = label;
     OK(kakan_uniform_intern(context, "u_texture", &name));
     OK(kakan_target_new(recorder, &desc, NULL));
     OK(kakan_state_set_texture(recorder, name, sampled, NULL));

@@ -74,6 +74,7 @@ public:
         return detail::get(kakan_visual{}, kakan_mesh_transient, handle_, &desc);
     }
     void text(const kakan_text_desc& desc) { check(kakan_job_text(handle_, &desc)); }
+    void rect(const kakan_rect_desc& desc) { check(kakan_job_rect(handle_, &desc)); }
     void share(kakan_job job) { check(kakan_job_share(handle_, job)); }
 };
 

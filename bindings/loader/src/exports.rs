@@ -180,6 +180,7 @@ pub struct Api {
     pub surface_get_info: unsafe extern "C" fn(surface: Surface, info: *mut SurfaceInfo) -> Status,
     pub text_measure: unsafe extern "C" fn(desc: *const TextDesc, width: *mut u32, height: *mut u32) -> Status,
     pub object_read_plan: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, waypoints: *mut Waypoint, capacity: u32, stride: u32, count: *mut u32) -> Status,
+    pub job_rect: unsafe extern "C" fn(recorder: Recorder, desc: *const RectDesc) -> Status,
 }
 
 pub static API: Api = Api {
@@ -356,6 +357,7 @@ pub static API: Api = Api {
     surface_get_info: kakan_surface_get_info,
     text_measure: kakan_text_measure,
     object_read_plan: kakan_object_read_plan,
+    job_rect: kakan_job_rect,
 };
 
 #[unsafe(no_mangle)]
@@ -1206,4 +1208,9 @@ pub unsafe extern "C" fn kakan_text_measure(desc: *const TextDesc, width: *mut u
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_object_read_plan(timeline: Timeline, layer: u32, id: u64, waypoints: *mut Waypoint, capacity: u32, stride: u32, count: *mut u32) -> Status {
     gate::call(|api| (api.object_read_plan)(timeline, layer, id, waypoints, capacity, stride, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_rect(recorder: Recorder, desc: *const RectDesc) -> Status {
+    gate::call(|api| (api.job_rect)(recorder, desc))
 }

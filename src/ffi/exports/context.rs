@@ -329,10 +329,10 @@ pub unsafe extern "C" fn kakan_event_poll(context: Context, event: *mut Event) -
     })
 }
 
-/// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`,
-/// `kakan_context_flush`, `kakan_context_change_device` and `kakan_context_destroy`, on the thread
-/// that calls those. The callback may call kakan. Null unregisters it. Once this returns, the old
-/// one runs on no other thread.
+/// Has events delivered at the end of `kakan_frame_render`, `kakan_frame_repeat`, `kakan_frame_turn`,
+/// `kakan_frame_shown`, `kakan_deferred_run`, `kakan_context_flush`, `kakan_context_change_device` and
+/// `kakan_context_destroy`, on the thread that calls those. The callback may call kakan. Null
+/// unregisters it. Once this returns, the old one runs on no other thread.
 ///
 /// Thread: any. Ownership: kakan keeps both pointers until the next such call. Errors: only the
 /// usual.

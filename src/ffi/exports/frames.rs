@@ -50,8 +50,8 @@ pub extern "C" fn kakan_recorder_destroy(recorder: Recorder) -> Status {
 /// then empty, also if the check refused the frame. While the queue is full it waits, for up to
 /// `timeout_ms`; but never on the render thread, and for 2 s at most while nothing has rendered.
 ///
-/// Thread: any. Errors: BUSY, which leaves the recorders as they were; and from the check,
-/// TARGET_CYCLE, ATTACHMENT or an error about a handle that a job uses.
+/// Thread: any. Errors: BUSY or STOPPED, which leave the recorders as they were; and from the check,
+/// TARGET_CYCLE, ATTACHMENT, LIMIT or an error about a handle that a job uses.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_frame_submit(
     context: Context,

@@ -251,7 +251,7 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
 }
 
 /// Adds a job for each glyph of a text, on top of what the target has so far. Of the current state
-/// it uses only the viewport and the scissor. A character that the font lacks is drawn as a box.
+/// it uses only the viewport and the scissor. A character that the font lacks is drawn as "?".
 ///
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
 #[unsafe(no_mangle)]
@@ -265,10 +265,10 @@ pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDes
             Limit,
             "scale is {scale}, over the limit of {MAX_TEXT_SCALE}"
         );
-        let ink = if color == [0.0; 4] { Vec4::ONE } else { color.into() };
+        let ink = args::vector(color).unwrap_or(Vec4::ONE);
+        let paper = args::vector(background).unwrap_or(Vec4::ZERO);
         let columns = if columns == 0 { u32::MAX } else { columns };
-        let pen =
-            Pen { position: (x, y), scale: scale.max(1), columns, ink, paper: background.into() };
+        let pen = Pen { position: (x, y), scale: scale.max(1), columns, ink, paper };
         let sampler = Names::standard(handle.tag(), Standard::Texture);
         recorders::with(handle, |recorder| {
             text::record(recorder, sampler, &args::loose_text(text), pen).map(drop)

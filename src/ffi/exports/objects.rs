@@ -28,15 +28,16 @@ unsafe fn with_change<R>(
     work: impl FnOnce(&Change<'_>) -> Result<R>,
 ) -> Result<R> {
     let desc = args::desc(desc, "desc")?;
-    args::padding(desc.padding as u64)?;
     let fields = known_flags(desc.fields, OBJECT_ALL, "fields")?;
     let has = |field: u32| fields & field != 0;
     let mut change = Change {
         kind: has(OBJECT_KIND).then_some(desc.kind),
         radius: has(OBJECT_RADIUS).then_some(desc.radius),
         wake: has(OBJECT_WAKE_TIME).then_some(desc.wake_time),
-        look: has(OBJECT_LOOK)
-            .then_some(Look { visual: Handle(desc.visual.id), value: desc.value }),
+        look: has(OBJECT_LOOK).then(|| Look {
+            visual: Handle(desc.visual.id),
+            value: args::vector(desc.value).map_or([1.0; 4], Into::into),
+        }),
         ..Change::default()
     };
     if has(OBJECT_PLAN) {

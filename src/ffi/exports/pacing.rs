@@ -68,7 +68,8 @@ pub unsafe extern "C" fn kakan_clock_read(time: *mut u64) -> Status {
     plain(0, || Out::new(time, "time").map(|out| out.write(clock::nanoseconds())))
 }
 
-/// Changes the settings of the frame loop. Null is the defaults, with which a context starts.
+/// Changes the settings of the frame loop. Null is the defaults, with which a context starts. The next
+/// turn may have been planned already, and then keeps the old flags and rates.
 ///
 /// Thread: any. Errors: INVALID_VALUE, LIMIT.
 #[unsafe(no_mangle)]

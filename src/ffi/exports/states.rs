@@ -34,6 +34,7 @@ pub unsafe extern "C" fn kakan_target_new(
 ) -> Status {
     recording(recorder, |recorder| {
         let desc = args::desc_or_default(desc, "desc")?;
+        args::padding(desc.padding as u64)?;
         let attached = |Attachment { texture, mip, layer }: Attachment| Attached {
             texture: Handle(texture.id),
             level: Level { mip, layer },
@@ -47,7 +48,7 @@ pub unsafe extern "C" fn kakan_target_new(
             colors: desc.colors.map(attached),
             depth: attached(desc.depth),
             clear_color: bytemuck::cast(desc.clear_color),
-            ..frame::Target::labelled(bytemuck::bytes_of(&desc.debug_label))
+            ..frame::Target::labelled(args::loose_text(desc.debug_label).as_bytes())
         })?;
         Out::optional(target).write(Target { id: handle.0 });
         Ok(())
@@ -425,7 +426,7 @@ pub unsafe extern "C" fn kakan_state_set_uniform(
 }
 
 #[inline(always)]
-unsafe fn texture_use(
+pub(super) unsafe fn texture_use(
     texture: Texture,
     sampler: *const SamplerDesc,
 ) -> Result<Value<&'static [u8]>> {

@@ -32,6 +32,7 @@ unsafe fn read_atlas(atlas: *const TileAtlas) -> Result<AtlasDesc> {
 
 pub(super) unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
     let desc = args::desc_or_default(style, "style")?;
+    args::padding(desc.padding)?;
     let kinds = args::array(desc.kinds, desc.kind_count, desc.kind_stride, "kinds")?;
     let connections = args::array(
         desc.connections,
@@ -43,6 +44,7 @@ pub(super) unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
     let kind =
         |TileKind { kind, shape, group, color }: TileKind| KindDesc { kind, shape, group, color };
     Style::try_from(StyleDesc {
+        flags: desc.flags,
         sand_subdivisions,
         block_height,
         dune_height,

@@ -191,12 +191,11 @@ pub extern "C" fn kakan_timeline_draw(
             recorders::with(Handle(recorder.id), |recorder| {
                 recorder.reserve_jobs(draws.len(), 1, draws.len())?;
                 draws.try_for_each(|(timeline::Look { visual, value }, transform)| {
-                    let value = (value != [0.0; 4]).then_some(value.into());
                     let (more_values, key, extra) = Default::default();
                     recorder.add_job(frame::Job {
                         visual,
                         transform,
-                        value,
+                        value: Some(value.into()),
                         more_values,
                         key,
                         extra,

@@ -1,4 +1,4 @@
-//! Debug text. A glyph is an ordinary job, of a built-in mesh, texture and shader.
+//! Text and rectangles in pixels. Each glyph or rectangle is an ordinary job, of a built-in mesh and shader.
 
 mod font;
 
@@ -7,6 +7,7 @@ use glam::{Mat4, Vec3, Vec4};
 pub use self::font::CELL;
 use super::built_in::Recipe;
 use crate::{
+    abi::Rect,
     error::Result,
     frame::{IDENTITY, Job, Options, Recorder, Settings, StateMatrix, TextureUse, Value},
     handle::{Handle, Kind},
@@ -74,29 +75,61 @@ pub fn measure(text: &str, columns: u32) -> (u32, u32) {
     (across.saturating_mul(CELL.0), down.saturating_mul(CELL.1))
 }
 
-/// Adds the glyphs to the current target, within the current state's viewport and scissor, and
-/// leaves that state as it was. `sampler` is the id of `u_texture`. Gives how many rows it took.
-pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
-    recorder.reserve_jobs(text.chars().count(), 3, 1)?;
+/// Has `add` put `count` jobs on top of the current target, within the current state's viewport and
+/// scissor, and leaves that state as it was.
+fn on_top<R>(
+    recorder: &mut Recorder,
+    sampler: Handle,
+    count: usize,
+    add: impl FnOnce(&mut Recorder) -> Result<R>,
+) -> Result<R> {
+    recorder.reserve_jobs(count, 3, 1)?;
     recorder.push()?;
-    let rows = set_state(recorder, sampler).and_then(|()| add_glyphs(recorder, text, pen));
-    recorder.pop().and(rows)
+    let result = set_state(recorder, sampler).and_then(|()| add(recorder));
+    recorder.pop().and(result)
+}
+
+/// `sampler` is the id of `u_texture`. Gives how many rows it took.
+pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
+    on_top(recorder, sampler, text.chars().count(), |recorder| add_glyphs(recorder, text, pen))
+}
+
+/// A picture is a texture, and the corner and size of the part to show. Without one the font stays
+/// bound, so that the job shares a draw with the text around it.
+pub fn record_rect(
+    recorder: &mut Recorder,
+    sampler: Handle,
+    Rect { x, y, width, height }: Rect,
+    color: Vec4,
+    picture: Option<(Value<&[u8]>, Vec4)>,
+) -> Result<()> {
+    let area = [x as f32, y as f32, width as f32, height as f32];
+    on_top(recorder, sampler, 1, |recorder| {
+        let Some((texture, part)) = picture else { return add_box(recorder, area, color) };
+        recorder.bind(sampler, Some(texture))?;
+        add_quad(recorder, area, color, Vec4::ZERO, part)
+    })
 }
 
 /// Adds a rectangle of one colour, in the state of [`set_state`]: X, Y, width and height in pixels.
-pub fn add_box(
+pub fn add_box(recorder: &mut Recorder, area: [f32; 4], color: Vec4) -> Result<()> {
+    add_quad(recorder, area, Vec4::ZERO, color, Vec4::ZERO)
+}
+
+fn add_quad(
     recorder: &mut Recorder,
     [x, y, width, height]: [f32; 4],
-    color: Vec4,
+    ink: Vec4,
+    paper: Vec4,
+    part: Vec4,
 ) -> Result<()> {
     let transform = Mat4::from_translation(Vec3::new(x, y, 0.0))
         * Mat4::from_scale(Vec3::new(width, height, 1.0));
-    let more_values = &[color, Vec4::ZERO].map(bytemuck::cast);
     recorder.add_job(Job {
         visual: GLYPH,
         transform,
-        value: Some(Vec4::ZERO),
-        more_values,
+        value: Some(ink),
+        more_values: &[paper, part].map(bytemuck::cast),
         key: 0,
         extra: 0,
     })
@@ -125,14 +158,7 @@ fn add_glyphs(recorder: &mut Recorder, text: &str, pen: Pen) -> Result<u32> {
         let (x, y) = font::corner(character);
         let in_font = Vec4::new(x as f32, y as f32, cell.x, cell.y) / font::ATLAS as f32;
         let place = origin + size * Vec3::new(column as f32, row as f32, 0.0);
-        recorder.add_job(Job {
-            visual: GLYPH,
-            transform: Mat4::from_translation(place) * Mat4::from_scale(size),
-            value: Some(pen.ink),
-            more_values: &[pen.paper, in_font].map(bytemuck::cast),
-            key: 0,
-            extra: 0,
-        })?;
+        add_quad(recorder, [place.x, place.y, size.x, size.y], pen.ink, pen.paper, in_font)?;
         rows = row + 1;
     }
     Ok(rows)

@@ -4,6 +4,7 @@ varying vec4 v_ink;
 varying vec4 v_paper;
 
 void main() {
-    vec4 ink = v_ink * texture2D(u_texture, v_texcoord).r;
+    vec4 texel = texture2D(u_texture, v_texcoord);
+    vec4 ink = v_ink * vec4(texel.rgb * texel.a, texel.a);
     gl_FragColor = ink + v_paper * (1.0 - ink.a);
 }

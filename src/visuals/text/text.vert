@@ -1,4 +1,4 @@
-// A job is one glyph, placed in pixels. Its values are the ink, the paper and its place in the font.
+// A job is a glyph or a rectangle, in pixels. Its values are the ink, the paper and its part of the texture.
 
 attribute vec2 a_position;
 varying vec2 v_texcoord;

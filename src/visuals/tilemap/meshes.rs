@@ -1,4 +1,4 @@
-//! The two meshes that every tile is an instance of.
+//! The meshes that tiles are instances of.
 //!
 //! `a_position` lies in the unit cube, with Y at 0 for the ground and 1 for a block's top.
 //! `a_tile` holds the [`Face`], the mask bit of the neighbour that decides whether the face shows,
@@ -17,7 +17,8 @@ use crate::{
 enum Face {
     Dunes = 0,
     /// Under the dunes. With the tops and the sides it makes a shell whose vertices all meet, so
-    /// no crack between the fine dunes and a coarse block can show the background.
+    /// no crack between the fine dunes and a coarse block can show the background. A flat tile
+    /// has only this.
     Floor = 1,
     Top = 2,
     /// The face that a block turns to the sand, drawn by the sand.
@@ -100,5 +101,11 @@ pub fn block() -> Result<MeshData> {
     let mut mesh = Builder::default();
     mesh.plane(Face::Top, 1.0, 1);
     mesh.walls(Face::Side);
+    mesh.finish()
+}
+
+pub fn flat() -> Result<MeshData> {
+    let mut mesh = Builder::default();
+    mesh.plane(Face::Floor, 0.0, 1);
     mesh.finish()
 }

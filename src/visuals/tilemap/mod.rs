@@ -38,6 +38,8 @@ macro_rules! shader {
 /// Sand and blocks share a program, so that the vertices where they meet land on the same spot.
 static SHADER: BuiltIn = shader!("");
 static ATLAS_SHADER: BuiltIn = shader!("#define TILE_ATLAS\n");
+static FLAT_SHADER: BuiltIn = shader!("#define TILE_FLAT\n");
+static FLAT_ATLAS_SHADER: BuiltIn = shader!("#define TILE_FLAT\n#define TILE_ATLAS\n");
 
 /// A view that no frame has used for this long gives up its buffers.
 pub const IDLE_FRAMES: u64 = 120;
@@ -58,25 +60,29 @@ pub struct Tilemap {
 
 impl Tilemap {
     pub fn new(device: &mut dyn Device, map: Map) -> Result<Self> {
-        let blocks = Geometry::new(device, &meshes::block()?)?;
-        match Self::sand(device, &map.style) {
-            Ok(sand) => Ok(Self {
-                uniforms: Self::uniforms(&map),
-                map,
-                geometry: [blocks, sand],
-                packs: Vec::new(),
-                prepared: 0,
-                visible: Vec::new(),
-            }),
+        Ok(Self {
+            geometry: Self::geometry(device, &map.style)?,
+            uniforms: Self::uniforms(&map),
+            map,
+            packs: Vec::new(),
+            prepared: 0,
+            visible: Vec::new(),
+        })
+    }
+
+    fn geometry(device: &mut dyn Device, style: &Style) -> Result<[Geometry; 2]> {
+        let (blocks, sand) = match style.is_flat {
+            true => (meshes::flat()?, meshes::flat()?),
+            false => (meshes::block()?, meshes::sand(style.sand_subdivisions)?),
+        };
+        let blocks = Geometry::new(device, &blocks)?;
+        match Geometry::new(device, &sand) {
+            Ok(sand) => Ok([blocks, sand]),
             Err(error) => {
                 blocks.destroy(device);
                 Err(error)
             }
         }
-    }
-
-    fn sand(device: &mut dyn Device, style: &Style) -> Result<Geometry> {
-        Geometry::new(device, &meshes::sand(style.sand_subdivisions)?)
     }
 
     fn uniforms(Map { grid, style, origin, repeats }: &Map) -> [(&'static str, [f32; 4]); 7] {
@@ -102,9 +108,10 @@ impl Tilemap {
         idle.for_each(|pack| pack.destroy(device));
     }
 
-    /// The tiles always change, even if a new mesh for the sand cannot be made.
+    /// The tiles always change, even if new meshes cannot be made.
     pub fn apply(&mut self, device: &mut dyn Device, changes: &Changes) -> Result<()> {
-        let subdivisions = self.map.style.sand_subdivisions;
+        let shape_of = |style: &Style| (style.is_flat, style.sand_subdivisions);
+        let shape = shape_of(&self.map.style);
         self.map.apply(changes);
         let Map { grid, style, .. } = &self.map;
         if let Changes::Tiles { tiles, .. } = changes {
@@ -113,9 +120,9 @@ impl Tilemap {
         }
         self.packs.drain(..).for_each(|pack| pack.destroy(device));
         self.uniforms = Self::uniforms(&self.map);
-        if subdivisions != style.sand_subdivisions {
-            let sand = Self::sand(device, style)?;
-            std::mem::replace(&mut self.geometry[1], sand).destroy(device);
+        if shape != shape_of(style) {
+            let old = std::mem::replace(&mut self.geometry, Self::geometry(device, style)?);
+            old.into_iter().for_each(|geometry| geometry.destroy(device));
         }
         Ok(())
     }
@@ -161,7 +168,12 @@ impl Visual for Tilemap {
         let layers = self.packs.get(self.prepared)?.layers().zip(&self.geometry);
         let mut parts = layers.filter_map(|(layer, geometry)| {
             let (buffer, count) = layer?;
-            let shader = if self.map.style.atlas.is_some() { &ATLAS_SHADER } else { &SHADER };
+            let shader = match (self.map.style.is_flat, &self.map.style.atlas) {
+                (false, None) => &SHADER,
+                (false, Some(_)) => &ATLAS_SHADER,
+                (true, None) => &FLAT_SHADER,
+                (true, Some(_)) => &FLAT_ATLAS_SHADER,
+            };
             let kept = Some(Kept { buffer, instances: 0..count, value_count: 1 });
             Some(Part {
                 kept,

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, AtlasDesc};
 use crate::{
-    error::{Error, Result, abi_enum, ensure},
+    abi::TILE_STYLE_FLAT,
+    error::{Error, Result, abi_enum, ensure, known_flags},
     tiles::Rule,
 };
 
@@ -30,6 +31,7 @@ pub struct Look {
 /// A style as the host gave it, with zeros for defaults. The fields are those of `abi::TileStyle`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StyleDesc {
+    pub flags: u32,
     pub sand_subdivisions: u32,
     pub block_height: f32,
     pub dune_height: f32,
@@ -54,6 +56,7 @@ pub struct Style {
     given: StyleDesc,
     pub rule: Rule,
     looks: FxHashMap<u32, Look>,
+    pub is_flat: bool,
     pub sand_subdivisions: u32,
     pub block_height: f32,
     pub dune_height: f32,
@@ -123,6 +126,7 @@ impl TryFrom<StyleDesc> for Style {
             given: desc.clone(),
             rule: Rule::default(),
             looks: FxHashMap::default(),
+            is_flat: known_flags(desc.flags, TILE_STYLE_FLAT, "flags")? != 0,
             sand_subdivisions,
             block_height,
             dune_height: dune_height.max(0.0),

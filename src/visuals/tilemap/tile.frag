@@ -69,15 +69,20 @@ vec3 side(vec3 normal) {
 }
 
 void main() {
-    vec3 normal = normalize(v_normal.xyz);
 #ifdef TILE_ATLAS
-    vec3 paint = texture2D(u_tile_atlas, clamp(v_texcoord, v_cell.xy, v_cell.zw)).rgb;
+    vec4 paint = texture2D(u_tile_atlas, clamp(v_texcoord, v_cell.xy, v_cell.zw));
 #else
-    vec3 paint = v_color.rgb;
+    vec4 paint = vec4(v_color.rgb, 1.0);
 #endif
-    vec3 color;
-    if (v_pattern.w < 1.5) color = sand(paint, normal);
-    else if (v_pattern.w < 2.5) color = top(paint);
-    else color = side(normal);
-    gl_FragColor = vec4(mix(color * u_tile_tint.rgb, u_fog_color.rgb, v_color.w), u_tile_tint.a);
+#ifdef TILE_FLAT
+    vec4 color = paint;
+#else
+    vec3 normal = normalize(v_normal.xyz);
+    vec4 color = vec4(1.0);
+    if (v_pattern.w < 1.5) color.rgb = sand(paint.rgb, normal);
+    else if (v_pattern.w < 2.5) color.rgb = top(paint.rgb);
+    else color.rgb = side(normal);
+#endif
+    color *= u_tile_tint;
+    gl_FragColor = vec4(mix(color.rgb, u_fog_color.rgb, v_color.w), color.a);
 }

@@ -43,7 +43,7 @@ void new_target() {
     if ((!first.id && !one_in(4)) || slips()) target.surface = pick(Surface);
     if (!first.id && one_in(6)) target.flags |= KAKAN_TARGET_SCALED;
     fill(target.clear_color, 0, 1);
-    if (slips()) std::memset(target.debug_label, one_of({0x78, 0xD0}), sizeof target.debug_label);
+    target.debug_label = label(), target.padding = padding();
     Thing hints;
     const Thing owner = recorder();
     hints.parent = owner.id;
@@ -87,19 +87,24 @@ void set_uniform() {
          total);
 }
 
+kakan_sampler_desc sampler() {
+    return {0,
+            flags(KAKAN_SAMPLER_PREVIOUS_FRAME),
+            choice(2),
+            choice(3),
+            choice(3),
+            choice(3),
+            number(0, 16),
+            choice(6)};
+}
+
+Thing sampled() {
+    return one_in(2) ? pick(Texture, is_no_target) : pick(Texture, [](const Thing&) { return true; });
+}
+
 void set_texture() {
     const Thing name = pick(Uniform, [](const Thing& each) { return each.format > KAKAN_UNIFORM_MAT4; });
-    const Thing texture =
-        one_in(2) ? pick(Texture, is_no_target) : pick(Texture, [](const Thing&) { return true; });
-    const kakan_sampler_desc sampler = {0,
-                                        flags(KAKAN_SAMPLER_PREVIOUS_FRAME),
-                                        choice(2),
-                                        choice(3),
-                                        choice(3),
-                                        choice(3),
-                                        number(0, 16),
-                                        choice(6)};
-    CALL(state_set_texture, recorder(), name, texture, optional_desc(sampler));
+    CALL(state_set_texture, recorder(), name, sampled(), optional_desc(sampler()));
 }
 
 void set_material() {
@@ -165,9 +170,17 @@ kakan_text_desc text_desc() {
     kakan_text_desc text{};
     text.x = signed_number(-8, 16), text.y = signed_number(-8, 16), text.scale = number(0, 3),
     text.columns = number(0, 5);
-    fill(text.color, 0, 1), fill(text.background, 0, 1);
+    text.color = maybe(reals(4, 0, 1)), text.background = maybe(reals(4, 0, 1));
     text.padding = padding(), text.text = word({"kakan", "a\tb\r\nпривет\n"});
     return text;
+}
+
+kakan_rect_desc rect_desc() {
+    kakan_rect_desc box{};
+    box.padding = padding(), box.area = area(), box.color = maybe(reals(4, 0, 1));
+    if (one_in(2)) box.texture = sampled(), box.sampler = inner(sampler());
+    if (one_in(2)) fill(box.texcoords, -1, 2);
+    return box;
 }
 
 const Move table[] = {
@@ -199,6 +212,7 @@ const Move table[] = {
     MOVE(4, job_share, recorder(), pick(Job)),
     {"job_new_bulk", 8, new_bulk},
     MOVE(2, job_text, recorder(), desc(text_desc())),
+    MOVE(3, job_rect, recorder(), desc(rect_desc())),
     MOVE(1, text_measure, desc(text_desc()), optional_out<uint32_t>(), optional_out<uint32_t>()),
 };
 const Moves moves(Recording, table);

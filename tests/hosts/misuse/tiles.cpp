@@ -119,6 +119,7 @@ const Moves moves(General, table);
 
 kakan_tile_style tile_style() {
     kakan_tile_style style{};
+    style.flags = flags(KAKAN_TILE_STYLE_FLAT), style.padding = padding();
     style.kind_count = count(0, 3), style.kind_stride = stride(sizeof(kakan_tile_kind));
     style.kinds = array(style.kind_count, style.kind_stride, [](uint32_t index) {
         const uint32_t shape = slips() ? choice(2) : index == 0;

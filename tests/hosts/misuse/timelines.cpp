@@ -34,7 +34,7 @@ kakan_object_desc object_desc(const Spot& spot) {
     object.fields = flags(KAKAN_OBJECT_ALL) | (one_in(2) ? KAKAN_OBJECT_PLAN : 0);
     object.kind = number(0, 3), object.radius = real(0, 4);
     object.visual = one_in(4) ? drawable() : Thing{};
-    fill(object.value, 0, 1);
+    object.value = maybe(reals(4, 0, 1));
     object.wake_time = spot.soon();
     object.waypoint_count = count(0, 4), object.waypoint_stride = stride(sizeof(kakan_waypoint));
     object.waypoints = array(object.waypoint_count, object.waypoint_stride, [&](uint32_t index) {
@@ -43,7 +43,6 @@ kakan_object_desc object_desc(const Spot& spot) {
         return point;
     });
     object.state = maybe(noise(object.state_size = count(0, 100)));
-    object.padding = padding();
     return object;
 }
 

@@ -28,7 +28,8 @@ static void draw(void) {
     const kakan_context_desc desc = {.struct_size = sizeof desc, .backend = backend, .surface = &screen};
     const kakan_loader_desc loader = {.struct_size = sizeof loader, .threads = 2, .callback = answer};
     const kakan_world_desc land = {.struct_size = sizeof land, .cell_size = 1, .loader = &loader};
-    const kakan_text_desc text = {.struct_size = sizeof text, .text = " ", .background = {0, 1, 0, 1}};
+    const float green[] = {0, 1, 0, 1};
+    const kakan_text_desc text = {.struct_size = sizeof text, .text = " ", .background = green};
     kakan_place place = {{0, 0}, 0, 0, 0};
     kakan_context context;
     kakan_recorder recorder;

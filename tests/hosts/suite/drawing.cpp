@@ -136,6 +136,13 @@ CASE(draws, transient_meshes_last_for_one_frame_of_one_recorder) {
     CHECK_EQ(allocations, 0);
     CHECK(scene.context.repeat());
     CHECK_EQ(row(scene.read()), ".#.#.#.#");
+    scene.target();
+    scene.recorder.draw(scene.recorder.transient(
+        transient_desc(scene.quad, std::vector<float>(2 * 65536) + box(1, 0, 1, 1),
+                       std::vector<uint32_t>{65536, 65537, 65538, 65538, 65537, 65539})));
+    CHECK_EQ(row(scene.frame()), scene.has(KAKAN_FEATURE_WIDE_INDICES) ? ".#......" : "........");
+    if (!scene.has(KAKAN_FEATURE_WIDE_INDICES))
+        CHECK_HAS(scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_UNSUPPORTED), "WIDE_INDICES");
     CHECK_THROWS(
         second.transient(transient_desc(scene.quad, box(0, 0, 1, 1), std::vector<uint16_t>{0, 1, 4})),
         KAKAN_ERROR_OUT_OF_RANGE, "indices[2] is 4");
@@ -232,6 +239,7 @@ CASE(draws, a_depth_bias_decides_between_equal_depths) {
 }
 
 CASE(draws, several_colours_are_drawn_at_once) {
+    static_assert(sizeof(kakan_target_desc::colors) == KAKAN_MAX_COLORS * sizeof(kakan_attachment));
     Scene scene(2, 1);
     const kakan::Texture first = scene.make_target(2, 1), second = scene.make_target(2, 1),
                          small = scene.make_target(1, 1);
@@ -262,10 +270,12 @@ CASE(draws, several_colours_are_drawn_at_once) {
 
 CASE(draws, text_is_latin_and_cyrillic_and_leaves_the_state_alone) {
     Scene scene(64, 64);
-    const auto written = [&](const char* words, uint32_t scale = 0, uint32_t columns = 0) {
+    const auto paper = blue.floats();
+    const auto written = [&](const char* words, uint32_t scale = 0, uint32_t columns = 0,
+                             const float* ink = nullptr) {
         scene.target();
         scene.recorder.set_cull(KAKAN_CULL_FRONT), scene.recorder.set_color_mask(KAKAN_KEEP_RED);
-        scene.recorder.text({sizeof(kakan_text_desc), 8, 16, scale, columns, {}, {0, 0, 1, 1}, 0, words});
+        scene.recorder.text({sizeof(kakan_text_desc), 8, 16, scale, columns, 0, ink, paper.data(), words});
         CHECK_EQ(scene.recorder.state().cull, KAKAN_CULL_FRONT);
         return scene.frame();
     };
@@ -279,12 +289,16 @@ CASE(draws, text_is_latin_and_cyrillic_and_leaves_the_state_alone) {
           !cyrillic.difference(written("Щя")).empty());
     CHECK_EQ(written("Hi", 2).count(white), latin.count(white) * 4);
     CHECK_SAME(written("Hi", 1, 1), written("H\r\ni"));
+    CHECK_SAME(written("\xE4\xB8\x80"), written("?"));
+    // Black that has faded out is not white.
+    CHECK_SAME(written("Hi", 1, 0, nothing.floats().data()), written("  "));
 }
 
 CASE(own, text_is_measured_as_it_is_drawn) {
     Scene scene(128, 128);
+    const auto ink = blue.floats();
     for (const char* words : {"", "Жя\tz", "one\n\nover seven\n"}) {
-        const kakan_text_desc desc = {sizeof desc, 3, 0, 2, 7, {0, 0, 1, 1}, {0, 0, 1, 1}, 0, words};
+        const kakan_text_desc desc = {sizeof desc, 3, 0, 2, 7, 0, ink.data(), ink.data(), words};
         scene.target(), scene.rect(0, 0, 1, 1, black), scene.recorder.text(desc);
         const Picture picture = scene.frame();
         kakan_rect drawn = {};
@@ -295,6 +309,38 @@ CASE(own, text_is_measured_as_it_is_drawn) {
         CHECK_EQ(kakan::measure(desc).height, drawn.height);
     }
     CHECK_THROWS(kakan::measure(kakan::desc<kakan_text_desc>()), KAKAN_ERROR_NULL_POINTER, "text is null");
+}
+
+CASE(draws, a_rectangle_is_plain_or_textured_and_takes_only_the_viewport_and_the_scissor) {
+    Scene scene(12, 8);
+    Picture source(2, 2);
+    source.pixels = {red, green, {255, 255, 0, 128}, white};
+    const kakan::Texture texture = scene.make_texture(source);
+    const kakan_sampler_desc nearest = sampler(KAKAN_FILTER_NEAREST);
+    auto desc = kakan::desc<kakan_rect_desc>();
+    const auto add = [&](kakan_rect area, std::optional<Color> color = {}) {
+        const auto floats = color.value_or(nothing).floats();
+        desc.area = area, desc.color = color ? floats.data() : nullptr, scene.recorder.rect(desc);
+    };
+    CHECK_THROWS(add({}), KAKAN_ERROR_NO_TARGET, "no target");
+    scene.target(blue), scene.rect(0, 0, 12, 8, blue, -0.9f);
+    scene.recorder.set_cull(KAKAN_CULL_FRONT), scene.recorder.set_matrix(place(5, 5, 0, 0).data());
+    scene.recorder.set_viewport(kakan_rect{2, 1, 10, 7}), scene.recorder.set_scissor(kakan_rect{0, 0, 11, 8});
+    add({0, 0, 99, 1}), add({0, 1, 2, 1}, Color{255, 0, 0, 128}), add({0, 0, 9, 9}, nothing);
+    scene.recorder.text({sizeof(kakan_text_desc), 0, 0, 0, 0, 0, nullptr, nullptr, " "}),
+        add({2, 1, 1, 1}, green);
+    desc.texture = texture, desc.sampler = &nearest, add({0, 3, 4, 4});
+    // The top row, mirrored and tinted.
+    desc.texcoords[0] = 1, desc.texcoords[3] = 0.5f, add({5, 3, 2, 2}, Color{128, 255, 255, 255});
+    CHECK_EQ(scene.recorder.state().cull, KAKAN_CULL_FRONT);
+    Picture expected(12, 8, blue);
+    expected.fill(2, 1, 9, 1, white).fill(2, 2, 2, 1, {128, 0, 127, 255}).fill(4, 2, 1, 1, green);
+    expected.fill(2, 4, 2, 2, red).fill(4, 4, 2, 2, green).fill(2, 6, 2, 2, {128, 128, 127, 255});
+    expected.fill(4, 6, 2, 2, white).fill(7, 4, 1, 2, green).fill(8, 4, 1, 2, {128, 0, 0, 255});
+    CHECK_SAME(scene.frame(), expected, 1);
+    CHECK_DRAWS(scene, 3);
+    scene.target(), desc.texture = {scene.quad.handle().id}, add({0, 0, 1, 1});
+    CHECK_THROWS(scene.frame(), KAKAN_ERROR_WRONG_KIND, "texture");
 }
 
 CASE(draws, the_overlay_shows_the_counters_and_does_not_count_itself) {
@@ -317,13 +363,13 @@ CASE(draws, the_overlay_shows_the_counters_and_does_not_count_itself) {
     CHECK_EQ(frame(1).count(blue), 800 * 120 - 1);
 }
 
-CASE(draws, a_tile_map_takes_an_atlas_and_a_host_shader_gets_the_masks) {
+CASE(draws, a_tile_map_takes_an_atlas_or_lies_flat_and_a_host_shader_gets_the_masks) {
     Scene scene(24, 8);
     // Cells of 2x2 with a margin and a spacing of 1. Each one's red is its number.
     Picture pixels(25, 22, magenta);
     for (int cell = 0; cell < 56; cell++)
         pixels.fill(1 + cell % 8 * 3, 1 + cell / 8 * 3, 2, 2, {uint8_t(cell * 4), 200, 0, 255});
-    const kakan::Texture texture = scene.make_texture(pixels);
+    kakan::Texture texture = scene.make_texture(pixels);
     const kakan_tile_cell blob = {9, 5, KAKAN_TILE_CELL_BLOB};
     kakan_tile_atlas atlas = {sizeof atlas, 25, 22, 2, 2, 1, 1, 1, sizeof blob, 0, &blob};
     auto style = kakan::desc<kakan_tile_style>();
@@ -332,13 +378,13 @@ CASE(draws, a_tile_map_takes_an_atlas_and_a_host_shader_gets_the_masks) {
     auto desc = kakan::desc<kakan_tilemap_desc>();
     desc.width = 3, desc.height = 1, desc.kinds = kinds, desc.style = &style;
     kakan::Tilemap map(scene.context, desc);
+    // The tint undoes the light of a sun overhead.
+    float tint[] = {1 / 1.32f, 1 / 1.23f, 1, 1};
     const auto from_above = [&](kakan_shader shader) {
         scene.target();
         scene.recorder.set_shader(shader);
         scene.recorder.set_texture(scene.context.uniform("u_tile_atlas"), texture);
         const Matrix flat = {8, 0, 0, 0, 0, 0, -0.5f, 0, 0, 8, 0, 0, 0, 0, 0, 1};
-        // The tint undoes the light of a sun overhead.
-        const float tint[] = {1 / 1.32f, 1 / 1.23f, 1, 1};
         scene.recorder.draw(map, flat.data(), tint);
         return scene.frame();
     };
@@ -347,6 +393,24 @@ CASE(draws, a_tile_map_takes_an_atlas_and_a_host_shader_gets_the_masks) {
                               5 + kakan::mask_reduce(KAKAN_NEIGHBOR_W).pattern};
     for (int i = 0; i < 3; i++) expected.fill(i * 8, 0, 8, 8, {uint8_t(cells[i] * 4), 200, 0, 255});
     CHECK_SAME(from_above({}), expected, 1);
+
+    // Flat tiles have no light for the tint to undo, and they have the alpha of their cells.
+    const Color glass{200, 100, 40, 128};
+    texture.write(nullptr, pixels.fill(10, 1, 2, 2, glass).pixels.data(), pixels.pixels.size() * 4);
+    style.flags = KAKAN_TILE_STYLE_FLAT, map.set_style(style), tint[0] = tint[1] = 1;
+    CHECK_SAME(from_above({}), expected.fill(0, 0, 8, 8, glass), 1);
+    // They lie at Y = 0, as sand or not, so a plane just above hides them.
+    const kakan_tile_kind looks[] = {{4, KAKAN_SHAPE_SAND, 0, {1, 1, 0}},
+                                     {9, KAKAN_SHAPE_BLOCK, 0, {0, 0, 1}}};
+    auto plain = style;
+    plain.atlas = nullptr, plain.kinds = looks, plain.kind_count = 2, plain.kind_stride = sizeof *looks;
+    map.set_style(plain);
+    CHECK_SAME(from_above({}), Picture(24, 8, blue).fill(0, 0, 8, 8, yellow));
+    scene.target(std::nullopt), scene.rect(0, 0, 24, 4, red, -0.005f), scene.rect(0, 4, 24, 4, red, 0.005f);
+    CHECK_SAME(scene.frame(), Picture(24, 8, blue).fill(0, 0, 8, 8, yellow).fill(0, 0, 24, 4, red));
+    plain.flags = 2;
+    CHECK_THROWS(map.set_style(plain), KAKAN_ERROR_UNKNOWN_ENUM, "flags");
+    style.flags = 0, map.set_style(style);
 
     const kakan::Shader shader = scene.make_shader(
         "attribute vec3 a_position; KAKAN_FLAT varying vec2 v_mask;\n"

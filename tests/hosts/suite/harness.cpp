@@ -202,7 +202,7 @@ kakan_target Scene::target(std::optional<Color> clear, kakan_texture color, cons
     desc.flags = clear ? KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH : 0;
     desc.colors[0].texture = color;
     std::copy_n(clear.value_or(nothing).floats().data(), 4, desc.clear_color);
-    std::strcpy(desc.debug_label, label);
+    desc.debug_label = label;
     const kakan_target handle = recorder.new_target(desc);
     recorder.set_camera(nullptr, pixels(width, height).data());
     return handle;

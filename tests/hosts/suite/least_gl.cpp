@@ -120,7 +120,7 @@ void draw_built_ins(Scene& scene) {
         CHECK(count_files("stages") > before && scene.stats().dropped_jobs == 0);
     };
     frame([&] { scene.recorder.draw(mesh), scene.recorder.draw(mesh); });
-    frame([&] { scene.recorder.text({sizeof(kakan_text_desc), 0, 0, 0, 0, {}, {}, 0, "Hi"}); });
+    frame([&] { scene.recorder.text({sizeof(kakan_text_desc), 0, 0, 0, 0, 0, nullptr, nullptr, "Hi"}); });
     auto material = kakan::desc<kakan_material>();
     for (const kakan_texture normals : {kakan_texture{}, texture.handle()})
         frame([&] {
@@ -133,8 +133,8 @@ void draw_built_ins(Scene& scene) {
     auto style = kakan::desc<kakan_tile_style>();
     auto tiles = kakan::desc<kakan_tilemap_desc>();
     tiles.width = tiles.height = 1, tiles.kinds = kinds, tiles.style = &style;
-    for (const kakan_tile_atlas* each : {static_cast<const kakan_tile_atlas*>(nullptr), &atlas}) {
-        style.atlas = each;
+    for (int variant = 0; variant < 4; variant++) {
+        style.atlas = variant % 2 ? &atlas : nullptr, style.flags = variant / 2 ? KAKAN_TILE_STYLE_FLAT : 0;
         const kakan::Tilemap map(scene.context, tiles);
         frame([&] {
             scene.recorder.set_texture(scene.context.uniform("u_tile_atlas"), texture);

@@ -136,8 +136,8 @@ CASE(draws, sand_darkens_toward_walls_and_shows_their_faces) {
     std::vector<uint32_t> kinds(25, 1);
     const kakan_tile_kind looks[] = {{1, KAKAN_SHAPE_SAND, 0, {0.6f, 0.6f, 0.6f}},
                                      {2, KAKAN_SHAPE_BLOCK, 0, {0, 0, 0.7f}}};
-    const kakan_tile_style style = {sizeof style, 2,         sizeof *looks, 0,       0,      0, 0, 0,
-                                    {0, 0.7f, 0}, {0, 1, 0}, looks,         nullptr, nullptr};
+    const kakan_tile_style style = {sizeof style, 0,         2, sizeof *looks, 0,       0,      0, 0, 0,
+                                    {0, 0.7f, 0}, {0, 1, 0}, 0, looks,         nullptr, nullptr};
     auto map = make_map(scene, 5, kinds, style);
     const auto from_above = [&] {
         return scene.target(black), look_down(scene, 2.5f, 2.5f, 5), scene.recorder.draw(map), scene.frame();
@@ -262,7 +262,8 @@ CASE(draws, a_shared_job_is_prepared_once_and_two_views_keep_their_own_instances
                                    {{texture, 0, 0}},
                                    {depth, 0, 0},
                                    {1, 0, 1, 1},
-                                   ""});
+                                   "",
+                                   0});
         look_down(scene, second_x, 8, 8);
         scene.recorder.share(job);
         return scene.frame();
@@ -306,6 +307,7 @@ CASE(null, groups_and_connections_make_the_masks) {
                                      {3, KAKAN_SHAPE_BLOCK, 7, {}}};
     const kakan_tile_connection one_way = {2, 4};
     map.set_style({sizeof(kakan_tile_style),
+                   0,
                    4,
                    sizeof *kinds,
                    1,
@@ -315,6 +317,7 @@ CASE(null, groups_and_connections_make_the_masks) {
                    0,
                    {},
                    {},
+                   0,
                    kinds,
                    &one_way,
                    nullptr});

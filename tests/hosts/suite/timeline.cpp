@@ -22,8 +22,8 @@ public:
     Object& wake(int64_t time) { return desc_.wake_time = time, with(KAKAN_OBJECT_WAKE_TIME); }
     Object& kind(uint32_t kind) { return desc_.kind = kind, with(KAKAN_OBJECT_KIND); }
     Object& radius(float radius) { return desc_.radius = radius, with(KAKAN_OBJECT_RADIUS); }
-    Object& look(kakan_visual visual, Color color = nothing) {
-        std::copy_n(color.floats().data(), 4, desc_.value);
+    Object& look(kakan_visual visual, std::optional<Color> color = {}) {
+        if (color) value_ = color->floats(), desc_.value = value_.data();
         return desc_.visual = visual, with(KAKAN_OBJECT_LOOK);
     }
     Object& plan(std::vector<kakan_waypoint> waypoints) {
@@ -41,6 +41,7 @@ private:
     Object& with(uint32_t field) { return desc_.fields |= field, *this; }
 
     kakan_object_desc desc_ = kakan::desc<kakan_object_desc>();
+    std::array<float, 4> value_{};
     std::vector<kakan_waypoint> waypoints_;
 };
 
@@ -219,6 +220,10 @@ CASE(draws, a_layer_is_drawn_between_ticks_with_one_draw_for_each_visual) {
     CHECK_EQ(scene.stats().instances, 7);
     CHECK_DRAWS(scene, 2);
     CHECK_SAME(picture, expected.fill(50, 20, 8, 8, green));
+    // Zeros are a value like any other.
+    ahead.set(7, Object().look(scene.quad, nothing));
+    scene.target(), ahead.draw(scene.recorder, 0.25, 1);
+    CHECK_SAME(scene.frame(), expected.fill(50, 20, 8, 8, nothing));
 }
 
 CASE(swaps_once, a_timeline_goes_on_in_the_new_build_with_its_layers_and_callback) {

@@ -23,7 +23,7 @@ const ABI: [&str; 12] = [
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 20] = [
+const EXPORTS: [&str; 21] = [
     "context",
     "surfaces",
     "resources",
@@ -38,6 +38,7 @@ const EXPORTS: [&str; 20] = [
     "states",
     "jobs",
     "text",
+    "rects",
     "models",
     "voxels",
     "pacing",
