@@ -8,8 +8,8 @@ use crate::{drivers::*, other_build, support::*};
 const ALSO_STRICT: [&str; 8] = [
     "a_depth_only_target",
     "every_attribute_format",
+    "every_format_samples",
     "every_mip_of_a_compressed",
-    "every_plain_format",
     "multisampling_smooths",
     "several_colours",
     "the_stencil_cuts_out",

@@ -95,6 +95,7 @@ CASE(null, a_coarse_cell_stays_until_the_fine_one_is_ready_and_a_late_answer_is_
     CHECK(!kakan::is_wanted(late) && !answer_hills(late));
     CHECK_EQ(world.progress(1).resident_cells, 0);
     const kakan_cell_request orphan = world.take_request().value();
+    CHECK_EQ(world.info(orphan.cell).state, KAKAN_CELL_LOADING);
     world = {};
     CHECK(!answer_hills(orphan));
 }
@@ -376,7 +377,7 @@ CASE(null, mistakes_with_worlds_are_named) {
     CHECK_THROWS(world.observe({{}, NAN, 0, 0}), KAKAN_ERROR_INVALID_VALUE, "the position is NaN");
     CHECK_THROWS(world.observe({{}, 1e300, 0, 0}), KAKAN_ERROR_OUT_OF_RANGE, "2^52 cells");
     CHECK_THROWS(world.observe(middle, no_speed), KAKAN_ERROR_INVALID_VALUE, "velocity");
-    CHECK_THROWS(world.observe(middle, nullptr, 16), KAKAN_ERROR_LIMIT, "observer is 16");
+    CHECK_THROWS(world.observe(middle, nullptr, KAKAN_MAX_OBSERVERS), KAKAN_ERROR_LIMIT, "observer is 16");
     view(scene, world, middle, 0, 0);
     CHECK_THROWS(scene.context.submit({scene.recorder}), KAKAN_ERROR_INVALID_VALUE, "no observer 0");
     auto look = kakan::desc<kakan_world_look>();

@@ -95,11 +95,25 @@ CASE(draws, a_shader_tells_the_host_what_it_wants) {
             list += text(each.kind, " ", each.name, " ", each.value_type, " ", each.count, "; ");
         return list;
     };
-    const std::string position = text("0 a_position ", KAKAN_UNIFORM_VEC2, " 1; ");
-    CHECK_EQ(listed(), text(position, "1 u_lights ", KAKAN_UNIFORM_VEC3, " 3; 1 u_turn ", KAKAN_UNIFORM_MAT4,
-                            " 1; 2 u_sky ", KAKAN_SAMPLER_TYPE_CUBE, " 1; "));
+    const std::string position = text(KAKAN_VARIABLE_ATTRIBUTE, " a_position ", KAKAN_UNIFORM_VEC2, " 1; ");
+    CHECK_EQ(listed(), text(position, KAKAN_VARIABLE_UNIFORM, " u_lights ", KAKAN_UNIFORM_VEC3, " 3; ",
+                            KAKAN_VARIABLE_UNIFORM, " u_turn ", KAKAN_UNIFORM_MAT4, " 1; ",
+                            KAKAN_VARIABLE_SAMPLER, " u_sky ", KAKAN_SAMPLER_TYPE_CUBE, " 1; "));
     shader.replace(shader_desc(quad_vertex, "void main() { gl_FragColor = vec4(1.0); }"));
     CHECK_EQ(listed(), position);
+    if (!scene.has(KAKAN_FEATURE_MODERN_GLSL)) return;
+    shader.replace(shader_desc(quad_vertex, R"(#version 330
+        uniform sampler2D a; uniform sampler2DArray b; uniform sampler2DShadow c;
+        uniform samplerCubeShadow d; uniform sampler2DArrayShadow e; in vec2 at; out vec4 color;
+        void main() {
+            color = texture(a, at) + texture(b, at.xyx) + texture(c, at.xyx) + texture(d, at.xyxy) + texture(e, at.xyxy);
+        })"));
+    std::string wanted = position;
+    char name = 'a';
+    for (const int type : {KAKAN_SAMPLER_TYPE_2D, KAKAN_SAMPLER_TYPE_ARRAY, KAKAN_SAMPLER_TYPE_2D_SHADOW,
+                           KAKAN_SAMPLER_TYPE_CUBE_SHADOW, KAKAN_SAMPLER_TYPE_ARRAY_SHADOW})
+        wanted += text(KAKAN_VARIABLE_SAMPLER, " ", name++, " ", type, " 1; ");
+    CHECK_EQ(listed(), wanted);
 }
 
 #ifndef _WIN32

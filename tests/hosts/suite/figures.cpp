@@ -154,6 +154,27 @@ CASE(null, an_animation_is_a_value_that_rewinds_and_its_rag_bone_falls_onto_a_co
     CHECK(std::memcmp(&later, &again, sizeof later) == 0 && std::abs(later.layers[0].time - 0.51f) < 1e-4f);
     const Matrix bone = model.bone(later, 1);
     CHECK(std::abs(bone[12] - (4 + 4 * 0.51f)) < 1e-3f && std::abs(bone[13] + 4 * bone[1] + 1) < 0.05f);
+    // The middle of a thick capsule holds it up as the plane does.
+    arm.colliders[0] = {KAKAN_COLLIDER_CAPSULE, -1, {-99, -51, 0}, {99, -51, 0}, 50};
+    const kakan::Model rounded(scene.context, arm.desc());
+    for (int tick = 0; tick < 50; tick++) rounded.tick(animation, 0.1f);
+    CHECK(std::abs(rounded.bone(animation, 1)[1] - bone[1]) < 0.02f);
+}
+
+CASE(null, a_channel_scales_its_bone_as_its_keys_say) {
+    Scene scene(8, 8);
+    const Arm arm;
+    const float plain[] = {1, 1, 1, 3, 1, 1},
+                sloped[] = {0, 0, 0, 1, 1, 1, 0, 0, 0, 0, 0, 0, 3, 1, 1, 0, 0, 0};
+    for (const auto& [keys, scale] :
+         {std::pair(KAKAN_KEYS_LINEAR, 1.5f), {KAKAN_KEYS_STEP, 1.0f}, {KAKAN_KEYS_CUBIC, 1.3125f}}) {
+        const kakan_channel channel = {0, KAKAN_CHANNEL_SCALE, uint32_t(keys),
+                                       2, arm.times,           keys == KAKAN_KEYS_CUBIC ? sloped : plain};
+        const kakan_clip clip = {1, sizeof channel, &channel, nullptr};
+        kakan_model_desc desc = arm.desc();
+        desc.clips = &clip, desc.clip_count = 1;
+        CHECK(std::abs(kakan::Model(scene.context, desc).bone(playing(0, 0.25f), 0)[0] - scale) < 1e-4f);
+    }
 }
 
 CASE(null, an_animation_with_a_rag_bone_is_compensated_like_any_object) {
@@ -286,6 +307,11 @@ CASE(own, a_skipped_figure_keeps_its_pose_and_a_skipped_chunk_its_mesh) {
         skips[0] += is_skipped[0], skips[1] += is_skipped[1];
         CHECK(frame < 3000);
     }
+    kakan_pacing_desc unbalanced = pacing(1000);
+    unbalanced.flags = KAKAN_PACING_NO_BALANCING, scene.context.configure_pacing(unbalanced);
+    // This one was planned before the change.
+    turn(scene);
+    for (int turns = 0; turns < 12; turns++) CHECK_EQ(turn(scene).skipped_jobs, 0);
 }
 
 CASE(draws, the_lit_material_follows_the_published_formula) {
@@ -316,6 +342,13 @@ CASE(draws, the_lit_material_follows_the_published_formula) {
         CHECK_NEAR(shade(scene, material, {0, 0, 1}, sun), by_channel([&](double base) {
                        return disney(base * 128 / 255, material, {0.6, 0.404, 0.6905}, sun);
                    }));
+    if (!scene.samples(KAKAN_FORMAT_RG8_SIGNED)) return;
+    const kakan::Texture leftward(scene.context,
+                                  texture_desc(1, 1, KAKAN_FORMAT_RG8_SIGNED, {uint8_t(-76), 51}));
+    material.normals = leftward, material.flags = KAKAN_MATERIAL_SIGNED_NORMALS;
+    CHECK_NEAR(shade(scene, material, {0, 0, 1}, facing), by_channel([&](double base) {
+                   return disney(base * 128 / 255, material, unit({-76, 51, 88}), facing);
+               }));
 }
 
 namespace {

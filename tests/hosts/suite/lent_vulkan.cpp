@@ -31,7 +31,7 @@ struct HostVulkan {
     VkDeviceMemory memories[2];
     kakan_vulkan_host_desc desc;
 
-    HostVulkan() {
+    explicit HostVulkan(VkFormat format = VK_FORMAT_B8G8R8A8_UNORM) {
         const char *layer = "VK_LAYER_KHRONOS_validation",
                    *extensions[] = {"VK_EXT_debug_utils", "VK_EXT_validation_features"};
         const auto check = VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT;
@@ -76,8 +76,7 @@ struct HostVulkan {
                 device,      queue};
 
         auto image_info = info<VkImageCreateInfo>(VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO);
-        image_info.imageType = VK_IMAGE_TYPE_2D, image_info.format = VK_FORMAT_B8G8R8A8_UNORM,
-        image_info.extent = {8, 8, 1};
+        image_info.imageType = VK_IMAGE_TYPE_2D, image_info.format = format, image_info.extent = {8, 8, 1};
         image_info.mipLevels = image_info.arrayLayers = 1, image_info.samples = VK_SAMPLE_COUNT_1_BIT;
         image_info.usage = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_SAMPLED_BIT |
                            VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
@@ -210,4 +209,19 @@ CASE(vulkan, kakan_draws_into_and_samples_an_image_of_the_hosts_device) {
     host.desc.queue_family = 99;
     CHECK_THROWS(Scene(1, 1, 0, [&](auto& context, auto&) { context.vulkan = &host.desc; }),
                  KAKAN_ERROR_INVALID_VALUE, "queue_family is 99");
+}
+
+CASE(vulkan, an_srgb_image_of_the_hosts_is_encoded_when_drawn_and_decoded_when_sampled) {
+    HostVulkan host(VK_FORMAT_B8G8R8A8_SRGB);
+    Scene scene(8, 8, 0, [&](auto& context, auto&) { context.vulkan = &host.desc; });
+    const auto image = kakan::Texture::borrow(
+        scene.context, {sizeof(kakan_native_texture_desc), 8, 8, KAKAN_FORMAT_BGRA8_SRGB,
+                        KAKAN_TEXTURE_TARGET, home, uint64_t(host.image), nullptr, 0});
+    const Color linear{13, 55, 128, 255}, encoded{64, 128, 188, 255};
+    host.clear(red);
+    scene.target(std::nullopt, image), scene.rect(0, 0, 3, 2, linear);
+    scene.target(), scene.show(image);
+    CHECK_SAME(scene.frame(), Picture(8, 8, red).fill(0, 0, 3, 2, linear), 1);
+    CHECK_SAME(host.read(), Picture(8, 8, red).fill(0, 0, 3, 2, encoded), 1);
+    CHECK_SAME(scene.read(image, 8, 8), host.read());
 }

@@ -118,8 +118,8 @@ CASE(null, jobs_and_meshes_end_at_their_limits) {
         scene.frame();
     };
     check_exact(scene,
-                {{4, "value_count is 5, over the limit of 4", values},
-                 {4, "value_count is 5, over the limit of 4", instance_values},
+                {{KAKAN_MAX_JOB_VALUES, "value_count is 5, over the limit of 4", values},
+                 {KAKAN_MAX_JOB_VALUES, "value_count is 5, over the limit of 4", instance_values},
                  {4096, "count is 4097, over the limit of 4096", items},
                  {256, "scale is 257, over the limit of 256", scale},
                  {16384, "16385x1 is over this device's limit of 16384", viewport, KAKAN_EVENT_JOBS_DROPPED},
@@ -318,7 +318,7 @@ CASE(null, worlds_end_at_their_limits) {
         const kakan::Image flat = heights_of(int(side), [](double, double) { return 0; });
         CHECK_THROWS(answer_with(world.take_request().value(), flat), KAKAN_ERROR_LIMIT, "2050x2050");
     };
-    check_exact(scene, {{8, "ring_count is 9, over the limit of 8", ring_count},
+    check_exact(scene, {{KAKAN_MAX_RINGS, "ring_count is 9, over the limit of 8", ring_count},
                         {4, "layer_count is 5, over the limit of 4", layers}});
     Loader idle = [](auto&) {};
     const auto threads = [&](uint32_t count) {
@@ -372,12 +372,14 @@ CASE(null, models_voxels_and_objects_end_at_their_limits) {
             d.waypoint_count = count, d.waypoint_stride = sizeof all[0];
         }));
     };
-    check_exact(scene, {{4096, "4097 clips, over the limit of 4096", clips},
-                        {1024, "1025 bones, over the limit of 1024", [&](uint32_t n) { rig(n, 0, 0); }},
-                        {16, "17 rag bones, over the limit of 16", [&](uint32_t n) { rig(18, n, 0); }},
-                        {32, "33 colliders, over the limit of 32", [&](uint32_t n) { rig(2, 0, n); }},
-                        {256, "color_count is 257, but there are 256", colors},
-                        {1 << 24, "state_size is 16777217, over the limit of 16 MiB", state},
-                        {65536, "waypoint_count is 65537, over the limit of 65536", waypoints}});
+    check_exact(
+        scene,
+        {{4096, "4097 clips, over the limit of 4096", clips},
+         {KAKAN_MAX_BONES, "1025 bones, over the limit of 1024", [&](uint32_t n) { rig(n, 0, 0); }},
+         {KAKAN_MAX_RAG_BONES, "17 rag bones, over the limit of 16", [&](uint32_t n) { rig(18, n, 0); }},
+         {KAKAN_MAX_COLLIDERS, "33 colliders, over the limit of 32", [&](uint32_t n) { rig(2, 0, n); }},
+         {256, "color_count is 257, but there are 256", colors},
+         {1 << 24, "state_size is 16777217, over the limit of 16 MiB", state},
+         {65536, "waypoint_count is 65537, over the limit of 65536", waypoints}});
     CHECK_EQ(timeline.layer(0).info().objects, 2);
 }

@@ -12,7 +12,11 @@ CASE(own, the_devices_of_a_backend_include_the_one_that_draws) {
     std::vector<std::string> names;
     while (const auto device = kakan::device(backend, uint32_t(names.size())))
         names.push_back(device->device_name);
-    CHECK(std::count(names.begin(), names.end(), Scene(1, 1).context.info().device_name) > 0);
+    Scene scene(1, 1);
+    CHECK(std::count(names.begin(), names.end(), scene.context.info().device_name) > 0);
+    const kakan_event first = scene.context.poll().value();
+    CHECK_EQ(first.kind, KAKAN_EVENT_INFO);
+    CHECK_HAS(first.message, scene.context.info().device_name);
 }
 
 CASE(null, a_surface_gives_its_settings_as_soon_as_they_are_set) {

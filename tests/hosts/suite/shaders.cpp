@@ -204,7 +204,7 @@ CASE(draws, a_state_or_mesh_that_does_not_fit_the_shader_is_named) {
 }
 
 CASE(draws, components_select_the_built_in_shaders_variant) {
-    Scene scene(4, 1);
+    Scene scene(5, 1);
     struct Vertex {
         uint8_t color[4];
         float position[2];
@@ -225,15 +225,16 @@ CASE(draws, components_select_the_built_in_shaders_variant) {
     auto desc = kakan::desc<kakan_state_desc>();
     desc.fields = KAKAN_FIELD_COMPONENTS;
     int x = 0;
-    for (uint32_t components : {KAKAN_COMPONENT_POSITION, KAKAN_COMPONENT_COLOR,
-                                KAKAN_COMPONENT_TEXCOORD | KAKAN_COMPONENT_TEXTURE, KAKAN_COMPONENTS_ALL}) {
+    for (uint32_t components :
+         {KAKAN_COMPONENT_POSITION, KAKAN_COMPONENT_COLOR, KAKAN_COMPONENT_TEXCOORD | KAKAN_COMPONENT_TEXTURE,
+          KAKAN_COMPONENT_NORMAL, KAKAN_COMPONENTS_ALL}) {
         desc.components = components;
         scene.recorder.new_state(desc);
         scene.rect(mesh, x++, 0, 1, 1, white);
     }
-    Picture expected(4, 1);
+    Picture expected(5, 1);
     // A face that looks straight down gets 0.65 - 0.35 * 0.8 of the light.
-    expected.pixels = {white, yellow, magenta, {94, 0, 0, 255}};
+    expected.pixels = {white, yellow, magenta, {94, 94, 94, 255}, {94, 0, 0, 255}};
     CHECK_SAME(scene.frame(), expected, 1);
 }
 

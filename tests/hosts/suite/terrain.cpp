@@ -202,6 +202,11 @@ CASE(draws, a_splat_map_blends_the_layers_and_rules_fill_what_it_leaves) {
     CHECK_NEAR(ruled.at(4, 20), lit(red));
     CHECK_NEAR(ruled.at(19, 20), lit(green, {-2.5f, 1, 0}));
     CHECK_NEAR(ruled.at(35, 20), lit(blue));
+    world.set_look(look_of({layer_of(red), layer_of(blue, KAKAN_COVER_BELOW, 1)}));
+    from_above(scene, world, 10);
+    const Picture flooded = scene.frame();
+    CHECK_NEAR(flooded.at(4, 20), lit(blue));
+    CHECK_NEAR(flooded.at(35, 20), lit(red));
 }
 
 CASE(draws, layers_take_textures_and_bc5_normals) {

@@ -9,10 +9,11 @@ constexpr Color six[] = {red, green, blue, yellow, magenta, white};
 
 } // namespace
 
-CASE(draws, every_plain_format_samples_and_reads_back_as_given) {
+CASE(draws, every_format_samples_as_given_and_a_plain_one_reads_back) {
     Scene scene(2, 1, KAKAN_CONTEXT_RETAIN), plain(1, 1);
     using Halves = std::vector<uint16_t>;
     using Floats = std::vector<float>;
+    using Words = std::vector<uint64_t>;
     const Color one{64, 0, 0, 255}, two{64, 128, 0, 255}, four{64, 128, 191, 255};
     const std::tuple<uint32_t, Bytes, Color> formats[] = {
         {KAKAN_FORMAT_R8, {64}, one},
@@ -54,6 +55,26 @@ CASE(draws, every_plain_format_samples_and_reads_back_as_given) {
         }
     }
     CHECK(scene.samples(KAKAN_FORMAT_R8) && scene.samples(KAKAN_FORMAT_BC7));
+
+    // Blocks of 132, 130, 132, with an alpha of 136 but in BC1. That of BC7 is in mode 6.
+    const std::tuple<uint32_t, uint32_t, Bytes> blocks[] = {
+        {KAKAN_FORMAT_BC1, KAKAN_FORMAT_BC1_SRGB, bytes_of(Words{0x84108410})},
+        {KAKAN_FORMAT_BC2, KAKAN_FORMAT_BC2_SRGB, bytes_of(Words{0x8888888888888888, 0x84108410})},
+        {KAKAN_FORMAT_BC3, KAKAN_FORMAT_BC3_SRGB, bytes_of(Words{0x8888, 0x84108410})},
+        {KAKAN_FORMAT_BC7, KAKAN_FORMAT_BC7_SRGB, bytes_of(Words{0x44890A141830A140, 0})}};
+    for (const auto& [linear, srgb, block] : blocks) {
+        const uint8_t alpha = linear == KAKAN_FORMAT_BC1 ? 255 : 136;
+        for (const auto& [format, expected] :
+             {std::pair(linear, Color{132, 130, 132, alpha}), {srgb, {59, 57, 59, alpha}}}) {
+            if (!scene.samples(format)) {
+                CHECK(format == srgb && !scene.samples(KAKAN_FORMAT_RGBA8_SRGB));
+                continue;
+            }
+            const kakan::Texture texture(scene.context, texture_desc(4, 4, format, block));
+            scene.target(), scene.show(texture);
+            CHECK_NEAR(scene.frame().at(0, 0), expected);
+        }
+    }
 }
 
 CASE(draws, a_float_target_keeps_values_over_one) {
@@ -162,6 +183,11 @@ CASE(draws, generated_mips_follow_writes_and_drawing) {
     scene.target(black, drawn);
     scene.rect(0, 0, 8, 4, yellow);
     CHECK_NEAR(least(drawn), (Color{128, 128, 0, 255}));
+    Color last{};
+    if (!scene.has(KAKAN_FEATURE_DRAWN_MIPS))
+        return CHECK_THROWS(drawn.read(&last, 4, 0, {3, 0}), KAKAN_ERROR_UNSUPPORTED, "DRAWN_MIPS");
+    drawn.read(&last, 4, 0, {3, 0});
+    CHECK_NEAR(last, (Color{128, 128, 0, 255}));
 }
 
 CASE(draws, a_cube_is_given_drawn_into_and_sampled_by_direction) {

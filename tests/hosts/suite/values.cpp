@@ -91,13 +91,20 @@ CASE(draws, a_new_state_takes_the_fields_that_it_names_and_no_other) {
     auto state = kakan::desc<kakan_state_desc>();
     state.shader = shader, state.color_mask = KAKAN_KEEP_RED | KAKAN_KEEP_ALPHA, state.depth_bias = 16;
     state.stencil.test = KAKAN_STENCIL_TEST_NOT_EQUAL;
+    state.depth_test = KAKAN_DEPTH_TEST_LESS, state.depth_write = KAKAN_DEPTH_WRITE_OFF,
+    state.viewport = {1, 0, 2, 1};
     std::copy_n(place(1, 0, 1, 1).data(), 16, state.view);
+    std::copy_n(pixels(1, 1).data(), 16, state.projection);
     const struct {
         uint32_t fields;
         Color left, right;
     } rows[] = {{0, green, under},
                 {KAKAN_FIELD_SHADER, blue, under},
                 {KAKAN_FIELD_VIEW, under, green},
+                {KAKAN_FIELD_PROJECTION, green, green},
+                {KAKAN_FIELD_VIEWPORT, under, green},
+                {KAKAN_FIELD_DEPTH_TEST, under, under},
+                {KAKAN_FIELD_DEPTH_WRITE, green, under},
                 {KAKAN_FIELD_COLOR_MASK, {255, 255, 0, 128}, under},
                 {KAKAN_FIELD_STENCIL, under, under},
                 {KAKAN_FIELD_DEPTH_BIAS, under, under}};
@@ -107,6 +114,8 @@ CASE(draws, a_new_state_takes_the_fields_that_it_names_and_no_other) {
         start(scene, target_desc({{color, 0, 0}}, {both, 0, 0}));
         scene.rect(0, 0, 2, 1, under, 0.25f);
         state.fields = row.fields, scene.recorder.new_state(state);
+        CHECK_EQ(scene.recorder.state().depth_write == KAKAN_DEPTH_WRITE_OFF,
+                 row.fields == KAKAN_FIELD_DEPTH_WRITE);
         scene.rect(0, 0, 1, 1, green, 0.25f), scene.frame();
         CHECK_SAME(scene.read(color, 2, 1), Picture(2, 1, row.right).fill(0, 0, 1, 1, row.left), 1);
     }
