@@ -5,6 +5,7 @@ use std::ffi::{c_char, c_void};
 use super::{Task, Visual};
 
 /// Where the driver has no GPU timer, a frame may be shown without vsync now and then, to measure it.
+/// That happens only on a GL context of kakan's own.
 pub const PACING_ALLOW_TEARING: u32 = 1;
 /// Frames are still predicted and capped, but nothing is skipped or scaled, and logic is woken early.
 pub const PACING_NO_BALANCING: u32 = 2;

@@ -29,6 +29,7 @@ mod exports {
     pub mod objects;
     pub mod pacing;
     pub mod readbacks;
+    pub mod rects;
     pub mod resources;
     pub mod shaders;
     pub mod states;

@@ -66,10 +66,10 @@ impl Context {
             held: renderer.held.as_ref().map(Into::into),
             queue: kept.chain(front.queue.save()).chain(front.errands.save()).collect(),
             unsent: (maps.clone().filter(|(handle, _)| front.edited_maps.contains(handle)))
-                .map(|(handle, model)| (handle, model.changes()))
+                .map(|(handle, map)| (handle, map.changes()))
                 .collect(),
             links: maps
-                .map(|(handle, model)| (handle, model.links))
+                .map(|(handle, map)| (handle, map.links))
                 .filter(|each| each.1 != [Handle::NULL; 8])
                 .collect(),
             worlds: front

@@ -25,6 +25,7 @@ pub unsafe extern "C" fn kakan_target_new(
 ) -> Status {
     recording(recorder, |recorder| {
         let desc = args::desc_or_default(desc, "desc")?;
+        args::padding(desc.padding as u64)?;
         let attached = |Attachment { texture, mip, layer }: Attachment| Attached {
             texture: Handle(texture.id),
             level: Level { mip, layer },
@@ -38,7 +39,7 @@ pub unsafe extern "C" fn kakan_target_new(
             colors: desc.colors.map(attached),
             depth: attached(desc.depth),
             clear_color: bytemuck::cast(desc.clear_color),
-            ..frame::Target::labelled(bytemuck::bytes_of(&desc.debug_label))
+            ..frame::Target::labelled(args::loose_text(desc.debug_label).as_bytes())
         })?;
         Out::optional(target).write(Target { id: handle.0 });
         Ok(())

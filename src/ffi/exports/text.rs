@@ -1,5 +1,7 @@
 //! Debug text.
 
+use glam::Vec4;
+
 use crate::{
     abi::*,
     error::ensure,
@@ -30,10 +32,10 @@ pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDes
             Limit,
             "scale is {scale}, over the limit of {MAX_TEXT_SCALE}"
         );
-        let ink = args::or(color, [1.0; 4]).into();
+        let ink = args::vector(color).unwrap_or(Vec4::ONE);
+        let paper = args::vector(background).unwrap_or(Vec4::ZERO);
         let columns = args::or(columns, u32::MAX);
-        let pen =
-            Pen { position: (x, y), scale: scale.max(1), columns, ink, paper: background.into() };
+        let pen = Pen { position: (x, y), scale: scale.max(1), columns, ink, paper };
         let sampler = Names::standard(handle.tag(), Standard::Texture);
         recorders::with(handle, |recorder| {
             text::record(recorder, sampler, &args::loose_text(text), pen).map(drop)

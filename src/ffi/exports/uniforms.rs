@@ -52,7 +52,7 @@ pub unsafe extern "C" fn kakan_state_set_uniform(
 }
 
 #[inline(always)]
-unsafe fn texture_use(
+pub(super) unsafe fn texture_use(
     texture: Texture,
     sampler: *const SamplerDesc,
 ) -> Result<Value<&'static [u8]>> {

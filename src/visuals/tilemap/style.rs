@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, AtlasDesc};
 use crate::{
-    error::{Error, Result, abi_enum, ensure},
+    abi::TILE_STYLE_FLAT,
+    error::{Error, Result, abi_enum, ensure, known_flags},
     tiles::Rule,
     visuals::SUN,
 };
@@ -31,6 +32,7 @@ pub struct Look {
 /// A style as the host gave it, with zeros for defaults. The fields are those of `abi::TileStyle`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct StyleDesc {
+    pub flags: u32,
     pub sand_subdivisions: u32,
     pub block_height: f32,
     pub dune_height: f32,
@@ -55,6 +57,7 @@ pub struct Style {
     given: StyleDesc,
     pub rule: Rule,
     looks: FxHashMap<u32, Look>,
+    pub is_flat: bool,
     pub sand_subdivisions: u32,
     pub block_height: f32,
     pub dune_height: f32,
@@ -124,6 +127,7 @@ impl TryFrom<StyleDesc> for Style {
             given: desc.clone(),
             rule: Rule::default(),
             looks: FxHashMap::default(),
+            is_flat: known_flags(desc.flags, TILE_STYLE_FLAT, "flags")? != 0,
             sand_subdivisions,
             block_height,
             dune_height: dune_height.max(0.0),

@@ -23,7 +23,7 @@ const ABI: [&str; 12] = [
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 29] = [
+const EXPORTS: [&str; 30] = [
     "library",
     "context",
     "events",
@@ -45,6 +45,7 @@ const EXPORTS: [&str; 29] = [
     "materials",
     "jobs",
     "text",
+    "rects",
     "models",
     "voxels",
     "pacing",
