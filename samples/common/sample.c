@@ -23,7 +23,7 @@ void sample_fail(const char* format, ...) {
     for (char* at = line; (at = strpbrk(at, "\r\n")) != NULL;) *at = ' ';
     fprintf(stderr, "%s: %s\n", program, line);
     fflush(NULL);
-    // Not `exit`: a context may be alive, and its driver's threads would outlive their globals.
+    // Not `exit`: other threads may still be running, and would outlive the program's globals.
     _Exit(1);
 }
 

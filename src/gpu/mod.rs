@@ -1,5 +1,6 @@
 //! The backends. Each executes a whole plan, and knows nothing of states, jobs or tiles.
 
+mod ending;
 #[cfg(feature = "gl")]
 mod gl;
 mod null;
@@ -67,7 +68,7 @@ pub trait Backend: Device + Send {
     fn abandon(&mut self, _kept: Kept<'_>) {}
 
     /// Draws and shows a frame, and returns how many draw calls that took. It may wait for a
-    /// frame before the last one, but never for the device to go idle.
+    /// frame before the last one, and for a driver's compiler, but never for a GPU to go idle.
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32>;
 
     /// Has the next plan timed for [`Backend::sync`]. A `probe` is shown without vsync, where one
@@ -217,7 +218,8 @@ fn not_built_in(kind: BackendKind) -> Error {
 
 /// Also gives the reason for each backend that was passed over.
 pub fn open(options: &mut Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>)> {
-    let opened = choose(options, log);
+    let _visit = ending::Visit::begin();
+    let opened = choose(options, log).inspect(|_| ending::watch());
     if let Some(Host::Gl(host)) = &mut options.host {
         host.loader = None;
     }

@@ -3,7 +3,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{Backend, Counters, Kept, Picture};
+use super::{
+    Backend, Counters, Kept, Picture,
+    ending::{self, Visit},
+};
 use crate::{
     abi::Rect,
     error::{Code, Error, Result},
@@ -39,12 +42,31 @@ pub struct Watched {
     /// Whether it has made a program or a pipeline since somebody last reset this.
     pub has_compiled: bool,
     pub compilations: u64,
+    /// During a turn, and while `inner` is dropped.
+    visit: Option<Visit>,
+    /// `compilations`, when a plan was last executed.
+    executed_with: u64,
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.visit.get_or_insert_with(Visit::begin);
+    }
 }
 
 impl Watched {
     pub fn new(inner: Box<dyn Backend>, fault: Option<Fault>, number: u32) -> Self {
         let capabilities = Capabilities { number, ..inner.capabilities().clone() };
-        Self { inner, capabilities, fault, lost: None, has_compiled: false, compilations: 0 }
+        Self {
+            inner,
+            capabilities,
+            fault,
+            lost: None,
+            has_compiled: false,
+            compilations: 0,
+            visit: None,
+            executed_with: 0,
+        }
     }
 
     /// Fails once the device is lost.
@@ -151,12 +173,15 @@ impl Device for Watched {
 
 impl Backend for Watched {
     fn begin_turn(&mut self) -> Result<()> {
+        let visit = Visit::begin();
         let begun = self.check().and_then(|()| self.inner.begin_turn());
+        self.visit = begun.is_ok().then_some(visit);
         self.note(begun)
     }
 
     fn end_turn(&mut self) {
         self.inner.end_turn();
+        self.visit = None;
     }
 
     fn gl_texture(&self, texture: TextureId) -> Option<u32> {
@@ -172,7 +197,12 @@ impl Backend for Watched {
     }
 
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
-        self.call(|inner| inner.execute(plan, fill))
+        let calls = self.call(|inner| inner.execute(plan, fill));
+        // A driver may compile only when it draws.
+        if std::mem::replace(&mut self.executed_with, self.compilations) != self.compilations {
+            ending::watch();
+        }
+        calls
     }
 
     fn time_next(&mut self, probe: bool) {

@@ -2,13 +2,16 @@
 
 use std::{
     ffi::{CStr, CString, c_char, c_int},
-    sync::Once,
+    sync::Mutex,
 };
 
 use glslang_sys as sys;
 
 use super::{Stage, compile_error, link_error};
-use crate::error::{Result, error};
+use crate::{
+    error::{Result, error},
+    os::thread::lock,
+};
 
 /// Automatic bindings and locations, and the relaxed rules that gather loose uniforms in a block.
 const OPTIONS: c_int = 7;
@@ -103,20 +106,28 @@ fn parse(stage: Stage, code: &str) -> Result<Owned<sys::glslang_shader_t>> {
     }
 }
 
-static START: Once = Once::new();
+/// From its first run on, it keeps 34 MB of tables, which take a fifth of a second to make.
+static IS_STARTED: Mutex<bool> = Mutex::new(false);
 
+fn start() {
+    let mut is_started = lock(&IS_STARTED);
+    if !std::mem::replace(&mut *is_started, true) {
+        // SAFETY: it takes no arguments, and the lock keeps other threads out of glslang meanwhile.
+        unsafe { sys::glslang_initialize_process() };
+    }
+}
+
+/// Frees the tables. No thread is compiling.
 pub fn retire() {
-    if START.is_completed() {
-        // SAFETY: nothing is being compiled, or will be again.
+    if std::mem::take(&mut *lock(&IS_STARTED)) {
+        // SAFETY: it was started, and nothing uses it.
         unsafe { sys::glslang_finalize_process() };
     }
 }
 
 /// Compiles and links both stages, and returns their SPIR-V in the same order.
 pub fn compile(vertex: &str, fragment: &str) -> Result<[Vec<u32>; 2]> {
-    // SAFETY: it takes no arguments, and runs once, before any other call into glslang.
-    START.call_once(|| _ = unsafe { sys::glslang_initialize_process() });
-
+    start();
     let shaders = [parse(Stage::Vertex, vertex)?, parse(Stage::Fragment, fragment)?];
     // SAFETY: each object is alive while it is used, and is dropped before those it refers to.
     unsafe {

@@ -89,7 +89,7 @@ pub fn compile_spirv(
     Ok(Spirv { vertex, fragment, interface })
 }
 
-/// Frees the compiler's tables, in a build that will never compile again.
+/// Frees the compiler's tables and its cache, while no thread compiles.
 pub fn retire_compiler() {
     cache::replace(Vec::new());
     #[cfg(feature = "vulkan")]

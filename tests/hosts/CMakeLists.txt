@@ -27,6 +27,8 @@ target_compile_definitions(misuse PRIVATE
 add_dependencies(misuse plugin1 plugin2)
 add_executable(soak misuse/soak.c)
 target_link_libraries(soak PRIVATE kakan::kakan)
+add_executable(exits misuse/exits.c)
+target_link_libraries(exits PRIVATE kakan::kakan Threads::Threads)
 add_executable(unload misuse/unload.c)
 target_link_libraries(unload PRIVATE kakan::game Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -1,4 +1,4 @@
-//! The hosts in `tests/hosts/misuse`: random calls, long runs, and unloading the library.
+//! The hosts in `tests/hosts/misuse`: random calls, long runs, exits, and unloading the library.
 
 use std::process::Command;
 
@@ -34,6 +34,7 @@ pub fn trials() -> Vec<Trial> {
         run("mistakes::valgrind", under_valgrind("mistakes"), NULL, &[]),
         run("soak", host("soak"), NULL, &["2000", "40"]),
         unload(NULL),
+        run("exits::tidy", host("exits"), NULL, &["tidy"]),
     ];
     for (seed, driver) in DRIVERS.into_iter().enumerate() {
         // The old tiers get a context of the test's, whose loader withholds all that is newer.
@@ -42,6 +43,9 @@ pub fn trials() -> Vec<Trial> {
     }
     for driver in [VULKAN, DRIVERS[1]] {
         trials.extend([run("soak", host("soak"), driver, &["400", "0"]), unload(driver)]);
+        for way in ["idle", "drawing"] {
+            trials.push(run(&format!("exits::{way}"), host("exits"), driver, &[way]));
+        }
     }
     trials
 }

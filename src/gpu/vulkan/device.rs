@@ -3,7 +3,7 @@
 use std::{
     ffi::CString,
     ops::Deref,
-    sync::{Arc, Mutex, atomic::AtomicU64},
+    sync::{Arc, Mutex, Weak, atomic::AtomicU64},
 };
 
 use ash::{ext, khr, prelude::VkResult, vk};
@@ -20,10 +20,24 @@ use super::{
 use crate::{
     error::{Log, Notice, Result, ensure, error},
     gpu::{Options, VulkanHost},
+    os::thread::lock,
     resources::Capabilities,
 };
 
 const MIB: u64 = 1 << 20;
+
+/// kakan's own devices that draw on the CPU, whose threads work on between turns. A GPU's driver
+/// is left alone at an exit: NVIDIA's is known to crash if it is called then.
+static SOFTWARE: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
+
+/// No thread is inside a backend.
+#[cfg(unix)]
+pub fn finish_software_devices() {
+    for gpu in std::mem::take(&mut *lock(&SOFTWARE)).iter().filter_map(Weak::upgrade) {
+        // SAFETY: no other thread uses the queues.
+        _ = unsafe { gpu.device_wait_idle() };
+    }
+}
 
 /// Dropping it destroys the device, unless that is the host's.
 struct Logical {
@@ -135,7 +149,11 @@ impl Gpu {
         let raw = unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?;
         // SAFETY: the device was made with this queue.
         let queue = unsafe { raw.get_device_queue(family, 0) };
-        Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue)
+        let gpu = Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue)?;
+        let mut software = lock(&SOFTWARE);
+        software.retain(|each| each.strong_count() > 0);
+        software.extend(gpu.is_own_software().then(|| Arc::downgrade(&gpu)));
+        Ok(gpu)
     }
 
     fn with(
@@ -180,6 +198,10 @@ impl Gpu {
             physical,
             family,
         }))
+    }
+
+    pub fn is_own_software(&self) -> bool {
+        self.capabilities.software && !self.capabilities.is_hosts
     }
 
     /// Each with its family, first the one that draws.

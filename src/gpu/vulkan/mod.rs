@@ -30,6 +30,8 @@ use gpu_allocator::MemoryLocation;
 use slab::Slab;
 use smallvec::SmallVec;
 
+#[cfg(unix)]
+pub use self::device::finish_software_devices;
 use self::{
     barriers::{Barriers, Use},
     descriptors::Layouts,
@@ -122,6 +124,7 @@ pub struct Vulkan {
     pipelines: Slab<Owned<vk::Pipeline>>,
     programs: Slab<Program>,
     pipeline_cache: Owned<vk::PipelineCache>,
+    has_new_pipelines: bool,
     layouts: Layouts,
     barriers: Barriers,
     buffer_writes: BufferWrites,
@@ -149,6 +152,7 @@ impl Vulkan {
             pipelines: Slab::new(),
             programs: Slab::new(),
             pipeline_cache: open_pipeline_cache(&gpu, options.cache_folder.as_deref())?,
+            has_new_pipelines: false,
             layouts: Layouts::new(&gpu)?,
             barriers: Barriers::default(),
             buffer_writes: BufferWrites::default(),
@@ -281,6 +285,7 @@ impl Device for Vulkan {
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
         let pipeline = self.build_pipeline(desc)?;
+        self.has_new_pipelines = true;
         Ok(PipelineId(self.pipelines.insert(pipeline)))
     }
 
@@ -365,6 +370,10 @@ impl Backend for Vulkan {
         let recorded = self.record(plan, fill);
         // Also after a failure: the images' layouts are those that the commands so far give them.
         let finished = self.finish(if recorded.is_ok() { &plan.surfaces } else { &[] });
+        // lavapipe compiles them only now, on a thread of its own, where `ending` could not see it.
+        if std::mem::take(&mut self.has_new_pipelines) && self.gpu.is_own_software() {
+            self.flight.finish()?;
+        }
         recorded.and(finished).map(|()| plan.draws.len() as u32)
     }
 

@@ -13,7 +13,7 @@
     ((call) == KAKAN_OK ? (void)0 \
                         : (fprintf(stderr, "line %d: %s\n", __LINE__, kakan_error_message()), exit(1)))
 
-static long count_entries(const char* folder) {
+static inline long count_entries(const char* folder) {
     long count = -2;
     DIR* listing = opendir(folder);
     CHECK(listing);

@@ -3,6 +3,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include <dlfcn.h>
 #include <kakan.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -65,22 +66,31 @@ static void* load(const char* path) {
     return library;
 }
 
+// The C library keeps a library for as long as a thread lives that has its destructors to run.
+static long heap_after_unloading(const char* path) {
+    void* library = load(path);
+    pthread_t thread;
+    int meetings = 0;
+    CHECK(pthread_create(&thread, NULL, draw_and_meet, &meetings) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(dlclose(library) == 0 && !dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+    const struct mallinfo2 heap = mallinfo2();
+    return (long)(heap.uordblks + heap.hblkhd);
+}
+
 int main(int argc, char** argv) {
     if (argc != 3) return fputs("usage: unload BACKEND LIBRARY\n", stderr), 1;
     backend = (uint32_t)atoi(argv[1]);
     CHECK(pthread_barrier_init(&meeting, NULL, 2) == 0);
-    pthread_t thread;
-    int meetings = 0;
 
-    // The C library keeps a library for as long as a thread lives that has its destructors to run.
-    void* library = load(argv[2]);
-    CHECK(pthread_create(&thread, NULL, draw_and_meet, &meetings) == 0 && pthread_join(thread, NULL) == 0);
-    CHECK(dlclose(library) == 0 && !dlopen(argv[2], RTLD_NOW | RTLD_NOLOAD));
+    // What drivers keep for good, they take in the first round.
+    const long heap = heap_after_unloading(argv[2]);
+    CHECK(heap_after_unloading(argv[2]) - heap < 256 << 10);
     const long files = count_entries("/proc/self/fd");
 
     // This thread ends after the unloading.
-    library = load(argv[2]);
-    meetings = 2;
+    void* library = load(argv[2]);
+    pthread_t thread;
+    int meetings = 2;
     CHECK(pthread_create(&thread, NULL, draw_and_meet, &meetings) == 0);
     pthread_barrier_wait(&meeting);
     CHECK(dlclose(library) == 0);
