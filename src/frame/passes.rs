@@ -86,6 +86,7 @@ pub fn start(
         attachments,
         size,
         clear,
+        resolves: attachments.samples > 1 && !target.has(abi::TARGET_WARM_UP),
         halved,
         draws: plan.draws.len()..plan.draws.len(),
         textures: plan.textures.len()..plan.textures.len(),
@@ -101,7 +102,7 @@ pub fn finish(mut pass: Pass, plan: &mut Plan) {
     // A target that only goes on where the last one stopped, as a second recorder's does, joins it.
     let goes_on = pass.clear == Clear::default();
     if let Some(last) = plan.passes.pop_if(|last| goes_on && last.destination == pass.destination) {
-        pass = last;
+        pass = Pass { resolves: last.resolves || pass.resolves, ..last };
     }
     (pass.draws.end, pass.textures.end) = (plan.draws.len(), plan.textures.len());
     plan.passes.push(pass);

@@ -83,6 +83,9 @@ pub struct Pass {
     pub attachments: Attachments,
     pub size: (u32, u32),
     pub clear: Clear,
+    /// Whether its colours have several samples, whose averages it then writes. A warm-up does not:
+    /// a picture that came from a snapshot has its average and no samples.
+    pub resolves: bool,
     /// The colours whose mips are generated after it.
     pub halved: [Option<TextureId>; 4],
     pub draws: Range<usize>,
@@ -123,4 +126,10 @@ pub struct Draw {
     pub viewport: Rect,
     /// Inside both the viewport and the target; or all zeros, for a draw that only warms up.
     pub scissor: Rect,
+}
+
+impl Draw {
+    pub fn is_warm_up(&self) -> bool {
+        self.scissor.width == 0
+    }
 }

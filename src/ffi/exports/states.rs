@@ -39,8 +39,11 @@ pub unsafe extern "C" fn kakan_target_new(
             level: Level { mip, layer },
         };
         let flags = known_flags(desc.flags, TARGET_WARM_UP * 2 - 1, "flags")?;
-        let kept =
-            if flags & TARGET_WARM_UP == 0 { !0 } else { TARGET_WARM_UP | TARGET_REVERSED_DEPTH };
+        let kept = if flags & TARGET_WARM_UP == 0 {
+            !0
+        } else {
+            TARGET_WARM_UP | TARGET_REVERSED_DEPTH | TARGET_SCALED
+        };
         let handle = recorder.new_target(frame::Target {
             flags: flags & kept,
             surface: Handle(desc.surface.id),

@@ -60,7 +60,7 @@ impl Gl {
                 Err(error) => self.report(error.about("a draw was left out")),
             }
         }
-        for color in colors.into_iter().flatten().filter(|_| pass.attachments.samples > 1) {
+        for color in colors.into_iter().flatten().filter(|_| pass.resolves) {
             let average = self.bind_framebuffer(Attached::Plain(color))?;
             self.bind_framebuffer(Attached::Drawn([Some(color), None, None, None], None))?;
             // SAFETY: the context is current, and can blit since it has samples.
@@ -72,6 +72,24 @@ impl Gl {
 
     pub(super) fn draw(
         &mut self,
+        draw: &Draw,
+        block: &[u32],
+        textures: &[(TextureId, Sampling)],
+        canvas: Canvas,
+    ) -> Result<u32> {
+        // Without instancing, one instance and several have a program each, and a warm-up is for both.
+        let has_two = self.programs[self.pipelines[draw.pipeline.0].program.0].batch > 1;
+        let mut draw_as = |is_several| self.draw_as(is_several, draw, block, textures, canvas);
+        if has_two && draw.is_warm_up() {
+            Ok(draw_as(false)? + draw_as(true)?)
+        } else {
+            draw_as(draw.instance_count > 1)
+        }
+    }
+
+    fn draw_as(
+        &mut self,
+        is_several: bool,
         draw: &Draw,
         block: &[u32],
         textures: &[(TextureId, Sampling)],
@@ -91,7 +109,7 @@ impl Gl {
         let (instance_stride, read) =
             (pipeline.state.instance_size * 16, self.programs[pipeline.program.0].instance_size);
         // Instances go to the uniforms as they lie, so larger ones than it reads go one by one.
-        let repeated = if batch > 1 && draw.instance_count > 1 && instance_stride == read * 16 {
+        let repeated = if batch > 1 && is_several && instance_stride == read * 16 {
             self.repeated(draw.elements, stride, topology, batch)
         } else {
             None

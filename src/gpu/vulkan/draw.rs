@@ -29,10 +29,10 @@ fn vk_rect(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
     vk::Rect2D { offset: vk::Offset2D { x, y }, extent: vk::Extent2D { width, height } }
 }
 
-/// Only a viewport that meets its target is sure to be within the device's bounds. With an empty
-/// scissor it need not, and any other will do.
+/// Only a viewport that meets its target is sure to be within the device's bounds. That of a warm-up
+/// need not, and any other will do.
 fn viewport(draw: &Draw) -> Rect {
-    if draw.scissor.width == 0 || draw.scissor.height == 0 { whole((1, 1)) } else { draw.viewport }
+    if draw.is_warm_up() { whole((1, 1)) } else { draw.viewport }
 }
 
 impl Vulkan {
@@ -119,6 +119,7 @@ impl Vulkan {
         let render_pass = self.passes.render_pass(
             pass.attachments,
             [clear.color.is_some(), clear.depth.is_some(), clear.stencil],
+            pass.resolves,
         )?;
         let attached = colors
             .into_iter()
@@ -135,7 +136,7 @@ impl Vulkan {
                 .map(|samples| samples.drawn_view(&self.gpu, level))
                 .transpose()?;
             views.push(samples.unwrap_or(own));
-            averages.extend(samples.map(|_| own));
+            averages.extend(samples.filter(|_| pass.resolves).map(|_| own));
         }
         views.append(&mut averages);
         let framebuffer = self.passes.framebuffer(render_pass, views, pass.size)?;

@@ -341,10 +341,10 @@ impl Device for Vulkan {
             Object::Program(id) => drop(self.programs.remove(id.0)),
             Object::Texture(id) => {
                 let image = self.images.remove(id.0);
-                image
-                    .drawn
-                    .iter()
-                    .for_each(|(_, view)| self.passes.forget(view.raw, &mut self.flight));
+                let samples = image.multisampled.iter().flat_map(|samples| &samples.drawn);
+                for (_, view) in image.drawn.iter().chain(samples) {
+                    self.passes.forget(view.raw, &mut self.flight);
+                }
                 if let Some(at) = self.borrowed.iter().position(|each| each.0 == id) {
                     // An edit that is still recording must run while the host has the image.
                     self.borrowed.swap_remove(at);

@@ -16,13 +16,13 @@ use crate::{
     resources::{Attachments, Format},
 };
 
-/// The colours, the depth, and the average of each colour of several samples.
+/// The colours, the depth, and in a pass that resolves, the average of each colour.
 pub type Views = SmallVec<[vk::ImageView; 9]>;
 
 pub struct Passes {
     gpu: Arc<Gpu>,
-    /// Also by whether the colours, the depth and the stencil are cleared.
-    render_passes: FxHashMap<(Attachments, [bool; 3]), Owned<vk::RenderPass>>,
+    /// Also by whether the colours, the depth and the stencil are cleared, and whether it resolves.
+    render_passes: FxHashMap<(Attachments, [bool; 3], bool), Owned<vk::RenderPass>>,
     framebuffers: FxHashMap<Views, Owned<vk::Framebuffer>>,
 }
 
@@ -35,13 +35,15 @@ impl Passes {
         }
     }
 
+    /// Those of the same attachments take the same pipelines, since each has only one subpass.
     pub fn render_pass(
         &mut self,
         attachments: Attachments,
         clears: [bool; 3],
+        resolves: bool,
     ) -> Result<vk::RenderPass> {
         use vk::{AttachmentLoadOp as Load, AttachmentStoreOp as Store};
-        if let Some(known) = self.render_passes.get(&(attachments, clears)) {
+        if let Some(known) = self.render_passes.get(&(attachments, clears, resolves)) {
             return Ok(known.raw);
         }
         let [color_load, depth_load, stencil_load] =
@@ -70,7 +72,7 @@ impl Passes {
             formats.clone().map(|format| attach(format, Use::Color, samples, color_load)).collect();
         let depth = attachments.depth.map(|format| attach(format, Use::Depth, samples, depth_load));
         let averages: Vec<_> = formats
-            .filter(|_| samples > 1)
+            .filter(|_| resolves)
             .map(|format| attach(format, Use::Color, 1, Load::DONT_CARE))
             .collect();
         let mut subpass = vk::SubpassDescription::default().color_attachments(&colors);
@@ -85,7 +87,7 @@ impl Passes {
             vk::RenderPassCreateInfo::default().attachments(&descriptions).subpasses(&subpasses);
         // SAFETY: all that `info` points to is alive.
         let made = self.gpu.own(unsafe { self.gpu.create_render_pass(&info, None) })?;
-        Ok(self.render_passes.entry((attachments, clears)).or_insert(made).raw)
+        Ok(self.render_passes.entry((attachments, clears, resolves)).or_insert(made).raw)
     }
 
     pub fn framebuffer(

@@ -241,7 +241,11 @@ impl Vulkan {
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
             .layout(self.layouts.pipeline_layout(program.samplers))
-            .render_pass(self.passes.render_pass(state.attachments, [false; 3])?);
+            .render_pass(self.passes.render_pass(
+                state.attachments,
+                [false; 3],
+                state.attachments.samples > 1,
+            )?);
         // SAFETY: all that `info` points to is alive, and the inputs match the program's own.
         let made =
             unsafe { self.gpu.create_graphics_pipelines(self.pipeline_cache.raw, &[info], None) };

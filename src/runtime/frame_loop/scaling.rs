@@ -59,14 +59,16 @@ impl Front {
         let mut goes_on = None;
         for at in (0..recorder.targets().len()).rev() {
             let target = &recorder.targets()[at];
-            if !target.has(abi::TARGET_SCALED) || !recorder.draws_in(at) {
-                goes_on.take_if(|surface| {
-                    Some(*surface) == surface_of(target) && recorder.draws_in(at)
-                });
+            let (flags, label, surface) = (target.flags, target.label, surface_of(target));
+            let (is_scaled, warms_up) =
+                (target.has(abi::TARGET_SCALED), target.has(abi::TARGET_WARM_UP));
+            if recorder.draws_in(at) && (!is_scaled || warms_up) {
+                goes_on.take_if(|next| Some(*next) == surface);
+            }
+            if !is_scaled || !recorder.draws_in(at) {
                 continue;
             }
-            let (flags, label, surface) = (target.flags, target.label, surface_of(target));
-            has_any = true;
+            has_any |= !warms_up;
             let Some(surface) = surface else {
                 recorder.target_mut(at).scale = scale;
                 continue;
@@ -82,7 +84,16 @@ impl Front {
                 continue;
             };
             let [color, depth] = self.stand_ins(surface, shape)?;
-            if scale == 1.0 {
+            let stretch = |recorder: &mut Recorder, flags: u32| {
+                recorder
+                    .insert_target(at + 1, Target { flags, surface, ..Target::labelled(label) })?;
+                upscale::record(recorder, names.texture(), color, shape.size, scale)
+            };
+            // The stand-ins have the surface's formats, so a warm-up lacks only this pipeline.
+            if warms_up {
+                stretch(recorder, abi::TARGET_WARM_UP)?;
+            }
+            if warms_up || scale == 1.0 {
                 continue;
             }
             let (target, attached) = (recorder.target_mut(at), |texture: Handle| Attached {
@@ -92,12 +103,8 @@ impl Front {
             (target.surface, target.colors[0], target.depth, target.scale) =
                 (Handle::NULL, attached(color), attached(depth), scale);
             if goes_on.replace(surface) != Some(surface) {
-                let flags = flags & abi::TARGET_REVERSED_DEPTH
-                    | abi::TARGET_CLEAR_DEPTH
-                    | abi::TARGET_CLEAR_STENCIL;
-                recorder
-                    .insert_target(at + 1, Target { flags, surface, ..Target::labelled(label) })?;
-                upscale::record(recorder, names.texture(), color, shape.size, scale)?;
+                let clears = abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL;
+                stretch(recorder, flags & abi::TARGET_REVERSED_DEPTH | clears)?;
             }
         }
         Ok(has_any)

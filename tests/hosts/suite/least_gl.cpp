@@ -205,6 +205,19 @@ CASE(gl, a_hosts_shader_is_valid_where_fragments_have_no_highp_and_vertices_no_t
 }
 
 // llvmpipe works out `mediump` in half precision.
+CASE(gl, a_warm_up_links_the_programs_for_one_instance_and_for_several) {
+    record_stages();
+    Scene scene(2, 1);
+    auto desc = kakan::desc<kakan_target_desc>();
+    desc.flags = KAKAN_TARGET_WARM_UP;
+    scene.recorder.new_target(desc), scene.rect(0, 0, 1, 1, red), scene.rect(1, 0, 1, 1, red);
+    CHECK_SAME(scene.frame(), Picture(2, 1));
+    const long stages = count_files("stages");
+    scene.target(), scene.rect(0, 0, 2, 1, green);
+    CHECK_SAME(scene.frame(), Picture(2, 1, green));
+    CHECK_EQ(count_files("stages"), stages);
+}
+
 CASE(gles2, the_lit_material_is_right_in_half_precision) {
     const auto pictures = [] {
         Scene scene(16, 16);

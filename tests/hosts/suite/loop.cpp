@@ -228,6 +228,24 @@ CASE(own, skippable_draws_go_when_there_is_no_time_and_come_back_by_patience) {
     }
 }
 
+CASE(draws, a_warm_up_of_a_scaled_target_compiles_the_stretching_too) {
+    Scene scene(8, 8);
+    const auto frame = [&](uint32_t flags, Color color) {
+        kakan_target_desc target = target_desc({});
+        target.flags |= flags;
+        start(scene, target), scene.rect(0, 0, 8, 8, color);
+        return scene.frame();
+    };
+    const Picture before = frame(0, blue);
+    CHECK_SAME(frame(KAKAN_TARGET_SCALED | KAKAN_TARGET_WARM_UP, red), before);
+    const uint64_t compiled = scene.stats().compilations;
+    kakan_pacing_desc desc = pacing(60);
+    desc.most_scale = 0.5f, scene.context.configure_pacing(desc);
+    CHECK_SAME(frame(KAKAN_TARGET_SCALED, green), Picture(8, 8, green));
+    CHECK_EQ(scene.stats().targets, 2);
+    CHECK_EQ(scene.stats().compilations, compiled);
+}
+
 CASE(draws, a_scaled_target_is_coarse_what_follows_is_sharp_and_no_texture_is_made_when_the_scale_moves) {
     Scene scene(32, 16, KAKAN_CONTEXT_RETAIN);
     const kakan::Texture texture = scene.make_target(32, 16);

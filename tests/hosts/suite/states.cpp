@@ -180,6 +180,24 @@ CASE(draws, a_warm_up_compiles_what_the_jobs_need_and_changes_no_pixel) {
     CHECK_EQ(later, 0);
 }
 
+CASE(draws, a_warm_up_leaves_a_restored_picture_of_several_samples_alone) {
+    const uint32_t samples = std::min(Scene(1, 1).context.info().max_samples, 4u);
+    Scene scene(4, 4, KAKAN_CONTEXT_RETAIN, [&](auto&, auto& surface) { surface.samples = samples; });
+    const auto warm_up = [&] {
+        auto desc = kakan::desc<kakan_target_desc>();
+        desc.flags = KAKAN_TARGET_WARM_UP;
+        scene.recorder.new_target(desc), scene.rect(0, 0, 4, 4, red);
+    };
+    scene.target(blue), scene.rect(0, 0, 1, 1, white);
+    const Picture before = scene.frame();
+    scene.context.save("smooth.kakan"), scene.reopen("smooth.kakan");
+    warm_up();
+    CHECK_SAME(scene.frame(), before);
+    // A target that goes on from a warm-up shares its pass.
+    warm_up(), scene.target(std::nullopt), scene.rect(0, 0, 4, 4, green);
+    CHECK_SAME(scene.frame(), Picture(4, 4, green));
+}
+
 CASE(draws, a_warm_up_has_no_say_in_the_order_of_targets) {
     Scene scene(2, 2);
     const auto texture = scene.make_target(2, 2);
