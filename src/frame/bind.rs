@@ -133,7 +133,7 @@ impl Request<'_> {
             Limit,
             "the viewport of {width}x{height} is over this device's limit of {most}"
         );
-
+        geometry.check_reach(device.capabilities())?;
         self.check_raster(device.capabilities())?;
 
         let has_texture = matches!(

@@ -38,6 +38,7 @@ impl Null {
             max_anisotropy: MAX_ANISOTROPY,
             max_samples: 16,
             max_texture_size: MAX_TEXTURE_SIZE,
+            max_index: u32::MAX,
             max_attributes: 16,
             max_samplers: 16,
             max_joints: MAX_JOINTS,

@@ -51,6 +51,8 @@ pub struct Capabilities {
     pub max_anisotropy: u32,
     /// Also the limit of a target's and a viewport's size.
     pub max_texture_size: u32,
+    /// The greatest value of an index.
+    pub max_index: u32,
     /// Those of the mesh and of the instance together.
     pub max_attributes: usize,
     pub max_samplers: usize,
@@ -65,6 +67,9 @@ impl Capabilities {
         self.features & feature != 0
     }
 }
+
+/// What `max_index` is at least, by Vulkan and by ES 3.0.
+pub const LEAST_MAX_INDEX: u32 = (1 << 24) - 1;
 
 /// Programs have room for a multiple of this many joints, so that models share them.
 pub const JOINT_STEP: usize = 16;

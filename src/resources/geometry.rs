@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BufferId, BufferUsage, Device, IndexFormat, MeshData, MeshPart, Object, Topology, VertexLayout,
+    BufferId, BufferUsage, Capabilities, Device, IndexFormat, MeshData, MeshPart, Object, Topology,
+    VertexLayout,
 };
 use crate::{
     abi,
@@ -61,6 +62,19 @@ pub struct Drawable<'a> {
 }
 
 impl Drawable<'_> {
+    /// Whether the device's indices reach every vertex. It does not read them, as each frame would.
+    pub fn check_reach(&self, device: &Capabilities) -> Result<()> {
+        let (count, most) = (self.vertex_count, device.max_index);
+        let is_wide =
+            matches!(self.elements.and_then(|all| all.indices), Some((_, IndexFormat::U32)));
+        ensure!(
+            !is_wide || count.saturating_sub(1) <= most,
+            Limit,
+            "it has {count} vertices, but this device's limit for an index is {most}"
+        );
+        Ok(())
+    }
+
     /// No index may point past the last vertex, even with the base added.
     pub fn excerpt(&self, excerpt: Excerpt) -> Result<Option<Elements>> {
         let Some(all) = self.elements.filter(|_| excerpt != Excerpt::default()) else {

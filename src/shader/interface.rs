@@ -116,4 +116,6 @@ pub struct Interface {
     pub samplers: Vec<(String, SamplerType)>,
     pub uniforms: Vec<UniformSlot>,
     pub block_words: usize,
+    /// The locations that they take, in SPIR-V. GL's linker counts for itself.
+    pub varyings: u32,
 }

@@ -6,7 +6,7 @@ use super::{Interface, SamplerType, UniformSlot, UniformType, original};
 use crate::error::{Error, Result, ensure, error};
 
 const HEADER_WORDS: usize = 5;
-/// Vulkan guarantees 16 KiB for a uniform block, and 16 locations for varyings.
+/// Vulkan guarantees 16 KiB for a uniform block, and 16 locations for varyings and built-ins.
 const MAX_BLOCK_WORDS: usize = 4096;
 const MAX_VARYINGS: u32 = 16;
 
@@ -353,6 +353,7 @@ pub fn link(vertex_code: &mut Vec<u32>, fragment_code: &mut Vec<u32>) -> Result<
         Limit,
         "{varyings} varyings are over the limit of {MAX_VARYINGS}"
     );
+    interface.varyings = varyings;
 
     vertex.hide(vertex_code, &unread_attributes);
     fragment.hide(fragment_code, &unwritten_varyings);

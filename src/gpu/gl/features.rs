@@ -13,8 +13,8 @@ use crate::{
     abi,
     error::{Error, Result, ensure, error},
     resources::{
-        BackendKind, Capabilities, JOINT_STEP, MAX_ANISOTROPY, MAX_JOINTS, MAX_LAYERS,
-        MAX_TEXTURE_SIZE,
+        BackendKind, Capabilities, JOINT_STEP, LEAST_MAX_INDEX, MAX_ANISOTROPY, MAX_JOINTS,
+        MAX_LAYERS, MAX_TEXTURE_SIZE,
     },
     shader::Dialect,
 };
@@ -412,6 +412,11 @@ impl Functions {
                 1
             },
             max_texture_size: sizes.into_iter().fold(MAX_TEXTURE_SIZE, u32::min),
+            max_index: if self.features.is_at_least((4, 3), (3, 0)) {
+                self.number(glow::MAX_ELEMENT_INDEX).max(LEAST_MAX_INDEX)
+            } else {
+                u32::MAX
+            },
             max_attributes: self.number(glow::MAX_VERTEX_ATTRIBS).min(MAX_ATTRIBUTES) as usize,
             max_samplers: (self.number(glow::MAX_TEXTURE_IMAGE_UNITS) as usize).min(MAX_UNITS),
             // A skinned vertex has six attributes, and an instance up to seven.

@@ -60,6 +60,7 @@ pub struct Gpu {
     logical: Logical,
     pub instance: Arc<Instance>,
     pub physical: vk::PhysicalDevice,
+    pub properties: vk::PhysicalDeviceProperties,
     pub family: u32,
     pub queue: vk::Queue,
     /// With its family, where the first cannot show the window.
@@ -71,7 +72,6 @@ pub struct Gpu {
     /// With the debug checks, for the names that tools show.
     pub labels: Option<ext::debug_utils::Device>,
     pub formats: formats::Table,
-    sample_counts: u32,
     /// The memory types that take what the GPU's own memory has no room for, as bits.
     pub system_memory: u32,
     pub capabilities: Capabilities,
@@ -162,7 +162,7 @@ impl Gpu {
         logical: Logical,
         queue: vk::Queue,
     ) -> Result<Arc<Self>> {
-        let Candidate { physical, ref properties, family, has_swapchain, has_present_wait, .. } =
+        let Candidate { physical, properties, family, has_swapchain, has_present_wait, .. } =
             *candidate;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
@@ -190,7 +190,7 @@ impl Gpu {
                 .then(|| ext::debug_utils::Device::new(&instance.raw, &logical.raw)),
             formats: formats::Table::new(&instance, physical),
             capabilities: capabilities(candidate, &instance),
-            sample_counts: sample_counts(properties),
+            properties,
             system_memory: system_memory(&instance, physical),
             allocated_bytes: AtomicU64::new(0),
             logical,
@@ -221,7 +221,8 @@ impl Gpu {
 
     /// The least count that the device has, from `samples` up.
     pub fn sample_count(&self, samples: u32) -> vk::SampleCountFlags {
-        vk::SampleCountFlags::from_raw(samples << (self.sample_counts / samples).trailing_zeros())
+        let counts = sample_counts(&self.properties);
+        vk::SampleCountFlags::from_raw(samples << (counts / samples).trailing_zeros())
     }
 
     /// Takes charge of an object that was just made from this device.

@@ -83,8 +83,7 @@ pub fn devices() -> Result<Vec<Capabilities>> {
 /// Named after the device and its driver, since some drivers crash on another's data. The 32-bit
 /// build of a driver gives the same numbers as the 64-bit one, so the name has the width too.
 fn pipeline_file(gpu: &Gpu, folder: &Path) -> PathBuf {
-    // SAFETY: the device is of this instance.
-    let own = unsafe { gpu.instance.raw.get_physical_device_properties(gpu.physical) };
+    let own = &gpu.properties;
     let cache = u128::from_be_bytes(own.pipeline_cache_uuid);
     folder.join(format!(
         "{:x}-{:x}-{:x}-{cache:x}-{}.pipelines",

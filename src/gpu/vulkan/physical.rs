@@ -12,8 +12,8 @@ use crate::{
     error::{Result, ensure, error},
     gpu::Options,
     resources::{
-        ALL_FEATURES, BackendKind, Capabilities, MAX_ANISOTROPY, MAX_JOINTS, MAX_LAYERS,
-        MAX_TEXTURE_SIZE,
+        ALL_FEATURES, BackendKind, Capabilities, LEAST_MAX_INDEX, MAX_ANISOTROPY, MAX_JOINTS,
+        MAX_LAYERS, MAX_TEXTURE_SIZE,
     },
 };
 
@@ -179,6 +179,11 @@ pub fn capabilities(
         max_texture_size: sizes
             .into_iter()
             .fold(limits.max_image_dimension2_d.min(MAX_TEXTURE_SIZE), u32::min),
+        max_index: if features.full_draw_index_uint32 != 0 {
+            limits.max_draw_indexed_index_value
+        } else {
+            LEAST_MAX_INDEX
+        },
         max_attributes: limits.max_vertex_input_attributes as usize,
         max_samplers: MAX_SAMPLERS,
         max_joints: MAX_JOINTS,

@@ -9,7 +9,7 @@ use super::{
     device::{Gpu, Owned},
 };
 use crate::{
-    error::{Result, error},
+    error::{Result, ensure, error},
     resources::*,
     shader::Spirv,
 };
@@ -45,8 +45,18 @@ fn check_capabilities(code: &[u32]) -> Result<()> {
     Ok(())
 }
 
+/// Built-ins count too, and take two locations at most: the position and the point's size, or
+/// `gl_FragCoord`, `gl_PointCoord` and `gl_FrontFacing`.
+fn check_varyings(limits: &vk::PhysicalDeviceLimits, count: u32) -> Result<()> {
+    let components = limits.max_vertex_output_components.min(limits.max_fragment_input_components);
+    let most = (components / 4).saturating_sub(2);
+    ensure!(count <= most, Limit, "{count} varyings are over this device's limit of {most}");
+    Ok(())
+}
+
 impl Program {
     pub fn new(gpu: &Arc<Gpu>, spirv: &Spirv) -> Result<Self> {
+        check_varyings(&gpu.properties.limits, spirv.interface.varyings)?;
         let module = |code: &[u32]| {
             check_capabilities(code)?;
             // SAFETY: the code is glslang's, and needs no optional feature.

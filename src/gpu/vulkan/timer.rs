@@ -27,13 +27,7 @@ impl Timer {
                 gpu.instance.raw.get_physical_device_queue_family_properties(gpu.physical);
             let mask =
                 u64::MAX.checked_shr(64 - families[gpu.family as usize].timestamp_valid_bits)?;
-            let tick = f64::from(
-                gpu.instance
-                    .raw
-                    .get_physical_device_properties(gpu.physical)
-                    .limits
-                    .timestamp_period,
-            ) / 1e9;
+            let tick = f64::from(gpu.properties.limits.timestamp_period) / 1e9;
             Some(Self {
                 pool: gpu.own(gpu.create_query_pool(&info, None)).ok()?,
                 mask,

@@ -23,6 +23,39 @@ CASE(strict, a_texture_over_the_limit_of_its_own_kind_is_refused_by_name) {
     CHECK_HAS(scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_UNSUPPORTED), "samples is 4");
 }
 
+CASE(strict, a_mesh_that_the_devices_indices_cannot_reach_is_dropped_by_name) {
+    Scene scene(1, 1);
+    const std::vector<uint32_t> vertices((1 << 24) + 1);
+    const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_SNORM16X2, 0};
+    const auto dropped = [&](uint32_t count) {
+        const uint32_t indices[] = {0, 1, count - 1};
+        const kakan::Mesh mesh(
+            scene.context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_TRIANGLES, count, 4, 3, KAKAN_INDEX_UINT32,
+                            1, sizeof position, vertices.data(), indices, &position, "vast"});
+        scene.target(), scene.recorder.draw(mesh), scene.frame();
+        return scene.stats().dropped_jobs;
+    };
+    CHECK_EQ(dropped(1 << 24), 0);
+    CHECK_EQ(dropped((1 << 24) + 1), 1);
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_LIMIT), "for an index is 16777215");
+}
+
+CASE(strict, varyings_leave_room_for_the_built_ins) {
+    Scene scene(1, 1);
+    const auto shader = [&](int count) {
+        const std::string head = text("varying vec4 v[", count, "];");
+        return scene.make_shader(
+            head + "attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position);" +
+                text("for (int i = 0; i < ", count, "; i++) v[i] = kakan_value(); }"),
+            head + text("void main() { gl_FragColor = v[", count - 1, "] * gl_FragCoord.w; }"));
+    };
+    const kakan::Shader fitting = shader(14), over = shader(15);
+    scene.target(), scene.recorder.set_shader(fitting), scene.rect(0, 0, 1, 1, green);
+    CHECK_SAME(scene.frame(), Picture(1, 1, green));
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_LIMIT),
+              "15 varyings are over this device's limit of 14");
+}
+
 CASE(strict, what_the_gpus_memory_has_no_room_for_goes_to_the_systems) {
     strict_device().is_full = true;
     Scene scene(64, 48);
