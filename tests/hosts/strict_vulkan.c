@@ -13,6 +13,7 @@ Strict strict;
 
 #define OF_INSTANCE(X)                           \
     X(vkCreateDevice)                            \
+    X(vkDestroyInstance)                         \
     X(vkEnumerateDeviceExtensionProperties)      \
     X(vkGetPhysicalDeviceFeatures)               \
     X(vkGetPhysicalDeviceFormatProperties)       \
@@ -65,6 +66,7 @@ static void own_vkGetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysica
     next_vkGetPhysicalDeviceProperties(device, all);
     VkPhysicalDeviceLimits* it = &all->limits;
     all->apiVersion = VK_API_VERSION_1_1;
+    if (strict.vendor) all->vendorID = strict.vendor;
     // All else could be 4096 too, but then no limit would differ from the others.
     it->maxImageDimension2D = it->maxFramebufferWidth = it->maxFramebufferHeight = 8192;
     it->maxViewportDimensions[0] = it->maxViewportDimensions[1] = 8192;
@@ -322,7 +324,12 @@ static VkResult own_vkCreateInstance(const VkInstanceCreateInfo* info, const VkA
     VkLayerInstanceCreateInfo* link = find_link(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
     next_vkGetInstanceProcAddr = link->u.pLayerInfo->pfnNextGetInstanceProcAddr;
     link->u.pLayerInfo = link->u.pLayerInfo->pNext;
+    strict.instances++;
     return ((PFN_vkCreateInstance)next_vkGetInstanceProcAddr(NULL, "vkCreateInstance"))(info, host, instance);
+}
+
+static void own_vkDestroyInstance(VkInstance instance, const VkAllocationCallbacks* host) {
+    strict.instances--, next_vkDestroyInstance(instance, host);
 }
 
 static VkResult own_vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,

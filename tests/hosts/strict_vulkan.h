@@ -18,6 +18,9 @@ typedef struct {
     int has_twin, is_subset, cannot_copy, is_turned;
     // Whether the GPU's own memory is full, and how often the system's was taken in its place.
     int is_full, spills;
+    // Whom it names as its vendor, unless that is 0; and how many instances live.
+    uint32_t vendor;
+    int instances;
     // What a window gives as its size, in place of the true one.
     const VkExtent2D* extent;
 } Strict;

@@ -2,7 +2,10 @@
 
 use std::{
     ffi::{CStr, c_void},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
 };
 
 use ash::{ext, khr, vk};
@@ -15,11 +18,18 @@ use crate::{
 };
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+const NVIDIA: u32 = 0x10DE;
+
+/// NVIDIA's driver has Xlib call it when the display closes, and the loader unloads the driver with
+/// the last instance. The host closes its display after that, so one instance is never destroyed.
+static IS_ONE_KEPT: AtomicBool = AtomicBool::new(false);
 
 pub struct Instance {
     pub raw: ash::Instance,
     pub surfaces: khr::surface::Instance,
     pub is_hosts: bool,
+    /// See [`IS_ONE_KEPT`].
+    is_kept: AtomicBool,
     entry: ash::Entry,
     extensions: Vec<&'static CStr>,
     /// With the log that its callback points to.
@@ -67,6 +77,7 @@ impl Instance {
                 raw,
                 surfaces,
                 is_hosts: true,
+                is_kept: false.into(),
                 entry,
                 extensions: Vec::new(),
                 messenger: None,
@@ -140,8 +151,15 @@ impl Instance {
             error!(BackendUnavailable, "no Vulkan driver could be started: {cause:?}")
         })?;
         let surfaces = khr::surface::Instance::new(&entry, &raw);
-        let mut instance =
-            Self { raw, surfaces, is_hosts: false, entry, extensions, messenger: None };
+        let mut instance = Self {
+            raw,
+            surfaces,
+            is_hosts: false,
+            is_kept: false.into(),
+            entry,
+            extensions,
+            messenger: None,
+        };
         if validate {
             instance.listen(Box::new(log.clone()))?;
         }
@@ -177,6 +195,23 @@ impl Instance {
         self.extensions.contains(&khr::surface::NAME)
     }
 
+    pub fn devices(&self) -> Vec<vk::PhysicalDevice> {
+        // SAFETY: the instance is alive.
+        unsafe { self.raw.enumerate_physical_devices() }.unwrap_or_default()
+    }
+
+    /// Even a device that is passed over has been asked about the window.
+    fn keep_for_xlib(&self) {
+        // SAFETY: the device is of this instance.
+        let vendor = |device| unsafe { self.raw.get_physical_device_properties(device) }.vendor_id;
+        if self.devices().into_iter().any(|device| vendor(device) == NVIDIA)
+            && !IS_ONE_KEPT.swap(true, Relaxed)
+        {
+            self.is_kept.store(true, Relaxed);
+            std::mem::forget(self.entry.clone());
+        }
+    }
+
     pub fn open_window(self: &Arc<Self>, window: Window) -> Result<WindowSurface> {
         let require = |name: &CStr| {
             ensure!(self.extensions.contains(&name), Window, "the Vulkan driver lacks {name:?}");
@@ -185,6 +220,7 @@ impl Instance {
         let raw = match window {
             Window::X11 { display, window } => {
                 require(khr::xlib_surface::NAME)?;
+                self.keep_for_xlib();
                 let info = vk::XlibSurfaceCreateInfoKHR::default()
                     .dpy(display as *mut _)
                     .window(window as _);
@@ -233,7 +269,7 @@ impl Drop for Instance {
             if let Some((utils, messenger, _)) = &self.messenger {
                 utils.destroy_debug_utils_messenger(*messenger, None);
             }
-            if !self.is_hosts {
+            if !self.is_hosts && !*self.is_kept.get_mut() {
                 self.raw.destroy_instance(None);
             }
         }

@@ -107,10 +107,8 @@ pub fn usable(
     use vk::PhysicalDeviceType as Type;
     const BEST_FIRST: [Type; 4] =
         [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER];
-    // SAFETY: the instance is alive.
-    let devices = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
     let mut reasons = vec!["no Vulkan device can be used".to_owned()];
-    let examined = devices.into_iter().map(|physical| {
+    let examined = instance.devices().into_iter().map(|physical| {
         examine(instance, physical, window)
             .and_then(|each| options.check_device(&each.name()).map(|()| each))
     });

@@ -249,6 +249,15 @@ CASE(strict_window, a_swapchain_that_stays_suboptimal_is_made_anew_only_for_a_ne
     CHECK_EQ(device.create_swapchain.count, 4);
 }
 
+CASE(strict_window, nvidias_driver_stays_loaded_for_when_the_display_closes) {
+    const HostWindow window(0, 32, 24);
+    for (const auto& [vendor, left] : {std::pair{0x1002u, 0}, {0x10DEu, 1}, {0x10DEu, 1}}) {
+        strict_device().vendor = vendor;
+        Scene(32, 24, 0, [&](auto&, auto& surface) { window.describe(surface); });
+        CHECK_EQ(strict_device().instances, left);
+    }
+}
+
 CASE(strict_window, a_window_may_have_no_size_or_leave_its_size_to_kakan) {
     Strict& device = strict_device();
     const VkExtent2D none = {0, 0}, any = {UINT32_MAX, UINT32_MAX};
