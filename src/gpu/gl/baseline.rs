@@ -2,9 +2,8 @@
 
 use glow::HasContext;
 
-use super::features::{Functions, MAX_ATTRIBUTES, MAX_UNITS};
+use super::features::{Functions, MAX_ATTRIBUTES, MAX_UNITS, NEVER};
 
-const NEVER: (u32, u32) = (u32::MAX, 0);
 const POINT_SMOOTH: u32 = 0x0B10;
 const LINE_STIPPLE: u32 = 0x0B24;
 const POLYGON_STIPPLE: u32 = 0x0B42;

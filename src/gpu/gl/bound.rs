@@ -14,6 +14,28 @@ use crate::{abi::Rect, frame::Clear, resources::*};
 
 const DEPTH_BITS: u32 = 0x0D56;
 
+#[derive(Clone, Copy)]
+enum Switch {
+    Blend,
+    Cull,
+    DepthTest,
+    Scissor,
+    Srgb,
+    Stencil,
+    DepthBias,
+}
+
+/// GL's name for each [`Switch`].
+const SWITCHES: [u32; 7] = [
+    glow::BLEND,
+    glow::CULL_FACE,
+    glow::DEPTH_TEST,
+    glow::SCISSOR_TEST,
+    glow::FRAMEBUFFER_SRGB,
+    glow::STENCIL_TEST,
+    glow::POLYGON_OFFSET_FILL,
+];
+
 /// Where an attribute's values are.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Array {
@@ -53,8 +75,7 @@ pub struct Bound {
     /// stencil buffer is bound.
     pub old_references: Option<[i32; 2]>,
     pub depth_bias: Option<[u32; 2]>,
-    /// Blending, culling, the depth test, the scissor test, sRGB, the stencil test and depth bias.
-    switches: [bool; 7],
+    switches: [bool; SWITCHES.len()],
 }
 
 /// Stores `value`, and says whether that changed anything.
@@ -112,18 +133,9 @@ impl Bound {
         (self.viewport, self.scissor) = (None, None);
     }
 
-    unsafe fn switch(&mut self, gl: &Functions, index: usize, is_on: bool) {
-        let names = [
-            glow::BLEND,
-            glow::CULL_FACE,
-            glow::DEPTH_TEST,
-            glow::SCISSOR_TEST,
-            glow::FRAMEBUFFER_SRGB,
-            glow::STENCIL_TEST,
-            glow::POLYGON_OFFSET_FILL,
-        ];
-        if std::mem::replace(&mut self.switches[index], is_on) != is_on {
-            switch(gl, names[index], is_on);
+    unsafe fn switch(&mut self, gl: &Functions, which: Switch, is_on: bool) {
+        if std::mem::replace(&mut self.switches[which as usize], is_on) != is_on {
+            switch(gl, SWITCHES[which as usize], is_on);
         }
     }
 
@@ -143,7 +155,7 @@ impl Bound {
         if changes(&mut self.framebuffer, framebuffer) {
             gl.bind_framebuffer(glow::FRAMEBUFFER, framebuffer);
         }
-        self.switch(gl, 4, is_srgb && !gl.features.is_es);
+        self.switch(gl, Switch::Srgb, is_srgb && !gl.features.is_es);
     }
 
     /// Averages the samples of the bound framebuffer into another.
@@ -255,7 +267,7 @@ impl Bound {
     }
 
     pub unsafe fn scissor(&mut self, gl: &Functions, area: Option<Rect>) {
-        self.switch(gl, 3, area.is_some());
+        self.switch(gl, Switch::Scissor, area.is_some());
         if let Some(area) = area.filter(|&area| changes(&mut self.scissor, area)) {
             gl.scissor(area.x, area.y, area.width as i32, area.height as i32);
         }
@@ -280,7 +292,7 @@ impl Bound {
     }
 
     pub unsafe fn stencil(&mut self, gl: &Functions, stencil: Stencil, reference: u8) {
-        self.switch(gl, 5, stencil.test != StencilTest::Off);
+        self.switch(gl, Switch::Stencil, stencil.test != StencilTest::Off);
         let test = match stencil.test {
             StencilTest::Off => return,
             StencilTest::Always => glow::ALWAYS,
@@ -312,7 +324,7 @@ impl Bound {
     }
 
     pub unsafe fn depth_bias(&mut self, gl: &Functions, bias: Option<[u32; 2]>) {
-        self.switch(gl, 6, bias.is_some());
+        self.switch(gl, Switch::DepthBias, bias.is_some());
         // ES 2.0 chooses a depth texture's bits itself. With 32, a step is too small for a float.
         let bias = bias.map(|[constant, slope]| {
             let is_fine =
@@ -353,20 +365,20 @@ impl Bound {
         if changes(&mut self.front_face, front) {
             gl.front_face(front);
         }
-        self.switch(gl, 0, raster.blend != Blend::Off);
+        self.switch(gl, Switch::Blend, raster.blend != Blend::Off);
         if let Some(factors) =
             raster.blend.factors().filter(|_| changes(&mut self.blend, raster.blend))
         {
             let [source, destination, source_alpha, destination_alpha] = factors.map(factor);
             gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
         }
-        self.switch(gl, 1, raster.cull != Cull::Off);
+        self.switch(gl, Switch::Cull, raster.cull != Cull::Off);
         if raster.cull != Cull::Off && changes(&mut self.cull, raster.cull) {
             gl.cull_face(if raster.cull == Cull::Back { glow::BACK } else { glow::FRONT });
         }
         self.switch(
             gl,
-            2,
+            Switch::DepthTest,
             raster.depth_test != DepthTest::Off || raster.depth_write == DepthWrite::On,
         );
         self.depth_write(gl, raster.depth_write);

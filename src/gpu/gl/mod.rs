@@ -7,9 +7,11 @@
 mod baseline;
 mod bound;
 mod buffer;
+mod capabilities;
 mod client_arrays;
 mod copy;
 mod debug;
+mod devices;
 mod draw;
 mod draw_buffers;
 mod features;
@@ -31,6 +33,7 @@ use glow::HasContext;
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
+pub use self::devices::devices;
 use self::{
     baseline::Baseline,
     bound::Bound,
@@ -92,55 +95,6 @@ pub struct Gl {
 // SAFETY: its pointers name objects of a context, which is current on one thread, for one turn.
 unsafe impl Send for Gl {}
 
-/// A context at each place that has a device which is wanted. Each is made when it is asked for.
-fn contexts(
-    tier: BackendKind,
-    options: &Options,
-) -> Result<impl Iterator<Item = Result<(own::Context, Functions, Capabilities)>>> {
-    Ok(own::Place::all(options.window)?.into_iter().map(move |place| {
-        let mut context = own::Context::new(place, tier, options.debug)?;
-        context.enter()?;
-        let gl = Functions::load(&|name| context.address(name), tier)?;
-        let device = gl.capabilities(false, false);
-        context.leave();
-        options.check_device(&device.device_name).map(|()| (context, gl, device))
-    }))
-}
-
-/// There is at least one reason.
-fn no_device(mut reasons: Vec<Error>) -> Error {
-    reasons.dedup();
-    let messages: Vec<&str> = reasons.iter().map(Error::message).collect();
-    Error::new(reasons[0].code(), messages.join("; "))
-}
-
-pub fn devices(tier: BackendKind) -> Result<Vec<Capabilities>> {
-    let (mut found, mut reasons) = (Vec::<Capabilities>::new(), Vec::new());
-    for made in contexts(tier, &Options::of(tier))? {
-        match made {
-            Ok((.., device))
-                if found.iter().any(|known| known.device_name == device.device_name) => {}
-            Ok((.., device)) => found.push(device),
-            Err(error) => reasons.push(error),
-        }
-    }
-    found.sort_by_key(|device| device.software);
-    if found.is_empty() { Err(no_device(reasons)) } else { Ok(found) }
-}
-
-/// The first device that is wanted and is hardware, or else the first that is wanted.
-fn start(tier: BackendKind, options: &Options) -> Result<(own::Context, Functions)> {
-    let (mut software, mut reasons) = (None, Vec::new());
-    for made in contexts(tier, options)? {
-        match made {
-            Ok((context, gl, device)) if !device.software => return Ok((context, gl)),
-            Ok((context, gl, _)) => _ = software.get_or_insert((context, gl)),
-            Err(error) => reasons.push(error),
-        }
-    }
-    software.ok_or_else(|| no_device(reasons))
-}
-
 impl Gl {
     pub fn new(tier: BackendKind, options: &Options, log: &Log) -> Result<Self> {
         let (own, mut gl) = match &options.host {
@@ -151,7 +105,7 @@ impl Gl {
                 (None, Functions::load(&address, tier)?)
             }
             _ => {
-                let (mut context, gl) = start(tier, options)?;
+                let (mut context, gl) = devices::start(tier, options)?;
                 context.enter()?;
                 (Some(context), gl)
             }

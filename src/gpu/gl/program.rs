@@ -56,6 +56,24 @@ fn names(name: &str) -> (String, String) {
     (name.to_owned(), original(name))
 }
 
+/// The program is of the current context.
+fn active_attributes(gl: &Functions, program: glow::Program) -> Vec<glow::ActiveAttribute> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let all = 0..gl.get_active_attributes(program);
+        all.filter_map(|index| gl.get_active_attribute(program, index)).collect()
+    }
+}
+
+/// Likewise.
+fn active_uniforms(gl: &Functions, program: glow::Program) -> Vec<glow::ActiveUniform> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let all = 0..gl.get_active_uniforms(program);
+        all.filter_map(|index| gl.get_active_uniform(program, index)).collect()
+    }
+}
+
 fn compile(
     gl: &Functions,
     source: &Source,
@@ -81,9 +99,8 @@ fn compile(
             }
             gl.link_program(program);
             // Old desktop drivers draw nothing unless attribute 0 is an array of the mesh's own.
-            let active = (0..gl.get_active_attributes(program))
-                .filter_map(|index| gl.get_active_attribute(program, index));
-            let own: Vec<String> = active
+            let own: Vec<String> = active_attributes(gl, program)
+                .into_iter()
                 .map(|each| each.name)
                 .filter(|name| !name.starts_with("kakan_i_") && !name.starts_with("gl_"))
                 .collect();
@@ -137,52 +154,43 @@ fn sampler_type(kind: u32) -> Option<SamplerType> {
 /// The block is packed with no gaps, as `glUniform` wants its arrays.
 fn reflect(gl: &Functions, program: glow::Program) -> Result<Interface> {
     let mut interface = Interface::default();
-    // SAFETY: the context is current, and the program is linked.
-    unsafe {
-        for each in (0..gl.get_active_attributes(program))
-            .filter_map(|index| gl.get_active_attribute(program, index))
-        {
-            let name = original(&each.name);
-            let kind =
-                uniform_type(each.atype).filter(|&kind| kind as u8 <= UniformType::Vec4 as u8);
-            if !name.starts_with("gl_") && name != INDEX {
-                let kind = kind.ok_or_else(|| {
-                    error!(Shader, "attribute `{name}` must be a float or a vector of floats")
-                })?;
-                interface.attributes.push((name, kind));
-            }
+    for each in active_attributes(gl, program) {
+        let name = original(&each.name);
+        let kind = uniform_type(each.atype).filter(|&kind| kind as u8 <= UniformType::Vec4 as u8);
+        if !name.starts_with("gl_") && name != INDEX {
+            let kind = kind.ok_or_else(|| {
+                error!(Shader, "attribute `{name}` must be a float or a vector of floats")
+            })?;
+            interface.attributes.push((name, kind));
         }
-        for each in (0..gl.get_active_uniforms(program))
-            .filter_map(|index| gl.get_active_uniform(program, index))
-        {
-            let ((_, name), count) = (names(&each.name), each.size as usize);
-            match uniform_type(each.utype) {
-                _ if name == INSTANCES || name.starts_with("gl_") => {}
-                Some(kind) => {
-                    let (offset, element_stride, column_stride) =
-                        (interface.block_words, kind.words(), kind.shape().1);
-                    interface.uniforms.push(UniformSlot {
-                        name,
-                        kind,
-                        count,
-                        offset,
-                        element_stride,
-                        column_stride,
-                    });
-                    interface.block_words += count * element_stride;
-                }
-                None => {
-                    let unusable = || {
-                        error!(
-                            Shader,
-                            "uniform `{name}` must be of a type that ES 2.0 has, or one of {}",
-                            SamplerType::NAMES.join(", ")
-                        )
-                    };
-                    let kind =
-                        sampler_type(each.utype).filter(|_| count == 1).ok_or_else(unusable)?;
-                    interface.samplers.push((name, kind));
-                }
+    }
+    for each in active_uniforms(gl, program) {
+        let ((_, name), count) = (names(&each.name), each.size as usize);
+        match uniform_type(each.utype) {
+            _ if name == INSTANCES || name.starts_with("gl_") => {}
+            Some(kind) => {
+                let (offset, element_stride, column_stride) =
+                    (interface.block_words, kind.words(), kind.shape().1);
+                interface.uniforms.push(UniformSlot {
+                    name,
+                    kind,
+                    count,
+                    offset,
+                    element_stride,
+                    column_stride,
+                });
+                interface.block_words += count * element_stride;
+            }
+            None => {
+                let unusable = || {
+                    error!(
+                        Shader,
+                        "uniform `{name}` must be of a type that ES 2.0 has, or one of {}",
+                        SamplerType::NAMES.join(", ")
+                    )
+                };
+                let kind = sampler_type(each.utype).filter(|_| count == 1).ok_or_else(unusable)?;
+                interface.samplers.push((name, kind));
             }
         }
     }
@@ -193,21 +201,20 @@ impl Linked {
     fn new(gl: &Functions, bound: &mut Bound, raw: glow::Program, interface: &Interface) -> Self {
         // SAFETY: the context is current, and the program is linked.
         unsafe {
-            let attributes = (0..gl.get_active_attributes(raw))
-                .filter_map(|index| Some(gl.get_active_attribute(raw, index)?.name));
-            let uniforms = (0..gl.get_active_uniforms(raw))
-                .filter_map(|index| Some(gl.get_active_uniform(raw, index)?.name));
-            let known: Vec<(String, String)> =
-                attributes.chain(uniforms).map(|name| names(&name)).collect();
+            let (attributes, uniforms) = (active_attributes(gl, raw), active_uniforms(gl, raw));
+            let known = attributes
+                .iter()
+                .map(|each| &each.name)
+                .chain(uniforms.iter().map(|each| &each.name));
+            let known: Vec<(String, String)> = known.map(|name| names(name)).collect();
             let kinds = [
                 glow::UNSIGNED_INT,
                 glow::UNSIGNED_INT_VEC2,
                 glow::UNSIGNED_INT_VEC3,
                 glow::UNSIGNED_INT_VEC4,
             ];
-            let active = (0..gl.get_active_uniforms(raw))
-                .filter_map(|index| gl.get_active_uniform(raw, index));
-            let unsigned: Vec<String> = active
+            let unsigned: Vec<String> = uniforms
+                .iter()
                 .filter(|each| kinds.contains(&each.utype))
                 .map(|each| names(&each.name).1)
                 .collect();
@@ -288,11 +295,12 @@ impl Program {
         source: &Source,
         variant: Variant,
     ) -> Result<Self> {
+        let instance_size = 3 + source.value_count();
         // Half the uniforms are left for the host's own. If those need more, the batch shrinks.
         let room = if variant.joints > 0 {
             1
         } else {
-            gl.features.vertex_uniform_vectors / 2 / (3 + source.value_count())
+            gl.features.vertex_uniform_vectors / 2 / instance_size
         };
         let mut flavor = Flavor::of(gl.features.dialect);
         flavor.batch = if gl.features.uses_instancing { 0 } else { room.clamp(1, MAX_BATCH) };
@@ -311,7 +319,7 @@ impl Program {
             variant,
             interface,
             batch: flavor.batch,
-            instance_size: 3 + source.value_count(),
+            instance_size,
             linked,
         })
     }

@@ -2,7 +2,7 @@
 
 use glow::HasContext;
 
-use super::features::{Functions, Loader, function};
+use super::features::{Functions, Loader, NEVER, function};
 
 /// A driver that has timestamps may still give them no bits. The context is current, and has them.
 pub fn counts(loader: Loader<'_>) -> bool {
@@ -54,7 +54,7 @@ impl Timer {
         let queries = self.queries.filter(|_| std::mem::take(&mut self.is_written))?;
         // With a buffer there, the result would go into that.
         let has_buffers =
-            gl.has("GL_ARB_query_buffer_object") || gl.features.is_at_least((4, 4), (9, 9));
+            gl.has("GL_ARB_query_buffer_object") || gl.features.is_at_least((4, 4), NEVER);
         if has_buffers && gl.number(glow::QUERY_BUFFER_BINDING) != 0 {
             return None;
         }

@@ -15,13 +15,14 @@ mod memory;
 mod passes;
 mod physical;
 mod pipeline;
+mod pipeline_cache;
 mod presenter;
 mod swapchain;
 mod timer;
 mod transfer;
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, atomic::Ordering},
 };
 
@@ -50,7 +51,6 @@ use crate::{
     abi::Rect,
     error::{Code, Error, Log, Result, error},
     frame::{FillInstances, Plan},
-    os::cache_file,
     resources::*,
     shader::{Interface, Source, Variant, compile_spirv},
 };
@@ -78,30 +78,6 @@ pub fn devices() -> Result<Vec<Capabilities>> {
     let instance = Instance::new(&options, &log)?;
     let usable = physical::usable(&instance, None, &options)?;
     Ok(usable.iter().map(|each| physical::capabilities(each, &instance)).collect())
-}
-
-/// Named after the device and its driver, since some drivers crash on another's data. The 32-bit
-/// build of a driver gives the same numbers as the 64-bit one, so the name has the width too.
-fn pipeline_file(gpu: &Gpu, folder: &Path) -> PathBuf {
-    let own = &gpu.properties;
-    let cache = u128::from_be_bytes(own.pipeline_cache_uuid);
-    folder.join(format!(
-        "{:x}-{:x}-{:x}-{cache:x}-{}.pipelines",
-        own.vendor_id,
-        own.device_id,
-        own.driver_version,
-        usize::BITS
-    ))
-}
-
-/// Empty, if the driver refuses what was kept.
-fn open_pipeline_cache(gpu: &Arc<Gpu>, folder: Option<&Path>) -> Result<Owned<vk::PipelineCache>> {
-    let empty = vk::PipelineCacheCreateInfo::default();
-    // SAFETY: there is no data, or what this very driver gave.
-    let create = |info| gpu.own(unsafe { gpu.create_pipeline_cache(&info, None) });
-    let kept = folder.and_then(|folder| cache_file::read(&pipeline_file(gpu, folder)));
-    let restored = kept.as_ref().and_then(|kept| create(empty.initial_data(kept)).ok());
-    restored.map_or_else(|| create(empty), Ok)
 }
 
 struct Surface {
@@ -150,7 +126,7 @@ impl Vulkan {
             cache_folder: options.cache_folder.clone(),
             pipelines: Slab::new(),
             programs: Slab::new(),
-            pipeline_cache: open_pipeline_cache(&gpu, options.cache_folder.as_deref())?,
+            pipeline_cache: pipeline_cache::open(&gpu, options.cache_folder.as_deref())?,
             has_new_pipelines: false,
             layouts: Layouts::new(&gpu)?,
             barriers: Barriers::default(),
@@ -198,11 +174,8 @@ impl Drop for Vulkan {
     fn drop(&mut self) {
         // It fails only on a lost device, which uses nothing any more either.
         _ = self.flight.wait_idle();
-        if let Some(folder) = self.cache_folder.as_ref().filter(|_| !self.pipelines.is_empty())
-            // SAFETY: the cache is of this device.
-            && let Ok(data) = unsafe { self.gpu.get_pipeline_cache_data(self.pipeline_cache.raw) }
-        {
-            cache_file::write(&pipeline_file(&self.gpu, folder), &data);
+        if let Some(folder) = self.cache_folder.as_ref().filter(|_| !self.pipelines.is_empty()) {
+            pipeline_cache::save(&self.gpu, &self.pipeline_cache, folder);
         }
     }
 }
