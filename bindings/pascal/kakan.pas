@@ -2403,7 +2403,7 @@ function kakan_context_change_device(context: TKakanContext; desc: PKakanDeviceD
 
 // Destroys a context with all that it holds, queued frames too. Calls that other threads are
 // waiting in return `KAKAN_ERROR_STALE_HANDLE`. The event callback gets the last events.
-// Do this before the process exits: some drivers crash if they are still working then.
+// Do this before the library is unloaded, and best before the process exits: see docs/embedding.md.
 //
 // Thread: any; but the host's GL context must be current, or kakan's objects stay in it. Errors:
 // only the usual.
