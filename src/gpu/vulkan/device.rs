@@ -3,7 +3,7 @@
 use std::{
     ffi::CString,
     ops::Deref,
-    sync::{Arc, Mutex, atomic::AtomicU64},
+    sync::{Arc, Mutex, Weak, atomic::AtomicU64},
 };
 
 use ash::{ext, khr, prelude::VkResult, vk};
@@ -20,10 +20,24 @@ use super::{
 use crate::{
     error::{Log, Notice, Result, ensure, error},
     gpu::{Options, VulkanHost},
+    os::thread::lock,
     resources::Capabilities,
 };
 
 const MIB: u64 = 1 << 20;
+
+/// kakan's own devices that draw on the CPU, whose threads work on between turns. A GPU's driver
+/// is left alone at an exit: NVIDIA's is known to crash if it is called then.
+static SOFTWARE: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
+
+/// No thread is inside a backend.
+#[cfg(unix)]
+pub fn finish_software_devices() {
+    for gpu in std::mem::take(&mut *lock(&SOFTWARE)).iter().filter_map(Weak::upgrade) {
+        // SAFETY: no other thread uses the queues.
+        _ = unsafe { gpu.device_wait_idle() };
+    }
+}
 
 /// Dropping it destroys the device, unless that is the host's.
 struct Logical {
@@ -46,6 +60,7 @@ pub struct Gpu {
     logical: Logical,
     pub instance: Arc<Instance>,
     pub physical: vk::PhysicalDevice,
+    pub properties: vk::PhysicalDeviceProperties,
     pub family: u32,
     pub queue: vk::Queue,
     /// With its family, where the first cannot show the window.
@@ -57,7 +72,6 @@ pub struct Gpu {
     /// With the debug checks, for the names that tools show.
     pub labels: Option<ext::debug_utils::Device>,
     pub formats: formats::Table,
-    sample_counts: u32,
     /// The memory types that take what the GPU's own memory has no room for, as bits.
     pub system_memory: u32,
     pub capabilities: Capabilities,
@@ -135,7 +149,11 @@ impl Gpu {
         let raw = unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?;
         // SAFETY: the device was made with this queue.
         let queue = unsafe { raw.get_device_queue(family, 0) };
-        Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue)
+        let gpu = Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue)?;
+        let mut software = lock(&SOFTWARE);
+        software.retain(|each| each.strong_count() > 0);
+        software.extend(gpu.is_own_software().then(|| Arc::downgrade(&gpu)));
+        Ok(gpu)
     }
 
     fn with(
@@ -144,7 +162,7 @@ impl Gpu {
         logical: Logical,
         queue: vk::Queue,
     ) -> Result<Arc<Self>> {
-        let Candidate { physical, ref properties, family, has_swapchain, has_present_wait, .. } =
+        let Candidate { physical, properties, family, has_swapchain, has_present_wait, .. } =
             *candidate;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
@@ -172,7 +190,7 @@ impl Gpu {
                 .then(|| ext::debug_utils::Device::new(&instance.raw, &logical.raw)),
             formats: formats::Table::new(&instance, physical),
             capabilities: capabilities(candidate, &instance),
-            sample_counts: sample_counts(properties),
+            properties,
             system_memory: system_memory(&instance, physical),
             allocated_bytes: AtomicU64::new(0),
             logical,
@@ -180,6 +198,10 @@ impl Gpu {
             physical,
             family,
         }))
+    }
+
+    pub fn is_own_software(&self) -> bool {
+        self.capabilities.software && !self.capabilities.is_hosts
     }
 
     /// Each with its family, first the one that draws.
@@ -199,7 +221,8 @@ impl Gpu {
 
     /// The least count that the device has, from `samples` up.
     pub fn sample_count(&self, samples: u32) -> vk::SampleCountFlags {
-        vk::SampleCountFlags::from_raw(samples << (self.sample_counts / samples).trailing_zeros())
+        let counts = sample_counts(&self.properties);
+        vk::SampleCountFlags::from_raw(samples << (counts / samples).trailing_zeros())
     }
 
     /// Takes charge of an object that was just made from this device.

@@ -15,13 +15,14 @@ mod memory;
 mod passes;
 mod physical;
 mod pipeline;
+mod pipeline_cache;
 mod presenter;
 mod swapchain;
 mod timer;
 mod transfer;
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, atomic::Ordering},
 };
 
@@ -30,6 +31,8 @@ use gpu_allocator::MemoryLocation;
 use slab::Slab;
 use smallvec::SmallVec;
 
+#[cfg(unix)]
+pub use self::device::finish_software_devices;
 use self::{
     barriers::{Barriers, Use},
     descriptors::Layouts,
@@ -48,7 +51,6 @@ use crate::{
     abi::Rect,
     error::{Code, Error, Log, Result, error},
     frame::{FillInstances, Plan},
-    os::cache_file,
     resources::*,
     shader::{Interface, Source, Variant, compile_spirv},
 };
@@ -78,31 +80,6 @@ pub fn devices() -> Result<Vec<Capabilities>> {
     Ok(usable.iter().map(|each| physical::capabilities(each, &instance)).collect())
 }
 
-/// Named after the device and its driver, since some drivers crash on another's data. The 32-bit
-/// build of a driver gives the same numbers as the 64-bit one, so the name has the width too.
-fn pipeline_file(gpu: &Gpu, folder: &Path) -> PathBuf {
-    // SAFETY: the device is of this instance.
-    let own = unsafe { gpu.instance.raw.get_physical_device_properties(gpu.physical) };
-    let cache = u128::from_be_bytes(own.pipeline_cache_uuid);
-    folder.join(format!(
-        "{:x}-{:x}-{:x}-{cache:x}-{}.pipelines",
-        own.vendor_id,
-        own.device_id,
-        own.driver_version,
-        usize::BITS
-    ))
-}
-
-/// Empty, if the driver refuses what was kept.
-fn open_pipeline_cache(gpu: &Arc<Gpu>, folder: Option<&Path>) -> Result<Owned<vk::PipelineCache>> {
-    let empty = vk::PipelineCacheCreateInfo::default();
-    // SAFETY: there is no data, or what this very driver gave.
-    let create = |info| gpu.own(unsafe { gpu.create_pipeline_cache(&info, None) });
-    let kept = folder.and_then(|folder| cache_file::read(&pipeline_file(gpu, folder)));
-    let restored = kept.as_ref().and_then(|kept| create(empty.initial_data(kept)).ok());
-    restored.map_or_else(|| create(empty), Ok)
-}
-
 struct Surface {
     /// The colour and the depth, unless the size is zero.
     images: Option<[TextureId; 2]>,
@@ -122,6 +99,7 @@ pub struct Vulkan {
     pipelines: Slab<Owned<vk::Pipeline>>,
     programs: Slab<Program>,
     pipeline_cache: Owned<vk::PipelineCache>,
+    has_new_pipelines: bool,
     layouts: Layouts,
     barriers: Barriers,
     buffer_writes: BufferWrites,
@@ -148,7 +126,8 @@ impl Vulkan {
             cache_folder: options.cache_folder.clone(),
             pipelines: Slab::new(),
             programs: Slab::new(),
-            pipeline_cache: open_pipeline_cache(&gpu, options.cache_folder.as_deref())?,
+            pipeline_cache: pipeline_cache::open(&gpu, options.cache_folder.as_deref())?,
+            has_new_pipelines: false,
             layouts: Layouts::new(&gpu)?,
             barriers: Barriers::default(),
             buffer_writes: BufferWrites::default(),
@@ -195,11 +174,8 @@ impl Drop for Vulkan {
     fn drop(&mut self) {
         // It fails only on a lost device, which uses nothing any more either.
         _ = self.flight.wait_idle();
-        if let Some(folder) = self.cache_folder.as_ref().filter(|_| !self.pipelines.is_empty())
-            // SAFETY: the cache is of this device.
-            && let Ok(data) = unsafe { self.gpu.get_pipeline_cache_data(self.pipeline_cache.raw) }
-        {
-            cache_file::write(&pipeline_file(&self.gpu, folder), &data);
+        if let Some(folder) = self.cache_folder.as_ref().filter(|_| !self.pipelines.is_empty()) {
+            pipeline_cache::save(&self.gpu, &self.pipeline_cache, folder);
         }
     }
 }
@@ -281,6 +257,7 @@ impl Device for Vulkan {
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
         let pipeline = self.build_pipeline(desc)?;
+        self.has_new_pipelines = true;
         Ok(PipelineId(self.pipelines.insert(pipeline)))
     }
 
@@ -336,10 +313,10 @@ impl Device for Vulkan {
             Object::Program(id) => drop(self.programs.remove(id.0)),
             Object::Texture(id) => {
                 let image = self.images.remove(id.0);
-                image
-                    .drawn
-                    .iter()
-                    .for_each(|(_, view)| self.passes.forget(view.raw, &mut self.flight));
+                let samples = image.multisampled.iter().flat_map(|samples| &samples.drawn);
+                for (_, view) in image.drawn.iter().chain(samples) {
+                    self.passes.forget(view.raw, &mut self.flight);
+                }
                 if let Some(at) = self.borrowed.iter().position(|each| each.0 == id) {
                     // An edit that is still recording must run while the host has the image.
                     self.borrowed.swap_remove(at);
@@ -365,6 +342,10 @@ impl Backend for Vulkan {
         let recorded = self.record(plan, fill);
         // Also after a failure: the images' layouts are those that the commands so far give them.
         let finished = self.finish(if recorded.is_ok() { &plan.surfaces } else { &[] });
+        // lavapipe compiles them only now, on a thread of its own, where `ending` could not see it.
+        if std::mem::take(&mut self.has_new_pipelines) && self.gpu.is_own_software() {
+            self.flight.finish()?;
+        }
         recorded.and(finished).map(|()| plan.draws.len() as u32)
     }
 

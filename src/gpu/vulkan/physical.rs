@@ -12,8 +12,8 @@ use crate::{
     error::{Result, ensure, error},
     gpu::Options,
     resources::{
-        ALL_FEATURES, BackendKind, Capabilities, MAX_ANISOTROPY, MAX_JOINTS, MAX_LAYERS,
-        MAX_TEXTURE_SIZE,
+        ALL_FEATURES, BackendKind, Capabilities, LEAST_MAX_INDEX, MAX_ANISOTROPY, MAX_JOINTS,
+        MAX_LAYERS, MAX_TEXTURE_SIZE,
     },
 };
 
@@ -107,10 +107,8 @@ pub fn usable(
     use vk::PhysicalDeviceType as Type;
     const BEST_FIRST: [Type; 4] =
         [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER];
-    // SAFETY: the instance is alive.
-    let devices = unsafe { instance.raw.enumerate_physical_devices() }.unwrap_or_default();
     let mut reasons = vec!["no Vulkan device can be used".to_owned()];
-    let examined = devices.into_iter().map(|physical| {
+    let examined = instance.devices().into_iter().map(|physical| {
         examine(instance, physical, window)
             .and_then(|each| options.check_device(&each.name()).map(|()| each))
     });
@@ -179,6 +177,11 @@ pub fn capabilities(
         max_texture_size: sizes
             .into_iter()
             .fold(limits.max_image_dimension2_d.min(MAX_TEXTURE_SIZE), u32::min),
+        max_index: if features.full_draw_index_uint32 != 0 {
+            limits.max_draw_indexed_index_value
+        } else {
+            LEAST_MAX_INDEX
+        },
         max_attributes: limits.max_vertex_input_attributes as usize,
         max_samplers: MAX_SAMPLERS,
         max_joints: MAX_JOINTS,
