@@ -139,6 +139,9 @@ impl Context {
         }
         for recorder in &document.recorders {
             recorder.handle().expect(&[Kind::Recorder])?.expect_tag(document.tag)?;
+            let is_twice =
+                front.recorders.iter().any(|had| had.index() == recorder.handle().index());
+            ensure!(!is_twice, InvalidValue, "{} is there twice", recorder.handle());
             front.recorders.insert(recorders::restore(recorder)?);
         }
         self.events.restore(document.events);

@@ -1,5 +1,7 @@
 //! Reads a program's interface out of glslang's SPIR-V, and renumbers it as [`super::Spirv`] says.
 
+use std::cell::Cell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Interface, SamplerType, UniformSlot, UniformType, original};
@@ -9,6 +11,9 @@ const HEADER_WORDS: usize = 5;
 /// Vulkan guarantees 16 KiB for a uniform block, and 16 locations for varyings and built-ins.
 const MAX_BLOCK_WORDS: usize = 4096;
 const MAX_VARYINGS: u32 = 16;
+const MAX_NESTING: u32 = 64;
+/// An entry point's words before its list of variables: the opcode, the model, the function, and two of "main".
+const ENTRY_WORDS: usize = 5;
 
 mod op {
     pub const NAME: u32 = 5;
@@ -68,6 +73,8 @@ struct Module {
     variables: Vec<Variable>,
     /// Where the entry point's instruction starts.
     entry: usize,
+    /// How many parts of uniforms have been looked at. Nested arrays and structs multiply them.
+    steps: Cell<usize>,
 }
 
 fn malformed() -> Error {
@@ -84,7 +91,7 @@ impl Module {
         let mut module = Self::default();
         let (mut names, mut read, mut variables) =
             (FxHashMap::default(), FxHashSet::default(), Vec::new());
-        let mut at = HEADER_WORDS;
+        let (mut at, mut depths) = (HEADER_WORDS, FxHashMap::default());
         while let Some(head) = code.get(at) {
             let (opcode, length) = (head & 0xFFFF, (head >> 16) as usize);
             match (opcode, code.get(at + 1..at + length).ok_or_else(malformed)?) {
@@ -92,9 +99,28 @@ impl Module {
                 (op::MEMBER_NAME, [id, member, name @ ..]) => {
                     module.member_names.insert((*id, *member), string(name));
                 }
-                (op::ENTRY_POINT, _) => module.entry = at,
+                (op::ENTRY_POINT, _) if length >= ENTRY_WORDS => module.entry = at,
                 (op::TYPE_INT..=op::TYPE_POINTER, [id, rest @ ..])
                 | (op::CONSTANT, [_, id, rest @ ..]) => {
+                    // An id cannot be defined once it is in use, so no type can hold itself.
+                    let parts = match opcode {
+                        op::TYPE_STRUCT => rest,
+                        op::TYPE_VECTOR | op::TYPE_MATRIX | op::TYPE_ARRAY => {
+                            rest.get(..1).ok_or_else(malformed)?
+                        }
+                        _ => &[],
+                    };
+                    let depth =
+                        parts.iter().map(|&part| *depths.entry(part).or_insert(0) + 1).max();
+                    let depth = depth.unwrap_or(0);
+                    ensure!(
+                        depth <= MAX_NESTING,
+                        Limit,
+                        "types are nested deeper than the limit of {MAX_NESTING}"
+                    );
+                    if depths.insert(*id, depth).is_some() {
+                        return Err(malformed());
+                    }
                     module.definitions.insert(*id, (opcode, rest.to_vec()));
                 }
                 (op::VARIABLE, [pointer, id, storage @ ..=storage::OUTPUT, ..]) => {
@@ -119,7 +145,7 @@ impl Module {
             let name = names.remove(&id).unwrap_or_default();
             module.variables.push(Variable { id, kind, storage, name, read: read.contains(&id) });
         }
-        Ok(module)
+        if module.entry == 0 { Err(malformed()) } else { Ok(module) }
     }
 
     fn definition(&self, id: u32) -> (u32, &[u32]) {
@@ -146,11 +172,11 @@ impl Module {
 
     /// Takes variables out of the entry point's interface. It moves code, so it must come last.
     fn hide(&self, code: &mut Vec<u32>, ids: &[u32]) {
-        // After the model, the function and the two words of "main".
-        let (list, end) = (self.entry + 5, self.entry + (code[self.entry] >> 16) as usize);
+        let (list, end) =
+            (self.entry + ENTRY_WORDS, self.entry + (code[self.entry] >> 16) as usize);
         let kept: Vec<u32> =
             code[list..end].iter().copied().filter(|id| !ids.contains(id)).collect();
-        code[self.entry] = ((5 + kept.len() as u32) << 16) | op::ENTRY_POINT;
+        code[self.entry] = (((ENTRY_WORDS + kept.len()) as u32) << 16) | op::ENTRY_POINT;
         code.splice(list..end, kept);
     }
 
@@ -210,6 +236,9 @@ impl Module {
         into: &mut Interface,
     ) -> Result<()> {
         let too_large = || error!(Limit, "the uniforms take more than the limit of 16 KiB");
+        if self.steps.replace(self.steps.get() + 1) > 4 * MAX_BLOCK_WORDS {
+            return Err(too_large());
+        }
         match self.definition(id) {
             (op::TYPE_STRUCT, members) => {
                 for (index, &member) in (0..).zip(members) {

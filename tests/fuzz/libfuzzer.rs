@@ -5,7 +5,19 @@
 use kakan::fuzz::Target;
 use libfuzzer_sys::{fuzz_mutator, fuzz_target, fuzzer_mutate};
 
-fuzz_target!(|input: &[u8]| {
+/// Without it, libFuzzer could not save an input that overflows the stack.
+fn give_signals_a_stack() {
+    let room = vec![0_u8; 1 << 20].leak();
+    let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
+    // SAFETY: the room is never freed, and all zero is the default action, whose flags libFuzzer keeps.
+    unsafe {
+        libc::sigaltstack(&stack, std::ptr::null_mut());
+        let action = libc::sigaction { sa_flags: libc::SA_ONSTACK, ..std::mem::zeroed() };
+        libc::sigaction(libc::SIGSEGV, &action, std::ptr::null_mut());
+    }
+}
+
+fuzz_target!(init: give_signals_a_stack(), |input: &[u8]| {
     (Target::chosen().run)(input);
 });
 

@@ -24,6 +24,9 @@ fn write_package(folder: &Path) -> Result<()> {
         ensure!(manifest.contains(old), "Cargo.toml no longer has {old:?}");
         manifest = manifest.replacen(old, new, 1);
     }
+    // Each finding means another build.
+    manifest +=
+        "\n[profile.release.package.kakan]\nopt-level = 1\ndebug = false\nincremental = true\n";
     write_if_changed(&folder.join("Cargo.toml"), manifest.as_bytes())?;
     let lock = folder.join("Cargo.lock");
     if lock.exists() { Ok(()) } else { copy(&root().join("Cargo.lock"), &lock) }

@@ -198,6 +198,11 @@ CASE(null, shaders_end_at_their_limits) {
         compile(shader_desc(text(head, "void main() { gl_Position = ", writes, "vec4(1.0); }"),
                             colored(head, sum("v", "", count))));
     };
+    const auto nested = [&](uint32_t count) {
+        const auto level = [](uint32_t at) { return text("struct S", at + 2, " { S", at + 1, " s; };"); };
+        compile(shader_desc(quad_vertex, text("struct S1 { float s; };", repeated(count - 1, level), "S",
+                                              count, " s;", colored("", "vec4(1.0)"))));
+    };
     // The instance's transform takes 3.
     const auto attributes = [&](uint32_t count) {
         compile(shader_desc(text(declared("attribute vec4 a", count - 3), "void main() { gl_Position = ",
@@ -211,6 +216,7 @@ CASE(null, shaders_end_at_their_limits) {
                  {4096, "4097 defines are over the limit of 4096", [&](uint32_t n) { texts(n, 0, 0); }},
                  {4096, "4097 includes are over the limit of 4096", [&](uint32_t n) { texts(0, n, 0); }},
                  {1024, "uniforms take more than the limit of 16 KiB", uniforms, failed},
+                 {64, "types are nested deeper than the limit of 64", nested, failed},
                  {16, "17 samplers are over this device's limit of 16", samplers, failed},
                  {16, "17 varyings are over the limit of 16", varyings, failed},
                  {16, "17 attributes, the instance's included, are over", attributes, failed}});
