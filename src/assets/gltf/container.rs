@@ -10,6 +10,7 @@ use gltf::json::{self, Index, Root, Value};
 
 use super::{super::MAX_FILE_BYTES, broken, item, unsupported};
 use crate::{
+    assets::text,
     error::{Result, ensure, error},
     os::file,
 };
@@ -64,10 +65,10 @@ fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
 }
 
 fn parse(text: &[u8]) -> Result<Root> {
-    let text = text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text);
+    let text = text::decode(text);
     // Some writers pad with zeros, where spaces are asked for.
-    let text = &text[..text.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
-    let mut root: Value = json::deserialize::from_slice(text).map_err(broken)?;
+    let text = text.trim_start_matches('\u{FEFF}').trim_end_matches('\0');
+    let mut root: Value = json::deserialize::from_str(text).map_err(broken)?;
     if let Some(version) = root["asset"]["version"].as_str().filter(|v| !v.starts_with("2.")) {
         return Err(unsupported(format_args!("version {version:?} of glTF")));
     }

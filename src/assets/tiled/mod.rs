@@ -31,8 +31,8 @@ fn check_file_size(size: u64) -> Result<()> {
 /// `layer` is a name or a path through groups; `None` takes the first tile layer.
 pub fn import(bytes: &[u8], layer: Option<&str>, check_size: SizeCheck) -> Result<Layer> {
     check_file_size(bytes.len() as u64)?;
-    // A byte order mark decides the encoding. Bad bytes can only spoil a name, so they may pass.
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    // A byte order mark overrules the rest. Bad bytes can only spoil a name, so they may pass.
+    let (text, ..) = declared_encoding(bytes).unwrap_or(encoding_rs::UTF_8).decode(bytes);
     let text = text.trim_start().trim_end_matches('\0');
     match text.bytes().next() {
         Some(b'<') => tmx::import(text, layer, check_size),
@@ -40,6 +40,15 @@ pub fn import(bytes: &[u8], layer: Option<&str>, check_size: SizeCheck) -> Resul
         Some(_) => Err(broken("it is neither TMX nor JSON")),
         None => Err(broken("it is empty")),
     }
+}
+
+/// That of an XML declaration, unless the file is UTF-8 whatever it says.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static encoding_rs::Encoding> {
+    str::from_utf8(bytes).err()?;
+    let first = quick_xml::Reader::from_reader(bytes).read_event().ok()?;
+    let quick_xml::events::Event::Decl(declaration) = first else { return None };
+    let named = encoding_rs::Encoding::for_label(&declaration.encoding()?.ok()?);
+    named.filter(|encoding| encoding.is_ascii_compatible())
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {

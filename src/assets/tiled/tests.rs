@@ -91,6 +91,15 @@ fn every_encoding_gives_the_global_ids_without_flips() {
 }
 
 #[test]
+fn a_layer_is_found_by_its_name_in_the_declared_encoding() {
+    let text = tmx(false, &tmx_layer("Fußboden", FORMS[0], &encode(&IDS, FORMS[0])));
+    let text = text.replace("UTF-8", "windows-1252");
+    for bytes in [text.as_bytes(), &encoding_rs::WINDOWS_1252.encode(&text).0] {
+        assert_eq!(import(bytes, Some("Fußboden"), crate::tiles::check_size).unwrap().kinds, KINDS);
+    }
+}
+
+#[test]
 fn an_infinite_map_is_cut_down_to_its_tiles() {
     let chunks =
         [(-2, -17, [0, 0, 0, 0x8000_0005]), (0, -17, [0, 0, 0, 6]), (0, -15, [8, 0, 0, 0])];

@@ -59,7 +59,10 @@ fn a_text_file_has_data_uris_or_side_files() {
         let model = model.clone().with("/buffers/0/uri", json!(buffer));
         let image = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(PNG));
         let model = model.with("/images/0", json!({"uri": image}));
-        import(format!("\u{feff}{}", model.json).as_bytes(), folder).map_err(|error| error.code())
+        let text = format!("\u{feff}{}", model.json);
+        let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(import(&utf16, folder), import(text.as_bytes(), folder));
+        import(text.as_bytes(), folder).map_err(|error| error.code())
     };
     let wanted = Ok(model.import().unwrap());
     let data =
