@@ -96,8 +96,9 @@ fn the_game_and_kakan_are_replaced_while_they_run(engine: &str, game: &str, othe
             eventually(words, || text().contains(words).then_some(()))
         };
         said("Running");
-        fs::write(here(shaders[1]), "void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 1.0); }")
-            .unwrap();
+        // In one step, since the game may only now be reading it for the first time.
+        fs::write(here("new"), "void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 1.0); }").unwrap();
+        fs::rename(here("new"), here(shaders[1])).unwrap();
         let whole =
             fs::read(wine::folder("dist").join("bin/dev/hotswap").join(other_game)).unwrap();
         // By a Windows program, since Wine's locks do not hold for others.

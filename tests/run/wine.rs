@@ -98,7 +98,7 @@ impl Finished {
         let is_fault = |line: &&str| {
             !line.contains("validation was asked for") && !line.contains("not a whole library")
         };
-        self.stderr = self.stderr.lines().filter(is_fault).collect();
+        self.stderr = self.stderr.split_inclusive('\n').filter(is_fault).collect();
         let stdout = self.cleanly().replace("\r\n", "\n");
         assert!(!stdout.contains("Validation"), "{stdout}");
         stdout
