@@ -26,9 +26,7 @@ const
   Panel: TColor = (0.05, 0.08, 0.15, 0.8);
 
 var
-  Square: TKakanMesh;
   Thumbnail, Depth: TKakanTexture;
-  Sampler: TKakanUniform;
   // The HUD is laid out in points, which are this many pixels.
   Scale: Integer;
 
@@ -45,16 +43,9 @@ begin
 end;
 
 procedure CreateHud;
-const
-  Corners: array[0..7] of Single = (0, 0, 0, 1, 1, 0, 1, 1);
-  Attributes: array[0..1] of TKakanAttribute = (
-    (name: 'a_position'; format: KAKAN_ATTRIBUTE_FLOAT2; offset: 0),
-    (name: 'a_texcoord'; format: KAKAN_ATTRIBUTE_FLOAT2; offset: 0));
 begin
-  Square := MakeMesh(KAKAN_TOPOLOGY_TRIANGLE_STRIP, Corners, 4, 2 * SizeOf(Single), Attributes);
   Thumbnail := MakeTarget(KAKAN_FORMAT_RGBA8);
   Depth := MakeTarget(KAKAN_FORMAT_DEPTH);
-  KakanCheck(kakan_uniform_intern(Context, 'u_texture', @Sampler));
 end;
 
 procedure RecordThumbnail(Recorder: TKakanRecorder);
@@ -73,12 +64,22 @@ begin
   KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), nil, nil));
 end;
 
+function Box(X, Y, Width, Height: Double): TKakanRectDesc;
+begin
+  KakanInit(Result, SizeOf(Result));
+  Result.area.x := Round(X * Scale);
+  Result.area.y := Round(Y * Scale);
+  Result.area.width := Round(Width * Scale);
+  Result.area.height := Round(Height * Scale);
+end;
+
 procedure Fill(Recorder: TKakanRecorder; X, Y, Width, Height: Double; const Color: TColor);
 var
-  Matrix: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1);
+  Desc: TKakanRectDesc;
 begin
-  Matrix[0] := Width; Matrix[5] := Height; Matrix[12] := X; Matrix[13] := Y;
-  KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Square), @Matrix[0], @Color[0]));
+  Desc := Box(X, Y, Width, Height);
+  Desc.color := @Color[0];
+  KakanCheck(kakan_job_rect(Recorder, @Desc));
 end;
 
 // In the middle of the span from X to X + Room, or with no room at X.
@@ -103,6 +104,7 @@ const
   Tile = 4;
 var
   MapX, X, Y: Integer;
+  Picture: TKakanRectDesc;
 
   procedure Mark(Column, Row, Size: Double; const Color: TColor);
   begin
@@ -112,10 +114,9 @@ var
 begin
   MapX := Right - Across * Tile - 2;
   Fill(Recorder, MapX - 2, 8, Across * Tile + 4, Down * Tile + 4, Panel);
-  KakanCheck(kakan_state_push(Recorder));
-  KakanCheck(kakan_state_set_texture(Recorder, Sampler, Thumbnail, nil));
-  Fill(Recorder, MapX, 10, Across * Tile, Down * Tile, White);
-  KakanCheck(kakan_state_pop(Recorder));
+  Picture := Box(MapX, 10, Across * Tile, Down * Tile);
+  Picture.texture := Thumbnail;
+  KakanCheck(kakan_job_rect(Recorder, @Picture));
   for Y := 0 to Rows - 1 do
     for X := 0 to Columns - 1 do
       if Level[Y, X] = '*' then Mark(X + 0.5, Y + 0.5, 4, Ruby);
@@ -125,7 +126,6 @@ end;
 
 procedure RecordHud(Recorder: TKakanRecorder);
 var
-  ToClip: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, -1, 1, 0, 1);
   Screen: TKakanSurfaceInfo;
   Hint: string = 'Find all the gems';
 begin
@@ -133,13 +133,7 @@ begin
   KakanCheck(kakan_surface_get_info(Surface, @Screen));
   if (Screen.width = 0) or (Screen.height = 0) then Exit;
   Scale := Max(1, Min(Screen.width div 480, Screen.height div 320));
-  ToClip[0] := 2 * Scale / Screen.width;
-  ToClip[5] := -2 * Scale / Screen.height;
   KakanCheck(kakan_target_new(Recorder, nil, nil));
-  KakanCheck(kakan_state_set_camera(Recorder, nil, @ToClip[0]));
-  KakanCheck(kakan_state_set_depth(Recorder, KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF));
-  KakanCheck(kakan_state_set_blend(Recorder, KAKAN_BLEND_ALPHA));
-
   RecordMap(Recorder, Integer(Screen.width) div Scale - 8);
   Caption(Recorder, 8, 8, 0, Format('Gems %d/%d  Crowns %d', [Gems, GemCount, Crowns]));
   if not IsPlayed then Hint := 'Press an arrow to take over';
@@ -151,7 +145,6 @@ procedure DestroyHud;
 begin
   KakanCheck(kakan_texture_destroy(Depth));
   KakanCheck(kakan_texture_destroy(Thumbnail));
-  KakanCheck(kakan_mesh_destroy(Square));
 end;
 
 end.
