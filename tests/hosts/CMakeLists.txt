@@ -32,6 +32,8 @@ target_link_libraries(exits PRIVATE kakan::kakan Threads::Threads)
 add_executable(unload misuse/unload.c)
 target_link_libraries(unload PRIVATE kakan::game Threads::Threads ${CMAKE_DL_LIBS})
 
+add_subdirectory(../frozen frozen)
+
 add_executable(jobs jobs.c)
 target_link_libraries(jobs PRIVATE kakan::kakan)
 

@@ -228,8 +228,7 @@ fn every_key_of_a_snapshot_is_in_its_manual() {
         ),
     ] {
         succeed(host("suite").args([case, &VULKAN.number()]).current_dir(&folder));
-        let bytes = fs::read(folder.path().join(file)).unwrap();
-        keys(&rmpv::decode::read_value(&mut &bytes[24..]).unwrap(), &mut found);
+        keys(&snapshot_body(&folder.path().join(file)), &mut found);
     }
     let manual = fs::read_to_string(root().join("docs/snapshots.md")).unwrap();
     assert!(found.len() > 50);

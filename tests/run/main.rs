@@ -6,6 +6,7 @@ mod costs;
 mod crowds;
 mod development;
 mod drivers;
+mod frozen;
 mod gallery;
 mod game;
 mod hosting;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
             sdk::trials(),
             windows::trials(false),
             programs::trials(),
+            frozen::trials(),
             misuse::trials(),
             samples::trials(),
             gallery::trials(),

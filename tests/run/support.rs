@@ -121,6 +121,10 @@ pub fn succeed(command: &mut Command) -> String {
     finish(command).cleanly()
 }
 
+pub fn snapshot_body(file: &Path) -> rmpv::Value {
+    rmpv::decode::read_value(&mut &fs::read(file).unwrap()[24..]).unwrap()
+}
+
 /// An X server of the test's own.
 pub struct Display {
     pub name: String,

@@ -53,9 +53,21 @@ fn facts(api: &Api) -> Vec<String> {
     facts
 }
 
+/// A field that was kept spare may have a new name.
+fn upholds(fact: &str, line: &str) -> bool {
+    let spare = line.split_once(": ").and_then(|(field, kind)| {
+        let (place, name) = field.rsplit_once(' ')?;
+        (name.ends_with("padding") || name == "reserved").then_some((place, kind))
+    });
+    spare.map_or(fact == line, |(place, kind)| {
+        fact.starts_with(&format!("{place} ")) && fact.ends_with(&format!(": {kind}"))
+    })
+}
+
 pub fn write(api: &Api, committed: &str) -> Result<String> {
     let facts = facts(api);
-    let is_broken = |line: &&str| !line.starts_with('#') && !facts.iter().any(|fact| fact == line);
+    let is_broken =
+        |line: &&str| !line.starts_with('#') && !facts.iter().any(|fact| upholds(fact, line));
     let broken: Vec<&str> = committed.lines().filter(is_broken).collect();
     ensure!(broken.is_empty(), "compiled hosts rely on these:\n  {}", broken.join("\n  "));
     Ok(format!("{HEAD}\n{}\n", facts.join("\n")))
@@ -69,7 +81,7 @@ mod tests {
         pub const RED: u32 = 1;
         pub struct Desc { struct_size: u32, area: Area, items: *const Item, item_stride: u32 }
         pub struct Area { width: u32, height: u32 }
-        pub struct Item { kind: u32 }
+        pub struct Item { padding: u32, kind: u32 }
         pub type Hook = Option<extern "C" fn(user: usize)>;
         extern "C" fn kakan_a(desc: *const Desc) -> Status {}
         extern "C" fn kakan_b() {}"#;
@@ -90,6 +102,9 @@ mod tests {
             ("kind: u32", "kind: u32, more: u32", true),
             ("kakan_b() {}", r#"kakan_b() {} extern "C" fn kakan_c() {}"#, true),
             ("desc: *const", "given: *const", true),
+            ("padding: u32", "flags: u32", true),
+            ("padding: u32", "flags: u64", false),
+            ("padding: u32, ", "", false),
             ("= 1", "= 2", false),
             ("RED", "SCARLET", false),
             ("height: u32", "height: u32, depth: u32", false),

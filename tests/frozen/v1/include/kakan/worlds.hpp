@@ -1,0 +1,86 @@
+// Endless worlds and their cells. Licence: MIT OR Apache-2.0.
+
+#ifndef KAKAN_WORLDS_HPP
+#define KAKAN_WORLDS_HPP
+
+#include <array>
+
+#include "core.hpp"
+
+namespace kakan {
+
+// Each is false if the request is no longer wanted, which does no harm.
+inline bool is_wanted(const kakan_cell_request& request) {
+    return detail::unless(KAKAN_EMPTY, kakan_cell_check_request(&request));
+}
+inline bool answer(const kakan_cell_request& request, const kakan_cell_desc& cell) {
+    return detail::unless(KAKAN_EMPTY, kakan_cell_answer(&request, &cell));
+}
+
+class World : public detail::Resource<kakan_world> {
+public:
+    World() = default;
+    World(kakan_context context, const kakan_world_desc& desc)
+        : Resource(detail::get(kakan_world{}, kakan_world_create, context, &desc), kakan_world_destroy) {}
+
+    void set_residency(const kakan_residency& residency) {
+        check(kakan_world_set_residency(handle_, &residency));
+    }
+    void set_look(const kakan_world_look& look) { check(kakan_world_set_look(handle_, &look)); }
+    void set_loader(const kakan_loader_desc* loader) { check(kakan_world_set_loader(handle_, loader)); }
+
+    // Gives the place as it is rebased.
+    kakan_place observe(kakan_place place, const float* velocity = nullptr, uint32_t observer = 0) {
+        return check(kakan_world_observe(handle_, observer, &place, velocity)), place;
+    }
+    void remove_observer(uint32_t observer) {
+        check(kakan_world_observe(handle_, observer, nullptr, nullptr));
+    }
+    void prefetch(std::optional<kakan_place> place) {
+        check(kakan_world_prefetch(handle_, place ? &*place : nullptr));
+    }
+    kakan_world_progress progress(uint32_t timeout_ms = 0, std::optional<kakan_place> place = {}) const {
+        return detail::get(desc<kakan_world_progress>(), kakan_world_get_progress, handle_,
+                           place ? &*place : nullptr, timeout_ms);
+    }
+    std::optional<float> height(const kakan_place& place, float* normal = nullptr) const {
+        float y = 0;
+        return detail::unless(KAKAN_EMPTY, kakan_world_get_height(handle_, &place, &y, normal))
+                   ? std::optional(y)
+                   : std::nullopt;
+    }
+
+    kakan_place rebased(const kakan_place& place) const {
+        return detail::get(place, kakan_world_rebase, handle_);
+    }
+    std::array<double, 3> measure(const kakan_place& start, const kakan_place& goal) const {
+        std::array<double, 3> offset{};
+        return check(kakan_world_measure(handle_, &start, &goal, offset.data())), offset;
+    }
+    std::array<float, 3> to_local(const kakan_place& place, uint32_t observer = 0) const {
+        std::array<float, 3> position{};
+        return check(kakan_world_to_local(handle_, observer, &place, position.data())), position;
+    }
+    kakan_place from_local(const std::array<float, 3>& position, uint32_t observer = 0) const {
+        return detail::get(kakan_place{}, kakan_world_from_local, handle_, observer, position.data());
+    }
+
+    std::optional<kakan_cell_request> take_request(uint32_t timeout_ms = 0) {
+        return detail::find(desc<kakan_cell_request>(), kakan_cell_take_request, handle_, timeout_ms);
+    }
+    void reload(kakan_cell cell) { check(kakan_cell_reload(handle_, &cell)); }
+    kakan_cell_info info(kakan_cell cell) const {
+        return detail::get(desc<kakan_cell_info>(), kakan_cell_get_info, handle_, &cell);
+    }
+    // Empty if the cell is not resident.
+    std::vector<uint8_t> data(kakan_cell cell) const {
+        std::vector<uint8_t> bytes(info(cell).data_size);
+        size_t size = 0;
+        detail::unless(KAKAN_EMPTY, kakan_cell_read_data(handle_, &cell, bytes.data(), bytes.size(), &size));
+        return bytes.resize(size), bytes;
+    }
+};
+
+} // namespace kakan
+
+#endif // KAKAN_WORLDS_HPP

@@ -1,0 +1,87 @@
+//! The programs and files of release 1.0, in `tests/frozen/v1`, with today's library.
+
+use std::{
+    fmt::Display,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use libtest_mimic::Trial;
+use rmpv::Value;
+
+use crate::{drivers::*, support::*};
+
+const OLD_GL: Driver = DRIVERS[5];
+
+fn library(folder: &str) -> PathBuf {
+    root().join("target/dist").join(folder).join("libkakan.so")
+}
+
+fn replays(file: &Path, driver: Driver) {
+    let folder = tempfile::tempdir().unwrap();
+    let mut tool = driver.apply(sample("kakan-tool"));
+    tool.arg("replay").arg(file).args(["--backend", driver.backend, "--screenshot", "a.png"]);
+    succeed(tool.current_dir(&folder));
+    let then = Picture::load(&file.with_extension("png"));
+    let likeness = Picture::load(&folder.path().join("a.png")).likeness(&then, 8);
+    assert!(likeness > 0.98, "it is {likeness} alike");
+}
+
+/// A load makes the rims of a terrain anew, under other handles.
+const MAY_CHANGE: [&str; 3] = ["rim_piece", "owners", "generations"];
+
+/// The way to the first value of `old` that `new` lacks. Keys and items may have been added.
+fn first_loss(old: &Value, new: Option<&Value>) -> Option<String> {
+    let within = |step: &dyn Display, old, new| Some(format!("[{step}]{}", first_loss(old, new)?));
+    match (old, new) {
+        (Value::Map(old), Some(Value::Map(new))) => old
+            .iter()
+            .filter(|(key, _)| !key.as_str().is_some_and(|key| MAY_CHANGE.contains(&key)))
+            .find_map(|(key, old)| {
+                within(key, old, new.iter().find(|pair| pair.0 == *key).map(|pair| &pair.1))
+            }),
+        (Value::Array(old), Some(Value::Array(new))) => {
+            old.iter().enumerate().find_map(|(at, old)| {
+                // Pairs of a handle and what it has are in no order.
+                let is_pair = old[0].as_u64() > Some(u32::MAX.into());
+                let by_handle = new.iter().find(|new| is_pair && new[0] == old[0]);
+                within(&at, old, by_handle.or(new.get(at)))
+            })
+        }
+        _ => (Some(old) != new).then(|| format!(" was {:.200}", old.to_string())),
+    }
+}
+
+fn opens_whole(file: &Path) {
+    let folder = tempfile::tempdir().unwrap();
+    let again = folder.path().join("again");
+    succeed(VULKAN.apply(host("v1-reopen")).arg(library("lib")).arg(file).arg(&again));
+    let [old, new] = [file, &again].map(snapshot_body);
+    assert_eq!(first_loss(&old, Some(&new)), None);
+}
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for name in ["v1-game", "v1-strips-linked", "v1-strips-loaded"] {
+        for (driver, folder) in [(VULKAN, "lib"), (OLD_GL, "lib"), (DRIVERS[2], "lib/dev")] {
+            trials.push(trial(format!("frozen::{name}::{}", driver.name), move || {
+                let (mut command, library) = (driver.apply(host(name)), library(folder));
+                command.arg(driver.number()).env("LD_LIBRARY_PATH", library.parent().unwrap());
+                succeed(command.args(name.ends_with("loaded").then_some(&library)));
+            }));
+        }
+    }
+    let files = fs::read_dir(root().join("tests/frozen/v1/files")).unwrap();
+    let mut files: Vec<PathBuf> = files.map(|entry| entry.unwrap().path()).collect();
+    files.retain(|file| file.extension().unwrap() != "png");
+    assert!(files.iter().any(|file| file.ends_with("tiles.capture")));
+    for file in files {
+        trials.push(trial(format!("frozen::{}", file.file_name().unwrap().display()), move || {
+            opens_whole(&file);
+            if file.extension().unwrap() == "capture" {
+                [VULKAN, OLD_GL].into_iter().for_each(|driver| replays(&file, driver));
+            }
+        }));
+    }
+    trials
+}
