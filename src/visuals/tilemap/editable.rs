@@ -28,7 +28,11 @@ impl EditableMap {
     pub fn restore(&mut self, changes: &Changes, is_queued: bool) -> Result<()> {
         self.map.check(changes)?;
         self.map.apply(changes);
-        self.changed.take_if(|_| !is_queued);
+        match (changes, &mut self.changed) {
+            _ if is_queued => {}
+            (Changes::Tiles { tiles, .. }, Some(list)) => list.extend(tiles),
+            _ => self.changed = None,
+        }
         Ok(())
     }
 

@@ -126,6 +126,8 @@ begin
   Event := Sized(SizeOf(TKakanEvent));
   KakanCheck(kakan_event_poll(Context, Event));
   Expect(kakan_state_pop(Recorder) = KAKAN_ERROR_POP_WITHOUT_PUSH, 'a mistake has its code');
+  KakanCheck(kakan_mesh_destroy(Mesh));
+  KakanCheck(kakan_shader_destroy(Shader));
   KakanCheck(kakan_context_destroy(Context));
   for Edge in Fences do
     for I := 0 to 63 do Expect(Edge[I] = Fence, 'nothing is written past a record');
