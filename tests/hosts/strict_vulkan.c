@@ -21,6 +21,7 @@ Strict strict;
     X(vkGetPhysicalDeviceImageFormatProperties)  \
     X(vkGetPhysicalDeviceMemoryProperties)       \
     X(vkGetPhysicalDeviceProperties)             \
+    X(vkGetPhysicalDeviceProperties2)            \
     X(vkGetPhysicalDeviceQueueFamilyProperties)  \
     X(vkGetPhysicalDeviceSurfaceCapabilitiesKHR) \
     X(vkGetPhysicalDeviceSurfacePresentModesKHR) \
@@ -92,6 +93,13 @@ static void own_vkGetPhysicalDeviceProperties(VkPhysicalDevice device, VkPhysica
 static void own_vkGetPhysicalDeviceFeatures(VkPhysicalDevice device, VkPhysicalDeviceFeatures* all) {
     (void)device;
     *all = (VkPhysicalDeviceFeatures){.robustBufferAccess = VK_TRUE};
+}
+
+static void own_vkGetPhysicalDeviceProperties2(VkPhysicalDevice device, VkPhysicalDeviceProperties2* all) {
+    next_vkGetPhysicalDeviceProperties2(device, all);
+    for (VkBaseOutStructure* each = all->pNext; each; each = each->pNext)
+        if (each->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
+            ((VkPhysicalDeviceMaintenance3Properties*)each)->maxMemoryAllocationSize = 1 << 30;
 }
 
 static VkResult own_vkEnumerateDeviceExtensionProperties(VkPhysicalDevice device, const char* layer,

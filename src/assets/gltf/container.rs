@@ -64,6 +64,20 @@ fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
     Ok((json.ok_or_else(|| broken("it has no JSON chunk"))?, binary))
 }
 
+/// An integer may be written as `4.0` or `4e0`, which the crate refuses.
+fn round_whole_numbers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(round_whole_numbers),
+        Value::Object(fields) => fields.values_mut().for_each(round_whole_numbers),
+        _ => {
+            let is_whole = |number: &f64| f64::from(*number as u32).to_bits() == number.to_bits();
+            if let Some(whole) = value.as_f64().filter(is_whole) {
+                *value = (whole as u32).into();
+            }
+        }
+    }
+}
+
 fn parse(text: &[u8]) -> Result<Root> {
     let text = text::decode(text);
     // Some writers pad with zeros, where spaces are asked for.
@@ -78,6 +92,7 @@ fn parse(text: &[u8]) -> Result<Root> {
         return Err(unsupported(format_args!("the extension {name}")));
     }
 
+    round_whole_numbers(&mut root);
     // The crate refuses a scene with no nodes and a channel with no node, which are both valid.
     fn list<'a>(of: &'a mut Value, name: &str) -> Option<&'a mut Vec<Value>> {
         of.get_mut(name)?.as_array_mut()

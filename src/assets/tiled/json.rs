@@ -1,6 +1,6 @@
 //! Tiled's JSON format.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::value::RawValue;
 
 use super::{
@@ -8,6 +8,16 @@ use super::{
     data::{Area, unpack},
 };
 use crate::error::Result;
+
+/// Scripts that make maps may write an integer as `4.0`.
+fn whole<'de, D: Deserializer<'de>, T: TryFrom<i64>>(from: D) -> Result<T, D::Error> {
+    let number = f64::deserialize(from)?;
+    let whole = T::try_from(number as i64).ok().filter(|_| number.fract() == 0.0);
+    whole.ok_or_else(|| Error::custom(format_args!("{number} is not a whole number in range")))
+}
+
+#[derive(Deserialize)]
+struct Id(#[serde(deserialize_with = "whole")] u32);
 
 #[derive(Deserialize)]
 struct Map<'a> {
@@ -22,7 +32,9 @@ struct Map<'a> {
 struct Node<'a> {
     r#type: String,
     name: String,
+    #[serde(deserialize_with = "whole")]
     width: u32,
+    #[serde(deserialize_with = "whole")]
     height: u32,
     compression: Option<String>,
     #[serde(borrow)]
@@ -35,9 +47,13 @@ struct Node<'a> {
 
 #[derive(Deserialize)]
 struct Chunk<'a> {
+    #[serde(deserialize_with = "whole")]
     x: i32,
+    #[serde(deserialize_with = "whole")]
     y: i32,
+    #[serde(deserialize_with = "whole")]
     width: u32,
+    #[serde(deserialize_with = "whole")]
     height: u32,
     #[serde(borrow)]
     data: &'a RawValue,
@@ -102,8 +118,8 @@ impl Node<'_> {
             let bytes = unpack(&text, self.compression.as_deref().unwrap_or_default(), area)?;
             return Ok(bytes.as_chunks().0.iter().map(|id| u32::from_le_bytes(*id)).collect());
         }
-        let ids: Vec<u32> = serde_json::from_str(data.get()).map_err(failure)?;
+        let ids: Vec<Id> = serde_json::from_str(data.get()).map_err(failure)?;
         area.check_count(ids.len())?;
-        Ok(ids)
+        Ok(ids.into_iter().map(|id| id.0).collect())
     }
 }

@@ -91,6 +91,17 @@ fn every_encoding_gives_the_global_ids_without_flips() {
 }
 
 #[test]
+fn an_integer_may_be_written_as_a_decimal() {
+    let with = |fraction: &str| {
+        let ids = IDS.map(|id| format!("{id}.{fraction}")).join(",");
+        let text = json(&json_layer("Ground", FORMS[0], &format!(r#""data": [{ids}]"#)));
+        load(&text.replace(r#""width": 3"#, r#""width": 3.0"#), None).map(|layer| layer.kinds)
+    };
+    assert_eq!(with("0").unwrap(), KINDS);
+    assert!(with("5").unwrap_err().to_string().contains(".5 is not a whole number"));
+}
+
+#[test]
 fn a_layer_is_found_by_its_name_in_the_declared_encoding() {
     let text = tmx(false, &tmx_layer("Fußboden", FORMS[0], &encode(&IDS, FORMS[0])));
     let text = text.replace("UTF-8", "windows-1252");

@@ -15,7 +15,10 @@ use gpu_allocator::{
 use super::{
     failure, formats, handle_of,
     instance::Instance,
-    physical::{Candidate, capabilities, examine, features, sample_counts, system_memory, usable},
+    physical::{
+        Candidate, capabilities, examine, features, max_allocation, sample_counts, system_memory,
+        usable,
+    },
 };
 use crate::{
     error::{Log, Notice, Result, ensure, error},
@@ -74,6 +77,7 @@ pub struct Gpu {
     pub formats: formats::Table,
     /// The memory types that take what the GPU's own memory has no room for, as bits.
     pub system_memory: u32,
+    pub max_allocation: u64,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
 }
@@ -192,6 +196,7 @@ impl Gpu {
             capabilities: capabilities(candidate, &instance),
             properties,
             system_memory: system_memory(&instance, physical),
+            max_allocation: max_allocation(&instance, physical),
             allocated_bytes: AtomicU64::new(0),
             logical,
             instance,

@@ -31,6 +31,8 @@ impl Memory {
         location: MemoryLocation,
         linear: bool,
     ) -> Result<Self> {
+        let (size, most) = (requirements.size, gpu.max_allocation);
+        ensure!(size <= most, Limit, "{size} bytes are over this device's limit of {most} at once");
         let allocate = |types: u32, location: MemoryLocation| {
             let requirements = requirements
                 .memory_type_bits(requirements.memory_type_bits & types)
@@ -53,7 +55,6 @@ impl Memory {
                 allocate(gpu.system_memory, MemoryLocation::Unknown).map_err(|_| cause)
             });
         }
-        let size = requirements.size;
         let allocation = allocation.map_err(|cause| match cause {
             AllocationError::OutOfMemory => {
                 error!(OutOfMemory, "the GPU has no room for {size} bytes")

@@ -198,6 +198,15 @@ pub fn system_memory(instance: &Instance, physical: vk::PhysicalDevice) -> u32 {
         .fold(0, |bits, (index, _)| bits | 1 << index)
 }
 
+/// The most bytes in one allocation. Vulkan promises 1 GiB, which a texture may pass.
+pub fn max_allocation(instance: &Instance, physical: vk::PhysicalDevice) -> u64 {
+    let mut limits = vk::PhysicalDeviceMaintenance3Properties::default();
+    let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut limits);
+    // SAFETY: the device is of this instance, and both have Vulkan 1.1.
+    unsafe { instance.raw.get_physical_device_properties2(physical, &mut all) };
+    limits.max_memory_allocation_size
+}
+
 /// The counts that both colour and depth can have.
 pub fn sample_counts(properties: &vk::PhysicalDeviceProperties) -> u32 {
     let limits = &properties.limits;

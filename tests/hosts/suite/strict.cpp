@@ -23,6 +23,15 @@ CASE(strict, a_texture_over_the_limit_of_its_own_kind_is_refused_by_name) {
     CHECK_HAS(scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_UNSUPPORTED), "samples is 4");
 }
 
+CASE(strict, a_texture_over_the_size_of_one_allocation_is_refused_by_name) {
+    Scene scene(1, 1);
+    auto desc = texture_desc(8192, 8192, KAKAN_FORMAT_RGBA8);
+    desc.kind = KAKAN_TEXTURE_KIND_ARRAY, desc.layers = 5, desc.flags = KAKAN_TEXTURE_TARGET;
+    const kakan::Texture vast(scene.context, desc);
+    scene.context.flush();
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_LIMIT), "limit of 1073741824");
+}
+
 CASE(strict, a_mesh_that_the_devices_indices_cannot_reach_is_dropped_by_name) {
     Scene scene(1, 1);
     const std::vector<uint32_t> vertices((1 << 24) + 1);

@@ -74,3 +74,13 @@ fn a_text_file_has_data_uris_or_side_files() {
     assert_eq!(open("other.bin", None), Err(Code::File));
     assert_eq!(open("file:other.bin", Some(folder.path())), Err(Code::Unsupported));
 }
+
+#[test]
+fn an_integer_may_be_written_as_a_decimal() {
+    let with = |count: f64| {
+        let model = Model::new().with("/nodes/3/mesh", json!(0.0));
+        model.with("/accessors/0/count", json!(count)).import().map_err(|error| error.code())
+    };
+    assert_eq!(with(3.0), Ok(Model::new().import().unwrap()));
+    assert_eq!(with(3.5), Err(Code::ModelBroken));
+}
