@@ -9,7 +9,7 @@ use crate::{
     handle::{Handle, Kind},
     resources::{
         BufferId, BufferUsage, Capabilities, Device, Drawable, Elements, Geometry, IndexFormat,
-        Store, narrow,
+        Store, check_stride, narrow,
     },
 };
 
@@ -44,14 +44,7 @@ impl Recording {
     ) -> Result<Handle> {
         let TransientShape { like, stride, index_format } = shape;
         like.expect(&[Kind::Mesh])?;
-        ensure!(
-            stride > 0 && stride.is_multiple_of(4),
-            InvalidValue,
-            "vertex_stride is {stride}, not a positive multiple of 4"
-        );
-        let is_whole = vertices.len().is_multiple_of(stride as usize)
-            && indices.len().is_multiple_of(index_format.bytes() as usize);
-        ensure!(is_whole, InvalidValue, "the vertices or the indices are not whole");
+        check_stride(stride)?;
         let (index, [all_vertices, all_indices]) =
             (self.transients.len(), &mut self.transient_bytes);
         let has_room = (all_vertices.len() + vertices.len()).max(all_indices.len() + indices.len())
@@ -61,7 +54,7 @@ impl Recording {
             Limit,
             "the recorder has no room for more transient meshes; submit or reset it"
         );
-        index_format.check(indices, vertices.len() as u32 / stride)?;
+        index_format.check_with(indices, vertices, stride)?;
         all_vertices.try_reserve(vertices.len())?;
         all_indices.try_reserve(indices.len() + 2)?;
         self.transients.try_reserve(1)?;
@@ -133,12 +126,7 @@ impl Recording {
         );
         let (vertex_count, index_count) =
             (vertices.len() as u32 / stride, indices.len() as u32 / index_format.bytes());
-        let (field, count) = if index_count == 0 {
-            ("vertex_count", vertex_count)
-        } else {
-            ("index_count", index_count)
-        };
-        like.topology.check_count(field, count)?;
+        let count = like.topology.check_mesh(vertex_count, index_count)?;
         let indexed = placement[1].filter(|_| index_count > 0);
         let elements = placement[0].filter(|_| count > 0).map(|(buffer, base)| Elements {
             vertices: buffer,

@@ -61,6 +61,15 @@ impl Topology {
         );
         Ok(())
     }
+
+    /// Gives the count that is drawn: that of the indices, if there are any.
+    pub fn check_mesh(self, vertex_count: u32, index_count: u32) -> Result<u32> {
+        let (field, count) = match index_count {
+            0 => ("vertex_count", vertex_count),
+            _ => ("index_count", index_count),
+        };
+        self.check_count(field, count).map(|()| count)
+    }
 }
 
 abi_enum!(IndexFormat {
@@ -106,6 +115,19 @@ impl IndexFormat {
         }
     }
 
+    /// As `check`, for the bytes of a whole mesh.
+    pub fn check_with(self, indices: &[u8], vertices: &[u8], stride: u32) -> Result<()> {
+        let is_whole = |bytes: &[u8], item: u32| {
+            bytes.len() as u64 <= MAX_BUFFER_BYTES && bytes.len().is_multiple_of(item as usize)
+        };
+        ensure!(
+            is_whole(vertices, stride) && is_whole(indices, self.bytes()),
+            InvalidValue,
+            "the vertices or the indices are not whole"
+        );
+        self.check(indices, vertices.len() as u32 / stride)
+    }
+
     pub fn read(self, indices: &[u8]) -> impl Iterator<Item = u32> + Clone {
         indices.chunks_exact(self.bytes() as usize).map(|bytes| match *bytes {
             [a, b] => u16::from_ne_bytes([a, b]).into(),
@@ -145,13 +167,18 @@ impl TryFrom<SavedLayout> for VertexLayout {
     }
 }
 
+pub fn check_stride(stride: u32) -> Result<()> {
+    ensure!(
+        stride > 0 && stride.is_multiple_of(4),
+        InvalidValue,
+        "vertex_stride is {stride}, not a positive multiple of 4"
+    );
+    Ok(())
+}
+
 impl VertexLayout {
     pub fn new(stride: u32, attributes: Vec<Attribute>) -> Result<Self> {
-        ensure!(
-            stride > 0 && stride.is_multiple_of(4),
-            InvalidValue,
-            "vertex_stride is {stride}, not a positive multiple of 4"
-        );
+        check_stride(stride)?;
         ensure!(
             stride <= MAX_VERTEX_STRIDE,
             Limit,
@@ -273,20 +300,8 @@ impl MeshData {
     }
 
     pub fn check(&self) -> Result<()> {
-        let is_whole = |bytes: &[u8], item: u32| {
-            bytes.len() as u64 <= MAX_BUFFER_BYTES && bytes.len().is_multiple_of(item as usize)
-        };
-        ensure!(
-            is_whole(&self.vertices, self.layout.stride)
-                && is_whole(&self.indices, self.index_format.bytes()),
-            InvalidValue,
-            "the vertices or the indices are not whole"
-        );
-        self.index_format.check(&self.indices, self.shape().vertex_count)?;
-        self.topology.check_count(
-            if self.indices.is_empty() { "vertex_count" } else { "index_count" },
-            self.element_count(),
-        )
+        self.index_format.check_with(&self.indices, &self.vertices, self.layout.stride)?;
+        self.topology.check_mesh(self.shape().vertex_count, self.shape().index_count).map(drop)
     }
 
     /// The bytes are checked.

@@ -191,7 +191,8 @@ pub fn translate(
     let (dialect, names) = (flavor.dialect, identifiers(source.text(stage)));
     let mut body = Body::new(source.text(stage), stage, flavor);
     if !names.contains("main") {
-        return Err(error!(Shader, "{stage} has no function `main`"));
+        let end = source.text(stage).lines().count() + 1;
+        return Err(error!(Shader, "{stage}, line {end}: it ends with no function `main`"));
     }
     let mut out = header(dialect, stage, body.take_directives()?, &names, variant.colors);
     let mut outputs = if body.is_modern { body.take_interface()? } else { Vec::new() };

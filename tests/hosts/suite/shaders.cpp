@@ -157,7 +157,7 @@ CASE(draws, a_broken_shader_names_the_hosts_line_and_drops_only_its_own_jobs) {
         {plain_vertex, "\nuniform float u_gain = 1.0;\n" + green_fragment,
          "line 2: a uniform cannot have an initialiser"},
         {plain_vertex, "varying vec4 v_lost; void main() { gl_FragColor = v_lost; }", "v_lost"},
-        {plain_vertex, "", "no function `main`"},
+        {plain_vertex, "", "fragment_source, line 1: it ends with no function `main`"},
     };
     for (const auto& mistake : mistakes) {
         const auto shader = scene.make_shader(mistake.vertex, mistake.fragment, "water");
