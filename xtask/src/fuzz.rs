@@ -1,6 +1,9 @@
 //! Runs `cargo fuzz` on a target of `tests/fuzz`.
 
-use std::{env, fs, path::Path};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, ensure};
 
@@ -10,7 +13,8 @@ const TARGETS: [&str; 7] = ["snapshot", "image", "tiled", "gltf", "shader", "com
 
 /// A program cannot link a `cdylib`, and a second crate type would have every test run build the
 /// library once more. So the fuzzer gets a package of its own, made from the library's.
-fn write_package(folder: &Path) -> Result<()> {
+fn write_package() -> Result<PathBuf> {
+    let folder = root().join("target/fuzz");
     let mut manifest = fs::read_to_string(root().join("Cargo.toml"))?;
     let path = |file: &str| format!("path = {:?}", root().join(file));
     let program = format!("[[bin]]\nname = \"fuzz\"\n{}", path("tests/fuzz/libfuzzer.rs"));
@@ -29,7 +33,17 @@ fn write_package(folder: &Path) -> Result<()> {
         "\n[profile.release.package.kakan]\nopt-level = 1\ndebug = false\nincremental = true\n";
     write_if_changed(&folder.join("Cargo.toml"), manifest.as_bytes())?;
     let lock = folder.join("Cargo.lock");
-    if lock.exists() { Ok(()) } else { copy(&root().join("Cargo.lock"), &lock) }
+    if !lock.exists() {
+        copy(&root().join("Cargo.lock"), &lock)?;
+    }
+    Ok(folder)
+}
+
+/// Has clippy check that package, which nothing else builds.
+pub fn lint() -> Result<()> {
+    let mut clippy = cargo();
+    clippy.args(["clippy", "--release", "--target-dir"]).arg(cargo_target()?);
+    run(clippy.args(["--", "--cfg=fuzzing", "-D", "warnings"]).current_dir(write_package()?))
 }
 
 /// `flags` are libFuzzer's.
@@ -39,8 +53,7 @@ pub fn fuzz(target: &str, flags: &[String]) -> Result<()> {
         eprintln!("Installing cargo-fuzz");
         run(cargo().args(["install", "--locked", "cargo-fuzz"]))?;
     }
-    let folder = root().join("target/fuzz");
-    write_package(&folder)?;
+    let folder = write_package()?;
     let corpus = folder.join("corpus").join(target);
     fs::create_dir_all(&corpus)?;
     let own = if target == "compiler" { "shader" } else { target };

@@ -53,6 +53,7 @@ fn lint() -> Result<()> {
     clippy(&host, &["-p", "kakan-loader"])?;
     if cfg!(unix) {
         clippy(&host, &["-p", "kakan-bench", "--all-targets"])?;
+        fuzz::lint()?;
         clippy(&Target::of(WINDOWS_64), &["-p", "kakan", "--all-targets"])?;
         // With no C in it, the small build can be checked for Microsoft's toolchain from here.
         let small = Target { is_small: true, ..Target::of("i686-pc-windows-msvc") };
