@@ -29,6 +29,7 @@ static void draw(int number) {
     OK(kakan_job_text(recorder, &text));
     OK(kakan_frame_submit(context, &recorder, 1, 0));
     OK(kakan_frame_render(context, 0));
+    OK(kakan_shader_destroy(shader));
 }
 
 static void* keep_drawing(void* result) {
