@@ -29,6 +29,7 @@ bool adds_instancing;
 // It also hides the extensions in HIDDEN_EXTENSIONS, which Mesa cannot turn off.
 const GLubyte* get_string(GLenum name) {
     static std::string extensions;
+    if (!eglGetCurrentContext()) return GL(GetString)(name);
     if (name == GL_VERSION && adds_instancing) return reinterpret_cast<const GLubyte*>("OpenGL ES 2.0");
     if (name != GL_EXTENSIONS) return GL(GetString)(name);
     const std::string hidden =
