@@ -6,7 +6,6 @@
 
 use std::{
     cell::Cell,
-    ffi::c_int,
     process,
     sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering::SeqCst},
     thread::sleep,
@@ -69,13 +68,75 @@ impl Drop for Visit {
 /// Handlers run last first, and kakan's must precede the driver's. A driver adds those when it starts,
 /// and its compiler as it comes to need them, so this follows both.
 pub fn watch() {
+    let is_first = PROCESS.swap(process::id(), SeqCst) == 0;
+    // Windows has a list for each library.
+    if is_first || cfg!(unix) {
+        handlers::add();
+    }
+}
+
+/// Call this before a driver is loaded. glibc reuses only the end of its list of handlers, so ours
+/// would keep the thousand places of each driver that has been unloaded ahead of it.
+pub fn make_room() {
+    #[cfg(unix)]
+    if PROCESS.load(SeqCst) != 0 {
+        handlers::withdraw();
+        watch();
+    }
+}
+
+#[cfg(windows)]
+mod handlers {
     unsafe extern "C" {
         /// In a library, it also runs the handler when that is unloaded.
-        safe fn atexit(handler: extern "C" fn()) -> c_int;
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
     }
-    // Windows has a list for each library.
-    if PROCESS.swap(process::id(), SeqCst) == 0 || cfg!(unix) {
-        atexit(end);
+
+    pub fn add() {
+        atexit(super::end);
+    }
+}
+
+/// They have an owner of their own, so that they can be removed without the library's destructors.
+#[cfg(unix)]
+mod handlers {
+    use std::{cell::Cell, ffi::c_int};
+
+    unsafe extern "C" {
+        safe fn __cxa_atexit(handler: extern "C" fn(usize), argument: usize, owner: &u8) -> c_int;
+        /// Runs and removes the owner's handlers.
+        safe fn __cxa_finalize(owner: &u8);
+    }
+
+    static OWNER: u8 = 0;
+
+    /// This runs ahead of the shader compiler's destructors.
+    #[used]
+    #[unsafe(link_section = ".fini_array")]
+    static AT_UNLOAD: extern "C" fn() = finalize;
+
+    thread_local! {
+        static IS_WITHDRAWING: Cell<bool> = const { Cell::new(false) };
+    }
+
+    extern "C" fn handle(_: usize) {
+        if !IS_WITHDRAWING.get() {
+            super::end();
+        }
+    }
+
+    extern "C" fn finalize() {
+        __cxa_finalize(&OWNER);
+    }
+
+    pub fn add() {
+        __cxa_atexit(handle, 0, &OWNER);
+    }
+
+    pub fn withdraw() {
+        IS_WITHDRAWING.set(true);
+        finalize();
+        IS_WITHDRAWING.set(false);
     }
 }
 

@@ -109,6 +109,7 @@ fn not_built_in(kind: BackendKind) -> Error {
 /// Also gives the reason for each backend that was passed over.
 pub fn open(options: &mut Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>)> {
     let _visit = ending::Visit::begin();
+    ending::make_room();
     let opened = choose(options, log).inspect(|_| ending::watch());
     if let Some(Host::Gl(host)) = &mut options.host {
         host.loader = None;

@@ -41,8 +41,9 @@ pub fn trials() -> Vec<Trial> {
         let gl = if seed < 3 { "own" } else { "lent" };
         trials.push(run("misuse", host("misuse"), driver, &[&seed.to_string(), "300", gl]));
     }
-    for driver in [VULKAN, DRIVERS[1]] {
-        trials.extend([run("soak", host("soak"), driver, &["400", "0"]), unload(driver)]);
+    // Vulkan's loader loads and unloads every driver for each context, which must leave nothing behind.
+    for (driver, contexts) in [(VULKAN, "120"), (DRIVERS[1], "0")] {
+        trials.extend([run("soak", host("soak"), driver, &["400", contexts]), unload(driver)]);
         for way in ["idle", "drawing"] {
             trials.push(run(&format!("exits::{way}"), host("exits"), driver, &[way]));
         }
