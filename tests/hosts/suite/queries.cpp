@@ -14,7 +14,10 @@ CASE(own, the_devices_of_a_backend_include_the_one_that_draws) {
         names.push_back(device->device_name);
     Scene scene(1, 1);
     CHECK(std::count(names.begin(), names.end(), scene.context.info().device_name) > 0);
-    const kakan_event first = scene.context.poll().value();
+    kakan_event first = scene.context.poll().value();
+    // Wine offers no layers.
+    if (std::string(first.message).find("validation was asked for") != std::string::npos)
+        first = scene.context.poll().value();
     CHECK_EQ(first.kind, KAKAN_EVENT_INFO);
     CHECK_HAS(first.message, scene.context.info().device_name);
 }
