@@ -49,7 +49,23 @@ fn wine(name: &str) -> Command {
         // A backtrace would keep a library's file locked.
         ("RUST_BACKTRACE", "0"),
     ]);
+    #[cfg(unix)]
+    fix_addresses(&mut command);
     command
+}
+
+/// Debian's Wine has no preloader to reserve the addresses that Windows needs. About once in 2,000
+/// starts it finds one taken and exits without a word, so its layout is not left to chance.
+#[cfg(unix)]
+fn fix_addresses(command: &mut Command) {
+    use std::os::unix::process::CommandExt;
+    // SAFETY: one system call, which may follow a fork. If it is refused, Wine starts as it would have.
+    unsafe {
+        command.pre_exec(|| {
+            libc::personality(libc::ADDR_NO_RANDOMIZE as _);
+            Ok(())
+        })
+    };
 }
 
 /// `library` is the folder that kakan.dll comes from, unless one lies beside the program.
