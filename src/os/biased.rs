@@ -9,7 +9,7 @@ use std::{
     cell::UnsafeCell,
     ptr,
     sync::{
-        Mutex, MutexGuard,
+        Mutex, MutexGuard, OnceLock,
         atomic::{AtomicPtr, AtomicUsize, Ordering, compiler_fence},
     },
 };
@@ -27,11 +27,18 @@ struct Seat {
 
 /// Seats are never freed. The system reuses thread ids, and their seats with them.
 fn own_seat() -> &'static Seat {
-    static SEATS: Mutex<Vec<&'static Seat>> = Mutex::new(Vec::new());
+    /// Unlike the rest, these go with the library when it is unloaded.
+    static FIRST: [OnceLock<Seat>; 64] = [const { OnceLock::new() }; _];
+    static REST: Mutex<Vec<&'static Seat>> = Mutex::new(Vec::new());
     let thread = ThreadId::current();
-    let mut seats = lock(&SEATS);
+    let new = || Seat { thread, idle: AtomicUsize::new(thread.0) };
+    let mut first = FIRST.iter().map(|place| place.get_or_init(new));
+    if let Some(seat) = first.find(|seat| seat.thread == thread) {
+        return seat;
+    }
+    let mut seats = lock(&REST);
     seats.iter().copied().find(|seat| seat.thread == thread).unwrap_or_else(|| {
-        let seat = Box::leak(Box::new(Seat { thread, idle: AtomicUsize::new(thread.0) }));
+        let seat = Box::leak(Box::new(new()));
         seats.push(seat);
         seat
     })
@@ -140,9 +147,23 @@ impl<T> Biased<T> {
 
 #[cfg(test)]
 mod tests {
-    use std::hint::black_box;
+    use std::{hint::black_box, sync::Barrier};
 
     use super::*;
+
+    #[test]
+    fn each_of_many_threads_keeps_a_seat_of_its_own() {
+        let all_live = Barrier::new(100);
+        std::thread::scope(|scope| {
+            for _ in 0..100 {
+                scope.spawn(|| {
+                    let seat = own_seat();
+                    all_live.wait();
+                    assert!(seat.thread == ThreadId::current() && ptr::eq(seat, own_seat()));
+                });
+            }
+        });
+    }
 
     #[test]
     fn threads_that_fight_over_it_lose_no_update() {

@@ -1,7 +1,9 @@
-//! Counts kakan's own allocations, so that hosts and tests can see that a steady frame makes none.
+//! kakan's use of the heap. Allocations are counted, so that hosts and tests can see that a steady
+//! frame makes none.
 
 use std::{
     alloc::{GlobalAlloc, Layout, System},
+    collections::BTreeMap,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
 
@@ -14,6 +16,13 @@ pub fn allocations() -> u64 {
 
 pub fn bytes() -> u64 {
     BYTES.load(Relaxed) as u64
+}
+
+/// For a map in a static. An emptied one keeps its root, which unloading the library would lose.
+pub fn free_if_empty<K, V>(map: &mut BTreeMap<K, V>) {
+    if map.is_empty() {
+        *map = BTreeMap::new();
+    }
 }
 
 struct Counting;

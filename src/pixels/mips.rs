@@ -20,12 +20,12 @@ static LIGHT_OF_SRGB: LazyLock<[f32; 256]> = LazyLock::new(|| {
     })
 });
 
-static SRGB_OF_LIGHT: LazyLock<Vec<u8>> = LazyLock::new(|| {
+static SRGB_OF_LIGHT: LazyLock<[u8; LIGHT_STEPS + 1]> = LazyLock::new(|| {
     let encode = |step| match step as f32 / LIGHT_STEPS as f32 {
         dark @ ..=0.0031308 => dark * 12.92,
         light => 1.055 * light.powf(1.0 / 2.4) - 0.055,
     };
-    (0..=LIGHT_STEPS).map(encode).map(texels::to_unsigned).collect()
+    std::array::from_fn(|step| texels::to_unsigned(encode(step)))
 });
 
 /// Appends the mips after the `given_mips` that `bytes` hold. sRGB is averaged as light. Alpha

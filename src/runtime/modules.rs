@@ -11,7 +11,7 @@ use super::registry;
 use crate::{
     error::{Error, Result, error},
     handle::{Handle, Kind},
-    os::{module::Module, thread::lock, watch::Watch},
+    os::{heap, module::Module, thread::lock, watch::Watch},
     snapshot::LiveModule,
 };
 
@@ -101,6 +101,7 @@ pub fn reload(handle: Handle) -> Result<bool> {
 
 pub fn close(handle: Handle) -> Result<()> {
     let Entry { current, next, .. } = take(handle)?;
+    heap::free_if_empty(&mut lock(&MODULES).entries);
     next.into_iter().chain([current]).for_each(unload);
     Ok(())
 }

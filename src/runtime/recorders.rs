@@ -81,7 +81,12 @@ pub(super) fn take_handovers(handle: Handle) -> u32 {
 /// `handle` is a live recorder. A call that another thread is making on it finishes first.
 pub(super) fn destroy(handle: Handle) {
     SLOTS[handle.index()].with(|slot| *slot = Slot::Free);
-    lock(&INDICES).free.push(handle.index());
+    let mut indices = lock(&INDICES);
+    indices.free.push(handle.index());
+    // Unloading the library would lose the list.
+    if indices.free.len() == indices.unused_from {
+        (indices.unused_from, indices.free) = (0, Vec::new());
+    }
 }
 
 #[inline(always)]

@@ -9,7 +9,7 @@ use super::Context;
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind},
-    os::thread::lock,
+    os::{heap, thread::lock},
 };
 
 const MAX_CONTEXTS: usize = 1024;
@@ -80,7 +80,10 @@ pub(super) fn all() -> Vec<Arc<Context>> {
 }
 
 pub fn remove(tag: u16) {
-    let _dropped_after_the_lock = lock(&REGISTRY).contexts.remove(&tag);
+    let mut registry = lock(&REGISTRY);
+    let dropped_after_the_lock = registry.contexts.remove(&tag);
+    heap::free_if_empty(&mut registry.contexts);
+    drop((registry, dropped_after_the_lock));
 }
 
 /// The context that `handle` is, or belongs to, even if it has failed.

@@ -17,7 +17,7 @@ use crate::{
     handle::{Handle, Kind},
     os::{
         callback::Callback,
-        float,
+        float, heap,
         thread::{ThreadId, lock},
     },
     snapshot::LiveTimelines,
@@ -142,6 +142,7 @@ pub fn destroy(handle: Handle) -> Result<()> {
     let mut timelines = table();
     timelines.enter_idle(handle)?;
     let entry = timelines.entries.remove(&handle);
+    heap::free_if_empty(&mut timelines.entries);
     // Freeing a large one takes a while.
     drop((timelines, entry));
     Ok(())

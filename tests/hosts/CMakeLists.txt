@@ -31,6 +31,8 @@ add_executable(exits misuse/exits.c)
 target_link_libraries(exits PRIVATE kakan::kakan Threads::Threads)
 add_executable(unload misuse/unload.c)
 target_link_libraries(unload PRIVATE kakan::game Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(unload PRIVATE PLUGIN="$<TARGET_FILE:plugin1>")
+add_dependencies(unload plugin1)
 
 add_subdirectory(../frozen frozen)
 

@@ -23,7 +23,7 @@ static void allow_only_leaks(const kakan_event* event, void* user) {
     (void)user;
 }
 
-// Its world has kakan start threads, and its text has it compile a shader.
+// Its world has kakan start threads, its text has it compile a shader, and its mips fill a table.
 static void draw(void) {
     const kakan_surface_desc screen = {.struct_size = sizeof screen, .width = 1, .height = 1};
     const kakan_context_desc desc = {.struct_size = sizeof desc, .backend = backend, .surface = &screen};
@@ -31,6 +31,14 @@ static void draw(void) {
     const kakan_world_desc land = {.struct_size = sizeof land, .cell_size = 1, .loader = &loader};
     const float green[] = {0, 1, 0, 1};
     const kakan_text_desc text = {.struct_size = sizeof text, .text = " ", .background = green};
+    const uint32_t pixels[4] = {0};
+    const kakan_texture_desc picture = {.struct_size = sizeof picture,
+                                        .width = 2,
+                                        .height = 2,
+                                        .format = KAKAN_FORMAT_RGBA8_SRGB,
+                                        .flags = KAKAN_TEXTURE_GENERATE_MIPS,
+                                        .pixels = pixels,
+                                        .pixels_size = sizeof pixels};
     kakan_place place = {{0, 0}, 0, 0, 0};
     kakan_context context;
     kakan_recorder recorder;
@@ -39,6 +47,7 @@ static void draw(void) {
     uint32_t pixel;
     OK(kakan_context_create(&desc, &context));
     OK(kakan_event_set_callback(context, allow_only_leaks, NULL));
+    OK(kakan_texture_create(context, &picture, &(kakan_texture){0}));
     OK(kakan_world_create(context, &land, &world));
     OK(kakan_world_observe(world, 0, &place, NULL));
     OK(kakan_recorder_create(context, &recorder));
@@ -52,8 +61,20 @@ static void draw(void) {
     OK(kakan_context_destroy(context));
 }
 
+// These belong to no context, so kakan lists them in globals of their own.
+static void use_a_timeline_and_a_module(void) {
+    const kakan_timeline_desc desc = {.struct_size = sizeof desc};
+    kakan_timeline timeline;
+    kakan_module module;
+    OK(kakan_timeline_create(&desc, &timeline));
+    OK(kakan_timeline_destroy(timeline));
+    OK(kakan_module_open(PLUGIN, &module));
+    OK(kakan_module_close(module));
+}
+
 static void* draw_and_meet(void* meetings) {
     draw();
+    use_a_timeline_and_a_module();
     for (int left = *(int*)meetings; left > 0; left--) pthread_barrier_wait(&meeting);
     return NULL;
 }

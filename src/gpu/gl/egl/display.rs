@@ -13,7 +13,7 @@ use libloading::Library;
 use super::unavailable;
 use crate::{
     error::{Result, error},
-    os::{thread::lock, window::Window},
+    os::{heap, thread::lock, window::Window},
 };
 
 pub type Egl = egl::DynamicInstance<egl::EGL1_4>;
@@ -156,6 +156,7 @@ impl Drop for Display {
         users.entry(key).and_modify(|count| *count -= 1);
         if users.get(&key) == Some(&0) {
             users.remove(&key);
+            heap::free_if_empty(&mut users);
             _ = self.egl.terminate(self.raw);
         }
     }
