@@ -63,13 +63,17 @@ fn lint() -> Result<()> {
     run(cargo().args(["clippy", "--all-targets", "-p", "xtask"]).args(deny))
 }
 
-fn test(target: &Target, filter: &[String]) -> Result<()> {
+fn hosts(target: &Target) -> Result<()> {
     ensure!(!target.is_small, "the tests make the small build themselves");
     let wine_32 = if target.triple == WINDOWS_32 { packages::WINE_32 } else { &[] };
     packages::install(
         &[packages::SAMPLES, packages::TESTS, packages::CROSS, packages::WINE_64, wine_32].concat(),
     )?;
-    build::hosts(target)?;
+    build::hosts(target)
+}
+
+fn test(target: &Target, filter: &[String]) -> Result<()> {
+    hosts(target)?;
     let mut tests = cargo();
     // Optimising the unit tests fully would take longer than all that it saves.
     tests.args(["test", "--release", "--no-fail-fast", "-p", "kakan"]);
@@ -112,7 +116,7 @@ fn dispatch(args: &[String]) -> Result<()> {
         ("dev", args) => packages::install(packages::SAMPLES).and_then(|()| dev::run(args)),
         ("lint", []) => lint(),
         ("dist", []) => dist(&target),
-        ("hosts", []) if !target.is_small => build::hosts(&target),
+        ("hosts", []) => hosts(&target),
         ("fuzz", [name, flags @ ..]) => {
             packages::install(&["g++"]).and_then(|()| fuzz::fuzz(name, flags))
         }
