@@ -6,6 +6,7 @@ use crate::{
     error::{Error, Result, ensure, error},
     frame::Lookup,
     handle::{Handle, Kind, Labelled, Pool},
+    os::heap,
     resources::files::{ImageFile, Pictures},
     resources::{MeshShape, Payload, SurfaceShape, TextureShape, Variable},
     snapshot::{Description, Edit},
@@ -112,6 +113,7 @@ impl Entry {
 
 impl Catalog {
     pub fn add(&mut self, label: &str, description: &Description) -> Result<Handle> {
+        heap::check_room()?;
         let kind = description.kind();
         let handle = self.pool.insert(kind, Entry::new(label, description))?;
         if kind == Kind::Surface && self.first_surface.is_null() {

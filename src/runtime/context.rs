@@ -102,6 +102,7 @@ pub struct Context {
     /// It is locked after the front.
     pub(super) load_thread: LoadThread,
     has_failed: AtomicBool,
+    _reserve: heap::ReserveHolder,
 }
 
 /// The renderer of a context that is not destroyed.
@@ -202,6 +203,7 @@ impl Context {
             renderer: Mutex::new(Some(renderer)),
             load_thread: LoadThread::default(),
             has_failed: AtomicBool::new(false),
+            _reserve: heap::ReserveHolder::default(),
         }
     }
 
