@@ -637,6 +637,15 @@
 
 #define KAKAN_NEIGHBOR_NW 128
 
+// How a tile's cell of the atlas is mirrored. The diagonal flip swaps the picture's X and Y, and comes
+// first: with the horizontal one it is a quarter turn clockwise. They are the top three bits of a
+// Tiled global id, shifted right by 29.
+#define KAKAN_TILE_FLIP_DIAGONAL 1
+
+#define KAKAN_TILE_FLIP_VERTICAL 2
+
+#define KAKAN_TILE_FLIP_HORIZONTAL 4
+
 // A solid block.
 #define KAKAN_SHAPE_BLOCK 0
 
@@ -644,10 +653,11 @@
 #define KAKAN_SHAPE_SAND 1
 
 // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
+// A tile is then flipped only where its edges still face the same neighbours.
 #define KAKAN_TILE_CELL_BLOB 1
 
 // Each tile is a square at Y = 0, in its colour or its cell of the atlas, with that cell's alpha and
-// no light. A kind's shape then counts only for the masks.
+// no light. Where that alpha is 0 nothing is drawn. A kind's shape counts only for the masks.
 #define KAKAN_TILE_STYLE_FLAT 1
 
 #define KAKAN_MAX_BONES 1024
@@ -1245,7 +1255,7 @@ typedef struct kakan_tile_connection {
   uint32_t neighbor;
 } kakan_tile_connection;
 
-// Where in an atlas one kind is. Any other kind N is in cell N - 1, as in a Tiled map.
+// Where in an atlas one kind is. The others follow its `first_kind`, as in a Tiled map.
 typedef struct kakan_tile_cell {
   uint32_t kind;
   // Counted from 0, row by row.
@@ -1255,20 +1265,23 @@ typedef struct kakan_tile_cell {
 } kakan_tile_cell;
 
 // The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
+// It is cut as Tiled cuts a tileset. A kind that has no cell raises one `KAKAN_EVENT_WARNING` for its
+// map, and shows its colour, or nothing if the style is flat.
 typedef struct kakan_tile_atlas {
   uint32_t struct_size;
   uint32_t width;
   uint32_t height;
   uint32_t cell_width;
   uint32_t cell_height;
-  // Around all the cells, and between them.
+  // At the left and the top, and between the cells.
   uint32_t margin;
   uint32_t spacing;
   uint32_t cell_count;
   // `sizeof(kakan_tile_cell)`.
   uint32_t cell_stride;
-  // Must be 0.
-  uint32_t padding;
+  // The kind of cell 0, like a tileset's `firstgid`. By default it is 1, or for a map from Tiled
+  // that of its first tileset.
+  uint32_t first_kind;
   const struct kakan_tile_cell *cells;
 } kakan_tile_atlas;
 
@@ -1349,6 +1362,12 @@ typedef struct kakan_tilemap_info {
   // For an infinite Tiled map, Tiled's own position of column 0 and row 0.
   int32_t origin_x;
   int32_t origin_y;
+  // For a map from Tiled, the size of a tile in pixels. Otherwise 0.
+  uint32_t tile_width;
+  uint32_t tile_height;
+  // The offset of its layer and that layer's groups, in pixels, to place the map's jobs by.
+  float offset_x;
+  float offset_y;
 } kakan_tilemap_info;
 
 // One picture of a texture, to draw into.
@@ -2634,6 +2653,14 @@ typedef struct kakan_api {
                                    uint32_t stride,
                                    uint32_t *count);
   kakan_status (*job_rect)(struct kakan_recorder recorder, const struct kakan_rect_desc *desc);
+  kakan_status (*tilemap_write_flips)(struct kakan_tilemap tilemap,
+                                      const struct kakan_rect *area,
+                                      const uint8_t *flips,
+                                      size_t count);
+  kakan_status (*tilemap_read_flips)(struct kakan_tilemap tilemap,
+                                     const struct kakan_rect *area,
+                                     uint8_t *flips,
+                                     size_t capacity);
 } kakan_api;
 
 // Success.
@@ -3161,7 +3188,8 @@ kakan_status kakan_tilemap_create(struct kakan_context context,
                                   struct kakan_tilemap *tilemap);
 
 // Creates a tile map from one layer of an orthogonal Tiled map. A tile's kind is its global id
-// without the flip bits. No tileset is read. An infinite map is cut down to the tiles that it has.
+// without the flip bits, which become its flips. With an atlas it is drawn with the layer's opacity and
+// tint. No tileset is read. An infinite map is cut down to the tiles that it has.
 //
 // Thread: any; the file is read on it. Ownership: as for `kakan_tilemap_create`. Errors: FILE,
 // MAP_BROKEN, MAP_ORIENTATION, MAP_LAYER, LIMIT, BUSY.
@@ -3180,13 +3208,14 @@ kakan_status kakan_tilemap_destroy(struct kakan_tilemap tilemap);
 kakan_status kakan_tilemap_get_info(struct kakan_tilemap tilemap, struct kakan_tilemap_info *info);
 
 // Replaces the map's rule and look, for frames submitted from now on. Null is the default style.
+// Unless it changes which kinds connect, its cost does not depend on the map's size.
 //
 // Thread: any. Errors: LIMIT.
 kakan_status kakan_tilemap_set_style(struct kakan_tilemap tilemap,
                                      const struct kakan_tile_style *style);
 
 // Sets one tile, for frames submitted from now on. Only it and its neighbours are worked out and
-// uploaded again.
+// uploaded again. A tile that gets another kind loses its flips.
 //
 // Thread: any. Errors: OUT_OF_RANGE.
 kakan_status kakan_tilemap_set_tile(struct kakan_tilemap tilemap,
@@ -3195,13 +3224,23 @@ kakan_status kakan_tilemap_set_tile(struct kakan_tilemap tilemap,
                                     uint32_t kind);
 
 // Sets the tiles of `area`, or of the whole map if that is null, for frames submitted from now on.
-// `kinds` has `count` of them, row by row.
+// `kinds` has `count` of them, row by row. A tile that gets another kind loses its flips.
 //
 // Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
 kakan_status kakan_tilemap_write(struct kakan_tilemap tilemap,
                                  const struct kakan_rect *area,
                                  const uint32_t *kinds,
                                  size_t count);
+
+// Mirrors or turns the tiles of `area`, or of the whole map if that is null, for frames submitted from
+// now on. `flips` has `count` sets of `KAKAN_TILE_FLIP_` flags, row by row. No kind or mask changes,
+// and an empty tile keeps no flips.
+//
+// Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
+kakan_status kakan_tilemap_write_flips(struct kakan_tilemap tilemap,
+                                       const struct kakan_rect *area,
+                                       const uint8_t *flips,
+                                       size_t count);
 
 // Gives the kinds and both masks of `area`, or of the whole map if that is null, row by row and
 // with all edits so far. Each array may be null, or else has room for `capacity` tiles.
@@ -3215,6 +3254,15 @@ kakan_status kakan_tilemap_read(struct kakan_tilemap tilemap,
                                 uint8_t *connected,
                                 uint8_t *walls,
                                 size_t capacity);
+
+// Gives the `KAKAN_TILE_FLIP_` flags of the tiles of `area`, or of the whole map if that is null, row by
+// row and with all edits so far. `flips` has room for `capacity` tiles.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_tilemap_read_flips(struct kakan_tilemap tilemap,
+                                      const struct kakan_rect *area,
+                                      uint8_t *flips,
+                                      size_t capacity);
 
 // Lays `other` on one side of the map, given as one `KAKAN_NEIGHBOR_` bit, so that the masks of
 // both go on across that edge or corner, through later edits too. A map may be linked with itself,
@@ -4250,6 +4298,8 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_text_measure (kakan_attached.text_measure)
 #define kakan_object_read_plan (kakan_attached.object_read_plan)
 #define kakan_job_rect (kakan_attached.job_rect)
+#define kakan_tilemap_write_flips (kakan_attached.tilemap_write_flips)
+#define kakan_tilemap_read_flips (kakan_attached.tilemap_read_flips)
 
 #endif
 #endif

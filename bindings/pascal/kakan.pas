@@ -529,14 +529,21 @@ const
   KAKAN_NEIGHBOR_SW = 32;
   KAKAN_NEIGHBOR_W = 64;
   KAKAN_NEIGHBOR_NW = 128;
+  // How a tile's cell of the atlas is mirrored. The diagonal flip swaps the picture's X and Y, and comes
+  // first: with the horizontal one it is a quarter turn clockwise. They are the top three bits of a
+  // Tiled global id, shifted right by 29.
+  KAKAN_TILE_FLIP_DIAGONAL = 1;
+  KAKAN_TILE_FLIP_VERTICAL = 2;
+  KAKAN_TILE_FLIP_HORIZONTAL = 4;
   // A solid block.
   KAKAN_SHAPE_BLOCK = 0;
   // Dunes, below the tops of the blocks. All sand connects with all sand, and never with a block.
   KAKAN_SHAPE_SAND = 1;
   // `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
+  // A tile is then flipped only where its edges still face the same neighbours.
   KAKAN_TILE_CELL_BLOB = 1;
   // Each tile is a square at Y = 0, in its colour or its cell of the atlas, with that cell's alpha and
-  // no light. A kind's shape then counts only for the masks.
+  // no light. Where that alpha is 0 nothing is drawn. A kind's shape counts only for the masks.
   KAKAN_TILE_STYLE_FLAT = 1;
   KAKAN_MAX_BONES = 1024;
   KAKAN_MAX_RAG_BONES = 16;
@@ -921,7 +928,7 @@ type
     neighbor: Cardinal;
   end;
 
-  // Where in an atlas one kind is. Any other kind N is in cell N - 1, as in a Tiled map.
+  // Where in an atlas one kind is. The others follow its `first_kind`, as in a Tiled map.
   TKakanTileCell = record
     kind: Cardinal;
     // Counted from 0, row by row.
@@ -1652,20 +1659,23 @@ type
   end;
 
   // The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
+  // It is cut as Tiled cuts a tileset. A kind that has no cell raises one `KAKAN_EVENT_WARNING` for its
+  // map, and shows its colour, or nothing if the style is flat.
   TKakanTileAtlas = record
     struct_size: Cardinal;
     width: Cardinal;
     height: Cardinal;
     cell_width: Cardinal;
     cell_height: Cardinal;
-    // Around all the cells, and between them.
+    // At the left and the top, and between the cells.
     margin: Cardinal;
     spacing: Cardinal;
     cell_count: Cardinal;
     // `sizeof(kakan_tile_cell)`.
     cell_stride: Cardinal;
-    // Must be 0.
-    padding: Cardinal;
+    // The kind of cell 0, like a tileset's `firstgid`. By default it is 1, or for a map from Tiled
+    // that of its first tileset.
+    first_kind: Cardinal;
     cells: PKakanTileCell;
   end;
 
@@ -1741,6 +1751,12 @@ type
     // For an infinite Tiled map, Tiled's own position of column 0 and row 0.
     origin_x: Integer;
     origin_y: Integer;
+    // For a map from Tiled, the size of a tile in pixels. Otherwise 0.
+    tile_width: Cardinal;
+    tile_height: Cardinal;
+    // The offset of its layer and that layer's groups, in pixels, to place the map's jobs by.
+    offset_x: Single;
+    offset_y: Single;
   end;
 
   // Give a glTF file by `path` or `data`, or else the bones, clips, vertices and indices. Rag bones
@@ -2376,6 +2392,8 @@ type
     text_measure: function(desc: PKakanTextDesc; width: PCardinal; height: PCardinal): TKakanStatus; cdecl;
     object_read_plan: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; waypoints: PKakanWaypoint; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl;
     job_rect: function(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanStatus; cdecl;
+    tilemap_write_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; count: NativeUInt): TKakanStatus; cdecl;
+    tilemap_read_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -2712,7 +2730,8 @@ function kakan_uniform_intern(context: TKakanContext; name: PAnsiChar; uniform: 
 function kakan_tilemap_create(context: TKakanContext; desc: PKakanTilemapDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a tile map from one layer of an orthogonal Tiled map. A tile's kind is its global id
-// without the flip bits. No tileset is read. An infinite map is cut down to the tiles that it has.
+// without the flip bits, which become its flips. With an atlas it is drawn with the layer's opacity and
+// tint. No tileset is read. An infinite map is cut down to the tiles that it has.
 //
 // Thread: any; the file is read on it. Ownership: as for `kakan_tilemap_create`. Errors: FILE,
 // MAP_BROKEN, MAP_ORIENTATION, MAP_LAYER, LIMIT, BUSY.
@@ -2729,21 +2748,29 @@ function kakan_tilemap_destroy(tilemap: TKakanTilemap): TKakanStatus; cdecl; ext
 function kakan_tilemap_get_info(tilemap: TKakanTilemap; info: PKakanTilemapInfo): TKakanStatus; cdecl; external KakanLibrary;
 
 // Replaces the map's rule and look, for frames submitted from now on. Null is the default style.
+// Unless it changes which kinds connect, its cost does not depend on the map's size.
 //
 // Thread: any. Errors: LIMIT.
 function kakan_tilemap_set_style(tilemap: TKakanTilemap; style: PKakanTileStyle): TKakanStatus; cdecl; external KakanLibrary;
 
 // Sets one tile, for frames submitted from now on. Only it and its neighbours are worked out and
-// uploaded again.
+// uploaded again. A tile that gets another kind loses its flips.
 //
 // Thread: any. Errors: OUT_OF_RANGE.
 function kakan_tilemap_set_tile(tilemap: TKakanTilemap; x: Integer; y: Integer; kind: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Sets the tiles of `area`, or of the whole map if that is null, for frames submitted from now on.
-// `kinds` has `count` of them, row by row.
+// `kinds` has `count` of them, row by row. A tile that gets another kind loses its flips.
 //
 // Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
 function kakan_tilemap_write(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Mirrors or turns the tiles of `area`, or of the whole map if that is null, for frames submitted from
+// now on. `flips` has `count` sets of `KAKAN_TILE_FLIP_` flags, row by row. No kind or mask changes,
+// and an empty tile keeps no flips.
+//
+// Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
+function kakan_tilemap_write_flips(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; count: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the kinds and both masks of `area`, or of the whole map if that is null, row by row and
 // with all edits so far. Each array may be null, or else has room for `capacity` tiles.
@@ -2752,6 +2779,12 @@ function kakan_tilemap_write(tilemap: TKakanTilemap; area: PKakanRect; kinds: PC
 //
 // Thread: any. Errors: OUT_OF_RANGE.
 function kakan_tilemap_read(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; connected: PByte; walls: PByte; capacity: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the `KAKAN_TILE_FLIP_` flags of the tiles of `area`, or of the whole map if that is null, row by
+// row and with all edits so far. `flips` has room for `capacity` tiles.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_tilemap_read_flips(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; capacity: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
 // Lays `other` on one side of the map, given as one `KAKAN_NEIGHBOR_` bit, so that the masks of
 // both go on across that edge or corner, through later edits too. A map may be linked with itself,
@@ -3495,7 +3528,9 @@ var
   kakan_tilemap_set_style: function(tilemap: TKakanTilemap; style: PKakanTileStyle): TKakanStatus; cdecl;
   kakan_tilemap_set_tile: function(tilemap: TKakanTilemap; x: Integer; y: Integer; kind: Cardinal): TKakanStatus; cdecl;
   kakan_tilemap_write: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; count: NativeUInt): TKakanStatus; cdecl;
+  kakan_tilemap_write_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; count: NativeUInt): TKakanStatus; cdecl;
   kakan_tilemap_read: function(tilemap: TKakanTilemap; area: PKakanRect; kinds: PCardinal; connected: PByte; walls: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
+  kakan_tilemap_read_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
   kakan_tilemap_link: function(tilemap: TKakanTilemap; side: Cardinal; other: TKakanTilemap): TKakanStatus; cdecl;
   kakan_mask_reduce: function(connected: Cardinal; reduced: PCardinal; pattern: PCardinal): TKakanStatus; cdecl;
   kakan_world_create: function(context: TKakanContext; desc: PKakanWorldDesc; world: PKakanWorld): TKakanStatus; cdecl;
@@ -3834,6 +3869,8 @@ begin
   kakan_text_measure := Table.text_measure;
   kakan_object_read_plan := Table.object_read_plan;
   kakan_job_rect := Table.job_rect;
+  kakan_tilemap_write_flips := Table.tilemap_write_flips;
+  kakan_tilemap_read_flips := Table.tilemap_read_flips;
 end;
 
 procedure KakanLoad(const FileName: string);

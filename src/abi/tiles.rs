@@ -12,6 +12,13 @@ pub const NEIGHBOR_SW: u32 = 32;
 pub const NEIGHBOR_W: u32 = 64;
 pub const NEIGHBOR_NW: u32 = 128;
 
+/// How a tile's cell of the atlas is mirrored. The diagonal flip swaps the picture's X and Y, and comes
+/// first: with the horizontal one it is a quarter turn clockwise. They are the top three bits of a
+/// Tiled global id, shifted right by 29.
+pub const TILE_FLIP_DIAGONAL: u32 = 1;
+pub const TILE_FLIP_VERTICAL: u32 = 2;
+pub const TILE_FLIP_HORIZONTAL: u32 = 4;
+
 /// A solid block.
 pub const SHAPE_BLOCK: u32 = 0;
 /// Dunes, below the tops of the blocks. All sand connects with all sand, and never with a block.
@@ -41,9 +48,10 @@ pub struct TileConnection {
 }
 
 /// `cell` is the first of 47, in the order of `kakan_mask_reduce`, and the tile's mask picks one.
+/// A tile is then flipped only where its edges still face the same neighbours.
 pub const TILE_CELL_BLOB: u32 = 1;
 
-/// Where in an atlas one kind is. Any other kind N is in cell N - 1, as in a Tiled map.
+/// Where in an atlas one kind is. The others follow its `first_kind`, as in a Tiled map.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct TileCell {
@@ -55,6 +63,8 @@ pub struct TileCell {
 }
 
 /// The layout of the texture that a map's state gives to the sampler `u_tile_atlas`, in pixels.
+/// It is cut as Tiled cuts a tileset. A kind that has no cell raises one `KAKAN_EVENT_WARNING` for its
+/// map, and shows its colour, or nothing if the style is flat.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct TileAtlas {
@@ -63,19 +73,20 @@ pub struct TileAtlas {
     pub height: u32,
     pub cell_width: u32,
     pub cell_height: u32,
-    /// Around all the cells, and between them.
+    /// At the left and the top, and between the cells.
     pub margin: u32,
     pub spacing: u32,
     pub cell_count: u32,
     /// `sizeof(kakan_tile_cell)`.
     pub cell_stride: u32,
-    /// Must be 0.
-    pub padding: u32,
+    /// The kind of cell 0, like a tileset's `firstgid`. By default it is 1, or for a map from Tiled
+    /// that of its first tileset.
+    pub first_kind: u32,
     pub cells: *const TileCell,
 }
 
 /// Each tile is a square at Y = 0, in its colour or its cell of the atlas, with that cell's alpha and
-/// no light. A kind's shape then counts only for the masks.
+/// no light. Where that alpha is 0 nothing is drawn. A kind's shape counts only for the masks.
 pub const TILE_STYLE_FLAT: u32 = 1;
 
 /// The rule by which a map's tiles connect, and their look. Lengths are in tiles.
@@ -158,4 +169,10 @@ pub struct TilemapInfo {
     /// For an infinite Tiled map, Tiled's own position of column 0 and row 0.
     pub origin_x: i32,
     pub origin_y: i32,
+    /// For a map from Tiled, the size of a tile in pixels. Otherwise 0.
+    pub tile_width: u32,
+    pub tile_height: u32,
+    /// The offset of its layer and that layer's groups, in pixels, to place the map's jobs by.
+    pub offset_x: f32,
+    pub offset_y: f32,
 }

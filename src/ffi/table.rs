@@ -182,6 +182,8 @@ pub struct Api {
     pub text_measure: unsafe extern "C" fn(desc: *const TextDesc, width: *mut u32, height: *mut u32) -> Status,
     pub object_read_plan: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, waypoints: *mut Waypoint, capacity: u32, stride: u32, count: *mut u32) -> Status,
     pub job_rect: unsafe extern "C" fn(recorder: Recorder, desc: *const RectDesc) -> Status,
+    pub tilemap_write_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *const u8, count: usize) -> Status,
+    pub tilemap_read_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *mut u8, capacity: usize) -> Status,
 }
 
 pub static API: Api = Api {
@@ -359,4 +361,6 @@ pub static API: Api = Api {
     text_measure: exports::text::kakan_text_measure,
     object_read_plan: exports::objects::kakan_object_read_plan,
     job_rect: exports::rects::kakan_job_rect,
+    tilemap_write_flips: exports::tiles::kakan_tilemap_write_flips,
+    tilemap_read_flips: exports::tiles::kakan_tilemap_read_flips,
 };

@@ -1,18 +1,20 @@
 //! A grid of kinds, with both masks kept current.
 //!
 //! The grid is cut into shared, copy-on-write chunks. The host's side and the render thread each
-//! hold a `Grid`, an edit travels as the chunks that it changed, and a tile costs 6 bytes in all.
+//! hold a `Grid`, an edit travels as the chunks that it changed, and a tile costs 6.5 bytes in all.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
 
-use super::{NEIGHBORS, Rule, masks, saved::SavedGrid};
-use crate::error::{Result, ensure};
+use super::{CHUNK, Chunk, NEIGHBORS, Rule, SpareChunks, Tile, masks, saved::SavedGrid};
+use crate::{
+    abi::Rect,
+    error::{Result, ensure},
+    os::heap,
+};
 
-/// Tiles along a chunk's edge.
-pub const CHUNK: u32 = 16;
-pub const CHUNK_TILES: usize = (CHUNK * CHUNK) as usize;
 const MAX_SIDE: u64 = 65_536;
 const MAX_TILES: u64 = 1 << 26;
 
@@ -26,73 +28,148 @@ pub fn check_size(width: u64, height: u64) -> Result<()> {
     Ok(())
 }
 
-/// An empty tile's masks are zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tile {
-    pub kind: u32,
-    /// The neighbours that the tile connects to.
-    pub connected: u8,
-    /// The neighbours that are present and that it does not connect to.
-    pub walls: u8,
+/// New values for the tiles of an area that lies inside a grid, row by row.
+#[derive(Clone, Copy)]
+pub struct Patch<'a> {
+    pub area: Rect,
+    /// With none, the kinds stay.
+    pub kinds: Option<&'a [u32]>,
+    /// With none, a tile keeps its flips unless its kind changes.
+    pub flips: Option<&'a [u8]>,
 }
 
-#[derive(Clone, PartialEq)]
-pub struct Chunk {
-    pub(super) kinds: [u32; CHUNK_TILES],
-    pub(super) connected: [u8; CHUNK_TILES],
-    pub(super) walls: [u8; CHUNK_TILES],
-}
-
-impl Chunk {
-    pub(super) const EMPTY: Self =
-        Self { kinds: [0; CHUNK_TILES], connected: [0; CHUNK_TILES], walls: [0; CHUNK_TILES] };
-
-    pub fn tile(&self, at: usize) -> Tile {
-        Tile { kind: self.kinds[at], connected: self.connected[at], walls: self.walls[at] }
+impl Patch<'_> {
+    /// The kind and the flips that its tile number `index` gets, which is `old` now.
+    pub fn applied(&self, index: usize, old: Tile) -> (u32, u8) {
+        let kind = self.kinds.map_or(old.kind, |kinds| kinds[index]);
+        let flips = match self.flips {
+            Some(flips) if kind != 0 => flips[index],
+            None if kind == old.kind => old.flips,
+            _ => 0,
+        };
+        (kind, flips)
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "SavedGrid", try_from = "SavedGrid")]
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "SavedGrid")]
 pub struct Grid {
     pub(super) width: u32,
     pub(super) height: u32,
     pub(super) chunks: Vec<Arc<Chunk>>,
     /// Kinds in the ring just beyond the edge, where other grids lie.
-    pub(super) beyond: BTreeMap<(i32, i32), u32>,
+    pub(super) beyond: FxHashMap<(i32, i32), u32>,
 }
 
 impl Grid {
-    /// `kinds` holds every row, or nothing for an empty grid. The size has passed [`check_size`].
-    pub fn new(width: u32, height: u32, kinds: &[u32], rule: &Rule) -> Self {
+    /// An empty one. The size has passed [`check_size`].
+    pub fn new(width: u32, height: u32) -> Result<Self> {
+        heap::check_room()?;
         let count = width.div_ceil(CHUNK) as usize * height.div_ceil(CHUNK) as usize;
         let empty = Arc::new(Chunk::EMPTY);
-        let mut grid = Self { width, height, chunks: vec![empty; count], beyond: BTreeMap::new() };
-        grid.set_many((0, 0), width, kinds, rule);
-        grid
+        let chunks = vec![empty; count];
+        Ok(Self { width, height, chunks, beyond: FxHashMap::default() })
     }
 
-    /// Sets rows of `width` kinds from `corner` on, and then works out the masks of their chunks.
-    pub fn set_many(&mut self, corner: (u32, u32), width: u32, kinds: &[u32], rule: &Rule) {
-        for (y, mut row) in (corner.1..).zip(kinds.chunks_exact(width as usize)) {
-            let mut x = corner.0;
-            while let Some(part) = row.split_off(..row.len().min((CHUNK - x % CHUNK) as usize))
-                && !part.is_empty()
-            {
-                let (chunk, at) = self.locate(x, y);
-                if self.chunks[chunk].kinds[at..at + part.len()] != *part {
-                    Arc::make_mut(&mut self.chunks[chunk]).kinds[at..at + part.len()]
-                        .copy_from_slice(part);
+    /// Writes a patch a chunk at a time, and then calls `changed` for each chunk that it has
+    /// replaced. If it fails, nothing has changed.
+    pub fn set_many(
+        &mut self,
+        patch: Patch<'_>,
+        rule: &Rule,
+        changed: impl FnMut(usize),
+    ) -> Result<()> {
+        let chunks = self.chunks_around(patch.area);
+        self.change_or_undo(chunks.clone(), changed, |grid| {
+            for chunk in chunks.clone() {
+                heap::check_room()?;
+                grid.patch_chunk(chunk, patch);
+            }
+            if patch.kinds.is_some() {
+                for chunk in chunks {
+                    grid.apply_rule_to(chunk, rule)?;
                 }
-                x += part.len() as u32;
+            }
+            Ok(())
+        })
+    }
+
+    /// Works out every mask anew. The rest is as for [`Grid::set_many`].
+    pub fn apply_rule(&mut self, rule: &Rule, changed: impl FnMut(usize)) -> Result<()> {
+        let mut chunks = 0..self.chunks.len();
+        self.change_or_undo(chunks.clone(), changed, |grid| {
+            chunks.try_for_each(|chunk| grid.apply_rule_to(chunk, rule))
+        })
+    }
+
+    /// Runs `work`, which changes no other chunks than these, and puts them back if it fails.
+    fn change_or_undo(
+        &mut self,
+        chunks: impl ExactSizeIterator<Item = usize> + Clone,
+        mut changed: impl FnMut(usize),
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let mut before = Vec::new();
+        before.try_reserve_exact(chunks.len())?;
+        before.extend(chunks.clone().map(|chunk| self.chunks[chunk].clone()));
+        let outcome = work(self);
+        for (chunk, old) in chunks.zip(before) {
+            if outcome.is_err() {
+                self.chunks[chunk] = old;
+            } else if !Arc::ptr_eq(&self.chunks[chunk], &old) {
+                changed(chunk);
             }
         }
-        let chunks = |start: u32, length: u32, end: u32| {
-            start.saturating_sub(1) / CHUNK..=(start + length).min(end - 1) / CHUNK
+        outcome
+    }
+
+    /// The chunks that hold an area or a neighbour of one of its tiles.
+    pub fn chunks_around(
+        &self,
+        area: Rect,
+    ) -> impl ExactSizeIterator<Item = usize> + Clone + use<> {
+        let along = |start: i32, length: u32, side: u32| {
+            let first = (start as u32).saturating_sub(1) / CHUNK;
+            let last = (start as u32 + length).min(side - 1) / CHUNK;
+            first as usize..last as usize + 1
         };
-        for row in chunks(corner.1, kinds.len() as u32 / width, self.height) {
-            for column in chunks(corner.0, width, self.width) {
-                self.apply_rule_to(self.locate(column * CHUNK, row * CHUNK).0, rule);
+        let columns = along(area.x, area.width, self.width);
+        let rows = along(area.y, area.height, self.height);
+        let pitch = self.width.div_ceil(CHUNK) as usize;
+        (0..columns.len() * rows.len()).map(move |at| {
+            (rows.start + at / columns.len()) * pitch + columns.start + at % columns.len()
+        })
+    }
+
+    /// Leaves the masks as they are, and a chunk shared if none of its tiles change.
+    fn patch_chunk(&mut self, chunk: usize, patch: Patch<'_>) {
+        let overlap = |start: i32, length: u32, corner: u32| -> Range<u32> {
+            (start as u32).max(corner)..(start as u32 + length).min(corner + CHUNK)
+        };
+        let (left, top) = self.position(chunk, 0);
+        let area = patch.area;
+        let columns = overlap(area.x, area.width, left);
+        if columns.is_empty() {
+            return;
+        }
+        let chunk = &mut self.chunks[chunk];
+        let plain_kinds = patch.kinds.filter(|_| patch.flips.is_none() && !chunk.has_flips());
+        for y in overlap(area.y, area.height, top) {
+            let from = ((y - area.y as u32) * area.width + columns.start - area.x as u32) as usize;
+            let to = ((y - top) * CHUNK + columns.start - left) as usize;
+            if let Some(kinds) = plain_kinds {
+                let row = &kinds[from..from + columns.len()];
+                if chunk.kinds[to..to + row.len()] != *row {
+                    Arc::make_mut(chunk).kinds[to..to + row.len()].copy_from_slice(row);
+                }
+                continue;
+            }
+            for step in 0..columns.len() {
+                let old = chunk.tile(to + step);
+                let (kind, flips) = patch.applied(from + step, old);
+                if (kind, flips) != (old.kind, old.flips) {
+                    Arc::make_mut(chunk).set(to + step, kind, flips);
+                }
             }
         }
     }
@@ -147,61 +224,71 @@ impl Grid {
         }
     }
 
-    /// Sets one kind, inside the grid or in the ring beyond its edge, and calls `changed` for each
-    /// tile that now differs. It reads nothing farther than two tiles away.
+    /// Sets one tile's kind and flips, inside the grid or in the ring beyond its edge, and calls
+    /// `changed` with the chunk and the position of each tile that now differs. It reads nothing
+    /// farther than two tiles away.
     pub fn set(
         &mut self,
-        x: i32,
-        y: i32,
-        kind: u32,
+        (x, y): (i32, i32),
+        (kind, flips): (u32, u8),
         rule: &Rule,
-        mut changed: impl FnMut(u32, u32),
+        spares: &mut SpareChunks,
+        mut changed: impl FnMut(usize, (u32, u32)),
     ) {
-        if self.kind(x, y) == kind {
-            return;
-        }
+        let is_new_kind = self.kind(x, y) != kind;
         if self.contains(x, y) {
             let (chunk, at) = self.locate(x as u32, y as u32);
-            Arc::make_mut(&mut self.chunks[chunk]).kinds[at] = kind;
-            self.update_masks(x, y, rule);
-            changed(x as u32, y as u32);
+            if is_new_kind || self.chunks[chunk].tile(at).flips != flips {
+                spares.make_mut(&mut self.chunks[chunk]).set(at, kind, flips);
+                self.update_masks(x, y, rule, spares);
+                changed(chunk, (x as u32, y as u32));
+            }
         } else if kind == 0 {
             self.beyond.remove(&(x, y));
         } else {
             self.beyond.insert((x, y), kind);
         }
+        if !is_new_kind {
+            return;
+        }
         for (x, y) in NEIGHBORS.map(|(dx, dy)| (x + dx, y + dy)) {
-            if self.contains(x, y) && self.update_masks(x, y, rule) {
-                changed(x as u32, y as u32);
+            if self.contains(x, y) && self.update_masks(x, y, rule, spares) {
+                changed(self.locate(x as u32, y as u32).0, (x as u32, y as u32));
             }
         }
     }
 
-    fn update_masks(&mut self, x: i32, y: i32, rule: &Rule) -> bool {
+    fn update_masks(&mut self, x: i32, y: i32, rule: &Rule, spares: &mut SpareChunks) -> bool {
         let old = self.tile(x as u32, y as u32);
         let around = NEIGHBORS.map(|(dx, dy)| self.kind(x + dx, y + dy));
         let (connected, walls) = masks::of_tile(old.kind, around, rule);
         let differs = (connected, walls) != (old.connected, old.walls);
         if differs {
             let (chunk, at) = self.locate(x as u32, y as u32);
-            let chunk = Arc::make_mut(&mut self.chunks[chunk]);
+            let chunk = spares.make_mut(&mut self.chunks[chunk]);
             (chunk.connected[at], chunk.walls[at]) = (connected, walls);
         }
         differs
     }
 
-    /// Works out every mask anew.
-    pub fn apply_rule(&mut self, rule: &Rule) {
-        (0..self.chunks.len()).for_each(|chunk| self.apply_rule_to(chunk, rule));
-    }
-
-    fn apply_rule_to(&mut self, chunk: usize, rule: &Rule) {
-        // An empty chunk that was never written is shared, and should stay so.
+    /// A chunk whose masks do not change stays shared.
+    fn apply_rule_to(&mut self, chunk: usize, rule: &Rule) -> Result<()> {
         if *self.chunks[chunk] == Chunk::EMPTY {
-            return;
+            return Ok(());
         }
         let window = self.window(chunk);
-        masks::fill(Arc::make_mut(&mut self.chunks[chunk]), &window, rule);
+        let chunk = &mut self.chunks[chunk];
+        if let Some(own) = Arc::get_mut(chunk) {
+            masks::fill(own, &window, rule);
+            return Ok(());
+        }
+        let mut copy = Chunk::clone(chunk);
+        masks::fill(&mut copy, &window, rule);
+        if copy != **chunk {
+            heap::check_room()?;
+            *chunk = Arc::new(copy);
+        }
+        Ok(())
     }
 
     fn window(&self, chunk: usize) -> masks::Window {
@@ -238,6 +325,13 @@ mod tests {
             rule.connect(3, 4);
         }
         rule
+    }
+
+    fn grid_of(width: u32, kinds: &[u32], rule: &Rule) -> Grid {
+        let area = Rect { x: 0, y: 0, width, height: kinds.len() as u32 / width };
+        let mut grid = Grid::new(area.width, area.height).unwrap();
+        grid.set_many(Patch { area, kinds: Some(kinds), flips: None }, rule, |_| {}).unwrap();
+        grid
     }
 
     fn expected(kinds: &[u32], width: i32, x: i32, y: i32, custom: u32) -> Tile {
@@ -282,7 +376,8 @@ mod tests {
         ) {
             let rule = rule(custom);
             let height = kinds.len() as i32 / width;
-            let mut grid = Grid::new(width as u32, height as u32, &kinds, &rule);
+            let mut grid = grid_of(width as u32, &kinds, &rule);
+            let spares = &mut SpareChunks::default();
             let all = || (0..height).flat_map(|y| (0..width).map(move |x| (x, y)));
             for (place, kind) in edits {
                 let place = place.index(kinds.len());
@@ -290,7 +385,8 @@ mod tests {
                 let before = grid.clone();
                 let mut reported = Vec::new();
                 let (x, y) = (place as i32 % width, place as i32 / width);
-                grid.set(x, y, kind, &rule, |x, y| reported.push((y, x)));
+                spares.collect();
+                grid.set((x, y), (kind, 0), &rule, spares, |_, (x, y)| reported.push((y, x)));
                 reported.sort_unstable();
                 let differing: Vec<_> = all()
                     .map(|(x, y)| (y as u32, x as u32))
@@ -304,15 +400,49 @@ mod tests {
                 prop_assert_eq!(grid.tile(x as u32, y as u32), expected(&kinds, width, x, y, custom));
             }
         }
+
+        #[test]
+        fn a_patch_gives_the_same_tiles_chunk_by_chunk_as_tile_by_tile(
+            patches in prop::collection::vec((0..37_u32, 0..35_u32, 1..4_u8, any::<u64>()), 1..6),
+        ) {
+            let rule = rule(2);
+            let mut by_chunk = Grid::new(37, 35).unwrap();
+            let mut by_tile = by_chunk.clone();
+            for (x, y, parts, seed) in patches {
+                let mut random = fastrand::Rng::with_seed(seed);
+                let (width, height) = (random.u32(1..=37 - x), random.u32(1..=35 - y));
+                let kinds: Vec<u32> = (0..width * height).map(|_| random.u32(0..5)).collect();
+                let flips: Vec<u8> = (0..width * height).map(|_| random.u8(0..8)).collect();
+                let patch = Patch {
+                    area: Rect { x: x as i32, y: y as i32, width, height },
+                    kinds: (parts & 1 != 0).then_some(&kinds),
+                    flips: (parts & 2 != 0).then_some(&flips),
+                };
+                // It hears only of the chunks that are reported, as the render thread does.
+                let mut follower = by_chunk.clone();
+                let mut reported = Vec::new();
+                by_chunk.set_many(patch, &rule, |chunk| reported.push(chunk)).unwrap();
+                for chunk in reported {
+                    follower.replace_chunk(chunk, by_chunk.chunk(chunk).clone());
+                }
+                for at in 0..width * height {
+                    let (x, y) = (x + at % width, y + at / width);
+                    let new = patch.applied(at as usize, by_tile.tile(x, y));
+                    by_tile.set((x as i32, y as i32), new, &rule, &mut SpareChunks::default(), |_, _| {});
+                }
+                prop_assert!(by_chunk.chunks == by_tile.chunks && follower.chunks == by_tile.chunks);
+            }
+        }
     }
 
     #[test]
     fn the_ring_beyond_the_edge_joins_the_masks_and_survives_a_new_rule() {
-        let mut grid = Grid::new(1, 1, &[1], &rule(0));
-        grid.set(1, 0, 1, &rule(0), |_, _| {});
-        grid.set(-1, -1, 2, &rule(0), |_, _| {});
-        assert_eq!(grid.tile(0, 0), Tile { kind: 1, connected: 4, walls: 128 });
-        grid.apply_rule(&rule(2));
-        assert_eq!(grid.tile(0, 0), Tile { kind: 1, connected: 4 | 128, walls: 0 });
+        let mut grid = grid_of(1, &[1], &rule(0));
+        let spares = &mut SpareChunks::default();
+        grid.set((1, 0), (1, 0), &rule(0), spares, |_, _| {});
+        grid.set((-1, -1), (2, 0), &rule(0), spares, |_, _| {});
+        assert_eq!(grid.tile(0, 0), Tile { kind: 1, flips: 0, connected: 4, walls: 128 });
+        grid.apply_rule(&rule(2), |_| {}).unwrap();
+        assert_eq!(grid.tile(0, 0), Tile { kind: 1, flips: 0, connected: 4 | 128, walls: 0 });
     }
 }

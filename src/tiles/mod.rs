@@ -1,15 +1,23 @@
 //! Tile grids and their neighbour masks. Pure logic: no GPU and no threads.
 
 pub mod blob;
+mod chunk;
 mod cull;
+pub mod flips;
 mod grid;
+mod layer;
 mod masks;
+mod room;
 mod rule;
 mod saved;
 
+pub use chunk::{CHUNK, CHUNK_TILES, Chunk, SpareChunks, Tile};
 pub use cull::{Frustum, visible_chunks};
-pub use grid::{CHUNK, CHUNK_TILES, Chunk, Grid, check_size};
+pub use grid::{Grid, Patch, check_size};
+pub use layer::LayerInfo;
+pub use room::Room;
 pub use rule::Rule;
+pub use saved::SavedFlips;
 
 /// Column and row steps to the neighbours, in the order of the masks' bits: N, NE, E … NW.
 pub const NEIGHBORS: [(i32, i32); 8] =

@@ -2,6 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::error::Result;
+
 /// Equal kinds always connect, and the empty kind never does.
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
@@ -13,6 +15,24 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// Goes back to the default rule, with room for so many calls of `join` and of `connect`.
+    pub fn reset(&mut self, joins: usize, pairs: usize) -> Result<()> {
+        self.leaders.clear();
+        self.followers.clear();
+        self.pairs.clear();
+        self.leaders.try_reserve(joins)?;
+        self.followers.try_reserve(joins)?;
+        Ok(self.pairs.try_reserve(pairs)?)
+    }
+
+    /// Whether both have the same groups and pairs, however those were numbered and ordered.
+    pub fn is_equivalent(&self, other: &Self) -> bool {
+        let keeps_groups = |from: &Self, to: &Self| {
+            from.followers.iter().all(|(&kind, &leader)| to.leader(kind) == to.leader(leader))
+        };
+        self.pairs == other.pairs && keeps_groups(self, other) && keeps_groups(other, self)
+    }
+
     /// Makes `kind`, which is not 0 and in no group yet, connect with the others of `group`, both ways.
     pub fn join(&mut self, kind: u32, group: u64) {
         let leader = *self.leaders.entry(group).or_insert(kind);

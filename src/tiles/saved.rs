@@ -1,13 +1,19 @@
 //! Grids as a snapshot holds them. The masks are saved too, so that a restore need not work them out.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_bytes::ByteArray;
 
-use super::{CHUNK, CHUNK_TILES, Chunk, Grid, check_size};
-use crate::error::{Error, Result, ensure};
+use super::{CHUNK, CHUNK_TILES, Chunk, Grid, check_size, flips};
+use crate::{
+    error::{Error, Result, ensure, error},
+    os::heap,
+};
 
 /// The `connected` masks, the `walls`, and the kinds: a byte each if they all fit, or else four.
+/// The flips are apart, as [`SavedFlips`].
 impl Serialize for Chunk {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut bytes = [[0; CHUNK_TILES]; 6];
@@ -23,13 +29,43 @@ impl Serialize for Chunk {
 
 impl<'de> Deserialize<'de> for Chunk {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        heap::check_room().map_err(de::Error::custom)?;
         let bytes = <&[u8]>::deserialize(from)?;
         let (connected, walls, kinds) = match *bytes.as_chunks::<CHUNK_TILES>().0 {
             [connected, walls, kinds] => (connected, walls, kinds.map(u32::from)),
             [connected, walls, a, b, c, d] => (connected, walls, bytemuck::cast([a, b, c, d])),
             _ => return Err(de::Error::invalid_length(bytes.len(), &"a chunk of tiles")),
         };
-        Ok(Self { kinds, connected, walls })
+        Ok(Self { kinds, connected, walls, ..Self::EMPTY })
+    }
+}
+
+/// The flips of those in a list of chunks that have any, each with its place in the list.
+#[derive(Default, Serialize, Deserialize)]
+pub struct SavedFlips(Vec<(usize, ByteArray<{ CHUNK_TILES / 2 }>)>);
+
+impl SavedFlips {
+    pub fn of<'a>(chunks: impl Iterator<Item = &'a Arc<Chunk>>) -> Result<Self> {
+        let mut saved = Vec::new();
+        for (place, chunk) in chunks.enumerate().filter(|(_, chunk)| chunk.has_flips()) {
+            saved.try_reserve(1)?;
+            saved.push((place, ByteArray::new(chunk.flips)));
+        }
+        Ok(Self(saved))
+    }
+
+    /// Gives them back to the chunks of such a list.
+    pub fn restore<T>(
+        self,
+        list: &mut [T],
+        chunk_of: impl Fn(&mut T) -> Option<&mut Arc<Chunk>>,
+    ) -> Result<()> {
+        for (place, saved) in self.0 {
+            let chunk = list.get_mut(place).and_then(&chunk_of);
+            let chunk = chunk.ok_or_else(|| error!(InvalidValue, "flips are for no chunk"))?;
+            Arc::make_mut(chunk).flips = saved.map(|pair| pair & (flips::ALL << 4 | flips::ALL));
+        }
+        Ok(())
     }
 }
 
@@ -38,19 +74,24 @@ pub struct SavedGrid {
     size: (u32, u32),
     /// Row by row. An empty one is left out, and so stays shared.
     chunks: Vec<Option<Arc<Chunk>>>,
+    #[serde(default)]
+    flips: SavedFlips,
 }
 
-impl From<Grid> for SavedGrid {
-    fn from(grid: Grid) -> Self {
-        let chunks = grid.chunks.into_iter().map(|chunk| (*chunk != Chunk::EMPTY).then_some(chunk));
-        Self { size: (grid.width, grid.height), chunks: chunks.collect() }
+impl Serialize for Grid {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let flips = SavedFlips::of(self.chunks.iter()).map_err(serde::ser::Error::custom)?;
+        let chunks =
+            self.chunks.iter().map(|chunk| (**chunk != Chunk::EMPTY).then(|| chunk.clone()));
+        SavedGrid { size: self.size(), chunks: chunks.collect(), flips }.serialize(to)
     }
 }
 
 impl TryFrom<SavedGrid> for Grid {
     type Error = Error;
 
-    fn try_from(SavedGrid { size: (width, height), chunks }: SavedGrid) -> Result<Self> {
+    fn try_from(saved: SavedGrid) -> Result<Self> {
+        let SavedGrid { size: (width, height), mut chunks, flips } = saved;
         check_size(width.into(), height.into())?;
         let count = chunks.len();
         ensure!(
@@ -58,8 +99,9 @@ impl TryFrom<SavedGrid> for Grid {
             InvalidValue,
             "{count} chunks do not make {width}x{height} tiles"
         );
+        flips.restore(&mut chunks, Option::as_mut)?;
         let empty = Arc::new(Chunk::EMPTY);
         let chunks = chunks.into_iter().map(|chunk| chunk.unwrap_or_else(|| empty.clone()));
-        Ok(Self { width, height, chunks: chunks.collect(), beyond: BTreeMap::new() })
+        Ok(Self { width, height, chunks: chunks.collect(), beyond: FxHashMap::default() })
     }
 }

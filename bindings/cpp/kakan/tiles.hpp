@@ -41,6 +41,12 @@ public:
               size_t capacity) const {
         check(kakan_tilemap_read(handle_, area, kinds, connected, walls, capacity));
     }
+    void write_flips(const kakan_rect* area, const uint8_t* flips, size_t count) {
+        check(kakan_tilemap_write_flips(handle_, area, flips, count));
+    }
+    void read_flips(const kakan_rect* area, uint8_t* flips, size_t capacity) const {
+        check(kakan_tilemap_read_flips(handle_, area, flips, capacity));
+    }
     void link(uint32_t side, kakan_tilemap other) { check(kakan_tilemap_link(handle_, side, other)); }
 };
 

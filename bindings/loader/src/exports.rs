@@ -181,6 +181,8 @@ pub struct Api {
     pub text_measure: unsafe extern "C" fn(desc: *const TextDesc, width: *mut u32, height: *mut u32) -> Status,
     pub object_read_plan: unsafe extern "C" fn(timeline: Timeline, layer: u32, id: u64, waypoints: *mut Waypoint, capacity: u32, stride: u32, count: *mut u32) -> Status,
     pub job_rect: unsafe extern "C" fn(recorder: Recorder, desc: *const RectDesc) -> Status,
+    pub tilemap_write_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *const u8, count: usize) -> Status,
+    pub tilemap_read_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *mut u8, capacity: usize) -> Status,
 }
 
 pub static API: Api = Api {
@@ -358,6 +360,8 @@ pub static API: Api = Api {
     text_measure: kakan_text_measure,
     object_read_plan: kakan_object_read_plan,
     job_rect: kakan_job_rect,
+    tilemap_write_flips: kakan_tilemap_write_flips,
+    tilemap_read_flips: kakan_tilemap_read_flips,
 };
 
 #[unsafe(no_mangle)]
@@ -1213,4 +1217,14 @@ pub unsafe extern "C" fn kakan_object_read_plan(timeline: Timeline, layer: u32, 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_rect(recorder: Recorder, desc: *const RectDesc) -> Status {
     gate::call(|api| (api.job_rect)(recorder, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_write_flips(tilemap: Tilemap, area: *const Rect, flips: *const u8, count: usize) -> Status {
+    gate::call(|api| (api.tilemap_write_flips)(tilemap, area, flips, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_read_flips(tilemap: Tilemap, area: *const Rect, flips: *mut u8, capacity: usize) -> Status {
+    gate::call(|api| (api.tilemap_read_flips)(tilemap, area, flips, capacity))
 }

@@ -1,11 +1,14 @@
 //! A layer's tile data: its blocks, and the encodings that Tiled writes them in.
 
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 
 use base64::Engine;
 
 use super::{SizeCheck, broken};
-use crate::error::{Result, ensure};
+use crate::{
+    error::{Result, ensure, error},
+    fallible::{try_collect, zeroed},
+};
 
 /// The whole of a finite layer, or a chunk of an infinite one.
 #[derive(Clone, Copy, Default)]
@@ -54,22 +57,43 @@ impl Area {
     }
 }
 
-/// Unpacks base64 data to four bytes a tile. It stops just past the area's size, however far the
-/// data would inflate.
-pub fn unpack(text: &str, compression: &str, area: Area) -> Result<Vec<u8>> {
-    let text: Vec<u8> = text.bytes().filter(|byte| !byte.is_ascii_whitespace()).collect();
-    let packed = base64::engine::general_purpose::STANDARD.decode(text);
-    let packed = packed.map_err(|cause| broken(format!("bad base64: {cause}")))?;
-    let failure = |cause: std::io::Error| broken(format!("bad {compression} data: {cause}"));
+/// Reads global ids that have commas between them, and no white space.
+pub fn read_csv(text: &str, area: Area) -> Result<Vec<u32>> {
+    let mut ids = Vec::new();
+    for word in text.trim_end_matches(',').split_terminator(',').take(area.tiles() + 1) {
+        let id = word.parse().map_err(|_| broken(format!("\"{word:.40}\" is not a tile id")))?;
+        ids.try_reserve(1)?;
+        ids.push(id);
+    }
+    area.check_count(ids.len())?;
+    Ok(ids)
+}
+
+/// Unpacks base64 data that has no white space to global ids. It stops just past the area's size,
+/// however far the data would inflate.
+pub fn unpack(text: &str, compression: &str, area: Area) -> Result<Vec<u32>> {
+    let mut packed = zeroed::<u8>(base64::decoded_len_estimate(text.len()) as u64)?;
+    let length = base64::engine::general_purpose::STANDARD.decode_slice(text, &mut packed);
+    let packed = &packed[..length.map_err(|cause| broken(format!("bad base64: {cause}")))?];
+    let failure = |cause: std::io::Error| match cause.kind() {
+        ErrorKind::OutOfMemory => error!(OutOfMemory, "there is no room for the tile data"),
+        _ => broken(format!("bad {compression} data: {cause}")),
+    };
+    let mut context;
     let reader: Box<dyn Read + '_> = match compression {
-        "" => Box::new(&packed[..]),
-        "zlib" => Box::new(flate2::bufread::ZlibDecoder::new(&packed[..])),
-        "gzip" => Box::new(flate2::bufread::GzDecoder::new(&packed[..])),
-        "zstd" => Box::new(zstd::Decoder::with_buffer(&packed[..]).map_err(failure)?),
-        _ => return Err(broken(format!("the compression {compression:?} is unknown"))),
+        "" => Box::new(packed),
+        "zlib" => Box::new(flate2::bufread::ZlibDecoder::new(packed)),
+        "gzip" => Box::new(flate2::bufread::GzDecoder::new(packed)),
+        "zstd" => {
+            // The decoder's own constructor panics if it gets no memory.
+            context = zstd::zstd_safe::DCtx::try_create()
+                .ok_or_else(|| failure(ErrorKind::OutOfMemory.into()))?;
+            Box::new(zstd::Decoder::with_context(packed, &mut context))
+        }
+        _ => return Err(broken(format!("the compression \"{compression:.40}\" is unknown"))),
     };
     let mut bytes = Vec::new();
     reader.take(area.tiles() as u64 * 4 + 4).read_to_end(&mut bytes).map_err(failure)?;
     area.check_count(bytes.len() / 4)?;
-    Ok(bytes)
+    try_collect(bytes.as_chunks().0.iter().map(|id| Ok(u32::from_le_bytes(*id))))
 }

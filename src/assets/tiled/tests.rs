@@ -14,6 +14,11 @@ fn load(text: &str, layer: Option<&str>) -> Result<Layer> {
     import(text.as_bytes(), layer, crate::tiles::check_size)
 }
 
+fn layer(origin: (i32, i32), kinds: [u32; 6], flips: [u8; 6]) -> Layer {
+    let info = LayerInfo { tile_size: (8, 8), ..LayerInfo::default() };
+    Layer { width: 3, height: 2, origin, kinds: kinds.into(), flips: flips.into(), info }
+}
+
 fn encode(ids: &[u32], (encoding, compression): (&str, &str)) -> String {
     if encoding == "csv" {
         return ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",\n");
@@ -52,7 +57,9 @@ fn tmx_layer(name: &str, (encoding, compression): (&str, &str), data: &str) -> S
 }
 
 fn json(layers: &str) -> String {
-    format!(r#"{{"orientation": "orthogonal", "layers": [{{"type": "objectgroup"}}, {layers}]}}"#)
+    format!(
+        r#"{{"orientation": "orthogonal", "tilewidth": 8, "tileheight": 8, "layers": [{{"type": "objectgroup"}}, {layers}]}}"#
+    )
 }
 
 fn json_data(ids: &[u32], form: (&str, &str)) -> String {
@@ -76,8 +83,8 @@ fn both(ids: &[u32], form: (&str, &str)) -> [String; 2] {
 }
 
 #[test]
-fn every_encoding_gives_the_global_ids_without_flips() {
-    let expected = Layer { width: 3, height: 2, origin: (0, 0), kinds: KINDS.into() };
+fn every_encoding_gives_the_kinds_and_their_flips_apart() {
+    let expected = layer((0, 0), KINDS, [0, 0, 4, 2, 0, 7]);
     let elements =
         IDS.map(|id| if id == 0 { "<tile/>\n".into() } else { format!(r#"<tile gid="{id}"/>"#) });
     let old = tmx(false, &tmx_layer("Ground", ("", ""), &elements.concat()));
@@ -114,7 +121,7 @@ fn a_layer_is_found_by_its_name_in_the_declared_encoding() {
 fn an_infinite_map_is_cut_down_to_its_tiles() {
     let chunks =
         [(-2, -17, [0, 0, 0, 0x8000_0005]), (0, -17, [0, 0, 0, 6]), (0, -15, [8, 0, 0, 0])];
-    let expected = Layer { width: 3, height: 2, origin: (-1, -16), kinds: vec![5, 0, 6, 0, 8, 0] };
+    let expected = layer((-1, -16), [5, 0, 6, 0, 8, 0], [4, 0, 0, 0, 0, 0]);
     for form in FORMS {
         let xml = chunks.map(|(x, y, ids)| {
             format!(r#"<chunk x="{x}" y="{y}" width="2" height="2">{}</chunk>"#, encode(&ids, form))
@@ -174,6 +181,35 @@ fn layers_are_found_inside_groups_by_name_or_path() {
         assert_eq!(error.code(), Code::MapLayer);
         assert!(error.message().contains(r#"["A/B/Floor", "R&D/Floor", "R&D/Крыша"]"#));
     }
+}
+
+#[test]
+fn a_layer_has_the_tint_opacity_and_offset_of_its_groups_too() {
+    let xml = r##"<map orientation="orthogonal" tilewidth="8" tileheight="4">
+        <tileset firstgid="40"/><tileset firstgid="9"/>
+        <group name="Before" opacity="0.1"/>
+        <group opacity="0.5" offsetx="3" tintcolor="#ff00ff">
+         <layer width="1" height="1" offsetx="-1" offsety="2.5" tintcolor="#33ffff66">
+          <data encoding="csv">9</data></layer></group></map >"##;
+    let object = r##"{"orientation": "orthogonal", "tilewidth": 8, "tileheight": 4,
+        "tilesets": [{"firstgid": 40}, {"firstgid": 9}],
+        "layers": [{"type": "group", "opacity": 0.1},
+         {"type": "group", "opacity": 0.5, "offsetx": 3, "tintcolor": "#ff00ff", "layers": [
+          {"type": "tilelayer", "width": 1, "height": 1, "offsetx": -1, "offsety": 2.5,
+           "tintcolor": "#33ffff66", "data": [9]}]}]}"##;
+    let tint = [1.0, 0.0, 0.4, 0.1];
+    let expected = LayerInfo { first_kind: 9, tile_size: (8, 4), offset: [2.0, 2.5], tint };
+    for text in [xml, object] {
+        assert_eq!(load(text, None).unwrap().info, expected);
+    }
+}
+
+#[test]
+fn many_layers_in_a_group_with_a_long_name_give_a_short_message() {
+    let layers = r#"<layer name="a"/>"#.repeat(1000);
+    let text = tmx(true, &format!(r#"<group name="{}">{layers}</group>"#, "g".repeat(100_000)));
+    let error = load(&text, Some("b")).unwrap_err();
+    assert!(error.message().ends_with("and more") && error.message().len() < 10_000);
 }
 
 #[test]

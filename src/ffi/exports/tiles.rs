@@ -12,48 +12,66 @@ use crate::{
     handle::{Handle, Kind},
     os::file,
     resources::{check_area, whole},
-    snapshot::Description,
-    tiles::{blob, check_size},
+    tiles::{Grid, Tile, blob, check_size},
     visuals::tilemap::{AtlasDesc, KindDesc, Map, Style, StyleDesc},
 };
 
-unsafe fn read_atlas(atlas: *const TileAtlas) -> Result<AtlasDesc> {
-    let desc = args::desc(atlas, "atlas")?;
-    args::padding(desc.padding)?;
-    let cells = args::array(desc.cells, desc.cell_count, desc.cell_stride, "cells")?;
-    Ok(AtlasDesc {
-        size: (desc.width, desc.height),
-        cell_size: (desc.cell_width, desc.cell_height),
-        margin: desc.margin,
-        spacing: desc.spacing,
-        cells: cells.iter().map(|each| (each.kind, each.cell, each.flags)).collect(),
-    })
+/// Replaces the contents of `list`, in the memory that it has.
+fn refill<T, U>(
+    list: &mut Vec<U>,
+    items: impl ExactSizeIterator<Item = Result<T>>,
+    convert: impl Fn(T) -> U,
+) -> Result<()> {
+    list.clear();
+    list.try_reserve(items.len())?;
+    for item in items {
+        list.push(convert(item?));
+    }
+    Ok(())
 }
 
-pub(super) unsafe fn read_style(style: *const TileStyle) -> Result<Style> {
+unsafe fn describe_atlas(atlas: *const TileAtlas, out: &mut AtlasDesc) -> Result<()> {
+    let desc = args::desc(atlas, "atlas")?;
+    out.size = (desc.width, desc.height);
+    out.cell_size = (desc.cell_width, desc.cell_height);
+    out.margin = desc.margin;
+    out.spacing = desc.spacing;
+    out.first_kind = desc.first_kind;
+    let cells = args::items(desc.cells, desc.cell_count, desc.cell_stride, "cells")?;
+    refill(&mut out.cells, cells, |each| (each.kind, each.cell, each.flags))
+}
+
+unsafe fn describe_style(style: *const TileStyle, out: &mut StyleDesc) -> Result<()> {
     let desc = args::desc_or_default(style, "style")?;
     args::padding(desc.padding)?;
-    let kinds = args::array(desc.kinds, desc.kind_count, desc.kind_stride, "kinds")?;
-    let connections = args::array(
+    out.flags = desc.flags;
+    out.sand_subdivisions = desc.sand_subdivisions;
+    out.block_height = desc.block_height;
+    out.dune_height = desc.dune_height;
+    out.side_color = desc.side_color;
+    out.sun = desc.sun;
+    let kinds = args::items(desc.kinds, desc.kind_count, desc.kind_stride, "kinds")?;
+    let connections = args::items(
         desc.connections,
         desc.connection_count,
         desc.connection_stride,
         "connections",
     )?;
-    let TileStyle { sand_subdivisions, block_height, dune_height, side_color, sun, .. } = desc;
     let kind =
         |TileKind { kind, shape, group, color }: TileKind| KindDesc { kind, shape, group, color };
-    Style::try_from(StyleDesc {
-        flags: desc.flags,
-        sand_subdivisions,
-        block_height,
-        dune_height,
-        side_color,
-        sun,
-        kinds: kinds.into_iter().map(kind).collect(),
-        connections: connections.iter().map(|each| (each.kind, each.neighbor)).collect(),
-        atlas: (!desc.atlas.is_null()).then(|| read_atlas(desc.atlas)).transpose()?,
-    })
+    refill(&mut out.kinds, kinds, kind)?;
+    refill(&mut out.connections, connections, |each| (each.kind, each.neighbor))?;
+    if desc.atlas.is_null() {
+        out.atlas = None;
+        return Ok(());
+    }
+    describe_atlas(desc.atlas, out.atlas.get_or_insert_default())
+}
+
+pub(super) unsafe fn read_style(given: *const TileStyle) -> Result<Style> {
+    let mut style = Style::default();
+    style.rebuild(|desc| describe_style(given, desc))?;
+    Ok(style)
 }
 
 pub(super) unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
@@ -61,12 +79,8 @@ pub(super) unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
     check_size(desc.width.into(), desc.height.into())?;
     let count = if desc.kinds.is_null() { 0 } else { desc.width as usize * desc.height as usize };
     let kinds = args::words(desc.kinds, count, "kinds")?;
-    Ok(Map::new(
-        (desc.width, desc.height),
-        (desc.origin_x, desc.origin_y),
-        &kinds,
-        read_style(desc.style)?.into(),
-    ))
+    let style = read_style(desc.style)?.into();
+    Map::new((desc.width, desc.height), (desc.origin_x, desc.origin_y), &kinds, &[], style)
 }
 
 /// Creates a tile map.
@@ -82,7 +96,7 @@ pub unsafe extern "C" fn kakan_tilemap_create(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label = args::loose_text(desc.debug_label);
         let map = new_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: context.create(&label, Description::Tilemap(map), None)?.0 });
+        out.write(Tilemap { id: context.create_tilemap(&label, map)?.0 });
         Ok(())
     })
 }
@@ -100,7 +114,8 @@ unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
 }
 
 /// Creates a tile map from one layer of an orthogonal Tiled map. A tile's kind is its global id
-/// without the flip bits. No tileset is read. An infinite map is cut down to the tiles that it has.
+/// without the flip bits, which become its flips. With an atlas it is drawn with the layer's opacity and
+/// tint. No tileset is read. An infinite map is cut down to the tiles that it has.
 ///
 /// Thread: any; the file is read on it. Ownership: as for `kakan_tilemap_create`. Errors: FILE,
 /// MAP_BROKEN, MAP_ORIENTATION, MAP_LAYER, LIMIT, BUSY.
@@ -114,7 +129,7 @@ pub unsafe extern "C" fn kakan_tilemap_load(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label = args::label_or_path(desc.debug_label, desc.path);
         let map = load_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: context.create(&label, Description::Tilemap(map), None)?.0 });
+        out.write(Tilemap { id: context.create_tilemap(&label, map)?.0 });
         Ok(())
     })
 }
@@ -139,12 +154,17 @@ pub unsafe extern "C" fn kakan_tilemap_get_info(
         context.read_tilemap(Handle(tilemap.id), |editable| {
             let ((width, height), (origin_x, origin_y)) =
                 (editable.map.grid.size(), editable.map.origin);
+            let layer = editable.map.layer;
             Out::record(info, "info")?.write(TilemapInfo {
                 struct_size: 0,
                 width,
                 height,
                 origin_x,
                 origin_y,
+                tile_width: layer.tile_size.0,
+                tile_height: layer.tile_size.1,
+                offset_x: layer.offset[0],
+                offset_y: layer.offset[1],
             });
             Ok(())
         })
@@ -152,6 +172,7 @@ pub unsafe extern "C" fn kakan_tilemap_get_info(
 }
 
 /// Replaces the map's rule and look, for frames submitted from now on. Null is the default style.
+/// Unless it changes which kinds connect, its cost does not depend on the map's size.
 ///
 /// Thread: any. Errors: LIMIT.
 #[unsafe(no_mangle)]
@@ -160,12 +181,12 @@ pub unsafe extern "C" fn kakan_tilemap_set_style(
     style: *const TileStyle,
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.restyle_tilemap(Handle(tilemap.id), || read_style(style))
+        context.restyle_tilemap(Handle(tilemap.id), |desc| describe_style(style, desc))
     })
 }
 
 /// Sets one tile, for frames submitted from now on. Only it and its neighbours are worked out and
-/// uploaded again.
+/// uploaded again. A tile that gets another kind loses its flips.
 ///
 /// Thread: any. Errors: OUT_OF_RANGE.
 #[unsafe(no_mangle)]
@@ -178,7 +199,7 @@ pub extern "C" fn kakan_tilemap_set_tile(tilemap: Tilemap, x: i32, y: i32, kind:
 }
 
 /// Sets the tiles of `area`, or of the whole map if that is null, for frames submitted from now on.
-/// `kinds` has `count` of them, row by row.
+/// `kinds` has `count` of them, row by row. A tile that gets another kind loses its flips.
 ///
 /// Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
 #[unsafe(no_mangle)]
@@ -190,10 +211,54 @@ pub unsafe extern "C" fn kakan_tilemap_write(
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
         context.write_tilemap(Handle(tilemap.id), args::rect(area), |tiles| {
-            ensure!(tiles <= count, OutOfRange, "count is {count}, but the area has {tiles} tiles");
+            check_count(count, tiles)?;
             args::words(kinds, tiles, "kinds")
         })
     })
+}
+
+/// Mirrors or turns the tiles of `area`, or of the whole map if that is null, for frames submitted from
+/// now on. `flips` has `count` sets of `KAKAN_TILE_FLIP_` flags, row by row. No kind or mask changes,
+/// and an empty tile keeps no flips.
+///
+/// Thread: any. Errors: OUT_OF_RANGE, also if `count` is too small.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_write_flips(
+    tilemap: Tilemap,
+    area: *const Rect,
+    flips: *const u8,
+    count: usize,
+) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        context.flip_tiles(Handle(tilemap.id), args::rect(area), |tiles| {
+            check_count(count, tiles)?;
+            args::bytes(flips.cast(), tiles, "flips")
+        })
+    })
+}
+
+fn check_count(count: usize, tiles: usize) -> Result<()> {
+    ensure!(tiles <= count, OutOfRange, "count is {count}, but the area has {tiles} tiles");
+    Ok(())
+}
+
+/// The tiles of an area, row by row, for an array with room for `capacity`. No area is the whole map.
+fn tiles_of(
+    grid: &Grid,
+    area: Option<Rect>,
+    capacity: usize,
+) -> Result<impl ExactSizeIterator<Item = Tile>> {
+    let area = area.unwrap_or(whole(grid.size()));
+    check_area(area, grid.size())?;
+    let count = area.width * area.height;
+    ensure!(
+        count as usize <= capacity,
+        OutOfRange,
+        "capacity is {capacity}, but the area has {count} tiles"
+    );
+    let tile =
+        move |at| grid.tile(area.x as u32 + at % area.width, area.y as u32 + at / area.width);
+    Ok((0..count).map(tile))
 }
 
 /// Gives the kinds and both masks of `area`, or of the whole map if that is null, row by row and
@@ -213,24 +278,36 @@ pub unsafe extern "C" fn kakan_tilemap_read(
 ) -> Status {
     on_context(tilemap.id, &[Kind::Tilemap], |context| {
         context.read_tilemap(Handle(tilemap.id), |editable| {
-            let area = args::rect(area).unwrap_or(whole(editable.map.grid.size()));
-            check_area(area, editable.map.grid.size())?;
-            let count = area.width * area.height;
-            ensure!(
-                count as usize <= capacity,
-                OutOfRange,
-                "capacity is {capacity}, but the area has {count} tiles"
-            );
-            for at in 0..count {
-                let tile = editable
-                    .map
-                    .grid
-                    .tile(area.x as u32 + at % area.width, area.y as u32 + at / area.width);
-                let step = |is_null: bool| if is_null { 0 } else { at as usize };
+            for (at, tile) in tiles_of(&editable.map.grid, args::rect(area), capacity)?.enumerate()
+            {
+                let step = |is_null: bool| if is_null { 0 } else { at };
                 Out::optional(kinds.wrapping_add(step(kinds.is_null()))).write(tile.kind);
                 Out::optional(connected.wrapping_add(step(connected.is_null())))
                     .write(tile.connected);
                 Out::optional(walls.wrapping_add(step(walls.is_null()))).write(tile.walls);
+            }
+            Ok(())
+        })
+    })
+}
+
+/// Gives the `KAKAN_TILE_FLIP_` flags of the tiles of `area`, or of the whole map if that is null, row by
+/// row and with all edits so far. `flips` has room for `capacity` tiles.
+///
+/// Thread: any. Errors: OUT_OF_RANGE.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_tilemap_read_flips(
+    tilemap: Tilemap,
+    area: *const Rect,
+    flips: *mut u8,
+    capacity: usize,
+) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        context.read_tilemap(Handle(tilemap.id), |editable| {
+            let tiles = tiles_of(&editable.map.grid, args::rect(area), capacity)?;
+            let flips = args::bytes_mut(flips.cast(), tiles.len(), "flips")?;
+            for (out, tile) in flips.iter_mut().zip(tiles) {
+                *out = tile.flips;
             }
             Ok(())
         })

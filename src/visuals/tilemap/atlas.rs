@@ -1,5 +1,7 @@
 //! Where in a texture each kind's picture is.
 
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +9,7 @@ use crate::{
     abi,
     error::{Result, ensure, known_flags},
     resources::MAX_TEXTURE_SIZE,
-    tiles::blob,
+    tiles::{Tile, blob, flips},
 };
 
 /// So that a float holds any cell's number, with a half added.
@@ -15,18 +17,23 @@ const MAX_CELLS: u32 = 1 << 22;
 const BLOB_PATTERNS: u32 = 47;
 
 /// The fields are those of `abi::TileAtlas`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AtlasDesc {
     pub size: (u32, u32),
     pub cell_size: (u32, u32),
     pub margin: u32,
     pub spacing: u32,
+    #[serde(default)]
+    pub first_kind: u32,
     /// Each is a kind, its cell and its flags.
     pub cells: Vec<(u32, u32, u32)>,
 }
 
+#[derive(Clone, Default)]
 pub struct Atlas {
     count: u32,
+    /// Zero leaves it to the map.
+    first_kind: u32,
     /// By kind: the cell, and whether it is the first of a blob.
     cells: FxHashMap<u32, (u32, bool)>,
     /// `tile.vert` says what they hold.
@@ -34,7 +41,8 @@ pub struct Atlas {
 }
 
 impl Atlas {
-    pub fn new(desc: &AtlasDesc) -> Result<Self> {
+    /// Makes it the atlas of `desc`, in the memory that it has.
+    pub fn rebuild(&mut self, desc: &AtlasDesc) -> Result<()> {
         let AtlasDesc {
             size: (width, height),
             cell_size: (cell_width, cell_height),
@@ -49,12 +57,9 @@ impl Atlas {
             Limit,
             "{most} pixels are over the limit of {MAX_TEXTURE_SIZE}"
         );
+        // Tiled needs the margin only before the first cell, and not after the last.
         let fit = |room: u32, cell: u32| {
-            if cell == 0 {
-                0
-            } else {
-                (room + spacing).saturating_sub(2 * margin) / (cell + spacing)
-            }
+            if cell == 0 { 0 } else { (room + spacing).saturating_sub(margin) / (cell + spacing) }
         };
         let (columns, rows) = (fit(width, cell_width), fit(height, cell_height));
         let count = columns * rows;
@@ -64,7 +69,8 @@ impl Atlas {
             "no cell of {cell_width}x{cell_height} fits into {width}x{height}"
         );
         ensure!(count <= MAX_CELLS, Limit, "{count} cells are over the limit of {MAX_CELLS}");
-        let mut cells = FxHashMap::default();
+        self.cells.clear();
+        self.cells.try_reserve(desc.cells.len())?;
         for (index, &(kind, cell, flags)) in desc.cells.iter().enumerate() {
             let is_blob = known_flags(flags, abi::TILE_CELL_BLOB, "a cell's flags")? != 0;
             let last = cell.saturating_add(if is_blob { BLOB_PATTERNS - 1 } else { 0 });
@@ -74,21 +80,46 @@ impl Atlas {
                 "cells[{index}] needs cell {last}, but there are {count}"
             );
             ensure!(
-                cells.insert(kind, (cell, is_blob)).is_none(),
+                self.cells.insert(kind, (cell, is_blob)).is_none(),
                 InvalidValue,
                 "cells[{index}] lists kind {kind} again"
             );
         }
         let uniforms = [[width, height, cell_width, cell_height], [margin, spacing, columns, rows]];
-        Ok(Self { count, cells, uniforms: uniforms.map(|each| each.map(|value| value as f32)) })
+        self.uniforms = uniforms.map(|each| each.map(|value| value as f32));
+        self.count = count;
+        self.first_kind = desc.first_kind;
+        Ok(())
     }
 
-    /// Kinds past the last cell start again from the first.
-    pub fn cell(&self, kind: u32, connected: u8) -> u32 {
-        match self.cells.get(&kind) {
-            Some(&(first, true)) => first + u32::from(blob::pattern(connected)),
-            Some(&(cell, false)) => cell,
-            None => kind.wrapping_sub(1) % self.count,
+    /// The kinds that have a cell without being listed. `first_kind` is that of the map.
+    pub fn unlisted_kinds(&self, first_kind: u32) -> RangeInclusive<u32> {
+        let first = if self.first_kind == 0 { first_kind } else { self.first_kind };
+        first..=first.saturating_add(self.count - 1)
+    }
+
+    pub fn listed_kinds(&self) -> impl Iterator<Item = u32> {
+        self.cells.keys().copied()
+    }
+
+    pub fn has_cell(&self, kind: u32, first_kind: u32) -> bool {
+        self.unlisted_kinds(first_kind).contains(&kind) || self.cells.contains_key(&kind)
+    }
+
+    /// The cell that a tile shows, if its kind has one, and the flips to draw it with.
+    pub fn picture(&self, tile: Tile, first_kind: u32) -> Option<(u32, u8)> {
+        match self.cells.get(&tile.kind) {
+            Some(&(first, true)) => {
+                // A blob's edges have to face the neighbours that its mask picked them for.
+                let fits = flips::keep_mask(tile.flips, blob::reduce(tile.connected));
+                let cell = first + u32::from(blob::pattern(tile.connected));
+                Some((cell, if fits { tile.flips } else { 0 }))
+            }
+            Some(&(cell, false)) => Some((cell, tile.flips)),
+            None => {
+                let kinds = self.unlisted_kinds(first_kind);
+                kinds.contains(&tile.kind).then(|| (tile.kind - kinds.start(), tile.flips))
+            }
         }
     }
 }

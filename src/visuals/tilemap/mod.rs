@@ -4,25 +4,38 @@ mod atlas;
 mod editable;
 mod map;
 mod meshes;
+mod missing;
 mod pack;
+mod spares;
 mod style;
+mod views;
+
+use glam::Vec4;
 
 pub use atlas::AtlasDesc;
 pub use editable::EditableMap;
 pub use map::{Changes, Map};
-use pack::Pack;
 pub use style::{KindDesc, Style, StyleDesc};
+use views::Views;
 
 use crate::{
     error::Result,
     frame::{self, Kept, Part, View, Visual},
+    os::{heap, thread::lock},
     resources::{BuiltInShader, Device, Geometry},
     shader::Source,
-    tiles::visible_chunks,
 };
 
+/// Only a map with an atlas has a second value. A shader that names it needs it, even inside an
+/// `#ifdef`, so it is named here.
+macro_rules! atlas {
+    () => {
+        "#define TILE_ATLAS\n#define TILE_FLIPS kakan_value1()\n"
+    };
+}
+
 macro_rules! shader {
-    ($defines:literal) => {
+    ($defines:expr) => {
         BuiltInShader {
             name: "tile",
             source: Source::built_in(
@@ -39,9 +52,9 @@ macro_rules! shader {
 
 /// Sand and blocks share a program, so that the vertices where they meet land on the same spot.
 static SHADER: BuiltInShader = shader!("");
-static ATLAS_SHADER: BuiltInShader = shader!("#define TILE_ATLAS\n");
+static ATLAS_SHADER: BuiltInShader = shader!(atlas!());
 static FLAT_SHADER: BuiltInShader = shader!("#define TILE_FLAT\n");
-static FLAT_ATLAS_SHADER: BuiltInShader = shader!("#define TILE_FLAT\n#define TILE_ATLAS\n");
+static FLAT_ATLAS_SHADER: BuiltInShader = shader!(concat!("#define TILE_FLAT\n", atlas!()));
 
 /// A view that no frame has used for this long gives up its buffers.
 pub const IDLE_FRAMES: u64 = 120;
@@ -53,22 +66,21 @@ pub struct Tilemap {
     map: Map,
     /// Blocks, then sand, as [`style::Shape`] numbers them.
     geometry: [Geometry; 2],
-    /// One for each set of chunks that a camera sees.
-    packs: Vec<Pack>,
-    prepared: usize,
-    visible: Vec<u32>,
+    /// Whether `geometry` is flat, and the subdivisions of its sand.
+    shape: (bool, u32),
+    views: Views,
     uniforms: [(&'static str, [f32; 4]); 7],
 }
 
 impl Tilemap {
     pub fn new(device: &mut dyn Device, map: Map) -> Result<Self> {
+        heap::check_room()?;
         Ok(Self {
+            shape: (map.style.is_flat, map.style.sand_subdivisions),
             geometry: Self::geometry(device, &map.style)?,
             uniforms: Self::uniforms(&map),
             map,
-            packs: Vec::new(),
-            prepared: 0,
-            visible: Vec::new(),
+            views: Views::default(),
         })
     }
 
@@ -87,7 +99,7 @@ impl Tilemap {
         }
     }
 
-    fn uniforms(Map { grid, style, origin, repeats }: &Map) -> [(&'static str, [f32; 4]); 7] {
+    fn uniforms(Map { grid, style, origin, repeats, .. }: &Map) -> [(&'static str, [f32; 4]); 7] {
         let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
         let (across, down) =
             if *repeats { grid.size() } else { (PATTERN_PERIOD as u32, PATTERN_PERIOD as u32) };
@@ -104,26 +116,31 @@ impl Tilemap {
         ]
     }
 
-    /// Frees the instances of views that no frame has used for a while.
+    /// Frees what views and edits have not needed for a while.
     pub fn sweep(&mut self, device: &mut dyn Device, frame: u64) {
-        let idle = self.packs.extract_if(.., |pack| pack.last_frame + IDLE_FRAMES < frame);
-        idle.for_each(|pack| pack.destroy(device));
+        self.views.sweep(device, frame);
+        lock(&self.map.spares).sweep();
     }
 
     /// The tiles always change, even if new meshes cannot be made.
     pub fn apply(&mut self, device: &mut dyn Device, changes: &Changes) -> Result<()> {
-        let shape_of = |style: &Style| (style.is_flat, style.sand_subdivisions);
-        let shape = shape_of(&self.map.style);
+        let old_style = self.map.style.clone();
         self.map.apply(changes);
-        let Map { grid, style, .. } = &self.map;
-        if let Changes::Tiles { tiles, .. } = changes {
-            self.packs.iter_mut().for_each(|pack| pack.update(device, grid, style, tiles));
-            return Ok(());
+        let style = &self.map.style;
+        match changes {
+            Changes::Tiles(edits)
+                if !edits.has_unlisted_tiles
+                    && (edits.style.is_none() || style.has_instances_of(&old_style)) =>
+            {
+                self.views.update(device, &self.map, &edits.tiles)
+            }
+            _ => self.views.invalidate(),
         }
-        self.packs.drain(..).for_each(|pack| pack.destroy(device));
         self.uniforms = Self::uniforms(&self.map);
-        if shape != shape_of(style) {
+        let shape = (style.is_flat, style.sand_subdivisions);
+        if shape != self.shape {
             let old = std::mem::replace(&mut self.geometry, Self::geometry(device, style)?);
+            self.shape = shape;
             old.into_iter().for_each(|geometry| geometry.destroy(device));
         }
         Ok(())
@@ -135,39 +152,21 @@ impl Tilemap {
 
     pub fn destroy(self, device: &mut dyn Device) {
         self.geometry.into_iter().for_each(|geometry| geometry.destroy(device));
-        self.packs.into_iter().for_each(|pack| pack.destroy(device));
+        self.views.destroy(device);
     }
 }
 
 impl Visual for Tilemap {
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool> {
         view.check_is_whole("a tile map")?;
-        self.uniforms[0].1 = view.value;
-        visible_chunks(
-            &view.clip_from_local,
-            self.map.grid.size(),
-            self.map.style.block_height,
-            &mut self.visible,
-        );
-        let packed = self.packs.iter().position(|pack| pack.holds(&self.visible));
-        // Jobs come in the same order each frame, so the first pack that this frame has not used
-        // yet is most likely this camera's own from the last.
-        let spare =
-            || self.packs.iter().position(|pack| pack.last_frame != view.frame || !pack.is_filled);
-        self.prepared = packed.or_else(spare).unwrap_or_else(|| {
-            self.packs.push(Pack::default());
-            self.packs.len() - 1
-        });
-        let pack = &mut self.packs[self.prepared];
-        pack.last_frame = view.frame;
-        if packed.is_none() {
-            pack.fill(device, &self.map.grid, &self.map.style, &self.visible)?;
-        }
-        Ok(packed.is_none())
+        // A Tiled layer's tint is meant for its art, and not for colours that a style gives.
+        let tint = if self.map.style.atlas.is_some() { self.map.layer.tint } else { [1.0; 4] };
+        self.uniforms[0].1 = (Vec4::from(view.value) * Vec4::from(tint)).into();
+        self.views.prepare(device, &self.map, view)
     }
 
     fn part(&self, index: usize) -> Option<Part<'_>> {
-        let layers = self.packs.get(self.prepared)?.layers().zip(&self.geometry);
+        let layers = self.views.prepared()?.layers().zip(&self.geometry);
         let mut parts = layers.filter_map(|(layer, geometry)| {
             let (buffer, count) = layer?;
             let shader = match (self.map.style.is_flat, &self.map.style.atlas) {
@@ -176,7 +175,8 @@ impl Visual for Tilemap {
                 (true, None) => &FLAT_SHADER,
                 (true, Some(_)) => &FLAT_ATLAS_SHADER,
             };
-            let kept = Some(Kept { buffer, instances: 0..count, value_count: 1 });
+            let value_count = pack::value_count(&self.map.style);
+            let kept = Some(Kept { buffer, instances: 0..count, value_count });
             Some(Part {
                 kept,
                 uniforms: &self.uniforms,

@@ -1,43 +1,73 @@
 //! The instances of one set of visible chunks, which stay on the GPU until that set changes.
 
-use super::Style;
+use std::ops::Range;
+
+use super::{Map, Style, style::Shape};
 use crate::{
-    error::{Result, ensure},
+    error::Result,
+    os::heap,
     resources::{BufferId, BufferUsage, Device, Object},
-    tiles::{CHUNK_TILES, Grid},
+    tiles::{CHUNK_TILES, Tile, flips},
 };
 
-const MAX_TILES_IN_VIEW: usize = 1 << 22;
 const NOWHERE: u32 = u32::MAX;
+/// So that the memory for an upload stays small however much is in view.
+const MAX_UPLOAD_INSTANCES: usize = 1 << 14;
 
-/// The transform's four columns of three floats; then `connected` + 0.5, `walls` + 0.5, the kind
-/// and the colour or the cell.
-type Instance = [[f32; 4]; 4];
+/// How many vec4 follow an instance's transform.
+pub fn value_count(style: &Style) -> u32 {
+    if style.atlas.is_some() { 2 } else { 1 }
+}
+
+/// The shape that a tile is drawn as, if it is drawn.
+fn shape_of(map: &Map, kind: u32) -> Option<Shape> {
+    let style = &map.style;
+    let lacks_cell =
+        style.atlas.as_ref().is_some_and(|atlas| !atlas.has_cell(kind, map.layer.first_kind));
+    // A block or sand stays even with no cell, because its neighbours' faces count on it.
+    if kind == 0 || (style.is_flat && lacks_cell) { None } else { Some(style.look(kind).shape) }
+}
+
+/// Adds the transform's four columns of three floats; then `connected` + 0.5, `walls` + 0.5, the
+/// kind, and the colour or the cell; and with an atlas, the two columns of the flips' matrix.
+fn push_instance(map: &Map, (x, y): (u32, u32), tile: Tile, out: &mut Vec<[f32; 4]>) {
+    let [connected, walls] = [tile.connected, tile.walls].map(|mask| f32::from(mask) + 0.5);
+    let value = |paint: f32| [connected, walls, tile.kind as f32, paint];
+    let color = || map.style.look(tile.kind).color;
+    out.extend([[1.0, 0.0, 0.0, 0.0], [1.0, 0.0, 0.0, 0.0], [1.0, x as f32, 0.0, y as f32]]);
+    let Some(atlas) = &map.style.atlas else { return out.push(value(color())) };
+    let (paint, flipped) = match atlas.picture(tile, map.layer.first_kind) {
+        Some((cell, flipped)) => (cell as f32, flipped),
+        None => (-1.0 - color(), tile.flips),
+    };
+    let east = flips::to_picture(flipped, (1, 0));
+    let south = flips::to_picture(flipped, (0, 1));
+    out.extend([value(paint), [east.0, east.1, south.0, south.1].map(|step| step as f32)]);
+}
 
 /// The instances of one shape, with no gaps.
 #[derive(Default)]
 struct Layer {
+    /// With its size in bytes.
     buffer: Option<(BufferId, usize)>,
     /// Each instance's tile, as an index into `Pack::slots`.
     tiles: Vec<u32>,
-    /// Instances that differ from those in the buffer.
+    /// Instances that edits have changed since the buffer was written.
     stale: Vec<u32>,
 }
 
 #[derive(Default)]
 pub struct Pack {
-    pub last_frame: u64,
     pub is_filled: bool,
     chunks: Vec<u32>,
     /// For each tile of `chunks`: its place in its layer × 2 + the layer, or `NOWHERE`.
     slots: Vec<u32>,
     layers: [Layer; 2],
-    upload: Vec<Instance>,
 }
 
 impl Pack {
-    pub fn holds(&self, chunks: &[u32]) -> bool {
-        self.is_filled && self.chunks == chunks
+    pub fn is_for(&self, chunks: &[u32]) -> bool {
+        self.chunks == chunks
     }
 
     /// Each shape's buffer and count, if it has instances.
@@ -50,108 +80,138 @@ impl Pack {
     pub fn fill(
         &mut self,
         device: &mut dyn Device,
-        grid: &Grid,
-        style: &Style,
+        map: &Map,
         chunks: &[u32],
+        upload: &mut Vec<[f32; 4]>,
     ) -> Result<()> {
         self.is_filled = false;
-        let count = chunks.len() * CHUNK_TILES;
-        ensure!(
-            count <= MAX_TILES_IN_VIEW,
-            Limit,
-            "{count} tiles are in view, over the limit of {MAX_TILES_IN_VIEW}"
-        );
+        heap::check_room()?;
         chunks.clone_into(&mut self.chunks);
         self.slots.clear();
-        self.slots.resize(count, NOWHERE);
-        self.layers.iter_mut().for_each(|layer| layer.tiles.clear());
-        (0..count).for_each(|tile| self.place(tile, grid, style));
-        self.write(device, grid, style)
+        self.slots.try_reserve(chunks.len() * CHUNK_TILES)?;
+        for layer in &mut self.layers {
+            layer.tiles.clear();
+            layer.stale.clear();
+        }
+        for &chunk in chunks {
+            for &kind in map.grid.chunk(chunk as usize).kinds() {
+                let slot = self.add(self.slots.len(), shape_of(map, kind))?;
+                self.slots.push(slot);
+            }
+        }
+        self.write(device, map, upload)
     }
 
-    /// Rewrites only the instances of these tiles. If that fails, the next job fills the pack anew.
+    /// Gives a tile the last place in its shape's layer, and returns its slot.
+    fn add(&mut self, tile: usize, shape: Option<Shape>) -> Result<u32> {
+        let Some(shape) = shape else { return Ok(NOWHERE) };
+        let tiles = &mut self.layers[shape as usize].tiles;
+        let place = tiles.len() as u32;
+        tiles.try_reserve(1)?;
+        tiles.push(tile as u32);
+        Ok(place * 2 + shape as u32)
+    }
+
+    /// Rewrites only the instances of these tiles, which are in the order of their chunks. If that
+    /// fails, the next job fills the pack anew.
     pub fn update(
         &mut self,
         device: &mut dyn Device,
-        grid: &Grid,
-        style: &Style,
+        map: &Map,
         tiles: &[(u32, u32)],
+        upload: &mut Vec<[f32; 4]>,
     ) {
-        if !self.is_filled {
-            return;
+        if self.is_filled {
+            let updated = self.place_all(map, tiles).and_then(|()| self.write(device, map, upload));
+            self.is_filled = updated.is_ok();
         }
-        for (chunk, at) in tiles.iter().map(|&(x, y)| grid.locate(x, y)) {
-            if let Ok(place) = self.chunks.binary_search(&(chunk as u32)) {
-                self.place(place * CHUNK_TILES + at, grid, style);
+    }
+
+    /// Skips ahead in both lists, so that a small view does not pay for the edits in all others.
+    fn place_all(&mut self, map: &Map, mut tiles: &[(u32, u32)]) -> Result<()> {
+        while let Some(&(x, y)) = tiles.first() {
+            let (chunk, at) = map.grid.locate(x, y);
+            match self.chunks.binary_search(&(chunk as u32)) {
+                Ok(place) => {
+                    self.place(place * CHUNK_TILES + at, map)?;
+                    tiles = &tiles[1..];
+                }
+                Err(place) => {
+                    let Some(&next) = self.chunks.get(place) else { break };
+                    let is_before = |&(x, y): &_| map.grid.locate(x, y).0 < next as usize;
+                    tiles = &tiles[1 + tiles[1..].partition_point(is_before)..];
+                }
             }
         }
-        self.is_filled = self.write(device, grid, style).is_ok();
+        Ok(())
     }
 
     /// Moves a tile to the layer that its kind now calls for, and marks its instance stale.
-    fn place(&mut self, tile: usize, grid: &Grid, style: &Style) {
-        let kind =
-            grid.chunk(self.chunks[tile / CHUNK_TILES] as usize).tile(tile % CHUNK_TILES).kind;
-        let wanted = (kind != 0).then(|| style.look(kind).shape as u32);
+    fn place(&mut self, tile: usize, map: &Map) -> Result<()> {
+        heap::check_room()?;
+        let chunk = map.grid.chunk(self.chunks[tile / CHUNK_TILES] as usize);
+        let shape = shape_of(map, chunk.kinds()[tile % CHUNK_TILES]);
         let slot = self.slots[tile];
         if slot != NOWHERE {
             let (layer, place) = (&mut self.layers[slot as usize % 2], slot / 2);
             layer.stale.push(place);
-            if wanted == Some(slot % 2) {
-                return;
+            if shape.is_some_and(|shape| shape as u32 == slot % 2) {
+                return Ok(());
             }
             layer.tiles.swap_remove(place as usize);
             if let Some(&moved) = layer.tiles.get(place as usize) {
                 self.slots[moved as usize] = slot;
             }
         }
-        self.slots[tile] = wanted.map_or(NOWHERE, |shape| {
-            let layer = &mut self.layers[shape as usize];
-            let place = layer.tiles.len() as u32;
-            layer.tiles.push(tile as u32);
-            layer.stale.push(place);
-            place * 2 + shape
-        });
+        let slot = self.add(tile, shape)?;
+        self.slots[tile] = slot;
+        if slot != NOWHERE {
+            self.layers[slot as usize % 2].stale.push(slot / 2);
+        }
+        Ok(())
     }
 
-    fn write(&mut self, device: &mut dyn Device, grid: &Grid, style: &Style) -> Result<()> {
-        let instance = |tile: usize| -> Instance {
-            let (chunk, at) = (self.chunks[tile / CHUNK_TILES] as usize, tile % CHUNK_TILES);
-            let ((x, y), tile) = (grid.position(chunk, at), grid.chunk(chunk).tile(at));
-            let [connected, walls] = [tile.connected, tile.walls].map(|mask| f32::from(mask) + 0.5);
-            [
-                [1.0, 0.0, 0.0, 0.0],
-                [1.0, 0.0, 0.0, 0.0],
-                [1.0, x as f32, 0.0, y as f32],
-                [connected, walls, tile.kind as f32, style.paint(tile.kind, tile.connected)],
-            ]
-        };
+    /// Uploads the stale instances, or all of them if the pack is not filled yet.
+    fn write(
+        &mut self,
+        device: &mut dyn Device,
+        map: &Map,
+        upload: &mut Vec<[f32; 4]>,
+    ) -> Result<()> {
+        let instance_bytes = (3 + value_count(&map.style) as usize) * size_of::<[f32; 4]>();
         for Layer { buffer, tiles, stale } in &mut self.layers {
-            if tiles.len() > buffer.map_or(0, |(_, capacity)| capacity) {
-                buffer.take().into_iter().for_each(|(old, _)| device.destroy(Object::Buffer(old)));
-                let capacity = tiles.len() + tiles.len() / 4 + CHUNK_TILES;
-                let new = device.create_buffer(
-                    BufferUsage::Instances,
-                    capacity * size_of::<Instance>(),
-                    &[],
-                )?;
-                *buffer = Some((new, capacity));
-                stale.clear();
-                stale.extend(0..tiles.len() as u32);
+            let has_to_grow = tiles.len() * instance_bytes > buffer.map_or(0, |(_, size)| size);
+            if has_to_grow {
+                if let Some((old, _)) = buffer.take() {
+                    device.destroy(Object::Buffer(old));
+                }
+                let size = (tiles.len() + tiles.len() / 4 + CHUNK_TILES) * instance_bytes;
+                *buffer = Some((device.create_buffer(BufferUsage::Instances, size, &[])?, size));
             }
-            stale.retain(|&place| (place as usize) < tiles.len());
-            stale.sort_unstable();
-            stale.dedup();
-            // In parts, so that the memory for an upload stays small however much is in view.
-            for places in
-                stale.chunk_by(|a, b| a + 1 == *b).flat_map(|places| places.chunks(1 << 14))
-            {
-                self.upload.clear();
-                self.upload
-                    .extend(places.iter().map(|&place| instance(tiles[place as usize] as usize)));
-                if let Some((buffer, _)) = *buffer {
-                    let offset = places[0] as usize * size_of::<Instance>();
-                    device.write_buffer(buffer, offset, bytemuck::cast_slice(&self.upload))?;
+            let Some((buffer, _)) = *buffer else { continue };
+            let mut send = |places: Range<usize>| -> Result<()> {
+                let mut offset = places.start * instance_bytes;
+                for part in tiles[places].chunks(MAX_UPLOAD_INSTANCES) {
+                    upload.clear();
+                    for &tile in part {
+                        let chunk = self.chunks[tile as usize / CHUNK_TILES] as usize;
+                        let at = tile as usize % CHUNK_TILES;
+                        let position = map.grid.position(chunk, at);
+                        push_instance(map, position, map.grid.chunk(chunk).tile(at), upload);
+                    }
+                    device.write_buffer(buffer, offset, bytemuck::cast_slice(upload))?;
+                    offset += part.len() * instance_bytes;
+                }
+                Ok(())
+            };
+            if has_to_grow || !self.is_filled {
+                send(0..tiles.len())?;
+            } else {
+                stale.retain(|&place| (place as usize) < tiles.len());
+                stale.sort_unstable();
+                stale.dedup();
+                for run in stale.chunk_by(|a, b| a + 1 == *b) {
+                    send(run[0] as usize..run[0] as usize + run.len())?;
                 }
             }
             stale.clear();

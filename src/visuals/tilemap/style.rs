@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::atlas::{Atlas, AtlasDesc};
 use crate::{
-    abi::TILE_STYLE_FLAT,
+    abi::{SHAPE_SAND, TILE_STYLE_FLAT},
     error::{Error, Result, abi_enum, ensure, known_flags},
+    os::heap,
     tiles::Rule,
     visuals::SUN,
 };
@@ -30,7 +31,7 @@ pub struct Look {
 }
 
 /// A style as the host gave it, with zeros for defaults. The fields are those of `abi::TileStyle`.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct StyleDesc {
     pub flags: u32,
     pub sand_subdivisions: u32,
@@ -43,7 +44,7 @@ pub struct StyleDesc {
     pub atlas: Option<AtlasDesc>,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct KindDesc {
     pub kind: u32,
     pub shape: u32,
@@ -51,7 +52,8 @@ pub struct KindDesc {
     pub color: [f32; 3],
 }
 
-#[derive(Deserialize)]
+/// The default is only a blank for [`Style::rebuild`] to fill.
+#[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "StyleDesc")]
 pub struct Style {
     given: StyleDesc,
@@ -100,7 +102,20 @@ impl Serialize for Style {
 impl TryFrom<StyleDesc> for Style {
     type Error = Error;
 
-    fn try_from(desc: StyleDesc) -> Result<Self> {
+    fn try_from(given: StyleDesc) -> Result<Self> {
+        let mut style = Self { given, ..Self::default() };
+        style.rebuild(|_| Ok(()))?;
+        Ok(style)
+    }
+}
+
+impl Style {
+    /// Makes it another style in the memory that it has, so that a new one in every frame allocates
+    /// nothing. `describe` overwrites the description. After a failure it is no valid style.
+    pub fn rebuild(&mut self, describe: impl FnOnce(&mut StyleDesc) -> Result<()>) -> Result<()> {
+        heap::check_room()?;
+        describe(&mut self.given)?;
+        let desc = &self.given;
         let sand_subdivisions =
             if desc.sand_subdivisions == 0 { 8 } else { desc.sand_subdivisions };
         ensure!(
@@ -123,43 +138,46 @@ impl TryFrom<StyleDesc> for Style {
         );
         let sun = vector_or(desc.sun, SUN, "sun")?.normalize_or_zero();
         ensure!(sun.y > 0.0, InvalidValue, "sun is {:?}, which is not above the map", desc.sun);
-        let mut style = Self {
-            given: desc.clone(),
-            rule: Rule::default(),
-            looks: FxHashMap::default(),
-            is_flat: known_flags(desc.flags, TILE_STYLE_FLAT, "flags")? != 0,
-            sand_subdivisions,
-            block_height,
-            dune_height: dune_height.max(0.0),
-            side_color: vector_or(desc.side_color, Vec3::new(0.78, 0.60, 0.43), "side_color")?,
-            sun,
-            atlas: desc
-                .atlas
-                .as_ref()
-                .map(Atlas::new)
-                .transpose()
-                .map_err(|error| error.about("atlas"))?,
-        };
-        for (index, kind) in desc.kinds.iter().enumerate() {
-            style.add_kind(kind).map_err(|error| error.about(format_args!("kinds[{index}]")))?;
+        self.is_flat = known_flags(desc.flags, TILE_STYLE_FLAT, "flags")? != 0;
+        self.sand_subdivisions = sand_subdivisions;
+        self.block_height = block_height;
+        self.dune_height = dune_height.max(0.0);
+        self.side_color = vector_or(desc.side_color, Vec3::new(0.78, 0.60, 0.43), "side_color")?;
+        self.sun = sun;
+        if let Some(atlas) = &desc.atlas {
+            let rebuilt = self.atlas.get_or_insert_default().rebuild(atlas);
+            rebuilt.map_err(|error| error.about("atlas"))?;
+        } else {
+            self.atlas = None;
+        }
+        self.rebuild_kinds()
+    }
+
+    fn rebuild_kinds(&mut self) -> Result<()> {
+        let StyleDesc { kinds, connections, .. } = &self.given;
+        let grouped = kinds.iter().filter(|kind| kind.group != 0 || kind.shape == SHAPE_SAND);
+        self.rule.reset(grouped.count(), connections.len())?;
+        self.looks.clear();
+        self.looks.try_reserve(kinds.len())?;
+        for index in 0..kinds.len() {
+            let added = self.add_kind(self.given.kinds[index]);
+            added.map_err(|error| error.about(format_args!("kinds[{index}]")))?;
         }
         // The sand draws the face of every neighbour that it does not connect with. Were that
         // anything but exactly the blocks, there would be a hole, or a wall of no thickness.
-        for (index, &(kind, neighbor)) in desc.connections.iter().enumerate() {
-            let is_block = |kind: u32| kind != 0 && style.look(kind).shape == Shape::Block;
+        for (index, &(kind, neighbor)) in self.given.connections.iter().enumerate() {
+            let is_block = |kind: u32| kind != 0 && self.look(kind).shape == Shape::Block;
             ensure!(
                 is_block(kind) && is_block(neighbor),
                 InvalidValue,
                 "connections[{index}] joins {kind} and {neighbor}, which are not both blocks"
             );
-            style.rule.connect(kind, neighbor);
+            self.rule.connect(kind, neighbor);
         }
-        Ok(style)
+        Ok(())
     }
-}
 
-impl Style {
-    fn add_kind(&mut self, &KindDesc { kind, shape, group, color }: &KindDesc) -> Result<()> {
+    fn add_kind(&mut self, KindDesc { kind, shape, group, color }: KindDesc) -> Result<()> {
         ensure!(kind != 0, InvalidValue, "kind is 0, the empty tile");
         let shape = Shape::from_abi(shape, "shape")?;
         let color = vector_or(
@@ -177,11 +195,18 @@ impl Style {
         Ok(())
     }
 
-    /// A tile's colour, or with an atlas its cell.
-    pub fn paint(&self, kind: u32, connected: u8) -> f32 {
-        self.atlas
-            .as_ref()
-            .map_or_else(|| self.look(kind).color, |atlas| atlas.cell(kind, connected) as f32)
+    /// Whether both give every tile the same instance, and so differ at most in uniforms and meshes.
+    pub fn has_instances_of(&self, other: &Self) -> bool {
+        self.is_flat == other.is_flat
+            && self.given.kinds == other.given.kinds
+            && self.given.atlas == other.given.atlas
+    }
+
+    /// About the memory that its lists take.
+    pub fn bytes(&self) -> usize {
+        let StyleDesc { kinds, connections, atlas, .. } = &self.given;
+        let cells = atlas.as_ref().map_or(0, |atlas| atlas.cells.len());
+        64 * (kinds.len() + connections.len() + cells)
     }
 
     pub fn look(&self, kind: u32) -> Look {

@@ -4,7 +4,7 @@ uniform vec4 u_fog_color;
 #ifdef TILE_ATLAS
 uniform sampler2D u_tile_atlas;
 varying vec4 v_cell;
-varying vec2 v_texcoord;
+varying vec3 v_texcoord;
 #endif
 
 varying vec4 v_place;
@@ -70,11 +70,16 @@ vec3 side(vec3 normal) {
 
 void main() {
 #ifdef TILE_ATLAS
-    vec4 paint = texture2D(u_tile_atlas, clamp(v_texcoord, v_cell.xy, v_cell.zw));
+    vec4 paint = texture2D(u_tile_atlas, clamp(v_texcoord.xy, v_cell.xy, v_cell.zw));
+    if (v_texcoord.z < 0.5) paint = vec4(v_color.rgb, 1.0);
 #else
     vec4 paint = vec4(v_color.rgb, 1.0);
 #endif
 #ifdef TILE_FLAT
+#ifdef TILE_ATLAS
+    // What cannot be seen must hide nothing, neither with blending off nor in the depth buffer.
+    if (paint.a < 0.5 / 255.0) discard;
+#endif
     vec4 color = paint;
 #else
     vec3 normal = normalize(v_normal.xyz);

@@ -8,7 +8,7 @@ uniform vec4 u_tile_side;
 uniform vec4 u_tile_sizes; // of the atlas and of a cell, in pixels
 uniform vec4 u_tile_grid; // the margin, the spacing, the columns and the rows
 varying vec4 v_cell; // the middles of its first and last pixel, so that no neighbour bleeds in
-varying vec2 v_texcoord;
+varying vec3 v_texcoord; // and 1, or 0 if the kind has no cell
 #endif
 
 varying vec4 v_place; // X and Z within the tile, the height, and how far a block's top is above
@@ -48,13 +48,18 @@ void main() {
     vec3 position = vec3(a_position.x, a_position.y * u_tile_shape.x, a_position.z);
 
     v_normal = vec4(0.0, 1.0, 0.0, 0.5);
-    vec3 color = floor(value.w / vec3(65536.0, 256.0, 1.0));
+    // With an atlas, a negative value is the colour of a kind that has no cell.
+    vec3 color = floor(max(value.w, -1.0 - value.w) / vec3(65536.0, 256.0, 1.0));
     v_color.rgb = (color - 256.0 * vec3(0.0, color.xy)) / 255.0;
 #ifdef TILE_ATLAS
+    // Division may be off in the last place, which the second step makes up for.
     float row = floor((value.w + 0.5) / u_tile_grid.z);
+    row += floor((value.w - row * u_tile_grid.z + 0.5) / u_tile_grid.z);
     vec2 corner = u_tile_grid.x + vec2(value.w - row * u_tile_grid.z, row) * (u_tile_sizes.zw + u_tile_grid.y);
+    vec4 flips = TILE_FLIPS;
+    vec2 in_cell = 0.5 + flips.xy * (a_position.x - 0.5) + flips.zw * (a_position.z - 0.5);
     v_cell = vec4(corner + 0.5, corner + u_tile_sizes.zw - 0.5) / u_tile_sizes.xyxy;
-    v_texcoord = (corner + a_position.xz * u_tile_sizes.zw) / u_tile_sizes.xy;
+    v_texcoord = vec3((corner + in_cell * u_tile_sizes.zw) / u_tile_sizes.xy, step(0.0, value.w));
 #endif
     bool shown = true;
     if (face < 0.5) {

@@ -27,7 +27,7 @@ kakan_tile_atlas atlas() {
                              number(0, 1),
                              count(0, 2),
                              stride(sizeof(kakan_tile_cell)),
-                             padding(),
+                             number(0, 2),
                              nullptr};
     made.cells = array(made.cell_count, made.cell_stride, [](uint32_t index) {
         return kakan_tile_cell{number(index + 1, index + 1), number(0, 1), flags(KAKAN_TILE_CELL_BLOB)};
@@ -75,6 +75,23 @@ void read_tiles() {
          optional_out<uint8_t>(capacity), optional_out<uint8_t>(capacity), capacity);
 }
 
+void write_flips() {
+    const Thing map = subject(Tilemap);
+    const kakan_rect area = rect(map.width, map.height);
+    const size_t total = slips() ? below(16) : std::min(area.width * area.height, 1u << 16);
+    auto* all = reinterpret_cast<uint8_t*>(room(total));
+    for (size_t at = 0; at < total; at++) all[at] = uint8_t(below(8));
+    if (total && slips()) all[below(uint32_t(total))] = uint8_t(below(256));
+    CALL(tilemap_write_flips, map, maybe(copy(area)), maybe(all), total);
+}
+
+void read_flips() {
+    const Thing map = subject(Tilemap);
+    const size_t capacity = slips() ? below(16) : 320;
+    CALL(tilemap_read_flips, map, maybe(copy(rect(map.width, map.height))), optional_out<uint8_t>(capacity),
+         capacity);
+}
+
 // A bad one is empty or vast, or lies at the edge of what a coordinate can be.
 kakan_voxel_box box() {
     const auto start = [] { return slips() ? one_of({-1048577, -1048576, 1048570}) : signed_number(-6, 30); };
@@ -102,6 +119,8 @@ const Move table[] = {
     {"tilemap_set_tile", 15, set_tile},
     {"tilemap_write", 15, write_tiles},
     {"tilemap_read", 8, read_tiles},
+    {"tilemap_write_flips", 10, write_flips},
+    {"tilemap_read_flips", 6, read_flips},
     MOVE(20, tilemap_link, subject(Tilemap), slips() ? number(0, 255) : 1u << below(8), pick(Tilemap)),
     MOVE(3, mask_reduce, number(0, 255), optional_out<uint32_t>(), optional_out<uint32_t>()),
     {"voxels_create", 8,

@@ -1,0 +1,141 @@
+//! Picks the wanted tile layer while a file is walked, and follows the groups that it lies in.
+
+use super::broken;
+use crate::error::{Result, ensure, error};
+
+const MAX_GROUP_DEPTH: usize = 128;
+/// A message names no more layers than this.
+const MAX_NAMED: usize = 32;
+
+/// What a group or a layer does to the look of all that is in it.
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub offset: [f32; 2],
+    pub tint: [f32; 4],
+}
+
+impl Look {
+    const PLAIN: Self = Self { offset: [0.0; 2], tint: [1.0; 4] };
+
+    /// `tint` is "#RRGGBB", "#AARRGGBB" or empty. As in Tiled, what cannot be read has no effect.
+    pub fn new(offset: [Option<f32>; 2], opacity: Option<f32>, tint: &str) -> Self {
+        let digits = tint.trim().trim_start_matches('#');
+        let color = match (digits.len(), u32::from_str_radix(digits, 16)) {
+            (6, Ok(color)) => color | 0xFF00_0000,
+            (8, Ok(color)) => color,
+            _ => u32::MAX,
+        };
+        let [alpha, red, green, blue] = color.to_be_bytes().map(|byte| f32::from(byte) / 255.0);
+        let finite = |number: Option<f32>| number.filter(|number| number.is_finite());
+        let opacity = finite(opacity).unwrap_or(1.0).clamp(0.0, 1.0);
+        Self {
+            offset: offset.map(|along| finite(along).unwrap_or(0.0)),
+            tint: [red, green, blue, alpha * opacity],
+        }
+    }
+
+    fn inside(self, group: Self) -> Self {
+        Self {
+            offset: std::array::from_fn(|at| self.offset[at] + group.offset[at]),
+            tint: std::array::from_fn(|at| self.tint[at] * group.tint[at]),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Match {
+    None,
+    Name,
+    Path,
+}
+
+pub struct Choice<'a> {
+    /// A name or a path through groups. `None` is the first tile layer.
+    wanted: Option<&'a str>,
+    /// The open groups, each with its name and the look of all so far.
+    groups: Vec<(String, Look)>,
+    best: Match,
+    path: String,
+    look: Look,
+    named: Vec<String>,
+    has_more: bool,
+}
+
+impl<'a> Choice<'a> {
+    pub fn new(wanted: Option<&'a str>) -> Self {
+        Self {
+            wanted,
+            groups: Vec::new(),
+            best: Match::None,
+            path: String::new(),
+            look: Look::PLAIN,
+            named: Vec::new(),
+            has_more: false,
+        }
+    }
+
+    fn in_groups(&self, look: Look) -> Look {
+        look.inside(self.groups.last().map_or(Look::PLAIN, |(_, look)| *look))
+    }
+
+    pub fn enter_group(&mut self, name: String, look: Look) -> Result<()> {
+        if self.groups.len() == MAX_GROUP_DEPTH {
+            return Err(broken("its groups are nested too deep"));
+        }
+        self.groups.push((name, self.in_groups(look)));
+        Ok(())
+    }
+
+    pub fn leave_group(&mut self) {
+        self.groups.pop();
+    }
+
+    /// For a message, so very long names are cut short.
+    fn path_to(&self, name: &str) -> String {
+        let groups = self.groups.iter().map(|(group, _)| format!("{group:.200}/"));
+        format!("{}{name:.200}", groups.collect::<String>())
+    }
+
+    /// Says whether this tile layer is a better choice than all before it.
+    pub fn offer(&mut self, name: &str, look: Look) -> bool {
+        if self.named.len() < MAX_NAMED {
+            self.named.push(self.path_to(name));
+        } else {
+            self.has_more = true;
+        }
+        let is_path = |wanted: &str| {
+            let rest = self.groups.iter().try_fold(wanted, |rest, (group, _)| {
+                rest.strip_prefix(group.as_str())?.strip_prefix('/')
+            });
+            rest == Some(name)
+        };
+        let found = match self.wanted {
+            None => Match::Path,
+            Some(wanted) if is_path(wanted) => Match::Path,
+            Some(wanted) if wanted == name => Match::Name,
+            Some(_) => Match::None,
+        };
+        if found <= self.best {
+            return false;
+        }
+        self.best = found;
+        self.path = self.path_to(name);
+        self.look = self.in_groups(look);
+        true
+    }
+
+    /// Takes the layer that `offer` last accepted, and adds its name in messages and its look.
+    pub fn finish<T>(self, chosen: Option<T>) -> Result<(T, String, Look)> {
+        ensure!(!self.named.is_empty(), MapLayer, "the map has no tile layer");
+        let Some(chosen) = chosen else {
+            let wanted = self.wanted.unwrap_or_default();
+            let more = if self.has_more { " and more" } else { "" };
+            let named = self.named;
+            return Err(error!(
+                MapLayer,
+                "the map has no tile layer {wanted:?}, only {named:?}{more}"
+            ));
+        };
+        Ok((chosen, format!("layer {:?}", self.path), self.look))
+    }
+}
