@@ -390,7 +390,7 @@
 #define KAKAN_TEXTURE_SRGB 8
 
 // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
-// sample it are left out.
+// sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
 #define KAKAN_TEXTURE_IN_BACKGROUND 16
 
 // Clear the colour to `clear_color` before the first job.
@@ -2766,7 +2766,7 @@ typedef struct kakan_api {
 // The driver failed, or its validation reported a fault.
 #define KAKAN_ERROR_DRIVER 45
 
-// A fault inside kakan. The context has failed, and can only be destroyed.
+// A fault inside kakan. The context has failed, and can only be saved and destroyed.
 #define KAKAN_ERROR_PANIC 46
 
 // The host's GL context is not current on this thread, or another thread has the timeline, and
@@ -3455,9 +3455,8 @@ kakan_status kakan_frame_submit(struct kakan_context context,
 // DEVICE_LOST, WRONG_THREAD.
 kakan_status kakan_frame_render(struct kakan_context context, uint32_t timeout_ms);
 
-// Shows the last frame again, running only its targets on surfaces. It takes nothing from the
-// queue, so later edits show only if a flush or a read has carried them out. The frame still has
-// the resources that were destroyed since, but for surfaces and imported textures.
+// Shows the last frame again as it was, whatever has been edited or destroyed since. It takes nothing
+// from the queue. docs/pacing.md says when that means drawing it a second time.
 //
 // Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 kakan_status kakan_frame_repeat(struct kakan_context context);
@@ -3871,8 +3870,9 @@ kakan_status kakan_task_replace(struct kakan_task task, const struct kakan_task_
 // Thread: any. Errors: only the usual.
 kakan_status kakan_task_destroy(struct kakan_task task);
 
-// Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
-// hold, its queue and its recorders. The file appears whole or not at all.
+// Writes a snapshot of the whole context: its resources, what its surfaces and targets hold, its
+// queue and its recorders. The file appears whole or not at all. It also works after
+// `KAKAN_ERROR_PANIC`, so that a new context can go on where the failed one stopped.
 //
 // Thread: the render thread. Errors: NOT_RETAINED, FILE, DEVICE_LOST.
 kakan_status kakan_context_save(struct kakan_context context, const char *path);

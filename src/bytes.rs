@@ -4,6 +4,8 @@ use std::{ops::Deref, sync::Arc};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::{error::Result, fallible::try_to_vec};
+
 /// A clone shares the bytes until one side changes them, so a snapshot copies nothing twice.
 #[derive(Clone, Default)]
 pub struct Bytes(Arc<Vec<u8>>);
@@ -11,6 +13,18 @@ pub struct Bytes(Arc<Vec<u8>>);
 impl Bytes {
     pub fn make_mut(&mut self) -> &mut Vec<u8> {
         Arc::make_mut(&mut self.0)
+    }
+
+    /// Makes sure that [`Bytes::make_mut`] has nothing to copy, which it could only do infallibly.
+    pub fn unshare(&mut self) -> Result<()> {
+        if self.is_shared() {
+            *self = try_to_vec(self)?.into();
+        }
+        Ok(())
+    }
+
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
     }
 
     pub fn of<T: bytemuck::Pod>(items: &[T]) -> Self {

@@ -11,6 +11,14 @@ pub fn try_to_vec<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     Ok(copy)
 }
 
+/// Like `push`.
+#[inline(always)]
+pub fn try_push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
+    items.try_reserve(1)?;
+    items.push(item);
+    Ok(())
+}
+
 /// Like `collect`.
 pub fn try_collect<T>(mut items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut all = Vec::new();

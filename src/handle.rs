@@ -268,6 +268,9 @@ impl<T> Pool<T> {
         let index = self.free.pop().unwrap_or(self.slots.len());
         ensure!(index < MAX_INDICES, Limit, "a context holds at most {MAX_INDICES} resources");
         if index == self.slots.len() {
+            self.slots.try_reserve(1)?;
+            // So that a release never has to allocate.
+            self.free.try_reserve(self.slots.len())?;
             self.slots.push(Slot { handle: Handle::NULL, generation: 0, value: None });
         }
         let slot = &mut self.slots[index];
@@ -318,6 +321,11 @@ impl<T> Default for Table<T> {
 }
 
 impl<T> Table<T> {
+    /// Makes sure that [`Table::insert`] has nothing to allocate for this handle.
+    pub fn reserve(&mut self, handle: Handle) -> Result<()> {
+        Ok(self.0.try_reserve((handle.index() + 1).saturating_sub(self.0.len()))?)
+    }
+
     pub fn insert(&mut self, handle: Handle, value: T) {
         if self.0.len() <= handle.index() {
             self.0.resize_with(handle.index() + 1, || None);

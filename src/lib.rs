@@ -24,6 +24,7 @@ mod bytes;
 mod error;
 mod fallible;
 mod handle;
+mod peak;
 
 // The machine, and pixels.
 mod os;

@@ -129,7 +129,7 @@ const
   KAKAN_ERROR_DEVICE_LOST = 44;
   // The driver failed, or its validation reported a fault.
   KAKAN_ERROR_DRIVER = 45;
-  // A fault inside kakan. The context has failed, and can only be destroyed.
+  // A fault inside kakan. The context has failed, and can only be saved and destroyed.
   KAKAN_ERROR_PANIC = 46;
   // The host's GL context is not current on this thread, or another thread has the timeline, and
   // nothing was done; or, in a warning of the debug checks, a call came from a thread that it is not
@@ -384,7 +384,7 @@ const
   // Only for a file: take its colours for sRGB, whatever it says.
   KAKAN_TEXTURE_SRGB = 8;
   // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
-  // sample it are left out.
+  // sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
   KAKAN_TEXTURE_IN_BACKGROUND = 16;
   // Clear the colour to `clear_color` before the first job.
   KAKAN_TARGET_CLEAR_COLOR = 1;
@@ -2941,9 +2941,8 @@ function kakan_frame_submit(context: TKakanContext; recorders: PKakanRecorder; c
 // DEVICE_LOST, WRONG_THREAD.
 function kakan_frame_render(context: TKakanContext; timeout_ms: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
-// Shows the last frame again, running only its targets on surfaces. It takes nothing from the
-// queue, so later edits show only if a flush or a read has carried them out. The frame still has
-// the resources that were destroyed since, but for surfaces and imported textures.
+// Shows the last frame again as it was, whatever has been edited or destroyed since. It takes nothing
+// from the queue. docs/pacing.md says when that means drawing it a second time.
 //
 // Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 function kakan_frame_repeat(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
@@ -3298,8 +3297,9 @@ function kakan_task_replace(task: TKakanTask; desc: PKakanTaskDesc): TKakanStatu
 // Thread: any. Errors: only the usual.
 function kakan_task_destroy(task: TKakanTask): TKakanStatus; cdecl; external KakanLibrary;
 
-// Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
-// hold, its queue and its recorders. The file appears whole or not at all.
+// Writes a snapshot of the whole context: its resources, what its surfaces and targets hold, its
+// queue and its recorders. The file appears whole or not at all. It also works after
+// `KAKAN_ERROR_PANIC`, so that a new context can go on where the failed one stopped.
 //
 // Thread: the render thread. Errors: NOT_RETAINED, FILE, DEVICE_LOST.
 function kakan_context_save(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;

@@ -73,7 +73,7 @@ pub const ERROR_WINDOW: Status = 43;
 pub const ERROR_DEVICE_LOST: Status = 44;
 /// The driver failed, or its validation reported a fault.
 pub const ERROR_DRIVER: Status = 45;
-/// A fault inside kakan. The context has failed, and can only be destroyed.
+/// A fault inside kakan. The context has failed, and can only be saved and destroyed.
 pub const ERROR_PANIC: Status = 46;
 /// The host's GL context is not current on this thread, or another thread has the timeline, and
 /// nothing was done; or, in a warning of the debug checks, a call came from a thread that it is not

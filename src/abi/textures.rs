@@ -79,7 +79,7 @@ pub const TEXTURE_GENERATE_MIPS: u32 = 4;
 /// Only for a file: take its colours for sRGB, whatever it says.
 pub const TEXTURE_SRGB: u32 = 8;
 /// Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
-/// sample it are left out.
+/// sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
 pub const TEXTURE_IN_BACKGROUND: u32 = 16;
 
 #[repr(C)]

@@ -160,13 +160,17 @@ pub(super) use recording_quickly;
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ffi::exports::context::{kakan_context_create, kakan_context_destroy};
+    use crate::ffi::exports::{
+        context::{kakan_context_create, kakan_context_destroy},
+        development::kakan_context_save,
+    };
 
     #[test]
-    fn a_panic_fails_only_its_own_context_which_can_still_be_destroyed() {
+    fn a_panic_fails_only_its_own_context_which_can_still_be_saved_and_destroyed() {
         let [broken, other] = [(); 2].map(|()| {
-            let (desc, mut context) = ([8, abi::BACKEND_NULL], abi::Context::default());
-            // SAFETY: the descriptor has the 8 bytes that it says.
+            let (desc, mut context) =
+                ([12, abi::BACKEND_NULL, abi::CONTEXT_RETAIN], abi::Context::default());
+            // SAFETY: the descriptor has the 12 bytes that it says.
             let status = unsafe { kakan_context_create(desc.as_ptr().cast(), &mut context) };
             assert_eq!(status, abi::OK);
             context.id
@@ -179,6 +183,15 @@ mod tests {
         assert_eq!(MESSAGE.get(), fixed_text("a fault inside kakan: boom"));
         assert_eq!(on_context(broken, &[Kind::Context], |_| Ok(())), abi::ERROR_PANIC);
         assert_eq!(on_context(other, &[Kind::Context], |context| context.flush()), abi::OK);
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("rescued");
+        let text = std::ffi::CString::new(path.to_str().unwrap()).unwrap();
+        // SAFETY: the path ends with a zero.
+        let status = unsafe { kakan_context_save(abi::Context { id: broken }, text.as_ptr()) };
+        assert_eq!(status, abi::OK);
+        let saved: crate::snapshot::Document =
+            crate::snapshot::decode(&std::fs::read(path).unwrap()).unwrap();
+        assert_eq!(saved.recorders.len(), 1);
         for id in [broken, other] {
             assert_eq!(kakan_context_destroy(abi::Context { id }), abi::OK);
         }

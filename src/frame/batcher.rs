@@ -1,17 +1,18 @@
 //! One target's jobs into as few draws as can be.
 
 use super::{
-    Draw, Frame, Instances, Kept, Part, Pass, Plan, Recording, Run, Scene, State, View, Visual,
+    Draw, Frame, Instances, Kept, Part, Pass, Plan, Recording, Run, Scene, State, Target, View,
+    Visual,
     bind::{Request, Source, with_other_uniforms},
     explain::{self, Note},
     instances::Span,
-    transient,
+    transient::Placement,
 };
 use crate::{
     error::{Error, Result, error},
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
-    resources::{BufferId, Excerpt},
+    resources::Excerpt,
 };
 
 /// 1 GiB of instance data, in vec4.
@@ -41,7 +42,7 @@ pub struct Output {
 
 impl Output {
     /// One whose instances are the frame's, of `size` vec4 each.
-    fn start_draw(&mut self, mut draw: Draw, size: u32) {
+    pub fn start_draw(&mut self, mut draw: Draw, size: u32) {
         self.plan.instance_len = self.plan.instance_len.next_multiple_of(size as usize);
         draw.instances.first = self.plan.instance_len as u32 / size;
         prefetch_ahead(self.plan.draws.as_ptr_range().end);
@@ -57,6 +58,9 @@ impl Output {
             let cause = error!(Limit, "the frame's instances are over the limit of 1 GiB");
             return self.drop_jobs(run.count, Some(cause));
         };
+        if let Err(cause) = self.spans.try_reserve(1) {
+            return self.drop_jobs(run.count, Some(cause.into()));
+        }
         let (recording, from, from_size) = (recording as u32, run.first, run.size);
         prefetch_ahead(self.spans.as_ptr_range().end);
         self.spans.push(Span {
@@ -125,8 +129,8 @@ pub struct Batcher<'a, 'scene, V> {
     pub recording_index: usize,
     pub recording: &'a Recording,
     pub pass: &'a Pass,
-    pub scale: f32,
-    pub transients: &'a Result<[Option<BufferId>; 2]>,
+    pub target: &'a Target,
+    pub transients: &'a Result<Placement>,
     pub scene: &'a mut Scene<'scene, V>,
     pub output: &'a mut Output,
     pub batch: Option<Batch>,
@@ -214,8 +218,8 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             recording: self.recording,
             settings: self.recording.settings(state),
             pass: self.pass,
-            scale: self.scale,
-            previous: &self.frame.previous,
+            target: self.target,
+            frame: self.frame,
             geometry: Source::Mesh(Handle::NULL),
             excerpt: Excerpt::default(),
             value_count: None,
@@ -268,12 +272,11 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         }
         let (mesh, request) =
             (run.visual, Request { excerpt: self.recording.excerpt(run), ..self.request(state) });
-        let earlier = &self.frame.recordings[..self.recording_index];
+
         let geometry = match mesh.kind() {
-            Some(Kind::Transient) => self
-                .transients
-                .clone()
-                .map(|buffers| Source::Transient(mesh, transient::placement(buffers, earlier))),
+            Some(Kind::Transient) => {
+                self.transients.clone().map(|placement| Source::Transient(mesh, placement))
+            }
             _ => Ok(Source::Mesh(mesh)),
         };
         let plan = &mut self.output.plan;
@@ -324,6 +327,7 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
                 };
                 self.output.counts.instances += instances.len() as u32;
                 let each = if *instancing { instances.len() } else { 1 };
+                self.output.plan.draws.try_reserve(instances.len().div_ceil(each))?;
                 self.output.plan.draws.extend(instances.step_by(each).map(|first| Draw {
                     instances: Instances { buffer: Some(buffer), first },
                     instance_count: each as u32,

@@ -2,16 +2,20 @@
 
 use glam::Mat4;
 
-use super::{Draw, Instances, Pass, Plan, Recording, Settings, Value, transient::Placement};
+use super::{
+    Destination, Draw, Frame, Instances, Pass, Plan, Recording, Settings, TARGET_DEPTH_ONLY,
+    Target, TextureUse, Value, camera, transient::Placement,
+};
 use crate::{
     abi::{self, Rect},
     error::{Result, ensure, error},
-    handle::Handle,
+    fallible::try_push,
+    handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
     resources::{
-        Blend, BuiltInShader, Capabilities, Device, Entries, Excerpt, Format, Geometry, JOINT_STEP,
-        PipelineState, Program, Sampling, StencilTest, Store, Supplier, Texture, TextureId,
-        Topology, whole,
+        Blend, BuiltInShader, Capabilities, DepthTest, DepthWrite, Device, Entries, Excerpt,
+        Filter, Format, Geometry, JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling,
+        StencilTest, Store, Supplier, Surface, Texture, TextureId, Topology, intersect, whole,
     },
     shader::{SamplerType, UniformType, Variant},
 };
@@ -22,10 +26,8 @@ pub struct Request<'a> {
     pub recording: &'a Recording,
     pub settings: &'a Settings,
     pub pass: &'a Pass,
-    /// The target's.
-    pub scale: f32,
-    /// The textures that have a copy from before this frame.
-    pub previous: &'a [Handle],
+    pub target: &'a Target,
+    pub frame: &'a Frame,
     pub geometry: Source<'a>,
     pub excerpt: Excerpt,
     /// Of instances that a visual keeps. The frame's own have as many as the shader reads.
@@ -45,14 +47,17 @@ pub enum Source<'a> {
     Given(&'a Geometry),
 }
 
-fn intersect(a: Rect, b: Rect) -> Rect {
-    let axis = |a: i32, a_length: u32, b: i32, b_length: u32| {
-        let end = (i64::from(a) + i64::from(a_length)).min(i64::from(b) + i64::from(b_length));
-        (a.max(b), (end - i64::from(a.max(b))).max(0) as u32)
-    };
-    let ((x, width), (y, height)) =
-        (axis(a.x, a.width, b.x, b.width), axis(a.y, a.height, b.y, b.height));
-    Rect { x, y, width, height }
+/// The textures and surfaces that samplers can be given.
+struct Pictures<'a> {
+    textures: &'a mut Entries<Texture>,
+    surfaces: &'a Entries<Surface>,
+    to_premultiply: &'a mut Vec<Handle>,
+}
+
+/// What a draw's samplers were given that its uniforms must know.
+#[derive(Clone, Copy, Default)]
+struct Sampled {
+    is_premultiplied: bool,
 }
 
 /// Each edge goes to the next whole pixel, so areas that met still meet, and a target keeps a pixel.
@@ -78,11 +83,14 @@ pub fn with_other_uniforms(
     alignment: usize,
     plan: &mut Plan,
 ) -> Option<Draw> {
+    plan.draws.try_reserve(1).ok()?;
     let (draw, start) = (plan.draws.last()?, plan.uniforms.len().next_multiple_of(alignment));
     if !recording.same_but_for(last, settings, |_, _| true) || start >= MAX_UNIFORM_WORDS {
         return None;
     }
     let program = store.shaders.find(settings.options.shader)?.program_of(draw.pipeline)?;
+
+    plan.uniforms.try_reserve(alignment + program.block_words).ok()?;
     prefetch_ahead(plan.uniforms.as_ptr_range().end);
     plan.uniforms.resize(start, 0);
     plan.uniforms.extend_from_within(draw.uniforms..draw.uniforms + program.block_words);
@@ -110,7 +118,7 @@ impl Request<'_> {
             Source::Transient(mesh, placement) => {
                 let transient = self.recording.transient(mesh)?;
                 self.recording.drawable(
-                    transient,
+                    mesh,
                     store.meshes.get(transient.shape.like)?,
                     placement,
                     device.capabilities(),
@@ -121,7 +129,8 @@ impl Request<'_> {
         let target = whole(self.pass.size);
         let viewport = if options.viewport == Rect::default() { target } else { options.viewport };
         let scissor = intersect(intersect(target, viewport), options.scissor.unwrap_or(target));
-        let (viewport, scissor) = (scaled(viewport, self.scale), scaled(scissor, self.scale));
+        let scissor = scaled(scissor, self.target.scale);
+        let Some(raster) = self.raster() else { return Ok(None) };
         let Some(elements) =
             geometry.excerpt(self.excerpt)?.filter(|_| scissor.width > 0 && scissor.height > 0)
         else {
@@ -156,6 +165,11 @@ impl Request<'_> {
             Some(shader) => store.shaders.get_mut(shader)?,
             None => store.built_in_shaders.get(self.shader),
         };
+        let mut pictures = Pictures {
+            textures: &mut store.textures,
+            surfaces: &store.surfaces,
+            to_premultiply: &mut store.to_premultiply,
+        };
         let bound = shader.program(device, &store.names, variant).and_then(|program| {
             let instance_size = self.value_count.map_or(program.instance_size, |count| 3 + count);
             ensure!(
@@ -165,36 +179,27 @@ impl Request<'_> {
                 program.instance_size - 3,
                 instance_size - 3
             );
-            let (topology, raster, has_depth_bias) = (geometry.topology, options.raster, options.dynamics.depth_bias != [0; 2]);
-            let state = PipelineState { topology, raster, attachments, has_depth_bias, instance_size };
+            let topology = geometry.topology;
+            let has_depth_bias = options.dynamics.depth_bias != [0; 2];
+            let state =
+                PipelineState { topology, raster, attachments, has_depth_bias, instance_size };
             let pipeline = program.pipeline(device, geometry.layout, state)?;
-            let uniforms = self.add_uniforms(
-                program,
-                viewport,
-                device.capabilities().uniform_alignment,
-                plan,
-            )?;
             let first = plan.textures.len();
-            for sampler in &program.samplers {
-                let Some(used) = self.sampled(sampler, &store.textures, device.capabilities())? else { return Ok(None) };
-                ensure!(
-                    device.capabilities().has(abi::FEATURE_SEPARATE_SAMPLERS) || plan.textures[first..].iter().all(|other| other.0 != used.0 || other.1 == used.1),
-                    Unsupported,
-                    "`{}` samples a texture in a second way, but this device lacks KAKAN_FEATURE_SEPARATE_SAMPLERS",
-                    sampler.0
-                );
-                plan.textures.push(used);
-            }
-            let (instances, textures) = (Instances { buffer: None, first: 0 }, first..plan.textures.len());
+            let Some(sampled) = self.add_textures(program, &mut pictures, device, plan)? else {
+                return Ok(None);
+            };
+            let alignment = device.capabilities().uniform_alignment;
+            let uniforms = self.add_uniforms(program, viewport, sampled, alignment, plan)?;
+            plan.draws.try_reserve(1)?;
             let draw = Draw {
                 pipeline,
                 dynamics: options.dynamics,
                 elements,
-                instances,
+                instances: Instances { buffer: None, first: 0 },
                 instance_count: 0,
                 uniforms,
-                textures,
-                viewport,
+                textures: first..plan.textures.len(),
+                viewport: scaled(viewport, self.target.scale),
                 scissor,
             };
             Ok(Some((draw, instance_size)))
@@ -203,6 +208,25 @@ impl Request<'_> {
             Some(shader) => error.about(store.shaders.labelled(shader)),
             None => error.about(format_args!("the built-in {} shader", self.shader.name)),
         })
+    }
+
+    /// `None` if the target wants only depth and stencil, and these jobs write neither.
+    fn raster(&self) -> Option<Raster> {
+        let raster = self.settings.options.raster;
+        if !self.target.has(TARGET_DEPTH_ONLY) {
+            return Some(raster);
+        }
+        let color_mask = (abi::KEEP_RED | abi::KEEP_GREEN | abi::KEEP_BLUE | abi::KEEP_ALPHA) as u8;
+        let writes_depth =
+            raster.depth_test != DepthTest::Off && raster.depth_write == DepthWrite::On;
+        (writes_depth || raster.stencil.test != StencilTest::Off)
+            .then_some(Raster { color_mask, ..raster })
+    }
+
+    fn has_reversed_depth(&self) -> bool {
+        let test = self.settings.options.raster.depth_test;
+        self.target.has(abi::TARGET_REVERSED_DEPTH)
+            || matches!(test, DepthTest::Greater | DepthTest::GreaterEqual)
     }
 
     fn check_raster(&self, device: &Capabilities) -> Result<()> {
@@ -225,34 +249,114 @@ impl Request<'_> {
         Ok(())
     }
 
-    /// What a sampler gets, or `None` while its texture is being loaded.
-    fn sampled(
+    /// Adds what each sampler gets to the plan. `None` if there is nothing to sample, as on the null backend.
+    fn add_textures(
         &self,
-        (name, kind, id): &(String, SamplerType, Handle),
+        program: &Program,
+        pictures: &mut Pictures<'_>,
+        device: &mut dyn Device,
+        plan: &mut Plan,
+    ) -> Result<Option<Sampled>> {
+        let first = plan.textures.len();
+        plan.textures.try_reserve(program.samplers.len())?;
+        let mut sampled = Sampled::default();
+        for (name, kind, id) in &program.samplers {
+            let Some(Value::Texture(used)) = self.recording.binding(self.settings, *id) else {
+                return Err(error!(
+                    MissingTexture,
+                    "it samples `{name}`, but the state gives that no texture"
+                ));
+            };
+            if used.texture.kind() == Some(Kind::Surface) {
+                let Some(picture) = self.picture_of_surface(used, pictures.surfaces, device)?
+                else {
+                    return Ok(None);
+                };
+                plan.textures.push((picture, used.sampling));
+                continue;
+            }
+            let (mut picture, sampling) = self.picture_of_texture(
+                name,
+                *kind,
+                used,
+                pictures.textures,
+                device.capabilities(),
+            )?;
+            if self.filters_as_color(program, *id, sampling) {
+                let texture = pictures.textures.get_mut(used.texture)?;
+                if let Some(copy) = texture.premultiplied(device) {
+                    if !texture.is_premultiplied_current
+                        && pictures.to_premultiply.last() != Some(&used.texture)
+                    {
+                        try_push(pictures.to_premultiply, used.texture)?;
+                    }
+                    picture = copy;
+                    sampled.is_premultiplied = true;
+                }
+            }
+            ensure!(
+                device.capabilities().has(abi::FEATURE_SEPARATE_SAMPLERS)
+                    || plan.textures[first..]
+                        .iter()
+                        .all(|other| other.0 != picture || other.1 == sampling),
+                Unsupported,
+                "`{name}` samples a texture in a second way, but this device lacks KAKAN_FEATURE_SEPARATE_SAMPLERS"
+            );
+            plan.textures.push((picture, sampling));
+        }
+        Ok(Some(sampled))
+    }
+
+    /// Whether this sampler mixes texels of a colour with straight alpha.
+    fn filters_as_color(&self, program: &Program, sampler: Handle, sampling: Sampling) -> bool {
+        program.color_sampler.is_some_and(|color| {
+            let blends = matches!(self.settings.options.raster.blend, Blend::Alpha | Blend::Add);
+            let mixes = sampling.filter == Filter::Linear || sampling.mip_filter != MipFilter::Off;
+            color.id == sampler && (blends || !color.needs_blending) && mixes
+        })
+    }
+
+    /// Only kakan's own jobs sample a surface.
+    fn picture_of_surface(
+        &self,
+        used: TextureUse,
+        surfaces: &Entries<Surface>,
+        device: &dyn Device,
+    ) -> Result<Option<TextureId>> {
+        let surface = surfaces.get(used.texture)?;
+        if used.previous_frame {
+            return Ok(surface.previous);
+        }
+        ensure!(
+            self.pass.destination != Destination::Surface(surface.id),
+            TargetCycle,
+            "it samples the surface that it draws into"
+        );
+        Ok(device.back_buffer(surface.id))
+    }
+
+    fn picture_of_texture(
+        &self,
+        name: &str,
+        kind: SamplerType,
+        used: TextureUse,
         textures: &Entries<Texture>,
         device: &Capabilities,
-    ) -> Result<Option<(TextureId, Sampling)>> {
-        let Some(Value::Texture(used)) = self.recording.binding(self.settings, *id) else {
-            return Err(error!(
-                MissingTexture,
-                "it samples `{name}`, but the state gives that no texture"
-            ));
-        };
-        if textures.is_pending(used.texture) {
-            return Ok(None);
-        }
+    ) -> Result<(TextureId, Sampling)> {
+        ensure!(
+            !textures.is_pending(used.texture),
+            Busy,
+            "{} is still being loaded",
+            textures.labelled(used.texture)
+        );
         let texture = textures.get(used.texture)?;
-        let is_copied = used.previous_frame && self.previous.binary_search(&used.texture).is_ok();
-        let copy = || {
-            texture.previous.ok_or_else(|| {
-                error!(OutOfMemory, "there is no room for the previous frame of `{name}`")
-            })
-        };
-        let sampling = used
-            .sampling
-            .fitted(*kind, &texture.stored, device)
-            .map_err(|error| error.about(format_args!("`{name}`")))?;
-        Ok(Some((if is_copied { copy()? } else { texture.id }, sampling)))
+        let sampling = used.sampling.fitted(kind, &texture.stored, device);
+        let sampling = sampling.map_err(|error| error.about(format_args!("`{name}`")))?;
+        if !used.previous_frame || self.frame.previous.binary_search(&used.texture).is_err() {
+            return Ok((texture.id, sampling));
+        }
+        let no_copy = || error!(OutOfMemory, "there is no room for the previous frame of `{name}`");
+        Ok((texture.previous.ok_or_else(no_copy)?, sampling))
     }
 
     /// Returns where the block starts. A uniform that nothing sets is zero, as in GL.
@@ -260,6 +364,7 @@ impl Request<'_> {
         &self,
         program: &Program,
         viewport: Rect,
+        sampled: Sampled,
         alignment: usize,
         plan: &mut Plan,
     ) -> Result<usize> {
@@ -270,6 +375,7 @@ impl Request<'_> {
             Limit,
             "the frame's uniforms are over the limit of 1 GiB"
         );
+        plan.uniforms.try_reserve(alignment + program.block_words)?;
         plan.uniforms.resize(start + program.block_words, 0);
         plan.largest_block = plan.largest_block.max(program.block_words);
         let block = &mut plan.uniforms[start..];
@@ -283,6 +389,19 @@ impl Request<'_> {
                 Supplier::Joints => write(self.joints.as_flattened()),
                 Supplier::View => write(recording.matrix(settings.view).as_ref()),
                 Supplier::Projection => write(recording.matrix(settings.projection).as_ref()),
+                Supplier::Eye => write(
+                    camera::eye(recording.matrix(settings.projection), self.has_reversed_depth())
+                        .as_ref(),
+                ),
+                Supplier::Winding => {
+                    let [view, projection] =
+                        [settings.view, settings.projection].map(|at| recording.matrix(at));
+                    let mirrors = camera::mirrors(view, projection, self.has_reversed_depth());
+                    write(&[if mirrors { -1.0 } else { 1.0 }])
+                }
+                Supplier::IsPremultiplied => {
+                    write(&[f32::from(u8::from(sampled.is_premultiplied))])
+                }
                 Supplier::Viewport => {
                     write(&[
                         viewport.x as f32,

@@ -3,12 +3,14 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Attached, Choices, Frame, NO_RUN, Recording, Settings, Target, Value,
+    Attached, Choices, Frame, NO_RUN, Recording, Settings, TARGET_DEPTH_ONLY,
+    TARGET_SAMPLES_SURFACE, Target, Value, Words,
     order::{Access, Sorter},
 };
 use crate::{
     abi,
     error::{Error, Result, ensure, error},
+    fallible::try_push,
     handle::{Handle, Kind, Labelled},
     os::prefetch::prefetch_ahead,
     resources::TextureShape,
@@ -38,6 +40,8 @@ pub struct Checker {
     last_read: Option<(usize, Handle, bool)>,
     /// For each settings of the recording, the last target that had them checked.
     checked_in: Vec<usize>,
+    /// The same for each node of its trees of bindings.
+    nodes_checked_in: Vec<usize>,
     sorter: Sorter,
 }
 
@@ -48,14 +52,22 @@ impl Checker {
         self.seen_reads.clear();
         self.last_read = None;
         frame.previous.clear();
+        frame.scaled_textures.clear();
         frame.choices.clear();
         for job in &frame.tasks {
             lookup.claim(job.task, &[Kind::Task]).map_err(|error| error.about("a job's visual"))?;
+            frame.choices.reserve_one()?;
             frame.choices.note_task(job, lookup.patience(job.task));
         }
         for (recording_index, recording) in frame.recordings.iter_mut().enumerate() {
-            self.checked_in.clear();
-            self.checked_in.resize(recording.settings.len(), usize::MAX);
+            for (stamps, count) in [
+                (&mut self.checked_in, recording.settings.len()),
+                (&mut self.nodes_checked_in, recording.nodes.len()),
+            ] {
+                stamps.clear();
+                stamps.try_reserve(count)?;
+                stamps.resize(count, usize::MAX);
+            }
             for index in 0..recording.targets.len() {
                 let target = &mut recording.targets[index];
                 if target.first_run == NO_RUN && !target.has(abi::TARGET_CLEAR_ALWAYS) {
@@ -75,14 +87,21 @@ impl Checker {
                 if recording.targets[index].has(abi::TARGET_WARM_UP) {
                     self.forget_accesses();
                 }
-                self.declared.push((recording_index, index));
+                if recording.targets[index].scale != 1.0 {
+                    frame.scaled_textures.try_reserve(5)?;
+                    frame.scaled_textures.extend(recording.targets[index].pictures());
+                }
+                try_push(&mut self.declared, (recording_index, index))?;
             }
         }
+        frame.scaled_textures.sort_unstable();
+        self.sorter.reserve(self.declared.len(), self.accesses.len())?;
         let cycle_error =
             |cycle: Vec<usize>| cycle_error(&frame.recordings, &self.declared, &cycle);
         let sorted =
             self.sorter.sort(self.declared.len(), &mut self.accesses).map_err(cycle_error)?;
         frame.order.clear();
+        frame.order.try_reserve(sorted.len())?;
         frame.order.extend(sorted.iter().map(|&place| self.declared[place]));
 
         frame.previous.sort_unstable();
@@ -127,6 +146,7 @@ impl Checker {
             check_textures(target, lookup)?;
         }
         let place = self.declared.len();
+        self.accesses.try_reserve(5)?;
         self.accesses.extend(target.pictures().map(|resource| Access {
             resource,
             target: place,
@@ -145,7 +165,8 @@ impl Checker {
     ) -> Result<()> {
         // Those that were checked last, by their index.
         let mut visuals = [None; 128];
-        for run in recording.runs_of(&recording.targets[index]) {
+        let target = &recording.targets[index];
+        for run in recording.runs_of(target) {
             prefetch_ahead(run);
             if visuals[run.visual.index() % 128].replace(run.visual) != Some(run.visual) {
                 (recording.lasting(run.visual))
@@ -156,13 +177,20 @@ impl Checker {
                     })
                     .map_err(|error| error.about("a job's visual"))?;
             }
-            if run.extra != 0 || run.visual.has_prepare_work() {
+            if (run.extra != 0 || run.visual.has_prepare_work()) && !target.has(TARGET_DEPTH_ONLY) {
+                choices.reserve_one()?;
                 choices.note(recording, run, |visual| lookup.patience(visual));
             }
             if std::mem::replace(&mut self.checked_in[run.state.settings as usize], index) != index
             {
-                self.check_settings(recording, recording.settings(run.state), lookup, previous)
-                    .map_err(|error| error.about("a state"))?;
+                self.check_settings(
+                    recording,
+                    index,
+                    recording.settings(run.state),
+                    lookup,
+                    previous,
+                )
+                .map_err(|error| error.about("a state"))?;
             }
         }
         Ok(())
@@ -171,6 +199,7 @@ impl Checker {
     fn check_settings(
         &mut self,
         recording: &Recording,
+        target: usize,
         settings: &Settings,
         lookup: &mut impl Lookup,
         previous: &mut Vec<Handle>,
@@ -179,15 +208,28 @@ impl Checker {
             lookup.claim(shader, &[Kind::Shader])?;
         }
         let place = self.declared.len();
-        for (name, value) in recording.bindings(settings) {
+        let samples_surface = recording.targets[target].has(TARGET_SAMPLES_SURFACE);
+        let mut check = |name: Handle, value: &Value<Words>| -> Result<()> {
             lookup.check_name(name)?;
-            let Value::Texture(used) = value else { continue };
+            let Value::Texture(used) = value else { return Ok(()) };
             let read = (place, used.texture, used.previous_frame);
-            if self.last_read.replace(read) == Some(read) || !self.seen_reads.insert(read) {
-                continue;
+            if self.last_read.replace(read) == Some(read) {
+                return Ok(());
+            }
+            self.seen_reads.try_reserve(1)?;
+            if !self.seen_reads.insert(read) {
+                return Ok(());
+            }
+            if samples_surface {
+                lookup.claim(used.texture, &[Kind::Surface])?;
+                // As a writer it keeps its place among the surface's targets, even if none comes before it.
+                return try_push(
+                    &mut self.accesses,
+                    Access { resource: used.texture, target: place, writes: true },
+                );
             }
             let (shape, name) = lookup.claim_texture(used.texture)?;
-            let Some(shape) = shape else { continue };
+            let Some(shape) = shape else { return Ok(()) };
             ensure!(
                 !shape.format.is_depth() || shape.samples == 1,
                 InvalidValue,
@@ -200,12 +242,24 @@ impl Checker {
                 "{name} has depth, mips or layers, so KAKAN_SAMPLER_PREVIOUS_FRAME is not for it"
             );
             if used.previous_frame {
-                previous.push(used.texture);
+                try_push(previous, used.texture)?;
             } else if shape.is_target {
-                self.accesses.push(Access { resource: used.texture, target: place, writes: false });
+                try_push(
+                    &mut self.accesses,
+                    Access { resource: used.texture, target: place, writes: false },
+                )?;
             }
+            Ok(())
+        };
+        for (name, value) in recording.stored_bindings(settings) {
+            check(*name, value)?;
         }
-        Ok(())
+        recording.visit_new_leaves(
+            settings.more_bindings,
+            &mut self.nodes_checked_in,
+            target,
+            &mut check,
+        )
     }
 }
 
@@ -258,7 +312,11 @@ fn check_textures(target: &Target, lookup: &mut impl Lookup) -> Result<()> {
     Ok(())
 }
 
-fn cycle_error(recordings: &[Recording], declared: &[(usize, usize)], cycle: &[usize]) -> Error {
+pub(super) fn cycle_error(
+    recordings: &[Recording],
+    declared: &[(usize, usize)],
+    cycle: &[usize],
+) -> Error {
     let name =
         |&place: &usize| recordings[declared[place].0].target_name(declared[place].1).to_string();
     let names: Vec<String> = cycle.iter().chain(cycle.first()).map(name).collect();

@@ -6,15 +6,21 @@
 
 mod batcher;
 mod bind;
+mod binding_tree;
+mod camera;
 mod check;
+mod deferred_order;
 mod explain;
+mod footprint;
 mod instances;
 mod order;
 mod passes;
 mod plan;
 mod planner;
+mod premultiply;
 mod recorder;
 mod recording;
+mod replay;
 mod saved;
 mod sequence;
 mod sift;
@@ -30,6 +36,7 @@ use rustc_hash::FxHashSet;
 pub use self::check::{Checker, Lookup};
 pub use bind::{Source, scaled};
 pub use explain::explain;
+pub use footprint::{EVERYWHERE, Write};
 pub use plan::*;
 pub use planner::{Planner, Scene};
 pub use recorder::{Job, Recorder, SERIAL, StateMatrix};
@@ -61,9 +68,21 @@ pub struct Frame {
     order: Vec<(usize, usize)>,
     /// Textures that the frame draws into, and also samples as they were before.
     previous: Vec<Handle>,
+    /// Textures of which it draws only the top left part, in order.
+    scaled_textures: Vec<Handle>,
 }
 
 impl Frame {
+    /// One with no targets, that keeps a copy of a surface's picture before an overlay covers it.
+    pub fn covering(surface: Handle) -> Self {
+        Self { previous: vec![surface], ..Self::default() }
+    }
+
+    /// The targets that run, in their order, each with its recording.
+    pub fn recorded_targets(&self) -> impl Iterator<Item = (&Recording, &Target)> {
+        self.order.iter().map(|&(recording, _)| &self.recordings[recording]).zip(self.targets())
+    }
+
     /// The targets that run, in their order.
     pub fn targets(&self) -> impl DoubleEndedIterator<Item = &Target> {
         self.order.iter().map(|&(recording, index)| &self.recordings[recording].targets[index])
@@ -82,7 +101,12 @@ impl Frame {
     /// Each visual, shader and texture that the jobs of a target use, some many times.
     fn used_by(&self, (recording, index): (usize, usize)) -> impl Iterator<Item = Handle> {
         let recording = &self.recordings[recording];
-        recording.runs_of(&recording.targets[index]).flat_map(|run| {
+        let mut last = None;
+        let is_new = move |run: &&Run| {
+            let key = Some((run.visual, run.state.settings));
+            std::mem::replace(&mut last, key) != key
+        };
+        recording.runs_of(&recording.targets[index]).filter(is_new).flat_map(|run| {
             let settings = recording.settings(run.state);
             let textures = recording.bindings(settings).filter_map(|(_, value)| match value {
                 Value::Texture(used) => Some(used.texture),

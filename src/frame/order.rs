@@ -5,7 +5,7 @@
 
 use std::{cmp::Reverse, collections::BinaryHeap};
 
-use crate::handle::Handle;
+use crate::{error::Error, handle::Handle};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Access {
@@ -26,6 +26,18 @@ pub struct Sorter {
 }
 
 impl Sorter {
+    /// Makes sure that sorting so many targets and accesses has nothing to allocate.
+    pub fn reserve(&mut self, count: usize, accesses: usize) -> Result<(), Error> {
+        self.edges.clear();
+        self.waits_for.clear();
+        self.sorted.clear();
+        // A read waits for one writer, and the next one waits for it.
+        self.edges.try_reserve(2 * accesses)?;
+        self.waits_for.try_reserve(count)?;
+        self.ready.try_reserve(count)?;
+        Ok(self.sorted.try_reserve(count)?)
+    }
+
     /// The targets `0..count` in running order, as near to their declared one as can be. The error
     /// is a cycle, in which each target needs the next, and the last one the first.
     pub fn sort(&mut self, count: usize, accesses: &mut [Access]) -> Result<&[usize], Vec<usize>> {

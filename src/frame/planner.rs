@@ -1,18 +1,23 @@
 //! Turns a checked frame into a plan, target by target.
 
+use rustc_hash::FxHashSet;
+
 use super::{
-    Frame, Plan, Vec4Bits, Visual,
+    Draw, Frame, Plan, TARGET_DEPTH_ONLY, Vec4Bits, Visual,
     batcher::{Batcher, Counts, Output},
     explain::Note,
-    instances, passes,
+    instances::{self, Span},
+    passes,
+    premultiply::Premultiplier,
     sequence::Sequencer,
     transient,
 };
 use crate::{
     abi::{self, Rect},
-    error::Error,
-    handle::Handle,
-    resources::{BuiltInShader, Device, Entries, Object, Store, TextureShape},
+    error::{Error, Result},
+    handle::{Handle, Kind},
+    peak::Peak,
+    resources::{BuiltInShader, Device, Entries, Object, Store, SurfaceId, TextureShape},
 };
 
 /// What a frame is planned against.
@@ -22,15 +27,19 @@ pub struct Scene<'a, V> {
     pub mesh_shader: &'static BuiltInShader,
     pub device: &'a mut dyn Device,
     pub instancing: bool,
-    /// Leave textures as they are, to show a frame again.
-    pub surfaces_only: bool,
+    /// To draw a frame again: it leaves all textures as they are, but for these.
+    pub redrawn: Option<&'a FxHashSet<Handle>>,
 }
 
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Planner {
     sequencer: Sequencer,
+    premultiplier: Premultiplier,
     output: Output,
+    /// Where each recording's transient meshes start.
+    transient_starts: Vec<[u32; 2]>,
+    peak: Peak,
 }
 
 impl Planner {
@@ -49,6 +58,50 @@ impl Planner {
 
     pub fn fill_instances(&self, frame: &Frame, out: &mut [Vec4Bits]) {
         instances::fill(&self.output.spans, &frame.recordings, out);
+    }
+
+    /// For a plan that was executed. Gives how many of its draw calls were not for the frame's jobs.
+    pub fn note_executed(&self, store: &mut Store) -> u32 {
+        for &handle in &self.premultiplier.drawn {
+            if let Ok(texture) = store.textures.get_mut(handle) {
+                texture.is_premultiplied_current = true;
+            }
+        }
+        self.premultiplier.draws
+    }
+
+    /// Has the plan show these surfaces, in place of those that it draws to.
+    pub fn show(&mut self, surfaces: impl Iterator<Item = SurfaceId>) {
+        let shown = &mut self.output.plan.surfaces;
+        shown.clear();
+        for surface in surfaces {
+            if !shown.contains(&surface) {
+                shown.push(surface);
+            }
+        }
+    }
+
+    /// Comes once a frame, before [`Planner::build`]. It frees the tables long after a large plan.
+    pub fn trim(&mut self) {
+        let Output { plan, spans, counts, .. } = &self.output;
+        let bytes = plan.draws.len() * size_of::<Draw>()
+            + size_of_val(&plan.uniforms[..])
+            + size_of_val(&plan.passes[..])
+            + spans.len().max(counts.jobs as usize) * size_of::<Span>();
+        if self.peak.has_passed(bytes) {
+            *self = Self::default();
+        }
+    }
+
+    /// Forgets the plan, so that it no longer counts for [`Planner::trim`].
+    pub fn clear(&mut self) {
+        let output = &mut self.output;
+        output.plan.clear();
+        output.spans.clear();
+        output.causes.clear();
+        output.counts = Counts::default();
+        self.premultiplier.drawn.clear();
+        self.premultiplier.draws = 0;
     }
 
     /// Plans a frame that will not be drawn. Gives why jobs were dropped, and if `explains`, what
@@ -81,24 +134,27 @@ impl Planner {
 
     /// Nothing fails the whole frame: what cannot be drawn is left out, with its cause.
     pub fn build<V: Visual>(&mut self, frame: &Frame, scene: &mut Scene<'_, V>) {
+        self.clear();
         let output = &mut self.output;
-        output.plan.clear();
-        output.spans.clear();
-        output.causes.clear();
-        output.counts = Counts::default();
         copy_previous(frame, scene, &mut output.plan);
         let transients = transient::upload(&frame.recordings, scene.store, scene.device);
+        transient::find_starts(&frame.recordings, &mut self.transient_starts);
         let mut hosts_counts = None;
         for &(recording_index, index) in &frame.order {
             let recording = &frame.recordings[recording_index];
             // kakan's overlay comes last, and does not count.
             hosts_counts = recording.recorder.is_null().then_some(output.counts);
             let target = &recording.targets[index];
-            if scene.surfaces_only && target.surface.is_null() {
+            if let Some(redrawn) = scene.redrawn
+                && target.surface.is_null()
+                && !target.pictures().any(|each| redrawn.contains(&each))
+            {
                 continue;
             }
-            let pass =
-                passes::start(target, scene.store, scene.device.capabilities(), &output.plan);
+            let has_room: Result<()> = output.plan.passes.try_reserve(1).map_err(Error::from);
+            let pass = has_room.and_then(|()| {
+                passes::start(target, scene.store, scene.device.capabilities(), &output.plan)
+            });
             if let Some(notes) = &mut output.notes {
                 let size = pass.iter().flatten().next().map(|pass| pass.size);
                 notes.push(Note::Target { recording: recording_index, index, size });
@@ -114,20 +170,23 @@ impl Planner {
                 }
             };
             output.counts.targets += 1;
+            let counts_before = output.counts;
+            let starts = self.transient_starts[recording_index];
+            let placement = transients.clone().map(|buffers| transient::placement(buffers, starts));
             let regroup = scene.instancing;
             let mut batcher = Batcher {
                 frame,
                 recording_index,
                 recording,
                 pass: &pass,
-                scale: target.scale,
-                transients: &transients,
+                target,
+                transients: &placement,
                 scene,
                 output,
                 batch: None,
             };
-            if batcher.output.notes.is_some() {
-                self.sequencer.each(recording, target, regroup, |run| batcher.add_noting(run));
+            let sequenced = if batcher.output.notes.is_some() {
+                self.sequencer.each(recording, target, regroup, |run| batcher.add_noting(run))
             } else {
                 self.sequencer.each(
                     recording,
@@ -135,7 +194,16 @@ impl Planner {
                     regroup,
                     #[inline(always)]
                     |run| batcher.add(run),
-                );
+                )
+            };
+            if let Err(cause) = sequenced {
+                let jobs: u32 = recording.runs_of(target).map(|run| run.count).sum();
+                let left = jobs - (output.counts.jobs - counts_before.jobs);
+                output.counts.jobs += left;
+                output.drop_jobs(left, Some(cause.about(recording.target_name(index))));
+            }
+            if target.has(TARGET_DEPTH_ONLY) {
+                output.counts = counts_before;
             }
             if target.has(abi::TARGET_WARM_UP) {
                 let draws = &mut output.plan.draws[pass.draws.start..];
@@ -143,21 +211,38 @@ impl Planner {
             }
             passes::finish(pass, &mut output.plan);
         }
+        self.premultiplier.add_passes(frame, scene, output);
         output.counts = hosts_counts.unwrap_or(output.counts);
     }
 }
 
 fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
     for &handle in &frame.previous {
+        if handle.kind() == Some(Kind::Surface) {
+            copy_surface(handle, scene, plan);
+            continue;
+        }
         // If either texture is missing, the jobs that need it are dropped and say so.
         let Ok(texture) = scene.store.textures.get_mut(handle) else { continue };
         // A frame that is shown again keeps its copy, unless that went with an earlier device.
-        if scene.surfaces_only && texture.previous.is_some() {
+        if scene.redrawn.is_some() && texture.previous.is_some() {
             continue;
         }
         texture.previous = texture.previous.or_else(|| {
             scene.device.create_texture(TextureShape { samples: 1, ..texture.stored }).ok()
         });
         plan.copies.extend(texture.previous.map(|copy| (texture.id, copy)));
+    }
+}
+
+/// Keeps the picture that the blue screen is about to cover, unless it is kept already.
+fn copy_surface<V>(handle: Handle, scene: &mut Scene<'_, V>, plan: &mut Plan) {
+    if let Ok(surface) = scene.store.surfaces.get_mut(handle)
+        && surface.previous.is_none()
+        && let Some(picture) = scene.device.back_buffer(surface.id)
+    {
+        let [color, _] = surface.shape.textures();
+        surface.previous = scene.device.create_texture(TextureShape { samples: 1, ..color }).ok();
+        plan.copies.extend(surface.previous.map(|copy| (picture, copy)));
     }
 }

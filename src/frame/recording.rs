@@ -10,9 +10,12 @@ use glam::{Affine3A, Mat4, Vec4};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Settings, State, Terms, Value, Words, transient::Transient};
+use super::{Settings, State, Terms, Value, Words, binding_tree::Node, transient::Transient};
 use crate::{
     abi,
+    bytes::Bytes,
+    error::Result,
+    fallible::try_push,
     handle::{Handle, Kind},
     resources::{Excerpt, Level},
 };
@@ -26,6 +29,10 @@ pub const IDENTITY: MatrixBits = [ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE, 0, 0, 0
 pub const WHITE: Vec4Bits = [ONE; 4];
 pub const CLEARS: u32 =
     abi::TARGET_CLEAR_COLOR | abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL;
+/// A flag of kakan's own targets: its jobs repeat another target's, to fill only depth and stencil.
+pub const TARGET_DEPTH_ONLY: u32 = 1 << 31;
+/// Likewise: its job samples a surface.
+pub const TARGET_SAMPLES_SURFACE: u32 = 1 << 30;
 /// Ends a target's list of runs.
 pub const NO_RUN: u32 = u32::MAX;
 
@@ -160,6 +167,7 @@ pub struct Recording {
     pub settings: Vec<Settings>,
     pub matrices: Vec<MatrixBits>,
     pub bindings: Vec<(Handle, Value<Words>)>,
+    pub nodes: Vec<Node>,
     pub uniform_words: Vec<u32>,
     pub runs: Vec<Run>,
     pub extras: Vec<Extra>,
@@ -168,8 +176,12 @@ pub struct Recording {
     pub transients: Vec<Transient>,
     /// Their vertices, and their indices. Each mesh starts on a whole word.
     pub transient_bytes: [Vec<u8>; 2],
+    /// In a recording of deferred jobs, each mesh's bytes are here instead, shared with other such recordings.
+    pub shared_transients: Vec<[Bytes; 2]>,
     /// It keeps its length, so that adding a job is only stores. Runs say which parts hold jobs.
     pub instances: Vec<Vec4Bits>,
+    /// How much of `instances` was in use when the recorder handed it over.
+    pub instances_used: u32,
 }
 
 impl Recording {
@@ -181,6 +193,7 @@ impl Recording {
         self.matrices.clear();
         self.matrices.push(IDENTITY);
         self.bindings.clear();
+        self.nodes.clear();
         self.uniform_words.clear();
         self.runs.clear();
         self.extras.clear();
@@ -188,6 +201,44 @@ impl Recording {
         self.kinds = 0;
         self.transients.clear();
         self.transient_bytes.iter_mut().for_each(Vec::clear);
+    }
+
+    /// What its tables hold, and what they have room for.
+    pub fn bytes(&self) -> [usize; 2] {
+        fn of<T>(table: &Vec<T>) -> [usize; 2] {
+            [table.len(), table.capacity()].map(|count| count * size_of::<T>())
+        }
+        let tables = [
+            of(&self.targets),
+            of(&self.settings),
+            of(&self.matrices),
+            of(&self.bindings),
+            of(&self.nodes),
+            of(&self.uniform_words),
+            of(&self.runs),
+            of(&self.extras),
+            of(&self.transients),
+            of(&self.transient_bytes[0]),
+            of(&self.transient_bytes[1]),
+            [self.instances_used as usize * size_of::<Vec4Bits>(), of(&self.instances)[1]],
+        ];
+        [0, 1].map(|which| tables.iter().map(|table| table[which]).sum())
+    }
+
+    /// Frees all the room beyond the first `instances_used`.
+    pub(super) fn shrink(&mut self, instances_used: u32) {
+        self.targets.shrink_to_fit();
+        self.settings.shrink_to_fit();
+        self.matrices.shrink_to_fit();
+        self.bindings.shrink_to_fit();
+        self.nodes.shrink_to_fit();
+        self.uniform_words.shrink_to_fit();
+        self.runs.shrink_to_fit();
+        self.extras.shrink_to_fit();
+        self.transients.shrink_to_fit();
+        self.transient_bytes.iter_mut().for_each(Vec::shrink_to_fit);
+        self.instances.truncate(instances_used as usize);
+        self.instances.shrink_to_fit();
     }
 
     pub fn runs_of(&self, target: &Target) -> impl Iterator<Item = &Run> + Clone {
@@ -200,15 +251,18 @@ impl Recording {
         &self.settings[state.settings as usize]
     }
 
-    pub(super) fn add_binding(&mut self, name: Handle, value: Value<&[u32]>) {
+    pub(super) fn add_binding(&mut self, name: Handle, value: Value<&[u32]>) -> Result<()> {
         let value = match value {
-            Value::Uniform(kind, words) => Value::Uniform(
-                kind,
-                Words::new(bytemuck::cast_slice(words), &mut self.uniform_words),
-            ),
+            Value::Uniform(kind, words) => {
+                self.uniform_words.try_reserve(words.len())?;
+                Value::Uniform(
+                    kind,
+                    Words::new(bytemuck::cast_slice(words), &mut self.uniform_words),
+                )
+            }
             Value::Texture(used) => Value::Texture(used),
         };
-        self.bindings.push((name, value));
+        try_push(&mut self.bindings, (name, value))
     }
 
     pub fn add_extra(&mut self, extra: Extra) -> u32 {
@@ -275,12 +329,21 @@ impl Recording {
         &self,
         settings: &Settings,
     ) -> impl Iterator<Item = (Handle, Value<&[u32]>)> + use<'_> {
-        self.stored_bindings(settings).iter().map(|(name, value)| match value {
-            Value::Uniform(kind, words) => (*name, Value::Uniform(*kind, self.words(words))),
-            Value::Texture(texture) => (*name, Value::Texture(*texture)),
-        })
+        let listed = self.stored_bindings(settings).iter().map(|(name, value)| (*name, value));
+        listed
+            .chain(self.leaves(settings.more_bindings))
+            .map(|(name, value)| (name, self.value(value)))
     }
 
+    #[inline(always)]
+    pub(super) fn value<'a>(&'a self, stored: &'a Value<Words>) -> Value<&'a [u32]> {
+        match stored {
+            Value::Uniform(kind, words) => Value::Uniform(*kind, self.words(words)),
+            Value::Texture(texture) => Value::Texture(*texture),
+        }
+    }
+
+    /// Without its `more_bindings`.
     #[inline(always)]
     pub fn stored_bindings(&self, settings: &Settings) -> &[(Handle, Value<Words>)] {
         &self.bindings[settings.bindings.start as usize..settings.bindings.end as usize]
@@ -297,7 +360,10 @@ impl Recording {
 
     #[inline]
     pub fn binding(&self, settings: &Settings, name: Handle) -> Option<Value<&[u32]>> {
-        self.bindings(settings).find(|binding| binding.0 == name).map(|binding| binding.1)
+        let listed = self.stored_bindings(settings).iter().find(|binding| binding.0 == name);
+        let stored =
+            listed.map(|binding| &binding.1).or_else(|| self.find_in(settings.more_bindings, name));
+        stored.map(|value| self.value(value))
     }
 
     #[inline]
@@ -323,17 +389,20 @@ impl Recording {
         same: impl Fn(&Words, &Words) -> bool,
     ) -> bool {
         let (these, those) = (self.stored_bindings(a), self.stored_bindings(b));
+        let same_value = |a: &Value<Words>, b: &Value<Words>| match (a, b) {
+            (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
+                kind == other && a.count == b.count && same(a, b)
+            }
+            (Value::Texture(a), Value::Texture(b)) => a == b,
+            _ => false,
+        };
         these.len() == those.len()
-            && these.iter().zip(those).all(|((name, a), (other_name, b))| {
-                name == other_name
-                    && match (a, b) {
-                        (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
-                            kind == other && a.count == b.count && same(a, b)
-                        }
-                        (Value::Texture(a), Value::Texture(b)) => a == b,
-                        _ => false,
-                    }
-            })
+            && these
+                .iter()
+                .zip(those)
+                .all(|((name, a), (other_name, b))| name == other_name && same_value(a, b))
+            && (a.more_bindings == b.more_bindings
+                || self.same_trees(a.more_bindings, b.more_bindings, &same_value))
             && (a.like == b.like || a.options == b.options && self.same_camera(a, b))
     }
 
@@ -341,7 +410,10 @@ impl Recording {
     pub fn fingerprint(&self, state: State) -> u64 {
         let (settings, mut hasher) = (self.settings(state), rustc_hash::FxHasher::default());
         settings.options.hash(&mut hasher);
-        self.bindings(settings).for_each(|binding| binding.hash(&mut hasher));
+        for (name, value) in self.stored_bindings(settings) {
+            (name, self.value(value)).hash(&mut hasher);
+        }
+        hasher.write_u64(self.hash_of(settings.more_bindings));
         hasher.finish()
     }
 

@@ -116,7 +116,8 @@ impl Recording {
             transients: self
                 .transients
                 .iter()
-                .map(|each| (each.shape, self.bytes_of(each).map(Bytes::of)))
+                .enumerate()
+                .map(|(index, each)| (each.shape, self.bytes_of(index).map(Bytes::of)))
                 .collect(),
             matrices: Bytes::of(&self.matrices),
             settings: self.settings.iter().map(settings).collect(),
@@ -188,15 +189,22 @@ impl Recording {
         for (name, value) in &saved.bindings {
             match *value {
                 Value::Uniform(kind, ref bytes) => {
-                    self.add_binding(*name, Value::Uniform(kind, &items(bytes, "a uniform")?))
+                    self.add_binding(*name, Value::Uniform(kind, &items(bytes, "a uniform")?))?
                 }
-                Value::Texture(used) => self.add_binding(*name, Value::Texture(used)),
+                Value::Texture(used) => self.add_binding(*name, Value::Texture(used))?,
             }
         }
         self.bindings[first..].sort_by_key(|binding| binding.0);
         let bindings = first as u32..self.bindings.len() as u32;
         let like = self.settings.len() as u32;
-        self.settings.push(Settings { options, view, projection, bindings, like });
+        self.settings.push(Settings {
+            options,
+            view,
+            projection,
+            bindings,
+            like,
+            ..Settings::DEFAULT
+        });
         Ok(())
     }
 

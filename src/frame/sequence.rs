@@ -3,12 +3,13 @@
 //! Neighbouring states that waive their order in the same way, and have the same camera and
 //! viewport, form a *stretch*. Jobs move only within their stretch.
 
-use glam::{Vec3, Vec4};
 use rustc_hash::FxHashMap;
 
-use super::{Order, Recording, Run, Settings, State, Target};
+use super::{Order, Recording, Run, Settings, State, Target, camera};
 use crate::{
     abi,
+    error::Result,
+    fallible::try_push,
     handle::Handle,
     os::prefetch::{prefetch, prefetch_ahead},
     resources::Excerpt,
@@ -96,7 +97,7 @@ impl Sequencer {
         target: &Target,
         regroup: bool,
         mut draw: impl FnMut(&Run),
-    ) {
+    ) -> Result<()> {
         let mut next = target.first_run;
         while let Some(first) = recording.runs.get(next as usize) {
             let settings = recording.settings(first.state);
@@ -109,21 +110,17 @@ impl Sequencer {
             let stretch = Stretch { recording, settings, next: &mut next };
             self.stretch.clear();
             match order {
-                Order::Free | Order::Recorded => self.group(recording, stretch),
-                Order::ByKey => self.stretch.extend(stretch.map(|(number, run)| Item {
-                    key: sortable(f32::from_bits(run.key)),
-                    run: number,
-                    job: WHOLE,
-                })),
-                Order::BackToFront | Order::FrontToBack => {
-                    let distance = distance_from_camera(recording, first.state, target);
-                    self.by_depth(
-                        recording,
-                        stretch,
-                        if order == Order::BackToFront { -distance } else { distance },
-                    );
+                Order::Free | Order::Recorded => self.group(recording, stretch)?,
+                Order::ByKey => {
+                    for (number, run) in stretch {
+                        let key = sortable(f32::from_bits(run.key));
+                        try_push(&mut self.stretch, Item { key, run: number, job: WHOLE })?;
+                    }
                 }
+                Order::BackToFront => self.by_distance(recording, target, stretch, -1.0)?,
+                Order::FrontToBack => self.by_distance(recording, target, stretch, 1.0)?,
             }
+            self.spare.try_reserve(self.stretch.len().saturating_sub(self.spare.len()))?;
             sort(&mut self.stretch, &mut self.spare);
             for (at, item) in self.stretch.iter().enumerate() {
                 if let Some(soon) = self.stretch.get(at + 16) {
@@ -133,19 +130,26 @@ impl Sequencer {
                 draw(&if item.job == WHOLE { *run } else { run.job(item.job) });
             }
         }
+        Ok(())
     }
 
     /// Sorts by look and then by visual, each in the order in which it first came.
-    fn group<'a>(&mut self, recording: &Recording, runs: impl Iterator<Item = (u32, &'a Run)>) {
+    fn group<'a>(
+        &mut self,
+        recording: &Recording,
+        runs: impl Iterator<Item = (u32, &'a Run)>,
+    ) -> Result<()> {
         self.looks.clear();
         self.groups.clear();
         self.excerpts.clear();
         self.serial += 1;
+        self.known.try_reserve(recording.settings.len().saturating_sub(self.known.len()))?;
         self.known.resize(self.known.len().max(recording.settings.len()), (0, 0));
         let mut count = 0;
         for (number, run) in runs {
             let known = &mut self.known[run.state.settings as usize];
             if known.0 != self.serial {
+                self.looks.try_reserve(1)?;
                 let (first, look) = *self
                     .looks
                     .entry(recording.fingerprint(run.state))
@@ -158,44 +162,59 @@ impl Sequencer {
             let (next, next_group) = (self.excerpts.len() as u32 + 1, self.groups.len() as u32);
             let excerpt = match run.extra == 0 || excerpt == Excerpt::default() {
                 true => 0,
-                false => *self.excerpts.entry(excerpt).or_insert(next),
+                false => {
+                    self.excerpts.try_reserve(1)?;
+                    *self.excerpts.entry(excerpt).or_insert(next)
+                }
             };
+            self.groups.try_reserve(1)?;
             let group =
                 self.groups.entry((run.visual, look | u64::from(excerpt))).or_insert(next_group);
             let key = look | u64::from(*group);
             prefetch_ahead(self.stretch.as_ptr_range().end);
-            self.stretch.push(Item { key, run: number, job: WHOLE });
+            try_push(&mut self.stretch, Item { key, run: number, job: WHOLE })?;
         }
         // Narrow keys take fewer passes to sort.
         let groups = self.groups.len() as u64;
         self.stretch
             .iter_mut()
             .for_each(|item| item.key = (item.key >> 32) * groups + u64::from(item.key as u32));
+        Ok(())
     }
 
-    fn by_depth<'a>(
+    /// Under perspective it goes by the distance from the camera's position, so that turning the camera
+    /// changes nothing. A parallel projection has no position, and goes by depth.
+    fn by_distance(
         &mut self,
         recording: &Recording,
-        runs: impl Iterator<Item = (u32, &'a Run)>,
-        plane: Vec4,
-    ) {
+        target: &Target,
+        runs: Stretch<'_, '_>,
+        sign: f32,
+    ) -> Result<()> {
+        let clip_from_world = recording.clip_from_world(runs.settings);
+        let eye = camera::eye_of(clip_from_world).map(|eye| eye.as_vec3());
+        let plane = camera::depth_plane(clip_from_world, target.has(abi::TARGET_REVERSED_DEPTH));
         for (number, run) in runs {
-            self.stretch.extend((0..run.count).map(|job| {
-                let matrix = recording.matrix(run.job(job).state.matrix);
-                let origin = matrix * recording.job(run, job).0.w_axis;
-                Item { key: sortable(plane.dot(origin)), run: number, job }
-            }));
+            self.stretch.try_reserve(run.count as usize)?;
+            for job in 0..run.count {
+                let index = run.job(job).state.matrix;
+                let matrix = recording.matrix(index);
+                let local = recording.job(run, job).0.w_axis;
+                let distance = match eye {
+                    // The state's matrix has the projection in it, as old GL code has it.
+                    None if !recording.is_affine(index)
+                        && let Some(eye) = camera::eye_of(clip_from_world * matrix) =>
+                    {
+                        let scale = (clip_from_world * matrix).row(3).truncate().length();
+                        local.truncate().distance(eye.as_vec3()) * scale
+                    }
+                    None => plane.dot(matrix * local),
+                    Some(eye) => (matrix * local).truncate().distance(eye),
+                };
+                self.stretch.push(Item { key: sortable(sign * distance), run: number, job });
+            }
         }
-    }
-}
-
-/// The plane whose product with a point grows with its distance, for either handedness.
-fn distance_from_camera(recording: &Recording, state: State, target: &Target) -> Vec4 {
-    let clip = recording.clip_from_world(recording.settings(state));
-    match clip.row(3).truncate() {
-        Vec3::ZERO if target.has(abi::TARGET_REVERSED_DEPTH) => -clip.row(2),
-        Vec3::ZERO => clip.row(2),
-        _ => clip.row(3),
+        Ok(())
     }
 }
 

@@ -2,11 +2,17 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{CLEARS, Frame, NO_RUN, Recording, Run, Settings, State, Target, TaskJob};
+use super::{
+    CLEARS, Frame, NO_RUN, Recording, Run, Settings, State, Target, TaskJob,
+    deferred_order::{self, Placed},
+};
 use crate::{
     abi,
+    bytes::Bytes,
     error::{Result, ensure},
-    handle::Kind,
+    fallible::try_push,
+    handle::{Handle, Kind},
+    os::heap,
 };
 
 const MAX_ERRANDS: usize = 1 << 16;
@@ -21,12 +27,16 @@ pub struct Errand {
 }
 
 impl Recording {
-    /// Takes the runs out of a target for which `take` says so.
-    fn take_runs(&mut self, target: usize, mut take: impl FnMut(&Self, &Run) -> bool) {
+    /// Takes the runs out of a target for which `take` says so. After a failure the target is broken.
+    fn take_runs(
+        &mut self,
+        target: usize,
+        mut take: impl FnMut(&Self, &Run) -> Result<bool>,
+    ) -> Result<()> {
         let (mut next, mut last) =
             (std::mem::replace(&mut self.targets[target].first_run, NO_RUN), NO_RUN);
         while let Some(&run) = self.runs.get(next as usize) {
-            if !take(self, &run) {
+            if !take(self, &run)? {
                 *self
                     .runs
                     .get_mut(last as usize)
@@ -36,105 +46,227 @@ impl Recording {
             next = run.next;
         }
         self.targets[target].last_run = last;
+        Ok(())
     }
 
-    fn task_jobs(&self, run: &Run, seen: &mut FxHashSet<u32>, jobs: &mut Vec<TaskJob>) {
-        let new = (0..run.count).filter(|index| seen.insert(run.first + index * run.size));
-        let job = |index: u32| TaskJob {
-            task: run.visual,
-            value: self.job(run, index).1[0].map(f32::from_bits),
-            terms: self.extra(run).terms,
-        };
-        jobs.extend(new.map(job));
-    }
-
-    /// One with only this target and these runs, and no more than they need.
-    fn extract(&self, target: Target, runs: &[Run]) -> Result<Self> {
-        let mut new = Self { recorder: self.recorder, serial: self.serial, ..Self::default() };
-        new.reset();
-        let mut last_settings = None;
-        for run in runs {
-            let mut copy_matrix = |index: u32| {
-                new.matrices.extend((index != 0).then(|| self.matrices[index as usize]));
-                if index == 0 { 0 } else { new.matrices.len() as u32 - 1 }
-            };
-            let (matrix, settings) = (copy_matrix(run.state.matrix), self.settings(run.state));
-            if last_settings.replace(run.state.settings) != Some(run.state.settings) {
-                let (view, projection, first) = (
-                    copy_matrix(settings.view),
-                    copy_matrix(settings.projection),
-                    new.bindings.len() as u32,
-                );
-                self.bindings(settings).for_each(|(name, value)| new.add_binding(name, value));
-                new.settings.push(Settings {
-                    options: settings.options,
-                    view,
-                    projection,
-                    bindings: first..new.bindings.len() as u32,
-                    like: new.settings.len() as u32,
-                });
+    /// `place` is this recording's in the frame.
+    fn task_jobs(
+        &self,
+        place: usize,
+        run: &Run,
+        seen: &mut SeenJobs,
+        jobs: &mut Vec<TaskJob>,
+    ) -> Result<()> {
+        seen.try_reserve(run.count as usize)?;
+        jobs.try_reserve(run.count as usize)?;
+        for index in 0..run.count {
+            if seen.insert((place, run.first + index * run.size)) {
+                let value = self.job(run, index).1[0].map(f32::from_bits);
+                jobs.push(TaskJob { task: run.visual, value, terms: self.extra(run).terms });
             }
-            let visual = match run.visual.kind() {
-                Some(Kind::Transient) => {
-                    let transient = self
-                        .transient(run.visual)
-                        .map_err(|error| error.about("a job's visual"))?;
-                    let [vertices, indices] = self.bytes_of(transient);
-                    new.add_transient(transient.shape, vertices, indices)?
-                }
-                _ => run.visual,
-            };
-            let (state, first) = (
-                State { settings: new.settings.len() as u32 - 1, matrix },
-                new.instances.len() as u32,
-            );
-            new.instances.extend(self.instances_of(run));
-            let (extra, next) = (new.add_extra(*self.extra(run)), new.runs.len() as u32 + 1);
-            new.runs.push(Run { visual, state, first, extra, next, ..*run });
         }
-        new.runs.last_mut().into_iter().for_each(|last| last.next = NO_RUN);
-        new.targets.push(Target {
-            first_run: 0,
-            last_run: runs.len() as u32 - 1,
-            state: State::default(),
-            ..target
-        });
+        Ok(())
+    }
+
+    fn has_deferred_jobs(&self) -> bool {
+        self.extras.iter().any(|each| each.terms.is_deferred())
+    }
+}
+
+/// The jobs of tasks that were taken out already, since states may share one.
+type SeenJobs = FxHashSet<(usize, u32)>;
+/// One copy of each transient mesh that a frame's deferred jobs draw, however many groups do.
+type TransientCopies = FxHashMap<Handle, [Bytes; 2]>;
+
+/// Makes a recording of some of another's runs, with no more than they need.
+struct Extractor<'a> {
+    from: &'a Recording,
+    to: Recording,
+    copies: &'a mut TransientCopies,
+    /// What was copied so far, by its index or handle in `from`.
+    settings: FxHashMap<u32, u32>,
+    transients: FxHashMap<Handle, Handle>,
+}
+
+impl<'a> Extractor<'a> {
+    fn new(from: &'a Recording, copies: &'a mut TransientCopies) -> Self {
+        let mut to =
+            Recording { recorder: from.recorder, serial: from.serial, ..Recording::default() };
+        to.reset();
+        Self { from, to, copies, settings: FxHashMap::default(), transients: FxHashMap::default() }
+    }
+
+    fn matrix(&mut self, index: u32) -> Result<u32> {
+        if index == 0 {
+            return Ok(0);
+        }
+        try_push(&mut self.to.matrices, self.from.matrices[index as usize])?;
+        Ok(self.to.matrices.len() as u32 - 1)
+    }
+
+    fn settings(&mut self, state: State) -> Result<u32> {
+        if let Some(&known) = self.settings.get(&state.settings) {
+            return Ok(known);
+        }
+        let old = self.from.settings(state);
+        let first = self.to.bindings.len();
+        for (name, value) in self.from.bindings(old) {
+            self.to.add_binding(name, value)?;
+        }
+        self.to.bindings[first..].sort_by_key(|binding| binding.0);
+        let index = self.to.settings.len() as u32;
+        let new = Settings {
+            options: old.options,
+            view: self.matrix(old.view)?,
+            projection: self.matrix(old.projection)?,
+            bindings: first as u32..self.to.bindings.len() as u32,
+            like: index,
+            ..Settings::DEFAULT
+        };
+        try_push(&mut self.to.settings, new)?;
+        self.settings.try_reserve(1)?;
+        self.settings.insert(state.settings, index);
+        Ok(index)
+    }
+
+    fn visual(&mut self, visual: Handle) -> Result<Handle> {
+        if visual.kind() != Some(Kind::Transient) {
+            return Ok(visual);
+        }
+        if let Some(&known) = self.transients.get(&visual) {
+            return Ok(known);
+        }
+        let transient =
+            *self.from.transient(visual).map_err(|error| error.about("a job's visual"))?;
+        // A transient handle has its recording's serial number, so no two of a frame are the same.
+        if !self.copies.contains_key(&visual) {
+            self.copies.try_reserve(1)?;
+            self.copies.insert(visual, self.from.copy_of_transient(visual.index())?);
+        }
+        let new = self.to.add_shared_transient(transient, self.copies[&visual].clone())?;
+        self.transients.try_reserve(1)?;
+        self.transients.insert(visual, new);
         Ok(new)
+    }
+
+    /// There is at least one run.
+    fn extract(mut self, target: Target, runs: &[Run]) -> Result<Recording> {
+        self.to.runs.try_reserve_exact(runs.len())?;
+        for (number, run) in (1..).zip(runs) {
+            heap::check_room()?;
+            let state = State {
+                settings: self.settings(run.state)?,
+                matrix: self.matrix(run.state.matrix)?,
+            };
+            let visual = self.visual(run.visual)?;
+            let first = self.to.instances.len() as u32;
+            let instances = self.from.instances_of(run);
+            self.to.instances.try_reserve(instances.len())?;
+            self.to.instances.extend(instances);
+            self.to.extras.try_reserve(1)?;
+            let extra = self.to.add_extra(*self.from.extra(run));
+            let next = if number as usize == runs.len() { NO_RUN } else { number };
+            self.to.runs.push(Run { visual, state, first, extra, next, ..*run });
+        }
+        let last_run = runs.len() as u32 - 1;
+        self.to.targets.push(Target { first_run: 0, last_run, state: State::default(), ..target });
+        Ok(self.to)
     }
 }
 
 impl Frame {
     /// Moves the jobs of tasks out of the targets into `tasks`, and deferred jobs into errands, of
-    /// which `waiting` exist already.
+    /// which `waiting` exist already. The errands are in the planner's order.
     pub fn sift(&mut self, waiting: usize) -> Result<Vec<Errand>> {
-        let (mut errands, seen) = (Vec::new(), &mut self.choices.seen);
         self.tasks.clear();
-        for recording in &mut self.recordings {
-            if !recording.may_have(Kind::Task)
-                && !recording.extras.iter().any(|each| each.terms.is_deferred())
-            {
+        self.choices.seen.clear();
+        for (place, recording) in self.recordings.iter_mut().enumerate() {
+            if !recording.may_have(Kind::Task) {
                 continue;
             }
-            seen.clear();
             for index in 0..recording.targets.len() {
-                let mut deferred: Vec<Run> = Vec::new();
                 recording.take_runs(index, |recording, run| {
-                    let (is_task, is_deferred) = (
-                        run.visual.kind() == Some(Kind::Task),
-                        recording.extra(run).terms.is_deferred(),
-                    );
-                    if is_deferred {
-                        deferred.push(*run);
-                    } else if is_task {
-                        recording.task_jobs(run, seen, &mut self.tasks);
+                    let is_due = run.visual.kind() == Some(Kind::Task)
+                        && !recording.extra(run).terms.is_deferred();
+                    if is_due {
+                        recording.task_jobs(place, run, &mut self.choices.seen, &mut self.tasks)?;
                     }
-                    is_task || is_deferred
-                });
-                split(recording, index, deferred, seen, waiting, &mut errands)
-                    .map_err(|error| error.about(recording.target_name(index)))?;
+                    Ok(is_due)
+                })?;
+            }
+        }
+        let mut errands = Vec::new();
+        if self.recordings.iter().any(Recording::has_deferred_jobs) {
+            let mut copies = TransientCopies::default();
+            for placed in deferred_order::place(&self.recordings)? {
+                self.split(&placed, waiting, &mut copies, &mut errands).map_err(|error| {
+                    error.about(self.recordings[placed.recording].target_name(placed.index))
+                })?;
             }
         }
         Ok(errands)
+    }
+
+    /// Makes an errand for each ticket among a target's deferred jobs, in the order in which they came.
+    /// If the jobs cannot wait they stay in the frame, and their errands only tell when they are done.
+    fn split(
+        &mut self,
+        placed: &Placed,
+        waiting: usize,
+        copies: &mut TransientCopies,
+        errands: &mut Vec<Errand>,
+    ) -> Result<()> {
+        let &Placed { recording: place, index, can_wait } = placed;
+        let recording = &mut self.recordings[place];
+        let is_task = |run: &Run| run.visual.kind() == Some(Kind::Task);
+        let mut places = FxHashMap::default();
+        let mut groups: Vec<Vec<Run>> = Vec::new();
+        recording.take_runs(index, |recording, run| {
+            let terms = recording.extra(run).terms;
+            if !terms.is_deferred() {
+                return Ok(false);
+            }
+            let at = *places.entry(terms.ticket).or_insert(groups.len());
+            ensure!(
+                waiting + errands.len() + at < MAX_ERRANDS,
+                Limit,
+                "over {MAX_ERRANDS} groups of deferred jobs would be waiting"
+            );
+            heap::check_room()?;
+            groups.resize_with(groups.len().max(at + 1), Vec::new);
+            try_push(&mut groups[at], *run)?;
+            Ok(can_wait || is_task(run))
+        })?;
+        let mut target = recording.targets[index].clone();
+        // The frame clears it, if it has jobs there itself.
+        target.flags &= if target.first_run == NO_RUN { !0 } else { !CLEARS };
+        for mut group in groups {
+            let terms = group.iter().map(|run| recording.extra(run).terms);
+            let (ticket, priority) =
+                terms.map(|terms| (terms.ticket, terms.priority)).max().unwrap_or_default();
+            let mut frame = Frame::default();
+            let tasks = if can_wait { &mut frame.tasks } else { &mut self.tasks };
+            for run in group.iter().filter(|run| is_task(run)) {
+                recording.task_jobs(place, run, &mut self.choices.seen, tasks)?;
+            }
+            group.retain(|run| !is_task(run));
+            ensure!(
+                group.is_empty()
+                    || (target.pictures().next().is_some() && target.surface.is_null()),
+                Attachment,
+                "it has a deferred job, and so must draw into textures"
+            );
+            if can_wait && !group.is_empty() {
+                frame.recordings =
+                    vec![Extractor::new(recording, copies).extract(target.clone(), &group)?];
+                recording.targets[index].flags &= !abi::TARGET_CLEAR_ALWAYS;
+            }
+            try_push(
+                errands,
+                Errand { frame, ticket, priority, family: (recording.serial, index) },
+            )?;
+        }
+        Ok(())
     }
 
     /// For an errand whose target another has cleared.
@@ -144,49 +276,4 @@ impl Frame {
             .flat_map(|each| &mut each.targets)
             .for_each(|target| target.flags &= !CLEARS);
     }
-}
-
-/// Makes an errand for each ticket among a target's deferred runs, in the order in which they came.
-fn split(
-    recording: &mut Recording,
-    index: usize,
-    runs: Vec<Run>,
-    seen: &mut FxHashSet<u32>,
-    waiting: usize,
-    errands: &mut Vec<Errand>,
-) -> Result<()> {
-    let (mut places, mut groups) = (FxHashMap::default(), Vec::<Vec<Run>>::new());
-    for run in runs {
-        let at = *places.entry(recording.extra(&run).terms.ticket).or_insert(groups.len());
-        ensure!(
-            waiting + errands.len() + at < MAX_ERRANDS,
-            Limit,
-            "over {MAX_ERRANDS} groups of deferred jobs would be waiting"
-        );
-        groups.resize_with(groups.len().max(at + 1), Vec::new);
-        groups[at].push(run);
-    }
-    let mut target = recording.targets[index].clone();
-    // The frame clears it, if it has jobs there itself.
-    target.flags &= if target.first_run == NO_RUN { !0 } else { !CLEARS };
-    for group in groups {
-        let terms = || group.iter().map(|run| recording.extra(run).terms);
-        let (ticket, priority) =
-            terms().map(|terms| (terms.ticket, terms.priority)).max().unwrap_or_default();
-        let (tasks, draws): (Vec<Run>, Vec<Run>) =
-            group.iter().partition(|run| run.visual.kind() == Some(Kind::Task));
-        let mut frame = Frame::default();
-        tasks.iter().for_each(|run| recording.task_jobs(run, seen, &mut frame.tasks));
-        if !draws.is_empty() {
-            ensure!(
-                target.pictures().next().is_some() && target.surface.is_null(),
-                Attachment,
-                "it has a deferred job, and so must draw into textures"
-            );
-            frame.recordings.push(recording.extract(target.clone(), &draws)?);
-            recording.targets[index].flags &= !abi::TARGET_CLEAR_ALWAYS;
-        }
-        errands.push(Errand { frame, ticket, priority, family: (recording.serial, index) });
-    }
-    Ok(())
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::binding_tree::Tree;
 use crate::{
     abi::{self, Rect},
     error::abi_enum,
@@ -44,6 +45,8 @@ pub struct Settings {
     pub projection: u32,
     /// A range of `bindings`, in the order of their names.
     pub bindings: Range<u32>,
+    /// Those that did not fit in that range.
+    pub more_bindings: Tree,
     /// The index of settings with the same options and camera, so that those seldom need comparing.
     pub like: u32,
 }
@@ -63,6 +66,7 @@ impl Settings {
         view: 0,
         projection: 0,
         bindings: 0..0,
+        more_bindings: Tree::EMPTY,
         like: 0,
     };
 }

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Recording, Run};
-use crate::{abi, handle::Handle, pacing::Candidate};
+use crate::{abi, error::Result, handle::Handle, pacing::Candidate};
 
 /// The fields are those of `abi::JobDesc`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ pub struct Choices {
     /// Indices into both.
     places: FxHashMap<(Handle, i32, u32), usize>,
     /// The tasks' jobs that are taken out of a recording, since states may share one.
-    pub(super) seen: FxHashSet<u32>,
+    pub(super) seen: FxHashSet<(usize, u32)>,
 }
 
 /// What skippable draws must have in common to be skipped together.
@@ -78,6 +78,13 @@ impl Choices {
         self.draws.clear();
         self.is_drawn.clear();
         self.places.clear();
+    }
+
+    /// Makes sure that one more can be noted with no allocation.
+    pub(super) fn reserve_one(&mut self) -> Result<()> {
+        self.prepare.try_reserve(1)?;
+        self.draws.try_reserve(1)?;
+        Ok(self.places.try_reserve(1)?)
     }
 
     pub(super) fn note_task(&mut self, job: &TaskJob, patience: u32) {

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::Recording;
 use crate::{
     abi,
+    bytes::Bytes,
     error::{Result, ensure},
+    fallible::try_push,
     handle::{Handle, Kind},
     resources::{
         BufferId, BufferUsage, Capabilities, Device, Drawable, Elements, Geometry, IndexFormat,
@@ -25,7 +27,7 @@ pub struct TransientShape {
 #[derive(Clone, Copy, Debug)]
 pub struct Transient {
     pub shape: TransientShape,
-    /// The start and the length of its vertices, and then of its indices, in `transient_bytes`.
+    /// The start and the length of its vertices, and then of its indices, among all of the recording's.
     spans: [(u32, u32); 2],
 }
 
@@ -95,21 +97,58 @@ impl Recording {
         }
     }
 
-    /// Its vertices and its indices.
-    pub(super) fn bytes_of(&self, transient: &Transient) -> [&[u8]; 2] {
+    /// The vertices and the indices of the transient mesh with this index.
+    pub(super) fn bytes_of(&self, index: usize) -> [&[u8]; 2] {
         [0, 1].map(|part| {
-            let (start, length) = transient.spans[part];
-            &self.transient_bytes[part][start as usize..][..length as usize]
+            let (start, length) = self.transients[index].spans[part];
+            match self.shared_transients.get(index) {
+                Some(shared) => &shared[part][..length as usize],
+                None => &self.transient_bytes[part][start as usize..][..length as usize],
+            }
         })
+    }
+
+    /// A copy of them for [`Recording::add_shared_transient`], each padded to whole words.
+    pub(super) fn copy_of_transient(&self, index: usize) -> Result<[Bytes; 2]> {
+        let [vertices, indices] = self.bytes_of(index).map(|bytes| -> Result<Bytes> {
+            let mut copy = Vec::new();
+            copy.try_reserve_exact(bytes.len().next_multiple_of(4))?;
+            copy.extend_from_slice(bytes);
+            copy.resize(bytes.len().next_multiple_of(4), 0);
+            Ok(copy.into())
+        });
+        Ok([vertices?, indices?])
+    }
+
+    /// For a recording whose transient meshes are all shared.
+    pub(super) fn add_shared_transient(
+        &mut self,
+        mut transient: Transient,
+        bytes: [Bytes; 2],
+    ) -> Result<Handle> {
+        for (part, span) in transient.spans.iter_mut().enumerate() {
+            let last = self.transients.last().map_or((0, 0), |last| last.spans[part]);
+            span.0 = last.0 + last.1.next_multiple_of(4);
+        }
+        try_push(&mut self.shared_transients, bytes)?;
+        try_push(&mut self.transients, transient)?;
+        Ok(Handle::with_serial(Kind::Transient, self.serial, self.transients.len() - 1))
+    }
+
+    /// All its vertices, or all its indices, in the pieces in which it holds them.
+    fn transient_pieces(&self, part: usize) -> impl Iterator<Item = &[u8]> + Clone {
+        let shared = self.shared_transients.iter().map(move |shared| &shared[part][..]);
+        shared.chain([&self.transient_bytes[part][..]])
     }
 
     pub(super) fn drawable<'a>(
         &'a self,
-        transient: &Transient,
+        mesh: Handle,
         like: &'a Geometry,
         placement: Placement,
         device: &Capabilities,
     ) -> Result<Drawable<'a>> {
+        let transient = self.transient(mesh)?;
         let (like, TransientShape { stride, index_format, .. }) =
             (like.drawable(), transient.shape);
         let expected = like.layout.stride;
@@ -118,7 +157,7 @@ impl Recording {
             InvalidValue,
             "vertex_stride is {stride}, but the mesh that it is like has {expected}"
         );
-        let [vertices, indices] = self.bytes_of(transient);
+        let [vertices, indices] = self.bytes_of(mesh.index());
         ensure!(
             index_format == IndexFormat::U16 || device.has(abi::FEATURE_WIDE_INDICES),
             Unsupported,
@@ -151,18 +190,24 @@ pub fn upload(
         store.transients[part].fill(
             device,
             usage,
-            recordings.iter().map(move |each| &each.transient_bytes[part][..]),
+            recordings.iter().flat_map(move |each| each.transient_pieces(part)),
         )
     };
     Ok([fill(0, BufferUsage::Vertices)?, fill(1, BufferUsage::Indices)?])
 }
 
-/// That of the recording which follows `earlier`.
-pub fn placement(buffers: [Option<BufferId>; 2], earlier: &[Recording]) -> Placement {
-    [0, 1].map(|part| {
-        Some((
-            buffers[part]?,
-            earlier.iter().map(|each| each.transient_bytes[part].len() as u32).sum(),
-        ))
-    })
+/// That of a recording whose meshes start so many bytes into the two buffers.
+pub fn placement(buffers: [Option<BufferId>; 2], starts: [u32; 2]) -> Placement {
+    [0, 1].map(|part| Some((buffers[part]?, starts[part])))
+}
+
+/// Works out those starts for each recording. A frame with shared meshes has only one.
+pub fn find_starts(recordings: &[Recording], starts: &mut Vec<[u32; 2]>) {
+    let mut next = [0_u32; 2];
+    starts.clear();
+    for recording in recordings {
+        starts.push(next);
+        next = [0, 1]
+            .map(|part| next[part].saturating_add(recording.transient_bytes[part].len() as u32));
+    }
 }

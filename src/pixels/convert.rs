@@ -45,7 +45,8 @@ pub fn preview(bytes: &[u8], size: (u32, u32), format: Format) -> Result<Vec<u8>
     })
 }
 
-fn through_texels(
+/// Like [`convert`], with a change to each texel. The picture must not be empty.
+pub fn through_texels(
     bytes: &[u8],
     size: (u32, u32),
     from: Format,

@@ -6,11 +6,13 @@ mod blocks;
 pub mod convert;
 pub mod encode;
 mod format;
+mod grey;
 mod layout;
 pub mod mips;
 mod texels;
 
 pub use format::Format;
+pub use grey::Grey;
 pub use layout::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips};
 
 use crate::error::{Result, ensure};

@@ -49,7 +49,7 @@ mod codec {
     };
 
     pub fn decode(file: &[u8]) -> Result<Pictures> {
-        let Image { layout, is_cube, is_array, bytes } = image::decode(file)?;
+        let Image { layout, is_cube, is_array, grey, bytes } = image::decode(file)?;
         let kind = match (is_cube, is_array) {
             (true, _) => TextureKind::Cube,
             (_, true) => TextureKind::Array,
@@ -59,6 +59,7 @@ mod codec {
             kind,
             layers: layout.layers,
             mips: layout.mips,
+            grey,
             ..TextureShape::flat(layout.size, layout.format)
         };
         Ok(Pictures { shape, pixels: bytes.into() })
@@ -71,6 +72,7 @@ mod codec {
             layout: shape.layout(),
             is_cube,
             is_array,
+            grey: shape.grey,
             bytes: try_to_vec(pixels)?,
         })
     }
@@ -95,6 +97,11 @@ impl ImageFile {
             Input::Path(path) => codec::decode(&file::read(path, MAX_FILE_BYTES)?),
             Input::Data(bytes) => codec::decode(bytes),
         }?;
+        // The flag says that it is a colour, and only formats of bytes are decoded from sRGB.
+        let is_deep_grey = pictures.shape.grey.is_some() && !pictures.shape.format.is_float();
+        if self.flags & abi::TEXTURE_SRGB != 0 && is_deep_grey {
+            pictures = pictures.converted(Format::Rgba8)?;
+        }
         let shape = &mut pictures.shape;
         if self.flags & abi::TEXTURE_SRGB != 0 {
             shape.format = shape.format.with_srgb(true);
@@ -129,18 +136,19 @@ impl Pictures {
 
     /// To a compressed format, that is encoding them.
     pub fn converted(&self, format: Format) -> Result<Self> {
-        let (shape, layout, mut pixels) =
-            (TextureShape { format, ..self.shape }, self.shape.layout(), Vec::new());
+        let shape = TextureShape { format, grey: None, ..self.shape };
+        let layout = self.shape.layout();
         shape.check().and(shape.check_is_writable())?;
-        let change = if format.is_compressed() { encode } else { convert::convert };
+        let mut pixels = Vec::new();
         pixels.try_reserve_exact(shape.layout().bytes() as usize)?;
         for level in levels(layout) {
-            pixels.extend(change(
-                &self.pixels[layout.range(level.mip, level.layer)],
-                layout.mip_size(level.mip),
-                layout.format,
-                format,
-            )?);
+            let picture = &self.pixels[layout.range(level.mip, level.layer)];
+            let size = layout.mip_size(level.mip);
+            pixels.extend(match self.shape.grey {
+                _ if format.is_compressed() => encode(picture, size, layout.format, format)?,
+                Some(grey) => grey.expand(picture, size, layout.format, format)?,
+                None => convert::convert(picture, size, layout.format, format)?,
+            });
         }
         Ok(Self { shape, pixels: pixels.into() })
     }

@@ -57,4 +57,12 @@ impl Formats {
             .filter(|&each| self.sampled.has(each) && (may_be_compressed || !each.is_compressed()));
         usable.clone().find(|&each| self.filtered.has(each)).or_else(|| usable.next())
     }
+
+    /// The format of four channels in which to hold a grey texture. A device with no floats still
+    /// draws it, in 8 bits.
+    pub fn stand_in_for_grey(&self, format: Format) -> Option<Format> {
+        let exact = if format == Format::R16f { Format::Rgba16f } else { Format::Rgba32f };
+        let bytes = (format == Format::R16).then_some(Format::Rgba8);
+        self.stand_in(exact, false).or(bytes)
+    }
 }

@@ -12,6 +12,7 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
+    peak::Peak,
 };
 
 /// A part of a mesh, or of a set of instances. The default is all of it.
@@ -119,6 +120,8 @@ pub struct Geometry {
     indices: Bytes,
     /// The host's mesh, where the device has a narrowed one that edits must make anew.
     wide: Option<MeshData>,
+    /// Whether `wide` has writes that the device lacks.
+    is_stale: bool,
 }
 
 impl Geometry {
@@ -135,6 +138,7 @@ impl Geometry {
             vertex_count: data.shape().vertex_count,
             indices: data.indices.clone(),
             wide: None,
+            is_stale: false,
         };
         if data.vertices.is_empty() {
             return Ok(geometry);
@@ -173,7 +177,7 @@ impl Geometry {
         }
     }
 
-    /// The bytes are checked, and there are some.
+    /// The bytes are checked, and there are some. Some wait for [`Geometry::finish_writes`].
     pub fn write(
         &mut self,
         device: &mut dyn Device,
@@ -181,15 +185,36 @@ impl Geometry {
         offset: usize,
         bytes: &[u8],
     ) -> Result<()> {
-        if let Some(mut wide) = self.wide.clone() {
+        if let Some(wide) = &mut self.wide {
+            wide.vertices.unshare()?;
+            wide.indices.unshare()?;
             wide.write(part, offset, bytes);
-            let new = Self::new(device, &wide)?;
-            std::mem::replace(self, new).destroy(device);
+            // While it has indices, the narrowed mesh has the same vertices.
+            match self.elements.filter(|elements| elements.indices.is_some()) {
+                Some(elements) if part == MeshPart::Vertices => {
+                    device.write_buffer(elements.vertices, offset, bytes)?;
+                }
+                _ => self.is_stale = true,
+            }
         } else if let (MeshPart::Vertices, Some(elements)) = (part, self.elements) {
             device.write_buffer(elements.vertices, offset, bytes)?;
         } else if let Some((buffer, _)) = self.elements.and_then(|elements| elements.indices) {
+            self.indices.unshare()?;
             device.write_buffer(buffer, offset, bytes)?;
             self.indices.make_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
+        }
+        Ok(())
+    }
+
+    pub fn has_unfinished_writes(&self) -> bool {
+        self.is_stale
+    }
+
+    /// Narrows the mesh once for any number of writes.
+    pub fn finish_writes(&mut self, device: &mut dyn Device) -> Result<()> {
+        if let Some(wide) = self.wide.as_ref().filter(|_| self.is_stale) {
+            let new = Self::new(device, wide)?;
+            std::mem::replace(self, new).destroy(device);
         }
         Ok(())
     }
@@ -211,7 +236,11 @@ impl Geometry {
 
 /// A buffer that each frame fills anew.
 #[derive(Default)]
-pub struct Scratch(Option<(BufferId, usize)>);
+pub struct Scratch {
+    /// With its size.
+    buffer: Option<(BufferId, usize)>,
+    peak: Peak,
+}
 
 impl Scratch {
     /// Writes the parts one after the other. Each is a whole number of words.
@@ -223,16 +252,19 @@ impl Scratch {
     ) -> Result<Option<BufferId>> {
         let size: usize = parts.clone().map(<[u8]>::len).sum();
         ensure!(size <= 1 << 30, Limit, "the frame's transient meshes are over the limit of 1 GiB");
-        if let Some((small, _)) = self.0.take_if(|(_, capacity)| *capacity < size) {
-            device.destroy(Object::Buffer(small));
+        let is_too_large = self.peak.has_passed(size);
+        if let Some((old, _)) =
+            self.buffer.take_if(|(_, capacity)| *capacity < size || is_too_large)
+        {
+            device.destroy(Object::Buffer(old));
         }
-        if self.0.is_none() && size > 0 {
-            self.0 = Some((
+        if self.buffer.is_none() && size > 0 {
+            self.buffer = Some((
                 device.create_buffer(usage, size.next_power_of_two(), &[])?,
                 size.next_power_of_two(),
             ));
         }
-        let (buffer, mut offset) = (self.0.map(|(buffer, _)| buffer), 0);
+        let (buffer, mut offset) = (self.buffer.map(|(buffer, _)| buffer), 0);
         for (part, buffer) in
             parts.filter(|part| !part.is_empty()).filter_map(|part| Some((part, buffer?)))
         {

@@ -17,7 +17,7 @@ mod stored;
 mod surface;
 mod texture;
 
-pub use area::{check_area, whole};
+pub use area::{check_area, has_pixels, intersect, union, whole};
 pub use device::*;
 pub use formats::{FormatSet, Formats};
 pub use geometry::*;
@@ -28,7 +28,7 @@ pub use pipeline::*;
 pub use programs::{BuiltInShader, Program, Shader, Supplier, Variable};
 pub use rows::{Rows, paste};
 pub use sampling::*;
-pub use store::{Entries, Store};
+pub use store::{Entries, Store, Surface};
 pub use stored::Texture;
 pub use surface::*;
 pub use texture::*;

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     error::{Result, ensure},
     handle::{Handle, Kind, MAX_INDICES},
-    os::thread::lock,
+    os::{heap, thread::lock},
 };
 
 const MAX_NAME_BYTES: usize = 1024;
@@ -63,6 +63,8 @@ impl Names {
             "the name is over the limit of {MAX_NAME_BYTES} bytes"
         );
         ensure!(ids.len() < MAX_INDICES, Limit, "a context holds at most {MAX_INDICES} names");
+        heap::check_room()?;
+        ids.try_reserve(1)?;
         let id = Self::at(self.tag, ids.len());
         ids.insert(name.to_owned(), id);
         Ok(id)

@@ -35,8 +35,31 @@ pub enum Supplier {
     Projection,
     Viewport,
     Joints,
+    /// The camera in its own space: a point, or a direction for a parallel projection.
+    Eye,
+    /// -1 if the camera mirrors, so that triangles which face it are clockwise.
+    Winding,
+    /// 1 if the program's colour sampler is given a premultiplied copy of its texture.
+    IsPremultiplied,
     /// The state, under this id.
     State(Handle),
+}
+
+/// A sampler that a built-in shader takes for a colour with straight alpha. The shader says so by
+/// declaring the float `kakan_color_NAME`, or `kakan_blended_color_NAME` if that holds only while
+/// the state blends by the source's alpha. The float is [`Supplier::IsPremultiplied`].
+#[derive(Clone, Copy)]
+pub struct ColorSampler {
+    pub id: Handle,
+    pub needs_blending: bool,
+}
+
+impl ColorSampler {
+    /// The sampler's name, and whether it needs blending, if a uniform marks one.
+    fn marked_by(uniform: &str) -> Option<(&str, bool)> {
+        let blended = uniform.strip_prefix("kakan_blended_color_").map(|name| (name, true));
+        blended.or(uniform.strip_prefix("kakan_color_").map(|name| (name, false)))
+    }
 }
 
 pub struct Program {
@@ -45,6 +68,7 @@ pub struct Program {
     pipelines: Vec<(PipelineState, Arc<VertexLayout>, Result<PipelineId>)>,
     pub uniforms: Vec<(UniformSlot, Supplier)>,
     pub samplers: Vec<(String, SamplerType, Handle)>,
+    pub color_sampler: Option<ColorSampler>,
     pub block_words: usize,
     /// The size of an instance, in vec4.
     pub instance_size: u32,
@@ -200,14 +224,25 @@ impl Program {
                 Limit,
                 "{count} samplers are over this device's limit of {most}"
             );
+            let marked =
+                interface.uniforms.iter().find_map(|slot| ColorSampler::marked_by(&slot.name));
+            let color_sampler = match marked {
+                Some((name, needs_blending)) => {
+                    Some(ColorSampler { id: names.intern(name)?, needs_blending })
+                }
+                None => None,
+            };
             let uniforms = interface.uniforms.into_iter().map(|slot| {
                 let supplier = match slot.name.as_str() {
                     "kakan_u_clip" => Supplier::Clip,
                     "kakan_u_matrix" => Supplier::Matrix,
                     "kakan_u_joints" => Supplier::Joints,
+                    "kakan_u_eye" => Supplier::Eye,
+                    "kakan_u_winding" => Supplier::Winding,
                     "kakan_view" => Supplier::View,
                     "kakan_projection" => Supplier::Projection,
                     "kakan_viewport" => Supplier::Viewport,
+                    name if ColorSampler::marked_by(name).is_some() => Supplier::IsPremultiplied,
                     name => Supplier::State(names.intern(name)?),
                 };
                 Ok((slot, supplier))
@@ -222,6 +257,7 @@ impl Program {
                 pipelines: Vec::new(),
                 uniforms: uniforms.collect::<Result<_>>()?,
                 samplers: samplers.collect::<Result<_>>()?,
+                color_sampler,
                 block_words: interface.block_words,
                 instance_size: 3 + source.value_count(),
             })

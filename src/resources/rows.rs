@@ -45,13 +45,13 @@ impl Rows {
         self.count.checked_sub(1).map_or(0, |rows| rows * self.pitch + self.length)
     }
 
-    pub fn pack(&self, padded: &[u8]) -> Result<Vec<u8>> {
-        let mut packed = Vec::new();
+    /// Appends the rows with no padding.
+    pub fn pack(&self, padded: &[u8], packed: &mut Vec<u8>) -> Result<()> {
         packed.try_reserve_exact(self.length * self.count)?;
         for row in 0..self.count {
             packed.extend_from_slice(&padded[row * self.pitch..][..self.length]);
         }
-        Ok(packed)
+        Ok(())
     }
 
     pub fn unpack(&self, packed: &[u8], padded: &mut [u8]) {

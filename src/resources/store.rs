@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::{
-    BuiltInShader, Device, Geometry, MeshData, Names, Object, Payload, Scratch, Shader, SurfaceId,
-    SurfaceShape, Texture,
+    BuiltInShader, Device, Geometry, Level, MeshData, MeshPart, Names, Object, Payload, Scratch,
+    Shader, SurfaceId, SurfaceShape, Texture, TextureId,
 };
 use crate::{
+    abi::Rect,
     error::{Code, Error, Result, error},
     handle::{Handle, Kind, Labelled, Table},
     shader::{ClipDepth, Source},
@@ -29,6 +30,10 @@ fn unusable(name: Labelled<'_>, cause: &Error) -> Error {
 }
 
 impl<T> Entries<T> {
+    pub fn reserve(&mut self, handle: Handle) -> Result<()> {
+        self.0.reserve(handle)
+    }
+
     pub fn insert(&mut self, handle: Handle, label: &str, body: Result<T>) -> Result<()> {
         let outcome =
             body.as_ref().map(drop).map_err(|error| error.clone().about(Labelled(handle, label)));
@@ -81,6 +86,16 @@ impl<T> Entries<T> {
 pub struct Surface {
     pub id: SurfaceId,
     pub shape: SurfaceShape,
+    /// A copy of its picture, while the blue screen covers that.
+    pub previous: Option<TextureId>,
+}
+
+impl Surface {
+    pub fn drop_previous(&mut self, device: &mut dyn Device) {
+        if let Some(copy) = self.previous.take() {
+            device.destroy(Object::Texture(copy));
+        }
+    }
 }
 
 pub struct Store {
@@ -91,6 +106,12 @@ pub struct Store {
     pub built_in_shaders: BuiltInShaders,
     /// The vertices and the indices of the frame's transient meshes.
     pub transients: [Scratch; 2],
+    /// Textures whose premultiplied copies the plan that is being built samples, and must first draw.
+    pub to_premultiply: Vec<Handle>,
+    /// What draws those.
+    pub covering_triangle: Option<Geometry>,
+    /// Textures and meshes with writes that wait for [`Store::finish_writes`].
+    written: Vec<Handle>,
     pub names: Arc<Names>,
     pub clip_depth: ClipDepth,
 }
@@ -118,6 +139,9 @@ impl Store {
             shaders: Entries::default(),
             built_in_shaders: BuiltInShaders::default(),
             transients: Default::default(),
+            to_premultiply: Vec::new(),
+            covering_triangle: None,
+            written: Vec::new(),
             names,
             clip_depth,
         }
@@ -161,9 +185,74 @@ impl Store {
                 let id = fits(device).and_then(|()| device.create_surface(shape));
                 let color = id.iter().find_map(|id| device.back_buffer(*id));
                 color.into_iter().for_each(|color| device.label(Object::Texture(color), label));
-                self.surfaces.insert(handle, label, id.map(|id| Surface { id, shape: *shape }))
+                self.surfaces.insert(
+                    handle,
+                    label,
+                    id.map(|id| Surface { id, shape: *shape, previous: None }),
+                )
             }
         }
+    }
+
+    /// Makes room in the table that a resource goes into.
+    pub fn reserve(&mut self, handle: Handle) -> Result<()> {
+        match handle.kind() {
+            Some(Kind::Texture) => self.textures.reserve(handle),
+            Some(Kind::Mesh | Kind::Model) => self.meshes.reserve(handle),
+            Some(Kind::Shader) => self.shaders.reserve(handle),
+            Some(Kind::Surface) => self.surfaces.reserve(handle),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn write_texture(
+        &mut self,
+        device: &mut dyn Device,
+        handle: Handle,
+        level: Level,
+        area: Rect,
+        pixels: &[u8],
+    ) -> Result<()> {
+        let texture = self.textures.get_mut(handle)?;
+        let was_listed = texture.has_unfinished_writes();
+        self.written.try_reserve(1)?;
+        texture.write(device, level, area, pixels)?;
+        if texture.has_unfinished_writes() && !was_listed {
+            self.written.push(handle);
+        }
+        Ok(())
+    }
+
+    pub fn write_mesh(
+        &mut self,
+        device: &mut dyn Device,
+        handle: Handle,
+        part: MeshPart,
+        offset: usize,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let mesh = self.meshes.get_mut(handle)?;
+        let was_listed = mesh.has_unfinished_writes();
+        self.written.try_reserve(1)?;
+        mesh.write(device, part, offset, bytes)?;
+        if mesh.has_unfinished_writes() && !was_listed {
+            self.written.push(handle);
+        }
+        Ok(())
+    }
+
+    /// Does the work that costs by the size of a resource, once for all the writes since the last
+    /// time. It must come before anything is drawn or read. What fails is tried again the next time.
+    pub fn finish_writes(&mut self, device: &mut dyn Device) -> Result<()> {
+        while let Some(&handle) = self.written.last() {
+            if self.textures.is_ready(handle) {
+                self.textures.get_mut(handle)?.finish_writes(device)?;
+            } else if self.meshes.is_ready(handle) {
+                self.meshes.get_mut(handle)?.finish_writes(device)?;
+            }
+            self.written.pop();
+        }
+        Ok(())
     }
 
     pub fn is_ready(&self, handle: Handle) -> bool {
@@ -246,6 +335,9 @@ impl Store {
         change(&mut shape);
         shape.check(device.capabilities())?;
         device.configure_surface(surface.id, &shape)?;
+        if surface.shape.size != shape.size {
+            surface.drop_previous(device);
+        }
         surface.shape = shape;
         Ok(())
     }
@@ -257,7 +349,8 @@ impl Store {
             geometry.destroy(device);
         } else if let Some(shader) = self.shaders.remove(handle) {
             shader.destroy(device);
-        } else if let Some(surface) = self.surfaces.remove(handle) {
+        } else if let Some(mut surface) = self.surfaces.remove(handle) {
+            surface.drop_previous(device);
             device.destroy(Object::Surface(surface.id));
         }
     }

@@ -1,8 +1,11 @@
 //! A texture on a device, which may hold it in another format or with other mips than the host's.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::Cell};
 
-use super::{Capabilities, Device, Level, Native, Object, TextureId, TextureShape, levels, whole};
+use super::{
+    Capabilities, Device, Format, Level, Native, Object, TextureId, TextureKind, TextureShape,
+    levels, whole,
+};
 use crate::{
     abi::{self, Rect},
     error::{Result, ensure},
@@ -17,6 +20,27 @@ pub struct Texture {
     /// A copy from before the frame's targets drew, once a sampler has asked for that.
     pub previous: Option<TextureId>,
     pub is_borrowed: bool,
+    /// A copy with its colours multiplied by its alpha, once it has been filtered as a colour.
+    pub premultiplied: Option<Box<Texture>>,
+    /// Whether that copy has all the writes.
+    pub is_premultiplied_current: bool,
+    /// Whether a texel that was written is less than opaque.
+    has_alpha: Cell<bool>,
+    /// Whether the first mip was written after the others were generated.
+    has_stale_mips: bool,
+}
+
+/// Says no for a compressed format, whose alpha would have to be decoded.
+fn has_alpha(pixels: &[u8], format: Format) -> bool {
+    fn any_but<const N: usize>(pixels: &[u8], one: &[u8]) -> bool {
+        pixels.as_chunks::<N>().0.iter().any(|pixel| !pixel.ends_with(one))
+    }
+    match format {
+        Format::Rgba8 | Format::Rgba8Srgb => any_but::<4>(pixels, &[u8::MAX]),
+        Format::Rgba16f => any_but::<8>(pixels, &half::f16::ONE.to_le_bytes()),
+        Format::Rgba32f => any_but::<16>(pixels, &1.0_f32.to_le_bytes()),
+        _ => false,
+    }
 }
 
 impl Texture {
@@ -27,13 +51,7 @@ impl Texture {
         pixels: Option<&[u8]>,
     ) -> Result<Self> {
         let stored = shape.stored_on(device.capabilities())?;
-        let texture = Self {
-            id: device.create_texture(stored)?,
-            shape,
-            stored,
-            previous: None,
-            is_borrowed: false,
-        };
+        let texture = Self::of(device.create_texture(stored)?, shape, stored);
         let filled = match pixels {
             Some(pixels) => texture.fill(device, pixels),
             None if stored.starts_clear() => Ok(()),
@@ -45,17 +63,58 @@ impl Texture {
 
     pub fn borrow(device: &mut dyn Device, shape: TextureShape, native: Native) -> Result<Self> {
         Ok(Self {
-            id: device.import_texture(shape, native)?,
-            shape,
-            stored: shape,
-            previous: None,
             is_borrowed: true,
+            ..Self::of(device.import_texture(shape, native)?, shape, shape)
         })
     }
 
+    fn of(id: TextureId, shape: TextureShape, stored: TextureShape) -> Self {
+        Self {
+            id,
+            shape,
+            stored,
+            previous: None,
+            is_borrowed: false,
+            premultiplied: None,
+            is_premultiplied_current: false,
+            has_alpha: Cell::new(false),
+            has_stale_mips: false,
+        }
+    }
+
+    /// Gives pixels that are about to be written in the device's format, and notes their alpha.
     fn converted<'a>(&self, size: (u32, u32), pixels: &'a [u8]) -> Result<Cow<'a, [u8]>> {
         let (from, to) = (self.shape.format, self.stored.format);
-        if from == to { Ok(pixels.into()) } else { convert(pixels, size, from, to).map(Cow::Owned) }
+        let pixels: Cow<'a, [u8]> = match self.shape.grey {
+            _ if from == to => pixels.into(),
+            Some(grey) => grey.expand(pixels, size, from, to)?.into(),
+            None => convert(pixels, size, from, to)?.into(),
+        };
+        self.has_alpha.set(self.has_alpha.get() || has_alpha(&pixels, to));
+        Ok(pixels)
+    }
+
+    /// The copy in which hidden texels cannot tint their neighbours, if it needs one and the device
+    /// can make it. The copy is blank until it is drawn.
+    pub fn premultiplied(&mut self, device: &mut dyn Device) -> Option<TextureId> {
+        // What was drawn into a target is weighted by its alpha already.
+        let is_plain =
+            self.shape.kind == TextureKind::Flat && !self.shape.is_target && !self.is_borrowed;
+        let can_draw_mips =
+            self.regenerates() || self.can_attach(self.stored.mips - 1, device.capabilities());
+        if !(is_plain && can_draw_mips && self.has_alpha.get()) {
+            return None;
+        }
+        if self.premultiplied.is_none() {
+            let shape =
+                TextureShape { is_target: true, generates_mips: self.regenerates(), ..self.stored };
+            if !device.capabilities().formats.drawn.has(shape.format) {
+                return None;
+            }
+            self.premultiplied = Self::new(device, shape, None).ok().map(Box::new);
+            self.is_premultiplied_current = false;
+        }
+        self.premultiplied.as_ref().map(|copy| copy.id)
     }
 
     /// Writes all its pictures, from the given ones.
@@ -96,9 +155,10 @@ impl Texture {
         self.shape.generates_mips && self.stored.mips > 1
     }
 
-    /// It is checked again, since a file may have replaced the texture meanwhile.
+    /// It is checked again, since a file may have replaced the texture meanwhile. Generated mips wait
+    /// for [`Texture::finish_writes`].
     pub fn write(
-        &self,
+        &mut self,
         device: &mut dyn Device,
         level: Level,
         area: Rect,
@@ -111,6 +171,9 @@ impl Texture {
             Unsupported,
             "this device cannot generate the mips of {format} again"
         );
+        if area == whole(self.shape.size) && self.shape.given().mips == 1 {
+            self.has_alpha.set(false);
+        }
         if level.mip < self.stored.mips {
             device.write_texture(
                 self.id,
@@ -119,10 +182,28 @@ impl Texture {
                 &self.converted((area.width, area.height), pixels)?,
             )?;
         }
-        if self.regenerates() { device.generate_mips(self.id) } else { Ok(()) }
+        self.has_stale_mips = self.regenerates();
+        self.is_premultiplied_current = false;
+        Ok(())
+    }
+
+    pub fn has_unfinished_writes(&self) -> bool {
+        self.has_stale_mips
+    }
+
+    /// Generates the mips once for any number of writes.
+    pub fn finish_writes(&mut self, device: &mut dyn Device) -> Result<()> {
+        if self.has_stale_mips {
+            device.generate_mips(self.id)?;
+            self.has_stale_mips = false;
+        }
+        Ok(())
     }
 
     pub fn destroy(self, device: &mut dyn Device) {
+        if let Some(copy) = self.premultiplied {
+            copy.destroy(device);
+        }
         self.previous
             .into_iter()
             .chain([self.id])

@@ -6,7 +6,7 @@ use super::{Capabilities, Format, check_area};
 use crate::{
     abi::{self, Rect},
     error::{Result, abi_enum, ensure, error},
-    pixels::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips},
+    pixels::{Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips},
 };
 
 const MAX_TEXTURE_BYTES: u64 = 2 << 30;
@@ -30,6 +30,9 @@ pub struct TextureShape {
     pub generates_mips: bool,
     /// How the host's GL code sees it. Only a GL backend cares.
     pub is_bottom_up: bool,
+    /// Set if its one channel is sampled as red, green and blue alike.
+    #[serde(default)]
+    pub grey: Option<Grey>,
 }
 
 /// One picture of a texture.
@@ -87,6 +90,7 @@ impl TextureShape {
             is_target: false,
             generates_mips: false,
             is_bottom_up: false,
+            grey: None,
         }
     }
 
@@ -161,6 +165,12 @@ impl TextureShape {
             "KAKAN_TEXTURE_BOTTOM_UP is only for an uncompressed 2D texture without mips"
         );
         ensure!(
+            self.grey.is_none()
+                || (format.channels() == 1 && !format.is_compressed() && !self.is_target),
+            InvalidValue,
+            "this texture of {format} cannot be grey"
+        );
+        ensure!(
             !format.is_compressed() || !(self.is_target || self.generates_mips),
             InvalidValue,
             "format is {format}, which can be no target and have no mips generated"
@@ -192,13 +202,14 @@ impl TextureShape {
             true => Some(format).filter(|&format| {
                 formats.drawn.has(format) && (!self.generates_mips || formats.halved.has(format))
             }),
+            false if self.grey.is_some() => formats.stand_in_for_grey(format),
             false => formats.stand_in(format, mips <= self.mips),
         };
         let lacking = if self.is_target { "draw into" } else { "sample" };
         let format = stored.ok_or_else(|| {
             error!(Unsupported, "format is {format}, which this device cannot {lacking}")
         })?;
-        Ok(Self { format, mips, ..*self })
+        Ok(Self { format, mips, grey: None, ..*self })
     }
 
     /// Gives the picture's size.

@@ -16,6 +16,7 @@ use super::{
     State,
     catalog::Catalog,
     cell_loaders::Crews,
+    edit_buffers::EditBuffers,
     environment,
     events::Events,
     frame_loop::{self, Errands, Mailbox, Pacer, Tasks, Timings},
@@ -60,6 +61,7 @@ pub(super) struct Front {
     pub stand_ins: FxHashMap<Handle, [Handle; 2]>,
     pub checker: Checker,
     pub spares: Spares,
+    pub edit_buffers: EditBuffers,
     pub last_frame: u64,
     /// The thread that rendered last; until one has, the one that created the context.
     pub render_thread: ThreadId,
@@ -176,6 +178,7 @@ impl Context {
             stand_ins: FxHashMap::default(),
             checker: Checker::default(),
             spares: Spares::default(),
+            edit_buffers: EditBuffers::default(),
             last_frame: 0,
             render_thread: ThreadId::current(),
             has_rendered: false,

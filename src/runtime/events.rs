@@ -17,6 +17,8 @@ use crate::{
 type Callback = crate::os::callback::Callback<abi::Event>;
 
 const MAX_WAITING: usize = 16_384;
+/// An emptied queue keeps room for this many.
+const KEPT_ROOM: usize = 1024;
 
 impl Event {
     pub fn new(kind: u32, visual: Handle, message: String) -> Self {
@@ -45,9 +47,58 @@ impl From<Notice> for Event {
     }
 }
 
+/// When too many events wait, the least important go first. 0 is the routine news that loading a level
+/// gives by the thousand, and 2 is a problem.
+fn importance(event: &Event) -> usize {
+    match event.kind {
+        _ if event.status != abi::OK => 2,
+        abi::EVENT_READY | abi::EVENT_INFO | abi::EVENT_CELL_LOADED | abi::EVENT_CELL_UNLOADED => 0,
+        _ => 1,
+    }
+}
+
+/// The events that wait, by their importance. Their numbers give the order in which they came.
+#[derive(Default)]
+struct Waiting {
+    queues: [VecDeque<(u64, Event)>; 3],
+    next_number: u64,
+}
+
+impl Waiting {
+    fn len(&self) -> usize {
+        self.queues.iter().map(VecDeque::len).sum()
+    }
+
+    /// Says whether an event had to go, which may be the new one.
+    fn push(&mut self, event: Event) -> bool {
+        let importance = importance(&event);
+        let is_full = self.len() == MAX_WAITING;
+        if is_full && self.queues[..=importance].iter_mut().find_map(VecDeque::pop_front).is_none()
+        {
+            return true;
+        }
+        self.queues[importance].push_back((self.next_number, event));
+        self.next_number += 1;
+        is_full
+    }
+
+    fn pop(&mut self) -> Option<Event> {
+        let queue = self
+            .queues
+            .iter_mut()
+            .filter(|queue| !queue.is_empty())
+            .min_by_key(|queue| queue[0].0)?;
+        let (_, event) = queue.pop_front()?;
+        if queue.is_empty() {
+            queue.shrink_to(KEPT_ROOM);
+        }
+        Some(event)
+    }
+}
+
 #[derive(Default)]
 struct Inner {
-    waiting: VecDeque<Event>,
+    waiting: Waiting,
     lost: u64,
     callback: Option<Callback>,
     /// The thread that is in the callback, and how many calls of it have begun.
@@ -58,7 +109,7 @@ struct Inner {
 impl Inner {
     fn pop(&mut self) -> Option<Event> {
         match std::mem::take(&mut self.lost) {
-            0 => self.waiting.pop_front(),
+            0 => self.waiting.pop(),
             lost => Some(Event::new(
                 abi::EVENT_OVERFLOW,
                 Handle::NULL,
@@ -85,11 +136,7 @@ impl Events {
             // A GUI program may have no stderr, which must not be a panic as in `eprintln!`.
             _ = writeln!(std::io::stderr(), "kakan: {}", event.message);
         }
-        if inner.waiting.len() == MAX_WAITING {
-            inner.waiting.pop_front();
-            inner.lost += 1;
-        }
-        inner.waiting.push_back(event);
+        inner.lost += u64::from(inner.waiting.push(event));
     }
 
     pub fn poll(&self) -> Option<Event> {
@@ -97,12 +144,19 @@ impl Events {
     }
 
     pub fn waiting(&self) -> Vec<Event> {
-        lock(&self.inner).waiting.iter().cloned().collect()
+        let mut all: Vec<(u64, Event)> =
+            lock(&self.inner).waiting.queues.iter().flatten().cloned().collect();
+        all.sort_unstable_by_key(|(number, _)| *number);
+        all.into_iter().map(|(_, event)| event).collect()
     }
 
     /// They were printed when they first came.
     pub fn restore(&self, events: Vec<Event>) {
-        lock(&self.inner).waiting = events.into_iter().take(MAX_WAITING).collect();
+        let mut waiting = Waiting::default();
+        for event in events {
+            waiting.push(event);
+        }
+        lock(&self.inner).waiting = waiting;
     }
 
     pub fn callback(&self) -> Option<Callback> {

@@ -163,6 +163,19 @@ impl Overlay {
         })
     }
 
+    /// Makes `recording` one of this target and the jobs that `record` gives it.
+    pub fn record_target(
+        &mut self,
+        target: Target,
+        record: impl FnOnce(&mut Recorder) -> Result<()>,
+    ) -> Result<()> {
+        self.recorder.reset();
+        self.recorder.new_target(target)?;
+        record(&mut self.recorder)?;
+        self.recording = self.recorder.take(std::mem::take(&mut self.recording));
+        Ok(())
+    }
+
     /// Says whether the surface is there to be drawn to.
     pub fn record_blue_screen(
         &mut self,
@@ -176,13 +189,8 @@ impl Overlay {
             return Ok(false);
         };
         let (flags, clear_color) = (abi::TARGET_CLEAR_COLOR, bytemuck::cast(BLUE));
-        self.recorder.reset();
-        self.recorder.new_target(Target {
-            flags,
-            surface,
-            clear_color,
-            ..Target::labelled("kakan's blue screen")
-        })?;
+        let target =
+            Target { flags, surface, clear_color, ..Target::labelled("kakan's blue screen") };
         let message = format!(
             "The game has stopped sending frames.\n\nIts logic has been silent for {silence:.1} s.\nThis screen goes when it answers."
         );
@@ -199,8 +207,9 @@ impl Overlay {
             ink: Vec4::ONE,
             paper: Vec4::ZERO,
         };
-        text::record(&mut self.recorder, stage.store.names.texture(), &message, pen)?;
-        self.recording = self.recorder.take(std::mem::take(&mut self.recording));
+        self.record_target(target, |recorder| {
+            text::record(recorder, stage.store.names.texture(), &message, pen).map(drop)
+        })?;
         Ok(true)
     }
 }

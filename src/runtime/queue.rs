@@ -1,11 +1,15 @@
 //! The one ordered queue from the host's threads to the render thread.
 
-use std::collections::VecDeque;
+use std::collections::{VecDeque, hash_map::Entry};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
+    error::Result,
     frame::Frame,
     handle::Handle,
-    os::window::Window,
+    os::{heap, window::Window},
+    peak::Peak,
     snapshot::{self, Command, Description, Edit, Resource},
 };
 
@@ -23,29 +27,78 @@ fn weight(command: &Command) -> (usize, usize) {
     (account, size_of::<Item>() + command.bytes())
 }
 
+/// The resource that a command creates or edits, so that a later edit of that must not pass it.
+fn subject(command: &Command) -> Option<Handle> {
+    match command {
+        Command::Create(Resource { handle, .. }) | Command::Edit(handle, _) => Some(*handle),
+        Command::Destroy { .. } => None,
+    }
+}
+
+/// The picture that a command starts to read back.
+fn source_of_read(command: &Command) -> Option<Handle> {
+    match command {
+        Command::Create(Resource { description: Description::Reading { source, .. }, .. }) => {
+            Some(*source)
+        }
+        _ => None,
+    }
+}
+
 enum Item {
     Command(Command),
     Frame(Frame),
 }
 
+/// Edits for the next frame that came up while the last one may still have to be drawn again. The commands
+/// behind them go on, since logic may be waiting for one of those.
+#[derive(Default)]
+struct SetAside {
+    commands: Vec<Command>,
+    resources: FxHashSet<Handle>,
+    bytes: usize,
+}
+
 /// The bounds are for callers to wait on: the queue itself refuses and drops nothing.
 pub struct Queue {
+    /// Edits that tasks made for the frame that is held. They come first.
+    urgent: VecDeque<Command>,
+    set_aside: SetAside,
     items: VecDeque<Item>,
+    /// For each resource, how many of `items` create or edit it.
+    subjects: FxHashMap<Handle, usize>,
     frames: usize,
-    /// How many of the first items are edits that tasks made for the frame that is held.
-    pub urgent: usize,
     bytes: [usize; 2],
     max_frames: usize,
     max_bytes: usize,
+    /// The most commands since the last frame was taken.
+    longest: usize,
+    peak: Peak,
 }
 
 impl Queue {
     pub fn new(max_frames: usize, max_bytes: usize) -> Self {
-        Self { items: VecDeque::new(), frames: 0, urgent: 0, bytes: [0; 2], max_frames, max_bytes }
+        Self {
+            urgent: VecDeque::new(),
+            set_aside: SetAside::default(),
+            items: VecDeque::new(),
+            subjects: FxHashMap::default(),
+            frames: 0,
+            bytes: [0; 2],
+            max_frames,
+            max_bytes,
+            longest: 0,
+            peak: Peak::default(),
+        }
     }
 
+    /// Without what is set aside.
     pub fn len(&self) -> usize {
-        self.items.len()
+        self.urgent.len() + self.items.len()
+    }
+
+    pub fn urgent_len(&self) -> usize {
+        self.urgent.len()
     }
 
     pub fn has_frame(&self) -> bool {
@@ -65,62 +118,90 @@ impl Queue {
         self.bytes[LOADED] < self.max_bytes
     }
 
+    /// Makes sure that so many commands can be pushed with no large allocation.
+    pub fn reserve(&mut self, commands: usize) -> Result<()> {
+        self.items.try_reserve(commands)?;
+        Ok(self.subjects.try_reserve(commands)?)
+    }
+
     /// How many commands it takes to start each read-back that is ahead of the next frame.
     pub fn commands_to_last_read(&self) -> usize {
-        let commands = self.items.iter().take_while(|item| matches!(item, Item::Command(_)));
-        let is_read = |item: &Item| {
-            matches!(
-                item,
-                Item::Command(Command::Create(Resource {
-                    description: Description::Reading { .. },
-                    ..
-                }))
-            )
-        };
-        commands.enumerate().filter(|(_, item)| is_read(item)).last().map_or(0, |(at, _)| at + 1)
+        let queued = self.items.iter().map_while(|item| match item {
+            Item::Command(command) => Some(command),
+            Item::Frame(_) => None,
+        });
+        let reads = self
+            .urgent
+            .iter()
+            .chain(queued)
+            .enumerate()
+            .filter(|(_, command)| source_of_read(command).is_some());
+        reads.last().map_or(0, |(at, _)| at + 1)
+    }
+
+    fn count_in(&mut self, command: &Command) {
+        let (account, bytes) = weight(command);
+        self.bytes[account] += bytes;
+        self.longest = self.longest.max(self.len() + self.set_aside.commands.len());
+    }
+
+    fn count_out(&mut self, command: &Command) {
+        let (account, bytes) = weight(command);
+        self.bytes[account] -= bytes;
+    }
+
+    fn count_item_in(&mut self, command: &Command) {
+        self.count_in(command);
+        if let Some(handle) = subject(command) {
+            *self.subjects.entry(handle).or_default() += 1;
+        }
     }
 
     pub fn push(&mut self, command: Command) {
-        let (account, bytes) = weight(&command);
-        self.bytes[account] += bytes;
+        self.count_item_in(&command);
         self.items.push_back(Item::Command(command));
     }
 
     /// Puts it first, unless that would pass another command for the same resource.
     pub fn push_urgent(&mut self, handle: Handle, edit: Edit) {
-        let concerns_it = |item: &Item| match item {
-            Item::Command(
-                Command::Create(Resource { handle: other, .. }) | Command::Edit(other, _),
-            ) => *other == handle,
-            _ => false,
-        };
-        let may_pass = !self.items.iter().skip(self.urgent).any(concerns_it);
-        self.push(Command::Edit(handle, edit));
-        if may_pass && let Some(item) = self.items.pop_back() {
-            self.items.insert(self.urgent, item);
-            self.urgent += 1;
+        let command = Command::Edit(handle, edit);
+        let may_pass =
+            !self.subjects.contains_key(&handle) && !self.set_aside.resources.contains(&handle);
+        if may_pass && self.urgent.try_reserve(1).is_ok() {
+            self.count_in(&command);
+            self.urgent.push_back(command);
+        } else {
+            self.push(command);
         }
     }
 
     /// Undoes [`Queue::pop_command`].
     pub fn put_back(&mut self, command: Command) {
-        let (account, bytes) = weight(&command);
-        self.bytes[account] += bytes;
-        self.items.push_front(Item::Command(command));
-        self.urgent += 1;
+        self.count_in(&command);
+        self.urgent.push_front(command);
     }
 
     pub fn save(&self) -> impl Iterator<Item = snapshot::Item> {
-        self.items.iter().map(|item| match item {
+        let first = self
+            .urgent
+            .iter()
+            .chain(&self.set_aside.commands)
+            .cloned()
+            .map(snapshot::Item::Command);
+        first.chain(self.items.iter().map(|item| match item {
             Item::Command(command) => snapshot::Item::Command(command.clone()),
             Item::Frame(frame) => snapshot::Item::Frame(frame.into()),
-        })
+        }))
     }
 
     /// That of a surface which is waiting to be created.
     pub fn window(&self) -> Option<Window> {
-        self.items.iter().find_map(|item| match item {
-            Item::Command(Command::Create(resource)) => resource.description.window(),
+        let queued = self.items.iter().filter_map(|item| match item {
+            Item::Command(command) => Some(command),
+            Item::Frame(_) => None,
+        });
+        self.urgent.iter().chain(queued).find_map(|command| match command {
+            Command::Create(resource) => resource.description.window(),
             _ => None,
         })
     }
@@ -132,31 +213,99 @@ impl Queue {
 
     /// The next item, if it is a command.
     pub fn pop_command(&mut self) -> Option<Command> {
-        match self.items.pop_front()? {
-            Item::Command(command) => {
-                let (account, bytes) = weight(&command);
-                (self.bytes[account], self.urgent) =
-                    (self.bytes[account] - bytes, self.urgent.saturating_sub(1));
-                return Some(command);
-            }
-            frame => self.items.push_front(frame),
+        if let Some(command) = self.urgent.pop_front() {
+            self.count_out(&command);
+            return Some(command);
         }
-        None
+        let Item::Command(command) =
+            self.items.pop_front_if(|item| matches!(item, Item::Command(_)))?
+        else {
+            return None;
+        };
+        self.count_out(&command);
+        if let Some(Entry::Occupied(mut count)) =
+            subject(&command).map(|handle| self.subjects.entry(handle))
+        {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
+        Some(command)
     }
 
-    /// The next item, if it is a frame.
-    pub fn pop_frame(&mut self) -> Option<Frame> {
-        match self.items.pop_front()? {
-            Item::Frame(frame) => {
-                self.frames -= 1;
-                return Some(frame);
+    /// Sets the next command aside if it would change a resource that `is_shown`, and says whether it did.
+    /// It fails if that command cannot go on unless all that is set aside is carried out first.
+    pub fn set_next_aside(
+        &mut self,
+        is_shown: impl Fn(Handle) -> bool,
+    ) -> Result<bool, MustResume> {
+        let Some(Item::Command(command)) = self.items.front().filter(|_| self.urgent.is_empty())
+        else {
+            return Ok(false);
+        };
+        let SetAside { commands, resources, bytes } = &mut self.set_aside;
+        let handle = match *command {
+            Command::Edit(handle, _) | Command::Destroy { handle, .. }
+                if resources.contains(&handle) =>
+            {
+                handle
             }
-            command => self.items.push_front(command),
+            Command::Edit(handle, ref edit) if edit.changes_content() && is_shown(handle) => handle,
+            _ if source_of_read(command).is_some_and(|source| resources.contains(&source)) => {
+                return Err(MustResume);
+            }
+            _ => return Ok(false),
+        };
+        let total = *bytes + weight(command).1;
+        let has_room = total <= self.max_bytes
+            && heap::check_room().is_ok()
+            && commands.try_reserve(1).is_ok()
+            && resources.try_reserve(1).is_ok();
+        if !has_room {
+            return Err(MustResume);
         }
-        None
+        *bytes = total;
+        resources.insert(handle);
+        let command = self.pop_command();
+        self.set_aside.commands.extend(command);
+        Ok(true)
+    }
+
+    /// Puts what was set aside back at the front.
+    pub fn resume(&mut self) -> Result<()> {
+        self.reserve(self.set_aside.commands.len())?;
+        while let Some(command) = self.set_aside.commands.pop() {
+            self.count_item_in(&command);
+            self.items.push_front(Item::Command(command));
+        }
+        self.set_aside.resources.clear();
+        self.set_aside.bytes = 0;
+        Ok(())
+    }
+
+    /// The next item, if it is a frame and no command must come before it.
+    pub fn pop_frame(&mut self) -> Option<Frame> {
+        if !self.urgent.is_empty() || !self.set_aside.commands.is_empty() {
+            return None;
+        }
+        let Item::Frame(frame) = self.items.pop_front_if(|item| matches!(item, Item::Frame(_)))?
+        else {
+            return None;
+        };
+        self.frames -= 1;
+        if self.peak.has_passed(std::mem::take(&mut self.longest) * size_of::<Item>()) {
+            self.items.shrink_to_fit();
+            self.subjects.shrink_to_fit();
+            self.urgent = VecDeque::new();
+            self.set_aside = SetAside::default();
+        }
+        Some(frame)
     }
 
     pub fn clear(&mut self) {
         *self = Self::new(self.max_frames, self.max_bytes);
     }
 }
+
+pub struct MustResume;

@@ -1,6 +1,8 @@
 //! Pictures that come back from the GPU while frames go on. Each is a resource, ready when it is back.
 
-use super::{Context, State, catalog::Body, renderer::Renderer};
+use std::collections::BTreeMap;
+
+use super::{Context, State, catalog::Body, pictures::Reading, renderer::Renderer};
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind},
@@ -10,9 +12,38 @@ use crate::{
     snapshot::{Description, Edit},
 };
 
+/// The read-backs that are on their way.
+#[derive(Default)]
+pub struct Readings {
+    /// By a number that gives the order in which they started.
+    all: BTreeMap<u64, (Handle, Reading)>,
+    numbers: BTreeMap<Handle, u64>,
+}
+
+impl Readings {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    fn push(&mut self, handle: Handle, reading: Reading) {
+        let number = self.all.last_key_value().map_or(0, |(last, _)| last + 1);
+        self.all.insert(number, (handle, reading));
+        self.numbers.insert(handle, number);
+    }
+
+    fn oldest(&self) -> Option<(Handle, Reading)> {
+        self.all.values().next().copied()
+    }
+
+    pub fn remove(&mut self, handle: Handle) -> Option<Reading> {
+        self.all.remove(&self.numbers.remove(&handle)?).map(|(_, reading)| reading)
+    }
+}
+
 impl Renderer {
     /// A picture of a texture or a surface, now.
     pub fn read(&mut self, handle: Handle, level: Level) -> Result<Pictures> {
+        self.stage()?.finish_writes()?;
         self.retained_picture(handle, level).map_or_else(|| self.stage()?.read(handle, level), Ok)
     }
 
@@ -26,14 +57,15 @@ impl Renderer {
 
     pub fn start_readback(&mut self, readback: Handle, source: Handle, level: Level) -> Result<()> {
         if let Some(picture) = self.retained_picture(source, level) {
-            self.arrived.push((readback, Ok(picture)));
+            self.arrived.insert(readback, Ok(picture));
             return Ok(());
         }
         ensure!(!self.is_blank, DeviceLost, "the picture went with the device that was lost");
         let stage = self.stage()?;
+        stage.finish_writes()?;
         let reading =
             stage.start_read(source, level).map_err(|error| error.about(stage.name(source)))?;
-        stage.readings.push((readback, reading));
+        stage.readings.push(readback, reading);
         Ok(())
     }
 }
@@ -68,27 +100,36 @@ impl Context {
 
     /// Hands over those that have arrived, or if it is to `wait`, all of them.
     pub(super) fn collect_readbacks(&self, renderer: &mut Renderer, wait: bool) -> Result<()> {
-        while let Some(&(handle, reading)) = renderer.stage()?.readings.first() {
+        while let Some((handle, outcome)) = renderer.arrived.pop_first() {
+            self.hand_over(renderer, handle, outcome)?;
+        }
+        while let Some((handle, reading)) = renderer.stage()?.readings.oldest() {
             let stage = renderer.stage()?;
             let Some(outcome) = stage.finish_read(reading, wait) else { break };
-            stage.readings.remove(0);
-            renderer.arrived.push((handle, outcome));
-        }
-        for (handle, outcome) in std::mem::take(&mut renderer.arrived) {
-            if let Ok(picture) = &outcome {
-                renderer
-                    .retained
-                    .iter_mut()
-                    .for_each(|retained| retained.apply(handle, &Edit::Image(picture.clone())));
-                _ = self
-                    .front()?
-                    .catalog
-                    .pool
-                    .get_mut(handle)
-                    .map(|entry| entry.body = Body::Readback(Some(picture.clone())));
-            }
-            self.announce(renderer, handle, outcome.map(drop))?;
+            stage.readings.remove(handle);
+            self.hand_over(renderer, handle, outcome)?;
         }
         Ok(())
+    }
+
+    fn hand_over(
+        &self,
+        renderer: &mut Renderer,
+        handle: Handle,
+        outcome: Result<Pictures>,
+    ) -> Result<()> {
+        if let Ok(picture) = &outcome {
+            renderer
+                .retained
+                .iter_mut()
+                .for_each(|retained| retained.apply(handle, &Edit::Image(picture.clone())));
+            _ = self
+                .front()?
+                .catalog
+                .pool
+                .get_mut(handle)
+                .map(|entry| entry.body = Body::Readback(Some(picture.clone())));
+        }
+        self.announce(renderer, handle, outcome.map(drop))
     }
 }

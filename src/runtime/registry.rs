@@ -98,7 +98,7 @@ pub fn find_any(handle: Handle) -> Result<Arc<Context>> {
 pub fn find(handle: Handle, kinds: &[Kind]) -> Result<Arc<Context>> {
     let context = find_any(handle.expect(kinds)?)?;
     if context.has_failed() {
-        return Err(error!(Panic, "the context has failed, and can only be destroyed"));
+        return Err(error!(Panic, "the context has failed, and can only be saved and destroyed"));
     }
     Ok(context)
 }

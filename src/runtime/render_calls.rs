@@ -2,11 +2,15 @@
 
 use std::time::Duration;
 
-use super::{Context, Event, State, frame_loop, handover, renderer::Renderer};
+use super::{
+    Context, Event, State, context::Front, frame_loop, handover, queue::MustResume,
+    renderer::Renderer,
+};
 use crate::{
     abi,
     error::{Code, Result, ensure},
-    handle::Handle,
+    frame::Write,
+    handle::{Handle, Kind},
     os::{clock, thread::ThreadId},
     resources::Level,
     resources::files::Pictures,
@@ -15,6 +19,18 @@ use crate::{
 
 /// How often a render thread with nothing to draw looks for read-backs.
 const READ_POLL: Duration = Duration::from_millis(2);
+
+/// What a command changes that jobs which were submitted before it must not see.
+fn write_of(command: &Command) -> Option<Write> {
+    match *command {
+        Command::Edit(texture, Edit::Texture { level, area, .. }) => {
+            Some(Write { level, area, ..Write::whole(texture) })
+        }
+        Command::Edit(shader, Edit::Shader { .. }) => Some(Write::whole(shader)),
+        Command::Edit(handle, ref edit) if edit.changes_content() => Some(Write::whole(handle)),
+        _ => None,
+    }
+}
 
 impl Context {
     /// Runs `work` with the renderer, and then brings the front up to date with it. If the device
@@ -52,8 +68,38 @@ impl Context {
 
     /// Carries out the commands before the next frame, but none that come meanwhile.
     pub(super) fn run_commands(&self, renderer: &mut Renderer) -> Result<()> {
-        let count = self.front()?.queue.len();
+        let mut front = self.front()?;
+        front.queue.resume()?;
+        let count = front.queue.len();
+        drop(front);
         self.run_some(renderer, count)
+    }
+
+    /// The same, but until another frame has come, the edits of what the held one uses are set aside.
+    fn run_commands_for_held_frame(&self, renderer: &mut Renderer) -> Result<()> {
+        let front = self.front()?;
+        let count = front.queue.len();
+        let held =
+            renderer.held.as_ref().map(|held| held.number).filter(|_| !front.queue.has_frame());
+        drop(front);
+        let Some(held) = held else { return self.run_commands(renderer) };
+        for _ in 0..count {
+            let mut front = self.front()?;
+            let Front { queue, catalog, .. } = &mut *front;
+            // One that is destroyed since is no longer in the catalog, but the frame may still have it.
+            let is_shown = |handle: Handle| {
+                catalog.pool.get(handle).map_or(true, |entry| entry.last_frame >= held)
+            };
+            let is_set_aside = queue.set_next_aside(is_shown);
+            drop(front);
+            match is_set_aside {
+                Ok(true) => self.changed.notify_all(),
+                Ok(false) if self.run_next(renderer)? => {}
+                Ok(false) => break,
+                Err(MustResume) => return self.run_commands(renderer),
+            }
+        }
+        self.collect_readbacks(renderer, false)
     }
 
     /// Those that follow a frame must start before the host shows it, and gives its image away.
@@ -68,14 +114,39 @@ impl Context {
 
     fn run_some(&self, renderer: &mut Renderer, count: usize) -> Result<()> {
         for _ in 0..count {
-            let Some(command) = self.front()?.queue.pop_command() else { break };
-            self.changed.notify_all();
-            if let Err(loss) = self.run_command(renderer, &command) {
-                self.front()?.queue.put_back(command);
-                return Err(loss);
+            if !self.run_next(renderer)? {
+                break;
             }
         }
         self.collect_readbacks(renderer, false)
+    }
+
+    /// Says whether the next item was a command.
+    fn run_next(&self, renderer: &mut Renderer) -> Result<bool> {
+        let mut front = self.front()?;
+        // A task's edits are meant for the jobs around it, deferred ones too.
+        let may_concern_errands = front.errands.len() > 0 && front.queue.urgent_len() == 0;
+        let Some(command) = front.queue.pop_command() else { return Ok(false) };
+        drop(front);
+        self.changed.notify_all();
+        let mut outcome = Ok(());
+        if may_concern_errands && let Some(write) = write_of(&command) {
+            outcome = self.run_errands_before_edit(renderer, write);
+        }
+        if let Err(loss) = outcome.and_then(|()| self.run_command(renderer, &command)) {
+            self.front()?.queue.put_back(command);
+            return Err(loss);
+        }
+        if let Command::Edit(
+            _,
+            Edit::Texture { pixels: bytes, .. }
+            | Edit::MeshPart { bytes, .. }
+            | Edit::Instances { bytes, .. },
+        ) = command
+        {
+            self.front()?.edit_buffers.give_back(bytes);
+        }
+        Ok(true)
     }
 
     fn run_command(&self, renderer: &mut Renderer, command: &Command) -> Result<()> {
@@ -123,6 +194,8 @@ impl Context {
             .watches
             .poll(|handle| textures.is_some_and(|textures| textures.is_pending(handle)));
         while let Some((handle, edit)) = renderer.watches.edits.pop() {
+            // Who saves a file wants to see it, also while the game stands still.
+            renderer.is_picture_kept = false;
             match edit {
                 Ok(edit) => {
                     if let Err(loss) = self.run_edit(renderer, handle, &edit) {
@@ -160,7 +233,11 @@ impl Context {
     }
 
     pub(super) fn catch_up(&self) -> Result<()> {
-        self.with_renderer(|renderer| self.run_commands(renderer).and_then(|()| renderer.flush()))
+        self.with_renderer(|renderer| {
+            self.run_commands(renderer)?;
+            renderer.stage()?.finish_writes()?;
+            renderer.flush()
+        })
     }
 
     pub fn flush(&self) -> Result<()> {
@@ -170,7 +247,7 @@ impl Context {
 
     /// Makes the next frame in the queue the held one, and says whether there was one.
     fn take_frame(&self, renderer: &mut Renderer) -> Result<bool> {
-        self.run_commands(renderer)?;
+        self.run_commands_for_held_frame(renderer)?;
         self.reload_files(renderer)?;
         let Some(frame) = self.front()?.queue.pop_frame() else { return Ok(false) };
         self.front()?.errands.last_frame = frame.number;
@@ -213,17 +290,17 @@ impl Context {
 
     /// Carries out the edits that tasks have just made.
     pub(super) fn run_urgent(&self, renderer: &mut Renderer) -> Result<()> {
-        let count = self.front()?.queue.urgent;
+        let count = self.front()?.queue.urgent_len();
         if count == 0 { Ok(()) } else { self.run_some(renderer, count) }
     }
 
     /// The held frame, which is new and prepared.
     pub(super) fn draw_frame(&self, renderer: &mut Renderer) -> Result<bool> {
+        self.run_errands_before_frame(renderer)?;
         self.run_urgent(renderer)?;
+        renderer.uncover()?;
         self.capture_if_asked(renderer)?;
-        renderer
-            .draw(false)
-            .and_then(|has_drawn| self.start_readbacks(renderer).map(|()| has_drawn))
+        renderer.draw(None).and_then(|has_drawn| self.start_readbacks(renderer).map(|()| has_drawn))
     }
 
     /// Draws the next frame, and says whether one came in time. Nothing is skipped.
@@ -242,18 +319,19 @@ impl Context {
         if !has_frame {
             return Ok(false);
         }
+        if !has_work {
+            self.pacer()?.note_frame_without_work();
+        }
         let prepared =
             if has_work { self.prepare_frame(&mut *self.pacer()?, None)? } else { arrived };
         has_work.then(|| self.with_renderer(|renderer| self.draw_frame(renderer))).transpose()?;
         self.note_unpaced([arrived, prepared, clock::seconds()]).map(|()| true)
     }
 
-    /// Draws the last frame's targets on surfaces again, and says whether there was such a frame.
+    /// Shows the last frame again, and says whether there was such a frame.
     pub fn repeat(&self) -> Result<bool> {
         self.become_render_thread()?;
-        self.with_renderer(|renderer| {
-            self.reload_files(renderer).and_then(|()| renderer.draw(true))
-        })
+        self.with_renderer(|renderer| self.reload_files(renderer).and_then(|()| renderer.replay()))
     }
 
     pub fn explain(&self) -> Result<Option<String>> {
@@ -270,7 +348,11 @@ impl Context {
         let name = self.front()?.catalog.name(handle)?.to_string();
         self.check_thread(format_args!("a call that reads {name}"))?;
         let done = self.with_renderer(|renderer| {
-            self.run_commands(renderer)?;
+            if handle.kind() == Some(Kind::Surface) {
+                self.run_commands_for_held_frame(renderer)?;
+            } else {
+                self.run_commands(renderer)?;
+            }
             ensure!(
                 !matches!(self.state(handle)?, State::Pending),
                 Busy,

@@ -1,9 +1,12 @@
 //! The render thread's half of a context. `devices` has the part that starts and stops its device.
 
 use std::{
+    collections::BTreeMap,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     sync::Arc,
 };
+
+use rustc_hash::FxHashSet;
 
 use super::{
     Event, catalog::Body, events::Events, overlay::Overlay, retained::Retained, stage::Stage,
@@ -40,13 +43,17 @@ pub struct Renderer {
     pub gl_names: Vec<(Handle, u32)>,
     pub watches: Watches,
     /// Read-backs that the host has not been told of yet.
-    pub arrived: Vec<(Handle, Result<Pictures>)>,
+    pub arrived: BTreeMap<Handle, Result<Pictures>>,
     pub overlay: Overlay,
     planner: Planner,
     /// For errands and the blue screen, so that the counts stay those of the frame.
-    side_planner: Planner,
+    pub(super) side_planner: Planner,
     /// The latest frame, which can be shown again.
     pub held: Option<Frame>,
+    /// Whether its surfaces hold just the picture that it drew, so that showing it again draws nothing.
+    pub is_picture_kept: bool,
+    /// The surfaces that have the blue screen over their pictures.
+    pub covered: Vec<Handle>,
     /// Destroyed resources that the held frame still uses.
     pub kept: Vec<Handle>,
     /// Destroyed resources whose indices the catalog may use again.
@@ -71,19 +78,20 @@ pub fn no_device() -> Error {
 }
 
 /// For the fields beside `stage`, which a method would borrow too.
-fn started(stage: &mut Option<Stage>) -> Result<&mut Stage> {
+pub(super) fn started(stage: &mut Option<Stage>) -> Result<&mut Stage> {
     stage.as_mut().ok_or_else(no_device)
 }
 
-/// Gives how many draw calls it took.
-fn execute(
+/// Gives how many draw calls its jobs took.
+pub(super) fn execute(
     planner: &mut Planner,
     stage: &mut Stage,
     frame: &Frame,
-    surfaces_only: bool,
+    redrawn: Option<&FxHashSet<Handle>>,
 ) -> Result<u32> {
-    planner.build(frame, &mut stage.scene(surfaces_only));
-    stage.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))
+    planner.build(frame, &mut stage.scene(redrawn));
+    let calls = stage.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))?;
+    Ok(calls - planner.note_executed(&mut stage.store))
 }
 
 impl Renderer {
@@ -101,11 +109,13 @@ impl Renderer {
             contents: Vec::new(),
             gl_names: Vec::new(),
             watches: Watches::default(),
-            arrived: Vec::new(),
+            arrived: BTreeMap::new(),
             overlay: Overlay::default(),
             planner: Planner::default(),
             side_planner: Planner::default(),
             held: None,
+            is_picture_kept: false,
+            covered: Vec::new(),
             kept: Vec::new(),
             released: Vec::new(),
             reported: Vec::new(),
@@ -132,6 +142,12 @@ impl Renderer {
 
     /// The outer error is the loss of the device, after which the command must be given again.
     pub fn create(&mut self, resource: &Resource) -> Result<Result<()>> {
+        let has_room = self.stage()?.reserve(resource.handle).and_then(|()| {
+            self.retained.as_mut().map_or(Ok(()), |retained| retained.reserve(resource.handle))
+        });
+        if has_room.is_err() {
+            return Ok(has_room);
+        }
         let outcome = match resource.description {
             Description::Reading { source, level } => {
                 self.start_readback(resource.handle, source, level)
@@ -162,6 +178,16 @@ impl Renderer {
 
     /// As for [`Renderer::create`].
     pub fn edit(&mut self, handle: Handle, edit: &Edit) -> Result<Result<()>> {
+        if let Some(retained) = &mut self.retained
+            && let Err(error) = retained.reserve_for(handle, edit)
+        {
+            return Ok(Err(error.about(self.stage()?.name(handle))));
+        }
+        if let Edit::Surface { size, .. } = edit
+            && self.surface_shape(handle).is_some_and(|old| old.size != *size)
+        {
+            self.is_picture_kept = false;
+        }
         let stage = self.stage()?;
         let was_ready = stage.store.is_ready(handle);
         let outcome = stage.edit(handle, edit).map_err(|error| match (error.code(), edit) {
@@ -207,7 +233,7 @@ impl Renderer {
     pub fn destroy(&mut self, handle: Handle, last_frame: u64) -> Result<()> {
         let stage = started(&mut self.stage)?;
         self.watches.remove(handle);
-        self.arrived.retain(|each| each.0 != handle);
+        self.arrived.remove(&handle);
         // What is the host's own goes at once, since the host is about to destroy that too.
         let is_hosts = handle.kind() == Some(Kind::Surface)
             || stage.store.textures.get(handle).is_ok_and(|texture| texture.is_borrowed);
@@ -217,7 +243,9 @@ impl Renderer {
         }
         stage.destroy(handle);
         self.retained.iter_mut().for_each(|retained| retained.remove(handle));
-        self.gl_names.retain(|named| named.0 != handle);
+        if handle.kind() == Some(Kind::Texture) {
+            self.gl_names.retain(|named| named.0 != handle);
+        }
         self.released.push(handle);
         Ok(())
     }
@@ -231,6 +259,10 @@ impl Renderer {
         if self.frames.is_multiple_of(IDLE_FRAMES) {
             self.stage()?.sweep(frame.number);
         }
+        self.planner.trim();
+        self.side_planner.trim();
+        self.side_planner.clear();
+        self.is_picture_kept = false;
         self.held = Some(frame);
         Ok(old)
     }
@@ -240,12 +272,13 @@ impl Renderer {
     pub fn rehearse(&mut self) -> Result<()> {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(()) };
         stage.provide_for(frame)?;
-        let (causes, _) = Planner::rehearse(frame, &mut stage.scene(false), false);
+        let (causes, _) = Planner::rehearse(frame, &mut stage.scene(None), false);
         causes.into_iter().next().map_or(Ok(()), Err)
     }
 
-    /// Draws the held frame, if there is one.
-    pub fn draw(&mut self, surfaces_only: bool) -> Result<bool> {
+    /// Draws the held frame, if there is one. `redrawn` is as in [`Scene`](crate::frame::Scene).
+    pub fn draw(&mut self, redrawn: Option<&FxHashSet<Handle>>) -> Result<bool> {
+        self.uncover()?;
         let stats = (self.settings.overlay & abi::OVERLAY_STATS != 0).then(|| self.stats());
         let (Some(frame), stage) = (&mut self.held, started(&mut self.stage)?) else {
             return Ok(false);
@@ -259,7 +292,7 @@ impl Renderer {
         )?;
         stage.provide_for(frame)?;
         has_overlay.then(|| stage.create_built_ins(BuiltIns::TEXT)).transpose()?;
-        let mut run = |frame: &Frame| execute(&mut self.planner, stage, frame, surfaces_only);
+        let mut run = |frame: &Frame| execute(&mut self.planner, stage, frame, redrawn);
         let calls = if has_overlay {
             frame.with_overlay(&mut self.overlay.recording, run)
         } else {
@@ -270,12 +303,16 @@ impl Renderer {
         if self.reported != causes {
             for cause in causes.iter().filter(|cause| !self.reported.contains(cause)) {
                 let cause = cause.clone().about("jobs were dropped");
-                self.events.push(Event::failure(abi::EVENT_JOBS_DROPPED, Handle::NULL, &cause));
+                let event = Event::failure(abi::EVENT_JOBS_DROPPED, Handle::NULL, &cause);
+                // A host that loads in the background means to go on drawing meanwhile, so that is no error.
+                let status = if cause.code() == Code::Busy { abi::OK } else { event.status };
+                self.events.push(Event { status, ..event });
             }
             self.reported = causes.to_vec();
         }
         (self.frames, self.is_blank) = (self.frames + 1, false);
         self.draw_calls = calls?;
+        self.is_picture_kept = !has_overlay;
         Ok(true)
     }
 
@@ -286,42 +323,18 @@ impl Renderer {
         }
         let stage = started(&mut self.stage)?;
         stage.provide_for(frame)?;
-        let outcome = execute(&mut self.side_planner, stage, frame, false);
+        let outcome = execute(&mut self.side_planner, stage, frame, None);
         stage
             .backend
             .check()
             .map(|()| outcome.err().or(self.side_planner.causes().first().cloned()))
     }
 
-    /// On the surfaces of the held frame, or else on `first`. Says whether there was any.
-    pub fn draw_blue_screen(&mut self, first: Handle, silence: f64) -> Result<bool> {
-        let mut surfaces: Vec<Handle> = self
-            .held
-            .iter()
-            .flat_map(Frame::targets)
-            .filter_map(|target| target.surface.non_null())
-            .collect();
-        surfaces.extend(first.non_null().filter(|_| surfaces.is_empty()));
-        surfaces.sort_unstable();
-        surfaces.dedup();
-        let (stage, mut has_drawn) = (started(&mut self.stage)?, false);
-        stage.create_built_ins(BuiltIns::TEXT)?;
-        for surface in surfaces {
-            if self.overlay.record_blue_screen(stage, surface, silence)? {
-                let run = |frame: &Frame| execute(&mut self.side_planner, stage, frame, true);
-                has_drawn = Frame::default()
-                    .with_overlay(&mut self.overlay.recording, run)
-                    .map(|_| true)?;
-            }
-        }
-        Ok(has_drawn)
-    }
-
     /// How the held frame is planned, if there is one.
     pub fn explain(&mut self) -> Result<Option<String>> {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(None) };
         stage.provide_for(frame)?;
-        let (_, notes) = Planner::rehearse(frame, &mut stage.scene(false), true);
+        let (_, notes) = Planner::rehearse(frame, &mut stage.scene(None), true);
         let uniforms = self.names.all();
         let name = |handle: Handle| match handle.kind() {
             Some(Kind::Uniform) => uniforms[handle.index()].escape_debug().to_string(),
@@ -336,6 +349,7 @@ impl Renderer {
 
     pub fn gl_texture(&mut self, handle: Handle) -> Result<u32> {
         let stage = started(&mut self.stage)?;
+        stage.finish_writes()?;
         let named = (handle, stage.gl_texture(handle)?);
         if !self.gl_names.contains(&named) && !stage.store.textures.get(handle)?.is_borrowed {
             self.gl_names.push(named);

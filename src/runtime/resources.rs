@@ -11,10 +11,10 @@ use super::{
 };
 use crate::{
     abi::Rect,
+    bytes::Bytes,
     error::{Result, ensure},
-    fallible::try_to_vec,
     handle::{Handle, Kind},
-    os::thread::ThreadId,
+    os::{heap, thread::ThreadId},
     resources::{Format, Level, MeshPart, SurfaceShape, TextureShape, Variable, whole},
     snapshot::{Command, Description, Edit, Origin, Resource},
     visuals::instances::InstanceShape,
@@ -22,6 +22,7 @@ use crate::{
 
 impl Front {
     pub fn destroy(&mut self, handle: Handle) -> Result<()> {
+        self.queue.reserve(1)?;
         if handle.kind() == Some(Kind::Tilemap) {
             self.unlink_all(handle)?;
             self.edited_maps.remove(&handle);
@@ -48,6 +49,7 @@ impl Front {
         label: String,
         description: Description,
     ) -> Result<Handle> {
+        self.queue.reserve(1)?;
         let handle = self.catalog.add(&label, &description)?;
         self.catalog.pool.get_mut(handle)?.owner = owner;
         self.queue.push(Command::Create(Resource { handle, label, description, origin: None }));
@@ -59,9 +61,19 @@ impl Context {
     /// The front, with room in its queue for `bytes` of data.
     pub(super) fn front_with_room(&self, bytes: usize) -> Result<MutexGuard<'_, Front>> {
         let mut front = self.front()?;
-        if front.queue.has_room_for(bytes) {
-            return Ok(front);
+        if !front.queue.has_room_for(bytes) {
+            front = self.wait_for_room(front, bytes)?;
         }
+        heap::check_room()?;
+        front.queue.reserve(1)?;
+        Ok(front)
+    }
+
+    fn wait_for_room<'a>(
+        &'a self,
+        mut front: MutexGuard<'a, Front>,
+        bytes: usize,
+    ) -> Result<MutexGuard<'a, Front>> {
         if front.render_thread == ThreadId::current() {
             drop(front);
             self.catch_up()?;
@@ -158,25 +170,34 @@ impl Context {
         Ok(self.front()?.catalog.variables(shader)?.get(index).cloned())
     }
 
-    /// `pack` gives the pixels of the area, which is the whole picture unless one is given.
+    /// An empty buffer for an edit's bytes, which comes back once the edit is carried out.
+    pub fn edit_buffer(&self, size: usize) -> Result<Bytes> {
+        self.front()?.edit_buffers.take(size)
+    }
+
+    /// `pack` appends the pixels of the area, which is the whole picture unless one is given.
     pub fn write_texture(
         &self,
         handle: Handle,
         level: Level,
         area: Option<Rect>,
-        pack: impl FnOnce(Format, Rect) -> Result<Vec<u8>>,
+        pack: impl FnOnce(Format, Rect, &mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {
-        let (shape, name) =
-            self.front()?.catalog.texture(handle).map(|(shape, name)| (shape, name.to_string()))?;
+        let shape = self.texture_shape(handle)?;
         let packed = shape.check_level(level).and_then(|size| {
             let area = area.unwrap_or(whole(size));
-            shape.check_write(level, area).and_then(|_| Ok((area, pack(shape.format, area)?)))
+            let mut pixels = self.edit_buffer(shape.check_write(level, area)?)?;
+            pack(shape.format, area, pixels.make_mut())?;
+            Ok((area, pixels))
         });
-        let (area, pixels) = packed.map_err(|error| error.about(name))?;
+        let (area, pixels) = match packed {
+            Ok(packed) => packed,
+            Err(error) => return Err(error.about(self.front()?.catalog.name(handle)?)),
+        };
         if pixels.is_empty() {
             Ok(())
         } else {
-            self.edit(handle, Edit::Texture { level, area, pixels: pixels.into() })
+            self.edit(handle, Edit::Texture { level, area, pixels })
         }
     }
 
@@ -204,7 +225,9 @@ impl Context {
         match located? {
             (_, []) => Ok(()),
             (offset, items) => {
-                self.edit(handle, Edit::MeshPart { part, offset, bytes: try_to_vec(items)?.into() })
+                let mut bytes = self.edit_buffer(items.len())?;
+                bytes.make_mut().extend_from_slice(items);
+                self.edit(handle, Edit::MeshPart { part, offset, bytes })
             }
         }
     }

@@ -1,8 +1,8 @@
 //! With `KAKAN_CONTEXT_RETAIN`: each resource as it is on the device, but for what targets draw.
 
 use crate::{
-    bytes::Bytes,
-    fallible::zeroed,
+    error::Result,
+    fallible::{try_to_vec, zeroed},
     handle::{Handle, Table},
     resources::files::Pictures,
     resources::{Level, Payload, TextureShape},
@@ -22,6 +22,20 @@ impl Retained {
 
     pub fn iter(&self) -> impl Iterator<Item = &Resource> {
         self.resources.iter().map(|(_, resource)| resource)
+    }
+
+    /// Makes sure that [`Retained::insert`] has nothing to allocate.
+    pub fn reserve(&mut self, handle: Handle) -> Result<()> {
+        self.resources.reserve(handle)
+    }
+
+    /// Must come before [`Retained::apply`].
+    pub fn reserve_for(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
+        let Ok(resource) = self.resources.get_mut(handle) else { return Ok(()) };
+        let before = resource.description.bytes();
+        resource.reserve_for(edit)?;
+        self.bytes += resource.description.bytes() - before;
+        Ok(())
     }
 
     pub fn insert(&mut self, resource: Resource) {
@@ -58,7 +72,7 @@ impl Retained {
         let range = shape.given().range(level.mip, level.layer);
         let pixels = match pixels {
             Some(all) if all.len() == range.len() => all.clone(),
-            Some(all) => Bytes::of(&all[range]),
+            Some(all) => try_to_vec(&all[range]).ok()?.into(),
             None => zeroed(range.len() as u64).ok()?.into(),
         };
         Some(Pictures { shape: TextureShape::flat(size, shape.format), pixels })

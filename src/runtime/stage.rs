@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::pictures::Reading;
+use rustc_hash::FxHashSet;
+
+use super::readbacks::Readings;
 use crate::{
     error::{Code, Result, error},
     frame::{Chore, Frame, Scene},
@@ -20,8 +22,7 @@ use crate::{
 pub struct Stage {
     pub backend: Watched,
     pub store: Store,
-    /// Read-backs that are on their way, the oldest first.
-    pub readings: Vec<(Handle, Reading)>,
+    pub readings: Readings,
     visuals: Entries<AnyVisual>,
     instancing: bool,
 }
@@ -36,21 +37,37 @@ impl Stage {
         Self {
             backend,
             store: Store::new(names, clip_depth),
-            readings: Vec::new(),
+            readings: Readings::default(),
             visuals: Entries::default(),
             instancing,
         }
     }
 
-    pub fn scene(&mut self, surfaces_only: bool) -> Scene<'_, AnyVisual> {
+    /// `redrawn` is as in [`Scene`].
+    pub fn scene<'a>(&'a mut self, redrawn: Option<&'a FxHashSet<Handle>>) -> Scene<'a, AnyVisual> {
         Scene {
             store: &mut self.store,
             visuals: &mut self.visuals,
             mesh_shader: &MESH_SHADER,
             device: &mut self.backend,
             instancing: self.instancing,
-            surfaces_only,
+            redrawn,
         }
+    }
+
+    /// Makes room in the tables that a resource goes into.
+    pub fn reserve(&mut self, handle: Handle) -> Result<()> {
+        if matches!(
+            handle.kind(),
+            Some(Kind::Instances | Kind::Tilemap | Kind::Model | Kind::Figure | Kind::Chunk)
+        ) {
+            self.visuals.reserve(handle)?;
+        }
+        self.store.reserve(handle)
+    }
+
+    pub fn finish_writes(&mut self) -> Result<()> {
+        self.store.finish_writes(&mut self.backend)
     }
 
     pub fn create(&mut self, Resource { handle, label, description, .. }: &Resource) -> Result<()> {
@@ -123,7 +140,7 @@ impl Stage {
         let device = &mut self.backend;
         match edit {
             Edit::Texture { level, area, pixels } => {
-                self.store.textures.get(handle)?.write(device, *level, *area, pixels)
+                self.store.write_texture(device, handle, *level, *area, pixels)
             }
             Edit::Image(pictures) => {
                 let made = Texture::new(device, pictures.shape, Some(&pictures.pixels));
@@ -132,7 +149,7 @@ impl Stage {
             Edit::Failure(cause) => self.store.replace_texture(device, handle, Err(cause.clone())),
             Edit::Mesh(data) => self.store.replace_mesh(device, handle, data),
             Edit::MeshPart { part, offset, bytes } => {
-                self.store.meshes.get_mut(handle)?.write(device, *part, *offset, bytes)
+                self.store.write_mesh(device, handle, *part, *offset, bytes)
             }
             Edit::Surface { size, vsync } => {
                 self.store.configure_surface(device, handle, |shape| {
@@ -161,8 +178,7 @@ impl Stage {
     }
 
     pub fn destroy(&mut self, handle: Handle) {
-        if let Some(at) = self.readings.iter().position(|each| each.0 == handle) {
-            let (_, reading) = self.readings.remove(at);
+        if let Some(reading) = self.readings.remove(handle) {
             return self.cancel_read(reading);
         }
         self.visuals
@@ -190,6 +206,7 @@ impl Stage {
             .filter(is_lacking)
             .filter_map(|visual| self.chore(visual))
             .for_each(|chore| chore.run());
+        self.finish_writes()?;
         self.create_built_ins(BuiltIns(frame.built_ins))
     }
 

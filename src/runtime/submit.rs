@@ -2,12 +2,21 @@
 
 use std::time::Duration;
 
-use super::{Context, catalog::Claims, context::Front, frame_loop::is_in_task, recorders};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    Context,
+    catalog::Claims,
+    context::Front,
+    frame_loop::{Scaler, is_in_task},
+    recorders,
+};
 use crate::{
-    error::{Result, ensure},
-    frame::{Frame, Recording},
+    error::{Notice, Result, ensure},
+    frame::{Checker, Frame, Recording},
     handle::{Handle, Kind},
-    os::thread::ThreadId,
+    os::{heap, thread::ThreadId},
+    peak::Peak,
     resources::Names,
     snapshot::{Command, Edit},
     visuals::built_in::BuiltIns,
@@ -16,20 +25,57 @@ use crate::{
 /// How long a call waits for a render thread that may not exist, or may be waiting for this one.
 pub(super) const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
+const LEAST_RECORDING_BYTES: usize = 8 << 10;
+
 /// Memory that frames have finished with, so that a steady one allocates nothing.
 #[derive(Default)]
 pub(super) struct Spares {
     frames: Vec<Frame>,
-    recordings: Vec<Recording>,
-    handles: Vec<Handle>,
+    /// By their recorders.
+    recordings: FxHashMap<Handle, Vec<Recording>>,
+    handles: FxHashSet<Handle>,
+    pub scaler: Scaler,
+    peak: Peak,
+    /// The number of the last frame before the memory was freed. Those up to it are not kept.
+    freed_at: u64,
 }
 
 impl Front {
     pub fn recycle(&mut self, mut frame: Frame) {
-        let still_wanted =
-            frame.recordings.drain(..).filter(|each| self.recorders.contains(&each.recorder));
-        self.spares.recordings.extend(still_wanted);
+        if frame.number <= self.spares.freed_at {
+            return;
+        }
+        for recording in frame.recordings.drain(..) {
+            if self.recorders.contains(&recording.recorder) {
+                self.spares.recordings.entry(recording.recorder).or_default().push(recording);
+            }
+        }
         self.spares.frames.push(frame);
+    }
+
+    /// For each frame that is submitted. Long after a large one, it frees what that has left behind.
+    fn trim(&mut self, frame: &Frame) {
+        self.edit_buffers.trim();
+        let [used, room] = frame
+            .recordings
+            .iter()
+            .map(Recording::bytes)
+            .fold([0; 2], |sum, bytes| [sum[0] + bytes[0], sum[1] + bytes[1]]);
+        let Spares { peak, .. } = &mut self.spares;
+        // A table is never more than twice as large as it once had to be.
+        peak.note_held(room / 2);
+        // Each recorder has a little room from the start.
+        if !peak.has_passed(used + frame.recordings.len() * LEAST_RECORDING_BYTES) {
+            return;
+        }
+        self.spares = Spares { freed_at: frame.number, ..Spares::default() };
+        self.checker = Checker::default();
+        for &recorder in &self.recorders {
+            _ = recorders::with(recorder, |recorder| {
+                recorder.shrink();
+                Ok(())
+            });
+        }
     }
 
     /// Claims what the frame uses. It gets the number of the latest.
@@ -48,12 +94,15 @@ impl Front {
     /// Numbers and checks a new frame, and takes its deferred jobs.
     fn admit_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
         self.last_frame += 1;
+        self.scale_texture_targets(frame);
         let mut errands = frame.sift(self.errands.len())?;
+        self.scale_surface_targets(frame, names)?;
         errands
             .iter_mut()
             .map(|errand| &mut errand.frame)
             .chain([frame])
             .try_for_each(|frame| self.check_frame(frame, names))?;
+        heap::check_room()?;
         errands.into_iter().for_each(|errand| self.errands.add(errand, &self.catalog));
         Ok(())
     }
@@ -69,11 +118,10 @@ impl Front {
             self.check_recorder(tag, recorder)
                 .map_err(|error| error.about(format_args!("recorders[{index}]")))?;
             ensure!(
-                !self.spares.handles.contains(&recorder),
+                self.spares.handles.insert(recorder),
                 InvalidValue,
                 "recorders[{index}] is listed twice"
             );
-            self.spares.handles.push(recorder);
         }
         Ok(())
     }
@@ -91,7 +139,7 @@ impl Context {
         let mut front = self.front()?;
         front.check_recorder(self.handle.tag(), recorder)?;
         front.recorders.remove(&recorder);
-        front.spares.recordings.retain(|spare| spare.recorder != recorder);
+        front.spares.recordings.remove(&recorder);
         recorders::destroy(recorder);
         Ok(())
     }
@@ -127,22 +175,18 @@ impl Context {
 
         self.upload_cells(front)?;
         front.send_voxels()?;
-        let (mut frame, mut rewritten) = (front.spares.frames.pop().unwrap_or_default(), Ok(false));
-        frame.is_scalable = false;
+        front.queue.reserve(front.edited_maps.len() + 1)?;
+        let mut frame = front.spares.frames.pop().unwrap_or_default();
+        frame.number = front.last_frame + 1;
+        let mut rewritten = Ok(());
         for handle in recorders {
-            let spares = &mut front.spares.recordings;
-            let spare = spares
-                .iter()
-                .position(|spare| spare.recorder == handle)
-                .map(|at| spares.swap_remove(at));
+            let spare = front.spares.recordings.get_mut(&handle).and_then(Vec::pop);
             let recording = recorders::with(handle, |recorder| {
                 if rewritten.is_ok() {
                     rewritten = front
                         .expand_worlds(recorder)
                         .and_then(|()| front.expand_volumes(recorder))
-                        .and_then(|()| front.dress_figures(recorder, &self.names))
-                        .and_then(|()| front.scale_targets(recorder, &self.names));
-                    frame.is_scalable |= rewritten == Ok(true);
+                        .and_then(|()| front.dress_figures(recorder, &self.names));
                 }
                 Ok(recorder.take(spare.unwrap_or_default()))
             })?;
@@ -151,7 +195,7 @@ impl Context {
                 self.check_handovers(front, handle, recorders::take_handovers(handle));
             }
         }
-        if let Err(error) = rewritten.and_then(|_| front.admit_frame(&mut frame, &self.names)) {
+        if let Err(error) = rewritten.and_then(|()| front.admit_frame(&mut frame, &self.names)) {
             front.recycle(frame);
             return Err(error);
         }
@@ -160,6 +204,10 @@ impl Context {
             front.queue.push(Command::Edit(map, Edit::Tilemap(changes)));
         }
         frame.capture = front.capture.take();
+        if let Some(message) = front.spares.scaler.take_notice() {
+            self.events.push(Notice::Info(message).into());
+        }
+        front.trim(&frame);
         front.queue.push_frame(frame);
         front.mailbox.note_submit();
         self.changed.notify_all();

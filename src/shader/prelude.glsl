@@ -10,6 +10,13 @@ uniform mat4 kakan_projection;
 uniform vec4 kakan_viewport;
 #endif
 
+#ifdef KAKAN_USES_kakan_straight
+// A texel with straight alpha, whether or not it came from a premultiplied copy of the texture.
+vec4 kakan_straight(vec4 texel, float is_premultiplied) {
+    return vec4(texel.rgb / mix(1.0, max(texel.a, 1e-4), is_premultiplied), texel.a);
+}
+#endif
+
 float kakan_mask_unpack(vec2 nibbles) { return floor(nibbles.x) + floor(nibbles.y) * 16.0; }
 
 // 1.0 if the whole number `mask` has the bit whose value is `bit`, else 0.0.

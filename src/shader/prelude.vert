@@ -86,7 +86,7 @@ mat4 kakan_model() {
 vec3 kakan_world_normal(vec3 normal) {
     mat4 m = kakan_model();
     vec3 x = cross(m[1].xyz, m[2].xyz), y = cross(m[2].xyz, m[0].xyz), z = cross(m[0].xyz, m[1].xyz);
-    return normalize(mat3(x, y, z) * normal) * sign(dot(m[0].xyz, x));
+    return normalize(mat3(x, y, z) * normal) * (dot(m[0].xyz, x) < 0.0 ? -1.0 : 1.0);
 }
 #endif
 

@@ -13,6 +13,7 @@ use crate::{
     abi::Rect,
     bytes::Bytes,
     error::{Code, Error, Result, ensure},
+    fallible::zeroed,
     handle::{Handle, Kind},
     os::window::Window,
     resources::files::{ImageFile, Input, Pictures},
@@ -216,15 +217,33 @@ impl Description {
 }
 
 impl Resource {
-    /// The edit is checked, and of this resource's kind.
+    /// Makes the allocations that [`Resource::apply`] would need, while the edit can still be refused.
+    pub fn reserve_for(&mut self, edit: &Edit) -> Result<()> {
+        match (&mut self.description, edit) {
+            (Description::Plain(Payload::Texture { shape, pixels }), Edit::Texture { .. }) => {
+                match pixels {
+                    Some(pixels) => pixels.unshare()?,
+                    None => *pixels = Some(zeroed(shape.given().bytes())?.into()),
+                }
+            }
+            (Description::Plain(Payload::Mesh(data)), Edit::MeshPart { part, .. }) => match part {
+                MeshPart::Vertices => data.vertices.unshare()?,
+                MeshPart::Indices => data.indices.unshare()?,
+            },
+            (Description::Instances(data), Edit::Instances { .. }) => data.bytes.unshare()?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The edit is checked, and of this resource's kind. [`Resource::reserve_for`] has come before.
     pub fn apply(&mut self, edit: &Edit) {
         match (&mut self.description, edit) {
-            (Description::Plain(Payload::Texture { shape, pixels: all }), Edit::Texture { level, area, pixels })
+            (Description::Plain(Payload::Texture { shape, pixels: Some(all) }), Edit::Texture { level, area, pixels })
                 // A file that was saved since may have given it another shape.
                 if shape.check_write(*level, *area) == Ok(pixels.len()) =>
             {
                 let layout = shape.given();
-                let all = all.get_or_insert_with(|| vec![0; layout.bytes() as usize].into());
                 paste(&mut all.make_mut()[layout.range(level.mip, level.layer)], shape.format, layout.mip_size(level.mip).0, *area, pixels);
             }
             (old @ Description::Reading { .. }, Edit::Image(picture)) => *old = Description::Readback(picture.clone()),
@@ -271,6 +290,20 @@ impl Resource {
 }
 
 impl Edit {
+    /// Whether it changes what jobs draw, and gives the host no event to wait for.
+    pub fn changes_content(&self) -> bool {
+        match self {
+            Self::Texture { .. }
+            | Self::Mesh(_)
+            | Self::MeshPart { .. }
+            | Self::Instances { .. }
+            | Self::Tilemap(_)
+            | Self::Chunk(_)
+            | Self::Stance(_) => true,
+            Self::Image(_) | Self::Failure(_) | Self::Surface { .. } | Self::Shader { .. } => false,
+        }
+    }
+
     pub fn bytes(&self) -> usize {
         match self {
             Self::Texture { pixels, .. } | Self::Image(Pictures { pixels, .. }) => pixels.len(),

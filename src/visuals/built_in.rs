@@ -41,7 +41,7 @@ pub struct BuiltIns(pub u32);
 impl BuiltIns {
     pub const ALL: Self = Self(u32::MAX);
     pub const TEXT: Self = Self(1 << GLYPH.index() | 1 << FONT.index() | 1 << TEXT_SHADER.index());
-    pub const UPSCALE: Self = Self(1 << UPSCALE_SHADER.index());
+    pub const UPSCALE: Self = Self(1 << GLYPH.index() | 1 << UPSCALE_SHADER.index());
 
     /// `None` if it is not one of them.
     pub fn of(handle: Handle) -> Option<Self> {

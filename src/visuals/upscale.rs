@@ -1,13 +1,13 @@
-//! Stretches what a scaled target drew over its surface.
+//! Stretches one picture over another: a scaled target over its surface, and the other way round.
 
-use glam::{Mat4, Vec2};
+use glam::{Mat4, Vec2, Vec4};
 
 use super::built_in::{GLYPH, Recipe, UPSCALE_SHADER};
 use crate::{
     error::Result,
     frame::{Job, Recorder, TextureUse, Value, scaled},
     handle::Handle,
-    resources::{DepthTest, DepthWrite, Filter, Payload, Sampling, whole},
+    resources::{DepthTest, DepthWrite, Payload, whole},
     shader::Source,
 };
 
@@ -25,28 +25,32 @@ static SOURCE: Source = Source::built_in(
 pub const PAYLOAD: Recipe =
     (UPSCALE_SHADER, "kakan's upscaling", || Ok(Payload::Shader(SOURCE.clone())));
 
+/// The part of a texture of this size that a target of this scale has drawn, for [`record`].
+pub fn drawn_part(size: (u32, u32), scale: f32) -> Vec4 {
+    let drawn = scaled(whole(size), scale);
+    let size = Vec2::new(size.0 as f32, size.1 as f32);
+    let corner = Vec2::new(drawn.width as f32, drawn.height as f32);
+    (corner / size, (corner - 0.5) / size).into()
+}
+
+pub const WHOLE: Vec4 = Vec4::ONE;
+
 /// Adds the job to a new target. `sampler` is the id of `u_texture`.
 pub fn record(
     recorder: &mut Recorder,
     sampler: Handle,
-    texture: Handle,
-    size: (u32, u32),
-    scale: f32,
+    source: TextureUse,
+    part: Vec4,
 ) -> Result<()> {
     recorder.change(|options| {
         (options.shader, options.raster.depth_test, options.raster.depth_write) =
             (UPSCALE_SHADER, DepthTest::Off, DepthWrite::Off);
     })?;
-    let used =
-        TextureUse { texture, sampling: Sampling::plain(Filter::Linear), previous_frame: false };
-    recorder.bind(sampler, Some(Value::Texture(used)))?;
-    let (drawn, size) = (scaled(whole(size), scale), Vec2::new(size.0 as f32, size.1 as f32));
-    let corner = Vec2::new(drawn.width as f32, drawn.height as f32);
-    let value = Some((corner / size, (corner - 0.5) / size).into());
+    recorder.bind(sampler, Some(Value::Texture(source)))?;
     recorder.add_job(Job {
         visual: GLYPH,
         transform: Mat4::IDENTITY,
-        value,
+        value: Some(part),
         more_values: &[],
         key: 0,
         extra: 0,

@@ -7,7 +7,7 @@ use dds::header::{
 use super::{Image, broken, check_layout, dds_formats, stored::Stored, unsupported};
 use crate::{
     error::{Result, ensure, error},
-    pixels::{Format, Layout, full_mips},
+    pixels::{Format, Grey, Layout, full_mips},
 };
 
 /// Where the rows lie in the file.
@@ -71,6 +71,7 @@ pub fn decode(mut data: &[u8]) -> Result<Image> {
         layout: rows.layout,
         is_cube,
         is_array: layers > 1 && !is_cube,
+        grey: dds_formats::is_deep_grey(&header, stored).then(Grey::default),
         bytes: gather(rows, data)?,
     })
 }

@@ -15,15 +15,12 @@ use crate::{error::Result, pixels::Format::*};
 
 pub fn stored(header: &RawHeader) -> Result<Stored> {
     let pixels = &header.pixel_format;
-    // Some writers forget the flag.
-    let is_named = pixels.flags.contains(PixelFormatFlags::FOURCC)
-        || (pixels.rgb_bit_count == 0 && pixels.four_cc != FourCC::NONE);
     if let Some(dx10) = &header.dx10 {
         let dxgi = DxgiFormat::try_from(dx10.dxgi_format)
             .map_err(|value| unsupported(format!("the DXGI format {value}")))?;
         let stored = dds::Format::from_dxgi(dxgi).and_then(|format| named(format, dxgi.is_srgb()));
         stored.ok_or_else(|| unsupported(format!("the DXGI format {dxgi:?}")))
-    } else if is_named {
+    } else if is_named(pixels) {
         let code = pixels.four_cc;
         // Compressonator's name for BC5 with red first.
         let known = if code.0.to_le_bytes() == *b"A2XY" { FourCC::BC5U } else { code };
@@ -32,6 +29,17 @@ pub fn stored(header: &RawHeader) -> Result<Stored> {
     } else {
         masked(pixels)
     }
+}
+
+/// Some writers forget the flag.
+fn is_named(pixels: &RawPixelFormat) -> bool {
+    pixels.flags.contains(PixelFormatFlags::FOURCC)
+        || (pixels.rgb_bit_count == 0 && pixels.four_cc != FourCC::NONE)
+}
+
+/// Whether it is luminance that stays in one channel. A format with a name says red, not grey.
+pub fn is_deep_grey(header: &RawHeader, stored: Stored) -> bool {
+    header.dx10.is_none() && !is_named(&header.pixel_format) && stored.format().channels() == 1
 }
 
 fn named(format: dds::Format, is_srgb: bool) -> Option<Stored> {

@@ -10,7 +10,7 @@ use std::{
 
 use ktx2::{Header, KeyValueDataIterator, LevelIndex, SupercompressionScheme as Scheme};
 
-use super::{Image, broken, check_layout, ktx2_formats, unsupported};
+use super::{Image, broken, check_layout, ktx2_formats, swizzle, unsupported};
 use crate::{
     error::{Result, error},
     pixels::{Format, Layout, convert::convert, full_mips},
@@ -26,7 +26,7 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     let pairs = part(file, start.into(), length.into(), "key and value data")?;
     let value =
         |key| KeyValueDataIterator::new(pairs).find(|pair| pair.0 == key).unwrap_or_default().1;
-    let stored = ktx2_formats::stored(format, value("KTXswizzle"))
+    let stored = ktx2_formats::stored(format)
         .ok_or_else(|| unsupported(format!("the Vulkan format {format:?}")))?;
     let layout = Layout {
         format: stored.format(),
@@ -59,14 +59,13 @@ pub fn decode(file: &[u8]) -> Result<Image> {
             }
         }
     }
-    let image = Image { layout, is_cube, is_array: header.layer_count > 0 && !is_cube, bytes };
+    let image =
+        Image { layout, is_cube, is_array: header.layer_count > 0 && !is_cube, grey: None, bytes };
     let is_opaque =
         matches!(format, ktx2::Format::BC1_RGB_UNORM_BLOCK | ktx2::Format::BC1_RGB_SRGB_BLOCK);
-    if is_opaque && image.bytes.as_chunks().0.iter().any(has_hole) {
-        fill_holes(&image)
-    } else {
-        Ok(image)
-    }
+    let has_holes = is_opaque && image.bytes.as_chunks().0.iter().any(has_hole);
+    let image = if has_holes { fill_holes(&image)? } else { image };
+    swizzle::apply(image, value("KTXswizzle"))
 }
 
 fn is_cube(header: &Header) -> Result<bool> {

@@ -10,16 +10,8 @@ use super::stored::{
 };
 use crate::pixels::Format::*;
 
-/// Of the values of `KTXswizzle`, only the two that mark grey pictures are followed.
-pub fn stored(format: F, swizzle: &[u8]) -> Option<Stored> {
-    let is_srgb = matches!(format, F::R8_SRGB | F::R8G8_SRGB);
+pub fn stored(format: F) -> Option<Stored> {
     Some(match format {
-        F::R8_UNORM | F::R8_SRGB if swizzle.starts_with(b"rrr1") => {
-            Stored::Masked { bytes: 1, masks: [0xff, 0xff, 0xff, 0], is_srgb }
-        }
-        F::R8G8_UNORM | F::R8G8_SRGB if swizzle.starts_with(b"rrrg") => {
-            Stored::Masked { bytes: 2, masks: [0xff, 0xff, 0xff, 0xff00], is_srgb }
-        }
         F::R8_UNORM => As(R8),
         F::R8_SNORM => As(R8Signed),
         F::R8_SRGB => Stored::masked_srgb(1, [0xff, 0, 0, 0]),

@@ -9,6 +9,7 @@ mod ktx2;
 mod ktx2_formats;
 mod png;
 mod stored;
+mod swizzle;
 #[cfg(test)]
 mod tests;
 
@@ -16,7 +17,7 @@ pub use dds::to_dds;
 
 use crate::{
     error::{Error, Result, ensure, error},
-    pixels::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
+    pixels::{Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
 };
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -33,6 +34,8 @@ pub struct Image {
     pub is_cube: bool,
     /// An array of cubes is an array of their faces.
     pub is_array: bool,
+    /// Set if the format has one channel, and the file says that it is a brightness.
+    pub grey: Option<Grey>,
     pub bytes: Vec<u8>,
 }
 

@@ -8,7 +8,7 @@ use super::{Image, broken, check_layout};
 use crate::{
     error::{Error, Result, error},
     fallible::zeroed,
-    pixels::{Format, Layout},
+    pixels::{Format, Grey, Layout},
 };
 
 pub fn decode(file: &[u8]) -> Result<Image> {
@@ -30,6 +30,8 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         return Err(broken(format!("the PNG's palette has {palette} bytes")));
     }
 
+    let hidden = reader.info().trns.as_deref().and_then(<[u8]>::first_chunk).copied();
+    let grey = is_heights.then(|| Grey { hidden: hidden.map(u16::from_be_bytes) });
     let (colour, depth) = reader.output_color_type();
     let mut bytes = Vec::new();
     let mut passes = Vec::new();
@@ -61,7 +63,7 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         }
     }
     bytes.shrink_to_fit();
-    Ok(Image { layout, is_cube: false, is_array: false, bytes })
+    Ok(Image { layout, is_cube: false, is_array: false, grey, bytes })
 }
 
 fn append_rgba(row: &[u8], colour: ColorType, out: &mut Vec<u8>) {

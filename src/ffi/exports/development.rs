@@ -10,17 +10,21 @@ use crate::{
         args::{self, Out},
         guard::{computing, on_context},
     },
-    handle::Kind,
+    handle::{Handle, Kind},
     runtime,
 };
 
-/// Writes a snapshot of the whole context: its resources, what its surfaces and colour targets
-/// hold, its queue and its recorders. The file appears whole or not at all.
+/// Writes a snapshot of the whole context: its resources, what its surfaces and targets hold, its
+/// queue and its recorders. The file appears whole or not at all. It also works after
+/// `KAKAN_ERROR_PANIC`, so that a new context can go on where the failed one stopped.
 ///
 /// Thread: the render thread. Errors: NOT_RETAINED, FILE, DEVICE_LOST.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_save(context: Context, path: *const c_char) -> Status {
-    on_context(context.id, &[Kind::Context], |context| context.save(args::path(path, "path")?))
+    computing(context.id, || {
+        let context = runtime::registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
+        context.save(args::path(path, "path")?)
+    })
 }
 
 /// Creates a context from a snapshot or a capture, with the handles that it had. A capture's frame

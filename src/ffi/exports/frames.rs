@@ -85,9 +85,8 @@ pub extern "C" fn kakan_frame_render(context: Context, timeout_ms: u32) -> Statu
     rendering(context, |context| context.render(args::timeout(timeout_ms)))
 }
 
-/// Shows the last frame again, running only its targets on surfaces. It takes nothing from the
-/// queue, so later edits show only if a flush or a read has carried them out. The frame still has
-/// the resources that were destroyed since, but for surfaces and imported textures.
+/// Shows the last frame again as it was, whatever has been edited or destroyed since. It takes nothing
+/// from the queue. docs/pacing.md says when that means drawing it a second time.
 ///
 /// Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 #[unsafe(no_mangle)]

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     abi::*,
+    bytes::Bytes,
     error::{Result, ensure},
-    fallible::zeroed,
     ffi::{
         args::{self, Out},
         guard::on_context,
@@ -20,6 +20,14 @@ use crate::{
 };
 
 pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData> {
+    instance_data_in(desc, |_| Ok(Bytes::default()))
+}
+
+/// `buffer` is told the size, and gives an empty buffer.
+unsafe fn instance_data_in(
+    desc: &InstancesDesc,
+    buffer: impl FnOnce(usize) -> Result<Bytes>,
+) -> Result<InstanceData> {
     args::padding(u64::from(desc.padding) | desc.more_padding as u64)?;
     let InstancesDesc { count, transforms, transform_stride, values, value_stride, .. } = *desc;
     let shape =
@@ -32,15 +40,17 @@ pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData>
         "value_count is {value_count}, over the limit of {MAX_JOB_VALUES}"
     );
     let many = Many::new(count, transforms, transform_stride, values, value_count, value_stride)?;
-    let mut bytes: Vec<u8> =
-        zeroed(buffer_bytes("count", count, shape.item_bytes() as u32)? as u64)?;
-    for (index, item) in bytes.chunks_exact_mut(shape.item_bytes()).enumerate() {
+    let size = buffer_bytes("count", count, shape.item_bytes() as u32)?;
+    let mut bytes = buffer(size)?;
+    let items = bytes.make_mut();
+    items.try_reserve_exact(size)?;
+    for index in 0..count as usize {
         let mut instance = [[0; 4]; 3 + MAX_JOB_VALUES as usize];
         instance[3] = WHITE;
         many.item(index).add(|job| job.write(&mut instance));
-        item.copy_from_slice(&bytemuck::bytes_of(&instance)[..item.len()]);
+        items.extend_from_slice(&bytemuck::bytes_of(&instance)[..shape.item_bytes()]);
     }
-    Ok(InstanceData { shape, bytes: bytes.into() })
+    Ok(InstanceData { shape, bytes })
 }
 
 /// Creates instances of a mesh that stay on the GPU. A job draws them, or those from its `first` on,
@@ -78,8 +88,9 @@ pub unsafe extern "C" fn kakan_instances_write(
     desc: *const InstancesDesc,
 ) -> Status {
     on_context(instances.id, &[Kind::Instances], |context| {
-        let (handle, InstanceData { shape, bytes }) =
-            (Handle(instances.id), instance_data(&args::desc(desc, "desc")?)?);
+        let handle = Handle(instances.id);
+        let InstanceData { shape, bytes } =
+            instance_data_in(&args::desc(desc, "desc")?, |size| context.edit_buffer(size))?;
         let (given, own) = (shape.value_count, context.instance_shape(handle)?.value_count);
         ensure!(given == own, InvalidValue, "value_count is {given}, but the instances have {own}");
         if bytes.is_empty() {

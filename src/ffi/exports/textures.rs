@@ -26,9 +26,10 @@ unsafe fn pack(
     pixels: *const c_void,
     pixels_size: usize,
     row_pitch: u32,
-) -> Result<Vec<u8>> {
+    packed: &mut Vec<u8>,
+) -> Result<()> {
     let rows = Rows::new(format, size, row_pitch, pixels_size)?;
-    rows.pack(args::bytes(pixels, rows.span(), "pixels")?)
+    rows.pack(args::bytes(pixels, rows.span(), "pixels")?, packed)
 }
 
 fn with_flags(shape: TextureShape, flags: u32, known: u32) -> Result<TextureShape> {
@@ -61,7 +62,9 @@ unsafe fn texture_payload(desc: &TextureDesc) -> Result<Payload> {
     }
     let given = shape.given();
     let pixels = if given.mips * given.layers == 1 {
-        pack(shape.format, shape.size, pixels, pixels_size, row_pitch)?
+        let mut packed = Vec::new();
+        pack(shape.format, shape.size, pixels, pixels_size, row_pitch, &mut packed)?;
+        packed
     } else {
         let needed = given.bytes() as usize;
         ensure!(
@@ -212,7 +215,9 @@ pub unsafe extern "C" fn kakan_texture_write(
             Handle(texture.id),
             Level { mip, layer },
             args::rect(area),
-            |format, area| pack(format, (area.width, area.height), pixels, pixels_size, row_pitch),
+            |format, area, packed| {
+                pack(format, (area.width, area.height), pixels, pixels_size, row_pitch, packed)
+            },
         )
     })
 }

@@ -12,6 +12,7 @@ use super::{SavedRecorder, State, recording::*};
 use crate::{
     error::{Result, ensure, error},
     handle::{Handle, Kind, MAX_INDICES},
+    os::heap,
 };
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB.
@@ -49,6 +50,7 @@ fn reserve<T>(items: &mut Vec<T>, more: usize, what: &str) -> Result<()> {
             Limit,
             "the recorder has no room for more {what}; submit or reset it"
         );
+        heap::check_room()?;
         let capacity = (items.len() + more).next_power_of_two().clamp(16, most);
         Ok(items.try_reserve_exact(capacity - items.len())?)
     }
@@ -76,10 +78,18 @@ impl Recorder {
     /// Hands over what was recorded, and starts again in the memory of `spare`.
     pub fn take(&mut self, mut spare: Recording) -> Recording {
         self.close_run();
+        self.recording.instances_used = self.instances_used;
         spare.recorder = self.recording.recorder;
         let full = std::mem::replace(&mut self.recording, spare);
         self.reset();
         full
+    }
+
+    /// Frees the memory that earlier frames needed. What is recorded so far stays.
+    pub fn shrink(&mut self) {
+        self.recording.shrink(self.instances_used);
+        self.stack.shrink_to_fit();
+        self.shared.shrink_to_fit();
     }
 
     pub fn save(&mut self) -> SavedRecorder {

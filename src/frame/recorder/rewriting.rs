@@ -6,7 +6,7 @@ use super::{Job, Recorder};
 use crate::{
     abi,
     error::Result,
-    frame::{Terms, recording::*},
+    frame::{State, Terms, recording::*},
     handle::{Handle, Kind},
     tiles::Frustum,
 };
@@ -95,28 +95,24 @@ impl Recorder {
         )
     }
 
-    pub fn targets(&self) -> &[Target] {
-        &self.recording.targets
-    }
-
-    pub fn target_mut(&mut self, at: usize) -> &mut Target {
-        &mut self.recording.targets[at]
-    }
-
-    /// Whether a target is drawn into in this frame.
-    pub fn draws_in(&self, at: usize) -> bool {
-        let (recording, target) = (&self.recording, &self.recording.targets[at]);
-        let draws = |run: &Run| {
-            run.visual.kind() != Some(Kind::Task) && !recording.extra(run).terms.is_deferred()
-        };
-        target.has(abi::TARGET_CLEAR_ALWAYS) || recording.runs_of(target).any(draws)
-    }
-
-    /// Like [`Recorder::new_target`], as if it had been the one with this index.
-    pub fn insert_target(&mut self, at: usize, target: Target) -> Result<()> {
-        self.new_target(target)?;
-        self.recording.targets[at..].rotate_right(1);
-        self.target = Some(at);
-        Ok(())
+    /// Adds a target, and the jobs that `record` gives it, to a recording that was taken from any recorder.
+    /// It gets the index `at`. This recorder only lends its verbs, and is left empty.
+    pub fn insert_target(
+        &mut self,
+        recording: &mut Recording,
+        at: usize,
+        target: Target,
+        record: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        std::mem::swap(&mut self.recording, recording);
+        (self.target, self.state, self.open_form) = (None, State::default(), 0);
+        self.instances_used = self.recording.instances_used;
+        self.freeze();
+        let recorded = self.new_target(target).and_then(|_| record(self));
+        self.close_run();
+        self.recording.instances_used = self.instances_used;
+        std::mem::swap(&mut self.recording, recording);
+        self.reset();
+        recorded.map(|()| recording.targets[at..].rotate_right(1))
     }
 }

@@ -12,7 +12,11 @@ use rustc_hash::FxHasher;
 use super::{Recorder, reserve};
 use crate::{
     error::Result,
-    frame::{recording::*, state::*},
+    frame::{
+        binding_tree::{MAX_LISTED, MAX_PATH, Tree},
+        recording::*,
+        state::*,
+    },
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
 };
@@ -27,9 +31,10 @@ pub enum StateMatrix {
 }
 
 pub(super) struct Draft {
-    /// How many settings, bindings and uniform words are frozen.
+    /// How many settings, bindings, nodes and uniform words are frozen.
     settings: usize,
     bindings: usize,
+    nodes: usize,
     words: usize,
     /// The frozen settings that it is a copy of.
     twin: Option<u32>,
@@ -39,19 +44,25 @@ pub(super) struct Draft {
 
 impl Default for Draft {
     fn default() -> Self {
-        Self { settings: 0, bindings: 0, words: 0, twin: None, recent: Box::new([(0, 0); RECENT]) }
+        Self {
+            settings: 0,
+            bindings: 0,
+            nodes: 0,
+            words: 0,
+            twin: None,
+            recent: Box::new([(0, 0); RECENT]),
+        }
     }
 }
 
 impl Recorder {
     pub(super) fn freeze(&mut self) {
         let Self { draft, recording, .. } = self;
-        (draft.settings, draft.bindings, draft.words, draft.twin) = (
-            recording.settings.len(),
-            recording.bindings.len(),
-            recording.uniform_words.len(),
-            None,
-        );
+        draft.settings = recording.settings.len();
+        draft.bindings = recording.bindings.len();
+        draft.nodes = recording.nodes.len();
+        draft.words = recording.uniform_words.len();
+        draft.twin = None;
     }
 
     /// Leaves the current state with frozen settings.
@@ -78,6 +89,9 @@ impl Recorder {
                 Value::Uniform(_, words) => hasher.write_u128(bytemuck::cast(words.head)),
                 Value::Texture(used) => hasher.write_u64(used.texture.0),
             }
+        }
+        if settings.more_bindings != Tree::EMPTY {
+            hasher.write_u64(recording.hash_of(settings.more_bindings));
         }
         let hash = hasher.finish() as u32;
         let (known, settings) = &mut self.draft.recent[hash as usize % RECENT];
@@ -111,7 +125,8 @@ impl Recorder {
     }
 
     fn copy_to_draft(&mut self) -> Result<()> {
-        let Recording { settings, bindings, uniform_words, .. } = &mut self.recording;
+        let Recording { settings, bindings, nodes, uniform_words, .. } = &mut self.recording;
+        nodes.truncate(self.draft.nodes);
         settings.truncate(self.draft.settings);
         bindings.truncate(self.draft.bindings);
         uniform_words.truncate(self.draft.words);
@@ -210,10 +225,22 @@ impl Recorder {
     /// Gives `name` a value in the current state, or with `None` takes it away.
     pub fn bind(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
         name.expect(&[Kind::Uniform])?;
-        self.draft()?;
-        let Recording { settings, bindings, uniform_words, .. } = &mut self.recording;
+        let tree = self.draft()?.more_bindings;
+        let is_in_tree = self.recording.find_in(tree, name).is_some();
+        let Recording { settings, bindings, nodes, uniform_words, .. } = &mut self.recording;
         let (range, start) = (&mut settings[self.draft.settings].bindings, self.draft.bindings);
-        reserve(bindings, range.len() + 1, "uniforms and textures")?;
+        let is_listed = || {
+            bindings[range.start as usize..range.end as usize]
+                .iter()
+                .any(|binding| binding.0 == name)
+        };
+        let goes_in_tree =
+            is_in_tree || (range.len() >= MAX_LISTED && value.is_some() && !is_listed());
+        if goes_in_tree {
+            reserve(nodes, MAX_PATH, "uniforms and textures")?;
+        } else {
+            reserve(bindings, range.len() + 1, "uniforms and textures")?;
+        }
         let value = match value {
             Some(Value::Uniform(kind, bytes)) => {
                 reserve(uniform_words, bytes.len() / 4, "uniform values")?;
@@ -222,6 +249,11 @@ impl Recorder {
             Some(Value::Texture(texture)) => Some(Value::Texture(texture)),
             None => None,
         };
+        if goes_in_tree {
+            self.recording.settings[self.draft.settings].more_bindings =
+                self.recording.set_in(tree, name, value);
+            return Ok(());
+        }
         // Until now, the draft may have shared those of what it was copied from.
         if range.start as usize != start {
             prefetch_ahead(bindings.as_ptr_range().end);

@@ -1,129 +1,29 @@
 //! Deferred jobs, which wait on the host's side of the queue so that any thread can cancel them.
 
-use std::{cmp::Reverse, collections::BTreeMap, time::Duration};
+use std::{ops::Range, time::Duration};
 
-use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::Pacer;
+use super::{
+    Pacer,
+    errand_order::{Errands, Need, Number},
+};
 use crate::{
     abi,
     error::{Error, Result},
-    frame::Errand,
+    frame::{Frame, Write},
     gpu::Backend,
-    handle::{Handle, Kind},
+    handle::Handle,
     os::clock,
-    runtime::{Context, Event, State, catalog::Catalog, context::Front},
-    snapshot::{Command, Item, SavedErrand},
+    runtime::{Context, Event, context::Front, renderer::Renderer},
 };
 
 /// After so many turns with no time for one, one runs all the same.
 const PATIENCE: u32 = 8;
 
-/// The highest priority first, and then the oldest.
-type Rank = (Reverse<i32>, u64);
-
-#[derive(Default)]
-pub struct Errands {
-    waiting: BTreeMap<Rank, (Errand, FxHashSet<Handle>)>,
-    last: u64,
-    /// For each resource, how many of them use it; and its destroy, if that waits for them.
-    users: FxHashMap<Handle, (usize, Option<Command>)>,
-    /// For each ticket, how many have it.
-    tickets: FxHashMap<u64, usize>,
-    /// The number of the frame that was taken last. Later ones' resources may not exist yet.
-    pub last_frame: u64,
-}
-
-impl Errands {
-    pub fn len(&self) -> usize {
-        self.waiting.len()
-    }
-
-    /// Its frame is checked.
-    pub fn add(&mut self, errand: Errand, catalog: &Catalog) {
-        let mut used = errand.frame.resources();
-        used.extend(
-            used.iter()
-                .filter_map(|&handle| catalog.pool.get(handle).ok()?.body.base())
-                .collect::<Vec<_>>(),
-        );
-        used.iter().for_each(|&handle| self.users.entry(handle).or_default().0 += 1);
-        *self.tickets.entry(errand.ticket).or_default() += 1;
-        self.last += 1;
-        self.waiting.insert((Reverse(errand.priority), self.last), (errand, used));
-    }
-
-    /// Gives it back, unless an errand still needs the resource.
-    pub fn postpone(&mut self, handle: Handle, destroy: Command) -> Option<Command> {
-        match self.users.get_mut(&handle) {
-            Some((_, postponed)) => postponed.replace(destroy),
-            None => Some(destroy),
-        }
-    }
-
-    /// And the destroys that wait for them.
-    pub fn save(&self) -> impl Iterator<Item = Item> {
-        let errands =
-            self.waiting.values().map(|(errand, _)| Item::Deferred(SavedErrand::from(errand)));
-        errands.chain(
-            self.users.values().filter_map(|(_, destroy)| Some(Item::Command(destroy.clone()?))),
-        )
-    }
-}
-
-impl Front {
-    /// The first that has all that it needs.
-    fn take_errand(&mut self) -> Option<(Rank, (Errand, FxHashSet<Handle>))> {
-        let is_loading = |handle: &Handle| {
-            handle.kind() == Some(Kind::Texture)
-                && self
-                    .catalog
-                    .pool
-                    .get(*handle)
-                    .is_ok_and(|entry| matches!(entry.state, State::Pending))
-        };
-        let is_due = |(errand, used): &(Errand, FxHashSet<Handle>)| {
-            errand.frame.number <= self.errands.last_frame && !used.iter().any(is_loading)
-        };
-        let rank = *self.errands.waiting.iter().find(|each| is_due(each.1))?.0;
-        self.errands.waiting.remove_entry(&rank)
-    }
-
-    /// Lets go of its resources, and says whether it was the last with its ticket.
-    fn end_errand(&mut self, ticket: u64, used: &FxHashSet<Handle>) -> bool {
-        for handle in used {
-            let users = &mut self.errands.users;
-            if users
-                .get_mut(handle)
-                .is_some_and(|(count, _)| std::mem::replace(count, *count - 1) == 1)
-            {
-                users
-                    .remove(handle)
-                    .and_then(|(_, destroy)| destroy)
-                    .into_iter()
-                    .for_each(|destroy| self.queue.push(destroy));
-            }
-        }
-        let is_last = self
-            .errands
-            .tickets
-            .get_mut(&ticket)
-            .is_some_and(|count| std::mem::replace(count, *count - 1) == 1);
-        is_last && self.errands.tickets.remove(&ticket).is_some()
-    }
-}
-
 impl Context {
     /// Says whether any was waiting.
     pub fn cancel_errands(&self, ticket: u64) -> Result<bool> {
-        let mut front = self.front()?;
-        let cancelled: Vec<_> = front
-            .errands
-            .waiting
-            .extract_if(.., |_, (errand, _)| errand.ticket == ticket)
-            .collect();
-        cancelled.iter().for_each(|(_, (_, used))| _ = front.end_errand(ticket, used));
-        Ok(!cancelled.is_empty())
+        let Front { errands, queue, .. } = &mut *self.front()?;
+        Ok(errands.cancel(ticket, |destroy| queue.push(destroy)))
     }
 
     pub(in crate::runtime) fn report_dropped_errand(&self, number: u64, cause: Error) {
@@ -136,50 +36,154 @@ impl Context {
 
     /// Says whether there was one. It `waits` for the GPU where the time matters.
     pub(in crate::runtime) fn run_errand(&self, pacer: &mut Pacer, waits: bool) -> Result<bool> {
-        let Some((rank, (mut errand, used))) = self.front()?.take_errand() else {
-            return Ok(false);
-        };
+        let mut front = self.front()?;
+        let Front { errands, catalog, .. } = &mut *front;
+        let Some(number) = errands.next_due(catalog) else { return Ok(false) };
+        let Some((mut frame, ticket)) = errands.start(number) else { return Ok(false) };
+        drop(front);
         let start = clock::seconds();
         let mut run = || {
-            let has_work =
-                self.gather(pacer, &errand.frame, self.renderer()?.stage.as_ref(), false)?;
-            has_work.then(|| self.work_off(pacer)).transpose()?;
-            errand.frame.drop_tasks();
+            if self.gather(pacer, &frame, self.renderer()?.stage.as_ref(), false)? {
+                self.work_off(pacer)?;
+            }
+            frame.drop_tasks();
             self.with_renderer(|renderer| {
                 self.run_urgent(renderer)?;
-                let cause = renderer.draw_errand(&errand.frame)?;
-                waits.then(|| renderer.stage()?.backend.sync()).transpose().map(|_| cause)
+                let cause = renderer.draw_errand(&frame)?;
+                if waits {
+                    renderer.stage()?.backend.sync()?;
+                }
+                Ok(cause)
             })
         };
-        let (outcome, mut front) = (run(), self.front()?);
-        let cause = match outcome {
-            Ok(cause) => cause,
-            Err(error) => {
-                front.errands.waiting.insert(rank, (errand, used));
-                return Err(error);
-            }
-        };
-        if errand.frame.targets().any(|target| target.has(crate::frame::CLEARS)) {
-            let family = front
-                .errands
-                .waiting
-                .values_mut()
-                .filter(|(other, _)| other.family == errand.family);
-            family.for_each(|(other, _)| other.frame.clear_nothing());
-        }
-        let number = errand.ticket;
-        cause.into_iter().for_each(|cause| self.report_dropped_errand(number, cause));
-        if front.end_errand(number, &used) {
-            self.events.push(Event {
-                number,
-                ..Event::new(abi::EVENT_DEFERRED_DONE, Handle::NULL, String::new())
-            });
-        }
+        let outcome = run();
+        self.end_errand(number, ticket, frame, outcome)?;
         let end = clock::seconds();
-        pacer.trace.iter_mut().for_each(|trace| trace.errand([start, end], number));
+        pacer.trace.iter_mut().for_each(|trace| trace.errand([start, end], ticket));
         (pacer.errand_cost, pacer.turns_without_errand) =
             (pacer.errand_cost.midpoint(end - start), 0);
         Ok(true)
+    }
+
+    /// `outcome` is the loss of the device, or else the first cause for which it dropped jobs.
+    fn end_errand(
+        &self,
+        number: Number,
+        ticket: u64,
+        frame: Frame,
+        outcome: Result<Option<Error>>,
+    ) -> Result<()> {
+        let Front { errands, queue, .. } = &mut *self.front()?;
+        match outcome {
+            Ok(None) => {}
+            Ok(Some(cause)) => self.report_dropped_errand(ticket, cause),
+            Err(error) => {
+                errands.put_back(number, frame);
+                return Err(error);
+            }
+        }
+        if errands.finish(number, |destroy| queue.push(destroy)) {
+            let done = Event::new(abi::EVENT_DEFERRED_DONE, Handle::NULL, String::new());
+            self.events.push(Event { number: ticket, ..done });
+        }
+        Ok(())
+    }
+
+    /// Runs a group now, after those that it must follow. Says whether it could.
+    fn run_out_of_turn(&self, renderer: &mut Renderer, number: Number) -> Result<bool> {
+        let mut wanted = vec![number];
+        while let Some(&number) = wanted.last() {
+            let mut front = self.front()?;
+            match front.errands.need_of(number, &front.catalog) {
+                Need::Time => return Ok(false),
+                Need::Group(earlier) => {
+                    wanted.push(earlier);
+                    continue;
+                }
+                Need::Nothing => wanted.pop(),
+            };
+            let Some((frame, ticket)) = front.errands.start(number) else { continue };
+            drop(front);
+            if let Some(stage) = &renderer.stage {
+                let chores = frame
+                    .choices
+                    .prepare
+                    .iter()
+                    .filter_map(|each| stage.chore(Handle(each.visual)));
+                chores.for_each(|chore| chore.run());
+            }
+            let outcome = renderer.draw_errand(&frame);
+            self.end_errand(number, ticket, frame, outcome)?;
+        }
+        Ok(true)
+    }
+
+    /// Runs each group that `find` finds among those of the frames before `frame`.
+    fn run_all_found(
+        &self,
+        renderer: &mut Renderer,
+        frame: u64,
+        find: impl Fn(&Errands, Range<Number>) -> Option<Number>,
+    ) -> Result<()> {
+        let mut unsearched = vec![self.front()?.errands.before_frame(frame)];
+        while let Some(numbers) = unsearched.pop() {
+            let Some(found) = find(&self.front()?.errands, numbers.clone()) else { continue };
+            if self.run_out_of_turn(renderer, found)? {
+                unsearched.push(numbers);
+            } else {
+                unsearched.extend([found + 1..numbers.end, numbers.start..found]);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the groups that were submitted before an edit, and would draw something else after it.
+    pub(in crate::runtime) fn run_errands_before_edit(
+        &self,
+        renderer: &mut Renderer,
+        write: Write,
+    ) -> Result<()> {
+        let next_frame = self.front()?.errands.last_frame + 1;
+        self.run_all_found(renderer, next_frame, |errands, numbers| {
+            errands.earlier_than_write(&write, numbers)
+        })
+    }
+
+    /// Runs the groups of earlier frames that the held one would draw over, or whose inputs it would.
+    pub(in crate::runtime) fn run_errands_before_frame(
+        &self,
+        renderer: &mut Renderer,
+    ) -> Result<()> {
+        let Some(frame) = &renderer.held else { return Ok(()) };
+        let number = frame.number;
+        if !self.front()?.errands.has_any_before_frame(number) {
+            return Ok(());
+        }
+        let mut writes = Vec::new();
+        let mut reads = Vec::new();
+        for (recording, target) in
+            frame.recorded_targets().filter(|(_, target)| target.surface.is_null())
+        {
+            let runs = recording.runs_of(target);
+            writes.try_reserve(5)?;
+            writes.extend(recording.writes(target, runs.clone()));
+            // Deferred jobs that had to stay in their frame still follow earlier ones.
+            let sampled = recording
+                .sampled_by(runs.filter(|run| recording.extra(run).terms.is_deferred()))?;
+            reads.try_reserve(sampled.len())?;
+            reads.extend(sampled.iter().map(|used| used.texture));
+        }
+        for write in writes {
+            self.run_all_found(renderer, number, |errands, numbers| {
+                errands.earlier_than_write(&write, numbers)
+            })?;
+        }
+        for texture in reads {
+            self.run_all_found(renderer, number, |errands, numbers| {
+                errands.earlier_than_read(texture, numbers)
+            })?;
+        }
+        Ok(())
     }
 
     /// Runs those that should end by `end`. `is_thinking` says that logic is, whose frame ends it too.

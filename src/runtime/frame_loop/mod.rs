@@ -3,6 +3,7 @@
 //! `pacing` decides; this gives it the clock, the threads and the device. The pacer is locked before
 //! the renderer, and is all that is held while the host's tasks run.
 
+mod errand_order;
 mod errands;
 mod mailbox;
 mod prepare;
@@ -15,8 +16,9 @@ mod workers;
 
 use std::sync::MutexGuard;
 
-pub use errands::Errands;
+pub use errand_order::Errands;
 pub use mailbox::Mailbox;
+pub use scaling::Scaler;
 pub use tasks::{Tasks, is_in_task};
 pub use timings::Timings;
 
@@ -60,6 +62,13 @@ impl Default for Pacer {
             trace: None,
             fine_timer: None,
         }
+    }
+}
+
+impl Pacer {
+    /// So that the tables of prepare work are freed in time.
+    pub fn note_frame_without_work(&mut self) {
+        _ = self.workers.board().reserve(0);
     }
 }
 

@@ -27,6 +27,7 @@ impl Context {
     ) -> Result<bool> {
         let front = self.front()?;
         let (mut board, quality) = (pacer.workers.board(), front.mailbox.quality);
+        board.reserve(frame.choices.prepare.len())?;
         for (index, candidate) in frame.choices.prepare.iter().enumerate() {
             let work = match frame.tasks.get(index) {
                 Some(job) => {

@@ -46,13 +46,17 @@ impl Tasks {
 
 impl Context {
     pub fn create_task(&self, label: &str, task: Task) -> Result<Handle> {
-        let handle = self.create(label, Description::Task, None)?;
-        self.set_task(handle, Some(task)).map(|()| handle)
+        let mut front = self.front_with_room(0)?;
+        front.tasks.all.try_reserve(1)?;
+        let handle = front.create_piece(Handle::NULL, label.into(), Description::Task)?;
+        front.tasks.all.insert(handle, task);
+        self.changed.notify_all();
+        Ok(handle)
     }
 
     /// Returns once the old callback is not running.
     pub fn set_task(&self, handle: Handle, task: Option<Task>) -> Result<()> {
-        let mut front = self.drop_tasks_if(|each, _| each == handle)?;
+        let mut front = self.drop_tasks(|all| _ = all.remove(&handle), |each, _| each == handle)?;
         front.catalog.pool.get(handle)?;
         front.tasks.all.extend(task.map(|task| (handle, task)));
         Ok(())
@@ -64,10 +68,23 @@ impl Context {
         &self,
         is_doomed: impl Fn(Handle, usize) -> bool,
     ) -> Result<MutexGuard<'_, Front>> {
+        let remove = |all: &mut FxHashMap<Handle, Task>| {
+            all.retain(|&handle, task| !is_doomed(handle, task.callback.address()))
+        };
+        self.drop_tasks(remove, &is_doomed)
+    }
+
+    /// `remove` takes out the tasks that are doomed. It runs again after each wait, since a call that was
+    /// running may have replaced its task.
+    fn drop_tasks(
+        &self,
+        remove: impl Fn(&mut FxHashMap<Handle, Task>),
+        is_doomed: impl Fn(Handle, usize) -> bool,
+    ) -> Result<MutexGuard<'_, Front>> {
         let mut front = self.front()?;
         loop {
             let Tasks { all, running, waiters } = &mut front.tasks;
-            all.retain(|&handle, task| !is_doomed(handle, task.callback.address()));
+            remove(all);
             if is_in_task() || !running.iter().any(|&(handle, address)| is_doomed(handle, address))
             {
                 return Ok(front);

@@ -100,7 +100,7 @@ impl Context {
             renderer.stage()?.backend.time_next(turn.probe);
             let has_drawn = match showing {
                 Showing::Frame => self.draw_frame(renderer)?,
-                Showing::Again => renderer.draw(true)?,
+                Showing::Again => renderer.replay()?,
                 Showing::Blue(silence) => renderer.draw_blue_screen(first_surface, silence)?,
             };
             measured.execute_end = clock::seconds();

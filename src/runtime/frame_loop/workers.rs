@@ -9,10 +9,12 @@ use std::{
 
 use crate::{
     abi,
+    error::Result,
     frame::Chore,
     handle::Handle,
     os::{clock, float, thread::lock},
     pacing::{Candidate, Skipper},
+    peak::Peak,
     runtime::Context,
 };
 
@@ -56,9 +58,26 @@ pub struct Board {
     /// Workers with a greater number end.
     wanted: usize,
     pub spans: Vec<Span>,
+    peak: Peak,
 }
 
 impl Board {
+    /// Makes room for a frame's items. It comes once a frame, and frees the tables long after a large one.
+    pub fn reserve(&mut self, count: usize) -> Result<()> {
+        if self.peak.has_passed(count * size_of::<Item>()) {
+            *self = Self {
+                wanted: self.wanted,
+                peak: std::mem::take(&mut self.peak),
+                ..Self::default()
+            };
+        }
+        for items in self.mandatory.iter_mut().chain([&mut self.optional]) {
+            items.try_reserve(count)?;
+        }
+        self.candidates.try_reserve(count)?;
+        Ok(self.spans.try_reserve(count)?)
+    }
+
     pub fn add(&mut self, item: Item, candidate: Candidate) {
         if candidate.patience == 0 {
             return self.mandatory[usize::from(item.is_for_any_thread)].push(item);

@@ -6,6 +6,7 @@ uniform vec4 u_material; // the metalness, the roughness, the subsurface, and 1 
 varying vec2 v_texcoord;
 #ifdef KAKAN_HAS_TEXTURE
 uniform sampler2D u_texture;
+uniform float kakan_blended_color_u_texture;
 #endif
 #if defined(LIT_NORMALS) && (__VERSION__ > 100 || defined(GL_OES_standard_derivatives))
 #define LIT_BUMPS
@@ -17,7 +18,7 @@ varying vec4 v_color;
 varying vec4 v_normal;
 varying vec3 v_place;
 varying vec3 v_eye;
-varying vec3 v_sun;
+varying vec4 v_sun;
 
 // A fragment stage may have only half precision, where the square of 256 is already too large and
 // that of 0.005 too small. Divided by this, a vector can be squared.
@@ -54,7 +55,7 @@ vec3 bumped(vec3 normal) {
 void main() {
     vec4 color = v_color;
 #if defined(KAKAN_HAS_TEXCOORD) && defined(KAKAN_HAS_TEXTURE)
-    color *= texture2D(u_texture, v_texcoord);
+    color *= kakan_straight(texture2D(u_texture, v_texcoord), kakan_blended_color_u_texture);
 #endif
     float gamma = mix(2.2, 1.0, u_light[0].w);
     vec3 base = pow(max(color.rgb, 0.0), vec3(gamma)), eye = direction(v_eye), normal = normalize(v_normal.xyz);
@@ -62,11 +63,11 @@ void main() {
     normal = bumped(normal);
 #endif
     // Cloth is seen from both sides.
-    float side = gl_FrontFacing ? 1.0 : -1.0;
+    float side = gl_FrontFacing == (v_sun.w > 0.0) ? 1.0 : -1.0;
     normal *= side;
-    vec3 amounts = clamp(u_material.xyz, 0.0, 1.0), halfway = direction(v_sun + eye + vec3(0.0, 0.0, 1e-4));
-    float nl = clamp(dot(normal, v_sun), 0.0, 1.0), nv = clamp(dot(normal, eye), 1e-3, 1.0);
-    float nh = clamp(dot(normal, halfway), 0.0, 1.0), lh = clamp(dot(v_sun, halfway), 0.0, 1.0);
+    vec3 amounts = clamp(u_material.xyz, 0.0, 1.0), halfway = direction(v_sun.xyz + eye + vec3(0.0, 0.0, 1e-4));
+    float nl = clamp(dot(normal, v_sun.xyz), 0.0, 1.0), nv = clamp(dot(normal, eye), 1e-3, 1.0);
+    float nh = clamp(dot(normal, halfway), 0.0, 1.0), lh = clamp(dot(v_sun.xyz, halfway), 0.0, 1.0);
 
     float fl = schlick(nl), fv = schlick(nv), retro = lh * lh * amounts.y;
     float diffuse = mix(1.0, 0.5 + 2.0 * retro, fl) * mix(1.0, 0.5 + 2.0 * retro, fv);

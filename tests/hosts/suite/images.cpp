@@ -26,7 +26,7 @@ CASE(draws, a_file_loads_from_a_path_or_memory_now_or_in_the_background) {
                 const int ready = scene.count_events(KAKAN_EVENT_READY);
                 const kakan::Texture texture(scene.context, desc);
                 bytes.assign(bytes.size(), '?');
-                // Until it is there, its jobs are left out without a word.
+                // Until it is there, its jobs are left out.
                 eventually([&] { return shown(scene, texture).count(black) == 0; });
                 CHECK_SAME(scene.read(), picture);
                 CHECK_EQ(scene.count_events(KAKAN_EVENT_READY), ready + 1);

@@ -260,10 +260,12 @@ CASE(draws, a_scaled_target_is_coarse_what_follows_is_sharp_and_no_texture_is_ma
         // A second one goes on with the same depth.
         target.flags = KAKAN_TARGET_SCALED;
         start(scene, target), scene.rect(0, 0, 32, 16, blue);
-        scene.target(std::nullopt), scene.rect(3, 3, 1, 1, white, 0.5f);
+        // The same depth holds at full size.
+        scene.target(std::nullopt), scene.rect(3, 3, 1, 1, white, -0.75f),
+            scene.rect(5, 3, 1, 1, white, 0.5f);
         return scene.frame();
     };
-    CHECK_SAME(frame(1), Picture(32, 16, blue).fill(0, 0, 16, 16, red));
+    CHECK_SAME(frame(1), Picture(32, 16, blue).fill(0, 0, 16, 16, red).fill(3, 3, 1, 1, white));
     const uint32_t resources = scene.stats().resources;
     const Picture half = frame(0.5f);
     Picture expected = Picture(32, 16, blue)

@@ -46,7 +46,12 @@ CASE(draws, a_frame_keeps_what_it_uses_and_can_be_shown_again) {
     const auto in_their_place = std::pair(scene.make_texture(Picture(2, 2, green)), scene.make_quad());
     scene.context.flush();
     CHECK(scene.context.repeat());
-    CHECK_EQ(scene.read().at(0, 0), (Color{120, 0, 0, 0}));
+    CHECK_EQ(scene.read().at(0, 0), (Color{40, 0, 0, 0}));
+    // A new size clears the picture, so the frame must be drawn again.
+    for (const uint32_t side : {3, 2}) scene.context.surface().resize(side, side);
+    scene.context.flush();
+    CHECK(scene.context.repeat());
+    CHECK_EQ(scene.read().at(0, 0), (Color{40, 0, 0, 0}));
     CHECK_EQ(+scene.read(side, 2, 2).at(0, 0).r, 40);
 }
 

@@ -115,7 +115,10 @@ fn layers_are_regrouped_by_mip() {
     let layout = Layout { format: R8, size: (2, 2), layers: 6, mips: 2 };
     for (field, is_cube) in [((MISC, 4), true), ((LAYERS, 6), false)] {
         let image = load(&with(with(dx10(61, &data), &shape), &[field]));
-        assert_eq!(image, Image { layout, is_cube, is_array: !is_cube, bytes: regrouped.clone() });
+        assert_eq!(
+            image,
+            Image { layout, is_cube, is_array: !is_cube, grey: None, bytes: regrouped.clone() }
+        );
     }
     let old = load(&with(named(b"DXT1", &[0; 48]), &[(CAPS2, 0xfe00)]));
     assert_eq!((old.is_cube, old.layout.layers), (true, 6));
@@ -183,7 +186,7 @@ fn written_files_have_the_usual_header_and_load_again() {
             (108, 0x401008),
         ];
         let expected = with(named(code, &bytes), &fields);
-        let mut image = Image { layout, is_cube: false, is_array: false, bytes };
+        let mut image = Image { layout, is_cube: false, is_array: false, grey: None, bytes };
         assert_eq!(to_dds(&image).unwrap(), expected);
         assert_eq!(load(&expected), image);
         image.bytes.pop();

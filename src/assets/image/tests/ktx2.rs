@@ -88,7 +88,10 @@ fn cubes_and_arrays_load_under_every_supercompression() {
             let file = file(F::R8_UNORM, b"", &[&levels[0], &levels[1]]);
             let image = load(&with(file, &[(WIDTH, 2), (HEIGHT, 2), (SCHEME, scheme), (field, 6)]));
             let is_cube = field == FACES;
-            assert_eq!(image, Image { layout, is_cube, is_array: !is_cube, bytes: bytes.clone() });
+            assert_eq!(
+                image,
+                Image { layout, is_cube, is_array: !is_cube, grey: None, bytes: bytes.clone() }
+            );
         }
     }
 }

@@ -117,3 +117,11 @@ fn odd_chunks_never_panic() {
         }
     }
 }
+
+#[test]
+fn deep_grey_keeps_one_channel_and_the_value_that_it_hides() {
+    let image = load(&file(&header((2, 1), GREY, 16, 0), &[(b"tRNS", &[1, 2])], &[&[1, 2, 1, 3]]));
+    assert_eq!((image.layout.format, &image.bytes[..]), (R16, &[2, 1, 3, 1][..]));
+    let rgba = image.grey.unwrap().expand(&image.bytes, (2, 1), R16, Rgba8).unwrap();
+    assert_eq!(rgba, [1, 1, 1, 0, 1, 1, 1, 255]);
+}

@@ -1,0 +1,101 @@
+//! What the jobs of a target read and write, for deciding whether two targets may change places.
+
+use rustc_hash::FxHashSet;
+
+use super::{Attached, Recording, Run, Target, TextureUse, Value};
+use crate::{
+    abi::{self, Rect},
+    error::Result,
+    handle::{Handle, Kind},
+    resources::{Level, MAX_TEXTURE_SIZE, has_pixels, intersect, union},
+};
+
+/// All of any picture.
+pub const EVERYWHERE: Rect = Rect { x: 0, y: 0, width: MAX_TEXTURE_SIZE, height: MAX_TEXTURE_SIZE };
+
+/// A change to a part of one picture, or to all of a resource that is no texture.
+#[derive(Clone, Copy)]
+pub struct Write {
+    pub resource: Handle,
+    pub level: Level,
+    pub area: Rect,
+    /// Whether it is a depth that is cleared, and serves to draw a colour. Targets that use a depth only
+    /// in this way can run in any order.
+    pub is_scratch: bool,
+}
+
+impl Write {
+    pub fn whole(resource: Handle) -> Self {
+        Self { resource, level: Level::default(), area: EVERYWHERE, is_scratch: false }
+    }
+
+    pub fn overlaps(&self, area: Rect) -> bool {
+        has_pixels(intersect(self.area, area))
+    }
+}
+
+impl Recording {
+    /// Whether a target is drawn into in its own frame.
+    pub fn draws_at_once(&self, target: &Target) -> bool {
+        let draws = |run: &Run| {
+            run.visual.kind() != Some(Kind::Task) && !self.extra(run).terms.is_deferred()
+        };
+        target.has(abi::TARGET_CLEAR_ALWAYS) || self.runs_of(target).any(draws)
+    }
+
+    /// What their viewports and scissors let these jobs reach.
+    pub fn area_of<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Rect {
+        runs.fold(Rect::default(), |area, run| {
+            let options = &self.settings(run.state).options;
+            let viewport =
+                if options.viewport == Rect::default() { EVERYWHERE } else { options.viewport };
+            let scissor = options.scissor.unwrap_or(EVERYWHERE);
+            union(area, intersect(intersect(EVERYWHERE, viewport), scissor))
+        })
+    }
+
+    /// What a target changes in textures, with these of its jobs.
+    pub fn writes<'a, R: Iterator<Item = &'a Run>>(
+        &self,
+        target: &Target,
+        runs: R,
+    ) -> impl Iterator<Item = Write> + use<R> {
+        let reached = if target.scale == 1.0 { self.area_of(runs) } else { EVERYWHERE };
+        let write = |Attached { texture, level }: Attached, clears: u32| Write {
+            resource: texture,
+            level,
+            area: if target.has(clears) { EVERYWHERE } else { reached },
+            is_scratch: false,
+        };
+        let colors = target.colors.map(|color| write(color, abi::TARGET_CLEAR_COLOR));
+        let depth = Write {
+            is_scratch: target.has(abi::TARGET_CLEAR_DEPTH) && !colors[0].resource.is_null(),
+            ..write(target.depth, abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL)
+        };
+        let changes_pixels = !target.has(abi::TARGET_WARM_UP);
+        colors
+            .into_iter()
+            .chain([depth])
+            .filter(move |write| changes_pixels && !write.resource.is_null())
+    }
+
+    /// The textures that these jobs sample.
+    pub fn sampled_by<'a>(
+        &self,
+        runs: impl Iterator<Item = &'a Run>,
+    ) -> Result<FxHashSet<TextureUse>> {
+        let mut sampled = FxHashSet::default();
+        let mut last_settings = None;
+        for run in
+            runs.filter(|run| last_settings.replace(run.state.settings) != Some(run.state.settings))
+        {
+            for (_, value) in self.bindings(self.settings(run.state)) {
+                if let Value::Texture(used) = value {
+                    sampled.try_reserve(1)?;
+                    sampled.insert(used);
+                }
+            }
+        }
+        Ok(sampled)
+    }
+}

@@ -1,0 +1,150 @@
+//! Draws the premultiplied copies of textures that a plan samples as colours.
+//!
+//! A filter that mixes a visible texel with a hidden one takes half of the hidden one's colour, which paint
+//! programs leave black. Only the use tells a colour from data, whose values must stay, so the texture
+//! itself is left alone. In the copy, and in the mips generated from it, each texel counts by its alpha.
+
+use glam::Mat4;
+
+use super::{
+    Attachment, Clear, Destination, Frame, Pass, Recording, Scene, Settings, Source, Target,
+    TextureUse, Value, batcher::Output, bind::Request,
+};
+use crate::{
+    error::Result,
+    fallible::try_push,
+    handle::Handle,
+    resources::{
+        Attachments, AttributeFormat, BuiltInShader, Excerpt, Filter, Geometry, Level, MeshData,
+        MipFilter, Sampling,
+    },
+    shader,
+};
+
+static SHADER: BuiltInShader = BuiltInShader {
+    name: "premultiplying",
+    source: shader::Source::built_in(
+        "attribute vec2 a_position; varying vec2 v_place;
+        void main() {
+            gl_Position = vec4(a_position.x * 2.0 - 1.0, 1.0 - a_position.y * 2.0, 0.0, 1.0);
+            v_place = a_position;
+        }",
+        "uniform sampler2D u_texture; varying vec2 v_place;
+        void main() {
+            vec4 texel = texture2D(u_texture, v_place);
+            gl_FragColor = vec4(texel.rgb * texel.a, texel.a);
+        }",
+    ),
+};
+
+/// Keeps its tables between frames, so that a steady one allocates nothing.
+#[derive(Default)]
+pub struct Premultiplier {
+    /// It has only the state that samples the texture.
+    recording: Recording,
+    /// The textures whose copies the last plan draws, and how many draws that takes.
+    pub drawn: Vec<Handle>,
+    pub draws: u32,
+}
+
+impl Premultiplier {
+    /// Puts the passes before all others of the plan.
+    pub fn add_passes<V>(&mut self, frame: &Frame, scene: &mut Scene<'_, V>, output: &mut Output) {
+        self.drawn.clear();
+        scene.store.to_premultiply.sort_unstable();
+        scene.store.to_premultiply.dedup();
+        let earlier = output.plan.passes.len();
+        while let Some(texture) = scene.store.to_premultiply.pop() {
+            if let Err(cause) = self.add_texture(texture, frame, scene, output) {
+                output.drop_jobs(0, Some(cause.about(scene.store.labelled(texture))));
+            }
+        }
+        self.draws = (output.plan.passes.len() - earlier) as u32;
+        output.plan.passes.rotate_left(earlier);
+    }
+
+    fn add_texture<V>(
+        &mut self,
+        texture: Handle,
+        frame: &Frame,
+        scene: &mut Scene<'_, V>,
+        output: &mut Output,
+    ) -> Result<()> {
+        let Some(copy) = &scene.store.textures.get(texture)?.premultiplied else { return Ok(()) };
+        let (id, shape, regenerates) = (copy.id, copy.stored, copy.regenerates());
+        // Drawing a mip of the copy then takes the same mip of the texture.
+        let sampling =
+            Sampling { mip_filter: MipFilter::Nearest, ..Sampling::plain(Filter::Nearest) };
+        let used = TextureUse { texture, sampling, previous_frame: false };
+        self.recording.reset();
+        self.recording.add_binding(scene.store.names.texture(), Value::Texture(used))?;
+        for mip in 0..if regenerates { 1 } else { shape.mips } {
+            let color = Attachment { texture: id, level: Level { mip, layer: 0 } };
+            let plan = &output.plan;
+            let mut pass = Pass {
+                label: Target::labelled("kakan's premultiplying").label,
+                destination: Destination::Textures {
+                    colors: [Some(color), None, None, None],
+                    depth: None,
+                },
+                attachments: Attachments {
+                    colors: [Some(shape.format), None, None, None],
+                    depth: None,
+                    samples: 1,
+                },
+                size: shape.layout().mip_size(mip),
+                clear: Clear::default(),
+                resolves: false,
+                halved: [regenerates.then_some(id), None, None, None],
+                draws: plan.draws.len()..plan.draws.len(),
+                textures: plan.textures.len()..plan.textures.len(),
+            };
+            self.add_draw(&pass, frame, scene, output)?;
+            pass.draws.end = output.plan.draws.len();
+            pass.textures.end = output.plan.textures.len();
+            try_push(&mut output.plan.passes, pass)?;
+        }
+        try_push(&mut self.drawn, texture)
+    }
+
+    fn add_draw<V>(
+        &self,
+        pass: &Pass,
+        frame: &Frame,
+        scene: &mut Scene<'_, V>,
+        output: &mut Output,
+    ) -> Result<()> {
+        let triangle = match scene.store.covering_triangle.take() {
+            Some(triangle) => triangle,
+            None => {
+                let corners = [[0.0_f32, 0.0], [0.0, 2.0], [2.0, 0.0]];
+                let data =
+                    MeshData::of(&[("a_position", AttributeFormat::Float2)], &corners, &[0, 1, 2])?;
+                Geometry::new(scene.device, &data)?
+            }
+        };
+        let request = Request {
+            recording: &self.recording,
+            settings: &Settings { bindings: 0..1, ..Settings::DEFAULT },
+            pass,
+            target: &Target::labelled(""),
+            frame,
+            geometry: Source::Given(&triangle),
+            excerpt: Excerpt::default(),
+            value_count: None,
+            shader: &SHADER,
+            matrix: Mat4::IDENTITY,
+            own_uniforms: &[],
+            joints: &[],
+        };
+        let bound = request.bind(scene.store, scene.device, &mut output.plan);
+        scene.store.covering_triangle = Some(triangle);
+        if let Some((mut draw, size)) = bound? {
+            // The shader does not read its instance, so nothing has to fill that.
+            draw.instance_count = 1;
+            output.start_draw(draw, size);
+            output.plan.instance_len += size as usize;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+//! Buffers for the bytes of edits, which are used again so that a steady frame with writes allocates nothing.
+
+use crate::{bytes::Bytes, error::Result, os::heap, peak::WINDOW_FRAMES};
+
+/// Each class has buffers of twice the size of the one before.
+const CLASSES: usize = 21;
+const SMALLEST: usize = 64;
+const LARGEST: usize = SMALLEST << (CLASSES - 1);
+/// All that is kept at once.
+const MAX_BYTES: usize = 4 * LARGEST;
+
+#[derive(Default)]
+struct Class {
+    free: Vec<Bytes>,
+    /// How many have been free all through this window of frames.
+    unneeded: usize,
+}
+
+#[derive(Default)]
+pub struct EditBuffers {
+    classes: [Class; CLASSES],
+    bytes: usize,
+    frames: u32,
+}
+
+fn class_of(capacity: usize) -> usize {
+    (capacity / SMALLEST).ilog2() as usize
+}
+
+impl EditBuffers {
+    /// An empty one with room for `size` bytes.
+    pub fn take(&mut self, size: usize) -> Result<Bytes> {
+        heap::check_room()?;
+        let mut capacity = size;
+        if size <= LARGEST {
+            capacity = size.max(SMALLEST).next_power_of_two();
+            let class = &mut self.classes[class_of(capacity)];
+            if let Some(buffer) = class.free.pop() {
+                class.unneeded = class.unneeded.min(class.free.len());
+                self.bytes -= capacity;
+                return Ok(buffer);
+            }
+        }
+        let mut buffer = Vec::new();
+        buffer.try_reserve_exact(capacity)?;
+        Ok(buffer.into())
+    }
+
+    /// Keeps it, if it is like those that [`EditBuffers::take`] gives.
+    pub fn give_back(&mut self, mut buffer: Bytes) {
+        if buffer.is_shared() {
+            return;
+        }
+        buffer.make_mut().clear();
+        let capacity = buffer.make_mut().capacity();
+        let has_class = capacity.is_power_of_two() && (SMALLEST..=LARGEST).contains(&capacity);
+        if !has_class || self.bytes + capacity > MAX_BYTES || heap::check_room().is_err() {
+            return;
+        }
+        let free = &mut self.classes[class_of(capacity)].free;
+        if free.try_reserve(1).is_ok() {
+            free.push(buffer);
+            self.bytes += capacity;
+        }
+    }
+
+    /// Comes once a frame, and frees what no frame has needed for a while.
+    pub fn trim(&mut self) {
+        self.frames = (self.frames + 1) % WINDOW_FRAMES;
+        if self.frames > 0 {
+            return;
+        }
+        for (index, class) in self.classes.iter_mut().enumerate() {
+            class.free.truncate(class.free.len() - class.unneeded);
+            if class.unneeded > class.free.len() {
+                class.free.shrink_to(2 * class.free.len());
+            }
+            self.bytes -= class.unneeded * (SMALLEST << index);
+            class.unneeded = class.free.len();
+        }
+    }
+}
