@@ -47,6 +47,13 @@ uint32_t sample_number(const char* flag, const char* text, uint32_t least) {
     return number;
 }
 
+void sample_size(const char* flag, const char* text, uint32_t* width, uint32_t* height) {
+    const char* end = digits(text, width);
+    end = end && *end == 'x' ? digits(end + 1, height) : NULL;
+    if (!end || *end || *width == 0 || *height == 0)
+        sample_fail("%s needs WxH, such as 64x48, not \"%s\"", flag, text);
+}
+
 void sample_print_flags(const sample_flag* flags, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const int width = printf("  %s %s", flags[i].name, flags[i].argument ? flags[i].argument : "");
@@ -87,7 +94,7 @@ uint32_t sample_backend(const char* name) {
 sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
                             const sample_flag* flags, size_t count) {
     sample_options options = {0};
-    const char *backend = "auto", *size = "1280x720", *headless = NULL, *frames = NULL, *help = NULL;
+    const char *backend = "auto", *size = NULL, *headless = NULL, *frames = NULL, *help = NULL;
     const sample_flag common[] = {
         {"--backend", "NAME", BACKENDS, &backend},
         {"--headless", NULL, "open no window", &headless},
@@ -109,10 +116,8 @@ sample_options sample_parse(int argc, char** argv, const char* name, const char*
     }
 
     options.backend = sample_backend(backend);
-    const char* end = digits(size, &options.width);
-    end = end && *end == 'x' ? digits(end + 1, &options.height) : NULL;
-    if (!end || *end || options.width == 0 || options.height == 0)
-        sample_fail("--size needs WxH, such as 1280x720, not \"%s\"", size);
+    options.has_size = size != NULL;
+    sample_size("--size", size ? size : "1280x720", &options.width, &options.height);
     options.frames = frames ? sample_number("--frames", frames, 1) : 0;
     options.headless = headless != NULL;
     return options;

@@ -23,6 +23,8 @@ typedef struct sample_options {
     bool headless;
     uint32_t width;
     uint32_t height;
+    // Whether --size was given.
+    bool has_size;
     // 0 runs until the window is closed.
     uint32_t frames;
     const char* screenshot;
@@ -50,6 +52,7 @@ void sample_check(kakan_status status);
 
 // Reads a flag's argument, or fails.
 uint32_t sample_number(const char* flag, const char* text, uint32_t least);
+void sample_size(const char* flag, const char* text, uint32_t* width, uint32_t* height);
 
 // Makes a run with no window end, and leave a picture unless it leaves another file.
 void sample_go_headless(sample_options* options, bool writes_a_file);

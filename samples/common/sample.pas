@@ -33,6 +33,8 @@ procedure ParseFlags(const Name, Purpose: string; const Own: array of TFlag);
 function HasFlag(const Name: string): Boolean;
 function FlagText(const Name: string; const Default: string = ''): string;
 function FlagNumber(const Name: string; Least, Default: Cardinal; Most: Cardinal = High(Cardinal)): Cardinal;
+// Leaves Width and Height as they are if the flag is not given.
+procedure FlagSize(const Name: string; var Width, Height: Cardinal);
 
 // The folder of this program.
 function Home: string;
@@ -158,11 +160,21 @@ begin
   if Result > Most then Fail(Format('%s is %d at most, not %s', [Name, Most, FlagText(Name)]));
 end;
 
+procedure FlagSize(const Name: string; var Width, Height: Cardinal);
+var
+  Size: TStringArray;
+begin
+  if not HasFlag(Name) then Exit;
+  Size := FlagText(Name).Split('x');
+  if (Length(Size) <> 2) or not IsNumber(Size[0], 1, Width) or not IsNumber(Size[1], 1, Height) then
+    Fail(Format('%s needs WxH, such as 64x48, not "%s"', [Name, FlagText(Name)]));
+end;
+
 procedure ParseFlags(const Name, Purpose: string; const Own: array of TFlag);
 var
   Known: array of TFlag = nil;
   Flag: TFlag;
-  Words, Size: TStringArray;
+  Words: TStringArray;
   I: Integer = 1;
 begin
   ProgramName := Name;
@@ -195,9 +207,9 @@ begin
     if Options.Backend > High(Backends) then
       Fail(Format('--backend needs %s, not "%s"', [Common[0].Help, FlagText('--backend')]));
   end;
-  Size := FlagText('--size', '1280x720').Split('x');
-  if (Length(Size) <> 2) or not IsNumber(Size[0], 1, Options.Width) or not IsNumber(Size[1], 1, Options.Height) then
-    Fail(Format('--size needs WxH, such as 1280x720, not "%s"', [FlagText('--size')]));
+  Options.Width := 1280;
+  Options.Height := 720;
+  FlagSize('--size', Options.Width, Options.Height);
   Options.Frames := FlagNumber('--frames', 1, 0);
   Options.Headless := HasFlag('--headless');
   Options.Screenshot := FlagText('--screenshot');

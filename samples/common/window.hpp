@@ -73,6 +73,14 @@ public:
         pixels_x = int(options.width), pixels_y = int(options.height);
     }
 
+    // Gives the picture this size, unless a window or --size decides it.
+    void suggest_size(uint32_t width, uint32_t height) {
+        if (window_.raw || options_.has_size) return;
+        context.surface().resize(width, height);
+        aspect = double(width) / height;
+        pixels_x = int(width), pixels_y = int(height);
+    }
+
     // Reads the input, and says whether to draw another frame.
     bool next_frame() {
         if (is_final_) return false;

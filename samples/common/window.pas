@@ -30,6 +30,8 @@ var
 // Reports an error of kakan's in one line, and closes the window however Run ends.
 procedure RunSample(Run: TProcedure);
 procedure OpenWindow(const Title: string; WritesAFile: Boolean);
+// Gives the picture this size, unless a window or --size decides it.
+procedure SuggestSize(Width, Height: Cardinal);
 // Reads the input, and says whether to draw another frame.
 function NextFrame: Boolean;
 // In place of NextFrame, for a sample that counts its own frames: says whether the window stays open.
@@ -123,6 +125,14 @@ begin
   KakanCheck(kakan_context_get_surface(Context, @Surface));
   Aspect := Options.Width / Options.Height;
   PixelHeight := Options.Height;
+end;
+
+procedure SuggestSize(Width, Height: Cardinal);
+begin
+  if (Handle <> nil) or HasFlag('--size') then Exit;
+  KakanCheck(kakan_surface_resize(Surface, Width, Height));
+  Aspect := Width / Height;
+  PixelHeight := Height;
 end;
 
 procedure ReadInput;

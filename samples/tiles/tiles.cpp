@@ -1,4 +1,4 @@
-// A tile map on a slab of sea. tiles.pas is the same program in Pascal.
+// A tile map on a slab of sea, or a Tiled layer with its own art. tiles.pas is the same program in Pascal.
 
 #include <cstddef>
 #include <fstream>
@@ -25,9 +25,15 @@ const kakan_tile_kind level_kinds[] = {
 };
 
 const char *map_path, *layer_name, *sand_kind, *ortho, *masks_path;
+const char *atlas_path, *cell_size, *margin, *spacing, *first_kind;
 const sample_flag flags[] = {
     {"--map", "FILE", "a Tiled map, as TMX or JSON (a level of our own)", &map_path},
     {"--layer", "NAME", "its tile layer (the first)", &layer_name},
+    {"--atlas", "FILE.png", "its tileset's picture: draw the layer flat, as Tiled does", &atlas_path},
+    {"--cell", "WxH", "the size of a cell of that picture (that of the map's tiles)", &cell_size},
+    {"--margin", "N", "the pixels before its first cell (0)", &margin},
+    {"--spacing", "N", "the pixels between its cells (0)", &spacing},
+    {"--firstgid", "N", "the tileset's first global id (that of the map's first tileset)", &first_kind},
     {"--sand", "KIND", "the kind to draw as sand, or 0 for none (the commonest)", &sand_kind},
     {"--ortho", nullptr, "look straight down, with no perspective", &ortho},
     {"--dump-masks", "FILE", "save each tile's connected mask, or -1 if it is empty", &masks_path},
@@ -91,9 +97,79 @@ Camera aim(const App& app, double width, double depth) {
         .camera(distance * std::pow(0.9, std::clamp(app.wheel, -20.0, 40.0)), app.aspect, !ortho);
 }
 
-void run(const sample_options& options) {
-    App app("kakan-tiles", options, masks_path != nullptr);
-    kakan::Tilemap map = load_map(app.context);
+// `more` is further members for the statistics.
+void finish(App& app, const kakan_tilemap_info& info, const std::string& more) {
+    app.finish(
+        (", \"width\": " + std::to_string(info.width) + ", \"height\": " + std::to_string(info.height) + more)
+            .c_str());
+}
+
+// Makes the map flat, with the cells of this texture. Gives the size of a cell.
+std::pair<uint32_t, uint32_t> use_atlas(kakan::Tilemap& map, const kakan::Texture& texture) {
+    auto atlas = kakan::desc<kakan_tile_atlas>();
+    atlas.width = texture.info().width;
+    atlas.height = texture.info().height;
+    atlas.cell_width = map.info().tile_width;
+    atlas.cell_height = map.info().tile_height;
+    if (cell_size) sample_size("--cell", cell_size, &atlas.cell_width, &atlas.cell_height);
+    if (atlas.cell_width == 0 || atlas.cell_height == 0) sample_fail("the map has no tile size; give --cell");
+    if (margin) atlas.margin = sample_number("--margin", margin, 0);
+    if (spacing) atlas.spacing = sample_number("--spacing", spacing, 0);
+    if (first_kind) atlas.first_kind = sample_number("--firstgid", first_kind, 1);
+    auto style = kakan::desc<kakan_tile_style>();
+    style.flags = KAKAN_TILE_STYLE_FLAT;
+    style.atlas = &atlas;
+    map.set_style(style);
+    return {atlas.cell_width, atlas.cell_height};
+}
+
+// Looks straight down on a map that is `shape` times as wide as it is high, and fits it into the picture.
+Matrix flat_projection(const App& app, const kakan_tilemap_info& info, double shape) {
+    const double zoom = std::pow(0.9, -std::clamp(app.wheel, -20.0, 40.0));
+    const double half_width = zoom * std::min(1.0, shape / app.aspect);
+    const double half_height = zoom * std::min(1.0, app.aspect / shape);
+    Matrix projection = {};
+    projection[0] = float(2 * half_width / info.width);
+    projection[9] = float(-2 * half_height / info.height);
+    projection[12] = float(2 * app.drag_x / app.pixels_x - half_width);
+    projection[13] = float(half_height - 2 * app.drag_y / app.pixels_y);
+    projection[15] = 1;
+    return projection;
+}
+
+void show_with_atlas(App& app, kakan::Tilemap& map) {
+    auto file = kakan::desc<kakan_image_file_desc>();
+    file.path = atlas_path;
+    const kakan::Texture texture(app.context, file);
+    const auto [cell_width, cell_height] = use_atlas(map, texture);
+    const kakan_tilemap_info info = map.info();
+    const uint32_t width = info.width * cell_width, height = info.height * cell_height;
+    app.suggest_size(width, height);
+    if (masks_path) dump_masks(map, info.width, size_t(info.width) * info.height);
+
+    auto target = kakan::desc<kakan_target_desc>();
+    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
+    const float grey[4] = {128 / 255.0f, 128 / 255.0f, 128 / 255.0f, 1};
+    std::copy(grey, grey + 4, target.clear_color);
+    auto sampler = kakan::desc<kakan_sampler_desc>();
+    sampler.filter = KAKAN_FILTER_NEAREST;
+    const kakan_uniform u_tile_atlas = app.context.uniform("u_tile_atlas");
+
+    kakan::Recorder recorder(app.context);
+    while (app.next_frame()) {
+        recorder.new_target(target);
+        recorder.set_camera(nullptr, flat_projection(app, info, double(width) / height).data());
+        recorder.set_blend(KAKAN_BLEND_ALPHA);
+        recorder.set_texture(u_tile_atlas, texture, &sampler);
+        recorder.draw(map);
+        app.context.submit({recorder});
+        app.context.render();
+        app.exit_if_jobs_dropped();
+    }
+    finish(app, info, "");
+}
+
+void show_on_sea(App& app, kakan::Tilemap& map) {
     const kakan_tilemap_info info = map.info();
     const size_t tiles = size_t(info.width) * info.height;
     const uint32_t sand_tiles = style_map(map, tiles);
@@ -120,16 +196,27 @@ void run(const sample_options& options) {
         app.context.render();
         app.exit_if_jobs_dropped();
     }
-    app.finish((", \"width\": " + std::to_string(info.width) + ", \"height\": " +
-                std::to_string(info.height) + ", \"sand_tiles\": " + std::to_string(sand_tiles))
-                   .c_str());
+    finish(app, info, ", \"sand_tiles\": " + std::to_string(sand_tiles));
+}
+
+void run(const sample_options& options) {
+    App app("kakan-tiles", options, masks_path != nullptr);
+    kakan::Tilemap map = load_map(app.context);
+    if (atlas_path)
+        show_with_atlas(app, map);
+    else
+        show_on_sea(app, map);
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
-    const char* purpose = "draws a tile map. Drag to turn it, and scroll to zoom.";
+    const char* purpose = "draws a tile map. Drag to turn or move it, and scroll to zoom.";
     const sample_options options = sample_parse(argc, argv, "kakan-tiles", purpose, flags, std::size(flags));
     if (layer_name && !map_path) sample_fail("--layer needs --map");
+    if (atlas_path && !map_path) sample_fail("--atlas needs --map");
+    if ((cell_size || margin || spacing || first_kind) && !atlas_path)
+        sample_fail("--cell, --margin, --spacing and --firstgid need --atlas");
+    if (sand_kind && atlas_path) sample_fail("--sand does not go with --atlas");
     run_sample(run, options);
 }

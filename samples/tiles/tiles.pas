@@ -1,4 +1,4 @@
-// A tile map on a slab of sea. tiles.cpp is the same program in C++.
+// A tile map on a slab of sea, or a Tiled layer with its own art. tiles.cpp is the same program in C++.
 // It leaves Free Pascal's floating-point exceptions as they are: unmasked.
 program tiles;
 
@@ -21,9 +21,14 @@ const
     (kind: 6; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.88, 0.87, 0.84)),
     (kind: 7; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.52, 0.50, 0.50)));
 
-  Flags: array[0..4] of TFlag = (
+  Flags: array[0..9] of TFlag = (
     (Name: '--map'; Argument: 'FILE'; Help: 'a Tiled map, as TMX or JSON (a level of our own)'),
     (Name: '--layer'; Argument: 'NAME'; Help: 'its tile layer (the first)'),
+    (Name: '--atlas'; Argument: 'FILE.png'; Help: 'its tileset''s picture: draw the layer flat, as Tiled does'),
+    (Name: '--cell'; Argument: 'WxH'; Help: 'the size of a cell of that picture (that of the map''s tiles)'),
+    (Name: '--margin'; Argument: 'N'; Help: 'the pixels before its first cell (0)'),
+    (Name: '--spacing'; Argument: 'N'; Help: 'the pixels between its cells (0)'),
+    (Name: '--firstgid'; Argument: 'N'; Help: 'the tileset''s first global id (that of the map''s first tileset)'),
     (Name: '--sand'; Argument: 'KIND'; Help: 'the kind to draw as sand, or 0 for none (the commonest)'),
     (Name: '--ortho'; Argument: ''; Help: 'look straight down, with no perspective'),
     (Name: '--dump-masks'; Argument: 'FILE'; Help: 'save each tile''s connected mask, or -1 if it is empty'));
@@ -124,25 +129,108 @@ begin
   Result := Orbit(Size, Yaw, Pitch).Camera(Distance * Power(0.9, EnsureRange(Wheel, -20.0, 40.0)), Aspect, IsPerspective);
 end;
 
-procedure Run;
+// Makes the map flat, with the cells of this texture.
+function UseAtlas(Map: TKakanTilemap; const Info: TKakanTilemapInfo; Texture: TKakanTexture): TKakanTileAtlas;
+var
+  Image: TKakanImage;
+  Style: TKakanTileStyle;
+begin
+  KakanInit(Image, SizeOf(Image));
+  KakanCheck(kakan_texture_get_info(Texture, @Image));
+  KakanInit(Result, SizeOf(Result));
+  Result.width := Image.width;
+  Result.height := Image.height;
+  Result.cell_width := Info.tile_width;
+  Result.cell_height := Info.tile_height;
+  FlagSize('--cell', Result.cell_width, Result.cell_height);
+  if (Result.cell_width = 0) or (Result.cell_height = 0) then Fail('the map has no tile size; give --cell');
+  Result.margin := FlagNumber('--margin', 0, 0);
+  Result.spacing := FlagNumber('--spacing', 0, 0);
+  Result.first_kind := FlagNumber('--firstgid', 1, 0);
+  KakanInit(Style, SizeOf(Style));
+  Style.flags := KAKAN_TILE_STYLE_FLAT;
+  Style.atlas := @Result;
+  KakanCheck(kakan_tilemap_set_style(Map, @Style));
+end;
+
+// Looks straight down on a map that is Shape times as wide as it is high, and fits it into the picture.
+function FlatProjection(const Info: TKakanTilemapInfo; Shape: Double): TMatrix;
+var
+  Zoom, HalfWidth, HalfHeight: Double;
+begin
+  Zoom := Power(0.9, -EnsureRange(Wheel, -20.0, 40.0));
+  HalfWidth := Zoom * Min(Double(1.0), Shape / Aspect);
+  HalfHeight := Zoom * Min(Double(1.0), Aspect / Shape);
+  Result := Default(TMatrix);
+  Result[0] := 2 * HalfWidth / Info.width;
+  Result[9] := -2 * HalfHeight / Info.height;
+  Result[12] := 2 * DragX / (Max(PixelHeight, 1) * Aspect) - HalfWidth;
+  Result[13] := HalfHeight - 2 * DragY / Max(PixelHeight, 1);
+  Result[15] := 1;
+end;
+
+procedure ShowWithAtlas(Map: TKakanTilemap; const Info: TKakanTilemapInfo);
+const
+  Grey: array[0..3] of Single = (128 / 255, 128 / 255, 128 / 255, 1);
+var
+  Path: string;
+  Picture: TKakanImageFileDesc;
+  Texture: TKakanTexture;
+  Atlas: TKakanTileAtlas;
+  Width, Height: Cardinal;
+  Target: TKakanTargetDesc;
+  Sampler: TKakanSamplerDesc;
+  AtlasName: TKakanUniform;
+  Recorder: TKakanRecorder;
+  Projection: TMatrix;
+begin
+  Path := FlagText('--atlas');
+  KakanInit(Picture, SizeOf(Picture));
+  Picture.path := PAnsiChar(Path);
+  KakanCheck(kakan_texture_load(Context, @Picture, @Texture));
+  Atlas := UseAtlas(Map, Info, Texture);
+  Width := Info.width * Atlas.cell_width;
+  Height := Info.height * Atlas.cell_height;
+  SuggestSize(Width, Height);
+  if HasFlag('--dump-masks') then DumpMasks(Map, Info.width, Info.width * Info.height);
+
+  KakanInit(Target, SizeOf(Target));
+  Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
+  Target.clear_color := Grey;
+  KakanInit(Sampler, SizeOf(Sampler));
+  Sampler.filter := KAKAN_FILTER_NEAREST;
+  KakanCheck(kakan_uniform_intern(Context, 'u_tile_atlas', @AtlasName));
+
+  KakanCheck(kakan_recorder_create(Context, @Recorder));
+  while NextFrame do
+  begin
+    Projection := FlatProjection(Info, Width / Height);
+    KakanCheck(kakan_target_new(Recorder, @Target, nil));
+    KakanCheck(kakan_state_set_camera(Recorder, nil, @Projection[0]));
+    KakanCheck(kakan_state_set_blend(Recorder, KAKAN_BLEND_ALPHA));
+    KakanCheck(kakan_state_set_texture(Recorder, AtlasName, Texture, @Sampler));
+    KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), nil, nil));
+    KakanCheck(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
+    KakanCheck(kakan_frame_render(Context, 0));
+    HaltIfJobsDropped(Context);
+  end;
+  Finish(Context, Format(', "width": %d, "height": %d', [Info.width, Info.height]));
+  KakanCheck(kakan_texture_destroy(Texture));
+end;
+
+procedure ShowOnSea(Map: TKakanTilemap; const Info: TKakanTilemapInfo);
 const
   MapPlace: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0.75, 1, 1);
   SeaColor: array[0..3] of Single = (0.20, 0.56, 0.66, 1);
   Night: array[0..3] of Single = (0.09, 0.12, 0.19, 1);
 var
   SeaPlace: TMatrix = (0, 0, 0, 0, 0, 0.72, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1);
-  Map: TKakanTilemap;
-  Info: TKakanTilemapInfo;
   Cube: TKakanMesh;
   Target: TKakanTargetDesc;
   Recorder: TKakanRecorder;
   Eye: TCamera;
   SandTiles: Integer;
 begin
-  OpenWindow('kakan-tiles-pascal', HasFlag('--dump-masks'));
-  Map := LoadMap;
-  KakanInit(Info, SizeOf(Info));
-  KakanCheck(kakan_tilemap_get_info(Map, @Info));
   SandTiles := StyleMap(Map, Info.width * Info.height);
   if HasFlag('--dump-masks') then DumpMasks(Map, Info.width, Info.width * Info.height);
 
@@ -167,11 +255,27 @@ begin
   end;
   Finish(Context, Format(', "width": %d, "height": %d, "sand_tiles": %d', [Info.width, Info.height, SandTiles]));
   KakanCheck(kakan_mesh_destroy(Cube));
+end;
+
+procedure Run;
+var
+  Map: TKakanTilemap;
+  Info: TKakanTilemapInfo;
+begin
+  OpenWindow('kakan-tiles-pascal', HasFlag('--dump-masks'));
+  Map := LoadMap;
+  KakanInit(Info, SizeOf(Info));
+  KakanCheck(kakan_tilemap_get_info(Map, @Info));
+  if HasFlag('--atlas') then ShowWithAtlas(Map, Info) else ShowOnSea(Map, Info);
   KakanCheck(kakan_tilemap_destroy(Map));
 end;
 
 begin
-  ParseFlags('kakan-tiles-pascal', 'draws a tile map. Drag to turn it, and scroll to zoom.', Flags);
+  ParseFlags('kakan-tiles-pascal', 'draws a tile map. Drag to turn or move it, and scroll to zoom.', Flags);
   if HasFlag('--layer') and not HasFlag('--map') then Fail('--layer needs --map');
+  if HasFlag('--atlas') and not HasFlag('--map') then Fail('--atlas needs --map');
+  if (HasFlag('--cell') or HasFlag('--margin') or HasFlag('--spacing') or HasFlag('--firstgid')) and not HasFlag('--atlas') then
+    Fail('--cell, --margin, --spacing and --firstgid need --atlas');
+  if HasFlag('--sand') and HasFlag('--atlas') then Fail('--sand does not go with --atlas');
   RunSample(@Run);
 end.

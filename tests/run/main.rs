@@ -17,6 +17,7 @@ mod programs;
 mod samples;
 mod sdk;
 mod support;
+mod tile_art;
 mod windows;
 mod wine;
 mod worlds;
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
             frozen::trials(),
             misuse::trials(),
             samples::trials(),
+            tile_art::trials(),
             gallery::trials(),
             game::trials(),
             worlds::trials(),

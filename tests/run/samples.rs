@@ -158,7 +158,10 @@ fn bad_input_gives_one_line_and_status_1() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("hex.tmx"), r#"<map orientation="hexagonal"/>"#).unwrap();
     fs::write(folder.path().join("cut.tmx"), "<map orientation=\"orthogonal\">\n<layer").unwrap();
-    let cases: [(&[&str], &str); 13] = [
+    let layer = r#"{"type": "tilelayer", "width": 1, "height": 1, "data": [1]}"#;
+    let map = format!(r#"{{"orientation": "orthogonal", "layers": [{layer}]}}"#);
+    fs::write(folder.path().join("one.tmj"), map).unwrap();
+    let cases: [(&[&str], &str); 16] = [
         (&["--size", "8x8", "--capture", "no/a"], "no/a\": No such file"),
         (&["--wat\n"], "unknown flag"),
         (&["--map"], "--map needs FILE"),
@@ -168,6 +171,9 @@ fn bad_input_gives_one_line_and_status_1() {
         (&["--sand", "99999999999"], "--sand needs a whole number"),
         (&["--backend", "metal"], "\"metal\""),
         (&["--map", "absent.tmx"], "\"absent.tmx\": cannot read"),
+        (&["--atlas", "a.png"], "--atlas needs --map"),
+        (&["--margin", "1"], "need --atlas"),
+        (&["--map", "one.tmj", "--atlas", "absent.png"], "\"absent.png\": cannot read"),
         (&["--map", "hex.tmx"], "KAKAN_ERROR_MAP_ORIENTATION"),
         (&["--map", "cut.tmx"], "KAKAN_ERROR_MAP_BROKEN"),
         (&["--size", "8x8", "--screenshot", "no/a.png"], "cannot write \"no/a.png\""),

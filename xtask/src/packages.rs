@@ -39,6 +39,7 @@ pub const TESTS: &[&str] = &[
     "wayland-protocols",
     "ccache",
     "valgrind",
+    "tiled",
     "git",
     "lcl-utils",
     "lazarus-src",

@@ -36,8 +36,8 @@ pub struct Atlas {
     first_kind: u32,
     /// By kind: the cell, and whether it is the first of a blob.
     cells: FxHashMap<u32, (u32, bool)>,
-    /// `tile.vert` says what they hold.
-    pub uniforms: [[f32; 4]; 2],
+    /// `tile.vert` and `cell.glsl` say what they hold.
+    pub uniforms: [[f32; 4]; 3],
 }
 
 impl Atlas {
@@ -85,7 +85,15 @@ impl Atlas {
                 "cells[{index}] lists kind {kind} again"
             );
         }
-        let uniforms = [[width, height, cell_width, cell_height], [margin, spacing, columns, rows]];
+        // A cell holds a whole texel of a mip that it is aligned with, or that has two to its side.
+        let aligned =
+            (width | height | cell_width | cell_height | margin | spacing).trailing_zeros();
+        let last_mip = aligned.max(cell_width.min(cell_height).ilog2().saturating_sub(1));
+        let uniforms = [
+            [width, height, cell_width, cell_height],
+            [margin, spacing, columns, rows],
+            [width, height, last_mip, 0],
+        ];
         self.uniforms = uniforms.map(|each| each.map(|value| value as f32));
         self.count = count;
         self.first_kind = desc.first_kind;

@@ -43,6 +43,7 @@ macro_rules! shader {
                 concat!(
                     $defines,
                     include_str!("../../shader/mask.glsl"),
+                    include_str!("cell.glsl"),
                     include_str!("tile.frag")
                 ),
             ),
@@ -69,7 +70,7 @@ pub struct Tilemap {
     /// Whether `geometry` is flat, and the subdivisions of its sand.
     shape: (bool, u32),
     views: Views,
-    uniforms: [(&'static str, [f32; 4]); 7],
+    uniforms: [(&'static str, [f32; 4]); 8],
 }
 
 impl Tilemap {
@@ -99,11 +100,11 @@ impl Tilemap {
         }
     }
 
-    fn uniforms(Map { grid, style, origin, repeats, .. }: &Map) -> [(&'static str, [f32; 4]); 7] {
+    fn uniforms(Map { grid, style, origin, repeats, .. }: &Map) -> [(&'static str, [f32; 4]); 8] {
         let [x, y] = [origin.0, origin.1].map(|at| at.rem_euclid(PATTERN_PERIOD) as f32);
         let (across, down) =
             if *repeats { grid.size() } else { (PATTERN_PERIOD as u32, PATTERN_PERIOD as u32) };
-        let [sizes, grid] =
+        let [sizes, grid, mips] =
             style.atlas.as_ref().map_or_else(Default::default, |atlas| atlas.uniforms);
         [
             ("u_tile_tint", [1.0; 4]),
@@ -113,6 +114,7 @@ impl Tilemap {
             ("u_tile_sun", style.sun.extend(0.0).into()),
             ("u_tile_sizes", sizes),
             ("u_tile_grid", grid),
+            ("u_tile_mips", mips),
         ]
     }
 

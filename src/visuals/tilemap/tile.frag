@@ -1,11 +1,6 @@
 uniform vec4 u_tile_sun;
 uniform vec4 u_tile_tint;
 uniform vec4 u_fog_color;
-#ifdef TILE_ATLAS
-uniform sampler2D u_tile_atlas;
-varying vec4 v_cell;
-varying vec3 v_texcoord;
-#endif
 
 varying vec4 v_place;
 varying vec4 v_normal;
@@ -70,7 +65,7 @@ vec3 side(vec3 normal) {
 
 void main() {
 #ifdef TILE_ATLAS
-    vec4 paint = texture2D(u_tile_atlas, clamp(v_texcoord.xy, v_cell.xy, v_cell.zw));
+    vec4 paint = cell_texel();
     if (v_texcoord.z < 0.5) paint = vec4(v_color.rgb, 1.0);
 #else
     vec4 paint = vec4(v_color.rgb, 1.0);

@@ -287,6 +287,40 @@ CASE(draws, the_clear_texels_of_flat_tiles_hide_nothing_under_the_default_state)
     CHECK_SAME(scene.frame(), Picture(2, 2, red).fill(1, 0, 1, 1, green).fill(1, 1, 1, 1, blue));
 }
 
+CASE(draws, no_neighbouring_cell_bleeds_into_a_tile_at_any_size_with_mips_or_without) {
+    Scene scene(24, 24);
+    for (const auto& [side, margin, spacing] : {std::tuple(16, 0, 0), {16, 1, 1}, {12, 3, 2}}) {
+        Sheet sheet(64, 64, side, margin, spacing);
+        const size_t cell = 5;
+        const auto [left, top] = sheet.corners[cell];
+        const Picture pixels = Picture(64, 64, red).fill(left, top, side, side, green);
+        const auto map = make_map(scene, 64, std::vector<uint32_t>(64 * 64, cell + 1), sheet.style);
+        for (const uint32_t flags : {0u, uint32_t(KAKAN_TEXTURE_GENERATE_MIPS)}) {
+            auto desc = kakan::desc<kakan_texture_desc>();
+            desc.width = desc.height = 64, desc.flags = flags;
+            desc.pixels = pixels.pixels.data(), desc.pixels_size = 64 * 64 * 4;
+            const kakan::Texture texture(scene.context, desc);
+            for (const float size : {23.3f, 11.7f, 8.0f, 5.1f, 2.3f, 1.0f, 0.45f})
+                CHECK_SAME(draw(scene, map, texture, size), Picture(24, 24, green), 3);
+        }
+    }
+}
+
+CASE(draws, a_shrunken_tile_still_gets_the_mips_of_its_own_cell) {
+    Scene scene(8, 8);
+    const Sheet sheet(32, 16, 16);
+    // Each fourth column is white, which the middle of no pixel meets.
+    Picture pixels = Picture(32, 16, red).fill(0, 0, 16, 16, black);
+    for (int x = 0; x < 16; x += 4) pixels.fill(x, 0, 1, 16, white);
+    auto desc = kakan::desc<kakan_texture_desc>();
+    desc.width = 32, desc.height = 16, desc.flags = KAKAN_TEXTURE_GENERATE_MIPS;
+    desc.pixels = pixels.pixels.data(), desc.pixels_size = 32 * 16 * 4;
+    const kakan::Texture texture(scene.context, desc);
+    const auto map = make_map(scene, 2, {1, 1, 1, 1}, sheet.style);
+    CHECK_SAME(draw(scene, map, texture, 4), Picture(8, 8, {64, 64, 64, 255}), 2);
+    CHECK_SAME(draw(scene, map, texture, 1), Picture(8, 8, blue).fill(0, 0, 2, 2, {64, 64, 64, 255}), 2);
+}
+
 CASE(draws, many_views_of_a_map_follow_its_edits_and_styles_as_they_move) {
     Scene scene(16, 4);
     Sheet sheet(8, 1, 1);
