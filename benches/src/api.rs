@@ -38,6 +38,18 @@ functions! {
     context_get_info(Context, *mut ContextInfo);
     context_get_stats(Context, *mut Stats);
     context_get_surface(Context, *mut Surface);
+    context_flush(Context);
+    context_save(Context, *const c_char);
+    deferred_run(Context, u32);
+    deferred_cancel(Context, u64);
+    readback_start(Visual, u32, u32, *mut Readback);
+    readback_destroy(Readback);
+    texture_write(Texture, u32, u32, *const Rect, *const c_void, usize, u32);
+    texture_destroy(Texture);
+    mesh_transient(Recorder, *const TransientDesc, *mut Visual);
+    state_set_viewport(Recorder, *const Rect);
+    tilemap_set_style(Tilemap, *const TileStyle);
+    cell_take_request(World, u32, *mut CellRequest);
     surface_read(Surface, *mut c_void, usize, u32);
     mesh_create(Context, *const MeshDesc, *mut Mesh);
     shader_create(Context, *const ShaderDesc, *mut Shader);

@@ -6,6 +6,7 @@ mod abi;
 mod api;
 mod draws;
 mod fireballs;
+mod growth;
 mod heat;
 mod measure;
 mod meshing;
@@ -35,6 +36,7 @@ fn run() -> Result<()> {
     };
     let report = match name.as_str() {
         "draws" => draws::run(Path::new(library))?,
+        "growth" => growth::run(Path::new(library))?,
         "pacing" => pacing::run(Path::new(library))?,
         "prepare" => prepare::run(Path::new(library))?,
         "startup" => startup::run(Path::new(library))?,
@@ -43,7 +45,7 @@ fn run() -> Result<()> {
         "tiles" => tiles::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
         _ => bail!(
-            "there is no benchmark {name:?}, only draws, pacing, prepare, startup, stream, swap, tiles and timeline"
+            "there is no benchmark {name:?}, only draws, growth, pacing, prepare, startup, stream, swap, tiles and timeline"
         ),
     };
     let text = format!("{report:#}\n");
