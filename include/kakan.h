@@ -2124,7 +2124,8 @@ typedef struct kakan_object_pose {
   float position[3];
   // A quaternion of any length: X, Y, Z and W. With all zero, it does not turn.
   float rotation[4];
-  // With all zero, it is 1, 1, 1.
+  // In a plan where no waypoint gives one, it is 1, 1, 1. In any other, zero is zero. kakan gives a
+  // scale of nothing back as -0.0, which counts as given, so a plan that goes on from there keeps it.
   float scale[3];
 } kakan_object_pose;
 
@@ -3660,7 +3661,7 @@ kakan_status kakan_job_rect(struct kakan_recorder recorder, const struct kakan_r
 //
 // Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
 // INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
-// LIMIT, BUSY.
+// LIMIT, OUT_OF_MEMORY, BUSY.
 kakan_status kakan_model_create(struct kakan_context context,
                                 const struct kakan_model_desc *desc,
                                 struct kakan_model *model);
@@ -3946,7 +3947,8 @@ kakan_status kakan_module_close(struct kakan_module module);
 //
 // Thread: any, but one at a time for each timeline; a second gets WRONG_THREAD from any call.
 // Ownership: the host destroys it. Errors: UNSUPPORTED if it is not built in; LIMIT for a time
-// beyond 2^52 either way. Both hold for all the calls on timelines and objects.
+// beyond 2^52 either way; OUT_OF_MEMORY, after which every layer is as it was. These hold for all the
+// calls on timelines and objects.
 kakan_status kakan_timeline_create(const struct kakan_timeline_desc *desc,
                                    struct kakan_timeline *timeline);
 
@@ -3965,7 +3967,8 @@ kakan_status kakan_timeline_set_callback(struct kakan_timeline timeline,
                                          void *user);
 
 // Brings a layer to `time`. Each object that is due up to then thinks: by time, and within a tick
-// the lowest id first. After ENDLESS_WAKE the layer stands at that tick, and can go on from there.
+// the lowest id first. After ENDLESS_WAKE or OUT_OF_MEMORY the layer stands at the tick of its last
+// think, and can go on from there.
 //
 // Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE if there is no such layer, as in all
 // calls that name one; IN_THE_PAST, NO_CALLBACK, ENDLESS_WAKE; REENTERED from a think.

@@ -1111,7 +1111,8 @@ type
     position: array[0..2] of Single;
     // A quaternion of any length: X, Y, Z and W. With all zero, it does not turn.
     rotation: array[0..3] of Single;
-    // With all zero, it is 1, 1, 1.
+    // In a plan where no waypoint gives one, it is 1, 1, 1. In any other, zero is zero. kakan gives a
+    // scale of nothing back as -0.0, which counts as given, so a plan that goes on from there keeps it.
     scale: array[0..2] of Single;
   end;
 
@@ -3120,7 +3121,7 @@ function kakan_job_rect(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanS
 //
 // Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
 // INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
-// LIMIT, BUSY.
+// LIMIT, OUT_OF_MEMORY, BUSY.
 function kakan_model_create(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a model. Frames that are submitted already still have it.
@@ -3366,7 +3367,8 @@ function kakan_module_close(module: TKakanModule): TKakanStatus; cdecl; external
 //
 // Thread: any, but one at a time for each timeline; a second gets WRONG_THREAD from any call.
 // Ownership: the host destroys it. Errors: UNSUPPORTED if it is not built in; LIMIT for a time
-// beyond 2^52 either way. Both hold for all the calls on timelines and objects.
+// beyond 2^52 either way; OUT_OF_MEMORY, after which every layer is as it was. These hold for all the
+// calls on timelines and objects.
 function kakan_timeline_create(desc: PKakanTimelineDesc; timeline: PKakanTimeline): TKakanStatus; cdecl; external KakanLibrary;
 
 // Destroys a timeline, with its layers and objects.
@@ -3382,7 +3384,8 @@ function kakan_timeline_destroy(timeline: TKakanTimeline): TKakanStatus; cdecl; 
 function kakan_timeline_set_callback(timeline: TKakanTimeline; callback: TKakanThinkCallback; user: Pointer): TKakanStatus; cdecl; external KakanLibrary;
 
 // Brings a layer to `time`. Each object that is due up to then thinks: by time, and within a tick
-// the lowest id first. After ENDLESS_WAKE the layer stands at that tick, and can go on from there.
+// the lowest id first. After ENDLESS_WAKE or OUT_OF_MEMORY the layer stands at the tick of its last
+// think, and can go on from there.
 //
 // Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE if there is no such layer, as in all
 // calls that name one; IN_THE_PAST, NO_CALLBACK, ENDLESS_WAKE; REENTERED from a think.

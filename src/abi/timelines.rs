@@ -10,7 +10,8 @@ pub struct ObjectPose {
     pub position: [f32; 3],
     /// A quaternion of any length: X, Y, Z and W. With all zero, it does not turn.
     pub rotation: [f32; 4],
-    /// With all zero, it is 1, 1, 1.
+    /// In a plan where no waypoint gives one, it is 1, 1, 1. In any other, zero is zero. kakan gives a
+    /// scale of nothing back as -0.0, which counts as given, so a plan that goes on from there keeps it.
     pub scale: [f32; 3],
 }
 

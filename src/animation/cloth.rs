@@ -7,8 +7,9 @@ use glam::{Mat3A, Vec3A};
 
 use super::{
     Part, Pose, Rig, Scratch, SkinnedVertex,
-    mesh::{face_normal, scale_of},
+    mesh::{face_normal, is_mirror, is_mostly, scale_of},
 };
+use crate::error::Result;
 
 /// How often the edges pull. Each time spreads a push at least one edge farther.
 const ROUNDS: usize = 3;
@@ -49,12 +50,17 @@ pub struct Particle {
     scale: f32,
     /// Whether its slack lets it reach a collider.
     is_near: bool,
+    is_mirrored: bool,
 }
 
 impl Weave {
-    pub fn new(part: &Part, slacks: &[f32]) -> Self {
-        let (mut knots, mut loose) = (Vec::<Knot>::new(), Vec::new());
-        let mut normal_leaders = HashMap::<_, Vec<usize>>::new();
+    pub fn new(part: &Part, slacks: &[f32]) -> Result<Self> {
+        let mut knots = Vec::<Knot>::new();
+        knots.try_reserve_exact(slacks.len())?;
+        let mut loose = Vec::new();
+        let mut leaders = HashMap::new();
+        // The normal leaders at one place form a list, from that place's leader on.
+        let mut next_normal_leader = HashMap::new();
         for (at, (vertex, &slack)) in part.vertices.iter().zip(slacks).enumerate() {
             knots.push(Knot { slack, leader: at, normal_leader: at });
             if slack == 0.0 {
@@ -62,35 +68,43 @@ impl Weave {
             }
             // Adding 0 makes -0 and 0 one place.
             let place = vertex.position.map(|value| (value + 0.0).to_bits());
-            let here = normal_leaders.entry(place).or_default();
-            let is_alike = |&other: &usize| {
+            leaders.try_reserve(1)?;
+            let leader = *leaders.entry(place).or_insert(at);
+            let is_alike = |other: usize| {
                 Vec3A::from(part.vertices[other].normal).dot(vertex.normal.into()) > SMOOTH_COSINE
             };
-            match here.iter().copied().find(is_alike) {
-                Some(other) => knots[at].normal_leader = other,
-                None => here.push(at),
+            let mut other = leader;
+            while other != at && !is_alike(other) {
+                next_normal_leader.try_reserve(1)?;
+                other = *next_normal_leader.entry(other).or_insert(at);
             }
-            let leader = here[0];
+            knots[at].normal_leader = other;
             knots[at].leader = leader;
             knots[leader].slack = knots[leader].slack.min(slack);
-            loose.extend((leader == at).then_some(at));
+            if leader == at {
+                loose.try_reserve(1)?;
+                loose.push(at);
+            }
         }
 
         let mut pairs = Vec::new();
+        pairs.try_reserve_exact(part.indices.len())?;
         for triangle in part.indices.as_chunks::<3>().0 {
             let [a, b, c] = triangle.map(|at| knots[at as usize].leader as u32);
             pairs.extend([(a, b), (b, c), (c, a)].map(|(a, b)| [a.min(b), a.max(b)]));
         }
         pairs.sort_unstable();
         pairs.dedup();
-        let edges = pairs.into_iter().filter_map(|ends| {
+        let mut edges = Vec::new();
+        edges.try_reserve_exact(pairs.len())?;
+        edges.extend(pairs.into_iter().filter_map(|ends| {
             let [a, b] = ends.map(|at| Vec3A::from(part.vertices[at as usize].position));
             let gives = ends.map(|at| f32::from(knots[at as usize].slack > 0.0));
             let total = gives[0] + gives[1];
             let shares = gives.map(|give| give / total);
             (total > 0.0).then(|| Edge { ends, length: a.distance(b), shares })
-        });
-        Self { edges: edges.collect(), knots, loose }
+        }));
+        Ok(Self { edges, knots, loose })
     }
 
     /// Shortens the edges that are stretched. Cloth folds freely, so short ones are let be.
@@ -110,6 +124,17 @@ impl Weave {
 }
 
 impl Rig {
+    /// Makes room for [`Rig::drape`], which would abort if memory were short.
+    pub fn reserve_drape(
+        &self,
+        scratch: &mut Scratch,
+        draped: &mut Vec<SkinnedVertex>,
+    ) -> Result<()> {
+        let count = self.cloth.vertices.len();
+        scratch.particles.try_reserve_exact(count.saturating_sub(scratch.particles.len()))?;
+        Ok(draped.try_reserve_exact(count.saturating_sub(draped.len()))?)
+    }
+
     /// Replaces `draped` with the cloth's vertices, in the model's space. One with no slack is as
     /// skinning leaves it. The others are outside all colliders, even if that takes more than their
     /// slack.
@@ -120,9 +145,16 @@ impl Rig {
         for rest in &self.cloth.vertices {
             let matrix = rest.matrix(&pose.joints);
             let vertex = rest.skin(matrix);
-            let (skinned, scale) = (vertex.position.into(), scale_of(Mat3A::from_mat4(matrix)));
-            let normal = Vec3A::ZERO;
-            particles.push(Particle { position: skinned, skinned, normal, scale, is_near: false });
+            let skinned = vertex.position.into();
+            let linear = Mat3A::from_mat4(matrix);
+            particles.push(Particle {
+                position: skinned,
+                skinned,
+                normal: Vec3A::ZERO,
+                scale: scale_of(linear),
+                is_near: false,
+                is_mirrored: is_mirror(linear),
+            });
             draped.push(vertex);
         }
 
@@ -152,6 +184,8 @@ impl Rig {
         for triangle in self.cloth.indices.as_chunks::<3>().0 {
             let corners = triangle.map(|at| &knots[at as usize]);
             let normal = face_normal(corners.map(|knot| particles[knot.leader].position));
+            let is_mirrored = is_mostly(triangle.map(|at| particles[at as usize].is_mirrored));
+            let normal = if is_mirrored { -normal } else { normal };
             corners.iter().for_each(|knot| particles[knot.normal_leader].normal += normal);
         }
         for (vertex, knot) in draped.iter_mut().zip(knots).filter(|(_, knot)| knot.slack > 0.0) {

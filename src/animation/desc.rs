@@ -3,7 +3,10 @@
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use crate::error::abi_enum;
+use crate::{
+    error::{Result, abi_enum},
+    fallible::try_collect,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RigDesc {
@@ -125,8 +128,17 @@ pub struct Collider {
     pub radius: f32,
 }
 
+/// Copies the items out of bytes that need not be aligned.
+pub fn from_bytes<T: Pod>(bytes: &[u8]) -> Result<Vec<T>> {
+    try_collect(
+        bytes.chunks_exact(size_of::<T>()).map(|item| Ok(bytemuck::pod_read_unaligned(item))),
+    )
+}
+
 /// An array as its bytes.
 mod packed {
+    use std::borrow::Cow;
+
     use bytemuck::Pod;
     use serde::{Deserializer, Serializer, de};
 
@@ -135,10 +147,10 @@ mod packed {
     }
 
     pub fn deserialize<'de, T: Pod, D: Deserializer<'de>>(from: D) -> Result<Vec<T>, D::Error> {
-        let bytes: Vec<u8> = serde_bytes::deserialize(from)?;
+        let bytes: Cow<'de, [u8]> = serde_bytes::deserialize(from)?;
         if !bytes.len().is_multiple_of(size_of::<T>()) {
             return Err(de::Error::invalid_length(bytes.len(), &"whole items"));
         }
-        Ok(bytemuck::pod_collect_to_vec(&bytes))
+        super::from_bytes(&bytes).map_err(de::Error::custom)
     }
 }

@@ -1,5 +1,7 @@
 //! A checked description, and what is worked out from it once.
 
+use std::sync::OnceLock;
+
 use glam::{Affine3A, Mat4, Vec3};
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -7,10 +9,13 @@ use super::{
     Part, Pose, RigDesc,
     clips::Local,
     cloth::{Particle, Weave},
-    mesh,
+    mesh::{self, Joint},
     rags::Rags,
 };
-use crate::error::{Error, Result};
+use crate::{
+    error::{Error, Result},
+    os::heap,
+};
 
 /// All that the animations of one model share.
 #[derive(Deserialize)]
@@ -27,18 +32,22 @@ pub struct Rig {
     pub(super) cloth: Part,
     pub(super) weave: Weave,
     pub(super) rags: Rags,
+    rest_bounds: OnceLock<[Vec3; 2]>,
 }
 
 /// Memory to work in, for any rig. Nothing in it lasts from one call to the next.
 #[derive(Default)]
 pub struct Scratch {
-    pub(super) pose: Pose,
+    pub pose: Pose,
     pub(super) particles: Vec<Particle>,
+    /// By vertex.
+    pub(super) mirrored: Vec<bool>,
 }
 
 impl Rig {
     pub fn new(desc: RigDesc) -> Result<Self> {
         desc.check()?;
+        heap::check_room()?;
         let mut order: Vec<_> = (0..desc.bones.len()).collect();
         order.sort_by_cached_key(|&bone| desc.lineage(bone).count());
         let rest: Vec<_> = desc.bones.iter().map(Local::at_rest).collect();
@@ -46,24 +55,32 @@ impl Rig {
         at_rest.locals.clone_from(&rest);
         at_rest.link_all(&desc, &order);
 
-        let mesh::Split { body, cloth, slacks, joints } = mesh::split(&desc);
         let bind = |bone: usize| match &desc.bones[bone].inverse_bind {
-            Some(matrix) => (bone, Affine3A::from_mat4(Mat4::from_cols_array(matrix))),
+            Some(matrix) => Affine3A::from_mat4(Mat4::from_cols_array(matrix)),
             None => {
                 let inverse = at_rest.bones[bone].inverse();
-                (bone, if inverse.is_finite() { inverse } else { Affine3A::IDENTITY })
+                if inverse.is_finite() { inverse } else { Affine3A::IDENTITY }
             }
         };
+        let mirrors: Vec<bool> = (0..desc.bones.len())
+            .map(|bone| mesh::is_mirror((at_rest.bones[bone] * bind(bone)).matrix3))
+            .collect();
+        let mesh::Split { body, cloth, slacks, joints } = mesh::split(&desc, &mirrors)?;
+        let bind_joint = |Joint { bone, is_reflected }| {
+            let reflection = Affine3A::from_scale(mesh::REFLECTION.into());
+            (bone, if is_reflected { bind(bone) * reflection } else { bind(bone) })
+        };
         Ok(Self {
-            joints: joints.into_iter().map(|bone| bone.map(bind)).collect(),
+            joints: joints.into_iter().map(|joint| joint.map(bind_joint)).collect(),
             durations: desc.clips.iter().map(|clip| clip.duration()).collect(),
-            weave: Weave::new(&cloth, &slacks),
+            weave: Weave::new(&cloth, &slacks)?,
             rags: Rags::new(&desc, &order, &at_rest.bones),
             desc,
             order,
             rest,
             body,
             cloth,
+            rest_bounds: OnceLock::new(),
         })
     }
 
@@ -82,13 +99,23 @@ impl Rig {
     }
 
     /// The least and the greatest corner of its vertices in the rest pose, or zeros if it has none.
-    pub fn rest_bounds(&self) -> [Vec3; 2] {
-        let (mut pose, mut body, mut cloth) = (Pose::default(), Vec::new(), Vec::new());
+    pub fn rest_bounds(&self) -> Result<[Vec3; 2]> {
+        if let Some(&bounds) = self.rest_bounds.get() {
+            return Ok(bounds);
+        }
+        let mut pose = Pose::default();
+        let mut scratch = Scratch::default();
+        let mut cloth = Vec::new();
         self.pose(&bytemuck::Zeroable::zeroed(), 0.0, &mut pose);
-        self.skin_body(&pose, &mut body);
-        self.drape(&pose, &mut Scratch::default(), &mut cloth);
-        let positions = body.iter().chain(&cloth).map(|vertex| Vec3::from(vertex.position));
-        [Vec3::min, Vec3::max].map(|pick| positions.clone().reduce(pick).unwrap_or_default())
+        self.reserve_drape(&mut scratch, &mut cloth)?;
+        self.drape(&pose, &mut scratch, &mut cloth);
+        let body = self.body.vertices.iter().map(|rest| rest.skin(rest.matrix(&pose.joints)));
+        let positions = body.chain(cloth).map(|vertex| Vec3::from(vertex.position));
+        let bounds = positions.fold(None, |bounds, position| {
+            let [min, max] = bounds.unwrap_or([position; 2]);
+            Some([min.min(position), max.max(position)])
+        });
+        Ok(*self.rest_bounds.get_or_init(|| bounds.unwrap_or_default()))
     }
 
     /// Its name, and its length in seconds.

@@ -48,6 +48,12 @@ impl Rig {
         })
     }
 
+    /// For a pose so many seconds after the animation's last tick.
+    pub fn check_ahead(&self, animation: &Animation, ahead: f32) -> Result<()> {
+        ensure!(ahead.is_finite(), InvalidValue, "ahead is {ahead}");
+        self.check(animation)
+    }
+
     /// `placement` is where the owner is in the world once the `seconds` have passed. With negative
     /// ones, the clips run back and the rag bones wait. An error leaves the animation as it was.
     pub fn tick(

@@ -1,23 +1,36 @@
-//! Writes PNG files.
+//! Writes PNG files, a row at a time, so that a large picture needs no more memory than a small one.
 
-use crate::error::{Result, error};
+use std::io::Write;
+
+use crate::{
+    error::Result,
+    os::{file, heap},
+};
+
+const CHUNK_BYTES: usize = 1 << 16;
 
 /// Saves RGBA rows, from the top down. Without `alpha` the picture is opaque, as a window shows it.
 pub fn save(path: &str, (width, height): (u32, u32), rgba: &[u8], alpha: bool) -> Result<()> {
-    let encode = || -> std::io::Result<()> {
-        let mut file = Vec::new();
-        let mut encoder = png::Encoder::new(&mut file, width, height);
+    // The encoder's own buffers are small, but cannot fail. There may be no context to hold a reserve.
+    let _reserve = heap::ReserveHolder::default();
+    heap::check_room()?;
+    let mut rgb = Vec::new();
+    rgb.try_reserve_exact(3 * width as usize)?;
+    file::write(path.as_ref(), |file| {
+        let mut encoder = png::Encoder::new(file, width, height);
         encoder.set_color(if alpha { png::ColorType::Rgba } else { png::ColorType::Rgb });
         let mut writer = encoder.write_header()?;
-        if alpha {
-            writer.write_image_data(rgba)?;
-        } else {
-            let rgb: Vec<u8> =
-                rgba.chunks_exact(4).flat_map(|pixel| &pixel[..3]).copied().collect();
-            writer.write_image_data(&rgb)?;
+        let mut rows = writer.stream_writer_with_size(CHUNK_BYTES)?;
+        for row in rgba.chunks_exact(4 * width as usize) {
+            if alpha {
+                rows.write_all(row)?;
+            } else {
+                rgb.clear();
+                rgb.extend(row.chunks_exact(4).flat_map(|pixel| &pixel[..3]));
+                rows.write_all(&rgb)?;
+            }
         }
-        writer.finish()?;
-        std::fs::write(path, file)
-    };
-    encode().map_err(|cause| error!(File, "cannot write {path:?}: {cause}"))
+        rows.finish()?;
+        Ok(writer.finish()?)
+    })
 }

@@ -10,7 +10,7 @@ use crate::{
     error::{Result, ensure, known_flags},
     fallible::try_collect,
     handle::Handle,
-    os::file,
+    os::{file, heap},
     resources::files::{ImageFile, Input, Pictures},
     visuals::figure::Model,
 };
@@ -25,12 +25,14 @@ unsafe fn each<T: args::Record, R>(
     read: impl Fn(T) -> Result<R>,
 ) -> Result<Vec<R>> {
     try_collect(args::items(items, count, stride, name)?.enumerate().map(|(index, item)| {
+        // An item may have small allocations of its own, which add up.
+        heap::check_room()?;
         read(item?).map_err(|error| error.about(format_args!("{name}[{index}]")))
     }))
 }
 
-unsafe fn floats(first: *const f32, count: usize, name: &str) -> Result<Vec<f32>> {
-    Ok(args::words(first.cast(), count, name)?.iter().copied().map(f32::from_bits).collect())
+unsafe fn copy<T: bytemuck::Pod>(first: *const T, count: usize, name: &str) -> Result<Vec<T>> {
+    animation::from_bytes(args::bytes(first.cast(), count * size_of::<T>(), name)?)
 }
 
 unsafe fn channel(
@@ -45,11 +47,11 @@ unsafe fn channel(
         bone,
         property,
         interpolation,
-        times: floats(times, key_count as usize, "times")?,
+        times: copy(times, key_count as usize, "times")?,
         values: Vec::new(),
     };
     Ok(animation::Channel {
-        values: floats(values, key_count as usize * empty.floats_per_key(), "values")?,
+        values: copy(values, key_count as usize * empty.floats_per_key(), "values")?,
         ..empty
     })
 }
@@ -76,13 +78,15 @@ unsafe fn arrays(desc: &ModelDesc) -> Result<RigDesc> {
         let (color, bones) = (or(color, [255; 4]), bones.map(|bone| bone.try_into().unwrap_or(u16::MAX)));
         Ok(animation::Vertex { position, normal, texcoord, color, bones, weights, slack })
     };
-    Ok(RigDesc {
+    let mut rig = RigDesc {
         bones: each(desc.bones, desc.bone_count, desc.bone_stride, "bones", bone)?,
         clips: each(desc.clips, desc.clip_count, desc.clip_stride, "clips", clip)?,
         vertices: each(desc.vertices, desc.vertex_count, desc.vertex_stride, "vertices", vertex)?,
-        indices: args::words(desc.indices, desc.index_count as usize, "indices")?.into(),
+        indices: copy(desc.indices, desc.index_count as usize, "indices")?,
         ..RigDesc::default()
-    })
+    };
+    rig.fill_normals()?;
+    Ok(rig)
 }
 
 /// With its metalness and roughness, and the file of its texture.
@@ -101,6 +105,7 @@ fn import(_: &[u8], _: Option<&Path>) -> Result<Found> {
 
 /// And the picture of its texture.
 pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
+    heap::check_room()?;
     let cpu_skinning = known_flags(desc.flags, abi::MODEL_CPU_SKINNING, "flags")? != 0;
     let ModelDesc {
         bone_count,
@@ -139,6 +144,8 @@ pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
             radius,
         })
     };
+    // By its bits, so that a negative zero can ask for none.
+    let gives_gravity = desc.gravity.map(f32::to_bits) != [0; 3];
     let rig = Rig::new(RigDesc {
         rag_bones: each(
             desc.rag_bones,
@@ -154,7 +161,7 @@ pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
             "colliders",
             collider,
         )?,
-        gravity: or(desc.gravity, [0.0, -9.81, 0.0]),
+        gravity: if gives_gravity { desc.gravity } else { [0.0, -9.81, 0.0] },
         ..rig
     })?;
     let picture = png.map(|png| {
@@ -166,7 +173,7 @@ pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
         texture: Handle::NULL,
         metalness,
         roughness,
-        scratch: Default::default(),
+        spares: Default::default(),
     };
     Ok((model, picture.transpose().map_err(|error| error.about("its texture"))?))
 }

@@ -20,7 +20,10 @@ pub fn read(path: &Path) -> Option<Vec<u8>> {
 pub fn write(path: &Path, content: &[u8]) {
     _ = path.parent().map(std::fs::create_dir_all);
     _ = Draft::new(path.into()).and_then(|draft| {
-        draft.finish(&[content, &checksum_of(path, content).to_le_bytes()].concat())
+        draft.finish_with(|file| {
+            file.write_all(content)?;
+            file.write_all(&checksum_of(path, content).to_le_bytes())
+        })
     });
 }
 

@@ -16,10 +16,12 @@ impl Front {
     /// Gives each figure its model's texture, unless its state has one.
     pub fn dress_figures(&self, recorder: &mut Recorder, names: &Names) -> Result<()> {
         recorder.expand(Kind::Figure, |recorder, job| {
-            let texture = self.catalog.model_of(job.visual).ok().and_then(|model| {
-                self.catalog.pool.get(model.texture).ok().zip(Some(model.texture))
-            });
-            if let Some((entry, texture)) = texture.filter(|_| !recorder.is_bound(names.texture()))
+            let texture =
+                self.catalog.model_of(job.visual).map_or(Handle::NULL, |model| model.texture);
+            // Looking a null handle up would allocate its error, for each figure in each frame.
+            if !texture.is_null()
+                && !recorder.is_bound(names.texture())
+                && let Ok(entry) = self.catalog.pool.get(texture)
             {
                 let mut value = repeating(texture);
                 // ES 2.0 could not repeat it.

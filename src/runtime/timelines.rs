@@ -31,6 +31,8 @@ struct Entry {
     timeline: Option<Box<Timeline>>,
     rules: Rules,
     advancing: Option<ThreadId>,
+    /// A timeline may be all that the host uses, with no context to hold the reserve.
+    _reserve: heap::ReserveHolder,
 }
 
 struct Timelines {
@@ -70,7 +72,8 @@ impl Timelines {
 
     fn insert(&mut self, handle: Handle, timeline: Timeline, rules: Rules) {
         let timeline = Some(Box::new(timeline));
-        self.entries.insert(handle, Entry { timeline, rules, advancing: None });
+        let entry = Entry { timeline, rules, advancing: None, _reserve: Default::default() };
+        self.entries.insert(handle, entry);
     }
 }
 
@@ -130,12 +133,16 @@ pub fn with_idle<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R
     Loan(handle, timeline).run(work)
 }
 
-pub fn create(timeline: Timeline, rules: Rules) -> Handle {
+pub fn create(time: Time, cell_size: f32, rules: Rules) -> Result<Handle> {
+    // The entry's own holder comes too late for this check.
+    let _reserve = heap::ReserveHolder::default();
+    heap::check_room()?;
+    let timeline = Timeline::new(time, cell_size)?;
     let mut timelines = lock(&TIMELINES);
     timelines.last += 1;
     let handle = Handle::with_serial(Kind::Timeline, timelines.last, 0);
     timelines.insert(handle, timeline, rules);
-    handle
+    Ok(handle)
 }
 
 pub fn destroy(handle: Handle) -> Result<()> {
@@ -152,16 +159,14 @@ pub fn set_rules(handle: Handle, rules: Rules) -> Result<()> {
     table().enter_idle(handle).map(|entry| entry.rules = rules)
 }
 
-pub fn pose_record(Pose { position, rotation, scale }: Pose) -> abi::ObjectPose {
+#[inline(always)]
+pub fn pose_record(pose: Pose) -> abi::ObjectPose {
+    let Pose { position, rotation, scale } = pose.for_host();
     abi::ObjectPose { position, rotation, scale }
 }
 
-/// The state is copied to `room`, since the think may change or kill its own object.
 #[inline(always)]
-fn think_record(handle: Handle, layer: u32, turn: &Turn<'_>, room: &mut Vec<u128>) -> abi::Think {
-    let state = &turn.object.state[..];
-    room.resize(room.len().max(state.len().div_ceil(size_of::<u128>())), 0);
-    bytemuck::cast_slice_mut(room)[..state.len()].copy_from_slice(state);
+fn think_record(handle: Handle, layer: u32, turn: &Turn<'_>) -> abi::Think {
     abi::Think {
         struct_size: size_of::<abi::Think>() as u32,
         layer,
@@ -172,8 +177,8 @@ fn think_record(handle: Handle, layer: u32, turn: &Turn<'_>, room: &mut Vec<u128
         kind: turn.object.kind,
         is_early: turn.is_early.into(),
         pose: pose_record(turn.pose),
-        state: room.as_ptr().cast(),
-        state_size: state.len(),
+        state: turn.state.as_ptr().cast(),
+        state_size: turn.state.len(),
     }
 }
 
@@ -193,7 +198,6 @@ pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
     table().enter_idle(handle)?.advancing = Some(ThreadId::current());
     let _advancing = Advancing(handle);
     let mut advance = with(handle, |timeline| timeline.advance(layer as usize, to))?;
-    let mut room = Vec::new();
     let no_rules = || error!(NoCallback, "{handle} has no callback, or its module was unloaded");
     // The outer loop goes round again when a think has put the timeline back, or a module has gone.
     loop {
@@ -208,7 +212,7 @@ pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
             loan.run(|timeline| {
                 float::arithmetic(|| {
                     if let Some(turn) = timeline.next_turn(&mut advance)? {
-                        think = Some(think_record(handle, layer, &turn, &mut room));
+                        think = Some(think_record(handle, layer, &turn));
                     }
                     Ok(())
                 })

@@ -1,7 +1,7 @@
 //! The scheduler. It hands out one turn at a time, so the rules run with no borrow of the timeline.
 
 use super::{
-    NEVER, Pose, Time, Timeline,
+    Pose, Time, Timeline, memory,
     object::{Object, check_not_past},
     schedule::Due,
 };
@@ -11,6 +11,8 @@ use crate::error::{Result, ensure};
 /// A count for each object would miss a chain in which each spawns the next.
 const THINKS_PER_OBJECT: usize = 16;
 const SPARE_THINKS: usize = 1 << 16;
+/// Room for a state of a megabyte or so is kept from one advance to the next.
+const KEPT_STATE_WORDS: usize = 1 << 14;
 
 pub struct Advance {
     layer: usize,
@@ -25,6 +27,8 @@ pub struct Advance {
 /// An object that is to think now. It sleeps for good, unless it is given a wake time.
 pub struct Turn<'a> {
     pub object: &'a Object,
+    /// A copy that stays where it is until the next turn, since the think may change or kill its own object.
+    pub state: &'a [u8],
     pub time: Time,
     pub last_time: Time,
     pub is_early: bool,
@@ -63,6 +67,7 @@ impl Timeline {
         let Advance { layer, to, .. } = *advance;
         let Some((time, id)) = self.first_due(layer, to) else {
             self.layers[layer].now = to;
+            memory::free_if_oversized(&mut self.scratch.state, KEPT_STATE_WORDS);
             return Ok(None);
         };
         if advance.tick.replace(time) != Some(time) {
@@ -80,15 +85,21 @@ impl Timeline {
         }
         let slot = self.touch(layer, id)?;
         let own = &mut self.layers[layer];
-        (own.now, own.thinks) = (time, own.thinks + 1);
-        let Object { last_time, is_early, .. } = own.store.objects()[slot];
-        own.store.edit(slot, is_early, |object| {
-            (object.wake, object.is_early, object.last_time) = (NEVER, false, time);
-            if is_early {
-                object.plan.stop_at(time);
-            }
-        });
+        let &Object { last_time, is_early, ref state, .. } = &own.store.objects()[slot];
+        let size = state.len();
+        let copy = &mut self.scratch.state;
+        let missing = size.div_ceil(size_of::<u128>()).saturating_sub(copy.len());
+        if missing > 0 {
+            memory::reserve(copy, missing)?;
+            copy.resize(copy.len() + missing, 0);
+        }
+        let copy = &mut bytemuck::cast_slice_mut(copy)[..size];
+        copy.copy_from_slice(state);
+        own.store.start_think(slot, time)?;
+        own.now = time;
+        own.thinks += 1;
         let object = &own.store.objects()[slot];
-        Ok(Some(Turn { object, time, last_time, is_early, pose: object.plan.pose_at_tick(time) }))
+        let pose = object.plan.pose_at_tick(time);
+        Ok(Some(Turn { object, state: copy, time, last_time, is_early, pose }))
     }
 }

@@ -2,6 +2,11 @@
 
 use std::hint::black_box;
 
+use glam::IVec4;
+
+use super::memory;
+use crate::{error::Result, os::heap};
+
 /// A box, in steps from its cell's least corner: the least corner, and then how far the greatest is
 /// short of [`LAST_STEP`]. So each side of a search is an upper limit for one of these.
 pub type Sides = [u8; 6];
@@ -23,7 +28,7 @@ impl Block {
     const EMPTY: Self = Self { sides: [[VACANT[0]; LANES]; 6], slots: [0; LANES] };
 
     #[inline(always)]
-    fn search(&self, limits: Sides, visit: &mut impl FnMut(usize)) {
+    fn search(&self, limits: Sides, visit: &mut impl FnMut(u32) -> Result<()>) -> Result<()> {
         const ONES: u64 = u64::from_ne_bytes([1; 8]);
         let mut halves = [ONES << 7; 2];
         for (side, limit) in self.sides.iter().zip(limits) {
@@ -36,22 +41,40 @@ impl Block {
         let mut hits = halves[0] >> 7 | halves[1] >> 6;
         while hits != 0 {
             let bit = hits.trailing_zeros() as usize;
-            visit(self.slots[bit / 8 + bit % 2 * 8] as usize);
+            visit(self.slots[bit / 8 + bit % 2 * 8])?;
             hits &= hits - 1;
         }
+        Ok(())
     }
 }
 
+/// The blocks after a cell's first.
+#[derive(Clone, Default)]
+struct Overflow(Vec<Block>);
+
+/// It fills three cache lines.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Cell {
-    more: Vec<Block>,
-    count: usize,
+    /// Its X, Y and Z in its grid, and its period.
+    pub address: IVec4,
+    pub grid: u32,
+    count: u32,
+    more: Option<Box<Overflow>>,
     first: Block,
 }
 
+impl Default for Cell {
+    fn default() -> Self {
+        Self::new(0, IVec4::ZERO)
+    }
+}
+
 impl Cell {
-    pub const EMPTY: Self = Self { more: Vec::new(), count: 0, first: Block::EMPTY };
+    #[inline(always)]
+    pub fn new(grid: u32, address: IVec4) -> Self {
+        Self { address, grid, count: 0, more: None, first: Block::EMPTY }
+    }
 
     pub fn is_empty(&self) -> bool {
         self.count == 0
@@ -60,12 +83,15 @@ impl Cell {
     /// Reads a little of each part, so that all of it is in the cache.
     #[inline]
     pub fn warm(&self) {
-        black_box(self.count ^ self.first.sides[5][0] as usize ^ self.first.slots[0] as usize);
+        black_box(self.count ^ u32::from(self.first.sides[5][0]) ^ self.first.slots[0]);
     }
 
     #[inline]
     fn block(&mut self, at: usize) -> &mut Block {
-        if at < LANES { &mut self.first } else { &mut self.more[at / LANES - 1] }
+        match &mut self.more {
+            Some(more) if at >= LANES => &mut more.0[at / LANES - 1],
+            _ => &mut self.first,
+        }
     }
 
     #[inline]
@@ -75,38 +101,54 @@ impl Cell {
         }
     }
 
-    /// Gives where it is.
+    /// Gives where it is. It cannot fail in an empty cell.
     #[inline]
-    pub fn push(&mut self, sides: Sides, slot: u32) -> usize {
-        let at = self.count;
-        if at / LANES > self.more.len() {
-            self.more.push(Block::EMPTY);
+    pub fn push(&mut self, sides: Sides, slot: u32) -> Result<usize> {
+        let at = self.count as usize;
+        if at > 0 && at.is_multiple_of(LANES) {
+            if self.more.is_none() {
+                heap::check_room()?;
+            }
+            let more = &mut self.more.get_or_insert_default().0;
+            memory::reserve(more, 1)?;
+            more.push(Block::EMPTY);
         }
         self.count += 1;
         self.set(at, sides);
         self.block(at).slots[at % LANES] = slot;
-        at
+        Ok(at)
     }
 
     /// The last box takes its place. Gives that one's slot.
     #[inline]
     pub fn swap_remove(&mut self, at: usize) -> u32 {
         self.count -= 1;
-        let (last, lane) = (self.count, self.count % LANES);
+        let last = self.count as usize;
+        let lane = last % LANES;
         let block = self.block(last);
         let (sides, slot) =
             (std::array::from_fn(|side| block.sides[side][lane]), block.slots[lane]);
         self.set(at, sides);
         self.block(at).slots[at % LANES] = slot;
         self.set(last, VACANT);
-        self.more.truncate(last.saturating_sub(1) / LANES);
+        if let Some(more) = &mut self.more {
+            more.0.truncate(last.saturating_sub(1) / LANES);
+            if more.0.capacity() > 4 * more.0.len() + 8 {
+                more.0.shrink_to(2 * more.0.len());
+            }
+        }
         slot
     }
 
     /// Visits the slots of the boxes that have no side over its limit.
     #[inline(always)]
-    pub fn search(&self, limits: Sides, visit: &mut impl FnMut(usize)) {
-        self.first.search(limits, visit);
-        self.more.iter().for_each(|block| block.search(limits, visit));
+    pub fn search(&self, limits: Sides, visit: &mut impl FnMut(u32) -> Result<()>) -> Result<()> {
+        self.first.search(limits, visit)?;
+        if let Some(more) = &self.more {
+            for block in &more.0 {
+                block.search(limits, visit)?;
+            }
+        }
+        Ok(())
     }
 }

@@ -3,35 +3,26 @@
 //! A box lies in one cell only, that of its least corner, in the first grid whose cells are as wide
 //! as it is. So a move costs the same for any size, and a search looks back by the widest box.
 //! Corners are rounded to steps, of which a cell has 64 along a side.
+//!
+//! A box may count for one period of time only. Each length of period has grids of its own, and the
+//! period's number is the fourth coordinate of their cells.
 
 use std::{array::from_fn, hint::select_unpredictable};
 
-use glam::{DVec3, IVec3};
+use glam::{DVec3, IVec3, IVec4};
 use rustc_hash::FxHashMap;
-use slab::Slab;
 use smallvec::SmallVec;
 
-use super::cell::{Cell, LAST_STEP, Sides};
+use super::{
+    Time,
+    bounds::{Bounds, Period},
+    cell::{Cell, LAST_STEP, Sides},
+    memory::{self, Slots},
+};
+use crate::error::Result;
 
 const STEP_BITS: u32 = 6;
 const STEPS: i64 = 1 << STEP_BITS;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Bounds {
-    min: DVec3,
-    max: DVec3,
-}
-
-impl Bounds {
-    #[inline(always)]
-    pub fn around(a: DVec3, b: DVec3, radius: f32) -> Self {
-        Self { min: a.min(b) - f64::from(radius), max: a.max(b) + f64::from(radius) }
-    }
-
-    pub fn overlaps(&self, other: &Self) -> bool {
-        self.min.max(other.min).cmple(self.max.min(other.max)).all()
-    }
-}
 
 /// A box in the steps of one grid.
 #[derive(Clone, Copy)]
@@ -55,10 +46,11 @@ impl Steps {
         Self { min: round(bounds.min), max: round(bounds.max) }
     }
 
-    /// In the next grid.
+    /// In the grid that is so many levels coarser.
     #[inline]
-    fn coarser(self) -> Self {
-        Self { min: from_fn(|axis| self.min[axis] >> 2), max: from_fn(|axis| self.max[axis] >> 2) }
+    fn coarser(self, levels: u8) -> Self {
+        let shift = |corner: [i64; 3]| from_fn(|axis| corner[axis] >> (2 * levels));
+        Self { min: shift(self.min), max: shift(self.max) }
     }
 
     #[inline]
@@ -92,135 +84,211 @@ fn cell_of(steps: [i64; 3]) -> IVec3 {
     IVec3::from_array(from_fn(|axis| (steps[axis] >> STEP_BITS) as i32))
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Grid {
+    level: u8,
+    /// Of all its periods.
+    period_bits: u8,
     /// The largest extents of a box so far.
     reach: [i64; 3],
-    /// Keys of [`Index::cells`].
-    cells: FxHashMap<IVec3, u32>,
+    /// The numbers of its earliest and its latest period so far.
+    periods: [i64; 2],
+    /// Slots of [`Index::cells`]. An address has only the low bits of a period's number, so periods that
+    /// are very far apart may share a cell.
+    cells: FxHashMap<IVec4, u32>,
 }
 
 impl Grid {
-    /// Visits the cells from which a box may reach `steps`, with their keys.
+    /// Visits the slots of the cells from which a box may reach `steps` within the times.
     #[inline(always)]
-    fn cells_near(&self, steps: &Steps, mut visit: impl FnMut(IVec3, u32)) {
+    fn cells_near(
+        &self,
+        steps: &Steps,
+        [from, to]: [Time; 2],
+        mut visit: impl FnMut(u32) -> Result<()>,
+    ) -> Result<()> {
+        let first_period = Period::at(from, self.period_bits).number.max(self.periods[0]);
+        let last_period = Period::at(to, self.period_bits).number.min(self.periods[1]);
+        if self.cells.is_empty() || first_period > last_period {
+            return Ok(());
+        }
+        let periods = (last_period - first_period + 1) as u64;
         let first = cell_of(from_fn(|axis| steps.min[axis] - self.reach[axis]));
         let last = cell_of(steps.max);
         let span = |axis: usize| (i64::from(last[axis]) - i64::from(first[axis]) + 1) as u64;
         let count = (span(0) * span(1)).saturating_mul(span(2));
-        if count > self.cells.len() as u64 {
-            let is_near = |cell: IVec3| cell.cmpge(first).all() && cell.cmple(last).all();
-            let near = self.cells.iter().filter(|each| is_near(*each.0));
-            return near.for_each(|(&cell, &key)| visit(cell, key));
-        }
-        // One loop, since the ends of three would each be a toss-up to predict.
-        let mut cell = first;
-        for _ in 0..count {
-            if let Some(&key) = self.cells.get(&cell) {
-                visit(cell, key);
+        if count.saturating_mul(periods) > self.cells.len() as u64 {
+            for (address, &slot) in &self.cells {
+                let cell = address.truncate();
+                let period = u64::from(address.w.wrapping_sub(first_period as i32) as u32);
+                if cell.cmpge(first).all() && cell.cmple(last).all() && period < periods {
+                    visit(slot)?;
+                }
             }
-            let ends_row = cell.x == last.x;
-            let ends_plane = ends_row & (cell.y == last.y);
-            cell.x = select_unpredictable(ends_row, first.x, cell.x + 1);
-            cell.y = select_unpredictable(ends_plane, first.y, cell.y + i32::from(ends_row));
-            cell.z += i32::from(ends_plane);
+            return Ok(());
         }
+        for period in first_period..last_period + 1 {
+            // One loop, since the ends of three would each be a toss-up to predict.
+            let mut cell = first;
+            for _ in 0..count {
+                if let Some(&slot) = self.cells.get(&cell.extend(period as i32)) {
+                    visit(slot)?;
+                }
+                let ends_row = cell.x == last.x;
+                let ends_plane = ends_row & (cell.y == last.y);
+                cell.x = select_unpredictable(ends_row, first.x, cell.x + 1);
+                cell.y = select_unpredictable(ends_plane, first.y, cell.y + i32::from(ends_row));
+                cell.z += i32::from(ends_plane);
+            }
+        }
+        Ok(())
     }
 }
 
-#[derive(Clone, Copy)]
+/// Where a box is kept.
+#[derive(Clone, Copy, PartialEq)]
 struct Place {
-    grid: u8,
-    cell: IVec3,
-    key: u32,
+    /// A slot of [`Index::cells`].
+    cell: u32,
     at: u32,
+}
+
+impl Place {
+    const NOWHERE: Self = Self { cell: u32::MAX, at: 0 };
 }
 
 #[derive(Clone)]
 pub struct Index {
-    pub cell_size: f32,
-    /// The first grid's steps in a unit of length.
+    /// The steps of level 0 in a unit of length.
     density: f64,
     grids: Vec<Grid>,
-    cells: Slab<Cell>,
-    /// By slot.
-    places: Vec<Option<Place>>,
+    cells: Slots<Cell>,
+    /// By key.
+    places: Vec<Place>,
 }
 
 impl Index {
     pub fn new(cell_size: f32) -> Self {
-        let (grids, cells, places) = Default::default();
-        Self { cell_size, density: STEPS as f64 / f64::from(cell_size), grids, cells, places }
+        let density = STEPS as f64 / f64::from(cell_size);
+        Self { density, grids: Vec::new(), cells: Slots::default(), places: Vec::new() }
     }
 
-    /// Gives a slot its box, or takes it away.
     #[inline(always)]
-    pub fn set(&mut self, slot: usize, bounds: Option<Bounds>) {
-        if self.places.len() <= slot {
-            self.places.resize(slot + 1, None);
-        }
-        let Some(bounds) = bounds else { return self.remove(slot) };
-        let (grid, steps) = self.admit(&bounds);
-        let (cell, sides) = (cell_of(steps.min), steps.sides());
-        if let Some(old) = self.places[slot].filter(|old| (old.grid, old.cell) == (grid, cell)) {
-            return self.cells[old.key as usize].set(old.at as usize, sides);
-        }
-        self.remove(slot);
-        let entry = self.grids[grid as usize].cells.entry(cell);
-        let key = *entry.or_insert_with(|| self.cells.insert(Cell::EMPTY) as u32);
-        let at = self.cells[key as usize].push(sides, slot as u32) as u32;
-        self.places[slot] = Some(Place { grid, cell, key, at });
+    fn place(&self, key: usize) -> Option<Place> {
+        self.places.get(key).copied().filter(|&place| place != Place::NOWHERE)
     }
 
-    fn remove(&mut self, slot: usize) {
-        let Some(old) = self.places[slot] else { return };
-        let cell = &mut self.cells[old.key as usize];
-        self.places[cell.swap_remove(old.at as usize) as usize] = Some(old);
-        self.places[slot] = None;
+    /// Gives a key its box. After an error it has the box that it had.
+    #[inline(always)]
+    pub fn set(&mut self, key: usize, bounds: &Bounds, period: Period) -> Result<()> {
+        let (grid, steps) = self.admit(bounds, period)?;
+        let address = cell_of(steps.min).extend(period.number as i32);
+        let sides = steps.sides();
+        if let Some(old) = self.place(key) {
+            let cell = &mut self.cells[old.cell as usize];
+            if cell.grid == grid && cell.address == address {
+                cell.set(old.at as usize, sides);
+                return Ok(());
+            }
+        } else if self.places.len() <= key {
+            let more = key + 1 - self.places.len();
+            memory::reserve(&mut self.places, more)?;
+            self.places.resize(key + 1, Place::NOWHERE);
+        }
+        let addresses = &mut self.grids[grid as usize].cells;
+        memory::reserve_key(addresses)?;
+        self.cells.reserve(1)?;
+        let entry = addresses.entry(address);
+        let cell = *entry.or_insert_with(|| self.cells.insert(Cell::new(grid, address)) as u32);
+        let at = self.cells[cell as usize].push(sides, key as u32)? as u32;
+        self.remove(key);
+        self.places[key] = Place { cell, at };
+        Ok(())
+    }
+
+    #[inline]
+    pub fn remove(&mut self, key: usize) {
+        let Some(old) = self.place(key) else { return };
+        let cell = &mut self.cells[old.cell as usize];
+        self.places[cell.swap_remove(old.at as usize) as usize] = old;
+        self.places[key] = Place::NOWHERE;
         if cell.is_empty() {
-            self.cells.remove(old.key as usize);
-            self.grids[old.grid as usize].cells.remove(&old.cell);
+            self.grids[cell.grid as usize].cells.remove(&cell.address);
+            self.cells.remove(old.cell as usize);
         }
     }
 
     /// The grid for a box, which allows for its size from now on, and the box in its steps.
     #[inline(always)]
-    fn admit(&mut self, bounds: &Bounds) -> (u8, Steps) {
-        let (mut level, mut steps) = (0, Steps::new(bounds, self.density));
+    fn admit(&mut self, bounds: &Bounds, period: Period) -> Result<(u32, Steps)> {
+        // The boxes of one place are spread over many periods, and would leave the finest cells nearly empty.
+        let mut level = u8::from(period != Period::ALWAYS);
+        let mut steps = Steps::new(bounds, self.density).coarser(level);
         while steps.extents().iter().any(|&extent| extent > STEPS) {
-            (level, steps) = (level + 1, steps.coarser());
+            level += 1;
+            steps = steps.coarser(1);
         }
-        if self.grids.len() <= level {
-            self.grids.resize_with(level + 1, Grid::default);
-        }
-        let (reach, extents) = (&mut self.grids[level].reach, steps.extents());
-        *reach = from_fn(|axis| reach[axis].max(extents[axis]));
-        (level as u8, steps)
-    }
-
-    /// Reads what a move of this slot will, so that it is in the cache by then.
-    #[inline]
-    pub fn warm(&self, slot: usize) {
-        self.places[slot].inspect(|place| self.cells[place.key as usize].warm());
-    }
-
-    /// Visits the slots of all the boxes that overlap `bounds`, and of some that nearly do, in no
-    /// certain order.
-    #[inline]
-    pub fn near(&self, bounds: &Bounds, mut visit: impl FnMut(usize)) {
-        let mut steps = Steps::new(bounds, self.density);
-        for grid in &self.grids {
-            // All are looked up before any is searched, so that the waits for memory overlap.
-            let mut cells = SmallVec::<[_; 32]>::new();
-            grid.cells_near(&steps, |cell, key| {
-                let boxes = &self.cells[key as usize];
-                boxes.warm();
-                cells.push((boxes, cell));
+        let is_it = |grid: &Grid| grid.level == level && grid.period_bits == period.bits;
+        let index = self.grids.iter().position(is_it).unwrap_or(self.grids.len());
+        if index == self.grids.len() {
+            memory::reserve(&mut self.grids, 1)?;
+            self.grids.push(Grid {
+                level,
+                period_bits: period.bits,
+                reach: [0; 3],
+                periods: [period.number; 2],
+                cells: FxHashMap::default(),
             });
-            for &(boxes, cell) in &cells {
-                boxes.search(steps.limits(cell), &mut visit);
-            }
-            steps = steps.coarser();
         }
+        let Grid { reach, periods, .. } = &mut self.grids[index];
+        let extents = steps.extents();
+        *reach = from_fn(|axis| reach[axis].max(extents[axis]));
+        *periods = [periods[0].min(period.number), periods[1].max(period.number)];
+        Ok((index as u32, steps))
+    }
+
+    /// Reads what a move of this key will, so that it is in the cache by then.
+    #[inline]
+    pub fn warm(&self, key: usize) {
+        if let Some(place) = self.place(key) {
+            self.cells[place.cell as usize].warm();
+        }
+    }
+
+    /// Visits the keys of all the boxes that overlap `bounds` within the times, and of some that nearly
+    /// do, in no certain order.
+    #[inline]
+    pub fn near(
+        &self,
+        bounds: &Bounds,
+        times: [Time; 2],
+        mut visit: impl FnMut(u32) -> Result<()>,
+    ) -> Result<()> {
+        if self.grids.is_empty() {
+            return Ok(());
+        }
+        let finest = Steps::new(bounds, self.density);
+        for grid in &self.grids {
+            let steps = finest.coarser(grid.level);
+            let mut search = |cells: &[&Cell]| {
+                cells.iter().try_for_each(|cell| {
+                    cell.search(steps.limits(cell.address.truncate()), &mut visit)
+                })
+            };
+            // Many are looked up before any is searched, so that the waits for memory overlap.
+            let mut batch = SmallVec::<[&Cell; 32]>::new();
+            grid.cells_near(&steps, times, |slot| {
+                if batch.len() == batch.inline_size() {
+                    search(&batch)?;
+                    batch.clear();
+                }
+                let cell = &self.cells[slot as usize];
+                cell.warm();
+                batch.push(cell);
+                Ok(())
+            })?;
+            search(&batch)?;
+        }
+        Ok(())
     }
 }

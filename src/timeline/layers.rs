@@ -1,14 +1,16 @@
 //! A stack of layers, each of which behaves like a whole copy of the one below, made at its fork.
 //!
 //! A layer holds only the versions in which it differs. Before an object changes, it is copied into
-//! its layer, and into the next one up, through which all the higher ones see it.
+//! its layer, and into the next one up, through which all the higher ones see it. Such a copy
+//! changes nothing that a layer sees, so it stays if the change then runs out of memory.
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Change, Id, Time, check_time,
+    Change, Id, Plan, Time, check_time, memory,
     object::{Object, check_not_past},
     schedule::Due,
+    space::Candidate,
     store::Store,
     views::Drawn,
 };
@@ -44,19 +46,43 @@ impl Layer {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Timeline {
     pub(super) layers: Vec<Layer>,
-    /// Kept for its memory, so that a steady frame allocates nothing.
     #[serde(skip)]
-    pub(super) drawn: Vec<Drawn>,
-    /// Likewise.
-    #[serde(skip)]
-    pub(super) found: Vec<Id>,
+    pub(super) scratch: Scratch,
+}
+
+/// Buffers that are kept for their memory, so that a steady frame allocates nothing.
+#[derive(Clone, Default)]
+pub(super) struct Scratch {
+    pub drawn: Vec<Drawn>,
+    pub candidates: Vec<Candidate>,
+    pub missed: Vec<Candidate>,
+    pub found: Vec<Id>,
+    /// The thinking object's state, aligned for any type of the host's.
+    pub state: Vec<u128>,
+    plan: Plan,
 }
 
 impl Timeline {
     pub fn new(now: Time, cell_size: f32) -> Result<Self> {
         ensure!((1e-6..=1e9).contains(&cell_size), InvalidValue, "cell_size is {cell_size}");
         let layers = vec![Layer::new(check_time(now, "time")?, 0, 1, cell_size)];
-        Ok(Self { layers, drawn: Vec::new(), found: Vec::new() })
+        Ok(Self { layers, scratch: Scratch::default() })
+    }
+
+    /// Exchanges `plan` for one that is kept for its memory, to read a long plan of the host's into.
+    pub fn swap_spare_plan(&mut self, plan: &mut Plan) {
+        std::mem::swap(&mut self.scratch.plan, plan);
+    }
+
+    /// After objects have gone.
+    fn shrink_scratch(&mut self) {
+        let versions = self.layers.iter().map(Layer::copies).sum();
+        let pieces: usize = self.layers.iter().map(|each| each.store.space().piece_count()).sum();
+        let Scratch { drawn, candidates, missed, found, .. } = &mut self.scratch;
+        memory::free_if_oversized(drawn, versions);
+        memory::free_if_oversized(found, versions);
+        memory::free_if_oversized(candidates, versions + pieces);
+        memory::free_if_oversized(missed, versions + pieces);
     }
 
     pub fn layer_count(&self) -> usize {
@@ -76,10 +102,13 @@ impl Timeline {
         let below =
             below.ok_or_else(|| error!(OutOfRange, "layer is {layer}, with none below it"))?;
         ensure!(layer < MAX_LAYERS, Limit, "a timeline has at most {MAX_LAYERS} layers");
-        let cell_size = below.store.index().cell_size;
+        let cell_size = below.store.space().cell_size;
         let fork = Layer::new(below.now, below.objects, below.next_id, cell_size);
+        let more = usize::from(layer == self.layers.len());
+        memory::reserve(&mut self.layers, more)?;
         self.layers.truncate(layer);
         self.layers.push(fork);
+        self.shrink_scratch();
         Ok(())
     }
 
@@ -88,6 +117,7 @@ impl Timeline {
         ensure!(layer > 0, OutOfRange, "layer is 0, which goes only with its timeline");
         self.layer(layer)?;
         self.layers.truncate(layer);
+        self.shrink_scratch();
         Ok(())
     }
 
@@ -100,12 +130,6 @@ impl Timeline {
 
     pub(super) fn find(&self, layer: usize, id: Id) -> Option<&Object> {
         self.locate(layer, id).map(|(home, slot)| &self.layers[home].store.objects()[slot])
-    }
-
-    /// Whether `layer` sees the version of `id` that `home` holds.
-    #[inline]
-    pub(super) fn shows(&self, layer: usize, home: usize, id: Id) -> bool {
-        self.layers[home + 1..=layer].iter().all(|each| each.store.slot(id).is_none())
     }
 
     fn locate_living(&self, layer: usize, id: Id) -> Result<(usize, usize)> {
@@ -127,13 +151,14 @@ impl Timeline {
     }
 
     /// Lets the layer above go on seeing `id` as it is now, alive or not.
-    fn preserve(&mut self, layer: usize, id: Id) {
+    fn preserve(&mut self, layer: usize, id: Id) -> Result<()> {
         if self.layers.get(layer + 1).is_some_and(|above| above.store.slot(id).is_none()) {
-            match self.find(layer, id).cloned() {
-                Some(old) => _ = self.layers[layer + 1].store.insert(old),
-                None => self.layers[layer + 1].store.remove(id, true),
+            match self.find(layer, id).map(Object::try_clone) {
+                Some(old) => _ = self.layers[layer + 1].store.insert(old?)?,
+                None => self.layers[layer + 1].store.hide(id)?,
             }
         }
+        Ok(())
     }
 
     /// Gives the slot of a version that no other layer sees.
@@ -149,23 +174,22 @@ impl Timeline {
 
     fn unshare(&mut self, layer: usize, id: Id) -> Result<usize> {
         let (home, slot) = self.locate_living(layer, id)?;
-        self.preserve(layer, id);
+        self.preserve(layer, id)?;
         if home == layer {
             return Ok(slot);
         }
-        let copy = self.layers[home].store.objects()[slot].clone();
-        Ok(self.layers[layer].store.insert(copy))
+        let copy = self.layers[home].store.objects()[slot].try_clone()?;
+        self.layers[layer].store.insert(copy)
     }
 
     pub fn spawn(&mut self, layer: usize, change: &Change<'_>) -> Result<Id> {
         let &Layer { now, objects, next_id: id, .. } = self.layer(layer)?;
         ensure!(objects < MAX_OBJECTS, Limit, "a layer holds at most {MAX_OBJECTS} objects");
         change.check(now)?;
-        let mut object = Object::new(id, now);
-        object.apply(change);
-        self.preserve(layer, id);
+        let object = Object::new(id, now, change)?;
+        self.preserve(layer, id)?;
         let own = &mut self.layers[layer];
-        own.store.insert(object);
+        own.store.insert(object)?;
         (own.objects, own.next_id) = (objects + 1, id + 1);
         Ok(id)
     }
@@ -173,10 +197,8 @@ impl Timeline {
     #[inline(always)]
     pub fn change(&mut self, layer: usize, id: Id, change: &Change<'_>) -> Result<()> {
         change.check(self.layer(layer)?.now)?;
-        let (slot, moves) =
-            (self.touch(layer, id)?, change.plan.is_some() || change.radius.is_some());
-        self.layers[layer].store.edit(slot, moves, |object| object.apply(change));
-        Ok(())
+        let slot = self.touch(layer, id)?;
+        self.layers[layer].store.change(slot, change)
     }
 
     /// Has the object think at `time`, unless it will by then anyway.
@@ -184,19 +206,27 @@ impl Timeline {
         check_not_past(time, self.layer(layer)?.now, "time")?;
         if time < self.get(layer, id)?.0.wake {
             let slot = self.touch(layer, id)?;
-            let wake = |object: &mut Object| (object.wake, object.is_early) = (time, true);
-            self.layers[layer].store.edit(slot, false, wake);
+            self.layers[layer].store.wake_early(slot, time)?;
         }
         Ok(())
     }
 
     pub fn kill(&mut self, layer: usize, id: Id) -> Result<()> {
         self.locate_living(layer, id)?;
-        self.preserve(layer, id);
-        let hides = layer > 0 && self.locate(layer - 1, id).is_some();
-        let own = &mut self.layers[layer];
-        own.store.remove(id, hides);
-        own.objects -= 1;
+        self.preserve(layer, id)?;
+        if layer > 0 && self.locate(layer - 1, id).is_some() {
+            self.layers[layer].store.hide(id)?;
+        } else {
+            self.layers[layer].store.remove(id);
+        }
+        self.layers[layer].objects -= 1;
+        // The layer above has nothing left to hide. Such marks would pile up for as long as it lasts.
+        if let Some(above) = self.layers.get_mut(layer + 1)
+            && above.store.slot(id) == Some(None)
+        {
+            above.store.remove(id);
+        }
+        self.shrink_scratch();
         Ok(())
     }
 }

@@ -3,12 +3,15 @@
 //! caller's, who runs them for each [`Turn`].
 
 mod advance;
+mod bounds;
 mod cell;
 mod index;
 mod layers;
+mod memory;
 mod object;
 mod plan;
 mod schedule;
+mod space;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -20,7 +23,6 @@ pub use object::{Change, Look};
 pub use plan::{Plan, Pose, Sweep, Waypoint};
 
 use glam::Vec3A;
-use smallvec::{Array, SmallVec};
 
 use crate::error::{Result, ensure};
 
@@ -50,15 +52,4 @@ fn check_radius(radius: f32) -> Result<()> {
 fn check_finite(vector: Vec3A, field: &str) -> Result<()> {
     ensure!(vector.is_finite(), InvalidValue, "{field} is {:?}", vector.to_array());
     Ok(())
-}
-
-/// In place if the length is the same, as it mostly is from one think to the next.
-#[inline]
-fn overwrite<A: Array<Item: Copy>>(held: &mut SmallVec<A>, given: &[A::Item]) {
-    if held.len() == given.len() {
-        held.copy_from_slice(given);
-    } else {
-        held.clear();
-        held.extend_from_slice(given);
-    }
 }

@@ -5,7 +5,7 @@ use std::hint::black_box;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Id, NEVER, Plan, Time, check_radius, check_time, overwrite};
+use super::{Id, NEVER, Plan, Time, check_radius, check_time, memory};
 use crate::{
     error::{Result, ensure},
     handle::Handle,
@@ -66,32 +66,57 @@ impl Change<'_> {
 }
 
 impl Object {
-    pub(super) fn new(id: Id, now: Time) -> Self {
-        Self { id, wake: NEVER, last_time: now, ..Self::default() }
+    pub(super) fn new(id: Id, now: Time, change: &Change<'_>) -> Result<Self> {
+        let wake = change.wake.unwrap_or(NEVER);
+        let mut object = Self { id, wake, last_time: now, ..Self::default() };
+        object.reserve_for(change)?;
+        object.apply(change);
+        Ok(object)
     }
 
+    pub(super) fn try_clone(&self) -> Result<Self> {
+        let mut copy = Self { plan: Plan::default(), state: SmallVec::new(), ..*self };
+        copy.plan.reserve_for(&self.plan)?;
+        copy.plan.copy_from(&self.plan);
+        memory::reserve_total(&mut copy.state, self.state.len())?;
+        copy.state.extend_from_slice(&self.state);
+        Ok(copy)
+    }
+
+    #[inline(always)]
+    pub(super) fn reserve_for(&mut self, change: &Change<'_>) -> Result<()> {
+        if let Some(plan) = &change.plan {
+            self.plan.reserve_for(plan)?;
+        }
+        memory::reserve_total(&mut self.state, change.state.map_or(0, <[u8]>::len))
+    }
+
+    /// There is room for the change. Its wake time is left to the store, which has the schedule.
     #[inline(always)]
     pub(super) fn apply(&mut self, change: &Change<'_>) {
         self.kind = change.kind.unwrap_or(self.kind);
         self.radius = change.radius.unwrap_or(self.radius);
         self.look = change.look.unwrap_or(self.look);
-        if let Some(wake) = change.wake {
-            (self.wake, self.is_early) = (wake, false);
-        }
         if let Some(plan) = &change.plan {
             self.plan.copy_from(plan);
         }
         if let Some(state) = change.state {
-            overwrite(&mut self.state, state);
+            memory::overwrite(&mut self.state, state);
         }
     }
 
     /// Reads a little of each part, so that all of it is in the cache.
     #[inline]
     pub(super) fn warm(&self) {
+        self.warm_plan();
+        black_box((self.state.first().copied(), self.state.last().copied()));
+    }
+
+    /// Like [`Object::warm`], for just what a query reads.
+    #[inline]
+    pub(super) fn warm_plan(&self) {
         black_box(self.id);
         black_box(self.plan.end());
-        black_box((self.state.first().copied(), self.state.last().copied()));
     }
 
     /// No bits in `kinds` stands for every kind.

@@ -4,7 +4,7 @@ use glam::{DVec3, Mat4, Quat, Vec3, Vec3A, Vec4};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{Time, check_finite, check_radius, check_time, index::Bounds, overwrite};
+use super::{Time, bounds::Bounds, check_finite, check_radius, check_time, memory};
 use crate::error::{Error, Result, ensure};
 
 const MAX_WAYPOINTS: usize = 1 << 16;
@@ -20,6 +20,20 @@ impl Pose {
     const ORIGIN: Self =
         Self { position: [0.0; 3], rotation: [0.0, 0.0, 0.0, 1.0], scale: [1.0; 3] };
 
+    /// Whether the scale is other than the zero bits of a field that the host left alone.
+    #[inline(always)]
+    fn gives_scale(&self) -> bool {
+        self.scale.map(f32::to_bits) != [0; 3]
+    }
+
+    /// The pose as the host gets it. A scale of nothing becomes negative zeros, so that it still counts
+    /// as given when the host plans on from this pose. Only bits are compared, so it needs no float guard.
+    #[inline(always)]
+    pub fn for_host(self) -> Self {
+        let is_nothing = self.scale.map(|side| side.to_bits() << 1) == [0; 3];
+        Self { scale: if is_nothing { [-0.0; 3] } else { self.scale }, ..self }
+    }
+
     pub fn matrix(&self) -> Mat4 {
         let rotation = Quat::from_array(self.rotation);
         Mat4::from_scale_rotation_translation(self.scale.into(), rotation, self.position.into())
@@ -33,7 +47,7 @@ pub struct Waypoint {
 }
 
 impl Waypoint {
-    /// Fills in the defaults for zeros, and brings the rotation to unit length.
+    /// Checks it, and brings the rotation to unit length. One of all zeros does not turn.
     #[inline(always)]
     fn settled(self, last: Time) -> Result<Self> {
         let time = check_time(self.time, "time")?;
@@ -48,7 +62,6 @@ impl Waypoint {
             rotation = rotation.as_dvec4().normalize().as_vec4();
         }
         check_finite(scale, "scale")?;
-        let scale = if scale == Vec3A::ZERO { Vec3A::ONE } else { scale };
         let pose =
             Pose { position: position.into(), rotation: rotation.into(), scale: scale.into() };
         Ok(Self { time, pose })
@@ -87,6 +100,18 @@ impl Sweep {
         let start = wide(self.position);
         Bounds::around(start, start + wide(self.travel), self.radius)
     }
+
+    /// The box and the times of one of `count` equal parts.
+    pub(super) fn stretch(&self, index: usize, count: usize) -> (Bounds, [Time; 2]) {
+        let start = wide(self.position);
+        let travel = wide(self.travel);
+        let [a, b] = [index, index + 1].map(|end| start + travel * (end as f64 / count as f64));
+        let span = (self.to_time - self.from_time) as u64;
+        let from = span * index as u64 / count as u64;
+        let to = (span * (index as u64 + 1)).div_ceil(count as u64);
+        let bounds = Bounds::around_part(a, b, self.radius, start.abs() + travel.abs());
+        (bounds, [from, to].map(|offset| self.from_time + offset as Time))
+    }
 }
 
 /// Poses in rising order of time. The first holds before them all, and the last ever after. With
@@ -95,32 +120,45 @@ impl Sweep {
 pub struct Plan(SmallVec<[Waypoint; 2]>);
 
 impl Plan {
+    /// Replaces the waypoints with the host's. If none of them gives a scale, it is 1 throughout.
     /// It fills a plan where that lies, since a move of one just written stalls the processor.
     #[inline(always)]
-    pub fn extend(&mut self, given: impl ExactSizeIterator<Item = Result<Waypoint>>) -> Result<()> {
-        let count = self.0.len() + given.len();
+    pub fn fill(&mut self, given: impl ExactSizeIterator<Item = Result<Waypoint>>) -> Result<()> {
+        let count = given.len();
         ensure!(
             count <= MAX_WAYPOINTS,
             Limit,
             "waypoint_count is {count}, over the limit of {MAX_WAYPOINTS}"
         );
-        if count > self.0.capacity() {
-            self.0.grow(count);
-        }
-        let mut last = self.end().unwrap_or(Time::MIN);
+        self.0.clear();
+        memory::reserve_total(&mut self.0, count)?;
+        let mut last = Time::MIN;
+        let mut gives_scale = false;
         for waypoint in given {
             let index = self.0.len();
             let about = |error: Error| error.about(format_args!("waypoints[{index}]"));
             let waypoint = waypoint?.settled(last).map_err(about)?;
             last = waypoint.time;
+            gives_scale |= waypoint.pose.gives_scale();
             self.0.push(waypoint);
+        }
+        if !gives_scale {
+            for waypoint in &mut self.0 {
+                waypoint.pose.scale = [1.0; 3];
+            }
         }
         Ok(())
     }
 
+    #[inline(always)]
+    pub(super) fn reserve_for(&mut self, other: &Self) -> Result<()> {
+        memory::reserve_total(&mut self.0, other.0.len())
+    }
+
+    /// There is room for it.
     #[inline]
     pub(super) fn copy_from(&mut self, other: &Self) {
-        overwrite(&mut self.0, &other.0);
+        memory::overwrite(&mut self.0, &other.0);
     }
 
     pub fn waypoints(&self) -> &[Waypoint] {
@@ -188,6 +226,25 @@ impl Plan {
         let first = points.next()?;
         let (min, max) = points.fold((first, first), |(min, max), it| (min.min(it), max.max(it)));
         Some(Bounds::around(min.as_dvec3(), max.as_dvec3(), radius))
+    }
+
+    /// The box around the part of the path between two times.
+    pub(super) fn bounds_between(&self, times: [Time; 2], radius: f32) -> Bounds {
+        let mut magnitude = DVec3::ZERO;
+        let [start, end] = times.map(|time| {
+            let (a, b, share) = self.leg(time as f64);
+            let [a, b] = [a, b].map(|pose| wide(pose.position));
+            magnitude = magnitude.max(a.abs()).max(b.abs());
+            a.lerp(b, share)
+        });
+        let mut min = start.min(end);
+        let mut max = start.max(end);
+        let later = &self.0[self.0.partition_point(|each| each.time <= times[0])..];
+        for corner in later.iter().take_while(|each| each.time < times[1]) {
+            min = min.min(wide(corner.pose.position));
+            max = max.max(wide(corner.pose.position));
+        }
+        Bounds::around_part(min, max, radius, magnitude.max(min.abs()).max(max.abs()))
     }
 
     /// Whether a sphere of `radius` on this path touches the sweep's at some moment of its span.

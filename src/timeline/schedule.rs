@@ -1,18 +1,20 @@
 //! The objects that have a wake time, in its order, as short sorted runs.
 //!
-//! Objects leave at the front, and mostly come back near the end, so both ends need no search.
+//! Objects leave at the front, and mostly come back near the end, so both ends need no search. Runs
+//! are used again, so a steady simulation allocates nothing, as it would in a `BTreeMap`.
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    ops::Bound::{Excluded, Unbounded},
-};
+use std::collections::VecDeque;
 
 use super::{Id, Time};
+use crate::{error::Result, os::heap};
 
 /// Objects think in this order, which owes nothing to layers or to how an advance was split.
 pub type Due = (Time, Id);
 
-const MAX_RUN: usize = 64;
+/// An insertion moves entries within a run, and a split moves runs. At this length, neither costs
+/// more than the search does, up to a layer's limit of objects.
+const MAX_RUN: usize = if cfg!(test) { 8 } else { 256 };
+const READ_AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
@@ -20,77 +22,124 @@ pub struct Entry {
     pub slot: usize,
 }
 
+#[derive(Clone)]
+struct Run {
+    /// Its entries lie at or after this, and before the next run's.
+    start: Due,
+    /// Never empty.
+    entries: VecDeque<Entry>,
+}
+
 #[derive(Clone, Default)]
 pub struct Schedule {
-    /// No run is empty. Each lies at or after its key, and before the next key.
-    runs: BTreeMap<Due, VecDeque<Entry>>,
+    runs: VecDeque<Run>,
+    /// Empty runs with room for [`MAX_RUN`]. This list and `runs` each have room for all of both.
+    spare: Vec<VecDeque<Entry>>,
 }
 
 impl Schedule {
     #[inline]
     pub fn first(&self) -> Option<&Entry> {
-        self.runs.first_key_value()?.1.front()
+        self.runs.front()?.entries.front()
+    }
+
+    /// The index of the run that `due` belongs in.
+    fn run_of(&self, due: Due) -> usize {
+        self.runs.partition_point(|run| run.start <= due).saturating_sub(1)
     }
 
     pub fn first_after(&self, passed: Due) -> Option<Due> {
-        let around = self.runs.range(..=passed).next_back();
-        let within =
-            around.and_then(|(_, run)| run.get(run.partition_point(|it| it.due <= passed)));
-        let beyond = || self.runs.range((Excluded(passed), Unbounded)).next()?.1.front();
-        within.or_else(beyond).map(|entry| entry.due)
+        let index = self.run_of(passed);
+        let entries = &self.runs.get(index)?.entries;
+        let within = entries.get(entries.partition_point(|entry| entry.due <= passed));
+        within.or_else(|| self.runs.get(index + 1)?.entries.front()).map(|entry| entry.due)
     }
 
     /// The first few.
     pub fn soonest(&self) -> impl Iterator<Item = &Entry> + Clone {
-        self.runs.first_key_value().map(|(_, run)| run.iter()).unwrap_or_default().take(MAX_RUN / 2)
+        self.runs.front().map(|run| run.entries.iter()).unwrap_or_default().take(READ_AHEAD)
     }
 
-    /// It is not in here yet.
+    /// Makes room for one insertion.
+    #[inline]
+    pub fn reserve(&mut self) -> Result<()> {
+        if self.spare.is_empty() { self.add_spare() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn add_spare(&mut self) -> Result<()> {
+        heap::check_room()?;
+        self.runs.try_reserve(1)?;
+        self.spare.try_reserve(self.runs.len() + 1)?;
+        let mut entries = VecDeque::new();
+        entries.try_reserve_exact(MAX_RUN)?;
+        self.spare.push(entries);
+        Ok(())
+    }
+
+    /// It is not in here yet, and there is room for it.
     #[inline]
     pub fn insert(&mut self, due: Due, slot: usize) {
-        match self.runs.last_entry().map(|last| last.into_mut()) {
-            Some(run) if run.len() < MAX_RUN && run.back().is_some_and(|last| last.due < due) => {
-                run.push_back(Entry { due, slot });
+        let entry = Entry { due, slot };
+        match self.runs.back_mut().map(|last| &mut last.entries) {
+            Some(last) if last.back().is_some_and(|latest| latest.due > due) => {
+                self.insert_earlier(entry);
             }
-            _ => self.insert_anywhere(due, slot),
+            Some(last) if last.len() < MAX_RUN => last.push_back(entry),
+            _ => {
+                let mut entries = self.spare.pop().unwrap_or_default();
+                entries.push_back(entry);
+                self.runs.push_back(Run { start: due, entries });
+            }
         }
     }
 
-    fn insert_anywhere(&mut self, due: Due, slot: usize) {
-        let entry = Entry { due, slot };
-        let Some((_, run)) = self.runs.range_mut(..=due).next_back() else {
-            self.runs.insert((Time::MIN, 0), [entry].into());
-            return;
-        };
-        let at = run.partition_point(|each| each.due < due);
-        if run.len() < MAX_RUN {
-            run.insert(at, entry);
-        } else if at == MAX_RUN {
-            self.runs.entry(due).or_insert(VecDeque::with_capacity(MAX_RUN)).push_back(entry);
-        } else {
-            let later = run.split_off(MAX_RUN / 2);
-            self.runs.insert(later[0].due, later);
-            self.insert_anywhere(due, slot);
+    fn insert_earlier(&mut self, entry: Entry) {
+        let mut index = self.run_of(entry.due);
+        if self.runs[index].entries.len() == MAX_RUN {
+            let mut later = self.spare.pop().unwrap_or_default();
+            later.extend(self.runs[index].entries.drain(MAX_RUN / 2..));
+            let start = later[0].due;
+            self.runs.insert(index + 1, Run { start, entries: later });
+            index += usize::from(start < entry.due);
         }
+        let run = &mut self.runs[index];
+        run.start = run.start.min(entry.due);
+        run.entries.insert(run.entries.partition_point(|each| each.due < entry.due), entry);
     }
 
     #[inline]
     pub fn remove(&mut self, due: Due) {
-        match self.runs.first_entry().map(|first| first.into_mut()) {
-            Some(run) if run.len() > 1 && run[0].due == due => _ = run.pop_front(),
+        match self.runs.front_mut().map(|first| &mut first.entries) {
+            Some(first) if first.len() > 1 && first[0].due == due => _ = first.pop_front(),
             _ => self.remove_anywhere(due),
         }
     }
 
     fn remove_anywhere(&mut self, due: Due) {
-        let Some((&key, run)) = self.runs.range_mut(..=due).next_back() else { return };
-        if let Ok(at) = run.binary_search_by_key(&due, |each| each.due) {
-            run.remove(at);
+        let index = self.run_of(due);
+        let Some(Run { entries, .. }) = self.runs.get_mut(index) else { return };
+        if let Ok(at) = entries.binary_search_by_key(&due, |each| each.due) {
+            entries.remove(at);
         }
-        if run.is_empty() {
-            self.runs.remove(&key);
-        } else if run.len() * 8 <= run.capacity() {
-            run.shrink_to_fit();
+        if entries.is_empty() {
+            self.spare.extend(self.runs.remove(index).map(|run| run.entries));
+            return;
+        }
+        self.join_if_short(index);
+        if index > 0 {
+            self.join_if_short(index - 1);
+        }
+    }
+
+    /// Joins a run and the next, so that runs never take much more memory than their entries.
+    fn join_if_short(&mut self, index: usize) {
+        let Some(next) = self.runs.get(index + 1) else { return };
+        if self.runs[index].entries.len() + next.entries.len() <= MAX_RUN / 2
+            && let Some(mut next) = self.runs.remove(index + 1)
+        {
+            self.runs[index].entries.append(&mut next.entries);
+            self.spare.push(next.entries);
         }
     }
 }

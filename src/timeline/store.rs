@@ -1,44 +1,67 @@
 //! The versions of objects that one layer holds itself, by id, by wake time and by place.
 
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
-use slab::Slab;
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
-    Id, NEVER,
-    index::Index,
+    Change, Id, NEVER, Sweep, Time,
+    memory::{self, Slots},
     object::Object,
     schedule::{Due, Entry, Schedule},
+    space::{Candidate, Space},
 };
+use crate::error::{Error, Result};
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(from = "Saved", into = "Saved")]
+/// A store that has never been larger than this many objects keeps its memory.
+const SMALL_STORE: usize = 4096;
+const READ_AHEAD: usize = 256;
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "Saved<Object>")]
 pub struct Store {
     /// `None` hides what a lower layer has under that id.
     slots: FxHashMap<Id, Option<u32>>,
     /// The id and the slot of the object that was last found due, whose think names it again.
     current: Option<(Id, usize)>,
-    objects: Slab<Object>,
+    /// A vacant slot holds an object with the id 0.
+    objects: Slots<Object>,
     schedule: Schedule,
-    index: Index,
+    space: Space,
+    /// The greatest size that `shrink_after_peak` has seen since it last shrank.
+    peak: usize,
 }
 
 impl Store {
     pub fn new(cell_size: f32) -> Self {
-        let (slots, objects, schedule) = Default::default();
-        Self { slots, current: None, objects, schedule, index: Index::new(cell_size) }
+        Self {
+            slots: FxHashMap::default(),
+            current: None,
+            objects: Slots::default(),
+            schedule: Schedule::default(),
+            space: Space::new(cell_size),
+            peak: 0,
+        }
     }
 
-    pub fn objects(&self) -> &Slab<Object> {
+    pub fn objects(&self) -> &Slots<Object> {
         &self.objects
+    }
+
+    /// The objects, with their slots.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &Object)> {
+        self.objects.all().iter().enumerate().filter(|(_, object)| object.id != 0)
+    }
+
+    fn hidden(&self) -> impl Iterator<Item = Id> {
+        self.slots.iter().filter(|(_, slot)| slot.is_none()).map(|(&id, _)| id)
     }
 
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
     }
 
-    pub fn index(&self) -> &Index {
-        &self.index
+    pub fn space(&self) -> &Space {
+        &self.space
     }
 
     /// `None` leaves the answer to the layers below.
@@ -61,74 +84,191 @@ impl Store {
     pub fn warm(&self) -> Option<Due> {
         let soonest = self.schedule.soonest();
         soonest.clone().for_each(|entry| self.objects[entry.slot].warm());
-        soonest.clone().for_each(|entry| self.index.warm(entry.slot));
+        soonest.clone().for_each(|entry| self.space.warm(entry.slot));
         soonest.last().map(|entry| entry.due)
     }
 
+    /// As [`Space::search`].
+    #[inline]
+    pub fn search(&self, sweep: &Sweep, found: &mut Vec<Candidate>) -> Result<()> {
+        self.space.search(sweep, self.objects.len(), found)?;
+        if found.len() > 1 {
+            // All are read before any is tested, so that their waits for memory overlap.
+            for candidate in found.iter().take(READ_AHEAD) {
+                self.objects[candidate.slot as usize].warm_plan();
+            }
+        }
+        Ok(())
+    }
+
+    /// As [`Space::refine`].
+    #[inline]
+    pub fn refine(&mut self, missed: &[Candidate], time: Time) {
+        self.space.refine(missed, time, |slot| {
+            let object = &self.objects[slot as usize];
+            (&object.plan, object.radius)
+        });
+    }
+
     /// There is no version of this id here yet.
-    pub fn insert(&mut self, object: Object) -> usize {
-        let slot = self.objects.vacant_key();
+    pub fn insert(&mut self, object: Object) -> Result<usize> {
+        self.objects.reserve(1)?;
+        self.register(self.objects.next_slot(), &object)?;
+        Ok(self.objects.insert(object))
+    }
+
+    /// Lets the object that will be in `slot` be found by id, by wake time and by place.
+    fn register(&mut self, slot: usize, object: &Object) -> Result<()> {
+        memory::reserve_key(&mut self.slots)?;
+        if object.wake != NEVER {
+            self.schedule.reserve()?;
+        }
+        self.space.set(slot, &object.plan, object.radius)?;
         self.slots.insert(object.id, Some(slot as u32));
-        due(&object).inspect(|&due| self.schedule.insert(due, slot));
-        self.index.set(slot, object.plan.bounds(object.radius));
-        self.objects.insert(object)
+        if object.wake != NEVER {
+            self.schedule.insert((object.wake, object.id), slot);
+        }
+        Ok(())
     }
 
-    /// Drops the version that is here, if any. With `hides`, none from below shows in its place.
-    pub fn remove(&mut self, id: Id, hides: bool) {
+    /// Drops the version that is here, if any, and leaves the id to the layers below.
+    pub fn remove(&mut self, id: Id) {
+        let slot = self.slots.remove(&id).flatten();
+        self.vacate(slot);
+    }
+
+    /// Drops the version that is here, if any. None from below shows in its place.
+    pub fn hide(&mut self, id: Id) -> Result<()> {
+        if let Some(slot) = self.slots.get_mut(&id).map(Option::take) {
+            self.vacate(slot);
+        } else {
+            memory::reserve_key(&mut self.slots)?;
+            self.slots.insert(id, None);
+        }
+        Ok(())
+    }
+
+    fn vacate(&mut self, slot: Option<u32>) {
         self.current = None;
-        let old = if hides { self.slots.insert(id, None) } else { self.slots.remove(&id) };
-        if let Some(Some(slot)) = old {
-            let object = self.objects.remove(slot as usize);
-            due(&object).inspect(|&due| self.schedule.remove(due));
-            self.index.set(slot as usize, None);
+        if let Some(slot) = slot.map(|slot| slot as usize) {
+            self.set_wake(slot, NEVER, false);
+            self.space.remove(slot);
+            self.objects.remove(slot);
         }
+        self.shrink_after_peak();
     }
 
-    /// `moves` says whether `edit` may change the plan or the radius.
+    /// The schedule has room, unless `wake` is `NEVER`.
     #[inline(always)]
-    pub fn edit(&mut self, slot: usize, moves: bool, edit: impl FnOnce(&mut Object)) {
+    fn set_wake(&mut self, slot: usize, wake: Time, is_early: bool) {
         let object = &mut self.objects[slot];
-        let before = due(object);
-        edit(object);
-        if due(object) != before {
-            before.inspect(|&before| self.schedule.remove(before));
-            due(object).inspect(|&after| self.schedule.insert(after, slot));
+        if object.wake != wake {
+            if object.wake != NEVER {
+                self.schedule.remove((object.wake, object.id));
+            }
+            if wake != NEVER {
+                self.schedule.insert((wake, object.id), slot);
+            }
         }
-        if moves {
-            self.index.set(slot, object.plan.bounds(object.radius));
+        object.wake = wake;
+        object.is_early = is_early;
+    }
+
+    /// Afterwards the objects may be in other slots.
+    #[inline(always)]
+    pub fn change(&mut self, slot: usize, change: &Change<'_>) -> Result<()> {
+        let object = &mut self.objects[slot];
+        object.reserve_for(change)?;
+        if change.wake.is_some_and(|wake| wake != NEVER) {
+            self.schedule.reserve()?;
+        }
+        let radius = change.radius.unwrap_or(object.radius);
+        if change.plan.is_some() || radius != object.radius {
+            self.space.set(slot, change.plan.as_ref().unwrap_or(&object.plan), radius)?;
+        }
+        if let Some(wake) = change.wake {
+            self.set_wake(slot, wake, false);
+        }
+        self.objects[slot].apply(change);
+        self.shrink_after_peak();
+        Ok(())
+    }
+
+    pub fn wake_early(&mut self, slot: usize, time: Time) -> Result<()> {
+        self.schedule.reserve()?;
+        self.set_wake(slot, time, true);
+        Ok(())
+    }
+
+    /// Takes an object off the schedule for its think at `time`. An early one gives up the rest of its plan.
+    #[inline(always)]
+    pub fn start_think(&mut self, slot: usize, time: Time) -> Result<()> {
+        let object = &mut self.objects[slot];
+        if object.is_early && object.plan.end().is_some_and(|end| end > time) {
+            // The plan's pieces no longer hold once it is cut short, but the box around all of it does.
+            self.space.set(slot, &object.plan, object.radius)?;
+            object.plan.stop_at(time);
+        }
+        object.last_time = time;
+        self.set_wake(slot, NEVER, false);
+        Ok(())
+    }
+
+    /// Builds the store anew once it is down to a quarter of its peak, which gives the memory back, and
+    /// keeps the cost of drawing in proportion to the objects that are left.
+    #[inline(always)]
+    fn shrink_after_peak(&mut self) {
+        // An id or a piece takes about an eighth of an object's memory.
+        let size = self.objects.len() + (self.slots.len() + self.space.piece_count()) / 8;
+        self.peak = self.peak.max(size);
+        if self.peak > SMALL_STORE && size < self.peak / 4 {
+            // Without the memory for that, it stays as it is until it is down to a quarter again.
+            _ = self.rebuild();
+            self.peak = size;
         }
     }
-}
 
-#[inline]
-fn due(object: &Object) -> Option<Due> {
-    (object.wake != NEVER).then_some((object.wake, object.id))
+    #[cold]
+    fn rebuild(&mut self) -> Result<()> {
+        let mut new = Self::new(self.space.cell_size);
+        new.objects.reserve(self.objects.len())?;
+        for (slot, (_, object)) in self.iter().enumerate() {
+            new.register(slot, object)?;
+        }
+        self.hidden().try_for_each(|id| new.hide(id))?;
+        let old = std::mem::replace(self, new);
+        for object in old.objects.into_all().into_iter().filter(|object| object.id != 0) {
+            self.objects.insert(object);
+        }
+        Ok(())
+    }
 }
 
 /// All else follows from this.
 #[derive(Serialize, Deserialize)]
-struct Saved {
+struct Saved<O> {
     cell_size: f32,
-    objects: Vec<Object>,
+    objects: Vec<O>,
     hidden: Vec<Id>,
 }
 
-impl From<Store> for Saved {
-    fn from(Store { slots, objects, index, .. }: Store) -> Self {
-        Self {
-            cell_size: index.cell_size,
-            objects: objects.into_iter().map(|(_, object)| object).collect(),
-            hidden: slots.into_iter().filter(|each| each.1.is_none()).map(|each| each.0).collect(),
-        }
+impl Serialize for Store {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let objects = self.iter().map(|(_, object)| object).collect();
+        let hidden = self.hidden().collect();
+        Saved { cell_size: self.space.cell_size, objects, hidden }.serialize(to)
     }
 }
 
-impl From<Saved> for Store {
-    fn from(saved: Saved) -> Self {
+impl TryFrom<Saved<Object>> for Store {
+    type Error = Error;
+
+    fn try_from(saved: Saved<Object>) -> Result<Self> {
         let mut store = Self::new(saved.cell_size);
-        saved.objects.into_iter().for_each(|object| _ = store.insert(object));
-        saved.hidden.into_iter().for_each(|id| store.remove(id, true));
-        store
+        for object in saved.objects {
+            store.insert(object)?;
+        }
+        saved.hidden.into_iter().try_for_each(|id| store.hide(id))?;
+        Ok(store)
     }
 }

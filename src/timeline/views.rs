@@ -2,7 +2,11 @@
 
 use glam::Mat4;
 
-use super::{Id, Look, Pose, Sweep, Timeline};
+use super::{
+    Id, Look, Pose, Sweep, Timeline,
+    layers::{Layer, Scratch},
+    memory,
+};
 use crate::{
     error::{Result, ensure},
     handle::Handle,
@@ -16,6 +20,12 @@ fn check_moment(time: f64) -> Result<()> {
     Ok(())
 }
 
+/// Whether the highest of `layers` sees the version of `id` that the lowest holds.
+#[inline]
+fn shows(layers: &[Layer], id: Id) -> bool {
+    layers[1..].iter().all(|each| each.store.slot(id).is_none())
+}
+
 impl Timeline {
     /// `None` for an object with no plan.
     pub fn pose(&self, layer: usize, id: Id, time: f64) -> Result<Option<Pose>> {
@@ -27,24 +37,29 @@ impl Timeline {
     /// The objects of `kinds`, other than `ignored`, that meet the sweep, in rising order of id.
     pub fn query(&mut self, layer: usize, sweep: &Sweep, kinds: u32, ignored: Id) -> Result<&[Id]> {
         self.layer(layer).and(sweep.check())?;
-        let (bounds, mut found) = (sweep.bounds(), std::mem::take(&mut self.found));
+        let Scratch { candidates, missed, found, .. } = &mut self.scratch;
         found.clear();
-        for (home, each) in self.layers[..=layer].iter().enumerate() {
-            each.store.index().near(&bounds, |slot| {
-                let object = &each.store.objects()[slot];
+        for home in 0..=layer {
+            let store = &self.layers[home].store;
+            store.search(sweep, candidates)?;
+            missed.clear();
+            for same in candidates.chunk_by(|a, b| a.slot == b.slot) {
+                let object = &store.objects()[same[0].slot as usize];
                 let is_found = object.id != ignored
                     && object.is_of(kinds)
-                    && self.shows(layer, home, object.id)
-                    && object.plan.meets(object.radius, sweep)
-                    && object.plan.bounds(object.radius).is_some_and(|it| it.overlaps(&bounds));
+                    && shows(&self.layers[home..=layer], object.id)
+                    && object.plan.meets(object.radius, sweep);
                 if is_found {
+                    memory::reserve(found, 1)?;
                     found.push(object.id);
+                } else if same[0].is_coarse() && memory::reserve(missed, same.len()).is_ok() {
+                    missed.extend(same.iter().filter(|candidate| candidate.is_coarse()));
                 }
-            });
+            }
+            self.layers[home].store.refine(missed, sweep.from_time);
         }
         found.sort_unstable();
-        self.found = found;
-        Ok(&self.found)
+        Ok(found)
     }
 
     /// The objects of `kinds` that have a visual and a plan, by visual and then by id.
@@ -55,23 +70,23 @@ impl Timeline {
         kinds: u32,
     ) -> Result<impl ExactSizeIterator<Item = (Look, Mat4)>> {
         self.layer(layer).and(check_moment(time))?;
-        let mut drawn = std::mem::take(&mut self.drawn);
+        let drawn = &mut self.scratch.drawn;
         drawn.clear();
         for (home, each) in self.layers[..=layer].iter().enumerate() {
-            for (slot, object) in each.store.objects() {
+            for (slot, object) in each.store.iter() {
                 let is_drawn = !object.look.visual.is_null()
                     && !object.plan.is_empty()
                     && object.is_of(kinds)
-                    && self.shows(layer, home, object.id);
+                    && shows(&self.layers[home..=layer], object.id);
                 if is_drawn {
+                    memory::reserve(drawn, 1)?;
                     drawn.push((object.look.visual, object.id, home as u32, slot as u32));
                 }
             }
         }
         drawn.sort_unstable();
-        self.drawn = drawn;
         let layers = &self.layers;
-        Ok(self.drawn.iter().map(move |&(_, _, home, slot)| {
+        Ok(drawn.iter().map(move |&(_, _, home, slot)| {
             let object = &layers[home as usize].store.objects()[slot as usize];
             (object.look, object.plan.pose_at(time).matrix())
         }))

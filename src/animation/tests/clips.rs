@@ -95,3 +95,30 @@ fn a_model_needs_no_bones() {
     assert_near(body[2].normal, Vec3::ONE.normalize(), 1e-6);
     assert!(draped(&rig, &pose).is_empty());
 }
+
+#[test]
+fn a_model_that_is_mirrored_at_rest_has_no_mirrored_joint_and_faces_as_it_is_wound() {
+    let inverse_bind = Some(Mat4::IDENTITY.to_cols_array());
+    let mirror = Bone { scale: [1.0, 1.0, -1.0], inverse_bind, ..bone("mirror", None, [0.0; 3]) };
+    // As the glTF importer gives it: turned around already, and with or without normals.
+    for normal in [[1.0; 3], [0.0; 3]] {
+        let weights = [1.0, 0.0, 0.0, 0.0];
+        let corner =
+            |axis: Vec3| Vertex { position: axis.into(), normal, weights, ..Vertex::default() };
+        let rig = Rig::new(RigDesc {
+            bones: vec![mirror.clone()],
+            vertices: Vec3::AXES.map(corner).into(),
+            indices: vec![0, 2, 1],
+            ..RigDesc::default()
+        })
+        .unwrap();
+        let pose = posed(&rig, &playing(&[]), 0.0);
+        assert!(!rig.body().is_mirrored(&pose));
+        let mut body = Vec::new();
+        rig.skin_body(&pose, &mut body);
+        for (&index, position) in rig.body().indices.iter().zip([Vec3::X, -Vec3::Z, Vec3::Y]) {
+            assert_near(body[index as usize].position, position, 0.0);
+            assert_near(body[index as usize].normal, Vec3::new(1.0, 1.0, -1.0).normalize(), 1e-6);
+        }
+    }
+}

@@ -7,7 +7,6 @@ use glam::Mat4;
 use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
-    animation::{Pose, Scratch},
     error::{Result, error},
     ffi::{
         args::{self, Out},
@@ -27,7 +26,7 @@ unsafe fn read_animation(animation: *const Animation) -> Result<Animation> {
 ///
 /// Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
 /// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
-/// LIMIT, BUSY.
+/// LIMIT, OUT_OF_MEMORY, BUSY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_model_create(
     context: Context,
@@ -58,7 +57,7 @@ pub extern "C" fn kakan_model_destroy(model: Model) -> Status {
 pub unsafe extern "C" fn kakan_model_get_info(model: Model, info: *mut ModelInfo) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
         let model = context.model(Handle(model.id))?;
-        let [low, high] = model.rig.rest_bounds().map(Into::into);
+        let [low, high] = model.rig.rest_bounds()?.map(Into::into);
         Out::record(info, "info")?.write(ModelInfo {
             struct_size: 0,
             bone_count: model.rig.desc().bones.len() as u32,
@@ -125,13 +124,9 @@ pub unsafe extern "C" fn kakan_animation_tick(
         let (model, mut state) = (context.model(Handle(model.id))?, read_animation(animation)?);
         let placement = args::floats::<16>(placement)
             .map_or(Mat4::IDENTITY, |bits| Mat4::from_cols_array(&bytemuck::cast(bits)));
-        let (mut shared, mut own) = (model.scratch.try_lock().ok(), Scratch::default());
-        model.rig.tick(
-            &mut state,
-            seconds,
-            placement,
-            shared.as_deref_mut().unwrap_or(&mut own),
-        )?;
+        model
+            .spares
+            .with_scratch(|scratch| model.rig.tick(&mut state, seconds, placement, scratch))?;
         Out::optional(animation).write(state);
         Ok(())
     })
@@ -150,16 +145,16 @@ pub unsafe extern "C" fn kakan_animation_get_bone(
     matrix: *mut f32,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, state, mut pose) =
-            (context.model(Handle(model.id))?, read_animation(animation)?, Pose::default());
-        Stance::new(&state, ahead).check(&model.rig)?;
-        model.rig.pose(&state, ahead, &mut pose);
-        let count = pose.bones().len();
-        let found = pose
-            .bones()
-            .get(bone as usize)
-            .ok_or_else(|| error!(OutOfRange, "bone is {bone}, but there are {count}"))?;
-        Out::new(matrix.cast(), "matrix").map(|out| out.write(Mat4::from(*found).to_cols_array()))
+        let model = context.model(Handle(model.id))?;
+        let state = read_animation(animation)?;
+        model.rig.check_ahead(&state, ahead)?;
+        let found = model.spares.with_scratch(|scratch| {
+            model.rig.pose(&state, ahead, &mut scratch.pose);
+            let bones = scratch.pose.bones();
+            let missing = || error!(OutOfRange, "bone is {bone}, but there are {}", bones.len());
+            bones.get(bone as usize).copied().ok_or_else(missing)
+        })?;
+        Out::new(matrix.cast(), "matrix").map(|out| out.write(Mat4::from(found).to_cols_array()))
     })
 }
 
@@ -193,8 +188,10 @@ pub unsafe extern "C" fn kakan_figure_set_pose(
     ahead: f32,
 ) -> Status {
     on_context(figure.id, &[Kind::Figure], |context| {
-        context
-            .edit(Handle(figure.id), Edit::Stance(Stance::new(&read_animation(animation)?, ahead)))
+        let figure = Handle(figure.id);
+        let animation = read_animation(animation)?;
+        let stance = Stance::new(&animation, ahead, &context.model(figure)?.spares)?;
+        context.edit(figure, Edit::Stance(stance))
     })
 }
 

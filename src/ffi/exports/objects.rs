@@ -20,12 +20,17 @@ use crate::{
     timeline::{self, Change, Look, Plan, Pose},
 };
 
+/// Plans of these lengths are read into memory that the timeline keeps. A shorter one needs none, and
+/// the memory of a longer one is not worth keeping.
+const KEPT_PLANS: std::ops::RangeInclusive<u32> = 3..=4096;
+
 /// Hands the change to `work`, since it is too large to return cheaply.
 #[cfg(feature = "timeline")]
 #[inline(always)]
 unsafe fn with_change<R>(
+    timeline: &mut timeline::Timeline,
     desc: *const ObjectDesc,
-    work: impl FnOnce(&Change<'_>) -> Result<R>,
+    work: impl FnOnce(&mut timeline::Timeline, &Change<'_>) -> Result<R>,
 ) -> Result<R> {
     let desc = args::desc(desc, "desc")?;
     let fields = known_flags(desc.fields, OBJECT_ALL, "fields")?;
@@ -40,13 +45,22 @@ unsafe fn with_change<R>(
         }),
         ..Change::default()
     };
+    let is_kept = KEPT_PLANS.contains(&desc.waypoint_count);
     if has(OBJECT_PLAN) {
-        read_plan(&desc, change.plan.insert(Plan::default()))?;
+        let plan = change.plan.insert(Plan::default());
+        if is_kept {
+            timeline.swap_spare_plan(plan);
+        }
+        read_plan(&desc, plan)?;
     }
     if has(OBJECT_STATE) {
         change.state = Some(args::bytes(desc.state, desc.state_size, "state")?);
     }
-    work(&change)
+    let result = work(timeline, &change);
+    if is_kept && let Some(plan) = &mut change.plan {
+        timeline.swap_spare_plan(plan);
+    }
+    result
 }
 
 #[cfg(feature = "timeline")]
@@ -59,9 +73,9 @@ unsafe fn read_plan(desc: &ObjectDesc, plan: &mut Plan) -> Result<()> {
     };
     if stride as usize == size_of::<Waypoint>() {
         // These need no copy on the way, to pad them or to cut them short.
-        plan.extend((0..given.len()).map(|at| Ok(waypoint(waypoints.add(at).read_unaligned()))))
+        plan.fill((0..given.len()).map(|at| Ok(waypoint(waypoints.add(at).read_unaligned()))))
     } else {
-        plan.extend(given.map(|each| each.map(waypoint)))
+        plan.fill(given.map(|each| each.map(waypoint)))
     }
 }
 
@@ -78,8 +92,9 @@ pub unsafe extern "C" fn kakan_object_spawn(
 ) -> Status {
     if_built_in!(calculating(|| {
         timelines::with(Handle(timeline.id), |timeline| {
-            Out::optional(id)
-                .write(with_change(desc, |change| timeline.spawn(layer as usize, change))?);
+            Out::optional(id).write(with_change(timeline, desc, |timeline, change| {
+                timeline.spawn(layer as usize, change)
+            })?);
             Ok(())
         })
     }))
@@ -97,7 +112,9 @@ pub unsafe extern "C" fn kakan_object_set(
 ) -> Status {
     if_built_in!(calculating(|| {
         timelines::with(Handle(timeline.id), |timeline| {
-            with_change(desc, |change| timeline.change(layer as usize, id, change))
+            with_change(timeline, desc, |timeline, change| {
+                timeline.change(layer as usize, id, change)
+            })
         })
     }))
 }

@@ -39,7 +39,8 @@ pub(super) use if_built_in;
 ///
 /// Thread: any, but one at a time for each timeline; a second gets WRONG_THREAD from any call.
 /// Ownership: the host destroys it. Errors: UNSUPPORTED if it is not built in; LIMIT for a time
-/// beyond 2^52 either way. Both hold for all the calls on timelines and objects.
+/// beyond 2^52 either way; OUT_OF_MEMORY, after which every layer is as it was. These hold for all the
+/// calls on timelines and objects.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_timeline_create(
     desc: *const TimelineDesc,
@@ -50,7 +51,7 @@ pub unsafe extern "C" fn kakan_timeline_create(
         let (desc, out) = (args::desc_or_default(desc, "desc")?, Out::new(timeline, "timeline")?);
         let cell_size = args::or(desc.cell_size, DEFAULT_CELL_SIZE);
         let rules = desc.callback.map(|function| Callback::new(function, desc.user, words));
-        let handle = timelines::create(timeline::Timeline::new(desc.time, cell_size)?, rules);
+        let handle = timelines::create(desc.time, cell_size, rules)?;
         out.write(Timeline { id: handle.0 });
         Ok(())
     }))
@@ -80,7 +81,8 @@ pub unsafe extern "C" fn kakan_timeline_set_callback(
 }
 
 /// Brings a layer to `time`. Each object that is due up to then thinks: by time, and within a tick
-/// the lowest id first. After ENDLESS_WAKE the layer stands at that tick, and can go on from there.
+/// the lowest id first. After ENDLESS_WAKE or OUT_OF_MEMORY the layer stands at the tick of its last
+/// think, and can go on from there.
 ///
 /// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE if there is no such layer, as in all
 /// calls that name one; IN_THE_PAST, NO_CALLBACK, ENDLESS_WAKE; REENTERED from a think.

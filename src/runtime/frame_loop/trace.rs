@@ -1,18 +1,21 @@
 //! A file of the frames' times, in the JSON of Chrome's traces, which Perfetto opens. It may lack
 //! its last bracket, so one that a crash cut short opens too.
+//!
+//! While an older file is at the trace's path, the trace is written beside it under a name that a user
+//! can find after a crash, and is renamed when it ends.
 
 use std::{
     fmt::Arguments,
-    fs::File,
+    fs::{self, File},
     io::{self, BufWriter, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use super::workers::Span;
 use crate::{
     abi::{self, Timing},
-    error::{Error, Result, error},
-    os::clock::to_nanoseconds,
+    error::Result,
+    os::{clock::to_nanoseconds, file},
     runtime::Context,
 };
 
@@ -21,24 +24,33 @@ const LOGIC: usize = 1;
 const GPU: usize = 2;
 const RENDER: usize = 3;
 
+/// Added to the name of a trace that will replace another file.
+const PARTIAL: &str = "kakan-partial";
+/// Enough for the events of most frames, so that the file grows by whole events.
+const BUFFER_BYTES: usize = 1 << 18;
+
 pub struct Trace {
+    /// Of the file that is being written.
     path: PathBuf,
-    file: BufWriter<File>,
-    /// The first, which its end reports.
-    failure: Option<io::Error>,
+    /// Or the first error, which the trace's end reports.
+    file: io::Result<BufWriter<File>>,
 }
 
-fn failure(path: &PathBuf) -> impl FnOnce(io::Error) -> Error {
-    move |cause| error!(File, "cannot write {path:?}: {cause}")
+/// Gives the file to write a trace for `path` into, and that file's own path.
+fn create(path: &Path) -> io::Result<(File, PathBuf)> {
+    match file::replaceable(path)? {
+        Some(old) if old.exists() => {
+            let partial = old.with_added_extension(PARTIAL);
+            Ok((file::create_replacement(&partial, &old)?, partial))
+        }
+        _ => Ok((File::create(path)?, path.into())),
+    }
 }
 
 impl Trace {
     fn new(path: PathBuf) -> Result<Self> {
-        let mut trace = Self {
-            file: BufWriter::new(File::create(&path).map_err(failure(&path))?),
-            path,
-            failure: None,
-        };
+        let (file, path) = create(&path).map_err(|cause| file::write_failure(&path, cause))?;
+        let mut trace = Self { path, file: Ok(BufWriter::with_capacity(BUFFER_BYTES, file)) };
         trace.write(format_args!(
             r#"[{{"ph":"M","pid":1,"name":"process_name","args":{{"name":"kakan"}}}}"#
         ));
@@ -47,29 +59,66 @@ impl Trace {
                 r#""ph":"M","tid":{thread},"name":"thread_name","args":{{"name":"{name}"}}"#
             ));
         }
-        Ok(trace)
+        trace.flush();
+        let destination = trace.destination();
+        let file = trace.file.map_err(|cause| file::write_failure(&destination, cause))?;
+        Ok(Self { path: trace.path, file: Ok(file) })
+    }
+
+    fn is_partial(&self) -> bool {
+        self.path.extension().is_some_and(|ending| ending == PARTIAL)
+    }
+
+    /// Where the trace is once it has ended.
+    fn destination(&self) -> PathBuf {
+        if self.is_partial() { self.path.with_extension("") } else { self.path.clone() }
     }
 
     /// Gives what [`Trace::resume`] needs, in the next build.
     pub fn hand_over(&mut self) -> PathBuf {
-        _ = self.file.flush();
+        self.flush();
         self.path.clone()
     }
 
+    /// A partial file is gone if writing it has failed, and the trace's end then reports that.
     pub fn resume(path: PathBuf) -> Result<Self> {
-        let file = File::options().append(true).open(&path).map_err(failure(&path))?;
-        Ok(Self { path, file: BufWriter::new(file), failure: None })
+        let file = File::options().append(true).open(&path);
+        Ok(Self { path, file: file.map(|file| BufWriter::with_capacity(BUFFER_BYTES, file)) })
     }
 
     pub fn finish(mut self) -> Result<()> {
         self.write(format_args!("\n]\n"));
-        self.failure.map_or_else(|| self.file.flush(), Err).map_err(failure(&self.path))
+        self.flush();
+        let destination = self.destination();
+        if self.is_partial() {
+            self.attempt(|file| file.get_ref().sync_all());
+        }
+        let failure = |cause| file::write_failure(&destination, cause);
+        drop(self.file.map_err(failure)?);
+        if self.path != destination {
+            fs::rename(&self.path, &destination).map_err(failure)?;
+        }
+        Ok(())
+    }
+
+    /// After a failure nothing more is written, and a partial file is deleted.
+    fn attempt(&mut self, work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        if let Ok(file) = &mut self.file
+            && let Err(cause) = work(file)
+        {
+            self.file = Err(cause);
+            if self.is_partial() {
+                _ = fs::remove_file(&self.path);
+            }
+        }
     }
 
     fn write(&mut self, text: Arguments<'_>) {
-        if self.failure.is_none() {
-            self.failure = self.file.write_fmt(text).err();
-        }
+        self.attempt(|file| file.write_fmt(text));
+    }
+
+    fn flush(&mut self) {
+        self.attempt(BufWriter::flush);
     }
 
     fn event(&mut self, fields: Arguments<'_>) {
@@ -131,6 +180,8 @@ impl Trace {
         self.event(format_args!(
             r#""ph":"C","name":"frame","ts":{time},"args":{{"quality":{quality},"scale":{scale},"skipped_jobs":{skipped_jobs},"missed":{missed}}}"#
         ));
+        // The frames just before a crash are the ones that matter most.
+        self.flush();
     }
 }
 

@@ -20,6 +20,7 @@ proptest! {
                 schedule.remove(due);
             } else {
                 set.insert(due);
+                schedule.reserve().unwrap();
                 schedule.insert(due, 0);
             }
             prop_assert_eq!(schedule.first_after((time, id)), set.range((time, id + 1)..).next().copied());
@@ -37,8 +38,8 @@ proptest! {
         removed in vec(any::<usize>(), 0..60),
         limits in prop::array::uniform6(90..128_u8),
     ) {
-        let (mut cell, mut slots) = (Cell::EMPTY, Vec::from_iter(0..sides.len()));
-        slots.iter().for_each(|&slot| _ = cell.push(sides[slot], slot as u32));
+        let (mut cell, mut slots) = (Cell::default(), Vec::from_iter(0..sides.len()));
+        slots.iter().for_each(|&slot| _ = cell.push(sides[slot], slot as u32).unwrap());
         for dice in removed.into_iter().take(sides.len()) {
             let at = dice % slots.len();
             prop_assert_eq!(Some(&(cell.swap_remove(at) as usize)), slots.last());
@@ -46,7 +47,11 @@ proptest! {
         }
         slots.retain(|&slot| sides[slot].iter().zip(limits).all(|(&side, limit)| side <= limit));
         let mut found = Vec::new();
-        cell.search(limits, &mut |slot| found.push(slot));
+        let mut note = |slot| {
+            found.push(slot as usize);
+            Ok(())
+        };
+        cell.search(limits, &mut note).unwrap();
         [&mut found, &mut slots].into_iter().for_each(|each| each.sort_unstable());
         prop_assert_eq!(found, slots);
     }

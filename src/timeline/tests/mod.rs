@@ -1,5 +1,6 @@
 mod containers;
 mod layers;
+mod long_plans;
 mod scheduling;
 mod space;
 
@@ -12,7 +13,7 @@ fn waypoint(time: Time, position: [f32; 3]) -> Waypoint {
 
 fn plan(waypoints: &[Waypoint]) -> Result<Plan> {
     let mut plan = Plan::default();
-    plan.extend(waypoints.iter().copied().map(Ok)).map(|()| plan)
+    plan.fill(waypoints.iter().copied().map(Ok)).map(|()| plan)
 }
 
 fn following(waypoints: &[Waypoint]) -> Change<'static> {

@@ -3,8 +3,8 @@
 use glam::{Quat, Vec3};
 use proptest::{collection::vec, prelude::*};
 
-use super::{index::Index, *};
-use crate::handle::Handle;
+use super::*;
+use crate::{handle::Handle, timeline::space::Space};
 
 #[test]
 fn a_plan_is_interpolated_between_its_poses_and_held_beyond_them() {
@@ -14,7 +14,7 @@ fn a_plan_is_interpolated_between_its_poses_and_held_beyond_them() {
         [waypoint(-10, [0.0; 3]), Waypoint { time: 0, pose: turned }, waypoint(1, [8.0; 3])];
     let plan = plan(&poses).unwrap();
     let pose = plan.pose_at(-7.5);
-    assert_eq!((pose.position, pose.scale), ([2.0, 0.0, 0.0], [2.0; 3]));
+    assert_eq!((pose.position, pose.scale), ([2.0, 0.0, 0.0], [1.25; 3]));
     let quarter = Quat::from_rotation_y(std::f32::consts::FRAC_PI_8);
     assert!(Quat::from_array(pose.rotation).abs_diff_eq(quarter, 1e-5), "{pose:?}");
     let positions = [-1e300, 0.25, 1e300].map(|time| plan.pose_at(time).position);
@@ -51,14 +51,18 @@ fn paths_that_cross_meet_only_if_they_are_there_at_one_time() {
 
 #[test]
 fn a_search_looks_at_few_of_many_boxes() {
-    let mut index = Index::new(8.0);
+    let mut space = Space::new(8.0);
     for slot in 0..40_000 {
         let position = [(slot % 200) as f32 * 4.0, 0.0, (slot / 200) as f32 * 4.0];
-        index.set(slot, Some(sphere(0, position, if slot == 0 { 1e6 } else { 1.0 }).bounds()));
+        let radius = if slot == 0 { 1e6 } else { 1.0 };
+        space.set(slot, &plan(&[waypoint(0, position)]).unwrap(), radius).unwrap();
     }
-    let mut seen = 0;
-    index.near(&sphere(0, [400.0, 0.0, 400.0], 3.0).bounds(), |_| seen += 1);
-    assert!((2..50).contains(&seen), "{seen}");
+    let mut seen = Vec::new();
+    space.search(&sphere(0, [400.0, 0.0, 400.0], 3.0), 40_000, &mut seen).unwrap();
+    assert!((2..50).contains(&seen.len()), "{}", seen.len());
+    let diagonal = Sweep { travel: [800.0, 0.0, 800.0], ..sphere(0, [0.0; 3], 0.0) };
+    space.search(&diagonal, 40_000, &mut seen).unwrap();
+    assert!((200..2000).contains(&seen.len()), "{}", seen.len());
 }
 
 #[test]
@@ -106,8 +110,7 @@ proptest! {
             let sweep = Sweep { from_time: 0, to_time, position, travel, radius: radius.abs() / 4.0 };
             let meets = |&id: &Id| {
                 let Object { plan, radius, .. } = timeline.get(0, id).unwrap().0;
-                plan.bounds(*radius).is_some_and(|bounds| bounds.overlaps(&sweep.bounds()))
-                    && plan.meets(*radius, &sweep)
+                !plan.is_empty() && plan.meets(*radius, &sweep)
             };
             let expected: Vec<Id> = (1..60).filter(meets).collect();
             prop_assert_eq!(timeline.query(0, &sweep, 0, 0).unwrap(), expected);

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "limits.hpp"
 #include "swap.hpp"
 #include "world.hpp"
 
@@ -60,6 +61,8 @@ const auto walk = [](const kakan_think& think) {
 };
 
 float x_of(Layer layer, uint64_t id, double time) { return layer.pose(id, time).value().position[0]; }
+
+float size_of(Layer layer, uint64_t id, double time) { return layer.pose(id, time).value().scale[0]; }
 
 } // namespace
 
@@ -255,7 +258,7 @@ CASE(null, a_plan_is_read_back_as_it_stands_in_each_layer) {
     ahead.wake(id, 50), ahead.advance(50);
     const auto whole = base.plan(id), cut = ahead.plan(id);
     CHECK(whole.size() == 3 && whole[2].time == 200 && whole[2].pose.position[0] == 30);
-    CHECK(whole[2].pose.scale[1] == 2 && whole[0].pose.scale[1] == 1 && whole[0].pose.rotation[3] == 1);
+    CHECK(whole[2].pose.scale[1] == 2 && whole[0].pose.scale[1] == 0 && whole[0].pose.rotation[3] == 1);
     CHECK(cut.size() == 2 && cut[1].time == 50 && cut[1].pose.position[0] == 5);
     CHECK(base.plan(base.spawn(Object())).empty());
 
@@ -274,3 +277,152 @@ CASE(null, a_plan_is_read_back_as_it_stands_in_each_layer) {
     base.kill(id);
     CHECK_THROWS(base.plan(id), KAKAN_ERROR_OBJECT_DEAD, "object 1");
 }
+
+CASE(null, a_scale_of_zero_is_nothing_unless_the_plan_gives_no_scale_at_all) {
+    kakan::Timeline timeline;
+    const Layer world = timeline.layer(0);
+    using Sizes = std::array<float, 5>;
+    const auto sizes = [&](float first, float second, float third) {
+        const uint64_t id =
+            world.spawn(Object().plan({at(0, 0, 0, first), at(10, 0, 0, second), at(20, 0, 0, third)}));
+        Sizes found;
+        for (size_t step = 0; step < found.size(); step++)
+            found[step] = size_of(world, id, 5.0 * double(step));
+        return found;
+    };
+    CHECK(sizes(0.5f, 0.25f, 0) == (Sizes{0.5f, 0.375f, 0.25f, 0.125f, 0}));
+    CHECK(sizes(0, 0, 4) == (Sizes{0, 0, 0, 2, 4}));
+    CHECK(sizes(2, 0, -2) == (Sizes{2, 1, 0, -1, -2}));
+    CHECK(sizes(0, 0, 0) == (Sizes{1, 1, 1, 1, 1}));
+    CHECK(sizes(-0.0f, -0.0f, -0.0f) == (Sizes{0, 0, 0, 0, 0}));
+    const uint64_t flat = world.spawn(Object().plan({{0, {{}, {}, {0, 3, 0}}}}));
+    CHECK(size_of(world, flat, 0) == 0 && world.pose(flat, 0)->scale[1] == 3);
+}
+
+CASE(null, an_object_that_has_shrunk_to_nothing_stays_so_when_it_plans_on_from_its_pose) {
+    kakan::Timeline timeline;
+    const auto drift = [](const kakan_think& think) {
+        kakan_waypoint next = {think.time + 100, think.pose};
+        next.pose.position[0] += 1;
+        Layer(think).set(think.id, Object().plan({{think.time, think.pose}, next}).wake(next.time));
+    };
+    timeline.set_rules(drift);
+    const Layer world = timeline.layer(0);
+    const uint64_t shrunk = world.spawn(Object().plan({at(0, 0, 0, 1), at(100, 0, 0, 0)}).wake(100));
+    const uint64_t woken = world.spawn(Object().plan({at(0, 0, 0, 1), at(100, 0, 0, -1)}));
+    world.wake(woken, 50);
+    for (const Layer layer : {world.fork(), world}) {
+        layer.advance(350);
+        CHECK(x_of(layer, shrunk, 350) == 2.5f && size_of(layer, shrunk, 350) == 0);
+        CHECK(x_of(layer, woken, 350) == 3 && size_of(layer, woken, 350) == 0);
+    }
+    CHECK_EQ(size_of(world, world.spawn(Object().plan(world.plan(shrunk))), 350), 0);
+    CHECK_EQ(size_of(world, world.spawn(Object().plan({{0, *world.pose(shrunk, 333)}})), 0), 0);
+    world.set(shrunk, Object().plan({at(350, 7)}));
+    CHECK_EQ(size_of(world, shrunk, 350), 1);
+}
+
+CASE(draws, an_object_that_shrinks_to_nothing_is_drawn_smaller_and_then_not_at_all) {
+    Scene scene(16, 16);
+    kakan::Timeline timeline;
+    const Layer world = timeline.layer(0);
+    world.spawn(Object().look(scene.quad, red).plan({at(0, 2, 2, 8), at(100, 2, 2, 0)}));
+    for (const int side : {8, 4, 0}) {
+        scene.target();
+        world.draw(scene.recorder, 100 - 12.5 * side);
+        CHECK_SAME(scene.frame(), Picture(16, 16, black).fill(2, 2, side, side, red));
+    }
+}
+
+CASE(null, queries_among_long_plans_find_just_the_objects_that_are_there_at_that_time) {
+    kakan::Timeline timeline;
+    timeline.set_callback([](auto*, void*) {}, nullptr);
+    const Layer world = timeline.layer(0);
+    // They follow one another along X, a unit a millisecond and 10 apart.
+    for (int64_t id = 1; id <= 500; id++)
+        world.spawn(Object().plan({at(10 * id, 0), at(10 * id + 9000, 9000)}));
+    for (int64_t time = 5100; time < 9000; time += 100) {
+        CHECK(world.query(sweep(time, time, float(time - 700), 0, 1)) == Ids{70});
+        CHECK(world.query(sweep(time, time + 15, float(time - 700), 0, 1)) == (Ids{70, 71}));
+    }
+    CHECK(world.query(sweep(5000, 8000, 4300, 3000, 1)) == Ids{70});
+    CHECK_EQ(world.query(sweep(-9, -9, 0, 0, 1)).size(), 500);
+    const Layer ahead = world.fork();
+    world.wake(70, 6000);
+    world.advance(6000);
+    CHECK(world.query(sweep(8000, 8000, 5300, 0, 1)) == (Ids{70, 270}));
+    CHECK(world.query(sweep(8000, 8000, 7300, 0, 1)).empty());
+    CHECK(ahead.query(sweep(8000, 8000, 7300, 0, 1)) == Ids{70});
+}
+
+CASE(null, a_steady_timeline_allocates_nothing_and_gives_its_memory_back_after_a_peak) {
+    Scene scene(1, 1);
+    kakan::Timeline timeline;
+    const auto pace = [](const kakan_think& think) {
+        const float x = float(think.id);
+        const int64_t next = think.time + 40;
+        const std::array<float, 30> state{};
+        Object object;
+        object.plan({at(think.time, x), at(think.time + 20, x + 1), at(next, x)}).state(state).wake(next);
+        Layer(think).set(think.id, object);
+        CHECK(!Layer(think).query(sweep(think.time, next, x, 0, 2)).empty());
+    };
+    timeline.set_rules(pace);
+    const Layer world = timeline.layer(0);
+    for (int count = 0; count < 3000; count++) world.spawn(Object().wake(count % 40));
+    world.advance(1000);
+    const kakan_stats steady = scene.stats();
+    for (int64_t time = 1000; time < 1500; time += 16) world.advance(time);
+    CHECK_EQ(scene.stats().heap_allocations, steady.heap_allocations);
+
+    for (int count = 0; count < 200000; count++)
+        world.spawn(Object().plan({at(0, float(count), 99)}).wake(9999));
+    CHECK_EQ(world.query(sweep(0, 0, 0, 0, 1e6)).size(), 203000);
+    const uint64_t peak = scene.stats().heap_bytes - steady.heap_bytes;
+    for (uint64_t id = 3001; id <= 203000; id++) world.kill(id);
+    CHECK(scene.stats().heap_bytes < steady.heap_bytes + peak / 10);
+    world.advance(2000);
+    CHECK(world.info().objects == 3000 && world.query(sweep(0, 0, 7, 0, 0.5f)) == Ids{7});
+}
+
+#ifdef __linux__
+CASE(null, a_timeline_that_runs_out_of_memory_says_so_and_stays_as_it_was) {
+    const std::vector<uint8_t> bytes(1 << 24);
+    std::vector<kakan_waypoint> path(1 << 16);
+    for (size_t index = 0; index < path.size(); index++) path[index] = at(int64_t(index), float(index));
+    Object long_plan;
+    long_plan.plan(path);
+    Object scheduled;
+    scheduled.plan({at(0, 1)}).wake(5);
+    kakan_object_desc large_state = Object();
+    large_state.fields = KAKAN_OBJECT_STATE;
+    large_state.state = bytes.data();
+    large_state.state_size = bytes.size();
+    kakan_object_desc small_state = large_state;
+    small_state.state_size = 3000;
+
+    cap_memory(128);
+    for (const kakan_object_desc& desc :
+         std::initializer_list<kakan_object_desc>{Object(), scheduled, small_state, large_state, long_plan}) {
+        kakan::Timeline timeline;
+        const Layer world = timeline.layer(0);
+        const uint64_t first = world.spawn(Object().kind(1).state(7));
+        uint64_t last = first;
+        kakan_status status = KAKAN_OK;
+        while (status == KAKAN_OK) status = kakan_object_spawn(timeline, 0, &desc, &last);
+        CHECK(status == KAKAN_ERROR_OUT_OF_MEMORY && last > first && world.info().objects == last);
+
+        // A layer's copies of them all cannot fit either.
+        const kakan_object_desc marked = Object().kind(2);
+        uint64_t id = last + 1;
+        for (status = kakan_timeline_fork_layer(timeline, 1); status == KAKAN_OK;)
+            status = kakan_object_set(timeline, 1, --id, &marked);
+        CHECK_EQ(status, KAKAN_ERROR_OUT_OF_MEMORY);
+        CHECK(id > last || timeline.layer(1).find(id)->kind == 0);
+        kakan_timeline_drop_layer(timeline, 1);
+
+        for (id = last; id > first; id--) world.kill(id);
+        CHECK(world.spawn(desc) == last + 1 && world.state<int>(first) == 7);
+    }
+}
+#endif
