@@ -133,7 +133,8 @@ pub struct LoaderDesc {
     /// A Pascal program needs `cthreads` for this.
     pub callback: CellLoader,
     pub user: *mut c_void,
-    /// Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md.
+    /// Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md. A snapshot keeps this
+    /// loader if the path is relative and has no `..`.
     pub folder: *const c_char,
     /// For the folder's tile maps. May be null.
     pub style: *const TileStyle,
@@ -165,7 +166,8 @@ pub struct Props {
     pub shader: Shader,
     /// For `u_texture`. It may be zero. This, the shader and the mesh must outlive the world.
     pub texture: Texture,
-    /// How far an instance reaches from its origin, for culling. 0 is a quarter of a cell.
+    /// Props are culled by the bounds of their mesh. For a shader that moves vertices beyond those, this
+    /// is how far from an instance's origin they can get. 0 allows such a shader a quarter of a cell.
     pub radius: f32,
     /// Must be 0.
     pub padding: u32,
@@ -237,7 +239,8 @@ pub struct CellInfo {
     pub data_size: u32,
     /// What it counts for in the memory budget.
     pub bytes: u64,
-    /// Either may be zero. The host may read and edit them, and the world destroys them.
+    /// Either may be zero. The host may read and edit them, and the world destroys them. It keeps
+    /// the edits, and gives them to the map and the voxels that the cell has later.
     pub tiles: Tilemap,
     pub voxels: Voxels,
 }

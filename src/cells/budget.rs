@@ -2,7 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Cell, Rules, residency::Slot};
+use super::{
+    Cell, Rules,
+    residency::{Ranked, Slot},
+};
 use crate::abi::MAX_RINGS;
 
 /// How large a cell that was never loaded is taken to be, at each level.
@@ -10,9 +13,10 @@ use crate::abi::MAX_RINGS;
 pub struct Estimates([Option<u64>; MAX_RINGS as usize]);
 
 impl Estimates {
-    pub fn learn(&mut self, lod: u8, bytes: u64) {
+    /// Says whether it is the first size of that level.
+    pub fn learn(&mut self, lod: u8, bytes: u64) -> bool {
         let estimate = &mut self.0[usize::from(lod)];
-        *estimate = Some(estimate.map_or(bytes, |old| old - old / 8 + bytes / 8));
+        estimate.replace(estimate.map_or(bytes, |old| old - old / 8 + bytes / 8)).is_none()
     }
 
     fn size(&self, slot: &Slot, lod: Option<u8>) -> u64 {
@@ -28,23 +32,18 @@ impl Estimates {
     pub fn growth(&self, slot: &Slot, lod: u8) -> u64 {
         self.size(slot, Some(lod)).saturating_sub(self.size(slot, slot.held))
     }
-}
 
-/// What is left once the loads that are under way have come.
-pub fn room(rules: &Rules, estimates: &Estimates, slots: &FxHashMap<Cell, Slot>) -> u64 {
-    if rules.memory_budget == 0 {
-        return u64::MAX;
+    /// What the cell takes now, or once the load that is under way has come if that is more.
+    pub fn charge(&self, slot: &Slot) -> u64 {
+        self.size(slot, slot.held).max(self.size(slot, slot.underway()))
     }
-    let size =
-        |slot: &Slot| estimates.size(slot, slot.held).max(estimates.size(slot, slot.underway()));
-    rules.memory_budget.saturating_sub(slots.values().map(size).sum())
 }
 
 /// Lowers the wants until they fit. `order` has the nearest first.
 pub fn cut(
     rules: &Rules,
     estimates: &Estimates,
-    order: &[Cell],
+    order: &[Ranked],
     slots: &mut FxHashMap<Cell, Slot>,
 ) {
     if rules.memory_budget == 0 {
@@ -57,10 +56,10 @@ pub fn cut(
         let size = |lod: Option<u8>| estimates.size(slot, lod.filter(|_| slot.kept.is_some()));
         size(coming).max(size(stuck))
     };
-    let mut total: u64 = order.iter().map(|cell| size(&slots[cell])).sum();
+    let mut total: u64 = order.iter().map(|ranked| size(&slots[&ranked.cell])).sum();
     // What only hysteresis keeps goes first, and a cell only when no detail is left to drop.
     for pass in 0..3 {
-        for cell in order.iter().rev() {
+        for Ranked { cell, .. } in order.iter().rev() {
             let Some(slot) = slots.get_mut(cell).filter(|slot| slot.rank >= 0.0) else { break };
             while total > rules.memory_budget {
                 let lod = match (pass, slot.wanted) {

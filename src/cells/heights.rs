@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     bytes::Bytes,
     error::{Result, ensure},
+    fallible::try_to_vec,
 };
 
 /// Along each side.
@@ -96,25 +97,28 @@ impl Heights {
             (0..kept.1)
                 .flat_map(move |y| (0..kept.0).map(move |x| Vec2::new(x as f32, y as f32) / last))
         };
-        let values = if kept == size {
-            Bytes::of(values)
+        let kept_bytes = 4 * kept.0 as usize * kept.1 as usize;
+        let mut kept_values = Vec::new();
+        if kept == size {
+            kept_values = try_to_vec(bytemuck::cast_slice(values))?;
         } else {
             let height = |at: Vec2| bilinear(size, at, |x, y| values[(y * size.0 + x) as usize]);
-            Bytes::of(&places().map(height).collect::<Vec<f32>>())
-        };
-        let splat = splat.map_or_else(Vec::new, |(size, pixels)| {
+            kept_values.try_reserve_exact(kept_bytes)?;
+            kept_values.extend(places().flat_map(|at| height(at).to_le_bytes()));
+        }
+        let mut kept_splat = Vec::new();
+        if let Some((size, pixels)) = splat {
             let weights = |x: u32, y: u32| {
                 let [r, g, b, a] = pixels.as_chunks().0[(y * size.0 + x) as usize].map(f32::from);
                 // So a picture with no alpha gives the last layer what the others leave.
                 Vec4::new(r, g, b, a.min(255.0 - r - g - b).max(0.0))
             };
-            places()
-                .flat_map(|at| {
-                    bilinear(size, at, weights).to_array().map(|weight| (weight + 0.5) as u8)
-                })
-                .collect()
-        });
-        let heights = Self { size: kept, values, splat: splat.into() };
+            kept_splat.try_reserve_exact(kept_bytes)?;
+            kept_splat.extend(places().flat_map(|at| {
+                bilinear(size, at, weights).to_array().map(|weight| (weight + 0.5) as u8)
+            }));
+        }
+        let heights = Self { size: kept, values: kept_values.into(), splat: kept_splat.into() };
         heights.check().map(|()| heights)
     }
 

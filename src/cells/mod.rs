@@ -1,7 +1,9 @@
 //! An endless grid of cells: where things are, which cells to hold, and the shape of their ground.
 //! Pure logic: no GPU and no threads, and the time is passed in.
 
+mod agenda;
 mod budget;
+mod differences;
 mod heights;
 mod residency;
 mod rim;
@@ -10,8 +12,9 @@ mod space;
 #[cfg(test)]
 mod tests;
 
+pub use differences::{Block, Differences, Size};
 pub use heights::{Heights, MAX_SAMPLES, Sheet, Vertex};
-pub use residency::{Answer, Observer, Progress, Request, Residency, SEATS};
+pub use residency::{Answer, Observer, Progress, Request, Residency, SEATS, shrink_map};
 pub use rim::rim;
 pub use rules::Rules;
 pub use space::{Cell, Place, Space};

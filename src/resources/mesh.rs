@@ -2,18 +2,25 @@
 
 use std::sync::Arc;
 
+use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use super::Excerpt;
 use crate::{
     bytes::Bytes,
     error::{Error, Result, abi_enum, ensure, error},
+    fallible::try_to_vec,
     shader::COMPONENTS,
 };
 
 /// The least that Vulkan guarantees.
 const MAX_VERTEX_STRIDE: u32 = 2048;
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
+
+/// Bounds are the least and the greatest corner of a box. These hold nothing.
+pub const EMPTY_BOUNDS: [Vec3; 2] = [Vec3::MAX, Vec3::MIN];
+/// These hold everything, and are finite so that culling can calculate with them.
+pub const UNBOUNDED: [Vec3; 2] = [Vec3::splat(-1e30), Vec3::splat(1e30)];
 
 abi_enum!(AttributeFormat {
     Float3 = ATTRIBUTE_FLOAT3,
@@ -37,6 +44,49 @@ impl AttributeFormat {
             Self::Float4 => 16,
         }
     }
+
+    /// The box around this attribute of each of the vertices, as a shader's `vec3` has it.
+    fn bounds(self, vertices: &[u8], stride: u32, offset: u32) -> [Vec3; 2] {
+        use bytemuck::pod_read_unaligned as read;
+
+        let size = self.bytes() as usize;
+        let items = vertices.chunks_exact(stride as usize);
+        let items = items.map(|vertex| &vertex[offset as usize..][..size]);
+        match self {
+            Self::Float3 | Self::Float4 => bounds_of(items.map(|item| read(&item[..12]))),
+            Self::Float | Self::Float2 => {
+                bounds_of(items.map(|item| widen(item, |part: f32| part)))
+            }
+            Self::Unorm8x4 => {
+                bounds_of(items.map(|item| widen(item, |part: u8| f32::from(part) / 255.0)))
+            }
+            Self::Snorm8x4 => {
+                bounds_of(items.map(|item| widen(item, |part: i8| f32::from(part) / 127.0)))
+            }
+            Self::Unorm16x2 | Self::Unorm16x4 => {
+                bounds_of(items.map(|item| widen(item, |part: u16| f32::from(part) / 65535.0)))
+            }
+            Self::Snorm16x2 | Self::Snorm16x4 => {
+                bounds_of(items.map(|item| widen(item, |part: i16| f32::from(part) / 32767.0)))
+            }
+        }
+    }
+}
+
+/// The first three components of an attribute. Those that it lacks are 0.
+fn widen<T: bytemuck::Pod>(item: &[u8], decode: impl Fn(T) -> f32) -> Vec3 {
+    let mut point = [0.0; 3];
+    for (component, bytes) in point.iter_mut().zip(item.chunks_exact(size_of::<T>())) {
+        *component = decode(bytemuck::pod_read_unaligned(bytes));
+    }
+    point.into()
+}
+
+/// A NaN fails both comparisons, and so is left out.
+fn bounds_of(points: impl Iterator<Item = Vec3>) -> [Vec3; 2] {
+    points.fold(EMPTY_BOUNDS, |[low, high], point| {
+        [Vec3::select(point.cmplt(low), point, low), Vec3::select(point.cmpgt(high), point, high)]
+    })
 }
 
 abi_enum!(Topology {
@@ -214,6 +264,13 @@ pub fn narrow(indices: impl Iterator<Item = u32>) -> impl Iterator<Item = u8> {
     indices.flat_map(|index| (index as u16).to_ne_bytes())
 }
 
+fn try_narrow(indices: impl Iterator<Item = u32>, count: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(2 * count)?;
+    bytes.extend(narrow(indices));
+    Ok(bytes)
+}
+
 /// The size of `count` items, if a buffer can hold them.
 pub fn buffer_bytes(field: &str, count: u32, item_bytes: u32) -> Result<usize> {
     let bytes = u64::from(count) * u64::from(item_bytes);
@@ -250,16 +307,16 @@ impl MeshData {
             })
         });
         let (index_format, indices) = match vertices.len() <= 1 << 16 {
-            true => (IndexFormat::U16, narrow(indices.iter().copied()).collect::<Vec<u8>>().into()),
-            false => (IndexFormat::U32, Bytes::of(indices)),
+            true => (IndexFormat::U16, try_narrow(indices.iter().copied(), indices.len())?),
+            false => (IndexFormat::U32, try_to_vec(bytemuck::cast_slice(indices))?),
         };
         let layout = Arc::new(VertexLayout::new(size_of::<V>() as u32, placed.collect())?);
         Ok(Self {
             layout,
             topology: Topology::Triangles,
-            vertices: Bytes::of(vertices),
+            vertices: try_to_vec(bytemuck::cast_slice(vertices))?.into(),
             index_format,
-            indices,
+            indices: indices.into(),
         })
     }
 
@@ -267,28 +324,49 @@ impl MeshData {
         self.vertices.len() + self.indices.len()
     }
 
+    pub fn vertex_count(&self) -> u32 {
+        self.vertices.len() as u32 / self.layout.stride
+    }
+
+    fn index_count(&self) -> u32 {
+        self.indices.len() as u32 / self.index_format.bytes()
+    }
+
+    /// It reads every vertex, for the bounds.
     pub fn shape(&self) -> MeshShape {
-        let (stride, index_format) = (self.layout.stride, self.index_format);
-        let (vertex_count, index_count) =
-            (self.vertices.len() as u32 / stride, self.indices.len() as u32 / index_format.bytes());
-        MeshShape { vertex_count, stride, index_count, index_format }
+        let position = self.layout.attributes.iter().find(|each| each.name == "a_position");
+        let mut shape = MeshShape {
+            vertex_count: self.vertex_count(),
+            stride: self.layout.stride,
+            index_count: self.index_count(),
+            index_format: self.index_format,
+            position: position.map(|attribute| (attribute.format, attribute.offset)),
+            bounds: UNBOUNDED,
+        };
+        shape.note_vertices(&self.vertices);
+        shape
     }
 
     pub(super) fn element_count(&self) -> u32 {
-        let MeshShape { vertex_count, index_count, .. } = self.shape();
-        if index_count == 0 { vertex_count } else { index_count }
+        if self.index_count() == 0 { self.vertex_count() } else { self.index_count() }
     }
 
     /// The same mesh with 16-bit indices, or where those cannot reach, with none.
     pub(super) fn narrowed(&self) -> Result<Self> {
         let (indices, stride) = (self.index_format.read(&self.indices), self.layout.stride);
         let (vertices, indices) = if indices.clone().all(|index| index <= u16::MAX.into()) {
-            (self.vertices.clone(), narrow(indices).collect::<Vec<u8>>().into())
+            (self.vertices.clone(), try_narrow(indices, self.index_count() as usize)?.into())
         } else {
-            buffer_bytes("index_count", self.element_count(), stride)?;
-            let vertex =
-                |index: u32| &self.vertices[(index * stride) as usize..][..stride as usize];
-            (indices.flat_map(vertex).copied().collect::<Vec<u8>>().into(), Bytes::default())
+            let mut vertices = Vec::new();
+            vertices.try_reserve_exact(buffer_bytes(
+                "index_count",
+                self.element_count(),
+                stride,
+            )?)?;
+            for index in indices {
+                vertices.extend(&self.vertices[(index * stride) as usize..][..stride as usize]);
+            }
+            (vertices.into(), Bytes::default())
         };
         Ok(Self {
             layout: self.layout.clone(),
@@ -301,7 +379,7 @@ impl MeshData {
 
     pub fn check(&self) -> Result<()> {
         self.index_format.check_with(&self.indices, &self.vertices, self.layout.stride)?;
-        self.topology.check_mesh(self.shape().vertex_count, self.shape().index_count).map(drop)
+        self.topology.check_mesh(self.vertex_count(), self.index_count()).map(drop)
     }
 
     /// The bytes are checked.
@@ -318,16 +396,31 @@ pub enum MeshPart {
     Indices,
 }
 
-/// What edits of a mesh are checked against.
+/// What edits of a mesh are checked against, and what it is culled by.
 #[derive(Clone, Copy)]
 pub struct MeshShape {
     pub vertex_count: u32,
     stride: u32,
     index_count: u32,
     index_format: IndexFormat,
+    /// The format and the offset of `a_position`.
+    position: Option<(AttributeFormat, u32)>,
+    /// They hold every vertex. A mesh with no `a_position` may be drawn anywhere.
+    pub bounds: [Vec3; 2],
 }
 
 impl MeshShape {
+    /// The old vertices are not at hand, so the bounds only shrink when all of them are replaced.
+    fn note_vertices(&mut self, vertices: &[u8]) {
+        let Some((format, offset)) = self.position else { return };
+        let [low, high] = format.bounds(vertices, self.stride, offset);
+        self.bounds = if vertices.len() / self.stride as usize == self.vertex_count as usize {
+            [low, high]
+        } else {
+            [low.min(self.bounds[0]), high.max(self.bounds[1])]
+        };
+    }
+
     /// Gives the offset and the size of these items in bytes.
     pub fn locate(&self, part: MeshPart, first: u32, count: u32) -> Result<(usize, usize)> {
         let (all, size, items) = match part {
@@ -338,7 +431,8 @@ impl MeshShape {
         Ok(((first * size) as usize, (count * size) as usize))
     }
 
-    pub fn check_write(&self, part: MeshPart, offset: usize, bytes: &[u8]) -> Result<()> {
+    /// Checks a write that is about to be queued, and keeps the bounds current.
+    pub fn check_write(&mut self, part: MeshPart, offset: usize, bytes: &[u8]) -> Result<()> {
         let (size, all) = match part {
             MeshPart::Vertices => (self.stride as usize, self.vertex_count as usize),
             MeshPart::Indices => (self.index_format.bytes() as usize, self.index_count as usize),
@@ -353,6 +447,7 @@ impl MeshShape {
         if part == MeshPart::Indices {
             self.index_format.check(bytes, self.vertex_count)
         } else {
+            self.note_vertices(bytes);
             Ok(())
         }
     }

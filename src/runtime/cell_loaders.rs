@@ -2,7 +2,9 @@
 
 use std::{
     cell::Cell,
+    collections::BTreeSet,
     ops::ControlFlow,
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{Arc, MutexGuard},
     thread::{self, Builder, JoinHandle},
     time::Duration,
@@ -14,8 +16,9 @@ use crate::{
     cells::Request,
     error::{Result, ensure, error},
     handle::{Handle, Kind},
-    os::{clock, float},
+    os::{clock, float, heap},
     snapshot::{CellSource, Loader},
+    visuals::world::folder::{Folder, SavedLoader},
 };
 
 /// How long no load starts after a swap has asked for that. It asks again in each frame.
@@ -32,12 +35,29 @@ pub(super) struct Crew {
     threads: Vec<JoinHandle<()>>,
 }
 
+impl Crew {
+    /// That of a world out of a snapshot. Its threads start with [`Context::run_crews`].
+    pub fn of_saved(saved: Option<&SavedLoader>) -> Self {
+        let mut crew = Self::default();
+        // The path is made absolute now, so that a later change of the working folder has no effect.
+        if let Some(SavedLoader::Folder { folder, threads }) = saved
+            && let Ok(path) = std::path::absolute(&folder.path)
+        {
+            let source = CellSource::Folder(Folder { path, ..folder.clone() });
+            crew.loader = Some(Arc::new(Loader { threads: *threads, source }));
+        }
+        crew
+    }
+}
+
 /// What all the crews of a context share.
 #[derive(Default)]
 pub(super) struct Crews {
     loading: u32,
     idle_until: f64,
     strays: Vec<JoinHandle<()>>,
+    /// The worlds that may have fewer threads than their loaders ask for.
+    pub understaffed: BTreeSet<Handle>,
 }
 
 fn is_current(handle: &JoinHandle<()>) -> bool {
@@ -56,8 +76,10 @@ pub fn request_record(world: Handle, Request { ticket, cell, lod }: Request) -> 
 
 impl Context {
     /// Returns once the old loader has. With `None`, the host's threads take the requests.
-    pub fn set_loader(&self, world: Handle, loader: Option<Loader>) -> Result<()> {
+    pub fn set_loader(&self, world: Handle, loader: Option<(Loader, SavedLoader)>) -> Result<()> {
+        let (loader, saved) = loader.unzip();
         let mut front = self.front()?;
+        front.streamed(world)?.world.loader = None;
         let old = std::mem::take(&mut front.streamed(world)?.crew);
         self.dismiss(front, old);
         self.with_world(world, |world, _| {
@@ -70,6 +92,8 @@ impl Context {
             &mut front.streamed(world)?.crew,
             Crew { loader: loader.map(Arc::new), threads: Vec::new() },
         );
+        front.streamed(world)?.world.loader = saved;
+        front.crews.understaffed.insert(world);
         self.dismiss(front, old);
         self.run_crews()
     }
@@ -104,23 +128,33 @@ impl Context {
     /// Starts the threads that are missing, as they are after a swap or a failed one.
     pub(super) fn run_crews(&self) -> Result<()> {
         let front = &mut *self.front()?;
-        for (&world, streamed) in &mut front.worlds.all {
-            let Crew { loader: Some(loader), threads } = &mut streamed.crew else { continue };
-            while threads.len() < loader.threads as usize {
-                let (context, loader) =
-                    (registry::find(self.handle, &[Kind::Context])?, loader.clone());
-                let work = move || {
-                    IS_LOADER.set(true);
-                    float::guarded(|| while let Ok(true) = context.load_next(world, &loader) {})
-                };
-                let started = Builder::new().name("kakan cells".into()).spawn(work);
-                threads.push(started.map_err(|cause| {
-                    error!(OutOfMemory, "cannot start a loader's thread: {cause}")
-                })?);
-                front.crews.idle_until = 0.0;
+        while let Some(&world) = front.crews.understaffed.first() {
+            if let Some(streamed) = front.worlds.all.get_mut(&world)
+                && let Crew { loader: Some(loader), threads } = &mut streamed.crew
+            {
+                while threads.len() < loader.threads as usize {
+                    threads.push(self.start_loader(world, loader.clone())?);
+                    front.crews.idle_until = 0.0;
+                }
             }
+            front.crews.understaffed.pop_first();
         }
         Ok(())
+    }
+
+    fn start_loader(&self, world: Handle, loader: Arc<Loader>) -> Result<JoinHandle<()>> {
+        heap::check_room()?;
+        let context = registry::find(self.handle, &[Kind::Context])?;
+        let work = move || {
+            IS_LOADER.set(true);
+            let load_all = || while let Ok(true) = context.load_next(world, &loader) {};
+            // As after a panic in a call. Otherwise the host would wait for this thread's cell for ever.
+            if float::guarded(|| catch_unwind(AssertUnwindSafe(load_all))).is_err() {
+                context.mark_failed();
+            }
+        };
+        let started = Builder::new().name("kakan cells".into()).spawn(work);
+        started.map_err(|cause| error!(OutOfMemory, "cannot start a loader's thread: {cause}"))
     }
 
     /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
@@ -133,6 +167,7 @@ impl Context {
 
     /// Keeps the loaders, for [`Context::run_crews`].
     pub(super) fn stop_crews(&self, mut front: MutexGuard<'_, Front>) {
+        front.crews.understaffed = front.worlds.all.keys().copied().collect();
         let threads =
             front.worlds.all.values_mut().flat_map(|each| each.crew.threads.drain(..)).collect();
         self.dismiss(front, Crew { loader: None, threads });

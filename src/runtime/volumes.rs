@@ -1,18 +1,37 @@
 //! Voxels, from any thread.
 
+use std::collections::BTreeSet;
+
 use glam::IVec3;
 
 use super::{Context, context::Front};
 use crate::{
+    cells::shrink_map,
     error::Result,
     frame::Recorder,
     handle::{Handle, Kind},
+    os::heap,
     snapshot::{Command, Description, Edit},
     tiles::{NEIGHBORS, opposite},
     visuals::voxels::{ChunkData, Volume, step},
 };
 
+/// The volumes that the next submit must look at, so that it costs nothing for the others.
+#[derive(Default)]
+pub(super) struct EditedVolumes {
+    handles: BTreeSet<Handle>,
+    /// False until the first submit, which looks at all of them, since a snapshot may have brought some.
+    is_complete: bool,
+}
+
 impl Front {
+    /// A volume that may be about to change.
+    pub fn edit_volume(&mut self, handle: Handle) -> Result<&mut Volume> {
+        let volume = self.volumes.get_mut(&handle).ok_or_else(|| handle.stale())?;
+        self.worlds.edited_volumes.handles.insert(handle);
+        Ok(volume)
+    }
+
     /// `owner` may be null.
     pub fn create_volume(
         &mut self,
@@ -20,8 +39,10 @@ impl Front {
         label: String,
         volume: Volume,
     ) -> Result<Handle> {
+        self.volumes.try_reserve(1)?;
         let handle = self.create_piece(owner, label, Description::Voxels)?;
         self.volumes.insert(handle, volume);
+        self.worlds.edited_volumes.handles.insert(handle);
         Ok(handle)
     }
 
@@ -35,8 +56,8 @@ impl Front {
     }
 
     fn set_link(&mut self, volume: Handle, side: usize, other: Handle) {
-        let Some(Volume { chunks, edited, cell: Some((count, links)), .. }) =
-            self.volumes.get_mut(&volume)
+        let Ok(Volume { chunks, edited, cell: Some((count, links)), .. }) =
+            self.edit_volume(volume)
         else {
             return;
         };
@@ -52,6 +73,8 @@ impl Front {
     /// For any resource that is being destroyed.
     pub fn drop_volume(&mut self, handle: Handle) {
         let Some(Volume { chunks, cell, .. }) = self.volumes.remove(&handle) else { return };
+        self.worlds.edited_volumes.handles.remove(&handle);
+        shrink_map(&mut self.volumes);
         for (side, other) in cell.into_iter().flat_map(|(_, links)| links).enumerate() {
             self.set_link(other, opposite(side), Handle::NULL);
         }
@@ -74,12 +97,22 @@ impl Front {
 
     /// Queues the chunks that edits have changed.
     pub fn send_voxels(&mut self) -> Result<()> {
-        let edited = self
-            .volumes
-            .iter()
-            .flat_map(|(&handle, volume)| volume.edited.iter().map(move |&at| (handle, at)));
-        let mut edited: Vec<(Handle, [i32; 3])> =
-            edited.map(|(volume, at)| self.locate(volume, at.into())).collect();
+        if !self.worlds.edited_volumes.is_complete {
+            for (&handle, volume) in &mut self.volumes {
+                heap::check_room()?;
+                for (&at, &(chunk, _)) in volume.chunks.iter().filter(|each| !each.1.0.is_null()) {
+                    volume.index.insert(at.into(), chunk);
+                }
+                self.worlds.edited_volumes.handles.insert(handle);
+            }
+            self.worlds.edited_volumes.is_complete = true;
+        }
+        let mut edited = Vec::new();
+        for &handle in &self.worlds.edited_volumes.handles {
+            let Some(volume) = self.volumes.get(&handle) else { continue };
+            edited.try_reserve(volume.edited.len())?;
+            edited.extend(volume.edited.iter().map(|&at| self.locate(handle, at.into())));
+        }
         edited.sort_unstable();
         edited.dedup();
         for &(handle, at) in &edited {
@@ -97,10 +130,15 @@ impl Front {
                 find(self.locate(handle, IVec3::from(at) + step(index)))
                     .map_or(Handle::NULL, |found| found.0)
             });
+            heap::check_room()?;
             let data = ChunkData { kinds: kinds.clone(), palette: volume.palette.clone(), around };
             self.queue.push(Command::Edit(*chunk, Edit::Chunk(Box::new(data))));
         }
-        self.volumes.values_mut().for_each(|volume| volume.edited.clear());
+        while let Some(handle) = self.worlds.edited_volumes.handles.pop_first() {
+            if let Some(volume) = self.volumes.get_mut(&handle) {
+                volume.edited.clear();
+            }
+        }
         Ok(())
     }
 
@@ -110,6 +148,7 @@ impl Front {
         let Some((chunk, kinds)) = volume.chunks.get(&at).cloned() else { return Ok(()) };
         if kinds.iter().all(|&kind| kind == 0) {
             volume.chunks.remove(&at);
+            volume.index.remove(at.into());
             _ = self.destroy(chunk);
         } else if chunk.is_null() {
             let data = ChunkData {
@@ -122,9 +161,10 @@ impl Front {
                 format!("chunk {at:?}"),
                 Description::Chunk(Box::new(data)),
             )?;
-            self.volumes
-                .entry(handle)
-                .and_modify(|volume| _ = volume.chunks.insert(at, (chunk, kinds)));
+            if let Some(volume) = self.volumes.get_mut(&handle) {
+                volume.chunks.insert(at, (chunk, kinds));
+                volume.index.insert(at.into(), chunk);
+            }
         }
         Ok(())
     }
@@ -146,18 +186,26 @@ impl Context {
         self.front()?.create_volume(Handle::NULL, label.into(), volume)
     }
 
-    pub fn with_volume(
+    pub fn read_volume(
         &self,
         handle: Handle,
-        work: impl FnOnce(&mut Volume) -> Result<()>,
+        read: impl FnOnce(&Volume) -> Result<()>,
     ) -> Result<()> {
-        let front = &mut *self.front()?;
+        let front = self.front()?;
         let name = front.catalog.name(handle)?;
-        front
-            .volumes
-            .get_mut(&handle)
-            .ok_or_else(|| handle.stale())
-            .and_then(work)
-            .map_err(|error| error.about(name))
+        let volume = front.volumes.get(&handle).ok_or_else(|| handle.stale())?;
+        read(volume).map_err(|error| error.about(name))
+    }
+
+    pub fn edit_volume(
+        &self,
+        handle: Handle,
+        edit: impl FnOnce(&mut Volume) -> Result<()>,
+    ) -> Result<()> {
+        let mut front = self.front()?;
+        front.catalog.pool.get(handle)?;
+        let result = front.edit_volume(handle).and_then(edit);
+        let name = front.catalog.name(handle)?;
+        result.map_err(|error| error.about(name))
     }
 }

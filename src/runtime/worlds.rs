@@ -1,20 +1,39 @@
 //! Worlds, from any thread. `cell_loaders` has the threads of kakan's that load for them.
 
-use std::{ops::ControlFlow, time::Duration};
+use std::{
+    collections::BTreeSet,
+    ops::{
+        Bound::{Excluded, Unbounded},
+        ControlFlow,
+    },
+    time::Duration,
+};
 
 use rustc_hash::FxHashMap;
 
-use super::{Context, Event, catalog::Body, cell_loaders::Crew, context::Front, handover};
+use super::{
+    Context, Event,
+    catalog::{Body, PATIENCE},
+    cell_loaders::Crew,
+    context::Front,
+    handover,
+    volumes::EditedVolumes,
+};
 use crate::{
     abi,
-    cells::{Cell, Observer, Place, Progress, Request, SEATS},
-    error::{Result, ensure, error},
+    cells::{Cell, Observer, Place, Progress, Request, SEATS, shrink_map},
+    error::{Error, Result, ensure, error},
     frame::Recorder,
     handle::{Handle, Kind, Labelled},
     os::clock,
     resources::{MeshPart, Payload},
     snapshot::{Command, Description, Edit},
-    visuals::world::{self, Content, Look, Stuff, Uniforms, World},
+    tiles::opposite,
+    visuals::{
+        tilemap::EditableMap,
+        voxels::Volume,
+        world::{self, Content, Look, Stuff, Uniforms, World},
+    },
 };
 
 const PREFETCH: usize = SEATS - 1;
@@ -24,13 +43,45 @@ pub(super) struct Streamed {
     pub crew: Crew,
     /// The number of the latest frame when the host last asked for its progress.
     asked_at: Option<u64>,
+    has_warned_of_loader: bool,
+    has_warned_of_atlas: bool,
+}
+
+impl Streamed {
+    /// Whether cells wait for a loader that a snapshot could not keep.
+    fn is_stalled(&self) -> bool {
+        self.world.loader.is_some()
+            && self.crew.loader.is_none()
+            && self.world.residency.has_requests()
+    }
+}
+
+fn missing_loader() -> Error {
+    error!(InvalidValue, "the snapshot could not keep its loader; call kakan_world_set_loader")
 }
 
 #[derive(Default)]
 pub(super) struct Worlds {
     pub all: FxHashMap<Handle, Streamed>,
+    /// The worlds that the next submit must look at, so that it costs nothing for the others.
+    busy: BTreeSet<Handle>,
+    /// With those that are in no world.
+    pub edited_volumes: EditedVolumes,
     /// From the first world on.
     uniforms: Option<Uniforms>,
+}
+
+/// Has the worlds out of the front, so that one of them and the rest of the front can be changed
+/// together. They go back when it is dropped, which a panic does too.
+struct Loan<'a> {
+    front: &'a mut Front,
+    worlds: FxHashMap<Handle, Streamed>,
+}
+
+impl Drop for Loan<'_> {
+    fn drop(&mut self) {
+        self.front.worlds.all = std::mem::take(&mut self.worlds);
+    }
 }
 
 /// The front, as one world sees it.
@@ -38,6 +89,7 @@ pub struct Keeper<'a> {
     context: &'a Context,
     front: &'a mut Front,
     world: Handle,
+    has_warned_of_atlas: &'a mut bool,
 }
 
 impl world::Keeper for Keeper<'_> {
@@ -68,7 +120,14 @@ impl world::Keeper for Keeper<'_> {
     fn link(&mut self, map: Handle, side: usize, other: Handle) {
         match map.kind() {
             Some(Kind::Voxels) => self.front.link_volumes(map, side, other),
-            _ => _ = self.front.link(map, side, other),
+            _ => {
+                let mut is_free = |map: Handle, side: usize| {
+                    self.tilemap(map).is_ok_and(|editable| editable.links[side].is_null())
+                };
+                if is_free(map, side) && is_free(other, opposite(side)) {
+                    _ = self.front.link(map, side, other);
+                }
+            }
         }
     }
 
@@ -79,11 +138,73 @@ impl world::Keeper for Keeper<'_> {
             ..Event::new(kind, self.world, String::new())
         });
     }
+
+    fn tell_failure(&mut self, cell: Cell, lod: u8, error: Error) {
+        let error = self.front.about_world(self.world, error.about(cell));
+        self.context.events.push(Event {
+            cell,
+            number: lod.into(),
+            ..Event::failure(abi::EVENT_CELL_FAILED, self.world, &error)
+        });
+    }
+
+    /// The cells of a world mostly share an atlas, so one warning is enough for all of them.
+    fn check_atlas(&mut self, map: Handle) {
+        if !*self.has_warned_of_atlas
+            && let Ok((editable, name)) = self.front.catalog.tilemap(map)
+            && let Some(warning) = editable.take_warning()
+        {
+            self.context.events.push(Event::failure(abi::EVENT_WARNING, map, &warning.about(name)));
+            *self.has_warned_of_atlas = true;
+        }
+    }
+
+    fn tilemap(&mut self, map: Handle) -> Result<&EditableMap> {
+        Ok(self.front.catalog.tilemap(map)?.0)
+    }
+
+    fn edit_tilemap(&mut self, map: Handle) -> Result<&mut EditableMap> {
+        let (editable, _) = self.front.catalog.tilemap(map)?;
+        self.front.edited_maps.insert(map);
+        Ok(editable)
+    }
+
+    fn hosts_links(&mut self, map: Handle) -> [Handle; 8] {
+        let links = self.tilemap(map).map_or([Handle::NULL; 8], |editable| editable.links);
+        let entry = |other: Handle| self.front.catalog.pool.get(other.non_null()?).ok();
+        links.map(|other| match entry(other) {
+            Some(entry) if entry.owner != self.world => other,
+            _ => Handle::NULL,
+        })
+    }
+
+    fn volume(&self, volume: Handle) -> Result<&Volume> {
+        self.front.volumes.get(&volume).ok_or_else(|| volume.stale())
+    }
+
+    fn edit_volume(&mut self, volume: Handle) -> Result<&mut Volume> {
+        self.front.edit_volume(volume)
+    }
+
+    fn patience(&self, piece: Handle) -> Option<u32> {
+        let patience = self.front.catalog.pool.get(piece).ok()?.patience;
+        (patience != PATIENCE).then_some(patience)
+    }
+
+    fn set_patience(&mut self, piece: Handle, frames: Option<u32>) {
+        if let Ok(entry) = self.front.catalog.pool.get_mut(piece) {
+            entry.patience = frames.unwrap_or(PATIENCE);
+        }
+    }
 }
 
 impl Front {
     pub fn streamed(&mut self, world: Handle) -> Result<&mut Streamed> {
         self.worlds.all.get_mut(&world).ok_or_else(|| world.stale())
+    }
+
+    fn about_world(&self, world: Handle, error: Error) -> Error {
+        error.about(Labelled(world, self.catalog.pool.get(world).map_or("", |entry| &entry.label)))
     }
 
     fn check_look(&self, look: &Look) -> Result<()> {
@@ -101,7 +222,8 @@ impl Front {
 
     /// Puts the jobs of the pieces in the place of each job of a world.
     pub fn expand_worlds(&mut self, recorder: &mut Recorder) -> Result<()> {
-        let (Worlds { all, uniforms: Some(uniforms) }, catalog) = (&mut self.worlds, &self.catalog)
+        let (Worlds { all, uniforms: Some(uniforms), .. }, catalog) =
+            (&mut self.worlds, &self.catalog)
         else {
             return Ok(());
         };
@@ -109,12 +231,16 @@ impl Front {
             Body::Texture(shape) => Ok(Some(shape.format)),
             _ => Ok(None),
         };
+        let mesh_bounds = |mesh: Handle| match &catalog.pool.get(mesh).ok()?.body {
+            Body::Mesh(shape) => Some(shape.bounds),
+            _ => None,
+        };
         recorder.expand(Kind::World, |recorder, job| {
             let name = catalog.name(job.visual).map_err(|error| error.about("a job's visual"))?;
             let streamed = all.get_mut(&job.visual).ok_or_else(|| job.visual.stale())?;
             streamed
                 .world
-                .draw(recorder, job, uniforms, format_of)
+                .draw(recorder, job, uniforms, format_of, mesh_bounds)
                 .map_err(|error| error.about(name))
         })
     }
@@ -128,23 +254,30 @@ impl Context {
         world: Handle,
         work: impl FnOnce(&mut World, &mut Keeper<'_>) -> Result<R>,
     ) -> Result<R> {
-        let mut all = std::mem::take(&mut front.worlds.all);
-        let result = all.get_mut(&world).ok_or_else(|| world.stale()).and_then(|streamed| {
-            let mut keeper = Keeper { context: self, front, world };
-            let result = work(&mut streamed.world, &mut keeper)
-                .and_then(|result| streamed.world.settle(&mut keeper).map(|()| result));
-            if streamed.world.residency.take_news() {
-                self.cells_changed.notify_all();
-            }
-            result.map_err(|error| {
-                error.about(Labelled(
-                    world,
-                    front.catalog.pool.get(world).map_or("", |entry| &entry.label),
-                ))
-            })
-        });
-        front.worlds.all = all;
-        result
+        let worlds = std::mem::take(&mut front.worlds.all);
+        let mut loan = Loan { front, worlds };
+        let streamed = loan.worlds.get_mut(&world).ok_or_else(|| world.stale())?;
+        let has_warned_of_atlas = &mut streamed.has_warned_of_atlas;
+        let mut keeper = Keeper { context: self, front: loan.front, world, has_warned_of_atlas };
+        let result = work(&mut streamed.world, &mut keeper)
+            .and_then(|result| streamed.world.settle(&mut keeper).map(|()| result));
+        if streamed.world.residency.take_news() {
+            self.cells_changed.notify_all();
+        }
+        if streamed.world.has_uploads() || (streamed.is_stalled() && !streamed.has_warned_of_loader)
+        {
+            loan.front.worlds.busy.insert(world);
+        }
+        result.map_err(|error| loan.front.about_world(world, error))
+    }
+
+    fn warn_if_stalled(&self, front: &mut Front, world: Handle) -> Result<()> {
+        let streamed = front.streamed(world)?;
+        if streamed.is_stalled() && !std::mem::replace(&mut streamed.has_warned_of_loader, true) {
+            let warning = front.about_world(world, missing_loader());
+            self.events.push(Event::failure(abi::EVENT_WARNING, world, &warning));
+        }
+        Ok(())
     }
 
     pub fn with_world<R>(
@@ -169,8 +302,18 @@ impl Context {
         if front.worlds.uniforms.is_none() {
             front.worlds.uniforms = Some(Uniforms::new(&self.names)?);
         }
-        front.worlds.all.insert(handle, Streamed { world, crew: Crew::default(), asked_at: None });
-        self.tend(front, handle, |_, _| Ok(()))
+        front.worlds.all.try_reserve(1)?;
+        let crew = Crew::of_saved(world.loader.as_ref());
+        let streamed = Streamed {
+            world,
+            crew,
+            asked_at: None,
+            has_warned_of_loader: false,
+            has_warned_of_atlas: false,
+        };
+        front.worlds.all.insert(handle, streamed);
+        front.crews.understaffed.insert(handle);
+        self.tend(front, handle, |world, keeper| world.resume(keeper))
     }
 
     pub fn create_world(&self, label: &str, world: World) -> Result<Handle> {
@@ -178,15 +321,22 @@ impl Context {
         front.check_look(&world.look)?;
         let handle = front.create_piece(Handle::NULL, label.into(), Description::World)?;
         self.changed.notify_all();
-        self.admit_world(&mut front, handle, world).map(|()| handle)
+        if let Err(error) = self.admit_world(&mut front, handle, world) {
+            front.worlds.all.remove(&handle);
+            _ = front.destroy(handle);
+            return Err(error);
+        }
+        Ok(handle)
     }
 
     pub fn destroy_world(&self, world: Handle) -> Result<()> {
         let mut front = self.front()?;
         front.destroy(world)?;
+        front.worlds.busy.remove(&world);
         let Some(Streamed { world, crew, .. }) = front.worlds.all.remove(&world) else {
             return Ok(());
         };
+        shrink_map(&mut front.worlds.all);
         world.pieces().for_each(|piece| _ = front.destroy(piece));
         self.dismiss(front, crew);
         Ok(())
@@ -209,8 +359,7 @@ impl Context {
             let most = abi::MAX_OBSERVERS;
             ensure!(index < most, Limit, "observer is {index}, but there can be only {most}");
             let Some(Observer { place: given, velocity }) = observer else {
-                residency.observe(index as usize, None);
-                return Ok(None);
+                return residency.observe(index as usize, None).map(|()| None);
             };
             ensure!(
                 velocity.iter().all(|speed| speed.is_finite()),
@@ -218,7 +367,9 @@ impl Context {
                 "velocity is {velocity:?}"
             );
             let (place, carry) = residency.space.rebase(given)?;
-            if let Some(old) = residency.observer(index as usize) {
+            let old = residency.observer(index as usize);
+            residency.observe(index as usize, Some(Observer { place, velocity }))?;
+            if let Some(old) = old {
                 // Once round a small world is a shift too, though it ends in the same cell.
                 let jump = residency.space.between(old.place.cell, given.cell);
                 let shift = Cell(jump.0.wrapping_add(carry.0), jump.1.wrapping_add(carry.1));
@@ -232,9 +383,8 @@ impl Context {
                     });
                 }
             }
-            residency.observe(index as usize, Some(Observer { place, velocity }));
             if residency.observer(PREFETCH).is_some_and(|goal| goal.place.cell == place.cell) {
-                residency.observe(PREFETCH, None);
+                residency.observe(PREFETCH, None)?;
             }
             Ok(Some(place))
         })
@@ -243,19 +393,19 @@ impl Context {
     pub fn prefetch(&self, world: Handle, place: Option<Place>) -> Result<()> {
         self.with_world(world, |World { residency, .. }, _| {
             let rebased = place.map(|place| residency.space.rebase(place)).transpose()?;
-            residency.observe(
-                PREFETCH,
-                rebased.map(|(place, _)| Observer { place, velocity: [0.0; 3] }),
-            );
-            Ok(())
+            residency
+                .observe(PREFETCH, rebased.map(|(place, _)| Observer { place, velocity: [0.0; 3] }))
         })
     }
 
     /// One frame's uploads of each world.
     pub(super) fn upload_cells(&self, front: &mut Front) -> Result<()> {
-        for at in 0..front.worlds.all.len() {
-            let Some(&world) = front.worlds.all.keys().nth(at) else { break };
-            self.tend(front, world, |world, keeper| world.upload(false, keeper))?;
+        let mut last = Handle::NULL;
+        while let Some(&world) = front.worlds.busy.range((Excluded(last), Unbounded)).next() {
+            last = world;
+            self.warn_if_stalled(front, world)?;
+            front.worlds.busy.remove(&world);
+            self.tend(front, world, |world, keeper| world.upload(false, clock::seconds(), keeper))?;
         }
         Ok(())
     }
@@ -285,7 +435,12 @@ impl Context {
 
     pub fn take_request(&self, world: Handle, timeout: Duration) -> Result<Option<Request>> {
         self.wait_for_cells(timeout, |front| {
-            let taken = front.streamed(world)?.world.residency.take(clock::seconds());
+            let streamed = front.streamed(world)?;
+            // The host's own threads have taken the place of a loader that a snapshot did not keep.
+            if streamed.crew.loader.is_none() {
+                streamed.world.loader = None;
+            }
+            let taken = streamed.world.residency.take(clock::seconds());
             taken.map_or_else(
                 |due| handover::check_not_interrupted().map(|()| ControlFlow::Continue(due)),
                 |request| Ok(ControlFlow::Break(request)),
@@ -301,22 +456,12 @@ impl Context {
         loaded: Result<Option<Content>>,
     ) -> Result<bool> {
         let mut front = self.front()?;
-        let Ok(entry) = front.catalog.pool.get(world) else { return Ok(false) };
-        let about = |error: &crate::error::Error| {
-            error.clone().about(format_args!("{}: {}", Labelled(world, &entry.label), request.cell))
-        };
-        let failure = loaded.as_ref().err().map(about);
-        let is_wanted = self.tend(&mut front, world, |world, keeper| {
-            Ok(world.answer(request, loaded.map_err(drop), clock::seconds(), keeper))
-        })?;
-        if let Some(error) = failure.filter(|_| is_wanted) {
-            self.events.push(Event {
-                cell: request.cell,
-                number: request.lod.into(),
-                ..Event::failure(abi::EVENT_CELL_FAILED, world, &error)
-            });
+        if !front.worlds.all.contains_key(&world) {
+            return Ok(false);
         }
-        Ok(is_wanted)
+        self.tend(&mut front, world, |world, keeper| {
+            Ok(world.answer(request, loaded, clock::seconds(), keeper))
+        })
     }
 
     /// Around a place, or else the first observer. Also gives the world's totals.
@@ -327,38 +472,109 @@ impl Context {
         timeout: Duration,
     ) -> Result<(Progress, (usize, u64))> {
         self.run_crews()?;
-        let mut latest = Default::default();
-        self.wait_for_cells(timeout, |front| {
+        let mut pending = None;
+        let mut centre = Cell::default();
+        let count = |front: &mut Front, centre: Cell| -> Result<_> {
+            let world = &front.streamed(handle)?.world;
+            Ok((world.residency.progress(centre), world.totals()))
+        };
+        let counts = self.wait_for_cells(timeout, |front| {
             // A host that asks again and again with no frame between would else wait for ever.
             let frame = Some(front.last_frame);
             let uploads = std::mem::replace(&mut front.streamed(handle)?.asked_at, frame) == frame
                 || !timeout.is_zero();
-            latest = self.tend(front, handle, |world, keeper| {
-                let first = world.residency.observer(0).map(|observer| observer.place);
-                let place = place.or(first).ok_or_else(|| {
-                    error!(InvalidValue, "place is null, and it has no observer 0")
-                })?;
-                let cell = world.residency.space.rebase(place)?.0.cell;
-                let is_watched = (0..SEATS)
-                    .filter_map(|seat| world.residency.observer(seat))
-                    .any(|each| each.place.cell == cell);
-                ensure!(
-                    is_watched || timeout.is_zero(),
-                    InvalidValue,
-                    "no observer or prefetch is in {cell}, so waiting would not end"
-                );
+            centre = self.tend(front, handle, |world, keeper| {
+                let cell = centre_of_progress(world, place, !timeout.is_zero())?;
                 if uploads {
-                    world.upload(!timeout.is_zero(), keeper)?;
-                    world.settle(keeper)?;
+                    world.upload(!timeout.is_zero(), clock::seconds(), keeper)?;
                 }
-                Ok((world.residency.progress(cell), world.totals()))
+                Ok(cell)
             })?;
-            let Progress { wanted, ready, failed } = latest.0;
-            if ready + failed == wanted || timeout.is_zero() {
-                return Ok(ControlFlow::Break(()));
+            self.warn_if_stalled(front, handle)?;
+            if timeout.is_zero() {
+                return count(front, centre).map(ControlFlow::Break);
+            }
+            let streamed = front.streamed(handle)?;
+            pending = streamed.world.residency.find_pending(centre, pending);
+            if pending.is_none() {
+                return count(front, centre).map(ControlFlow::Break);
+            }
+            if timeout == Duration::MAX && streamed.is_stalled() {
+                return Err(front.about_world(handle, missing_loader()));
             }
             handover::check_not_interrupted().map(|()| ControlFlow::Continue(None))
         })?;
-        Ok(latest)
+        match counts {
+            Some(counts) => Ok(counts),
+            None => count(&mut *self.front()?, centre),
+        }
+    }
+}
+
+/// The cell of a place, or else of the first observer.
+fn centre_of_progress(world: &World, place: Option<Place>, will_wait: bool) -> Result<Cell> {
+    let first = world.residency.observer(0).map(|observer| observer.place);
+    let place = place
+        .or(first)
+        .ok_or_else(|| error!(InvalidValue, "place is null, and it has no observer 0"))?;
+    let cell = world.residency.space.rebase(place)?.0.cell;
+    let is_watched = (0..SEATS)
+        .filter_map(|seat| world.residency.observer(seat))
+        .any(|each| each.place.cell == cell);
+    ensure!(
+        is_watched || !will_wait,
+        InvalidValue,
+        "no observer or prefetch is in {cell}, so waiting would not end"
+    );
+    Ok(cell)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+    use crate::{
+        cells::{Residency, Rules, Space},
+        runtime::registry,
+    };
+
+    unsafe extern "C" {
+        fn kakan_context_create(desc: *const u32, context: *mut abi::Context) -> abi::Status;
+    }
+
+    fn new_world() -> World {
+        let rules = Rules {
+            radii: vec![1],
+            hysteresis: 0.0,
+            look_ahead: 0.0,
+            retry: 1.0,
+            memory_budget: 0,
+            upload_budget: 1,
+        };
+        let look = Look {
+            layers: Vec::new(),
+            sun: [0.0; 3],
+            fog_color: [0.0; 3],
+            fog_start: 0.0,
+            fog_end: 0.0,
+        };
+        World::new(Residency::new(Space { cell_size: 1.0, wrap: [0; 2] }, rules), look)
+    }
+
+    #[test]
+    fn a_panic_in_one_world_loses_neither_it_nor_any_other() {
+        let desc = [8, abi::BACKEND_NULL];
+        let mut created = abi::Context::default();
+        // SAFETY: the descriptor has the 8 bytes that it says.
+        assert_eq!(unsafe { kakan_context_create(desc.as_ptr(), &mut created) }, abi::OK);
+        let context = registry::find(Handle(created.id), &[Kind::Context]).unwrap();
+        let worlds = ["a", "b"].map(|label| context.create_world(label, new_world()).unwrap());
+        let work = || context.with_world(worlds[0], |_, _| -> Result<()> { panic!("boom") });
+        assert!(catch_unwind(AssertUnwindSafe(work)).is_err());
+        for world in worlds {
+            assert_eq!(context.with_world(world, |world, _| Ok(world.totals())), Ok((0, 0)));
+        }
+        context.destroy().unwrap();
     }
 }

@@ -69,6 +69,8 @@ public:
         return detail::find(desc<kakan_cell_request>(), kakan_cell_take_request, handle_, timeout_ms);
     }
     void reload(kakan_cell cell) { check(kakan_cell_reload(handle_, &cell)); }
+    void discard_edits(kakan_cell cell) { check(kakan_cell_discard_edits(handle_, &cell)); }
+    void discard_all_edits() { check(kakan_cell_discard_edits(handle_, nullptr)); }
     kakan_cell_info info(kakan_cell cell) const {
         return detail::get(desc<kakan_cell_info>(), kakan_cell_get_info, handle_, &cell);
     }

@@ -1,3 +1,4 @@
+mod differences;
 mod ground;
 mod places;
 mod streaming;

@@ -46,7 +46,9 @@ impl Game {
     fn go(&mut self, seat: usize, x: f64, z: f64, speed: f64) {
         let (place, _) =
             self.residency.space.rebase(Place { cell: Cell(0, 0), local: [x, 0.0, z] }).unwrap();
-        self.residency.observe(seat, Some(Observer { place, velocity: [speed, 0.0, 0.0] }));
+        self.residency
+            .observe(seat, Some(Observer { place, velocity: [speed, 0.0, 0.0] }))
+            .unwrap();
         self.plan();
     }
 
@@ -205,7 +207,7 @@ fn a_budget_takes_far_detail_before_near_detail_and_both_before_any_cell() {
         let mut game = Game::new([0; 2], rules(&[1, 2, 3]));
         game.go(0, 0.5, 0.5, 0.0);
         game.settle();
-        game.residency.set_rules(Rules { memory_budget, ..rules(&[1, 2, 3]) });
+        game.residency.set_rules(Rules { memory_budget, ..rules(&[1, 2, 3]) }).unwrap();
         game.plan();
         game.settle();
         [Cell(1, 0), Cell(2, 2), Cell(3, 3)].map(|cell| game.held.get(&cell).copied())
@@ -270,5 +272,19 @@ fn under_a_budget_a_coarse_level_that_always_fails_leaves_no_cell_waiting_for_ro
         }
         let Progress { wanted, ready, failed } = game.residency.progress(Cell(2, 0));
         assert_eq!(ready + failed, wanted, "with {memory_budget} bytes");
+    }
+}
+
+#[test]
+fn a_budget_holds_for_thousands_of_cells_that_are_all_requested_before_any_size_is_known() {
+    for memory_budget in [50_000, 400_000, 1_000_000] {
+        let mut game = Game::new([0; 2], Rules { memory_budget, ..rules(&[10, 20]) });
+        game.go(0, 0.5, 0.5, 0.0);
+        game.taken.extend(std::iter::from_fn(|| game.residency.take(0.0).ok()));
+        assert_eq!(game.taken.len(), 41 * 41);
+        game.settle();
+        let total: u64 = game.held.iter().map(|(cell, lod)| size(*cell, *lod)).sum();
+        assert!(total <= memory_budget && total > memory_budget * 9 / 10, "{total} bytes");
+        assert_eq!(game.residency.find_pending(Cell(0, 0), None), None);
     }
 }

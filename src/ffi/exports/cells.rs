@@ -46,13 +46,7 @@ unsafe fn add_props(
     for (handle, kind) in given.chain([(Handle(desc.mesh.id), Kind::Mesh)]) {
         context.state(handle.expect(&[kind])?)?;
     }
-    content.add_props(
-        instance_data(&desc)?,
-        [shader, texture],
-        args::or(radius, cell_size / 4.0),
-        cell_size,
-    );
-    Ok(())
+    content.add_props(instance_data(&desc)?, [shader, texture], radius, cell_size)
 }
 
 unsafe fn content(
@@ -83,13 +77,13 @@ unsafe fn content(
     if !desc.tiles.is_null() {
         content.add_tiles(
             new_map(&args::desc(desc.tiles, "tiles")?).map_err(|error| error.about("tiles"))?,
-        );
+        )?;
     }
     if !desc.voxels.is_null() {
         let desc = args::desc(desc.voxels, "voxels")?;
         let fitted = new_volume(&desc)
             .and_then(|mut volume| volume.fit_cell(Area::new(desc.area)?).map(|()| volume));
-        content.add_voxels(fitted.map_err(|error| error.about("voxels"))?);
+        content.add_voxels(fitted.map_err(|error| error.about("voxels"))?)?;
     }
     for (index, props) in
         args::array(desc.props, desc.props_count, desc.props_stride, "props")?.iter().enumerate()
@@ -182,7 +176,7 @@ unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cel
 }
 
 /// Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-/// until the answer.
+/// until the answer, and the host's edits go into what is answered.
 ///
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
@@ -190,6 +184,21 @@ pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> S
     on_context(world.id, &[Kind::World], |context| {
         context.with_world(Handle(world.id), |world, keeper| {
             canonical(world.residency.space, cell).map(|cell| world.reload(cell, keeper))
+        })
+    })
+}
+
+/// Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
+/// resident cell that had any is requested again, as by `kakan_cell_reload`.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_discard_edits(world: World, cell: *const Cell) -> Status {
+    on_context(world.id, &[Kind::World], |context| {
+        context.with_world(Handle(world.id), |world, keeper| {
+            let space = world.residency.space;
+            let cell = if cell.is_null() { None } else { Some(canonical(space, cell)?) };
+            world.discard_edits(cell, keeper)
         })
     })
 }

@@ -59,7 +59,7 @@ pub unsafe extern "C" fn kakan_voxels_create(
 /// Sets the kinds of `area`, of which there are `size`, for frames submitted from now on. A chunk that
 /// becomes all air is freed.
 ///
-/// Thread: any. Errors: LIMIT; OUT_OF_RANGE, also outside the cell that they belong to.
+/// Thread: any. Errors: LIMIT, OUT_OF_MEMORY; OUT_OF_RANGE, also outside the cell that they belong to.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_voxels_write(
     voxels: Voxels,
@@ -68,7 +68,7 @@ pub unsafe extern "C" fn kakan_voxels_write(
     size: usize,
 ) -> Status {
     on_context(voxels.id, &[Kind::Voxels], |context| {
-        context.with_volume(Handle(voxels.id), |volume| {
+        context.edit_volume(Handle(voxels.id), |volume| {
             let area = read_area(area, size)?;
             volume.write(area, args::bytes(kinds.cast(), area.count(), "kinds")?)
         })
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn kakan_voxels_read(
     size: usize,
 ) -> Status {
     on_context(voxels.id, &[Kind::Voxels], |context| {
-        context.with_volume(Handle(voxels.id), |volume| {
+        context.read_volume(Handle(voxels.id), |volume| {
             let area = read_area(area, size)?;
             args::bytes_mut(kinds.cast(), area.count(), "kinds")
                 .map(|kinds| volume.read(area, kinds))

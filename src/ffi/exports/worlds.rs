@@ -12,10 +12,11 @@ use crate::{
     handle::{Handle, Kind},
     os::{callback::Callback, float},
     snapshot::{CellSource, Loader},
-    visuals::world::{self, Coding, Layer, Look, folder::Folder},
+    visuals::world::{
+        self, Coding, Layer, Look,
+        folder::{Folder, MAX_LOADER_THREADS, SavedLoader},
+    },
 };
-
-const MAX_LOADER_THREADS: u32 = 64;
 
 unsafe fn read_rules(residency: *const Residency) -> Result<Rules> {
     let desc = args::desc_or_default(residency, "residency")?;
@@ -65,7 +66,10 @@ unsafe fn read_look(look: *const WorldLook) -> Result<Look> {
 }
 
 /// `words` are the host's floating-point words.
-unsafe fn read_loader(loader: *const LoaderDesc, words: u64) -> Result<Option<Loader>> {
+unsafe fn read_loader(
+    loader: *const LoaderDesc,
+    words: u64,
+) -> Result<Option<(Loader, SavedLoader)>> {
     let Some(desc) = (!loader.is_null()).then(|| args::desc(loader, "loader")).transpose()? else {
         return Ok(None);
     };
@@ -76,8 +80,10 @@ unsafe fn read_loader(loader: *const LoaderDesc, words: u64) -> Result<Option<Lo
         Limit,
         "threads is {threads}, over the limit of {MAX_LOADER_THREADS}"
     );
-    let source = match (desc.callback, desc.folder.is_null()) {
-        (Some(function), true) => CellSource::Callback(Callback::new(function, desc.user, words)),
+    let (source, saved) = match (desc.callback, desc.folder.is_null()) {
+        (Some(function), true) => {
+            (CellSource::Callback(Callback::new(function, desc.user, words)), SavedLoader::Withheld)
+        }
         (Some(_), false) => return Err(error!(InvalidValue, "both callback and folder are given")),
         (None, true) => return Err(error!(NullPointer, "both callback and folder are null")),
         (None, false) => {
@@ -87,10 +93,13 @@ unsafe fn read_loader(loader: *const LoaderDesc, words: u64) -> Result<Option<Lo
                 coding,
                 style: read_style(desc.style)?.into(),
             };
-            folder.check().map(|()| CellSource::Folder(folder))?
+            folder.check()?;
+            let given = args::text(desc.folder, "folder")?;
+            let saved = SavedLoader::of_folder(&folder, given.as_ref(), threads);
+            (CellSource::Folder(folder), saved)
         }
     };
-    Ok(Some(Loader { threads, source }))
+    Ok(Some((Loader { threads, source }, saved)))
 }
 
 unsafe fn optional_place(place: *const Place) -> Option<cells::Place> {
@@ -167,7 +176,7 @@ pub unsafe extern "C" fn kakan_world_set_residency(
 ) -> Status {
     on_context(world.id, &[Kind::World], |context| {
         context.with_world(Handle(world.id), |world, _| {
-            read_rules(residency).map(|rules| world.residency.set_rules(rules))
+            world.residency.set_rules(read_rules(residency)?)
         })
     })
 }
@@ -233,7 +242,8 @@ pub unsafe extern "C" fn kakan_world_prefetch(world: World, place: *const Place)
 /// Counts the cells in the rings around a place, or with null around observer 0. Set `struct_size`
 /// first. With a timeout, it first waits until each is ready or has failed, and heeds no upload budget.
 ///
-/// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell.
+/// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell;
+/// or if it is to wait for ever for a loader that a snapshot could not keep.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_get_progress(
     world: World,

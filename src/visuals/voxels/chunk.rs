@@ -12,7 +12,7 @@ use crate::{
     error::{Result, ensure},
     frame::{Chore, Part, Source, View, Visual},
     handle::Handle,
-    os::thread::lock,
+    os::{heap, thread::lock},
     resources::{AttributeFormat, Device, Geometry, MeshData},
     visuals::MESH_SHADER,
     voxels::{self, Mesher},
@@ -57,13 +57,24 @@ impl Chore for Mutex<Meshing> {
     fn run(&self) {
         let mut meshing = lock(self);
         let Some((kinds, palette)) = meshing.input.take() else { return };
-        let (mut quads, mut vertices, mut indices) = Default::default();
-        Mesher::default()
-            .mesh(&kinds.each_ref().map(|kinds| kinds.as_ref()?.first_chunk()), &mut quads);
-        voxels::triangulate(&quads, bytemuck::from_bytes(&palette), &mut vertices, &mut indices);
-        (meshing.output, meshing.is_current) =
-            (Some(MeshData::of(&ATTRIBUTES, &vertices, &indices)), true);
+        let mesh = mesh(&kinds, &palette);
+        // Only a lack of memory can fail it, so a later frame tries again.
+        meshing.is_current = mesh.is_ok();
+        meshing.output = Some(mesh);
     }
+}
+
+fn mesh(kinds: &[Option<Bytes>; 27], palette: &[u8]) -> Result<MeshData> {
+    heap::check_room()?;
+    let mut quads = Vec::new();
+    Mesher::default()
+        .mesh(&kinds.each_ref().map(|kinds| kinds.as_ref()?.first_chunk()), &mut quads);
+    let mut vertices = Vec::new();
+    vertices.try_reserve_exact(4 * quads.len())?;
+    let mut indices = Vec::new();
+    indices.try_reserve_exact(6 * quads.len())?;
+    voxels::triangulate(&quads, bytemuck::from_bytes(palette), &mut vertices, &mut indices);
+    MeshData::of(&ATTRIBUTES, &vertices, &indices)
 }
 
 pub struct VoxelChunk {

@@ -3,6 +3,7 @@
 //! of those in view.
 
 mod chunk;
+mod index;
 mod volume;
 
 pub use chunk::{ChunkData, VoxelChunk};

@@ -5,12 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::{IVec3, Mat4, UVec3};
 use serde::{Deserialize, Serialize};
 
+use super::index::ChunkIndex;
 use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
+    fallible::zeroed,
     frame::{Job, Recorder},
     handle::Handle,
+    os::heap,
     voxels::{self, touched},
 };
 
@@ -49,6 +52,13 @@ impl Area {
             "the area has {count} voxels, over the limit of {MAX_AREA_VOXELS}"
         );
         Ok(Self { low, size: size.as_ivec3() })
+    }
+
+    /// The whole of a chunk, unless that is beyond the limits.
+    pub fn of_chunk(at: IVec3) -> Option<Self> {
+        let most = MAX_COORDINATE as i32 / SIDE;
+        let is_near = at.min_element() >= -most && at.max_element() < most;
+        is_near.then(|| Self { low: at * SIDE, size: IVec3::splat(SIDE) })
     }
 
     pub fn count(&self) -> usize {
@@ -104,6 +114,12 @@ pub struct Volume {
     /// In a world's cell: how many chunks that has along X and Z, and the volumes next door, in the
     /// order of [`crate::tiles::NEIGHBORS`].
     pub cell: Option<(i32, [Handle; 8])>,
+    /// In a world's cell: the chunks that have been written, as they were loaded. `None` is air.
+    #[serde(default)]
+    pub originals: BTreeMap<[i32; 3], Option<Bytes>>,
+    /// The chunks that have a resource.
+    #[serde(skip)]
+    pub index: ChunkIndex,
 }
 
 impl Volume {
@@ -115,7 +131,14 @@ impl Volume {
         let picked = picked.enumerate().map(|(at, byte)| if at % 4 == 3 { 255 } else { byte });
         let palette =
             colors.iter().copied().chain(picked.skip(colors.len())).collect::<Vec<u8>>().into();
-        Self { chunks: BTreeMap::new(), palette, edited: BTreeSet::new(), cell: None }
+        Self {
+            chunks: BTreeMap::new(),
+            palette,
+            edited: BTreeSet::new(),
+            cell: None,
+            originals: BTreeMap::new(),
+            index: ChunkIndex::default(),
+        }
     }
 
     /// Has it fill a cell, as `area` does.
@@ -135,11 +158,12 @@ impl Volume {
 
     /// For one out of a snapshot.
     pub fn check(&self) -> Result<()> {
-        let is_near = |at: &[i32; 3]| at.iter().all(|&at| i64::from(at).abs() <= MAX_COORDINATE);
-        let is_whole = self
-            .chunks
-            .iter()
-            .all(|(at, (_, kinds))| is_near(at) && kinds.len() == size_of::<voxels::Chunk>());
+        let is_near = |at: &[i32; 3]| {
+            at.iter().all(|&at| i64::from(at).abs() <= MAX_COORDINATE / i64::from(SIDE) + 1)
+        };
+        let is_chunk = |kinds: &Bytes| kinds.len() == size_of::<voxels::Chunk>();
+        let is_whole = self.chunks.iter().all(|(at, (_, kinds))| is_near(at) && is_chunk(kinds))
+            && self.originals.values().flatten().all(is_chunk);
         let has_side = self.cell.is_none_or(|(side, _)| side > 0 && is_near(&[side; 3]));
         ensure!(
             is_whole && has_side && self.palette.len() == 1024 && self.edited.iter().all(is_near),
@@ -164,36 +188,60 @@ impl Volume {
         let is_inside =
             self.side().is_none_or(|side| low.x.min(low.z) >= 0 && high.x.max(high.z) <= side);
         ensure!(is_inside, OutOfRange, "the area from {low} to {high} reaches outside the cell");
-        let is_air = |at: [i32; 3], part: [IVec3; 2]| {
-            area.rows(at, part).all(|[_, from]| kinds[from].iter().all(|&kind| kind == 0))
-        };
-        let is_new = |&(at, part): &([i32; 3], [IVec3; 2])| {
-            !self.chunks.contains_key(&at) && !is_air(at, part)
-        };
-        let new: Vec<[i32; 3]> = area.parts().filter(is_new).map(|(at, _)| at).collect();
-        ensure!(
-            self.chunks.len() + new.len() <= MAX_CHUNKS,
-            Limit,
-            "there would be over {MAX_CHUNKS} chunks"
-        );
-        self.chunks.extend(
-            new.into_iter()
-                .map(|at| (at, (Handle::NULL, vec![0; size_of::<voxels::Chunk>()].into()))),
-        );
+        let mut changed = Vec::new();
+        let mut count = self.chunks.len();
         for (at, part) in area.parts() {
-            let Some((_, own)) = self.chunks.get_mut(&at) else { continue };
-            if area.rows(at, part).any(|[to, from]| own[to] != kinds[from]) {
-                let own = own.make_mut();
-                area.rows(at, part).for_each(|[to, from]| own[to].copy_from_slice(&kinds[from]));
-                let [low, high] = part.map(|corner| corner.as_uvec3().into());
-                self.edited.extend(
-                    touched(low, high)
-                        .map(|index| (IVec3::from(at) + step(index)).to_array())
-                        .chain([at]),
-                );
+            let old = self.chunks.get(&at);
+            let differs = area.rows(at, part).any(|[to, from]| match old {
+                Some((_, own)) => own[to] != kinds[from],
+                None => kinds[from].iter().any(|&kind| kind != 0),
+            });
+            if differs {
+                count += usize::from(old.is_none());
+                ensure!(count <= MAX_CHUNKS, Limit, "there would be over {MAX_CHUNKS} chunks");
+                changed.try_reserve(1)?;
+                changed.push((at, part));
             }
         }
+        // All that takes much memory comes before any voxel changes.
+        let mut new = BTreeMap::new();
+        for &(at, _) in &changed {
+            heap::check_room()?;
+            let old = self.chunks.get_mut(&at).map(|(_, own)| own);
+            if self.cell.is_some() {
+                self.originals.entry(at).or_insert_with(|| old.as_deref().cloned());
+            }
+            if let Some(own) = old {
+                // This copies a chunk that is shared with the render thread.
+                own.make_mut();
+            } else {
+                new.insert(at, (Handle::NULL, zeroed(size_of::<voxels::Chunk>() as u64)?.into()));
+            }
+        }
+        self.chunks.extend(new);
+        for (at, part) in changed {
+            let Some((_, own)) = self.chunks.get_mut(&at) else { continue };
+            let own = own.make_mut();
+            for [to, from] in area.rows(at, part) {
+                own[to].copy_from_slice(&kinds[from]);
+            }
+            let [low, high] = part.map(|corner| corner.as_uvec3().into());
+            let neighbors = touched(low, high).map(|index| IVec3::from(at) + step(index));
+            self.edited.extend(neighbors.map(|neighbor| neighbor.to_array()).chain([at]));
+        }
         Ok(())
+    }
+
+    /// Gives a chunk of a cell as it was loaded.
+    pub fn read_original_chunk(&self, at: [i32; 3], kinds: &mut [u8]) {
+        let original = match self.originals.get(&at) {
+            Some(original) => original.as_ref(),
+            None => self.chunks.get(&at).map(|(_, own)| own),
+        };
+        match original {
+            Some(original) => kinds.copy_from_slice(original),
+            None => kinds.fill(0),
+        }
     }
 
     pub fn read(&self, area: Area, kinds: &mut [u8]) {
@@ -217,17 +265,12 @@ impl Volume {
         else {
             return Ok(());
         };
-        for (&at, &(visual, _)) in &self.chunks {
-            let corner = (IVec3::from(at) * SIDE).as_vec3();
-            if frustum.touches([corner - 0.5, corner + SIDE as f32 + 0.5]) {
-                recorder.add_job(Job {
-                    visual,
-                    transform: job.transform * Mat4::from_translation(corner),
-                    extra,
-                    ..job
-                })?;
-            }
-        }
-        Ok(())
+        let corner = |at: IVec3| at.as_vec3() * SIDE as f32;
+        let is_seen =
+            |at: IVec3, side: i32| frustum.touches([corner(at) - 0.5, corner(at + side) + 0.5]);
+        self.index.search(&is_seen, &mut |at, visual| {
+            let transform = job.transform * Mat4::from_translation(corner(at));
+            recorder.add_job(Job { visual, transform, extra, ..job })
+        })
     }
 }

@@ -3,15 +3,19 @@
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use super::Keeper;
+use super::{
+    Keeper,
+    bounds::{PropScale, Spread, union},
+};
 use crate::{
     bytes::Bytes,
     cells::{Cell, Heights, MAX_SAMPLES, Sheet},
     error::{Result, abi_enum, ensure},
-    frame::unpack_transform,
+    fallible::try_collect,
     handle::{Handle, Kind},
+    os::heap,
     pixels::convert::convert,
-    resources::{AttributeFormat, Format, MeshData, files::Pictures},
+    resources::{AttributeFormat, Format, MeshData, UNBOUNDED, files::Pictures},
     visuals::{instances::InstanceData, tilemap::Map, voxels::Volume},
 };
 
@@ -54,12 +58,9 @@ impl Coding {
             float => f32::from_le_bytes(float),
         };
         let texels = first_as(picture, if is_rgb { Format::Rgba8 } else { Format::R32f })?;
-        Ok(texels
-            .as_chunks()
-            .0
-            .iter()
-            .map(|texel| self.offset + self.scale * value(texel))
-            .collect())
+        try_collect(
+            texels.as_chunks().0.iter().map(|texel| Ok(self.offset + self.scale * value(texel))),
+        )
     }
 }
 
@@ -114,8 +115,34 @@ pub(super) struct Piece {
     pub visual: Handle,
     pub shader: Handle,
     pub texture: Handle,
-    /// The least and the greatest corner, with X and Z in cells.
+    /// The least and the greatest corner, with X and Z in cells. Props reach as far as their mesh too.
     pub bounds: [[f32; 3]; 2],
+    /// For props.
+    #[serde(default)]
+    pub spread: Option<Spread>,
+}
+
+impl Piece {
+    /// All that it may draw, with X and Z in cells. `has_hosts_shader` is about the job's state.
+    pub fn reach(
+        &self,
+        scale: &PropScale<impl Fn(Handle) -> Option<[Vec3; 2]>>,
+        has_hosts_shader: bool,
+    ) -> [Vec3; 2] {
+        match &self.spread {
+            Some(spread) => {
+                let props = spread.bounds(scale, has_hosts_shader || !self.shader.is_null());
+                union(self.fixed_bounds(), props)
+            }
+            None => self.fixed_bounds(),
+        }
+    }
+
+    /// The part of its reach that no mesh of the host's can change.
+    pub fn fixed_bounds(&self) -> [Vec3; 2] {
+        let is_unknown = self.visual.kind() == Some(Kind::Instances) && self.spread.is_none();
+        if is_unknown { UNBOUNDED } else { self.bounds.map(Vec3::from) }
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -132,6 +159,12 @@ pub struct Content {
     pieces: Vec<Piece>,
     unmade: Vec<(Piece, Stuff)>,
     rim_piece: Option<Piece>,
+    /// While it is resident: its tile map as it was loaded, which edits are found against.
+    #[serde(default)]
+    pub(super) loaded_map: Option<Map>,
+    /// Those of the map's links with the host's own maps that its edits already have.
+    #[serde(default)]
+    pub(super) hosts_links: [Handle; 8],
     #[serde(skip)]
     pub(super) rim: Sheet,
 }
@@ -141,9 +174,12 @@ impl Content {
         Self { lod, data, ..Self::default() }
     }
 
-    fn add(&mut self, piece: Piece, stuff: Stuff) {
+    fn add(&mut self, piece: Piece, stuff: Stuff) -> Result<()> {
+        heap::check_room()?;
+        self.unmade.try_reserve(1)?;
         self.piece_bytes += stuff.bytes();
         self.unmade.push((piece, stuff));
+        Ok(())
     }
 
     /// `thinning` is as for [`Heights::new`].
@@ -165,58 +201,45 @@ impl Content {
             self.add(
                 Piece { bounds: patch.bounds().map(Into::into), ..Piece::default() },
                 Stuff::of(&patch)?,
-            );
+            )?;
         }
         self.heights = Some(heights);
         Ok(())
     }
 
-    pub fn add_tiles(&mut self, map: Map) {
+    pub fn add_tiles(&mut self, map: Map) -> Result<()> {
         self.tile_count = map.grid.size();
         // The host may restyle it to any height, and it culls its own chunks.
         let bounds = [[0.0; 3], [1.0, 1e30, 1.0]];
         self.add(
             Piece { bounds, ..Piece::default() },
             Stuff::Tilemap(Map { origin: (0, 0), repeats: true, ..map }),
-        );
+        )
     }
 
-    pub fn add_voxels(&mut self, volume: Volume) {
+    pub fn add_voxels(&mut self, volume: Volume) -> Result<()> {
         self.voxel_count = volume.side().unwrap_or(1);
         self.add(
             Piece { bounds: [[0.0, -1e30, 0.0], [1.0, 1e30, 1.0]], ..Piece::default() },
             Stuff::Voxels(volume),
-        );
+        )
     }
 
-    /// `radius` is how far an instance reaches.
+    /// `radius` is how far a shader may take a vertex from its instance's origin, or 0.
     pub fn add_props(
         &mut self,
         data: InstanceData,
         [shader, texture]: [Handle; 2],
         radius: f32,
         cell_size: f32,
-    ) {
-        let origin = |item: &[u8]| {
-            unpack_transform(&bytemuck::pod_read_unaligned::<[[u32; 4]; 3]>(&item[..48]))
-                .w_axis
-                .truncate()
-        };
-        let origins = data
-            .bytes
-            .chunks_exact(data.shape.item_bytes())
-            .map(origin)
-            .filter(|at| at.is_finite());
-        let [low, high] =
-            origins.fold([Vec3::MAX, Vec3::MIN], |[low, high], at| [low.min(at), high.max(at)]);
-        if low.x <= high.x {
-            let bounds = [low - radius, high + radius]
-                .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
-            self.add(
-                Piece { visual: Handle::NULL, shader, texture, bounds },
-                Stuff::Instances(data),
-            );
-        }
+    ) -> Result<()> {
+        let sway = if radius == 0.0 { cell_size / 4.0 } else { 0.0 };
+        let Some(spread) = Spread::of(&data, sway) else { return Ok(()) };
+        let [low, high] = spread.origins();
+        let bounds = [low - radius, high + radius]
+            .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
+        let piece = Piece { visual: Handle::NULL, shader, texture, bounds, spread: Some(spread) };
+        self.add(piece, Stuff::Instances(data))
     }
 
     /// For one out of a snapshot. Its handles are checked as those of any job are.
@@ -260,8 +283,13 @@ impl Content {
 
     pub(super) fn make_next(&mut self, create: impl FnOnce(Stuff) -> Result<Handle>) -> Result<()> {
         if let Some((piece, stuff)) = self.unmade.last() {
+            heap::check_room()?;
+            self.pieces.try_reserve_exact(self.unmade.len())?;
             self.pieces.push(Piece { visual: create(stuff.clone())?, ..*piece });
             self.unmade.pop();
+        }
+        if self.unmade.is_empty() {
+            self.unmade = Vec::new();
         }
         Ok(())
     }
@@ -276,6 +304,7 @@ impl Content {
         if rim == self.rim {
             return Ok(0);
         }
+        heap::check_room()?;
         let bounds = rim.bounds().map(Into::into);
         let bytes = match &mut self.rim_piece {
             // Most changes are of normals alone, and a write costs far less than a new mesh.

@@ -2,7 +2,7 @@
 
 use glam::{Mat4, Vec3, Vec4};
 
-use super::{World, content::Piece, look::MAX_LAYERS};
+use super::{World, bounds::PropScale, content::Piece, look::MAX_LAYERS};
 use crate::{
     abi::MAX_OBSERVERS,
     cells::Cell,
@@ -13,6 +13,9 @@ use crate::{
     shader::{Source, UniformType},
     visuals::built_in::{PLAIN_TERRAIN, PROPS, Recipe, TEXTURED_TERRAIN, WHITE, repeating},
 };
+
+/// So many cells are quicker to go through than to divide.
+const LEAF_CELLS: i64 = 16;
 
 macro_rules! shader {
     ($defines:literal, $name:literal) => {
@@ -93,15 +96,45 @@ fn offer_shader(recorder: &mut Recorder, shader: Handle) -> Result<()> {
     recorder.change(|options| options.shader = options.shader.non_null().unwrap_or(shader))
 }
 
+/// Calls `found` for each step from `first` to `last` that is left when `is_seen` has been asked about
+/// ever smaller rectangles of them.
+fn search(
+    [first, last]: [Cell; 2],
+    is_seen: &impl Fn([Cell; 2]) -> bool,
+    found: &mut impl FnMut(Cell),
+) {
+    if !is_seen([first, last]) {
+        return;
+    }
+    let columns = last.0 - first.0 + 1;
+    let rows = last.1 - first.1 + 1;
+    if columns * rows <= LEAF_CELLS {
+        for row in first.1..=last.1 {
+            for column in first.0..=last.0 {
+                found(Cell(column, row));
+            }
+        }
+    } else if columns > rows {
+        let middle = first.0 + columns / 2;
+        search([first, Cell(middle - 1, last.1)], is_seen, found);
+        search([Cell(middle, first.1), last], is_seen, found);
+    } else {
+        let middle = first.1 + rows / 2;
+        search([first, Cell(last.0, middle - 1)], is_seen, found);
+        search([Cell(first.0, middle), last], is_seen, found);
+    }
+}
+
 impl World {
     /// Adds the jobs to a recorder that is in the state of `job`. `format_of` gives that of a
-    /// texture, or `None` while it is being loaded.
+    /// texture, or `None` while it is being loaded, and `mesh_bounds` those of a mesh that is there.
     pub fn draw(
         &mut self,
         recorder: &mut Recorder,
         job: Job<'_>,
         names: &Uniforms,
         format_of: impl Fn(Handle) -> Result<Option<Format>>,
+        mesh_bounds: impl Fn(Handle) -> Option<[Vec3; 2]>,
     ) -> Result<()> {
         let (excerpt, size) = (recorder.extra_of(&job).excerpt, self.residency.space.cell_size);
         ensure!(
@@ -120,14 +153,20 @@ impl World {
         let in_cells = job.transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
         let Some(frustum) = recorder.frustum(in_cells) else { return Ok(()) };
         let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
+        let scale = PropScale { mesh_bounds, cell_size: size };
+        let has_hosts_shader = !recorder.options()?.shader.is_null();
         let is_seen = |piece: &Piece, step: Cell| {
-            frustum.touches(piece.bounds.map(|corner| Vec3::from(corner) + shift(step)))
+            frustum
+                .touches(piece.reach(&scale, has_hosts_shader).map(|corner| corner + shift(step)))
         };
+        let [low, high] = self.extent.bounds(&scale);
+        let is_any_seen =
+            |[first, last]: [Cell; 2]| frustum.touches([low + shift(first), high + shift(last)]);
 
         // One more than the rings, for what hysteresis keeps.
         let reach = self.residency.rules().radius() + 1;
         self.visible.clear();
-        for step in (-reach..=reach).flat_map(|y| (-reach..=reach).map(move |x| Cell(x, y))) {
+        search([Cell(-reach, -reach), Cell(reach, reach)], &is_any_seen, &mut |step| {
             let cell = self.residency.space.step(origin, step);
             if self
                 .resident
@@ -136,7 +175,7 @@ impl World {
             {
                 self.visible.push((step, cell));
             }
-        }
+        });
         // The nearest hide the most.
         self.visible.sort_unstable_by_key(|&(step, _)| (step.0 * step.0 + step.1 * step.1, step));
         let pieces = |kind: Kind| {

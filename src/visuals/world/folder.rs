@@ -1,7 +1,7 @@
 //! The built-in loader, for a folder of files that are named after their cells.
 
 use std::{
-    path::{Path, PathBuf},
+    path::{Component, Path, PathBuf},
     sync::Arc,
 };
 
@@ -11,7 +11,7 @@ use super::{Coding, Content};
 use crate::{
     assets::MAX_FILE_BYTES,
     cells::{Cell, Request},
-    error::{Result, ensure, error},
+    error::{Error, Result, ensure, error},
     os::file,
     resources::files::{ImageFile, Input, Pictures},
     visuals::tilemap::{Map, Style},
@@ -22,6 +22,51 @@ pub struct Folder {
     pub path: PathBuf,
     pub coding: Coding,
     pub style: Arc<Style>,
+}
+
+pub const MAX_LOADER_THREADS: u32 = 64;
+
+/// What a snapshot says of a world's loader.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SavedLoader {
+    /// A callback, or a folder that a file must not name.
+    Withheld,
+    /// Its path is as the host gave it.
+    Folder { folder: Folder, threads: u32 },
+}
+
+/// Such a path tells nothing of the player's folders, and leads nowhere but into the working folder.
+fn is_inside_working_folder(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+impl SavedLoader {
+    /// `given` is the folder's path as the host gave it.
+    pub fn of_folder(folder: &Folder, given: &Path, threads: u32) -> Self {
+        if is_inside_working_folder(given) {
+            Self::Folder { folder: Folder { path: given.into(), ..folder.clone() }, threads }
+        } else {
+            Self::Withheld
+        }
+    }
+
+    /// For one out of a snapshot.
+    pub(super) fn check(&self) -> Result<()> {
+        if let Self::Folder { folder, threads } = self {
+            ensure!(
+                is_inside_working_folder(&folder.path),
+                InvalidValue,
+                "a loader's folder is outside the working folder"
+            );
+            ensure!(
+                (1..=MAX_LOADER_THREADS).contains(threads),
+                Limit,
+                "a loader has {threads} threads"
+            );
+        }
+        Ok(())
+    }
 }
 
 fn picture(path: &Path) -> Result<Pictures> {
@@ -60,8 +105,18 @@ impl Folder {
         Ok(None)
     }
 
-    /// `None` if the cell has no file.
+    /// `None` if the cell has no file. An error names the file without the folder, because it becomes
+    /// an event, and a snapshot that a player sends may hold that.
     pub fn load(&self, request: Request) -> Result<Option<Content>> {
+        self.read(request).map_err(|error| {
+            // Messages quote their paths, with escapes.
+            let quoted = format!("{:?}", self.path.join(""));
+            let message = error.message().replace(&quoted[..quoted.len() - 1], "\"");
+            Error::new(error.code(), message)
+        })
+    }
+
+    fn read(&self, request: Request) -> Result<Option<Content>> {
         let (heights, tiles) =
             (self.find(request, &["png", "dds"])?, self.find(request, &["tmx", "tmj", "json"])?);
         let data = self
@@ -70,7 +125,8 @@ impl Folder {
             .transpose()?;
         if heights.is_none() && tiles.is_none() && data.is_none() {
             // A drive that has gone away is a failure, and not an empty world.
-            return self.check().map(|()| None);
+            ensure!(self.path.is_dir(), File, "the loader's folder is not there");
+            return Ok(None);
         }
         let mut content = Content::new(request.lod, data.unwrap_or_default().into());
         if let Some((path, thinning)) = heights {
@@ -84,7 +140,7 @@ impl Folder {
         }
         if let Some((path, _)) = tiles {
             let map = Map::import(&file::read(&path, MAX_FILE_BYTES)?, None, self.style.clone());
-            content.add_tiles(map.map_err(|error| error.about(format_args!("{path:?}")))?);
+            content.add_tiles(map.map_err(|error| error.about(format_args!("{path:?}")))?)?;
         }
         Ok(Some(content))
     }

@@ -4,23 +4,32 @@
 //! pieces in view, placed around that moment's origin. So the render thread never sees a load, and
 //! a frame that is shown again, or captured, has the cells that it had.
 
+mod bounds;
 mod content;
 mod draw;
+mod edits;
 pub mod folder;
 mod look;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use bounds::Extent;
 pub use content::{Coding, Content, Stuff, check_samples};
 pub use draw::{PAYLOADS, Uniforms};
+use edits::Edits;
+use folder::SavedLoader;
 pub use look::{Layer, Look};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     abi,
-    cells::{self, Answer, Cell, Place, Request, Residency, Sheet},
-    error::{Result, ensure},
+    cells::{self, Answer, Cell, Place, Request, Residency, Sheet, shrink_map},
+    error::{Error, Result, ensure, error},
     handle::{Handle, Kind},
+    os::heap,
     tiles::NEIGHBORS,
+    visuals::{tilemap::EditableMap, voxels::Volume},
 };
 
 /// Each frame takes at most one in so many of the cells that have arrived.
@@ -31,10 +40,23 @@ pub trait Keeper {
     fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle>;
     fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()>;
     fn destroy(&mut self, handle: Handle);
-    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit.
+    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit, or if the host
+    /// has linked either of those sides with another map.
     fn link(&mut self, map: Handle, side: usize, other: Handle);
     /// Of an `abi::EVENT_`.
     fn tell(&mut self, kind: u32, cell: Cell, lod: u8);
+    fn tell_failure(&mut self, cell: Cell, lod: u8, error: Error);
+    /// Warns if a new map has a kind that its atlas has no cell for.
+    fn check_atlas(&mut self, map: Handle);
+    fn tilemap(&mut self, map: Handle) -> Result<&EditableMap>;
+    fn edit_tilemap(&mut self, map: Handle) -> Result<&mut EditableMap>;
+    /// The links of a cell's map, but for those with the world's other cells.
+    fn hosts_links(&mut self, map: Handle) -> [Handle; 8];
+    fn volume(&self, volume: Handle) -> Result<&Volume>;
+    fn edit_volume(&mut self, volume: Handle) -> Result<&mut Volume>;
+    /// `None` is the default.
+    fn patience(&self, piece: Handle) -> Option<u32>;
+    fn set_patience(&mut self, piece: Handle, frames: Option<u32>);
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -44,9 +66,22 @@ pub struct World {
     resident: FxHashMap<Cell, Content>,
     /// Cells that are loaded, and go to the GPU as the budget allows.
     arrived: FxHashMap<Cell, Content>,
+    /// Of each cell that has any. Those of a resident cell are collected only when it is replaced.
+    #[serde(default)]
+    edits: BTreeMap<Cell, Edits>,
+    /// `None` if the host's own threads take the requests.
+    #[serde(default)]
+    pub loader: Option<SavedLoader>,
+    /// Cells that are no longer wanted. One stays resident while there is no memory for its edits.
+    #[serde(skip)]
+    leaving: BTreeSet<Cell>,
     /// Resident cells whose rims may no longer fit their neighbours.
     #[serde(skip)]
-    frayed: Vec<Cell>,
+    frayed: BTreeSet<Cell>,
+    #[serde(skip)]
+    extent: Extent,
+    #[serde(skip)]
+    resident_bytes: u64,
     /// Bytes that have gone into the queue and count against the next frame's budget.
     #[serde(skip)]
     spent: u64,
@@ -55,20 +90,64 @@ pub struct World {
     visible: Vec<(Cell, Cell)>,
 }
 
+/// Only a damaged snapshot has a cell arrive without any.
+fn lacks_content() -> Error {
+    error!(SnapshotBroken, "its content is missing")
+}
+
+fn discard(content: Option<Content>, keeper: &mut impl Keeper) {
+    for piece in content.iter().flat_map(Content::handles) {
+        keeper.destroy(piece);
+    }
+}
+
 impl World {
     pub fn new(residency: Residency, look: Look) -> Self {
-        let (resident, arrived, frayed, visible) = Default::default();
-        Self { residency, look, resident, arrived, frayed, spent: 0, visible }
+        Self {
+            residency,
+            look,
+            resident: FxHashMap::default(),
+            arrived: FxHashMap::default(),
+            edits: BTreeMap::new(),
+            loader: None,
+            leaving: BTreeSet::new(),
+            frayed: BTreeSet::new(),
+            extent: Extent::default(),
+            resident_bytes: 0,
+            spent: 0,
+            visible: Vec::new(),
+        }
     }
 
-    /// For one out of a snapshot. [`World::settle`] must follow.
+    /// For one out of a snapshot. [`World::resume`] must follow.
     pub fn check_restored(&mut self) -> Result<()> {
         self.residency.check().and(self.look.check())?;
         self.resident.values().chain(self.arrived.values()).try_for_each(Content::check)?;
         let is_canonical = |cell: &Cell| self.residency.space.canonical(*cell) == *cell;
         ensure!(self.resident.keys().all(is_canonical), OutOfRange, "a cell is outside the world");
-        self.frayed.extend(self.resident.keys());
+        self.edits.values().try_for_each(Edits::check)?;
+        self.loader.iter().try_for_each(SavedLoader::check)
+    }
+
+    /// Works out what a snapshot leaves out. [`World::settle`] must follow.
+    pub fn resume(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+        self.residency.make_room()?;
+        for (&cell, content) in &mut self.resident {
+            heap::check_room()?;
+            content.share_loaded_map(keeper)?;
+            self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
+            self.extent.include(content);
+            self.frayed.insert(cell);
+            if !self.residency.holds(cell) {
+                self.leaving.insert(cell);
+            }
+        }
         Ok(())
+    }
+
+    /// Whether [`World::upload`] has anything to do.
+    pub fn has_uploads(&self) -> bool {
+        !self.arrived.is_empty() || !self.frayed.is_empty() || self.spent > 0
     }
 
     /// The resources that it has made.
@@ -82,7 +161,7 @@ impl World {
 
     /// How many cells are resident, and their bytes.
     pub fn totals(&self) -> (usize, u64) {
-        (self.resident.len(), self.resident.values().map(Content::bytes).sum())
+        (self.resident.len(), self.resident_bytes)
     }
 
     /// The height and the normal of the terrain at a place that is rebased.
@@ -95,30 +174,50 @@ impl World {
 
     /// Drops what is no longer wanted. It comes after any change of the residency.
     pub fn settle(&mut self, keeper: &mut impl Keeper) -> Result<()> {
-        let mut dropped = Vec::new();
-        self.residency.plan(|cell, is_unloaded| dropped.push((cell, is_unloaded)));
-        for (cell, is_unloaded) in dropped {
-            self.discard(cell, keeper);
+        self.residency.plan(|cell, is_unloaded| {
+            discard(self.arrived.remove(&cell), keeper);
             if is_unloaded {
-                self.unload(cell, keeper);
+                self.leaving.insert(cell);
             }
+        });
+        while let Some(&cell) = self.leaving.first() {
+            if self.collect_edits(cell, keeper).is_err() {
+                break;
+            }
+            self.unload(cell, keeper);
         }
+        shrink_map(&mut self.resident);
+        shrink_map(&mut self.arrived);
         self.mend(keeper)
     }
 
-    fn discard(&mut self, cell: Cell, keeper: &mut impl Keeper) {
-        self.arrived
-            .remove(&cell)
-            .iter()
-            .flat_map(Content::handles)
-            .for_each(|each| keeper.destroy(each));
+    fn collect_edits(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+        let Some(content) = self.resident.get_mut(&cell) else { return Ok(()) };
+        let edits = self.edits.entry(cell).or_default();
+        let result = edits.collect(content, keeper);
+        if edits.is_empty() {
+            self.edits.remove(&cell);
+        }
+        result
     }
 
+    /// Its edits have been collected.
     fn unload(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+        self.leaving.remove(&cell);
         if let Some(content) = self.resident.remove(&cell) {
-            content.handles().for_each(|each| keeper.destroy(each));
-            keeper.tell(abi::EVENT_CELL_UNLOADED, cell, content.lod);
-            self.frayed.extend(self.neighbors(cell));
+            let lod = content.lod;
+            self.resident_bytes = self.resident_bytes.wrapping_sub(content.bytes());
+            discard(Some(content), keeper);
+            keeper.tell(abi::EVENT_CELL_UNLOADED, cell, lod);
+            self.fray_around(cell);
+        }
+    }
+
+    fn fray_around(&mut self, cell: Cell) {
+        for each in self.neighbors(cell).into_iter().chain([cell]) {
+            if self.resident.get(&each).is_some_and(|content| content.heights.is_some()) {
+                self.frayed.insert(each);
+            }
         }
     }
 
@@ -128,77 +227,153 @@ impl World {
 
     pub fn reload(&mut self, cell: Cell, keeper: &mut impl Keeper) {
         self.residency.reload(cell);
-        self.discard(cell, keeper);
+        discard(self.arrived.remove(&cell), keeper);
+    }
+
+    /// Forgets the edits so far of one cell or of all, and reloads the resident cells that had any.
+    pub fn discard_edits(&mut self, cell: Option<Cell>, keeper: &mut impl Keeper) -> Result<()> {
+        let mut cells = Vec::new();
+        cells.try_reserve_exact(if cell.is_some() { 1 } else { self.resident.len() })?;
+        match cell {
+            Some(cell) => cells.push(cell),
+            None => cells.extend(self.resident.keys()),
+        }
+        for &cell in &cells {
+            self.collect_edits(cell, keeper)?;
+        }
+        for cell in cells {
+            if self.edits.remove(&cell).is_some()
+                && let Some(content) = self.resident.get_mut(&cell)
+            {
+                content.mark_unedited(keeper)?;
+                self.reload(cell, keeper);
+            }
+        }
+        if cell.is_none() {
+            self.edits.clear();
+        }
+        Ok(())
     }
 
     /// `None` is no such cell, and an error a failure. Says whether the request was still wanted.
     pub fn answer(
         &mut self,
         request: Request,
-        loaded: Result<Option<Content>, ()>,
+        loaded: Result<Option<Content>>,
         now: f64,
         keeper: &mut impl Keeper,
     ) -> bool {
-        let answer = match &loaded {
-            Ok(Some(content)) => Answer::Loaded { bytes: content.bytes() },
-            Ok(None) => Answer::Absent,
-            Err(()) => Answer::Failed,
-        };
-        let is_wanted = self.residency.answer(request, answer, now);
-        match loaded {
-            Ok(Some(content)) if is_wanted => _ = self.arrived.insert(request.cell, content),
-            Ok(None) if is_wanted => self.unload(request.cell, keeper),
-            _ => {}
+        if !self.residency.is_wanted(request) {
+            return false;
         }
-        is_wanted
+        let answer = match self.receive(request.cell, loaded) {
+            Ok(answer) => answer,
+            Err(error) => {
+                keeper.tell_failure(request.cell, request.lod, error);
+                Answer::Failed
+            }
+        };
+        self.residency.answer(request, answer, now)
+    }
+
+    fn receive(&mut self, cell: Cell, loaded: Result<Option<Content>>) -> Result<Answer> {
+        let Some(content) = loaded? else {
+            self.leaving.insert(cell);
+            return Ok(Answer::Absent);
+        };
+        heap::check_room()?;
+        self.arrived.try_reserve(1)?;
+        let bytes = content.bytes();
+        self.arrived.insert(cell, content);
+        Ok(Answer::Loaded { bytes })
     }
 
     /// Sends what has arrived to the GPU, the most urgent first: one frame's worth, or all of it.
-    pub fn upload(&mut self, is_all: bool, keeper: &mut impl Keeper) -> Result<()> {
-        let budget = self.residency.rules().upload_budget;
+    /// A cell that there is no room for fails, and is requested again later.
+    pub fn upload(&mut self, is_all: bool, now: f64, keeper: &mut impl Keeper) -> Result<()> {
         // A small cell costs more in calls than in bytes, so a burst of them is spread too.
-        let mut cells = if is_all { usize::MAX } else { self.arrived.len().div_ceil(BURST_FRAMES) };
-        'cells: while cells > 0
-            && let Some(cell) = self.residency.first_of(self.arrived.keys().copied())
-            && let Some(content) = self.arrived.get_mut(&cell)
-        {
-            while let Some(bytes) = content.next_upload() {
-                // A piece that is larger than the budget goes alone.
-                if !is_all && self.spent > 0 && self.spent + bytes > budget {
-                    break 'cells;
+        let cells = if is_all { usize::MAX } else { self.arrived.len().div_ceil(BURST_FRAMES) };
+        for _ in 0..cells {
+            let Some(cell) = self.residency.first_arrived() else { break };
+            match self.upload_cell(cell, is_all, keeper) {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(error) => {
+                    let content = self.arrived.remove(&cell);
+                    keeper.tell_failure(cell, content.as_ref().map_or(0, |each| each.lod), error);
+                    discard(content, keeper);
+                    self.residency.fail(cell, now);
                 }
-                content.make_next(|stuff| keeper.create(cell, stuff))?;
-                self.spent += bytes;
             }
-            self.admit(cell, keeper);
-            cells -= 1;
         }
         self.spent = 0;
         self.mend(keeper)
     }
 
-    fn admit(&mut self, cell: Cell, keeper: &mut impl Keeper) {
-        let Some(content) = self.arrived.remove(&cell) else { return };
+    /// Says whether the cell is resident now, or has to wait for the next frame's budget.
+    fn upload_cell(&mut self, cell: Cell, is_all: bool, keeper: &mut impl Keeper) -> Result<bool> {
+        let budget = self.residency.rules().upload_budget;
+        let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
+        while let Some(bytes) = content.next_upload() {
+            // A piece that is larger than the budget goes alone.
+            if !is_all && self.spent > 0 && self.spent + bytes > budget {
+                return Ok(false);
+            }
+            content.make_next(|stuff| keeper.create(cell, stuff))?;
+            self.spent += bytes;
+        }
+        self.admit(cell, keeper).map(|()| true)
+    }
+
+    /// Puts what has arrived in the place of what the cell holds. The edits move over only now, since
+    /// the host can make more until this moment. After a failure the cell holds what it did.
+    fn admit(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+        self.resident.try_reserve(1)?;
+        self.collect_edits(cell, keeper)?;
+        let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
+        content.mark_unedited(keeper)?;
+        if let Some(edits) = self.edits.get(&cell) {
+            edits.apply(content, keeper)?;
+        }
+        let mut content = self.arrived.remove(&cell).ok_or_else(lacks_content)?;
         self.unload(cell, keeper);
+        if let Some(edits) = self.edits.get(&cell) {
+            edits.relink(&mut content, keeper);
+        }
         keeper.tell(abi::EVENT_CELL_LOADED, cell, content.lod);
+        if let Some(map) = content.piece(Kind::Tilemap) {
+            keeper.check_atlas(map);
+        }
+        self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
+        self.extent.include(&content);
         self.resident.insert(cell, content);
         self.residency.admit(cell);
+        self.link(cell, keeper);
+        self.fray_around(cell);
+        Ok(())
+    }
+
+    fn link(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+        let neighbors = self.neighbors(cell);
         for kind in [Kind::Tilemap, Kind::Voxels] {
             let piece = |cell: Cell| self.resident.get(&cell)?.piece(kind);
-            for (side, neighbor) in self.neighbors(cell).into_iter().enumerate() {
-                piece(cell)
-                    .zip(piece(neighbor))
-                    .into_iter()
-                    .for_each(|(own, other)| keeper.link(own, side, other));
+            let Some(own) = piece(cell) else { continue };
+            for (side, neighbor) in neighbors.into_iter().enumerate() {
+                if let Some(other) = piece(neighbor) {
+                    keeper.link(own, side, other);
+                }
             }
         }
-        self.frayed.extend(self.neighbors(cell).into_iter().chain([cell]));
+        for each in neighbors.into_iter().chain([cell]) {
+            if let Some(content) = self.resident.get_mut(&each) {
+                // It only saves memory.
+                _ = content.share_loaded_map(keeper);
+            }
+        }
     }
 
     /// Fits the rim of each frayed cell to its neighbours.
     fn mend(&mut self, keeper: &mut impl Keeper) -> Result<()> {
-        self.frayed.sort_unstable();
-        self.frayed.dedup();
         while let Some(&cell) = self.frayed.last() {
             let heights = |[x, y]: [i64; 2]| {
                 self.resident.get(&self.residency.space.step(cell, Cell(x, y)))?.heights.as_ref()
@@ -206,8 +381,9 @@ impl World {
             let rim: Option<Sheet> = heights([0, 0]).map(|own| cells::rim(own, heights));
             if let Some((rim, content)) = rim.zip(self.resident.get_mut(&cell)) {
                 self.spent += content.set_rim(rim, cell, keeper)?;
+                self.extent.include(content);
             }
-            self.frayed.pop();
+            self.frayed.pop_last();
         }
         Ok(())
     }

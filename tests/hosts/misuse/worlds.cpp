@@ -177,6 +177,7 @@ const Move table[] = {
     MOVE(8, cell_check_request, desc(some_request())),
     MOVE(20, cell_answer, desc(some_request()), desc(content())),
     ON_WORLD(8, cell_reload, needed(copy(cell_near(world)))),
+    ON_WORLD(4, cell_discard_edits, maybe(copy(cell_near(world)))),
     {"cell_get_info", 15, get_cell_info},
     {"cell_read_data", 8,
      [] {
