@@ -1,11 +1,15 @@
 //! The backends. Each executes a whole plan, and knows nothing of states, jobs or tiles.
 
 mod ending;
+#[cfg(any(feature = "gl", feature = "vulkan"))]
+mod framebuffers;
 #[cfg(feature = "gl")]
 mod gl;
 mod null;
 mod options;
+mod peak;
 mod select;
+mod slots;
 #[cfg(feature = "vulkan")]
 mod vulkan;
 mod watched;
@@ -17,6 +21,7 @@ use crate::{
     error::{Error, Log, Result, error},
     frame::{Attachment, FillInstances, Plan},
     resources::{BackendKind, Capabilities, Device, Format, ReadId, SurfaceId, TextureId},
+    shader::ClipDepth,
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +39,7 @@ pub struct Counters {
 
 /// What stays in the host's GL context when the backend is dropped.
 pub enum Kept<'a> {
+    /// Their names, sorted.
     Textures(&'a [u32]),
     /// That context is lost, or may no longer be the current one.
     Everything,
@@ -61,6 +67,7 @@ pub trait Backend: Device + Send {
 
     /// Draws and shows a frame, and returns how many draw calls that took. It may wait for a
     /// frame before the last one, and for a driver's compiler, but never for a GPU to go idle.
+    /// A plan with no passes shows its surfaces as they are.
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32>;
 
     /// Has the next plan timed for [`Backend::sync`]. A `probe` is shown without vsync, where one
@@ -86,6 +93,14 @@ pub trait Backend: Device + Send {
     fn counters(&self) -> Counters;
 }
 
+/// Turns a picture of `height` rows upside down.
+fn flip_rows(pixels: &mut [u8], height: u32) {
+    let mut rows = pixels.chunks_exact_mut(pixels.len() / height as usize);
+    while let (Some(upper), Some(lower)) = (rows.next(), rows.next_back()) {
+        upper.swap_with_slice(lower);
+    }
+}
+
 /// What each device that a backend can use can do.
 pub fn devices(kind: BackendKind) -> Result<Vec<Capabilities>> {
     match kind {
@@ -107,24 +122,37 @@ fn not_built_in(kind: BackendKind) -> Error {
 }
 
 /// Also gives the reason for each backend that was passed over.
-pub fn open(options: &mut Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>)> {
+///
+/// Reversed depth needs a float depth buffer, and gains nothing from one unless `clip_depth` runs
+/// from 0 to 1. So only such a context gets the larger formats.
+pub fn open(
+    options: &mut Options,
+    clip_depth: ClipDepth,
+    log: &Log,
+) -> Result<(Box<dyn Backend>, Vec<String>)> {
     let _visit = ending::Visit::begin();
     ending::make_room();
-    let opened = choose(options, log).inspect(|_| ending::watch());
+    let opened = choose(options, clip_depth, log).inspect(|_| ending::watch());
     if let Some(Host::Gl(host)) = &mut options.host {
         host.loader = None;
     }
     opened
 }
 
-fn choose(options: &Options, log: &Log) -> Result<(Box<dyn Backend>, Vec<String>)> {
+fn choose(
+    options: &Options,
+    clip_depth: ClipDepth,
+    log: &Log,
+) -> Result<(Box<dyn Backend>, Vec<String>)> {
     let open = |kind: BackendKind| -> Result<Box<dyn Backend>> {
         match kind {
             BackendKind::Null => Ok(Box::new(null::Null::new())),
             #[cfg(feature = "vulkan")]
-            BackendKind::Vulkan => Ok(Box::new(vulkan::Vulkan::new(options, log)?)),
+            BackendKind::Vulkan => Ok(Box::new(vulkan::Vulkan::new(options, clip_depth, log)?)),
             #[cfg(feature = "gl")]
-            _ if kind != BackendKind::Vulkan => Ok(Box::new(gl::Gl::new(kind, options, log)?)),
+            _ if kind != BackendKind::Vulkan => {
+                Ok(Box::new(gl::Gl::new(kind, options, clip_depth, log)?))
+            }
             _ => Err(not_built_in(kind)),
         }
     };

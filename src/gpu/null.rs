@@ -1,8 +1,6 @@
 //! A backend that checks, plans and counts like the others, but draws nothing.
 
-use slab::Slab;
-
-use super::{Backend, Counters, Picture};
+use super::{Backend, Counters, Picture, peak::Peak, slots::Slots};
 use crate::{
     abi::{self, Rect},
     error::Result,
@@ -14,9 +12,12 @@ use crate::{
 pub struct Null {
     capabilities: Capabilities,
     /// The size that each object would have on a GPU.
-    objects: Slab<usize>,
+    objects: Slots<usize>,
+    /// Each surface's colour, unless it has no pixels.
+    surfaces: Slots<Option<TextureId>>,
     counters: Counters,
     instances: Vec<[u32; 4]>,
+    instance_peak: Peak,
 }
 
 impl Null {
@@ -46,16 +47,19 @@ impl Null {
         };
         Self {
             capabilities,
-            objects: Slab::new(),
+            objects: Slots::new(),
+            surfaces: Slots::new(),
             counters: Counters::default(),
             instances: Vec::new(),
+            instance_peak: Peak::default(),
         }
     }
 
-    fn add(&mut self, size: usize, uploaded: usize) -> usize {
+    fn add(&mut self, size: usize, uploaded: usize) -> Result<usize> {
+        self.objects.reserve()?;
         self.counters.gpu_bytes += size as u64;
         self.counters.uploaded_bytes += uploaded as u64;
-        self.objects.insert(size)
+        Ok(self.objects.insert(size))
     }
 }
 
@@ -65,7 +69,7 @@ impl Device for Null {
     }
 
     fn create_buffer(&mut self, _: BufferUsage, size: usize, initial: &[u8]) -> Result<BufferId> {
-        Ok(BufferId(self.add(size, initial.len())))
+        Ok(BufferId(self.add(size, initial.len())?))
     }
 
     fn write_buffer(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
@@ -75,7 +79,7 @@ impl Device for Null {
     }
 
     fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
-        Ok(TextureId(self.add(shape.layout().bytes() as usize, 0)))
+        Ok(TextureId(self.add(shape.layout().bytes() as usize, 0)?))
     }
 
     fn generate_mips(&mut self, _: TextureId) -> Result<()> {
@@ -83,7 +87,7 @@ impl Device for Null {
     }
 
     fn import_texture(&mut self, _: TextureShape, _: Native) -> Result<TextureId> {
-        Ok(TextureId(self.add(0, 0)))
+        Ok(TextureId(self.add(0, 0)?))
     }
 
     fn write_texture(&mut self, _: TextureId, _: Level, _: Rect, pixels: &[u8]) -> Result<()> {
@@ -98,39 +102,55 @@ impl Device for Null {
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
         let interface = crate::shader::reflect(source, variant)?;
-        Ok((ProgramId(self.add(0, 0)), interface))
+        Ok((ProgramId(self.add(0, 0)?), interface))
     }
 
     fn create_pipeline(&mut self, _: &PipelineDesc) -> Result<PipelineId> {
-        Ok(PipelineId(self.add(0, 0)))
+        Ok(PipelineId(self.add(0, 0)?))
     }
 
-    fn create_surface(&mut self, _: &SurfaceShape) -> Result<SurfaceId> {
-        Ok(SurfaceId(self.add(0, 0)))
+    fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
+        self.surfaces.reserve()?;
+        let color = if shape.is_empty() { None } else { Some(TextureId(self.add(0, 0)?)) };
+        Ok(SurfaceId(self.surfaces.insert(color)))
     }
 
-    fn configure_surface(&mut self, _: SurfaceId, _: &SurfaceShape) -> Result<()> {
+    fn configure_surface(&mut self, surface: SurfaceId, shape: &SurfaceShape) -> Result<()> {
+        match (self.surfaces[surface.0], shape.is_empty()) {
+            (None, false) => self.surfaces[surface.0] = Some(TextureId(self.add(0, 0)?)),
+            (Some(color), true) => {
+                self.objects.remove(color.0);
+                self.surfaces[surface.0] = None;
+            }
+            _ => {}
+        }
         Ok(())
     }
 
-    fn back_buffer(&self, _: SurfaceId) -> Option<TextureId> {
-        None
+    fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
+        self.surfaces[surface.0]
     }
 
     fn destroy(&mut self, object: Object) {
-        let (Object::Buffer(BufferId(index))
-        | Object::Texture(TextureId(index))
-        | Object::Program(ProgramId(index))
-        | Object::Pipeline(PipelineId(index))
-        | Object::Read(ReadId(index))
-        | Object::Surface(SurfaceId(index))) = object;
+        let index = match object {
+            Object::Surface(surface) => match self.surfaces.remove(surface.0) {
+                Some(color) => color.0,
+                None => return,
+            },
+            Object::Buffer(BufferId(index))
+            | Object::Texture(TextureId(index))
+            | Object::Program(ProgramId(index))
+            | Object::Pipeline(PipelineId(index))
+            | Object::Read(ReadId(index)) => index,
+        };
         self.counters.gpu_bytes -= self.objects.remove(index) as u64;
     }
 }
 
 impl Backend for Null {
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
-        self.instances.resize(plan.instance_len, [0; 4]);
+        self.instance_peak.note(plan.instance_len * 16);
+        self.instance_peak.resize(&mut self.instances, plan.instance_len)?;
         fill(&mut self.instances);
         Ok(plan.draws.len() as u32)
     }
@@ -140,7 +160,7 @@ impl Backend for Null {
     }
 
     fn start_read(&mut self, _: Picture) -> Result<ReadId> {
-        Ok(ReadId(self.add(0, 0)))
+        Ok(ReadId(self.add(0, 0)?))
     }
 
     /// No pixels stand for zeros.

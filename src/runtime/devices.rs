@@ -78,7 +78,8 @@ impl Renderer {
     /// Lets go of the device. `contents` go into the next one.
     pub fn stop(&mut self, contents: Vec<(Handle, Bytes)>) {
         if let Some(mut stage) = self.stage.take() {
-            let names: Vec<u32> = self.gl_names.iter().map(|named| named.1).collect();
+            let mut names: Vec<u32> = self.gl_names.iter().map(|named| named.1).collect();
+            names.sort_unstable();
             stage.backend.abandon(Kept::Textures(&names));
         }
         self.contents = contents;
@@ -115,7 +116,7 @@ impl Renderer {
         let log: Log = Arc::new(move |notice: Notice| events.push(notice.into()));
         let fault = options.debug.then(|| self.fault.clone());
         fault.iter().try_for_each(|fault| fault.strike())?;
-        let (backend, passed_over) = gpu::open(&mut options, &log)?;
+        let (backend, passed_over) = gpu::open(&mut options, self.settings.clip_depth, &log)?;
         let backend = Watched::new(backend, fault, options.lent_before);
         self.stage = Some(Stage::new(
             backend,

@@ -55,11 +55,17 @@ pub struct Flavor {
     pub is_bottom_up: bool,
     /// The samplers whose textures' bottom rows come first.
     pub bottom_up_samplers: Vec<String>,
+    /// The range of depths that the device clips to.
+    pub clip_depth: ClipDepth,
 }
 
 impl Flavor {
     pub fn of(dialect: Dialect) -> Self {
-        Self { dialect, batch: 0, is_bottom_up: false, bottom_up_samplers: Vec::new() }
+        let clip_depth = match dialect {
+            Dialect::Vulkan => ClipDepth::ZeroToOne,
+            _ => ClipDepth::MinusOneToOne,
+        };
+        Self { dialect, batch: 0, is_bottom_up: false, bottom_up_samplers: Vec::new(), clip_depth }
     }
 
     /// What must stand for a built-in, for it to be the same everywhere.
@@ -129,11 +135,13 @@ fn header(
 /// The real `main` of the vertex stage, which gives every backend the same rows and depths.
 fn vertex_main(variant: Variant, flavor: &Flavor) -> String {
     let flip = if flavor.is_bottom_up { "" } else { "gl_Position.y = -gl_Position.y;" };
-    let depth = match (flavor.dialect == Dialect::Vulkan, variant.clip_depth) {
-        (true, ClipDepth::MinusOneToOne) => {
+    let depth = match (variant.clip_depth, flavor.clip_depth) {
+        (ClipDepth::MinusOneToOne, ClipDepth::ZeroToOne) => {
             "gl_Position.z = (gl_Position.z + gl_Position.w) * 0.5;"
         }
-        (false, ClipDepth::ZeroToOne) => "gl_Position.z = gl_Position.z * 2.0 - gl_Position.w;",
+        (ClipDepth::ZeroToOne, ClipDepth::MinusOneToOne) => {
+            "gl_Position.z = gl_Position.z * 2.0 - gl_Position.w;"
+        }
         _ => "",
     };
     let size = if variant.draws_points { "gl_PointSize = 1.0;" } else { "" };

@@ -3,6 +3,7 @@
 use glow::HasContext;
 
 use super::features::{Functions, MAX_ATTRIBUTES, MAX_UNITS, NEVER};
+use crate::shader::ClipDepth;
 
 const POINT_SMOOTH: u32 = 0x0B10;
 const LINE_STIPPLE: u32 = 0x0B24;
@@ -155,7 +156,13 @@ impl Baseline {
             gl.point_parameter
                 .iter()
                 .for_each(|set| set(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32));
-            gl.clip_control.iter().for_each(|set| set(glow::LOWER_LEFT, glow::NEGATIVE_ONE_TO_ONE));
+            if let Some(set) = gl.clip_control {
+                let depth = match gl.features.clip_depth {
+                    ClipDepth::MinusOneToOne => glow::NEGATIVE_ONE_TO_ONE,
+                    ClipDepth::ZeroToOne => glow::ZERO_TO_ONE,
+                };
+                set(glow::LOWER_LEFT, depth);
+            }
             if self.has_pixel_buffers {
                 gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
                 gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);

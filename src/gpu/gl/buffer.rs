@@ -6,6 +6,7 @@ use super::{Gl, failure};
 use crate::{
     error::Result,
     frame::FillInstances,
+    gpu::peak::Peak,
     resources::{BufferId, BufferUsage, Elements, IndexFormat, Topology},
 };
 
@@ -42,6 +43,7 @@ pub struct Repeated {
 pub struct Stream {
     ring: [Option<(glow::Buffer, usize, Option<glow::Fence>)>; RING],
     turn: usize,
+    peak: Peak,
     /// The frame's instances, where they cannot be written straight to a buffer.
     pub copy: Vec<[u32; 4]>,
 }
@@ -87,6 +89,7 @@ impl Gl {
         } else {
             glow::ARRAY_BUFFER
         };
+        self.buffers.reserve()?;
         let mut copy = Vec::new();
         if !self.gl.features.uses_instancing {
             copy.try_reserve_exact(size.div_ceil(4))?;
@@ -170,7 +173,11 @@ impl Gl {
                 .collect(),
             None => (0..vertex_count).collect(),
         };
-        let vertices = source.copy.repeat(copies as usize);
+        let mut vertices = Vec::new();
+        vertices.try_reserve_exact(source.copy.len() * copies as usize).ok()?;
+        for _ in 0..copies {
+            vertices.extend_from_slice(&source.copy);
+        }
         let numbers: Vec<f32> =
             (0..copies * vertex_count).map(|vertex| (vertex / vertex_count) as f32).collect();
         let indices: Vec<u16> = (0..copies)
@@ -206,10 +213,16 @@ impl Gl {
         length: usize,
         fill: FillInstances<'_>,
     ) -> Result<()> {
-        let (gl, stream, bytes) = (&self.gl, &mut self.stream, length * 16);
+        let bytes = length * 16;
+        self.stream.peak.note(bytes);
+        for index in 0..RING {
+            if self.stream.ring[index].is_some_and(|each| self.stream.peak.is_oversized(each.1)) {
+                self.delete_stream_buffer(index);
+            }
+        }
+        let (gl, stream) = (&self.gl, &mut self.stream);
         if !(gl.features.is_modern && gl.features.uses_instancing) {
-            stream.copy.try_reserve(length.saturating_sub(stream.copy.len()))?;
-            stream.copy.resize(length, [0; 4]);
+            stream.peak.resize(&mut stream.copy, length)?;
             fill(&mut stream.copy);
         }
         if !gl.features.uses_instancing || length == 0 {
@@ -224,6 +237,7 @@ impl Gl {
             };
             self.bound.buffer(gl, glow::ARRAY_BUFFER, *raw);
             if !gl.features.is_modern {
+                *capacity = bytes;
                 gl.buffer_data_u8_slice(
                     glow::ARRAY_BUFFER,
                     bytemuck::cast_slice(&stream.copy),
@@ -238,7 +252,7 @@ impl Gl {
                 gl.delete_sync(fence);
             }
             if *capacity < bytes {
-                *capacity = bytes + bytes / 2;
+                *capacity = bytes.saturating_add(bytes / 2).min(i32::MAX as usize);
                 gl.buffer_data_size(glow::ARRAY_BUFFER, *capacity as i32, glow::STREAM_DRAW);
             }
             let access =
@@ -264,12 +278,17 @@ impl Gl {
         }
     }
 
-    pub(super) fn delete_stream(&mut self) {
-        for (raw, _, fence) in std::mem::take(&mut self.stream).ring.into_iter().flatten() {
+    fn delete_stream_buffer(&mut self, index: usize) {
+        let Some((raw, _, fence)) = self.stream.ring[index].take() else { return };
+        if let Some(fence) = fence {
             // SAFETY: the context is current.
-            fence.into_iter().for_each(|fence| unsafe { self.gl.delete_sync(fence) });
-            self.delete_buffers([raw]);
+            unsafe { self.gl.delete_sync(fence) };
         }
+        self.delete_buffers([raw]);
+    }
+
+    pub(super) fn delete_stream(&mut self) {
+        (0..RING).for_each(|index| self.delete_stream_buffer(index));
     }
 }
 

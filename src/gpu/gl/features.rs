@@ -12,7 +12,7 @@ use super::{client_arrays::ClientArrays, failure, sampling, timer};
 use crate::{
     error::{Error, Result, ensure, error},
     resources::BackendKind,
-    shader::Dialect,
+    shader::{ClipDepth, Dialect},
 };
 
 pub const MAX_UNITS: usize = 16;
@@ -62,7 +62,11 @@ pub struct Features {
     pub has_shadow_samplers: bool,
     pub has_anisotropy: bool,
     pub has_timer: bool,
+    /// The internal formats of `Format::Depth` and `Format::DepthStencil`.
     pub depth_format: u32,
+    pub depth_stencil_format: u32,
+    /// The range of depths that GL clips to while kakan draws.
+    pub clip_depth: ClipDepth,
     pub vertex_uniform_vectors: u32,
 }
 
@@ -259,6 +263,8 @@ impl Functions {
                 } else {
                     glow::DEPTH_COMPONENT16
                 },
+                depth_stencil_format: glow::DEPTH24_STENCIL8,
+                clip_depth: ClipDepth::MinusOneToOne,
                 vertex_uniform_vectors: match is_es {
                     true => probe.get_parameter_i32(glow::MAX_VERTEX_UNIFORM_VECTORS) as u32,
                     false => {
@@ -303,6 +309,19 @@ impl Functions {
                     .filter(|_| features.is_compatibility && !features.has_vertex_arrays),
                 features,
             })
+        }
+    }
+
+    /// Has GL clip depth from 0 to 1 and keep it as floats, as far as it can. Reversed depth needs
+    /// both: GL's own mapping from -1 to 1 rounds away the small values that a float would keep.
+    pub fn clip_depth_from_zero(&mut self) {
+        if self.clip_control.is_none() {
+            return;
+        }
+        self.features.clip_depth = ClipDepth::ZeroToOne;
+        if self.features.is_modern || self.has("GL_ARB_depth_buffer_float") {
+            self.features.depth_format = glow::DEPTH_COMPONENT32F;
+            self.features.depth_stencil_format = glow::DEPTH32F_STENCIL8;
         }
     }
 

@@ -19,8 +19,16 @@ pub fn names(gl: &Functions, format: Format) -> Names {
     let (internal, external, kind) = match format {
         Rgba8 | Bgra8 => (glow::RGBA8, RGBA, UNSIGNED_BYTE),
         Rgba8Srgb | Bgra8Srgb => (glow::SRGB8_ALPHA8, RGBA, UNSIGNED_BYTE),
-        Depth => (gl.features.depth_format, glow::DEPTH_COMPONENT, glow::UNSIGNED_INT),
-        DepthStencil => (glow::DEPTH24_STENCIL8, glow::DEPTH_STENCIL, glow::UNSIGNED_INT_24_8),
+        Depth => match gl.features.depth_format {
+            float @ glow::DEPTH_COMPONENT32F => (float, glow::DEPTH_COMPONENT, FLOAT),
+            fixed => (fixed, glow::DEPTH_COMPONENT, glow::UNSIGNED_INT),
+        },
+        DepthStencil => match gl.features.depth_stencil_format {
+            float @ glow::DEPTH32F_STENCIL8 => {
+                (float, glow::DEPTH_STENCIL, glow::FLOAT_32_UNSIGNED_INT_24_8_REV)
+            }
+            fixed => (fixed, glow::DEPTH_STENCIL, glow::UNSIGNED_INT_24_8),
+        },
         R8 => (glow::R8, RED, UNSIGNED_BYTE),
         Rg8 => (glow::RG8, RG, UNSIGNED_BYTE),
         R16 => (glow::R16, RED, glow::UNSIGNED_SHORT),
@@ -61,7 +69,7 @@ pub fn names(gl: &Functions, format: Format) -> Names {
 pub fn storage(gl: &Functions, format: Format) -> u32 {
     match format {
         Format::Depth => gl.features.depth_format,
-        Format::DepthStencil => glow::DEPTH24_STENCIL8,
+        Format::DepthStencil => gl.features.depth_stencil_format,
         _ => names(gl, format).internal,
     }
 }

@@ -2,16 +2,12 @@
 
 use glow::HasContext;
 
-use super::{
-    Gl, failure, formats,
-    surface::Back,
-    texture::{face, rows_in_gl},
-};
+use super::{Gl, failure, formats, surface::Back, texture::face};
 use crate::{
     error::{Result, ensure},
     fallible::zeroed,
     frame::{Attachment, Colors},
-    gpu::Picture,
+    gpu::{Picture, flip_rows, framebuffers::Key},
     resources::{Format, ReadId, TextureId, TextureKind},
 };
 
@@ -30,6 +26,13 @@ impl Attached {
             Self::Drawn(colors, depth) => (colors, depth),
             Self::Plain(color) => ([Some(color), None, None, None], None),
         }
+    }
+}
+
+impl Key for Attached {
+    fn attachments(&self) -> impl Iterator<Item = u64> {
+        let (colors, depth) = self.parts();
+        colors.into_iter().chain([depth]).flatten().map(|each| each.texture.0 as u64)
     }
 }
 
@@ -86,6 +89,7 @@ impl Gl {
                 self.bound.framebuffer(gl, Some(known), is_srgb);
                 return Ok(known);
             }
+            self.framebuffers.reserve()?;
             let made = gl.create_framebuffer().map_err(failure)?;
             self.bound.framebuffer(gl, Some(made), is_srgb);
             if let Some(depth) = depth {
@@ -121,11 +125,7 @@ impl Gl {
     }
 
     pub(super) fn forget_framebuffers(&mut self, id: TextureId) {
-        let has_it = |attached: &Attached| {
-            let (colors, depth) = attached.parts();
-            colors.into_iter().chain([depth]).flatten().any(|each| each.texture == id)
-        };
-        for (_, framebuffer) in self.framebuffers.extract_if(|attached, _| has_it(attached)) {
+        while let Some(framebuffer) = self.framebuffers.remove_one_with(id.0 as u64) {
             // SAFETY: the context is current.
             unsafe { self.gl.delete_framebuffer(framebuffer) };
         }
@@ -154,6 +154,7 @@ impl Gl {
 
     pub(super) fn add_read(&mut self, picture: Picture) -> Result<ReadId> {
         self.report_earlier_error();
+        self.reads.reserve()?;
         let (format, size, is_bottom_up) = self.bind_picture(picture)?;
         let (gl, format) = (&self.gl, formats::read_as(&self.gl, format));
         let mut read =
@@ -223,11 +224,11 @@ impl Gl {
                 }
             }
         }
-        let pixels = std::mem::take(&mut read.pixels);
-        Ok(Some((
-            read.format,
-            if read.is_bottom_up { rows_in_gl(&pixels, read.size.1, true).into() } else { pixels },
-        )))
+        let mut pixels = std::mem::take(&mut read.pixels);
+        if read.is_bottom_up {
+            flip_rows(&mut pixels, read.size.1);
+        }
+        Ok(Some((read.format, pixels)))
     }
 
     pub(super) fn remove_read(&mut self, id: ReadId) {

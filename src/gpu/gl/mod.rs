@@ -31,7 +31,6 @@ use std::{ffi::CStr, num::NonZeroU32};
 
 use glow::HasContext;
 use rustc_hash::FxHashMap;
-use slab::Slab;
 
 pub use self::devices::devices;
 use self::{
@@ -47,13 +46,16 @@ use self::{
     texture::Texture,
     timer::Timer,
 };
-use super::{Backend, Counters, Host, Kept, Options, Picture};
+use super::{
+    Backend, Counters, Host, Kept, Options, Picture, framebuffers::Framebuffers, peak::Peak,
+    slots::Slots,
+};
 use crate::{
     abi::Rect,
     error::{Error, Log, Notice, Result, error},
     frame::{FillInstances, Plan},
     resources::*,
-    shader::{Interface, Source, Variant},
+    shader::{ClipDepth, Interface, Source, Variant},
 };
 
 fn failure(cause: String) -> Error {
@@ -70,14 +72,15 @@ pub struct Gl {
     saved: Option<Saved>,
     /// The parameters that textures had before this turn, where sampling changes them, and now.
     lent_parameters: FxHashMap<glow::Texture, (TextureKind, Parameters, Option<Sampling>)>,
-    buffers: Slab<Buffer>,
+    lent_peak: Peak,
+    buffers: Slots<Buffer>,
     stream: Stream,
-    textures: Slab<Texture>,
-    framebuffers: FxHashMap<Attached, glow::Framebuffer>,
+    textures: Slots<Texture>,
+    framebuffers: Framebuffers<Attached, glow::Framebuffer>,
     samplers: FxHashMap<Sampling, glow::Sampler>,
-    reads: Slab<Read>,
-    programs: Slab<Program>,
-    pipelines: Slab<PipelineDesc>,
+    reads: Slots<Read>,
+    programs: Slots<Program>,
+    pipelines: Slots<PipelineDesc>,
     copier: Option<(PipelineId, BufferId)>,
     /// The name for the next colour texture, if it is not to be a new one.
     reused_name: Option<glow::Texture>,
@@ -87,7 +90,7 @@ pub struct Gl {
     counters: Counters,
     log: Log,
     last_report: Option<Error>,
-    surfaces: Slab<Surface>,
+    surfaces: Slots<Surface>,
     /// `None` in the host's context. It is dropped after the surfaces.
     own: Option<own::Context>,
 }
@@ -96,7 +99,12 @@ pub struct Gl {
 unsafe impl Send for Gl {}
 
 impl Gl {
-    pub fn new(tier: BackendKind, options: &Options, log: &Log) -> Result<Self> {
+    pub fn new(
+        tier: BackendKind,
+        options: &Options,
+        clip_depth: ClipDepth,
+        log: &Log,
+    ) -> Result<Self> {
         let (own, mut gl) = match &options.host {
             Some(Host::Gl(host)) => {
                 let address = |name: &CStr| host.address(name);
@@ -110,6 +118,9 @@ impl Gl {
                 (Some(context), gl)
             }
         };
+        if clip_depth == ClipDepth::ZeroToOne {
+            gl.clip_depth_from_zero();
+        }
         let capabilities = gl.capabilities(own.is_none(), options.debug);
         let baseline = Baseline::new(&gl);
         // SAFETY: the context is current.
@@ -134,14 +145,15 @@ impl Gl {
             vertex_array,
             saved: None,
             lent_parameters: FxHashMap::default(),
-            buffers: Slab::new(),
+            lent_peak: Peak::default(),
+            buffers: Slots::new(),
             stream: Stream::default(),
-            textures: Slab::new(),
-            framebuffers: FxHashMap::default(),
+            textures: Slots::new(),
+            framebuffers: Framebuffers::new(),
             samplers: FxHashMap::default(),
-            reads: Slab::new(),
-            programs: Slab::new(),
-            pipelines: Slab::new(),
+            reads: Slots::new(),
+            programs: Slots::new(),
+            pipelines: Slots::new(),
             copier: None,
             reused_name: None,
             is_abandoned: false,
@@ -150,7 +162,7 @@ impl Gl {
             counters: Counters::default(),
             log: log.clone(),
             last_report: None,
-            surfaces: Slab::new(),
+            surfaces: Slots::new(),
             own,
         };
         backend.own.iter_mut().for_each(own::Context::leave);
@@ -175,16 +187,18 @@ impl Drop for Gl {
         {
             return;
         }
-        let buffers = self.buffers.iter().map(|(index, _)| Object::Buffer(BufferId(index)));
-        let textures = self.textures.iter().map(|(index, _)| Object::Texture(TextureId(index)));
-        let programs = self.programs.iter().map(|(index, _)| Object::Program(ProgramId(index)));
-        buffers
-            .chain(textures)
-            .chain(programs)
-            .chain(self.reads.iter().map(|(index, _)| Object::Read(ReadId(index))))
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|object| self.destroy(object));
+        while let Some(index) = self.buffers.last() {
+            self.destroy(Object::Buffer(BufferId(index)));
+        }
+        while let Some(index) = self.textures.last() {
+            self.destroy(Object::Texture(TextureId(index)));
+        }
+        while let Some(index) = self.programs.last() {
+            self.destroy(Object::Program(ProgramId(index)));
+        }
+        while let Some(index) = self.reads.last() {
+            self.destroy(Object::Read(ReadId(index)));
+        }
         self.delete_stream();
         self.timer.delete(&self.gl);
         // SAFETY: the context is current.
@@ -230,8 +244,7 @@ impl Device for Gl {
         area: Rect,
         pixels: &[u8],
     ) -> Result<()> {
-        self.update_texture(texture, level, area, pixels);
-        Ok(())
+        self.update_texture(texture, level, area, pixels)
     }
 
     fn generate_mips(&mut self, texture: TextureId) -> Result<()> {
@@ -244,12 +257,14 @@ impl Device for Gl {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
+        self.programs.reserve()?;
         let program = Program::new(&self.gl, &mut self.bound, source, variant)?;
         let interface = program.interface.clone();
         Ok((ProgramId(self.programs.insert(program)), interface))
     }
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
+        self.pipelines.reserve()?;
         Ok(PipelineId(self.pipelines.insert(desc.clone())))
     }
 
@@ -320,8 +335,9 @@ impl Backend for Gl {
 
     fn abandon(&mut self, kept: Kept<'_>) {
         let Kept::Textures(names) = kept else { return self.is_abandoned = true };
-        for (_, texture) in &mut self.textures {
-            texture.is_kept |= texture.raw.is_some_and(|raw| names.contains(&raw.0.get()));
+        for texture in self.textures.values_mut() {
+            texture.is_kept |=
+                texture.raw.is_some_and(|raw| names.binary_search(&raw.0.get()).is_ok());
         }
     }
 

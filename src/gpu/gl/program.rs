@@ -302,7 +302,8 @@ impl Program {
         } else {
             gl.features.vertex_uniform_vectors / 2 / instance_size
         };
-        let mut flavor = Flavor::of(gl.features.dialect);
+        let mut flavor =
+            Flavor { clip_depth: gl.features.clip_depth, ..Flavor::of(gl.features.dialect) };
         flavor.batch = if gl.features.uses_instancing { 0 } else { room.clamp(1, MAX_BATCH) };
         let raw = loop {
             match compile(gl, source, variant, &flavor) {
@@ -340,6 +341,7 @@ impl Program {
                 batch: key.batch,
                 is_bottom_up: key.is_bottom_up,
                 bottom_up_samplers,
+                clip_depth: gl.features.clip_depth,
             };
             let raw = compile(gl, &self.source, self.variant, &flavor);
             self.linked.push((key, raw.map(|raw| Linked::new(gl, bound, raw, &self.interface))));

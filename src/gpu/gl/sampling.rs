@@ -20,6 +20,9 @@ use crate::{
 /// Names and values.
 pub type Parameters = SmallVec<[(u32, i32); 8]>;
 
+/// About what one entry of `lent_parameters` takes.
+const LENT_BYTES: usize = size_of::<Parameters>() + 16;
+
 /// ANGLE's ES 2.0 names `EXT_shadow_samplers`, and then refuses its parameters. Asking changes no
 /// state, but takes the error flags.
 pub fn compares(gl: &glow::Context) -> bool {
@@ -110,6 +113,7 @@ impl Gl {
             }
             let mut current = &mut texture.sampling;
             if self.capabilities.is_hosts {
+                self.lent_parameters.try_reserve(1)?;
                 // The host sees every texture's parameters, and may have changed them.
                 let lent = self.lent_parameters.entry(raw).or_insert_with(|| {
                     self.bound.edit_texture(gl, unit, kind, raw);
@@ -130,12 +134,21 @@ impl Gl {
 
     /// Gives each texture the parameters that it had before this turn.
     pub(super) fn return_parameters(&mut self) {
+        if self.lent_parameters.is_empty() {
+            // Draining takes time by the capacity, and this comes with each destroyed texture.
+            return;
+        }
+        let count = self.lent_parameters.len();
         for (raw, (kind, parameters, _)) in self.lent_parameters.drain() {
             // SAFETY: the context is current.
             unsafe {
                 self.bound.edit_texture(&self.gl, 0, kind, raw);
                 set(&self.gl, kind, &parameters);
             }
+        }
+        self.lent_peak.note(count * LENT_BYTES);
+        if self.lent_peak.is_oversized(self.lent_parameters.capacity() * LENT_BYTES) {
+            self.lent_parameters = Default::default();
         }
     }
 }

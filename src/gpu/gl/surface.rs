@@ -51,6 +51,7 @@ impl Gl {
     }
 
     pub(super) fn add_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
+        self.surfaces.reserve()?;
         let window = self
             .own
             .as_ref()

@@ -8,8 +8,9 @@ use super::{Gl, failure, formats, framebuffer::Attached, sampling};
 use crate::{
     abi::Rect,
     error::{Code, Result, ensure, error},
-    fallible::zeroed,
+    fallible::{try_to_vec, zeroed},
     frame::{Attachment, Clear},
+    gpu::flip_rows,
     resources::{BackendKind, Level, Native, Sampling, TextureId, TextureKind, TextureShape},
 };
 
@@ -71,14 +72,6 @@ pub fn in_gl(area: Rect, height: u32, is_bottom_up: bool) -> Rect {
     }
 }
 
-pub fn rows_in_gl(pixels: &[u8], height: u32, is_bottom_up: bool) -> Cow<'_, [u8]> {
-    if is_bottom_up {
-        pixels.rchunks(pixels.len() / height as usize).flatten().copied().collect()
-    } else {
-        pixels.into()
-    }
-}
-
 impl Gl {
     pub(super) fn add_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
         if shape.kind == TextureKind::Cube {
@@ -90,6 +83,7 @@ impl Gl {
             );
         }
         self.report_earlier_error();
+        self.textures.reserve()?;
         let id = TextureId(self.textures.insert(Texture::new(shape, None)));
         let made = self
             .allocate(id)
@@ -247,6 +241,7 @@ impl Gl {
         Native { handle, .. }: Native,
     ) -> Result<TextureId> {
         self.report_earlier_error();
+        self.textures.reserve()?;
         let raw = u32::try_from(handle).ok().and_then(NonZeroU32::new).map(glow::NativeTexture);
         // SAFETY: the context is current.
         let raw = raw.filter(|&raw| unsafe { self.gl.is_texture(raw) });
@@ -269,11 +264,15 @@ impl Gl {
         Level { mip, layer }: Level,
         area: Rect,
         pixels: &[u8],
-    ) {
-        let Texture { shape, raw: Some(raw), .. } = self.textures[id.0] else { return };
+    ) -> Result<()> {
+        let Texture { shape, raw: Some(raw), .. } = self.textures[id.0] else { return Ok(()) };
         let Rect { x, y, width, height } = in_gl(area, shape.size.1, shape.is_bottom_up);
-        let (gl, kind, rows) =
-            (&self.gl, shape.kind, rows_in_gl(pixels, height, shape.is_bottom_up));
+        let (gl, kind) = (&self.gl, shape.kind);
+        let mut rows = Cow::Borrowed(pixels);
+        if shape.is_bottom_up {
+            rows = Cow::Owned(try_to_vec(pixels)?);
+            flip_rows(rows.to_mut(), height);
+        }
         let formats::Names { internal, external, kind: number } = formats::names(gl, shape.format);
         let ([mip, z, width, height], blocks, rows) = (
             [mip, layer, width, height].map(|each| each as i32),
@@ -333,6 +332,7 @@ impl Gl {
             }
         }
         self.counters.uploaded_bytes += pixels.len() as u64;
+        Ok(())
     }
 
     pub(super) fn halve_texture(&mut self, id: TextureId) {

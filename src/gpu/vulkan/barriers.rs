@@ -99,6 +99,13 @@ impl Barriers {
         self
     }
 
+    /// Records what it has if that is much, so that the list stays short.
+    pub fn record_if_long(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
+        if self.images.len() >= 256 {
+            self.record(gpu, commands);
+        }
+    }
+
     pub fn record(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
         if !self.images.is_empty() {
             let (before, after) = std::mem::take(&mut self.stages);

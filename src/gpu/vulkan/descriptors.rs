@@ -14,12 +14,15 @@ use super::{
 };
 use crate::{
     error::Result,
+    gpu::peak::Peak,
     resources::{Filter, MipFilter, Sampling, Wrap},
 };
 
 pub const MAX_SAMPLERS: usize = 16;
 const POOL_SETS: usize = 256;
 const POOL_SAMPLERS: usize = 1024;
+/// About what a driver takes for one pool.
+const POOL_BYTES: usize = POOL_SAMPLERS * 64;
 
 /// The pools of one slot.
 #[derive(Default)]
@@ -32,12 +35,21 @@ pub struct SetPools {
 }
 
 impl SetPools {
-    pub fn reset(&mut self, gpu: &Gpu) -> Result<()> {
+    pub fn used_bytes(&self) -> usize {
+        self.used * POOL_BYTES
+    }
+
+    /// Frees all sets, and the pools that recent frames have not needed.
+    pub fn reset(&mut self, gpu: &Gpu, peak: &Peak) -> Result<()> {
         for pool in &self.pools[..self.used] {
             // SAFETY: the GPU has finished with the slot.
             unsafe { gpu.reset_descriptor_pool(pool.raw, Default::default()) }.map_err(failure)?;
         }
         (self.used, self.sets_left) = (0, 0);
+        if peak.is_oversized(self.pools.len() * POOL_BYTES) {
+            self.pools.truncate(peak.bytes() / POOL_BYTES);
+            self.pools.shrink_to_fit();
+        }
         Ok(())
     }
 
@@ -49,6 +61,7 @@ impl SetPools {
     ) -> Result<vk::DescriptorSet> {
         if self.sets_left == 0 || self.samplers_left < samplers {
             if self.used == self.pools.len() {
+                self.pools.try_reserve(1)?;
                 let sizes = [
                     vk::DescriptorPoolSize {
                         ty: vk::DescriptorType::UNIFORM_BUFFER_DYNAMIC,

@@ -7,12 +7,9 @@ use std::{
 };
 
 use ash::{ext, khr, prelude::VkResult, vk};
-use gpu_allocator::{
-    AllocationSizes,
-    vulkan::{Allocator, AllocatorCreateDesc},
-};
 
 use super::{
+    allocator::Allocator,
     failure, formats, handle_of,
     instance::Instance,
     physical::{
@@ -21,13 +18,12 @@ use super::{
     },
 };
 use crate::{
-    error::{Log, Notice, Result, ensure, error},
+    error::{Log, Notice, Result, ensure},
     gpu::{Options, VulkanHost},
     os::thread::lock,
     resources::Capabilities,
+    shader::ClipDepth,
 };
-
-const MIB: u64 = 1 << 20;
 
 /// kakan's own devices that draw on the CPU, whose threads work on between turns. A GPU's driver
 /// is left alone at an exit: NVIDIA's is known to crash if it is called then.
@@ -75,8 +71,6 @@ pub struct Gpu {
     /// With the debug checks, for the names that tools show.
     pub labels: Option<ext::debug_utils::Device>,
     pub formats: formats::Table,
-    /// The memory types that take what the GPU's own memory has no room for, as bits.
-    pub system_memory: u32,
     pub max_allocation: u64,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
@@ -91,7 +85,7 @@ impl Deref for Gpu {
 }
 
 impl Gpu {
-    pub fn adopt(host: &VulkanHost) -> Result<Arc<Self>> {
+    pub fn adopt(host: &VulkanHost, clip_depth: ClipDepth) -> Result<Arc<Self>> {
         let instance = Instance::adopt(host)?;
         let candidate = Candidate {
             family: host.queue_family,
@@ -107,15 +101,21 @@ impl Gpu {
             .get(candidate.family as usize)
             .is_some_and(|each| each.queue_flags.contains(vk::QueueFlags::GRAPHICS));
         ensure!(draws, InvalidValue, "queue_family is {}, which cannot draw", candidate.family);
-        Self::with(instance, &candidate, Logical { raw, is_hosts: true }, handle_of(host.queue))
+        Self::with(
+            instance,
+            &candidate,
+            Logical { raw, is_hosts: true },
+            handle_of(host.queue),
+            clip_depth,
+        )
     }
 
     /// Starts the best device that will start. One that is listed may still be asleep, or hung.
-    pub fn best(options: &Options, log: &Log) -> Result<Arc<Self>> {
+    pub fn best(options: &Options, clip_depth: ClipDepth, log: &Log) -> Result<Arc<Self>> {
         let instance = Instance::new(options, log)?;
         let window = options.window.map(|window| instance.open_window(window)).transpose()?;
         let start = |candidate: &Candidate| {
-            Self::new(instance.clone(), candidate)
+            Self::new(instance.clone(), candidate, clip_depth)
                 .map_err(|cause| cause.about(format_args!("{} did not start", candidate.name())))
         };
         let candidates = usable(&instance, window.as_ref(), options)?;
@@ -128,7 +128,11 @@ impl Gpu {
         started
     }
 
-    fn new(instance: Arc<Instance>, candidate: &Candidate) -> Result<Arc<Self>> {
+    fn new(
+        instance: Arc<Instance>,
+        candidate: &Candidate,
+        clip_depth: ClipDepth,
+    ) -> Result<Arc<Self>> {
         let Candidate { physical, family, present_family, has_swapchain, has_present_wait, .. } =
             *candidate;
         let features = features(&instance, physical);
@@ -153,7 +157,8 @@ impl Gpu {
         let raw = unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?;
         // SAFETY: the device was made with this queue.
         let queue = unsafe { raw.get_device_queue(family, 0) };
-        let gpu = Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue)?;
+        let gpu =
+            Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue, clip_depth)?;
         let mut software = lock(&SOFTWARE);
         software.retain(|each| each.strong_count() > 0);
         software.extend(gpu.is_own_software().then(|| Arc::downgrade(&gpu)));
@@ -165,21 +170,15 @@ impl Gpu {
         candidate: &Candidate,
         logical: Logical,
         queue: vk::Queue,
+        clip_depth: ClipDepth,
     ) -> Result<Arc<Self>> {
         let Candidate { physical, properties, family, has_swapchain, has_present_wait, .. } =
             *candidate;
-        let allocator = Allocator::new(&AllocatorCreateDesc {
-            instance: instance.raw.clone(),
-            device: logical.raw.clone(),
-            physical_device: physical,
-            debug_settings: Default::default(),
-            buffer_device_address: false,
-            allocation_sizes: AllocationSizes::new(16 * MIB, 8 * MIB)
-                .with_max_device_memblock_size(256 * MIB)
-                .with_max_host_memblock_size(64 * MIB),
-        });
+        let system_memory = system_memory(&instance, physical);
+        let allocator = Allocator::new(&instance.raw, &logical.raw, physical, system_memory)?;
+        let formats = formats::Table::new(&instance, physical, clip_depth);
         Ok(Arc::new(Self {
-            allocator: Mutex::new(allocator.map_err(|cause| error!(Driver, "{cause}"))?),
+            allocator: Mutex::new(allocator),
             queue,
             present_queue: candidate.present_family.map(|family| {
                 // SAFETY: only a device of kakan's has this family, and was made with a queue of it.
@@ -192,10 +191,9 @@ impl Gpu {
             labels: instance
                 .has_labels()
                 .then(|| ext::debug_utils::Device::new(&instance.raw, &logical.raw)),
-            formats: formats::Table::new(&instance, physical),
-            capabilities: capabilities(candidate, &instance),
+            formats,
+            capabilities: capabilities(candidate, &instance, &formats),
             properties,
-            system_memory: system_memory(&instance, physical),
             max_allocation: max_allocation(&instance, physical),
             allocated_bytes: AtomicU64::new(0),
             logical,

@@ -21,6 +21,8 @@ use crate::{
 struct Stream {
     commands: vk::CommandBuffer,
     buffer: vk::Buffer,
+    /// How many of its bytes the frame needs.
+    size: usize,
     instances: u64,
     uniforms: vk::DescriptorSet,
 }
@@ -71,6 +73,7 @@ impl Vulkan {
             .into_iter()
             .flatten()
             .for_each(|timer| timer.stop(&self.gpu, stream.commands));
+        self.flight.note_frame(stream.size, plan.draws.len() + plan.passes.len());
         Ok(())
     }
 
@@ -100,6 +103,7 @@ impl Vulkan {
         Ok(Stream {
             commands: slot.commands,
             buffer: buffer.object.raw,
+            size: needed,
             instances: instances as u64,
             uniforms,
         })
@@ -142,15 +146,14 @@ impl Vulkan {
         let framebuffer = self.passes.framebuffer(render_pass, views, pass.size)?;
 
         for &(id, _) in &plan.textures[pass.textures.clone()] {
-            self.barriers.prepare(&mut self.images[id.0], Use::Sample);
+            self.prepare_image(id, Use::Sample);
+            self.barriers.record_if_long(&self.gpu, commands);
         }
         for (Attachment { texture, .. }, usage) in attached {
-            let image = &mut self.images[texture.0];
-            self.barriers.prepare(image, usage);
-            image
-                .multisampled
-                .iter_mut()
-                .for_each(|samples| _ = self.barriers.prepare(samples, usage));
+            self.prepare_image(texture, usage);
+            if let Some(samples) = &mut self.images[texture.0].multisampled {
+                self.barriers.prepare(samples, usage);
+            }
         }
         self.barriers.record(&self.gpu, commands);
 

@@ -12,7 +12,10 @@ use super::{
     failure,
     memory::Buffer,
 };
-use crate::error::{Error, Result, error};
+use crate::{
+    error::{Error, Result, error},
+    gpu::peak::{HOLD_FRAMES, Peak},
+};
 
 pub const SLOTS: usize = 2;
 const STAGING_BLOCK: usize = 1 << 20;
@@ -21,6 +24,19 @@ const MAX_STAGED: usize = 32 << 20;
 const MAX_RETIRED_BYTES: usize = 64 << 20;
 /// What any retired object counts as at least, so that their number is bounded too.
 const LEAST_RETIRED_BYTES: usize = 64 << 10;
+/// A host may destroy any number of objects in a row. At this many, a slot is given up for the next.
+const MAX_RETIRED: usize = 16_384;
+/// About what a driver takes for the commands of one draw.
+const DRAW_BYTES: usize = 128;
+
+/// What recent frames have needed. A slot frees what it has far too much of when it is next begun.
+#[derive(Default)]
+struct Peaks {
+    stream: Peak,
+    sets: Peak,
+    commands: Peak,
+    staging: Peak,
+}
 
 pub struct Slot {
     pub commands: vk::CommandBuffer,
@@ -32,6 +48,8 @@ pub struct Slot {
     /// The frame's uniforms and instances.
     pub stream: Option<Buffer>,
     pub sets: SetPools,
+    /// The most that its command pool has had to hold.
+    command_bytes: usize,
     /// The latest staging block, and how much of it is used.
     staging: Option<(Buffer, usize)>,
     staged: usize,
@@ -58,6 +76,7 @@ impl Slot {
                 submit: 0,
                 stream: None,
                 sets: SetPools::default(),
+                command_bytes: 0,
                 staging: None,
                 staged: 0,
                 retired: Vec::new(),
@@ -76,6 +95,7 @@ impl Slot {
             self.is_submitted = false;
         }
         self.retired.clear();
+        self.retired.shrink_to(MAX_RETIRED_BYTES / LEAST_RETIRED_BYTES);
         self.retired_bytes = 0;
         Ok(())
     }
@@ -89,6 +109,12 @@ pub struct Flight {
     is_recording: bool,
     /// Once a submit has failed, the images are not in the layouts that they remember.
     lost: Option<Error>,
+    peaks: Peaks,
+    /// The number of submits when a staging block was last freed for lack of use.
+    staging_freed_at: Option<u64>,
+    /// Whether one was then soon needed again. Until that happens, uploads are taken for a load
+    /// that is over, and their block is freed at once.
+    uploads_recur: bool,
     pub submits: u64,
     pub idle_waits: u64,
 }
@@ -102,6 +128,9 @@ impl Flight {
             index: 0,
             is_recording: false,
             lost: None,
+            peaks: Peaks::default(),
+            staging_freed_at: None,
+            uploads_recur: false,
             submits: 0,
             idle_waits: 0,
         })
@@ -116,25 +145,50 @@ impl Flight {
         self.check()?;
         if !self.is_recording {
             let next = (self.index + 1) % SLOTS;
+            self.slots[next].wait(&self.gpu)?;
+            self.reset_staging(next);
             let slot = &mut self.slots[next];
-            slot.wait(&self.gpu)?;
-            slot.sets.reset(&self.gpu)?;
-            // A block is kept while frames go on needing it, and not for ever after a big load.
-            slot.staging.take_if(|(block, _)| {
-                slot.staged == 0 || block.size > (slot.staged * 8).max(STAGING_BLOCK)
-            });
-            slot.staging.iter_mut().for_each(|(_, used)| *used = 0);
-            slot.staged = 0;
+            slot.sets.reset(&self.gpu, &self.peaks.sets)?;
+            slot.stream.take_if(|stream| self.peaks.stream.is_oversized(stream.size));
+            let mut reset = vk::CommandPoolResetFlags::empty();
+            if self.peaks.commands.is_oversized(slot.command_bytes) {
+                reset = vk::CommandPoolResetFlags::RELEASE_RESOURCES;
+                slot.command_bytes = 0;
+            }
             let begin = vk::CommandBufferBeginInfo::default()
                 .flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
             // SAFETY: the GPU has finished with the slot's commands.
             unsafe {
-                self.gpu.reset_command_pool(slot.pool.raw, Default::default()).map_err(failure)?;
+                self.gpu.reset_command_pool(slot.pool.raw, reset).map_err(failure)?;
                 self.gpu.begin_command_buffer(slot.commands, &begin).map_err(failure)?;
             }
             (self.index, self.is_recording) = (next, true);
         }
         Ok(&mut self.slots[self.index])
+    }
+
+    /// Empties the staging block of a slot that the GPU has finished, or frees it.
+    fn reset_staging(&mut self, index: usize) {
+        let slot = &mut self.slots[index];
+        let staged = std::mem::take(&mut slot.staged);
+        self.peaks.staging.note(staged);
+        let needed = if self.uploads_recur { self.peaks.staging.bytes() } else { staged };
+        let Some((block, used)) = &mut slot.staging else { return };
+        *used = 0;
+        if needed == 0 || block.size > needed.saturating_mul(8).max(STAGING_BLOCK) {
+            slot.staging = None;
+            self.staging_freed_at = (!self.uploads_recur).then_some(self.submits);
+            self.uploads_recur = false;
+        }
+    }
+
+    /// Takes note of what the frame that has just been recorded needed.
+    pub fn note_frame(&mut self, stream_bytes: usize, draws: usize) {
+        let slot = &mut self.slots[self.index];
+        slot.command_bytes = slot.command_bytes.max(draws * DRAW_BYTES);
+        self.peaks.stream.note(stream_bytes);
+        self.peaks.sets.note(slot.sets.used_bytes());
+        self.peaks.commands.note(draws * DRAW_BYTES);
     }
 
     fn check(&self) -> Result<()> {
@@ -155,6 +209,9 @@ impl Flight {
         self.make_room()?;
         let slot = &mut self.slots[self.index];
         if slot.staging.as_ref().is_none_or(|(block, used)| used + bytes.len() > block.size) {
+            if let Some(freed_at) = self.staging_freed_at.take() {
+                self.uploads_recur = self.submits - freed_at < HOLD_FRAMES.into();
+            }
             let size = (slot.staged * 2).clamp(STAGING_BLOCK, MAX_STAGED).max(bytes.len());
             let block = Buffer::new(
                 &self.gpu,
@@ -177,6 +234,10 @@ impl Flight {
 
     /// Drops `object` once the GPU has finished all the commands recorded so far.
     pub fn retire(&mut self, object: impl Send + 'static, bytes: usize) {
+        if self.slots[self.index].retired.len() >= MAX_RETIRED {
+            // After a failure the object waits here, and the next frame reports it.
+            _ = self.make_room();
+        }
         let slot = &mut self.slots[self.index];
         slot.retired.push(Box::new(object));
         slot.retired_bytes = slot.retired_bytes.saturating_add(bytes.max(LEAST_RETIRED_BYTES));

@@ -3,7 +3,10 @@
 use ash::vk::{self, FormatFeatureFlags as Can};
 
 use super::instance::Instance;
-use crate::resources::{Format, FormatSet, Formats};
+use crate::{
+    resources::{Format, FormatSet, Formats},
+    shader::ClipDepth,
+};
 
 /// A new depth image is cleared by a transfer.
 const AS_DEPTH: Can =
@@ -20,7 +23,7 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice, format: vk::F
 pub struct Table([vk::Format; Format::ALL.len()]);
 
 impl Table {
-    pub fn new(instance: &Instance, physical: vk::PhysicalDevice) -> Self {
+    pub fn new(instance: &Instance, physical: vk::PhysicalDevice, clip_depth: ClipDepth) -> Self {
         use Format::*;
         use vk::Format as Vk;
         // The first that can be sampled, or else drawn into. Every device has one of each list.
@@ -38,6 +41,9 @@ impl Table {
             Bgra8 => Vk::B8G8R8A8_UNORM,
             Bgra8Srgb => Vk::B8G8R8A8_SRGB,
             Depth => best(&[Vk::D32_SFLOAT, Vk::X8_D24_UNORM_PACK32, Vk::D16_UNORM]),
+            DepthStencil if clip_depth == ClipDepth::ZeroToOne => {
+                best(&[Vk::D32_SFLOAT_S8_UINT, Vk::D24_UNORM_S8_UINT])
+            }
             DepthStencil => best(&[Vk::D24_UNORM_S8_UINT, Vk::D32_SFLOAT_S8_UINT]),
             R8 => Vk::R8_UNORM,
             Rg8 => Vk::R8G8_UNORM,

@@ -3,24 +3,22 @@
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use ash::vk;
-use gpu_allocator::{
-    AllocationError, MemoryLocation,
-    vulkan::{Allocation, AllocationCreateDesc, AllocationScheme},
-};
+use gpu_allocator::MemoryLocation;
 
 use super::{
+    allocator::{Class, Range},
     barriers::Use,
     device::{Gpu, Owned},
     failure,
 };
 use crate::{
     error::{Result, ensure, error},
-    os::thread::lock,
+    os::{heap, thread::lock},
     resources::{Format, Level, TextureKind, TextureShape},
 };
 
 struct Memory {
-    allocation: Allocation,
+    range: Range,
     gpu: Arc<Gpu>,
 }
 
@@ -29,52 +27,23 @@ impl Memory {
         gpu: &Arc<Gpu>,
         requirements: vk::MemoryRequirements,
         location: MemoryLocation,
-        linear: bool,
+        is_buffer: bool,
     ) -> Result<Self> {
         let (size, most) = (requirements.size, gpu.max_allocation);
         ensure!(size <= most, Limit, "{size} bytes are over this device's limit of {most} at once");
-        let allocate = |types: u32, location: MemoryLocation| {
-            let requirements = requirements
-                .memory_type_bits(requirements.memory_type_bits & types)
-                // The CPU writes whole words, where the GPU may ask for no alignment at all.
-                .alignment(requirements.alignment.max(16));
-            let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
-            let desc = AllocationCreateDesc {
-                name: "",
-                requirements,
-                location,
-                linear,
-                allocation_scheme,
-            };
-            lock(&gpu.allocator).allocate(&desc)
-        };
-        let mut allocation = allocate(!0, location);
-        if location == MemoryLocation::GpuOnly {
-            // Slower, but not every driver moves things there by itself when its own memory is full.
-            allocation = allocation.or_else(|cause| {
-                allocate(gpu.system_memory, MemoryLocation::Unknown).map_err(|_| cause)
-            });
-        }
-        let allocation = allocation.map_err(|cause| match cause {
-            AllocationError::OutOfMemory => {
-                error!(OutOfMemory, "the GPU has no room for {size} bytes")
-            }
-            // So the allocator reports a lack of the host's memory, or of addresses.
-            AllocationError::Internal(cause) | AllocationError::FailedToMap(cause) => {
-                error!(OutOfMemory, "the driver has no room for {size} bytes: {cause}")
-            }
-            other => error!(Driver, "{other}"),
-        })?;
-        gpu.allocated_bytes.fetch_add(allocation.size(), Relaxed);
-        Ok(Self { allocation, gpu: gpu.clone() })
+        heap::check_room()?;
+        let class = Class { memory_types: requirements.memory_type_bits, location, is_buffer };
+        // The CPU writes whole words, where the GPU may ask for no alignment at all.
+        let range = lock(&gpu.allocator).allocate(class, size, requirements.alignment.max(16))?;
+        gpu.allocated_bytes.fetch_add(size, Relaxed);
+        Ok(Self { range, gpu: gpu.clone() })
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.gpu.allocated_bytes.fetch_sub(self.allocation.size(), Relaxed);
-        // It fails only for an allocation of another allocator.
-        _ = lock(&self.gpu.allocator).free(std::mem::take(&mut self.allocation));
+        self.gpu.allocated_bytes.fetch_sub(self.range.size, Relaxed);
+        lock(&self.gpu.allocator).free(&self.range);
     }
 }
 
@@ -97,20 +66,22 @@ impl Buffer {
             let object = gpu.own(gpu.create_buffer(&info, None))?;
             let memory =
                 Memory::new(gpu, gpu.get_buffer_memory_requirements(object.raw), location, true)?;
-            gpu.bind_buffer_memory(
-                object.raw,
-                memory.allocation.memory(),
-                memory.allocation.offset(),
-            )
-            .map_err(failure)?;
+            gpu.bind_buffer_memory(object.raw, memory.range.memory, memory.range.offset)
+                .map_err(failure)?;
             Ok(Self { object, size, memory })
         }
     }
 
     /// The bytes of a buffer that the CPU can see. They stay mapped, and are always coherent.
     pub fn mapped(&mut self) -> &mut [u8] {
-        &mut self.memory.allocation.mapped_slice_mut().expect("the buffer is in host memory")
-            [..self.size]
+        let address = self.memory.range.address.expect("the buffer is in host memory");
+        // SAFETY: the range is at least as long as the buffer, is its alone, and lives as long.
+        unsafe {
+            std::slice::from_raw_parts_mut(
+                std::ptr::with_exposed_provenance_mut(address),
+                self.size,
+            )
+        }
     }
 }
 
@@ -143,7 +114,7 @@ pub fn extent((width, height): (u32, u32)) -> vk::Extent3D {
 pub struct Image {
     /// To sample it by.
     pub view: Owned<vk::ImageView>,
-    /// To draw into, each made when it is first needed.
+    /// To draw into, each made when it is first needed. They are sorted by mip and layer.
     pub drawn: Vec<(Level, Owned<vk::ImageView>)>,
     pub raw: vk::Image,
     pub shape: TextureShape,
@@ -151,6 +122,8 @@ pub struct Image {
     pub multisampled: Option<Box<Image>>,
     /// Its latest use in the order of recording, which on one queue is the order of execution.
     pub last_use: Use,
+    /// For an image of the host's, the layout that the host keeps it in.
+    pub hosts_layout: Option<vk::ImageLayout>,
     /// `None` if the image is the host's.
     storage: Option<(Owned<vk::Image>, Memory)>,
 }
@@ -259,8 +232,7 @@ impl Image {
                 MemoryLocation::GpuOnly,
                 false,
             )?;
-            let Memory { allocation, .. } = &memory;
-            gpu.bind_image_memory(object.raw, allocation.memory(), allocation.offset())
+            gpu.bind_image_memory(object.raw, memory.range.memory, memory.range.offset)
                 .map_err(failure)?;
             (object, memory)
         };
@@ -294,26 +266,30 @@ impl Image {
             shape,
             multisampled: None,
             last_use,
+            hosts_layout: if let Use::Host(layout) = last_use { Some(layout) } else { None },
             storage: None,
         })
     }
 
     pub fn drawn_view(&mut self, gpu: &Arc<Gpu>, level: Level) -> Result<vk::ImageView> {
-        if let Some((_, known)) = self.drawn.iter().find(|known| known.0 == level) {
-            return Ok(known.raw);
-        }
+        let order = |level: Level| (level.mip, level.layer);
+        let at = match self.drawn.binary_search_by_key(&order(level), |known| order(known.0)) {
+            Ok(at) => return Ok(self.drawn[at].1.raw),
+            Err(at) => at,
+        };
         let (format, whole) = (self.shape.format, whole_image(self.shape.format));
         let range = whole
             .base_mip_level(level.mip)
             .level_count(1)
             .base_array_layer(level.layer)
             .layer_count(1);
-        self.drawn.push((level, view(gpu, self.raw, format, vk::ImageViewType::TYPE_2D, range)?));
-        self.drawn_view(gpu, level)
+        self.drawn
+            .insert(at, (level, view(gpu, self.raw, format, vk::ImageViewType::TYPE_2D, range)?));
+        Ok(self.drawn[at].1.raw)
     }
 
     pub fn bytes(&self) -> usize {
-        let own = self.storage.as_ref().map_or(0, |(_, memory)| memory.allocation.size() as usize);
+        let own = self.storage.as_ref().map_or(0, |(_, memory)| memory.range.size as usize);
         own + self.multisampled.as_deref().map_or(0, Self::bytes)
     }
 }

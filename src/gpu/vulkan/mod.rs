@@ -4,12 +4,14 @@
 //! of the calls is the order on the GPU. Each image remembers its last use, which gives its next
 //! barrier. Nothing is destroyed before the fence of the commands that could use it.
 
+mod allocator;
 mod barriers;
 mod descriptors;
 mod device;
 mod draw;
 mod flight;
 mod formats;
+mod free_ranges;
 mod instance;
 mod memory;
 mod passes;
@@ -28,7 +30,6 @@ use std::{
 
 use ash::vk;
 use gpu_allocator::MemoryLocation;
-use slab::Slab;
 use smallvec::SmallVec;
 
 #[cfg(unix)]
@@ -46,13 +47,13 @@ use self::{
     timer::Timer,
     transfer::{BufferWrites, DeviceBuffer, Read},
 };
-use super::{Backend, Counters, Host, Options, Picture};
+use super::{Backend, Counters, Host, Options, Picture, slots::Slots};
 use crate::{
     abi::Rect,
     error::{Code, Error, Log, Result, error},
     frame::{FillInstances, Plan},
     resources::*,
-    shader::{Interface, Source, Variant, compile_spirv},
+    shader::{ClipDepth, Interface, Source, Variant, compile_spirv},
 };
 
 fn failure(result: vk::Result) -> Error {
@@ -77,7 +78,11 @@ pub fn devices() -> Result<Vec<Capabilities>> {
     let (options, log): (_, Log) = (Options::of(BackendKind::Vulkan), Arc::new(drop));
     let instance = Instance::new(&options, &log)?;
     let usable = physical::usable(&instance, None, &options)?;
-    Ok(usable.iter().map(|each| physical::capabilities(each, &instance)).collect())
+    let describe = |each: &physical::Candidate| {
+        let formats = formats::Table::new(&instance, each.physical, ClipDepth::MinusOneToOne);
+        physical::capabilities(each, &instance, &formats)
+    };
+    Ok(usable.iter().map(describe).collect())
 }
 
 struct Surface {
@@ -88,16 +93,16 @@ struct Surface {
 
 pub struct Vulkan {
     flight: Flight,
-    surfaces: Slab<Surface>,
+    surfaces: Slots<Surface>,
     passes: Passes,
-    buffers: Slab<DeviceBuffer>,
-    images: Slab<Image>,
-    /// The host's images, each with the layout that the host keeps it in.
-    borrowed: Vec<(TextureId, vk::ImageLayout)>,
-    reads: Slab<Read>,
+    buffers: Slots<DeviceBuffer>,
+    images: Slots<Image>,
+    /// The host's images that are not in the layout that the host keeps them in.
+    images_to_return: Vec<TextureId>,
+    reads: Slots<Read>,
     cache_folder: Option<PathBuf>,
-    pipelines: Slab<Owned<vk::Pipeline>>,
-    programs: Slab<Program>,
+    pipelines: Slots<Owned<vk::Pipeline>>,
+    programs: Slots<Program>,
     pipeline_cache: Owned<vk::PipelineCache>,
     has_new_pipelines: bool,
     layouts: Layouts,
@@ -110,22 +115,22 @@ pub struct Vulkan {
 }
 
 impl Vulkan {
-    pub fn new(options: &Options, log: &Log) -> Result<Self> {
+    pub fn new(options: &Options, clip_depth: ClipDepth, log: &Log) -> Result<Self> {
         let gpu = match &options.host {
-            Some(Host::Vulkan(host)) => Gpu::adopt(host)?,
-            _ => Gpu::best(options, log)?,
+            Some(Host::Vulkan(host)) => Gpu::adopt(host, clip_depth)?,
+            _ => Gpu::best(options, clip_depth, log)?,
         };
         Ok(Self {
             flight: Flight::new(&gpu)?,
-            surfaces: Slab::new(),
+            surfaces: Slots::new(),
             passes: Passes::new(&gpu),
-            buffers: Slab::new(),
-            images: Slab::new(),
-            borrowed: Vec::new(),
-            reads: Slab::new(),
+            buffers: Slots::new(),
+            images: Slots::new(),
+            images_to_return: Vec::new(),
+            reads: Slots::new(),
             cache_folder: options.cache_folder.clone(),
-            pipelines: Slab::new(),
-            programs: Slab::new(),
+            pipelines: Slots::new(),
+            programs: Slots::new(),
             pipeline_cache: pipeline_cache::open(&gpu, options.cache_folder.as_deref())?,
             has_new_pipelines: false,
             layouts: Layouts::new(&gpu)?,
@@ -174,7 +179,8 @@ impl Drop for Vulkan {
     fn drop(&mut self) {
         // It fails only on a lost device, which uses nothing any more either.
         _ = self.flight.wait_idle();
-        if let Some(folder) = self.cache_folder.as_ref().filter(|_| !self.pipelines.is_empty()) {
+        if let Some(folder) = self.cache_folder.as_ref().filter(|_| self.pipelines.last().is_some())
+        {
             pipeline_cache::save(&self.gpu, &self.pipeline_cache, folder);
         }
     }
@@ -196,6 +202,7 @@ impl Device for Vulkan {
         } else {
             vk::BufferUsageFlags::VERTEX_BUFFER
         };
+        self.buffers.reserve()?;
         let buffer = Buffer::new(
             &self.gpu,
             size,
@@ -213,6 +220,7 @@ impl Device for Vulkan {
 
     fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
         self.flight.make_room()?;
+        self.images.reserve()?;
         let id = TextureId(self.images.insert(Image::new(&self.gpu, shape)?));
         let filled = if shape.starts_clear() { self.clear_image(id) } else { Ok(()) };
         filled.inspect_err(|_| self.destroy(Object::Texture(id)))?;
@@ -224,10 +232,8 @@ impl Device for Vulkan {
             vk::Handle::from_raw(native.handle),
             vk::ImageLayout::from_raw(native.vulkan_layout as i32),
         );
-        let id =
-            TextureId(self.images.insert(Image::around(&self.gpu, raw, shape, Use::Host(layout))?));
-        self.borrowed.push((id, layout));
-        Ok(id)
+        self.images.reserve()?;
+        Ok(TextureId(self.images.insert(Image::around(&self.gpu, raw, shape, Use::Host(layout))?)))
     }
 
     fn write_texture(
@@ -251,17 +257,20 @@ impl Device for Vulkan {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
+        self.programs.reserve()?;
         let spirv = compile_spirv(source, variant, self.cache_folder.as_deref())?;
         Ok((ProgramId(self.programs.insert(Program::new(&self.gpu, &spirv)?)), spirv.interface))
     }
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
+        self.pipelines.reserve()?;
         let pipeline = self.build_pipeline(desc)?;
         self.has_new_pipelines = true;
         Ok(PipelineId(self.pipelines.insert(pipeline)))
     }
 
     fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
+        self.surfaces.reserve()?;
         let mut presenter = None;
         if let Some(window) = shape.window {
             presenter
@@ -317,9 +326,9 @@ impl Device for Vulkan {
                 for (_, view) in image.drawn.iter().chain(samples) {
                     self.passes.forget(view.raw, &mut self.flight);
                 }
-                if let Some(at) = self.borrowed.iter().position(|each| each.0 == id) {
+                if image.hosts_layout.is_some() {
                     // An edit that is still recording must run while the host has the image.
-                    self.borrowed.swap_remove(at);
+                    self.images_to_return.retain(|&each| each != id);
                     _ = self.flight.submit(&[], &[]);
                 }
                 let bytes = image.bytes();
@@ -357,8 +366,8 @@ impl Backend for Vulkan {
     fn sync(&mut self) -> Result<Option<f64>> {
         self.flight.finish()?;
         self.surfaces
-            .iter_mut()
-            .filter_map(|(_, surface)| surface.presenter.as_mut())
+            .values_mut()
+            .filter_map(|surface| surface.presenter.as_mut())
             .try_for_each(Presenter::wait_until_seen)?;
         Ok(self.timer.get_mut().and_then(|timer| timer.as_mut()?.take(&self.gpu)))
     }

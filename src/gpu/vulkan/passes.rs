@@ -13,17 +13,24 @@ use super::{
 };
 use crate::{
     error::Result,
+    gpu::framebuffers::{Framebuffers, Key},
     resources::{Attachments, Format},
 };
 
 /// The colours, the depth, and in a pass that resolves, the average of each colour.
 pub type Views = SmallVec<[vk::ImageView; 9]>;
 
+impl Key for Views {
+    fn attachments(&self) -> impl Iterator<Item = u64> {
+        self.iter().map(|&view| vk::Handle::as_raw(view))
+    }
+}
+
 pub struct Passes {
     gpu: Arc<Gpu>,
     /// Also by whether the colours, the depth and the stencil are cleared, and whether it resolves.
     render_passes: FxHashMap<(Attachments, [bool; 3], bool), Owned<vk::RenderPass>>,
-    framebuffers: FxHashMap<Views, Owned<vk::Framebuffer>>,
+    framebuffers: Framebuffers<Views, Owned<vk::Framebuffer>>,
 }
 
 impl Passes {
@@ -31,7 +38,7 @@ impl Passes {
         Self {
             gpu: gpu.clone(),
             render_passes: FxHashMap::default(),
-            framebuffers: FxHashMap::default(),
+            framebuffers: Framebuffers::new(),
         }
     }
 
@@ -99,6 +106,7 @@ impl Passes {
         if let Some(known) = self.framebuffers.get(&views) {
             return Ok(known.raw);
         }
+        self.framebuffers.reserve()?;
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(render_pass)
             .attachments(&views)
@@ -107,11 +115,14 @@ impl Passes {
             .layers(1);
         // SAFETY: the views are alive, of this size, and of the render pass's formats.
         let made = self.gpu.own(unsafe { self.gpu.create_framebuffer(&info, None) })?;
-        Ok(self.framebuffers.entry(views).or_insert(made).raw)
+        let raw = made.raw;
+        self.framebuffers.insert(views, made);
+        Ok(raw)
     }
 
     pub fn forget(&mut self, view: vk::ImageView, flight: &mut Flight) {
-        let using = self.framebuffers.extract_if(|views, _| views.contains(&view));
-        using.for_each(|(_, framebuffer)| flight.retire(framebuffer, 0));
+        while let Some(framebuffer) = self.framebuffers.remove_one_with(vk::Handle::as_raw(view)) {
+            flight.retire(framebuffer, 0);
+        }
     }
 }

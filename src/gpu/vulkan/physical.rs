@@ -143,6 +143,7 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::Physic
 pub fn capabilities(
     Candidate { physical, properties, .. }: &Candidate,
     instance: &Instance,
+    formats: &formats::Table,
 ) -> Capabilities {
     let (limits, features) = (&properties.limits, features(instance, *physical));
     let [viewport_width, viewport_height] = limits.max_viewport_dimensions;
@@ -160,11 +161,7 @@ pub fn capabilities(
         is_hosts: instance.is_hosts,
         number: 0,
         features: ALL_FEATURES,
-        formats: formats::Table::new(instance, *physical).offered(
-            instance,
-            *physical,
-            features.texture_compression_bc != 0,
-        ),
+        formats: formats.offered(instance, *physical, features.texture_compression_bc != 0),
         needs_all_mips: false,
         max_colors: abi::MAX_COLORS,
         max_layers: limits.max_image_array_layers.min(MAX_LAYERS),

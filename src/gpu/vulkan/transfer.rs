@@ -105,8 +105,9 @@ impl Vulkan {
         pixels: &[u8],
     ) -> Result<()> {
         let (commands, staging, offset) = self.flight.stage(pixels)?;
-        let image = &mut self.images[id.0];
-        self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
+        self.prepare_image(id, Use::CopyTo);
+        self.barriers.record(&self.gpu, commands);
+        let image = &self.images[id.0];
         // SAFETY: the area lies inside the image, and `pixels` are as many as it has.
         unsafe {
             self.gpu.cmd_copy_buffer_to_image(
@@ -154,10 +155,22 @@ impl Vulkan {
         Ok(())
     }
 
+    /// Adds the barrier for the next use of an image that may be the host's.
+    pub(super) fn prepare_image(&mut self, id: TextureId, next: Use) {
+        let image = &mut self.images[id.0];
+        if let Use::Host(_) = image.last_use {
+            self.images_to_return.push(id);
+        }
+        self.barriers.prepare(image, next);
+    }
+
     /// Puts each of the host's images back in its layout. It follows all commands that use one.
     pub(super) fn return_images(&mut self, commands: vk::CommandBuffer) {
-        for &(id, layout) in &self.borrowed {
-            self.barriers.prepare(&mut self.images[id.0], Use::Host(layout));
+        for id in self.images_to_return.drain(..) {
+            let image = &mut self.images[id.0];
+            if let Some(layout) = image.hosts_layout {
+                self.barriers.prepare(image, Use::Host(layout)).record_if_long(&self.gpu, commands);
+            }
         }
         self.barriers.record(&self.gpu, commands);
     }
@@ -168,8 +181,9 @@ impl Vulkan {
         from: TextureId,
         to: TextureId,
     ) {
-        self.barriers.prepare(&mut self.images[from.0], Use::CopyFrom);
-        self.barriers.prepare(&mut self.images[to.0], Use::CopyTo).record(&self.gpu, commands);
+        self.prepare_image(from, Use::CopyFrom);
+        self.prepare_image(to, Use::CopyTo);
+        self.barriers.record(&self.gpu, commands);
         let (from, to) = (&self.images[from.0], &self.images[to.0]);
         let copy = vk::ImageCopy::default()
             .src_subresource(color_level(Level::default()))
@@ -224,6 +238,7 @@ impl Vulkan {
     }
 
     pub(super) fn add_read(&mut self, Attachment { texture, level }: Attachment) -> Result<ReadId> {
+        self.reads.reserve()?;
         let layout = self.images[texture.0].shape.layout();
         let (size, usage) = (layout.mip_size(level.mip), vk::BufferUsageFlags::TRANSFER_DST);
         let buffer = Buffer::new(
@@ -233,8 +248,9 @@ impl Vulkan {
             MemoryLocation::GpuToCpu,
         )?;
         let commands = self.flight.slot()?.commands;
-        let image = &mut self.images[texture.0];
-        self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
+        self.prepare_image(texture, Use::CopyFrom);
+        self.barriers.record(&self.gpu, commands);
+        let image = &self.images[texture.0];
         let regions = [region(level, whole(size), 0)];
         // SAFETY: the image is in that layout, and the buffer has room for all of it.
         unsafe {
