@@ -8,6 +8,7 @@ mod gl;
 mod null;
 mod options;
 mod peak;
+pub mod samples;
 mod select;
 mod slots;
 #[cfg(feature = "vulkan")]
@@ -17,11 +18,14 @@ mod watched;
 pub use options::{GlHost, GlLoader, Host, Options, VulkanHost};
 pub use watched::{Fault, Watched};
 
+use self::samples::{Aspect, DepthPlanes};
 use crate::{
     error::{Error, Log, Result, error},
     frame::{Attachment, FillInstances, Plan},
-    resources::{BackendKind, Capabilities, Device, Format, ReadId, SurfaceId, TextureId},
-    shader::ClipDepth,
+    resources::{
+        BackendKind, Capabilities, Device, Format, ProgramId, ReadId, SurfaceId, TextureId,
+    },
+    shader::{ClipDepth, Interface, Source, Variant},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +66,12 @@ pub trait Backend: Device + Send {
     /// Has the next colour texture made under a name that an earlier backend kept.
     fn reuse_gl_name(&mut self, _name: Option<u32>) {}
 
+    /// Comes before the last turn on a device of the host's, outside a turn, and says whether
+    /// there can be one: the host may have moved on to another GL context already.
+    fn prepare_last_turn(&mut self) -> bool {
+        true
+    }
+
     /// Comes just before the backend is dropped, outside a turn.
     fn abandon(&mut self, _kept: Kept<'_>) {}
 
@@ -91,6 +101,47 @@ pub trait Backend: Device + Send {
     fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>>;
 
     fn counters(&self) -> Counters;
+
+    // The rest is for `samples`. A backend answers `Unsupported` for what its API has no call for.
+
+    /// Waits for a plane of depth or stencil. It is `None` if the host's framebuffer has none.
+    fn read_plane(&mut self, _picture: Picture, _aspect: Aspect) -> Result<Option<Vec<u8>>> {
+        Err(cannot("read depth"))
+    }
+
+    /// Replaces a picture of a depth texture with one sample.
+    fn write_depth(&mut self, _to: Attachment, _planes: &DepthPlanes<'_>) -> Result<()> {
+        Err(cannot("write depth"))
+    }
+
+    /// Copies one sample's depth and stencil into a flat texture of the same format and size.
+    fn copy_depth(&mut self, _from: Attachment, _to: TextureId) -> Result<()> {
+        Err(cannot("read depth of this kind"))
+    }
+
+    /// How many samples the texture really has, or 1 if shaders cannot reach them one by one.
+    fn separate_samples(&self, _texture: TextureId) -> u32 {
+        1
+    }
+
+    /// Copies a texture's separate samples into one that a sample program can read. Only one such
+    /// copy exists at a time.
+    fn copy_samples(&mut self, _texture: TextureId) -> Result<TextureId> {
+        Err(cannot("read separate samples"))
+    }
+
+    /// Like `create_program`, but its `sampler2D` is a `sampler2DMS`.
+    fn create_sample_program(
+        &mut self,
+        _source: &Source,
+        _variant: Variant,
+    ) -> Result<(ProgramId, Interface)> {
+        Err(cannot("read separate samples"))
+    }
+}
+
+fn cannot(what: &str) -> Error {
+    error!(Unsupported, "this device cannot {what}")
 }
 
 /// Turns a picture of `height` rows upside down.

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex};
 use super::{
     Backend, Counters, Kept, Picture,
     ending::{self, Visit},
+    samples::{Aspect, DepthPlanes},
 };
 use crate::{
     abi::Rect,
     error::{Code, Error, Result},
-    frame::{FillInstances, Plan},
+    frame::{Attachment, FillInstances, Plan},
     os::thread::lock,
     resources::*,
     shader::{Interface, Source, Variant},
@@ -160,6 +161,10 @@ impl Device for Watched {
         self.inner.back_buffer(surface)
     }
 
+    fn depth_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
+        self.inner.depth_buffer(surface)
+    }
+
     fn label(&mut self, object: Object, label: &str) {
         if self.lost.is_none() {
             self.inner.label(object, label);
@@ -190,6 +195,11 @@ impl Backend for Watched {
 
     fn reuse_gl_name(&mut self, name: Option<u32>) {
         self.inner.reuse_gl_name(name);
+    }
+
+    fn prepare_last_turn(&mut self) -> bool {
+        let _visit = Visit::begin();
+        self.lost.is_none() && self.inner.prepare_last_turn()
     }
 
     fn abandon(&mut self, kept: Kept<'_>) {
@@ -227,5 +237,33 @@ impl Backend for Watched {
 
     fn counters(&self) -> Counters {
         self.inner.counters()
+    }
+
+    fn read_plane(&mut self, picture: Picture, aspect: Aspect) -> Result<Option<Vec<u8>>> {
+        self.call(|inner| inner.read_plane(picture, aspect))
+    }
+
+    fn write_depth(&mut self, to: Attachment, planes: &DepthPlanes<'_>) -> Result<()> {
+        self.call(|inner| inner.write_depth(to, planes))
+    }
+
+    fn copy_depth(&mut self, from: Attachment, to: TextureId) -> Result<()> {
+        self.call(|inner| inner.copy_depth(from, to))
+    }
+
+    fn separate_samples(&self, texture: TextureId) -> u32 {
+        self.inner.separate_samples(texture)
+    }
+
+    fn copy_samples(&mut self, texture: TextureId) -> Result<TextureId> {
+        self.call(|inner| inner.copy_samples(texture))
+    }
+
+    fn create_sample_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<(ProgramId, Interface)> {
+        self.compile(|inner| inner.create_sample_program(source, variant))
     }
 }

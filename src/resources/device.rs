@@ -149,7 +149,12 @@ pub trait Device {
     fn configure_surface(&mut self, surface: SurfaceId, shape: &SurfaceShape) -> Result<()>;
 
     /// The colour that targets draw into, unless the surface has no pixels or is the host's.
+    /// It can be sampled and copied like any other target.
     fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId>;
+    /// The depth that goes with it, on a device that draws.
+    fn depth_buffer(&self, _surface: SurfaceId) -> Option<TextureId> {
+        None
+    }
 
     /// Names an object for the driver's messages and for tools, if the debug checks are on.
     fn label(&mut self, _object: Object, _label: &str) {}

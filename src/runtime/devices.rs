@@ -4,17 +4,20 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
 use super::{
     Context, Event, State, environment, renderer::Renderer, retained::Retained, stage::Stage,
 };
 use crate::{
     abi,
     bytes::Bytes,
-    error::{Code, Error, Log, Notice, Result, ensure, error},
+    error::{Error, Log, Notice, Result, ensure, error},
     gpu::{self, Backend, Kept, Watched},
     handle::Handle,
+    os::{heap, window::Window},
     resources::{Device, Payload},
-    snapshot::{Description, Resource},
+    snapshot::{Contents, Description, Resource, gather},
 };
 
 /// How a device started.
@@ -22,15 +25,28 @@ pub(super) struct Started {
     options: gpu::Options,
     pub passed_over: Vec<String>,
     /// Of each retained resource.
-    outcomes: Vec<(Resource, Result<()>)>,
+    outcomes: Outcomes,
+    /// About the contents that it could not take.
+    losses: Vec<Event>,
 }
 
+type Outcomes = Vec<(Resource, Result<()>)>;
+
 impl Started {
-    pub fn failures(&self) -> Vec<(Handle, Error)> {
+    pub fn failures(&self) -> impl Iterator<Item = (Handle, Error)> {
         self.outcomes
             .iter()
             .filter_map(|(resource, outcome)| Some((resource.handle, outcome.clone().err()?)))
-            .collect()
+    }
+}
+
+/// Whether it is the host's own texture or framebuffer, which keeps its content by itself.
+pub(super) fn is_lent(resource: &Resource) -> bool {
+    match &resource.description {
+        Description::Plain(Payload::Surface(shape)) => {
+            matches!(shape.window, Some(Window::GlFramebuffer(_)))
+        }
+        description => description.is_hosts(),
     }
 }
 
@@ -39,40 +55,6 @@ impl Renderer {
         let missing =
             || error!(NotRetained, "{purpose} needs a context created with KAKAN_CONTEXT_RETAIN");
         self.retained.as_ref().ok_or_else(missing)
-    }
-
-    /// Reads back what `wanted` resources hold beyond their descriptions.
-    pub fn read_contents(
-        &mut self,
-        wanted: impl Fn(&Resource) -> bool,
-    ) -> Result<Vec<(Handle, Bytes)>> {
-        let is_drawn = |resource: &&Resource| match &resource.description {
-            Description::Plain(Payload::Texture { shape, .. }) => {
-                shape.is_target && shape.check_has_pixels().is_ok()
-            }
-            Description::Plain(Payload::Borrowed { .. } | Payload::Surface(_)) => true,
-            _ => false,
-        };
-        let resources = self.retained.iter().flat_map(Retained::iter).filter(is_drawn);
-        let (resources, mut contents) =
-            (resources.filter(|each| wanted(each)).cloned().collect::<Vec<_>>(), Vec::new());
-        let stage = self.stage()?;
-        for Resource { handle, description, .. } in resources {
-            let written = if let Description::Plain(payload) = &description {
-                payload.pixels()
-            } else {
-                None
-            };
-            match stage.store.is_ready(handle).then(|| stage.read_content(handle, written)) {
-                Some(Ok(pixels)) => contents.push((handle, pixels)),
-                // A framebuffer of the host's may be one that GL cannot read, such as with samples.
-                Some(Err(error)) if !matches!(error.code(), Code::Driver | Code::Unsupported) => {
-                    return Err(error);
-                }
-                _ => {}
-            }
-        }
-        Ok(contents)
     }
 
     /// Lets go of the device. `contents` go into the next one.
@@ -104,8 +86,7 @@ impl Renderer {
 
     /// Starts a device, and puts all the retained resources on it.
     pub(super) fn start(&mut self, mut options: gpu::Options) -> Result<Started> {
-        let resources: Vec<Resource> =
-            self.retained.iter().flat_map(Retained::iter).cloned().collect();
+        let resources = gather(self.retained.iter().flat_map(Retained::iter).cloned())?;
         if self.frames > 0 || !resources.is_empty() {
             // GL takes only the display from it, and could show no later window without that.
             let earlier = options.window.filter(|_| options.backend.is_gl());
@@ -124,31 +105,40 @@ impl Renderer {
             self.settings.clip_depth,
             options.instancing,
         ));
-        let outcomes = self.take_turn(|renderer| renderer.fill_stage(resources));
-        let outcomes = outcomes.inspect_err(|_| self.stop(self.contents.clone()))?;
-        Ok(Started { options, passed_over, outcomes })
+        let filled = self.take_turn(|renderer| renderer.fill_stage(resources));
+        let (outcomes, losses) = filled.inspect_err(|_| self.stop_again())?;
+        Ok(Started { options, passed_over, outcomes, losses })
     }
 
-    fn fill_stage(&mut self, resources: Vec<Resource>) -> Result<Vec<(Resource, Result<()>)>> {
-        let (names, contents) = (self.gl_names.clone(), self.contents.clone());
+    /// Lets go of a device that was not taken, and keeps the contents for the next.
+    fn stop_again(&mut self) {
+        let contents = std::mem::take(&mut self.contents);
+        self.stop(contents);
+    }
+
+    fn fill_stage(&mut self, resources: Vec<Resource>) -> Result<(Outcomes, Vec<Event>)> {
+        let mut names = gather(self.gl_names.iter().copied())?;
+        names.sort_unstable();
+        let contents = Contents::from_list(&self.contents)?;
         let stage = self.stage()?;
-        let create = |resource: Resource| {
-            let name = names.iter().find(|named| named.0 == resource.handle).map(|named| named.1);
-            stage.backend.reuse_gl_name(name);
+        let mut outcomes = Vec::new();
+        outcomes.try_reserve_exact(resources.len())?;
+        for resource in resources {
+            heap::check_room()?;
+            let name = names.binary_search_by_key(&resource.handle, |named| named.0);
+            stage.backend.reuse_gl_name(name.ok().map(|at| names[at].1));
             let outcome = stage.create(&resource);
-            (resource, outcome)
-        };
-        let outcomes = resources.into_iter().map(create).collect();
+            outcomes.push((resource, outcome));
+        }
         stage.backend.reuse_gl_name(None);
-        contents.iter().try_for_each(|(handle, pixels)| stage.refill(*handle, pixels))?;
-        Ok(outcomes)
+        Ok((outcomes, stage.restore_contents(&contents)?))
     }
 }
 
 impl Context {
     /// Takes a device that has started for the context's own.
     pub(super) fn settle(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
-        let Started { options, passed_over, outcomes } = started;
+        let Started { options, passed_over, outcomes, losses } = started;
         let capabilities = renderer.stage()?.backend.capabilities().clone();
         let was_lost = renderer.loss.is_some();
         (renderer.settings.gpu, renderer.loss, renderer.contents) = (options, None, Vec::new());
@@ -174,6 +164,9 @@ impl Context {
             renderer.inform(resource.handle, &mut entry.body);
             entry.state = state;
         }
+        for loss in losses {
+            self.events.push(loss);
+        }
         front.passed_over = passed_over.join(". ");
         front.capabilities = Some(Arc::new(capabilities));
         front.stats = renderer.stats();
@@ -183,10 +176,12 @@ impl Context {
     /// Fails as the first resource did that matters: one that had not `failed` before, and that the
     /// host has not destroyed.
     pub(super) fn check_started(&self, started: &Started, failed: Vec<Handle>) -> Result<()> {
+        let mut known = FxHashSet::default();
+        known.try_reserve(failed.len())?;
+        known.extend(failed);
         let mut new = started
             .failures()
-            .into_iter()
-            .filter(|(handle, _)| !failed.contains(handle) && self.state(*handle).is_ok());
+            .filter(|(handle, _)| !known.contains(handle) && self.state(*handle).is_ok());
         new.next().map_or(Ok(()), |(_, error)| Err(error))
     }
 
@@ -225,6 +220,28 @@ impl Context {
         loss.map_or(Ok(()), |_| self.announce_device(abi::EVENT_DEVICE_CHANGED))
     }
 
+    /// Takes the pictures along if the device can still be reached. Its objects are left to the
+    /// host, which may be about to destroy it.
+    fn leave_hosts_device(&self, renderer: &mut Renderer) -> Result<()> {
+        let gone = error!(DeviceLost, "the host's device is no longer in use");
+        if renderer.stage.as_mut().is_some_and(|stage| stage.backend.prepare_last_turn()) {
+            let read = renderer.take_turn(|renderer| {
+                self.collect_readbacks(renderer, true)?;
+                renderer.read_contents(|resource| !is_lent(resource))
+            });
+            if !renderer.notice_loss() {
+                renderer.contents = read?;
+                let was_blank = renderer.is_blank;
+                renderer.lose(gone);
+                renderer.is_blank = was_blank;
+            }
+        } else {
+            renderer.report_lost_contents(|resource| !is_lent(resource), &gone);
+            renderer.lose(gone);
+        }
+        Ok(())
+    }
+
     /// After a failure, the context goes on with the kind of device that it had.
     pub fn change_device(&self, choose: impl FnOnce(&mut gpu::Options)) -> Result<()> {
         self.check_thread("kakan_context_change_device")?;
@@ -240,8 +257,7 @@ impl Context {
         options.check()?;
         options.lent_before += u32::from(was_lent);
         if was_lent {
-            // Another context of the host's may be current by now, so the old one is not touched.
-            renderer.lose(error!(DeviceLost, "the host's device is no longer in use"));
+            self.leave_hosts_device(&mut renderer)?;
         } else if renderer.stage.is_some() {
             match renderer.take_turn(|renderer| {
                 self.collect_readbacks(renderer, true)
@@ -260,8 +276,7 @@ impl Context {
         match started {
             Ok(started) => self.settle(&mut renderer, started)?,
             Err(error) => {
-                let contents = renderer.contents.clone();
-                renderer.stop(contents);
+                renderer.stop_again();
                 _ = self.recover(&mut renderer);
                 return Err(error);
             }

@@ -5,15 +5,15 @@ use std::sync::{
     atomic::{AtomicBool, Ordering},
 };
 
-use super::{Context, Event, modules, recorders, registry, registry::Reservation};
+use super::{
+    Context, Event, devices::is_lent, modules, recorders, registry, registry::Reservation,
+};
 use crate::{
     error::{Result, ensure},
     frame::SERIAL,
-    gpu::Host,
     handle::Handle,
-    resources::Payload,
     shader,
-    snapshot::{self, Description, Estate, LiveContext, Resource},
+    snapshot::{self, Estate, LiveContext},
 };
 
 static IS_DEVELOPING: AtomicBool = AtomicBool::new(false);
@@ -59,19 +59,11 @@ impl Context {
 
     fn bequeath(&self) -> Result<LiveContext> {
         let frame_loop = self.bequeath_loop()?;
-        let is_in_hosts_gl = matches!(self.renderer()?.settings.gpu.host, Some(Host::Gl(_)));
-        // What is the host's keeps its content by itself.
-        let is_kakans = |resource: &Resource| match &resource.description {
-            Description::Plain(Payload::Surface(_)) => {
-                !is_in_hosts_gl || !resource.description.is_hosts()
-            }
-            description => !description.is_hosts(),
-        };
         self.with_renderer(|renderer| {
             self.pause_loading();
             self.collect_readbacks(renderer, true)?;
             let dropped_jobs = renderer.rehearse().is_err();
-            let contents = renderer.read_contents(is_kakans)?;
+            let contents = renderer.read_contents(|resource| !is_lent(resource))?;
             let document = self.whole_document(renderer, contents)?;
             let (front, mut settings) = (self.front()?, renderer.settings.clone());
             // The very same kind of device, with no search for a better one.
@@ -143,10 +135,13 @@ pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
         next_serial: SERIAL.load(Ordering::Relaxed),
     };
     let bytes = snapshot::encode(&estate)?;
+    let contents =
+        estate.contexts.into_iter().map(|mut live| live.document.take_contents().into_list());
+    let contents = contents.collect::<Result<Vec<_>>>()?;
     // A window can be drawn to by one device only.
-    for (context, live) in contexts.iter().zip(estate.contexts) {
+    for (context, contents) in contexts.iter().zip(contents) {
         context.pause_loading();
-        context.renderer()?.stop(live.document.contents);
+        context.renderer()?.stop(contents);
     }
     // Their hold on a display must not outlast the new build's start, which shares it.
     for context in registry::all().iter().filter(|context| context.has_failed()) {

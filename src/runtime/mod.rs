@@ -6,6 +6,7 @@
 
 mod catalog;
 mod cell_loaders;
+mod contents;
 mod context;
 mod debug;
 mod devices;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Context, State,
@@ -17,17 +17,18 @@ use crate::{
     error::{Code, Error, Result, ensure, error},
     frame::{Errand, Frame, Recording},
     handle::{Handle, Kind, Pool},
-    os::{file, window::Window},
+    os::{file, heap, window::Window},
     resources::Payload,
     snapshot::{
         self, Command, Description, Document, Edit, Item, Resource, SavedErrand, SavedFrame,
-        Settings,
+        Settings, gather,
     },
 };
 
 impl Front {
     fn admit(&mut self, resource: &Resource) -> Result<()> {
         let Resource { handle, label, description, .. } = resource;
+        heap::check_room()?;
         handle.expect(&[description.kind()])?;
         description.check()?;
         self.catalog.pool.put_back(*handle, Entry::new(label, description));
@@ -56,8 +57,8 @@ impl Context {
                 "the name {name:?} is out of place"
             );
         }
-        let handles: Vec<Handle> =
-            document.all_resources().map(|resource| resource.handle).collect();
+        let handles = gather(document.all_resources().map(|resource| resource.handle))?;
+        renderer.contents = document.take_contents().into_list()?;
         front.catalog.pool =
             Pool::restore(document.tag, &document.generations, handles.into_iter())?;
         for resource in document.resources {
@@ -68,8 +69,10 @@ impl Context {
         front.errands.last_frame = front.last_frame;
         // It may have drawn to a surface that is gone, and then there is nothing to show again.
         renderer.held = document.held.and_then(|frame| self.restore_frame(&mut front, &frame).ok());
-        (renderer.frames, renderer.contents) = (document.frames_rendered, document.contents);
-        let patience: FxHashMap<Handle, u32> = document.patience.into_iter().collect();
+        renderer.frames = document.frames_rendered;
+        let mut patience = FxHashMap::default();
+        patience.try_reserve(document.patience.len())?;
+        patience.extend(document.patience);
         let set_patience = |front: &mut Front, handle: Handle| {
             _ = front.catalog.pool.get_mut(handle).map(|entry| {
                 entry.patience = patience.get(&handle).copied().unwrap_or(entry.patience)
@@ -78,6 +81,7 @@ impl Context {
         patience.keys().for_each(|&handle| set_patience(&mut front, handle));
         let mut lost = Vec::new();
         for item in document.queue {
+            heap::check_room()?;
             match item {
                 // It may use a texture of the host's that is gone. Its ticket must still be done.
                 Item::Deferred(SavedErrand { frame, ticket, priority, family }) => {
@@ -137,10 +141,11 @@ impl Context {
         if let Some(surface) = document.first_surface.non_null() {
             front.catalog.first_surface = front.catalog.surface(surface).map(|_| surface)?;
         }
+        let mut recorder_indices = FxHashSet::default();
         for recorder in &document.recorders {
+            heap::check_room()?;
             recorder.handle().expect(&[Kind::Recorder])?.expect_tag(document.tag)?;
-            let is_twice =
-                front.recorders.iter().any(|had| had.index() == recorder.handle().index());
+            let is_twice = !recorder_indices.insert(recorder.handle().index());
             ensure!(!is_twice, InvalidValue, "{} is there twice", recorder.handle());
             front.recorders.insert(recorders::restore(recorder)?);
         }
@@ -186,7 +191,7 @@ pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Resu
     let reservation: Reservation = registry::reserve(Some(document.tag)).map_err(about)?;
     let context = Context::new(document.tag, settings);
     let started = context.restore(document).map_err(about)?;
-    let failures = started.failures();
+    let failures = gather(started.failures())?;
     context.settle(&mut *context.renderer()?, started)?;
     context.announce_device(abi::EVENT_INFO)?;
     for (handle, error) in failures {

@@ -2,16 +2,58 @@
 
 use std::path::PathBuf;
 
-use super::{Context, Event, catalog::PATIENCE, context::Front, recorders, renderer::Renderer};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Context, Event, catalog::PATIENCE, contents::Wanted, context::Front, recorders,
+    renderer::Renderer,
+};
 use crate::{
     abi,
     bytes::Bytes,
-    error::{Code, Result, ensure},
+    error::{Code, Result, ensure, error},
+    frame::Frame,
     handle::{Handle, Kind},
     os::file::Draft,
-    resources::{BackendKind, Payload},
-    snapshot::{self, Command, Description, Document, Item, Resource},
+    resources::{BackendKind, Format, Payload},
+    snapshot::{self, Command, Contents, Description, Document, Item, Resource, gather},
 };
+
+/// For each surface and texture that the frame draws into, the flags of the first target that does.
+/// No target samples a texture before that one.
+fn first_clears(frame: &Frame) -> Result<FxHashMap<Handle, u32>> {
+    let mut clears = FxHashMap::default();
+    for target in frame.targets() {
+        let flags = if target.has(abi::TARGET_WARM_UP) { 0 } else { target.flags };
+        for picture in target.pictures() {
+            clears.try_reserve(1)?;
+            clears.entry(picture).or_insert(flags);
+        }
+    }
+    Ok(clears)
+}
+
+/// Whether a target with these flags leaves nothing of the resource's depth and stencil.
+fn clears_all_depth(resource: &Resource, flags: u32) -> bool {
+    let format = match &resource.description {
+        Description::Plain(Payload::Surface(shape)) => shape.depth_format(),
+        // A clear reaches only one picture of a texture, which may have more.
+        Description::Plain(Payload::Texture { shape, .. }) if shape.is_one_picture() => {
+            shape.format
+        }
+        _ => return false,
+    };
+    let stencil = if format == Format::DepthStencil { abi::TARGET_CLEAR_STENCIL } else { 0 };
+    let needed = abi::TARGET_CLEAR_DEPTH | stencil;
+    flags & needed == needed
+}
+
+/// Leaves out what only makes sense in this process, or is private to it, and gives the file's bytes.
+fn encode_for_file(mut document: Document) -> Result<Vec<u8>> {
+    document.strip_folders()?;
+    document.make_portable();
+    snapshot::encode(&document)
+}
 
 impl Context {
     /// The renderer's `wanted` resources, and no work.
@@ -22,6 +64,8 @@ impl Context {
         wanted: impl Fn(&Resource) -> bool,
         contents: Vec<(Handle, Bytes)>,
     ) -> Result<Document> {
+        let Contents { pixels, samples } = Contents::from_list(&contents)?;
+        let resources = renderer.retained("a snapshot")?.iter().filter(|each| wanted(each));
         Ok(Document {
             tag: self.handle.tag(),
             clip_depth: renderer.settings.clip_depth,
@@ -29,13 +73,9 @@ impl Context {
             names: self.names.all(),
             first_surface: front.catalog.first_surface,
             frames_rendered: renderer.frames,
-            resources: renderer
-                .retained("a snapshot")?
-                .iter()
-                .filter(|each| wanted(each))
-                .cloned()
-                .collect(),
-            contents,
+            resources: gather(resources.cloned())?,
+            contents: pixels,
+            samples,
             held: None,
             queue: Vec::new(),
             unsent: Vec::new(),
@@ -62,41 +102,26 @@ impl Context {
             .map(|&handle| Item::Command(Command::Destroy { handle, last_frame: 0 }));
         let maps = front.catalog.tilemaps();
         let save = |&handle: &Handle| recorders::with(handle, |recorder| Ok(recorder.save()));
+        let unsent = maps.clone().filter(|(handle, _)| front.edited_maps.contains(handle));
+        let links = maps.map(|(handle, map)| (handle, map.links));
+        let entries = front.catalog.pool.iter();
+        let patience = entries.clone().map(|(handle, entry)| (handle, entry.patience));
         Ok(Document {
             held: renderer.held.as_ref().map(Into::into),
-            queue: kept.chain(front.queue.save()).chain(front.errands.save()).collect(),
-            unsent: (maps.clone().filter(|(handle, _)| front.edited_maps.contains(handle)))
-                .map(|(handle, map)| (handle, map.changes()))
-                .collect(),
-            links: maps
-                .map(|(handle, map)| (handle, map.links))
-                .filter(|each| each.1 != [Handle::NULL; 8])
-                .collect(),
-            worlds: front
-                .worlds
-                .all
-                .iter()
-                .map(|(handle, each)| (*handle, each.world.clone()))
-                .collect(),
-            volumes: front
-                .volumes
-                .iter()
-                .map(|(handle, volume)| (*handle, volume.clone()))
-                .collect(),
-            owners: front
-                .catalog
-                .pool
-                .iter()
-                .filter_map(|(piece, entry)| Some((piece, entry.owner.non_null()?)))
-                .collect(),
-            stand_ins: front.stand_ins.iter().map(|(surface, pair)| (*surface, *pair)).collect(),
-            patience: front
-                .catalog
-                .pool
-                .iter()
-                .map(|(handle, entry)| (handle, entry.patience))
-                .filter(|each| each.1 != PATIENCE)
-                .collect(),
+            queue: gather(kept.chain(front.queue.save()).chain(front.errands.save()))?,
+            unsent: gather(unsent.map(|(handle, map)| (handle, map.changes())))?,
+            links: gather(links.filter(|each| each.1 != [Handle::NULL; 8]))?,
+            worlds: gather(
+                front.worlds.all.iter().map(|(handle, each)| (*handle, each.world.clone())),
+            )?,
+            volumes: gather(
+                front.volumes.iter().map(|(handle, volume)| (*handle, volume.clone())),
+            )?,
+            owners: gather(
+                entries.filter_map(|(piece, entry)| Some((piece, entry.owner.non_null()?))),
+            )?,
+            stand_ins: gather(front.stand_ins.iter().map(|(surface, pair)| (*surface, *pair)))?,
+            patience: gather(patience.filter(|each| each.1 != PATIENCE))?,
             recorders: front.recorders.iter().map(save).collect::<Result<_>>()?,
             events: self.events.waiting(),
             ..self.document(renderer, &front, |_| true, contents)?
@@ -115,12 +140,14 @@ impl Context {
         self.finish_loading()?;
         let mut document = self.with_renderer(|renderer| {
             self.collect_readbacks(renderer, true)?;
+            let cause =
+                error!(Unsupported, "an image of the host's can be read only for a capture");
+            renderer.report_lost_contents(|resource| !is_readable(resource), &cause);
             let contents = renderer.read_contents(is_readable)?;
             self.whole_document(renderer, contents)
         })?;
         document.fail_loads();
-        document.make_portable();
-        draft.finish(&snapshot::encode(&document)?)
+        draft.finish(&encode_for_file(document)?)
     }
 
     /// Has the next frame that is submitted written to `path`.
@@ -160,10 +187,17 @@ impl Context {
             frame.inherited_pictures(is_one_picture),
             Item::Frame(frame.into()),
         );
+        let clears = first_clears(frame)?;
         for handle in used.clone() {
             used.extend(retained.description(handle).into_iter().flat_map(Description::needs));
         }
-        let contents = renderer.read_contents(|resource| needed.contains(&resource.handle))?;
+        let contents = renderer.read_contents(|resource| {
+            let flags = clears.get(&resource.handle).copied().unwrap_or(0);
+            Wanted {
+                color: needed.contains(&resource.handle),
+                depth: used.contains(&resource.handle) && !clears_all_depth(resource, flags),
+            }
+        })?;
         let mut document = self.document(
             renderer,
             &*self.front()?,
@@ -175,7 +209,6 @@ impl Context {
             document.first_surface = surface.copied().unwrap_or_default();
         }
         document.queue.push(item);
-        document.make_portable();
-        Draft::new(path)?.finish(&snapshot::encode(&document)?)
+        Draft::new(path)?.finish(&encode_for_file(document)?)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     borrow::Cow,
-    hash::BuildHasher,
     path::{Path, PathBuf},
 };
 
@@ -62,6 +61,8 @@ struct Expansion<'a> {
     places: Vec<Place>,
     /// What is being included now.
     open: Vec<String>,
+    /// The includes that have had a guard. It is named by the index here, and so tells nothing of a path.
+    guarded: Vec<String>,
     files: &'a mut Vec<PathBuf>,
 }
 
@@ -135,8 +136,11 @@ impl Expansion<'_> {
                 // As a guard, since only the compiler knows which of the includes are in effect.
                 self.add_line(before)?;
                 if let Some(file) = self.open.last().filter(|_| !is_guarded) {
-                    let guard =
-                        format!("KAKAN_ONCE_{:X}", rustc_hash::FxBuildHasher.hash_one(file));
+                    let known = self.guarded.iter().position(|known| known == file);
+                    let guard = format!("KAKAN_ONCE_{}", known.unwrap_or(self.guarded.len()));
+                    if known.is_none() {
+                        self.guarded.push(file.clone());
+                    }
                     self.add_line(&format!("#ifndef {guard}"))
                         .and(self.add_line(&format!("#define {guard}")))?;
                     is_guarded = true;
@@ -174,6 +178,7 @@ impl Expansion<'_> {
         let Some(text) = text else {
             self.mark(place.0, place.1);
             let plain: String = name
+                .replace('\\', "/")
                 .chars()
                 .map(|c| if c.is_ascii_alphanumeric() || ".-/".contains(c) { c } else { '_' })
                 .collect();
@@ -216,8 +221,9 @@ impl Recipe {
             ensure!(is_name, InvalidValue, "the define {name:?} is not a name");
         }
         let mut expand = |stage: Stage| -> Result<(Cow<'static, str>, Vec<Place>)> {
-            let (text, places, open) = Default::default();
-            let mut expansion = Expansion { recipe: self, text, lines: 0, places, open, files };
+            let (text, places, open, guarded) = Default::default();
+            let mut expansion =
+                Expansion { recipe: self, text, lines: 0, places, open, guarded, files };
             expansion.add_stage(stage).map_err(|error| error.about(stage))?;
             Ok((expansion.text.into(), expansion.places))
         };
@@ -282,6 +288,26 @@ impl Source {
             None => line.into(),
         };
         Error::new(error.code(), message.lines().map(tidy).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Leaves only its own name of each file that it includes, or has failed to.
+    pub fn strip_folders(&mut self) {
+        let file_name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+        for place in self.places.iter_mut().flatten() {
+            if !BUILT_IN_INCLUDES.iter().any(|each| each.0 == place.file) {
+                place.file = file_name(&place.file);
+            }
+        }
+        let error = format!("#error {NOT_FOUND}");
+        let strip = |line: &str| match line.strip_prefix(&error) {
+            Some(path) => format!("{error}{}", file_name(path)),
+            None => line.into(),
+        };
+        for text in [&mut self.vertex, &mut self.fragment] {
+            if text.contains(&error) {
+                *text = text.split_inclusive('\n').map(strip).collect();
+            }
+        }
     }
 
     /// Whether it names this outside every `#if`, so that no variant does without it.

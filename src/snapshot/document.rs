@@ -3,11 +3,14 @@
 //! It is the renderer's state and then the queue. All that the host's threads see, such as a map
 //! with its latest edits, follows from those, and a restore works it out by queueing them again.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Command, Description, Edit, Resource};
+use super::{Command, Contents, Description, Edit, Resource};
 use crate::{
     abi,
     bytes::Bytes,
@@ -34,6 +37,9 @@ pub struct Document {
     pub resources: Vec<Resource>,
     /// What surfaces and colour targets hold.
     pub contents: Vec<(Handle, Bytes)>,
+    /// Their separate samples, and the depth and stencil of surfaces and textures.
+    #[serde(default)]
+    pub samples: Vec<(Handle, Bytes)>,
     /// The frame that can be shown again.
     pub held: Option<SavedFrame>,
     pub queue: Vec<Item>,
@@ -114,6 +120,13 @@ impl Document {
         self.resources.iter_mut().chain(queued)
     }
 
+    pub fn take_contents(&mut self) -> Contents {
+        Contents {
+            pixels: std::mem::take(&mut self.contents),
+            samples: std::mem::take(&mut self.samples),
+        }
+    }
+
     /// Ends each load whose outcome is not in the queue, since a file cannot go on with it.
     pub fn fail_loads(&mut self) {
         let ended = self.queue.iter().filter_map(|item| match item {
@@ -137,15 +150,20 @@ impl Document {
     pub fn make_portable(&mut self) {
         self.all_resources().for_each(Resource::make_portable);
         // Only a target is ever read back again, so one that was the host's must keep its pixels.
+        let mut unread = BTreeMap::new();
         for resource in &mut self.resources {
             if let Description::Plain(Payload::Texture { shape, pixels }) =
                 &mut resource.description
                 && !shape.is_target
-                && let Some(at) = self.contents.iter().position(|each| each.0 == resource.handle)
             {
-                *pixels = Some(self.contents.swap_remove(at).1);
+                unread.insert(resource.handle, pixels);
             }
         }
+        self.contents.retain(|(handle, content)| {
+            let Some(pixels) = unread.remove(handle) else { return true };
+            *pixels = Some(content.clone());
+            false
+        });
         self.worlds.iter_mut().for_each(|(_, world)| world.residency.take_back_requests());
         self.held.iter_mut().for_each(|frame| frame.capture = None);
         for item in &mut self.queue {

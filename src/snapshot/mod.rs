@@ -3,18 +3,26 @@
 //! The names of the fields in here, and in all that they hold, are that format: a field can be
 //! added with a default, and any other change needs a new [`VERSION`] and a migration.
 
+mod contents;
 mod description;
 mod document;
+mod folders;
+mod footprint;
 mod live;
 mod origin;
 
+pub use contents::Contents;
 pub use description::{Command, Description, Edit, Resource};
 pub use document::*;
 pub use live::*;
 pub use origin::Origin;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeSeed};
 
-use crate::error::{Result, ensure, error};
+use self::footprint::Footprint;
+use crate::{
+    error::{Result, ensure, error},
+    os::heap,
+};
 
 pub const VERSION: u32 = 1;
 pub const MAX_BYTES: u64 = 1 << 36;
@@ -32,6 +40,18 @@ struct Header {
 }
 
 pub const HEADER_SIZE: usize = size_of::<Header>();
+
+/// Like `collect`, for a list that grows with the context. It fails if memory is short, also for
+/// the small allocations that making the items takes.
+pub fn gather<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    for item in items {
+        heap::check_room()?;
+        all.try_reserve(1)?;
+        all.push(item);
+    }
+    Ok(all)
+}
 
 /// Grows without aborting if memory is short.
 struct Output(Vec<u8>);
@@ -85,9 +105,16 @@ pub fn decode<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
         SnapshotBroken,
         "it is damaged: its checksum is wrong"
     );
-    let mut reader = rmp_serde::Deserializer::from_read_ref(body);
-    reader.set_max_depth(32);
-    T::deserialize(&mut reader).map_err(|cause| error!(SnapshotBroken, "it is damaged: {cause}"))
+    let reader = || {
+        let mut reader = rmp_serde::Deserializer::from_read_ref(body);
+        reader.set_max_depth(32);
+        reader
+    };
+    let damaged = |cause| error!(SnapshotBroken, "it is damaged: {cause}");
+    let mut footprint = Footprint::default();
+    footprint.deserialize(&mut reader()).map_err(damaged)?;
+    footprint.check_fits()?;
+    T::deserialize(&mut reader()).map_err(damaged)
 }
 
 #[cfg(test)]

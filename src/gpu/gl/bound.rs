@@ -8,11 +8,10 @@ use glow::HasContext;
 use super::{
     baseline::switch,
     features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
+    planes::DEPTH_BITS,
     texture::target,
 };
 use crate::{abi::Rect, frame::Clear, resources::*};
-
-const DEPTH_BITS: u32 = 0x0D56;
 
 #[derive(Clone, Copy)]
 enum Switch {
@@ -158,29 +157,20 @@ impl Bound {
         self.switch(gl, Switch::Srgb, is_srgb && !gl.features.is_es);
     }
 
-    /// Averages the samples of the bound framebuffer into another.
-    pub unsafe fn resolve(
+    /// Copies the buffers in `mask` from the bound framebuffer into another. If that has one sample,
+    /// it gets the average of the colours, and one of the depths.
+    pub unsafe fn blit(
         &mut self,
         gl: &Functions,
         into: glow::Framebuffer,
         (width, height): (u32, u32),
+        mask: u32,
     ) {
         let (width, height) = (width as i32, height as i32);
         self.scissor(gl, None);
         self.framebuffer = None;
         gl.bind_framebuffer(glow::DRAW_FRAMEBUFFER, Some(into));
-        gl.blit_framebuffer(
-            0,
-            0,
-            width,
-            height,
-            0,
-            0,
-            width,
-            height,
-            glow::COLOR_BUFFER_BIT,
-            glow::NEAREST,
-        );
+        gl.blit_framebuffer(0, 0, width, height, 0, 0, width, height, mask, glow::NEAREST);
     }
 
     pub unsafe fn buffer(&mut self, gl: &Functions, target: u32, buffer: glow::Buffer) {
@@ -216,11 +206,15 @@ impl Bound {
         kind: TextureKind,
         texture: glow::Texture,
     ) {
-        if changes(&mut self.unit, unit) {
-            gl.active_texture(glow::TEXTURE0 + unit as u32);
-        }
+        self.active_unit(gl, unit);
         if changes(&mut self.textures[unit], texture) {
             gl.bind_texture(target(kind), Some(texture));
+        }
+    }
+
+    pub unsafe fn active_unit(&mut self, gl: &Functions, unit: usize) {
+        if changes(&mut self.unit, unit) {
+            gl.active_texture(glow::TEXTURE0 + unit as u32);
         }
     }
 

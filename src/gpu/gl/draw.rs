@@ -64,7 +64,7 @@ impl Gl {
             let average = self.bind_framebuffer(Attached::Plain(color))?;
             self.bind_framebuffer(Attached::Drawn([Some(color), None, None, None], None))?;
             // SAFETY: the context is current, and can blit since it has samples.
-            unsafe { self.bound.resolve(&self.gl, average, pass.size) };
+            unsafe { self.bound.blit(&self.gl, average, pass.size, glow::COLOR_BUFFER_BIT) };
         }
         pass.halved.into_iter().flatten().for_each(|id| self.halve_texture(id));
         Ok(calls)

@@ -69,7 +69,11 @@ impl Gl {
                 (None, kind) => gl.framebuffer_texture_2d(
                     glow::FRAMEBUFFER,
                     place,
-                    face(kind, level.layer),
+                    if texture.is_multisampled {
+                        glow::TEXTURE_2D_MULTISAMPLE
+                    } else {
+                        face(kind, level.layer)
+                    },
                     texture.raw,
                     mip,
                 ),
@@ -131,8 +135,9 @@ impl Gl {
         }
     }
 
-    /// Binds the picture, and gives its format, its size and whether it is bottom-up.
-    fn bind_picture(&mut self, picture: Picture) -> Result<(Format, (u32, u32), bool)> {
+    pub(super) fn add_read(&mut self, picture: Picture) -> Result<ReadId> {
+        self.report_earlier_error();
+        self.reads.reserve()?;
         let attachment = match picture {
             Picture::Texture(attachment) => attachment,
             Picture::Surface(id) => {
@@ -141,7 +146,9 @@ impl Gl {
                     (Back::Hosts(framebuffer), size) => {
                         // SAFETY: the context is current.
                         unsafe { self.bound.framebuffer(&self.gl, framebuffer, false) };
-                        return Ok((Format::Rgba8, size, true));
+                        return self.read_hosts(framebuffer, glow::COLOR_ATTACHMENT0, size, |gl| {
+                            gl.read_bound(Format::Rgba8, size, true)
+                        });
                     }
                     (Back::Nothing, _) => return Err(failure("the surface has no pixels".into())),
                 }
@@ -149,13 +156,20 @@ impl Gl {
         };
         self.bind_framebuffer(Attached::Plain(attachment))?;
         let shape = self.textures[attachment.texture.0].shape;
-        Ok((shape.format, shape.layout().mip_size(attachment.level.mip), shape.is_bottom_up))
+        self.read_bound(
+            shape.format,
+            shape.layout().mip_size(attachment.level.mip),
+            shape.is_bottom_up,
+        )
     }
 
-    pub(super) fn add_read(&mut self, picture: Picture) -> Result<ReadId> {
-        self.report_earlier_error();
-        self.reads.reserve()?;
-        let (format, size, is_bottom_up) = self.bind_picture(picture)?;
+    /// Starts reading the colour of the framebuffer that is bound.
+    fn read_bound(
+        &mut self,
+        format: Format,
+        size: (u32, u32),
+        is_bottom_up: bool,
+    ) -> Result<ReadId> {
         let (gl, format) = (&self.gl, formats::read_as(&self.gl, format));
         let mut read =
             Read { format, size, is_bottom_up, pending: None, pixels: zeroed(format.bytes(size))? };

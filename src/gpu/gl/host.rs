@@ -46,6 +46,8 @@ pub struct Saved {
     numbers: SmallVec<[(u32, u32); 32]>,
     /// Each unit's 2D texture, cube, array and sampler.
     units: SmallVec<[[u32; 4]; MAX_UNITS]>,
+    /// The first unit's multisampled texture, in a turn that binds one.
+    multisampled: Option<u32>,
     /// For the front and the back: the values of [`STENCIL`].
     stencil: [[u32; 6]; 2],
     attributes: SmallVec<[Attribute; MAX_ATTRIBUTES as usize]>,
@@ -151,6 +153,7 @@ impl Saved {
                 attributes: (0..if features.has_vertex_arrays { 0 } else { baseline.attributes })
                     .map(attribute)
                     .collect(),
+                multisampled: None,
                 boxes: [[0; 4]; 2],
                 color_mask: gl.get_parameter_bool_array(glow::COLOR_WRITEMASK),
                 draw_buffers: DrawBuffers::take(gl),
@@ -181,6 +184,11 @@ impl Saved {
             gl.client_arrays.iter().for_each(|arrays| arrays.set_aside(gl));
             saved
         }
+    }
+
+    /// Comes before kakan binds a multisampled texture. The first unit is the active one.
+    pub fn keep_multisampled_binding(&mut self, gl: &Functions) {
+        self.multisampled.get_or_insert_with(|| gl.number(glow::TEXTURE_BINDING_2D_MULTISAMPLE));
     }
 
     /// A texture that kakan deleted meanwhile must not be bound again: that would create it anew.
@@ -215,6 +223,9 @@ impl Saved {
                 gl.bind_texture(glow::TEXTURE_CUBE_MAP, named(glow::NativeTexture, cube));
                 if gl.features.is_modern {
                     gl.bind_texture(glow::TEXTURE_2D_ARRAY, named(glow::NativeTexture, array));
+                }
+                if let (0, Some(name)) = (index, self.multisampled) {
+                    gl.bind_texture(glow::TEXTURE_2D_MULTISAMPLE, named(glow::NativeTexture, name));
                 }
                 if baseline.has_samplers {
                     gl.bind_sampler(index, named(glow::NativeSampler, sampler));

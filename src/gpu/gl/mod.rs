@@ -18,9 +18,11 @@ mod features;
 mod formats;
 mod framebuffer;
 mod host;
+mod marker;
 #[cfg_attr(unix, path = "egl/mod.rs")]
 #[cfg_attr(windows, path = "wgl.rs")]
 mod own;
+mod planes;
 mod program;
 mod sampling;
 mod surface;
@@ -40,6 +42,7 @@ use self::{
     features::Functions,
     framebuffer::{Attached, Read},
     host::Saved,
+    marker::Marker,
     program::Program,
     sampling::Parameters,
     surface::{Back, Surface},
@@ -47,13 +50,16 @@ use self::{
     timer::Timer,
 };
 use super::{
-    Backend, Counters, Host, Kept, Options, Picture, framebuffers::Framebuffers, peak::Peak,
+    Backend, Counters, Host, Kept, Options, Picture,
+    framebuffers::Framebuffers,
+    peak::Peak,
+    samples::{Aspect, DepthPlanes},
     slots::Slots,
 };
 use crate::{
     abi::Rect,
     error::{Error, Log, Notice, Result, error},
-    frame::{FillInstances, Plan},
+    frame::{Attachment, FillInstances, Plan},
     resources::*,
     shader::{ClipDepth, Interface, Source, Variant},
 };
@@ -68,6 +74,8 @@ pub struct Gl {
     baseline: Baseline,
     bound: Bound,
     vertex_array: Option<glow::VertexArray>,
+    /// Only in the host's context.
+    marker: Option<Marker>,
     /// The host's state, during a turn in its context.
     saved: Option<Saved>,
     /// The parameters that textures had before this turn, where sampling changes them, and now.
@@ -137,12 +145,14 @@ impl Gl {
             debug::listen(&gl);
         }
         gl.features.uses_instancing = gl.features.has_instancing && options.instancing;
+        let marker = if own.is_none() { Marker::new(&gl) } else { None };
         let mut backend = Self {
             gl,
             capabilities,
             baseline,
             bound: Bound::default(),
             vertex_array,
+            marker,
             saved: None,
             lent_parameters: FxHashMap::default(),
             lent_peak: Peak::default(),
@@ -167,6 +177,18 @@ impl Gl {
         };
         backend.own.iter_mut().for_each(own::Context::leave);
         Ok(backend)
+    }
+
+    fn add_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+        fetches_samples: bool,
+    ) -> Result<(ProgramId, Interface)> {
+        self.programs.reserve()?;
+        let program = Program::new(&self.gl, &mut self.bound, source, variant, fetches_samples)?;
+        let interface = program.interface.clone();
+        Ok((ProgramId(self.programs.insert(program)), interface))
     }
 
     /// For what no call can return. The same thing is not said twice in a row.
@@ -201,6 +223,9 @@ impl Drop for Gl {
         }
         self.delete_stream();
         self.timer.delete(&self.gl);
+        if let Some(marker) = self.marker.take() {
+            marker.delete(&self.gl);
+        }
         // SAFETY: the context is current.
         unsafe {
             self.samplers.values().for_each(|&sampler| self.gl.delete_sampler(sampler));
@@ -257,10 +282,7 @@ impl Device for Gl {
         source: &Source,
         variant: Variant,
     ) -> Result<(ProgramId, Interface)> {
-        self.programs.reserve()?;
-        let program = Program::new(&self.gl, &mut self.bound, source, variant)?;
-        let interface = program.interface.clone();
-        Ok((ProgramId(self.programs.insert(program)), interface))
+        self.add_program(source, variant, false)
     }
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
@@ -278,6 +300,10 @@ impl Device for Gl {
 
     fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
         if let Back::Own([color, _]) = self.surfaces[surface.0].back { Some(color) } else { None }
+    }
+
+    fn depth_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
+        if let Back::Own([_, depth]) = self.surfaces[surface.0].back { Some(depth) } else { None }
     }
 
     fn label(&mut self, object: Object, label: &str) {
@@ -333,6 +359,20 @@ impl Backend for Gl {
         self.reused_name = name.and_then(NonZeroU32::new).map(glow::NativeTexture);
     }
 
+    fn prepare_last_turn(&mut self) -> bool {
+        if !self.marker.as_ref().is_some_and(|marker| marker.is_in_reach(&self.gl)) {
+            return false;
+        }
+        // The context may be another that shares kakan's objects, but these two are never shared.
+        self.framebuffers = Framebuffers::new();
+        if self.vertex_array.is_some() {
+            // SAFETY: a context is current.
+            self.vertex_array = unsafe { self.gl.create_vertex_array() }.ok();
+            return self.vertex_array.is_some();
+        }
+        true
+    }
+
     fn abandon(&mut self, kept: Kept<'_>) {
         let Kept::Textures(names) = kept else { return self.is_abandoned = true };
         for texture in self.textures.values_mut() {
@@ -382,6 +422,34 @@ impl Backend for Gl {
 
     fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
         self.take_read(read, wait)
+    }
+
+    fn read_plane(&mut self, picture: Picture, aspect: Aspect) -> Result<Option<Vec<u8>>> {
+        self.download_plane(picture, aspect)
+    }
+
+    fn write_depth(&mut self, to: Attachment, planes: &DepthPlanes<'_>) -> Result<()> {
+        self.upload_depth(to, planes)
+    }
+
+    fn copy_depth(&mut self, from: Attachment, to: TextureId) -> Result<()> {
+        self.blit_depth(from, to)
+    }
+
+    fn separate_samples(&self, texture: TextureId) -> u32 {
+        self.count_samples(texture)
+    }
+
+    fn copy_samples(&mut self, texture: TextureId) -> Result<TextureId> {
+        self.add_sampled_copy(texture)
+    }
+
+    fn create_sample_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<(ProgramId, Interface)> {
+        self.add_program(source, variant, true)
     }
 
     fn counters(&self) -> Counters {

@@ -42,6 +42,8 @@ pub struct Linked {
 pub struct Program {
     source: Source,
     variant: Variant,
+    /// Whether its `sampler2D` stands for a `sampler2DMS`.
+    fetches_samples: bool,
     pub interface: Interface,
     /// The most instances that fit in its uniforms, or 0 if instances are attributes.
     pub batch: u32,
@@ -79,6 +81,7 @@ fn compile(
     source: &Source,
     variant: Variant,
     flavor: &Flavor,
+    fetches_samples: bool,
 ) -> Result<glow::Program> {
     let stages = [(Stage::Vertex, glow::VERTEX_SHADER), (Stage::Fragment, glow::FRAGMENT_SHADER)];
     let failure = |cause: String| error!(Driver, "GL cannot make a program: {cause}");
@@ -87,7 +90,10 @@ fn compile(
         let program = gl.create_program().map_err(failure)?;
         let build = || {
             for (stage, kind) in stages {
-                let text = translate(source, stage, variant, flavor)?;
+                let mut text = translate(source, stage, variant, flavor)?;
+                if fetches_samples {
+                    text = text.replace("uniform sampler2D ", "uniform sampler2DMS ");
+                }
                 let shader = gl.create_shader(kind).map_err(failure)?;
                 gl.attach_shader(program, shader);
                 gl.shader_source(shader, &text);
@@ -152,7 +158,7 @@ fn sampler_type(kind: u32) -> Option<SamplerType> {
 }
 
 /// The block is packed with no gaps, as `glUniform` wants its arrays.
-fn reflect(gl: &Functions, program: glow::Program) -> Result<Interface> {
+fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Result<Interface> {
     let mut interface = Interface::default();
     for each in active_attributes(gl, program) {
         let name = original(&each.name);
@@ -181,6 +187,7 @@ fn reflect(gl: &Functions, program: glow::Program) -> Result<Interface> {
                 });
                 interface.block_words += count * element_stride;
             }
+            None if fetches_samples => interface.samplers.push((name, SamplerType::Flat)),
             None => {
                 let unusable = || {
                     error!(
@@ -294,6 +301,7 @@ impl Program {
         bound: &mut Bound,
         source: &Source,
         variant: Variant,
+        fetches_samples: bool,
     ) -> Result<Self> {
         let instance_size = 3 + source.value_count();
         // Half the uniforms are left for the host's own. If those need more, the batch shrinks.
@@ -306,18 +314,20 @@ impl Program {
             Flavor { clip_depth: gl.features.clip_depth, ..Flavor::of(gl.features.dialect) };
         flavor.batch = if gl.features.uses_instancing { 0 } else { room.clamp(1, MAX_BATCH) };
         let raw = loop {
-            match compile(gl, source, variant, &flavor) {
+            match compile(gl, source, variant, &flavor, fetches_samples) {
                 Err(_) if flavor.batch > 1 => flavor.batch = (flavor.batch / 4).max(1),
                 other => break other?,
             }
         };
         // SAFETY: the context is current.
-        let interface = reflect(gl, raw).inspect_err(|_| unsafe { gl.delete_program(raw) })?;
+        let interface =
+            reflect(gl, raw, fetches_samples).inspect_err(|_| unsafe { gl.delete_program(raw) })?;
         let key = Key { batch: flavor.batch, is_bottom_up: false, bottom_up_samplers: 0 };
         let linked = vec![(key, Ok(Linked::new(gl, bound, raw, &interface)))];
         Ok(Self {
             source: source.clone(),
             variant,
+            fetches_samples,
             interface,
             batch: flavor.batch,
             instance_size,
@@ -343,7 +353,7 @@ impl Program {
                 bottom_up_samplers,
                 clip_depth: gl.features.clip_depth,
             };
-            let raw = compile(gl, &self.source, self.variant, &flavor);
+            let raw = compile(gl, &self.source, self.variant, &flavor, self.fetches_samples);
             self.linked.push((key, raw.map(|raw| Linked::new(gl, bound, raw, &self.interface))));
             self.linked.len() - 1
         });

@@ -95,7 +95,9 @@ impl Gl {
         sampling: Sampling,
     ) -> Result<()> {
         let (gl, texture) = (&self.gl, &mut self.textures[id.0]);
-        let (Some(raw), kind) = (texture.raw, texture.shape.kind) else { return Ok(()) };
+        // A multisampled texture is bound already, and has no parameters.
+        let Some(raw) = texture.raw.filter(|_| !texture.is_multisampled) else { return Ok(()) };
+        let kind = texture.shape.kind;
         // SAFETY: the context is current.
         unsafe {
             self.bound.texture(gl, unit, kind, raw);

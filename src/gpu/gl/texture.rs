@@ -21,6 +21,8 @@ pub struct Texture {
     /// What passes draw into instead, if there are several samples or there is no `raw`.
     pub storage: Option<glow::Renderbuffer>,
     is_borrowed: bool,
+    /// Whether `raw` is a multisampled texture, as only a copy made for reading samples is.
+    pub is_multisampled: bool,
     /// Whether `raw` is left for the next backend.
     pub is_kept: bool,
     /// Without sampler objects: its parameters now, if they are known.
@@ -34,12 +36,18 @@ impl Texture {
             raw: borrowed,
             storage: None,
             is_borrowed: borrowed.is_some(),
+            is_multisampled: false,
             is_kept: false,
             sampling: None,
         }
     }
 
-    fn bytes(&self) -> u64 {
+    pub fn of_samples(shape: TextureShape, raw: glow::Texture) -> Self {
+        let shape = TextureShape { is_bottom_up: false, ..shape };
+        Self { raw: Some(raw), is_multisampled: true, ..Self::new(shape, None) }
+    }
+
+    pub fn bytes(&self) -> u64 {
         let copies = u64::from(self.raw.is_some() && !self.is_borrowed)
             + self.storage.map_or(0, |_| self.shape.samples.into());
         self.shape.layout().bytes() * copies

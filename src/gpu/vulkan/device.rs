@@ -21,7 +21,7 @@ use crate::{
     error::{Log, Notice, Result, ensure},
     gpu::{Options, VulkanHost},
     os::thread::lock,
-    resources::Capabilities,
+    resources::{Capabilities, Format},
     shader::ClipDepth,
 };
 
@@ -220,6 +220,12 @@ impl Gpu {
             // SAFETY: the object is of this device. With no memory for its name, it has none.
             _ = unsafe { labels.set_debug_utils_object_name(&info) };
         }
+    }
+
+    /// Vulkan promises it only for formats that can be sampled.
+    pub fn can_copy_from(&self, format: Format) -> bool {
+        formats::features(&self.instance, self.physical, self.formats.get(format))
+            .contains(vk::FormatFeatureFlags::TRANSFER_SRC)
     }
 
     /// The least count that the device has, from `samples` up.

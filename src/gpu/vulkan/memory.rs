@@ -187,23 +187,30 @@ impl Image {
             let is_sampled =
                 shape.samples == 1 && gpu.capabilities.formats.sampled.has(shape.format);
             let sampled = if is_sampled { Usage::SAMPLED } else { Usage::empty() };
+            let copied =
+                if gpu.can_copy_from(shape.format) { Usage::TRANSFER_SRC } else { Usage::empty() };
             return Self::allocate(
                 gpu,
                 shape,
                 shape.samples,
-                Usage::DEPTH_STENCIL_ATTACHMENT | sampled,
+                Usage::DEPTH_STENCIL_ATTACHMENT | sampled | copied,
             );
         }
         let drawn = if shape.is_target { Usage::COLOR_ATTACHMENT } else { Usage::empty() };
         let mut image =
             Self::allocate(gpu, shape, 1, Usage::SAMPLED | Usage::TRANSFER_SRC | drawn)?;
         if shape.samples > 1 {
-            image.multisampled = Some(Box::new(Self::allocate(gpu, shape, shape.samples, drawn)?));
+            image.multisampled = Some(Box::new(Self::allocate(
+                gpu,
+                shape,
+                shape.samples,
+                drawn | Usage::TRANSFER_SRC,
+            )?));
         }
         Ok(image)
     }
 
-    fn allocate(
+    pub fn allocate(
         gpu: &Arc<Gpu>,
         shape: TextureShape,
         samples: u32,

@@ -18,6 +18,7 @@ mod passes;
 mod physical;
 mod pipeline;
 mod pipeline_cache;
+mod planes;
 mod presenter;
 mod swapchain;
 mod timer;
@@ -47,11 +48,15 @@ use self::{
     timer::Timer,
     transfer::{BufferWrites, DeviceBuffer, Read},
 };
-use super::{Backend, Counters, Host, Options, Picture, slots::Slots};
+use super::{
+    Backend, Counters, Host, Options, Picture,
+    samples::{Aspect, DepthPlanes},
+    slots::Slots,
+};
 use crate::{
     abi::Rect,
     error::{Code, Error, Log, Result, error},
-    frame::{FillInstances, Plan},
+    frame::{Attachment, FillInstances, Plan},
     resources::*,
     shader::{ClipDepth, Interface, Source, Variant, compile_spirv},
 };
@@ -297,6 +302,10 @@ impl Device for Vulkan {
         self.surfaces[surface.0].images.map(|[color, _]| color)
     }
 
+    fn depth_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
+        self.surfaces[surface.0].images.map(|[_, depth]| depth)
+    }
+
     fn label(&mut self, object: Object, label: &str) {
         match object {
             Object::Buffer(id) => self.gpu.label(self.buffers[id.0].buffer.object.raw, label),
@@ -388,6 +397,36 @@ impl Backend for Vulkan {
 
     fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
         self.take_read(read, wait)
+    }
+
+    fn read_plane(&mut self, picture: Picture, aspect: Aspect) -> Result<Option<Vec<u8>>> {
+        match picture {
+            Picture::Texture(attachment) => self.download_plane(attachment, aspect).map(Some),
+            Picture::Surface(_) => Ok(None),
+        }
+    }
+
+    fn write_depth(&mut self, to: Attachment, planes: &DepthPlanes<'_>) -> Result<()> {
+        self.upload_depth(to, planes)
+    }
+
+    fn separate_samples(&self, texture: TextureId) -> u32 {
+        self.gpu.sample_count(self.images[texture.0].shape.samples).as_raw()
+    }
+
+    fn copy_samples(&mut self, texture: TextureId) -> Result<TextureId> {
+        self.add_sampled_copy(texture)
+    }
+
+    fn create_sample_program(
+        &mut self,
+        source: &Source,
+        variant: Variant,
+    ) -> Result<(ProgramId, Interface)> {
+        self.programs.reserve()?;
+        let mut spirv = compile_spirv(source, variant, self.cache_folder.as_deref())?;
+        planes::fetch_samples_instead(&mut spirv.fragment);
+        Ok((ProgramId(self.programs.insert(Program::new(&self.gpu, &spirv)?)), spirv.interface))
     }
 
     fn counters(&self) -> Counters {

@@ -225,3 +225,26 @@ CASE(vulkan, an_srgb_image_of_the_hosts_is_encoded_when_drawn_and_decoded_when_s
     CHECK_SAME(host.read(), Picture(8, 8, red).fill(0, 0, 3, 2, encoded), 1);
     CHECK_SAME(scene.read(image, 8, 8), host.read());
 }
+
+CASE(vulkan, kakans_pictures_leave_the_hosts_device_and_a_snapshot_names_the_hosts_image) {
+    HostVulkan host;
+    Scene scene(8, 8, KAKAN_CONTEXT_RETAIN, [&](auto& context, auto&) { context.vulkan = &host.desc; });
+    scene.target(blue);
+    scene.rect(0, 0, 3, 2, red, -0.5f);
+    scene.frame();
+    {
+        const auto image = kakan::Texture::borrow(
+            scene.context, {sizeof(kakan_native_texture_desc), 8, 8, KAKAN_FORMAT_BGRA8, KAKAN_TEXTURE_TARGET,
+                            home, uint64_t(host.image), "swapchain", 0});
+        scene.context.flush();
+        scene.context.save("saved.kakan");
+        scene.context.flush();
+        CHECK_HAS(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_UNSUPPORTED),
+                  "the picture of texture \"swapchain\" is not kept");
+    }
+    scene.context.flush();
+    scene.context.change_device({sizeof(kakan_device_desc), KAKAN_BACKEND_GL, nullptr, nullptr, nullptr});
+    scene.target(std::nullopt);
+    scene.rect(0, 0, 8, 1, green);
+    CHECK_SAME(scene.frame(), Picture(8, 8, blue).fill(0, 0, 8, 1, green).fill(0, 0, 3, 2, red));
+}
