@@ -176,10 +176,11 @@
 // The resource `visual` could not be created.
 #define KAKAN_EVENT_FAILED 4
 
-// Jobs were left out of a frame. A cause that lasts over many frames is reported once.
+// Jobs were left out of a frame. A cause that lasts over many frames is reported once. The status is
+// `KAKAN_OK` if they only sample a texture that is still loading.
 #define KAKAN_EVENT_JOBS_DROPPED 5
 
-// More than 16,384 events were waiting, and the oldest are gone.
+// More than 16,384 events were waiting, and some are gone: routine ones first, and failures last.
 #define KAKAN_EVENT_OVERFLOW 6
 
 // The device was lost, and with it all that targets had drawn.
@@ -392,6 +393,9 @@
 // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
 // sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
 #define KAKAN_TEXTURE_IN_BACKGROUND 16
+
+// The image's one channel is a brightness, so converting it gives red, green and blue alike.
+#define KAKAN_IMAGE_GREY 1
 
 // Clear the colour to `clear_color` before the first job.
 #define KAKAN_TARGET_CLEAR_COLOR 1
@@ -1063,8 +1067,8 @@ typedef struct kakan_image {
   uint32_t kind;
   uint32_t layers;
   uint32_t mips;
-  // Must be 0.
-  uint32_t padding;
+  // `KAKAN_IMAGE_` flags.
+  uint32_t flags;
   // Where a call gives an image, this is the host's room for it, or null to ask for the size.
   void *pixels;
   // Where a call gives an image, this is the size of that room before, and of the image after.
@@ -1305,7 +1309,7 @@ typedef struct kakan_tile_style {
   float dune_height;
   // The colour of the blocks' sides. With all zero, it is sandstone.
   float side_color[3];
-  // The direction toward the sun, which must be above the map. With all zero, it is in the
+  // The direction toward the sun, in the map's own axes, which must be above the map. With all zero, it is in the
   // west-southwest.
   float sun[3];
   // Must be 0.
@@ -1332,6 +1336,8 @@ typedef struct kakan_tilemap_desc {
   const struct kakan_tile_style *style;
   // Names the map in messages. May be null.
   const char *debug_label;
+  // `KAKAN_TILE_FLIP_` flags for each of the `kinds`. May be null.
+  const uint8_t *flips;
 } kakan_tilemap_desc;
 
 // A grid of tile kinds, drawn as sand and blocks.
@@ -1656,7 +1662,8 @@ typedef struct kakan_loader_desc {
   // A Pascal program needs `cthreads` for this.
   kakan_cell_loader callback;
   void *user;
-  // Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md.
+  // Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md. A snapshot keeps this
+  // loader if the path is relative and has no `..`.
   const char *folder;
   // For the folder's tile maps. May be null.
   const struct kakan_tile_style *style;
@@ -1733,7 +1740,8 @@ typedef struct kakan_props {
   struct kakan_shader shader;
   // For `u_texture`. It may be zero. This, the shader and the mesh must outlive the world.
   struct kakan_texture texture;
-  // How far an instance reaches from its origin, for culling. 0 is a quarter of a cell.
+  // Props are culled by the bounds of their mesh. For a shader that moves vertices beyond those, this
+  // is how far from an instance's origin they can get. 0 allows such a shader a quarter of a cell.
   float radius;
   // Must be 0.
   uint32_t padding;
@@ -1788,7 +1796,8 @@ typedef struct kakan_cell_info {
   uint32_t data_size;
   // What it counts for in the memory budget.
   uint64_t bytes;
-  // Either may be zero. The host may read and edit them, and the world destroys them.
+  // Either may be zero. The host may read and edit them, and the world destroys them. It keeps
+  // the edits, and gives them to the map and the voxels that the cell has later.
   struct kakan_tilemap tiles;
   struct kakan_voxels voxels;
 } kakan_cell_info;
@@ -1998,6 +2007,7 @@ typedef struct kakan_model_desc {
   uint32_t collider_count;
   uint32_t collider_stride;
   // It pulls at the rag bones, in the world's axes. With all zero, it is 9.81 down Y.
+  // Write -0.0 for none.
   float gravity[3];
   const struct kakan_bone *bones;
   const struct kakan_clip *clips;
@@ -2662,6 +2672,7 @@ typedef struct kakan_api {
                                      const struct kakan_rect *area,
                                      uint8_t *flips,
                                      size_t capacity);
+  kakan_status (*cell_discard_edits)(struct kakan_world world, const struct kakan_cell *cell);
 } kakan_api;
 
 // Success.
@@ -3336,7 +3347,8 @@ kakan_status kakan_world_prefetch(struct kakan_world world, const struct kakan_p
 // Counts the cells in the rings around a place, or with null around observer 0. Set `struct_size`
 // first. With a timeout, it first waits until each is ready or has failed, and heeds no upload budget.
 //
-// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell.
+// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell;
+// or if it is to wait for ever for a loader that a snapshot could not keep.
 kakan_status kakan_world_get_progress(struct kakan_world world,
                                       const struct kakan_place *place,
                                       uint32_t timeout_ms,
@@ -3402,10 +3414,16 @@ kakan_status kakan_cell_answer(const struct kakan_cell_request *request,
                                const struct kakan_cell_desc *desc);
 
 // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-// until the answer.
+// until the answer, and the host's edits go into what is answered.
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_cell_reload(struct kakan_world world, const struct kakan_cell *cell);
+
+// Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
+// resident cell is at once as it was loaded, and keeps its handles.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_cell_discard_edits(struct kakan_world world, const struct kakan_cell *cell);
 
 // Says how far a cell has come, and what it holds. Set `struct_size` first.
 //
@@ -3739,7 +3757,7 @@ kakan_status kakan_voxels_create(struct kakan_context context,
 // Sets the kinds of `area`, of which there are `size`, for frames submitted from now on. A chunk that
 // becomes all air is freed.
 //
-// Thread: any. Errors: LIMIT; OUT_OF_RANGE, also outside the cell that they belong to.
+// Thread: any. Errors: LIMIT, OUT_OF_MEMORY; OUT_OF_RANGE, also outside the cell that they belong to.
 kakan_status kakan_voxels_write(struct kakan_voxels voxels,
                                 const struct kakan_voxel_box *area,
                                 const uint8_t *kinds,
@@ -4303,6 +4321,7 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_job_rect (kakan_attached.job_rect)
 #define kakan_tilemap_write_flips (kakan_attached.tilemap_write_flips)
 #define kakan_tilemap_read_flips (kakan_attached.tilemap_read_flips)
+#define kakan_cell_discard_edits (kakan_attached.cell_discard_edits)
 
 #endif
 #endif

@@ -27,8 +27,8 @@ impl Bytes {
         Arc::strong_count(&self.0) > 1
     }
 
-    pub fn of<T: bytemuck::Pod>(items: &[T]) -> Self {
-        bytemuck::cast_slice(items).to_vec().into()
+    pub fn of<T: bytemuck::Pod>(items: &[T]) -> Result<Self> {
+        Ok(try_to_vec(bytemuck::cast_slice(items))?.into())
     }
 }
 

@@ -1,6 +1,10 @@
 //! Vectors whose size the host or a file chooses. If memory is short they give an error, where the
 //! standard library would abort.
 
+use std::hash::Hash;
+
+use rustc_hash::FxHashSet;
+
 use crate::error::Result;
 
 /// Like `to_vec`.
@@ -24,6 +28,18 @@ pub fn try_collect<T>(mut items: impl ExactSizeIterator<Item = Result<T>>) -> Re
     let mut all = Vec::new();
     all.try_reserve_exact(items.len())?;
     items.try_for_each(|item| item.map(|item| all.push(item))).map(|()| all)
+}
+
+/// Like `extend`.
+pub fn try_insert_all<T: Eq + Hash>(
+    set: &mut FxHashSet<T>,
+    items: impl IntoIterator<Item = T>,
+) -> Result<()> {
+    for item in items {
+        set.try_reserve(1)?;
+        set.insert(item);
+    }
+    Ok(())
 }
 
 /// `count` zeroes.

@@ -216,8 +216,8 @@ impl<T> Pool<T> {
     }
 
     /// The latest generation of each index, which keeps old handles stale in a restored pool.
-    pub fn generations(&self) -> Vec<u32> {
-        self.slots[BUILT_INS..].iter().map(|slot| slot.generation).collect()
+    pub fn generations(&self) -> Result<Vec<u32>> {
+        crate::fallible::try_collect(self.slots[BUILT_INS..].iter().map(|slot| Ok(slot.generation)))
     }
 
     /// An empty pool with this past. The objects of `taken` are then given to [`Pool::put_back`].
@@ -390,7 +390,7 @@ mod tests {
         let [gone, kept] = ["gone", "kept"].map(|name| old.insert(Kind::Mesh, name).unwrap());
         old.remove(gone).unwrap();
         let restore =
-            |taken: &[Handle]| Pool::restore(1, &old.generations(), taken.iter().copied());
+            |taken: &[Handle]| Pool::restore(1, &old.generations().unwrap(), taken.iter().copied());
         let mut pool = restore(&[kept]).unwrap();
         pool.put_back(kept, "kept");
         let new = pool.insert(Kind::Mesh, "new").unwrap();

@@ -1,29 +1,60 @@
 //! Says when memory that is kept from frame to frame has become much more than the frames need.
 
+use crate::error::Result;
+
 /// Long enough that a large frame every second or two keeps its memory.
 pub const WINDOW_FRAMES: u32 = 240;
 /// Less than this is not worth allocating again.
 const LEAST_BYTES: usize = 128 << 10;
 
+/// The most bytes that recent frames have needed.
 #[derive(Default)]
 pub struct Peak {
-    /// The most that a frame has needed since the memory was last freed, and in this window.
-    held: usize,
-    recent: usize,
+    this_window: usize,
+    last_window: usize,
     frames: u32,
+    /// For [`Peak::has_passed`]: the most that a frame has needed since the memory was last freed.
+    held: usize,
 }
 
 impl Peak {
-    /// Counts a frame that needs `bytes`. If it says yes, the caller frees what it keeps.
-    pub fn has_passed(&mut self, bytes: usize) -> bool {
-        self.note_held(bytes);
-        self.recent = self.recent.max(bytes);
-        self.frames += 1;
-        if self.frames < WINDOW_FRAMES {
-            return false;
+    /// Call this once for each frame.
+    pub fn note(&mut self, bytes: usize) {
+        self.this_window = self.this_window.max(bytes);
+        self.frames = (self.frames + 1) % WINDOW_FRAMES;
+        if self.frames == 0 {
+            self.last_window = std::mem::take(&mut self.this_window);
         }
-        let has_passed = self.held > LEAST_BYTES && self.held / 3 > self.recent;
-        *self = Self { held: if has_passed { bytes } else { self.held }, ..Self::default() };
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.this_window.max(self.last_window)
+    }
+
+    /// Whether a buffer of `capacity` bytes is far larger than recent frames have needed.
+    pub fn is_oversized(&self, capacity: usize) -> bool {
+        capacity > LEAST_BYTES && capacity / 3 > self.bytes()
+    }
+
+    /// Gives `items` the length that this frame needs, and frees it first if it is oversized.
+    pub fn resize<T: Clone + Default>(&self, items: &mut Vec<T>, length: usize) -> Result<()> {
+        if self.is_oversized(items.capacity() * size_of::<T>()) {
+            *items = Vec::new();
+        }
+        items.try_reserve(length.saturating_sub(items.len()))?;
+        items.resize(length, T::default());
+        Ok(())
+    }
+
+    /// [`Peak::note`] for a caller with many buffers, whose capacities it does not add up. If it says
+    /// yes, the caller frees them all.
+    pub fn has_passed(&mut self, bytes: usize) -> bool {
+        self.note(bytes);
+        self.note_held(bytes);
+        let has_passed = self.frames == 0 && self.is_oversized(self.held);
+        if has_passed {
+            self.held = bytes;
+        }
         has_passed
     }
 
@@ -51,5 +82,22 @@ mod tests {
         assert_eq!(frees(sizes(|frame| frame == 7)), 1);
         assert_eq!(frees(sizes(|frame| frame % 120 == 0)), 0);
         assert_eq!(frees(sizes(|_| false)), 0);
+    }
+
+    #[test]
+    fn a_buffer_is_oversized_only_once_large_frames_have_stopped_coming() {
+        const LARGE: usize = 1 << 24;
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut peak = Peak::default();
+        for _ in 0..50 {
+            peak.note(random.usize(LARGE / 2..=LARGE));
+            for _ in 0..random.u32(..WINDOW_FRAMES) {
+                peak.note(random.usize(..1000));
+                assert!(!peak.is_oversized(LARGE + LARGE / 2));
+            }
+        }
+        (0..2 * WINDOW_FRAMES).for_each(|_| peak.note(99));
+        assert!(peak.is_oversized(LARGE));
+        assert_eq!(peak.bytes(), 99);
     }
 }

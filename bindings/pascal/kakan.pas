@@ -247,9 +247,10 @@ const
   KAKAN_EVENT_READY = 3;
   // The resource `visual` could not be created.
   KAKAN_EVENT_FAILED = 4;
-  // Jobs were left out of a frame. A cause that lasts over many frames is reported once.
+  // Jobs were left out of a frame. A cause that lasts over many frames is reported once. The status is
+  // `KAKAN_OK` if they only sample a texture that is still loading.
   KAKAN_EVENT_JOBS_DROPPED = 5;
-  // More than 16,384 events were waiting, and the oldest are gone.
+  // More than 16,384 events were waiting, and some are gone: routine ones first, and failures last.
   KAKAN_EVENT_OVERFLOW = 6;
   // The device was lost, and with it all that targets had drawn.
   KAKAN_EVENT_DEVICE_LOST = 7;
@@ -386,6 +387,8 @@ const
   // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
   // sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
   KAKAN_TEXTURE_IN_BACKGROUND = 16;
+  // The image's one channel is a brightness, so converting it gives red, green and blue alike.
+  KAKAN_IMAGE_GREY = 1;
   // Clear the colour to `clear_color` before the first job.
   KAKAN_TARGET_CLEAR_COLOR = 1;
   // Clear the depth to the far plane before the first job.
@@ -1097,7 +1100,8 @@ type
     shader: TKakanShader;
     // For `u_texture`. It may be zero. This, the shader and the mesh must outlive the world.
     texture: TKakanTexture;
-    // How far an instance reaches from its origin, for culling. 0 is a quarter of a cell.
+    // Props are culled by the bounds of their mesh. For a shader that moves vertices beyond those, this
+    // is how far from an instance's origin they can get. 0 allows such a shader a quarter of a cell.
     radius: Single;
     // Must be 0.
     padding: Cardinal;
@@ -1477,8 +1481,8 @@ type
     kind: Cardinal;
     layers: Cardinal;
     mips: Cardinal;
-    // Must be 0.
-    padding: Cardinal;
+    // `KAKAN_IMAGE_` flags.
+    flags: Cardinal;
     // Where a call gives an image, this is the host's room for it, or null to ask for the size.
     pixels: Pointer;
     // Where a call gives an image, this is the size of that room before, and of the image after.
@@ -1700,7 +1704,7 @@ type
     dune_height: Single;
     // The colour of the blocks' sides. With all zero, it is sandstone.
     side_color: array[0..2] of Single;
-    // The direction toward the sun, which must be above the map. With all zero, it is in the
+    // The direction toward the sun, in the map's own axes, which must be above the map. With all zero, it is in the
     // west-southwest.
     sun: array[0..2] of Single;
     // Must be 0.
@@ -1727,6 +1731,8 @@ type
     style: PKakanTileStyle;
     // Names the map in messages. May be null.
     debug_label: PAnsiChar;
+    // `KAKAN_TILE_FLIP_` flags for each of the `kinds`. May be null.
+    flips: PByte;
   end;
 
   // A map that Tiled saved, as TMX or JSON. Give either `path` or `data`.
@@ -1779,6 +1785,7 @@ type
     collider_count: Cardinal;
     collider_stride: Cardinal;
     // It pulls at the rag bones, in the world's axes. With all zero, it is 9.81 down Y.
+    // Write -0.0 for none.
     gravity: array[0..2] of Single;
     bones: PKakanBone;
     clips: PKakanClip;
@@ -1927,7 +1934,8 @@ type
     // A Pascal program needs `cthreads` for this.
     callback: TKakanCellLoader;
     user: Pointer;
-    // Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md.
+    // Has files such as `3_-2.png` and `3_-2.tmx`: see docs/streaming.md. A snapshot keeps this
+    // loader if the path is relative and has no `..`.
     folder: PAnsiChar;
     // For the folder's tile maps. May be null.
     style: PKakanTileStyle;
@@ -1989,7 +1997,8 @@ type
     data_size: Cardinal;
     // What it counts for in the memory budget.
     bytes: UInt64;
-    // Either may be zero. The host may read and edit them, and the world destroys them.
+    // Either may be zero. The host may read and edit them, and the world destroys them. It keeps
+    // the edits, and gives them to the map and the voxels that the cell has later.
     tiles: TKakanTilemap;
     voxels: TKakanVoxels;
   end;
@@ -2395,6 +2404,7 @@ type
     job_rect: function(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanStatus; cdecl;
     tilemap_write_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; count: NativeUInt): TKakanStatus; cdecl;
     tilemap_read_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
+    cell_discard_edits: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -2849,7 +2859,8 @@ function kakan_world_prefetch(world: TKakanWorld; place: PKakanPlace): TKakanSta
 // Counts the cells in the rings around a place, or with null around observer 0. Set `struct_size`
 // first. With a timeout, it first waits until each is ready or has failed, and heeds no upload budget.
 //
-// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell.
+// Thread: any. Errors: INVALID_VALUE if it is to wait, but no observer or prefetch is in that cell;
+// or if it is to wait for ever for a loader that a snapshot could not keep.
 function kakan_world_get_progress(world: TKakanWorld; place: PKakanPlace; timeout_ms: Cardinal; progress: PKakanWorldProgress): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the height of the terrain as it is drawn, and its normal as three floats. Either may be null.
@@ -2897,10 +2908,16 @@ function kakan_cell_check_request(request: PKakanCellRequest): TKakanStatus; cde
 function kakan_cell_answer(request: PKakanCellRequest; desc: PKakanCellDesc): TKakanStatus; cdecl; external KakanLibrary;
 
 // Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
-// until the answer.
+// until the answer, and the host's edits go into what is answered.
 //
 // Thread: any. Errors: only the usual.
 function kakan_cell_reload(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl; external KakanLibrary;
+
+// Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
+// resident cell is at once as it was loaded, and keeps its handles.
+//
+// Thread: any. Errors: only the usual.
+function kakan_cell_discard_edits(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl; external KakanLibrary;
 
 // Says how far a cell has come, and what it holds. Set `struct_size` first.
 //
@@ -3183,7 +3200,7 @@ function kakan_voxels_create(context: TKakanContext; desc: PKakanVoxelsDesc; vox
 // Sets the kinds of `area`, of which there are `size`, for frames submitted from now on. A chunk that
 // becomes all air is freed.
 //
-// Thread: any. Errors: LIMIT; OUT_OF_RANGE, also outside the cell that they belong to.
+// Thread: any. Errors: LIMIT, OUT_OF_MEMORY; OUT_OF_RANGE, also outside the cell that they belong to.
 function kakan_voxels_write(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the kinds of `area` with all edits so far. `kinds` has room for `size`.
@@ -3553,6 +3570,7 @@ var
   kakan_cell_check_request: function(request: PKakanCellRequest): TKakanStatus; cdecl;
   kakan_cell_answer: function(request: PKakanCellRequest; desc: PKakanCellDesc): TKakanStatus; cdecl;
   kakan_cell_reload: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
+  kakan_cell_discard_edits: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
   kakan_cell_get_info: function(world: TKakanWorld; cell: PKakanCell; info: PKakanCellInfo): TKakanStatus; cdecl;
   kakan_cell_read_data: function(world: TKakanWorld; cell: PKakanCell; data: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
   kakan_recorder_create: function(context: TKakanContext; recorder: PKakanRecorder): TKakanStatus; cdecl;
@@ -3874,6 +3892,7 @@ begin
   kakan_job_rect := Table.job_rect;
   kakan_tilemap_write_flips := Table.tilemap_write_flips;
   kakan_tilemap_read_flips := Table.tilemap_read_flips;
+  kakan_cell_discard_edits := Table.cell_discard_edits;
 end;
 
 procedure KakanLoad(const FileName: string);

@@ -149,22 +149,41 @@ bool sample_next_event(kakan_context context, kakan_event* event) {
     return true;
 }
 
+void sample_write_file(const char* path, const char* text) {
+    const bool is_device = strncmp(path, "/dev/", 5) == 0;
+    char partial[4096];
+    snprintf(partial, sizeof partial, "%s%s", path, is_device ? "" : ".partial");
+    FILE* file = fopen(partial, "wb");
+    bool is_written = file && fputs(text, file) >= 0;
+    if (file && fclose(file) != 0) is_written = false;
+#ifdef _WIN32
+    // There, a rename replaces nothing.
+    if (is_written) remove(path);
+#endif
+    if (is_written && (is_device || rename(partial, path) == 0)) return;
+    const int cause = errno;
+    if (!is_device) remove(partial);
+    sample_fail("cannot write \"%s\": %s", path, strerror(cause));
+}
+
 void sample_write_stats(const char* path, kakan_context context, const char* more) {
     kakan_context_info info = {.struct_size = sizeof info};
     kakan_stats stats = {.struct_size = sizeof stats};
     sample_check(kakan_context_get_info(context, &info));
     sample_check(kakan_context_get_stats(context, &stats));
-    FILE* file = fopen(path, "wb");
-    if (!file) sample_fail("cannot write \"%s\": %s", path, strerror(errno));
-    fprintf(file, "{\"backend\": \"%s\", \"device\": \"", info.backend_name);
-    for (const char* at = info.device_name; *at; at++)
-        fprintf(file, *at == '"' || *at == '\\' || (unsigned char)*at < ' ' ? "\\u%04x" : "%c", *at);
-    fprintf(
-        file,
-        "\", \"frames\": %llu, \"jobs\": %u, \"dropped_jobs\": %u, \"instances\": %u, \"draw_calls\": %u%s}\n",
-        (unsigned long long)stats.frames, (unsigned)stats.jobs, (unsigned)stats.dropped_jobs,
-        (unsigned)stats.instances, (unsigned)stats.draw_calls, more);
-    if (fclose(file) != 0) sample_fail("cannot write \"%s\": %s", path, strerror(errno));
+    char device[6 * sizeof info.device_name] = "";
+    for (const char* at = info.device_name; *at; at++) {
+        const bool needs_escape = *at == '"' || *at == '\\' || (unsigned char)*at < ' ';
+        snprintf(device + strlen(device), 7, needs_escape ? "\\u%04x" : "%c", *at);
+    }
+    char json[8192];
+    snprintf(
+        json, sizeof json,
+        "{\"backend\": \"%s\", \"device\": \"%s\", \"frames\": %llu, \"jobs\": %u, \"dropped_jobs\": %u, "
+        "\"instances\": %u, \"draw_calls\": %u%s}\n",
+        info.backend_name, device, (unsigned long long)stats.frames, (unsigned)stats.jobs,
+        (unsigned)stats.dropped_jobs, (unsigned)stats.instances, (unsigned)stats.draw_calls, more);
+    sample_write_file(path, json);
 }
 
 void sample_finish(const sample_options* options, kakan_context context, const char* more) {

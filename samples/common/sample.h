@@ -63,6 +63,9 @@ void sample_capture(const sample_options* options, kakan_context context, bool i
 // Takes the oldest event, if there is one, and says where a capture went.
 bool sample_next_event(kakan_context context, kakan_event* event);
 
+// Replaces an old file only once the new one is whole.
+void sample_write_file(const char* path, const char* text);
+
 // `more` is further JSON members, each after a comma.
 void sample_write_stats(const char* path, kakan_context context, const char* more);
 

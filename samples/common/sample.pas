@@ -220,11 +220,22 @@ end;
 procedure SaveText(const Path, Text: string);
 var
   Handle: THandle;
+  Partial, Cause: string;
+  IsWritten: Boolean;
 begin
-  Handle := FileCreate(Path);
-  if (Handle = feInvalidHandle) or (FileWrite(Handle, PChar(Text)^, Length(Text)) <> Length(Text)) then
-    Fail(Format('cannot write "%s": %s', [Path, SysErrorMessage(GetLastOSError)]));
-  FileClose(Handle);
+  // An old file is replaced only once the new one is whole.
+  Partial := Path;
+  if Copy(Path, 1, 5) <> '/dev/' then Partial := Path + '.partial';
+  Handle := FileCreate(Partial);
+  IsWritten := (Handle <> feInvalidHandle) and (FileWrite(Handle, PChar(Text)^, Length(Text)) = Length(Text));
+  if Handle <> feInvalidHandle then FileClose(Handle);
+  {$IFDEF WINDOWS}
+  if IsWritten then DeleteFile(Path);
+  {$ENDIF}
+  if IsWritten and ((Partial = Path) or RenameFile(Partial, Path)) then Exit;
+  Cause := SysErrorMessage(GetLastOSError);
+  if Partial <> Path then DeleteFile(Partial);
+  Fail(Format('cannot write "%s": %s', [Path, Cause]));
 end;
 
 procedure GoHeadless(WritesAFile: Boolean);

@@ -1,7 +1,6 @@
 // A tile map on a slab of sea, or a Tiled layer with its own art. tiles.pas is the same program in Pascal.
 
 #include <cstddef>
-#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
@@ -81,10 +80,10 @@ void dump_masks(const kakan::Tilemap& map, uint32_t width, size_t tiles) {
     std::vector<uint32_t> kinds(tiles);
     std::vector<uint8_t> connected(tiles);
     map.read(nullptr, kinds.data(), connected.data(), nullptr, tiles);
-    std::ofstream file(masks_path, std::ios::binary);
+    std::string rows;
     for (size_t i = 0; i < tiles; i++)
-        file << (kinds[i] == 0 ? -1 : connected[i]) << ((i + 1) % width == 0 ? '\n' : ',');
-    if (!file.flush()) sample_fail("cannot write \"%s\"", masks_path);
+        rows += std::to_string(kinds[i] == 0 ? -1 : connected[i]) + ((i + 1) % width == 0 ? '\n' : ',');
+    sample_write_file(masks_path, rows.c_str());
 }
 
 Camera aim(const App& app, double width, double depth) {

@@ -299,9 +299,10 @@ pub const EVENT_WARNING: u32 = 2;
 pub const EVENT_READY: u32 = 3;
 /// The resource `visual` could not be created.
 pub const EVENT_FAILED: u32 = 4;
-/// Jobs were left out of a frame. A cause that lasts over many frames is reported once.
+/// Jobs were left out of a frame. A cause that lasts over many frames is reported once. The status is
+/// `KAKAN_OK` if they only sample a texture that is still loading.
 pub const EVENT_JOBS_DROPPED: u32 = 5;
-/// More than 16,384 events were waiting, and the oldest are gone.
+/// More than 16,384 events were waiting, and some are gone: routine ones first, and failures last.
 pub const EVENT_OVERFLOW: u32 = 6;
 /// The device was lost, and with it all that targets had drawn.
 pub const EVENT_DEVICE_LOST: u32 = 7;

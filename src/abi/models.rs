@@ -116,6 +116,7 @@ pub struct ModelDesc {
     pub collider_count: u32,
     pub collider_stride: u32,
     /// It pulls at the rag bones, in the world's axes. With all zero, it is 9.81 down Y.
+    /// Write -0.0 for none.
     pub gravity: [f32; 3],
     pub bones: *const Bone,
     pub clips: *const Clip,

@@ -149,6 +149,9 @@ pub struct ImageFileDesc {
     pub debug_label: *const c_char,
 }
 
+/// The image's one channel is a brightness, so converting it gives red, green and blue alike.
+pub const IMAGE_GREY: u32 = 1;
+
 /// Pictures in the host's memory. The fields are as in `kakan_texture_desc`.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -160,8 +163,8 @@ pub struct Image {
     pub kind: u32,
     pub layers: u32,
     pub mips: u32,
-    /// Must be 0.
-    pub padding: u32,
+    /// `KAKAN_IMAGE_` flags.
+    pub flags: u32,
     /// Where a call gives an image, this is the host's room for it, or null to ask for the size.
     pub pixels: *mut c_void,
     /// Where a call gives an image, this is the size of that room before, and of the image after.

@@ -111,7 +111,7 @@ pub struct TileStyle {
     pub dune_height: f32,
     /// The colour of the blocks' sides. With all zero, it is sandstone.
     pub side_color: [f32; 3],
-    /// The direction toward the sun, which must be above the map. With all zero, it is in the
+    /// The direction toward the sun, in the map's own axes, which must be above the map. With all zero, it is in the
     /// west-southwest.
     pub sun: [f32; 3],
     /// Must be 0.
@@ -140,6 +140,8 @@ pub struct TilemapDesc {
     pub style: *const TileStyle,
     /// Names the map in messages. May be null.
     pub debug_label: *const c_char,
+    /// `KAKAN_TILE_FLIP_` flags for each of the `kinds`. May be null.
+    pub flips: *const u8,
 }
 
 /// A map that Tiled saved, as TMX or JSON. Give either `path` or `data`.

@@ -296,16 +296,27 @@ pub unsafe fn path(pointer: *const c_char, name: &str) -> Result<PathBuf> {
     file::absolute(unsafe { text(pointer, name) }?)
 }
 
-/// Text where a stray byte does no harm: a label, or a shader with a comment in an old code page.
+/// Text where a stray byte does no harm, such as a shader with a comment in an old code page.
 pub unsafe fn loose_text<'a>(pointer: *const c_char) -> Cow<'a, str> {
     // SAFETY: the module's contract.
     if pointer.is_null() { "".into() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy() }
 }
 
+/// Text that goes only into messages, which are cut shorter still.
+pub unsafe fn label<'a>(pointer: *const c_char) -> Cow<'a, str> {
+    const MAX_BYTES: usize = 4096;
+    if pointer.is_null() {
+        return "".into();
+    }
+    // SAFETY: the module's contract.
+    let bytes = unsafe { CStr::from_ptr(pointer) }.to_bytes();
+    String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)])
+}
+
 /// What comes from a file goes by its path, unless it has a label.
 pub unsafe fn label_or_path<'a>(label: *const c_char, path: *const c_char) -> Cow<'a, str> {
     // SAFETY: the module's contract.
-    unsafe { loose_text(if label.is_null() { path } else { label }) }
+    unsafe { self::label(if label.is_null() { path } else { label }) }
 }
 
 /// A file is given in just one of the two ways.

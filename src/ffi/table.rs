@@ -184,6 +184,7 @@ pub struct Api {
     pub job_rect: unsafe extern "C" fn(recorder: Recorder, desc: *const RectDesc) -> Status,
     pub tilemap_write_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *const u8, count: usize) -> Status,
     pub tilemap_read_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *mut u8, capacity: usize) -> Status,
+    pub cell_discard_edits: unsafe extern "C" fn(world: World, cell: *const Cell) -> Status,
 }
 
 pub static API: Api = Api {
@@ -363,4 +364,5 @@ pub static API: Api = Api {
     job_rect: exports::rects::kakan_job_rect,
     tilemap_write_flips: exports::tiles::kakan_tilemap_write_flips,
     tilemap_read_flips: exports::tiles::kakan_tilemap_read_flips,
+    cell_discard_edits: exports::cells::kakan_cell_discard_edits,
 };

@@ -10,7 +10,9 @@ use super::{
 };
 use crate::{
     error::{Error, Result, error},
+    fallible::try_push,
     handle::{Handle, Kind},
+    os::heap,
     os::prefetch::prefetch_ahead,
     resources::Excerpt,
 };
@@ -41,6 +43,12 @@ pub struct Output {
 }
 
 impl Output {
+    /// Does nothing unless notes are wanted. If there is no memory for one, all of them go.
+    pub fn note(&mut self, note: Note) {
+        self.notes
+            .take_if(|notes| heap::check_room().and_then(|()| try_push(notes, note)).is_err());
+    }
+
     /// One whose instances are the frame's, of `size` vec4 each.
     pub fn start_draw(&mut self, mut draw: Draw, size: u32) {
         self.plan.instance_len = self.plan.instance_len.next_multiple_of(size as usize);
@@ -186,8 +194,8 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
                     .batch
                     .is_some_and(|batch| batch.takes(self.recording, &run, self.split(&run).1));
             let (draws, instances) = (self.output.plan.draws.len(), self.output.counts.instances);
-            if !joins && let Some(notes) = &mut self.output.notes {
-                notes.push(Note::Batch(explain::Batch {
+            if !joins {
+                self.output.note(Note::Batch(explain::Batch {
                     run,
                     jobs: 0,
                     draws: 0,

@@ -13,9 +13,9 @@ use crate::{
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
     resources::{
-        Blend, BuiltInShader, Capabilities, DepthTest, DepthWrite, Device, Entries, Excerpt,
-        Filter, Format, Geometry, JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling,
-        StencilTest, Store, Supplier, Surface, Texture, TextureId, Topology, intersect, whole,
+        Blend, BuiltInShader, Capabilities, DepthWrite, Device, Entries, Excerpt, Filter, Format,
+        Geometry, JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling, StencilTest,
+        Store, Supplier, Surface, Texture, TextureId, Topology, has_pixels, intersect, whole,
     },
     shader::{SamplerType, UniformType, Variant},
 };
@@ -58,6 +58,8 @@ struct Pictures<'a> {
 #[derive(Clone, Copy, Default)]
 struct Sampled {
     is_premultiplied: bool,
+    /// Whether one is a texture that this frame draws smaller.
+    is_scaled: bool,
 }
 
 /// Each edge goes to the next whole pixel, so areas that met still meet, and a target keeps a pixel.
@@ -217,16 +219,12 @@ impl Request<'_> {
             return Some(raster);
         }
         let color_mask = (abi::KEEP_RED | abi::KEEP_GREEN | abi::KEEP_BLUE | abi::KEEP_ALPHA) as u8;
-        let writes_depth =
-            raster.depth_test != DepthTest::Off && raster.depth_write == DepthWrite::On;
-        (writes_depth || raster.stencil.test != StencilTest::Off)
+        (raster.depth_write == DepthWrite::On || raster.stencil.test != StencilTest::Off)
             .then_some(Raster { color_mask, ..raster })
     }
 
     fn has_reversed_depth(&self) -> bool {
-        let test = self.settings.options.raster.depth_test;
-        self.target.has(abi::TARGET_REVERSED_DEPTH)
-            || matches!(test, DepthTest::Greater | DepthTest::GreaterEqual)
+        camera::has_reversed_depth(self.target, self.settings)
     }
 
     fn check_raster(&self, device: &Capabilities) -> Result<()> {
@@ -275,6 +273,7 @@ impl Request<'_> {
                 plan.textures.push((picture, used.sampling));
                 continue;
             }
+            sampled.is_scaled |= self.frame.scaled_textures.binary_search(&used.texture).is_ok();
             let (mut picture, sampling) = self.picture_of_texture(
                 name,
                 *kind,
@@ -282,10 +281,14 @@ impl Request<'_> {
                 pictures.textures,
                 device.capabilities(),
             )?;
-            if self.filters_as_color(program, *id, sampling) {
+            if self.samples_as_color(program, *id) {
                 let texture = pictures.textures.get_mut(used.texture)?;
-                if let Some(copy) = texture.premultiplied(device) {
-                    if !texture.is_premultiplied_current
+                let mixes =
+                    sampling.filter == Filter::Linear || sampling.mip_filter != MipFilter::Off;
+                if texture.is_premultiplied() {
+                    sampled.is_premultiplied = true;
+                } else if mixes && let Some(copy) = texture.premultiplied(device) {
+                    if has_pixels(texture.stale_area)
                         && pictures.to_premultiply.last() != Some(&used.texture)
                     {
                         try_push(pictures.to_premultiply, used.texture)?;
@@ -307,12 +310,11 @@ impl Request<'_> {
         Ok(Some(sampled))
     }
 
-    /// Whether this sampler mixes texels of a colour with straight alpha.
-    fn filters_as_color(&self, program: &Program, sampler: Handle, sampling: Sampling) -> bool {
+    /// Whether this sampler gives a colour, whose alpha counts.
+    fn samples_as_color(&self, program: &Program, sampler: Handle) -> bool {
         program.color_sampler.is_some_and(|color| {
             let blends = matches!(self.settings.options.raster.blend, Blend::Alpha | Blend::Add);
-            let mixes = sampling.filter == Filter::Linear || sampling.mip_filter != MipFilter::Off;
-            color.id == sampler && (blends || !color.needs_blending) && mixes
+            color.id == sampler && (blends || !color.needs_blending)
         })
     }
 
@@ -378,6 +380,14 @@ impl Request<'_> {
         plan.uniforms.try_reserve(alignment + program.block_words)?;
         plan.uniforms.resize(start + program.block_words, 0);
         plan.largest_block = plan.largest_block.max(program.block_words);
+        // A shader counts in pixels of the full size. But one that reads a scaled texture by
+        // `gl_FragCoord` counts in that texture's, so that it finds its own pixel there.
+        let scale = self.target.scale;
+        let follows_texture = sampled.is_scaled
+            && self.target.has(abi::TARGET_SCALED)
+            && program.uniforms.iter().any(|each| matches!(each.1, Supplier::PixelSize));
+        let counted_scale = if follows_texture { self.frame.texture_scale } else { 1.0 };
+        let viewport = scaled(viewport, counted_scale);
         let block = &mut plan.uniforms[start..];
         for (slot, supplier) in &program.uniforms {
             let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);
@@ -399,6 +409,8 @@ impl Request<'_> {
                     let mirrors = camera::mirrors(view, projection, self.has_reversed_depth());
                     write(&[if mirrors { -1.0 } else { 1.0 }])
                 }
+                Supplier::Scale => write(&[scale]),
+                Supplier::PixelSize => write(&[counted_scale / scale]),
                 Supplier::IsPremultiplied => {
                     write(&[f32::from(u8::from(sampled.is_premultiplied))])
                 }

@@ -5,6 +5,18 @@
 
 use glam::{DMat3, DVec3, Mat3, Mat4, Vec3, Vec4};
 
+use super::{Settings, Target};
+use crate::{abi, resources::DepthTest};
+
+/// Whether the greater depth is the nearer. A target that does not clear the depth need not say so.
+pub fn has_reversed_depth(target: &Target, settings: &Settings) -> bool {
+    target.has(abi::TARGET_REVERSED_DEPTH)
+        || matches!(
+            settings.options.raster.depth_test,
+            DepthTest::Greater | DepthTest::GreaterEqual
+        )
+}
+
 /// The point from which a perspective matrix sees: the one that it takes to X, Y and W of zero.
 pub fn eye_of(clip_from_space: Mat4) -> Option<DVec3> {
     let rows = [0, 1, 3].map(|row| clip_from_space.row(row).as_dvec4());

@@ -88,6 +88,7 @@ impl Checker {
                     self.forget_accesses();
                 }
                 if recording.targets[index].scale != 1.0 {
+                    frame.texture_scale = recording.targets[index].scale;
                     frame.scaled_textures.try_reserve(5)?;
                     frame.scaled_textures.extend(recording.targets[index].pictures());
                 }

@@ -8,7 +8,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Recording, Run, Target, Write,
+    Order, Recording, Run, Target, Write,
     check::cycle_error,
     order::{Access, Sorter},
 };
@@ -18,7 +18,7 @@ use crate::{
     fallible::try_push,
     handle::{Handle, Kind},
     os::heap,
-    resources::{Level, union},
+    resources::{Level, has_pixels, intersect, union},
 };
 
 /// A target that has deferred jobs.
@@ -40,6 +40,7 @@ struct Parts {
     deferred: Footprint,
     at_once: Footprint,
     has_deferred_jobs: bool,
+    is_entangled: bool,
 }
 
 impl Parts {
@@ -62,11 +63,44 @@ impl Parts {
         };
         heap::check_room()?;
         let has_deferred_jobs = recording.runs_of(target).any(is_deferred);
-        Ok(Self { deferred: footprint(true)?, at_once: footprint(false)?, has_deferred_jobs })
+        let is_entangled = has_deferred_jobs && recording.is_entangled(target)?;
+        Ok(Self {
+            deferred: footprint(true)?,
+            at_once: footprint(false)?,
+            has_deferred_jobs,
+            is_entangled,
+        })
     }
 }
 
+/// How many of the runs before it a run is compared with, so that the cost stays in proportion. Runs that
+/// overlap are mostly neighbours, or cover the whole target.
+const COMPARED_RUNS: usize = 256;
+
 impl Recording {
+    /// Whether a job that is drawn at once may have to cover a deferred one.
+    fn is_entangled(&self, target: &Target) -> Result<bool> {
+        let mut earlier: Vec<(bool, Rect)> = Vec::new();
+        for run in self.runs_of(target).filter(|run| run.visual.kind() != Some(Kind::Task)) {
+            let is_deferred = self.extra(run).terms.is_deferred();
+            let area = self.area_of([run].into_iter());
+            let order = self.settings(run.state).options.order;
+            let may_come_first = !matches!(order, Order::Recorded | Order::Free);
+            let is_in_the_way = |&(is_other_deferred, other_area): &(bool, Rect)| {
+                is_other_deferred != is_deferred && has_pixels(intersect(area, other_area))
+            };
+            if (!is_deferred || may_come_first)
+                && earlier.iter().rev().take(COMPARED_RUNS).any(is_in_the_way)
+            {
+                return Ok(true);
+            }
+            if earlier.last() != Some(&(is_deferred, area)) {
+                try_push(&mut earlier, (is_deferred, area))?;
+            }
+        }
+        Ok(false)
+    }
+
     fn defers_draws(&self, target: &Target) -> bool {
         self.runs_of(target)
             .any(|run| self.extra(run).terms.is_deferred() && run.visual.kind() != Some(Kind::Task))
@@ -120,7 +154,9 @@ fn accesses(parts: &[Parts]) -> Result<Vec<Access>> {
     }
     let mut accesses = Vec::new();
     for (target, Parts { deferred, at_once, .. }) in parts.iter().enumerate() {
-        for write in deferred.writes.iter().chain(&at_once.writes) {
+        // Both parts draw into the same textures.
+        let writes = if deferred.writes.is_empty() { &at_once.writes } else { &deferred.writes };
+        for write in writes {
             try_push(&mut accesses, Access { resource: write.resource, target, writes: true })?;
         }
         let reads_at_once = at_once.reads.iter().filter(|read| !drawn_later.contains(&read.0));
@@ -149,11 +185,24 @@ pub fn place(recordings: &[Recording]) -> Result<Vec<Placed>> {
     let sorted = sorter.sort(declared.len(), &mut accesses);
     let sorted = sorted.map_err(|cycle| cycle_error(recordings, &declared, &cycle))?;
 
+    // The one target that draws into each texture, or `None` if several do.
+    let mut writers = FxHashMap::default();
+    for access in accesses.iter().filter(|access| access.writes) {
+        writers.try_reserve(1)?;
+        writers
+            .entry(access.resource)
+            .and_modify(|only| *only = None)
+            .or_insert(Some(access.target));
+    }
     let mut later = Later::default();
     let mut placed = Vec::new();
     for &at in sorted.iter().rev() {
-        let Parts { deferred, at_once, has_deferred_jobs } = &parts[at];
-        let can_wait = !later.must_follow(deferred);
+        let Parts { deferred, at_once, has_deferred_jobs, is_entangled } = &parts[at];
+        // What a texture held before the frame is gone once another target has drawn into it.
+        let reads_the_past = deferred.reads.iter().any(|&(texture, is_previous)| {
+            is_previous && writers.get(&texture).is_some_and(|&only| only != Some(at))
+        });
+        let can_wait = !(*is_entangled || reads_the_past || later.must_follow(deferred));
         if !can_wait {
             later.add_writes(&deferred.writes)?;
             later.read.try_reserve(deferred.reads.len())?;

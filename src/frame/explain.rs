@@ -2,13 +2,19 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashSet;
+
 use super::{Frame, Options, Order, Recording, Run, Settings, State, Value};
 use crate::{
     abi::{self, Rect},
-    error::Error,
+    error::{Error, Result},
     handle::{Handle, Kind},
+    os::heap,
     resources::Stencil,
 };
+
+/// More than the text of any usual note.
+const NOTE_BYTES: usize = 64 << 10;
 
 /// What the planner notes when it is asked to.
 pub enum Note {
@@ -115,8 +121,10 @@ fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<
 fn differences(recording: &Recording, a: State, b: State, name: Namer<'_>) -> Vec<String> {
     let (a, b) = (recording.settings(a), recording.settings(b));
     let [before, after] = [a, b].map(|each| settings(recording, each, name));
-    let changed = after.iter().filter(|field| !before.contains(field));
-    let gone = before.iter().filter(|field| after.iter().all(|other| other.0 != field.0));
+    let old_fields: FxHashSet<_> = before.iter().collect();
+    let new_names: FxHashSet<_> = after.iter().map(|field| &field.0).collect();
+    let changed = after.iter().filter(|field| !old_fields.contains(field));
+    let gone = before.iter().filter(|field| !new_names.contains(&field.0));
     let mut names: Vec<String> = changed.chain(gone).map(|field| field.0.clone()).collect();
     // Long arrays are shown cut short, so they can look the same and differ.
     if names.is_empty() && !recording.bindings(a).eq(recording.bindings(b)) {
@@ -177,10 +185,12 @@ fn target_line(
     line
 }
 
-pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>) -> String {
+pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>) -> Result<String> {
     let (mut out, mut current, mut last) = (String::new(), None, None::<&Run>);
     let (mut targets, mut jobs, mut batches, mut draws) = (0_u32, 0, 0_u32, 0);
     for note in notes {
+        heap::check_room()?;
+        out.try_reserve(NOTE_BYTES)?;
         let (batch, recording) = match (note, current) {
             (&Note::Target { recording, index, size }, _) => {
                 let recording = *current.insert(&frame.recordings[recording]);
@@ -224,10 +234,13 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
         _ = writeln!(out, "      new batch because {reason}");
     }
     let batches = format!("{batches} batch{}", if batches == 1 { "" } else { "es" });
-    format!(
-        "frame: {}, {}, {batches}, {}\n{out}",
+    let summary = format!(
+        "frame: {}, {}, {batches}, {}\n",
         count(targets, "target"),
         count(jobs, "job"),
         count(draws, "draw")
-    )
+    );
+    out.try_reserve(summary.len())?;
+    out.insert_str(0, &summary);
+    Ok(out)
 }

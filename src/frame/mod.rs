@@ -48,7 +48,7 @@ pub use terms::{Choices, TaskJob, Terms};
 pub use transient::TransientShape;
 pub use visual::{Chore, Kept, Part, View, Visual};
 
-use crate::{abi, handle::Handle};
+use crate::{abi, error::Result, fallible::try_insert_all, handle::Handle};
 
 /// A submitted frame. Nothing but the choice of draws changes it after the check, so it can be planned again.
 #[derive(Default)]
@@ -70,6 +70,8 @@ pub struct Frame {
     previous: Vec<Handle>,
     /// Textures of which it draws only the top left part, in order.
     scaled_textures: Vec<Handle>,
+    /// The scale of all those.
+    texture_scale: f32,
 }
 
 impl Frame {
@@ -118,32 +120,35 @@ impl Frame {
     }
 
     /// All that it uses or draws into.
-    pub fn resources(&self) -> FxHashSet<Handle> {
+    pub fn resources(&self) -> Result<FxHashSet<Handle>> {
         let used = self.order.iter().flat_map(|&target| self.used_by(target));
-        used.chain(self.targets().flat_map(Target::pictures))
-            .chain(self.tasks.iter().map(|job| job.task))
-            .filter_map(Handle::non_null)
-            .collect()
+        let pictures = self.targets().flat_map(Target::pictures);
+        let tasks = self.tasks.iter().map(|job| job.task);
+        let mut all = FxHashSet::default();
+        try_insert_all(&mut all, used.chain(pictures).chain(tasks).filter_map(Handle::non_null))?;
+        Ok(all)
     }
 
     /// Its resources, but for the pictures that it clears before anything can see them.
-    pub fn inherited_pictures(&self, is_one_picture: impl Fn(Handle) -> bool) -> FxHashSet<Handle> {
-        let (mut needed, mut cleared): (FxHashSet<Handle>, _) =
-            (self.previous.iter().copied().collect(), FxHashSet::default());
+    pub fn inherited_pictures(
+        &self,
+        is_one_picture: impl Fn(Handle) -> bool,
+    ) -> Result<FxHashSet<Handle>> {
+        let mut needed = FxHashSet::default();
+        try_insert_all(&mut needed, self.previous.iter().copied())?;
+        let mut cleared = FxHashSet::default();
         for (&place, target) in self.order.iter().zip(self.targets()) {
-            // A clear reaches only one picture of a texture, which may have more.
-            cleared.extend(
-                target.pictures().filter(|&handle| {
-                    target.has(abi::TARGET_CLEAR_COLOR) && is_one_picture(handle)
-                }),
-            );
-            needed.extend(
-                self.used_by(place)
-                    .chain(target.pictures())
-                    .filter(|handle| !cleared.contains(handle)),
-            );
+            if target.has(abi::TARGET_CLEAR_COLOR) {
+                // A clear reaches only one picture of a texture, which may have more.
+                try_insert_all(
+                    &mut cleared,
+                    target.pictures().filter(|&each| is_one_picture(each)),
+                )?;
+            }
+            let used = self.used_by(place).chain(target.pictures());
+            try_insert_all(&mut needed, used.filter(|handle| !cleared.contains(handle)))?;
         }
-        needed
+        Ok(needed)
     }
 
     /// Runs `work` on the frame with one more target at its end: the only one of `overlay`, whose

@@ -95,7 +95,7 @@ pub fn start(
 
 pub fn finish(mut pass: Pass, plan: &mut Plan) {
     if let Destination::Surface(surface) = pass.destination
-        && !plan.surfaces.contains(&surface)
+        && plan.surfaces.last() != Some(&surface)
     {
         plan.surfaces.push(surface);
     }

@@ -28,6 +28,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    pub fn list_surfaces_once(&mut self) {
+        self.surfaces.sort_unstable_by_key(|surface| surface.0);
+        self.surfaces.dedup();
+    }
+
     pub(super) fn clear(&mut self) {
         self.copies.clear();
         self.passes.clear();

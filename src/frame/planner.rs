@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     abi::{self, Rect},
-    error::{Error, Result},
+    error::{Error, Result, error},
     handle::{Handle, Kind},
     peak::Peak,
     resources::{BuiltInShader, Device, Entries, Object, Store, SurfaceId, TextureShape},
@@ -64,7 +64,7 @@ impl Planner {
     pub fn note_executed(&self, store: &mut Store) -> u32 {
         for &handle in &self.premultiplier.drawn {
             if let Ok(texture) = store.textures.get_mut(handle) {
-                texture.is_premultiplied_current = true;
+                texture.stale_area = Rect::default();
             }
         }
         self.premultiplier.draws
@@ -74,11 +74,8 @@ impl Planner {
     pub fn show(&mut self, surfaces: impl Iterator<Item = SurfaceId>) {
         let shown = &mut self.output.plan.surfaces;
         shown.clear();
-        for surface in surfaces {
-            if !shown.contains(&surface) {
-                shown.push(surface);
-            }
-        }
+        shown.extend(surfaces);
+        self.output.plan.list_surfaces_once();
     }
 
     /// Comes once a frame, before [`Planner::build`]. It frees the tables long after a large plan.
@@ -110,7 +107,7 @@ impl Planner {
         frame: &Frame,
         scene: &mut Scene<'_, V>,
         explains: bool,
-    ) -> (Vec<Error>, Vec<Note>) {
+    ) -> (Vec<Error>, Result<Vec<Note>>) {
         let has_copy = |scene: &Scene<'_, V>, handle: Handle| {
             scene.store.textures.get(handle).is_ok_and(|texture| texture.previous.is_some())
         };
@@ -129,7 +126,13 @@ impl Planner {
                 .and_then(|texture| texture.previous.take());
             copy.into_iter().for_each(|copy| scene.device.destroy(Object::Texture(copy)));
         }
-        (planner.output.causes, planner.output.notes.unwrap_or_default())
+        (
+            planner.output.causes,
+            planner
+                .output
+                .notes
+                .ok_or_else(|| error!(OutOfMemory, "there is no memory for the report")),
+        )
     }
 
     /// Nothing fails the whole frame: what cannot be drawn is left out, with its cause.
@@ -155,10 +158,8 @@ impl Planner {
             let pass = has_room.and_then(|()| {
                 passes::start(target, scene.store, scene.device.capabilities(), &output.plan)
             });
-            if let Some(notes) = &mut output.notes {
-                let size = pass.iter().flatten().next().map(|pass| pass.size);
-                notes.push(Note::Target { recording: recording_index, index, size });
-            }
+            let size = pass.iter().flatten().next().map(|pass| pass.size);
+            output.note(Note::Target { recording: recording_index, index, size });
             let pass = match pass {
                 Ok(Some(pass)) => pass,
                 Ok(None) => continue,
@@ -212,6 +213,7 @@ impl Planner {
             passes::finish(pass, &mut output.plan);
         }
         self.premultiplier.add_passes(frame, scene, output);
+        output.plan.list_surfaces_once();
         output.counts = hosts_counts.unwrap_or(output.counts);
     }
 }

@@ -11,6 +11,7 @@ use super::{
     TextureUse, Value, batcher::Output, bind::Request,
 };
 use crate::{
+    abi::Rect,
     error::Result,
     fallible::try_push,
     handle::Handle,
@@ -70,7 +71,9 @@ impl Premultiplier {
         scene: &mut Scene<'_, V>,
         output: &mut Output,
     ) -> Result<()> {
-        let Some(copy) = &scene.store.textures.get(texture)?.premultiplied else { return Ok(()) };
+        let original = scene.store.textures.get(texture)?;
+        let stale_area = original.stale_area;
+        let Some(copy) = &original.premultiplied else { return Ok(()) };
         let (id, shape, regenerates) = (copy.id, copy.stored, copy.regenerates());
         // Drawing a mip of the copy then takes the same mip of the texture.
         let sampling =
@@ -99,7 +102,7 @@ impl Premultiplier {
                 draws: plan.draws.len()..plan.draws.len(),
                 textures: plan.textures.len()..plan.textures.len(),
             };
-            self.add_draw(&pass, frame, scene, output)?;
+            self.add_draw(&pass, (mip == 0).then_some(stale_area), frame, scene, output)?;
             pass.draws.end = output.plan.draws.len();
             pass.textures.end = output.plan.textures.len();
             try_push(&mut output.plan.passes, pass)?;
@@ -110,6 +113,7 @@ impl Premultiplier {
     fn add_draw<V>(
         &self,
         pass: &Pass,
+        scissor: Option<Rect>,
         frame: &Frame,
         scene: &mut Scene<'_, V>,
         output: &mut Output,
@@ -123,9 +127,11 @@ impl Premultiplier {
                 Geometry::new(scene.device, &data)?
             }
         };
+        let mut settings = Settings { bindings: 0..1, ..Settings::DEFAULT };
+        settings.options.scissor = scissor;
         let request = Request {
             recording: &self.recording,
-            settings: &Settings { bindings: 0..1, ..Settings::DEFAULT },
+            settings: &settings,
             pass,
             target: &Target::labelled(""),
             frame,

@@ -4,13 +4,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Attached, Extra, MatrixBits, NO_RUN, Options, Recording, Run, Settings, State, Target, Terms,
-    TransientShape, Value, Vec4Bits,
+    TransientShape, Value, Vec4Bits, transient::Transient,
 };
 use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
     handle::Handle,
+    os::heap::try_gather,
     resources::Excerpt,
 };
 
@@ -83,20 +84,38 @@ fn items<T: bytemuck::Pod>(bytes: &[u8], what: &str) -> Result<Vec<T>> {
 }
 
 impl Recording {
-    pub fn save(&self) -> SavedRecording {
-        let settings = |settings: &Settings| SavedSettings {
+    pub fn save(&self) -> Result<SavedRecording> {
+        let transient = |(index, each): (usize, &Transient)| {
+            let [vertices, indices] = self.bytes_of(index);
+            Ok((each.shape, [Bytes::of(vertices)?, Bytes::of(indices)?]))
+        };
+        Ok(SavedRecording {
+            recorder: self.recorder,
+            serial: self.serial,
+            transients: try_gather(self.transients.iter().enumerate().map(transient))?,
+            matrices: Bytes::of(&self.matrices)?,
+            settings: try_gather(self.settings.iter().map(|each| self.save_settings(each)))?,
+            targets: try_gather(self.targets.iter().map(|each| self.save_target(each)))?,
+        })
+    }
+
+    fn save_settings(&self, settings: &Settings) -> Result<SavedSettings> {
+        let bindings = self.bindings(settings).map(|(name, value)| match value {
+            Value::Uniform(kind, words) => Ok((name, Value::Uniform(kind, Bytes::of(words)?))),
+            Value::Texture(used) => Ok((name, Value::Texture(used))),
+        });
+        Ok(SavedSettings {
             options: settings.options,
             view: settings.view,
             projection: settings.projection,
-            bindings: (self.bindings(settings))
-                .map(|(name, value)| match value {
-                    Value::Uniform(kind, words) => (name, Value::Uniform(kind, Bytes::of(words))),
-                    Value::Texture(used) => (name, Value::Texture(used)),
-                })
-                .collect(),
-        };
-        let target = |target: &Target| SavedTarget {
-            label: Bytes::of(target.label()),
+            bindings: try_gather(bindings)?,
+        })
+    }
+
+    fn save_target(&self, target: &Target) -> Result<SavedTarget> {
+        let runs = self.runs_of(target).flat_map(Run::by_state);
+        Ok(SavedTarget {
+            label: Bytes::of(target.label())?,
             flags: target.flags,
             surface: target.surface,
             colors: target.colors,
@@ -104,37 +123,20 @@ impl Recording {
             clear_color: target.clear_color.map(f32::from_bits),
             scale: target.scale,
             state: target.state,
-            jobs: self
-                .runs_of(target)
-                .flat_map(Run::by_state)
-                .map(|run| self.save_jobs(&run))
-                .collect(),
-        };
-        SavedRecording {
-            recorder: self.recorder,
-            serial: self.serial,
-            transients: self
-                .transients
-                .iter()
-                .enumerate()
-                .map(|(index, each)| (each.shape, self.bytes_of(index).map(Bytes::of)))
-                .collect(),
-            matrices: Bytes::of(&self.matrices),
-            settings: self.settings.iter().map(settings).collect(),
-            targets: self.targets.iter().map(target).collect(),
-        }
+            jobs: try_gather(runs.map(|run| self.save_jobs(&run)))?,
+        })
     }
 
-    pub(super) fn save_jobs(&self, run: &Run) -> SavedJobs {
-        SavedJobs {
+    pub(super) fn save_jobs(&self, run: &Run) -> Result<SavedJobs> {
+        Ok(SavedJobs {
             visual: run.visual,
             state: run.state,
             sort_key: f32::from_bits(run.key),
             excerpt: self.excerpt(run),
             terms: self.extra(run).terms,
             value_count: run.size - 3,
-            instances: Bytes::of(self.instances_of(run)),
-        }
+            instances: Bytes::of(self.instances_of(run))?,
+        })
     }
 
     /// Checks every index. The handles are left to the check at submit.

@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Order, Recording, Run, Settings, State, Target, camera};
 use crate::{
-    abi,
     error::Result,
     fallible::try_push,
     handle::Handle,
@@ -193,7 +192,8 @@ impl Sequencer {
     ) -> Result<()> {
         let clip_from_world = recording.clip_from_world(runs.settings);
         let eye = camera::eye_of(clip_from_world).map(|eye| eye.as_vec3());
-        let plane = camera::depth_plane(clip_from_world, target.has(abi::TARGET_REVERSED_DEPTH));
+        let plane =
+            camera::depth_plane(clip_from_world, camera::has_reversed_depth(target, runs.settings));
         for (number, run) in runs {
             self.stretch.try_reserve(run.count as usize)?;
             for job in 0..run.count {

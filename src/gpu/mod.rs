@@ -7,7 +7,6 @@ mod framebuffers;
 mod gl;
 mod null;
 mod options;
-mod peak;
 pub mod samples;
 mod select;
 mod slots;

@@ -1,10 +1,11 @@
 //! A backend that checks, plans and counts like the others, but draws nothing.
 
-use super::{Backend, Counters, Picture, peak::Peak, slots::Slots};
+use super::{Backend, Counters, Picture, slots::Slots};
 use crate::{
     abi::{self, Rect},
     error::Result,
     frame::{FillInstances, Plan},
+    peak::Peak,
     resources::*,
     shader::{Interface, Source, Variant},
 };

@@ -1,5 +1,6 @@
 //! The files of a cache. One that is damaged, cut short or missing is simply not there.
 
+use std::io::Write;
 use std::path::Path;
 
 use super::file::{self, Draft};

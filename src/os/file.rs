@@ -5,7 +5,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufWriter, Read, Write},
+    io::{self, BufWriter, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
     sync::atomic::{AtomicUsize, Ordering},
 };
@@ -75,7 +75,10 @@ pub fn create_replacement(partial: &Path, target: &Path) -> io::Result<File> {
 }
 
 /// Has `content` write the file at `path`, through a [`Draft`]. A device or a pipe is written directly.
-pub fn write(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+pub fn write(
+    path: &Path,
+    content: impl FnOnce(&mut CheckedWriter<'_>) -> io::Result<()>,
+) -> Result<()> {
     let failure = |cause| write_failure(path, cause);
     if replaceable(path).map_err(failure)?.is_some() {
         return Draft::new(path.into())?.finish_with(content);
@@ -83,14 +86,17 @@ pub fn write(path: &Path, content: impl FnOnce(&mut dyn Write) -> io::Result<()>
     File::create(path).and_then(|file| fill(&file, content)).map_err(failure)
 }
 
-fn fill(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+fn fill(
+    file: &File,
+    content: impl FnOnce(&mut CheckedWriter<'_>) -> io::Result<()>,
+) -> io::Result<()> {
     let mut writer = CheckedWriter { file: BufWriter::new(file), failure: None };
     let written = content(&mut writer).and_then(|()| writer.flush());
     writer.failure.map_or(written, Err)
 }
 
 /// Keeps the first error, since an encoder that writes its last bytes in a destructor cannot report it.
-struct CheckedWriter<'a> {
+pub struct CheckedWriter<'a> {
     file: BufWriter<&'a File>,
     failure: Option<io::Error>,
 }
@@ -109,6 +115,12 @@ impl Write for CheckedWriter<'_> {
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush().map_err(|cause| self.note(cause))
+    }
+}
+
+impl Seek for CheckedWriter<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.file.seek(to).map_err(|cause| self.note(cause))
     }
 }
 
@@ -141,7 +153,10 @@ impl Draft {
         self.finish_with(|file| file.write_all(bytes))
     }
 
-    pub fn finish_with(self, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    pub fn finish_with(
+        self,
+        content: impl FnOnce(&mut CheckedWriter<'_>) -> io::Result<()>,
+    ) -> Result<()> {
         let replace = || {
             let file = create_replacement(&self.partial, &self.target)?;
             fill(&file, content)?;

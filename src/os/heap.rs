@@ -76,6 +76,41 @@ pub fn check_room() -> Result<()> {
     Ok(())
 }
 
+/// The reserve covers this much with room to spare.
+const COVERED_BYTES: usize = 1 << 20;
+
+/// Memory that is set aside for work whose own allocations cannot fail. Drop it just before that.
+pub struct Room(#[expect(dead_code, reason = "it is only held")] Vec<u8>);
+
+impl Room {
+    pub fn for_bytes(bytes: usize) -> Result<Self> {
+        check_room()?;
+        let mut block = Vec::new();
+        if bytes > COVERED_BYTES {
+            block.try_reserve_exact(bytes)?;
+        }
+        // The compiler would otherwise remove an allocation that nothing uses.
+        Ok(Self(std::hint::black_box(block)))
+    }
+}
+
+/// Like `collect`, for a list that grows with the context. It fails if memory is short, also for
+/// the small allocations that making the items takes.
+pub fn try_gather<T>(items: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut all = Vec::new();
+    for item in items {
+        check_room()?;
+        all.try_reserve(1)?;
+        all.push(item?);
+    }
+    Ok(all)
+}
+
+/// [`try_gather`] for items that cannot fail.
+pub fn gather<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    try_gather(items.into_iter().map(Ok))
+}
+
 /// Says whether it is whole now.
 #[cold]
 fn fill_reserve() -> bool {

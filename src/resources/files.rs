@@ -48,8 +48,9 @@ mod codec {
         resources::{TextureKind, TextureShape},
     };
 
-    pub fn decode(file: &[u8]) -> Result<Pictures> {
-        let Image { layout, is_cube, is_array, grey, bytes } = image::decode(file)?;
+    pub fn decode(file: &[u8], wants_heights: bool) -> Result<Pictures> {
+        let image = if wants_heights { image::decode_heights(file) } else { image::decode(file) };
+        let Image { layout, is_cube, is_array, grey, is_premultiplied, bytes } = image?;
         let kind = match (is_cube, is_array) {
             (true, _) => TextureKind::Cube,
             (_, true) => TextureKind::Array,
@@ -60,6 +61,7 @@ mod codec {
             layers: layout.layers,
             mips: layout.mips,
             grey,
+            is_premultiplied,
             ..TextureShape::flat(layout.size, layout.format)
         };
         Ok(Pictures { shape, pixels: bytes.into() })
@@ -73,6 +75,7 @@ mod codec {
             is_cube,
             is_array,
             grey: shape.grey,
+            is_premultiplied: shape.is_premultiplied,
             bytes: try_to_vec(pixels)?,
         })
     }
@@ -82,7 +85,7 @@ mod codec {
 mod codec {
     use super::{Pictures, Result, error};
 
-    pub fn decode(_: &[u8]) -> Result<Pictures> {
+    pub fn decode(_: &[u8], _: bool) -> Result<Pictures> {
         Err(error!(Unsupported, "the reading of images is not built in"))
     }
 
@@ -94,8 +97,8 @@ mod codec {
 impl ImageFile {
     pub fn load(&self) -> Result<Pictures> {
         let mut pictures = match &self.input {
-            Input::Path(path) => codec::decode(&file::read(path, MAX_FILE_BYTES)?),
-            Input::Data(bytes) => codec::decode(bytes),
+            Input::Path(path) => codec::decode(&file::read(path, MAX_FILE_BYTES)?, false),
+            Input::Data(bytes) => codec::decode(bytes, false),
         }?;
         // The flag says that it is a colour, and only formats of bytes are decoded from sRGB.
         let is_deep_grey = pictures.shape.grey.is_some() && !pictures.shape.format.is_float();
@@ -123,6 +126,12 @@ impl From<Pictures> for Payload {
 }
 
 impl Pictures {
+    /// Of a PNG of 16 bits, that is its first channel with its exact values.
+    pub fn load_heights(path: &Path) -> Result<Self> {
+        let pictures = codec::decode(&file::read(path, MAX_FILE_BYTES)?, true)?;
+        pictures.check().map(|()| pictures)
+    }
+
     pub fn check(&self) -> Result<()> {
         self.shape.check().and(self.shape.check_is_writable())?;
         let (size, needed) = (self.pixels.len(), self.shape.given().bytes());
@@ -136,7 +145,7 @@ impl Pictures {
 
     /// To a compressed format, that is encoding them.
     pub fn converted(&self, format: Format) -> Result<Self> {
-        let shape = TextureShape { format, grey: None, ..self.shape };
+        let shape = self.shape.in_format(format);
         let layout = self.shape.layout();
         shape.check().and(shape.check_is_writable())?;
         let mut pixels = Vec::new();

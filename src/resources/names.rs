@@ -71,11 +71,10 @@ impl Names {
     }
 
     /// In the order of their ids.
-    pub fn all(&self) -> Vec<String> {
-        let mut all: Vec<(Handle, String)> =
-            lock(&self.ids).iter().map(|(name, id)| (*id, name.clone())).collect();
+    pub fn all(&self) -> Result<Vec<String>> {
+        let mut all = heap::gather(lock(&self.ids).iter().map(|(name, id)| (*id, name.clone())))?;
         all.sort_unstable();
-        all.into_iter().map(|(_, name)| name).collect()
+        heap::gather(all.into_iter().map(|(_, name)| name))
     }
 
     /// A check of ids against the names that exist now, which takes no lock of its own.

@@ -34,6 +34,10 @@ pub enum Supplier {
     View,
     Projection,
     Viewport,
+    /// The target's scale under dynamic resolution.
+    Scale,
+    /// How many of the pixels that the shader counts in go across one real pixel.
+    PixelSize,
     Joints,
     /// The camera in its own space: a point, or a direction for a parallel projection.
     Eye,
@@ -239,6 +243,8 @@ impl Program {
                     "kakan_u_joints" => Supplier::Joints,
                     "kakan_u_eye" => Supplier::Eye,
                     "kakan_u_winding" => Supplier::Winding,
+                    "kakan_u_scale" => Supplier::Scale,
+                    "kakan_u_pixel_size" => Supplier::PixelSize,
                     "kakan_view" => Supplier::View,
                     "kakan_projection" => Supplier::Projection,
                     "kakan_viewport" => Supplier::Viewport,

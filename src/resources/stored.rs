@@ -4,7 +4,7 @@ use std::{borrow::Cow, cell::Cell};
 
 use super::{
     Capabilities, Device, Format, Level, Native, Object, TextureId, TextureKind, TextureShape,
-    levels, whole,
+    levels, union, whole,
 };
 use crate::{
     abi::{self, Rect},
@@ -22,23 +22,30 @@ pub struct Texture {
     pub is_borrowed: bool,
     /// A copy with its colours multiplied by its alpha, once it has been filtered as a colour.
     pub premultiplied: Option<Box<Texture>>,
-    /// Whether that copy has all the writes.
-    pub is_premultiplied_current: bool,
+    /// What that copy lacks of the writes, in the pixels of the first mip.
+    pub stale_area: Rect,
     /// Whether a texel that was written is less than opaque.
     has_alpha: Cell<bool>,
     /// Whether the first mip was written after the others were generated.
     has_stale_mips: bool,
 }
 
-/// Says no for a compressed format, whose alpha would have to be decoded.
+/// For a compressed format it may say yes in vain, since it decodes nothing.
 fn has_alpha(pixels: &[u8], format: Format) -> bool {
     fn any_but<const N: usize>(pixels: &[u8], one: &[u8]) -> bool {
         pixels.as_chunks::<N>().0.iter().any(|pixel| !pixel.ends_with(one))
     }
+    let any_block = |test: fn(&[u8; 16]) -> bool| pixels.as_chunks().0.iter().any(test);
     match format {
         Format::Rgba8 | Format::Rgba8Srgb => any_but::<4>(pixels, &[u8::MAX]),
         Format::Rgba16f => any_but::<8>(pixels, &half::f16::ONE.to_le_bytes()),
         Format::Rgba32f => any_but::<16>(pixels, &1.0_f32.to_le_bytes()),
+        Format::Bc2 | Format::Bc2Srgb => any_block(|block| block[..8] != [u8::MAX; 8]),
+        Format::Bc3 | Format::Bc3Srgb => {
+            any_block(|block| block[..8] != [u8::MAX, u8::MAX, 0, 0, 0, 0, 0, 0])
+        }
+        // The first four modes have no alpha.
+        Format::Bc7 | Format::Bc7Srgb => any_block(|block| block[0] & 0xF == 0),
         _ => false,
     }
 }
@@ -76,7 +83,7 @@ impl Texture {
             previous: None,
             is_borrowed: false,
             premultiplied: None,
-            is_premultiplied_current: false,
+            stale_area: Rect::default(),
             has_alpha: Cell::new(false),
             has_stale_mips: false,
         }
@@ -94,10 +101,15 @@ impl Texture {
         Ok(pixels)
     }
 
+    /// Whether its own colours are multiplied by its alpha. In BC1, a hidden texel is always black.
+    pub fn is_premultiplied(&self) -> bool {
+        self.shape.is_premultiplied || matches!(self.shape.format, Format::Bc1 | Format::Bc1Srgb)
+    }
+
     /// The copy in which hidden texels cannot tint their neighbours, if it needs one and the device
     /// can make it. The copy is blank until it is drawn.
     pub fn premultiplied(&mut self, device: &mut dyn Device) -> Option<TextureId> {
-        // What was drawn into a target is weighted by its alpha already.
+        // Whether what a target holds is weighted by its alpha depends on how it was drawn.
         let is_plain =
             self.shape.kind == TextureKind::Flat && !self.shape.is_target && !self.is_borrowed;
         let can_draw_mips =
@@ -106,13 +118,17 @@ impl Texture {
             return None;
         }
         if self.premultiplied.is_none() {
-            let shape =
-                TextureShape { is_target: true, generates_mips: self.regenerates(), ..self.stored };
-            if !device.capabilities().formats.drawn.has(shape.format) {
-                return None;
-            }
+            let drawn = device.capabilities().formats.drawn;
+            let bytes = Format::Rgba8.with_srgb(self.stored.format.is_srgb());
+            let format = [self.stored.format, bytes].into_iter().find(|&each| drawn.has(each))?;
+            let shape = TextureShape {
+                format,
+                is_target: true,
+                generates_mips: self.regenerates(),
+                ..self.stored
+            };
             self.premultiplied = Self::new(device, shape, None).ok().map(Box::new);
-            self.is_premultiplied_current = false;
+            self.stale_area = whole(self.shape.size);
         }
         self.premultiplied.as_ref().map(|copy| copy.id)
     }
@@ -183,7 +199,8 @@ impl Texture {
             )?;
         }
         self.has_stale_mips = self.regenerates();
-        self.is_premultiplied_current = false;
+        let changed = if self.shape.given().mips == 1 { area } else { whole(self.shape.size) };
+        self.stale_area = union(self.stale_area, changed);
         Ok(())
     }
 

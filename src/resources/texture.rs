@@ -33,6 +33,9 @@ pub struct TextureShape {
     /// Set if its one channel is sampled as red, green and blue alike.
     #[serde(default)]
     pub grey: Option<Grey>,
+    /// Whether its file says that its colours are multiplied by its alpha.
+    #[serde(default)]
+    pub is_premultiplied: bool,
 }
 
 /// One picture of a texture.
@@ -91,7 +94,14 @@ impl TextureShape {
             generates_mips: false,
             is_bottom_up: false,
             grey: None,
+            is_premultiplied: false,
         }
+    }
+
+    /// Grey stays so for as long as it has one channel.
+    pub fn in_format(&self, format: Format) -> Self {
+        let grey = self.grey.filter(|_| format.channels() == 1 && !format.is_compressed());
+        Self { format, grey, ..*self }
     }
 
     pub fn layout(&self) -> Layout {

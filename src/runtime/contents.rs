@@ -3,7 +3,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Event, renderer::Renderer, retained::Retained, stage::Stage};
+use super::{
+    Event,
+    renderer::{Renderer, started},
+    retained::Retained,
+    stage::Stage,
+};
 use crate::{
     abi,
     bytes::Bytes,
@@ -15,7 +20,7 @@ use crate::{
     handle::{Handle, Kind},
     os::heap,
     resources::{BackendKind, Device, Payload},
-    snapshot::{Contents, Description, Resource, gather},
+    snapshot::{Contents, Description, Resource},
 };
 
 /// Which of a resource's contents are to be kept.
@@ -165,12 +170,12 @@ impl Renderer {
         &mut self,
         wanted: impl Fn(&Resource) -> W,
     ) -> Result<Vec<(Handle, Bytes)>> {
+        self.uncover()?;
         let resources = self.retained.iter().flat_map(Retained::iter);
-        let resources = gather(resources.filter(|each| has_contents(each)).cloned())?;
         let mut contents = Contents::default();
         let mut events = Vec::new();
-        self.stage()?.with_painter(|stage, painter| -> Result<()> {
-            for resource in &resources {
+        started(&mut self.stage)?.with_painter(|stage, painter| -> Result<()> {
+            for resource in resources.filter(|each| has_contents(each)) {
                 if stage.store.is_ready(resource.handle) {
                     heap::check_room()?;
                     let wanted = wanted(resource).into();

@@ -237,7 +237,10 @@ impl Context {
     }
 
     pub fn set_overlay(&self, flags: u32) -> Result<()> {
-        self.renderer().map(|mut renderer| renderer.settings.overlay = flags)
+        let mut renderer = self.renderer()?;
+        renderer.is_picture_kept &= renderer.settings.overlay == flags;
+        renderer.settings.overlay = flags;
+        Ok(())
     }
 
     pub fn passed_over(&self) -> Result<String> {

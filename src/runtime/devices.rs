@@ -15,9 +15,10 @@ use crate::{
     error::{Error, Log, Notice, Result, ensure, error},
     gpu::{self, Backend, Kept, Watched},
     handle::Handle,
+    os::heap::gather,
     os::{heap, window::Window},
     resources::{Device, Payload},
-    snapshot::{Contents, Description, Resource, gather},
+    snapshot::{Contents, Description, Resource},
 };
 
 /// How a device started.

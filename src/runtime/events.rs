@@ -10,6 +10,7 @@ use crate::{
     abi,
     error::{Error, Notice, Result},
     handle::Handle,
+    os::heap::gather,
     os::thread::{ThreadId, lock},
     snapshot::Event,
 };
@@ -48,19 +49,20 @@ impl From<Notice> for Event {
 }
 
 /// When too many events wait, the least important go first. 0 is the routine news that loading a level
-/// gives by the thousand, and 2 is a problem.
+/// gives by the thousand, and 3 is a problem.
 fn importance(event: &Event) -> usize {
     match event.kind {
-        _ if event.status != abi::OK => 2,
+        _ if event.status != abi::OK || event.kind == abi::EVENT_JOBS_DROPPED => 3,
         abi::EVENT_READY | abi::EVENT_INFO | abi::EVENT_CELL_LOADED | abi::EVENT_CELL_UNLOADED => 0,
-        _ => 1,
+        abi::EVENT_DEFERRED_DONE => 1,
+        _ => 2,
     }
 }
 
 /// The events that wait, by their importance. Their numbers give the order in which they came.
 #[derive(Default)]
 struct Waiting {
-    queues: [VecDeque<(u64, Event)>; 3],
+    queues: [VecDeque<(u64, Event)>; 4],
     next_number: u64,
 }
 
@@ -143,11 +145,10 @@ impl Events {
         lock(&self.inner).pop()
     }
 
-    pub fn waiting(&self) -> Vec<Event> {
-        let mut all: Vec<(u64, Event)> =
-            lock(&self.inner).waiting.queues.iter().flatten().cloned().collect();
+    pub fn waiting(&self) -> Result<Vec<Event>> {
+        let mut all = gather(lock(&self.inner).waiting.queues.iter().flatten().cloned())?;
         all.sort_unstable_by_key(|(number, _)| *number);
-        all.into_iter().map(|(_, event)| event).collect()
+        gather(all.into_iter().map(|(_, event)| event))
     }
 
     /// They were printed when they first came.

@@ -12,7 +12,7 @@ use super::{Context, catalog::Body, context::Front, registry};
 use crate::{
     error::{Result, error},
     handle::{Handle, Kind},
-    os::{float, thread::lock},
+    os::{float, heap, thread::lock},
     resources::files::ImageFile,
     snapshot::{Command, Description, Edit, Origin},
 };
@@ -55,6 +55,7 @@ impl Front {
 impl Context {
     pub fn load_in_background(&self, label: &str, file: ImageFile) -> Result<Handle> {
         let origin = Origin::of_image(&file);
+        self.front()?.loads.waiting.try_reserve(1)?;
         let texture = self.create(label, Description::Loading(Some(file)), origin)?;
         self.front()?.loads.waiting.push_back(texture);
         self.resume_loading().map(|()| texture)
@@ -103,13 +104,21 @@ impl Context {
                 return;
             };
             drop(front);
-            _ = self.load(texture, &file);
+            if self.load(texture, &file).is_err() {
+                _ = self.front().map(|mut front| front.loads.is_running = false);
+                return;
+            }
         }
     }
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
         let loaded = decoding(|| file.load());
         let (edit, mut front) = (loaded.map_or_else(Edit::Failure, Edit::Image), self.front()?);
+        if let Err(error) = heap::check_room().and_then(|()| front.queue.reserve(1)) {
+            // It has just left the list, so there is room. The next call of the render thread tries again.
+            front.loads.waiting.push_front(texture);
+            return Err(error);
+        }
         if front.file_of(texture).is_some() {
             front.catalog.admit_edit(texture, &edit)?;
             self.enqueue(&mut front, Command::Edit(texture, edit));

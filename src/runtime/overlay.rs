@@ -15,6 +15,7 @@ use crate::{
     frame::{Frame, Recorder, Recording, Target},
     handle::Handle,
     resources::{Capabilities, Device},
+    snapshot::without_folders,
     visuals::text::{self, CELL, Pen},
 };
 
@@ -80,9 +81,9 @@ impl Overlay {
         let (store, stats) =
             (&stage.store, stats.map(|stats| self.describe(&stats, stage.backend.capabilities())));
         let mut notices = stats
-            .iter()
-            .map(|text| (text.as_str(), STATS_PAPER))
-            .chain(errors.map(|error| (error.message(), ERROR_PAPER)))
+            .map(|text| (text, STATS_PAPER))
+            .into_iter()
+            .chain(errors.map(|error| (without_folders(error.message()), ERROR_PAPER)))
             .peekable();
         let surface = (has_graph || notices.peek().is_some())
             .then_some(())
@@ -100,7 +101,7 @@ impl Overlay {
         for (notice, paper) in notices {
             let position = (MARGIN as i32, top as i32);
             let pen = Pen { position, scale, columns, ink: Vec4::ONE, paper };
-            top += text::record(&mut self.recorder, store.names.texture(), notice, pen)?
+            top += text::record(&mut self.recorder, store.names.texture(), &notice, pen)?
                 * CELL.1
                 * scale
                 + MARGIN;

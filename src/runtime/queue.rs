@@ -10,7 +10,7 @@ use crate::{
     handle::Handle,
     os::{heap, window::Window},
     peak::Peak,
-    snapshot::{self, Command, Description, Edit, Resource},
+    snapshot::{self, Command, Description, Edit, Resource, SavedFrame},
 };
 
 const GIVEN: usize = 0;
@@ -65,6 +65,9 @@ pub struct Queue {
     urgent: VecDeque<Command>,
     set_aside: SetAside,
     items: VecDeque<Item>,
+    /// Destroys that `items` had no memory for, each with its `last_frame`. They come once `items` is empty.
+    /// There is room in here for every resource, so that destroying one cannot fail.
+    late_destroys: Vec<(Handle, u64)>,
     /// For each resource, how many of `items` create or edit it.
     subjects: FxHashMap<Handle, usize>,
     frames: usize,
@@ -82,6 +85,7 @@ impl Queue {
             urgent: VecDeque::new(),
             set_aside: SetAside::default(),
             items: VecDeque::new(),
+            late_destroys: Vec::new(),
             subjects: FxHashMap::default(),
             frames: 0,
             bytes: [0; 2],
@@ -94,7 +98,9 @@ impl Queue {
 
     /// Without what is set aside.
     pub fn len(&self) -> usize {
-        self.urgent.len() + self.items.len()
+        let destroys =
+            if self.set_aside.commands.is_empty() { self.late_destroys.len() } else { 0 };
+        self.urgent.len() + self.items.len() + destroys
     }
 
     pub fn urgent_len(&self) -> usize {
@@ -122,6 +128,11 @@ impl Queue {
     pub fn reserve(&mut self, commands: usize) -> Result<()> {
         self.items.try_reserve(commands)?;
         Ok(self.subjects.try_reserve(commands)?)
+    }
+
+    /// Makes sure that so many resources can be destroyed, however short memory is by then.
+    pub fn reserve_destroys(&mut self, resources: usize) -> Result<()> {
+        Ok(self.late_destroys.try_reserve(resources)?)
     }
 
     /// How many commands it takes to start each read-back that is ahead of the next frame.
@@ -158,6 +169,12 @@ impl Queue {
     }
 
     pub fn push(&mut self, command: Command) {
+        if let Command::Destroy { handle, last_frame } = command
+            && self.items.try_reserve(1).is_err()
+        {
+            self.late_destroys.push((handle, last_frame));
+            return;
+        }
         self.count_item_in(&command);
         self.items.push_back(Item::Command(command));
     }
@@ -181,17 +198,18 @@ impl Queue {
         self.urgent.push_front(command);
     }
 
-    pub fn save(&self) -> impl Iterator<Item = snapshot::Item> {
-        let first = self
-            .urgent
+    pub fn save(&self) -> impl Iterator<Item = Result<snapshot::Item>> {
+        let saved = |command: Command| Ok(snapshot::Item::Command(command));
+        let first = self.urgent.iter().chain(&self.set_aside.commands).cloned().map(saved);
+        let items = self.items.iter().map(move |item| match item {
+            Item::Command(command) => saved(command.clone()),
+            Item::Frame(frame) => SavedFrame::of(frame).map(snapshot::Item::Frame),
+        });
+        let destroys = self
+            .late_destroys
             .iter()
-            .chain(&self.set_aside.commands)
-            .cloned()
-            .map(snapshot::Item::Command);
-        first.chain(self.items.iter().map(|item| match item {
-            Item::Command(command) => snapshot::Item::Command(command.clone()),
-            Item::Frame(frame) => snapshot::Item::Frame(frame.into()),
-        }))
+            .map(|&(handle, last_frame)| Command::Destroy { handle, last_frame });
+        first.chain(items).chain(destroys.map(saved))
     }
 
     /// That of a surface which is waiting to be created.
@@ -216,6 +234,11 @@ impl Queue {
         if let Some(command) = self.urgent.pop_front() {
             self.count_out(&command);
             return Some(command);
+        }
+        // What is set aside may be an edit of the same resource.
+        if self.items.is_empty() && self.set_aside.commands.is_empty() {
+            let (handle, last_frame) = self.late_destroys.pop()?;
+            return Some(Command::Destroy { handle, last_frame });
         }
         let Item::Command(command) =
             self.items.pop_front_if(|item| matches!(item, Item::Command(_)))?

@@ -94,7 +94,7 @@ impl Context {
             drop(front);
             match is_set_aside {
                 Ok(true) => self.changed.notify_all(),
-                Ok(false) if self.run_next(renderer)? => {}
+                Ok(false) if self.run_next(renderer, 0)? => {}
                 Ok(false) => break,
                 Err(MustResume) => return self.run_commands(renderer),
             }
@@ -114,24 +114,26 @@ impl Context {
 
     fn run_some(&self, renderer: &mut Renderer, count: usize) -> Result<()> {
         for _ in 0..count {
-            if !self.run_next(renderer)? {
+            if !self.run_next(renderer, 0)? {
                 break;
             }
         }
         self.collect_readbacks(renderer, false)
     }
 
-    /// Says whether the next item was a command.
-    fn run_next(&self, renderer: &mut Renderer) -> Result<bool> {
+    /// Says whether the next item was a command. A task's edit is meant for the deferred jobs of
+    /// `tasks_frame` and of later frames.
+    fn run_next(&self, renderer: &mut Renderer, tasks_frame: u64) -> Result<bool> {
         let mut front = self.front()?;
-        // A task's edits are meant for the jobs around it, deferred ones too.
-        let may_concern_errands = front.errands.len() > 0 && front.queue.urgent_len() == 0;
+        let has_errands = front.errands.len() > 0;
+        let first_to_see =
+            if front.queue.urgent_len() > 0 { tasks_frame } else { front.errands.last_frame + 1 };
         let Some(command) = front.queue.pop_command() else { return Ok(false) };
         drop(front);
         self.changed.notify_all();
         let mut outcome = Ok(());
-        if may_concern_errands && let Some(write) = write_of(&command) {
-            outcome = self.run_errands_before_edit(renderer, write);
+        if has_errands && let Some(write) = write_of(&command) {
+            outcome = self.run_errands_before_edit(renderer, write, first_to_see);
         }
         if let Err(loss) = outcome.and_then(|()| self.run_command(renderer, &command)) {
             self.front()?.queue.put_back(command);
@@ -288,16 +290,20 @@ impl Context {
         }
     }
 
-    /// Carries out the edits that tasks have just made.
-    pub(super) fn run_urgent(&self, renderer: &mut Renderer) -> Result<()> {
+    /// Carries out the edits that tasks have just made. The deferred jobs of the frames before `frame`
+    /// do not see them.
+    pub(super) fn run_urgent(&self, renderer: &mut Renderer, frame: u64) -> Result<()> {
         let count = self.front()?.queue.urgent_len();
-        if count == 0 { Ok(()) } else { self.run_some(renderer, count) }
+        for _ in 0..count {
+            self.run_next(renderer, frame)?;
+        }
+        Ok(())
     }
 
     /// The held frame, which is new and prepared.
     pub(super) fn draw_frame(&self, renderer: &mut Renderer) -> Result<bool> {
         self.run_errands_before_frame(renderer)?;
-        self.run_urgent(renderer)?;
+        self.run_urgent(renderer, renderer.held.as_ref().map_or(0, |frame| frame.number))?;
         renderer.uncover()?;
         self.capture_if_asked(renderer)?;
         renderer.draw(None).and_then(|has_drawn| self.start_readbacks(renderer).map(|()| has_drawn))

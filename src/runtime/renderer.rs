@@ -50,7 +50,7 @@ pub struct Renderer {
     pub(super) side_planner: Planner,
     /// The latest frame, which can be shown again.
     pub held: Option<Frame>,
-    /// Whether its surfaces hold just the picture that it drew, so that showing it again draws nothing.
+    /// Whether its surfaces hold the picture that it drew, so that showing it again draws nothing.
     pub is_picture_kept: bool,
     /// The surfaces that have the blue screen over their pictures.
     pub covered: Vec<Handle>,
@@ -312,7 +312,7 @@ impl Renderer {
         }
         (self.frames, self.is_blank) = (self.frames + 1, false);
         self.draw_calls = calls?;
-        self.is_picture_kept = !has_overlay;
+        self.is_picture_kept = true;
         Ok(true)
     }
 
@@ -335,12 +335,12 @@ impl Renderer {
         let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(None) };
         stage.provide_for(frame)?;
         let (_, notes) = Planner::rehearse(frame, &mut stage.scene(None), true);
-        let uniforms = self.names.all();
+        let uniforms = self.names.all()?;
         let name = |handle: Handle| match handle.kind() {
             Some(Kind::Uniform) => uniforms[handle.index()].escape_debug().to_string(),
             _ => stage.name(handle),
         };
-        Ok(Some(explain(frame, &notes, self.settings.gpu.instancing, &name)))
+        explain(frame, &notes?, self.settings.gpu.instancing, &name).map(Some)
     }
 
     pub fn flush(&mut self) -> Result<()> {

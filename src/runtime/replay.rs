@@ -2,7 +2,7 @@
 //!
 //! A surface keeps its picture, so a replay usually only presents that again: it is then the same pixel for
 //! pixel, whatever has been edited since. The frame is drawn a second time only if the picture is not there to
-//! be shown: the surface is a framebuffer of the host's, or has a new size or device, or has the overlay on it.
+//! be shown: the surface is a framebuffer of the host's, or has a new size, or its device was lost.
 //! For those cases the queue sets aside the edits of what the frame uses, until the next frame comes.
 
 use super::renderer::{Renderer, execute, started};
@@ -28,12 +28,10 @@ impl Renderer {
         let stage = started(&mut self.stage)?;
         let surfaces =
             || frame.targets().filter_map(|target| stage.store.surfaces.find(target.surface));
-        let has_overlay = self.settings.overlay != 0 || self.watches.errors().next().is_some();
-        if !self.is_picture_kept
-            || self.is_blank
-            || has_overlay
-            || surfaces().any(is_hosts_framebuffer)
-        {
+        if self.is_blank {
+            return self.draw(None);
+        }
+        if !self.is_picture_kept || surfaces().any(is_hosts_framebuffer) {
             let redrawn = frame.overwritten_textures()?;
             return self.draw(Some(&redrawn));
         }

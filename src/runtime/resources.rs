@@ -22,7 +22,6 @@ use crate::{
 
 impl Front {
     pub fn destroy(&mut self, handle: Handle) -> Result<()> {
-        self.queue.reserve(1)?;
         if handle.kind() == Some(Kind::Tilemap) {
             self.unlink_all(handle)?;
             self.edited_maps.remove(&handle);
@@ -50,6 +49,7 @@ impl Front {
         description: Description,
     ) -> Result<Handle> {
         self.queue.reserve(1)?;
+        self.queue.reserve_destroys(self.catalog.pool.len() + 1)?;
         let handle = self.catalog.add(&label, &description)?;
         self.catalog.pool.get_mut(handle)?.owner = owner;
         self.queue.push(Command::Create(Resource { handle, label, description, origin: None }));
@@ -108,6 +108,8 @@ impl Context {
         if let Description::Reading { source, .. } = description {
             front.catalog.pool.get(source)?;
         }
+        let resources = front.catalog.pool.len() + 1;
+        front.queue.reserve_destroys(resources)?;
         let handle = front.catalog.add(label, &description)?;
         self.enqueue(
             &mut front,

@@ -17,11 +17,12 @@ use crate::{
     error::{Code, Error, Result, ensure, error},
     frame::{Errand, Frame, Recording},
     handle::{Handle, Kind, Pool},
+    os::heap::gather,
     os::{file, heap, window::Window},
     resources::Payload,
     snapshot::{
         self, Command, Description, Document, Edit, Item, Resource, SavedErrand, SavedFrame,
-        Settings, gather,
+        Settings,
     },
 };
 
@@ -69,6 +70,7 @@ impl Context {
         front.errands.last_frame = front.last_frame;
         // It may have drawn to a surface that is gone, and then there is nothing to show again.
         renderer.held = document.held.and_then(|frame| self.restore_frame(&mut front, &frame).ok());
+        renderer.is_picture_kept = document.is_picture_kept;
         renderer.frames = document.frames_rendered;
         let mut patience = FxHashMap::default();
         patience.try_reserve(document.patience.len())?;
@@ -90,7 +92,8 @@ impl Context {
                         .map_err(|cause| lost.push((ticket, cause)));
                     let (frame, Front { errands, catalog, .. }) =
                         (admitted.unwrap_or_default(), &mut *front);
-                    errands.add(Errand { frame, ticket, priority, family }, catalog);
+                    let reads = frame.resources()?;
+                    errands.add(Errand { frame, ticket, priority, family }, reads, catalog);
                 }
                 Item::Frame(frame) => {
                     front.last_frame += 1;

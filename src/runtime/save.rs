@@ -12,11 +12,13 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Code, Result, ensure, error},
+    fallible::try_insert_all,
     frame::Frame,
     handle::{Handle, Kind},
     os::file::Draft,
+    os::heap::{gather, try_gather},
     resources::{BackendKind, Format, Payload},
-    snapshot::{self, Command, Contents, Description, Document, Item, Resource, gather},
+    snapshot::{self, Command, Contents, Description, Document, Item, Resource, SavedFrame},
 };
 
 /// For each surface and texture that the frame draws into, the flags of the first target that does.
@@ -48,11 +50,11 @@ fn clears_all_depth(resource: &Resource, flags: u32) -> bool {
     flags & needed == needed
 }
 
-/// Leaves out what only makes sense in this process, or is private to it, and gives the file's bytes.
-fn encode_for_file(mut document: Document) -> Result<Vec<u8>> {
+/// Leaves out what only makes sense in this process, or is private to it, and writes the rest.
+fn write_file(mut document: Document, draft: Draft) -> Result<()> {
     document.strip_folders()?;
     document.make_portable();
-    snapshot::encode(&document)
+    draft.finish_with(|file| snapshot::write(&document, file))
 }
 
 impl Context {
@@ -69,14 +71,15 @@ impl Context {
         Ok(Document {
             tag: self.handle.tag(),
             clip_depth: renderer.settings.clip_depth,
-            generations: front.catalog.pool.generations(),
-            names: self.names.all(),
+            generations: front.catalog.pool.generations()?,
+            names: self.names.all()?,
             first_surface: front.catalog.first_surface,
             frames_rendered: renderer.frames,
             resources: gather(resources.cloned())?,
             contents: pixels,
             samples,
             held: None,
+            is_picture_kept: false,
             queue: Vec::new(),
             unsent: Vec::new(),
             links: Vec::new(),
@@ -101,14 +104,15 @@ impl Context {
             .iter()
             .map(|&handle| Item::Command(Command::Destroy { handle, last_frame: 0 }));
         let maps = front.catalog.tilemaps();
-        let save = |&handle: &Handle| recorders::with(handle, |recorder| Ok(recorder.save()));
+        let save = |&handle: &Handle| recorders::with(handle, |recorder| recorder.save());
         let unsent = maps.clone().filter(|(handle, _)| front.edited_maps.contains(handle));
         let links = maps.map(|(handle, map)| (handle, map.links));
         let entries = front.catalog.pool.iter();
         let patience = entries.clone().map(|(handle, entry)| (handle, entry.patience));
         Ok(Document {
-            held: renderer.held.as_ref().map(Into::into),
-            queue: gather(kept.chain(front.queue.save()).chain(front.errands.save()))?,
+            held: renderer.held.as_ref().map(SavedFrame::of).transpose()?,
+            is_picture_kept: renderer.is_picture_kept && !renderer.is_blank,
+            queue: try_gather(kept.map(Ok).chain(front.queue.save()).chain(front.errands.save()))?,
             unsent: gather(unsent.map(|(handle, map)| (handle, map.changes())))?,
             links: gather(links.filter(|each| each.1 != [Handle::NULL; 8]))?,
             worlds: gather(
@@ -123,7 +127,7 @@ impl Context {
             stand_ins: gather(front.stand_ins.iter().map(|(surface, pair)| (*surface, *pair)))?,
             patience: gather(patience.filter(|each| each.1 != PATIENCE))?,
             recorders: front.recorders.iter().map(save).collect::<Result<_>>()?,
-            events: self.events.waiting(),
+            events: self.events.waiting()?,
             ..self.document(renderer, &front, |_| true, contents)?
         })
     }
@@ -147,7 +151,7 @@ impl Context {
             self.whole_document(renderer, contents)
         })?;
         document.fail_loads();
-        draft.finish(&encode_for_file(document)?)
+        write_file(document, draft)
     }
 
     /// Has the next frame that is submitted written to `path`.
@@ -182,14 +186,13 @@ impl Context {
         let Some(frame) = &renderer.held else { return Ok(()) };
         let retained = renderer.retained("a capture")?;
         let is_one_picture = |handle: Handle| !matches!(retained.description(handle), Some(Description::Plain(Payload::Texture { shape, .. })) if !shape.is_one_picture());
-        let (mut used, needed, item) = (
-            frame.resources(),
-            frame.inherited_pictures(is_one_picture),
-            Item::Frame(frame.into()),
-        );
+        let mut used = frame.resources()?;
+        let needed = frame.inherited_pictures(is_one_picture)?;
+        let item = Item::Frame(SavedFrame::of(frame)?);
         let clears = first_clears(frame)?;
-        for handle in used.clone() {
-            used.extend(retained.description(handle).into_iter().flat_map(Description::needs));
+        for handle in gather(used.iter().copied())? {
+            let others = retained.description(handle).map_or(&[][..], Description::needs);
+            try_insert_all(&mut used, others.iter().copied())?;
         }
         let contents = renderer.read_contents(|resource| {
             let flags = clears.get(&resource.handle).copied().unwrap_or(0);
@@ -209,6 +212,6 @@ impl Context {
             document.first_surface = surface.copied().unwrap_or_default();
         }
         document.queue.push(item);
-        Draft::new(path)?.finish(&encode_for_file(document)?)
+        write_file(document, Draft::new(path)?)
     }
 }

@@ -102,8 +102,10 @@ impl Front {
             .map(|errand| &mut errand.frame)
             .chain([frame])
             .try_for_each(|frame| self.check_frame(frame, names))?;
-        heap::check_room()?;
-        errands.into_iter().for_each(|errand| self.errands.add(errand, &self.catalog));
+        let reads = heap::try_gather(errands.iter().map(|errand| errand.frame.resources()))?;
+        for (errand, reads) in errands.into_iter().zip(reads) {
+            self.errands.add(errand, reads, &self.catalog);
+        }
         Ok(())
     }
 

@@ -5,9 +5,10 @@ use crate::{
     abi::{self, Rect},
     error::{Result, ensure},
     handle::Handle,
+    os::heap::Room,
     resources::{check_area, whole},
     snapshot::{Description, Event},
-    tiles::{NEIGHBORS, Patch, Room, flips, opposite},
+    tiles::{NEIGHBORS, Patch, flips, opposite},
     visuals::tilemap::{EditableMap, Map, StyleDesc},
 };
 
@@ -203,7 +204,12 @@ impl Context {
     }
 
     pub fn link_tilemaps(&self, map: Handle, side: usize, other: Handle) -> Result<()> {
-        self.front()?.link(map, side, other)
+        let mut front = self.front()?;
+        front.link(map, side, other)?;
+        for streamed in front.worlds.all.values_mut() {
+            streamed.world.note_link(map, side, other);
+        }
+        Ok(())
     }
 }
 

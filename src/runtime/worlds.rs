@@ -28,7 +28,7 @@ use crate::{
     os::clock,
     resources::{MeshPart, Payload},
     snapshot::{Command, Description, Edit},
-    tiles::opposite,
+    tiles::Patch,
     visuals::{
         tilemap::EditableMap,
         voxels::Volume,
@@ -120,14 +120,7 @@ impl world::Keeper for Keeper<'_> {
     fn link(&mut self, map: Handle, side: usize, other: Handle) {
         match map.kind() {
             Some(Kind::Voxels) => self.front.link_volumes(map, side, other),
-            _ => {
-                let mut is_free = |map: Handle, side: usize| {
-                    self.tilemap(map).is_ok_and(|editable| editable.links[side].is_null())
-                };
-                if is_free(map, side) && is_free(other, opposite(side)) {
-                    _ = self.front.link(map, side, other);
-                }
-            }
+            _ => _ = self.front.link(map, side, other),
         }
     }
 
@@ -169,13 +162,12 @@ impl world::Keeper for Keeper<'_> {
         Ok(editable)
     }
 
-    fn hosts_links(&mut self, map: Handle) -> [Handle; 8] {
-        let links = self.tilemap(map).map_or([Handle::NULL; 8], |editable| editable.links);
-        let entry = |other: Handle| self.front.catalog.pool.get(other.non_null()?).ok();
-        links.map(|other| match entry(other) {
-            Some(entry) if entry.owner != self.world => other,
-            _ => Handle::NULL,
-        })
+    fn patch_tilemap(&mut self, map: Handle, patch: Patch<'_>) -> Result<()> {
+        self.front.patch_tilemap(map, patch)
+    }
+
+    fn exists(&self, resource: Handle) -> bool {
+        self.front.catalog.pool.get(resource).is_ok()
     }
 
     fn volume(&self, volume: Handle) -> Result<&Volume> {

@@ -68,7 +68,7 @@ pub fn get(
     }
     let (mut cache, mut bytes) = (lock(&CACHE), 0);
     cache.retain(|known| known.key != key);
-    cache.insert(0, Compiled { key, stages: words.each_ref().map(|words| Bytes::of(words)) });
+    cache.insert(0, Compiled { key, stages: [Bytes::of(&words[0])?, Bytes::of(&words[1])?] });
     cache.retain(|known| {
         bytes += known.stages[0].len() + known.stages[1].len();
         bytes <= MAX_BYTES

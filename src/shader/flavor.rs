@@ -71,8 +71,11 @@ impl Flavor {
     /// What must stand for a built-in, for it to be the same everywhere.
     pub fn replacement(&self, name: &str) -> Option<&'static str> {
         match (name, self.is_bottom_up) {
-            ("gl_FragCoord", true) => {
-                Some("vec4(gl_FragCoord.x, kakan_u_height - gl_FragCoord.y, gl_FragCoord.zw)")
+            ("gl_FragCoord", true) => Some(
+                "vec4(vec2(gl_FragCoord.x, kakan_u_height - gl_FragCoord.y) * kakan_u_pixel_size, gl_FragCoord.zw)",
+            ),
+            ("gl_FragCoord", false) => {
+                Some("vec4(gl_FragCoord.xy * kakan_u_pixel_size, gl_FragCoord.zw)")
             }
             ("gl_VertexID", _) if self.dialect == Dialect::Vulkan => Some("gl_VertexIndex"),
             ("shadow2D", _) if self.dialect != Dialect::Glsl120 => Some("kakan_shadow2D"),
@@ -133,7 +136,7 @@ fn header(
 }
 
 /// The real `main` of the vertex stage, which gives every backend the same rows and depths.
-fn vertex_main(variant: Variant, flavor: &Flavor) -> String {
+fn vertex_main(variant: Variant, flavor: &Flavor, names: &FxHashSet<&str>) -> String {
     let flip = if flavor.is_bottom_up { "" } else { "gl_Position.y = -gl_Position.y;" };
     let depth = match (variant.clip_depth, flavor.clip_depth) {
         (ClipDepth::MinusOneToOne, ClipDepth::ZeroToOne) => {
@@ -145,7 +148,12 @@ fn vertex_main(variant: Variant, flavor: &Flavor) -> String {
         _ => "",
     };
     let size = if variant.draws_points { "gl_PointSize = 1.0;" } else { "" };
-    format!("\nvoid main() {{ {size} kakan_main(); {flip} {depth} }}")
+    let (declaration, scale) = if variant.draws_points && names.contains("gl_PointSize") {
+        ("uniform float kakan_u_scale;", "gl_PointSize = max(gl_PointSize * kakan_u_scale, 1.0);")
+    } else {
+        ("", "")
+    };
+    format!("\n{declaration}\nvoid main() {{ {size} kakan_main(); {scale} {flip} {depth} }}")
 }
 
 /// What goes before and after a fragment stage that holds its colours in plain variables. A colour
@@ -252,11 +260,14 @@ pub fn translate(
     if stage == Stage::Fragment && flavor.is_bottom_up {
         out += "uniform float kakan_u_height;\n#define kakan_dFdy(x) (-dFdy(x))\n";
     }
+    if stage == Stage::Fragment && names.contains("gl_FragCoord") {
+        out += "uniform float kakan_u_pixel_size;\n";
+    }
     // Before GLSL 3.30, the number is that of the directive's own line.
     out += if dialect == Dialect::Glsl120 { "#line 0\n" } else { "#line 1\n" };
     body.write(&mut out);
     if stage == Stage::Vertex {
-        out += &vertex_main(variant, flavor);
+        out += &vertex_main(variant, flavor, &names);
     }
     out.extend(wrap.map(|[_, after]| after));
     Ok(out + "\n")

@@ -10,7 +10,7 @@ use glslang_sys as sys;
 use super::{Stage, compile_error, link_error};
 use crate::{
     error::{Result, error},
-    os::thread::lock,
+    os::{heap::Room, thread::lock},
 };
 
 /// Automatic bindings and locations, and the relaxed rules that gather loose uniforms in a block.
@@ -109,12 +109,20 @@ fn parse(stage: Stage, code: &str) -> Result<Owned<sys::glslang_shader_t>> {
 /// From its first run on, it keeps 34 MB of tables, which take a fifth of a second to make.
 static IS_STARTED: Mutex<bool> = Mutex::new(false);
 
-fn start() {
+const TABLE_BYTES: usize = 48 << 20;
+const LEAST_WORKING_BYTES: usize = 8 << 20;
+const WORKING_BYTES_PER_SOURCE_BYTE: usize = 256;
+
+/// Fails unless there is memory for so much source. glslang would throw, which ends the process.
+fn start(source_bytes: usize) -> Result<()> {
     let mut is_started = lock(&IS_STARTED);
+    let tables = if *is_started { 0 } else { TABLE_BYTES };
+    Room::for_bytes(tables + LEAST_WORKING_BYTES + WORKING_BYTES_PER_SOURCE_BYTE * source_bytes)?;
     if !std::mem::replace(&mut *is_started, true) {
         // SAFETY: it takes no arguments, and the lock keeps other threads out of glslang meanwhile.
         unsafe { sys::glslang_initialize_process() };
     }
+    Ok(())
 }
 
 /// Frees the tables. No thread is compiling.
@@ -127,7 +135,7 @@ pub fn retire() {
 
 /// Compiles and links both stages, and returns their SPIR-V in the same order.
 pub fn compile(vertex: &str, fragment: &str) -> Result<[Vec<u32>; 2]> {
-    start();
+    start(vertex.split_whitespace().chain(fragment.split_whitespace()).map(str::len).sum())?;
     let shaders = [parse(Stage::Vertex, vertex)?, parse(Stage::Fragment, fragment)?];
     // SAFETY: each object is alive while it is used, and is dropped before those it refers to.
     unsafe {

@@ -23,7 +23,7 @@ impl Contents {
 
     pub fn from_list(list: &[(Handle, Bytes)]) -> Result<Self> {
         let mut parts = list.splitn(2, |(handle, _)| handle.is_null());
-        let mut next = || super::gather(parts.next().unwrap_or_default().iter().cloned());
+        let mut next = || crate::os::heap::gather(parts.next().unwrap_or_default().iter().cloned());
         Ok(Self { pixels: next()?, samples: next()? })
     }
 }

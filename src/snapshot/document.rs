@@ -16,8 +16,10 @@ use crate::{
     bytes::Bytes,
     cells::Cell,
     error::{Result, ensure, error},
+    fallible::try_to_vec,
     frame::{Errand, Frame, SavedRecorder, SavedRecording, TaskJob},
     handle::Handle,
+    os::heap::try_gather,
     resources::Payload,
     shader::ClipDepth,
     visuals::{tilemap::Changes, voxels::Volume, world::World},
@@ -42,6 +44,9 @@ pub struct Document {
     pub samples: Vec<(Handle, Bytes)>,
     /// The frame that can be shown again.
     pub held: Option<SavedFrame>,
+    /// Whether the contents of its surfaces are its picture, so that showing it again draws nothing.
+    #[serde(default)]
+    pub is_picture_kept: bool,
     pub queue: Vec<Item>,
     /// Edits that go into the queue with the next frame.
     pub unsent: Vec<(Handle, Changes)>,
@@ -82,20 +87,20 @@ pub struct SavedErrand {
     pub family: (u64, usize),
 }
 
-impl From<&Errand> for SavedErrand {
-    fn from(&Errand { ref frame, ticket, priority, family }: &Errand) -> Self {
-        Self { frame: frame.into(), ticket, priority, family }
+impl SavedErrand {
+    pub fn of(&Errand { ref frame, ticket, priority, family }: &Errand) -> Result<Self> {
+        Ok(Self { frame: SavedFrame::of(frame)?, ticket, priority, family })
     }
 }
 
-impl From<&Frame> for SavedFrame {
-    fn from(frame: &Frame) -> Self {
-        Self {
-            recordings: frame.recordings.iter().map(|each| each.save()).collect(),
-            tasks: frame.tasks.clone(),
+impl SavedFrame {
+    pub fn of(frame: &Frame) -> Result<Self> {
+        Ok(Self {
+            recordings: try_gather(frame.recordings.iter().map(|each| each.save()))?,
+            tasks: try_to_vec(&frame.tasks)?,
             is_scalable: frame.is_scalable,
             capture: frame.capture.clone(),
-        }
+        })
     }
 }
 
@@ -150,11 +155,13 @@ impl Document {
     pub fn make_portable(&mut self) {
         self.all_resources().for_each(Resource::make_portable);
         // Only a target is ever read back again, so one that was the host's must keep its pixels.
+        let with_contents: BTreeSet<Handle> = self.contents.iter().map(|each| each.0).collect();
         let mut unread = BTreeMap::new();
         for resource in &mut self.resources {
             if let Description::Plain(Payload::Texture { shape, pixels }) =
                 &mut resource.description
                 && !shape.is_target
+                && with_contents.contains(&resource.handle)
             {
                 unread.insert(resource.handle, pixels);
             }

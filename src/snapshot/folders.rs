@@ -112,6 +112,11 @@ fn strip_message(message: &str, labels: &FxHashSet<String>) -> String {
     stripped
 }
 
+/// For a message that kakan draws, since a snapshot holds the pixels.
+pub fn without_folders(message: &str) -> String {
+    strip_message(message, &FxHashSet::default())
+}
+
 impl Document {
     /// It needs the resources' origins, so it comes before [`Document::make_portable`].
     pub fn strip_folders(&mut self) -> Result<()> {

@@ -11,18 +11,18 @@ mod footprint;
 mod live;
 mod origin;
 
+use std::io::{self, BufWriter, Seek, Write};
+
 pub use contents::Contents;
 pub use description::{Command, Description, Edit, Resource};
 pub use document::*;
+pub use folders::without_folders;
 pub use live::*;
 pub use origin::Origin;
 use serde::{Deserialize, Serialize, de::DeserializeSeed};
 
 use self::footprint::Footprint;
-use crate::{
-    error::{Result, ensure, error},
-    os::heap,
-};
+use crate::error::{Result, ensure, error};
 
 pub const VERSION: u32 = 1;
 pub const MAX_BYTES: u64 = 1 << 36;
@@ -41,29 +41,17 @@ struct Header {
 
 pub const HEADER_SIZE: usize = size_of::<Header>();
 
-/// Like `collect`, for a list that grows with the context. It fails if memory is short, also for
-/// the small allocations that making the items takes.
-pub fn gather<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
-    let mut all = Vec::new();
-    for item in items {
-        heap::check_room()?;
-        all.try_reserve(1)?;
-        all.push(item);
-    }
-    Ok(all)
-}
-
 /// Grows without aborting if memory is short.
 struct Output(Vec<u8>);
 
-impl std::io::Write for Output {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.try_reserve(bytes.len())?;
         self.0.extend_from_slice(bytes);
         Ok(bytes.len())
     }
 
-    fn flush(&mut self) -> std::io::Result<()> {
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
@@ -74,6 +62,39 @@ pub fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
         .map_err(|cause| error!(OutOfMemory, "the snapshot cannot be put together: {cause}"))?;
     seal(&mut out.0);
     Ok(out.0)
+}
+
+/// Passes a body on, and works out its header.
+struct Sealing<W> {
+    out: W,
+    checksum: crc32fast::Hasher,
+    body_size: u64,
+}
+
+impl<W: Write> Write for Sealing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write_all(bytes)?;
+        self.checksum.update(bytes);
+        self.body_size += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+/// Like [`encode`], but straight into a file, so that saving needs no second copy of a context.
+pub fn write(body: &impl Serialize, mut file: impl Write + Seek) -> io::Result<()> {
+    file.write_all(&[0; HEADER_SIZE])?;
+    let sealing = Sealing { out: &mut file, checksum: crc32fast::Hasher::new(), body_size: 0 };
+    let mut buffered = BufWriter::with_capacity(1 << 16, sealing);
+    rmp_serde::encode::write_named(&mut buffered, body).map_err(io::Error::other)?;
+    let Sealing { checksum, body_size, .. } = buffered.into_inner()?;
+    let header =
+        Header { magic: MAGIC, version: VERSION, checksum: checksum.finalize(), body_size };
+    file.rewind()?;
+    file.write_all(bytemuck::bytes_of(&header))
 }
 
 /// Writes the header for the body that follows it.

@@ -7,7 +7,6 @@ pub mod flips;
 mod grid;
 mod layer;
 mod masks;
-mod room;
 mod rule;
 mod saved;
 
@@ -15,7 +14,6 @@ pub use chunk::{CHUNK, CHUNK_TILES, Chunk, SpareChunks, Tile};
 pub use cull::{Frustum, visible_chunks};
 pub use grid::{Grid, Patch, check_size};
 pub use layer::LayerInfo;
-pub use room::Room;
 pub use rule::Rule;
 pub use saved::SavedFlips;
 

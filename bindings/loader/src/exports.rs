@@ -183,6 +183,7 @@ pub struct Api {
     pub job_rect: unsafe extern "C" fn(recorder: Recorder, desc: *const RectDesc) -> Status,
     pub tilemap_write_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *const u8, count: usize) -> Status,
     pub tilemap_read_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *mut u8, capacity: usize) -> Status,
+    pub cell_discard_edits: unsafe extern "C" fn(world: World, cell: *const Cell) -> Status,
 }
 
 pub static API: Api = Api {
@@ -362,6 +363,7 @@ pub static API: Api = Api {
     job_rect: kakan_job_rect,
     tilemap_write_flips: kakan_tilemap_write_flips,
     tilemap_read_flips: kakan_tilemap_read_flips,
+    cell_discard_edits: kakan_cell_discard_edits,
 };
 
 #[unsafe(no_mangle)]
@@ -1227,4 +1229,9 @@ pub unsafe extern "C" fn kakan_tilemap_write_flips(tilemap: Tilemap, area: *cons
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_tilemap_read_flips(tilemap: Tilemap, area: *const Rect, flips: *mut u8, capacity: usize) -> Status {
     gate::call(|api| (api.tilemap_read_flips)(tilemap, area, flips, capacity))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_cell_discard_edits(world: World, cell: *const Cell) -> Status {
+    gate::call(|api| (api.cell_discard_edits)(world, cell))
 }

@@ -1,10 +1,11 @@
 //! DDS files. Each layer holds all its mips, which is the other way round from a [`Layout`].
 
 use dds::header::{
-    Caps, Caps2, DdsFlags, Dx9Header, FourCC, Header, MiscFlags, RawHeader, ResourceDimension,
+    AlphaMode, Caps, Caps2, DdsFlags, Dx9Header, FourCC, Header, MiscFlags, RawHeader,
+    ResourceDimension,
 };
 
-use super::{Image, broken, check_layout, dds_formats, stored::Stored, unsupported};
+use super::{Image, broken, check_layout, dds_formats, stored::Stored, swizzle, unsupported};
 use crate::{
     error::{Result, ensure, error},
     pixels::{Format, Grey, Layout, full_mips},
@@ -67,13 +68,30 @@ pub fn decode(mut data: &[u8]) -> Result<Image> {
             "the DDS file has {length} bytes of pixels, but its header needs {needed}"
         )));
     }
-    Ok(Image {
+    let alpha = alpha_mode(&header);
+    let image = Image {
         layout: rows.layout,
         is_cube,
         is_array: layers > 1 && !is_cube,
         grey: dds_formats::is_deep_grey(&header, stored).then(Grey::default),
+        is_premultiplied: alpha == Some(AlphaMode::Premultiplied),
         bytes: gather(rows, data)?,
-    })
+    };
+    // An encoder writes blocks that are opaque, but an unused byte of a pixel may be anything.
+    if alpha == Some(AlphaMode::Opaque) && !layout.format.is_compressed() {
+        return swizzle::apply(image, b"rgb1");
+    }
+    Ok(image)
+}
+
+fn alpha_mode(header: &RawHeader) -> Option<AlphaMode> {
+    match &header.dx10 {
+        Some(dx10) => AlphaMode::try_from(dx10.misc_flags2 & 7).ok(),
+        None if [FourCC::DXT2, FourCC::DXT4].contains(&header.pixel_format.four_cc) => {
+            Some(AlphaMode::Premultiplied)
+        }
+        None => None,
+    }
 }
 
 /// How many layers there are, and whether they are a cube's faces.

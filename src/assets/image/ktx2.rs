@@ -16,6 +16,10 @@ use crate::{
     pixels::{Format, Layout, convert::convert, full_mips},
 };
 
+/// Where the format descriptor has its flags, and the only one of those.
+const DESCRIPTOR_FLAGS: usize = 15;
+const ALPHA_PREMULTIPLIED: u8 = 1;
+
 pub fn decode(file: &[u8]) -> Result<Image> {
     let header = file.first_chunk().ok_or_else(|| broken("the KTX2 header is cut short"))?;
     let header = Header::from_bytes(header).map_err(broken)?;
@@ -59,8 +63,19 @@ pub fn decode(file: &[u8]) -> Result<Image> {
             }
         }
     }
-    let image =
-        Image { layout, is_cube, is_array: header.layer_count > 0 && !is_cube, grey: None, bytes };
+    let descriptor = file
+        .get(header.index.dfd_byte_offset as usize..)
+        .filter(|_| header.index.dfd_byte_length > 0);
+    let flags = descriptor.and_then(|descriptor| descriptor.get(DESCRIPTOR_FLAGS));
+    let is_premultiplied = flags.is_some_and(|flags| flags & ALPHA_PREMULTIPLIED != 0);
+    let image = Image {
+        layout,
+        is_cube,
+        is_array: header.layer_count > 0 && !is_cube,
+        grey: None,
+        is_premultiplied,
+        bytes,
+    };
     let is_opaque =
         matches!(format, ktx2::Format::BC1_RGB_UNORM_BLOCK | ktx2::Format::BC1_RGB_SRGB_BLOCK);
     let has_holes = is_opaque && image.bytes.as_chunks().0.iter().any(has_hole);

@@ -36,6 +36,8 @@ pub struct Image {
     pub is_array: bool,
     /// Set if the format has one channel, and the file says that it is a brightness.
     pub grey: Option<Grey>,
+    /// Whether the file says that its colours are multiplied by its alpha.
+    pub is_premultiplied: bool,
     pub bytes: Vec<u8>,
 }
 
@@ -45,12 +47,17 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     } else if file.starts_with(&::ktx2::MAGIC) {
         ktx2::decode(file)
     } else if file.starts_with(b"\x89PNG") {
-        png::decode(file)
+        png::decode(file, false)
     } else if let Some((_, kind)) = OTHER_KINDS.iter().find(|(magic, _)| file.starts_with(magic)) {
         Err(error!(Unsupported, "the file is a {kind}, but only DDS, KTX2 and PNG are read"))
     } else {
         Err(error!(ImageBroken, "the {} bytes are not a DDS, KTX2 or PNG file", file.len()))
     }
+}
+
+/// Like [`decode`], but of a PNG of 16 bits it keeps the first channel, with its exact values.
+pub fn decode_heights(file: &[u8]) -> Result<Image> {
+    if file.starts_with(b"\x89PNG") { png::decode(file, true) } else { decode(file) }
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {

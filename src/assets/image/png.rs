@@ -11,12 +11,13 @@ use crate::{
     pixels::{Format, Grey, Layout},
 };
 
-pub fn decode(file: &[u8]) -> Result<Image> {
+pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
     let mut decoder = png::Decoder::new(Cursor::new(file));
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let info = decoder.read_header_info().map_err(failure)?;
-    let is_heights = (info.color_type, info.bit_depth) == (ColorType::Grayscale, BitDepth::Sixteen);
+    let is_heights = info.bit_depth == BitDepth::Sixteen
+        && (wants_heights || info.color_type == ColorType::Grayscale);
     let format = if is_heights { Format::R16 } else { Format::Rgba8 };
     let layout = Layout { format, size: info.size(), layers: 1, mips: 1 };
     check_layout(layout, false)?;
@@ -39,7 +40,8 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         let start = bytes.len();
         bytes.try_reserve(format.row_bytes(layout.size.0))?;
         if is_heights {
-            bytes.extend(row.data().as_chunks().0.iter().flat_map(|&[high, low]| [low, high]));
+            let first_channel = row.data().as_chunks().0.iter().step_by(colour.samples());
+            bytes.extend(first_channel.flat_map(|&[high, low]| [low, high]));
         } else if depth == BitDepth::Sixteen {
             let round = |&pair| ((u32::from(u16::from_be_bytes(pair)) + 128) / 257) as u8;
             let narrow: Vec<u8> = row.data().as_chunks().0.iter().map(round).collect();
@@ -63,7 +65,7 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         }
     }
     bytes.shrink_to_fit();
-    Ok(Image { layout, is_cube: false, is_array: false, grey, bytes })
+    Ok(Image { layout, is_cube: false, is_array: false, grey, is_premultiplied: false, bytes })
 }
 
 fn append_rgba(row: &[u8], colour: ColorType, out: &mut Vec<u8>) {

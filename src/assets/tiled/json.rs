@@ -18,7 +18,7 @@ use crate::{
     error::{Result, error},
     fallible::try_collect,
     os::heap,
-    tiles::Room,
+    os::heap::Room,
 };
 
 /// How a [`List`] tells of that through the parser, whose errors are only text.
@@ -94,6 +94,9 @@ struct Id(#[serde(deserialize_with = "whole")] u32);
 struct Map<'a> {
     #[serde(borrow)]
     orientation: &'a RawValue,
+    infinite: Option<&'a RawValue>,
+    width: Option<&'a RawValue>,
+    height: Option<&'a RawValue>,
     tilewidth: Option<&'a RawValue>,
     tileheight: Option<&'a RawValue>,
     tilesets: Option<List<Tileset<'a>>>,
@@ -179,7 +182,9 @@ pub fn import(text: &str, wanted: Option<&str>, check_size: SizeCheck) -> Result
     let tilesets = map.tilesets.unwrap_or_default().0;
     let first_kind = tilesets.iter().filter_map(|tileset| count(tileset.firstgid)).min();
     let tile_size = (count(map.tilewidth).unwrap_or(0), count(map.tileheight).unwrap_or(0));
-    Ok(Layer { info: layer_info(first_kind, tile_size, look), ..layer })
+    let is_infinite = map.infinite.is_some_and(|value| value.get() == "true");
+    let frame = count(map.width).zip(count(map.height)).filter(|_| is_infinite);
+    Ok(Layer { info: layer_info(first_kind, tile_size, look), frame, ..layer })
 }
 
 impl Node<'_> {

@@ -12,8 +12,8 @@ use super::MAX_FILE_BYTES;
 use crate::{
     error::{Error, Result, ensure, error},
     fallible::{try_collect, zeroed},
-    os::heap,
-    tiles::{LayerInfo, Room},
+    os::heap::{self, Room},
+    tiles::LayerInfo,
 };
 
 /// A global id has its three flips from this bit on.
@@ -35,6 +35,8 @@ pub struct Layer {
     /// Their `TILE_FLIP_` flags, or nothing if no tile has any.
     pub flips: Vec<u8>,
     pub info: LayerInfo,
+    /// The width and height that an infinite map was made with.
+    pub frame: Option<(u32, u32)>,
 }
 
 fn check_file_size(size: u64) -> Result<()> {
@@ -113,6 +115,29 @@ impl Layer {
         Self::around(tiles, check_size)
     }
 
+    /// Gives a layer of an infinite map the place and the size that a finite one would have.
+    pub fn fill_frame(self, check_size: SizeCheck) -> Result<Self> {
+        let Some((width, height)) = self.frame else { return Ok(self) };
+        check_size(width.into(), height.into())?;
+        let (left, top) = self.origin;
+        let fits = |start: i32, length: u32, room: u32| start >= 0 && start as u32 + length <= room;
+        ensure!(
+            fits(left, self.width, width) && fits(top, self.height, height),
+            OutOfRange,
+            "it has tiles outside its {width}x{height}, which are all that a cell can show"
+        );
+        let count = u64::from(width) * u64::from(height);
+        let mut kinds = zeroed(count)?;
+        let mut flips = zeroed(count)?;
+        for (from, &kind) in self.kinds.iter().enumerate() {
+            let row = top as usize + from / self.width as usize;
+            let to = row * width as usize + left as usize + from % self.width as usize;
+            kinds[to] = kind;
+            flips[to] = self.flips.get(from).copied().unwrap_or(0);
+        }
+        Ok(Self { width, height, origin: (0, 0), kinds, flips, ..self })
+    }
+
     fn finite(width: u32, height: u32, mut ids: Vec<u32>) -> Result<Self> {
         let mut flips = Vec::new();
         if ids.iter().any(|id| id >> FLIP_SHIFT != 0) {
@@ -121,7 +146,15 @@ impl Layer {
         for id in &mut ids {
             *id &= KIND_BITS;
         }
-        Ok(Self { width, height, origin: (0, 0), kinds: ids, flips, info: LayerInfo::default() })
+        Ok(Self {
+            width,
+            height,
+            origin: (0, 0),
+            kinds: ids,
+            flips,
+            info: LayerInfo::default(),
+            frame: None,
+        })
     }
 
     /// The least rectangle around the tiles of an infinite layer, each given as x, y and id.

@@ -16,7 +16,15 @@ fn load(text: &str, layer: Option<&str>) -> Result<Layer> {
 
 fn layer(origin: (i32, i32), kinds: [u32; 6], flips: [u8; 6]) -> Layer {
     let info = LayerInfo { tile_size: (8, 8), ..LayerInfo::default() };
-    Layer { width: 3, height: 2, origin, kinds: kinds.into(), flips: flips.into(), info }
+    Layer {
+        width: 3,
+        height: 2,
+        origin,
+        kinds: kinds.into(),
+        flips: flips.into(),
+        info,
+        frame: None,
+    }
 }
 
 fn encode(ids: &[u32], (encoding, compression): (&str, &str)) -> String {
@@ -121,7 +129,8 @@ fn a_layer_is_found_by_its_name_in_the_declared_encoding() {
 fn an_infinite_map_is_cut_down_to_its_tiles() {
     let chunks =
         [(-2, -17, [0, 0, 0, 0x8000_0005]), (0, -17, [0, 0, 0, 6]), (0, -15, [8, 0, 0, 0])];
-    let expected = layer((-1, -16), [5, 0, 6, 0, 8, 0], [4, 0, 0, 0, 0, 0]);
+    let expected =
+        Layer { frame: Some((3, 2)), ..layer((-1, -16), [5, 0, 6, 0, 8, 0], [4, 0, 0, 0, 0, 0]) };
     for form in FORMS {
         let xml = chunks.map(|(x, y, ids)| {
             format!(r#"<chunk x="{x}" y="{y}" width="2" height="2">{}</chunk>"#, encode(&ids, form))
@@ -137,6 +146,7 @@ fn an_infinite_map_is_cut_down_to_its_tiles() {
             )
         });
         let text = json(&json_layer("L", form, &format!(r#""chunks": [{}]"#, objects.join(","))));
+        let text = text.replacen('{', r#"{"infinite": true, "width": 3, "height": 2, "#, 1);
         assert_eq!(load(&text, None).as_ref(), Ok(&expected));
     }
     for empty in [

@@ -13,7 +13,7 @@ use super::{
     data::{Area, read_csv, unpack},
     layer_info,
 };
-use crate::{error::Result, tiles::Room};
+use crate::{error::Result, os::heap::Room};
 
 /// The chosen tile layer as it stands in the file.
 #[derive(Default)]
@@ -27,6 +27,7 @@ struct Outline {
 /// What has been read of the `<map>` element.
 struct Map<'a> {
     is_infinite: bool,
+    size: Option<(u32, u32)>,
     tile_size: (u32, u32),
     first_kind: Option<u32>,
     choice: Choice<'a>,
@@ -77,6 +78,7 @@ impl<'a> Map<'a> {
         let tile_height = optional_number(root, "tileheight")?.unwrap_or(0);
         Ok(Self {
             is_infinite: text_of(root, "infinite")? == "1",
+            size: optional_number(root, "width")?.zip(optional_number(root, "height")?),
             tile_size: (tile_width, tile_height),
             first_kind: None,
             choice: Choice::new(wanted),
@@ -206,5 +208,6 @@ pub fn import(text: &str, wanted: Option<&str>, check_size: SizeCheck) -> Result
     let map = read_map(text, wanted)?;
     let (outline, name, look) = map.choice.finish(map.chosen)?;
     let layer = outline.read(map.is_infinite, check_size).map_err(|error| error.about(name))?;
-    Ok(Layer { info: layer_info(map.first_kind, map.tile_size, look), ..layer })
+    let frame = map.size.filter(|_| map.is_infinite);
+    Ok(Layer { info: layer_info(map.first_kind, map.tile_size, look), frame, ..layer })
 }

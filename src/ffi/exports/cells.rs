@@ -161,7 +161,7 @@ pub unsafe extern "C" fn kakan_cell_answer(
                 Answer::Failed if desc.message.is_null() => {
                     Err(error!(ResourceFailed, "it could not be loaded"))
                 }
-                Answer::Failed => Err(error!(ResourceFailed, "{}", args::loose_text(desc.message))),
+                Answer::Failed => Err(error!(ResourceFailed, "{}", args::label(desc.message))),
             })
         };
         let read: Result<Result<Option<Content>>> = read();
@@ -189,7 +189,7 @@ pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> S
 }
 
 /// Forgets the edits so far of a cell's tile map and voxels, or with null those of every cell. A
-/// resident cell that had any is requested again, as by `kakan_cell_reload`.
+/// resident cell is at once as it was loaded, and keeps its handles.
 ///
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]

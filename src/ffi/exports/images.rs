@@ -10,6 +10,7 @@ use crate::{
         args::{self, Out},
         guard::computing,
     },
+    pixels::Grey,
     resources::files::{ImageFile, Input, MAX_FILE_BYTES, Pictures},
     resources::{Format, TextureKind, TextureShape},
 };
@@ -60,7 +61,7 @@ pub(super) fn image_record(shape: &TextureShape, pixels_size: usize) -> Image {
         kind: kind as u32,
         layers,
         mips,
-        padding: 0,
+        flags: if shape.grey.is_some() { IMAGE_GREY } else { 0 },
         pixels: std::ptr::null_mut(),
         pixels_size,
     }
@@ -73,9 +74,11 @@ fn check_room(size: usize, needed: usize) -> Result<()> {
 
 pub(super) unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
     let image = args::desc(image, name)?;
-    args::padding(image.padding)?;
-    let shape =
+    let is_grey = known_flags(image.flags, IMAGE_GREY, "flags")? != 0;
+    let mut shape =
         shape_of((image.width, image.height), image.format, image.kind, image.layers, image.mips)?;
+    shape.grey = is_grey.then(Grey::default);
+    shape = shape.in_format(shape.format);
     shape.check_is_writable().and(shape.check())?;
     let (size, needed) = (image.pixels_size, shape.layout().bytes() as usize);
     check_room(size, needed)?;
@@ -108,7 +111,7 @@ pub(super) unsafe fn give(
 pub unsafe extern "C" fn kakan_image_read(desc: *const ImageFileDesc, image: *mut Image) -> Status {
     computing(0, || {
         let desc = args::desc(desc, "desc")?;
-        let (file, name) = (image_file(&desc, TEXTURE_SRGB)?, args::loose_text(desc.path));
+        let (file, name) = (image_file(&desc, TEXTURE_SRGB)?, args::label(desc.path));
         give(image, "image", |_| {
             file.load().map_err(|error| {
                 if name.is_empty() { error } else { error.about(format_args!("{name:?}")) }
@@ -131,7 +134,7 @@ pub unsafe extern "C" fn kakan_image_convert(
     computing(0, || {
         let (pictures, format) = (take(image, "image")?, Format::from_abi(format, "format")?);
         give(converted, "converted", |is_wanted| {
-            let shape = TextureShape { format, ..pictures.shape };
+            let shape = pictures.shape.in_format(format);
             shape.check_is_writable().and(shape.check())?;
             if is_wanted { pictures.converted(format) } else { Ok(Pictures { shape, ..pictures }) }
         })

@@ -67,7 +67,7 @@ pub unsafe extern "C" fn kakan_instances_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(instances, "instances")?);
         let (label, mesh) =
-            (args::loose_text(desc.debug_label), Handle(desc.mesh.id).expect(&[Kind::Mesh]));
+            (args::label(desc.debug_label), Handle(desc.mesh.id).expect(&[Kind::Mesh]));
         let data = mesh
             .and_then(|mesh| context.state(mesh))
             .and_then(|_| instance_data(&desc))

@@ -66,7 +66,7 @@ pub unsafe extern "C" fn kakan_mesh_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(mesh, "mesh")?);
-        let label = args::loose_text(desc.debug_label);
+        let label = args::label(desc.debug_label);
         out.write(Mesh {
             id: create(context, Kind::Mesh, &label, mesh_data(&desc).map(Payload::Mesh), None)?,
         });

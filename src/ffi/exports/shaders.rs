@@ -11,6 +11,7 @@ use crate::{
         guard::on_context,
     },
     handle::{Handle, Kind},
+    os::heap,
     resources::{Payload, Variable},
     shader::{Input, MAX_SOURCE_BYTES, Recipe, Source},
     snapshot::{Edit, Origin},
@@ -23,6 +24,7 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
         let text = args::loose_text(text);
         // It may yet lose its carriage returns.
         ensure!(text.len() <= 2 * MAX_SOURCE_BYTES, Limit, "{name} is over the limit of 1 MiB");
+        heap::check_room()?;
         Ok(text.into())
     };
     let stage = |stage: &str, source: *const c_char, path: *const c_char| {

@@ -71,7 +71,7 @@ pub(super) unsafe fn surface_shape(
         samples: desc.samples.max(1),
         has_stencil: known_flags(desc.flags, SURFACE_STENCIL, "flags")? != 0,
     };
-    Ok((shape, args::loose_text(desc.debug_label).into_owned()))
+    Ok((shape, args::label(desc.debug_label).into_owned()))
 }
 
 /// Creates a further surface. If the context has no first one, it becomes that.

@@ -42,7 +42,7 @@ pub unsafe extern "C" fn kakan_target_new(
             colors: desc.colors.map(attached),
             depth: attached(desc.depth),
             clear_color: bytemuck::cast(desc.clear_color),
-            ..frame::Target::labelled(args::loose_text(desc.debug_label).as_bytes())
+            ..frame::Target::labelled(args::label(desc.debug_label).as_bytes())
         })?;
         Out::optional(target).write(Target { id: handle.0 });
         Ok(())

@@ -33,7 +33,7 @@ pub unsafe extern "C" fn kakan_task_create(
     let words = float::words();
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(task, "task")?);
-        let label = args::loose_text(desc.debug_label);
+        let label = args::label(desc.debug_label);
         out.write(Task {
             id: context
                 .create_task(&label, read_task(&desc, words).map_err(unborn(Kind::Task, &label))?)?

@@ -96,7 +96,7 @@ pub unsafe extern "C" fn kakan_texture_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
-        let label = args::loose_text(desc.debug_label);
+        let label = args::label(desc.debug_label);
         out.write(Texture {
             id: create(context, Kind::Texture, &label, texture_payload(&desc), None)?,
         });
@@ -174,7 +174,7 @@ pub unsafe extern "C" fn kakan_texture_import(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
-        let label = args::loose_text(desc.debug_label);
+        let label = args::label(desc.debug_label);
         let payload = borrowed_payload(&desc, context.capabilities()?.number);
         out.write(Texture { id: create(context, Kind::Texture, &label, payload, None)? });
         Ok(())

@@ -12,7 +12,7 @@ use crate::{
     handle::{Handle, Kind},
     os::file,
     resources::{check_area, whole},
-    tiles::{Grid, Tile, blob, check_size},
+    tiles::{Grid, Tile, blob, check_size, flips},
     visuals::tilemap::{AtlasDesc, KindDesc, Map, Style, StyleDesc},
 };
 
@@ -79,8 +79,11 @@ pub(super) unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
     check_size(desc.width.into(), desc.height.into())?;
     let count = if desc.kinds.is_null() { 0 } else { desc.width as usize * desc.height as usize };
     let kinds = args::words(desc.kinds, count, "kinds")?;
+    let flip_count = if desc.flips.is_null() { 0 } else { count };
+    let tile_flips = args::bytes(desc.flips.cast(), flip_count, "flips")?;
+    flips::check(tile_flips)?;
     let style = read_style(desc.style)?.into();
-    Map::new((desc.width, desc.height), (desc.origin_x, desc.origin_y), &kinds, &[], style)
+    Map::new((desc.width, desc.height), (desc.origin_x, desc.origin_y), &kinds, tile_flips, style)
 }
 
 /// Creates a tile map.
@@ -94,7 +97,7 @@ pub unsafe extern "C" fn kakan_tilemap_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
-        let label = args::loose_text(desc.debug_label);
+        let label = args::label(desc.debug_label);
         let map = new_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: context.create_tilemap(&label, map)?.0 });
         Ok(())
@@ -108,9 +111,9 @@ unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
     let path = args::optional_text(desc.path, "path")?;
     args::path_or_data(desc.path, desc.data)?;
     if let Some(path) = path {
-        return Map::import(&file::read(path.as_ref(), MAX_FILE_BYTES)?, layer, style);
+        return Map::import(&file::read(path.as_ref(), MAX_FILE_BYTES)?, layer, false, style);
     }
-    Map::import(args::bytes(desc.data, desc.data_size, "data")?, layer, style)
+    Map::import(args::bytes(desc.data, desc.data_size, "data")?, layer, false, style)
 }
 
 /// Creates a tile map from one layer of an orthogonal Tiled map. A tile's kind is its global id

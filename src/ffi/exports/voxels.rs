@@ -46,7 +46,7 @@ pub unsafe extern "C" fn kakan_voxels_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(voxels, "voxels")?);
-        let label = args::loose_text(desc.debug_label);
+        let label = args::label(desc.debug_label);
         out.write(Voxels {
             id: context
                 .create_volume(&label, new_volume(&desc).map_err(unborn(Kind::Voxels, &label))?)?

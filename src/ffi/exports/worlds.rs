@@ -139,7 +139,7 @@ pub unsafe extern "C" fn kakan_world_create(
     let words = float::words();
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(world, "world")?);
-        let label = args::loose_text(desc.debug_label);
+        let label = args::label(desc.debug_label);
         let create = || {
             let space =
                 Space { cell_size: desc.cell_size, wrap: [desc.wrap_columns, desc.wrap_rows] };

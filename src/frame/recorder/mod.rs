@@ -11,8 +11,10 @@ pub use self::{jobs::Job, settings::StateMatrix};
 use super::{SavedRecorder, State, recording::*};
 use crate::{
     error::{Result, ensure, error},
+    fallible::try_to_vec,
     handle::{Handle, Kind, MAX_INDICES},
     os::heap,
+    os::heap::try_gather,
 };
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB.
@@ -92,17 +94,17 @@ impl Recorder {
         self.shared.shrink_to_fit();
     }
 
-    pub fn save(&mut self) -> SavedRecorder {
+    pub fn save(&mut self) -> Result<SavedRecorder> {
         self.close_run();
         let Self { recording, target, state, .. } = &*self;
         let shared = self.shared.iter().map(|job| recording.save_jobs(job));
-        SavedRecorder {
-            recording: recording.save(),
+        Ok(SavedRecorder {
+            recording: recording.save()?,
             target: *target,
             state: *state,
-            stack: self.stack.clone(),
-            shared: shared.collect(),
-        }
+            stack: try_to_vec(&self.stack)?,
+            shared: try_gather(shared)?,
+        })
     }
 
     pub fn restore(saved: &SavedRecorder) -> Result<Self> {

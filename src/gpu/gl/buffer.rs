@@ -6,7 +6,7 @@ use super::{Gl, failure};
 use crate::{
     error::Result,
     frame::FillInstances,
-    gpu::peak::Peak,
+    peak::Peak,
     resources::{BufferId, BufferUsage, Elements, IndexFormat, Topology},
 };
 

@@ -52,7 +52,6 @@ use self::{
 use super::{
     Backend, Counters, Host, Kept, Options, Picture,
     framebuffers::Framebuffers,
-    peak::Peak,
     samples::{Aspect, DepthPlanes},
     slots::Slots,
 };
@@ -60,6 +59,7 @@ use crate::{
     abi::Rect,
     error::{Error, Log, Notice, Result, error},
     frame::{Attachment, FillInstances, Plan},
+    peak::Peak,
     resources::*,
     shader::{ClipDepth, Interface, Source, Variant},
 };

@@ -289,7 +289,12 @@ impl Painter {
             plan.uniforms.resize(block + interface.block_words, 0);
             plan.largest_block = plan.largest_block.max(interface.block_words);
             for slot in &interface.uniforms {
-                let value = if slot.name == "u_bit" { stroke.bit.into() } else { stroke.sample };
+                let value = match slot.name.as_str() {
+                    "u_bit" => stroke.bit.into(),
+                    "u_sample" => stroke.sample,
+                    // The size of a pixel: these passes are never scaled.
+                    _ => 1,
+                };
                 plan.uniforms[block + slot.offset] = (value as f32).to_bits();
             }
             let first_texture = plan.textures.len();

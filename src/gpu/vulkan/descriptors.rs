@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    gpu::peak::Peak,
+    peak::Peak,
     resources::{Filter, MipFilter, Sampling, Wrap},
 };
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result, error},
-    gpu::peak::{HOLD_FRAMES, Peak},
+    peak::{Peak, WINDOW_FRAMES},
 };
 
 pub const SLOTS: usize = 2;
@@ -210,7 +210,7 @@ impl Flight {
         let slot = &mut self.slots[self.index];
         if slot.staging.as_ref().is_none_or(|(block, used)| used + bytes.len() > block.size) {
             if let Some(freed_at) = self.staging_freed_at.take() {
-                self.uploads_recur = self.submits - freed_at < HOLD_FRAMES.into();
+                self.uploads_recur = self.submits - freed_at < WINDOW_FRAMES.into();
             }
             let size = (slot.staged * 2).clamp(STAGING_BLOCK, MAX_STAGED).max(bytes.len());
             let block = Buffer::new(

@@ -16,6 +16,7 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     abi::Rect,
+    error::Result,
     frame::{CLEARS, Errand, Frame, Write},
     handle::{Handle, Kind},
     resources::MAX_TEXTURE_SIZE,
@@ -135,11 +136,11 @@ impl Errands {
         self.groups.len()
     }
 
-    /// Its frame is checked, and it comes after all others in the planner's order.
-    pub fn add(&mut self, errand: Errand, catalog: &Catalog) {
+    /// Its frame is checked, and it comes after all others in the planner's order. `reads` are
+    /// that frame's resources.
+    pub fn add(&mut self, errand: Errand, mut reads: FxHashSet<Handle>, catalog: &Catalog) {
         self.last += 1;
         let number = self.last;
-        let mut reads = errand.frame.resources();
         let bases: Vec<Handle> =
             reads.iter().filter_map(|&handle| catalog.pool.get(handle).ok()?.body.base()).collect();
         reads.extend(bases);
@@ -404,10 +405,10 @@ impl Errands {
     }
 
     /// And the destroys that wait for them.
-    pub fn save(&self) -> impl Iterator<Item = Item> {
+    pub fn save(&self) -> impl Iterator<Item = Result<Item>> {
         let errands =
-            self.groups.values().map(|group| Item::Deferred(SavedErrand::from(&group.errand)));
-        errands.chain(self.destroys.values().cloned().map(Item::Command))
+            self.groups.values().map(|group| SavedErrand::of(&group.errand).map(Item::Deferred));
+        errands.chain(self.destroys.values().cloned().map(Item::Command).map(Ok))
     }
 }
 

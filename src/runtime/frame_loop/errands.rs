@@ -48,7 +48,7 @@ impl Context {
             }
             frame.drop_tasks();
             self.with_renderer(|renderer| {
-                self.run_urgent(renderer)?;
+                self.run_urgent(renderer, 0)?;
                 let cause = renderer.draw_errand(&frame)?;
                 if waits {
                     renderer.stage()?.backend.sync()?;
@@ -137,14 +137,14 @@ impl Context {
         Ok(())
     }
 
-    /// Runs the groups that were submitted before an edit, and would draw something else after it.
+    /// Runs the groups of the frames before `frame` that would draw something else after an edit.
     pub(in crate::runtime) fn run_errands_before_edit(
         &self,
         renderer: &mut Renderer,
         write: Write,
+        frame: u64,
     ) -> Result<()> {
-        let next_frame = self.front()?.errands.last_frame + 1;
-        self.run_all_found(renderer, next_frame, |errands, numbers| {
+        self.run_all_found(renderer, frame, |errands, numbers| {
             errands.earlier_than_write(&write, numbers)
         })
     }

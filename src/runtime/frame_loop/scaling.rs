@@ -72,7 +72,9 @@ impl Step {
             let raster = &recording.settings(run.state).options.raster;
             if raster.depth_test != DepthTest::Off {
                 step.tests |= DEPTH;
-                step.writes |= if raster.depth_write == DepthWrite::On { DEPTH } else { 0 };
+            }
+            if raster.depth_write == DepthWrite::On {
+                step.writes |= DEPTH;
             }
             if raster.stencil.test != StencilTest::Off {
                 step.tests |= STENCIL;
@@ -106,6 +108,11 @@ fn arrange(steps: &mut [Step], shape: &SurfaceShape) -> Result<(), &'static str>
     let kept = if is_hosts { DEPTH | STENCIL } else { repeat_depths(steps, 0)[0] };
     if repeat_depths(steps, kept)[1] != 0 {
         return Err("test a depth or stencil that the frame has not cleared");
+    }
+    // A picture that outlasts its frame would be shrunk and stretched again in each, and blur away.
+    let first = steps.iter().find(|step| step.is_scaled || step.clears_color);
+    if first.is_some_and(|step| !step.clears_color) {
+        return Err("draw over a colour that the frame has not cleared");
     }
     for run in steps.chunk_by_mut(|a, b| a.is_scaled == b.is_scaled).filter(|run| run[0].is_scaled)
     {

@@ -1,5 +1,8 @@
 #ifdef TILE_ATLAS
 uniform sampler2D u_tile_atlas;
+#ifdef TILE_FLAT
+uniform float kakan_color_u_tile_atlas;
+#endif
 uniform vec4 u_tile_mips; // the atlas's size in pixels, and the last mip with a whole texel in each cell
 varying vec4 v_cell;
 varying vec3 v_texcoord;
@@ -26,6 +29,9 @@ vec4 cell_texel() {
         bool reaches_out = level > allowed + 0.01 || length((inside - at) * count) > 0.002;
         if (has_mips && reaches_out) texel = safe;
     }
+#endif
+#ifdef TILE_FLAT
+    texel = kakan_straight(texel, kakan_color_u_tile_atlas);
 #endif
     return texel;
 }

@@ -98,17 +98,25 @@ impl Map {
         Ok(Self { grid, style, origin, repeats: false, layer, spares: Arc::default() })
     }
 
-    /// From one layer of a Tiled file.
+    /// From one layer of a Tiled file. An infinite one that `fills_cell` keeps its empty margins.
     #[cfg(feature = "tiled")]
-    pub fn import(file: &[u8], layer: Option<&str>, style: Arc<Style>) -> Result<Self> {
-        let layer = crate::assets::tiled::import(file, layer, crate::tiles::check_size)?;
+    pub fn import(
+        file: &[u8],
+        layer: Option<&str>,
+        fills_cell: bool,
+        style: Arc<Style>,
+    ) -> Result<Self> {
+        let mut layer = crate::assets::tiled::import(file, layer, crate::tiles::check_size)?;
+        if fills_cell {
+            layer = layer.fill_frame(crate::tiles::check_size)?;
+        }
         let size = (layer.width, layer.height);
         let map = Self::new(size, layer.origin, &layer.kinds, &layer.flips, style)?;
         Ok(Self { layer: layer.info, ..map })
     }
 
     #[cfg(not(feature = "tiled"))]
-    pub fn import(_: &[u8], _: Option<&str>, _: Arc<Style>) -> Result<Self> {
+    pub fn import(_: &[u8], _: Option<&str>, _: bool, _: Arc<Style>) -> Result<Self> {
         Err(crate::error::error!(Unsupported, "the import of Tiled maps is not built in"))
     }
 

@@ -158,7 +158,7 @@ mod tests {
                 transforms.iter().flat_map(|each| each.iter().copied().chain([1.0; 4])).collect();
             let shape =
                 InstanceShape { mesh: Handle::NULL, count: transforms.len() as u32, value_count: 1 };
-            let spread = Spread::of(&InstanceData { shape, bytes: Bytes::of(&items) }, 0.0).unwrap();
+            let spread = Spread::of(&InstanceData { shape, bytes: Bytes::of(&items).unwrap() }, 0.0).unwrap();
             let [low, high] = spread.around(mesh);
             let mut exact = EMPTY_BOUNDS;
             for transform in &transforms {

@@ -43,6 +43,10 @@ impl Coding {
         Ok(Self { format, scale: if scale == 0.0 { 1.0 } else { scale }, offset })
     }
 
+    pub fn takes_red(self) -> bool {
+        self.format == HeightFormat::Red
+    }
+
     fn decode(self, picture: &Pictures) -> Result<Vec<f32>> {
         let is_rgb = self.format == HeightFormat::TerrainRgb;
         let format = picture.shape.format;
@@ -76,7 +80,11 @@ pub fn check_samples((width, height): (u32, u32)) -> Result<()> {
 
 fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec<u8>> {
     check_samples(shape.size)?;
-    convert(&pixels[shape.layout().range(0, 0)], shape.size, shape.format, format)
+    let first = &pixels[shape.layout().range(0, 0)];
+    match shape.grey {
+        Some(grey) => grey.expand(first, shape.size, shape.format, format),
+        None => convert(first, shape.size, shape.format, format),
+    }
 }
 
 /// A resource that is yet to be made.
@@ -162,9 +170,6 @@ pub struct Content {
     /// While it is resident: its tile map as it was loaded, which edits are found against.
     #[serde(default)]
     pub(super) loaded_map: Option<Map>,
-    /// Those of the map's links with the host's own maps that its edits already have.
-    #[serde(default)]
-    pub(super) hosts_links: [Handle; 8],
     #[serde(skip)]
     pub(super) rim: Sheet,
 }

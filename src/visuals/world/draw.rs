@@ -252,12 +252,12 @@ impl World {
                 offer(
                     recorder,
                     names.samplers[2 * at + which],
-                    repeating(format.map_or(WHITE, |_| texture)),
+                    repeating(texture.non_null().unwrap_or(WHITE)),
                 )?;
                 bumps[at] = match format {
-                    None => Vec4::ZERO,
+                    _ if texture.is_null() => Vec4::ZERO,
                     Some(format) if format.is_signed() || format.is_float() => Vec4::X,
-                    Some(_) => Vec4::new(2.0, -1.0, 0.0, 0.0),
+                    _ => Vec4::new(2.0, -1.0, 0.0, 0.0),
                 };
             }
         }

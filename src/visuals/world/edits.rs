@@ -18,7 +18,7 @@ use crate::{
     os::heap,
     tiles::{CHUNK, CHUNK_TILES, Grid, Patch, flips},
     visuals::{
-        tilemap::{EditableMap, Map, Style},
+        tilemap::{Map, Style},
         voxels::{Area, Volume},
     },
     voxels,
@@ -31,8 +31,6 @@ type TileValue = (u32, u8);
 pub(super) struct Edits {
     tiles: Differences<TileValue, { CHUNK as usize }, 1>,
     style: Option<Arc<Style>>,
-    /// The host's own maps that it has linked with the cell's.
-    links: [Handle; 8],
     voxels: Differences<u8, { voxels::SIDE }, { voxels::SIDE }>,
     /// Of the tile map and of the voxels, where it is not the default.
     patience: [Option<u32>; 2],
@@ -72,14 +70,19 @@ fn read_tiles(grid: &Grid, block: Block, tiles: &mut [TileValue]) {
     }
 }
 
-fn write_tiles(map: &mut EditableMap, block: Block, tiles: &[TileValue]) -> Result<()> {
-    let Some(area) = area_of_block(&map.map.grid, block) else { return Ok(()) };
+fn write_tiles(
+    keeper: &mut impl Keeper,
+    map: Handle,
+    block: Block,
+    tiles: &[TileValue],
+) -> Result<()> {
+    let Some(area) = area_of_block(&keeper.tilemap(map)?.map.grid, block) else { return Ok(()) };
     let rows = tiles.chunks(CHUNK as usize).take(area.height as usize);
     let values = rows.flat_map(|row| &row[..area.width as usize]);
     let (kinds, flips): (Vec<u32>, Vec<u8>) = values.copied().unzip();
     // They may be out of a file.
     flips::check(&flips)?;
-    map.write(Patch { area, kinds: Some(&kinds), flips: Some(&flips) })
+    keeper.patch_tilemap(map, Patch { area, kinds: Some(&kinds), flips: Some(&flips) })
 }
 
 /// The chunks that two grids of one size do not share.
@@ -96,7 +99,6 @@ impl Edits {
     pub fn is_empty(&self) -> bool {
         self.tiles.is_empty()
             && self.style.is_none()
-            && self.links == [Handle::NULL; 8]
             && self.voxels.is_empty()
             && self.patience == [None; 2]
     }
@@ -109,20 +111,12 @@ impl Edits {
 
     /// Takes note of what the host has changed in a resident cell. It can be called again, also after
     /// a failure.
-    pub fn collect(&mut self, content: &mut Content, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn collect(&mut self, content: &Content, keeper: &mut impl Keeper) -> Result<()> {
         let is_finest = content.lod == 0;
         if let Some(map) = content.piece(Kind::Tilemap)
             && let Some(loaded) = &content.loaded_map
         {
             self.collect_tiles(loaded, &keeper.tilemap(map)?.map, is_finest)?;
-            // A link that does not fit this level's size was not made, and is kept for one that it fits.
-            let links = keeper.hosts_links(map);
-            for (side, &link) in links.iter().enumerate() {
-                if link != content.hosts_links[side] {
-                    self.links[side] = link;
-                }
-            }
-            content.hosts_links = links;
         }
         if let Some(volume) = content.piece(Kind::Voxels) {
             self.collect_voxels(keeper.volume(volume)?, is_finest)?;
@@ -163,7 +157,7 @@ impl Edits {
     /// Gives the edits to a cell whose pieces are made, and which is not linked with any other yet.
     pub fn apply(&self, content: &Content, keeper: &mut impl Keeper) -> Result<()> {
         if let Some(map) = content.piece(Kind::Tilemap) {
-            self.apply_tiles(keeper.edit_tilemap(map)?)?;
+            self.apply_tiles(map, keeper)?;
         }
         if let Some(volume) = content.piece(Kind::Voxels) {
             self.apply_voxels(keeper.edit_volume(volume)?)?;
@@ -176,17 +170,17 @@ impl Edits {
         Ok(())
     }
 
-    fn apply_tiles(&self, map: &mut EditableMap) -> Result<()> {
+    fn apply_tiles(&self, map: Handle, keeper: &mut impl Keeper) -> Result<()> {
         if let Some(style) = &self.style {
-            map.set_style(style.clone())?;
+            keeper.edit_tilemap(map)?.set_style(style.clone())?;
         }
-        let overlay = self.tiles.overlay(size_of_grid(&map.map.grid))?;
+        let overlay = self.tiles.overlay(size_of_grid(&keeper.tilemap(map)?.map.grid))?;
         let mut tiles = [TileValue::default(); CHUNK_TILES];
         for block in overlay.blocks() {
             heap::check_room()?;
-            read_tiles(&map.map.grid, block, &mut tiles);
+            read_tiles(&keeper.tilemap(map)?.map.grid, block, &mut tiles);
             overlay.paint(block, &mut tiles);
-            write_tiles(map, block, &tiles)?;
+            write_tiles(keeper, map, block, &tiles)?;
         }
         Ok(())
     }
@@ -204,15 +198,14 @@ impl Edits {
         Ok(())
     }
 
-    /// Links the cell's map with the host's own again. The map that it replaces must be gone.
-    pub fn relink(&self, content: &mut Content, keeper: &mut impl Keeper) {
-        let Some(map) = content.piece(Kind::Tilemap) else { return };
-        for (side, other) in self.links.into_iter().enumerate() {
-            if !other.is_null() {
-                keeper.link(map, side, other);
-            }
+    /// Has them share `last` if their style is like it, and else makes theirs the last. A host may give
+    /// one style to every cell that it ever visits.
+    pub fn share_style(&mut self, last: &mut Option<Arc<Style>>) {
+        let Some(style) = &mut self.style else { return };
+        match last {
+            Some(last) if is_same_style(style, last) => *style = last.clone(),
+            _ => *last = Some(style.clone()),
         }
-        content.hosts_links = keeper.hosts_links(map);
     }
 }
 
@@ -221,10 +214,42 @@ impl Content {
     pub(super) fn mark_unedited(&mut self, keeper: &mut impl Keeper) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap) {
             self.loaded_map = Some(keeper.tilemap(map)?.map.clone());
-            self.hosts_links = keeper.hosts_links(map);
         }
         if let Some(volume) = self.piece(Kind::Voxels) {
             keeper.edit_volume(volume)?.originals.clear();
+        }
+        for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
+            keeper.set_patience(piece, None);
+        }
+        Ok(())
+    }
+
+    /// Puts its tile map and voxels back as they were loaded.
+    pub(super) fn revert(&self, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(map) = self.piece(Kind::Tilemap)
+            && let Some(loaded) = &self.loaded_map
+        {
+            let now = keeper.tilemap(map)?.map.clone();
+            if !is_same_style(&now.style, &loaded.style) {
+                keeper.edit_tilemap(map)?.set_style(loaded.style.clone())?;
+            }
+            let mut tiles = [TileValue::default(); CHUNK_TILES];
+            for chunk in unshared_chunks(&loaded.grid, &now.grid) {
+                let block = block_of_chunk(&loaded.grid, chunk);
+                read_tiles(&loaded.grid, block, &mut tiles);
+                write_tiles(keeper, map, block, &tiles)?;
+            }
+        }
+        if let Some(volume) = self.piece(Kind::Voxels) {
+            let volume = keeper.edit_volume(volume)?;
+            let mut kinds = vec![0; size_of::<voxels::Chunk>()];
+            while let Some((&at, _)) = volume.originals.first_key_value() {
+                if let Some(area) = Area::of_chunk(at.into()) {
+                    volume.read_original_chunk(at, &mut kinds);
+                    volume.write(area, &kinds)?;
+                }
+                volume.originals.remove(&at);
+            }
         }
         for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
             keeper.set_patience(piece, None);

@@ -134,12 +134,18 @@ impl Folder {
                 .find(request, &["splat.png", "splat.dds"])?
                 .map(|(path, _)| picture(&path))
                 .transpose()?;
-            let added =
-                content.add_terrain(&picture(&path)?, self.coding, splat.as_ref(), thinning);
+            let heights = if self.coding.takes_red() {
+                Pictures::load_heights(&path)
+                    .map_err(|error| error.about(format_args!("{path:?}")))?
+            } else {
+                picture(&path)?
+            };
+            let added = content.add_terrain(&heights, self.coding, splat.as_ref(), thinning);
             added.map_err(|error| error.about(format_args!("{path:?}")))?;
         }
         if let Some((path, _)) = tiles {
-            let map = Map::import(&file::read(&path, MAX_FILE_BYTES)?, None, self.style.clone());
+            let map =
+                Map::import(&file::read(&path, MAX_FILE_BYTES)?, None, true, self.style.clone());
             content.add_tiles(map.map_err(|error| error.about(format_args!("{path:?}")))?)?;
         }
         Ok(Some(content))

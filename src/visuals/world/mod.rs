@@ -9,15 +9,20 @@ mod content;
 mod draw;
 mod edits;
 pub mod folder;
+mod links;
 mod look;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use bounds::Extent;
 pub use content::{Coding, Content, Stuff, check_samples};
 pub use draw::{PAYLOADS, Uniforms};
 use edits::Edits;
 use folder::SavedLoader;
+use links::{End, Links};
 pub use look::{Layer, Look};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -26,10 +31,14 @@ use crate::{
     abi,
     cells::{self, Answer, Cell, Place, Request, Residency, Sheet, shrink_map},
     error::{Error, Result, ensure, error},
+    fallible::try_collect,
     handle::{Handle, Kind},
     os::heap,
-    tiles::NEIGHBORS,
-    visuals::{tilemap::EditableMap, voxels::Volume},
+    tiles::{NEIGHBORS, Patch, opposite},
+    visuals::{
+        tilemap::{EditableMap, Style},
+        voxels::Volume,
+    },
 };
 
 /// Each frame takes at most one in so many of the cells that have arrived.
@@ -40,8 +49,8 @@ pub trait Keeper {
     fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle>;
     fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()>;
     fn destroy(&mut self, handle: Handle);
-    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit, or if the host
-    /// has linked either of those sides with another map.
+    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit. A null `other`
+    /// undoes the link of a map.
     fn link(&mut self, map: Handle, side: usize, other: Handle);
     /// Of an `abi::EVENT_`.
     fn tell(&mut self, kind: u32, cell: Cell, lod: u8);
@@ -50,8 +59,8 @@ pub trait Keeper {
     fn check_atlas(&mut self, map: Handle);
     fn tilemap(&mut self, map: Handle) -> Result<&EditableMap>;
     fn edit_tilemap(&mut self, map: Handle) -> Result<&mut EditableMap>;
-    /// The links of a cell's map, but for those with the world's other cells.
-    fn hosts_links(&mut self, map: Handle) -> [Handle; 8];
+    fn patch_tilemap(&mut self, map: Handle, patch: Patch<'_>) -> Result<()>;
+    fn exists(&self, resource: Handle) -> bool;
     fn volume(&self, volume: Handle) -> Result<&Volume>;
     fn edit_volume(&mut self, volume: Handle) -> Result<&mut Volume>;
     /// `None` is the default.
@@ -69,6 +78,14 @@ pub struct World {
     /// Of each cell that has any. Those of a resident cell are collected only when it is replaced.
     #[serde(default)]
     edits: BTreeMap<Cell, Edits>,
+    #[serde(default)]
+    links: Links,
+    /// The latest style that the edits of any cell have.
+    #[serde(skip)]
+    last_style: Option<Arc<Style>>,
+    /// The resident cells, by their tile maps.
+    #[serde(skip)]
+    cells_of_maps: FxHashMap<Handle, Cell>,
     /// `None` if the host's own threads take the requests.
     #[serde(default)]
     pub loader: Option<SavedLoader>,
@@ -109,6 +126,9 @@ impl World {
             resident: FxHashMap::default(),
             arrived: FxHashMap::default(),
             edits: BTreeMap::new(),
+            links: Links::default(),
+            last_style: None,
+            cells_of_maps: FxHashMap::default(),
             loader: None,
             leaving: BTreeSet::new(),
             frayed: BTreeSet::new(),
@@ -135,6 +155,8 @@ impl World {
         for (&cell, content) in &mut self.resident {
             heap::check_room()?;
             content.share_loaded_map(keeper)?;
+            self.cells_of_maps.try_reserve(1)?;
+            self.cells_of_maps.extend(content.piece(Kind::Tilemap).map(|map| (map, cell)));
             self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
             self.extent.include(content);
             self.frayed.insert(cell);
@@ -188,13 +210,15 @@ impl World {
         }
         shrink_map(&mut self.resident);
         shrink_map(&mut self.arrived);
+        shrink_map(&mut self.cells_of_maps);
         self.mend(keeper)
     }
 
     fn collect_edits(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
-        let Some(content) = self.resident.get_mut(&cell) else { return Ok(()) };
+        let Some(content) = self.resident.get(&cell) else { return Ok(()) };
         let edits = self.edits.entry(cell).or_default();
         let result = edits.collect(content, keeper);
+        edits.share_style(&mut self.last_style);
         if edits.is_empty() {
             self.edits.remove(&cell);
         }
@@ -206,6 +230,9 @@ impl World {
         self.leaving.remove(&cell);
         if let Some(content) = self.resident.remove(&cell) {
             let lod = content.lod;
+            if let Some(map) = content.piece(Kind::Tilemap) {
+                self.cells_of_maps.remove(&map);
+            }
             self.resident_bytes = self.resident_bytes.wrapping_sub(content.bytes());
             discard(Some(content), keeper);
             keeper.tell(abi::EVENT_CELL_UNLOADED, cell, lod);
@@ -230,29 +257,57 @@ impl World {
         discard(self.arrived.remove(&cell), keeper);
     }
 
-    /// Forgets the edits so far of one cell or of all, and reloads the resident cells that had any.
+    /// Forgets the edits of one cell or of all, and puts resident cells back as they were loaded.
     pub fn discard_edits(&mut self, cell: Option<Cell>, keeper: &mut impl Keeper) -> Result<()> {
-        let mut cells = Vec::new();
-        cells.try_reserve_exact(if cell.is_some() { 1 } else { self.resident.len() })?;
-        match cell {
-            Some(cell) => cells.push(cell),
-            None => cells.extend(self.resident.keys()),
+        if let Some(cell) = cell {
+            return self.discard_edits_of(cell, keeper);
         }
-        for &cell in &cells {
-            self.collect_edits(cell, keeper)?;
+        for cell in try_collect(self.resident.keys().map(|&cell| Ok(cell)))? {
+            self.discard_edits_of(cell, keeper)?;
         }
-        for cell in cells {
-            if self.edits.remove(&cell).is_some()
-                && let Some(content) = self.resident.get_mut(&cell)
-            {
-                content.mark_unedited(keeper)?;
-                self.reload(cell, keeper);
+        self.edits.clear();
+        self.links = Links::default();
+        Ok(())
+    }
+
+    fn discard_edits_of(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(content) = self.resident.get(&cell) {
+            content.revert(keeper)?;
+        }
+        self.edits.remove(&cell);
+        for side in 0..NEIGHBORS.len() {
+            let Some(other) = self.links.forget(End::Cell(cell), side) else { continue };
+            if let Some(map) = self.map_at(End::Cell(cell)) {
+                keeper.link(map, side, Handle::NULL);
+            }
+            self.link(cell, keeper);
+            if let Some(End::Cell(other)) = other {
+                self.link(other, keeper);
             }
         }
-        if cell.is_none() {
-            self.edits.clear();
-        }
         Ok(())
+    }
+
+    /// Takes note of a link that the host has made between any two maps. A null `other` undid it.
+    pub fn note_link(&mut self, map: Handle, side: usize, other: Handle) {
+        let end = |map: Handle| {
+            self.cells_of_maps.get(&map).map_or(End::Map(map), |&cell| End::Cell(cell))
+        };
+        self.links.set(end(map), side, other.non_null().map(end));
+    }
+
+    fn map_at(&self, end: End) -> Option<Handle> {
+        match end {
+            End::Cell(cell) => self.resident.get(&cell)?.piece(Kind::Tilemap),
+            End::Map(map) => Some(map),
+        }
+    }
+
+    /// What the host has chosen for one side of a cell's map, unless that was a map which is gone.
+    fn chosen_link(&self, cell: Cell, side: usize, keeper: &impl Keeper) -> Option<Option<End>> {
+        let is_gone =
+            |end: &Option<End>| matches!(*end, Some(End::Map(map)) if !keeper.exists(map));
+        self.links.get(cell, side).filter(|end| !is_gone(end))
     }
 
     /// `None` is no such cell, and an error a failure. Says whether the request was still wanted.
@@ -329,20 +384,19 @@ impl World {
     /// the host can make more until this moment. After a failure the cell holds what it did.
     fn admit(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
         self.resident.try_reserve(1)?;
+        self.cells_of_maps.try_reserve(1)?;
         self.collect_edits(cell, keeper)?;
         let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
         content.mark_unedited(keeper)?;
         if let Some(edits) = self.edits.get(&cell) {
             edits.apply(content, keeper)?;
         }
-        let mut content = self.arrived.remove(&cell).ok_or_else(lacks_content)?;
+        let content = self.arrived.remove(&cell).ok_or_else(lacks_content)?;
         self.unload(cell, keeper);
-        if let Some(edits) = self.edits.get(&cell) {
-            edits.relink(&mut content, keeper);
-        }
         keeper.tell(abi::EVENT_CELL_LOADED, cell, content.lod);
         if let Some(map) = content.piece(Kind::Tilemap) {
             keeper.check_atlas(map);
+            self.cells_of_maps.insert(map, cell);
         }
         self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
         self.extent.include(&content);
@@ -355,13 +409,17 @@ impl World {
 
     fn link(&mut self, cell: Cell, keeper: &mut impl Keeper) {
         let neighbors = self.neighbors(cell);
-        for kind in [Kind::Tilemap, Kind::Voxels] {
-            let piece = |cell: Cell| self.resident.get(&cell)?.piece(kind);
-            let Some(own) = piece(cell) else { continue };
-            for (side, neighbor) in neighbors.into_iter().enumerate() {
-                if let Some(other) = piece(neighbor) {
-                    keeper.link(own, side, other);
-                }
+        let voxels = |cell: Cell| self.resident.get(&cell)?.piece(Kind::Voxels);
+        for (side, neighbor) in neighbors.into_iter().enumerate() {
+            if let Some((own, other)) = voxels(cell).zip(voxels(neighbor)) {
+                keeper.link(own, side, other);
+            }
+            let is_neighbor_free = self.chosen_link(neighbor, opposite(side), keeper).is_none();
+            let next_door = is_neighbor_free.then_some(End::Cell(neighbor));
+            if let Some(end) = self.chosen_link(cell, side, keeper).unwrap_or(next_door)
+                && let Some((own, other)) = self.map_at(End::Cell(cell)).zip(self.map_at(end))
+            {
+                keeper.link(own, side, other);
             }
         }
         for each in neighbors.into_iter().chain([cell]) {

@@ -5,7 +5,7 @@ uniform vec4 u_layer_covers[4]; // how much it covers: by height, by slope, and 
 uniform vec4 u_layer_bumps[4]; // the scale and the offset that make its normals signed
 uniform sampler2D u_layer_texture0, u_layer_texture1, u_layer_texture2, u_layer_texture3;
 uniform sampler2D u_layer_normals0, u_layer_normals1, u_layer_normals2, u_layer_normals3;
-varying vec3 v_east;
+varying vec4 v_east;
 #endif
 
 varying vec4 v_normal;
@@ -37,8 +37,8 @@ void main() {
 #ifdef TERRAIN_TEXTURES
     vec2 bump = weights.x * BUMP(0, u_layer_normals0) + weights.y * BUMP(1, u_layer_normals1)
               + weights.z * BUMP(2, u_layer_normals2) + weights.w * BUMP(3, u_layer_normals3);
-    vec3 south = normalize(cross(v_east, normal));
-    normal = normalize(cross(normal, south) * bump.x + south * bump.y + normal * sqrt(max(1.0 - dot(bump, bump), 0.0)));
+    vec3 south = normalize(cross(v_east.xyz, normal));
+    normal = normalize(cross(normal, south) * bump.x + south * bump.y * v_east.w + normal * sqrt(max(1.0 - dot(bump, bump), 0.0)));
 #endif
     gl_FragColor = vec4(mix(color * v_tint.rgb * daylight(normal), u_fog_color.rgb, v_normal.w), v_tint.a);
 }

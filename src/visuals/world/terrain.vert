@@ -9,7 +9,7 @@ varying vec4 v_ground; // X and Z in the cell, the height, and the slope
 varying vec4 v_splat;
 varying vec4 v_tint;
 #ifdef TERRAIN_TEXTURES
-varying vec3 v_east;
+varying vec4 v_east; // and -1 if the ground is mirrored
 #endif
 
 void main() {
@@ -19,6 +19,7 @@ void main() {
     v_splat = a_color;
     v_tint = kakan_value();
 #ifdef TERRAIN_TEXTURES
-    v_east = normalize(kakan_model()[0].xyz);
+    mat4 model = kakan_model();
+    v_east = vec4(normalize(model[0].xyz), sign(dot(cross(model[0].xyz, model[1].xyz), model[2].xyz)));
 #endif
 }

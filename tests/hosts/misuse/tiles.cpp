@@ -165,7 +165,8 @@ kakan_tilemap_desc tilemap_desc(uint32_t width, uint32_t height) {
             padding(),
             kinds(width, height),
             one_in(3) ? nullptr : inner(tile_style()),
-            label()};
+            label(),
+            nullptr};
 }
 
 std::string tiled_map() {

@@ -25,7 +25,7 @@ CASE(vulkan, the_gpus_memory_falls_back_after_one_large_frame) {
     const uint64_t before = scene.stats().gpu_bytes;
     draw_jobs(scene, 20'000);
     CHECK(scene.stats().gpu_bytes > before + 20'000 * 64);
-    draw_small_frames(scene, 310);
+    draw_small_frames(scene, 490);
     CHECK_EQ(scene.stats().gpu_bytes, before);
 }
 
@@ -48,7 +48,7 @@ CASE(vulkan, a_large_frame_with_an_upload_every_second_keeps_its_buffers) {
         draw_small_frames(scene, 60);
         CHECK_EQ(scene.stats().gpu_bytes, held);
     }
-    draw_small_frames(scene, 310);
+    draw_small_frames(scene, 490);
     CHECK(scene.stats().gpu_bytes < 512 << 10);
 }
 
@@ -68,6 +68,6 @@ CASE(gl, the_drivers_buffers_fall_back_after_one_large_frame) {
     };
     draw_jobs(scene, 20'000);
     CHECK_EQ(largest_buffer() >= 20'000 * 64, scene.merges());
-    draw_small_frames(scene, 310);
+    draw_small_frames(scene, 490);
     CHECK(largest_buffer() < 64 << 10);
 }

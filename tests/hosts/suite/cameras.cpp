@@ -105,3 +105,16 @@ CASE(draws, the_order_by_distance_goes_by_where_the_camera_is_however_it_is_give
             }
     }
 }
+
+CASE(draws, a_reversed_parallel_camera_sorts_by_its_depth_test_in_a_target_with_no_flag) {
+    Scene scene(1, 1);
+    kakan_target_desc opaque = target_desc({});
+    opaque.flags |= KAKAN_TARGET_REVERSED_DEPTH | KAKAN_TARGET_CLEAR_ALWAYS;
+    scene.recorder.new_target(opaque);
+    start(scene, kakan::desc<kakan_target_desc>());
+    scene.recorder.set_depth(KAKAN_DEPTH_TEST_GREATER, KAKAN_DEPTH_WRITE_OFF);
+    scene.recorder.set_order(KAKAN_ORDER_BACK_TO_FRONT);
+    scene.rect(0, 0, 1, 1, red, 0.8f);
+    scene.rect(0, 0, 1, 1, blue, 0.2f);
+    CHECK_EQ(scene.frame().at(0, 0), red);
+}

@@ -182,11 +182,78 @@ CASE(null, an_edit_that_is_undone_or_discarded_is_gone) {
 
     farm.map({1, 0}).set_tile(0, 0, 2);
     farm.world.discard_edits({});
-    farm.map().set_tile(0, 0, 5), farm.settle();
+    CHECK(farm.kinds() == Kinds(400, 9) && farm.voxel(5, 0, 5) == 1);
+    farm.map().set_tile(0, 0, 5), farm.leave_and_return();
     CHECK(farm.kinds() == with(Kinds(400, 9), {0}, 5) && farm.voxel(5, 0, 5) == 1);
     CHECK_EQ(farm.kinds({1, 0})[0], 2);
     farm.go(50), farm.world.discard_all_edits(), farm.go(0);
     CHECK(farm.kinds() == Kinds(400, 9) && farm.kinds({1, 0}) == Kinds(400, 9));
+}
+
+CASE(null, a_saved_game_can_be_written_over_edits_that_were_just_discarded) {
+    Scene scene(8, 8);
+    Farm farm(scene);
+    edit(farm);
+    farm.world.discard_all_edits();
+    edit(farm);
+    farm.leave_and_return();
+    check_edited(farm);
+}
+
+CASE(null, links_that_the_host_makes_or_undoes_stay_so) {
+    Scene scene(8, 8, KAKAN_CONTEXT_RETAIN);
+    Farm farm(scene);
+    auto desc = kakan::desc<kakan_tilemap_desc>();
+    const Kinds other_kind(400, 3);
+    desc.width = desc.height = 20, desc.kinds = other_kind.data();
+    kakan::Tilemap cellar(scene.context, desc);
+    for (const kakan_cell cell : {kakan_cell{-1, 0}, kakan_cell{1, 1}})
+        farm.map(cell).write(nullptr, other_kind.data(), other_kind.size());
+    const auto is_wall = [&](int x, int y, int side) { return (farm.walls(x, y) & side) != 0; };
+    CHECK(is_wall(0, 5, KAKAN_NEIGHBOR_W) && !is_wall(19, 5, KAKAN_NEIGHBOR_E));
+
+    farm.map().link(KAKAN_NEIGHBOR_W, {});
+    farm.map().link(KAKAN_NEIGHBOR_E, farm.map({1, 1}));
+    farm.map().link(KAKAN_NEIGHBOR_N, cellar);
+    farm.go(50);
+    cellar.link(KAKAN_NEIGHBOR_S, {});
+    scene.context.save("links.kakan");
+    scene.reopen("links.kakan");
+    farm.go(0);
+    CHECK(!is_wall(0, 5, KAKAN_NEIGHBOR_W) && is_wall(19, 5, KAKAN_NEIGHBOR_E));
+    CHECK(!is_wall(5, 0, KAKAN_NEIGHBOR_N));
+    farm.world.discard_edits({});
+    CHECK(is_wall(0, 5, KAKAN_NEIGHBOR_W) && !is_wall(19, 5, KAKAN_NEIGHBOR_E));
+}
+
+CASE(null, a_loader_gives_flips_and_an_infinite_map_keeps_its_margins) {
+    Scene scene(8, 8);
+    kakan::World world(scene.context, world_desc(10, rings({0})));
+    const auto flips_of_home = [&] {
+        const kakan::Tilemap map(world.info({}).tiles);
+        Bytes flips(map.info().width * map.info().height);
+        map.read_flips(nullptr, flips.data(), flips.size());
+        return flips;
+    };
+    const uint32_t kinds[] = {1, 1};
+    const Bytes flips{0, KAKAN_TILE_FLIP_VERTICAL};
+    auto tiles = kakan::desc<kakan_tilemap_desc>();
+    tiles.width = 2, tiles.height = 1, tiles.kinds = kinds, tiles.flips = flips.data();
+    auto answer = cell_desc();
+    answer.tiles = &tiles;
+    world.observe({{}, 5, 0, 5});
+    serve(world, [&](auto& request) { kakan::answer(request, answer); });
+    CHECK(flips_of_home() == flips);
+
+    write_file("0_0.tmx", "<map orientation='orthogonal' infinite='1' width='3' height='2'><layer>"
+                          "<data encoding='csv'><chunk x='1' y='1' width='1' height='1'>2147483649</chunk>"
+                          "</data></layer></map>");
+    auto loader = kakan::desc<kakan_loader_desc>();
+    loader.folder = ".";
+    world.set_loader(&loader);
+    world.reload({});
+    world.progress(KAKAN_WAIT_FOREVER);
+    CHECK((flips_of_home() == Bytes{0, 0, 0, 0, KAKAN_TILE_FLIP_HORIZONTAL, 0}));
 }
 
 CASE(null, masks_meet_kept_edits_across_the_wrap_and_a_link_with_the_hosts_map_is_kept) {

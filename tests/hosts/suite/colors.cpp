@@ -39,6 +39,16 @@ Bytes dds_of_16_bit_luminance(uint32_t width, const Bytes& pixels) {
     return file;
 }
 
+Bytes dds_of_dxgi(uint32_t format, uint32_t alpha_mode, uint32_t side, const Bytes& pixels) {
+    Bytes file = {'D', 'D', 'S', ' '};
+    const std::pair<size_t, uint32_t> fields[] = {{4, 124}, {8, 0x1007}, {12, side},       {16, side},
+                                                  {76, 32}, {80, 4},     {84, 0x30315844}, {128, format},
+                                                  {132, 3}, {140, 1},    {144, alpha_mode}};
+    for (const auto& [at, word] : fields) put(file, at, word);
+    file.insert(file.end(), pixels.begin(), pixels.end());
+    return file;
+}
+
 kakan::Texture load(Scene& scene, const Bytes& file) {
     kakan_image_file_desc desc = file_desc(nullptr);
     desc.data = file.data();
@@ -129,6 +139,49 @@ CASE(draws, hidden_texels_leave_no_fringe_in_rectangles_and_blended_meshes) {
         const Color mixed = scene.frame().at(0, 0);
         CHECK(mixed.r >= 127 && mixed.near({mixed.r, mixed.r, uint8_t(255 - mixed.r), 255}, 1));
     }
+}
+
+CASE(draws, compressed_premultiplied_and_opaque_files_leave_no_fringe) {
+    Scene scene(8, 8);
+    constexpr uint32_t rgba8 = 28, bc1 = 71, bc3 = 77, straight = 1, premultiplied = 2, opaque = 3;
+    // In both blocks the upper half is yellow, and the lower half is hidden and black.
+    const Bytes with_holes = {0xE0, 0xFF, 0xE0, 0xFF, 0, 0, 0xFF, 0xFF};
+    const Bytes with_alpha = {255, 0, 0, 0, 0, 0x49, 0x92, 0x24, 0xE0, 0xFF, 0, 0, 0, 0, 0x55, 0x55};
+    for (const Bytes& file :
+         {dds_of_dxgi(bc1, straight, 4, with_holes), dds_of_dxgi(bc3, straight, 4, with_alpha),
+          dds_of_dxgi(rgba8, premultiplied, 1, {128, 128, 0, 128})}) {
+        const kakan::Texture texture = load(scene, file);
+        scene.target(yellow);
+        add_rect(scene, texture);
+        CHECK_SAME(scene.frame(), Picture(8, 8, yellow), 1);
+    }
+    const kakan::Texture solid = load(scene, dds_of_dxgi(rgba8, opaque, 1, {255, 0, 0, 0}));
+    scene.target(yellow);
+    add_rect(scene, solid);
+    CHECK_SAME(scene.frame(), Picture(8, 8, red));
+}
+
+CASE(draws, small_writes_reach_the_copy_that_is_filtered) {
+    Scene scene(4, 4);
+    Picture picture(4, 4, nothing);
+    kakan::Texture texture = scene.make_texture(picture);
+    for (const kakan_rect texel : {kakan_rect{0, 0, 1, 1}, kakan_rect{2, 3, 1, 1}, kakan_rect{3, 1, 1, 1}}) {
+        texture.write(&texel, &green, sizeof green);
+        picture.at(texel.x, texel.y) = green;
+        scene.target(nothing);
+        add_rect(scene, texture);
+        CHECK_SAME(scene.frame(), picture);
+    }
+}
+
+CASE(null, deep_grey_is_converted_as_grey) {
+    const Bytes file = dds_of_16_bit_luminance(1, {100, 100});
+    kakan_image_file_desc desc = file_desc(nullptr);
+    desc.data = file.data();
+    desc.data_size = file.size();
+    const kakan::Image image = kakan::Image::read(desc);
+    CHECK((image.converted(KAKAN_FORMAT_RGBA8).pixels == Bytes{100, 100, 100, 255}));
+    CHECK_EQ(image.converted(KAKAN_FORMAT_R32F).info.flags, KAKAN_IMAGE_GREY);
 }
 
 CASE(draws, a_texture_that_was_drawn_as_a_colour_keeps_its_values_as_data) {

@@ -105,6 +105,52 @@ CASE(draws, deferred_jobs_see_neither_a_later_edit_nor_a_later_frames_drawing) {
     CHECK_EQ(scene.count_events(KAKAN_EVENT_DEFERRED_DONE), 6);
 }
 
+CASE(draws, the_jobs_of_one_target_cover_each_other_as_if_none_were_deferred) {
+    Scene scene(1, 1);
+    const kakan::Texture canvas = scene.make_target(1, 1);
+    const Color colors[] = {red, green, blue};
+    for (int choices = 0; choices < 8; choices++) {
+        scene.target(black, canvas);
+        for (int job = 0; job < 3; job++)
+            add_job(scene, scene.quad, choices >> job & 1 ? deferred : 0, 0, 0, 0, {0, 0, 1, 1}, colors[job]);
+        scene.frame();
+        // Those that come last do wait.
+        if (choices == 6) CHECK_EQ(scene.read(canvas, 1, 1).at(0, 0), red);
+        scene.context.run_deferred();
+        CHECK_EQ(scene.read(canvas, 1, 1).at(0, 0), blue);
+    }
+}
+
+CASE(draws, deferred_jobs_see_the_previous_frame_and_not_what_a_later_frames_task_writes) {
+    Scene scene(1, 1);
+    kakan::Texture source = scene.make_target(1, 1);
+    const kakan::Texture copy = scene.make_target(1, 1);
+    source.write(nullptr, &red, sizeof red);
+    scene.target(black, source);
+    scene.rect(0, 0, 1, 1, green);
+    const kakan_sampler_desc previous =
+        sampler(KAKAN_FILTER_NEAREST, KAKAN_WRAP_CLAMP, KAKAN_SAMPLER_PREVIOUS_FRAME);
+    scene.target(black, copy);
+    scene.recorder.set_texture(scene.u_texture, source, &previous);
+    add_job(scene, scene.quad, deferred);
+    scene.frame();
+    scene.context.run_deferred();
+    CHECK_EQ(scene.read(copy, 1, 1).at(0, 0), red);
+
+    // Each render runs one group, so another goes first.
+    const kakan::Texture other = scene.make_target(1, 1);
+    scene.target(black, other);
+    add_job(scene, scene.quad, deferred, 1, 5);
+    add_copy(scene, source, copy, deferred);
+    scene.frame();
+    const Task paints(scene, [&](const kakan_task_call&) { source.write(nullptr, &blue, sizeof blue); });
+    scene.target();
+    scene.recorder.draw(paints);
+    scene.frame();
+    scene.context.run_deferred();
+    CHECK(scene.read(copy, 1, 1).at(0, 0) == green && scene.read(source, 1, 1).at(0, 0) == blue);
+}
+
 CASE(null, thumbnails_that_share_an_atlas_or_a_depth_still_wait_and_go_by_priority) {
     for (const bool is_atlas : {false, true}) {
         Scene scene(3, 1);

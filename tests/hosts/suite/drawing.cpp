@@ -134,8 +134,7 @@ CASE(draws, transient_meshes_last_for_one_frame_of_one_recorder) {
         CHECK_EQ(row(scene.read()), frame % 2 ? ".#.#.#.#" : "#..#.#.#");
     }
     CHECK_EQ(allocations, 0);
-    CHECK(scene.context.repeat());
-    CHECK_EQ(row(scene.read()), ".#.#.#.#");
+    CHECK_EQ(row(scene.redraw()), ".#.#.#.#");
     scene.target();
     scene.recorder.draw(scene.recorder.transient(
         transient_desc(scene.quad, std::vector<float>(2 * 65536) + box(1, 0, 1, 1),

@@ -372,8 +372,7 @@ void pose_through(Scene& scene, const std::function<void()>& upheaval) {
     };
     figure.set_pose(playing(0, 1)), frame();
     scene.context.flush(), upheaval();
-    CHECK(scene.context.repeat());
-    CHECK_SAME(scene.read(), over_magenta(bent).fill(13, 7, 2, 1, red));
+    CHECK_SAME(scene.redraw(), over_magenta(bent).fill(13, 7, 2, 1, red));
     figure.set_pose({}), voxels.write({0, 0, 7, 2, 1, 1}, {2, 2});
     upheaval();
     CHECK((voxels.read({-1, 0, 7, 4, 1, 1}) == Bytes{1, 2, 2, 0}));

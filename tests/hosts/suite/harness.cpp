@@ -219,6 +219,13 @@ void Scene::show(kakan_texture texture, Color tint, uint32_t sampler_flags) {
     rect(0, 0, width, height, tint);
 }
 
+Picture Scene::redraw() {
+    context.set_overlay(KAKAN_OVERLAY_STATS);
+    context.set_overlay(0);
+    CHECK(context.repeat());
+    return read();
+}
+
 Picture Scene::frame() {
     context.submit({recorder});
     CHECK(context.render());

@@ -142,6 +142,8 @@ public:
 
     // Submits, renders and reads the surface.
     Picture frame();
+    // Shows the last frame again, but has it drawn a second time, and reads the surface.
+    Picture redraw();
     Picture read() const;
     Picture read(const kakan::Texture& texture, int w, int h) const;
     kakan_stats stats() const { return context.stats(); }

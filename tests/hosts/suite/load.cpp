@@ -77,6 +77,20 @@ CASE(null, routine_events_crowd_out_neither_a_failure_nor_other_news) {
     CHECK_EQ(events.back().visual.id, meshes.back().handle().id);
 }
 
+CASE(null, finished_tickets_do_not_crowd_out_a_capture) {
+    Scene scene(1, 1, KAKAN_CONTEXT_RETAIN);
+    scene.context.set_event_callback(nullptr, nullptr);
+    const Task task(scene, [](const kakan_task_call&) {});
+    scene.context.capture("first.kakan");
+    scene.target();
+    for (uint64_t ticket = 0; ticket < 17000; ticket++) add_job(scene, task, KAKAN_JOB_DEFERRED, ticket);
+    scene.frame();
+    scene.context.run_deferred();
+    int captures = 0;
+    while (const auto event = scene.context.poll()) captures += event->kind == KAKAN_EVENT_CAPTURED;
+    CHECK_EQ(captures, 1);
+}
+
 CASE(draws, each_job_has_its_own_values_among_hundreds_of_uniforms) {
     Scene scene(200, 1, KAKAN_CONTEXT_RETAIN);
     const kakan::Shader shader = scene.make_shader(
@@ -239,4 +253,35 @@ CASE(null, running_out_of_memory_fails_a_call_and_never_the_process) {
             }
             return draws_all(scene);
         });
+}
+
+CASE(null, with_memory_short_a_host_can_still_destroy_and_try_to_save) {
+    exhaust("destroys", [](Scene& scene, int) {
+        static std::vector<kakan_texture> textures(1 << 20);
+        const kakan_texture_desc desc = texture_desc(1, 1, KAKAN_FORMAT_RGBA8);
+        size_t count = 0;
+        while (goes_on(kakan_texture_create(scene.context, &desc, &textures.at(count))))
+            if (++count % 1000 == 0) goes_on(kakan_context_flush(scene.context));
+        while (count > 0) CHECK_EQ(kakan_texture_destroy(textures[--count]), KAKAN_OK);
+        return false;
+    });
+    exhaust("saves and reports", [](Scene& scene, int count) {
+        scene.target();
+        for (int at = 0; at < 1000 << count; at++)
+            if (!goes_on(kakan_job_draw(scene.recorder,
+                                        KAKAN_VISUAL(at % 2 ? scene.quad.handle() : scene.other.handle()),
+                                        nullptr, nullptr)))
+                return false;
+        if (!draws_all(scene)) return false;
+        goes_on(kakan_context_save(scene.context, "short.kakan"));
+        goes_on(kakan_frame_explain(scene.context, nullptr, 0, nullptr));
+        return true;
+    });
+    exhaust("shaders", [](Scene& scene, int count) {
+        std::string fragment = "uniform float u; void main() { float x = u;\n";
+        for (int at = 0; at < 500 << count; at++) fragment += "x = x * u + sin(x);\n";
+        fragment += "gl_FragColor = vec4(x); }";
+        const kakan::Shader shader = scene.make_shader(quad_vertex, fragment);
+        return goes_on(kakan_context_flush(scene.context)) && shader.state() == KAKAN_RESOURCE_READY;
+    });
 }

@@ -275,7 +275,8 @@ CASE(draws, a_scaled_target_is_coarse_what_follows_is_sharp_and_no_texture_is_ma
                            .fill(3, 3, 1, 1, white);
     CHECK_SAME(half, expected, 2);
     CHECK_SAME(scene.read(texture, 32, 16), Picture(32, 16).fill(4, 0, 12, 8, green));
-    CHECK_EQ(scene.stats().targets, 5);
+    // kakan adds one that stretches the colour, and two that repeat the depth at full size.
+    CHECK_EQ(scene.stats().targets, 7);
     // Each frame in flight has buffers of its own, which grow once.
     frame(0.5f), frame(0.5f);
     const uint64_t bytes = scene.stats().gpu_bytes;

@@ -48,7 +48,7 @@ CASE(draws, a_frame_keeps_what_it_uses_and_can_be_shown_again) {
     CHECK(scene.context.repeat());
     CHECK_EQ(scene.read().at(0, 0), (Color{40, 0, 0, 0}));
     // A new size clears the picture, so the frame must be drawn again.
-    for (const uint32_t side : {3, 2}) scene.context.surface().resize(side, side);
+    for (const uint32_t length : {3, 2}) scene.context.surface().resize(length, length);
     scene.context.flush();
     CHECK(scene.context.repeat());
     CHECK_EQ(scene.read().at(0, 0), (Color{40, 0, 0, 0}));

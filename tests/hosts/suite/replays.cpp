@@ -154,3 +154,51 @@ CASE(draws, the_blue_screen_leaves_a_surface_as_it_found_it) {
         CHECK_SAME(scene.frame(), Picture(painted).fill(7, 7, 1, 1, green));
     }
 }
+
+CASE(draws, a_blended_frame_does_not_build_up_under_the_overlay_or_out_of_a_snapshot) {
+    Scene scene(200, 200, KAKAN_CONTEXT_RETAIN);
+    scene.context.set_overlay(KAKAN_OVERLAY_STATS);
+    scene.target(std::nullopt);
+    scene.recorder.set_blend(KAKAN_BLEND_ADD);
+    scene.rect(0, 0, 200, 200, {64, 0, 0, 255});
+    const Picture picture = scene.frame();
+    CHECK(scene.context.repeat());
+    CHECK_SAME(scene.read(), picture);
+    replay_at_once(scene, 1);
+    eventually([&] { return turn(scene).kind == KAKAN_SHOWN_BLUE_SCREEN; });
+    scene.context.save("stalled.kakan");
+    scene.reopen("stalled.kakan");
+    CHECK(scene.context.repeat());
+    CHECK_SAME(scene.read(), picture);
+}
+
+CASE(draws, a_frame_that_is_drawn_again_adds_nothing_to_a_texture_that_it_builds_up) {
+    Scene scene(1, 1);
+    const kakan::Texture trail = scene.make_target(1, 1);
+    const auto add_to_trail = [&] {
+        scene.target(std::nullopt, trail);
+        scene.recorder.set_blend(KAKAN_BLEND_ADD);
+        scene.rect(0, 0, 1, 1, {16, 0, 0, 255});
+    };
+    add_to_trail();
+    scene.target();
+    scene.show(trail);
+    add_to_trail();
+    scene.frame();
+    scene.redraw();
+    CHECK_EQ(int(scene.read(trail, 1, 1).at(0, 0).r), 32);
+}
+
+CASE(own, a_replay_after_a_lost_device_draws_the_textures_that_it_samples) {
+    Scene scene(1, 1, KAKAN_CONTEXT_RETAIN);
+    const kakan::Texture canvas = scene.make_target(1, 1);
+    scene.target(black, canvas);
+    scene.rect(0, 0, 1, 1, green);
+    scene.target();
+    scene.show(canvas);
+    scene.frame();
+    scene.context.inject_fault(KAKAN_ERROR_DEVICE_LOST, 0);
+    CHECK(scene.context.repeat());
+    scene.take_fault(KAKAN_EVENT_DEVICE_LOST, KAKAN_ERROR_DEVICE_LOST);
+    CHECK_EQ(scene.read().at(0, 0), green);
+}

@@ -47,15 +47,15 @@ Picture random_frame(Scene& scene, unsigned seed, float scale) {
     const int split = below(5);
     for (int at = 0; at < 5; at++) {
         if (at == split) std::swap(first, scene.recorder);
-        target(scene,
-               (below(6) ? 0 : color) | (below(at ? 6 : 2) ? 0 : depth | stencil) | (below(2) ? 0 : scaled));
+        target(scene, (below(at ? 6 : 1) ? 0 : color) | (below(at ? 6 : 2) ? 0 : depth | stencil) |
+                          (below(2) ? 0 : scaled));
         for (int job = below(3); job >= 0; job--) {
             const int x = below(4), y = below(4);
             const uint8_t alpha = below(2) ? 255 : 128;
             const Color fill{uint8_t(below(256)), uint8_t(below(256)), uint8_t(below(256)), alpha};
             scene.recorder.set_blend(below(2) ? KAKAN_BLEND_OFF : KAKAN_BLEND_ALPHA);
             scene.recorder.set_depth(below(4) ? KAKAN_DEPTH_TEST_LESS : KAKAN_DEPTH_TEST_OFF,
-                                     uint32_t(below(2)));
+                                     below(3) ? KAKAN_DEPTH_WRITE_ON : KAKAN_DEPTH_WRITE_OFF);
             const uint32_t test = below(3) ? KAKAN_STENCIL_TEST_OFF : KAKAN_STENCIL_TEST_EQUAL;
             scene.recorder.set_stencil(kakan_stencil{test, 0, 0, 0, 0, 0, KAKAN_STENCIL_INCREMENT});
             const int width = 1 + below(4 - x), height = 1 + below(4 - y);
@@ -120,6 +120,79 @@ CASE(draws, what_is_placed_in_pixels_stays_in_place_at_half_the_resolution) {
     blocks(scene, 0, 2, 1, 1, white);
     CHECK_SAME(middles(scene.frame()),
                Picture(4, 4, black).fill(1, 0, 1, 1, red).fill(3, 2, 1, 2, red).fill(0, 2, 1, 1, blue));
+}
+
+CASE(draws, a_fragments_place_and_a_points_size_are_in_pixels_of_the_full_size) {
+    Scene scene(side, side);
+    const kakan::Shader by_place = scene.make_shader(
+        "attribute vec2 a_position; void main() { gl_Position = kakan_clip(vec3(a_position, 0.0)); }",
+        "void main() { gl_FragColor = vec4(step(0.5, gl_FragCoord.x / kakan_viewport.z),\n"
+        "step(16.0, gl_FragCoord.y), 0.0, 1.0); }");
+    const kakan::Shader large_point = scene.make_shader(
+        "attribute vec2 a_position; void main() { gl_Position = vec4(a_position, 0.0, 1.0); gl_PointSize = 32.0; }",
+        "void main() { gl_FragColor = vec4(0.0, 0.0, 1.0, 1.0); }");
+    const float middle[] = {0, 0};
+    const kakan_attribute position = {"a_position", KAKAN_ATTRIBUTE_FLOAT2, 0};
+    const kakan::Mesh point(scene.context, {sizeof(kakan_mesh_desc), KAKAN_TOPOLOGY_POINTS, 1, 8, 0, 0, 1,
+                                            sizeof position, middle, nullptr, &position, nullptr});
+    Picture expected = Picture(4, 4, black).fill(2, 0, 2, 1, red).fill(0, 1, 2, 3, green);
+    expected.fill(2, 1, 2, 3, yellow).fill(1, 1, 2, 2, blue);
+    for (const float scale : {1.0f, 0.5f}) {
+        set_scale(scene, scale);
+        target(scene, color | depth | scaled);
+        scene.recorder.set_depth(KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF);
+        scene.recorder.set_shader(by_place);
+        blocks(scene, 0, 0, 4, 4, white);
+        scene.recorder.set_shader(large_point);
+        scene.recorder.draw(point);
+        CHECK_SAME(middles(scene.frame()), expected);
+    }
+}
+
+CASE(draws, a_shader_that_reads_a_scaled_texture_finds_its_own_pixel_in_it) {
+    Scene scene(side, side);
+    const kakan::Texture canvas = scene.make_target(side, side);
+    const kakan::Shader copy = scene.make_shader(
+        "attribute vec2 a_position; void main() { gl_Position = kakan_clip(vec3(a_position, 0.0)); }",
+        "uniform sampler2D u_texture;\n"
+        "void main() { gl_FragColor = texture2D(u_texture, gl_FragCoord.xy / 64.0); }");
+    set_scale(scene, 0.5f);
+    const auto draw_canvas = [&] {
+        kakan_target_desc desc = target_desc({{canvas.handle(), 0, 0}});
+        desc.flags = color | scaled;
+        desc.clear_color[3] = 1;
+        start(scene, desc);
+        blocks(scene, 2, 1, 1, 2, red);
+    };
+    // With no clear of its depth, the target stays at full size.
+    for (const uint32_t flags : {color | depth | scaled, color | scaled}) {
+        draw_canvas();
+        target(scene, flags);
+        scene.recorder.set_shader(copy);
+        scene.recorder.set_texture(scene.u_texture, canvas);
+        blocks(scene, 0, 0, 4, 4, white);
+        CHECK_SAME(middles(scene.frame()), Picture(4, 4, black).fill(2, 1, 1, 2, red));
+    }
+    draw_canvas();
+    target(scene, color | depth | scaled);
+    auto rect = kakan::desc<kakan_rect_desc>();
+    rect.area = {block, block, block, block};
+    rect.texture = canvas;
+    const float inside_red[] = {0.28f, 0.16f, 0.34f, 0.34f};
+    std::copy_n(inside_red, 4, rect.texcoords);
+    scene.recorder.rect(rect);
+    CHECK_SAME(middles(scene.frame()), Picture(4, 4, black).fill(1, 1, 1, 1, red));
+}
+
+CASE(draws, a_picture_that_outlasts_its_frames_does_not_blur_away) {
+    Scene scene(side, side);
+    target(scene, color | depth);
+    scene.rect(9, 9, 3, 3, green);
+    const Picture painted = scene.frame();
+    set_scale(scene, 0.5f);
+    target(scene, depth | scaled);
+    blocks(scene, 3, 3, 1, 1, black);
+    CHECK_SAME(scene.frame(), painted);
 }
 
 CASE(null, the_host_is_told_once_why_a_target_stays_at_full_size) {

@@ -39,8 +39,7 @@ CASE(draws, a_snapshot_brings_back_every_handle_and_picture) {
     scene.reopen("world.snapshot");
     CHECK_EQ(scene.stats().resources, resources);
     CHECK_SAME(scene.read(), first);
-    CHECK(scene.context.repeat());
-    CHECK_SAME(scene.read(), first);
+    CHECK_SAME(scene.redraw(), first);
     CHECK_SAME(world.frame(), first);
     CHECK_EQ(scene.context.uniform("u_tint").id, world.u_tint.id);
     CHECK_EQ(kakan_mesh_destroy(world.destroyed), KAKAN_ERROR_STALE_HANDLE);

@@ -334,7 +334,7 @@ CASE(draws, a_steady_frame_allocates_nothing_and_never_waits_for_the_device) {
     const auto texture = scene.make_target(16, 16);
     const std::vector<uint32_t> kinds(64 * 64, 1);
     const kakan::Tilemap map(scene.context, kakan_tilemap_desc{sizeof(kakan_tilemap_desc), 64, 64, 0, 0, 0,
-                                                               kinds.data(), nullptr, nullptr});
+                                                               kinds.data(), nullptr, nullptr, nullptr});
     kakan_stats before{};
     for (int frame = 0; frame < 30; frame++) {
         if (frame == 6) before = scene.stats();

@@ -73,8 +73,7 @@ struct Stock {
             more.emplace_back(scene.context, file_desc("blue.png", KAKAN_TEXTURE_IN_BACKGROUND));
         record();
         upheaval();
-        CHECK(scene.context.repeat());
-        CHECK_SAME(scene.read(), expected());
+        CHECK_SAME(scene.redraw(), expected());
         CHECK_SAME(scene.frame(), expected());
         eventually(
             [&] { return scene.context.flush(), late.get() && more.back().state() == KAKAN_RESOURCE_READY; });

@@ -9,11 +9,12 @@ namespace {
 constexpr float down = float(M_PI / 2);
 
 // Straight down on the cells from X and Z of 0 up to `side`, with north at the top.
-void from_above(Scene& scene, const kakan::World& world, float side) {
+void from_above(Scene& scene, const kakan::World& world, float side,
+                const Matrix& placement = place(0, 0, 1, 1)) {
     scene.target(magenta);
     const Matrix projection{2 / side, 0, 0, 0, 0, 0, -0.01f, 0, 0, -2 / side, 0, 0, -1, 1, 0, 1};
     scene.recorder.set_camera(nullptr, projection.data());
-    scene.recorder.draw(world);
+    scene.recorder.draw(world, placement.data());
 }
 
 kakan_world_look look_of(const std::vector<kakan_terrain_layer>& layers) {
@@ -160,8 +161,8 @@ CASE(draws, crossing_a_border_moves_nothing_and_a_stale_frame_does_not_jump) {
     eye.x += 2e-6;
     eye = land.world.observe(eye);
     CHECK(eye.cell.column == 1 && eye.x < 1);
-    scene.context.flush(), scene.context.repeat();
-    CHECK_SAME(scene.read(), before);
+    scene.context.flush();
+    CHECK_SAME(scene.redraw(), before);
     view(scene, land.world, eye, 0, down);
     const Picture after = scene.frame();
     int moved = 0;
@@ -169,8 +170,8 @@ CASE(draws, crossing_a_border_moves_nothing_and_a_stale_frame_does_not_jump) {
     CHECK(moved < 8);
     // Nor when all its cells have gone, and the world with them.
     land.world.observe({{900, 0}, 0, 0, 0}), land.world = {};
-    scene.context.flush(), scene.context.repeat();
-    CHECK_SAME(scene.read(), after);
+    scene.context.flush();
+    CHECK_SAME(scene.redraw(), after);
     CHECK_EQ(scene.stats().dropped_jobs, 0);
 }
 
@@ -228,9 +229,45 @@ CASE(draws, layers_take_textures_and_bc5_normals) {
         const Picture picture = scene.frame();
         for (const int at : {4, 14, 24, 34})
             CHECK_NEAR(picture.at(at, 20), lit(at % 20 < 10 ? yellow : blue, {-0.6f, 0.529f, 0.6f}));
+        // In a mirror, the bumps lean the other way along X, and the same way along Z.
+        from_above(scene, world, 10, place(10, 0, -1, 1));
+        CHECK_NEAR(scene.frame().at(35, 20), lit(yellow, {0.6f, 0.529f, 0.6f}));
     }
     from_above(scene, world, 10);
     CHECK_THROWS(scene.frame(), KAKAN_ERROR_STALE_HANDLE, "layers[0]");
+}
+
+CASE(draws, terrain_is_not_baked_white_while_its_texture_is_loading) {
+    Scene scene(1, 1, 0,
+                [](kakan_context_desc& desc, kakan_surface_desc&) { desc.max_queued_mebibytes = 1; });
+    kakan::World world(scene.context, world_desc(10, rings({0})));
+    world.observe({{}, 5, 0, 5});
+    serve(world, [](auto& request) { answer_with(request, flat); });
+    // The first fills the queue, so the second cannot load until the frame has been submitted.
+    image_of(Picture(512, 1024, red)).write("large.png");
+    const kakan::Texture first(scene.context, file_desc("large.png", KAKAN_TEXTURE_IN_BACKGROUND));
+    const kakan::Texture second(scene.context, file_desc("large.png", KAKAN_TEXTURE_IN_BACKGROUND));
+    kakan_terrain_layer layer = layer_of(white);
+    layer.texture = second;
+    world.set_look(look_of({layer}));
+    from_above(scene, world, 10);
+    CHECK_EQ(scene.frame().at(0, 0), magenta);
+    CHECK_EQ(scene.count_events(KAKAN_EVENT_JOBS_DROPPED), 1);
+}
+
+CASE(draws, fog_is_measured_from_the_eye_however_the_camera_is_given) {
+    Scene scene(8, 8);
+    kakan::World world(scene.context, world_desc(10, rings({0})));
+    world.observe({{}, 5, 0, 5});
+    serve(world, [](auto& request) { answer_with(request, flat); });
+    auto foggy = look_of({});
+    foggy.fog_color[2] = 1, foggy.fog_start = 20, foggy.fog_end = 30;
+    world.set_look(foggy);
+    const Matrix camera = perspective(0.05f, 1, 100) * look({5, 40, 5}, 0, 1.5708f);
+    scene.target();
+    scene.recorder.set_camera(nullptr, camera.data());
+    scene.recorder.draw(world);
+    CHECK_EQ(scene.frame().at(4, 4), blue);
 }
 
 CASE(draws, fog_hides_terrain_tiles_and_props_by_their_distance) {

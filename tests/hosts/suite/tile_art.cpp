@@ -287,6 +287,22 @@ CASE(draws, the_clear_texels_of_flat_tiles_hide_nothing_under_the_default_state)
     CHECK_SAME(scene.frame(), Picture(2, 2, red).fill(1, 0, 1, 1, green).fill(1, 1, 1, 1, blue));
 }
 
+CASE(draws, the_hidden_texels_of_an_atlas_leave_no_fringe_on_flat_tiles) {
+    Scene scene(32, 32);
+    Sheet sheet(4, 4, 4);
+    const auto texture = scene.make_texture(Picture(4, 4).fill(0, 0, 2, 4, white));
+    const kakan::Tilemap map = make_map(scene, 1, {1}, sheet.style);
+    const kakan_sampler_desc linear = sampler(KAKAN_FILTER_LINEAR);
+    const Matrix flat = {32, 0, 0, 0, 0, 0, -0.5f, 0, 0, 32, 0, 0, 0, 0, 0, 1};
+    scene.target(blue);
+    scene.recorder.set_blend(KAKAN_BLEND_ALPHA);
+    scene.recorder.set_texture(scene.context.uniform("u_tile_atlas"), texture, &linear);
+    scene.recorder.draw(map, flat.data());
+    const Picture picture = scene.frame();
+    CHECK(picture.at(16, 16).r > 90 && picture.at(16, 16).r < 140);
+    for (int x = 0; x < 32; x++) CHECK(picture.at(x, 16).b >= 253);
+}
+
 CASE(draws, no_neighbouring_cell_bleeds_into_a_tile_at_any_size_with_mips_or_without) {
     Scene scene(24, 24);
     for (const auto& [side, margin, spacing] : {std::tuple(16, 0, 0), {16, 1, 1}, {12, 3, 2}}) {

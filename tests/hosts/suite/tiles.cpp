@@ -19,7 +19,7 @@ kakan::Tilemap make_map(Scene& scene, uint32_t width, const std::vector<uint32_t
                         kakan_tile_style style = sand_style(), int32_t origin_x = 0) {
     return {scene.context,
             kakan_tilemap_desc{sizeof(kakan_tilemap_desc), width, uint32_t(kinds.size()) / width, origin_x, 0,
-                               0, kinds.data(), &style, nullptr}};
+                               0, kinds.data(), &style, nullptr, nullptr}};
 }
 
 // Mostly sand, with blocks of many kinds, and holes if `least` is 0.

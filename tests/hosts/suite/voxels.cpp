@@ -43,8 +43,8 @@ CASE(draws, an_edit_meshes_only_the_chunks_that_it_touches_and_shades_across_the
     CHECK_SAME(frame(), floor);
     CHECK_EQ(scene.stats().resources, resources);
     voxels = {};
-    scene.context.flush(), scene.context.repeat();
-    CHECK_SAME(scene.read(), floor);
+    scene.context.flush();
+    CHECK_SAME(scene.redraw(), floor);
 }
 
 CASE(draws, no_background_shows_between_merged_faces) {

@@ -1,10 +1,11 @@
-# The test hosts for Windows: the suite without the parts that need X11, EGL or ImGui.
+# The test hosts for Windows: the suite without the parts that need X11, EGL, ImGui or POSIX.
 cmake_minimum_required(VERSION 3.18)
 project(kakan_test_hosts C CXX)
 include(../portable.cmake)
 
 file(GLOB cases CONFIGURE_DEPENDS *.cpp ../suite/*.cpp)
 list(FILTER cases EXCLUDE REGEX "suite/(debug|devices|gigabytes|host_gl|imgui|least_gl|lent_gl|lent_vulkan|strict|swap|window)\\.cpp$")
+list(FILTER cases EXCLUDE REGEX "suite/(backend_memory|load|replays|saving|scaling|target_contents|tile_memory)\\.cpp$")
 add_executable(suite ${cases})
 target_precompile_headers(suite PRIVATE ../suite/harness.hpp)
 target_include_directories(suite PRIVATE ../suite)

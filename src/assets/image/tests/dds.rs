@@ -117,7 +117,14 @@ fn layers_are_regrouped_by_mip() {
         let image = load(&with(with(dx10(61, &data), &shape), &[field]));
         assert_eq!(
             image,
-            Image { layout, is_cube, is_array: !is_cube, grey: None, bytes: regrouped.clone() }
+            Image {
+                layout,
+                is_cube,
+                is_array: !is_cube,
+                grey: None,
+                is_premultiplied: false,
+                bytes: regrouped.clone()
+            }
         );
     }
     let old = load(&with(named(b"DXT1", &[0; 48]), &[(CAPS2, 0xfe00)]));
@@ -186,7 +193,14 @@ fn written_files_have_the_usual_header_and_load_again() {
             (108, 0x401008),
         ];
         let expected = with(named(code, &bytes), &fields);
-        let mut image = Image { layout, is_cube: false, is_array: false, grey: None, bytes };
+        let mut image = Image {
+            layout,
+            is_cube: false,
+            is_array: false,
+            grey: None,
+            is_premultiplied: false,
+            bytes,
+        };
         assert_eq!(to_dds(&image).unwrap(), expected);
         assert_eq!(load(&expected), image);
         image.bytes.pop();

@@ -90,7 +90,14 @@ fn cubes_and_arrays_load_under_every_supercompression() {
             let is_cube = field == FACES;
             assert_eq!(
                 image,
-                Image { layout, is_cube, is_array: !is_cube, grey: None, bytes: bytes.clone() }
+                Image {
+                    layout,
+                    is_cube,
+                    is_array: !is_cube,
+                    grey: None,
+                    is_premultiplied: false,
+                    bytes: bytes.clone()
+                }
             );
         }
     }

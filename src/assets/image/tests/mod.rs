@@ -5,7 +5,7 @@ mod ktx2;
 mod png;
 mod public_files;
 
-use super::{Image, decode};
+use super::{Image, decode, decode_heights};
 use crate::{error::Code, pixels::Format};
 
 /// Loads a file, and checks that no change to a byte of it panics or gives a lopsided image.

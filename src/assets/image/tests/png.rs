@@ -125,3 +125,12 @@ fn deep_grey_keeps_one_channel_and_the_value_that_it_hides() {
     let rgba = image.grey.unwrap().expand(&image.bytes, (2, 1), R16, Rgba8).unwrap();
     assert_eq!(rgba, [1, 1, 1, 0, 1, 1, 1, 255]);
 }
+
+#[test]
+fn heights_keep_their_16_bits_in_any_colour_type() {
+    for (colour, channels) in [(GREY, 1), (GREY_ALPHA, 2), (RGB, 3), (RGBA, 4)] {
+        let row = [[0x80, 0x01].repeat(channels), [0x12, 0x34].repeat(channels)].concat();
+        let image = decode_heights(&file(&header((2, 1), colour, 16, 0), &[], &[&row])).unwrap();
+        assert_eq!((image.layout.format, image.bytes), (R16, vec![0x01, 0x80, 0x34, 0x12]));
+    }
+}
