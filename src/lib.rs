@@ -65,6 +65,10 @@ mod ffi;
 pub mod fuzz;
 
 #[cfg(test)]
+#[path = "../tests/format/mod.rs"]
+mod format;
+
+#[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     use proptest::test_runner::{Config, RngSeed};
     Config { cases, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() }
