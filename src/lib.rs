@@ -17,48 +17,27 @@
     allow(dead_code)
 )]
 
-// Vocabulary.
-#[allow(dead_code, reason = "some constants are only for hosts")]
-mod abi;
-mod bytes;
-mod error;
-mod fallible;
-mod handle;
-mod peak;
+mod base;
 
-// The machine, and pixels.
-mod os;
-mod pixels;
-
-// Pure logic.
-mod animation;
-mod cells;
-mod pacing;
-mod tiles;
-#[cfg(feature = "timeline")]
-mod timeline;
-mod voxels;
-
-// Files and the shader dialect.
-mod assets;
+mod frame;
+mod gpu;
+mod resources;
 mod shader;
 
-// Resources and frames, for any backend.
-mod frame;
-mod resources;
+mod shading;
 
-// The backends.
-mod gpu;
+mod features;
 
-// What jobs can draw beyond a mesh.
-mod visuals;
+mod pacing;
+#[cfg(feature = "timeline")]
+mod timeline;
 
-// Contexts, their queue and their render thread, and their saved form.
-mod runtime;
-mod snapshot;
+mod context;
 
-// The exports.
 mod ffi;
+
+// Nearly every file needs several of these, so they go by `crate::error` and the like.
+use base::*;
 
 #[cfg(any(test, fuzzing))]
 #[path = "../tests/fuzz/mod.rs"]

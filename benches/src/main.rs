@@ -1,7 +1,7 @@
 //! kakan beside its peers. `cargo xtask bench` runs it; `docs/performance.md` gives the method.
 
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/abi/mod.rs"]
+#[path = "../../src/base/abi/mod.rs"]
 mod abi;
 mod api;
 mod draws;

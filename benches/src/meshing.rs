@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use crate::measure::{median, own_cpu};
 
 #[allow(dead_code, unused_imports)]
-#[path = "../../src/voxels/mod.rs"]
+#[path = "../../src/features/voxels/mesher/mod.rs"]
 mod voxels;
 
 use voxels::{Around, Chunk, Mesher, Quad, SIDE};

@@ -11,11 +11,11 @@ use std::{
 use super::args::fixed_text;
 use crate::{
     abi::{self, Status},
+    context::{Context, Event, recorders, registry},
     error::{Code, Error, Result, error},
     frame::Recorder,
     handle::{Handle, Kind},
     os::{callback::Callback, float},
-    runtime::{Context, Event, recorders, registry},
 };
 
 thread_local! {
@@ -147,7 +147,7 @@ macro_rules! recording_quickly {
         unsafe extern "C" fn any_case($recorder: Recorder $(, $name: $kind)*) -> Status {
             $crate::ffi::guard::recording($recorder, $any)
         }
-        match $crate::runtime::recorders::try_with(Handle($recorder.id), $usual) {
+        match $crate::context::recorders::try_with(Handle($recorder.id), $usual) {
             true => OK,
             // SAFETY: it has the contract of the export.
             false => unsafe { any_case($recorder $(, $name)*) },
@@ -189,8 +189,8 @@ mod tests {
         // SAFETY: the path ends with a zero.
         let status = unsafe { kakan_context_save(abi::Context { id: broken }, text.as_ptr()) };
         assert_eq!(status, abi::OK);
-        let saved: crate::snapshot::Document =
-            crate::snapshot::decode(&std::fs::read(path).unwrap()).unwrap();
+        let saved: crate::context::snapshot::Document =
+            crate::context::snapshot::decode(&std::fs::read(path).unwrap()).unwrap();
         assert_eq!(saved.recorders.len(), 1);
         for id in [broken, other] {
             assert_eq!(kakan_context_destroy(abi::Context { id }), abi::OK);

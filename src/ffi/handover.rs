@@ -8,23 +8,23 @@ use super::{
 };
 use crate::{
     abi::{Handover, OK, Resume, Status},
+    context::{Event, hot_swap},
     handle::Handle,
-    runtime::{Event, handover},
 };
 
 pub static HANDOVER: Handover = Handover { develop, interrupt, suspend, resume, retire, announce };
 
 extern "C" fn develop() {
-    handover::develop();
+    hot_swap::develop();
 }
 
 extern "C" fn interrupt(is_on: u32) {
-    handover::interrupt(is_on != 0);
+    hot_swap::interrupt(is_on != 0);
 }
 
 unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
     let mut bytes = Vec::new();
-    match computing(0, || handover::suspend(Handle(rendering)).map(|saved| bytes = saved)) {
+    match computing(0, || hot_swap::suspend(Handle(rendering)).map(|saved| bytes = saved)) {
         // SAFETY: the bytes last for the call.
         OK => unsafe { take(rendering, bytes.as_ptr(), bytes.len()) },
         failure => failure,
@@ -34,13 +34,13 @@ unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
 unsafe extern "C" fn resume(rendering: u64, bytes: *const u8, size: usize) -> Status {
     computing(0, || {
         // SAFETY: they are what another build's `suspend` gave.
-        handover::resume(Handle(rendering), unsafe { args::bytes(bytes.cast(), size, "bytes") }?)
+        hot_swap::resume(Handle(rendering), unsafe { args::bytes(bytes.cast(), size, "bytes") }?)
     })
 }
 
 extern "C" fn retire() {
     computing(0, || {
-        handover::retire();
+        hot_swap::retire();
         Ok(())
     });
 }
@@ -49,7 +49,7 @@ unsafe extern "C" fn announce(kind: u32, status: Status, message: *const c_char)
     plain(0, || {
         // SAFETY: the loader gives a C string.
         let message = unsafe { args::loose_text(message) }.into_owned();
-        handover::announce(&Event { status, ..Event::new(kind, Handle::NULL, message) });
+        hot_swap::announce(&Event { status, ..Event::new(kind, Handle::NULL, message) });
         Ok(())
     });
 }

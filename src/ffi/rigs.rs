@@ -5,14 +5,18 @@ use std::path::Path;
 use super::args::{self, or};
 use crate::{
     abi::{self, ModelDesc},
-    animation::{self, Interpolation, Property, Rig, RigDesc, Shape},
-    assets::MAX_FILE_BYTES,
     error::{Result, ensure, known_flags},
     fallible::try_collect,
+    features::models::{
+        Model,
+        animation::{self, Interpolation, Property, Rig, RigDesc, Shape},
+    },
     handle::Handle,
-    os::{file, heap},
+    os::{
+        file::{self, MAX_BYTES},
+        heap,
+    },
     resources::files::{ImageFile, Input, Pictures},
-    visuals::figure::Model,
 };
 
 const MAX_KEYS: u32 = 1 << 24;
@@ -94,7 +98,7 @@ type Found = (RigDesc, [f32; 2], Option<Vec<u8>>);
 
 #[cfg(feature = "gltf")]
 fn import(bytes: &[u8], folder: Option<&Path>) -> Result<Found> {
-    let found = crate::assets::gltf::import(bytes, folder)?;
+    let found = crate::features::models::gltf::import(bytes, folder)?;
     Ok((found.rig, [found.metalness, found.roughness], found.png))
 }
 
@@ -129,7 +133,7 @@ pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
     let (rig, [metalness, roughness], png) = match sources {
         [true, ..] => (arrays(desc)?, [0.0, 1.0], None),
         [_, true, _] => args::path(desc.path, "path")
-            .and_then(|path| import(&file::read(&path, MAX_FILE_BYTES)?, path.parent()))?,
+            .and_then(|path| import(&file::read(&path, MAX_BYTES)?, path.parent()))?,
         _ => import(args::bytes(desc.data, desc.data_size, "data")?, None)?,
     };
     let rag_bone = |abi::RagBone { bone, tip, stiffness, damping, radius }: abi::RagBone| {

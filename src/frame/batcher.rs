@@ -12,8 +12,7 @@ use crate::{
     error::{Error, Result, error},
     fallible::try_push,
     handle::{Handle, Kind},
-    os::heap,
-    os::prefetch::prefetch_ahead,
+    os::{heap, prefetch::prefetch_ahead},
     resources::Excerpt,
 };
 

@@ -9,6 +9,7 @@ mod bind;
 mod binding_tree;
 mod camera;
 mod check;
+mod deferred;
 mod deferred_order;
 mod explain;
 mod footprint;
@@ -22,10 +23,9 @@ mod recorder;
 mod recording;
 mod replay;
 mod saved;
+mod scheduling;
 mod sequence;
-mod sift;
 mod state;
-mod terms;
 mod transient;
 mod visual;
 
@@ -35,6 +35,7 @@ use rustc_hash::FxHashSet;
 
 pub use self::check::{Checker, Lookup};
 pub use bind::{Source, scaled};
+pub use deferred::Errand;
 pub use explain::explain;
 pub use footprint::{EVERYWHERE, Write};
 pub use plan::*;
@@ -42,9 +43,8 @@ pub use planner::{Planner, Scene};
 pub use recorder::{Job, Recorder, SERIAL, StateMatrix};
 pub use recording::*;
 pub use saved::{SavedRecorder, SavedRecording};
-pub use sift::Errand;
+pub use scheduling::{Choices, TaskJob, Terms};
 pub use state::*;
-pub use terms::{Choices, TaskJob, Terms};
 pub use transient::TransientShape;
 pub use visual::{Chore, Kept, Part, View, Visual};
 

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::{Payload, TextureShape, levels};
 use crate::{
     abi,
-    assets::png,
     bytes::Bytes,
     error::{Result, ensure, error},
     os::file,
     pixels::{Format, convert, encode::encode, full_mips},
+    png_writer,
 };
 
 /// Of an image: 1 GiB of pixels, and its headers.
@@ -42,9 +42,9 @@ pub struct ImageFile {
 mod codec {
     use super::Pictures;
     use crate::{
-        assets::image::{self, Image},
         error::Result,
         fallible::try_to_vec,
+        image::{self, Image},
         resources::{TextureKind, TextureShape},
     };
 
@@ -170,7 +170,7 @@ impl Pictures {
             InvalidValue,
             "it is {width}x{height}, but a PNG file needs a pixel"
         );
-        png::save(
+        png_writer::save(
             path,
             size,
             &convert::preview(&self.pixels[self.shape.layout().range(0, 0)], size, format)?,

@@ -13,14 +13,15 @@ use super::{
 };
 use crate::{
     abi,
-    assets::text,
     error::{Code, Error, Result, ensure},
+    text_file,
 };
 
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 const NOT_FOUND: &str = "cannot find the include ";
 const MAX_DEPTH: usize = 32;
-const BUILT_IN_INCLUDES: [(&str, &str); 1] = [("kakan/mask.glsl", include_str!("mask.glsl"))];
+const BUILT_IN_INCLUDES: [(&str, &str); 1] =
+    [("kakan/mask.glsl", include_str!("../features/tiles/mask.glsl"))];
 
 /// From this line of a stage's text on, the lines are those of `file`, from `line` on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -105,7 +106,7 @@ impl Expansion<'_> {
         if !self.files.iter().any(|known| known == path) {
             self.files.push(path.into());
         }
-        text::read(path, MAX_SOURCE_BYTES)
+        text_file::read(path, MAX_SOURCE_BYTES)
     }
 
     fn add(&mut self, name: &str, folder: Option<&Path>, text: &str) -> Result<()> {

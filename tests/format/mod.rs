@@ -13,7 +13,7 @@ use serde::{
     },
 };
 
-use crate::snapshot::Document;
+use crate::context::snapshot::Document;
 
 type Names = &'static [&'static str];
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rmpv::Value;
 
-use crate::snapshot::HEADER_SIZE;
+use crate::context::snapshot::HEADER_SIZE;
 
 const EDGES: [i64; 18] = [
     0,

@@ -7,7 +7,7 @@ use std::{
     ptr::{null, null_mut},
 };
 
-use crate::{abi::*, ffi::API, snapshot};
+use crate::{abi::*, context::snapshot, ffi::API};
 
 /// Calls an export, and tells whether it succeeded.
 macro_rules! call {
@@ -120,10 +120,11 @@ pub fn image(input: &[u8]) -> bool {
 
 pub fn tiled(input: &[u8]) -> bool {
     // Two tiles far apart rightly make a huge map, which would only slow the search.
-    let small = |width: u64, height: u64| crate::tiles::check_size(width << 4, height << 4);
+    let small =
+        |width: u64, height: u64| crate::features::tiles::grid::check_size(width << 4, height << 4);
     let file = desc!(TiledDesc { data: input.as_ptr().cast(), data_size: input.len() });
-    _ = crate::assets::tiled::import(input, Some("Group/Ground"), small);
-    crate::assets::tiled::import(input, None, small).is_ok()
+    _ = crate::features::tiles::tiled::import(input, Some("Group/Ground"), small);
+    crate::features::tiles::tiled::import(input, None, small).is_ok()
         && in_a_context(|context| {
             let mut map = Tilemap::default();
             call!(tilemap_load(context, &file, &mut map)) && draw(context, map.id)

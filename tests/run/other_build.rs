@@ -25,7 +25,11 @@ fn changes() -> Vec<(&'static str, &'static str, String)> {
         ),
         ("src/frame/recording.rs", "pub struct Run {", "#[repr(C, align(64))] @".into()),
         ("src/resources/texture.rs", "pub struct TextureShape {", "#[repr(C, align(32))] @".into()),
-        ("src/tiles/chunk.rs", "pub struct Chunk {", "#[repr(C, align(1024))] @".into()),
+        (
+            "src/features/tiles/grid/chunk.rs",
+            "pub struct Chunk {",
+            "#[repr(C, align(1024))] @".into(),
+        ),
         // Other behaviour.
         ("src/frame/recorder/mod.rs", "there is no pushed state", "in the other build, @".into()),
         // Faults that a test can switch on.
@@ -35,7 +39,7 @@ fn changes() -> Vec<(&'static str, &'static str, String)> {
             format!("@ && {FAULT} != \"version\""),
         ),
         (
-            "src/visuals/tilemap/mod.rs",
+            "src/features/tiles/visual.rs",
             "let blocks = ",
             format!("if {FAULT} == \"panic\" {{ std::panic::resume_unwind(Box::new(())) }} @"),
         ),

@@ -1,16 +1,16 @@
 //! The development loader: a library with kakan's exports, which forwards each call to a private
 //! copy of the real one, and swaps that for a new build between two frames.
 //!
-//! `docs/development.md` is its manual, and `src/abi/handover.rs` what it asks of a build.
+//! `docs/development.md` is its manual, and `src/base/abi/handover.rs` what it asks of a build.
 
 #[allow(dead_code)]
-#[path = "../../../src/abi/mod.rs"]
+#[path = "../../../src/base/abi/mod.rs"]
 mod abi;
 #[allow(dead_code, unused_imports, unused_macros)]
-#[path = "../../../src/error.rs"]
+#[path = "../../../src/base/error.rs"]
 mod error;
 #[allow(dead_code)]
-#[path = "../../../src/os"]
+#[path = "../../../src/base/os"]
 mod os {
     pub mod float;
     pub mod module;

@@ -7,19 +7,21 @@ use super::{
 };
 use crate::{
     abi::*,
-    cells::{self, Request},
+    context::{self, registry, request_record},
     error::{Result, abi_enum, ensure, error},
     fallible::try_to_vec,
+    features::{
+        voxels::Area,
+        worlds::{
+            self, Coding, Content,
+            cells::{self, Request},
+        },
+    },
     ffi::{
         args::{self, Out},
         guard::{computing, on_context},
     },
     handle::{Handle, Kind},
-    runtime::{self, registry, request_record},
-    visuals::{
-        voxels::Area,
-        world::{self, Coding, Content},
-    },
 };
 
 const MAX_DATA_BYTES: usize = 1 << 30;
@@ -32,7 +34,7 @@ abi_enum!(Answer {
 
 unsafe fn add_props(
     content: &mut Content,
-    context: &runtime::Context,
+    context: &context::Context,
     props: &Props,
     cell_size: f32,
 ) -> Result<()> {
@@ -51,7 +53,7 @@ unsafe fn add_props(
 
 unsafe fn content(
     desc: &CellDesc,
-    context: &runtime::Context,
+    context: &context::Context,
     lod: u8,
     cell_size: f32,
 ) -> Result<Content> {
@@ -61,7 +63,7 @@ unsafe fn content(
     let picture = |image: *const Image, name: &str| {
         let take = || {
             let Image { width, height, .. } = args::desc(image, name)?;
-            world::check_samples((width, height)).and_then(|()| images::take(image, name))
+            worlds::check_samples((width, height)).and_then(|()| images::take(image, name))
         };
         (!image.is_null()).then(|| take().map_err(|error| error.about(name))).transpose()
     };
@@ -97,7 +99,7 @@ unsafe fn content(
 /// Runs `work` on a request that is still wanted, with its context, its world and the cells' size.
 unsafe fn if_wanted(
     request: *const CellRequest,
-    work: impl FnOnce(&runtime::Context, Handle, Request, f32) -> Result<bool>,
+    work: impl FnOnce(&context::Context, Handle, Request, f32) -> Result<bool>,
 ) -> Status {
     let Ok(given) = args::desc(request, "request") else {
         return computing(0, || args::desc(request, "request").map(drop));

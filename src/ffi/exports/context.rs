@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::surfaces::surface_shape;
 use crate::{
     abi::*,
+    context::{self, registry, snapshot::Settings},
     error::{Result, ensure, error, known_flags},
     ffi::{
         args::{self, Out},
@@ -13,9 +14,7 @@ use crate::{
     gpu,
     handle::{Handle, Kind},
     resources::{BackendKind, Capabilities, FormatSet, SurfaceShape},
-    runtime::{self, registry},
     shader::ClipDepth,
-    snapshot::Settings,
 };
 
 const MAX_QUEUED_FRAMES: u32 = 64;
@@ -112,7 +111,7 @@ pub unsafe extern "C" fn kakan_context_create(
     computing(0, || {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(context, "context")?);
         let (settings, surface) = read_desc(&desc)?;
-        out.write(Context { id: runtime::create(settings, surface)?.0 });
+        out.write(Context { id: context::create(settings, surface)?.0 });
         Ok(())
     })
 }

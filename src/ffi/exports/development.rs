@@ -5,13 +5,13 @@ use std::ffi::c_char;
 use super::context::read_desc;
 use crate::{
     abi::*,
+    context,
     error::{ensure, error},
     ffi::{
         args::{self, Out},
         guard::{computing, on_context},
     },
     handle::{Handle, Kind},
-    runtime,
 };
 
 /// Writes a snapshot of the whole context: its resources, what its surfaces and targets hold, its
@@ -22,7 +22,7 @@ use crate::{
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_save(context: Context, path: *const c_char) -> Status {
     computing(context.id, || {
-        let context = runtime::registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
+        let context = context::registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
         context.save(args::path(path, "path")?)
     })
 }
@@ -44,7 +44,7 @@ pub unsafe extern "C" fn kakan_context_load(
         let (settings, _) = read_desc(&args::desc_or_default(desc, "desc")?)?;
         let (out, window) = (Out::new(context, "context")?, settings.gpu.window);
         out.write(Context {
-            id: runtime::load(args::text(path, "path")?.as_ref(), settings, window)?.0,
+            id: context::load(args::text(path, "path")?.as_ref(), settings, window)?.0,
         });
         Ok(())
     })

@@ -2,13 +2,13 @@
 
 use crate::{
     abi::*,
+    context,
     error::ensure,
     ffi::{
         args::{self, Out},
         guard::{on_context, recording, rendering},
     },
     handle::{Handle, Kind},
-    runtime,
 };
 
 /// Creates a recorder. Give each thread that records its own.
@@ -60,7 +60,7 @@ pub unsafe extern "C" fn kakan_frame_submit(
     timeout_ms: u32,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let most = runtime::recorders::MAX_RECORDERS;
+        let most = context::recorders::MAX_RECORDERS;
         ensure!(
             count as usize <= most,
             Limit,
@@ -91,7 +91,7 @@ pub extern "C" fn kakan_frame_render(context: Context, timeout_ms: u32) -> Statu
 /// Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_repeat(context: Context) -> Status {
-    rendering(context, runtime::Context::repeat)
+    rendering(context, context::Context::repeat)
 }
 
 /// Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
@@ -99,5 +99,5 @@ pub extern "C" fn kakan_frame_repeat(context: Context) -> Status {
 /// Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_context_flush(context: Context) -> Status {
-    rendering(context, runtime::Context::flush)
+    rendering(context, context::Context::flush)
 }

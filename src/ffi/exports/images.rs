@@ -11,8 +11,10 @@ use crate::{
         guard::computing,
     },
     pixels::Grey,
-    resources::files::{ImageFile, Input, MAX_FILE_BYTES, Pictures},
-    resources::{Format, TextureKind, TextureShape},
+    resources::{
+        Format, TextureKind, TextureShape,
+        files::{ImageFile, Input, MAX_FILE_BYTES, Pictures},
+    },
 };
 
 pub(super) unsafe fn image_file(desc: &ImageFileDesc, known: u32) -> Result<ImageFile> {

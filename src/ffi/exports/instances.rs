@@ -7,7 +7,9 @@ use super::{
 use crate::{
     abi::*,
     bytes::Bytes,
+    context::snapshot::{Description, Edit},
     error::{Result, ensure},
+    features::instances::{InstanceData, InstanceShape},
     ffi::{
         args::{self, Out},
         guard::on_context,
@@ -15,8 +17,6 @@ use crate::{
     frame::WHITE,
     handle::{Handle, Kind},
     resources::buffer_bytes,
-    snapshot::{Description, Edit},
-    visuals::instances::{InstanceData, InstanceShape},
 };
 
 pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData> {

@@ -5,7 +5,7 @@ use crate::{
     error::known_flags,
     ffi::{args, guard::recording},
     handle::Handle,
-    visuals::lit,
+    shading::lit,
 };
 
 /// Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it

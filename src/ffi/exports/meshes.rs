@@ -5,6 +5,7 @@ use std::{ffi::c_void, sync::Arc};
 use super::resources::{create, destroy};
 use crate::{
     abi::*,
+    context::snapshot::Edit,
     error::{Result, ensure},
     fallible::try_to_vec,
     ffi::{
@@ -17,7 +18,6 @@ use crate::{
         self, AttributeFormat, IndexFormat, MeshData, MeshPart, Payload, Topology, VertexLayout,
         buffer_bytes,
     },
-    snapshot::Edit,
 };
 
 const MAX_ATTRIBUTES: u32 = 64;

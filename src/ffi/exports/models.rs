@@ -7,15 +7,15 @@ use glam::Mat4;
 use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
+    context::snapshot::{Description, Edit},
     error::{Result, error},
+    features::models::{FigureData, Stance},
     ffi::{
         args::{self, Out},
         guard::on_context,
         rigs,
     },
     handle::{Handle, Kind},
-    snapshot::{Description, Edit},
-    visuals::figure::{FigureData, Stance},
 };
 
 unsafe fn read_animation(animation: *const Animation) -> Result<Animation> {

@@ -4,12 +4,12 @@ use std::ffi::{CStr, c_char, c_void};
 
 use crate::{
     abi::*,
+    context::modules,
     ffi::{
         args::{self, Out},
         guard::{computing, plain},
     },
     handle::Handle,
-    runtime::modules,
 };
 
 /// Loads a private copy of a library, so that the original can be rebuilt.

@@ -16,7 +16,7 @@ use crate::{
 };
 #[cfg(feature = "timeline")]
 use crate::{
-    runtime::timelines::{self, pose_record},
+    context::timelines::{self, pose_record},
     timeline::{self, Change, Look, Plan, Pose},
 };
 

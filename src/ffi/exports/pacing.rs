@@ -5,6 +5,7 @@ use std::ffi::c_char;
 use super::resources::VISUALS;
 use crate::{
     abi::*,
+    context::{self, snapshot::Pacing},
     error::{Result, ensure, known_bool, known_flags},
     ffi::{
         args::{self, Out},
@@ -13,8 +14,6 @@ use crate::{
     handle::{Handle, Kind},
     os::clock,
     pacing::Settings,
-    runtime,
-    snapshot::Pacing,
 };
 
 const MAX_THREADS: u32 = 64;
@@ -91,7 +90,7 @@ pub unsafe extern "C" fn kakan_pacing_configure(
 /// those of `kakan_frame_render`.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_turn(context: Context) -> Status {
-    rendering(context, runtime::Context::turn)
+    rendering(context, context::Context::turn)
 }
 
 /// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`

@@ -5,11 +5,11 @@ use glam::Vec4;
 use super::uniforms::texture_use;
 use crate::{
     abi::*,
+    context::recorders,
+    features::text,
     ffi::{args, guard::computing},
     handle::Handle,
     resources::{Names, Standard},
-    runtime::recorders,
-    visuals::text,
 };
 
 /// Adds a job that fills a rectangle, blended by its alpha on top of what the target has so far. Of

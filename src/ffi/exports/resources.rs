@@ -2,12 +2,14 @@
 
 use crate::{
     abi::*,
+    context::{
+        self, State,
+        snapshot::{Description, Origin},
+    },
     error::{Error, Result},
     ffi::{args::Out, guard::on_context},
     handle::{Handle, Kind},
     resources::Payload,
-    runtime::{self, State},
-    snapshot::{Description, Origin},
 };
 
 pub(super) const VISUALS: &[Kind] = &[
@@ -27,7 +29,7 @@ pub(super) const VISUALS: &[Kind] = &[
 
 /// Checks the payload, whose own errors come first, and queues it.
 pub(super) fn create(
-    context: &runtime::Context,
+    context: &context::Context,
     kind: Kind,
     label: &str,
     payload: Result<Payload>,

@@ -5,6 +5,7 @@ use std::ffi::c_char;
 use super::resources::{create, destroy, unborn};
 use crate::{
     abi::*,
+    context::snapshot::{Edit, Origin},
     error::{Result, ensure},
     ffi::{
         args::{self, Out},
@@ -14,7 +15,6 @@ use crate::{
     os::heap,
     resources::{Payload, Variable},
     shader::{Input, MAX_SOURCE_BYTES, Recipe, Source},
-    snapshot::{Edit, Origin},
 };
 
 const MAX_NAMED_TEXTS: u32 = 4096;

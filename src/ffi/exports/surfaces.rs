@@ -3,6 +3,7 @@
 use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
+    context::snapshot::Description,
     error::{Result, ensure, error, known_flags},
     ffi::{
         args::{self, Out},
@@ -11,7 +12,6 @@ use crate::{
     handle::{Handle, Kind},
     os::window::Window,
     resources::{Payload, SurfaceShape, Vsync},
-    snapshot::Description,
 };
 
 /// With its label.

@@ -3,6 +3,7 @@
 use super::resources::unborn;
 use crate::{
     abi::*,
+    context::snapshot,
     error::{Result, error, known_flags},
     ffi::{
         args::{self, Out},
@@ -10,7 +11,6 @@ use crate::{
     },
     handle::{Handle, Kind},
     os::{callback::Callback, float},
-    snapshot,
 };
 
 /// `words` are the host's floating-point words.

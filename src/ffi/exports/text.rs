@@ -4,15 +4,15 @@ use glam::Vec4;
 
 use crate::{
     abi::*,
+    context::recorders,
     error::ensure,
+    features::text::{self, Pen},
     ffi::{
         args::{self, Out},
         guard::{computing, plain},
     },
     handle::Handle,
     resources::{Names, Standard},
-    runtime::recorders,
-    visuals::text::{self, Pen},
 };
 
 const MAX_TEXT_SCALE: u32 = 256;

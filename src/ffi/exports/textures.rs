@@ -8,6 +8,7 @@ use super::{
 };
 use crate::{
     abi::*,
+    context::snapshot::Origin,
     error::{Result, ensure, known_flags},
     fallible::try_to_vec,
     ffi::{
@@ -17,7 +18,6 @@ use crate::{
     handle::{Handle, Kind},
     pixels::full_mips,
     resources::{Format, Level, Native, Payload, Rows, TextureShape},
-    snapshot::Origin,
 };
 
 unsafe fn pack(

@@ -3,17 +3,18 @@
 use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
-    assets::MAX_FILE_BYTES,
     error::{Result, ensure},
+    features::tiles::{
+        AtlasDesc, KindDesc, Map, Style, StyleDesc,
+        grid::{Grid, Tile, blob, check_size, flips},
+    },
     ffi::{
         args::{self, Out},
         guard::{on_context, plain},
     },
     handle::{Handle, Kind},
-    os::file,
+    os::file::{self, MAX_BYTES},
     resources::{check_area, whole},
-    tiles::{Grid, Tile, blob, check_size, flips},
-    visuals::tilemap::{AtlasDesc, KindDesc, Map, Style, StyleDesc},
 };
 
 /// Replaces the contents of `list`, in the memory that it has.
@@ -111,7 +112,7 @@ unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
     let path = args::optional_text(desc.path, "path")?;
     args::path_or_data(desc.path, desc.data)?;
     if let Some(path) = path {
-        return Map::import(&file::read(path.as_ref(), MAX_FILE_BYTES)?, layer, false, style);
+        return Map::import(&file::read(path.as_ref(), MAX_BYTES)?, layer, false, style);
     }
     Map::import(args::bytes(desc.data, desc.data_size, "data")?, layer, false, style)
 }

@@ -6,6 +6,7 @@ use std::ffi::c_void;
 
 use crate::{
     abi::*,
+    context::recorders,
     error::ensure,
     ffi::{
         args::{self, Out},
@@ -14,10 +15,9 @@ use crate::{
     frame,
     handle::Handle,
     os::{callback::Callback, float},
-    runtime::recorders,
 };
 #[cfg(feature = "timeline")]
-use crate::{runtime::timelines, timeline};
+use crate::{context::timelines, timeline};
 
 const DEFAULT_CELL_SIZE: f32 = 32.0;
 

@@ -4,12 +4,12 @@ use super::resources::{destroy, unborn};
 use crate::{
     abi::*,
     error::{Result, ensure},
+    features::voxels::{Area, Volume},
     ffi::{
         args::{self, Out},
         guard::on_context,
     },
     handle::{Handle, Kind},
-    visuals::voxels::{Area, Volume},
 };
 
 pub(super) unsafe fn new_volume(desc: &VoxelsDesc) -> Result<Volume> {

@@ -3,19 +3,19 @@
 use super::{resources::unborn, tiles::read_style};
 use crate::{
     abi::*,
-    cells::{self, Observer, Rules, Space},
+    context::snapshot::{CellSource, Loader},
     error::{Result, ensure, error},
+    features::worlds::{
+        self, Coding, Layer, Look,
+        cells::{self, Observer, Rules, Space},
+        folder::{Folder, MAX_LOADER_THREADS, SavedLoader},
+    },
     ffi::{
         args::{self, Out},
         guard::on_context,
     },
     handle::{Handle, Kind},
     os::{callback::Callback, float},
-    snapshot::{CellSource, Loader},
-    visuals::world::{
-        self, Coding, Layer, Look,
-        folder::{Folder, MAX_LOADER_THREADS, SavedLoader},
-    },
 };
 
 unsafe fn read_rules(residency: *const Residency) -> Result<Rules> {
@@ -111,14 +111,14 @@ unsafe fn rebased(space: Space, place: *const Place, name: &str) -> Result<cells
     Ok(space.rebase(args::plain_or_default(place).into()).map_err(|error| error.about(name))?.0)
 }
 
-fn origin(world: &world::World, observer: u32) -> Result<cells::Place> {
+fn origin(world: &worlds::World, observer: u32) -> Result<cells::Place> {
     let found = world.residency.observer(observer as usize).filter(|_| observer < MAX_OBSERVERS);
     Ok(found.ok_or_else(|| error!(InvalidValue, "it has no observer {observer}"))?.place)
 }
 
 pub(super) fn reading<T: crate::ffi::guard::Outcome>(
     world: World,
-    read: impl FnOnce(&world::World) -> Result<T>,
+    read: impl FnOnce(&worlds::World) -> Result<T>,
 ) -> Status {
     on_context(world.id, &[Kind::World], |context| {
         context.with_world(Handle(world.id), |world, _| read(world))
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn kakan_world_create(
             let residency =
                 cells::Residency::new(space, space.check().and(read_rules(desc.residency))?);
             let (look, loader) = (read_look(desc.look)?, read_loader(desc.loader, words)?);
-            let world = context.create_world(&label, world::World::new(residency, look))?;
+            let world = context.create_world(&label, worlds::World::new(residency, look))?;
             context
                 .set_loader(world, loader)
                 .inspect_err(|_| _ = context.destroy_world(world))

@@ -13,8 +13,7 @@ use crate::{
     error::{Result, ensure, error},
     fallible::try_to_vec,
     handle::{Handle, Kind, MAX_INDICES},
-    os::heap,
-    os::heap::try_gather,
+    os::heap::{self, try_gather},
 };
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB.

@@ -6,9 +6,9 @@ use super::{Job, Recorder};
 use crate::{
     abi,
     error::Result,
+    features::tiles::grid::Frustum,
     frame::{State, Terms, recording::*},
     handle::{Handle, Kind},
-    tiles::Frustum,
 };
 
 impl Recorder {

@@ -73,7 +73,7 @@ pub fn check() -> Result<()> {
 }
 
 pub fn write_layout_tables(folder: &Path) -> Result<()> {
-    let tables = layout::tables(&read_api()?, &root().join("src/abi/mod.rs"));
+    let tables = layout::tables(&read_api()?, &root().join("src/base/abi/mod.rs"));
     tables
         .into_iter()
         .try_for_each(|(name, text)| write_if_changed(&folder.join(name), text.as_bytes()))

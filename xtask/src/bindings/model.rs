@@ -198,7 +198,7 @@ fn param(param: &syn::FnArg) -> Result<Field> {
 impl Api {
     pub fn read(root: &Path) -> Result<Self> {
         let mut api = Self::default();
-        for (folder, modules) in [("src/abi", &ABI[..]), ("src/ffi/exports", &EXPORTS[..])] {
+        for (folder, modules) in [("src/base/abi", &ABI[..]), ("src/ffi/exports", &EXPORTS[..])] {
             for entry in fs::read_dir(root.join(folder))? {
                 let path = entry?.path();
                 let is_listed =

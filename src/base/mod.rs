@@ -1,0 +1,15 @@
+//! What everything else is built on: the API's records, errors, handles, the OS, pixels and image files.
+
+#[allow(dead_code, reason = "some constants are only for hosts")]
+pub mod abi;
+pub mod bytes;
+pub mod error;
+pub mod fallible;
+pub mod handle;
+#[cfg(feature = "images")]
+pub mod image;
+pub mod os;
+pub mod peak;
+pub mod pixels;
+pub mod png_writer;
+pub mod text_file;

@@ -1,0 +1,70 @@
+//! The debug checks that are kakan's own rather than the driver's.
+
+use std::fmt::Display;
+
+use super::{Context, Event, host::Front};
+use crate::{
+    abi,
+    error::{Error, Notice, Result, ensure, error},
+    handle::{Handle, Labelled},
+    os::thread::ThreadId,
+};
+
+/// More leaks than this are counted, but not named.
+const MAX_NAMED_LEAKS: usize = 100;
+/// Recording on one thread and submitting on another makes two, and a move to a third makes three.
+const MAX_HANDOVERS: u32 = 3;
+
+impl Context {
+    /// It is said once: a mistake of this kind is made in every frame.
+    fn warn_of_thread(&self, front: &mut Front, error: impl FnOnce() -> Error) {
+        if self.debug && !std::mem::replace(&mut front.has_warned_of_thread, true) {
+            self.events.push(Notice::Warning(error()).into());
+        }
+    }
+
+    /// For a call that is the render thread's. Another thread's is carried out all the same.
+    pub fn check_thread(&self, call: impl Display) -> Result<()> {
+        let mut front = self.front()?;
+        if front.has_rendered && front.render_thread != ThreadId::current() {
+            self.warn_of_thread(&mut front, || {
+                error!(WrongThread, "{call} was made on another thread than the render thread")
+            });
+        }
+        Ok(())
+    }
+
+    pub fn check_handovers(&self, front: &mut Front, recorder: Handle, count: u32) {
+        if count > MAX_HANDOVERS {
+            self.warn_of_thread(front, || {
+                error!(WrongThread, "{recorder} changed threads {count} times in one frame; give each thread its own")
+            });
+        }
+    }
+
+    pub fn report_leaks(&self, front: &Front) {
+        let mut leaks = front.catalog.pool.iter().filter(|(handle, entry)| {
+            *handle != front.catalog.first_surface && entry.owner.is_null()
+        });
+        for (handle, entry) in leaks.by_ref().take(MAX_NAMED_LEAKS) {
+            let leak = error!(Leak, "{} was never destroyed", Labelled(handle, &entry.label));
+            self.events.push(Event::failure(abi::EVENT_WARNING, handle, &leak));
+        }
+        if let more @ 1.. = leaks.count() {
+            self.events.push(
+                Notice::Warning(error!(Leak, "{more} more resources were never destroyed")).into(),
+            );
+        }
+    }
+
+    /// Makes a later call into the backend fail, or with `None` takes that back.
+    pub fn inject_fault(&self, fault: Option<(u32, Error)>) -> Result<()> {
+        ensure!(
+            self.debug,
+            Unsupported,
+            "a fault needs a context created with KAKAN_CONTEXT_DEBUG"
+        );
+        self.fault.set(fault);
+        Ok(())
+    }
+}

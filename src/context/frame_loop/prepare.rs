@@ -1,0 +1,114 @@
+//! A frame's prepare work, and the choice of what to skip.
+
+use std::sync::Arc;
+
+use super::{
+    Pacer,
+    workers::{Item, Work},
+};
+use crate::{
+    abi,
+    context::{Context, registry, render::device_state::Stage},
+    error::Result,
+    frame::Frame,
+    handle::{Handle, Kind},
+    os::clock,
+    pacing::{Candidate, Measured},
+};
+
+impl Context {
+    /// Gives the workers what a frame has to do, and says whether there is any.
+    pub fn gather(
+        &self,
+        pacer: &mut Pacer,
+        frame: &Frame,
+        stage: Option<&Stage>,
+        may_skip: bool,
+    ) -> Result<bool> {
+        let front = self.front()?;
+        let (mut board, quality) = (pacer.workers.board(), front.mailbox.quality);
+        board.reserve(frame.choices.prepare.len())?;
+        for (index, candidate) in frame.choices.prepare.iter().enumerate() {
+            let work = match frame.tasks.get(index) {
+                Some(job) => {
+                    let (task, struct_size) =
+                        (abi::Task { id: job.task.0 }, size_of::<abi::TaskCall>() as u32);
+                    let call = abi::TaskCall {
+                        struct_size,
+                        quality,
+                        task,
+                        ticket: job.terms.ticket,
+                        value: job.value,
+                    };
+                    front
+                        .tasks
+                        .is_for_any_thread(job.task)
+                        .map(|is_free| (Work::Task(call), is_free))
+                }
+                None => stage
+                    .and_then(|stage| stage.chore(Handle(candidate.visual)))
+                    .map(|chore| (Work::Chore(chore), true)),
+            };
+            if let Some((work, is_for_any_thread)) = work {
+                let may_skip =
+                    may_skip && !matches!(&work, Work::Chore(chore) if chore.is_needed());
+                let candidate = Candidate {
+                    patience: if may_skip { candidate.patience } else { 0 },
+                    ..*candidate
+                };
+                board.add(
+                    Item { visual: Handle(candidate.visual), work, is_for_any_thread },
+                    candidate,
+                );
+            }
+        }
+        Ok(!board.is_empty())
+    }
+
+    /// Runs what was gathered. Gives when the mandatory part had ended.
+    pub fn work_off(&self, pacer: &mut Pacer) -> Result<f64> {
+        let context: Arc<Self> = registry::find(self.handle, &[Kind::Context])
+            .inspect_err(|_| pacer.workers.board().clear())?;
+        let (threads, Pacer { workers, balancer, skipper, trace, .. }) =
+            (self.front()?.mailbox.pacing.threads, pacer);
+        workers.run(&context, threads, None);
+        let mandatory_end = clock::seconds();
+        workers.run(
+            &context,
+            threads,
+            Some((skipper, mandatory_end + balancer.prepare_time(mandatory_end))),
+        );
+        let mut board = workers.board();
+        if let Some(trace) = trace {
+            let front = self.front()?;
+            board.spans.iter().for_each(|span| {
+                trace.prepared(
+                    span,
+                    front.catalog.pool.get(span.visual).map_or("", |entry| &entry.label),
+                )
+            });
+        }
+        board.clear();
+        Ok(mandatory_end)
+    }
+
+    /// For the frame that is held. With `measured` it may skip, and notes the times.
+    pub fn prepare_frame(&self, pacer: &mut Pacer, measured: Option<&mut Measured>) -> Result<f64> {
+        let has_work = {
+            let renderer = self.renderer()?;
+            let gather = |frame: &Frame| {
+                self.gather(pacer, frame, renderer.stage.as_ref(), measured.is_some())
+            };
+            renderer.held.as_ref().map_or(Ok(false), gather)?
+        };
+        let mandatory_end = if has_work { self.work_off(pacer)? } else { clock::seconds() };
+        let Some(measured) = measured else { return Ok(mandatory_end) };
+        (measured.mandatory_end, measured.optional_end) = (mandatory_end, clock::seconds());
+        if let Some(Frame { choices, is_scalable, .. }) = &mut self.renderer()?.held {
+            let budget = pacer.balancer.draw_budget(measured.optional_end);
+            choices.is_drawn.extend(pacer.skipper.choose_draws(&choices.draws, budget));
+            measured.has_scaled_targets = *is_scalable;
+        }
+        Ok(mandatory_end)
+    }
+}

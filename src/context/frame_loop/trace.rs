@@ -1,0 +1,196 @@
+//! A file of the frames' times, in the JSON of Chrome's traces, which Perfetto opens. It may lack
+//! its last bracket, so one that a crash cut short opens too.
+//!
+//! While an older file is at the trace's path, the trace is written beside it under a name that a user
+//! can find after a crash, and is renamed when it ends.
+
+use std::{
+    fmt::Arguments,
+    fs::{self, File},
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use super::workers::Span;
+use crate::{
+    abi::{self, Timing},
+    context::Context,
+    error::Result,
+    os::{clock::to_nanoseconds, file},
+};
+
+/// Workers follow the render thread.
+const LOGIC: usize = 1;
+const GPU: usize = 2;
+const RENDER: usize = 3;
+
+/// Added to the name of a trace that will replace another file.
+const PARTIAL: &str = "kakan-partial";
+/// Enough for the events of most frames, so that the file grows by whole events.
+const BUFFER_BYTES: usize = 1 << 18;
+
+pub struct Trace {
+    /// Of the file that is being written.
+    path: PathBuf,
+    /// Or the first error, which the trace's end reports.
+    file: io::Result<BufWriter<File>>,
+}
+
+/// Gives the file to write a trace for `path` into, and that file's own path.
+fn create(path: &Path) -> io::Result<(File, PathBuf)> {
+    match file::replaceable(path)? {
+        Some(old) if old.exists() => {
+            let partial = old.with_added_extension(PARTIAL);
+            Ok((file::create_replacement(&partial, &old)?, partial))
+        }
+        _ => Ok((File::create(path)?, path.into())),
+    }
+}
+
+impl Trace {
+    fn new(path: PathBuf) -> Result<Self> {
+        let (file, path) = create(&path).map_err(|cause| file::write_failure(&path, cause))?;
+        let mut trace = Self { path, file: Ok(BufWriter::with_capacity(BUFFER_BYTES, file)) };
+        trace.write(format_args!(
+            r#"[{{"ph":"M","pid":1,"name":"process_name","args":{{"name":"kakan"}}}}"#
+        ));
+        for (thread, name) in [(LOGIC, "logic"), (GPU, "GPU"), (RENDER, "render")] {
+            trace.event(format_args!(
+                r#""ph":"M","tid":{thread},"name":"thread_name","args":{{"name":"{name}"}}"#
+            ));
+        }
+        trace.flush();
+        let destination = trace.destination();
+        let file = trace.file.map_err(|cause| file::write_failure(&destination, cause))?;
+        Ok(Self { path: trace.path, file: Ok(file) })
+    }
+
+    fn is_partial(&self) -> bool {
+        self.path.extension().is_some_and(|ending| ending == PARTIAL)
+    }
+
+    /// Where the trace is once it has ended.
+    fn destination(&self) -> PathBuf {
+        if self.is_partial() { self.path.with_extension("") } else { self.path.clone() }
+    }
+
+    /// Gives what [`Trace::resume`] needs, in the next build.
+    pub fn hand_over(&mut self) -> PathBuf {
+        self.flush();
+        self.path.clone()
+    }
+
+    /// A partial file is gone if writing it has failed, and the trace's end then reports that.
+    pub fn resume(path: PathBuf) -> Result<Self> {
+        let file = File::options().append(true).open(&path);
+        Ok(Self { path, file: file.map(|file| BufWriter::with_capacity(BUFFER_BYTES, file)) })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.write(format_args!("\n]\n"));
+        self.flush();
+        let destination = self.destination();
+        if self.is_partial() {
+            self.attempt(|file| file.get_ref().sync_all());
+        }
+        let failure = |cause| file::write_failure(&destination, cause);
+        drop(self.file.map_err(failure)?);
+        if self.path != destination {
+            fs::rename(&self.path, &destination).map_err(failure)?;
+        }
+        Ok(())
+    }
+
+    /// After a failure nothing more is written, and a partial file is deleted.
+    fn attempt(&mut self, work: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+        if let Ok(file) = &mut self.file
+            && let Err(cause) = work(file)
+        {
+            self.file = Err(cause);
+            if self.is_partial() {
+                _ = fs::remove_file(&self.path);
+            }
+        }
+    }
+
+    fn write(&mut self, text: Arguments<'_>) {
+        self.attempt(|file| file.write_fmt(text));
+    }
+
+    fn flush(&mut self) {
+        self.attempt(BufWriter::flush);
+    }
+
+    fn event(&mut self, fields: Arguments<'_>) {
+        self.write(format_args!(",\n{{\"pid\":1,{fields}}}"));
+    }
+
+    fn slice(&mut self, thread: usize, name: &str, [start, end]: [u64; 2], args: Arguments<'_>) {
+        if 0 < start && start < end {
+            let (name, time, length) =
+                (serde_json::Value::from(name), start as f64 / 1e3, (end - start) as f64 / 1e3);
+            self.event(format_args!(r#""ph":"X","tid":{thread},"name":{name},"ts":{time},"dur":{length},"args":{{{args}}}"#));
+        }
+    }
+
+    pub fn prepared(&mut self, span: &Span, label: &str) {
+        let name = if label.is_empty() { &span.visual.to_string() } else { label };
+        self.slice(RENDER + span.thread, name, span.times.map(to_nanoseconds), format_args!(""));
+    }
+
+    pub fn errand(&mut self, times: [f64; 2], ticket: u64) {
+        self.slice(
+            RENDER,
+            "deferred",
+            times.map(to_nanoseconds),
+            format_args!(r#""ticket":"{ticket}""#),
+        );
+    }
+
+    pub fn frame(&mut self, timing: &Timing) {
+        let Timing {
+            kind,
+            number,
+            missed,
+            skipped_jobs,
+            quality,
+            scale,
+            execute_start_time: start,
+            execute_end_time: end,
+            shown_time,
+            ..
+        } = *timing;
+        let name = match kind {
+            abi::SHOWN_REPLAY => "replay",
+            abi::SHOWN_BLUE_SCREEN => "blue screen",
+            _ => "execute",
+        };
+        let logic =
+            if kind == abi::SHOWN_FRAME { [timing.wake_time, timing.arrival_time] } else { [0; 2] };
+        for (thread, name, times) in [
+            (LOGIC, "logic", logic),
+            (RENDER, "prepare", [timing.arrival_time, timing.prepare_end_time]),
+            (RENDER, name, [start, end]),
+            (RENDER, "wait for the frame", [end, shown_time]),
+            (GPU, "draw", [start, start + timing.gpu_duration]),
+        ] {
+            self.slice(thread, name, times, format_args!(r#""frame":{number}"#));
+        }
+        let time = shown_time as f64 / 1e3;
+        self.event(format_args!(
+            r#""ph":"C","name":"frame","ts":{time},"args":{{"quality":{quality},"scale":{scale},"skipped_jobs":{skipped_jobs},"missed":{missed}}}"#
+        ));
+        // The frames just before a crash are the ones that matter most.
+        self.flush();
+    }
+}
+
+impl Context {
+    /// Ends the one that is being written, and starts another if there is a path.
+    pub fn trace(&self, path: Option<PathBuf>) -> Result<()> {
+        let mut pacer = self.pacer()?;
+        let ended = pacer.trace.take().map_or(Ok(()), Trace::finish);
+        pacer.trace = path.map(Trace::new).transpose()?;
+        ended
+    }
+}

@@ -1,0 +1,314 @@
+//! The resources as the host's threads see them: current at once, before the render thread is.
+
+use std::sync::Arc;
+
+use crate::{
+    context::{
+        built_in::BuiltIns,
+        snapshot::{Description, Edit},
+    },
+    error::{Error, Result, ensure, error},
+    features::{instances::InstanceShape, models, tiles::EditableMap},
+    frame::Lookup,
+    handle::{Handle, Kind, Labelled, Pool},
+    os::heap,
+    resources::{
+        MeshShape, Payload, SurfaceShape, TextureShape, Variable,
+        files::{ImageFile, Pictures},
+    },
+};
+
+pub const PATIENCE: u32 = 8;
+
+#[derive(Clone)]
+pub enum State {
+    Pending,
+    Ready,
+    Failed(Error),
+}
+
+/// What later calls are checked against.
+pub enum Body {
+    Texture(TextureShape),
+    Surface(SurfaceShape),
+    Tilemap(Box<EditableMap>),
+    Shader(Vec<Variable>),
+    Mesh(MeshShape),
+    Instances(InstanceShape),
+    /// A texture with no pixels yet, and its file until the outcome of loading that is queued.
+    Loading(Option<ImageFile>),
+    Readback(Option<Pictures>),
+    Model(Arc<models::Model>),
+    /// With its model.
+    Figure(Handle),
+    /// A world, a task or voxels, which the front keeps elsewhere.
+    Apart,
+}
+
+impl Body {
+    /// The mesh or the model that it is of.
+    pub fn base(&self) -> Option<Handle> {
+        match self {
+            Self::Instances(shape) => Some(shape.mesh),
+            Self::Figure(model) => Some(*model),
+            _ => None,
+        }
+    }
+}
+
+pub struct Entry {
+    pub label: String,
+    pub state: State,
+    pub body: Body,
+    /// The number of the latest frame that uses it.
+    pub last_frame: u64,
+    /// The world or surface that it is a piece of, if it is.
+    pub owner: Handle,
+    /// The size of its cup.
+    pub patience: u32,
+    /// Whether the host destroys something of its own with it.
+    pub is_hosts: bool,
+}
+
+pub struct Catalog {
+    pub pool: Pool<Entry>,
+    pub first_surface: Handle,
+}
+
+impl Entry {
+    pub fn new(label: &str, description: &Description) -> Self {
+        let body = match description {
+            Description::Plain(
+                Payload::Texture { shape, .. } | Payload::Borrowed { shape, .. },
+            ) => Body::Texture(*shape),
+            Description::Plain(Payload::Surface(shape)) => Body::Surface(*shape),
+            Description::Plain(Payload::Mesh(data)) => Body::Mesh(data.shape()),
+            Description::Plain(Payload::Shader(_)) => Body::Shader(Vec::new()),
+            Description::Loading(file) => Body::Loading(file.clone()),
+            Description::Unloaded(_) => Body::Loading(None),
+            Description::Reading { .. } => Body::Readback(None),
+            Description::Readback(picture) => Body::Readback(Some(picture.clone())),
+            Description::Instances(data) => Body::Instances(data.shape),
+            Description::Tilemap(map) => Body::Tilemap(Box::new(map.clone().into())),
+            Description::Model(model) => Body::Model(model.clone()),
+            Description::Figure(figure) => Body::Figure(figure.model),
+            Description::World
+            | Description::Task
+            | Description::Voxels
+            | Description::Chunk(_) => Body::Apart,
+        };
+        Self {
+            label: label.into(),
+            state: State::Pending,
+            body,
+            last_frame: 0,
+            owner: Handle::NULL,
+            patience: PATIENCE,
+            is_hosts: description.is_hosts(),
+        }
+    }
+
+    fn why_not_ready(&self, name: Labelled<'_>) -> Error {
+        match &self.state {
+            State::Failed(cause) => error!(ResourceFailed, "{name} failed: {cause}"),
+            State::Pending | State::Ready => error!(Busy, "{name} is not ready yet"),
+        }
+    }
+}
+
+impl Catalog {
+    pub fn add(&mut self, label: &str, description: &Description) -> Result<Handle> {
+        heap::check_room()?;
+        let kind = description.kind();
+        let handle = self.pool.insert(kind, Entry::new(label, description))?;
+        if kind == Kind::Surface && self.first_surface.is_null() {
+            self.first_surface = handle;
+        }
+        Ok(handle)
+    }
+
+    pub fn failed(&self) -> Vec<Handle> {
+        let failed = self.pool.iter().filter(|(_, entry)| matches!(entry.state, State::Failed(_)));
+        failed.map(|(handle, _)| handle).collect()
+    }
+
+    pub fn tilemaps(&self) -> impl Iterator<Item = (Handle, &EditableMap)> + Clone {
+        self.pool.iter().filter_map(|(handle, entry)| match &entry.body {
+            Body::Tilemap(map) => Some((handle, &**map)),
+            _ => None,
+        })
+    }
+
+    pub fn name(&self, handle: Handle) -> Result<Labelled<'_>> {
+        Ok(Labelled(handle, &self.pool.get(handle)?.label))
+    }
+
+    fn entry(&mut self, handle: Handle, kind: Kind) -> Result<(&mut Body, Labelled<'_>)> {
+        let Entry { body, label, .. } = self.pool.get_mut(handle.expect(&[kind])?)?;
+        Ok((body, Labelled(handle, label)))
+    }
+
+    pub fn texture(&mut self, handle: Handle) -> Result<(TextureShape, Labelled<'_>)> {
+        let entry = self.pool.get(handle.expect(&[Kind::Texture])?)?;
+        let name = Labelled(handle, &entry.label);
+        match &entry.body {
+            Body::Texture(shape) => Ok((*shape, name)),
+            _ => Err(entry.why_not_ready(name)),
+        }
+    }
+
+    pub fn variables(&self, shader: Handle) -> Result<&[Variable]> {
+        let entry = self.pool.get(shader)?;
+        match (&entry.body, &entry.state) {
+            (Body::Shader(variables), State::Ready) => Ok(variables),
+            _ => Err(entry.why_not_ready(Labelled(shader, &entry.label))),
+        }
+    }
+
+    pub fn mesh(&mut self, handle: Handle) -> Result<(&mut MeshShape, Labelled<'_>)> {
+        match self.entry(handle, Kind::Mesh)? {
+            (Body::Mesh(shape), name) => Ok((shape, name)),
+            _ => Err(handle.stale()),
+        }
+    }
+
+    pub fn instances(&mut self, handle: Handle) -> Result<(InstanceShape, Labelled<'_>)> {
+        match self.entry(handle, Kind::Instances)? {
+            (Body::Instances(shape), name) => Ok((*shape, name)),
+            _ => Err(handle.stale()),
+        }
+    }
+
+    /// A model, or that of a figure.
+    pub fn model_of(&self, handle: Handle) -> Result<&Arc<models::Model>> {
+        match &self.pool.get(handle)?.body {
+            Body::Model(model) => Ok(model),
+            Body::Figure(model) => model
+                .expect(&[Kind::Model])
+                .and_then(|model| self.model_of(model))
+                .map_err(|error| error.about(format_args!("the model of {handle}"))),
+            _ => Err(handle.stale()),
+        }
+    }
+
+    /// Checks an edit that is about to be queued, and takes note of what it changes.
+    pub fn admit_edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
+        match edit {
+            Edit::Texture { level, area, pixels } => {
+                let (shape, name) = self.texture(handle)?;
+                let (size, length) = (
+                    pixels.len(),
+                    shape.check_write(*level, *area).map_err(|error| error.about(name))?,
+                );
+                ensure!(
+                    size == length && size > 0,
+                    InvalidValue,
+                    "{name}: {size} bytes are not the area's pixels"
+                );
+            }
+            Edit::Image(_) | Edit::Failure(_) => {
+                let (body, name) = self.entry(handle, Kind::Texture)?;
+                ensure!(
+                    matches!(body, Body::Loading(_)),
+                    InvalidValue,
+                    "{name} is not being loaded"
+                );
+                if let Edit::Image(pictures) = edit {
+                    pictures.check()?;
+                    ensure!(
+                        !pictures.shape.is_target,
+                        InvalidValue,
+                        "{name} is loaded as a target"
+                    );
+                }
+                *body = Body::Loading(None);
+            }
+            Edit::Mesh(data) => {
+                let (shape, name) = self.mesh(handle)?;
+                *shape = data.check().map(|()| data.shape()).map_err(|error| error.about(name))?;
+            }
+            Edit::MeshPart { part, offset, bytes } => {
+                let (shape, name) = self.mesh(handle)?;
+                shape.check_write(*part, *offset, bytes).map_err(|error| error.about(name))?;
+            }
+            Edit::Instances { first, bytes } => {
+                let (shape, name) = self.instances(handle)?;
+                shape.check_write(*first, bytes).map_err(|error| error.about(name))?;
+            }
+            Edit::Surface { size, vsync } => {
+                let (shape, _) = self.surface(handle)?;
+                (shape.size, shape.vsync) = (*size, *vsync);
+            }
+            Edit::Shader { source, .. } => self.entry(handle, Kind::Shader).and(source.check())?,
+            Edit::Tilemap(changes) => self.tilemap(handle)?.0.restore(changes, true)?,
+            Edit::Chunk(chunk) => self.entry(handle, Kind::Chunk).and(chunk.check())?,
+            Edit::Stance(stance) => {
+                stance.check(&self.model_of(handle.expect(&[Kind::Figure])?)?.rig)?
+            }
+        }
+        Ok(())
+    }
+
+    pub fn surface(&mut self, handle: Handle) -> Result<(&mut SurfaceShape, Labelled<'_>)> {
+        match self.entry(handle, Kind::Surface)? {
+            (Body::Surface(shape), name) => Ok((shape, name)),
+            _ => Err(handle.stale()),
+        }
+    }
+
+    pub fn tilemap(&mut self, handle: Handle) -> Result<(&mut EditableMap, Labelled<'_>)> {
+        match self.entry(handle, Kind::Tilemap)? {
+            (Body::Tilemap(map), name) => Ok((map, name)),
+            _ => Err(handle.stale()),
+        }
+    }
+}
+
+/// The catalog, as one frame's check sees it.
+pub struct Claims<'a, F> {
+    pub catalog: &'a mut Catalog,
+    pub frame: u64,
+    pub check_name: F,
+    pub built_ins: BuiltIns,
+}
+
+impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
+    fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()> {
+        if let Some(BuiltIns(bit)) = BuiltIns::of(handle.expect(kinds)?) {
+            self.built_ins.0 |= bit;
+            return Ok(());
+        }
+        let entry = self.catalog.pool.get_mut(handle)?;
+        entry.last_frame = self.frame;
+        match entry.body {
+            Body::Instances(shape) => self
+                .claim(shape.mesh, &[Kind::Mesh])
+                .map_err(|error| error.about(format_args!("the mesh of {handle}"))),
+            Body::Figure(model) => self
+                .claim(model, &[Kind::Model])
+                .map_err(|error| error.about(format_args!("the model of {handle}"))),
+            _ => Ok(()),
+        }
+    }
+
+    fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)> {
+        self.claim(handle, &[Kind::Texture])?;
+        if BuiltIns::of(handle).is_some() {
+            return Ok((None, Labelled(handle, "")));
+        }
+        let (body, name) = self.catalog.entry(handle, Kind::Texture)?;
+        Ok((if let Body::Texture(shape) = body { Some(*shape) } else { None }, name))
+    }
+
+    fn check_name(&self, name: Handle) -> Result<()> {
+        (self.check_name)(name)
+    }
+
+    fn patience(&self, visual: Handle) -> u32 {
+        self.catalog.pool.get(visual).map_or(0, |entry| entry.patience)
+    }
+
+    fn first_surface(&self) -> Handle {
+        self.catalog.first_surface
+    }
+}

@@ -1,0 +1,93 @@
+//! Where the render thread leaves a wake-up for the logic thread.
+
+use std::time::Duration;
+
+use crate::{
+    abi,
+    context::{Context, snapshot::Pacing, submit::LONGEST_WAIT},
+    error::{Result, ensure},
+    os::{clock, thread::ThreadId},
+};
+
+pub struct Mailbox {
+    pub pacing: Pacing,
+    pub is_stopped: bool,
+    pub is_suspended: bool,
+    /// The one that logic has not taken. A submit takes it back, since that frame will do instead.
+    pub wake: Option<abi::Wake>,
+    /// As the last one that was taken had them.
+    pub scale: f32,
+    pub quality: f32,
+    /// When that was, until its frame is taken.
+    pub woke: Option<f64>,
+    /// The seconds that turns have taken since the last submit, and up to when that is counted.
+    pub silence: f64,
+    pub counted_to: Option<f64>,
+}
+
+impl Default for Mailbox {
+    fn default() -> Self {
+        Self {
+            pacing: Pacing::DEFAULT,
+            is_stopped: false,
+            is_suspended: false,
+            wake: None,
+            scale: 1.0,
+            quality: 1.0,
+            woke: None,
+            silence: 0.0,
+            counted_to: None,
+        }
+    }
+}
+
+impl Mailbox {
+    pub fn check_running(&self) -> Result<()> {
+        ensure!(!self.is_stopped, Stopped, "the frame loop is stopped");
+        Ok(())
+    }
+
+    pub fn note_submit(&mut self) {
+        (self.wake, self.silence, self.counted_to) = (None, 0.0, None);
+    }
+}
+
+impl Context {
+    pub fn wait_for_wake(&self, timeout: Duration) -> Result<Option<abi::Wake>> {
+        let (start, mut front) = (clock::seconds(), self.front()?);
+        loop {
+            // No turn comes while the render thread waits, unless another thread takes over.
+            let is_in_the_way = super::tasks::is_in_task()
+                || front.has_rendered && front.render_thread == ThreadId::current();
+            let end = start
+                + if is_in_the_way { timeout.min(LONGEST_WAIT) } else { timeout }.as_secs_f64();
+            let (mailbox, now) = (&mut front.mailbox, clock::seconds());
+            mailbox.check_running()?;
+            if let Some(wake) = mailbox.wake.take() {
+                (mailbox.scale, mailbox.quality, mailbox.woke) =
+                    (wake.scale, wake.quality, Some(now));
+                return Ok(Some(wake));
+            }
+            if now >= end {
+                return Ok(None);
+            }
+            crate::context::hot_swap::check_not_interrupted()?;
+            front = self.doze(front, &self.woken, clock::until(end))?;
+        }
+    }
+
+    pub fn set_stopped(&self, is_stopped: bool) -> Result<()> {
+        let mut front = self.front()?;
+        front.mailbox.is_stopped = is_stopped;
+        front.mailbox.note_submit();
+        drop(front);
+        self.wake_all();
+        Ok(())
+    }
+
+    pub fn set_suspended(&self, is_suspended: bool) -> Result<()> {
+        let mailbox = &mut self.front()?.mailbox;
+        (mailbox.is_suspended, mailbox.silence, mailbox.counted_to) = (is_suspended, 0.0, None);
+        Ok(())
+    }
+}

@@ -1,0 +1,332 @@
+//! Dynamic resolution. A scaled target draws into the top left part of its textures.
+//!
+//! For one on a surface those are a pair of stand-ins of the surface's full size. Targets that kakan adds
+//! make that change nothing but the sharpness:
+//!
+//! - A run of scaled targets is followed by one that stretches their colour over the surface.
+//! - If the run does not start with a clear, one before it shrinks the surface's colour into the stand-in.
+//! - Depth and stencil cannot be copied to another size on every tier. So where a target tests what was
+//!   drawn at the other resolution, those earlier jobs are drawn at its own too, with no colour.
+
+use crate::{
+    abi::{self, Rect},
+    context::{host::Front, snapshot::Description, upscale},
+    error::Result,
+    fallible::try_push,
+    frame::{
+        Attached, EVERYWHERE, Frame, NO_RUN, Recorder, Recording, TARGET_DEPTH_ONLY,
+        TARGET_SAMPLES_SURFACE, Target, TextureUse,
+    },
+    handle::{Handle, Kind},
+    os::window::Window,
+    resources::{
+        DepthTest, DepthWrite, Filter, Names, Payload, Sampling, StencilTest, SurfaceShape, union,
+    },
+};
+
+const DEPTH: u32 = abi::TARGET_CLEAR_DEPTH;
+const STENCIL: u32 = abi::TARGET_CLEAR_STENCIL;
+
+/// A target on a surface. The sets of buffers are of [`DEPTH`] and [`STENCIL`].
+#[derive(Clone, Copy, Default)]
+struct Step {
+    surface: Handle,
+    /// The index of its recording, and its own in that.
+    place: (usize, usize),
+    is_scaled: bool,
+    clears_color: bool,
+    clears: u32,
+    tests: u32,
+    writes: u32,
+    /// Where it may change the colour.
+    area: Rect,
+    added: Added,
+}
+
+/// The targets that kakan puts around one of the host's.
+#[derive(Clone, Copy, Default)]
+struct Added {
+    shrinks_color_first: bool,
+    repeats_depth: bool,
+    /// The area that is stretched after it, if it ends a run.
+    stretched: Option<Rect>,
+}
+
+impl Step {
+    fn of(recording: &Recording, target: &Target) -> Self {
+        let clears_color = target.has(abi::TARGET_CLEAR_COLOR);
+        let mut step = Self {
+            is_scaled: target.has(abi::TARGET_SCALED),
+            clears_color,
+            clears: target.flags & (DEPTH | STENCIL),
+            area: if clears_color {
+                EVERYWHERE
+            } else {
+                recording.area_of(recording.runs_of(target))
+            },
+            ..Self::default()
+        };
+        for run in recording.runs_of(target) {
+            let raster = &recording.settings(run.state).options.raster;
+            if raster.depth_test != DepthTest::Off {
+                step.tests |= DEPTH;
+            }
+            if raster.depth_write == DepthWrite::On {
+                step.writes |= DEPTH;
+            }
+            if raster.stencil.test != StencilTest::Off {
+                step.tests |= STENCIL;
+                step.writes |= STENCIL;
+            }
+        }
+        step
+    }
+}
+
+/// Decides which of one surface's targets repeat their depth, if `kept` must be whole on the surface at the
+/// end. Gives the buffers that the frame takes over from earlier ones: at full size, and scaled.
+fn repeat_depths(steps: &mut [Step], kept: u32) -> [u32; 2] {
+    let mut needed = [kept, 0];
+    for step in steps.iter_mut().rev() {
+        let own = usize::from(step.is_scaled);
+        step.added.repeats_depth = needed[1 - own] & (step.clears | step.writes) != 0;
+        needed[own] |= step.tests;
+        if step.added.repeats_depth {
+            needed[1 - own] |= step.tests;
+        }
+        needed = needed.map(|buffers| buffers & !step.clears);
+    }
+    needed
+}
+
+/// Decides what is added around one surface's targets. The error says why they cannot be scaled.
+fn arrange(steps: &mut [Step], shape: &SurfaceShape) -> Result<(), &'static str> {
+    let is_hosts = matches!(shape.window, Some(Window::GlFramebuffer(_)));
+    // The host may go on drawing into its own framebuffer, and the next frame is likely to be like this one.
+    let kept = if is_hosts { DEPTH | STENCIL } else { repeat_depths(steps, 0)[0] };
+    if repeat_depths(steps, kept)[1] != 0 {
+        return Err("test a depth or stencil that the frame has not cleared");
+    }
+    // A picture that outlasts its frame would be shrunk and stretched again in each, and blur away.
+    let first = steps.iter().find(|step| step.is_scaled || step.clears_color);
+    if first.is_some_and(|step| !step.clears_color) {
+        return Err("draw over a colour that the frame has not cleared");
+    }
+    for run in steps.chunk_by_mut(|a, b| a.is_scaled == b.is_scaled).filter(|run| run[0].is_scaled)
+    {
+        if is_hosts && !run[0].clears_color {
+            return Err("draw over the colour of the host's framebuffer");
+        }
+        run[0].added.shrinks_color_first = !run[0].clears_color;
+        let area = run.iter().fold(Rect::default(), |area, step| union(area, step.area));
+        run[run.len() - 1].added.stretched = Some(area);
+    }
+    Ok(())
+}
+
+/// Keeps its tables between frames, so that a steady one allocates nothing.
+#[derive(Default)]
+pub struct Scaler {
+    steps: Vec<Step>,
+    /// It lends its verbs to the targets that are added.
+    recorder: Recorder,
+    /// Why scaled targets last had to stay at full size, and what the host was last told of that.
+    obstacle: Option<&'static str>,
+    told: Option<&'static str>,
+}
+
+impl Scaler {
+    /// A message for the host, unless it has had the same.
+    pub fn take_notice(&mut self) -> Option<String> {
+        let cause =
+            self.obstacle.take().filter(|&cause| self.told.replace(cause) != Some(cause))?;
+        Some(format!("scaled targets stay at full size, since they {cause}"))
+    }
+}
+
+fn attach(target: &mut Target, [color, depth]: [Handle; 2], scale: f32) {
+    target.surface = Handle::NULL;
+    target.colors[0] = Attached { texture: color, ..Attached::default() };
+    target.depth = Attached { texture: depth, ..Attached::default() };
+    target.scale = scale;
+}
+
+fn linear(texture: Handle) -> TextureUse {
+    TextureUse { texture, sampling: Sampling::plain(Filter::Linear), previous_frame: false }
+}
+
+fn is_drawn(target: &Target) -> bool {
+    target.first_run != NO_RUN || target.has(abi::TARGET_CLEAR_ALWAYS)
+}
+
+impl Front {
+    /// Its colour and its depth. They are made before the scale first moves, and anew for a new size.
+    fn stand_ins(&mut self, surface: Handle, shape: SurfaceShape) -> Result<[Handle; 2]> {
+        if let Some(&pair) = self.stand_ins.get(&surface)
+            && self.catalog.texture(pair[0]).is_ok_and(|(old, _)| old.size == shape.size)
+        {
+            return Ok(pair);
+        }
+        self.drop_stand_ins(surface);
+        let [color, depth] = shape.textures().map(|shape| {
+            self.create_piece(
+                surface,
+                "scaled target".into(),
+                Description::Plain(Payload::Texture { shape, pixels: None }),
+            )
+        });
+        Ok(*self.stand_ins.entry(surface).or_insert([color?, depth?]))
+    }
+
+    pub fn drop_stand_ins(&mut self, surface: Handle) {
+        self.stand_ins
+            .remove(&surface)
+            .into_iter()
+            .flatten()
+            .for_each(|texture| _ = self.destroy(texture));
+    }
+
+    /// The surface that a target draws to, unless that is gone or has no pixels. The check names one that is gone.
+    fn surface_of(&mut self, target: &Target) -> Option<(Handle, SurfaceShape)> {
+        let surface = target.pictures().next().unwrap_or(self.catalog.first_surface);
+        if surface.kind() != Some(Kind::Surface) || target.pictures().count() > 1 {
+            return None;
+        }
+        let shape = *self.catalog.surface(surface).ok()?.0;
+        (!shape.is_empty()).then_some((surface, shape))
+    }
+
+    /// Gives a new frame's scaled targets on textures the present scale. It comes before the deferred jobs are
+    /// taken out, so that those which share a target with others have the same.
+    pub fn scale_texture_targets(&self, frame: &mut Frame) {
+        frame.is_scalable = false;
+        for recording in &mut frame.recordings {
+            for index in 0..recording.targets.len() {
+                let target = &recording.targets[index];
+                if !target.has(abi::TARGET_SCALED) || !recording.draws_at_once(target) {
+                    continue;
+                }
+                frame.is_scalable |= !target.has(abi::TARGET_WARM_UP);
+                if target.pictures().next().is_some() && target.surface.is_null() {
+                    recording.targets[index].scale = self.mailbox.scale;
+                }
+            }
+        }
+    }
+
+    /// Moves a new frame's scaled targets from their surfaces to the stand-ins.
+    pub fn scale_surface_targets(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
+        let mut has_any = false;
+        for recording in &mut frame.recordings {
+            for index in (0..recording.targets.len()).rev() {
+                let target = &recording.targets[index];
+                if !target.has(abi::TARGET_SCALED) || !is_drawn(target) {
+                    continue;
+                }
+                let Some((surface, shape)) = self.surface_of(target) else { continue };
+                let [color, _] = self.stand_ins(surface, shape)?;
+                has_any = true;
+                // The stand-ins have the surface's formats, so a warm-up lacks only this pipeline.
+                if target.has(abi::TARGET_WARM_UP) {
+                    let stretch = Target {
+                        flags: abi::TARGET_WARM_UP,
+                        surface,
+                        ..Target::labelled(target.label)
+                    };
+                    self.spares.scaler.recorder.insert_target(
+                        recording,
+                        index + 1,
+                        stretch,
+                        |recorder| {
+                            upscale::record(
+                                recorder,
+                                names.texture(),
+                                linear(color),
+                                upscale::WHOLE,
+                            )
+                        },
+                    )?;
+                }
+            }
+        }
+        if !has_any || self.mailbox.scale == 1.0 {
+            return Ok(());
+        }
+        self.arrange_steps(frame)?;
+        // From the last to the first, so that the targets that are added move none that is yet to come.
+        self.spares.scaler.steps.sort_unstable_by_key(|step| step.place);
+        while let Some(step) = self.spares.scaler.steps.pop() {
+            self.rewrite(&mut frame.recordings[step.place.0], step, names)?;
+        }
+        Ok(())
+    }
+
+    /// Leaves in the scaler the steps of each surface that can be scaled.
+    fn arrange_steps(&mut self, frame: &Frame) -> Result<()> {
+        self.spares.scaler.steps.clear();
+        for (at, recording) in frame.recordings.iter().enumerate() {
+            for (index, target) in recording.targets.iter().enumerate() {
+                if is_drawn(target)
+                    && !target.has(abi::TARGET_WARM_UP)
+                    && let Some((surface, _)) = self.surface_of(target)
+                {
+                    let step = Step { surface, place: (at, index), ..Step::of(recording, target) };
+                    try_push(&mut self.spares.scaler.steps, step)?;
+                }
+            }
+        }
+        let Scaler { steps, obstacle, .. } = &mut self.spares.scaler;
+
+        steps.sort_unstable_by_key(|step| (step.surface, step.place));
+        for steps in steps.chunk_by_mut(|a, b| a.surface == b.surface) {
+            if let Err(cause) = arrange(steps, self.catalog.surface(steps[0].surface)?.0) {
+                *obstacle = Some(cause);
+                steps.fill(Step::default());
+            }
+        }
+        steps.retain(|step| step.is_scaled || step.added.repeats_depth);
+        Ok(())
+    }
+
+    fn rewrite(&mut self, recording: &mut Recording, step: Step, names: &Names) -> Result<()> {
+        let Step { surface, place: (_, index), is_scaled, added, .. } = step;
+        let scale = self.mailbox.scale;
+        let shape = *self.catalog.surface(surface)?.0;
+        let stand_ins = self.stand_ins(surface, shape)?;
+        let recorder = &mut self.spares.scaler.recorder;
+        let label = recording.targets[index].label;
+        if let Some(area) = added.stretched {
+            recorder.insert_target(
+                recording,
+                index + 1,
+                Target { surface, ..Target::labelled(label) },
+                |recorder| {
+                    recorder.change(|options| options.scissor = Some(area))?;
+                    let part = upscale::drawn_part(shape.size, scale);
+                    upscale::record(recorder, names.texture(), linear(stand_ins[0]), part)
+                },
+            )?;
+        }
+        if added.repeats_depth {
+            // It shares the runs, and comes right after them, so that it samples the same.
+            let mut repeat = recording.targets[index].clone();
+            repeat.flags = repeat.flags & !abi::TARGET_CLEAR_COLOR | TARGET_DEPTH_ONLY;
+            if !is_scaled {
+                attach(&mut repeat, stand_ins, scale);
+            }
+            recording.targets.try_reserve(1)?;
+            recording.targets.insert(index + 1, repeat);
+        }
+        if is_scaled {
+            attach(&mut recording.targets[index], stand_ins, scale);
+        }
+        if added.shrinks_color_first {
+            let mut shrink = Target { flags: TARGET_SAMPLES_SURFACE, ..Target::labelled(label) };
+            attach(&mut shrink, stand_ins, scale);
+            recorder.insert_target(recording, index, shrink, |recorder| {
+                upscale::record(recorder, names.texture(), linear(surface), upscale::WHOLE)
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,136 @@
+//! How the latest frames went.
+
+use std::collections::VecDeque;
+
+use crate::{
+    abi,
+    context::{Context, snapshot::Totals},
+    error::Result,
+    handle::Handle,
+    os::clock::to_nanoseconds,
+    pacing::{Candidate, Measured, Turn},
+};
+
+const KEPT: usize = 240;
+
+pub struct Shown {
+    /// An `abi::SHOWN_` value.
+    pub kind: u32,
+    pub is_missed: bool,
+    pub quality: f32,
+    pub scale: f32,
+    /// In the paced loop.
+    pub turn: Option<Turn>,
+}
+
+pub struct Timings {
+    /// The latest first.
+    pub recent: VecDeque<abi::Timing>,
+    /// Of the latest new frame.
+    skipped: Vec<Candidate>,
+    pub totals: Totals,
+}
+
+impl Default for Timings {
+    fn default() -> Self {
+        Self {
+            recent: VecDeque::with_capacity(KEPT),
+            skipped: Vec::new(),
+            totals: Totals::default(),
+        }
+    }
+}
+
+impl Timings {
+    pub fn note_skipped<'a>(&mut self, skipped: impl Iterator<Item = &'a Candidate>) {
+        self.skipped.clear();
+        self.skipped.extend(skipped);
+    }
+
+    pub fn add(
+        &mut self,
+        measured: &Measured,
+        Shown { kind, is_missed, quality, scale, turn }: Shown,
+    ) -> abi::Timing {
+        let skipped_jobs = self
+            .skipped
+            .iter()
+            .filter(|_| !measured.is_replay)
+            .fold(0, |sum: u32, each| sum.saturating_add(each.count));
+        let Totals { shown, missed, replayed, blue, skipped } = &mut self.totals;
+        *shown += 1;
+        *missed += u64::from(is_missed);
+        *replayed += u64::from(kind == abi::SHOWN_REPLAY);
+        *blue += u64::from(kind == abi::SHOWN_BLUE_SCREEN);
+        *skipped += u64::from(skipped_jobs);
+        let turn = turn.unwrap_or_default();
+        let timing = abi::Timing {
+            struct_size: 0,
+            kind,
+            missed: is_missed.into(),
+            skipped_jobs,
+            quality,
+            scale,
+            number: *shown,
+            wake_time: to_nanoseconds(measured.woke),
+            arrival_time: to_nanoseconds(measured.arrived),
+            mandatory_end_time: to_nanoseconds(measured.mandatory_end),
+            prepare_end_time: to_nanoseconds(measured.optional_end),
+            execute_start_time: to_nanoseconds(measured.execute_start),
+            execute_end_time: to_nanoseconds(measured.execute_end),
+            shown_time: to_nanoseconds(measured.synced),
+            predicted_time: to_nanoseconds(turn.display),
+            period: to_nanoseconds(turn.period),
+            gpu_duration: to_nanoseconds(measured.gpu.unwrap_or(0.0)),
+        };
+        self.recent.truncate(KEPT - 1);
+        self.recent.push_front(timing);
+        timing
+    }
+}
+
+impl Context {
+    /// For a frame outside the paced loop.
+    pub fn note_unpaced(&self, [arrived, prepared, end]: [f64; 3]) -> Result<()> {
+        let measured = Measured {
+            arrived,
+            mandatory_end: prepared,
+            optional_end: prepared,
+            execute_start: prepared,
+            execute_end: end,
+            synced: end,
+            ..Default::default()
+        };
+        let (mut pacer, mut front) = (self.pacer()?, self.front()?);
+        let shown = Shown {
+            kind: abi::SHOWN_FRAME,
+            is_missed: false,
+            quality: 1.0,
+            scale: front.mailbox.scale,
+            turn: None,
+        };
+        front.timings.skipped.clear();
+        let timing = front.timings.add(&measured, shown);
+        drop(front);
+        pacer.trace.iter_mut().for_each(|trace| trace.frame(&timing));
+        Ok(())
+    }
+
+    pub fn timing(&self, age: usize) -> Result<Option<abi::Timing>> {
+        Ok(self.front()?.timings.recent.get(age).copied())
+    }
+
+    pub fn skipped(&self, index: usize) -> Result<Option<Candidate>> {
+        let front = self.front()?;
+        // The host knows nothing of pieces.
+        let owner = |piece: &Handle| front.catalog.pool.get(*piece).ok()?.owner.non_null();
+        let whole = |visual: u64| {
+            std::iter::successors(Some(Handle(visual)), owner).take(3).last().unwrap_or_default().0
+        };
+        Ok(front
+            .timings
+            .skipped
+            .get(index)
+            .map(|found| Candidate { visual: whole(found.visual), ..*found }))
+    }
+}

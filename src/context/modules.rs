@@ -1,0 +1,140 @@
+//! The host's libraries that are loaded again when they are rebuilt, such as its game code.
+
+use std::{
+    collections::BTreeMap,
+    ffi::{CStr, c_void},
+    path::PathBuf,
+    sync::Mutex,
+};
+
+use super::registry;
+use crate::{
+    context::snapshot::LiveModule,
+    error::{Error, Result, error},
+    handle::{Handle, Kind},
+    os::{heap, module::Module, thread::lock, watch::Watch},
+};
+
+struct Entry {
+    watch: Watch,
+    current: Module,
+    /// A newer build, which waits for the host to let go of the current one.
+    next: Option<Module>,
+}
+
+impl Entry {
+    fn lacks(&self, name: &CStr) -> Error {
+        error!(Module, "{:?} does not export {name:?}", self.watch.path)
+    }
+}
+
+struct Modules {
+    last: u64,
+    /// An entry is out of here while its code runs, as it does on loading, and may call kakan.
+    entries: BTreeMap<Handle, Entry>,
+}
+
+static MODULES: Mutex<Modules> = Mutex::new(Modules { last: 0, entries: BTreeMap::new() });
+
+fn take(handle: Handle) -> Result<Entry> {
+    lock(&MODULES).entries.remove(&handle.expect(&[Kind::Module])?).ok_or_else(|| handle.stale())
+}
+
+fn with<R>(handle: Handle, work: impl FnOnce(&mut Entry) -> Result<R>) -> Result<R> {
+    let mut entry = take(handle)?;
+    let result = work(&mut entry);
+    lock(&MODULES).entries.insert(handle, entry);
+    result
+}
+
+/// First unregisters each callback that lies in it, and waits until none is running.
+fn unload(module: Module) {
+    #[cfg(feature = "timeline")]
+    super::timelines::drop_rules_if(|address| module.contains(address));
+    for context in registry::all() {
+        context.events.drop_callback_if(|callback| module.contains(callback.address()));
+        context.drop_loaders_if(|address| module.contains(address));
+        drop(context.drop_tasks_if(|_, address| module.contains(address)));
+    }
+}
+
+pub fn open(path: PathBuf) -> Result<Handle> {
+    let mut watch = Watch::new(path);
+    watch.catch_up();
+    let current = Module::load(&watch, false)?;
+    let mut modules = lock(&MODULES);
+    modules.last += 1;
+    let handle = Handle::with_serial(Kind::Module, modules.last, 0);
+    modules.entries.insert(handle, Entry { watch, current, next: None });
+    Ok(handle)
+}
+
+pub fn find(handle: Handle, name: &CStr) -> Result<*mut c_void> {
+    let modules = lock(&MODULES);
+    let entry =
+        modules.entries.get(&handle.expect(&[Kind::Module])?).ok_or_else(|| handle.stale())?;
+    entry.current.find(name).ok_or_else(|| entry.lacks(name))
+}
+
+/// Whether a newer build that exports `name` is loaded and ready.
+pub fn poll(handle: Handle, name: Option<&CStr>) -> Result<bool> {
+    with(handle, |entry| {
+        if entry.watch.poll() {
+            let next = Module::load(&entry.watch, false)?;
+            if let Some(name) = name.filter(|name| next.find(name).is_none()) {
+                unload(next);
+                return Err(entry.lacks(name));
+            }
+            entry.next.replace(next).into_iter().for_each(unload);
+        }
+        Ok(entry.next.is_some())
+    })
+}
+
+/// Says whether there was a newer build to go on with.
+pub fn reload(handle: Handle) -> Result<bool> {
+    with(handle, |entry| {
+        let old = entry.next.take().map(|next| std::mem::replace(&mut entry.current, next));
+        Ok(old.map(unload).is_some())
+    })
+}
+
+pub fn close(handle: Handle) -> Result<()> {
+    let Entry { current, next, .. } = take(handle)?;
+    heap::free_if_empty(&mut lock(&MODULES).entries);
+    next.into_iter().chain([current]).for_each(unload);
+    Ok(())
+}
+
+pub fn bequeath() -> (Vec<LiveModule>, u64) {
+    let modules = lock(&MODULES);
+    let live = modules.entries.iter().map(|(&handle, entry)| LiveModule {
+        handle,
+        path: entry.watch.path.clone(),
+        copy: entry.current.copy().into(),
+        next_copy: entry.next.as_ref().map(|next| next.copy().into()),
+        is_behind: entry.watch.is_behind(),
+    });
+    (live.collect(), modules.last)
+}
+
+pub fn inherit(live: Vec<LiveModule>, last: u64) -> Result<()> {
+    let mut modules = lock(&MODULES);
+    modules.last = last;
+    for LiveModule { handle, path, copy, next_copy, is_behind } in live {
+        let mut watch = Watch::new(path);
+        if !is_behind {
+            watch.catch_up();
+        }
+        let (current, next) = (Module::share(copy)?, next_copy.map(Module::share).transpose()?);
+        modules.entries.insert(handle, Entry { watch, current, next });
+    }
+    Ok(())
+}
+
+/// Leaves them loaded, for the build that has inherited them.
+pub fn leave_all() {
+    for Entry { current, next, .. } in std::mem::take(&mut lock(&MODULES).entries).into_values() {
+        next.into_iter().chain([current]).for_each(Module::leave);
+    }
+}

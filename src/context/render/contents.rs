@@ -1,0 +1,206 @@
+//! Keeps what targets have drawn through a change of device, a hot swap or a file, and says by name
+//! what a device cannot keep.
+
+use rustc_hash::FxHashMap;
+
+use super::{
+    device_state::Stage,
+    renderer::{Renderer, started},
+    retained::Retained,
+};
+use crate::{
+    abi,
+    bytes::Bytes,
+    context::{
+        Event,
+        snapshot::{Contents, Description, Resource},
+    },
+    error::{Error, Result},
+    gpu::{
+        Picture,
+        samples::{Aspect, Losses, Painter, Part, Transfer},
+    },
+    handle::{Handle, Kind},
+    os::heap,
+    resources::{BackendKind, Device, Payload},
+};
+
+/// Which of a resource's contents are to be kept.
+#[derive(Clone, Copy)]
+pub struct Wanted {
+    pub color: bool,
+    /// With the stencil.
+    pub depth: bool,
+}
+
+impl From<bool> for Wanted {
+    fn from(is_wanted: bool) -> Self {
+        Self { color: is_wanted, depth: is_wanted }
+    }
+}
+
+/// Whether it can hold more than its description says.
+pub fn has_contents(resource: &Resource) -> bool {
+    match &resource.description {
+        Description::Plain(Payload::Texture { shape, .. }) => shape.is_target,
+        Description::Plain(Payload::Borrowed { .. } | Payload::Surface(_)) => true,
+        _ => false,
+    }
+}
+
+impl Stage {
+    /// The warning that `what` of a resource is lost.
+    pub fn loss_event(&self, handle: Handle, what: impl std::fmt::Display, cause: Error) -> Event {
+        let subject = format!("the {what} of {} is not kept", self.name(handle));
+        Event::failure(abi::EVENT_WARNING, handle, &cause.about(subject))
+    }
+
+    fn report(&self, handle: Handle, losses: Losses, events: &mut Vec<Event>) -> Result<()> {
+        events.try_reserve(4)?;
+        if losses.merges_samples && losses.aspects.is_empty() {
+            // The picture is the same, and only what is later drawn at its edges can differ.
+            let name = self.name(handle);
+            let message =
+                format!("this device keeps one value for all samples of a pixel of {name}");
+            events.push(Event::new(abi::EVENT_INFO, handle, message));
+        }
+        for (aspect, cause) in losses.aspects {
+            events.push(self.loss_event(handle, aspect, cause));
+        }
+        Ok(())
+    }
+
+    /// Those of a texture or a surface that is ready and has pixels.
+    fn parts(&self, handle: Handle) -> Vec<Part> {
+        if self.backend.capabilities().backend == BackendKind::Null {
+            return Vec::new();
+        }
+        if handle.kind() != Some(Kind::Surface) {
+            let texture = self.store.textures.find(handle);
+            return texture.map(|each| Part::of(each.id, each.stored)).into_iter().collect();
+        }
+        let surface = self.store.surfaces.find(handle).filter(|each| !each.shape.is_empty());
+        let Some(surface) = surface else { return Vec::new() };
+        let [color, depth] = surface.shape.textures();
+        match self.backend.back_buffer(surface.id).zip(self.backend.depth_buffer(surface.id)) {
+            Some(ids) => vec![Part::of(ids.0, color), Part::of(ids.1, depth)],
+            None => vec![Part { picture: Picture::Surface(surface.id), shape: depth }],
+        }
+    }
+
+    /// Runs `work` with a painter, whose objects it then destroys.
+    fn with_painter<R>(&mut self, work: impl FnOnce(&mut Self, &mut Painter) -> R) -> R {
+        let mut painter = Painter::default();
+        let result = work(self, &mut painter);
+        painter.release(&mut self.backend);
+        result
+    }
+
+    fn save_contents(
+        &mut self,
+        painter: &mut Painter,
+        resource: &Resource,
+        wanted: Wanted,
+        contents: &mut Contents,
+    ) -> Result<Losses> {
+        let handle = resource.handle;
+        let mut losses = Losses::default();
+        let (written, has_color) = match &resource.description {
+            Description::Plain(Payload::Texture { shape, pixels }) => {
+                (pixels.as_deref(), !shape.format.is_depth())
+            }
+            _ => (None, true),
+        };
+        if wanted.color
+            && has_color
+            && let Some(pixels) =
+                losses.absorb(Aspect::Color, self.read_content(handle, written))?
+        {
+            contents.pixels.try_reserve(1)?;
+            contents.pixels.push((handle, pixels));
+        }
+        let mut saved = Vec::new();
+        for part in self.parts(handle) {
+            let is_depth = part.shape.format.is_depth();
+            if (is_depth && wanted.depth) || (!is_depth && wanted.color) {
+                let backend = &mut self.backend;
+                Transfer { backend, painter, losses: &mut losses }.save(&part, &mut saved)?;
+            }
+        }
+        if !saved.is_empty() {
+            contents.samples.try_reserve(1)?;
+            contents.samples.push((handle, saved.into()));
+        }
+        Ok(losses)
+    }
+
+    /// Fills resources that have just been created, and gives the events about what it could not.
+    pub fn restore_contents(&mut self, contents: &Contents) -> Result<Vec<Event>> {
+        let mut samples = FxHashMap::default();
+        samples.try_reserve(contents.samples.len())?;
+        samples.extend(contents.samples.iter().map(|(handle, saved)| (*handle, &**saved)));
+        let with_pixels = contents.pixels.iter().map(|(handle, pixels)| (*handle, Some(&**pixels)));
+        let without = contents.samples.iter().map(|(handle, _)| (*handle, None));
+        self.with_painter(|stage, painter| {
+            let mut events = Vec::new();
+            for (handle, pixels) in with_pixels.chain(without) {
+                heap::check_room()?;
+                if let Some(pixels) = pixels {
+                    stage.refill(handle, pixels)?;
+                }
+                let saved = samples.remove(&handle).unwrap_or_default();
+                let parts = stage.parts(handle);
+                let mut losses = Losses::default();
+                // A framebuffer of the host's has its own content.
+                if matches!(parts[..], [Part { picture: Picture::Texture(_), .. }, ..]) {
+                    let backend = &mut stage.backend;
+                    Transfer { backend, painter, losses: &mut losses }
+                        .restore(&parts, saved, pixels)
+                        .map_err(|error| error.about(stage.name(handle)))?;
+                }
+                stage.report(handle, losses, &mut events)?;
+            }
+            Ok(events)
+        })
+    }
+}
+
+impl Renderer {
+    /// Reads back what `wanted` resources hold beyond their descriptions, as a list for
+    /// [`Contents::from_list`].
+    pub fn read_contents<W: Into<Wanted>>(
+        &mut self,
+        wanted: impl Fn(&Resource) -> W,
+    ) -> Result<Vec<(Handle, Bytes)>> {
+        self.uncover()?;
+        let resources = self.retained.iter().flat_map(Retained::iter);
+        let mut contents = Contents::default();
+        let mut events = Vec::new();
+        started(&mut self.stage)?.with_painter(|stage, painter| -> Result<()> {
+            for resource in resources.filter(|each| has_contents(each)) {
+                if stage.store.is_ready(resource.handle) {
+                    heap::check_room()?;
+                    let wanted = wanted(resource).into();
+                    let losses = stage.save_contents(painter, resource, wanted, &mut contents)?;
+                    stage.report(resource.handle, losses, &mut events)?;
+                }
+            }
+            Ok(())
+        })?;
+        for event in events {
+            self.events.push(event);
+        }
+        contents.into_list()
+    }
+
+    /// Warns that these resources' pictures are not kept.
+    pub fn report_lost_contents(&self, is_lost: impl Fn(&Resource) -> bool, cause: &Error) {
+        let Some(stage) = &self.stage else { return };
+        for resource in self.retained.iter().flat_map(Retained::iter) {
+            if has_contents(resource) && stage.store.is_ready(resource.handle) && is_lost(resource)
+            {
+                self.events.push(stage.loss_event(resource.handle, "picture", cause.clone()));
+            }
+        }
+    }
+}

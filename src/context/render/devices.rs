@@ -1,0 +1,290 @@
+//! Starting and stopping a context's device: at its creation, after a loss, and on request.
+//!
+//! Each new device gets all the retained resources, so the three are one mechanism.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::{device_state::Stage, renderer::Renderer, retained::Retained};
+use crate::{
+    abi,
+    bytes::Bytes,
+    context::{
+        Context, Event, State, environment,
+        snapshot::{Contents, Description, Resource},
+    },
+    error::{Error, Log, Notice, Result, ensure, error},
+    gpu::{self, Backend, Kept, Watched},
+    handle::Handle,
+    os::{
+        heap::{self, gather},
+        window::Window,
+    },
+    resources::{Device, Payload},
+};
+
+/// How a device started.
+pub struct Started {
+    options: gpu::Options,
+    pub passed_over: Vec<String>,
+    /// Of each retained resource.
+    outcomes: Outcomes,
+    /// About the contents that it could not take.
+    losses: Vec<Event>,
+}
+
+type Outcomes = Vec<(Resource, Result<()>)>;
+
+impl Started {
+    pub fn failures(&self) -> impl Iterator<Item = (Handle, Error)> {
+        self.outcomes
+            .iter()
+            .filter_map(|(resource, outcome)| Some((resource.handle, outcome.clone().err()?)))
+    }
+}
+
+/// Whether it is the host's own texture or framebuffer, which keeps its content by itself.
+pub fn is_lent(resource: &Resource) -> bool {
+    match &resource.description {
+        Description::Plain(Payload::Surface(shape)) => {
+            matches!(shape.window, Some(Window::GlFramebuffer(_)))
+        }
+        description => description.is_hosts(),
+    }
+}
+
+impl Renderer {
+    pub fn retained(&self, purpose: &str) -> Result<&Retained> {
+        let missing =
+            || error!(NotRetained, "{purpose} needs a context created with KAKAN_CONTEXT_RETAIN");
+        self.retained.as_ref().ok_or_else(missing)
+    }
+
+    /// Lets go of the device. `contents` go into the next one.
+    pub fn stop(&mut self, contents: Vec<(Handle, Bytes)>) {
+        if let Some(mut stage) = self.stage.take() {
+            let mut names: Vec<u32> = self.gl_names.iter().map(|named| named.1).collect();
+            names.sort_unstable();
+            stage.backend.abandon(Kept::Textures(&names));
+        }
+        self.contents = contents;
+    }
+
+    /// Lets go of a device that can do nothing any more.
+    fn lose(&mut self, cause: Error) {
+        self.stage.take().iter_mut().for_each(|stage| stage.backend.abandon(Kept::Everything));
+        self.gl_names.clear();
+        (self.loss, self.is_blank) = (Some(cause), true);
+    }
+
+    /// Whether the device turns out to have been lost since the last look.
+    pub fn notice_loss(&mut self) -> bool {
+        let Some(Err(cause)) = self.stage.as_ref().map(|stage| stage.backend.check()) else {
+            return false;
+        };
+        self.events.push(Event::failure(abi::EVENT_DEVICE_LOST, Handle::NULL, &cause));
+        self.lose(cause);
+        true
+    }
+
+    /// Starts a device, and puts all the retained resources on it.
+    pub fn start(&mut self, mut options: gpu::Options) -> Result<Started> {
+        let resources = gather(self.retained.iter().flat_map(Retained::iter).cloned())?;
+        if self.frames > 0 || !resources.is_empty() {
+            // GL takes only the display from it, and could show no later window without that.
+            let earlier = options.window.filter(|_| options.backend.is_gl());
+            options.window =
+                resources.iter().find_map(|resource| resource.description.window()).or(earlier);
+        }
+        let events = self.events.clone();
+        let log: Log = Arc::new(move |notice: Notice| events.push(notice.into()));
+        let fault = options.debug.then(|| self.fault.clone());
+        fault.iter().try_for_each(|fault| fault.strike())?;
+        let (backend, passed_over) = gpu::open(&mut options, self.settings.clip_depth, &log)?;
+        let backend = Watched::new(backend, fault, options.lent_before);
+        self.stage = Some(Stage::new(
+            backend,
+            self.names.clone(),
+            self.settings.clip_depth,
+            options.instancing,
+        ));
+        let filled = self.take_turn(|renderer| renderer.fill_stage(resources));
+        let (outcomes, losses) = filled.inspect_err(|_| self.stop_again())?;
+        Ok(Started { options, passed_over, outcomes, losses })
+    }
+
+    /// Lets go of a device that was not taken, and keeps the contents for the next.
+    fn stop_again(&mut self) {
+        let contents = std::mem::take(&mut self.contents);
+        self.stop(contents);
+    }
+
+    fn fill_stage(&mut self, resources: Vec<Resource>) -> Result<(Outcomes, Vec<Event>)> {
+        let mut names = gather(self.gl_names.iter().copied())?;
+        names.sort_unstable();
+        let contents = Contents::from_list(&self.contents)?;
+        let stage = self.stage()?;
+        let mut outcomes = Vec::new();
+        outcomes.try_reserve_exact(resources.len())?;
+        for resource in resources {
+            heap::check_room()?;
+            let name = names.binary_search_by_key(&resource.handle, |named| named.0);
+            stage.backend.reuse_gl_name(name.ok().map(|at| names[at].1));
+            let outcome = stage.create(&resource);
+            outcomes.push((resource, outcome));
+        }
+        stage.backend.reuse_gl_name(None);
+        Ok((outcomes, stage.restore_contents(&contents)?))
+    }
+}
+
+impl Context {
+    /// Takes a device that has started for the context's own.
+    pub fn settle(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
+        let Started { options, passed_over, outcomes, losses } = started;
+        let capabilities = renderer.stage()?.backend.capabilities().clone();
+        let was_lost = renderer.loss.is_some();
+        (renderer.settings.gpu, renderer.loss, renderer.contents) = (options, None, Vec::new());
+        let mut front = self.front()?;
+        for (resource, outcome) in outcomes {
+            let Ok(entry) = front.catalog.pool.get_mut(resource.handle) else { continue };
+            let is_loading = matches!(resource.description, Description::Loading(_));
+            let state = outcome.clone().map_or_else(State::Failed, |()| {
+                if is_loading { State::Pending } else { State::Ready }
+            });
+            let is_news = match entry.state {
+                State::Pending => was_lost && outcome.is_err(),
+                State::Ready | State::Failed(_) => {
+                    matches!(entry.state, State::Ready) != outcome.is_ok()
+                }
+            };
+            if matches!(entry.state, State::Pending) {
+                renderer.watch(&resource, &outcome);
+            }
+            if is_news {
+                self.events.push(Event::of_outcome(resource.handle, &outcome));
+            }
+            renderer.inform(resource.handle, &mut entry.body);
+            entry.state = state;
+        }
+        for loss in losses {
+            self.events.push(loss);
+        }
+        front.passed_over = passed_over.join(". ");
+        front.capabilities = Some(Arc::new(capabilities));
+        front.stats = renderer.stats();
+        Ok(())
+    }
+
+    /// Fails as the first resource did that matters: one that had not `failed` before, and that the
+    /// host has not destroyed.
+    pub fn check_started(&self, started: &Started, failed: Vec<Handle>) -> Result<()> {
+        let mut known = FxHashSet::default();
+        known.try_reserve(failed.len())?;
+        known.extend(failed);
+        let mut new = started
+            .failures()
+            .filter(|(handle, _)| !known.contains(handle) && self.state(*handle).is_ok());
+        new.next().map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// Says which device the context draws with, and why not with a better one.
+    pub fn announce_device(&self, kind: u32) -> Result<()> {
+        let (device, passed_over) = (self.capabilities()?, self.passed_over()?);
+        if !passed_over.is_empty() {
+            self.events.push(Notice::Info(format!("passed over {passed_over}")).into());
+        }
+        let message = format!("drawing with {} on {}", device.backend.name(), device.device_name);
+        self.events.push(Event::new(kind, Handle::NULL, message));
+        Ok(())
+    }
+
+    /// Makes sure that there is a device, if kakan can see to that by itself.
+    pub fn recover(&self, renderer: &mut Renderer) -> Result<()> {
+        if renderer.stage.is_some() {
+            return Ok(());
+        }
+        let (options, loss) = (renderer.settings.gpu.clone(), renderer.loss.clone());
+        if let Some(loss) = &loss {
+            ensure!(
+                renderer.retained.is_some(),
+                DeviceLost,
+                "{loss}; kakan can go on only with KAKAN_CONTEXT_RETAIN"
+            );
+            ensure!(
+                options.host.is_none(),
+                DeviceLost,
+                "{loss}; lend a new one with kakan_context_change_device"
+            );
+        }
+        let started = (renderer.start(options))
+            .map_err(|cause| error!(DeviceLost, "no new device could be started yet: {cause}"))?;
+        self.settle(renderer, started)?;
+        loss.map_or(Ok(()), |_| self.announce_device(abi::EVENT_DEVICE_CHANGED))
+    }
+
+    /// Takes the pictures along if the device can still be reached. Its objects are left to the
+    /// host, which may be about to destroy it.
+    fn leave_hosts_device(&self, renderer: &mut Renderer) -> Result<()> {
+        let gone = error!(DeviceLost, "the host's device is no longer in use");
+        if renderer.stage.as_mut().is_some_and(|stage| stage.backend.prepare_last_turn()) {
+            let read = renderer.take_turn(|renderer| {
+                self.collect_readbacks(renderer, true)?;
+                renderer.read_contents(|resource| !is_lent(resource))
+            });
+            if !renderer.notice_loss() {
+                renderer.contents = read?;
+                let was_blank = renderer.is_blank;
+                renderer.lose(gone);
+                renderer.is_blank = was_blank;
+            }
+        } else {
+            renderer.report_lost_contents(|resource| !is_lent(resource), &gone);
+            renderer.lose(gone);
+        }
+        Ok(())
+    }
+
+    /// After a failure, the context goes on with the kind of device that it had.
+    pub fn change_device(&self, choose: impl FnOnce(&mut gpu::Options)) -> Result<()> {
+        self.check_thread("kakan_context_change_device")?;
+        let mut renderer = self.renderer()?;
+        renderer.retained("a change of device")?;
+        let mut options = renderer.settings.gpu.clone();
+        let was_lent = options.host.is_some();
+        // The host may have closed a display that only Vulkan was using.
+        let (was_gl, queued) = (self.capabilities()?.backend.is_gl(), self.front()?.queue.window());
+        options.window = queued.or(options.window.filter(|_| was_gl));
+        choose(&mut options);
+        environment::apply_choice(&mut options)?;
+        options.check()?;
+        options.lent_before += u32::from(was_lent);
+        if was_lent {
+            self.leave_hosts_device(&mut renderer)?;
+        } else if renderer.stage.is_some() {
+            match renderer.take_turn(|renderer| {
+                self.collect_readbacks(renderer, true)
+                    .and_then(|()| renderer.read_contents(|_| true))
+            }) {
+                Err(_) if renderer.notice_loss() => {}
+                contents => renderer.stop(contents?),
+            }
+        }
+        let failed = self.front()?.catalog.failed();
+        let started = renderer.start(options).and_then(|started| {
+            // With no way back, a resource that the new device cannot have fails by itself.
+            if renderer.loss.is_none() { self.check_started(&started, failed) } else { Ok(()) }
+                .map(|()| started)
+        });
+        match started {
+            Ok(started) => self.settle(&mut renderer, started)?,
+            Err(error) => {
+                renderer.stop_again();
+                _ = self.recover(&mut renderer);
+                return Err(error);
+            }
+        }
+        self.announce_device(abi::EVENT_DEVICE_CHANGED)
+    }
+}

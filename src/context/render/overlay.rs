@@ -1,0 +1,216 @@
+//! What kakan itself writes on top of a frame: the counters, the graph and the errors of watched
+//! files; and in place of one, the blue screen.
+
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
+
+use glam::Vec4;
+
+use super::device_state::Stage;
+use crate::{
+    abi,
+    context::snapshot::without_folders,
+    error::{Error, Result},
+    features::text::{self, CELL, Pen},
+    frame::{Frame, Recorder, Recording, Target},
+    handle::Handle,
+    resources::{Capabilities, Device},
+};
+
+const MARGIN: u32 = 8;
+const ERROR_PAPER: Vec4 = Vec4::new(0.55, 0.0, 0.0, 0.9);
+const STATS_PAPER: Vec4 = Vec4::new(0.0, 0.0, 0.0, 0.7);
+const BLUE: Vec4 = Vec4::new(0.0, 0.0, 2.0 / 3.0, 1.0);
+/// The frame rate is the mean over this long, so that it can be read.
+const RATE_PERIOD: Duration = Duration::from_millis(500);
+
+pub struct Overlay {
+    recorder: Recorder,
+    pub recording: Recording,
+    /// For the graph, the latest first.
+    pub timings: VecDeque<abi::Timing>,
+    /// When this period began, and the frames until then.
+    period: Option<(Instant, u64)>,
+    seconds_per_frame: Option<f64>,
+}
+
+impl Default for Overlay {
+    fn default() -> Self {
+        Self {
+            recorder: Recorder::new(Handle::NULL),
+            recording: Recording::default(),
+            timings: VecDeque::new(),
+            period: None,
+            seconds_per_frame: None,
+        }
+    }
+}
+
+impl Overlay {
+    fn describe(&mut self, stats: &abi::Stats, device: &Capabilities) -> String {
+        let (start, frames) = *self.period.get_or_insert_with(|| (Instant::now(), stats.frames));
+        if start.elapsed() >= RATE_PERIOD && stats.frames > frames {
+            self.seconds_per_frame =
+                Some(start.elapsed().as_secs_f64() / (stats.frames - frames) as f64);
+            self.period = Some((Instant::now(), stats.frames));
+        }
+        let rate = self
+            .seconds_per_frame
+            .map_or("- fps".into(), |time| format!("{:.0} fps, {:.1} ms", 1.0 / time, time * 1e3));
+        let abi::Stats { targets, jobs, dropped_jobs, instances, draw_calls, .. } = stats;
+        format!(
+            "{} on {}\n{rate}\ntargets {targets}, jobs {jobs}, dropped {dropped_jobs}\ninstances {instances}, draws {draw_calls}\nGPU memory {:.1} MiB",
+            device.backend.name(),
+            device.device_name,
+            stats.gpu_bytes as f64 / f64::from(1 << 20)
+        )
+    }
+
+    /// Records a target on the first surface that the frame draws to, and says whether it did.
+    pub fn record<'a>(
+        &mut self,
+        frame: &Frame,
+        stage: &Stage,
+        stats: Option<abi::Stats>,
+        has_graph: bool,
+        errors: impl Iterator<Item = &'a Error>,
+    ) -> Result<bool> {
+        self.period.take_if(|_| stats.is_none());
+        let (store, stats) =
+            (&stage.store, stats.map(|stats| self.describe(&stats, stage.backend.capabilities())));
+        let mut notices = stats
+            .map(|text| (text, STATS_PAPER))
+            .into_iter()
+            .chain(errors.map(|error| (without_folders(error.message()), ERROR_PAPER)))
+            .peekable();
+        let surface = (has_graph || notices.peek().is_some())
+            .then_some(())
+            .and_then(|()| frame.drawing_targets().find_map(|target| target.surface.non_null()));
+        let Some((surface, (width, height))) =
+            surface.and_then(|handle| Some((handle, store.surfaces.get(handle).ok()?.shape.size)))
+        else {
+            return Ok(false);
+        };
+        self.recorder.reset();
+        self.recorder.new_target(Target { surface, ..Target::labelled("kakan's overlay") })?;
+        let scale = (height / 900).max(1);
+        let columns = (width.saturating_sub(2 * MARGIN) / (CELL.0 * scale)).max(1);
+        let mut top = MARGIN;
+        for (notice, paper) in notices {
+            let position = (MARGIN as i32, top as i32);
+            let pen = Pen { position, scale, columns, ink: Vec4::ONE, paper };
+            top += text::record(&mut self.recorder, store.names.texture(), &notice, pen)?
+                * CELL.1
+                * scale
+                + MARGIN;
+            if top >= height {
+                break;
+            }
+        }
+        if has_graph {
+            text::set_state(&mut self.recorder, store.names.texture())?;
+            self.add_graph((width as f32, height as f32), scale as f32)?;
+        }
+        self.recording = self.recorder.take(std::mem::take(&mut self.recording));
+        Ok(true)
+    }
+
+    /// A bar for each frame, the latest on the right: logic, prepare work, the commands, and the GPU
+    /// or the wait for it. Its foot is red if it was late, and the lines are at 60 and 30 fps.
+    fn add_graph(&mut self, (width, height): (f32, f32), scale: f32) -> Result<()> {
+        const COLORS: [Vec4; 4] = [
+            Vec4::new(0.3, 0.6, 1.0, 1.0),
+            Vec4::new(0.3, 0.9, 0.4, 1.0),
+            Vec4::new(1.0, 0.8, 0.2, 1.0),
+            Vec4::new(0.8, 0.4, 1.0, 1.0),
+        ];
+        let (left, bottom, tall) = (MARGIN as f32, height - MARGIN as f32, 64.0 * scale);
+        let (wide, pixels_a_nanosecond) = ((240.0 * scale).min(width - 2.0 * left), tall * 30e-9);
+        text::add_box(&mut self.recorder, [left, bottom - tall, wide, tall], STATS_PAPER)?;
+        for (age, timing) in self.timings.iter().enumerate().take((wide / scale) as usize) {
+            let waited = timing.shown_time.saturating_sub(timing.execute_end_time);
+            let spans = [
+                if timing.wake_time == 0 {
+                    0
+                } else {
+                    timing.arrival_time.saturating_sub(timing.wake_time)
+                },
+                timing.prepare_end_time.saturating_sub(timing.arrival_time),
+                timing.execute_end_time.saturating_sub(timing.execute_start_time),
+                if timing.gpu_duration == 0 { waited } else { timing.gpu_duration.min(waited) },
+            ];
+            let (x, mut top) = (left + wide - (age + 1) as f32 * scale, bottom);
+            for (span, color) in spans.into_iter().zip(COLORS) {
+                let length = (span as f32 * pixels_a_nanosecond).min(top - (bottom - tall));
+                top -= length;
+                text::add_box(&mut self.recorder, [x, top, scale, length], color)?;
+            }
+            if timing.missed != 0 || timing.kind != abi::SHOWN_FRAME {
+                text::add_box(
+                    &mut self.recorder,
+                    [x, bottom, scale, 4.0],
+                    Vec4::new(1.0, 0.1, 0.1, 1.0),
+                )?;
+            }
+        }
+        [0.5, 1.0].into_iter().try_for_each(|part| {
+            text::add_box(
+                &mut self.recorder,
+                [left, bottom - tall * part, wide, 1.0],
+                Vec4::splat(0.6),
+            )
+        })
+    }
+
+    /// Makes `recording` one of this target and the jobs that `record` gives it.
+    pub fn record_target(
+        &mut self,
+        target: Target,
+        record: impl FnOnce(&mut Recorder) -> Result<()>,
+    ) -> Result<()> {
+        self.recorder.reset();
+        self.recorder.new_target(target)?;
+        record(&mut self.recorder)?;
+        self.recording = self.recorder.take(std::mem::take(&mut self.recording));
+        Ok(())
+    }
+
+    /// Says whether the surface is there to be drawn to.
+    pub fn record_blue_screen(
+        &mut self,
+        stage: &Stage,
+        surface: Handle,
+        silence: f64,
+    ) -> Result<bool> {
+        let Ok((width, height)) =
+            stage.store.surfaces.get(surface).map(|surface| surface.shape.size)
+        else {
+            return Ok(false);
+        };
+        let (flags, clear_color) = (abi::TARGET_CLEAR_COLOR, bytemuck::cast(BLUE));
+        let target =
+            Target { flags, surface, clear_color, ..Target::labelled("kakan's blue screen") };
+        let message = format!(
+            "The game has stopped sending frames.\n\nIts logic has been silent for {silence:.1} s.\nThis screen goes when it answers."
+        );
+        let (scale, longest) = (
+            (width / 480).min(height / 270).max(1),
+            message.lines().map(str::len).max().unwrap_or(0) as u32,
+        );
+        let [x, y] = [(width, longest * CELL.0), (height, 4 * CELL.1)]
+            .map(|(room, needed)| (room.saturating_sub(needed * scale) / 2) as i32);
+        let pen = Pen {
+            position: (x, y),
+            scale,
+            columns: (width / (CELL.0 * scale)).max(1),
+            ink: Vec4::ONE,
+            paper: Vec4::ZERO,
+        };
+        self.record_target(target, |recorder| {
+            text::record(recorder, stage.store.names.texture(), &message, pen).map(drop)
+        })?;
+        Ok(true)
+    }
+}

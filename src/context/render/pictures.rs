@@ -1,0 +1,124 @@
+//! Reading surfaces and textures back from a stage, and putting their content into another.
+
+use super::device_state::Stage;
+use crate::{
+    bytes::Bytes,
+    error::{Result, ensure},
+    fallible::{try_to_vec, zeroed},
+    frame::Attachment,
+    gpu::{Backend, Picture},
+    handle::{Handle, Kind},
+    pixels::{Format, convert::convert},
+    resources::{Device, Level, Object, ReadId, TextureShape, files::Pictures, levels, whole},
+};
+
+/// One picture on its way back.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// `None` for a surface with no pixels.
+    id: Option<ReadId>,
+    shape: TextureShape,
+}
+
+impl Stage {
+    /// As its pixels are given to the host.
+    fn shape(&self, handle: Handle) -> Result<TextureShape> {
+        if handle.kind() == Some(Kind::Surface) {
+            return Ok(TextureShape::flat(
+                self.store.surfaces.get(handle)?.shape.size,
+                Format::Rgba8,
+            ));
+        }
+        let shape = self.store.textures.get(handle)?.shape;
+        shape
+            .check_has_pixels()
+            .map(|()| TextureShape { format: shape.format.red_first(), ..shape })
+    }
+
+    fn picture(&self, handle: Handle, level: Level) -> Result<Picture> {
+        if handle.kind() == Some(Kind::Surface) {
+            return Ok(Picture::Surface(self.store.surfaces.get(handle)?.id));
+        }
+        let (texture, device) = (self.store.textures.get(handle)?, self.backend.capabilities());
+        let format = texture.shape.format;
+        ensure!(
+            !format.is_compressed() && device.formats.drawn.has(texture.stored.format),
+            Unsupported,
+            "this device cannot give back {format}; with KAKAN_CONTEXT_RETAIN kakan can"
+        );
+        ensure!(
+            texture.can_attach(level.mip, device),
+            Unsupported,
+            "reading mip {} needs KAKAN_FEATURE_DRAWN_MIPS, which this device lacks",
+            level.mip
+        );
+        Ok(Picture::Texture(Attachment { texture: texture.id, level }))
+    }
+
+    pub fn start_read(&mut self, handle: Handle, level: Level) -> Result<Reading> {
+        let shape = self.shape(handle)?;
+        shape.check_level(level)?;
+        let size = if level.mip == 0 { shape.size } else { shape.layout().mip_size(level.mip) };
+        let picture = self.picture(handle, level)?;
+        let id =
+            (size.0 > 0 && size.1 > 0).then(|| self.backend.start_read(picture)).transpose()?;
+        Ok(Reading { id, shape: TextureShape::flat(size, shape.format) })
+    }
+
+    /// Unless it gives `None`, the reading is over.
+    pub fn finish_read(&mut self, reading: Reading, wait: bool) -> Option<Result<Pictures>> {
+        let Reading { id, shape } = reading;
+        let read = id.map_or(Some(Ok((shape.format, Vec::new()))), |id| {
+            self.backend.finish_read(id, wait).transpose()
+        })?;
+        self.cancel_read(reading);
+        let pixels = read.and_then(|(format, pixels)| match format {
+            _ if pixels.is_empty() => zeroed(shape.format.bytes(shape.size)),
+            _ if format.with_srgb(false) == shape.format.with_srgb(false) => Ok(pixels),
+            _ => convert(&pixels, shape.size, format, shape.format),
+        });
+        Some(pixels.map(|pixels| Pictures { shape, pixels: pixels.into() }))
+    }
+
+    pub fn cancel_read(&mut self, reading: Reading) {
+        reading.id.into_iter().for_each(|id| self.backend.destroy(Object::Read(id)));
+    }
+
+    pub fn read(&mut self, handle: Handle, level: Level) -> Result<Pictures> {
+        let reading = self.start_read(handle, level)?;
+        self.finish_read(reading, true).expect("a backend that waits gives an answer")
+    }
+
+    /// All its given pictures. Those that no target can have drawn into come from `written`.
+    pub fn read_content(&mut self, handle: Handle, written: Option<&[u8]>) -> Result<Bytes> {
+        let layout = self.shape(handle)?.given();
+        if layout.mips * layout.layers == 1 {
+            return Ok(self.read(handle, Level::default())?.pixels);
+        }
+        let mut all = written.map_or_else(|| zeroed(layout.bytes()), try_to_vec)?;
+        for level in levels(layout) {
+            if self.picture(handle, level).is_ok() {
+                all[layout.range(level.mip, level.layer)]
+                    .copy_from_slice(&self.read(handle, level)?.pixels);
+            }
+        }
+        Ok(all.into())
+    }
+
+    /// Puts back what [`Stage::read_content`] gave, unless the picture could not be created.
+    pub fn refill(&mut self, handle: Handle, pixels: &[u8]) -> Result<()> {
+        let Ok(shape) = self.shape(handle) else { return Ok(()) };
+        ensure!(
+            pixels.len() as u64 == shape.given_bytes(),
+            SnapshotBroken,
+            "the content of {handle} is of another size"
+        );
+        if let Ok(texture) = self.store.textures.get(handle) {
+            return texture.fill(&mut self.backend, pixels);
+        }
+        let color = self.backend.back_buffer(self.store.surfaces.get(handle)?.id);
+        color.map_or(Ok(()), |color| {
+            self.backend.write_texture(color, Level::default(), whole(shape.size), pixels)
+        })
+    }
+}

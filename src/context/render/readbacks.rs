@@ -1,0 +1,138 @@
+//! Pictures that come back from the GPU while frames go on. Each is a resource, ready when it is back.
+
+use std::collections::BTreeMap;
+
+use super::{pictures::Reading, renderer::Renderer};
+use crate::{
+    context::{
+        Context, State,
+        host::catalog::Body,
+        snapshot::{Description, Edit},
+    },
+    error::{Result, ensure, error},
+    handle::{Handle, Kind},
+    pixels::Format,
+    resources::{Level, TextureShape, files::Pictures},
+};
+
+/// The read-backs that are on their way.
+#[derive(Default)]
+pub struct Readings {
+    /// By a number that gives the order in which they started.
+    all: BTreeMap<u64, (Handle, Reading)>,
+    numbers: BTreeMap<Handle, u64>,
+}
+
+impl Readings {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    fn push(&mut self, handle: Handle, reading: Reading) {
+        let number = self.all.last_key_value().map_or(0, |(last, _)| last + 1);
+        self.all.insert(number, (handle, reading));
+        self.numbers.insert(handle, number);
+    }
+
+    fn oldest(&self) -> Option<(Handle, Reading)> {
+        self.all.values().next().copied()
+    }
+
+    pub fn remove(&mut self, handle: Handle) -> Option<Reading> {
+        self.all.remove(&self.numbers.remove(&handle)?).map(|(_, reading)| reading)
+    }
+}
+
+impl Renderer {
+    /// A picture of a texture or a surface, now.
+    pub fn read(&mut self, handle: Handle, level: Level) -> Result<Pictures> {
+        self.stage()?.finish_writes()?;
+        self.retained_picture(handle, level).map_or_else(|| self.stage()?.read(handle, level), Ok)
+    }
+
+    fn retained_picture(&self, handle: Handle, level: Level) -> Option<Pictures> {
+        self.stage
+            .as_ref()
+            .filter(|stage| stage.store.is_ready(handle))
+            .and(self.retained.as_ref())?
+            .picture(handle, level)
+    }
+
+    pub fn start_readback(&mut self, readback: Handle, source: Handle, level: Level) -> Result<()> {
+        if let Some(picture) = self.retained_picture(source, level) {
+            self.arrived.insert(readback, Ok(picture));
+            return Ok(());
+        }
+        ensure!(!self.is_blank, DeviceLost, "the picture went with the device that was lost");
+        let stage = self.stage()?;
+        stage.finish_writes()?;
+        let reading =
+            stage.start_read(source, level).map_err(|error| error.about(stage.name(source)))?;
+        stage.readings.push(readback, reading);
+        Ok(())
+    }
+}
+
+impl Context {
+    pub fn start_readback(&self, source: Handle, level: Level) -> Result<Handle> {
+        let mut front = self.front()?;
+        let (shape, name) = match source.kind() {
+            Some(Kind::Surface) => front
+                .catalog
+                .surface(source)
+                .map(|(shape, name)| (TextureShape::flat(shape.size, Format::Rgba8), name))?,
+            _ => front.catalog.texture(source)?,
+        };
+        shape
+            .check_has_pixels()
+            .and(shape.check_level(level))
+            .map_err(|error| error.about(name))?;
+        drop(front);
+        self.create("", Description::Reading { source, level }, None)
+    }
+
+    pub fn readback(&self, handle: Handle) -> Result<Pictures> {
+        let front = self.front()?;
+        let entry = front.catalog.pool.get(handle)?;
+        match (&entry.body, &entry.state) {
+            (Body::Readback(Some(picture)), _) => Ok(picture.clone()),
+            (_, State::Failed(cause)) => Err(cause.clone()),
+            _ => Err(error!(Busy, "{handle} has not arrived yet")),
+        }
+    }
+
+    /// Hands over those that have arrived, or if it is to `wait`, all of them.
+    pub fn collect_readbacks(&self, renderer: &mut Renderer, wait: bool) -> Result<()> {
+        while let Some((handle, outcome)) = renderer.arrived.pop_first() {
+            self.hand_over(renderer, handle, outcome)?;
+        }
+        while let Some((handle, reading)) = renderer.stage()?.readings.oldest() {
+            let stage = renderer.stage()?;
+            let Some(outcome) = stage.finish_read(reading, wait) else { break };
+            stage.readings.remove(handle);
+            self.hand_over(renderer, handle, outcome)?;
+        }
+        Ok(())
+    }
+
+    fn hand_over(
+        &self,
+        renderer: &mut Renderer,
+        handle: Handle,
+        outcome: Result<Pictures>,
+    ) -> Result<()> {
+        if let Ok(picture) = &outcome {
+            renderer
+                .retained
+                .iter_mut()
+                .for_each(|retained| retained.apply(handle, &Edit::Image(picture.clone())));
+            _ = self
+                .front()?
+                .catalog
+                .pool
+                .get_mut(handle)
+                .map(|entry| entry.body = Body::Readback(Some(picture.clone())));
+        }
+        self.announce(renderer, handle, outcome.map(drop))
+    }
+}

@@ -1,0 +1,388 @@
+//! The render thread's half of a context. `devices` has the part that starts and stops its device.
+
+use std::{
+    collections::BTreeMap,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    sync::Arc,
+};
+
+use rustc_hash::FxHashSet;
+
+use super::{device_state::Stage, overlay::Overlay, retained::Retained, watches::Watches};
+use crate::{
+    abi,
+    bytes::Bytes,
+    context::{
+        Event,
+        built_in::BuiltIns,
+        events::Events,
+        host::catalog::Body,
+        snapshot::{Description, Edit, Resource, Settings},
+    },
+    error::{Code, Error, Result, error},
+    features::tiles::IDLE_FRAMES,
+    frame::{Frame, Planner, explain},
+    gpu::{Backend, Fault},
+    handle::{Handle, Kind},
+    resources::{Names, Payload, SurfaceShape, files::Pictures},
+};
+
+pub struct Renderer {
+    pub settings: Settings,
+    pub names: Arc<Names>,
+    pub events: Arc<Events>,
+    pub fault: Fault,
+    /// `None` between two devices.
+    pub stage: Option<Stage>,
+    /// Why, if the last one was lost.
+    pub loss: Option<Error>,
+    /// From a loss until the next frame, in which time targets have nothing worth reading.
+    pub is_blank: bool,
+    pub retained: Option<Retained>,
+    /// Between two devices, what surfaces and colour targets held.
+    pub contents: Vec<(Handle, Bytes)>,
+    /// The textures whose GL names the host has.
+    pub gl_names: Vec<(Handle, u32)>,
+    pub watches: Watches,
+    /// Read-backs that the host has not been told of yet.
+    pub arrived: BTreeMap<Handle, Result<Pictures>>,
+    pub overlay: Overlay,
+    planner: Planner,
+    /// For errands and the blue screen, so that the counts stay those of the frame.
+    pub side_planner: Planner,
+    /// The latest frame, which can be shown again.
+    pub held: Option<Frame>,
+    /// Whether its surfaces hold the picture that it drew, so that showing it again draws nothing.
+    pub is_picture_kept: bool,
+    /// The surfaces that have the blue screen over their pictures.
+    pub covered: Vec<Handle>,
+    /// Destroyed resources that the held frame still uses.
+    pub kept: Vec<Handle>,
+    /// Destroyed resources whose indices the catalog may use again.
+    pub released: Vec<Handle>,
+    /// Why the last frame dropped jobs, so that the next does not say it all again.
+    pub reported: Vec<Error>,
+    pub frames: u64,
+    draw_calls: u32,
+}
+
+/// What a turn of the paced loop shows.
+#[derive(Clone, Copy)]
+pub enum Showing {
+    Frame,
+    Again,
+    /// After so many seconds of silence.
+    Blue(f64),
+}
+
+pub fn no_device() -> Error {
+    error!(DeviceLost, "the context has no device")
+}
+
+/// For the fields beside `stage`, which a method would borrow too.
+pub fn started(stage: &mut Option<Stage>) -> Result<&mut Stage> {
+    stage.as_mut().ok_or_else(no_device)
+}
+
+/// Gives how many draw calls its jobs took.
+pub fn execute(
+    planner: &mut Planner,
+    stage: &mut Stage,
+    frame: &Frame,
+    redrawn: Option<&FxHashSet<Handle>>,
+) -> Result<u32> {
+    planner.build(frame, &mut stage.scene(redrawn));
+    let calls = stage.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))?;
+    Ok(calls - planner.note_executed(&mut stage.store))
+}
+
+impl Renderer {
+    /// It has no device yet.
+    pub fn new(settings: Settings, names: Arc<Names>, events: Arc<Events>, fault: Fault) -> Self {
+        Self {
+            retained: settings.retain.then(Retained::default),
+            settings,
+            names,
+            events,
+            fault,
+            stage: None,
+            loss: None,
+            is_blank: false,
+            contents: Vec::new(),
+            gl_names: Vec::new(),
+            watches: Watches::default(),
+            arrived: BTreeMap::new(),
+            overlay: Overlay::default(),
+            planner: Planner::default(),
+            side_planner: Planner::default(),
+            held: None,
+            is_picture_kept: false,
+            covered: Vec::new(),
+            kept: Vec::new(),
+            released: Vec::new(),
+            reported: Vec::new(),
+            frames: 0,
+            draw_calls: 0,
+        }
+    }
+
+    pub fn stage(&mut self) -> Result<&mut Stage> {
+        started(&mut self.stage)
+    }
+
+    /// Every call that reaches the backend is made inside this one. It fails if the device was
+    /// lost meanwhile, whether or not `work` noticed.
+    pub fn take_turn<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        self.stage()?.backend.begin_turn()?;
+        // Even after a panic, the host gets its GL state back.
+        let result = catch_unwind(AssertUnwindSafe(|| work(self)));
+        let backend = &mut self.stage()?.backend;
+        backend.end_turn();
+        let result = result.unwrap_or_else(|panic| resume_unwind(panic));
+        backend.check().and(result)
+    }
+
+    /// The outer error is the loss of the device, after which the command must be given again.
+    pub fn create(&mut self, resource: &Resource) -> Result<Result<()>> {
+        let has_room = self.stage()?.reserve(resource.handle).and_then(|()| {
+            self.retained.as_mut().map_or(Ok(()), |retained| retained.reserve(resource.handle))
+        });
+        if has_room.is_err() {
+            return Ok(has_room);
+        }
+        let outcome = match resource.description {
+            Description::Reading { source, level } => {
+                self.start_readback(resource.handle, source, level)
+            }
+            _ => self.stage()?.create(resource),
+        };
+        self.stage()?.backend.check()?;
+        self.watch(resource, &outcome);
+        self.retained.iter_mut().for_each(|retained| retained.insert(resource.clone()));
+        Ok(outcome)
+    }
+
+    pub fn watch(&mut self, resource: &Resource, outcome: &Result<()>) {
+        let source = if let Description::Plain(Payload::Shader(source)) = &resource.description {
+            Some(source)
+        } else {
+            None
+        };
+        if self.settings.watch_files {
+            self.watches.insert(
+                resource.handle,
+                resource.origin.as_ref(),
+                source,
+                outcome.clone().err(),
+            );
+        }
+    }
+
+    /// As for [`Renderer::create`].
+    pub fn edit(&mut self, handle: Handle, edit: &Edit) -> Result<Result<()>> {
+        if let Some(retained) = &mut self.retained
+            && let Err(error) = retained.reserve_for(handle, edit)
+        {
+            return Ok(Err(error.about(self.stage()?.name(handle))));
+        }
+        if let Edit::Surface { size, .. } = edit
+            && self.surface_shape(handle).is_some_and(|old| old.size != *size)
+        {
+            self.is_picture_kept = false;
+        }
+        let stage = self.stage()?;
+        let was_ready = stage.store.is_ready(handle);
+        let outcome = stage.edit(handle, edit).map_err(|error| match (error.code(), edit) {
+            (Code::ResourceFailed, _) | (_, Edit::Mesh(_)) => error,
+            _ => error.about(stage.name(handle)),
+        });
+        stage.backend.check()?;
+        // These keep their old selves. For the rest, another device may yet do what this could not.
+        let is_refused = outcome.as_ref().is_err_and(|error| error.code() != Code::ResourceFailed)
+            && (matches!(edit, Edit::Surface { .. } | Edit::Shader { .. })
+                || (was_ready && matches!(edit, Edit::Image(_))));
+        self.retained
+            .iter_mut()
+            .filter(|_| !is_refused)
+            .for_each(|retained| retained.apply(handle, edit));
+        match edit {
+            Edit::Shader { source, origin } if self.settings.watch_files => {
+                self.watches.insert(handle, origin.as_ref(), Some(source), outcome.clone().err())
+            }
+            Edit::Image(_) | Edit::Failure(_) => {
+                self.gl_names.retain(|named| named.0 != handle || outcome.is_err());
+                self.watches.set_error(handle, outcome.clone().err())
+            }
+            _ => {}
+        }
+        Ok(outcome)
+    }
+
+    /// Tells the host's side of a resource what only its creation could find out.
+    pub fn inform(&self, handle: Handle, body: &mut Body) {
+        let Some(store) = self.stage.as_ref().map(|stage| &stage.store) else { return };
+        if let Ok(texture) = store.textures.get(handle) {
+            *body = Body::Texture(texture.shape);
+        } else if let Ok(shader) = store.shaders.get(handle) {
+            *body = Body::Shader(shader.variables());
+        }
+    }
+
+    pub fn surface_shape(&self, handle: Handle) -> Option<SurfaceShape> {
+        Some(self.stage.as_ref()?.store.surfaces.get(handle).ok()?.shape)
+    }
+
+    pub fn destroy(&mut self, handle: Handle, last_frame: u64) -> Result<()> {
+        let stage = started(&mut self.stage)?;
+        self.watches.remove(handle);
+        self.arrived.remove(&handle);
+        // What is the host's own goes at once, since the host is about to destroy that too.
+        let is_hosts = handle.kind() == Some(Kind::Surface)
+            || stage.store.textures.get(handle).is_ok_and(|texture| texture.is_borrowed);
+        if !is_hosts && self.held.as_ref().is_some_and(|held| last_frame >= held.number) {
+            self.kept.push(handle);
+            return Ok(());
+        }
+        stage.destroy(handle);
+        self.retained.iter_mut().for_each(|retained| retained.remove(handle));
+        if handle.kind() == Some(Kind::Texture) {
+            self.gl_names.retain(|named| named.0 != handle);
+        }
+        self.released.push(handle);
+        Ok(())
+    }
+
+    /// Takes the next frame, and gives back the one that it replaces.
+    pub fn hold(&mut self, frame: Frame) -> Result<Option<Frame>> {
+        let old = self.held.take();
+        while let Some(handle) = self.kept.pop() {
+            self.destroy(handle, 0)?;
+        }
+        if self.frames.is_multiple_of(IDLE_FRAMES) {
+            self.stage()?.sweep(frame.number);
+        }
+        self.planner.trim();
+        self.side_planner.trim();
+        self.side_planner.clear();
+        self.is_picture_kept = false;
+        self.held = Some(frame);
+        Ok(old)
+    }
+
+    /// Plans the held frame and draws nothing, which compiles all that it needs. Fails with the
+    /// first cause for dropping a job.
+    pub fn rehearse(&mut self) -> Result<()> {
+        let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(()) };
+        stage.provide_for(frame)?;
+        let (causes, _) = Planner::rehearse(frame, &mut stage.scene(None), false);
+        causes.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// Draws the held frame, if there is one. `redrawn` is as in [`Scene`](crate::frame::Scene).
+    pub fn draw(&mut self, redrawn: Option<&FxHashSet<Handle>>) -> Result<bool> {
+        self.uncover()?;
+        let stats = (self.settings.overlay & abi::OVERLAY_STATS != 0).then(|| self.stats());
+        let (Some(frame), stage) = (&mut self.held, started(&mut self.stage)?) else {
+            return Ok(false);
+        };
+        let has_overlay = self.overlay.record(
+            frame,
+            stage,
+            stats,
+            self.settings.overlay & abi::OVERLAY_GRAPH != 0,
+            self.watches.errors(),
+        )?;
+        stage.provide_for(frame)?;
+        has_overlay.then(|| stage.create_built_ins(BuiltIns::TEXT)).transpose()?;
+        let mut run = |frame: &Frame| execute(&mut self.planner, stage, frame, redrawn);
+        let calls = if has_overlay {
+            frame.with_overlay(&mut self.overlay.recording, run)
+        } else {
+            run(frame)
+        };
+        stage.backend.check()?;
+        let causes = self.planner.causes();
+        if self.reported != causes {
+            for cause in causes.iter().filter(|cause| !self.reported.contains(cause)) {
+                let cause = cause.clone().about("jobs were dropped");
+                let event = Event::failure(abi::EVENT_JOBS_DROPPED, Handle::NULL, &cause);
+                // A host that loads in the background means to go on drawing meanwhile, so that is no error.
+                let status = if cause.code() == Code::Busy { abi::OK } else { event.status };
+                self.events.push(Event { status, ..event });
+            }
+            self.reported = causes.to_vec();
+        }
+        (self.frames, self.is_blank) = (self.frames + 1, false);
+        self.draw_calls = calls?;
+        self.is_picture_kept = true;
+        Ok(true)
+    }
+
+    /// Gives the first cause for which it dropped jobs.
+    pub fn draw_errand(&mut self, frame: &Frame) -> Result<Option<Error>> {
+        if frame.recordings.is_empty() {
+            return Ok(None);
+        }
+        let stage = started(&mut self.stage)?;
+        stage.provide_for(frame)?;
+        let outcome = execute(&mut self.side_planner, stage, frame, None);
+        stage
+            .backend
+            .check()
+            .map(|()| outcome.err().or(self.side_planner.causes().first().cloned()))
+    }
+
+    /// How the held frame is planned, if there is one.
+    pub fn explain(&mut self) -> Result<Option<String>> {
+        let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(None) };
+        stage.provide_for(frame)?;
+        let (_, notes) = Planner::rehearse(frame, &mut stage.scene(None), true);
+        let uniforms = self.names.all()?;
+        let name = |handle: Handle| match handle.kind() {
+            Some(Kind::Uniform) => uniforms[handle.index()].escape_debug().to_string(),
+            _ => stage.name(handle),
+        };
+        explain(frame, &notes?, self.settings.gpu.instancing, &name).map(Some)
+    }
+
+    pub fn flush(&mut self) -> Result<()> {
+        self.stage()?.backend.flush()
+    }
+
+    pub fn gl_texture(&mut self, handle: Handle) -> Result<u32> {
+        let stage = started(&mut self.stage)?;
+        stage.finish_writes()?;
+        let named = (handle, stage.gl_texture(handle)?);
+        if !self.gl_names.contains(&named) && !stage.store.textures.get(handle)?.is_borrowed {
+            self.gl_names.push(named);
+        }
+        Ok(named.1)
+    }
+
+    pub fn stats(&self) -> abi::Stats {
+        let counts = self.planner.counts();
+        let counters =
+            self.stage.as_ref().map(|stage| stage.backend.counters()).unwrap_or_default();
+        let mut targets = self.held.iter().flat_map(Frame::drawing_targets);
+        let last_picture = targets
+            .rfind(|target| !(target.surface.is_null() && target.colors[0].texture.is_null()));
+        abi::Stats {
+            targets: counts.targets,
+            jobs: counts.jobs,
+            dropped_jobs: counts.dropped_jobs,
+            prepared_jobs: counts.prepared_jobs,
+            instances: counts.instances,
+            draw_calls: self.draw_calls,
+            frames: self.frames,
+            uploaded_bytes: counters.uploaded_bytes,
+            device_waits: counters.device_waits,
+            gpu_bytes: counters.gpu_bytes,
+            compilations: self.stage.as_ref().map_or(0, |stage| stage.backend.compilations),
+            retained_bytes: self.retained.as_ref().map_or(0, Retained::bytes) as u64,
+            last_picture: abi::Visual {
+                id: last_picture.and_then(|target| target.pictures().next()).unwrap_or_default().0,
+            },
+            ..Default::default()
+        }
+    }
+}

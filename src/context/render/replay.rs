@@ -1,0 +1,103 @@
+//! Showing the last frame again, and the blue screen that covers it for a while.
+//!
+//! A surface keeps its picture, so a replay usually only presents that again: it is then the same pixel for
+//! pixel, whatever has been edited since. The frame is drawn a second time only if the picture is not there to
+//! be shown: the surface is a framebuffer of the host's, or has a new size, or its device was lost.
+//! For those cases the queue sets aside the edits of what the frame uses, until the next frame comes.
+
+use super::renderer::{Renderer, execute, started};
+use crate::{
+    context::{built_in::BuiltIns, upscale},
+    error::Result,
+    frame::{Frame, Target, TextureUse},
+    gpu::Backend,
+    handle::Handle,
+    os::window::Window,
+    resources::{Filter, Sampling, Surface},
+};
+
+fn is_hosts_framebuffer(surface: &Surface) -> bool {
+    matches!(surface.shape.window, Some(Window::GlFramebuffer(_)))
+}
+
+impl Renderer {
+    /// Says whether there was a frame to show again.
+    pub fn replay(&mut self) -> Result<bool> {
+        self.uncover()?;
+        let Some(frame) = &self.held else { return Ok(false) };
+        let stage = started(&mut self.stage)?;
+        let surfaces =
+            || frame.targets().filter_map(|target| stage.store.surfaces.find(target.surface));
+        if self.is_blank {
+            return self.draw(None);
+        }
+        if !self.is_picture_kept || surfaces().any(is_hosts_framebuffer) {
+            let redrawn = frame.overwritten_textures()?;
+            return self.draw(Some(&redrawn));
+        }
+        self.side_planner.clear();
+        self.side_planner
+            .show(surfaces().filter(|surface| !surface.shape.is_empty()).map(|surface| surface.id));
+        stage.backend.execute(self.side_planner.plan(), &|_| {})?;
+        self.frames += 1;
+        Ok(true)
+    }
+
+    /// On the surfaces of the held frame, or else on `first`. Says whether there was any.
+    pub fn draw_blue_screen(&mut self, first: Handle, silence: f64) -> Result<bool> {
+        let targets = self.held.iter().flat_map(Frame::targets);
+        let mut surfaces: Vec<Handle> =
+            targets.filter_map(|target| target.surface.non_null()).collect();
+        surfaces.extend(first.non_null().filter(|_| surfaces.is_empty()));
+        surfaces.sort_unstable();
+        surfaces.dedup();
+        let stage = started(&mut self.stage)?;
+        stage.create_built_ins(BuiltIns::TEXT)?;
+        let mut has_drawn = false;
+        for surface in surfaces {
+            if !self.overlay.record_blue_screen(stage, surface, silence)? {
+                continue;
+            }
+            let mut frame = Frame::default();
+            if !self.covered.contains(&surface) {
+                self.covered.push(surface);
+                frame = Frame::covering(surface);
+            }
+            let run = |frame: &Frame| execute(&mut self.side_planner, stage, frame, None);
+            frame.with_overlay(&mut self.overlay.recording, run)?;
+            has_drawn = true;
+        }
+        Ok(has_drawn)
+    }
+
+    /// Puts back the pictures that the blue screen has covered, since the next frame need not clear them.
+    pub fn uncover(&mut self) -> Result<()> {
+        while let Some(surface) = self.covered.pop() {
+            let stage = started(&mut self.stage)?;
+            if stage.store.surfaces.find(surface).is_none_or(|surface| surface.previous.is_none()) {
+                self.is_picture_kept = false;
+                continue;
+            }
+            stage.create_built_ins(BuiltIns::UPSCALE)?;
+            let copy = TextureUse {
+                texture: surface,
+                sampling: Sampling::plain(Filter::Nearest),
+                previous_frame: true,
+            };
+            self.overlay.record_target(
+                Target { surface, ..Target::labelled("kakan's blue screen") },
+                |recorder| {
+                    upscale::record(recorder, stage.store.names.texture(), copy, upscale::WHOLE)
+                },
+            )?;
+            let planner = &mut self.side_planner;
+            Frame::default().with_overlay(&mut self.overlay.recording, |frame| {
+                planner.build(frame, &mut stage.scene(None));
+                planner.show(std::iter::empty());
+                stage.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))
+            })?;
+            stage.store.surfaces.get_mut(surface)?.drop_previous(&mut stage.backend);
+        }
+        Ok(())
+    }
+}

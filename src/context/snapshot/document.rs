@@ -1,0 +1,197 @@
+//! What a snapshot holds.
+//!
+//! It is the renderer's state and then the queue. All that the host's threads see, such as a map
+//! with its latest edits, follows from those, and a restore works it out by queueing them again.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Command, Contents, Description, Edit, Resource};
+use crate::{
+    abi,
+    bytes::Bytes,
+    error::{Result, ensure, error},
+    fallible::try_to_vec,
+    features::{
+        tiles::Changes,
+        voxels::Volume,
+        worlds::{World, cells::Cell},
+    },
+    frame::{Errand, Frame, SavedRecorder, SavedRecording, TaskJob},
+    handle::Handle,
+    os::heap::try_gather,
+    resources::Payload,
+    shader::ClipDepth,
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Document {
+    /// That of all its handles.
+    pub tag: u16,
+    pub clip_depth: ClipDepth,
+    pub generations: Vec<u32>,
+    /// The uniforms', in the order of their ids.
+    pub names: Vec<String>,
+    pub first_surface: Handle,
+    pub frames_rendered: u64,
+    /// As the renderer has them.
+    pub resources: Vec<Resource>,
+    /// What surfaces and colour targets hold.
+    pub contents: Vec<(Handle, Bytes)>,
+    /// Their separate samples, and the depth and stencil of surfaces and textures.
+    #[serde(default)]
+    pub samples: Vec<(Handle, Bytes)>,
+    /// The frame that can be shown again.
+    pub held: Option<SavedFrame>,
+    /// Whether the contents of its surfaces are its picture, so that showing it again draws nothing.
+    #[serde(default)]
+    pub is_picture_kept: bool,
+    pub queue: Vec<Item>,
+    /// Edits that go into the queue with the next frame.
+    pub unsent: Vec<(Handle, Changes)>,
+    pub links: Vec<(Handle, [Handle; 8])>,
+    pub volumes: Vec<(Handle, Volume)>,
+    pub worlds: Vec<(Handle, World)>,
+    /// Each piece that kakan made for another resource, and that resource.
+    pub owners: Vec<(Handle, Handle)>,
+    /// For each surface, the colour and the depth of its scaled targets.
+    pub stand_ins: Vec<(Handle, [Handle; 2])>,
+    /// Where it is not the default.
+    pub patience: Vec<(Handle, u32)>,
+    pub recorders: Vec<SavedRecorder>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Item {
+    Command(Command),
+    Frame(SavedFrame),
+    Deferred(SavedErrand),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedFrame {
+    pub recordings: Vec<SavedRecording>,
+    pub tasks: Vec<TaskJob>,
+    pub is_scalable: bool,
+    pub capture: Option<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedErrand {
+    pub frame: SavedFrame,
+    pub ticket: u64,
+    pub priority: i32,
+    pub family: (u64, usize),
+}
+
+impl SavedErrand {
+    pub fn of(&Errand { ref frame, ticket, priority, family }: &Errand) -> Result<Self> {
+        Ok(Self { frame: SavedFrame::of(frame)?, ticket, priority, family })
+    }
+}
+
+impl SavedFrame {
+    pub fn of(frame: &Frame) -> Result<Self> {
+        Ok(Self {
+            recordings: try_gather(frame.recordings.iter().map(|each| each.save()))?,
+            tasks: try_to_vec(&frame.tasks)?,
+            is_scalable: frame.is_scalable,
+            capture: frame.capture.clone(),
+        })
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Event {
+    pub kind: u32,
+    pub visual: Handle,
+    pub cell: Cell,
+    pub shift: Cell,
+    pub number: u64,
+    pub status: abi::Status,
+    pub message: String,
+}
+
+impl Document {
+    /// With those that are still in the queue.
+    pub fn all_resources(&mut self) -> impl Iterator<Item = &mut Resource> {
+        let queued = self.queue.iter_mut().filter_map(|item| match item {
+            Item::Command(Command::Create(resource)) => Some(resource),
+            _ => None,
+        });
+        self.resources.iter_mut().chain(queued)
+    }
+
+    pub fn take_contents(&mut self) -> Contents {
+        Contents {
+            pixels: std::mem::take(&mut self.contents),
+            samples: std::mem::take(&mut self.samples),
+        }
+    }
+
+    /// Ends each load whose outcome is not in the queue, since a file cannot go on with it.
+    pub fn fail_loads(&mut self) {
+        let ended = self.queue.iter().filter_map(|item| match item {
+            Item::Command(Command::Edit(handle, Edit::Image(_) | Edit::Failure(_))) => {
+                Some(*handle)
+            }
+            _ => None,
+        });
+        let ended: BTreeSet<Handle> = ended.collect();
+        for Resource { handle, description, .. } in self.all_resources() {
+            if matches!(description, Description::Loading(_)) && !ended.contains(handle) {
+                *description = Description::Unloaded(error!(
+                    File,
+                    "it was still being loaded when the snapshot was taken"
+                ));
+            }
+        }
+    }
+
+    /// Leaves out the host's pointers and paths, as a file must.
+    pub fn make_portable(&mut self) {
+        self.all_resources().for_each(Resource::make_portable);
+        // Only a target is ever read back again, so one that was the host's must keep its pixels.
+        let with_contents: BTreeSet<Handle> = self.contents.iter().map(|each| each.0).collect();
+        let mut unread = BTreeMap::new();
+        for resource in &mut self.resources {
+            if let Description::Plain(Payload::Texture { shape, pixels }) =
+                &mut resource.description
+                && !shape.is_target
+                && with_contents.contains(&resource.handle)
+            {
+                unread.insert(resource.handle, pixels);
+            }
+        }
+        self.contents.retain(|(handle, content)| {
+            let Some(pixels) = unread.remove(handle) else { return true };
+            *pixels = Some(content.clone());
+            false
+        });
+        self.worlds.iter_mut().for_each(|(_, world)| world.residency.take_back_requests());
+        self.held.iter_mut().for_each(|frame| frame.capture = None);
+        for item in &mut self.queue {
+            match item {
+                Item::Frame(frame) | Item::Deferred(SavedErrand { frame, .. }) => {
+                    frame.capture = None
+                }
+                Item::Command(Command::Edit(_, Edit::Shader { origin, .. })) => *origin = None,
+                Item::Command(_) => {}
+            }
+        }
+    }
+
+    /// For one out of a file, which must not make kakan use a pointer, or read or write a path.
+    pub fn distrust(&mut self) -> Result<()> {
+        let has_pointer = self.all_resources().any(|resource| resource.description.is_hosts());
+        ensure!(!has_pointer, SnapshotBroken, "it holds a window or a texture of another process");
+        self.make_portable();
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! What one build gives the next in the same process, beside the documents. It holds the host's
+//! pointers and paths, and is never written to a file.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use super::Document;
+use crate::{
+    abi,
+    features::worlds::folder::Folder,
+    gpu,
+    handle::Handle,
+    os::callback::Callback,
+    pacing,
+    shader::{ClipDepth, cache::Compiled},
+};
+
+/// How a context was created.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    pub gpu: gpu::Options,
+    pub retain: bool,
+    pub quiet: bool,
+    pub watch_files: bool,
+    /// `abi::OVERLAY_` flags.
+    pub overlay: u32,
+    /// Not in a context that was loaded, whose resources the host may know nothing of.
+    pub reports_leaks: bool,
+    pub clip_depth: ClipDepth,
+    pub max_queued_frames: usize,
+    pub max_queued_bytes: usize,
+}
+
+/// What loads a world's cells on threads of kakan's.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Loader {
+    pub threads: u32,
+    pub source: CellSource,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum CellSource {
+    Callback(Callback<abi::CellRequest>),
+    Folder(Folder),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Estate {
+    pub contexts: Vec<LiveContext>,
+    pub modules: Vec<LiveModule>,
+    #[cfg(feature = "timeline")]
+    #[serde(default)]
+    pub timelines: LiveTimelines,
+    pub compiled: Vec<Compiled>,
+    /// So that no handle is given out a second time.
+    pub last_tag: u16,
+    pub last_recorder: u32,
+    pub last_module: u64,
+    pub next_serial: u64,
+}
+
+#[cfg(feature = "timeline")]
+#[derive(Default, Serialize, Deserialize)]
+pub struct LiveTimelines {
+    /// The serial number of the last handle.
+    pub last: u64,
+    pub all: Vec<(Handle, crate::timeline::Timeline, Option<Callback<abi::Think>>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LiveContext {
+    pub document: Document,
+    pub settings: Settings,
+    pub callback: Option<Callback<abi::Event>>,
+    pub frame_loop: LiveLoop,
+    pub loaders: Vec<(Handle, Arc<Loader>)>,
+    /// The resources that had failed. In a good build, no other does.
+    pub failed: Vec<Handle>,
+    pub dropped_jobs: bool,
+    /// The names by which the host knows kakan's textures, and which these keep.
+    pub gl_names: Vec<(Handle, u32)>,
+    pub passed_over: String,
+    pub capture: Option<PathBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LiveModule {
+    pub handle: Handle,
+    pub path: PathBuf,
+    pub copy: PathBuf,
+    /// A newer build that is loaded, and waits for the host.
+    pub next_copy: Option<PathBuf>,
+    pub is_behind: bool,
+}
+
+/// The settings of the frame loop. Times are in seconds.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Pacing {
+    pub balancer: pacing::Settings,
+    /// 0 leaves it to the number of processors.
+    pub threads: u32,
+    /// For these two, `None` is never.
+    pub replay: Option<f64>,
+    pub blue_screen: Option<f64>,
+    pub advance_margin: f64,
+    pub most_scale: f32,
+}
+
+impl Pacing {
+    const REPLAY: f64 = 1.0 / 30.0;
+    pub const DEFAULT: Self = Self {
+        balancer: pacing::Settings::DEFAULT,
+        threads: 0,
+        replay: Some(Self::REPLAY),
+        blue_screen: Some(0.5),
+        advance_margin: 0.002,
+        most_scale: 1.0,
+    };
+
+    /// How long a turn waits for a frame. It ends also if there is nothing to show then, since the
+    /// host must go on taking its window's messages.
+    pub fn wait(&self) -> f64 {
+        self.replay.unwrap_or(Self::REPLAY)
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Task {
+    pub callback: Callback<abi::TaskCall>,
+    pub is_for_any_thread: bool,
+}
+
+/// Of frames, but for `skipped`, which is of jobs.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Totals {
+    pub shown: u64,
+    pub missed: u64,
+    pub replayed: u64,
+    pub blue: u64,
+    pub skipped: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LiveLoop {
+    pub pacing: Pacing,
+    pub is_stopped: bool,
+    pub is_suspended: bool,
+    pub cups: Vec<(u64, u32)>,
+    pub totals: Totals,
+    pub tasks: Vec<(Handle, Task)>,
+    pub trace: Option<PathBuf>,
+}

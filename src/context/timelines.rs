@@ -1,0 +1,261 @@
+//! The process's timelines, which belong to no context, and the host's rules for each.
+
+use std::{
+    cell::Cell,
+    collections::BTreeMap,
+    mem::ManuallyDrop,
+    sync::{
+        Mutex, MutexGuard,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use crate::{
+    abi,
+    context::snapshot::LiveTimelines,
+    error::{Result, ensure, error},
+    handle::{Handle, Kind},
+    os::{
+        callback::Callback,
+        float, heap,
+        thread::{ThreadId, lock},
+    },
+    timeline::{Pose, Time, Timeline, Turn},
+};
+
+pub type Rules = Option<Callback<abi::Think>>;
+
+struct Entry {
+    /// It is out of here during a call or an advance, so that calls on other timelines need not wait.
+    timeline: Option<Box<Timeline>>,
+    rules: Rules,
+    advancing: Option<ThreadId>,
+    /// A timeline may be all that the host uses, with no context to hold the reserve.
+    _reserve: heap::ReserveHolder,
+}
+
+struct Timelines {
+    last: u64,
+    entries: BTreeMap<Handle, Entry>,
+}
+
+static TIMELINES: Mutex<Timelines> = Mutex::new(Timelines { last: 0, entries: BTreeMap::new() });
+
+/// It counts the times that callbacks were taken away, so that an advance sees that with no lock.
+static UNLOADS: AtomicU64 = AtomicU64::new(0);
+
+thread_local! {
+    /// The timeline whose think runs on this thread, so that its calls need no lock and no search.
+    /// It is never left here, and a destructor would pin the library in memory.
+    static AT_HAND: Cell<Option<ManuallyDrop<Loan>>> = const { Cell::new(None) };
+}
+
+impl Timelines {
+    /// For a call that a think may make.
+    fn enter(&mut self, handle: Handle) -> Result<&mut Entry> {
+        let missing = || handle.expect(&[Kind::Timeline]).map_or_else(|error| error, Handle::stale);
+        let entry = self.entries.get_mut(&handle).ok_or_else(missing)?;
+        let is_free = entry.timeline.is_some()
+            && entry.advancing.is_none_or(|thread| thread == ThreadId::current());
+        ensure!(is_free, WrongThread, "{handle} is in use by another thread");
+        Ok(entry)
+    }
+
+    /// For a call that would pull the ground from under a think.
+    fn enter_idle(&mut self, handle: Handle) -> Result<&mut Entry> {
+        let entry = self.enter(handle)?;
+        let is_idle = entry.advancing.is_none();
+        ensure!(is_idle, Reentered, "{handle} is advancing, and a think cannot make this call");
+        Ok(entry)
+    }
+
+    fn insert(&mut self, handle: Handle, timeline: Timeline, rules: Rules) {
+        let timeline = Some(Box::new(timeline));
+        let entry = Entry { timeline, rules, advancing: None, _reserve: Default::default() };
+        self.entries.insert(handle, entry);
+    }
+}
+
+/// Puts a timeline back, also after a panic, so that it can be destroyed.
+struct Loan(Handle, Option<Box<Timeline>>);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let Some(entry) = lock(&TIMELINES).entries.get_mut(&self.0) {
+            entry.timeline = self.1.take();
+        }
+    }
+}
+
+impl Loan {
+    #[inline(always)]
+    fn run<R>(&mut self, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
+        work(self.1.as_mut().ok_or_else(|| self.0.stale())?)
+    }
+}
+
+#[inline]
+fn take_at_hand() -> Option<Loan> {
+    AT_HAND.take().map(ManuallyDrop::into_inner)
+}
+
+#[inline]
+fn keep_at_hand(loan: Loan) {
+    AT_HAND.set(Some(ManuallyDrop::new(loan)));
+}
+
+/// With the timeline that this thread had at hand back in it.
+fn table() -> MutexGuard<'static, Timelines> {
+    drop(take_at_hand());
+    lock(&TIMELINES)
+}
+
+/// Runs `work` on the timeline at hand, or else on the one in the table.
+#[inline(always)]
+pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
+    let at_hand = take_at_hand().filter(|loan| loan.0 == handle);
+    let stays = at_hand.is_some();
+    let mut loan = match at_hand {
+        Some(loan) => loan,
+        None => Loan(handle, table().enter(handle)?.timeline.take()),
+    };
+    let result = loan.run(work);
+    if stays {
+        keep_at_hand(loan);
+    }
+    result
+}
+
+/// Like [`with`], but not from a think.
+pub fn with_idle<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
+    let timeline = table().enter_idle(handle)?.timeline.take();
+    Loan(handle, timeline).run(work)
+}
+
+pub fn create(time: Time, cell_size: f32, rules: Rules) -> Result<Handle> {
+    // The entry's own holder comes too late for this check.
+    let _reserve = heap::ReserveHolder::default();
+    heap::check_room()?;
+    let timeline = Timeline::new(time, cell_size)?;
+    let mut timelines = lock(&TIMELINES);
+    timelines.last += 1;
+    let handle = Handle::with_serial(Kind::Timeline, timelines.last, 0);
+    timelines.insert(handle, timeline, rules);
+    Ok(handle)
+}
+
+pub fn destroy(handle: Handle) -> Result<()> {
+    let mut timelines = table();
+    timelines.enter_idle(handle)?;
+    let entry = timelines.entries.remove(&handle);
+    heap::free_if_empty(&mut timelines.entries);
+    // Freeing a large one takes a while.
+    drop((timelines, entry));
+    Ok(())
+}
+
+pub fn set_rules(handle: Handle, rules: Rules) -> Result<()> {
+    table().enter_idle(handle).map(|entry| entry.rules = rules)
+}
+
+#[inline(always)]
+pub fn pose_record(pose: Pose) -> abi::ObjectPose {
+    let Pose { position, rotation, scale } = pose.for_host();
+    abi::ObjectPose { position, rotation, scale }
+}
+
+#[inline(always)]
+fn think_record(handle: Handle, layer: u32, turn: &Turn<'_>) -> abi::Think {
+    abi::Think {
+        struct_size: size_of::<abi::Think>() as u32,
+        layer,
+        timeline: abi::Timeline { id: handle.0 },
+        id: turn.object.id,
+        time: turn.time,
+        last_time: turn.last_time,
+        kind: turn.object.kind,
+        is_early: turn.is_early.into(),
+        pose: pose_record(turn.pose),
+        state: turn.state.as_ptr().cast(),
+        state_size: turn.state.len(),
+    }
+}
+
+/// Keeps other threads out between the calls of an advance.
+struct Advancing(Handle);
+
+impl Drop for Advancing {
+    fn drop(&mut self) {
+        if let Some(entry) = table().entries.get_mut(&self.0) {
+            entry.advancing = None;
+        }
+    }
+}
+
+/// For a thread that is outside the guard, where the rules then run.
+pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
+    table().enter_idle(handle)?.advancing = Some(ThreadId::current());
+    let _advancing = Advancing(handle);
+    let mut advance = with(handle, |timeline| timeline.advance(layer as usize, to))?;
+    let no_rules = || error!(NoCallback, "{handle} has no callback, or its module was unloaded");
+    // The outer loop goes round again when a think has put the timeline back, or a module has gone.
+    loop {
+        let (rules, unloads, mut loan) = {
+            let mut timelines = table();
+            let entry = timelines.enter(handle)?;
+            let rules = entry.rules.ok_or_else(no_rules)?;
+            (rules, UNLOADS.load(Ordering::Relaxed), Loan(handle, entry.timeline.take()))
+        };
+        while UNLOADS.load(Ordering::Relaxed) == unloads {
+            let mut think = None;
+            loan.run(|timeline| {
+                float::arithmetic(|| {
+                    if let Some(turn) = timeline.next_turn(&mut advance)? {
+                        think = Some(think_record(handle, layer, &turn));
+                    }
+                    Ok(())
+                })
+            })?;
+            let Some(think) = &think else { return Ok(()) };
+            keep_at_hand(loan);
+            rules.call(think);
+            let Some(kept) = take_at_hand() else { break };
+            loan = kept;
+        }
+    }
+}
+
+/// Unregisters the callbacks at these addresses, and waits until no other thread runs one.
+pub fn drop_rules_if(is_going: impl Fn(usize) -> bool) {
+    let mut dropped = Vec::new();
+    for (&handle, entry) in &mut lock(&TIMELINES).entries {
+        dropped.extend(entry.rules.take_if(|rules| is_going(rules.address())).map(|_| handle));
+    }
+    UNLOADS.fetch_add(1, Ordering::Relaxed);
+    let is_running = |handle| {
+        let advancing = lock(&TIMELINES).entries.get(handle).and_then(|entry| entry.advancing);
+        advancing.is_some_and(|thread| thread != ThreadId::current())
+    };
+    while dropped.iter().any(is_running) {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+}
+
+/// A copy, since this build goes on if the next one fails.
+pub fn bequeath() -> LiveTimelines {
+    let timelines = table();
+    let all = timelines.entries.iter().filter_map(|(&handle, entry)| {
+        Some((handle, entry.timeline.as_deref()?.clone(), entry.rules))
+    });
+    LiveTimelines { last: timelines.last, all: all.collect() }
+}
+
+/// Takes the place of all that this build has.
+pub fn inherit(live: LiveTimelines) {
+    let mut timelines = table();
+    *timelines = Timelines { last: live.last, entries: BTreeMap::new() };
+    live.all
+        .into_iter()
+        .for_each(|(handle, timeline, rules)| timelines.insert(handle, timeline, rules));
+}

@@ -1,0 +1,291 @@
+//! Animated models. A model is what its figures share; a figure has a pose, and its job places it.
+
+use std::{
+    cell::Cell,
+    sync::{Arc, Mutex},
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::stance::{Spares, Stance};
+use crate::{
+    error::{Error, Result},
+    fallible::try_to_vec,
+    features::models::animation::{self, Pose, RestVertex, Rig, Scratch, SkinnedVertex},
+    frame::{Chore, Part, Source, View, Visual},
+    handle::Handle,
+    os::{heap, thread::lock},
+    resources::{AttributeFormat, Capabilities, Device, Geometry, IndexFormat, MeshData, MeshPart},
+    shading::MESH_SHADER,
+};
+
+/// Those of a [`SkinnedVertex`], and then the two more of a [`RestVertex`].
+const ATTRIBUTES: [(&str, AttributeFormat); 6] = [
+    ("a_position", AttributeFormat::Float3),
+    ("a_normal", AttributeFormat::Float3),
+    ("a_texcoord", AttributeFormat::Float2),
+    ("a_color", AttributeFormat::Unorm8x4),
+    ("kakan_a_joints", AttributeFormat::Float4),
+    ("kakan_a_weights", AttributeFormat::Float4),
+];
+
+fn index_format(vertex_count: usize) -> IndexFormat {
+    if vertex_count <= 1 << 16 { IndexFormat::U16 } else { IndexFormat::U32 }
+}
+
+/// Replaces `bytes` with the indices of a part, in the order given.
+fn pack_indices(
+    part: &animation::Part,
+    indices: impl Iterator<Item = u32>,
+    bytes: &mut Vec<u8>,
+) -> Result<()> {
+    let format = index_format(part.vertices.len());
+    bytes.clear();
+    bytes.try_reserve_exact(part.indices.len() * format.bytes() as usize)?;
+    match format {
+        IndexFormat::U16 => bytes.extend(indices.flat_map(|index| (index as u16).to_ne_bytes())),
+        IndexFormat::U32 => bytes.extend(indices.flat_map(u32::to_ne_bytes)),
+    }
+    Ok(())
+}
+
+/// A part's triangles, with these vertices for its own.
+fn mesh_of<V: bytemuck::Pod>(
+    attributes: &[(&str, AttributeFormat)],
+    part: &animation::Part,
+    vertices: &[V],
+) -> Result<MeshData> {
+    let mut indices = Vec::new();
+    pack_indices(part, part.indices.iter().copied(), &mut indices)?;
+    Ok(MeshData {
+        vertices: try_to_vec::<u8>(bytemuck::cast_slice(vertices))?.into(),
+        index_format: index_format(vertices.len()),
+        indices: indices.into(),
+        ..MeshData::of::<V>(attributes, &[], &[])?
+    })
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Model {
+    pub rig: Rig,
+    pub cpu_skinning: bool,
+    /// A piece of it, or null.
+    pub texture: Handle,
+    pub metalness: f32,
+    pub roughness: f32,
+    #[serde(skip)]
+    pub spares: Arc<Spares>,
+}
+
+impl Model {
+    pub fn bytes(&self) -> usize {
+        let desc = self.rig.desc();
+        let keys = desc
+            .clips
+            .iter()
+            .flat_map(|clip| &clip.channels)
+            .map(|each| each.times.len() + each.values.len());
+        size_of_val(&desc.vertices[..]) + 4 * (desc.indices.len() + keys.sum::<usize>())
+    }
+
+    pub fn is_skinned_on(&self, device: &Capabilities) -> bool {
+        !self.cpu_skinning && self.rig.body().joint_count <= device.max_joints
+    }
+
+    /// What the GPU skins. It is empty if that is nothing.
+    pub fn rest_mesh(&self, device: &Capabilities) -> Result<MeshData> {
+        let body = self.rig.body();
+        match self.is_skinned_on(device) {
+            true => mesh_of(&ATTRIBUTES, body, &body.vertices),
+            false => MeshData::of::<RestVertex>(&ATTRIBUTES, &[], &[]),
+        }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FigureData {
+    pub model: Handle,
+    /// `None` is the rest pose.
+    pub stance: Option<Stance>,
+}
+
+/// A part that the CPU has skinned.
+#[derive(Default)]
+struct Skinned {
+    /// Empty while the GPU skins the part.
+    vertices: Vec<SkinnedVertex>,
+    /// As the device takes them. Empty unless a pose has ever mirrored the part.
+    indices: Vec<u8>,
+}
+
+impl Skinned {
+    fn wind(&mut self, part: &animation::Part, pose: &Pose, scratch: &mut Scratch) -> Result<()> {
+        if !self.vertices.is_empty() && (!self.indices.is_empty() || part.is_mirrored(pose)) {
+            pack_indices(part, part.indices_in(pose, scratch)?, &mut self.indices)?;
+        }
+        Ok(())
+    }
+
+    fn upload(
+        &self,
+        part: &animation::Part,
+        geometry: &mut Option<Geometry>,
+        device: &mut dyn Device,
+    ) -> Result<()> {
+        let geometry = match geometry {
+            Some(geometry) => {
+                geometry.write(
+                    device,
+                    MeshPart::Vertices,
+                    0,
+                    bytemuck::cast_slice(&self.vertices),
+                )?;
+                geometry
+            }
+            None => {
+                let mesh = mesh_of(&ATTRIBUTES[..4], part, &self.vertices)?;
+                geometry.insert(Geometry::new(device, &mesh)?)
+            }
+        };
+        if !self.indices.is_empty() {
+            geometry.write(device, MeshPart::Indices, 0, &self.indices)?;
+        }
+        Ok(())
+    }
+}
+
+/// What goes to a worker and back.
+#[derive(Default)]
+struct Posing {
+    /// And whether the GPU can skin its body.
+    model: Option<(Arc<Model>, bool)>,
+    stance: Option<Stance>,
+    is_current: bool,
+    is_uploaded: bool,
+    pose: Pose,
+    scratch: Scratch,
+    /// The body and the cloth.
+    parts: [Skinned; 2],
+    has_run: bool,
+    /// Why the last run did not end. The next job tries again.
+    failure: Option<Error>,
+}
+
+impl Posing {
+    fn run(&mut self) -> Result<()> {
+        let Self { model, stance, pose, scratch, parts: [body, cloth], .. } = self;
+        let Some((model, fits_gpu)) = model else { return Ok(()) };
+        let rig = &model.rig;
+        if !self.has_run {
+            heap::check_room()?;
+        }
+        let given = stance.as_ref().and_then(|stance| stance.read(rig).ok());
+        let (animation, ahead) = given.unwrap_or_else(bytemuck::Zeroable::zeroed);
+        rig.pose(&animation, ahead, pose);
+
+        body.vertices.clear();
+        // Only the CPU can turn the triangles of a mirrored bone the right way out.
+        if !*fits_gpu || rig.body().is_mirrored(pose) {
+            body.vertices.try_reserve_exact(rig.body().vertices.len())?;
+            rig.skin_body(pose, &mut body.vertices);
+        }
+        body.wind(rig.body(), pose, scratch)?;
+        rig.reserve_drape(scratch, &mut cloth.vertices)?;
+        rig.drape(pose, scratch, &mut cloth.vertices);
+        cloth.wind(rig.cloth(), pose, scratch)?;
+
+        self.is_current = true;
+        self.is_uploaded = false;
+        self.has_run = true;
+        Ok(())
+    }
+}
+
+impl Chore for Mutex<Posing> {
+    fn run(&self) {
+        let mut posing = lock(self);
+        posing.failure = posing.run().err();
+    }
+
+    fn is_needed(&self) -> bool {
+        !lock(self).has_run
+    }
+}
+
+/// The render thread's side.
+pub struct Figure {
+    pub model: Handle,
+    pub was_offered: Cell<bool>,
+    posing: Arc<Mutex<Posing>>,
+    /// Empty unless the GPU skins its body.
+    joints: Vec<[f32; 4]>,
+    /// Of the body and the cloth. The body's is not drawn while the GPU skins it.
+    geometry: [Option<Geometry>; 2],
+}
+
+impl Figure {
+    pub fn new(FigureData { model, stance }: &FigureData) -> Self {
+        let posing = Arc::new(Mutex::new(Posing {
+            stance: stance.clone(),
+            is_uploaded: true,
+            ..Posing::default()
+        }));
+        Self {
+            model: *model,
+            was_offered: false.into(),
+            posing,
+            joints: Vec::new(),
+            geometry: Default::default(),
+        }
+    }
+
+    pub fn set_stance(&self, stance: &Stance) {
+        let mut posing = lock(&self.posing);
+        (posing.stance, posing.is_current) = (Some(stance.clone()), false);
+    }
+
+    pub fn chore(&self, model: &Arc<Model>, device: &Capabilities) -> Option<Arc<dyn Chore>> {
+        let mut posing = lock(&self.posing);
+        posing.model.get_or_insert_with(|| (model.clone(), model.is_skinned_on(device)));
+        (!posing.is_current).then(|| self.posing.clone() as _)
+    }
+
+    pub fn destroy(self, device: &mut dyn Device) {
+        self.geometry.into_iter().flatten().for_each(|geometry| geometry.destroy(device));
+    }
+}
+
+impl Visual for Figure {
+    fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool> {
+        view.check_is_whole("a figure")?;
+        let Posing { model, is_uploaded, pose, parts, failure, .. } = &mut *lock(&self.posing);
+        if let Some(failure) = failure {
+            return Err(failure.clone());
+        }
+        let Some((model, _)) = model.as_ref().filter(|_| !*is_uploaded) else { return Ok(false) };
+        let rig = &model.rig;
+        let count = if parts[0].vertices.is_empty() { rig.body().joint_count } else { 0 };
+        self.joints.clear();
+        self.joints.try_reserve_exact(3 * count)?;
+        self.joints.extend(pose.joints()[..count].as_flattened().iter().map(|row| row.to_array()));
+        for (index, part) in [rig.body(), rig.cloth()].into_iter().enumerate() {
+            if !parts[index].vertices.is_empty() {
+                parts[index].upload(part, &mut self.geometry[index], device)?;
+            }
+        }
+        *is_uploaded = true;
+        Ok(true)
+    }
+
+    fn part(&self, index: usize) -> Option<Part<'_>> {
+        let skinned = (!self.joints.is_empty()).then(|| Part {
+            joints: &self.joints,
+            ..Part::of_job(Source::Mesh(self.model), &MESH_SHADER)
+        });
+        let others = self.geometry[usize::from(skinned.is_some())..]
+            .iter()
+            .flatten()
+            .map(|geometry| Part::of_job(Source::Given(geometry), &MESH_SHADER));
+        skinned.into_iter().chain(others).nth(index)
+    }
+}

@@ -1,0 +1,161 @@
+//! Text and rectangles in pixels. Each glyph or rectangle is an ordinary job, of a built-in mesh and shader.
+
+mod font;
+
+use glam::{Mat4, Vec3, Vec4};
+
+pub use self::font::CELL;
+use crate::{
+    abi::Rect,
+    context::built_in::{FONT, GLYPH, Recipe, TEXT_SHADER},
+    error::Result,
+    frame::{IDENTITY, Job, Options, Recorder, Settings, StateMatrix, TextureUse, Value},
+    handle::Handle,
+    resources::*,
+    shader::Source,
+};
+
+const TAB_COLUMNS: u32 = 4;
+
+pub const PAYLOADS: [Recipe; 3] = [
+    (GLYPH, "kakan's text", glyph),
+    (FONT, "kakan's text", || {
+        let shape = TextureShape::flat((font::ATLAS, font::ATLAS), Format::Rgba8);
+        Ok(Payload::Texture { shape, pixels: Some(font::atlas().into()) })
+    }),
+    (TEXT_SHADER, "kakan's text", || {
+        Ok(Payload::Shader(Source::built_in(include_str!("text.vert"), include_str!("text.frag"))))
+    }),
+];
+
+fn glyph() -> Result<Payload> {
+    let corners = [[0.0_f32, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0]];
+    MeshData::of(&[("a_position", AttributeFormat::Float2)], &corners, &[0, 1, 2, 2, 1, 3])
+        .map(Payload::Mesh)
+}
+
+#[derive(Clone, Copy)]
+pub struct Pen {
+    /// Of the top left corner, in the viewport's pixels.
+    pub position: (i32, i32),
+    pub scale: u32,
+    /// Lines are broken after this many characters.
+    pub columns: u32,
+    pub ink: Vec4,
+    pub paper: Vec4,
+}
+
+/// Each character that takes room, with its column and row.
+fn lay_out(text: &str, columns: u32) -> impl Iterator<Item = (char, u32, u32)> {
+    let (mut column, mut row) = (0, 0);
+    text.chars().filter_map(move |character| {
+        if character == '\n' || (column >= columns && character != '\r') {
+            (column, row) = (0, row + 1);
+        }
+        match character {
+            '\t' => column = (column + 1).next_multiple_of(TAB_COLUMNS),
+            '\n' | '\r' | '\u{FEFF}' => {}
+            _ => {
+                column += 1;
+                return Some((character, column - 1, row));
+            }
+        }
+        None
+    })
+}
+
+/// The width and height in pixels, at a scale of 1.
+pub fn measure(text: &str, columns: u32) -> (u32, u32) {
+    let (across, down) = lay_out(text, columns)
+        .fold((0, 0), |(across, _), (_, column, row)| (across.max(column + 1), row + 1));
+    (across.saturating_mul(CELL.0), down.saturating_mul(CELL.1))
+}
+
+/// Has `add` put `count` jobs on top of the current target, within the current state's viewport and
+/// scissor, and leaves that state as it was.
+fn on_top<R>(
+    recorder: &mut Recorder,
+    sampler: Handle,
+    count: usize,
+    add: impl FnOnce(&mut Recorder) -> Result<R>,
+) -> Result<R> {
+    recorder.reserve_jobs(count, 3, 1)?;
+    recorder.push()?;
+    let result = set_state(recorder, sampler).and_then(|()| add(recorder));
+    recorder.pop().and(result)
+}
+
+/// `sampler` is the id of `u_texture`. Gives how many rows it took.
+pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
+    on_top(recorder, sampler, text.chars().count(), |recorder| add_glyphs(recorder, text, pen))
+}
+
+/// A picture is a texture, and the corner and size of the part to show. Without one the font stays
+/// bound, so that the job shares a draw with the text around it.
+pub fn record_rect(
+    recorder: &mut Recorder,
+    sampler: Handle,
+    Rect { x, y, width, height }: Rect,
+    color: Vec4,
+    picture: Option<(Value<&[u8]>, Vec4)>,
+) -> Result<()> {
+    let area = [x as f32, y as f32, width as f32, height as f32];
+    on_top(recorder, sampler, 1, |recorder| {
+        let Some((texture, part)) = picture else { return add_box(recorder, area, color) };
+        recorder.bind(sampler, Some(texture))?;
+        add_quad(recorder, area, color, Vec4::ZERO, part)
+    })
+}
+
+/// Adds a rectangle of one colour, in the state of [`set_state`]: X, Y, width and height in pixels.
+pub fn add_box(recorder: &mut Recorder, area: [f32; 4], color: Vec4) -> Result<()> {
+    add_quad(recorder, area, Vec4::ZERO, color, Vec4::ZERO)
+}
+
+fn add_quad(
+    recorder: &mut Recorder,
+    [x, y, width, height]: [f32; 4],
+    ink: Vec4,
+    paper: Vec4,
+    part: Vec4,
+) -> Result<()> {
+    let transform = Mat4::from_translation(Vec3::new(x, y, 0.0))
+        * Mat4::from_scale(Vec3::new(width, height, 1.0));
+    recorder.add_job(Job {
+        visual: GLYPH,
+        transform,
+        value: Some(ink),
+        more_values: &[paper, part].map(bytemuck::cast),
+        key: 0,
+        extra: 0,
+    })
+}
+
+pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
+    let (blend, depth_test, depth_write) = (Blend::Premultiplied, DepthTest::Off, DepthWrite::Off);
+    let plain = Settings::DEFAULT.options;
+    let raster = Raster { blend, depth_test, depth_write, ..plain.raster };
+    recorder.change(|options| {
+        let Options { scissor, viewport, .. } = *options;
+        *options = Options { shader: TEXT_SHADER, raster, scissor, viewport, ..plain }
+    })?;
+    let sampling = Sampling::plain(Filter::Nearest);
+    let font = TextureUse { texture: FONT, sampling, previous_frame: false };
+    recorder.bind(sampler, Some(Value::Texture(font)))?;
+    recorder.set_matrix(StateMatrix::Matrix, &IDENTITY)
+}
+
+fn add_glyphs(recorder: &mut Recorder, text: &str, pen: Pen) -> Result<u32> {
+    let cell = Vec3::new(CELL.0 as f32, CELL.1 as f32, 1.0);
+    let (size, origin) =
+        (cell * pen.scale as f32, Vec3::new(pen.position.0 as f32, pen.position.1 as f32, 0.0));
+    let mut rows = 0;
+    for (character, column, row) in lay_out(text, pen.columns) {
+        let (x, y) = font::corner(character);
+        let in_font = Vec4::new(x as f32, y as f32, cell.x, cell.y) / font::ATLAS as f32;
+        let place = origin + size * Vec3::new(column as f32, row as f32, 0.0);
+        add_quad(recorder, [place.x, place.y, size.x, size.y], pen.ink, pen.paper, in_font)?;
+        rows = row + 1;
+    }
+    Ok(rows)
+}

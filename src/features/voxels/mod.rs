@@ -1,0 +1,12 @@
+//! Voxels. The host edits a volume, which is a sparse set of chunks on its side of the queue. Each
+//! chunk is a resource with prepare work of its own, and at submit the volume's job gives way to jobs
+//! of those in view.
+
+pub mod chunk;
+pub mod host;
+pub mod index;
+pub mod mesher;
+pub mod volume;
+
+pub use chunk::{ChunkData, VoxelChunk};
+pub use volume::{Area, Volume, step};

@@ -1,0 +1,337 @@
+//! What one cell holds. A loader's thread builds it, so that nobody else waits for the work.
+
+use glam::Vec3;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Keeper,
+    bounds::{PropScale, Spread, union},
+};
+use crate::{
+    bytes::Bytes,
+    error::{Result, abi_enum, ensure},
+    fallible::try_collect,
+    features::{
+        instances::InstanceData,
+        tiles::Map,
+        voxels::Volume,
+        worlds::cells::{Cell, Heights, MAX_SAMPLES, Sheet},
+    },
+    handle::{Handle, Kind},
+    os::heap,
+    pixels::convert::convert,
+    resources::{AttributeFormat, Format, MeshData, UNBOUNDED, files::Pictures},
+};
+
+abi_enum!(HeightFormat {
+    Red = HEIGHTS_RED,
+    TerrainRgb = HEIGHTS_TERRAIN_RGB,
+});
+
+/// How a picture gives heights.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Coding {
+    format: HeightFormat,
+    scale: f32,
+    offset: f32,
+}
+
+impl Coding {
+    pub fn new(format: u32, scale: f32, offset: f32) -> Result<Self> {
+        ensure!(
+            scale.is_finite() && offset.is_finite(),
+            InvalidValue,
+            "height_scale is {scale} and height_offset {offset}"
+        );
+        let format = HeightFormat::from_abi(format, "height_coding")?;
+        Ok(Self { format, scale: if scale == 0.0 { 1.0 } else { scale }, offset })
+    }
+
+    pub fn takes_red(self) -> bool {
+        self.format == HeightFormat::Red
+    }
+
+    fn decode(self, picture: &Pictures) -> Result<Vec<f32>> {
+        let is_rgb = self.format == HeightFormat::TerrainRgb;
+        let format = picture.shape.format;
+        ensure!(
+            !is_rgb || format.channels() == 4,
+            InvalidValue,
+            "it is {format}, which cannot be Terrain-RGB"
+        );
+        let value = |&texel: &[u8; 4]| match texel {
+            [r, g, b, _] if is_rgb => {
+                (u32::from_be_bytes([0, r, g, b]) as i32 - 100_000) as f32 / 10.0
+            }
+            float => f32::from_le_bytes(float),
+        };
+        let texels = first_as(picture, if is_rgb { Format::Rgba8 } else { Format::R32f })?;
+        try_collect(
+            texels.as_chunks().0.iter().map(|texel| Ok(self.offset + self.scale * value(texel))),
+        )
+    }
+}
+
+/// Of a picture of a cell.
+pub fn check_samples((width, height): (u32, u32)) -> Result<()> {
+    ensure!(
+        width.max(height) <= MAX_SAMPLES,
+        Limit,
+        "it is {width}x{height}, over the limit of {MAX_SAMPLES}"
+    );
+    Ok(())
+}
+
+fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec<u8>> {
+    check_samples(shape.size)?;
+    let first = &pixels[shape.layout().range(0, 0)];
+    match shape.grey {
+        Some(grey) => grey.expand(first, shape.size, shape.format, format),
+        None => convert(first, shape.size, shape.format, format),
+    }
+}
+
+/// A resource that is yet to be made.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stuff {
+    Mesh(MeshData),
+    Instances(InstanceData),
+    Tilemap(Map),
+    Voxels(Volume),
+}
+
+impl Stuff {
+    fn of(Sheet { vertices, indices }: &Sheet) -> Result<Self> {
+        let attributes = [
+            ("a_position", AttributeFormat::Float3),
+            ("a_normal", AttributeFormat::Float3),
+            ("a_color", AttributeFormat::Unorm8x4),
+        ];
+        MeshData::of(&attributes, vertices, indices).map(Self::Mesh)
+    }
+
+    fn bytes(&self) -> u64 {
+        (match self {
+            Self::Mesh(mesh) => mesh.bytes(),
+            Self::Instances(data) => data.bytes.len(),
+            Self::Tilemap(map) => map.grid.bytes(),
+            Self::Voxels(volume) => volume.bytes(),
+        }) as u64
+    }
+}
+
+/// A mesh of terrain, a set of props, a tile map or voxels, as the kind of `visual` says.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Piece {
+    pub visual: Handle,
+    pub shader: Handle,
+    pub texture: Handle,
+    /// The least and the greatest corner, with X and Z in cells. Props reach as far as their mesh too.
+    pub bounds: [[f32; 3]; 2],
+    /// For props.
+    #[serde(default)]
+    pub spread: Option<Spread>,
+}
+
+impl Piece {
+    /// All that it may draw, with X and Z in cells. `has_hosts_shader` is about the job's state.
+    pub fn reach(
+        &self,
+        scale: &PropScale<impl Fn(Handle) -> Option<[Vec3; 2]>>,
+        has_hosts_shader: bool,
+    ) -> [Vec3; 2] {
+        match &self.spread {
+            Some(spread) => {
+                let props = spread.bounds(scale, has_hosts_shader || !self.shader.is_null());
+                union(self.fixed_bounds(), props)
+            }
+            None => self.fixed_bounds(),
+        }
+    }
+
+    /// The part of its reach that no mesh of the host's can change.
+    pub fn fixed_bounds(&self) -> [Vec3; 2] {
+        let is_unknown = self.visual.kind() == Some(Kind::Instances) && self.spread.is_none();
+        if is_unknown { UNBOUNDED } else { self.bounds.map(Vec3::from) }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Content {
+    pub lod: u8,
+    pub data: Bytes,
+    pub(super) heights: Option<Heights>,
+    /// Of the tile map.
+    pub(super) tile_count: (u32, u32),
+    /// Along its side.
+    pub(super) voxel_count: i32,
+    /// Of the pieces, but for the rim.
+    piece_bytes: u64,
+    pieces: Vec<Piece>,
+    unmade: Vec<(Piece, Stuff)>,
+    rim_piece: Option<Piece>,
+    /// While it is resident: its tile map as it was loaded, which edits are found against.
+    #[serde(default)]
+    pub(super) loaded_map: Option<Map>,
+    #[serde(skip)]
+    pub(super) rim: Sheet,
+}
+
+impl Content {
+    pub fn new(lod: u8, data: Bytes) -> Self {
+        Self { lod, data, ..Self::default() }
+    }
+
+    fn add(&mut self, piece: Piece, stuff: Stuff) -> Result<()> {
+        heap::check_room()?;
+        self.unmade.try_reserve(1)?;
+        self.piece_bytes += stuff.bytes();
+        self.unmade.push((piece, stuff));
+        Ok(())
+    }
+
+    /// `thinning` is as for [`Heights::new`].
+    pub fn add_terrain(
+        &mut self,
+        heights: &Pictures,
+        coding: Coding,
+        splat: Option<&Pictures>,
+        thinning: u8,
+    ) -> Result<()> {
+        let values = coding.decode(heights).map_err(|error| error.about("heights"))?;
+        let weights = splat
+            .map(|splat| first_as(splat, Format::Rgba8))
+            .transpose()
+            .map_err(|error| error.about("splat"))?;
+        let splat = splat.map(|splat| splat.shape.size).zip(weights.as_deref());
+        let heights = Heights::new(heights.shape.size, &values, thinning, splat)?;
+        for patch in heights.patches() {
+            self.add(
+                Piece { bounds: patch.bounds().map(Into::into), ..Piece::default() },
+                Stuff::of(&patch)?,
+            )?;
+        }
+        self.heights = Some(heights);
+        Ok(())
+    }
+
+    pub fn add_tiles(&mut self, map: Map) -> Result<()> {
+        self.tile_count = map.grid.size();
+        // The host may restyle it to any height, and it culls its own chunks.
+        let bounds = [[0.0; 3], [1.0, 1e30, 1.0]];
+        self.add(
+            Piece { bounds, ..Piece::default() },
+            Stuff::Tilemap(Map { origin: (0, 0), repeats: true, ..map }),
+        )
+    }
+
+    pub fn add_voxels(&mut self, volume: Volume) -> Result<()> {
+        self.voxel_count = volume.side().unwrap_or(1);
+        self.add(
+            Piece { bounds: [[0.0, -1e30, 0.0], [1.0, 1e30, 1.0]], ..Piece::default() },
+            Stuff::Voxels(volume),
+        )
+    }
+
+    /// `radius` is how far a shader may take a vertex from its instance's origin, or 0.
+    pub fn add_props(
+        &mut self,
+        data: InstanceData,
+        [shader, texture]: [Handle; 2],
+        radius: f32,
+        cell_size: f32,
+    ) -> Result<()> {
+        let sway = if radius == 0.0 { cell_size / 4.0 } else { 0.0 };
+        let Some(spread) = Spread::of(&data, sway) else { return Ok(()) };
+        let [low, high] = spread.origins();
+        let bounds = [low - radius, high + radius]
+            .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
+        let piece = Piece { visual: Handle::NULL, shader, texture, bounds, spread: Some(spread) };
+        self.add(piece, Stuff::Instances(data))
+    }
+
+    /// For one out of a snapshot. Its handles are checked as those of any job are.
+    pub(super) fn check(&self) -> Result<()> {
+        ensure!(self.piece_bytes < 1 << 48, Limit, "a cell has {} bytes", self.piece_bytes);
+        self.heights.iter().try_for_each(Heights::check)?;
+        self.unmade.iter().try_for_each(|(_, stuff)| match stuff {
+            Stuff::Mesh(mesh) => mesh.check(),
+            Stuff::Instances(data) => data.check(),
+            Stuff::Tilemap(_) => Ok(()),
+            Stuff::Voxels(volume) => volume.check(),
+        })
+    }
+
+    /// What it takes of the GPU's memory and of the CPU's.
+    pub fn bytes(&self) -> u64 {
+        let terrain = self
+            .heights
+            .as_ref()
+            .map_or(0, |heights| heights.bytes() + 2 * heights.most_rim_bytes());
+        self.piece_bytes + (terrain + self.data.len()) as u64
+    }
+
+    pub(super) fn pieces(&self) -> impl Iterator<Item = &Piece> {
+        self.pieces.iter().chain(&self.rim_piece)
+    }
+
+    pub(super) fn handles(&self) -> impl Iterator<Item = Handle> {
+        self.pieces().map(|piece| piece.visual)
+    }
+
+    /// Its tile map or its voxels.
+    pub fn piece(&self, kind: Kind) -> Option<Handle> {
+        self.handles().find(|handle| handle.kind() == Some(kind))
+    }
+
+    /// The size of the next piece that is not made yet.
+    pub(super) fn next_upload(&self) -> Option<u64> {
+        self.unmade.last().map(|(_, stuff)| stuff.bytes())
+    }
+
+    pub(super) fn make_next(&mut self, create: impl FnOnce(Stuff) -> Result<Handle>) -> Result<()> {
+        if let Some((piece, stuff)) = self.unmade.last() {
+            heap::check_room()?;
+            self.pieces.try_reserve_exact(self.unmade.len())?;
+            self.pieces.push(Piece { visual: create(stuff.clone())?, ..*piece });
+            self.unmade.pop();
+        }
+        if self.unmade.is_empty() {
+            self.unmade = Vec::new();
+        }
+        Ok(())
+    }
+
+    /// Gives how many bytes that sent to the GPU.
+    pub(super) fn set_rim(
+        &mut self,
+        rim: Sheet,
+        cell: Cell,
+        keeper: &mut impl Keeper,
+    ) -> Result<u64> {
+        if rim == self.rim {
+            return Ok(0);
+        }
+        heap::check_room()?;
+        let bounds = rim.bounds().map(Into::into);
+        let bytes = match &mut self.rim_piece {
+            // Most changes are of normals alone, and a write costs far less than a new mesh.
+            Some(piece) if rim.indices == self.rim.indices => {
+                let vertices: &[u8] = bytemuck::cast_slice(&rim.vertices);
+                keeper.rewrite(piece.visual, vertices)?;
+                piece.bounds = bounds;
+                vertices.len() as u64
+            }
+            old => {
+                let stuff = Stuff::of(&rim)?;
+                let (bytes, visual) = (stuff.bytes(), keeper.create(cell, stuff)?);
+                let piece = Piece { visual, bounds, ..Piece::default() };
+                old.replace(piece).into_iter().for_each(|old| keeper.destroy(old.visual));
+                bytes
+            }
+        };
+        self.rim = rim;
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,284 @@
+//! What the host has changed in a cell, kept while the cell is away or at another level.
+//!
+//! The host edits a resident cell's tile map and voxels as it would any others. Just before they are
+//! destroyed, they are compared with what was loaded, and the differences are put into whatever is
+//! loaded for that cell later. So a cell that nobody edits leaves nothing behind.
+
+use std::sync::Arc;
+
+use glam::IVec3;
+use serde::{Deserialize, Serialize};
+
+use super::{Content, Keeper};
+use crate::{
+    abi::Rect,
+    error::Result,
+    features::{
+        tiles::{
+            Map, Style,
+            grid::{CHUNK, CHUNK_TILES, Grid, Patch, flips},
+        },
+        voxels::{Area, Volume, mesher},
+        worlds::cells::{Block, Differences, Size},
+    },
+    handle::{Handle, Kind},
+    os::heap,
+};
+
+/// A tile's kind and its flips.
+type TileValue = (u32, u8);
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Edits {
+    tiles: Differences<TileValue, { CHUNK as usize }, 1>,
+    style: Option<Arc<Style>>,
+    voxels: Differences<u8, { mesher::SIDE }, { mesher::SIDE }>,
+    /// Of the tile map and of the voxels, where it is not the default.
+    patience: [Option<u32>; 2],
+}
+
+const EDITABLE: [Kind; 2] = [Kind::Tilemap, Kind::Voxels];
+
+fn size_of_grid(grid: &Grid) -> Size {
+    let (width, height) = grid.size();
+    [width as i32, 1, height as i32]
+}
+
+fn block_of_chunk(grid: &Grid, chunk: usize) -> Block {
+    let (x, y) = grid.position(chunk, 0);
+    [(x / CHUNK) as i32, 0, (y / CHUNK) as i32]
+}
+
+/// The part of a block that is in the grid, if any is.
+fn area_of_block(grid: &Grid, [column, layer, row]: Block) -> Option<Rect> {
+    let (x, y) = (column.checked_mul(CHUNK as i32)?, row.checked_mul(CHUNK as i32)?);
+    if layer != 0 || !grid.contains(x, y) {
+        return None;
+    }
+    let (width, height) = grid.size();
+    Some(Rect { x, y, width: CHUNK.min(width - x as u32), height: CHUNK.min(height - y as u32) })
+}
+
+/// Beyond the grid's edge, a block has empty tiles.
+fn read_tiles(grid: &Grid, block: Block, tiles: &mut [TileValue]) {
+    tiles.fill(TileValue::default());
+    let Some(area) = area_of_block(grid, block) else { return };
+    for y in 0..area.height {
+        for x in 0..area.width {
+            let tile = grid.tile(area.x as u32 + x, area.y as u32 + y);
+            tiles[(x + CHUNK * y) as usize] = (tile.kind, tile.flips);
+        }
+    }
+}
+
+fn write_tiles(
+    keeper: &mut impl Keeper,
+    map: Handle,
+    block: Block,
+    tiles: &[TileValue],
+) -> Result<()> {
+    let Some(area) = area_of_block(&keeper.tilemap(map)?.map.grid, block) else { return Ok(()) };
+    let rows = tiles.chunks(CHUNK as usize).take(area.height as usize);
+    let values = rows.flat_map(|row| &row[..area.width as usize]);
+    let (kinds, flips): (Vec<u32>, Vec<u8>) = values.copied().unzip();
+    // They may be out of a file.
+    flips::check(&flips)?;
+    keeper.patch_tilemap(map, Patch { area, kinds: Some(&kinds), flips: Some(&flips) })
+}
+
+/// The chunks that two grids of one size do not share.
+fn unshared_chunks(a: &Grid, b: &Grid) -> impl Iterator<Item = usize> {
+    (0..a.chunk_count()).filter(|&chunk| !Arc::ptr_eq(a.chunk(chunk), b.chunk(chunk)))
+}
+
+/// A style is saved as the host gave it, so its saved form says all about it.
+fn is_same_style(a: &Arc<Style>, b: &Arc<Style>) -> bool {
+    Arc::ptr_eq(a, b) || rmp_serde::to_vec(a).ok() == rmp_serde::to_vec(b).ok()
+}
+
+impl Edits {
+    pub fn is_empty(&self) -> bool {
+        self.tiles.is_empty()
+            && self.style.is_none()
+            && self.voxels.is_empty()
+            && self.patience == [None; 2]
+    }
+
+    /// For those out of a snapshot.
+    pub fn check(&self) -> Result<()> {
+        self.tiles.check()?;
+        self.voxels.check()
+    }
+
+    /// Takes note of what the host has changed in a resident cell. It can be called again, also after
+    /// a failure.
+    pub fn collect(&mut self, content: &Content, keeper: &mut impl Keeper) -> Result<()> {
+        let is_finest = content.lod == 0;
+        if let Some(map) = content.piece(Kind::Tilemap)
+            && let Some(loaded) = &content.loaded_map
+        {
+            self.collect_tiles(loaded, &keeper.tilemap(map)?.map, is_finest)?;
+        }
+        if let Some(volume) = content.piece(Kind::Voxels) {
+            self.collect_voxels(keeper.volume(volume)?, is_finest)?;
+        }
+        for (patience, kind) in self.patience.iter_mut().zip(EDITABLE) {
+            if let Some(piece) = content.piece(kind) {
+                *patience = keeper.patience(piece);
+            }
+        }
+        Ok(())
+    }
+
+    fn collect_tiles(&mut self, loaded: &Map, now: &Map, is_finest: bool) -> Result<()> {
+        if !is_same_style(&now.style, self.style.as_ref().unwrap_or(&loaded.style)) {
+            let is_undone = is_finest && is_same_style(&now.style, &loaded.style);
+            self.style = (!is_undone).then(|| now.style.clone());
+        }
+        let touched =
+            unshared_chunks(&loaded.grid, &now.grid).map(|chunk| block_of_chunk(&now.grid, chunk));
+        self.tiles.collect(size_of_grid(&now.grid), is_finest, touched, |block, old, new| {
+            read_tiles(&loaded.grid, block, old);
+            read_tiles(&now.grid, block, new);
+            area_of_block(&now.grid, block).is_some()
+        })
+    }
+
+    fn collect_voxels(&mut self, volume: &Volume, is_finest: bool) -> Result<()> {
+        let Some(side) = volume.side() else { return Ok(()) };
+        let touched = volume.originals.keys().copied();
+        self.voxels.collect([side; 3], is_finest, touched, |block, old, new| {
+            let Some(area) = Area::of_chunk(block.into()) else { return false };
+            volume.read_original_chunk(block, old);
+            volume.read(area, new);
+            true
+        })
+    }
+
+    /// Gives the edits to a cell whose pieces are made, and which is not linked with any other yet.
+    pub fn apply(&self, content: &Content, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(map) = content.piece(Kind::Tilemap) {
+            self.apply_tiles(map, keeper)?;
+        }
+        if let Some(volume) = content.piece(Kind::Voxels) {
+            self.apply_voxels(keeper.edit_volume(volume)?)?;
+        }
+        for (patience, kind) in self.patience.into_iter().zip(EDITABLE) {
+            if let Some(piece) = content.piece(kind) {
+                keeper.set_patience(piece, patience);
+            }
+        }
+        Ok(())
+    }
+
+    fn apply_tiles(&self, map: Handle, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(style) = &self.style {
+            keeper.edit_tilemap(map)?.set_style(style.clone())?;
+        }
+        let overlay = self.tiles.overlay(size_of_grid(&keeper.tilemap(map)?.map.grid))?;
+        let mut tiles = [TileValue::default(); CHUNK_TILES];
+        for block in overlay.blocks() {
+            heap::check_room()?;
+            read_tiles(&keeper.tilemap(map)?.map.grid, block, &mut tiles);
+            overlay.paint(block, &mut tiles);
+            write_tiles(keeper, map, block, &tiles)?;
+        }
+        Ok(())
+    }
+
+    fn apply_voxels(&self, volume: &mut Volume) -> Result<()> {
+        let Some(side) = volume.side() else { return Ok(()) };
+        let overlay = self.voxels.overlay([side; 3])?;
+        let mut kinds = vec![0; size_of::<mesher::Chunk>()];
+        for block in overlay.blocks() {
+            let Some(area) = Area::of_chunk(IVec3::from(block)) else { continue };
+            volume.read(area, &mut kinds);
+            overlay.paint(block, &mut kinds);
+            volume.write(area, &kinds)?;
+        }
+        Ok(())
+    }
+
+    /// Has them share `last` if their style is like it, and else makes theirs the last. A host may give
+    /// one style to every cell that it ever visits.
+    pub fn share_style(&mut self, last: &mut Option<Arc<Style>>) {
+        let Some(style) = &mut self.style else { return };
+        match last {
+            Some(last) if is_same_style(style, last) => *style = last.clone(),
+            _ => *last = Some(style.clone()),
+        }
+    }
+}
+
+impl Content {
+    /// Takes its tile map and voxels as they are now for what was loaded.
+    pub(super) fn mark_unedited(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(map) = self.piece(Kind::Tilemap) {
+            self.loaded_map = Some(keeper.tilemap(map)?.map.clone());
+        }
+        if let Some(volume) = self.piece(Kind::Voxels) {
+            keeper.edit_volume(volume)?.originals.clear();
+        }
+        for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
+            keeper.set_patience(piece, None);
+        }
+        Ok(())
+    }
+
+    /// Puts its tile map and voxels back as they were loaded.
+    pub(super) fn revert(&self, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(map) = self.piece(Kind::Tilemap)
+            && let Some(loaded) = &self.loaded_map
+        {
+            let now = keeper.tilemap(map)?.map.clone();
+            if !is_same_style(&now.style, &loaded.style) {
+                keeper.edit_tilemap(map)?.set_style(loaded.style.clone())?;
+            }
+            let mut tiles = [TileValue::default(); CHUNK_TILES];
+            for chunk in unshared_chunks(&loaded.grid, &now.grid) {
+                let block = block_of_chunk(&loaded.grid, chunk);
+                read_tiles(&loaded.grid, block, &mut tiles);
+                write_tiles(keeper, map, block, &tiles)?;
+            }
+        }
+        if let Some(volume) = self.piece(Kind::Voxels) {
+            let volume = keeper.edit_volume(volume)?;
+            let mut kinds = vec![0; size_of::<mesher::Chunk>()];
+            while let Some((&at, _)) = volume.originals.first_key_value() {
+                if let Some(area) = Area::of_chunk(at.into()) {
+                    volume.read_original_chunk(at, &mut kinds);
+                    volume.write(area, &kinds)?;
+                }
+                volume.originals.remove(&at);
+            }
+        }
+        for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
+            keeper.set_patience(piece, None);
+        }
+        Ok(())
+    }
+
+    /// Has the loaded map share each chunk with the map in use that differs at most in its masks, as
+    /// those on a linked border do, and all of them after a snapshot. Only edits then cost memory.
+    pub(super) fn share_loaded_map(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+        let Some(map) = self.piece(Kind::Tilemap) else { return Ok(()) };
+        let now = &keeper.tilemap(map)?.map;
+        // One out of a file may be missing, or of another size.
+        self.loaded_map.take_if(|loaded| loaded.grid.size() != now.grid.size());
+        let loaded = self.loaded_map.get_or_insert_with(|| now.clone());
+        let mut old = [TileValue::default(); CHUNK_TILES];
+        let mut new = old;
+        for chunk in 0..now.grid.chunk_count() {
+            if Arc::ptr_eq(loaded.grid.chunk(chunk), now.grid.chunk(chunk)) {
+                continue;
+            }
+            let block = block_of_chunk(&now.grid, chunk);
+            read_tiles(&loaded.grid, block, &mut old);
+            read_tiles(&now.grid, block, &mut new);
+            if old == new {
+                loaded.grid.replace_chunk(chunk, now.grid.chunk(chunk).clone());
+            }
+        }
+        Ok(())
+    }
+}

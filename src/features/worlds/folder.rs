@@ -1,0 +1,153 @@
+//! The built-in loader, for a folder of files that are named after their cells.
+
+use std::{
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Coding, Content};
+use crate::{
+    error::{Error, Result, ensure, error},
+    features::{
+        tiles::{Map, Style},
+        worlds::cells::{Cell, Request},
+    },
+    os::file::{self, MAX_BYTES},
+    resources::files::{ImageFile, Input, Pictures},
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Folder {
+    pub path: PathBuf,
+    pub coding: Coding,
+    pub style: Arc<Style>,
+}
+
+pub const MAX_LOADER_THREADS: u32 = 64;
+
+/// What a snapshot says of a world's loader.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SavedLoader {
+    /// A callback, or a folder that a file must not name.
+    Withheld,
+    /// Its path is as the host gave it.
+    Folder { folder: Folder, threads: u32 },
+}
+
+/// Such a path tells nothing of the player's folders, and leads nowhere but into the working folder.
+fn is_inside_working_folder(path: &Path) -> bool {
+    path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+impl SavedLoader {
+    /// `given` is the folder's path as the host gave it.
+    pub fn of_folder(folder: &Folder, given: &Path, threads: u32) -> Self {
+        if is_inside_working_folder(given) {
+            Self::Folder { folder: Folder { path: given.into(), ..folder.clone() }, threads }
+        } else {
+            Self::Withheld
+        }
+    }
+
+    /// For one out of a snapshot.
+    pub(super) fn check(&self) -> Result<()> {
+        if let Self::Folder { folder, threads } = self {
+            ensure!(
+                is_inside_working_folder(&folder.path),
+                InvalidValue,
+                "a loader's folder is outside the working folder"
+            );
+            ensure!(
+                (1..=MAX_LOADER_THREADS).contains(threads),
+                Limit,
+                "a loader has {threads} threads"
+            );
+        }
+        Ok(())
+    }
+}
+
+fn picture(path: &Path) -> Result<Pictures> {
+    ImageFile { input: Input::Path(path.into()), flags: 0 }
+        .load()
+        .map_err(|error| error.about(format_args!("{path:?}")))
+}
+
+impl Folder {
+    pub fn check(&self) -> Result<()> {
+        ensure!(self.path.is_dir(), File, "{:?} is not a folder", self.path);
+        Ok(())
+    }
+
+    /// The level's own file, or else the cell's; and by how many levels that is too fine.
+    fn find(
+        &self,
+        Request { cell: Cell(column, row), lod, .. }: Request,
+        endings: &[&str],
+    ) -> Result<Option<(PathBuf, u8)>> {
+        for (stem, thinning) in
+            [(format!("{column}_{row}_lod{lod}"), 0), (format!("{column}_{row}"), lod)]
+        {
+            for ending in
+                endings.iter().flat_map(|ending| [ending.to_string(), ending.to_uppercase()])
+            {
+                let path = self.path.join(format!("{stem}.{ending}"));
+                if path
+                    .try_exists()
+                    .map_err(|cause| error!(File, "cannot look for {path:?}: {cause}"))?
+                {
+                    return Ok(Some((path, thinning)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` if the cell has no file. An error names the file without the folder, because it becomes
+    /// an event, and a snapshot that a player sends may hold that.
+    pub fn load(&self, request: Request) -> Result<Option<Content>> {
+        self.read(request).map_err(|error| {
+            // Messages quote their paths, with escapes.
+            let quoted = format!("{:?}", self.path.join(""));
+            let message = error.message().replace(&quoted[..quoted.len() - 1], "\"");
+            Error::new(error.code(), message)
+        })
+    }
+
+    fn read(&self, request: Request) -> Result<Option<Content>> {
+        let (heights, tiles) =
+            (self.find(request, &["png", "dds"])?, self.find(request, &["tmx", "tmj", "json"])?);
+        let data = self
+            .find(request, &["bin"])?
+            .map(|(path, _)| file::read(&path, MAX_BYTES))
+            .transpose()?;
+        if heights.is_none() && tiles.is_none() && data.is_none() {
+            // A drive that has gone away is a failure, and not an empty world.
+            ensure!(self.path.is_dir(), File, "the loader's folder is not there");
+            return Ok(None);
+        }
+        let mut content = Content::new(request.lod, data.unwrap_or_default().into());
+        if let Some((path, thinning)) = heights {
+            let splat = self
+                .find(request, &["splat.png", "splat.dds"])?
+                .map(|(path, _)| picture(&path))
+                .transpose()?;
+            let heights = if self.coding.takes_red() {
+                Pictures::load_heights(&path)
+                    .map_err(|error| error.about(format_args!("{path:?}")))?
+            } else {
+                picture(&path)?
+            };
+            let added = content.add_terrain(&heights, self.coding, splat.as_ref(), thinning);
+            added.map_err(|error| error.about(format_args!("{path:?}")))?;
+        }
+        if let Some((path, _)) = tiles {
+            let map = Map::import(&file::read(&path, MAX_BYTES)?, None, true, self.style.clone());
+            content.add_tiles(map.map_err(|error| error.about(format_args!("{path:?}")))?)?;
+        }
+        Ok(Some(content))
+    }
+}

@@ -1,0 +1,440 @@
+//! The world: cells that come and go, each a set of ordinary meshes, instances, tiles and voxels.
+//!
+//! It lives wholly on the host's side of the queue. At submit, its job gives way to jobs of the
+//! pieces in view, placed around that moment's origin. So the render thread never sees a load, and
+//! a frame that is shown again, or captured, has the cells that it had.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::bounds::Extent;
+use super::edits::Edits;
+use super::folder::SavedLoader;
+use super::links::{End, Links};
+use super::{Content, Look, Stuff};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    abi,
+    error::{Error, Result, ensure, error},
+    fallible::try_collect,
+    features::{
+        tiles::{
+            EditableMap, Style,
+            grid::{NEIGHBORS, Patch, opposite},
+        },
+        voxels::Volume,
+        worlds::cells::{self, Answer, Cell, Place, Request, Residency, Sheet, shrink_map},
+    },
+    handle::{Handle, Kind},
+    os::heap,
+};
+
+/// Each frame takes at most one in so many of the cells that have arrived.
+const BURST_FRAMES: usize = 24;
+
+/// What a world asks of its context.
+pub trait Keeper {
+    fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle>;
+    fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()>;
+    fn destroy(&mut self, handle: Handle);
+    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit. A null `other`
+    /// undoes the link of a map.
+    fn link(&mut self, map: Handle, side: usize, other: Handle);
+    /// Of an `abi::EVENT_`.
+    fn tell(&mut self, kind: u32, cell: Cell, lod: u8);
+    fn tell_failure(&mut self, cell: Cell, lod: u8, error: Error);
+    /// Warns if a new map has a kind that its atlas has no cell for.
+    fn check_atlas(&mut self, map: Handle);
+    fn tilemap(&mut self, map: Handle) -> Result<&EditableMap>;
+    fn edit_tilemap(&mut self, map: Handle) -> Result<&mut EditableMap>;
+    fn patch_tilemap(&mut self, map: Handle, patch: Patch<'_>) -> Result<()>;
+    fn exists(&self, resource: Handle) -> bool;
+    fn volume(&self, volume: Handle) -> Result<&Volume>;
+    fn edit_volume(&mut self, volume: Handle) -> Result<&mut Volume>;
+    /// `None` is the default.
+    fn patience(&self, piece: Handle) -> Option<u32>;
+    fn set_patience(&mut self, piece: Handle, frames: Option<u32>);
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct World {
+    pub residency: Residency,
+    pub look: Look,
+    pub(super) resident: FxHashMap<Cell, Content>,
+    /// Cells that are loaded, and go to the GPU as the budget allows.
+    arrived: FxHashMap<Cell, Content>,
+    /// Of each cell that has any. Those of a resident cell are collected only when it is replaced.
+    #[serde(default)]
+    edits: BTreeMap<Cell, Edits>,
+    #[serde(default)]
+    links: Links,
+    /// The latest style that the edits of any cell have.
+    #[serde(skip)]
+    last_style: Option<Arc<Style>>,
+    /// The resident cells, by their tile maps.
+    #[serde(skip)]
+    cells_of_maps: FxHashMap<Handle, Cell>,
+    /// `None` if the host's own threads take the requests.
+    #[serde(default)]
+    pub loader: Option<SavedLoader>,
+    /// Cells that are no longer wanted. One stays resident while there is no memory for its edits.
+    #[serde(skip)]
+    leaving: BTreeSet<Cell>,
+    /// Resident cells whose rims may no longer fit their neighbours.
+    #[serde(skip)]
+    frayed: BTreeSet<Cell>,
+    #[serde(skip)]
+    pub(super) extent: Extent,
+    #[serde(skip)]
+    resident_bytes: u64,
+    /// Bytes that have gone into the queue and count against the next frame's budget.
+    #[serde(skip)]
+    spent: u64,
+    /// The cells in view, each with its step from the origin.
+    #[serde(skip)]
+    pub(super) visible: Vec<(Cell, Cell)>,
+}
+
+/// Only a damaged snapshot has a cell arrive without any.
+fn lacks_content() -> Error {
+    error!(SnapshotBroken, "its content is missing")
+}
+
+fn discard(content: Option<Content>, keeper: &mut impl Keeper) {
+    for piece in content.iter().flat_map(Content::handles) {
+        keeper.destroy(piece);
+    }
+}
+
+impl World {
+    pub fn new(residency: Residency, look: Look) -> Self {
+        Self {
+            residency,
+            look,
+            resident: FxHashMap::default(),
+            arrived: FxHashMap::default(),
+            edits: BTreeMap::new(),
+            links: Links::default(),
+            last_style: None,
+            cells_of_maps: FxHashMap::default(),
+            loader: None,
+            leaving: BTreeSet::new(),
+            frayed: BTreeSet::new(),
+            extent: Extent::default(),
+            resident_bytes: 0,
+            spent: 0,
+            visible: Vec::new(),
+        }
+    }
+
+    /// For one out of a snapshot. [`World::resume`] must follow.
+    pub fn check_restored(&mut self) -> Result<()> {
+        self.residency.check().and(self.look.check())?;
+        self.resident.values().chain(self.arrived.values()).try_for_each(Content::check)?;
+        let is_canonical = |cell: &Cell| self.residency.space.canonical(*cell) == *cell;
+        ensure!(self.resident.keys().all(is_canonical), OutOfRange, "a cell is outside the world");
+        self.edits.values().try_for_each(Edits::check)?;
+        self.loader.iter().try_for_each(SavedLoader::check)
+    }
+
+    /// Works out what a snapshot leaves out. [`World::settle`] must follow.
+    pub fn resume(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+        self.residency.make_room()?;
+        for (&cell, content) in &mut self.resident {
+            heap::check_room()?;
+            content.share_loaded_map(keeper)?;
+            self.cells_of_maps.try_reserve(1)?;
+            self.cells_of_maps.extend(content.piece(Kind::Tilemap).map(|map| (map, cell)));
+            self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
+            self.extent.include(content);
+            self.frayed.insert(cell);
+            if !self.residency.holds(cell) {
+                self.leaving.insert(cell);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether [`World::upload`] has anything to do.
+    pub fn has_uploads(&self) -> bool {
+        !self.arrived.is_empty() || !self.frayed.is_empty() || self.spent > 0
+    }
+
+    /// The resources that it has made.
+    pub fn pieces(&self) -> impl Iterator<Item = Handle> {
+        self.resident.values().chain(self.arrived.values()).flat_map(Content::handles)
+    }
+
+    pub fn content(&self, cell: Cell) -> Option<&Content> {
+        self.resident.get(&cell)
+    }
+
+    /// How many cells are resident, and their bytes.
+    pub fn totals(&self) -> (usize, u64) {
+        (self.resident.len(), self.resident_bytes)
+    }
+
+    /// The height and the normal of the terrain at a place that is rebased.
+    pub fn ground(&self, place: Place) -> Option<(f32, glam::Vec3)> {
+        let (content, space) = (self.resident.get(&place.cell)?, self.residency.space);
+        let vertex =
+            content.heights.as_ref()?.ground(&content.rim, space.in_cells(place.local).as_vec2());
+        Some((vertex.position.y, (vertex.normal / space.cell_size).with_y(1.0).normalize()))
+    }
+
+    /// Drops what is no longer wanted. It comes after any change of the residency.
+    pub fn settle(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+        self.residency.plan(|cell, is_unloaded| {
+            discard(self.arrived.remove(&cell), keeper);
+            if is_unloaded {
+                self.leaving.insert(cell);
+            }
+        });
+        while let Some(&cell) = self.leaving.first() {
+            if self.collect_edits(cell, keeper).is_err() {
+                break;
+            }
+            self.unload(cell, keeper);
+        }
+        shrink_map(&mut self.resident);
+        shrink_map(&mut self.arrived);
+        shrink_map(&mut self.cells_of_maps);
+        self.mend(keeper)
+    }
+
+    fn collect_edits(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+        let Some(content) = self.resident.get(&cell) else { return Ok(()) };
+        let edits = self.edits.entry(cell).or_default();
+        let result = edits.collect(content, keeper);
+        edits.share_style(&mut self.last_style);
+        if edits.is_empty() {
+            self.edits.remove(&cell);
+        }
+        result
+    }
+
+    /// Its edits have been collected.
+    fn unload(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+        self.leaving.remove(&cell);
+        if let Some(content) = self.resident.remove(&cell) {
+            let lod = content.lod;
+            if let Some(map) = content.piece(Kind::Tilemap) {
+                self.cells_of_maps.remove(&map);
+            }
+            self.resident_bytes = self.resident_bytes.wrapping_sub(content.bytes());
+            discard(Some(content), keeper);
+            keeper.tell(abi::EVENT_CELL_UNLOADED, cell, lod);
+            self.fray_around(cell);
+        }
+    }
+
+    fn fray_around(&mut self, cell: Cell) {
+        for each in self.neighbors(cell).into_iter().chain([cell]) {
+            if self.resident.get(&each).is_some_and(|content| content.heights.is_some()) {
+                self.frayed.insert(each);
+            }
+        }
+    }
+
+    fn neighbors(&self, cell: Cell) -> [Cell; 8] {
+        NEIGHBORS.map(|(x, y)| self.residency.space.step(cell, Cell(x.into(), y.into())))
+    }
+
+    pub fn reload(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+        self.residency.reload(cell);
+        discard(self.arrived.remove(&cell), keeper);
+    }
+
+    /// Forgets the edits of one cell or of all, and puts resident cells back as they were loaded.
+    pub fn discard_edits(&mut self, cell: Option<Cell>, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(cell) = cell {
+            return self.discard_edits_of(cell, keeper);
+        }
+        for cell in try_collect(self.resident.keys().map(|&cell| Ok(cell)))? {
+            self.discard_edits_of(cell, keeper)?;
+        }
+        self.edits.clear();
+        self.links = Links::default();
+        Ok(())
+    }
+
+    fn discard_edits_of(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+        if let Some(content) = self.resident.get(&cell) {
+            content.revert(keeper)?;
+        }
+        self.edits.remove(&cell);
+        for side in 0..NEIGHBORS.len() {
+            let Some(other) = self.links.forget(End::Cell(cell), side) else { continue };
+            if let Some(map) = self.map_at(End::Cell(cell)) {
+                keeper.link(map, side, Handle::NULL);
+            }
+            self.link(cell, keeper);
+            if let Some(End::Cell(other)) = other {
+                self.link(other, keeper);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes note of a link that the host has made between any two maps. A null `other` undid it.
+    pub fn note_link(&mut self, map: Handle, side: usize, other: Handle) {
+        let end = |map: Handle| {
+            self.cells_of_maps.get(&map).map_or(End::Map(map), |&cell| End::Cell(cell))
+        };
+        self.links.set(end(map), side, other.non_null().map(end));
+    }
+
+    fn map_at(&self, end: End) -> Option<Handle> {
+        match end {
+            End::Cell(cell) => self.resident.get(&cell)?.piece(Kind::Tilemap),
+            End::Map(map) => Some(map),
+        }
+    }
+
+    /// What the host has chosen for one side of a cell's map, unless that was a map which is gone.
+    fn chosen_link(&self, cell: Cell, side: usize, keeper: &impl Keeper) -> Option<Option<End>> {
+        let is_gone =
+            |end: &Option<End>| matches!(*end, Some(End::Map(map)) if !keeper.exists(map));
+        self.links.get(cell, side).filter(|end| !is_gone(end))
+    }
+
+    /// `None` is no such cell, and an error a failure. Says whether the request was still wanted.
+    pub fn answer(
+        &mut self,
+        request: Request,
+        loaded: Result<Option<Content>>,
+        now: f64,
+        keeper: &mut impl Keeper,
+    ) -> bool {
+        if !self.residency.is_wanted(request) {
+            return false;
+        }
+        let answer = match self.receive(request.cell, loaded) {
+            Ok(answer) => answer,
+            Err(error) => {
+                keeper.tell_failure(request.cell, request.lod, error);
+                Answer::Failed
+            }
+        };
+        self.residency.answer(request, answer, now)
+    }
+
+    fn receive(&mut self, cell: Cell, loaded: Result<Option<Content>>) -> Result<Answer> {
+        let Some(content) = loaded? else {
+            self.leaving.insert(cell);
+            return Ok(Answer::Absent);
+        };
+        heap::check_room()?;
+        self.arrived.try_reserve(1)?;
+        let bytes = content.bytes();
+        self.arrived.insert(cell, content);
+        Ok(Answer::Loaded { bytes })
+    }
+
+    /// Sends what has arrived to the GPU, the most urgent first: one frame's worth, or all of it.
+    /// A cell that there is no room for fails, and is requested again later.
+    pub fn upload(&mut self, is_all: bool, now: f64, keeper: &mut impl Keeper) -> Result<()> {
+        // A small cell costs more in calls than in bytes, so a burst of them is spread too.
+        let cells = if is_all { usize::MAX } else { self.arrived.len().div_ceil(BURST_FRAMES) };
+        for _ in 0..cells {
+            let Some(cell) = self.residency.first_arrived() else { break };
+            match self.upload_cell(cell, is_all, keeper) {
+                Ok(true) => {}
+                Ok(false) => break,
+                Err(error) => {
+                    let content = self.arrived.remove(&cell);
+                    keeper.tell_failure(cell, content.as_ref().map_or(0, |each| each.lod), error);
+                    discard(content, keeper);
+                    self.residency.fail(cell, now);
+                }
+            }
+        }
+        self.spent = 0;
+        self.mend(keeper)
+    }
+
+    /// Says whether the cell is resident now, or has to wait for the next frame's budget.
+    fn upload_cell(&mut self, cell: Cell, is_all: bool, keeper: &mut impl Keeper) -> Result<bool> {
+        let budget = self.residency.rules().upload_budget;
+        let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
+        while let Some(bytes) = content.next_upload() {
+            // A piece that is larger than the budget goes alone.
+            if !is_all && self.spent > 0 && self.spent + bytes > budget {
+                return Ok(false);
+            }
+            content.make_next(|stuff| keeper.create(cell, stuff))?;
+            self.spent += bytes;
+        }
+        self.admit(cell, keeper).map(|()| true)
+    }
+
+    /// Puts what has arrived in the place of what the cell holds. The edits move over only now, since
+    /// the host can make more until this moment. After a failure the cell holds what it did.
+    fn admit(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+        self.resident.try_reserve(1)?;
+        self.cells_of_maps.try_reserve(1)?;
+        self.collect_edits(cell, keeper)?;
+        let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
+        content.mark_unedited(keeper)?;
+        if let Some(edits) = self.edits.get(&cell) {
+            edits.apply(content, keeper)?;
+        }
+        let content = self.arrived.remove(&cell).ok_or_else(lacks_content)?;
+        self.unload(cell, keeper);
+        keeper.tell(abi::EVENT_CELL_LOADED, cell, content.lod);
+        if let Some(map) = content.piece(Kind::Tilemap) {
+            keeper.check_atlas(map);
+            self.cells_of_maps.insert(map, cell);
+        }
+        self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
+        self.extent.include(&content);
+        self.resident.insert(cell, content);
+        self.residency.admit(cell);
+        self.link(cell, keeper);
+        self.fray_around(cell);
+        Ok(())
+    }
+
+    fn link(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+        let neighbors = self.neighbors(cell);
+        let voxels = |cell: Cell| self.resident.get(&cell)?.piece(Kind::Voxels);
+        for (side, neighbor) in neighbors.into_iter().enumerate() {
+            if let Some((own, other)) = voxels(cell).zip(voxels(neighbor)) {
+                keeper.link(own, side, other);
+            }
+            let is_neighbor_free = self.chosen_link(neighbor, opposite(side), keeper).is_none();
+            let next_door = is_neighbor_free.then_some(End::Cell(neighbor));
+            if let Some(end) = self.chosen_link(cell, side, keeper).unwrap_or(next_door)
+                && let Some((own, other)) = self.map_at(End::Cell(cell)).zip(self.map_at(end))
+            {
+                keeper.link(own, side, other);
+            }
+        }
+        for each in neighbors.into_iter().chain([cell]) {
+            if let Some(content) = self.resident.get_mut(&each) {
+                // It only saves memory.
+                _ = content.share_loaded_map(keeper);
+            }
+        }
+    }
+
+    /// Fits the rim of each frayed cell to its neighbours.
+    fn mend(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+        while let Some(&cell) = self.frayed.last() {
+            let heights = |[x, y]: [i64; 2]| {
+                self.resident.get(&self.residency.space.step(cell, Cell(x, y)))?.heights.as_ref()
+            };
+            let rim: Option<Sheet> = heights([0, 0]).map(|own| cells::rim(own, heights));
+            if let Some((rim, content)) = rim.zip(self.resident.get_mut(&cell)) {
+                self.spent += content.set_rim(rim, cell, keeper)?;
+                self.extent.include(content);
+            }
+            self.frayed.pop_last();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! The lit material: a built-in shader, and what a state gives it. Like all verbs, these only move bits.
+
+use crate::{
+    abi,
+    context::built_in::{BUMPED_MATERIAL, PLAIN_MATERIAL, Recipe, repeating},
+    error::Result,
+    frame::{Recorder, Value},
+    handle::Handle,
+    resources::{Names, Payload, Standard},
+    shader::{Source, UniformType},
+};
+
+pub const PAYLOADS: [Recipe; 2] = [
+    (PLAIN_MATERIAL, "kakan's material", || {
+        Ok(Payload::Shader(Source::built_in(include_str!("lit.vert"), include_str!("lit.frag"))))
+    }),
+    (BUMPED_MATERIAL, "kakan's material with normals", || {
+        Ok(Payload::Shader(Source::built_in(
+            include_str!("lit.vert"),
+            concat!("#define LIT_NORMALS\n", include_str!("lit.frag")),
+        )))
+    }),
+];
+
+const DAYLIGHT: abi::Light = abi::Light {
+    struct_size: 0,
+    flags: 0,
+    sun: [-0.48, 0.8, 0.36],
+    sun_color: [0.9, 0.84, 0.72],
+    sky_color: [0.22, 0.27, 0.36],
+    ground_color: [0.12, 0.1, 0.08],
+};
+
+fn bind(recorder: &mut Recorder, name: Handle, vectors: &[[f32; 4]]) -> Result<()> {
+    recorder.bind(name, Some(Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(vectors))))
+}
+
+fn one_if(flags: u32, flag: u32) -> f32 {
+    if flags & flag == 0 { 0.0 } else { 1.0 }
+}
+
+/// `tag` is that of the recorder's context.
+pub fn set_light(recorder: &mut Recorder, tag: u16, light: Option<abi::Light>) -> Result<()> {
+    let abi::Light { flags, sun, sun_color, sky_color, ground_color, .. } =
+        light.unwrap_or(DAYLIGHT);
+    let vectors = [sun, sun_color, sky_color, ground_color]
+        .map(|[x, y, z]| [x, y, z, one_if(flags, abi::LIGHT_LINEAR)]);
+    bind(recorder, Names::standard(tag, Standard::Light), &vectors)
+}
+
+pub fn set_material(recorder: &mut Recorder, tag: u16, material: abi::Material) -> Result<()> {
+    let abi::Material { flags, metalness, roughness, subsurface, texture, normals, .. } = material;
+    let name = |which: Standard| Names::standard(tag, which);
+    recorder.change(|options| {
+        options.shader = if normals.id == 0 { PLAIN_MATERIAL } else { BUMPED_MATERIAL }
+    })?;
+    bind(
+        recorder,
+        name(Standard::Material),
+        &[[metalness, roughness, subsurface, one_if(flags, abi::MATERIAL_SIGNED_NORMALS)]],
+    )?;
+    for (which, texture) in [(Standard::Texture, texture), (Standard::NormalMap, normals)] {
+        recorder.bind(name(which), Handle(texture.id).non_null().map(repeating))?;
+    }
+    if recorder.is_bound(name(Standard::Light)) { Ok(()) } else { set_light(recorder, tag, None) }
+}
