@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::{Context, Event, host::Front};
+use super::{Context, Event, host::HostState};
 use crate::{
     abi,
     error::{Error, Notice, Result, ensure, error},
@@ -17,34 +17,34 @@ const MAX_HANDOVERS: u32 = 3;
 
 impl Context {
     /// It is said once: a mistake of this kind is made in every frame.
-    fn warn_of_thread(&self, front: &mut Front, error: impl FnOnce() -> Error) {
-        if self.debug && !std::mem::replace(&mut front.has_warned_of_thread, true) {
+    fn warn_of_thread(&self, host: &mut HostState, error: impl FnOnce() -> Error) {
+        if self.debug && !std::mem::replace(&mut host.has_warned_of_thread, true) {
             self.events.push(Notice::Warning(error()).into());
         }
     }
 
     /// For a call that is the render thread's. Another thread's is carried out all the same.
     pub fn check_thread(&self, call: impl Display) -> Result<()> {
-        let mut front = self.front()?;
-        if front.has_rendered && front.render_thread != ThreadId::current() {
-            self.warn_of_thread(&mut front, || {
+        let mut host = self.host()?;
+        if host.has_rendered && host.render_thread != ThreadId::current() {
+            self.warn_of_thread(&mut host, || {
                 error!(WrongThread, "{call} was made on another thread than the render thread")
             });
         }
         Ok(())
     }
 
-    pub fn check_handovers(&self, front: &mut Front, recorder: Handle, count: u32) {
+    pub fn check_handovers(&self, host: &mut HostState, recorder: Handle, count: u32) {
         if count > MAX_HANDOVERS {
-            self.warn_of_thread(front, || {
+            self.warn_of_thread(host, || {
                 error!(WrongThread, "{recorder} changed threads {count} times in one frame; give each thread its own")
             });
         }
     }
 
-    pub fn report_leaks(&self, front: &Front) {
-        let mut leaks = front.catalog.pool.iter().filter(|(handle, entry)| {
-            *handle != front.catalog.first_surface && entry.owner.is_null()
+    pub fn report_leaks(&self, host: &HostState) {
+        let mut leaks = host.catalog.pool.iter().filter(|(handle, entry)| {
+            *handle != host.catalog.first_surface && entry.owner.is_null()
         });
         for (handle, entry) in leaks.by_ref().take(MAX_NAMED_LEAKS) {
             let leak = error!(Leak, "{} was never destroyed", Labelled(handle, &entry.label));

@@ -11,7 +11,7 @@ use super::{
     render::devices::is_lent,
 };
 use crate::{
-    context::snapshot::{self, Estate, LiveContext},
+    context::snapshot::{self, SwapState, SwappedContext},
     error::{Result, ensure},
     frame::SERIAL,
     handle::Handle,
@@ -49,7 +49,7 @@ pub fn announce(event: &Event) {
 }
 
 impl Context {
-    fn check_can_bequeath(&self, rendering: Handle) -> Result<()> {
+    fn check_can_hand_over(&self, rendering: Handle) -> Result<()> {
         ensure!(
             self.handle == rendering || self.renderer()?.settings.gpu.host.is_none(),
             WrongThread,
@@ -59,54 +59,54 @@ impl Context {
         Ok(())
     }
 
-    fn bequeath(&self) -> Result<LiveContext> {
-        let frame_loop = self.bequeath_loop()?;
+    fn hand_over(&self) -> Result<SwappedContext> {
+        let frame_loop = self.hand_over_loop()?;
         self.with_renderer(|renderer| {
             self.pause_loading();
             self.collect_readbacks(renderer, true)?;
-            let dropped_jobs = renderer.rehearse().is_err();
+            let dropped_jobs = renderer.dry_run().is_err();
             let contents = renderer.read_contents(|resource| !is_lent(resource))?;
             let document = self.whole_document(renderer, contents)?;
-            let (front, mut settings) = (self.front()?, renderer.settings.clone());
+            let (host, mut settings) = (self.host()?, renderer.settings.clone());
             // The very same kind of device, with no search for a better one.
-            settings.gpu.backend = front.capabilities()?.backend;
-            Ok(LiveContext {
+            settings.gpu.backend = host.capabilities()?.backend;
+            Ok(SwappedContext {
                 document,
                 frame_loop: frame_loop.clone(),
                 settings,
                 callback: self.events.callback(),
-                loaders: front
+                loaders: host
                     .worlds
                     .all
                     .iter()
                     .filter_map(|(world, each)| Some((*world, each.crew.loader.clone()?)))
                     .collect(),
-                failed: front.catalog.failed(),
+                failed: host.catalog.failed(),
                 dropped_jobs,
                 gl_names: renderer.gl_names.clone(),
-                passed_over: front.passed_over.clone(),
-                capture: front.capture.clone(),
+                passed_over: host.passed_over.clone(),
+                capture: host.capture.clone(),
             })
         })
     }
 
-    fn inherit(&self, live: LiveContext, is_rendering: bool) -> Result<()> {
+    fn take_over(&self, live: SwappedContext, is_rendering: bool) -> Result<()> {
         self.renderer()?.gl_names = live.gl_names;
         self.events.set_callback(live.callback);
-        self.inherit_loop(live.frame_loop)?;
+        self.take_over_loop(live.frame_loop)?;
         let mut started = self.restore(live.document)?;
         let mut renderer = self.renderer()?;
         self.check_started(&started, live.failed)?;
         if !live.dropped_jobs {
-            renderer.take_turn(|renderer| renderer.rehearse())?;
+            renderer.with_device(|renderer| renderer.dry_run())?;
         }
         started.passed_over = vec![live.passed_over];
-        self.settle(&mut renderer, started)?;
-        let mut front = self.front()?;
+        self.adopt_device(&mut renderer, started)?;
+        let mut host = self.host()?;
         for (world, loader) in live.loaders {
-            front.streamed(world)?.crew.loader = Some(loader);
+            host.streamed(world)?.crew.loader = Some(loader);
         }
-        (front.capture, front.has_rendered) = (live.capture, is_rendering);
+        (host.capture, host.has_rendered) = (live.capture, is_rendering);
         Ok(())
     }
 }
@@ -120,25 +120,25 @@ fn living() -> Vec<Arc<Context>> {
 pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
     let contexts = living();
     // Before any work, since the loader tries again in each frame.
-    contexts.iter().try_for_each(|each| each.check_can_bequeath(rendering))?;
+    contexts.iter().try_for_each(|each| each.check_can_hand_over(rendering))?;
     let truces: Vec<Result<()>> = contexts.iter().map(|each| each.call_truce()).collect();
     truces.into_iter().collect::<Result<()>>()?;
-    contexts.iter().try_for_each(|each| each.front().map(|front| each.stop_crews(front)))?;
-    let (modules, last_module) = modules::bequeath();
-    let estate = Estate {
-        contexts: contexts.iter().map(|each| each.bequeath()).collect::<Result<_>>()?,
+    contexts.iter().try_for_each(|each| each.host().map(|host| each.stop_crews(host)))?;
+    let (modules, last_module) = modules::hand_over();
+    let swap_state = SwapState {
+        contexts: contexts.iter().map(|each| each.hand_over()).collect::<Result<_>>()?,
         modules,
         #[cfg(feature = "timeline")]
-        timelines: super::timelines::bequeath(),
+        timelines: super::timelines::hand_over(),
         compiled: shader::cache::all(),
         last_tag: registry::last_tag(),
         last_recorder: recorders::last_generation(),
         last_module,
         next_serial: SERIAL.load(Ordering::Relaxed),
     };
-    let bytes = snapshot::encode(&estate)?;
+    let bytes = snapshot::encode(&swap_state)?;
     let contents =
-        estate.contexts.into_iter().map(|mut live| live.document.take_contents().into_list());
+        swap_state.contexts.into_iter().map(|mut live| live.document.take_contents().into_list());
     let contents = contents.collect::<Result<Vec<_>>>()?;
     // A window can be drawn to by one device only.
     for (context, contents) in contexts.iter().zip(contents) {
@@ -164,24 +164,24 @@ impl Drop for Heirs {
 }
 
 pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
-    let (estate, mut heirs): (Estate, _) = (snapshot::decode(bytes)?, Heirs(Vec::new()));
-    shader::cache::replace(estate.compiled);
-    for live in estate.contexts {
+    let (swap_state, mut heirs): (SwapState, _) = (snapshot::decode(bytes)?, Heirs(Vec::new()));
+    shader::cache::replace(swap_state.compiled);
+    for live in swap_state.contexts {
         let tag = live.document.tag;
         heirs.0.push((registry::reserve(Some(tag))?, Context::new(tag, live.settings.clone())));
         let (_, context) = &heirs.0[heirs.0.len() - 1];
-        context.inherit(live, context.handle == rendering)?;
+        context.take_over(live, context.handle == rendering)?;
     }
-    modules::inherit(estate.modules, estate.last_module)?;
+    modules::take_over(swap_state.modules, swap_state.last_module)?;
     for (reservation, context) in heirs.0.drain(..) {
         reservation.fill(context);
     }
     living().iter().for_each(|context| _ = context.run_crews());
-    registry::set_last_tag(estate.last_tag);
-    recorders::set_last_generation(estate.last_recorder);
+    registry::set_last_tag(swap_state.last_tag);
+    recorders::set_last_generation(swap_state.last_recorder);
     #[cfg(feature = "timeline")]
-    super::timelines::inherit(estate.timelines);
-    SERIAL.fetch_max(estate.next_serial, Ordering::Relaxed);
+    super::timelines::take_over(swap_state.timelines);
+    SERIAL.fetch_max(swap_state.next_serial, Ordering::Relaxed);
     Ok(())
 }
 
@@ -190,6 +190,6 @@ pub fn retire() {
     registry::all().iter().for_each(|context| _ = context.close(true));
     modules::leave_all();
     #[cfg(feature = "timeline")]
-    super::timelines::inherit(Default::default());
+    super::timelines::take_over(Default::default());
     shader::retire_compiler();
 }

@@ -9,7 +9,7 @@ use std::{
 
 use super::registry;
 use crate::{
-    context::snapshot::LiveModule,
+    context::snapshot::SwappedModule,
     error::{Error, Result, error},
     handle::{Handle, Kind},
     os::{heap, module::Module, thread::lock, watch::Watch},
@@ -106,9 +106,9 @@ pub fn close(handle: Handle) -> Result<()> {
     Ok(())
 }
 
-pub fn bequeath() -> (Vec<LiveModule>, u64) {
+pub fn hand_over() -> (Vec<SwappedModule>, u64) {
     let modules = lock(&MODULES);
-    let live = modules.entries.iter().map(|(&handle, entry)| LiveModule {
+    let live = modules.entries.iter().map(|(&handle, entry)| SwappedModule {
         handle,
         path: entry.watch.path.clone(),
         copy: entry.current.copy().into(),
@@ -118,10 +118,10 @@ pub fn bequeath() -> (Vec<LiveModule>, u64) {
     (live.collect(), modules.last)
 }
 
-pub fn inherit(live: Vec<LiveModule>, last: u64) -> Result<()> {
+pub fn take_over(live: Vec<SwappedModule>, last: u64) -> Result<()> {
     let mut modules = lock(&MODULES);
     modules.last = last;
-    for LiveModule { handle, path, copy, next_copy, is_behind } in live {
+    for SwappedModule { handle, path, copy, next_copy, is_behind } in live {
         let mut watch = Watch::new(path);
         if !is_behind {
             watch.catch_up();

@@ -6,7 +6,7 @@ use super::{
     Context, State,
     frame_loop::is_in_task,
     host::{
-        Front,
+        HostState,
         catalog::{Body, Entry},
     },
     submit::LONGEST_WAIT,
@@ -22,7 +22,7 @@ use crate::{
     resources::{Format, Level, MeshPart, SurfaceShape, TextureShape, Variable, whole},
 };
 
-impl Front {
+impl HostState {
     pub fn destroy(&mut self, handle: Handle) -> Result<()> {
         if handle.kind() == Some(Kind::Tilemap) {
             self.unlink_all(handle)?;
@@ -33,12 +33,13 @@ impl Front {
             _ = model.texture.expect(&[Kind::Texture]).and_then(|texture| self.destroy(texture));
         }
         self.drop_volume(handle);
-        self.drop_stand_ins(handle);
+        self.drop_scaled_buffers(handle);
         if self.catalog.first_surface == handle {
             self.catalog.first_surface = Handle::NULL;
         }
         let destroy = Command::Destroy { handle, last_frame };
-        let now = if is_hosts { Some(destroy) } else { self.errands.postpone(handle, destroy) };
+        let now =
+            if is_hosts { Some(destroy) } else { self.deferred_groups.postpone(handle, destroy) };
         now.into_iter().for_each(|destroy| self.queue.push(destroy));
         Ok(())
     }
@@ -61,40 +62,40 @@ impl Front {
 
 impl Context {
     /// The front, with room in its queue for `bytes` of data.
-    pub fn front_with_room(&self, bytes: usize) -> Result<MutexGuard<'_, Front>> {
-        let mut front = self.front()?;
-        if !front.queue.has_room_for(bytes) {
-            front = self.wait_for_room(front, bytes)?;
+    pub fn host_with_room(&self, bytes: usize) -> Result<MutexGuard<'_, HostState>> {
+        let mut host = self.host()?;
+        if !host.queue.has_room_for(bytes) {
+            host = self.wait_for_room(host, bytes)?;
         }
         heap::check_room()?;
-        front.queue.reserve(1)?;
-        Ok(front)
+        host.queue.reserve(1)?;
+        Ok(host)
     }
 
     fn wait_for_room<'a>(
         &'a self,
-        mut front: MutexGuard<'a, Front>,
+        mut host: MutexGuard<'a, HostState>,
         bytes: usize,
-    ) -> Result<MutexGuard<'a, Front>> {
-        if front.render_thread == ThreadId::current() {
-            drop(front);
+    ) -> Result<MutexGuard<'a, HostState>> {
+        if host.render_thread == ThreadId::current() {
+            drop(host);
             self.catch_up()?;
-            front = self.front()?;
+            host = self.host()?;
         } else {
             // Not all that fills the queue wakes the render thread.
             self.changed.notify_all();
-            front = self.wait(front, LONGEST_WAIT, |front| front.queue.has_room_for(bytes))?;
+            host = self.wait(host, LONGEST_WAIT, |host| host.queue.has_room_for(bytes))?;
         }
         ensure!(
-            front.queue.has_room_for(bytes),
+            host.queue.has_room_for(bytes),
             Busy,
             "the queue is full of resource data; render a frame first"
         );
-        Ok(front)
+        Ok(host)
     }
 
-    pub fn enqueue(&self, front: &mut Front, command: Command) {
-        front.queue.push(command);
+    pub fn enqueue(&self, host: &mut HostState, command: Command) {
+        host.queue.push(command);
         self.changed.notify_all();
     }
 
@@ -105,78 +106,78 @@ impl Context {
         description: Description,
         origin: Option<Origin>,
     ) -> Result<Handle> {
-        let mut front = self.front_with_room(description.bytes())?;
+        let mut host = self.host_with_room(description.bytes())?;
         // Under the same lock, so that no destroy can get into the queue ahead of it.
         if let Description::Reading { source, .. } = description {
-            front.catalog.pool.get(source)?;
+            host.catalog.pool.get(source)?;
         }
-        let resources = front.catalog.pool.len() + 1;
-        front.queue.reserve_destroys(resources)?;
-        let handle = front.catalog.add(label, &description)?;
+        let resources = host.catalog.pool.len() + 1;
+        host.queue.reserve_destroys(resources)?;
+        let handle = host.catalog.add(label, &description)?;
         self.enqueue(
-            &mut front,
+            &mut host,
             Command::Create(Resource { handle, label: label.into(), description, origin }),
         );
         Ok(handle)
     }
 
     pub fn edit(&self, handle: Handle, edit: Edit) -> Result<()> {
-        let mut front = self.front_with_room(edit.bytes())?;
-        front.catalog.admit_edit(handle, &edit)?;
+        let mut host = self.host_with_room(edit.bytes())?;
+        host.catalog.admit_edit(handle, &edit)?;
         if is_in_task() {
-            front.queue.push_urgent(handle, edit);
-        } else if let Edit::Stance(_) = edit {
+            host.queue.push_urgent(handle, edit);
+        } else if let Edit::PoseInput(_) = edit {
             // There are hundreds of these in a frame, and none is worth waking the render thread for.
-            front.queue.push(Command::Edit(handle, edit));
+            host.queue.push(Command::Edit(handle, edit));
         } else {
-            self.enqueue(&mut front, Command::Edit(handle, edit));
+            self.enqueue(&mut host, Command::Edit(handle, edit));
         }
         Ok(())
     }
 
     pub fn set_patience(&self, visual: Handle, frames: u32) -> Result<()> {
-        self.front()?.catalog.pool.get_mut(visual).map(|entry| entry.patience = frames)
+        self.host()?.catalog.pool.get_mut(visual).map(|entry| entry.patience = frames)
     }
 
     /// It never waits: there cannot be more destroys in the queue than there were resources.
     pub fn destroy_resource(&self, handle: Handle) -> Result<()> {
-        let mut front = self.front()?;
-        let owner = front.catalog.pool.get(handle)?.owner;
+        let mut host = self.host()?;
+        let owner = host.catalog.pool.get(handle)?.owner;
         ensure!(owner.is_null(), InvalidValue, "{handle} is a piece of {owner}, which destroys it");
-        front.destroy(handle)?;
+        host.destroy(handle)?;
         self.changed.notify_all();
         Ok(())
     }
 
     pub fn state(&self, handle: Handle) -> Result<State> {
-        Ok(self.front()?.catalog.pool.get(handle)?.state.clone())
+        Ok(self.host()?.catalog.pool.get(handle)?.state.clone())
     }
 
     pub fn first_surface(&self) -> Result<Handle> {
-        let surface = self.front()?.catalog.first_surface;
+        let surface = self.host()?.catalog.first_surface;
         ensure!(!surface.is_null(), NullHandle, "the context has no first surface");
         Ok(surface)
     }
 
     pub fn surface_shape(&self, surface: Handle) -> Result<SurfaceShape> {
-        Ok(*self.front()?.catalog.surface(surface)?.0)
+        Ok(*self.host()?.catalog.surface(surface)?.0)
     }
 
     pub fn texture_shape(&self, texture: Handle) -> Result<TextureShape> {
-        Ok(self.front()?.catalog.texture(texture)?.0)
+        Ok(self.host()?.catalog.texture(texture)?.0)
     }
 
     pub fn instance_shape(&self, instances: Handle) -> Result<InstanceShape> {
-        Ok(self.front()?.catalog.instances(instances)?.0)
+        Ok(self.host()?.catalog.instances(instances)?.0)
     }
 
     pub fn shader_variable(&self, shader: Handle, index: usize) -> Result<Option<Variable>> {
-        Ok(self.front()?.catalog.variables(shader)?.get(index).cloned())
+        Ok(self.host()?.catalog.variables(shader)?.get(index).cloned())
     }
 
     /// An empty buffer for an edit's bytes, which comes back once the edit is carried out.
     pub fn edit_buffer(&self, size: usize) -> Result<Bytes> {
-        self.front()?.edit_buffers.take(size)
+        self.host()?.edit_buffers.take(size)
     }
 
     /// `pack` appends the pixels of the area, which is the whole picture unless one is given.
@@ -196,7 +197,7 @@ impl Context {
         });
         let (area, pixels) = match packed {
             Ok(packed) => packed,
-            Err(error) => return Err(error.about(self.front()?.catalog.name(handle)?)),
+            Err(error) => return Err(error.about(self.host()?.catalog.name(handle)?)),
         };
         if pixels.is_empty() {
             Ok(())
@@ -214,7 +215,7 @@ impl Context {
         given: &[u8],
         field: &str,
     ) -> Result<()> {
-        let located = self.front()?.catalog.mesh(handle).and_then(|(shape, name)| {
+        let located = self.host()?.catalog.mesh(handle).and_then(|(shape, name)| {
             let fitting = shape.locate(part, first, count).and_then(|(offset, size)| {
                 let had = given.len();
                 ensure!(
@@ -241,15 +242,15 @@ impl Context {
         handle: Handle,
         change: impl FnOnce(&mut SurfaceShape),
     ) -> Result<()> {
-        let mut front = self.front_with_room(0)?;
-        let device = front.capabilities()?;
-        let (current, name) = front.catalog.surface(handle)?;
+        let mut host = self.host_with_room(0)?;
+        let device = host.capabilities()?;
+        let (current, name) = host.catalog.surface(handle)?;
         let mut shape = *current;
         change(&mut shape);
         shape.check(&device).map_err(|error| error.about(name))?;
         if std::mem::replace(current, shape) != shape {
             self.enqueue(
-                &mut front,
+                &mut host,
                 Command::Edit(handle, Edit::Surface { size: shape.size, vsync: shape.vsync }),
             );
         }

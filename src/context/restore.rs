@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     Context, State, environment,
-    host::{Front, catalog::Entry},
+    host::{HostState, catalog::Entry},
     recorders,
     registry::{self, Reservation},
     render::devices::Started,
@@ -14,11 +14,11 @@ use super::{
 use crate::{
     abi,
     context::snapshot::{
-        self, Command, Description, Document, Edit, Item, Resource, SavedErrand, SavedFrame,
+        self, Command, Description, Document, Edit, Item, Resource, SavedDeferredGroup, SavedFrame,
         Settings,
     },
     error::{Code, Error, Result, ensure, error},
-    frame::{Errand, Frame, Recording},
+    frame::{DeferredGroup, Frame, Recording},
     handle::{Handle, Kind, Pool},
     os::{
         file,
@@ -28,7 +28,7 @@ use crate::{
     resources::Payload,
 };
 
-impl Front {
+impl HostState {
     fn admit(&mut self, resource: &Resource) -> Result<()> {
         let Resource { handle, label, description, .. } = resource;
         heap::check_room()?;
@@ -41,18 +41,18 @@ impl Front {
 }
 
 impl Context {
-    fn restore_frame(&self, front: &mut Front, saved: &SavedFrame) -> Result<Frame> {
+    fn restore_frame(&self, host: &mut HostState, saved: &SavedFrame) -> Result<Frame> {
         let mut frame = Frame::default();
         frame.recordings =
             saved.recordings.iter().map(Recording::restore).collect::<Result<_>>()?;
         (frame.tasks, frame.is_scalable, frame.capture) =
             (saved.tasks.clone(), saved.is_scalable, saved.capture.clone());
-        front.check_frame(&mut frame, &self.names).map(|()| frame)
+        host.check_frame(&mut frame, &self.names).map(|()| frame)
     }
 
     /// Fills a new context, which has no device yet.
     fn admit_all(&self, mut document: Document) -> Result<()> {
-        let (mut renderer, mut front) = (self.renderer()?, self.front()?);
+        let (mut renderer, mut host) = (self.renderer()?, self.host()?);
         for (index, name) in document.names.iter().enumerate() {
             ensure!(
                 self.names.intern(name)?.index() == index,
@@ -62,89 +62,93 @@ impl Context {
         }
         let handles = gather(document.all_resources().map(|resource| resource.handle))?;
         renderer.contents = document.take_contents().into_list()?;
-        front.catalog.pool =
+        host.catalog.pool =
             Pool::restore(document.tag, &document.generations, handles.into_iter())?;
         for resource in document.resources {
-            front.admit(&resource)?;
+            host.admit(&resource)?;
             renderer.retained.iter_mut().for_each(|retained| retained.insert(resource.clone()));
         }
-        front.last_frame += 1;
-        front.errands.last_frame = front.last_frame;
+        host.last_frame += 1;
+        host.deferred_groups.last_frame = host.last_frame;
         // It may have drawn to a surface that is gone, and then there is nothing to show again.
-        renderer.held = document.held.and_then(|frame| self.restore_frame(&mut front, &frame).ok());
+        renderer.held = document.held.and_then(|frame| self.restore_frame(&mut host, &frame).ok());
         renderer.is_picture_kept = document.is_picture_kept;
         renderer.frames = document.frames_rendered;
         let mut patience = FxHashMap::default();
         patience.try_reserve(document.patience.len())?;
         patience.extend(document.patience);
-        let set_patience = |front: &mut Front, handle: Handle| {
-            _ = front.catalog.pool.get_mut(handle).map(|entry| {
+        let set_patience = |host: &mut HostState, handle: Handle| {
+            _ = host.catalog.pool.get_mut(handle).map(|entry| {
                 entry.patience = patience.get(&handle).copied().unwrap_or(entry.patience)
             });
         };
-        patience.keys().for_each(|&handle| set_patience(&mut front, handle));
+        patience.keys().for_each(|&handle| set_patience(&mut host, handle));
         let mut lost = Vec::new();
         for item in document.queue {
             heap::check_room()?;
             match item {
                 // It may use a texture of the host's that is gone. Its ticket must still be done.
-                Item::Deferred(SavedErrand { frame, ticket, priority, family }) => {
+                Item::Deferred(SavedDeferredGroup { frame, ticket, priority, family }) => {
                     let admitted = self
-                        .restore_frame(&mut front, &frame)
+                        .restore_frame(&mut host, &frame)
                         .map_err(|cause| lost.push((ticket, cause)));
-                    let (frame, Front { errands, catalog, .. }) =
-                        (admitted.unwrap_or_default(), &mut *front);
+                    let (frame, HostState { deferred_groups, catalog, .. }) =
+                        (admitted.unwrap_or_default(), &mut *host);
                     let reads = frame.resources()?;
-                    errands.add(Errand { frame, ticket, priority, family }, reads, catalog);
+                    deferred_groups.add(
+                        DeferredGroup { frame, ticket, priority, family },
+                        reads,
+                        catalog,
+                    );
                 }
                 Item::Frame(frame) => {
-                    front.last_frame += 1;
-                    let frame = self.restore_frame(&mut front, &frame)?;
-                    front.queue.push_frame(frame);
+                    host.last_frame += 1;
+                    let frame = self.restore_frame(&mut host, &frame)?;
+                    host.queue.push_frame(frame);
                 }
                 // A model's texture goes with it, and may be next.
-                Item::Command(Command::Destroy { handle, .. }) => _ = front.destroy(handle),
+                Item::Command(Command::Destroy { handle, .. }) => _ = host.destroy(handle),
                 Item::Command(command) => {
                     match &command {
-                        Command::Create(resource) => front
+                        Command::Create(resource) => host
                             .admit(resource)
-                            .map(|()| set_patience(&mut front, resource.handle))?,
+                            .map(|()| set_patience(&mut host, resource.handle))?,
                         // A file that was reloaded since may have left no room for it.
                         Command::Edit(handle, edit @ Edit::Texture { .. })
-                            if front.catalog.admit_edit(*handle, edit).is_err() =>
+                            if host.catalog.admit_edit(*handle, edit).is_err() =>
                         {
                             continue;
                         }
-                        Command::Edit(handle, edit) => front.catalog.admit_edit(*handle, edit)?,
+                        Command::Edit(handle, edit) => host.catalog.admit_edit(*handle, edit)?,
                         Command::Destroy { .. } => {}
                     }
-                    front.queue.push(command);
+                    host.queue.push(command);
                 }
             }
         }
         for (map, changes) in &document.unsent {
-            front.catalog.tilemap(*map)?.0.restore(changes, false)?;
-            front.edited_maps.insert(*map);
+            host.catalog.tilemap(*map)?.0.restore(changes, false)?;
+            host.edited_maps.insert(*map);
         }
         for (piece, owner) in document.owners {
-            front.catalog.pool.get_mut(piece)?.owner = owner;
+            host.catalog.pool.get_mut(piece)?.owner = owner;
         }
         for (handle, volume) in document.volumes {
-            front.catalog.pool.get(handle.expect(&[Kind::Voxels])?).and(volume.check())?;
+            host.catalog.pool.get(handle.expect(&[Kind::Voxels])?).and(volume.check())?;
             volume
                 .chunks
                 .values()
                 .filter_map(|chunk| chunk.0.non_null())
                 .try_for_each(|chunk| chunk.expect(&[Kind::Chunk]).map(drop))?;
-            front.volumes.insert(handle, volume);
+            host.volumes.insert(handle, volume);
         }
-        front.stand_ins = document.stand_ins.into_iter().collect();
+        host.scaled_buffers = document.scaled_buffers.into_iter().collect();
         for (map, links) in document.links {
             let mut linked = links.into_iter().enumerate().filter(|(_, other)| !other.is_null());
-            linked.try_for_each(|(side, other)| front.link(map, side, other))?;
+            linked.try_for_each(|(side, other)| host.link(map, side, other))?;
         }
         if let Some(surface) = document.first_surface.non_null() {
-            front.catalog.first_surface = front.catalog.surface(surface).map(|_| surface)?;
+            host.catalog.first_surface = host.catalog.surface(surface).map(|_| surface)?;
         }
         let mut recorder_indices = FxHashSet::default();
         for recorder in &document.recorders {
@@ -152,13 +156,14 @@ impl Context {
             recorder.handle().expect(&[Kind::Recorder])?.expect_tag(document.tag)?;
             let is_twice = !recorder_indices.insert(recorder.handle().index());
             ensure!(!is_twice, InvalidValue, "{} is there twice", recorder.handle());
-            front.recorders.insert(recorders::restore(recorder)?);
+            host.recorders.insert(recorders::restore(recorder)?);
         }
         self.events.restore(document.events);
-        lost.into_iter().for_each(|(ticket, cause)| self.report_dropped_errand(ticket, cause));
+        lost.into_iter()
+            .for_each(|(ticket, cause)| self.report_dropped_deferred_group(ticket, cause));
         for (handle, mut world) in document.worlds {
             world.check_restored()?;
-            self.admit_world(&mut front, handle, world)?;
+            self.admit_world(&mut host, handle, world)?;
         }
         Ok(())
     }
@@ -180,7 +185,7 @@ pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Resu
     let about = |error: Error| error.about(format_args!("{path:?}"));
     let mut document: Document =
         snapshot::decode(&file::read(path, snapshot::MAX_BYTES)?).map_err(about)?;
-    document.distrust().map_err(about)?;
+    document.check_untrusted().map_err(about)?;
     let first = document.first_surface;
     let shown = document.all_resources().find(|resource| resource.handle == first);
     match shown.map(|resource| &mut resource.description) {
@@ -197,7 +202,7 @@ pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Resu
     let context = Context::new(document.tag, settings);
     let started = context.restore(document).map_err(about)?;
     let failures = gather(started.failures())?;
-    context.settle(&mut *context.renderer()?, started)?;
+    context.adopt_device(&mut *context.renderer()?, started)?;
     context.announce_device(abi::EVENT_INFO)?;
     for (handle, error) in failures {
         if matches!(context.state(handle), Ok(State::Failed(_))) {

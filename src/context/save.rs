@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Context, Event,
-    host::{Front, catalog::PATIENCE},
+    host::{HostState, catalog::PATIENCE},
     recorders,
     render::{contents::Wanted, renderer::Renderer},
 };
@@ -68,7 +68,7 @@ impl Context {
     fn document(
         &self,
         renderer: &Renderer,
-        front: &Front,
+        host: &HostState,
         wanted: impl Fn(&Resource) -> bool,
         contents: Vec<(Handle, Bytes)>,
     ) -> Result<Document> {
@@ -77,9 +77,9 @@ impl Context {
         Ok(Document {
             tag: self.handle.tag(),
             clip_depth: renderer.settings.clip_depth,
-            generations: front.catalog.pool.generations()?,
+            generations: host.catalog.pool.generations()?,
             names: self.names.all()?,
-            first_surface: front.catalog.first_surface,
+            first_surface: host.catalog.first_surface,
             frames_rendered: renderer.frames,
             resources: gather(resources.cloned())?,
             contents: pixels,
@@ -92,7 +92,7 @@ impl Context {
             worlds: Vec::new(),
             volumes: Vec::new(),
             owners: Vec::new(),
-            stand_ins: Vec::new(),
+            scaled_buffers: Vec::new(),
             patience: Vec::new(),
             recorders: Vec::new(),
             events: Vec::new(),
@@ -104,37 +104,39 @@ impl Context {
         renderer: &Renderer,
         contents: Vec<(Handle, Bytes)>,
     ) -> Result<Document> {
-        let front = self.front()?;
+        let host = self.host()?;
         let kept = renderer
             .kept
             .iter()
             .map(|&handle| Item::Command(Command::Destroy { handle, last_frame: 0 }));
-        let maps = front.catalog.tilemaps();
+        let maps = host.catalog.tilemaps();
         let save = |&handle: &Handle| recorders::with(handle, |recorder| recorder.save());
-        let unsent = maps.clone().filter(|(handle, _)| front.edited_maps.contains(handle));
+        let unsent = maps.clone().filter(|(handle, _)| host.edited_maps.contains(handle));
         let links = maps.map(|(handle, map)| (handle, map.links));
-        let entries = front.catalog.pool.iter();
+        let entries = host.catalog.pool.iter();
         let patience = entries.clone().map(|(handle, entry)| (handle, entry.patience));
         Ok(Document {
             held: renderer.held.as_ref().map(SavedFrame::of).transpose()?,
             is_picture_kept: renderer.is_picture_kept && !renderer.is_blank,
-            queue: try_gather(kept.map(Ok).chain(front.queue.save()).chain(front.errands.save()))?,
+            queue: try_gather(
+                kept.map(Ok).chain(host.queue.save()).chain(host.deferred_groups.save()),
+            )?,
             unsent: gather(unsent.map(|(handle, map)| (handle, map.changes())))?,
             links: gather(links.filter(|each| each.1 != [Handle::NULL; 8]))?,
             worlds: gather(
-                front.worlds.all.iter().map(|(handle, each)| (*handle, each.world.clone())),
+                host.worlds.all.iter().map(|(handle, each)| (*handle, each.world.clone())),
             )?,
-            volumes: gather(
-                front.volumes.iter().map(|(handle, volume)| (*handle, volume.clone())),
-            )?,
+            volumes: gather(host.volumes.iter().map(|(handle, volume)| (*handle, volume.clone())))?,
             owners: gather(
                 entries.filter_map(|(piece, entry)| Some((piece, entry.owner.non_null()?))),
             )?,
-            stand_ins: gather(front.stand_ins.iter().map(|(surface, pair)| (*surface, *pair)))?,
+            scaled_buffers: gather(
+                host.scaled_buffers.iter().map(|(surface, pair)| (*surface, *pair)),
+            )?,
             patience: gather(patience.filter(|each| each.1 != PATIENCE))?,
-            recorders: front.recorders.iter().map(save).collect::<Result<_>>()?,
+            recorders: host.recorders.iter().map(save).collect::<Result<_>>()?,
             events: self.events.waiting()?,
-            ..self.document(renderer, &front, |_| true, contents)?
+            ..self.document(renderer, &host, |_| true, contents)?
         })
     }
 
@@ -168,7 +170,7 @@ impl Context {
             "a capture needs a context created with KAKAN_CONTEXT_RETAIN"
         );
         let path = Draft::new(path)?.path.clone();
-        self.front()?.capture = Some(path);
+        self.host()?.capture = Some(path);
         Ok(())
     }
 
@@ -209,7 +211,7 @@ impl Context {
         })?;
         let mut document = self.document(
             renderer,
-            &*self.front()?,
+            &*self.host()?,
             |resource| used.contains(&resource.handle),
             contents,
         )?;

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     Context,
     frame_loop::{Scaler, is_in_task},
-    host::{Front, catalog::Claims},
+    host::{HostState, catalog::Claims},
     recorders,
 };
 use crate::{
@@ -41,7 +41,7 @@ pub struct Spares {
     freed_at: u64,
 }
 
-impl Front {
+impl HostState {
     pub fn recycle(&mut self, mut frame: Frame) {
         if frame.number <= self.spares.freed_at {
             return;
@@ -96,16 +96,18 @@ impl Front {
     fn admit_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
         self.last_frame += 1;
         self.scale_texture_targets(frame);
-        let mut errands = frame.sift(self.errands.len())?;
+        let mut deferred_groups = frame.extract_deferred(self.deferred_groups.len())?;
         self.scale_surface_targets(frame, names)?;
-        errands
+        deferred_groups
             .iter_mut()
-            .map(|errand| &mut errand.frame)
+            .map(|deferred_group| &mut deferred_group.frame)
             .chain([frame])
             .try_for_each(|frame| self.check_frame(frame, names))?;
-        let reads = heap::try_gather(errands.iter().map(|errand| errand.frame.resources()))?;
-        for (errand, reads) in errands.into_iter().zip(reads) {
-            self.errands.add(errand, reads, &self.catalog);
+        let reads = heap::try_gather(
+            deferred_groups.iter().map(|deferred_group| deferred_group.frame.resources()),
+        )?;
+        for (deferred_group, reads) in deferred_groups.into_iter().zip(reads) {
+            self.deferred_groups.add(deferred_group, reads, &self.catalog);
         }
         Ok(())
     }
@@ -132,17 +134,17 @@ impl Front {
 
 impl Context {
     pub fn create_recorder(&self) -> Result<Handle> {
-        let mut front = self.front()?;
+        let mut host = self.host()?;
         let recorder = recorders::create(self.handle.tag())?;
-        front.recorders.insert(recorder);
+        host.recorders.insert(recorder);
         Ok(recorder)
     }
 
     pub fn destroy_recorder(&self, recorder: Handle) -> Result<()> {
-        let mut front = self.front()?;
-        front.check_recorder(self.handle.tag(), recorder)?;
-        front.recorders.remove(&recorder);
-        front.spares.recordings.remove(&recorder);
+        let mut host = self.host()?;
+        host.check_recorder(self.handle.tag(), recorder)?;
+        host.recorders.remove(&recorder);
+        host.spares.recordings.remove(&recorder);
         recorders::destroy(recorder);
         Ok(())
     }
@@ -152,67 +154,64 @@ impl Context {
         recorders: impl Iterator<Item = Handle> + Clone,
         timeout: Duration,
     ) -> Result<()> {
-        let front = self.front()?;
-        let timeout = match (
-            front.render_thread == ThreadId::current() || is_in_task(),
-            front.has_rendered,
-        ) {
-            // Only this thread would make room, so waiting would be for ever.
-            (true, true) => Duration::ZERO,
-            (_, false) => timeout.min(LONGEST_WAIT),
-            (false, true) => timeout,
-        };
-        let mut guard = self.wait(front, timeout, |front| {
-            front.queue.has_room_for_frame() || front.mailbox.is_stopped
-        })?;
-        let front = &mut *guard;
-        front.check_recorders(self.handle.tag(), recorders.clone())?;
-        if !front.queue.has_room_for_frame() {
-            front.mailbox.check_running()?;
+        let host = self.host()?;
+        let timeout =
+            match (host.render_thread == ThreadId::current() || is_in_task(), host.has_rendered) {
+                // Only this thread would make room, so waiting would be for ever.
+                (true, true) => Duration::ZERO,
+                (_, false) => timeout.min(LONGEST_WAIT),
+                (false, true) => timeout,
+            };
+        let mut guard = self
+            .wait(host, timeout, |host| host.queue.has_room_for_frame() || host.logic.is_stopped)?;
+        let host = &mut *guard;
+        host.check_recorders(self.handle.tag(), recorders.clone())?;
+        if !host.queue.has_room_for_frame() {
+            host.logic.check_running()?;
         }
         ensure!(
-            front.queue.has_room_for_frame(),
+            host.queue.has_room_for_frame(),
             Busy,
             "the queue is full of frames; render one first"
         );
 
-        self.upload_cells(front)?;
-        front.send_voxels()?;
-        front.queue.reserve(front.edited_maps.len() + 1)?;
-        let mut frame = front.spares.frames.pop().unwrap_or_default();
-        frame.number = front.last_frame + 1;
+        self.upload_cells(host)?;
+        host.send_voxels()?;
+        host.queue.reserve(host.edited_maps.len() + 1)?;
+        let mut frame = host.spares.frames.pop().unwrap_or_default();
+        frame.number = host.last_frame + 1;
         let mut rewritten = Ok(());
         for handle in recorders {
-            let spare = front.spares.recordings.get_mut(&handle).and_then(Vec::pop);
+            let spare = host.spares.recordings.get_mut(&handle).and_then(Vec::pop);
             let recording = recorders::with(handle, |recorder| {
                 if rewritten.is_ok() {
-                    rewritten = front
+                    rewritten = host
                         .expand_worlds(recorder)
-                        .and_then(|()| front.expand_volumes(recorder))
-                        .and_then(|()| front.dress_figures(recorder, &self.names));
+                        .and_then(|()| host.expand_volumes(recorder))
+                        .and_then(|()| host.dress_figures(recorder, &self.names));
                 }
                 Ok(recorder.take(spare.unwrap_or_default()))
             })?;
             frame.recordings.push(recording);
             if self.debug {
-                self.check_handovers(front, handle, recorders::take_handovers(handle));
+                self.check_handovers(host, handle, recorders::take_handovers(handle));
             }
         }
-        if let Err(error) = rewritten.and_then(|()| front.admit_frame(&mut frame, &self.names)) {
-            front.recycle(frame);
+        if let Err(error) = rewritten.and_then(|()| host.admit_frame(&mut frame, &self.names)) {
+            host.recycle(frame);
             return Err(error);
         }
-        for map in front.edited_maps.drain() {
-            let changes = front.catalog.tilemap(map)?.0.take_changes();
-            front.queue.push(Command::Edit(map, Edit::Tilemap(changes)));
+        for map in host.edited_maps.drain() {
+            let changes = host.catalog.tilemap(map)?.0.take_changes();
+            host.queue.push(Command::Edit(map, Edit::Tilemap(changes)));
         }
-        frame.capture = front.capture.take();
-        if let Some(message) = front.spares.scaler.take_notice() {
+        frame.capture = host.capture.take();
+        if let Some(message) = host.spares.scaler.take_notice() {
             self.events.push(Notice::Info(message).into());
         }
-        front.trim(&frame);
-        front.queue.push_frame(frame);
-        front.mailbox.note_submit();
+        host.trim(&frame);
+        host.queue.push_frame(frame);
+        host.logic.note_submit();
         self.changed.notify_all();
         Ok(())
     }

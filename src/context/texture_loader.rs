@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     Context,
-    host::{Front, catalog::Body},
+    host::{HostState, catalog::Body},
     registry,
 };
 use crate::{
@@ -38,7 +38,7 @@ pub fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")))
 }
 
-impl Front {
+impl HostState {
     fn file_of(&self, texture: Handle) -> Option<&ImageFile> {
         match &self.catalog.pool.get(texture).ok()?.body {
             Body::Loading(file) => file.as_ref(),
@@ -59,16 +59,16 @@ impl Front {
 impl Context {
     pub fn load_in_background(&self, label: &str, file: ImageFile) -> Result<Handle> {
         let origin = Origin::of_image(&file);
-        self.front()?.loads.waiting.try_reserve(1)?;
+        self.host()?.loads.waiting.try_reserve(1)?;
         let texture = self.create(label, Description::Loading(Some(file)), origin)?;
-        self.front()?.loads.waiting.push_back(texture);
+        self.host()?.loads.waiting.push_back(texture);
         self.resume_loading().map(|()| texture)
     }
 
     /// Starts the thread if there is work for it. If it cannot start, the work is done here.
     pub fn resume_loading(&self) -> Result<()> {
-        let mut front = self.front()?;
-        if front.loads.waiting.is_empty() || front.loads.is_running || front.loads.pauses > 0 {
+        let mut host = self.host()?;
+        if host.loads.waiting.is_empty() || host.loads.is_running || host.loads.pauses > 0 {
             return Ok(());
         }
         let Ok(context): Result<Arc<Self>> = registry::find(self.handle, &[Kind::Context]) else {
@@ -81,35 +81,33 @@ impl Context {
             .name("kakan loader".into())
             .spawn(move || float::guarded(|| context.work()))
             .ok();
-        front.loads.is_running = thread.is_some();
-        let has_started = front.loads.is_running;
-        drop((front, thread));
+        host.loads.is_running = thread.is_some();
+        let has_started = host.loads.is_running;
+        drop((host, thread));
         if has_started { Ok(()) } else { self.finish_loading() }
     }
 
     fn work(&self) {
         // So that a host that is not rendering does not get the whole folder in its queue.
-        let may_go_on = |front: &Front| {
-            front.loads.pauses > 0
-                || front.loads.waiting.is_empty()
-                || front.queue.has_room_for_load()
+        let may_go_on = |host: &HostState| {
+            host.loads.pauses > 0 || host.loads.waiting.is_empty() || host.queue.has_room_for_load()
         };
         loop {
-            let Ok(mut front) =
-                self.front().and_then(|front| self.wait(front, Duration::MAX, may_go_on))
+            let Ok(mut host) =
+                self.host().and_then(|host| self.wait(host, Duration::MAX, may_go_on))
             else {
-                _ = self.front().map(|mut front| front.loads.is_running = false);
+                _ = self.host().map(|mut host| host.loads.is_running = false);
                 return;
             };
             let Some((texture, file)) =
-                (front.loads.pauses == 0).then(|| front.next_load()).flatten()
+                (host.loads.pauses == 0).then(|| host.next_load()).flatten()
             else {
-                front.loads.is_running = false;
+                host.loads.is_running = false;
                 return;
             };
-            drop(front);
+            drop(host);
             if self.load(texture, &file).is_err() {
-                _ = self.front().map(|mut front| front.loads.is_running = false);
+                _ = self.host().map(|mut host| host.loads.is_running = false);
                 return;
             }
         }
@@ -117,32 +115,32 @@ impl Context {
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
         let loaded = decoding(|| file.load());
-        let (edit, mut front) = (loaded.map_or_else(Edit::Failure, Edit::Image), self.front()?);
-        if let Err(error) = heap::check_room().and_then(|()| front.queue.reserve(1)) {
+        let (edit, mut host) = (loaded.map_or_else(Edit::Failure, Edit::Image), self.host()?);
+        if let Err(error) = heap::check_room().and_then(|()| host.queue.reserve(1)) {
             // It has just left the list, so there is room. The next call of the render thread tries again.
-            front.loads.waiting.push_front(texture);
+            host.loads.waiting.push_front(texture);
             return Err(error);
         }
-        if front.file_of(texture).is_some() {
-            front.catalog.admit_edit(texture, &edit)?;
-            self.enqueue(&mut front, Command::Edit(texture, edit));
+        if host.file_of(texture).is_some() {
+            host.catalog.admit_edit(texture, &edit)?;
+            self.enqueue(&mut host, Command::Edit(texture, edit));
         }
         Ok(())
     }
 
     /// Waits for the file that is being loaded. The rest wait for [`Context::resume_loading`].
     pub fn pause_loading(&self) {
-        _ = self.front().map(|mut front| front.loads.pauses += 1);
+        _ = self.host().map(|mut host| host.loads.pauses += 1);
         self.changed.notify_all();
         let thread = lock(&self.load_thread).take();
         _ = thread.map(JoinHandle::join);
-        _ = self.front().map(|mut front| front.loads.pauses -= 1);
+        _ = self.host().map(|mut host| host.loads.pauses -= 1);
     }
 
     pub fn finish_loading(&self) -> Result<()> {
         self.pause_loading();
         loop {
-            let Some((texture, file)) = self.front()?.next_load() else { return Ok(()) };
+            let Some((texture, file)) = self.host()?.next_load() else { return Ok(()) };
             self.load(texture, &file)?;
         }
     }

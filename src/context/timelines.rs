@@ -13,7 +13,7 @@ use std::{
 
 use crate::{
     abi,
-    context::snapshot::LiveTimelines,
+    context::snapshot::SwappedTimelines,
     error::{Result, ensure, error},
     handle::{Handle, Kind},
     os::{
@@ -243,16 +243,16 @@ pub fn drop_rules_if(is_going: impl Fn(usize) -> bool) {
 }
 
 /// A copy, since this build goes on if the next one fails.
-pub fn bequeath() -> LiveTimelines {
+pub fn hand_over() -> SwappedTimelines {
     let timelines = table();
     let all = timelines.entries.iter().filter_map(|(&handle, entry)| {
         Some((handle, entry.timeline.as_deref()?.clone(), entry.rules))
     });
-    LiveTimelines { last: timelines.last, all: all.collect() }
+    SwappedTimelines { last: timelines.last, all: all.collect() }
 }
 
 /// Takes the place of all that this build has.
-pub fn inherit(live: LiveTimelines) {
+pub fn take_over(live: SwappedTimelines) {
     let mut timelines = table();
     *timelines = Timelines { last: live.last, entries: BTreeMap::new() };
     live.all

@@ -15,7 +15,7 @@ use crate::{
     resources::{
         Blend, BuiltInShader, Capabilities, DepthWrite, Device, Entries, Excerpt, Filter, Format,
         Geometry, JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling, StencilTest,
-        Store, Supplier, Surface, Texture, TextureId, Topology, has_pixels, intersect, whole,
+        Store, Surface, Texture, TextureId, Topology, UniformSource, has_pixels, intersect, whole,
     },
     shader::{SamplerType, UniformType, Variant},
 };
@@ -96,8 +96,8 @@ pub fn with_other_uniforms(
     prefetch_ahead(plan.uniforms.as_ptr_range().end);
     plan.uniforms.resize(start, 0);
     plan.uniforms.extend_from_within(draw.uniforms..draw.uniforms + program.block_words);
-    for (slot, supplier) in &program.uniforms {
-        if let Supplier::State(id) = *supplier
+    for (slot, uniform_source) in &program.uniforms {
+        if let UniformSource::State(id) = *uniform_source
             && let Some(Value::Uniform(_, words)) = recording.binding(settings, id)
         {
             slot.write(words, &mut plan.uniforms[start..]);
@@ -385,36 +385,36 @@ impl Request<'_> {
         let scale = self.target.scale;
         let follows_texture = sampled.is_scaled
             && self.target.has(abi::TARGET_SCALED)
-            && program.uniforms.iter().any(|each| matches!(each.1, Supplier::PixelSize));
+            && program.uniforms.iter().any(|each| matches!(each.1, UniformSource::PixelSize));
         let counted_scale = if follows_texture { self.frame.texture_scale } else { 1.0 };
         let viewport = scaled(viewport, counted_scale);
         let block = &mut plan.uniforms[start..];
-        for (slot, supplier) in &program.uniforms {
+        for (slot, uniform_source) in &program.uniforms {
             let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);
-            match *supplier {
-                Supplier::Clip => {
+            match *uniform_source {
+                UniformSource::Clip => {
                     write((recording.clip_from_world(settings) * self.matrix).as_ref())
                 }
-                Supplier::Matrix => write(self.matrix.as_ref()),
-                Supplier::Joints => write(self.joints.as_flattened()),
-                Supplier::View => write(recording.matrix(settings.view).as_ref()),
-                Supplier::Projection => write(recording.matrix(settings.projection).as_ref()),
-                Supplier::Eye => write(
+                UniformSource::Matrix => write(self.matrix.as_ref()),
+                UniformSource::Joints => write(self.joints.as_flattened()),
+                UniformSource::View => write(recording.matrix(settings.view).as_ref()),
+                UniformSource::Projection => write(recording.matrix(settings.projection).as_ref()),
+                UniformSource::Eye => write(
                     camera::eye(recording.matrix(settings.projection), self.has_reversed_depth())
                         .as_ref(),
                 ),
-                Supplier::Winding => {
+                UniformSource::Winding => {
                     let [view, projection] =
                         [settings.view, settings.projection].map(|at| recording.matrix(at));
                     let mirrors = camera::mirrors(view, projection, self.has_reversed_depth());
                     write(&[if mirrors { -1.0 } else { 1.0 }])
                 }
-                Supplier::Scale => write(&[scale]),
-                Supplier::PixelSize => write(&[counted_scale / scale]),
-                Supplier::IsPremultiplied => {
+                UniformSource::Scale => write(&[scale]),
+                UniformSource::PixelSize => write(&[counted_scale / scale]),
+                UniformSource::IsPremultiplied => {
                     write(&[f32::from(u8::from(sampled.is_premultiplied))])
                 }
-                Supplier::Viewport => {
+                UniformSource::Viewport => {
                     write(&[
                         viewport.x as f32,
                         viewport.y as f32,
@@ -422,7 +422,7 @@ impl Request<'_> {
                         viewport.height as f32,
                     ]);
                 }
-                Supplier::State(id) => {
+                UniformSource::State(id) => {
                     let own = || self.own_uniforms.iter().find(|own| own.0 == slot.name);
                     let own = || {
                         own().map(|own| {

@@ -15,10 +15,10 @@ use crate::{
     os::heap,
 };
 
-const MAX_ERRANDS: usize = 1 << 16;
+const MAX_DEFERRED_GROUPS: usize = 1 << 16;
 
 /// The deferred jobs of one target and ticket.
-pub struct Errand {
+pub struct DeferredGroup {
     pub frame: Frame,
     pub ticket: u64,
     pub priority: i32,
@@ -62,14 +62,18 @@ impl Recording {
         for index in 0..run.count {
             if seen.insert((place, run.first + index * run.size)) {
                 let value = self.job(run, index).1[0].map(f32::from_bits);
-                jobs.push(TaskJob { task: run.visual, value, terms: self.extra(run).terms });
+                jobs.push(TaskJob {
+                    task: run.visual,
+                    value,
+                    scheduling: self.extra(run).scheduling,
+                });
             }
         }
         Ok(())
     }
 
     fn has_deferred_jobs(&self) -> bool {
-        self.extras.iter().any(|each| each.terms.is_deferred())
+        self.extras.iter().any(|each| each.scheduling.is_deferred())
     }
 }
 
@@ -177,7 +181,7 @@ impl<'a> Extractor<'a> {
 impl Frame {
     /// Moves the jobs of tasks out of the targets into `tasks`, and deferred jobs into errands, of
     /// which `waiting` exist already. The errands are in the planner's order.
-    pub fn sift(&mut self, waiting: usize) -> Result<Vec<Errand>> {
+    pub fn extract_deferred(&mut self, waiting: usize) -> Result<Vec<DeferredGroup>> {
         self.tasks.clear();
         self.choices.seen.clear();
         for (place, recording) in self.recordings.iter_mut().enumerate() {
@@ -187,7 +191,7 @@ impl Frame {
             for index in 0..recording.targets.len() {
                 recording.take_runs(index, |recording, run| {
                     let is_due = run.visual.kind() == Some(Kind::Task)
-                        && !recording.extra(run).terms.is_deferred();
+                        && !recording.extra(run).scheduling.is_deferred();
                     if is_due {
                         recording.task_jobs(place, run, &mut self.choices.seen, &mut self.tasks)?;
                     }
@@ -195,16 +199,18 @@ impl Frame {
                 })?;
             }
         }
-        let mut errands = Vec::new();
+        let mut deferred_groups = Vec::new();
         if self.recordings.iter().any(Recording::has_deferred_jobs) {
             let mut copies = TransientCopies::default();
             for placed in deferred_order::place(&self.recordings)? {
-                self.split(&placed, waiting, &mut copies, &mut errands).map_err(|error| {
-                    error.about(self.recordings[placed.recording].target_name(placed.index))
-                })?;
+                self.split(&placed, waiting, &mut copies, &mut deferred_groups).map_err(
+                    |error| {
+                        error.about(self.recordings[placed.recording].target_name(placed.index))
+                    },
+                )?;
             }
         }
-        Ok(errands)
+        Ok(deferred_groups)
     }
 
     /// Makes an errand for each ticket among a target's deferred jobs, in the order in which they came.
@@ -214,7 +220,7 @@ impl Frame {
         placed: &Placed,
         waiting: usize,
         copies: &mut TransientCopies,
-        errands: &mut Vec<Errand>,
+        deferred_groups: &mut Vec<DeferredGroup>,
     ) -> Result<()> {
         let &Placed { recording: place, index, can_wait } = placed;
         let recording = &mut self.recordings[place];
@@ -222,15 +228,15 @@ impl Frame {
         let mut places = FxHashMap::default();
         let mut groups: Vec<Vec<Run>> = Vec::new();
         recording.take_runs(index, |recording, run| {
-            let terms = recording.extra(run).terms;
-            if !terms.is_deferred() {
+            let scheduling = recording.extra(run).scheduling;
+            if !scheduling.is_deferred() {
                 return Ok(false);
             }
-            let at = *places.entry(terms.ticket).or_insert(groups.len());
+            let at = *places.entry(scheduling.ticket).or_insert(groups.len());
             ensure!(
-                waiting + errands.len() + at < MAX_ERRANDS,
+                waiting + deferred_groups.len() + at < MAX_DEFERRED_GROUPS,
                 Limit,
-                "over {MAX_ERRANDS} groups of deferred jobs would be waiting"
+                "over {MAX_DEFERRED_GROUPS} groups of deferred jobs would be waiting"
             );
             heap::check_room()?;
             groups.resize_with(groups.len().max(at + 1), Vec::new);
@@ -241,9 +247,11 @@ impl Frame {
         // The frame clears it, if it has jobs there itself.
         target.flags &= if target.first_run == NO_RUN { !0 } else { !CLEARS };
         for mut group in groups {
-            let terms = group.iter().map(|run| recording.extra(run).terms);
-            let (ticket, priority) =
-                terms.map(|terms| (terms.ticket, terms.priority)).max().unwrap_or_default();
+            let scheduling = group.iter().map(|run| recording.extra(run).scheduling);
+            let (ticket, priority) = scheduling
+                .map(|scheduling| (scheduling.ticket, scheduling.priority))
+                .max()
+                .unwrap_or_default();
             let mut frame = Frame::default();
             let tasks = if can_wait { &mut frame.tasks } else { &mut self.tasks };
             for run in group.iter().filter(|run| is_task(run)) {
@@ -262,8 +270,8 @@ impl Frame {
                 recording.targets[index].flags &= !abi::TARGET_CLEAR_ALWAYS;
             }
             try_push(
-                errands,
-                Errand { frame, ticket, priority, family: (recording.serial, index) },
+                deferred_groups,
+                DeferredGroup { frame, ticket, priority, family: (recording.serial, index) },
             )?;
         }
         Ok(())

@@ -45,7 +45,7 @@ struct Parts {
 
 impl Parts {
     fn of(recording: &Recording, target: &Target) -> Result<Self> {
-        let is_deferred = |run: &Run| recording.extra(run).terms.is_deferred();
+        let is_deferred = |run: &Run| recording.extra(run).scheduling.is_deferred();
         let footprint = |wanted: bool| -> Result<Footprint> {
             let runs = recording
                 .runs_of(target)
@@ -82,7 +82,7 @@ impl Recording {
     fn is_entangled(&self, target: &Target) -> Result<bool> {
         let mut earlier: Vec<(bool, Rect)> = Vec::new();
         for run in self.runs_of(target).filter(|run| run.visual.kind() != Some(Kind::Task)) {
-            let is_deferred = self.extra(run).terms.is_deferred();
+            let is_deferred = self.extra(run).scheduling.is_deferred();
             let area = self.area_of([run].into_iter());
             let order = self.settings(run.state).options.order;
             let may_come_first = !matches!(order, Order::Recorded | Order::Free);
@@ -102,8 +102,9 @@ impl Recording {
     }
 
     fn defers_draws(&self, target: &Target) -> bool {
-        self.runs_of(target)
-            .any(|run| self.extra(run).terms.is_deferred() && run.visual.kind() != Some(Kind::Task))
+        self.runs_of(target).any(|run| {
+            self.extra(run).scheduling.is_deferred() && run.visual.kind() != Some(Kind::Task)
+        })
     }
 }
 

@@ -38,7 +38,7 @@ impl Recording {
     /// Whether a target is drawn into in its own frame.
     pub fn draws_at_once(&self, target: &Target) -> bool {
         let draws = |run: &Run| {
-            run.visual.kind() != Some(Kind::Task) && !self.extra(run).terms.is_deferred()
+            run.visual.kind() != Some(Kind::Task) && !self.extra(run).scheduling.is_deferred()
         };
         target.has(abi::TARGET_CLEAR_ALWAYS) || self.runs_of(target).any(draws)
     }

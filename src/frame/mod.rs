@@ -35,7 +35,7 @@ use rustc_hash::FxHashSet;
 
 pub use self::check::{Checker, Lookup};
 pub use bind::{Source, scaled};
-pub use deferred::Errand;
+pub use deferred::DeferredGroup;
 pub use explain::explain;
 pub use footprint::{EVERYWHERE, Write};
 pub use plan::*;
@@ -43,10 +43,10 @@ pub use planner::{Planner, Scene};
 pub use recorder::{Job, Recorder, SERIAL, StateMatrix};
 pub use recording::*;
 pub use saved::{SavedRecorder, SavedRecording};
-pub use scheduling::{Choices, TaskJob, Terms};
+pub use scheduling::{Choices, Scheduling, TaskJob};
 pub use state::*;
 pub use transient::TransientShape;
-pub use visual::{Chore, Kept, Part, View, Visual};
+pub use visual::{Kept, Part, PrepareWork, View, Visual};
 
 use crate::{abi, error::Result, fallible::try_insert_all, handle::Handle};
 

@@ -103,7 +103,7 @@ impl Planner {
 
     /// Plans a frame that will not be drawn. Gives why jobs were dropped, and if `explains`, what
     /// [`explain`](super::explain) needs.
-    pub fn rehearse<V: Visual>(
+    pub fn dry_run<V: Visual>(
         frame: &Frame,
         scene: &mut Scene<'_, V>,
         explains: bool,

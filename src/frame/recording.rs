@@ -10,7 +10,7 @@ use glam::{Affine3A, Mat4, Vec4};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Settings, State, Terms, Value, Words, binding_tree::Node, transient::Transient};
+use super::{Scheduling, Settings, State, Value, Words, binding_tree::Node, transient::Transient};
 use crate::{
     abi,
     bytes::Bytes,
@@ -57,7 +57,7 @@ pub fn unpack_transform(instance: &[Vec4Bits]) -> Mat4 {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Extra {
     pub excerpt: Excerpt,
-    pub terms: Terms,
+    pub scheduling: Scheduling,
 }
 
 /// Neighbouring jobs that differ only in their instances.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attached, Extra, MatrixBits, NO_RUN, Options, Recording, Run, Settings, State, Target, Terms,
-    TransientShape, Value, Vec4Bits, transient::Transient,
+    Attached, Extra, MatrixBits, NO_RUN, Options, Recording, Run, Scheduling, Settings, State,
+    Target, TransientShape, Value, Vec4Bits, transient::Transient,
 };
 use crate::{
     abi,
@@ -55,7 +55,8 @@ pub struct SavedJobs {
     state: State,
     sort_key: f32,
     excerpt: Excerpt,
-    terms: Terms,
+    #[serde(rename = "terms")]
+    scheduling: Scheduling,
     value_count: u32,
     /// For each job, its transform's four columns of three floats, and then its values. With none, it is white.
     instances: Bytes,
@@ -133,7 +134,7 @@ impl Recording {
             state: run.state,
             sort_key: f32::from_bits(run.key),
             excerpt: self.excerpt(run),
-            terms: self.extra(run).terms,
+            scheduling: self.extra(run).scheduling,
             value_count: run.size - 3,
             instances: Bytes::of(self.instances_of(run))?,
         })
@@ -243,7 +244,7 @@ impl Recording {
             count: instances.len() as u32 / (3 + value_count),
             size: 3 + value_count,
             key: sort_key.to_bits(),
-            extra: self.add_extra(Extra { excerpt: saved.excerpt, terms: saved.terms }),
+            extra: self.add_extra(Extra { excerpt: saved.excerpt, scheduling: saved.scheduling }),
             matrix_step: 0,
             next: NO_RUN,
         })

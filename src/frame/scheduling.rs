@@ -8,7 +8,7 @@ use crate::{abi, error::Result, handle::Handle, pacing::Candidate};
 
 /// The fields are those of `abi::JobDesc`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct Scheduling {
     pub flags: u32,
     pub priority: i32,
     /// The float's bits.
@@ -18,7 +18,7 @@ pub struct Terms {
     pub whole: Handle,
 }
 
-impl Terms {
+impl Scheduling {
     pub fn is_skippable(&self) -> bool {
         self.flags & abi::JOB_SKIPPABLE != 0
     }
@@ -44,7 +44,8 @@ impl Terms {
 pub struct TaskJob {
     pub task: Handle,
     pub value: [f32; 4],
-    pub terms: Terms,
+    #[serde(rename = "terms")]
+    pub scheduling: Scheduling,
 }
 
 /// What a frame's check finds for the frame loop to decide on.
@@ -63,12 +64,12 @@ pub struct Choices {
 
 /// What skippable draws must have in common to be skipped together.
 fn draw_key(recording: &Recording, run: &Run) -> Option<(Handle, i32, u32)> {
-    let terms = Some(recording.extra(run).terms)
-        .filter(|terms| terms.is_skippable() && !run.visual.has_prepare_work())?;
+    let scheduling = Some(recording.extra(run).scheduling)
+        .filter(|scheduling| scheduling.is_skippable() && !run.visual.has_prepare_work())?;
     Some((
-        terms.whole.non_null().or(recording.lasting(run.visual).ok())?,
-        terms.priority,
-        terms.quality_drop,
+        scheduling.whole.non_null().or(recording.lasting(run.visual).ok())?,
+        scheduling.priority,
+        scheduling.quality_drop,
     ))
 }
 
@@ -88,7 +89,7 @@ impl Choices {
     }
 
     pub(super) fn note_task(&mut self, job: &TaskJob, patience: u32) {
-        self.prepare.push(Candidate { count: 1, ..job.terms.candidate(job.task, patience) });
+        self.prepare.push(Candidate { count: 1, ..job.scheduling.candidate(job.task, patience) });
     }
 
     pub(super) fn note(
@@ -97,13 +98,15 @@ impl Choices {
         run: &Run,
         patience: impl Fn(Handle) -> u32,
     ) {
-        let terms = recording.extra(run).terms;
+        let scheduling = recording.extra(run).scheduling;
         if run.visual.has_prepare_work() {
             // It is done once for all its jobs, so the most demanding counts.
             let new = Candidate {
                 count: 1,
-                ..terms
-                    .candidate(run.visual, patience(terms.whole.non_null().unwrap_or(run.visual)))
+                ..scheduling.candidate(
+                    run.visual,
+                    patience(scheduling.whole.non_null().unwrap_or(run.visual)),
+                )
             };
             let at = *self.places.entry((run.visual, 0, 0)).or_insert(self.prepare.len());
             match self.prepare.get_mut(at) {
@@ -116,10 +119,10 @@ impl Choices {
         } else if let Some(key) = draw_key(recording, run) {
             let at = *self.places.entry(key).or_insert(self.draws.len());
             if at == self.draws.len() {
-                self.draws.push(terms.candidate(key.0, patience(key.0)));
+                self.draws.push(scheduling.candidate(key.0, patience(key.0)));
             }
             let count = &mut self.draws[at].count;
-            *count = if terms.whole.is_null() { count.saturating_add(run.count) } else { 1 };
+            *count = if scheduling.whole.is_null() { count.saturating_add(run.count) } else { 1 };
         }
     }
 

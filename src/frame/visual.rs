@@ -61,7 +61,7 @@ impl<'a> Part<'a> {
 
 /// A visual's prepare work, which needs no device and runs on any thread. The visual finds the
 /// result when it is next drawn.
-pub trait Chore: Send + Sync {
+pub trait PrepareWork: Send + Sync {
     fn run(&self);
 
     /// Whether it may not be skipped this time.

@@ -26,7 +26,7 @@ impl Fault {
         *lock(&self.0) = fault;
     }
 
-    pub fn strike(&self) -> Result<()> {
+    pub fn trigger(&self) -> Result<()> {
         let mut fault = lock(&self.0);
         let due = fault.take_if(|(calls, _)| *calls == 0);
         fault.iter_mut().for_each(|(calls, _)| *calls -= 1);
@@ -86,8 +86,11 @@ impl Watched {
 
     fn call<T>(&mut self, call: impl FnOnce(&mut dyn Backend) -> Result<T>) -> Result<T> {
         self.check()?;
-        let result =
-            self.fault.as_ref().map_or(Ok(()), Fault::strike).and_then(|()| call(&mut *self.inner));
+        let result = self
+            .fault
+            .as_ref()
+            .map_or(Ok(()), Fault::trigger)
+            .and_then(|()| call(&mut *self.inner));
         self.note(result)
     }
 

@@ -59,9 +59,9 @@ impl Regressed {
 
 impl Skipper {
     /// Continues with the cups of another skipper.
-    pub fn with_cups(cups: &[(u64, u32)]) -> Self {
+    pub fn with_skip_counts(skip_counts: &[(u64, u32)]) -> Self {
         let mut skipper = Self::default();
-        for &(visual, cup) in cups {
+        for &(visual, cup) in skip_counts {
             skipper.prepare.visuals.entry(visual).or_default().cup = cup;
             skipper.draws.visuals.entry(visual).or_default().cup = cup;
         }
@@ -69,14 +69,14 @@ impl Skipper {
     }
 
     /// The fuller cup of each visual that is waiting, in the order of the keys.
-    pub fn cups(&self) -> Vec<(u64, u32)> {
+    pub fn skip_counts(&self) -> Vec<(u64, u32)> {
         let prepare = self.prepare.visuals.iter().map(|(&key, visual)| (key, visual.cup));
         let draws = self.draws.visuals.iter().map(|(&key, visual)| (key, visual.cup));
-        let mut cups = BTreeMap::new();
+        let mut skip_counts = BTreeMap::new();
         for (key, cup) in prepare.chain(draws).filter(|&(_, cup)| cup > 0) {
-            cups.entry(key).and_modify(|other| *other = cup.max(*other)).or_insert(cup);
+            skip_counts.entry(key).and_modify(|other| *other = cup.max(*other)).or_insert(cup);
         }
-        cups.into_iter().collect()
+        skip_counts.into_iter().collect()
     }
 
     /// From 0 to 1, as of the last turn that has ended.

@@ -25,7 +25,7 @@ pub use mesh::*;
 pub use names::{Names, Standard};
 pub use payload::Payload;
 pub use pipeline::*;
-pub use programs::{BuiltInShader, Program, Shader, Supplier, Variable};
+pub use programs::{BuiltInShader, Program, Shader, UniformSource, Variable};
 pub use rows::{Rows, paste};
 pub use sampling::*;
 pub use store::{Entries, Store, Surface};

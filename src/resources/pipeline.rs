@@ -53,7 +53,7 @@ abi_enum!(DepthWrite {
 abi_enum!(Cull {
     Off = CULL_OFF,
     Back = CULL_BACK,
-    Front = CULL_FRONT,
+    HostState = CULL_FRONT,
 });
 
 abi_enum!(StencilTest {

@@ -26,7 +26,7 @@ pub struct BuiltInShader {
 
 /// Where a uniform's value comes from.
 #[derive(Clone, Copy)]
-pub enum Supplier {
+pub enum UniformSource {
     /// Projection × view × the matrix that instances do not carry.
     Clip,
     /// The matrix that instances do not carry.
@@ -51,7 +51,7 @@ pub enum Supplier {
 
 /// A sampler that a built-in shader takes for a colour with straight alpha. The shader says so by
 /// declaring the float `kakan_color_NAME`, or `kakan_blended_color_NAME` if that holds only while
-/// the state blends by the source's alpha. The float is [`Supplier::IsPremultiplied`].
+/// the state blends by the source's alpha. The float is [`UniformSource::IsPremultiplied`].
 #[derive(Clone, Copy)]
 pub struct ColorSampler {
     pub id: Handle,
@@ -70,7 +70,7 @@ pub struct Program {
     id: ProgramId,
     attributes: Vec<(String, UniformType)>,
     pipelines: Vec<(PipelineState, Arc<VertexLayout>, Result<PipelineId>)>,
-    pub uniforms: Vec<(UniformSlot, Supplier)>,
+    pub uniforms: Vec<(UniformSlot, UniformSource)>,
     pub samplers: Vec<(String, SamplerType, Handle)>,
     pub color_sampler: Option<ColorSampler>,
     pub block_words: usize,
@@ -237,21 +237,23 @@ impl Program {
                 None => None,
             };
             let uniforms = interface.uniforms.into_iter().map(|slot| {
-                let supplier = match slot.name.as_str() {
-                    "kakan_u_clip" => Supplier::Clip,
-                    "kakan_u_matrix" => Supplier::Matrix,
-                    "kakan_u_joints" => Supplier::Joints,
-                    "kakan_u_eye" => Supplier::Eye,
-                    "kakan_u_winding" => Supplier::Winding,
-                    "kakan_u_scale" => Supplier::Scale,
-                    "kakan_u_pixel_size" => Supplier::PixelSize,
-                    "kakan_view" => Supplier::View,
-                    "kakan_projection" => Supplier::Projection,
-                    "kakan_viewport" => Supplier::Viewport,
-                    name if ColorSampler::marked_by(name).is_some() => Supplier::IsPremultiplied,
-                    name => Supplier::State(names.intern(name)?),
+                let uniform_source = match slot.name.as_str() {
+                    "kakan_u_clip" => UniformSource::Clip,
+                    "kakan_u_matrix" => UniformSource::Matrix,
+                    "kakan_u_joints" => UniformSource::Joints,
+                    "kakan_u_eye" => UniformSource::Eye,
+                    "kakan_u_winding" => UniformSource::Winding,
+                    "kakan_u_scale" => UniformSource::Scale,
+                    "kakan_u_pixel_size" => UniformSource::PixelSize,
+                    "kakan_view" => UniformSource::View,
+                    "kakan_projection" => UniformSource::Projection,
+                    "kakan_viewport" => UniformSource::Viewport,
+                    name if ColorSampler::marked_by(name).is_some() => {
+                        UniformSource::IsPremultiplied
+                    }
+                    name => UniformSource::State(names.intern(name)?),
                 };
-                Ok((slot, supplier))
+                Ok((slot, uniform_source))
             });
             let samplers = interface
                 .samplers

@@ -318,13 +318,13 @@ mod tests {
         clip_depth: ClipDepth::ZeroToOne,
     };
 
-    fn cook(vertex: &str, fragment: &str) -> Result<Source> {
+    fn resolve(vertex: &str, fragment: &str) -> Result<Source> {
         let stages = [vertex, fragment].map(|text| Input::Text(text.into()));
-        Recipe { stages, defines: Vec::new(), includes: Vec::new() }.cook(&mut Vec::new())
+        Recipe { stages, defines: Vec::new(), includes: Vec::new() }.resolve(&mut Vec::new())
     }
 
     fn vertex(text: &str) -> Result<String> {
-        let source = cook(text, "varying float read; void main() {}")?;
+        let source = resolve(text, "varying float read; void main() {}")?;
         let out = translate(&source, Stage::Vertex, VARIANT, &Flavor::of(Dialect::Vulkan))?;
         Ok(out.split_once("#line 1\n").unwrap().1.to_owned())
     }
@@ -343,7 +343,8 @@ mod tests {
     #[test]
     fn es2_gets_whole_directives_and_one_precision_for_shared_uniforms() {
         let vertex = "#define A 1 \\\n + /*\n*/ 2\nuniform vec2 both; uniform mat4 own; uniform bool flag; void main() {}";
-        let source = cook(vertex, "uniform vec2 both; uniform bool flag; void main() {}").unwrap();
+        let source =
+            resolve(vertex, "uniform vec2 both; uniform bool flag; void main() {}").unwrap();
         let out = translate(&source, Stage::Vertex, VARIANT, &Flavor::of(Dialect::Es100)).unwrap();
         let lines: Vec<String> =
             out.split_once("#line 1\n").unwrap().1.lines().map(one_line).collect();

@@ -215,7 +215,7 @@ impl Expansion<'_> {
 
 impl Recipe {
     /// `files` gets each that was looked for, also if that fails.
-    pub fn cook(&self, files: &mut Vec<PathBuf>) -> Result<Source> {
+    pub fn resolve(&self, files: &mut Vec<PathBuf>) -> Result<Source> {
         for (name, _) in &self.defines {
             let is_name =
                 matches!(tokens::tokenize(name)[..], [token] if token.class == Class::Identifier);

@@ -14,7 +14,7 @@ use crate::features::{
 };
 use crate::{
     error::Result,
-    frame::{Chore, Part, View, Visual},
+    frame::{Part, PrepareWork, View, Visual},
     resources::{BuiltInShader, Capabilities, Device, Entries},
     shader::Source,
 };
@@ -40,14 +40,18 @@ pub enum AnyVisual {
 
 impl AnyVisual {
     /// The prepare work that it has to do, if any. That may need `others`.
-    pub fn chore(&self, others: &Entries<Self>, device: &Capabilities) -> Option<Arc<dyn Chore>> {
+    pub fn prepare_work(
+        &self,
+        others: &Entries<Self>,
+        device: &Capabilities,
+    ) -> Option<Arc<dyn PrepareWork>> {
         self.was_offered()?.set(true);
         match self {
             Self::Figure(figure) => match others.find(figure.model)? {
-                Self::Model(model) => figure.chore(model, device),
+                Self::Model(model) => figure.prepare_work(model, device),
                 _ => None,
             },
-            Self::Chunk(chunk) => chunk.chore(|other| match others.find(other)? {
+            Self::Chunk(chunk) => chunk.prepare_work(|other| match others.find(other)? {
                 Self::Chunk(other) => Some(other.data.kinds.clone()),
                 _ => None,
             }),

@@ -11,7 +11,7 @@ const PLAIN: Variant = Variant {
     clip_depth: ClipDepth::MinusOneToOne,
 };
 
-fn cook(input: &[u8]) -> Option<Source> {
+fn resolve(input: &[u8]) -> Option<Source> {
     let text = String::from_utf8_lossy(input);
     let mut parts = text.split("----\n");
     let [vertex, fragment, include] = [(); 3].map(|()| parts.next().unwrap_or_default().to_owned());
@@ -20,11 +20,11 @@ fn cook(input: &[u8]) -> Option<Source> {
         defines: vec![("COUNT".into(), "3".into())],
         includes: vec![("a".into(), include)],
     };
-    recipe.cook(&mut Vec::new()).ok()
+    recipe.resolve(&mut Vec::new()).ok()
 }
 
 pub fn preprocess(input: &[u8]) -> bool {
-    let Some(source) = cook(input) else { return false };
+    let Some(source) = resolve(input) else { return false };
     _ = (source.needs("a_normal"), source.components(), source.value_count());
     // A driver's log may be anything too.
     source.locate(shader::compile_error(Stage::Vertex, &String::from_utf8_lossy(input)));
@@ -50,7 +50,7 @@ pub fn preprocess(input: &[u8]) -> bool {
 
 /// On through glslang, and back through the reflection.
 pub fn compile(input: &[u8]) -> bool {
-    cook(input).is_some_and(|source| {
+    resolve(input).is_some_and(|source| {
         shader::compile_spirv(&source, PLAIN, None).map_err(|error| source.locate(error)).is_ok()
     })
 }

@@ -13,14 +13,14 @@ use std::sync::MutexGuard;
 use self::{trace::Trace, turn::Begun, workers::Workers};
 use super::Context;
 pub use super::host::{
-    deferred_groups::Errands,
-    logic_thread::Mailbox,
+    deferred_groups::DeferredGroups,
+    logic_thread::LogicThread,
     scaling::Scaler,
     tasks::{Tasks, is_in_task},
     timings::Timings,
 };
 use crate::{
-    context::snapshot::{LiveLoop, Pacing},
+    context::snapshot::{Pacing, SwappedLoop},
     error::{Result, ensure},
     os::{clock::FineTimer, thread::lock},
     pacing::{Balancer, Settings, Skipper},
@@ -37,8 +37,8 @@ pub struct Pacer {
     begun: Option<Begun>,
     last_shown: Option<f64>,
     /// How long an errand has lately taken, and how many turns have found no time for one.
-    pub errand_cost: f64,
-    pub turns_without_errand: u32,
+    pub deferred_group_cost: f64,
+    pub turns_without_deferred_group: u32,
     pub trace: Option<Trace>,
     fine_timer: Option<FineTimer>,
 }
@@ -52,8 +52,8 @@ impl Default for Pacer {
             next: None,
             begun: None,
             last_shown: None,
-            errand_cost: 0.0,
-            turns_without_errand: 0,
+            deferred_group_cost: 0.0,
+            turns_without_deferred_group: 0,
             trace: None,
             fine_timer: None,
         }
@@ -79,47 +79,48 @@ impl Context {
     }
 
     pub fn configure_pacing(&self, pacing: Pacing) -> Result<()> {
-        let mailbox = &mut self.front()?.mailbox;
-        (mailbox.pacing, mailbox.scale) = (pacing, pacing.most_scale);
+        let logic = &mut self.host()?.logic;
+        (logic.pacing, logic.scale) = (pacing, pacing.most_scale);
         Ok(())
     }
 
     /// Ends the workers and the trace, once the turn that is running has ended.
-    pub fn close_loop(&self, is_inherited: bool) {
+    pub fn close_loop(&self, is_handed_over: bool) {
         let mut pacer = lock(&self.pacer);
         pacer.workers.resize(0);
         pacer.fine_timer = None;
         pacer
             .trace
             .take()
-            .filter(|_| !is_inherited)
+            .filter(|_| !is_handed_over)
             .into_iter()
             .for_each(|trace| _ = trace.finish());
     }
 
-    pub fn bequeath_loop(&self) -> Result<LiveLoop> {
-        let (mut pacer, front) = (self.pacer()?, self.front()?);
-        let Mailbox { pacing, is_stopped, is_suspended, .. } = front.mailbox;
-        Ok(LiveLoop {
+    pub fn hand_over_loop(&self) -> Result<SwappedLoop> {
+        let (mut pacer, host) = (self.pacer()?, self.host()?);
+        let LogicThread { pacing, is_stopped, is_suspended, .. } = host.logic;
+        Ok(SwappedLoop {
             pacing,
             is_stopped,
             is_suspended,
-            cups: pacer.skipper.cups(),
-            totals: front.timings.totals,
-            tasks: front.tasks.save(),
+            skip_counts: pacer.skipper.skip_counts(),
+            totals: host.timings.totals,
+            tasks: host.tasks.save(),
             trace: pacer.trace.as_mut().map(Trace::hand_over),
         })
     }
 
     /// The display is measured anew.
-    pub fn inherit_loop(&self, live: LiveLoop) -> Result<()> {
+    pub fn take_over_loop(&self, live: SwappedLoop) -> Result<()> {
         self.configure_pacing(live.pacing)?;
-        let (mut pacer, mut front) = (self.pacer()?, self.front()?);
-        (front.mailbox.is_stopped, front.mailbox.is_suspended) =
-            (live.is_stopped, live.is_suspended);
-        (front.timings.totals, front.tasks) = (live.totals, Tasks::restore(live.tasks));
-        (pacer.skipper, pacer.trace) =
-            (Skipper::with_cups(&live.cups), live.trace.and_then(|path| Trace::resume(path).ok()));
+        let (mut pacer, mut host) = (self.pacer()?, self.host()?);
+        (host.logic.is_stopped, host.logic.is_suspended) = (live.is_stopped, live.is_suspended);
+        (host.timings.totals, host.tasks) = (live.totals, Tasks::restore(live.tasks));
+        (pacer.skipper, pacer.trace) = (
+            Skipper::with_skip_counts(&live.skip_counts),
+            live.trace.and_then(|path| Trace::resume(path).ok()),
+        );
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     abi,
-    context::{Context, registry, render::device_state::Stage},
+    context::{Context, registry, render::device_state::DeviceState},
     error::Result,
     frame::Frame,
     handle::{Handle, Kind},
@@ -22,11 +22,11 @@ impl Context {
         &self,
         pacer: &mut Pacer,
         frame: &Frame,
-        stage: Option<&Stage>,
+        device: Option<&DeviceState>,
         may_skip: bool,
     ) -> Result<bool> {
-        let front = self.front()?;
-        let (mut board, quality) = (pacer.workers.board(), front.mailbox.quality);
+        let host = self.host()?;
+        let (mut board, quality) = (pacer.workers.board(), host.logic.quality);
         board.reserve(frame.choices.prepare.len())?;
         for (index, candidate) in frame.choices.prepare.iter().enumerate() {
             let work = match frame.tasks.get(index) {
@@ -37,21 +37,20 @@ impl Context {
                         struct_size,
                         quality,
                         task,
-                        ticket: job.terms.ticket,
+                        ticket: job.scheduling.ticket,
                         value: job.value,
                     };
-                    front
-                        .tasks
+                    host.tasks
                         .is_for_any_thread(job.task)
                         .map(|is_free| (Work::Task(call), is_free))
                 }
-                None => stage
-                    .and_then(|stage| stage.chore(Handle(candidate.visual)))
-                    .map(|chore| (Work::Chore(chore), true)),
+                None => device
+                    .and_then(|device| device.prepare_work(Handle(candidate.visual)))
+                    .map(|prepare_work| (Work::PrepareWork(prepare_work), true)),
             };
             if let Some((work, is_for_any_thread)) = work {
-                let may_skip =
-                    may_skip && !matches!(&work, Work::Chore(chore) if chore.is_needed());
+                let may_skip = may_skip
+                    && !matches!(&work, Work::PrepareWork(prepare_work) if prepare_work.is_needed());
                 let candidate = Candidate {
                     patience: if may_skip { candidate.patience } else { 0 },
                     ..*candidate
@@ -66,11 +65,11 @@ impl Context {
     }
 
     /// Runs what was gathered. Gives when the mandatory part had ended.
-    pub fn work_off(&self, pacer: &mut Pacer) -> Result<f64> {
+    pub fn run_prepare_work(&self, pacer: &mut Pacer) -> Result<f64> {
         let context: Arc<Self> = registry::find(self.handle, &[Kind::Context])
             .inspect_err(|_| pacer.workers.board().clear())?;
         let (threads, Pacer { workers, balancer, skipper, trace, .. }) =
-            (self.front()?.mailbox.pacing.threads, pacer);
+            (self.host()?.logic.pacing.threads, pacer);
         workers.run(&context, threads, None);
         let mandatory_end = clock::seconds();
         workers.run(
@@ -80,11 +79,11 @@ impl Context {
         );
         let mut board = workers.board();
         if let Some(trace) = trace {
-            let front = self.front()?;
+            let host = self.host()?;
             board.spans.iter().for_each(|span| {
                 trace.prepared(
                     span,
-                    front.catalog.pool.get(span.visual).map_or("", |entry| &entry.label),
+                    host.catalog.pool.get(span.visual).map_or("", |entry| &entry.label),
                 )
             });
         }
@@ -97,11 +96,11 @@ impl Context {
         let has_work = {
             let renderer = self.renderer()?;
             let gather = |frame: &Frame| {
-                self.gather(pacer, frame, renderer.stage.as_ref(), measured.is_some())
+                self.gather(pacer, frame, renderer.device.as_ref(), measured.is_some())
             };
             renderer.held.as_ref().map_or(Ok(false), gather)?
         };
-        let mandatory_end = if has_work { self.work_off(pacer)? } else { clock::seconds() };
+        let mandatory_end = if has_work { self.run_prepare_work(pacer)? } else { clock::seconds() };
         let Some(measured) = measured else { return Ok(mandatory_end) };
         (measured.mandatory_end, measured.optional_end) = (mandatory_end, clock::seconds());
         if let Some(Frame { choices, is_scalable, .. }) = &mut self.renderer()?.held {

@@ -138,7 +138,7 @@ impl Trace {
         self.slice(RENDER + span.thread, name, span.times.map(to_nanoseconds), format_args!(""));
     }
 
-    pub fn errand(&mut self, times: [f64; 2], ticket: u64) {
+    pub fn deferred_group(&mut self, times: [f64; 2], ticket: u64) {
         self.slice(
             RENDER,
             "deferred",

@@ -37,7 +37,7 @@ impl Renderer {
             .flat_map(|frame| frame.drawing_targets())
             .find_map(|target| target.surface.non_null());
         let shape = surface.and_then(|surface| self.surface_shape(surface));
-        let is_hosts = self.stage()?.backend.capabilities().is_hosts;
+        let is_hosts = self.device()?.backend.capabilities().is_hosts;
         Ok(shape.map_or(is_hosts, |shape| shape.window.is_some() && shape.vsync == Vsync::On))
     }
 }
@@ -49,8 +49,8 @@ impl Context {
         let pacer = &mut *self.pacer()?;
         pacer.fine_timer.get_or_insert_with(clock::FineTimer::start);
         self.end_turn(pacer, None)?;
-        self.front()?.mailbox.check_running()?;
-        let (pacing, start) = (self.front()?.mailbox.pacing, clock::seconds());
+        self.host()?.logic.check_running()?;
+        let (pacing, start) = (self.host()?.logic.pacing, clock::seconds());
         let turn = match pacer.next.take().filter(|turn| start - turn.wake < STALE) {
             Some(turn) => turn,
             None => self.plan(pacer)?,
@@ -82,11 +82,11 @@ impl Context {
         };
         let showing = if has_frame {
             // Logic may have been at it since an earlier turn.
-            let woke = self.front()?.mailbox.woke.take().map_or(start, |woke| woke.min(start));
+            let woke = self.host()?.logic.woke.take().map_or(start, |woke| woke.min(start));
             measured = Measured { woke, is_replay: false, ..measured };
             self.prepare_frame(pacer, Some(&mut measured))?;
             Showing::Frame
-        } else if let Some(showing) = self.bear_silence(start, now)? {
+        } else if let Some(showing) = self.handle_late_logic(start, now)? {
             showing
         } else {
             pacer.last_shown = None;
@@ -94,22 +94,22 @@ impl Context {
         };
         self.sleep_until(pacer.balancer.draw_at(clock::seconds(), &pacer.skipper))?;
 
-        let (first_surface, mut is_hosts) = (self.front()?.catalog.first_surface, false);
+        let (first_surface, mut is_hosts) = (self.host()?.catalog.first_surface, false);
         measured.execute_start = clock::seconds();
         let has_drawn = self.with_renderer(|renderer| {
-            is_hosts = renderer.stage()?.backend.capabilities().is_hosts;
-            renderer.stage()?.backend.time_next(turn.probe);
+            is_hosts = renderer.device()?.backend.capabilities().is_hosts;
+            renderer.device()?.backend.time_next(turn.probe);
             let has_drawn = match showing {
                 Showing::Frame => self.draw_frame(renderer)?,
                 Showing::Again => renderer.replay()?,
                 Showing::Blue(silence) => renderer.draw_blue_screen(first_surface, silence)?,
             };
             measured.execute_end = clock::seconds();
-            measured.is_hitch = std::mem::take(&mut renderer.stage()?.backend.has_compiled);
+            measured.is_hitch = std::mem::take(&mut renderer.device()?.backend.has_compiled);
             // GL waits for the swap only while the window is still current.
             if !is_hosts {
                 (measured.gpu, measured.synced) =
-                    (renderer.stage()?.backend.sync()?, clock::seconds());
+                    (renderer.device()?.backend.sync()?, clock::seconds());
             }
             Ok(has_drawn)
         })?;
@@ -148,23 +148,23 @@ impl Context {
     fn end_turn(&self, pacer: &mut Pacer, time: Option<f64>) -> Result<()> {
         let Some(Begun { turn, mut measured, kind }) = pacer.begun.take() else { return Ok(()) };
         if measured.synced == 0.0 {
-            measured.gpu = self.with_renderer(|renderer| renderer.stage()?.backend.sync())?;
+            measured.gpu = self.with_renderer(|renderer| renderer.device()?.backend.sync())?;
         }
         measured.synced = time.unwrap_or_else(clock::seconds);
-        let mut front = self.front()?;
+        let mut host = self.host()?;
         if !measured.is_replay {
-            front.timings.note_skipped(pacer.skipper.skipped());
+            host.timings.note_skipped(pacer.skipper.skipped());
         }
         let is_missed = pacer.balancer.learn(&measured, &mut pacer.skipper) && !measured.is_replay;
         let shown = Shown {
             kind,
             is_missed,
             quality: pacer.skipper.quality(),
-            scale: front.mailbox.scale,
+            scale: host.logic.scale,
             turn: Some(turn),
         };
-        let timing = front.timings.add(&measured, shown);
-        drop(front);
+        let timing = host.timings.add(&measured, shown);
+        drop(host);
         pacer.trace.iter_mut().for_each(|trace| trace.frame(&timing));
         pacer.last_shown = Some(measured.synced.max(if is_missed {
             0.0
@@ -179,11 +179,11 @@ impl Context {
     }
 
     fn plan(&self, pacer: &mut Pacer) -> Result<Turn> {
-        let pacing = self.front()?.mailbox.pacing;
+        let pacing = self.host()?.logic.pacing;
         let mut renderer = self.renderer()?;
         // Only kakan's own GL can leave out vsync for one frame.
-        let can_probe = renderer.stage().is_ok_and(|stage| {
-            stage.backend.capabilities().backend.is_gl() && !stage.backend.capabilities().is_hosts
+        let can_probe = renderer.device().is_ok_and(|device| {
+            device.backend.capabilities().backend.is_gl() && !device.backend.capabilities().is_hosts
         });
         pacer.balancer.configure(Settings {
             vsync: renderer.has_vsync().unwrap_or(false),
@@ -195,32 +195,32 @@ impl Context {
     }
 
     fn post(&self, wake: abi::Wake) -> Result<()> {
-        let mut front = self.front()?;
+        let mut host = self.host()?;
         // Logic would else stay a frame ahead for good.
-        if !front.queue.has_frame() {
-            front.mailbox.wake = Some(wake);
-            drop(front);
+        if !host.queue.has_frame() {
+            host.logic.wake = Some(wake);
+            drop(host);
             self.woken.notify_all();
         }
         Ok(())
     }
 
     /// What to show after waiting in vain, if anything.
-    fn bear_silence(&self, start: f64, now: f64) -> Result<Option<Showing>> {
-        let mailbox = &mut self.front()?.mailbox;
-        mailbox.check_running()?;
-        let (before, pacing) = (mailbox.silence, mailbox.pacing);
-        let waited = now - mailbox.counted_to.replace(now).unwrap_or(start);
-        mailbox.silence +=
-            if mailbox.is_suspended { 0.0 } else { waited.min(MOST_SILENCE.max(pacing.wait())) };
+    fn handle_late_logic(&self, start: f64, now: f64) -> Result<Option<Showing>> {
+        let logic = &mut self.host()?.logic;
+        logic.check_running()?;
+        let (before, pacing) = (logic.silence, logic.pacing);
+        let waited = now - logic.counted_to.replace(now).unwrap_or(start);
+        logic.silence +=
+            if logic.is_suspended { 0.0 } else { waited.min(MOST_SILENCE.max(pacing.wait())) };
         let is_blue = |silence| pacing.blue_screen.is_some_and(|after| silence >= after);
-        if !is_blue(before) && is_blue(mailbox.silence) {
+        if !is_blue(before) && is_blue(logic.silence) {
             let message =
-                format!("the logic thread has sent no frame for {:.0} ms", mailbox.silence * 1e3);
+                format!("the logic thread has sent no frame for {:.0} ms", logic.silence * 1e3);
             self.events.push(Event::new(abi::EVENT_BLUE_SCREEN, Handle::NULL, message));
         }
-        Ok(if is_blue(mailbox.silence) {
-            Some(Showing::Blue(mailbox.silence))
+        Ok(if is_blue(logic.silence) {
+            Some(Showing::Blue(logic.silence))
         } else {
             pacing.replay.map(|_| Showing::Again)
         })
@@ -228,14 +228,14 @@ impl Context {
 
     /// It ends early if the loop is stopped.
     fn sleep_until(&self, time: f64) -> Result<()> {
-        let mut front = self.front()?;
-        while clock::seconds() < time && !front.mailbox.is_stopped {
+        let mut host = self.host()?;
+        while clock::seconds() < time && !host.logic.is_stopped {
             let Some(most) = clock::until(time).checked_sub(clock::WAIT_GRAIN) else {
-                drop(front);
+                drop(host);
                 std::thread::sleep(clock::until(time));
                 break;
             };
-            front = self.doze(front, &self.woken, most)?;
+            host = self.wait_for_signal(host, &self.woken, most)?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::{
     abi,
     context::Context,
     error::Result,
-    frame::Chore,
+    frame::PrepareWork,
     handle::Handle,
     os::{clock, float, thread::lock},
     pacing::{Candidate, Skipper},
@@ -24,7 +24,7 @@ static PROCESSORS: LazyLock<usize> =
 #[derive(Clone)]
 pub enum Work {
     Task(abi::TaskCall),
-    Chore(Arc<dyn Chore>),
+    PrepareWork(Arc<dyn PrepareWork>),
 }
 
 #[derive(Clone)]
@@ -139,7 +139,7 @@ impl Shared {
             let start = clock::seconds();
             let run = || match &item.work {
                 Work::Task(call) => context.call_task(call),
-                Work::Chore(chore) => chore.run(),
+                Work::PrepareWork(prepare_work) => prepare_work.run(),
             };
             catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| context.mark_failed());
             let end = clock::seconds();

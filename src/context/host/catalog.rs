@@ -242,8 +242,8 @@ impl Catalog {
             Edit::Shader { source, .. } => self.entry(handle, Kind::Shader).and(source.check())?,
             Edit::Tilemap(changes) => self.tilemap(handle)?.0.restore(changes, true)?,
             Edit::Chunk(chunk) => self.entry(handle, Kind::Chunk).and(chunk.check())?,
-            Edit::Stance(stance) => {
-                stance.check(&self.model_of(handle.expect(&[Kind::Figure])?)?.rig)?
+            Edit::PoseInput(pose_input) => {
+                pose_input.check(&self.model_of(handle.expect(&[Kind::Figure])?)?.rig)?
             }
         }
         Ok(())

@@ -19,10 +19,10 @@ use crate::{
     context::{
         State,
         host::catalog::Catalog,
-        snapshot::{Command, Item, SavedErrand},
+        snapshot::{Command, Item, SavedDeferredGroup},
     },
     error::Result,
-    frame::{CLEARS, Errand, Frame, Write},
+    frame::{CLEARS, DeferredGroup, Frame, Write},
     handle::{Handle, Kind},
     resources::MAX_TEXTURE_SIZE,
 };
@@ -80,7 +80,7 @@ enum Status {
 }
 
 struct Group {
-    errand: Errand,
+    deferred_group: DeferredGroup,
     frame_number: u64,
     /// The number of the first group of its target.
     first_of_target: Number,
@@ -101,7 +101,7 @@ fn area_key(write: &Write, height_class: u32, top: i32) -> AreaKey {
 }
 
 #[derive(Default)]
-pub struct Errands {
+pub struct DeferredGroups {
     groups: BTreeMap<Number, Group>,
     last: Number,
     ready: Index<Reverse<i32>>,
@@ -134,31 +134,38 @@ fn is_loading(handle: Handle, catalog: &Catalog) -> bool {
         && catalog.pool.get(handle).is_ok_and(|entry| matches!(entry.state, State::Pending))
 }
 
-impl Errands {
+impl DeferredGroups {
     pub fn len(&self) -> usize {
         self.groups.len()
     }
 
     /// Its frame is checked, and it comes after all others in the planner's order. `reads` are
     /// that frame's resources.
-    pub fn add(&mut self, errand: Errand, mut reads: FxHashSet<Handle>, catalog: &Catalog) {
+    pub fn add(
+        &mut self,
+        deferred_group: DeferredGroup,
+        mut reads: FxHashSet<Handle>,
+        catalog: &Catalog,
+    ) {
         self.last += 1;
         let number = self.last;
         let bases: Vec<Handle> =
             reads.iter().filter_map(|&handle| catalog.pool.get(handle).ok()?.body.base()).collect();
         reads.extend(bases);
-        let writes: Vec<Write> = writes_of(&errand.frame).collect();
+        let writes: Vec<Write> = writes_of(&deferred_group.frame).collect();
         for write in &writes {
             reads.remove(&write.resource);
         }
-        let previous =
-            self.groups.last_key_value().filter(|(_, last)| last.errand.family == errand.family);
+        let previous = self
+            .groups
+            .last_key_value()
+            .filter(|(_, last)| last.deferred_group.family == deferred_group.family);
         let first_of_target = previous.map_or(number, |(_, last)| last.first_of_target);
         let group = Group {
-            frame_number: errand.frame.number,
-            priority: errand.priority,
+            frame_number: deferred_group.frame.number,
+            priority: deferred_group.priority,
             status: Status::Ready,
-            errand,
+            deferred_group,
             first_of_target,
             reads,
             writes,
@@ -177,10 +184,10 @@ impl Errands {
     /// Enters a group into all the indices, or takes it out of them.
     fn index(&mut self, number: Number, group: &Group, is_in: bool) {
         self.index_status(number, group.priority, group.status, is_in);
-        self.by_ticket.set(group.errand.ticket, number, is_in);
+        self.by_ticket.set(group.deferred_group.ticket, number, is_in);
         self.by_frame.set(group.frame_number, number, is_in);
-        let clears = is_in && group.errand.frame.targets().any(|target| target.has(CLEARS));
-        self.clearing.set(group.errand.family, number, clears);
+        let clears = is_in && group.deferred_group.frame.targets().any(|target| target.has(CLEARS));
+        self.clearing.set(group.deferred_group.family, number, clears);
         for &handle in &group.reads {
             self.readers.set(handle, number, is_in);
         }
@@ -332,7 +339,7 @@ impl Errands {
     pub fn need_of(&self, number: Number, catalog: &Catalog) -> Need {
         let Some(group) = self.groups.get(&number) else { return Need::Nothing };
         // The host's callbacks cannot run there.
-        if group.status == Status::Running || !group.errand.frame.tasks.is_empty() {
+        if group.status == Status::Running || !group.deferred_group.frame.tasks.is_empty() {
             return Need::Time;
         }
         match self.obstacle(group, catalog) {
@@ -342,21 +349,23 @@ impl Errands {
         }
     }
 
-    /// Gives a group's jobs, unless it is gone. [`Errands::finish`] or [`Errands::put_back`] follows.
+    /// Gives a group's jobs, unless it is gone. [`DeferredGroups::finish`] or [`DeferredGroups::put_back`] follows.
     pub fn start(&mut self, number: Number) -> Option<(Frame, u64)> {
         self.set_status(number, Status::Running, i32::MIN);
-        let errand = &mut self.groups.get_mut(&number)?.errand;
-        Some((std::mem::take(&mut errand.frame), errand.ticket))
+        let deferred_group = &mut self.groups.get_mut(&number)?.deferred_group;
+        Some((std::mem::take(&mut deferred_group.frame), deferred_group.ticket))
     }
 
     pub fn put_back(&mut self, number: Number, frame: Frame) {
-        self.change(number, |group| (group.errand.frame, group.status) = (frame, Status::Ready));
+        self.change(number, |group| {
+            (group.deferred_group.frame, group.status) = (frame, Status::Ready)
+        });
     }
 
     /// For a group that has run. Says whether it was the last with its ticket.
     pub fn finish(&mut self, number: Number, destroy: impl FnMut(Command)) -> bool {
-        let Some(Errand { ticket, family, .. }) =
-            self.groups.get(&number).map(|group| &group.errand)
+        let Some(DeferredGroup { ticket, family, .. }) =
+            self.groups.get(&number).map(|group| &group.deferred_group)
         else {
             return false;
         };
@@ -366,8 +375,8 @@ impl Errands {
         if has_cleared {
             for other in self.clearing.all(family).collect::<Vec<_>>() {
                 self.change(other, |group| {
-                    group.errand.frame.clear_nothing();
-                    group.writes = writes_of(&group.errand.frame).collect();
+                    group.deferred_group.frame.clear_nothing();
+                    group.writes = writes_of(&group.deferred_group.frame).collect();
                 });
             }
         }
@@ -409,9 +418,11 @@ impl Errands {
 
     /// And the destroys that wait for them.
     pub fn save(&self) -> impl Iterator<Item = Result<Item>> {
-        let errands =
-            self.groups.values().map(|group| SavedErrand::of(&group.errand).map(Item::Deferred));
-        errands.chain(self.destroys.values().cloned().map(Item::Command).map(Ok))
+        let deferred_groups = self
+            .groups
+            .values()
+            .map(|group| SavedDeferredGroup::of(&group.deferred_group).map(Item::Deferred));
+        deferred_groups.chain(self.destroys.values().cloned().map(Item::Command).map(Ok))
     }
 }
 

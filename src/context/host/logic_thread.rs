@@ -9,7 +9,7 @@ use crate::{
     os::{clock, thread::ThreadId},
 };
 
-pub struct Mailbox {
+pub struct LogicThread {
     pub pacing: Pacing,
     pub is_stopped: bool,
     pub is_suspended: bool,
@@ -25,7 +25,7 @@ pub struct Mailbox {
     pub counted_to: Option<f64>,
 }
 
-impl Default for Mailbox {
+impl Default for LogicThread {
     fn default() -> Self {
         Self {
             pacing: Pacing::DEFAULT,
@@ -41,7 +41,7 @@ impl Default for Mailbox {
     }
 }
 
-impl Mailbox {
+impl LogicThread {
     pub fn check_running(&self) -> Result<()> {
         ensure!(!self.is_stopped, Stopped, "the frame loop is stopped");
         Ok(())
@@ -54,40 +54,39 @@ impl Mailbox {
 
 impl Context {
     pub fn wait_for_wake(&self, timeout: Duration) -> Result<Option<abi::Wake>> {
-        let (start, mut front) = (clock::seconds(), self.front()?);
+        let (start, mut host) = (clock::seconds(), self.host()?);
         loop {
             // No turn comes while the render thread waits, unless another thread takes over.
             let is_in_the_way = super::tasks::is_in_task()
-                || front.has_rendered && front.render_thread == ThreadId::current();
+                || host.has_rendered && host.render_thread == ThreadId::current();
             let end = start
                 + if is_in_the_way { timeout.min(LONGEST_WAIT) } else { timeout }.as_secs_f64();
-            let (mailbox, now) = (&mut front.mailbox, clock::seconds());
-            mailbox.check_running()?;
-            if let Some(wake) = mailbox.wake.take() {
-                (mailbox.scale, mailbox.quality, mailbox.woke) =
-                    (wake.scale, wake.quality, Some(now));
+            let (logic, now) = (&mut host.logic, clock::seconds());
+            logic.check_running()?;
+            if let Some(wake) = logic.wake.take() {
+                (logic.scale, logic.quality, logic.woke) = (wake.scale, wake.quality, Some(now));
                 return Ok(Some(wake));
             }
             if now >= end {
                 return Ok(None);
             }
             crate::context::hot_swap::check_not_interrupted()?;
-            front = self.doze(front, &self.woken, clock::until(end))?;
+            host = self.wait_for_signal(host, &self.woken, clock::until(end))?;
         }
     }
 
     pub fn set_stopped(&self, is_stopped: bool) -> Result<()> {
-        let mut front = self.front()?;
-        front.mailbox.is_stopped = is_stopped;
-        front.mailbox.note_submit();
-        drop(front);
+        let mut host = self.host()?;
+        host.logic.is_stopped = is_stopped;
+        host.logic.note_submit();
+        drop(host);
         self.wake_all();
         Ok(())
     }
 
     pub fn set_suspended(&self, is_suspended: bool) -> Result<()> {
-        let mailbox = &mut self.front()?.mailbox;
-        (mailbox.is_suspended, mailbox.silence, mailbox.counted_to) = (is_suspended, 0.0, None);
+        let logic = &mut self.host()?.logic;
+        (logic.is_suspended, logic.silence, logic.counted_to) = (is_suspended, 0.0, None);
         Ok(())
     }
 }

@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     State, environment,
     events::Events,
-    frame_loop::{self, Errands, Mailbox, Pacer, Tasks, Timings},
+    frame_loop::{self, DeferredGroups, LogicThread, Pacer, Tasks, Timings},
     host::{catalog::Catalog, edit_buffers::EditBuffers, queue::Queue},
     hot_swap, recorders, registry,
     render::renderer::{Renderer, no_device},
@@ -49,7 +49,7 @@ use crate::{
     resources::{Capabilities, Names, Payload, SurfaceShape},
 };
 
-pub struct Front {
+pub struct HostState {
     pub catalog: Catalog,
     pub queue: Queue,
     pub recorders: FxHashSet<Handle>,
@@ -59,12 +59,12 @@ pub struct Front {
     pub volumes: FxHashMap<Handle, Volume>,
     pub worlds: Worlds,
     pub crews: Crews,
-    pub mailbox: Mailbox,
-    pub errands: Errands,
+    pub logic: LogicThread,
+    pub deferred_groups: DeferredGroups,
     pub tasks: Tasks,
     pub timings: Timings,
     /// For each surface, the textures of its scaled targets.
-    pub stand_ins: FxHashMap<Handle, [Handle; 2]>,
+    pub scaled_buffers: FxHashMap<Handle, [Handle; 2]>,
     pub checker: Checker,
     pub spares: Spares,
     pub edit_buffers: EditBuffers,
@@ -82,7 +82,7 @@ pub struct Front {
     is_closed: bool,
 }
 
-impl Front {
+impl HostState {
     pub fn capabilities(&self) -> Result<Arc<Capabilities>> {
         self.capabilities.clone().ok_or_else(no_device)
     }
@@ -96,7 +96,7 @@ pub struct Context {
     pub retains: bool,
     pub fault: Fault,
     reports_leaks: bool,
-    front: Mutex<Front>,
+    host: Mutex<HostState>,
     /// Signalled when the queue gains or loses an item, and when the context closes.
     pub changed: Condvar,
     /// Signalled when a world may have a request or has made progress, and when the context closes.
@@ -137,18 +137,18 @@ pub fn create(mut settings: Settings, surface: Option<(SurfaceShape, String)>) -
     let context = Context::new(reservation.tag(), settings);
     let mut renderer = context.renderer()?;
     let started = renderer.start(options)?;
-    context.settle(&mut renderer, started)?;
+    context.adopt_device(&mut renderer, started)?;
     context.announce_device(abi::EVENT_INFO)?;
     if let Some((shape, label)) = surface {
         // Made at once, so that a window that cannot be drawn to fails this call.
         shape.check(&*context.capabilities()?).map_err(|error| error.about("surface"))?;
         let description = Description::Plain(Payload::Surface(shape));
-        let handle = context.front()?.catalog.add(&label, &description)?;
-        renderer.take_turn(|renderer| {
+        let handle = context.host()?.catalog.add(&label, &description)?;
+        renderer.with_device(|renderer| {
             renderer.create(&Resource { handle, label, description, origin: None })
         })??;
-        let mut front = context.front()?;
-        (front.catalog.pool.get_mut(handle)?.state, front.stats) = (State::Ready, renderer.stats());
+        let mut host = context.host()?;
+        (host.catalog.pool.get_mut(handle)?.state, host.stats) = (State::Ready, renderer.stats());
     }
     drop(renderer);
     Ok(reservation.fill(context))
@@ -157,7 +157,7 @@ pub fn create(mut settings: Settings, surface: Option<(SurfaceShape, String)>) -
 impl Drop for Context {
     /// For one that was never registered. Any other is closed already.
     fn drop(&mut self) {
-        lock(&self.front).recorders.drain().for_each(recorders::destroy);
+        lock(&self.host).recorders.drain().for_each(recorders::destroy);
     }
 }
 
@@ -168,7 +168,7 @@ impl Context {
             (Arc::new(Events::new(settings.quiet)), Arc::new(Names::new(tag)), Fault::default());
         let renderer =
             Renderer::new(settings.clone(), names.clone(), events.clone(), fault.clone());
-        let front = Front {
+        let host = HostState {
             catalog: Catalog { pool: Pool::new(tag), first_surface: Handle::NULL },
             queue: Queue::new(settings.max_queued_frames, settings.max_queued_bytes),
             recorders: FxHashSet::default(),
@@ -177,11 +177,11 @@ impl Context {
             volumes: FxHashMap::default(),
             worlds: Worlds::default(),
             crews: Crews::default(),
-            mailbox: Mailbox::default(),
-            errands: Errands::default(),
+            logic: LogicThread::default(),
+            deferred_groups: DeferredGroups::default(),
             tasks: Tasks::default(),
             timings: Timings::default(),
-            stand_ins: FxHashMap::default(),
+            scaled_buffers: FxHashMap::default(),
             checker: Checker::default(),
             spares: Spares::default(),
             edit_buffers: EditBuffers::default(),
@@ -203,7 +203,7 @@ impl Context {
             retains: settings.retain,
             fault,
             reports_leaks: settings.gpu.debug && settings.reports_leaks,
-            front: Mutex::new(front),
+            host: Mutex::new(host),
             changed: Condvar::new(),
             cells_changed: Condvar::new(),
             woken: Condvar::new(),
@@ -221,25 +221,25 @@ impl Context {
         frame_loop::check_not_in_task().and_then(|()| self.close(false))
     }
 
-    /// It `is_inherited` if another build goes on with it.
-    pub fn close(&self, is_inherited: bool) -> Result<()> {
-        let mut front = self.front()?;
-        if self.reports_leaks && !is_inherited {
-            self.report_leaks(&front);
+    /// It `is_handed_over` if another build goes on with it.
+    pub fn close(&self, is_handed_over: bool) -> Result<()> {
+        let mut host = self.host()?;
+        if self.reports_leaks && !is_handed_over {
+            self.report_leaks(&host);
         }
-        front.is_closed = true;
-        front.queue.clear();
-        front.recorders.drain().for_each(recorders::destroy);
-        self.stop_crews(front);
+        host.is_closed = true;
+        host.queue.clear();
+        host.recorders.drain().for_each(recorders::destroy);
+        self.stop_crews(host);
         registry::remove(self.handle.tag());
         self.pause_loading();
-        self.close_loop(is_inherited);
+        self.close_loop(is_handed_over);
         *lock(&self.renderer) = None;
         Ok(())
     }
 
     pub fn capabilities(&self) -> Result<Arc<Capabilities>> {
-        self.front()?.capabilities()
+        self.host()?.capabilities()
     }
 
     pub fn set_overlay(&self, flags: u32) -> Result<()> {
@@ -250,7 +250,7 @@ impl Context {
     }
 
     pub fn passed_over(&self) -> Result<String> {
-        Ok(self.front()?.passed_over.clone())
+        Ok(self.host()?.passed_over.clone())
     }
 
     pub fn renderer(&self) -> Result<RendererGuard<'_>> {
@@ -272,52 +272,51 @@ impl Context {
     /// Has the waiting threads look again at what is not in the front.
     pub fn wake_all(&self) {
         // Under the lock, so that no thread can miss it between its check and its wait.
-        let _front = lock(&self.front);
+        let _host = lock(&self.host);
         [&self.changed, &self.cells_changed, &self.woken, &self.task_ended]
             .into_iter()
             .for_each(Condvar::notify_all);
     }
 
-    pub fn front(&self) -> Result<MutexGuard<'_, Front>> {
-        Some(lock(&self.front)).filter(|front| !front.is_closed).ok_or_else(|| self.handle.stale())
+    pub fn host(&self) -> Result<MutexGuard<'_, HostState>> {
+        Some(lock(&self.host)).filter(|host| !host.is_closed).ok_or_else(|| self.handle.stale())
     }
 
     /// Waits until `is_ready` or the time is up; the caller looks which it was.
     pub fn wait<'a>(
         &self,
-        front: MutexGuard<'a, Front>,
+        host: MutexGuard<'a, HostState>,
         timeout: Duration,
-        is_ready: impl Fn(&Front) -> bool,
-    ) -> Result<MutexGuard<'a, Front>> {
-        let must_wait = |front: &mut Front| {
-            !(front.is_closed || self.has_failed() || hot_swap::is_interrupted() || is_ready(front))
+        is_ready: impl Fn(&HostState) -> bool,
+    ) -> Result<MutexGuard<'a, HostState>> {
+        let must_wait = |host: &mut HostState| {
+            !(host.is_closed || self.has_failed() || hot_swap::is_interrupted() || is_ready(host))
         };
-        let (front, _) = self
+        let (host, _) = self
             .changed
-            .wait_timeout_while(front, timeout, must_wait)
+            .wait_timeout_while(host, timeout, must_wait)
             .unwrap_or_else(PoisonError::into_inner);
-        self.check_open(&front)?;
-        if !is_ready(&front) {
+        self.check_open(&host)?;
+        if !is_ready(&host) {
             hot_swap::check_not_interrupted()?;
         }
-        Ok(front)
+        Ok(host)
     }
 
     /// Waits once, for a signal or until the time is up.
-    pub fn doze<'a>(
+    pub fn wait_for_signal<'a>(
         &self,
-        front: MutexGuard<'a, Front>,
+        host: MutexGuard<'a, HostState>,
         signal: &Condvar,
         timeout: Duration,
-    ) -> Result<MutexGuard<'a, Front>> {
-        self.check_open(&front)?;
-        let (front, _) =
-            signal.wait_timeout(front, timeout).unwrap_or_else(PoisonError::into_inner);
-        self.check_open(&front).map(|()| front)
+    ) -> Result<MutexGuard<'a, HostState>> {
+        self.check_open(&host)?;
+        let (host, _) = signal.wait_timeout(host, timeout).unwrap_or_else(PoisonError::into_inner);
+        self.check_open(&host).map(|()| host)
     }
 
-    fn check_open(&self, front: &Front) -> Result<()> {
-        match (front.is_closed, self.has_failed()) {
+    fn check_open(&self, host: &HostState) -> Result<()> {
+        match (host.is_closed, self.has_failed()) {
             (true, _) => Err(self.handle.stale()),
             (_, true) => Err(error!(Panic, "the context failed on another thread")),
             _ => Ok(()),
@@ -325,19 +324,19 @@ impl Context {
     }
 
     pub fn stats(&self) -> Result<abi::Stats> {
-        let front = self.front()?;
-        let resources = front.catalog.pool.len() as u32;
-        let totals = front.timings.totals;
+        let host = self.host()?;
+        let resources = host.catalog.pool.len() as u32;
+        let totals = host.timings.totals;
         Ok(abi::Stats {
             resources,
             missed_frames: totals.missed,
             replayed_frames: totals.replayed,
             blue_screen_frames: totals.blue,
             skipped_jobs: totals.skipped,
-            deferred_groups: front.errands.len() as u64,
+            deferred_groups: host.deferred_groups.len() as u64,
             heap_bytes: heap::bytes(),
             heap_allocations: heap::allocations(),
-            ..front.stats
+            ..host.stats
         })
     }
 }

@@ -10,7 +10,7 @@
 
 use crate::{
     abi::{self, Rect},
-    context::{host::Front, snapshot::Description, upscale},
+    context::{host::HostState, snapshot::Description, upscale},
     error::Result,
     fallible::try_push,
     frame::{
@@ -159,15 +159,15 @@ fn is_drawn(target: &Target) -> bool {
     target.first_run != NO_RUN || target.has(abi::TARGET_CLEAR_ALWAYS)
 }
 
-impl Front {
+impl HostState {
     /// Its colour and its depth. They are made before the scale first moves, and anew for a new size.
-    fn stand_ins(&mut self, surface: Handle, shape: SurfaceShape) -> Result<[Handle; 2]> {
-        if let Some(&pair) = self.stand_ins.get(&surface)
+    fn scaled_buffers(&mut self, surface: Handle, shape: SurfaceShape) -> Result<[Handle; 2]> {
+        if let Some(&pair) = self.scaled_buffers.get(&surface)
             && self.catalog.texture(pair[0]).is_ok_and(|(old, _)| old.size == shape.size)
         {
             return Ok(pair);
         }
-        self.drop_stand_ins(surface);
+        self.drop_scaled_buffers(surface);
         let [color, depth] = shape.textures().map(|shape| {
             self.create_piece(
                 surface,
@@ -175,11 +175,11 @@ impl Front {
                 Description::Plain(Payload::Texture { shape, pixels: None }),
             )
         });
-        Ok(*self.stand_ins.entry(surface).or_insert([color?, depth?]))
+        Ok(*self.scaled_buffers.entry(surface).or_insert([color?, depth?]))
     }
 
-    pub fn drop_stand_ins(&mut self, surface: Handle) {
-        self.stand_ins
+    pub fn drop_scaled_buffers(&mut self, surface: Handle) {
+        self.scaled_buffers
             .remove(&surface)
             .into_iter()
             .flatten()
@@ -208,7 +208,7 @@ impl Front {
                 }
                 frame.is_scalable |= !target.has(abi::TARGET_WARM_UP);
                 if target.pictures().next().is_some() && target.surface.is_null() {
-                    recording.targets[index].scale = self.mailbox.scale;
+                    recording.targets[index].scale = self.logic.scale;
                 }
             }
         }
@@ -224,7 +224,7 @@ impl Front {
                     continue;
                 }
                 let Some((surface, shape)) = self.surface_of(target) else { continue };
-                let [color, _] = self.stand_ins(surface, shape)?;
+                let [color, _] = self.scaled_buffers(surface, shape)?;
                 has_any = true;
                 // The stand-ins have the surface's formats, so a warm-up lacks only this pipeline.
                 if target.has(abi::TARGET_WARM_UP) {
@@ -249,7 +249,7 @@ impl Front {
                 }
             }
         }
-        if !has_any || self.mailbox.scale == 1.0 {
+        if !has_any || self.logic.scale == 1.0 {
             return Ok(());
         }
         self.arrange_steps(frame)?;
@@ -290,9 +290,9 @@ impl Front {
 
     fn rewrite(&mut self, recording: &mut Recording, step: Step, names: &Names) -> Result<()> {
         let Step { surface, place: (_, index), is_scaled, added, .. } = step;
-        let scale = self.mailbox.scale;
+        let scale = self.logic.scale;
         let shape = *self.catalog.surface(surface)?.0;
-        let stand_ins = self.stand_ins(surface, shape)?;
+        let scaled_buffers = self.scaled_buffers(surface, shape)?;
         let recorder = &mut self.spares.scaler.recorder;
         let label = recording.targets[index].label;
         if let Some(area) = added.stretched {
@@ -303,7 +303,7 @@ impl Front {
                 |recorder| {
                     recorder.change(|options| options.scissor = Some(area))?;
                     let part = upscale::drawn_part(shape.size, scale);
-                    upscale::record(recorder, names.texture(), linear(stand_ins[0]), part)
+                    upscale::record(recorder, names.texture(), linear(scaled_buffers[0]), part)
                 },
             )?;
         }
@@ -312,17 +312,17 @@ impl Front {
             let mut repeat = recording.targets[index].clone();
             repeat.flags = repeat.flags & !abi::TARGET_CLEAR_COLOR | TARGET_DEPTH_ONLY;
             if !is_scaled {
-                attach(&mut repeat, stand_ins, scale);
+                attach(&mut repeat, scaled_buffers, scale);
             }
             recording.targets.try_reserve(1)?;
             recording.targets.insert(index + 1, repeat);
         }
         if is_scaled {
-            attach(&mut recording.targets[index], stand_ins, scale);
+            attach(&mut recording.targets[index], scaled_buffers, scale);
         }
         if added.shrinks_color_first {
             let mut shrink = Target { flags: TARGET_SAMPLES_SURFACE, ..Target::labelled(label) };
-            attach(&mut shrink, stand_ins, scale);
+            attach(&mut shrink, scaled_buffers, scale);
             recorder.insert_target(recording, index, shrink, |recorder| {
                 upscale::record(recorder, names.texture(), linear(surface), upscale::WHOLE)
             })?;

@@ -8,7 +8,7 @@ use crate::{
     abi,
     context::{
         Context,
-        host::Front,
+        host::HostState,
         snapshot::{Description, Task},
     },
     error::Result,
@@ -49,19 +49,19 @@ impl Tasks {
 
 impl Context {
     pub fn create_task(&self, label: &str, task: Task) -> Result<Handle> {
-        let mut front = self.front_with_room(0)?;
-        front.tasks.all.try_reserve(1)?;
-        let handle = front.create_piece(Handle::NULL, label.into(), Description::Task)?;
-        front.tasks.all.insert(handle, task);
+        let mut host = self.host_with_room(0)?;
+        host.tasks.all.try_reserve(1)?;
+        let handle = host.create_piece(Handle::NULL, label.into(), Description::Task)?;
+        host.tasks.all.insert(handle, task);
         self.changed.notify_all();
         Ok(handle)
     }
 
     /// Returns once the old callback is not running.
     pub fn set_task(&self, handle: Handle, task: Option<Task>) -> Result<()> {
-        let mut front = self.drop_tasks(|all| _ = all.remove(&handle), |each, _| each == handle)?;
-        front.catalog.pool.get(handle)?;
-        front.tasks.all.extend(task.map(|task| (handle, task)));
+        let mut host = self.drop_tasks(|all| _ = all.remove(&handle), |each, _| each == handle)?;
+        host.catalog.pool.get(handle)?;
+        host.tasks.all.extend(task.map(|task| (handle, task)));
         Ok(())
     }
 
@@ -70,7 +70,7 @@ impl Context {
     pub fn drop_tasks_if(
         &self,
         is_doomed: impl Fn(Handle, usize) -> bool,
-    ) -> Result<MutexGuard<'_, Front>> {
+    ) -> Result<MutexGuard<'_, HostState>> {
         let remove = |all: &mut FxHashMap<Handle, Task>| {
             all.retain(|&handle, task| !is_doomed(handle, task.callback.address()))
         };
@@ -83,34 +83,34 @@ impl Context {
         &self,
         remove: impl Fn(&mut FxHashMap<Handle, Task>),
         is_doomed: impl Fn(Handle, usize) -> bool,
-    ) -> Result<MutexGuard<'_, Front>> {
-        let mut front = self.front()?;
+    ) -> Result<MutexGuard<'_, HostState>> {
+        let mut host = self.host()?;
         loop {
-            let Tasks { all, running, waiters } = &mut front.tasks;
+            let Tasks { all, running, waiters } = &mut host.tasks;
             remove(all);
             if is_in_task() || !running.iter().any(|&(handle, address)| is_doomed(handle, address))
             {
-                return Ok(front);
+                return Ok(host);
             }
             *waiters += 1;
-            front = self.doze(front, &self.task_ended, Duration::MAX)?;
-            front.tasks.waiters -= 1;
+            host = self.wait_for_signal(host, &self.task_ended, Duration::MAX)?;
+            host.tasks.waiters -= 1;
         }
     }
 
     pub fn call_task(&self, call: &abi::TaskCall) {
-        let (handle, Ok(mut front)) = (Handle(call.task.id), self.front()) else { return };
-        let Some(&Task { callback, .. }) = front.tasks.all.get(&handle) else { return };
+        let (handle, Ok(mut host)) = (Handle(call.task.id), self.host()) else { return };
+        let Some(&Task { callback, .. }) = host.tasks.all.get(&handle) else { return };
         let own = (handle, callback.address());
-        front.tasks.running.push(own);
-        drop(front);
+        host.tasks.running.push(own);
+        drop(host);
         IS_IN_TASK.set(true);
         callback.call_unguarded(call);
         IS_IN_TASK.set(false);
-        let Ok(mut front) = self.front() else { return };
-        let at = front.tasks.running.iter().position(|running| *running == own);
-        at.into_iter().for_each(|at| _ = front.tasks.running.swap_remove(at));
-        if front.tasks.waiters > 0 {
+        let Ok(mut host) = self.host() else { return };
+        let at = host.tasks.running.iter().position(|running| *running == own);
+        at.into_iter().for_each(|at| _ = host.tasks.running.swap_remove(at));
+        if host.tasks.waiters > 0 {
             self.task_ended.notify_all();
         }
     }

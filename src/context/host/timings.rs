@@ -101,33 +101,33 @@ impl Context {
             synced: end,
             ..Default::default()
         };
-        let (mut pacer, mut front) = (self.pacer()?, self.front()?);
+        let (mut pacer, mut host) = (self.pacer()?, self.host()?);
         let shown = Shown {
             kind: abi::SHOWN_FRAME,
             is_missed: false,
             quality: 1.0,
-            scale: front.mailbox.scale,
+            scale: host.logic.scale,
             turn: None,
         };
-        front.timings.skipped.clear();
-        let timing = front.timings.add(&measured, shown);
-        drop(front);
+        host.timings.skipped.clear();
+        let timing = host.timings.add(&measured, shown);
+        drop(host);
         pacer.trace.iter_mut().for_each(|trace| trace.frame(&timing));
         Ok(())
     }
 
     pub fn timing(&self, age: usize) -> Result<Option<abi::Timing>> {
-        Ok(self.front()?.timings.recent.get(age).copied())
+        Ok(self.host()?.timings.recent.get(age).copied())
     }
 
     pub fn skipped(&self, index: usize) -> Result<Option<Candidate>> {
-        let front = self.front()?;
+        let host = self.host()?;
         // The host knows nothing of pieces.
-        let owner = |piece: &Handle| front.catalog.pool.get(*piece).ok()?.owner.non_null();
+        let owner = |piece: &Handle| host.catalog.pool.get(*piece).ok()?.owner.non_null();
         let whole = |visual: u64| {
             std::iter::successors(Some(Handle(visual)), owner).take(3).last().unwrap_or_default().0
         };
-        Ok(front
+        Ok(host
             .timings
             .skipped
             .get(index)

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    device_state::Stage,
+    device_state::DeviceState,
     renderer::{Renderer, started},
     retained::Retained,
 };
@@ -48,7 +48,7 @@ pub fn has_contents(resource: &Resource) -> bool {
     }
 }
 
-impl Stage {
+impl DeviceState {
     /// The warning that `what` of a resource is lost.
     pub fn loss_event(&self, handle: Handle, what: impl std::fmt::Display, cause: Error) -> Event {
         let subject = format!("the {what} of {} is not kept", self.name(handle));
@@ -141,24 +141,24 @@ impl Stage {
         samples.extend(contents.samples.iter().map(|(handle, saved)| (*handle, &**saved)));
         let with_pixels = contents.pixels.iter().map(|(handle, pixels)| (*handle, Some(&**pixels)));
         let without = contents.samples.iter().map(|(handle, _)| (*handle, None));
-        self.with_painter(|stage, painter| {
+        self.with_painter(|device, painter| {
             let mut events = Vec::new();
             for (handle, pixels) in with_pixels.chain(without) {
                 heap::check_room()?;
                 if let Some(pixels) = pixels {
-                    stage.refill(handle, pixels)?;
+                    device.refill(handle, pixels)?;
                 }
                 let saved = samples.remove(&handle).unwrap_or_default();
-                let parts = stage.parts(handle);
+                let parts = device.parts(handle);
                 let mut losses = Losses::default();
                 // A framebuffer of the host's has its own content.
                 if matches!(parts[..], [Part { picture: Picture::Texture(_), .. }, ..]) {
-                    let backend = &mut stage.backend;
+                    let backend = &mut device.backend;
                     Transfer { backend, painter, losses: &mut losses }
                         .restore(&parts, saved, pixels)
-                        .map_err(|error| error.about(stage.name(handle)))?;
+                        .map_err(|error| error.about(device.name(handle)))?;
                 }
-                stage.report(handle, losses, &mut events)?;
+                device.report(handle, losses, &mut events)?;
             }
             Ok(events)
         })
@@ -176,13 +176,13 @@ impl Renderer {
         let resources = self.retained.iter().flat_map(Retained::iter);
         let mut contents = Contents::default();
         let mut events = Vec::new();
-        started(&mut self.stage)?.with_painter(|stage, painter| -> Result<()> {
+        started(&mut self.device)?.with_painter(|device, painter| -> Result<()> {
             for resource in resources.filter(|each| has_contents(each)) {
-                if stage.store.is_ready(resource.handle) {
+                if device.store.is_ready(resource.handle) {
                     heap::check_room()?;
                     let wanted = wanted(resource).into();
-                    let losses = stage.save_contents(painter, resource, wanted, &mut contents)?;
-                    stage.report(resource.handle, losses, &mut events)?;
+                    let losses = device.save_contents(painter, resource, wanted, &mut contents)?;
+                    device.report(resource.handle, losses, &mut events)?;
                 }
             }
             Ok(())
@@ -195,11 +195,11 @@ impl Renderer {
 
     /// Warns that these resources' pictures are not kept.
     pub fn report_lost_contents(&self, is_lost: impl Fn(&Resource) -> bool, cause: &Error) {
-        let Some(stage) = &self.stage else { return };
+        let Some(device) = &self.device else { return };
         for resource in self.retained.iter().flat_map(Retained::iter) {
-            if has_contents(resource) && stage.store.is_ready(resource.handle) && is_lost(resource)
+            if has_contents(resource) && device.store.is_ready(resource.handle) && is_lost(resource)
             {
-                self.events.push(stage.loss_event(resource.handle, "picture", cause.clone()));
+                self.events.push(device.loss_event(resource.handle, "picture", cause.clone()));
             }
         }
     }

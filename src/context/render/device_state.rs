@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::readbacks::Readings;
+use super::readbacks::PendingReadbacks;
 use crate::{
     context::{
         built_in::BuiltIns,
@@ -12,7 +12,7 @@ use crate::{
     },
     error::{Code, Result, error},
     features::{instances::InstanceSet, models::Figure, tiles::Tilemap, voxels::VoxelChunk},
-    frame::{Chore, Frame, Scene},
+    frame::{Frame, PrepareWork, Scene},
     gpu::{Backend, Watched},
     handle::{Handle, Kind},
     resources::{Device, Entries, Names, Payload, Store, Texture},
@@ -20,15 +20,15 @@ use crate::{
     shading::{AnyVisual, MESH_SHADER},
 };
 
-pub struct Stage {
+pub struct DeviceState {
     pub backend: Watched,
     pub store: Store,
-    pub readings: Readings,
+    pub pending_readbacks: PendingReadbacks,
     visuals: Entries<AnyVisual>,
     instancing: bool,
 }
 
-impl Stage {
+impl DeviceState {
     pub fn new(
         backend: Watched,
         names: Arc<Names>,
@@ -38,7 +38,7 @@ impl Stage {
         Self {
             backend,
             store: Store::new(names, clip_depth),
-            readings: Readings::default(),
+            pending_readbacks: PendingReadbacks::default(),
             visuals: Entries::default(),
             instancing,
         }
@@ -158,7 +158,7 @@ impl Stage {
                 })
             }
             Edit::Shader { source, .. } => self.store.replace_shader(device, handle, source),
-            Edit::Instances { .. } | Edit::Tilemap(_) | Edit::Chunk(_) | Edit::Stance(_) => {
+            Edit::Instances { .. } | Edit::Tilemap(_) | Edit::Chunk(_) | Edit::PoseInput(_) => {
                 match (self.visuals.get_mut(handle)?, edit) {
                     (AnyVisual::Instances(set), Edit::Instances { first, bytes }) => {
                         set.write(device, *first, bytes)
@@ -168,8 +168,8 @@ impl Stage {
                         chunk.replace(data);
                         Ok(())
                     }
-                    (AnyVisual::Figure(figure), Edit::Stance(stance)) => {
-                        figure.set_stance(stance);
+                    (AnyVisual::Figure(figure), Edit::PoseInput(pose_input)) => {
+                        figure.set_pose_input(pose_input);
                         Ok(())
                     }
                     _ => Err(handle.stale()),
@@ -179,7 +179,7 @@ impl Stage {
     }
 
     pub fn destroy(&mut self, handle: Handle) {
-        if let Some(reading) = self.readings.remove(handle) {
+        if let Some(reading) = self.pending_readbacks.remove(handle) {
             return self.cancel_read(reading);
         }
         self.visuals
@@ -189,13 +189,13 @@ impl Stage {
         self.store.destroy(&mut self.backend, handle);
     }
 
-    pub fn chore(&self, visual: Handle) -> Option<Arc<dyn Chore>> {
-        self.visuals.find(visual)?.chore(&self.visuals, self.backend.capabilities())
+    pub fn prepare_work(&self, visual: Handle) -> Option<Arc<dyn PrepareWork>> {
+        self.visuals.find(visual)?.prepare_work(&self.visuals, self.backend.capabilities())
     }
 
     /// Makes what a frame needs that a new device or build lacks: kakan's own resources, and what its
     /// visuals had prepared.
-    pub fn provide_for(&mut self, frame: &Frame) -> Result<()> {
+    pub fn create_missing(&mut self, frame: &Frame) -> Result<()> {
         let is_lacking = |visual: &Handle| {
             self.visuals
                 .find(*visual)
@@ -205,8 +205,8 @@ impl Stage {
         let visuals = frame.choices.prepare.iter().map(|candidate| Handle(candidate.visual));
         visuals
             .filter(is_lacking)
-            .filter_map(|visual| self.chore(visual))
-            .for_each(|chore| chore.run());
+            .filter_map(|visual| self.prepare_work(visual))
+            .for_each(|prepare_work| prepare_work.run());
         self.finish_writes()?;
         self.create_built_ins(BuiltIns(frame.built_ins))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{device_state::Stage, renderer::Renderer, retained::Retained};
+use super::{device_state::DeviceState, renderer::Renderer, retained::Retained};
 use crate::{
     abi,
     bytes::Bytes,
@@ -63,24 +63,24 @@ impl Renderer {
 
     /// Lets go of the device. `contents` go into the next one.
     pub fn stop(&mut self, contents: Vec<(Handle, Bytes)>) {
-        if let Some(mut stage) = self.stage.take() {
+        if let Some(mut device) = self.device.take() {
             let mut names: Vec<u32> = self.gl_names.iter().map(|named| named.1).collect();
             names.sort_unstable();
-            stage.backend.abandon(Kept::Textures(&names));
+            device.backend.abandon(Kept::Textures(&names));
         }
         self.contents = contents;
     }
 
     /// Lets go of a device that can do nothing any more.
     fn lose(&mut self, cause: Error) {
-        self.stage.take().iter_mut().for_each(|stage| stage.backend.abandon(Kept::Everything));
+        self.device.take().iter_mut().for_each(|device| device.backend.abandon(Kept::Everything));
         self.gl_names.clear();
         (self.loss, self.is_blank) = (Some(cause), true);
     }
 
     /// Whether the device turns out to have been lost since the last look.
     pub fn notice_loss(&mut self) -> bool {
-        let Some(Err(cause)) = self.stage.as_ref().map(|stage| stage.backend.check()) else {
+        let Some(Err(cause)) = self.device.as_ref().map(|device| device.backend.check()) else {
             return false;
         };
         self.events.push(Event::failure(abi::EVENT_DEVICE_LOST, Handle::NULL, &cause));
@@ -100,16 +100,16 @@ impl Renderer {
         let events = self.events.clone();
         let log: Log = Arc::new(move |notice: Notice| events.push(notice.into()));
         let fault = options.debug.then(|| self.fault.clone());
-        fault.iter().try_for_each(|fault| fault.strike())?;
+        fault.iter().try_for_each(|fault| fault.trigger())?;
         let (backend, passed_over) = gpu::open(&mut options, self.settings.clip_depth, &log)?;
         let backend = Watched::new(backend, fault, options.lent_before);
-        self.stage = Some(Stage::new(
+        self.device = Some(DeviceState::new(
             backend,
             self.names.clone(),
             self.settings.clip_depth,
             options.instancing,
         ));
-        let filled = self.take_turn(|renderer| renderer.fill_stage(resources));
+        let filled = self.with_device(|renderer| renderer.fill_device(resources));
         let (outcomes, losses) = filled.inspect_err(|_| self.stop_again())?;
         Ok(Started { options, passed_over, outcomes, losses })
     }
@@ -120,35 +120,35 @@ impl Renderer {
         self.stop(contents);
     }
 
-    fn fill_stage(&mut self, resources: Vec<Resource>) -> Result<(Outcomes, Vec<Event>)> {
+    fn fill_device(&mut self, resources: Vec<Resource>) -> Result<(Outcomes, Vec<Event>)> {
         let mut names = gather(self.gl_names.iter().copied())?;
         names.sort_unstable();
         let contents = Contents::from_list(&self.contents)?;
-        let stage = self.stage()?;
+        let device = self.device()?;
         let mut outcomes = Vec::new();
         outcomes.try_reserve_exact(resources.len())?;
         for resource in resources {
             heap::check_room()?;
             let name = names.binary_search_by_key(&resource.handle, |named| named.0);
-            stage.backend.reuse_gl_name(name.ok().map(|at| names[at].1));
-            let outcome = stage.create(&resource);
+            device.backend.reuse_gl_name(name.ok().map(|at| names[at].1));
+            let outcome = device.create(&resource);
             outcomes.push((resource, outcome));
         }
-        stage.backend.reuse_gl_name(None);
-        Ok((outcomes, stage.restore_contents(&contents)?))
+        device.backend.reuse_gl_name(None);
+        Ok((outcomes, device.restore_contents(&contents)?))
     }
 }
 
 impl Context {
     /// Takes a device that has started for the context's own.
-    pub fn settle(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
+    pub fn adopt_device(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
         let Started { options, passed_over, outcomes, losses } = started;
-        let capabilities = renderer.stage()?.backend.capabilities().clone();
+        let capabilities = renderer.device()?.backend.capabilities().clone();
         let was_lost = renderer.loss.is_some();
         (renderer.settings.gpu, renderer.loss, renderer.contents) = (options, None, Vec::new());
-        let mut front = self.front()?;
+        let mut host = self.host()?;
         for (resource, outcome) in outcomes {
-            let Ok(entry) = front.catalog.pool.get_mut(resource.handle) else { continue };
+            let Ok(entry) = host.catalog.pool.get_mut(resource.handle) else { continue };
             let is_loading = matches!(resource.description, Description::Loading(_));
             let state = outcome.clone().map_or_else(State::Failed, |()| {
                 if is_loading { State::Pending } else { State::Ready }
@@ -165,15 +165,15 @@ impl Context {
             if is_news {
                 self.events.push(Event::of_outcome(resource.handle, &outcome));
             }
-            renderer.inform(resource.handle, &mut entry.body);
+            renderer.update_entry(resource.handle, &mut entry.body);
             entry.state = state;
         }
         for loss in losses {
             self.events.push(loss);
         }
-        front.passed_over = passed_over.join(". ");
-        front.capabilities = Some(Arc::new(capabilities));
-        front.stats = renderer.stats();
+        host.passed_over = passed_over.join(". ");
+        host.capabilities = Some(Arc::new(capabilities));
+        host.stats = renderer.stats();
         Ok(())
     }
 
@@ -202,7 +202,7 @@ impl Context {
 
     /// Makes sure that there is a device, if kakan can see to that by itself.
     pub fn recover(&self, renderer: &mut Renderer) -> Result<()> {
-        if renderer.stage.is_some() {
+        if renderer.device.is_some() {
             return Ok(());
         }
         let (options, loss) = (renderer.settings.gpu.clone(), renderer.loss.clone());
@@ -220,7 +220,7 @@ impl Context {
         }
         let started = (renderer.start(options))
             .map_err(|cause| error!(DeviceLost, "no new device could be started yet: {cause}"))?;
-        self.settle(renderer, started)?;
+        self.adopt_device(renderer, started)?;
         loss.map_or(Ok(()), |_| self.announce_device(abi::EVENT_DEVICE_CHANGED))
     }
 
@@ -228,8 +228,8 @@ impl Context {
     /// host, which may be about to destroy it.
     fn leave_hosts_device(&self, renderer: &mut Renderer) -> Result<()> {
         let gone = error!(DeviceLost, "the host's device is no longer in use");
-        if renderer.stage.as_mut().is_some_and(|stage| stage.backend.prepare_last_turn()) {
-            let read = renderer.take_turn(|renderer| {
+        if renderer.device.as_mut().is_some_and(|device| device.backend.prepare_last_turn()) {
+            let read = renderer.with_device(|renderer| {
                 self.collect_readbacks(renderer, true)?;
                 renderer.read_contents(|resource| !is_lent(resource))
             });
@@ -254,7 +254,7 @@ impl Context {
         let mut options = renderer.settings.gpu.clone();
         let was_lent = options.host.is_some();
         // The host may have closed a display that only Vulkan was using.
-        let (was_gl, queued) = (self.capabilities()?.backend.is_gl(), self.front()?.queue.window());
+        let (was_gl, queued) = (self.capabilities()?.backend.is_gl(), self.host()?.queue.window());
         options.window = queued.or(options.window.filter(|_| was_gl));
         choose(&mut options);
         environment::apply_choice(&mut options)?;
@@ -262,8 +262,8 @@ impl Context {
         options.lent_before += u32::from(was_lent);
         if was_lent {
             self.leave_hosts_device(&mut renderer)?;
-        } else if renderer.stage.is_some() {
-            match renderer.take_turn(|renderer| {
+        } else if renderer.device.is_some() {
+            match renderer.with_device(|renderer| {
                 self.collect_readbacks(renderer, true)
                     .and_then(|()| renderer.read_contents(|_| true))
             }) {
@@ -271,14 +271,14 @@ impl Context {
                 contents => renderer.stop(contents?),
             }
         }
-        let failed = self.front()?.catalog.failed();
+        let failed = self.host()?.catalog.failed();
         let started = renderer.start(options).and_then(|started| {
             // With no way back, a resource that the new device cannot have fails by itself.
             if renderer.loss.is_none() { self.check_started(&started, failed) } else { Ok(()) }
                 .map(|()| started)
         });
         match started {
-            Ok(started) => self.settle(&mut renderer, started)?,
+            Ok(started) => self.adopt_device(&mut renderer, started)?,
             Err(error) => {
                 renderer.stop_again();
                 _ = self.recover(&mut renderer);

@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use super::{
     Context, Event, State, frame_loop,
-    host::{Front, queue::MustResume},
+    host::{HostState, queue::MustResume},
     hot_swap,
     render::renderer::Renderer,
 };
@@ -51,57 +51,57 @@ impl Context {
     pub fn with_renderer<R>(&self, mut work: impl FnMut(&mut Renderer) -> Result<R>) -> Result<R> {
         let mut renderer = self.renderer()?;
         if renderer.settings.overlay & abi::OVERLAY_GRAPH != 0 {
-            renderer.overlay.timings.clone_from(&self.front()?.timings.recent);
+            renderer.overlay.timings.clone_from(&self.host()?.timings.recent);
         }
         let mut attempt = |renderer: &mut Renderer| {
-            self.recover(renderer).and_then(|()| renderer.take_turn(&mut work))
+            self.recover(renderer).and_then(|()| renderer.with_device(&mut work))
         };
         let mut result = attempt(&mut renderer);
         if renderer.notice_loss() {
             result = attempt(&mut renderer);
             renderer.notice_loss();
         }
-        let mut front = self.front()?;
-        front.stats = renderer.stats();
-        renderer.released.drain(..).for_each(|handle| front.catalog.pool.release(handle));
-        drop(front);
+        let mut host = self.host()?;
+        host.stats = renderer.stats();
+        renderer.released.drain(..).for_each(|handle| host.catalog.pool.release(handle));
+        drop(host);
         self.resume_loading().and(result)
     }
 
     pub fn become_render_thread(&self) -> Result<()> {
         frame_loop::check_not_in_task()?;
-        let mut front = self.front()?;
-        (front.render_thread, front.has_rendered) = (ThreadId::current(), true);
-        drop(front);
+        let mut host = self.host()?;
+        (host.render_thread, host.has_rendered) = (ThreadId::current(), true);
+        drop(host);
         self.run_crews()
     }
 
     /// Carries out the commands before the next frame, but none that come meanwhile.
     pub fn run_commands(&self, renderer: &mut Renderer) -> Result<()> {
-        let mut front = self.front()?;
-        front.queue.resume()?;
-        let count = front.queue.len();
-        drop(front);
+        let mut host = self.host()?;
+        host.queue.resume()?;
+        let count = host.queue.len();
+        drop(host);
         self.run_some(renderer, count)
     }
 
     /// The same, but until another frame has come, the edits of what the held one uses are set aside.
     fn run_commands_for_held_frame(&self, renderer: &mut Renderer) -> Result<()> {
-        let front = self.front()?;
-        let count = front.queue.len();
+        let host = self.host()?;
+        let count = host.queue.len();
         let held =
-            renderer.held.as_ref().map(|held| held.number).filter(|_| !front.queue.has_frame());
-        drop(front);
+            renderer.held.as_ref().map(|held| held.number).filter(|_| !host.queue.has_frame());
+        drop(host);
         let Some(held) = held else { return self.run_commands(renderer) };
         for _ in 0..count {
-            let mut front = self.front()?;
-            let Front { queue, catalog, .. } = &mut *front;
+            let mut host = self.host()?;
+            let HostState { queue, catalog, .. } = &mut *host;
             // One that is destroyed since is no longer in the catalog, but the frame may still have it.
             let is_shown = |handle: Handle| {
                 catalog.pool.get(handle).map_or(true, |entry| entry.last_frame >= held)
             };
             let is_set_aside = queue.set_next_aside(is_shown);
-            drop(front);
+            drop(host);
             match is_set_aside {
                 Ok(true) => self.changed.notify_all(),
                 Ok(false) if self.run_next(renderer, 0)? => {}
@@ -114,7 +114,7 @@ impl Context {
 
     /// Those that follow a frame must start before the host shows it, and gives its image away.
     fn start_readbacks(&self, renderer: &mut Renderer) -> Result<()> {
-        let count = self.front()?.queue.commands_to_last_read();
+        let count = self.host()?.queue.commands_to_last_read();
         if count == 0 {
             Ok(())
         } else {
@@ -134,19 +134,22 @@ impl Context {
     /// Says whether the next item was a command. A task's edit is meant for the deferred jobs of
     /// `tasks_frame` and of later frames.
     fn run_next(&self, renderer: &mut Renderer, tasks_frame: u64) -> Result<bool> {
-        let mut front = self.front()?;
-        let has_errands = front.errands.len() > 0;
-        let first_to_see =
-            if front.queue.urgent_len() > 0 { tasks_frame } else { front.errands.last_frame + 1 };
-        let Some(command) = front.queue.pop_command() else { return Ok(false) };
-        drop(front);
+        let mut host = self.host()?;
+        let has_deferred_groups = host.deferred_groups.len() > 0;
+        let first_to_see = if host.queue.urgent_len() > 0 {
+            tasks_frame
+        } else {
+            host.deferred_groups.last_frame + 1
+        };
+        let Some(command) = host.queue.pop_command() else { return Ok(false) };
+        drop(host);
         self.changed.notify_all();
         let mut outcome = Ok(());
-        if has_errands && let Some(write) = write_of(&command) {
-            outcome = self.run_errands_before_edit(renderer, write, first_to_see);
+        if has_deferred_groups && let Some(write) = write_of(&command) {
+            outcome = self.run_deferred_groups_before_edit(renderer, write, first_to_see);
         }
         if let Err(loss) = outcome.and_then(|()| self.run_command(renderer, &command)) {
-            self.front()?.queue.put_back(command);
+            self.host()?.queue.put_back(command);
             return Err(loss);
         }
         if let Command::Edit(
@@ -156,7 +159,7 @@ impl Context {
             | Edit::Instances { bytes, .. },
         ) = command
         {
-            self.front()?.edit_buffers.give_back(bytes);
+            self.host()?.edit_buffers.give_back(bytes);
         }
         Ok(true)
     }
@@ -165,7 +168,7 @@ impl Context {
         match command {
             Command::Create(resource) => match renderer.create(resource)? {
                 Ok(()) if resource.description.is_underway() => Ok(()),
-                outcome => self.announce(renderer, resource.handle, outcome),
+                outcome => self.report_outcome(renderer, resource.handle, outcome),
             },
             Command::Edit(handle, edit) => self.run_edit(renderer, *handle, edit),
             Command::Destroy { handle, last_frame } => renderer.destroy(*handle, *last_frame),
@@ -174,7 +177,7 @@ impl Context {
 
     fn run_edit(&self, renderer: &mut Renderer, handle: Handle, edit: &Edit) -> Result<()> {
         let outcome = renderer.edit(handle, edit)?;
-        let has_failed = outcome.is_err() && !renderer.stage()?.store.is_ready(handle);
+        let has_failed = outcome.is_err() && !renderer.device()?.store.is_ready(handle);
         let is_news = match edit {
             Edit::Shader { .. } => outcome.is_ok(),
             Edit::Image(_) | Edit::Failure(_) => outcome.is_ok() || has_failed,
@@ -183,13 +186,13 @@ impl Context {
             _ => false,
         };
         match outcome {
-            _ if is_news => return self.announce(renderer, handle, outcome),
+            _ if is_news => return self.report_outcome(renderer, handle, outcome),
             // A resource that failed has said so already.
             Err(error) if error.code() != Code::ResourceFailed => {
                 self.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
                 // So that asking for the same size again is a change, and is tried again.
                 if let Some(kept) = renderer.surface_shape(handle)
-                    && let Ok((shape, _)) = self.front()?.catalog.surface(handle)
+                    && let Ok((shape, _)) = self.host()?.catalog.surface(handle)
                 {
                     *shape = kept;
                 }
@@ -201,7 +204,7 @@ impl Context {
 
     fn reload_files(&self, renderer: &mut Renderer) -> Result<()> {
         // The outcome of a load is yet to come, and must not replace a newer one.
-        let textures = renderer.stage.as_ref().map(|stage| &stage.store.textures);
+        let textures = renderer.device.as_ref().map(|device| &device.store.textures);
         renderer
             .watches
             .poll(|handle| textures.is_some_and(|textures| textures.is_pending(handle)));
@@ -216,7 +219,7 @@ impl Context {
                     }
                 }
                 Err(error) => {
-                    let error = error.about(renderer.stage()?.name(handle));
+                    let error = error.about(renderer.device()?.name(handle));
                     self.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
                     renderer.watches.set_error(handle, Some(error));
                 }
@@ -225,12 +228,17 @@ impl Context {
         Ok(())
     }
 
-    pub fn announce(&self, renderer: &Renderer, handle: Handle, outcome: Result<()>) -> Result<()> {
+    pub fn report_outcome(
+        &self,
+        renderer: &Renderer,
+        handle: Handle,
+        outcome: Result<()>,
+    ) -> Result<()> {
         let mut event = Some(Event::of_outcome(handle, &outcome));
         // Of a world's piece, and of one that is destroyed already, only a failure is news.
-        if let Ok(entry) = self.front()?.catalog.pool.get_mut(handle) {
+        if let Ok(entry) = self.host()?.catalog.pool.get_mut(handle) {
             entry.state = outcome.map_or_else(State::Failed, |()| State::Ready);
-            renderer.inform(handle, &mut entry.body);
+            renderer.update_entry(handle, &mut entry.body);
             event.take_if(|event| event.status == abi::OK && !entry.owner.is_null());
         } else {
             event.take_if(|event| event.status == abi::OK);
@@ -242,7 +250,7 @@ impl Context {
     pub fn catch_up(&self) -> Result<()> {
         self.with_renderer(|renderer| {
             self.run_commands(renderer)?;
-            renderer.stage()?.finish_writes()?;
+            renderer.device()?.finish_writes()?;
             renderer.flush()
         })
     }
@@ -256,10 +264,10 @@ impl Context {
     fn take_frame(&self, renderer: &mut Renderer) -> Result<bool> {
         self.run_commands_for_held_frame(renderer)?;
         self.reload_files(renderer)?;
-        let Some(frame) = self.front()?.queue.pop_frame() else { return Ok(false) };
-        self.front()?.errands.last_frame = frame.number;
+        let Some(frame) = self.host()?.queue.pop_frame() else { return Ok(false) };
+        self.host()?.deferred_groups.last_frame = frame.number;
         if let Some(old) = renderer.hold(frame)? {
-            self.front()?.recycle(old);
+            self.host()?.recycle(old);
         }
         self.changed.notify_all();
         Ok(true)
@@ -277,17 +285,17 @@ impl Context {
             let (mut has_frame, mut is_reading) = (false, false);
             self.with_renderer(|renderer| {
                 has_frame = has_frame || self.take_frame(renderer)?;
-                is_reading = !renderer.stage()?.readings.is_empty();
+                is_reading = !renderer.device()?.pending_readbacks.is_empty();
                 if has_frame { then(renderer) } else { renderer.flush() }
             })?;
-            let (left, front) = (clock::until(end), self.front()?);
-            if has_frame || left.is_zero() || (!may_be_long && front.mailbox.is_stopped) {
+            let (left, host) = (clock::until(end), self.host()?);
+            if has_frame || left.is_zero() || (!may_be_long && host.logic.is_stopped) {
                 return Ok(has_frame);
             }
-            if front.queue.len() == 0 {
+            if host.queue.len() == 0 {
                 may_be_long.then(hot_swap::check_not_interrupted).transpose()?;
-                drop(self.doze(
-                    front,
+                drop(self.wait_for_signal(
+                    host,
                     &self.changed,
                     if is_reading { left.min(READ_POLL) } else { left },
                 )?);
@@ -298,7 +306,7 @@ impl Context {
     /// Carries out the edits that tasks have just made. The deferred jobs of the frames before `frame`
     /// do not see them.
     pub fn run_urgent(&self, renderer: &mut Renderer, frame: u64) -> Result<()> {
-        let count = self.front()?.queue.urgent_len();
+        let count = self.host()?.queue.urgent_len();
         for _ in 0..count {
             self.run_next(renderer, frame)?;
         }
@@ -307,7 +315,7 @@ impl Context {
 
     /// The held frame, which is new and prepared.
     pub fn draw_frame(&self, renderer: &mut Renderer) -> Result<bool> {
-        self.run_errands_before_frame(renderer)?;
+        self.run_deferred_groups_before_frame(renderer)?;
         self.run_urgent(renderer, renderer.held.as_ref().map_or(0, |frame| frame.number))?;
         renderer.uncover()?;
         self.capture_if_asked(renderer)?;
@@ -317,7 +325,7 @@ impl Context {
     /// Draws the next frame, and says whether one came in time. Nothing is skipped.
     pub fn render(&self, timeout: Duration) -> Result<bool> {
         self.become_render_thread()?;
-        self.run_errand(&mut *self.pacer()?, false)?;
+        self.run_deferred_group(&mut *self.pacer()?, false)?;
         let (mut arrived, mut has_work) = (0.0, false);
         let has_frame =
             self.await_frame(clock::seconds() + timeout.as_secs_f64(), true, |renderer| {
@@ -356,7 +364,7 @@ impl Context {
         handle: Handle,
         work: impl Fn(&mut Renderer) -> Result<R>,
     ) -> Result<R> {
-        let name = self.front()?.catalog.name(handle)?.to_string();
+        let name = self.host()?.catalog.name(handle)?.to_string();
         self.check_thread(format_args!("a call that reads {name}"))?;
         let done = self.with_renderer(|renderer| {
             if handle.kind() == Some(Kind::Surface) {
@@ -386,7 +394,7 @@ impl Context {
         level: Level,
         take: impl FnOnce(&Pictures) -> Result<()>,
     ) -> Result<()> {
-        let name = self.front()?.catalog.name(handle)?.to_string();
+        let name = self.host()?.catalog.name(handle)?.to_string();
         let picture = self.with_resource(handle, |renderer| renderer.read(handle, level))?;
         take(&picture).map_err(|error| error.about(name))
     }

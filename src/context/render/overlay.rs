@@ -8,7 +8,7 @@ use std::{
 
 use glam::Vec4;
 
-use super::device_state::Stage;
+use super::device_state::DeviceState;
 use crate::{
     abi,
     context::snapshot::without_folders,
@@ -72,14 +72,16 @@ impl Overlay {
     pub fn record<'a>(
         &mut self,
         frame: &Frame,
-        stage: &Stage,
+        device: &DeviceState,
         stats: Option<abi::Stats>,
         has_graph: bool,
         errors: impl Iterator<Item = &'a Error>,
     ) -> Result<bool> {
         self.period.take_if(|_| stats.is_none());
-        let (store, stats) =
-            (&stage.store, stats.map(|stats| self.describe(&stats, stage.backend.capabilities())));
+        let (store, stats) = (
+            &device.store,
+            stats.map(|stats| self.describe(&stats, device.backend.capabilities())),
+        );
         let mut notices = stats
             .map(|text| (text, STATS_PAPER))
             .into_iter()
@@ -180,12 +182,12 @@ impl Overlay {
     /// Says whether the surface is there to be drawn to.
     pub fn record_blue_screen(
         &mut self,
-        stage: &Stage,
+        device: &DeviceState,
         surface: Handle,
         silence: f64,
     ) -> Result<bool> {
         let Ok((width, height)) =
-            stage.store.surfaces.get(surface).map(|surface| surface.shape.size)
+            device.store.surfaces.get(surface).map(|surface| surface.shape.size)
         else {
             return Ok(false);
         };
@@ -209,7 +211,7 @@ impl Overlay {
             paper: Vec4::ZERO,
         };
         self.record_target(target, |recorder| {
-            text::record(recorder, stage.store.names.texture(), &message, pen).map(drop)
+            text::record(recorder, device.store.names.texture(), &message, pen).map(drop)
         })?;
         Ok(true)
     }

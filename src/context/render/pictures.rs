@@ -1,6 +1,6 @@
 //! Reading surfaces and textures back from a stage, and putting their content into another.
 
-use super::device_state::Stage;
+use super::device_state::DeviceState;
 use crate::{
     bytes::Bytes,
     error::{Result, ensure},
@@ -20,7 +20,7 @@ pub struct Reading {
     shape: TextureShape,
 }
 
-impl Stage {
+impl DeviceState {
     /// As its pixels are given to the host.
     fn shape(&self, handle: Handle) -> Result<TextureShape> {
         if handle.kind() == Some(Kind::Surface) {
@@ -105,7 +105,7 @@ impl Stage {
         Ok(all.into())
     }
 
-    /// Puts back what [`Stage::read_content`] gave, unless the picture could not be created.
+    /// Puts back what [`DeviceState::read_content`] gave, unless the picture could not be created.
     pub fn refill(&mut self, handle: Handle, pixels: &[u8]) -> Result<()> {
         let Ok(shape) = self.shape(handle) else { return Ok(()) };
         ensure!(

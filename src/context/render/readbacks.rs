@@ -17,13 +17,13 @@ use crate::{
 
 /// The read-backs that are on their way.
 #[derive(Default)]
-pub struct Readings {
+pub struct PendingReadbacks {
     /// By a number that gives the order in which they started.
     all: BTreeMap<u64, (Handle, Reading)>,
     numbers: BTreeMap<Handle, u64>,
 }
 
-impl Readings {
+impl PendingReadbacks {
     pub fn is_empty(&self) -> bool {
         self.all.is_empty()
     }
@@ -46,14 +46,14 @@ impl Readings {
 impl Renderer {
     /// A picture of a texture or a surface, now.
     pub fn read(&mut self, handle: Handle, level: Level) -> Result<Pictures> {
-        self.stage()?.finish_writes()?;
-        self.retained_picture(handle, level).map_or_else(|| self.stage()?.read(handle, level), Ok)
+        self.device()?.finish_writes()?;
+        self.retained_picture(handle, level).map_or_else(|| self.device()?.read(handle, level), Ok)
     }
 
     fn retained_picture(&self, handle: Handle, level: Level) -> Option<Pictures> {
-        self.stage
+        self.device
             .as_ref()
-            .filter(|stage| stage.store.is_ready(handle))
+            .filter(|device| device.store.is_ready(handle))
             .and(self.retained.as_ref())?
             .picture(handle, level)
     }
@@ -64,36 +64,36 @@ impl Renderer {
             return Ok(());
         }
         ensure!(!self.is_blank, DeviceLost, "the picture went with the device that was lost");
-        let stage = self.stage()?;
-        stage.finish_writes()?;
+        let device = self.device()?;
+        device.finish_writes()?;
         let reading =
-            stage.start_read(source, level).map_err(|error| error.about(stage.name(source)))?;
-        stage.readings.push(readback, reading);
+            device.start_read(source, level).map_err(|error| error.about(device.name(source)))?;
+        device.pending_readbacks.push(readback, reading);
         Ok(())
     }
 }
 
 impl Context {
     pub fn start_readback(&self, source: Handle, level: Level) -> Result<Handle> {
-        let mut front = self.front()?;
+        let mut host = self.host()?;
         let (shape, name) = match source.kind() {
-            Some(Kind::Surface) => front
+            Some(Kind::Surface) => host
                 .catalog
                 .surface(source)
                 .map(|(shape, name)| (TextureShape::flat(shape.size, Format::Rgba8), name))?,
-            _ => front.catalog.texture(source)?,
+            _ => host.catalog.texture(source)?,
         };
         shape
             .check_has_pixels()
             .and(shape.check_level(level))
             .map_err(|error| error.about(name))?;
-        drop(front);
+        drop(host);
         self.create("", Description::Reading { source, level }, None)
     }
 
     pub fn readback(&self, handle: Handle) -> Result<Pictures> {
-        let front = self.front()?;
-        let entry = front.catalog.pool.get(handle)?;
+        let host = self.host()?;
+        let entry = host.catalog.pool.get(handle)?;
         match (&entry.body, &entry.state) {
             (Body::Readback(Some(picture)), _) => Ok(picture.clone()),
             (_, State::Failed(cause)) => Err(cause.clone()),
@@ -104,18 +104,18 @@ impl Context {
     /// Hands over those that have arrived, or if it is to `wait`, all of them.
     pub fn collect_readbacks(&self, renderer: &mut Renderer, wait: bool) -> Result<()> {
         while let Some((handle, outcome)) = renderer.arrived.pop_first() {
-            self.hand_over(renderer, handle, outcome)?;
+            self.deliver_readback(renderer, handle, outcome)?;
         }
-        while let Some((handle, reading)) = renderer.stage()?.readings.oldest() {
-            let stage = renderer.stage()?;
-            let Some(outcome) = stage.finish_read(reading, wait) else { break };
-            stage.readings.remove(handle);
-            self.hand_over(renderer, handle, outcome)?;
+        while let Some((handle, reading)) = renderer.device()?.pending_readbacks.oldest() {
+            let device = renderer.device()?;
+            let Some(outcome) = device.finish_read(reading, wait) else { break };
+            device.pending_readbacks.remove(handle);
+            self.deliver_readback(renderer, handle, outcome)?;
         }
         Ok(())
     }
 
-    fn hand_over(
+    fn deliver_readback(
         &self,
         renderer: &mut Renderer,
         handle: Handle,
@@ -127,12 +127,12 @@ impl Context {
                 .iter_mut()
                 .for_each(|retained| retained.apply(handle, &Edit::Image(picture.clone())));
             _ = self
-                .front()?
+                .host()?
                 .catalog
                 .pool
                 .get_mut(handle)
                 .map(|entry| entry.body = Body::Readback(Some(picture.clone())));
         }
-        self.announce(renderer, handle, outcome.map(drop))
+        self.report_outcome(renderer, handle, outcome.map(drop))
     }
 }

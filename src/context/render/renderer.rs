@@ -8,7 +8,7 @@ use std::{
 
 use rustc_hash::FxHashSet;
 
-use super::{device_state::Stage, overlay::Overlay, retained::Retained, watches::Watches};
+use super::{device_state::DeviceState, overlay::Overlay, retained::Retained, watches::Watches};
 use crate::{
     abi,
     bytes::Bytes,
@@ -33,7 +33,7 @@ pub struct Renderer {
     pub events: Arc<Events>,
     pub fault: Fault,
     /// `None` between two devices.
-    pub stage: Option<Stage>,
+    pub device: Option<DeviceState>,
     /// Why, if the last one was lost.
     pub loss: Option<Error>,
     /// From a loss until the next frame, in which time targets have nothing worth reading.
@@ -79,21 +79,22 @@ pub fn no_device() -> Error {
     error!(DeviceLost, "the context has no device")
 }
 
-/// For the fields beside `stage`, which a method would borrow too.
-pub fn started(stage: &mut Option<Stage>) -> Result<&mut Stage> {
-    stage.as_mut().ok_or_else(no_device)
+/// For the fields beside `device`, which a method would borrow too.
+pub fn started(device: &mut Option<DeviceState>) -> Result<&mut DeviceState> {
+    device.as_mut().ok_or_else(no_device)
 }
 
 /// Gives how many draw calls its jobs took.
 pub fn execute(
     planner: &mut Planner,
-    stage: &mut Stage,
+    device: &mut DeviceState,
     frame: &Frame,
     redrawn: Option<&FxHashSet<Handle>>,
 ) -> Result<u32> {
-    planner.build(frame, &mut stage.scene(redrawn));
-    let calls = stage.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))?;
-    Ok(calls - planner.note_executed(&mut stage.store))
+    planner.build(frame, &mut device.scene(redrawn));
+    let calls =
+        device.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))?;
+    Ok(calls - planner.note_executed(&mut device.store))
 }
 
 impl Renderer {
@@ -105,7 +106,7 @@ impl Renderer {
             names,
             events,
             fault,
-            stage: None,
+            device: None,
             loss: None,
             is_blank: false,
             contents: Vec::new(),
@@ -126,17 +127,17 @@ impl Renderer {
         }
     }
 
-    pub fn stage(&mut self) -> Result<&mut Stage> {
-        started(&mut self.stage)
+    pub fn device(&mut self) -> Result<&mut DeviceState> {
+        started(&mut self.device)
     }
 
     /// Every call that reaches the backend is made inside this one. It fails if the device was
     /// lost meanwhile, whether or not `work` noticed.
-    pub fn take_turn<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        self.stage()?.backend.begin_turn()?;
+    pub fn with_device<R>(&mut self, work: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
+        self.device()?.backend.begin_turn()?;
         // Even after a panic, the host gets its GL state back.
         let result = catch_unwind(AssertUnwindSafe(|| work(self)));
-        let backend = &mut self.stage()?.backend;
+        let backend = &mut self.device()?.backend;
         backend.end_turn();
         let result = result.unwrap_or_else(|panic| resume_unwind(panic));
         backend.check().and(result)
@@ -144,7 +145,7 @@ impl Renderer {
 
     /// The outer error is the loss of the device, after which the command must be given again.
     pub fn create(&mut self, resource: &Resource) -> Result<Result<()>> {
-        let has_room = self.stage()?.reserve(resource.handle).and_then(|()| {
+        let has_room = self.device()?.reserve(resource.handle).and_then(|()| {
             self.retained.as_mut().map_or(Ok(()), |retained| retained.reserve(resource.handle))
         });
         if has_room.is_err() {
@@ -154,9 +155,9 @@ impl Renderer {
             Description::Reading { source, level } => {
                 self.start_readback(resource.handle, source, level)
             }
-            _ => self.stage()?.create(resource),
+            _ => self.device()?.create(resource),
         };
-        self.stage()?.backend.check()?;
+        self.device()?.backend.check()?;
         self.watch(resource, &outcome);
         self.retained.iter_mut().for_each(|retained| retained.insert(resource.clone()));
         Ok(outcome)
@@ -183,20 +184,20 @@ impl Renderer {
         if let Some(retained) = &mut self.retained
             && let Err(error) = retained.reserve_for(handle, edit)
         {
-            return Ok(Err(error.about(self.stage()?.name(handle))));
+            return Ok(Err(error.about(self.device()?.name(handle))));
         }
         if let Edit::Surface { size, .. } = edit
             && self.surface_shape(handle).is_some_and(|old| old.size != *size)
         {
             self.is_picture_kept = false;
         }
-        let stage = self.stage()?;
-        let was_ready = stage.store.is_ready(handle);
-        let outcome = stage.edit(handle, edit).map_err(|error| match (error.code(), edit) {
+        let device = self.device()?;
+        let was_ready = device.store.is_ready(handle);
+        let outcome = device.edit(handle, edit).map_err(|error| match (error.code(), edit) {
             (Code::ResourceFailed, _) | (_, Edit::Mesh(_)) => error,
-            _ => error.about(stage.name(handle)),
+            _ => error.about(device.name(handle)),
         });
-        stage.backend.check()?;
+        device.backend.check()?;
         // These keep their old selves. For the rest, another device may yet do what this could not.
         let is_refused = outcome.as_ref().is_err_and(|error| error.code() != Code::ResourceFailed)
             && (matches!(edit, Edit::Surface { .. } | Edit::Shader { .. })
@@ -219,8 +220,8 @@ impl Renderer {
     }
 
     /// Tells the host's side of a resource what only its creation could find out.
-    pub fn inform(&self, handle: Handle, body: &mut Body) {
-        let Some(store) = self.stage.as_ref().map(|stage| &stage.store) else { return };
+    pub fn update_entry(&self, handle: Handle, body: &mut Body) {
+        let Some(store) = self.device.as_ref().map(|device| &device.store) else { return };
         if let Ok(texture) = store.textures.get(handle) {
             *body = Body::Texture(texture.shape);
         } else if let Ok(shader) = store.shaders.get(handle) {
@@ -229,21 +230,21 @@ impl Renderer {
     }
 
     pub fn surface_shape(&self, handle: Handle) -> Option<SurfaceShape> {
-        Some(self.stage.as_ref()?.store.surfaces.get(handle).ok()?.shape)
+        Some(self.device.as_ref()?.store.surfaces.get(handle).ok()?.shape)
     }
 
     pub fn destroy(&mut self, handle: Handle, last_frame: u64) -> Result<()> {
-        let stage = started(&mut self.stage)?;
+        let device = started(&mut self.device)?;
         self.watches.remove(handle);
         self.arrived.remove(&handle);
         // What is the host's own goes at once, since the host is about to destroy that too.
         let is_hosts = handle.kind() == Some(Kind::Surface)
-            || stage.store.textures.get(handle).is_ok_and(|texture| texture.is_borrowed);
+            || device.store.textures.get(handle).is_ok_and(|texture| texture.is_borrowed);
         if !is_hosts && self.held.as_ref().is_some_and(|held| last_frame >= held.number) {
             self.kept.push(handle);
             return Ok(());
         }
-        stage.destroy(handle);
+        device.destroy(handle);
         self.retained.iter_mut().for_each(|retained| retained.remove(handle));
         if handle.kind() == Some(Kind::Texture) {
             self.gl_names.retain(|named| named.0 != handle);
@@ -259,7 +260,7 @@ impl Renderer {
             self.destroy(handle, 0)?;
         }
         if self.frames.is_multiple_of(IDLE_FRAMES) {
-            self.stage()?.sweep(frame.number);
+            self.device()?.sweep(frame.number);
         }
         self.planner.trim();
         self.side_planner.trim();
@@ -271,10 +272,10 @@ impl Renderer {
 
     /// Plans the held frame and draws nothing, which compiles all that it needs. Fails with the
     /// first cause for dropping a job.
-    pub fn rehearse(&mut self) -> Result<()> {
-        let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(()) };
-        stage.provide_for(frame)?;
-        let (causes, _) = Planner::rehearse(frame, &mut stage.scene(None), false);
+    pub fn dry_run(&mut self) -> Result<()> {
+        let (Some(frame), device) = (&self.held, started(&mut self.device)?) else { return Ok(()) };
+        device.create_missing(frame)?;
+        let (causes, _) = Planner::dry_run(frame, &mut device.scene(None), false);
         causes.into_iter().next().map_or(Ok(()), Err)
     }
 
@@ -282,25 +283,25 @@ impl Renderer {
     pub fn draw(&mut self, redrawn: Option<&FxHashSet<Handle>>) -> Result<bool> {
         self.uncover()?;
         let stats = (self.settings.overlay & abi::OVERLAY_STATS != 0).then(|| self.stats());
-        let (Some(frame), stage) = (&mut self.held, started(&mut self.stage)?) else {
+        let (Some(frame), device) = (&mut self.held, started(&mut self.device)?) else {
             return Ok(false);
         };
         let has_overlay = self.overlay.record(
             frame,
-            stage,
+            device,
             stats,
             self.settings.overlay & abi::OVERLAY_GRAPH != 0,
             self.watches.errors(),
         )?;
-        stage.provide_for(frame)?;
-        has_overlay.then(|| stage.create_built_ins(BuiltIns::TEXT)).transpose()?;
-        let mut run = |frame: &Frame| execute(&mut self.planner, stage, frame, redrawn);
+        device.create_missing(frame)?;
+        has_overlay.then(|| device.create_built_ins(BuiltIns::TEXT)).transpose()?;
+        let mut run = |frame: &Frame| execute(&mut self.planner, device, frame, redrawn);
         let calls = if has_overlay {
             frame.with_overlay(&mut self.overlay.recording, run)
         } else {
             run(frame)
         };
-        stage.backend.check()?;
+        device.backend.check()?;
         let causes = self.planner.causes();
         if self.reported != causes {
             for cause in causes.iter().filter(|cause| !self.reported.contains(cause)) {
@@ -319,14 +320,14 @@ impl Renderer {
     }
 
     /// Gives the first cause for which it dropped jobs.
-    pub fn draw_errand(&mut self, frame: &Frame) -> Result<Option<Error>> {
+    pub fn draw_deferred_group(&mut self, frame: &Frame) -> Result<Option<Error>> {
         if frame.recordings.is_empty() {
             return Ok(None);
         }
-        let stage = started(&mut self.stage)?;
-        stage.provide_for(frame)?;
-        let outcome = execute(&mut self.side_planner, stage, frame, None);
-        stage
+        let device = started(&mut self.device)?;
+        device.create_missing(frame)?;
+        let outcome = execute(&mut self.side_planner, device, frame, None);
+        device
             .backend
             .check()
             .map(|()| outcome.err().or(self.side_planner.causes().first().cloned()))
@@ -334,26 +335,28 @@ impl Renderer {
 
     /// How the held frame is planned, if there is one.
     pub fn explain(&mut self) -> Result<Option<String>> {
-        let (Some(frame), stage) = (&self.held, started(&mut self.stage)?) else { return Ok(None) };
-        stage.provide_for(frame)?;
-        let (_, notes) = Planner::rehearse(frame, &mut stage.scene(None), true);
+        let (Some(frame), device) = (&self.held, started(&mut self.device)?) else {
+            return Ok(None);
+        };
+        device.create_missing(frame)?;
+        let (_, notes) = Planner::dry_run(frame, &mut device.scene(None), true);
         let uniforms = self.names.all()?;
         let name = |handle: Handle| match handle.kind() {
             Some(Kind::Uniform) => uniforms[handle.index()].escape_debug().to_string(),
-            _ => stage.name(handle),
+            _ => device.name(handle),
         };
         explain(frame, &notes?, self.settings.gpu.instancing, &name).map(Some)
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.stage()?.backend.flush()
+        self.device()?.backend.flush()
     }
 
     pub fn gl_texture(&mut self, handle: Handle) -> Result<u32> {
-        let stage = started(&mut self.stage)?;
-        stage.finish_writes()?;
-        let named = (handle, stage.gl_texture(handle)?);
-        if !self.gl_names.contains(&named) && !stage.store.textures.get(handle)?.is_borrowed {
+        let device = started(&mut self.device)?;
+        device.finish_writes()?;
+        let named = (handle, device.gl_texture(handle)?);
+        if !self.gl_names.contains(&named) && !device.store.textures.get(handle)?.is_borrowed {
             self.gl_names.push(named);
         }
         Ok(named.1)
@@ -362,7 +365,7 @@ impl Renderer {
     pub fn stats(&self) -> abi::Stats {
         let counts = self.planner.counts();
         let counters =
-            self.stage.as_ref().map(|stage| stage.backend.counters()).unwrap_or_default();
+            self.device.as_ref().map(|device| device.backend.counters()).unwrap_or_default();
         let mut targets = self.held.iter().flat_map(Frame::drawing_targets);
         let last_picture = targets
             .rfind(|target| !(target.surface.is_null() && target.colors[0].texture.is_null()));
@@ -377,7 +380,7 @@ impl Renderer {
             uploaded_bytes: counters.uploaded_bytes,
             device_waits: counters.device_waits,
             gpu_bytes: counters.gpu_bytes,
-            compilations: self.stage.as_ref().map_or(0, |stage| stage.backend.compilations),
+            compilations: self.device.as_ref().map_or(0, |device| device.backend.compilations),
             retained_bytes: self.retained.as_ref().map_or(0, Retained::bytes) as u64,
             last_picture: abi::Visual {
                 id: last_picture.and_then(|target| target.pictures().next()).unwrap_or_default().0,

@@ -25,9 +25,9 @@ impl Renderer {
     pub fn replay(&mut self) -> Result<bool> {
         self.uncover()?;
         let Some(frame) = &self.held else { return Ok(false) };
-        let stage = started(&mut self.stage)?;
+        let device = started(&mut self.device)?;
         let surfaces =
-            || frame.targets().filter_map(|target| stage.store.surfaces.find(target.surface));
+            || frame.targets().filter_map(|target| device.store.surfaces.find(target.surface));
         if self.is_blank {
             return self.draw(None);
         }
@@ -38,7 +38,7 @@ impl Renderer {
         self.side_planner.clear();
         self.side_planner
             .show(surfaces().filter(|surface| !surface.shape.is_empty()).map(|surface| surface.id));
-        stage.backend.execute(self.side_planner.plan(), &|_| {})?;
+        device.backend.execute(self.side_planner.plan(), &|_| {})?;
         self.frames += 1;
         Ok(true)
     }
@@ -51,11 +51,11 @@ impl Renderer {
         surfaces.extend(first.non_null().filter(|_| surfaces.is_empty()));
         surfaces.sort_unstable();
         surfaces.dedup();
-        let stage = started(&mut self.stage)?;
-        stage.create_built_ins(BuiltIns::TEXT)?;
+        let device = started(&mut self.device)?;
+        device.create_built_ins(BuiltIns::TEXT)?;
         let mut has_drawn = false;
         for surface in surfaces {
-            if !self.overlay.record_blue_screen(stage, surface, silence)? {
+            if !self.overlay.record_blue_screen(device, surface, silence)? {
                 continue;
             }
             let mut frame = Frame::default();
@@ -63,7 +63,7 @@ impl Renderer {
                 self.covered.push(surface);
                 frame = Frame::covering(surface);
             }
-            let run = |frame: &Frame| execute(&mut self.side_planner, stage, frame, None);
+            let run = |frame: &Frame| execute(&mut self.side_planner, device, frame, None);
             frame.with_overlay(&mut self.overlay.recording, run)?;
             has_drawn = true;
         }
@@ -73,12 +73,13 @@ impl Renderer {
     /// Puts back the pictures that the blue screen has covered, since the next frame need not clear them.
     pub fn uncover(&mut self) -> Result<()> {
         while let Some(surface) = self.covered.pop() {
-            let stage = started(&mut self.stage)?;
-            if stage.store.surfaces.find(surface).is_none_or(|surface| surface.previous.is_none()) {
+            let device = started(&mut self.device)?;
+            if device.store.surfaces.find(surface).is_none_or(|surface| surface.previous.is_none())
+            {
                 self.is_picture_kept = false;
                 continue;
             }
-            stage.create_built_ins(BuiltIns::UPSCALE)?;
+            device.create_built_ins(BuiltIns::UPSCALE)?;
             let copy = TextureUse {
                 texture: surface,
                 sampling: Sampling::plain(Filter::Nearest),
@@ -87,16 +88,16 @@ impl Renderer {
             self.overlay.record_target(
                 Target { surface, ..Target::labelled("kakan's blue screen") },
                 |recorder| {
-                    upscale::record(recorder, stage.store.names.texture(), copy, upscale::WHOLE)
+                    upscale::record(recorder, device.store.names.texture(), copy, upscale::WHOLE)
                 },
             )?;
             let planner = &mut self.side_planner;
             Frame::default().with_overlay(&mut self.overlay.recording, |frame| {
-                planner.build(frame, &mut stage.scene(None));
+                planner.build(frame, &mut device.scene(None));
                 planner.show(std::iter::empty());
-                stage.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))
+                device.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))
             })?;
-            stage.store.surfaces.get_mut(surface)?.drop_previous(&mut stage.backend);
+            device.store.surfaces.get_mut(surface)?.drop_previous(&mut device.backend);
         }
         Ok(())
     }

@@ -16,7 +16,7 @@ use crate::{
     fallible::zeroed,
     features::{
         instances::InstanceData,
-        models::{FigureData, Model, Stance},
+        models::{FigureData, Model, PoseInput},
         tiles::{Changes, Map},
         voxels::ChunkData,
     },
@@ -89,7 +89,8 @@ pub enum Edit {
     },
     Tilemap(Changes),
     Chunk(Box<ChunkData>),
-    Stance(Stance),
+    #[serde(rename = "stance")]
+    PoseInput(PoseInput),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -263,7 +264,7 @@ impl Resource {
             }
             (Description::Tilemap(map), Edit::Tilemap(changes)) => map.apply(changes),
             (Description::Chunk(old), Edit::Chunk(new)) => old.clone_from(new),
-            (Description::Figure(figure), Edit::Stance(stance)) => figure.stance = Some(stance.clone()),
+            (Description::Figure(figure), Edit::PoseInput(pose_input)) => figure.pose_input = Some(pose_input.clone()),
             // The host keeps the pixels of its own textures.
             _ => {}
         }
@@ -302,7 +303,7 @@ impl Edit {
             | Self::Instances { .. }
             | Self::Tilemap(_)
             | Self::Chunk(_)
-            | Self::Stance(_) => true,
+            | Self::PoseInput(_) => true,
             Self::Image(_) | Self::Failure(_) | Self::Surface { .. } | Self::Shader { .. } => false,
         }
     }
@@ -317,7 +318,7 @@ impl Edit {
             | Self::Surface { .. }
             | Self::Tilemap(_)
             | Self::Chunk(_)
-            | Self::Stance(_) => 0,
+            | Self::PoseInput(_) => 0,
         }
     }
 }

@@ -21,7 +21,7 @@ use crate::{
         voxels::Volume,
         worlds::{World, cells::Cell},
     },
-    frame::{Errand, Frame, SavedRecorder, SavedRecording, TaskJob},
+    frame::{DeferredGroup, Frame, SavedRecorder, SavedRecording, TaskJob},
     handle::Handle,
     os::heap::try_gather,
     resources::Payload,
@@ -59,7 +59,8 @@ pub struct Document {
     /// Each piece that kakan made for another resource, and that resource.
     pub owners: Vec<(Handle, Handle)>,
     /// For each surface, the colour and the depth of its scaled targets.
-    pub stand_ins: Vec<(Handle, [Handle; 2])>,
+    #[serde(rename = "stand_ins")]
+    pub scaled_buffers: Vec<(Handle, [Handle; 2])>,
     /// Where it is not the default.
     pub patience: Vec<(Handle, u32)>,
     pub recorders: Vec<SavedRecorder>,
@@ -71,7 +72,7 @@ pub struct Document {
 pub enum Item {
     Command(Command),
     Frame(SavedFrame),
-    Deferred(SavedErrand),
+    Deferred(SavedDeferredGroup),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -83,15 +84,17 @@ pub struct SavedFrame {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct SavedErrand {
+pub struct SavedDeferredGroup {
     pub frame: SavedFrame,
     pub ticket: u64,
     pub priority: i32,
     pub family: (u64, usize),
 }
 
-impl SavedErrand {
-    pub fn of(&Errand { ref frame, ticket, priority, family }: &Errand) -> Result<Self> {
+impl SavedDeferredGroup {
+    pub fn of(
+        &DeferredGroup { ref frame, ticket, priority, family }: &DeferredGroup,
+    ) -> Result<Self> {
         Ok(Self { frame: SavedFrame::of(frame)?, ticket, priority, family })
     }
 }
@@ -178,7 +181,7 @@ impl Document {
         self.held.iter_mut().for_each(|frame| frame.capture = None);
         for item in &mut self.queue {
             match item {
-                Item::Frame(frame) | Item::Deferred(SavedErrand { frame, .. }) => {
+                Item::Frame(frame) | Item::Deferred(SavedDeferredGroup { frame, .. }) => {
                     frame.capture = None
                 }
                 Item::Command(Command::Edit(_, Edit::Shader { origin, .. })) => *origin = None,
@@ -188,7 +191,7 @@ impl Document {
     }
 
     /// For one out of a file, which must not make kakan use a pointer, or read or write a path.
-    pub fn distrust(&mut self) -> Result<()> {
+    pub fn check_untrusted(&mut self) -> Result<()> {
         let has_pointer = self.all_resources().any(|resource| resource.description.is_hosts());
         ensure!(!has_pointer, SnapshotBroken, "it holds a window or a texture of another process");
         self.make_portable();

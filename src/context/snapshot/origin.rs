@@ -27,9 +27,9 @@ pub enum Origin {
 
 impl Origin {
     /// The shader as its files are now. It has an origin if there are any.
-    pub fn cook(recipe: Recipe) -> Result<(Source, Option<Self>)> {
+    pub fn resolve(recipe: Recipe) -> Result<(Source, Option<Self>)> {
         let mut files = Vec::new();
-        let source = recipe.cook(&mut files)?;
+        let source = recipe.resolve(&mut files)?;
         Ok((source, (!files.is_empty()).then_some(Self::Shader { recipe, files })))
     }
 
@@ -49,9 +49,8 @@ impl Origin {
 
     pub fn reload(&self) -> Result<Edit> {
         match self {
-            Self::Shader { recipe, .. } => {
-                Self::cook(recipe.clone()).map(|(source, origin)| Edit::Shader { source, origin })
-            }
+            Self::Shader { recipe, .. } => Self::resolve(recipe.clone())
+                .map(|(source, origin)| Edit::Shader { source, origin }),
             Self::Image { path, flags } => {
                 ImageFile { input: Input::Path(path.clone()), flags: *flags }
                     .load()

@@ -46,12 +46,12 @@ pub enum CellSource {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Estate {
-    pub contexts: Vec<LiveContext>,
-    pub modules: Vec<LiveModule>,
+pub struct SwapState {
+    pub contexts: Vec<SwappedContext>,
+    pub modules: Vec<SwappedModule>,
     #[cfg(feature = "timeline")]
     #[serde(default)]
-    pub timelines: LiveTimelines,
+    pub timelines: SwappedTimelines,
     pub compiled: Vec<Compiled>,
     /// So that no handle is given out a second time.
     pub last_tag: u16,
@@ -62,18 +62,18 @@ pub struct Estate {
 
 #[cfg(feature = "timeline")]
 #[derive(Default, Serialize, Deserialize)]
-pub struct LiveTimelines {
+pub struct SwappedTimelines {
     /// The serial number of the last handle.
     pub last: u64,
     pub all: Vec<(Handle, crate::timeline::Timeline, Option<Callback<abi::Think>>)>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct LiveContext {
+pub struct SwappedContext {
     pub document: Document,
     pub settings: Settings,
     pub callback: Option<Callback<abi::Event>>,
-    pub frame_loop: LiveLoop,
+    pub frame_loop: SwappedLoop,
     pub loaders: Vec<(Handle, Arc<Loader>)>,
     /// The resources that had failed. In a good build, no other does.
     pub failed: Vec<Handle>,
@@ -85,7 +85,7 @@ pub struct LiveContext {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct LiveModule {
+pub struct SwappedModule {
     pub handle: Handle,
     pub path: PathBuf,
     pub copy: PathBuf,
@@ -142,11 +142,11 @@ pub struct Totals {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct LiveLoop {
+pub struct SwappedLoop {
     pub pacing: Pacing,
     pub is_stopped: bool,
     pub is_suspended: bool,
-    pub cups: Vec<(u64, u32)>,
+    pub skip_counts: Vec<(u64, u32)>,
     pub totals: Totals,
     pub tasks: Vec<(Handle, Task)>,
     pub trace: Option<PathBuf>,

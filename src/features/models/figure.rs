@@ -7,12 +7,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::stance::{Spares, Stance};
+use super::pose_input::{PoseInput, Spares};
 use crate::{
     error::{Error, Result},
     fallible::try_to_vec,
     features::models::animation::{self, Pose, RestVertex, Rig, Scratch, SkinnedVertex},
-    frame::{Chore, Part, Source, View, Visual},
+    frame::{Part, PrepareWork, Source, View, Visual},
     handle::Handle,
     os::{heap, thread::lock},
     resources::{AttributeFormat, Capabilities, Device, Geometry, IndexFormat, MeshData, MeshPart},
@@ -106,7 +106,8 @@ impl Model {
 pub struct FigureData {
     pub model: Handle,
     /// `None` is the rest pose.
-    pub stance: Option<Stance>,
+    #[serde(rename = "stance")]
+    pub pose_input: Option<PoseInput>,
 }
 
 /// A part that the CPU has skinned.
@@ -159,7 +160,7 @@ impl Skinned {
 struct Posing {
     /// And whether the GPU can skin its body.
     model: Option<(Arc<Model>, bool)>,
-    stance: Option<Stance>,
+    pose_input: Option<PoseInput>,
     is_current: bool,
     is_uploaded: bool,
     pose: Pose,
@@ -173,13 +174,13 @@ struct Posing {
 
 impl Posing {
     fn run(&mut self) -> Result<()> {
-        let Self { model, stance, pose, scratch, parts: [body, cloth], .. } = self;
+        let Self { model, pose_input, pose, scratch, parts: [body, cloth], .. } = self;
         let Some((model, fits_gpu)) = model else { return Ok(()) };
         let rig = &model.rig;
         if !self.has_run {
             heap::check_room()?;
         }
-        let given = stance.as_ref().and_then(|stance| stance.read(rig).ok());
+        let given = pose_input.as_ref().and_then(|pose_input| pose_input.read(rig).ok());
         let (animation, ahead) = given.unwrap_or_else(bytemuck::Zeroable::zeroed);
         rig.pose(&animation, ahead, pose);
 
@@ -201,7 +202,7 @@ impl Posing {
     }
 }
 
-impl Chore for Mutex<Posing> {
+impl PrepareWork for Mutex<Posing> {
     fn run(&self) {
         let mut posing = lock(self);
         posing.failure = posing.run().err();
@@ -224,9 +225,9 @@ pub struct Figure {
 }
 
 impl Figure {
-    pub fn new(FigureData { model, stance }: &FigureData) -> Self {
+    pub fn new(FigureData { model, pose_input }: &FigureData) -> Self {
         let posing = Arc::new(Mutex::new(Posing {
-            stance: stance.clone(),
+            pose_input: pose_input.clone(),
             is_uploaded: true,
             ..Posing::default()
         }));
@@ -239,12 +240,16 @@ impl Figure {
         }
     }
 
-    pub fn set_stance(&self, stance: &Stance) {
+    pub fn set_pose_input(&self, pose_input: &PoseInput) {
         let mut posing = lock(&self.posing);
-        (posing.stance, posing.is_current) = (Some(stance.clone()), false);
+        (posing.pose_input, posing.is_current) = (Some(pose_input.clone()), false);
     }
 
-    pub fn chore(&self, model: &Arc<Model>, device: &Capabilities) -> Option<Arc<dyn Chore>> {
+    pub fn prepare_work(
+        &self,
+        model: &Arc<Model>,
+        device: &Capabilities,
+    ) -> Option<Arc<dyn PrepareWork>> {
         let mut posing = lock(&self.posing);
         posing.model.get_or_insert_with(|| (model.clone(), model.is_skinned_on(device)));
         (!posing.is_current).then(|| self.posing.clone() as _)

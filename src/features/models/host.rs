@@ -6,7 +6,7 @@ use crate::{
     context::{
         Context,
         built_in::repeating,
-        host::{Front, catalog::Body},
+        host::{HostState, catalog::Body},
         snapshot::Description,
     },
     error::Result,
@@ -16,7 +16,7 @@ use crate::{
     resources::{Names, Wrap, files::Pictures},
 };
 
-impl Front {
+impl HostState {
     /// Gives each figure its model's texture, unless its state has one.
     pub fn dress_figures(&self, recorder: &mut Recorder, names: &Names) -> Result<()> {
         recorder.expand(Kind::Figure, |recorder, job| {
@@ -49,21 +49,21 @@ impl Context {
         model: Model,
         picture: Option<Pictures>,
     ) -> Result<Handle> {
-        let mut front = self.front_with_room(
+        let mut host = self.host_with_room(
             model.bytes() + picture.as_ref().map_or(0, |picture| picture.pixels.len()),
         )?;
         let texture = picture.map(|picture| {
-            front.create_piece(Handle::NULL, label.into(), Description::Plain(picture.into()))
+            host.create_piece(Handle::NULL, label.into(), Description::Plain(picture.into()))
         });
         let texture = texture.transpose()?.unwrap_or_default();
-        let created = front.create_piece(
+        let created = host.create_piece(
             Handle::NULL,
             label.into(),
             Description::Model(Arc::new(Model { texture, ..model })),
         );
         match created {
-            Ok(handle) => _ = front.catalog.pool.get_mut(texture).map(|entry| entry.owner = handle),
-            Err(_) => _ = front.destroy(texture),
+            Ok(handle) => _ = host.catalog.pool.get_mut(texture).map(|entry| entry.owner = handle),
+            Err(_) => _ = host.destroy(texture),
         }
         self.changed.notify_all();
         created
@@ -71,6 +71,6 @@ impl Context {
 
     /// A model, or that of a figure.
     pub fn model(&self, handle: Handle) -> Result<Arc<Model>> {
-        self.front()?.catalog.model_of(handle).cloned()
+        self.host()?.catalog.model_of(handle).cloned()
     }
 }

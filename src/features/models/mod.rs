@@ -5,7 +5,7 @@ pub mod figure;
 #[cfg(feature = "gltf")]
 pub mod gltf;
 pub mod host;
-pub mod stance;
+pub mod pose_input;
 
 pub use figure::*;
-pub use stance::Stance;
+pub use pose_input::PoseInput;

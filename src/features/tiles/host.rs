@@ -4,7 +4,7 @@ use crate::{
     abi::{self, Rect},
     context::{
         Context,
-        host::Front,
+        host::HostState,
         snapshot::{Description, Event},
     },
     error::{Result, ensure},
@@ -17,7 +17,7 @@ use crate::{
     resources::{check_area, whole},
 };
 
-impl Front {
+impl HostState {
     /// Tells the map on `side` of `map` about the tiles of `area` that touch it; or, unless
     /// `present`, that they are gone.
     fn share_edge(
@@ -143,15 +143,15 @@ impl Context {
         map: Handle,
         read: impl FnOnce(&EditableMap) -> Result<R>,
     ) -> Result<R> {
-        let mut front = self.front()?;
-        let (editable, name) = front.catalog.tilemap(map)?;
+        let mut host = self.host()?;
+        let (editable, name) = host.catalog.tilemap(map)?;
         read(editable).map_err(|error| error.about(name))
     }
 
     /// Warns, once for each map, if it has a kind that its atlas has no cell for. Any other
     /// resource, and a map that is gone, is passed over.
-    pub fn warn_of_missing_cells(&self, front: &mut Front, map: Handle) {
-        if let Ok((editable, name)) = front.catalog.tilemap(map)
+    pub fn warn_of_missing_cells(&self, host: &mut HostState, map: Handle) {
+        if let Ok((editable, name)) = host.catalog.tilemap(map)
             && let Some(warning) = editable.take_warning()
         {
             self.events.push(Event::failure(abi::EVENT_WARNING, map, &warning.about(name)));
@@ -160,7 +160,7 @@ impl Context {
 
     pub fn create_tilemap(&self, label: &str, map: Map) -> Result<Handle> {
         let handle = self.create(label, Description::Tilemap(map), None)?;
-        self.warn_of_missing_cells(&mut *self.front()?, handle);
+        self.warn_of_missing_cells(&mut *self.host()?, handle);
         Ok(handle)
     }
 
@@ -171,10 +171,10 @@ impl Context {
         area: Option<Rect>,
         kinds: impl FnOnce(usize) -> Result<K>,
     ) -> Result<()> {
-        let mut front = self.front()?;
-        let (area, kinds) = values_for(&mut front, map, area, kinds)?;
-        front.patch_tilemap(map, Patch { area, kinds: Some(kinds.as_ref()), flips: None })?;
-        self.warn_of_missing_cells(&mut front, map);
+        let mut host = self.host()?;
+        let (area, kinds) = values_for(&mut host, map, area, kinds)?;
+        host.patch_tilemap(map, Patch { area, kinds: Some(kinds.as_ref()), flips: None })?;
+        self.warn_of_missing_cells(&mut host, map);
         Ok(())
     }
 
@@ -185,12 +185,12 @@ impl Context {
         area: Option<Rect>,
         given: impl FnOnce(usize) -> Result<&'a [u8]>,
     ) -> Result<()> {
-        let mut front = self.front()?;
-        let (area, flips) = values_for(&mut front, map, area, |count| {
+        let mut host = self.host()?;
+        let (area, flips) = values_for(&mut host, map, area, |count| {
             let values = given(count)?;
             flips::check(values).map(|()| values)
         })?;
-        front.patch_tilemap(map, Patch { area, kinds: None, flips: Some(flips) })
+        host.patch_tilemap(map, Patch { area, kinds: None, flips: Some(flips) })
     }
 
     /// `describe` overwrites a description with that of the new style.
@@ -199,19 +199,19 @@ impl Context {
         map: Handle,
         describe: impl FnOnce(&mut StyleDesc) -> Result<()>,
     ) -> Result<()> {
-        let mut front = self.front()?;
-        let (editable, name) = front.catalog.tilemap(map)?;
+        let mut host = self.host()?;
+        let (editable, name) = host.catalog.tilemap(map)?;
         let style = editable.new_style(describe);
         style.and_then(|style| editable.set_style(style)).map_err(|error| error.about(name))?;
-        front.edited_maps.insert(map);
-        self.warn_of_missing_cells(&mut front, map);
+        host.edited_maps.insert(map);
+        self.warn_of_missing_cells(&mut host, map);
         Ok(())
     }
 
     pub fn link_tilemaps(&self, map: Handle, side: usize, other: Handle) -> Result<()> {
-        let mut front = self.front()?;
-        front.link(map, side, other)?;
-        for streamed in front.worlds.all.values_mut() {
+        let mut host = self.host()?;
+        host.link(map, side, other)?;
+        for streamed in host.worlds.all.values_mut() {
             streamed.world.note_link(map, side, other);
         }
         Ok(())
@@ -220,12 +220,12 @@ impl Context {
 
 /// Checks the area of a write, and gets its values.
 fn values_for<V>(
-    front: &mut Front,
+    host: &mut HostState,
     map: Handle,
     area: Option<Rect>,
     values: impl FnOnce(usize) -> Result<V>,
 ) -> Result<(Rect, V)> {
-    let (editable, name) = front.catalog.tilemap(map)?;
+    let (editable, name) = host.catalog.tilemap(map)?;
     let area = area.unwrap_or(whole(editable.map.grid.size()));
     let values = check_area(area, editable.map.grid.size())
         .and_then(|()| values(area.width as usize * area.height as usize))

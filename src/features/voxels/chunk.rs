@@ -11,7 +11,7 @@ use crate::{
     bytes::Bytes,
     error::{Result, ensure},
     features::voxels::mesher::{self, Mesher},
-    frame::{Chore, Part, Source, View, Visual},
+    frame::{Part, PrepareWork, Source, View, Visual},
     handle::Handle,
     os::{heap, thread::lock},
     resources::{AttributeFormat, Device, Geometry, MeshData},
@@ -53,7 +53,7 @@ struct Meshing {
     output: Option<Result<MeshData>>,
 }
 
-impl Chore for Mutex<Meshing> {
+impl PrepareWork for Mutex<Meshing> {
     fn run(&self) {
         let mut meshing = lock(self);
         let Some((kinds, palette)) = meshing.input.take() else { return };
@@ -95,7 +95,10 @@ impl VoxelChunk {
         (self.data, meshing.input, meshing.is_current) = (data.clone(), None, false);
     }
 
-    pub fn chore(&self, kinds_of: impl Fn(Handle) -> Option<Bytes>) -> Option<Arc<dyn Chore>> {
+    pub fn prepare_work(
+        &self,
+        kinds_of: impl Fn(Handle) -> Option<Bytes>,
+    ) -> Option<Arc<dyn PrepareWork>> {
         let mut meshing = Some(lock(&self.meshing)).filter(|meshing| !meshing.is_current)?;
         meshing.input = Some((self.data.around.map(kinds_of), self.data.palette.clone()));
         Some(self.meshing.clone())

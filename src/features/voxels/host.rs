@@ -7,7 +7,7 @@ use glam::IVec3;
 use crate::{
     context::{
         Context,
-        host::Front,
+        host::HostState,
         snapshot::{Command, Description, Edit},
     },
     error::Result,
@@ -29,7 +29,7 @@ pub struct EditedVolumes {
     is_complete: bool,
 }
 
-impl Front {
+impl HostState {
     /// A volume that may be about to change.
     pub fn edit_volume(&mut self, handle: Handle) -> Result<&mut Volume> {
         let volume = self.volumes.get_mut(&handle).ok_or_else(|| handle.stale())?;
@@ -188,7 +188,7 @@ impl Front {
 
 impl Context {
     pub fn create_volume(&self, label: &str, volume: Volume) -> Result<Handle> {
-        self.front()?.create_volume(Handle::NULL, label.into(), volume)
+        self.host()?.create_volume(Handle::NULL, label.into(), volume)
     }
 
     pub fn read_volume(
@@ -196,9 +196,9 @@ impl Context {
         handle: Handle,
         read: impl FnOnce(&Volume) -> Result<()>,
     ) -> Result<()> {
-        let front = self.front()?;
-        let name = front.catalog.name(handle)?;
-        let volume = front.volumes.get(&handle).ok_or_else(|| handle.stale())?;
+        let host = self.host()?;
+        let name = host.catalog.name(handle)?;
+        let volume = host.volumes.get(&handle).ok_or_else(|| handle.stale())?;
         read(volume).map_err(|error| error.about(name))
     }
 
@@ -207,10 +207,10 @@ impl Context {
         handle: Handle,
         edit: impl FnOnce(&mut Volume) -> Result<()>,
     ) -> Result<()> {
-        let mut front = self.front()?;
-        front.catalog.pool.get(handle)?;
-        let result = front.edit_volume(handle).and_then(edit);
-        let name = front.catalog.name(handle)?;
+        let mut host = self.host()?;
+        host.catalog.pool.get(handle)?;
+        let result = host.edit_volume(handle).and_then(edit);
+        let name = host.catalog.name(handle)?;
         result.map_err(|error| error.about(name))
     }
 }

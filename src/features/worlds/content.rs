@@ -94,14 +94,14 @@ fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec
 /// A resource that is yet to be made.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Stuff {
+pub enum PieceData {
     Mesh(MeshData),
     Instances(InstanceData),
     Tilemap(Map),
     Voxels(Volume),
 }
 
-impl Stuff {
+impl PieceData {
     fn of(Sheet { vertices, indices }: &Sheet) -> Result<Self> {
         let attributes = [
             ("a_position", AttributeFormat::Float3),
@@ -169,7 +169,7 @@ pub struct Content {
     /// Of the pieces, but for the rim.
     piece_bytes: u64,
     pieces: Vec<Piece>,
-    unmade: Vec<(Piece, Stuff)>,
+    unmade: Vec<(Piece, PieceData)>,
     rim_piece: Option<Piece>,
     /// While it is resident: its tile map as it was loaded, which edits are found against.
     #[serde(default)]
@@ -183,11 +183,11 @@ impl Content {
         Self { lod, data, ..Self::default() }
     }
 
-    fn add(&mut self, piece: Piece, stuff: Stuff) -> Result<()> {
+    fn add(&mut self, piece: Piece, piece_data: PieceData) -> Result<()> {
         heap::check_room()?;
         self.unmade.try_reserve(1)?;
-        self.piece_bytes += stuff.bytes();
-        self.unmade.push((piece, stuff));
+        self.piece_bytes += piece_data.bytes();
+        self.unmade.push((piece, piece_data));
         Ok(())
     }
 
@@ -209,7 +209,7 @@ impl Content {
         for patch in heights.patches() {
             self.add(
                 Piece { bounds: patch.bounds().map(Into::into), ..Piece::default() },
-                Stuff::of(&patch)?,
+                PieceData::of(&patch)?,
             )?;
         }
         self.heights = Some(heights);
@@ -222,7 +222,7 @@ impl Content {
         let bounds = [[0.0; 3], [1.0, 1e30, 1.0]];
         self.add(
             Piece { bounds, ..Piece::default() },
-            Stuff::Tilemap(Map { origin: (0, 0), repeats: true, ..map }),
+            PieceData::Tilemap(Map { origin: (0, 0), repeats: true, ..map }),
         )
     }
 
@@ -230,7 +230,7 @@ impl Content {
         self.voxel_count = volume.side().unwrap_or(1);
         self.add(
             Piece { bounds: [[0.0, -1e30, 0.0], [1.0, 1e30, 1.0]], ..Piece::default() },
-            Stuff::Voxels(volume),
+            PieceData::Voxels(volume),
         )
     }
 
@@ -248,18 +248,18 @@ impl Content {
         let bounds = [low - radius, high + radius]
             .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
         let piece = Piece { visual: Handle::NULL, shader, texture, bounds, spread: Some(spread) };
-        self.add(piece, Stuff::Instances(data))
+        self.add(piece, PieceData::Instances(data))
     }
 
     /// For one out of a snapshot. Its handles are checked as those of any job are.
     pub(super) fn check(&self) -> Result<()> {
         ensure!(self.piece_bytes < 1 << 48, Limit, "a cell has {} bytes", self.piece_bytes);
         self.heights.iter().try_for_each(Heights::check)?;
-        self.unmade.iter().try_for_each(|(_, stuff)| match stuff {
-            Stuff::Mesh(mesh) => mesh.check(),
-            Stuff::Instances(data) => data.check(),
-            Stuff::Tilemap(_) => Ok(()),
-            Stuff::Voxels(volume) => volume.check(),
+        self.unmade.iter().try_for_each(|(_, piece_data)| match piece_data {
+            PieceData::Mesh(mesh) => mesh.check(),
+            PieceData::Instances(data) => data.check(),
+            PieceData::Tilemap(_) => Ok(()),
+            PieceData::Voxels(volume) => volume.check(),
         })
     }
 
@@ -287,14 +287,17 @@ impl Content {
 
     /// The size of the next piece that is not made yet.
     pub(super) fn next_upload(&self) -> Option<u64> {
-        self.unmade.last().map(|(_, stuff)| stuff.bytes())
+        self.unmade.last().map(|(_, piece_data)| piece_data.bytes())
     }
 
-    pub(super) fn make_next(&mut self, create: impl FnOnce(Stuff) -> Result<Handle>) -> Result<()> {
-        if let Some((piece, stuff)) = self.unmade.last() {
+    pub(super) fn make_next(
+        &mut self,
+        create: impl FnOnce(PieceData) -> Result<Handle>,
+    ) -> Result<()> {
+        if let Some((piece, piece_data)) = self.unmade.last() {
             heap::check_room()?;
             self.pieces.try_reserve_exact(self.unmade.len())?;
-            self.pieces.push(Piece { visual: create(stuff.clone())?, ..*piece });
+            self.pieces.push(Piece { visual: create(piece_data.clone())?, ..*piece });
             self.unmade.pop();
         }
         if self.unmade.is_empty() {
@@ -324,8 +327,8 @@ impl Content {
                 vertices.len() as u64
             }
             old => {
-                let stuff = Stuff::of(&rim)?;
-                let (bytes, visual) = (stuff.bytes(), keeper.create(cell, stuff)?);
+                let piece_data = PieceData::of(&rim)?;
+                let (bytes, visual) = (piece_data.bytes(), keeper.create(cell, piece_data)?);
                 let piece = Piece { visual, bounds, ..Piece::default() };
                 old.replace(piece).into_iter().for_each(|old| keeper.destroy(old.visual));
                 bytes

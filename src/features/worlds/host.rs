@@ -17,7 +17,7 @@ use crate::{
     context::{
         Context, Event,
         host::{
-            Front,
+            HostState,
             catalog::{Body, PATIENCE},
         },
         hot_swap,
@@ -28,7 +28,7 @@ use crate::{
         tiles::{EditableMap, grid::Patch},
         voxels::{Volume, host::EditedVolumes},
         worlds::{
-            self, Content, Look, Stuff, Uniforms, World,
+            self, Content, Look, PieceData, Uniforms, World,
             cells::{Cell, Observer, Place, Progress, Request, SEATS, shrink_map},
         },
     },
@@ -76,53 +76,53 @@ pub struct Worlds {
 /// Has the worlds out of the front, so that one of them and the rest of the front can be changed
 /// together. They go back when it is dropped, which a panic does too.
 struct Loan<'a> {
-    front: &'a mut Front,
+    host: &'a mut HostState,
     worlds: FxHashMap<Handle, Streamed>,
 }
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        self.front.worlds.all = std::mem::take(&mut self.worlds);
+        self.host.worlds.all = std::mem::take(&mut self.worlds);
     }
 }
 
 /// The front, as one world sees it.
 pub struct Keeper<'a> {
     context: &'a Context,
-    front: &'a mut Front,
+    host: &'a mut HostState,
     world: Handle,
     has_warned_of_atlas: &'a mut bool,
 }
 
 impl worlds::Keeper for Keeper<'_> {
-    fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle> {
-        let description = match stuff {
-            Stuff::Mesh(mesh) => Description::Plain(Payload::Mesh(mesh)),
-            Stuff::Instances(data) => Description::Instances(data),
-            Stuff::Tilemap(map) => Description::Tilemap(map),
-            Stuff::Voxels(volume) => {
-                return self.front.create_volume(self.world, cell.to_string(), volume);
+    fn create(&mut self, cell: Cell, piece_data: PieceData) -> Result<Handle> {
+        let description = match piece_data {
+            PieceData::Mesh(mesh) => Description::Plain(Payload::Mesh(mesh)),
+            PieceData::Instances(data) => Description::Instances(data),
+            PieceData::Tilemap(map) => Description::Tilemap(map),
+            PieceData::Voxels(volume) => {
+                return self.host.create_volume(self.world, cell.to_string(), volume);
             }
         };
-        self.front.create_piece(self.world, cell.to_string(), description)
+        self.host.create_piece(self.world, cell.to_string(), description)
     }
 
     fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()> {
         let edit =
             Edit::MeshPart { part: MeshPart::Vertices, offset: 0, bytes: vertices.to_vec().into() };
-        self.front.catalog.admit_edit(mesh, &edit)?;
-        self.front.queue.push(Command::Edit(mesh, edit));
+        self.host.catalog.admit_edit(mesh, &edit)?;
+        self.host.queue.push(Command::Edit(mesh, edit));
         Ok(())
     }
 
     fn destroy(&mut self, handle: Handle) {
-        _ = self.front.destroy(handle);
+        _ = self.host.destroy(handle);
     }
 
     fn link(&mut self, map: Handle, side: usize, other: Handle) {
         match map.kind() {
-            Some(Kind::Voxels) => self.front.link_volumes(map, side, other),
-            _ => _ = self.front.link(map, side, other),
+            Some(Kind::Voxels) => self.host.link_volumes(map, side, other),
+            _ => _ = self.host.link(map, side, other),
         }
     }
 
@@ -135,7 +135,7 @@ impl worlds::Keeper for Keeper<'_> {
     }
 
     fn tell_failure(&mut self, cell: Cell, lod: u8, error: Error) {
-        let error = self.front.about_world(self.world, error.about(cell));
+        let error = self.host.about_world(self.world, error.about(cell));
         self.context.events.push(Event {
             cell,
             number: lod.into(),
@@ -146,7 +146,7 @@ impl worlds::Keeper for Keeper<'_> {
     /// The cells of a world mostly share an atlas, so one warning is enough for all of them.
     fn check_atlas(&mut self, map: Handle) {
         if !*self.has_warned_of_atlas
-            && let Ok((editable, name)) = self.front.catalog.tilemap(map)
+            && let Ok((editable, name)) = self.host.catalog.tilemap(map)
             && let Some(warning) = editable.take_warning()
         {
             self.context.events.push(Event::failure(abi::EVENT_WARNING, map, &warning.about(name)));
@@ -155,44 +155,44 @@ impl worlds::Keeper for Keeper<'_> {
     }
 
     fn tilemap(&mut self, map: Handle) -> Result<&EditableMap> {
-        Ok(self.front.catalog.tilemap(map)?.0)
+        Ok(self.host.catalog.tilemap(map)?.0)
     }
 
     fn edit_tilemap(&mut self, map: Handle) -> Result<&mut EditableMap> {
-        let (editable, _) = self.front.catalog.tilemap(map)?;
-        self.front.edited_maps.insert(map);
+        let (editable, _) = self.host.catalog.tilemap(map)?;
+        self.host.edited_maps.insert(map);
         Ok(editable)
     }
 
     fn patch_tilemap(&mut self, map: Handle, patch: Patch<'_>) -> Result<()> {
-        self.front.patch_tilemap(map, patch)
+        self.host.patch_tilemap(map, patch)
     }
 
     fn exists(&self, resource: Handle) -> bool {
-        self.front.catalog.pool.get(resource).is_ok()
+        self.host.catalog.pool.get(resource).is_ok()
     }
 
     fn volume(&self, volume: Handle) -> Result<&Volume> {
-        self.front.volumes.get(&volume).ok_or_else(|| volume.stale())
+        self.host.volumes.get(&volume).ok_or_else(|| volume.stale())
     }
 
     fn edit_volume(&mut self, volume: Handle) -> Result<&mut Volume> {
-        self.front.edit_volume(volume)
+        self.host.edit_volume(volume)
     }
 
     fn patience(&self, piece: Handle) -> Option<u32> {
-        let patience = self.front.catalog.pool.get(piece).ok()?.patience;
+        let patience = self.host.catalog.pool.get(piece).ok()?.patience;
         (patience != PATIENCE).then_some(patience)
     }
 
     fn set_patience(&mut self, piece: Handle, frames: Option<u32>) {
-        if let Ok(entry) = self.front.catalog.pool.get_mut(piece) {
+        if let Ok(entry) = self.host.catalog.pool.get_mut(piece) {
             entry.patience = frames.unwrap_or(PATIENCE);
         }
     }
 }
 
-impl Front {
+impl HostState {
     pub fn streamed(&mut self, world: Handle) -> Result<&mut Streamed> {
         self.worlds.all.get_mut(&world).ok_or_else(|| world.stale())
     }
@@ -244,31 +244,31 @@ impl Context {
     /// Runs `work` on a world, and then has it drop what it no longer wants.
     fn tend<R>(
         &self,
-        front: &mut Front,
+        host: &mut HostState,
         world: Handle,
         work: impl FnOnce(&mut World, &mut Keeper<'_>) -> Result<R>,
     ) -> Result<R> {
-        let worlds = std::mem::take(&mut front.worlds.all);
-        let mut loan = Loan { front, worlds };
+        let worlds = std::mem::take(&mut host.worlds.all);
+        let mut loan = Loan { host, worlds };
         let streamed = loan.worlds.get_mut(&world).ok_or_else(|| world.stale())?;
         let has_warned_of_atlas = &mut streamed.has_warned_of_atlas;
-        let mut keeper = Keeper { context: self, front: loan.front, world, has_warned_of_atlas };
+        let mut keeper = Keeper { context: self, host: loan.host, world, has_warned_of_atlas };
         let result = work(&mut streamed.world, &mut keeper)
-            .and_then(|result| streamed.world.settle(&mut keeper).map(|()| result));
+            .and_then(|result| streamed.world.apply_plan(&mut keeper).map(|()| result));
         if streamed.world.residency.take_news() {
             self.cells_changed.notify_all();
         }
         if streamed.world.has_uploads() || (streamed.is_stalled() && !streamed.has_warned_of_loader)
         {
-            loan.front.worlds.busy.insert(world);
+            loan.host.worlds.busy.insert(world);
         }
-        result.map_err(|error| loan.front.about_world(world, error))
+        result.map_err(|error| loan.host.about_world(world, error))
     }
 
-    fn warn_if_stalled(&self, front: &mut Front, world: Handle) -> Result<()> {
-        let streamed = front.streamed(world)?;
+    fn warn_if_stalled(&self, host: &mut HostState, world: Handle) -> Result<()> {
+        let streamed = host.streamed(world)?;
         if streamed.is_stalled() && !std::mem::replace(&mut streamed.has_warned_of_loader, true) {
-            let warning = front.about_world(world, missing_loader());
+            let warning = host.about_world(world, missing_loader());
             self.events.push(Event::failure(abi::EVENT_WARNING, world, &warning));
         }
         Ok(())
@@ -279,19 +279,19 @@ impl Context {
         world: Handle,
         work: impl FnOnce(&mut World, &mut Keeper<'_>) -> Result<R>,
     ) -> Result<R> {
-        self.tend(&mut *self.front()?, world, work)
+        self.tend(&mut *self.host()?, world, work)
     }
 
     /// For one that is new, or out of a snapshot. Its resource exists.
-    pub fn admit_world(&self, front: &mut Front, handle: Handle, world: World) -> Result<()> {
-        front.catalog.pool.get(handle.expect(&[Kind::World])?)?;
+    pub fn admit_world(&self, host: &mut HostState, handle: Handle, world: World) -> Result<()> {
+        host.catalog.pool.get(handle.expect(&[Kind::World])?)?;
         world.pieces().try_for_each(|piece| {
             piece.expect(&[Kind::Mesh, Kind::Instances, Kind::Tilemap, Kind::Voxels]).map(drop)
         })?;
-        if front.worlds.uniforms.is_none() {
-            front.worlds.uniforms = Some(Uniforms::new(&self.names)?);
+        if host.worlds.uniforms.is_none() {
+            host.worlds.uniforms = Some(Uniforms::new(&self.names)?);
         }
-        front.worlds.all.try_reserve(1)?;
+        host.worlds.all.try_reserve(1)?;
         let crew = Crew::of_saved(world.loader.as_ref());
         let streamed = Streamed {
             world,
@@ -300,40 +300,40 @@ impl Context {
             has_warned_of_loader: false,
             has_warned_of_atlas: false,
         };
-        front.worlds.all.insert(handle, streamed);
-        front.crews.understaffed.insert(handle);
-        self.tend(front, handle, |world, keeper| world.resume(keeper))
+        host.worlds.all.insert(handle, streamed);
+        host.crews.understaffed.insert(handle);
+        self.tend(host, handle, |world, keeper| world.resume(keeper))
     }
 
     pub fn create_world(&self, label: &str, world: World) -> Result<Handle> {
-        let mut front = self.front()?;
-        front.check_look(&world.look)?;
-        let handle = front.create_piece(Handle::NULL, label.into(), Description::World)?;
+        let mut host = self.host()?;
+        host.check_look(&world.look)?;
+        let handle = host.create_piece(Handle::NULL, label.into(), Description::World)?;
         self.changed.notify_all();
-        if let Err(error) = self.admit_world(&mut front, handle, world) {
-            front.worlds.all.remove(&handle);
-            _ = front.destroy(handle);
+        if let Err(error) = self.admit_world(&mut host, handle, world) {
+            host.worlds.all.remove(&handle);
+            _ = host.destroy(handle);
             return Err(error);
         }
         Ok(handle)
     }
 
     pub fn destroy_world(&self, world: Handle) -> Result<()> {
-        let mut front = self.front()?;
-        front.destroy(world)?;
-        front.worlds.busy.remove(&world);
-        let Some(Streamed { world, crew, .. }) = front.worlds.all.remove(&world) else {
+        let mut host = self.host()?;
+        host.destroy(world)?;
+        host.worlds.busy.remove(&world);
+        let Some(Streamed { world, crew, .. }) = host.worlds.all.remove(&world) else {
             return Ok(());
         };
-        shrink_map(&mut front.worlds.all);
-        world.pieces().for_each(|piece| _ = front.destroy(piece));
-        self.dismiss(front, crew);
+        shrink_map(&mut host.worlds.all);
+        world.pieces().for_each(|piece| _ = host.destroy(piece));
+        self.dismiss(host, crew);
         Ok(())
     }
 
     pub fn set_look(&self, world: Handle, look: Look) -> Result<()> {
         self.with_world(world, |world, keeper| {
-            keeper.front.check_look(&look).map(|()| world.look = look)
+            keeper.host.check_look(&look).map(|()| world.look = look)
         })
     }
 
@@ -388,13 +388,13 @@ impl Context {
     }
 
     /// One frame's uploads of each world.
-    pub fn upload_cells(&self, front: &mut Front) -> Result<()> {
+    pub fn upload_cells(&self, host: &mut HostState) -> Result<()> {
         let mut last = Handle::NULL;
-        while let Some(&world) = front.worlds.busy.range((Excluded(last), Unbounded)).next() {
+        while let Some(&world) = host.worlds.busy.range((Excluded(last), Unbounded)).next() {
             last = world;
-            self.warn_if_stalled(front, world)?;
-            front.worlds.busy.remove(&world);
-            self.tend(front, world, |world, keeper| world.upload(false, clock::seconds(), keeper))?;
+            self.warn_if_stalled(host, world)?;
+            host.worlds.busy.remove(&world);
+            self.tend(host, world, |world, keeper| world.upload(false, clock::seconds(), keeper))?;
         }
         Ok(())
     }
@@ -404,16 +404,16 @@ impl Context {
     pub fn wait_for_cells<R>(
         &self,
         timeout: Duration,
-        mut step: impl FnMut(&mut Front) -> Result<ControlFlow<R, Option<f64>>>,
+        mut step: impl FnMut(&mut HostState) -> Result<ControlFlow<R, Option<f64>>>,
     ) -> Result<Option<R>> {
-        let (end, mut front) = (clock::seconds() + timeout.as_secs_f64(), self.front()?);
+        let (end, mut host) = (clock::seconds() + timeout.as_secs_f64(), self.host()?);
         loop {
-            match step(&mut front)? {
+            match step(&mut host)? {
                 ControlFlow::Break(result) => return Ok(Some(result)),
                 ControlFlow::Continue(_) if clock::seconds() >= end => return Ok(None),
                 ControlFlow::Continue(due) => {
-                    front = self.doze(
-                        front,
+                    host = self.wait_for_signal(
+                        host,
                         &self.cells_changed,
                         clock::until(due.unwrap_or(end).min(end)),
                     )?
@@ -423,8 +423,8 @@ impl Context {
     }
 
     pub fn take_request(&self, world: Handle, timeout: Duration) -> Result<Option<Request>> {
-        self.wait_for_cells(timeout, |front| {
-            let streamed = front.streamed(world)?;
+        self.wait_for_cells(timeout, |host| {
+            let streamed = host.streamed(world)?;
             // The host's own threads have taken the place of a loader that a snapshot did not keep.
             if streamed.crew.loader.is_none() {
                 streamed.world.loader = None;
@@ -444,11 +444,11 @@ impl Context {
         request: Request,
         loaded: Result<Option<Content>>,
     ) -> Result<bool> {
-        let mut front = self.front()?;
-        if !front.worlds.all.contains_key(&world) {
+        let mut host = self.host()?;
+        if !host.worlds.all.contains_key(&world) {
             return Ok(false);
         }
-        self.tend(&mut front, world, |world, keeper| {
+        self.tend(&mut host, world, |world, keeper| {
             Ok(world.answer(request, loaded, clock::seconds(), keeper))
         })
     }
@@ -463,39 +463,39 @@ impl Context {
         self.run_crews()?;
         let mut pending = None;
         let mut centre = Cell::default();
-        let count = |front: &mut Front, centre: Cell| -> Result<_> {
-            let world = &front.streamed(handle)?.world;
+        let count = |host: &mut HostState, centre: Cell| -> Result<_> {
+            let world = &host.streamed(handle)?.world;
             Ok((world.residency.progress(centre), world.totals()))
         };
-        let counts = self.wait_for_cells(timeout, |front| {
+        let counts = self.wait_for_cells(timeout, |host| {
             // A host that asks again and again with no frame between would else wait for ever.
-            let frame = Some(front.last_frame);
-            let uploads = std::mem::replace(&mut front.streamed(handle)?.asked_at, frame) == frame
+            let frame = Some(host.last_frame);
+            let uploads = std::mem::replace(&mut host.streamed(handle)?.asked_at, frame) == frame
                 || !timeout.is_zero();
-            centre = self.tend(front, handle, |world, keeper| {
+            centre = self.tend(host, handle, |world, keeper| {
                 let cell = centre_of_progress(world, place, !timeout.is_zero())?;
                 if uploads {
                     world.upload(!timeout.is_zero(), clock::seconds(), keeper)?;
                 }
                 Ok(cell)
             })?;
-            self.warn_if_stalled(front, handle)?;
+            self.warn_if_stalled(host, handle)?;
             if timeout.is_zero() {
-                return count(front, centre).map(ControlFlow::Break);
+                return count(host, centre).map(ControlFlow::Break);
             }
-            let streamed = front.streamed(handle)?;
+            let streamed = host.streamed(handle)?;
             pending = streamed.world.residency.find_pending(centre, pending);
             if pending.is_none() {
-                return count(front, centre).map(ControlFlow::Break);
+                return count(host, centre).map(ControlFlow::Break);
             }
             if timeout == Duration::MAX && streamed.is_stalled() {
-                return Err(front.about_world(handle, missing_loader()));
+                return Err(host.about_world(handle, missing_loader()));
             }
             hot_swap::check_not_interrupted().map(|()| ControlFlow::Continue(None))
         })?;
         match counts {
             Some(counts) => Ok(counts),
-            None => count(&mut *self.front()?, centre),
+            None => count(&mut *self.host()?, centre),
         }
     }
 }

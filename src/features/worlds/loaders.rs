@@ -14,7 +14,7 @@ use crate::{
     abi,
     context::{
         Context,
-        host::Front,
+        host::HostState,
         registry,
         snapshot::{CellSource, Loader},
         texture_loader::decoding,
@@ -85,66 +85,66 @@ impl Context {
     /// Returns once the old loader has. With `None`, the host's threads take the requests.
     pub fn set_loader(&self, world: Handle, loader: Option<(Loader, SavedLoader)>) -> Result<()> {
         let (loader, saved) = loader.unzip();
-        let mut front = self.front()?;
-        front.streamed(world)?.world.loader = None;
-        let old = std::mem::take(&mut front.streamed(world)?.crew);
-        self.dismiss(front, old);
+        let mut host = self.host()?;
+        host.streamed(world)?.world.loader = None;
+        let old = std::mem::take(&mut host.streamed(world)?.crew);
+        self.dismiss(host, old);
         self.with_world(world, |world, _| {
             world.residency.take_back_requests();
             Ok(())
         })?;
         // Another thread may have set one meanwhile.
-        let mut front = self.front()?;
+        let mut host = self.host()?;
         let old = std::mem::replace(
-            &mut front.streamed(world)?.crew,
+            &mut host.streamed(world)?.crew,
             Crew { loader: loader.map(Arc::new), threads: Vec::new() },
         );
-        front.streamed(world)?.world.loader = saved;
-        front.crews.understaffed.insert(world);
-        self.dismiss(front, old);
+        host.streamed(world)?.world.loader = saved;
+        host.crews.understaffed.insert(world);
+        self.dismiss(host, old);
         self.run_crews()
     }
 
     /// Waits for the threads of a crew that no world has any more. A callback leaves that to the next
     /// dismissal, since two might else wait for each other.
-    pub fn dismiss(&self, mut front: MutexGuard<'_, Front>, mut crew: Crew) {
+    pub fn dismiss(&self, mut host: MutexGuard<'_, HostState>, mut crew: Crew) {
         if IS_LOADER.get() {
-            front.crews.strays.append(&mut crew.threads);
+            host.crews.strays.append(&mut crew.threads);
         } else {
-            crew.threads.append(&mut front.crews.strays);
+            crew.threads.append(&mut host.crews.strays);
         }
-        drop(front);
+        drop(host);
         self.wake_all();
         crew.threads.into_iter().for_each(|each| _ = each.join());
     }
 
     pub fn drop_loaders_if(&self, is_doomed: impl Fn(usize) -> bool) {
-        let Ok(front) = self.front() else { return };
+        let Ok(host) = self.host() else { return };
         let is_in_it = |loader: &Loader| matches!(loader.source, CellSource::Callback(callback) if is_doomed(callback.address()));
-        let doomed = front
+        let doomed = host
             .worlds
             .all
             .iter()
             .filter(|each| each.1.crew.loader.as_deref().is_some_and(is_in_it));
         let worlds: Vec<Handle> = doomed.map(|each| *each.0).collect();
         // A callback that has replaced itself may still be running.
-        self.dismiss(front, Crew::default());
+        self.dismiss(host, Crew::default());
         worlds.into_iter().for_each(|world| _ = self.set_loader(world, None));
     }
 
     /// Starts the threads that are missing, as they are after a swap or a failed one.
     pub fn run_crews(&self) -> Result<()> {
-        let front = &mut *self.front()?;
-        while let Some(&world) = front.crews.understaffed.first() {
-            if let Some(streamed) = front.worlds.all.get_mut(&world)
+        let host = &mut *self.host()?;
+        while let Some(&world) = host.crews.understaffed.first() {
+            if let Some(streamed) = host.worlds.all.get_mut(&world)
                 && let Crew { loader: Some(loader), threads } = &mut streamed.crew
             {
                 while threads.len() < loader.threads as usize {
                     threads.push(self.start_loader(world, loader.clone())?);
-                    front.crews.idle_until = 0.0;
+                    host.crews.idle_until = 0.0;
                 }
             }
-            front.crews.understaffed.pop_first();
+            host.crews.understaffed.pop_first();
         }
         Ok(())
     }
@@ -166,25 +166,25 @@ impl Context {
 
     /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
     pub fn call_truce(&self) -> Result<()> {
-        let mut front = self.front()?;
-        front.crews.idle_until = clock::seconds() + TRUCE;
-        ensure!(front.crews.loading == 0, Busy, "a cell is being loaded");
+        let mut host = self.host()?;
+        host.crews.idle_until = clock::seconds() + TRUCE;
+        ensure!(host.crews.loading == 0, Busy, "a cell is being loaded");
         Ok(())
     }
 
     /// Keeps the loaders, for [`Context::run_crews`].
-    pub fn stop_crews(&self, mut front: MutexGuard<'_, Front>) {
-        front.crews.understaffed = front.worlds.all.keys().copied().collect();
+    pub fn stop_crews(&self, mut host: MutexGuard<'_, HostState>) {
+        host.crews.understaffed = host.worlds.all.keys().copied().collect();
         let threads =
-            front.worlds.all.values_mut().flat_map(|each| each.crew.threads.drain(..)).collect();
-        self.dismiss(front, Crew { loader: None, threads });
+            host.worlds.all.values_mut().flat_map(|each| each.crew.threads.drain(..)).collect();
+        self.dismiss(host, Crew { loader: None, threads });
     }
 
     /// Says whether this thread is to go on.
     fn load_next(&self, world: Handle, loader: &Loader) -> Result<bool> {
-        let taken = self.wait_for_cells(Duration::MAX, |front| {
+        let taken = self.wait_for_cells(Duration::MAX, |host| {
             let (now, idle_until, streamed) =
-                (clock::seconds(), front.crews.idle_until, front.streamed(world)?);
+                (clock::seconds(), host.crews.idle_until, host.streamed(world)?);
             if !streamed.crew.threads.iter().any(is_current) {
                 return Ok(ControlFlow::Break(None));
             }
@@ -193,7 +193,7 @@ impl Context {
             } else {
                 streamed.world.residency.take(now)
             };
-            front.crews.loading += u32::from(taken.is_ok());
+            host.crews.loading += u32::from(taken.is_ok());
             Ok(taken
                 .map_or_else(ControlFlow::Continue, |request| ControlFlow::Break(Some(request))))
         })?;
@@ -207,7 +207,7 @@ impl Context {
             CellSource::Folder(folder) => decoding(|| folder.load(request)),
         };
         _ = self.answer(world, request, loaded);
-        self.front()?.crews.loading -= 1;
+        self.host()?.crews.loading -= 1;
         Ok(true)
     }
 }

@@ -12,7 +12,7 @@ pub mod loaders;
 pub mod look;
 pub mod world;
 
-pub use content::{Coding, Content, Stuff, check_samples};
+pub use content::{Coding, Content, PieceData, check_samples};
 pub use draw::{PAYLOADS, Uniforms};
 pub use look::{Layer, Look};
 pub use world::*;

@@ -13,7 +13,7 @@ use super::bounds::Extent;
 use super::edits::Edits;
 use super::folder::SavedLoader;
 use super::links::{End, Links};
-use super::{Content, Look, Stuff};
+use super::{Content, Look, PieceData};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +38,7 @@ const BURST_FRAMES: usize = 24;
 
 /// What a world asks of its context.
 pub trait Keeper {
-    fn create(&mut self, cell: Cell, stuff: Stuff) -> Result<Handle>;
+    fn create(&mut self, cell: Cell, piece_data: PieceData) -> Result<Handle>;
     fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()>;
     fn destroy(&mut self, handle: Handle);
     /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit. A null `other`
@@ -86,7 +86,7 @@ pub struct World {
     leaving: BTreeSet<Cell>,
     /// Resident cells whose rims may no longer fit their neighbours.
     #[serde(skip)]
-    frayed: BTreeSet<Cell>,
+    stale_rims: BTreeSet<Cell>,
     #[serde(skip)]
     pub(super) extent: Extent,
     #[serde(skip)]
@@ -123,7 +123,7 @@ impl World {
             cells_of_maps: FxHashMap::default(),
             loader: None,
             leaving: BTreeSet::new(),
-            frayed: BTreeSet::new(),
+            stale_rims: BTreeSet::new(),
             extent: Extent::default(),
             resident_bytes: 0,
             spent: 0,
@@ -141,7 +141,7 @@ impl World {
         self.loader.iter().try_for_each(SavedLoader::check)
     }
 
-    /// Works out what a snapshot leaves out. [`World::settle`] must follow.
+    /// Works out what a snapshot leaves out. [`World::apply_plan`] must follow.
     pub fn resume(&mut self, keeper: &mut impl Keeper) -> Result<()> {
         self.residency.make_room()?;
         for (&cell, content) in &mut self.resident {
@@ -151,7 +151,7 @@ impl World {
             self.cells_of_maps.extend(content.piece(Kind::Tilemap).map(|map| (map, cell)));
             self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
             self.extent.include(content);
-            self.frayed.insert(cell);
+            self.stale_rims.insert(cell);
             if !self.residency.holds(cell) {
                 self.leaving.insert(cell);
             }
@@ -161,7 +161,7 @@ impl World {
 
     /// Whether [`World::upload`] has anything to do.
     pub fn has_uploads(&self) -> bool {
-        !self.arrived.is_empty() || !self.frayed.is_empty() || self.spent > 0
+        !self.arrived.is_empty() || !self.stale_rims.is_empty() || self.spent > 0
     }
 
     /// The resources that it has made.
@@ -187,7 +187,7 @@ impl World {
     }
 
     /// Drops what is no longer wanted. It comes after any change of the residency.
-    pub fn settle(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn apply_plan(&mut self, keeper: &mut impl Keeper) -> Result<()> {
         self.residency.plan(|cell, is_unloaded| {
             discard(self.arrived.remove(&cell), keeper);
             if is_unloaded {
@@ -203,7 +203,7 @@ impl World {
         shrink_map(&mut self.resident);
         shrink_map(&mut self.arrived);
         shrink_map(&mut self.cells_of_maps);
-        self.mend(keeper)
+        self.update_rims(keeper)
     }
 
     fn collect_edits(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
@@ -228,14 +228,14 @@ impl World {
             self.resident_bytes = self.resident_bytes.wrapping_sub(content.bytes());
             discard(Some(content), keeper);
             keeper.tell(abi::EVENT_CELL_UNLOADED, cell, lod);
-            self.fray_around(cell);
+            self.mark_rims_stale(cell);
         }
     }
 
-    fn fray_around(&mut self, cell: Cell) {
+    fn mark_rims_stale(&mut self, cell: Cell) {
         for each in self.neighbors(cell).into_iter().chain([cell]) {
             if self.resident.get(&each).is_some_and(|content| content.heights.is_some()) {
-                self.frayed.insert(each);
+                self.stale_rims.insert(each);
             }
         }
     }
@@ -354,7 +354,7 @@ impl World {
             }
         }
         self.spent = 0;
-        self.mend(keeper)
+        self.update_rims(keeper)
     }
 
     /// Says whether the cell is resident now, or has to wait for the next frame's budget.
@@ -366,7 +366,7 @@ impl World {
             if !is_all && self.spent > 0 && self.spent + bytes > budget {
                 return Ok(false);
             }
-            content.make_next(|stuff| keeper.create(cell, stuff))?;
+            content.make_next(|piece_data| keeper.create(cell, piece_data))?;
             self.spent += bytes;
         }
         self.admit(cell, keeper).map(|()| true)
@@ -395,7 +395,7 @@ impl World {
         self.resident.insert(cell, content);
         self.residency.admit(cell);
         self.link(cell, keeper);
-        self.fray_around(cell);
+        self.mark_rims_stale(cell);
         Ok(())
     }
 
@@ -423,8 +423,8 @@ impl World {
     }
 
     /// Fits the rim of each frayed cell to its neighbours.
-    fn mend(&mut self, keeper: &mut impl Keeper) -> Result<()> {
-        while let Some(&cell) = self.frayed.last() {
+    fn update_rims(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+        while let Some(&cell) = self.stale_rims.last() {
             let heights = |[x, y]: [i64; 2]| {
                 self.resident.get(&self.residency.space.step(cell, Cell(x, y)))?.heights.as_ref()
             };
@@ -433,7 +433,7 @@ impl World {
                 self.spent += content.set_rim(rim, cell, keeper)?;
                 self.extent.include(content);
             }
-            self.frayed.pop_last();
+            self.stale_rims.pop_last();
         }
         Ok(())
     }

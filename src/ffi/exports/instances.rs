@@ -2,7 +2,7 @@
 
 use super::{
     jobs::Many,
-    resources::{destroy, unborn},
+    resources::{about_new, destroy},
 };
 use crate::{
     abi::*,
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn kakan_instances_create(
         let data = mesh
             .and_then(|mesh| context.state(mesh))
             .and_then(|_| instance_data(&desc))
-            .map_err(unborn(Kind::Instances, &label))?;
+            .map_err(about_new(Kind::Instances, &label))?;
         out.write(Instances { id: context.create(&label, Description::Instances(data), None)?.0 });
         Ok(())
     })

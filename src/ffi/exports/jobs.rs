@@ -9,7 +9,7 @@ use crate::{
         args::{self, Out},
         guard::{recording, recording_quickly},
     },
-    frame::{self, Extra, IDENTITY, Terms, Vec4Bits},
+    frame::{self, Extra, IDENTITY, Scheduling, Vec4Bits},
     handle::Handle,
     os::prefetch::prefetch_ahead,
     resources::Excerpt,
@@ -77,7 +77,7 @@ impl Given {
 }
 
 #[inline(always)]
-fn terms(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Result<Terms> {
+fn scheduling(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Result<Scheduling> {
     // By its bits, since comparing a NaN would trap. The optimiser makes a comparison of `<< 1 == 0`.
     let quality_drop = quality_drop.to_bits();
     ensure!(
@@ -86,7 +86,7 @@ fn terms(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Result<Te
         "quality_drop is not from 0 to 1"
     );
     let flags = known_flags(flags, JOB_SKIPPABLE | JOB_DEFERRED, "flags")?;
-    Ok(Terms { flags, priority, quality_drop, ticket, whole: Handle::NULL })
+    Ok(Scheduling { flags, priority, quality_drop, ticket, whole: Handle::NULL })
 }
 
 /// The bytes from one item of an array to the next. A null array gets zero, and so stays null.
@@ -172,14 +172,14 @@ pub unsafe extern "C" fn kakan_job_new(
         let desc @ JobDesc {
             value_count, visual, transform, values, first, count, base_vertex, ..
         } = args::desc(desc, "desc")?;
-        let terms = args::padding(desc.padding).and(terms(
+        let scheduling = args::padding(desc.padding).and(scheduling(
             desc.flags,
             desc.priority,
             desc.quality_drop,
             desc.ticket,
         ))?;
         let extra =
-            recorder.extra(Extra { excerpt: Excerpt { first, count, base_vertex }, terms })?;
+            recorder.extra(Extra { excerpt: Excerpt { first, count, base_vertex }, scheduling })?;
         let given =
             Given { visual, transform, values, value_count, key: desc.sort_key.to_bits(), extra };
         given.check_values()?;
@@ -208,8 +208,8 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
     recording(recorder, |recorder| {
         let desc = args::desc(desc, "desc")?;
         args::padding(desc.padding as u64 | u64::from(desc.more_padding))?;
-        let terms = terms(desc.flags, desc.priority, desc.quality_drop, desc.ticket)?;
-        let extra = recorder.extra(Extra { terms, ..Extra::default() })?;
+        let scheduling = scheduling(desc.flags, desc.priority, desc.quality_drop, desc.ticket)?;
+        let extra = recorder.extra(Extra { scheduling, ..Extra::default() })?;
         let BulkDesc { visual, value_count, .. } = desc;
         let many = Many::new(
             desc.count,

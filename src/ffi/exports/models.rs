@@ -4,12 +4,12 @@ use std::ffi::c_char;
 
 use glam::Mat4;
 
-use super::resources::{destroy, unborn};
+use super::resources::{about_new, destroy};
 use crate::{
     abi::*,
     context::snapshot::{Description, Edit},
     error::{Result, error},
-    features::models::{FigureData, Stance},
+    features::models::{FigureData, PoseInput},
     ffi::{
         args::{self, Out},
         guard::on_context,
@@ -36,7 +36,7 @@ pub unsafe extern "C" fn kakan_model_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(model, "model")?);
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let (model, picture) = rigs::read(&desc).map_err(unborn(Kind::Model, &label))?;
+        let (model, picture) = rigs::read(&desc).map_err(about_new(Kind::Model, &label))?;
         out.write(Model { id: context.create_model(&label, model, picture)?.0 });
         Ok(())
     })
@@ -170,7 +170,7 @@ pub unsafe extern "C" fn kakan_figure_create(model: Model, figure: *mut Figure) 
         context.model(model)?;
         out.write(Figure {
             id: context
-                .create("", Description::Figure(FigureData { model, stance: None }), None)?
+                .create("", Description::Figure(FigureData { model, pose_input: None }), None)?
                 .0,
         });
         Ok(())
@@ -190,8 +190,8 @@ pub unsafe extern "C" fn kakan_figure_set_pose(
     on_context(figure.id, &[Kind::Figure], |context| {
         let figure = Handle(figure.id);
         let animation = read_animation(animation)?;
-        let stance = Stance::new(&animation, ahead, &context.model(figure)?.spares)?;
-        context.edit(figure, Edit::Stance(stance))
+        let pose_input = PoseInput::new(&animation, ahead, &context.model(figure)?.spares)?;
+        context.edit(figure, Edit::PoseInput(pose_input))
     })
 }
 

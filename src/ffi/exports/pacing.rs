@@ -203,7 +203,7 @@ pub extern "C" fn kakan_visual_set_patience(visual: Visual, frames: u32) -> Stat
 /// Thread: any. Errors: EMPTY if there are none.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_deferred_cancel(context: Context, ticket: u64) -> Status {
-    on_context(context.id, &[Kind::Context], |context| context.cancel_errands(ticket))
+    on_context(context.id, &[Kind::Context], |context| context.cancel_deferred_groups(ticket))
 }
 
 /// Runs the deferred jobs of frames that are rendered, for about `budget_ms`, and of one ticket at
@@ -214,5 +214,5 @@ pub extern "C" fn kakan_deferred_cancel(context: Context, ticket: u64) -> Status
 /// WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_deferred_run(context: Context, budget_ms: u32) -> Status {
-    rendering(context, |context| context.run_errands(args::timeout(budget_ms)))
+    rendering(context, |context| context.run_deferred_groups(args::timeout(budget_ms)))
 }

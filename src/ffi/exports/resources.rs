@@ -38,11 +38,13 @@ pub(super) fn create(
     let device = context.capabilities()?;
     let payload = payload
         .and_then(|payload| payload.check().and(payload.check_for(&device)).map(|()| payload));
-    Ok(context.create(label, Description::Plain(payload.map_err(unborn(kind, label))?), origin)?.0)
+    Ok(context
+        .create(label, Description::Plain(payload.map_err(about_new(kind, label))?), origin)?
+        .0)
 }
 
 /// Names, in an error, a resource that has no handle yet.
-pub(super) fn unborn(kind: Kind, label: &str) -> impl FnOnce(Error) -> Error {
+pub(super) fn about_new(kind: Kind, label: &str) -> impl FnOnce(Error) -> Error {
     move |error| match label {
         "" => error.about(format_args!("the new {kind}")),
         _ => error.about(format_args!("{kind} {label:?}")),

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::resources::{create, destroy, unborn};
+use super::resources::{about_new, create, destroy};
 use crate::{
     abi::*,
     context::snapshot::{Edit, Origin},
@@ -63,7 +63,7 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
                 .map(read)
                 .collect()
         };
-    Origin::cook(Recipe {
+    Origin::resolve(Recipe {
         stages: [
             stage("vertex", desc.vertex_source, desc.vertex_path)?,
             stage("fragment", desc.fragment_source, desc.fragment_path)?,
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn kakan_shader_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(shader, "shader")?);
         let label = args::label_or_path(desc.debug_label, desc.fragment_path);
-        let (source, origin) = shader_source(&desc).map_err(unborn(Kind::Shader, &label))?;
+        let (source, origin) = shader_source(&desc).map_err(about_new(Kind::Shader, &label))?;
         out.write(Shader {
             id: create(context, Kind::Shader, &label, Ok(Payload::Shader(source)), origin)?,
         });

@@ -1,6 +1,6 @@
 //! Surfaces.
 
-use super::resources::{destroy, unborn};
+use super::resources::{about_new, destroy};
 use crate::{
     abi::*,
     context::snapshot::Description,
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn kakan_surface_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let ((shape, label), out) = (surface_shape(desc, "desc")?, Out::new(surface, "surface")?);
-        shape.check(&*context.capabilities()?).map_err(unborn(Kind::Surface, &label))?;
+        shape.check(&*context.capabilities()?).map_err(about_new(Kind::Surface, &label))?;
         out.write(Surface {
             id: context.create(&label, Description::Plain(Payload::Surface(shape)), None)?.0,
         });

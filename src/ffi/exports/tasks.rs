@@ -1,6 +1,6 @@
 //! Tasks: callbacks of the host's that run as jobs.
 
-use super::resources::unborn;
+use super::resources::about_new;
 use crate::{
     abi::*,
     context::snapshot,
@@ -36,7 +36,10 @@ pub unsafe extern "C" fn kakan_task_create(
         let label = args::label(desc.debug_label);
         out.write(Task {
             id: context
-                .create_task(&label, read_task(&desc, words).map_err(unborn(Kind::Task, &label))?)?
+                .create_task(
+                    &label,
+                    read_task(&desc, words).map_err(about_new(Kind::Task, &label))?,
+                )?
                 .0,
         });
         Ok(())

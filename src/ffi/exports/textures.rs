@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use super::{
     images::{image_file, image_record, shape_of},
-    resources::{create, destroy, unborn},
+    resources::{about_new, create, destroy},
 };
 use crate::{
     abi::*,
@@ -119,7 +119,7 @@ pub unsafe extern "C" fn kakan_texture_load(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
         let label = args::label_or_path(desc.debug_label, desc.path);
         let file = image_file(&desc, TEXTURE_SRGB | TEXTURE_GENERATE_MIPS | TEXTURE_IN_BACKGROUND)
-            .map_err(unborn(Kind::Texture, &label))?;
+            .map_err(about_new(Kind::Texture, &label))?;
         let id = match desc.flags & TEXTURE_IN_BACKGROUND {
             0 => create(
                 context,

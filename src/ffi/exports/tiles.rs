@@ -1,6 +1,6 @@
 //! Tile maps.
 
-use super::resources::{destroy, unborn};
+use super::resources::{about_new, destroy};
 use crate::{
     abi::*,
     error::{Result, ensure},
@@ -99,7 +99,7 @@ pub unsafe extern "C" fn kakan_tilemap_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label = args::label(desc.debug_label);
-        let map = new_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
+        let map = new_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: context.create_tilemap(&label, map)?.0 });
         Ok(())
     })
@@ -132,7 +132,7 @@ pub unsafe extern "C" fn kakan_tilemap_load(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let map = load_map(&desc).map_err(unborn(Kind::Tilemap, &label))?;
+        let map = load_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: context.create_tilemap(&label, map)?.0 });
         Ok(())
     })

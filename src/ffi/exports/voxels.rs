@@ -1,6 +1,6 @@
 //! Voxels.
 
-use super::resources::{destroy, unborn};
+use super::resources::{about_new, destroy};
 use crate::{
     abi::*,
     error::{Result, ensure},
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn kakan_voxels_create(
         let label = args::label(desc.debug_label);
         out.write(Voxels {
             id: context
-                .create_volume(&label, new_volume(&desc).map_err(unborn(Kind::Voxels, &label))?)?
+                .create_volume(&label, new_volume(&desc).map_err(about_new(Kind::Voxels, &label))?)?
                 .0,
         });
         Ok(())

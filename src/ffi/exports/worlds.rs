@@ -1,6 +1,6 @@
 //! Worlds, their observers and their places.
 
-use super::{resources::unborn, tiles::read_style};
+use super::{resources::about_new, tiles::read_style};
 use crate::{
     abi::*,
     context::snapshot::{CellSource, Loader},
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn kakan_world_create(
                 .inspect_err(|_| _ = context.destroy_world(world))
                 .map(|()| world)
         };
-        out.write(World { id: create().map_err(unborn(Kind::World, &label))?.0 });
+        out.write(World { id: create().map_err(about_new(Kind::World, &label))?.0 });
         Ok(())
     })
 }

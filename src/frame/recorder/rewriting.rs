@@ -7,7 +7,7 @@ use crate::{
     abi,
     error::Result,
     features::tiles::grid::Frustum,
-    frame::{State, Terms, recording::*},
+    frame::{Scheduling, State, recording::*},
     handle::{Handle, Kind},
 };
 
@@ -73,13 +73,13 @@ impl Recorder {
 
     /// For the jobs that one gives way to.
     pub fn extra_of_pieces(&mut self, job: &Job<'_>) -> Result<u32> {
-        let terms = self.extra_of(job).terms;
-        let whole = if terms.flags == 0 {
+        let scheduling = self.extra_of(job).scheduling;
+        let whole = if scheduling.flags == 0 {
             Handle::NULL
         } else {
-            terms.whole.non_null().unwrap_or(job.visual)
+            scheduling.whole.non_null().unwrap_or(job.visual)
         };
-        self.extra(Extra { terms: Terms { whole, ..terms }, ..Extra::default() })
+        self.extra(Extra { scheduling: Scheduling { whole, ..scheduling }, ..Extra::default() })
     }
 
     /// The state's matrix times `transform`.

@@ -74,7 +74,7 @@ fn a_low_priority_runs_no_more_often_than_it_has_to() {
 }
 
 #[test]
-fn spreads_cups_that_would_overflow_together() {
+fn spreads_skip_counts_that_would_overflow_together() {
     let mut mixed = tasks(30, 1.0, 0);
     mixed.iter_mut().for_each(|it| it.0.patience = [2, 5, 11][it.0.visual as usize % 3]);
     for (work, room) in [(tasks(30, 1.0, 5), 7), (mixed, 8)] {
@@ -133,15 +133,15 @@ fn quality_drops_by_each_skipped_job_and_recovers_gradually() {
 }
 
 #[test]
-fn cups_outlive_a_swap_but_not_their_visuals() {
+fn skip_counts_outlive_a_swap_but_not_their_visuals() {
     let (work, mut old) = (tasks(2, 1.0, 3), Skipper::default());
     prepare(&mut old, &work[..1], -1.0);
     prepare(&mut old, &work, -1.0);
-    assert_eq!(old.cups(), [(0, 2), (1, 1)]);
-    let mut new = Skipper::with_cups(&old.cups());
+    assert_eq!(old.skip_counts(), [(0, 2), (1, 1)]);
+    let mut new = Skipper::with_skip_counts(&old.skip_counts());
     assert_eq!([(); 3].map(|()| prepare(&mut new, &work, -1.0)), [vec![], vec![0], vec![1]]);
     (0..300).for_each(|_| old.end_frame());
-    assert_eq!(old.cups(), []);
+    assert_eq!(old.skip_counts(), []);
 }
 
 #[test]

@@ -45,7 +45,7 @@ impl Spares {
 
 /// An animation, and how many seconds after its last tick it is seen.
 #[derive(Serialize, Deserialize)]
-pub struct Stance {
+pub struct PoseInput {
     #[serde(with = "serde_bytes")]
     animation: Vec<u8>,
     ahead: f32,
@@ -54,7 +54,7 @@ pub struct Stance {
     spares: Option<Arc<Spares>>,
 }
 
-impl Stance {
+impl PoseInput {
     pub fn new(animation: &Animation, ahead: f32, spares: &Arc<Spares>) -> Result<Self> {
         let spare = spares.take_buffer();
         if spare.is_none() {
@@ -79,7 +79,7 @@ impl Stance {
     }
 }
 
-impl Clone for Stance {
+impl Clone for PoseInput {
     fn clone(&self) -> Self {
         let spare = self.spares.as_ref().and_then(|spares| spares.take_buffer());
         let mut animation = spare.unwrap_or_default();
@@ -88,7 +88,7 @@ impl Clone for Stance {
     }
 }
 
-impl Drop for Stance {
+impl Drop for PoseInput {
     fn drop(&mut self) {
         let Some(spares) = &self.spares else { return };
         let mut buffers = lock(&spares.animations);
