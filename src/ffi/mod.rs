@@ -9,7 +9,7 @@ mod args;
 mod guard;
 mod handover;
 #[allow(unsafe_op_in_unsafe_fn)]
-mod rigs;
+mod model_args;
 
 #[allow(unsafe_op_in_unsafe_fn)]
 mod exports {

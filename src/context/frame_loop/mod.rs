@@ -15,10 +15,10 @@ use super::Context;
 pub use super::host::{
     deferred_groups::DeferredGroups,
     logic_thread::LogicThread,
-    scaling::Scaler,
     tasks::{Tasks, is_in_task},
     timings::Timings,
 };
+pub use super::submit::scaling::Scaler;
 use crate::{
     context::snapshot::{Pacing, SwappedLoop},
     error::{Result, ensure},

@@ -5,7 +5,6 @@ pub mod deferred_groups;
 pub mod edit_buffers;
 pub mod logic_thread;
 pub mod queue;
-pub mod scaling;
 pub mod tasks;
 pub mod timings;
 

@@ -13,7 +13,7 @@ use crate::{
     ffi::{
         args::{self, Out},
         guard::on_context,
-        rigs,
+        model_args,
     },
     handle::{Handle, Kind},
 };
@@ -36,7 +36,7 @@ pub unsafe extern "C" fn kakan_model_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(model, "model")?);
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let (model, picture) = rigs::read(&desc).map_err(about_new(Kind::Model, &label))?;
+        let (model, picture) = model_args::read(&desc).map_err(about_new(Kind::Model, &label))?;
         out.write(Model { id: context.create_model(&label, model, picture)?.0 });
         Ok(())
     })

@@ -1,5 +1,7 @@
 //! Recorders, and the submit that makes a frame of them.
 
+pub mod scaling;
+
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
