@@ -2892,11 +2892,6 @@ kakan_status kakan_context_get_info(struct kakan_context context, struct kakan_c
 // Thread: any. Errors: only the usual.
 kakan_status kakan_context_get_stats(struct kakan_context context, struct kakan_stats *stats);
 
-// Sets `KAKAN_OVERLAY_` flags.
-//
-// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
-kakan_status kakan_context_set_overlay(struct kakan_context context, uint32_t flags);
-
 // Takes the oldest event. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY if there is none.
@@ -2960,6 +2955,12 @@ kakan_status kakan_visual_get_state(struct kakan_visual visual, uint32_t *state)
 //
 // Thread: any. Errors: SHADER, FILE, IMAGE_BROKEN, UNSUPPORTED, OUT_OF_MEMORY, WINDOW, LIMIT.
 kakan_status kakan_visual_check(struct kakan_visual visual);
+
+// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
+// they never are.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_visual_set_patience(struct kakan_visual visual, uint32_t frames);
 
 // Creates a texture.
 //
@@ -3183,14 +3184,6 @@ kakan_status kakan_shader_get_variable(struct kakan_shader shader,
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_shader_destroy(struct kakan_shader shader);
-
-// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
-// of plain values goes by its bare name. The id is the same for every shader.
-//
-// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
-kakan_status kakan_uniform_intern(struct kakan_context context,
-                                  const char *name,
-                                  struct kakan_uniform *uniform);
 
 // Creates a tile map.
 //
@@ -3614,6 +3607,14 @@ kakan_status kakan_state_set_texture(struct kakan_recorder recorder,
                                      struct kakan_texture texture,
                                      const struct kakan_sampler_desc *sampler);
 
+// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
+// of plain values goes by its bare name. The id is the same for every shader.
+//
+// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
+kakan_status kakan_uniform_intern(struct kakan_context context,
+                                  const char *name,
+                                  struct kakan_uniform *uniform);
+
 // Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
 // draws needs normals. The light is daylight, unless the state has one.
 //
@@ -3843,18 +3844,6 @@ kakan_status kakan_frame_get_skipped(struct kakan_context context,
                                      uint32_t index,
                                      struct kakan_skipped *skipped);
 
-// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
-// destroying the context does.
-//
-// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
-kakan_status kakan_frame_trace(struct kakan_context context, const char *path);
-
-// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
-// they never are.
-//
-// Thread: any. Errors: only the usual.
-kakan_status kakan_visual_set_patience(struct kakan_visual visual, uint32_t frames);
-
 // Drops the deferred jobs with this ticket that are submitted and have not started.
 //
 // Thread: any. Errors: EMPTY if there are none.
@@ -3931,6 +3920,17 @@ kakan_status kakan_frame_explain(struct kakan_context context,
 kakan_status kakan_context_inject_fault(struct kakan_context context,
                                         kakan_status status,
                                         uint32_t calls);
+
+// Sets `KAKAN_OVERLAY_` flags.
+//
+// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
+kakan_status kakan_context_set_overlay(struct kakan_context context, uint32_t flags);
+
+// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
+// destroying the context does.
+//
+// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
+kakan_status kakan_frame_trace(struct kakan_context context, const char *path);
 
 // Loads a private copy of a library, so that the original can be rebuilt.
 //

@@ -2487,11 +2487,6 @@ function kakan_context_get_info(context: TKakanContext; info: PKakanContextInfo)
 // Thread: any. Errors: only the usual.
 function kakan_context_get_stats(context: TKakanContext; stats: PKakanStats): TKakanStatus; cdecl; external KakanLibrary;
 
-// Sets `KAKAN_OVERLAY_` flags.
-//
-// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
-function kakan_context_set_overlay(context: TKakanContext; flags: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
-
 // Takes the oldest event. Set `struct_size` first.
 //
 // Thread: any. Errors: EMPTY if there is none.
@@ -2551,6 +2546,12 @@ function kakan_visual_get_state(visual: TKakanVisual; state: PCardinal): TKakanS
 //
 // Thread: any. Errors: SHADER, FILE, IMAGE_BROKEN, UNSUPPORTED, OUT_OF_MEMORY, WINDOW, LIMIT.
 function kakan_visual_check(visual: TKakanVisual): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
+// they never are.
+//
+// Thread: any. Errors: only the usual.
+function kakan_visual_set_patience(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a texture.
 //
@@ -2728,12 +2729,6 @@ function kakan_shader_get_variable(shader: TKakanShader; index: Cardinal; variab
 //
 // Thread: any. Errors: only the usual.
 function kakan_shader_destroy(shader: TKakanShader): TKakanStatus; cdecl; external KakanLibrary;
-
-// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
-// of plain values goes by its bare name. The id is the same for every shader.
-//
-// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
-function kakan_uniform_intern(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a tile map.
 //
@@ -3081,6 +3076,12 @@ function kakan_state_set_uniform(recorder: TKakanRecorder; uniform: TKakanUnifor
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 function kakan_state_set_texture(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; sampler: PKakanSamplerDesc): TKakanStatus; cdecl; external KakanLibrary;
 
+// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
+// of plain values goes by its bare name. The id is the same for every shader.
+//
+// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
+function kakan_uniform_intern(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl; external KakanLibrary;
+
 // Sets the state's shader to kakan's lit one, and `u_texture` and the others that it reads. What it
 // draws needs normals. The light is daylight, unless the state has one.
 //
@@ -3271,18 +3272,6 @@ function kakan_frame_get_timing(context: TKakanContext; age: Cardinal; timing: P
 // EMPTY past the last.
 function kakan_frame_get_skipped(context: TKakanContext; index: Cardinal; skipped: PKakanSkipped): TKakanStatus; cdecl; external KakanLibrary;
 
-// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
-// destroying the context does.
-//
-// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
-function kakan_frame_trace(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
-
-// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
-// they never are.
-//
-// Thread: any. Errors: only the usual.
-function kakan_visual_set_patience(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
-
 // Drops the deferred jobs with this ticket that are submitted and have not started.
 //
 // Thread: any. Errors: EMPTY if there are none.
@@ -3350,6 +3339,17 @@ function kakan_frame_explain(context: TKakanContext; text: PAnsiChar; size: Nati
 //
 // Thread: any. Errors: UNSUPPORTED without the debug checks.
 function kakan_context_inject_fault(context: TKakanContext; status: TKakanStatus; calls: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets `KAKAN_OVERLAY_` flags.
+//
+// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
+function kakan_context_set_overlay(context: TKakanContext; flags: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
+// destroying the context does.
+//
+// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
+function kakan_frame_trace(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;
 
 // Loads a private copy of a library, so that the original can be rebuilt.
 //
@@ -3500,7 +3500,6 @@ var
   kakan_backend_get_device: function(backend: Cardinal; index: Cardinal; info: PKakanContextInfo): TKakanStatus; cdecl;
   kakan_context_get_info: function(context: TKakanContext; info: PKakanContextInfo): TKakanStatus; cdecl;
   kakan_context_get_stats: function(context: TKakanContext; stats: PKakanStats): TKakanStatus; cdecl;
-  kakan_context_set_overlay: function(context: TKakanContext; flags: Cardinal): TKakanStatus; cdecl;
   kakan_event_poll: function(context: TKakanContext; event: PKakanEvent): TKakanStatus; cdecl;
   kakan_event_set_callback: function(context: TKakanContext; callback: TKakanEventCallback; user: Pointer): TKakanStatus; cdecl;
   kakan_surface_create: function(context: TKakanContext; desc: PKakanSurfaceDesc; surface: PKakanSurface): TKakanStatus; cdecl;
@@ -3511,6 +3510,7 @@ var
   kakan_surface_set_vsync: function(surface: TKakanSurface; vsync: Cardinal): TKakanStatus; cdecl;
   kakan_visual_get_state: function(visual: TKakanVisual; state: PCardinal): TKakanStatus; cdecl;
   kakan_visual_check: function(visual: TKakanVisual): TKakanStatus; cdecl;
+  kakan_visual_set_patience: function(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl;
   kakan_texture_create: function(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
   kakan_texture_load: function(context: TKakanContext; desc: PKakanImageFileDesc; texture: PKakanTexture): TKakanStatus; cdecl;
   kakan_texture_get_info: function(texture: TKakanTexture; info: PKakanImage): TKakanStatus; cdecl;
@@ -3540,7 +3540,6 @@ var
   kakan_shader_replace: function(shader: TKakanShader; desc: PKakanShaderDesc): TKakanStatus; cdecl;
   kakan_shader_get_variable: function(shader: TKakanShader; index: Cardinal; variable: PKakanShaderVariable): TKakanStatus; cdecl;
   kakan_shader_destroy: function(shader: TKakanShader): TKakanStatus; cdecl;
-  kakan_uniform_intern: function(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl;
   kakan_tilemap_create: function(context: TKakanContext; desc: PKakanTilemapDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
   kakan_tilemap_load: function(context: TKakanContext; desc: PKakanTiledDesc; tilemap: PKakanTilemap): TKakanStatus; cdecl;
   kakan_tilemap_destroy: function(tilemap: TKakanTilemap): TKakanStatus; cdecl;
@@ -3601,6 +3600,7 @@ var
   kakan_state_set_viewport: function(recorder: TKakanRecorder; viewport: PKakanRect): TKakanStatus; cdecl;
   kakan_state_set_uniform: function(recorder: TKakanRecorder; uniform: TKakanUniform; value_type: Cardinal; values: Pointer; count: Cardinal): TKakanStatus; cdecl;
   kakan_state_set_texture: function(recorder: TKakanRecorder; uniform: TKakanUniform; texture: TKakanTexture; sampler: PKakanSamplerDesc): TKakanStatus; cdecl;
+  kakan_uniform_intern: function(context: TKakanContext; name: PAnsiChar; uniform: PKakanUniform): TKakanStatus; cdecl;
   kakan_state_set_material: function(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl;
   kakan_state_set_light: function(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl;
   kakan_job_draw: function(recorder: TKakanRecorder; visual: TKakanVisual; transform: PSingle; value: PSingle): TKakanStatus; cdecl;
@@ -3633,8 +3633,6 @@ var
   kakan_pacing_set_suspended: function(context: TKakanContext; suspended: Cardinal): TKakanStatus; cdecl;
   kakan_frame_get_timing: function(context: TKakanContext; age: Cardinal; timing: PKakanTiming): TKakanStatus; cdecl;
   kakan_frame_get_skipped: function(context: TKakanContext; index: Cardinal; skipped: PKakanSkipped): TKakanStatus; cdecl;
-  kakan_frame_trace: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
-  kakan_visual_set_patience: function(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl;
   kakan_deferred_cancel: function(context: TKakanContext; ticket: UInt64): TKakanStatus; cdecl;
   kakan_deferred_run: function(context: TKakanContext; budget_ms: Cardinal): TKakanStatus; cdecl;
   kakan_task_create: function(context: TKakanContext; desc: PKakanTaskDesc; task: PKakanTask): TKakanStatus; cdecl;
@@ -3645,6 +3643,8 @@ var
   kakan_frame_capture: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
   kakan_frame_explain: function(context: TKakanContext; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
   kakan_context_inject_fault: function(context: TKakanContext; status: TKakanStatus; calls: Cardinal): TKakanStatus; cdecl;
+  kakan_context_set_overlay: function(context: TKakanContext; flags: Cardinal): TKakanStatus; cdecl;
+  kakan_frame_trace: function(context: TKakanContext; path: PAnsiChar): TKakanStatus; cdecl;
   kakan_module_open: function(path: PAnsiChar; module: PKakanModule): TKakanStatus; cdecl;
   kakan_module_find: function(module: TKakanModule; name: PAnsiChar; address: PPointer): TKakanStatus; cdecl;
   kakan_module_poll: function(module: TKakanModule; required: PAnsiChar): TKakanStatus; cdecl;

@@ -200,3 +200,9 @@ pub enum Notice {
 
 /// Takes notices from any thread, the driver's own included.
 pub type Log = Arc<dyn Fn(Notice) + Send + Sync>;
+
+/// For work on a file. A panic fails only what was being loaded.
+pub fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")))
+}

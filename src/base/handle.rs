@@ -7,6 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result, ensure, error};
+pub use crate::kind::Kind;
 
 const INDEX_BITS: u32 = 22;
 const GENERATION_BITS: u32 = 20;
@@ -18,61 +19,6 @@ const LAST_GENERATION: u32 = (1 << GENERATION_BITS) - 1;
 pub const MAX_INDICES: usize = 1 << INDEX_BITS;
 /// The first indices of every pool are left for resources of kakan's own.
 const BUILT_INS: usize = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Context = 1,
-    Surface,
-    Texture,
-    Shader,
-    Mesh,
-    Tilemap,
-    Uniform,
-    Recorder,
-    Target,
-    Job,
-    Module,
-    Instances,
-    Readback,
-    Transient,
-    World,
-    Task,
-    Model,
-    Figure,
-    Voxels,
-    Chunk,
-    Timeline,
-}
-
-const KINDS: [(Kind, &str); 21] = [
-    (Kind::Context, "context"),
-    (Kind::Surface, "surface"),
-    (Kind::Texture, "texture"),
-    (Kind::Shader, "shader"),
-    (Kind::Mesh, "mesh"),
-    (Kind::Tilemap, "tile map"),
-    (Kind::Uniform, "uniform"),
-    (Kind::Recorder, "recorder"),
-    (Kind::Target, "target"),
-    (Kind::Job, "job"),
-    (Kind::Module, "module"),
-    (Kind::Instances, "set of instances"),
-    (Kind::Readback, "read-back"),
-    (Kind::Transient, "transient mesh"),
-    (Kind::World, "world"),
-    (Kind::Task, "task"),
-    (Kind::Model, "model"),
-    (Kind::Figure, "figure"),
-    (Kind::Voxels, "set of voxels"),
-    (Kind::Chunk, "chunk of voxels"),
-    (Kind::Timeline, "timeline"),
-];
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(KINDS[*self as usize - 1].1)
-    }
-}
 
 /// Any 64 bits that the host passed as a handle. Only a lookup proves them good.
 #[derive(
@@ -111,7 +57,7 @@ impl Handle {
 
     #[inline]
     pub fn kind(self) -> Option<Kind> {
-        KINDS.get(((self.0 >> KIND_SHIFT) as usize).wrapping_sub(1)).map(|entry| entry.0)
+        Kind::from_number(self.0 >> KIND_SHIFT)
     }
 
     /// A bit for its kind, even if that is unknown.
@@ -119,10 +65,10 @@ impl Handle {
         1 << (self.0 >> KIND_SHIFT)
     }
 
-    /// Whether skipping its job leaves out work before the draw, and not the draw.
+    /// Whether its kind has one of these traits, such as [`Kind::GROUP`].
     #[inline]
-    pub fn has_prepare_work(self) -> bool {
-        matches!(self.kind(), Some(Kind::Task | Kind::Figure | Kind::Chunk))
+    pub fn is(self, traits: u8) -> bool {
+        self.kind().is_some_and(|kind| kind.is(traits))
     }
 
     pub fn tag(self) -> u16 {

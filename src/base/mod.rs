@@ -4,10 +4,12 @@
 pub mod abi;
 pub mod bytes;
 pub mod error;
+pub mod event;
 pub mod fallible;
 pub mod handle;
 #[cfg(feature = "images")]
 pub mod image;
+pub mod kind;
 pub mod os;
 pub mod peak;
 pub mod pixels;

@@ -1,5 +1,9 @@
 //! Says when memory that is kept from frame to frame has become much more than the frames need.
 
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
 use crate::error::Result;
 
 /// Long enough that a large frame every second or two keeps its memory.
@@ -61,6 +65,15 @@ impl Peak {
     /// For memory that grew with no frame to show for it.
     pub fn note_held(&mut self, bytes: usize) {
         self.held = self.held.max(bytes);
+    }
+}
+
+/// Gives back the memory of a map that once held far more. If there is none for the move, it stays.
+pub fn shrink_map<K: Eq + Hash, V>(map: &mut FxHashMap<K, V>) {
+    let mut smaller = FxHashMap::default();
+    if map.capacity() > 8 * map.len() + 64 && smaller.try_reserve(2 * map.len()).is_ok() {
+        smaller.extend(map.drain());
+        *map = smaller;
     }
 }
 

@@ -1,11 +1,11 @@
 //! The debug checks that are kakan's own rather than the driver's.
 
-use std::fmt::Display;
+use std::{fmt::Display, sync::atomic::Ordering};
 
-use super::{Context, Event, host::HostState};
+use super::{Event, host::HostState, shared::Shared};
 use crate::{
     abi,
-    error::{Error, Notice, Result, ensure, error},
+    error::{Error, Notice, Result, error},
     handle::{Handle, Labelled},
     os::thread::ThreadId,
 };
@@ -15,28 +15,28 @@ const MAX_NAMED_LEAKS: usize = 100;
 /// Recording on one thread and submitting on another makes two, and a move to a third makes three.
 const MAX_HANDOVERS: u32 = 3;
 
-impl Context {
+impl Shared {
     /// It is said once: a mistake of this kind is made in every frame.
-    fn warn_of_thread(&self, host: &mut HostState, error: impl FnOnce() -> Error) {
-        if self.debug && !std::mem::replace(&mut host.has_warned_of_thread, true) {
+    fn warn_of_thread(&self, error: impl FnOnce() -> Error) {
+        if self.debug && !self.has_warned_of_thread.swap(true, Ordering::Relaxed) {
             self.events.push(Notice::Warning(error()).into());
         }
     }
 
     /// For a call that is the render thread's. Another thread's is carried out all the same.
     pub fn check_thread(&self, call: impl Display) -> Result<()> {
-        let mut host = self.host()?;
+        let host = self.host()?;
         if host.has_rendered && host.render_thread != ThreadId::current() {
-            self.warn_of_thread(&mut host, || {
+            self.warn_of_thread(|| {
                 error!(WrongThread, "{call} was made on another thread than the render thread")
             });
         }
         Ok(())
     }
 
-    pub fn check_handovers(&self, host: &mut HostState, recorder: Handle, count: u32) {
+    pub fn check_handovers(&self, recorder: Handle, count: u32) {
         if count > MAX_HANDOVERS {
-            self.warn_of_thread(host, || {
+            self.warn_of_thread(|| {
                 error!(WrongThread, "{recorder} changed threads {count} times in one frame; give each thread its own")
             });
         }
@@ -55,16 +55,5 @@ impl Context {
                 Notice::Warning(error!(Leak, "{more} more resources were never destroyed")).into(),
             );
         }
-    }
-
-    /// Makes a later call into the backend fail, or with `None` takes that back.
-    pub fn inject_fault(&self, fault: Option<(u32, Error)>) -> Result<()> {
-        ensure!(
-            self.debug,
-            Unsupported,
-            "a fault needs a context created with KAKAN_CONTEXT_DEBUG"
-        );
-        self.fault.set(fault);
-        Ok(())
     }
 }

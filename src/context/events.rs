@@ -8,8 +8,8 @@ use std::{
 
 use crate::{
     abi,
-    context::snapshot::Event,
-    error::{Error, Notice, Result},
+    error::Result,
+    event::Event,
     handle::Handle,
     os::{
         heap::gather,
@@ -22,33 +22,6 @@ type Callback = crate::os::callback::Callback<abi::Event>;
 const MAX_WAITING: usize = 16_384;
 /// An emptied queue keeps room for this many.
 const KEPT_ROOM: usize = 1024;
-
-impl Event {
-    pub fn new(kind: u32, visual: Handle, message: String) -> Self {
-        Self { kind, visual, message, ..Self::default() }
-    }
-
-    pub fn failure(kind: u32, visual: Handle, error: &Error) -> Self {
-        Self { status: error.code() as u32, ..Self::new(kind, visual, error.to_string()) }
-    }
-
-    /// That a resource is ready, or has failed.
-    pub fn of_outcome(visual: Handle, outcome: &Result<()>) -> Self {
-        match outcome {
-            Ok(()) => Self::new(abi::EVENT_READY, visual, String::new()),
-            Err(error) => Self::failure(abi::EVENT_FAILED, visual, error),
-        }
-    }
-}
-
-impl From<Notice> for Event {
-    fn from(notice: Notice) -> Self {
-        match notice {
-            Notice::Info(message) => Self::new(abi::EVENT_INFO, Handle::NULL, message),
-            Notice::Warning(error) => Self::failure(abi::EVENT_WARNING, Handle::NULL, &error),
-        }
-    }
-}
 
 /// When too many events wait, the least important go first. 0 is the routine news that loading a level
 /// gives by the thousand, and 3 is a problem.

@@ -52,9 +52,9 @@ fn unload(module: Module) {
     #[cfg(feature = "timeline")]
     super::timelines::drop_rules_if(|address| module.contains(address));
     for context in registry::all() {
-        context.events.drop_callback_if(|callback| module.contains(callback.address()));
-        context.drop_loaders_if(|address| module.contains(address));
-        drop(context.drop_tasks_if(|_, address| module.contains(address)));
+        context.shared.events.drop_callback_if(|callback| module.contains(callback.address()));
+        context.features.drop_callbacks(&|address| module.contains(address));
+        context.tasks.drop_callbacks(|address| module.contains(address));
     }
 }
 

@@ -32,7 +32,7 @@ impl Reservation {
     }
 
     pub fn fill(self, context: Context) -> Handle {
-        let handle = context.handle;
+        let handle = context.shared.handle;
         lock(&REGISTRY).contexts.insert(self.0, Some(Arc::new(context)));
         std::mem::forget(self);
         handle
@@ -89,15 +89,15 @@ pub fn remove(tag: u16) {
 /// The context that `handle` is, or belongs to, even if it has failed.
 pub fn find_any(handle: Handle) -> Result<Arc<Context>> {
     let found = lock(&REGISTRY).contexts.get(&handle.tag()).cloned().flatten();
-    let found =
-        found.filter(|context| handle.kind() != Some(Kind::Context) || context.handle == handle);
+    let found = found
+        .filter(|context| handle.kind() != Some(Kind::Context) || context.shared.handle == handle);
     found.ok_or_else(|| handle.stale())
 }
 
 /// The context that `handle` is, or belongs to, after a check that it is of one of `kinds`.
 pub fn find(handle: Handle, kinds: &[Kind]) -> Result<Arc<Context>> {
     let context = find_any(handle.expect(kinds)?)?;
-    if context.has_failed() {
+    if context.shared.has_failed() {
         return Err(error!(Panic, "the context has failed, and can only be saved and destroyed"));
     }
     Ok(context)

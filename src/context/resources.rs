@@ -1,69 +1,44 @@
-//! Creating, editing and destroying resources, from any thread.
+//! Creating and editing the core's resources, from any thread.
 
-use std::sync::MutexGuard;
+use std::sync::{Arc, MutexGuard};
 
 use super::{
-    Context, State,
-    frame_loop::is_in_task,
-    host::{
-        HostState,
-        catalog::{Body, Entry},
-    },
-    submit::LONGEST_WAIT,
+    State,
+    host::HostState,
+    host::catalog::Body,
+    render::RenderThread,
+    shared::{LONGEST_WAIT, Shared},
+    snapshot::{Command, Description, Edit, Origin},
+    tasks::is_in_task,
+    texture_loader::TextureLoader,
 };
 use crate::{
     abi::Rect,
     bytes::Bytes,
-    context::snapshot::{Command, Description, Edit, Origin, Resource},
-    error::{Result, ensure},
-    features::instances::InstanceShape,
+    error::{Result, ensure, error},
     handle::{Handle, Kind},
     os::{heap, thread::ThreadId},
-    resources::{Format, Level, MeshPart, SurfaceShape, TextureShape, Variable, whole},
+    resources::{
+        Format, Level, MeshPart, SurfaceShape, TextureShape, Variable,
+        files::{ImageFile, Pictures},
+        whole,
+    },
 };
 
-impl HostState {
-    pub fn destroy(&mut self, handle: Handle) -> Result<()> {
-        if handle.kind() == Some(Kind::Tilemap) {
-            self.unlink_all(handle)?;
-            self.edited_maps.remove(&handle);
-        }
-        let Entry { last_frame, is_hosts, body, .. } = self.catalog.pool.remove(handle)?;
-        if let Body::Model(model) = body {
-            _ = model.texture.expect(&[Kind::Texture]).and_then(|texture| self.destroy(texture));
-        }
-        self.drop_volume(handle);
-        self.drop_scaled_buffers(handle);
-        if self.catalog.first_surface == handle {
-            self.catalog.first_surface = Handle::NULL;
-        }
-        let destroy = Command::Destroy { handle, last_frame };
-        let now =
-            if is_hosts { Some(destroy) } else { self.deferred_groups.postpone(handle, destroy) };
-        now.into_iter().for_each(|destroy| self.queue.push(destroy));
-        Ok(())
-    }
-
-    /// Queues a resource. The host cannot destroy one that has an owner.
-    pub fn create_piece(
-        &mut self,
-        owner: Handle,
-        label: String,
-        description: Description,
-    ) -> Result<Handle> {
-        self.queue.reserve(1)?;
-        self.queue.reserve_destroys(self.catalog.pool.len() + 1)?;
-        let handle = self.catalog.add(&label, &description)?;
-        self.catalog.pool.get_mut(handle)?.owner = owner;
-        self.queue.push(Command::Create(Resource { handle, label, description, origin: None }));
-        Ok(handle)
-    }
+pub struct Resources {
+    shared: Arc<Shared>,
+    render: Arc<RenderThread>,
+    loader: Arc<TextureLoader>,
 }
 
-impl Context {
-    /// The front, with room in its queue for `bytes` of data.
+impl Resources {
+    pub fn new(shared: Arc<Shared>, render: Arc<RenderThread>, loader: Arc<TextureLoader>) -> Self {
+        Self { shared, render, loader }
+    }
+
+    /// The host state, with room in its queue for `bytes` of data.
     pub fn host_with_room(&self, bytes: usize) -> Result<MutexGuard<'_, HostState>> {
-        let mut host = self.host()?;
+        let mut host = self.shared.host()?;
         if !host.queue.has_room_for(bytes) {
             host = self.wait_for_room(host, bytes)?;
         }
@@ -79,12 +54,12 @@ impl Context {
     ) -> Result<MutexGuard<'a, HostState>> {
         if host.render_thread == ThreadId::current() {
             drop(host);
-            self.catch_up()?;
-            host = self.host()?;
+            self.render.catch_up()?;
+            host = self.shared.host()?;
         } else {
             // Not all that fills the queue wakes the render thread.
-            self.changed.notify_all();
-            host = self.wait(host, LONGEST_WAIT, |host| host.queue.has_room_for(bytes))?;
+            self.shared.changed.notify_all();
+            host = self.shared.wait(host, LONGEST_WAIT, |host| host.queue.has_room_for(bytes))?;
         }
         ensure!(
             host.queue.has_room_for(bytes),
@@ -92,11 +67,6 @@ impl Context {
             "the queue is full of resource data; render a frame first"
         );
         Ok(host)
-    }
-
-    pub fn enqueue(&self, host: &mut HostState, command: Command) {
-        host.queue.push(command);
-        self.changed.notify_all();
     }
 
     /// The description is checked already.
@@ -111,14 +81,17 @@ impl Context {
         if let Description::Reading { source, .. } = description {
             host.catalog.pool.get(source)?;
         }
-        let resources = host.catalog.pool.len() + 1;
-        host.queue.reserve_destroys(resources)?;
-        let handle = host.catalog.add(label, &description)?;
-        self.enqueue(
-            &mut host,
-            Command::Create(Resource { handle, label: label.into(), description, origin }),
-        );
+        let handle = host.create(Handle::NULL, label, description, origin)?;
+        self.shared.changed.notify_all();
         Ok(handle)
+    }
+
+    pub fn load_in_background(&self, label: &str, file: ImageFile) -> Result<Handle> {
+        let origin = Origin::of_image(&file);
+        self.shared.host()?.loads.waiting.try_reserve(1)?;
+        let texture = self.create(label, Description::Loading(Some(file)), origin)?;
+        self.shared.host()?.loads.waiting.push_back(texture);
+        self.loader.resume().map(|()| texture)
     }
 
     pub fn edit(&self, handle: Handle, edit: Edit) -> Result<()> {
@@ -126,58 +99,37 @@ impl Context {
         host.catalog.admit_edit(handle, &edit)?;
         if is_in_task() {
             host.queue.push_urgent(handle, edit);
-        } else if let Edit::PoseInput(_) = edit {
-            // There are hundreds of these in a frame, and none is worth waking the render thread for.
-            host.queue.push(Command::Edit(handle, edit));
         } else {
-            self.enqueue(&mut host, Command::Edit(handle, edit));
+            self.shared.enqueue(&mut host, Command::Edit(handle, edit));
         }
         Ok(())
     }
 
     pub fn set_patience(&self, visual: Handle, frames: u32) -> Result<()> {
-        self.host()?.catalog.pool.get_mut(visual).map(|entry| entry.patience = frames)
-    }
-
-    /// It never waits: there cannot be more destroys in the queue than there were resources.
-    pub fn destroy_resource(&self, handle: Handle) -> Result<()> {
-        let mut host = self.host()?;
-        let owner = host.catalog.pool.get(handle)?.owner;
-        ensure!(owner.is_null(), InvalidValue, "{handle} is a piece of {owner}, which destroys it");
-        host.destroy(handle)?;
-        self.changed.notify_all();
-        Ok(())
-    }
-
-    pub fn state(&self, handle: Handle) -> Result<State> {
-        Ok(self.host()?.catalog.pool.get(handle)?.state.clone())
+        self.shared.host()?.catalog.pool.get_mut(visual).map(|entry| entry.patience = frames)
     }
 
     pub fn first_surface(&self) -> Result<Handle> {
-        let surface = self.host()?.catalog.first_surface;
+        let surface = self.shared.host()?.catalog.first_surface;
         ensure!(!surface.is_null(), NullHandle, "the context has no first surface");
         Ok(surface)
     }
 
     pub fn surface_shape(&self, surface: Handle) -> Result<SurfaceShape> {
-        Ok(*self.host()?.catalog.surface(surface)?.0)
+        Ok(*self.shared.host()?.catalog.surface(surface)?.0)
     }
 
     pub fn texture_shape(&self, texture: Handle) -> Result<TextureShape> {
-        Ok(self.host()?.catalog.texture(texture)?.0)
-    }
-
-    pub fn instance_shape(&self, instances: Handle) -> Result<InstanceShape> {
-        Ok(self.host()?.catalog.instances(instances)?.0)
+        Ok(self.shared.host()?.catalog.texture(texture)?.0)
     }
 
     pub fn shader_variable(&self, shader: Handle, index: usize) -> Result<Option<Variable>> {
-        Ok(self.host()?.catalog.variables(shader)?.get(index).cloned())
+        Ok(self.shared.host()?.catalog.variables(shader)?.get(index).cloned())
     }
 
     /// An empty buffer for an edit's bytes, which comes back once the edit is carried out.
     pub fn edit_buffer(&self, size: usize) -> Result<Bytes> {
-        self.host()?.edit_buffers.take(size)
+        self.shared.host()?.edit_buffers.take(size)
     }
 
     /// `pack` appends the pixels of the area, which is the whole picture unless one is given.
@@ -197,7 +149,7 @@ impl Context {
         });
         let (area, pixels) = match packed {
             Ok(packed) => packed,
-            Err(error) => return Err(error.about(self.host()?.catalog.name(handle)?)),
+            Err(error) => return Err(error.about(self.shared.host()?.catalog.name(handle)?)),
         };
         if pixels.is_empty() {
             Ok(())
@@ -215,7 +167,7 @@ impl Context {
         given: &[u8],
         field: &str,
     ) -> Result<()> {
-        let located = self.host()?.catalog.mesh(handle).and_then(|(shape, name)| {
+        let located = self.shared.host()?.catalog.mesh(handle).and_then(|(shape, name)| {
             let fitting = shape.locate(part, first, count).and_then(|(offset, size)| {
                 let had = given.len();
                 ensure!(
@@ -237,6 +189,33 @@ impl Context {
         }
     }
 
+    pub fn start_readback(&self, source: Handle, level: Level) -> Result<Handle> {
+        let mut host = self.shared.host()?;
+        let (shape, name) = match source.kind() {
+            Some(Kind::Surface) => host
+                .catalog
+                .surface(source)
+                .map(|(shape, name)| (TextureShape::flat(shape.size, Format::Rgba8), name))?,
+            _ => host.catalog.texture(source)?,
+        };
+        shape
+            .check_has_pixels()
+            .and(shape.check_level(level))
+            .map_err(|error| error.about(name))?;
+        drop(host);
+        self.create("", Description::Reading { source, level }, None)
+    }
+
+    pub fn readback(&self, handle: Handle) -> Result<Pictures> {
+        let host = self.shared.host()?;
+        let entry = host.catalog.pool.get(handle)?;
+        match (&entry.body, &entry.state) {
+            (Body::Readback(Some(picture)), _) => Ok(picture.clone()),
+            (_, State::Failed(cause)) => Err(cause.clone()),
+            _ => Err(error!(Busy, "{handle} has not arrived yet")),
+        }
+    }
+
     pub fn configure_surface(
         &self,
         handle: Handle,
@@ -249,7 +228,7 @@ impl Context {
         change(&mut shape);
         shape.check(&device).map_err(|error| error.about(name))?;
         if std::mem::replace(current, shape) != shape {
-            self.enqueue(
+            self.shared.enqueue(
                 &mut host,
                 Command::Edit(handle, Edit::Surface { size: shape.size, vsync: shape.vsync }),
             );

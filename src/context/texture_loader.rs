@@ -1,22 +1,21 @@
 //! Textures that load in the background. The thread that does it lives only while there are any.
 
+use super::shared::Shared;
+use crate::error::decoding;
+use std::sync::Mutex;
+
 use std::{
     collections::VecDeque,
-    panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
     thread::{Builder, JoinHandle},
     time::Duration,
 };
 
-use super::{
-    Context,
-    host::{HostState, catalog::Body},
-    registry,
-};
+use super::host::{HostState, catalog::Body};
 use crate::{
-    context::snapshot::{Command, Description, Edit, Origin},
-    error::{Result, error},
-    handle::{Handle, Kind},
+    context::snapshot::{Command, Edit},
+    error::Result,
+    handle::Handle,
     os::{float, heap, thread::lock},
     resources::files::ImageFile,
 };
@@ -30,12 +29,10 @@ pub struct Loads {
     pauses: u32,
 }
 
-pub type LoadThread = std::sync::Mutex<Option<JoinHandle<()>>>;
-
-/// A panic fails only what was being loaded.
-pub fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")))
+pub struct TextureLoader {
+    shared: Arc<Shared>,
+    /// It is locked after the host state.
+    thread: Mutex<Option<JoinHandle<()>>>,
 }
 
 impl HostState {
@@ -56,35 +53,29 @@ impl HostState {
     }
 }
 
-impl Context {
-    pub fn load_in_background(&self, label: &str, file: ImageFile) -> Result<Handle> {
-        let origin = Origin::of_image(&file);
-        self.host()?.loads.waiting.try_reserve(1)?;
-        let texture = self.create(label, Description::Loading(Some(file)), origin)?;
-        self.host()?.loads.waiting.push_back(texture);
-        self.resume_loading().map(|()| texture)
+impl TextureLoader {
+    pub fn new(shared: Arc<Shared>) -> Self {
+        Self { shared, thread: Mutex::default() }
     }
 
     /// Starts the thread if there is work for it. If it cannot start, the work is done here.
-    pub fn resume_loading(&self) -> Result<()> {
-        let mut host = self.host()?;
+    pub fn resume(self: &Arc<Self>) -> Result<()> {
+        let mut host = self.shared.host()?;
         if host.loads.waiting.is_empty() || host.loads.is_running || host.loads.pauses > 0 {
             return Ok(());
         }
-        let Ok(context): Result<Arc<Self>> = registry::find(self.handle, &[Kind::Context]) else {
-            return Ok(());
-        };
-        // The last one has let go of the front for good, so it ends at once.
-        let mut thread = lock(&self.load_thread);
+        let loader = self.clone();
+        // The last one has let go of the host state for good, so it ends at once.
+        let mut thread = lock(&self.thread);
         _ = thread.take().map(JoinHandle::join);
         *thread = Builder::new()
             .name("kakan loader".into())
-            .spawn(move || float::guarded(|| context.work()))
+            .spawn(move || float::guarded(|| loader.work()))
             .ok();
         host.loads.is_running = thread.is_some();
         let has_started = host.loads.is_running;
         drop((host, thread));
-        if has_started { Ok(()) } else { self.finish_loading() }
+        if has_started { Ok(()) } else { self.finish() }
     }
 
     fn work(&self) {
@@ -93,10 +84,12 @@ impl Context {
             host.loads.pauses > 0 || host.loads.waiting.is_empty() || host.queue.has_room_for_load()
         };
         loop {
-            let Ok(mut host) =
-                self.host().and_then(|host| self.wait(host, Duration::MAX, may_go_on))
+            let Ok(mut host) = self
+                .shared
+                .host()
+                .and_then(|host| self.shared.wait(host, Duration::MAX, may_go_on))
             else {
-                _ = self.host().map(|mut host| host.loads.is_running = false);
+                _ = self.shared.host().map(|mut host| host.loads.is_running = false);
                 return;
             };
             let Some((texture, file)) =
@@ -107,7 +100,7 @@ impl Context {
             };
             drop(host);
             if self.load(texture, &file).is_err() {
-                _ = self.host().map(|mut host| host.loads.is_running = false);
+                _ = self.shared.host().map(|mut host| host.loads.is_running = false);
                 return;
             }
         }
@@ -115,7 +108,8 @@ impl Context {
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
         let loaded = decoding(|| file.load());
-        let (edit, mut host) = (loaded.map_or_else(Edit::Failure, Edit::Image), self.host()?);
+        let (edit, mut host) =
+            (loaded.map_or_else(Edit::Failure, Edit::Image), self.shared.host()?);
         if let Err(error) = heap::check_room().and_then(|()| host.queue.reserve(1)) {
             // It has just left the list, so there is room. The next call of the render thread tries again.
             host.loads.waiting.push_front(texture);
@@ -123,24 +117,24 @@ impl Context {
         }
         if host.file_of(texture).is_some() {
             host.catalog.admit_edit(texture, &edit)?;
-            self.enqueue(&mut host, Command::Edit(texture, edit));
+            self.shared.enqueue(&mut host, Command::Edit(texture, edit));
         }
         Ok(())
     }
 
-    /// Waits for the file that is being loaded. The rest wait for [`Context::resume_loading`].
-    pub fn pause_loading(&self) {
-        _ = self.host().map(|mut host| host.loads.pauses += 1);
-        self.changed.notify_all();
-        let thread = lock(&self.load_thread).take();
+    /// Waits for the file that is being loaded. The rest wait for [`TextureLoader::resume`].
+    pub fn pause(&self) {
+        _ = self.shared.host().map(|mut host| host.loads.pauses += 1);
+        self.shared.changed.notify_all();
+        let thread = lock(&self.thread).take();
         _ = thread.map(JoinHandle::join);
-        _ = self.host().map(|mut host| host.loads.pauses -= 1);
+        _ = self.shared.host().map(|mut host| host.loads.pauses -= 1);
     }
 
-    pub fn finish_loading(&self) -> Result<()> {
-        self.pause_loading();
+    pub fn finish(&self) -> Result<()> {
+        self.pause();
         loop {
-            let Some((texture, file)) = self.host()?.next_load() else { return Ok(()) };
+            let Some((texture, file)) = self.shared.host()?.next_load() else { return Ok(()) };
             self.load(texture, &file)?;
         }
     }

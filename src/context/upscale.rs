@@ -2,14 +2,17 @@
 
 use glam::{Mat4, Vec2, Vec4};
 
-use super::built_in::{GLYPH, Recipe, UPSCALE_SHADER};
+use crate::features::text::GLYPH;
+use crate::shading::BuiltIn;
 use crate::{
     error::Result,
     frame::{Job, Recorder, TextureUse, Value, scaled},
-    handle::Handle,
+    handle::{Handle, Kind},
     resources::{DepthTest, DepthWrite, Payload, whole},
     shader::Source,
 };
+
+pub const UPSCALE_SHADER: Handle = Handle::built_in(Kind::Shader, 7);
 
 // The value is the far corner of what was drawn, and the middle of its last pixel.
 static SOURCE: Source = Source::built_in(
@@ -22,7 +25,7 @@ static SOURCE: Source = Source::built_in(
      void main() { gl_FragColor = texture2D(u_texture, min(v_place.xy, v_place.zw)); }",
 );
 
-pub const PAYLOAD: Recipe =
+pub const BUILT_IN: BuiltIn =
     (UPSCALE_SHADER, "kakan's upscaling", || Ok(Payload::Shader(SOURCE.clone())));
 
 /// The part of a texture of this size that a target of this scale has drawn, for [`record`].

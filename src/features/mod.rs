@@ -1,4 +1,5 @@
-//! The features.
+//! What kakan can draw beyond a mesh. Each folder holds a whole feature, which meets the context only
+//! through the traits here. `docs/architecture.md` walks through the smallest.
 
 pub mod instances;
 pub mod models;
@@ -6,3 +7,9 @@ pub mod text;
 pub mod tiles;
 pub mod voxels;
 pub mod worlds;
+
+mod feature;
+mod services;
+
+pub use feature::{Feature, Records, Scope, Site};
+pub use services::{Access, Background, Queued, Services, Step, Work};

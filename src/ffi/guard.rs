@@ -11,8 +11,9 @@ use std::{
 use super::args::fixed_text;
 use crate::{
     abi::{self, Status},
-    context::{Context, Event, recorders, registry},
+    context::{Context, recorders, registry},
     error::{Code, Error, Result, error},
+    event::Event,
     frame::Recorder,
     handle::{Handle, Kind},
     os::{callback::Callback, float},
@@ -54,7 +55,7 @@ fn failed(error: Error) -> Status {
 #[cold]
 fn panicked(subject: u64, payload: Box<dyn Any + Send>) -> Status {
     if let Ok(context) = registry::find_any(Handle(subject)) {
-        context.mark_failed();
+        context.shared.mark_failed();
     }
     let text = payload
         .downcast_ref::<String>()
@@ -100,7 +101,8 @@ pub fn rendering<T: Outcome>(
 ) -> Status {
     let mut events = None;
     let status = on_context(context.id, &[Kind::Context], |context| {
-        events = Some(context.events.clone());
+        events = Some(context.shared.events.clone());
+        context.features.start_missing_threads()?;
         work(context)
     });
     keeping_message(status, || events.inspect(|events| events.deliver(call_back)))
@@ -111,8 +113,8 @@ pub fn event_record(event: &Event) -> abi::Event {
         struct_size: size_of::<abi::Event>() as u32,
         kind: event.kind,
         visual: abi::Visual { id: event.visual.0 },
-        cell: event.cell.into(),
-        shift: event.shift.into(),
+        cell: abi::Cell { column: event.cell[0], row: event.cell[1] },
+        shift: abi::Cell { column: event.shift[0], row: event.shift[1] },
         number: event.number,
         status: event.status,
         message: fixed_text(&event.message),
@@ -162,7 +164,7 @@ mod tests {
     use super::*;
     use crate::ffi::exports::{
         context::{kakan_context_create, kakan_context_destroy},
-        development::kakan_context_save,
+        snapshots::kakan_context_save,
     };
 
     #[test]
@@ -176,13 +178,13 @@ mod tests {
             context.id
         });
         let status = on_context(broken, &[Kind::Context], |context| -> Result<()> {
-            let recorder = context.create_recorder()?;
+            let recorder = context.submitter.create_recorder()?;
             recorders::with(recorder, |_| panic!("boom"))
         });
         assert_eq!(status, abi::ERROR_PANIC);
         assert_eq!(MESSAGE.get(), fixed_text("a fault inside kakan: boom"));
         assert_eq!(on_context(broken, &[Kind::Context], |_| Ok(())), abi::ERROR_PANIC);
-        assert_eq!(on_context(other, &[Kind::Context], |context| context.flush()), abi::OK);
+        assert_eq!(on_context(other, &[Kind::Context], |context| context.render.flush()), abi::OK);
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("rescued");
         let text = std::ffi::CString::new(path.to_str().unwrap()).unwrap();

@@ -8,7 +8,8 @@ use super::{
 };
 use crate::{
     abi::{Handover, OK, Resume, Status},
-    context::{Event, hot_swap},
+    context::hot_swap,
+    event::Event,
     handle::Handle,
 };
 

@@ -15,6 +15,7 @@ mod model_args;
 mod exports {
     pub mod cells;
     pub mod context;
+    pub mod deferred;
     pub mod development;
     pub mod events;
     pub mod frames;
@@ -32,6 +33,7 @@ mod exports {
     pub mod rects;
     pub mod resources;
     pub mod shaders;
+    pub mod snapshots;
     pub mod states;
     pub mod surfaces;
     pub mod targets;

@@ -1,8 +1,8 @@
 //! One target's jobs into as few draws as can be.
 
 use super::{
-    Draw, Frame, Instances, Kept, Part, Pass, Plan, Recording, Run, Scene, State, Target, View,
-    Visual,
+    Draw, Frame, Frustum, InstanceBuffer, Instances, Material, Part, Pass, Plan, Recording, Run,
+    Scene, State, Target, View,
     bind::{Request, Source, with_other_uniforms},
     explain::{self, Note},
     instances::Span,
@@ -131,19 +131,19 @@ enum Fate {
 }
 
 /// Adds one target's jobs to the plan.
-pub struct Batcher<'a, 'scene, V> {
+pub struct Batcher<'a, 'scene> {
     pub frame: &'a Frame,
     pub recording_index: usize,
     pub recording: &'a Recording,
     pub pass: &'a Pass,
     pub target: &'a Target,
     pub transients: &'a Result<Placement>,
-    pub scene: &'a mut Scene<'scene, V>,
+    pub scene: &'a mut Scene<'scene>,
     pub output: &'a mut Output,
     pub batch: Option<Batch>,
 }
 
-impl<'a, V: Visual> Batcher<'a, '_, V> {
+impl<'a> Batcher<'a, '_> {
     #[inline(always)]
     pub fn add(&mut self, run: &Run) {
         // Most runs of a sorted stretch go this way.
@@ -169,10 +169,11 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
 
     #[inline(never)]
     fn add_one_by_one(&mut self, run: &Run, is_mesh: bool) {
-        // The job of a world or of voxels is still here only if it had nothing in view.
-        for index in (0..run.count)
-            .filter(|_| !matches!(run.visual.kind(), Some(Kind::World | Kind::Voxels)))
-        {
+        // The job of a group is still here only if it had nothing in view.
+        if run.visual.is(Kind::GROUP) {
+            return;
+        }
+        for index in 0..run.count {
             let job = run.job(index);
             self.batch = None;
             if is_mesh {
@@ -230,9 +231,8 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
             geometry: Source::Mesh(Handle::NULL),
             excerpt: Excerpt::default(),
             value_count: None,
-            shader: self.scene.mesh_shader,
+            material: Material::of(self.scene.mesh_shader),
             matrix: self.recording.matrix(state.matrix),
-            own_uniforms: &[],
             joints: &[],
         }
     }
@@ -321,13 +321,18 @@ impl<'a, V: Visual> Batcher<'a, '_, V> {
         let visual = visuals.get_mut(job.visual)?;
         self.output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
         for part in (0..).map_while(|index| visual.part(index)) {
-            let Part { geometry, shader, kept, uniforms, joints } = part;
-            let (value_count, base) =
-                kept.as_ref().map_or((None, &plain), |kept| (Some(kept.value_count), &placed));
-            let request =
-                Request { geometry, shader, own_uniforms: uniforms, joints, value_count, ..*base };
+            let Part { geometry, material, instances: kept, joints, bounds } = part;
+            // The host's own shader may move vertices anywhere.
+            if let Some(bounds) = bounds.filter(|_| plain.settings.options.shader.is_null())
+                && !Frustum::new(&view.clip_from_local).is_some_and(|seen| seen.touches(bounds))
+            {
+                continue;
+            }
+            let value_count = kept.as_ref().map(|kept| kept.value_count);
+            let base = if kept.is_some() { &placed } else { &plain };
+            let request = Request { geometry, material, joints, value_count, ..*base };
             if let Some((draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
-                let Some(Kept { buffer, instances, .. }) = kept else {
+                let Some(InstanceBuffer { buffer, instances, .. }) = kept else {
                     self.output.start_draw(draw, size);
                     self.output.add_instances(self.recording_index, job, carried, size);
                     continue;

@@ -3,9 +3,10 @@
 use glam::Mat4;
 
 use super::{
-    Destination, Draw, Frame, Instances, Pass, Plan, Recording, Settings, TARGET_DEPTH_ONLY,
-    Target, TextureUse, Value, camera, transient::Placement,
+    Destination, Draw, Frame, Instances, Material, Pass, Plan, Recording, Settings,
+    TARGET_DEPTH_ONLY, Target, TextureUse, Value, camera, transient::Placement,
 };
+use crate::resources::Wrap;
 use crate::{
     abi::{self, Rect},
     error::{Result, ensure, error},
@@ -13,9 +14,9 @@ use crate::{
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
     resources::{
-        Blend, BuiltInShader, Capabilities, DepthWrite, Device, Entries, Excerpt, Filter, Format,
-        Geometry, JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling, StencilTest,
-        Store, Surface, Texture, TextureId, Topology, UniformSource, has_pixels, intersect, whole,
+        Blend, Capabilities, DepthWrite, Device, Entries, Excerpt, Filter, Format, Geometry,
+        JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling, StencilTest, Store,
+        Surface, Texture, TextureId, Topology, UniformSource, has_pixels, intersect, whole,
     },
     shader::{SamplerType, UniformType, Variant},
 };
@@ -32,11 +33,9 @@ pub struct Request<'a> {
     pub excerpt: Excerpt,
     /// Of instances that a visual keeps. The frame's own have as many as the shader reads.
     pub value_count: Option<u32>,
-    /// Used unless the state has a shader.
-    pub shader: &'static BuiltInShader,
+    pub material: Material<'a>,
     /// Goes between the view and the instance.
     pub matrix: Mat4,
-    pub own_uniforms: &'a [(&'static str, [f32; 4])],
     pub joints: &'a [[f32; 4]],
 }
 
@@ -52,6 +51,8 @@ struct Pictures<'a> {
     textures: &'a mut Entries<Texture>,
     surfaces: &'a Entries<Surface>,
     to_premultiply: &'a mut Vec<Handle>,
+    /// The id of `u_texture`, and what that gets.
+    main_texture: (Handle, Option<TextureUse>),
 }
 
 /// What a draw's samplers were given that its uniforms must know.
@@ -147,10 +148,8 @@ impl Request<'_> {
         geometry.check_reach(device.capabilities())?;
         self.check_raster(device.capabilities())?;
 
-        let has_texture = matches!(
-            self.recording.binding(self.settings, store.names.texture()),
-            Some(Value::Texture(_))
-        );
+        let main_texture = (store.names.texture(), self.main_texture(store));
+        let has_texture = main_texture.1.is_some();
         let supplied =
             geometry.layout.components | if has_texture { abi::COMPONENT_TEXTURE } else { 0 };
         let wanted =
@@ -165,12 +164,13 @@ impl Request<'_> {
         };
         let shader = match options.shader.non_null() {
             Some(shader) => store.shaders.get_mut(shader)?,
-            None => store.built_in_shaders.get(self.shader),
+            None => store.built_in_shaders.get(self.material.shader),
         };
         let mut pictures = Pictures {
             textures: &mut store.textures,
             surfaces: &store.surfaces,
             to_premultiply: &mut store.to_premultiply,
+            main_texture,
         };
         let bound = shader.program(device, &store.names, variant).and_then(|program| {
             let instance_size = self.value_count.map_or(program.instance_size, |count| 3 + count);
@@ -208,7 +208,26 @@ impl Request<'_> {
         });
         bound.map_err(|error| match options.shader.non_null() {
             Some(shader) => error.about(store.shaders.labelled(shader)),
-            None => error.about(format_args!("the built-in {} shader", self.shader.name)),
+            None => error.about(format_args!("the built-in {} shader", self.material.shader.name)),
+        })
+    }
+
+    fn texture_of_state(&self, sampler: Handle) -> Option<TextureUse> {
+        match self.recording.binding(self.settings, sampler)? {
+            Value::Texture(used) => Some(used),
+            Value::Uniform(..) => None,
+        }
+    }
+
+    /// What `u_texture` gets: the state's texture, or else the material's.
+    fn main_texture(&self, store: &Store) -> Option<TextureUse> {
+        self.texture_of_state(store.names.texture()).or_else(|| {
+            let mut used = TextureUse::repeating(self.material.texture.non_null()?);
+            // ES 2.0 could not repeat it.
+            if store.textures.find(used.texture).is_some_and(|each| !each.shape.is_power_of_two()) {
+                used.sampling.wrap = [Wrap::Clamp; 2];
+            }
+            Some(used)
         })
     }
 
@@ -259,7 +278,9 @@ impl Request<'_> {
         plan.textures.try_reserve(program.samplers.len())?;
         let mut sampled = Sampled::default();
         for (name, kind, id) in &program.samplers {
-            let Some(Value::Texture(used)) = self.recording.binding(self.settings, *id) else {
+            let (main_id, main) = pictures.main_texture;
+            let Some(used) = (if *id == main_id { main } else { self.texture_of_state(*id) })
+            else {
                 return Err(error!(
                     MissingTexture,
                     "it samples `{name}`, but the state gives that no texture"
@@ -423,7 +444,7 @@ impl Request<'_> {
                     ]);
                 }
                 UniformSource::State(id) => {
-                    let own = || self.own_uniforms.iter().find(|own| own.0 == slot.name);
+                    let own = || self.material.uniforms.iter().find(|own| own.0 == slot.name);
                     let own = || {
                         own().map(|own| {
                             Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(&own.1))

@@ -27,10 +27,6 @@ pub trait Lookup {
     fn patience(&self, visual: Handle) -> u32;
 }
 
-/// What a host's job may draw.
-const VISUALS: &[Kind] =
-    &[Kind::Mesh, Kind::Instances, Kind::Tilemap, Kind::World, Kind::Figure, Kind::Voxels];
-
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Checker {
@@ -172,13 +168,15 @@ impl Checker {
             if visuals[run.visual.index() % 128].replace(run.visual) != Some(run.visual) {
                 (recording.lasting(run.visual))
                     .and_then(|visual| {
-                        // Only kakan records a chunk, so no message names that kind.
-                        let is_chunk = visual.kind() == Some(Kind::Chunk);
-                        lookup.claim(visual, if is_chunk { &[Kind::Chunk] } else { VISUALS })
+                        // Only kakan records a visual that is no resource, so no message names its kind.
+                        match visual.kind().filter(|kind| kind.is(Kind::DRAWN)) {
+                            Some(kind) => lookup.claim(visual, &[kind]),
+                            None => lookup.claim(visual, Kind::VISUALS),
+                        }
                     })
                     .map_err(|error| error.about("a job's visual"))?;
             }
-            if (run.extra != 0 || run.visual.has_prepare_work()) && !target.has(TARGET_DEPTH_ONLY) {
+            if (run.extra != 0 || run.visual.is(Kind::PREPARED)) && !target.has(TARGET_DEPTH_ONLY) {
                 choices.reserve_one()?;
                 choices.note(recording, run, |visual| lookup.patience(visual));
             }

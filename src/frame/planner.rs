@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Draw, Frame, Plan, TARGET_DEPTH_ONLY, Vec4Bits, Visual,
+    Draw, Frame, Plan, TARGET_DEPTH_ONLY, Vec4Bits, Visuals,
     batcher::{Batcher, Counts, Output},
     explain::Note,
     instances::{self, Span},
@@ -17,13 +17,13 @@ use crate::{
     error::{Error, Result, error},
     handle::{Handle, Kind},
     peak::Peak,
-    resources::{BuiltInShader, Device, Entries, Object, Store, SurfaceId, TextureShape},
+    resources::{BuiltInShader, Device, Object, Store, SurfaceId, TextureShape},
 };
 
 /// What a frame is planned against.
-pub struct Scene<'a, V> {
+pub struct Scene<'a> {
     pub store: &'a mut Store,
-    pub visuals: &'a mut Entries<V>,
+    pub visuals: &'a mut Visuals,
     pub mesh_shader: &'static BuiltInShader,
     pub device: &'a mut dyn Device,
     pub instancing: bool,
@@ -103,12 +103,12 @@ impl Planner {
 
     /// Plans a frame that will not be drawn. Gives why jobs were dropped, and if `explains`, what
     /// [`explain`](super::explain) needs.
-    pub fn dry_run<V: Visual>(
+    pub fn dry_run(
         frame: &Frame,
-        scene: &mut Scene<'_, V>,
+        scene: &mut Scene<'_>,
         explains: bool,
     ) -> (Vec<Error>, Result<Vec<Note>>) {
-        let has_copy = |scene: &Scene<'_, V>, handle: Handle| {
+        let has_copy = |scene: &Scene<'_>, handle: Handle| {
             scene.store.textures.get(handle).is_ok_and(|texture| texture.previous.is_some())
         };
         let lacking: Vec<Handle> =
@@ -136,7 +136,7 @@ impl Planner {
     }
 
     /// Nothing fails the whole frame: what cannot be drawn is left out, with its cause.
-    pub fn build<V: Visual>(&mut self, frame: &Frame, scene: &mut Scene<'_, V>) {
+    pub fn build(&mut self, frame: &Frame, scene: &mut Scene<'_>) {
         self.clear();
         let output = &mut self.output;
         copy_previous(frame, scene, &mut output.plan);
@@ -218,7 +218,7 @@ impl Planner {
     }
 }
 
-fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
+fn copy_previous(frame: &Frame, scene: &mut Scene<'_>, plan: &mut Plan) {
     for &handle in &frame.previous {
         if handle.kind() == Some(Kind::Surface) {
             copy_surface(handle, scene, plan);
@@ -238,7 +238,7 @@ fn copy_previous<V>(frame: &Frame, scene: &mut Scene<'_, V>, plan: &mut Plan) {
 }
 
 /// Keeps the picture that the blue screen is about to cover, unless it is kept already.
-fn copy_surface<V>(handle: Handle, scene: &mut Scene<'_, V>, plan: &mut Plan) {
+fn copy_surface(handle: Handle, scene: &mut Scene<'_>, plan: &mut Plan) {
     if let Ok(surface) = scene.store.surfaces.get_mut(handle)
         && surface.previous.is_none()
         && let Some(picture) = scene.device.back_buffer(surface.id)

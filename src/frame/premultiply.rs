@@ -7,8 +7,8 @@
 use glam::Mat4;
 
 use super::{
-    Attachment, Clear, Destination, Frame, Pass, Recording, Scene, Settings, Source, Target,
-    TextureUse, Value, batcher::Output, bind::Request,
+    Attachment, Clear, Destination, Frame, Material, Pass, Recording, Scene, Settings, Source,
+    Target, TextureUse, Value, batcher::Output, bind::Request,
 };
 use crate::{
     abi::Rect,
@@ -50,7 +50,7 @@ pub struct Premultiplier {
 
 impl Premultiplier {
     /// Puts the passes before all others of the plan.
-    pub fn add_passes<V>(&mut self, frame: &Frame, scene: &mut Scene<'_, V>, output: &mut Output) {
+    pub fn add_passes(&mut self, frame: &Frame, scene: &mut Scene<'_>, output: &mut Output) {
         self.drawn.clear();
         scene.store.to_premultiply.sort_unstable();
         scene.store.to_premultiply.dedup();
@@ -64,11 +64,11 @@ impl Premultiplier {
         output.plan.passes.rotate_left(earlier);
     }
 
-    fn add_texture<V>(
+    fn add_texture(
         &mut self,
         texture: Handle,
         frame: &Frame,
-        scene: &mut Scene<'_, V>,
+        scene: &mut Scene<'_>,
         output: &mut Output,
     ) -> Result<()> {
         let original = scene.store.textures.get(texture)?;
@@ -110,12 +110,12 @@ impl Premultiplier {
         try_push(&mut self.drawn, texture)
     }
 
-    fn add_draw<V>(
+    fn add_draw(
         &self,
         pass: &Pass,
         scissor: Option<Rect>,
         frame: &Frame,
-        scene: &mut Scene<'_, V>,
+        scene: &mut Scene<'_>,
         output: &mut Output,
     ) -> Result<()> {
         let triangle = match scene.store.covering_triangle.take() {
@@ -138,9 +138,8 @@ impl Premultiplier {
             geometry: Source::Given(&triangle),
             excerpt: Excerpt::default(),
             value_count: None,
-            shader: &SHADER,
+            material: Material::of(&SHADER),
             matrix: Mat4::IDENTITY,
-            own_uniforms: &[],
             joints: &[],
         };
         let bound = request.bind(scene.store, scene.device, &mut output.plan);

@@ -4,7 +4,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Recording, Run};
-use crate::{abi, error::Result, handle::Handle, pacing::Candidate};
+use crate::{
+    abi,
+    error::Result,
+    handle::{Handle, Kind},
+};
 
 /// The fields are those of `abi::JobDesc`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,7 +69,7 @@ pub struct Choices {
 /// What skippable draws must have in common to be skipped together.
 fn draw_key(recording: &Recording, run: &Run) -> Option<(Handle, i32, u32)> {
     let scheduling = Some(recording.extra(run).scheduling)
-        .filter(|scheduling| scheduling.is_skippable() && !run.visual.has_prepare_work())?;
+        .filter(|scheduling| scheduling.is_skippable() && !run.visual.is(Kind::PREPARED))?;
     Some((
         scheduling.whole.non_null().or(recording.lasting(run.visual).ok())?,
         scheduling.priority,
@@ -99,7 +103,7 @@ impl Choices {
         patience: impl Fn(Handle) -> u32,
     ) {
         let scheduling = recording.extra(run).scheduling;
-        if run.visual.has_prepare_work() {
+        if run.visual.is(Kind::PREPARED) {
             // It is done once for all its jobs, so the most demanding counts.
             let new = Candidate {
                 count: 1,
@@ -129,5 +133,26 @@ impl Choices {
     pub(super) fn is_skipped(&self, recording: &Recording, run: &Run) -> bool {
         let place = draw_key(recording, run).and_then(|key| self.places.get(&key));
         place.and_then(|&at| self.is_drawn.get(at)) == Some(&false)
+    }
+}
+
+/// Skippable jobs of one visual that run or are skipped together.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    pub visual: u64,
+    /// Higher goes first. Equals go in the order in which they are offered.
+    pub priority: i32,
+    /// For each of its jobs.
+    pub quality_drop: f32,
+    /// The most frames in a row in which none of the visual's candidates runs. After that its
+    /// first one is mandatory. With 0 this candidate always is.
+    pub patience: u32,
+    /// Jobs or instances. The cost is taken to grow in proportion.
+    pub count: u32,
+}
+
+impl Candidate {
+    pub fn jobs(&self) -> f64 {
+        self.count.max(1).into()
     }
 }

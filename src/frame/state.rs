@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::binding_tree::Tree;
+use crate::resources::{Filter, MipFilter, Wrap};
 use crate::{
     abi::{self, Rect},
     error::abi_enum,
@@ -113,4 +114,17 @@ impl Words {
 pub struct State {
     pub settings: u32,
     pub matrix: u32,
+}
+
+impl TextureUse {
+    /// How built-in shaders sample the host's materials.
+    pub fn repeating(texture: Handle) -> Self {
+        let sampling = Sampling {
+            mip_filter: MipFilter::Linear,
+            wrap: [Wrap::Repeat; 2],
+            anisotropy: 4,
+            ..Sampling::plain(Filter::Linear)
+        };
+        Self { texture, sampling, previous_frame: false }
+    }
 }

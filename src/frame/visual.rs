@@ -1,14 +1,18 @@
 //! What the planner asks of a visual that is more than a mesh.
 
-use std::ops::Range;
+use std::{any::Any, ops::Range, sync::Arc};
 
-use glam::Mat4;
+use glam::{Mat4, Vec3};
 
 use super::Source;
 use crate::{
     error::{Result, ensure},
-    resources::{BufferId, BuiltInShader, Device, Excerpt},
+    handle::Handle,
+    resources::{BufferId, BuiltInShader, Capabilities, Device, Entries, Excerpt},
 };
+
+/// [`Visual::free_unused`] comes once in so many frames, and frees what none of them has used.
+pub const IDLE_FRAMES: u64 = 120;
 
 /// How one job sees its visual.
 pub struct View {
@@ -32,7 +36,7 @@ impl View {
 }
 
 /// Instances that a visual keeps on the GPU.
-pub struct Kept {
+pub struct InstanceBuffer {
     pub buffer: BufferId,
     /// Not empty.
     pub instances: Range<u32>,
@@ -40,22 +44,38 @@ pub struct Kept {
     pub value_count: u32,
 }
 
+/// How a part looks. Each of these is used only if the job's state sets none of its own.
+#[derive(Clone, Copy)]
+pub struct Material<'a> {
+    pub shader: &'static BuiltInShader,
+    /// vec4 uniforms, by name.
+    pub uniforms: &'a [(&'static str, [f32; 4])],
+    /// For `u_texture`, which repeats it. It may be null.
+    pub texture: Handle,
+}
+
+impl Material<'_> {
+    pub fn of(shader: &'static BuiltInShader) -> Self {
+        Self { shader, uniforms: &[], texture: Handle::NULL }
+    }
+}
+
 /// One draw.
 pub struct Part<'a> {
     pub geometry: Source<'a>,
-    /// Used unless the state has a shader.
-    pub shader: &'static BuiltInShader,
+    pub material: Material<'a>,
     /// With none, the job itself is the instance.
-    pub kept: Option<Kept>,
-    /// vec4 uniforms, used unless the state sets them.
-    pub uniforms: &'a [(&'static str, [f32; 4])],
+    pub instances: Option<InstanceBuffer>,
     /// Three rows for each skinning matrix, if the geometry is to be skinned.
     pub joints: &'a [[f32; 4]],
+    /// The least and the greatest corner of what its own shader draws, in the job's space. It is
+    /// left out if those are out of view. `None` if they are not known.
+    pub bounds: Option<[Vec3; 2]>,
 }
 
 impl<'a> Part<'a> {
-    pub fn of_job(geometry: Source<'a>, shader: &'static BuiltInShader) -> Self {
-        Self { geometry, shader, kept: None, uniforms: &[], joints: &[] }
+    pub fn new(geometry: Source<'a>, material: Material<'a>) -> Self {
+        Self { geometry, material, instances: None, joints: &[], bounds: None }
     }
 }
 
@@ -70,10 +90,42 @@ pub trait PrepareWork: Send + Sync {
     }
 }
 
-pub trait Visual: Send {
+/// Those of one device, by their handles.
+pub type Visuals = Entries<Box<dyn Visual>>;
+
+pub trait Visual: Any + Send {
     /// Gets ready to draw for this view, and says whether that took any work.
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool>;
 
     /// The draws for the view last prepared, counted from 0.
     fn part(&self, index: usize) -> Option<Part<'_>>;
+
+    /// The prepare work that it has to do, if any. That may need `others`.
+    fn prepare_work(
+        &self,
+        _others: &Visuals,
+        _device: &Capabilities,
+    ) -> Option<Arc<dyn PrepareWork>> {
+        None
+    }
+
+    /// Whether it has prepare work, and was never asked for that, as on a new device.
+    fn is_unprepared(&self) -> bool {
+        false
+    }
+
+    /// Frees what it keeps for views that no frame has used for a while.
+    fn free_unused(&mut self, _device: &mut dyn Device, _frame: u64) {}
+
+    fn destroy(self: Box<Self>, device: &mut dyn Device);
+}
+
+impl dyn Visual {
+    pub fn downcast<V: Visual>(&self) -> Option<&V> {
+        (self as &dyn Any).downcast_ref()
+    }
+
+    pub fn downcast_mut<V: Visual>(&mut self) -> Option<&mut V> {
+        (self as &mut dyn Any).downcast_mut()
+    }
 }

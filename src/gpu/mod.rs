@@ -1,4 +1,4 @@
-//! The backends. Each executes a whole plan, and knows nothing of states, jobs or tiles.
+//! The backends. Each executes a whole plan, and knows nothing of states or jobs.
 
 mod ending;
 #[cfg(any(feature = "gl", feature = "vulkan"))]

@@ -4,31 +4,12 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
+use super::Candidate;
+
 /// Frames after which a visual that has not been offered is forgotten.
 const MEMORY: u32 = 300;
 /// Frames ahead in which impatient visuals are counted more than once.
 const HORIZON: usize = 64;
-
-/// Skippable jobs of one visual that run or are skipped together.
-#[derive(Clone, Copy, Debug)]
-pub struct Candidate {
-    pub visual: u64,
-    /// Higher goes first. Equals go in the order in which they are offered.
-    pub priority: i32,
-    /// For each of its jobs.
-    pub quality_drop: f32,
-    /// The most frames in a row in which none of the visual's candidates runs. After that its
-    /// first one is mandatory. With 0 this candidate always is.
-    pub patience: u32,
-    /// Jobs or instances. The cost is taken to grow in proportion.
-    pub count: u32,
-}
-
-impl Candidate {
-    pub(super) fn jobs(&self) -> f64 {
-        self.count.max(1).into()
-    }
-}
 
 /// The estimated cost of a frame's candidates.
 #[derive(Clone, Copy, Default)]

@@ -23,8 +23,8 @@ mod survey;
 mod tests;
 mod turn;
 
+pub use crate::frame::Candidate;
 pub use balancer::Balancer;
-pub use chooser::Candidate;
 pub use skipper::Skipper;
 use turn::Pace;
 pub use turn::{Measured, Settings, Turn};

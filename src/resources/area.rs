@@ -1,4 +1,4 @@
-//! Rectangles of pixels or of tiles.
+//! Rectangles of pixels.
 
 use serde::{Deserialize, Serialize};
 

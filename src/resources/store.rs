@@ -198,7 +198,7 @@ impl Store {
     pub fn reserve(&mut self, handle: Handle) -> Result<()> {
         match handle.kind() {
             Some(Kind::Texture) => self.textures.reserve(handle),
-            Some(Kind::Mesh | Kind::Model) => self.meshes.reserve(handle),
+            Some(Kind::Mesh) => self.meshes.reserve(handle),
             Some(Kind::Shader) => self.shaders.reserve(handle),
             Some(Kind::Surface) => self.surfaces.reserve(handle),
             _ => Ok(()),

@@ -51,7 +51,8 @@ pub const INSTANCE_ATTRIBUTES: [&str; 7] = [
     "kakan_i_value3",
 ];
 
-abi_enum!(ClipDepth {
+abi_enum!(#[derive(Default)] ClipDepth {
+    #[default]
     MinusOneToOne = CLIP_DEPTH_MINUS_ONE_TO_ONE,
     ZeroToOne = CLIP_DEPTH_ZERO_TO_ONE,
 });

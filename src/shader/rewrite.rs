@@ -320,7 +320,7 @@ mod tests {
 
     fn resolve(vertex: &str, fragment: &str) -> Result<Source> {
         let stages = [vertex, fragment].map(|text| Input::Text(text.into()));
-        Recipe { stages, defines: Vec::new(), includes: Vec::new() }.resolve(&mut Vec::new())
+        Recipe { stages, defines: Vec::new(), includes: Vec::new() }.resolve(&[], &mut Vec::new())
     }
 
     fn vertex(text: &str) -> Result<String> {

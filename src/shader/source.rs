@@ -20,8 +20,8 @@ use crate::{
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
 const NOT_FOUND: &str = "cannot find the include ";
 const MAX_DEPTH: usize = 32;
-const BUILT_IN_INCLUDES: [(&str, &str); 1] =
-    [("kakan/mask.glsl", include_str!("../features/tiles/mask.glsl"))];
+/// How the names of kakan's own includes start.
+const BUILT_IN_FOLDER: &str = "kakan/";
 
 /// From this line of a stage's text on, the lines are those of `file`, from `line` on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +57,7 @@ pub struct Recipe {
 /// Puts together one stage.
 struct Expansion<'a> {
     recipe: &'a Recipe,
+    built_in: &'a [(&'a str, &'a str)],
     text: String,
     lines: usize,
     places: Vec<Place>,
@@ -158,7 +159,10 @@ impl Expansion<'_> {
     /// What is wrong becomes an `#error` at `place`, so that it counts only where it is compiled.
     fn include(&mut self, name: &str, folder: Option<&Path>, place: (&str, usize)) -> Result<()> {
         let given = self.recipe.includes.iter().map(|(name, text)| (name.as_str(), text.as_str()));
-        let known = given.chain(BUILT_IN_INCLUDES).find(|each| each.0 == name).map(|each| each.1);
+        let known = given
+            .chain(self.built_in.iter().copied())
+            .find(|each| each.0 == name)
+            .map(|each| each.1);
         let path =
             folder.filter(|_| known.is_none()).map(|folder| folder.join(name.replace('\\', "/")));
         let path = path.map(|path| path.canonicalize().unwrap_or(path));
@@ -215,7 +219,7 @@ impl Expansion<'_> {
 
 impl Recipe {
     /// `files` gets each that was looked for, also if that fails.
-    pub fn resolve(&self, files: &mut Vec<PathBuf>) -> Result<Source> {
+    pub fn resolve(&self, built_in: &[(&str, &str)], files: &mut Vec<PathBuf>) -> Result<Source> {
         for (name, _) in &self.defines {
             let is_name =
                 matches!(tokens::tokenize(name)[..], [token] if token.class == Class::Identifier);
@@ -224,7 +228,7 @@ impl Recipe {
         let mut expand = |stage: Stage| -> Result<(Cow<'static, str>, Vec<Place>)> {
             let (text, places, open, guarded) = Default::default();
             let mut expansion =
-                Expansion { recipe: self, text, lines: 0, places, open, guarded, files };
+                Expansion { recipe: self, built_in, text, lines: 0, places, open, guarded, files };
             expansion.add_stage(stage).map_err(|error| error.about(stage))?;
             Ok((expansion.text.into(), expansion.places))
         };
@@ -295,7 +299,7 @@ impl Source {
     pub fn strip_folders(&mut self) {
         let file_name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
         for place in self.places.iter_mut().flatten() {
-            if !BUILT_IN_INCLUDES.iter().any(|each| each.0 == place.file) {
+            if place.file.strip_prefix(BUILT_IN_FOLDER).is_none_or(|name| name != file_name(name)) {
                 place.file = file_name(&place.file);
             }
         }

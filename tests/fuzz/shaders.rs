@@ -20,7 +20,7 @@ fn resolve(input: &[u8]) -> Option<Source> {
         defines: vec![("COUNT".into(), "3".into())],
         includes: vec![("a".into(), include)],
     };
-    recipe.resolve(&mut Vec::new()).ok()
+    recipe.resolve(&crate::context::feature_list::includes(), &mut Vec::new()).ok()
 }
 
 pub fn preprocess(input: &[u8]) -> bool {

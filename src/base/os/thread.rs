@@ -3,7 +3,10 @@
 //! kakan avoids `std::thread::current` and thread-locals with destructors: either pins the
 //! library in memory, or crashes a host thread that exits after the library was unloaded.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 /// Differs between any two threads that are alive at once. It is never zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +37,30 @@ impl ThreadId {
             thread_local!(static MARK: u8 = const { 0 });
             MARK.with(|mark| Self(std::ptr::from_ref(mark).addr()))
         }
+    }
+}
+
+/// Like a condition variable, but for a waiter whose lock the notifier does not take.
+#[derive(Default)]
+pub struct Signal {
+    count: Mutex<u64>,
+    changed: Condvar,
+}
+
+impl Signal {
+    /// Read it before looking at what is waited for.
+    pub fn count(&self) -> u64 {
+        *lock(&self.count)
+    }
+
+    pub fn notify(&self) {
+        *lock(&self.count) += 1;
+        self.changed.notify_all();
+    }
+
+    /// Returns once the count is no longer `seen`, or the time is up.
+    pub fn wait(&self, seen: u64, timeout: Duration) {
+        drop(self.changed.wait_timeout_while(lock(&self.count), timeout, |count| *count == seen));
     }
 }
 

@@ -1,6 +1,6 @@
 //! A frame's prepare work, and the choice of what to skip.
 
-use std::sync::Arc;
+use super::FrameLoop;
 
 use super::{
     Pacer,
@@ -8,15 +8,15 @@ use super::{
 };
 use crate::{
     abi,
-    context::{Context, registry, render::device_state::DeviceState},
+    context::render::device_state::DeviceState,
     error::Result,
     frame::Frame,
-    handle::{Handle, Kind},
+    handle::Handle,
     os::clock,
     pacing::{Candidate, Measured},
 };
 
-impl Context {
+impl FrameLoop {
     /// Gives the workers what a frame has to do, and says whether there is any.
     pub fn gather(
         &self,
@@ -25,8 +25,8 @@ impl Context {
         device: Option<&DeviceState>,
         may_skip: bool,
     ) -> Result<bool> {
-        let host = self.host()?;
-        let (mut board, quality) = (pacer.workers.board(), host.logic.quality);
+        let quality = self.shared.host()?.logic.quality;
+        let mut board = pacer.workers.board();
         board.reserve(frame.choices.prepare.len())?;
         for (index, candidate) in frame.choices.prepare.iter().enumerate() {
             let work = match frame.tasks.get(index) {
@@ -40,7 +40,7 @@ impl Context {
                         ticket: job.scheduling.ticket,
                         value: job.value,
                     };
-                    host.tasks
+                    self.tasks
                         .is_for_any_thread(job.task)
                         .map(|is_free| (Work::Task(call), is_free))
                 }
@@ -66,20 +66,14 @@ impl Context {
 
     /// Runs what was gathered. Gives when the mandatory part had ended.
     pub fn run_prepare_work(&self, pacer: &mut Pacer) -> Result<f64> {
-        let context: Arc<Self> = registry::find(self.handle, &[Kind::Context])
-            .inspect_err(|_| pacer.workers.board().clear())?;
         let (threads, Pacer { workers, balancer, skipper, trace, .. }) =
-            (self.host()?.logic.pacing.threads, pacer);
-        workers.run(&context, threads, None);
+            (self.shared.host()?.logic.pacing.threads, pacer);
+        workers.run(threads, None);
         let mandatory_end = clock::seconds();
-        workers.run(
-            &context,
-            threads,
-            Some((skipper, mandatory_end + balancer.prepare_time(mandatory_end))),
-        );
+        workers.run(threads, Some((skipper, mandatory_end + balancer.prepare_time(mandatory_end))));
         let mut board = workers.board();
         if let Some(trace) = trace {
-            let host = self.host()?;
+            let host = self.shared.host()?;
             board.spans.iter().for_each(|span| {
                 trace.prepared(
                     span,
@@ -94,7 +88,7 @@ impl Context {
     /// For the frame that is held. With `measured` it may skip, and notes the times.
     pub fn prepare_frame(&self, pacer: &mut Pacer, measured: Option<&mut Measured>) -> Result<f64> {
         let has_work = {
-            let renderer = self.renderer()?;
+            let renderer = self.render.renderer()?;
             let gather = |frame: &Frame| {
                 self.gather(pacer, frame, renderer.device.as_ref(), measured.is_some())
             };
@@ -103,7 +97,7 @@ impl Context {
         let mandatory_end = if has_work { self.run_prepare_work(pacer)? } else { clock::seconds() };
         let Some(measured) = measured else { return Ok(mandatory_end) };
         (measured.mandatory_end, measured.optional_end) = (mandatory_end, clock::seconds());
-        if let Some(Frame { choices, is_scalable, .. }) = &mut self.renderer()?.held {
+        if let Some(Frame { choices, is_scalable, .. }) = &mut self.render.renderer()?.held {
             let budget = pacer.balancer.draw_budget(measured.optional_end);
             choices.is_drawn.extend(pacer.skipper.choose_draws(&choices.draws, budget));
             measured.has_scaled_targets = *is_scalable;

@@ -4,6 +4,7 @@
 //! While an older file is at the trace's path, the trace is written beside it under a name that a user
 //! can find after a crash, and is renamed when it ends.
 
+use super::FrameLoop;
 use std::{
     fmt::Arguments,
     fs::{self, File},
@@ -14,7 +15,6 @@ use std::{
 use super::workers::Span;
 use crate::{
     abi::{self, Timing},
-    context::Context,
     error::Result,
     os::{clock::to_nanoseconds, file},
 };
@@ -185,7 +185,7 @@ impl Trace {
     }
 }
 
-impl Context {
+impl FrameLoop {
     /// Ends the one that is being written, and starts another if there is a path.
     pub fn trace(&self, path: Option<PathBuf>) -> Result<()> {
         let mut pacer = self.pacer()?;

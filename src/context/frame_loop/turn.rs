@@ -1,10 +1,11 @@
 //! One turn of the paced loop. Its waits are short, so a swap waits for it to end.
 
+use super::FrameLoop;
 use super::Pacer;
 use crate::{
     abi,
     context::{
-        Context, Event,
+        Event,
         host::timings::Shown,
         render::renderer::{Renderer, Showing},
     },
@@ -42,15 +43,15 @@ impl Renderer {
     }
 }
 
-impl Context {
+impl FrameLoop {
     /// Says whether it drew anything.
     pub fn turn(&self) -> Result<bool> {
-        self.become_render_thread()?;
+        self.render.become_render_thread()?;
         let pacer = &mut *self.pacer()?;
         pacer.fine_timer.get_or_insert_with(clock::FineTimer::start);
         self.end_turn(pacer, None)?;
-        self.host()?.logic.check_running()?;
-        let (pacing, start) = (self.host()?.logic.pacing, clock::seconds());
+        self.shared.host()?.logic.check_running()?;
+        let (pacing, start) = (self.shared.host()?.logic.pacing, clock::seconds());
         let turn = match pacer.next.take().filter(|turn| start - turn.wake < STALE) {
             Some(turn) => turn,
             None => self.plan(pacer)?,
@@ -70,7 +71,7 @@ impl Context {
 
         // A frame that is known to take longer is not late before its time.
         let deadline = (pacer.last_shown.unwrap_or(start) + pacing.wait()).max(turn.display);
-        let has_frame = self.await_frame(deadline, false, |_| Ok(()))?;
+        let has_frame = self.render.await_frame(deadline, false, |_| Ok(()))?;
         let now = clock::seconds();
         let mut measured = Measured {
             woke: start,
@@ -82,7 +83,7 @@ impl Context {
         };
         let showing = if has_frame {
             // Logic may have been at it since an earlier turn.
-            let woke = self.host()?.logic.woke.take().map_or(start, |woke| woke.min(start));
+            let woke = self.shared.host()?.logic.woke.take().map_or(start, |woke| woke.min(start));
             measured = Measured { woke, is_replay: false, ..measured };
             self.prepare_frame(pacer, Some(&mut measured))?;
             Showing::Frame
@@ -94,13 +95,13 @@ impl Context {
         };
         self.sleep_until(pacer.balancer.draw_at(clock::seconds(), &pacer.skipper))?;
 
-        let (first_surface, mut is_hosts) = (self.host()?.catalog.first_surface, false);
+        let (first_surface, mut is_hosts) = (self.shared.host()?.catalog.first_surface, false);
         measured.execute_start = clock::seconds();
-        let has_drawn = self.with_renderer(|renderer| {
+        let has_drawn = self.render.with_renderer(|renderer| {
             is_hosts = renderer.device()?.backend.capabilities().is_hosts;
             renderer.device()?.backend.time_next(turn.probe);
             let has_drawn = match showing {
-                Showing::Frame => self.draw_frame(renderer)?,
+                Showing::Frame => self.render.draw_frame(renderer)?,
                 Showing::Again => renderer.replay()?,
                 Showing::Blue(silence) => renderer.draw_blue_screen(first_surface, silence)?,
             };
@@ -148,10 +149,11 @@ impl Context {
     fn end_turn(&self, pacer: &mut Pacer, time: Option<f64>) -> Result<()> {
         let Some(Begun { turn, mut measured, kind }) = pacer.begun.take() else { return Ok(()) };
         if measured.synced == 0.0 {
-            measured.gpu = self.with_renderer(|renderer| renderer.device()?.backend.sync())?;
+            measured.gpu =
+                self.render.with_renderer(|renderer| renderer.device()?.backend.sync())?;
         }
         measured.synced = time.unwrap_or_else(clock::seconds);
-        let mut host = self.host()?;
+        let mut host = self.shared.host()?;
         if !measured.is_replay {
             host.timings.note_skipped(pacer.skipper.skipped());
         }
@@ -179,8 +181,8 @@ impl Context {
     }
 
     fn plan(&self, pacer: &mut Pacer) -> Result<Turn> {
-        let pacing = self.host()?.logic.pacing;
-        let mut renderer = self.renderer()?;
+        let pacing = self.shared.host()?.logic.pacing;
+        let mut renderer = self.render.renderer()?;
         // Only kakan's own GL can leave out vsync for one frame.
         let can_probe = renderer.device().is_ok_and(|device| {
             device.backend.capabilities().backend.is_gl() && !device.backend.capabilities().is_hosts
@@ -195,19 +197,19 @@ impl Context {
     }
 
     fn post(&self, wake: abi::Wake) -> Result<()> {
-        let mut host = self.host()?;
+        let mut host = self.shared.host()?;
         // Logic would else stay a frame ahead for good.
         if !host.queue.has_frame() {
             host.logic.wake = Some(wake);
             drop(host);
-            self.woken.notify_all();
+            self.shared.woken.notify_all();
         }
         Ok(())
     }
 
     /// What to show after waiting in vain, if anything.
     fn handle_late_logic(&self, start: f64, now: f64) -> Result<Option<Showing>> {
-        let logic = &mut self.host()?.logic;
+        let logic = &mut self.shared.host()?.logic;
         logic.check_running()?;
         let (before, pacing) = (logic.silence, logic.pacing);
         let waited = now - logic.counted_to.replace(now).unwrap_or(start);
@@ -217,7 +219,7 @@ impl Context {
         if !is_blue(before) && is_blue(logic.silence) {
             let message =
                 format!("the logic thread has sent no frame for {:.0} ms", logic.silence * 1e3);
-            self.events.push(Event::new(abi::EVENT_BLUE_SCREEN, Handle::NULL, message));
+            self.shared.events.push(Event::new(abi::EVENT_BLUE_SCREEN, Handle::NULL, message));
         }
         Ok(if is_blue(logic.silence) {
             Some(Showing::Blue(logic.silence))
@@ -228,14 +230,14 @@ impl Context {
 
     /// It ends early if the loop is stopped.
     fn sleep_until(&self, time: f64) -> Result<()> {
-        let mut host = self.host()?;
+        let mut host = self.shared.host()?;
         while clock::seconds() < time && !host.logic.is_stopped {
             let Some(most) = clock::until(time).checked_sub(clock::WAIT_GRAIN) else {
                 drop(host);
                 std::thread::sleep(clock::until(time));
                 break;
             };
-            host = self.wait_for_signal(host, &self.woken, most)?;
+            host = self.shared.wait_for_signal(host, &self.shared.woken, most)?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use std::{
 
 use crate::{
     abi,
-    context::Context,
+    context::{shared::Shared, tasks::Tasks},
     error::Result,
     frame::PrepareWork,
     handle::Handle,
@@ -52,8 +52,8 @@ pub struct Board {
     choice: Option<(Skipper, f64)>,
     /// One that a worker drew, but only the render thread may run. No other is drawn meanwhile.
     parked: Option<usize>,
-    /// While there is work.
-    context: Option<Arc<Context>>,
+    /// While threads may take items.
+    is_open: bool,
     running: usize,
     /// Workers with a greater number end.
     wanted: usize,
@@ -113,22 +113,23 @@ impl Board {
     }
 }
 
-#[derive(Default)]
-struct Shared {
+struct Pool {
+    shared: Arc<Shared>,
+    tasks: Arc<Tasks>,
     board: Mutex<Board>,
     /// For the workers, and for the render thread.
     has_work: Condvar,
     is_done: Condvar,
 }
 
-impl Shared {
+impl Pool {
     /// Runs items until there is none for this thread.
     fn work<'a>(
         &'a self,
         mut board: MutexGuard<'a, Board>,
         thread: usize,
     ) -> MutexGuard<'a, Board> {
-        while let Some(context) = board.context.clone()
+        while board.is_open
             && let (was_parked, Some((item, index))) = (board.parked.is_some(), board.take(thread))
         {
             board.running += 1;
@@ -138,10 +139,10 @@ impl Shared {
             }
             let start = clock::seconds();
             let run = || match &item.work {
-                Work::Task(call) => context.call_task(call),
+                Work::Task(call) => self.tasks.call(call),
                 Work::PrepareWork(prepare_work) => prepare_work.run(),
             };
-            catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| context.mark_failed());
+            catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| self.shared.mark_failed());
             let end = clock::seconds();
             board = lock(&self.board);
             board.running -= 1;
@@ -165,41 +166,46 @@ impl Shared {
     }
 }
 
-#[derive(Default)]
 pub struct Workers {
-    shared: Arc<Shared>,
+    pool: Arc<Pool>,
     threads: Vec<JoinHandle<()>>,
 }
 
 impl Workers {
+    pub fn new(shared: Arc<Shared>, tasks: Arc<Tasks>) -> Self {
+        let pool = Pool {
+            shared,
+            tasks,
+            board: Mutex::default(),
+            has_work: Condvar::new(),
+            is_done: Condvar::new(),
+        };
+        Self { pool: Arc::new(pool), threads: Vec::new() }
+    }
+
     pub fn board(&self) -> MutexGuard<'_, Board> {
-        lock(&self.shared.board)
+        lock(&self.pool.board)
     }
 
     /// The work is done all the same where threads cannot be had.
     pub fn resize(&mut self, count: usize) {
         self.board().wanted = count;
         if count < self.threads.len() {
-            self.shared.has_work.notify_all();
+            self.pool.has_work.notify_all();
             self.threads.drain(count..).for_each(|thread| _ = thread.join());
         }
         let start = |number: usize| {
-            let shared = self.shared.clone();
+            let pool = self.pool.clone();
             Builder::new()
                 .name("kakan worker".into())
-                .spawn(move || float::guarded(|| shared.serve(number)))
+                .spawn(move || float::guarded(|| pool.serve(number)))
                 .ok()
         };
         self.threads.extend((self.threads.len() + 1..=count).map_while(start));
     }
 
     /// Runs the mandatory items; or the optional ones that a skipper chooses until a time.
-    pub fn run(
-        &mut self,
-        context: &Arc<Context>,
-        threads: u32,
-        mut choice: Option<(&mut Skipper, f64)>,
-    ) {
+    pub fn run(&mut self, threads: u32, mut choice: Option<(&mut Skipper, f64)>) {
         let board = self.board();
         let items = if choice.is_some() {
             [&[], &board.optional[..]]
@@ -221,18 +227,18 @@ impl Workers {
             skipper.offer_prepare(&board.candidates);
             (std::mem::take(*skipper), *end)
         });
-        board.context = Some(context.clone());
+        board.is_open = true;
         if is_shared {
-            self.shared.has_work.notify_all();
+            self.pool.has_work.notify_all();
         }
         loop {
-            board = self.shared.work(board, 0);
+            board = self.pool.work(board, 0);
             if board.running == 0 {
                 break;
             }
-            board = self.shared.is_done.wait(board).unwrap_or_else(PoisonError::into_inner);
+            board = self.pool.is_done.wait(board).unwrap_or_else(PoisonError::into_inner);
         }
-        board.context = None;
+        board.is_open = false;
         if let Some(((skipper, _), (used, _))) = choice.zip(board.choice.take()) {
             *skipper = used;
         }

@@ -1,14 +1,13 @@
 //! The resources as the host's threads see them: current at once, before the render thread is.
 
-use std::sync::Arc;
-
 use crate::{
+    context::feature_list::match_edit,
     context::{
         built_in::BuiltIns,
         snapshot::{Description, Edit},
     },
     error::{Error, Result, ensure, error},
-    features::{instances::InstanceShape, models, tiles::EditableMap},
+    features::Feature,
     frame::Lookup,
     handle::{Handle, Kind, Labelled, Pool},
     os::heap,
@@ -19,6 +18,7 @@ use crate::{
 };
 
 pub const PATIENCE: u32 = 8;
+pub const MAX_BASES: usize = 4;
 
 #[derive(Clone)]
 pub enum State {
@@ -31,40 +31,26 @@ pub enum State {
 pub enum Body {
     Texture(TextureShape),
     Surface(SurfaceShape),
-    Tilemap(Box<EditableMap>),
     Shader(Vec<Variable>),
     Mesh(MeshShape),
-    Instances(InstanceShape),
     /// A texture with no pixels yet, and its file until the outcome of loading that is queued.
     Loading(Option<ImageFile>),
     Readback(Option<Pictures>),
-    Model(Arc<models::Model>),
-    /// With its model.
-    Figure(Handle),
-    /// A world, a task or voxels, which the front keeps elsewhere.
-    Apart,
-}
-
-impl Body {
-    /// The mesh or the model that it is of.
-    pub fn base(&self) -> Option<Handle> {
-        match self {
-            Self::Instances(shape) => Some(shape.mesh),
-            Self::Figure(model) => Some(*model),
-            _ => None,
-        }
-    }
+    /// A task or a feature's resource, which is kept elsewhere.
+    Elsewhere,
 }
 
 pub struct Entry {
     pub label: String,
     pub state: State,
     pub body: Body,
+    /// As [`Description::base`] gave it.
+    base: Handle,
     /// The number of the latest frame that uses it.
     pub last_frame: u64,
-    /// The world or surface that it is a piece of, if it is.
+    /// The resource that it is a piece of, or null.
     pub owner: Handle,
-    /// The size of its cup.
+    /// How many frames in a row this visual may be skipped.
     pub patience: u32,
     /// Whether the host destroys something of its own with it.
     pub is_hosts: bool,
@@ -88,19 +74,13 @@ impl Entry {
             Description::Unloaded(_) => Body::Loading(None),
             Description::Reading { .. } => Body::Readback(None),
             Description::Readback(picture) => Body::Readback(Some(picture.clone())),
-            Description::Instances(data) => Body::Instances(data.shape),
-            Description::Tilemap(map) => Body::Tilemap(Box::new(map.clone().into())),
-            Description::Model(model) => Body::Model(model.clone()),
-            Description::Figure(figure) => Body::Figure(figure.model),
-            Description::World
-            | Description::Task
-            | Description::Voxels
-            | Description::Chunk(_) => Body::Apart,
+            _ => Body::Elsewhere,
         };
         Self {
             label: label.into(),
             state: State::Pending,
             body,
+            base: description.base(),
             last_frame: 0,
             owner: Handle::NULL,
             patience: PATIENCE,
@@ -132,11 +112,10 @@ impl Catalog {
         failed.map(|(handle, _)| handle).collect()
     }
 
-    pub fn tilemaps(&self) -> impl Iterator<Item = (Handle, &EditableMap)> + Clone {
-        self.pool.iter().filter_map(|(handle, entry)| match &entry.body {
-            Body::Tilemap(map) => Some((handle, &**map)),
-            _ => None,
-        })
+    /// The base of a resource, the base of that, and so on. A damaged snapshot cannot make it endless.
+    pub fn bases(&self, handle: Handle) -> impl Iterator<Item = Handle> {
+        let base = |handle: &Handle| self.pool.get(*handle).ok()?.base.non_null();
+        std::iter::successors(base(&handle), base).take(MAX_BASES)
     }
 
     pub fn name(&self, handle: Handle) -> Result<Labelled<'_>> {
@@ -168,25 +147,6 @@ impl Catalog {
     pub fn mesh(&mut self, handle: Handle) -> Result<(&mut MeshShape, Labelled<'_>)> {
         match self.entry(handle, Kind::Mesh)? {
             (Body::Mesh(shape), name) => Ok((shape, name)),
-            _ => Err(handle.stale()),
-        }
-    }
-
-    pub fn instances(&mut self, handle: Handle) -> Result<(InstanceShape, Labelled<'_>)> {
-        match self.entry(handle, Kind::Instances)? {
-            (Body::Instances(shape), name) => Ok((*shape, name)),
-            _ => Err(handle.stale()),
-        }
-    }
-
-    /// A model, or that of a figure.
-    pub fn model_of(&self, handle: Handle) -> Result<&Arc<models::Model>> {
-        match &self.pool.get(handle)?.body {
-            Body::Model(model) => Ok(model),
-            Body::Figure(model) => model
-                .expect(&[Kind::Model])
-                .and_then(|model| self.model_of(model))
-                .map_err(|error| error.about(format_args!("the model of {handle}"))),
             _ => Err(handle.stale()),
         }
     }
@@ -231,20 +191,15 @@ impl Catalog {
                 let (shape, name) = self.mesh(handle)?;
                 shape.check_write(*part, *offset, bytes).map_err(|error| error.about(name))?;
             }
-            Edit::Instances { first, bytes } => {
-                let (shape, name) = self.instances(handle)?;
-                shape.check_write(*first, bytes).map_err(|error| error.about(name))?;
-            }
             Edit::Surface { size, vsync } => {
                 let (shape, _) = self.surface(handle)?;
                 (shape.size, shape.vsync) = (*size, *vsync);
             }
             Edit::Shader { source, .. } => self.entry(handle, Kind::Shader).and(source.check())?,
-            Edit::Tilemap(changes) => self.tilemap(handle)?.0.restore(changes, true)?,
-            Edit::Chunk(chunk) => self.entry(handle, Kind::Chunk).and(chunk.check())?,
-            Edit::PoseInput(pose_input) => {
-                pose_input.check(&self.model_of(handle.expect(&[Kind::Figure])?)?.rig)?
-            }
+            _ => match_edit!(edit,
+                F(_) => _ = self.entry(handle, F::KIND)?,
+                _ => {}
+            ),
         }
         Ok(())
     }
@@ -252,13 +207,6 @@ impl Catalog {
     pub fn surface(&mut self, handle: Handle) -> Result<(&mut SurfaceShape, Labelled<'_>)> {
         match self.entry(handle, Kind::Surface)? {
             (Body::Surface(shape), name) => Ok((shape, name)),
-            _ => Err(handle.stale()),
-        }
-    }
-
-    pub fn tilemap(&mut self, handle: Handle) -> Result<(&mut EditableMap, Labelled<'_>)> {
-        match self.entry(handle, Kind::Tilemap)? {
-            (Body::Tilemap(map), name) => Ok((map, name)),
             _ => Err(handle.stale()),
         }
     }
@@ -278,17 +226,20 @@ impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
             self.built_ins.0 |= bit;
             return Ok(());
         }
-        let entry = self.catalog.pool.get_mut(handle)?;
+        let mut entry = self.catalog.pool.get_mut(handle)?;
         entry.last_frame = self.frame;
-        match entry.body {
-            Body::Instances(shape) => self
-                .claim(shape.mesh, &[Kind::Mesh])
-                .map_err(|error| error.about(format_args!("the mesh of {handle}"))),
-            Body::Figure(model) => self
-                .claim(model, &[Kind::Model])
-                .map_err(|error| error.about(format_args!("the model of {handle}"))),
-            _ => Ok(()),
+        for _ in 0..MAX_BASES {
+            let base = entry.base;
+            let Some(kind) = base.kind() else { break };
+            entry = match self.catalog.pool.get_mut(base) {
+                Ok(entry) => entry,
+                // A job whose state has a texture of its own can do without.
+                Err(_) if kind == Kind::Texture => break,
+                Err(error) => return Err(error.about(format_args!("the {kind} of {handle}"))),
+            };
+            entry.last_frame = self.frame;
         }
+        Ok(())
     }
 
     fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)> {

@@ -149,8 +149,7 @@ impl DeferredGroups {
     ) {
         self.last += 1;
         let number = self.last;
-        let bases: Vec<Handle> =
-            reads.iter().filter_map(|&handle| catalog.pool.get(handle).ok()?.body.base()).collect();
+        let bases: Vec<Handle> = reads.iter().flat_map(|&handle| catalog.bases(handle)).collect();
         reads.extend(bases);
         let writes: Vec<Write> = writes_of(&deferred_group.frame).collect();
         for write in &writes {

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use crate::{
     abi,
-    context::{Context, snapshot::Pacing, submit::LONGEST_WAIT},
+    context::{
+        shared::{LONGEST_WAIT, Shared},
+        snapshot::Pacing,
+    },
     error::{Result, ensure},
     os::{clock, thread::ThreadId},
 };
@@ -52,12 +55,12 @@ impl LogicThread {
     }
 }
 
-impl Context {
+impl Shared {
     pub fn wait_for_wake(&self, timeout: Duration) -> Result<Option<abi::Wake>> {
         let (start, mut host) = (clock::seconds(), self.host()?);
         loop {
             // No turn comes while the render thread waits, unless another thread takes over.
-            let is_in_the_way = super::tasks::is_in_task()
+            let is_in_the_way = crate::context::tasks::is_in_task()
                 || host.has_rendered && host.render_thread == ThreadId::current();
             let end = start
                 + if is_in_the_way { timeout.min(LONGEST_WAIT) } else { timeout }.as_secs_f64();
@@ -73,6 +76,13 @@ impl Context {
             crate::context::hot_swap::check_not_interrupted()?;
             host = self.wait_for_signal(host, &self.woken, clock::until(end))?;
         }
+    }
+
+    pub fn configure_pacing(&self, pacing: Pacing) -> Result<()> {
+        let logic = &mut self.host()?.logic;
+        logic.pacing = pacing;
+        logic.scale = pacing.most_scale;
+        Ok(())
     }
 
     pub fn set_stopped(&self, is_stopped: bool) -> Result<()> {

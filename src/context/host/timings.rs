@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::{
     abi,
-    context::{Context, snapshot::Totals},
+    context::{shared::Shared, snapshot::Totals},
     error::Result,
     handle::Handle,
     os::clock::to_nanoseconds,
@@ -89,33 +89,7 @@ impl Timings {
     }
 }
 
-impl Context {
-    /// For a frame outside the paced loop.
-    pub fn note_unpaced(&self, [arrived, prepared, end]: [f64; 3]) -> Result<()> {
-        let measured = Measured {
-            arrived,
-            mandatory_end: prepared,
-            optional_end: prepared,
-            execute_start: prepared,
-            execute_end: end,
-            synced: end,
-            ..Default::default()
-        };
-        let (mut pacer, mut host) = (self.pacer()?, self.host()?);
-        let shown = Shown {
-            kind: abi::SHOWN_FRAME,
-            is_missed: false,
-            quality: 1.0,
-            scale: host.logic.scale,
-            turn: None,
-        };
-        host.timings.skipped.clear();
-        let timing = host.timings.add(&measured, shown);
-        drop(host);
-        pacer.trace.iter_mut().for_each(|trace| trace.frame(&timing));
-        Ok(())
-    }
-
+impl Shared {
     pub fn timing(&self, age: usize) -> Result<Option<abi::Timing>> {
         Ok(self.host()?.timings.recent.get(age).copied())
     }

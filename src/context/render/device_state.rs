@@ -6,26 +6,33 @@ use rustc_hash::FxHashSet;
 
 use super::readbacks::PendingReadbacks;
 use crate::{
+    context::feature_list::{self, match_description, match_edit},
     context::{
         built_in::BuiltIns,
         snapshot::{Description, Edit, Resource},
     },
     error::{Code, Result, error},
-    features::{instances::InstanceSet, models::Figure, tiles::Tilemap, voxels::VoxelChunk},
+    features::{Feature, Site},
+    frame::Visuals,
     frame::{Frame, PrepareWork, Scene},
     gpu::{Backend, Watched},
     handle::{Handle, Kind},
-    resources::{Device, Entries, Names, Payload, Store, Texture},
+    resources::{Device, Names, Store, Texture},
     shader::ClipDepth,
-    shading::{AnyVisual, MESH_SHADER},
+    shading::MESH_SHADER,
 };
 
 pub struct DeviceState {
     pub backend: Watched,
     pub store: Store,
     pub pending_readbacks: PendingReadbacks,
-    visuals: Entries<AnyVisual>,
+    visuals: Visuals,
     instancing: bool,
+}
+
+/// Whether it is a feature's resource with a side on the device.
+fn has_visual(handle: Handle) -> bool {
+    handle.kind().is_some_and(|kind| feature_list::KINDS.contains(&kind) && !kind.is(Kind::GROUP))
 }
 
 impl DeviceState {
@@ -39,13 +46,13 @@ impl DeviceState {
             backend,
             store: Store::new(names, clip_depth),
             pending_readbacks: PendingReadbacks::default(),
-            visuals: Entries::default(),
+            visuals: Visuals::default(),
             instancing,
         }
     }
 
     /// `redrawn` is as in [`Scene`].
-    pub fn scene<'a>(&'a mut self, redrawn: Option<&'a FxHashSet<Handle>>) -> Scene<'a, AnyVisual> {
+    pub fn scene<'a>(&'a mut self, redrawn: Option<&'a FxHashSet<Handle>>) -> Scene<'a> {
         Scene {
             store: &mut self.store,
             visuals: &mut self.visuals,
@@ -58,10 +65,7 @@ impl DeviceState {
 
     /// Makes room in the tables that a resource goes into.
     pub fn reserve(&mut self, handle: Handle) -> Result<()> {
-        if matches!(
-            handle.kind(),
-            Some(Kind::Instances | Kind::Tilemap | Kind::Model | Kind::Figure | Kind::Chunk)
-        ) {
+        if has_visual(handle) {
             self.visuals.reserve(handle)?;
         }
         self.store.reserve(handle)
@@ -72,61 +76,31 @@ impl DeviceState {
     }
 
     pub fn create(&mut self, Resource { handle, label, description, .. }: &Resource) -> Result<()> {
-        let (device, handle) = (&mut self.backend, *handle);
-        match description {
+        let device = &mut self.backend;
+        let handle = *handle;
+        match_description!(description,
+            F(own) => if has_visual(handle) {
+                let created = F::create_visual(own, Site { handle, label, device, store: &mut self.store });
+                self.visuals.insert(handle, label, created)
+            } else {
+                Ok(())
+            },
             Description::Plain(payload) => self.store.create(device, handle, label, payload),
-            Description::Loading(_) => self
-                .store
-                .textures
-                .insert(handle, label, Err(error!(Busy, "it is still being loaded")))
-                .or(Ok(())),
-            Description::Unloaded(cause) => {
-                self.store.textures.insert(handle, label, Err(cause.clone()))
+            Description::Loading(_) => {
+                _ = self.store.textures.insert(handle, label, Err(error!(Busy, "it is still being loaded")));
+                Ok(())
             }
+            Description::Unloaded(cause) => self.store.textures.insert(handle, label, Err(cause.clone())),
             // The renderer starts a new one itself, so this one is from an earlier device.
-            Description::Reading { .. } => {
-                Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
-            }
-            Description::Readback(_)
-            | Description::World
-            | Description::Task
-            | Description::Voxels => Ok(()),
-            Description::Model(model) => {
-                self.visuals.insert(handle, label, Ok(AnyVisual::Model(model.clone())))?;
-                let mesh = model.rest_mesh(device.capabilities())?;
-                self.store.create(device, handle, label, &Payload::Mesh(mesh))
-            }
-            Description::Figure(data) => self.visuals.insert(
-                handle,
-                label,
-                Ok(AnyVisual::Figure(Box::new(Figure::new(data)))),
-            ),
-            Description::Chunk(data) => self.visuals.insert(
-                handle,
-                label,
-                Ok(AnyVisual::Chunk(Box::new(VoxelChunk::new((**data).clone())))),
-            ),
-            Description::Instances(data) => self.visuals.insert(
-                handle,
-                label,
-                InstanceSet::new(device, label, data).map(AnyVisual::Instances),
-            ),
-            Description::Tilemap(map) => {
-                let made =
-                    Tilemap::new(device, map.clone()).inspect(|made| made.label(device, label));
-                self.visuals.insert(
-                    handle,
-                    label,
-                    made.map(|made| AnyVisual::Tilemap(Box::new(made))),
-                )
-            }
-        }
+            Description::Reading { .. } => Err(error!(DeviceLost, "{handle} had not arrived when its device went")),
+            Description::Readback(_) | Description::Task => Ok(()),
+        )
     }
 
     /// Creates those of kakan's own resources that are missing. A job that needs one which cannot
     /// be made is dropped, and says why.
     pub fn create_built_ins(&mut self, wanted: BuiltIns) -> Result<()> {
-        for &(handle, label, payload) in wanted.recipes() {
+        for &(handle, label, payload) in wanted.iter() {
             // A shader that does not compile would else be tried in every frame.
             let is_hopeless = || self.store.shaders.has_failed_with(handle, Code::Shader);
             if !self.store.is_ready(handle) && !is_hopeless() {
@@ -139,7 +113,8 @@ impl DeviceState {
 
     pub fn edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
         let device = &mut self.backend;
-        match edit {
+        match_edit!(edit,
+            F(own) => F::edit_visual(&mut **self.visuals.get_mut(handle)?, device, own),
             Edit::Texture { level, area, pixels } => {
                 self.store.write_texture(device, handle, *level, *area, pixels)
             }
@@ -158,34 +133,16 @@ impl DeviceState {
                 })
             }
             Edit::Shader { source, .. } => self.store.replace_shader(device, handle, source),
-            Edit::Instances { .. } | Edit::Tilemap(_) | Edit::Chunk(_) | Edit::PoseInput(_) => {
-                match (self.visuals.get_mut(handle)?, edit) {
-                    (AnyVisual::Instances(set), Edit::Instances { first, bytes }) => {
-                        set.write(device, *first, bytes)
-                    }
-                    (AnyVisual::Tilemap(map), Edit::Tilemap(changes)) => map.apply(device, changes),
-                    (AnyVisual::Chunk(chunk), Edit::Chunk(data)) => {
-                        chunk.replace(data);
-                        Ok(())
-                    }
-                    (AnyVisual::Figure(figure), Edit::PoseInput(pose_input)) => {
-                        figure.set_pose_input(pose_input);
-                        Ok(())
-                    }
-                    _ => Err(handle.stale()),
-                }
-            }
-        }
+        )
     }
 
     pub fn destroy(&mut self, handle: Handle) {
         if let Some(reading) = self.pending_readbacks.remove(handle) {
             return self.cancel_read(reading);
         }
-        self.visuals
-            .remove(handle)
-            .into_iter()
-            .for_each(|visual| visual.destroy(&mut self.backend));
+        if let Some(visual) = self.visuals.remove(handle) {
+            visual.destroy(&mut self.backend);
+        }
         self.store.destroy(&mut self.backend, handle);
     }
 
@@ -196,34 +153,32 @@ impl DeviceState {
     /// Makes what a frame needs that a new device or build lacks: kakan's own resources, and what its
     /// visuals had prepared.
     pub fn create_missing(&mut self, frame: &Frame) -> Result<()> {
-        let is_lacking = |visual: &Handle| {
-            self.visuals
-                .find(*visual)
-                .and_then(AnyVisual::was_offered)
-                .is_some_and(|was| !was.get())
-        };
-        let visuals = frame.choices.prepare.iter().map(|candidate| Handle(candidate.visual));
-        visuals
-            .filter(is_lacking)
-            .filter_map(|visual| self.prepare_work(visual))
-            .for_each(|prepare_work| prepare_work.run());
+        for candidate in &frame.choices.prepare {
+            let visual = Handle(candidate.visual);
+            if self.visuals.find(visual).is_some_and(|found| found.is_unprepared())
+                && let Some(work) = self.prepare_work(visual)
+            {
+                work.run();
+            }
+        }
         self.finish_writes()?;
         self.create_built_ins(BuiltIns(frame.built_ins))
     }
 
     /// Frees what visuals keep for views that no frame has used for a while.
-    pub fn sweep(&mut self, frame: u64) {
-        self.visuals.values_mut().for_each(|visual| visual.sweep(&mut self.backend, frame));
+    pub fn free_unused(&mut self, frame: u64) {
+        for visual in self.visuals.values_mut() {
+            visual.free_unused(&mut self.backend, frame);
+        }
     }
 
     pub fn name(&self, handle: Handle) -> String {
-        match handle.kind() {
-            Some(Kind::Instances | Kind::Tilemap | Kind::Figure | Kind::Chunk) => {
-                self.visuals.labelled(handle)
-            }
-            _ => self.store.labelled(handle),
-        }
-        .to_string()
+        let name = if has_visual(handle) {
+            self.visuals.labelled(handle)
+        } else {
+            self.store.labelled(handle)
+        };
+        name.to_string()
     }
 
     pub fn gl_texture(&self, texture: Handle) -> Result<u32> {

@@ -2,6 +2,7 @@
 //!
 //! Each new device gets all the retained resources, so the three are one mechanism.
 
+use super::RenderThread;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -11,7 +12,7 @@ use crate::{
     abi,
     bytes::Bytes,
     context::{
-        Context, Event, State, environment,
+        Event, State, environment,
         snapshot::{Contents, Description, Resource},
     },
     error::{Error, Log, Notice, Result, ensure, error},
@@ -139,14 +140,14 @@ impl Renderer {
     }
 }
 
-impl Context {
+impl RenderThread {
     /// Takes a device that has started for the context's own.
     pub fn adopt_device(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
         let Started { options, passed_over, outcomes, losses } = started;
         let capabilities = renderer.device()?.backend.capabilities().clone();
         let was_lost = renderer.loss.is_some();
         (renderer.settings.gpu, renderer.loss, renderer.contents) = (options, None, Vec::new());
-        let mut host = self.host()?;
+        let mut host = self.shared.host()?;
         for (resource, outcome) in outcomes {
             let Ok(entry) = host.catalog.pool.get_mut(resource.handle) else { continue };
             let is_loading = matches!(resource.description, Description::Loading(_));
@@ -163,17 +164,17 @@ impl Context {
                 renderer.watch(&resource, &outcome);
             }
             if is_news {
-                self.events.push(Event::of_outcome(resource.handle, &outcome));
+                self.shared.events.push(Event::of_outcome(resource.handle, &outcome));
             }
             renderer.update_entry(resource.handle, &mut entry.body);
             entry.state = state;
         }
         for loss in losses {
-            self.events.push(loss);
+            self.shared.events.push(loss);
         }
-        host.passed_over = passed_over.join(". ");
-        host.capabilities = Some(Arc::new(capabilities));
-        host.stats = renderer.stats();
+        host.device.passed_over = passed_over.join(". ");
+        host.device.capabilities = Some(Arc::new(capabilities));
+        host.device.stats = renderer.stats();
         Ok(())
     }
 
@@ -185,18 +186,18 @@ impl Context {
         known.extend(failed);
         let mut new = started
             .failures()
-            .filter(|(handle, _)| !known.contains(handle) && self.state(*handle).is_ok());
+            .filter(|(handle, _)| !known.contains(handle) && self.shared.state(*handle).is_ok());
         new.next().map_or(Ok(()), |(_, error)| Err(error))
     }
 
     /// Says which device the context draws with, and why not with a better one.
     pub fn announce_device(&self, kind: u32) -> Result<()> {
-        let (device, passed_over) = (self.capabilities()?, self.passed_over()?);
+        let (device, passed_over) = (self.shared.capabilities()?, self.shared.passed_over()?);
         if !passed_over.is_empty() {
-            self.events.push(Notice::Info(format!("passed over {passed_over}")).into());
+            self.shared.events.push(Notice::Info(format!("passed over {passed_over}")).into());
         }
         let message = format!("drawing with {} on {}", device.backend.name(), device.device_name);
-        self.events.push(Event::new(kind, Handle::NULL, message));
+        self.shared.events.push(Event::new(kind, Handle::NULL, message));
         Ok(())
     }
 
@@ -248,13 +249,14 @@ impl Context {
 
     /// After a failure, the context goes on with the kind of device that it had.
     pub fn change_device(&self, choose: impl FnOnce(&mut gpu::Options)) -> Result<()> {
-        self.check_thread("kakan_context_change_device")?;
+        self.shared.check_thread("kakan_context_change_device")?;
         let mut renderer = self.renderer()?;
         renderer.retained("a change of device")?;
         let mut options = renderer.settings.gpu.clone();
         let was_lent = options.host.is_some();
         // The host may have closed a display that only Vulkan was using.
-        let (was_gl, queued) = (self.capabilities()?.backend.is_gl(), self.host()?.queue.window());
+        let (was_gl, queued) =
+            (self.shared.capabilities()?.backend.is_gl(), self.shared.host()?.queue.window());
         options.window = queued.or(options.window.filter(|_| was_gl));
         choose(&mut options);
         environment::apply_choice(&mut options)?;
@@ -271,7 +273,7 @@ impl Context {
                 contents => renderer.stop(contents?),
             }
         }
-        let failed = self.host()?.catalog.failed();
+        let failed = self.shared.host()?.catalog.failed();
         let started = renderer.start(options).and_then(|started| {
             // With no way back, a resource that the new device cannot have fails by itself.
             if renderer.loss.is_none() { self.check_started(&started, failed) } else { Ok(()) }

@@ -1,18 +1,14 @@
 //! Pictures that come back from the GPU while frames go on. Each is a resource, ready when it is back.
 
+use super::RenderThread;
 use std::collections::BTreeMap;
 
 use super::{pictures::Reading, renderer::Renderer};
 use crate::{
-    context::{
-        Context, State,
-        host::catalog::Body,
-        snapshot::{Description, Edit},
-    },
-    error::{Result, ensure, error},
-    handle::{Handle, Kind},
-    pixels::Format,
-    resources::{Level, TextureShape, files::Pictures},
+    context::{host::catalog::Body, snapshot::Edit},
+    error::{Result, ensure},
+    handle::Handle,
+    resources::{Level, files::Pictures},
 };
 
 /// The read-backs that are on their way.
@@ -73,34 +69,7 @@ impl Renderer {
     }
 }
 
-impl Context {
-    pub fn start_readback(&self, source: Handle, level: Level) -> Result<Handle> {
-        let mut host = self.host()?;
-        let (shape, name) = match source.kind() {
-            Some(Kind::Surface) => host
-                .catalog
-                .surface(source)
-                .map(|(shape, name)| (TextureShape::flat(shape.size, Format::Rgba8), name))?,
-            _ => host.catalog.texture(source)?,
-        };
-        shape
-            .check_has_pixels()
-            .and(shape.check_level(level))
-            .map_err(|error| error.about(name))?;
-        drop(host);
-        self.create("", Description::Reading { source, level }, None)
-    }
-
-    pub fn readback(&self, handle: Handle) -> Result<Pictures> {
-        let host = self.host()?;
-        let entry = host.catalog.pool.get(handle)?;
-        match (&entry.body, &entry.state) {
-            (Body::Readback(Some(picture)), _) => Ok(picture.clone()),
-            (_, State::Failed(cause)) => Err(cause.clone()),
-            _ => Err(error!(Busy, "{handle} has not arrived yet")),
-        }
-    }
-
+impl RenderThread {
     /// Hands over those that have arrived, or if it is to `wait`, all of them.
     pub fn collect_readbacks(&self, renderer: &mut Renderer, wait: bool) -> Result<()> {
         while let Some((handle, outcome)) = renderer.arrived.pop_first() {
@@ -127,6 +96,7 @@ impl Context {
                 .iter_mut()
                 .for_each(|retained| retained.apply(handle, &Edit::Image(picture.clone())));
             _ = self
+                .shared
                 .host()?
                 .catalog
                 .pool

@@ -20,7 +20,7 @@ use crate::{
         snapshot::{Description, Edit, Resource, Settings},
     },
     error::{Code, Error, Result, error},
-    features::tiles::IDLE_FRAMES,
+    frame::IDLE_FRAMES,
     frame::{Frame, Planner, explain},
     gpu::{Backend, Fault},
     handle::{Handle, Kind},
@@ -260,7 +260,7 @@ impl Renderer {
             self.destroy(handle, 0)?;
         }
         if self.frames.is_multiple_of(IDLE_FRAMES) {
-            self.device()?.sweep(frame.number);
+            self.device()?.free_unused(frame.number);
         }
         self.planner.trim();
         self.side_planner.trim();

@@ -1,10 +1,5 @@
 //! Resources and their edits as plain data. The queue carries these, `retain` keeps them current,
 //! and a snapshot is a list of them.
-//!
-//! So a new kind of visual joins snapshots, captures, swaps and recovery by a variant of
-//! [`Description`], and of [`Edit`] if it can change.
-
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,14 +7,13 @@ use super::Origin;
 use crate::{
     abi::Rect,
     bytes::Bytes,
+    context::{
+        feature_list::{match_description, match_edit, with_features},
+        feature_macros::Listed,
+    },
     error::{Code, Error, Result, ensure},
     fallible::zeroed,
-    features::{
-        instances::InstanceData,
-        models::{FigureData, Model, PoseInput},
-        tiles::{Changes, Map},
-        voxels::ChunkData,
-    },
+    features::Feature,
     handle::{Handle, Kind},
     os::window::Window,
     resources::{
@@ -30,67 +24,37 @@ use crate::{
     shader::Source,
 };
 
-/// All that it takes to create a resource on any device.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Description {
-    Plain(Payload),
-    /// A texture that waits for [`Edit::Image`] or [`Edit::Failure`], and the file if it is known.
-    Loading(Option<ImageFile>),
-    /// A texture whose file could not be loaded.
-    Unloaded(Error),
-    /// A read-back that has not arrived.
-    Reading {
-        source: Handle,
-        level: Level,
-    },
-    Readback(Pictures),
-    Instances(InstanceData),
-    Tilemap(Map),
-    /// The render thread has nothing of a world. The document has the rest.
-    World,
-    /// Nor of a task, whose callback only a swap keeps.
-    Task,
-    /// Nor of voxels, but for their chunks.
-    Voxels,
-    Chunk(Box<ChunkData>),
-    Model(Arc<Model>),
-    Figure(FigureData),
+with_features! {
+    /// All that it takes to create a resource on any device.
+    #[derive(Clone, Serialize, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Description {
+        Plain(Payload),
+        /// A texture that waits for [`Edit::Image`] or [`Edit::Failure`], and the file if it is known.
+        Loading(Option<ImageFile>),
+        /// A texture whose file could not be loaded.
+        Unloaded(Error),
+        /// A read-back that has not arrived.
+        Reading { source: Handle, level: Level },
+        Readback(Pictures),
+        /// The render thread has nothing of a task, and only a swap keeps its callback.
+        Task,
+    }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Edit {
-    Texture {
-        level: Level,
-        area: Rect,
-        pixels: Bytes,
-    },
-    /// All of a texture anew.
-    Image(Pictures),
-    Failure(Error),
-    Mesh(MeshData),
-    MeshPart {
-        part: MeshPart,
-        offset: usize,
-        bytes: Bytes,
-    },
-    Instances {
-        first: u32,
-        bytes: Bytes,
-    },
-    Surface {
-        size: (u32, u32),
-        vsync: Vsync,
-    },
-    Shader {
-        source: Source,
-        origin: Option<Origin>,
-    },
-    Tilemap(Changes),
-    Chunk(Box<ChunkData>),
-    #[serde(rename = "stance")]
-    PoseInput(PoseInput),
+with_features! {
+    #[derive(Clone, Serialize, Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    pub enum Edit {
+        Texture { level: Level, area: Rect, pixels: Bytes },
+        /// Replaces a whole texture.
+        Image(Pictures),
+        Failure(Error),
+        Mesh(MeshData),
+        MeshPart { part: MeshPart, offset: usize, bytes: Bytes },
+        Surface { size: (u32, u32), vsync: Vsync },
+        Shader { source: Source, origin: Option<Origin> },
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -131,78 +95,57 @@ impl<'de> Deserialize<'de> for Error {
 }
 
 impl Description {
-    /// The other resources that drawing it needs.
-    pub fn needs(&self) -> &[Handle] {
-        match self {
-            Self::Instances(data) => std::slice::from_ref(&data.shape.mesh),
-            Self::Figure(figure) => std::slice::from_ref(&figure.model),
-            Self::Chunk(chunk) => &chunk.around,
+    /// A resource that each frame which draws this one uses too, or null.
+    pub fn base(&self) -> Handle {
+        match_description!(self,
+            F(own) => F::base(own),
+            _ => Handle::NULL,
+        )
+    }
+
+    /// Others that a capture must hold with it.
+    pub fn neighbors(&self) -> &[Handle] {
+        match_description!(self,
+            F(own) => F::neighbors(own),
             _ => &[],
-        }
+        )
     }
 
     pub fn kind(&self) -> Kind {
-        match self {
+        match_description!(self,
+            F(_) => F::KIND,
             Self::Plain(Payload::Texture { .. } | Payload::Borrowed { .. }) => Kind::Texture,
             Self::Plain(Payload::Mesh(_)) => Kind::Mesh,
             Self::Plain(Payload::Shader(_)) => Kind::Shader,
             Self::Plain(Payload::Surface(_)) => Kind::Surface,
             Self::Loading(_) | Self::Unloaded(_) => Kind::Texture,
             Self::Reading { .. } | Self::Readback(_) => Kind::Readback,
-            Self::Instances(_) => Kind::Instances,
-            Self::Tilemap(_) => Kind::Tilemap,
-            Self::World => Kind::World,
             Self::Task => Kind::Task,
-            Self::Voxels => Kind::Voxels,
-            Self::Chunk(_) => Kind::Chunk,
-            Self::Model(_) => Kind::Model,
-            Self::Figure(_) => Kind::Figure,
-        }
+        )
     }
 
     pub fn bytes(&self) -> usize {
-        match self {
+        match_description!(self,
+            F(own) => F::bytes(own),
             Self::Plain(payload) => payload.bytes(),
             Self::Loading(Some(ImageFile { input: Input::Data(bytes), .. })) => bytes.len(),
-            Self::Loading(_)
-            | Self::Unloaded(_)
-            | Self::Reading { .. }
-            | Self::World
-            | Self::Task
-            | Self::Voxels
-            | Self::Figure(_) => 0,
             Self::Readback(picture) => picture.pixels.len(),
-            Self::Instances(data) => data.bytes.len(),
-            Self::Tilemap(map) => map.grid.bytes(),
-            Self::Chunk(chunk) => chunk.kinds.len(),
-            Self::Model(model) => model.bytes(),
-        }
+            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Task => 0,
+        )
     }
 
     /// Whether it holds together, as one out of a file may not.
     pub fn check(&self) -> Result<()> {
-        match self {
+        match_description!(self,
+            F(own) => F::check(own),
             Self::Plain(payload) => payload.check(),
             Self::Readback(Pictures { shape, pixels }) => {
-                ensure!(
-                    shape.is_one_picture() && pixels.len() as u64 == shape.format.bytes(shape.size),
-                    InvalidValue,
-                    "a read-back is not whole"
-                );
+                let has_all_pixels = pixels.len() as u64 == shape.format.bytes(shape.size);
+                ensure!(shape.is_one_picture() && has_all_pixels, InvalidValue, "a read-back is not whole");
                 Ok(())
             }
-            Self::Instances(data) => data.check(),
-            Self::Chunk(chunk) => chunk.check(),
-            Self::Loading(_)
-            | Self::Unloaded(_)
-            | Self::Reading { .. }
-            | Self::Tilemap(_)
-            | Self::World
-            | Self::Task
-            | Self::Voxels
-            | Self::Model(_)
-            | Self::Figure(_) => Ok(()),
-        }
+            Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Task => Ok(()),
+        )
     }
 
     /// Whether it is not ready when it is created, but some time after.
@@ -234,8 +177,10 @@ impl Resource {
                 MeshPart::Vertices => data.vertices.unshare()?,
                 MeshPart::Indices => data.indices.unshare()?,
             },
-            (Description::Instances(data), Edit::Instances { .. }) => data.bytes.unshare()?,
-            _ => {}
+            (description, edit) => match_edit!(edit,
+                F(edit) => F::description_in(description).map_or(Ok(()), |own| F::reserve_for(own, edit))?,
+                _ => {}
+            ),
         }
         Ok(())
     }
@@ -255,18 +200,19 @@ impl Resource {
             (old @ (Description::Loading(_) | Description::Unloaded(_)), Edit::Failure(cause)) => *old = Description::Unloaded(cause.clone()),
             (Description::Plain(Payload::Mesh(old)), Edit::Mesh(data)) => *old = data.clone(),
             (Description::Plain(Payload::Mesh(data)), Edit::MeshPart { part, offset, bytes }) => data.write(*part, *offset, bytes),
-            (Description::Instances(data), Edit::Instances { first, bytes }) => data.write(*first, bytes),
             (Description::Plain(Payload::Surface(shape)), Edit::Surface { size, vsync }) => {
                 (shape.size, shape.vsync) = (*size, *vsync)
             }
             (Description::Plain(Payload::Shader(old)), Edit::Shader { source, origin }) => {
                 (*old, self.origin) = (source.clone(), origin.clone())
             }
-            (Description::Tilemap(map), Edit::Tilemap(changes)) => map.apply(changes),
-            (Description::Chunk(old), Edit::Chunk(new)) => old.clone_from(new),
-            (Description::Figure(figure), Edit::PoseInput(pose_input)) => figure.pose_input = Some(pose_input.clone()),
-            // The host keeps the pixels of its own textures.
-            _ => {}
+            (description, edit) => match_edit!(edit,
+                F(edit) => if let Some(own) = F::description_in(description) {
+                    F::apply(own, edit);
+                },
+                // The host keeps the pixels of its own textures.
+                _ => {}
+            ),
         }
     }
 
@@ -296,30 +242,30 @@ impl Resource {
 impl Edit {
     /// Whether it changes what jobs draw, and gives the host no event to wait for.
     pub fn changes_content(&self) -> bool {
-        match self {
-            Self::Texture { .. }
-            | Self::Mesh(_)
-            | Self::MeshPart { .. }
-            | Self::Instances { .. }
-            | Self::Tilemap(_)
-            | Self::Chunk(_)
-            | Self::PoseInput(_) => true,
-            Self::Image(_) | Self::Failure(_) | Self::Surface { .. } | Self::Shader { .. } => false,
-        }
+        !matches!(
+            self,
+            Self::Image(_) | Self::Failure(_) | Self::Surface { .. } | Self::Shader { .. }
+        )
     }
 
     pub fn bytes(&self) -> usize {
-        match self {
+        match_edit!(self,
+            F(own) => F::edit_bytes(own),
             Self::Texture { pixels, .. } | Self::Image(Pictures { pixels, .. }) => pixels.len(),
-            Self::MeshPart { bytes, .. } | Self::Instances { bytes, .. } => bytes.len(),
+            Self::MeshPart { bytes, .. } => bytes.len(),
             Self::Mesh(data) => data.bytes(),
             Self::Shader { source, .. } => source.bytes(),
-            Self::Failure(_)
-            | Self::Surface { .. }
-            | Self::Tilemap(_)
-            | Self::Chunk(_)
-            | Self::PoseInput(_) => 0,
-        }
+            Self::Failure(_) | Self::Surface { .. } => 0,
+        )
+    }
+
+    /// The buffer that its bytes are in, if that can be used for another edit.
+    pub fn into_buffer(self) -> Option<Bytes> {
+        match_edit!(self,
+            F(own) => F::into_buffer(own),
+            Self::Texture { pixels: bytes, .. } | Self::MeshPart { bytes, .. } => Some(bytes),
+            _ => None,
+        )
     }
 }
 

@@ -12,59 +12,55 @@ use serde::{Deserialize, Serialize};
 
 use super::{Command, Contents, Description, Edit, Resource};
 use crate::{
-    abi,
     bytes::Bytes,
-    error::{Result, ensure, error},
-    fallible::try_to_vec,
-    features::{
-        tiles::Changes,
-        voxels::Volume,
-        worlds::{World, cells::Cell},
+    context::{
+        feature_list::{each_feature, with_features},
+        feature_macros::Listed,
     },
+    error::{Result, ensure, error},
+    event::Event,
+    fallible::try_to_vec,
     frame::{DeferredGroup, Frame, SavedRecorder, SavedRecording, TaskJob},
     handle::Handle,
-    os::heap::try_gather,
+    os::{file::Draft, heap::try_gather},
     resources::Payload,
     shader::ClipDepth,
 };
 
-#[derive(Serialize, Deserialize)]
-pub struct Document {
-    /// That of all its handles.
-    pub tag: u16,
-    pub clip_depth: ClipDepth,
-    pub generations: Vec<u32>,
-    /// The uniforms', in the order of their ids.
-    pub names: Vec<String>,
-    pub first_surface: Handle,
-    pub frames_rendered: u64,
-    /// As the renderer has them.
-    pub resources: Vec<Resource>,
-    /// What surfaces and colour targets hold.
-    pub contents: Vec<(Handle, Bytes)>,
-    /// Their separate samples, and the depth and stencil of surfaces and textures.
-    #[serde(default)]
-    pub samples: Vec<(Handle, Bytes)>,
-    /// The frame that can be shown again.
-    pub held: Option<SavedFrame>,
-    /// Whether the contents of its surfaces are its picture, so that showing it again draws nothing.
-    #[serde(default)]
-    pub is_picture_kept: bool,
-    pub queue: Vec<Item>,
-    /// Edits that go into the queue with the next frame.
-    pub unsent: Vec<(Handle, Changes)>,
-    pub links: Vec<(Handle, [Handle; 8])>,
-    pub volumes: Vec<(Handle, Volume)>,
-    pub worlds: Vec<(Handle, World)>,
-    /// Each piece that kakan made for another resource, and that resource.
-    pub owners: Vec<(Handle, Handle)>,
-    /// For each surface, the colour and the depth of its scaled targets.
-    #[serde(rename = "stand_ins")]
-    pub scaled_buffers: Vec<(Handle, [Handle; 2])>,
-    /// Where it is not the default.
-    pub patience: Vec<(Handle, u32)>,
-    pub recorders: Vec<SavedRecorder>,
-    pub events: Vec<Event>,
+with_features! {
+    #[derive(Default, Serialize, Deserialize)]
+    pub struct Document {
+        /// That of all its handles.
+        pub tag: u16,
+        pub clip_depth: ClipDepth,
+        pub generations: Vec<u32>,
+        /// The uniforms', in the order of their ids.
+        pub names: Vec<String>,
+        pub first_surface: Handle,
+        pub frames_rendered: u64,
+        /// As the renderer has them.
+        pub resources: Vec<Resource>,
+        /// What surfaces and colour targets hold.
+        pub contents: Vec<(Handle, Bytes)>,
+        /// Their separate samples, and the depth and stencil of surfaces and textures.
+        #[serde(default)]
+        pub samples: Vec<(Handle, Bytes)>,
+        /// The frame that can be shown again.
+        pub held: Option<SavedFrame>,
+        /// Whether the contents of its surfaces are its picture, so that showing it again draws nothing.
+        #[serde(default)]
+        pub is_picture_kept: bool,
+        pub queue: Vec<Item>,
+        /// Each piece that kakan made for another resource, and that resource.
+        pub owners: Vec<(Handle, Handle)>,
+        /// For each surface, the colour and the depth of its scaled targets.
+        #[serde(rename = "stand_ins")]
+        pub scaled_buffers: Vec<(Handle, [Handle; 2])>,
+        /// Where it is not the default.
+        pub patience: Vec<(Handle, u32)>,
+        pub recorders: Vec<SavedRecorder>,
+        pub events: Vec<Event>,
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,17 +104,6 @@ impl SavedFrame {
             capture: frame.capture.clone(),
         })
     }
-}
-
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Event {
-    pub kind: u32,
-    pub visual: Handle,
-    pub cell: Cell,
-    pub shift: Cell,
-    pub number: u64,
-    pub status: abi::Status,
-    pub message: String,
 }
 
 impl Document {
@@ -177,7 +162,7 @@ impl Document {
             *pixels = Some(content.clone());
             false
         });
-        self.worlds.iter_mut().for_each(|(_, world)| world.residency.take_back_requests());
+        each_feature!(F => F::make_saved_portable(self));
         self.held.iter_mut().for_each(|frame| frame.capture = None);
         for item in &mut self.queue {
             match item {
@@ -188,6 +173,13 @@ impl Document {
                 Item::Command(_) => {}
             }
         }
+    }
+
+    /// Leaves out what only makes sense in this process, or is private to it, and writes the rest.
+    pub fn write_file(mut self, draft: Draft) -> Result<()> {
+        self.strip_folders()?;
+        self.make_portable();
+        draft.finish_with(|file| super::write(&self, file))
     }
 
     /// For one out of a file, which must not make kakan use a pointer, or read or write a path.

@@ -51,11 +51,10 @@ fn is_labelled_by_path(resource: &Resource) -> bool {
     let mut files = resource.origin.iter().flat_map(|origin| origin.paths());
     let looks_like_file = has_extension(file_name(label));
     files.any(|file| file.ends_with(&tail))
-        || match resource.description.kind() {
-            Kind::Tilemap | Kind::Model | Kind::Shader => {
-                looks_like_file || is_absolute(label) || path.is_file()
-            }
-            _ => looks_like_file && (is_absolute(label) || label.contains("..")),
+        || if resource.description.kind().is(Kind::FROM_FILE) {
+            looks_like_file || is_absolute(label) || path.is_file()
+        } else {
+            looks_like_file && (is_absolute(label) || label.contains(".."))
         }
 }
 

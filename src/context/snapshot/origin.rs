@@ -29,7 +29,7 @@ impl Origin {
     /// The shader as its files are now. It has an origin if there are any.
     pub fn resolve(recipe: Recipe) -> Result<(Source, Option<Self>)> {
         let mut files = Vec::new();
-        let source = recipe.resolve(&mut files)?;
+        let source = recipe.resolve(&crate::context::feature_list::includes(), &mut files)?;
         Ok((source, (!files.is_empty()).then_some(Self::Shader { recipe, files })))
     }
 

@@ -1,15 +1,13 @@
 //! What one build gives the next in the same process, beside the documents. It holds the host's
 //! pointers and paths, and is never written to a file.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::Document;
 use crate::{
-    abi,
-    features::worlds::folder::Folder,
-    gpu,
+    abi, gpu,
     handle::Handle,
     os::callback::Callback,
     pacing,
@@ -30,19 +28,6 @@ pub struct Settings {
     pub clip_depth: ClipDepth,
     pub max_queued_frames: usize,
     pub max_queued_bytes: usize,
-}
-
-/// What loads a world's cells on threads of kakan's.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Loader {
-    pub threads: u32,
-    pub source: CellSource,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum CellSource {
-    Callback(Callback<abi::CellRequest>),
-    Folder(Folder),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,7 +59,8 @@ pub struct SwappedContext {
     pub settings: Settings,
     pub callback: Option<Callback<abi::Event>>,
     pub frame_loop: SwappedLoop,
-    pub loaders: Vec<(Handle, Arc<Loader>)>,
+    /// What each feature hands over, by the number of its kind.
+    pub features: Vec<(u8, Vec<u8>)>,
     /// The resources that had failed. In a good build, no other does.
     pub failed: Vec<Handle>,
     pub dropped_jobs: bool,

@@ -1,50 +1,68 @@
 //! Recorders, and the submit that makes a frame of them.
+//!
+//! A submit takes the recordings, expands their groups, and only then locks the host state to check
+//! and queue the frame. So the render thread never waits for an expansion.
 
-pub mod scaling;
+mod scaling;
 
-use std::time::Duration;
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::scaling::Scaler;
 use super::{
-    Context,
-    frame_loop::{Scaler, is_in_task},
-    host::{HostState, catalog::Claims},
+    features::Features,
+    host::HostState,
     recorders,
+    shared::{LONGEST_WAIT, Shared},
+    tasks::is_in_task,
 };
 use crate::{
-    context::{
-        built_in::BuiltIns,
-        snapshot::{Command, Edit},
-    },
     error::{Notice, Result, ensure},
-    frame::{Checker, Frame, Recording},
+    frame::{Checker, Frame, Recorder, Recording},
     handle::{Handle, Kind},
-    os::{heap, thread::ThreadId},
+    os::{
+        clock,
+        file::Draft,
+        heap,
+        thread::{ThreadId, lock},
+    },
     peak::Peak,
     resources::Names,
 };
 
-/// How long a call waits for a render thread that may not exist, or may be waiting for this one.
-pub const LONGEST_WAIT: Duration = Duration::from_secs(2);
-
 const LEAST_RECORDING_BYTES: usize = 8 << 10;
 
-/// Memory that frames have finished with, so that a steady one allocates nothing.
+/// Memory that is used again, so that a steady frame allocates nothing.
 #[derive(Default)]
-pub struct Spares {
+struct Spares {
     frames: Vec<Frame>,
     /// By their recorders.
     recordings: FxHashMap<Handle, Vec<Recording>>,
     handles: FxHashSet<Handle>,
-    pub scaler: Scaler,
+    /// It records the pieces of groups.
+    expander: Recorder,
+    checker: Checker,
+    scaler: Scaler,
     peak: Peak,
     /// The number of the last frame before the memory was freed. Those up to it are not kept.
     freed_at: u64,
 }
 
-impl HostState {
-    pub fn recycle(&mut self, mut frame: Frame) {
+#[derive(Default)]
+pub struct SubmitState {
+    pub recorders: FxHashSet<Handle>,
+    /// Where the next frame that is submitted is to be written.
+    pub capture: Option<PathBuf>,
+    spares: Spares,
+}
+
+impl SubmitState {
+    fn recycle(&mut self, mut frame: Frame) {
         if frame.number <= self.spares.freed_at {
             return;
         }
@@ -58,21 +76,19 @@ impl HostState {
 
     /// For each frame that is submitted. Long after a large one, it frees what that has left behind.
     fn trim(&mut self, frame: &Frame) {
-        self.edit_buffers.trim();
-        let [used, room] = frame
-            .recordings
-            .iter()
-            .map(Recording::bytes)
-            .fold([0; 2], |sum, bytes| [sum[0] + bytes[0], sum[1] + bytes[1]]);
-        let Spares { peak, .. } = &mut self.spares;
+        let mut used = 0;
+        let mut room = 0;
+        for [its_used, its_room] in frame.recordings.iter().map(Recording::bytes) {
+            // Each recorder has a little room from the start.
+            used += its_used + LEAST_RECORDING_BYTES;
+            room += its_room;
+        }
         // A table is never more than twice as large as it once had to be.
-        peak.note_held(room / 2);
-        // Each recorder has a little room from the start.
-        if !peak.has_passed(used + frame.recordings.len() * LEAST_RECORDING_BYTES) {
+        self.spares.peak.note_held(room / 2);
+        if !self.spares.peak.has_passed(used) {
             return;
         }
         self.spares = Spares { freed_at: frame.number, ..Spares::default() };
-        self.checker = Checker::default();
         for &recorder in &self.recorders {
             _ = recorders::with(recorder, |recorder| {
                 recorder.shrink();
@@ -81,35 +97,26 @@ impl HostState {
         }
     }
 
-    /// Claims what the frame uses. It gets the number of the latest.
-    pub fn check_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
-        frame.number = self.last_frame;
-        let (catalog, check_name) = (&mut self.catalog, names.checker());
-        let mut claims =
-            Claims { catalog, frame: frame.number, check_name, built_ins: Default::default() };
-        self.checker.check(frame, &mut claims)?;
-        // So that it is not compiled just when the GPU is late.
-        let upscale = if frame.is_scalable { BuiltIns::UPSCALE.0 } else { 0 };
-        frame.built_ins = claims.built_ins.0 | upscale;
-        Ok(())
-    }
-
     /// Numbers and checks a new frame, and takes its deferred jobs.
-    fn admit_frame(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
-        self.last_frame += 1;
-        self.scale_texture_targets(frame);
-        let mut deferred_groups = frame.extract_deferred(self.deferred_groups.len())?;
-        self.scale_surface_targets(frame, names)?;
-        deferred_groups
-            .iter_mut()
-            .map(|deferred_group| &mut deferred_group.frame)
-            .chain([frame])
-            .try_for_each(|frame| self.check_frame(frame, names))?;
-        let reads = heap::try_gather(
-            deferred_groups.iter().map(|deferred_group| deferred_group.frame.resources()),
-        )?;
-        for (deferred_group, reads) in deferred_groups.into_iter().zip(reads) {
-            self.deferred_groups.add(deferred_group, reads, &self.catalog);
+    fn admit_frame(
+        &mut self,
+        host: &mut HostState,
+        frame: &mut Frame,
+        names: &Names,
+    ) -> Result<()> {
+        let Spares { checker, scaler, .. } = &mut self.spares;
+        host.last_frame += 1;
+        scaler.scale_texture_targets(host, frame);
+        let mut groups = frame.extract_deferred(host.deferred_groups.len())?;
+        scaler.scale_surface_targets(host, frame, names)?;
+        for group in &mut groups {
+            host.check_frame(&mut group.frame, checker, names)?;
+        }
+        host.check_frame(frame, checker, names)?;
+        host.queue.reserve(1)?;
+        let reads = heap::try_gather(groups.iter().map(|group| group.frame.resources()))?;
+        for (group, reads) in groups.into_iter().zip(reads) {
+            host.deferred_groups.add(group, reads, &host.catalog);
         }
         Ok(())
     }
@@ -134,21 +141,84 @@ impl HostState {
     }
 }
 
-impl Context {
+pub struct Submitter {
+    shared: Arc<Shared>,
+    features: Arc<Features>,
+    can_capture: bool,
+    state: Mutex<SubmitState>,
+}
+
+impl Drop for Submitter {
+    /// For a context that was never registered. Any other is closed already.
+    fn drop(&mut self) {
+        self.destroy_recorders();
+    }
+}
+
+impl Submitter {
+    pub fn new(shared: Arc<Shared>, features: Arc<Features>, can_capture: bool) -> Self {
+        Self { shared, features, can_capture, state: Mutex::default() }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, SubmitState> {
+        lock(&self.state)
+    }
+
     pub fn create_recorder(&self) -> Result<Handle> {
-        let mut host = self.host()?;
-        let recorder = recorders::create(self.handle.tag())?;
-        host.recorders.insert(recorder);
+        let mut state = self.lock();
+        self.shared.check_open()?;
+        let recorder = recorders::create(self.shared.handle.tag())?;
+        state.recorders.insert(recorder);
         Ok(recorder)
     }
 
     pub fn destroy_recorder(&self, recorder: Handle) -> Result<()> {
-        let mut host = self.host()?;
-        host.check_recorder(self.handle.tag(), recorder)?;
-        host.recorders.remove(&recorder);
-        host.spares.recordings.remove(&recorder);
+        let mut state = self.lock();
+        state.check_recorder(self.shared.handle.tag(), recorder)?;
+        state.recorders.remove(&recorder);
+        state.spares.recordings.remove(&recorder);
         recorders::destroy(recorder);
         Ok(())
+    }
+
+    pub fn destroy_recorders(&self) {
+        for recorder in self.lock().recorders.drain() {
+            recorders::destroy(recorder);
+        }
+    }
+
+    /// Has the next frame that is submitted written to `path`.
+    pub fn capture(&self, path: PathBuf) -> Result<()> {
+        ensure!(
+            self.can_capture,
+            NotRetained,
+            "a capture needs a context created with KAKAN_CONTEXT_RETAIN"
+        );
+        self.lock().capture = Some(Draft::new(path)?.path.clone());
+        Ok(())
+    }
+
+    /// Locks the state once the queue has room for a frame, the loop is stopped, or the time is up.
+    fn wait_for_room(&self, timeout: Duration) -> Result<MutexGuard<'_, SubmitState>> {
+        let mut host = self.shared.host()?;
+        let is_render_thread = host.render_thread == ThreadId::current() || is_in_task();
+        let timeout = match (is_render_thread, host.has_rendered) {
+            // Only this thread would make room, so waiting would be for ever.
+            (true, true) => Duration::ZERO,
+            (_, false) => timeout.min(LONGEST_WAIT),
+            (false, true) => timeout,
+        };
+        let end = clock::seconds() + timeout.as_secs_f64();
+        let is_over = |host: &HostState| host.queue.has_room_for_frame() || host.logic.is_stopped;
+        loop {
+            drop(self.shared.wait(host, clock::until(end), is_over)?);
+            let state = self.lock();
+            host = self.shared.host()?;
+            // Another thread's submit may have taken the room meanwhile.
+            if is_over(&host) || clock::seconds() >= end {
+                return Ok(state);
+            }
+        }
     }
 
     pub fn submit(
@@ -156,18 +226,9 @@ impl Context {
         recorders: impl Iterator<Item = Handle> + Clone,
         timeout: Duration,
     ) -> Result<()> {
-        let host = self.host()?;
-        let timeout =
-            match (host.render_thread == ThreadId::current() || is_in_task(), host.has_rendered) {
-                // Only this thread would make room, so waiting would be for ever.
-                (true, true) => Duration::ZERO,
-                (_, false) => timeout.min(LONGEST_WAIT),
-                (false, true) => timeout,
-            };
-        let mut guard = self
-            .wait(host, timeout, |host| host.queue.has_room_for_frame() || host.logic.is_stopped)?;
-        let host = &mut *guard;
-        host.check_recorders(self.handle.tag(), recorders.clone())?;
+        let state = &mut *self.wait_for_room(timeout)?;
+        state.check_recorders(self.shared.handle.tag(), recorders.clone())?;
+        let mut host = self.shared.host()?;
         if !host.queue.has_room_for_frame() {
             host.logic.check_running()?;
         }
@@ -176,45 +237,47 @@ impl Context {
             Busy,
             "the queue is full of frames; render one first"
         );
+        for finished in host.finished_frames.drain(..) {
+            state.recycle(finished);
+        }
+        let number = host.last_frame + 1;
+        drop(host);
 
-        self.upload_cells(host)?;
-        host.send_voxels()?;
-        host.queue.reserve(host.edited_maps.len() + 1)?;
-        let mut frame = host.spares.frames.pop().unwrap_or_default();
-        frame.number = host.last_frame + 1;
-        let mut rewritten = Ok(());
+        // They stay locked until the frame has claimed its pieces, so that none is destroyed before.
+        let mut features = self.features.lock();
+        features.before_submit()?;
+        let mut frame = state.spares.frames.pop().unwrap_or_default();
+        frame.number = number;
         for handle in recorders {
-            let spare = host.spares.recordings.get_mut(&handle).and_then(Vec::pop);
-            let recording = recorders::with(handle, |recorder| {
-                if rewritten.is_ok() {
-                    rewritten = host
-                        .expand_worlds(recorder)
-                        .and_then(|()| host.expand_volumes(recorder))
-                        .and_then(|()| host.dress_figures(recorder, &self.names));
-                }
+            let spare = state.spares.recordings.get_mut(&handle).and_then(Vec::pop);
+            frame.recordings.push(recorders::with(handle, |recorder| {
                 Ok(recorder.take(spare.unwrap_or_default()))
-            })?;
-            frame.recordings.push(recording);
-            if self.debug {
-                self.check_handovers(host, handle, recorders::take_handovers(handle));
+            })?);
+            if self.shared.debug {
+                self.shared.check_handovers(handle, recorders::take_handovers(handle));
             }
         }
-        if let Err(error) = rewritten.and_then(|()| host.admit_frame(&mut frame, &self.names)) {
-            host.recycle(frame);
+        let expander = &mut state.spares.expander;
+        let expanded = frame.recordings.iter_mut().try_for_each(|recording| {
+            expander.expand_groups(recording, |job| features.expand(job))
+        });
+
+        let mut host = self.shared.host()?;
+        if let Err(error) =
+            expanded.and_then(|()| state.admit_frame(&mut host, &mut frame, &self.shared.names))
+        {
+            state.recycle(frame);
             return Err(error);
         }
-        for map in host.edited_maps.drain() {
-            let changes = host.catalog.tilemap(map)?.0.take_changes();
-            host.queue.push(Command::Edit(map, Edit::Tilemap(changes)));
+        frame.capture = state.capture.take();
+        if let Some(message) = state.spares.scaler.take_notice() {
+            self.shared.events.push(Notice::Info(message).into());
         }
-        frame.capture = host.capture.take();
-        if let Some(message) = host.spares.scaler.take_notice() {
-            self.events.push(Notice::Info(message).into());
-        }
-        host.trim(&frame);
+        state.trim(&frame);
+        host.edit_buffers.trim();
         host.queue.push_frame(frame);
         host.logic.note_submit();
-        self.changed.notify_all();
+        self.shared.changed.notify_all();
         Ok(())
     }
 }

@@ -1,10 +1,10 @@
 //! Dynamic resolution. A scaled target draws into the top left part of its textures.
 //!
-//! For one on a surface those are a pair of stand-ins of the surface's full size. Targets that kakan adds
+//! For one on a surface those are its *scaled buffers*, a pair of textures of the surface's full size. Targets that kakan adds
 //! make that change nothing but the sharpness:
 //!
 //! - A run of scaled targets is followed by one that stretches their colour over the surface.
-//! - If the run does not start with a clear, one before it shrinks the surface's colour into the stand-in.
+//! - If the run does not start with a clear, one before it shrinks the surface's colour into the buffer.
 //! - Depth and stencil cannot be copied to another size on every tier. So where a target tests what was
 //!   drawn at the other resolution, those earlier jobs are drawn at its own too, with no colour.
 
@@ -169,21 +169,14 @@ impl HostState {
         }
         self.drop_scaled_buffers(surface);
         let [color, depth] = shape.textures().map(|shape| {
-            self.create_piece(
+            self.create(
                 surface,
-                "scaled target".into(),
+                "scaled target",
                 Description::Plain(Payload::Texture { shape, pixels: None }),
+                None,
             )
         });
         Ok(*self.scaled_buffers.entry(surface).or_insert([color?, depth?]))
-    }
-
-    pub fn drop_scaled_buffers(&mut self, surface: Handle) {
-        self.scaled_buffers
-            .remove(&surface)
-            .into_iter()
-            .flatten()
-            .for_each(|texture| _ = self.destroy(texture));
     }
 
     /// The surface that a target draws to, unless that is gone or has no pixels. The check names one that is gone.
@@ -195,10 +188,12 @@ impl HostState {
         let shape = *self.catalog.surface(surface).ok()?.0;
         (!shape.is_empty()).then_some((surface, shape))
     }
+}
 
+impl Scaler {
     /// Gives a new frame's scaled targets on textures the present scale. It comes before the deferred jobs are
     /// taken out, so that those which share a target with others have the same.
-    pub fn scale_texture_targets(&self, frame: &mut Frame) {
+    pub fn scale_texture_targets(&self, host: &HostState, frame: &mut Frame) {
         frame.is_scalable = false;
         for recording in &mut frame.recordings {
             for index in 0..recording.targets.len() {
@@ -208,14 +203,19 @@ impl HostState {
                 }
                 frame.is_scalable |= !target.has(abi::TARGET_WARM_UP);
                 if target.pictures().next().is_some() && target.surface.is_null() {
-                    recording.targets[index].scale = self.logic.scale;
+                    recording.targets[index].scale = host.logic.scale;
                 }
             }
         }
     }
 
-    /// Moves a new frame's scaled targets from their surfaces to the stand-ins.
-    pub fn scale_surface_targets(&mut self, frame: &mut Frame, names: &Names) -> Result<()> {
+    /// Moves a new frame's scaled targets from their surfaces to the scaled buffers.
+    pub fn scale_surface_targets(
+        &mut self,
+        host: &mut HostState,
+        frame: &mut Frame,
+        names: &Names,
+    ) -> Result<()> {
         let mut has_any = false;
         for recording in &mut frame.recordings {
             for index in (0..recording.targets.len()).rev() {
@@ -223,63 +223,53 @@ impl HostState {
                 if !target.has(abi::TARGET_SCALED) || !is_drawn(target) {
                     continue;
                 }
-                let Some((surface, shape)) = self.surface_of(target) else { continue };
-                let [color, _] = self.scaled_buffers(surface, shape)?;
+                let Some((surface, shape)) = host.surface_of(target) else { continue };
+                let [color, _] = host.scaled_buffers(surface, shape)?;
                 has_any = true;
-                // The stand-ins have the surface's formats, so a warm-up lacks only this pipeline.
+                // The scaled buffers have the surface's formats, so a warm-up lacks only this pipeline.
                 if target.has(abi::TARGET_WARM_UP) {
                     let stretch = Target {
                         flags: abi::TARGET_WARM_UP,
                         surface,
                         ..Target::labelled(target.label)
                     };
-                    self.spares.scaler.recorder.insert_target(
-                        recording,
-                        index + 1,
-                        stretch,
-                        |recorder| {
-                            upscale::record(
-                                recorder,
-                                names.texture(),
-                                linear(color),
-                                upscale::WHOLE,
-                            )
-                        },
-                    )?;
+                    self.recorder.insert_target(recording, index + 1, stretch, |recorder| {
+                        upscale::record(recorder, names.texture(), linear(color), upscale::WHOLE)
+                    })?;
                 }
             }
         }
-        if !has_any || self.logic.scale == 1.0 {
+        if !has_any || host.logic.scale == 1.0 {
             return Ok(());
         }
-        self.arrange_steps(frame)?;
+        self.arrange_steps(host, frame)?;
         // From the last to the first, so that the targets that are added move none that is yet to come.
-        self.spares.scaler.steps.sort_unstable_by_key(|step| step.place);
-        while let Some(step) = self.spares.scaler.steps.pop() {
-            self.rewrite(&mut frame.recordings[step.place.0], step, names)?;
+        self.steps.sort_unstable_by_key(|step| step.place);
+        while let Some(step) = self.steps.pop() {
+            self.rewrite(host, &mut frame.recordings[step.place.0], step, names)?;
         }
         Ok(())
     }
 
     /// Leaves in the scaler the steps of each surface that can be scaled.
-    fn arrange_steps(&mut self, frame: &Frame) -> Result<()> {
-        self.spares.scaler.steps.clear();
+    fn arrange_steps(&mut self, host: &mut HostState, frame: &Frame) -> Result<()> {
+        self.steps.clear();
         for (at, recording) in frame.recordings.iter().enumerate() {
             for (index, target) in recording.targets.iter().enumerate() {
                 if is_drawn(target)
                     && !target.has(abi::TARGET_WARM_UP)
-                    && let Some((surface, _)) = self.surface_of(target)
+                    && let Some((surface, _)) = host.surface_of(target)
                 {
                     let step = Step { surface, place: (at, index), ..Step::of(recording, target) };
-                    try_push(&mut self.spares.scaler.steps, step)?;
+                    try_push(&mut self.steps, step)?;
                 }
             }
         }
-        let Scaler { steps, obstacle, .. } = &mut self.spares.scaler;
+        let Scaler { steps, obstacle, .. } = self;
 
         steps.sort_unstable_by_key(|step| (step.surface, step.place));
         for steps in steps.chunk_by_mut(|a, b| a.surface == b.surface) {
-            if let Err(cause) = arrange(steps, self.catalog.surface(steps[0].surface)?.0) {
+            if let Err(cause) = arrange(steps, host.catalog.surface(steps[0].surface)?.0) {
                 *obstacle = Some(cause);
                 steps.fill(Step::default());
             }
@@ -288,12 +278,18 @@ impl HostState {
         Ok(())
     }
 
-    fn rewrite(&mut self, recording: &mut Recording, step: Step, names: &Names) -> Result<()> {
+    fn rewrite(
+        &mut self,
+        host: &mut HostState,
+        recording: &mut Recording,
+        step: Step,
+        names: &Names,
+    ) -> Result<()> {
         let Step { surface, place: (_, index), is_scaled, added, .. } = step;
-        let scale = self.logic.scale;
-        let shape = *self.catalog.surface(surface)?.0;
-        let scaled_buffers = self.scaled_buffers(surface, shape)?;
-        let recorder = &mut self.spares.scaler.recorder;
+        let scale = host.logic.scale;
+        let shape = *host.catalog.surface(surface)?.0;
+        let scaled_buffers = host.scaled_buffers(surface, shape)?;
+        let recorder = &mut self.recorder;
         let label = recording.targets[index].label;
         if let Some(area) = added.stretched {
             recorder.insert_target(

@@ -6,8 +6,9 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
-    frame::{Kept, Part, Source, View, Visual},
-    handle::Handle,
+    features::{Feature, Records, Scope, Site},
+    frame::{InstanceBuffer, Material, Part, Source, View, Visual},
+    handle::{Handle, Kind},
     resources::{BufferId, BufferUsage, Device, Excerpt, Object},
     shading::MESH_SHADER,
 };
@@ -54,44 +55,109 @@ impl InstanceData {
         );
         Ok(())
     }
+}
 
-    /// The bytes are checked.
-    pub fn write(&mut self, first: u32, bytes: &[u8]) {
-        self.bytes.make_mut()[first as usize * self.shape.item_bytes()..][..bytes.len()]
-            .copy_from_slice(bytes);
+/// Replaces some instances.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct InstanceWrite {
+    pub first: u32,
+    pub bytes: Bytes,
+}
+
+/// The host's side, which checks writes.
+#[derive(Default)]
+pub struct InstanceSets {
+    pub shapes: Records<InstanceShape>,
+}
+
+impl Feature for InstanceSets {
+    const KIND: Kind = Kind::Instances;
+    type Description = InstanceData;
+    type Edit = InstanceWrite;
+    type Saved = ();
+    type Uses<'a> = ();
+
+    fn bytes(data: &InstanceData) -> usize {
+        data.bytes.len()
+    }
+
+    fn edit_bytes(write: &InstanceWrite) -> usize {
+        write.bytes.len()
+    }
+
+    fn check(data: &InstanceData) -> Result<()> {
+        data.check()
+    }
+
+    fn base(data: &InstanceData) -> Handle {
+        data.shape.mesh
+    }
+
+    fn reserve_for(data: &mut InstanceData, _: &InstanceWrite) -> Result<()> {
+        data.bytes.unshare()
+    }
+
+    fn apply(data: &mut InstanceData, InstanceWrite { first, bytes }: &InstanceWrite) {
+        let start = *first as usize * data.shape.item_bytes();
+        data.bytes.make_mut()[start..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn into_buffer(write: InstanceWrite) -> Option<Bytes> {
+        Some(write.bytes)
+    }
+
+    fn create_visual(
+        InstanceData { shape, bytes }: &InstanceData,
+        site: Site<'_>,
+    ) -> Result<Box<dyn Visual>> {
+        let mut set = InstanceSet { shape: *shape, buffer: None, prepared: (0, 0) };
+        if !bytes.is_empty() {
+            let buffer = site.device.create_buffer(BufferUsage::Instances, bytes.len(), bytes)?;
+            site.device.label(Object::Buffer(buffer), site.label);
+            set.buffer = Some(buffer);
+        }
+        Ok(Box::new(set))
+    }
+
+    fn edit_visual(
+        visual: &mut dyn Visual,
+        device: &mut dyn Device,
+        write: &InstanceWrite,
+    ) -> Result<()> {
+        let Some(InstanceSet { shape, buffer: Some(buffer), .. }) = visual.downcast() else {
+            return Ok(());
+        };
+        device.write_buffer(*buffer, write.first as usize * shape.item_bytes(), &write.bytes)
+    }
+
+    fn admit(scope: &mut Scope<'_, Self>, handle: Handle, data: &InstanceData) -> Result<()> {
+        scope.host.shapes.insert(handle, data.shape)
+    }
+
+    fn admit_edit(
+        scope: &mut Scope<'_, Self>,
+        handle: Handle,
+        write: &InstanceWrite,
+    ) -> Result<()> {
+        let checked = scope.host.shapes.get(handle)?.check_write(write.first, &write.bytes);
+        checked.map_err(|error| scope.services.about(handle, error))
+    }
+
+    fn forget(scope: &mut Scope<'_, Self>, handle: Handle) {
+        scope.host.shapes.remove(handle);
+    }
+
+    fn save(_: &mut Scope<'_, Self>) -> Result<()> {
+        Ok(())
     }
 }
 
 /// The render thread's side.
-pub struct InstanceSet {
+struct InstanceSet {
     shape: InstanceShape,
     buffer: Option<BufferId>,
     /// The first and the count of those that the last job wanted.
     prepared: (u32, u32),
-}
-
-impl InstanceSet {
-    pub fn new(
-        device: &mut dyn Device,
-        label: &str,
-        InstanceData { shape, bytes }: &InstanceData,
-    ) -> Result<Self> {
-        let buffer = (!bytes.is_empty())
-            .then(|| device.create_buffer(BufferUsage::Instances, bytes.len(), bytes))
-            .transpose()?;
-        buffer.into_iter().for_each(|buffer| device.label(Object::Buffer(buffer), label));
-        Ok(Self { shape: *shape, buffer, prepared: (0, 0) })
-    }
-
-    pub fn write(&self, device: &mut dyn Device, first: u32, bytes: &[u8]) -> Result<()> {
-        self.buffer.map_or(Ok(()), |buffer| {
-            device.write_buffer(buffer, first as usize * self.shape.item_bytes(), bytes)
-        })
-    }
-
-    pub fn destroy(self, device: &mut dyn Device) {
-        self.buffer.into_iter().for_each(|buffer| device.destroy(Object::Buffer(buffer)));
-    }
 }
 
 impl Visual for InstanceSet {
@@ -104,11 +170,20 @@ impl Visual for InstanceSet {
     fn part(&self, index: usize) -> Option<Part<'_>> {
         let (first, count) = self.prepared;
         let buffer = self.buffer.filter(|_| index == 0 && count > 0)?;
-        let kept = Some(Kept {
+        let instances = Some(InstanceBuffer {
             buffer,
             instances: first..first + count,
             value_count: self.shape.value_count,
         });
-        Some(Part { kept, ..Part::of_job(Source::Mesh(self.shape.mesh), &MESH_SHADER) })
+        Some(Part {
+            instances,
+            ..Part::new(Source::Mesh(self.shape.mesh), Material::of(&MESH_SHADER))
+        })
+    }
+
+    fn destroy(self: Box<Self>, device: &mut dyn Device) {
+        if let Some(buffer) = self.buffer {
+            device.destroy(Object::Buffer(buffer));
+        }
     }
 }

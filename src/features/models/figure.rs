@@ -1,4 +1,4 @@
-//! Animated models. A model is what its figures share; a figure has a pose, and its job places it.
+//! Models and their figures on the device, with the prepare work that poses a figure.
 
 use std::{
     cell::Cell,
@@ -12,7 +12,7 @@ use crate::{
     error::{Error, Result},
     fallible::try_to_vec,
     features::models::animation::{self, Pose, RestVertex, Rig, Scratch, SkinnedVertex},
-    frame::{Part, PrepareWork, Source, View, Visual},
+    frame::{Material, Part, PrepareWork, Source, View, Visual, Visuals},
     handle::Handle,
     os::{heap, thread::lock},
     resources::{AttributeFormat, Capabilities, Device, Geometry, IndexFormat, MeshData, MeshPart},
@@ -108,6 +108,22 @@ pub struct FigureData {
     /// `None` is the rest pose.
     #[serde(rename = "stance")]
     pub pose_input: Option<PoseInput>,
+}
+
+/// A model on the device, where its figures find it. No job draws it. What the GPU skins is a mesh
+/// under the same handle.
+pub struct SharedModel(pub Arc<Model>);
+
+impl Visual for SharedModel {
+    fn prepare(&mut self, _: &mut dyn Device, _: &View) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn part(&self, _: usize) -> Option<Part<'_>> {
+        None
+    }
+
+    fn destroy(self: Box<Self>, _: &mut dyn Device) {}
 }
 
 /// A part that the CPU has skinned.
@@ -215,8 +231,10 @@ impl PrepareWork for Mutex<Posing> {
 
 /// The render thread's side.
 pub struct Figure {
-    pub model: Handle,
-    pub was_offered: Cell<bool>,
+    model: Handle,
+    /// Its model's, once it has been asked for prepare work.
+    texture: Cell<Handle>,
+    was_offered: Cell<bool>,
     posing: Arc<Mutex<Posing>>,
     /// Empty unless the GPU skins its body.
     joints: Vec<[f32; 4]>,
@@ -233,6 +251,7 @@ impl Figure {
         }));
         Self {
             model: *model,
+            texture: Handle::NULL.into(),
             was_offered: false.into(),
             posing,
             joints: Vec::new(),
@@ -243,20 +262,6 @@ impl Figure {
     pub fn set_pose_input(&self, pose_input: &PoseInput) {
         let mut posing = lock(&self.posing);
         (posing.pose_input, posing.is_current) = (Some(pose_input.clone()), false);
-    }
-
-    pub fn prepare_work(
-        &self,
-        model: &Arc<Model>,
-        device: &Capabilities,
-    ) -> Option<Arc<dyn PrepareWork>> {
-        let mut posing = lock(&self.posing);
-        posing.model.get_or_insert_with(|| (model.clone(), model.is_skinned_on(device)));
-        (!posing.is_current).then(|| self.posing.clone() as _)
-    }
-
-    pub fn destroy(self, device: &mut dyn Device) {
-        self.geometry.into_iter().flatten().for_each(|geometry| geometry.destroy(device));
     }
 }
 
@@ -283,14 +288,38 @@ impl Visual for Figure {
     }
 
     fn part(&self, index: usize) -> Option<Part<'_>> {
+        let material = Material { texture: self.texture.get(), ..Material::of(&MESH_SHADER) };
         let skinned = (!self.joints.is_empty()).then(|| Part {
             joints: &self.joints,
-            ..Part::of_job(Source::Mesh(self.model), &MESH_SHADER)
+            ..Part::new(Source::Mesh(self.model), material)
         });
         let others = self.geometry[usize::from(skinned.is_some())..]
             .iter()
             .flatten()
-            .map(|geometry| Part::of_job(Source::Given(geometry), &MESH_SHADER));
+            .map(|geometry| Part::new(Source::Given(geometry), material));
         skinned.into_iter().chain(others).nth(index)
+    }
+
+    fn prepare_work(
+        &self,
+        others: &Visuals,
+        device: &Capabilities,
+    ) -> Option<Arc<dyn PrepareWork>> {
+        self.was_offered.set(true);
+        let mut posing = lock(&self.posing);
+        let found =
+            others.get(self.model).inspect_err(|error| posing.failure = Some(error.clone()));
+        let SharedModel(model) = found.ok()?.downcast()?;
+        self.texture.set(model.texture);
+        posing.model.get_or_insert_with(|| (model.clone(), model.is_skinned_on(device)));
+        (!posing.is_current).then(|| self.posing.clone() as _)
+    }
+
+    fn is_unprepared(&self) -> bool {
+        !self.was_offered.get()
+    }
+
+    fn destroy(self: Box<Self>, device: &mut dyn Device) {
+        self.geometry.into_iter().flatten().for_each(|geometry| geometry.destroy(device));
     }
 }

@@ -1,76 +1,148 @@
-//! Models and their figures, from any thread.
+//! The host's side of models and of their figures.
 
 use std::sync::Arc;
 
+use super::{
+    FigureData, Model, PoseInput,
+    figure::{Figure, SharedModel},
+};
 use crate::{
-    context::{
-        Context,
-        built_in::repeating,
-        host::{HostState, catalog::Body},
-        snapshot::Description,
-    },
     error::Result,
-    features::models::Model,
-    frame::{Recorder, TextureUse, Value},
+    features::{Access, Feature, Records, Scope, Site},
+    frame::Visual,
     handle::{Handle, Kind},
-    resources::{Names, Wrap, files::Pictures},
+    resources::{Device, Geometry, files::Pictures},
 };
 
-impl HostState {
-    /// Gives each figure its model's texture, unless its state has one.
-    pub fn dress_figures(&self, recorder: &mut Recorder, names: &Names) -> Result<()> {
-        recorder.expand(Kind::Figure, |recorder, job| {
-            let texture =
-                self.catalog.model_of(job.visual).map_or(Handle::NULL, |model| model.texture);
-            // Looking a null handle up would allocate its error, for each figure in each frame.
-            if !texture.is_null()
-                && !recorder.is_bound(names.texture())
-                && let Ok(entry) = self.catalog.pool.get(texture)
-            {
-                let mut value = repeating(texture);
-                // ES 2.0 could not repeat it.
-                if let (Body::Texture(shape), Value::Texture(TextureUse { sampling, .. })) =
-                    (&entry.body, &mut value)
-                    && !shape.is_power_of_two()
-                {
-                    sampling.wrap = [Wrap::Clamp; 2];
-                }
-                recorder.bind(names.texture(), Some(value))?;
-            }
-            recorder.add_job(job)
-        })
+#[derive(Default)]
+pub struct Models(Records<Arc<Model>>);
+
+impl Feature for Models {
+    const KIND: Kind = Kind::Model;
+    type Description = Arc<Model>;
+    type Edit = ();
+    type Saved = ();
+    type Uses<'a> = ();
+
+    fn bytes(model: &Arc<Model>) -> usize {
+        model.bytes()
+    }
+
+    fn base(model: &Arc<Model>) -> Handle {
+        model.texture
+    }
+
+    fn create_visual(model: &Arc<Model>, site: Site<'_>) -> Result<Box<dyn Visual>> {
+        let mesh = model.rest_mesh(site.device.capabilities())?;
+        site.store.meshes.reserve(site.handle)?;
+        let geometry = Geometry::new(site.device, &mesh)?;
+        geometry.label(site.device, site.label);
+        site.store.meshes.insert(site.handle, site.label, Ok(geometry))?;
+        Ok(Box::new(SharedModel(model.clone())))
+    }
+
+    fn admit(scope: &mut Scope<'_, Self>, handle: Handle, model: &Arc<Model>) -> Result<()> {
+        scope.host.0.insert(handle, model.clone())
+    }
+
+    fn forget(scope: &mut Scope<'_, Self>, handle: Handle) {
+        if let Some(model) = scope.host.0.remove(handle)
+            && model.texture.kind() == Some(Kind::Texture)
+        {
+            scope.services.destroy(model.texture);
+        }
+    }
+
+    fn save(_: &mut Scope<'_, Self>) -> Result<()> {
+        Ok(())
     }
 }
 
-impl Context {
+impl dyn Access<Models> + '_ {
+    /// `picture` becomes the model's texture.
     pub fn create_model(
         &self,
         label: &str,
         model: Model,
         picture: Option<Pictures>,
     ) -> Result<Handle> {
-        let mut host = self.host_with_room(
+        self.wait_for_room(
             model.bytes() + picture.as_ref().map_or(0, |picture| picture.pixels.len()),
         )?;
-        let texture = picture.map(|picture| {
-            host.create_piece(Handle::NULL, label.into(), Description::Plain(picture.into()))
-        });
-        let texture = texture.transpose()?.unwrap_or_default();
-        let created = host.create_piece(
-            Handle::NULL,
-            label.into(),
-            Description::Model(Arc::new(Model { texture, ..model })),
-        );
-        match created {
-            Ok(handle) => _ = host.catalog.pool.get_mut(texture).map(|entry| entry.owner = handle),
-            Err(_) => _ = host.destroy(texture),
-        }
-        self.changed.notify_all();
-        created
+        self.with(|scope| {
+            // It has an owner from the start, or the host would be told that it is ready.
+            let texture = match picture {
+                Some(picture) => scope.services.create_plain(
+                    Handle::built_in(Kind::Model, 0),
+                    label,
+                    picture.into(),
+                )?,
+                None => Handle::NULL,
+            };
+            let created = scope.create(Handle::NULL, label, Arc::new(Model { texture, ..model }));
+            match created {
+                Ok(handle) => scope.services.set_owner(texture, handle),
+                Err(_) => scope.services.destroy(texture),
+            }
+            created
+        })
     }
 
-    /// A model, or that of a figure.
-    pub fn model(&self, handle: Handle) -> Result<Arc<Model>> {
-        self.host()?.catalog.model_of(handle).cloned()
+    pub fn get(&self, model: Handle) -> Result<Arc<Model>> {
+        self.with(|scope| scope.host.0.get(model).cloned())
+    }
+}
+
+/// The model of each figure.
+#[derive(Default)]
+pub struct Figures(Records<Handle>);
+
+impl Scope<'_, Figures> {
+    pub fn model_of(&self, figure: Handle) -> Result<&Arc<Model>> {
+        let model = self.uses.0.0.get(*self.host.0.get(figure)?);
+        model.map_err(|error| error.about(format_args!("the model of {figure}")))
+    }
+}
+
+impl Feature for Figures {
+    const KIND: Kind = Kind::Figure;
+    type Description = FigureData;
+    type Edit = PoseInput;
+    type Saved = ();
+    type Uses<'a> = (&'a mut Models,);
+
+    fn base(figure: &FigureData) -> Handle {
+        figure.model
+    }
+
+    fn apply(figure: &mut FigureData, pose: &PoseInput) {
+        figure.pose_input = Some(pose.clone());
+    }
+
+    fn create_visual(figure: &FigureData, _: Site<'_>) -> Result<Box<dyn Visual>> {
+        Ok(Box::new(Figure::new(figure)))
+    }
+
+    fn edit_visual(visual: &mut dyn Visual, _: &mut dyn Device, pose: &PoseInput) -> Result<()> {
+        if let Some(figure) = visual.downcast::<Figure>() {
+            figure.set_pose_input(pose);
+        }
+        Ok(())
+    }
+
+    fn admit(scope: &mut Scope<'_, Self>, handle: Handle, figure: &FigureData) -> Result<()> {
+        scope.host.0.insert(handle, figure.model)
+    }
+
+    fn admit_edit(scope: &mut Scope<'_, Self>, figure: Handle, pose: &PoseInput) -> Result<()> {
+        pose.check(&scope.model_of(figure)?.rig)
+    }
+
+    fn forget(scope: &mut Scope<'_, Self>, figure: Handle) {
+        scope.host.0.remove(figure);
+    }
+
+    fn save(_: &mut Scope<'_, Self>) -> Result<()> {
+        Ok(())
     }
 }

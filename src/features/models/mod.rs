@@ -1,11 +1,12 @@
-//! Models.
+//! Animated models. A model is what its figures share; a figure has a pose, and its job places it.
 
 pub mod animation;
-pub mod figure;
+mod figure;
 #[cfg(feature = "gltf")]
 pub mod gltf;
-pub mod host;
-pub mod pose_input;
+mod host;
+mod pose_input;
 
-pub use figure::*;
+pub use figure::{FigureData, Model};
+pub use host::{Figures, Models};
 pub use pose_input::PoseInput;

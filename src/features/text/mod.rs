@@ -7,17 +7,21 @@ use glam::{Mat4, Vec3, Vec4};
 pub use self::font::CELL;
 use crate::{
     abi::Rect,
-    context::built_in::{FONT, GLYPH, Recipe, TEXT_SHADER},
     error::Result,
     frame::{IDENTITY, Job, Options, Recorder, Settings, StateMatrix, TextureUse, Value},
-    handle::Handle,
+    handle::{Handle, Kind},
     resources::*,
     shader::Source,
+    shading::BuiltIn,
 };
 
 const TAB_COLUMNS: u32 = 4;
 
-pub const PAYLOADS: [Recipe; 3] = [
+pub const GLYPH: Handle = Handle::built_in(Kind::Mesh, 0);
+pub const FONT: Handle = Handle::built_in(Kind::Texture, 1);
+pub const TEXT_SHADER: Handle = Handle::built_in(Kind::Shader, 2);
+
+pub const BUILT_INS: [BuiltIn; 3] = [
     (GLYPH, "kakan's text", glyph),
     (FONT, "kakan's text", || {
         let shape = TextureShape::flat((font::ATLAS, font::ATLAS), Format::Rgba8);

@@ -1,22 +1,23 @@
-//! Tile maps.
+//! Tile maps, which shade each tile by its neighbours.
 
-pub mod atlas;
-pub mod editable;
+mod atlas;
+mod editable;
 pub mod grid;
-pub mod host;
-pub mod map;
-pub mod meshes;
-pub mod missing;
-pub mod pack;
-pub mod spares;
-pub mod style;
+mod host;
+mod links;
+mod map;
+mod meshes;
+mod missing;
+mod pack;
+mod spares;
+mod style;
 #[cfg(feature = "tiled")]
 pub mod tiled;
-pub mod views;
-pub mod visual;
+mod views;
+mod visual;
 
 pub use atlas::AtlasDesc;
 pub use editable::EditableMap;
+pub use host::{SavedLinks, TileMaps, Unsent};
 pub use map::{Changes, Map};
 pub use style::{KindDesc, Style, StyleDesc};
-pub use visual::*;

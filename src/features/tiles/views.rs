@@ -4,11 +4,11 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{IDLE_FRAMES, Map, pack::Pack, spares::Demand};
+use super::{Map, pack::Pack, spares::Demand};
 use crate::{
     error::{Result, ensure},
     features::tiles::grid::{CHUNK_TILES, visible_chunks},
-    frame::View,
+    frame::{IDLE_FRAMES, View},
     os::heap,
     resources::Device,
 };

@@ -1,4 +1,4 @@
-//! The tile map: all the sand in view is one instanced draw, and all the blocks another.
+//! A map on the device: all the sand in view is one instanced draw, and all the blocks another.
 
 use glam::Vec4;
 
@@ -6,7 +6,7 @@ use super::{Changes, Map, Style, meshes, pack, views::Views};
 
 use crate::{
     error::Result,
-    frame::{self, Kept, Part, View, Visual},
+    frame::{self, InstanceBuffer, Material, Part, View, Visual},
     os::{heap, thread::lock},
     resources::{BuiltInShader, Device, Geometry},
     shader::Source,
@@ -47,8 +47,6 @@ static ATLAS_SHADER: BuiltInShader = shader!(atlas!());
 static FLAT_SHADER: BuiltInShader = shader!("#define TILE_FLAT\n");
 static FLAT_ATLAS_SHADER: BuiltInShader = shader!(concat!("#define TILE_FLAT\n", atlas!()));
 
-/// A view that no frame has used for this long gives up its buffers.
-pub const IDLE_FRAMES: u64 = 120;
 /// The patterns in the shaders repeat after this many tiles, which keeps their numbers small.
 pub const PATTERN_PERIOD: i32 = 256;
 
@@ -108,12 +106,6 @@ impl Tilemap {
         ]
     }
 
-    /// Frees what views and edits have not needed for a while.
-    pub fn sweep(&mut self, device: &mut dyn Device, frame: u64) {
-        self.views.sweep(device, frame);
-        lock(&self.map.spares).sweep();
-    }
-
     /// The tiles always change, even if new meshes cannot be made.
     pub fn apply(&mut self, device: &mut dyn Device, changes: &Changes) -> Result<()> {
         let old_style = self.map.style.clone();
@@ -141,11 +133,6 @@ impl Tilemap {
     pub fn label(&self, device: &mut dyn Device, label: &str) {
         self.geometry.iter().for_each(|geometry| geometry.label(device, label));
     }
-
-    pub fn destroy(self, device: &mut dyn Device) {
-        self.geometry.into_iter().for_each(|geometry| geometry.destroy(device));
-        self.views.destroy(device);
-    }
 }
 
 impl Visual for Tilemap {
@@ -168,13 +155,20 @@ impl Visual for Tilemap {
                 (true, Some(_)) => &FLAT_ATLAS_SHADER,
             };
             let value_count = pack::value_count(&self.map.style);
-            let kept = Some(Kept { buffer, instances: 0..count, value_count });
-            Some(Part {
-                kept,
-                uniforms: &self.uniforms,
-                ..Part::of_job(frame::Source::Given(geometry), shader)
-            })
+            let instances = Some(InstanceBuffer { buffer, instances: 0..count, value_count });
+            let material = Material { uniforms: &self.uniforms, ..Material::of(shader) };
+            Some(Part { instances, ..Part::new(frame::Source::Given(geometry), material) })
         });
         parts.nth(index)
+    }
+
+    fn free_unused(&mut self, device: &mut dyn Device, frame: u64) {
+        self.views.sweep(device, frame);
+        lock(&self.map.spares).sweep();
+    }
+
+    fn destroy(self: Box<Self>, device: &mut dyn Device) {
+        self.geometry.into_iter().for_each(|geometry| geometry.destroy(device));
+        self.views.destroy(device);
     }
 }

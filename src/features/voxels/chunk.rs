@@ -1,10 +1,11 @@
-//! One chunk, on the render thread's side.
+//! The chunks of voxels, each of which is a resource with prepare work of its own.
 
 use std::{
     cell::Cell,
     sync::{Arc, Mutex},
 };
 
+use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -16,6 +17,12 @@ use crate::{
     os::{heap, thread::lock},
     resources::{AttributeFormat, Device, Geometry, MeshData},
     shading::MESH_SHADER,
+};
+use crate::{
+    features::{Feature, Scope, Site},
+    frame::{Material, Visuals},
+    handle::Kind,
+    resources::Capabilities,
 };
 
 const ATTRIBUTES: [(&str, AttributeFormat); 3] = [
@@ -77,35 +84,67 @@ fn mesh(kinds: &[Option<Bytes>; 27], palette: &[u8]) -> Result<MeshData> {
     MeshData::of(&ATTRIBUTES, &vertices, &indices)
 }
 
-pub struct VoxelChunk {
-    pub data: ChunkData,
-    pub was_offered: Cell<bool>,
+struct VoxelChunk {
+    data: ChunkData,
+    was_offered: Cell<bool>,
     meshing: Arc<Mutex<Meshing>>,
     geometry: Option<Geometry>,
 }
 
-impl VoxelChunk {
-    pub fn new(data: ChunkData) -> Self {
-        Self { data, was_offered: false.into(), meshing: Arc::default(), geometry: None }
+/// A set of voxels keeps the host's side of its chunks, so this has none.
+#[derive(Default)]
+pub struct Chunks;
+
+impl Feature for Chunks {
+    const KIND: Kind = Kind::Chunk;
+    type Description = Box<ChunkData>;
+    type Edit = Box<ChunkData>;
+    type Saved = ();
+    type Uses<'a> = ();
+
+    fn bytes(chunk: &Self::Description) -> usize {
+        chunk.kinds.len()
+    }
+
+    fn check(chunk: &Self::Description) -> Result<()> {
+        chunk.check()
+    }
+
+    fn neighbors(chunk: &Self::Description) -> &[Handle] {
+        &chunk.around
+    }
+
+    fn apply(old: &mut Self::Description, new: &Self::Edit) {
+        old.clone_from(new);
+    }
+
+    fn create_visual(chunk: &Self::Description, _: Site<'_>) -> Result<Box<dyn Visual>> {
+        let data = ChunkData::clone(chunk);
+        Ok(Box::new(VoxelChunk {
+            data,
+            was_offered: false.into(),
+            meshing: Arc::default(),
+            geometry: None,
+        }))
     }
 
     /// It keeps its mesh until the new one is made.
-    pub fn replace(&mut self, data: &ChunkData) {
-        let mut meshing = lock(&self.meshing);
-        (self.data, meshing.input, meshing.is_current) = (data.clone(), None, false);
+    fn edit_visual(visual: &mut dyn Visual, _: &mut dyn Device, new: &Self::Edit) -> Result<()> {
+        if let Some(VoxelChunk { data, meshing, .. }) = visual.downcast_mut() {
+            *data = ChunkData::clone(new);
+            let mut meshing = lock(meshing);
+            meshing.input = None;
+            meshing.is_current = false;
+        }
+        Ok(())
     }
 
-    pub fn prepare_work(
-        &self,
-        kinds_of: impl Fn(Handle) -> Option<Bytes>,
-    ) -> Option<Arc<dyn PrepareWork>> {
-        let mut meshing = Some(lock(&self.meshing)).filter(|meshing| !meshing.is_current)?;
-        meshing.input = Some((self.data.around.map(kinds_of), self.data.palette.clone()));
-        Some(self.meshing.clone())
+    fn admit_edit(_: &mut Scope<'_, Self>, _: Handle, chunk: &Self::Edit) -> Result<()> {
+        chunk.check()
     }
 
-    pub fn destroy(self, device: &mut dyn Device) {
-        self.geometry.into_iter().for_each(|geometry| geometry.destroy(device));
+    fn save(_: &mut Scope<'_, Self>) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -120,9 +159,27 @@ impl Visual for VoxelChunk {
     }
 
     fn part(&self, index: usize) -> Option<Part<'_>> {
-        Some(Part::of_job(
-            Source::Given(self.geometry.as_ref().filter(|_| index == 0)?),
-            &MESH_SHADER,
-        ))
+        let geometry = Source::Given(self.geometry.as_ref().filter(|_| index == 0)?);
+        // Each face is a little too large.
+        let bounds = [Vec3::splat(-0.5), Vec3::splat(mesher::SIDE as f32 + 0.5)];
+        Some(Part { bounds: Some(bounds), ..Part::new(geometry, Material::of(&MESH_SHADER)) })
+    }
+
+    fn prepare_work(&self, others: &Visuals, _: &Capabilities) -> Option<Arc<dyn PrepareWork>> {
+        self.was_offered.set(true);
+        let mut meshing = Some(lock(&self.meshing)).filter(|meshing| !meshing.is_current)?;
+        let kinds_of = |other| Some(others.find(other)?.downcast::<Self>()?.data.kinds.clone());
+        meshing.input = Some((self.data.around.map(kinds_of), self.data.palette.clone()));
+        Some(self.meshing.clone())
+    }
+
+    fn is_unprepared(&self) -> bool {
+        !self.was_offered.get()
+    }
+
+    fn destroy(self: Box<Self>, device: &mut dyn Device) {
+        if let Some(geometry) = self.geometry {
+            geometry.destroy(device);
+        }
     }
 }

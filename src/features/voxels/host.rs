@@ -1,59 +1,111 @@
-//! Voxels, from any thread.
+//! The host's side of sets of voxels.
 
 use std::collections::BTreeSet;
 
 use glam::IVec3;
 
+use super::{ChunkData, Chunks, Volume, step};
 use crate::{
-    context::{
-        Context,
-        host::HostState,
-        snapshot::{Command, Description, Edit},
-    },
     error::Result,
     features::{
+        Access, Feature, Queued, Records, Scope, Services,
         tiles::grid::{NEIGHBORS, opposite},
-        voxels::{ChunkData, Volume, step},
-        worlds::cells::shrink_map,
     },
-    frame::Recorder,
+    frame::Expansion,
     handle::{Handle, Kind},
-    os::heap,
+    os::heap::{self, gather},
 };
 
-/// The volumes that the next submit must look at, so that it costs nothing for the others.
 #[derive(Default)]
-pub struct EditedVolumes {
-    handles: BTreeSet<Handle>,
-    /// False until the first submit, which looks at all of them, since a snapshot may have brought some.
-    is_complete: bool,
+pub struct Volumes {
+    pub all: Records<Volume>,
+    /// Those that the next submit must look at, so that it costs nothing for the others.
+    edited: BTreeSet<Handle>,
 }
 
-impl HostState {
+pub type SavedVolumes = Vec<(Handle, Volume)>;
+
+impl Feature for Volumes {
+    const KIND: Kind = Kind::Voxels;
+    type Description = ();
+    type Edit = ();
+    type Saved = (SavedVolumes,);
+    type Uses<'a> = ();
+
+    fn forget(scope: &mut Scope<'_, Self>, handle: Handle) {
+        let Some(Volume { chunks, cell, .. }) = scope.host.all.remove(handle) else { return };
+        scope.host.edited.remove(&handle);
+        for (side, other) in cell.into_iter().flat_map(|(_, links)| links).enumerate() {
+            scope.host.set_link(other, opposite(side), Handle::NULL);
+        }
+        for (chunk, _) in chunks.into_values() {
+            scope.services.destroy(chunk);
+        }
+    }
+
+    /// Queues the chunks that edits have changed.
+    fn before_submit(scope: &mut Scope<'_, Self>) -> Result<()> {
+        let mut edited = Vec::new();
+        for &handle in &scope.host.edited {
+            let volume = scope.host.all.get(handle)?;
+            edited.try_reserve(volume.edited.len())?;
+            edited.extend(volume.edited.iter().map(|&at| scope.host.locate(handle, at.into())));
+        }
+        edited.sort_unstable();
+        edited.dedup();
+        for &(handle, at) in &edited {
+            scope.create_or_drop_chunk(handle, at)?;
+        }
+        for (handle, at) in edited {
+            heap::check_room()?;
+            if let Some((chunk, data)) = scope.host.chunk(handle, at) {
+                scope.services.edit::<Chunks>(chunk, Box::new(data), Queued::Last)?;
+            }
+        }
+        while let Some(handle) = scope.host.edited.pop_first() {
+            scope.host.all.get_mut(handle)?.edited.clear();
+        }
+        Ok(())
+    }
+
+    fn expand(scope: &mut Scope<'_, Self>, job: &mut Expansion<'_>) -> Result<()> {
+        scope.host.all.get(job.group())?.draw(job)
+    }
+
+    fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {
+        Ok((gather(scope.host.all.0.iter().map(|(handle, volume)| (*handle, volume.clone())))?,))
+    }
+
+    fn restore(scope: &mut Scope<'_, Self>, (volumes,): Self::Saved) -> Result<()> {
+        for (handle, mut volume) in volumes {
+            heap::check_room()?;
+            scope.services.check(handle, Kind::Voxels)?;
+            volume.check()?;
+            for (&at, &(chunk, _)) in volume.chunks.iter().filter(|each| !each.1.0.is_null()) {
+                volume.index.insert(at.into(), chunk.expect(&[Kind::Chunk])?);
+            }
+            scope.host.all.insert(handle, volume)?;
+            scope.host.edited.insert(handle);
+        }
+        Ok(())
+    }
+}
+
+impl Volumes {
+    pub fn scope<'a>(&'a mut self, services: &'a dyn Services) -> Scope<'a, Self> {
+        Scope { host: self, uses: (), services }
+    }
+
     /// A volume that may be about to change.
-    pub fn edit_volume(&mut self, handle: Handle) -> Result<&mut Volume> {
-        let volume = self.volumes.get_mut(&handle).ok_or_else(|| handle.stale())?;
-        self.worlds.edited_volumes.handles.insert(handle);
+    pub fn edit(&mut self, handle: Handle) -> Result<&mut Volume> {
+        let volume = self.all.get_mut(handle)?;
+        self.edited.insert(handle);
         Ok(volume)
     }
 
-    /// `owner` may be null.
-    pub fn create_volume(
-        &mut self,
-        owner: Handle,
-        label: String,
-        volume: Volume,
-    ) -> Result<Handle> {
-        self.volumes.try_reserve(1)?;
-        let handle = self.create_piece(owner, label, Description::Voxels)?;
-        self.volumes.insert(handle, volume);
-        self.worlds.edited_volumes.handles.insert(handle);
-        Ok(handle)
-    }
-
     /// Does nothing unless they have as many voxels.
-    pub fn link_volumes(&mut self, volume: Handle, side: usize, other: Handle) {
-        let width = |handle: Handle| self.volumes.get(&handle).and_then(Volume::side);
+    pub fn link(&mut self, volume: Handle, side: usize, other: Handle) {
+        let width = |handle: Handle| self.all.0.get(&handle).and_then(Volume::side);
         if width(volume) == width(other) {
             self.set_link(volume, side, other);
             self.set_link(other, opposite(side), volume);
@@ -61,8 +113,7 @@ impl HostState {
     }
 
     fn set_link(&mut self, volume: Handle, side: usize, other: Handle) {
-        let Ok(Volume { chunks, edited, cell: Some((count, links)), .. }) =
-            self.edit_volume(volume)
+        let Ok(Volume { chunks, edited, cell: Some((count, links)), .. }) = self.edit(volume)
         else {
             return;
         };
@@ -75,20 +126,9 @@ impl HostState {
         );
     }
 
-    /// For any resource that is being destroyed.
-    pub fn drop_volume(&mut self, handle: Handle) {
-        let Some(Volume { chunks, cell, .. }) = self.volumes.remove(&handle) else { return };
-        self.worlds.edited_volumes.handles.remove(&handle);
-        shrink_map(&mut self.volumes);
-        for (side, other) in cell.into_iter().flat_map(|(_, links)| links).enumerate() {
-            self.set_link(other, opposite(side), Handle::NULL);
-        }
-        chunks.into_values().for_each(|(chunk, _)| _ = self.destroy(chunk));
-    }
-
     /// The volume that has a chunk which may lie just beyond this one's cell, and its place in that.
     fn locate(&self, volume: Handle, at: IVec3) -> (Handle, [i32; 3]) {
-        let Some((count, links)) = self.volumes.get(&volume).and_then(|volume| volume.cell) else {
+        let Some((count, links)) = self.all.0.get(&volume).and_then(|volume| volume.cell) else {
             return (volume, at.into());
         };
         let side = NEIGHBORS
@@ -100,117 +140,65 @@ impl HostState {
         )
     }
 
-    /// Queues the chunks that edits have changed.
-    pub fn send_voxels(&mut self) -> Result<()> {
-        if !self.worlds.edited_volumes.is_complete {
-            for (&handle, volume) in &mut self.volumes {
-                heap::check_room()?;
-                for (&at, &(chunk, _)) in volume.chunks.iter().filter(|each| !each.1.0.is_null()) {
-                    volume.index.insert(at.into(), chunk);
-                }
-                self.worlds.edited_volumes.handles.insert(handle);
-            }
-            self.worlds.edited_volumes.is_complete = true;
-        }
-        let mut edited = Vec::new();
-        for &handle in &self.worlds.edited_volumes.handles {
-            let Some(volume) = self.volumes.get(&handle) else { continue };
-            edited.try_reserve(volume.edited.len())?;
-            edited.extend(volume.edited.iter().map(|&at| self.locate(handle, at.into())));
-        }
-        edited.sort_unstable();
-        edited.dedup();
-        for &(handle, at) in &edited {
-            self.create_or_drop_chunk(handle, at)?;
-        }
-        for (handle, at) in edited {
-            let find =
-                |(volume, at): (Handle, [i32; 3])| self.volumes.get(&volume)?.chunks.get(&at);
-            let (Some((chunk, kinds)), Some(volume)) =
-                (find((handle, at)), self.volumes.get(&handle))
-            else {
-                continue;
-            };
-            let around = std::array::from_fn(|index| {
-                find(self.locate(handle, IVec3::from(at) + step(index)))
-                    .map_or(Handle::NULL, |found| found.0)
-            });
-            heap::check_room()?;
-            let data = ChunkData { kinds: kinds.clone(), palette: volume.palette.clone(), around };
-            self.queue.push(Command::Edit(*chunk, Edit::Chunk(Box::new(data))));
-        }
-        while let Some(handle) = self.worlds.edited_volumes.handles.pop_first() {
-            if let Some(volume) = self.volumes.get_mut(&handle) {
-                volume.edited.clear();
-            }
-        }
-        Ok(())
+    /// The resource of a chunk, and what that is to hold.
+    fn chunk(&self, volume: Handle, at: [i32; 3]) -> Option<(Handle, ChunkData)> {
+        let find = |(volume, at): (Handle, [i32; 3])| self.all.0.get(&volume)?.chunks.get(&at);
+        let (chunk, kinds) = find((volume, at))?;
+        let around = std::array::from_fn(|index| {
+            find(self.locate(volume, IVec3::from(at) + step(index)))
+                .map_or(Handle::NULL, |found| found.0)
+        });
+        let palette = self.all.0.get(&volume)?.palette.clone();
+        Some((*chunk, ChunkData { kinds: kinds.clone(), palette, around }))
+    }
+}
+
+impl dyn Access<Volumes> + '_ {
+    pub fn read(&self, handle: Handle, read: impl FnOnce(&Volume) -> Result<()>) -> Result<()> {
+        self.with(|scope| {
+            read(scope.host.all.get(handle)?).map_err(|error| scope.services.about(handle, error))
+        })
+    }
+
+    pub fn write(
+        &self,
+        handle: Handle,
+        write: impl FnOnce(&mut Volume) -> Result<()>,
+    ) -> Result<()> {
+        self.with(|scope| {
+            write(scope.host.edit(handle)?).map_err(|error| scope.services.about(handle, error))
+        })
+    }
+}
+
+impl Scope<'_, Volumes> {
+    /// `owner` may be null.
+    pub fn create_volume(&mut self, owner: Handle, label: &str, volume: Volume) -> Result<Handle> {
+        self.host.all.0.try_reserve(1)?;
+        let handle = self.create(owner, label, ())?;
+        self.host.all.insert(handle, volume)?;
+        self.host.edited.insert(handle);
+        Ok(handle)
     }
 
     /// Gives a chunk its resource if it is new, or takes it away if it is all air.
     fn create_or_drop_chunk(&mut self, handle: Handle, at: [i32; 3]) -> Result<()> {
-        let Some(volume) = self.volumes.get_mut(&handle) else { return Ok(()) };
-        let Some((chunk, kinds)) = volume.chunks.get(&at).cloned() else { return Ok(()) };
+        let Some(volume) = self.host.all.0.get_mut(&handle) else { return Ok(()) };
+        let Some((chunk, kinds)) = volume.chunks.get_mut(&at) else { return Ok(()) };
         if kinds.iter().all(|&kind| kind == 0) {
+            self.services.destroy(*chunk);
             volume.chunks.remove(&at);
             volume.index.remove(at.into());
-            _ = self.destroy(chunk);
         } else if chunk.is_null() {
             let data = ChunkData {
                 kinds: kinds.clone(),
                 palette: volume.palette.clone(),
                 around: [Handle::NULL; 27],
             };
-            let chunk = self.create_piece(
-                handle,
-                format!("chunk {at:?}"),
-                Description::Chunk(Box::new(data)),
-            )?;
-            if let Some(volume) = self.volumes.get_mut(&handle) {
-                volume.chunks.insert(at, (chunk, kinds));
-                volume.index.insert(at.into(), chunk);
-            }
+            *chunk =
+                self.services.create::<Chunks>(handle, &format!("chunk {at:?}"), Box::new(data))?;
+            volume.index.insert(at.into(), *chunk);
         }
         Ok(())
-    }
-
-    pub fn expand_volumes(&self, recorder: &mut Recorder) -> Result<()> {
-        recorder.expand(Kind::Voxels, |recorder, job| {
-            let name =
-                self.catalog.name(job.visual).map_err(|error| error.about("a job's visual"))?;
-            self.volumes
-                .get(&job.visual)
-                .map_or(Ok(()), |volume| volume.draw(recorder, job))
-                .map_err(|error| error.about(name))
-        })
-    }
-}
-
-impl Context {
-    pub fn create_volume(&self, label: &str, volume: Volume) -> Result<Handle> {
-        self.host()?.create_volume(Handle::NULL, label.into(), volume)
-    }
-
-    pub fn read_volume(
-        &self,
-        handle: Handle,
-        read: impl FnOnce(&Volume) -> Result<()>,
-    ) -> Result<()> {
-        let host = self.host()?;
-        let name = host.catalog.name(handle)?;
-        let volume = host.volumes.get(&handle).ok_or_else(|| handle.stale())?;
-        read(volume).map_err(|error| error.about(name))
-    }
-
-    pub fn edit_volume(
-        &self,
-        handle: Handle,
-        edit: impl FnOnce(&mut Volume) -> Result<()>,
-    ) -> Result<()> {
-        let mut host = self.host()?;
-        host.catalog.pool.get(handle)?;
-        let result = host.edit_volume(handle).and_then(edit);
-        let name = host.catalog.name(handle)?;
-        result.map_err(|error| error.about(name))
     }
 }

@@ -2,11 +2,12 @@
 //! chunk is a resource with prepare work of its own, and at submit the volume's job gives way to jobs
 //! of those in view.
 
-pub mod chunk;
-pub mod host;
-pub mod index;
+mod chunk;
+mod host;
+mod index;
 pub mod mesher;
-pub mod volume;
+mod volume;
 
-pub use chunk::{ChunkData, VoxelChunk};
+pub use chunk::{ChunkData, Chunks};
+pub use host::{SavedVolumes, Volumes};
 pub use volume::{Area, Volume, step};

@@ -12,7 +12,7 @@ use crate::{
     error::{Result, ensure},
     fallible::zeroed,
     features::voxels::mesher::{self, touched},
-    frame::{Job, Recorder},
+    frame::Expansion,
     handle::Handle,
     os::heap,
 };
@@ -253,24 +253,19 @@ impl Volume {
         }
     }
 
-    /// Adds a job for each chunk in view, to a recorder that is in the state of `job`.
-    pub fn draw(&self, recorder: &mut Recorder, job: Job<'_>) -> Result<()> {
+    /// Adds each chunk that is in view.
+    pub fn draw(&self, job: &mut Expansion<'_>) -> Result<()> {
         ensure!(
-            recorder.extra_of(&job).excerpt == Default::default(),
+            job.excerpt() == Default::default(),
             InvalidValue,
             "first, count and base_vertex are not for voxels"
         );
-        let (Some(frustum), extra) =
-            (recorder.frustum(job.transform), recorder.extra_of_pieces(&job)?)
-        else {
-            return Ok(());
-        };
+        let Some(frustum) = job.frustum(job.transform()) else { return Ok(()) };
         let corner = |at: IVec3| at.as_vec3() * SIDE as f32;
         let is_seen =
             |at: IVec3, side: i32| frustum.touches([corner(at) - 0.5, corner(at + side) + 0.5]);
         self.index.search(&is_seen, &mut |at, visual| {
-            let transform = job.transform * Mat4::from_translation(corner(at));
-            recorder.add_job(Job { visual, transform, extra, ..job })
+            job.add(visual, job.transform() * Mat4::from_translation(corner(at)))
         })
     }
 }

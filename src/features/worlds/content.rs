@@ -4,7 +4,7 @@ use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Keeper,
+    Pieces,
     bounds::{PropScale, Spread, union},
 };
 use crate::{
@@ -311,7 +311,7 @@ impl Content {
         &mut self,
         rim: Sheet,
         cell: Cell,
-        keeper: &mut impl Keeper,
+        pieces: &mut Pieces<'_>,
     ) -> Result<u64> {
         if rim == self.rim {
             return Ok(0);
@@ -322,15 +322,15 @@ impl Content {
             // Most changes are of normals alone, and a write costs far less than a new mesh.
             Some(piece) if rim.indices == self.rim.indices => {
                 let vertices: &[u8] = bytemuck::cast_slice(&rim.vertices);
-                keeper.rewrite(piece.visual, vertices)?;
+                pieces.services.write_vertices(piece.visual, vertices)?;
                 piece.bounds = bounds;
                 vertices.len() as u64
             }
             old => {
                 let piece_data = PieceData::of(&rim)?;
-                let (bytes, visual) = (piece_data.bytes(), keeper.create(cell, piece_data)?);
+                let (bytes, visual) = (piece_data.bytes(), pieces.create(cell, piece_data)?);
                 let piece = Piece { visual, bounds, ..Piece::default() };
-                old.replace(piece).into_iter().for_each(|old| keeper.destroy(old.visual));
+                old.replace(piece).into_iter().for_each(|old| pieces.destroy(old.visual));
                 bytes
             }
         };

@@ -1,21 +1,28 @@
 //! A world's job, into jobs of its pieces.
 
 use glam::{Mat4, Vec3, Vec4};
+use smallvec::SmallVec;
 
 use super::{World, bounds::PropScale, content::Piece, look::MAX_LAYERS};
 use crate::{
     abi::MAX_OBSERVERS,
-    context::built_in::{PLAIN_TERRAIN, PROPS, Recipe, TEXTURED_TERRAIN, WHITE, repeating},
     error::{Result, ensure, error},
     features::worlds::cells::Cell,
-    frame::{Job, Recorder, StateMatrix, Value},
+    features::{Services, voxels::Volumes},
+    frame::{Expansion, GroupMaterial, TextureUse, Value},
     handle::{Handle, Kind},
     resources::{Format, Names, Payload, TextureShape},
     shader::{Source, UniformType},
+    shading::BuiltIn,
 };
 
 /// So many cells are quicker to go through than to divide.
 const LEAF_CELLS: i64 = 16;
+
+const WHITE: Handle = Handle::built_in(Kind::Texture, 3);
+const PLAIN_TERRAIN: Handle = Handle::built_in(Kind::Shader, 4);
+const TEXTURED_TERRAIN: Handle = Handle::built_in(Kind::Shader, 5);
+const PROPS: Handle = Handle::built_in(Kind::Shader, 6);
 
 macro_rules! shader {
     ($defines:literal, $name:literal) => {
@@ -37,7 +44,7 @@ macro_rules! shader {
     };
 }
 
-pub const PAYLOADS: [Recipe; 4] = [
+pub const BUILT_INS: [BuiltIn; 4] = [
     (WHITE, "kakan's white", || {
         Ok(Payload::Texture {
             shape: TextureShape::flat((1, 1), Format::Rgba8),
@@ -81,19 +88,17 @@ impl Uniforms {
             texture: names.texture(),
         })
     }
-}
 
-/// What the job's own state sets comes first.
-fn offer(recorder: &mut Recorder, name: Handle, value: Value<&[u8]>) -> Result<()> {
-    if recorder.is_bound(name) { Ok(()) } else { recorder.bind(name, Some(value)) }
+    /// That of props or of voxels.
+    fn material_of(&self, piece: &Piece) -> GroupMaterial<'static> {
+        let texture = piece.texture.non_null().map(TextureUse::repeating);
+        let fixed = texture.map(|used| (self.texture, Value::Texture(used)));
+        GroupMaterial { shader: piece.shader.non_null().unwrap_or(PROPS), defaults: &[], fixed }
+    }
 }
 
 fn vectors(values: &[Vec4]) -> Value<&[u8]> {
     Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(values))
-}
-
-fn offer_shader(recorder: &mut Recorder, shader: Handle) -> Result<()> {
-    recorder.change(|options| options.shader = options.shader.non_null().unwrap_or(shader))
 }
 
 /// Calls `found` for each step from `first` to `last` that is left when `is_seen` has been asked about
@@ -126,17 +131,17 @@ fn search(
 }
 
 impl World {
-    /// Adds the jobs to a recorder that is in the state of `job`. `format_of` gives that of a
-    /// texture, or `None` while it is being loaded, and `mesh_bounds` those of a mesh that is there.
+    /// Adds the pieces that are in view.
     pub fn draw(
         &mut self,
-        recorder: &mut Recorder,
-        job: Job<'_>,
+        job: &mut Expansion<'_>,
         names: &Uniforms,
-        format_of: impl Fn(Handle) -> Result<Option<Format>>,
-        mesh_bounds: impl Fn(Handle) -> Option<[Vec3; 2]>,
+        volumes: &Volumes,
+        services: &dyn Services,
     ) -> Result<()> {
-        let (excerpt, size) = (recorder.extra_of(&job).excerpt, self.residency.space.cell_size);
+        let excerpt = job.excerpt();
+        let transform = job.transform();
+        let size = self.residency.space.cell_size;
         ensure!(
             excerpt.count == 0 && excerpt.base_vertex == 0,
             InvalidValue,
@@ -150,11 +155,11 @@ impl World {
             })?
             .place
             .cell;
-        let in_cells = job.transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
-        let Some(frustum) = recorder.frustum(in_cells) else { return Ok(()) };
+        let in_cells = transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
+        let Some(frustum) = job.frustum(in_cells) else { return Ok(()) };
         let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
-        let scale = PropScale { mesh_bounds, cell_size: size };
-        let has_hosts_shader = !recorder.options()?.shader.is_null();
+        let scale = PropScale { mesh_bounds: |mesh| services.mesh_bounds(mesh), cell_size: size };
+        let has_hosts_shader = job.has_hosts_shader()?;
         let is_seen = |piece: &Piece, step: Cell| {
             frustum
                 .touches(piece.reach(&scale, has_hosts_shader).map(|corner| corner + shift(step)))
@@ -186,87 +191,78 @@ impl World {
                 content.pieces().filter(wanted).map(move |piece| (step, content, piece))
             })
         };
-        let extra = recorder.extra_of_pieces(&job)?;
-        let add = |recorder: &mut Recorder, piece: &Piece, transform: Mat4| {
-            recorder.add_job(Job { visual: piece.visual, transform, extra, ..job })
-        };
+        let corner = |step: Cell| Mat4::from_translation(shift(step) * size);
 
         let sky =
             [self.look.sun(), Vec3::from(self.look.fog_color).extend(1.0), self.look.fog_range()];
-        names
-            .values
-            .iter()
-            .zip(sky)
-            .try_for_each(|(&name, value)| offer(recorder, name, vectors(&[value])))?;
-        for (step, content, piece) in pieces(Kind::Tilemap) {
-            let (across, down) =
-                (size / content.tile_count.0 as f32, size / content.tile_count.1 as f32);
-            let placed = Mat4::from_translation(shift(step) * size)
-                * Mat4::from_scale(Vec3::new(across, across, down));
-            add(recorder, piece, job.transform * placed)?;
-        }
-        for (step, content, piece) in pieces(Kind::Instances).chain(pieces(Kind::Voxels)) {
-            let scale = if piece.visual.kind() == Some(Kind::Voxels) {
-                size / content.voxel_count as f32
-            } else {
-                1.0
-            };
-            recorder.push()?;
-            offer_shader(recorder, piece.shader.non_null().unwrap_or(PROPS))?;
-            if let Some(texture) = piece.texture.non_null() {
-                recorder.bind(names.texture, Some(repeating(texture)))?;
+        let defaults = [0, 1, 2].map(|at| (names.values[at], vectors(&sky[at..=at])));
+        job.with_material(&GroupMaterial { defaults: &defaults, ..Default::default() }, |job| {
+            for (step, content, piece) in pieces(Kind::Tilemap) {
+                let across = size / content.tile_count.0 as f32;
+                let down = size / content.tile_count.1 as f32;
+                job.add(
+                    piece.visual,
+                    transform * (corner(step) * Mat4::from_scale(Vec3::new(across, across, down))),
+                )?;
             }
-            add(
-                recorder,
-                piece,
-                job.transform
-                    * Mat4::from_translation(shift(step) * size)
-                    * Mat4::from_scale(Vec3::splat(scale)),
-            )?;
-            recorder.pop()?;
-        }
-        self.offer_material(recorder, names, format_of)?;
-        recorder.change(|options| options.keeps_matrix = true)?;
-        recorder.set_matrix(StateMatrix::Matrix, &bytemuck::cast(recorder.placed(in_cells)))?;
-        pieces(Kind::Mesh).try_for_each(|(step, _, piece)| {
-            add(recorder, piece, Mat4::from_translation(shift(step)))
+            for (step, _, piece) in pieces(Kind::Instances) {
+                job.with_material(&names.material_of(piece), |job| {
+                    job.add(piece.visual, transform * corner(step))
+                })?;
+            }
+            for (step, content, piece) in pieces(Kind::Voxels) {
+                let scale = Mat4::from_scale(Vec3::splat(size / content.voxel_count as f32));
+                let volume = volumes.all.get(piece.visual)?;
+                job.with_material(&names.material_of(piece), |job| {
+                    job.add_group(piece.visual, transform * corner(step) * scale, |job| {
+                        volume.draw(job)
+                    })
+                })?;
+            }
+            self.with_terrain_material(job, names, services, |job| {
+                job.share_transform(in_cells)?;
+                pieces(Kind::Mesh).try_for_each(|(step, _, piece)| {
+                    job.add(piece.visual, Mat4::from_translation(shift(step)))
+                })
+            })
         })
     }
 
-    fn offer_material(
+    fn with_terrain_material<'a>(
         &self,
-        recorder: &mut Recorder,
+        job: &mut Expansion<'a>,
         names: &Uniforms,
-        format_of: impl Fn(Handle) -> Result<Option<Format>>,
+        services: &dyn Services,
+        add: impl FnOnce(&mut Expansion<'a>) -> Result<()>,
     ) -> Result<()> {
         let layers = self.look.layers();
         let has_textures =
             layers.iter().any(|layer| !(layer.texture.is_null() && layer.normals.is_null()));
-        offer_shader(recorder, if has_textures { TEXTURED_TERRAIN } else { PLAIN_TERRAIN })?;
+        let size = self.residency.space.cell_size.to_ne_bytes();
+        let mut samplers = SmallVec::<[_; 2 * MAX_LAYERS]>::new();
         let mut bumps = [Vec4::ZERO; MAX_LAYERS];
         for (at, layer) in layers.iter().enumerate().filter(|_| has_textures) {
             for (which, texture) in [layer.texture, layer.normals].into_iter().enumerate() {
-                let format = texture.non_null().map(&format_of).transpose();
-                let format =
-                    format.map_err(|error| error.about(format_args!("layers[{at}]")))?.flatten();
-                offer(
-                    recorder,
-                    names.samplers[2 * at + which],
-                    repeating(texture.non_null().unwrap_or(WHITE)),
-                )?;
-                bumps[at] = match format {
-                    _ if texture.is_null() => Vec4::ZERO,
-                    Some(format) if format.is_signed() || format.is_float() => Vec4::X,
-                    _ => Vec4::new(2.0, -1.0, 0.0, 0.0),
-                };
+                let used = TextureUse::repeating(texture.non_null().unwrap_or(WHITE));
+                samplers.push((names.samplers[2 * at + which], Value::Texture(used)));
+                bumps[at] = Vec4::ZERO;
+                if !texture.is_null() {
+                    let format = services
+                        .texture_format(texture)
+                        .map_err(|error| error.about(format_args!("layers[{at}]")))?;
+                    let is_signed =
+                        format.is_some_and(|format| format.is_signed() || format.is_float());
+                    bumps[at] = if is_signed { Vec4::X } else { Vec4::new(2.0, -1.0, 0.0, 0.0) };
+                }
             }
         }
-        let size = self.residency.space.cell_size.to_ne_bytes();
-        offer(recorder, names.values[3], Value::Uniform(UniformType::Float, &size))?;
         let arrays = [layers.map(|layer| layer.color()), layers.map(|layer| layer.cover()), bumps];
-        names.values[4..]
-            .iter()
-            .zip(&arrays)
-            .try_for_each(|(&name, values)| offer(recorder, name, vectors(values)))
+        let mut defaults = SmallVec::<[_; 2 * MAX_LAYERS + 4]>::from_slice(&samplers);
+        defaults.push((names.values[3], Value::Uniform(UniformType::Float, &size[..])));
+        defaults.extend(
+            names.values[4..].iter().zip(&arrays).map(|(&name, values)| (name, vectors(values))),
+        );
+        let shader = if has_textures { TEXTURED_TERRAIN } else { PLAIN_TERRAIN };
+        job.with_material(&GroupMaterial { shader, defaults: &defaults, fixed: None }, add)
     }
 }

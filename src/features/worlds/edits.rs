@@ -9,7 +9,7 @@ use std::sync::Arc;
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Keeper};
+use super::{Content, Pieces};
 use crate::{
     abi::Rect,
     error::Result,
@@ -72,18 +72,20 @@ fn read_tiles(grid: &Grid, block: Block, tiles: &mut [TileValue]) {
 }
 
 fn write_tiles(
-    keeper: &mut impl Keeper,
+    pieces: &mut Pieces<'_>,
     map: Handle,
     block: Block,
     tiles: &[TileValue],
 ) -> Result<()> {
-    let Some(area) = area_of_block(&keeper.tilemap(map)?.map.grid, block) else { return Ok(()) };
+    let Some(area) = area_of_block(&pieces.tiles.maps.get(map)?.map.grid, block) else {
+        return Ok(());
+    };
     let rows = tiles.chunks(CHUNK as usize).take(area.height as usize);
     let values = rows.flat_map(|row| &row[..area.width as usize]);
     let (kinds, flips): (Vec<u32>, Vec<u8>) = values.copied().unzip();
     // They may be out of a file.
     flips::check(&flips)?;
-    keeper.patch_tilemap(map, Patch { area, kinds: Some(&kinds), flips: Some(&flips) })
+    pieces.tile_maps().patch(map, Patch { area, kinds: Some(&kinds), flips: Some(&flips) })
 }
 
 /// The chunks that two grids of one size do not share.
@@ -112,19 +114,19 @@ impl Edits {
 
     /// Takes note of what the host has changed in a resident cell. It can be called again, also after
     /// a failure.
-    pub fn collect(&mut self, content: &Content, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn collect(&mut self, content: &Content, pieces: &mut Pieces<'_>) -> Result<()> {
         let is_finest = content.lod == 0;
         if let Some(map) = content.piece(Kind::Tilemap)
             && let Some(loaded) = &content.loaded_map
         {
-            self.collect_tiles(loaded, &keeper.tilemap(map)?.map, is_finest)?;
+            self.collect_tiles(loaded, &pieces.tiles.maps.get(map)?.map, is_finest)?;
         }
         if let Some(volume) = content.piece(Kind::Voxels) {
-            self.collect_voxels(keeper.volume(volume)?, is_finest)?;
+            self.collect_voxels(pieces.volumes.all.get(volume)?, is_finest)?;
         }
         for (patience, kind) in self.patience.iter_mut().zip(EDITABLE) {
             if let Some(piece) = content.piece(kind) {
-                *patience = keeper.patience(piece);
+                *patience = pieces.services.patience(piece);
             }
         }
         Ok(())
@@ -156,32 +158,32 @@ impl Edits {
     }
 
     /// Gives the edits to a cell whose pieces are made, and which is not linked with any other yet.
-    pub fn apply(&self, content: &Content, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn apply(&self, content: &Content, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = content.piece(Kind::Tilemap) {
-            self.apply_tiles(map, keeper)?;
+            self.apply_tiles(map, pieces)?;
         }
         if let Some(volume) = content.piece(Kind::Voxels) {
-            self.apply_voxels(keeper.edit_volume(volume)?)?;
+            self.apply_voxels(pieces.volumes.edit(volume)?)?;
         }
         for (patience, kind) in self.patience.into_iter().zip(EDITABLE) {
             if let Some(piece) = content.piece(kind) {
-                keeper.set_patience(piece, patience);
+                pieces.services.set_patience(piece, patience);
             }
         }
         Ok(())
     }
 
-    fn apply_tiles(&self, map: Handle, keeper: &mut impl Keeper) -> Result<()> {
+    fn apply_tiles(&self, map: Handle, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(style) = &self.style {
-            keeper.edit_tilemap(map)?.set_style(style.clone())?;
+            pieces.tiles.edit(map)?.set_style(style.clone())?;
         }
-        let overlay = self.tiles.overlay(size_of_grid(&keeper.tilemap(map)?.map.grid))?;
+        let overlay = self.tiles.overlay(size_of_grid(&pieces.tiles.maps.get(map)?.map.grid))?;
         let mut tiles = [TileValue::default(); CHUNK_TILES];
         for block in overlay.blocks() {
             heap::check_room()?;
-            read_tiles(&keeper.tilemap(map)?.map.grid, block, &mut tiles);
+            read_tiles(&pieces.tiles.maps.get(map)?.map.grid, block, &mut tiles);
             overlay.paint(block, &mut tiles);
-            write_tiles(keeper, map, block, &tiles)?;
+            write_tiles(pieces, map, block, &tiles)?;
         }
         Ok(())
     }
@@ -212,37 +214,37 @@ impl Edits {
 
 impl Content {
     /// Takes its tile map and voxels as they are now for what was loaded.
-    pub(super) fn mark_unedited(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+    pub(super) fn mark_unedited(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap) {
-            self.loaded_map = Some(keeper.tilemap(map)?.map.clone());
+            self.loaded_map = Some(pieces.tiles.maps.get(map)?.map.clone());
         }
         if let Some(volume) = self.piece(Kind::Voxels) {
-            keeper.edit_volume(volume)?.originals.clear();
+            pieces.volumes.edit(volume)?.originals.clear();
         }
         for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
-            keeper.set_patience(piece, None);
+            pieces.services.set_patience(piece, None);
         }
         Ok(())
     }
 
     /// Puts its tile map and voxels back as they were loaded.
-    pub(super) fn revert(&self, keeper: &mut impl Keeper) -> Result<()> {
+    pub(super) fn revert(&self, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap)
             && let Some(loaded) = &self.loaded_map
         {
-            let now = keeper.tilemap(map)?.map.clone();
+            let now = pieces.tiles.maps.get(map)?.map.clone();
             if !is_same_style(&now.style, &loaded.style) {
-                keeper.edit_tilemap(map)?.set_style(loaded.style.clone())?;
+                pieces.tiles.edit(map)?.set_style(loaded.style.clone())?;
             }
             let mut tiles = [TileValue::default(); CHUNK_TILES];
             for chunk in unshared_chunks(&loaded.grid, &now.grid) {
                 let block = block_of_chunk(&loaded.grid, chunk);
                 read_tiles(&loaded.grid, block, &mut tiles);
-                write_tiles(keeper, map, block, &tiles)?;
+                write_tiles(pieces, map, block, &tiles)?;
             }
         }
         if let Some(volume) = self.piece(Kind::Voxels) {
-            let volume = keeper.edit_volume(volume)?;
+            let volume = pieces.volumes.edit(volume)?;
             let mut kinds = vec![0; size_of::<mesher::Chunk>()];
             while let Some((&at, _)) = volume.originals.first_key_value() {
                 if let Some(area) = Area::of_chunk(at.into()) {
@@ -253,16 +255,16 @@ impl Content {
             }
         }
         for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
-            keeper.set_patience(piece, None);
+            pieces.services.set_patience(piece, None);
         }
         Ok(())
     }
 
     /// Has the loaded map share each chunk with the map in use that differs at most in its masks, as
     /// those on a linked border do, and all of them after a snapshot. Only edits then cost memory.
-    pub(super) fn share_loaded_map(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+    pub(super) fn share_loaded_map(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         let Some(map) = self.piece(Kind::Tilemap) else { return Ok(()) };
-        let now = &keeper.tilemap(map)?.map;
+        let now = &pieces.tiles.maps.get(map)?.map;
         // One out of a file may be missing, or of another size.
         self.loaded_map.take_if(|loaded| loaded.grid.size() != now.grid.size());
         let loaded = self.loaded_map.get_or_insert_with(|| now.clone());

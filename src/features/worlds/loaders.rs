@@ -3,72 +3,83 @@
 use std::{
     cell::Cell,
     collections::BTreeSet,
-    ops::ControlFlow,
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Arc, MutexGuard},
-    thread::{self, Builder, JoinHandle},
+    sync::Arc,
+    thread::{self, JoinHandle},
     time::Duration,
 };
 
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Worlds,
+    cells::Request,
+    folder::{Folder, SavedLoader},
+};
 use crate::{
     abi,
-    context::{
-        Context,
-        host::HostState,
-        registry,
-        snapshot::{CellSource, Loader},
-        texture_loader::decoding,
-    },
-    error::{Result, ensure, error},
-    features::worlds::{
-        cells::Request,
-        folder::{Folder, SavedLoader},
-    },
-    handle::{Handle, Kind},
-    os::{clock, float, heap},
+    error::{Result, decoding, ensure, error},
+    features::{Access, Step},
+    handle::Handle,
+    os::{callback::Callback, clock},
 };
 
-/// How long no load starts after a swap has asked for that. It asks again in each frame.
-const TRUCE: f64 = 1.0;
+/// How many seconds no load starts after a swap has asked for that. It asks again in each frame.
+const PAUSE: f64 = 1.0;
 
 thread_local! {
     static IS_LOADER: Cell<bool> = const { Cell::new(false) };
 }
 
+/// What loads a world's cells on threads of kakan's.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Loader {
+    pub threads: u32,
+    pub source: CellSource,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum CellSource {
+    Callback(Callback<abi::CellRequest>),
+    Folder(Folder),
+}
+
 #[derive(Default)]
-pub struct Crew {
+pub struct LoaderThreads {
     pub loader: Option<Arc<Loader>>,
     /// A thread that is no longer in here ends.
     threads: Vec<JoinHandle<()>>,
 }
 
-impl Crew {
-    /// That of a world out of a snapshot. Its threads start with [`Context::run_crews`].
+impl LoaderThreads {
+    /// That of a world out of a snapshot. Its threads start with the next frame.
     pub fn of_saved(saved: Option<&SavedLoader>) -> Self {
-        let mut crew = Self::default();
+        let Some(SavedLoader::Folder { folder, threads }) = saved else { return Self::default() };
         // The path is made absolute now, so that a later change of the working folder has no effect.
-        if let Some(SavedLoader::Folder { folder, threads }) = saved
-            && let Ok(path) = std::path::absolute(&folder.path)
-        {
-            let source = CellSource::Folder(Folder { path, ..folder.clone() });
-            crew.loader = Some(Arc::new(Loader { threads: *threads, source }));
-        }
-        crew
+        let Ok(path) = std::path::absolute(&folder.path) else { return Self::default() };
+        let source = CellSource::Folder(Folder { path, ..folder.clone() });
+        Self { loader: Some(Arc::new(Loader { threads: *threads, source })), threads: Vec::new() }
     }
 }
 
-/// What all the crews of a context share.
+/// What the loaders of all worlds share.
 #[derive(Default)]
-pub struct Crews {
-    loading: u32,
-    idle_until: f64,
-    strays: Vec<JoinHandle<()>>,
+pub struct Loading {
+    /// How many cells are being loaded.
+    count: u32,
+    paused_until: f64,
+    /// Threads that have been told to end, and that nobody has waited for yet.
+    ending: Vec<JoinHandle<()>>,
     /// The worlds that may have fewer threads than their loaders ask for.
-    pub understaffed: BTreeSet<Handle>,
+    pub lacking_threads: BTreeSet<Handle>,
 }
 
-fn is_current(handle: &JoinHandle<()>) -> bool {
-    handle.thread().id() == thread::current().id()
+impl Loading {
+    /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
+    pub fn pause(&mut self) -> Result<()> {
+        self.paused_until = clock::seconds() + PAUSE;
+        ensure!(self.count == 0, Busy, "a cell is being loaded");
+        Ok(())
+    }
 }
 
 pub fn request_record(world: Handle, Request { ticket, cell, lod }: Request) -> abi::CellRequest {
@@ -81,121 +92,134 @@ pub fn request_record(world: Handle, Request { ticket, cell, lod }: Request) -> 
     }
 }
 
-impl Context {
+impl Worlds {
+    pub(super) fn encode_loaders(&self) -> Result<Vec<u8>> {
+        let loaders: Vec<_> =
+            self.all.0.iter().map(|(world, each)| (world, &each.loader_threads.loader)).collect();
+        rmp_serde::to_vec_named(&loaders)
+            .map_err(|cause| error!(OutOfMemory, "the loaders cannot be handed over: {cause}"))
+    }
+
+    pub(super) fn decode_loaders(&mut self, bytes: &[u8]) -> Result<()> {
+        let loaders: Vec<(Handle, Option<Arc<Loader>>)> = rmp_serde::from_slice(bytes)
+            .map_err(|cause| error!(SnapshotBroken, "the loaders cannot be taken over: {cause}"))?;
+        for (world, loader) in loaders {
+            self.all.get_mut(world)?.loader_threads.loader = loader;
+        }
+        Ok(())
+    }
+}
+
+impl dyn Access<Worlds> + '_ {
     /// Returns once the old loader has. With `None`, the host's threads take the requests.
     pub fn set_loader(&self, world: Handle, loader: Option<(Loader, SavedLoader)>) -> Result<()> {
-        let (loader, saved) = loader.unzip();
-        let mut host = self.host()?;
-        host.streamed(world)?.world.loader = None;
-        let old = std::mem::take(&mut host.streamed(world)?.crew);
-        self.dismiss(host, old);
+        self.replace_loader(world, None)?;
         self.with_world(world, |world, _| {
             world.residency.take_back_requests();
             Ok(())
         })?;
         // Another thread may have set one meanwhile.
-        let mut host = self.host()?;
-        let old = std::mem::replace(
-            &mut host.streamed(world)?.crew,
-            Crew { loader: loader.map(Arc::new), threads: Vec::new() },
-        );
-        host.streamed(world)?.world.loader = saved;
-        host.crews.understaffed.insert(world);
-        self.dismiss(host, old);
-        self.run_crews()
+        self.replace_loader(world, loader)?;
+        self.start_loaders()
     }
 
-    /// Waits for the threads of a crew that no world has any more. A callback leaves that to the next
-    /// dismissal, since two might else wait for each other.
-    pub fn dismiss(&self, mut host: MutexGuard<'_, HostState>, mut crew: Crew) {
-        if IS_LOADER.get() {
-            host.crews.strays.append(&mut crew.threads);
-        } else {
-            crew.threads.append(&mut host.crews.strays);
-        }
-        drop(host);
-        self.wake_all();
-        crew.threads.into_iter().for_each(|each| _ = each.join());
-    }
-
-    pub fn drop_loaders_if(&self, is_doomed: impl Fn(usize) -> bool) {
-        let Ok(host) = self.host() else { return };
-        let is_in_it = |loader: &Loader| matches!(loader.source, CellSource::Callback(callback) if is_doomed(callback.address()));
-        let doomed = host
-            .worlds
-            .all
-            .iter()
-            .filter(|each| each.1.crew.loader.as_deref().is_some_and(is_in_it));
-        let worlds: Vec<Handle> = doomed.map(|each| *each.0).collect();
-        // A callback that has replaced itself may still be running.
-        self.dismiss(host, Crew::default());
-        worlds.into_iter().for_each(|world| _ = self.set_loader(world, None));
-    }
-
-    /// Starts the threads that are missing, as they are after a swap or a failed one.
-    pub fn run_crews(&self) -> Result<()> {
-        let host = &mut *self.host()?;
-        while let Some(&world) = host.crews.understaffed.first() {
-            if let Some(streamed) = host.worlds.all.get_mut(&world)
-                && let Crew { loader: Some(loader), threads } = &mut streamed.crew
-            {
-                while threads.len() < loader.threads as usize {
-                    threads.push(self.start_loader(world, loader.clone())?);
-                    host.crews.idle_until = 0.0;
-                }
-            }
-            host.crews.understaffed.pop_first();
-        }
+    fn replace_loader(&self, world: Handle, loader: Option<(Loader, SavedLoader)>) -> Result<()> {
+        let (loader, saved) = loader.unzip();
+        let old = self.with(|scope| {
+            let hosted = scope.host.all.get_mut(world)?;
+            hosted.world.loader = saved;
+            scope.host.loading.lacking_threads.insert(world);
+            let new = LoaderThreads { loader: loader.map(Arc::new), threads: Vec::new() };
+            Ok(std::mem::replace(&mut hosted.loader_threads, new))
+        })?;
+        self.join(old);
         Ok(())
     }
 
-    fn start_loader(&self, world: Handle, loader: Arc<Loader>) -> Result<JoinHandle<()>> {
-        heap::check_room()?;
-        let context = registry::find(self.handle, &[Kind::Context])?;
-        let work = move || {
-            IS_LOADER.set(true);
-            let load_all = || while let Ok(true) = context.load_next(world, &loader) {};
-            // As after a panic in a call. Otherwise the host would wait for this thread's cell for ever.
-            if float::guarded(|| catch_unwind(AssertUnwindSafe(load_all))).is_err() {
-                context.mark_failed();
+    /// Waits for threads that no world has any more. A loader's callback leaves that to the next caller,
+    /// since two callbacks might else wait for each other.
+    pub(super) fn join(&self, LoaderThreads { mut threads, .. }: LoaderThreads) {
+        _ = self.with(|scope| {
+            if IS_LOADER.get() {
+                scope.host.loading.ending.append(&mut threads);
+            } else {
+                threads.append(&mut scope.host.loading.ending);
             }
+            scope.services.wake_waiters();
+            Ok(())
+        });
+        for thread in threads {
+            _ = thread.join();
+        }
+    }
+
+    pub(super) fn drop_loaders_if(&self, is_doomed: &dyn Fn(usize) -> bool) {
+        let has_doomed_callback = |threads: &LoaderThreads| {
+            let source = threads.loader.as_ref().map(|loader| &loader.source);
+            matches!(source, Some(CellSource::Callback(callback)) if is_doomed(callback.address()))
         };
-        let started = Builder::new().name("kakan cells".into()).spawn(work);
-        started.map_err(|cause| error!(OutOfMemory, "cannot start a loader's thread: {cause}"))
+        let worlds = self.with(|scope| {
+            let doomed =
+                scope.host.all.0.iter().filter(|each| has_doomed_callback(&each.1.loader_threads));
+            Ok(doomed.map(|each| *each.0).collect::<Vec<_>>())
+        });
+        // A callback that has replaced itself may still be running.
+        self.join(LoaderThreads::default());
+        for world in worlds.unwrap_or_default() {
+            _ = self.set_loader(world, None);
+        }
     }
 
-    /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
-    pub fn call_truce(&self) -> Result<()> {
-        let mut host = self.host()?;
-        host.crews.idle_until = clock::seconds() + TRUCE;
-        ensure!(host.crews.loading == 0, Busy, "a cell is being loaded");
-        Ok(())
+    pub(super) fn start_loaders(&self) -> Result<()> {
+        self.with(|scope| {
+            let Worlds { all, loading, .. } = scope.host;
+            while let Some(&world) = loading.lacking_threads.first() {
+                if let Some(hosted) = all.0.get_mut(&world)
+                    && let LoaderThreads { loader: Some(loader), threads } =
+                        &mut hosted.loader_threads
+                {
+                    while threads.len() < loader.threads as usize {
+                        let loader = loader.clone();
+                        let work = move |access: &dyn Access<Worlds>| {
+                            IS_LOADER.set(true);
+                            while let Ok(true) = access.load_next(world, &loader) {}
+                        };
+                        threads.push(self.spawn("kakan cells", Box::new(work))?);
+                        loading.paused_until = 0.0;
+                    }
+                }
+                loading.lacking_threads.pop_first();
+            }
+            Ok(())
+        })
     }
 
-    /// Keeps the loaders, for [`Context::run_crews`].
-    pub fn stop_crews(&self, mut host: MutexGuard<'_, HostState>) {
-        host.crews.understaffed = host.worlds.all.keys().copied().collect();
-        let threads =
-            host.worlds.all.values_mut().flat_map(|each| each.crew.threads.drain(..)).collect();
-        self.dismiss(host, Crew { loader: None, threads });
+    /// The worlds keep their loaders, whose threads can start again.
+    pub(super) fn stop_loaders(&self) {
+        let threads = self.with(|scope| {
+            let Worlds { all, loading, .. } = scope.host;
+            loading.lacking_threads = all.0.keys().copied().collect();
+            Ok(all.0.values_mut().flat_map(|each| each.loader_threads.threads.drain(..)).collect())
+        });
+        self.join(LoaderThreads { loader: None, threads: threads.unwrap_or_default() });
     }
 
     /// Says whether this thread is to go on.
     fn load_next(&self, world: Handle, loader: &Loader) -> Result<bool> {
-        let taken = self.wait_for_cells(Duration::MAX, |host| {
-            let (now, idle_until, streamed) =
-                (clock::seconds(), host.crews.idle_until, host.streamed(world)?);
-            if !streamed.crew.threads.iter().any(is_current) {
-                return Ok(ControlFlow::Break(None));
+        let taken = self.wait_for(Duration::MAX, |scope| {
+            let Worlds { all, loading, .. } = scope.host;
+            let hosted = all.get_mut(world)?;
+            let is_current = |each: &JoinHandle<()>| each.thread().id() == thread::current().id();
+            if !hosted.loader_threads.threads.iter().any(is_current) {
+                return Ok(Step::Done(None));
             }
-            let taken = if now < idle_until {
-                Err(Some(idle_until))
-            } else {
-                streamed.world.residency.take(now)
-            };
-            host.crews.loading += u32::from(taken.is_ok());
-            Ok(taken
-                .map_or_else(ControlFlow::Continue, |request| ControlFlow::Break(Some(request))))
+            let now = clock::seconds();
+            if now < loading.paused_until {
+                return Ok(Step::Wait(Some(loading.paused_until)));
+            }
+            let taken = hosted.world.residency.take(now);
+            loading.count += u32::from(taken.is_ok());
+            Ok(taken.map_or_else(Step::Wait, |request| Step::Done(Some(request))))
         })?;
         let Some(request) = taken.flatten() else { return Ok(false) };
         let loaded = match &loader.source {
@@ -207,7 +231,9 @@ impl Context {
             CellSource::Folder(folder) => decoding(|| folder.load(request)),
         };
         _ = self.answer(world, request, loaded);
-        self.host()?.crews.loading -= 1;
-        Ok(true)
+        self.with(|scope| {
+            scope.host.loading.count -= 1;
+            Ok(true)
+        })
     }
 }

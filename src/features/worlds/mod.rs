@@ -1,18 +1,21 @@
-//! Worlds.
+//! Streamed worlds: cells that come and go, each a set of ordinary meshes, instances, tiles and voxels.
 
-pub mod bounds;
+mod bounds;
 pub mod cells;
-pub mod content;
-pub mod draw;
-pub mod edits;
+mod content;
+mod draw;
+mod edits;
 pub mod folder;
-pub mod host;
-pub mod links;
-pub mod loaders;
-pub mod look;
-pub mod world;
+mod host;
+mod links;
+mod loaders;
+mod look;
+mod pieces;
+mod world;
 
 pub use content::{Coding, Content, PieceData, check_samples};
-pub use draw::{PAYLOADS, Uniforms};
+pub use host::{SavedWorlds, Worlds};
+pub use loaders::{CellSource, Loader, request_record};
 pub use look::{Layer, Look};
-pub use world::*;
+pub use pieces::Pieces;
+pub use world::World;

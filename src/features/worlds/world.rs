@@ -1,4 +1,4 @@
-//! The world: cells that come and go, each a set of ordinary meshes, instances, tiles and voxels.
+//! One world, and the life of its cells.
 //!
 //! It lives wholly on the host's side of the queue. At submit, its job gives way to jobs of the
 //! pieces in view, placed around that moment's origin. So the render thread never sees a load, and
@@ -13,7 +13,7 @@ use super::bounds::Extent;
 use super::edits::Edits;
 use super::folder::SavedLoader;
 use super::links::{End, Links};
-use super::{Content, Look, PieceData};
+use super::{Content, Look, Pieces};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -23,42 +23,18 @@ use crate::{
     fallible::try_collect,
     features::{
         tiles::{
-            EditableMap, Style,
-            grid::{NEIGHBORS, Patch, opposite},
+            Style,
+            grid::{NEIGHBORS, opposite},
         },
-        voxels::Volume,
-        worlds::cells::{self, Answer, Cell, Place, Request, Residency, Sheet, shrink_map},
+        worlds::cells::{self, Answer, Cell, Place, Request, Residency, Sheet},
     },
     handle::{Handle, Kind},
     os::heap,
+    peak::shrink_map,
 };
 
 /// Each frame takes at most one in so many of the cells that have arrived.
 const BURST_FRAMES: usize = 24;
-
-/// What a world asks of its context.
-pub trait Keeper {
-    fn create(&mut self, cell: Cell, piece_data: PieceData) -> Result<Handle>;
-    fn rewrite(&mut self, mesh: Handle, vertices: &[u8]) -> Result<()>;
-    fn destroy(&mut self, handle: Handle);
-    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit. A null `other`
-    /// undoes the link of a map.
-    fn link(&mut self, map: Handle, side: usize, other: Handle);
-    /// Of an `abi::EVENT_`.
-    fn tell(&mut self, kind: u32, cell: Cell, lod: u8);
-    fn tell_failure(&mut self, cell: Cell, lod: u8, error: Error);
-    /// Warns if a new map has a kind that its atlas has no cell for.
-    fn check_atlas(&mut self, map: Handle);
-    fn tilemap(&mut self, map: Handle) -> Result<&EditableMap>;
-    fn edit_tilemap(&mut self, map: Handle) -> Result<&mut EditableMap>;
-    fn patch_tilemap(&mut self, map: Handle, patch: Patch<'_>) -> Result<()>;
-    fn exists(&self, resource: Handle) -> bool;
-    fn volume(&self, volume: Handle) -> Result<&Volume>;
-    fn edit_volume(&mut self, volume: Handle) -> Result<&mut Volume>;
-    /// `None` is the default.
-    fn patience(&self, piece: Handle) -> Option<u32>;
-    fn set_patience(&mut self, piece: Handle, frames: Option<u32>);
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct World {
@@ -104,9 +80,9 @@ fn lacks_content() -> Error {
     error!(SnapshotBroken, "its content is missing")
 }
 
-fn discard(content: Option<Content>, keeper: &mut impl Keeper) {
+fn discard(content: Option<Content>, pieces: &mut Pieces<'_>) {
     for piece in content.iter().flat_map(Content::handles) {
-        keeper.destroy(piece);
+        pieces.destroy(piece);
     }
 }
 
@@ -142,11 +118,11 @@ impl World {
     }
 
     /// Works out what a snapshot leaves out. [`World::apply_plan`] must follow.
-    pub fn resume(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn resume(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         self.residency.make_room()?;
         for (&cell, content) in &mut self.resident {
             heap::check_room()?;
-            content.share_loaded_map(keeper)?;
+            content.share_loaded_map(pieces)?;
             self.cells_of_maps.try_reserve(1)?;
             self.cells_of_maps.extend(content.piece(Kind::Tilemap).map(|map| (map, cell)));
             self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
@@ -187,29 +163,29 @@ impl World {
     }
 
     /// Drops what is no longer wanted. It comes after any change of the residency.
-    pub fn apply_plan(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn apply_plan(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         self.residency.plan(|cell, is_unloaded| {
-            discard(self.arrived.remove(&cell), keeper);
+            discard(self.arrived.remove(&cell), pieces);
             if is_unloaded {
                 self.leaving.insert(cell);
             }
         });
         while let Some(&cell) = self.leaving.first() {
-            if self.collect_edits(cell, keeper).is_err() {
+            if self.collect_edits(cell, pieces).is_err() {
                 break;
             }
-            self.unload(cell, keeper);
+            self.unload(cell, pieces);
         }
         shrink_map(&mut self.resident);
         shrink_map(&mut self.arrived);
         shrink_map(&mut self.cells_of_maps);
-        self.update_rims(keeper)
+        self.update_rims(pieces)
     }
 
-    fn collect_edits(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+    fn collect_edits(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
         let Some(content) = self.resident.get(&cell) else { return Ok(()) };
         let edits = self.edits.entry(cell).or_default();
-        let result = edits.collect(content, keeper);
+        let result = edits.collect(content, pieces);
         edits.share_style(&mut self.last_style);
         if edits.is_empty() {
             self.edits.remove(&cell);
@@ -218,7 +194,7 @@ impl World {
     }
 
     /// Its edits have been collected.
-    fn unload(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+    fn unload(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
         self.leaving.remove(&cell);
         if let Some(content) = self.resident.remove(&cell) {
             let lod = content.lod;
@@ -226,8 +202,8 @@ impl World {
                 self.cells_of_maps.remove(&map);
             }
             self.resident_bytes = self.resident_bytes.wrapping_sub(content.bytes());
-            discard(Some(content), keeper);
-            keeper.tell(abi::EVENT_CELL_UNLOADED, cell, lod);
+            discard(Some(content), pieces);
+            pieces.report(abi::EVENT_CELL_UNLOADED, cell, lod);
             self.mark_rims_stale(cell);
         }
     }
@@ -244,37 +220,37 @@ impl World {
         NEIGHBORS.map(|(x, y)| self.residency.space.step(cell, Cell(x.into(), y.into())))
     }
 
-    pub fn reload(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+    pub fn reload(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
         self.residency.reload(cell);
-        discard(self.arrived.remove(&cell), keeper);
+        discard(self.arrived.remove(&cell), pieces);
     }
 
     /// Forgets the edits of one cell or of all, and puts resident cells back as they were loaded.
-    pub fn discard_edits(&mut self, cell: Option<Cell>, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn discard_edits(&mut self, cell: Option<Cell>, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(cell) = cell {
-            return self.discard_edits_of(cell, keeper);
+            return self.discard_edits_of(cell, pieces);
         }
         for cell in try_collect(self.resident.keys().map(|&cell| Ok(cell)))? {
-            self.discard_edits_of(cell, keeper)?;
+            self.discard_edits_of(cell, pieces)?;
         }
         self.edits.clear();
         self.links = Links::default();
         Ok(())
     }
 
-    fn discard_edits_of(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+    fn discard_edits_of(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(content) = self.resident.get(&cell) {
-            content.revert(keeper)?;
+            content.revert(pieces)?;
         }
         self.edits.remove(&cell);
         for side in 0..NEIGHBORS.len() {
             let Some(other) = self.links.forget(End::Cell(cell), side) else { continue };
             if let Some(map) = self.map_at(End::Cell(cell)) {
-                keeper.link(map, side, Handle::NULL);
+                pieces.link(map, side, Handle::NULL);
             }
-            self.link(cell, keeper);
+            self.link(cell, pieces);
             if let Some(End::Cell(other)) = other {
-                self.link(other, keeper);
+                self.link(other, pieces);
             }
         }
         Ok(())
@@ -296,9 +272,8 @@ impl World {
     }
 
     /// What the host has chosen for one side of a cell's map, unless that was a map which is gone.
-    fn chosen_link(&self, cell: Cell, side: usize, keeper: &impl Keeper) -> Option<Option<End>> {
-        let is_gone =
-            |end: &Option<End>| matches!(*end, Some(End::Map(map)) if !keeper.exists(map));
+    fn chosen_link(&self, cell: Cell, side: usize, pieces: &Pieces<'_>) -> Option<Option<End>> {
+        let is_gone = |end: &Option<End>| matches!(*end, Some(End::Map(map)) if !pieces.tiles.maps.0.contains_key(&map));
         self.links.get(cell, side).filter(|end| !is_gone(end))
     }
 
@@ -308,7 +283,7 @@ impl World {
         request: Request,
         loaded: Result<Option<Content>>,
         now: f64,
-        keeper: &mut impl Keeper,
+        pieces: &mut Pieces<'_>,
     ) -> bool {
         if !self.residency.is_wanted(request) {
             return false;
@@ -316,7 +291,7 @@ impl World {
         let answer = match self.receive(request.cell, loaded) {
             Ok(answer) => answer,
             Err(error) => {
-                keeper.tell_failure(request.cell, request.lod, error);
+                pieces.report_failure(request.cell, request.lod, error);
                 Answer::Failed
             }
         };
@@ -337,28 +312,28 @@ impl World {
 
     /// Sends what has arrived to the GPU, the most urgent first: one frame's worth, or all of it.
     /// A cell that there is no room for fails, and is requested again later.
-    pub fn upload(&mut self, is_all: bool, now: f64, keeper: &mut impl Keeper) -> Result<()> {
+    pub fn upload(&mut self, is_all: bool, now: f64, pieces: &mut Pieces<'_>) -> Result<()> {
         // A small cell costs more in calls than in bytes, so a burst of them is spread too.
         let cells = if is_all { usize::MAX } else { self.arrived.len().div_ceil(BURST_FRAMES) };
         for _ in 0..cells {
             let Some(cell) = self.residency.first_arrived() else { break };
-            match self.upload_cell(cell, is_all, keeper) {
+            match self.upload_cell(cell, is_all, pieces) {
                 Ok(true) => {}
                 Ok(false) => break,
                 Err(error) => {
                     let content = self.arrived.remove(&cell);
-                    keeper.tell_failure(cell, content.as_ref().map_or(0, |each| each.lod), error);
-                    discard(content, keeper);
+                    pieces.report_failure(cell, content.as_ref().map_or(0, |each| each.lod), error);
+                    discard(content, pieces);
                     self.residency.fail(cell, now);
                 }
             }
         }
         self.spent = 0;
-        self.update_rims(keeper)
+        self.update_rims(pieces)
     }
 
     /// Says whether the cell is resident now, or has to wait for the next frame's budget.
-    fn upload_cell(&mut self, cell: Cell, is_all: bool, keeper: &mut impl Keeper) -> Result<bool> {
+    fn upload_cell(&mut self, cell: Cell, is_all: bool, pieces: &mut Pieces<'_>) -> Result<bool> {
         let budget = self.residency.rules().upload_budget;
         let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
         while let Some(bytes) = content.next_upload() {
@@ -366,71 +341,71 @@ impl World {
             if !is_all && self.spent > 0 && self.spent + bytes > budget {
                 return Ok(false);
             }
-            content.make_next(|piece_data| keeper.create(cell, piece_data))?;
+            content.make_next(|piece_data| pieces.create(cell, piece_data))?;
             self.spent += bytes;
         }
-        self.admit(cell, keeper).map(|()| true)
+        self.admit(cell, pieces).map(|()| true)
     }
 
     /// Puts what has arrived in the place of what the cell holds. The edits move over only now, since
     /// the host can make more until this moment. After a failure the cell holds what it did.
-    fn admit(&mut self, cell: Cell, keeper: &mut impl Keeper) -> Result<()> {
+    fn admit(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
         self.resident.try_reserve(1)?;
         self.cells_of_maps.try_reserve(1)?;
-        self.collect_edits(cell, keeper)?;
+        self.collect_edits(cell, pieces)?;
         let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
-        content.mark_unedited(keeper)?;
+        content.mark_unedited(pieces)?;
         if let Some(edits) = self.edits.get(&cell) {
-            edits.apply(content, keeper)?;
+            edits.apply(content, pieces)?;
         }
         let content = self.arrived.remove(&cell).ok_or_else(lacks_content)?;
-        self.unload(cell, keeper);
-        keeper.tell(abi::EVENT_CELL_LOADED, cell, content.lod);
+        self.unload(cell, pieces);
+        pieces.report(abi::EVENT_CELL_LOADED, cell, content.lod);
         if let Some(map) = content.piece(Kind::Tilemap) {
-            keeper.check_atlas(map);
+            pieces.check_atlas(map);
             self.cells_of_maps.insert(map, cell);
         }
         self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
         self.extent.include(&content);
         self.resident.insert(cell, content);
         self.residency.admit(cell);
-        self.link(cell, keeper);
+        self.link(cell, pieces);
         self.mark_rims_stale(cell);
         Ok(())
     }
 
-    fn link(&mut self, cell: Cell, keeper: &mut impl Keeper) {
+    fn link(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
         let neighbors = self.neighbors(cell);
         let voxels = |cell: Cell| self.resident.get(&cell)?.piece(Kind::Voxels);
         for (side, neighbor) in neighbors.into_iter().enumerate() {
             if let Some((own, other)) = voxels(cell).zip(voxels(neighbor)) {
-                keeper.link(own, side, other);
+                pieces.link(own, side, other);
             }
-            let is_neighbor_free = self.chosen_link(neighbor, opposite(side), keeper).is_none();
+            let is_neighbor_free = self.chosen_link(neighbor, opposite(side), pieces).is_none();
             let next_door = is_neighbor_free.then_some(End::Cell(neighbor));
-            if let Some(end) = self.chosen_link(cell, side, keeper).unwrap_or(next_door)
+            if let Some(end) = self.chosen_link(cell, side, pieces).unwrap_or(next_door)
                 && let Some((own, other)) = self.map_at(End::Cell(cell)).zip(self.map_at(end))
             {
-                keeper.link(own, side, other);
+                pieces.link(own, side, other);
             }
         }
         for each in neighbors.into_iter().chain([cell]) {
             if let Some(content) = self.resident.get_mut(&each) {
                 // It only saves memory.
-                _ = content.share_loaded_map(keeper);
+                _ = content.share_loaded_map(pieces);
             }
         }
     }
 
     /// Fits the rim of each frayed cell to its neighbours.
-    fn update_rims(&mut self, keeper: &mut impl Keeper) -> Result<()> {
+    fn update_rims(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         while let Some(&cell) = self.stale_rims.last() {
             let heights = |[x, y]: [i64; 2]| {
                 self.resident.get(&self.residency.space.step(cell, Cell(x, y)))?.heights.as_ref()
             };
             let rim: Option<Sheet> = heights([0, 0]).map(|own| cells::rim(own, heights));
             if let Some((rim, content)) = rim.zip(self.resident.get_mut(&cell)) {
-                self.spent += content.set_rim(rim, cell, keeper)?;
+                self.spent += content.set_rim(rim, cell, pieces)?;
                 self.extent.include(content);
             }
             self.stale_rims.pop_last();

@@ -7,14 +7,15 @@ use super::{
 };
 use crate::{
     abi::*,
-    context::{self, registry, request_record},
+    context::{self, registry},
     error::{Result, abi_enum, ensure, error},
     fallible::try_to_vec,
     features::{
         voxels::Area,
         worlds::{
-            self, Coding, Content,
+            self, Coding, Content, Worlds,
             cells::{self, Request},
+            request_record,
         },
     },
     ffi::{
@@ -46,7 +47,7 @@ unsafe fn add_props(
         .into_iter()
         .filter(|each| !each.0.is_null());
     for (handle, kind) in given.chain([(Handle(desc.mesh.id), Kind::Mesh)]) {
-        context.state(handle.expect(&[kind])?)?;
+        context.shared.state(handle.expect(&[kind])?)?;
     }
     content.add_props(instance_data(&desc)?, [shader, texture], radius, cell_size)
 }
@@ -113,7 +114,7 @@ unsafe fn if_wanted(
         };
         // A world that has gone, alone or with its context, wants nothing any more.
         let Ok(context) = registry::find(world, &[Kind::World]) else { return Ok(false) };
-        let size = context.with_world(world, |world, _| {
+        let size = context.features.of::<Worlds>().with_world(world, |world, _| {
             Ok(world.residency.is_wanted(request).then_some(world.residency.space.cell_size))
         });
         size.ok().flatten().map_or(Ok(false), |size| work(&context, world, request, size))
@@ -132,7 +133,8 @@ pub unsafe extern "C" fn kakan_cell_take_request(
 ) -> Status {
     on_context(world.id, &[Kind::World], |context| {
         let (out, world) = (Out::record(request, "request")?, Handle(world.id));
-        let taken = context.take_request(world, args::timeout(timeout_ms))?;
+        let taken =
+            context.features.of::<Worlds>().take_request(world, args::timeout(timeout_ms))?;
         Ok(taken.map(|taken| out.write(request_record(world, taken))).is_some())
     })
 }
@@ -168,7 +170,8 @@ pub unsafe extern "C" fn kakan_cell_answer(
         };
         let read: Result<Result<Option<Content>>> = read();
         let mistake = read.as_ref().err().map(|error| error.clone().about(request.cell));
-        let is_wanted = context.answer(world, request, read.flatten()).unwrap_or(false);
+        let is_wanted =
+            context.features.of::<Worlds>().answer(world, request, read.flatten()).unwrap_or(false);
         mistake.map_or(Ok(is_wanted), Err)
     })
 }
@@ -184,8 +187,8 @@ unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cel
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> Status {
     on_context(world.id, &[Kind::World], |context| {
-        context.with_world(Handle(world.id), |world, keeper| {
-            canonical(world.residency.space, cell).map(|cell| world.reload(cell, keeper))
+        context.features.of::<Worlds>().with_world(Handle(world.id), |world, pieces| {
+            canonical(world.residency.space, cell).map(|cell| world.reload(cell, pieces))
         })
     })
 }
@@ -197,10 +200,10 @@ pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> S
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_cell_discard_edits(world: World, cell: *const Cell) -> Status {
     on_context(world.id, &[Kind::World], |context| {
-        context.with_world(Handle(world.id), |world, keeper| {
+        context.features.of::<Worlds>().with_world(Handle(world.id), |world, pieces| {
             let space = world.residency.space;
             let cell = if cell.is_null() { None } else { Some(canonical(space, cell)?) };
-            world.discard_edits(cell, keeper)
+            world.discard_edits(cell, pieces)
         })
     })
 }

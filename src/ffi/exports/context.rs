@@ -131,7 +131,7 @@ pub unsafe extern "C" fn kakan_context_change_device(
     rendering(context, |context| {
         let gpu::Options { backend, device, host, .. } =
             device_options(&args::desc(desc, "desc")?)?;
-        context.change_device(|options| {
+        context.render.change_device(|options| {
             (options.backend, options.device, options.host) = (backend, device, host)
         })
     })
@@ -149,7 +149,7 @@ pub extern "C" fn kakan_context_destroy(context: Context) -> Status {
     let status = computing(context.id, || {
         let context = registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
         context.destroy()?;
-        events = Some(context.events.clone());
+        events = Some(context.shared.events.clone());
         Ok(())
     });
     keeping_message(status, || {
@@ -213,7 +213,7 @@ pub unsafe extern "C" fn kakan_context_get_info(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         Out::record(info, "info")?
-            .write(info_record(&*context.capabilities()?, &context.passed_over()?));
+            .write(info_record(&*context.shared.capabilities()?, &context.shared.passed_over()?));
         Ok(())
     })
 }
@@ -224,17 +224,7 @@ pub unsafe extern "C" fn kakan_context_get_info(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_get_stats(context: Context, stats: *mut Stats) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        Out::record(stats, "stats")?.write(context.stats()?);
+        Out::record(stats, "stats")?.write(context.shared.stats()?);
         Ok(())
-    })
-}
-
-/// Sets `KAKAN_OVERLAY_` flags.
-///
-/// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_context_set_overlay(context: Context, flags: u32) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        context.set_overlay(known_flags(flags, OVERLAY_STATS | OVERLAY_GRAPH, "flags")?)
     })
 }

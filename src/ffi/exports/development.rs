@@ -1,63 +1,16 @@
-//! Aids to development: snapshots, captures, the report on a frame, and injected faults.
+//! Aids to development: the report on a frame, injected faults, the overlay and the trace.
 
 use std::ffi::c_char;
 
-use super::context::read_desc;
 use crate::{
     abi::*,
-    context,
-    error::{ensure, error},
+    error::{ensure, error, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{computing, on_context},
+        guard::on_context,
     },
-    handle::{Handle, Kind},
+    handle::Kind,
 };
-
-/// Writes a snapshot of the whole context: its resources, what its surfaces and targets hold, its
-/// queue and its recorders. The file appears whole or not at all. It also works after
-/// `KAKAN_ERROR_PANIC`, so that a new context can go on where the failed one stopped.
-///
-/// Thread: the render thread. Errors: NOT_RETAINED, FILE, DEVICE_LOST.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_context_save(context: Context, path: *const c_char) -> Status {
-    computing(context.id, || {
-        let context = context::registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
-        context.save(args::path(path, "path")?)
-    })
-}
-
-/// Creates a context from a snapshot or a capture, with the handles that it had. A capture's frame
-/// is in the queue, to be rendered. `desc` is as for `kakan_context_create`, and may be null; but
-/// the clip depth is the file's, and of `surface` only the window counts, to show the first one.
-///
-/// Thread: as `kakan_context_create`. Ownership: the host destroys the context. Errors: FILE,
-/// SNAPSHOT_BROKEN, SNAPSHOT_VERSION, BUSY while a living context has the same handles, and those
-/// of `kakan_context_create`.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_context_load(
-    desc: *const ContextDesc,
-    path: *const c_char,
-    context: *mut Context,
-) -> Status {
-    computing(0, || {
-        let (settings, _) = read_desc(&args::desc_or_default(desc, "desc")?)?;
-        let (out, window) = (Out::new(context, "context")?, settings.gpu.window);
-        out.write(Context {
-            id: context::load(args::text(path, "path")?.as_ref(), settings, window)?.0,
-        });
-        Ok(())
-    })
-}
-
-/// Has the next frame that is submitted written into one file, with all that it needs, when it is
-/// rendered. `KAKAN_EVENT_CAPTURED` follows. The file appears whole or not at all.
-///
-/// Thread: any. Errors: NOT_RETAINED, FILE.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_frame_capture(context: Context, path: *const c_char) -> Status {
-    on_context(context.id, &[Kind::Context], |context| context.capture(args::path(path, "path")?))
-}
 
 /// Gives a report on the last frame rendered: its targets, states and batches, and why each batch
 /// broke. `text` gets as much as fits in `size` bytes, with its zero, and `needed` the size for all
@@ -73,7 +26,7 @@ pub unsafe extern "C" fn kakan_frame_explain(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let room = args::bytes_mut(text.cast(), if text.is_null() { 0 } else { size }, "text")?;
-        let Some(report) = context.explain()? else { return Ok(false) };
+        let Some(report) = context.render.explain()? else { return Ok(false) };
         if let Some(most) = room.len().checked_sub(1) {
             let length = report.floor_char_boundary(most);
             room[..length].copy_from_slice(&report.as_bytes()[..length]);
@@ -110,6 +63,27 @@ pub extern "C" fn kakan_context_inject_fault(
             InvalidValue,
             "status is {status}, which cannot be injected"
         );
-        context.inject_fault(fault.map(|fault| (calls, fault)))
+        context.render.inject_fault(fault.map(|fault| (calls, fault)))
+    })
+}
+
+/// Sets `KAKAN_OVERLAY_` flags.
+///
+/// Thread: any; it waits for a frame that is being drawn. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_context_set_overlay(context: Context, flags: u32) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        context.render.set_overlay(known_flags(flags, OVERLAY_STATS | OVERLAY_GRAPH, "flags")?)
+    })
+}
+
+/// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
+/// destroying the context does.
+///
+/// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_frame_trace(context: Context, path: *const c_char) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        context.frame_loop.trace((!path.is_null()).then(|| args::path(path, "path")).transpose()?)
     })
 }

@@ -19,7 +19,7 @@ use crate::{
 pub unsafe extern "C" fn kakan_event_poll(context: Context, event: *mut Event) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(event, "event")?;
-        Ok(context.events.poll().map(|event| out.write(event_record(&event))).is_some())
+        Ok(context.shared.events.poll().map(|event| out.write(event_record(&event))).is_some())
     })
 }
 
@@ -38,7 +38,7 @@ pub unsafe extern "C" fn kakan_event_set_callback(
 ) -> Status {
     let callback = callback.map(|function| Callback::new(function, user, float::words()));
     on_context(context.id, &[Kind::Context], |context| {
-        context.events.set_callback(callback);
+        context.shared.events.set_callback(callback);
         Ok(())
     })
 }

@@ -20,7 +20,8 @@ pub unsafe extern "C" fn kakan_recorder_create(
     recorder: *mut Recorder,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        Out::new(recorder, "recorder")?.write(Recorder { id: context.create_recorder()?.0 });
+        Out::new(recorder, "recorder")?
+            .write(Recorder { id: context.submitter.create_recorder()?.0 });
         Ok(())
     })
 }
@@ -42,7 +43,7 @@ pub extern "C" fn kakan_recorder_reset(recorder: Recorder) -> Status {
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_recorder_destroy(recorder: Recorder) -> Status {
     on_context(recorder.id, &[Kind::Recorder], |context| {
-        context.destroy_recorder(Handle(recorder.id))
+        context.submitter.destroy_recorder(Handle(recorder.id))
     })
 }
 
@@ -71,6 +72,7 @@ pub unsafe extern "C" fn kakan_frame_submit(
                 .as_chunks()
                 .0;
         context
+            .submitter
             .submit(ids.iter().map(|id| Handle(u64::from_ne_bytes(*id))), args::timeout(timeout_ms))
     })
 }
@@ -82,7 +84,7 @@ pub unsafe extern "C" fn kakan_frame_submit(
 /// DEVICE_LOST, WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_render(context: Context, timeout_ms: u32) -> Status {
-    rendering(context, |context| context.render(args::timeout(timeout_ms)))
+    rendering(context, |context| context.frame_loop.render(args::timeout(timeout_ms)))
 }
 
 /// Shows the last frame again as it was, whatever has been edited or destroyed since. It takes nothing
@@ -91,7 +93,7 @@ pub extern "C" fn kakan_frame_render(context: Context, timeout_ms: u32) -> Statu
 /// Thread: the caller becomes the render thread. Errors: as `kakan_frame_render`.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_repeat(context: Context) -> Status {
-    rendering(context, context::Context::repeat)
+    rendering(context, |context| context.render.repeat())
 }
 
 /// Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
@@ -99,5 +101,5 @@ pub extern "C" fn kakan_frame_repeat(context: Context) -> Status {
 /// Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_context_flush(context: Context) -> Status {
-    rendering(context, context::Context::flush)
+    rendering(context, |context| context.render.flush())
 }

@@ -7,9 +7,8 @@ use super::{
 use crate::{
     abi::*,
     bytes::Bytes,
-    context::snapshot::{Description, Edit},
     error::{Result, ensure},
-    features::instances::{InstanceData, InstanceShape},
+    features::instances::{InstanceData, InstanceSets, InstanceShape, InstanceWrite},
     ffi::{
         args::{self, Out},
         guard::on_context,
@@ -69,10 +68,10 @@ pub unsafe extern "C" fn kakan_instances_create(
         let (label, mesh) =
             (args::label(desc.debug_label), Handle(desc.mesh.id).expect(&[Kind::Mesh]));
         let data = mesh
-            .and_then(|mesh| context.state(mesh))
+            .and_then(|mesh| context.shared.state(mesh))
             .and_then(|_| instance_data(&desc))
             .map_err(about_new(Kind::Instances, &label))?;
-        out.write(Instances { id: context.create(&label, Description::Instances(data), None)?.0 });
+        out.write(Instances { id: context.features.of::<InstanceSets>().create(&label, data)?.0 });
         Ok(())
     })
 }
@@ -89,15 +88,14 @@ pub unsafe extern "C" fn kakan_instances_write(
 ) -> Status {
     on_context(instances.id, &[Kind::Instances], |context| {
         let handle = Handle(instances.id);
-        let InstanceData { shape, bytes } =
-            instance_data_in(&args::desc(desc, "desc")?, |size| context.edit_buffer(size))?;
-        let (given, own) = (shape.value_count, context.instance_shape(handle)?.value_count);
+        let InstanceData { shape, bytes } = instance_data_in(&args::desc(desc, "desc")?, |size| {
+            context.resources.edit_buffer(size)
+        })?;
+        let sets = context.features.of::<InstanceSets>();
+        let given = shape.value_count;
+        let own = sets.with(|scope| Ok(scope.host.shapes.get(handle)?.value_count))?;
         ensure!(given == own, InvalidValue, "value_count is {given}, but the instances have {own}");
-        if bytes.is_empty() {
-            Ok(())
-        } else {
-            context.edit(handle, Edit::Instances { first, bytes })
-        }
+        if bytes.is_empty() { Ok(()) } else { sets.edit(handle, InstanceWrite { first, bytes }) }
     })
 }
 

@@ -80,7 +80,7 @@ pub unsafe extern "C" fn kakan_mesh_create(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_mesh_replace(mesh: Mesh, desc: *const MeshDesc) -> Status {
     on_context(mesh.id, &[Kind::Mesh], |context| {
-        context.edit(Handle(mesh.id), Edit::Mesh(mesh_data(&args::desc(desc, "desc")?)?))
+        context.resources.edit(Handle(mesh.id), Edit::Mesh(mesh_data(&args::desc(desc, "desc")?)?))
     })
 }
 
@@ -94,7 +94,7 @@ unsafe fn write(
     name: &str,
 ) -> Status {
     on_context(mesh.id, &[Kind::Mesh], |context| {
-        context.write_mesh(
+        context.resources.write_mesh(
             Handle(mesh.id),
             part,
             (first, count),

@@ -7,9 +7,8 @@ use glam::Mat4;
 use super::resources::{about_new, destroy};
 use crate::{
     abi::*,
-    context::snapshot::{Description, Edit},
     error::{Result, error},
-    features::models::{FigureData, PoseInput},
+    features::models::{FigureData, Figures, Models, PoseInput},
     ffi::{
         args::{self, Out},
         guard::on_context,
@@ -37,7 +36,9 @@ pub unsafe extern "C" fn kakan_model_create(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(model, "model")?);
         let label = args::label_or_path(desc.debug_label, desc.path);
         let (model, picture) = model_args::read(&desc).map_err(about_new(Kind::Model, &label))?;
-        out.write(Model { id: context.create_model(&label, model, picture)?.0 });
+        out.write(Model {
+            id: context.features.of::<Models>().create_model(&label, model, picture)?.0,
+        });
         Ok(())
     })
 }
@@ -56,13 +57,13 @@ pub extern "C" fn kakan_model_destroy(model: Model) -> Status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_model_get_info(model: Model, info: *mut ModelInfo) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let model = context.model(Handle(model.id))?;
+        let model = context.features.of::<Models>().get(Handle(model.id))?;
         let [low, high] = model.rig.rest_bounds()?.map(Into::into);
         Out::record(info, "info")?.write(ModelInfo {
             struct_size: 0,
             bone_count: model.rig.desc().bones.len() as u32,
             clip_count: model.rig.desc().clips.len() as u32,
-            gpu_skinning: model.is_skinned_on(&*context.capabilities()?).into(),
+            gpu_skinning: model.is_skinned_on(&*context.shared.capabilities()?).into(),
             low,
             high,
             metalness: model.metalness,
@@ -83,7 +84,8 @@ pub unsafe extern "C" fn kakan_model_get_clip(
     info: *mut ClipInfo,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, out) = (context.model(Handle(model.id))?, Out::record(info, "info")?);
+        let (model, out) =
+            (context.features.of::<Models>().get(Handle(model.id))?, Out::record(info, "info")?);
         Ok(model
             .rig
             .clip(index)
@@ -104,7 +106,8 @@ pub unsafe extern "C" fn kakan_model_find_bone(
     bone: *mut u32,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, out) = (context.model(Handle(model.id))?, Out::new(bone, "bone")?);
+        let (model, out) =
+            (context.features.of::<Models>().get(Handle(model.id))?, Out::new(bone, "bone")?);
         Ok(model.rig.find_bone(args::text(name, "name")?).map(|found| out.write(found)).is_some())
     })
 }
@@ -121,7 +124,8 @@ pub unsafe extern "C" fn kakan_animation_tick(
     placement: *const f32,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, mut state) = (context.model(Handle(model.id))?, read_animation(animation)?);
+        let (model, mut state) =
+            (context.features.of::<Models>().get(Handle(model.id))?, read_animation(animation)?);
         let placement = args::floats::<16>(placement)
             .map_or(Mat4::IDENTITY, |bits| Mat4::from_cols_array(&bytemuck::cast(bits)));
         model
@@ -145,7 +149,7 @@ pub unsafe extern "C" fn kakan_animation_get_bone(
     matrix: *mut f32,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let model = context.model(Handle(model.id))?;
+        let model = context.features.of::<Models>().get(Handle(model.id))?;
         let state = read_animation(animation)?;
         model.rig.check_ahead(&state, ahead)?;
         let found = model.spares.with_scratch(|scratch| {
@@ -167,12 +171,10 @@ pub unsafe extern "C" fn kakan_animation_get_bone(
 pub unsafe extern "C" fn kakan_figure_create(model: Model, figure: *mut Figure) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
         let (model, out) = (Handle(model.id), Out::new(figure, "figure")?);
-        context.model(model)?;
-        out.write(Figure {
-            id: context
-                .create("", Description::Figure(FigureData { model, pose_input: None }), None)?
-                .0,
-        });
+        context.features.of::<Models>().get(model)?;
+        let created =
+            context.features.of::<Figures>().create("", FigureData { model, pose_input: None })?;
+        out.write(Figure { id: created.0 });
         Ok(())
     })
 }
@@ -190,8 +192,12 @@ pub unsafe extern "C" fn kakan_figure_set_pose(
     on_context(figure.id, &[Kind::Figure], |context| {
         let figure = Handle(figure.id);
         let animation = read_animation(animation)?;
-        let pose_input = PoseInput::new(&animation, ahead, &context.model(figure)?.spares)?;
-        context.edit(figure, Edit::PoseInput(pose_input))
+        let figures = context.features.of::<Figures>();
+        figures.wait_for_room(0)?;
+        figures.with(|scope| {
+            let pose_input = PoseInput::new(&animation, ahead, &scope.model_of(figure)?.spares)?;
+            scope.edit(figure, pose_input)
+        })
     })
 }
 

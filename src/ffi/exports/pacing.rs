@@ -1,17 +1,14 @@
-//! The paced frame loop, with the jobs that it skips or defers.
+//! The paced frame loop, with its timings and the jobs that it skips.
 
-use std::ffi::c_char;
-
-use super::resources::VISUALS;
 use crate::{
     abi::*,
-    context::{self, snapshot::Pacing},
+    context::snapshot::Pacing,
     error::{Result, ensure, known_bool, known_flags},
     ffi::{
         args::{self, Out},
         guard::{on_context, plain, rendering},
     },
-    handle::{Handle, Kind},
+    handle::Kind,
     os::clock,
     pacing::Settings,
 };
@@ -77,7 +74,7 @@ pub unsafe extern "C" fn kakan_pacing_configure(
     desc: *const PacingDesc,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        context.configure_pacing(read_pacing(args::desc_or_default(desc, "desc")?)?)
+        context.shared.configure_pacing(read_pacing(args::desc_or_default(desc, "desc")?)?)
     })
 }
 
@@ -90,7 +87,7 @@ pub unsafe extern "C" fn kakan_pacing_configure(
 /// those of `kakan_frame_render`.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_turn(context: Context) -> Status {
-    rendering(context, context::Context::turn)
+    rendering(context, |context| context.frame_loop.turn())
 }
 
 /// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`
@@ -101,7 +98,7 @@ pub extern "C" fn kakan_frame_turn(context: Context) -> Status {
 /// WRONG_THREAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_frame_shown(context: Context, time: u64) -> Status {
-    rendering(context, |context| context.shown((time != 0).then(|| time as f64 / 1e9)))
+    rendering(context, |context| context.frame_loop.shown((time != 0).then(|| time as f64 / 1e9)))
 }
 
 /// Waits for the render thread's next turn, for up to `timeout_ms`. Set `struct_size` first. Then
@@ -118,7 +115,11 @@ pub unsafe extern "C" fn kakan_frame_wait(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(wake, "wake")?;
-        Ok(context.wait_for_wake(args::timeout(timeout_ms))?.map(|wake| out.write(wake)).is_some())
+        Ok(context
+            .shared
+            .wait_for_wake(args::timeout(timeout_ms))?
+            .map(|wake| out.write(wake))
+            .is_some())
     })
 }
 
@@ -129,7 +130,7 @@ pub unsafe extern "C" fn kakan_frame_wait(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_pacing_set_stopped(context: Context, stopped: u32) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        context.set_stopped(known_bool(stopped, "stopped")?)
+        context.shared.set_stopped(known_bool(stopped, "stopped")?)
     })
 }
 
@@ -139,7 +140,7 @@ pub extern "C" fn kakan_pacing_set_stopped(context: Context, stopped: u32) -> St
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_pacing_set_suspended(context: Context, suspended: u32) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        context.set_suspended(known_bool(suspended, "suspended")?)
+        context.shared.set_suspended(known_bool(suspended, "suspended")?)
     })
 }
 
@@ -154,7 +155,7 @@ pub unsafe extern "C" fn kakan_frame_get_timing(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(timing, "timing")?;
-        Ok(context.timing(age as usize)?.map(|timing| out.write(timing)).is_some())
+        Ok(context.shared.timing(age as usize)?.map(|timing| out.write(timing)).is_some())
     })
 }
 
@@ -170,49 +171,10 @@ pub unsafe extern "C" fn kakan_frame_get_skipped(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(skipped, "skipped")?;
-        let Some(found) = context.skipped(index as usize)? else { return Ok(false) };
+        let Some(found) = context.shared.skipped(index as usize)? else { return Ok(false) };
         let (visual, priority, quality_drop) =
             (Visual { id: found.visual }, found.priority, found.quality_drop);
         out.write(Skipped { struct_size: 0, jobs: found.count, visual, priority, quality_drop });
         Ok(true)
     })
-}
-
-/// Writes the times of each frame from now on to a file that Perfetto opens. Null ends the file, as
-/// destroying the context does.
-///
-/// Thread: the render thread. Errors: FILE, also if the last file could not all be written.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_frame_trace(context: Context, path: *const c_char) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        context.trace((!path.is_null()).then(|| args::path(path, "path")).transpose()?)
-    })
-}
-
-/// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
-/// they never are.
-///
-/// Thread: any. Errors: only the usual.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_visual_set_patience(visual: Visual, frames: u32) -> Status {
-    on_context(visual.id, VISUALS, |context| context.set_patience(Handle(visual.id), frames))
-}
-
-/// Drops the deferred jobs with this ticket that are submitted and have not started.
-///
-/// Thread: any. Errors: EMPTY if there are none.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_deferred_cancel(context: Context, ticket: u64) -> Status {
-    on_context(context.id, &[Kind::Context], |context| context.cancel_deferred_groups(ticket))
-}
-
-/// Runs the deferred jobs of frames that are rendered, for about `budget_ms`, and of one ticket at
-/// least. `KAKAN_WAIT_FOREVER` runs them all. It is for a host that has no paced loop, since
-/// `kakan_frame_render` runs only one ticket's.
-///
-/// Thread: the caller becomes the render thread. Errors: EMPTY if there are none; DEVICE_LOST,
-/// WRONG_THREAD.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_deferred_run(context: Context, budget_ms: u32) -> Status {
-    rendering(context, |context| context.run_deferred_groups(args::timeout(budget_ms)))
 }

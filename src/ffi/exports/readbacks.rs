@@ -23,7 +23,7 @@ unsafe fn read(
 ) -> Status {
     on_context(id, &[kind], |context| {
         args::non_null(pixels, "pixels")?;
-        context.read(Handle(id), level, |picture| {
+        context.render.read(Handle(id), level, |picture| {
             let rows = Rows::new(picture.shape.format, picture.shape.size, row_pitch, pixels_size)?;
             rows.unpack(&picture.pixels, args::bytes_mut(pixels, rows.span(), "pixels")?);
             Ok(())
@@ -70,7 +70,7 @@ pub unsafe extern "C" fn kakan_texture_read(
 pub unsafe extern "C" fn kakan_visual_save_png(visual: Visual, path: *const c_char) -> Status {
     on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
         let (handle, path) = (Handle(visual.id), args::text(path, "path")?);
-        context.read(handle, Level::default(), |picture| {
+        context.render.read(handle, Level::default(), |picture| {
             picture.save_png(path, handle.kind() == Some(Kind::Texture))
         })
     })
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn kakan_readback_start(
 ) -> Status {
     on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
         Out::new(readback, "readback")?.write(Readback {
-            id: context.start_readback(Handle(visual.id), Level { mip, layer })?.0,
+            id: context.resources.start_readback(Handle(visual.id), Level { mip, layer })?.0,
         });
         Ok(())
     })
@@ -102,7 +102,7 @@ pub unsafe extern "C" fn kakan_readback_start(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_readback_get(readback: Readback, image: *mut Image) -> Status {
     on_context(readback.id, &[Kind::Readback], |context| {
-        give(image, "image", |_| context.readback(Handle(readback.id)))
+        give(image, "image", |_| context.resources.readback(Handle(readback.id)))
     })
 }
 

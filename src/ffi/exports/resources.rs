@@ -12,21 +12,6 @@ use crate::{
     resources::Payload,
 };
 
-pub(super) const VISUALS: &[Kind] = &[
-    Kind::Texture,
-    Kind::Shader,
-    Kind::Mesh,
-    Kind::Instances,
-    Kind::Tilemap,
-    Kind::Surface,
-    Kind::Readback,
-    Kind::World,
-    Kind::Task,
-    Kind::Model,
-    Kind::Figure,
-    Kind::Voxels,
-];
-
 /// Checks the payload, whose own errors come first, and queues it.
 pub(super) fn create(
     context: &context::Context,
@@ -35,10 +20,11 @@ pub(super) fn create(
     payload: Result<Payload>,
     origin: Option<Origin>,
 ) -> Result<u64> {
-    let device = context.capabilities()?;
+    let device = context.shared.capabilities()?;
     let payload = payload
         .and_then(|payload| payload.check().and(payload.check_for(&device)).map(|()| payload));
     Ok(context
+        .resources
         .create(label, Description::Plain(payload.map_err(about_new(kind, label))?), origin)?
         .0)
 }
@@ -52,7 +38,7 @@ pub(super) fn about_new(kind: Kind, label: &str) -> impl FnOnce(Error) -> Error 
 }
 
 pub(super) fn destroy(id: u64, kind: Kind) -> Status {
-    on_context(id, &[kind], |context| context.destroy_resource(Handle(id)))
+    on_context(id, &[kind], |context| context.features.destroy_resource(Handle(id)))
 }
 
 /// Gives a `KAKAN_RESOURCE_` value.
@@ -60,8 +46,8 @@ pub(super) fn destroy(id: u64, kind: Kind) -> Status {
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_visual_get_state(visual: Visual, state: *mut u32) -> Status {
-    on_context(visual.id, VISUALS, |context| {
-        Out::new(state, "state")?.write(match context.state(Handle(visual.id))? {
+    on_context(visual.id, Kind::RESOURCES, |context| {
+        Out::new(state, "state")?.write(match context.shared.state(Handle(visual.id))? {
             State::Pending => RESOURCE_PENDING,
             State::Ready => RESOURCE_READY,
             State::Failed(_) => RESOURCE_FAILED,
@@ -76,8 +62,21 @@ pub unsafe extern "C" fn kakan_visual_get_state(visual: Visual, state: *mut u32)
 /// Thread: any. Errors: SHADER, FILE, IMAGE_BROKEN, UNSUPPORTED, OUT_OF_MEMORY, WINDOW, LIMIT.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_visual_check(visual: Visual) -> Status {
-    on_context(visual.id, VISUALS, |context| match context.state(Handle(visual.id))? {
-        State::Failed(error) => Err(error),
-        State::Pending | State::Ready => Ok(()),
+    on_context(visual.id, Kind::RESOURCES, |context| {
+        match context.shared.state(Handle(visual.id))? {
+            State::Failed(error) => Err(error),
+            State::Pending | State::Ready => Ok(()),
+        }
+    })
+}
+
+/// Sets in how many frames in a row a visual's skippable jobs may be skipped: 8 at first. With 0
+/// they never are.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub extern "C" fn kakan_visual_set_patience(visual: Visual, frames: u32) -> Status {
+    on_context(visual.id, Kind::RESOURCES, |context| {
+        context.resources.set_patience(Handle(visual.id), frames)
     })
 }

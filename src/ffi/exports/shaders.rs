@@ -1,4 +1,4 @@
-//! Shaders, and the names of uniforms.
+//! Shaders.
 
 use std::ffi::c_char;
 
@@ -103,7 +103,7 @@ pub unsafe extern "C" fn kakan_shader_create(
 pub unsafe extern "C" fn kakan_shader_replace(shader: Shader, desc: *const ShaderDesc) -> Status {
     on_context(shader.id, &[Kind::Shader], |context| {
         let (source, origin) = shader_source(&args::desc(desc, "desc")?)?;
-        context.edit(Handle(shader.id), Edit::Shader { source, origin })
+        context.resources.edit(Handle(shader.id), Edit::Shader { source, origin })
     })
 }
 
@@ -120,7 +120,7 @@ pub unsafe extern "C" fn kakan_shader_get_variable(
     on_context(shader.id, &[Kind::Shader], |context| {
         let (out, found) = (
             Out::record(variable, "variable")?,
-            context.shader_variable(Handle(shader.id), index as usize)?,
+            context.resources.shader_variable(Handle(shader.id), index as usize)?,
         );
         let record = |Variable { name, kind, value_type, count }: Variable| ShaderVariable {
             struct_size: 0,
@@ -139,21 +139,4 @@ pub unsafe extern "C" fn kakan_shader_get_variable(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_shader_destroy(shader: Shader) -> Status {
     destroy(shader.id, Kind::Shader)
-}
-
-/// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
-/// of plain values goes by its bare name. The id is the same for every shader.
-///
-/// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_uniform_intern(
-    context: Context,
-    name: *const c_char,
-    uniform: *mut Uniform,
-) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        Out::new(uniform, "uniform")?
-            .write(Uniform { id: context.names.intern(args::text(name, "name")?)?.0 });
-        Ok(())
-    })
 }

@@ -86,9 +86,12 @@ pub unsafe extern "C" fn kakan_surface_create(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let ((shape, label), out) = (surface_shape(desc, "desc")?, Out::new(surface, "surface")?);
-        shape.check(&*context.capabilities()?).map_err(about_new(Kind::Surface, &label))?;
+        shape.check(&*context.shared.capabilities()?).map_err(about_new(Kind::Surface, &label))?;
         out.write(Surface {
-            id: context.create(&label, Description::Plain(Payload::Surface(shape)), None)?.0,
+            id: context
+                .resources
+                .create(&label, Description::Plain(Payload::Surface(shape)), None)?
+                .0,
         });
         Ok(())
     })
@@ -104,7 +107,7 @@ pub unsafe extern "C" fn kakan_context_get_surface(
     surface: *mut Surface,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        Out::new(surface, "surface")?.write(Surface { id: context.first_surface()?.0 });
+        Out::new(surface, "surface")?.write(Surface { id: context.resources.first_surface()?.0 });
         Ok(())
     })
 }
@@ -129,7 +132,7 @@ pub unsafe extern "C" fn kakan_surface_get_info(
 ) -> Status {
     on_context(surface.id, &[Kind::Surface], |context| {
         let SurfaceShape { size: (width, height), vsync, samples, has_stencil, .. } =
-            context.surface_shape(Handle(surface.id))?;
+            context.resources.surface_shape(Handle(surface.id))?;
         let (vsync, flags) = (vsync as u32, if has_stencil { SURFACE_STENCIL } else { 0 });
         let record = SurfaceInfo { struct_size: 0, width, height, vsync, samples, flags };
         Out::record(info, "info").map(|out| out.write(record))
@@ -143,7 +146,9 @@ pub unsafe extern "C" fn kakan_surface_get_info(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_surface_resize(surface: Surface, width: u32, height: u32) -> Status {
     on_context(surface.id, &[Kind::Surface], |context| {
-        context.configure_surface(Handle(surface.id), |shape| shape.size = (width, height))
+        context
+            .resources
+            .configure_surface(Handle(surface.id), |shape| shape.size = (width, height))
     })
 }
 
@@ -154,6 +159,6 @@ pub extern "C" fn kakan_surface_resize(surface: Surface, width: u32, height: u32
 pub extern "C" fn kakan_surface_set_vsync(surface: Surface, vsync: u32) -> Status {
     on_context(surface.id, &[Kind::Surface], |context| {
         let vsync = Vsync::from_abi(vsync, "vsync")?;
-        context.configure_surface(Handle(surface.id), |shape| shape.vsync = vsync)
+        context.resources.configure_surface(Handle(surface.id), |shape| shape.vsync = vsync)
     })
 }

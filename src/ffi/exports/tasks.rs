@@ -34,14 +34,13 @@ pub unsafe extern "C" fn kakan_task_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(task, "task")?);
         let label = args::label(desc.debug_label);
-        out.write(Task {
-            id: context
-                .create_task(
-                    &label,
-                    read_task(&desc, words).map_err(about_new(Kind::Task, &label))?,
-                )?
-                .0,
-        });
+        let given = read_task(&desc, words).map_err(about_new(Kind::Task, &label))?;
+        let handle = context.resources.create(&label, snapshot::Description::Task, None)?;
+        context
+            .tasks
+            .set(handle, Some(given))
+            .inspect_err(|_| _ = context.features.destroy_resource(handle))?;
+        out.write(Task { id: handle.0 });
         Ok(())
     })
 }
@@ -55,7 +54,7 @@ pub unsafe extern "C" fn kakan_task_create(
 pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -> Status {
     let words = float::words();
     on_context(task.id, &[Kind::Task], |context| {
-        context.set_task(Handle(task.id), Some(read_task(&args::desc(desc, "desc")?, words)?))
+        context.tasks.set(Handle(task.id), Some(read_task(&args::desc(desc, "desc")?, words)?))
     })
 }
 
@@ -66,8 +65,7 @@ pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_task_destroy(task: Task) -> Status {
     on_context(task.id, &[Kind::Task], |context| {
-        context
-            .set_task(Handle(task.id), None)
-            .and_then(|()| context.destroy_resource(Handle(task.id)))
+        context.tasks.set(Handle(task.id), None)?;
+        context.features.destroy_resource(Handle(task.id))
     })
 }

@@ -128,7 +128,7 @@ pub unsafe extern "C" fn kakan_texture_load(
                 file.load().map(Into::into),
                 Origin::of_image(&file),
             )?,
-            _ => context.load_in_background(&label, file)?.0,
+            _ => context.resources.load_in_background(&label, file)?.0,
         };
         out.write(Texture { id });
         Ok(())
@@ -142,7 +142,8 @@ pub unsafe extern "C" fn kakan_texture_load(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_texture_get_info(texture: Texture, info: *mut Image) -> Status {
     on_context(texture.id, &[Kind::Texture], |context| {
-        let (out, shape) = (Out::record(info, "info")?, context.texture_shape(Handle(texture.id))?);
+        let (out, shape) =
+            (Out::record(info, "info")?, context.resources.texture_shape(Handle(texture.id))?);
         out.write(image_record(&shape, shape.layout().bytes() as usize));
         Ok(())
     })
@@ -175,7 +176,7 @@ pub unsafe extern "C" fn kakan_texture_import(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
         let label = args::label(desc.debug_label);
-        let payload = borrowed_payload(&desc, context.capabilities()?.number);
+        let payload = borrowed_payload(&desc, context.shared.capabilities()?.number);
         out.write(Texture { id: create(context, Kind::Texture, &label, payload, None)? });
         Ok(())
     })
@@ -190,7 +191,7 @@ pub unsafe extern "C" fn kakan_texture_import(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_texture_get_gl_name(texture: Texture, name: *mut u32) -> Status {
     on_context(texture.id, &[Kind::Texture], |context| {
-        Out::new(name, "name")?.write(context.gl_texture(Handle(texture.id))?);
+        Out::new(name, "name")?.write(context.render.gl_texture(Handle(texture.id))?);
         Ok(())
     })
 }
@@ -211,7 +212,7 @@ pub unsafe extern "C" fn kakan_texture_write(
     row_pitch: u32,
 ) -> Status {
     on_context(texture.id, &[Kind::Texture], |context| {
-        context.write_texture(
+        context.resources.write_texture(
             Handle(texture.id),
             Level { mip, layer },
             args::rect(area),

@@ -3,11 +3,13 @@
 use super::resources::{about_new, destroy};
 use crate::{
     abi::*,
+    context,
     error::{Result, ensure},
     features::tiles::{
-        AtlasDesc, KindDesc, Map, Style, StyleDesc,
+        AtlasDesc, KindDesc, Map, Style, StyleDesc, TileMaps,
         grid::{Grid, Tile, blob, check_size, flips},
     },
+    features::{Scope, worlds::Worlds},
     ffi::{
         args::{self, Out},
         guard::{on_context, plain},
@@ -87,6 +89,22 @@ pub(super) unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
     Map::new((desc.width, desc.height), (desc.origin_x, desc.origin_y), &kinds, tile_flips, style)
 }
 
+fn create(context: &context::Context, label: &str, map: Map) -> Result<u64> {
+    let maps = context.features.of::<TileMaps>();
+    let handle = maps.create(label, map)?;
+    maps.with(|maps| Ok(maps.warn_of_missing_cells(handle)))?;
+    Ok(handle.0)
+}
+
+fn with_map(
+    tilemap: Tilemap,
+    work: impl FnOnce(&mut Scope<'_, TileMaps>, Handle) -> Result<()>,
+) -> Status {
+    on_context(tilemap.id, &[Kind::Tilemap], |context| {
+        context.features.of::<TileMaps>().with(|maps| work(maps, Handle(tilemap.id)))
+    })
+}
+
 /// Creates a tile map.
 ///
 /// Thread: any. Ownership: the host destroys it, or its context does. Errors: LIMIT, BUSY.
@@ -100,7 +118,7 @@ pub unsafe extern "C" fn kakan_tilemap_create(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label = args::label(desc.debug_label);
         let map = new_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: context.create_tilemap(&label, map)?.0 });
+        out.write(Tilemap { id: create(context, &label, map)? });
         Ok(())
     })
 }
@@ -133,7 +151,7 @@ pub unsafe extern "C" fn kakan_tilemap_load(
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
         let label = args::label_or_path(desc.debug_label, desc.path);
         let map = load_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: context.create_tilemap(&label, map)?.0 });
+        out.write(Tilemap { id: create(context, &label, map)? });
         Ok(())
     })
 }
@@ -154,8 +172,8 @@ pub unsafe extern "C" fn kakan_tilemap_get_info(
     tilemap: Tilemap,
     info: *mut TilemapInfo,
 ) -> Status {
-    on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.read_tilemap(Handle(tilemap.id), |editable| {
+    with_map(tilemap, |maps, map| {
+        maps.read(map, |editable| {
             let ((width, height), (origin_x, origin_y)) =
                 (editable.map.grid.size(), editable.map.origin);
             let layer = editable.map.layer;
@@ -184,9 +202,7 @@ pub unsafe extern "C" fn kakan_tilemap_set_style(
     tilemap: Tilemap,
     style: *const TileStyle,
 ) -> Status {
-    on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.restyle_tilemap(Handle(tilemap.id), |desc| describe_style(style, desc))
-    })
+    with_map(tilemap, |maps, map| maps.restyle(map, |desc| describe_style(style, desc)))
 }
 
 /// Sets one tile, for frames submitted from now on. Only it and its neighbours are worked out and
@@ -195,10 +211,8 @@ pub unsafe extern "C" fn kakan_tilemap_set_style(
 /// Thread: any. Errors: OUT_OF_RANGE.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_tilemap_set_tile(tilemap: Tilemap, x: i32, y: i32, kind: u32) -> Status {
-    on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.write_tilemap(Handle(tilemap.id), Some(Rect { x, y, width: 1, height: 1 }), |_| {
-            Ok([kind])
-        })
+    with_map(tilemap, |maps, map| {
+        maps.write_kinds(map, Some(Rect { x, y, width: 1, height: 1 }), |_| Ok([kind]))
     })
 }
 
@@ -213,8 +227,8 @@ pub unsafe extern "C" fn kakan_tilemap_write(
     kinds: *const u32,
     count: usize,
 ) -> Status {
-    on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.write_tilemap(Handle(tilemap.id), args::rect(area), |tiles| {
+    with_map(tilemap, |maps, map| {
+        maps.write_kinds(map, args::rect(area), |tiles| {
             check_count(count, tiles)?;
             args::words(kinds, tiles, "kinds")
         })
@@ -233,8 +247,8 @@ pub unsafe extern "C" fn kakan_tilemap_write_flips(
     flips: *const u8,
     count: usize,
 ) -> Status {
-    on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.flip_tiles(Handle(tilemap.id), args::rect(area), |tiles| {
+    with_map(tilemap, |maps, map| {
+        maps.write_flips(map, args::rect(area), |tiles| {
             check_count(count, tiles)?;
             args::bytes(flips.cast(), tiles, "flips")
         })
@@ -280,8 +294,8 @@ pub unsafe extern "C" fn kakan_tilemap_read(
     walls: *mut u8,
     capacity: usize,
 ) -> Status {
-    on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.read_tilemap(Handle(tilemap.id), |editable| {
+    with_map(tilemap, |maps, map| {
+        maps.read(map, |editable| {
             for (at, tile) in tiles_of(&editable.map.grid, args::rect(area), capacity)?.enumerate()
             {
                 let step = |is_null: bool| if is_null { 0 } else { at };
@@ -306,8 +320,8 @@ pub unsafe extern "C" fn kakan_tilemap_read_flips(
     flips: *mut u8,
     capacity: usize,
 ) -> Status {
-    on_context(tilemap.id, &[Kind::Tilemap], |context| {
-        context.read_tilemap(Handle(tilemap.id), |editable| {
+    with_map(tilemap, |maps, map| {
+        maps.read(map, |editable| {
             let tiles = tiles_of(&editable.map.grid, args::rect(area), capacity)?;
             let flips = args::bytes_mut(flips.cast(), tiles.len(), "flips")?;
             for (out, tile) in flips.iter_mut().zip(tiles) {
@@ -331,7 +345,9 @@ pub extern "C" fn kakan_tilemap_link(tilemap: Tilemap, side: u32, other: Tilemap
             UnknownEnum,
             "side is {side}, which is not one KAKAN_NEIGHBOR_ bit"
         );
-        context.link_tilemaps(Handle(tilemap.id), side.ilog2() as usize, Handle(other.id))
+        context.features.of::<Worlds>().with(|worlds| {
+            worlds.link_maps(Handle(tilemap.id), side.ilog2() as usize, Handle(other.id))
+        })
     })
 }
 

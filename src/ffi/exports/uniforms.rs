@@ -1,13 +1,16 @@
-//! The verbs that give a state its uniforms and textures. Like those for jobs, they only copy bits.
+//! The names of uniforms, and the calls that give a state its uniforms and textures. Those only copy bits.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
 use crate::{
     abi::*,
     error::{Result, ensure, known_flags},
-    ffi::{args, guard::recording_quickly},
+    ffi::{
+        args::{self, Out},
+        guard::{on_context, recording_quickly},
+    },
     frame::{TextureUse, Value},
-    handle::Handle,
+    handle::{Handle, Kind},
     resources::{DepthTest, Filter, MAX_ANISOTROPY, MipFilter, Sampling, Wrap},
     shader::UniformType,
 };
@@ -90,4 +93,21 @@ pub unsafe extern "C" fn kakan_state_set_texture(
             recorder.bind(Handle(uniform.id), (texture.id != 0).then_some(used))
         }
     )
+}
+
+/// Gives the id of a uniform's or sampler's name, such as "u_time" or "lights[1].color". An array
+/// of plain values goes by its bare name. The id is the same for every shader.
+///
+/// Thread: any. Ownership: the id lasts as long as the context. Errors: LIMIT.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_uniform_intern(
+    context: Context,
+    name: *const c_char,
+    uniform: *mut Uniform,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        Out::new(uniform, "uniform")?
+            .write(Uniform { id: context.shared.names.intern(args::text(name, "name")?)?.0 });
+        Ok(())
+    })
 }

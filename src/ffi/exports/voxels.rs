@@ -4,7 +4,7 @@ use super::resources::{about_new, destroy};
 use crate::{
     abi::*,
     error::{Result, ensure},
-    features::voxels::{Area, Volume},
+    features::voxels::{Area, Volume, Volumes},
     ffi::{
         args::{self, Out},
         guard::on_context,
@@ -47,11 +47,12 @@ pub unsafe extern "C" fn kakan_voxels_create(
     on_context(context.id, &[Kind::Context], |context| {
         let (desc, out) = (args::desc(desc, "desc")?, Out::new(voxels, "voxels")?);
         let label = args::label(desc.debug_label);
-        out.write(Voxels {
-            id: context
-                .create_volume(&label, new_volume(&desc).map_err(about_new(Kind::Voxels, &label))?)?
-                .0,
-        });
+        let volume = new_volume(&desc).map_err(about_new(Kind::Voxels, &label))?;
+        let created = context
+            .features
+            .of::<Volumes>()
+            .with(|scope| scope.create_volume(Handle::NULL, &label, volume))?;
+        out.write(Voxels { id: created.0 });
         Ok(())
     })
 }
@@ -68,7 +69,7 @@ pub unsafe extern "C" fn kakan_voxels_write(
     size: usize,
 ) -> Status {
     on_context(voxels.id, &[Kind::Voxels], |context| {
-        context.edit_volume(Handle(voxels.id), |volume| {
+        context.features.of::<Volumes>().write(Handle(voxels.id), |volume| {
             let area = read_area(area, size)?;
             volume.write(area, args::bytes(kinds.cast(), area.count(), "kinds")?)
         })
@@ -86,7 +87,7 @@ pub unsafe extern "C" fn kakan_voxels_read(
     size: usize,
 ) -> Status {
     on_context(voxels.id, &[Kind::Voxels], |context| {
-        context.read_volume(Handle(voxels.id), |volume| {
+        context.features.of::<Volumes>().read(Handle(voxels.id), |volume| {
             let area = read_area(area, size)?;
             args::bytes_mut(kinds.cast(), area.count(), "kinds")
                 .map(|kinds| volume.read(area, kinds))

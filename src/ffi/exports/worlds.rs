@@ -3,10 +3,9 @@
 use super::{resources::about_new, tiles::read_style};
 use crate::{
     abi::*,
-    context::snapshot::{CellSource, Loader},
     error::{Result, ensure, error},
     features::worlds::{
-        self, Coding, Layer, Look,
+        self, CellSource, Coding, Layer, Loader, Look, Worlds,
         cells::{self, Observer, Rules, Space},
         folder::{Folder, MAX_LOADER_THREADS, SavedLoader},
     },
@@ -121,7 +120,7 @@ pub(super) fn reading<T: crate::ffi::guard::Outcome>(
     read: impl FnOnce(&worlds::World) -> Result<T>,
 ) -> Status {
     on_context(world.id, &[Kind::World], |context| {
-        context.with_world(Handle(world.id), |world, _| read(world))
+        context.features.of::<Worlds>().with_world(Handle(world.id), |world, _| read(world))
     })
 }
 
@@ -146,10 +145,15 @@ pub unsafe extern "C" fn kakan_world_create(
             let residency =
                 cells::Residency::new(space, space.check().and(read_rules(desc.residency))?);
             let (look, loader) = (read_look(desc.look)?, read_loader(desc.loader, words)?);
-            let world = context.create_world(&label, worlds::World::new(residency, look))?;
+            let world = context
+                .features
+                .of::<Worlds>()
+                .create_world(&label, worlds::World::new(residency, look))?;
             context
+                .features
+                .of::<Worlds>()
                 .set_loader(world, loader)
-                .inspect_err(|_| _ = context.destroy_world(world))
+                .inspect_err(|_| _ = context.features.of::<Worlds>().destroy_world(world))
                 .map(|()| world)
         };
         out.write(World { id: create().map_err(about_new(Kind::World, &label))?.0 });
@@ -163,7 +167,9 @@ pub unsafe extern "C" fn kakan_world_create(
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_world_destroy(world: World) -> Status {
-    on_context(world.id, &[Kind::World], |context| context.destroy_world(Handle(world.id)))
+    on_context(world.id, &[Kind::World], |context| {
+        context.features.of::<Worlds>().destroy_world(Handle(world.id))
+    })
 }
 
 /// Changes which cells it holds. Null is the default.
@@ -175,7 +181,7 @@ pub unsafe extern "C" fn kakan_world_set_residency(
     residency: *const Residency,
 ) -> Status {
     on_context(world.id, &[Kind::World], |context| {
-        context.with_world(Handle(world.id), |world, _| {
+        context.features.of::<Worlds>().with_world(Handle(world.id), |world, _| {
             world.residency.set_rules(read_rules(residency)?)
         })
     })
@@ -187,7 +193,7 @@ pub unsafe extern "C" fn kakan_world_set_residency(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLook) -> Status {
     on_context(world.id, &[Kind::World], |context| {
-        context.set_look(Handle(world.id), read_look(look)?)
+        context.features.of::<Worlds>().set_look(Handle(world.id), read_look(look)?)
     })
 }
 
@@ -201,7 +207,7 @@ pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLo
 pub unsafe extern "C" fn kakan_world_set_loader(world: World, loader: *const LoaderDesc) -> Status {
     let words = float::words();
     on_context(world.id, &[Kind::World], |context| {
-        context.set_loader(Handle(world.id), read_loader(loader, words)?)
+        context.features.of::<Worlds>().set_loader(Handle(world.id), read_loader(loader, words)?)
     })
 }
 
@@ -222,7 +228,7 @@ pub unsafe extern "C" fn kakan_world_observe(
         let velocity =
             args::floats::<3>(velocity).unwrap_or_default().map(|bits| f32::from_bits(bits).into());
         let given = optional_place(place).map(|place| Observer { place, velocity });
-        let rebased = context.observe(Handle(world.id), observer, given)?;
+        let rebased = context.features.of::<Worlds>().observe(Handle(world.id), observer, given)?;
         rebased.into_iter().for_each(|rebased| Out::optional(place).write(rebased.into()));
         Ok(())
     })
@@ -235,7 +241,7 @@ pub unsafe extern "C" fn kakan_world_observe(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_prefetch(world: World, place: *const Place) -> Status {
     on_context(world.id, &[Kind::World], |context| {
-        context.prefetch(Handle(world.id), optional_place(place))
+        context.features.of::<Worlds>().prefetch(Handle(world.id), optional_place(place))
     })
 }
 
@@ -253,8 +259,10 @@ pub unsafe extern "C" fn kakan_world_get_progress(
 ) -> Status {
     on_context(world.id, &[Kind::World], |context| {
         let out = Out::record(progress, "progress")?;
-        let (cells::Progress { wanted, ready, failed }, (cells, resident_bytes)) =
-            context.progress(Handle(world.id), optional_place(place), args::timeout(timeout_ms))?;
+        let (cells::Progress { wanted, ready, failed }, (cells, resident_bytes)) = context
+            .features
+            .of::<Worlds>()
+            .progress(Handle(world.id), optional_place(place), args::timeout(timeout_ms))?;
         out.write(WorldProgress {
             struct_size: 0,
             wanted,

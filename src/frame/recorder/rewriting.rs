@@ -1,4 +1,4 @@
-//! Verbs for the submit, which spoil the handles of targets and jobs.
+//! What the submit changes in a recording, once that has been taken from the host's recorder.
 
 use glam::Mat4;
 
@@ -6,28 +6,29 @@ use super::{Job, Recorder};
 use crate::{
     abi,
     error::Result,
-    features::tiles::grid::Frustum,
-    frame::{Scheduling, State, recording::*},
+    frame::{Expansion, Frustum, Scheduling, State, recording::*},
     handle::{Handle, Kind},
 };
 
 impl Recorder {
-    /// Puts in the place of each job of this kind those that `each` adds, starting in that job's
-    /// state. A job for which it adds none stays, so that its target is still cleared.
-    pub fn expand(
+    /// Replaces each job of a group with those that `each` adds for it.
+    pub fn expand_groups(
         &mut self,
-        kind: Kind,
-        mut each: impl FnMut(&mut Self, Job<'_>) -> Result<()>,
+        recording: &mut Recording,
+        each: impl FnMut(&mut Expansion<'_>) -> Result<()>,
     ) -> Result<()> {
-        if !self.recording.may_have(kind) {
+        if !Kind::all().any(|kind| kind.is(Kind::GROUP) && recording.may_have(kind)) {
             return Ok(());
         }
-        self.close_run();
+        self.record_into(recording, |recorder| recorder.expand(each))
+    }
+
+    fn expand(&mut self, mut each: impl FnMut(&mut Expansion<'_>) -> Result<()>) -> Result<()> {
         for at in 0..self.recording.targets.len() {
             if !self
                 .recording
                 .runs_of(&self.recording.targets[at])
-                .any(|run| run.visual.kind() == Some(kind))
+                .any(|run| run.visual.is(Kind::GROUP))
             {
                 continue;
             }
@@ -36,7 +37,7 @@ impl Recorder {
             let mut next = std::mem::replace(&mut target.first_run, NO_RUN);
             while let Some(&run) = self.recording.runs.get(next as usize) {
                 self.close_run();
-                if run.visual.kind() != Some(kind) {
+                if !run.visual.is(Kind::GROUP) {
                     self.recording.runs[next as usize].next = NO_RUN;
                     self.append(at, std::mem::replace(&mut next, run.next));
                     continue;
@@ -47,23 +48,15 @@ impl Recorder {
                     let values = &mut values[..given.len()];
                     values.copy_from_slice(given);
                     self.continue_in(at, run.state);
-                    let (value, more_values) = (Some(bytemuck::cast(values[0])), &values[1..]);
-                    let (job, used) = (
-                        Job {
-                            visual: run.visual,
-                            transform,
-                            value,
-                            more_values,
-                            key: run.key,
-                            extra: run.extra,
-                        },
-                        self.instances_used,
-                    );
-                    each(self, job)?;
-                    if self.instances_used == used {
-                        self.continue_in(at, run.state);
-                        self.add_job(job)?;
-                    }
+                    let job = Job {
+                        visual: run.visual,
+                        transform,
+                        value: Some(bytemuck::cast(values[0])),
+                        more_values: &values[1..],
+                        key: run.key,
+                        extra: run.extra,
+                    };
+                    Expansion::run(self, job, &mut each)?;
                 }
                 next = run.next;
             }
@@ -71,7 +64,12 @@ impl Recorder {
         Ok(())
     }
 
-    /// For the jobs that one gives way to.
+    /// A number that grows with each job that is added.
+    pub fn instances_used(&self) -> usize {
+        self.instances_used as usize
+    }
+
+    /// For the jobs that replace a group's.
     pub fn extra_of_pieces(&mut self, job: &Job<'_>) -> Result<u32> {
         let scheduling = self.extra_of(job).scheduling;
         let whole = if scheduling.flags == 0 {
@@ -95,8 +93,7 @@ impl Recorder {
         )
     }
 
-    /// Adds a target, and the jobs that `record` gives it, to a recording that was taken from any recorder.
-    /// It gets the index `at`. This recorder only lends its verbs, and is left empty.
+    /// Adds a target at the index `at`, with the jobs that `record` gives it.
     pub fn insert_target(
         &mut self,
         recording: &mut Recording,
@@ -104,15 +101,28 @@ impl Recorder {
         target: Target,
         record: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
+        self.record_into(recording, |recorder| {
+            recorder.new_target(target).and_then(|_| record(recorder))
+        })?;
+        recording.targets[at..].rotate_right(1);
+        Ok(())
+    }
+
+    /// Applies the verbs of this recorder to a recording that was taken from any other. This one is left empty.
+    fn record_into(
+        &mut self,
+        recording: &mut Recording,
+        record: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         std::mem::swap(&mut self.recording, recording);
         (self.target, self.state, self.open_form) = (None, State::default(), 0);
         self.instances_used = self.recording.instances_used;
         self.freeze();
-        let recorded = self.new_target(target).and_then(|_| record(self));
+        let recorded = record(self);
         self.close_run();
         self.recording.instances_used = self.instances_used;
         std::mem::swap(&mut self.recording, recording);
         self.reset();
-        recorded.map(|()| recording.targets[at..].rotate_right(1))
+        recorded
     }
 }

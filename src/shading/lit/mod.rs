@@ -2,15 +2,18 @@
 
 use crate::{
     abi,
-    context::built_in::{BUMPED_MATERIAL, PLAIN_MATERIAL, Recipe, repeating},
     error::Result,
-    frame::{Recorder, Value},
-    handle::Handle,
+    frame::{Recorder, TextureUse, Value},
+    handle::{Handle, Kind},
     resources::{Names, Payload, Standard},
     shader::{Source, UniformType},
+    shading::BuiltIn,
 };
 
-pub const PAYLOADS: [Recipe; 2] = [
+const PLAIN_MATERIAL: Handle = Handle::built_in(Kind::Shader, 8);
+const BUMPED_MATERIAL: Handle = Handle::built_in(Kind::Shader, 9);
+
+pub const BUILT_INS: [BuiltIn; 2] = [
     (PLAIN_MATERIAL, "kakan's material", || {
         Ok(Payload::Shader(Source::built_in(include_str!("lit.vert"), include_str!("lit.frag"))))
     }),
@@ -60,7 +63,10 @@ pub fn set_material(recorder: &mut Recorder, tag: u16, material: abi::Material) 
         &[[metalness, roughness, subsurface, one_if(flags, abi::MATERIAL_SIGNED_NORMALS)]],
     )?;
     for (which, texture) in [(Standard::Texture, texture), (Standard::NormalMap, normals)] {
-        recorder.bind(name(which), Handle(texture.id).non_null().map(repeating))?;
+        recorder.bind(
+            name(which),
+            Handle(texture.id).non_null().map(TextureUse::repeating).map(Value::Texture),
+        )?;
     }
     if recorder.is_bound(name(Standard::Light)) { Ok(()) } else { set_light(recorder, tag, None) }
 }

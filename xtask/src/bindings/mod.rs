@@ -1,5 +1,5 @@
 //! Generates the header, the Pascal unit, the function table and the development loader's exports
-//! from `src/abi` and `src/ffi`, with the manifest of the ABI; and the manual's listings.
+//! from `src/base/abi` and `src/ffi`, with the manifest of the ABI; and the manual's listings.
 
 mod check;
 mod header;

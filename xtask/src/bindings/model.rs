@@ -23,7 +23,7 @@ const ABI: [&str; 12] = [
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 30] = [
+const EXPORTS: [&str; 32] = [
     "library",
     "context",
     "events",
@@ -49,7 +49,9 @@ const EXPORTS: [&str; 30] = [
     "models",
     "voxels",
     "pacing",
+    "deferred",
     "tasks",
+    "snapshots",
     "development",
     "modules",
     "timelines",

@@ -11,7 +11,7 @@ mod rule;
 mod saved;
 
 pub use chunk::{CHUNK, CHUNK_TILES, Chunk, SpareChunks, Tile};
-pub use cull::{Frustum, visible_chunks};
+pub use cull::visible_chunks;
 pub use layer::LayerInfo;
 pub use rows::{Grid, Patch, check_size};
 pub use rule::Rule;

@@ -14,7 +14,7 @@ mod tests;
 
 pub use differences::{Block, Differences, Size};
 pub use heights::{Heights, MAX_SAMPLES, Sheet, Vertex};
-pub use residency::{Answer, Observer, Progress, Request, Residency, SEATS, shrink_map};
+pub use residency::{Answer, Observer, Progress, Request, Residency, SEATS};
 pub use rim::rim;
 pub use rules::Rules;
 pub use space::{Cell, Place, Space};

@@ -8,13 +8,12 @@
 //! but planning after each would take quadratic time. So a plan is made again only once the answers
 //! are a fair share of those still to come, or have taken much more memory than was expected.
 
-use std::hash::Hash;
-
 use glam::{DVec2, I64Vec2};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Cell, Place, Rules, Space, agenda::Agenda, budget};
+use crate::peak::shrink_map;
 use crate::{
     abi::{MAX_OBSERVERS, MAX_RINGS},
     error::{Result, ensure},
@@ -110,15 +109,6 @@ pub(super) struct Ranked {
     /// From the first observer, so that the budget cuts the same cells wherever in the world that is.
     step: Cell,
     pub cell: Cell,
-}
-
-/// Gives back the memory of a map that once held far more. If there is none for the move, it stays.
-pub fn shrink_map<K: Eq + Hash, V>(map: &mut FxHashMap<K, V>) {
-    let mut smaller = FxHashMap::default();
-    if map.capacity() > 8 * map.len() + 64 && smaller.try_reserve(2 * map.len()).is_ok() {
-        smaller.extend(map.drain());
-        *map = smaller;
-    }
 }
 
 impl Slot {

@@ -1,0 +1,21 @@
+//! The one place where the context names its features.
+//!
+//! A line gives a feature's field in [`Hosts`], its type, its variant of `Description` and `Edit`, and the
+//! tags and keys that snapshots know it by. A feature comes after those that it uses.
+
+super::feature_macros::features! {
+    resources {
+        instances: instances::InstanceSets as Instances "instances", edit "instances";
+        tiles: tiles::TileMaps as Tilemap "tilemap", edit "tilemap", saves(unsent: Unsent, links: SavedLinks);
+        models: models::Models as Model "model";
+        figures: models::Figures as Figure "figure", edit "stance", uses(models);
+        chunks: voxels::Chunks as Chunk "chunk", edit "chunk";
+    }
+    groups {
+        volumes: voxels::Volumes as Voxels "voxels", saves(volumes: SavedVolumes);
+        worlds: worlds::Worlds as World "world", saves(worlds: SavedWorlds), uses(instances, tiles, volumes);
+    }
+    built_ins_only {
+        text;
+    }
+}

@@ -1,0 +1,70 @@
+//! Runs deferred jobs in the time that frames leave.
+
+use std::time::Duration;
+
+use super::{FrameLoop, Pacer};
+use crate::{context::host::HostState, error::Result, gpu::Backend, os::clock};
+
+/// After so many turns with no time for one, one runs all the same.
+const PATIENCE: u32 = 8;
+
+impl FrameLoop {
+    /// Says whether there was one. It `waits` for the GPU where the time matters.
+    pub fn run_deferred_group(&self, pacer: &mut Pacer, waits: bool) -> Result<bool> {
+        let mut host = self.shared.host()?;
+        let HostState { deferred_groups, catalog, .. } = &mut *host;
+        let Some(number) = deferred_groups.next_due(catalog) else { return Ok(false) };
+        let Some((mut frame, ticket)) = deferred_groups.start(number) else { return Ok(false) };
+        drop(host);
+        let start = clock::seconds();
+        let mut run = || {
+            if self.gather(pacer, &frame, self.render.renderer()?.device.as_ref(), false)? {
+                self.run_prepare_work(pacer)?;
+            }
+            frame.drop_tasks();
+            self.render.with_renderer(|renderer| {
+                self.render.run_urgent(renderer, 0)?;
+                let cause = renderer.draw_deferred_group(&frame)?;
+                if waits {
+                    renderer.device()?.backend.sync()?;
+                }
+                Ok(cause)
+            })
+        };
+        let outcome = run();
+        self.render.end_deferred_group(number, ticket, frame, outcome)?;
+        let end = clock::seconds();
+        pacer.trace.iter_mut().for_each(|trace| trace.deferred_group([start, end], ticket));
+        (pacer.deferred_group_cost, pacer.turns_without_deferred_group) =
+            (pacer.deferred_group_cost.midpoint(end - start), 0);
+        Ok(true)
+    }
+
+    /// Runs those that should end by `end`. `is_thinking` says that logic is, whose frame ends it too.
+    pub fn use_idle_time(&self, pacer: &mut Pacer, end: f64, is_thinking: bool) -> Result<()> {
+        pacer.turns_without_deferred_group = if self.shared.host()?.deferred_groups.len() == 0 {
+            0
+        } else {
+            pacer.turns_without_deferred_group + u32::from(is_thinking)
+        };
+        let has_time = |pacer: &Pacer| -> Result<bool> {
+            let is_idle = !(is_thinking && self.shared.host()?.queue.has_frame());
+            Ok(is_idle && clock::seconds() + 1.25 * pacer.deferred_group_cost <= end)
+        };
+        while (pacer.turns_without_deferred_group > PATIENCE || has_time(pacer)?)
+            && self.run_deferred_group(pacer, true)?
+        {}
+        Ok(())
+    }
+
+    /// For a host that has no paced loop. Says whether there was any.
+    pub fn run_deferred_groups(&self, budget: Duration) -> Result<bool> {
+        self.render.become_render_thread()?;
+        let (pacer, end) = (&mut *self.pacer()?, clock::seconds() + budget.as_secs_f64());
+        let has_run = self.run_deferred_group(pacer, true)?;
+        while clock::seconds() + pacer.deferred_group_cost <= end
+            && self.run_deferred_group(pacer, true)?
+        {}
+        Ok(has_run)
+    }
+}

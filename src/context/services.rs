@@ -1,0 +1,150 @@
+//! What a context does for its features.
+
+use std::any::Any;
+
+use glam::Vec3;
+
+use super::{
+    feature_list::{wrap_description, wrap_edit},
+    host::catalog::{Body, PATIENCE},
+    hot_swap,
+    shared::Shared,
+    snapshot::{Command, Description, Edit},
+    tasks::is_in_task,
+};
+use crate::{
+    error::{Error, Result},
+    event::Event,
+    features::{Queued, Services},
+    handle::{Handle, Kind},
+    resources::{Format, MeshPart, Names, Payload},
+};
+
+impl Shared {
+    fn create(&self, owner: Handle, label: &str, description: Description) -> Result<Handle> {
+        let handle = self.host()?.create(owner, label, description, None)?;
+        // The host may be waiting to hear that it is ready. Pieces can wait for the next frame.
+        if owner.is_null() {
+            self.changed.notify_all();
+        }
+        Ok(handle)
+    }
+}
+
+impl Services for Shared {
+    fn create_any(
+        &self,
+        kind: Kind,
+        owner: Handle,
+        label: &str,
+        description: &mut dyn Any,
+    ) -> Result<Handle> {
+        self.create(
+            owner,
+            label,
+            wrap_description(kind, description).expect("the feature is in the list"),
+        )
+    }
+
+    /// There may be hundreds of these in a frame, and none is worth waking the render thread for.
+    fn edit_any(&self, handle: Handle, edit: &mut dyn Any, queued: Queued) -> Result<()> {
+        let edit =
+            handle.kind().and_then(|kind| wrap_edit(kind, edit)).ok_or_else(|| handle.stale())?;
+        let mut host = self.host()?;
+        host.queue.reserve(1)?;
+        if queued == Queued::AsHostsCall && is_in_task() {
+            host.queue.push_urgent(handle, edit);
+        } else {
+            host.queue.push(Command::Edit(handle, edit));
+        }
+        Ok(())
+    }
+
+    fn create_plain(&self, owner: Handle, label: &str, payload: Payload) -> Result<Handle> {
+        self.create(owner, label, Description::Plain(payload))
+    }
+
+    fn write_vertices(&self, mesh: Handle, vertices: &[u8]) -> Result<()> {
+        let mut host = self.host()?;
+        host.queue.reserve(1)?;
+        let mut bytes = host.edit_buffers.take(vertices.len())?;
+        bytes.make_mut().extend_from_slice(vertices);
+        let edit = Edit::MeshPart { part: MeshPart::Vertices, offset: 0, bytes };
+        host.catalog.admit_edit(mesh, &edit)?;
+        host.queue.push(Command::Edit(mesh, edit));
+        Ok(())
+    }
+
+    fn reserve_edits(&self, count: usize) -> Result<()> {
+        self.host()?.queue.reserve(count)
+    }
+
+    fn destroy(&self, handle: Handle) {
+        let Ok(mut host) = self.host() else { return };
+        let is_piece = host.catalog.pool.get(handle).is_ok_and(|entry| !entry.owner.is_null());
+        if host.destroy(handle).is_ok() && !is_piece {
+            self.changed.notify_all();
+        }
+    }
+
+    fn set_owner(&self, piece: Handle, owner: Handle) {
+        if let Ok(mut host) = self.host()
+            && let Ok(entry) = host.catalog.pool.get_mut(piece)
+        {
+            entry.owner = owner;
+        }
+    }
+
+    fn check(&self, handle: Handle, kind: Kind) -> Result<()> {
+        self.host()?.catalog.pool.get(handle.expect(&[kind])?).map(drop)
+    }
+
+    fn about(&self, handle: Handle, error: Error) -> Error {
+        if let Ok(host) = self.host()
+            && let Ok(name) = host.catalog.name(handle)
+        {
+            return error.about(name);
+        }
+        error
+    }
+
+    fn texture_format(&self, texture: Handle) -> Result<Option<Format>> {
+        match self.host()?.catalog.pool.get(texture)?.body {
+            Body::Texture(shape) => Ok(Some(shape.format)),
+            _ => Ok(None),
+        }
+    }
+
+    fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]> {
+        Some(self.host().ok()?.catalog.mesh(mesh).ok()?.0.bounds)
+    }
+
+    fn patience(&self, visual: Handle) -> Option<u32> {
+        Some(self.host().ok()?.catalog.pool.get(visual).ok()?.patience)
+            .filter(|&frames| frames != PATIENCE)
+    }
+
+    fn set_patience(&self, visual: Handle, frames: Option<u32>) {
+        if let Ok(mut host) = self.host()
+            && let Ok(entry) = host.catalog.pool.get_mut(visual)
+        {
+            entry.patience = frames.unwrap_or(PATIENCE);
+        }
+    }
+
+    fn names(&self) -> &Names {
+        &self.names
+    }
+
+    fn raise(&self, event: Event) {
+        self.events.push(event);
+    }
+
+    fn wake_waiters(&self) {
+        self.features_changed.notify();
+    }
+
+    fn check_may_wait(&self) -> Result<()> {
+        hot_swap::check_not_interrupted()
+    }
+}

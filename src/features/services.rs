@@ -1,0 +1,142 @@
+//! What a context does for its features.
+
+use std::{any::Any, thread::JoinHandle, time::Duration};
+
+use glam::Vec3;
+
+use super::{Feature, Scope};
+use crate::{
+    error::{Error, Result},
+    event::Event,
+    handle::{Handle, Kind},
+    os::clock,
+    resources::{Format, Names, Payload},
+};
+
+/// Where an edit goes in the queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Queued {
+    /// First, if a task makes the call, so that the task's own frame has it. Otherwise last.
+    AsHostsCall,
+    /// Last. It cannot fail after [`Services::reserve_edits`].
+    Last,
+}
+
+/// Each call is short, and locks the context's queue and catalog only for itself.
+pub trait Services {
+    /// `description` is an `Option` of the kind's description. Use `create` instead.
+    fn create_any(
+        &self,
+        kind: Kind,
+        owner: Handle,
+        label: &str,
+        description: &mut dyn Any,
+    ) -> Result<Handle>;
+    /// Likewise for `edit`.
+    fn edit_any(&self, handle: Handle, edit: &mut dyn Any, queued: Queued) -> Result<()>;
+    /// A mesh or a texture, as a piece of `owner`.
+    fn create_plain(&self, owner: Handle, label: &str, payload: Payload) -> Result<Handle>;
+    fn write_vertices(&self, mesh: Handle, vertices: &[u8]) -> Result<()>;
+    fn reserve_edits(&self, count: usize) -> Result<()>;
+    /// It does nothing for a resource that is gone, and does not call [`Feature::forget`].
+    fn destroy(&self, handle: Handle);
+    fn set_owner(&self, piece: Handle, owner: Handle);
+
+    /// Fails unless it is a live resource of this kind and this context.
+    fn check(&self, handle: Handle, kind: Kind) -> Result<()>;
+    /// Puts the resource's name and label before the error's message.
+    fn about(&self, handle: Handle, error: Error) -> Error;
+    /// `None` while it is being loaded.
+    fn texture_format(&self, texture: Handle) -> Result<Option<Format>>;
+    fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]>;
+    /// `None` is the default.
+    fn patience(&self, visual: Handle) -> Option<u32>;
+    fn set_patience(&self, visual: Handle, frames: Option<u32>);
+    fn names(&self) -> &Names;
+
+    fn raise(&self, event: Event);
+    /// Has the threads that wait in [`Access::run`] try again.
+    fn wake_waiters(&self);
+    /// Fails during a hot swap. A call of the host's asks before it waits, and is made again later.
+    fn check_may_wait(&self) -> Result<()>;
+}
+
+impl dyn Services + '_ {
+    /// Queues a resource, and does not call [`Feature::admit`].
+    pub fn create<F: Feature>(
+        &self,
+        owner: Handle,
+        label: &str,
+        description: F::Description,
+    ) -> Result<Handle> {
+        self.create_any(F::KIND, owner, label, &mut Some(description))
+    }
+
+    /// Queues an edit, and does not call [`Feature::admit_edit`].
+    pub fn edit<F: Feature>(&self, handle: Handle, edit: F::Edit, queued: Queued) -> Result<()> {
+        self.edit_any(handle, &mut Some(edit), queued)
+    }
+}
+
+pub enum Step<R> {
+    Done(R),
+    /// Try again when the waiters are woken, or at this time on the clock.
+    Wait(Option<f64>),
+}
+
+pub type Work<'a, F> = &'a mut dyn FnMut(&mut Scope<'_, F>) -> Result<Option<Duration>>;
+pub type Background<F> = Box<dyn FnOnce(&dyn Access<F>) + Send>;
+
+/// The way into one feature of a context, from outside the lock.
+pub trait Access<F: Feature> {
+    /// Runs `work` under the lock. For as long as that gives a duration, it waits up to so long for
+    /// [`Services::wake_waiters`] without the lock, and runs it again.
+    fn run(&self, work: Work<'_, F>) -> Result<()>;
+    /// Waits until the queue has room for so many bytes of descriptions and edits.
+    fn wait_for_room(&self, bytes: usize) -> Result<()>;
+    /// A panic in `work` fails the context.
+    fn spawn(&self, name: &str, work: Background<F>) -> Result<JoinHandle<()>>;
+}
+
+impl<F: Feature> dyn Access<F> + '_ {
+    pub fn with<R>(&self, work: impl FnOnce(&mut Scope<'_, F>) -> Result<R>) -> Result<R> {
+        let mut work = Some(work);
+        let mut result = None;
+        self.run(&mut |scope| {
+            result = work.take().map(|work| work(scope)).transpose()?;
+            Ok(None)
+        })?;
+        Ok(result.expect("the work has run once"))
+    }
+
+    /// Tries `step` until it is done. `None` if the time is up first.
+    pub fn wait_for<R>(
+        &self,
+        timeout: Duration,
+        mut step: impl FnMut(&mut Scope<'_, F>) -> Result<Step<R>>,
+    ) -> Result<Option<R>> {
+        let end = clock::seconds() + timeout.as_secs_f64();
+        let mut result = None;
+        self.run(&mut |scope| match step(scope)? {
+            Step::Done(done) => {
+                result = Some(done);
+                Ok(None)
+            }
+            Step::Wait(_) if clock::seconds() >= end => Ok(None),
+            Step::Wait(due) => Ok(Some(clock::until(due.unwrap_or(end).min(end)))),
+        })?;
+        Ok(result)
+    }
+
+    /// Creates a resource for the host, once the queue has room for it.
+    pub fn create(&self, label: &str, description: F::Description) -> Result<Handle> {
+        self.wait_for_room(F::bytes(&description))?;
+        self.with(|scope| scope.create(Handle::NULL, label, description))
+    }
+
+    /// Likewise makes an edit.
+    pub fn edit(&self, handle: Handle, edit: F::Edit) -> Result<()> {
+        self.wait_for_room(F::edit_bytes(&edit))?;
+        self.with(|scope| scope.edit(handle, edit))
+    }
+}

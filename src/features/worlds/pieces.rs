@@ -1,0 +1,81 @@
+//! How a world creates, links and destroys the resources that its cells are made of.
+
+use super::{PieceData, cells::Cell};
+use crate::{
+    abi,
+    error::{Error, Result},
+    event::Event,
+    features::{Scope, Services, instances::InstanceSets, tiles::TileMaps, voxels::Volumes},
+    handle::{Handle, Kind},
+    resources::Payload,
+};
+
+/// The other features and the context's services, as one world uses them.
+pub struct Pieces<'a> {
+    pub world: Handle,
+    pub instances: &'a mut InstanceSets,
+    pub tiles: &'a mut TileMaps,
+    pub volumes: &'a mut Volumes,
+    pub services: &'a dyn Services,
+    pub has_warned_of_atlas: &'a mut bool,
+}
+
+impl Pieces<'_> {
+    pub fn tile_maps(&mut self) -> Scope<'_, TileMaps> {
+        self.tiles.scope(self.services)
+    }
+
+    fn instance_sets(&mut self) -> Scope<'_, InstanceSets> {
+        Scope { host: self.instances, uses: (), services: self.services }
+    }
+
+    pub fn create(&mut self, cell: Cell, data: PieceData) -> Result<Handle> {
+        let world = self.world;
+        let label = cell.to_string();
+        match data {
+            PieceData::Mesh(mesh) => self.services.create_plain(world, &label, Payload::Mesh(mesh)),
+            PieceData::Instances(data) => self.instance_sets().create(world, &label, data),
+            PieceData::Tilemap(map) => self.tile_maps().create(world, &label, map),
+            PieceData::Voxels(volume) => {
+                self.volumes.scope(self.services).create_volume(world, &label, volume)
+            }
+        }
+    }
+
+    pub fn destroy(&mut self, piece: Handle) {
+        match piece.kind() {
+            Some(Kind::Instances) => self.instance_sets().destroy(piece),
+            Some(Kind::Tilemap) => self.tile_maps().destroy(piece),
+            Some(Kind::Voxels) => self.volumes.scope(self.services).destroy(piece),
+            _ => self.services.destroy(piece),
+        }
+    }
+
+    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit. A null `other`
+    /// undoes the link of a map.
+    pub fn link(&mut self, piece: Handle, side: usize, other: Handle) {
+        match piece.kind() {
+            Some(Kind::Voxels) => self.volumes.link(piece, side, other),
+            _ => _ = self.tile_maps().link(piece, side, other),
+        }
+    }
+
+    /// `kind` is an `abi::EVENT_`.
+    pub fn report(&self, kind: u32, cell: Cell, lod: u8) {
+        let event = Event::new(kind, self.world, String::new());
+        self.services.raise(Event { cell: [cell.0, cell.1], number: lod.into(), ..event });
+    }
+
+    pub fn report_failure(&self, cell: Cell, lod: u8, error: Error) {
+        let error = self.services.about(self.world, error.about(cell));
+        let event = Event::failure(abi::EVENT_CELL_FAILED, self.world, &error);
+        self.services.raise(Event { cell: [cell.0, cell.1], number: lod.into(), ..event });
+    }
+
+    /// The cells of a world mostly share an atlas, so one warning is enough for all of them.
+    pub fn check_atlas(&mut self, map: Handle) {
+        if !*self.has_warned_of_atlas {
+            *self.has_warned_of_atlas = self.tile_maps().warn_of_missing_cells(map);
+        }
+    }
+}

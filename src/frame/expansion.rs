@@ -1,0 +1,104 @@
+//! What a group uses to replace its job with jobs of its pieces.
+
+use glam::Mat4;
+
+use super::{Frustum, Job, Recorder, StateMatrix, Value};
+use crate::{error::Result, handle::Handle, resources::Excerpt};
+
+/// How some pieces of a group look.
+#[derive(Default)]
+pub struct GroupMaterial<'a> {
+    /// Used unless the job's state has a shader. With null, each piece has its own.
+    pub shader: Handle,
+    /// Uniforms and textures by their ids, used unless the job's state sets them.
+    pub defaults: &'a [(Handle, Value<&'a [u8]>)],
+    /// One that is set whatever the state has.
+    pub fixed: Option<(Handle, Value<&'a [u8]>)>,
+}
+
+/// One job of a group. Its pieces get its state, its values and its place in the order.
+pub struct Expansion<'a> {
+    recorder: &'a mut Recorder,
+    job: Job<'a>,
+    extra_of_pieces: u32,
+}
+
+impl Expansion<'_> {
+    /// A job for which `expand` adds no piece stays, so that its target is still cleared.
+    pub(super) fn run(
+        recorder: &mut Recorder,
+        job: Job<'_>,
+        expand: impl FnOnce(&mut Expansion<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let used = recorder.instances_used();
+        let extra_of_pieces = recorder.extra_of_pieces(&job)?;
+        expand(&mut Expansion { recorder, job, extra_of_pieces })?;
+        if recorder.instances_used() == used { recorder.add_job(job) } else { Ok(()) }
+    }
+
+    pub fn group(&self) -> Handle {
+        self.job.visual
+    }
+
+    pub fn transform(&self) -> Mat4 {
+        self.job.transform
+    }
+
+    pub fn excerpt(&self) -> Excerpt {
+        self.recorder.extra_of(&self.job).excerpt
+    }
+
+    pub fn has_hosts_shader(&mut self) -> Result<bool> {
+        Ok(!self.recorder.options()?.shader.is_null())
+    }
+
+    /// What a piece with this transform would have in view.
+    pub fn frustum(&self, transform: Mat4) -> Option<Frustum> {
+        self.recorder.frustum(transform)
+    }
+
+    pub fn add(&mut self, visual: Handle, transform: Mat4) -> Result<()> {
+        self.recorder.add_job(Job { visual, transform, extra: self.extra_of_pieces, ..self.job })
+    }
+
+    /// Adds a piece that is a group itself, whose own pieces `expand` adds.
+    pub fn add_group(
+        &mut self,
+        visual: Handle,
+        transform: Mat4,
+        expand: impl FnOnce(&mut Expansion<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let job = Job { visual, transform, extra: self.extra_of_pieces, ..self.job };
+        Expansion::run(self.recorder, job, expand)
+    }
+
+    /// The pieces that `add` adds have this material.
+    pub fn with_material(
+        &mut self,
+        material: &GroupMaterial<'_>,
+        add: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        self.recorder.push()?;
+        if !material.shader.is_null() && !self.has_hosts_shader()? {
+            self.recorder.change(|options| options.shader = material.shader)?;
+        }
+        for &(name, value) in material.defaults {
+            if !self.recorder.is_bound(name) {
+                self.recorder.bind(name, Some(value))?;
+            }
+        }
+        if let Some((name, value)) = material.fixed {
+            self.recorder.bind(name, Some(value))?;
+        }
+        add(self)?;
+        self.recorder.pop()
+    }
+
+    /// Until the material ends, `transform` goes into the state's matrix, and stays apart from the
+    /// pieces' own. So pieces that meet have exactly the same vertices there.
+    pub fn share_transform(&mut self, transform: Mat4) -> Result<()> {
+        self.recorder.change(|options| options.keeps_matrix = true)?;
+        let matrix = self.recorder.placed(transform);
+        self.recorder.set_matrix(StateMatrix::Matrix, &bytemuck::cast(matrix))
+    }
+}
