@@ -64,10 +64,11 @@ impl Fireball {
             self.velocity = ((random(seed + 1) - 0.5) * vec3(1.0, 0.3, 1.0)).normalize() * SPEED;
         } else {
             let Vec3 { x, y, z } = self.velocity;
-            let (at, way) =
-                (self.position(time), vec3(0.96 * x + 0.28 * z, y, 0.96 * z - 0.28 * x));
+            let at = self.position(time);
+            let way = vec3(0.96 * x + 0.28 * z, y, 0.96 * z - 0.28 * x);
             let way = Vec3::select(at.cmplt(Vec3::ZERO), way.abs(), way);
-            (self.origin, self.velocity) = (at, Vec3::select(at.cmpgt(ARENA), -way.abs(), way));
+            self.origin = at;
+            self.velocity = Vec3::select(at.cmpgt(ARENA), -way.abs(), way);
         }
         (self.start, self.end) = (time, time + PERIOD);
     }
@@ -82,7 +83,8 @@ impl Fireball {
         if square < 0.0 {
             return None;
         }
-        let (enter, leave) = ((-b - square.sqrt()) / a, (-b + square.sqrt()) / a);
+        let enter = (-b - square.sqrt()) / a;
+        let leave = (-b + square.sqrt()) / a;
         let time = base.saturating_add(enter.ceil() as i64).max(from);
         ((time - base) as f64 <= leave && time < self.end.min(other.end)).then_some(time)
     }

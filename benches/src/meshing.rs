@@ -122,9 +122,11 @@ fn figures(rounds: &[[f64; 2]]) -> Value {
 }
 
 pub fn run() -> Result<Value> {
-    let (mut mesher, mut quads) = (Mesher::default(), Vec::new());
+    let mut mesher = Mesher::default();
+    let mut quads = Vec::new();
     let mut buffer = GreedyQuadsBuffer::new(Padded::USIZE);
-    let (mut mixed, mut each) = ([[0.0; 2]; ROUNDS], json!({}));
+    let mut mixed = [[0.0; 2]; ROUNDS];
+    let mut each = json!({});
     for (name, landscape) in LANDSCAPES {
         let samples: [Sample; CHUNKS] = from_fn(|column| Sample::new(landscape, column));
         let mut counts = [0; 2];

@@ -74,7 +74,8 @@ impl Game<'_> {
                 let value =
                     [(self.load(self.start.elapsed().as_secs_f64()) / TASKS as f64) as f32; 4];
                 for (priority, task) in (0..).zip(self.tasks) {
-                    let (visual, values) = (Visual { id: task.id }, value.as_ptr());
+                    let visual = Visual { id: task.id };
+                    let values = value.as_ptr();
                     let job = desc!(JobDesc {
                         visual: visual,
                         values: values,
@@ -99,7 +100,8 @@ impl Game<'_> {
 
     /// Gives each new frame's times.
     fn render(&self, seconds: f64) -> Result<Vec<Timing>> {
-        let (mut frames, start) = (Vec::new(), Instant::now());
+        let mut frames = Vec::new();
+        let start = Instant::now();
         while start.elapsed() < Duration::from_secs_f64(seconds) {
             // SAFETY: the record is valid to write to.
             unsafe {
@@ -124,8 +126,8 @@ struct Outcome {
 impl Outcome {
     /// Refreshes for which no new frame was done in time.
     fn missed(&self) -> f64 {
-        let (first, last) =
-            (self.frames[0].predicted_time, self.frames[self.frames.len() - 1].predicted_time);
+        let first = self.frames[0].predicted_time;
+        let last = self.frames[self.frames.len() - 1].predicted_time;
         let refreshes = ((last - first) as f64 / 1e9 / PERIOD).round() + 1.0;
         refreshes
             - self.frames.iter().filter(|frame| frame.shown_time <= frame.predicted_time).count()
@@ -141,7 +143,8 @@ fn play(
     budget: Option<f64>,
     seconds: f64,
 ) -> Result<Outcome> {
-    let (done, mut tasks) = (AtomicU64::new(0), [Task::default(); TASKS]);
+    let done = AtomicU64::new(0);
+    let mut tasks = [Task::default(); TASKS];
     let session = Session::new(api, backend, SIZE)?;
     let Session { context, recorder, .. } = session;
     // SAFETY: zero is valid in every descriptor, and `done` outlives the context.
@@ -166,12 +169,13 @@ fn play(
         start: Instant::now(),
     };
     std::thread::scope(|scope| {
-        let (logic, cpu) =
-            (scope.spawn(|| game.logic()), || cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID));
+        let logic = scope.spawn(|| game.logic());
+        let cpu = || cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID);
         // The first second warms up.
         let outcome = game.render(1.0).and_then(|_| {
-            let (from, before, done_before) =
-                (game.start.elapsed().as_secs_f64(), cpu(), done.load(Relaxed));
+            let from = game.start.elapsed().as_secs_f64();
+            let before = cpu();
+            let done_before = done.load(Relaxed);
             let frames = game.render(seconds)?;
             let fitted = (0..(seconds / PERIOD) as u32)
                 .map(|frame| game.load(from + f64::from(frame) * PERIOD).min(game.budget));
@@ -202,7 +206,8 @@ pub fn run(library: &Path) -> Result<Value> {
     for _ in 0..ROUNDS {
         let [with, without] = [0, PACING_NO_BALANCING]
             .map(|flags| play(&api, BACKEND_VULKAN, flags, Some(budget), SECONDS));
-        let (with, without) = (with?, without?);
+        let with = with?;
+        let without = without?;
         rounds.push([
             with.missed() / without.missed(),
             with.work_kept,

@@ -36,7 +36,8 @@ struct Crowd<'a> {
 
 /// A tube on a chain of bones that bends, with a capsule inside.
 fn create_model(api: &Functions, context: Context) -> Result<Model> {
-    let (times, turns) = ([0.0_f32, 1.0], [0.0_f32, 0.0, 0.0, 1.0, 0.0, 0.0, 0.1, 0.995]);
+    let times = [0.0_f32, 1.0];
+    let turns = [0.0_f32, 0.0, 0.0, 1.0, 0.0, 0.0, 0.1, 0.995];
     let channel = |bone: u32| Channel {
         bone,
         kind: CHANNEL_ROTATION,
@@ -65,12 +66,10 @@ fn create_model(api: &Functions, context: Context) -> Result<Model> {
             .map(|at| Bone { parent: at - 1, translation: [0.0, 0.1, 0.0], ..zeroed() })
             .collect();
         let vertex = |at: u32| {
-            let (row, (sine, cosine)) =
-                (at / SIDE, (at as f32 / SIDE as f32 * std::f32::consts::TAU).sin_cos());
-            let (position, slack) = (
-                [0.3 * cosine, row as f32 / 20.0, 0.3 * sine],
-                if row < SIDE / 4 { 0.2 } else { 0.0 },
-            );
+            let row = at / SIDE;
+            let (sine, cosine) = (at as f32 / SIDE as f32 * std::f32::consts::TAU).sin_cos();
+            let position = [0.3 * cosine, row as f32 / 20.0, 0.3 * sine];
+            let slack = if row < SIDE / 4 { 0.2 } else { 0.0 };
             ModelVertex {
                 position,
                 bones: [row / 2, (row / 2 + 1).min(BONES - 1), 0, 0],
@@ -103,8 +102,8 @@ fn create_model(api: &Functions, context: Context) -> Result<Model> {
 
 impl<'a> Crowd<'a> {
     fn new(api: &'a Functions) -> Result<Self> {
-        let (session, figures) =
-            (Session::new(api, BACKEND_NULL, 64)?, [Figure::default(); FIGURES]);
+        let session = Session::new(api, BACKEND_NULL, 64)?;
+        let figures = [Figure::default(); FIGURES];
         let mut crowd = Self { session, figures, ground: Voxels::default(), frames: 0 };
         let side = 32 * CHUNKS;
         let hills = |at: u32| {
@@ -116,10 +115,8 @@ impl<'a> Crowd<'a> {
             .collect();
         // SAFETY: zero is valid in every descriptor, and all that they point to is alive.
         unsafe {
-            let (model, area) = (
-                create_model(api, crowd.session.context)?,
-                VoxelBox { x: 0, y: 0, z: 0, width: side, height: 32, depth: side },
-            );
+            let model = create_model(api, crowd.session.context)?;
+            let area = VoxelBox { x: 0, y: 0, z: 0, width: side, height: 32, depth: side };
             call!(
                 api,
                 voxels_create(

@@ -80,8 +80,8 @@ impl<'a> Session<'a> {
 
     /// Waits until all is drawn, and gives RGBA rows from the top down.
     pub fn read(&self) -> Result<Vec<u8>> {
-        let (mut surface, mut pixels) =
-            (Surface::default(), vec![0; (self.size * self.size * 4) as usize]);
+        let mut surface = Surface::default();
+        let mut pixels = vec![0; (self.size * self.size * 4) as usize];
         // SAFETY: `pixels` has the size given.
         unsafe {
             call!(self.api, context_get_surface(self.context, &mut surface));

@@ -19,7 +19,8 @@ const CACHE: &str = "KAKAN_BENCH_CACHE";
 
 /// `name` is a backend, and then "first_frame" or "warmed_up".
 pub fn heat(library: &Path, name: &str) -> Result<Value> {
-    let (kinds, folder) = (tiles::kinds(32), CString::new(env::var(CACHE)?)?);
+    let kinds = tiles::kinds(32);
+    let folder = CString::new(env::var(CACHE)?)?;
     let backend = if name.starts_with("gl") { BACKEND_GL } else { BACKEND_VULKAN };
     let start = Instant::now();
     let api = Functions::load(library)?;

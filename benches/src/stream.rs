@@ -43,7 +43,8 @@ struct Loader {
 unsafe extern "C" fn load(request: *const CellRequest, user: *mut c_void) {
     // SAFETY: `user` is the loader, and the descriptors point to what is alive.
     unsafe {
-        let (loader, CellRequest { lod, cell, .. }) = (&*user.cast::<Loader>(), *request);
+        let loader = &*user.cast::<Loader>();
+        let CellRequest { lod, cell, .. } = *request;
         if loader.is_slow.load(Relaxed) {
             sleep(SLOW_LOAD);
         }
@@ -76,7 +77,8 @@ struct Flight<'a> {
 
 impl<'a> Flight<'a> {
     fn new(loader: &'a Loader) -> Result<Self> {
-        let (api, session) = (&loader.api, Session::new(&loader.api, BACKEND_VULKAN, SIZE)?);
+        let api = &loader.api;
+        let session = Session::new(&loader.api, BACKEND_VULKAN, SIZE)?;
         let place = Place { cell: Cell::default(), x: CELL / 2.0, y: 80.0, z: CELL / 2.0 };
         let mut flight = Self { session, world: World::default(), place };
         // SAFETY: zero is valid in every descriptor, and the loader outlives the context.
@@ -124,7 +126,8 @@ impl<'a> Flight<'a> {
         unsafe {
             call!(api, job_draw(recorder, Visual { id: self.world.id }, null(), null()));
             self.session.submit()?;
-            let (start, cpu) = (Instant::now(), own_cpu());
+            let start = Instant::now();
+            let cpu = own_cpu();
             self.session.render()?;
             let times = [own_cpu() - cpu, start.elapsed()];
             let mut event = desc!(Event {});
@@ -137,7 +140,8 @@ impl<'a> Flight<'a> {
 
     /// Frames at 60 Hz. Gives each one's milliseconds of CPU and in all, and the least share of cells ready.
     fn paced(&mut self, step: f64) -> Result<(Vec<[f64; 2]>, f64)> {
-        let (mut frames, mut least) = (Vec::new(), 1.0_f64);
+        let mut frames = Vec::new();
+        let mut least = 1.0_f64;
         for _ in 0..CROSSINGS_A_ROUND * FRAMES_A_CROSSING {
             let start = Instant::now();
             least = least.min(self.go(step, 0)?);
@@ -175,13 +179,15 @@ pub fn run(library: &Path) -> Result<Value> {
     let early = flight.bytes()?;
 
     loader.is_slow.store(true, Relaxed);
-    let (mut rounds, mut longest, mut least) = (Vec::new(), 0.0_f64, 1.0_f64);
+    let mut rounds = Vec::new();
+    let mut longest = 0.0_f64;
+    let mut least = 1.0_f64;
     for _ in 0..ROUNDS {
         flight.bytes()?;
-        let ((still, _), (moving, ready)) =
-            (flight.paced(0.0)?, flight.paced(CELL / FRAMES_A_CROSSING as f64)?);
-        (longest, least) =
-            (moving.iter().map(|frame| frame[1]).fold(longest, f64::max), least.min(ready));
+        let (still, _) = flight.paced(0.0)?;
+        let (moving, ready) = flight.paced(CELL / FRAMES_A_CROSSING as f64)?;
+        longest = moving.iter().map(|frame| frame[1]).fold(longest, f64::max);
+        least = least.min(ready);
         let [still, moving] =
             [still, moving].map(|frames| percentile(frames.iter().map(|frame| frame[0]), 0.99));
         rounds.push([moving / still, moving, still]);

@@ -55,9 +55,10 @@ struct Game<'a> {
 
 impl<'a> Game<'a> {
     fn new(api: &'a Functions, backend: u32, level: &Level) -> Result<Self> {
-        let (session, (map, quad, sampler, textures)) =
-            (Session::new(api, backend, SIZE)?, Default::default());
-        let (context, mut game) = (session.context, Self { session, map, quad, sampler, textures });
+        let session = Session::new(api, backend, SIZE)?;
+        let (map, quad, sampler, textures) = Default::default();
+        let context = session.context;
+        let mut game = Self { session, map, quad, sampler, textures };
         let corners: [f32; 8] = [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 1.0, 1.0];
         let attributes = [c"a_position", c"a_texcoord"].map(|name| Attribute {
             name: name.as_ptr(),
@@ -158,11 +159,13 @@ fn measure(
     for _ in 0..=ROUNDS {
         let start = Instant::now();
         let game = Game::new(api, backend, level)?;
-        let (first, create) = (game.frame()?, start.elapsed());
+        let first = game.frame()?;
+        let create = start.elapsed();
         ensure!(first.chunks(4).all(|pixel| pixel[3] == 255), "the map does not fill the picture");
         rebuild()?;
         let start = Instant::now();
-        let (second, swap) = (game.frame()?, start.elapsed());
+        let second = game.frame()?;
+        let swap = start.elapsed();
         ensure!(game.has_swapped() && second == first, "the swap failed, or changed the picture");
         rounds.push([
             create.as_secs_f64() * 1e3,
@@ -174,7 +177,8 @@ fn measure(
 }
 
 pub fn run(library: &Path) -> Result<Value> {
-    let (folder, name) = (tempfile::tempdir()?, libloading::library_filename("kakan"));
+    let folder = tempfile::tempdir()?;
+    let name = libloading::library_filename("kakan");
     let rebuild = || {
         fs::copy(library, folder.path().join(&name))?;
         // For the loader to take the file for finished.
@@ -184,7 +188,8 @@ pub fn run(library: &Path) -> Result<Value> {
     rebuild()?;
     // SAFETY: no other thread has been started.
     unsafe { std::env::set_var("KAKAN_LIBRARY", folder.path().join(&name)) };
-    let (api, level) = (Functions::load(&library.with_file_name("dev").join(&name))?, Level::new());
+    let api = Functions::load(&library.with_file_name("dev").join(&name))?;
+    let level = Level::new();
     let [create, swap, ratio] = measure(&api, BACKEND_VULKAN, &level, rebuild)?;
     let [gl_create, gl_swap, gl_ratio] = measure(&api, BACKEND_GL, &level, rebuild)?;
     Ok(json!({

@@ -36,7 +36,8 @@ pub fn create(session: &Session<'_>, kinds: &[u32], groups: bool) -> Result<Tile
     };
     let looks =
         [kind(1, SHAPE_SAND, false), kind(2, SHAPE_BLOCK, groups), kind(3, SHAPE_BLOCK, groups)];
-    let (side, mut map) = (kinds.len().isqrt() as u32, Tilemap::default());
+    let side = kinds.len().isqrt() as u32;
+    let mut map = Tilemap::default();
     // SAFETY: zero is valid in both descriptors, and all that they point to is alive.
     unsafe {
         let style = desc!(TileStyle {
@@ -54,7 +55,8 @@ pub fn create(session: &Session<'_>, kinds: &[u32], groups: bool) -> Result<Tile
 
 /// Records a square of `span` tiles in the north-west corner, from above.
 pub fn record(session: &Session<'_>, map: Tilemap, flags: u32, span: f32) -> Result<()> {
-    let (middle, half) = (Vec3::new(span / 2.0, 0.0, span / 2.0), span / 2.0 - 0.5);
+    let middle = Vec3::new(span / 2.0, 0.0, span / 2.0);
+    let half = span / 2.0 - 0.5;
     let view: Mat4 = look_at_mat4(middle + Vec3::Y * 10.0, middle, Vec3::NEG_Z);
     session.begin_in(
         session.recorder,
@@ -97,12 +99,14 @@ fn frames(session: &Session<'_>, map: Tilemap, span: u32, edits: u32) -> Result<
 
 pub fn run(library: &Path) -> Result<Value> {
     let api = &Functions::load(library)?;
-    let (grids, mut report) = (SIDES.map(kinds), json!({}));
+    let grids = SIDES.map(kinds);
+    let mut report = json!({});
     let session = Session::new(api, BACKEND_VULKAN, 64)?;
     let small = create(&session, &grids[0], false)?;
     frames(&session, small, 32, 0)?;
     let used = || session.stats().map(|stats| stats.heap_bytes + stats.gpu_bytes);
-    let (before, large) = (used()?, create(&session, &grids[1], false)?);
+    let before = used()?;
+    let large = create(&session, &grids[1], false)?;
     frames(&session, large, 32, 0)?;
     report["bytes_per_tile"] = ((used()? - before) as f64 / grids[1].len() as f64).into();
 
@@ -111,8 +115,8 @@ pub fn run(library: &Path) -> Result<Value> {
     {
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
-            let (small, large) =
-                (frames(&session, small, span, edits)?, frames(&session, large, span, edits)?);
+            let small = frames(&session, small, span, edits)?;
+            let large = frames(&session, large, span, edits)?;
             let lit = small.1.chunks(4).filter(|pixel| pixel[3] != 0).count();
             ensure!(small.1 == large.1 && lit > 2048, "the two maps do not show the same tiles");
             rounds.push((small.0, large.0));
@@ -127,7 +131,8 @@ pub fn run(library: &Path) -> Result<Value> {
     for (name, groups) in [("masks", false), ("grouped_masks", true)] {
         let mut rounds = Vec::new();
         for _ in 0..ROUNDS {
-            let (session, copy) = (null()?, cpu_ms(|| Ok(black_box(grids[1].clone())))?.0);
+            let session = null()?;
+            let copy = cpu_ms(|| Ok(black_box(grids[1].clone())))?.0;
             rounds.push((cpu_ms(|| create(&session, &grids[1], groups))?.0, copy));
             drop(session);
             // SAFETY: it takes no pointer.

@@ -93,13 +93,15 @@ impl<'a> Game<'a> {
 
     /// A fireball plans up to its next tick, and sleeps until then or until its first contact.
     fn think(&self, think: &Think, mut own: Fireball) -> Result<()> {
-        let (api, &Think { timeline, layer, id, time, .. }) = (self.api, think);
+        let api = self.api;
+        let &Think { timeline, layer, id, time, .. } = think;
         if time == own.start + PERIOD {
             own.tick();
         }
         let mut wake_time =
             if self.is_stepped.get() { next_step(time) } else { own.start + PERIOD };
-        let (here, there) = (own.position(time), own.position(wake_time));
+        let here = own.position(time);
+        let there = own.position(wake_time);
         let plan = [waypoint(time, here), waypoint(wake_time, there)];
         // SAFETY: zero is valid in every descriptor, and each points to what is alive.
         unsafe {
@@ -112,7 +114,9 @@ impl<'a> Game<'a> {
                 travel: (there - here).into(),
                 radius: RADIUS * 1.02,
             });
-            let (mut near, mut count, size) = ([0; 16], 0, size_of::<Fireball>());
+            let mut near = [0; 16];
+            let mut count = 0;
+            let size = size_of::<Fireball>();
             call!(api, timeline_query(timeline, layer, &query, near.as_mut_ptr(), 16, &mut count));
             for &id in &near[..count as usize] {
                 let mut other = Fireball::default();
@@ -164,7 +168,8 @@ impl<'a> Game<'a> {
 
     /// Forks a layer, runs it for one period and drops it. Gives how many objects it copied.
     fn run_ahead(&self) -> Result<u32> {
-        let (api, timeline) = (self.api, self.timeline.get());
+        let api = self.api;
+        let timeline = self.timeline.get();
         // SAFETY: they take no pointer.
         unsafe {
             call!(api, timeline_fork_layer(timeline, 1));
@@ -214,7 +219,8 @@ fn layer_rounds(api: &Functions) -> Result<Vec<[f64; 3]>> {
 
 pub fn run(library: &Path) -> Result<Value> {
     let api = Functions::load(library)?;
-    let (game, mut stepped) = (Game::new(&api, COUNT, 0)?, Stepped::new());
+    let game = Game::new(&api, COUNT, 0)?;
+    let mut stepped = Stepped::new();
     let mut round = |second: i64| -> Result<[f64; 2]> {
         let free = timed(|| game.run_until(0, second * 1000))?;
         let fixed = timed(|| {

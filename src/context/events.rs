@@ -167,7 +167,8 @@ impl Events {
                 return;
             };
             let Some(event) = inner.pop() else { return };
-            (inner.running, inner.calls) = (Some(ThreadId::current()), inner.calls + 1);
+            inner.running = Some(ThreadId::current());
+            inner.calls += 1;
             drop(inner);
             call(callback, &event);
             inner = lock(&self.inner);

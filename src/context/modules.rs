@@ -126,7 +126,8 @@ pub fn take_over(live: Vec<SwappedModule>, last: u64) -> Result<()> {
         if !is_behind {
             watch.catch_up();
         }
-        let (current, next) = (Module::share(copy)?, next_copy.map(Module::share).transpose()?);
+        let current = Module::share(copy)?;
+        let next = next_copy.map(Module::share).transpose()?;
         modules.entries.insert(handle, Entry { watch, current, next });
     }
     Ok(())

@@ -49,8 +49,10 @@ pub fn create(tag: u16) -> Result<Handle> {
 }
 
 pub fn restore(saved: &SavedRecorder) -> Result<Handle> {
-    let (handle, recorder) = (saved.handle(), Recorder::restore(saved)?);
-    let (index, mut indices) = (handle.index(), lock(&INDICES));
+    let handle = saved.handle();
+    let recorder = Recorder::restore(saved)?;
+    let index = handle.index();
+    let mut indices = lock(&INDICES);
     ensure!(index < MAX_RECORDERS, OutOfRange, "{handle} is impossible");
     let unused = indices.unused_from..index + 1;
     indices.unused_from = indices.unused_from.max(unused.end);
@@ -85,7 +87,8 @@ pub fn destroy(handle: Handle) {
     indices.free.push(handle.index());
     // Unloading the library would lose the list.
     if indices.free.len() == indices.unused_from {
-        (indices.unused_from, indices.free) = (0, Vec::new());
+        indices.unused_from = 0;
+        indices.free = Vec::new();
     }
 }
 

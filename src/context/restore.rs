@@ -217,8 +217,9 @@ pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Resu
         _ => {}
     }
     environment::apply(&mut settings)?;
-    (settings.retain, settings.reports_leaks, settings.clip_depth) =
-        (true, false, document.clip_depth);
+    settings.retain = true;
+    settings.reports_leaks = false;
+    settings.clip_depth = document.clip_depth;
     let reservation: Reservation = registry::reserve(Some(document.tag)).map_err(about)?;
     let context = Context::new(document.tag, settings);
     let started = context.restore(document).map_err(about)?;

@@ -108,8 +108,8 @@ impl TextureLoader {
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
         let loaded = decoding(|| file.load());
-        let (edit, mut host) =
-            (loaded.map_or_else(Edit::Failure, Edit::Image), self.shared.host()?);
+        let edit = loaded.map_or_else(Edit::Failure, Edit::Image);
+        let mut host = self.shared.host()?;
         if let Err(error) = heap::check_room().and_then(|()| host.queue.reserve(1)) {
             // It has just left the list, so there is room. The next call of the render thread tries again.
             host.loads.waiting.push_front(texture);

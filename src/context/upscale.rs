@@ -46,8 +46,9 @@ pub fn record(
     part: Vec4,
 ) -> Result<()> {
     recorder.change(|options| {
-        (options.shader, options.raster.depth_test, options.raster.depth_write) =
-            (UPSCALE_SHADER, DepthTest::Off, DepthWrite::Off);
+        options.shader = UPSCALE_SHADER;
+        options.raster.depth_test = DepthTest::Off;
+        options.raster.depth_write = DepthWrite::Off;
     })?;
     recorder.bind(sampler, Some(Value::Texture(source)))?;
     recorder.add_job(Job {

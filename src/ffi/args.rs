@@ -389,7 +389,8 @@ impl<T: Copy> Out<T> {
         if self.size > 0 {
             // SAFETY: the constructors were promised `size` bytes.
             unsafe {
-                let (source, target) = ((&raw const value).cast::<u8>(), self.pointer.cast::<u8>());
+                let source = (&raw const value).cast::<u8>();
+                let target = self.pointer.cast::<u8>();
                 std::ptr::copy_nonoverlapping(
                     source.add(self.from),
                     target.add(self.from),

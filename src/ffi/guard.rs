@@ -170,8 +170,8 @@ mod tests {
     #[test]
     fn a_panic_fails_only_its_own_context_which_can_still_be_saved_and_destroyed() {
         let [broken, other] = [(); 2].map(|()| {
-            let (desc, mut context) =
-                ([16, abi::BACKEND_NULL, abi::CONTEXT_RETAIN, 0], abi::Context::default());
+            let desc = [16, abi::BACKEND_NULL, abi::CONTEXT_RETAIN, 0];
+            let mut context = abi::Context::default();
             // SAFETY: the descriptor has the 16 bytes that it says.
             let status = unsafe { kakan_context_create(desc.as_ptr().cast(), &mut context) };
             assert_eq!(status, abi::OK);

@@ -43,10 +43,8 @@ unsafe fn channel(
     abi::Channel { bone, kind, interpolation, key_count, times, values }: abi::Channel,
 ) -> Result<animation::Channel> {
     ensure!(key_count <= MAX_KEYS, Limit, "key_count is {key_count}, over the limit of {MAX_KEYS}");
-    let (property, interpolation) = (
-        Property::from_abi(kind, "kind")?,
-        Interpolation::from_abi(interpolation, "interpolation")?,
-    );
+    let property = Property::from_abi(kind, "kind")?;
+    let interpolation = Interpolation::from_abi(interpolation, "interpolation")?;
     let empty = animation::Channel {
         bone,
         property,
@@ -79,7 +77,8 @@ unsafe fn arrays(desc: &ModelDesc) -> Result<RigDesc> {
         Ok(animation::Clip { name: args::loose_text(clip.name).into(), channels })
     };
     let vertex = |abi::ModelVertex { position, normal, texcoord, color, bones, weights, slack }: abi::ModelVertex| {
-        let (color, bones) = (or(color, [255; 4]), bones.map(|bone| bone.try_into().unwrap_or(u16::MAX)));
+        let color = or(color, [255; 4]);
+        let bones = bones.map(|bone| bone.try_into().unwrap_or(u16::MAX));
         Ok(animation::Vertex { position, normal, texcoord, color, bones, weights, slack })
     };
     let mut rig = RigDesc {

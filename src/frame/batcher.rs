@@ -59,7 +59,8 @@ impl Output {
     /// Adds the run's jobs to the last draw, with the state's `matrix` multiplied in.
     #[inline(always)]
     fn add_instances(&mut self, recording: usize, run: &Run, matrix: u32, size: u32) {
-        let (to, length) = (self.plan.instance_len, (run.count * size) as usize);
+        let to = self.plan.instance_len;
+        let length = (run.count * size) as usize;
         let Some(draw) = self.plan.draws.last_mut().filter(|_| to + length <= MAX_INSTANCE_LEN)
         else {
             let cause = error!(Limit, "the frame's instances are over the limit of 1 GiB");
@@ -68,7 +69,9 @@ impl Output {
         if let Err(cause) = self.spans.try_reserve(1) {
             return self.drop_jobs(run.count, Some(cause.into()));
         }
-        let (recording, from, from_size) = (recording as u32, run.first, run.size);
+        let recording = recording as u32;
+        let from = run.first;
+        let from_size = run.size;
         prefetch_ahead(self.spans.as_ptr_range().end);
         self.spans.push(Span {
             recording,
@@ -193,7 +196,8 @@ impl<'a> Batcher<'a, '_> {
                 && self
                     .batch
                     .is_some_and(|batch| batch.takes(self.recording, &run, self.split(&run).1));
-            let (draws, instances) = (self.output.plan.draws.len(), self.output.counts.instances);
+            let draws = self.output.plan.draws.len();
+            let instances = self.output.counts.instances;
             if !joins {
                 self.output.note(Note::Batch(explain::Batch {
                     run,
@@ -243,7 +247,8 @@ impl<'a> Batcher<'a, '_> {
         let fate = match &mut self.batch {
             Some(batch) if batch.takes(self.recording, run, state) => {
                 // So that the next run is likely to have the same indices.
-                (batch.state, batch.extra) = (state, run.extra);
+                batch.state = state;
+                batch.extra = run.extra;
                 batch.fate
             }
             _ => {
@@ -263,7 +268,8 @@ impl<'a> Batcher<'a, '_> {
 
     #[inline(never)]
     fn start_batch(&mut self, run: &Run, state: State) -> Fate {
-        let (recording, plan) = (self.recording, &mut self.output.plan);
+        let recording = self.recording;
+        let plan = &mut self.output.plan;
         if let Some(batch @ Batch { fate: Fate::Drawn(size), .. }) = self.batch
             && batch.has_geometry_of(recording, run, state)
             && let Some(draw) = with_other_uniforms(
@@ -277,8 +283,8 @@ impl<'a> Batcher<'a, '_> {
             self.output.start_draw(draw, size);
             return batch.fate;
         }
-        let (mesh, request) =
-            (run.visual, Request { excerpt: self.recording.excerpt(run), ..self.request(state) });
+        let mesh = run.visual;
+        let request = Request { excerpt: self.recording.excerpt(run), ..self.request(state) };
 
         let geometry = match mesh.kind() {
             Some(Kind::Transient) => {
@@ -308,7 +314,8 @@ impl<'a> Batcher<'a, '_> {
 
     fn add_visual(&mut self, job: &Run) -> Result<()> {
         let (transform, values) = self.recording.job(job, 0);
-        let ((carried, state), mut placed) = (self.split(job), self.request(job.state));
+        let (carried, state) = self.split(job);
+        let mut placed = self.request(job.state);
         let plain = self.request(state);
         placed.matrix *= transform;
         let view = View {

@@ -87,7 +87,8 @@ pub fn with_other_uniforms(
     plan: &mut Plan,
 ) -> Option<Draw> {
     plan.draws.try_reserve(1).ok()?;
-    let (draw, start) = (plan.draws.last()?, plan.uniforms.len().next_multiple_of(alignment));
+    let draw = plan.draws.last()?;
+    let start = plan.uniforms.len().next_multiple_of(alignment);
     if !recording.same_but_for(last, settings, |_, _| true) || start >= MAX_UNIFORM_WORDS {
         return None;
     }
@@ -139,7 +140,8 @@ impl Request<'_> {
         else {
             return Ok(None);
         };
-        let (Rect { width, height, .. }, most) = (viewport, device.capabilities().max_texture_size);
+        let Rect { width, height, .. } = viewport;
+        let most = device.capabilities().max_texture_size;
         ensure!(
             width.max(height) <= most,
             Limit,
@@ -247,7 +249,8 @@ impl Request<'_> {
     }
 
     fn check_raster(&self, device: &Capabilities) -> Result<()> {
-        let (raster, attachments) = (&self.settings.options.raster, &self.pass.attachments);
+        let raster = &self.settings.options.raster;
+        let attachments = &self.pass.attachments;
         ensure!(
             raster.stencil.test == StencilTest::Off
                 || attachments.depth == Some(Format::DepthStencil),

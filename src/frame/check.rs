@@ -265,11 +265,13 @@ impl Checker {
 fn check_textures(target: &Target, lookup: &mut impl Lookup) -> Result<()> {
     const FIELDS: [&str; 5] = ["colors[0]", "colors[1]", "colors[2]", "colors[3]", "depth"];
     let [a, b, c, d] = target.colors;
-    let (all, mut first) = ([a, b, c, d, target.depth], None);
+    let all = [a, b, c, d, target.depth];
+    let mut first = None;
     for (at, &Attached { texture, level }) in
         all.iter().enumerate().filter(|(_, each)| !each.texture.is_null())
     {
-        let (field, is_depth) = (FIELDS[at], at == 4);
+        let field = FIELDS[at];
+        let is_depth = at == 4;
         ensure!(
             is_depth || at == 0 || !all[at - 1].texture.is_null(),
             Attachment,

@@ -33,8 +33,8 @@ impl Recording {
         target: usize,
         mut take: impl FnMut(&Self, &Run) -> Result<bool>,
     ) -> Result<()> {
-        let (mut next, mut last) =
-            (std::mem::replace(&mut self.targets[target].first_run, NO_RUN), NO_RUN);
+        let mut next = std::mem::replace(&mut self.targets[target].first_run, NO_RUN);
+        let mut last = NO_RUN;
         while let Some(&run) = self.runs.get(next as usize) {
             if !take(self, &run)? {
                 *self

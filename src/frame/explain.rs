@@ -59,8 +59,8 @@ fn area(Rect { x, y, width, height }: Rect) -> String {
 fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<(String, String)> {
     let Options { shader, components, order, raster, dynamics, scissor, viewport, .. } =
         settings.options;
-    let (Stencil { test, ignored_bits, kept_bits, actions }, [bias, slope]) =
-        (raster.stencil, dynamics.depth_bias.map(f32::from_bits));
+    let Stencil { test, ignored_bits, kept_bits, actions } = raster.stencil;
+    let [bias, slope] = dynamics.depth_bias.map(f32::from_bits);
     let plain = [
         ("shader", shader.non_null().map_or("built in".into(), name)),
         (
@@ -186,8 +186,13 @@ fn target_line(
 }
 
 pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>) -> Result<String> {
-    let (mut out, mut current, mut last) = (String::new(), None, None::<&Run>);
-    let (mut targets, mut jobs, mut batches, mut draws) = (0_u32, 0, 0_u32, 0);
+    let mut out = String::new();
+    let mut current = None;
+    let mut last = None::<&Run>;
+    let mut targets = 0_u32;
+    let mut jobs = 0;
+    let mut batches = 0_u32;
+    let mut draws = 0;
     for note in notes {
         heap::check_room()?;
         out.try_reserve(NOTE_BYTES)?;
@@ -195,7 +200,8 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
             (&Note::Target { recording, index, size }, _) => {
                 let recording = *current.insert(&frame.recordings[recording]);
                 _ = writeln!(out, "{}", target_line(recording, index, size, name));
-                (last, targets) = (None, targets + 1);
+                last = None;
+                targets += 1;
                 continue;
             }
             (Note::Batch(batch), Some(recording)) => (batch, recording),
@@ -213,7 +219,9 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
                 if set.is_empty() { "defaults".into() } else { set.join("; ") }
             );
         }
-        (jobs, batches, draws) = (jobs + batch.jobs, batches + 1, draws + batch.draws as u32);
+        jobs += batch.jobs;
+        batches += 1;
+        draws += batch.draws as u32;
         let fate = match (&batch.dropped, batch.draws) {
             (Some(cause), _) => format!("dropped: {cause}"),
             (None, 0) => "nothing to see".into(),

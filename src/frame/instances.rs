@@ -30,8 +30,9 @@ pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
             let first = recording.instances.as_ptr().wrapping_add(soon.from as usize);
             [0, 2].into_iter().for_each(|vector| prefetch(first.wrapping_add(vector)));
         }
-        let (from_size, to_size, count) =
-            (span.from_size as usize, span.to_size as usize, span.count as usize);
+        let from_size = span.from_size as usize;
+        let to_size = span.to_size as usize;
+        let count = span.count as usize;
         if (span.matrix, count, to_size) == (0, 1, 4) {
             let from = &recording.instances[span.from as usize..][..from_size];
             out[span.to as usize..][..4].copy_from_slice(&[

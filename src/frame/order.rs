@@ -130,7 +130,8 @@ mod tests {
     fn must_precede(targets: &Targets, a: usize, b: usize) -> bool {
         let has_earlier_writer =
             |reader: usize, id: u64| targets[..reader].iter().any(|t| t.0 == id);
-        let ((a_writes, a_reads), (b_writes, b_reads)) = (&targets[a], &targets[b]);
+        let (a_writes, a_reads) = &targets[a];
+        let (b_writes, b_reads) = &targets[b];
         (a < b && a_writes == b_writes)
             || (b_reads.contains(a_writes) && (a <= b || !has_earlier_writer(b, *a_writes)))
             || (a < b && a_reads.contains(b_writes) && has_earlier_writer(a, *b_writes))

@@ -26,7 +26,8 @@ fn textures(target: &Target, store: &Store, device: &Capabilities) -> Result<Opt
         Ok(Some((texture, Attachment { texture: texture.id, level })))
     };
     let [a, b, c, d] = target.colors.map(find);
-    let (colors, depth) = ([a?, b?, c?, d?], find(target.depth)?);
+    let colors = [a?, b?, c?, d?];
+    let depth = find(target.depth)?;
     let Some((first, Attachment { level, .. })) = colors[0].or(depth) else { return Ok(None) };
     let format =
         |found: Option<(&Texture, Attachment)>| found.map(|(texture, _)| texture.stored.format);
@@ -35,7 +36,8 @@ fn textures(target: &Target, store: &Store, device: &Capabilities) -> Result<Opt
         depth: format(depth),
         samples: first.shape.samples,
     };
-    let (count, most) = (attachments.color_count(), device.max_colors);
+    let count = attachments.color_count();
+    let most = device.max_colors;
     ensure!(
         count <= most as usize,
         Unsupported,
@@ -60,8 +62,8 @@ pub fn start(
         textures(target, store, device)?
     } else {
         let surface = store.surfaces.get(target.surface)?;
-        let (colors, depth) =
-            ([Some(Format::Rgba8), None, None, None], Some(surface.shape.depth_format()));
+        let colors = [Some(Format::Rgba8), None, None, None];
+        let depth = Some(surface.shape.depth_format());
         let attachments = Attachments { colors, depth, samples: surface.shape.samples };
         (!surface.shape.is_empty()).then_some((
             Destination::Surface(surface.id),

@@ -74,7 +74,9 @@ impl Premultiplier {
         let original = scene.store.textures.get(texture)?;
         let stale_area = original.stale_area;
         let Some(copy) = &original.premultiplied else { return Ok(()) };
-        let (id, shape, regenerates) = (copy.id, copy.stored, copy.regenerates());
+        let id = copy.id;
+        let shape = copy.stored;
+        let regenerates = copy.regenerates();
         // Drawing a mip of the copy then takes the same mip of the texture.
         let sampling =
             Sampling { mip_filter: MipFilter::Nearest, ..Sampling::plain(Filter::Nearest) };

@@ -388,7 +388,8 @@ impl Recording {
         b: &Settings,
         same: impl Fn(&Words, &Words) -> bool,
     ) -> bool {
-        let (these, those) = (self.stored_bindings(a), self.stored_bindings(b));
+        let these = self.stored_bindings(a);
+        let those = self.stored_bindings(b);
         let same_value = |a: &Value<Words>, b: &Value<Words>| match (a, b) {
             (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
                 kind == other && a.count == b.count && same(a, b)
@@ -408,7 +409,8 @@ impl Recording {
 
     /// Equal for states that are [alike](Self::alike).
     pub fn fingerprint(&self, state: State) -> u64 {
-        let (settings, mut hasher) = (self.settings(state), rustc_hash::FxHasher::default());
+        let settings = self.settings(state);
+        let mut hasher = rustc_hash::FxHasher::default();
         settings.options.hash(&mut hasher);
         for (name, value) in self.stored_bindings(settings) {
             (name, self.value(value)).hash(&mut hasher);

@@ -224,8 +224,8 @@ impl Recording {
     /// Appends the instances, and gives their run, which is in no target yet.
     pub(super) fn restore_jobs(&mut self, saved: &SavedJobs) -> Result<Run> {
         let SavedJobs { visual, state, sort_key, value_count, .. } = *saved;
-        let (instances, first) =
-            (items::<Vec4Bits>(&saved.instances, "instances")?, self.instances.len());
+        let instances = items::<Vec4Bits>(&saved.instances, "instances")?;
+        let first = self.instances.len();
         ensure!(
             value_count <= abi::MAX_JOB_VALUES
                 && !instances.is_empty()

@@ -52,8 +52,8 @@ impl<'a> Iterator for Stretch<'a, '_> {
 fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
     let differing = items.iter().fold(0, |bits, item| bits | (item.key ^ items[0].key));
     for shift in (0..64).step_by(8).filter(|shift| (differing >> shift) as u8 != 0) {
-        let (digit, mut places) =
-            (|item: &Item| usize::from((item.key >> shift) as u8), [0_u32; 256]);
+        let digit = |item: &Item| usize::from((item.key >> shift) as u8);
+        let mut places = [0_u32; 256];
         items.iter().for_each(|item| places[digit(item)] += 1);
         places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
         spare.resize(items.len(), Item::default());
@@ -157,8 +157,10 @@ impl Sequencer {
                 count += u32::from(look == count);
                 *known = (self.serial, look);
             }
-            let (look, excerpt) = (u64::from(known.1) << 32, recording.excerpt(run));
-            let (next, next_group) = (self.excerpts.len() as u32 + 1, self.groups.len() as u32);
+            let look = u64::from(known.1) << 32;
+            let excerpt = recording.excerpt(run);
+            let next = self.excerpts.len() as u32 + 1;
+            let next_group = self.groups.len() as u32;
             let excerpt = match run.extra == 0 || excerpt == Excerpt::default() {
                 true => 0,
                 false => {

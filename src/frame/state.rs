@@ -100,7 +100,9 @@ pub struct Words {
 impl Words {
     pub fn new(bytes: &[u8], table: &mut Vec<u32>) -> Self {
         let words = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
-        let (count, start, mut head) = (words.len() as u32, table.len() as u32, [0; 4]);
+        let count = words.len() as u32;
+        let start = table.len() as u32;
+        let mut head = [0; 4];
         head.iter_mut().zip(words.clone()).for_each(|(to, word)| *to = word);
         if count > 4 {
             table.extend(words);

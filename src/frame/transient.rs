@@ -47,8 +47,8 @@ impl Recording {
         let TransientShape { like, stride, index_format } = shape;
         like.expect(&[Kind::Mesh])?;
         check_stride(stride)?;
-        let (index, [all_vertices, all_indices]) =
-            (self.transients.len(), &mut self.transient_bytes);
+        let index = self.transients.len();
+        let [all_vertices, all_indices] = &mut self.transient_bytes;
         let has_room = (all_vertices.len() + vertices.len()).max(all_indices.len() + indices.len())
             <= MAX_BYTES;
         ensure!(
@@ -61,7 +61,8 @@ impl Recording {
         all_indices.try_reserve(indices.len() + 2)?;
         self.transients.try_reserve(1)?;
 
-        let (first_vertex, first_index) = (all_vertices.len(), all_indices.len());
+        let first_vertex = all_vertices.len();
+        let first_index = all_indices.len();
         all_vertices.extend_from_slice(vertices);
         // Every device can draw the narrow ones.
         if index_format == IndexFormat::U32 && index_format.greatest(indices) <= u16::MAX.into() {
@@ -149,8 +150,8 @@ impl Recording {
         device: &Capabilities,
     ) -> Result<Drawable<'a>> {
         let transient = self.transient(mesh)?;
-        let (like, TransientShape { stride, index_format, .. }) =
-            (like.drawable(), transient.shape);
+        let like = like.drawable();
+        let TransientShape { stride, index_format, .. } = transient.shape;
         let expected = like.layout.stride;
         ensure!(
             stride == expected,
@@ -163,8 +164,8 @@ impl Recording {
             Unsupported,
             "it has indices over 65535, but this device lacks KAKAN_FEATURE_WIDE_INDICES"
         );
-        let (vertex_count, index_count) =
-            (vertices.len() as u32 / stride, indices.len() as u32 / index_format.bytes());
+        let vertex_count = vertices.len() as u32 / stride;
+        let index_count = indices.len() as u32 / index_format.bytes();
         let count = like.topology.check_mesh(vertex_count, index_count)?;
         let indexed = placement[1].filter(|_| index_count > 0);
         let elements = placement[0].filter(|_| count > 0).map(|(buffer, base)| Elements {

@@ -149,7 +149,9 @@ extern "C" fn end() {
     MAY_PASS.set(true);
     float::guarded(|| {
         // Windows runs this under its loader's lock, and at an exit after ending the other threads.
-        let (may_wait, start, mut visits) = (cfg!(unix), Instant::now(), VISITS.load(SeqCst));
+        let may_wait = cfg!(unix);
+        let start = Instant::now();
+        let mut visits = VISITS.load(SeqCst);
         while may_wait && visits > OWN_VISITS.get() && start.elapsed() < LONGEST_WAIT {
             sleep(STEP);
             visits = VISITS.load(SeqCst);

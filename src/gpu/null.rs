@@ -23,8 +23,8 @@ pub struct Null {
 
 impl Null {
     pub fn new() -> Self {
-        let (all, drawn) =
-            (FormatSet::of(|_| true), FormatSet::of(|format| !format.is_compressed()));
+        let all = FormatSet::of(|_| true);
+        let drawn = FormatSet::of(|format| !format.is_compressed());
         let capabilities = Capabilities {
             backend: BackendKind::Null,
             device_name: "no device".into(),

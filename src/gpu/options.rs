@@ -33,7 +33,8 @@ impl GlHost {
     }
 
     pub(super) fn address(&self, name: &CStr) -> *const c_void {
-        let (mut known, key) = (self.addresses.borrow_mut(), name.to_string_lossy());
+        let mut known = self.addresses.borrow_mut();
+        let key = name.to_string_lossy();
         if let Some(address) =
             self.loader.as_ref().map(|load| load(name)).filter(|&address| address != 0)
         {

@@ -11,7 +11,8 @@ pub fn best<B>(
     mut open: impl FnMut(BackendKind) -> Result<B>,
     describe: impl Fn(&B) -> &Capabilities,
 ) -> Result<(B, Vec<String>)> {
-    let (mut reasons, mut software) = (Vec::new(), None);
+    let mut reasons = Vec::new();
+    let mut software = None;
     for kind in BackendKind::DRAWING {
         let backend = match open(kind) {
             Ok(backend) if !describe(&backend).software => return Ok((backend, reasons)),

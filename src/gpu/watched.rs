@@ -95,7 +95,8 @@ impl Watched {
     }
 
     fn compile<T>(&mut self, call: impl FnOnce(&mut dyn Backend) -> Result<T>) -> Result<T> {
-        (self.has_compiled, self.compilations) = (true, self.compilations + 1);
+        self.has_compiled = true;
+        self.compilations += 1;
         self.call(call)
     }
 }

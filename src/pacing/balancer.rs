@@ -85,7 +85,8 @@ impl Balancer {
             self.display = Display::new(&self.settings);
         }
         self.now = now;
-        let (pace, refresh) = (self.display.pace(), self.display.period());
+        let pace = self.display.pace();
+        let refresh = self.display.period();
         let period = match pace {
             Pace::Variable => refresh.max(self.need() + self.need_margin()),
             _ => self.stride * refresh,
@@ -131,7 +132,8 @@ impl Balancer {
     /// When to start executing the frame that is ready at `now`: `now` itself, or later.
     pub fn draw_at(&self, now: f64, skipper: &Skipper) -> f64 {
         let now = if now.is_finite() { now } else { self.now };
-        let (area, draws) = (self.area(), skipper.draw_work().done);
+        let area = self.area();
+        let draws = skipper.draw_work().done;
         let lead = match self.turn.pace {
             Pace::Unknown => return now + self.display.hold(),
             Pace::Fixed => return now,
@@ -195,12 +197,14 @@ impl Balancer {
 
     /// Sets the scale, and then the rate that is possible with it.
     fn adapt(&mut self, skipper: &Skipper) {
-        let (refresh, least) = (self.display.period(), self.settings.least_scale);
+        let refresh = self.display.period();
+        let least = self.settings.least_scale;
         self.least_draws = skipper.draw_work().least;
         if self.display.pace() == Pace::Unknown {
             self.draw.forget_misses();
         } else if self.settings.is_balancing && self.has_scaled_targets {
-            let (wanted, execute) = (self.draw.wanted(), self.draw.execute());
+            let wanted = self.draw.wanted();
+            let execute = self.draw.execute();
             let cpu = self.mandatory.level() + execute;
             let period = (cpu / refresh).ceil().max(1.0) * refresh;
             let strain = Strain {

@@ -114,7 +114,8 @@ impl<T: Default> Chooser<T> {
             frames.skip(1).for_each(|due| *due += entry.cost);
         }
         (1..HORIZON).for_each(|frame| again[frame] += again[frame - 1]);
-        let (mut due, mut share) = (0.0, 0.0_f64);
+        let mut due = 0.0;
+        let mut share = 0.0_f64;
         for &Entry { cost, slack, .. } in self.queue.iter().map(|&index| &entries[index]) {
             due += cost;
             let all = due + again[(slack as usize).min(HORIZON - 1)];

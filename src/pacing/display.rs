@@ -148,7 +148,8 @@ impl Display {
 
     /// Whether a frame that should have been seen when done seems to have met a vblank.
     fn may_have_waited(&self, turn: &Turn, frame: &Measured, began_in_time: bool) -> bool {
-        let (late, took) = (frame.synced - turn.display, frame.synced - frame.execute_start);
+        let late = frame.synced - turn.display;
+        let took = frame.synced - frame.execute_start;
         let Some(gpu) = frame.gpu_time() else {
             let is_too_slow = self.pace == Pace::Variable && took > self.period + GRACE;
             return is_too_slow || (began_in_time && !(-2.5 * MS..GRACE).contains(&late));
@@ -203,7 +204,8 @@ impl Display {
     /// Starts a survey, unless the last one is too recent.
     pub fn doubt(&mut self) {
         if self.since_survey > self.trust {
-            (self.pace, self.survey) = (Pace::Unknown, Survey::default());
+            self.pace = Pace::Unknown;
+            self.survey = Survey::default();
         }
     }
 
@@ -211,14 +213,19 @@ impl Display {
         // Frames that are slower than a variable refresh do not show that it has gone.
         let was_variable = self.found.as_ref().is_some_and(|old| old.pace == Pace::Variable);
         if was_variable && finding.pace == Pace::Capped && finding.period > self.period - GRACE {
-            (finding.pace, finding.period) = (Pace::Variable, self.period);
+            finding.pace = Pace::Variable;
+            finding.period = self.period;
         }
         let period = if finding.pace == Pace::Capped { self.cap_period } else { finding.period };
         let is_old = self.found.as_ref().is_some_and(|old| old.pace == finding.pace)
             && (period / self.period - 1.0).abs() < 0.02;
         self.trust = if is_old { (4 * self.trust).clamp(240, 3840) } else { 0 };
         self.memory = if finding.pace == Pace::Fixed { 20.0 } else { 8.0 };
-        (self.pace, self.period, self.shown) = (finding.pace, period, finding.shown);
-        (self.found, self.strays, self.since_survey) = (Some(finding), 0, 0);
+        self.pace = finding.pace;
+        self.period = period;
+        self.shown = finding.shown;
+        self.found = Some(finding);
+        self.strays = 0;
+        self.since_survey = 0;
     }
 }

@@ -107,7 +107,8 @@ impl DrawCost {
 
     /// Drops what was concluded from vblanks that may not have been there.
     pub fn forget_misses(&mut self) {
-        (self.guess, self.retry) = (0.0, RETRY.0);
+        self.guess = 0.0;
+        self.retry = RETRY.0;
     }
 
     pub fn learn(
@@ -139,9 +140,11 @@ impl DrawCost {
         } else if !can_probe && self.age.is_some_and(|age| age > STALE) {
             // Nothing will bring it up to date, so it must fade as a guess does.
             self.guess = self.base.high() + self.wanted.high();
-            (self.base, self.age) = (Estimate::default(), None);
+            self.base = Estimate::default();
+            self.age = None;
         } else if can_probe && at_most < 0.8 * (self.base.level() + skipper.draw_work().done) {
-            (self.base, self.age) = (Estimate::default(), None);
+            self.base = Estimate::default();
+            self.age = None;
         }
 
         match evidence {
@@ -180,7 +183,8 @@ impl DrawCost {
             self.base.add(gpu - done);
             self.wanted.add(wanted);
         } else {
-            (self.base, self.wanted) = (Estimate::around(gpu - done), Estimate::around(wanted));
+            self.base = Estimate::around(gpu - done);
+            self.wanted = Estimate::around(wanted);
         }
         self.age = Some(0);
     }

@@ -44,7 +44,8 @@ impl Scaler {
         };
         self.calm = if target < self.steps_down { self.calm + 1 } else { 0 };
         if target > self.steps_down || self.calm > CALM {
-            (self.steps_down, self.calm) = (target, 0);
+            self.steps_down = target;
+            self.calm = 0;
         }
     }
 }

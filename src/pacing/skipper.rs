@@ -85,7 +85,8 @@ impl Skipper {
     }
 
     pub fn offer_prepare(&mut self, candidates: &[Candidate]) {
-        (self.expected, self.took) = (0.0, 0.0);
+        self.expected = 0.0;
+        self.took = 0.0;
         self.prepare.offer(candidates, self.typical);
     }
 
@@ -102,7 +103,8 @@ impl Skipper {
         let Some(entry) = self.prepare.entries.get(index).filter(|_| seconds >= 0.0) else {
             return;
         };
-        let (seconds, jobs) = (seconds.min(STALL), entry.candidate.jobs());
+        let seconds = seconds.min(STALL);
+        let jobs = entry.candidate.jobs();
         let visual = self.prepare.visuals.entry(entry.candidate.visual).or_default();
         let cost = seconds / jobs;
         self.expected += visual.cost * jobs;
@@ -156,13 +158,16 @@ impl Skipper {
             visuals.entry(entry.candidate.visual).or_default().learner.drawn +=
                 entry.candidate.jobs();
         }
-        let (mut error, mut variance) = (total - self.last_total, 1.0);
+        let mut error = total - self.last_total;
+        let mut variance = 1.0;
         for visual in visuals.values() {
             let learner = &visual.learner;
             error -= visual.cost * (learner.drawn - learner.last_drawn);
             variance += learner.variance * learner.change().powi(2);
         }
-        let (mut drawn, mut count, mut explained) = (0.0, 0.0, self.last_total);
+        let mut drawn = 0.0;
+        let mut count = 0.0;
+        let mut explained = self.last_total;
         for visual in visuals.values_mut() {
             let learner = &mut visual.learner;
             let gain = learner.variance * learner.change() / variance;
@@ -196,7 +201,8 @@ impl Skipper {
         let jobs: f64 = self.draws.entries.iter().map(|entry| entry.candidate.jobs()).sum();
         for entry in &self.draws.entries {
             let visual = self.draws.visuals.entry(entry.candidate.visual).or_default();
-            (visual.cost, visual.learner) = (total / jobs, Regressed::default());
+            visual.cost = total / jobs;
+            visual.learner = Regressed::default();
         }
         self.last_total = 0.0;
     }

@@ -53,7 +53,8 @@ impl Survey {
     }
 
     fn conclude(&self) -> Finding {
-        let (free, took) = (self.free_period(), median(&mut { self.took }));
+        let free = self.free_period();
+        let took = median(&mut { self.took });
         let overdue = || self.overdue(free).map(|frame| self.took[frame]);
         let range = overdue().fold(0.0, f64::max) - overdue().fold(f64::MAX, f64::min);
         // Slow frames take several refreshes each. A fine grid can fit by chance, but only a real
@@ -106,7 +107,8 @@ impl Survey {
     /// With variable refresh, the free frames wait for the display and those held long do not.
     fn is_variable(&self, period: f64) -> bool {
         let uneven = (1..FREE).filter(|&i| (self.gap(i) - period).abs() > 1.2 * MS).count();
-        let (mut took, mut count) = (self.took, FREE);
+        let mut took = self.took;
+        let mut count = FREE;
         for i in self.overdue(period) {
             took[count] = self.took[i];
             count += 1;

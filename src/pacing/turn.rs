@@ -39,7 +39,8 @@ impl Settings {
 
     /// Clamps each number to its range. One that is not positive gets its default.
     pub(super) fn checked(self) -> Self {
-        let (default, rate) = (Self::default(), |hz: f64| (hz > 0.0).then(|| hz.clamp(1.0, 1e3)));
+        let default = Self::default();
+        let rate = |hz: f64| (hz > 0.0).then(|| hz.clamp(1.0, 1e3));
         let least_scale = (self.least_scale > 0.0).then(|| self.least_scale.clamp(0.1, 1.0));
         Self {
             cap: rate(self.cap).unwrap_or(default.cap),

@@ -68,8 +68,8 @@ mod codec {
     }
 
     pub fn to_dds(Pictures { shape, pixels }: &Pictures) -> Result<Vec<u8>> {
-        let (is_cube, is_array) =
-            (shape.kind == TextureKind::Cube, shape.kind == TextureKind::Array);
+        let is_cube = shape.kind == TextureKind::Cube;
+        let is_array = shape.kind == TextureKind::Array;
         image::to_dds(&Image {
             layout: shape.layout(),
             is_cube,
@@ -113,7 +113,8 @@ impl ImageFile {
             && shape.mips == 1
             && !shape.format.is_compressed()
         {
-            (shape.generates_mips, shape.mips) = (true, full_mips(shape.size));
+            shape.generates_mips = true;
+            shape.mips = full_mips(shape.size);
         }
         pictures.check().map(|()| pictures)
     }
@@ -134,7 +135,8 @@ impl Pictures {
 
     pub fn check(&self) -> Result<()> {
         self.shape.check().and(self.shape.check_is_writable())?;
-        let (size, needed) = (self.pixels.len(), self.shape.given().bytes());
+        let size = self.pixels.len();
+        let needed = self.shape.given().bytes();
         ensure!(
             size as u64 == needed,
             InvalidValue,

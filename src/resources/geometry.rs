@@ -65,7 +65,8 @@ pub struct Drawable<'a> {
 impl Drawable<'_> {
     /// Whether the device's indices reach every vertex. It does not read them, as each frame would.
     pub fn check_reach(&self, device: &Capabilities) -> Result<()> {
-        let (count, most) = (self.vertex_count, device.max_index);
+        let count = self.vertex_count;
+        let most = device.max_index;
         let is_wide =
             matches!(self.elements.and_then(|all| all.indices), Some((_, IndexFormat::U32)));
         ensure!(
@@ -264,7 +265,8 @@ impl Scratch {
                 size.next_power_of_two(),
             ));
         }
-        let (buffer, mut offset) = (self.buffer.map(|(buffer, _)| buffer), 0);
+        let buffer = self.buffer.map(|(buffer, _)| buffer);
+        let mut offset = 0;
         for (part, buffer) in
             parts.filter(|part| !part.is_empty()).filter_map(|part| Some((part, buffer?)))
         {

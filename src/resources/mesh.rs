@@ -353,7 +353,8 @@ impl MeshData {
 
     /// The same mesh with 16-bit indices, or where those cannot reach, with none.
     pub(super) fn narrowed(&self) -> Result<Self> {
-        let (indices, stride) = (self.index_format.read(&self.indices), self.layout.stride);
+        let indices = self.index_format.read(&self.indices);
+        let stride = self.layout.stride;
         let (vertices, indices) = if indices.clone().all(|index| index <= u16::MAX.into()) {
             (self.vertices.clone(), try_narrow(indices, self.index_count() as usize)?.into())
         } else {

@@ -79,7 +79,8 @@ impl Names {
 
     /// A check of ids against the names that exist now, which takes no lock of its own.
     pub fn checker(&self) -> impl Fn(Handle) -> Result<()> + use<> {
-        let (tag, count) = (self.tag, lock(&self.ids).len());
+        let tag = self.tag;
+        let count = lock(&self.ids).len();
         move |id| {
             let index = id.expect(&[Kind::Uniform])?.expect_tag(tag)?.index();
             if index < count && id == Self::at(tag, index) { Ok(()) } else { Err(id.stale()) }

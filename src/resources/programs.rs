@@ -216,13 +216,15 @@ impl Program {
             device.create_program(source, variant).map_err(|error| source.locate(error))?;
         let limits = device.capabilities();
         let describe = || {
-            let (count, most) = (interface.attributes.len(), limits.max_attributes);
+            let count = interface.attributes.len();
+            let most = limits.max_attributes;
             ensure!(
                 count <= most,
                 Limit,
                 "{count} attributes, the instance's included, are over this device's limit of {most}"
             );
-            let (count, most) = (interface.samplers.len(), limits.max_samplers);
+            let count = interface.samplers.len();
+            let most = limits.max_samplers;
             ensure!(
                 count <= most,
                 Limit,

@@ -22,8 +22,8 @@ impl Rows {
         row_pitch: u32,
         available: usize,
     ) -> Result<Self> {
-        let (length, count) =
-            (format.row_bytes(width), if width == 0 { 0 } else { format.rows(height) });
+        let length = format.row_bytes(width);
+        let count = if width == 0 { 0 } else { format.rows(height) };
         let pitch = if row_pitch == 0 { length } else { row_pitch as usize };
         ensure!(
             pitch >= length,

@@ -66,7 +66,8 @@ impl Sampling {
         shape: &TextureShape,
         device: &Capabilities,
     ) -> Result<Self> {
-        let (format, is_shadow) = (shape.format, sampler.is_shadow());
+        let format = shape.format;
+        let is_shadow = sampler.is_shadow();
         let kind = match sampler {
             SamplerType::Flat | SamplerType::FlatShadow => TextureKind::Flat,
             SamplerType::Cube | SamplerType::CubeShadow => TextureKind::Cube,

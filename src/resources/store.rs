@@ -302,10 +302,8 @@ impl Store {
         {
             return Err(error);
         }
-        let (label, outcome) = (
-            self.textures.labelled(handle).1.to_owned(),
-            new.as_ref().map(drop).map_err(Error::clone),
-        );
+        let label = self.textures.labelled(handle).1.to_owned();
+        let outcome = new.as_ref().map(drop).map_err(Error::clone);
         new.iter().for_each(|new| device.label(Object::Texture(new.id), &label));
         self.destroy(device, handle);
         _ = self.textures.insert(handle, &label, new);

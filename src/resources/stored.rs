@@ -137,7 +137,8 @@ impl Texture {
     pub fn fill(&self, device: &mut dyn Device, pixels: &[u8]) -> Result<()> {
         let given =
             Layout { mips: self.shape.given().mips.min(self.stored.mips), ..self.shape.given() };
-        let (stored, mut lesser) = (self.stored.layout(), Vec::new());
+        let stored = self.stored.layout();
+        let mut lesser = Vec::new();
         let on_device =
             self.shape.generates_mips && device.capabilities().formats.halved.has(stored.format);
         let on_cpu = stored.mips > given.mips && !on_device;
@@ -180,7 +181,8 @@ impl Texture {
         area: Rect,
         pixels: &[u8],
     ) -> Result<()> {
-        let (format, length) = (self.stored.format, self.shape.check_write(level, area)?);
+        let format = self.stored.format;
+        let length = self.shape.check_write(level, area)?;
         ensure!(pixels.len() == length, InvalidValue, "its format has changed");
         ensure!(
             !self.regenerates() || device.capabilities().formats.halved.has(format),

@@ -247,7 +247,8 @@ impl TextureShape {
     /// Gives how many bytes the area takes.
     pub fn check_write(&self, level: Level, area: Rect) -> Result<usize> {
         self.check_is_writable()?;
-        let (size, side) = (self.check_level(level)?, self.format.block_side());
+        let size = self.check_level(level)?;
+        let side = self.format.block_side();
         check_area(area, size)?;
         ensure!(level.mip < self.given().mips, InvalidValue, "mip {} is generated", level.mip);
         let is_aligned = |start: i32, length: u32, end: u32| {

@@ -66,7 +66,8 @@ pub fn get(
             bytemuck::cast_slice(&[&[words[0].len() as u32], &*words[0], &words[1]].concat()),
         );
     }
-    let (mut cache, mut bytes) = (lock(&CACHE), 0);
+    let mut cache = lock(&CACHE);
+    let mut bytes = 0;
     cache.retain(|known| known.key != key);
     cache.insert(0, Compiled { key, stages: [Bytes::of(&words[0])?, Bytes::of(&words[1])?] });
     cache.retain(|known| {

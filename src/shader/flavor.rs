@@ -204,7 +204,8 @@ pub fn translate(
     variant: Variant,
     flavor: &Flavor,
 ) -> Result<String> {
-    let (dialect, names) = (flavor.dialect, identifiers(source.text(stage)));
+    let dialect = flavor.dialect;
+    let names = identifiers(source.text(stage));
     let mut body = Body::new(source.text(stage), stage, flavor);
     if !names.contains("main") {
         let end = source.text(stage).lines().count() + 1;

@@ -15,7 +15,9 @@ impl Body<'_> {
     /// kakan matches all by name. Gives the fragment stage's outputs.
     pub fn take_interface(&mut self) -> Result<Vec<Output>> {
         let words = self.code(0..self.tokens.len());
-        let (mut outputs, mut depth, mut location) = (Vec::new(), 0, None);
+        let mut outputs = Vec::new();
+        let mut depth = 0;
+        let mut location = None;
         for (index, &at) in words.iter().enumerate() {
             let ahead: Vec<&str> =
                 words[index + 1..].iter().take(16).map(|&at| self.tokens[at].text).collect();

@@ -57,7 +57,8 @@ impl<'a> Body<'a> {
 
     /// The declarations within each struct of this name.
     fn members(&self, name: &str) -> Vec<Vec<usize>> {
-        let (code, text) = (self.code(0..self.tokens.len()), |at: &usize| self.tokens[*at].text);
+        let code = self.code(0..self.tokens.len());
+        let text = |at: &usize| self.tokens[*at].text;
         let mut members = Vec::new();
         for (index, head) in code.windows(3).enumerate() {
             if head.iter().map(text).eq(["struct", name, "{"]) {

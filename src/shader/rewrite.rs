@@ -92,7 +92,8 @@ impl<'a> Body<'a> {
 
     /// Each stretch from `keyword` up to and with its `;`, outside directives.
     pub fn statements(&self, keyword: &str) -> Vec<Range<usize>> {
-        let (mut found, mut start) = (Vec::new(), None);
+        let mut found = Vec::new();
+        let mut start = None;
         for (at, token) in self.tokens.iter().enumerate() {
             if token.in_directive || token.is_blank() {
                 continue;
@@ -108,7 +109,8 @@ impl<'a> Body<'a> {
     /// Removes `#version` and `#extension`, which must come before the prelude, and returns the
     /// extensions' names.
     pub fn take_directives(&mut self) -> Result<Vec<&'a str>> {
-        let (mut extensions, mut at) = (Vec::new(), 0);
+        let mut extensions = Vec::new();
+        let mut at = 0;
         while at < self.tokens.len() {
             let length = self.tokens[at..].iter().take_while(|token| token.in_directive).count();
             let line = at..at + length;

@@ -125,10 +125,8 @@ impl Expansion<'_> {
             let outside = |cut: &str| {
                 line.find(cut).filter(|_| line.matches("/*").count() != line.matches("*/").count())
             };
-            let (before, after) = (
-                outside("*/").map_or("", |at| &line[..at + 2]),
-                outside("/*").map_or("", |at| &line[at..]),
-            );
+            let before = outside("*/").map_or("", |at| &line[..at + 2]);
+            let after = outside("/*").map_or("", |at| &line[at..]);
             if let Some(wanted) = words.strip_prefix("include") {
                 self.add_line(before)?;
                 self.include(wanted.trim().trim_matches(['"', '<', '>']), folder, (name, number))?;
@@ -232,8 +230,8 @@ impl Recipe {
             expansion.add_stage(stage).map_err(|error| error.about(stage))?;
             Ok((expansion.text.into(), expansion.places))
         };
-        let ((vertex, first), (fragment, second)) =
-            (expand(Stage::Vertex)?, expand(Stage::Fragment)?);
+        let (vertex, first) = expand(Stage::Vertex)?;
+        let (fragment, second) = expand(Stage::Fragment)?;
         Ok(Source { vertex, fragment, places: [first, second] })
     }
 }

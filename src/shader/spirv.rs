@@ -89,11 +89,14 @@ fn string(words: &[u32]) -> String {
 impl Module {
     fn parse(code: &[u32]) -> Result<Self> {
         let mut module = Self::default();
-        let (mut names, mut read, mut variables) =
-            (FxHashMap::default(), FxHashSet::default(), Vec::new());
-        let (mut at, mut depths) = (HEADER_WORDS, FxHashMap::default());
+        let mut names = FxHashMap::default();
+        let mut read = FxHashSet::default();
+        let mut variables = Vec::new();
+        let mut at = HEADER_WORDS;
+        let mut depths = FxHashMap::default();
         while let Some(head) = code.get(at) {
-            let (opcode, length) = (head & 0xFFFF, (head >> 16) as usize);
+            let opcode = head & 0xFFFF;
+            let length = (head >> 16) as usize;
             match (opcode, code.get(at + 1..at + length).ok_or_else(malformed)?) {
                 (op::NAME, [id, name @ ..]) => _ = names.insert(*id, string(name)),
                 (op::MEMBER_NAME, [id, member, name @ ..]) => {
@@ -172,8 +175,8 @@ impl Module {
 
     /// Takes variables out of the entry point's interface. It moves code, so it must come last.
     fn hide(&self, code: &mut Vec<u32>, ids: &[u32]) {
-        let (list, end) =
-            (self.entry + ENTRY_WORDS, self.entry + (code[self.entry] >> 16) as usize);
+        let list = self.entry + ENTRY_WORDS;
+        let end = self.entry + (code[self.entry] >> 16) as usize;
         let kept: Vec<u32> =
             code[list..end].iter().copied().filter(|id| !ids.contains(id)).collect();
         code[self.entry] = (((ENTRY_WORDS + kept.len()) as u32) << 16) | op::ENTRY_POINT;
@@ -261,8 +264,8 @@ impl Module {
             (op::TYPE_ARRAY, &[element, length]) => {
                 let stride =
                     self.decorations.get(&(id, decoration::ARRAY_STRIDE)).ok_or_else(malformed)?;
-                let (count, element_stride) =
-                    (self.constant(length) as usize, code[*stride] as usize / 4);
+                let count = self.constant(length) as usize;
+                let element_stride = code[*stride] as usize / 4;
                 if count.saturating_mul(element_stride) > MAX_BLOCK_WORDS {
                     return Err(too_large());
                 }
@@ -275,8 +278,8 @@ impl Module {
                     );
                 }
                 for index in 0..count {
-                    let (name, offset) =
-                        (format!("{}[{index}]", slot.name), slot.offset + index * element_stride);
+                    let name = format!("{}[{index}]", slot.name);
+                    let offset = slot.offset + index * element_stride;
                     self.flatten(code, element, UniformSlot { name, offset, ..slot }, into)?;
                 }
             }
@@ -345,7 +348,8 @@ impl Module {
 }
 
 pub fn link(vertex_code: &mut Vec<u32>, fragment_code: &mut Vec<u32>) -> Result<Interface> {
-    let (vertex, fragment) = (Module::parse(vertex_code)?, Module::parse(fragment_code)?);
+    let vertex = Module::parse(vertex_code)?;
+    let fragment = Module::parse(fragment_code)?;
     let mut interface = Interface::default();
     vertex.bind_uniforms(vertex_code, &mut interface)?;
     fragment.bind_uniforms(fragment_code, &mut interface)?;

@@ -31,7 +31,9 @@ impl Token<'_> {
 /// The tokens, joined, are the source again.
 pub fn tokenize(source: &str) -> Vec<Token<'_>> {
     let mut tokens = Vec::new();
-    let (mut rest, mut line, mut in_directive) = (source, 1, false);
+    let mut rest = source;
+    let mut line = 1;
+    let mut in_directive = false;
     while let Some(first) = rest.chars().next() {
         let word = || rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let (class, length) = match first {

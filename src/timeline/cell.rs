@@ -126,8 +126,8 @@ impl Cell {
         let last = self.count as usize;
         let lane = last % LANES;
         let block = self.block(last);
-        let (sides, slot) =
-            (std::array::from_fn(|side| block.sides[side][lane]), block.slots[lane]);
+        let sides = std::array::from_fn(|side| block.sides[side][lane]);
+        let slot = block.slots[lane];
         self.set(at, sides);
         self.block(at).slots[at % LANES] = slot;
         self.set(last, VACANT);

@@ -73,7 +73,8 @@ impl Steps {
 
 #[inline(always)]
 fn sides(rising: [i64; 3], falling: [i64; 3], cell: IVec3) -> Sides {
-    let (last, corner) = (i64::from(LAST_STEP), |axis: usize| i64::from(cell[axis]) * STEPS);
+    let last = i64::from(LAST_STEP);
+    let corner = |axis: usize| i64::from(cell[axis]) * STEPS;
     let up = |axis: usize| (rising[axis] - corner(axis)).min(last) as u8;
     let down = |axis: usize| (corner(axis) + last - falling[axis]).min(last) as u8;
     [up(0), up(1), up(2), down(0), down(1), down(2)]

@@ -190,7 +190,8 @@ impl Timeline {
         self.preserve(layer, id)?;
         let own = &mut self.layers[layer];
         own.store.insert(object)?;
-        (own.objects, own.next_id) = (objects + 1, id + 1);
+        own.objects = objects + 1;
+        own.next_id = id + 1;
         Ok(id)
     }
 

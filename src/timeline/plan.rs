@@ -52,7 +52,8 @@ impl Waypoint {
     fn settled(self, last: Time) -> Result<Self> {
         let time = check_time(self.time, "time")?;
         ensure!(time > last, InvalidValue, "time is {time}, which is not after {last}");
-        let (position, scale) = (Vec3A::from(self.pose.position), Vec3A::from(self.pose.scale));
+        let position = Vec3A::from(self.pose.position);
+        let scale = Vec3A::from(self.pose.scale);
         let mut rotation = Vec4::from(self.pose.rotation);
         check_finite(position, "position")?;
         if rotation == Vec4::ZERO {
@@ -267,7 +268,8 @@ impl Plan {
         // Seen from the sweep's centre, the path is straight from corner to corner.
         let mut last = offset(position_at(from), 0.0);
         corners.chain([offset(position_at(to), 1.0)]).any(|next| {
-            let (start, way) = (last, next - last);
+            let start = last;
+            let way = next - last;
             last = next;
             let share = -start.dot(way) / way.length_squared().max(f64::MIN_POSITIVE);
             (start + way * share.clamp(0.0, 1.0)).length_squared() <= reach * reach

@@ -51,7 +51,8 @@ impl Dice {
 
     /// Drops, repeats, swaps or replaces an item, or cuts the list.
     fn shuffle<T: Clone>(&mut self, items: &mut Vec<T>) -> Option<()> {
-        let (other, at) = (self.pick(items)?, self.below(items.len()));
+        let other = self.pick(items)?;
+        let at = self.below(items.len());
         match self.below(9) {
             0 | 1 => _ = items.remove(at),
             2 | 3 => items.insert(at, other),
@@ -100,10 +101,12 @@ fn change_tree(tree: &mut Value, dice: &mut Dice) -> Option<()> {
     let keys: BTreeSet<&str> = all.iter().map(|node| node.0).collect();
     let key = dice.pick(&Vec::from_iter(keys))?;
     let places: Vec<usize> = (0..all.len()).filter(|&at| all[at].0 == key).collect();
-    let (mut at, twin) = (dice.pick(&places)?, all[dice.pick(&places)?].1.clone());
+    let mut at = dice.pick(&places)?;
+    let twin = all[dice.pick(&places)?].1.clone();
     let is_handle = |value: &Value| value.as_u64() > Some(u32::MAX.into());
     let handle = dice.pick(&Vec::from_iter(all.iter().map(|node| node.1).filter(|v| is_handle(v))));
-    let (handle, value) = (handle.cloned(), nth(tree, &mut at)?);
+    let handle = handle.cloned();
+    let value = nth(tree, &mut at)?;
     match (dice.below(12), &mut *value) {
         (0..3, _) | (_, Value::Nil) => *value = twin,
         (3, _) => *value = Value::Nil,
@@ -128,14 +131,16 @@ fn body(snapshot: &[u8]) -> Option<Value> {
 
 /// The numbers in a snapshot that may be handles.
 pub fn handles(snapshot: &[u8]) -> BTreeSet<u64> {
-    let (tree, mut all) = (body(snapshot).unwrap_or(Value::Nil), Vec::new());
+    let tree = body(snapshot).unwrap_or(Value::Nil);
+    let mut all = Vec::new();
     nodes(&tree, "", &mut all);
     let named = all.iter().filter(|node| ["handle", "recorder"].contains(&node.0));
     named.filter_map(|node| node.1.as_u64()).collect()
 }
 
 pub fn of_snapshot(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
-    let (mut tree, mut bytes) = (body(input)?, input[..HEADER_SIZE].to_vec());
+    let mut tree = body(input)?;
+    let mut bytes = input[..HEADER_SIZE].to_vec();
     change_tree(&mut tree, dice)?;
     rmpv::encode::write_value(&mut bytes, &tree).ok().map(|()| bytes)
 }
@@ -152,11 +157,12 @@ pub fn of_text(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
     if input.starts_with(b"{") {
         return of_json(input, dice);
     }
-    let (by_lines, is_word) =
-        (dice.below(3) == 0, |c: &u8| c.is_ascii_alphanumeric() || *c == b'_');
+    let by_lines = dice.below(3) == 0;
+    let is_word = |c: &u8| c.is_ascii_alphanumeric() || *c == b'_';
     let is_joined = |a: &u8, b: &u8| if by_lines { *a != b'\n' } else { is_word(a) && is_word(b) };
     let mut parts: Vec<&[u8]> = input.chunk_by(is_joined).collect();
-    let (number, at) = (dice.number(1).to_string(), dice.below(parts.len()));
+    let number = dice.number(1).to_string();
+    let at = dice.below(parts.len());
     let like = |part: &&[u8]| is_word(&part[0]) == is_word(&parts[at][0]);
     match dice.below(4) {
         0 => *parts[at..].iter_mut().find(|part| part[0].is_ascii_digit())? = number.as_bytes(),
@@ -184,7 +190,8 @@ pub fn of_image(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
             after.split_at_mut_checked((u32::from_be_bytes(*length) as usize).saturating_add(4))
         && let Some((checksum, after)) = after.split_first_chunk_mut()
     {
-        (*checksum, rest) = (crc32fast::hash(chunk).to_be_bytes(), after);
+        *checksum = crc32fast::hash(chunk).to_be_bytes();
+        rest = after;
     }
     Some(bytes)
 }
@@ -193,7 +200,8 @@ pub fn of_gltf(input: &[u8], dice: &mut Dice) -> Option<Vec<u8>> {
     let Some(rest) = input.strip_prefix(b"glTF") else { return of_json(input, dice) };
     let length = u32::from_le_bytes(*rest.get(8..)?.first_chunk()?) as usize;
     let (json, binary) = rest.get(16..)?.split_at_checked(length)?;
-    let (mut json, mut binary) = (json.to_vec(), binary.to_vec());
+    let mut json = json.to_vec();
+    let mut binary = binary.to_vec();
     match dice.below(4) {
         0 => dice.word(binary.get_mut(8..)?)?,
         _ => json = of_json(&json, dice)?,

@@ -42,7 +42,8 @@ fn settings() -> ContextDesc {
 }
 
 fn in_a_context(work: impl FnOnce(Context) -> bool) -> bool {
-    let (surface, mut context) = (desc!(SurfaceDesc { width: 16, height: 16 }), Context::default());
+    let surface = desc!(SurfaceDesc { width: 16, height: 16 });
+    let mut context = Context::default();
     assert!(call!(context_create(&ContextDesc { surface: &surface, ..settings() }, &mut context)));
     let is_accepted = work(context);
     assert!(call!(context_destroy(context)));
@@ -138,7 +139,8 @@ pub fn gltf(input: &[u8]) -> bool {
         data_size: input.len()
     });
     in_a_context(|context| {
-        let (mut model, mut figure) = (Model::default(), Figure::default());
+        let mut model = Model::default();
+        let mut figure = Figure::default();
         if !call!(model_create(context, &file, &mut model)) {
             return false;
         }

@@ -8,7 +8,8 @@ use crate::support::*;
 
 /// Of `function` and all that it calls.
 fn instructions(function: &str, frames: u32) -> f64 {
-    let (folder, mut valgrind) = (tempfile::tempdir().unwrap(), program("valgrind".into()));
+    let folder = tempfile::tempdir().unwrap();
+    let mut valgrind = program("valgrind".into());
     valgrind.args(["-q", "--tool=callgrind", "--callgrind-out-file=counts"]);
     valgrind.arg(format!("--toggle-collect={function}")).env_remove("KAKAN_DEBUG");
     succeed(valgrind.arg(host("jobs").get_program()).arg(frames.to_string()).current_dir(&folder));

@@ -140,9 +140,10 @@ fn a_game_draws_the_same_as_a_library_and_built_in() {
 
 /// Edits the shader, rebuilds the game and kakan, and presses the keys, all while it runs.
 fn everything_reloads_in_a_window(engine: &str, game: &str) {
-    let (display, folder) = (Display::start(), tempfile::tempdir().unwrap());
-    let (here, games) =
-        (|name: &str| folder.path().join(name), root().join("target/dist/bin/hotswap"));
+    let display = Display::start();
+    let folder = tempfile::tempdir().unwrap();
+    let here = |name: &str| folder.path().join(name);
+    let games = root().join("target/dist/bin/hotswap");
     for name in [game, "glow.vert", "glow.frag"] {
         fs::copy(games.join(name), here(name)).unwrap();
     }

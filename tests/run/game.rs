@@ -50,7 +50,8 @@ fn the_last_gem_opens_the_gate_and_the_crown_starts_anew() {
 }
 
 fn an_arrow_takes_over() {
-    let (display, folder) = (Display::start(), tempfile::tempdir().unwrap());
+    let display = Display::start();
+    let folder = tempfile::tempdir().unwrap();
     let mut command = sample(GAME);
     command.args(["--size", "160x90", "--stats", "a.json"]).env("DISPLAY", &display.name);
     let play = |_: &Path| {

@@ -28,7 +28,8 @@ fn greatest_difference(a: &Picture, b: &Picture, channels: usize) -> u8 {
 
 /// Of each format, as the tool encodes it and then decodes it.
 fn check_encoding(file: &Path, least_decibels: f64) {
-    let (original, folder) = (decode(file, None), tempfile::tempdir().unwrap());
+    let original = decode(file, None);
+    let folder = tempfile::tempdir().unwrap();
     let encoded = folder.path().join("out.dds");
     for (format, channels) in [("bc4", 1), ("bc4s", 1), ("bc5", 2), ("bc5s", 2)] {
         succeed(
@@ -107,7 +108,8 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = each![a_picture_is_encoded_and_decoded, a_mistake_is_named];
     let data = std::env::var_os("KAKAN_TEST_DATA");
     for driver in DRIVERS.map(Some).into_iter().chain([None]) {
-        let (name, folder) = (driver.map_or("cpu", |driver| driver.name), data.clone());
+        let name = driver.map_or("cpu", |driver| driver.name);
+        let folder = data.clone();
         let run = move || {
             public_files_match_their_references(
                 Path::new(&folder.expect("KAKAN_TEST_DATA")),

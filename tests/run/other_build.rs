@@ -54,7 +54,8 @@ fn changes() -> Vec<(&'static str, &'static str, String)> {
 }
 
 fn copy(name: &Path, to: &Path) {
-    let (from, to_path) = (root().join(name), to.join(name));
+    let from = root().join(name);
+    let to_path = to.join(name);
     if from.is_dir() {
         fs::create_dir_all(&to_path).unwrap();
         for old in fs::read_dir(to_path).unwrap().map(Result::unwrap) {
@@ -79,10 +80,8 @@ fn copy(name: &Path, to: &Path) {
 pub fn path() -> &'static Path {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
     BUILT.get_or_init(|| {
-        let (source, target) = (
-            root().join("target/other-build"),
-            Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap(),
-        );
+        let source = root().join("target/other-build");
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
         fs::create_dir_all(&source).unwrap();
         ["Cargo.toml", "Cargo.lock", "build.rs", "src"]
             .iter()
@@ -103,7 +102,8 @@ pub fn path() -> &'static Path {
 
 /// Has the program run on the development loader, which watches a library in `folder`.
 pub fn prepare(command: &mut Command, folder: &Path) {
-    let (name, lib) = (libloading::library_filename("kakan"), root().join("target/dist/lib"));
+    let name = libloading::library_filename("kakan");
+    let lib = root().join("target/dist/lib");
     fs::copy(lib.join(&name), folder.join(&name)).unwrap();
     command.env("LD_LIBRARY_PATH", lib.join("dev")).env("KAKAN_LIBRARY", folder.join(&name));
     command.env("THIS_BUILD", lib.join(name)).env("OTHER_BUILD", path());

@@ -18,10 +18,11 @@ const ALSO_STRICT: [&str; 8] = [
 
 /// `words` are the suite's own: `lent`, `no-instancing`.
 fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static str]) -> Trial {
-    let (case, needs) = (case.to_owned(), needs.to_owned());
+    let case = case.to_owned();
+    let needs = needs.to_owned();
     trial(format!("suite::{}::{case}", [&[driver.name], words].concat().join("+")), move || {
-        let (display, folder) =
-            (needs.ends_with("window").then(Display::start), tempfile::tempdir().unwrap());
+        let display = needs.ends_with("window").then(Display::start);
+        let folder = tempfile::tempdir().unwrap();
         let mut command = driver.apply(host("suite"));
         command.envs(display.iter().map(|display| ("DISPLAY", &display.name)));
         if needs.starts_with("swaps") {

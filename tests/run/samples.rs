@@ -122,7 +122,8 @@ fn with_no_display_a_sample_writes_a_picture_and_says_where() {
 
 fn a_window_stays_open_until_escape() {
     for name in TILES {
-        let (display, folder) = (Display::start(), tempfile::tempdir().unwrap());
+        let display = Display::start();
+        let folder = tempfile::tempdir().unwrap();
         let xdotool = |args: &[&str]| {
             finish(Command::new("xdotool").args(args).env("DISPLAY", &display.name)).stdout
         };

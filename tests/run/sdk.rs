@@ -123,7 +123,8 @@ fn repository() -> PathBuf {
 }
 
 fn a_project_fetches_the_small_build_which_needs_no_cpp_compiler() {
-    let (folder, url) = (empty_project(), format!("file://{}", repository().display()));
+    let folder = empty_project();
+    let url = format!("file://{}", repository().display());
     let lists = block("start-cpp.md", "cmake", 0)
         .replace("find_package(kakan REQUIRED)\n", &block("start-cpp.md", "cmake", 1))
         .replace("<the repository's URL>", &url);
@@ -180,7 +181,8 @@ fn every_export_is_used_by_a_test() {
 
 fn only_the_api_is_exported_and_no_runtime_is_imported() {
     let api = api();
-    let (lib, bin) = (root().join("target/dist/lib"), wine::folder("dist").join("bin"));
+    let lib = root().join("target/dist/lib");
+    let bin = wine::folder("dist").join("bin");
     for file in [
         lib.join("libkakan.so"),
         lib.join("dev/libkakan.so"),

@@ -73,7 +73,8 @@ fn write_sheet(path: &Path, width: u32, height: u32) {
 
 fn every_flip_of_every_cell_of_a_second_tileset_is_as_tiled_draws_it() {
     let folder = tempfile::tempdir().unwrap();
-    let (map, sheet) = (folder.path().join("map.tmx"), folder.path().join("sheet.png"));
+    let map = folder.path().join("map.tmx");
+    let sheet = folder.path().join("sheet.png");
     // Three cells by two, with no margin at the right and five spare pixels at the bottom.
     write_sheet(&sheet, 25, 22);
     let ids: Vec<String> =

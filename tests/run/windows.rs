@@ -79,7 +79,8 @@ fn the_tile_map_matches_this_systems_own(name: &str, driver: Driver) {
 
 /// Windows would refuse to overwrite either library if it were the one that runs.
 fn the_game_and_kakan_are_replaced_while_they_run(engine: &str, game: &str, other_game: &str) {
-    let (exe, game) = (format!("dev/{engine}.exe"), format!("dev/hotswap/{game}"));
+    let exe = format!("dev/{engine}.exe");
+    let game = format!("dev/hotswap/{game}");
     let shaders = ["dev/hotswap/glow.vert", "dev/hotswap/glow.frag"];
     let libraries = ["kakan.dll", "dev/kakan.dll", "dev/glfw3.dll"];
     let folder = installed(&[&[exe.as_str(), &game][..], &shaders, &libraries].concat());
@@ -142,7 +143,8 @@ fn suite_case(case: &str, needs: &str, driver: Driver, words: &[&str]) {
     let (folder, bin) = (tempfile::tempdir().unwrap(), wine::folder("dist").join("bin"));
     let mut command = host("suite");
     if needs.starts_with("swaps") {
-        let (watched, other) = (folder.path().join("libkakan.so"), folder.path().join("other"));
+        let watched = folder.path().join("libkakan.so");
+        let other = folder.path().join("other");
         fs::copy(bin.join("kakan.dll"), &watched).unwrap();
         fs::write(&other, other_build()).unwrap();
         command = wine::command(&wine::folder("hosts").join("bin/suite.exe"), &bin.join("dev"));

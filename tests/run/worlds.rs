@@ -42,7 +42,8 @@ fn fuji_has_its_snow_cap_above_the_plain(driver: Driver, file: &str) {
             .filter(is_snow)
             .count()
     };
-    let (top, lower) = (snow_in(50..62), snow_in(62..74));
+    let top = snow_in(50..62);
+    let lower = snow_in(62..74);
     assert!(
         snow_in(0..50) == 0 && top > 20 && lower > top && snow_in(100..180) == 0,
         "{top} and {lower}"

@@ -32,7 +32,8 @@ fn glfw_source() -> Result<String> {
 /// Builds the project in `source`, in the target's `folder`.
 pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
     eprintln!("    Building {source} for {}", target.triple);
-    let (build, dist) = (target.folder(folder), target.dist().display().to_string());
+    let build = target.folder(folder);
+    let dist = target.dist().display().to_string();
     let mut configure = command();
     configure.arg("-S").arg(root().join(source)).arg("-B").arg(&build);
     configure.args(cross::cmake_arguments(target)?).args([

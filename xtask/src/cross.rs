@@ -49,7 +49,8 @@ pub fn cargo_for(target: &Target, command: &str) -> Result<Command> {
 /// Debian has Free Pascal only for Linux, but with the sources of the rest. Gives the command.
 fn pascal(target: &Target) -> Result<Vec<String>> {
     let fpc = |question: &str| output(Command::new("fpc").arg(question));
-    let (version, own) = (fpc("-iV")?, fs::canonicalize(fpc("-PB")?)?);
+    let version = fpc("-iV")?;
+    let own = fs::canonicalize(fpc("-PB")?)?;
     let (cpu, system) =
         if target.pointer_size() == 8 { ("x86_64", "win64") } else { ("i386", "win32") };
     let sources = Path::new("/usr/share/fpcsrc").join(&version);

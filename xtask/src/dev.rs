@@ -34,7 +34,8 @@ pub fn run(args: &[String]) -> Result<()> {
     // Windows takes the library that lies beside the program, and locks a program that runs.
     let mut program = target.program(name);
     if cfg!(windows) {
-        let (dev, built) = (program.with_file_name("dev"), program);
+        let dev = program.with_file_name("dev");
+        let built = program;
         let built =
             Some(target.program(&format!("dev/{name}"))).filter(|it| it.exists()).unwrap_or(built);
         program = dev.join("running.exe");

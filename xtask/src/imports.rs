@@ -23,7 +23,8 @@ fn groups(lib: &str) -> BTreeMap<&str, usize> {
 
 /// The first name of a path, or of each in a list such as `{a::{b, c}, d}`.
 fn first_names(text: &str) -> Vec<&str> {
-    let (mut starts, mut depth) = (vec![0], 0);
+    let mut starts = vec![0];
+    let mut depth = 0;
     for (at, character) in text.char_indices() {
         depth += i32::from(character == '{') - i32::from(character == '}');
         match (depth, character) {
@@ -38,7 +39,8 @@ fn first_names(text: &str) -> Vec<&str> {
 
 /// Each file is its path below `src`, and its text.
 fn check_files(lib: &str, files: &[(String, String)]) -> Result<()> {
-    let (groups, mut imports) = (groups(lib), BTreeSet::new());
+    let groups = groups(lib);
+    let mut imports = BTreeSet::new();
     for (path, text) in files {
         let parts: Vec<&str> =
             path.trim_end_matches(".rs").trim_end_matches("/mod").split('/').collect();
@@ -86,7 +88,8 @@ fn read(src: &Path, below: &str, files: &mut Vec<(String, String)>) -> Result<()
 }
 
 pub fn check() -> Result<()> {
-    let (src, mut files) = (root().join("src"), Vec::new());
+    let src = root().join("src");
+    let mut files = Vec::new();
     read(&src, "", &mut files)?;
     check_files(&fs::read_to_string(src.join("lib.rs"))?, &files)
 }

@@ -44,7 +44,8 @@ fn lint() -> Result<()> {
     bindings::check()?;
     imports::check()?;
     run(cargo().args(["fmt", "--all", "--check"]))?;
-    let (host, deny) = (Target::host(), ["--", "-D", "warnings"]);
+    let host = Target::host();
+    let deny = ["--", "-D", "warnings"];
     let clippy = |target: &Target, args: &[&str]| {
         run(cross::cargo_for(target, "clippy")?.args(args).args(deny))
     };

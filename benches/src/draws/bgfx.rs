@@ -142,7 +142,9 @@ fn start_render_thread() -> Result<JoinHandle<()>> {
 impl Bgfx {
     pub fn new(is_gl: bool, case: Case) -> Result<Self> {
         let shaders = shaders(is_gl, case)?;
-        let (thread, mut render_clock, size) = (start_render_thread()?, 0, SIZE as u16);
+        let thread = start_render_thread()?;
+        let mut render_clock = 0;
+        let size = SIZE as u16;
         // SAFETY: this is bgfx's documented start, and all that the calls point to is alive.
         unsafe {
             libc::pthread_getcpuclockid(thread.as_pthread_t(), &mut render_clock);
@@ -268,12 +270,14 @@ impl Contender for Bgfx {
                 // Only discarding the state starts a new range of uniforms.
                 Case::Mixed | Case::Unbatchable => {
                     for (index, at) in pose.iter().enumerate() {
-                        let (mut color, mut key) = (index, 0);
+                        let mut color = index;
+                        let mut key = 0;
                         if self.case == Case::Mixed {
                             let (mesh, material) = cubes::look(index);
                             use_look(mesh, material);
                             // As its sort key, so that it changes state as seldom as it can.
-                            (color, key) = (material, material * MESHES + mesh);
+                            color = material;
+                            key = material * MESHES + mesh;
                         }
                         bgfx_encoder_set_state(encoder, STATE, 0);
                         set_color(cubes::color(color));
@@ -294,7 +298,8 @@ impl Contender for Bgfx {
     }
 
     fn read(&mut self) -> Result<Vec<u8>> {
-        let (mut pixels, size) = (vec![0_u8; SIZE * SIZE * 4], SIZE as u16);
+        let mut pixels = vec![0_u8; SIZE * SIZE * 4];
+        let size = SIZE as u16;
         // SAFETY: `pixels` has room for the texture, and lives until the frame that fills it.
         unsafe {
             bgfx_blit(1, self.readable, 0, 0, 0, 0, self.color, 0, 0, 0, 0, size, size, 1);

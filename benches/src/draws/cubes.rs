@@ -84,7 +84,8 @@ pub fn projection() -> Mat4 {
 pub fn pose(count: usize, time: f32) -> Vec<Mat4> {
     let cube = |index: usize| {
         let along = index as f32 / count as f32;
-        let (around, across) = (along * TAU * 0.85 + time, index as f32 * 2.4 + time);
+        let around = along * TAU * 0.85 + time;
+        let across = index as f32 * 2.4 + time;
         let radius = 0.9 + (0.1 + 0.2 * along) * across.cos();
         let place = Vec3::new(radius * around.cos(), radius * around.sin(), 0.3 * across.sin());
         Mat4::from_scale_rotation_translation(

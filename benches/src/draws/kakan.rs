@@ -81,7 +81,8 @@ impl<'a> Kakan<'a> {
     }
 
     pub fn steady_frame_allocations(&mut self, count: usize) -> Result<u64> {
-        let (pose, before) = (cubes::pose(count, 0.0), self.session.stats()?.heap_allocations);
+        let pose = cubes::pose(count, 0.0);
+        let before = self.session.stats()?.heap_allocations;
         self.record(&pose)?;
         self.end_frame()?;
         Ok(self.session.stats()?.heap_allocations - before)
@@ -90,8 +91,10 @@ impl<'a> Kakan<'a> {
     /// A call that fails here shows in `read`, as a frame that lacks cubes.
     pub fn record_in(&self, recorder: Recorder, flags: u32, pose: &[Mat4]) -> Result<()> {
         self.session.begin_in(recorder, flags, cubes::view(), cubes::projection())?;
-        let (api, [u_texture, u_color]) = (self.session.api, self.names);
-        let (cube, draw) = (Visual { id: self.meshes[0].id }, api.job_draw);
+        let api = self.session.api;
+        let [u_texture, u_color] = self.names;
+        let cube = Visual { id: self.meshes[0].id };
+        let draw = api.job_draw;
         let floats = |matrix: &Mat4| matrix.as_ref().as_ptr();
         // SAFETY: each matrix has its 16 floats, and each colour its 4.
         unsafe {

@@ -56,7 +56,8 @@ const RATIOS: [(&str, &str, usize, &str, &str); 14] = [
 ];
 
 pub fn heat(library: &Path, name: &str) -> Result<Value> {
-    let (api, is_gl) = (&Functions::load(library)?, name.starts_with("gl"));
+    let api = &Functions::load(library)?;
+    let is_gl = name.starts_with("gl");
     let (case, count) = match name.trim_end_matches("_wgpu") {
         "vulkan" | "gl" | "gl_noop" => (Case::Each, COUNT),
         "bulk" => (Case::Bulk, COUNT),
@@ -113,7 +114,8 @@ pub fn run(library: &Path) -> Result<Value> {
     }
     // The machine's speed drifts, so each ratio is taken within a round.
     for (key, heat, figure, over, under) in RATIOS {
-        let (over, under) = (rounds(&report[heat][over])?, rounds(&report[heat][under])?);
+        let over = rounds(&report[heat][over])?;
+        let under = rounds(&report[heat][under])?;
         report[key] =
             median(over.iter().zip(under).map(|(over, under)| over[figure] / under[figure])).into();
     }

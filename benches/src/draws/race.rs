@@ -40,14 +40,17 @@ pub type Figures = [f64; 3];
 /// A round ends in a read-back, so that no contender leaves work for the next one's time.
 fn round(contender: &mut dyn Contender, start_pose: &[Mat4]) -> Result<(Figures, Vec<u8>)> {
     let mut pose = start_pose.to_vec();
-    let (start, start_cpu) = (Instant::now(), own_cpu() + contender.background_cpu());
-    let (mut moving, mut recording) = (Duration::ZERO, Duration::ZERO);
+    let start = Instant::now();
+    let start_cpu = own_cpu() + contender.background_cpu();
+    let mut moving = Duration::ZERO;
+    let mut recording = Duration::ZERO;
     for _ in 0..FRAMES {
         let before = own_cpu();
         cubes::advance(&mut pose);
         let moved = own_cpu();
         contender.record(&pose)?;
-        (moving, recording) = (moving + (moved - before), recording + (own_cpu() - moved));
+        moving = moving + (moved - before);
+        recording = recording + (own_cpu() - moved);
         contender.end_frame()?;
     }
     let pixels = contender.read()?;

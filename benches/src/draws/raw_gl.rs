@@ -157,7 +157,8 @@ impl Contender for RawGl {
     }
 
     fn read(&mut self) -> Result<Vec<u8>> {
-        let (mut pixels, size) = (vec![0; SIZE * SIZE * 4], SIZE as i32);
+        let mut pixels = vec![0; SIZE * SIZE * 4];
+        let size = SIZE as i32;
         // SAFETY: the context is current, and `pixels` has room.
         unsafe {
             self.gl.read_pixels(

@@ -25,24 +25,28 @@ const ROUNDS: usize = 25;
 
 fn bytes_per_job(api: &Functions) -> Result<[f64; 2]> {
     // With a value each, these jobs would just fill kakan's tables, which grow by doubling.
-    let (mut kakan, count) = (Kakan::new(api, BACKEND_VULKAN, Case::Each)?, 1 << 16);
+    let mut kakan = Kakan::new(api, BACKEND_VULKAN, Case::Each)?;
+    let count = 1 << 16;
     let mut after = |count: usize| -> Result<[u64; 2]> {
         for _ in 0..6 {
             kakan.record(&cubes::pose(count, 0.0)).and_then(|()| kakan.end_frame())?;
         }
         kakan.session.stats().map(|stats| [stats.heap_bytes, stats.gpu_bytes])
     };
-    let (few, many) = (after(1)?, after(count)?);
+    let few = after(1)?;
+    let many = after(count)?;
     Ok([0, 1].map(|at| (many[at] - few[at]) as f64 / count as f64))
 }
 
 pub fn run(api: &Functions) -> Result<Value> {
     let [heap, gpu] = bytes_per_job(api)?;
     let kakan = Kakan::new(api, BACKEND_VULKAN, Case::Each)?;
-    let (context, mut recorders) = (kakan.session.context, [kakan.session.recorder; 2]);
+    let context = kakan.session.context;
+    let mut recorders = [kakan.session.recorder; 2];
     // SAFETY: the output is valid to write to.
     unsafe { call!(api, recorder_create(context, &mut recorders[1])) };
-    let (pose, clear) = (cubes::pose(COUNT, 0.0), TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH);
+    let pose = cubes::pose(COUNT, 0.0);
+    let clear = TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH;
     // From when all its threads are ready until this one has recorded its halves of the cubes.
     let record = |halves: &[usize], ready: &Barrier| -> Result<(Instant, Instant)> {
         ready.wait();
@@ -77,7 +81,8 @@ pub fn run(api: &Functions) -> Result<Value> {
     };
     let mut ratios = Vec::new();
     for _ in 0..ROUNDS {
-        let (one, two) = (frame(&[&[0, 1]])?, frame(&[&[0], &[1]])?);
+        let one = frame(&[&[0, 1]])?;
+        let two = frame(&[&[0], &[1]])?;
         ensure!(one.1 == two.1 && one.1.contains(&255), "two threads drew another picture");
         ratios.push(one.0.div_duration_f64(two.0));
     }

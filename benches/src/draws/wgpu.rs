@@ -80,10 +80,9 @@ fn pipeline(
         label: None,
         source: ShaderSource::Wgsl(SHADER.into()),
     });
-    let (corner, instance) = (
-        vertex_attr_array![0 => Float32x3],
-        vertex_attr_array![1 => Float32x4, 2 => Float32x4, 3 => Float32x4, 4 => Float32x4],
-    );
+    let corner = vertex_attr_array![0 => Float32x3];
+    let instance =
+        vertex_attr_array![1 => Float32x4, 2 => Float32x4, 3 => Float32x4, 4 => Float32x4];
     let buffers =
         [(12, VertexStepMode::Vertex, &corner[..]), (64, VertexStepMode::Instance, &instance)].map(
             |(array_stride, step_mode, attributes)| {
@@ -294,8 +293,8 @@ impl Contender for Wgpu {
             usage,
             mapped_at_creation: false,
         });
-        let (mut encoder, color) =
-            (self.device.create_command_encoder(&Default::default()), self.targets[0].texture());
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        let color = self.targets[0].texture();
         let layout =
             TexelCopyBufferLayout { bytes_per_row: Some(SIZE as u32 * 4), ..Default::default() };
         encoder.copy_texture_to_buffer(

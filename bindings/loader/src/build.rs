@@ -41,7 +41,8 @@ impl Build {
             }
         }
 
-        let (module, path) = (module::Module::load(watch, true)?, &watch.path);
+        let module = module::Module::load(watch, true)?;
+        let path = &watch.path;
         let get_api =
             module.find(c"kakan_get_api").ok_or_else(|| error!(Module, "{path:?} is not kakan"))?;
         // SAFETY: that is its signature in every version, and these are those versions' tables.

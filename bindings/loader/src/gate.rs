@@ -42,7 +42,8 @@ impl Pass {
         }
         loop {
             INSIDE.fetch_add(1, SeqCst);
-            let (is_nested, pass) = (DEPTH.replace(DEPTH.get() + 1) > 0, Self);
+            let is_nested = DEPTH.replace(DEPTH.get() + 1) > 0;
+            let pass = Self;
             if let Some(build) = (is_nested || !IS_CLOSED.load(SeqCst)).then(current).flatten() {
                 return Ok((pass, build));
             }

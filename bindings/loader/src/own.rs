@@ -31,7 +31,8 @@ pub unsafe extern "C" fn kakan_get_api(
     table_size: u32,
     table: *mut Api,
 ) -> Status {
-    let (size, known) = (table_size as usize, size_of::<Api>());
+    let size = table_size as usize;
+    let known = size_of::<Api>();
     if major_version != API_VERSION || size > known {
         return fail(&error!(
             Unsupported,

@@ -109,7 +109,8 @@ impl Swapper {
             announce(old, EVENT_WARNING, Code::Limit as Status, warning);
         }
         let (build, module) = Build::load(&self.watch)?;
-        (self.next, self.has_put_off) = (Some((build, module, Instant::now())), false);
+        self.next = Some((build, module, Instant::now()));
+        self.has_put_off = false;
         Ok(())
     }
 
@@ -146,7 +147,8 @@ impl Swapper {
             Some(Err((status, cause))) => refuse(old, status, cause),
             Some(Ok(())) => {
                 self.module = module;
-                let (path, time) = (&self.watch.path, start.elapsed().as_millis());
+                let path = &self.watch.path;
+                let time = start.elapsed().as_millis();
                 announce(
                     new,
                     EVENT_SWAPPED,

@@ -54,7 +54,8 @@ pub fn decode(mut data: &[u8]) -> Result<Image> {
     rows.layout.mips = mips;
     check_layout(rows.layout, is_cube)?;
     // Pitches are often wrong, so only one is believed: rows padded to four bytes, as in a BMP.
-    let (packed, padded) = (rows.pitch(0), rows.pitch(0).next_multiple_of(4));
+    let packed = rows.pitch(0);
+    let padded = rows.pitch(0).next_multiple_of(4);
     if padded != packed
         && header.flags.contains(DdsFlags::PITCH)
         && header.pitch_or_linear_size as usize == padded
@@ -171,7 +172,8 @@ pub fn to_dds(image: &Image) -> Result<Vec<u8>> {
         InvalidValue,
         "mips is {mips}, which is not from 1 to {most}"
     );
-    let (given, needed) = (image.bytes.len() as u64, image.layout.bytes());
+    let given = image.bytes.len() as u64;
+    let needed = image.layout.bytes();
     ensure!(given == needed, OutOfRange, "there are {given} bytes, but the image has {needed}");
 
     let header =

@@ -26,7 +26,8 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     let is_cube = is_cube(&header)?;
     let format =
         header.format.ok_or_else(|| unsupported("Basis Universal data (ETC1S or UASTC)"))?;
-    let (start, length) = (header.index.kvd_byte_offset, header.index.kvd_byte_length);
+    let start = header.index.kvd_byte_offset;
+    let length = header.index.kvd_byte_length;
     let pairs = part(file, start.into(), length.into(), "key and value data")?;
     let value =
         |key| KeyValueDataIterator::new(pairs).find(|pair| pair.0 == key).unwrap_or_default().1;
@@ -49,7 +50,8 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     let mut bytes = Vec::new();
     for (mip, level) in (0..).zip(index.as_chunks().0.iter().map(LevelIndex::from_bytes)) {
         let (width, height) = layout.mip_size(mip);
-        let (pitch, rows) = (stored.row_bytes(width), layout.format.rows(height));
+        let pitch = stored.row_bytes(width);
+        let rows = layout.format.rows(height);
         let data = part(file, level.byte_offset, level.byte_length, "pixel data")?;
         let data =
             expand(data, header.supercompression_scheme, pitch * rows * layout.layers as usize)

@@ -59,7 +59,8 @@ pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
     }
     if !passes.is_empty() {
         let rows = std::mem::replace(&mut bytes, zeroed(layout.bytes())?);
-        let (pitch, bits) = (format.row_bytes(layout.size.0), format.block_bytes() as u8 * 8);
+        let pitch = format.row_bytes(layout.size.0);
+        let bits = format.block_bytes() as u8 * 8;
         for (pass, range) in passes {
             png::expand_interlaced_row(&mut bytes, pitch, &rows[range], &pass, bits);
         }

@@ -114,7 +114,8 @@ impl Stored {
             }
             Self::Packed(format) => {
                 texels = zeroed(width.into())?;
-                let (size, colour) = (dds::Size::new(width, 1), dds::ColorFormat::RGBA_F32);
+                let size = dds::Size::new(width, 1);
+                let colour = dds::ColorFormat::RGBA_F32;
                 let view =
                     dds::ImageViewMut::new(bytemuck::cast_slice_mut(&mut texels), size, colour)
                         .ok_or_else(|| broken("a row has the wrong length"))?;

@@ -30,7 +30,8 @@ impl Drop for FineTimer {
 #[cfg(windows)]
 pub fn nanoseconds() -> u64 {
     use windows_sys::Win32::System::Performance::*;
-    let (mut ticks, mut rate) = (0, 1);
+    let mut ticks = 0;
+    let mut rate = 1;
     // SAFETY: both are valid to write to.
     unsafe { (QueryPerformanceCounter(&mut ticks), QueryPerformanceFrequency(&mut rate)) };
     (ticks as u128 * 1_000_000_000 / rate as u128) as u64

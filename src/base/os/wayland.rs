@@ -87,13 +87,12 @@ impl FrameClock {
         static CLIENT: OnceLock<Result<Client>> = OnceLock::new();
         let client =
             CLIENT.get_or_init(|| Client::load().map_err(|cause| error!(Window, "{cause}")));
-        let (client, display) = (client.as_ref().map_err(Clone::clone)?, display as Object);
+        let client = client.as_ref().map_err(Clone::clone)?;
+        let display = display as Object;
         // SAFETY: the host's promise.
         unsafe {
-            let (queue, surface) = (
-                (client.display_create_queue)(display),
-                (client.proxy_create_wrapper)(surface as Object),
-            );
+            let queue = (client.display_create_queue)(display);
+            let surface = (client.proxy_create_wrapper)(surface as Object);
             ensure!(
                 !queue.is_null() && !surface.is_null(),
                 OutOfMemory,
@@ -114,7 +113,8 @@ impl FrameClock {
     /// Call it just before a present. It waits until the compositor has shown the one before.
     pub fn wait_for_turn(&mut self) {
         static LISTENER: Listener = on_done;
-        let (client, start) = (self.client, Instant::now());
+        let client = self.client;
+        let start = Instant::now();
         // SAFETY: all the objects are alive, and each prepared read is finished or cancelled.
         unsafe {
             while !self.callback.is_null() && !*self.is_done {

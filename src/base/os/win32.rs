@@ -81,7 +81,8 @@ impl HiddenWindow {
             // GL wants a class without `CS_PARENTDC`, which the system's own controls have.
             let name: Vec<u16> =
                 format!("kakan {}\0", GetCurrentThreadId()).encode_utf16().collect();
-            let (name, owner) = (name.as_ptr(), GetModuleHandleW(null()));
+            let name = name.as_ptr();
+            let owner = GetModuleHandleW(null());
             RegisterClassW(&WNDCLASSW {
                 style: CS_OWNDC,
                 lpfnWndProc: Some(stay_open),
@@ -89,7 +90,8 @@ impl HiddenWindow {
                 lpszClassName: name,
                 ..Default::default()
             });
-            let (style, none) = (WS_POPUP | WS_CLIPCHILDREN | WS_CLIPSIBLINGS, null_mut());
+            let style = WS_POPUP | WS_CLIPCHILDREN | WS_CLIPSIBLINGS;
+            let none = null_mut();
             let window =
                 CreateWindowExW(0, name, null(), style, 0, 0, 1, 1, none, none, owner, none);
             if let Ok(canvas) = Canvas::of(window as usize) {

@@ -15,7 +15,8 @@ pub fn window_exists(display: usize, window: u64) -> bool {
     let ask = || -> Result<bool, libloading::Error> {
         // SAFETY: these are the libraries' own signatures, and a reply or error is ours to free.
         unsafe {
-            let (bridge, xcb) = (Library::new("libX11-xcb.so.1")?, Library::new("libxcb.so.1")?);
+            let bridge = Library::new("libX11-xcb.so.1")?;
+            let xcb = Library::new("libxcb.so.1")?;
             let connection_of =
                 bridge.get::<unsafe extern "C" fn(usize) -> Connection>(b"XGetXCBConnection")?;
             let request =
@@ -24,7 +25,8 @@ pub fn window_exists(display: usize, window: u64) -> bool {
                 xcb.get::<unsafe extern "C" fn(Connection, u32, *mut *mut c_void) -> *mut c_void>(
                     b"xcb_get_geometry_reply",
                 )?;
-            let (connection, mut error) = (connection_of(display), std::ptr::null_mut());
+            let connection = connection_of(display);
+            let mut error = std::ptr::null_mut();
             let geometry = reply(connection, request(connection, window), &mut error);
             free(geometry);
             free(error);

@@ -84,7 +84,8 @@ fn decode(
     precision: Precision,
     rgba: &mut [u8],
 ) -> Result<()> {
-    let (mut blocks, mut ordered) = (blocks, Vec::new());
+    let mut blocks = blocks;
+    let mut ordered = Vec::new();
     if format.with_srgb(false) == Bc3 {
         ordered.extend_from_slice(blocks);
         ordered.as_chunks_mut().0.iter_mut().skip(1).step_by(2).for_each(order_endpoints);
@@ -102,7 +103,8 @@ fn decode(
 /// reads it in BC1's three-colour mode, which BC3 does not have.
 fn order_endpoints(half: &mut [u8; 8]) {
     let bits = u64::from_le_bytes(*half);
-    let (endpoints, indices) = (bits as u32, (bits >> 32) as u32);
+    let endpoints = bits as u32;
+    let indices = (bits >> 32) as u32;
     let (endpoints, indices) = match (endpoints & 0xffff).cmp(&(endpoints >> 16)) {
         Ordering::Greater => return,
         Ordering::Equal => (endpoints, 0),

@@ -122,7 +122,8 @@ fn by_strips(
 ) -> Result<Vec<u8>> {
     let mut result = zeroed(to.bytes(size))?;
     let pixels = u64::from(size.0) * u64::from(from.block_side());
-    let (mut texels, mut rgba) = (zeroed(pixels)?, zeroed(pixels * 4)?);
+    let mut texels = zeroed(pixels)?;
+    let mut rgba = zeroed(pixels * 4)?;
     let outs = result.chunks_mut(texels.len() * to.block_bytes());
     for (strip, out) in bytes.chunks(from.row_bytes(size.0)).zip(outs) {
         let pixels = out.len() / to.block_bytes();

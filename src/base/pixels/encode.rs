@@ -40,7 +40,8 @@ pub fn encode(bytes: &[u8], size: (u32, u32), from: Format, to: Format) -> Resul
     let keeps_sign = from.is_signed() || from.is_float();
     let scale = |is_kept: bool| if to.is_signed() && is_kept { 0.5 } else { 1.0 };
     let scale = Vec4::new(scale(keeps_sign), scale(keeps_sign || from.channels() == 1), 1.0, 1.0);
-    let (width, pitch) = (size.0, from.row_bytes(size.0));
+    let width = size.0;
+    let pitch = from.row_bytes(size.0);
     let mut texels: Vec<Vec4> = zeroed(u64::from(width) * 4)?;
     for (strip, mut out) in bytes.chunks(pitch * 4).zip(result.chunks_mut(to.row_bytes(width))) {
         let rows = strip.len() / pitch;

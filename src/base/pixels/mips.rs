@@ -39,7 +39,8 @@ pub fn complete(layout: Layout, given_mips: u32, bytes: &mut Vec<u8>) -> Result<
         InvalidValue,
         "{given_mips} mips are given, which is not from 1 to {mips}"
     );
-    let (given, needed) = (bytes.len() as u64, Layout { mips: given_mips, ..layout }.bytes());
+    let given = bytes.len() as u64;
+    let needed = Layout { mips: given_mips, ..layout }.bytes();
     ensure!(
         given == needed,
         OutOfRange,
@@ -76,7 +77,8 @@ fn weights(length: u32, at: usize) -> ([f32; 3], usize) {
     } else if length.is_multiple_of(2) {
         ([0.5, 0.5, 0.0], 2)
     } else {
-        let (half, at) = ((length / 2) as f32, at as f32);
+        let half = (length / 2) as f32;
+        let at = at as f32;
         ([half - at, half, at + 1.0].map(|share| share / length as f32), 3)
     }
 }

@@ -20,7 +20,9 @@ use crate::error::{Result, ensure};
 /// Checks that `bytes` are exactly one picture in a colour format.
 fn check_picture(bytes: &[u8], size: (u32, u32), format: Format) -> Result<()> {
     ensure!(!format.is_depth(), InvalidValue, "the format is {format}, which has no pixels");
-    let ((width, height), given, needed) = (size, bytes.len() as u64, format.bytes(size));
+    let (width, height) = size;
+    let given = bytes.len() as u64;
+    let needed = format.bytes(size);
     ensure!(
         given == needed,
         OutOfRange,

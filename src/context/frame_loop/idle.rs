@@ -35,8 +35,8 @@ impl FrameLoop {
         self.render.end_deferred_group(number, ticket, frame, outcome)?;
         let end = clock::seconds();
         pacer.trace.iter_mut().for_each(|trace| trace.deferred_group([start, end], ticket));
-        (pacer.deferred_group_cost, pacer.turns_without_deferred_group) =
-            (pacer.deferred_group_cost.midpoint(end - start), 0);
+        pacer.deferred_group_cost = pacer.deferred_group_cost.midpoint(end - start);
+        pacer.turns_without_deferred_group = 0;
         Ok(true)
     }
 
@@ -60,7 +60,8 @@ impl FrameLoop {
     /// For a host that has no paced loop. Says whether there was any.
     pub fn run_deferred_groups(&self, budget: Duration) -> Result<bool> {
         self.render.become_render_thread()?;
-        let (pacer, end) = (&mut *self.pacer()?, clock::seconds() + budget.as_secs_f64());
+        let pacer = &mut *self.pacer()?;
+        let end = clock::seconds() + budget.as_secs_f64();
         let has_run = self.run_deferred_group(pacer, true)?;
         while clock::seconds() + pacer.deferred_group_cost <= end
             && self.run_deferred_group(pacer, true)?

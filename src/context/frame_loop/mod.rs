@@ -92,15 +92,15 @@ impl FrameLoop {
     pub fn render(&self, timeout: Duration) -> Result<bool> {
         self.render.become_render_thread()?;
         self.run_deferred_group(&mut *self.pacer()?, false)?;
-        let (mut arrived, mut has_work) = (0.0, false);
+        let mut arrived = 0.0;
+        let mut has_work = false;
         let has_frame = self.render.await_frame(
             clock::seconds() + timeout.as_secs_f64(),
             true,
             |renderer| {
-                (arrived, has_work) = (
-                    clock::seconds(),
-                    renderer.held.as_ref().is_some_and(|frame| !frame.choices.prepare.is_empty()),
-                );
+                arrived = clock::seconds();
+                has_work =
+                    renderer.held.as_ref().is_some_and(|frame| !frame.choices.prepare.is_empty());
                 if has_work { Ok(()) } else { self.render.draw_frame(renderer).map(drop) }
             },
         )?;
@@ -129,7 +129,8 @@ impl FrameLoop {
             synced: end,
             ..Default::default()
         };
-        let (mut pacer, mut host) = (self.pacer()?, self.shared.host()?);
+        let mut pacer = self.pacer()?;
+        let mut host = self.shared.host()?;
         let shown = Shown {
             kind: abi::SHOWN_FRAME,
             is_missed: false,
@@ -159,7 +160,8 @@ impl FrameLoop {
 
     pub fn hand_over(&self) -> Result<SwappedLoop> {
         let tasks = self.tasks.save();
-        let (mut pacer, host) = (self.pacer()?, self.shared.host()?);
+        let mut pacer = self.pacer()?;
+        let host = self.shared.host()?;
         let LogicThread { pacing, is_stopped, is_suspended, .. } = host.logic;
         Ok(SwappedLoop {
             pacing,
@@ -176,13 +178,13 @@ impl FrameLoop {
     pub fn take_over(&self, live: SwappedLoop) -> Result<()> {
         self.tasks.restore(live.tasks);
         self.shared.configure_pacing(live.pacing)?;
-        let (mut pacer, mut host) = (self.pacer()?, self.shared.host()?);
-        (host.logic.is_stopped, host.logic.is_suspended) = (live.is_stopped, live.is_suspended);
+        let mut pacer = self.pacer()?;
+        let mut host = self.shared.host()?;
+        host.logic.is_stopped = live.is_stopped;
+        host.logic.is_suspended = live.is_suspended;
         host.timings.totals = live.totals;
-        (pacer.skipper, pacer.trace) = (
-            Skipper::with_skip_counts(&live.skip_counts),
-            live.trace.and_then(|path| Trace::resume(path).ok()),
-        );
+        pacer.skipper = Skipper::with_skip_counts(&live.skip_counts);
+        pacer.trace = live.trace.and_then(|path| Trace::resume(path).ok());
         Ok(())
     }
 }

@@ -31,8 +31,8 @@ impl FrameLoop {
         for (index, candidate) in frame.choices.prepare.iter().enumerate() {
             let work = match frame.tasks.get(index) {
                 Some(job) => {
-                    let (task, struct_size) =
-                        (abi::Task { id: job.task.0 }, size_of::<abi::TaskCall>() as u32);
+                    let task = abi::Task { id: job.task.0 };
+                    let struct_size = size_of::<abi::TaskCall>() as u32;
                     let call = abi::TaskCall {
                         struct_size,
                         quality,
@@ -66,8 +66,8 @@ impl FrameLoop {
 
     /// Runs what was gathered. Gives when the mandatory part had ended.
     pub fn run_prepare_work(&self, pacer: &mut Pacer) -> Result<f64> {
-        let (threads, Pacer { workers, balancer, skipper, trace, .. }) =
-            (self.shared.host()?.logic.pacing.threads, pacer);
+        let threads = self.shared.host()?.logic.pacing.threads;
+        let Pacer { workers, balancer, skipper, trace, .. } = pacer;
         workers.run(threads, None);
         let mandatory_end = clock::seconds();
         workers.run(threads, Some((skipper, mandatory_end + balancer.prepare_time(mandatory_end))));
@@ -96,7 +96,8 @@ impl FrameLoop {
         };
         let mandatory_end = if has_work { self.run_prepare_work(pacer)? } else { clock::seconds() };
         let Some(measured) = measured else { return Ok(mandatory_end) };
-        (measured.mandatory_end, measured.optional_end) = (mandatory_end, clock::seconds());
+        measured.mandatory_end = mandatory_end;
+        measured.optional_end = clock::seconds();
         if let Some(Frame { choices, is_scalable, .. }) = &mut self.render.renderer()?.held {
             let budget = pacer.balancer.draw_budget(measured.optional_end);
             choices.is_drawn.extend(pacer.skipper.choose_draws(&choices.draws, budget));

@@ -127,8 +127,9 @@ impl Trace {
 
     fn slice(&mut self, thread: usize, name: &str, [start, end]: [u64; 2], args: Arguments<'_>) {
         if 0 < start && start < end {
-            let (name, time, length) =
-                (serde_json::Value::from(name), start as f64 / 1e3, (end - start) as f64 / 1e3);
+            let name = serde_json::Value::from(name);
+            let time = start as f64 / 1e3;
+            let length = (end - start) as f64 / 1e3;
             self.event(format_args!(r#""ph":"X","tid":{thread},"name":{name},"ts":{time},"dur":{length},"args":{{{args}}}"#));
         }
     }

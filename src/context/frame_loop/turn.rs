@@ -51,7 +51,8 @@ impl FrameLoop {
         pacer.fine_timer.get_or_insert_with(clock::FineTimer::start);
         self.end_turn(pacer, None)?;
         self.shared.host()?.logic.check_running()?;
-        let (pacing, start) = (self.shared.host()?.logic.pacing, clock::seconds());
+        let pacing = self.shared.host()?.logic.pacing;
+        let start = clock::seconds();
         let turn = match pacer.next.take().filter(|turn| start - turn.wake < STALE) {
             Some(turn) => turn,
             None => self.plan(pacer)?,
@@ -95,7 +96,8 @@ impl FrameLoop {
         };
         self.sleep_until(pacer.balancer.draw_at(clock::seconds(), &pacer.skipper))?;
 
-        let (first_surface, mut is_hosts) = (self.shared.host()?.catalog.first_surface, false);
+        let first_surface = self.shared.host()?.catalog.first_surface;
+        let mut is_hosts = false;
         measured.execute_start = clock::seconds();
         let has_drawn = self.render.with_renderer(|renderer| {
             is_hosts = renderer.device()?.backend.capabilities().is_hosts;
@@ -109,8 +111,8 @@ impl FrameLoop {
             measured.is_hitch = std::mem::take(&mut renderer.device()?.backend.has_compiled);
             // GL waits for the swap only while the window is still current.
             if !is_hosts {
-                (measured.gpu, measured.synced) =
-                    (renderer.device()?.backend.sync()?, clock::seconds());
+                measured.gpu = renderer.device()?.backend.sync()?;
+                measured.synced = clock::seconds();
             }
             Ok(has_drawn)
         })?;
@@ -211,7 +213,8 @@ impl FrameLoop {
     fn handle_late_logic(&self, start: f64, now: f64) -> Result<Option<Showing>> {
         let logic = &mut self.shared.host()?.logic;
         logic.check_running()?;
-        let (before, pacing) = (logic.silence, logic.pacing);
+        let before = logic.silence;
+        let pacing = logic.pacing;
         let waited = now - logic.counted_to.replace(now).unwrap_or(start);
         logic.silence +=
             if logic.is_suspended { 0.0 } else { waited.min(MOST_SILENCE.max(pacing.wait())) };

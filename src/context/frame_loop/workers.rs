@@ -212,8 +212,8 @@ impl Workers {
         } else {
             board.mandatory.each_ref().map(Vec::as_slice)
         };
-        let (count, is_shared) =
-            (items[0].len() + items[1].len(), items[1].iter().any(|item| item.is_for_any_thread));
+        let count = items[0].len() + items[1].len();
+        let is_shared = items[1].iter().any(|item| item.is_for_any_thread);
         drop(board);
         if count == 0 {
             return;

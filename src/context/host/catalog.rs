@@ -156,10 +156,8 @@ impl Catalog {
         match edit {
             Edit::Texture { level, area, pixels } => {
                 let (shape, name) = self.texture(handle)?;
-                let (size, length) = (
-                    pixels.len(),
-                    shape.check_write(*level, *area).map_err(|error| error.about(name))?,
-                );
+                let size = pixels.len();
+                let length = shape.check_write(*level, *area).map_err(|error| error.about(name))?;
                 ensure!(
                     size == length && size > 0,
                     InvalidValue,
@@ -193,7 +191,8 @@ impl Catalog {
             }
             Edit::Surface { size, vsync } => {
                 let (shape, _) = self.surface(handle)?;
-                (shape.size, shape.vsync) = (*size, *vsync);
+                shape.size = *size;
+                shape.vsync = *vsync;
             }
             Edit::Shader { source, .. } => self.entry(handle, Kind::Shader).and(source.check())?,
             _ => match_edit!(edit,

@@ -231,8 +231,10 @@ impl DeferredGroups {
     /// Also raises its priority to `least`.
     fn set_status(&mut self, number: Number, status: Status, least: i32) {
         let Some(group) = self.groups.get_mut(&number) else { return };
-        let (old_priority, old_status) = (group.priority, group.status);
-        (group.priority, group.status) = (old_priority.max(least), status);
+        let old_priority = group.priority;
+        let old_status = group.status;
+        group.priority = old_priority.max(least);
+        group.status = status;
         self.index_status(number, old_priority, old_status, false);
         self.index_status(number, old_priority.max(least), status, true);
     }
@@ -368,7 +370,8 @@ impl DeferredGroups {
         else {
             return false;
         };
-        let (ticket, family) = (*ticket, *family);
+        let ticket = *ticket;
+        let family = *family;
         let has_cleared = self.clearing.0.contains(&(family, number));
         self.end(number, destroy);
         if has_cleared {

@@ -51,23 +51,29 @@ impl LogicThread {
     }
 
     pub fn note_submit(&mut self) {
-        (self.wake, self.silence, self.counted_to) = (None, 0.0, None);
+        self.wake = None;
+        self.silence = 0.0;
+        self.counted_to = None;
     }
 }
 
 impl Shared {
     pub fn wait_for_wake(&self, timeout: Duration) -> Result<Option<abi::Wake>> {
-        let (start, mut host) = (clock::seconds(), self.host()?);
+        let start = clock::seconds();
+        let mut host = self.host()?;
         loop {
             // No turn comes while the render thread waits, unless another thread takes over.
             let is_in_the_way = crate::context::tasks::is_in_task()
                 || host.has_rendered && host.render_thread == ThreadId::current();
             let end = start
                 + if is_in_the_way { timeout.min(LONGEST_WAIT) } else { timeout }.as_secs_f64();
-            let (logic, now) = (&mut host.logic, clock::seconds());
+            let logic = &mut host.logic;
+            let now = clock::seconds();
             logic.check_running()?;
             if let Some(wake) = logic.wake.take() {
-                (logic.scale, logic.quality, logic.woke) = (wake.scale, wake.quality, Some(now));
+                logic.scale = wake.scale;
+                logic.quality = wake.quality;
+                logic.woke = Some(now);
                 return Ok(Some(wake));
             }
             if now >= end {
@@ -96,7 +102,9 @@ impl Shared {
 
     pub fn set_suspended(&self, is_suspended: bool) -> Result<()> {
         let logic = &mut self.host()?.logic;
-        (logic.is_suspended, logic.silence, logic.counted_to) = (is_suspended, 0.0, None);
+        logic.is_suspended = is_suspended;
+        logic.silence = 0.0;
+        logic.counted_to = None;
         Ok(())
     }
 }

@@ -76,7 +76,8 @@ impl Renderer {
     fn lose(&mut self, cause: Error) {
         self.device.take().iter_mut().for_each(|device| device.backend.abandon(Kept::Everything));
         self.gl_names.clear();
-        (self.loss, self.is_blank) = (Some(cause), true);
+        self.loss = Some(cause);
+        self.is_blank = true;
     }
 
     /// Whether the device turns out to have been lost since the last look.
@@ -146,7 +147,9 @@ impl RenderThread {
         let Started { options, passed_over, outcomes, losses } = started;
         let capabilities = renderer.device()?.backend.capabilities().clone();
         let was_lost = renderer.loss.is_some();
-        (renderer.settings.gpu, renderer.loss, renderer.contents) = (options, None, Vec::new());
+        renderer.settings.gpu = options;
+        renderer.loss = None;
+        renderer.contents = Vec::new();
         let mut host = self.shared.host()?;
         for (resource, outcome) in outcomes {
             let Ok(entry) = host.catalog.pool.get_mut(resource.handle) else { continue };
@@ -192,7 +195,8 @@ impl RenderThread {
 
     /// Says which device the context draws with, and why not with a better one.
     pub fn announce_device(&self, kind: u32) -> Result<()> {
-        let (device, passed_over) = (self.shared.capabilities()?, self.shared.passed_over()?);
+        let device = self.shared.capabilities()?;
+        let passed_over = self.shared.passed_over()?;
         if !passed_over.is_empty() {
             self.shared.events.push(Notice::Info(format!("passed over {passed_over}")).into());
         }
@@ -206,7 +210,8 @@ impl RenderThread {
         if renderer.device.is_some() {
             return Ok(());
         }
-        let (options, loss) = (renderer.settings.gpu.clone(), renderer.loss.clone());
+        let options = renderer.settings.gpu.clone();
+        let loss = renderer.loss.clone();
         if let Some(loss) = &loss {
             ensure!(
                 renderer.retained.is_some(),
@@ -255,8 +260,8 @@ impl RenderThread {
         let mut options = renderer.settings.gpu.clone();
         let was_lent = options.host.is_some();
         // The host may have closed a display that only Vulkan was using.
-        let (was_gl, queued) =
-            (self.shared.capabilities()?.backend.is_gl(), self.shared.host()?.queue.window());
+        let was_gl = self.shared.capabilities()?.backend.is_gl();
+        let queued = self.shared.host()?.queue.window();
         options.window = queued.or(options.window.filter(|_| was_gl));
         choose(&mut options);
         environment::apply_choice(&mut options)?;

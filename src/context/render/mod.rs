@@ -125,7 +125,8 @@ impl RenderThread {
     pub fn become_render_thread(&self) -> Result<()> {
         check_not_in_task()?;
         let mut host = self.shared.host()?;
-        (host.render_thread, host.has_rendered) = (ThreadId::current(), true);
+        host.render_thread = ThreadId::current();
+        host.has_rendered = true;
         Ok(())
     }
 
@@ -164,13 +165,15 @@ impl RenderThread {
         mut then: impl FnMut(&mut Renderer) -> Result<()>,
     ) -> Result<bool> {
         loop {
-            let (mut has_frame, mut is_reading) = (false, false);
+            let mut has_frame = false;
+            let mut is_reading = false;
             self.with_renderer(|renderer| {
                 has_frame = has_frame || self.take_frame(renderer)?;
                 is_reading = !renderer.device()?.pending_readbacks.is_empty();
                 if has_frame { then(renderer) } else { renderer.flush() }
             })?;
-            let (left, host) = (clock::until(end), self.shared.host()?);
+            let left = clock::until(end);
+            let host = self.shared.host()?;
             if has_frame || left.is_zero() || (!may_be_long && host.logic.is_stopped) {
                 return Ok(has_frame);
             }

@@ -78,10 +78,8 @@ impl Overlay {
         errors: impl Iterator<Item = &'a Error>,
     ) -> Result<bool> {
         self.period.take_if(|_| stats.is_none());
-        let (store, stats) = (
-            &device.store,
-            stats.map(|stats| self.describe(&stats, device.backend.capabilities())),
-        );
+        let store = &device.store;
+        let stats = stats.map(|stats| self.describe(&stats, device.backend.capabilities()));
         let mut notices = stats
             .map(|text| (text, STATS_PAPER))
             .into_iter()
@@ -128,8 +126,11 @@ impl Overlay {
             Vec4::new(1.0, 0.8, 0.2, 1.0),
             Vec4::new(0.8, 0.4, 1.0, 1.0),
         ];
-        let (left, bottom, tall) = (MARGIN as f32, height - MARGIN as f32, 64.0 * scale);
-        let (wide, pixels_a_nanosecond) = ((240.0 * scale).min(width - 2.0 * left), tall * 30e-9);
+        let left = MARGIN as f32;
+        let bottom = height - MARGIN as f32;
+        let tall = 64.0 * scale;
+        let wide = (240.0 * scale).min(width - 2.0 * left);
+        let pixels_a_nanosecond = tall * 30e-9;
         text::add_box(&mut self.recorder, [left, bottom - tall, wide, tall], STATS_PAPER)?;
         for (age, timing) in self.timings.iter().enumerate().take((wide / scale) as usize) {
             let waited = timing.shown_time.saturating_sub(timing.execute_end_time);
@@ -143,7 +144,8 @@ impl Overlay {
                 timing.execute_end_time.saturating_sub(timing.execute_start_time),
                 if timing.gpu_duration == 0 { waited } else { timing.gpu_duration.min(waited) },
             ];
-            let (x, mut top) = (left + wide - (age + 1) as f32 * scale, bottom);
+            let x = left + wide - (age + 1) as f32 * scale;
+            let mut top = bottom;
             for (span, color) in spans.into_iter().zip(COLORS) {
                 let length = (span as f32 * pixels_a_nanosecond).min(top - (bottom - tall));
                 top -= length;
@@ -191,16 +193,15 @@ impl Overlay {
         else {
             return Ok(false);
         };
-        let (flags, clear_color) = (abi::TARGET_CLEAR_COLOR, bytemuck::cast(BLUE));
+        let flags = abi::TARGET_CLEAR_COLOR;
+        let clear_color = bytemuck::cast(BLUE);
         let target =
             Target { flags, surface, clear_color, ..Target::labelled("kakan's blue screen") };
         let message = format!(
             "The game has stopped sending frames.\n\nIts logic has been silent for {silence:.1} s.\nThis screen goes when it answers."
         );
-        let (scale, longest) = (
-            (width / 480).min(height / 270).max(1),
-            message.lines().map(str::len).max().unwrap_or(0) as u32,
-        );
+        let scale = (width / 480).min(height / 270).max(1);
+        let longest = message.lines().map(str::len).max().unwrap_or(0) as u32;
         let [x, y] = [(width, longest * CELL.0), (height, 4 * CELL.1)]
             .map(|(room, needed)| (room.saturating_sub(needed * scale) / 2) as i32);
         let pen = Pen {

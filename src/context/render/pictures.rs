@@ -39,7 +39,8 @@ impl DeviceState {
         if handle.kind() == Some(Kind::Surface) {
             return Ok(Picture::Surface(self.store.surfaces.get(handle)?.id));
         }
-        let (texture, device) = (self.store.textures.get(handle)?, self.backend.capabilities());
+        let texture = self.store.textures.get(handle)?;
+        let device = self.backend.capabilities();
         let format = texture.shape.format;
         ensure!(
             !format.is_compressed() && device.formats.drawn.has(texture.stored.format),

@@ -313,7 +313,8 @@ impl Renderer {
             }
             self.reported = causes.to_vec();
         }
-        (self.frames, self.is_blank) = (self.frames + 1, false);
+        self.frames += 1;
+        self.is_blank = false;
         self.draw_calls = calls?;
         self.is_picture_kept = true;
         Ok(true)

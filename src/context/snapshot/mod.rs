@@ -100,7 +100,8 @@ pub fn write(body: &impl Serialize, mut file: impl Write + Seek) -> io::Result<(
 /// Writes the header for the body that follows it.
 pub fn seal(bytes: &mut [u8]) {
     if let Some((header, body)) = bytes.split_at_mut_checked(HEADER_SIZE) {
-        let (checksum, body_size) = (crc32fast::hash(body), body.len() as u64);
+        let checksum = crc32fast::hash(body);
+        let body_size = body.len() as u64;
         let sealed = Header { magic: MAGIC, version: VERSION, checksum, body_size };
         header.copy_from_slice(bytemuck::bytes_of(&sealed));
     }

@@ -27,7 +27,8 @@ impl InstanceShape {
     }
 
     pub fn check_write(&self, first: u32, bytes: &[u8]) -> Result<()> {
-        let (count, all) = (bytes.len() / self.item_bytes(), self.count);
+        let count = bytes.len() / self.item_bytes();
+        let all = self.count;
         ensure!(
             count > 0 && bytes.len().is_multiple_of(self.item_bytes()),
             InvalidValue,

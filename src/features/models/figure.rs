@@ -261,7 +261,8 @@ impl Figure {
 
     pub fn set_pose_input(&self, pose_input: &PoseInput) {
         let mut posing = lock(&self.posing);
-        (posing.pose_input, posing.is_current) = (Some(pose_input.clone()), false);
+        posing.pose_input = Some(pose_input.clone());
+        posing.is_current = false;
     }
 }
 

@@ -76,8 +76,10 @@ pub fn atlas() -> Vec<u8> {
         let has_it =
             |(mapping, _): &&(Mapping, MonoFont<'_>)| mapping.glyph_mapping().contains(character);
         let (_, font) = FONTS.iter().find(has_it).unwrap_or(&FONTS[0]);
-        let ((x, y), style) = (corner(character), MonoTextStyle::new(font, BinaryColor::On));
-        let (at, text) = (Point::new(x as i32, y as i32 + 2), character.to_string());
+        let (x, y) = corner(character);
+        let style = MonoTextStyle::new(font, BinaryColor::On);
+        let at = Point::new(x as i32, y as i32 + 2);
+        let text = character.to_string();
         let Ok(_) = Text::with_baseline(&text, at, style, Baseline::Top).draw(&mut atlas);
     }
     atlas.0.into_flattened()

@@ -136,7 +136,9 @@ fn add_quad(
 }
 
 pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
-    let (blend, depth_test, depth_write) = (Blend::Premultiplied, DepthTest::Off, DepthWrite::Off);
+    let blend = Blend::Premultiplied;
+    let depth_test = DepthTest::Off;
+    let depth_write = DepthWrite::Off;
     let plain = Settings::DEFAULT.options;
     let raster = Raster { blend, depth_test, depth_write, ..plain.raster };
     recorder.change(|options| {
@@ -151,8 +153,8 @@ pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
 
 fn add_glyphs(recorder: &mut Recorder, text: &str, pen: Pen) -> Result<u32> {
     let cell = Vec3::new(CELL.0 as f32, CELL.1 as f32, 1.0);
-    let (size, origin) =
-        (cell * pen.scale as f32, Vec3::new(pen.position.0 as f32, pen.position.1 as f32, 0.0));
+    let size = cell * pen.scale as f32;
+    let origin = Vec3::new(pen.position.0 as f32, pen.position.1 as f32, 0.0);
     let mut rows = 0;
     for (character, column, row) in lay_out(text, pen.columns) {
         let (x, y) = font::corner(character);

@@ -194,7 +194,8 @@ impl EditableMap {
 
     /// Tells this map of a tile on the edge of the one that has it on its `side`.
     pub fn set_beyond(&mut self, side: usize, x: u32, y: u32, kind: u32) {
-        let ((width, height), (dx, dy)) = (self.map.grid.size(), NEIGHBORS[side]);
+        let (width, height) = self.map.grid.size();
+        let (dx, dy) = NEIGHBORS[side];
         let across = |step: i32, at: u32, length: u32| match step {
             0 => at as i32,
             1 => -1,

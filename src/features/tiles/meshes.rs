@@ -40,7 +40,8 @@ struct Builder {
 
 impl Builder {
     fn plane(&mut self, face: Face, y: f32, quads: u32) {
-        let (first, row) = (self.vertices.len() as u32, quads + 1);
+        let first = self.vertices.len() as u32;
+        let row = quads + 1;
         for at in 0..row * row {
             let [x, z] = [at % row, at / row].map(|step| step as f32 / quads as f32);
             self.vertices.push([x, y, z, face as u8 as f32, 1.0, 0.0, 0.0]);

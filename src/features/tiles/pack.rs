@@ -153,7 +153,8 @@ impl Pack {
         let shape = shape_of(map, chunk.kinds()[tile % CHUNK_TILES]);
         let slot = self.slots[tile];
         if slot != NOWHERE {
-            let (layer, place) = (&mut self.layers[slot as usize % 2], slot / 2);
+            let layer = &mut self.layers[slot as usize % 2];
+            let place = slot / 2;
             layer.stale.push(place);
             if shape.is_some_and(|shape| shape as u32 == slot % 2) {
                 return Ok(());

@@ -82,7 +82,8 @@ fn pick_color(kind: u32) -> Vec3 {
         Vec3::new(0.49, 0.62, 0.58),
         Vec3::new(0.52, 0.64, 0.39),
     ];
-    let (step, part) = ((kind / 9) as usize, (kind % 9) as f32 / 9.0);
+    let step = (kind / 9) as usize;
+    let part = (kind % 9) as f32 / 9.0;
     let shade = 0.94 + 0.12 * (kind.wrapping_mul(0x9E37_79B9) >> 24) as f32 / 255.0;
     PALETTE[step % PALETTE.len()].lerp(PALETTE[(step + 1) % PALETTE.len()], part) * shade
 }

@@ -37,7 +37,8 @@ pub struct Area {
 
 impl Area {
     pub fn new(abi::VoxelBox { x, y, z, width, height, depth }: abi::VoxelBox) -> Result<Self> {
-        let (low, size) = (IVec3::new(x, y, z), UVec3::new(width, height, depth));
+        let low = IVec3::new(x, y, z);
+        let size = UVec3::new(width, height, depth);
         let reach =
             low.as_i64vec3().abs().max((low.as_i64vec3() + size.as_i64vec3()).abs()).max_element();
         ensure!(
@@ -67,10 +68,8 @@ impl Area {
 
     /// Each chunk that it touches, with the corners of the part in there.
     fn parts(self) -> impl Iterator<Item = ([i32; 3], [IVec3; 2])> {
-        let (first, last) = (
-            self.low.div_euclid(IVec3::splat(SIDE)),
-            (self.low + self.size - 1).div_euclid(IVec3::splat(SIDE)),
-        );
+        let first = self.low.div_euclid(IVec3::splat(SIDE));
+        let last = (self.low + self.size - 1).div_euclid(IVec3::splat(SIDE));
         let layers = (first.y..=last.y).take_while(move |_| self.count() > 0);
         let chunks = layers.flat_map(move |y| {
             (first.z..=last.z)

@@ -328,7 +328,8 @@ impl Content {
             }
             old => {
                 let piece_data = PieceData::of(&rim)?;
-                let (bytes, visual) = (piece_data.bytes(), pieces.create(cell, piece_data)?);
+                let bytes = piece_data.bytes();
+                let visual = pieces.create(cell, piece_data)?;
                 let piece = Piece { visual, bounds, ..Piece::default() };
                 old.replace(piece).into_iter().for_each(|old| pieces.destroy(old.visual));
                 bytes

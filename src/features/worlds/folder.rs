@@ -118,8 +118,8 @@ impl Folder {
     }
 
     fn read(&self, request: Request) -> Result<Option<Content>> {
-        let (heights, tiles) =
-            (self.find(request, &["png", "dds"])?, self.find(request, &["tmx", "tmj", "json"])?);
+        let heights = self.find(request, &["png", "dds"])?;
+        let tiles = self.find(request, &["tmx", "tmj", "json"])?;
         let data = self
             .find(request, &["bin"])?
             .map(|(path, _)| file::read(&path, MAX_BYTES))

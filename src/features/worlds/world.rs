@@ -156,7 +156,8 @@ impl World {
 
     /// The height and the normal of the terrain at a place that is rebased.
     pub fn ground(&self, place: Place) -> Option<(f32, glam::Vec3)> {
-        let (content, space) = (self.resident.get(&place.cell)?, self.residency.space);
+        let content = self.resident.get(&place.cell)?;
+        let space = self.residency.space;
         let vertex =
             content.heights.as_ref()?.ground(&content.rim, space.in_cells(place.local).as_vec2());
         Some((vertex.position.y, (vertex.normal / space.cell_size).with_y(1.0).normalize()))

@@ -40,9 +40,11 @@ unsafe fn add_props(
     cell_size: f32,
 ) -> Result<()> {
     args::padding(u64::from(props.padding) | props.more_padding as u64)?;
-    let (desc, radius) = (args::desc(props.instances, "instances")?, props.radius);
+    let desc = args::desc(props.instances, "instances")?;
+    let radius = props.radius;
     ensure!(radius >= 0.0 && radius.is_finite(), InvalidValue, "radius is {radius}");
-    let (shader, texture) = (Handle(props.shader.id), Handle(props.texture.id));
+    let shader = Handle(props.shader.id);
+    let texture = Handle(props.texture.id);
     let given = [(shader, Kind::Shader), (texture, Kind::Texture)]
         .into_iter()
         .filter(|each| !each.0.is_null());
@@ -132,7 +134,8 @@ pub unsafe extern "C" fn kakan_cell_take_request(
     request: *mut CellRequest,
 ) -> Status {
     on_context(world.id, &[Kind::World], |context| {
-        let (out, world) = (Out::record(request, "request")?, Handle(world.id));
+        let out = Out::record(request, "request")?;
+        let world = Handle(world.id);
         let taken =
             context.features.of::<Worlds>().take_request(world, args::timeout(timeout_ms))?;
         Ok(taken.map(|taken| out.write(request_record(world, taken))).is_some())

@@ -109,7 +109,8 @@ pub unsafe extern "C" fn kakan_context_create(
     context: *mut Context,
 ) -> Status {
     computing(0, || {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(context, "context")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(context, "context")?;
         let (settings, surface) = read_desc(&desc)?;
         out.write(Context { id: context::create(settings, surface)?.0 });
         Ok(())

@@ -82,7 +82,8 @@ pub(super) unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
     shape.grey = is_grey.then(Grey::default);
     shape = shape.in_format(shape.format);
     shape.check_is_writable().and(shape.check())?;
-    let (size, needed) = (image.pixels_size, shape.layout().bytes() as usize);
+    let size = image.pixels_size;
+    let needed = shape.layout().bytes() as usize;
     check_room(size, needed)?;
     Ok(Pictures { shape, pixels: try_to_vec(args::bytes(image.pixels, needed, "pixels")?)?.into() })
 }
@@ -93,8 +94,8 @@ pub(super) unsafe fn give(
     name: &str,
     make: impl FnOnce(bool) -> Result<Pictures>,
 ) -> Result<()> {
-    let (Image { pixels: room, pixels_size: size, .. }, out) =
-        (args::desc(image, name)?, Out::record(image, name)?);
+    let Image { pixels: room, pixels_size: size, .. } = args::desc(image, name)?;
+    let out = Out::record(image, name)?;
     let Pictures { shape, pixels } = make(!room.is_null())?;
     let needed = shape.given_bytes() as usize;
     if !room.is_null() {
@@ -113,7 +114,8 @@ pub(super) unsafe fn give(
 pub unsafe extern "C" fn kakan_image_read(desc: *const ImageFileDesc, image: *mut Image) -> Status {
     computing(0, || {
         let desc = args::desc(desc, "desc")?;
-        let (file, name) = (image_file(&desc, TEXTURE_SRGB)?, args::label(desc.path));
+        let file = image_file(&desc, TEXTURE_SRGB)?;
+        let name = args::label(desc.path);
         give(image, "image", |_| {
             file.load().map_err(|error| {
                 if name.is_empty() { error } else { error.about(format_args!("{name:?}")) }
@@ -134,7 +136,8 @@ pub unsafe extern "C" fn kakan_image_convert(
     converted: *mut Image,
 ) -> Status {
     computing(0, || {
-        let (pictures, format) = (take(image, "image")?, Format::from_abi(format, "format")?);
+        let pictures = take(image, "image")?;
+        let format = Format::from_abi(format, "format")?;
         give(converted, "converted", |is_wanted| {
             let shape = pictures.shape.in_format(format);
             shape.check_is_writable().and(shape.check())?;

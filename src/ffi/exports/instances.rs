@@ -64,9 +64,10 @@ pub unsafe extern "C" fn kakan_instances_create(
     instances: *mut Instances,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(instances, "instances")?);
-        let (label, mesh) =
-            (args::label(desc.debug_label), Handle(desc.mesh.id).expect(&[Kind::Mesh]));
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(instances, "instances")?;
+        let label = args::label(desc.debug_label);
+        let mesh = Handle(desc.mesh.id).expect(&[Kind::Mesh]);
         let data = mesh
             .and_then(|mesh| context.shared.state(mesh))
             .and_then(|_| instance_data(&desc))

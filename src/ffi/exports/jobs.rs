@@ -219,10 +219,8 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
             value_count,
             desc.value_stride,
         )?;
-        let (count, key_step) = (
-            desc.count as usize,
-            step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?,
-        );
+        let count = desc.count as usize;
+        let key_step = step(desc.sort_keys, desc.sort_key_stride, 4, "sort_key_stride")?;
         recorder.reserve_jobs(
             count,
             value_count as usize,

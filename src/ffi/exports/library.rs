@@ -24,7 +24,8 @@ pub unsafe extern "C" fn kakan_get_api(
     table: *mut Api,
 ) -> Status {
     plain(0, || {
-        let (size, known) = (table_size as usize, size_of::<Api>());
+        let size = table_size as usize;
+        let known = size_of::<Api>();
         if major_version == HANDOVER_VERSION && size == size_of::<Handover>() {
             return Out::new(table.cast(), "table").map(|out| out.write(HANDOVER));
         }

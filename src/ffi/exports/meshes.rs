@@ -65,7 +65,8 @@ pub unsafe extern "C" fn kakan_mesh_create(
     mesh: *mut Mesh,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(mesh, "mesh")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(mesh, "mesh")?;
         let label = args::label(desc.debug_label);
         out.write(Mesh {
             id: create(context, Kind::Mesh, &label, mesh_data(&desc).map(Payload::Mesh), None)?,
@@ -144,10 +145,11 @@ pub unsafe extern "C" fn kakan_mesh_transient(
     visual: *mut Visual,
 ) -> Status {
     recording(recorder, |recorder| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(visual, "visual")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(visual, "visual")?;
         args::padding(desc.padding)?;
-        let (stride, index_format) =
-            (desc.vertex_stride, IndexFormat::from_abi(desc.index_format, "index_format")?);
+        let stride = desc.vertex_stride;
+        let index_format = IndexFormat::from_abi(desc.index_format, "index_format")?;
         let vertices = args::bytes(
             desc.vertices,
             buffer_bytes("vertex_count", desc.vertex_count, stride)?,

@@ -33,7 +33,8 @@ pub unsafe extern "C" fn kakan_model_create(
     model: *mut Model,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(model, "model")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(model, "model")?;
         let label = args::label_or_path(desc.debug_label, desc.path);
         let (model, picture) = model_args::read(&desc).map_err(about_new(Kind::Model, &label))?;
         out.write(Model {
@@ -84,8 +85,8 @@ pub unsafe extern "C" fn kakan_model_get_clip(
     info: *mut ClipInfo,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, out) =
-            (context.features.of::<Models>().get(Handle(model.id))?, Out::record(info, "info")?);
+        let model = context.features.of::<Models>().get(Handle(model.id))?;
+        let out = Out::record(info, "info")?;
         Ok(model
             .rig
             .clip(index)
@@ -106,8 +107,8 @@ pub unsafe extern "C" fn kakan_model_find_bone(
     bone: *mut u32,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, out) =
-            (context.features.of::<Models>().get(Handle(model.id))?, Out::new(bone, "bone")?);
+        let model = context.features.of::<Models>().get(Handle(model.id))?;
+        let out = Out::new(bone, "bone")?;
         Ok(model.rig.find_bone(args::text(name, "name")?).map(|found| out.write(found)).is_some())
     })
 }
@@ -124,8 +125,8 @@ pub unsafe extern "C" fn kakan_animation_tick(
     placement: *const f32,
 ) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, mut state) =
-            (context.features.of::<Models>().get(Handle(model.id))?, read_animation(animation)?);
+        let model = context.features.of::<Models>().get(Handle(model.id))?;
+        let mut state = read_animation(animation)?;
         let placement = args::floats::<16>(placement)
             .map_or(Mat4::IDENTITY, |bits| Mat4::from_cols_array(&bytemuck::cast(bits)));
         model
@@ -170,7 +171,8 @@ pub unsafe extern "C" fn kakan_animation_get_bone(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_figure_create(model: Model, figure: *mut Figure) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
-        let (model, out) = (Handle(model.id), Out::new(figure, "figure")?);
+        let model = Handle(model.id);
+        let out = Out::new(figure, "figure")?;
         context.features.of::<Models>().get(model)?;
         let created =
             context.features.of::<Figures>().create("", FigureData { model, pose_input: None })?;

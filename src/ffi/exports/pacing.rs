@@ -16,8 +16,8 @@ use crate::{
 const MAX_THREADS: u32 = 64;
 
 fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
-    let (flags, default) =
-        (known_flags(desc.flags, PACING_NO_BALANCING * 2 - 1, "flags")?, Pacing::DEFAULT);
+    let flags = known_flags(desc.flags, PACING_NO_BALANCING * 2 - 1, "flags")?;
+    let default = Pacing::DEFAULT;
     let number = |value: f32, field: &str, [least, most]: [f32; 2]| {
         ensure!(
             value == 0.0 || (least..=most).contains(&value),
@@ -172,8 +172,9 @@ pub unsafe extern "C" fn kakan_frame_get_skipped(
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(skipped, "skipped")?;
         let Some(found) = context.shared.skipped(index as usize)? else { return Ok(false) };
-        let (visual, priority, quality_drop) =
-            (Visual { id: found.visual }, found.priority, found.quality_drop);
+        let visual = Visual { id: found.visual };
+        let priority = found.priority;
+        let quality_drop = found.quality_drop;
         out.write(Skipped { struct_size: 0, jobs: found.count, visual, priority, quality_drop });
         Ok(true)
     })

@@ -69,7 +69,8 @@ pub unsafe extern "C" fn kakan_texture_read(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_visual_save_png(visual: Visual, path: *const c_char) -> Status {
     on_context(visual.id, &[Kind::Surface, Kind::Texture], |context| {
-        let (handle, path) = (Handle(visual.id), args::text(path, "path")?);
+        let handle = Handle(visual.id);
+        let path = args::text(path, "path")?;
         context.render.read(handle, Level::default(), |picture| {
             picture.save_png(path, handle.kind() == Some(Kind::Texture))
         })

@@ -19,9 +19,11 @@ use crate::{
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_rect(recorder: Recorder, desc: *const RectDesc) -> Status {
     computing(recorder.id, || {
-        let (desc, handle) = (args::desc(desc, "desc")?, Handle(recorder.id));
+        let desc = args::desc(desc, "desc")?;
+        let handle = Handle(recorder.id);
         args::padding(desc.padding)?;
-        let (used, color) = (texture_use(desc.texture, desc.sampler)?, args::vector(desc.color));
+        let used = texture_use(desc.texture, desc.sampler)?;
+        let color = args::vector(desc.color);
         let [left, top, right, bottom] = args::or(desc.texcoords, [0.0, 0.0, 1.0, 1.0]);
         let part = Vec4::new(left, top, right - left, bottom - top);
         let picture = (desc.texture.id != 0).then_some((used, part));

@@ -84,7 +84,8 @@ pub unsafe extern "C" fn kakan_shader_create(
     shader: *mut Shader,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(shader, "shader")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(shader, "shader")?;
         let label = args::label_or_path(desc.debug_label, desc.fragment_path);
         let (source, origin) = shader_source(&desc).map_err(about_new(Kind::Shader, &label))?;
         out.write(Shader {
@@ -118,10 +119,8 @@ pub unsafe extern "C" fn kakan_shader_get_variable(
     variable: *mut ShaderVariable,
 ) -> Status {
     on_context(shader.id, &[Kind::Shader], |context| {
-        let (out, found) = (
-            Out::record(variable, "variable")?,
-            context.resources.shader_variable(Handle(shader.id), index as usize)?,
-        );
+        let out = Out::record(variable, "variable")?;
+        let found = context.resources.shader_variable(Handle(shader.id), index as usize)?;
         let record = |Variable { name, kind, value_type, count }: Variable| ShaderVariable {
             struct_size: 0,
             kind,

@@ -41,7 +41,8 @@ pub unsafe extern "C" fn kakan_context_load(
 ) -> Status {
     computing(0, || {
         let (settings, _) = read_desc(&args::desc_or_default(desc, "desc")?)?;
-        let (out, window) = (Out::new(context, "context")?, settings.gpu.window);
+        let out = Out::new(context, "context")?;
+        let window = settings.gpu.window;
         out.write(Context {
             id: context::load(args::text(path, "path")?.as_ref(), settings, window)?.0,
         });

@@ -85,7 +85,8 @@ pub unsafe extern "C" fn kakan_surface_create(
     surface: *mut Surface,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let ((shape, label), out) = (surface_shape(desc, "desc")?, Out::new(surface, "surface")?);
+        let (shape, label) = surface_shape(desc, "desc")?;
+        let out = Out::new(surface, "surface")?;
         shape.check(&*context.shared.capabilities()?).map_err(about_new(Kind::Surface, &label))?;
         out.write(Surface {
             id: context
@@ -133,7 +134,8 @@ pub unsafe extern "C" fn kakan_surface_get_info(
     on_context(surface.id, &[Kind::Surface], |context| {
         let SurfaceShape { size: (width, height), vsync, samples, has_stencil, .. } =
             context.resources.surface_shape(Handle(surface.id))?;
-        let (vsync, flags) = (vsync as u32, if has_stencil { SURFACE_STENCIL } else { 0 });
+        let vsync = vsync as u32;
+        let flags = if has_stencil { SURFACE_STENCIL } else { 0 };
         let record = SurfaceInfo { struct_size: 0, width, height, vsync, samples, flags };
         Out::record(info, "info").map(|out| out.write(record))
     })

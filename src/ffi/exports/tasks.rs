@@ -32,7 +32,8 @@ pub unsafe extern "C" fn kakan_task_create(
 ) -> Status {
     let words = float::words();
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(task, "task")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(task, "task")?;
         let label = args::label(desc.debug_label);
         let given = read_task(&desc, words).map_err(about_new(Kind::Task, &label))?;
         let handle = context.resources.create(&label, snapshot::Description::Task, None)?;

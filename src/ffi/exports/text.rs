@@ -24,8 +24,9 @@ const MAX_TEXT_SCALE: u32 = 256;
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDesc) -> Status {
     computing(recorder.id, || {
-        let (TextDesc { x, y, scale, columns, color, background, padding, text, .. }, handle) =
-            (args::desc(desc, "desc")?, Handle(recorder.id));
+        let TextDesc { x, y, scale, columns, color, background, padding, text, .. } =
+            args::desc(desc, "desc")?;
+        let handle = Handle(recorder.id);
         args::padding(padding).and(args::non_null(text, "text"))?;
         ensure!(
             scale <= MAX_TEXT_SCALE,

@@ -95,7 +95,8 @@ pub unsafe extern "C" fn kakan_texture_create(
     texture: *mut Texture,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(texture, "texture")?;
         let label = args::label(desc.debug_label);
         out.write(Texture {
             id: create(context, Kind::Texture, &label, texture_payload(&desc), None)?,
@@ -116,7 +117,8 @@ pub unsafe extern "C" fn kakan_texture_load(
     texture: *mut Texture,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(texture, "texture")?;
         let label = args::label_or_path(desc.debug_label, desc.path);
         let file = image_file(&desc, TEXTURE_SRGB | TEXTURE_GENERATE_MIPS | TEXTURE_IN_BACKGROUND)
             .map_err(about_new(Kind::Texture, &label))?;
@@ -142,8 +144,8 @@ pub unsafe extern "C" fn kakan_texture_load(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_texture_get_info(texture: Texture, info: *mut Image) -> Status {
     on_context(texture.id, &[Kind::Texture], |context| {
-        let (out, shape) =
-            (Out::record(info, "info")?, context.resources.texture_shape(Handle(texture.id))?);
+        let out = Out::record(info, "info")?;
+        let shape = context.resources.texture_shape(Handle(texture.id))?;
         out.write(image_record(&shape, shape.layout().bytes() as usize));
         Ok(())
     })
@@ -174,7 +176,8 @@ pub unsafe extern "C" fn kakan_texture_import(
     texture: *mut Texture,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(texture, "texture")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(texture, "texture")?;
         let label = args::label(desc.debug_label);
         let payload = borrowed_payload(&desc, context.shared.capabilities()?.number);
         out.write(Texture { id: create(context, Kind::Texture, &label, payload, None)? });

@@ -115,7 +115,8 @@ pub unsafe extern "C" fn kakan_tilemap_create(
     tilemap: *mut Tilemap,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(tilemap, "tilemap")?;
         let label = args::label(desc.debug_label);
         let map = new_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: create(context, &label, map)? });
@@ -125,8 +126,8 @@ pub unsafe extern "C" fn kakan_tilemap_create(
 
 unsafe fn load_map(desc: &TiledDesc) -> Result<Map> {
     args::padding(desc.padding)?;
-    let (style, layer) =
-        (read_style(desc.style)?.into(), args::optional_text(desc.layer, "layer")?);
+    let style = read_style(desc.style)?.into();
+    let layer = args::optional_text(desc.layer, "layer")?;
     let path = args::optional_text(desc.path, "path")?;
     args::path_or_data(desc.path, desc.data)?;
     if let Some(path) = path {
@@ -148,7 +149,8 @@ pub unsafe extern "C" fn kakan_tilemap_load(
     tilemap: *mut Tilemap,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(tilemap, "tilemap")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(tilemap, "tilemap")?;
         let label = args::label_or_path(desc.debug_label, desc.path);
         let map = load_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
         out.write(Tilemap { id: create(context, &label, map)? });
@@ -174,8 +176,8 @@ pub unsafe extern "C" fn kakan_tilemap_get_info(
 ) -> Status {
     with_map(tilemap, |maps, map| {
         maps.read(map, |editable| {
-            let ((width, height), (origin_x, origin_y)) =
-                (editable.map.grid.size(), editable.map.origin);
+            let (width, height) = editable.map.grid.size();
+            let (origin_x, origin_y) = editable.map.origin;
             let layer = editable.map.layer;
             Out::record(info, "info")?.write(TilemapInfo {
                 struct_size: 0,

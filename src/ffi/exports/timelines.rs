@@ -48,7 +48,8 @@ pub unsafe extern "C" fn kakan_timeline_create(
 ) -> Status {
     let words = float::words();
     if_built_in!(computing(0, || {
-        let (desc, out) = (args::desc_or_default(desc, "desc")?, Out::new(timeline, "timeline")?);
+        let desc = args::desc_or_default(desc, "desc")?;
+        let out = Out::new(timeline, "timeline")?;
         let cell_size = args::or(desc.cell_size, DEFAULT_CELL_SIZE);
         let rules = desc.callback.map(|function| Callback::new(function, desc.user, words));
         let handle = timelines::create(desc.time, cell_size, rules)?;
@@ -152,7 +153,8 @@ pub unsafe extern "C" fn kakan_timeline_query(
     count: *mut u32,
 ) -> Status {
     if_built_in!(calculating(|| {
-        let (query, count) = (args::desc(query, "query")?, Out::new(count, "count")?);
+        let query = args::desc(query, "query")?;
+        let count = Out::new(count, "count")?;
         let TimelineQueryDesc { from_time, to_time, position, travel, radius, .. } = query;
         args::padding(query.padding)?;
         ensure!(capacity == 0 || !ids.is_null(), NullPointer, "ids is null");

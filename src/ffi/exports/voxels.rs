@@ -13,7 +13,8 @@ use crate::{
 };
 
 pub(super) unsafe fn new_volume(desc: &VoxelsDesc) -> Result<Volume> {
-    let (count, area) = (desc.color_count, Area::new(desc.area)?);
+    let count = desc.color_count;
+    let area = Area::new(desc.area)?;
     ensure!(count <= 256, Limit, "color_count is {count}, but there are 256 kinds");
     let mut volume = Volume::new(args::bytes(desc.colors.cast(), 4 * count as usize, "colors")?);
     if !desc.kinds.is_null() {
@@ -45,7 +46,8 @@ pub unsafe extern "C" fn kakan_voxels_create(
     voxels: *mut Voxels,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(voxels, "voxels")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(voxels, "voxels")?;
         let label = args::label(desc.debug_label);
         let volume = new_volume(&desc).map_err(about_new(Kind::Voxels, &label))?;
         let created = context

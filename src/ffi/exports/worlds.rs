@@ -137,14 +137,16 @@ pub unsafe extern "C" fn kakan_world_create(
 ) -> Status {
     let words = float::words();
     on_context(context.id, &[Kind::Context], |context| {
-        let (desc, out) = (args::desc(desc, "desc")?, Out::new(world, "world")?);
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(world, "world")?;
         let label = args::label(desc.debug_label);
         let create = || {
             let space =
                 Space { cell_size: desc.cell_size, wrap: [desc.wrap_columns, desc.wrap_rows] };
             let residency =
                 cells::Residency::new(space, space.check().and(read_rules(desc.residency))?);
-            let (look, loader) = (read_look(desc.look)?, read_loader(desc.loader, words)?);
+            let look = read_look(desc.look)?;
+            let loader = read_loader(desc.loader, words)?;
             let world = context
                 .features
                 .of::<Worlds>()
@@ -336,7 +338,8 @@ pub unsafe extern "C" fn kakan_world_to_local(
     position: *mut f32,
 ) -> Status {
     reading(world, |world| {
-        let (space, origin) = (world.residency.space, origin(world, observer)?);
+        let space = world.residency.space;
+        let origin = origin(world, observer)?;
         let local =
             space.offset(origin, rebased(space, place, "place")?) + glam::DVec3::from(origin.local);
         Out::new(position.cast(), "position").map(|out| out.write(local.as_vec3().to_array()))

@@ -100,7 +100,8 @@ impl Recorder {
         if !self.joins(job) {
             return false;
         }
-        let (used, size) = (self.instances_used as usize, job.size());
+        let used = self.instances_used as usize;
+        let size = job.size();
         let Some(room) = self.recording.instances.get_mut(used..used + size) else { return false };
         job.write(room);
         self.instances_used += size as u32;
@@ -126,10 +127,12 @@ impl Recorder {
         if !self.joins(like) {
             self.close_run();
             self.settle();
-            let (target, run) = (self.current_target()?, self.run_of(like));
+            let target = self.current_target()?;
+            let run = self.run_of(like);
             if count > 1 || !self.step(target, &run) {
                 self.add_run(target, run)?;
-                (self.open_visual, self.open_form) = (run.visual, run.form());
+                self.open_visual = run.visual;
+                self.open_form = run.form();
             }
         }
         let room = &mut self.recording.instances[self.instances_used as usize..];
@@ -159,7 +162,8 @@ impl Recorder {
                     && recording.carries_matrix(run.state));
         if steps {
             let run = &mut recording.runs[at];
-            (run.count, run.matrix_step) = (run.count + 1, 1);
+            run.count += 1;
+            run.matrix_step = 1;
         }
         steps
     }
@@ -167,7 +171,9 @@ impl Recorder {
     /// Of this job alone, if it is the next.
     #[inline(always)]
     fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
-        let (state, first, size) = (self.state, self.instances_used, job.size() as u32);
+        let state = self.state;
+        let first = self.instances_used;
+        let size = job.size() as u32;
         Run { visual, state, first, count: 1, size, key, extra, matrix_step: 0, next: NO_RUN }
     }
 
@@ -194,7 +200,8 @@ impl Recorder {
 
     /// Adds a job, and returns a handle by which other states can share it.
     pub fn add_shared_job(&mut self, job: Job<'_>) -> Result<Handle> {
-        let (index, first) = (self.shared.len(), self.instances_used);
+        let index = self.shared.len();
+        let first = self.instances_used;
         ensure!(
             index < MAX_INDICES,
             Limit,

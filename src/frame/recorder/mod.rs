@@ -69,7 +69,9 @@ impl Recorder {
     pub fn reset(&mut self) {
         self.recording.serial = SERIAL.fetch_add(1, Ordering::Relaxed);
         self.recording.reset();
-        (self.target, self.state, self.open_form) = (None, State::default(), 0);
+        self.target = None;
+        self.state = State::default();
+        self.open_form = 0;
         self.instances_used = 0;
         self.stack.clear();
         self.shared.clear();
@@ -154,7 +156,8 @@ impl Recorder {
             self.settle();
             self.recording.targets[left].state = self.state;
         }
-        (self.target, self.state) = (Some(target), state);
+        self.target = Some(target);
+        self.state = state;
         self.close_run();
     }
 

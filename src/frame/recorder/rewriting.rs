@@ -115,7 +115,9 @@ impl Recorder {
         record: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         std::mem::swap(&mut self.recording, recording);
-        (self.target, self.state, self.open_form) = (None, State::default(), 0);
+        self.target = None;
+        self.state = State::default();
+        self.open_form = 0;
         self.instances_used = self.recording.instances_used;
         self.freeze();
         let recorded = record(self);

@@ -79,7 +79,8 @@ impl Recorder {
     }
 
     fn settle_draft(&mut self) {
-        let (recording, mut hasher) = (&mut self.recording, FxHasher::default());
+        let recording = &mut self.recording;
+        let mut hasher = FxHasher::default();
         let settings = recording.settings(self.state);
         // Only what materials mostly differ in. Those that hash alike are merged later, more slowly.
         let Options { shader, raster, .. } = settings.options;
@@ -104,7 +105,8 @@ impl Recorder {
                 recording.settings(earlier).like;
             (self.state.settings, self.draft.twin) = (*settings, Some(*settings));
         } else {
-            (*known, *settings) = (hash, self.state.settings);
+            *known = hash;
+            *settings = self.state.settings;
             self.freeze();
         }
     }
@@ -112,7 +114,8 @@ impl Recorder {
     /// Gives the current state the draft, with the settings that it had.
     #[inline(always)]
     fn draft(&mut self) -> Result<&mut Settings> {
-        let (current, draft) = (self.state.settings, self.draft.settings);
+        let current = self.state.settings;
+        let draft = self.draft.settings;
         if self.is_settled() {
             self.current_target()?;
             self.close_run();
@@ -217,7 +220,8 @@ impl Recorder {
             }
             _ => return false,
         }
-        (self.state.settings, self.draft.twin) = (self.draft.settings as u32, None);
+        self.state.settings = self.draft.settings as u32;
+        self.draft.twin = None;
         self.close_run();
         true
     }
@@ -228,7 +232,8 @@ impl Recorder {
         let tree = self.draft()?.more_bindings;
         let is_in_tree = self.recording.find_in(tree, name).is_some();
         let Recording { settings, bindings, nodes, uniform_words, .. } = &mut self.recording;
-        let (range, start) = (&mut settings[self.draft.settings].bindings, self.draft.bindings);
+        let range = &mut settings[self.draft.settings].bindings;
+        let start = self.draft.bindings;
         let is_listed = || {
             bindings[range.start as usize..range.end as usize]
                 .iter()

@@ -28,7 +28,8 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn new(gl: &Functions) -> Self {
-        let (features, desktop) = (&gl.features, !gl.features.is_es);
+        let features = &gl.features;
+        let desktop = !gl.features.is_es;
         let since = |desktop: (u32, u32), es: (u32, u32)| features.is_at_least(desktop, es);
         let has_planes =
             desktop || gl.has("GL_EXT_clip_cull_distance") || gl.has("GL_APPLE_clip_distance");

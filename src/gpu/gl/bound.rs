@@ -129,7 +129,8 @@ impl Bound {
 
     /// GL sets both to the window's size when a context is first current on one.
     pub fn forget_boxes(&mut self) {
-        (self.viewport, self.scissor) = (None, None);
+        self.viewport = None;
+        self.scissor = None;
     }
 
     unsafe fn switch(&mut self, gl: &Functions, which: Switch, is_on: bool) {

@@ -220,7 +220,8 @@ impl Gl {
                 self.delete_stream_buffer(index);
             }
         }
-        let (gl, stream) = (&self.gl, &mut self.stream);
+        let gl = &self.gl;
+        let stream = &mut self.stream;
         if !(gl.features.is_modern && gl.features.uses_instancing) {
             stream.peak.resize(&mut stream.copy, length)?;
             fill(&mut stream.copy);

@@ -67,7 +67,8 @@ impl Gl {
         canvas: Canvas,
         least_alpha: f32,
     ) -> Result<()> {
-        let ((pipeline, vertices), size) = (self.copier()?, canvas.size);
+        let (pipeline, vertices) = self.copier()?;
+        let size = canvas.size;
         let draw = Draw {
             pipeline,
             elements: Elements {

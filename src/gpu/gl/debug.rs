@@ -31,7 +31,10 @@ pub fn listen(gl: &Functions) {
 }
 
 fn next_message(gl: &Functions) -> Option<String> {
-    let (get, mut text, mut length, none) = (gl.get_message?, [0; 4096], 0, null_mut());
+    let get = gl.get_message?;
+    let mut text = [0; 4096];
+    let mut length = 0;
+    let none = null_mut();
     // SAFETY: the context is current, and the buffer has that size.
     let count = unsafe { get(1, 4096, none, none, none, none, &mut length, text.as_mut_ptr()) };
     (count == 1).then(|| String::from_utf8_lossy(&text[..length as usize]).into())

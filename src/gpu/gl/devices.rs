@@ -30,7 +30,8 @@ fn no_device(mut reasons: Vec<Error>) -> Error {
 }
 
 pub fn devices(tier: BackendKind) -> Result<Vec<Capabilities>> {
-    let (mut found, mut reasons) = (Vec::<Capabilities>::new(), Vec::new());
+    let mut found = Vec::<Capabilities>::new();
+    let mut reasons = Vec::new();
     for made in contexts(tier, &Options::of(tier))? {
         match made {
             Ok((.., device))
@@ -45,7 +46,8 @@ pub fn devices(tier: BackendKind) -> Result<Vec<Capabilities>> {
 
 /// The first device that is wanted and is hardware, or else the first that is wanted.
 pub fn start(tier: BackendKind, options: &Options) -> Result<(own::Context, Functions)> {
-    let (mut software, mut reasons) = (None, Vec::new());
+    let mut software = None;
+    let mut reasons = Vec::new();
     for made in contexts(tier, options)? {
         match made {
             Ok((context, gl, device)) if !device.software => return Ok((context, gl)),

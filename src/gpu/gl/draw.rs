@@ -101,13 +101,11 @@ impl Gl {
             bottom_up_samplers |= u32::from(self.textures[id.0].shape.is_bottom_up) << unit;
         }
         let pipeline = &self.pipelines[draw.pipeline.0];
-        let (batch, stride, topology) = (
-            self.programs[pipeline.program.0].batch,
-            pipeline.vertex_stride,
-            pipeline.state.topology,
-        );
-        let (instance_stride, read) =
-            (pipeline.state.instance_size * 16, self.programs[pipeline.program.0].instance_size);
+        let batch = self.programs[pipeline.program.0].batch;
+        let stride = pipeline.vertex_stride;
+        let topology = pipeline.state.topology;
+        let instance_stride = pipeline.state.instance_size * 16;
+        let read = self.programs[pipeline.program.0].instance_size;
         // Instances go to the uniforms as they lie, so larger ones than it reads go one by one.
         let repeated = if batch > 1 && is_several && instance_stride == read * 16 {
             self.repeated(draw.elements, stride, topology, batch)
@@ -120,7 +118,8 @@ impl Gl {
             bottom_up_samplers,
         };
 
-        let (gl, pipeline) = (&self.gl, &self.pipelines[draw.pipeline.0]);
+        let gl = &self.gl;
+        let pipeline = &self.pipelines[draw.pipeline.0];
         let (linked, interface) =
             self.programs[pipeline.program.0].linked(gl, &mut self.bound, key)?;
         let kept = draw.instances.buffer.map(|id| &self.buffers[id.0]);
@@ -167,7 +166,8 @@ impl Gl {
             Topology::LineStrip => glow::LINE_STRIP,
             Topology::Points => glow::POINTS,
         };
-        let (count, instance_count) = (draw.elements.count as i32, draw.instance_count as i32);
+        let count = draw.elements.count as i32;
+        let instance_count = draw.instance_count as i32;
         let start = draw
             .elements
             .indices
@@ -201,8 +201,8 @@ impl Gl {
             }
             let words = instance_stride as usize / 4;
             let all = kept.map_or(self.stream.copy.as_flattened(), |buffer| &buffer.copy);
-            let (first, each) =
-                (draw.instances.first as usize, repeated.map_or(1, |each| each.copies.min(batch)));
+            let first = draw.instances.first as usize;
+            let each = repeated.map_or(1, |each| each.copies.min(batch));
             for done in (0..draw.instance_count).step_by(each as usize) {
                 let now = each.min(draw.instance_count - done);
                 // A copy of a picture has no instance, though a driver may keep the uniform for one.

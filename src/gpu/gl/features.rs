@@ -150,7 +150,8 @@ fn tier_of(wanted: BackendKind, is_es: bool, version: (u32, u32)) -> Result<Back
     let fits = |&(tier, least): &(BackendKind, (u32, u32))| {
         version >= least && [BackendKind::Auto, tier].contains(&wanted)
     };
-    let (api, (major, minor)) = (if is_es { "GL ES" } else { "GL" }, version);
+    let api = if is_es { "GL ES" } else { "GL" };
+    let (major, minor) = version;
     let found = tiers.into_iter().find(fits).map(|(tier, _)| tier);
     found.ok_or_else(|| {
         error!(
@@ -179,8 +180,8 @@ impl Functions {
                 );
             }
             let probe = glow::Context::from_loader_function_cstr(loader);
-            let (is_es, version) =
-                (probe.version().is_embedded, (probe.version().major, probe.version().minor));
+            let is_es = probe.version().is_embedded;
+            let version = (probe.version().major, probe.version().minor);
             let tier = tier_of(wanted, is_es, version)?;
             let is_modern = matches!(tier, BackendKind::Gl | BackendKind::Gles);
             let has = |extension: &str| probe.supported_extensions().contains(extension);

@@ -91,7 +91,9 @@ pub fn read_as(gl: &Functions, format: Format) -> Format {
 
 pub fn offered(gl: &Functions) -> Formats {
     use Format::*;
-    let (tier, is_es, is_modern) = (gl.features.tier, gl.features.is_es, gl.features.is_modern);
+    let tier = gl.features.tier;
+    let is_es = gl.features.is_es;
+    let is_modern = gl.features.is_modern;
     let any = |extensions: &[&str]| extensions.iter().any(|name| gl.has(&format!("GL_{name}")));
     // By tier: GL 3.3, GL 2.1, ES 3.0 and ES 2.0.
     let by_tier = |each: [bool; 4]| match tier {
@@ -100,7 +102,8 @@ pub fn offered(gl: &Functions) -> Formats {
         BackendKind::Gles => each[2],
         _ => each[3],
     };
-    let (has_rg, has_s3tc) = (any(&["ARB_texture_rg"]), any(&["EXT_texture_compression_s3tc"]));
+    let has_rg = any(&["ARB_texture_rg"]);
+    let has_s3tc = any(&["EXT_texture_compression_s3tc"]);
     let has_float = any(&["ARB_texture_float"]) && any(&["ARB_half_float_pixel"]);
     let has_stencil = is_modern
         || any(&["ARB_framebuffer_object", "EXT_packed_depth_stencil", "OES_packed_depth_stencil"]);

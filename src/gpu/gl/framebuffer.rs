@@ -49,7 +49,9 @@ impl Gl {
     /// # Safety
     /// The context is current, and the framebuffer is bound.
     unsafe fn attach(&self, place: u32, Attachment { texture, level }: Attachment, is_drawn: bool) {
-        let (gl, texture, mip) = (&self.gl, &self.textures[texture.0], level.mip as i32);
+        let gl = &self.gl;
+        let texture = &self.textures[texture.0];
+        let mip = level.mip as i32;
         // SAFETY: the caller's promise, and the texture is alive.
         unsafe {
             match (texture.storage.filter(|_| is_drawn), texture.shape.kind) {
@@ -83,8 +85,9 @@ impl Gl {
 
     /// Only drawing encodes sRGB.
     pub(super) fn bind_framebuffer(&mut self, attached: Attached) -> Result<glow::Framebuffer> {
-        let (gl, (colors, depth), is_drawn) =
-            (&self.gl, attached.parts(), matches!(attached, Attached::Drawn(..)));
+        let gl = &self.gl;
+        let (colors, depth) = attached.parts();
+        let is_drawn = matches!(attached, Attached::Drawn(..));
         let format = |attachment: &Attachment| self.textures[attachment.texture.0].shape.format;
         let is_srgb = is_drawn && colors.iter().flatten().any(|color| format(color).is_srgb());
         // SAFETY: the context is current.
@@ -170,10 +173,13 @@ impl Gl {
         size: (u32, u32),
         is_bottom_up: bool,
     ) -> Result<ReadId> {
-        let (gl, format) = (&self.gl, formats::read_as(&self.gl, format));
+        let gl = &self.gl;
+        let format = formats::read_as(&self.gl, format);
         let mut read =
             Read { format, size, is_bottom_up, pending: None, pixels: zeroed(format.bytes(size))? };
-        let (names, width, height) = (formats::names(gl, format), size.0 as i32, size.1 as i32);
+        let names = formats::names(gl, format);
+        let width = size.0 as i32;
+        let height = size.1 as i32;
         // SAFETY: the context is current, and the buffer or `pixels` has room for them all.
         unsafe {
             let read_into = |place: glow::PixelPackData<'_>| {
@@ -206,7 +212,8 @@ impl Gl {
         id: ReadId,
         wait: bool,
     ) -> Result<Option<(Format, Vec<u8>)>> {
-        let (gl, read) = (&self.gl, &mut self.reads[id.0]);
+        let gl = &self.gl;
+        let read = &mut self.reads[id.0];
         if let Some((buffer, fence)) = read.pending {
             // SAFETY: the context is current, and the mapping is used only until it is unmapped.
             unsafe {

@@ -203,8 +203,8 @@ impl Saved {
     pub fn restore(&self, gl: &Functions, baseline: &Baseline, bound: &Bound) {
         let find = |name: u32| self.numbers.iter().find(|each| each.0 == name).map(|each| each.1);
         let get = |name: u32| find(name).unwrap_or(0);
-        let ([clear_color, clear_depth, range, line_width, factor, units], [viewport, scissor]) =
-            (self.floats, self.boxes);
+        let [clear_color, clear_depth, range, line_width, factor, units] = self.floats;
+        let [viewport, scissor] = self.boxes;
         // SAFETY: the context is current, and each value is one that it gave.
         unsafe {
             baseline

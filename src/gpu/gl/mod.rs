@@ -401,7 +401,8 @@ impl Backend for Gl {
     }
 
     fn time_next(&mut self, probe: bool) {
-        (self.timer.is_wanted, self.is_probe) = (true, probe);
+        self.timer.is_wanted = true;
+        self.is_probe = probe;
     }
 
     fn sync(&mut self) -> Result<Option<f64>> {

@@ -171,12 +171,14 @@ fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Res
         }
     }
     for each in active_uniforms(gl, program) {
-        let ((_, name), count) = (names(&each.name), each.size as usize);
+        let (_, name) = names(&each.name);
+        let count = each.size as usize;
         match uniform_type(each.utype) {
             _ if name == INSTANCES || name.starts_with("gl_") => {}
             Some(kind) => {
-                let (offset, element_stride, column_stride) =
-                    (interface.block_words, kind.words(), kind.shape().1);
+                let offset = interface.block_words;
+                let element_stride = kind.words();
+                let column_stride = kind.shape().1;
                 interface.uniforms.push(UniformSlot {
                     name,
                     kind,
@@ -208,7 +210,8 @@ impl Linked {
     fn new(gl: &Functions, bound: &mut Bound, raw: glow::Program, interface: &Interface) -> Self {
         // SAFETY: the context is current, and the program is linked.
         unsafe {
-            let (attributes, uniforms) = (active_attributes(gl, raw), active_uniforms(gl, raw));
+            let attributes = active_attributes(gl, raw);
+            let uniforms = active_uniforms(gl, raw);
             let known = attributes
                 .iter()
                 .map(|each| &each.name)
@@ -259,13 +262,15 @@ impl Linked {
     ) {
         for (slot, (location, is_unsigned)) in interface.uniforms.iter().zip(&self.uniforms) {
             let range = slot.offset..slot.offset + slot.count * slot.element_stride;
-            let (words, held, at) =
-                (&block[range.clone()], &mut self.block[range], location.as_ref());
+            let words = &block[range.clone()];
+            let held = &mut self.block[range];
+            let at = location.as_ref();
             if words == held {
                 continue;
             }
             held.copy_from_slice(words);
-            let (floats, ints) = (bytemuck::cast_slice(words), bytemuck::cast_slice(words));
+            let floats = bytemuck::cast_slice(words);
+            let ints = bytemuck::cast_slice(words);
             // SAFETY: the context is current, and the uniform is of this type and length.
             unsafe {
                 match slot.kind {

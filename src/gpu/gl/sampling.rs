@@ -49,7 +49,8 @@ fn parameters(gl: &Functions, sampling: Sampling) -> Parameters {
         Wrap::Repeat => glow::REPEAT,
         Wrap::Mirror => glow::MIRRORED_REPEAT,
     });
-    let (compares, test) = (gl.features.has_shadow_samplers, sampling.compare);
+    let compares = gl.features.has_shadow_samplers;
+    let test = sampling.compare;
     let all = [
         (true, glow::TEXTURE_MIN_FILTER, far),
         (true, glow::TEXTURE_MAG_FILTER, near),
@@ -94,7 +95,8 @@ impl Gl {
         id: TextureId,
         sampling: Sampling,
     ) -> Result<()> {
-        let (gl, texture) = (&self.gl, &mut self.textures[id.0]);
+        let gl = &self.gl;
+        let texture = &mut self.textures[id.0];
         // A multisampled texture is bound already, and has no parameters.
         let Some(raw) = texture.raw.filter(|_| !texture.is_multisampled) else { return Ok(()) };
         let kind = texture.shape.kind;

@@ -88,11 +88,9 @@ impl Gl {
         else {
             return Ok(());
         };
-        let (color, vsync, size) = (
-            *color,
-            if is_probe { Vsync::Off } else { shape.vsync },
-            own.draw_to(window, shape.size)?,
-        );
+        let color = *color;
+        let vsync = if is_probe { Vsync::Off } else { shape.vsync };
+        let size = own.draw_to(window, shape.size)?;
         self.bound.forget_boxes();
         // SAFETY: the context is current, on the window.
         unsafe {

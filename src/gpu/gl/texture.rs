@@ -83,7 +83,8 @@ pub fn in_gl(area: Rect, height: u32, is_bottom_up: bool) -> Rect {
 impl Gl {
     pub(super) fn add_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
         if shape.kind == TextureKind::Cube {
-            let (side, most) = (shape.size.0, self.gl.number(glow::MAX_CUBE_MAP_TEXTURE_SIZE));
+            let side = shape.size.0;
+            let most = self.gl.number(glow::MAX_CUBE_MAP_TEXTURE_SIZE);
             ensure!(
                 side <= most,
                 Limit,
@@ -101,10 +102,11 @@ impl Gl {
     }
 
     fn allocate(&mut self, id: TextureId) -> Result<()> {
-        let (gl, texture) = (&self.gl, &mut self.textures[id.0]);
+        let gl = &self.gl;
+        let texture = &mut self.textures[id.0];
         let TextureShape { format, kind, layers, mips, samples, size, .. } = texture.shape;
-        let (formats::Names { internal, external, kind: number }, layout) =
-            (formats::names(gl, format), texture.shape.layout());
+        let formats::Names { internal, external, kind: number } = formats::names(gl, format);
+        let layout = texture.shape.layout();
         // SAFETY: the context is current and has the format, and the zeros are as many as a mip has.
         unsafe {
             if !format.is_depth() || (samples == 1 && self.capabilities.formats.sampled.has(format))
@@ -128,8 +130,8 @@ impl Gl {
                 for (mip, layer) in
                     (0..mips).flat_map(|mip| (0..layers / at_once).map(move |layer| (mip, layer)))
                 {
-                    let ((width, height), bytes) =
-                        (layout.mip_size(mip), layout.range(mip, 0).len() * at_once as usize);
+                    let (width, height) = layout.mip_size(mip);
+                    let bytes = layout.range(mip, 0).len() * at_once as usize;
                     let [mip, internal, width, height, layers, length] =
                         [mip, internal, width, height, layers, bytes as u32]
                             .map(|each| each as i32);
@@ -182,8 +184,9 @@ impl Gl {
                 }
             }
             if texture.raw.is_none() || samples > 1 {
-                let (internal, width, height) =
-                    (formats::storage(gl, format), size.0 as i32, size.1 as i32);
+                let internal = formats::storage(gl, format);
+                let width = size.0 as i32;
+                let height = size.1 as i32;
                 gl.bind_renderbuffer(
                     glow::RENDERBUFFER,
                     Some(*texture.storage.insert(gl.create_renderbuffer().map_err(failure)?)),
@@ -275,18 +278,17 @@ impl Gl {
     ) -> Result<()> {
         let Texture { shape, raw: Some(raw), .. } = self.textures[id.0] else { return Ok(()) };
         let Rect { x, y, width, height } = in_gl(area, shape.size.1, shape.is_bottom_up);
-        let (gl, kind) = (&self.gl, shape.kind);
+        let gl = &self.gl;
+        let kind = shape.kind;
         let mut rows = Cow::Borrowed(pixels);
         if shape.is_bottom_up {
             rows = Cow::Owned(try_to_vec(pixels)?);
             flip_rows(rows.to_mut(), height);
         }
         let formats::Names { internal, external, kind: number } = formats::names(gl, shape.format);
-        let ([mip, z, width, height], blocks, rows) = (
-            [mip, layer, width, height].map(|each| each as i32),
-            Blocks::Slice(pixels),
-            Pixels::Slice(Some(&rows)),
-        );
+        let [mip, z, width, height] = [mip, layer, width, height].map(|each| each as i32);
+        let blocks = Blocks::Slice(pixels);
+        let rows = Pixels::Slice(Some(&rows));
         // SAFETY: the context is current, the area lies inside, and `pixels` are as many as it has.
         unsafe {
             self.bound.edit_texture(gl, 0, kind, raw);
@@ -367,7 +369,8 @@ impl Gl {
     pub(super) fn remove_texture(&mut self, id: TextureId) {
         self.return_parameters();
         self.forget_framebuffers(id);
-        let (gl, texture) = (&self.gl, self.textures.remove(id.0));
+        let gl = &self.gl;
+        let texture = self.textures.remove(id.0);
         self.counters.gpu_bytes -= texture.bytes();
         // SAFETY: the context is current. GL keeps what draws still use.
         unsafe {

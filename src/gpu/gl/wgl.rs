@@ -147,8 +147,10 @@ impl Context {
     /// It may be entered already.
     pub fn new(Place(format): Place, tier: BackendKind, debug: bool) -> Result<Self> {
         type Create = unsafe extern "system" fn(HDC, HGLRC, *const c_int) -> HGLRC;
-        let (wgl, stand_in) = (wgl()?, HiddenWindow::new()?);
-        let (canvas, is_given) = (stand_in.canvas, format != 0);
+        let wgl = wgl()?;
+        let stand_in = HiddenWindow::new()?;
+        let canvas = stand_in.canvas;
+        let is_given = format != 0;
         let wanted = PIXELFORMATDESCRIPTOR {
             nSize: size_of::<PIXELFORMATDESCRIPTOR>() as u16,
             nVersion: 1,

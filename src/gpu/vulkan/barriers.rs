@@ -82,8 +82,8 @@ impl Barriers {
         last: Use,
         next: Use,
     ) -> &mut Self {
-        let ((old_layout, last_stage, last_access), (new_layout, next_stage, next_access)) =
-            (last.scope(), next.scope());
+        let (old_layout, last_stage, last_access) = last.scope();
+        let (new_layout, next_stage, next_access) = next.scope();
         self.stages = (self.stages.0 | last_stage, self.stages.1 | next_stage);
         self.images.push(
             vk::ImageMemoryBarrier::default()

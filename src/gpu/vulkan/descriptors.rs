@@ -45,7 +45,8 @@ impl SetPools {
             // SAFETY: the GPU has finished with the slot.
             unsafe { gpu.reset_descriptor_pool(pool.raw, Default::default()) }.map_err(failure)?;
         }
-        (self.used, self.sets_left) = (0, 0);
+        self.used = 0;
+        self.sets_left = 0;
         if peak.is_oversized(self.pools.len() * POOL_BYTES) {
             self.pools.truncate(peak.bytes() / POOL_BYTES);
             self.pools.shrink_to_fit();
@@ -78,8 +79,9 @@ impl SetPools {
                 // SAFETY: the info is complete.
                 self.pools.push(gpu.own(unsafe { gpu.create_descriptor_pool(&info, None) })?);
             }
-            (self.used, self.sets_left, self.samplers_left) =
-                (self.used + 1, POOL_SETS, POOL_SAMPLERS);
+            self.used += 1;
+            self.sets_left = POOL_SETS;
+            self.samplers_left = POOL_SAMPLERS;
         }
         self.sets_left -= 1;
         self.samplers_left -= samplers;

@@ -130,7 +130,8 @@ impl Vulkan {
             .flatten()
             .map(|color| (color, Use::Color))
             .chain(depth.map(|depth| (depth, Use::Depth)));
-        let (mut views, mut averages) = (Views::new(), Views::new());
+        let mut views = Views::new();
+        let mut averages = Views::new();
         for (Attachment { texture, level }, _) in attached.clone() {
             let image = &mut self.images[texture.0];
             let own = image.drawn_view(&self.gpu, level)?;
@@ -174,15 +175,16 @@ impl Vulkan {
 
     fn record_draws(&mut self, stream: &Stream, plan: &Plan, draws: &[Draw]) -> Result<()> {
         const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
-        let (gpu, commands) = (&*self.gpu, stream.commands);
+        let gpu = &*self.gpu;
+        let commands = stream.commands;
         let pools = &mut self.flight.slot()?.sets;
         let textures_of = |draw: &Draw| &plan.textures[draw.textures.clone()];
         let mut last: Option<&Draw> = None;
         for draw in draws {
             let differs =
                 |field: fn(&Draw, &Draw) -> bool| last.is_none_or(|last| field(last, draw));
-            let (textures, Instances { buffer, first: first_instance }) =
-                (textures_of(draw), draw.instances);
+            let textures = textures_of(draw);
+            let Instances { buffer, first: first_instance } = draw.instances;
             let layout = self.layouts.pipeline_layout(textures.len());
             // SAFETY: the plan is checked, so its objects are alive, its sets fit its pipelines,
             // and its counts and indices stay inside its buffers.

@@ -162,7 +162,8 @@ impl Flight {
                 self.gpu.reset_command_pool(slot.pool.raw, reset).map_err(failure)?;
                 self.gpu.begin_command_buffer(slot.commands, &begin).map_err(failure)?;
             }
-            (self.index, self.is_recording) = (next, true);
+            self.index = next;
+            self.is_recording = true;
         }
         Ok(&mut self.slots[self.index])
     }
@@ -264,7 +265,8 @@ impl Flight {
                 .and_then(|()| self.gpu.queue_submit(self.gpu.queue, &[info], slot.fence.raw))
         };
         self.submits += 1;
-        (slot.is_submitted, slot.submit) = (submitted.is_ok(), self.submits);
+        slot.is_submitted = submitted.is_ok();
+        slot.submit = self.submits;
         self.lost =
             submitted.err().map(|cause| error!(DeviceLost, "a submit failed with {cause:?}"));
         self.check()

@@ -87,7 +87,8 @@ impl Table {
                 all[format as usize].contains(can) && (has_blocks || !format.is_compressed())
             })
         };
-        let (color, depth) = (with(Can::COLOR_ATTACHMENT), with(AS_DEPTH));
+        let color = with(Can::COLOR_ATTACHMENT);
+        let depth = with(AS_DEPTH);
         Formats {
             sampled: with(Can::SAMPLED_IMAGE),
             filtered: with(Can::SAMPLED_IMAGE_FILTER_LINEAR),

@@ -29,7 +29,8 @@ impl Memory {
         location: MemoryLocation,
         is_buffer: bool,
     ) -> Result<Self> {
-        let (size, most) = (requirements.size, gpu.max_allocation);
+        let size = requirements.size;
+        let most = gpu.max_allocation;
         ensure!(size <= most, Limit, "{size} bytes are over this device's limit of {most} at once");
         heap::check_room()?;
         let class = Class { memory_types: requirements.memory_type_bits, location, is_buffer };
@@ -169,8 +170,8 @@ fn check_support(gpu: &Gpu, info: &vk::ImageCreateInfo<'_>, shape: TextureShape)
         Unsupported,
         "samples is {samples}, which this device lacks for {format}"
     );
-    let (vk::Extent3D { width: most_width, height: most_height, .. }, most_layers) =
-        (most.max_extent, most.max_array_layers);
+    let vk::Extent3D { width: most_width, height: most_height, .. } = most.max_extent;
+    let most_layers = most.max_array_layers;
     ensure!(
         width <= most_width && height <= most_height && layers <= most_layers,
         Limit,
@@ -284,7 +285,8 @@ impl Image {
             Ok(at) => return Ok(self.drawn[at].1.raw),
             Err(at) => at,
         };
-        let (format, whole) = (self.shape.format, whole_image(self.shape.format));
+        let format = self.shape.format;
+        let whole = whole_image(self.shape.format);
         let range = whole
             .base_mip_level(level.mip)
             .level_count(1)

@@ -153,7 +153,8 @@ impl Vulkan {
 
     /// Submits the frame and shows it. One window's failure does not keep it from the others.
     fn finish(&mut self, surfaces: &[SurfaceId]) -> Result<()> {
-        let (mut waits, mut signals) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 16]>::new());
+        let mut waits = SmallVec::<[_; 16]>::new();
+        let mut signals = SmallVec::<[_; 16]>::new();
         let mut outcome = Ok(());
         for id in surfaces {
             let Surface { images: Some([color, _]), presenter: Some(presenter) } =
@@ -233,10 +234,8 @@ impl Device for Vulkan {
     }
 
     fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId> {
-        let (raw, layout) = (
-            vk::Handle::from_raw(native.handle),
-            vk::ImageLayout::from_raw(native.vulkan_layout as i32),
-        );
+        let raw = vk::Handle::from_raw(native.handle);
+        let layout = vk::ImageLayout::from_raw(native.vulkan_layout as i32);
         self.images.reserve()?;
         Ok(TextureId(self.images.insert(Image::around(&self.gpu, raw, shape, Use::Host(layout))?)))
     }

@@ -74,7 +74,8 @@ impl Passes {
                 layout: usage.layout(),
             }
         };
-        let (formats, samples) = (attachments.colors.into_iter().flatten(), attachments.samples);
+        let formats = attachments.colors.into_iter().flatten();
+        let samples = attachments.samples;
         let colors: Vec<_> =
             formats.clone().map(|format| attach(format, Use::Color, samples, color_load)).collect();
         let depth = attachments.depth.map(|format| attach(format, Use::Depth, samples, depth_load));

@@ -62,10 +62,8 @@ pub fn examine(
     let has_swapchain = instance.has_windows() && has(khr::swapchain::NAME);
     let has_present_wait =
         has_swapchain && has(khr::present_id::NAME) && has(khr::present_wait::NAME) && {
-            let (mut ids, mut waits) = (
-                vk::PhysicalDevicePresentIdFeaturesKHR::default(),
-                vk::PhysicalDevicePresentWaitFeaturesKHR::default(),
-            );
+            let mut ids = vk::PhysicalDevicePresentIdFeaturesKHR::default();
+            let mut waits = vk::PhysicalDevicePresentWaitFeaturesKHR::default();
             let mut all =
                 vk::PhysicalDeviceFeatures2::default().push_next(&mut ids).push_next(&mut waits);
             // SAFETY: the device has Vulkan 1.1, and the extensions of both records.
@@ -145,7 +143,8 @@ pub fn capabilities(
     instance: &Instance,
     formats: &formats::Table,
 ) -> Capabilities {
-    let (limits, features) = (&properties.limits, features(instance, *physical));
+    let limits = &properties.limits;
+    let features = features(instance, *physical);
     let [viewport_width, viewport_height] = limits.max_viewport_dimensions;
     let sizes = [
         limits.max_framebuffer_width,

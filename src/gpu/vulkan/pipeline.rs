@@ -148,7 +148,8 @@ fn stencil(Stencil { test, ignored_bits, kept_bits, actions }: Stencil) -> vk::S
         StencilTest::Greater => vk::CompareOp::GREATER,
         StencilTest::GreaterEqual => vk::CompareOp::GREATER_OR_EQUAL,
     };
-    let (compare_mask, write_mask) = ((!ignored_bits).into(), (!kept_bits).into());
+    let compare_mask = (!ignored_bits).into();
+    let write_mask = (!kept_bits).into();
     vk::StencilOpState {
         fail_op,
         pass_op,
@@ -161,7 +162,8 @@ fn stencil(Stencil { test, ignored_bits, kept_bits, actions }: Stencil) -> vk::S
 }
 
 fn depth(state: PipelineState) -> vk::PipelineDepthStencilStateCreateInfo<'static> {
-    let (compare, faces) = (comparison(state.raster.depth_test), stencil(state.raster.stencil));
+    let compare = comparison(state.raster.depth_test);
+    let faces = stencil(state.raster.stencil);
     let writes = state.raster.depth_write == DepthWrite::On;
     vk::PipelineDepthStencilStateCreateInfo::default()
         .depth_test_enable(writes || compare != vk::CompareOp::ALWAYS)
@@ -195,7 +197,8 @@ fn blend(state: PipelineState) -> vk::PipelineColorBlendAttachmentState {
 
 impl Vulkan {
     pub(super) fn build_pipeline(&mut self, desc: &PipelineDesc) -> Result<Owned<vk::Pipeline>> {
-        let (program, state) = (&self.programs[desc.program.0], desc.state);
+        let program = &self.programs[desc.program.0];
+        let state = desc.state;
         let stages = [
             (vk::ShaderStageFlags::VERTEX, &program.vertex),
             (vk::ShaderStageFlags::FRAGMENT, &program.fragment),
@@ -238,8 +241,9 @@ impl Vulkan {
             vk::DynamicState::STENCIL_REFERENCE,
             vk::DynamicState::DEPTH_BIAS,
         ]);
-        let (assembly, rasterization, depth) =
-            (assembly(state), rasterization(state), depth(state));
+        let assembly = assembly(state);
+        let rasterization = rasterization(state);
+        let depth = depth(state);
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .vertex_input_state(&input)

@@ -77,7 +77,8 @@ pub struct Presenter {
 
 impl Presenter {
     pub fn new(gpu: &Arc<Gpu>, window: Window, vsync: Vsync) -> Result<Self> {
-        let (clock, outlet) = (FrameClock::of(window)?, Outlet::open(gpu, window)?);
+        let clock = FrameClock::of(window)?;
+        let outlet = Outlet::open(gpu, window)?;
         Ok(Self {
             swapchain: None,
             clock,
@@ -116,7 +117,8 @@ impl Presenter {
     /// `wanted` is the size to take where the window system leaves that to us.
     pub fn rebuild(&mut self, wanted: (u32, u32), flight: &mut Flight) -> Result<()> {
         // After a failure, the next try starts from the window.
-        let (fit, gpu) = (std::mem::replace(&mut self.fit, Fit::Lost), &self.gpu);
+        let fit = std::mem::replace(&mut self.fit, Fit::Lost);
+        let gpu = &self.gpu;
         let mut take_idle = |swapchain: &mut Option<Swapchain>| {
             swapchain.is_some().then(|| flight.wait_idle()).transpose().map(|_| swapchain.take())
         };
@@ -140,7 +142,9 @@ impl Presenter {
                 (Vsync::On, Some(_)) => &[Mode::MAILBOX],
                 (Vsync::On, None) => &[],
             };
-            let (surface, family, old) = (surface.raw, *family, take_idle(&mut self.swapchain)?);
+            let surface = surface.raw;
+            let family = *family;
+            let old = take_idle(&mut self.swapchain)?;
             if size.0 > 0 && size.1 > 0 {
                 let request = Request { surface, limits: &limits, size, modes, family, old };
                 self.swapchain = Swapchain::new(gpu, &self.functions, request)?;
@@ -248,8 +252,9 @@ impl Presenter {
         else {
             return Ok(());
         };
-        let (waits, swapchains, indices) =
-            ([swapchain.images[index as usize].1.raw], [swapchain.object.raw], [index]);
+        let waits = [swapchain.images[index as usize].1.raw];
+        let swapchains = [swapchain.object.raw];
+        let indices = [index];
         swapchain.presents += 1;
         let numbers = [swapchain.presents];
         let mut ids = vk::PresentIdKHR::default().present_ids(&numbers);

@@ -54,7 +54,8 @@ impl BufferWrites {
         if !self.is_open || may_overlap {
             // Earlier frames may still be drawing from the buffer, or writing to it.
             memory_barrier(gpu, commands, (Stage::VERTEX_INPUT | WRITE.0, WRITE.1), WRITE);
-            (self.batch, self.is_open) = (self.batch + 1, true);
+            self.batch += 1;
+            self.is_open = true;
         }
         buffer.written = Some((self.batch, offset + length));
     }
@@ -128,7 +129,8 @@ impl Vulkan {
         let mut next = Some(&mut self.images[id.0]);
         while let Some(image) = next {
             self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
-            let (raw, layout) = (image.raw, Use::CopyTo.layout());
+            let raw = image.raw;
+            let layout = Use::CopyTo.layout();
             // SAFETY: the image is in that layout, and is cleared as what it is.
             unsafe {
                 if image.shape.format.is_depth() {
@@ -206,18 +208,17 @@ impl Vulkan {
     pub(super) fn halve_image(&mut self, commands: vk::CommandBuffer, id: TextureId) {
         let image = &mut self.images[id.0];
         self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
-        let (raw, layout) = (image.raw, image.shape.layout());
+        let raw = image.raw;
+        let layout = image.shape.layout();
         let side = |mip: u32| {
-            let ((x, y), layers) = (
-                layout.mip_size(mip),
-                color_level(Level { mip, layer: 0 }).layer_count(layout.layers),
-            );
+            let (x, y) = layout.mip_size(mip);
+            let layers = color_level(Level { mip, layer: 0 }).layer_count(layout.layers);
             (layers, [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }])
         };
         for mip in 1..layout.mips {
             let range = whole_image(layout.format).base_mip_level(mip).level_count(1);
-            let ((src_subresource, src_offsets), (dst_subresource, dst_offsets)) =
-                (side(mip - 1), side(mip));
+            let (src_subresource, src_offsets) = side(mip - 1);
+            let (dst_subresource, dst_offsets) = side(mip);
             let blits =
                 [vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets }];
             self.barriers.add(raw, range, Use::CopyFrom, Use::CopyTo).record(&self.gpu, commands);
@@ -240,7 +241,8 @@ impl Vulkan {
     pub(super) fn add_read(&mut self, Attachment { texture, level }: Attachment) -> Result<ReadId> {
         self.reads.reserve()?;
         let layout = self.images[texture.0].shape.layout();
-        let (size, usage) = (layout.mip_size(level.mip), vk::BufferUsageFlags::TRANSFER_DST);
+        let size = layout.mip_size(level.mip);
+        let usage = vk::BufferUsageFlags::TRANSFER_DST;
         let buffer = Buffer::new(
             &self.gpu,
             layout.format.bytes(size) as usize,

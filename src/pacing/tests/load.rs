@@ -25,7 +25,8 @@ fn lowers_the_scale_while_the_gpu_load_is_doubled() {
         sim.gpu = (1.0, 8.0);
         let after = sim.run(1300);
         let settled = heavy[..30].iter().rposition(|frame| frame.missed);
-        let (late, steps) = (misses(&heavy[30..]), scales(&heavy[30..]));
+        let late = misses(&heavy[30..]);
+        let steps = scales(&heavy[30..]);
         let back = after.iter().rposition(|frame| frame.turn.scale < 1.0).unwrap();
         let is_well = match is_blind(&sim) {
             true => late <= 12 && back < 1200,
@@ -47,9 +48,12 @@ fn keeps_the_scale_when_the_cpu_is_late() {
         for mut sim in Sim::all_at_60(SEEDS) {
             sim.gpu = (1.0, 4.0);
             sim.run(100);
-            (sim.logic, sim.execute, sim.prepare) = (logic, execute, tasks(10, each_task, 30));
+            sim.logic = logic;
+            sim.execute = execute;
+            sim.prepare = tasks(10, each_task, 30);
             let mut frames = sim.run(300);
-            (sim.logic, sim.execute) = (1.0, 0.5);
+            sim.logic = 1.0;
+            sim.execute = 0.5;
             frames.extend(sim.run(100));
             assert!(
                 scales(&frames) == [1.0],
@@ -66,9 +70,11 @@ fn is_back_at_the_full_rate_after_ten_slow_frames() {
     for (logic, gpu) in [(25.0, 1.5), (1.0, 25.0), (1.0, 100.0)] {
         for mut sim in (0..SEEDS).flat_map(Sim::all_at_60) {
             sim.run(100);
-            (sim.logic, sim.gpu.1) = (logic, gpu);
+            sim.logic = logic;
+            sim.gpu.1 = gpu;
             sim.run(10);
-            (sim.logic, sim.gpu.1) = (1.0, 1.5);
+            sim.logic = 1.0;
+            sim.gpu.1 = 1.5;
             let frames = sim.run(100);
             // A probe is seen early, so the gap after it is long.
             let is_slow =
@@ -85,7 +91,9 @@ fn is_back_at_the_full_rate_after_ten_slow_frames() {
 #[test]
 fn learns_from_misses_what_the_timer_does_not_show() {
     let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
-    (sim.latch, sim.execute, sim.blocks_in_present) = (3.0, 2.0, true);
+    sim.latch = 3.0;
+    sim.execute = 2.0;
+    sim.blocks_in_present = true;
     let frames = &sim.run(3060)[60..];
     assert!(accuracy(frames) >= 0.99 && scales(frames) == [1.0], "latch {}", accuracy(frames));
 }
@@ -101,7 +109,8 @@ fn lowers_the_scale_before_it_skips_draws() {
         sim.draws = tasks(8, 12.0, 20);
         let least = &sim.run(500)[100..];
         let [first, last] = [0, 7].map(|index| share(least, |frame| frame.drawn[index]));
-        let (late, hz) = (misses(least), rate(least));
+        let late = misses(least);
+        let hz = rate(least);
         sim.draws = tasks(8, 0.8, 20);
         let end = sim.run(1500).pop().unwrap();
         let name = sim.name();
@@ -129,18 +138,24 @@ fn lowers_the_scale_before_it_skips_draws() {
 fn bench(mut sim: Sim, vsync: bool, is_balancing: bool, is_abrupt: bool) -> (usize, f64) {
     const TASKS: u64 = 16;
     sim.balancer.configure(Settings { vsync, is_balancing, ..Default::default() });
-    (sim.noise, sim.oversleep, sim.hiccups) = (0.2, (0.1, 1.0), 0.005);
+    sim.noise = 0.2;
+    sim.oversleep = (0.1, 1.0);
+    sim.hiccups = 0.005;
     sim.run(60);
     let threads = sim.threads as f64;
     let budget = threads * (1000.0 / 60.0 - 4.0);
-    let (mut missed, mut done, mut fitted, mut load) = (0, 0.0, 0.0, 0.0);
+    let mut missed = 0;
+    let mut done = 0.0;
+    let mut fitted = 0.0;
+    let mut load = 0.0;
     for index in 0..1200 {
         if !is_abrupt {
             load = 1.0 - (f64::from(index) / 30.0).cos();
         } else if index % 20 == 0 {
             load = sim.between(0.0, 2.0);
         }
-        let (each, began) = (load * budget / TASKS as f64, sim.now);
+        let each = load * budget / TASKS as f64;
+        let began = sim.now;
         sim.prepare = tasks(TASKS, each, 8);
         let frame = sim.turn();
         missed += usize::from(frame.missed);
@@ -179,7 +194,9 @@ fn without_balancing_nothing_is_skipped_scaled_or_slept() {
     sim.balancer.configure(Settings { is_balancing: false, ..Default::default() });
     sim.run(100);
     assert_eq!(sim.balancer.plan(sim.now).wake, sim.now);
-    (sim.prepare, sim.draws, sim.gpu.1) = (tasks(8, 4.0, 9), tasks(8, 4.0, 9), 20.0);
+    sim.prepare = tasks(8, 4.0, 9);
+    sim.draws = tasks(8, 4.0, 9);
+    sim.gpu.1 = 20.0;
     let frames = sim.run(50);
     assert_eq!((scales(&frames), sim.skipper.quality()), (vec![1.0], 1.0));
 }

@@ -19,7 +19,8 @@ fn cases() -> impl Iterator<Item = (Meter, u64)> {
 #[track_caller]
 fn assert_follows(sim: &mut Sim, hz: f64, case: &str) {
     let frames = &sim.run(660)[60..];
-    let (accuracy, rate) = (accuracy(frames), rate(frames));
+    let accuracy = accuracy(frames);
+    let rate = rate(frames);
     assert!(
         accuracy >= 0.99 && (rate / hz - 1.0).abs() < 0.01,
         "{} {case}: {accuracy:.4} within 1 ms, at {rate:.2} Hz",
@@ -98,7 +99,8 @@ fn falls_back_to_the_cap_without_vsync() {
         for first in [Screen::Immediate, Screen::Fixed(75.0), Screen::Variable(144.0)] {
             let mut sim = Sim::new(first, meter, seed);
             // Free frames then come as steadily as vblanks would.
-            (sim.gpu.1, sim.noise) = (1.0 + (seed % 4) as f64 / 2.0, 0.01);
+            sim.gpu.1 = 1.0 + (seed % 4) as f64 / 2.0;
+            sim.noise = 0.01;
             sim.run(100);
             sim.screen = Screen::Immediate;
             assert_follows(&mut sim, 60.0, &format!("from {first:?}, seed {seed}"));
@@ -141,7 +143,8 @@ fn variable_refresh_runs_as_fast_as_mandatory_work_allows() {
         assert_follows(&mut sim, 144.0, "found out");
         sim.mandatory = 7.0;
         let frames = &sim.run(660)[60..];
-        let (accuracy, rate) = (accuracy(frames), rate(frames));
+        let accuracy = accuracy(frames);
+        let rate = rate(frames);
         assert!(accuracy >= 0.99 && rate > 80.0, "{meter:?} slow: {accuracy:.4} at {rate:.1} Hz");
     }
 }
@@ -174,9 +177,13 @@ fn probes_are_rare_and_need_leave_and_a_lack_of_timers() {
 fn replays_teach_no_costs() {
     let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
     sim.run(100);
-    (sim.is_replay, sim.logic, sim.gpu.1) = (true, 33.0, 40.0);
+    sim.is_replay = true;
+    sim.logic = 33.0;
+    sim.gpu.1 = 40.0;
     sim.run(50);
-    (sim.is_replay, sim.logic, sim.gpu.1) = (false, 1.0, 1.5);
+    sim.is_replay = false;
+    sim.logic = 1.0;
+    sim.gpu.1 = 1.5;
     let frames = sim.run(5);
     assert_eq!((accuracy(&frames), frames[0].turn.scale), (1.0, 1.0));
     assert!(rate(&frames) > 59.0);
@@ -220,7 +227,8 @@ fn survives_garbage() {
     const ODD: [f64; 9] =
         [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 0.0, -1.0, 1e300, -1e300, 1e-300, 2e3];
     for mut sim in (0..SEEDS).flat_map(Sim::all_at_60) {
-        (sim.prepare, sim.draws) = (tasks(3, 0.3, 5), tasks(3, 0.3, 5));
+        sim.prepare = tasks(3, 0.3, 5);
+        sim.draws = tasks(3, 0.3, 5);
         sim.run(50);
         let settings = Settings { may_probe: sim.meter != Meter::Nothing, ..Default::default() };
         let mut random = Sim::headless(sim.meter, sim.between(0.0, 1e9) as u64);
@@ -230,7 +238,9 @@ fn survives_garbage() {
         };
         for _ in 0..200 {
             sim.now += 0.016;
-            let (now, balancer, skipper) = (sim.now, &mut sim.balancer, &mut sim.skipper);
+            let now = sim.now;
+            let balancer = &mut sim.balancer;
+            let skipper = &mut sim.skipper;
             let time = odd(now);
             let turn = balancer.plan(time);
             let times = [turn.wake, turn.display, turn.period, turn.next_wake, turn.logic];
@@ -272,7 +282,8 @@ fn survives_garbage() {
             sim.skipper.quality(),
             rate(frames)
         );
-        let (cap, least_scale) = (odd(f64::NAN), odd(f64::NAN) as f32);
+        let cap = odd(f64::NAN);
+        let least_scale = odd(f64::NAN) as f32;
         sim.balancer.configure(Settings { cap, least_scale, refresh_hint: Some(cap), ..settings });
         assert!(sim.balancer.plan(sim.now).display.is_finite());
     }

@@ -67,7 +67,8 @@ fn runs_by_priority_and_fills_the_rest_with_what_is_cheap() {
 
 #[test]
 fn a_low_priority_runs_no_more_often_than_it_has_to() {
-    let (work, mut runs) = (tasks(3, 4.0, 9), [0; 3]);
+    let work = tasks(3, 4.0, 9);
+    let mut runs = [0; 3];
     let mut skipper = knowing(&work);
     (0..100).flat_map(|_| prepare(&mut skipper, &work, 10.0)).for_each(|index| runs[index] += 1);
     assert_eq!(runs, [100, 90, 10]);
@@ -95,7 +96,8 @@ fn one_cheap_run_clears_a_stale_cost() {
 
 #[test]
 fn learns_what_each_draw_costs_from_the_total() {
-    let (costs, counts) = ([0.5, 4.0, 1.0, 2.0], [1, 1, 500, 20]);
+    let costs = [0.5, 4.0, 1.0, 2.0];
+    let counts = [1, 1, 500, 20];
     let offered =
         [0, 1, 2, 3].map(|i| Candidate { count: counts[i], ..candidate(i as u64, 0, 99) });
     let mut sim = Sim::headless(Meter::Timer, 1);
@@ -134,7 +136,8 @@ fn quality_drops_by_each_skipped_job_and_recovers_gradually() {
 
 #[test]
 fn skip_counts_outlive_a_swap_but_not_their_visuals() {
-    let (work, mut old) = (tasks(2, 1.0, 3), Skipper::default());
+    let work = tasks(2, 1.0, 3);
+    let mut old = Skipper::default();
     prepare(&mut old, &work[..1], -1.0);
     prepare(&mut old, &work, -1.0);
     assert_eq!(old.skip_counts(), [(0, 2), (1, 1)]);
@@ -148,7 +151,8 @@ fn skip_counts_outlive_a_swap_but_not_their_visuals() {
 fn cheap_prepare_work_still_runs_when_the_gpu_makes_each_frame_long() {
     for gpu in (100..140).step_by(3) {
         let mut sim = Sim::headless(Meter::Timer, 1);
-        (sim.gpu, sim.prepare) = ((f64::from(gpu), 0.0), tasks(40, 0.025, 8));
+        sim.gpu = (f64::from(gpu), 0.0);
+        sim.prepare = tasks(40, 0.025, 8);
         let frames = sim.run(120);
         let whole = share(&frames[40..], |frame| frame.prepared.iter().all(|&has_run| has_run));
         assert!(whole > 0.95, "{whole} at {gpu} ms");

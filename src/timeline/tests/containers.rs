@@ -9,7 +9,8 @@ use crate::timeline::{cell::Cell, schedule::Schedule};
 proptest! {
     #[test]
     fn the_schedule_is_an_ordered_set(steps in vec((0..8_u8, 0..20_i64, 0..30_u64), 0..1500)) {
-        let (mut schedule, mut set) = (Schedule::default(), BTreeSet::new());
+        let mut schedule = Schedule::default();
+        let mut set = BTreeSet::new();
         for (step, time, id) in steps {
             let due = match (step, set.first(), set.last()) {
                 (0, Some(&first), _) => first,
@@ -38,7 +39,8 @@ proptest! {
         removed in vec(any::<usize>(), 0..60),
         limits in prop::array::uniform6(90..128_u8),
     ) {
-        let (mut cell, mut slots) = (Cell::default(), Vec::from_iter(0..sides.len()));
+        let mut cell = Cell::default();
+        let mut slots = Vec::from_iter(0..sides.len());
         slots.iter().for_each(|&slot| _ = cell.push(sides[slot], slot as u32).unwrap());
         for dice in removed.into_iter().take(sides.len()) {
             let at = dice % slots.len();

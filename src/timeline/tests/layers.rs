@@ -37,7 +37,8 @@ impl<'a> Game<'a> {
     }
 
     fn spawn(&mut self, dice: u64, wake: Time) {
-        let (state, radius) = (Some(&dice.to_ne_bytes()[..]), Some(1.0));
+        let state = Some(&dice.to_ne_bytes()[..]);
+        let radius = Some(1.0);
         let change =
             Change { state, radius, wake: Some(wake), ..following(&[waypoint(0, place(dice))]) };
         self.touched.insert(self.timeline.spawn(self.layer, &change).unwrap());
@@ -45,7 +46,8 @@ impl<'a> Game<'a> {
 
     /// Does one thing to an object, if it is alive, as an input or another's think may.
     fn poke(&mut self, id: Id, dice: u64) {
-        let (layer, now) = (self.layer, self.timeline.layer(self.layer).unwrap().now);
+        let layer = self.layer;
+        let now = self.timeline.layer(self.layer).unwrap().now;
         let Some(state) = self.state(id).map(|state| mix(state, dice).to_ne_bytes()) else {
             return;
         };
@@ -83,14 +85,16 @@ impl<'a> Game<'a> {
     fn advance(&mut self, to: Time) {
         let mut advance = self.timeline.advance(self.layer, to).unwrap();
         while let Some(turn) = self.timeline.next_turn(&mut advance).unwrap() {
-            let (id, time) = (turn.object.id, turn.time);
+            let id = turn.object.id;
+            let time = turn.time;
             self.think(id, time);
         }
     }
 
     /// Applies the inputs from now up to but not including `to`, each at its time.
     fn play(&mut self, inputs: &[Input], to: Time) {
-        let (from, mut inputs) = (self.timeline.layer(self.layer).unwrap().now, inputs.to_vec());
+        let from = self.timeline.layer(self.layer).unwrap().now;
+        let mut inputs = inputs.to_vec();
         inputs.sort_unstable();
         for (time, id, dice) in inputs.into_iter().filter(|input| (from..to).contains(&input.0)) {
             self.advance(time);
@@ -176,7 +180,9 @@ proptest! {
         steps in vec(0..9_i64, 1..40),
         layer in 0..2_usize,
     ) {
-        let (mut whole, mut split, mut time) = (start(seed), start(seed), 0);
+        let mut whole = start(seed);
+        let mut split = start(seed);
+        let mut time = 0;
         split.fork(1).unwrap();
         for step in steps {
             time += step;
@@ -190,7 +196,8 @@ proptest! {
     /// Lower layers change under higher ones here, and all go through the bytes of a hot swap.
     #[test]
     fn each_layer_behaves_like_a_whole_copy(seed: u64, steps in vec((0..12_usize, step()), 1..50)) {
-        let (mut timeline, mut copies) = (start(seed), vec![start(seed)]);
+        let mut timeline = start(seed);
+        let mut copies = vec![start(seed)];
         for (layer, step) in steps {
             let layer = layer % copies.len();
             let now = timeline.layer(layer).unwrap().now;

@@ -40,7 +40,8 @@ fn paths_that_cross_meet_only_if_they_are_there_at_one_time() {
         [waypoint(0, [-10.0, 0.0, 0.0]), waypoint(100, [0.0; 3]), waypoint(200, [-10.0, 0.0, 0.0])];
     timeline.spawn(0, &Change { radius: Some(0.5), kind: Some(6), ..following(&detour) }).unwrap();
     let mut finds = |from_time, to_time, kinds, ignored| {
-        let (position, travel) = ([0.0, -10.0, 0.0], [0.0, 20.0, 0.0]);
+        let position = [0.0, -10.0, 0.0];
+        let travel = [0.0, 20.0, 0.0];
         let sweep = Sweep { from_time, to_time, position, travel, radius: 0.5 };
         timeline.query(0, &sweep, kinds, ignored).unwrap().len()
     };
@@ -123,7 +124,8 @@ proptest! {
         from_time in -10..40_i64,
         span in 1..40_i64,
     ) {
-        let (position, path) = (points[0], &points[1..]);
+        let position = points[0];
+        let path = &points[1..];
         let path: Vec<_> = (0..).zip(path).map(|(at, point)| waypoint(at * 10, *point)).collect();
         let travel = Vec3::from(position) * -2.0;
         let gaps = (0..=2000).map(|step| {
@@ -135,7 +137,9 @@ proptest! {
         let mut timeline = empty();
         timeline.spawn(0, &Change { radius: Some(gap / 2.0), ..following(&path) }).unwrap();
         for (more, count) in [(0.001, 1), (-0.04, 0)].into_iter().filter(|_| gap > 0.1) {
-            let (to_time, travel, radius) = (from_time + span, travel.into(), gap / 2.0 + more);
+            let to_time = from_time + span;
+            let travel = travel.into();
+            let radius = gap / 2.0 + more;
             let sweep = Sweep { from_time, to_time, position, travel, radius };
             prop_assert_eq!(timeline.query(0, &sweep, 0, 0).unwrap().len(), count);
         }

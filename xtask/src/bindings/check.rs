@@ -96,7 +96,8 @@ fn measure(api: &Api, kind: &Type, width: usize) -> Result<(usize, usize)> {
                 .iter()
                 .find(|each| each.name == name)
                 .with_context(|| format!("{name} is unknown"))?;
-            let (mut offset, mut most) = (0, 1);
+            let mut offset = 0;
+            let mut most = 1;
             for field in &record.fields {
                 let (size, align) = measure(api, &field.kind, width)?;
                 ensure!(
@@ -104,7 +105,8 @@ fn measure(api: &Api, kind: &Type, width: usize) -> Result<(usize, usize)> {
                     "{name} has padding before {} with {width}-byte pointers",
                     field.name
                 );
-                (offset, most) = (offset + size, most.max(align));
+                offset = offset + size;
+                most = most.max(align);
             }
             ensure!(offset % most == 0, "{name} ends in padding with {width}-byte pointers");
             return Ok((offset, most));

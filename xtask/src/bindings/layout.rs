@@ -42,7 +42,8 @@ fn facts(api: &Api) -> Vec<(String, [String; 3])> {
 
 /// Each table starts with the bytes of "KAKANABI", and then has 8 bytes for each line of `names`.
 pub fn tables(api: &Api, abi: &Path) -> [(&'static str, String); 4] {
-    let (facts, mark) = (facts(api), u64::from_le_bytes(*b"KAKANABI"));
+    let facts = facts(api);
+    let mark = u64::from_le_bytes(*b"KAKANABI");
     let [mut names, mut rust, mut c, mut pascal] = [const { String::new() }; 4];
     for (name, [in_rust, in_c, in_pascal]) in &facts {
         names += &format!("{name}\n");

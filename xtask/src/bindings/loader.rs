@@ -14,7 +14,9 @@ pub fn write(api: &Api) -> String {
         format!("{}{}", if is_own(&function.name) { "own::" } else { "" }, function.name)
     });
     for function in api.table().filter(|function| !is_own(&function.name)) {
-        let (name, slot, signature) = (&function.name, function.slot(), table::signature(function));
+        let name = &function.name;
+        let slot = function.slot();
+        let signature = table::signature(function);
         let arguments: Vec<&str> =
             function.params.iter().map(|param| param.name.as_str()).collect();
         let way = if RENDERING.contains(&name.as_str()) { "render(context.id, " } else { "call(" };

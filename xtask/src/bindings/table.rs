@@ -52,7 +52,8 @@ pub fn write(api: &Api) -> String {
 
 /// The table's type, and the table of the functions at these paths.
 pub fn table(api: &Api, imports: &str, path: impl Fn(&Function) -> String) -> String {
-    let (mut fields, mut values) = (String::new(), String::new());
+    let mut fields = String::new();
+    let mut values = String::new();
     for function in api.table() {
         fields += &format!(
             "    pub {}: unsafe extern \"C\" fn{},\n",

@@ -67,7 +67,8 @@ pub fn write_files(target: &Target) -> Result<()> {
 pub fn archive(target: &Target) -> Result<PathBuf> {
     let name =
         format!("kakan-{VERSION}{}-{}", if target.is_small { "-small" } else { "" }, target.triple);
-    let (dist, stage) = (target.dist(), root().join("target/sdk"));
+    let dist = target.dist();
+    let stage = root().join("target/sdk");
     let mut files: Vec<PathBuf> =
         COPIED.iter().chain(&["lib", NOTICES]).map(|name| dist.join(name)).collect();
     files.extend((!target.is_small).then(|| target.program("kakan-tool")));

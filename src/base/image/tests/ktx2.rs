@@ -71,7 +71,8 @@ fn formats_become_the_nearest() {
 
 #[test]
 fn black_in_opaque_bc1_stays_opaque() {
-    let (black, plain) = ([0, 0, 9, 9, 3, 0, 0, 0], [9, 9, 0, 0, 3, 0, 0, 0]);
+    let black = [0, 0, 9, 9, 3, 0, 0, 0];
+    let plain = [9, 9, 0, 0, 3, 0, 0, 0];
     assert_pixels(&pixel(F::BC1_RGB_UNORM_BLOCK, &black), Rgba8, &[0, 0, 0, 255]);
     assert_pixels(&pixel(F::BC1_RGB_UNORM_BLOCK, &plain), Bc1, &plain);
     assert_pixels(&pixel(F::BC1_RGBA_UNORM_BLOCK, &black), Bc1, &black);

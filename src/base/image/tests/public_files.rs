@@ -38,8 +38,8 @@ fn every_file_loads() {
 #[ignore = "needs KAKAN_TEST_DATA"]
 fn every_dds_matches_its_reference() {
     for path in paths("dds") {
-        let (Image { layout, bytes, .. }, reference) =
-            (open(&path), open(&path.with_extension("png")));
+        let Image { layout, bytes, .. } = open(&path);
+        let reference = open(&path.with_extension("png"));
         assert_eq!(layout.size, reference.layout.size);
         let pixels = preview(&bytes[layout.range(0, 0)], layout.size, layout.format).unwrap();
         let channels = layout.format.channels();

@@ -58,7 +58,8 @@ pub fn open_loaded(path: &Path) -> Option<Library> {
 pub fn file_at(address: usize) -> Option<PathBuf> {
     let flags =
         GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT;
-    let (mut module, mut name) = (std::ptr::null_mut(), vec![0; 32768]);
+    let mut module = std::ptr::null_mut();
+    let mut name = vec![0; 32768];
     // SAFETY: any address may be asked about, and the name has that much room.
     let length = unsafe {
         (GetModuleHandleExW(flags, address as *const u16, &mut module) != 0)

@@ -84,8 +84,13 @@ impl RigDesc {
             each("channels", &clip.channels, |channel| self.check_channel(channel))
         })?;
         each("vertices", &self.vertices, |vertex| self.check_vertex(vertex))?;
-        let (indices, vertices) = (self.indices.len(), self.vertices.len());
-        ensure!(indices % 3 == 0, InvalidValue, "{indices} indices do not make whole triangles");
+        let indices = self.indices.len();
+        let vertices = self.vertices.len();
+        ensure!(
+            indices.is_multiple_of(3),
+            InvalidValue,
+            "{indices} indices do not make whole triangles"
+        );
         each("indices", &self.indices, |&index| {
             ensure!(
                 (index as usize) < vertices,
@@ -125,7 +130,9 @@ impl RigDesc {
     fn check_channel(&self, channel: &Channel) -> Result<()> {
         let Channel { bone, property, interpolation, times, values } = channel;
         self.has_bone("bone", *bone)?;
-        let (keys, floats, width) = (times.len(), values.len(), channel.floats_per_key());
+        let keys = times.len();
+        let floats = values.len();
+        let width = channel.floats_per_key();
         ensure!(keys > 0, InvalidValue, "it has no keys");
         ensure!(
             floats == keys * width,

@@ -110,7 +110,8 @@ impl Rig {
             let time = time_after(layer, seconds, self.durations[layer.clip as usize]);
             sampled.clone_from(&self.rest);
             for channel in &self.desc.clips[layer.clip as usize].channels {
-                let (local, value) = (&mut sampled[channel.bone as usize], channel.sample(time));
+                let local = &mut sampled[channel.bone as usize];
+                let value = channel.sample(time);
                 match channel.property {
                     Property::Translation => local.translation = Vec3A::from_vec4(value),
                     Property::Rotation => local.rotation = unit(value),

@@ -139,7 +139,8 @@ impl Rig {
     /// skinning leaves it. The others are outside all colliders, even if that takes more than their
     /// slack.
     pub fn drape(&self, pose: &Pose, scratch: &mut Scratch, draped: &mut Vec<SkinnedVertex>) {
-        let (Weave { knots, loose, .. }, particles) = (&self.weave, &mut scratch.particles);
+        let Weave { knots, loose, .. } = &self.weave;
+        let particles = &mut scratch.particles;
         draped.clear();
         particles.clear();
         for rest in &self.cloth.vertices {
@@ -169,7 +170,8 @@ impl Rig {
             self.weave.pull(particles);
             for &at in loose {
                 let Particle { position, skinned, scale, is_near, .. } = &mut particles[at];
-                let (offset, slack) = (*position - *skinned, knots[at].slack * *scale);
+                let offset = *position - *skinned;
+                let slack = knots[at].slack * *scale;
                 if offset.length_squared() > slack * slack {
                     *position = *skinned + offset * (slack / offset.length());
                 }

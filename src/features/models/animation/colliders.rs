@@ -52,8 +52,10 @@ impl Solid {
             Shape::Capsule => bone.matrix3 * (b - a),
             Shape::Plane => (bone.matrix3.inverse().transpose() * b).try_normalize()?,
         };
-        let (is_plane, square) = (collider.shape == Shape::Plane, axis.length_squared());
-        let (start, radius) = (bone.transform_point3a(a), collider.radius * scale_of(bone.matrix3));
+        let is_plane = collider.shape == Shape::Plane;
+        let square = axis.length_squared();
+        let start = bone.transform_point3a(a);
+        let radius = collider.radius * scale_of(bone.matrix3);
         let margin = margin_at(start.abs() + radius + if is_plane { 0.0 } else { square.sqrt() });
         let inverse_square = if square.is_normal() { square.recip() } else { 0.0 };
         (is_plane || radius > 0.0).then_some(Self {
@@ -69,7 +71,8 @@ impl Solid {
     /// The way out and how far that is, if the point is inside or less than `gap` away.
     #[inline]
     fn contact(&self, point: Vec3A, gap: f32) -> Option<(Vec3A, f32)> {
-        let (offset, reach) = (point - self.start, self.radius + gap);
+        let offset = point - self.start;
+        let reach = self.radius + gap;
         let along = offset.dot(self.axis);
         if self.is_plane {
             return (along < reach).then_some((self.axis, reach - along));
@@ -145,7 +148,8 @@ impl Colliders {
 
     /// Pushes the point out of each in turn, maybe into another. Says whether it had to.
     pub fn push(&self, point: &mut Vec3A) -> bool {
-        let (gap, mut is_pushed) = (margin_at(*point), false);
+        let gap = margin_at(*point);
+        let mut is_pushed = false;
         for solid in &self.0 {
             if let Some((way, depth)) = solid.contact(*point, gap) {
                 *point += way * (depth + gap + solid.margin);
@@ -170,7 +174,8 @@ impl Colliders {
     /// convex shape, so one that meets no plane gets out of all.
     fn escape(&self, point: Vec3A, hint: Vec3A) -> Option<Vec3A> {
         let gap = self.0.iter().fold(margin_at(point), |gap, solid| gap.max(solid.margin));
-        let (mut planes, mut count) = ([HalfSpace::default(); MAX_COLLIDERS as usize], 0);
+        let mut planes = [HalfSpace::default(); MAX_COLLIDERS as usize];
+        let mut count = 0;
         for Solid { axis, start, radius, .. } in self.0.iter().filter(|solid| solid.is_plane) {
             planes[count] =
                 HalfSpace { normal: *axis, level: axis.dot(*start) + radius + 4.0 * gap };
@@ -198,7 +203,8 @@ impl Colliders {
 
     /// Turns `arm` about `pivot` until its tip is `radius` away from all, as far as it can be.
     pub fn turn_clear(&self, pivot: Vec3A, mut arm: Vec3A, radius: f32) -> Vec3A {
-        let (length, gap) = (arm.length(), radius + margin_at(pivot.abs() + arm.abs()));
+        let length = arm.length();
+        let gap = radius + margin_at(pivot.abs() + arm.abs());
         for _ in 0..2 * ROUNDS {
             let mut is_clear = true;
             for solid in &self.0 {
@@ -219,7 +225,8 @@ impl Colliders {
 
     /// For a tip that is wedged between colliders: tries ever wider cones around the arm.
     fn search_around(&self, pivot: Vec3A, arm: Vec3A, radius: f32) -> Option<Vec3A> {
-        let (length, caught) = (arm.length(), arm.try_normalize()?);
+        let length = arm.length();
+        let caught = arm.try_normalize()?;
         let is_caught = |way: Vec3A| self.is_near(pivot + way * length, radius);
         let (x, y) = caught.any_orthonormal_pair();
         let sides = [x, y, (x + y).normalize(), (x - y).normalize()];

@@ -69,7 +69,8 @@ impl Arm {
 
     fn swing(&self, arm: Vec3A) -> [f32; 2] {
         let unit = (self.frame.inverse() * arm).normalize_or(Vec3A::Z);
-        let (aside, z) = (unit.truncate(), unit.z);
+        let aside = unit.truncate();
+        let z = unit.z;
         if z >= 0.0 {
             (aside / (1.0 + z)).into()
         } else {
@@ -112,10 +113,8 @@ impl Motion {
             animation.owner_velocity = [0.0; 3];
         }
         let moved = position - Vec3::from(animation.owner_position);
-        let (mut velocity, limit) = (
-            Vec3::from(animation.owner_velocity),
-            JUMP_REACHES * reach * scale.abs().max_element(),
-        );
+        let mut velocity = Vec3::from(animation.owner_velocity);
+        let limit = JUMP_REACHES * reach * scale.abs().max_element();
         let is_on_course = moved.length().min(moved.distance(velocity * seconds)) <= limit;
         if is_on_course && (moved / seconds).is_finite() {
             velocity = moved / seconds;
@@ -151,8 +150,8 @@ impl Rig {
         for &(bone, at) in &self.rags.moved {
             pose.link(&self.desc, bone);
             let Some(at) = at else { continue };
-            let (rag, Affine3A { matrix3, translation }) =
-                (self.desc.rag_bones[at], pose.bones[bone]);
+            let rag = self.desc.rag_bones[at];
+            let Affine3A { matrix3, translation } = pose.bones[bone];
             let along = Vec3A::from(rag.tip).normalize();
             let (x, y) = along.any_orthonormal_pair();
             let arm = Arm {
@@ -197,7 +196,8 @@ impl Rig {
         self.swing(pose, |at, arm, _| {
             let state = &mut animation.rags[at];
             let swung = arm.toward(arm.direction(state.swing));
-            (state.earlier_swing, tips[at]) = (state.swing, arm.pivot + swung);
+            state.earlier_swing = state.swing;
+            tips[at] = arm.pivot + swung;
             swung
         });
 
@@ -206,11 +206,13 @@ impl Rig {
             let to_world = to_model.inverse();
             to_model = motion.to_model(done / steps);
             // What stands still in the world seems to move against the owner.
-            let (drift, owner) = (to_model * to_world, to_model * motion.velocity);
+            let drift = to_model * to_world;
+            let owner = to_model * motion.velocity;
             let gravity = to_model * Vec3A::from(self.desc.gravity);
             self.sample(&animation.layers, seconds - span + done * step, pose);
             self.swing(pose, |at, arm, clear| {
-                let (rag, state) = (self.desc.rag_bones[at], &mut animation.rags[at]);
+                let rag = self.desc.rag_bones[at];
+                let state = &mut animation.rags[at];
                 let from = drift * tips[at] - owner * step;
                 // An implicit step, which no stiffness or damping makes unstable.
                 let pull = (arm.pivot + arm.rest - from) * rag.stiffness + gravity;

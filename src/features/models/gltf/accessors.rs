@@ -53,7 +53,8 @@ impl File<'_> {
         let accessor = item(&self.root.accessors, index, "accessors")?;
         let read = || {
             let kind = known(accessor.component_type, "componentType")?.0;
-            let (width, count) = (known(accessor.type_, "type")?.multiplicity(), accessor.count.0);
+            let width = known(accessor.type_, "type")?.multiplicity();
+            let count = accessor.count.0;
             if !widths.contains(&width) {
                 return Err(broken(format_args!("it has {width} components, not {widths:?}")));
             }
@@ -81,7 +82,9 @@ impl File<'_> {
                 None => vec![[T::default(); N]; count as usize],
             };
             if let Some(sparse) = &accessor.sparse {
-                let (indices, values, changes) = (&sparse.indices, &sparse.values, sparse.count.0);
+                let indices = &sparse.indices;
+                let values = &sparse.values;
+                let changes = sparse.count.0;
                 if changes > count {
                     return Err(broken(format_args!("it changes {changes} of {count} elements")));
                 }

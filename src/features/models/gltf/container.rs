@@ -46,12 +46,15 @@ fn word(bytes: &[u8], at: usize) -> Result<usize> {
 
 /// The JSON and the binary chunk of a .glb.
 fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
-    let (version, length) = (word(bytes, 4)?, word(bytes, 8)?);
+    let version = word(bytes, 4)?;
+    let length = word(bytes, 8)?;
     if version != 2 {
         return Err(unsupported(format_args!("version {version} of GLB")));
     }
     let cut = || broken(format_args!("it is cut short after {} bytes", bytes.len()));
-    let (mut rest, mut json, mut binary) = (bytes.get(12..length).ok_or_else(cut)?, None, None);
+    let mut rest = bytes.get(12..length).ok_or_else(cut)?;
+    let mut json = None;
+    let mut binary = None;
     while let Some((header, body)) = rest.split_at_checked(8) {
         let chunk;
         (chunk, rest) = body.split_at_checked(word(header, 0)?).ok_or_else(cut)?;
@@ -109,7 +112,8 @@ fn parse(text: &[u8]) -> Result<Root> {
 
 /// A `%` that starts no escape stands for itself, as writers that escape nothing mean it.
 fn unescape(text: &str) -> Vec<u8> {
-    let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
+    let mut rest = text.as_bytes();
+    let mut bytes = Vec::new();
     let digit = |byte: Option<&u8>| char::from(*byte?).to_digit(16);
     while let [first, after @ ..] = rest {
         let (byte, length) = match (first, digit(after.first()), digit(after.get(1))) {
@@ -169,7 +173,8 @@ impl<'a> File<'a> {
         let view = item(&self.root.buffer_views, index, "bufferViews")?;
         item(&self.root.buffers, view.buffer, "buffers")?;
         let buffer = &self.buffers[view.buffer.value()];
-        let (start, length) = (view.byte_offset.unwrap_or_default().0, view.byte_length.0);
+        let start = view.byte_offset.unwrap_or_default().0;
+        let length = view.byte_length.0;
         let size = buffer.len();
         if start.saturating_add(length) > size as u64 {
             return Err(broken(format_args!(

@@ -29,7 +29,8 @@ fn attribute(primitive: &Primitive, semantic: Semantic) -> Option<Index<Accessor
 
 /// Gives each vertex its value of an attribute.
 fn fill<T>(vertices: &mut [Vertex], values: Vec<T>, set: impl Fn(&mut Vertex, T)) -> Result<()> {
-    let (count, positions) = (values.len(), vertices.len());
+    let count = values.len();
+    let positions = vertices.len();
     if count != positions {
         return Err(broken(format_args!(
             "an attribute has {count} values for {positions} vertices"
@@ -106,7 +107,8 @@ impl<'a> Merged<'a> {
     /// A bone that moves as the node does and has this inverse bind matrix. The node's own takes the
     /// first matrix that is asked for, and each other one gets a child of it.
     fn bind(&mut self, node: usize, matrix: [f32; 16]) -> Result<u16> {
-        let (bones, nodes) = (&mut self.rig.bones, self.file.root.nodes.len());
+        let bones = &mut self.rig.bones;
+        let nodes = self.file.root.nodes.len();
         if *bones[node].inverse_bind.get_or_insert(matrix) == matrix {
             return Ok(node as u16);
         }
@@ -219,8 +221,8 @@ impl<'a> Merged<'a> {
                         let held = vertex.weights;
                         let least = (1..4).fold(0, |a, b| if held[b] < held[a] { b } else { a });
                         if weight > held[least] {
-                            (vertex.bones[least], vertex.weights[least]) =
-                                (skin[joint as usize], weight);
+                            vertex.bones[least] = skin[joint as usize];
+                            vertex.weights[least] = weight;
                         }
                     }
                 },

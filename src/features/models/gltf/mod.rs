@@ -66,7 +66,8 @@ fn unsupported(what: impl std::fmt::Display) -> Error {
 
 /// `list` is what the file calls `items`.
 fn item<'a, T>(items: &'a [T], index: Index<T>, list: &str) -> Result<&'a T> {
-    let (at, count) = (index.value(), items.len());
+    let at = index.value();
+    let count = items.len();
     items.get(at).ok_or_else(|| broken(format_args!("{list}[{at}] is used, but there are {count}")))
 }
 

@@ -11,7 +11,8 @@ pub const fn reduce(connected: u8) -> u8 {
 pub fn pattern(connected: u8) -> u8 {
     const RANKS: [u8; 256] = {
         let mut ranks = [0; 256];
-        let (mut mask, mut next) = (0, 0);
+        let mut mask = 0;
+        let mut next = 0;
         while mask < 256 {
             if reduce(mask as u8) == mask as u8 {
                 ranks[mask] = next;

@@ -33,7 +33,8 @@ impl Search<'_> {
         if to[axis] - from[axis] == 1 {
             return self.visible.push(from[1] * self.columns + from[0]);
         }
-        let (mut first_end, mut second_start) = (to, from);
+        let mut first_end = to;
+        let mut second_start = from;
         first_end[axis] = from[axis].midpoint(to[axis]);
         second_start[axis] = first_end[axis];
         self.visit(from, first_end);

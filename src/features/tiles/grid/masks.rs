@@ -9,7 +9,8 @@ pub type Window = [[u32; SIDE + 2]; SIDE + 2];
 
 /// `connected` and `walls`.
 pub fn of_tile(kind: u32, around: [u32; 8], rule: &Rule) -> (u8, u8) {
-    let (mut connected, mut present) = (0, 0);
+    let mut connected = 0;
+    let mut present = 0;
     for (bit, neighbor) in around.into_iter().enumerate() {
         connected |= u8::from(rule.connects(kind, neighbor)) << bit;
         present |= u8::from(neighbor != 0) << bit;

@@ -195,7 +195,9 @@ impl Grid {
 
     /// The inverse of [`Grid::locate`].
     pub fn position(&self, chunk: usize, at: usize) -> (u32, u32) {
-        let (chunk, at, columns) = (chunk as u32, at as u32, self.width.div_ceil(CHUNK));
+        let chunk = chunk as u32;
+        let at = at as u32;
+        let columns = self.width.div_ceil(CHUNK);
         (chunk % columns * CHUNK + at % CHUNK, chunk / columns * CHUNK + at / CHUNK)
     }
 
@@ -266,7 +268,8 @@ impl Grid {
         if differs {
             let (chunk, at) = self.locate(x as u32, y as u32);
             let chunk = spares.make_mut(&mut self.chunks[chunk]);
-            (chunk.connected[at], chunk.walls[at]) = (connected, walls);
+            chunk.connected[at] = connected;
+            chunk.walls[at] = walls;
         }
         differs
     }

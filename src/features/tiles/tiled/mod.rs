@@ -169,8 +169,8 @@ impl Layer {
             .map(|(x, y, _)| [x, y, x, y])
             .reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])]);
         let [left, top, right, bottom] = bounds.unwrap_or_default();
-        let (width, height) =
-            (u64::from(right.abs_diff(left)) + 1, u64::from(bottom.abs_diff(top)) + 1);
+        let width = u64::from(right.abs_diff(left)) + 1;
+        let height = u64::from(bottom.abs_diff(top)) + 1;
         check_size(width, height)?;
         let mut ids = zeroed(width * height)?;
         for (x, y, id) in present() {

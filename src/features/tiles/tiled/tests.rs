@@ -32,7 +32,8 @@ fn encode(ids: &[u32], (encoding, compression): (&str, &str)) -> String {
         return ids.iter().map(u32::to_string).collect::<Vec<_>>().join(",\n");
     }
     let bytes: Vec<u8> = ids.iter().flat_map(|id| id.to_le_bytes()).collect();
-    let (mut packed, level) = (Vec::new(), flate2::Compression::fast());
+    let mut packed = Vec::new();
+    let level = flate2::Compression::fast();
     match compression {
         "zlib" => flate2::write::ZlibEncoder::new(&mut packed, level).write_all(&bytes).unwrap(),
         "gzip" => flate2::write::GzEncoder::new(&mut packed, level).write_all(&bytes).unwrap(),

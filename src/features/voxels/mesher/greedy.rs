@@ -11,9 +11,11 @@ const STRIDES: [usize; 3] = [1, SIDE * SIDE, SIDE];
 
 /// [`Quad::occlusion`] for the 3 by 3 voxels in front of a face, whose bits are at `u + 3 * v`.
 const OCCLUSION: [u8; 512] = {
-    let (mut table, mut at) = ([0; 512], 0);
+    let mut table = [0; 512];
+    let mut at = 0;
     while at < 512 * 4 {
-        let (solid, corner) = (at / 4, at % 4);
+        let solid = at / 4;
+        let corner = at % 4;
         let (u, v) = (corner % 2 * 2, corner / 2 * 2);
         let sides = ((solid >> (u + 3)) & 1) + ((solid >> (1 + 3 * v)) & 1);
         let level = if sides == 2 { 3 } else { sides + ((solid >> (u + 3 * v)) & 1) };
@@ -55,7 +57,8 @@ impl Faces {
         for v in 0..SIDE {
             while open[v] != 0 {
                 let u = open[v].trailing_zeros() as usize;
-                let (look, most) = (looks[v][u], (open[v] >> u).trailing_ones() as usize);
+                let look = looks[v][u];
+                let most = (open[v] >> u).trailing_ones() as usize;
                 let width = looks[v][u..u + most].iter().take_while(|&&each| each == look).count();
                 let span = (u32::MAX >> (SIDE - width)) << u;
                 open[v] &= !span;
@@ -88,8 +91,10 @@ impl Mesher {
         let Some(chunk) = around[OWN] else { return };
         self.solids.fill(around);
         for face in 0..6 {
-            let (axis, is_positive) = (face / 2, face % 2);
-            let (layers, [along, across]) = (&self.solids.0[axis], PLANES[axis]);
+            let axis = face / 2;
+            let is_positive = face % 2;
+            let layers = &self.solids.0[axis];
+            let [along, across] = PLANES[axis];
             for depth in 0..SIDE {
                 self.faces.find(&layers[depth + 1], &layers[depth + 2 * is_positive], |u, v| {
                     chunk[depth * STRIDES[axis] + u * STRIDES[along] + v * STRIDES[across]]

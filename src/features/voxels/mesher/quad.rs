@@ -45,8 +45,10 @@ pub fn triangulate(
     vertices.reserve(4 * quads.len());
     indices.reserve(6 * quads.len());
     for quad in quads {
-        let (axis, is_positive) = (usize::from(quad.face / 2), quad.face % 2 == 1);
-        let (mut start, mut normal) = (quad.voxel.map(f32::from), [0; 4]);
+        let axis = usize::from(quad.face / 2);
+        let is_positive = quad.face % 2 == 1;
+        let mut start = quad.voxel.map(f32::from);
+        let mut normal = [0; 4];
         start[axis] += f32::from(is_positive);
         normal[axis] = if is_positive { 127 } else { -127 };
         // U cross V is -X, -Y or +Z.
@@ -57,7 +59,8 @@ pub fn triangulate(
         let order = if is_flipped { [1, 2, 3, 1, 3, 0] } else { [0, 1, 2, 0, 2, 3] };
         indices.extend(order.map(|at| vertices.len() as u32 + at));
         vertices.extend(corners.map(|corner| {
-            let (mut position, mut color) = (start, palette[usize::from(quad.kind)]);
+            let mut position = start;
+            let mut color = palette[usize::from(quad.kind)];
             for (side, along) in PLANES[axis].into_iter().enumerate() {
                 let is_far = (corner >> side) & 1 == 1;
                 position[along] +=

@@ -38,7 +38,8 @@ fn transpose(layer: &Layer) -> Layer {
             let (upper, lower) = block.split_at_mut(HALF);
             for (upper, lower) in upper.iter_mut().zip(lower) {
                 let change = ((*upper >> HALF) ^ *lower) & mask;
-                (*upper, *lower) = (*upper ^ (change << HALF), *lower ^ change);
+                *upper ^= change << HALF;
+                *lower ^= change;
             }
         }
     }
@@ -57,7 +58,8 @@ impl Solids {
         let [across_x, across_y, across_z] = &mut self.0;
         for (y, layer) in across_y.iter_mut().enumerate() {
             for (z, bits) in layer.iter_mut().enumerate() {
-                let ((chunk_y, own_y), (chunk_z, own_z)) = (split(y), split(z));
+                let (chunk_y, own_y) = split(y);
+                let (chunk_z, own_z) = split(z);
                 let row = |chunk_x: usize| -> &[u8; SIDE] {
                     around[chunk_x + 3 * (chunk_z + 3 * chunk_y)]
                         .map_or(&[0; SIDE], |chunk| &chunk.as_chunks().0[own_z + SIDE * own_y])

@@ -79,8 +79,10 @@ fn kind_at(around: &Around, [x, y, z]: Place) -> u8 {
 }
 
 fn naive_face(around: &Around, place: Place, face: u8) -> Option<Face> {
-    let ([axis, u, v], sign) = (axes(face), |bit: usize| bit as i32 % 2 * 2 - 1);
-    let (kind, front) = (kind_at(around, place), moved(place, axis, sign(face.into())));
+    let [axis, u, v] = axes(face);
+    let sign = |bit: usize| bit as i32 % 2 * 2 - 1;
+    let kind = kind_at(around, place);
+    let front = moved(place, axis, sign(face.into()));
     let solid = |du, dv| u8::from(kind_at(around, moved(moved(front, u, du), v, dv)) != 0);
     let level = |corner: usize| {
         let (du, dv) = (sign(corner), sign(corner / 2));
@@ -94,7 +96,8 @@ fn naive_face(around: &Around, place: Place, face: u8) -> Option<Face> {
 
 /// With the occlusion that the quad interpolates at each one's corners.
 fn faces_of(quad: &Quad) -> impl Iterator<Item = Face> {
-    let ([_, u, v], [width, height]) = (axes(quad.face), quad.size.map(i32::from));
+    let [_, u, v] = axes(quad.face);
+    let [width, height] = quad.size.map(i32::from);
     let [a, b, c, d] = from_fn(|corner| i32::from(quad.occlusion >> (2 * corner)) & 3);
     let level = move |u: i32, v: i32| {
         let sum = (a * (width - u) + b * u) * (height - v) + (c * (width - u) + d * u) * v;
@@ -110,7 +113,8 @@ fn faces_of(quad: &Quad) -> impl Iterator<Item = Face> {
 
 #[test]
 fn quads_cover_exactly_the_faces_of_a_naive_mesher() {
-    let (mut mesher, mut quads) = (Mesher::default(), Vec::new());
+    let mut mesher = Mesher::default();
+    let mut quads = Vec::new();
     for seed in 0..3 * SHAPES {
         let scene = scene(seed);
         let around = &borrowed(&scene);
@@ -130,7 +134,8 @@ fn quads_cover_exactly_the_faces_of_a_naive_mesher() {
 
 #[test]
 fn a_flat_floor_is_one_quad() {
-    let (floor, rock) = (chunk(|[_, y, _]| u8::from(y < 5) * 7), chunk(|_| 1));
+    let floor = chunk(|[_, y, _]| u8::from(y < 5) * 7);
+    let rock = chunk(|_| 1);
     let around = from_fn(|at| [Some(&*rock), Some(&*floor), None][at / 9]);
     let top = Quad { voxel: [0, 4, 0], size: [32, 32], face: 3, kind: 7, occlusion: 0 };
     assert_eq!(mesh(&around), [top]);
@@ -147,11 +152,13 @@ fn the_shadow_along_a_wall_is_one_quad() {
 fn triangles_face_outward_and_carry_their_quads() {
     let quads = [1, 3].map(|shape| mesh(&alone(&shaped(shape, 1)))).concat();
     let palette = from_fn(|kind| [255, 0, 255, kind as u8]);
-    let (mut vertices, mut indices) = (vec![bytemuck::Zeroable::zeroed()], vec![9]);
+    let mut vertices = vec![bytemuck::Zeroable::zeroed()];
+    let mut indices = vec![9];
     triangulate(&quads, &palette, &mut vertices, &mut indices);
     assert_eq!([vertices.len(), indices.len()], [4 * quads.len(), 6 * quads.len()]);
     for (quad, indices) in quads.iter().zip(indices.as_chunks::<6>().0) {
-        let ([axis, u, v], side) = (axes(quad.face), quad.face % 2);
+        let [axis, u, v] = axes(quad.face);
+        let side = quad.face % 2;
         let normal = from_fn(|at| if at == axis { [-127, 127][usize::from(side)] } else { 0 });
         let level = |corner: usize| (quad.occlusion >> (2 * corner)) & 3;
         let expected: [Vertex; 4] = from_fn(|corner| {
@@ -166,7 +173,8 @@ fn triangles_face_outward_and_carry_their_quads() {
             .map(|at| expected.iter().position(|each| *each == vertices[at as usize]).unwrap());
         for triangle in corners.as_chunks::<3>().0 {
             let [a, b, c] = triangle.map(|corner| expected[corner].position);
-            let (i, j) = ((axis + 1) % 3, (axis + 2) % 3);
+            let i = (axis + 1) % 3;
+            let j = (axis + 2) % 3;
             let area = (b[i] - a[i]) * (c[j] - a[j]) - (b[j] - a[j]) * (c[i] - a[i]);
             assert!(area * f32::from(normal[axis]) > 0.0, "{quad:?} faces inward");
         }
@@ -181,7 +189,8 @@ fn triangles_face_outward_and_carry_their_quads() {
 fn an_edit_changes_just_the_meshes_that_it_touches() {
     // Each neighbour is all rock and alone, so it shows any voxel beside it.
     let rock = chunk(|_| 1);
-    let (plain, spans) = (mesh(&alone(&rock)), [(0, 1), (1, 31), (31, 32), (0, 32), (0, 0)]);
+    let plain = mesh(&alone(&rock));
+    let spans = [(0, 1), (1, 31), (31, 32), (0, 32), (0, 0)];
     for pick in 0..125 {
         let spans = [pick % 5, pick / 5 % 5, pick / 25].map(|at| spans[at]);
         let (low, high) = (spans.map(|span| span.0), spans.map(|span| span.1));

@@ -69,7 +69,9 @@ pub fn cut(
                     _ => break,
                 };
                 total -= size(slot);
-                (slot.is_cut, slot.wanted, slot.kept) = (slot.is_cut || pass > 0, lod, lod);
+                slot.is_cut = slot.is_cut || pass > 0;
+                slot.wanted = lod;
+                slot.kept = lod;
                 total += size(slot);
             }
         }

@@ -27,7 +27,9 @@ pub struct Vertex {
 
 impl Vertex {
     pub(super) fn mix(parts: impl Iterator<Item = (Self, f32)>) -> Self {
-        let (mut position, mut normal, mut splat) = (Vec3::ZERO, Vec3::ZERO, Vec4::ZERO);
+        let mut position = Vec3::ZERO;
+        let mut normal = Vec3::ZERO;
+        let mut splat = Vec4::ZERO;
         for (part, weight) in parts {
             position += part.position * weight;
             normal += part.normal * weight;
@@ -123,7 +125,8 @@ impl Heights {
     }
 
     pub fn check(&self) -> Result<()> {
-        let ((width, height), sides) = (self.size, 3..=MAX_SAMPLES);
+        let (width, height) = self.size;
+        let sides = 3..=MAX_SAMPLES;
         let bytes = width as usize * height as usize * 4;
         ensure!(
             sides.contains(&width)
@@ -166,8 +169,10 @@ impl Heights {
         let ([columns, rows], index) =
             (self.quads(), |x: u32, z: u32| (z * self.size.0 + x) as usize);
         let height = |x: u32, z: u32| f32::from_le_bytes(self.values.as_chunks().0[index(x, z)]);
-        let (west, east, north, south) =
-            (x.saturating_sub(1), (x + 1).min(columns), z.saturating_sub(1), (z + 1).min(rows));
+        let west = x.saturating_sub(1);
+        let east = (x + 1).min(columns);
+        let north = z.saturating_sub(1);
+        let south = (z + 1).min(rows);
         Vertex {
             position: Vec3::new(x as f32 / columns as f32, height(x, z), z as f32 / rows as f32),
             normal: Vec3::new(

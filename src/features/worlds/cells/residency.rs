@@ -322,14 +322,15 @@ impl Residency {
     fn path(&self, Observer { place, velocity }: Observer) -> [DVec2; 2] {
         let ahead = self.space.in_cells(velocity) * f64::from(self.rules.look_ahead);
         // No farther than leaves the two areas joined.
-        let (here, reach) = (self.space.in_cells(place.local), self.rules.radius() as f64 + 1.0);
+        let here = self.space.in_cells(place.local);
+        let reach = self.rules.radius() as f64 + 1.0;
         let shortened = ahead * (reach / ahead.abs().max_element()).min(1.0);
         [here, if shortened.is_finite() { here + shortened } else { here }]
     }
 
     fn foci(&self, observer: Observer) -> [Focus; 2] {
-        let (margin, cell) =
-            (f64::from(self.rules.hysteresis), |at: DVec2| at.floor().as_i64vec2());
+        let margin = f64::from(self.rules.hysteresis);
+        let cell = |at: DVec2| at.floor().as_i64vec2();
         self.path(observer).map(|at| Focus {
             centre: cell(at),
             low: cell(at - margin),

@@ -10,8 +10,8 @@ use super::{Heights, Sheet, Vertex};
 /// The point `at` of `count` along `axis`, on the border at the `end` of the other one.
 fn on_border(heights: &Heights, axis: usize, end: u32, at: u32, count: u32) -> Vertex {
     let quads = heights.quads();
-    let (sample, part) =
-        (at * quads[axis] / count, (at * quads[axis] % count) as f32 / count as f32);
+    let sample = at * quads[axis] / count;
+    let part = (at * quads[axis] % count) as f32 / count as f32;
     let vertex = |along: u32| {
         let mut place = [end * quads[1 - axis]; 2];
         place[axis] = along.min(quads[axis]);
@@ -39,7 +39,8 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
             });
         mean(parts, [x as f32, z as f32])
     };
-    let (quads, mut sheet) = (own.quads(), Sheet::default());
+    let quads = own.quads();
+    let mut sheet = Sheet::default();
     for (axis, end) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
         fn pair<T>(axis: usize, along: T, across: T) -> [T; 2] {
             if axis == 0 { [along, across] } else { [across, along] }
@@ -59,11 +60,13 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
                 pair(axis, at as f32 / count as f32, end as f32),
             ),
         }));
-        let (inner, line) = (outer + count, if end == 0 { 1 } else { quads[1 - axis] - 1 });
+        let inner = outer + count;
+        let line = if end == 0 { 1 } else { quads[1 - axis] - 1 };
         sheet.vertices.extend((1..quads[axis]).map(|at| own.vertex(pair(axis, at, line))));
 
         // Zips the two lines together, each time with the step whose middle comes first.
-        let (mut out, mut within) = (0, 1);
+        let mut out = 0;
+        let mut within = 1;
         while out < count || within < quads[axis] - 1 {
             let (a, b) = (outer + out, inner + within);
             let is_out_first = (2 * out + 1) * quads[axis] <= (2 * within + 1) * count;

@@ -107,11 +107,12 @@ impl Space {
 
     /// The shortest way from one place to the other. Both are rebased.
     pub fn offset(&self, from: Place, to: Place) -> DVec3 {
-        let (Cell(columns, rows), size) =
-            (self.between(from.cell, to.cell), f64::from(self.cell_size));
+        let Cell(columns, rows) = self.between(from.cell, to.cell);
+        let size = f64::from(self.cell_size);
         let within = DVec3::from(to.local) - DVec3::from(from.local);
         let along = |cells: i64, within: f64, wrap: i64| {
-            let (way, round) = (cells as f64 * size + within, wrap as f64 * size);
+            let way = cells as f64 * size + within;
+            let round = wrap as f64 * size;
             if way.abs() > round / 2.0 { way - round.copysign(way) } else { way }
         };
         DVec3::new(

@@ -65,7 +65,8 @@ impl Place {
         if let Some(window) = window {
             return Ok(vec![Self::of(window)?]);
         }
-        let (mut devices, mut count) = ([null_mut(); 16], 0);
+        let mut devices = [null_mut(); 16];
+        let mut count = 0;
         let lists = ["EGL_EXT_device_enumeration", "EGL_EXT_device_base"];
         if lists.iter().any(|extension| has(egl, None, extension))
             && let Some(query) = egl.get_proc_address("eglQueryDevicesEXT")
@@ -152,7 +153,8 @@ impl Display {
 
 impl Drop for Display {
     fn drop(&mut self) {
-        let (mut users, key) = (lock(&USERS), self.raw.as_ptr() as usize);
+        let mut users = lock(&USERS);
+        let key = self.raw.as_ptr() as usize;
         users.entry(key).and_modify(|count| *count -= 1);
         if users.get(&key) == Some(&0) {
             users.remove(&key);

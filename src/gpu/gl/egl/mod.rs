@@ -103,8 +103,8 @@ impl Context {
         } else {
             ES_RESET_NOTIFICATION_STRATEGY
         };
-        let (resets, checks) =
-            ([strategy, egl::LOSE_CONTEXT_ON_RESET], [egl::CONTEXT_OPENGL_DEBUG, debug.into()]);
+        let resets = [strategy, egl::LOSE_CONTEXT_ON_RESET];
+        let checks = [egl::CONTEXT_OPENGL_DEBUG, debug.into()];
         let create = |wishes: &[&[egl::Int]]| {
             egl.create_context(
                 display.raw,
@@ -195,7 +195,8 @@ impl Context {
             }
             _ => unreachable!("it has no place"),
         };
-        let (Display { egl, raw: display, .. }, clock) = (&self.display, FrameClock::of(window)?);
+        let Display { egl, raw: display, .. } = &self.display;
+        let clock = FrameClock::of(window)?;
         // SAFETY: the window is of this display, and the host keeps it open.
         let raw = unsafe { egl.create_window_surface(*display, self.config, native, None) }
             .map_err(window_failure)?;
@@ -277,8 +278,8 @@ impl WaylandWindow {
             let library = Library::new("libwayland-egl.so.1")?;
             let create: unsafe extern "C" fn(usize, c_int, c_int) -> *mut c_void =
                 *library.get(b"wl_egl_window_create")?;
-            let (resize, destroy) =
-                (*library.get(b"wl_egl_window_resize")?, *library.get(b"wl_egl_window_destroy")?);
+            let resize = *library.get(b"wl_egl_window_resize")?;
+            let destroy = *library.get(b"wl_egl_window_destroy")?;
             Ok(Self {
                 raw: create(surface, width.max(1) as c_int, height.max(1) as c_int),
                 resize,

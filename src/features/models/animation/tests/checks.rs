@@ -51,8 +51,9 @@ fn a_broken_description_is_named() {
 fn a_broken_animation_is_named_and_left_alone() {
     let rig = Rig::new(figure()).unwrap();
     let refuses = |code, words, spoil: fn(&mut Animation, &mut f32, &mut Mat4)| {
-        let (mut animation, mut seconds, mut placement) =
-            (playing(&[layer(0, 0.0, 1.0)]), 0.1, Mat4::IDENTITY);
+        let mut animation = playing(&[layer(0, 0.0, 1.0)]);
+        let mut seconds = 0.1;
+        let mut placement = Mat4::IDENTITY;
         spoil(&mut animation, &mut seconds, &mut placement);
         let before = animation;
         let result = rig.tick(&mut animation, seconds, placement, &mut Scratch::default());

@@ -4,7 +4,8 @@ use crate::abi::PLAY_ONCE;
 /// One bone, which rests at Z = 8, with a clip for each channel.
 fn lone_bone<const N: usize>(channels: [Channel; N]) -> Rig {
     let clip = |channel| Clip { name: String::new(), channels: vec![channel] };
-    let (bones, clips) = (vec![bone("", None, [0.0, 0.0, 8.0])], channels.map(clip).into());
+    let bones = vec![bone("", None, [0.0, 0.0, 8.0])];
+    let clips = channels.map(clip).into();
     Rig::new(RigDesc { bones, clips, ..RigDesc::default() }).unwrap()
 }
 
@@ -87,7 +88,9 @@ fn the_body_follows_its_bones_or_else_the_model() {
 fn a_model_needs_no_bones() {
     let vertices = Vec3::AXES.map(|axis| Vertex { position: axis.into(), ..Vertex::default() });
     let desc = RigDesc { vertices: vertices.into(), indices: vec![0, 1, 2], ..RigDesc::default() };
-    let (rig, mut animation, mut body) = (Rig::new(desc).unwrap(), playing(&[]), Vec::new());
+    let rig = Rig::new(desc).unwrap();
+    let mut animation = playing(&[]);
+    let mut body = Vec::new();
     tick(&rig, &mut animation, 0.1, Mat4::IDENTITY);
     let pose = posed(&rig, &animation, 0.0);
     rig.skin_body(&pose, &mut body);

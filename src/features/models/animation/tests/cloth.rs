@@ -35,7 +35,8 @@ fn a_push_draws_the_neighbours_along_within_their_slack_and_turns_their_normals(
     let mut desc = figure();
     desc.vertices.iter_mut().for_each(|vertex| vertex.slack = vertex.slack.min(0.01));
     let (rig, cloth) = hang(desc, &[ball()]);
-    let (pose, mut drawn) = (posed(&rig, &playing(&[]), 0.0), 0);
+    let pose = posed(&rig, &playing(&[]), 0.0);
+    let mut drawn = 0;
     for (found, rest) in cloth.iter().zip(&rig.cloth().vertices) {
         let moved = Vec3::from(found.position).distance(rest.position.into());
         if clearance(&rig, &pose, rest.position.into()) > 0.01 {
@@ -87,7 +88,8 @@ proptest! {
     ) {
         let mut desc = RigDesc { colliders, ..figure() };
         desc.bones[2].scale = [scale; 3];
-        let (rig, mut animation) = (Rig::new(desc).unwrap(), playing(&[layer(0, time, 1.0)]));
+        let rig = Rig::new(desc).unwrap();
+        let mut animation = playing(&[layer(0, time, 1.0)]);
         tick(&rig, &mut animation, 0.1, Mat4::from_rotation_x(time));
         let pose = posed(&rig, &animation, 0.1);
         for (found, rest) in draped(&rig, &pose).iter().zip(&rig.cloth().vertices) {

@@ -13,12 +13,14 @@ const COLUMNS: u32 = 9;
 const ROWS: u32 = 13;
 
 fn bone(name: &str, parent: Option<u32>, translation: [f32; 3]) -> Bone {
-    let (name, rotation) = (name.to_owned(), Quat::IDENTITY.into());
+    let name = name.to_owned();
+    let rotation = Quat::IDENTITY.into();
     Bone { name, parent, translation, rotation, scale: [1.0; 3], inverse_bind: None }
 }
 
 fn linear(bone: u32, property: Property, times: &[f32], values: &[f32]) -> Channel {
-    let (times, values) = (times.to_vec(), values.to_vec());
+    let times = times.to_vec();
+    let values = values.to_vec();
     Channel { bone, property, interpolation: Interpolation::Linear, times, values }
 }
 
@@ -118,6 +120,7 @@ fn clearance(rig: &Rig, pose: &Pose, point: Vec3) -> f64 {
 
 #[track_caller]
 fn assert_near(found: impl Into<Vec3>, wanted: impl Into<Vec3>, tolerance: f32) {
-    let (found, wanted) = (found.into(), wanted.into());
+    let found = found.into();
+    let wanted = wanted.into();
     assert!(found.distance(wanted) <= tolerance, "{found} is not {wanted}");
 }

@@ -6,7 +6,8 @@ fn tips(rig: &Rig, pose: &Pose) -> [Vec3; 2] {
 
 /// Where the hem's tip is after each tick.
 fn hems(rig: &Rig, rate: u32, seconds: u32, path: impl Fn(f32) -> Mat4) -> Vec<Vec3> {
-    let (mut animation, step) = (playing(&[]), 1.0 / rate as f32);
+    let mut animation = playing(&[]);
+    let step = 1.0 / rate as f32;
     let hem = |count| {
         tick(rig, &mut animation, step, path(count as f32 * step));
         tips(rig, &posed(rig, &animation, step))[0]
@@ -70,7 +71,8 @@ fn tips_keep_out_of_colliders_and_come_to_rest_whatever_happens() {
         Mat4::ZERO,
     ];
     for steps in [&[0.1_f32][..], &[1.0 / 60.0], &[2e-5, 1e-20, 0.0, 3.0, -1.0, 1e30, 0.02, 0.3]] {
-        let (mut animation, mut touches) = (playing(&[layer(0, 0.0, 1.0)]), 0);
+        let mut animation = playing(&[layer(0, 0.0, 1.0)]);
+        let mut touches = 0;
         for (count, &step) in steps.iter().cycle().take(600).enumerate() {
             let jump =
                 if count % 13 == 0 { jumps[count / 13 % jumps.len()] } else { Mat4::IDENTITY };
@@ -98,8 +100,10 @@ fn tips_keep_out_of_colliders_and_come_to_rest_whatever_happens() {
 
 #[test]
 fn ten_ticks_a_second_make_a_smooth_picture() {
-    let (rig, mut animation) = (Rig::new(figure()).unwrap(), playing(&[layer(0, 0.0, 1.0)]));
-    let (mut last, mut travel) = (None, 0.0);
+    let rig = Rig::new(figure()).unwrap();
+    let mut animation = playing(&[layer(0, 0.0, 1.0)]);
+    let mut last = None;
+    let mut travel = 0.0;
     for count in 0..40 {
         tick(&rig, &mut animation, 0.1, dance(count as f32 * 0.1));
         let [start, middle, end] =
@@ -112,7 +116,8 @@ fn ten_ticks_a_second_make_a_smooth_picture() {
 
 #[test]
 fn a_copy_replays_bit_for_bit() {
-    let (rig, mut scratch) = (Rig::new(figure()).unwrap(), Scratch::default());
+    let rig = Rig::new(figure()).unwrap();
+    let mut scratch = Scratch::default();
     let run = |animation: &mut Animation, from: u32, scratch: &mut Scratch| {
         let mut cloth = Vec::new();
         for count in from..from + 20 {

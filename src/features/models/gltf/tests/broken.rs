@@ -63,7 +63,8 @@ fn every_cut_is_refused() {
 
 #[test]
 fn no_changed_byte_panics() {
-    let (file, mut seed) = (Model::new().glb(), 9_u32);
+    let file = Model::new().glb();
+    let mut seed = 9_u32;
     for at in 0..file.len() {
         seed = seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         for byte in [0xff, file[at] ^ 1, (seed >> 24) as u8] {

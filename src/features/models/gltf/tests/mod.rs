@@ -90,7 +90,8 @@ impl Model {
     }
 
     fn accessor<T: bytemuck::Pod>(&mut self, items: &[T], component: u32, kind: &str) -> usize {
-        let (view, count) = (self.view(bytemuck::cast_slice(items)), items.len());
+        let view = self.view(bytemuck::cast_slice(items));
+        let count = items.len();
         let all = self.json["accessors"].as_array_mut().unwrap();
         all.push(
             json!({"bufferView": view, "componentType": component, "type": kind, "count": count}),
@@ -110,7 +111,8 @@ impl Model {
     }
 
     fn glb(&self) -> Vec<u8> {
-        let (json, binary) = (self.json.to_string().into_bytes(), &self.binary);
+        let json = self.json.to_string().into_bytes();
+        let binary = &self.binary;
         let [total, first, second] = [28 + json.len() + binary.len(), json.len(), binary.len()]
             .map(|length| (length as u32).to_le_bytes());
         [&b"glTF\x02\0\0\0"[..], &total, &first, b"JSON", &json, &second, b"BIN\0", binary].concat()
@@ -123,12 +125,16 @@ impl Model {
 
 /// Three for each triangle, so far into the clip if there is one.
 fn corners(rig: &Rig, clip: &str, time: f32) -> Vec<SkinnedVertex> {
-    let (mut animation, mut pose, mut body) = (Animation::zeroed(), Pose::default(), Vec::new());
+    let mut animation = Animation::zeroed();
+    let mut pose = Pose::default();
+    let mut body = Vec::new();
     if let Some(clip) =
         (0..).zip(&rig.desc().clips).find_map(|(at, each)| (each.name == clip).then_some(at))
     {
         let layer = &mut animation.layers[0];
-        (layer.clip, layer.time, layer.weight) = (clip, time, 1.0);
+        layer.clip = clip;
+        layer.time = time;
+        layer.weight = 1.0;
     }
     rig.pose(&animation, 0.0, &mut pose);
     rig.skin_body(&pose, &mut body);

@@ -46,8 +46,8 @@ impl Model {
                 .unwrap_or(default.to_vec());
         };
         let sampler = &clip["samplers"][index(&channel["sampler"])];
-        let (keys, values) =
-            (self.rows(&sampler["input"], 1), self.rows(&sampler["output"], default.len()));
+        let keys = self.rows(&sampler["input"], 1);
+        let values = self.rows(&sampler["output"], default.len());
         let next = keys.iter().position(|key| key[0] > time).unwrap();
         let part = (time - keys[next - 1][0]) / (keys[next][0] - keys[next - 1][0]);
         let pairs = values[next - 1].iter().zip(&values[next]);
@@ -55,10 +55,8 @@ impl Model {
         let (mut from, mut to) = (1.0 - part, part);
         if path == "rotation" {
             let angle = dot.abs().min(1.0).acos().max(1e-9);
-            (from, to) = (
-                (from * angle).sin() / angle.sin(),
-                (to * angle).sin() / angle.sin() * dot.signum(),
-            );
+            from = (from * angle).sin() / angle.sin();
+            to = (to * angle).sin() / angle.sin() * dot.signum();
         }
         pairs.map(|(a, b)| a * from + b * to).collect()
     }
@@ -85,14 +83,16 @@ impl Model {
     fn skinned(&self, clip: &str, time: f64) -> Vec<[f64; 3]> {
         let clip =
             self.json["animations"].as_array().unwrap().iter().find(|each| each["name"] == clip);
-        let (skin, primitive) = (&self.json["skins"][0], &self.json["meshes"][0]["primitives"][0]);
+        let skin = &self.json["skins"][0];
+        let primitive = &self.json["meshes"][0]["primitives"][0];
         let binds = self.rows(&skin["inverseBindMatrices"], 16).into_iter().enumerate();
         let global = |at: usize| self.global(clip.unwrap(), time, index(&skin["joints"][at]));
         let matrices: Vec<_> = binds.map(|(at, bind)| times(&global(at), &bind)).collect();
         let [points, joints, weights] = [("POSITION", 3), ("JOINTS_0", 4), ("WEIGHTS_0", 4)]
             .map(|(name, width)| self.rows(&primitive["attributes"][name], width));
         let part = |at: usize, slot: usize, row: usize| {
-            let (m, p) = (matrices[joints[at][slot] as usize], &points[at]);
+            let m = matrices[joints[at][slot] as usize];
+            let p = &points[at];
             weights[at][slot]
                 * (m[row] * p[0] + m[4 + row] * p[1] + m[8 + row] * p[2] + m[12 + row])
         };
@@ -118,7 +118,8 @@ fn the_fox_walks_as_the_specification_says() {
     let rig = Rig::new(rig).unwrap();
     assert_ne!(corners(&rig, "Walk", 0.0), corners(&rig, "Walk", 0.3));
     for time in [0.0, 0.11, 0.3, 0.52, 0.7] {
-        let (found, wanted) = (corners(&rig, "Walk", time), raw.skinned("Walk", time.into()));
+        let found = corners(&rig, "Walk", time);
+        let wanted = raw.skinned("Walk", time.into());
         assert_eq!((found.len(), wanted.len()), (1728, 1728));
         for (found, wanted) in found.iter().zip(wanted) {
             // The fox is 155 long.

@@ -54,7 +54,8 @@ fn a_vertex_keeps_its_four_heaviest_joints() {
 
 #[test]
 fn a_text_file_has_data_uris_or_side_files() {
-    let (model, folder) = (Model::new(), tempfile::tempdir().unwrap());
+    let model = Model::new();
+    let folder = tempfile::tempdir().unwrap();
     let open = |buffer: &str, folder| {
         let model = model.clone().with("/buffers/0/uri", json!(buffer));
         let image = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(PNG));

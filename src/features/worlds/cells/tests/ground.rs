@@ -36,7 +36,8 @@ proptest! {
         let cells: Vec<_> = shapes.into_iter().map(|shape| shape.map(noise)).collect();
         let mut edges = BTreeMap::new();
         for (at, heights) in cells.iter().enumerate().filter_map(|(at, cell)| Some((at, cell.as_ref()?))) {
-            let (rim, mut area) = (rim_of(&cells, at).unwrap(), 0.0);
+            let rim = rim_of(&cells, at).unwrap();
+            let mut area = 0.0;
             prop_assert!(size_of_val(&rim.vertices[..]) + size_of_val(&rim.indices[..]) <= heights.most_rim_bytes());
             for corners in heights.patches().chain([rim]).flat_map(|sheet| sheet.triangles().collect::<Vec<_>>()) {
                 let [a, b, c] = corners.map(|each| each.position);

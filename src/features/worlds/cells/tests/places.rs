@@ -16,7 +16,8 @@ proptest! {
     #[test]
     fn steps_and_ways_are_those_of_wide_integers(from in index(), to in index(), wrap in wrap()) {
         let space = Space { cell_size: 1.0, wrap: [wrap, 0] };
-        let (wide, round) = (i128::from(from) + i128::from(to), i128::from(wrap));
+        let wide = i128::from(from) + i128::from(to);
+        let round = i128::from(wrap);
         let stepped = space.step(Cell(from, from), Cell(to, to));
         prop_assert_eq!(stepped, Cell(((wide % round + round) % round) as i64, wide as i64));
         let way = space.between(Cell(from, from), Cell(to, to));
@@ -34,7 +35,8 @@ proptest! {
         let space = Space { cell_size, wrap: [wrap; 2] };
         let home = Place { cell: space.canonical(Cell(cell, cell)), local: [0.0; 3] };
         let (place, carry) = space.rebase(Place { cell: Cell(cell, cell), local: [x, 3.0, 0.0] }).unwrap();
-        let (size, round) = (f64::from(cell_size), wrap as f64 * f64::from(cell_size));
+        let size = f64::from(cell_size);
+        let round = wrap as f64 * f64::from(cell_size);
         prop_assert!((0.0..size).contains(&place.local[0]));
         prop_assert!((carry.0 as f64 * size + place.local[0] - x).abs() < 1e-9);
         let way = space.offset(home, place);

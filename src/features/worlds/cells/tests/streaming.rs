@@ -173,7 +173,8 @@ proptest! {
     ) {
         let mut game = Game::new(wrap, rules(&radii));
         let places = play(&mut game, steps);
-        let (wanted, kept) = (rings(wrap, &radii, places, 0.0), rings(wrap, &radii, places, 0.25));
+        let wanted = rings(wrap, &radii, places, 0.0);
+        let kept = rings(wrap, &radii, places, 0.25);
         for (cell, lod) in &wanted {
             prop_assert!(game.held.get(cell).is_some_and(|held| held <= lod), "{cell} lacks level {lod}");
         }
