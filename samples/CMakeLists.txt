@@ -94,4 +94,4 @@ add_pascal(kakan-hotswap hotswap/engine.pas RPATH "\\$ORIGIN/../lib/dev"
   FLAGS -Fucommon DEPENDS hotswap/game_api.pas ${pascal_units})
 add_pascal(game-pascal hotswap/game_dll.pas OUTPUT "${games}/libgame-pascal${CMAKE_SHARED_MODULE_SUFFIX}"
   FLAGS -Fucommon $<$<NOT:$<BOOL:${WIN32}>>:-Cg> -dKAKAN_DEVMODE_DLL
-  DEPENDS hotswap/game.pas hotswap/game_api.pas tiles/level.inc common/camera.pas)
+  DEPENDS hotswap/game.pas hotswap/game_api.pas tiles/level.inc common/camera.pas common/drawing.pas)

@@ -7,19 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "camera.hpp"
-
-using Color = std::array<float, 4>;
+#include "make.hpp"
 
 const int level_count = 500;
 // A level is a disc of tiles, in a square with sides of this length.
 const int level_side = 26;
-
-// A unit cube or pyramid, in its place.
-struct Piece {
-    Matrix transform;
-    Color color;
-};
 
 struct Climate {
     const char* name;
@@ -30,7 +22,8 @@ struct Climate {
 
 struct Level {
     const Climate* climate;
-    std::vector<Piece> boxes, spires;
+    // Unit cubes and unit pyramids.
+    std::vector<Instance> boxes, spires;
     int towers = 0, trees = 0;
 };
 
@@ -56,7 +49,7 @@ const Climate climates[] = {
 // A level has eight seeds, from this one on.
 inline int seed_of(int number) { return 56 + number * 8; }
 
-// From 0 up to 1.
+// A hash of the arguments, from 0 up to 1.
 inline float random(int seed, int x, int y = 0) {
     uint32_t bits = 0;
     for (int part : {seed, x, y, 0}) {
@@ -72,7 +65,7 @@ inline Color mix(const Color& a, const Color& b, float part) {
     return {mix(a[0], b[0], part), mix(a[1], b[1], part), mix(a[2], b[2], part), 1};
 }
 
-inline float hills(int seed, float x, float y) {
+inline float value_noise(int seed, float x, float y) {
     const int left = int(x), top = int(y);
     const auto ease = [](float part) { return part * part * (3 - 2 * part); };
     const auto row = [&](int at) {
@@ -81,11 +74,10 @@ inline float hills(int seed, float x, float y) {
     return mix(row(top), row(top + 1), ease(y - float(top)));
 }
 
-// Stands on `bottom`, in the middle of a tile.
-inline Piece piece(int x, int z, float bottom, float width, float height, const Color& color) {
+// A box or a spire that stands on `bottom`, in the middle of a tile.
+inline Instance piece(int x, int z, float bottom, float width, float height, const Color& color) {
     const float inset = (1 - width) / 2;
-    return {{width, 0, 0, 0, 0, height, 0, 0, 0, 0, width, 0, float(x) + inset, bottom, float(z) + inset, 1},
-            color};
+    return {scale_and_move({width, height, width}, {float(x) + inset, bottom, float(z) + inset}), color};
 }
 
 inline void add_tower(Level& level, int x, int z, float ground, float height) {
@@ -110,14 +102,17 @@ inline void add_tree(Level& level, int x, int z, float ground, float size) {
 }
 
 inline void add_tile(Level& level, int number, int x, int z) {
-    const float middle = (level_side - 1) / 2.0f, east = float(x) - middle, south = float(z) - middle;
+    const float middle = (level_side - 1) / 2.0f;
+    const float east = float(x) - middle;
+    const float south = float(z) - middle;
     const float out = (east * east + south * south) / (level_side * level_side / 4);
     if (out > 1) return;
     const Climate& climate = *level.climate;
     const int seed = seed_of(number);
-    const float shape = 0.72f * hills(seed + 1, float(x) / 6, float(z) / 6) +
-                        0.28f * hills(seed + 2, float(x) / 3, float(z) / 3);
-    const float land = (shape + 0.12f) * (1 - out * out) - 0.41f, sea_level = 1;
+    const float shape = 0.72f * value_noise(seed + 1, float(x) / 6, float(z) / 6) +
+                        0.28f * value_noise(seed + 2, float(x) / 3, float(z) / 3);
+    const float land = (shape + 0.12f) * (1 - out * out) - 0.41f;
+    const float sea_level = 1;
     if (land < 0) {
         const float shallow = std::max(1 + land * 4, 0.0f);
         level.boxes.push_back(
@@ -129,17 +124,18 @@ inline void add_tile(Level& level, int number, int x, int z) {
     const Color top = terrace == 0  ? climate.beach
                       : terrace > 5 ? climate.rock
                                     : mix(climate.low, climate.high, float(terrace - 1) / 4);
-    const float luck = random(seed + 3, x, z), size = random(seed + 4, x, z);
+    const float chance = random(seed + 3, x, z);
+    const float size = random(seed + 4, x, z);
     level.boxes.push_back(
         piece(x, z, 0, 1, ground - 0.14f, mix(top, mix(climate.rock, rgb(0x7a5638), 0.5f), 0.7f)));
     level.boxes.push_back(piece(x, z, ground - 0.14f, 1, 0.14f, mix(top, climate.beach, 0.14f * size)));
     if (terrace == 0) return;
-    const float woods = hills(seed + 5, float(x) / 4, float(z) / 4);
-    if (x % 3 == 0 && z % 3 == 0 && terrace > 2 && luck < 0.3f)
+    const float woods = value_noise(seed + 5, float(x) / 4, float(z) / 4);
+    if (x % 3 == 0 && z % 3 == 0 && terrace > 2 && chance < 0.3f)
         add_tower(level, x, z, ground, 1.4f + 1.4f * size);
-    else if (terrace < 4 && woods < 0.4f && luck > 0.86f)
+    else if (terrace < 4 && woods < 0.4f && chance > 0.86f)
         add_house(level, x, z, ground);
-    else if (terrace < 6 && luck < climate.forest * 3 * woods * woods)
+    else if (terrace < 6 && chance < climate.forest * 3 * woods * woods)
         add_tree(level, x, z, ground, size);
 }
 

@@ -8,7 +8,9 @@
 
 class List {
 public:
-    static constexpr int gap = 12, step_x = Thumbnails::width + gap, step_y = Thumbnails::height + 20 + gap;
+    static constexpr int gap = 12;
+    static constexpr int step_x = Thumbnails::width + gap;
+    static constexpr int step_y = Thumbnails::height + 20 + gap;
     int selected;
 
     // Starts with the selected level in the middle.

@@ -24,7 +24,7 @@ public:
         if (std::exchange(number_, number) == number) return;
         level_ = make_level(number);
         sets_.clear();
-        const auto add = [&](kakan_mesh mesh, const std::vector<Piece>& pieces) {
+        const auto add = [&](kakan_mesh mesh, const std::vector<Instance>& pieces) {
             auto desc = describe<kakan_instances_desc>(pieces);
             desc.mesh = mesh;
             if (!pieces.empty()) sets_.emplace_back(context_, desc);
@@ -40,12 +40,12 @@ public:
         target.depth.texture = shadow_map_;
         recorder.new_target(target);
         recorder.set_camera(scenery_.sun.view.data(), scenery_.sun.projection.data());
-        // Without a bias, a face would shade itself. The slope's covers the reach of the filter.
+        // Without a bias, a face would shade itself. The slope bias covers the reach of the filter.
         recorder.set_depth_bias(4, 3.5f);
         for (const kakan::Instances& set : sets_) recorder.draw(set);
     }
 
-    // Into an area of the selected target.
+    // Draws the level into an area of the selected target.
     void record(kakan::Recorder& recorder, const kakan_rect& area, double yaw, double pitch) const {
         const kakan::Pushed pushed(recorder);
         const double aspect = double(area.width) / area.height;

@@ -14,21 +14,10 @@ const uint32_t shadow_size = 1024;
 const std::array<double, 3> level_size = {level_side, 5, level_side};
 
 inline kakan::Shader make_level_shader(kakan_context context, Shadows shadows) {
-    const std::string kind = std::to_string(int(shadows)), size = std::to_string(shadow_size) + ".0";
+    const std::string kind = std::to_string(int(shadows));
+    const std::string size = std::to_string(shadow_size) + ".0";
     return make_shader(context, "level", level_vertex, level_fragment,
                        {{"SHADOWS", kind.c_str()}, {"SHADOW_SIZE", size.c_str()}});
-}
-
-// Points a `kakan_bulk_desc` or a `kakan_instances_desc` at pieces, as they lie in memory.
-template <class Desc>
-Desc describe(const std::vector<Piece>& pieces) {
-    auto desc = kakan::desc<Desc>();
-    desc.count = uint32_t(pieces.size());
-    desc.transforms = pieces.empty() ? nullptr : pieces[0].transform.data();
-    desc.values = pieces.empty() ? nullptr : pieces[0].color.data();
-    desc.value_count = 1;
-    desc.transform_stride = desc.value_stride = sizeof(Piece);
-    return desc;
 }
 
 struct Scenery {

@@ -1,4 +1,4 @@
-// Cameras that frame a box. An engine has its own matrices; kakan only needs their 16 floats.
+// Matrices and cameras. An engine has its own matrices; kakan only needs their 16 floats.
 
 #ifndef SAMPLE_CAMERA_HPP
 #define SAMPLE_CAMERA_HPP
@@ -7,21 +7,67 @@
 #include <array>
 #include <cmath>
 
+using Vector = std::array<float, 3>;
+// Column by column.
 using Matrix = std::array<float, 16>;
 
 struct Camera {
     Matrix view{}, projection{};
 };
 
+inline Matrix scale_and_move(const Vector& scale, const Vector& offset = {}) {
+    return {scale[0], 0, 0, 0, 0, scale[1], 0, 0, 0, 0, scale[2], 0, offset[0], offset[1], offset[2], 1};
+}
+
+// A camera's right, up and back. `Real` is float or double.
+template <class Real>
+using Axes = std::array<std::array<Real, 3>, 3>;
+
+// The axes of a camera that is turned about Y by `yaw`, and looks down by `pitch`.
+template <class Real>
+Axes<Real> camera_axes(Real yaw, Real pitch) {
+    const Real sy = std::sin(yaw), cy = std::cos(yaw);
+    const Real sp = std::sin(pitch), cp = std::cos(pitch);
+    return {{{cy, 0, -sy}, {-sy * sp, cp, -cy * sp}, {sy * cp, sp, cy * cp}}};
+}
+
+template <class Real>
+Matrix view_matrix(const Axes<Real>& axes, const std::array<Real, 3>& eye) {
+    Matrix view{};
+    for (size_t row = 0; row < 3; row++)
+        for (size_t axis = 0; axis < 3; axis++) {
+            view[axis * 4 + row] = float(axes[row][axis]);
+            view[12 + row] -= float(axes[row][axis] * eye[axis]);
+        }
+    view[15] = 1;
+    return view;
+}
+
+// `focal_length` is 1 / tan(half the vertical field of view). `front` and `back` are the clip distances.
+template <class Real>
+Matrix perspective(double focal_length, double aspect, Real front, Real back) {
+    Matrix projection{};
+    projection[0] = float(focal_length / aspect);
+    projection[5] = float(focal_length);
+    projection[10] = float((back + front) / (front - back));
+    projection[11] = -1;
+    projection[14] = float(2 * back * front / (front - back));
+    return projection;
+}
+
+// `scale` is 1 / half the height of the view.
+inline Matrix orthographic(double scale, double aspect, double front, double back) {
+    return scale_and_move({float(scale / aspect), float(scale), float(2 / (front - back))},
+                          {0, 0, float((back + front) / (front - back))});
+}
+
 // Looks at the middle of a box that reaches from the origin to `size`.
 class Orbit {
 public:
     static constexpr double tan_half_view = 0.2;
 
-    Orbit(std::array<double, 3> size, double yaw, double pitch) : size_(size) {
-        const double sy = std::sin(yaw), cy = std::cos(yaw), sp = std::sin(pitch), cp = std::cos(pitch);
-        axes_ = {{{cy, 0, -sy}, {-sy * sp, cp, -cy * sp}, {sy * cp, sp, cy * cp}}};
-    }
+    Orbit(std::array<double, 3> size, double yaw, double pitch)
+        : size_(size), axes_(camera_axes(yaw, pitch)) {}
 
     // The least distance from which all of the box is in view.
     double fitting_distance(double aspect, bool is_perspective) const {
@@ -38,33 +84,22 @@ public:
     }
 
     Camera camera(double distance, double aspect, bool is_perspective) const {
-        Camera result;
-        Matrix &view = result.view, &projection = result.projection;
+        Matrix view = view_matrix(axes_, {});
         for (int row = 0; row < 3; row++) {
             double shift = row == 2 ? -distance : 0;
-            for (int axis = 0; axis < 3; axis++) {
-                view[axis * 4 + row] = float(axes_[row][axis]);
-                shift -= axes_[row][axis] * size_[axis] / 2;
-            }
+            for (int axis = 0; axis < 3; axis++) shift -= axes_[row][axis] * size_[axis] / 2;
             view[12 + row] = float(shift);
         }
-        view[15] = 1;
 
         const double reach = size_[0] + size_[1] + size_[2];
-        const double front = is_perspective ? distance / 20 : distance - reach, back = distance + reach;
-        const double scale = 1 / (tan_half_view * (is_perspective ? 1 : distance));
-        projection[0] = float(scale / aspect);
-        projection[5] = float(scale);
-        projection[10] = float((is_perspective ? back + front : 2) / (front - back));
-        projection[14] = float((is_perspective ? 2 * back * front : back + front) / (front - back));
-        projection[is_perspective ? 11 : 15] = is_perspective ? -1.0f : 1.0f;
-        return result;
+        const double back = distance + reach;
+        if (is_perspective) return {view, perspective(1 / tan_half_view, aspect, distance / 20, back)};
+        return {view, orthographic(1 / (tan_half_view * distance), aspect, distance - reach, back)};
     }
 
 private:
     std::array<double, 3> size_;
-    // Right, up and back.
-    std::array<std::array<double, 3>, 3> axes_;
+    Axes<double> axes_;
 };
 
 #endif

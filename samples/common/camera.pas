@@ -1,4 +1,4 @@
-// Cameras that frame a box. An engine has its own matrices; kakan only needs their 16 floats.
+// Matrices and cameras. An engine has its own matrices; kakan only needs their 16 floats.
 unit camera;
 
 {$MODE OBJFPC}{$MODESWITCH ADVANCEDRECORDS}
@@ -23,7 +23,11 @@ type
     function Camera(Distance, Aspect: Double; IsPerspective: Boolean): TCamera;
   end;
 
+const
+  Identity: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1);
+
 function Vector(X, Y, Z: Double): TVector;
+function ScaleAndMove(const Scale, Offset: TVector): TMatrix;
 function Orbit(const Size: TVector; Yaw, Pitch: Double): TOrbit;
 
 implementation
@@ -39,6 +43,18 @@ begin
   Result[0] := X;
   Result[1] := Y;
   Result[2] := Z;
+end;
+
+function ScaleAndMove(const Scale, Offset: TVector): TMatrix;
+var
+  Axis: Integer;
+begin
+  Result := Identity;
+  for Axis := 0 to 2 do
+  begin
+    Result[Axis * 5] := Scale[Axis];
+    Result[12 + Axis] := Offset[Axis];
+  end;
 end;
 
 function Orbit(const Size: TVector; Yaw, Pitch: Double): TOrbit;

@@ -73,14 +73,15 @@ void sample_read_flags(int argc, char** argv, const sample_flag* flags, size_t c
                        size_t file_count) {
     for (int i = 1; i < argc; i++) {
         const sample_flag* flag = find_flag(argv[i], flags, count);
-        if (!flag && argv[i][0] != '-' && file_count > 0)
-            *files++ = argv[i], file_count--;
-        else if (!flag)
-            sample_fail("unknown flag \"%s\"; try --help", argv[i]);
-        else if (flag->argument && i + 1 == argc)
-            sample_fail("%s needs %s", flag->name, flag->argument);
-        else
+        if (flag) {
+            if (flag->argument && i + 1 == argc) sample_fail("%s needs %s", flag->name, flag->argument);
             *flag->value = flag->argument ? argv[++i] : "";
+        } else if (argv[i][0] != '-' && file_count > 0) {
+            *files++ = argv[i];
+            file_count--;
+        } else {
+            sample_fail("unknown flag \"%s\"; try --help", argv[i]);
+        }
     }
 }
 
@@ -93,8 +94,12 @@ uint32_t sample_backend(const char* name) {
 
 sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
                             const sample_flag* flags, size_t count) {
-    sample_options options = {0};
-    const char *backend = "auto", *size = NULL, *headless = NULL, *frames = NULL, *help = NULL;
+    sample_options options = {.name = name};
+    const char* backend = "auto";
+    const char* size = NULL;
+    const char* headless = NULL;
+    const char* frames = NULL;
+    const char* help = NULL;
     const sample_flag common[] = {
         {"--backend", "NAME", BACKENDS, &backend},
         {"--headless", NULL, "open no window", &headless},

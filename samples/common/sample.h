@@ -19,6 +19,8 @@ typedef struct sample_flag {
 } sample_flag;
 
 typedef struct sample_options {
+    // The name of the program.
+    const char* name;
     uint32_t backend;
     bool headless;
     uint32_t width;
@@ -36,8 +38,8 @@ typedef struct sample_options {
 sample_options sample_parse(int argc, char** argv, const char* name, const char* purpose,
                             const sample_flag* flags, size_t count);
 
-// The parts of that, for a program with another kind of command line. Words that are no flags fill
-// `files`, which has room for `file_count`.
+// The steps of sample_parse, for a program with another kind of command line. Words that are not flags
+// fill `files`, which has room for `file_count`.
 void sample_name(const char* name);
 void sample_read_flags(int argc, char** argv, const sample_flag* flags, size_t count, const char** files,
                        size_t file_count);
@@ -54,7 +56,7 @@ void sample_check(kakan_status status);
 uint32_t sample_number(const char* flag, const char* text, uint32_t least);
 void sample_size(const char* flag, const char* text, uint32_t* width, uint32_t* height);
 
-// Makes a run with no window end, and leave a picture unless it leaves another file.
+// Sets up a run with no window: one frame by default, and a screenshot unless another file is written.
 void sample_go_headless(sample_options* options, bool writes_a_file);
 
 // Has the next frame captured: the final one, or one at which the player pressed F12.

@@ -17,6 +17,8 @@ type
   end;
 
   TOptions = record
+    // The name of the program.
+    Name: string;
     Backend: Cardinal;
     Headless: Boolean;
     Width, Height: Cardinal;
@@ -43,7 +45,7 @@ function Home: string;
 procedure Fail(const Text: string);
 procedure SaveText(const Path, Text: string);
 
-// Makes a run with no window end, and leave a picture unless it leaves another file.
+// Sets up a run with no window: one frame by default, and a screenshot unless another file is written.
 procedure GoHeadless(WritesAFile: Boolean);
 
 // Has the next frame captured: the final one, or one at which the player pressed F12.
@@ -51,6 +53,9 @@ procedure Capture(Context: TKakanContext; IsFinal: Boolean);
 
 // Takes the oldest event, if there is one, and says where a capture went.
 function NextEvent(Context: TKakanContext; out Event: TKakanEvent): Boolean;
+
+function ContextInfo(Context: TKakanContext): TKakanContextInfo;
+function ContextStats(Context: TKakanContext): TKakanStats;
 
 // kakan has said why on stderr already.
 procedure HaltIfJobsDropped(Context: TKakanContext);
@@ -74,7 +79,6 @@ const
     (Name: '--help'; Argument: ''; Help: 'show this'));
 
 var
-  ProgramName: string;
   // The flags that were given, each with its value as the Argument.
   Given: array of TFlag;
 
@@ -96,7 +100,8 @@ begin
   for I := 0 to Count - 1 do Insert(string(UTF8Encode(UnicodeString(Words[I]))), Result, I);
 end;
 
-function GetModuleFileNameW(Module: THandle; Name: PWideChar; Size: Cardinal): Cardinal; stdcall; external 'kernel32';
+function GetModuleFileNameW(Module: THandle; Name: PWideChar; Size: Cardinal): Cardinal; stdcall;
+  external 'kernel32';
 
 function Home: string;
 var
@@ -122,7 +127,7 @@ end;
 
 procedure Fail(const Text: string);
 begin
-  WriteLn(StdErr, ProgramName, ': ', Text.Replace(#10, ' ').Replace(#13, ' '));
+  WriteLn(StdErr, Options.Name, ': ', Text.Replace(#10, ' ').Replace(#13, ' '));
   Halt(1);
 end;
 
@@ -177,7 +182,7 @@ var
   Words: TStringArray;
   I: Integer = 1;
 begin
-  ProgramName := Name;
+  Options.Name := Name;
   Words := Arguments;
   for Flag in Own do Insert(Flag, Known, Length(Known));
   for Flag in Common do Insert(Flag, Known, Length(Known));
@@ -243,13 +248,14 @@ begin
   Options.Headless := True;
   if Options.Frames = 0 then Options.Frames := 1;
   if (Options.Screenshot = '') and (Options.Stats = '') and (Options.Capture = '') and not WritesAFile then
-    Options.Screenshot := ProgramName + '.png';
+    Options.Screenshot := Options.Name + '.png';
 end;
 
 procedure Capture(Context: TKakanContext; IsFinal: Boolean);
 begin
-  if IsFinal and HasFlag('--capture') then KakanCheck(kakan_frame_capture(Context, PAnsiChar(Options.Capture)));
-  if not IsFinal and (kakan_frame_capture(Context, PAnsiChar(ProgramName + '.capture')) <> KAKAN_OK) then
+  if IsFinal and HasFlag('--capture') then
+    KakanCheck(kakan_frame_capture(Context, PAnsiChar(Options.Capture)));
+  if not IsFinal and (kakan_frame_capture(Context, PAnsiChar(Options.Name + '.capture')) <> KAKAN_OK) then
     WriteLn(kakan_error_message());
 end;
 
@@ -269,16 +275,27 @@ var
 begin
   Result := '';
   for Letter in Text do
-    if Letter in [#0..#31, '"', '\'] then Result := Result + '\u' + IntToHex(Ord(Letter), 4) else Result := Result + Letter;
+    if Letter in [#0..#31, '"', '\'] then
+      Result := Result + '\u' + IntToHex(Ord(Letter), 4)
+    else
+      Result := Result + Letter;
+end;
+
+function ContextInfo(Context: TKakanContext): TKakanContextInfo;
+begin
+  KakanInit(Result, SizeOf(Result));
+  KakanCheck(kakan_context_get_info(Context, @Result));
+end;
+
+function ContextStats(Context: TKakanContext): TKakanStats;
+begin
+  KakanInit(Result, SizeOf(Result));
+  KakanCheck(kakan_context_get_stats(Context, @Result));
 end;
 
 procedure HaltIfJobsDropped(Context: TKakanContext);
-var
-  Stats: TKakanStats;
 begin
-  KakanInit(Stats, SizeOf(Stats));
-  KakanCheck(kakan_context_get_stats(Context, @Stats));
-  if Stats.dropped_jobs > 0 then Halt(1);
+  if ContextStats(Context).dropped_jobs > 0 then Halt(1);
 end;
 
 procedure Finish(Context: TKakanContext; const More: string);
@@ -289,16 +306,15 @@ var
   Event: TKakanEvent;
 begin
   while NextEvent(Context, Event) do ;
-  KakanInit(Info, SizeOf(Info));
-  KakanCheck(kakan_context_get_info(Context, @Info));
+  Info := ContextInfo(Context);
   if (Info.backend <> KAKAN_BACKEND_VULKAN) and (Info.passed_over[0] <> #0) then
     WriteLn('Drew with ', Info.backend_name, '; passed over ', PAnsiChar(Info.passed_over));
   if Options.Stats <> '' then
   begin
-    KakanInit(Stats, SizeOf(Stats));
-    KakanCheck(kakan_context_get_stats(Context, @Stats));
+    Stats := ContextStats(Context);
     SaveText(Options.Stats, Format(
-      '{"backend": "%s", "device": "%s", "frames": %d, "jobs": %d, "dropped_jobs": %d, "instances": %d, "draw_calls": %d, "window": %s%s}'#10,
+      '{"backend": "%s", "device": "%s", "frames": %d, "jobs": %d, "dropped_jobs": %d, ' +
+      '"instances": %d, "draw_calls": %d, "window": %s%s}'#10,
       [string(Info.backend_name), Escaped(Info.device_name), Stats.frames, Stats.jobs, Stats.dropped_jobs,
        Stats.instances, Stats.draw_calls, BoolToStr(Options.Headless, 'false', 'true'), More]));
   end;

@@ -30,14 +30,16 @@ public:
     // How far the mouse has been dragged, in pixels, and the wheel turned, in notches.
     double drag_x = 0, drag_y = 0, wheel = 0;
 
-    App(const char* title, sample_options options, bool writes_a_file) : options_(options) {
+    // `writes_a_file` says that the sample has an output of its own, and needs no default screenshot.
+    explicit App(const sample_options& options, bool writes_a_file = false) : options_(options) {
         auto surface = kakan::desc<kakan_surface_desc>();
         surface.width = options.width;
         surface.height = options.height;
         // An absurd size is left for kakan to refuse, since the window system would only abort.
         if (!options.headless && options.width < 32768 && options.height < 32768 && glfwInit()) {
             glfwWindowHint(GLFW_CLIENT_API, GLFW_NO_API);
-            window_.raw = glfwCreateWindow(int(options.width), int(options.height), title, nullptr, nullptr);
+            window_.raw =
+                glfwCreateWindow(int(options.width), int(options.height), options.name, nullptr, nullptr);
         }
         if (window_.raw) {
 #ifdef _WIN32
@@ -69,16 +71,14 @@ public:
         desc.flags = KAKAN_CONTEXT_RETAIN;
         desc.surface = &surface;
         context = kakan::Context(desc);
-        aspect = double(options.width) / options.height;
-        pixels_x = int(options.width), pixels_y = int(options.height);
+        set_size(int(options.width), int(options.height));
     }
 
     // Gives the picture this size, unless a window or --size decides it.
     void suggest_size(uint32_t width, uint32_t height) {
         if (window_.raw || options_.has_size) return;
         context.surface().resize(width, height);
-        aspect = double(width) / height;
-        pixels_x = int(width), pixels_y = int(height);
+        set_size(int(width), int(height));
     }
 
     // Reads the input, and says whether to draw another frame.
@@ -91,7 +91,17 @@ public:
         return true;
     }
 
-    // A key or a mouse button, since the frame before.
+    // Submits and renders a frame, in a sample with one thread.
+    void show(kakan_recorder recorder) {
+        context.submit({recorder});
+        context.render();
+        exit_if_jobs_dropped();
+    }
+
+    // Whether a key is down now. Without a window, none is.
+    bool is_held(int key) const { return window_.raw && glfwGetKey(window_.raw, key) == GLFW_PRESS; }
+
+    // Whether a key or a mouse button was pressed since the previous frame.
     bool was_pressed(int key) const { return pressed_.count(key) > 0; }
 
     std::optional<kakan_event> next_event() {
@@ -104,28 +114,33 @@ public:
         if (context.stats().dropped_jobs > 0) std::_Exit(1);
     }
 
-    void finish(const char* more_stats) { sample_finish(&options_, context, more_stats); }
+    // Writes the screenshot and the statistics, to which `counters` are added.
+    void finish(const std::string& counters = "") { sample_finish(&options_, context, counters.c_str()); }
 
     // The context goes before its window does.
     ~App() {
-        // After a failure, what is left is no leak worth a word.
-        if (std::uncaught_exceptions() > 0)
-            kakan_event_set_callback(
-                context, [](auto*, void*) {}, nullptr);
+        // After a failure, do not report the remaining resources as leaks.
+        if (std::uncaught_exceptions() > 0) kakan_event_set_callback(context, [](auto*, void*) {}, nullptr);
         context = {};
     }
 
-    // Null if there is none.
+    // Null in a headless run.
     GLFWwindow* window() const { return window_.raw; }
 
 private:
+    void set_size(int width, int height) {
+        aspect = double(width) / height;
+        pixels_x = width;
+        pixels_y = height;
+    }
+
     void read_input() {
         pressed_.clear();
         glfwPollEvents();
         int width, height;
         glfwGetFramebufferSize(window_.raw, &width, &height);
         context.surface().resize(uint32_t(width), uint32_t(height));
-        if (width > 0 && height > 0) aspect = double(width) / height, pixels_x = width, pixels_y = height;
+        if (width > 0 && height > 0) set_size(width, height);
         double x, y;
         glfwGetCursorPos(window_.raw, &x, &y);
         const bool is_down = glfwGetMouseButton(window_.raw, GLFW_MOUSE_BUTTON_LEFT) == GLFW_PRESS;
@@ -133,7 +148,9 @@ private:
             drag_x += x - mouse_x;
             drag_y += y - mouse_y;
         }
-        mouse_x = x, mouse_y = y, was_down_ = is_down;
+        mouse_x = x;
+        mouse_y = y;
+        was_down_ = is_down;
         is_final_ |= glfwWindowShouldClose(window_.raw) || was_pressed(GLFW_KEY_ESCAPE);
     }
 

@@ -29,14 +29,17 @@ var
 
 // Reports an error of kakan's in one line, and closes the window however Run ends.
 procedure RunSample(Run: TProcedure);
-procedure OpenWindow(const Title: string; WritesAFile: Boolean);
+// WritesAFile says that the sample has an output of its own, and needs no default screenshot.
+procedure OpenWindow(WritesAFile: Boolean = False);
 // Gives the picture this size, unless a window or --size decides it.
 procedure SuggestSize(Width, Height: Cardinal);
 // Reads the input, and says whether to draw another frame.
 function NextFrame: Boolean;
+// Ends a frame, in a sample with one thread.
+procedure SubmitAndRender(Recorder: TKakanRecorder);
 // In place of NextFrame, for a sample that counts its own frames: says whether the window stays open.
 function PollWindow: Boolean;
-// Since the frame before.
+// Whether the key was pressed since the previous frame.
 function WasPressed(Key: Integer): Boolean;
 
 implementation
@@ -49,7 +52,8 @@ const
 function glfwInit: Integer; cdecl; external Glfw;
 procedure glfwTerminate; cdecl; external Glfw;
 procedure glfwWindowHint(Hint, Value: Integer); cdecl; external Glfw;
-function glfwCreateWindow(Width, Height: Integer; Title: PAnsiChar; Monitor, Share: Pointer): Pointer; cdecl; external Glfw;
+function glfwCreateWindow(Width, Height: Integer; Title: PAnsiChar; Monitor, Share: Pointer): Pointer; cdecl;
+  external Glfw;
 {$IFDEF WINDOWS}
 function glfwGetWin32Window(Handle: Pointer): NativeUInt; cdecl; external Glfw;
 {$ELSE}
@@ -87,7 +91,7 @@ begin
   Result := Pressed[Key];
 end;
 
-procedure OpenWindow(const Title: string; WritesAFile: Boolean);
+procedure OpenWindow(WritesAFile: Boolean);
 var
   First: TKakanSurfaceDesc;
   Desc: TKakanContextDesc;
@@ -99,7 +103,7 @@ begin
   if not Options.Headless and (First.width < 32768) and (First.height < 32768) and (glfwInit <> 0) then
   begin
     glfwWindowHint(GLFW_CLIENT_API, 0);
-    Handle := glfwCreateWindow(First.width, First.height, PAnsiChar(Title), nil, nil);
+    Handle := glfwCreateWindow(First.width, First.height, PAnsiChar(Options.Name), nil, nil);
   end;
   if Handle <> nil then
   begin
@@ -171,6 +175,12 @@ begin
   if IsFinal or WasPressed(KeyF12) then Capture(Context, IsFinal);
 end;
 
+procedure SubmitAndRender(Recorder: TKakanRecorder);
+begin
+  KakanCheck(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
+  KakanCheck(kakan_frame_render(Context, 0));
+end;
+
 function PollWindow: Boolean;
 begin
   if Handle <> nil then ReadInput;
@@ -184,7 +194,7 @@ end;
 // The context goes before its window does.
 procedure CloseWindow;
 begin
-  // After a failure, what is left is no leak worth a word.
+  // After a failure, do not report the remaining resources as leaks.
   if ExitCode <> 0 then kakan_event_set_callback(Context, @Ignore, nil);
   if Context.id <> 0 then kakan_context_destroy(Context);
   glfwTerminate;

@@ -20,11 +20,13 @@ struct Cast {
 };
 
 inline Cast make_pilgrims(kakan_context context) {
-    const Color dyes[] = {{204, 44, 52}, {48, 92, 204}, {236, 128, 36}, {136, 64, 180}, {228, 92, 148}};
+    const Rgb dyes[] = {{204, 44, 52}, {48, 92, 204}, {236, 128, 36}, {136, 64, 180}, {228, 92, 148}};
     Cast cast;
-    for (const Color& dye : dyes) cast.models.push_back(Pilgrim(dye).create(context));
-    cast.walk = 0, cast.wave = 1;
-    cast.material.roughness = 0.7f, cast.material.subsurface = 0.6f;
+    for (const Rgb& dye : dyes) cast.models.push_back(Pilgrim(dye).create(context));
+    cast.walk = 0;
+    cast.wave = 1;
+    cast.material.roughness = 0.7f;
+    cast.material.subsurface = 0.6f;
     return cast;
 }
 
@@ -42,14 +44,18 @@ inline Cast load_cast(kakan_context context, const char* path) {
         if (index == 0 || std::string(clip->name) == "Walk") cast.walk = index;
 
     const kakan_model_info info = model.info();
-    const float width = info.high[0] - info.low[0], length = info.high[2] - info.low[2];
+    const float width = info.high[0] - info.low[0];
+    const float length = info.high[2] - info.low[2];
     // Something flat is scaled by its length instead.
     cast.scale = figure_height / std::max({info.high[1] - info.low[1], width / 3, length / 3});
     if (!std::isnormal(cast.scale)) sample_fail("--model: \"%s\" has no size", path);
     cast.foot = {info.low[0] + width / 2, info.low[1], info.low[2] + length / 2};
-    cast.width = width * cast.scale, cast.length = length * cast.scale;
-    cast.material.metalness = info.metalness, cast.material.roughness = info.roughness;
-    cast.material.subsurface = 0.6f, cast.material.texture = info.texture;
+    cast.width = width * cast.scale;
+    cast.length = length * cast.scale;
+    cast.material.metalness = info.metalness;
+    cast.material.roughness = info.roughness;
+    cast.material.subsurface = 0.6f;
+    cast.material.texture = info.texture;
     return cast;
 }
 

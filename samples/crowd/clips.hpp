@@ -16,7 +16,8 @@ struct Limbs {
     float side;
     uint32_t arm, forearm, thigh, shin;
 };
-constexpr Limbs left = {1, 7, 8, 9, 10}, right = {-1, 11, 12, 13, 14};
+constexpr Limbs left = {1, 7, 8, 9, 10};
+constexpr Limbs right = {-1, 11, 12, 13, 14};
 
 inline std::vector<kakan_bone> skeleton() {
     std::vector<kakan_bone> bones(right.shin + 1);
@@ -44,7 +45,10 @@ class Clip {
 public:
     enum Axis { x, y, z };
     struct Wave {
-        float middle, size = 0, delay = 0, repeats = 1;
+        float middle;
+        float size = 0;
+        float delay = 0;
+        float repeats = 1;
         float at(float time) const { return middle + size * std::sin(full_turn * (time - delay) * repeats); }
     };
 
@@ -57,9 +61,8 @@ public:
     }
 
     void lift(uint32_t bone, Wave height) {
-        add(bone, KAKAN_CHANNEL_TRANSLATION, [&](float time) {
-            return std::vector<float>{0, height.at(time), 0};
-        });
+        add(bone, KAKAN_CHANNEL_TRANSLATION,
+            [&](float time) { return std::vector<float>{0, height.at(time), 0}; });
     }
 
     kakan_clip describe(const char* name) const {

@@ -13,7 +13,7 @@ namespace {
 constexpr uint32_t most_figures = 5000;
 
 const char *count_text = "40", *model_path;
-const sample_flag flags[] = {
+const Flags flags = {
     {"--count", "N", "how many figures there are, up to 5000 (40)", &count_text},
     {"--model", "FILE", "a glTF model to walk in place of the pilgrims", &model_path},
 };
@@ -26,7 +26,8 @@ void run_headless(App& app, Scene& scene) {
         input.aspect = float(app.aspect);
         // As a player would: dig on the left, and then build on the right.
         input.edit = frame == 10 ? -1 : frame == 20 ? 1 : 0;
-        input.mouse_x = 0.45f * float(input.edit), input.mouse_y = -0.5f;
+        input.mouse_x = 0.45f * float(input.edit);
+        input.mouse_y = -0.5f;
         scene.advance(input, 1 / 60.0f, 1);
         scene.record(recorder);
         app.context.submit({recorder});
@@ -39,7 +40,7 @@ class Controls {
 public:
     void gather(const App& app) {
         const std::lock_guard lock(mutex_);
-        const auto held = [&](int key) { return float(glfwGetKey(app.window(), key) == GLFW_PRESS); };
+        const auto held = [&](int key) { return float(app.is_held(key)); };
         const auto seconds = float(app.time - std::exchange(time_, app.time));
         const auto notches = float(app.wheel - std::exchange(wheel_, app.wheel));
         input_.aspect = float(app.aspect);
@@ -66,7 +67,7 @@ private:
     double time_ = 0, wheel_ = 0;
 };
 
-// It has a target of its own, so it stays sharp when the scene is scaled.
+// The HUD has a target of its own, so it stays sharp when the scene is scaled.
 void record_hud(kakan::Recorder& recorder, const kakan::Context& context, const kakan_wake& wake) {
     uint32_t skipped = 0;
     for (const kakan_skipped& each : context.skipped()) skipped += each.jobs;
@@ -81,13 +82,13 @@ void record_hud(kakan::Recorder& recorder, const kakan::Context& context, const 
 }
 
 // However one thread's loop ends, this ends the other's.
-struct Stopper {
+struct StopOnExit {
     kakan_context context;
-    ~Stopper() { kakan_pacing_set_stopped(context, 1); }
+    ~StopOnExit() { kakan_pacing_set_stopped(context, 1); }
 };
 
 void run_logic(kakan::Context& context, Scene& scene, Controls& controls) {
-    const Stopper stopper{context};
+    const StopOnExit stop{context};
     kakan::Recorder recorder(context);
     uint64_t time = kakan::now();
     while (const auto wake = context.wait()) {
@@ -104,7 +105,7 @@ void run_paced(App& app, Scene& scene) {
     Controls controls;
     auto logic = std::async(std::launch::async, [&] { run_logic(app.context, scene, controls); });
     {
-        const Stopper stopper{app.context};
+        const StopOnExit stop{app.context};
         while (app.next_frame()) {
             controls.gather(app);
             if (app.context.turn() == KAKAN_STOPPED) break;
@@ -118,8 +119,12 @@ void run_paced(App& app, Scene& scene) {
     }
 }
 
-void run(const sample_options& options, uint32_t count) {
-    App app("kakan-crowd", options, false);
+void run(const sample_options& options) {
+    const uint32_t count = sample_number("--count", count_text, 1);
+    if (count > most_figures)
+        sample_fail("--count needs %u or less, not \"%s\"", unsigned(most_figures), count_text);
+
+    App app(options);
     Scene scene(app.context, model_path ? load_cast(app.context, model_path) : make_pilgrims(app.context),
                 count);
     if (app.window())
@@ -128,10 +133,8 @@ void run(const sample_options& options, uint32_t count) {
         run_headless(app, scene);
     app.exit_if_jobs_dropped();
     const kakan_stats stats = app.context.stats();
-    app.finish((", \"figures\": " + std::to_string(count) +
-                ", \"prepared_jobs\": " + std::to_string(stats.prepared_jobs) +
-                ", \"skipped_jobs\": " + std::to_string(stats.skipped_jobs))
-                   .c_str());
+    app.finish(counter("figures", count) + counter("prepared_jobs", stats.prepared_jobs) +
+               counter("skipped_jobs", stats.skipped_jobs));
 }
 
 } // namespace
@@ -139,9 +142,5 @@ void run(const sample_options& options, uint32_t count) {
 int main(int argc, char** argv) {
     const char* purpose =
         "walks a crowd over voxels. The left button (D) digs and the right (B) builds; the arrows and the wheel move the camera.";
-    const sample_options options = sample_parse(argc, argv, "kakan-crowd", purpose, flags, std::size(flags));
-    const uint32_t count = sample_number("--count", count_text, 1);
-    if (count > most_figures)
-        sample_fail("--count needs %u or less, not \"%s\"", unsigned(most_figures), count_text);
-    run_sample(run, options, count);
+    run_sample(argc, argv, "kakan-crowd", purpose, flags, run);
 }

@@ -7,8 +7,6 @@
 
 #include "camera.hpp"
 
-using Vector = std::array<float, 3>;
-
 class Ground {
 public:
     // In metres.
@@ -36,7 +34,7 @@ public:
                 set_height(x, z, top - 1, earth);
                 set_height(x, z, top, top < 3 ? sand : top % 2 ? grass : meadow);
             }
-        // They stand behind the crowd, as the camera first sees it.
+        // The trees stand behind the crowd, as the camera first sees it.
         for (float angle = -1.3f; angle < 2.2f; angle += 3.4f / (clearing + 3)) {
             const float away = (clearing + 3.2f + 1.2f * std::sin(9 * angle)) / voxel;
             plant_tree(int(-away * std::sin(angle)), int(-away * std::cos(angle)));
@@ -50,7 +48,7 @@ public:
         return contains(column, row) ? float(heights_[index(column, row)]) * voxel : 0;
     }
 
-    // Where a ray meets the land. `step` is the small way that it goes at a time.
+    // Where a ray meets the land. `step` is how far the ray advances at a time.
     std::optional<Vector> pick(Vector at, const Vector& step) const {
         for (int count = 0; count < 20000 && at[1] > 0; count++) {
             if (at[1] < height(at[0], at[2])) return at;
@@ -63,7 +61,8 @@ public:
     void reshape(float x, float z, int sign) {
         for (int down = -4; down <= 4; down++)
             for (int across = -4; across <= 4; across++) {
-                const int column = to_voxels(x) + across, row = to_voxels(z) + down;
+                const int column = to_voxels(x) + across;
+                const int row = to_voxels(z) + down;
                 const int change = std::max(std::abs(across), std::abs(down)) > 2 ? sign : 2 * sign;
                 if (!contains(column, row) || heights_[index(column, row)] == 0) continue;
                 set_height(column, row, std::clamp(heights_[index(column, row)] + change, 1, 48), stone);
@@ -75,13 +74,13 @@ public:
         auto material = kakan::desc<kakan_material>();
         material.roughness = 0.9f;
         recorder.set_material(material);
-        const Matrix to_metres = {voxel, 0, 0, 0, 0, voxel, 0, 0, 0, 0, voxel, 0, 0, 0, 0, 1};
+        const Matrix to_metres = scale_and_move({voxel, voxel, voxel});
         auto job = kakan::desc<kakan_job_desc>();
         job.visual = voxels_;
         job.transform = to_metres.data();
         // The first frame has no old meshes to fall back on.
         job.flags = std::exchange(was_drawn_, true) ? KAKAN_JOB_SKIPPABLE : 0;
-        // Above that of any figure, since the player is waiting to see an edit.
+        // Higher than any figure's priority, since the player is waiting to see an edit.
         job.priority = 1;
         job.quality_drop = 0.02f;
         recorder.new_job(job);
@@ -101,7 +100,7 @@ private:
         return std::max(int(std::min(hills, 1.3f * inland)), 0);
     }
 
-    // What a column gains is of this kind.
+    // Raises or lowers a column. New voxels are of this `kind`.
     void set_height(int x, int z, int top, Kind kind) {
         if (top < 0) return;
         const int old = std::exchange(heights_[index(x, z)], top);
@@ -112,7 +111,8 @@ private:
     }
 
     void plant_tree(int x, int z) {
-        const int foot = heights_[index(x, z)], crown = foot + 4 + (x & 1);
+        const int foot = heights_[index(x, z)];
+        const int crown = foot + 4 + (x & 1);
         voxels_.write({x, foot, z, 1, 6, 1}, std::vector<uint8_t>(6, bark));
         for (int tier = 0; tier < 4; tier++) {
             const auto side = uint32_t(7 - 2 * tier);

@@ -5,13 +5,15 @@
 
 #include "clips.hpp"
 
-using Color = std::array<uint8_t, 3>;
+using Rgb = std::array<uint8_t, 3>;
 
 class Pilgrim {
 public:
-    explicit Pilgrim(Color dye) {
-        const Color skin = {240, 184, 150}, linen = {232, 222, 196}, leather = {104, 70, 48},
-                    wool = {70, 68, 84};
+    explicit Pilgrim(Rgb dye) {
+        const Rgb skin = {240, 184, 150};
+        const Rgb linen = {232, 222, 196};
+        const Rgb leather = {104, 70, 48};
+        const Rgb wool = {70, 68, 84};
         add_tube(8, 0,
                  {{0.74f, 0.21f, hips, linen},
                   {0.93f, 0.15f, hips, linen},
@@ -86,17 +88,19 @@ private:
     struct Ring {
         float y, radius;
         uint32_t bone;
-        Color color;
+        Rgb color;
         float z = 0;
     };
 
     template <class Array, class Item>
     static void point_at(const Array& array, const Item*& items, uint32_t& count, uint32_t& stride) {
-        items = std::data(array), count = uint32_t(std::size(array)), stride = sizeof(Item);
+        items = std::data(array);
+        count = uint32_t(std::size(array));
+        stride = sizeof(Item);
     }
 
-    // Its normal is left for kakan to work out.
-    kakan_model_vertex& add_vertex(float x, float y, float z, Color color, uint32_t bone) {
+    // The vertex's normal is left for kakan to work out.
+    kakan_model_vertex& add_vertex(float x, float y, float z, Rgb color, uint32_t bone) {
         return vertices_.emplace_back(
             kakan_model_vertex{{x, y, z}, {}, {}, {color[0], color[1], color[2], 255}, {bone}, {1}, 0});
     }
@@ -106,7 +110,8 @@ private:
         const uint32_t first = uint32_t(vertices_.size()) - rows * columns;
         for (uint32_t row = first; row < first + (rows - 1) * columns; row += columns)
             for (uint32_t column = 0; column < (is_closed ? columns : columns - 1); column++) {
-                const uint32_t a = row + column, b = row + (column + 1) % columns;
+                const uint32_t a = row + column;
+                const uint32_t b = row + (column + 1) % columns;
                 indices_.insert(indices_.end(), {a, b, a + columns, a + columns, b, b + columns});
             }
     }
@@ -122,21 +127,24 @@ private:
     }
 
     // Half a pleated cone. It is pinned to the shoulders, and has more slack toward the hem.
-    void add_cloak(Color dye) {
-        const Color gold = {244, 204, 104};
-        const Color shade = {uint8_t(dye[0] * 4 / 5), uint8_t(dye[1] * 4 / 5), uint8_t(dye[2] * 4 / 5)};
+    void add_cloak(Rgb dye) {
+        const Rgb gold = {244, 204, 104};
+        const Rgb shade = {uint8_t(dye[0] * 4 / 5), uint8_t(dye[1] * 4 / 5), uint8_t(dye[2] * 4 / 5)};
         const float drops[] = {1, 0.94f, 0.93f, 0.75f, 0.57f, 0.38f, 0.19f, 0};
-        const uint32_t chain[] = {chest, cloak_top, cloak_middle, cloak_hem, cloak_hem}, columns = 13;
+        const uint32_t chain[] = {chest, cloak_top, cloak_middle, cloak_hem, cloak_hem};
+        const uint32_t columns = 13;
         for (const float drop : drops)
             for (uint32_t column = 0; column < columns; column++) {
                 const float angle = full_turn * (0.27f + 0.46f * float(column) / (columns - 1));
-                const float radius = 0.25f + drop * (column % 2 ? 0.09f : 0.17f), along = 3 * drop;
+                const float radius = 0.25f + drop * (column % 2 ? 0.09f : 0.17f);
+                const float along = 3 * drop;
                 const auto link = size_t(along);
-                const Color color = drop > 0.935f ? gold : column % 2 ? shade : dye;
+                const Rgb color = drop > 0.935f ? gold : column % 2 ? shade : dye;
                 auto& vertex = add_vertex(radius * std::sin(angle), 1.3f - drop,
                                           0.85f * radius * std::cos(angle), color, chain[link]);
                 vertex.bones[1] = chain[link + 1];
-                vertex.weights[1] = along - float(link), vertex.weights[0] = 1 - vertex.weights[1];
+                vertex.weights[1] = along - float(link);
+                vertex.weights[0] = 1 - vertex.weights[1];
                 vertex.slack = 0.3f * drop;
             }
         add_faces(uint32_t(std::size(drops)), columns, false);

@@ -33,10 +33,8 @@ public:
     }
 
     void record(kakan::Recorder& recorder) {
-        auto target = kakan::desc<kakan_target_desc>();
-        target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH | KAKAN_TARGET_SCALED;
-        const float sky[] = {0.6f, 0.8f, 0.92f, 1};
-        std::copy(sky, sky + 4, target.clear_color);
+        auto target = cleared_target({0.6f, 0.8f, 0.92f, 1});
+        target.flags |= KAKAN_TARGET_SCALED;
         recorder.new_target(target);
         recorder.set_camera(camera_.view.data(), camera_.projection.data());
         recorder.set_light({sizeof(kakan_light),
@@ -78,27 +76,15 @@ private:
 
     // The camera circles the middle of the crowd, from farther off the larger that is.
     void look(const Input& input) {
-        const float yaw = 0.45f + input.yaw,
-                    pitch = 0.34f + std::min(walkers_.radius() / 100, 0.16f) + input.pitch;
+        const float yaw = 0.45f + input.yaw;
+        const float pitch = 0.34f + std::min(walkers_.radius() / 100, 0.16f) + input.pitch;
         const float distance = (2.5f + 1.75f * walkers_.radius()) * std::pow(0.88f, input.zoom);
-        const float sy = std::sin(yaw), cy = std::cos(yaw), sp = std::sin(pitch), cp = std::cos(pitch);
-        axes_ = {{{cy, 0, -sy}, {-sy * sp, cp, -cy * sp}, {sy * cp, sp, cy * cp}}};
-        eye_ = {distance * sy * cp, focus_height_ + distance * sp, distance * cy * cp};
+        axes_ = camera_axes(yaw, pitch);
+        eye_ = {distance * std::sin(yaw) * std::cos(pitch), focus_height_ + distance * std::sin(pitch),
+                distance * std::cos(yaw) * std::cos(pitch)};
         eye_[1] = std::max(eye_[1], ground_.height(eye_[0], eye_[2]) + 0.5f);
-        camera_ = {};
-        for (size_t row = 0; row < 3; row++)
-            for (size_t axis = 0; axis < 3; axis++) {
-                camera_.view[axis * 4 + row] = axes_[row][axis];
-                camera_.view[12 + row] -= axes_[row][axis] * eye_[axis];
-            }
-        camera_.view[15] = 1;
-
-        const float front = distance / 20, back = distance + 2 * ground_.radius();
-        camera_.projection[0] = 3 / input.aspect;
-        camera_.projection[5] = 3;
-        camera_.projection[10] = (back + front) / (front - back);
-        camera_.projection[11] = -1;
-        camera_.projection[14] = 2 * back * front / (front - back);
+        camera_.view = view_matrix(axes_, eye_);
+        camera_.projection = perspective(3, input.aspect, distance / 20, distance + 2 * ground_.radius());
     }
 
     // A short step from the eye toward a point of the picture.
@@ -116,8 +102,7 @@ private:
     float focus_height_ = ground_.height(0, 0) + 0.8f;
     Camera camera_;
     Vector eye_{};
-    // Right, up and back.
-    std::array<Vector, 3> axes_{};
+    Axes<float> axes_{};
 };
 
 #endif

@@ -12,8 +12,8 @@ class Walkers {
 public:
     Walkers(Cast cast, uint32_t count)
         : cast_(std::move(cast)),
-          room_(0.7f + std::max(cast_.width, cast_.length) * 0.7f),
-          radius_(std::min(room_ * std::sqrt(float(count)) * 0.9f, 90.0f)) {
+          spacing_(0.7f + std::max(cast_.width, cast_.length) * 0.7f),
+          radius_(std::min(spacing_ * std::sqrt(float(count)) * 0.9f, 90.0f)) {
         std::minstd_rand random;
         const auto chance = [&] { return float(random() % 1000) / 1000; };
         for (uint32_t index = 0; index < count; index++) {
@@ -21,34 +21,37 @@ public:
             walker.model = &cast_.models[index % cast_.models.size()];
             walker.figure = kakan::Figure(*walker.model);
             // As the seeds of a sunflower are spread.
-            const float away = radius_ * std::sqrt(float(index) / float(count)),
-                        angle = 2.39996f * float(index);
-            walker.x = away * std::sin(angle), walker.z = away * std::cos(angle);
-            walker.heading = full_turn * chance() + 1, walker.mood = 20 * chance();
+            const float away = radius_ * std::sqrt(float(index) / float(count));
+            const float angle = 2.39996f * float(index);
+            walker.x = away * std::sin(angle);
+            walker.z = away * std::cos(angle);
+            walker.heading = full_turn * chance() + 1;
+            walker.clock = 20 * chance();
             walker.pace = 0.85f + 0.3f * chance();
             walker.animation.layers[0] = {cast_.walk.value_or(0), chance(), walker.pace, 0, 0};
             walker.animation.layers[1] = {cast_.wave.value_or(0), chance(), 0.8f, 0, 0};
         }
     }
 
-    // They keep to about this many metres from the origin.
+    // The walkers keep to about this many metres from the origin.
     float radius() const { return radius_; }
 
     void advance(const Ground& ground, float seconds) {
         keep_apart();
         for (Walker& walker : all_) {
-            walker.mood += seconds;
-            const bool is_waving = cast_.wave && std::fmod(walker.mood, 20.0f) > 16.5f;
+            walker.clock += seconds;
+            const bool is_waving = cast_.wave && std::fmod(walker.clock, 20.0f) > 16.5f;
             walker.waving = std::clamp(walker.waving + (is_waving ? 3 : -3) * seconds, 0.0f, 1.0f);
-            const float way = 1.35f * walker.pace * (1 - walker.waving) * seconds;
+            const float stride = 1.35f * walker.pace * (1 - walker.waving) * seconds;
 
             const float sine = std::sin(walker.heading), cosine = std::cos(walker.heading);
             if (std::hypot(walker.x, walker.z) > radius_) walker.steer(-walker.x, -walker.z, 1.2f);
             walker.heading +=
-                way * (std::exchange(walker.steering, 0.0f) + 0.3f * std::sin(0.7f * walker.mood));
-            walker.x += way * sine, walker.z += way * cosine;
+                stride * (std::exchange(walker.steering, 0.0f) + 0.3f * std::sin(0.7f * walker.clock));
+            walker.x += stride * sine;
+            walker.z += stride * cosine;
 
-            // It starts up a step just before it gets there.
+            // A walker starts up a step just before it gets there.
             const float floor = std::max(ground.height(walker.x, walker.z),
                                          ground.height(walker.x + 0.3f * sine, walker.z + 0.3f * cosine));
             walker.y = walker.y == 0 ? floor : floor + (walker.y - floor) * std::exp(-8 * seconds);
@@ -101,11 +104,16 @@ private:
         kakan::Figure figure;
         kakan_animation animation{};
         float since_tick = 0, distance = 0;
-        float x = 0, y = 0, z = 0, heading = 0, steering = 0, pace = 1;
-        // Its own clock, by which it strays and stops; and how far it is from walking to waving.
-        float mood = 0, waving = 0;
+        float x = 0, y = 0, z = 0;
+        float heading = 0;
+        float steering = 0;
+        float pace = 1;
+        // The walker's own time, which decides when it strays and stops.
+        float clock = 0;
+        // From 0 while walking to 1 while waving.
+        float waving = 0;
 
-        // Toward a direction, by up to `sharpness` radians a metre.
+        // Turns toward a direction, by up to `sharpness` radians a metre.
         void steer(float to_x, float to_z, float sharpness) {
             const float angle = std::remainder(std::atan2(to_x, to_z) - heading, full_turn);
             steering += sharpness * std::clamp(angle, -1.0f, 1.0f);
@@ -130,16 +138,19 @@ private:
         for (Walker& walker : all_) sorted.push_back(&walker);
         std::stable_sort(sorted.begin(), sorted.end(), [](auto* a, auto* b) { return a->x < b->x; });
         for (auto a = sorted.begin(); a != sorted.end(); ++a)
-            for (auto b = a + 1; b != sorted.end() && (*b)->x - (*a)->x < room_; ++b) {
+            for (auto b = a + 1; b != sorted.end() && (*b)->x - (*a)->x < spacing_; ++b) {
                 const float x = (*b)->x - (*a)->x, z = (*b)->z - (*a)->z;
-                if (x * x + z * z < room_ * room_)
-                    (*a)->steer(-x, -z, 2.5f / room_), (*b)->steer(x, z, 2.5f / room_);
+                if (x * x + z * z < spacing_ * spacing_) {
+                    (*a)->steer(-x, -z, 2.5f / spacing_);
+                    (*b)->steer(x, z, 2.5f / spacing_);
+                }
             }
     }
 
     Cast cast_;
-    // How near two come before they turn away.
-    float room_, radius_;
+    // How near two walkers come before they turn away.
+    float spacing_;
+    float radius_;
     std::vector<Walker> all_;
 };
 

@@ -85,7 +85,7 @@ static Pass make_pass(uint32_t backend) {
     return pass;
 }
 
-// It goes out with the first frame, and the texture then keeps it.
+// The mini-map is drawn once, with the first frame, and its texture then keeps it.
 static void record_mini_map(const Pass* pass) {
     const kakan_target_desc target = {.struct_size = sizeof target,
                                       .flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH,
@@ -101,7 +101,10 @@ static void record_mini_map(const Pass* pass) {
 }
 
 static void draw_level(const Pass* pass, float aspect, float yaw) {
-    const float c = cosf(yaw), s = sinf(yaw), up = 0.8f, back = 0.6f;
+    const float c = cosf(yaw);
+    const float s = sinf(yaw);
+    const float up = 0.8f;
+    const float back = 0.6f;
     const float view[16] = {c, -s * back, s * up, 0, 0, up, back, 0, -s, -c * back, c * up, 0, 0, 1, -34, 1};
     const float projection[16] = {3.2f / aspect, 0, 0, 0, 0, 3.2f, 0, 0, 0, 0, -1.1f, -1, 0, 0, -10.5f, 0};
     const float centred[16] = {
@@ -131,14 +134,13 @@ static SDL_Window* open_window(sample_options* options) {
         sample_go_headless(options, false);
         SDL_SetHintWithPriority("SDL_VIDEODRIVER", "offscreen", SDL_HINT_OVERRIDE);
     }
-    const bool is_es = backend == KAKAN_BACKEND_GLES || backend == KAKAN_BACKEND_GLES2,
-               is_new = backend == KAKAN_BACKEND_GL || backend == KAKAN_BACKEND_GLES;
+    const bool is_es = backend == KAKAN_BACKEND_GLES || backend == KAKAN_BACKEND_GLES2;
+    const bool is_new = backend == KAKAN_BACKEND_GL || backend == KAKAN_BACKEND_GLES;
+    const int major = is_new ? 3 : 2;
+    const int minor = is_es ? 0 : is_new ? 3 : 1;
     SDL_Window* window = NULL;
     if (SDL_Init(SDL_INIT_VIDEO) == 0)
-        window = engine_start("kakan-embed", (int)options->width, (int)options->height, is_es, is_new ? 3 : 2,
-                              is_es    ? 0
-                              : is_new ? 3
-                                       : 1);
+        window = engine_start("kakan-embed", (int)options->width, (int)options->height, is_es, major, minor);
     if (!window) sample_fail("cannot start GL: %s", SDL_GetError());
     return window;
 }
@@ -164,8 +166,8 @@ int main(int argc, char** argv) {
         int width, height;
         SDL_GL_GetDrawableSize(window, &width, &height);
         sample_check(kakan_surface_resize(pass.screen, (uint32_t)width, (uint32_t)height));
-        const float aspect = (float)width / (float)SDL_max(height, 1),
-                    seconds = options.frames ? (float)frame / 60 : (float)SDL_GetTicks() / 1000;
+        const float aspect = (float)width / (float)SDL_max(height, 1);
+        const float seconds = options.frames ? (float)frame / 60 : (float)SDL_GetTicks() / 1000;
 
         engine_draw_sky(width, height);
         draw_level(&pass, aspect, 0.3f + seconds * 0.1f);

@@ -28,8 +28,8 @@ static GLuint make_texture(int size, const void* pixels) {
     GL(GenTextures, void, (GLsizei, GLuint*))(1, &texture);
     GL(BindTexture, void, (GLenum, GLuint))(GL_TEXTURE_2D, texture);
     GL(TexParameteri, void, (GLenum, GLenum, GLint))(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR);
-    GL(TexImage2D, void, (GLenum, GLint, GLint, GLsizei, GLsizei, GLint, GLenum, GLenum, const void*))
-    (GL_TEXTURE_2D, 0, GL_RGBA, size, size, 0, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
+    GL(TexImage2D, void, (GLenum, GLint, GLint, GLsizei, GLsizei, GLint, GLenum, GLenum, const void*))(
+        GL_TEXTURE_2D, 0, GL_RGBA, size, size, 0, GL_RGBA, GL_UNSIGNED_BYTE, pixels);
     return texture;
 }
 
@@ -62,8 +62,8 @@ SDL_Window* engine_start(const char* title, int width, int height, bool is_es, i
     // All of this is set once, for good. Whoever else draws had better put it back.
     static const float corners[] = {0, 0, 1, 0, 0, 1, 1, 1};
     GL(UseProgram, void, (GLuint))(program);
-    GL(VertexAttribPointer, void, (GLuint, GLint, GLenum, GLboolean, GLsizei, const void*))
-    (0, 2, GL_FLOAT, GL_FALSE, 0, corners);
+    GL(VertexAttribPointer, void, (GLuint, GLint, GLenum, GLboolean, GLsizei, const void*))(
+        0, 2, GL_FLOAT, GL_FALSE, 0, corners);
     GL(EnableVertexAttribArray, void, (GLuint))(0);
     GL(Enable, void, (GLenum))(GL_BLEND);
     GL(BlendFunc, void, (GLenum, GLenum))(GL_SRC_ALPHA, GL_ONE_MINUS_SRC_ALPHA);
@@ -86,8 +86,8 @@ unsigned engine_make_banner(void) {
 // `values` are its corners on screen, and its colours at the bottom and at the top.
 static void draw_box(GLuint texture, const float values[12]) {
     GL(BindTexture, void, (GLenum, GLuint))(GL_TEXTURE_2D, texture);
-    GL(Uniform4fv, void, (GLint, GLsizei, const float*))
-    (GL(GetUniformLocation, GLint, (GLuint, const char*))(program, "u"), 3, values);
+    GL(Uniform4fv, void, (GLint, GLsizei, const float*))(
+        GL(GetUniformLocation, GLint, (GLuint, const char*))(program, "u"), 3, values);
     GL(DrawArrays, void, (GLenum, GLint, GLsizei))(GL_TRIANGLE_STRIP, 0, 4);
 }
 
@@ -98,7 +98,8 @@ void engine_draw_sky(int width, int height) {
 }
 
 void engine_draw_hud(float aspect, unsigned mini_map) {
-    const float right = 1 - 0.06f / aspect, left = right - 0.6f / aspect;
+    const float right = 1 - 0.06f / aspect;
+    const float left = right - 0.6f / aspect;
     draw_box(white, (float[]){-0.95f, -0.94f, -0.45f, -0.84f, 0, 0, 0, 0.6f, 0, 0, 0, 0.6f});
     draw_box(white, (float[]){-0.94f, -0.925f, -0.58f, -0.855f, 0.8f, 0.1f, 0.1f, 1, 1, 0.35f, 0.25f, 1});
     draw_box(mini_map, (float[]){left, 0.34f, right, 0.94f, 1, 1, 1, 1, 1, 1, 1, 1});

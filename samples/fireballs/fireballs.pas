@@ -23,15 +23,16 @@ end;
 
 procedure Run;
 begin
-  OpenWindow('kakan-fireballs', False);
+  OpenWindow;
   if Options.Headless then ShowOnlyNewFrames;
-  RunLoops(@RunLogic);
+  RunLoops(@Load, @RunLogic, @Unload);
   Finish(Context, Format(', "fireballs": %d, "bursts": %d, "late_inputs": %d, "layer_copies": %d',
-    [FireballCount, Tally.Bursts, Tally.LateInputs, Tally.Copies]));
+    [FireballCount, Counters.Bursts, Counters.LateInputs, Counters.Copies]));
 end;
 
 begin
-  ParseFlags('kakan-fireballs', 'flies fireballs that think twice a second. Space sends a blast, which arrives late.', Flags);
+  ParseFlags('kakan-fireballs',
+    'flies fireballs that think twice a second. Space sends a blast, which arrives late.', Flags);
   FireballCount := FlagNumber('--count', 1, 10000, 100000);
   RunSample(@Run);
 end.

@@ -21,7 +21,7 @@ type
     function At(Time: Int64): TPoint;
   end;
 
-  // It is straight, and lasts for a Period.
+  // A flight is straight, and lasts for a Period.
   TFlight = record
     Start: Int64;
     Origin, Travel: TPoint;

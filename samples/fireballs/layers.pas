@@ -17,7 +17,7 @@ const
   Lag = 200;
 
 var
-  Tally: record
+  Counters: record
     ThinksASecond, Bursts, LateInputs, Replays, Copies: Int64;
   end;
 
@@ -39,7 +39,7 @@ type
   end;
 
 var
-  // An input goes from the first to the second, and is forgotten once layer 0 has played it.
+  // An input goes from UnderWay to Arrived, and is forgotten once layer 0 has played it.
   UnderWay, Arrived: array of TBlast;
   // Layer 0 as it was when its thinks were last counted.
   Counted: TKakanTimelineInfo;
@@ -66,15 +66,15 @@ begin
   Advance(Layer, Max(From, Goal));
 end;
 
-procedure Count;
+procedure UpdateCounters;
 var
   Info: TKakanTimelineInfo;
 begin
-  Tally.Bursts := ConfirmedBursts;
-  Tally.Copies := InfoOf(Predicted).copies;
+  Counters.Bursts := ConfirmedBursts;
+  Counters.Copies := InfoOf(Predicted).copies;
   Info := InfoOf(Confirmed);
   if Info.time - Counted.time < Period then Exit;
-  Tally.ThinksASecond := Int64(Info.thinks - Counted.thinks) * 1000 div (Info.time - Counted.time);
+  Counters.ThinksASecond := Int64(Info.thinks - Counted.thinks) * 1000 div (Info.time - Counted.time);
   Counted := Info;
 end;
 
@@ -104,7 +104,7 @@ begin
   begin
     Insert(UnderWay[0], Arrived, Length(Arrived));
     Delete(UnderWay, 0, 1);
-    Inc(Tally.LateInputs);
+    Inc(Counters.LateInputs);
     Result := True;
   end;
 end;
@@ -117,13 +117,13 @@ begin
     KakanCheck(kakan_timeline_drop_layer(Timeline, Predicted));
     Play(Confirmed, Present - Lag);
     KakanCheck(kakan_timeline_fork_layer(Timeline, Predicted));
-    Inc(Tally.Replays);
+    Inc(Counters.Replays);
   end
   else
     Play(Confirmed, Present - Lag);
   Play(Predicted, Present);
   while (Arrived <> nil) and (Arrived[0].Time <= Present - Lag) do Delete(Arrived, 0, 1);
-  Count;
+  UpdateCounters;
 end;
 
 end.

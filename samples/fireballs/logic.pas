@@ -8,12 +8,14 @@ interface
 uses
   kakan;
 
+procedure Load;
 procedure RunLogic(Recorder: TKakanRecorder);
+procedure Unload;
 
 implementation
 
 uses
-  Math, sample, window, inputs, loops, flights, rules, layers, scene;
+  Math, sample, inputs, loops, flights, rules, layers, scene;
 
 const
   // When a blast is sent with no key.
@@ -24,13 +26,13 @@ const
 var
   BlastsSent: Integer;
 
-// In milliseconds, between two times of kakan's clock.
+// The milliseconds between two times of kakan's clock.
 function Step(Earlier, Later: UInt64): Double;
 begin
   Result := EnsureRange((Int64(Later) - Int64(Earlier)) / 1e6, 0.0, LongestStep);
 end;
 
-// Each lands a golden angle on from the one before.
+// Each blast lands a golden angle on from the one before.
 procedure SendNextBlast(Time: Int64);
 var
   Angle: Double;
@@ -40,49 +42,45 @@ begin
   Inc(BlastsSent);
 end;
 
-procedure LogicLoop(Recorder: TKakanRecorder);
+procedure RunLogic(Recorder: TKakanRecorder);
 var
-  Wake: TKakanWake;
-  Input: TInput;
+  Frame: TFrame;
   // The world's time in milliseconds. It is drawn between ticks too.
   Time: Double = 0;
   Before: Double;
   LastDisplay: UInt64 = 0;
-  Frame: QWord = 0;
-  IsFinal: Boolean = False;
 begin
-  KakanInit(Wake, SizeOf(Wake));
-  // The wake-up after the final frame says that it has been shown.
-  while IsRunning(kakan_frame_wait(Context, KAKAN_WAIT_FOREVER, @Wake)) and not IsFinal do
+  Frame := Default(TFrame);
+  while WaitForFrame(Frame) do
   begin
-    Inc(Frame);
-    Input := TakeInput;
-    IsFinal := BeginFrame(Frame, Input);
+    BeginFrame(Frame);
 
     Before := Time;
-    if Options.Headless then Time := Frame * 1000 / 60
-    else if Frame > 1 then Time := Time + Step(LastDisplay, Wake.display_time);
-    LastDisplay := Wake.display_time;
+    if Options.Headless then Time := Frame.Number * 1000 / 60
+    else if Frame.Number > 1 then Time := Time + Step(LastDisplay, Frame.Wake.display_time);
+    LastDisplay := Frame.Wake.display_time;
     if (Before < ScriptedTime) and (Time >= ScriptedTime) then SendNextBlast(ScriptedTime);
-    if Input.Has(KeySpace) then SendNextBlast(Trunc(Time));
+    if Frame.Input.Has(KeySpace) then SendNextBlast(Trunc(Time));
 
     AdvanceLayers(Trunc(Time));
-    RecordScene(Recorder, Time, Input.Aspect);
-    RecordHud(Recorder, Input.PixelHeight);
-    if not IsRunning(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER)) then Exit;
+    RecordScene(Recorder, Time, Frame.Input.Aspect);
+    RecordHud(Recorder, Frame.Input.PixelHeight);
+    if not SubmitFrame(Recorder) then Exit;
 
     // While that is drawn, do most of the next frame's simulation.
-    if not Options.Headless and not IsFinal then AdvanceLayers(Trunc(Time + Step(Wake.display_time, Wake.advance_time)));
+    if not Options.Headless and not Frame.IsFinal then
+      AdvanceLayers(Trunc(Time + Step(Frame.Wake.display_time, Frame.Wake.advance_time)));
   end;
 end;
 
-procedure RunLogic(Recorder: TKakanRecorder);
+procedure Load;
 begin
   CreateScene;
   StartLayers(Square);
-  KakanCheck(kakan_pacing_set_suspended(Context, 0));
-  LogicLoop(Recorder);
-  StopLoops;
+end;
+
+procedure Unload;
+begin
   KakanCheck(kakan_timeline_destroy(Timeline));
   DestroyScene;
 end;

@@ -18,7 +18,7 @@ const
 var
   FireballCount: Integer;
   Timeline: TKakanTimeline;
-  // Only those of layer 0, which never runs a tick twice.
+  // Counts only the bursts of layer 0, which never runs a tick twice.
   ConfirmedBursts: Int64;
 
 // The whirl grows with the count, and so stays as dense.
@@ -35,7 +35,7 @@ uses
   Math;
 
 type
-  // The state of its object.
+  // What a fireball's object keeps as its state.
   TFireball = record
     Lane: TLane;
     Flight: TFlight;
@@ -49,7 +49,7 @@ const
   BurstSize = 7;
 
 var
-  Look: TKakanVisual;
+  SquareVisual: TKakanVisual;
   // The first exception of a think, which must not pass through kakan.
   Failure: TObject;
 
@@ -78,7 +78,7 @@ begin
   TPoint(Query.position) := Way.Origin;
   TPoint(Query.travel) := Way.Travel;
   Query.radius := Size;
-  // Most find none, and need no second call.
+  // Most queries find none, and need no second call.
   Result := nil;
   repeat
     Capacity := Count;
@@ -89,7 +89,8 @@ end;
 
 // Has an object follow a flight, heading its way and changing its size, and think at WakeTime.
 // The value is for shaders.pas.
-procedure Plan(Layer: Cardinal; Id: UInt64; Kind: Cardinal; const Flight: TFlight; const Sizes, Value: array of Single; WakeTime: Int64);
+procedure Plan(Layer: Cardinal; Id: UInt64; Kind: Cardinal; const Flight: TFlight;
+  const Sizes, Value: array of Single; WakeTime: Int64);
 var
   Waypoints: array[0..1] of TKakanWaypoint;
   Desc: TKakanObjectDesc;
@@ -110,7 +111,7 @@ begin
   Desc.fields := KAKAN_OBJECT_ALL and not KAKAN_OBJECT_STATE;
   Desc.kind := Kind;
   Desc.radius := Radius;
-  Desc.visual := Look;
+  Desc.visual := SquareVisual;
   Desc.value := @Value[0];
   Desc.wake_time := WakeTime;
   Desc.waypoints := @Waypoints[0];
@@ -139,28 +140,29 @@ end;
 
 procedure Burst(Layer: Cardinal; Id: UInt64; const Place: TFlight);
 begin
-  Plan(Layer, Id, Bursting, Place, [0.1 * BurstSize, BurstSize], [1, 0.6, 0.25, BurstSize], Place.Start + Period);
+  Plan(Layer, Id, Bursting, Place, [0.1 * BurstSize, BurstSize], [1, 0.6, 0.25, BurstSize],
+    Place.Start + Period);
   if Layer = 0 then Inc(ConfirmedBursts);
 end;
 
 // Plans the next flight, and sleeps to its end or its first contact. Of two fireballs that will
 // meet, the one that plans later finds the other.
-procedure Fly(const It: TKakanThink; Fireball: TFireball; const From: TPoint);
+procedure Fly(const Call: TKakanThink; Fireball: TFireball; const From: TPoint);
 var
   Other: UInt64;
   WakeTime, Contact: Int64;
   Outward, Thrown: Single;
 begin
-  WakeTime := It.time + Period;
-  Fireball.Flight := Standing(It.time, From);
+  WakeTime := Call.time + Period;
+  Fireball.Flight := Standing(Call.time, From);
   Fireball.Flight.Travel := Fireball.Lane.At(WakeTime) + Fireball.Stray - From;
-  for Other in Touched(It.layer, It.id, Fireball.Flight, Period, Radius) do
-    if Fireball.Flight.Meets(ReadFireball(It.layer, Other).Flight, Contact) then
+  for Other in Touched(Call.layer, Call.id, Fireball.Flight, Period, Radius) do
+    if Fireball.Flight.Meets(ReadFireball(Call.layer, Other).Flight, Contact) then
     begin
-      if Contact = It.time then
+      if Contact = Call.time then
       begin
-        Burst(It.layer, It.id, Standing(It.time, From));
-        Burst(It.layer, Other, Standing(It.time, From));
+        Burst(Call.layer, Call.id, Standing(Call.time, From));
+        Burst(Call.layer, Other, Standing(Call.time, From));
         Exit;
       end;
       WakeTime := Min(WakeTime, Contact);
@@ -168,27 +170,28 @@ begin
 
   Outward := Fireball.Lane.Width / Reach;
   Thrown := Min(Sqrt(Dot(Fireball.Stray, Fireball.Stray)) / (0.08 * Reach), 1.0);
-  Plan(It.layer, It.id, Flying, Fireball.Flight, [1, 1], [Outward, Thrown, Fireball.Lane.Phase, 1], WakeTime);
+  Plan(Call.layer, Call.id, Flying, Fireball.Flight, [1, 1], [Outward, Thrown, Fireball.Lane.Phase, 1],
+    WakeTime);
   Fireball.Stray := Fireball.Stray * 0.7;
-  WriteFireball(It.layer, It.id, Fireball);
+  WriteFireball(Call.layer, Call.id, Fireball);
 end;
 
-procedure Launch(const It: TKakanThink);
+procedure Launch(const Call: TKakanThink);
 var
   Fireball: TFireball;
 begin
   Fireball := Default(TFireball);
-  Fireball.Lane := RandomLane(QWord(It.time) shl 20 or It.id, Reach);
-  Fly(It, Fireball, Fireball.Lane.At(It.time));
+  Fireball.Lane := RandomLane(QWord(Call.time) shl 20 or Call.id, Reach);
+  Fly(Call, Fireball, Fireball.Lane.At(Call.time));
 end;
 
-procedure Think(It: PKakanThink; User: Pointer); cdecl;
+procedure Think(Call: PKakanThink; User: Pointer); cdecl;
 begin
   try
-    case It^.kind of
-      Flying: Fly(It^, TFireball(It^.state^), TPoint(It^.pose.position));
-      Wave: KakanCheck(kakan_object_kill(Timeline, It^.layer, It^.id));
-      else Launch(It^);
+    case Call^.kind of
+      Flying: Fly(Call^, TFireball(Call^.state^), TPoint(Call^.pose.position));
+      Wave: KakanCheck(kakan_object_kill(Timeline, Call^.layer, Call^.id));
+      else Launch(Call^);
     end;
   except
     if Failure = nil then Failure := TObject(AcquireExceptionObject);
@@ -210,13 +213,13 @@ var
   Desc: TKakanTimelineDesc;
   I: Integer;
 begin
-  Look := TKakanVisual(Square);
+  SquareVisual := TKakanVisual(Square);
   KakanInit(Desc, SizeOf(Desc));
   Desc.cell_size := 8;
   Desc.time := Time;
   Desc.callback := @Think;
   KakanCheck(kakan_timeline_create(@Desc, @Timeline));
-  // Their thinks are spread over the Period, so that each frame has its share.
+  // The fireballs' thinks are spread over the Period, so that each frame has its share.
   for I := 0 to FireballCount - 1 do Spawn(0, Time + I * Period div FireballCount);
 end;
 
@@ -234,7 +237,8 @@ var
   Range, Distance: Single;
 begin
   Range := 0.26 * Reach;
-  Plan(Layer, Spawn(Layer, Time), Wave, Standing(Time, Middle), [0.1 * Range, 2 * Range], [0.25, 0.55, 1, 2 * Range], Time + Period);
+  Plan(Layer, Spawn(Layer, Time), Wave, Standing(Time, Middle), [0.1 * Range, 2 * Range],
+    [0.25, 0.55, 1, 2 * Range], Time + Period);
   for Id in Touched(Layer, 0, Standing(Time, Middle), 0, Range) do
   begin
     Fireball := ReadFireball(Layer, Id);

@@ -20,43 +20,41 @@ procedure DestroyScene;
 implementation
 
 uses
-  SysUtils, Math, camera, drawing, rules, layers, shaders;
+  SysUtils, Math, camera, drawing, window, rules, layers, shaders;
 
 var
   Flame, Ring: TKakanShader;
 
 procedure CreateScene;
 begin
-  Square := MakeSquare(1);
-  Flame := MakeShader('flame', FlameVertexSource, FlameFragmentSource);
-  Ring := MakeShader('ring', RingVertexSource, RingFragmentSource);
+  Square := MakeSquare(Context, 1);
+  Flame := MakeShader(Context, 'flame', FlameVertexSource, FlameFragmentSource);
+  Ring := MakeShader(Context, 'ring', RingVertexSource, RingFragmentSource);
 end;
 
 // The camera frames a box with a corner at the origin, so the matrix moves the whirl into that.
-procedure SetCamera(Recorder: TKakanRecorder; Aspect: Double);
+procedure AimCamera(Recorder: TKakanRecorder; Aspect: Double);
 var
   Eye: TCamera;
-  Matrix: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1);
+  Matrix: TMatrix;
 begin
   Eye := Orbit(Vector(2 * Reach, 0, 2 * Reach), 0, 0.7).Camera(Reach * Max(3.3, 5.4 / Aspect), Aspect, True);
-  Matrix[12] := Reach;
-  Matrix[14] := 0.84 * Reach;
-  KakanCheck(kakan_state_set_camera(Recorder, @Eye.View[0], @Eye.Projection[0]));
+  Matrix := ScaleAndMove(Vector(1, 1, 1), Vector(Reach, 0, 0.84 * Reach));
+  SetCamera(Recorder, Eye);
   KakanCheck(kakan_state_set_matrix(Recorder, @Matrix[0]));
 end;
 
 procedure RecordScene(Recorder: TKakanRecorder; Time, Aspect: Double);
+const
+  Night: TColor = (0.03, 0.015, 0.05, 1);
 var
   Target: TKakanTargetDesc;
 begin
   KakanInit(Target, SizeOf(Target));
   Target.flags := KAKAN_TARGET_CLEAR_COLOR;
-  Target.clear_color[0] := 0.03;
-  Target.clear_color[1] := 0.015;
-  Target.clear_color[2] := 0.05;
-  Target.clear_color[3] := 1;
+  Target.clear_color := Night;
   KakanCheck(kakan_target_new(Recorder, @Target, nil));
-  SetCamera(Recorder, Aspect);
+  AimCamera(Recorder, Aspect);
   KakanCheck(kakan_state_set_depth(Recorder, KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF));
   KakanCheck(kakan_state_set_blend(Recorder, KAKAN_BLEND_ADD));
   KakanCheck(kakan_state_set_shader(Recorder, Flame));
@@ -73,7 +71,7 @@ begin
     'replays  %6d'#10 +
     'copies   %6d'#10 +
     'Space: blast',
-    [Tally.ThinksASecond, Tally.Bursts, Tally.Replays, Tally.Copies]), PixelHeight);
+    [Counters.ThinksASecond, Counters.Bursts, Counters.Replays, Counters.Copies]), PixelHeight);
 end;
 
 procedure DestroyScene;

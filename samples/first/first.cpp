@@ -29,7 +29,8 @@ int main() try {
     target.clear_color[3] = 1;
     recorder.new_target(target);
     for (int i = 1; i <= 300; i++) {
-        const float reach = std::sqrt(float(i) / 300), size = 0.02f + 0.05f * reach;
+        const float reach = std::sqrt(float(i) / 300);
+        const float size = 0.02f + 0.05f * reach;
         const float c = std::cos(float(i) * 2.39996f), s = std::sin(float(i) * 2.39996f);
         const float place[16] = {size * c, size * s, 0, 0, -size * s,         size * c,          0, 0,
                                  0,        0,        1, 0, 0.85f * reach * c, 0.85f * reach * s, 0, 1};

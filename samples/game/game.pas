@@ -1,4 +1,5 @@
-// A small game on one thread. rules.pas plays it, scene.pas draws the island, and hud.pas what lies over that.
+// A small game on one thread. rules.pas plays it, scene.pas draws the island, and
+// hud.pas what lies over that.
 program game;
 
 {$MODE OBJFPC}{$H+}
@@ -8,7 +9,8 @@ uses
 
 const
   Flags: array[0..0] of TFlag = (
-    (Name: '--skip'; Argument: 'SECONDS'; Help: 'start after it has played itself for this long, up to 3600'));
+    (Name: '--skip'; Argument: 'SECONDS';
+     Help: 'start after it has played itself for this long, up to 3600'));
   // In the order of Ways.
   Arrows: array[0..3] of Integer = (KeyUp, KeyRight, KeyDown, KeyLeft);
 
@@ -29,7 +31,7 @@ var
   Recorder: TKakanRecorder;
   I: Integer;
 begin
-  OpenWindow('kakan-game', False);
+  OpenWindow;
   CreateScene;
   CreateHud;
   KakanCheck(kakan_recorder_create(Context, @Recorder));
@@ -41,16 +43,17 @@ begin
     if UpdateMap or WasDeviceLost then RecordThumbnail(Recorder);
     RecordScene(Recorder, Skipped + Seconds, Aspect);
     RecordHud(Recorder);
-    KakanCheck(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
-    KakanCheck(kakan_frame_render(Context, 0));
+    SubmitAndRender(Recorder);
   end;
-  Finish(Context, Format(', "gems": %d, "crowns": %d, "played": %s', [Gems, Crowns, BoolToStr(IsPlayed, 'true', 'false')]));
+  Finish(Context,
+    Format(', "gems": %d, "crowns": %d, "played": %s', [Gems, Crowns, BoolToStr(IsPlayed, 'true', 'false')]));
   DestroyHud;
   DestroyScene;
 end;
 
 begin
-  ParseFlags('kakan-game', 'is a hunt for gems on an island. It plays itself until you press an arrow.', Flags);
+  ParseFlags('kakan-game', 'is a hunt for gems on an island. It plays itself until you press an arrow.',
+    Flags);
   Skipped := FlagNumber('--skip', 0, 0, 3600);
   RunSample(@Run);
 end.

@@ -50,13 +50,15 @@ end;
 
 procedure RecordThumbnail(Recorder: TKakanRecorder);
 const
-  FromAbove: TMatrix = (2 / Across, 0, 0, 0, 0, 0, -0.5, 0, 0, -2 / Down, 0, 0, -Columns / Across, Rows / Down, 0, 1);
+  FromAbove: TMatrix = (
+    2 / Across, 0, 0, 0,
+    0, 0, -0.5, 0,
+    0, -2 / Down, 0, 0,
+    -Columns / Across, Rows / Down, 0, 1);
 var
   Target: TKakanTargetDesc;
 begin
-  KakanInit(Target, SizeOf(Target));
-  Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
-  Target.clear_color := Sea;
+  Target := ClearedTarget(Sea);
   Target.colors[0].texture := Thumbnail;
   Target.depth.texture := Depth;
   KakanCheck(kakan_target_new(Recorder, @Target, nil));
@@ -108,7 +110,8 @@ var
 
   procedure Mark(Column, Row, Size: Double; const Color: TColor);
   begin
-    Fill(Recorder, MapX + (Column + 1) * Tile - Size / 2, 10 + (Row + 1) * Tile - Size / 2, Size, Size, Color);
+    Fill(Recorder, MapX + (Column + 1) * Tile - Size / 2, 10 + (Row + 1) * Tile - Size / 2, Size, Size,
+      Color);
   end;
 
 begin

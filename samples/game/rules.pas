@@ -69,7 +69,7 @@ begin
   Result := Rect(0, 0, Columns, Rows).Contains(At) and (Level[At.Y, At.X] in ['.', '*', '$']);
 end;
 
-// The first step toward the nearest treasure, by a search in breadth.
+// The first step toward the nearest treasure, by a breadth-first search.
 function BestWay: Integer;
 var
   Queue: array of TPoint;
@@ -86,7 +86,10 @@ begin
     begin
       Next := At + Ways[Turn];
       if not IsOpen(Next) or (FirstWay[Next.Y, Next.X] >= 0) then Continue;
-      if At = Goal then FirstWay[Next.Y, Next.X] := Turn else FirstWay[Next.Y, Next.X] := FirstWay[At.Y, At.X];
+      if At = Goal then
+        FirstWay[Next.Y, Next.X] := Turn
+      else
+        FirstWay[Next.Y, Next.X] := FirstWay[At.Y, At.X];
       Insert(Next, Queue, Length(Queue));
     end;
   until Level[At.Y, At.X] <> '.';

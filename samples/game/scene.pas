@@ -6,10 +6,7 @@ unit scene;
 interface
 
 uses
-  kakan;
-
-type
-  TColor = array[0..3] of Single;
+  kakan, drawing;
 
 const
   Sea: TColor = (0.16, 0.50, 0.62, 1);
@@ -31,7 +28,7 @@ procedure DestroyScene;
 implementation
 
 uses
-  Math, Types, camera, drawing, window, rules;
+  Math, Types, camera, window, rules;
 
 const
   // A tile's kind is its letter. Walls and towers are one group, so they connect with each other.
@@ -64,7 +61,7 @@ begin
   Desc.height := Rows;
   Desc.style := @Style;
   KakanCheck(kakan_tilemap_create(Context, @Desc, @Map));
-  Cube := MakeCube(-0.5);
+  Cube := MakeCube(Context, -0.5);
 end;
 
 function UpdateMap: Boolean;
@@ -102,21 +99,20 @@ end;
 // Later jobs stand there, and face along Z turned by Angle. Setting this breaks no draw call.
 procedure Place(Recorder: TKakanRecorder; X, Y, Z, Angle: Double);
 var
-  Matrix: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1);
+  Matrix: TMatrix;
 begin
-  Matrix[0] := Cos(Angle); Matrix[2] := -Sin(Angle);
-  Matrix[8] := Sin(Angle); Matrix[10] := Cos(Angle);
-  Matrix[12] := X; Matrix[13] := Y; Matrix[14] := Z;
+  Matrix := ScaleAndMove(Vector(Cos(Angle), 1, Cos(Angle)), Vector(X, Y, Z));
+  Matrix[2] := -Sin(Angle);
+  Matrix[8] := Sin(Angle);
   KakanCheck(kakan_state_set_matrix(Recorder, @Matrix[0]));
 end;
 
-// X, Y and Z are the middle of its bottom.
+// X, Y and Z are the middle of the box's bottom.
 procedure Box(Recorder: TKakanRecorder; X, Y, Z, Width, Height, Depth: Double; const Color: TColor);
 var
-  Matrix: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1);
+  Matrix: TMatrix;
 begin
-  Matrix[0] := Width; Matrix[5] := Height; Matrix[10] := Depth;
-  Matrix[12] := X; Matrix[13] := Y; Matrix[14] := Z;
+  Matrix := ScaleAndMove(Vector(Width, Height, Depth), Vector(X, Y, Z));
   KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Cube), @Matrix[0], @Color[0]));
 end;
 
@@ -168,17 +164,16 @@ const
   Shade: TColor = (0.2, 0.1, 0.1, 0.3);
 var
   Target: TKakanTargetDesc;
+  Bounds: TVector;
   Eye: TCamera;
   X, Y: Integer;
 begin
-  KakanInit(Target, SizeOf(Target));
-  Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
-  Target.clear_color := Sea;
+  Target := ClearedTarget(Sea);
   KakanCheck(kakan_target_new(Recorder, @Target, nil));
-  // It looks at the middle of this box, and so follows the hero until the coast is near.
-  Eye := Orbit(Vector(2 * EnsureRange(HeroX, 8, Columns - 7), 0, 2 * EnsureRange(HeroZ - 1, 5.5, Rows - 5.5)), 0, 0.85)
-    .Camera(Max(30, 48 / Aspect), Aspect, True);
-  KakanCheck(kakan_state_set_camera(Recorder, @Eye.View[0], @Eye.Projection[0]));
+  // The camera looks at the middle of this box, and so follows the hero until the coast is near.
+  Bounds := Vector(2 * EnsureRange(HeroX, 8, Columns - 7), 0, 2 * EnsureRange(HeroZ - 1, 5.5, Rows - 5.5));
+  Eye := Orbit(Bounds, 0, 0.85).Camera(Max(30, 48 / Aspect), Aspect, True);
+  SetCamera(Recorder, Eye);
   KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), nil, nil));
   RecordHero(Recorder);
   for Y := 0 to Rows - 1 do

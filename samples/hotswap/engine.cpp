@@ -13,7 +13,7 @@
 namespace {
 
 const char *game_path, *shader_folder;
-const sample_flag flags[] = {
+const Flags flags = {
     {"--game", "FILE", "the game's library (the one beside this program)", &game_path},
     {"--shaders", "FOLDER", "where glow.vert and glow.frag are", &shader_folder},
 };
@@ -34,7 +34,7 @@ struct Game {
     explicit Game(const std::string& path)
         : module(path.c_str()), step(module.find<decltype(game_step)>("game_step")) {}
 
-    // Between two frames, when none of the game's code is running.
+    // Call this between two frames, when none of the game's code is running.
     void update() try {
         if (!module.poll("game_step")) return;
         module.reload();
@@ -58,15 +58,18 @@ void change_backend(kakan::Context& context) try {
 
 void run(const sample_options& options) {
 #ifdef _WIN32
-    const std::string home = std::filesystem::u8path(_pgmptr).parent_path().u8string(), suffix = ".dll";
+    const std::string home = std::filesystem::u8path(_pgmptr).parent_path().u8string();
+    const std::string suffix = ".dll";
 #else
-    const std::string home = std::filesystem::read_symlink("/proc/self/exe").parent_path(), suffix = ".so";
+    const std::string home = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+    const std::string suffix = ".so";
 #endif
     const char* sources = std::getenv("KAKAN_SAMPLES");
     const std::string shaders = shader_folder ? shader_folder : (sources ? sources : home) + "/hotswap";
-    const std::string vertex_path = shaders + "/glow.vert", fragment_path = shaders + "/glow.frag";
+    const std::string vertex_path = shaders + "/glow.vert";
+    const std::string fragment_path = shaders + "/glow.frag";
 
-    App app("kakan-hotswap-cpp", options, false);
+    App app(options);
     Game game(game_path ? game_path : home + "/hotswap/libgame-cpp" + suffix);
     kakan_api api;
     kakan::check(kakan_get_api(KAKAN_API_VERSION, sizeof api, &api));
@@ -94,9 +97,7 @@ void run(const sample_options& options) {
         }
         std::fflush(stdout);
     }
-    app.finish(
-        (", \"game_reloads\": " + std::to_string(game.reloads) + ", \"swaps\": " + std::to_string(swaps))
-            .c_str());
+    app.finish(counter("game_reloads", game.reloads) + counter("swaps", swaps));
     if (world.recorder.id != 0) kakan::check(game.step(&world, 1));
 }
 
@@ -104,7 +105,5 @@ void run(const sample_options& options) {
 
 int main(int argc, char** argv) {
     const char* purpose = "reloads its game, its shaders and kakan itself. Tab changes the backend.";
-    const sample_options options =
-        sample_parse(argc, argv, "kakan-hotswap-cpp", purpose, flags, std::size(flags));
-    run_sample(run, options);
+    run_sample(argc, argv, "kakan-hotswap-cpp", purpose, flags, run);
 }

@@ -49,7 +49,7 @@ begin
   KakanCheck(kakan_module_find(Module, 'game_step', @Pointer(Step)));
 end;
 
-// Between two frames, when none of the game's code is running.
+// Call this between two frames, when none of the game's code is running.
 procedure UpdateGame;
 begin
   case kakan_module_poll(Module, 'game_step') of
@@ -71,14 +71,15 @@ end;
 // Tab goes from Vulkan to GL and back.
 procedure ChangeBackend;
 var
-  Info: TKakanContextInfo;
   Device: TKakanDeviceDesc;
 begin
-  KakanInit(Info, SizeOf(Info));
-  KakanCheck(kakan_context_get_info(Context, @Info));
   KakanInit(Device, SizeOf(Device));
-  if Info.backend = KAKAN_BACKEND_VULKAN then Device.backend := KAKAN_BACKEND_GL else Device.backend := KAKAN_BACKEND_VULKAN;
-  if kakan_context_change_device(Context, @Device) <> KAKAN_OK then WriteLn('The backend stays: ', kakan_error_message());
+  if ContextInfo(Context).backend = KAKAN_BACKEND_VULKAN then
+    Device.backend := KAKAN_BACKEND_GL
+  else
+    Device.backend := KAKAN_BACKEND_VULKAN;
+  if kakan_context_change_device(Context, @Device) <> KAKAN_OK then
+    WriteLn('The backend stays: ', kakan_error_message());
 end;
 
 procedure Run;
@@ -95,7 +96,7 @@ begin
   VertexPath := Shaders + '/glow.vert';
   FragmentPath := Shaders + '/glow.frag';
 
-  OpenWindow('kakan-hotswap', False);
+  OpenWindow;
   OpenGame;
   KakanCheck(kakan_get_api(KAKAN_API_VERSION, SizeOf(Api), @Api));
   World := Default(TWorld);
@@ -127,6 +128,7 @@ begin
 end;
 
 begin
-  ParseFlags('kakan-hotswap', 'reloads its game, its shaders and kakan itself. Tab changes the backend.', Flags);
+  ParseFlags('kakan-hotswap', 'reloads its game, its shaders and kakan itself. Tab changes the backend.',
+    Flags);
   RunSample(@Run);
 end.

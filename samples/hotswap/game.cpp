@@ -38,16 +38,14 @@ kakan_tilemap make_island(kakan_context context) {
 
 // An octahedron, with a normal for each face.
 kakan_mesh make_gem(kakan_context context) {
-    float vertices[24][6] = {};
+    std::vector<LitVertex> vertices(24);
     for (int i = 0; i < 24; i++)
         for (int axis = 0; axis < 3; axis++) {
             const float side = float((i / 3 >> axis & 1) * 2 - 1);
-            vertices[i][axis] = axis == i % 3 ? side : 0;
-            vertices[i][3 + axis] = side;
+            vertices[i].position[axis] = axis == i % 3 ? side : 0;
+            vertices[i].normal[axis] = side;
         }
-    const std::vector<kakan_attribute> attributes = {{"a_position", KAKAN_ATTRIBUTE_FLOAT3, 0},
-                                                     {"a_normal", KAKAN_ATTRIBUTE_FLOAT3, 12}};
-    return make_mesh(context, vertices, attributes, KAKAN_TOPOLOGY_TRIANGLES, "gem").release();
+    return make_lit_mesh(context, vertices, "gem").release();
 }
 
 void start(World& world) {
@@ -64,10 +62,8 @@ void start(World& world) {
 void draw(const World& world) {
     const Orbit orbit({level_width, 4, level_height}, world.yaw, 0.7);
     const Camera camera = orbit.camera(50, world.aspect, true);
-    auto target = kakan::desc<kakan_target_desc>();
-    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
-    const float sea[4] = {0.10f, 0.27f, 0.38f, 1};
-    std::copy(sea, sea + 4, target.clear_color);
+    const Color sea = {0.10f, 0.27f, 0.38f, 1};
+    const auto target = cleared_target(sea);
     kakan::check(kakan_target_new(world.recorder, &target, nullptr));
     kakan::check(kakan_state_set_camera(world.recorder, camera.view.data(), camera.projection.data()));
     kakan::check(kakan_job_draw(world.recorder, KAKAN_VISUAL(world.island), nullptr, nullptr));
@@ -75,8 +71,10 @@ void draw(const World& world) {
     kakan::check(kakan_state_set_shader(world.recorder, world.glow));
     for (int i = 0; i < gem_count; i++) {
         const double angle = 6.283185307179586 * i / gem_count + world.seconds * 0.3;
-        const float c = float(0.6 * std::cos(angle * 5)), s = float(0.6 * std::sin(angle * 5));
-        const float x = float(14.5 + 9 * std::cos(angle)), z = float(10 + 6.5 * std::sin(angle));
+        const float c = float(0.6 * std::cos(angle * 5));
+        const float s = float(0.6 * std::sin(angle * 5));
+        const float x = float(14.5 + 9 * std::cos(angle));
+        const float z = float(10 + 6.5 * std::sin(angle));
         const float y = float(3 + 0.5 * std::sin(angle * 4 + world.seconds));
         const Matrix place = {c, 0, s, 0, 0, 1, 0, 0, -s, 0, c, 0, x, y, z, 1};
         kakan::check(kakan_job_draw(world.recorder, KAKAN_VISUAL(world.gem), place.data(), gem_color));

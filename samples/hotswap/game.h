@@ -5,7 +5,7 @@
 
 #include <kakan.h>
 
-// The engine owns it, so it outlives every reload of the game. So do the handles in it.
+// The engine owns this struct, so it outlives every reload of the game. So do the handles in it.
 struct World {
     // The engine sets these.
     const kakan_api* api;

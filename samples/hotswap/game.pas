@@ -14,11 +14,11 @@ function GameStep(var World: TWorld; Stop: Cardinal): TKakanStatus; cdecl;
 implementation
 
 uses
-  camera;
+  camera, drawing;
 
 const
   GemCount = 24;
-  GemColor: array[0..3] of Single = (1.0, 0.35, 0.55, 1);
+  GemColor: TColor = (1.0, 0.35, 0.55, 1);
 
   LevelWidth = 29;
   LevelHeight = 20;
@@ -50,31 +50,18 @@ end;
 
 // An octahedron, with a normal for each face.
 function MakeGem(Context: TKakanContext): TKakanMesh;
-const
-  Attributes: array[0..1] of TKakanAttribute = (
-    (name: 'a_position'; format: KAKAN_ATTRIBUTE_FLOAT3; offset: 0),
-    (name: 'a_normal'; format: KAKAN_ATTRIBUTE_FLOAT3; offset: 12));
 var
-  Vertices: array[0..23, 0..5] of Single;
-  Desc: TKakanMeshDesc;
+  Vertices: array[0..23] of TLitVertex;
   I, Axis, Side: Integer;
 begin
   for I := 0 to 23 do
     for Axis := 0 to 2 do
     begin
       Side := (I div 3 shr Axis and 1) * 2 - 1;
-      Vertices[I, Axis] := Side * Ord(Axis = I mod 3);
-      Vertices[I, 3 + Axis] := Side;
+      Vertices[I].Position[Axis] := Side * Ord(Axis = I mod 3);
+      Vertices[I].Normal[Axis] := Side;
     end;
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.vertices := @Vertices;
-  Desc.vertex_count := Length(Vertices);
-  Desc.vertex_stride := SizeOf(Vertices[0]);
-  Desc.attributes := @Attributes[0];
-  Desc.attribute_count := Length(Attributes);
-  Desc.attribute_stride := SizeOf(TKakanAttribute);
-  Desc.debug_label := 'gem';
-  KakanCheck(kakan_mesh_create(Context, @Desc, @Result));
+  Result := MakeLitMesh(Context, Vertices, 'gem');
 end;
 
 procedure Start(var World: TWorld);
@@ -93,7 +80,7 @@ end;
 
 procedure Draw(const World: TWorld);
 const
-  Sea: array[0..3] of Single = (0.10, 0.27, 0.38, 1);
+  Sea: TColor = (0.10, 0.27, 0.38, 1);
 var
   Place: TMatrix = (0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1);
   Target: TKakanTargetDesc;
@@ -102,11 +89,9 @@ var
   I: Integer;
 begin
   Eye := Orbit(Vector(LevelWidth, 4, LevelHeight), World.Yaw, 0.7).Camera(50, World.Aspect, True);
-  KakanInit(Target, SizeOf(Target));
-  Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
-  Target.clear_color := Sea;
+  Target := ClearedTarget(Sea);
   KakanCheck(kakan_target_new(World.Recorder, @Target, nil));
-  KakanCheck(kakan_state_set_camera(World.Recorder, @Eye.View[0], @Eye.Projection[0]));
+  SetCamera(World.Recorder, Eye);
   KakanCheck(kakan_job_draw(World.Recorder, TKakanVisual(World.Island), nil, nil));
 
   KakanCheck(kakan_state_set_shader(World.Recorder, World.Glow));

@@ -9,7 +9,7 @@ uses
   kakan;
 
 type
-  // The engine owns it, so it outlives every reload of the game. So do the handles in it.
+  // The engine owns this record, so it outlives every reload of the game. So do the handles in it.
   TWorld = record
     // The engine sets these.
     Api: PKakanApi;

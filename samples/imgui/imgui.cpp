@@ -48,12 +48,9 @@ private:
 // With no textures, the target is the window.
 void start_target(kakan::Recorder& recorder, const Camera& camera, kakan_texture color = {},
                   kakan_texture depth = {}) {
-    auto target = kakan::desc<kakan_target_desc>();
-    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
+    auto target = cleared_target({0.09f, 0.12f, 0.19f, 1});
     target.colors[0].texture = color;
     target.depth.texture = depth;
-    const float night[4] = {0.09f, 0.12f, 0.19f, 1};
-    std::copy(night, night + 4, target.clear_color);
     recorder.new_target(target);
     recorder.set_camera(camera.view.data(), camera.projection.data());
 }
@@ -64,7 +61,7 @@ Camera aim(double yaw, double pitch, double aspect, bool is_perspective) {
 }
 
 void draw_ring(kakan::Recorder& recorder, const kakan::Mesh& block, const Settings& settings, double turn) {
-    const Matrix floor_place = {10, 0, 0, 0, 0, 0.3f, 0, 0, 0, 0, 10, 0, 5, -0.3f, 5, 1};
+    const Matrix floor_place = scale_and_move({10, 0.3f, 10}, {5, -0.3f, 5});
     const float floor_color[4] = {0.20f, 0.56f, 0.66f, 1};
     if (settings.has_floor) recorder.draw(block, floor_place.data(), floor_color);
     const float side = std::min(1.5f, 16 / float(settings.blocks));
@@ -105,7 +102,7 @@ void show_window(Settings& settings, const kakan::Context& context, ImTextureID 
 }
 
 void run(const sample_options& options) {
-    App app("kakan-imgui", options, false);
+    App app(options);
     Gui gui(app.window(), options);
     kakan::ImGuiRenderer renderer(app.context);
     const kakan::Mesh block = make_cube(app.context, -0.5f);
@@ -133,13 +130,12 @@ void run(const sample_options& options) {
         app.context.render();
         app.exit_if_jobs_dropped();
     }
-    app.finish("");
+    app.finish();
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
     const char* purpose = "draws a Dear ImGui window whose widgets change a scene.";
-    const sample_options options = sample_parse(argc, argv, "kakan-imgui", purpose, nullptr, 0);
-    run_sample(run, options);
+    run_sample(argc, argv, "kakan-imgui", purpose, {}, run);
 }

@@ -15,7 +15,7 @@ implementation
 uses
   SysUtils, window, drawing, controls;
 
-// In the frame before.
+// How many jobs the previous frame skipped.
 function SkippedJobs: Integer;
 var
   Skipped: TKakanSkipped;

@@ -8,12 +8,14 @@ interface
 uses
   kakan;
 
+procedure Load;
 procedure RunLogic(Recorder: TKakanRecorder);
+procedure Unload;
 
 implementation
 
 uses
-  SysUtils, window, inputs, loops, controls, pendulums, scene, tasks, hud;
+  SysUtils, inputs, loops, controls, pendulums, scene, tasks, hud;
 
 // As a hung game would. The render thread replays the last frame, and then shows the blue screen.
 procedure Stall;
@@ -24,43 +26,38 @@ begin
   while (GetTickCount64 < Ending) and not IsClosing do Sleep(5);
 end;
 
-procedure LogicLoop(Recorder: TKakanRecorder);
+procedure RunLogic(Recorder: TKakanRecorder);
 var
-  Wake: TKakanWake;
-  Input: TInput;
+  Frame: TFrame;
   World: TPendulums;
-  Frame: QWord = 0;
-  IsFinal: Boolean = False;
 begin
   World := StartPendulums;
-  KakanInit(Wake, SizeOf(Wake));
-  // The wake-up after the final frame says that it has been shown.
-  while IsRunning(kakan_frame_wait(Context, KAKAN_WAIT_FOREVER, @Wake)) and not IsFinal do
+  Frame := Default(TFrame);
+  while WaitForFrame(Frame) do
   begin
-    Inc(Frame);
-    Input := TakeInput;
-    AdjustLoads(Input);
-    if Input.Has(KeySpace) or (Frame = StallAt) then Stall;
-    IsFinal := BeginFrame(Frame, Input);
+    AdjustLoads(Frame.Input);
+    if Frame.Input.Has(KeySpace) or (Frame.Number = StallAt) then Stall;
+    BeginFrame(Frame);
 
-    World.AdvanceTo(Wake.display_time);
-    RecordScene(Recorder, World, Input.Aspect, Wake.quality, GpuLoad);
+    World.AdvanceTo(Frame.Wake.display_time);
+    RecordScene(Recorder, World, Frame.Input.Aspect, Frame.Wake.quality, GpuLoad);
     RecordTasks(Recorder, CpuLoad);
-    RecordHud(Recorder, Wake, Input.PixelHeight);
-    if not IsRunning(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER)) then Exit;
+    RecordHud(Recorder, Frame.Wake, Frame.Input.PixelHeight);
+    if not SubmitFrame(Recorder) then Exit;
 
     // While that is drawn, do most of the next frame's simulation.
-    World.AdvanceTo(Wake.advance_time);
+    World.AdvanceTo(Frame.Wake.advance_time);
   end;
 end;
 
-procedure RunLogic(Recorder: TKakanRecorder);
+procedure Load;
 begin
   CreateScene;
   CreateTasks;
-  KakanCheck(kakan_pacing_set_suspended(Context, 0));
-  LogicLoop(Recorder);
-  StopLoops;
+end;
+
+procedure Unload;
+begin
   DestroyTasks;
   DestroyScene;
 end;

@@ -17,7 +17,8 @@ const
 // Nil ends the file.
 procedure Trace(Path: PAnsiChar);
 begin
-  if HasFlag('--trace') and (kakan_frame_trace(Context, Path) <> KAKAN_OK) then Fail('--trace: ' + kakan_error_message());
+  if HasFlag('--trace') and (kakan_frame_trace(Context, Path) <> KAKAN_OK) then
+    Fail('--trace: ' + kakan_error_message());
 end;
 
 procedure Run;
@@ -25,24 +26,26 @@ var
   Stats: TKakanStats;
   Timing: TKakanTiming;
 begin
-  OpenWindow('kakan-pacing', HasFlag('--trace'));
+  OpenWindow(HasFlag('--trace'));
   if (Options.Frames <> 0) and (StallAt > Options.Frames) then
     Fail(Format('--stall-at %s is after the last frame; raise --frames', [FlagText('--stall-at')]));
   Trace(PAnsiChar(FlagText('--trace')));
   KakanCheck(kakan_context_set_overlay(Context, KAKAN_OVERLAY_GRAPH));
-  RunLoops(@RunLogic);
+  RunLoops(@Load, @RunLogic, @Unload);
   Trace(nil);
-  KakanInit(Stats, SizeOf(Stats));
-  KakanCheck(kakan_context_get_stats(Context, @Stats));
+  Stats := ContextStats(Context);
   KakanInit(Timing, SizeOf(Timing));
   KakanCheck(kakan_frame_get_timing(Context, 0, @Timing));
   Finish(Context, Format(
-    ', "replayed_frames": %d, "blue_screen_frames": %d, "skipped_jobs": %d, "missed_frames": %d, "scale": %.3f',
-    [Stats.replayed_frames, Stats.blue_screen_frames, Stats.skipped_jobs, Stats.missed_frames, Timing.scale]));
+    ', "replayed_frames": %d, "blue_screen_frames": %d, "skipped_jobs": %d, ' +
+    '"missed_frames": %d, "scale": %.3f',
+    [Stats.replayed_frames, Stats.blue_screen_frames, Stats.skipped_jobs, Stats.missed_frames,
+      Timing.scale]));
 end;
 
 begin
-  ParseFlags('kakan-pacing', 'keeps its frames on time under load. The arrows change the load, and Space stalls logic.', Flags);
+  ParseFlags('kakan-pacing',
+    'keeps its frames on time under load. The arrows change the load, and Space stalls logic.', Flags);
   ReadControlFlags;
   RunSample(@Run);
 end.

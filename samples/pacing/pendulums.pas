@@ -10,11 +10,11 @@ const
 
 type
   TPendulums = record
-    // How far it has come, on kakan's clock and from its own start.
+    // How far the simulation has come, on kakan's clock and from its own start.
     Time: UInt64;
     Seconds: Double;
     Angles, Speeds: array[0..PendulumCount - 1] of Double;
-    // It never goes back.
+    // A Goal in the past changes nothing.
     procedure AdvanceTo(Goal: UInt64);
   end;
 
@@ -26,7 +26,7 @@ uses
   Math;
 
 const
-  // They line up again after this many seconds.
+  // The pendulums line up again after this many seconds.
   Cycle = 120;
   LongestStep = 1000000;
 

@@ -9,13 +9,14 @@ uses
   kakan, pendulums;
 
 procedure CreateScene;
-procedure RecordScene(Recorder: TKakanRecorder; const World: TPendulums; Aspect, Quality: Double; AuroraLayers: Integer);
+procedure RecordScene(Recorder: TKakanRecorder; const World: TPendulums; Aspect, Quality: Double;
+  AuroraLayers: Integer);
 procedure DestroyScene;
 
 implementation
 
 uses
-  Math, camera, drawing, shaders;
+  Math, camera, drawing, window, shaders;
 
 type
   TValue = array[0..3] of Single;
@@ -27,13 +28,13 @@ var
 
 procedure CreateScene;
 begin
-  Square := MakeSquare(1);
-  Ridge := MakeSquare(48);
-  Sky := MakeShader('sky', SquareSource, SkySource);
-  Aurora := MakeShader('aurora', SquareSource, AuroraSource);
-  Hill := MakeShader('hill', RidgeSource, HillSource);
-  Thread := MakeShader('thread', SquareSource, ThreadSource);
-  Glow := MakeShader('glow', SquareSource, GlowSource);
+  Square := MakeSquare(Context, 1);
+  Ridge := MakeSquare(Context, 48);
+  Sky := MakeShader(Context, 'sky', SquareSource, SkySource);
+  Aurora := MakeShader(Context, 'aurora', SquareSource, AuroraSource);
+  Hill := MakeShader(Context, 'hill', RidgeSource, HillSource);
+  Thread := MakeShader(Context, 'thread', SquareSource, ThreadSource);
+  Glow := MakeShader(Context, 'glow', SquareSource, GlowSource);
 end;
 
 function Value(X, Y, Z, W: Single): TValue;
@@ -59,7 +60,8 @@ begin
 end;
 
 // A job with a quality drop is skippable.
-procedure Draw(Recorder: TKakanRecorder; Mesh: TKakanMesh; const Transform: TMatrix; const Color: TValue; QualityDrop: Single = 0);
+procedure Draw(Recorder: TKakanRecorder; Mesh: TKakanMesh; const Transform: TMatrix; const Color: TValue;
+  QualityDrop: Single = 0);
 var
   Job: TKakanJobDesc;
 begin
@@ -101,7 +103,8 @@ begin
     Size := 0.012 + 0.003 * (I mod 5);
     X := (1 - 2 * Frac(Sqr(I) * 0.618034 + Seconds * Size * 4)) * Reach;
     Y := -0.95 + 1.3 * Sqr(Frac(I * 0.754878)) + 0.03 * Sin(Seconds + I);
-    Draw(Recorder, Square, Place(X, Y, Size, Size), Value(1, 0.85, 0.4, 0.55 + 0.35 * Sin(Seconds * 2 + I)), 0.0005);
+    Draw(Recorder, Square, Place(X, Y, Size, Size), Value(1, 0.85, 0.4, 0.55 + 0.35 * Sin(Seconds * 2 + I)),
+      0.0005);
   end;
 end;
 
@@ -111,7 +114,7 @@ begin
 end;
 
 // A place on a line that hangs from above the picture.
-function Hung(Reach, Angle, Wide, Tall: Double): TMatrix;
+function OnThread(Reach, Angle, Wide, Tall: Double): TMatrix;
 begin
   Result := Place(Reach * Sin(Angle), 1.05 - Reach * Cos(Angle), Wide, Tall, Angle);
 end;
@@ -125,19 +128,23 @@ var
 begin
   KakanCheck(kakan_state_set_shader(Recorder, Thread));
   for I := 0 to PendulumCount - 1 do
-    Draw(Recorder, Square, Hung(LengthOf(I) / 2, World.Angles[I], 0.007, LengthOf(I) / 2), Value(0.6, 0.6, 0.9, 0.25));
+    Draw(Recorder, Square, OnThread(LengthOf(I) / 2, World.Angles[I], 0.007, LengthOf(I) / 2),
+      Value(0.6, 0.6, 0.9, 0.25));
   KakanCheck(kakan_state_set_shader(Recorder, Glow));
   for I := 0 to PendulumCount - 1 do
     for Ghost := Round(4 * Quality) downto 0 do
     begin
       Hue := 4.5 * I / PendulumCount;
-      Color := Value(0.6 + 0.4 * Cos(Hue - 4.2), 0.6 + 0.4 * Cos(Hue - 1.6), 0.6 + 0.4 * Cos(Hue + 0.4), IfThen(Ghost = 0, 1.0, 0.25));
+      Color := Value(0.6 + 0.4 * Cos(Hue - 4.2), 0.6 + 0.4 * Cos(Hue - 1.6), 0.6 + 0.4 * Cos(Hue + 0.4),
+        IfThen(Ghost = 0, 1.0, 0.25));
       Size := 0.085 / (1 + 0.3 * Ghost);
-      Draw(Recorder, Square, Hung(LengthOf(I), World.Angles[I] - World.Speeds[I] * Ghost * 0.018, Size, Size), Color);
+      Draw(Recorder, Square,
+        OnThread(LengthOf(I), World.Angles[I] - World.Speeds[I] * Ghost * 0.018, Size, Size), Color);
     end;
 end;
 
-procedure RecordScene(Recorder: TKakanRecorder; const World: TPendulums; Aspect, Quality: Double; AuroraLayers: Integer);
+procedure RecordScene(Recorder: TKakanRecorder; const World: TPendulums; Aspect, Quality: Double;
+  AuroraLayers: Integer);
 var
   Target: TKakanTargetDesc;
   Projection: TMatrix;

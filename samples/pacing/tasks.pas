@@ -18,7 +18,7 @@ uses
   SysUtils, window;
 
 var
-  // kakan learns the cost of each visual, and has a cup of patience for each.
+  // kakan learns the cost of each visual, and keeps a separate patience for each.
   Spinners: array[1..8] of TKakanTask;
 
 procedure Spin(Call: PKakanTaskCall; User: Pointer); cdecl;

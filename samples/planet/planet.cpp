@@ -9,10 +9,8 @@
 
 namespace {
 
-using Vector = std::array<float, 3>;
-
 const char *turn, *no_shadows;
-const sample_flag flags[] = {
+const Flags flags = {
     {"--turn", "DEGREES", "how far around the planet the camera starts (0)", &turn},
     {"--no-shadows", nullptr, "let the sun shine through the planet and the rings", &no_shadows},
 };
@@ -20,16 +18,9 @@ const sample_flag flags[] = {
 const Vector sun = {-0.80f, 0.17f, 0.575f};
 const float rings_radius = 2.45f;
 
-kakan::Shader make_shader(kakan_context context, const char* label, const char* fragment) {
-    const kakan_named_text includes[] = {{"space.glsl", space_glsl}, {"rings.glsl", rings_glsl}};
-    auto desc = kakan::desc<kakan_shader_desc>();
-    desc.vertex_source = square_vertex;
-    desc.fragment_source = fragment;
-    desc.includes = includes;
-    desc.include_count = uint32_t(std::size(includes));
-    desc.text_stride = sizeof(kakan_named_text);
-    desc.debug_label = label;
-    return {context, desc};
+kakan::Shader make_space_shader(kakan_context context, const char* label, const char* fragment) {
+    return make_shader(context, label, square_vertex, fragment, {},
+                       {{"space.glsl", space_glsl}, {"rings.glsl", rings_glsl}});
 }
 
 kakan::Mesh make_square(kakan_context context) {
@@ -69,23 +60,23 @@ View aim(const App& app, double start_yaw) {
         view[column] = cosine * right - sine * up;
         view[column + 1] = sine * right + cosine * up;
     }
-    view[12] = view[13] = 0, view[14] = float(-distance);
+    view[12] = view[13] = 0;
+    view[14] = float(-distance);
     return {camera, yaw, distance};
 }
 
 void run(const sample_options& options) {
     const double start_yaw = turn ? sample_number("--turn", turn, 0) / 57.29577951308232 : 0;
-    App app("kakan-planet", options, false);
+    App app(options);
     const kakan::Mesh square = make_square(app.context);
-    const kakan::Shader stars = make_shader(app.context, "stars", stars_fragment);
-    const kakan::Shader planet = make_shader(app.context, "planet", planet_fragment);
-    const kakan::Shader rings = make_shader(app.context, "rings", rings_fragment);
-    const kakan_uniform u_eye = app.context.uniform("u_eye"), u_sun = app.context.uniform("u_sun"),
-                        u_pixel = app.context.uniform("u_pixel"), u_spin = app.context.uniform("u_spin"),
-                        u_shadows = app.context.uniform("u_shadows");
-    auto target = kakan::desc<kakan_target_desc>();
-    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
-    target.clear_color[3] = 1;
+    const kakan::Shader stars = make_space_shader(app.context, "stars", stars_fragment);
+    const kakan::Shader planet = make_space_shader(app.context, "planet", planet_fragment);
+    const kakan::Shader rings = make_space_shader(app.context, "rings", rings_fragment);
+    const kakan_uniform u_eye = app.context.uniform("u_eye");
+    const kakan_uniform u_sun = app.context.uniform("u_sun");
+    const kakan_uniform u_pixel = app.context.uniform("u_pixel");
+    const kakan_uniform u_spin = app.context.uniform("u_spin");
+    const kakan_uniform u_shadows = app.context.uniform("u_shadows");
 
     kakan::Recorder recorder(app.context);
     const auto draw = [&](kakan_shader shader, const Matrix& where) {
@@ -94,10 +85,13 @@ void run(const sample_options& options) {
     };
     while (app.next_frame()) {
         const View view = aim(app, start_yaw);
-        const Vector right = view.axis(0), up = view.axis(1), eye = view.axis(2) * view.distance;
-        const float pixel = float(2 * Orbit::tan_half_view / app.pixels_y), spin = float(app.time * 0.08);
+        const Vector right = view.axis(0);
+        const Vector up = view.axis(1);
+        const Vector eye = view.axis(2) * view.distance;
+        const float pixel = float(2 * Orbit::tan_half_view / app.pixels_y);
+        const float spin = float(app.time * 0.08);
         const float shadows = no_shadows ? 0.0f : 1.0f;
-        recorder.new_target(target);
+        recorder.new_target(cleared_target({0, 0, 0, 1}));
         recorder.set_camera(view.camera.view.data(), view.camera.projection.data());
         recorder.set_depth(KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF);
         recorder.set_blend(KAKAN_BLEND_PREMULTIPLIED);
@@ -117,17 +111,14 @@ void run(const sample_options& options) {
         draw(rings, place(across, nearer, nearer * -1));
         draw(planet, place(right * 1.2, up * 1.2));
         draw(rings, place(across, nearer, nearer));
-        app.context.submit({recorder});
-        app.context.render();
-        app.exit_if_jobs_dropped();
+        app.show(recorder);
     }
-    app.finish("");
+    app.finish();
 }
 
 } // namespace
 
 int main(int argc, char** argv) {
     const char* purpose = "draws a ringed gas giant. Drag to turn it, and scroll to zoom.";
-    const sample_options options = sample_parse(argc, argv, "kakan-planet", purpose, flags, std::size(flags));
-    run_sample(run, options);
+    run_sample(argc, argv, "kakan-planet", purpose, flags, run);
 }

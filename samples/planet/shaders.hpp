@@ -122,7 +122,8 @@ vec3 paint(vec3 at) {
     // A storm winds the bands around itself.
     vec2 from_storm = vec2(at.x - 0.18, (at.y - 0.3) * 1.8);
     float storm = exp(-dot(from_storm, from_storm) * 42.0) * step(0.0, at.z);
-    sine = sin(5.0 * storm), cosine = cos(5.0 * storm);
+    sine = sin(5.0 * storm);
+    cosine = cos(5.0 * storm);
     at.xy += (mat2(cosine, sine, -sine, cosine) * from_storm - from_storm) * vec2(1.0, 1.0 / 1.8);
 
     float swirl = clouds(at * vec3(6.0, 13.0, 6.0));

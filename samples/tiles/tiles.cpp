@@ -25,7 +25,7 @@ const kakan_tile_kind level_kinds[] = {
 
 const char *map_path, *layer_name, *sand_kind, *ortho, *masks_path;
 const char *atlas_path, *cell_size, *margin, *spacing, *first_kind;
-const sample_flag flags[] = {
+const Flags flags = {
     {"--map", "FILE", "a Tiled map, as TMX or JSON (a level of our own)", &map_path},
     {"--layer", "NAME", "its tile layer (the first)", &layer_name},
     {"--atlas", "FILE.png", "its tileset's picture: draw the layer flat, as Tiled does", &atlas_path},
@@ -88,7 +88,8 @@ void dump_masks(const kakan::Tilemap& map, uint32_t width, size_t tiles) {
 
 Camera aim(const App& app, double width, double depth) {
     const std::array<double, 3> size = {width + 2, 1.5, depth + 2};
-    const double start_yaw = ortho ? 0 : 0.2, start_pitch = ortho ? 1.5707963267948966 : 0.75;
+    const double start_yaw = ortho ? 0 : 0.2;
+    const double start_pitch = ortho ? 1.5707963267948966 : 0.75;
     const double distance = Orbit(size, start_yaw, start_pitch).fitting_distance(app.aspect, !ortho) * 1.02;
     const double yaw = start_yaw + (ortho ? 0 : app.time * 0.1) - app.drag_x * 0.005;
     const double pitch = std::clamp(start_pitch + app.drag_y * 0.005, 0.1, 1.5707963267948966);
@@ -96,11 +97,8 @@ Camera aim(const App& app, double width, double depth) {
         .camera(distance * std::pow(0.9, std::clamp(app.wheel, -20.0, 40.0)), app.aspect, !ortho);
 }
 
-// `more` is further members for the statistics.
-void finish(App& app, const kakan_tilemap_info& info, const std::string& more) {
-    app.finish(
-        (", \"width\": " + std::to_string(info.width) + ", \"height\": " + std::to_string(info.height) + more)
-            .c_str());
+std::string size_counters(const kakan_tilemap_info& info) {
+    return counter("width", info.width) + counter("height", info.height);
 }
 
 // Makes the map flat, with the cells of this texture. Gives the size of a cell.
@@ -137,19 +135,16 @@ Matrix flat_projection(const App& app, const kakan_tilemap_info& info, double sh
 }
 
 void show_with_atlas(App& app, kakan::Tilemap& map) {
-    auto file = kakan::desc<kakan_image_file_desc>();
-    file.path = atlas_path;
-    const kakan::Texture texture(app.context, file);
+    const kakan::Texture texture(app.context, image_file(atlas_path));
     const auto [cell_width, cell_height] = use_atlas(map, texture);
     const kakan_tilemap_info info = map.info();
-    const uint32_t width = info.width * cell_width, height = info.height * cell_height;
+    const uint32_t width = info.width * cell_width;
+    const uint32_t height = info.height * cell_height;
     app.suggest_size(width, height);
     if (masks_path) dump_masks(map, info.width, size_t(info.width) * info.height);
 
-    auto target = kakan::desc<kakan_target_desc>();
-    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
-    const float grey[4] = {128 / 255.0f, 128 / 255.0f, 128 / 255.0f, 1};
-    std::copy(grey, grey + 4, target.clear_color);
+    const float grey = 128 / 255.0f;
+    const auto target = cleared_target({grey, grey, grey, 1});
     auto sampler = kakan::desc<kakan_sampler_desc>();
     sampler.filter = KAKAN_FILTER_NEAREST;
     const kakan_uniform u_tile_atlas = app.context.uniform("u_tile_atlas");
@@ -161,11 +156,9 @@ void show_with_atlas(App& app, kakan::Tilemap& map) {
         recorder.set_blend(KAKAN_BLEND_ALPHA);
         recorder.set_texture(u_tile_atlas, texture, &sampler);
         recorder.draw(map);
-        app.context.submit({recorder});
-        app.context.render();
-        app.exit_if_jobs_dropped();
+        app.show(recorder);
     }
-    finish(app, info, "");
+    app.finish(size_counters(info));
 }
 
 void show_on_sea(App& app, kakan::Tilemap& map) {
@@ -175,14 +168,12 @@ void show_on_sea(App& app, kakan::Tilemap& map) {
     if (masks_path) dump_masks(map, info.width, tiles);
 
     const kakan::Mesh cube = make_cube(app.context);
-    const float width = float(info.width), depth = float(info.height);
-    const Matrix map_place = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0.75f, 1, 1};
-    const Matrix sea_place = {width + 2, 0, 0, 0, 0, 0.72f, 0, 0, 0, 0, depth + 2, 0, 0, 0, 0, 1};
+    const float width = float(info.width);
+    const float depth = float(info.height);
+    const Matrix map_place = scale_and_move({1, 1, 1}, {1, 0.75f, 1});
+    const Matrix sea_place = scale_and_move({width + 2, 0.72f, depth + 2});
     const float sea_color[4] = {0.20f, 0.56f, 0.66f, 1};
-    auto target = kakan::desc<kakan_target_desc>();
-    target.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
-    const float night[4] = {0.09f, 0.12f, 0.19f, 1};
-    std::copy(night, night + 4, target.clear_color);
+    const auto target = cleared_target({0.09f, 0.12f, 0.19f, 1});
 
     kakan::Recorder recorder(app.context);
     while (app.next_frame()) {
@@ -191,15 +182,19 @@ void show_on_sea(App& app, kakan::Tilemap& map) {
         recorder.set_camera(camera.view.data(), camera.projection.data());
         recorder.draw(map, map_place.data());
         recorder.draw(cube, sea_place.data(), sea_color);
-        app.context.submit({recorder});
-        app.context.render();
-        app.exit_if_jobs_dropped();
+        app.show(recorder);
     }
-    finish(app, info, ", \"sand_tiles\": " + std::to_string(sand_tiles));
+    app.finish(size_counters(info) + counter("sand_tiles", sand_tiles));
 }
 
 void run(const sample_options& options) {
-    App app("kakan-tiles", options, masks_path != nullptr);
+    if (layer_name && !map_path) sample_fail("--layer needs --map");
+    if (atlas_path && !map_path) sample_fail("--atlas needs --map");
+    if ((cell_size || margin || spacing || first_kind) && !atlas_path)
+        sample_fail("--cell, --margin, --spacing and --firstgid need --atlas");
+    if (sand_kind && atlas_path) sample_fail("--sand does not go with --atlas");
+
+    App app(options, masks_path != nullptr);
     kakan::Tilemap map = load_map(app.context);
     if (atlas_path)
         show_with_atlas(app, map);
@@ -211,11 +206,5 @@ void run(const sample_options& options) {
 
 int main(int argc, char** argv) {
     const char* purpose = "draws a tile map. Drag to turn or move it, and scroll to zoom.";
-    const sample_options options = sample_parse(argc, argv, "kakan-tiles", purpose, flags, std::size(flags));
-    if (layer_name && !map_path) sample_fail("--layer needs --map");
-    if (atlas_path && !map_path) sample_fail("--atlas needs --map");
-    if ((cell_size || margin || spacing || first_kind) && !atlas_path)
-        sample_fail("--cell, --margin, --spacing and --firstgid need --atlas");
-    if (sand_kind && atlas_path) sample_fail("--sand does not go with --atlas");
-    run_sample(run, options);
+    run_sample(argc, argv, "kakan-tiles", purpose, flags, run);
 }

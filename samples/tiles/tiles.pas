@@ -24,11 +24,13 @@ const
   Flags: array[0..9] of TFlag = (
     (Name: '--map'; Argument: 'FILE'; Help: 'a Tiled map, as TMX or JSON (a level of our own)'),
     (Name: '--layer'; Argument: 'NAME'; Help: 'its tile layer (the first)'),
-    (Name: '--atlas'; Argument: 'FILE.png'; Help: 'its tileset''s picture: draw the layer flat, as Tiled does'),
+    (Name: '--atlas'; Argument: 'FILE.png';
+     Help: 'its tileset''s picture: draw the layer flat, as Tiled does'),
     (Name: '--cell'; Argument: 'WxH'; Help: 'the size of a cell of that picture (that of the map''s tiles)'),
     (Name: '--margin'; Argument: 'N'; Help: 'the pixels before its first cell (0)'),
     (Name: '--spacing'; Argument: 'N'; Help: 'the pixels between its cells (0)'),
-    (Name: '--firstgid'; Argument: 'N'; Help: 'the tileset''s first global id (that of the map''s first tileset)'),
+    (Name: '--firstgid'; Argument: 'N';
+     Help: 'the tileset''s first global id (that of the map''s first tileset)'),
     (Name: '--sand'; Argument: 'KIND'; Help: 'the kind to draw as sand, or 0 for none (the commonest)'),
     (Name: '--ortho'; Argument: ''; Help: 'look straight down, with no perspective'),
     (Name: '--dump-masks'; Argument: 'FILE'; Help: 'save each tile''s connected mask, or -1 if it is empty'));
@@ -72,7 +74,10 @@ begin
   Counts := specialize TFPGMap<Cardinal, Integer>.Create;
   Counts.Sorted := True;
   for Kind in Grid do
-    if Counts.Find(Kind, I) then Counts.Data[I] := Counts.Data[I] + Ord(Kind <> 0) else Counts.Add(Kind, Ord(Kind <> 0));
+    if Counts.Find(Kind, I) then
+      Counts.Data[I] := Counts.Data[I] + Ord(Kind <> 0)
+    else
+      Counts.Add(Kind, Ord(Kind <> 0));
   Commonest := 0;
   for I := 1 to Counts.Count - 1 do
     if Counts.Data[I] > Counts.Data[Commonest] then Commonest := I;
@@ -126,7 +131,8 @@ begin
   Distance := Orbit(Size, Yaw, Pitch).FittingDistance(Aspect, IsPerspective) * 1.02;
   Yaw := Yaw + Seconds * 0.1 * Ord(IsPerspective) - DragX * 0.005;
   Pitch := EnsureRange(Pitch + DragY * 0.005, 0.1, Pi / 2);
-  Result := Orbit(Size, Yaw, Pitch).Camera(Distance * Power(0.9, EnsureRange(Wheel, -20.0, 40.0)), Aspect, IsPerspective);
+  Distance := Distance * Power(0.9, EnsureRange(Wheel, -20.0, 40.0));
+  Result := Orbit(Size, Yaw, Pitch).Camera(Distance, Aspect, IsPerspective);
 end;
 
 // Makes the map flat, with the cells of this texture.
@@ -171,7 +177,7 @@ end;
 
 procedure ShowWithAtlas(Map: TKakanTilemap; const Info: TKakanTilemapInfo);
 const
-  Grey: array[0..3] of Single = (128 / 255, 128 / 255, 128 / 255, 1);
+  Grey: TColor = (128 / 255, 128 / 255, 128 / 255, 1);
 var
   Path: string;
   Picture: TKakanImageFileDesc;
@@ -194,9 +200,7 @@ begin
   SuggestSize(Width, Height);
   if HasFlag('--dump-masks') then DumpMasks(Map, Info.width, Info.width * Info.height);
 
-  KakanInit(Target, SizeOf(Target));
-  Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
-  Target.clear_color := Grey;
+  Target := ClearedTarget(Grey);
   KakanInit(Sampler, SizeOf(Sampler));
   Sampler.filter := KAKAN_FILTER_NEAREST;
   KakanCheck(kakan_uniform_intern(Context, 'u_tile_atlas', @AtlasName));
@@ -210,8 +214,7 @@ begin
     KakanCheck(kakan_state_set_blend(Recorder, KAKAN_BLEND_ALPHA));
     KakanCheck(kakan_state_set_texture(Recorder, AtlasName, Texture, @Sampler));
     KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), nil, nil));
-    KakanCheck(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
-    KakanCheck(kakan_frame_render(Context, 0));
+    SubmitAndRender(Recorder);
     HaltIfJobsDropped(Context);
   end;
   Finish(Context, Format(', "width": %d, "height": %d', [Info.width, Info.height]));
@@ -221,10 +224,10 @@ end;
 procedure ShowOnSea(Map: TKakanTilemap; const Info: TKakanTilemapInfo);
 const
   MapPlace: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0.75, 1, 1);
-  SeaColor: array[0..3] of Single = (0.20, 0.56, 0.66, 1);
-  Night: array[0..3] of Single = (0.09, 0.12, 0.19, 1);
+  SeaColor: TColor = (0.20, 0.56, 0.66, 1);
+  Night: TColor = (0.09, 0.12, 0.19, 1);
 var
-  SeaPlace: TMatrix = (0, 0, 0, 0, 0, 0.72, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1);
+  SeaPlace: TMatrix;
   Cube: TKakanMesh;
   Target: TKakanTargetDesc;
   Recorder: TKakanRecorder;
@@ -234,26 +237,23 @@ begin
   SandTiles := StyleMap(Map, Info.width * Info.height);
   if HasFlag('--dump-masks') then DumpMasks(Map, Info.width, Info.width * Info.height);
 
-  Cube := MakeCube(0);
-  SeaPlace[0] := Info.width + 2;
-  SeaPlace[10] := Info.height + 2;
-  KakanInit(Target, SizeOf(Target));
-  Target.flags := KAKAN_TARGET_CLEAR_COLOR or KAKAN_TARGET_CLEAR_DEPTH;
-  Target.clear_color := Night;
+  Cube := MakeCube(Context, 0);
+  SeaPlace := ScaleAndMove(Vector(Info.width + 2, 0.72, Info.height + 2), Vector(0, 0, 0));
+  Target := ClearedTarget(Night);
 
   KakanCheck(kakan_recorder_create(Context, @Recorder));
   while NextFrame do
   begin
     Eye := Aim(Info.width, Info.height);
     KakanCheck(kakan_target_new(Recorder, @Target, nil));
-    KakanCheck(kakan_state_set_camera(Recorder, @Eye.View[0], @Eye.Projection[0]));
+    SetCamera(Recorder, Eye);
     KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), @MapPlace[0], nil));
     KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Cube), @SeaPlace[0], @SeaColor[0]));
-    KakanCheck(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
-    KakanCheck(kakan_frame_render(Context, 0));
+    SubmitAndRender(Recorder);
     HaltIfJobsDropped(Context);
   end;
-  Finish(Context, Format(', "width": %d, "height": %d, "sand_tiles": %d', [Info.width, Info.height, SandTiles]));
+  Finish(Context,
+    Format(', "width": %d, "height": %d, "sand_tiles": %d', [Info.width, Info.height, SandTiles]));
   KakanCheck(kakan_mesh_destroy(Cube));
 end;
 
@@ -262,7 +262,7 @@ var
   Map: TKakanTilemap;
   Info: TKakanTilemapInfo;
 begin
-  OpenWindow('kakan-tiles-pascal', HasFlag('--dump-masks'));
+  OpenWindow(HasFlag('--dump-masks'));
   Map := LoadMap;
   KakanInit(Info, SizeOf(Info));
   KakanCheck(kakan_tilemap_get_info(Map, @Info));
@@ -274,7 +274,8 @@ begin
   ParseFlags('kakan-tiles-pascal', 'draws a tile map. Drag to turn or move it, and scroll to zoom.', Flags);
   if HasFlag('--layer') and not HasFlag('--map') then Fail('--layer needs --map');
   if HasFlag('--atlas') and not HasFlag('--map') then Fail('--atlas needs --map');
-  if (HasFlag('--cell') or HasFlag('--margin') or HasFlag('--spacing') or HasFlag('--firstgid')) and not HasFlag('--atlas') then
+  if (HasFlag('--cell') or HasFlag('--margin') or HasFlag('--spacing') or HasFlag('--firstgid'))
+    and not HasFlag('--atlas') then
     Fail('--cell, --margin, --spacing and --firstgid need --atlas');
   if HasFlag('--sand') and HasFlag('--atlas') then Fail('--sand does not go with --atlas');
   RunSample(@Run);

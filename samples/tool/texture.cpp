@@ -17,9 +17,7 @@ bool is_among(uint32_t format, std::initializer_list<uint32_t> formats) {
 
 // The first picture, with sRGB taken for plain values, so that they come out as they are stored.
 kakan::Image first_picture(const char* path) {
-    auto file = kakan::desc<kakan_image_file_desc>();
-    file.path = path;
-    kakan::Image image = kakan::Image::read(file);
+    kakan::Image image = kakan::Image::read(image_file(path));
     image.info.kind = KAKAN_TEXTURE_KIND_2D;
     image.info.layers = image.info.mips = 1;
     const std::map<uint32_t, uint32_t> plain = {{KAKAN_FORMAT_RGBA8_SRGB, KAKAN_FORMAT_RGBA8},
@@ -34,19 +32,16 @@ kakan::Image first_picture(const char* path) {
 kakan::Shader preview_shader(const kakan::Context& context, uint32_t format, const char* channels) {
     const bool is_signed = is_among(format, {KAKAN_FORMAT_R8_SIGNED, KAKAN_FORMAT_RG8_SIGNED,
                                              KAKAN_FORMAT_BC4_SIGNED, KAKAN_FORMAT_BC5_SIGNED});
-    const kakan_named_text defines[] = {{"UNSIGNED", is_signed ? "texel * 0.5 + 0.5" : "texel"},
-                                        {"SHOWN", channels}};
-    auto desc = kakan::desc<kakan_shader_desc>();
-    desc.defines = defines, desc.define_count = 2, desc.text_stride = sizeof(kakan_named_text);
-    desc.vertex_source = R"(
+    const char* vertex = R"(
         attribute vec2 a_position;
         varying vec2 v_at;
         void main() { v_at = a_position; gl_Position = vec4(v_at.x * 2.0 - 1.0, 1.0 - v_at.y * 2.0, 0.0, 1.0); })";
-    desc.fragment_source = R"(
+    const char* fragment = R"(
         uniform highp sampler2D u_texture;
         varying vec2 v_at;
         void main() { vec4 texel = texture2D(u_texture, v_at); texel = UNSIGNED; gl_FragColor = SHOWN; })";
-    return {context, desc};
+    return make_shader(context, nullptr, vertex, fragment,
+                       {{"UNSIGNED", is_signed ? "texel * 0.5 + 0.5" : "texel"}, {"SHOWN", channels}});
 }
 
 void sample_through(uint32_t backend, const kakan::Image& image, const char* path) {
@@ -55,9 +50,13 @@ void sample_through(uint32_t backend, const kakan::Image& image, const char* pat
     kakan::Context context(context_desc);
     const uint32_t format = image.info.format;
     auto desc = kakan::desc<kakan_texture_desc>();
-    desc.width = image.info.width, desc.height = image.info.height, desc.flags = KAKAN_TEXTURE_TARGET;
+    desc.width = image.info.width;
+    desc.height = image.info.height;
+    desc.flags = KAKAN_TEXTURE_TARGET;
     const kakan::Texture canvas(context, desc);
-    desc.flags = 0, desc.format = format, desc.pixels = image.pixels.data(),
+    desc.flags = 0;
+    desc.format = format;
+    desc.pixels = image.pixels.data();
     desc.pixels_size = image.pixels.size();
     const kakan::Texture texture(context, desc);
 
@@ -119,9 +118,7 @@ void encode(Arguments arguments) {
                           "bc4 (red) or bc5 (red and green); bc4s and bc5s map 0..255 to -1..1", &format}});
     if (!formats.count(format)) sample_fail("--format is \"%s\", but must be bc4, bc4s, bc5 or bc5s", format);
     expect_ending(files[1], ".dds");
-    auto file = kakan::desc<kakan_image_file_desc>();
-    file.path = files[0];
-    kakan::Image::read(file).converted(formats.at(format)).write(files[1]);
+    kakan::Image::read(image_file(files[0])).converted(formats.at(format)).write(files[1]);
     std::printf("Wrote %s\n", files[1]);
 }
 

@@ -125,5 +125,5 @@ void run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
     sample_name("kakan-tool");
-    run_sample(run, argc, argv);
+    exit_on_error([&] { run(argc, argv); });
 }

@@ -10,10 +10,12 @@ class HeightMap {
 public:
     explicit HeightMap(const char* path) {
         const kakan::Image image = read(path);
-        last_x_ = image.info.width - 1, last_z_ = image.info.height - 1;
+        last_x_ = image.info.width - 1;
+        last_z_ = image.info.height - 1;
         normalise(image);
         // The picture is stretched to whole cells, and a small one to 8 of them.
-        const double width = image.info.width, depth = image.info.height;
+        const double width = image.info.width;
+        const double depth = image.info.height;
         const double step = std::min(std::max(width, depth) / 8, double(cell_quads));
         columns_ = std::max(std::llround(width / step), 1LL);
         rows_ = std::max(std::llround(depth / step), 1LL);
@@ -64,10 +66,8 @@ public:
 private:
     // Gives R16 for 16-bit grey, and RGBA8 for any other PNG.
     static kakan::Image read(const char* path) {
-        auto file = kakan::desc<kakan_image_file_desc>();
-        file.path = path;
         try {
-            const kakan::Image image = kakan::Image::read(file);
+            const kakan::Image image = kakan::Image::read(image_file(path));
             return image.info.format == KAKAN_FORMAT_R16 ? image : image.converted(KAKAN_FORMAT_RGBA8);
         } catch (const kakan::Error& error) {
             sample_fail("--heights: %s (%s)", error.what(), error.name());
@@ -85,18 +85,21 @@ private:
         };
         samples_.resize((last_x_ + 1) * (last_z_ + 1));
         int least = value(0), most = least;
-        for (size_t at = 0; at < samples_.size(); at++)
-            least = std::min(least, value(at)), most = std::max(most, value(at));
+        for (size_t at = 0; at < samples_.size(); at++) {
+            least = std::min(least, value(at));
+            most = std::max(most, value(at));
+        }
         for (size_t at = 0; at < samples_.size(); at++)
             samples_[at] = uint16_t(int64_t(value(at) - least) * 65535 / std::max(most - least, 1));
     }
 
     // The map's edge drops to 0, so that nobody outside it sees under the ground.
     uint16_t height(int64_t x, int64_t z) const {
-        const int64_t width = columns_ * cell_quads, depth = rows_ * cell_quads;
+        const int64_t width = columns_ * cell_quads;
+        const int64_t depth = rows_ * cell_quads;
         if (x == 0 || z == 0 || x == width || z == depth) return 0;
-        return uint16_t(blend(samples_, last_x_, last_z_, double(x) * double(last_x_) / double(width),
-                              double(z) * double(last_z_) / double(depth)));
+        return uint16_t(bilinear(samples_, last_x_, last_z_, double(x) * double(last_x_) / double(width),
+                                 double(z) * double(last_z_) / double(depth)));
     }
 
     std::vector<uint16_t> samples_;

@@ -33,7 +33,9 @@ public:
     // For ground with no splat map, which is from 0 to `top` high.
     void cover_by_rules(float top) {
         const auto cover = [&](size_t at, uint32_t rule, float threshold, float fade) {
-            all[at].cover = rule, all[at].threshold = threshold, all[at].fade = fade;
+            all[at].cover = rule;
+            all[at].threshold = threshold;
+            all[at].fade = fade;
         };
         cover(1, KAKAN_COVER_BELOW, 0.2f * top, 0.14f * top);
         cover(2, KAKAN_COVER_STEEP, 0.5f, 0.4f);
@@ -49,9 +51,9 @@ private:
     static std::vector<float> make_relief(int grain, uint64_t seed) {
         std::vector<float> relief;
         for (int at = 0; at < side * side; at++) {
-            const Spot spot = {{side / cell_quads, side / cell_quads}, {}, at % side, at / side};
-            relief.push_back(0.7f * noise(spot, grain, seed) + 0.45f * noise(spot, grain / 2, seed + 4) +
-                             0.25f * noise(spot, 2, seed + 8));
+            const GridPoint point = {{side / cell_quads, side / cell_quads}, {}, at % side, at / side};
+            relief.push_back(0.7f * noise(point, grain, seed) + 0.45f * noise(point, grain / 2, seed + 4) +
+                             0.25f * noise(point, 2, seed + 8));
         }
         return relief;
     }
@@ -89,8 +91,8 @@ private:
         for (int step = 1; step <= side; step *= 2, mips++)
             for (int z = 0; z < side; z += step)
                 for (int x = 0; x < side; x += step) {
-                    const float east = height(x, z) - height(x + step, z),
-                                south = height(x, z) - height(x, z + step);
+                    const float east = height(x, z) - height(x + step, z);
+                    const float south = height(x, z) - height(x, z + step);
                     const float length = 2 * std::hypot(east, south, float(step));
                     pixels.push_back({to_byte(0.5f + east / length), to_byte(0.5f + south / length)});
                 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "flight.hpp"
+#include "overlay.hpp"
 #include "shapes.hpp"
 
 class Panel {
@@ -17,22 +18,26 @@ public:
                            {{0, -1.2f}, {0.8f, 1}, {0, 0.5f}, {0, -1.2f}, {0, 0.5f}, {-0.8f, 1}})) {}
 
     void record_progress(kakan::Recorder& recorder, const kakan_world_progress& progress) const {
-        const int width = app_.pixels_x / 2, left = width / 2, top = app_.pixels_y / 2;
+        const int width = app_.pixels_x / 2;
+        const int left = width / 2;
+        const int top = app_.pixels_y / 2;
         use_pixels(recorder);
         fill(recorder, left - 2, top - 2, width + 4, 14, dark);
         fill(recorder, left, top, width * int(progress.ready) / int(progress.wanted), 10, keys[0].color);
-        write(
+        draw_text(
             recorder, left - 2, top - 22,
             "Loading " + std::to_string(progress.ready) + " of " + std::to_string(progress.wanted) + " cells",
             dark);
     }
 
-    // In the bottom right corner, with north up and the observer's cell in the middle.
+    // The map is in the bottom right corner, with north up and the observer's cell in the middle.
     void record_map(kakan::Recorder& recorder, const kakan::World& world, const Flight& flight,
                     int radius) const {
-        const int count = 2 * radius + 1,
-                  pitch = std::max(std::min(app_.pixels_x, app_.pixels_y) * 3 / 10 / count, 1);
-        const int side = count * pitch, left = app_.pixels_x - side - 8, top = app_.pixels_y - side - 8;
+        const int count = 2 * radius + 1;
+        const int pitch = std::max(std::min(app_.pixels_x, app_.pixels_y) * 3 / 10 / count, 1);
+        const int side = count * pitch;
+        const int left = app_.pixels_x - side - 8;
+        const int top = app_.pixels_y - side - 8;
         const int tile = pitch > 3 ? pitch - 1 : pitch;
         use_pixels(recorder);
         fill(recorder, left - 2, top - 2, side - pitch + tile + 4, side - pitch + tile + 4, dark);
@@ -47,22 +52,22 @@ public:
 
         const float x = float(left + (radius + flight.place.x / cell_size) * pitch);
         const float y = float(top + (radius + flight.place.z / cell_size) * pitch);
-        const float sine = float(std::sin(flight.heading) * side / 20),
-                    cosine = float(std::cos(flight.heading) * side / 20);
+        const float sine = float(std::sin(flight.heading) * side / 20);
+        const float cosine = float(std::cos(flight.heading) * side / 20);
         const Matrix pose = {cosine, sine, 0, 0, -sine, cosine, 0, 0, 0, 0, 1, 0, x, y, 0, 1};
         recorder.draw(arrow_, pose.data(), white.data());
         if (app_.pixels_x >= 640) record_legend(recorder, flight.place.cell);
     }
 
 private:
-    using Color = std::array<float, 4>;
     struct Key {
         uint32_t state, lod;
         const char* name;
         Color color;
     };
 
-    static constexpr Color dark = {0.06f, 0.08f, 0.12f, 1}, white = {1, 1, 1, 1};
+    static constexpr Color dark = {0.06f, 0.08f, 0.12f, 1};
+    static constexpr Color white = {1, 1, 1, 1};
     static constexpr Key keys[] = {
         {KAKAN_CELL_RESIDENT, 0, "LOD 0", {0.4f, 0.8f, 0.4f, 1}},
         {KAKAN_CELL_RESIDENT, 1, "LOD 1", {0.2f, 0.6f, 0.4f, 1}},
@@ -79,39 +84,28 @@ private:
         return make_shape(context, vertices, false);
     }
 
-    static void write(kakan::Recorder& recorder, int x, int y, const std::string& words, const Color& color) {
-        auto text = kakan::desc<kakan_text_desc>();
-        text.x = x;
-        text.y = y;
-        text.text = words.c_str();
-        text.color = color.data();
-        recorder.text(text);
-    }
-
     void record_legend(kakan::Recorder& recorder, kakan_cell cell) const {
-        write(recorder, 8, 6, "Cell " + std::to_string(cell.column) + ", " + std::to_string(cell.row), dark);
+        draw_text(recorder, 8, 6, "Cell " + std::to_string(cell.column) + ", " + std::to_string(cell.row),
+                  dark);
         int x = 6;
         for (const Key& key : keys) {
             const std::string name = key.name;
-            const int width = 8 * int(name.size()) + 22, y = app_.pixels_y - 24;
+            const int width = 8 * int(name.size()) + 22;
+            const int y = app_.pixels_y - 24;
             fill(recorder, x, y - 1, width, 18, dark);
             fill(recorder, x + 5, y + 4, 8, 8, key.color);
-            write(recorder, x + 17, y, name, white);
+            draw_text(recorder, x + 17, y, name, white);
             x += width;
         }
     }
 
     void use_pixels(kakan::Recorder& recorder) const {
-        const float across = 2 / float(app_.pixels_x), down = -2 / float(app_.pixels_y);
-        const Matrix from_pixels = {across, 0, 0, 0, 0, down, 0, 0, 0, 0, 1, 0, -1, 1, 0, 1};
         recorder.reset_state();
-        recorder.set_camera(nullptr, from_pixels.data());
-        recorder.set_depth(KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF);
+        set_pixel_camera(recorder, app_.pixels_x, app_.pixels_y);
     }
 
     void fill(kakan::Recorder& recorder, int x, int y, int width, int height, const Color& color) const {
-        const Matrix place = {float(width), 0,        0, 0, 0, float(height), 0, 0, 0, 0, 1, 0,
-                              float(x),     float(y), 0, 1};
+        const Matrix place = scale_and_move({float(width), float(height), 1}, {float(x), float(y), 0});
         recorder.draw(square_, place.data(), color.data());
     }
 

@@ -11,7 +11,7 @@
 namespace {
 
 const char *heights_path, *wrap_text, *start_text;
-const sample_flag flags[] = {
+const Flags flags = {
     {"--heights", "FILE", "fly over a grey or Terrain-RGB PNG, not procedural terrain", &heights_path},
     {"--wrap", "WxH", "repeat the procedural terrain after so many cells", &wrap_text},
     {"--start", "X,Y", "the cell to start in (0,0, or one in view of the file's summit)", &start_text},
@@ -41,7 +41,9 @@ kakan::World make_world(const App& app, Source& source, const Layers& layers, co
     look.layers = layers.all.data();
     look.layer_count = uint32_t(layers.all.size());
     look.layer_stride = sizeof(kakan_terrain_layer);
-    look.sun[0] = -0.75f, look.sun[1] = 0.55f, look.sun[2] = -0.05f;
+    look.sun[0] = -0.75f;
+    look.sun[1] = 0.55f;
+    look.sun[2] = -0.05f;
     std::copy(horizon_color.begin(), horizon_color.end(), look.fog_color);
     // The edge of the last ring comes no nearer than this.
     look.fog_end = float(rings.back()) * cell_size;
@@ -56,7 +58,8 @@ kakan::World make_world(const App& app, Source& source, const Layers& layers, co
 
     auto desc = kakan::desc<kakan_world_desc>();
     desc.cell_size = cell_size;
-    desc.wrap_columns = wrap.column, desc.wrap_rows = wrap.row;
+    desc.wrap_columns = wrap.column;
+    desc.wrap_rows = wrap.row;
     desc.residency = &residency;
     desc.look = &look;
     desc.loader = &loader;
@@ -75,31 +78,23 @@ void fly(App& app, kakan::World world, Flight flight, const Rings& rings) {
     const kakan::Mesh sky = make_sky(app.context);
     const Panel panel(app);
     kakan::Recorder recorder(app.context);
-    auto screen = kakan::desc<kakan_target_desc>();
-    screen.flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH;
-    std::copy(horizon_color.begin(), horizon_color.end(), screen.clear_color);
-    screen.clear_color[3] = 1;
-    const auto show = [&] {
-        app.context.submit({recorder});
-        app.context.render();
-        app.exit_if_jobs_dropped();
-    };
+    const auto screen = cleared_target({horizon_color[0], horizon_color[1], horizon_color[2], 1});
 
     flight.place = world.observe(flight.place);
     for (kakan_world_progress progress; app.window() && !is_loaded(progress = world.progress(15));) {
         glfwPollEvents();
         recorder.new_target(screen);
         panel.record_progress(recorder, progress);
-        show();
+        app.show(recorder);
     }
     if (!app.window()) wait_for_cells(world);
-    // As if it had been flying for long.
+    // Start at the height that a long flight would have settled on.
     flight.climb(world, 100);
 
     int cells_loaded = 0;
     for (double time = 0; app.next_frame(); time = app.time) {
         const double seconds = std::min(app.time - time, 0.1);
-        flight.advance(app.window(), seconds);
+        flight.advance(app, seconds);
         // Cells that are loaded ahead come at any time, and a headless run must be the same each time.
         flight.place = world.observe(flight.place, app.window() ? flight.velocity().data() : nullptr);
         if (!app.window()) wait_for_cells(world);
@@ -117,16 +112,15 @@ void fly(App& app, kakan::World world, Flight flight, const Rings& rings) {
         recorder.set_cull(KAKAN_CULL_BACK);
         recorder.draw(world);
         panel.record_map(recorder, world, flight, int(rings.back()) + 1);
-        show();
+        app.show(recorder);
         while (const auto event = app.next_event()) cells_loaded += event->kind == KAKAN_EVENT_CELL_LOADED;
     }
-    app.finish((", \"resident_cells\": " + std::to_string(world.progress().resident_cells) +
-                ", \"cells_loaded\": " + std::to_string(cells_loaded))
-                   .c_str());
+    app.finish(counter("resident_cells", world.progress().resident_cells) +
+               counter("cells_loaded", cells_loaded));
 }
 
 void fly_over_highlands(const sample_options& options, kakan_cell start, kakan_cell wrap) {
-    App app("kakan-world", options, false);
+    App app(options);
     Highlands highlands(app.context, wrap);
     const Layers layers(app.context);
     // The far copies of a cell have the detail of its nearest one, so a small world gets less.
@@ -137,7 +131,7 @@ void fly_over_highlands(const sample_options& options, kakan_cell start, kakan_c
 
 void fly_over_file(const sample_options& options, kakan_cell start) {
     HeightMap map(heights_path);
-    App app("kakan-world", options, false);
+    App app(options);
     Layers layers(app.context);
     layers.cover_by_rules(map.top());
     const Rings rings = {6, 9, 15};
@@ -148,12 +142,7 @@ void fly_over_file(const sample_options& options, kakan_cell start) {
     fly(app, std::move(world), Flight(place, std::atan2(way[0], -way[2])), rings);
 }
 
-} // namespace
-
-int main(int argc, char** argv) {
-    const char* purpose =
-        "flies over a streamed world. Left and right (A, D) steer; up and down (W, S) change speed.";
-    const sample_options options = sample_parse(argc, argv, "kakan-world", purpose, flags, std::size(flags));
+void run(const sample_options& options) {
     kakan_cell wrap{}, start{};
     if (wrap_text && (!parse_pair(wrap_text, 'x', wrap) || wrap.column < 1 || wrap.row < 1))
         sample_fail("--wrap needs WxH from 1x1 up, such as 7x5, not \"%s\"", wrap_text);
@@ -162,7 +151,15 @@ int main(int argc, char** argv) {
     if (wrap_text && heights_path)
         sample_fail("--wrap is for the procedural terrain, and does not go with --heights");
     if (heights_path)
-        run_sample(fly_over_file, options, start);
+        fly_over_file(options, start);
     else
-        run_sample(fly_over_highlands, options, start, wrap);
+        fly_over_highlands(options, start, wrap);
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    const char* purpose =
+        "flies over a streamed world. Left and right (A, D) steer; up and down (W, S) change speed.";
+    run_sample(argc, argv, "kakan-world", purpose, flags, run);
 }
