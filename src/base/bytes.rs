@@ -15,7 +15,7 @@ impl Bytes {
         Arc::make_mut(&mut self.0)
     }
 
-    /// Makes sure that [`Bytes::make_mut`] has nothing to copy, which it could only do infallibly.
+    /// Copies shared bytes now. [`Bytes::make_mut`] would copy them too, but abort if memory is short.
     pub fn unshare(&mut self) -> Result<()> {
         if self.is_shared() {
             *self = try_to_vec(self)?.into();

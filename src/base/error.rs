@@ -192,7 +192,7 @@ pub fn known_bool(value: u32, field: &str) -> Result<bool> {
     Ok(value == 1)
 }
 
-/// Something that a backend has to say, which no call is waiting to hear.
+/// A message from a backend that is not the result of any call.
 pub enum Notice {
     Info(String),
     Warning(Error),
@@ -201,7 +201,7 @@ pub enum Notice {
 /// Takes notices from any thread, the driver's own included.
 pub type Log = Arc<dyn Fn(Notice) + Send + Sync>;
 
-/// For work on a file. A panic fails only what was being loaded.
+/// Runs a file decoder, and turns a panic into an error, so that only this one load fails.
 pub fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")))

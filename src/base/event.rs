@@ -29,7 +29,7 @@ impl Event {
         Self { status: error.code() as u32, ..Self::new(kind, visual, error.to_string()) }
     }
 
-    /// That a resource is ready, or has failed.
+    /// The event that says that a resource is ready, or has failed.
     pub fn of_outcome(visual: Handle, outcome: &Result<()>) -> Self {
         match outcome {
             Ok(()) => Self::new(abi::EVENT_READY, visual, String::new()),

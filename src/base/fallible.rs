@@ -7,10 +7,16 @@ use rustc_hash::FxHashSet;
 
 use crate::error::Result;
 
+/// Like `Vec::with_capacity`.
+pub fn try_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(capacity)?;
+    Ok(items)
+}
+
 /// Like `to_vec`.
 pub fn try_to_vec<T: Copy>(items: &[T]) -> Result<Vec<T>> {
-    let mut copy = Vec::new();
-    copy.try_reserve_exact(items.len())?;
+    let mut copy = try_with_capacity(items.len())?;
     copy.extend_from_slice(items);
     Ok(copy)
 }
@@ -24,10 +30,12 @@ pub fn try_push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
 }
 
 /// Like `collect`.
-pub fn try_collect<T>(mut items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Vec<T>> {
-    let mut all = Vec::new();
-    all.try_reserve_exact(items.len())?;
-    items.try_for_each(|item| item.map(|item| all.push(item))).map(|()| all)
+pub fn try_collect<T>(items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut all = try_with_capacity(items.len())?;
+    for item in items {
+        all.push(item?);
+    }
+    Ok(all)
 }
 
 /// Like `extend`.
@@ -42,11 +50,10 @@ pub fn try_insert_all<T: Eq + Hash>(
     Ok(())
 }
 
-/// `count` zeroes.
+/// Like `vec![T::default(); count]`.
 pub fn zeroed<T: Clone + Default>(count: u64) -> Result<Vec<T>> {
     let count = usize::try_from(count).unwrap_or(usize::MAX);
-    let mut items = Vec::new();
-    items.try_reserve_exact(count)?;
+    let mut items = try_with_capacity(count)?;
     items.resize(count, T::default());
     Ok(items)
 }

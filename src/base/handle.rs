@@ -6,8 +6,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result, ensure, error};
 pub use crate::kind::Kind;
+use crate::{
+    error::{Error, Result, ensure, error},
+    fallible::try_collect,
+};
 
 const INDEX_BITS: u32 = 22;
 const GENERATION_BITS: u32 = 20;
@@ -60,12 +63,12 @@ impl Handle {
         Kind::from_number(self.0 >> KIND_SHIFT)
     }
 
-    /// A bit for its kind, even if that is unknown.
+    /// A mask with the one bit that stands for the handle's kind, even if that kind is unknown.
     pub fn kind_bit(self) -> u64 {
         1 << (self.0 >> KIND_SHIFT)
     }
 
-    /// Whether its kind has one of these traits, such as [`Kind::GROUP`].
+    /// Whether the handle's kind has any of these traits, such as [`Kind::GROUP`].
     #[inline]
     pub fn is(self, traits: u8) -> bool {
         self.kind().is_some_and(|kind| kind.is(traits))
@@ -142,6 +145,12 @@ struct Slot<T> {
     value: Option<T>,
 }
 
+impl<T> Slot<T> {
+    fn empty(generation: u32) -> Self {
+        Self { handle: Handle::NULL, generation, value: None }
+    }
+}
+
 /// One context's objects, of any kinds. No handle is ever given out twice.
 pub struct Pool<T> {
     tag: u16,
@@ -152,21 +161,16 @@ pub struct Pool<T> {
 
 impl<T> Pool<T> {
     pub fn new(tag: u16) -> Self {
-        let reserved = || Slot { handle: Handle::NULL, generation: LAST_GENERATION, value: None };
-        Self {
-            tag,
-            slots: std::iter::repeat_with(reserved).take(BUILT_INS).collect(),
-            free: Vec::new(),
-            len: 0,
-        }
+        let slots = (0..BUILT_INS).map(|_| Slot::empty(LAST_GENERATION)).collect();
+        Self { tag, slots, free: Vec::new(), len: 0 }
     }
 
     /// The latest generation of each index, which keeps old handles stale in a restored pool.
     pub fn generations(&self) -> Result<Vec<u32>> {
-        crate::fallible::try_collect(self.slots[BUILT_INS..].iter().map(|slot| Ok(slot.generation)))
+        try_collect(self.slots[BUILT_INS..].iter().map(|slot| Ok(slot.generation)))
     }
 
-    /// An empty pool with this past. The objects of `taken` are then given to [`Pool::put_back`].
+    /// An empty pool with these generations. Call [`Pool::put_back`] for each handle of `taken`.
     pub fn restore(
         tag: u16,
         generations: &[u32],
@@ -176,18 +180,15 @@ impl<T> Pool<T> {
         let is_possible = generations.len() <= MAX_INDICES - BUILT_INS
             && generations.iter().all(|&each| each <= LAST_GENERATION);
         ensure!(is_possible, InvalidValue, "the generations are impossible");
-        pool.slots.extend(generations.iter().map(|&generation| Slot {
-            handle: Handle::NULL,
-            generation,
-            value: None,
-        }));
+        pool.slots.extend(generations.iter().copied().map(Slot::empty));
         for handle in taken {
-            let is_its_own = |slot: &&mut Slot<T>| {
+            let is_unclaimed_match = |slot: &&mut Slot<T>| {
                 slot.handle.is_null()
                     && slot.generation == handle.generation()
                     && handle.index() >= BUILT_INS
             };
-            let slot = pool.slots.get_mut(handle.expect_tag(tag)?.index()).filter(is_its_own);
+            let slot =
+                pool.slots.get_mut(handle.expect_tag(tag)?.index()).filter(is_unclaimed_match);
             slot.ok_or_else(|| handle.stale())?.handle = handle;
         }
         let is_free = |&index: &usize| {
@@ -217,7 +218,7 @@ impl<T> Pool<T> {
             self.slots.try_reserve(1)?;
             // So that a release never has to allocate.
             self.free.try_reserve(self.slots.len())?;
-            self.slots.push(Slot { handle: Handle::NULL, generation: 0, value: None });
+            self.slots.push(Slot::empty(0));
         }
         let slot = &mut self.slots[index];
         slot.generation += 1;
@@ -257,7 +258,7 @@ impl<T> Pool<T> {
     }
 }
 
-/// Values under the handles that a [`Pool`] gave out, for the other side of the queue.
+/// Values under the handles that a [`Pool`] gave out, for the render thread's side of the frame queue.
 pub struct Table<T>(Vec<Option<(Handle, T)>>);
 
 impl<T> Default for Table<T> {
@@ -280,11 +281,8 @@ impl<T> Table<T> {
     }
 
     pub fn find(&self, handle: Handle) -> Option<&T> {
-        self.0
-            .get(handle.index())?
-            .as_ref()
-            .filter(|(held, _)| *held == handle)
-            .map(|(_, value)| value)
+        let (held, value) = self.0.get(handle.index())?.as_ref()?;
+        (*held == handle).then_some(value)
     }
 
     pub fn get(&self, handle: Handle) -> Result<&T> {

@@ -1,4 +1,4 @@
-//! The kinds of handle. The core goes by their traits, and so needs to know no feature.
+//! The kinds of handle. The core tests only their traits, and so needs to know no feature.
 
 use std::fmt;
 
@@ -56,21 +56,20 @@ const fn with_traits(traits: u8) -> ([Kind; KINDS.len()], usize) {
 impl Kind {
     /// A resource of a context, whose handle the host gets.
     pub const RESOURCE: u8 = 1;
-    /// A job can draw it.
+    /// A job can draw this kind.
     pub const DRAWN: u8 = 2;
-    /// At submit, its job is replaced by jobs of its pieces.
+    /// At submit, a job of this kind is replaced by jobs of its pieces.
     pub const GROUP: u8 = 4;
-    /// It has prepare work. Skipping its job leaves out that work, and not the draw.
+    /// This kind has prepare work. Skipping its job leaves out that work, and not the draw.
     pub const PREPARED: u8 = 8;
-
-    /// It may come from a file that it does not remember, and whose path is then its label.
+    /// This kind may be loaded from a file. Only its label then keeps the path.
     pub const FROM_FILE: u8 = 16;
 
     pub const RESOURCES: &[Self] = {
         const FOUND: ([Kind; KINDS.len()], usize) = with_traits(Kind::RESOURCE);
         FOUND.0.split_at(FOUND.1).0
     };
-    /// Those that the host's jobs can draw.
+    /// The kinds that the host's jobs can draw.
     pub const VISUALS: &[Self] = {
         const FOUND: ([Kind; KINDS.len()], usize) = with_traits(Kind::RESOURCE | Kind::DRAWN);
         FOUND.0.split_at(FOUND.1).0
@@ -85,7 +84,7 @@ impl Kind {
         KINDS.iter().map(|row| row.0)
     }
 
-    /// Whether it has one of these traits.
+    /// Whether the kind has any of these traits.
     #[inline]
     pub fn is(self, traits: u8) -> bool {
         KINDS[self as usize - 1].2 & traits != 0

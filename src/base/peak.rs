@@ -1,4 +1,4 @@
-//! Says when memory that is kept from frame to frame has become much more than the frames need.
+//! Detects buffers that are kept from frame to frame and have become far larger than frames need.
 
 use std::hash::Hash;
 
@@ -8,8 +8,8 @@ use crate::error::Result;
 
 /// Long enough that a large frame every second or two keeps its memory.
 pub const WINDOW_FRAMES: u32 = 240;
-/// Less than this is not worth allocating again.
-const LEAST_BYTES: usize = 128 << 10;
+/// A buffer of up to this size is not worth freeing and allocating again.
+const MIN_FREED_BYTES: usize = 128 << 10;
 
 /// The most bytes that recent frames have needed.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Peak {
 
     /// Whether a buffer of `capacity` bytes is far larger than recent frames have needed.
     pub fn is_oversized(&self, capacity: usize) -> bool {
-        capacity > LEAST_BYTES && capacity / 3 > self.bytes()
+        capacity > MIN_FREED_BYTES && capacity / 3 > self.bytes()
     }
 
     /// Gives `items` the length that this frame needs, and frees it first if it is oversized.
@@ -50,8 +50,8 @@ impl Peak {
         Ok(())
     }
 
-    /// [`Peak::note`] for a caller with many buffers, whose capacities it does not add up. If it says
-    /// yes, the caller frees them all.
+    /// [`Peak::note`] for a caller with many buffers, whose capacities it does not add up. If the
+    /// result is true, the peak is over and the caller should free them all.
     pub fn has_passed(&mut self, bytes: usize) -> bool {
         self.note(bytes);
         self.note_held(bytes);
@@ -62,13 +62,13 @@ impl Peak {
         has_passed
     }
 
-    /// For memory that grew with no frame to show for it.
+    /// Records memory that grew outside any frame, so that [`Peak::has_passed`] counts it.
     pub fn note_held(&mut self, bytes: usize) {
         self.held = self.held.max(bytes);
     }
 }
 
-/// Gives back the memory of a map that once held far more. If there is none for the move, it stays.
+/// Shrinks a map that once held far more. Unlike `shrink_to`, it does nothing if memory is short.
 pub fn shrink_map<K: Eq + Hash, V>(map: &mut FxHashMap<K, V>) {
     let mut smaller = FxHashMap::default();
     if map.capacity() > 8 * map.len() + 64 && smaller.try_reserve(2 * map.len()).is_ok() {

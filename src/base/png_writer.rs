@@ -4,6 +4,7 @@ use std::io::Write;
 
 use crate::{
     error::Result,
+    fallible::try_with_capacity,
     os::{file, heap},
 };
 
@@ -11,11 +12,10 @@ const CHUNK_BYTES: usize = 1 << 16;
 
 /// Saves RGBA rows, from the top down. Without `alpha` the picture is opaque, as a window shows it.
 pub fn save(path: &str, (width, height): (u32, u32), rgba: &[u8], alpha: bool) -> Result<()> {
-    // The encoder's own buffers are small, but cannot fail. There may be no context to hold a reserve.
+    // The encoder's small buffers abort if memory is short, and no context may be holding the reserve.
     let _reserve = heap::ReserveHolder::default();
     heap::check_room()?;
-    let mut rgb = Vec::new();
-    rgb.try_reserve_exact(3 * width as usize)?;
+    let mut rgb = try_with_capacity(3 * width as usize)?;
     file::write(path.as_ref(), |file| {
         let mut encoder = png::Encoder::new(file, width, height);
         encoder.set_color(if alpha { png::ColorType::Rgba } else { png::ColorType::Rgb });

@@ -1,7 +1,7 @@
-//! What the compiler has made in this process, and with a cache folder in earlier ones.
+//! Caches compiled SPIR-V in memory, and with a cache folder also on disk.
 //!
-//! Its first run takes a fifth of a second, which a new
-//! device or a new build of kakan then need not spend again.
+//! The compiler's first run takes a fifth of a second, which a new device or a new build of kakan
+//! then need not spend again.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
@@ -17,7 +17,7 @@ use crate::{
     os::{cache_file, thread::lock},
 };
 
-/// Past this, the oldest go.
+/// Past this size, the least recently used programs are dropped from memory.
 const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,7 +28,7 @@ pub struct Compiled {
 
 static CACHE: Mutex<Vec<Compiled>> = Mutex::new(Vec::new());
 
-/// Of the sources, and of the code that sets up the compiler, which another build may have changed.
+/// A hash of the sources, and of the code that sets up the compiler, which another build may have changed.
 fn key(sources: [&str; 2]) -> (u64, u64) {
     let mut hasher = DefaultHasher::new();
     (env!("CARGO_PKG_VERSION"), include_str!("glslang.rs"), sources).hash(&mut hasher);
@@ -37,16 +37,15 @@ fn key(sources: [&str; 2]) -> (u64, u64) {
     (first, hasher.finish())
 }
 
-/// A file is the length of the first stage in words, and both stages.
+/// Parses a cache file: the length of the first stage in words, and then both stages.
 pub fn split(bytes: &[u8]) -> Option<[Vec<u32>; 2]> {
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(bytes);
     let (&length, stages) = words.split_first()?;
-    stages
-        .split_at_checked(length as usize)
-        .map(|(first, second)| [first.to_vec(), second.to_vec()])
+    let (vertex, fragment) = stages.split_at_checked(length as usize)?;
+    Some([vertex.to_vec(), fragment.to_vec()])
 }
 
-/// The SPIR-V of both stages, from `compile` unless it is known.
+/// The SPIR-V of both stages, from the cache or else from `compile`.
 pub fn get(
     sources: [&str; 2],
     folder: Option<&Path>,
@@ -55,16 +54,14 @@ pub fn get(
     let key = key(sources);
     let path = folder.map(|folder| folder.join(format!("{:016x}{:016x}.spirv", key.0, key.1)));
     let from_file = path.as_deref().and_then(cache_file::read).and_then(|bytes| split(&bytes));
-    let is_filed = from_file.is_some();
+    let is_on_disk = from_file.is_some();
     let in_memory =
         |known: &Compiled| known.stages.each_ref().map(|bytes| bytemuck::pod_collect_to_vec(bytes));
     let known = lock(&CACHE).iter().find(|known| known.key == key).map(in_memory);
     let words = known.or(from_file).map_or_else(compile, Ok)?;
-    if let Some(path) = path.filter(|_| !is_filed) {
-        cache_file::write(
-            &path,
-            bytemuck::cast_slice(&[&[words[0].len() as u32], &*words[0], &words[1]].concat()),
-        );
+    if let Some(path) = path.filter(|_| !is_on_disk) {
+        let file = [&[words[0].len() as u32], &*words[0], &words[1]].concat();
+        cache_file::write(&path, bytemuck::cast_slice(&file));
     }
     let mut cache = lock(&CACHE);
     let mut bytes = 0;

@@ -8,14 +8,14 @@ use super::{
     COMPONENTS, ClipDepth, Source, Stage, Variant,
     modern::Output,
     precision,
-    rewrite::{Body, FLIPPED},
+    rewrite::{FLIPPED_TEXTURE_2D, Rewriter},
     tokens::identifiers,
 };
 use crate::error::{Result, error};
 
-/// Extensions whose features GLSL 1.30 has built in, and whose names it no longer knows.
-const ABSORBED: &[&str] = &[
-    "GL_OES_standard_derivatives",
+const DERIVATIVES: &str = "GL_OES_standard_derivatives";
+/// Other extensions whose features GLSL 1.30 has built in, and whose names it no longer knows.
+const CORE_IN_MODERN_GLSL: &[&str] = &[
     "GL_EXT_shader_texture_lod",
     "GL_ARB_shader_texture_lod",
     "GL_EXT_frag_depth",
@@ -34,7 +34,7 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// Whether it has `in` and `out`, not `attribute` and `varying`.
+    /// Whether the dialect has `in` and `out`, not `attribute` and `varying`.
     pub fn is_modern(self) -> bool {
         !matches!(self, Self::Glsl120 | Self::Es100)
     }
@@ -68,11 +68,12 @@ impl Flavor {
         Self { dialect, batch: 0, is_bottom_up: false, bottom_up_samplers: Vec::new(), clip_depth }
     }
 
-    /// What must stand for a built-in, for it to be the same everywhere.
+    /// The text that replaces a GLSL built-in, so that it behaves the same on every backend.
     pub fn replacement(&self, name: &str) -> Option<&'static str> {
         match (name, self.is_bottom_up) {
             ("gl_FragCoord", true) => Some(
-                "vec4(vec2(gl_FragCoord.x, kakan_u_height - gl_FragCoord.y) * kakan_u_pixel_size, gl_FragCoord.zw)",
+                "vec4(vec2(gl_FragCoord.x, kakan_u_height - gl_FragCoord.y) * kakan_u_pixel_size, \
+                 gl_FragCoord.zw)",
             ),
             ("gl_FragCoord", false) => {
                 Some("vec4(gl_FragCoord.xy * kakan_u_pixel_size, gl_FragCoord.zw)")
@@ -81,7 +82,7 @@ impl Flavor {
             ("shadow2D", _) if self.dialect != Dialect::Glsl120 => Some("kakan_shadow2D"),
             ("shadow2DProj", _) if self.dialect != Dialect::Glsl120 => Some("kakan_shadow2DProj"),
             ("dFdy", true) => Some("kakan_dFdy"),
-            // GL counts this one from the last row.
+            // GL counts `gl_PointCoord.y` from the last row.
             ("gl_PointCoord", false) if self.dialect != Dialect::Vulkan => {
                 Some("vec2(gl_PointCoord.x, 1.0 - gl_PointCoord.y)")
             }
@@ -104,21 +105,23 @@ fn header(
         Dialect::Glsl120 => "#version 120\n",
         Dialect::Es100 => "#version 100\n",
     });
-    // The first is built into every dialect but one, which gets it wherever it is needed.
-    extensions
-        .retain(|name| *name != ABSORBED[0] && !(dialect.is_modern() && ABSORBED.contains(name)));
-    if dialect == Dialect::Es100
-        && stage == Stage::Fragment
-        && ["dFdx", "dFdy", "fwidth"].iter().any(|name| names.contains(name))
-    {
-        extensions.push(ABSORBED[0]);
+    // Derivatives are built into every dialect but ES 1.00, which gets them wherever they are used.
+    extensions.retain(|name| *name != DERIVATIVES);
+    if dialect.is_modern() {
+        extensions.retain(|name| !CORE_IN_MODERN_GLSL.contains(name));
     }
     if dialect == Dialect::Es100 {
-        if names.contains("sampler2DShadow") {
-            out += "#ifdef GL_EXT_shadow_samplers\n#extension GL_EXT_shadow_samplers : enable\n#endif\n";
+        let is_fragment = stage == Stage::Fragment;
+        if is_fragment && ["dFdx", "dFdy", "fwidth"].iter().any(|name| names.contains(name)) {
+            extensions.push(DERIVATIVES);
         }
-        extensions
-            .extend((stage == Stage::Fragment && colors > 1).then_some("GL_EXT_draw_buffers"));
+        if is_fragment && colors > 1 {
+            extensions.push("GL_EXT_draw_buffers");
+        }
+        if names.contains("sampler2DShadow") {
+            out += "#ifdef GL_EXT_shadow_samplers\n";
+            out += "#extension GL_EXT_shadow_samplers : enable\n#endif\n";
+        }
     }
     out.extend(extensions.iter().map(|name| format!("#extension {name} : enable\n")));
     if dialect.is_es() {
@@ -129,9 +132,8 @@ fn header(
     } else {
         ["shadow2DEXT", "shadow2DProjEXT"]
     };
-    out += &format!(
-        "#define kakan_shadow2D(s, p) vec4({plain}(s, p))\n#define kakan_shadow2DProj(s, p) vec4({projected}(s, p))\n"
-    );
+    out += &format!("#define kakan_shadow2D(s, p) vec4({plain}(s, p))\n");
+    out += &format!("#define kakan_shadow2DProj(s, p) vec4({projected}(s, p))\n");
     out + if dialect.is_modern() { "#define KAKAN_FLAT flat\n" } else { "#define KAKAN_FLAT\n" }
 }
 
@@ -165,15 +167,15 @@ fn fragment_wrap(
     dialect: Dialect,
 ) -> [String; 2] {
     let mut before = String::from("vec4 kakan_FragColor;\nvec4 kakan_FragData[4];\n");
-    for (kind, rest) in
-        [("float", ", 0.0, 0.0, 1.0"), ("vec2", ", 0.0, 1.0"), ("vec3", ", 1.0"), ("vec4", "")]
-    {
-        before.extend(
-            (!outputs.is_empty())
-                .then(|| format!("vec4 kakan_widen({kind} v) {{ return vec4(v{rest}); }}\n")),
-        );
+    if !outputs.is_empty() {
+        for (kind, rest) in
+            [("float", ", 0.0, 0.0, 1.0"), ("vec2", ", 0.0, 1.0"), ("vec3", ", 1.0"), ("vec4", "")]
+        {
+            before += &format!("vec4 kakan_widen({kind} v) {{ return vec4(v{rest}); }}\n");
+        }
     }
-    let (mut start, mut end) = (String::new(), String::new());
+    let mut start = String::new();
+    let mut end = String::new();
     for index in 0..usize::from(colors) {
         let value = match outputs.iter().find(|output| output.location == index) {
             Some(output) => format!("kakan_widen({})", output.name),
@@ -181,19 +183,15 @@ fn fragment_wrap(
             None if names.contains("gl_FragColor") => "kakan_FragColor".into(),
             None => "vec4(0.0)".into(),
         };
-        before.extend(
-            dialect
-                .is_modern()
-                .then(|| format!("layout(location = {index}) out vec4 kakan_color{index};\n")),
-        );
-        start.extend(
-            names.contains("gl_FragData").then(|| format!("kakan_FragData[{index}] = vec4(0.0); ")),
-        );
-        end += &if dialect.is_modern() {
-            format!("kakan_color{index} = {value}; ")
+        if names.contains("gl_FragData") {
+            start += &format!("kakan_FragData[{index}] = vec4(0.0); ");
+        }
+        if dialect.is_modern() {
+            before += &format!("layout(location = {index}) out vec4 kakan_color{index};\n");
+            end += &format!("kakan_color{index} = {value}; ");
         } else {
-            format!("gl_FragData[{index}] = {value}; ")
-        };
+            end += &format!("gl_FragData[{index}] = {value}; ");
+        }
     }
     [before, format!("\nvoid main() {{ {start}kakan_main(); {end}}}")]
 }
@@ -206,7 +204,7 @@ pub fn translate(
 ) -> Result<String> {
     let dialect = flavor.dialect;
     let names = identifiers(source.text(stage));
-    let mut body = Body::new(source.text(stage), stage, flavor);
+    let mut body = Rewriter::new(source.text(stage), stage, flavor);
     if !names.contains("main") {
         let end = source.text(stage).lines().count() + 1;
         return Err(error!(Shader, "{stage}, line {end}: it ends with no function `main`"));
@@ -214,18 +212,22 @@ pub fn translate(
     let mut out = header(dialect, stage, body.take_directives()?, &names, variant.colors);
     let mut outputs = if body.is_modern { body.take_interface()? } else { Vec::new() };
     outputs.iter_mut().for_each(|output| output.name = body.renamed(&output.name));
-    body.holds_colors = stage == Stage::Fragment
+    body.wraps_outputs = stage == Stage::Fragment
         && (dialect.is_modern() || variant.colors > 1 || names.contains("gl_FragData"));
-    let wrap = body.holds_colors.then(|| fragment_wrap(&outputs, &names, variant.colors, dialect));
+    let [output_declarations, fragment_main] = if body.wraps_outputs {
+        fragment_wrap(&outputs, &names, variant.colors, dialect)
+    } else {
+        Default::default()
+    };
     body.refuse_initialisers()?;
     body.drop_precision();
     body.flip_samplers()?;
     body.drop_invariant_inputs();
     let other = if stage == Stage::Vertex { Stage::Fragment } else { Stage::Vertex };
     let others = identifiers(source.text(other));
-    let mut prelude = Body::new(include_str!("prelude.glsl"), stage, flavor);
+    let mut prelude = Rewriter::new(include_str!("prelude.glsl"), stage, flavor);
     if dialect.is_es() {
-        body.agree_on_precision(&Body::new(source.text(other), other, flavor).uniforms());
+        body.agree_on_precision(&Rewriter::new(source.text(other), other, flavor).uniforms());
         prelude.agree_on_precision(&others);
     }
     if stage == Stage::Vertex {
@@ -234,30 +236,28 @@ pub fn translate(
         body.refuse_unwritten_varyings(&others)?;
     }
 
-    out += &format!(
-        "#define KAKAN_VALUES {}\n#define KAKAN_BATCH {}\n#define KAKAN_JOINTS {}\n",
-        source.value_count(),
-        flavor.batch,
-        variant.joints
-    );
+    out += &format!("#define KAKAN_VALUES {}\n", source.value_count());
+    out += &format!("#define KAKAN_BATCH {}\n", flavor.batch);
+    out += &format!("#define KAKAN_JOINTS {}\n", variant.joints);
     let components = COMPONENTS.iter().filter(|each| variant.components & each.0 != 0);
     out.extend(components.map(|(_, _, name)| format!("#define {name} 1\n")));
     let used: BTreeSet<_> = names.iter().filter(|name| name.starts_with("kakan_")).collect();
     out.extend(used.iter().map(|name| format!("#define KAKAN_USES_{name}\n")));
-    let write = |text: &str, out: &mut String| Body::new(text, stage, flavor).write(out);
+    let write = |text: &str, out: &mut String| Rewriter::new(text, stage, flavor).write(out);
     prelude.write(&mut out);
-    // Not in a stage that needs none: a vertex stage may be unable to sample at all.
+    // Only a stage that needs the flipped read gets it: a vertex stage may be unable to sample at all.
     if flavor.bottom_up_samplers.iter().any(|name| names.contains(name.as_str())) {
-        let flipped = "(sampler2D s, vec2 p, float x) { return texture2D(s, vec2(p.x, 1.0 - p.y)";
-        write(&format!("vec4 {FLIPPED}{}); }}\n", flipped.replace(", float x", "")), &mut out);
+        let head = format!("vec4 {FLIPPED_TEXTURE_2D}(sampler2D s, vec2 p");
+        let read = "return texture2D(s, vec2(p.x, 1.0 - p.y)";
+        write(&format!("{head}) {{ {read}); }}\n"), &mut out);
         if stage == Stage::Fragment {
-            write(&format!("vec4 {FLIPPED}{flipped}, x); }}\n"), &mut out);
+            write(&format!("{head}, float x) {{ {read}, x); }}\n"), &mut out);
         }
     }
     if stage == Stage::Vertex {
         write(include_str!("prelude.vert"), &mut out);
     }
-    out.extend(wrap.iter().map(|[before, _]| before.as_str()));
+    out += &output_declarations;
     if stage == Stage::Fragment && flavor.is_bottom_up {
         out += "uniform float kakan_u_height;\n#define kakan_dFdy(x) (-dFdy(x))\n";
     }
@@ -270,6 +270,5 @@ pub fn translate(
     if stage == Stage::Vertex {
         out += &vertex_main(variant, flavor, &names);
     }
-    out.extend(wrap.map(|[_, after]| after));
-    Ok(out + "\n")
+    Ok(out + &fragment_main + "\n")
 }

@@ -106,26 +106,28 @@ fn parse(stage: Stage, code: &str) -> Result<Owned<sys::glslang_shader_t>> {
     }
 }
 
-/// From its first run on, it keeps 34 MB of tables, which take a fifth of a second to make.
+/// From its first run on, glslang keeps 34 MB of tables, which take a fifth of a second to make.
 static IS_STARTED: Mutex<bool> = Mutex::new(false);
 
 const TABLE_BYTES: usize = 48 << 20;
-const LEAST_WORKING_BYTES: usize = 8 << 20;
+const MIN_WORKING_BYTES: usize = 8 << 20;
 const WORKING_BYTES_PER_SOURCE_BYTE: usize = 256;
 
-/// Fails unless there is memory for so much source. glslang would throw, which ends the process.
+/// Starts glslang if need be. Fails unless there is memory to compile this much source: glslang would
+/// throw, which ends the process.
 fn start(source_bytes: usize) -> Result<()> {
     let mut is_started = lock(&IS_STARTED);
     let tables = if *is_started { 0 } else { TABLE_BYTES };
-    Room::for_bytes(tables + LEAST_WORKING_BYTES + WORKING_BYTES_PER_SOURCE_BYTE * source_bytes)?;
-    if !std::mem::replace(&mut *is_started, true) {
+    Room::for_bytes(tables + MIN_WORKING_BYTES + WORKING_BYTES_PER_SOURCE_BYTE * source_bytes)?;
+    if !*is_started {
+        *is_started = true;
         // SAFETY: it takes no arguments, and the lock keeps other threads out of glslang meanwhile.
         unsafe { sys::glslang_initialize_process() };
     }
     Ok(())
 }
 
-/// Frees the tables. No thread is compiling.
+/// Frees the tables. No thread may be compiling.
 pub fn retire() {
     if std::mem::take(&mut *lock(&IS_STARTED)) {
         // SAFETY: it was started, and nothing uses it.

@@ -58,7 +58,7 @@ abi_enum!(SamplerType {
 });
 
 impl SamplerType {
-    /// In the order of their values.
+    /// The GLSL type names, in the order of the variants' values.
     pub const NAMES: [&str; 6] = [
         "sampler2D",
         "samplerCube",
@@ -116,6 +116,6 @@ pub struct Interface {
     pub samplers: Vec<(String, SamplerType)>,
     pub uniforms: Vec<UniformSlot>,
     pub block_words: usize,
-    /// The locations that they take, in SPIR-V. GL's linker counts for itself.
+    /// How many locations the varyings take in SPIR-V. GL's linker counts for itself.
     pub varyings: u32,
 }

@@ -10,10 +10,10 @@ pub fn compile_error(stage: Stage, log: &str) -> Error {
         let rest = line.strip_prefix("0(").or_else(|| Some(line.split_once("0:")?.1))?;
         let digits = rest.find(|c: char| !c.is_ascii_digit()).filter(|&digits| digits > 0)?;
         let text = rest[digits..].split_once(": ")?.1.trim();
-        let noise = text.contains("compilation terminated")
+        let is_noise = text.contains("compilation terminated")
             || line.starts_with("WARNING")
             || text.starts_with("warning");
-        (!noise).then(|| format!("{stage}, line {}: {text}", &rest[..digits]))
+        (!is_noise).then(|| format!("{stage}, line {}: {text}", &rest[..digits]))
     };
     let lines: Vec<String> = log.lines().filter_map(located).take(5).collect();
     let message =

@@ -64,7 +64,7 @@ pub struct Variant {
     /// How many colour attachments the target has.
     pub colors: u8,
     pub draws_points: bool,
-    /// How many skinning matrices it has room for. With 0 it does not skin.
+    /// How many skinning matrices the program has room for. With 0 it does not skin.
     pub joints: u16,
     pub clip_depth: ClipDepth,
 }
@@ -84,15 +84,16 @@ pub fn compile_spirv(
     variant: Variant,
     cache_folder: Option<&Path>,
 ) -> Result<Spirv> {
-    let vertex = translate(source, Stage::Vertex, variant, &Flavor::of(Dialect::Vulkan))?;
-    let fragment = translate(source, Stage::Fragment, variant, &Flavor::of(Dialect::Vulkan))?;
+    let flavor = Flavor::of(Dialect::Vulkan);
+    let vertex = translate(source, Stage::Vertex, variant, &flavor)?;
+    let fragment = translate(source, Stage::Fragment, variant, &flavor)?;
     let [mut vertex, mut fragment] =
         cache::get([&vertex, &fragment], cache_folder, || glslang::compile(&vertex, &fragment))?;
     let interface = link(&mut vertex, &mut fragment)?;
     Ok(Spirv { vertex, fragment, interface })
 }
 
-/// Frees the compiler's tables and its cache, while no thread compiles.
+/// Frees the compiler's tables and its cache. No thread may be compiling.
 pub fn retire_compiler() {
     cache::replace(Vec::new());
     #[cfg(feature = "vulkan")]

@@ -1,23 +1,23 @@
-//! Takes GLSL 3.30 and ES 3.00 to the portable dialect's form, so that one rewrite serves both.
+//! Converts GLSL 3.30 and ES 3.00 to the portable dialect's form, so that one rewrite serves both.
 
-use super::{Stage, rewrite::Body, tokens::Class};
+use super::{Stage, rewrite::Rewriter, tokens::Class};
 use crate::{abi, error::Result};
 
 /// A fragment stage's `out` variable, which has become a plain one.
 pub struct Output {
     pub location: usize,
-    /// With its index, if it is of an array.
+    /// The name includes the index, if the output is an element of an array.
     pub name: String,
 }
 
-impl Body<'_> {
+impl Rewriter<'_> {
     /// Makes attributes and varyings of the global `in` and `out`, and drops each `layout`, since
-    /// kakan matches all by name. Gives the fragment stage's outputs.
+    /// kakan matches everything by name. Returns the fragment stage's outputs.
     pub fn take_interface(&mut self) -> Result<Vec<Output>> {
         let words = self.code(0..self.tokens.len());
         let mut outputs = Vec::new();
         let mut depth = 0;
-        let mut location = None;
+        let mut location: Option<&str> = None;
         for (index, &at) in words.iter().enumerate() {
             let ahead: Vec<&str> =
                 words[index + 1..].iter().take(16).map(|&at| self.tokens[at].text).collect();
@@ -26,20 +26,20 @@ impl Body<'_> {
                 (_, ")" | "}", _) => depth -= 1,
                 (0, ";", _) => location = None,
                 (_, "gl_InstanceID", _) => {
-                    return Err(self.error(at, format_args!("kakan merges jobs as it likes, so use a job's values, not gl_InstanceID")));
+                    let message =
+                        "kakan merges jobs as it likes, so use a job's values, not gl_InstanceID";
+                    return Err(self.error(at, message));
                 }
                 (0, "uniform" | "in" | "out", _) if ahead.get(1) == Some(&"{") => {
-                    return Err(self.error(
-                        at,
-                        format_args!("a block cannot be used; declare its members one by one"),
-                    ));
+                    let message = "a block cannot be used; declare its members one by one";
+                    return Err(self.error(at, message));
                 }
                 (0, "layout", _) => {
                     let Some(end) = ahead.iter().position(|word| *word == ")") else { continue };
                     location = ahead[..end]
                         .windows(3)
                         .find(|words| words[0] == "location")
-                        .map(|words| (at, words[2]));
+                        .map(|words| words[2]);
                     self.erase(at..words[index + 1 + end] + 1);
                 }
                 (0, "in", Stage::Vertex) => self.tokens[at].text = "attribute",
@@ -48,8 +48,7 @@ impl Body<'_> {
                 }
                 (0, "out", Stage::Fragment) => {
                     self.tokens[at].class = Class::Comment;
-                    let first =
-                        location.map_or(Some(0), |(_, number)| number.parse::<usize>().ok());
+                    let first = location.map_or(Some(0), |number| number.parse::<usize>().ok());
                     let declared: Vec<&str> =
                         ahead.iter().copied().take_while(|word| *word != ";").collect();
                     let names: Option<Vec<String>> = match declared[..] {
@@ -63,7 +62,9 @@ impl Body<'_> {
                         first.saturating_add(names.len()) <= abi::MAX_COLORS as usize
                     };
                     let Some((first, names)) = first.zip(names).filter(fits) else {
-                        return Err(self.error(at, format_args!("an output must be declared alone, with a plain number below 4 for its location")));
+                        let message = "an output must be declared alone, \
+                                       with a plain number below 4 for its location";
+                        return Err(self.error(at, message));
                     };
                     outputs.extend(
                         (first..).zip(names).map(|(location, name)| Output { location, name }),

@@ -1,14 +1,14 @@
-//! Precision, which only ES has. There a fragment stage may lack `highp`, and a uniform of both
-//! stages links only if it has one precision in both. `KAKAN_SHARED` is the highest that both have.
+//! Precision qualifiers, which only ES has. There a fragment stage may lack `highp`, and a uniform of
+//! both stages links only if it has one precision in both. `KAKAN_SHARED` is the highest that both have.
 
 use rustc_hash::FxHashSet;
 
-use super::{Dialect, SamplerType, Stage, rewrite::Body, tokens::Class};
+use super::{Dialect, SamplerType, Stage, rewrite::Rewriter, tokens::Class};
 
-const NUMBERS: &str = "float vec2 vec3 vec4 int ivec2 ivec3 ivec4 mat2 mat3 mat4";
-const MODERN_NUMBERS: &str = "uint uvec2 uvec3 uvec4";
+const NUMERIC_TYPES: &str = "float vec2 vec3 vec4 int ivec2 ivec3 ivec4 mat2 mat3 mat4";
+const MODERN_NUMERIC_TYPES: &str = "uint uvec2 uvec3 uvec4";
 
-/// The default precisions of a stage of ES that has these identifiers.
+/// The default precision statements for an ES stage whose identifiers are `names`.
 pub fn defaults(dialect: Dialect, stage: Stage, names: &FxHashSet<&str>) -> String {
     let is_fragment = stage == Stage::Fragment;
     let mut out = String::from("#if __VERSION__ > 100 || defined(GL_FRAGMENT_PRECISION_HIGH)\n");
@@ -30,8 +30,9 @@ pub fn defaults(dialect: Dialect, stage: Stage, names: &FxHashSet<&str>) -> Stri
     out
 }
 
-impl<'a> Body<'a> {
-    /// ES gets the highest default that it has, and keeps the qualifiers of single variables.
+impl<'a> Rewriter<'a> {
+    /// Removes `precision` statements, since ES gets the highest default that it has. Only ES keeps the
+    /// qualifiers of single variables.
     pub fn drop_precision(&mut self) {
         for range in self.statements("precision") {
             self.erase(range);
@@ -41,7 +42,7 @@ impl<'a> Body<'a> {
         }
         let mut before = "";
         for token in self.tokens.iter_mut().filter(|token| !token.is_blank() && token.text != "(") {
-            // A source may define them away itself.
+            // A source may itself define the qualifiers away, as macros.
             let names_macro = token.in_directive
                 && matches!(before, "define" | "undef" | "ifdef" | "ifndef" | "defined");
             if matches!(token.text, "lowp" | "mediump" | "highp") && !names_macro {
@@ -72,8 +73,8 @@ impl<'a> Body<'a> {
 
     /// Gives `KAKAN_SHARED` to each uniform that the other stage has too, in place of any qualifier.
     pub fn agree_on_precision(&mut self, others: &FxHashSet<&str>) {
-        let modern = if self.is_modern { MODERN_NUMBERS } else { "" };
-        let kinds: FxHashSet<&str> = [NUMBERS, modern]
+        let modern = if self.is_modern { MODERN_NUMERIC_TYPES } else { "" };
+        let types: FxHashSet<&str> = [NUMERIC_TYPES, modern]
             .into_iter()
             .flat_map(str::split_whitespace)
             .chain(SamplerType::NAMES)
@@ -84,13 +85,15 @@ impl<'a> Body<'a> {
             .collect();
         let mut structs = FxHashSet::default();
         while let Some(words) = declarations.pop() {
-            let is_kind = |at: usize| kinds.contains(self.tokens[at].text);
+            let is_type = |at: usize| types.contains(self.tokens[at].text);
             match words[..] {
-                [kind, ..] if is_kind(kind) => self.tokens[kind].class = Class::SharedType,
+                [type_name, ..] if is_type(type_name) => {
+                    self.tokens[type_name].class = Class::SharedType
+                }
                 // The qualifier may be a macro.
-                [qualifier, kind, ..] if is_kind(kind) => {
+                [qualifier, type_name, ..] if is_type(type_name) => {
                     self.tokens[qualifier].class = Class::Comment;
-                    self.tokens[kind].class = Class::SharedType;
+                    self.tokens[type_name].class = Class::SharedType;
                 }
                 [first, second, ..] => {
                     let at = if self.tokens[first].text == "struct" { second } else { first };

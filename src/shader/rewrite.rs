@@ -11,21 +11,26 @@ use super::{
 use crate::error::{Code, Error, Result, error};
 
 /// Goes before a name of the host's that later versions of GLSL took for themselves.
-const RENAMED: &str = "kakan_r_";
+const RENAME_PREFIX: &str = "kakan_r_";
 
-/// Stands for `texture2D` where the texture's bottom row comes first.
-pub const FLIPPED: &str = "kakan_texture2D_flipped";
+/// The function that replaces `texture2D` where the texture's bottom row comes first.
+pub const FLIPPED_TEXTURE_2D: &str = "kakan_texture2D_flipped";
 
-/// Those of GLSL 3.30 and ES 3.00.
-const MODERN_WORDS: &str = "acosh active asinh atanh case common cosh determinant filter flat inverse isinf \
-    isnan layout modf noperspective partition round roundEven sinh smooth superp tanh texelFetch texture \
-    textureGrad textureLod textureOffset textureProj textureProjLod textureSize trunc uint uvec2 uvec3 uvec4";
-/// Those of later versions still.
-const LATER_WORDS: &str = "atomic_uint barrier bitCount buffer coherent fma frexp ldexp patch precise readonly \
-    resource restrict sample sampler samplerShadow shared subpassInput subroutine textureGather writeonly";
+/// Names that GLSL 3.30 and ES 3.00 reserve, and the portable dialect does not.
+const MODERN_RESERVED: &str = "acosh active asinh atanh case common cosh determinant filter flat \
+    inverse isinf isnan layout modf noperspective partition round roundEven sinh smooth superp \
+    tanh texelFetch texture textureGrad textureLod textureOffset textureProj textureProjLod \
+    textureSize trunc uint uvec2 uvec3 uvec4";
+/// Names that only still later versions reserve.
+const LATER_RESERVED: &str = "atomic_uint barrier bitCount buffer coherent fma frexp ldexp patch \
+    precise readonly resource restrict sample sampler samplerShadow shared subpassInput subroutine \
+    textureGather writeonly";
+
+const VARYING_QUALIFIERS: [&str; 6] =
+    ["KAKAN_FLAT", "invariant", "centroid", "flat", "smooth", "noperspective"];
 
 /// Old names, and what they became in GLSL 1.30.
-const SUCCESSORS: &[(&str, &str)] = &[
+const MODERN_NAMES: &[(&str, &str)] = &[
     ("attribute", "in"),
     ("texture2D", "texture"),
     ("texture2DProj", "textureProj"),
@@ -53,27 +58,28 @@ impl fmt::Display for Stage {
     }
 }
 
-/// A name, or a compiler's message, in the host's own words.
+/// Undoes kakan's renaming in a name or a compiler's message, so that it matches the host's source.
 pub fn original(text: &str) -> String {
-    text.replace(RENAMED, "").replace("kakan_main", "main").replace("kakan_Frag", "gl_Frag")
+    text.replace(RENAME_PREFIX, "").replace("kakan_main", "main").replace("kakan_Frag", "gl_Frag")
 }
 
-pub struct Body<'a> {
+/// The tokens of one stage, while they are rewritten. An erased token becomes a comment.
+pub struct Rewriter<'a> {
     pub stage: Stage,
     pub flavor: &'a Flavor,
     pub tokens: Vec<Token<'a>>,
-    /// Whether its `#version` is 3.30 or ES 3.00.
+    /// Whether the source's `#version` is 3.30 or ES 3.00.
     pub is_modern: bool,
     /// Whether the fragment stage's colours go to plain variables, which its real `main` copies.
-    pub holds_colors: bool,
+    pub wraps_outputs: bool,
 }
 
-impl<'a> Body<'a> {
+impl<'a> Rewriter<'a> {
     pub fn new(text: &'a str, stage: Stage, flavor: &'a Flavor) -> Self {
-        Self { stage, flavor, tokens: tokenize(text), is_modern: false, holds_colors: false }
+        Self { stage, flavor, tokens: tokenize(text), is_modern: false, wraps_outputs: false }
     }
 
-    pub fn error(&self, at: usize, message: fmt::Arguments<'_>) -> Error {
+    pub fn error(&self, at: usize, message: impl fmt::Display) -> Error {
         error!(Shader, "{}, line {}: {message}", self.stage, self.tokens[at].line)
     }
 
@@ -85,19 +91,20 @@ impl<'a> Body<'a> {
         self.tokens[range].iter().filter(|t| !t.is_blank()).map(|t| t.text).collect()
     }
 
-    /// The places of the words that are outside directives.
+    /// The indices of the tokens that are neither blank nor in a directive.
     pub fn code(&self, range: Range<usize>) -> Vec<usize> {
         range.filter(|&at| !self.tokens[at].is_blank() && !self.tokens[at].in_directive).collect()
     }
 
-    /// Each stretch from `keyword` up to and with its `;`, outside directives.
+    /// Each range of tokens from `keyword` through its `;`, outside directives.
     pub fn statements(&self, keyword: &str) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         let mut start = None;
         for (at, token) in self.tokens.iter().enumerate() {
             if token.in_directive || token.is_blank() {
                 continue;
-            } else if token.text == keyword {
+            }
+            if token.text == keyword {
                 start = Some(at);
             } else if token.text == ";" {
                 found.extend(start.take().map(|start| start..at + 1));
@@ -119,21 +126,23 @@ impl<'a> Body<'a> {
                 ["#", "version", "130" | "140" | "150" | "330", ..]
                 | ["#", "version", "300", "es"] => {
                     if !self.flavor.dialect.is_modern() {
-                        let cause = self.error(at, format_args!("this #version needs KAKAN_FEATURE_MODERN_GLSL, which this device lacks"));
-                        return Err(Error::new(Code::Unsupported, cause.message()));
+                        let message = "this #version needs KAKAN_FEATURE_MODERN_GLSL, \
+                                       which this device lacks";
+                        let located = self.error(at, message);
+                        return Err(Error::new(Code::Unsupported, located.message()));
                     }
                     self.is_modern = true;
                     self.erase(line);
                 }
                 ["#", "version", ref version @ ..] => {
                     let version = version.join(" ");
-                    return Err(self.error(
-                        at,
-                        format_args!("#version {version} is none of 120, 100, 330 and 300 es"),
-                    ));
+                    let message = format!("#version {version} is none of 120, 100, 330 and 300 es");
+                    return Err(self.error(at, message));
                 }
                 ["#", "extension", name, ":", behaviour] => {
-                    extensions.extend((behaviour != "disable" && name != "all").then_some(name));
+                    if behaviour != "disable" && name != "all" {
+                        extensions.push(name);
+                    }
                     self.erase(line);
                 }
                 _ => {}
@@ -148,17 +157,16 @@ impl<'a> Body<'a> {
         let initialised = |range: &Range<usize>| {
             self.tokens[range.clone()].iter().any(|token| token.text == "=" && !token.in_directive)
         };
-        match self.statements("uniform").into_iter().find(initialised) {
-            Some(range) => {
-                let message =
-                    format_args!("a uniform cannot have an initialiser; set it in the state");
-                Err(self.error(range.start, message))
-            }
-            None => Ok(()),
+        if let Some(range) = self.statements("uniform").into_iter().find(initialised) {
+            let message = "a uniform cannot have an initialiser; set it in the state";
+            return Err(self.error(range.start, message));
         }
+        Ok(())
     }
 
+    /// Redirects each read of a bottom-up texture to [`FLIPPED_TEXTURE_2D`].
     pub fn flip_samplers(&mut self) -> Result<()> {
+        let sample = if self.is_modern { "texture" } else { "texture2D" };
         let declarations = self.statements("uniform");
         let words: Vec<usize> =
             (0..self.tokens.len()).filter(|&at| !self.tokens[at].is_blank()).collect();
@@ -167,20 +175,20 @@ impl<'a> Body<'a> {
             let is_flipped = self.flavor.bottom_up_samplers.iter().any(|sampler| sampler == name);
             if !is_flipped || declarations.iter().any(|range| range.contains(&window[2])) {
                 continue;
-            } else if (function, bracket)
-                != (if self.is_modern { "texture" } else { "texture2D" }, "(")
-            {
-                let message = format_args!(
-                    "`{name}` has a bottom-up texture, so it can only be given straight to texture2D"
+            }
+            if function != sample || bracket != "(" {
+                let message = format!(
+                    "`{name}` has a bottom-up texture, so it can only be given straight to \
+                     texture2D"
                 );
                 return Err(self.error(window[2], message));
             }
-            self.tokens[window[0]].text = FLIPPED;
+            self.tokens[window[0]].text = FLIPPED_TEXTURE_2D;
         }
         Ok(())
     }
 
-    /// The names that a declaration brings in.
+    /// The names that a declaration declares.
     pub fn declared(&self, range: Range<usize>) -> Vec<&'a str> {
         let words = self.words(range);
         words
@@ -190,30 +198,29 @@ impl<'a> Body<'a> {
             .collect()
     }
 
-    /// Some drivers would link it, and read garbage. Uses under an `#if` are left to the driver.
+    /// Refuses a fragment stage that reads a varying which the vertex stage lacks: some drivers would
+    /// link it, and read garbage. Uses under an `#if` are left to the driver.
     pub fn refuse_unwritten_varyings(&self, written: &FxHashSet<&str>) -> Result<()> {
         let declarations = self.statements("varying");
-        let mut lacking: Vec<&str> =
+        let mut unwritten: Vec<&str> =
             declarations.iter().flat_map(|range| self.declared(range.clone())).collect();
-        lacking.retain(|name| !written.contains(name));
+        unwritten.retain(|name| !written.contains(name));
         let mut depth = 0;
         for (at, token) in self.tokens.iter().enumerate().filter(|(_, token)| !token.is_blank()) {
-            match (token.in_directive, token.text) {
-                (true, "if" | "ifdef" | "ifndef") => depth += 1,
-                (true, "endif") => depth -= 1,
-                (true, "define") => lacking
-                    .retain(|name| self.tokens.get(at + 2).is_none_or(|next| next.text != *name)),
-                (false, name)
-                    if depth == 0
-                        && lacking.contains(&name)
-                        && !declarations.iter().any(|range| range.contains(&at)) =>
+            depth += token.if_depth_change();
+            let name = token.text;
+            if token.in_directive {
+                if name == "define"
+                    && let Some(defined) = self.tokens.get(at + 2)
                 {
-                    return Err(self.error(
-                        at,
-                        format_args!("it reads varying `{name}`, which vertex_source lacks"),
-                    ));
+                    unwritten.retain(|varying| *varying != defined.text);
                 }
-                _ => {}
+            } else if depth == 0
+                && unwritten.contains(&name)
+                && !declarations.iter().any(|range| range.contains(&at))
+            {
+                let message = format!("it reads varying `{name}`, which vertex_source lacks");
+                return Err(self.error(at, message));
             }
         }
         Ok(())
@@ -225,25 +232,12 @@ impl<'a> Body<'a> {
         let in_macros: FxHashSet<&str> =
             self.tokens.iter().filter(|token| token.in_directive).map(|token| token.text).collect();
         for range in self.statements("varying") {
-            if self
-                .declared(range.clone())
-                .iter()
-                .any(|name| read.contains(name) || in_macros.contains(name))
-            {
+            let names = self.declared(range.clone());
+            if names.iter().any(|name| read.contains(name) || in_macros.contains(name)) {
                 continue;
             }
-            let qualifies = |token: &&Token<'_>| {
-                token.is_blank()
-                    || matches!(
-                        token.text,
-                        "KAKAN_FLAT"
-                            | "invariant"
-                            | "centroid"
-                            | "flat"
-                            | "smooth"
-                            | "noperspective"
-                    )
-            };
+            let qualifies =
+                |token: &Token<'_>| token.is_blank() || VARYING_QUALIFIERS.contains(&token.text);
             let before = self.tokens[..range.start].iter().rev();
             let qualifiers = before.take_while(|token| !token.in_directive && qualifies(token));
             self.erase(range.start - qualifiers.count()..range.start + 1);
@@ -262,44 +256,42 @@ impl<'a> Body<'a> {
         }
     }
 
-    /// A piece of the host's source, as it is written out.
+    /// Applies the renaming of [`Rewriter::write`] to a piece of the host's source.
     pub fn renamed(&self, text: &str) -> String {
         let mut out = String::new();
-        Body { tokens: tokenize(text), ..*self }.write(&mut out);
+        Rewriter { tokens: tokenize(text), ..*self }.write(&mut out);
         out
     }
 
     pub fn write(&self, out: &mut String) {
         // Old GLSL cannot continue a line, so line breaks within a directive come after it.
-        let mut owed = 0;
-        let words = [LATER_WORDS, if self.is_modern { "" } else { MODERN_WORDS }];
-        let taken: FxHashSet<&str> = words.into_iter().flat_map(str::split_whitespace).collect();
-        let is_taken = |name: &str| taken.contains(name);
+        let mut pending_newlines = 0;
+        let words = [LATER_RESERVED, if self.is_modern { "" } else { MODERN_RESERVED }];
+        let reserved: FxHashSet<&str> = words.into_iter().flat_map(str::split_whitespace).collect();
         for token in &self.tokens {
             if !token.in_directive {
-                out.extend(std::iter::repeat_n('\n', std::mem::take(&mut owed)));
+                out.extend(std::iter::repeat_n('\n', std::mem::take(&mut pending_newlines)));
             }
             match token.class {
-                // Comments go, since old drivers refuse letters beyond ASCII even there.
+                // Comments are dropped, since old drivers refuse letters beyond ASCII even there.
                 _ if token.class == Class::Comment || token.text == "\\\n" => {
                     out.push(' ');
-                    owed += token.text.matches('\n').count();
+                    pending_newlines += token.text.matches('\n').count();
                 }
                 Class::SharedType => out.extend(["KAKAN_SHARED ", token.text]),
-                Class::Identifier if is_taken(token.text) => {
-                    out.push_str(RENAMED);
-                    out.push_str(token.text);
+                Class::Identifier if reserved.contains(token.text) => {
+                    out.extend([RENAME_PREFIX, token.text])
                 }
                 Class::Identifier => out.push_str(match (token.text, self.stage) {
                     ("main", Stage::Vertex) => "kakan_main",
-                    ("main", _) if self.holds_colors => "kakan_main",
-                    ("gl_FragColor", _) if self.holds_colors => "kakan_FragColor",
-                    ("gl_FragData", _) if self.holds_colors => "kakan_FragData",
+                    ("main", _) if self.wraps_outputs => "kakan_main",
+                    ("gl_FragColor", _) if self.wraps_outputs => "kakan_FragColor",
+                    ("gl_FragData", _) if self.wraps_outputs => "kakan_FragData",
                     (name, _) if let Some(other) = self.flavor.replacement(name) => other,
                     (name, _) if !self.flavor.dialect.is_modern() => name,
                     ("varying", Stage::Vertex) => "out",
                     ("varying", Stage::Fragment) => "in",
-                    (name, _) => SUCCESSORS.iter().find(|s| s.0 == name).map_or(name, |s| s.1),
+                    (name, _) => MODERN_NAMES.iter().find(|s| s.0 == name).map_or(name, |s| s.1),
                 }),
                 _ => out.push_str(token.text),
             }
@@ -333,8 +325,8 @@ mod tests {
 
     #[test]
     fn lines_stay_where_the_host_wrote_them() {
-        let text = "\u{FEFF}#version 100\r\n#extension GL_X : enable\r\nprecision\r\nhighp float;\r\n\
-                    /* é\r\n */ attribute lowp vec2 sample;\r\nvoid main() {}";
+        let text = "\u{FEFF}#version 100\r\n#extension GL_X : enable\r\nprecision\r\n\
+                    highp float;\r\n/* é\r\n */ attribute lowp vec2 sample;\r\nvoid main() {}";
         let lines: Vec<String> = vertex(text).unwrap().lines().map(one_line).collect();
         assert_eq!(
             lines[..7],
@@ -344,7 +336,8 @@ mod tests {
 
     #[test]
     fn es2_gets_whole_directives_and_one_precision_for_shared_uniforms() {
-        let vertex = "#define A 1 \\\n + /*\n*/ 2\nuniform vec2 both; uniform mat4 own; uniform bool flag; void main() {}";
+        let vertex = "#define A 1 \\\n + /*\n*/ 2\nuniform vec2 both; uniform mat4 own; \
+                      uniform bool flag; void main() {}";
         let source =
             resolve(vertex, "uniform vec2 both; uniform bool flag; void main() {}").unwrap();
         let out = translate(&source, Stage::Vertex, VARIANT, &Flavor::of(Dialect::Es100)).unwrap();

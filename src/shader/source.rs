@@ -23,9 +23,9 @@ const MAX_DEPTH: usize = 32;
 /// How the names of kakan's own includes start.
 const BUILT_IN_FOLDER: &str = "kakan/";
 
-/// From this line of a stage's text on, the lines are those of `file`, from `line` on.
+/// From line `from` of a stage's expanded text on, the lines are those of `file`, from `line` on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Place {
+struct LineMapping {
     from: usize,
     file: String,
     line: usize,
@@ -35,7 +35,7 @@ struct Place {
 pub struct Source {
     vertex: Cow<'static, str>,
     fragment: Cow<'static, str>,
-    places: [Vec<Place>; 2],
+    places: [Vec<LineMapping>; 2],
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -45,46 +45,39 @@ pub enum Input {
     File(PathBuf),
 }
 
-/// All that the host gave.
+/// All that the host gave to create a shader.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Recipe {
     pub stages: [Input; 2],
-    /// Each is a name and a text.
+    /// Each define, like each include, is a name and a text.
     pub defines: Vec<(String, String)>,
     pub includes: Vec<(String, String)>,
 }
 
-/// Puts together one stage.
+/// Expands the defines and includes of one stage.
 struct Expansion<'a> {
     recipe: &'a Recipe,
     built_in: &'a [(&'a str, &'a str)],
     text: String,
     lines: usize,
-    places: Vec<Place>,
-    /// What is being included now.
-    open: Vec<String>,
-    /// The includes that have had a guard. It is named by the index here, and so tells nothing of a path.
+    places: Vec<LineMapping>,
+    /// The includes that are being expanded now, from the outermost.
+    include_stack: Vec<String>,
+    /// The includes with `#pragma once`. A guard's macro is named by the index here, to reveal no path.
     guarded: Vec<String>,
     files: &'a mut Vec<PathBuf>,
 }
 
-/// The words of each directive, by the number of its line.
-fn directives(text: &str) -> Vec<(usize, Vec<&str>)> {
-    let tokens = tokens::tokenize(text);
-    let lines = tokens
-        .chunk_by(|a, b| a.in_directive == b.in_directive)
-        .filter(|line| line[0].in_directive);
-    lines
-        .map(|line| {
-            (
-                line[0].line,
-                line.iter()
-                    .filter(|token| token.class != Class::Comment)
-                    .map(|token| token.text)
-                    .collect(),
-            )
-        })
-        .collect()
+/// The line number of each directive, and its text without comments.
+fn directives(text: &str) -> Vec<(usize, String)> {
+    let mut found = Vec::new();
+    for line in tokens::tokenize(text).chunk_by(|a, b| a.in_directive == b.in_directive) {
+        if line[0].in_directive {
+            let words = line.iter().filter(|token| token.class != Class::Comment);
+            found.push((line[0].line, words.map(|token| token.text).collect()));
+        }
+    }
+    found
 }
 
 impl Expansion<'_> {
@@ -99,8 +92,8 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    fn mark(&mut self, file: &str, line: usize) {
-        self.places.push(Place { from: self.lines + 1, file: file.into(), line });
+    fn map_next_line(&mut self, file: &str, line: usize) {
+        self.places.push(LineMapping { from: self.lines + 1, file: file.into(), line });
     }
 
     fn read(&mut self, path: &Path) -> Result<String> {
@@ -115,11 +108,9 @@ impl Expansion<'_> {
             text.strip_prefix('\u{FEFF}').unwrap_or(text).replace("\r\n", "\n").replace('\r', "\n");
         let mut directives = directives(&text).into_iter().peekable();
         let mut is_guarded = false;
-        self.mark(name, 1);
+        self.map_next_line(name, 1);
         for (number, line) in (1..).zip(text.lines()) {
-            let words = directives
-                .next_if(|directive| directive.0 == number)
-                .map_or(String::new(), |directive| directive.1.concat());
+            let (_, words) = directives.next_if(|(at, _)| *at == number).unwrap_or_default();
             let words = words.strip_prefix('#').unwrap_or_default().trim();
             // A comment that starts or ends on the line must stay as it is.
             let outside = |cut: &str| {
@@ -130,22 +121,22 @@ impl Expansion<'_> {
             if let Some(wanted) = words.strip_prefix("include") {
                 self.add_line(before)?;
                 self.include(wanted.trim().trim_matches(['"', '<', '>']), folder, (name, number))?;
-                self.mark(name, number);
+                self.map_next_line(name, number);
                 self.add_line(after)?;
             } else if words.split_whitespace().eq(["pragma", "once"]) {
-                // As a guard, since only the compiler knows which of the includes are in effect.
+                // The pragma becomes a guard, since only the compiler knows which includes are in effect.
                 self.add_line(before)?;
-                if let Some(file) = self.open.last().filter(|_| !is_guarded) {
+                if let Some(file) = self.include_stack.last().filter(|_| !is_guarded) {
                     let known = self.guarded.iter().position(|known| known == file);
                     let guard = format!("KAKAN_ONCE_{}", known.unwrap_or(self.guarded.len()));
                     if known.is_none() {
                         self.guarded.push(file.clone());
                     }
-                    self.add_line(&format!("#ifndef {guard}"))
-                        .and(self.add_line(&format!("#define {guard}")))?;
+                    self.add_line(&format!("#ifndef {guard}"))?;
+                    self.add_line(&format!("#define {guard}"))?;
                     is_guarded = true;
                 }
-                self.mark(name, number);
+                self.map_next_line(name, number);
                 self.add_line(after)?;
             } else {
                 self.add_line(line)?;
@@ -154,32 +145,31 @@ impl Expansion<'_> {
         if is_guarded { self.add_line("#endif") } else { Ok(()) }
     }
 
-    /// What is wrong becomes an `#error` at `place`, so that it counts only where it is compiled.
+    /// A missing include becomes an `#error` at `place`, so that it counts only where it is compiled.
     fn include(&mut self, name: &str, folder: Option<&Path>, place: (&str, usize)) -> Result<()> {
         let given = self.recipe.includes.iter().map(|(name, text)| (name.as_str(), text.as_str()));
-        let known = given
-            .chain(self.built_in.iter().copied())
-            .find(|each| each.0 == name)
-            .map(|each| each.1);
+        let mut texts = given.chain(self.built_in.iter().copied());
+        let known = texts.find(|(each, _)| *each == name).map(|(_, text)| text);
         let path =
             folder.filter(|_| known.is_none()).map(|folder| folder.join(name.replace('\\', "/")));
         let path = path.map(|path| path.canonicalize().unwrap_or(path));
         let identity = path.as_ref().map_or(name.into(), |path| path.display().to_string());
-        // Within itself, its guard would leave it empty.
-        if self.open.contains(&identity) {
+        // A file that includes itself adds nothing, as its include guard would see to.
+        if self.include_stack.contains(&identity) {
             return Ok(());
         }
         ensure!(
-            self.open.len() < MAX_DEPTH,
+            self.include_stack.len() < MAX_DEPTH,
             Limit,
             "its includes are nested deeper than the limit of {MAX_DEPTH}"
         );
-        let text = match path.as_ref().map(|path| self.read(path)).transpose() {
-            Err(error) if error.code() == Code::File => None,
-            read => read?.or(known.map(Into::into)),
+        let text = match path.as_ref().map(|path| self.read(path)) {
+            Some(Err(error)) if error.code() == Code::File => None,
+            Some(read) => Some(read?),
+            None => known.map(Into::into),
         };
         let Some(text) = text else {
-            self.mark(place.0, place.1);
+            self.map_next_line(place.0, place.1);
             let plain: String = name
                 .replace('\\', "/")
                 .chars()
@@ -187,52 +177,53 @@ impl Expansion<'_> {
                 .collect();
             return self.add_line(&format!("#error {NOT_FOUND}{}", plain.replace("//", "/")));
         };
-        self.open.push(identity);
+        self.include_stack.push(identity);
         self.add(name, path.as_deref().and_then(Path::parent).or(folder), &text)?;
-        self.open.pop();
+        self.include_stack.pop();
         Ok(())
     }
 
     fn add_stage(&mut self, stage: Stage) -> Result<()> {
         for (name, value) in &self.recipe.defines {
-            self.add(
-                &format!("the define {name}"),
-                None,
-                &format!("#define {name} {}", value.replace(['\n', '\r'], " ")),
-            )?;
+            let line = format!("#define {name} {}", value.replace(['\n', '\r'], " "));
+            self.add(&format!("the define {name}"), None, &line)?;
         }
         match &self.recipe.stages[stage as usize] {
             Input::Text(text) => self.add(&stage.to_string(), None, text),
             Input::File(path) => {
                 let text = self.read(path)?;
-                self.add(
-                    &path.file_name().unwrap_or_default().to_string_lossy(),
-                    path.parent(),
-                    &text,
-                )
+                let name = path.file_name().unwrap_or_default().to_string_lossy();
+                self.add(&name, path.parent(), &text)
             }
         }
     }
 }
 
 impl Recipe {
-    /// `files` gets each that was looked for, also if that fails.
+    /// Expands both stages. `files` gets each path that was looked for, even if this fails.
     pub fn resolve(&self, built_in: &[(&str, &str)], files: &mut Vec<PathBuf>) -> Result<Source> {
         for (name, _) in &self.defines {
             let is_name =
                 matches!(tokens::tokenize(name)[..], [token] if token.class == Class::Identifier);
             ensure!(is_name, InvalidValue, "the define {name:?} is not a name");
         }
-        let mut expand = |stage: Stage| -> Result<(Cow<'static, str>, Vec<Place>)> {
-            let (text, places, open, guarded) = Default::default();
-            let mut expansion =
-                Expansion { recipe: self, built_in, text, lines: 0, places, open, guarded, files };
+        let mut expand = |stage: Stage| -> Result<(Cow<'static, str>, Vec<LineMapping>)> {
+            let mut expansion = Expansion {
+                recipe: self,
+                built_in,
+                text: String::new(),
+                lines: 0,
+                places: Vec::new(),
+                include_stack: Vec::new(),
+                guarded: Vec::new(),
+                files,
+            };
             expansion.add_stage(stage).map_err(|error| error.about(stage))?;
             Ok((expansion.text.into(), expansion.places))
         };
-        let (vertex, first) = expand(Stage::Vertex)?;
-        let (fragment, second) = expand(Stage::Fragment)?;
-        Ok(Source { vertex, fragment, places: [first, second] })
+        let (vertex, vertex_places) = expand(Stage::Vertex)?;
+        let (fragment, fragment_places) = expand(Stage::Fragment)?;
+        Ok(Source { vertex, fragment, places: [vertex_places, fragment_places] })
     }
 }
 
@@ -269,21 +260,21 @@ impl Source {
     pub fn locate(&self, error: Error) -> Error {
         let mut message = error.message().to_owned();
         for (stage, places) in [Stage::Vertex, Stage::Fragment].into_iter().zip(&self.places) {
-            let mark = format!("{stage}, line ");
-            let mut parts = message.split(&mark);
-            let start = parts.next().unwrap_or_default().to_owned();
-            message = parts.fold(start, |message, part| {
-                let (digits, rest) =
-                    part.split_at(part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len()));
+            let prefix = format!("{stage}, line ");
+            let mut parts = message.split(&prefix);
+            let mut located = parts.next().unwrap_or_default().to_owned();
+            for part in parts {
+                let end = part.find(|c: char| !c.is_ascii_digit()).unwrap_or(part.len());
+                let (digits, rest) = part.split_at(end);
                 let number: usize = digits.parse().unwrap_or(0);
-                message
-                    + &match places.iter().rfind(|place| place.from <= number) {
-                        Some(Place { from, file, line }) => {
-                            format!("{file}, line {}{rest}", line.saturating_add(number - from))
-                        }
-                        None => format!("{mark}{part}"),
+                located += &match places.iter().rfind(|place| place.from <= number) {
+                    Some(LineMapping { from, file, line }) => {
+                        format!("{file}, line {}{rest}", line.saturating_add(number - from))
                     }
-            });
+                    None => format!("{prefix}{part}"),
+                };
+            }
+            message = located;
         }
         // A compiler may have spelt the name out token by token.
         let tidy = |line: &str| match line.split_once(NOT_FOUND) {
@@ -293,7 +284,7 @@ impl Source {
         Error::new(error.code(), message.lines().map(tidy).collect::<Vec<_>>().join("\n"))
     }
 
-    /// Leaves only its own name of each file that it includes, or has failed to.
+    /// Removes the folders from the name of each include, also of those that were not found.
     pub fn strip_folders(&mut self) {
         let file_name = |path: &str| path.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
         for place in self.places.iter_mut().flatten() {
@@ -313,19 +304,15 @@ impl Source {
         }
     }
 
-    /// Whether it names this outside every `#if`, so that no variant does without it.
+    /// Whether the source uses `name` outside every `#if`, so that no variant does without it.
     pub fn needs(&self, name: &str) -> bool {
         let mut depth = 0;
-        tokens::tokenize(&self.vertex).iter().chain(&tokens::tokenize(&self.fragment)).any(
-            |token| {
-                match (token.in_directive, token.text) {
-                    (true, "if" | "ifdef" | "ifndef") => depth += 1,
-                    (true, "endif") => depth -= 1,
-                    _ => {}
-                }
-                depth == 0 && !token.in_directive && token.text == name
-            },
-        )
+        let mut tokens = tokens::tokenize(&self.vertex);
+        tokens.extend(tokens::tokenize(&self.fragment));
+        tokens.iter().any(|token| {
+            depth += token.if_depth_change();
+            depth == 0 && !token.in_directive && token.text == name
+        })
     }
 
     /// The components whose macros the source tests. Only these make variants differ.

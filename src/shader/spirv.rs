@@ -12,7 +12,7 @@ const HEADER_WORDS: usize = 5;
 const MAX_BLOCK_WORDS: usize = 4096;
 const MAX_VARYINGS: u32 = 16;
 const MAX_NESTING: u32 = 64;
-/// An entry point's words before its list of variables: the opcode, the model, the function, and two of "main".
+/// An entry point's words before its variables: the opcode, the model, the function, and two for "main".
 const ENTRY_WORDS: usize = 5;
 
 mod op {
@@ -173,8 +173,8 @@ impl Module {
         Ok(())
     }
 
-    /// Takes variables out of the entry point's interface. It moves code, so it must come last.
-    fn hide(&self, code: &mut Vec<u32>, ids: &[u32]) {
+    /// Takes variables out of the entry point's interface. This moves code, so it must come last.
+    fn remove_from_interface(&self, code: &mut Vec<u32>, ids: &[u32]) {
         let list = self.entry + ENTRY_WORDS;
         let end = self.entry + (code[self.entry] >> 16) as usize;
         let kept: Vec<u32> =
@@ -246,9 +246,8 @@ impl Module {
             (op::TYPE_STRUCT, members) => {
                 for (index, &member) in (0..).zip(members) {
                     let words = |decoration| {
-                        self.member_decorations
-                            .get(&(id, index, decoration))
-                            .map_or(0, |bytes| *bytes as usize / 4)
+                        let bytes = self.member_decorations.get(&(id, index, decoration));
+                        bytes.map_or(0, |bytes| *bytes as usize / 4)
                     };
                     let name = self.member_names.get(&(id, index)).ok_or_else(malformed)?;
                     let dot = if slot.name.is_empty() { "" } else { "." };
@@ -270,12 +269,8 @@ impl Module {
                     return Err(too_large());
                 }
                 if self.uniform_type(element).is_some() {
-                    return self.flatten(
-                        code,
-                        element,
-                        UniformSlot { count, element_stride, ..slot },
-                        into,
-                    );
+                    let array = UniformSlot { count, element_stride, ..slot };
+                    return self.flatten(code, element, array, into);
                 }
                 for index in 0..count {
                     let name = format!("{}[{index}]", slot.name);
@@ -288,7 +283,8 @@ impl Module {
                     || error!(Shader, "uniform `{}` is of a type that ES 2.0 lacks", slot.name);
                 let kind = self.uniform_type(id).ok_or_else(unsupported)?;
                 let last = slot.offset + slot.count.saturating_sub(1) * slot.element_stride;
-                let end = last + (kind.shape().0 - 1) * slot.column_stride + kind.shape().1;
+                let (columns, rows) = kind.shape();
+                let end = last + (columns - 1) * slot.column_stride + rows;
                 if end > MAX_BLOCK_WORDS {
                     return Err(too_large());
                 }
@@ -388,7 +384,7 @@ pub fn link(vertex_code: &mut Vec<u32>, fragment_code: &mut Vec<u32>) -> Result<
     );
     interface.varyings = varyings;
 
-    vertex.hide(vertex_code, &unread_attributes);
-    fragment.hide(fragment_code, &unwritten_varyings);
+    vertex.remove_from_interface(vertex_code, &unread_attributes);
+    fragment.remove_from_interface(fragment_code, &unwritten_varyings);
     Ok(interface)
 }

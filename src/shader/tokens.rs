@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Identifier,
-    /// No token starts as this: a type that is to have one precision in both stages.
+    /// A type that must have the same precision in both stages. Only a later rewrite sets this class.
     SharedType,
     Comment,
     Space,
@@ -16,7 +16,7 @@ pub enum Class {
 pub struct Token<'a> {
     pub class: Class,
     pub text: &'a str,
-    /// Counted from 1.
+    /// The line that the token starts on, counted from 1.
     pub line: usize,
     /// Whether the token is part of a `#` line. Its closing line break is not.
     pub in_directive: bool,
@@ -25,6 +25,15 @@ pub struct Token<'a> {
 impl Token<'_> {
     pub fn is_blank(&self) -> bool {
         matches!(self.class, Class::Comment | Class::Space)
+    }
+
+    /// How the token changes the nesting depth of `#if`.
+    pub fn if_depth_change(&self) -> i32 {
+        match (self.in_directive, self.text) {
+            (true, "if" | "ifdef" | "ifndef") => 1,
+            (true, "endif") => -1,
+            _ => 0,
+        }
     }
 }
 
@@ -40,7 +49,7 @@ pub fn tokenize(source: &str) -> Vec<Token<'_>> {
             '/' if rest.starts_with("//") => (Class::Comment, rest.find('\n')),
             '/' if rest.starts_with("/*") => match rest[2..].find("*/") {
                 Some(end) => (Class::Comment, Some(end + 4)),
-                // Left for the compiler to complain of.
+                // An unclosed comment is left for the compiler to report.
                 None => (Class::Other, None),
             },
             '\\' if rest.starts_with("\\\n") => (Class::Space, Some(2)),

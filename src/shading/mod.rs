@@ -21,5 +21,5 @@ pub static MESH_SHADER: BuiltInShader = BuiltInShader {
 };
 
 /// A resource that every context has, and creates when a frame first uses it: its handle, its label,
-/// and what makes it. Captures hold the handle, so that never changes. No two share an index.
+/// and what makes it. Captures hold the handle, so it never changes. No two built-ins share an index.
 pub type BuiltIn = (Handle, &'static str, fn() -> Result<Payload>);

@@ -8,37 +8,38 @@ use dds::header::{
 use super::{Image, broken, check_layout, dds_formats, stored::Stored, swizzle, unsupported};
 use crate::{
     error::{Result, ensure, error},
+    fallible::try_with_capacity,
     pixels::{Format, Grey, Layout, full_mips},
 };
 
 /// Where the rows lie in the file.
 #[derive(Clone, Copy)]
-struct Rows {
+struct FileLayout {
     layout: Layout,
     stored: Stored,
     alignment: usize,
 }
 
-impl Rows {
+impl FileLayout {
     fn pitch(&self, mip: u32) -> usize {
         self.stored.row_bytes(self.layout.mip_size(mip).0).next_multiple_of(self.alignment)
     }
 
     /// The bytes of one layer's first `mips`.
-    fn chain(&self, mips: u32) -> u64 {
+    fn layer_bytes(&self, mips: u32) -> u64 {
         let rows = |mip| self.layout.format.rows(self.layout.mip_size(mip).1);
         (0..mips).map(|mip| self.pitch(mip) as u64 * rows(mip) as u64).sum()
     }
 
     fn bytes(&self, mips: u32) -> u64 {
-        self.chain(mips) * u64::from(self.layout.layers)
+        self.layer_bytes(mips) * u64::from(self.layout.layers)
     }
 }
 
 /// `data` is what follows the magic.
 pub fn decode(mut data: &[u8]) -> Result<Image> {
     let header = RawHeader::read(&mut data).map_err(|_| broken("the DDS header is cut short"))?;
-    // Some old games have 24.
+    // The files of some old games give the size as 24.
     if !matches!(header.size, 124 | 24) {
         return Err(broken(format!("the DDS header's size is {}, not 124", header.size)));
     }
@@ -48,14 +49,14 @@ pub fn decode(mut data: &[u8]) -> Result<Image> {
     let layout = Layout { format: stored.format(), size, layers, mips: 1 };
     check_layout(layout, is_cube)?;
 
-    let mut rows = Rows { layout, stored, alignment: 1 };
+    let mut rows = FileLayout { layout, stored, alignment: 1 };
     let length = data.len() as u64;
     let mips = mips(&header, rows, length);
     rows.layout.mips = mips;
     check_layout(rows.layout, is_cube)?;
     // Pitches are often wrong, so only one is believed: rows padded to four bytes, as in a BMP.
     let packed = rows.pitch(0);
-    let padded = rows.pitch(0).next_multiple_of(4);
+    let padded = packed.next_multiple_of(4);
     if padded != packed
         && header.flags.contains(DdsFlags::PITCH)
         && header.pitch_or_linear_size as usize == padded
@@ -76,7 +77,7 @@ pub fn decode(mut data: &[u8]) -> Result<Image> {
         is_array: layers > 1 && !is_cube,
         grey: dds_formats::is_deep_grey(&header, stored).then(Grey::default),
         is_premultiplied: alpha == Some(AlphaMode::Premultiplied),
-        bytes: gather(rows, data)?,
+        bytes: read_pixels(rows, data)?,
     };
     // An encoder writes blocks that are opaque, but an unused byte of a pixel may be anything.
     if alpha == Some(AlphaMode::Opaque) && !layout.format.is_compressed() {
@@ -120,8 +121,9 @@ fn layers(header: &RawHeader) -> Result<(u32, bool)> {
     }
 }
 
-/// A count that the header vouches for is never lowered to fit, or a cut file would load.
-fn mips(header: &RawHeader, rows: Rows, length: u64) -> u32 {
+/// The number of mips. A count that the header's flags confirm is never lowered to fit the file's
+/// length, or a truncated file would load.
+fn mips(header: &RawHeader, rows: FileLayout, length: u64) -> u32 {
     let full = full_mips(rows.layout.size);
     let is_flagged =
         header.flags.contains(DdsFlags::MIPMAP_COUNT) || header.caps.contains(Caps::MIPMAP);
@@ -132,14 +134,14 @@ fn mips(header: &RawHeader, rows: Rows, length: u64) -> u32 {
     }
 }
 
-fn gather(rows: Rows, data: &[u8]) -> Result<Vec<u8>> {
-    let Rows { layout, stored, .. } = rows;
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(layout.bytes() as usize)?;
+fn read_pixels(rows: FileLayout, data: &[u8]) -> Result<Vec<u8>> {
+    let FileLayout { layout, stored, .. } = rows;
+    let mut bytes = try_with_capacity(layout.bytes() as usize)?;
+    let layers = data.chunks(rows.layer_bytes(layout.mips) as usize).take(layout.layers as usize);
     for mip in 0..layout.mips {
         let width = layout.mip_size(mip).0;
-        let picture = rows.chain(mip) as usize..rows.chain(mip + 1) as usize;
-        for layer in data.chunks(rows.chain(layout.mips) as usize).take(layout.layers as usize) {
+        let picture = rows.layer_bytes(mip) as usize..rows.layer_bytes(mip + 1) as usize;
+        for layer in layers.clone() {
             for row in layer[picture.clone()].chunks(rows.pitch(mip)) {
                 stored.append_row(&row[..stored.row_bytes(width)], width, &mut bytes)?;
             }

@@ -6,8 +6,8 @@ use super::{
     broken,
     stored::{
         BGR,
-        Number::*,
-        Stored::{self, As, Numbers, Packed},
+        ChannelType::*,
+        Stored::{self, As, Channels, Packed},
     },
     unsupported,
 };
@@ -18,31 +18,33 @@ pub fn stored(header: &RawHeader) -> Result<Stored> {
     if let Some(dx10) = &header.dx10 {
         let dxgi = DxgiFormat::try_from(dx10.dxgi_format)
             .map_err(|value| unsupported(format!("the DXGI format {value}")))?;
-        let stored = dds::Format::from_dxgi(dxgi).and_then(|format| named(format, dxgi.is_srgb()));
+        let stored = dds::Format::from_dxgi(dxgi)
+            .and_then(|format| from_named_format(format, dxgi.is_srgb()));
         stored.ok_or_else(|| unsupported(format!("the DXGI format {dxgi:?}")))
-    } else if is_named(pixels) {
+    } else if has_four_cc(pixels) {
         let code = pixels.four_cc;
         // Compressonator's name for BC5 with red first.
         let known = if code.0.to_le_bytes() == *b"A2XY" { FourCC::BC5U } else { code };
-        let stored = dds::Format::from_four_cc(known).and_then(|format| named(format, false));
+        let stored =
+            dds::Format::from_four_cc(known).and_then(|format| from_named_format(format, false));
         stored.ok_or_else(|| unsupported(format!("the format {code:?}")))
     } else {
-        masked(pixels)
+        from_masks(pixels)
     }
 }
 
-/// Some writers forget the flag.
-fn is_named(pixels: &RawPixelFormat) -> bool {
+/// Whether a FourCC code names the format. Some writers forget to set the flag for that.
+fn has_four_cc(pixels: &RawPixelFormat) -> bool {
     pixels.flags.contains(PixelFormatFlags::FOURCC)
         || (pixels.rgb_bit_count == 0 && pixels.four_cc != FourCC::NONE)
 }
 
-/// Whether it is luminance that stays in one channel. A format with a name says red, not grey.
+/// Whether the pixels are luminance that stays in one channel. In a named format, one channel is red.
 pub fn is_deep_grey(header: &RawHeader, stored: Stored) -> bool {
-    header.dx10.is_none() && !is_named(&header.pixel_format) && stored.format().channels() == 1
+    header.dx10.is_none() && !has_four_cc(&header.pixel_format) && stored.format().channels() == 1
 }
 
-fn named(format: dds::Format, is_srgb: bool) -> Option<Stored> {
+fn from_named_format(format: dds::Format, is_srgb: bool) -> Option<Stored> {
     use dds::Format as F;
     Some(match format {
         F::R8G8B8A8_UNORM => As(Rgba8.with_srgb(is_srgb)),
@@ -57,19 +59,19 @@ fn named(format: dds::Format, is_srgb: bool) -> Option<Stored> {
         F::R8_SNORM => As(R8Signed),
         F::R8G8_UNORM => As(Rg8),
         F::R8G8_SNORM => As(Rg8Signed),
-        F::R8G8B8A8_SNORM => Numbers(Signed8, 4),
+        F::R8G8B8A8_SNORM => Channels(Signed8, 4),
         F::R16_UNORM => As(R16),
-        F::R16G16_UNORM => Numbers(Unsigned16, 2),
-        F::R16G16B16A16_UNORM => Numbers(Unsigned16, 4),
-        F::R16_SNORM => Numbers(Signed16, 1),
-        F::R16G16_SNORM => Numbers(Signed16, 2),
-        F::R16G16B16A16_SNORM => Numbers(Signed16, 4),
+        F::R16G16_UNORM => Channels(Unsigned16, 2),
+        F::R16G16B16A16_UNORM => Channels(Unsigned16, 4),
+        F::R16_SNORM => Channels(Signed16, 1),
+        F::R16G16_SNORM => Channels(Signed16, 2),
+        F::R16G16B16A16_SNORM => Channels(Signed16, 4),
         F::R16_FLOAT => As(R16f),
         F::R16G16_FLOAT => As(Rg16f),
         F::R16G16B16A16_FLOAT => As(Rgba16f),
         F::R32_FLOAT => As(R32f),
         F::R32G32_FLOAT => As(Rg32f),
-        F::R32G32B32_FLOAT => Numbers(Float32, 3),
+        F::R32G32B32_FLOAT => Channels(Float32, 3),
         F::R32G32B32A32_FLOAT => As(Rgba32f),
         F::R10G10B10A2_UNORM | F::R11G11B10_FLOAT | F::R9G9B9E5_SHAREDEXP => Packed(format),
         F::BC1_UNORM => As(Bc1.with_srgb(is_srgb)),
@@ -84,8 +86,8 @@ fn named(format: dds::Format, is_srgb: bool) -> Option<Stored> {
     })
 }
 
-/// The crate knows only a list of masks and flags, and writers stray from it.
-fn masked(pixels: &RawPixelFormat) -> Result<Stored> {
+/// The `dds` crate is not asked: it knows only a fixed list of masks and flags, which writers stray from.
+fn from_masks(pixels: &RawPixelFormat) -> Result<Stored> {
     let &RawPixelFormat { flags, rgb_bit_count: bits, .. } = pixels;
     let has = |flag| flags.intersects(flag);
     for (flag, what) in [
@@ -106,8 +108,8 @@ fn masked(pixels: &RawPixelFormat) -> Result<Stored> {
     if has(PixelFormatFlags::BUMP_DUDV) {
         return match (bits, r, g) {
             (16, 0xff, 0xff00) => Ok(As(Rg8Signed)),
-            (32, 0xff, 0xff00) => Ok(Numbers(Signed8, 4)),
-            (32, 0xffff, 0xffff_0000) => Ok(Numbers(Signed16, 2)),
+            (32, 0xff, 0xff00) => Ok(Channels(Signed8, 4)),
+            (32, 0xffff, 0xffff_0000) => Ok(Channels(Signed16, 2)),
             _ => Err(unsupported(format!("a bump map with the masks {r:#x} and {g:#x}"))),
         };
     }
@@ -126,7 +128,7 @@ fn masked(pixels: &RawPixelFormat) -> Result<Stored> {
         (16, [0xffff, .., 0]) => As(R16),
         (16, [0xff, 0xff00, 0, 0]) => As(Rg8),
         (32, [u32::MAX, .., 0]) => As(R32f),
-        (32, [0xffff, 0xffff_0000, 0, 0]) => Numbers(Unsigned16, 2),
+        (32, [0xffff, 0xffff_0000, 0, 0]) => Channels(Unsigned16, 2),
         (32, [0xff, 0xff00, 0xff_0000, 0xff00_0000]) => As(Rgba8),
         (32, [0xff_0000, 0xff00, 0xff, 0xff00_0000]) => As(Bgra8),
         _ => Stored::masked(bits as usize / 8, masks),

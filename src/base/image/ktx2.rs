@@ -16,7 +16,7 @@ use crate::{
     pixels::{Format, Layout, convert::convert, full_mips},
 };
 
-/// Where the format descriptor has its flags, and the only one of those.
+/// The offset of the flags byte in the format descriptor, and the only flag that it defines.
 const DESCRIPTOR_FLAGS: usize = 15;
 const ALPHA_PREMULTIPLIED: u8 = 1;
 
@@ -54,9 +54,9 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         let rows = layout.format.rows(height);
         let data = part(file, level.byte_offset, level.byte_length, "pixel data")?;
         let data =
-            expand(data, header.supercompression_scheme, pitch * rows * layout.layers as usize)
+            decompress(data, header.supercompression_scheme, pitch * rows * layout.layers as usize)
                 .map_err(|error| error.about(format!("level {mip}")))?;
-        // The first level is real by now, and the rest are no more than a few times its size.
+        // The first level's data is known to exist by now, and the total is only a few times its size.
         bytes.try_reserve_exact(layout.bytes() as usize - bytes.len())?;
         for layer in data.chunks(pitch * rows) {
             for row in 0..rows {
@@ -80,8 +80,8 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     };
     let is_opaque =
         matches!(format, ktx2::Format::BC1_RGB_UNORM_BLOCK | ktx2::Format::BC1_RGB_SRGB_BLOCK);
-    let has_holes = is_opaque && image.bytes.as_chunks().0.iter().any(has_hole);
-    let image = if has_holes { fill_holes(&image)? } else { image };
+    let needs_decoding = is_opaque && image.bytes.as_chunks().0.iter().any(has_transparent_pixel);
+    let image = if needs_decoding { decode_opaque(image)? } else { image };
     swizzle::apply(image, value("KTXswizzle"))
 }
 
@@ -112,7 +112,7 @@ fn part<'a>(file: &'a [u8], start: u64, length: u64, what: &str) -> Result<&'a [
 }
 
 /// Undoes the supercompression of a level, which must give exactly `needed` bytes.
-fn expand(data: &[u8], scheme: Option<Scheme>, needed: usize) -> Result<Cow<'_, [u8]>> {
+fn decompress(data: &[u8], scheme: Option<Scheme>, needed: usize) -> Result<Cow<'_, [u8]>> {
     let level = match scheme {
         None => Cow::Borrowed(data.get(..needed).unwrap_or(data)),
         Some(Scheme::ZLIB) => read(flate2::bufread::ZlibDecoder::new(data), needed)?.into(),
@@ -144,25 +144,17 @@ fn read(stream: impl Read, needed: usize) -> Result<Vec<u8>> {
 }
 
 /// Whether a BC1 block has a pixel that is transparent, and in Vulkan's RGB form is black.
-fn has_hole(block: &[u8; 8]) -> bool {
+fn has_transparent_pixel(block: &[u8; 8]) -> bool {
     let block = u64::from_le_bytes(*block);
     let indices = block >> 32;
     block as u16 <= (block >> 16) as u16 && indices & indices >> 1 & 0x5555_5555 != 0
 }
 
-/// kakan's BC1 has alpha, so it cannot hold such black.
-fn fill_holes(image: &Image) -> Result<Image> {
-    let from = image.layout;
-    let layout = Layout { format: Format::Rgba8.with_srgb(from.format.is_srgb()), ..from };
-    check_layout(layout, image.is_cube)?;
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(layout.bytes() as usize)?;
-    for mip in 0..from.mips {
-        for layer in 0..from.layers {
-            let blocks = &image.bytes[from.range(mip, layer)];
-            bytes.extend(convert(blocks, from.mip_size(mip), from.format, layout.format)?);
-        }
-    }
-    bytes.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
-    Ok(Image { layout, bytes, ..*image })
+/// Decodes BC1 to opaque RGBA8. kakan's BC1 has alpha, so it would show that black as transparent.
+fn decode_opaque(image: Image) -> Result<Image> {
+    let from = image.layout.format;
+    let to = Format::Rgba8.with_srgb(from.is_srgb());
+    let mut image = image.convert_pictures(to, |blocks, size| convert(blocks, size, from, to))?;
+    image.bytes.iter_mut().skip(3).step_by(4).for_each(|alpha| *alpha = 255);
+    Ok(image)
 }

@@ -1,6 +1,6 @@
 //! Reads DDS, KTX2 and PNG files, and writes DDS.
 //!
-//! Nothing is allocated on a header's word: sizes are checked against the file, or the output grows
+//! No allocation trusts a header alone: sizes are checked against the file, or the output grows
 //! as the data really decodes.
 
 mod dds;
@@ -17,7 +17,8 @@ pub use dds::to_dds;
 
 use crate::{
     error::{Error, Result, ensure, error},
-    pixels::{Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
+    fallible::try_with_capacity,
+    pixels::{Format, Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
 };
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -30,7 +31,7 @@ const OTHER_KINDS: [(&[u8], &str); 4] =
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Image {
     pub layout: Layout,
-    /// Its layers are the faces +X, -X, +Y, -Y, +Z and -Z.
+    /// A cube's layers are the faces +X, -X, +Y, -Y, +Z and -Z.
     pub is_cube: bool,
     /// An array of cubes is an array of their faces.
     pub is_array: bool,
@@ -39,6 +40,26 @@ pub struct Image {
     /// Whether the file says that its colours are multiplied by its alpha.
     pub is_premultiplied: bool,
     pub bytes: Vec<u8>,
+}
+
+impl Image {
+    /// Changes the format. `convert` is given the bytes and size of each layer of each mip.
+    fn convert_pictures(
+        self,
+        format: Format,
+        convert: impl Fn(&[u8], (u32, u32)) -> Result<Vec<u8>>,
+    ) -> Result<Self> {
+        let from = self.layout;
+        let layout = Layout { format, ..from };
+        check_layout(layout, self.is_cube)?;
+        let mut bytes = try_with_capacity(layout.bytes() as usize)?;
+        for mip in 0..from.mips {
+            for layer in 0..from.layers {
+                bytes.extend(convert(&self.bytes[from.range(mip, layer)], from.mip_size(mip))?);
+            }
+        }
+        Ok(Self { layout, bytes, ..self })
+    }
 }
 
 pub fn decode(file: &[u8]) -> Result<Image> {
@@ -55,7 +76,7 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     }
 }
 
-/// Like [`decode`], but of a PNG of 16 bits it keeps the first channel, with its exact values.
+/// Like [`decode`], but a 16-bit PNG keeps only its first channel, with the exact values.
 pub fn decode_heights(file: &[u8]) -> Result<Image> {
     if file.starts_with(b"\x89PNG") { png::decode(file, true) } else { decode(file) }
 }

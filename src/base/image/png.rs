@@ -16,12 +16,12 @@ pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let info = decoder.read_header_info().map_err(failure)?;
-    let is_heights = info.bit_depth == BitDepth::Sixteen
+    let keeps_16_bits = info.bit_depth == BitDepth::Sixteen
         && (wants_heights || info.color_type == ColorType::Grayscale);
-    let format = if is_heights { Format::R16 } else { Format::Rgba8 };
+    let format = if keeps_16_bits { Format::R16 } else { Format::Rgba8 };
     let layout = Layout { format, size: info.size(), layers: 1, mips: 1 };
     check_layout(layout, false)?;
-    if !is_heights {
+    if !keeps_16_bits {
         decoder.set_transformations(Transformations::EXPAND);
     }
     let mut reader = decoder.read_info().map_err(failure)?;
@@ -31,15 +31,15 @@ pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
         return Err(broken(format!("the PNG's palette has {palette} bytes")));
     }
 
-    let hidden = reader.info().trns.as_deref().and_then(<[u8]>::first_chunk).copied();
-    let grey = is_heights.then(|| Grey { hidden: hidden.map(u16::from_be_bytes) });
+    let transparent = reader.info().trns.as_deref().and_then(<[u8]>::first_chunk).copied();
+    let grey = keeps_16_bits.then(|| Grey { hidden: transparent.map(u16::from_be_bytes) });
     let (colour, depth) = reader.output_color_type();
     let mut bytes = Vec::new();
     let mut passes = Vec::new();
     while let Some(row) = reader.next_interlaced_row().map_err(failure)? {
         let start = bytes.len();
         bytes.try_reserve(format.row_bytes(layout.size.0))?;
-        if is_heights {
+        if keeps_16_bits {
             let first_channel = row.data().as_chunks().0.iter().step_by(colour.samples());
             bytes.extend(first_channel.flat_map(|&[high, low]| [low, high]));
         } else if depth == BitDepth::Sixteen {

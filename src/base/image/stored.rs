@@ -11,7 +11,7 @@ use crate::{
 
 /// The type of every channel in a pixel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Number {
+pub enum ChannelType {
     Signed8,
     Unsigned16,
     Signed16,
@@ -25,8 +25,8 @@ pub enum Stored {
     As(Format),
     /// Red, green, blue and alpha in a word of up to four bytes. They become RGBA8.
     Masked { bytes: usize, masks: [u32; 4], is_srgb: bool },
-    /// So many channels of a kind that no format has. They become floats.
-    Numbers(Number, usize),
+    /// This many channels, in a layout that no [`Format`] has. They become floats.
+    Channels(ChannelType, usize),
     /// Four bytes that hold more than RGBA8 can. They become 16-bit floats.
     Packed(dds::Format),
 }
@@ -34,7 +34,7 @@ pub enum Stored {
 pub const RGB: [u32; 4] = [0xff, 0xff00, 0xff_0000, 0];
 pub const BGR: [u32; 4] = [0xff_0000, 0xff00, 0xff, 0];
 
-impl Number {
+impl ChannelType {
     fn bytes(self) -> usize {
         match self {
             Self::Signed8 => 1,
@@ -64,16 +64,15 @@ impl Stored {
         Self::Masked { bytes, masks, is_srgb: true }
     }
 
-    /// What it becomes, which never takes fewer bytes.
+    /// The format that the pixels are loaded as, which never takes fewer bytes.
     pub fn format(self) -> Format {
         match self {
-            Self::As(format) if format.is_bgra() => Format::Rgba8.with_srgb(format.is_srgb()),
-            Self::As(format) => format,
+            Self::As(format) => format.red_first(),
             Self::Masked { is_srgb, .. } => Format::Rgba8.with_srgb(is_srgb),
-            Self::Numbers(Number::Float32, _) => Format::Rgba32f,
-            Self::Numbers(_, 1) => Format::R16f,
-            Self::Numbers(_, 2) => Format::Rg16f,
-            Self::Numbers(..) | Self::Packed(_) => Format::Rgba16f,
+            Self::Channels(ChannelType::Float32, _) => Format::Rgba32f,
+            Self::Channels(_, 1) => Format::R16f,
+            Self::Channels(_, 2) => Format::Rg16f,
+            Self::Channels(..) | Self::Packed(_) => Format::Rgba16f,
         }
     }
 
@@ -82,7 +81,7 @@ impl Stored {
         match self {
             Self::As(format) => format.row_bytes(width),
             Self::Masked { bytes, .. } => bytes * width as usize,
-            Self::Numbers(number, channels) => number.bytes() * channels * width as usize,
+            Self::Channels(kind, channels) => kind.bytes() * channels * width as usize,
             Self::Packed(_) => 4 * width as usize,
         }
     }
@@ -90,7 +89,6 @@ impl Stored {
     /// Appends one row of blocks to `out`, which should have room for it.
     pub fn append_row(self, mut row: &[u8], width: u32, out: &mut Vec<u8>) -> Result<()> {
         let to = self.format();
-        let mut texels: Vec<[f32; 4]>;
         match self {
             Self::As(from) if from == to => out.extend_from_slice(row),
             Self::As(_) => {
@@ -98,22 +96,22 @@ impl Stored {
             }
             Self::Masked { bytes, masks, .. } => {
                 let fields =
-                    [0, 1, 2, 3].map(|at| Field::new(masks[at], if at == 3 { 255 } else { 0 }));
+                    [0, 1, 2, 3].map(|at| BitField::new(masks[at], if at == 3 { 255 } else { 0 }));
                 let words = row.chunks_exact(bytes).map(word);
                 out.extend(words.flat_map(|word| fields.map(|field| field.read(word))));
             }
-            Self::Numbers(number, channels) => {
-                texels = zeroed(width.into())?;
-                for (texel, pixel) in texels.iter_mut().zip(row.chunks(number.bytes() * channels)) {
+            Self::Channels(kind, channels) => {
+                let mut texels: Vec<[f32; 4]> = zeroed(width.into())?;
+                for (texel, pixel) in texels.iter_mut().zip(row.chunks(kind.bytes() * channels)) {
                     texel[3] = 1.0;
-                    for (value, bytes) in texel.iter_mut().zip(pixel.chunks(number.bytes())) {
-                        *value = number.read(bytes);
+                    for (value, bytes) in texel.iter_mut().zip(pixel.chunks(kind.bytes())) {
+                        *value = kind.read(bytes);
                     }
                 }
                 append_texels(&texels, to, out)?;
             }
             Self::Packed(format) => {
-                texels = zeroed(width.into())?;
+                let mut texels: Vec<[f32; 4]> = zeroed(width.into())?;
                 let size = dds::Size::new(width, 1);
                 let colour = dds::ColorFormat::RGBA_F32;
                 let view =
@@ -128,9 +126,8 @@ impl Stored {
 }
 
 fn append_texels(texels: &[[f32; 4]], to: Format, out: &mut Vec<u8>) -> Result<()> {
-    let bytes: Vec<u8> =
-        texels.as_flattened().iter().flat_map(|value| value.to_le_bytes()).collect();
-    out.extend(convert(&bytes, (texels.len() as u32, 1), Format::Rgba32f, to)?);
+    let size = (texels.len() as u32, 1);
+    out.extend(convert(bytemuck::cast_slice(texels), size, Format::Rgba32f, to)?);
     Ok(())
 }
 
@@ -140,13 +137,13 @@ fn word(bytes: &[u8]) -> u32 {
 
 /// The bits of one channel, and how they are stretched to a byte.
 #[derive(Clone, Copy)]
-struct Field {
+struct BitField {
     mask: u32,
     scale: f32,
     bias: f32,
 }
 
-impl Field {
+impl BitField {
     fn new(mask: u32, if_missing: u8) -> Self {
         match mask {
             0 => Self { mask, scale: 0.0, bias: if_missing.into() },

@@ -2,10 +2,10 @@
 
 use glam::Vec4;
 
-use super::{Image, broken, check_layout};
+use super::{Image, broken};
 use crate::{
     error::Result,
-    pixels::{Format, Grey, Layout, convert::through_texels},
+    pixels::{Format, Grey, convert::through_texels},
 };
 
 /// The sources that a swizzle can name. The first four are the stored channels.
@@ -33,7 +33,12 @@ pub fn apply(image: Image, value: &[u8]) -> Result<Image> {
     if sources == [0, 0, 0, ONE] && matches!(format, Format::R16 | Format::R16f | Format::R32f) {
         return Ok(Image { grey: Some(Grey::default()), ..image });
     }
-    rearrange(image, sources)
+    let rearrange = |texel: Vec4| {
+        let values = [texel.x, texel.y, texel.z, texel.w, 0.0, 1.0];
+        Vec4::from(sources.map(|source| values[source]))
+    };
+    let to = widened(format);
+    image.convert_pictures(to, |bytes, size| through_texels(bytes, size, format, to, rearrange))
 }
 
 fn parse(letters: &[u8]) -> Result<[usize; 4]> {
@@ -52,29 +57,4 @@ fn widened(format: Format) -> Format {
         _ if format.is_float() || format.is_signed() => Format::Rgba16f,
         _ => Format::Rgba8.with_srgb(format.is_srgb()),
     }
-}
-
-fn rearrange(image: Image, sources: [usize; 4]) -> Result<Image> {
-    let from = image.layout;
-    let layout = Layout { format: widened(from.format), ..from };
-    check_layout(layout, image.is_cube)?;
-    let change = |texel: Vec4| {
-        let values = [texel.x, texel.y, texel.z, texel.w, 0.0, 1.0];
-        Vec4::from(sources.map(|source| values[source]))
-    };
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(layout.bytes() as usize)?;
-    for mip in 0..from.mips {
-        for layer in 0..from.layers {
-            let picture = &image.bytes[from.range(mip, layer)];
-            bytes.extend(through_texels(
-                picture,
-                from.mip_size(mip),
-                from.format,
-                layout.format,
-                change,
-            )?);
-        }
-    }
-    Ok(Image { layout, bytes, ..image })
 }

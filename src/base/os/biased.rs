@@ -3,7 +3,7 @@
 //! Recording may take no lock and no atomic read-modify-write, yet a host that shares a recorder
 //! between threads, or destroys it in mid-call, must not corrupt memory. So the lock is *biased*
 //! to one thread, which only marks itself busy. Any other thread takes a real mutex, revokes the
-//! bias with a process-wide fence (a few microseconds), and waits for the mark to clear.
+//! bias with a process-wide fence (a few microseconds), and waits for the flag to clear.
 
 use std::{
     cell::UnsafeCell,
@@ -16,37 +16,37 @@ use std::{
 
 use super::thread::{ProcessFence, ThreadId, lock};
 
-/// One thread's mark. It is the thread's rather than the lock's, so that a former owner which
-/// finds its bias gone cannot clear the mark of the new one.
+/// One thread's busy flag. It belongs to the thread rather than to the lock, so that a former owner
+/// which finds its bias gone cannot clear the flag of the new one.
 #[repr(align(64))]
-struct Seat {
+struct ThreadFlag {
     thread: ThreadId,
     /// The thread's id, or 0 while it is busy: so one comparison checks both.
     idle: AtomicUsize,
 }
 
-/// Seats are never freed. The system reuses thread ids, and their seats with them.
-fn own_seat() -> &'static Seat {
-    /// Unlike the rest, these go with the library when it is unloaded.
-    static FIRST: [OnceLock<Seat>; 64] = [const { OnceLock::new() }; _];
-    static REST: Mutex<Vec<&'static Seat>> = Mutex::new(Vec::new());
+/// This thread's flag. Flags are never freed: the system reuses thread ids, and their flags with them.
+fn own_flag() -> &'static ThreadFlag {
+    /// The first flags are static, so that unloading the library does not leak them.
+    static FIRST: [OnceLock<ThreadFlag>; 64] = [const { OnceLock::new() }; _];
+    static REST: Mutex<Vec<&'static ThreadFlag>> = Mutex::new(Vec::new());
     let thread = ThreadId::current();
-    let new = || Seat { thread, idle: AtomicUsize::new(thread.0) };
+    let new = || ThreadFlag { thread, idle: AtomicUsize::new(thread.0) };
     let mut first = FIRST.iter().map(|place| place.get_or_init(new));
-    if let Some(seat) = first.find(|seat| seat.thread == thread) {
-        return seat;
+    if let Some(flag) = first.find(|flag| flag.thread == thread) {
+        return flag;
     }
-    let mut seats = lock(&REST);
-    seats.iter().copied().find(|seat| seat.thread == thread).unwrap_or_else(|| {
-        let seat = Box::leak(Box::new(new()));
-        seats.push(seat);
-        seat
+    let mut flags = lock(&REST);
+    flags.iter().copied().find(|flag| flag.thread == thread).unwrap_or_else(|| {
+        let flag = Box::leak(Box::new(new()));
+        flags.push(flag);
+        flag
     })
 }
 
 pub struct Biased<T> {
-    owner: AtomicPtr<Seat>,
-    /// It counts the changes of thread.
+    owner: AtomicPtr<ThreadFlag>,
+    /// Serialises takeovers, and counts how often the bias has moved to another thread.
     handover: Mutex<u32>,
     value: UnsafeCell<T>,
 }
@@ -54,10 +54,10 @@ pub struct Biased<T> {
 // SAFETY: `with` lets one thread at a time reach the value.
 unsafe impl<T: Send> Sync for Biased<T> {}
 
-/// Clears the mark, also when the work panics.
-struct Busy<'a>(&'a Seat, ThreadId);
+/// Clears the flag, also when the work panics.
+struct BusyGuard<'a>(&'a ThreadFlag, ThreadId);
 
-impl Drop for Busy<'_> {
+impl Drop for BusyGuard<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         self.0.idle.store(self.1.0, Ordering::Release);
@@ -65,17 +65,17 @@ impl Drop for Busy<'_> {
 }
 
 /// Holds the mutex, and on leaving gives the bias to this thread.
-struct Taken<'a> {
-    owner: &'a AtomicPtr<Seat>,
+struct TakeoverGuard<'a> {
+    owner: &'a AtomicPtr<ThreadFlag>,
     _handovers: MutexGuard<'a, u32>,
 }
 
-impl Drop for Taken<'_> {
+impl Drop for TakeoverGuard<'_> {
     #[cold]
     fn drop(&mut self) {
         // Without the fence a bias could never be revoked, so every call takes the mutex.
         if ProcessFence::get().is_some() {
-            self.owner.store(ptr::from_ref(own_seat()).cast_mut(), Ordering::Release);
+            self.owner.store(ptr::from_ref(own_flag()).cast_mut(), Ordering::Release);
         }
     }
 }
@@ -93,10 +93,10 @@ impl<T> Biased<T> {
         std::mem::take(&mut lock(&self.handover))
     }
 
-    /// Runs `work` on the value. It must not enter any `Biased`: that would never return.
+    /// Runs `work` on the value. `work` must not enter any `Biased`: that would never return.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        // One call of `work` for both ways, so that it is inlined.
+        // The fast and slow paths share one call of `work`, so that it is inlined.
         let _held = self.enter_as_owner().ok_or_else(|| self.take_over());
         // SAFETY: this thread has the bias and is marked busy, or else no thread has it and this one
         // holds the mutex. Either way any other waits.
@@ -112,24 +112,24 @@ impl<T> Biased<T> {
     }
 
     #[inline(always)]
-    fn enter_as_owner(&self) -> Option<Busy<'static>> {
+    fn enter_as_owner(&self) -> Option<BusyGuard<'static>> {
         let owner = self.owner.load(Ordering::Acquire);
-        // SAFETY: the pointer is null or a seat, and seats are never freed.
-        let seat = unsafe { owner.as_ref() }?;
+        // SAFETY: the pointer is null or a flag, and flags are never freed.
+        let flag = unsafe { owner.as_ref() }?;
         let thread = ThreadId::current();
-        if seat.idle.load(Ordering::Relaxed) != thread.0 {
+        if flag.idle.load(Ordering::Relaxed) != thread.0 {
             return None;
         }
-        seat.idle.store(0, Ordering::Relaxed);
-        let busy = Busy(seat, thread);
-        // Pairs with the process fence: the revoker sees the mark, or this thread sees no bias.
+        flag.idle.store(0, Ordering::Relaxed);
+        let busy = BusyGuard(flag, thread);
+        // Pairs with the process fence: the revoker sees the flag, or this thread sees no bias.
         compiler_fence(Ordering::SeqCst);
         (self.owner.load(Ordering::Acquire) == owner).then_some(busy)
     }
 
     #[cold]
     #[inline(never)]
-    fn take_over(&self) -> Taken<'_> {
+    fn take_over(&self) -> TakeoverGuard<'_> {
         let mut handovers = lock(&self.handover);
         let fence = ProcessFence::get();
         // SAFETY: as in `enter_as_owner`.
@@ -141,7 +141,7 @@ impl<T> Biased<T> {
                 std::thread::yield_now();
             }
         }
-        Taken { owner: &self.owner, _handovers: handovers }
+        TakeoverGuard { owner: &self.owner, _handovers: handovers }
     }
 }
 
@@ -152,14 +152,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_of_many_threads_keeps_a_seat_of_its_own() {
+    fn each_of_many_threads_keeps_a_flag_of_its_own() {
         let all_live = Barrier::new(100);
         std::thread::scope(|scope| {
             for _ in 0..100 {
                 scope.spawn(|| {
-                    let seat = own_seat();
+                    let flag = own_flag();
                     all_live.wait();
-                    assert!(seat.thread == ThreadId::current() && ptr::eq(seat, own_seat()));
+                    assert!(flag.thread == ThreadId::current() && ptr::eq(flag, own_flag()));
                 });
             }
         });

@@ -1,7 +1,6 @@
-//! The files of a cache. One that is damaged, cut short or missing is simply not there.
+//! The files of a cache. A file that is damaged, cut short or missing is a cache miss.
 
-use std::io::Write;
-use std::path::Path;
+use std::{fs, io::Write, path::Path};
 
 use super::file::{self, Draft};
 
@@ -10,16 +9,18 @@ const MAX_BYTES: u64 = 256 << 20;
 pub fn read(path: &Path) -> Option<Vec<u8>> {
     let mut bytes = file::read(path, MAX_BYTES).ok()?;
     let (content, checksum) = bytes.split_last_chunk()?;
-    let length = content.len();
-    // With the name, so that a whole file in the wrong place does not count either.
-    (checksum_of(path, content) == u32::from_le_bytes(*checksum))
-        .then(|| bytes.truncate(length))?;
+    if checksum_of(path, content) != u32::from_le_bytes(*checksum) {
+        return None;
+    }
+    bytes.truncate(content.len());
     Some(bytes)
 }
 
-/// A folder that cannot be written costs only time.
+/// Ignores failure: a cache that cannot be written costs only time.
 pub fn write(path: &Path, content: &[u8]) {
-    _ = path.parent().map(std::fs::create_dir_all);
+    if let Some(folder) = path.parent() {
+        _ = fs::create_dir_all(folder);
+    }
     _ = Draft::new(path.into()).and_then(|draft| {
         draft.finish_with(|file| {
             file.write_all(content)?;
@@ -28,6 +29,7 @@ pub fn write(path: &Path, content: &[u8]) {
     });
 }
 
+/// The checksum covers the name too, so that a valid file under the wrong name is refused.
 fn checksum_of(path: &Path, content: &[u8]) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
     hasher.update(path.file_name().unwrap_or_default().as_encoded_bytes());

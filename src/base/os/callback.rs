@@ -1,6 +1,6 @@
 //! A function of the host's, which takes a record and the host's own pointer.
 
-use std::ffi::c_void;
+use std::{ffi::c_void, marker::PhantomData, ptr};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,16 +8,16 @@ use super::float;
 
 type Function<T> = unsafe extern "C" fn(*const T, *mut c_void);
 
-/// It is saved only for the next build in the same process, and never read from a file.
+/// A callback is serialised only for the next build in the same process, and never read from a file.
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct Callback<T> {
     function: usize,
     user: usize,
-    /// The floating-point words of the thread that registered it.
+    /// The floating-point control words of the thread that registered it.
     words: u64,
     #[serde(skip)]
-    record: std::marker::PhantomData<fn(&T)>,
+    record: PhantomData<fn(&T)>,
 }
 
 impl<T> Clone for Callback<T> {
@@ -35,24 +35,24 @@ impl<T> Callback<T> {
     /// The function can be called with any record and `user`, for as long as a copy of this is.
     pub unsafe fn new(function: Function<T>, user: *mut c_void, words: u64) -> Self {
         let function = (function as *const ()).expose_provenance();
-        Self { function, user: user.expose_provenance(), words, record: std::marker::PhantomData }
+        Self { function, user: user.expose_provenance(), words, record: PhantomData }
     }
 
     pub fn address(self) -> usize {
         self.function
     }
 
-    /// For a thread that is outside the guard.
+    /// Calls the function, from a thread that is outside the floating-point guard.
     pub fn call(self, record: &T) {
         // SAFETY: as `new` was promised.
         unsafe {
             let function: Function<T> =
-                std::mem::transmute(std::ptr::with_exposed_provenance::<()>(self.function));
-            function(record, std::ptr::with_exposed_provenance_mut(self.user));
+                std::mem::transmute(ptr::with_exposed_provenance::<()>(self.function));
+            function(record, ptr::with_exposed_provenance_mut(self.user));
         }
     }
 
-    /// For a thread that is inside the guard.
+    /// Calls the function with the host's control words, from inside the floating-point guard.
     pub fn call_unguarded(self, record: &T) {
         float::under(self.words, || self.call(record));
     }

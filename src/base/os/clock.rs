@@ -5,7 +5,7 @@ use std::time::Duration;
 /// How late a timed wait for a signal may end, even with a [`FineTimer`]. `thread::sleep` is exact.
 pub const WAIT_GRAIN: Duration = Duration::from_millis(if cfg!(windows) { 2 } else { 0 });
 
-/// While there is one, Windows ends timed waits each millisecond, and not 64 times a second.
+/// While a `FineTimer` exists, Windows ends timed waits each millisecond, and not 64 times a second.
 pub struct FineTimer(());
 
 impl FineTimer {
@@ -33,7 +33,10 @@ pub fn nanoseconds() -> u64 {
     let mut ticks = 0;
     let mut rate = 1;
     // SAFETY: both are valid to write to.
-    unsafe { (QueryPerformanceCounter(&mut ticks), QueryPerformanceFrequency(&mut rate)) };
+    unsafe {
+        QueryPerformanceCounter(&mut ticks);
+        QueryPerformanceFrequency(&mut rate);
+    }
     (ticks as u128 * 1_000_000_000 / rate as u128) as u64
 }
 
@@ -53,7 +56,7 @@ pub fn to_nanoseconds(seconds: f64) -> u64 {
     (seconds * 1e9) as u64
 }
 
-/// Zero if that time has passed.
+/// How long it is until the clock reads `seconds`, or zero if that time has passed.
 pub fn until(seconds: f64) -> Duration {
     Duration::try_from_secs_f64((seconds - self::seconds()).max(0.0)).unwrap_or(Duration::MAX)
 }

@@ -10,12 +10,15 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-use crate::error::{Error, Result, ensure, error};
+use crate::{
+    error::{Error, Result, ensure, error},
+    fallible::try_with_capacity,
+};
 
 /// The limit of most kinds of file: a map, a model with all its files, each file of a cell.
 pub const MAX_BYTES: u64 = 1 << 30;
 
-/// So that a later change of the working folder does not change which file is meant.
+/// Makes `path` absolute, so that it means the same file after the working folder changes.
 pub fn absolute(path: &str) -> Result<PathBuf> {
     std::path::absolute(path).map_err(|cause| error!(File, "cannot find {path:?}: {cause}"))
 }
@@ -23,12 +26,11 @@ pub fn absolute(path: &str) -> Result<PathBuf> {
 /// Refuses a file of more than `limit` bytes without reading it.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     let failure = |cause: io::Error| error!(File, "cannot read {path:?}: {cause}");
-    let facts = fs::metadata(path).map_err(failure)?;
-    ensure!(facts.is_file(), File, "cannot read {path:?}: it is not a file");
-    let size = facts.len();
+    let metadata = fs::metadata(path).map_err(failure)?;
+    ensure!(metadata.is_file(), File, "cannot read {path:?}: it is not a file");
+    let size = metadata.len();
     ensure!(size <= limit, Limit, "{path:?} has {size} bytes, over the limit of {limit}");
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(size.try_into().unwrap_or(usize::MAX))?;
+    let mut bytes = try_with_capacity(size.try_into().unwrap_or(usize::MAX))?;
     File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)).map_err(failure)?;
     Ok(bytes)
 }
@@ -61,11 +63,11 @@ pub fn create_replacement(partial: &Path, target: &Path) -> io::Result<File> {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
         Err(cause) => return Err(cause),
     };
-    // A crash may have left one.
+    // A crash may have left a partial file of this name.
     _ = fs::remove_file(partial);
     let file = File::create_new(partial)?;
     if let Some(old) = old {
-        // These may fail: only root can give a file away, and some file systems have no permissions.
+        // These calls may fail: only root can give a file away, and some file systems have no permissions.
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
@@ -86,10 +88,10 @@ pub fn write(
     if replaceable(path).map_err(failure)?.is_some() {
         return Draft::new(path.into())?.finish_with(content);
     }
-    File::create(path).and_then(|file| fill(&file, content)).map_err(failure)
+    File::create(path).and_then(|file| write_checked(&file, content)).map_err(failure)
 }
 
-fn fill(
+fn write_checked(
     file: &File,
     content: impl FnOnce(&mut CheckedWriter<'_>) -> io::Result<()>,
 ) -> io::Result<()> {
@@ -105,25 +107,25 @@ pub struct CheckedWriter<'a> {
 }
 
 impl CheckedWriter<'_> {
-    fn note(&mut self, cause: io::Error) -> io::Error {
+    fn keep_error(&mut self, cause: io::Error) -> io::Error {
         self.failure.get_or_insert(cause).kind().into()
     }
 }
 
 impl Write for CheckedWriter<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.file.write_all(bytes).map_err(|cause| self.note(cause))?;
+        self.file.write_all(bytes).map_err(|cause| self.keep_error(cause))?;
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush().map_err(|cause| self.note(cause))
+        self.file.flush().map_err(|cause| self.keep_error(cause))
     }
 }
 
 impl Seek for CheckedWriter<'_> {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.file.seek(to).map_err(|cause| self.note(cause))
+        self.file.seek(to).map_err(|cause| self.keep_error(cause))
     }
 }
 
@@ -145,10 +147,9 @@ impl Draft {
         let count = COUNT.fetch_add(1, Ordering::Relaxed);
         let name = format!(".kakan-{}-{count}.partial", std::process::id());
         let draft = Self { path, partial: target.with_file_name(name), target };
-        create_replacement(&draft.partial, &draft.target)
-            .map(drop)
-            .and_then(|()| fs::remove_file(&draft.partial))
-            .map_err(|cause| write_failure(&draft.path, cause))?;
+        let failure = |cause| write_failure(&draft.path, cause);
+        create_replacement(&draft.partial, &draft.target).map_err(failure)?;
+        fs::remove_file(&draft.partial).map_err(failure)?;
         Ok(draft)
     }
 
@@ -162,7 +163,7 @@ impl Draft {
     ) -> Result<()> {
         let replace = || {
             let file = create_replacement(&self.partial, &self.target)?;
-            fill(&file, content)?;
+            write_checked(&file, content)?;
             file.sync_all()?;
             drop(file);
             fs::rename(&self.partial, &self.target)

@@ -5,17 +5,17 @@
 
 /// Runs `work` in the default floating-point environment, then gives the host its own back.
 pub fn guarded<R>(work: impl FnOnce() -> R) -> R {
-    within(Words::DEFAULT, work)
+    run_with(ControlWords::DEFAULT, work)
 }
 
-/// This thread's environment, for [`under`].
+/// This thread's floating-point control words, for [`under`].
 pub fn words() -> u64 {
-    Words::current().to_bits()
+    ControlWords::current().to_bits()
 }
 
-/// Runs the host's own code, from inside the guard.
+/// Runs the host's code with the host's control words, from inside the guard.
 pub fn under<R>(words: u64, work: impl FnOnce() -> R) -> R {
-    within(Words::from_bits(words), work)
+    run_with(ControlWords::from_bits(words), work)
 }
 
 /// Like [`guarded`], for work that runs no code of a driver's or of the host's. Here neither Rust
@@ -24,7 +24,7 @@ pub fn under<R>(words: u64, work: impl FnOnce() -> R) -> R {
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 #[inline(always)]
 pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
-    /// They change no result, and never trap.
+    /// MXCSR's exception flags, which change no result and never trap.
     const FLAGS: u32 = 0x3F;
 
     #[inline(always)]
@@ -36,7 +36,7 @@ pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
     }
 
     fn write(mxcsr: u32) {
-        // SAFETY: as in `Words::install`.
+        // SAFETY: as in `ControlWords::install`.
         unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &raw const mxcsr, options(nostack)) };
     }
 
@@ -51,10 +51,10 @@ pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
     }
 
     let before = Restore(read());
-    if before.0 & !FLAGS != Words::DEFAULT.mxcsr {
-        write(Words::DEFAULT.mxcsr | before.0 & FLAGS);
+    if before.0 & !FLAGS != ControlWords::DEFAULT.mxcsr {
+        write(ControlWords::DEFAULT.mxcsr | before.0 & FLAGS);
     }
-    call(work)
+    call_not_inlined(work)
 }
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
@@ -65,32 +65,32 @@ pub fn arithmetic<R>(work: impl FnOnce() -> R) -> R {
 
 /// The compiler moves arithmetic across `asm!` freely, but not out of a real call.
 #[inline(never)]
-fn call<R>(work: impl FnOnce() -> R) -> R {
+fn call_not_inlined<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-fn within<R>(words: Words, work: impl FnOnce() -> R) -> R {
-    struct Restore(Words);
+fn run_with<R>(words: ControlWords, work: impl FnOnce() -> R) -> R {
+    struct Restore(ControlWords);
     impl Drop for Restore {
         fn drop(&mut self) {
             self.0.install();
         }
     }
 
-    let _before = Restore(Words::current());
+    let _before = Restore(ControlWords::current());
     words.install();
-    call(work)
+    call_not_inlined(work)
 }
 
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Words {
+struct ControlWords {
     mxcsr: u32,
     x87: u16,
 }
 
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-impl Words {
+impl ControlWords {
     const DEFAULT: Self = Self { mxcsr: 0x1F80, x87: if cfg!(windows) { 0x027F } else { 0x037F } };
 
     fn to_bits(self) -> u64 {
@@ -130,10 +130,10 @@ impl Words {
 
 #[cfg(target_arch = "aarch64")]
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Words(u64);
+struct ControlWords(u64);
 
 #[cfg(target_arch = "aarch64")]
-impl Words {
+impl ControlWords {
     const DEFAULT: Self = Self(0);
 
     fn to_bits(self) -> u64 {
@@ -165,18 +165,18 @@ mod tests {
 
     #[test]
     fn faults_are_masked_inside_and_the_hosts_words_come_back() {
-        let pascal = Words { mxcsr: 0x1900, x87: 0x1372 };
+        let pascal = ControlWords { mxcsr: 0x1900, x87: 0x1372 };
         pascal.install();
         let is_nan = guarded(|| (black_box(0.0_f32) / black_box(0.0)).is_nan());
-        let after = Words::current();
-        Words::DEFAULT.install();
+        let after = ControlWords::current();
+        ControlWords::DEFAULT.install();
         assert!(is_nan);
         assert_eq!(after, pascal);
     }
 
     #[test]
     fn no_flag_that_was_raised_inside_reaches_the_host() {
-        for host in [Words::DEFAULT, Words { mxcsr: 0x1900, x87: 0x1372 }] {
+        for host in [ControlWords::DEFAULT, ControlWords { mxcsr: 0x1900, x87: 0x1372 }] {
             let status: u16;
             host.install();
             arithmetic(|| {
@@ -186,8 +186,8 @@ mod tests {
             guarded(|| unsafe { asm!("fldz", "fdiv st, st(0)", "fstp st(0)", clobber_abi("C")) });
             // SAFETY: reading the x87 status word has no effect.
             unsafe { asm!("fnstsw ax", out("ax") status) };
-            let after = Words::current();
-            Words::DEFAULT.install();
+            let after = ControlWords::current();
+            ControlWords::DEFAULT.install();
             assert_eq!((after, status & 0xFF), (host, 0));
         }
     }

@@ -37,15 +37,15 @@ pub fn bytes() -> u64 {
     BYTES.load(Relaxed) as u64
 }
 
-/// For a map in a static. An emptied one keeps its root, which unloading the library would lose.
+/// Frees the root node that an emptied map keeps. In a static, unloading the library would leak it.
 pub fn free_if_empty<K, V>(map: &mut BTreeMap<K, V>) {
     if map.is_empty() {
         *map = BTreeMap::new();
     }
 }
 
-/// Each context and timeline has one. The reserve is freed with the last, so that unloading the
-/// library loses nothing.
+/// Keeps the reserve allocated. Each context and timeline has a holder. The reserve is freed with the
+/// last one, so that unloading the library leaks nothing.
 pub struct ReserveHolder(());
 
 impl Default for ReserveHolder {
@@ -76,10 +76,10 @@ pub fn check_room() -> Result<()> {
     Ok(())
 }
 
-/// The reserve covers this much with room to spare.
+/// A [`Room`] of up to this size allocates nothing, since the reserve covers it with room to spare.
 const COVERED_BYTES: usize = 1 << 20;
 
-/// Memory that is set aside for work whose own allocations cannot fail. Drop it just before that.
+/// Memory that is set aside for work whose own allocations cannot fail. Drop it just before the work.
 pub struct Room(#[expect(dead_code, reason = "it is only held")] Vec<u8>);
 
 impl Room {
@@ -111,7 +111,7 @@ pub fn gather<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
     try_gather(items.into_iter().map(Ok))
 }
 
-/// Says whether it is whole now.
+/// Returns whether the reserve is complete now.
 #[cold]
 fn fill_reserve() -> bool {
     for slot in RESERVE.iter().filter(|slot| slot.load(Relaxed).is_null()) {
@@ -128,7 +128,7 @@ fn fill_reserve() -> bool {
     true
 }
 
-/// Says whether there was one left.
+/// Returns whether there was a block left to free.
 #[cold]
 fn free_reserve_block() -> bool {
     let mut blocks = RESERVE.iter().map(|slot| slot.swap(null_mut(), AcqRel));
@@ -138,14 +138,14 @@ fn free_reserve_block() -> bool {
     true
 }
 
-struct Counting;
+struct CountingAllocator;
 
 #[global_allocator]
-static HEAP: Counting = Counting;
+static HEAP: CountingAllocator = CountingAllocator;
 
 /// Runs `allocate`, with the help of the reserve if it must, and counts the outcome.
 #[inline(always)]
-fn count(allocate: impl Fn() -> *mut u8, old_size: usize, new_size: usize) -> *mut u8 {
+fn allocate_counted(allocate: impl Fn() -> *mut u8, old_size: usize, new_size: usize) -> *mut u8 {
     let mut block = allocate();
     while block.is_null() && new_size <= MAX_SMALL_BYTES && free_reserve_block() {
         block = allocate();
@@ -158,20 +158,20 @@ fn count(allocate: impl Fn() -> *mut u8, old_size: usize, new_size: usize) -> *m
 }
 
 // SAFETY: each method hands its arguments to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Counting {
+unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's contract is the system allocator's.
-        count(|| unsafe { System.alloc(layout) }, 0, layout.size())
+        allocate_counted(|| unsafe { System.alloc(layout) }, 0, layout.size())
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as in `alloc`.
-        count(|| unsafe { System.alloc_zeroed(layout) }, 0, layout.size())
+        allocate_counted(|| unsafe { System.alloc_zeroed(layout) }, 0, layout.size())
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as in `alloc`. A reallocation that fails leaves the block as it was.
-        count(|| unsafe { System.realloc(block, layout, size) }, layout.size(), size)
+        allocate_counted(|| unsafe { System.realloc(block, layout, size) }, layout.size(), size)
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -48,7 +48,7 @@ pub struct Signal {
 }
 
 impl Signal {
-    /// Read it before looking at what is waited for.
+    /// Read the count before testing the condition, and pass it to [`Signal::wait`].
     pub fn count(&self) -> u64 {
         *lock(&self.count)
     }

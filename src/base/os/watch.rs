@@ -1,6 +1,6 @@
 //! Notices that a file was saved.
 //!
-//! It polls, which needs no thread and works alike for editors that write in place, those that
+//! A watch polls, which needs no thread and works alike for editors that write in place, those that
 //! rename over the file, and network drives.
 
 use std::{
@@ -10,7 +10,7 @@ use std::{
 };
 
 /// A file counts as saved once it has stayed the same for this long.
-const SETTLE: Duration = Duration::from_millis(50);
+const SETTLE_TIME: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Stamp {
@@ -22,12 +22,12 @@ struct Stamp {
 
 impl Stamp {
     fn of(path: &Path) -> Option<Self> {
-        let facts = fs::metadata(path).ok()?;
+        let metadata = fs::metadata(path).ok()?;
         #[cfg(unix)]
-        let identity = std::os::unix::fs::MetadataExt::ino(&facts);
+        let identity = std::os::unix::fs::MetadataExt::ino(&metadata);
         #[cfg(not(unix))]
         let identity = 0;
-        Some(Self { size: facts.len(), modified: facts.modified().ok()?, identity })
+        Some(Self { size: metadata.len(), modified: metadata.modified().ok()?, identity })
     }
 }
 
@@ -44,7 +44,7 @@ impl Watch {
         Self { path, reported: None, settling: None }
     }
 
-    /// Takes the file as it is now for known.
+    /// Marks the file's present state as reported, so that only a later save is.
     pub fn catch_up(&mut self) {
         self.reported = Stamp::of(&self.path);
     }
@@ -56,15 +56,15 @@ impl Watch {
 
     /// True once for each save. A file that is missing has not been saved yet.
     pub fn poll(&mut self) -> bool {
-        let Some(stamp) = Stamp::of(&self.path).filter(|&stamp| Some(stamp) != self.reported)
-        else {
+        let Some(stamp) = Stamp::of(&self.path) else { return false };
+        if self.reported == Some(stamp) {
             return false;
-        };
+        }
         self.settling.take_if(|(settling, _)| *settling != stamp);
         let (_, since) = self.settling.get_or_insert_with(|| (stamp, Instant::now()));
         // The file's own time may be of another machine's clock, so it only ever shortens the wait.
-        let has_settled =
-            since.elapsed() >= SETTLE || stamp.modified.elapsed().is_ok_and(|age| age >= SETTLE);
+        let has_settled = since.elapsed() >= SETTLE_TIME
+            || stamp.modified.elapsed().is_ok_and(|age| age >= SETTLE_TIME);
         if has_settled {
             self.reported = Some(stamp);
         }

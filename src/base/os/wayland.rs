@@ -15,7 +15,7 @@ use libloading::Library;
 use super::window::Window;
 use crate::error::{Result, ensure, error};
 
-const PATIENCE: Duration = Duration::from_millis(100);
+const TIMEOUT: Duration = Duration::from_millis(100);
 /// The opcode of `wl_surface.frame`.
 const FRAME: u32 = 3;
 
@@ -67,7 +67,7 @@ unsafe extern "C" fn on_done(is_done: Object, _: Object, _: u32) {
     unsafe { is_done.cast::<bool>().write(true) };
 }
 
-/// It has an event queue of its own, so it never runs the host's listeners.
+/// A frame clock has an event queue of its own, so it never runs the host's listeners.
 pub struct FrameClock {
     client: &'static Client,
     display: Object,
@@ -81,7 +81,7 @@ pub struct FrameClock {
 unsafe impl Send for FrameClock {}
 
 impl FrameClock {
-    /// `None` unless it is a Wayland window, which the host keeps alive.
+    /// `None` unless `window` is a Wayland window. The host keeps the window alive.
     pub fn of(window: Window) -> Result<Option<Self>> {
         let Window::Wayland { display, surface } = window else { return Ok(None) };
         static CLIENT: OnceLock<Result<Client>> = OnceLock::new();
@@ -110,7 +110,7 @@ impl FrameClock {
         }
     }
 
-    /// Call it just before a present. It waits until the compositor has shown the one before.
+    /// Waits until the compositor has shown the previous frame. Call this just before a present.
     pub fn wait_for_turn(&mut self) {
         static LISTENER: Listener = on_done;
         let client = self.client;
@@ -120,10 +120,8 @@ impl FrameClock {
             while !self.callback.is_null() && !*self.is_done {
                 if (client.display_prepare_read_queue)(self.display, self.queue) == 0 {
                     (client.display_flush)(self.display);
-                    if !is_readable(
-                        (client.display_get_fd)(self.display),
-                        PATIENCE.saturating_sub(start.elapsed()),
-                    ) {
+                    let fd = (client.display_get_fd)(self.display);
+                    if !is_readable(fd, TIMEOUT.saturating_sub(start.elapsed())) {
                         // The callback stays, and comes when the window shows again.
                         return (client.display_cancel_read)(self.display);
                     }
@@ -133,7 +131,7 @@ impl FrameClock {
                     return;
                 }
             }
-            self.forget_callback();
+            self.destroy_callback();
             *self.is_done = false;
             self.callback = (client.proxy_marshal_constructor)(
                 self.surface,
@@ -147,12 +145,11 @@ impl FrameClock {
         }
     }
 
-    fn forget_callback(&mut self) {
+    fn destroy_callback(&mut self) {
         if !self.callback.is_null() {
             // SAFETY: it is this clock's own proxy.
-            unsafe {
-                (self.client.proxy_destroy)(std::mem::replace(&mut self.callback, null_mut()))
-            };
+            unsafe { (self.client.proxy_destroy)(self.callback) };
+            self.callback = null_mut();
         }
     }
 }
@@ -171,7 +168,7 @@ fn is_readable(_: c_int, _: Duration) -> bool {
 
 impl Drop for FrameClock {
     fn drop(&mut self) {
-        self.forget_callback();
+        self.destroy_callback();
         // SAFETY: these are the clock's own, and nothing refers to them any more.
         unsafe {
             (self.client.proxy_wrapper_destroy)(self.surface);

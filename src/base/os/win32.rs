@@ -15,7 +15,7 @@ use windows_sys::Win32::{
 
 use crate::error::{Result, ensure, error};
 
-/// A driver may well crash on a window that is not there.
+/// Checks that the window exists, since a driver may crash on one that does not.
 pub fn checked(window: usize) -> Result<HWND> {
     // SAFETY: any value may be asked about.
     let exists = unsafe { IsWindow(window as HWND) } != 0;
@@ -65,8 +65,8 @@ unsafe extern "system" fn stay_open(window: HWND, message: u32, a: WPARAM, b: LP
     if message == WM_CLOSE { 0 } else { unsafe { DefWindowProcW(window, message, a, b) } }
 }
 
-/// It has a thread of its own. A window dies with the thread that made it, and stalls every
-/// broadcast in the system while that thread takes no messages.
+/// A hidden window on a thread of its own. A window dies with the thread that made it, and stalls
+/// every broadcast in the system while that thread takes no messages.
 pub struct HiddenWindow {
     window: usize,
     pub canvas: HDC,
@@ -77,7 +77,7 @@ impl HiddenWindow {
     pub fn new() -> Result<Self> {
         let (sender, receiver) = mpsc::sync_channel(1);
         // SAFETY: the class, the window and its messages are this thread's, and go before it does.
-        let live = move || unsafe {
+        let run_window = move || unsafe {
             // GL wants a class without `CS_PARENTDC`, which the system's own controls have.
             let name: Vec<u16> =
                 format!("kakan {}\0", GetCurrentThreadId()).encode_utf16().collect();
@@ -106,8 +106,8 @@ impl HiddenWindow {
             DestroyWindow(window);
             UnregisterClassW(name, owner);
         };
-        let thread = Builder::new().name("kakan window".into()).spawn(live).ok();
-        // Waiting on the channel would give the host's thread a handle; see `os::thread`.
+        let thread = Builder::new().name("kakan window".into()).spawn(run_window).ok();
+        // Blocking on the channel would call `thread::current` on the host's thread; see `os::thread`.
         let (window, canvas) = loop {
             match receiver.try_recv() {
                 Ok(made) => break made,

@@ -17,6 +17,6 @@ pub enum Window {
     Win32 {
         window: usize,
     },
-    /// Of the host's GL context.
+    /// A framebuffer of the host's GL context.
     GlFramebuffer(u32),
 }

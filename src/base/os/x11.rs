@@ -4,10 +4,6 @@ use std::ffi::c_void;
 
 use libloading::Library;
 
-unsafe extern "C" {
-    fn free(block: *mut c_void);
-}
-
 /// `display` is the address of the host's open `Display`. Without XCB the answer is yes.
 pub fn window_exists(display: usize, window: u64) -> bool {
     type Connection = *mut c_void;
@@ -28,8 +24,8 @@ pub fn window_exists(display: usize, window: u64) -> bool {
             let connection = connection_of(display);
             let mut error = std::ptr::null_mut();
             let geometry = reply(connection, request(connection, window), &mut error);
-            free(geometry);
-            free(error);
+            libc::free(geometry);
+            libc::free(error);
             Ok(!geometry.is_null())
         }
     };

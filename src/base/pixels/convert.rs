@@ -65,7 +65,7 @@ pub fn through_texels(
     })
 }
 
-/// For formats with a byte to each channel, and for blocks that decode to that.
+/// The fast path of [`convert`], for formats with a byte to each channel and for blocks that decode to that.
 fn through_bytes(bytes: &[u8], size: (u32, u32), from: Format, to: Format) -> Result<Vec<u8>> {
     let read = if from.is_signed() { texels::from_signed } else { texels::from_unsigned };
     let write = if to.is_signed() { texels::to_signed } else { texels::to_unsigned };
@@ -86,9 +86,9 @@ fn through_bytes(bytes: &[u8], size: (u32, u32), from: Format, to: Format) -> Re
             rgba.iter_mut().for_each(|byte| *byte = table[usize::from(*byte)]);
         }
         if from.channels() < 4 {
-            let own = if from.channels() == 1 { 0xff } else { 0xffff };
+            let kept_bits = if from.channels() == 1 { 0xff } else { 0xffff };
             for pixel in rgba.as_chunks_mut().0 {
-                *pixel = (u32::from_le_bytes(*pixel) & own | 0xff00_0000).to_le_bytes();
+                *pixel = (u32::from_le_bytes(*pixel) & kept_bits | 0xff00_0000).to_le_bytes();
             }
         }
         match to.channels() {

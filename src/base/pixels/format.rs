@@ -9,7 +9,7 @@ macro_rules! formats {
         abi_enum!(Format { $($variant = $constant,)* });
 
         impl Format {
-            /// In the order of their values.
+            /// Every format, in the order of their values.
             pub const ALL: [Self; [$(Self::$variant),*].len()] = [$(Self::$variant),*];
         }
 
@@ -57,8 +57,8 @@ formats! {
 
 use Format::*;
 
-/// Each format that has an sRGB twin, and the twin.
-const TWINS: [(Format, Format); 6] = [
+/// Each linear format that has an sRGB counterpart, and that counterpart.
+const SRGB_PAIRS: [(Format, Format); 6] = [
     (Rgba8, Rgba8Srgb),
     (Bgra8, Bgra8Srgb),
     (Bc1, Bc1Srgb),
@@ -76,7 +76,7 @@ impl Format {
         matches!(self, Bgra8 | Bgra8Srgb)
     }
 
-    /// The twin of a BGRA format, or else itself.
+    /// The RGBA counterpart of a BGRA format. Any other format is returned as it is.
     pub fn red_first(self) -> Self {
         match self {
             Bgra8 => Rgba8,
@@ -86,10 +86,10 @@ impl Format {
     }
 
     pub fn is_srgb(self) -> bool {
-        TWINS.iter().any(|twins| twins.1 == self)
+        SRGB_PAIRS.iter().any(|pair| pair.1 == self)
     }
 
-    /// Whether it holds integers that stand for -1 to 1. Floats do not count.
+    /// Whether the format is SNORM: integers that stand for -1 to 1. Floats do not count.
     pub fn is_signed(self) -> bool {
         matches!(self, R8Signed | Rg8Signed | Bc4Signed | Bc5Signed)
     }
@@ -112,7 +112,7 @@ impl Format {
         }
     }
 
-    /// In pixels. The block of an uncompressed format is one pixel.
+    /// The width and height of a block, in pixels. The block of an uncompressed format is one pixel.
     pub fn block_side(self) -> u32 {
         if self.is_compressed() { 4 } else { 1 }
     }
@@ -137,16 +137,16 @@ impl Format {
         height.div_ceil(self.block_side()) as usize
     }
 
-    /// The bytes in one picture. It saturates, so any size may be asked about.
+    /// The bytes in one picture. The result saturates, so any size may be given.
     pub fn bytes(self, (width, height): (u32, u32)) -> u64 {
         let blocks = |pixels: u32| u64::from(pixels.div_ceil(self.block_side()));
         (blocks(width) * blocks(height)).saturating_mul(self.block_bytes() as u64)
     }
 
-    /// The twin with the same bytes that is or is not sRGB, or itself if there is none.
+    /// The sRGB or linear counterpart with the same bytes, or this format if it has none.
     pub fn with_srgb(self, is_srgb: bool) -> Self {
-        let twins = TWINS.iter().find(|twins| twins.0 == self || twins.1 == self);
-        twins.map_or(self, |&(linear, srgb)| if is_srgb { srgb } else { linear })
+        let pair = SRGB_PAIRS.iter().find(|pair| pair.0 == self || pair.1 == self);
+        pair.map_or(self, |&(linear, srgb)| if is_srgb { srgb } else { linear })
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Grey {
 }
 
 impl Grey {
-    /// Gives a picture of one channel in a format of four.
+    /// Converts a picture of one channel to a format of four, as grey with alpha.
     pub fn expand(
         self,
         bytes: &[u8],

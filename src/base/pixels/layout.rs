@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Format;
 
-/// On any device, and so in any file.
+/// The limit on any device, and so in any file.
 pub const MAX_TEXTURE_SIZE: u32 = 16_384;
 pub const MAX_LAYERS: u32 = 2048;
 
@@ -28,7 +28,7 @@ impl Layout {
         (self.size.0.unbounded_shr(mip).max(1), self.size.1.unbounded_shr(mip).max(1))
     }
 
-    /// It saturates, so it may be asked before the fields are checked.
+    /// The bytes of all the pictures. The result saturates, so the fields need not be checked first.
     pub fn bytes(&self) -> u64 {
         let halving = self.mips.min(full_mips(self.size));
         let rest = u64::from(self.mips - halving) * self.format.bytes((1, 1));

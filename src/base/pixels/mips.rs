@@ -10,26 +10,26 @@ use crate::{
     fallible::zeroed,
 };
 
-/// About five to the darkest step of sRGB, which is its finest.
-const LIGHT_STEPS: usize = 1 << 14;
+/// The resolution of [`LINEAR_TO_SRGB`]: about five entries for the darkest step of sRGB, its finest.
+const LINEAR_STEPS: usize = 1 << 14;
 
-static LIGHT_OF_SRGB: LazyLock<[f32; 256]> = LazyLock::new(|| {
+static SRGB_TO_LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
     std::array::from_fn(|byte| match texels::from_unsigned(byte as u8) {
         dark @ ..=0.04045 => dark / 12.92,
         value => ((value + 0.055) / 1.055).powf(2.4),
     })
 });
 
-static SRGB_OF_LIGHT: LazyLock<[u8; LIGHT_STEPS + 1]> = LazyLock::new(|| {
-    let encode = |step| match step as f32 / LIGHT_STEPS as f32 {
+static LINEAR_TO_SRGB: LazyLock<[u8; LINEAR_STEPS + 1]> = LazyLock::new(|| {
+    let encode = |step| match step as f32 / LINEAR_STEPS as f32 {
         dark @ ..=0.0031308 => dark * 12.92,
-        light => 1.055 * light.powf(1.0 / 2.4) - 0.055,
+        linear => 1.055 * linear.powf(1.0 / 2.4) - 0.055,
     };
     std::array::from_fn(|step| texels::to_unsigned(encode(step)))
 });
 
-/// Appends the mips after the `given_mips` that `bytes` hold. sRGB is averaged as light. Alpha
-/// does not weight the colour, as it does not when a GPU filters.
+/// Appends the mips after the `given_mips` that `bytes` hold. sRGB is averaged in linear space.
+/// As when a GPU filters, alpha does not weight the colour.
 pub fn complete(layout: Layout, given_mips: u32, bytes: &mut Vec<u8>) -> Result<()> {
     let Layout { format, size: (width, height), layers, mips } = layout;
     let most = full_mips(layout.size);
@@ -100,7 +100,7 @@ fn halve(
         sums.fill(Vec4::ZERO);
         let (shares, count) = weights(height, y);
         for (bytes, &share) in larger[2 * y * pitch..].chunks(pitch).zip(&shares[..count]) {
-            read_light(bytes, format, row);
+            read_linear(bytes, format, row);
             sums.iter_mut().zip(&*row).for_each(|(sum, &texel)| *sum += texel * share);
         }
         for (x, texel) in halved.iter_mut().enumerate() {
@@ -108,28 +108,28 @@ fn halve(
             *texel =
                 sums[2 * x..].iter().zip(&shares[..count]).map(|(&sum, &share)| sum * share).sum();
         }
-        write_light(halved, format, out);
+        write_linear(halved, format, out);
     }
 }
 
-/// sRGB keeps its order of channels, here and in [`write_light`].
-fn read_light(bytes: &[u8], format: Format, row: &mut [Vec4]) {
+/// An sRGB format keeps its order of channels (RGBA or BGRA), here and in [`write_linear`].
+fn read_linear(bytes: &[u8], format: Format, row: &mut [Vec4]) {
     if !format.is_srgb() {
         return texels::read(bytes, format, row);
     }
-    let table = &*LIGHT_OF_SRGB;
-    let light = |byte: u8| table[usize::from(byte)];
+    let table = &*SRGB_TO_LINEAR;
+    let linear = |byte: u8| table[usize::from(byte)];
     for (texel, &[r, g, b, a]) in row.iter_mut().zip(bytes.as_chunks().0) {
-        *texel = Vec4::new(light(r), light(g), light(b), texels::from_unsigned(a));
+        *texel = Vec4::new(linear(r), linear(g), linear(b), texels::from_unsigned(a));
     }
 }
 
-fn write_light(row: &[Vec4], format: Format, bytes: &mut [u8]) {
+fn write_linear(row: &[Vec4], format: Format, bytes: &mut [u8]) {
     if !format.is_srgb() {
         return texels::write(row, format, bytes);
     }
-    let table = &*SRGB_OF_LIGHT;
-    let srgb = |light: f32| table[((light * LIGHT_STEPS as f32 + 0.5) as usize).min(LIGHT_STEPS)];
+    let table = &*LINEAR_TO_SRGB;
+    let srgb = |value: f32| table[((value * LINEAR_STEPS as f32 + 0.5) as usize).min(LINEAR_STEPS)];
     for (texel, pixel) in row.iter().zip(bytes.as_chunks_mut().0) {
         *pixel = [srgb(texel.x), srgb(texel.y), srgb(texel.z), texels::to_unsigned(texel.w)];
     }

@@ -10,15 +10,15 @@ attribute vec2 a_texcoord;
 varying vec2 v_texcoord;
 #endif
 
-uniform vec4 u_light[4]; // the sun with 1 if colours are linear; and its, the sky's and the ground's colour
+uniform vec4 u_light[4]; // the sun's direction (w: 1 if colours are linear); sun, sky and ground colours
 uniform vec4 kakan_u_eye;
 uniform float kakan_u_winding;
 
 varying vec4 v_color;
-varying vec4 v_normal; // and how far it points up
+varying vec4 v_normal; // w: how far the normal points up in world space
 varying vec3 v_place;
 varying vec3 v_eye;
-varying vec4 v_sun; // and -1 if the triangles that face the camera are clockwise
+varying vec4 v_sun; // w: -1 if the triangles that face the camera are clockwise
 
 void main() {
     gl_Position = kakan_clip(a_position);

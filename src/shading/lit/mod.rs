@@ -1,4 +1,5 @@
-//! The lit material: a built-in shader, and what a state gives it. Like all verbs, these only move bits.
+//! The lit material: a built-in shader, and the uniforms that a state gives it. Like all recording
+//! calls, these only copy values and do no floating-point arithmetic.
 
 use crate::{
     abi,
@@ -11,13 +12,13 @@ use crate::{
 };
 
 const PLAIN_MATERIAL: Handle = Handle::built_in(Kind::Shader, 8);
-const BUMPED_MATERIAL: Handle = Handle::built_in(Kind::Shader, 9);
+const NORMAL_MAPPED_MATERIAL: Handle = Handle::built_in(Kind::Shader, 9);
 
 pub const BUILT_INS: [BuiltIn; 2] = [
     (PLAIN_MATERIAL, "kakan's material", || {
         Ok(Payload::Shader(Source::built_in(include_str!("lit.vert"), include_str!("lit.frag"))))
     }),
-    (BUMPED_MATERIAL, "kakan's material with normals", || {
+    (NORMAL_MAPPED_MATERIAL, "kakan's material with normals", || {
         Ok(Payload::Shader(Source::built_in(
             include_str!("lit.vert"),
             concat!("#define LIT_NORMALS\n", include_str!("lit.frag")),
@@ -34,11 +35,11 @@ const DAYLIGHT: abi::Light = abi::Light {
     ground_color: [0.12, 0.1, 0.08],
 };
 
-fn bind(recorder: &mut Recorder, name: Handle, vectors: &[[f32; 4]]) -> Result<()> {
+fn bind_vectors(recorder: &mut Recorder, name: Handle, vectors: &[[f32; 4]]) -> Result<()> {
     recorder.bind(name, Some(Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(vectors))))
 }
 
-fn one_if(flags: u32, flag: u32) -> f32 {
+fn flag_as_float(flags: u32, flag: u32) -> f32 {
     if flags & flag == 0 { 0.0 } else { 1.0 }
 }
 
@@ -47,26 +48,22 @@ pub fn set_light(recorder: &mut Recorder, tag: u16, light: Option<abi::Light>) -
     let abi::Light { flags, sun, sun_color, sky_color, ground_color, .. } =
         light.unwrap_or(DAYLIGHT);
     let vectors = [sun, sun_color, sky_color, ground_color]
-        .map(|[x, y, z]| [x, y, z, one_if(flags, abi::LIGHT_LINEAR)]);
-    bind(recorder, Names::standard(tag, Standard::Light), &vectors)
+        .map(|[x, y, z]| [x, y, z, flag_as_float(flags, abi::LIGHT_LINEAR)]);
+    bind_vectors(recorder, Names::standard(tag, Standard::Light), &vectors)
 }
 
 pub fn set_material(recorder: &mut Recorder, tag: u16, material: abi::Material) -> Result<()> {
     let abi::Material { flags, metalness, roughness, subsurface, texture, normals, .. } = material;
     let name = |which: Standard| Names::standard(tag, which);
     recorder.change(|options| {
-        options.shader = if normals.id == 0 { PLAIN_MATERIAL } else { BUMPED_MATERIAL }
+        options.shader = if normals.id == 0 { PLAIN_MATERIAL } else { NORMAL_MAPPED_MATERIAL }
     })?;
-    bind(
-        recorder,
-        name(Standard::Material),
-        &[[metalness, roughness, subsurface, one_if(flags, abi::MATERIAL_SIGNED_NORMALS)]],
-    )?;
+    let signed_normals = flag_as_float(flags, abi::MATERIAL_SIGNED_NORMALS);
+    let values = [metalness, roughness, subsurface, signed_normals];
+    bind_vectors(recorder, name(Standard::Material), &[values])?;
     for (which, texture) in [(Standard::Texture, texture), (Standard::NormalMap, normals)] {
-        recorder.bind(
-            name(which),
-            Handle(texture.id).non_null().map(TextureUse::repeating).map(Value::Texture),
-        )?;
+        let texture = Handle(texture.id).non_null().map(TextureUse::repeating);
+        recorder.bind(name(which), texture.map(Value::Texture))?;
     }
     if recorder.is_bound(name(Standard::Light)) { Ok(()) } else { set_light(recorder, tag, None) }
 }

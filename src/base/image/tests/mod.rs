@@ -8,7 +8,7 @@ mod public_files;
 use super::{Image, decode, decode_heights};
 use crate::{error::Code, pixels::Format};
 
-/// Loads a file, and checks that no change to a byte of it panics or gives a lopsided image.
+/// Loads a file, and checks that no change to a byte of it panics or gives an inconsistent image.
 fn load_loosely(file: &[u8]) -> Image {
     let mut changed = file.to_vec();
     for at in 0..file.len().min(256) {
@@ -34,7 +34,7 @@ fn check_any(file: &[u8]) {
     }
 }
 
-/// Also checks that it is refused when cut at any length.
+/// Like [`load_loosely`], and checks that the file is refused when it is cut at any length.
 #[track_caller]
 fn load(file: &[u8]) -> Image {
     for length in 0..file.len() {

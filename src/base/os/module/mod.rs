@@ -23,11 +23,11 @@ use super::watch::Watch;
 use crate::error::{Result, ensure, error};
 
 /// What the name of a copy has between the original's name and its process's id.
-const MARK: &str = ".kakan-";
+const COPY_INFIX: &str = ".kakan-";
 
-/// Dropping it unloads the library and deletes the copy.
+/// A loaded library. Dropping it unloads the library and deletes the copy.
 pub struct Module {
-    /// `None` only on the way out.
+    /// `None` only while the module is being loaded or dropped.
     library: Option<Library>,
     copy: PathBuf,
 }
@@ -50,7 +50,7 @@ fn is_whole(bytes: &[u8]) -> bool {
 /// Writes a copy into `folder`, and deletes those that ended processes left there: after a
 /// crash, or on Windows, which cannot delete a library that stays loaded.
 fn write_copy(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
-    let prefix = format!(".{name}{MARK}");
+    let prefix = format!(".{name}{COPY_INFIX}");
     for entry in fs::read_dir(folder)?.flatten() {
         let owner = |name: &str| name.strip_prefix(&prefix)?.split('-').next()?.parse().ok();
         if entry.file_name().to_str().and_then(owner).is_some_and(|owner| !is_running(owner)) {
@@ -61,31 +61,32 @@ fn write_copy(folder: &Path, name: &str, bytes: &[u8]) -> io::Result<PathBuf> {
     let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
     let path = folder.join(format!("{prefix}{}-{now}", process::id()));
     let written = system::create_hidden(&path)?.write_all(bytes);
-    written.inspect_err(|_| _ = fs::remove_file(&path)).map(|()| path)
+    written.inspect_err(|_| _ = fs::remove_file(&path))?;
+    Ok(path)
 }
 
 impl Module {
-    /// Loads the file that `watch` last reported. If it `stays`, it is never unloaded, as a Rust
+    /// Loads the file that `watch` last reported. A pinned library is never unloaded, as a Rust
     /// library that has run must not be.
-    pub fn load(watch: &Watch, stays: bool) -> Result<Self> {
+    pub fn load(watch: &Watch, is_pinned: bool) -> Result<Self> {
         let path = &watch.path;
         let bytes =
             fs::read(path).map_err(|cause| error!(File, "cannot read {path:?}: {cause}"))?;
         ensure!(!watch.is_behind() && is_whole(&bytes), Module, "{path:?} is not a whole library");
-        // Beside the original, it finds the same libraries as that would.
+        // A copy beside the original finds the same dependencies as the original would.
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let copy = write_copy(path.parent().unwrap_or(path), &name, &bytes)
             .or_else(|_| write_copy(&std::env::temp_dir(), &name, &bytes))
             .map_err(|cause| error!(File, "cannot copy {path:?}: {cause}"))?;
         let mut module = Self { library: None, copy };
         // SAFETY: it runs the library's initialisers, which is what the host asked for.
-        let library = unsafe { system::open(&module.copy, stays) }
+        let library = unsafe { system::open(&module.copy, is_pinned) }
             .map_err(|cause| error!(Module, "cannot load {path:?}: {cause}"))?;
         module.library = Some(library);
         Ok(module)
     }
 
-    /// Only what the library itself exports, and not what those that it links do.
+    /// Finds a symbol that the library itself exports, and not one of its dependencies'.
     pub fn find(&self, name: &CStr) -> Option<*mut c_void> {
         // SAFETY: the symbol is only taken as an address.
         let symbol = unsafe { self.library.as_ref()?.get::<*mut c_void>(name.to_bytes_with_nul()) };
@@ -100,14 +101,14 @@ impl Module {
         &self.copy
     }
 
-    /// Takes a further hold on a copy that is loaded already.
+    /// Takes another reference to a copy that is loaded already.
     pub fn share(copy: PathBuf) -> Result<Self> {
         let library =
             system::open_loaded(&copy).ok_or_else(|| error!(Module, "{copy:?} is not loaded"))?;
         Ok(Self { library: Some(library), copy })
     }
 
-    /// Lets go, and leaves the copy to the one that shares it.
+    /// Drops this reference, and leaves deleting the copy to the `Module` that shares it.
     pub fn leave(mut self) {
         self.copy = PathBuf::new();
     }

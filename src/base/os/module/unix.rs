@@ -16,15 +16,15 @@ pub fn is_running(process: u32) -> bool {
     is_found || io::Error::last_os_error().raw_os_error() != Some(libc::ESRCH)
 }
 
-/// The dot that starts its name hides it.
+/// The file is hidden already, by the dot that starts its name.
 pub fn create_hidden(path: &Path) -> io::Result<File> {
     File::create_new(path)
 }
 
 /// # Safety
 /// It runs the library's initialisers.
-pub unsafe fn open(path: &Path, stays: bool) -> Result<Library, String> {
-    let flags = libc::RTLD_NOW | libc::RTLD_LOCAL | if stays { libc::RTLD_NODELETE } else { 0 };
+pub unsafe fn open(path: &Path, is_pinned: bool) -> Result<Library, String> {
+    let flags = libc::RTLD_NOW | libc::RTLD_LOCAL | if is_pinned { libc::RTLD_NODELETE } else { 0 };
     // SAFETY: the caller's promise.
     unsafe { Library::open(Some(path), flags) }
         .map_err(|cause| cause.to_string().replace(&format!("{}: ", path.display()), ""))
@@ -41,7 +41,9 @@ pub fn file_at(address: usize) -> Option<PathBuf> {
     unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
         let is_found = libc::dladdr(address as *const c_void, &mut info) != 0;
-        (is_found && !info.dli_fname.is_null())
-            .then(|| OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
+        if !is_found || info.dli_fname.is_null() {
+            return None;
+        }
+        Some(OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()).into())
     }
 }

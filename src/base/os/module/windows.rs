@@ -42,11 +42,11 @@ pub fn create_hidden(path: &Path) -> io::Result<File> {
 
 /// # Safety
 /// It runs the library's initialisers.
-pub unsafe fn open(path: &Path, stays: bool) -> Result<Library, String> {
+pub unsafe fn open(path: &Path, is_pinned: bool) -> Result<Library, String> {
     // SAFETY: the caller's promise.
     let library = unsafe { Library::load_with_flags(path, LOAD_WITH_ALTERED_SEARCH_PATH) };
     library
-        .and_then(|library| if stays { library.pin().map(|()| library) } else { Ok(library) })
+        .and_then(|library| if is_pinned { library.pin().map(|()| library) } else { Ok(library) })
         .map_err(|error| error.source().unwrap_or(&error).to_string())
 }
 
@@ -62,8 +62,10 @@ pub fn file_at(address: usize) -> Option<PathBuf> {
     let mut name = vec![0; 32768];
     // SAFETY: any address may be asked about, and the name has that much room.
     let length = unsafe {
-        (GetModuleHandleExW(flags, address as *const u16, &mut module) != 0)
-            .then(|| GetModuleFileNameW(module, name.as_mut_ptr(), name.len() as u32))?
+        if GetModuleHandleExW(flags, address as *const u16, &mut module) == 0 {
+            return None;
+        }
+        GetModuleFileNameW(module, name.as_mut_ptr(), name.len() as u32)
     };
     Some(OsString::from_wide(&name[..length as usize]).into())
 }
