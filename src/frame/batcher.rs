@@ -1,9 +1,9 @@
-//! One target's jobs into as few draws as can be.
+//! Merges one target's jobs into as few draws as possible.
 
 use super::{
     Draw, Frame, Frustum, InstanceBuffer, Instances, Material, Part, Pass, Plan, Recording, Run,
     Scene, State, Target, View,
-    bind::{Request, Source, with_other_uniforms},
+    bind::{Request, Source, draw_with_new_uniforms},
     explain::{self, Note},
     instances::Span,
     transient::Placement,
@@ -30,7 +30,7 @@ pub struct Counts {
     pub instances: u32,
 }
 
-/// A plan while it is built, with what is known of it beside.
+/// A plan that is being built, with its statistics and errors.
 #[derive(Default)]
 pub struct Output {
     pub plan: Plan,
@@ -42,13 +42,15 @@ pub struct Output {
 }
 
 impl Output {
-    /// Does nothing unless notes are wanted. If there is no memory for one, all of them go.
+    /// Does nothing unless notes are wanted. If there is no memory for this note, all notes are dropped.
     pub fn note(&mut self, note: Note) {
-        self.notes
-            .take_if(|notes| heap::check_room().and_then(|()| try_push(notes, note)).is_err());
+        let Some(notes) = &mut self.notes else { return };
+        if heap::check_room().is_err() || try_push(notes, note).is_err() {
+            self.notes = None;
+        }
     }
 
-    /// One whose instances are the frame's, of `size` vec4 each.
+    /// Adds a draw whose instances, of `size` vec4 each, are in the frame's instance data.
     pub fn start_draw(&mut self, mut draw: Draw, size: u32) {
         self.plan.instance_len = self.plan.instance_len.next_multiple_of(size as usize);
         draw.instances.first = self.plan.instance_len as u32 / size;
@@ -69,14 +71,11 @@ impl Output {
         if let Err(cause) = self.spans.try_reserve(1) {
             return self.drop_jobs(run.count, Some(cause.into()));
         }
-        let recording = recording as u32;
-        let from = run.first;
-        let from_size = run.size;
         prefetch_ahead(self.spans.as_ptr_range().end);
         self.spans.push(Span {
-            recording,
-            from,
-            from_size,
+            recording: recording as u32,
+            from: run.first,
+            from_size: run.size,
             to: to as u32,
             to_size: size,
             count: run.count,
@@ -93,26 +92,29 @@ impl Output {
         if let Some([.., Note::Batch(batch)]) = self.notes.as_deref_mut() {
             batch.dropped = batch.dropped.take().or(cause.clone());
         }
-        self.causes.extend(
-            cause.filter(|cause| self.causes.len() < MAX_CAUSES && !self.causes.contains(cause)),
-        );
+        if let Some(cause) = cause
+            && self.causes.len() < MAX_CAUSES
+            && !self.causes.contains(&cause)
+        {
+            self.causes.push(cause);
+        }
     }
 }
 
-/// The mesh jobs that the next one may join.
+/// The current batch of mesh jobs, which the next job may join.
 #[derive(Clone, Copy)]
 pub struct Batch {
     visual: Handle,
     extra: u32,
-    /// Its matrix is one that instances cannot carry, or else the identity.
+    /// The state's matrix is one that instances cannot carry, or else the identity.
     state: State,
-    fate: Fate,
+    outcome: Outcome,
 }
 
 impl Batch {
-    /// `state` is the run's, as [`Batcher::split`] leaves it.
+    /// `state` is the run's, as [`Batcher::split_matrix`] leaves it.
     #[inline(always)]
-    fn takes(&self, recording: &Recording, run: &Run, state: State) -> bool {
+    fn accepts(&self, recording: &Recording, run: &Run, state: State) -> bool {
         self.has_geometry_of(recording, run, state) && recording.alike(self.state, state)
     }
 
@@ -126,10 +128,10 @@ impl Batch {
 }
 
 #[derive(Clone, Copy)]
-enum Fate {
-    /// By the plan's last draw, with instances of this many vec4.
+enum Outcome {
+    /// The plan's last draw has the batch, with instances of this many vec4.
     Drawn(u32),
-    Unseen,
+    Invisible,
     Dropped,
 }
 
@@ -149,8 +151,8 @@ pub struct Batcher<'a, 'scene> {
 impl<'a> Batcher<'a, '_> {
     #[inline(always)]
     pub fn add(&mut self, run: &Run) {
-        // Most runs of a sorted stretch go this way.
-        if let Some(Batch { visual, extra: 0, state, fate: Fate::Drawn(size) }) = self.batch
+        // The fast path, which most sorted runs take.
+        if let Some(Batch { visual, extra: 0, state, outcome: Outcome::Drawn(size) }) = self.batch
             && (visual, 0, state.settings, 0, 0)
                 == (run.visual, run.extra, run.state.settings, state.matrix, run.state.matrix)
             && self.scene.instancing
@@ -189,23 +191,18 @@ impl<'a> Batcher<'a, '_> {
     }
 
     /// Like [`Batcher::add`], job by job, with a note of each batch.
-    pub fn add_noting(&mut self, run: &Run) {
+    pub fn add_with_notes(&mut self, run: &Run) {
         for index in 0..run.count {
             let run = run.job(index);
             let joins = self.scene.instancing
-                && self
-                    .batch
-                    .is_some_and(|batch| batch.takes(self.recording, &run, self.split(&run).1));
+                && self.batch.is_some_and(|batch| {
+                    batch.accepts(self.recording, &run, self.split_matrix(&run).1)
+                });
             let draws = self.output.plan.draws.len();
             let instances = self.output.counts.instances;
             if !joins {
-                self.output.note(Note::Batch(explain::Batch {
-                    run,
-                    jobs: 0,
-                    draws: 0,
-                    instances: 0,
-                    dropped: None,
-                }));
+                let batch = explain::Batch { run, jobs: 0, draws: 0, instances: 0, dropped: None };
+                self.output.note(Note::Batch(batch));
             }
             self.add(&run);
             if let Some([.., Note::Batch(batch)]) = self.output.notes.as_deref_mut() {
@@ -216,12 +213,14 @@ impl<'a> Batcher<'a, '_> {
         }
     }
 
-    /// The run's matrix if its instances can carry it, and its state with what they cannot.
+    /// Returns the matrix to multiply into the run's instances, and the state for the draw. The run's matrix
+    /// goes to the first if instances can carry it, and else stays in the second.
     #[inline]
-    fn split(&self, run: &Run) -> (u32, State) {
-        match self.recording.carries_matrix(run.state) {
-            true => (run.state.matrix, State { matrix: 0, ..run.state }),
-            false => (0, run.state),
+    fn split_matrix(&self, run: &Run) -> (u32, State) {
+        if self.recording.carries_matrix(run.state) {
+            (run.state.matrix, State { matrix: 0, ..run.state })
+        } else {
+            (0, run.state)
         }
     }
 
@@ -243,36 +242,36 @@ impl<'a> Batcher<'a, '_> {
 
     #[inline(always)]
     fn add_meshes(&mut self, run: &Run) {
-        let (carried, state) = self.split(run);
-        let fate = match &mut self.batch {
-            Some(batch) if batch.takes(self.recording, run, state) => {
-                // So that the next run is likely to have the same indices.
+        let (carried, state) = self.split_matrix(run);
+        let outcome = match &mut self.batch {
+            Some(batch) if batch.accepts(self.recording, run, state) => {
+                // The next run is likely to have these same indices, which makes the comparison quick.
                 batch.state = state;
                 batch.extra = run.extra;
-                batch.fate
+                batch.outcome
             }
             _ => {
-                let fate = self.start_batch(run, state);
-                self.batch = Some(Batch { visual: run.visual, extra: run.extra, state, fate });
-                fate
+                let outcome = self.start_batch(run, state);
+                self.batch = Some(Batch { visual: run.visual, extra: run.extra, state, outcome });
+                outcome
             }
         };
-        match fate {
-            Fate::Drawn(size) => {
+        match outcome {
+            Outcome::Drawn(size) => {
                 self.output.add_instances(self.recording_index, run, carried, size)
             }
-            Fate::Dropped => self.output.drop_jobs(run.count, None),
-            Fate::Unseen => {}
+            Outcome::Dropped => self.output.drop_jobs(run.count, None),
+            Outcome::Invisible => {}
         }
     }
 
     #[inline(never)]
-    fn start_batch(&mut self, run: &Run, state: State) -> Fate {
+    fn start_batch(&mut self, run: &Run, state: State) -> Outcome {
         let recording = self.recording;
         let plan = &mut self.output.plan;
-        if let Some(batch @ Batch { fate: Fate::Drawn(size), .. }) = self.batch
+        if let Some(batch @ Batch { outcome: Outcome::Drawn(size), .. }) = self.batch
             && batch.has_geometry_of(recording, run, state)
-            && let Some(draw) = with_other_uniforms(
+            && let Some(draw) = draw_with_new_uniforms(
                 recording,
                 [batch.state, state].map(|state| recording.settings(state)),
                 self.scene.store,
@@ -281,7 +280,7 @@ impl<'a> Batcher<'a, '_> {
             )
         {
             self.output.start_draw(draw, size);
-            return batch.fate;
+            return batch.outcome;
         }
         let mesh = run.visual;
         let request = Request { excerpt: self.recording.excerpt(run), ..self.request(state) };
@@ -293,34 +292,36 @@ impl<'a> Batcher<'a, '_> {
             _ => Ok(Source::Mesh(mesh)),
         };
         let plan = &mut self.output.plan;
-        match geometry.and_then(|geometry| {
+        let bound = geometry.and_then(|geometry| {
             Request { geometry, ..request }.bind(self.scene.store, self.scene.device, plan)
-        }) {
+        });
+        match bound {
             Ok(Some((draw, size))) => {
                 self.output.start_draw(draw, size);
-                Fate::Drawn(size)
+                Outcome::Drawn(size)
             }
-            Ok(None) => Fate::Unseen,
+            Ok(None) => Outcome::Invisible,
             Err(cause) => {
                 // A transient handle is new in each frame, and the cause would be too.
-                let lasting = self.recording.lasting(mesh).unwrap_or(mesh);
-                let prefix = if lasting == mesh { "" } else { "a transient mesh like " };
-                let name = self.scene.store.meshes.labelled(lasting);
+                let persistent = self.recording.persistent_visual(mesh).unwrap_or(mesh);
+                let prefix = if persistent == mesh { "" } else { "a transient mesh like " };
+                let name = self.scene.store.meshes.labelled(persistent);
                 self.output.drop_jobs(0, Some(cause.about(format_args!("{prefix}{name}"))));
-                Fate::Dropped
+                Outcome::Dropped
             }
         }
     }
 
     fn add_visual(&mut self, job: &Run) -> Result<()> {
         let (transform, values) = self.recording.job(job, 0);
-        let (carried, state) = self.split(job);
-        let mut placed = self.request(job.state);
-        let plain = self.request(state);
-        placed.matrix *= transform;
+        let (carried, state) = self.split_matrix(job);
+        let mut with_transform = self.request(job.state);
+        let without_transform = self.request(state);
+        with_transform.matrix *= transform;
         let view = View {
             frame: self.frame.number,
-            clip_from_local: self.recording.clip_from_world(placed.settings) * placed.matrix,
+            clip_from_local: self.recording.clip_from_world(with_transform.settings)
+                * with_transform.matrix,
             value: values[0].map(f32::from_bits),
             excerpt: self.recording.excerpt(job),
         };
@@ -330,13 +331,14 @@ impl<'a> Batcher<'a, '_> {
         for part in (0..).map_while(|index| visual.part(index)) {
             let Part { geometry, material, instances: kept, joints, bounds } = part;
             // The host's own shader may move vertices anywhere.
-            if let Some(bounds) = bounds.filter(|_| plain.settings.options.shader.is_null())
+            if let Some(bounds) =
+                bounds.filter(|_| without_transform.settings.options.shader.is_null())
                 && !Frustum::new(&view.clip_from_local).is_some_and(|seen| seen.touches(bounds))
             {
                 continue;
             }
             let value_count = kept.as_ref().map(|kept| kept.value_count);
-            let base = if kept.is_some() { &placed } else { &plain };
+            let base = if kept.is_some() { &with_transform } else { &without_transform };
             let request = Request { geometry, material, joints, value_count, ..*base };
             if let Some((draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
                 let Some(InstanceBuffer { buffer, instances, .. }) = kept else {

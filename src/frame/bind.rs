@@ -6,7 +6,6 @@ use super::{
     Destination, Draw, Frame, Instances, Material, Pass, Plan, Recording, Settings,
     TARGET_DEPTH_ONLY, Target, TextureUse, Value, camera, transient::Placement,
 };
-use crate::resources::Wrap;
 use crate::{
     abi::{self, Rect},
     error::{Result, ensure, error},
@@ -16,7 +15,7 @@ use crate::{
     resources::{
         Blend, Capabilities, DepthWrite, Device, Entries, Excerpt, Filter, Format, Geometry,
         JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling, StencilTest, Store,
-        Surface, Texture, TextureId, Topology, UniformSource, has_pixels, intersect, whole,
+        Surface, Texture, TextureId, Topology, UniformSource, Wrap, has_pixels, intersect, whole,
     },
     shader::{SamplerType, UniformType, Variant},
 };
@@ -31,7 +30,8 @@ pub struct Request<'a> {
     pub frame: &'a Frame,
     pub geometry: Source<'a>,
     pub excerpt: Excerpt,
-    /// Of instances that a visual keeps. The frame's own have as many as the shader reads.
+    /// The values in each instance, if the visual keeps its own instances. The frame's instances have as many
+    /// as the shader reads.
     pub value_count: Option<u32>,
     pub material: Material<'a>,
     /// Goes between the view and the instance.
@@ -47,23 +47,24 @@ pub enum Source<'a> {
 }
 
 /// The textures and surfaces that samplers can be given.
-struct Pictures<'a> {
+struct SamplerSources<'a> {
     textures: &'a mut Entries<Texture>,
     surfaces: &'a Entries<Surface>,
     to_premultiply: &'a mut Vec<Handle>,
-    /// The id of `u_texture`, and what that gets.
+    /// The id of `u_texture`, and the texture that it samples.
     main_texture: (Handle, Option<TextureUse>),
 }
 
-/// What a draw's samplers were given that its uniforms must know.
+/// What a draw's uniforms depend on, of the textures that it samples.
 #[derive(Clone, Copy, Default)]
 struct Sampled {
     is_premultiplied: bool,
-    /// Whether one is a texture that this frame draws smaller.
+    /// Whether the draw samples a texture that this frame draws at a reduced scale.
     is_scaled: bool,
 }
 
-/// Each edge goes to the next whole pixel, so areas that met still meet, and a target keeps a pixel.
+/// Rounds each edge up to a whole pixel, so that areas which met still meet, and a target keeps at least a
+/// pixel.
 pub fn scaled(area: Rect, scale: f32) -> Rect {
     if scale == 1.0 {
         return area;
@@ -73,13 +74,14 @@ pub fn scaled(area: Rect, scale: f32) -> Rect {
             .map(|way| ((f64::from(start) + f64::from(way)) * f64::from(scale) - 1e-3).ceil());
         (start as i32, (end - start) as u32)
     };
-    let ((x, width), (y, height)) = (axis(area.x, area.width), axis(area.y, area.height));
+    let (x, width) = axis(area.x, area.width);
+    let (y, height) = axis(area.y, area.height);
     Rect { x, y, width, height }
 }
 
 /// A shortcut past [`Request::bind`], for jobs that differ from those of the plan's last draw only in
 /// the values of their shader's uniforms. Gives their draw, with no instances yet.
-pub fn with_other_uniforms(
+pub fn draw_with_new_uniforms(
     recording: &Recording,
     [last, settings]: [&Settings; 2],
     store: &Store,
@@ -89,7 +91,7 @@ pub fn with_other_uniforms(
     plan.draws.try_reserve(1).ok()?;
     let draw = plan.draws.last()?;
     let start = plan.uniforms.len().next_multiple_of(alignment);
-    if !recording.same_but_for(last, settings, |_, _| true) || start >= MAX_UNIFORM_WORDS {
+    if !recording.same_settings_by(last, settings, |_, _| true) || start >= MAX_UNIFORM_WORDS {
         return None;
     }
     let program = store.shaders.find(settings.options.shader)?.program_of(draw.pipeline)?;
@@ -109,7 +111,7 @@ pub fn with_other_uniforms(
 }
 
 impl Request<'_> {
-    /// A draw with no instances yet, and their size in vec4; or `None` if nothing could show.
+    /// Returns a draw with no instances yet, and an instance's size in vec4; or `None` if nothing could show.
     pub fn bind(
         &self,
         store: &mut Store,
@@ -120,13 +122,8 @@ impl Request<'_> {
         let geometry = match self.geometry {
             Source::Mesh(mesh) => store.meshes.get(mesh)?.drawable(),
             Source::Transient(mesh, placement) => {
-                let transient = self.recording.transient(mesh)?;
-                self.recording.drawable(
-                    mesh,
-                    store.meshes.get(transient.shape.like)?,
-                    placement,
-                    device.capabilities(),
-                )?
+                let like = store.meshes.get(self.recording.transient(mesh)?.shape.like)?;
+                self.recording.drawable(mesh, like, placement, device.capabilities())?
             }
             Source::Given(geometry) => geometry.drawable(),
         };
@@ -135,9 +132,7 @@ impl Request<'_> {
         let scissor = intersect(intersect(target, viewport), options.scissor.unwrap_or(target));
         let scissor = scaled(scissor, self.target.scale);
         let Some(raster) = self.raster() else { return Ok(None) };
-        let Some(elements) =
-            geometry.excerpt(self.excerpt)?.filter(|_| scissor.width > 0 && scissor.height > 0)
-        else {
+        let Some(elements) = geometry.excerpt(self.excerpt)?.filter(|_| has_pixels(scissor)) else {
             return Ok(None);
         };
         let Rect { width, height, .. } = viewport;
@@ -147,7 +142,7 @@ impl Request<'_> {
             Limit,
             "the viewport of {width}x{height} is over this device's limit of {most}"
         );
-        geometry.check_reach(device.capabilities())?;
+        geometry.check_index_limit(device.capabilities())?;
         self.check_raster(device.capabilities())?;
 
         let main_texture = (store.names.texture(), self.main_texture(store));
@@ -168,7 +163,7 @@ impl Request<'_> {
             Some(shader) => store.shaders.get_mut(shader)?,
             None => store.built_in_shaders.get(self.material.shader),
         };
-        let mut pictures = Pictures {
+        let mut sources = SamplerSources {
             textures: &mut store.textures,
             surfaces: &store.surfaces,
             to_premultiply: &mut store.to_premultiply,
@@ -189,7 +184,7 @@ impl Request<'_> {
                 PipelineState { topology, raster, attachments, has_depth_bias, instance_size };
             let pipeline = program.pipeline(device, geometry.layout, state)?;
             let first = plan.textures.len();
-            let Some(sampled) = self.add_textures(program, &mut pictures, device, plan)? else {
+            let Some(sampled) = self.add_textures(program, &mut sources, device, plan)? else {
                 return Ok(None);
             };
             let alignment = device.capabilities().uniform_alignment;
@@ -225,7 +220,7 @@ impl Request<'_> {
     fn main_texture(&self, store: &Store) -> Option<TextureUse> {
         self.texture_of_state(store.names.texture()).or_else(|| {
             let mut used = TextureUse::repeating(self.material.texture.non_null()?);
-            // ES 2.0 could not repeat it.
+            // ES 2.0 cannot repeat a texture whose sides are not powers of two.
             if store.textures.find(used.texture).is_some_and(|each| !each.shape.is_power_of_two()) {
                 used.sampling.wrap = [Wrap::Clamp; 2];
             }
@@ -244,10 +239,6 @@ impl Request<'_> {
             .then_some(Raster { color_mask, ..raster })
     }
 
-    fn has_reversed_depth(&self) -> bool {
-        camera::has_reversed_depth(self.target, self.settings)
-    }
-
     fn check_raster(&self, device: &Capabilities) -> Result<()> {
         let raster = &self.settings.options.raster;
         let attachments = &self.pass.attachments;
@@ -257,9 +248,10 @@ impl Request<'_> {
             Attachment,
             "the state has a stencil test, but the target has no stencil buffer"
         );
-        for format in
-            attachments.colors.into_iter().flatten().filter(|_| raster.blend != Blend::Off)
-        {
+        if raster.blend == Blend::Off {
+            return Ok(());
+        }
+        for format in attachments.colors.into_iter().flatten() {
             ensure!(
                 device.formats.blended.has(format),
                 Unsupported,
@@ -273,7 +265,7 @@ impl Request<'_> {
     fn add_textures(
         &self,
         program: &Program,
-        pictures: &mut Pictures<'_>,
+        sources: &mut SamplerSources<'_>,
         device: &mut dyn Device,
         plan: &mut Plan,
     ) -> Result<Option<Sampled>> {
@@ -281,41 +273,33 @@ impl Request<'_> {
         plan.textures.try_reserve(program.samplers.len())?;
         let mut sampled = Sampled::default();
         for (name, kind, id) in &program.samplers {
-            let (main_id, main) = pictures.main_texture;
-            let Some(used) = (if *id == main_id { main } else { self.texture_of_state(*id) })
-            else {
-                return Err(error!(
-                    MissingTexture,
-                    "it samples `{name}`, but the state gives that no texture"
-                ));
-            };
+            let (main_id, main) = sources.main_texture;
+            let used = if *id == main_id { main } else { self.texture_of_state(*id) };
+            let used = used.ok_or_else(|| {
+                error!(MissingTexture, "it samples `{name}`, but the state gives that no texture")
+            })?;
             if used.texture.kind() == Some(Kind::Surface) {
-                let Some(picture) = self.picture_of_surface(used, pictures.surfaces, device)?
-                else {
+                let Some(picture) = self.picture_of_surface(used, sources.surfaces, device)? else {
                     return Ok(None);
                 };
                 plan.textures.push((picture, used.sampling));
                 continue;
             }
             sampled.is_scaled |= self.frame.scaled_textures.binary_search(&used.texture).is_ok();
-            let (mut picture, sampling) = self.picture_of_texture(
-                name,
-                *kind,
-                used,
-                pictures.textures,
-                device.capabilities(),
-            )?;
+            let capabilities = device.capabilities();
+            let (mut picture, sampling) =
+                self.picture_of_texture(name, *kind, used, sources.textures, capabilities)?;
             if self.samples_as_color(program, *id) {
-                let texture = pictures.textures.get_mut(used.texture)?;
+                let texture = sources.textures.get_mut(used.texture)?;
                 let mixes =
                     sampling.filter == Filter::Linear || sampling.mip_filter != MipFilter::Off;
                 if texture.is_premultiplied() {
                     sampled.is_premultiplied = true;
                 } else if mixes && let Some(copy) = texture.premultiplied(device) {
                     if has_pixels(texture.stale_area)
-                        && pictures.to_premultiply.last() != Some(&used.texture)
+                        && sources.to_premultiply.last() != Some(&used.texture)
                     {
-                        try_push(pictures.to_premultiply, used.texture)?;
+                        try_push(sources.to_premultiply, used.texture)?;
                     }
                     picture = copy;
                     sampled.is_premultiplied = true;
@@ -412,6 +396,7 @@ impl Request<'_> {
             && program.uniforms.iter().any(|each| matches!(each.1, UniformSource::PixelSize));
         let counted_scale = if follows_texture { self.frame.texture_scale } else { 1.0 };
         let viewport = scaled(viewport, counted_scale);
+        let is_reversed = camera::has_reversed_depth(self.target, settings);
         let block = &mut plan.uniforms[start..];
         for (slot, uniform_source) in &program.uniforms {
             let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);
@@ -423,14 +408,13 @@ impl Request<'_> {
                 UniformSource::Joints => write(self.joints.as_flattened()),
                 UniformSource::View => write(recording.matrix(settings.view).as_ref()),
                 UniformSource::Projection => write(recording.matrix(settings.projection).as_ref()),
-                UniformSource::Eye => write(
-                    camera::eye(recording.matrix(settings.projection), self.has_reversed_depth())
-                        .as_ref(),
-                ),
+                UniformSource::Eye => {
+                    write(camera::eye(recording.matrix(settings.projection), is_reversed).as_ref())
+                }
                 UniformSource::Winding => {
-                    let [view, projection] =
-                        [settings.view, settings.projection].map(|at| recording.matrix(at));
-                    let mirrors = camera::mirrors(view, projection, self.has_reversed_depth());
+                    let view = recording.matrix(settings.view);
+                    let projection = recording.matrix(settings.projection);
+                    let mirrors = camera::mirrors(view, projection, is_reversed);
                     write(&[if mirrors { -1.0 } else { 1.0 }])
                 }
                 UniformSource::Scale => write(&[scale]),
@@ -439,19 +423,14 @@ impl Request<'_> {
                     write(&[f32::from(u8::from(sampled.is_premultiplied))])
                 }
                 UniformSource::Viewport => {
-                    write(&[
-                        viewport.x as f32,
-                        viewport.y as f32,
-                        viewport.width as f32,
-                        viewport.height as f32,
-                    ]);
+                    let Rect { x, y, width, height } = viewport;
+                    write(&[x as f32, y as f32, width as f32, height as f32]);
                 }
                 UniformSource::State(id) => {
-                    let own = || self.material.uniforms.iter().find(|own| own.0 == slot.name);
-                    let own = || {
-                        own().map(|own| {
-                            Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(&own.1))
-                        })
+                    let of_material = || {
+                        let (_, value) =
+                            self.material.uniforms.iter().find(|own| own.0 == slot.name)?;
+                        Some(Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(value)))
                     };
                     let mismatch = |given: &dyn std::fmt::Display| {
                         error!(
@@ -459,7 +438,7 @@ impl Request<'_> {
                             "it declares `{}` as {}, but is given a {given}", slot.name, slot.kind
                         )
                     };
-                    match recording.binding(settings, id).or_else(own) {
+                    match recording.binding(settings, id).or_else(of_material) {
                         Some(Value::Uniform(kind, words)) if kind == slot.kind => {
                             slot.write(words, block)
                         }

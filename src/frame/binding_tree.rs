@@ -13,7 +13,7 @@ use crate::{error::Result, handle::Handle};
 
 pub const MAX_LISTED: usize = 32;
 
-/// Each level of the tree goes by this many bits of the name, from the lowest.
+/// Each level of the tree branches on this many bits of the name, from the lowest.
 const DIGIT_BITS: u32 = 2;
 /// The most nodes that setting one name adds.
 pub const MAX_PATH: usize = (u64::BITS / DIGIT_BITS) as usize + 1;
@@ -103,7 +103,7 @@ impl Recording {
         self.add_node(Content::Branch(children))
     }
 
-    /// It allocates, unless the tree is empty.
+    /// All the tree's bindings. This allocates, unless the tree is empty.
     pub(super) fn leaves(&self, tree: Tree) -> impl Iterator<Item = (Handle, &Value<Words>)> {
         let mut unvisited = if tree == Tree::EMPTY { Vec::new() } else { vec![tree] };
         std::iter::from_fn(move || {
@@ -117,8 +117,8 @@ impl Recording {
         })
     }
 
-    /// Visits the leaves whose nodes do not have `stamp` yet, and gives them that. `stamps` has an item
-    /// for each node. So many states that share most of a tree cost only what they have added to it.
+    /// Visits the leaves whose nodes do not have `stamp` yet, and stamps them. `stamps` has an item for each
+    /// node. In this way, states that share most of a tree cost only what they have added to it.
     pub(super) fn visit_new_leaves(
         &self,
         tree: Tree,
@@ -138,7 +138,8 @@ impl Recording {
         }
     }
 
-    /// It may say no for equal trees, if names were taken out of one.
+    /// Whether two trees have the same bindings. It may return false for equal trees, if names were removed
+    /// from one.
     pub(super) fn same_trees(
         &self,
         a: Tree,

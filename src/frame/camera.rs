@@ -17,7 +17,7 @@ pub fn has_reversed_depth(target: &Target, settings: &Settings) -> bool {
         )
 }
 
-/// The point from which a perspective matrix sees: the one that it takes to X, Y and W of zero.
+/// The position of a perspective camera: the point that the matrix maps to X, Y and W of zero.
 pub fn eye_of(clip_from_space: Mat4) -> Option<DVec3> {
     let rows = [0, 1, 3].map(|row| clip_from_space.row(row).as_dvec4());
     let linear =
@@ -28,7 +28,7 @@ pub fn eye_of(clip_from_space: Mat4) -> Option<DVec3> {
     Some(linear.inverse() * -DVec3::from(rows.map(|row| row.w))).filter(|eye| eye.is_finite())
 }
 
-/// The plane whose product with a point grows with its depth.
+/// The plane whose dot product with a point grows with the point's depth.
 pub fn depth_plane(clip_from_space: Mat4, is_reversed: bool) -> Vec4 {
     match clip_from_space.row(3).truncate() {
         Vec3::ZERO if is_reversed => -clip_from_space.row(2),

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::{
     Attached, Choices, Frame, NO_RUN, Recording, Settings, TARGET_DEPTH_ONLY,
     TARGET_SAMPLES_SURFACE, Target, Value, Words,
-    order::{Access, Sorter},
+    order::{Access, TargetSorter},
 };
 use crate::{
     abi,
@@ -20,7 +20,7 @@ use crate::{
 pub trait Lookup {
     /// Checks that the resource exists, and keeps it alive for as long as the frame is.
     fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()>;
-    /// One that is still being loaded, or never was, or is built in, has no shape.
+    /// As `claim`. A texture has no shape if it is still being loaded, was never loaded, or is built in.
     fn claim_texture(&mut self, handle: Handle) -> Result<(Option<TextureShape>, Labelled<'_>)>;
     fn check_name(&self, name: Handle) -> Result<()>;
     fn first_surface(&self) -> Handle;
@@ -34,11 +34,11 @@ pub struct Checker {
     accesses: Vec<Access>,
     seen_reads: FxHashSet<(usize, Handle, bool)>,
     last_read: Option<(usize, Handle, bool)>,
-    /// For each settings of the recording, the last target that had them checked.
+    /// The last target for which each of the recording's settings was checked.
     checked_in: Vec<usize>,
-    /// The same for each node of its trees of bindings.
+    /// The last target for which each node of the recording's binding trees was checked.
     nodes_checked_in: Vec<usize>,
-    sorter: Sorter,
+    sorter: TargetSorter,
 }
 
 impl Checker {
@@ -53,7 +53,7 @@ impl Checker {
         for job in &frame.tasks {
             lookup.claim(job.task, &[Kind::Task]).map_err(|error| error.about("a job's visual"))?;
             frame.choices.reserve_one()?;
-            frame.choices.note_task(job, lookup.patience(job.task));
+            frame.choices.add_task(job, lookup.patience(job.task));
         }
         for (recording_index, recording) in frame.recordings.iter_mut().enumerate() {
             for (stamps, count) in [
@@ -69,24 +69,19 @@ impl Checker {
                 if target.first_run == NO_RUN && !target.has(abi::TARGET_CLEAR_ALWAYS) {
                     continue;
                 }
-                self.check_attachments(target, lookup)
-                    .and_then(|()| {
-                        self.check_jobs(
-                            recording,
-                            index,
-                            lookup,
-                            &mut frame.previous,
-                            &mut frame.choices,
-                        )
-                    })
-                    .map_err(|error| error.about(recording.target_name(index)))?;
-                if recording.targets[index].has(abi::TARGET_WARM_UP) {
-                    self.forget_accesses();
+                let checked = self.check_attachments(target, lookup);
+                let about_target = |error: Error| error.about(recording.target_name(index));
+                checked.map_err(about_target)?;
+                self.check_jobs(recording, index, lookup, &mut frame.previous, &mut frame.choices)
+                    .map_err(about_target)?;
+                let target = &recording.targets[index];
+                if target.has(abi::TARGET_WARM_UP) {
+                    self.drop_warm_up_accesses();
                 }
-                if recording.targets[index].scale != 1.0 {
-                    frame.texture_scale = recording.targets[index].scale;
+                if target.scale != 1.0 {
+                    frame.texture_scale = target.scale;
                     frame.scaled_textures.try_reserve(5)?;
-                    frame.scaled_textures.extend(recording.targets[index].pictures());
+                    frame.scaled_textures.extend(target.pictures());
                 }
                 try_push(&mut self.declared, (recording_index, index))?;
             }
@@ -113,8 +108,8 @@ impl Checker {
         Ok(())
     }
 
-    /// A warm-up changes nothing, so it has no say in the order, unless it samples what it draws into.
-    fn forget_accesses(&mut self) {
+    /// A warm-up changes nothing, so it does not affect the order, unless it samples what it draws into.
+    fn drop_warm_up_accesses(&mut self) {
         let place = self.declared.len();
         let own = self.accesses.partition_point(|access| access.target < place);
         let is_read = |resource: Handle| {
@@ -142,13 +137,12 @@ impl Checker {
             ensure!(target.surface.is_null(), Attachment, "it names both a surface and textures");
             check_textures(target, lookup)?;
         }
-        let place = self.declared.len();
-        self.accesses.try_reserve(5)?;
-        self.accesses.extend(target.pictures().map(|resource| Access {
-            resource,
-            target: place,
-            writes: true,
-        }));
+        for resource in target.pictures() {
+            try_push(
+                &mut self.accesses,
+                Access { resource, target: self.declared.len(), writes: true },
+            )?;
+        }
         Ok(())
     }
 
@@ -160,36 +154,24 @@ impl Checker {
         previous: &mut Vec<Handle>,
         choices: &mut Choices,
     ) -> Result<()> {
-        // Those that were checked last, by their index.
+        // A cache of the visuals that were checked last, by their handles' indices.
         let mut visuals = [None; 128];
         let target = &recording.targets[index];
         for run in recording.runs_of(target) {
             prefetch_ahead(run);
             if visuals[run.visual.index() % 128].replace(run.visual) != Some(run.visual) {
-                (recording.lasting(run.visual))
-                    .and_then(|visual| {
-                        // Only kakan records a visual that is no resource, so no message names its kind.
-                        match visual.kind().filter(|kind| kind.is(Kind::DRAWN)) {
-                            Some(kind) => lookup.claim(visual, &[kind]),
-                            None => lookup.claim(visual, Kind::VISUALS),
-                        }
-                    })
+                claim_visual(recording, run.visual, lookup)
                     .map_err(|error| error.about("a job's visual"))?;
             }
             if (run.extra != 0 || run.visual.is(Kind::PREPARED)) && !target.has(TARGET_DEPTH_ONLY) {
                 choices.reserve_one()?;
-                choices.note(recording, run, |visual| lookup.patience(visual));
+                choices.add_run(recording, run, |visual| lookup.patience(visual));
             }
             if std::mem::replace(&mut self.checked_in[run.state.settings as usize], index) != index
             {
-                self.check_settings(
-                    recording,
-                    index,
-                    recording.settings(run.state),
-                    lookup,
-                    previous,
-                )
-                .map_err(|error| error.about("a state"))?;
+                let settings = recording.settings(run.state);
+                self.check_settings(recording, index, settings, lookup, previous)
+                    .map_err(|error| error.about("a state"))?;
             }
         }
         Ok(())
@@ -219,13 +201,12 @@ impl Checker {
             if !self.seen_reads.insert(read) {
                 return Ok(());
             }
+            let access = |writes| Access { resource: used.texture, target: place, writes };
             if samples_surface {
                 lookup.claim(used.texture, &[Kind::Surface])?;
-                // As a writer it keeps its place among the surface's targets, even if none comes before it.
-                return try_push(
-                    &mut self.accesses,
-                    Access { resource: used.texture, target: place, writes: true },
-                );
+                // Counted as a writer, the target keeps its place among the surface's targets, even if none
+                // comes before it.
+                return try_push(&mut self.accesses, access(true));
             }
             let (shape, name) = lookup.claim_texture(used.texture)?;
             let Some(shape) = shape else { return Ok(()) };
@@ -243,22 +224,24 @@ impl Checker {
             if used.previous_frame {
                 try_push(previous, used.texture)?;
             } else if shape.is_target {
-                try_push(
-                    &mut self.accesses,
-                    Access { resource: used.texture, target: place, writes: false },
-                )?;
+                try_push(&mut self.accesses, access(false))?;
             }
             Ok(())
         };
         for (name, value) in recording.stored_bindings(settings) {
             check(*name, value)?;
         }
-        recording.visit_new_leaves(
-            settings.more_bindings,
-            &mut self.nodes_checked_in,
-            target,
-            &mut check,
-        )
+        let stamps = &mut self.nodes_checked_in;
+        recording.visit_new_leaves(settings.more_bindings, stamps, target, &mut check)
+    }
+}
+
+fn claim_visual(recording: &Recording, visual: Handle, lookup: &mut impl Lookup) -> Result<()> {
+    let visual = recording.persistent_visual(visual)?;
+    // Only kakan records a visual that is no resource, so no message names its kind.
+    match visual.kind().filter(|kind| kind.is(Kind::DRAWN)) {
+        Some(kind) => lookup.claim(visual, &[kind]),
+        None => lookup.claim(visual, Kind::VISUALS),
     }
 }
 
@@ -267,9 +250,10 @@ fn check_textures(target: &Target, lookup: &mut impl Lookup) -> Result<()> {
     let [a, b, c, d] = target.colors;
     let all = [a, b, c, d, target.depth];
     let mut first = None;
-    for (at, &Attached { texture, level }) in
-        all.iter().enumerate().filter(|(_, each)| !each.texture.is_null())
-    {
+    for (at, &Attached { texture, level }) in all.iter().enumerate() {
+        if texture.is_null() {
+            continue;
+        }
         let field = FIELDS[at];
         let is_depth = at == 4;
         ensure!(
@@ -284,10 +268,9 @@ fn check_textures(target: &Target, lookup: &mut impl Lookup) -> Result<()> {
             return wrong(format_args!(", which was made without KAKAN_TEXTURE_TARGET"));
         };
         if shape.format.is_depth() != is_depth {
-            return wrong(format_args!(
-                "{}",
-                if is_depth { ", which is not of KAKAN_FORMAT_DEPTH" } else { ", a depth texture" }
-            ));
+            let cause =
+                if is_depth { "which is not of KAKAN_FORMAT_DEPTH" } else { "a depth texture" };
+            return wrong(format_args!(", {cause}"));
         }
         let (width, height) =
             shape.check_level(level).map_err(|error| error.about(name).about(field))?;

@@ -1,10 +1,11 @@
 //! Takes out of a new frame the jobs that it does not draw: those of tasks, and deferred ones.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{
-    CLEARS, Frame, NO_RUN, Recording, Run, Settings, State, Target, TaskJob,
-    deferred_order::{self, Placed},
+    CLEARS, Frame, NO_RUN, Recording, Run, State, Target, TaskJob,
+    deferred_order::{DeferredTarget, deferred_targets},
+    scheduling::SeenJobs,
 };
 use crate::{
     abi,
@@ -22,7 +23,7 @@ pub struct DeferredGroup {
     pub frame: Frame,
     pub ticket: u64,
     pub priority: i32,
-    /// Those of one target have the same. Only the first of them to run clears it.
+    /// Identifies the target. Of the groups that share it, only the first to run clears the target.
     pub family: (u64, usize),
 }
 
@@ -37,11 +38,12 @@ impl Recording {
         let mut last = NO_RUN;
         while let Some(&run) = self.runs.get(next as usize) {
             if !take(self, &run)? {
-                *self
-                    .runs
-                    .get_mut(last as usize)
-                    .map_or(&mut self.targets[target].first_run, |last| &mut last.next) = next;
-                (self.runs[next as usize].next, last) = (NO_RUN, next);
+                match self.runs.get_mut(last as usize) {
+                    Some(last) => last.next = next,
+                    None => self.targets[target].first_run = next,
+                }
+                self.runs[next as usize].next = NO_RUN;
+                last = next;
             }
             next = run.next;
         }
@@ -49,10 +51,11 @@ impl Recording {
         Ok(())
     }
 
-    /// `place` is this recording's in the frame.
-    fn task_jobs(
+    /// Adds the run's jobs to `jobs`, except those in `seen`. `recording_index` is this recording's in the
+    /// frame.
+    fn collect_task_jobs(
         &self,
-        place: usize,
+        recording_index: usize,
         run: &Run,
         seen: &mut SeenJobs,
         jobs: &mut Vec<TaskJob>,
@@ -60,13 +63,10 @@ impl Recording {
         seen.try_reserve(run.count as usize)?;
         jobs.try_reserve(run.count as usize)?;
         for index in 0..run.count {
-            if seen.insert((place, run.first + index * run.size)) {
+            if seen.insert((recording_index, run.first + index * run.size)) {
                 let value = self.job(run, index).1[0].map(f32::from_bits);
-                jobs.push(TaskJob {
-                    task: run.visual,
-                    value,
-                    scheduling: self.extra(run).scheduling,
-                });
+                let scheduling = self.extra(run).scheduling;
+                jobs.push(TaskJob { task: run.visual, value, scheduling });
             }
         }
         Ok(())
@@ -77,12 +77,10 @@ impl Recording {
     }
 }
 
-/// The jobs of tasks that were taken out already, since states may share one.
-type SeenJobs = FxHashSet<(usize, u32)>;
 /// One copy of each transient mesh that a frame's deferred jobs draw, however many groups do.
 type TransientCopies = FxHashMap<Handle, [Bytes; 2]>;
 
-/// Makes a recording of some of another's runs, with no more than they need.
+/// Copies some runs of a recording into a new one, with only the data that they need.
 struct Extractor<'a> {
     from: &'a Recording,
     to: Recording,
@@ -117,17 +115,8 @@ impl<'a> Extractor<'a> {
         for (name, value) in self.from.bindings(old) {
             self.to.add_binding(name, value)?;
         }
-        self.to.bindings[first..].sort_by_key(|binding| binding.0);
-        let index = self.to.settings.len() as u32;
-        let new = Settings {
-            options: old.options,
-            view: self.matrix(old.view)?,
-            projection: self.matrix(old.projection)?,
-            bindings: first as u32..self.to.bindings.len() as u32,
-            like: index,
-            ..Settings::DEFAULT
-        };
-        try_push(&mut self.to.settings, new)?;
+        let camera = [self.matrix(old.view)?, self.matrix(old.projection)?];
+        let index = self.to.add_settings(old.options, camera, first)?;
         self.settings.try_reserve(1)?;
         self.settings.insert(state.settings, index);
         Ok(index)
@@ -153,7 +142,7 @@ impl<'a> Extractor<'a> {
         Ok(new)
     }
 
-    /// There is at least one run.
+    /// `runs` must not be empty.
     fn extract(mut self, target: Target, runs: &[Run]) -> Result<Recording> {
         self.to.runs.try_reserve_exact(runs.len())?;
         for (number, run) in (1..).zip(runs) {
@@ -179,21 +168,25 @@ impl<'a> Extractor<'a> {
 }
 
 impl Frame {
-    /// Moves the jobs of tasks out of the targets into `tasks`, and deferred jobs into errands, of
-    /// which `waiting` exist already. The errands are in the planner's order.
+    /// Moves the jobs of tasks out of the targets into `tasks`, and deferred jobs into groups, which it
+    /// returns in the planner's order. `waiting` is how many deferred groups exist already.
     pub fn extract_deferred(&mut self, waiting: usize) -> Result<Vec<DeferredGroup>> {
         self.tasks.clear();
         self.choices.seen.clear();
-        for (place, recording) in self.recordings.iter_mut().enumerate() {
+        for (recording_index, recording) in self.recordings.iter_mut().enumerate() {
             if !recording.may_have(Kind::Task) {
                 continue;
             }
             for index in 0..recording.targets.len() {
                 recording.take_runs(index, |recording, run| {
-                    let is_due = run.visual.kind() == Some(Kind::Task)
-                        && !recording.extra(run).scheduling.is_deferred();
+                    let is_due = run.is_task() && !recording.is_deferred(run);
                     if is_due {
-                        recording.task_jobs(place, run, &mut self.choices.seen, &mut self.tasks)?;
+                        recording.collect_task_jobs(
+                            recording_index,
+                            run,
+                            &mut self.choices.seen,
+                            &mut self.tasks,
+                        )?;
                     }
                     Ok(is_due)
                 })?;
@@ -202,10 +195,10 @@ impl Frame {
         let mut deferred_groups = Vec::new();
         if self.recordings.iter().any(Recording::has_deferred_jobs) {
             let mut copies = TransientCopies::default();
-            for placed in deferred_order::place(&self.recordings)? {
-                self.split(&placed, waiting, &mut copies, &mut deferred_groups).map_err(
+            for target in deferred_targets(&self.recordings)? {
+                self.defer_jobs(&target, waiting, &mut copies, &mut deferred_groups).map_err(
                     |error| {
-                        error.about(self.recordings[placed.recording].target_name(placed.index))
+                        error.about(self.recordings[target.recording].target_name(target.index))
                     },
                 )?;
             }
@@ -213,26 +206,24 @@ impl Frame {
         Ok(deferred_groups)
     }
 
-    /// Makes an errand for each ticket among a target's deferred jobs, in the order in which they came.
-    /// If the jobs cannot wait they stay in the frame, and their errands only tell when they are done.
-    fn split(
+    /// Makes a group for each ticket among a target's deferred jobs, in the order in which they came. If the
+    /// jobs cannot wait they stay in the frame, and their groups only tell when they are done.
+    fn defer_jobs(
         &mut self,
-        placed: &Placed,
+        &DeferredTarget { recording: recording_index, index, can_wait }: &DeferredTarget,
         waiting: usize,
         copies: &mut TransientCopies,
         deferred_groups: &mut Vec<DeferredGroup>,
     ) -> Result<()> {
-        let &Placed { recording: place, index, can_wait } = placed;
-        let recording = &mut self.recordings[place];
-        let is_task = |run: &Run| run.visual.kind() == Some(Kind::Task);
-        let mut places = FxHashMap::default();
+        let recording = &mut self.recordings[recording_index];
+        let mut group_of_ticket = FxHashMap::default();
         let mut groups: Vec<Vec<Run>> = Vec::new();
         recording.take_runs(index, |recording, run| {
             let scheduling = recording.extra(run).scheduling;
             if !scheduling.is_deferred() {
                 return Ok(false);
             }
-            let at = *places.entry(scheduling.ticket).or_insert(groups.len());
+            let at = *group_of_ticket.entry(scheduling.ticket).or_insert(groups.len());
             ensure!(
                 waiting + deferred_groups.len() + at < MAX_DEFERRED_GROUPS,
                 Limit,
@@ -241,11 +232,13 @@ impl Frame {
             heap::check_room()?;
             groups.resize_with(groups.len().max(at + 1), Vec::new);
             try_push(&mut groups[at], *run)?;
-            Ok(can_wait || is_task(run))
+            Ok(can_wait || run.is_task())
         })?;
         let mut target = recording.targets[index].clone();
-        // The frame clears it, if it has jobs there itself.
-        target.flags &= if target.first_run == NO_RUN { !0 } else { !CLEARS };
+        // If the target keeps jobs in the frame, the frame clears it.
+        if target.first_run != NO_RUN {
+            target.flags &= !CLEARS;
+        }
         for mut group in groups {
             let scheduling = group.iter().map(|run| recording.extra(run).scheduling);
             let (ticket, priority) = scheduling
@@ -254,10 +247,10 @@ impl Frame {
                 .unwrap_or_default();
             let mut frame = Frame::default();
             let tasks = if can_wait { &mut frame.tasks } else { &mut self.tasks };
-            for run in group.iter().filter(|run| is_task(run)) {
-                recording.task_jobs(place, run, &mut self.choices.seen, tasks)?;
+            for run in group.iter().filter(|run| run.is_task()) {
+                recording.collect_task_jobs(recording_index, run, &mut self.choices.seen, tasks)?;
             }
-            group.retain(|run| !is_task(run));
+            group.retain(|run| !run.is_task());
             ensure!(
                 group.is_empty()
                     || (target.pictures().next().is_some() && target.surface.is_null()),
@@ -269,19 +262,16 @@ impl Frame {
                     vec![Extractor::new(recording, copies).extract(target.clone(), &group)?];
                 recording.targets[index].flags &= !abi::TARGET_CLEAR_ALWAYS;
             }
-            try_push(
-                deferred_groups,
-                DeferredGroup { frame, ticket, priority, family: (recording.serial, index) },
-            )?;
+            let family = (recording.serial, index);
+            try_push(deferred_groups, DeferredGroup { frame, ticket, priority, family })?;
         }
         Ok(())
     }
 
-    /// For an errand whose target another has cleared.
+    /// Removes the clears from a deferred group's frame, once another group has cleared the target.
     pub fn clear_nothing(&mut self) {
-        self.recordings
-            .iter_mut()
-            .flat_map(|each| &mut each.targets)
-            .for_each(|target| target.flags &= !CLEARS);
+        for target in self.recordings.iter_mut().flat_map(|each| &mut each.targets) {
+            target.flags &= !CLEARS;
+        }
     }
 }

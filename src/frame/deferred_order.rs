@@ -10,48 +10,47 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     Order, Recording, Run, Target, Write,
     check::cycle_error,
-    order::{Access, Sorter},
+    order::{Access, TargetSorter},
 };
 use crate::{
     abi::{self, Rect},
     error::Result,
-    fallible::try_push,
-    handle::{Handle, Kind},
+    fallible::{try_insert_all, try_push},
+    handle::Handle,
     os::heap,
     resources::{Level, has_pixels, intersect, union},
 };
 
 /// A target that has deferred jobs.
-pub struct Placed {
+pub struct DeferredTarget {
     pub recording: usize,
     pub index: usize,
     pub can_wait: bool,
 }
 
-/// What either the deferred draws of a target or its other ones touch.
+/// What one part of a target touches: either its deferred draws, or all its other draws.
 #[derive(Default)]
 struct Footprint {
     writes: Vec<Write>,
-    /// Each with whether it is sampled as it was before the frame.
+    /// Each texture, with whether it is sampled as it was before the frame.
     reads: Vec<(Handle, bool)>,
 }
 
-struct Parts {
+struct Footprints {
     deferred: Footprint,
     at_once: Footprint,
     has_deferred_jobs: bool,
-    is_entangled: bool,
+    has_overlap: bool,
 }
 
-impl Parts {
+impl Footprints {
     fn of(recording: &Recording, target: &Target) -> Result<Self> {
-        let is_deferred = |run: &Run| recording.extra(run).scheduling.is_deferred();
+        let is_deferred = |run: &Run| recording.is_deferred(run);
+        let draws = recording.runs_of(target).filter(|run| !run.is_task());
         let footprint = |wanted: bool| -> Result<Footprint> {
-            let runs = recording
-                .runs_of(target)
-                .filter(|run| is_deferred(run) == wanted && run.visual.kind() != Some(Kind::Task));
+            let runs = draws.clone().filter(|run| is_deferred(run) == wanted);
             let only_clears =
-                !wanted && target.has(abi::TARGET_CLEAR_ALWAYS) && !recording.defers_draws(target);
+                !wanted && target.has(abi::TARGET_CLEAR_ALWAYS) && !draws.clone().any(is_deferred);
             if target.has(abi::TARGET_WARM_UP) || (runs.clone().next().is_none() && !only_clears) {
                 return Ok(Footprint::default());
             }
@@ -63,34 +62,34 @@ impl Parts {
         };
         heap::check_room()?;
         let has_deferred_jobs = recording.runs_of(target).any(is_deferred);
-        let is_entangled = has_deferred_jobs && recording.is_entangled(target)?;
+        let has_overlap = has_deferred_jobs && recording.has_overlap(target)?;
         Ok(Self {
             deferred: footprint(true)?,
             at_once: footprint(false)?,
             has_deferred_jobs,
-            is_entangled,
+            has_overlap,
         })
     }
 }
 
-/// How many of the runs before it a run is compared with, so that the cost stays in proportion. Runs that
-/// overlap are mostly neighbours, or cover the whole target.
+/// How many earlier runs a run is compared with, so that the cost stays linear. Runs that overlap are mostly
+/// neighbours, or cover the whole target.
 const COMPARED_RUNS: usize = 256;
 
 impl Recording {
     /// Whether a job that is drawn at once may have to cover a deferred one.
-    fn is_entangled(&self, target: &Target) -> Result<bool> {
+    fn has_overlap(&self, target: &Target) -> Result<bool> {
         let mut earlier: Vec<(bool, Rect)> = Vec::new();
-        for run in self.runs_of(target).filter(|run| run.visual.kind() != Some(Kind::Task)) {
-            let is_deferred = self.extra(run).scheduling.is_deferred();
+        for run in self.runs_of(target).filter(|run| !run.is_task()) {
+            let is_deferred = self.is_deferred(run);
             let area = self.area_of([run].into_iter());
             let order = self.settings(run.state).options.order;
             let may_come_first = !matches!(order, Order::Recorded | Order::Free);
-            let is_in_the_way = |&(is_other_deferred, other_area): &(bool, Rect)| {
+            let overlaps = |&(is_other_deferred, other_area): &(bool, Rect)| {
                 is_other_deferred != is_deferred && has_pixels(intersect(area, other_area))
             };
             if (!is_deferred || may_come_first)
-                && earlier.iter().rev().take(COMPARED_RUNS).any(is_in_the_way)
+                && earlier.iter().rev().take(COMPARED_RUNS).any(overlaps)
             {
                 return Ok(true);
             }
@@ -100,25 +99,19 @@ impl Recording {
         }
         Ok(false)
     }
-
-    fn defers_draws(&self, target: &Target) -> bool {
-        self.runs_of(target).any(|run| {
-            self.extra(run).scheduling.is_deferred() && run.visual.kind() != Some(Kind::Task)
-        })
-    }
 }
 
-/// What the targets that come later, and stay in the frame, do.
+/// The reads and writes of the later targets that stay in the frame.
 #[derive(Default)]
-struct Later {
+struct LaterAccesses {
     written: FxHashSet<Handle>,
     /// For each picture, the area around all its writes, and whether each was as a scratch depth.
     areas: FxHashMap<(Handle, Level), (Rect, bool)>,
-    /// By deferred jobs that stay.
+    /// The textures that are sampled by deferred jobs that cannot wait.
     read: FxHashSet<Handle>,
 }
 
-impl Later {
+impl LaterAccesses {
     fn add_writes(&mut self, writes: &[Write]) -> Result<()> {
         self.written.try_reserve(writes.len())?;
         self.areas.try_reserve(writes.len())?;
@@ -147,15 +140,13 @@ impl Later {
     }
 }
 
-fn accesses(parts: &[Parts]) -> Result<Vec<Access>> {
+fn accesses(footprints: &[Footprints]) -> Result<Vec<Access>> {
     let mut drawn_later = FxHashSet::default();
-    for write in parts.iter().flat_map(|each| &each.deferred.writes) {
-        drawn_later.try_reserve(1)?;
-        drawn_later.insert(write.resource);
-    }
+    let deferred_writes = footprints.iter().flat_map(|each| &each.deferred.writes);
+    try_insert_all(&mut drawn_later, deferred_writes.map(|write| write.resource))?;
     let mut accesses = Vec::new();
-    for (target, Parts { deferred, at_once, .. }) in parts.iter().enumerate() {
-        // Both parts draw into the same textures.
+    for (target, Footprints { deferred, at_once, .. }) in footprints.iter().enumerate() {
+        // Both footprints draw into the same textures.
         let writes = if deferred.writes.is_empty() { &at_once.writes } else { &deferred.writes };
         for write in writes {
             try_push(&mut accesses, Access { resource: write.resource, target, writes: true })?;
@@ -171,17 +162,17 @@ fn accesses(parts: &[Parts]) -> Result<Vec<Access>> {
 }
 
 /// The targets that have deferred jobs, in the order in which they would run if none were deferred.
-pub fn place(recordings: &[Recording]) -> Result<Vec<Placed>> {
+pub fn deferred_targets(recordings: &[Recording]) -> Result<Vec<DeferredTarget>> {
     let mut declared = Vec::new();
-    let mut parts = Vec::new();
+    let mut footprints = Vec::new();
     for (at, recording) in recordings.iter().enumerate() {
         for (index, target) in recording.targets.iter().enumerate() {
             try_push(&mut declared, (at, index))?;
-            try_push(&mut parts, Parts::of(recording, target)?)?;
+            try_push(&mut footprints, Footprints::of(recording, target)?)?;
         }
     }
-    let mut accesses = accesses(&parts)?;
-    let mut sorter = Sorter::default();
+    let mut accesses = accesses(&footprints)?;
+    let mut sorter = TargetSorter::default();
     sorter.reserve(declared.len(), accesses.len())?;
     let sorted = sorter.sort(declared.len(), &mut accesses);
     let sorted = sorted.map_err(|cycle| cycle_error(recordings, &declared, &cycle))?;
@@ -195,26 +186,25 @@ pub fn place(recordings: &[Recording]) -> Result<Vec<Placed>> {
             .and_modify(|only| *only = None)
             .or_insert(Some(access.target));
     }
-    let mut later = Later::default();
-    let mut placed = Vec::new();
+    let mut later = LaterAccesses::default();
+    let mut targets = Vec::new();
     for &at in sorted.iter().rev() {
-        let Parts { deferred, at_once, has_deferred_jobs, is_entangled } = &parts[at];
+        let Footprints { deferred, at_once, has_deferred_jobs, has_overlap } = &footprints[at];
         // What a texture held before the frame is gone once another target has drawn into it.
-        let reads_the_past = deferred.reads.iter().any(|&(texture, is_previous)| {
+        let reads_lost_content = deferred.reads.iter().any(|&(texture, is_previous)| {
             is_previous && writers.get(&texture).is_some_and(|&only| only != Some(at))
         });
-        let can_wait = !(*is_entangled || reads_the_past || later.must_follow(deferred));
+        let can_wait = !(*has_overlap || reads_lost_content || later.must_follow(deferred));
         if !can_wait {
             later.add_writes(&deferred.writes)?;
-            later.read.try_reserve(deferred.reads.len())?;
-            later.read.extend(deferred.reads.iter().map(|read| read.0));
+            try_insert_all(&mut later.read, deferred.reads.iter().map(|read| read.0))?;
         }
         later.add_writes(&at_once.writes)?;
         if *has_deferred_jobs {
             let (recording, index) = declared[at];
-            try_push(&mut placed, Placed { recording, index, can_wait })?;
+            try_push(&mut targets, DeferredTarget { recording, index, can_wait })?;
         }
     }
-    placed.reverse();
-    Ok(placed)
+    targets.reverse();
+    Ok(targets)
 }

@@ -8,11 +8,11 @@ use crate::{error::Result, handle::Handle, resources::Excerpt};
 /// How some pieces of a group look.
 #[derive(Default)]
 pub struct GroupMaterial<'a> {
-    /// Used unless the job's state has a shader. With null, each piece has its own.
+    /// Used unless the job's state has a shader. If it is null, each piece uses its own shader.
     pub shader: Handle,
     /// Uniforms and textures by their ids, used unless the job's state sets them.
     pub defaults: &'a [(Handle, Value<&'a [u8]>)],
-    /// One that is set whatever the state has.
+    /// A binding that overrides the job's state.
     pub fixed: Option<(Handle, Value<&'a [u8]>)>,
 }
 
@@ -52,7 +52,7 @@ impl Expansion<'_> {
         Ok(!self.recorder.options()?.shader.is_null())
     }
 
-    /// What a piece with this transform would have in view.
+    /// The view volume, in the space of a piece with this transform.
     pub fn frustum(&self, transform: Mat4) -> Option<Frustum> {
         self.recorder.frustum(transform)
     }
@@ -98,7 +98,7 @@ impl Expansion<'_> {
     /// pieces' own. So pieces that meet have exactly the same vertices there.
     pub fn share_transform(&mut self, transform: Mat4) -> Result<()> {
         self.recorder.change(|options| options.keeps_matrix = true)?;
-        let matrix = self.recorder.placed(transform);
+        let matrix = self.recorder.combined_matrix(transform);
         self.recorder.set_matrix(StateMatrix::Matrix, &bytemuck::cast(matrix))
     }
 }

@@ -13,12 +13,12 @@ use crate::{
     resources::Stencil,
 };
 
-/// More than the text of any usual note.
+/// The room that is reserved for each note's text. It is more than any usual note needs.
 const NOTE_BYTES: usize = 64 << 10;
 
-/// What the planner notes when it is asked to.
+/// What the planner logs while a frame is being explained.
 pub enum Note {
-    /// Each as in `Frame::order`. The size is `None` if the target could not run.
+    /// The indices are as in `Frame::order`. The size is `None` if the target could not run.
     Target {
         recording: usize,
         index: usize,
@@ -28,7 +28,7 @@ pub enum Note {
 }
 
 pub struct Batch {
-    /// Its first jobs.
+    /// The batch's first jobs.
     pub run: Run,
     pub jobs: u32,
     pub draws: usize,
@@ -45,7 +45,7 @@ fn count(number: impl Into<u64>, thing: &str) -> String {
 }
 
 /// `BackToFront` as "back to front".
-fn words(value: impl std::fmt::Debug) -> String {
+fn debug_words(value: impl std::fmt::Debug) -> String {
     let spaced =
         |c: char| if c.is_uppercase() { format!(" {}", c.to_ascii_lowercase()) } else { c.into() };
     format!("{value:?}").chars().map(spaced).collect::<String>().trim_start().into()
@@ -55,37 +55,30 @@ fn area(Rect { x, y, width, height }: Rect) -> String {
     format!("{width}x{height} at {x}, {y}")
 }
 
-/// Each setting's name and value, but for the camera.
+/// Each setting's name and value, except the camera.
 fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<(String, String)> {
     let Options { shader, components, order, raster, dynamics, scissor, viewport, .. } =
         settings.options;
     let Stencil { test, ignored_bits, kept_bits, actions } = raster.stencil;
     let [bias, slope] = dynamics.depth_bias.map(f32::from_bits);
+    let components =
+        if components == abi::COMPONENTS_ALL { "all".into() } else { format!("{components:#x}") };
+    let actions = actions.map(debug_words).join(", ");
+    let stencil = format!(
+        "{} {} ({actions}; ignores {ignored_bits:#x}, keeps {kept_bits:#x})",
+        debug_words(test),
+        dynamics.stencil_reference
+    );
     let plain = [
         ("shader", shader.non_null().map_or("built in".into(), name)),
-        (
-            "components",
-            if components == abi::COMPONENTS_ALL {
-                "all".into()
-            } else {
-                format!("{components:#x}")
-            },
-        ),
-        ("order", words(order)),
-        ("blend", words(raster.blend)),
-        ("depth test", words(raster.depth_test)),
-        ("depth write", words(raster.depth_write)),
-        ("cull", words(raster.cull)),
+        ("components", components),
+        ("order", debug_words(order)),
+        ("blend", debug_words(raster.blend)),
+        ("depth test", debug_words(raster.depth_test)),
+        ("depth write", debug_words(raster.depth_write)),
+        ("cull", debug_words(raster.cull)),
         ("colour mask", format!("{:#x}", raster.color_mask)),
-        (
-            "stencil",
-            format!(
-                "{} {} ({}; ignores {ignored_bits:#x}, keeps {kept_bits:#x})",
-                words(test),
-                dynamics.stencil_reference,
-                actions.map(words).join(", ")
-            ),
-        ),
+        ("stencil", stencil),
         ("depth bias", format!("{bias}, {slope}")),
         ("scissor", scissor.map_or("off".into(), area)),
         ("viewport", if viewport == Rect::default() { "whole".into() } else { area(viewport) }),
@@ -101,11 +94,8 @@ fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<
                     }
                 };
                 let numbers: Vec<String> = bits.iter().take(16).map(number).collect();
-                format!(
-                    "{kind}({}{})",
-                    numbers.join(", "),
-                    if bits.len() > 16 { ", ..." } else { "" }
-                )
+                let ellipsis = if bits.len() > 16 { ", ..." } else { "" };
+                format!("{kind}({}{ellipsis})", numbers.join(", "))
             }
             Value::Texture(used) => {
                 let age = if used.previous_frame { " of the previous frame" } else { "" };
@@ -117,9 +107,9 @@ fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<
     plain.into_iter().map(|(field, value)| (field.into(), value)).chain(bindings).collect()
 }
 
-/// The names of what differs between two states, but for their matrices.
+/// The names of what differs between two states, ignoring `State::matrix`.
 fn differences(recording: &Recording, a: State, b: State, name: Namer<'_>) -> Vec<String> {
-    let (a, b) = (recording.settings(a), recording.settings(b));
+    let [a, b] = [a, b].map(|state| recording.settings(state));
     let [before, after] = [a, b].map(|each| settings(recording, each, name));
     let old_fields: FxHashSet<_> = before.iter().collect();
     let new_names: FxHashSet<_> = after.iter().map(|field| &field.0).collect();
@@ -130,12 +120,16 @@ fn differences(recording: &Recording, a: State, b: State, name: Namer<'_>) -> Ve
     if names.is_empty() && !recording.bindings(a).eq(recording.bindings(b)) {
         names.push("uniforms".into());
     }
-    names.extend((!recording.same_matrix(a.view, b.view)).then(|| "view".into()));
-    names.extend((!recording.same_matrix(a.projection, b.projection)).then(|| "projection".into()));
+    if !recording.same_matrix(a.view, b.view) {
+        names.push("view".into());
+    }
+    if !recording.same_matrix(a.projection, b.projection) {
+        names.push("projection".into());
+    }
     names
 }
 
-fn why_it_broke(
+fn break_reason(
     recording: &Recording,
     last: &Run,
     next: &Run,
@@ -151,11 +145,8 @@ fn why_it_broke(
     let is_sorted =
         !matches!(recording.settings(next.state).options.order, Order::Recorded | Order::Free);
     match changes[..] {
-        [_, ..] => format!(
-            "{} changed{}",
-            changes.join(", "),
-            if is_sorted { ", in sorted order" } else { "" }
-        ),
+        [_, ..] if is_sorted => format!("{} changed, in sorted order", changes.join(", ")),
+        [_, ..] => format!("{} changed", changes.join(", ")),
         [] if !matches!(next.visual.kind(), Some(Kind::Mesh | Kind::Transient)) => {
             "each job of this kind of visual has draws of its own".into()
         }
@@ -179,9 +170,13 @@ fn target_line(
         (abi::TARGET_CLEAR_DEPTH, "depth"),
         (abi::TARGET_CLEAR_STENCIL, "stencil"),
     ] {
-        line.extend(target.has(flag).then(|| format!(", clears {what}")));
+        if target.has(flag) {
+            line += &format!(", clears {what}");
+        }
     }
-    line.extend(target.has(abi::TARGET_WARM_UP).then_some(", only warms up"));
+    if target.has(abi::TARGET_WARM_UP) {
+        line += ", only warms up";
+    }
     line
 }
 
@@ -213,30 +208,23 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
             let set: Vec<String> = (set.into_iter().filter(|field| !defaults.contains(field)))
                 .map(|(field, value)| format!("{field} = {value}"))
                 .collect();
-            _ = writeln!(
-                out,
-                "  state: {}",
-                if set.is_empty() { "defaults".into() } else { set.join("; ") }
-            );
+            let state = if set.is_empty() { "defaults".into() } else { set.join("; ") };
+            _ = writeln!(out, "  state: {state}");
         }
         jobs += batch.jobs;
         batches += 1;
         draws += batch.draws as u32;
-        let fate = match (&batch.dropped, batch.draws) {
+        let outcome = match (&batch.dropped, batch.draws) {
             (Some(cause), _) => format!("dropped: {cause}"),
             (None, 0) => "nothing to see".into(),
             (None, draws) => {
                 format!("{} in {}", count(batch.instances, "instance"), count(draws as u32, "draw"))
             }
         };
-        _ = writeln!(
-            out,
-            "    batch {batches}: {}, {}, {fate}",
-            name(batch.run.visual),
-            count(batch.jobs, "job")
-        );
+        let visual = name(batch.run.visual);
+        _ = writeln!(out, "    batch {batches}: {visual}, {}, {outcome}", count(batch.jobs, "job"));
         let reason = match last.replace(&batch.run) {
-            Some(last) => why_it_broke(recording, last, &batch.run, instancing, name),
+            Some(last) => break_reason(recording, last, &batch.run, instancing, name),
             None => "the target starts".into(),
         };
         _ = writeln!(out, "      new batch because {reason}");

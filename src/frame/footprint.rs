@@ -2,15 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Attached, Recording, Run, Target, TextureUse, Value};
+use super::{Attached, Recording, Run, Settings, Target, TextureUse, Value};
 use crate::{
     abi::{self, Rect},
     error::Result,
-    handle::{Handle, Kind},
+    fallible::try_insert_all,
+    handle::Handle,
     resources::{Level, MAX_TEXTURE_SIZE, has_pixels, intersect, union},
 };
 
-/// All of any picture.
+/// An area that covers any picture.
 pub const EVERYWHERE: Rect = Rect { x: 0, y: 0, width: MAX_TEXTURE_SIZE, height: MAX_TEXTURE_SIZE };
 
 /// A change to a part of one picture, or to all of a resource that is no texture.
@@ -19,8 +20,8 @@ pub struct Write {
     pub resource: Handle,
     pub level: Level,
     pub area: Rect,
-    /// Whether it is a depth that is cleared, and serves to draw a colour. Targets that use a depth only
-    /// in this way can run in any order.
+    /// Whether this is a depth buffer that is cleared, and serves to draw a colour. Targets that use a depth
+    /// buffer only in this way can run in any order.
     pub is_scratch: bool,
 }
 
@@ -37,13 +38,11 @@ impl Write {
 impl Recording {
     /// Whether a target is drawn into in its own frame.
     pub fn draws_at_once(&self, target: &Target) -> bool {
-        let draws = |run: &Run| {
-            run.visual.kind() != Some(Kind::Task) && !self.extra(run).scheduling.is_deferred()
-        };
+        let draws = |run: &Run| !run.is_task() && !self.is_deferred(run);
         target.has(abi::TARGET_CLEAR_ALWAYS) || self.runs_of(target).any(draws)
     }
 
-    /// What their viewports and scissors let these jobs reach.
+    /// The area that these jobs can reach through their viewports and scissors.
     pub fn area_of<'a>(&self, runs: impl Iterator<Item = &'a Run>) -> Rect {
         runs.fold(Rect::default(), |area, run| {
             let options = &self.settings(run.state).options;
@@ -86,16 +85,33 @@ impl Recording {
     ) -> Result<FxHashSet<TextureUse>> {
         let mut sampled = FxHashSet::default();
         let mut last_settings = None;
-        for run in
-            runs.filter(|run| last_settings.replace(run.state.settings) != Some(run.state.settings))
-        {
-            for (_, value) in self.bindings(self.settings(run.state)) {
-                if let Value::Texture(used) = value {
-                    sampled.try_reserve(1)?;
-                    sampled.insert(used);
-                }
+        for run in runs {
+            if last_settings.replace(run.state.settings) != Some(run.state.settings) {
+                try_insert_all(&mut sampled, self.textures(self.settings(run.state)))?;
             }
         }
         Ok(sampled)
+    }
+
+    /// Each visual, shader and texture that a target's jobs use. A handle may repeat, or be null.
+    pub(super) fn used_by(&self, target: &Target) -> impl Iterator<Item = Handle> {
+        let mut last = None;
+        let is_new = move |run: &&Run| {
+            let key = (run.visual, run.state.settings);
+            last.replace(key) != Some(key)
+        };
+        self.runs_of(target).filter(is_new).flat_map(|run| {
+            let settings = self.settings(run.state);
+            let visual = self.persistent_visual(run.visual).unwrap_or_default();
+            let textures = self.textures(settings).map(|used| used.texture);
+            textures.chain([visual, settings.options.shader])
+        })
+    }
+
+    fn textures(&self, settings: &Settings) -> impl Iterator<Item = TextureUse> {
+        self.bindings(settings).filter_map(|(_, value)| match value {
+            Value::Texture(used) => Some(used),
+            Value::Uniform(..) => None,
+        })
     }
 }

@@ -13,7 +13,7 @@ impl Frustum {
             .then(|| Self([w + x, w - x, w + y, w - y, w + z, w - z]))
     }
 
-    /// Whether any of the box between these corners may be in it.
+    /// Whether any of the box between these corners may be inside the frustum.
     pub fn touches(&self, [low, high]: [Vec3; 2]) -> bool {
         !self.0.iter().any(|plane| {
             let innermost = Vec3::select(plane.truncate().cmpge(Vec3::ZERO), high, low);

@@ -5,7 +5,7 @@ use glam::{Mat4, Vec4};
 use super::{Recording, Vec4Bits, WHITE, pack_transform};
 use crate::os::prefetch::{prefetch, prefetch_ahead};
 
-/// Jobs that lie together in a recording, and where they go. Offsets and sizes are in vec4.
+/// Jobs that are contiguous in a recording, and where they go. Offsets and sizes are in vec4.
 #[derive(Clone, Copy, Debug)]
 pub struct Span {
     pub recording: u32,
@@ -25,22 +25,19 @@ pub struct Span {
 pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
     for (at, span) in spans.iter().enumerate() {
         let recording = &recordings[span.recording as usize];
-        // Sorted jobs lie all over their recording.
+        // Sorted jobs are scattered over their recording, so they are prefetched.
         if let Some(soon) = spans.get(at + 16) {
             let first = recording.instances.as_ptr().wrapping_add(soon.from as usize);
-            [0, 2].into_iter().for_each(|vector| prefetch(first.wrapping_add(vector)));
+            prefetch(first);
+            prefetch(first.wrapping_add(2));
         }
         let from_size = span.from_size as usize;
         let to_size = span.to_size as usize;
         let count = span.count as usize;
         if (span.matrix, count, to_size) == (0, 1, 4) {
             let from = &recording.instances[span.from as usize..][..from_size];
-            out[span.to as usize..][..4].copy_from_slice(&[
-                from[0],
-                from[1],
-                from[2],
-                *from.get(3).unwrap_or(&WHITE),
-            ]);
+            let value = *from.get(3).unwrap_or(&WHITE);
+            out[span.to as usize..][..4].copy_from_slice(&[from[0], from[1], from[2], value]);
             continue;
         }
         let from = &recording.instances[span.from as usize..][..count * from_size];

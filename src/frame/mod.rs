@@ -60,72 +60,60 @@ pub struct Frame {
     /// Counts from 1 in each context.
     pub number: u64,
     pub recordings: Vec<Recording>,
-    /// Where it is to be written when it is rendered.
+    /// The file to which the frame is captured when it is rendered.
     pub capture: Option<PathBuf>,
-    /// A bit for the index of each of kakan's own resources that it uses, as text does.
+    /// The built-in resources that the frame uses, as text does: a bit for each one's index.
     pub built_ins: u32,
     pub tasks: Vec<TaskJob>,
     pub choices: Choices,
-    /// Whether a target of it has opted into dynamic resolution.
+    /// Whether one of its targets has opted into dynamic resolution.
     pub is_scalable: bool,
-    /// The targets that run, in their order, each as its recording and its place in that.
+    /// The targets that run, in their order: a recording's index, and the target's index in that recording.
     order: Vec<(usize, usize)>,
     /// Textures that the frame draws into, and also samples as they were before.
     previous: Vec<Handle>,
-    /// Textures of which it draws only the top left part, in order.
+    /// Sorted. The textures of which the frame draws only the top left part, for dynamic resolution.
     scaled_textures: Vec<Handle>,
-    /// The scale of all those.
+    /// The scale of all `scaled_textures`.
     texture_scale: f32,
 }
 
 impl Frame {
-    /// One with no targets, that keeps a copy of a surface's picture before an overlay covers it.
+    /// A frame with no targets, which keeps a copy of a surface's picture before an overlay covers it.
     pub fn covering(surface: Handle) -> Self {
         Self { previous: vec![surface], ..Self::default() }
     }
 
     /// The targets that run, in their order, each with its recording.
-    pub fn recorded_targets(&self) -> impl Iterator<Item = (&Recording, &Target)> {
-        self.order.iter().map(|&(recording, _)| &self.recordings[recording]).zip(self.targets())
+    pub fn recorded_targets(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (&Recording, &Target)> + ExactSizeIterator {
+        self.order.iter().map(|&(recording, index)| {
+            let recording = &self.recordings[recording];
+            (recording, &recording.targets[index])
+        })
     }
 
     /// The targets that run, in their order.
     pub fn targets(&self) -> impl DoubleEndedIterator<Item = &Target> {
-        self.order.iter().map(|&(recording, index)| &self.recordings[recording].targets[index])
+        self.recorded_targets().map(|(_, target)| target)
     }
 
-    /// Those of them that do more than warm up.
+    /// The targets that do more than warm up.
     pub fn drawing_targets(&self) -> impl DoubleEndedIterator<Item = &Target> {
         self.targets().filter(|target| !target.has(abi::TARGET_WARM_UP))
     }
 
-    /// For one whose tasks have run, and which may have to be drawn again.
+    /// Forgets the tasks once they have run, so that the frame can be drawn again without them.
     pub fn drop_tasks(&mut self) {
-        self.choices.prepare.drain(..std::mem::take(&mut self.tasks).len());
+        self.choices.prepare.drain(..self.tasks.len());
+        self.tasks = Vec::new();
     }
 
-    /// Each visual, shader and texture that the jobs of a target use, some many times.
-    fn used_by(&self, (recording, index): (usize, usize)) -> impl Iterator<Item = Handle> {
-        let recording = &self.recordings[recording];
-        let mut last = None;
-        let is_new = move |run: &&Run| {
-            let key = Some((run.visual, run.state.settings));
-            std::mem::replace(&mut last, key) != key
-        };
-        recording.runs_of(&recording.targets[index]).filter(is_new).flat_map(|run| {
-            let settings = recording.settings(run.state);
-            let textures = recording.bindings(settings).filter_map(|(_, value)| match value {
-                Value::Texture(used) => Some(used.texture),
-                Value::Uniform(..) => None,
-            });
-            textures
-                .chain([recording.lasting(run.visual).unwrap_or_default(), settings.options.shader])
-        })
-    }
-
-    /// All that it uses or draws into.
+    /// Every resource that the frame uses or draws into.
     pub fn resources(&self) -> Result<FxHashSet<Handle>> {
-        let used = self.order.iter().flat_map(|&target| self.used_by(target));
+        let used =
+            self.recorded_targets().flat_map(|(recording, target)| recording.used_by(target));
         let pictures = self.targets().flat_map(Target::pictures);
         let tasks = self.tasks.iter().map(|job| job.task);
         let mut all = FxHashSet::default();
@@ -133,7 +121,7 @@ impl Frame {
         Ok(all)
     }
 
-    /// Its resources, but for the pictures that it clears before anything can see them.
+    /// The frame's resources, except the pictures that it clears before anything can see them.
     pub fn inherited_pictures(
         &self,
         is_one_picture: impl Fn(Handle) -> bool,
@@ -141,15 +129,13 @@ impl Frame {
         let mut needed = FxHashSet::default();
         try_insert_all(&mut needed, self.previous.iter().copied())?;
         let mut cleared = FxHashSet::default();
-        for (&place, target) in self.order.iter().zip(self.targets()) {
+        for (recording, target) in self.recorded_targets() {
             if target.has(abi::TARGET_CLEAR_COLOR) {
                 // A clear reaches only one picture of a texture, which may have more.
-                try_insert_all(
-                    &mut cleared,
-                    target.pictures().filter(|&each| is_one_picture(each)),
-                )?;
+                let whole = target.pictures().filter(|&each| is_one_picture(each));
+                try_insert_all(&mut cleared, whole)?;
             }
-            let used = self.used_by(place).chain(target.pictures());
+            let used = recording.used_by(target).chain(target.pictures());
             try_insert_all(&mut needed, used.filter(|handle| !cleared.contains(handle)))?;
         }
         Ok(needed)

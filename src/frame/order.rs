@@ -10,14 +10,14 @@ use crate::{error::Error, handle::Handle};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Access {
     pub resource: Handle,
-    /// The target's place in the order of declaration.
+    /// The target's index in the order of declaration.
     pub target: usize,
     pub writes: bool,
 }
 
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
-pub struct Sorter {
+pub struct TargetSorter {
     /// Each is a target and one that must wait for it.
     edges: Vec<(usize, usize)>,
     waits_for: Vec<usize>,
@@ -25,8 +25,8 @@ pub struct Sorter {
     sorted: Vec<usize>,
 }
 
-impl Sorter {
-    /// Makes sure that sorting so many targets and accesses has nothing to allocate.
+impl TargetSorter {
+    /// Reserves enough that sorting so many targets and accesses allocates nothing.
     pub fn reserve(&mut self, count: usize, accesses: usize) -> Result<(), Error> {
         self.edges.clear();
         self.waits_for.clear();
@@ -80,17 +80,19 @@ impl Sorter {
                 (false, None) => self.edges.push((final_writer.target, access.target)),
                 (false, Some(write)) => self.edges.push((group[write].target, access.target)),
                 (true, None) => {}
-                // After the last writer, and after those that read what it wrote.
+                // A writer runs after the previous writer, and after the targets that read that one's output.
                 (true, Some(write)) => {
                     self.edges.extend(group[write..at].iter().map(|a| (a.target, access.target)))
                 }
             }
-            last_write = if access.writes { Some(at) } else { last_write };
+            if access.writes {
+                last_write = Some(at);
+            }
         }
         Ok(())
     }
 
-    /// Every target that is left waits for another that is, so following them must come round.
+    /// Every unsorted target waits for another unsorted one, so following those edges must reach a cycle.
     fn find_cycle(&self) -> Vec<usize> {
         let mut needs = vec![0; self.waits_for.len()];
         let mut target = 0;
@@ -123,7 +125,7 @@ mod tests {
                 writes: false,
             }));
         }
-        Sorter::default().sort(targets.len(), &mut accesses).map(<[usize]>::to_vec)
+        TargetSorter::default().sort(targets.len(), &mut accesses).map(<[usize]>::to_vec)
     }
 
     /// The rule, read straight from its wording.

@@ -1,22 +1,44 @@
-//! Targets into passes.
+//! Turns targets into render passes.
 
 use super::{Attached, Attachment, Clear, Destination, Pass, Plan, Target};
 use crate::{
     abi,
     error::{Result, ensure},
-    resources::{Attachments, Capabilities, Format, Store, Texture, TextureId},
+    resources::{Attachments, Capabilities, Format, Store, Texture},
 };
 
-/// What a pass draws into, with its size and the textures whose mips follow from it.
-type Canvas = (Destination, Attachments, (u32, u32), [Option<TextureId>; 4]);
+/// A pass that has no draws yet, and does not clear, resolve or generate mips.
+pub fn empty(
+    target: &Target,
+    destination: Destination,
+    attachments: Attachments,
+    size: (u32, u32),
+    plan: &Plan,
+) -> Pass {
+    Pass {
+        label: target.label,
+        destination,
+        attachments,
+        size,
+        clear: Clear::default(),
+        resolves: false,
+        halved: [None; 4],
+        draws: plan.draws.len()..plan.draws.len(),
+        textures: plan.textures.len()..plan.textures.len(),
+    }
+}
 
-fn textures(target: &Target, store: &Store, device: &Capabilities) -> Result<Option<Canvas>> {
+fn texture_pass(
+    target: &Target,
+    store: &Store,
+    device: &Capabilities,
+    plan: &Plan,
+) -> Result<Option<Pass>> {
     let find = |Attached { texture, level }: Attached| -> Result<Option<(&Texture, Attachment)>> {
-        let Some(texture) =
-            texture.non_null().map(|handle| store.textures.get(handle)).transpose()?
-        else {
+        if texture.is_null() {
             return Ok(None);
-        };
+        }
+        let texture = store.textures.get(texture)?;
         ensure!(
             texture.can_attach(level.mip, device),
             Unsupported,
@@ -43,12 +65,15 @@ fn textures(target: &Target, store: &Store, device: &Capabilities) -> Result<Opt
         Unsupported,
         "it has {count} colours, but this device's max_colors is {most}"
     );
-    let place = |found: Option<(&Texture, Attachment)>| found.map(|(_, attachment)| attachment);
+    let attachment_of =
+        |found: Option<(&Texture, Attachment)>| found.map(|(_, attachment)| attachment);
     let halved = colors.map(|found| {
         found.filter(|(texture, _)| texture.regenerates()).map(|(texture, _)| texture.id)
     });
-    let destination = Destination::Textures { colors: colors.map(place), depth: place(depth) };
-    Ok(Some((destination, attachments, first.shape.layout().mip_size(level.mip), halved)))
+    let destination =
+        Destination::Textures { colors: colors.map(attachment_of), depth: attachment_of(depth) };
+    let size = first.shape.layout().mip_size(level.mip);
+    Ok(Some(Pass { halved, ..empty(target, destination, attachments, size, plan) }))
 }
 
 /// `None` if the target is a surface with no pixels.
@@ -58,21 +83,20 @@ pub fn start(
     device: &Capabilities,
     plan: &Plan,
 ) -> Result<Option<Pass>> {
-    let canvas = if target.surface.is_null() {
-        textures(target, store, device)?
+    let pass = if target.surface.is_null() {
+        texture_pass(target, store, device, plan)?
     } else {
         let surface = store.surfaces.get(target.surface)?;
         let colors = [Some(Format::Rgba8), None, None, None];
         let depth = Some(surface.shape.depth_format());
         let attachments = Attachments { colors, depth, samples: surface.shape.samples };
-        (!surface.shape.is_empty()).then_some((
-            Destination::Surface(surface.id),
-            attachments,
-            surface.shape.size,
-            [None; 4],
-        ))
+        if surface.shape.is_empty() {
+            return Ok(None);
+        }
+        Some(empty(target, Destination::Surface(surface.id), attachments, surface.shape.size, plan))
     };
-    let Some((destination, attachments, size, halved)) = canvas else { return Ok(None) };
+    let Some(pass) = pass else { return Ok(None) };
+    let attachments = pass.attachments;
     let far = if target.has(abi::TARGET_REVERSED_DEPTH) { 0.0 } else { 1.0 };
     let clear = Clear {
         color: attachments.colors[0]
@@ -82,17 +106,8 @@ pub fn start(
         stencil: attachments.depth == Some(Format::DepthStencil)
             && target.has(abi::TARGET_CLEAR_STENCIL),
     };
-    Ok(Some(Pass {
-        label: target.label,
-        destination,
-        attachments,
-        size,
-        clear,
-        resolves: attachments.samples > 1 && !target.has(abi::TARGET_WARM_UP),
-        halved,
-        draws: plan.draws.len()..plan.draws.len(),
-        textures: plan.textures.len()..plan.textures.len(),
-    }))
+    let resolves = attachments.samples > 1 && !target.has(abi::TARGET_WARM_UP);
+    Ok(Some(Pass { clear, resolves, ..pass }))
 }
 
 pub fn finish(mut pass: Pass, plan: &mut Plan) {
@@ -101,11 +116,14 @@ pub fn finish(mut pass: Pass, plan: &mut Plan) {
     {
         plan.surfaces.push(surface);
     }
-    // A target that only goes on where the last one stopped, as a second recorder's does, joins it.
-    let goes_on = pass.clear == Clear::default();
-    if let Some(last) = plan.passes.pop_if(|last| goes_on && last.destination == pass.destination) {
+    // A target that continues where the last one stopped, as a second recorder's does, joins that one's pass.
+    let clears_nothing = pass.clear == Clear::default();
+    if let Some(last) =
+        plan.passes.pop_if(|last| clears_nothing && last.destination == pass.destination)
+    {
         pass = Pass { resolves: last.resolves || pass.resolves, ..last };
     }
-    (pass.draws.end, pass.textures.end) = (plan.draws.len(), plan.textures.len());
+    pass.draws.end = plan.draws.len();
+    pass.textures.end = plan.textures.len();
     plan.passes.push(pass);
 }

@@ -13,13 +13,13 @@ use crate::{
 /// A backend makes the copies, runs the passes, and then shows the surfaces that they drew to.
 #[derive(Default)]
 pub struct Plan {
-    /// Whole textures, each from the first into the second.
+    /// Copies of whole textures, as source and destination.
     pub copies: Vec<(TextureId, TextureId)>,
     pub passes: Vec<Pass>,
     pub draws: Vec<Draw>,
     /// The draws' uniform blocks.
     pub uniforms: Vec<u32>,
-    /// The words of the largest of them.
+    /// The size of the largest uniform block, in words.
     pub largest_block: usize,
     pub textures: Vec<(TextureId, Sampling)>,
     /// The size of the frame's instance data, in vec4.
@@ -62,10 +62,10 @@ impl From<TextureId> for Attachment {
     }
 }
 
-/// With no gaps.
+/// A pass's colour attachments, with no gaps.
 pub type Colors = [Option<Attachment>; 4];
 
-/// Only what the pass has.
+/// What a pass clears. It names only attachments that the pass has.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Clear {
     pub color: Option<[f32; 4]>,
@@ -82,24 +82,24 @@ pub enum Destination {
 /// No pass samples a texture that it draws into.
 #[derive(Clone, Debug)]
 pub struct Pass {
-    /// Its first target's, padded with zeros.
+    /// The label of the pass's first target, padded with zeros.
     pub label: [u8; 64],
     pub destination: Destination,
     pub attachments: Attachments,
     pub size: (u32, u32),
     pub clear: Clear,
-    /// Whether its colours have several samples, whose averages it then writes. A warm-up does not:
-    /// a picture that came from a snapshot has its average and no samples.
+    /// Whether the pass resolves multisampled colours. A warm-up does not: a picture that came from a
+    /// snapshot has its resolved pixels and no samples.
     pub resolves: bool,
-    /// The colours whose mips are generated after it.
+    /// The colour textures whose mips are generated after the pass.
     pub halved: [Option<TextureId>; 4],
     pub draws: Range<usize>,
-    /// All that its draws sample.
+    /// The range of the plan's `textures` that the pass's draws sample.
     pub textures: Range<usize>,
 }
 
 impl Pass {
-    /// For tools that show a frame's commands.
+    /// The name for graphics debuggers.
     pub fn name(&self) -> &CStr {
         CStr::from_bytes_until_nul(&self.label)
             .ok()
@@ -110,7 +110,7 @@ impl Pass {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Instances {
-    /// One that a visual keeps, or else the frame's instance data.
+    /// A buffer that a visual keeps, or with `None` the frame's instance data.
     pub buffer: Option<BufferId>,
     /// Counted in the pipeline's stride.
     pub first: u32,

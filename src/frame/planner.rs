@@ -27,7 +27,7 @@ pub struct Scene<'a> {
     pub mesh_shader: &'static BuiltInShader,
     pub device: &'a mut dyn Device,
     pub instancing: bool,
-    /// To draw a frame again: it leaves all textures as they are, but for these.
+    /// Set when a frame is drawn again. The plan then draws into these textures only, and leaves all others.
     pub redrawn: Option<&'a FxHashSet<Handle>>,
 }
 
@@ -60,7 +60,7 @@ impl Planner {
         instances::fill(&self.output.spans, &frame.recordings, out);
     }
 
-    /// For a plan that was executed. Gives how many of its draw calls were not for the frame's jobs.
+    /// Call after the plan was executed. Returns how many of its draw calls were not for the frame's jobs.
     pub fn note_executed(&self, store: &mut Store) -> u32 {
         for &handle in &self.premultiplier.drawn {
             if let Ok(texture) = store.textures.get_mut(handle) {
@@ -78,7 +78,7 @@ impl Planner {
         self.output.plan.list_surfaces_once();
     }
 
-    /// Comes once a frame, before [`Planner::build`]. It frees the tables long after a large plan.
+    /// Frees the tables long after a large plan. Call once a frame, before [`Planner::build`].
     pub fn trim(&mut self) {
         let Output { plan, spans, counts, .. } = &self.output;
         let bytes = plan.draws.len() * size_of::<Draw>()
@@ -108,31 +108,24 @@ impl Planner {
         scene: &mut Scene<'_>,
         explains: bool,
     ) -> (Vec<Error>, Result<Vec<Note>>) {
-        let has_copy = |scene: &Scene<'_>, handle: Handle| {
-            scene.store.textures.get(handle).is_ok_and(|texture| texture.previous.is_some())
+        let lacks_copy = |&handle: &Handle| {
+            scene.store.textures.find(handle).is_none_or(|each| each.previous.is_none())
         };
-        let lacking: Vec<Handle> =
-            frame.previous.iter().copied().filter(|&handle| !has_copy(scene, handle)).collect();
+        let lacking: Vec<Handle> = frame.previous.iter().copied().filter(lacks_copy).collect();
         let mut planner = Self::default();
         planner.output.notes = explains.then(Vec::new);
         planner.build(frame, scene);
-        // Nothing fills the copies that were made for it, so no later frame may take them for good.
+        // Nothing fills the previous-frame copies that this run created, so no later frame may take them as
+        // valid.
         for handle in lacking {
-            let copy = scene
-                .store
-                .textures
-                .get_mut(handle)
-                .ok()
-                .and_then(|texture| texture.previous.take());
-            copy.into_iter().for_each(|copy| scene.device.destroy(Object::Texture(copy)));
+            if let Ok(texture) = scene.store.textures.get_mut(handle)
+                && let Some(copy) = texture.previous.take()
+            {
+                scene.device.destroy(Object::Texture(copy));
+            }
         }
-        (
-            planner.output.causes,
-            planner
-                .output
-                .notes
-                .ok_or_else(|| error!(OutOfMemory, "there is no memory for the report")),
-        )
+        let Output { causes, notes, .. } = planner.output;
+        (causes, notes.ok_or_else(|| error!(OutOfMemory, "there is no memory for the report")))
     }
 
     /// Nothing fails the whole frame: what cannot be drawn is left out, with its cause.
@@ -154,24 +147,30 @@ impl Planner {
             {
                 continue;
             }
-            let has_room: Result<()> = output.plan.passes.try_reserve(1).map_err(Error::from);
-            let pass = has_room.and_then(|()| {
-                passes::start(target, scene.store, scene.device.capabilities(), &output.plan)
-            });
-            let size = pass.iter().flatten().next().map(|pass| pass.size);
+            let counts_before = output.counts;
+            let drop_remaining_jobs = |output: &mut Output, cause: Error| {
+                let jobs: u32 = recording.runs_of(target).map(|run| run.count).sum();
+                let remaining = jobs - (output.counts.jobs - counts_before.jobs);
+                output.counts.jobs += remaining;
+                output.drop_jobs(remaining, Some(cause.about(recording.target_name(index))));
+            };
+            let pass = match output.plan.passes.try_reserve(1) {
+                Ok(()) => {
+                    passes::start(target, scene.store, scene.device.capabilities(), &output.plan)
+                }
+                Err(cause) => Err(cause.into()),
+            };
+            let size = if let Ok(Some(pass)) = &pass { Some(pass.size) } else { None };
             output.note(Note::Target { recording: recording_index, index, size });
             let pass = match pass {
                 Ok(Some(pass)) => pass,
                 Ok(None) => continue,
                 Err(cause) => {
-                    let jobs = recording.runs_of(target).map(|run| run.count).sum();
-                    output.counts.jobs += jobs;
-                    output.drop_jobs(jobs, Some(cause.about(recording.target_name(index))));
+                    drop_remaining_jobs(output, cause);
                     continue;
                 }
             };
             output.counts.targets += 1;
-            let counts_before = output.counts;
             let starts = self.transient_starts[recording_index];
             let placement = transients.clone().map(|buffers| transient::placement(buffers, starts));
             let regroup = scene.instancing;
@@ -187,9 +186,10 @@ impl Planner {
                 batch: None,
             };
             let sequenced = if batcher.output.notes.is_some() {
-                self.sequencer.each(recording, target, regroup, |run| batcher.add_noting(run))
+                self.sequencer
+                    .for_each_run(recording, target, regroup, |run| batcher.add_with_notes(run))
             } else {
-                self.sequencer.each(
+                self.sequencer.for_each_run(
                     recording,
                     target,
                     regroup,
@@ -198,13 +198,10 @@ impl Planner {
                 )
             };
             if let Err(cause) = sequenced {
-                let jobs: u32 = recording.runs_of(target).map(|run| run.count).sum();
-                let left = jobs - (output.counts.jobs - counts_before.jobs);
-                output.counts.jobs += left;
-                output.drop_jobs(left, Some(cause.about(recording.target_name(index))));
+                drop_remaining_jobs(output, cause);
             }
             if target.has(TARGET_DEPTH_ONLY) {
-                output.counts = counts_before;
+                output.counts = Counts { targets: output.counts.targets, ..counts_before };
             }
             if target.has(abi::TARGET_WARM_UP) {
                 let draws = &mut output.plan.draws[pass.draws.start..];
@@ -230,9 +227,10 @@ fn copy_previous(frame: &Frame, scene: &mut Scene<'_>, plan: &mut Plan) {
         if scene.redrawn.is_some() && texture.previous.is_some() {
             continue;
         }
-        texture.previous = texture.previous.or_else(|| {
-            scene.device.create_texture(TextureShape { samples: 1, ..texture.stored }).ok()
-        });
+        if texture.previous.is_none() {
+            let shape = TextureShape { samples: 1, ..texture.stored };
+            texture.previous = scene.device.create_texture(shape).ok();
+        }
         plan.copies.extend(texture.previous.map(|copy| (texture.id, copy)));
     }
 }

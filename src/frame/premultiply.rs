@@ -7,8 +7,8 @@
 use glam::Mat4;
 
 use super::{
-    Attachment, Clear, Destination, Frame, Material, Pass, Recording, Scene, Settings, Source,
-    Target, TextureUse, Value, batcher::Output, bind::Request,
+    Attachment, Destination, Frame, Material, Pass, Recording, Scene, Settings, Source, Target,
+    TextureUse, Value, batcher::Output, bind::Request, passes,
 };
 use crate::{
     abi::Rect,
@@ -41,7 +41,7 @@ static SHADER: BuiltInShader = BuiltInShader {
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Premultiplier {
-    /// It has only the state that samples the texture.
+    /// Holds only the state that samples the texture.
     recording: Recording,
     /// The textures whose copies the last plan draws, and how many draws that takes.
     pub drawn: Vec<Handle>,
@@ -83,27 +83,17 @@ impl Premultiplier {
         let used = TextureUse { texture, sampling, previous_frame: false };
         self.recording.reset();
         self.recording.add_binding(scene.store.names.texture(), Value::Texture(used))?;
-        for mip in 0..if regenerates { 1 } else { shape.mips } {
+        let target = Target::labelled("kakan's premultiplying");
+        let colors = [Some(shape.format), None, None, None];
+        let attachments = Attachments { colors, depth: None, samples: 1 };
+        let mips = if regenerates { 1 } else { shape.mips };
+        for mip in 0..mips {
             let color = Attachment { texture: id, level: Level { mip, layer: 0 } };
-            let plan = &output.plan;
-            let mut pass = Pass {
-                label: Target::labelled("kakan's premultiplying").label,
-                destination: Destination::Textures {
-                    colors: [Some(color), None, None, None],
-                    depth: None,
-                },
-                attachments: Attachments {
-                    colors: [Some(shape.format), None, None, None],
-                    depth: None,
-                    samples: 1,
-                },
-                size: shape.layout().mip_size(mip),
-                clear: Clear::default(),
-                resolves: false,
-                halved: [regenerates.then_some(id), None, None, None],
-                draws: plan.draws.len()..plan.draws.len(),
-                textures: plan.textures.len()..plan.textures.len(),
-            };
+            let destination =
+                Destination::Textures { colors: [Some(color), None, None, None], depth: None };
+            let size = shape.layout().mip_size(mip);
+            let mut pass = passes::empty(&target, destination, attachments, size, &output.plan);
+            pass.halved[0] = regenerates.then_some(id);
             self.add_draw(&pass, (mip == 0).then_some(stale_area), frame, scene, output)?;
             pass.draws.end = output.plan.draws.len();
             pass.textures.end = output.plan.textures.len();
@@ -120,7 +110,7 @@ impl Premultiplier {
         scene: &mut Scene<'_>,
         output: &mut Output,
     ) -> Result<()> {
-        let triangle = match scene.store.covering_triangle.take() {
+        let triangle = match scene.store.fullscreen_triangle.take() {
             Some(triangle) => triangle,
             None => {
                 let corners = [[0.0_f32, 0.0], [0.0, 2.0], [2.0, 0.0]];
@@ -145,7 +135,7 @@ impl Premultiplier {
             joints: &[],
         };
         let bound = request.bind(scene.store, scene.device, &mut output.plan);
-        scene.store.covering_triangle = Some(triangle);
+        scene.store.fullscreen_triangle = Some(triangle);
         if let Some((mut draw, size)) = bound? {
             // The shader does not read its instance, so nothing has to fill that.
             draw.instance_count = 1;

@@ -7,10 +7,11 @@ use std::{
 };
 
 use glam::{Affine3A, Mat4, Vec4};
-
 use serde::{Deserialize, Serialize};
 
-use super::{Scheduling, Settings, State, Value, Words, binding_tree::Node, transient::Transient};
+use super::{
+    Options, Scheduling, Settings, State, Value, Words, binding_tree::Node, transient::Transient,
+};
 use crate::{
     abi,
     bytes::Bytes,
@@ -31,7 +32,7 @@ pub const CLEARS: u32 =
     abi::TARGET_CLEAR_COLOR | abi::TARGET_CLEAR_DEPTH | abi::TARGET_CLEAR_STENCIL;
 /// A flag of kakan's own targets: its jobs repeat another target's, to fill only depth and stencil.
 pub const TARGET_DEPTH_ONLY: u32 = 1 << 31;
-/// Likewise: its job samples a surface.
+/// A flag of kakan's own targets: its job samples a surface.
 pub const TARGET_SAMPLES_SURFACE: u32 = 1 << 30;
 /// Ends a target's list of runs.
 pub const NO_RUN: u32 = u32::MAX;
@@ -53,7 +54,7 @@ pub fn unpack_transform(instance: &[Vec4Bits]) -> Mat4 {
     Affine3A::from_cols_slice(bytemuck::cast_slice(&instance[..3])).into()
 }
 
-/// What few jobs have.
+/// The job parameters that few jobs set, kept out of [`Run`].
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Extra {
     pub excerpt: Excerpt,
@@ -73,27 +74,31 @@ pub struct Run {
     pub key: u32,
     /// An index into `extras`. Zero is the default.
     pub extra: u32,
-    /// 1 if each job has the matrix after that of the last. Then all are of a mesh, have no extra, and
-    /// [carry their matrix](Recording::carries_matrix).
+    /// What each job adds to the state's matrix index: 0 or 1. With 1, the visual is a mesh, `extra` is 0,
+    /// and the jobs [carry their matrix](Recording::carries_matrix).
     pub matrix_step: u32,
     /// The target's next run.
     pub next: u32,
 }
 
 impl Run {
-    /// What jobs of one visual and state must have in common to be one run, as a word that is never 0.
+    /// Packs what jobs of one visual and state must also share to be one run. The result is never 0.
     #[inline(always)]
     pub fn form(&self) -> u64 {
         u64::from(self.key) << 32 | u64::from(self.extra) << 6 | u64::from(self.size)
     }
 
-    /// One of its jobs, alone.
+    pub fn is_task(&self) -> bool {
+        self.visual.kind() == Some(Kind::Task)
+    }
+
+    /// A run of only the job at `index`.
     pub fn job(&self, index: u32) -> Self {
         let state = State { matrix: self.state.matrix + index * self.matrix_step, ..self.state };
         Self { state, first: self.first + index * self.size, count: 1, matrix_step: 0, ..*self }
     }
 
-    /// In as few pieces as can be, each with one state.
+    /// Splits the run into as few runs as possible that each have one state.
     pub fn by_state(&self) -> impl Iterator<Item = Self> {
         let (pieces, count) = if self.matrix_step == 0 { (1, self.count) } else { (self.count, 1) };
         (0..pieces).map(move |index| Self { count, ..self.job(index) })
@@ -114,17 +119,17 @@ pub struct Target {
     pub colors: [Attached; 4],
     pub depth: Attached,
     pub clear_color: Vec4Bits,
-    /// The part of its width and height that it draws into.
+    /// The fraction of its width and height that the target draws into.
     pub scale: f32,
     pub label: [u8; 64],
     pub first_run: u32,
     pub last_run: u32,
-    /// Its current state, while another target is selected.
+    /// The target's current state, saved while another target is selected.
     pub state: State,
 }
 
 impl Target {
-    /// One with no jobs, that draws to the first surface.
+    /// A target with no jobs, which draws to the first surface.
     pub fn labelled(text: impl AsRef<[u8]>) -> Self {
         let mut label = [0; 64];
         label.iter_mut().zip(text.as_ref()).for_each(|(to, from)| *to = *from);
@@ -150,7 +155,7 @@ impl Target {
         self.label.split(|&byte| byte == 0).next().unwrap_or_default()
     }
 
-    /// What it draws into.
+    /// The surface or the textures that the target draws into.
     pub fn pictures(&self) -> impl Iterator<Item = Handle> + use<> {
         let textures = self.colors.into_iter().chain([self.depth]).map(|each| each.texture);
         [self.surface].into_iter().chain(textures).filter_map(Handle::non_null)
@@ -174,11 +179,12 @@ pub struct Recording {
     /// The [`Handle::kind_bit`] of each job's visual.
     pub kinds: u64,
     pub transients: Vec<Transient>,
-    /// Their vertices, and their indices. Each mesh starts on a whole word.
+    /// The vertices, and the indices, of the transient meshes. Each mesh starts on a whole word.
     pub transient_bytes: [Vec<u8>; 2],
     /// In a recording of deferred jobs, each mesh's bytes are here instead, shared with other such recordings.
     pub shared_transients: Vec<[Bytes; 2]>,
-    /// It keeps its length, so that adding a job is only stores. Runs say which parts hold jobs.
+    /// Keeps its length between frames, so that adding a job is only stores. The runs say which parts hold
+    /// jobs.
     pub instances: Vec<Vec4Bits>,
     /// How much of `instances` was in use when the recorder handed it over.
     pub instances_used: u32,
@@ -203,7 +209,7 @@ impl Recording {
         self.transient_bytes.iter_mut().for_each(Vec::clear);
     }
 
-    /// What its tables hold, and what they have room for.
+    /// The bytes that the tables use, and the bytes that they have allocated.
     pub fn bytes(&self) -> [usize; 2] {
         fn of<T>(table: &Vec<T>) -> [usize; 2] {
             [table.len(), table.capacity()].map(|count| count * size_of::<T>())
@@ -255,14 +261,27 @@ impl Recording {
         let value = match value {
             Value::Uniform(kind, words) => {
                 self.uniform_words.try_reserve(words.len())?;
-                Value::Uniform(
-                    kind,
-                    Words::new(bytemuck::cast_slice(words), &mut self.uniform_words),
-                )
+                let words = Words::new(bytemuck::cast_slice(words), &mut self.uniform_words);
+                Value::Uniform(kind, words)
             }
             Value::Texture(used) => Value::Texture(used),
         };
         try_push(&mut self.bindings, (name, value))
+    }
+
+    /// Adds settings whose bindings are all those from `first_binding` on, and returns their index.
+    pub(super) fn add_settings(
+        &mut self,
+        options: Options,
+        [view, projection]: [u32; 2],
+        first_binding: usize,
+    ) -> Result<u32> {
+        self.bindings[first_binding..].sort_by_key(|binding| binding.0);
+        let bindings = first_binding as u32..self.bindings.len() as u32;
+        let like = self.settings.len() as u32;
+        let settings = Settings { options, view, projection, bindings, like, ..Settings::DEFAULT };
+        try_push(&mut self.settings, settings)?;
+        Ok(like)
     }
 
     pub fn add_extra(&mut self, extra: Extra) -> u32 {
@@ -281,6 +300,10 @@ impl Recording {
 
     pub fn excerpt(&self, run: &Run) -> Excerpt {
         self.extra(run).excerpt
+    }
+
+    pub(super) fn is_deferred(&self, run: &Run) -> bool {
+        self.extra(run).scheduling.is_deferred()
     }
 
     pub fn may_have(&self, kind: Kind) -> bool {
@@ -343,7 +366,7 @@ impl Recording {
         }
     }
 
-    /// Without its `more_bindings`.
+    /// The bindings that are stored as a list, which leaves out `more_bindings`.
     #[inline(always)]
     pub fn stored_bindings(&self, settings: &Settings) -> &[(Handle, Value<Words>)] {
         &self.bindings[settings.bindings.start as usize..settings.bindings.end as usize]
@@ -377,12 +400,12 @@ impl Recording {
         let same = |a: &Words, b: &Words| {
             a.head == b.head && (a.count <= 4 || self.words(a) == self.words(b))
         };
-        a.settings == b.settings || self.same_but_for(self.settings(a), self.settings(b), same)
+        a.settings == b.settings || self.same_settings_by(self.settings(a), self.settings(b), same)
     }
 
-    /// Whether two settings are the same, if `same` is to compare uniforms of one type and length.
+    /// Whether two settings are equal. `same` compares the values of two uniforms of one type and length.
     #[inline]
-    pub fn same_but_for(
+    pub fn same_settings_by(
         &self,
         a: &Settings,
         b: &Settings,
@@ -419,7 +442,7 @@ impl Recording {
         hasher.finish()
     }
 
-    /// Names a target in a message: by its label, or else by its place.
+    /// Names a target in a message: by its label, or else by its number.
     pub fn target_name(&self, index: usize) -> impl fmt::Display + use<> {
         let label = self.targets[index].label();
         match label {

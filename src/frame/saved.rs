@@ -58,11 +58,12 @@ pub struct SavedJobs {
     #[serde(rename = "terms")]
     scheduling: Scheduling,
     value_count: u32,
-    /// For each job, its transform's four columns of three floats, and then its values. With none, it is white.
+    /// For each job, its transform's four columns of three floats, and then its values. A job with no values
+    /// is white.
     instances: Bytes,
 }
 
-/// A recorder in mid-frame, with what later verbs can still reach.
+/// A recorder in mid-frame, with what later recording calls can still reach.
 #[derive(Serialize, Deserialize)]
 pub struct SavedRecorder {
     pub(super) recording: SavedRecording,
@@ -87,7 +88,7 @@ fn items<T: bytemuck::Pod>(bytes: &[u8], what: &str) -> Result<Vec<T>> {
 impl Recording {
     pub fn save(&self) -> Result<SavedRecording> {
         let transient = |(index, each): (usize, &Transient)| {
-            let [vertices, indices] = self.bytes_of(index);
+            let [vertices, indices] = self.transient_data(index);
             Ok((each.shape, [Bytes::of(vertices)?, Bytes::of(indices)?]))
         };
         Ok(SavedRecording {
@@ -162,7 +163,10 @@ impl Recording {
                 recording.runs.push(Run { next: recording.runs.len() as u32 + 1, ..run });
             }
             let (first_run, last_run) = match recording.runs[first as usize..].last_mut() {
-                Some(last) => (first, std::mem::replace(&mut last.next, NO_RUN) - 1),
+                Some(last) => {
+                    last.next = NO_RUN;
+                    (first, first + target.jobs.len() as u32 - 1)
+                }
                 None => (NO_RUN, NO_RUN),
             };
             let SavedTarget { flags, surface, colors, depth, clear_color, scale, state, .. } =
@@ -197,18 +201,7 @@ impl Recording {
                 Value::Texture(used) => self.add_binding(*name, Value::Texture(used))?,
             }
         }
-        self.bindings[first..].sort_by_key(|binding| binding.0);
-        let bindings = first as u32..self.bindings.len() as u32;
-        let like = self.settings.len() as u32;
-        self.settings.push(Settings {
-            options,
-            view,
-            projection,
-            bindings,
-            like,
-            ..Settings::DEFAULT
-        });
-        Ok(())
+        self.add_settings(options, [view, projection], first).map(drop)
     }
 
     pub(super) fn check_state(&self, state: State) -> Result<State> {

@@ -1,4 +1,4 @@
-//! The terms on which a job runs, and what they leave for the frame loop to choose.
+//! When a job may be skipped or deferred, and the choices that this leaves to the frame loop.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ impl Scheduling {
         self.flags & abi::JOB_DEFERRED != 0
     }
 
-    /// With no jobs yet. A patience of 0 makes it mandatory.
+    /// A candidate with no jobs yet. A patience of 0 makes it mandatory.
     fn candidate(&self, visual: Handle, patience: u32) -> Candidate {
         let patience = if self.is_skippable() { patience } else { 0 };
         Candidate {
@@ -58,23 +58,25 @@ pub struct Choices {
     /// One for each task's job, in their order, and then one for each visual with prepare work.
     pub prepare: Vec<Candidate>,
     pub draws: Vec<Candidate>,
-    /// For each of `draws`, once they are chosen.
+    /// Whether each of `draws` is drawn, once the frame loop has chosen.
     pub is_drawn: Vec<bool>,
-    /// Indices into both.
-    places: FxHashMap<(Handle, i32, u32), usize>,
+    /// Indices into `prepare` and `draws`.
+    indices: FxHashMap<(Handle, i32, u32), usize>,
     /// The tasks' jobs that are taken out of a recording, since states may share one.
-    pub(super) seen: FxHashSet<(usize, u32)>,
+    pub(super) seen: SeenJobs,
 }
+
+/// Each job by its recording's index in the frame, and its offset in that recording's `instances`.
+pub(super) type SeenJobs = FxHashSet<(usize, u32)>;
 
 /// What skippable draws must have in common to be skipped together.
 fn draw_key(recording: &Recording, run: &Run) -> Option<(Handle, i32, u32)> {
-    let scheduling = Some(recording.extra(run).scheduling)
-        .filter(|scheduling| scheduling.is_skippable() && !run.visual.is(Kind::PREPARED))?;
-    Some((
-        scheduling.whole.non_null().or(recording.lasting(run.visual).ok())?,
-        scheduling.priority,
-        scheduling.quality_drop,
-    ))
+    let scheduling = recording.extra(run).scheduling;
+    if !scheduling.is_skippable() || run.visual.is(Kind::PREPARED) {
+        return None;
+    }
+    let visual = scheduling.whole.non_null().or(recording.persistent_visual(run.visual).ok())?;
+    Some((visual, scheduling.priority, scheduling.quality_drop))
 }
 
 impl Choices {
@@ -82,21 +84,21 @@ impl Choices {
         self.prepare.clear();
         self.draws.clear();
         self.is_drawn.clear();
-        self.places.clear();
+        self.indices.clear();
     }
 
-    /// Makes sure that one more can be noted with no allocation.
+    /// Reserves room for one more candidate, so that adding it allocates nothing.
     pub(super) fn reserve_one(&mut self) -> Result<()> {
         self.prepare.try_reserve(1)?;
         self.draws.try_reserve(1)?;
-        Ok(self.places.try_reserve(1)?)
+        Ok(self.indices.try_reserve(1)?)
     }
 
-    pub(super) fn note_task(&mut self, job: &TaskJob, patience: u32) {
+    pub(super) fn add_task(&mut self, job: &TaskJob, patience: u32) {
         self.prepare.push(Candidate { count: 1, ..job.scheduling.candidate(job.task, patience) });
     }
 
-    pub(super) fn note(
+    pub(super) fn add_run(
         &mut self,
         recording: &Recording,
         run: &Run,
@@ -104,24 +106,19 @@ impl Choices {
     ) {
         let scheduling = recording.extra(run).scheduling;
         if run.visual.is(Kind::PREPARED) {
-            // It is done once for all its jobs, so the most demanding counts.
-            let new = Candidate {
-                count: 1,
-                ..scheduling.candidate(
-                    run.visual,
-                    patience(scheduling.whole.non_null().unwrap_or(run.visual)),
-                )
-            };
-            let at = *self.places.entry((run.visual, 0, 0)).or_insert(self.prepare.len());
+            // Prepare work is done once for all the visual's jobs, so the most demanding job counts.
+            let patience = patience(scheduling.whole.non_null().unwrap_or(run.visual));
+            let new = Candidate { count: 1, ..scheduling.candidate(run.visual, patience) };
+            let at = *self.indices.entry((run.visual, 0, 0)).or_insert(self.prepare.len());
             match self.prepare.get_mut(at) {
                 Some(old) => {
-                    (old.priority, old.patience) =
-                        (old.priority.max(new.priority), old.patience.min(new.patience))
+                    old.priority = old.priority.max(new.priority);
+                    old.patience = old.patience.min(new.patience);
                 }
                 None => self.prepare.push(new),
             }
         } else if let Some(key) = draw_key(recording, run) {
-            let at = *self.places.entry(key).or_insert(self.draws.len());
+            let at = *self.indices.entry(key).or_insert(self.draws.len());
             if at == self.draws.len() {
                 self.draws.push(scheduling.candidate(key.0, patience(key.0)));
             }
@@ -131,8 +128,8 @@ impl Choices {
     }
 
     pub(super) fn is_skipped(&self, recording: &Recording, run: &Run) -> bool {
-        let place = draw_key(recording, run).and_then(|key| self.places.get(&key));
-        place.and_then(|&at| self.is_drawn.get(at)) == Some(&false)
+        let index = draw_key(recording, run).and_then(|key| self.indices.get(&key));
+        index.and_then(|&at| self.is_drawn.get(at)) == Some(&false)
     }
 }
 
@@ -140,12 +137,12 @@ impl Choices {
 #[derive(Clone, Copy, Debug)]
 pub struct Candidate {
     pub visual: u64,
-    /// Higher goes first. Equals go in the order in which they are offered.
+    /// Higher goes first. Equal priorities go in the order in which they are offered.
     pub priority: i32,
-    /// For each of its jobs.
+    /// The quality that is lost for each job that is skipped.
     pub quality_drop: f32,
-    /// The most frames in a row in which none of the visual's candidates runs. After that its
-    /// first one is mandatory. With 0 this candidate always is.
+    /// How many frames in a row all the visual's candidates may be skipped. After that its first candidate is
+    /// mandatory. With 0, this candidate is always mandatory.
     pub patience: u32,
     /// Jobs or instances. The cost is taken to grow in proportion.
     pub count: u32,

@@ -1,7 +1,7 @@
 //! The order in which a target's jobs are drawn.
 //!
-//! Neighbouring states that waive their order in the same way, and have the same camera and
-//! viewport, form a *stretch*. Jobs move only within their stretch.
+//! Neighbouring states that have the same [`Order`], camera and viewport form a *segment*. Jobs are reordered
+//! only within their segment.
 
 use rustc_hash::FxHashMap;
 
@@ -20,26 +20,27 @@ struct Item {
     key: u64,
     /// An index into the recording's runs.
     run: u32,
-    /// One job of that, or [`WHOLE`].
+    /// The index of one job of that run, or [`WHOLE`] for all of them.
     job: u32,
 }
 
 const WHOLE: u32 = u32::MAX;
 
-/// The runs of one, each with its index. It leaves `next` at the run that follows.
-struct Stretch<'a, 'next> {
+/// Iterates over the runs of one segment, each with its index. Leaves `next` at the run that follows.
+struct Segment<'a, 'next> {
     recording: &'a Recording,
     settings: &'a Settings,
     next: &'next mut u32,
 }
 
-impl<'a> Iterator for Stretch<'a, '_> {
+impl<'a> Iterator for Segment<'a, '_> {
     type Item = (u32, &'a Run);
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let run = self.recording.runs.get(*self.next as usize)?;
-        let (a, b) = (self.recording.settings(run.state), self.settings);
+        let a = self.recording.settings(run.state);
+        let b = self.settings;
         prefetch_ahead(run);
         let belongs = a.like == b.like
             || (a.options.order, a.options.viewport) == (b.options.order, b.options.viewport)
@@ -53,14 +54,19 @@ fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
     let differing = items.iter().fold(0, |bits, item| bits | (item.key ^ items[0].key));
     for shift in (0..64).step_by(8).filter(|shift| (differing >> shift) as u8 != 0) {
         let digit = |item: &Item| usize::from((item.key >> shift) as u8);
-        let mut places = [0_u32; 256];
-        items.iter().for_each(|item| places[digit(item)] += 1);
-        places.iter_mut().fold(0, |start, place| start + std::mem::replace(place, start));
+        let mut offsets = [0_u32; 256];
+        items.iter().for_each(|item| offsets[digit(item)] += 1);
+        let mut start = 0;
+        for offset in &mut offsets {
+            let count = *offset;
+            *offset = start;
+            start += count;
+        }
         spare.resize(items.len(), Item::default());
         for item in &*items {
-            let place = &mut places[digit(item)];
-            spare[*place as usize] = *item;
-            *place += 1;
+            let offset = &mut offsets[digit(item)];
+            spare[*offset as usize] = *item;
+            *offset += 1;
         }
         std::mem::swap(items, spare);
     }
@@ -69,16 +75,16 @@ fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Sequencer {
-    stretch: Vec<Item>,
+    segment: Vec<Item>,
     spare: Vec<Item>,
-    /// Counts the stretches that are grouped.
+    /// Counts the segments that are grouped.
     serial: u64,
-    /// By settings: the last stretch that had them, and their look in it.
-    known: Vec<(u64, u32)>,
-    /// By fingerprint: the first state of each look, and its place among them.
-    looks: FxHashMap<u64, (State, u32)>,
+    /// By the index of settings: the last segment that used them, and their state id in that segment.
+    cached_ids: Vec<(u64, u32)>,
+    /// By fingerprint: the first such state, and its id. States that are alike share an id.
+    state_ids: FxHashMap<u64, (State, u32)>,
     excerpts: FxHashMap<Excerpt, u32>,
-    /// By the visual, and by the places of the look and the excerpt.
+    /// Group ids, by the visual and by the ids of the state and the excerpt.
     groups: FxHashMap<(Handle, u64), u32>,
 }
 
@@ -90,7 +96,7 @@ fn sortable(value: f32) -> u64 {
 
 impl Sequencer {
     /// Calls `draw` for the target's jobs, in runs. Unless `regroup`, free order stays as recorded.
-    pub fn each(
+    pub fn for_each_run(
         &mut self,
         recording: &Recording,
         target: &Target,
@@ -106,23 +112,23 @@ impl Sequencer {
                 next = first.next;
                 continue;
             }
-            let stretch = Stretch { recording, settings, next: &mut next };
-            self.stretch.clear();
+            let segment = Segment { recording, settings, next: &mut next };
+            self.segment.clear();
             match order {
-                Order::Free | Order::Recorded => self.group(recording, stretch)?,
+                Order::Free | Order::Recorded => self.group(recording, segment)?,
                 Order::ByKey => {
-                    for (number, run) in stretch {
+                    for (number, run) in segment {
                         let key = sortable(f32::from_bits(run.key));
-                        try_push(&mut self.stretch, Item { key, run: number, job: WHOLE })?;
+                        try_push(&mut self.segment, Item { key, run: number, job: WHOLE })?;
                     }
                 }
-                Order::BackToFront => self.by_distance(recording, target, stretch, -1.0)?,
-                Order::FrontToBack => self.by_distance(recording, target, stretch, 1.0)?,
+                Order::BackToFront => self.by_distance(recording, target, segment, -1.0)?,
+                Order::FrontToBack => self.by_distance(recording, target, segment, 1.0)?,
             }
-            self.spare.try_reserve(self.stretch.len().saturating_sub(self.spare.len()))?;
-            sort(&mut self.stretch, &mut self.spare);
-            for (at, item) in self.stretch.iter().enumerate() {
-                if let Some(soon) = self.stretch.get(at + 16) {
+            self.spare.try_reserve(self.segment.len().saturating_sub(self.spare.len()))?;
+            sort(&mut self.segment, &mut self.spare);
+            for (at, item) in self.segment.iter().enumerate() {
+                if let Some(soon) = self.segment.get(at + 16) {
                     prefetch(&recording.runs[soon.run as usize]);
                 }
                 let run = &recording.runs[item.run as usize];
@@ -132,64 +138,66 @@ impl Sequencer {
         Ok(())
     }
 
-    /// Sorts by look and then by visual, each in the order in which it first came.
+    /// Sets keys that sort by state and then by visual, each in the order in which it first came.
     fn group<'a>(
         &mut self,
         recording: &Recording,
         runs: impl Iterator<Item = (u32, &'a Run)>,
     ) -> Result<()> {
-        self.looks.clear();
+        self.state_ids.clear();
         self.groups.clear();
         self.excerpts.clear();
         self.serial += 1;
-        self.known.try_reserve(recording.settings.len().saturating_sub(self.known.len()))?;
-        self.known.resize(self.known.len().max(recording.settings.len()), (0, 0));
+        self.cached_ids
+            .try_reserve(recording.settings.len().saturating_sub(self.cached_ids.len()))?;
+        self.cached_ids.resize(self.cached_ids.len().max(recording.settings.len()), (0, 0));
         let mut count = 0;
         for (number, run) in runs {
-            let known = &mut self.known[run.state.settings as usize];
-            if known.0 != self.serial {
-                self.looks.try_reserve(1)?;
-                let (first, look) = *self
-                    .looks
+            let cached = &mut self.cached_ids[run.state.settings as usize];
+            if cached.0 != self.serial {
+                self.state_ids.try_reserve(1)?;
+                let (first, state_id) = *self
+                    .state_ids
                     .entry(recording.fingerprint(run.state))
                     .or_insert((run.state, count));
-                let look = if recording.alike(first, run.state) { look } else { count };
-                count += u32::from(look == count);
-                *known = (self.serial, look);
+                let state_id = if recording.alike(first, run.state) { state_id } else { count };
+                count += u32::from(state_id == count);
+                *cached = (self.serial, state_id);
             }
-            let look = u64::from(known.1) << 32;
+            let state_id = u64::from(cached.1) << 32;
             let excerpt = recording.excerpt(run);
             let next = self.excerpts.len() as u32 + 1;
             let next_group = self.groups.len() as u32;
-            let excerpt = match run.extra == 0 || excerpt == Excerpt::default() {
-                true => 0,
-                false => {
-                    self.excerpts.try_reserve(1)?;
-                    *self.excerpts.entry(excerpt).or_insert(next)
-                }
+            let excerpt = if run.extra == 0 || excerpt == Excerpt::default() {
+                0
+            } else {
+                self.excerpts.try_reserve(1)?;
+                *self.excerpts.entry(excerpt).or_insert(next)
             };
             self.groups.try_reserve(1)?;
-            let group =
-                self.groups.entry((run.visual, look | u64::from(excerpt))).or_insert(next_group);
-            let key = look | u64::from(*group);
-            prefetch_ahead(self.stretch.as_ptr_range().end);
-            try_push(&mut self.stretch, Item { key, run: number, job: WHOLE })?;
+            let group = self
+                .groups
+                .entry((run.visual, state_id | u64::from(excerpt)))
+                .or_insert(next_group);
+            let key = state_id | u64::from(*group);
+            prefetch_ahead(self.segment.as_ptr_range().end);
+            try_push(&mut self.segment, Item { key, run: number, job: WHOLE })?;
         }
         // Narrow keys take fewer passes to sort.
         let groups = self.groups.len() as u64;
-        self.stretch
-            .iter_mut()
-            .for_each(|item| item.key = (item.key >> 32) * groups + u64::from(item.key as u32));
+        for item in &mut self.segment {
+            item.key = (item.key >> 32) * groups + u64::from(item.key as u32);
+        }
         Ok(())
     }
 
-    /// Under perspective it goes by the distance from the camera's position, so that turning the camera
-    /// changes nothing. A parallel projection has no position, and goes by depth.
+    /// Sets keys that sort by distance. Under perspective that is the distance from the camera's position, so
+    /// that turning the camera changes nothing. A parallel projection has no position, and sorts by depth.
     fn by_distance(
         &mut self,
         recording: &Recording,
         target: &Target,
-        runs: Stretch<'_, '_>,
+        runs: Segment<'_, '_>,
         sign: f32,
     ) -> Result<()> {
         let clip_from_world = recording.clip_from_world(runs.settings);
@@ -197,7 +205,7 @@ impl Sequencer {
         let plane =
             camera::depth_plane(clip_from_world, camera::has_reversed_depth(target, runs.settings));
         for (number, run) in runs {
-            self.stretch.try_reserve(run.count as usize)?;
+            self.segment.try_reserve(run.count as usize)?;
             for job in 0..run.count {
                 let index = run.job(job).state.matrix;
                 let matrix = recording.matrix(index);
@@ -213,7 +221,7 @@ impl Sequencer {
                     None => plane.dot(matrix * local),
                     Some(eye) => (matrix * local).truncate().distance(eye),
                 };
-                self.stretch.push(Item { key: sortable(sign * distance), run: number, job });
+                self.segment.push(Item { key: sortable(sign * distance), run: number, job });
             }
         }
         Ok(())

@@ -5,12 +5,11 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::binding_tree::Tree;
-use crate::resources::{Filter, MipFilter, Wrap};
 use crate::{
     abi::{self, Rect},
     error::abi_enum,
     handle::Handle,
-    resources::{Dynamics, Raster, Sampling},
+    resources::{Dynamics, Filter, MipFilter, Raster, Sampling, Wrap},
     shader::UniformType,
 };
 
@@ -32,23 +31,24 @@ pub struct Options {
     pub dynamics: Dynamics,
     pub scissor: Option<Rect>,
     pub viewport: Rect,
-    /// Whether the matrix stays out of the instances. Then jobs whose transforms are exact, and so
-    /// meet exactly, still do after it.
+    /// Whether the state's matrix stays a uniform, and is not multiplied into the instances. Jobs with exact
+    /// transforms that meet exactly then still meet exactly after the matrix is applied.
     pub keeps_matrix: bool,
 }
 
-/// A fully resolved state, but for its matrix, which changes far more often than the rest.
+/// A fully resolved state, except for its matrix, which changes far more often than the rest.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub options: Options,
-    /// Indices into `matrices`.
+    /// `view` and `projection` are indices into the recording's `matrices`.
     pub view: u32,
     pub projection: u32,
-    /// A range of `bindings`, in the order of their names.
+    /// A range of the recording's `bindings`, sorted by name.
     pub bindings: Range<u32>,
-    /// Those that did not fit in that range.
+    /// The bindings that did not fit in that range.
     pub more_bindings: Tree,
-    /// The index of settings with the same options and camera, so that those seldom need comparing.
+    /// The index of settings with the same options and camera. Where two settings have equal `like`, their
+    /// options and cameras need no comparing.
     pub like: u32,
 }
 
@@ -79,7 +79,7 @@ pub struct TextureUse {
     pub previous_frame: bool,
 }
 
-/// What a state gives to a name. `W` holds the uniform's words.
+/// What a state binds to a name. `W` holds the uniform's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Value<W> {
@@ -87,13 +87,13 @@ pub enum Value<W> {
     Texture(TextureUse),
 }
 
-/// A uniform's words. Most are short, and quicker to set and compare where their name is.
+/// A uniform's 32-bit words. Most uniforms are short, and are quicker to set and compare when stored inline.
 #[derive(Clone, Copy, Debug)]
 pub struct Words {
-    /// The first four, and zeros for those that it lacks.
+    /// The first four words, padded with zeros.
     pub head: [u32; 4],
     pub count: u32,
-    /// Where all of them are in `uniform_words`, if there are more.
+    /// Where all the words start in the recording's `uniform_words`, if there are more than four.
     pub start: u32,
 }
 

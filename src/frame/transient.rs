@@ -8,7 +8,7 @@ use crate::{
     bytes::Bytes,
     error::{Result, ensure},
     fallible::try_push,
-    handle::{Handle, Kind},
+    handle::{Handle, Kind, MAX_INDICES},
     resources::{
         BufferId, BufferUsage, Capabilities, Device, Drawable, Elements, Geometry, IndexFormat,
         Store, check_stride, narrow,
@@ -27,7 +27,7 @@ pub struct TransientShape {
 #[derive(Clone, Copy, Debug)]
 pub struct Transient {
     pub shape: TransientShape,
-    /// The start and the length of its vertices, and then of its indices, among all of the recording's.
+    /// The start and the length of the mesh's vertices, and then of its indices, in the recording's bytes.
     spans: [(u32, u32); 2],
 }
 
@@ -52,11 +52,11 @@ impl Recording {
         let has_room = (all_vertices.len() + vertices.len()).max(all_indices.len() + indices.len())
             <= MAX_BYTES;
         ensure!(
-            has_room && index < crate::handle::MAX_INDICES,
+            has_room && index < MAX_INDICES,
             Limit,
             "the recorder has no room for more transient meshes; submit or reset it"
         );
-        index_format.check_with(indices, vertices, stride)?;
+        index_format.check_buffers(indices, vertices, stride)?;
         all_vertices.try_reserve(vertices.len())?;
         all_indices.try_reserve(indices.len() + 2)?;
         self.transients.try_reserve(1)?;
@@ -64,7 +64,7 @@ impl Recording {
         let first_vertex = all_vertices.len();
         let first_index = all_indices.len();
         all_vertices.extend_from_slice(vertices);
-        // Every device can draw the narrow ones.
+        // Every device can draw 16-bit indices.
         if index_format == IndexFormat::U32 && index_format.greatest(indices) <= u16::MAX.into() {
             all_indices.extend(narrow(index_format.read(indices)));
             shape.index_format = IndexFormat::U16;
@@ -90,8 +90,8 @@ impl Recording {
         Ok(&self.transients[handle.index()])
     }
 
-    /// The visual, or for a transient mesh the one that it is like.
-    pub(super) fn lasting(&self, visual: Handle) -> Result<Handle> {
+    /// The visual itself, or for a transient mesh the mesh whose layout it has.
+    pub(super) fn persistent_visual(&self, visual: Handle) -> Result<Handle> {
         match visual.kind() {
             Some(Kind::Transient) => self.transient(visual).map(|transient| transient.shape.like),
             _ => Ok(visual),
@@ -99,7 +99,7 @@ impl Recording {
     }
 
     /// The vertices and the indices of the transient mesh with this index.
-    pub(super) fn bytes_of(&self, index: usize) -> [&[u8]; 2] {
+    pub(super) fn transient_data(&self, index: usize) -> [&[u8]; 2] {
         [0, 1].map(|part| {
             let (start, length) = self.transients[index].spans[part];
             match self.shared_transients.get(index) {
@@ -109,9 +109,10 @@ impl Recording {
         })
     }
 
-    /// A copy of them for [`Recording::add_shared_transient`], each padded to whole words.
+    /// Copies a mesh's vertices and indices for [`Recording::add_shared_transient`], each padded to whole
+    /// words.
     pub(super) fn copy_of_transient(&self, index: usize) -> Result<[Bytes; 2]> {
-        let [vertices, indices] = self.bytes_of(index).map(|bytes| -> Result<Bytes> {
+        let [vertices, indices] = self.transient_data(index).map(|bytes| -> Result<Bytes> {
             let mut copy = Vec::new();
             copy.try_reserve_exact(bytes.len().next_multiple_of(4))?;
             copy.extend_from_slice(bytes);
@@ -121,7 +122,7 @@ impl Recording {
         Ok([vertices?, indices?])
     }
 
-    /// For a recording whose transient meshes are all shared.
+    /// Adds a mesh whose bytes are shared. All other transient meshes of the recording must be shared too.
     pub(super) fn add_shared_transient(
         &mut self,
         mut transient: Transient,
@@ -136,8 +137,8 @@ impl Recording {
         Ok(Handle::with_serial(Kind::Transient, self.serial, self.transients.len() - 1))
     }
 
-    /// All its vertices, or all its indices, in the pieces in which it holds them.
-    fn transient_pieces(&self, part: usize) -> impl Iterator<Item = &[u8]> + Clone {
+    /// All the recording's transient vertices (`part` 0) or indices (`part` 1).
+    fn transient_slices(&self, part: usize) -> impl Iterator<Item = &[u8]> + Clone {
         let shared = self.shared_transients.iter().map(move |shared| &shared[part][..]);
         shared.chain([&self.transient_bytes[part][..]])
     }
@@ -158,7 +159,7 @@ impl Recording {
             InvalidValue,
             "vertex_stride is {stride}, but the mesh that it is like has {expected}"
         );
-        let [vertices, indices] = self.bytes_of(mesh.index());
+        let [vertices, indices] = self.transient_data(mesh.index());
         ensure!(
             index_format == IndexFormat::U16 || device.has(abi::FEATURE_WIDE_INDICES),
             Unsupported,
@@ -188,21 +189,19 @@ pub fn upload(
     device: &mut dyn Device,
 ) -> Result<[Option<BufferId>; 2]> {
     let mut fill = |part: usize, usage: BufferUsage| {
-        store.transients[part].fill(
-            device,
-            usage,
-            recordings.iter().flat_map(move |each| each.transient_pieces(part)),
-        )
+        let slices = recordings.iter().flat_map(move |each| each.transient_slices(part));
+        store.transients[part].fill(device, usage, slices)
     };
     Ok([fill(0, BufferUsage::Vertices)?, fill(1, BufferUsage::Indices)?])
 }
 
-/// That of a recording whose meshes start so many bytes into the two buffers.
+/// The placement of a recording whose meshes start `starts` bytes into the two buffers.
 pub fn placement(buffers: [Option<BufferId>; 2], starts: [u32; 2]) -> Placement {
     [0, 1].map(|part| Some((buffers[part]?, starts[part])))
 }
 
-/// Works out those starts for each recording. A frame with shared meshes has only one.
+/// Works out where each recording's meshes start in the two buffers. A frame with shared meshes has only one
+/// recording.
 pub fn find_starts(recordings: &[Recording], starts: &mut Vec<[u32; 2]>) {
     let mut next = [0_u32; 2];
     starts.clear();

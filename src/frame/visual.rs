@@ -11,7 +11,7 @@ use crate::{
     resources::{BufferId, BuiltInShader, Capabilities, Device, Entries, Excerpt},
 };
 
-/// [`Visual::free_unused`] comes once in so many frames, and frees what none of them has used.
+/// [`Visual::free_unused`] is called once in so many frames, and frees what none of them has used.
 pub const IDLE_FRAMES: u64 = 120;
 
 /// How one job sees its visual.
@@ -40,7 +40,7 @@ pub struct InstanceBuffer {
     pub buffer: BufferId,
     /// Not empty.
     pub instances: Range<u32>,
-    /// Of each instance.
+    /// How many values each instance has.
     pub value_count: u32,
 }
 
@@ -50,7 +50,7 @@ pub struct Material<'a> {
     pub shader: &'static BuiltInShader,
     /// vec4 uniforms, by name.
     pub uniforms: &'a [(&'static str, [f32; 4])],
-    /// For `u_texture`, which repeats it. It may be null.
+    /// The texture for `u_texture`, sampled with repeat. It may be null.
     pub texture: Handle,
 }
 
@@ -64,12 +64,12 @@ impl Material<'_> {
 pub struct Part<'a> {
     pub geometry: Source<'a>,
     pub material: Material<'a>,
-    /// With none, the job itself is the instance.
+    /// With `None`, the job itself is the instance.
     pub instances: Option<InstanceBuffer>,
     /// Three rows for each skinning matrix, if the geometry is to be skinned.
     pub joints: &'a [[f32; 4]],
-    /// The least and the greatest corner of what its own shader draws, in the job's space. It is
-    /// left out if those are out of view. `None` if they are not known.
+    /// The bounding box of what the part's own shader draws, in the job's space, if it is known. The part is
+    /// culled if the box is out of view.
     pub bounds: Option<[Vec3; 2]>,
 }
 
@@ -90,7 +90,7 @@ pub trait PrepareWork: Send + Sync {
     }
 }
 
-/// Those of one device, by their handles.
+/// The visuals of one device, by their handles.
 pub type Visuals = Entries<Box<dyn Visual>>;
 
 pub trait Visual: Any + Send {
@@ -100,7 +100,7 @@ pub trait Visual: Any + Send {
     /// The draws for the view last prepared, counted from 0.
     fn part(&self, index: usize) -> Option<Part<'_>>;
 
-    /// The prepare work that it has to do, if any. That may need `others`.
+    /// The visual's outstanding prepare work, if any. Making it may need the other visuals.
     fn prepare_work(
         &self,
         _others: &Visuals,
@@ -109,7 +109,7 @@ pub trait Visual: Any + Send {
         None
     }
 
-    /// Whether it has prepare work, and was never asked for that, as on a new device.
+    /// Whether the visual has prepare work that it was never asked for, as on a new device.
     fn is_unprepared(&self) -> bool {
         false
     }

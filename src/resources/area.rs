@@ -40,7 +40,7 @@ pub fn check_area(area: Rect, size: (u32, u32)) -> Result<()> {
     Ok(())
 }
 
-/// It has no pixels if they do not overlap.
+/// The result has no pixels if the two do not overlap.
 pub fn intersect(a: Rect, b: Rect) -> Rect {
     let axis = |a: i32, a_length: u32, b: i32, b_length: u32| {
         let end = (i64::from(a) + i64::from(a_length)).min(i64::from(b) + i64::from(b_length));
@@ -55,12 +55,13 @@ pub fn has_pixels(area: Rect) -> bool {
     area.width > 0 && area.height > 0
 }
 
-/// The least area around two that lie inside a picture.
+/// The bounding rectangle of two rectangles that lie inside a picture.
 pub fn union(a: Rect, b: Rect) -> Rect {
     if !has_pixels(a) || !has_pixels(b) {
         return if has_pixels(a) { a } else { b };
     }
-    let (x, y) = (a.x.min(b.x), a.y.min(b.y));
+    let x = a.x.min(b.x);
+    let y = a.y.min(b.y);
     let width = ((a.x - x) as u32 + a.width).max((b.x - x) as u32 + b.width);
     let height = ((a.y - y) as u32 + a.height).max((b.y - y) as u32 + b.height);
     Rect { x, y, width, height }

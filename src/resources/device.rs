@@ -18,7 +18,7 @@ abi_enum!(BackendKind {
 });
 
 impl BackendKind {
-    /// Best first.
+    /// The backends that draw, best first.
     pub const DRAWING: [Self; 5] = [Self::Vulkan, Self::Gl, Self::Gles, Self::Gl21, Self::Gles2];
 
     pub fn is_gl(self) -> bool {
@@ -53,7 +53,7 @@ pub struct Capabilities {
     pub max_texture_size: u32,
     /// The greatest value of an index.
     pub max_index: u32,
-    /// Those of the mesh and of the instance together.
+    /// The limit on the attributes of the mesh and of the instance together.
     pub max_attributes: usize,
     pub max_samplers: usize,
     /// How many skinning matrices fit beside a shader's own uniforms: a multiple of [`JOINT_STEP`].
@@ -73,7 +73,7 @@ pub const LEAST_MAX_INDEX: u32 = (1 << 24) - 1;
 
 /// Programs have room for a multiple of this many joints, so that models share them.
 pub const JOINT_STEP: usize = 16;
-/// They take 12 of the 16 KiB that Vulkan promises.
+/// So many joints take 12 of the 16 KiB that Vulkan promises for a uniform block.
 pub const MAX_JOINTS: usize = 256;
 
 pub const ALL_FEATURES: u32 = crate::abi::FEATURE_ASYNC_READ * 2 - 1;
@@ -134,7 +134,7 @@ pub trait Device {
         area: Rect,
         pixels: &[u8],
     ) -> Result<()>;
-    /// Works out each mip after the first from the one before it.
+    /// Generates each mip after the first from the one before it.
     fn generate_mips(&mut self, texture: TextureId) -> Result<()>;
 
     fn create_program(
@@ -151,7 +151,7 @@ pub trait Device {
     /// The colour that targets draw into, unless the surface has no pixels or is the host's.
     /// It can be sampled and copied like any other target.
     fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId>;
-    /// The depth that goes with it, on a device that draws.
+    /// The depth texture that goes with the back buffer, on a device that draws.
     fn depth_buffer(&self, _surface: SurfaceId) -> Option<TextureId> {
         None
     }

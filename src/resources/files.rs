@@ -14,10 +14,10 @@ use crate::{
     png_writer,
 };
 
-/// Of an image: 1 GiB of pixels, and its headers.
+/// The limit of an image file: 1 GiB of pixels, and its headers.
 pub const MAX_FILE_BYTES: u64 = (1 << 30) + (1 << 20);
 
-/// All the given pictures of a texture.
+/// The pixels of all of a texture's mips and layers, except the mips that are generated.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Pictures {
     pub shape: TextureShape,
@@ -68,12 +68,10 @@ mod codec {
     }
 
     pub fn to_dds(Pictures { shape, pixels }: &Pictures) -> Result<Vec<u8>> {
-        let is_cube = shape.kind == TextureKind::Cube;
-        let is_array = shape.kind == TextureKind::Array;
         image::to_dds(&Image {
             layout: shape.layout(),
-            is_cube,
-            is_array,
+            is_cube: shape.kind == TextureKind::Cube,
+            is_array: shape.kind == TextureKind::Array,
             grey: shape.grey,
             is_premultiplied: shape.is_premultiplied,
             bytes: try_to_vec(pixels)?,
@@ -100,7 +98,7 @@ impl ImageFile {
             Input::Path(path) => codec::decode(&file::read(path, MAX_FILE_BYTES)?, false),
             Input::Data(bytes) => codec::decode(bytes, false),
         }?;
-        // The flag says that it is a colour, and only formats of bytes are decoded from sRGB.
+        // The sRGB flag says that the image is a colour, and only 8-bit formats are decoded from sRGB.
         let is_deep_grey = pictures.shape.grey.is_some() && !pictures.shape.format.is_float();
         if self.flags & abi::TEXTURE_SRGB != 0 && is_deep_grey {
             pictures = pictures.converted(Format::Rgba8)?;
@@ -116,7 +114,8 @@ impl ImageFile {
             shape.generates_mips = true;
             shape.mips = full_mips(shape.size);
         }
-        pictures.check().map(|()| pictures)
+        pictures.check()?;
+        Ok(pictures)
     }
 }
 
@@ -127,14 +126,16 @@ impl From<Pictures> for Payload {
 }
 
 impl Pictures {
-    /// Of a PNG of 16 bits, that is its first channel with its exact values.
+    /// Loads a height map. Of a 16-bit PNG, that is the first channel with its exact values.
     pub fn load_heights(path: &Path) -> Result<Self> {
         let pictures = codec::decode(&file::read(path, MAX_FILE_BYTES)?, true)?;
-        pictures.check().map(|()| pictures)
+        pictures.check()?;
+        Ok(pictures)
     }
 
     pub fn check(&self) -> Result<()> {
-        self.shape.check().and(self.shape.check_is_writable())?;
+        self.shape.check()?;
+        self.shape.check_is_writable()?;
         let size = self.pixels.len();
         let needed = self.shape.given().bytes();
         ensure!(
@@ -145,11 +146,12 @@ impl Pictures {
         Ok(())
     }
 
-    /// To a compressed format, that is encoding them.
+    /// Converts the pixels to `format`, and encodes them if that is a compressed one.
     pub fn converted(&self, format: Format) -> Result<Self> {
         let shape = self.shape.in_format(format);
         let layout = self.shape.layout();
-        shape.check().and(shape.check_is_writable())?;
+        shape.check()?;
+        shape.check_is_writable()?;
         let mut pixels = Vec::new();
         pixels.try_reserve_exact(shape.layout().bytes() as usize)?;
         for level in levels(layout) {
@@ -164,7 +166,7 @@ impl Pictures {
         Ok(Self { shape, pixels: pixels.into() })
     }
 
-    /// The first picture. Without `alpha` it is opaque.
+    /// Saves the first picture. Without `alpha` it is opaque.
     pub fn save_png(&self, path: &str, alpha: bool) -> Result<()> {
         let TextureShape { size: size @ (width, height), format, .. } = self.shape;
         ensure!(
@@ -172,22 +174,14 @@ impl Pictures {
             InvalidValue,
             "it is {width}x{height}, but a PNG file needs a pixel"
         );
-        png_writer::save(
-            path,
-            size,
-            &convert::preview(&self.pixels[self.shape.layout().range(0, 0)], size, format)?,
-            alpha,
-        )
+        let pixels = convert::preview(&self.pixels[self.shape.layout().range(0, 0)], size, format)?;
+        png_writer::save(path, size, &pixels, alpha)
     }
 
-    /// As the name's ending says.
+    /// Saves as PNG or DDS, by the path's extension.
     pub fn save(&self, path: &str) -> Result<()> {
-        match Path::new(path)
-            .extension()
-            .and_then(|ending| ending.to_str())
-            .map(str::to_lowercase)
-            .as_deref()
-        {
+        let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
+        match extension.map(str::to_lowercase).as_deref() {
             Some("png") => self.save_png(path, self.shape.format.channels() == 4),
             Some("dds") => file::Draft::new(file::absolute(path)?)?.finish(&codec::to_dds(self)?),
             _ => Err(error!(InvalidValue, "{path:?} ends in neither .png nor .dds")),

@@ -1,4 +1,4 @@
-//! The formats that a device has, and what stands in for those that it lacks.
+//! The formats that a device has, and the fallbacks for those that it lacks.
 
 use super::Format;
 
@@ -7,12 +7,8 @@ pub struct FormatSet(pub u64);
 
 impl FormatSet {
     pub fn of(has: impl Fn(Format) -> bool) -> Self {
-        Self(
-            Format::ALL
-                .into_iter()
-                .filter(|&format| has(format))
-                .fold(0, |all, format| all | 1 << format as u8),
-        )
+        let formats = Format::ALL.into_iter().filter(|&format| has(format));
+        Self(formats.fold(0, |bits, format| bits | 1 << format as u8))
     }
 
     pub fn has(self, format: Format) -> bool {
@@ -28,12 +24,12 @@ pub struct Formats {
     /// Drawn into, and read back.
     pub drawn: FormatSet,
     pub blended: FormatSet,
-    /// Whose mips the device can generate.
+    /// The formats whose mips the device can generate.
     pub halved: FormatSet,
 }
 
 /// The formats that hold the same values, the smallest first.
-fn stand_ins(format: Format) -> &'static [Format] {
+fn fallbacks(format: Format) -> &'static [Format] {
     use Format::*;
     match format {
         Bc1 | Bc2 | Bc3 | Bc7 | R8 | Rg8 => &[Rgba8],
@@ -50,9 +46,9 @@ fn stand_ins(format: Format) -> &'static [Format] {
 }
 
 impl Formats {
-    /// The format in which to hold a texture that is only sampled, with filtering if that can be.
+    /// The format in which to hold a texture that is only sampled, preferring one that can be filtered.
     pub fn stand_in(&self, format: Format, may_be_compressed: bool) -> Option<Format> {
-        let all = [format].into_iter().chain(stand_ins(format).iter().copied());
+        let all = [format].into_iter().chain(fallbacks(format).iter().copied());
         let mut usable = all
             .filter(|&each| self.sampled.has(each) && (may_be_compressed || !each.is_compressed()));
         usable.clone().find(|&each| self.filtered.has(each)).or_else(|| usable.next())
@@ -60,7 +56,7 @@ impl Formats {
 
     /// The format of four channels in which to hold a grey texture. A device with no floats still
     /// draws it, in 8 bits.
-    pub fn stand_in_for_grey(&self, format: Format) -> Option<Format> {
+    pub fn format_for_grey(&self, format: Format) -> Option<Format> {
         let exact = if format == Format::R16f { Format::Rgba16f } else { Format::Rgba32f };
         let bytes = (format == Format::R16).then_some(Format::Rgba8);
         self.stand_in(exact, false).or(bytes)

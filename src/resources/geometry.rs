@@ -47,7 +47,7 @@ pub struct Elements {
     pub first_index: u32,
     /// Indices, or without them vertices.
     pub count: u32,
-    /// Whether it is all that its buffers hold.
+    /// Whether these elements are all that the buffers hold.
     pub is_whole: bool,
 }
 
@@ -63,8 +63,9 @@ pub struct Drawable<'a> {
 }
 
 impl Drawable<'_> {
-    /// Whether the device's indices reach every vertex. It does not read them, as each frame would.
-    pub fn check_reach(&self, device: &Capabilities) -> Result<()> {
+    /// Checks that the device's indices can address every vertex. It goes by the vertex count, since reading
+    /// the indices would cost time in each frame.
+    pub fn check_index_limit(&self, device: &Capabilities) -> Result<()> {
         let count = self.vertex_count;
         let most = device.max_index;
         let is_wide =
@@ -117,12 +118,12 @@ pub struct Geometry {
     topology: Topology,
     elements: Option<Elements>,
     vertex_count: u32,
-    /// To check excerpts against.
+    /// A copy of the indices, to check excerpts against.
     indices: Bytes,
-    /// The host's mesh, where the device has a narrowed one that edits must make anew.
+    /// The host's mesh with 32-bit indices, if the device holds a narrowed copy that edits must rebuild.
     wide: Option<MeshData>,
     /// Whether `wide` has writes that the device lacks.
-    is_stale: bool,
+    pub(super) has_unfinished_writes: bool,
 }
 
 impl Geometry {
@@ -136,10 +137,10 @@ impl Geometry {
             layout: data.layout.clone(),
             topology: data.topology,
             elements: None,
-            vertex_count: data.shape().vertex_count,
+            vertex_count: data.vertex_count(),
             indices: data.indices.clone(),
             wide: None,
-            is_stale: false,
+            has_unfinished_writes: false,
         };
         if data.vertices.is_empty() {
             return Ok(geometry);
@@ -148,20 +149,17 @@ impl Geometry {
             device.create_buffer(BufferUsage::Vertices, data.vertices.len(), &data.vertices)?;
         let mut indices = None;
         if !data.indices.is_empty() {
-            let buffer =
-                device.create_buffer(BufferUsage::Indices, data.indices.len(), &data.indices);
-            indices = Some((
-                buffer.inspect_err(|_| device.destroy(Object::Buffer(vertices)))?,
-                data.index_format,
-            ));
+            let buffer = device
+                .create_buffer(BufferUsage::Indices, data.indices.len(), &data.indices)
+                .inspect_err(|_| device.destroy(Object::Buffer(vertices)))?;
+            indices = Some((buffer, data.index_format));
         }
-        let count = data.element_count();
         geometry.elements = Some(Elements {
             vertices,
             vertex_offset: 0,
             indices,
             first_index: 0,
-            count,
+            count: data.element_count(),
             is_whole: true,
         });
         Ok(geometry)
@@ -178,7 +176,8 @@ impl Geometry {
         }
     }
 
-    /// The bytes are checked, and there are some. Some wait for [`Geometry::finish_writes`].
+    /// The write is checked already, and not empty. A narrowed mesh may need [`Geometry::finish_writes`]
+    /// after it.
     pub fn write(
         &mut self,
         device: &mut dyn Device,
@@ -195,7 +194,7 @@ impl Geometry {
                 Some(elements) if part == MeshPart::Vertices => {
                     device.write_buffer(elements.vertices, offset, bytes)?;
                 }
-                _ => self.is_stale = true,
+                _ => self.has_unfinished_writes = true,
             }
         } else if let (MeshPart::Vertices, Some(elements)) = (part, self.elements) {
             device.write_buffer(elements.vertices, offset, bytes)?;
@@ -207,13 +206,11 @@ impl Geometry {
         Ok(())
     }
 
-    pub fn has_unfinished_writes(&self) -> bool {
-        self.is_stale
-    }
-
     /// Narrows the mesh once for any number of writes.
     pub fn finish_writes(&mut self, device: &mut dyn Device) -> Result<()> {
-        if let Some(wide) = self.wide.as_ref().filter(|_| self.is_stale) {
+        if self.has_unfinished_writes
+            && let Some(wide) = &self.wide
+        {
             let new = Self::new(device, wide)?;
             std::mem::replace(self, new).destroy(device);
         }
@@ -238,7 +235,7 @@ impl Geometry {
 /// A buffer that each frame fills anew.
 #[derive(Default)]
 pub struct Scratch {
-    /// With its size.
+    /// The buffer, with its size in bytes.
     buffer: Option<(BufferId, usize)>,
     peak: Peak,
 }
@@ -260,19 +257,15 @@ impl Scratch {
             device.destroy(Object::Buffer(old));
         }
         if self.buffer.is_none() && size > 0 {
-            self.buffer = Some((
-                device.create_buffer(usage, size.next_power_of_two(), &[])?,
-                size.next_power_of_two(),
-            ));
+            let capacity = size.next_power_of_two();
+            self.buffer = Some((device.create_buffer(usage, capacity, &[])?, capacity));
         }
-        let buffer = self.buffer.map(|(buffer, _)| buffer);
+        let Some((buffer, _)) = self.buffer else { return Ok(None) };
         let mut offset = 0;
-        for (part, buffer) in
-            parts.filter(|part| !part.is_empty()).filter_map(|part| Some((part, buffer?)))
-        {
+        for part in parts.filter(|part| !part.is_empty()) {
             device.write_buffer(buffer, offset, part)?;
             offset += part.len();
         }
-        Ok(buffer)
+        Ok(Some(buffer))
     }
 }

@@ -8,18 +8,18 @@ use serde::{Deserialize, Serialize};
 use super::Excerpt;
 use crate::{
     bytes::Bytes,
-    error::{Error, Result, abi_enum, ensure, error},
+    error::{Error, Result, abi_enum, ensure},
     fallible::try_to_vec,
     shader::COMPONENTS,
 };
 
-/// The least that Vulkan guarantees.
+/// The greatest stride that Vulkan guarantees.
 const MAX_VERTEX_STRIDE: u32 = 2048;
 const MAX_BUFFER_BYTES: u64 = 1 << 30;
 
-/// Bounds are the least and the greatest corner of a box. These hold nothing.
+/// Bounds that contain nothing. Bounds are the least and the greatest corner of a box.
 pub const EMPTY_BOUNDS: [Vec3; 2] = [Vec3::MAX, Vec3::MIN];
-/// These hold everything, and are finite so that culling can calculate with them.
+/// Bounds that contain everything. They are finite so that culling can calculate with them.
 pub const UNBOUNDED: [Vec3; 2] = [Vec3::splat(-1e30), Vec3::splat(1e30)];
 
 abi_enum!(AttributeFormat {
@@ -73,7 +73,7 @@ impl AttributeFormat {
     }
 }
 
-/// The first three components of an attribute. Those that it lacks are 0.
+/// The first three components of an attribute. Missing components are 0.
 fn widen<T: bytemuck::Pod>(item: &[u8], decode: impl Fn(T) -> f32) -> Vec3 {
     let mut point = [0.0; 3];
     for (component, bytes) in point.iter_mut().zip(item.chunks_exact(size_of::<T>())) {
@@ -118,7 +118,8 @@ impl Topology {
             0 => ("vertex_count", vertex_count),
             _ => ("index_count", index_count),
         };
-        self.check_count(field, count).map(|()| count)
+        self.check_count(field, count)?;
+        Ok(count)
     }
 }
 
@@ -134,39 +135,34 @@ impl IndexFormat {
 
     pub fn greatest(self, indices: &[u8]) -> u32 {
         match self {
-            Self::U16 => indices
-                .as_chunks()
-                .0
-                .iter()
-                .map(|index| u16::from_ne_bytes(*index))
-                .fold(0, u16::max)
-                .into(),
-            Self::U32 => indices
-                .as_chunks()
-                .0
-                .iter()
-                .map(|index| u32::from_ne_bytes(*index))
-                .fold(0, u32::max),
+            Self::U16 => {
+                let indices = indices.as_chunks().0.iter();
+                indices.map(|index| u16::from_ne_bytes(*index)).fold(0, u16::max).into()
+            }
+            Self::U32 => {
+                let indices = indices.as_chunks().0.iter();
+                indices.map(|index| u32::from_ne_bytes(*index)).fold(0, u32::max)
+            }
         }
     }
 
     /// A GPU would read whatever lies past the last vertex, so no index may point there.
     pub fn check(self, indices: &[u8], vertex_count: u32) -> Result<()> {
-        let is_past = |&(_, index): &(usize, u32)| index >= vertex_count;
-        match (self.greatest(indices) >= vertex_count)
-            .then(|| self.read(indices).enumerate().find(is_past))
-            .flatten()
-        {
-            Some((at, index)) => Err(error!(
+        if self.greatest(indices) < vertex_count {
+            return Ok(());
+        }
+        for (at, index) in self.read(indices).enumerate() {
+            ensure!(
+                index < vertex_count,
                 OutOfRange,
                 "indices[{at}] is {index}, but vertex_count is {vertex_count}"
-            )),
-            None => Ok(()),
+            );
         }
+        Ok(())
     }
 
     /// As `check`, for the bytes of a whole mesh.
-    pub fn check_with(self, indices: &[u8], vertices: &[u8], stride: u32) -> Result<()> {
+    pub fn check_buffers(self, indices: &[u8], vertices: &[u8], stride: u32) -> Result<()> {
         let is_whole = |bytes: &[u8], item: u32| {
             bytes.len() as u64 <= MAX_BUFFER_BYTES && bytes.len().is_multiple_of(item as usize)
         };
@@ -299,18 +295,18 @@ impl MeshData {
         vertices: &[V],
         indices: &[u32],
     ) -> Result<Self> {
-        let placed = attributes.iter().scan(0, |offset: &mut u32, &(name, format)| {
-            Some(Attribute {
-                name: name.into(),
-                format,
-                offset: std::mem::replace(offset, *offset + format.bytes()),
-            })
+        let mut offset = 0;
+        let attributes = attributes.iter().map(|&(name, format)| {
+            let attribute = Attribute { name: name.into(), format, offset };
+            offset += format.bytes();
+            attribute
         });
-        let (index_format, indices) = match vertices.len() <= 1 << 16 {
-            true => (IndexFormat::U16, try_narrow(indices.iter().copied(), indices.len())?),
-            false => (IndexFormat::U32, try_to_vec(bytemuck::cast_slice(indices))?),
+        let (index_format, indices) = if vertices.len() <= 1 << 16 {
+            (IndexFormat::U16, try_narrow(indices.iter().copied(), indices.len())?)
+        } else {
+            (IndexFormat::U32, try_to_vec(bytemuck::cast_slice(indices))?)
         };
-        let layout = Arc::new(VertexLayout::new(size_of::<V>() as u32, placed.collect())?);
+        let layout = Arc::new(VertexLayout::new(size_of::<V>() as u32, attributes.collect())?);
         Ok(Self {
             layout,
             topology: Topology::Triangles,
@@ -332,7 +328,7 @@ impl MeshData {
         self.indices.len() as u32 / self.index_format.bytes()
     }
 
-    /// It reads every vertex, for the bounds.
+    /// Reads every vertex, to find the bounds.
     pub fn shape(&self) -> MeshShape {
         let position = self.layout.attributes.iter().find(|each| each.name == "a_position");
         let mut shape = MeshShape {
@@ -343,7 +339,7 @@ impl MeshData {
             position: position.map(|attribute| (attribute.format, attribute.offset)),
             bounds: UNBOUNDED,
         };
-        shape.note_vertices(&self.vertices);
+        shape.update_bounds(&self.vertices);
         shape
     }
 
@@ -351,39 +347,30 @@ impl MeshData {
         if self.index_count() == 0 { self.vertex_count() } else { self.index_count() }
     }
 
-    /// The same mesh with 16-bit indices, or where those cannot reach, with none.
+    /// The same mesh with 16-bit indices, or with no indices if one of them does not fit 16 bits.
     pub(super) fn narrowed(&self) -> Result<Self> {
         let indices = self.index_format.read(&self.indices);
         let stride = self.layout.stride;
         let (vertices, indices) = if indices.clone().all(|index| index <= u16::MAX.into()) {
             (self.vertices.clone(), try_narrow(indices, self.index_count() as usize)?.into())
         } else {
+            let size = buffer_bytes("index_count", self.element_count(), stride)?;
             let mut vertices = Vec::new();
-            vertices.try_reserve_exact(buffer_bytes(
-                "index_count",
-                self.element_count(),
-                stride,
-            )?)?;
+            vertices.try_reserve_exact(size)?;
             for index in indices {
                 vertices.extend(&self.vertices[(index * stride) as usize..][..stride as usize]);
             }
             (vertices.into(), Bytes::default())
         };
-        Ok(Self {
-            layout: self.layout.clone(),
-            topology: self.topology,
-            vertices,
-            index_format: IndexFormat::U16,
-            indices,
-        })
+        Ok(Self { vertices, index_format: IndexFormat::U16, indices, ..self.clone() })
     }
 
     pub fn check(&self) -> Result<()> {
-        self.index_format.check_with(&self.indices, &self.vertices, self.layout.stride)?;
+        self.index_format.check_buffers(&self.indices, &self.vertices, self.layout.stride)?;
         self.topology.check_mesh(self.vertex_count(), self.index_count()).map(drop)
     }
 
-    /// The bytes are checked.
+    /// The write must have passed [`MeshShape::check_write`].
     pub fn write(&mut self, part: MeshPart, offset: usize, bytes: &[u8]) {
         let all = if part == MeshPart::Vertices { &mut self.vertices } else { &mut self.indices };
         all.make_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
@@ -406,13 +393,13 @@ pub struct MeshShape {
     index_format: IndexFormat,
     /// The format and the offset of `a_position`.
     position: Option<(AttributeFormat, u32)>,
-    /// They hold every vertex. A mesh with no `a_position` may be drawn anywhere.
+    /// The box around all vertices. A mesh with no `a_position` is unbounded.
     pub bounds: [Vec3; 2],
 }
 
 impl MeshShape {
     /// The old vertices are not at hand, so the bounds only shrink when all of them are replaced.
-    fn note_vertices(&mut self, vertices: &[u8]) {
+    fn update_bounds(&mut self, vertices: &[u8]) {
         let Some((format, offset)) = self.position else { return };
         let [low, high] = format.bounds(vertices, self.stride, offset);
         self.bounds = if vertices.len() / self.stride as usize == self.vertex_count as usize {
@@ -448,7 +435,7 @@ impl MeshShape {
         if part == MeshPart::Indices {
             self.index_format.check(bytes, self.vertex_count)
         } else {
-            self.note_vertices(bytes);
+            self.update_bounds(bytes);
             Ok(())
         }
     }

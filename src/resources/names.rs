@@ -46,7 +46,7 @@ impl Names {
         Self::standard(self.tag, Standard::Texture)
     }
 
-    /// In the context that has this tag.
+    /// The id of a standard name, in the context that has this tag.
     pub fn standard(tag: u16, which: Standard) -> Handle {
         Self::at(tag, which as usize)
     }
@@ -70,7 +70,7 @@ impl Names {
         Ok(id)
     }
 
-    /// In the order of their ids.
+    /// All names, in the order of their ids.
     pub fn all(&self) -> Result<Vec<String>> {
         let mut all = heap::gather(lock(&self.ids).iter().map(|(name, id)| (*id, name.clone())))?;
         all.sort_unstable();

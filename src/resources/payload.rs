@@ -32,7 +32,7 @@ impl Payload {
         }
     }
 
-    /// Whether it holds together, whatever the device.
+    /// The checks that do not depend on the device.
     pub fn check(&self) -> Result<()> {
         match self {
             Self::Texture { shape, pixels } => {
@@ -52,7 +52,8 @@ impl Payload {
             }
             Self::Borrowed { shape, native } => {
                 ensure!(native.handle != 0, InvalidValue, "native is 0");
-                shape.check().and(shape.check_has_pixels())
+                shape.check()?;
+                shape.check_has_pixels()
             }
             Self::Mesh(data) => data.check(),
             Self::Shader(source) => source.check(),
@@ -81,20 +82,19 @@ fn check_borrowed(shape: &TextureShape, native: &Native, device: &Capabilities) 
         DeviceLost,
         "it is the host's, on a device that is no longer in use"
     );
-    if device.backend != BackendKind::Vulkan {
-        ensure!(
-            !shape.format.is_bgra(),
-            Unsupported,
-            "format is BGRA, but to GL such a texture is RGBA"
-        );
-    }
+    let is_vulkan = device.backend == BackendKind::Vulkan;
+    ensure!(
+        is_vulkan || !shape.format.is_bgra(),
+        Unsupported,
+        "format is BGRA, but to GL such a texture is RGBA"
+    );
     let format = shape.format;
     ensure!(
         shape.stored_on(device)?.format == format,
         Unsupported,
         "format is {format}, which this device does not have"
     );
-    if device.backend != BackendKind::Vulkan {
+    if !is_vulkan {
         return Ok(());
     }
     // General, attachment, shader, transfer source and destination, present and shared present,

@@ -83,7 +83,7 @@ pub struct Stencil {
     pub test: StencilTest,
     pub ignored_bits: u8,
     pub kept_bits: u8,
-    /// For when the test fails, when the depth test fails, and when both pass.
+    /// The actions for when the stencil test fails, when the depth test fails, and when both pass.
     pub actions: [StencilAction; 3],
 }
 
@@ -122,7 +122,7 @@ impl Raster {
     };
 }
 
-/// What a target's attachments are like.
+/// The formats and the sample count of a target's attachments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Attachments {
     /// With no gaps.

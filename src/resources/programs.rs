@@ -45,7 +45,7 @@ pub enum UniformSource {
     Winding,
     /// 1 if the program's colour sampler is given a premultiplied copy of its texture.
     IsPremultiplied,
-    /// The state, under this id.
+    /// The state's uniform with this id.
     State(Handle),
 }
 
@@ -99,7 +99,7 @@ impl Shader {
         Self { label: label.into(), components: source.components(), source, programs: Vec::new() }
     }
 
-    /// A shader that is known to compile: with all components, and as each variant that `old` had.
+    /// Checks that the shader compiles: with all components, and as each variant that `old` had.
     pub fn compiled(
         mut self,
         device: &mut dyn Device,
@@ -107,13 +107,8 @@ impl Shader {
         clip_depth: ClipDepth,
         old: Option<&Self>,
     ) -> Result<Self> {
-        let full = Variant {
-            components: ALL_COMPONENTS,
-            colors: 1,
-            draws_points: false,
-            joints: 0,
-            clip_depth,
-        };
+        let components = ALL_COMPONENTS;
+        let full = Variant { components, colors: 1, draws_points: false, joints: 0, clip_depth };
         // What the old source never tested tells nothing of the meshes in use.
         let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
         let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
@@ -139,10 +134,10 @@ impl Shader {
         let known = self.programs.iter().position(|known| known.0 == variant);
         let at = known.unwrap_or(self.programs.len());
         if known.is_none() {
-            let program = lasting(Program::new(device, names, &self.source, variant))?;
-            program
-                .iter()
-                .for_each(|program| device.label(Object::Program(program.id), &self.label));
+            let program = cacheable(Program::new(device, names, &self.source, variant))?;
+            if let Ok(program) = &program {
+                device.label(Object::Program(program.id), &self.label);
+            }
             self.programs.push((variant, program));
         }
         self.programs[at].1.as_mut().map_err(|error| error.clone())
@@ -155,7 +150,7 @@ impl Shader {
         })
     }
 
-    /// Those of the variant with all components, by kind and then by name.
+    /// The variables of the variant with all components, sorted by kind and then by name.
     pub fn variables(&self) -> Vec<Variable> {
         let Some((_, Ok(program))) = self.programs.first() else { return Vec::new() };
         let variable = |kind: u32, name: &String, value_type: u32, count: usize| Variable {
@@ -186,9 +181,10 @@ impl Shader {
 
     pub fn destroy(self, device: &mut dyn Device) {
         for program in self.programs.into_iter().filter_map(|(_, program)| program.ok()) {
-            for pipeline in program.pipelines.into_iter().filter_map(|(.., pipeline)| pipeline.ok())
-            {
-                device.destroy(Object::Pipeline(pipeline));
+            for (.., pipeline) in program.pipelines {
+                if let Ok(pipeline) = pipeline {
+                    device.destroy(Object::Pipeline(pipeline));
+                }
             }
             device.destroy(Object::Program(program.id));
         }
@@ -289,21 +285,17 @@ impl Program {
         let inputs =
             self.attributes.iter().map(|(name, _)| input(name, layout)).collect::<Result<_>>();
         let pipeline = inputs.and_then(|inputs| {
-            device.create_pipeline(&PipelineDesc {
-                program: self.id,
-                state,
-                inputs,
-                vertex_stride: layout.stride,
-            })
+            let vertex_stride = layout.stride;
+            device.create_pipeline(&PipelineDesc { program: self.id, state, inputs, vertex_stride })
         });
-        let pipeline = lasting(pipeline)?;
+        let pipeline = cacheable(pipeline)?;
         self.pipelines.push((state, layout.clone(), pipeline.clone()));
         pipeline
     }
 }
 
-/// The outcome, if it is worth keeping.
-fn lasting<T>(outcome: Result<T>) -> Result<Result<T>> {
+/// Wraps an outcome that may be cached. A lack of memory may pass, so that is the outer error.
+fn cacheable<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
         Err(error) if error.code() == Code::OutOfMemory => Err(error),
         outcome => Ok(outcome),
@@ -312,23 +304,15 @@ fn lasting<T>(outcome: Result<T>) -> Result<Result<T>> {
 
 fn input(name: &str, layout: &VertexLayout) -> Result<Input> {
     if let Some(index) = INSTANCE_ATTRIBUTES.iter().position(|known| *known == name) {
-        return Ok(Input {
-            per_instance: true,
-            format: AttributeFormat::Float4,
-            offset: index as u32 * 16,
-        });
+        let offset = index as u32 * 16;
+        return Ok(Input { per_instance: true, format: AttributeFormat::Float4, offset });
     }
-    match layout.attributes.iter().find(|attribute| attribute.name == name) {
-        Some(found) => {
-            Ok(Input { per_instance: false, format: found.format, offset: found.offset })
-        }
-        None => {
-            let present: Vec<&str> =
-                layout.attributes.iter().map(|each| each.name.as_str()).collect();
-            Err(error!(
-                MissingAttribute,
-                "it reads attribute `{name}`, but the vertices have only {present:?}"
-            ))
-        }
+    if let Some(found) = layout.attributes.iter().find(|attribute| attribute.name == name) {
+        return Ok(Input { per_instance: false, format: found.format, offset: found.offset });
     }
+    let present: Vec<&str> = layout.attributes.iter().map(|each| each.name.as_str()).collect();
+    Err(error!(
+        MissingAttribute,
+        "it reads attribute `{name}`, but the vertices have only {present:?}"
+    ))
 }

@@ -6,7 +6,7 @@ use crate::{
     error::{Result, ensure},
 };
 
-/// How the host lays them out.
+/// The layout of rows in the host's buffer. `length` and `pitch` are in bytes.
 #[derive(Clone, Copy)]
 pub struct Rows {
     length: usize,
@@ -67,8 +67,6 @@ pub fn paste(picture: &mut [u8], format: Format, width: u32, area: Rect, pixels:
     let pitch = format.row_bytes(width);
     let rows =
         Rows { length: format.row_bytes(area.width), pitch, count: format.rows(area.height) };
-    rows.unpack(
-        pixels,
-        &mut picture[format.rows(area.y as u32) * pitch + format.row_bytes(area.x as u32)..],
-    );
+    let start = format.rows(area.y as u32) * pitch + format.row_bytes(area.x as u32);
+    rows.unpack(pixels, &mut picture[start..]);
 }

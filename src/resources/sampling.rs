@@ -40,15 +40,14 @@ pub struct Sampling {
 impl std::fmt::Display for Sampling {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { filter, mip_filter, wrap: [u, v], anisotropy, .. } = self;
-        f.write_str(
-            &format!("{filter:?}, mips {mip_filter:?}, {u:?}, {v:?}, anisotropy {anisotropy}")
-                .to_lowercase(),
-        )
+        let text =
+            format!("{filter:?}, mips {mip_filter:?}, {u:?}, {v:?}, anisotropy {anisotropy}");
+        f.write_str(&text.to_lowercase())
     }
 }
 
 impl Sampling {
-    /// Of the first mip, clamped.
+    /// Samples only the first mip, clamped to the edge.
     pub const fn plain(filter: Filter) -> Self {
         Self {
             filter,
@@ -59,7 +58,8 @@ impl Sampling {
         }
     }
 
-    /// What `device` is to do, for a sampler of this type on a texture that it holds as `shape`.
+    /// Adjusts and checks the sampling, for a sampler of this type on a texture that `device` holds as
+    /// `shape`.
     pub fn fitted(
         mut self,
         sampler: SamplerType,
@@ -108,7 +108,7 @@ impl Sampling {
         let has_use = self.filter == Filter::Linear && self.mip_filter != MipFilter::Off;
         self.anisotropy =
             self.anisotropy.clamp(1, if has_use { device.max_anisotropy as u8 } else { 1 });
-        // Old GL would sample it as black.
+        // Old GL would sample such a texture as black.
         ensure!(
             shape.is_power_of_two()
                 || self.wrap == [Wrap::Clamp; 2]

@@ -108,8 +108,8 @@ pub struct Store {
     pub transients: [Scratch; 2],
     /// Textures whose premultiplied copies the plan that is being built samples, and must first draw.
     pub to_premultiply: Vec<Handle>,
-    /// What draws those.
-    pub covering_triangle: Option<Geometry>,
+    /// The triangle with which the premultiplied copies are drawn.
+    pub fullscreen_triangle: Option<Geometry>,
     /// Textures and meshes with writes that wait for [`Store::finish_writes`].
     written: Vec<Handle>,
     pub names: Arc<Names>,
@@ -121,11 +121,11 @@ pub struct BuiltInShaders(Vec<(&'static BuiltInShader, Shader)>);
 
 impl BuiltInShaders {
     pub fn get(&mut self, built_in: &'static BuiltInShader) -> &mut Shader {
-        let at =
-            self.0.iter().position(|known| std::ptr::eq(known.0, built_in)).unwrap_or_else(|| {
-                self.0.push((built_in, Shader::new(built_in.name, built_in.source.clone())));
-                self.0.len() - 1
-            });
+        let known = self.0.iter().position(|known| std::ptr::eq(known.0, built_in));
+        let at = known.unwrap_or(self.0.len());
+        if known.is_none() {
+            self.0.push((built_in, Shader::new(built_in.name, built_in.source.clone())));
+        }
         &mut self.0[at].1
     }
 }
@@ -140,7 +140,7 @@ impl Store {
             built_in_shaders: BuiltInShaders::default(),
             transients: Default::default(),
             to_premultiply: Vec::new(),
-            covering_triangle: None,
+            fullscreen_triangle: None,
             written: Vec::new(),
             names,
             clip_depth,
@@ -155,41 +155,38 @@ impl Store {
         label: &str,
         payload: &Payload,
     ) -> Result<()> {
-        let fits = |device: &dyn Device| payload.check_for(device.capabilities());
         match payload {
             Payload::Texture { shape, pixels } => {
-                let made = Texture::new(device, *shape, pixels.as_deref());
-                made.iter().for_each(|made| device.label(Object::Texture(made.id), label));
-                self.textures.insert(handle, label, made)
+                let texture = Texture::new(device, *shape, pixels.as_deref())
+                    .inspect(|made| device.label(Object::Texture(made.id), label));
+                self.textures.insert(handle, label, texture)
             }
-            Payload::Borrowed { shape, native } => self.textures.insert(
-                handle,
-                label,
-                fits(device).and_then(|()| Texture::borrow(device, *shape, *native)),
-            ),
+            Payload::Borrowed { shape, native } => {
+                let texture = payload
+                    .check_for(device.capabilities())
+                    .and_then(|()| Texture::borrow(device, *shape, *native));
+                self.textures.insert(handle, label, texture)
+            }
             Payload::Mesh(data) => {
                 let geometry =
                     Geometry::new(device, data).inspect(|made| made.label(device, label));
                 self.meshes.insert(handle, label, geometry)
             }
             Payload::Shader(source) => {
-                let shader = Shader::new(label, source.clone()).compiled(
-                    device,
-                    &self.names,
-                    self.clip_depth,
-                    None,
-                );
+                let shader = Shader::new(label, source.clone());
+                let shader = shader.compiled(device, &self.names, self.clip_depth, None);
                 self.shaders.insert(handle, label, shader)
             }
             Payload::Surface(shape) => {
-                let id = fits(device).and_then(|()| device.create_surface(shape));
-                let color = id.iter().find_map(|id| device.back_buffer(*id));
-                color.into_iter().for_each(|color| device.label(Object::Texture(color), label));
-                self.surfaces.insert(
-                    handle,
-                    label,
-                    id.map(|id| Surface { id, shape: *shape, previous: None }),
-                )
+                let id =
+                    shape.check(device.capabilities()).and_then(|()| device.create_surface(shape));
+                if let Ok(id) = id
+                    && let Some(color) = device.back_buffer(id)
+                {
+                    device.label(Object::Texture(color), label);
+                }
+                let surface = id.map(|id| Surface { id, shape: *shape, previous: None });
+                self.surfaces.insert(handle, label, surface)
             }
         }
     }
@@ -214,10 +211,10 @@ impl Store {
         pixels: &[u8],
     ) -> Result<()> {
         let texture = self.textures.get_mut(handle)?;
-        let was_listed = texture.has_unfinished_writes();
+        let was_listed = texture.has_stale_mips;
         self.written.try_reserve(1)?;
         texture.write(device, level, area, pixels)?;
-        if texture.has_unfinished_writes() && !was_listed {
+        if texture.has_stale_mips && !was_listed {
             self.written.push(handle);
         }
         Ok(())
@@ -232,17 +229,17 @@ impl Store {
         bytes: &[u8],
     ) -> Result<()> {
         let mesh = self.meshes.get_mut(handle)?;
-        let was_listed = mesh.has_unfinished_writes();
+        let was_listed = mesh.has_unfinished_writes;
         self.written.try_reserve(1)?;
         mesh.write(device, part, offset, bytes)?;
-        if mesh.has_unfinished_writes() && !was_listed {
+        if mesh.has_unfinished_writes && !was_listed {
             self.written.push(handle);
         }
         Ok(())
     }
 
-    /// Does the work that costs by the size of a resource, once for all the writes since the last
-    /// time. It must come before anything is drawn or read. What fails is tried again the next time.
+    /// Does the work whose cost grows with a resource's size, once for all the writes since the last call. It
+    /// must come before anything is drawn or read. What fails is tried again in the next call.
     pub fn finish_writes(&mut self, device: &mut dyn Device) -> Result<()> {
         while let Some(&handle) = self.written.last() {
             if self.textures.is_ready(handle) {
@@ -271,7 +268,7 @@ impl Store {
         }
     }
 
-    /// After a failure the old one is still there. A shader that had failed can be mended so.
+    /// After a failure the old shader is still there. This can also replace a shader that had failed.
     pub fn replace_shader(
         &mut self,
         device: &mut dyn Device,
@@ -280,17 +277,15 @@ impl Store {
     ) -> Result<()> {
         let label = self.shaders.labelled(handle).1.to_owned();
         let old = self.shaders.get(handle).ok();
-        let new = Shader::new(&label, source.clone()).compiled(
-            device,
-            &self.names,
-            self.clip_depth,
-            old,
-        )?;
-        self.shaders.remove(handle).into_iter().for_each(|old| old.destroy(device));
+        let new = Shader::new(&label, source.clone());
+        let new = new.compiled(device, &self.names, self.clip_depth, old)?;
+        if let Some(old) = self.shaders.remove(handle) {
+            old.destroy(device);
+        }
         self.shaders.insert(handle, &label, Ok(new))
     }
 
-    /// After a failure the old one is still there, if there was one.
+    /// After a failure the old texture is still there, if there was one.
     pub fn replace_texture(
         &mut self,
         device: &mut dyn Device,
@@ -303,14 +298,19 @@ impl Store {
             return Err(error);
         }
         let label = self.textures.labelled(handle).1.to_owned();
-        let outcome = new.as_ref().map(drop).map_err(Error::clone);
-        new.iter().for_each(|new| device.label(Object::Texture(new.id), &label));
+        let outcome = match &new {
+            Ok(new) => {
+                device.label(Object::Texture(new.id), &label);
+                Ok(())
+            }
+            Err(error) => Err(error.clone()),
+        };
         self.destroy(device, handle);
         _ = self.textures.insert(handle, &label, new);
         outcome
     }
 
-    /// After a failure it has failed, since later edits are meant for the new one.
+    /// After a failure the mesh is marked as failed, since later edits are meant for the new data.
     pub fn replace_mesh(
         &mut self,
         device: &mut dyn Device,

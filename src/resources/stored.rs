@@ -22,24 +22,25 @@ pub struct Texture {
     pub is_borrowed: bool,
     /// A copy with its colours multiplied by its alpha, once it has been filtered as a colour.
     pub premultiplied: Option<Box<Texture>>,
-    /// What that copy lacks of the writes, in the pixels of the first mip.
+    /// The area in which the premultiplied copy is out of date, in the pixels of the first mip.
     pub stale_area: Rect,
     /// Whether a texel that was written is less than opaque.
     has_alpha: Cell<bool>,
     /// Whether the first mip was written after the others were generated.
-    has_stale_mips: bool,
+    pub(super) has_stale_mips: bool,
 }
 
-/// For a compressed format it may say yes in vain, since it decodes nothing.
+/// Whether any pixel is less than opaque. Compressed blocks are not decoded, so they can give a false
+/// positive.
 fn has_alpha(pixels: &[u8], format: Format) -> bool {
-    fn any_but<const N: usize>(pixels: &[u8], one: &[u8]) -> bool {
+    fn any_translucent<const N: usize>(pixels: &[u8], one: &[u8]) -> bool {
         pixels.as_chunks::<N>().0.iter().any(|pixel| !pixel.ends_with(one))
     }
     let any_block = |test: fn(&[u8; 16]) -> bool| pixels.as_chunks().0.iter().any(test);
     match format {
-        Format::Rgba8 | Format::Rgba8Srgb => any_but::<4>(pixels, &[u8::MAX]),
-        Format::Rgba16f => any_but::<8>(pixels, &half::f16::ONE.to_le_bytes()),
-        Format::Rgba32f => any_but::<16>(pixels, &1.0_f32.to_le_bytes()),
+        Format::Rgba8 | Format::Rgba8Srgb => any_translucent::<4>(pixels, &[u8::MAX]),
+        Format::Rgba16f => any_translucent::<8>(pixels, &half::f16::ONE.to_le_bytes()),
+        Format::Rgba32f => any_translucent::<16>(pixels, &1.0_f32.to_le_bytes()),
         Format::Bc2 | Format::Bc2Srgb => any_block(|block| block[..8] != [u8::MAX; 8]),
         Format::Bc3 | Format::Bc3Srgb => {
             any_block(|block| block[..8] != [u8::MAX, u8::MAX, 0, 0, 0, 0, 0, 0])
@@ -51,7 +52,7 @@ fn has_alpha(pixels: &[u8], format: Format) -> bool {
 }
 
 impl Texture {
-    /// `pixels` are all its given pictures. Without them it is zero.
+    /// `pixels` holds all pictures that are not generated. With `None`, the texture is filled with zeros.
     pub fn new(
         device: &mut dyn Device,
         shape: TextureShape,
@@ -65,14 +66,13 @@ impl Texture {
             None => zeroed(shape.given().bytes())
                 .and_then(|zeros: Vec<u8>| texture.fill(device, &zeros)),
         };
-        filled.inspect_err(|_| device.destroy(Object::Texture(texture.id))).map(|()| texture)
+        filled.inspect_err(|_| device.destroy(Object::Texture(texture.id)))?;
+        Ok(texture)
     }
 
     pub fn borrow(device: &mut dyn Device, shape: TextureShape, native: Native) -> Result<Self> {
-        Ok(Self {
-            is_borrowed: true,
-            ..Self::of(device.import_texture(shape, native)?, shape, shape)
-        })
+        let id = device.import_texture(shape, native)?;
+        Ok(Self { is_borrowed: true, ..Self::of(id, shape, shape) })
     }
 
     fn of(id: TextureId, shape: TextureShape, stored: TextureShape) -> Self {
@@ -89,9 +89,10 @@ impl Texture {
         }
     }
 
-    /// Gives pixels that are about to be written in the device's format, and notes their alpha.
+    /// Converts pixels that are about to be written to the device's format, and updates `has_alpha`.
     fn converted<'a>(&self, size: (u32, u32), pixels: &'a [u8]) -> Result<Cow<'a, [u8]>> {
-        let (from, to) = (self.shape.format, self.stored.format);
+        let from = self.shape.format;
+        let to = self.stored.format;
         let pixels: Cow<'a, [u8]> = match self.shape.grey {
             _ if from == to => pixels.into(),
             Some(grey) => grey.expand(pixels, size, from, to)?.into(),
@@ -138,7 +139,7 @@ impl Texture {
         let given =
             Layout { mips: self.shape.given().mips.min(self.stored.mips), ..self.shape.given() };
         let stored = self.stored.layout();
-        let mut lesser = Vec::new();
+        let mut cpu_mips = Vec::new();
         let on_device =
             self.shape.generates_mips && device.capabilities().formats.halved.has(stored.format);
         let on_cpu = stored.mips > given.mips && !on_device;
@@ -147,13 +148,13 @@ impl Texture {
             let picture = self.converted(size, &pixels[given.range(level.mip, level.layer)])?;
             device.write_texture(self.id, level, whole(size), &picture)?;
             if on_cpu {
-                lesser.append(&mut try_to_vec(&picture)?);
+                cpu_mips.append(&mut try_to_vec(&picture)?);
             }
         }
         if on_cpu {
-            mips::complete(stored, given.mips, &mut lesser)?;
+            mips::complete(stored, given.mips, &mut cpu_mips)?;
             for level in levels(stored).filter(|level| level.mip >= given.mips) {
-                let picture = &lesser[stored.range(level.mip, level.layer)];
+                let picture = &cpu_mips[stored.range(level.mip, level.layer)];
                 device.write_texture(self.id, level, whole(stored.mip_size(level.mip)), picture)?;
             }
         } else if stored.mips > given.mips {
@@ -172,7 +173,7 @@ impl Texture {
         self.shape.generates_mips && self.stored.mips > 1
     }
 
-    /// It is checked again, since a file may have replaced the texture meanwhile. Generated mips wait
+    /// The write is checked again, since a file may have replaced the texture meanwhile. Generated mips wait
     /// for [`Texture::finish_writes`].
     pub fn write(
         &mut self,
@@ -193,21 +194,13 @@ impl Texture {
             self.has_alpha.set(false);
         }
         if level.mip < self.stored.mips {
-            device.write_texture(
-                self.id,
-                level,
-                area,
-                &self.converted((area.width, area.height), pixels)?,
-            )?;
+            let pixels = self.converted((area.width, area.height), pixels)?;
+            device.write_texture(self.id, level, area, &pixels)?;
         }
         self.has_stale_mips = self.regenerates();
         let changed = if self.shape.given().mips == 1 { area } else { whole(self.shape.size) };
         self.stale_area = union(self.stale_area, changed);
         Ok(())
-    }
-
-    pub fn has_unfinished_writes(&self) -> bool {
-        self.has_stale_mips
     }
 
     /// Generates the mips once for any number of writes.
@@ -223,9 +216,9 @@ impl Texture {
         if let Some(copy) = self.premultiplied {
             copy.destroy(device);
         }
-        self.previous
-            .into_iter()
-            .chain([self.id])
-            .for_each(|id| device.destroy(Object::Texture(id)));
+        if let Some(copy) = self.previous {
+            device.destroy(Object::Texture(copy));
+        }
+        device.destroy(Object::Texture(self.id));
     }
 }

@@ -34,7 +34,7 @@ impl SurfaceShape {
         if self.has_stencil { Format::DepthStencil } else { Format::Depth }
     }
 
-    /// Those of its colour and of its depth.
+    /// The shapes of the surface's colour and depth textures.
     pub fn textures(&self) -> [TextureShape; 2] {
         let flat = TextureShape::flat(self.size, Format::Rgba8);
         let color = TextureShape { samples: self.samples, is_target: true, ..flat };

@@ -26,9 +26,9 @@ pub struct TextureShape {
     pub mips: u32,
     pub samples: u32,
     pub is_target: bool,
-    /// Whether kakan works out all the mips from the first, whenever that changes.
+    /// Whether kakan generates all the mips from the first, whenever that changes.
     pub generates_mips: bool,
-    /// How the host's GL code sees it. Only a GL backend cares.
+    /// Whether the host's GL code sees the bottom row first. Only a GL backend cares.
     pub is_bottom_up: bool,
     /// Set if its one channel is sampled as red, green and blue alike.
     #[serde(default)]
@@ -98,7 +98,7 @@ impl TextureShape {
         }
     }
 
-    /// Grey stays so for as long as it has one channel.
+    /// The same shape in another format. A grey texture stays grey as long as it has one channel.
     pub fn in_format(&self, format: Format) -> Self {
         let grey = self.grey.filter(|_| format.channels() == 1 && !format.is_compressed());
         Self { format, grey, ..*self }
@@ -113,7 +113,8 @@ impl TextureShape {
         Layout { mips: if self.generates_mips { 1 } else { self.mips }, ..self.layout() }
     }
 
-    /// Of those. A layout has at least one pixel, but the picture of a minimised window has none.
+    /// The size of the pictures that are not generated. A layout has at least one pixel, but the picture of a
+    /// minimised window has none.
     pub fn given_bytes(&self) -> u64 {
         if self.is_one_picture() { self.format.bytes(self.size) } else { self.given().bytes() }
     }
@@ -122,7 +123,7 @@ impl TextureShape {
         self.kind == TextureKind::Flat && self.mips == 1
     }
 
-    /// Whether a device clears it when it creates it. Any other is written at once.
+    /// Whether a device clears the texture when it creates it. Any other texture is written at once.
     pub fn starts_clear(&self) -> bool {
         self.is_target && (self.is_one_picture() || self.format.is_depth())
     }
@@ -212,7 +213,7 @@ impl TextureShape {
             true => Some(format).filter(|&format| {
                 formats.drawn.has(format) && (!self.generates_mips || formats.halved.has(format))
             }),
-            false if self.grey.is_some() => formats.stand_in_for_grey(format),
+            false if self.grey.is_some() => formats.format_for_grey(format),
             false => formats.stand_in(format, mips <= self.mips),
         };
         let lacking = if self.is_target { "draw into" } else { "sample" };

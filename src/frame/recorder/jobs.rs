@@ -1,4 +1,4 @@
-//! The verbs that add jobs.
+//! The recording calls that add jobs.
 
 use glam::{Mat4, Vec4};
 
@@ -14,7 +14,7 @@ use crate::{
 pub struct Job<'a> {
     pub visual: Handle,
     pub transform: Mat4,
-    /// With none it is [`WHITE`], takes no room, and has no more after it.
+    /// The job's first value. `None` stands for [`WHITE`] and takes no room; `more_values` is then empty.
     pub value: Option<Vec4>,
     pub more_values: &'a [Vec4Bits],
     pub key: u32,
@@ -23,7 +23,7 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Of its instance, in vec4.
+    /// The size of the job's instance, in vec4.
     #[inline(always)]
     fn size(&self) -> usize {
         3 + usize::from(self.value.is_some()) + self.more_values.len()
@@ -62,7 +62,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// Gives the number by which a job has it.
+    /// Stores `extra`, and returns the index for [`Job::extra`].
     pub fn extra(&mut self, extra: Extra) -> Result<u32> {
         reserve(&mut self.recording.extras, 1, "jobs")?;
         Ok(self.recording.add_extra(extra))
@@ -141,8 +141,8 @@ impl Recorder {
         Ok(())
     }
 
-    /// Counts a job into the target's last run, if that is a plain one of the same mesh, and only the
-    /// state's matrix has been set since. That is how push, set matrix, job, pop goes.
+    /// Counts a job into the target's last run, if that is a plain run of the same mesh, and only the state's
+    /// matrix has been set since. This is the common sequence of push, set matrix, job, pop.
     #[inline(always)]
     fn step(&mut self, target: usize, job: &Run) -> bool {
         let recording = &mut self.recording;
@@ -168,7 +168,7 @@ impl Recorder {
         steps
     }
 
-    /// Of this job alone, if it is the next.
+    /// The run that this job would make on its own, if it were added next.
     #[inline(always)]
     fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
         let state = self.state;

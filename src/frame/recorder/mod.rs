@@ -1,5 +1,5 @@
-//! The verbs. They resolve inheritance as they go: a state is a pair of indices, and one that never
-//! gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
+//! The recording calls. They resolve inheritance as they go: a state is a pair of indices, and a state that
+//! never gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
 mod jobs;
 mod rewriting;
@@ -31,8 +31,9 @@ pub struct Recorder {
     state: State,
     /// How much of the recording's `instances` holds jobs.
     instances_used: u32,
-    /// The last run, while it is of the current state and ends at `instances_used`; else the form
-    /// is 0. Its count is worked out only when it closes.
+    /// The visual and the [`Run::form`] of the open run, which further jobs can join. The last run is open
+    /// while it has the current state and ends at `instances_used`; otherwise `open_form` is 0. Its count is
+    /// worked out only when it closes.
     open_visual: Handle,
     open_form: u64,
     stack: Vec<(usize, State)>,
@@ -112,9 +113,8 @@ impl Recorder {
         let mut recording = Recording::restore(&saved.recording)?;
         let shared =
             saved.shared.iter().map(|job| recording.restore_jobs(job)).collect::<Result<_>>()?;
-        for (target, state) in
-            saved.stack.iter().copied().chain(saved.target.map(|target| (target, saved.state)))
-        {
+        let current = saved.target.map(|target| (target, saved.state));
+        for (target, state) in saved.stack.iter().copied().chain(current) {
             ensure!(target < recording.targets.len(), OutOfRange, "there is no target {target}");
             recording.check_state(state)?;
         }
@@ -139,7 +139,7 @@ impl Recorder {
         })
     }
 
-    /// The index in a handle that this recording gave out, of which there are `count`.
+    /// Checks that a handle is one of the `count` that this recording gave out, and returns its index.
     fn index_of(&self, handle: Handle, kind: Kind, count: usize) -> Result<usize> {
         let index = handle.expect(&[kind])?.index();
         ensure!(

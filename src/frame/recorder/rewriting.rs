@@ -25,11 +25,8 @@ impl Recorder {
 
     fn expand(&mut self, mut each: impl FnMut(&mut Expansion<'_>) -> Result<()>) -> Result<()> {
         for at in 0..self.recording.targets.len() {
-            if !self
-                .recording
-                .runs_of(&self.recording.targets[at])
-                .any(|run| run.visual.is(Kind::GROUP))
-            {
+            let target = &self.recording.targets[at];
+            if !self.recording.runs_of(target).any(|run| run.visual.is(Kind::GROUP)) {
                 continue;
             }
             let target = &mut self.recording.targets[at];
@@ -39,7 +36,8 @@ impl Recorder {
                 self.close_run();
                 if !run.visual.is(Kind::GROUP) {
                     self.recording.runs[next as usize].next = NO_RUN;
-                    self.append(at, std::mem::replace(&mut next, run.next));
+                    self.append(at, next);
+                    next = run.next;
                     continue;
                 }
                 for index in 0..run.count {
@@ -69,7 +67,7 @@ impl Recorder {
         self.instances_used as usize
     }
 
-    /// For the jobs that replace a group's.
+    /// The [`Job::extra`] for the pieces that replace a group's job.
     pub fn extra_of_pieces(&mut self, job: &Job<'_>) -> Result<u32> {
         let scheduling = self.extra_of(job).scheduling;
         let whole = if scheduling.flags == 0 {
@@ -81,16 +79,14 @@ impl Recorder {
     }
 
     /// The state's matrix times `transform`.
-    pub fn placed(&self, transform: Mat4) -> Mat4 {
+    pub fn combined_matrix(&self, transform: Mat4) -> Mat4 {
         self.recording.matrix(self.state.matrix) * transform
     }
 
-    /// What a job with this transform would have in view.
+    /// The view volume, in the space of a job with this transform.
     pub fn frustum(&self, transform: Mat4) -> Option<Frustum> {
-        Frustum::new(
-            &(self.recording.clip_from_world(self.recording.settings(self.state))
-                * self.placed(transform)),
-        )
+        let clip_from_world = self.recording.clip_from_world(self.recording.settings(self.state));
+        Frustum::new(&(clip_from_world * self.combined_matrix(transform)))
     }
 
     /// Adds a target at the index `at`, with the jobs that `record` gives it.
@@ -102,13 +98,14 @@ impl Recorder {
         record: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         self.record_into(recording, |recorder| {
-            recorder.new_target(target).and_then(|_| record(recorder))
+            recorder.new_target(target)?;
+            record(recorder)
         })?;
         recording.targets[at..].rotate_right(1);
         Ok(())
     }
 
-    /// Applies the verbs of this recorder to a recording that was taken from any other. This one is left empty.
+    /// Uses this recorder to add to a recording that was taken from any other. This recorder is left empty.
     fn record_into(
         &mut self,
         recording: &mut Recording,

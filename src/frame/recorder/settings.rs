@@ -1,4 +1,4 @@
-//! The verbs that change a state.
+//! The recording calls that change a state.
 //!
 //! Settings that a job, a push or another target refers to are *frozen*. Changes go to a *draft*, which
 //! lies after them in the recording's tables. When the draft is needed, it is frozen in turn, unless
@@ -36,9 +36,10 @@ pub(super) struct Draft {
     bindings: usize,
     nodes: usize,
     words: usize,
-    /// The frozen settings that it is a copy of.
+    /// The frozen settings that the draft is a copy of.
     twin: Option<u32>,
-    /// Hashes of settings, with their indices. Each is only a guess, so they are never cleared.
+    /// A cache of hashes of settings, with their indices. A hit is checked before use, so it is never
+    /// cleared.
     recent: Box<[(u32, u32); RECENT]>,
 }
 
@@ -82,7 +83,7 @@ impl Recorder {
         let recording = &mut self.recording;
         let mut hasher = FxHasher::default();
         let settings = recording.settings(self.state);
-        // Only what materials mostly differ in. Those that hash alike are merged later, more slowly.
+        // Hashes only what materials mostly differ in. Settings that collide are merged later, more slowly.
         let Options { shader, raster, .. } = settings.options;
         hasher.write_u64(shader.0 ^ (raster.blend as u64) << 32 ^ (raster.cull as u64) << 40);
         for (_, value) in recording.stored_bindings(settings) {
@@ -111,7 +112,7 @@ impl Recorder {
         }
     }
 
-    /// Gives the current state the draft, with the settings that it had.
+    /// Switches the current state to the draft, which starts with the state's settings.
     #[inline(always)]
     fn draft(&mut self) -> Result<&mut Settings> {
         let current = self.state.settings;
@@ -171,8 +172,8 @@ impl Recorder {
         } as usize]
     }
 
-    /// The usual case of setting the state's own matrix. Like each `try_` verb, it calls nothing and
-    /// cannot fail, and in any other case it changes nothing.
+    /// The usual case of setting the state's own matrix. Like each `try_` method, it calls nothing and cannot
+    /// fail; in any other case it changes nothing and returns false.
     #[inline(always)]
     pub fn try_set_matrix(&mut self, matrix: &MatrixBits) -> bool {
         let matrices = &mut self.recording.matrices;
@@ -210,7 +211,7 @@ impl Recorder {
         if self.is_settled() && self.draft.twin != Some(self.state.settings) {
             return false;
         }
-        // What lies after the frozen ones is the draft's alone, and can be overwritten.
+        // The bindings after the frozen ones are the draft's alone, and can be overwritten.
         let own = self.recording.bindings.get_mut(self.draft.bindings..).unwrap_or_default();
         let Some((_, old)) = own.iter_mut().find(|binding| binding.0 == name) else { return false };
         match (old, value) {
@@ -259,7 +260,7 @@ impl Recorder {
                 self.recording.set_in(tree, name, value);
             return Ok(());
         }
-        // Until now, the draft may have shared those of what it was copied from.
+        // Until now, the draft may have shared the bindings of the settings that it was copied from.
         if range.start as usize != start {
             prefetch_ahead(bindings.as_ptr_range().end);
             bindings.extend_from_within(range.start as usize..range.end as usize);
