@@ -7,11 +7,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::pose_input::{PoseInput, Spares};
+use super::{
+    animation::{self, Pose, RestVertex, Rig, Scratch, SkinnedVertex},
+    pose_input::{PoseInput, Spares},
+};
 use crate::{
     error::{Error, Result},
     fallible::try_to_vec,
-    features::models::animation::{self, Pose, RestVertex, Rig, Scratch, SkinnedVertex},
     frame::{Material, Part, PrepareWork, Source, View, Visual, Visuals},
     handle::Handle,
     os::{heap, thread::lock},
@@ -19,7 +21,7 @@ use crate::{
     shading::MESH_SHADER,
 };
 
-/// Those of a [`SkinnedVertex`], and then the two more of a [`RestVertex`].
+/// The attributes of a [`RestVertex`]. A [`SkinnedVertex`] has the first four.
 const ATTRIBUTES: [(&str, AttributeFormat); 6] = [
     ("a_position", AttributeFormat::Float3),
     ("a_normal", AttributeFormat::Float3),
@@ -69,7 +71,7 @@ fn mesh_of<V: bytemuck::Pod>(
 pub struct Model {
     pub rig: Rig,
     pub cpu_skinning: bool,
-    /// A piece of it, or null.
+    /// A piece that the model owns, or null.
     pub texture: Handle,
     pub metalness: f32,
     pub roughness: f32,
@@ -92,12 +94,13 @@ impl Model {
         !self.cpu_skinning && self.rig.body().joint_count <= device.max_joints
     }
 
-    /// What the GPU skins. It is empty if that is nothing.
+    /// The mesh that the GPU skins. It is empty if the CPU skins the model.
     pub fn rest_mesh(&self, device: &Capabilities) -> Result<MeshData> {
         let body = self.rig.body();
-        match self.is_skinned_on(device) {
-            true => mesh_of(&ATTRIBUTES, body, &body.vertices),
-            false => MeshData::of::<RestVertex>(&ATTRIBUTES, &[], &[]),
+        if self.is_skinned_on(device) {
+            mesh_of(&ATTRIBUTES, body, &body.vertices)
+        } else {
+            MeshData::of::<RestVertex>(&ATTRIBUTES, &[], &[])
         }
     }
 }
@@ -128,15 +131,21 @@ impl Visual for SharedModel {
 
 /// A part that the CPU has skinned.
 #[derive(Default)]
-struct Skinned {
+struct SkinnedPart {
     /// Empty while the GPU skins the part.
     vertices: Vec<SkinnedVertex>,
-    /// As the device takes them. Empty unless a pose has ever mirrored the part.
+    /// Packed for the device. Empty unless a pose has ever mirrored the part.
     indices: Vec<u8>,
 }
 
-impl Skinned {
-    fn wind(&mut self, part: &animation::Part, pose: &Pose, scratch: &mut Scratch) -> Result<()> {
+impl SkinnedPart {
+    /// Updates the indices, so that the triangles that the pose mirrors face the right way.
+    fn fix_winding(
+        &mut self,
+        part: &animation::Part,
+        pose: &Pose,
+        scratch: &mut Scratch,
+    ) -> Result<()> {
         if !self.vertices.is_empty() && (!self.indices.is_empty() || part.is_mirrored(pose)) {
             pack_indices(part, part.indices_in(pose, scratch)?, &mut self.indices)?;
         }
@@ -151,12 +160,8 @@ impl Skinned {
     ) -> Result<()> {
         let geometry = match geometry {
             Some(geometry) => {
-                geometry.write(
-                    device,
-                    MeshPart::Vertices,
-                    0,
-                    bytemuck::cast_slice(&self.vertices),
-                )?;
+                let vertices = bytemuck::cast_slice(&self.vertices);
+                geometry.write(device, MeshPart::Vertices, 0, vertices)?;
                 geometry
             }
             None => {
@@ -171,10 +176,10 @@ impl Skinned {
     }
 }
 
-/// What goes to a worker and back.
+/// A figure's prepare work, which a worker thread runs: its input, and the results to upload.
 #[derive(Default)]
-struct Posing {
-    /// And whether the GPU can skin its body.
+struct PoseWork {
+    /// The model, and whether the GPU can skin its body.
     model: Option<(Arc<Model>, bool)>,
     pose_input: Option<PoseInput>,
     is_current: bool,
@@ -182,13 +187,13 @@ struct Posing {
     pose: Pose,
     scratch: Scratch,
     /// The body and the cloth.
-    parts: [Skinned; 2],
+    parts: [SkinnedPart; 2],
     has_run: bool,
-    /// Why the last run did not end. The next job tries again.
+    /// Why the last run failed. The next job tries again.
     failure: Option<Error>,
 }
 
-impl Posing {
+impl PoseWork {
     fn run(&mut self) -> Result<()> {
         let Self { model, pose_input, pose, scratch, parts: [body, cloth], .. } = self;
         let Some((model, fits_gpu)) = model else { return Ok(()) };
@@ -206,10 +211,10 @@ impl Posing {
             body.vertices.try_reserve_exact(rig.body().vertices.len())?;
             rig.skin_body(pose, &mut body.vertices);
         }
-        body.wind(rig.body(), pose, scratch)?;
+        body.fix_winding(rig.body(), pose, scratch)?;
         rig.reserve_drape(scratch, &mut cloth.vertices)?;
         rig.drape(pose, scratch, &mut cloth.vertices);
-        cloth.wind(rig.cloth(), pose, scratch)?;
+        cloth.fix_winding(rig.cloth(), pose, scratch)?;
 
         self.is_current = true;
         self.is_uploaded = false;
@@ -218,10 +223,10 @@ impl Posing {
     }
 }
 
-impl PrepareWork for Mutex<Posing> {
+impl PrepareWork for Mutex<PoseWork> {
     fn run(&self) {
-        let mut posing = lock(self);
-        posing.failure = posing.run().err();
+        let mut work = lock(self);
+        work.failure = work.run().err();
     }
 
     fn is_needed(&self) -> bool {
@@ -229,47 +234,48 @@ impl PrepareWork for Mutex<Posing> {
     }
 }
 
-/// The render thread's side.
+/// A figure on the render thread.
 pub struct Figure {
     model: Handle,
-    /// Its model's, once it has been asked for prepare work.
+    /// The model's texture. Null until the figure has been asked for prepare work.
     texture: Cell<Handle>,
-    was_offered: Cell<bool>,
-    posing: Arc<Mutex<Posing>>,
-    /// Empty unless the GPU skins its body.
+    was_asked_for_work: Cell<bool>,
+    work: Arc<Mutex<PoseWork>>,
+    /// The rows of the skinning matrices. Empty unless the GPU skins the body.
     joints: Vec<[f32; 4]>,
-    /// Of the body and the cloth. The body's is not drawn while the GPU skins it.
+    /// The body and the cloth as the CPU has skinned them. The first is not drawn while the GPU skins the
+    /// body.
     geometry: [Option<Geometry>; 2],
 }
 
 impl Figure {
     pub fn new(FigureData { model, pose_input }: &FigureData) -> Self {
-        let posing = Arc::new(Mutex::new(Posing {
+        let work = Arc::new(Mutex::new(PoseWork {
             pose_input: pose_input.clone(),
             is_uploaded: true,
-            ..Posing::default()
+            ..PoseWork::default()
         }));
         Self {
             model: *model,
             texture: Handle::NULL.into(),
-            was_offered: false.into(),
-            posing,
+            was_asked_for_work: false.into(),
+            work,
             joints: Vec::new(),
             geometry: Default::default(),
         }
     }
 
     pub fn set_pose_input(&self, pose_input: &PoseInput) {
-        let mut posing = lock(&self.posing);
-        posing.pose_input = Some(pose_input.clone());
-        posing.is_current = false;
+        let mut work = lock(&self.work);
+        work.pose_input = Some(pose_input.clone());
+        work.is_current = false;
     }
 }
 
 impl Visual for Figure {
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool> {
         view.check_is_whole("a figure")?;
-        let Posing { model, is_uploaded, pose, parts, failure, .. } = &mut *lock(&self.posing);
+        let PoseWork { model, is_uploaded, pose, parts, failure, .. } = &mut *lock(&self.work);
         if let Some(failure) = failure {
             return Err(failure.clone());
         }
@@ -306,18 +312,17 @@ impl Visual for Figure {
         others: &Visuals,
         device: &Capabilities,
     ) -> Option<Arc<dyn PrepareWork>> {
-        self.was_offered.set(true);
-        let mut posing = lock(&self.posing);
-        let found =
-            others.get(self.model).inspect_err(|error| posing.failure = Some(error.clone()));
+        self.was_asked_for_work.set(true);
+        let mut work = lock(&self.work);
+        let found = others.get(self.model).inspect_err(|error| work.failure = Some(error.clone()));
         let SharedModel(model) = found.ok()?.downcast()?;
         self.texture.set(model.texture);
-        posing.model.get_or_insert_with(|| (model.clone(), model.is_skinned_on(device)));
-        (!posing.is_current).then(|| self.posing.clone() as _)
+        work.model.get_or_insert_with(|| (model.clone(), model.is_skinned_on(device)));
+        (!work.is_current).then(|| self.work.clone() as _)
     }
 
     fn is_unprepared(&self) -> bool {
-        !self.was_offered.get()
+        !self.was_asked_for_work.get()
     }
 
     fn destroy(self: Box<Self>, device: &mut dyn Device) {

@@ -66,17 +66,13 @@ impl dyn Access<Models> + '_ {
         model: Model,
         picture: Option<Pictures>,
     ) -> Result<Handle> {
-        self.wait_for_room(
-            model.bytes() + picture.as_ref().map_or(0, |picture| picture.pixels.len()),
-        )?;
+        let picture_bytes = picture.as_ref().map_or(0, |picture| picture.pixels.len());
+        self.wait_for_room(model.bytes() + picture_bytes)?;
         self.with(|scope| {
-            // It has an owner from the start, or the host would be told that it is ready.
+            // The texture gets a placeholder owner, or the host would be told that it is ready.
+            let owner = Handle::built_in(Kind::Model, 0);
             let texture = match picture {
-                Some(picture) => scope.services.create_plain(
-                    Handle::built_in(Kind::Model, 0),
-                    label,
-                    picture.into(),
-                )?,
+                Some(picture) => scope.services.create_plain(owner, label, picture.into())?,
                 None => Handle::NULL,
             };
             let created = scope.create(Handle::NULL, label, Arc::new(Model { texture, ..model }));
@@ -135,7 +131,7 @@ impl Feature for Figures {
     }
 
     fn admit_edit(scope: &mut Scope<'_, Self>, figure: Handle, pose: &PoseInput) -> Result<()> {
-        pose.check(&scope.model_of(figure)?.rig)
+        pose.read(&scope.model_of(figure)?.rig).map(drop)
     }
 
     fn forget(scope: &mut Scope<'_, Self>, figure: Handle) {

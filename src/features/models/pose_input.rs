@@ -1,28 +1,28 @@
 //! A figure's animation on its way through the queue, and the memory that a model keeps for its figures.
 //!
 //! An animation has some 600 bytes. Held inline it would make every item of the queue twice as large, so
-//! it is in a buffer, which goes back to its model when the stance is dropped.
+//! it is in a buffer, which goes back to its model's pool when the [`PoseInput`] is dropped.
 
 use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
+use super::animation::{Animation, Rig, Scratch};
 use crate::{
     error::{Result, ensure},
-    features::models::animation::{Animation, Rig, Scratch},
     os::{heap, thread::lock},
 };
 
-/// Each figure holds a stance, and the frames that are queued hold a few more of it. A model keeps so
-/// many buffers for each stance that is alive, and some over, so they go when its figures do.
-const SPARES_PER_STANCE: usize = 8;
-const LEAST_SPARES: usize = 256;
+/// Each figure holds a [`PoseInput`], and the queued frames hold a few more for it. A model keeps this many
+/// spare buffers for each live one, plus a minimum, so the buffers are freed when its figures are.
+const SPARES_PER_INPUT: usize = 8;
+const MIN_SPARES: usize = 256;
 
 /// Memory that is used again, so that posing and ticking allocate nothing.
 #[derive(Default)]
 pub struct Spares {
     animations: Mutex<Vec<Vec<u8>>>,
-    /// As many as there have been threads in a call at once.
+    /// One for each thread that has been in [`Spares::with_scratch`] at the same time.
     scratches: Mutex<Vec<Scratch>>,
 }
 
@@ -49,7 +49,7 @@ pub struct PoseInput {
     #[serde(with = "serde_bytes")]
     animation: Vec<u8>,
     ahead: f32,
-    /// `None` in one that was loaded.
+    /// `None` in an input out of a snapshot.
     #[serde(skip)]
     spares: Option<Arc<Spares>>,
 }
@@ -65,17 +65,13 @@ impl PoseInput {
         Ok(Self { animation: buffer, ahead, spares: Some(spares.clone()) })
     }
 
-    /// The animation and the seconds, checked.
+    /// Checks the animation and `ahead` against the rig, and returns them.
     pub fn read(&self, rig: &Rig) -> Result<(Animation, f32)> {
         let size = self.animation.len();
         ensure!(size == size_of::<Animation>(), InvalidValue, "an animation has {size} bytes");
         let animation = bytemuck::pod_read_unaligned(&self.animation);
         rig.check_ahead(&animation, self.ahead)?;
         Ok((animation, self.ahead))
-    }
-
-    pub fn check(&self, rig: &Rig) -> Result<()> {
-        self.read(rig).map(drop)
     }
 }
 
@@ -95,7 +91,7 @@ impl Drop for PoseInput {
         if buffers.try_reserve(1).is_ok() {
             buffers.push(std::mem::take(&mut self.animation));
         }
-        let most = LEAST_SPARES + SPARES_PER_STANCE * Arc::strong_count(spares);
+        let most = MIN_SPARES + SPARES_PER_INPUT * Arc::strong_count(spares);
         buffers.truncate(most);
         if buffers.capacity() > 4 * most {
             buffers.shrink_to(most);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Content;
 use crate::{
-    features::instances::InstanceData,
+    features::{Services, instances::InstanceData},
     frame::unpack_transform,
     handle::Handle,
     resources::{EMPTY_BOUNDS, UNBOUNDED},
@@ -22,22 +22,22 @@ pub fn union(a: [Vec3; 2], b: [Vec3; 2]) -> [Vec3; 2] {
 
 /// The range of the transforms of a set of props.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct Spread {
+pub(super) struct TransformRange {
     pub mesh: Handle,
-    /// The box that holds each of their four columns.
+    /// For each of the transforms' four columns, a box that holds all its values.
     columns: [[[f32; 3]; 2]; 4],
     /// How far a shader of the host's is taken to move a vertex beyond the mesh.
     sway: f32,
 }
 
 /// What the size of props depends on when they are drawn.
-pub(super) struct PropScale<F> {
-    /// Gives the box of a mesh, unless it is gone.
-    pub mesh_bounds: F,
+pub(super) struct PropScale<'a> {
+    /// Gives the current box of each mesh.
+    pub services: &'a dyn Services,
     pub cell_size: f32,
 }
 
-impl Spread {
+impl TransformRange {
     /// `None` if no instance has a finite transform, so that nothing of them can be seen.
     pub fn of(data: &InstanceData, sway: f32) -> Option<Self> {
         let mut columns = [EMPTY_BOUNDS; 4];
@@ -87,12 +87,8 @@ impl Spread {
     }
 
     /// The box of the props, with X and Z in cells.
-    pub fn bounds(
-        &self,
-        scale: &PropScale<impl Fn(Handle) -> Option<[Vec3; 2]>>,
-        has_hosts_shader: bool,
-    ) -> [Vec3; 2] {
-        let mesh = (scale.mesh_bounds)(self.mesh).unwrap_or(EMPTY_BOUNDS);
+    pub fn bounds(&self, scale: &PropScale<'_>, has_hosts_shader: bool) -> [Vec3; 2] {
+        let mesh = scale.services.mesh_bounds(self.mesh).unwrap_or(EMPTY_BOUNDS);
         if mesh == EMPTY_BOUNDS {
             return EMPTY_BOUNDS;
         }
@@ -105,13 +101,13 @@ impl Spread {
     }
 }
 
-/// How far the pieces of any cell of a world have reached from its corner, with X and Z in cells.
-/// With it, drawing can pass over whole squares of cells that are out of view.
+/// How far the pieces of any cell of a world have ever reached from that cell's corner, with X and Z in
+/// cells. Drawing uses it to skip whole rectangles of cells that are out of view.
 #[derive(Clone)]
 pub(super) struct Extent {
     fixed: [Vec3; 2],
-    /// By their mesh.
-    props: BTreeMap<Handle, Spread>,
+    /// The transforms of all props, by their mesh.
+    props: BTreeMap<Handle, TransformRange>,
 }
 
 impl Default for Extent {
@@ -124,16 +120,16 @@ impl Extent {
     pub fn include(&mut self, content: &Content) {
         for piece in content.pieces() {
             self.fixed = union(self.fixed, piece.fixed_bounds());
-            if let Some(spread) = &piece.spread {
-                self.props.entry(spread.mesh).or_insert(*spread).include(spread);
+            if let Some(range) = &piece.transform_range {
+                self.props.entry(range.mesh).or_insert(*range).include(range);
             }
         }
     }
 
-    /// It forgets the meshes that are gone.
-    pub fn bounds(&mut self, scale: &PropScale<impl Fn(Handle) -> Option<[Vec3; 2]>>) -> [Vec3; 2] {
-        self.props.retain(|&mesh, _| (scale.mesh_bounds)(mesh).is_some());
-        self.props.values().fold(self.fixed, |all, spread| union(all, spread.bounds(scale, true)))
+    /// Also forgets the meshes that have been destroyed.
+    pub fn bounds(&mut self, scale: &PropScale<'_>) -> [Vec3; 2] {
+        self.props.retain(|&mesh, _| scale.services.mesh_bounds(mesh).is_some());
+        self.props.values().fold(self.fixed, |all, range| union(all, range.bounds(scale, true)))
     }
 }
 
@@ -158,8 +154,9 @@ mod tests {
                 transforms.iter().flat_map(|each| each.iter().copied().chain([1.0; 4])).collect();
             let shape =
                 InstanceShape { mesh: Handle::NULL, count: transforms.len() as u32, value_count: 1 };
-            let spread = Spread::of(&InstanceData { shape, bytes: Bytes::of(&items).unwrap() }, 0.0).unwrap();
-            let [low, high] = spread.around(mesh);
+            let data = InstanceData { shape, bytes: Bytes::of(&items).unwrap() };
+            let range = TransformRange::of(&data, 0.0).unwrap();
+            let [low, high] = range.around(mesh);
             let mut exact = EMPTY_BOUNDS;
             for transform in &transforms {
                 for bits in 0..8 {

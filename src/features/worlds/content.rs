@@ -5,18 +5,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Pieces,
-    bounds::{PropScale, Spread, union},
+    bounds::{PropScale, TransformRange, union},
+    cells::{Cell, Heights, MAX_SAMPLES, TerrainMesh},
 };
 use crate::{
     bytes::Bytes,
     error::{Result, abi_enum, ensure},
-    fallible::try_collect,
-    features::{
-        instances::InstanceData,
-        tiles::Map,
-        voxels::Volume,
-        worlds::cells::{Cell, Heights, MAX_SAMPLES, Sheet},
-    },
+    fallible::{try_collect, try_push},
+    features::{instances::InstanceData, tiles::Map, voxels::Volume},
     handle::{Handle, Kind},
     os::heap,
     pixels::convert::convert,
@@ -28,7 +24,7 @@ abi_enum!(HeightFormat {
     TerrainRgb = HEIGHTS_TERRAIN_RGB,
 });
 
-/// How a picture gives heights.
+/// How the texels of a height map become heights.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Coding {
     format: HeightFormat,
@@ -65,14 +61,14 @@ impl Coding {
             }
             float => f32::from_le_bytes(float),
         };
-        let texels = first_as(picture, if is_rgb { Format::Rgba8 } else { Format::R32f })?;
+        let texels = top_level_as(picture, if is_rgb { Format::Rgba8 } else { Format::R32f })?;
         try_collect(
             texels.as_chunks().0.iter().map(|texel| Ok(self.offset + self.scale * value(texel))),
         )
     }
 }
 
-/// Of a picture of a cell.
+/// Checks the size of a cell's height map or splat map.
 pub fn check_samples((width, height): (u32, u32)) -> Result<()> {
     ensure!(
         width.max(height) <= MAX_SAMPLES,
@@ -82,7 +78,8 @@ pub fn check_samples((width, height): (u32, u32)) -> Result<()> {
     Ok(())
 }
 
-fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec<u8>> {
+/// The first image's top level, converted to `format`.
+fn top_level_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec<u8>> {
     check_samples(shape.size)?;
     let first = &pixels[shape.layout().range(0, 0)];
     match shape.grey {
@@ -91,7 +88,7 @@ fn first_as(Pictures { shape, pixels }: &Pictures, format: Format) -> Result<Vec
     }
 }
 
-/// A resource that is yet to be made.
+/// The data of a resource that is yet to be created.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PieceData {
@@ -102,7 +99,7 @@ pub enum PieceData {
 }
 
 impl PieceData {
-    fn of(Sheet { vertices, indices }: &Sheet) -> Result<Self> {
+    fn of(TerrainMesh { vertices, indices }: &TerrainMesh) -> Result<Self> {
         let attributes = [
             ("a_position", AttributeFormat::Float3),
             ("a_normal", AttributeFormat::Float3),
@@ -129,30 +126,28 @@ pub(super) struct Piece {
     pub texture: Handle,
     /// The least and the greatest corner, with X and Z in cells. Props reach as far as their mesh too.
     pub bounds: [[f32; 3]; 2],
-    /// For props.
-    #[serde(default)]
-    pub spread: Option<Spread>,
+    /// Only props have these.
+    #[serde(default, rename = "spread")]
+    pub transform_range: Option<TransformRange>,
 }
 
 impl Piece {
-    /// All that it may draw, with X and Z in cells. `has_hosts_shader` is about the job's state.
-    pub fn reach(
-        &self,
-        scale: &PropScale<impl Fn(Handle) -> Option<[Vec3; 2]>>,
-        has_hosts_shader: bool,
-    ) -> [Vec3; 2] {
-        match &self.spread {
-            Some(spread) => {
-                let props = spread.bounds(scale, has_hosts_shader || !self.shader.is_null());
+    /// A box around all that the piece may draw, with X and Z in cells. `has_hosts_shader` says whether the
+    /// job's state has a shader.
+    pub fn reach(&self, scale: &PropScale<'_>, has_hosts_shader: bool) -> [Vec3; 2] {
+        match &self.transform_range {
+            Some(range) => {
+                let props = range.bounds(scale, has_hosts_shader || !self.shader.is_null());
                 union(self.fixed_bounds(), props)
             }
             None => self.fixed_bounds(),
         }
     }
 
-    /// The part of its reach that no mesh of the host's can change.
+    /// The part of [`Piece::reach`] that does not depend on a mesh of the host's.
     pub fn fixed_bounds(&self) -> [Vec3; 2] {
-        let is_unknown = self.visual.kind() == Some(Kind::Instances) && self.spread.is_none();
+        let is_unknown =
+            self.visual.kind() == Some(Kind::Instances) && self.transform_range.is_none();
         if is_unknown { UNBOUNDED } else { self.bounds.map(Vec3::from) }
     }
 }
@@ -162,20 +157,22 @@ pub struct Content {
     pub lod: u8,
     pub data: Bytes,
     pub(super) heights: Option<Heights>,
-    /// Of the tile map.
+    /// The size of the tile map.
     pub(super) tile_count: (u32, u32),
-    /// Along its side.
+    /// The number of voxels along one side of the cell.
     pub(super) voxel_count: i32,
-    /// Of the pieces, but for the rim.
+    /// The bytes of all pieces but the rim, which is the strip of terrain along the cell's borders.
     piece_bytes: u64,
     pieces: Vec<Piece>,
-    unmade: Vec<(Piece, PieceData)>,
+    /// The pieces that are yet to be created, the next one last.
+    #[serde(rename = "unmade")]
+    pending: Vec<(Piece, PieceData)>,
     rim_piece: Option<Piece>,
-    /// While it is resident: its tile map as it was loaded, which edits are found against.
+    /// A resident cell's tile map as it was loaded. Edits are found by comparing with it.
     #[serde(default)]
     pub(super) loaded_map: Option<Map>,
     #[serde(skip)]
-    pub(super) rim: Sheet,
+    pub(super) rim: TerrainMesh,
 }
 
 impl Content {
@@ -185,10 +182,8 @@ impl Content {
 
     fn add(&mut self, piece: Piece, piece_data: PieceData) -> Result<()> {
         heap::check_room()?;
-        self.unmade.try_reserve(1)?;
         self.piece_bytes += piece_data.bytes();
-        self.unmade.push((piece, piece_data));
-        Ok(())
+        try_push(&mut self.pending, (piece, piece_data))
     }
 
     /// `thinning` is as for [`Heights::new`].
@@ -200,17 +195,19 @@ impl Content {
         thinning: u8,
     ) -> Result<()> {
         let values = coding.decode(heights).map_err(|error| error.about("heights"))?;
-        let weights = splat
-            .map(|splat| first_as(splat, Format::Rgba8))
-            .transpose()
-            .map_err(|error| error.about("splat"))?;
-        let splat = splat.map(|splat| splat.shape.size).zip(weights.as_deref());
+        let weights;
+        let splat = match splat {
+            Some(splat) => {
+                weights =
+                    top_level_as(splat, Format::Rgba8).map_err(|error| error.about("splat"))?;
+                Some((splat.shape.size, &weights[..]))
+            }
+            None => None,
+        };
         let heights = Heights::new(heights.shape.size, &values, thinning, splat)?;
         for patch in heights.patches() {
-            self.add(
-                Piece { bounds: patch.bounds().map(Into::into), ..Piece::default() },
-                PieceData::of(&patch)?,
-            )?;
+            let bounds = patch.bounds().map(Into::into);
+            self.add(Piece { bounds, ..Piece::default() }, PieceData::of(&patch)?)?;
         }
         self.heights = Some(heights);
         Ok(())
@@ -218,20 +215,16 @@ impl Content {
 
     pub fn add_tiles(&mut self, map: Map) -> Result<()> {
         self.tile_count = map.grid.size();
-        // The host may restyle it to any height, and it culls its own chunks.
+        // The host may restyle a map to any height, and a map culls its own chunks.
         let bounds = [[0.0; 3], [1.0, 1e30, 1.0]];
-        self.add(
-            Piece { bounds, ..Piece::default() },
-            PieceData::Tilemap(Map { origin: (0, 0), repeats: true, ..map }),
-        )
+        let map = Map { origin: (0, 0), repeats: true, ..map };
+        self.add(Piece { bounds, ..Piece::default() }, PieceData::Tilemap(map))
     }
 
     pub fn add_voxels(&mut self, volume: Volume) -> Result<()> {
         self.voxel_count = volume.side().unwrap_or(1);
-        self.add(
-            Piece { bounds: [[0.0, -1e30, 0.0], [1.0, 1e30, 1.0]], ..Piece::default() },
-            PieceData::Voxels(volume),
-        )
+        let bounds = [[0.0, -1e30, 0.0], [1.0, 1e30, 1.0]];
+        self.add(Piece { bounds, ..Piece::default() }, PieceData::Voxels(volume))
     }
 
     /// `radius` is how far a shader may take a vertex from its instance's origin, or 0.
@@ -243,19 +236,22 @@ impl Content {
         cell_size: f32,
     ) -> Result<()> {
         let sway = if radius == 0.0 { cell_size / 4.0 } else { 0.0 };
-        let Some(spread) = Spread::of(&data, sway) else { return Ok(()) };
-        let [low, high] = spread.origins();
+        let Some(range) = TransformRange::of(&data, sway) else { return Ok(()) };
+        let [low, high] = range.origins();
         let bounds = [low - radius, high + radius]
             .map(|at| (at / Vec3::new(cell_size, 1.0, cell_size)).into());
-        let piece = Piece { visual: Handle::NULL, shader, texture, bounds, spread: Some(spread) };
+        let piece =
+            Piece { visual: Handle::NULL, shader, texture, bounds, transform_range: Some(range) };
         self.add(piece, PieceData::Instances(data))
     }
 
-    /// For one out of a snapshot. Its handles are checked as those of any job are.
+    /// Checks content out of a snapshot. Its handles are checked later, as those of any job are.
     pub(super) fn check(&self) -> Result<()> {
         ensure!(self.piece_bytes < 1 << 48, Limit, "a cell has {} bytes", self.piece_bytes);
-        self.heights.iter().try_for_each(Heights::check)?;
-        self.unmade.iter().try_for_each(|(_, piece_data)| match piece_data {
+        if let Some(heights) = &self.heights {
+            heights.check()?;
+        }
+        self.pending.iter().try_for_each(|(_, piece_data)| match piece_data {
             PieceData::Mesh(mesh) => mesh.check(),
             PieceData::Instances(data) => data.check(),
             PieceData::Tilemap(_) => Ok(()),
@@ -263,7 +259,7 @@ impl Content {
         })
     }
 
-    /// What it takes of the GPU's memory and of the CPU's.
+    /// How much GPU and CPU memory the cell takes, together.
     pub fn bytes(&self) -> u64 {
         let terrain = self
             .heights
@@ -280,36 +276,34 @@ impl Content {
         self.pieces().map(|piece| piece.visual)
     }
 
-    /// Its tile map or its voxels.
+    /// The cell's tile map or its voxels.
     pub fn piece(&self, kind: Kind) -> Option<Handle> {
         self.handles().find(|handle| handle.kind() == Some(kind))
     }
 
-    /// The size of the next piece that is not made yet.
+    /// The size of the next piece that is to be created.
     pub(super) fn next_upload(&self) -> Option<u64> {
-        self.unmade.last().map(|(_, piece_data)| piece_data.bytes())
+        self.pending.last().map(|(_, piece_data)| piece_data.bytes())
     }
 
-    pub(super) fn make_next(
-        &mut self,
-        create: impl FnOnce(PieceData) -> Result<Handle>,
-    ) -> Result<()> {
-        if let Some((piece, piece_data)) = self.unmade.last() {
+    pub(super) fn create_next(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
+        if let Some((piece, piece_data)) = self.pending.last() {
             heap::check_room()?;
-            self.pieces.try_reserve_exact(self.unmade.len())?;
-            self.pieces.push(Piece { visual: create(piece_data.clone())?, ..*piece });
-            self.unmade.pop();
+            self.pieces.try_reserve_exact(self.pending.len())?;
+            let visual = pieces.create(cell, piece_data.clone())?;
+            self.pieces.push(Piece { visual, ..*piece });
+            self.pending.pop();
         }
-        if self.unmade.is_empty() {
-            self.unmade = Vec::new();
+        if self.pending.is_empty() {
+            self.pending = Vec::new();
         }
         Ok(())
     }
 
-    /// Gives how many bytes that sent to the GPU.
+    /// Replaces the rim, and returns how many bytes went to the GPU.
     pub(super) fn set_rim(
         &mut self,
-        rim: Sheet,
+        rim: TerrainMesh,
         cell: Cell,
         pieces: &mut Pieces<'_>,
     ) -> Result<u64> {
@@ -331,7 +325,9 @@ impl Content {
                 let bytes = piece_data.bytes();
                 let visual = pieces.create(cell, piece_data)?;
                 let piece = Piece { visual, bounds, ..Piece::default() };
-                old.replace(piece).into_iter().for_each(|old| pieces.destroy(old.visual));
+                if let Some(old) = old.replace(piece) {
+                    pieces.destroy(old.visual);
+                }
                 bytes
             }
         };

@@ -1,13 +1,12 @@
-//! A world's job, into jobs of its pieces.
+//! Expands a world's job into jobs of the pieces in view.
 
 use glam::{Mat4, Vec3, Vec4};
 use smallvec::SmallVec;
 
-use super::{World, bounds::PropScale, content::Piece, look::MAX_LAYERS};
+use super::{World, bounds::PropScale, cells::Cell, content::Piece, look::MAX_LAYERS};
 use crate::{
     abi::MAX_OBSERVERS,
     error::{Result, ensure, error},
-    features::worlds::cells::Cell,
     features::{Services, voxels::Volumes},
     frame::{Expansion, GroupMaterial, TextureUse, Value},
     handle::{Handle, Kind},
@@ -16,7 +15,7 @@ use crate::{
     shading::BuiltIn,
 };
 
-/// So many cells are quicker to go through than to divide.
+/// A rectangle of up to this many cells is quicker to test cell by cell than to divide.
 const LEAF_CELLS: i64 = 16;
 
 const WHITE: Handle = Handle::built_in(Kind::Texture, 3);
@@ -60,10 +59,15 @@ pub const BUILT_INS: [BuiltIn; 4] = [
     (PROPS, "kakan's props", shader!("#define MESH_OUTDOORS\n", "../../shading/mesh")),
 ];
 
-/// The ids of what a world gives its shaders.
+/// The ids of the uniforms that a world sets.
 pub struct Uniforms {
-    /// The sun, the fog's colour and its range, the cell's size, and the layers' three arrays.
-    values: Vec<Handle>,
+    sun: Handle,
+    fog_color: Handle,
+    fog_range: Handle,
+    cell_size: Handle,
+    layer_colors: Handle,
+    layer_covers: Handle,
+    layer_bumps: Handle,
     /// For each layer, its texture and its normals.
     samplers: Vec<Handle>,
     texture: Handle,
@@ -71,25 +75,22 @@ pub struct Uniforms {
 
 impl Uniforms {
     pub fn new(names: &Names) -> Result<Self> {
-        let values = [
-            "u_world_sun",
-            "u_fog_color",
-            "u_fog_range",
-            "u_world_cell_size",
-            "u_layer_colors",
-            "u_layer_covers",
-            "u_layer_bumps",
-        ];
         let samplers = (0..MAX_LAYERS)
             .flat_map(|at| [format!("u_layer_texture{at}"), format!("u_layer_normals{at}")]);
         Ok(Self {
-            values: values.into_iter().map(|name| names.intern(name)).collect::<Result<_>>()?,
+            sun: names.intern("u_world_sun")?,
+            fog_color: names.intern("u_fog_color")?,
+            fog_range: names.intern("u_fog_range")?,
+            cell_size: names.intern("u_world_cell_size")?,
+            layer_colors: names.intern("u_layer_colors")?,
+            layer_covers: names.intern("u_layer_covers")?,
+            layer_bumps: names.intern("u_layer_bumps")?,
             samplers: samplers.map(|name| names.intern(&name)).collect::<Result<_>>()?,
             texture: names.texture(),
         })
     }
 
-    /// That of props or of voxels.
+    /// The material of props or of voxels.
     fn material_of(&self, piece: &Piece) -> GroupMaterial<'static> {
         let texture = piece.texture.non_null().map(TextureUse::repeating);
         let fixed = texture.map(|used| (self.texture, Value::Texture(used)));
@@ -101,8 +102,8 @@ fn vectors(values: &[Vec4]) -> Value<&[u8]> {
     Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(values))
 }
 
-/// Calls `found` for each step from `first` to `last` that is left when `is_seen` has been asked about
-/// ever smaller rectangles of them.
+/// Culls a rectangle of cells by halving it, and calls `found` for each cell of the parts that pass
+/// `is_seen`. Cells are given as steps from the origin.
 fn search(
     [first, last]: [Cell; 2],
     is_seen: &impl Fn([Cell; 2]) -> bool,
@@ -147,18 +148,16 @@ impl World {
             InvalidValue,
             "count and base_vertex are not for a world"
         );
-        let seat = excerpt.first;
-        let observer = self.residency.observer(seat as usize).filter(|_| seat < MAX_OBSERVERS);
-        let origin = observer
-            .ok_or_else(|| {
-                error!(InvalidValue, "it has no observer {seat}; call kakan_world_observe first")
-            })?
-            .place
-            .cell;
+        let index = excerpt.first;
+        let observer = self.residency.observer(index as usize).filter(|_| index < MAX_OBSERVERS);
+        let observer = observer.ok_or_else(|| {
+            error!(InvalidValue, "it has no observer {index}; call kakan_world_observe first")
+        })?;
+        let origin = observer.place.cell;
         let in_cells = transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
         let Some(frustum) = job.frustum(in_cells) else { return Ok(()) };
         let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
-        let scale = PropScale { mesh_bounds: |mesh| services.mesh_bounds(mesh), cell_size: size };
+        let scale = PropScale { services, cell_size: size };
         let has_hosts_shader = job.has_hosts_shader()?;
         let is_seen = |piece: &Piece, step: Cell| {
             frustum
@@ -173,15 +172,12 @@ impl World {
         self.visible.clear();
         search([Cell(-reach, -reach), Cell(reach, reach)], &is_any_seen, &mut |step| {
             let cell = self.residency.space.step(origin, step);
-            if self
-                .resident
-                .get(&cell)
-                .is_some_and(|content| content.pieces().any(|piece| is_seen(piece, step)))
-            {
+            let Some(content) = self.resident.get(&cell) else { return };
+            if content.pieces().any(|piece| is_seen(piece, step)) {
                 self.visible.push((step, cell));
             }
         });
-        // The nearest hide the most.
+        // Front to back, since the nearest cells hide the most.
         self.visible.sort_unstable_by_key(|&(step, _)| (step.0 * step.0 + step.1 * step.1, step));
         let pieces = |kind: Kind| {
             let contents = self.visible.iter().map(|&(step, cell)| (step, &self.resident[&cell]));
@@ -193,17 +189,20 @@ impl World {
         };
         let corner = |step: Cell| Mat4::from_translation(shift(step) * size);
 
-        let sky =
-            [self.look.sun(), Vec3::from(self.look.fog_color).extend(1.0), self.look.fog_range()];
-        let defaults = [0, 1, 2].map(|at| (names.values[at], vectors(&sky[at..=at])));
+        let sun = [self.look.sun()];
+        let fog_color = [Vec3::from(self.look.fog_color).extend(1.0)];
+        let fog_range = [self.look.fog_range()];
+        let defaults = [
+            (names.sun, vectors(&sun)),
+            (names.fog_color, vectors(&fog_color)),
+            (names.fog_range, vectors(&fog_range)),
+        ];
         job.with_material(&GroupMaterial { defaults: &defaults, ..Default::default() }, |job| {
             for (step, content, piece) in pieces(Kind::Tilemap) {
                 let across = size / content.tile_count.0 as f32;
                 let down = size / content.tile_count.1 as f32;
-                job.add(
-                    piece.visual,
-                    transform * (corner(step) * Mat4::from_scale(Vec3::new(across, across, down))),
-                )?;
+                let scale = Mat4::from_scale(Vec3::new(across, across, down));
+                job.add(piece.visual, transform * (corner(step) * scale))?;
             }
             for (step, _, piece) in pieces(Kind::Instances) {
                 job.with_material(&names.material_of(piece), |job| {
@@ -239,29 +238,34 @@ impl World {
         let has_textures =
             layers.iter().any(|layer| !(layer.texture.is_null() && layer.normals.is_null()));
         let size = self.residency.space.cell_size.to_ne_bytes();
-        let mut samplers = SmallVec::<[_; 2 * MAX_LAYERS]>::new();
+        let colors = layers.map(|layer| layer.color());
+        let covers = layers.map(|layer| layer.cover());
         let mut bumps = [Vec4::ZERO; MAX_LAYERS];
+        let mut defaults = SmallVec::<[_; 2 * MAX_LAYERS + 4]>::new();
         for (at, layer) in layers.iter().enumerate().filter(|_| has_textures) {
             for (which, texture) in [layer.texture, layer.normals].into_iter().enumerate() {
                 let used = TextureUse::repeating(texture.non_null().unwrap_or(WHITE));
-                samplers.push((names.samplers[2 * at + which], Value::Texture(used)));
-                bumps[at] = Vec4::ZERO;
-                if !texture.is_null() {
-                    let format = services
-                        .texture_format(texture)
-                        .map_err(|error| error.about(format_args!("layers[{at}]")))?;
+                defaults.push((names.samplers[2 * at + which], Value::Texture(used)));
+                if texture.is_null() {
+                    continue;
+                }
+                // Both textures must still exist, though only the format of the normals matters.
+                let format = services
+                    .texture_format(texture)
+                    .map_err(|error| error.about(format_args!("layers[{at}]")))?;
+                if texture == layer.normals {
                     let is_signed =
                         format.is_some_and(|format| format.is_signed() || format.is_float());
                     bumps[at] = if is_signed { Vec4::X } else { Vec4::new(2.0, -1.0, 0.0, 0.0) };
                 }
             }
         }
-        let arrays = [layers.map(|layer| layer.color()), layers.map(|layer| layer.cover()), bumps];
-        let mut defaults = SmallVec::<[_; 2 * MAX_LAYERS + 4]>::from_slice(&samplers);
-        defaults.push((names.values[3], Value::Uniform(UniformType::Float, &size[..])));
-        defaults.extend(
-            names.values[4..].iter().zip(&arrays).map(|(&name, values)| (name, vectors(values))),
-        );
+        defaults.extend([
+            (names.cell_size, Value::Uniform(UniformType::Float, &size[..])),
+            (names.layer_colors, vectors(&colors)),
+            (names.layer_covers, vectors(&covers)),
+            (names.layer_bumps, vectors(&bumps)),
+        ]);
         let shader = if has_textures { TEXTURED_TERRAIN } else { PLAIN_TERRAIN };
         job.with_material(&GroupMaterial { shader, defaults: &defaults, fixed: None }, add)
     }

@@ -9,7 +9,10 @@ use std::sync::Arc;
 use glam::IVec3;
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Pieces};
+use super::{
+    Content, Pieces,
+    cells::{Block, Differences, Size},
+};
 use crate::{
     abi::Rect,
     error::Result,
@@ -19,7 +22,6 @@ use crate::{
             grid::{CHUNK, CHUNK_TILES, Grid, Patch, flips},
         },
         voxels::{Area, Volume, mesher},
-        worlds::cells::{Block, Differences, Size},
     },
     handle::{Handle, Kind},
     os::heap,
@@ -33,7 +35,7 @@ pub(super) struct Edits {
     tiles: Differences<TileValue, { CHUNK as usize }, 1>,
     style: Option<Arc<Style>>,
     voxels: Differences<u8, { mesher::SIDE }, { mesher::SIDE }>,
-    /// Of the tile map and of the voxels, where it is not the default.
+    /// The patience of the tile map and of the voxels. `None` is the default.
     patience: [Option<u32>; 2],
 }
 
@@ -83,7 +85,7 @@ fn write_tiles(
     let rows = tiles.chunks(CHUNK as usize).take(area.height as usize);
     let values = rows.flat_map(|row| &row[..area.width as usize]);
     let (kinds, flips): (Vec<u32>, Vec<u8>) = values.copied().unzip();
-    // They may be out of a file.
+    // The flips may come from a snapshot.
     flips::check(&flips)?;
     pieces.tile_maps().patch(map, Patch { area, kinds: Some(&kinds), flips: Some(&flips) })
 }
@@ -106,14 +108,13 @@ impl Edits {
             && self.patience == [None; 2]
     }
 
-    /// For those out of a snapshot.
+    /// Checks edits out of a snapshot.
     pub fn check(&self) -> Result<()> {
         self.tiles.check()?;
         self.voxels.check()
     }
 
-    /// Takes note of what the host has changed in a resident cell. It can be called again, also after
-    /// a failure.
+    /// Records what the host has changed in a resident cell. Calling it again is safe, also after a failure.
     pub fn collect(&mut self, content: &Content, pieces: &mut Pieces<'_>) -> Result<()> {
         let is_finest = content.lod == 0;
         if let Some(map) = content.piece(Kind::Tilemap)
@@ -157,7 +158,7 @@ impl Edits {
         })
     }
 
-    /// Gives the edits to a cell whose pieces are made, and which is not linked with any other yet.
+    /// Applies the edits to a cell whose pieces exist, and which is not linked with any other yet.
     pub fn apply(&self, content: &Content, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = content.piece(Kind::Tilemap) {
             self.apply_tiles(map, pieces)?;
@@ -201,8 +202,8 @@ impl Edits {
         Ok(())
     }
 
-    /// Has them share `last` if their style is like it, and else makes theirs the last. A host may give
-    /// one style to every cell that it ever visits.
+    /// Shares `last` if it equals this style, and otherwise stores this style in `last`. That saves memory,
+    /// since a host may give one style to every cell that it ever visits.
     pub fn share_style(&mut self, last: &mut Option<Arc<Style>>) {
         let Some(style) = &mut self.style else { return };
         match last {
@@ -213,7 +214,7 @@ impl Edits {
 }
 
 impl Content {
-    /// Takes its tile map and voxels as they are now for what was loaded.
+    /// Makes the cell's tile map and voxels, as they are now, the reference that edits are found against.
     pub(super) fn mark_unedited(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap) {
             self.loaded_map = Some(pieces.tiles.maps.get(map)?.map.clone());
@@ -221,13 +222,11 @@ impl Content {
         if let Some(volume) = self.piece(Kind::Voxels) {
             pieces.volumes.edit(volume)?.originals.clear();
         }
-        for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
-            pieces.services.set_patience(piece, None);
-        }
+        self.reset_patience(pieces);
         Ok(())
     }
 
-    /// Puts its tile map and voxels back as they were loaded.
+    /// Puts the cell's tile map and voxels back as they were loaded.
     pub(super) fn revert(&self, pieces: &mut Pieces<'_>) -> Result<()> {
         if let Some(map) = self.piece(Kind::Tilemap)
             && let Some(loaded) = &self.loaded_map
@@ -254,18 +253,22 @@ impl Content {
                 volume.originals.remove(&at);
             }
         }
-        for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
-            pieces.services.set_patience(piece, None);
-        }
+        self.reset_patience(pieces);
         Ok(())
     }
 
-    /// Has the loaded map share each chunk with the map in use that differs at most in its masks, as
-    /// those on a linked border do, and all of them after a snapshot. Only edits then cost memory.
+    fn reset_patience(&self, pieces: &Pieces<'_>) {
+        for piece in EDITABLE.into_iter().filter_map(|kind| self.piece(kind)) {
+            pieces.services.set_patience(piece, None);
+        }
+    }
+
+    /// Has the loaded map share each chunk of the map in use whose tiles are equal, so that only edits cost
+    /// memory. Equal chunks are apart after a snapshot, and where a link has changed the masks on a border.
     pub(super) fn share_loaded_map(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         let Some(map) = self.piece(Kind::Tilemap) else { return Ok(()) };
         let now = &pieces.tiles.maps.get(map)?.map;
-        // One out of a file may be missing, or of another size.
+        // In a snapshot, the loaded map may be missing or of another size.
         self.loaded_map.take_if(|loaded| loaded.grid.size() != now.grid.size());
         let loaded = self.loaded_map.get_or_insert_with(|| now.clone());
         let mut old = [TileValue::default(); CHUNK_TILES];

@@ -7,13 +7,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{Coding, Content};
+use super::{
+    Coding, Content,
+    cells::{Cell, Request},
+};
 use crate::{
     error::{Error, Result, ensure, error},
-    features::{
-        tiles::{Map, Style},
-        worlds::cells::{Cell, Request},
-    },
+    features::tiles::{Map, Style},
     os::file::{self, MAX_BYTES},
     resources::files::{ImageFile, Input, Pictures},
 };
@@ -31,13 +31,14 @@ pub const MAX_LOADER_THREADS: u32 = 64;
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SavedLoader {
-    /// A callback, or a folder that a file must not name.
+    /// A callback, or a folder whose path a snapshot must not reveal.
     Withheld,
-    /// Its path is as the host gave it.
+    /// The folder's path is as the host gave it.
     Folder { folder: Folder, threads: u32 },
 }
 
-/// Such a path tells nothing of the player's folders, and leads nowhere but into the working folder.
+/// Only such a path may be in a snapshot: it reveals nothing of the player's folders, and cannot lead to
+/// them.
 fn is_inside_working_folder(path: &Path) -> bool {
     path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
@@ -52,7 +53,7 @@ impl SavedLoader {
         }
     }
 
-    /// For one out of a snapshot.
+    /// Checks a loader out of a snapshot.
     pub(super) fn check(&self) -> Result<()> {
         if let Self::Folder { folder, threads } = self {
             ensure!(
@@ -70,10 +71,13 @@ impl SavedLoader {
     }
 }
 
-fn picture(path: &Path) -> Result<Pictures> {
-    ImageFile { input: Input::Path(path.into()), flags: 0 }
-        .load()
-        .map_err(|error| error.about(format_args!("{path:?}")))
+/// Puts the path before an error's message.
+fn about(path: &Path) -> impl Fn(Error) -> Error {
+    move |error| error.about(format_args!("{path:?}"))
+}
+
+fn load_picture(path: &Path) -> Result<Pictures> {
+    ImageFile { input: Input::Path(path.into()), flags: 0 }.load().map_err(about(path))
 }
 
 impl Folder {
@@ -82,7 +86,7 @@ impl Folder {
         Ok(())
     }
 
-    /// The level's own file, or else the cell's; and by how many levels that is too fine.
+    /// Finds the level's own file, or else the cell's. Also returns by how many levels that file is too fine.
     fn find(
         &self,
         Request { cell: Cell(column, row), lod, .. }: Request,
@@ -120,10 +124,10 @@ impl Folder {
     fn read(&self, request: Request) -> Result<Option<Content>> {
         let heights = self.find(request, &["png", "dds"])?;
         let tiles = self.find(request, &["tmx", "tmj", "json"])?;
-        let data = self
-            .find(request, &["bin"])?
-            .map(|(path, _)| file::read(&path, MAX_BYTES))
-            .transpose()?;
+        let data = match self.find(request, &["bin"])? {
+            Some((path, _)) => Some(file::read(&path, MAX_BYTES)?),
+            None => None,
+        };
         if heights.is_none() && tiles.is_none() && data.is_none() {
             // A drive that has gone away is a failure, and not an empty world.
             ensure!(self.path.is_dir(), File, "the loader's folder is not there");
@@ -131,22 +135,21 @@ impl Folder {
         }
         let mut content = Content::new(request.lod, data.unwrap_or_default().into());
         if let Some((path, thinning)) = heights {
-            let splat = self
-                .find(request, &["splat.png", "splat.dds"])?
-                .map(|(path, _)| picture(&path))
-                .transpose()?;
+            let splat = match self.find(request, &["splat.png", "splat.dds"])? {
+                Some((path, _)) => Some(load_picture(&path)?),
+                None => None,
+            };
             let heights = if self.coding.takes_red() {
-                Pictures::load_heights(&path)
-                    .map_err(|error| error.about(format_args!("{path:?}")))?
+                Pictures::load_heights(&path).map_err(about(&path))?
             } else {
-                picture(&path)?
+                load_picture(&path)?
             };
             let added = content.add_terrain(&heights, self.coding, splat.as_ref(), thinning);
-            added.map_err(|error| error.about(format_args!("{path:?}")))?;
+            added.map_err(about(&path))?;
         }
         if let Some((path, _)) = tiles {
             let map = Map::import(&file::read(&path, MAX_BYTES)?, None, true, self.style.clone());
-            content.add_tiles(map.map_err(|error| error.about(format_args!("{path:?}")))?)?;
+            content.add_tiles(map.map_err(about(&path))?)?;
         }
         Ok(Some(content))
     }

@@ -8,7 +8,7 @@ use std::{
 
 use super::{
     Content, Look, Pieces, World,
-    cells::{Cell, Observer, Place, Progress, Request, SEATS},
+    cells::{Cell, OBSERVER_SLOTS, Observer, Place, Progress, Request},
     draw::{BUILT_INS, Uniforms},
     loaders::{LoaderThreads, Loading},
 };
@@ -26,8 +26,8 @@ use crate::{
     shading::BuiltIn,
 };
 
-/// The observer that stands for a prefetch.
-const PREFETCH: usize = SEATS - 1;
+/// A prefetch is one more observer, after the host's.
+const PREFETCH: usize = OBSERVER_SLOTS - 1;
 
 pub(super) struct HostedWorld {
     pub world: World,
@@ -35,7 +35,6 @@ pub(super) struct HostedWorld {
     /// [`Worlds::submits`] when the host last asked for its progress.
     asked_at: Option<u64>,
     has_warned_of_loader: bool,
-    has_warned_of_atlas: bool,
 }
 
 impl HostedWorld {
@@ -54,10 +53,10 @@ fn missing_loader() -> Error {
 #[derive(Default)]
 pub struct Worlds {
     pub(super) all: Records<HostedWorld>,
-    /// Those that the next submit must look at, so that it costs nothing for the others.
+    /// The worlds that the next submit must look at, so that the others cost it nothing.
     busy: BTreeSet<Handle>,
     pub(super) loading: Loading,
-    /// From the first world on.
+    /// `None` until the first world is added.
     uniforms: Option<Uniforms>,
     submits: u64,
 }
@@ -72,7 +71,7 @@ impl Feature for Worlds {
     type Saved = (SavedWorlds,);
     type Uses<'a> = (&'a mut InstanceSets, &'a mut TileMaps, &'a mut Volumes);
 
-    /// One frame's uploads of each world.
+    /// Makes one frame's uploads for each busy world.
     fn before_submit(scope: &mut Scope<'_, Self>) -> Result<()> {
         scope.host.submits += 1;
         let mut last = Handle::NULL;
@@ -97,12 +96,12 @@ impl Feature for Worlds {
 
     fn make_portable((worlds,): &mut Self::Saved) {
         for (_, world) in worlds {
-            world.residency.take_back_requests();
+            world.residency.cancel_requests();
         }
     }
 
     fn restore(scope: &mut Scope<'_, Self>, (worlds,): Self::Saved) -> Result<()> {
-        for (handle, mut world) in worlds {
+        for (handle, world) in worlds {
             world.check_restored()?;
             scope.add_world(handle, world)?;
         }
@@ -121,8 +120,8 @@ impl Feature for Worlds {
         access.start_loaders()
     }
 
-    fn drop_callbacks(access: &dyn Access<Self>, is_doomed: &dyn Fn(usize) -> bool) {
-        access.drop_loaders_if(is_doomed);
+    fn drop_callbacks(access: &dyn Access<Self>, should_drop: &dyn Fn(usize) -> bool) {
+        access.drop_loaders_if(should_drop);
     }
 
     fn hand_over(scope: &mut Scope<'_, Self>) -> Result<Vec<u8>> {
@@ -147,7 +146,7 @@ fn check_look(look: &Look, services: &dyn Services) -> Result<()> {
 }
 
 impl Scope<'_, Worlds> {
-    /// Runs `work` on a world, and then has it drop what it no longer wants.
+    /// Runs `work` on a world, and then unloads the cells that the world no longer wants.
     fn update<R>(
         &mut self,
         world: Handle,
@@ -155,18 +154,10 @@ impl Scope<'_, Worlds> {
     ) -> Result<R> {
         let hosted = self.host.all.get_mut(world)?;
         let (instances, tiles, volumes) = &mut self.uses;
-        let has_warned_of_atlas = &mut hosted.has_warned_of_atlas;
-        let mut pieces = Pieces {
-            world,
-            instances,
-            tiles,
-            volumes,
-            services: self.services,
-            has_warned_of_atlas,
-        };
+        let mut pieces = Pieces { world, instances, tiles, volumes, services: self.services };
         let result = work(&mut hosted.world, &mut pieces)
             .and_then(|result| hosted.world.apply_plan(&mut pieces).map(|()| result));
-        if hosted.world.residency.take_news() {
+        if hosted.world.residency.take_should_wake() {
             self.services.wake_waiters();
         }
         if hosted.world.has_uploads() || (hosted.is_stalled() && !hosted.has_warned_of_loader) {
@@ -177,14 +168,15 @@ impl Scope<'_, Worlds> {
 
     fn warn_if_stalled(&mut self, world: Handle) -> Result<()> {
         let hosted = self.host.all.get_mut(world)?;
-        if hosted.is_stalled() && !std::mem::replace(&mut hosted.has_warned_of_loader, true) {
+        if hosted.is_stalled() && !hosted.has_warned_of_loader {
+            hosted.has_warned_of_loader = true;
             let warning = self.services.about(world, missing_loader());
             self.services.raise(Event::failure(abi::EVENT_WARNING, world, &warning));
         }
         Ok(())
     }
 
-    /// For one that is new, or out of a snapshot. Its resource exists.
+    /// Adds a world that is new, or out of a snapshot. Its handle is in the catalog already.
     fn add_world(&mut self, handle: Handle, world: World) -> Result<()> {
         self.services.check(handle, Kind::World)?;
         for piece in world.pieces() {
@@ -194,13 +186,8 @@ impl Scope<'_, Worlds> {
             self.host.uniforms = Some(Uniforms::new(self.services.names())?);
         }
         let loader_threads = LoaderThreads::of_saved(world.loader.as_ref());
-        let hosted = HostedWorld {
-            world,
-            loader_threads,
-            asked_at: None,
-            has_warned_of_loader: false,
-            has_warned_of_atlas: false,
-        };
+        let hosted =
+            HostedWorld { world, loader_threads, asked_at: None, has_warned_of_loader: false };
         self.host.all.insert(handle, hosted)?;
         self.host.loading.lacking_threads.insert(handle);
         self.update(handle, |world, pieces| world.resume(pieces))
@@ -238,7 +225,7 @@ impl dyn Access<Worlds> + '_ {
         })
     }
 
-    /// Returns once its loader's threads have ended.
+    /// Returns once the world's loader threads have ended.
     pub fn destroy_world(&self, handle: Handle) -> Result<()> {
         let threads = self.with(|scope| {
             scope.services.check(handle, Kind::World)?;
@@ -248,14 +235,8 @@ impl dyn Access<Worlds> + '_ {
                 return Ok(LoaderThreads::default());
             };
             let (instances, tiles, volumes) = &mut scope.uses;
-            let mut pieces = Pieces {
-                world: handle,
-                instances,
-                tiles,
-                volumes,
-                services: scope.services,
-                has_warned_of_atlas: &mut true,
-            };
+            let services = scope.services;
+            let mut pieces = Pieces { world: handle, instances, tiles, volumes, services };
             hosted.world.pieces().for_each(|piece| pieces.destroy(piece));
             Ok(hosted.loader_threads)
         })?;
@@ -271,7 +252,7 @@ impl dyn Access<Worlds> + '_ {
         })
     }
 
-    /// Gives the place as it is rebased. `None` takes the observer away.
+    /// Moves an observer, and returns its rebased place. `None` removes the observer.
     pub fn observe(
         &self,
         handle: Handle,
@@ -293,7 +274,7 @@ impl dyn Access<Worlds> + '_ {
             let old = residency.observer(index as usize);
             residency.observe(index as usize, Some(Observer { place, velocity }))?;
             if let Some(old) = old {
-                // Once round a small world is a shift too, though it ends in the same cell.
+                // Going once round a world that wraps is a shift too, though it ends in the same cell.
                 let jump = residency.space.between(old.place.cell, given.cell);
                 let shift = Cell(jump.0.wrapping_add(carry.0), jump.1.wrapping_add(carry.1));
                 if shift != Cell(0, 0) {
@@ -315,9 +296,9 @@ impl dyn Access<Worlds> + '_ {
 
     pub fn prefetch(&self, world: Handle, place: Option<Place>) -> Result<()> {
         self.with_world(world, |World { residency, .. }, _| {
-            let rebased = place.map(|place| residency.space.rebase(place)).transpose()?;
-            residency
-                .observe(PREFETCH, rebased.map(|(place, _)| Observer { place, velocity: [0.0; 3] }))
+            let Some(place) = place else { return residency.observe(PREFETCH, None) };
+            let (place, _) = residency.space.rebase(place)?;
+            residency.observe(PREFETCH, Some(Observer { place, velocity: [0.0; 3] }))
         })
     }
 
@@ -335,7 +316,7 @@ impl dyn Access<Worlds> + '_ {
         })
     }
 
-    /// `None` is no such cell. Says whether the request was still wanted.
+    /// `Ok(None)` in `loaded` means that there is no such cell. Returns whether the request was still wanted.
     pub fn answer(
         &self,
         world: Handle,
@@ -352,7 +333,7 @@ impl dyn Access<Worlds> + '_ {
         })
     }
 
-    /// Around a place, or else the first observer. Also gives the world's totals.
+    /// Counts the cells around a place, or else around the first observer. Also returns [`World::totals`].
     pub fn progress(
         &self,
         handle: Handle,
@@ -368,7 +349,7 @@ impl dyn Access<Worlds> + '_ {
             Ok((world.residency.progress(centre), world.totals()))
         };
         let counts = self.wait_for(timeout, |scope| {
-            // A host that asks again and again with no frame between would else wait for ever.
+            // A host that polls with no submit in between would wait for ever, so a second poll uploads.
             let submits = scope.host.submits;
             let asks_again =
                 scope.host.all.get_mut(handle)?.asked_at.replace(submits) == Some(submits);
@@ -392,7 +373,10 @@ impl dyn Access<Worlds> + '_ {
             }
             scope.services.check_may_wait().map(|()| Step::Wait(None))
         })?;
-        counts.map_or_else(|| self.with(|scope| count(scope, centre)), Ok)
+        match counts {
+            Some(counts) => Ok(counts),
+            None => self.with(|scope| count(scope, centre)),
+        }
     }
 }
 
@@ -403,8 +387,8 @@ fn centre_of_progress(world: &World, place: Option<Place>, will_wait: bool) -> R
         .or(first)
         .ok_or_else(|| error!(InvalidValue, "place is null, and it has no observer 0"))?;
     let cell = world.residency.space.rebase(place)?.0.cell;
-    let is_watched = (0..SEATS)
-        .filter_map(|seat| world.residency.observer(seat))
+    let is_watched = (0..OBSERVER_SLOTS)
+        .filter_map(|index| world.residency.observer(index))
         .any(|each| each.place.cell == cell);
     ensure!(
         is_watched || !will_wait,

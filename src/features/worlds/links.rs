@@ -7,10 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    features::{tiles::grid::opposite, worlds::cells::Cell},
-    handle::Handle,
-};
+use super::cells::Cell;
+use crate::{features::tiles::grid::opposite, handle::Handle};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -20,8 +18,8 @@ pub enum End {
     Map(Handle),
 }
 
-/// For an end and a side, the other end, or `None` if the host has undone the link. Each link is in
-/// here from both its ends.
+/// Maps an end and a side to the other end, or to `None` if the host has undone the link. Each link is listed
+/// from both its ends.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Links(BTreeMap<(End, u8), Option<End>>);
@@ -32,7 +30,7 @@ impl Links {
         self.0.get(&(End::Cell(cell), side as u8)).copied()
     }
 
-    /// Takes note of a call of the host's, which need not concern this world.
+    /// Records a link that the host has made or undone. It is kept only if one end is a cell of this world.
     pub fn set(&mut self, end: End, side: usize, other: Option<End>) {
         self.forget(end, side);
         if let Some(other) = other {
@@ -46,7 +44,7 @@ impl Links {
         }
     }
 
-    /// Gives what was there.
+    /// Removes a link from both its ends, and returns what [`Links::get`] would have.
     pub fn forget(&mut self, end: End, side: usize) -> Option<Option<End>> {
         let old = self.0.remove(&(end, side as u8));
         if let Some(Some(other)) = old {

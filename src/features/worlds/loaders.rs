@@ -23,14 +23,14 @@ use crate::{
     os::{callback::Callback, clock},
 };
 
-/// How many seconds no load starts after a swap has asked for that. It asks again in each frame.
-const PAUSE: f64 = 1.0;
+/// How long no load starts after a hot swap has asked for a pause. The swap asks again in each frame.
+const PAUSE_SECONDS: f64 = 1.0;
 
 thread_local! {
     static IS_LOADER: Cell<bool> = const { Cell::new(false) };
 }
 
-/// What loads a world's cells on threads of kakan's.
+/// Where a world's cells come from, and how many of kakan's threads load them.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Loader {
     pub threads: u32,
@@ -46,12 +46,12 @@ pub enum CellSource {
 #[derive(Default)]
 pub struct LoaderThreads {
     pub loader: Option<Arc<Loader>>,
-    /// A thread that is no longer in here ends.
+    /// A thread ends when it finds that it is no longer in this list.
     threads: Vec<JoinHandle<()>>,
 }
 
 impl LoaderThreads {
-    /// That of a world out of a snapshot. Its threads start with the next frame.
+    /// The loader of a world out of a snapshot. Its threads start with the next frame.
     pub fn of_saved(saved: Option<&SavedLoader>) -> Self {
         let Some(SavedLoader::Folder { folder, threads }) = saved else { return Self::default() };
         // The path is made absolute now, so that a later change of the working folder has no effect.
@@ -64,8 +64,7 @@ impl LoaderThreads {
 /// What the loaders of all worlds share.
 #[derive(Default)]
 pub struct Loading {
-    /// How many cells are being loaded.
-    count: u32,
+    running_loads: u32,
     paused_until: f64,
     /// Threads that have been told to end, and that nobody has waited for yet.
     ending: Vec<JoinHandle<()>>,
@@ -74,10 +73,11 @@ pub struct Loading {
 }
 
 impl Loading {
-    /// For a swap. A callback's calls would wait for the swap, so this must not wait for them.
+    /// Holds back new loads for a hot swap. It fails while a load runs, and must not wait for that, because
+    /// the calls that a loader's callback makes would wait for the swap.
     pub fn pause(&mut self) -> Result<()> {
-        self.paused_until = clock::seconds() + PAUSE;
-        ensure!(self.count == 0, Busy, "a cell is being loaded");
+        self.paused_until = clock::seconds() + PAUSE_SECONDS;
+        ensure!(self.running_loads == 0, Busy, "a cell is being loaded");
         Ok(())
     }
 }
@@ -111,14 +111,14 @@ impl Worlds {
 }
 
 impl dyn Access<Worlds> + '_ {
-    /// Returns once the old loader has. With `None`, the host's threads take the requests.
+    /// Returns once the old loader's threads have ended. With `None`, the host's threads take the requests.
     pub fn set_loader(&self, world: Handle, loader: Option<(Loader, SavedLoader)>) -> Result<()> {
         self.replace_loader(world, None)?;
         self.with_world(world, |world, _| {
-            world.residency.take_back_requests();
+            world.residency.cancel_requests();
             Ok(())
         })?;
-        // Another thread may have set one meanwhile.
+        // Another thread may have set a loader meanwhile, whose threads must end too.
         self.replace_loader(world, loader)?;
         self.start_loaders()
     }
@@ -136,8 +136,8 @@ impl dyn Access<Worlds> + '_ {
         Ok(())
     }
 
-    /// Waits for threads that no world has any more. A loader's callback leaves that to the next caller,
-    /// since two callbacks might else wait for each other.
+    /// Waits for threads that no world has any more. On a loader thread it leaves that to the next caller,
+    /// since two callbacks could otherwise wait for each other.
     pub(super) fn join(&self, LoaderThreads { mut threads, .. }: LoaderThreads) {
         _ = self.with(|scope| {
             if IS_LOADER.get() {
@@ -153,15 +153,18 @@ impl dyn Access<Worlds> + '_ {
         }
     }
 
-    pub(super) fn drop_loaders_if(&self, is_doomed: &dyn Fn(usize) -> bool) {
-        let has_doomed_callback = |threads: &LoaderThreads| {
-            let source = threads.loader.as_ref().map(|loader| &loader.source);
-            matches!(source, Some(CellSource::Callback(callback)) if is_doomed(callback.address()))
-        };
+    pub(super) fn drop_loaders_if(&self, should_drop: &dyn Fn(usize) -> bool) {
         let worlds = self.with(|scope| {
-            let doomed =
-                scope.host.all.0.iter().filter(|each| has_doomed_callback(&each.1.loader_threads));
-            Ok(doomed.map(|each| *each.0).collect::<Vec<_>>())
+            let mut worlds = Vec::new();
+            for (&world, hosted) in &scope.host.all.0 {
+                if let Some(loader) = &hosted.loader_threads.loader
+                    && let CellSource::Callback(callback) = &loader.source
+                    && should_drop(callback.address())
+                {
+                    worlds.push(world);
+                }
+            }
+            Ok(worlds)
         });
         // A callback that has replaced itself may still be running.
         self.join(LoaderThreads::default());
@@ -204,7 +207,7 @@ impl dyn Access<Worlds> + '_ {
         self.join(LoaderThreads { loader: None, threads: threads.unwrap_or_default() });
     }
 
-    /// Says whether this thread is to go on.
+    /// Waits for a request, loads its cell and answers. Returns whether this thread is to go on.
     fn load_next(&self, world: Handle, loader: &Loader) -> Result<bool> {
         let taken = self.wait_for(Duration::MAX, |scope| {
             let Worlds { all, loading, .. } = scope.host;
@@ -217,22 +220,26 @@ impl dyn Access<Worlds> + '_ {
             if now < loading.paused_until {
                 return Ok(Step::Wait(Some(loading.paused_until)));
             }
-            let taken = hosted.world.residency.take(now);
-            loading.count += u32::from(taken.is_ok());
-            Ok(taken.map_or_else(Step::Wait, |request| Step::Done(Some(request))))
+            match hosted.world.residency.take(now) {
+                Ok(request) => {
+                    loading.running_loads += 1;
+                    Ok(Step::Done(Some(request)))
+                }
+                Err(due) => Ok(Step::Wait(due)),
+            }
         })?;
         let Some(request) = taken.flatten() else { return Ok(false) };
         let loaded = match &loader.source {
             CellSource::Callback(callback) => {
                 callback.call_unguarded(&request_record(world, request));
-                // Nobody hears of this if it has answered.
+                // If the callback has answered, the request is no longer wanted and this error is ignored.
                 Err(error!(InvalidValue, "the loader returned without calling kakan_cell_answer"))
             }
             CellSource::Folder(folder) => decoding(|| folder.load(request)),
         };
         _ = self.answer(world, request, loaded);
         self.with(|scope| {
-            scope.host.loading.count -= 1;
+            scope.host.loading.running_loads -= 1;
             Ok(true)
         })
     }

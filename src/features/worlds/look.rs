@@ -9,7 +9,7 @@ use crate::{
     shading::SUN,
 };
 
-/// Each has two textures, and ES 2.0 promises eight.
+/// Each layer has two textures, and ES 2.0 promises only eight texture units.
 pub const MAX_LAYERS: usize = 4;
 
 abi_enum!(Cover {
@@ -32,7 +32,7 @@ pub struct Layer {
 }
 
 /// The fields are those of `abi::WorldLook`, with zeros for defaults.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Look {
     pub layers: Vec<Layer>,
     pub sun: [f32; 3],
@@ -53,14 +53,15 @@ impl Layer {
         Cover::from_abi(self.cover, "cover").map(drop)
     }
 
-    /// As `terrain.frag` has them.
+    /// The layer's item of `u_layer_colors` in `terrain.frag`.
     pub(super) fn color(&self) -> Vec4 {
         let color = if self.color == [0.0; 3] { Vec3::ONE } else { self.color.into() };
         color.extend(self.repeats.max(1) as f32)
     }
 
+    /// The layer's item of `u_layer_covers` in `terrain.frag`.
     pub(super) fn cover(&self) -> Vec4 {
-        // With no fade it is still a thousandth, so that the numbers fit half precision.
+        // The fade is at least a thousandth, so that the numbers fit half precision.
         let rise = 1.0 / self.fade.max(1e-3 * self.threshold.abs().max(1.0));
         let (by_height, by_slope) = match Cover::from_abi(self.cover, "cover") {
             Ok(Cover::Above) => (rise, 0.0),
@@ -99,7 +100,7 @@ impl Look {
         Ok(())
     }
 
-    /// Those that are not given are like the first, and cover nothing.
+    /// The layers that the host has not given are like the first, and cover nothing.
     pub(super) fn layers(&self) -> [Layer; MAX_LAYERS] {
         let grass = Layer { color: [0.36, 0.50, 0.24], ..Layer::default() };
         let rock = Layer {
@@ -119,9 +120,9 @@ impl Look {
         Vec3::from(self.sun).normalize_or(SUN).extend(0.0)
     }
 
-    /// As `fog.glsl` has it.
+    /// The value of `u_fog_range` in `fog.glsl`.
     pub(super) fn fog_range(&self) -> Vec4 {
-        let way = self.fog_end - self.fog_start;
-        Vec4::new(self.fog_start, if way > 0.0 { 1.0 / way } else { 0.0 }, 0.0, 0.0)
+        let length = self.fog_end - self.fog_start;
+        Vec4::new(self.fog_start, if length > 0.0 { 1.0 / length } else { 0.0 }, 0.0, 0.0)
     }
 }

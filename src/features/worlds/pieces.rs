@@ -17,7 +17,6 @@ pub struct Pieces<'a> {
     pub tiles: &'a mut TileMaps,
     pub volumes: &'a mut Volumes,
     pub services: &'a dyn Services,
-    pub has_warned_of_atlas: &'a mut bool,
 }
 
 impl Pieces<'_> {
@@ -51,8 +50,7 @@ impl Pieces<'_> {
         }
     }
 
-    /// Of two tile maps, or two sets of voxels. It does nothing if they do not fit. A null `other`
-    /// undoes the link of a map.
+    /// Links two tile maps or two voxel volumes, unless they do not fit. A null `other` unlinks a map.
     pub fn link(&mut self, piece: Handle, side: usize, other: Handle) {
         match piece.kind() {
             Some(Kind::Voxels) => self.volumes.link(piece, side, other),
@@ -60,7 +58,7 @@ impl Pieces<'_> {
         }
     }
 
-    /// `kind` is an `abi::EVENT_`.
+    /// Raises an event about a cell. `kind` is one of the `abi::EVENT_` constants.
     pub fn report(&self, kind: u32, cell: Cell, lod: u8) {
         let event = Event::new(kind, self.world, String::new());
         self.services.raise(Event { cell: [cell.0, cell.1], number: lod.into(), ..event });
@@ -70,12 +68,5 @@ impl Pieces<'_> {
         let error = self.services.about(self.world, error.about(cell));
         let event = Event::failure(abi::EVENT_CELL_FAILED, self.world, &error);
         self.services.raise(Event { cell: [cell.0, cell.1], number: lod.into(), ..event });
-    }
-
-    /// The cells of a world mostly share an atlas, so one warning is enough for all of them.
-    pub fn check_atlas(&mut self, map: Handle) {
-        if !*self.has_warned_of_atlas {
-            *self.has_warned_of_atlas = self.tile_maps().warn_of_missing_cells(map);
-        }
     }
 }

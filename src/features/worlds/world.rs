@@ -1,49 +1,49 @@
 //! One world, and the life of its cells.
 //!
-//! It lives wholly on the host's side of the queue. At submit, its job gives way to jobs of the
-//! pieces in view, placed around that moment's origin. So the render thread never sees a load, and
-//! a frame that is shown again, or captured, has the cells that it had.
+//! A world lives wholly on the host's side of the queue. At submit, its job is replaced by jobs of the pieces
+//! in view, placed around that moment's origin. So the render thread never sees a load, and a frame that is
+//! replayed or captured has the cells that it had.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
-use super::bounds::Extent;
-use super::edits::Edits;
-use super::folder::SavedLoader;
-use super::links::{End, Links};
-use super::{Content, Look, Pieces};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::{
+    Content, Look, Pieces,
+    bounds::Extent,
+    cells::{self, Answer, Cell, Place, Request, Residency},
+    edits::Edits,
+    folder::SavedLoader,
+    links::{End, Links},
+};
 use crate::{
     abi,
     error::{Error, Result, ensure, error},
     fallible::try_collect,
-    features::{
-        tiles::{
-            Style,
-            grid::{NEIGHBORS, opposite},
-        },
-        worlds::cells::{self, Answer, Cell, Place, Request, Residency, Sheet},
+    features::tiles::{
+        Style,
+        grid::{NEIGHBORS, opposite},
     },
     handle::{Handle, Kind},
     os::heap,
     peak::shrink_map,
 };
 
-/// Each frame takes at most one in so many of the cells that have arrived.
+/// A burst of loads is spread out: each frame uploads at most one in this many of the waiting cells.
 const BURST_FRAMES: usize = 24;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct World {
     pub residency: Residency,
     pub look: Look,
     pub(super) resident: FxHashMap<Cell, Content>,
     /// Cells that are loaded, and go to the GPU as the budget allows.
     arrived: FxHashMap<Cell, Content>,
-    /// Of each cell that has any. Those of a resident cell are collected only when it is replaced.
+    /// The host's edits. Those of a resident cell are collected only when it is replaced or unloaded.
     #[serde(default)]
     edits: BTreeMap<Cell, Edits>,
     #[serde(default)]
@@ -60,7 +60,7 @@ pub struct World {
     /// Cells that are no longer wanted. One stays resident while there is no memory for its edits.
     #[serde(skip)]
     leaving: BTreeSet<Cell>,
-    /// Resident cells whose rims may no longer fit their neighbours.
+    /// Resident cells whose rims (the strips of terrain along their borders) may not fit their neighbours.
     #[serde(skip)]
     stale_rims: BTreeSet<Cell>,
     #[serde(skip)]
@@ -69,13 +69,16 @@ pub struct World {
     resident_bytes: u64,
     /// Bytes that have gone into the queue and count against the next frame's budget.
     #[serde(skip)]
-    spent: u64,
+    uploaded_bytes: u64,
     /// The cells in view, each with its step from the origin.
     #[serde(skip)]
     pub(super) visible: Vec<(Cell, Cell)>,
+    /// The cells of a world mostly share an atlas, so one warning is enough for all of them.
+    #[serde(skip)]
+    has_warned_of_atlas: bool,
 }
 
-/// Only a damaged snapshot has a cell arrive without any.
+/// Only a damaged snapshot can have a cell that has arrived without content.
 fn lacks_content() -> Error {
     error!(SnapshotBroken, "its content is missing")
 }
@@ -88,33 +91,18 @@ fn discard(content: Option<Content>, pieces: &mut Pieces<'_>) {
 
 impl World {
     pub fn new(residency: Residency, look: Look) -> Self {
-        Self {
-            residency,
-            look,
-            resident: FxHashMap::default(),
-            arrived: FxHashMap::default(),
-            edits: BTreeMap::new(),
-            links: Links::default(),
-            last_style: None,
-            cells_of_maps: FxHashMap::default(),
-            loader: None,
-            leaving: BTreeSet::new(),
-            stale_rims: BTreeSet::new(),
-            extent: Extent::default(),
-            resident_bytes: 0,
-            spent: 0,
-            visible: Vec::new(),
-        }
+        Self { residency, look, ..Self::default() }
     }
 
-    /// For one out of a snapshot. [`World::resume`] must follow.
-    pub fn check_restored(&mut self) -> Result<()> {
-        self.residency.check().and(self.look.check())?;
+    /// Checks a world out of a snapshot. [`World::resume`] must follow.
+    pub fn check_restored(&self) -> Result<()> {
+        self.residency.check()?;
+        self.look.check()?;
         self.resident.values().chain(self.arrived.values()).try_for_each(Content::check)?;
         let is_canonical = |cell: &Cell| self.residency.space.canonical(*cell) == *cell;
         ensure!(self.resident.keys().all(is_canonical), OutOfRange, "a cell is outside the world");
         self.edits.values().try_for_each(Edits::check)?;
-        self.loader.iter().try_for_each(SavedLoader::check)
+        self.loader.as_ref().map_or(Ok(()), SavedLoader::check)
     }
 
     /// Works out what a snapshot leaves out. [`World::apply_plan`] must follow.
@@ -124,7 +112,9 @@ impl World {
             heap::check_room()?;
             content.share_loaded_map(pieces)?;
             self.cells_of_maps.try_reserve(1)?;
-            self.cells_of_maps.extend(content.piece(Kind::Tilemap).map(|map| (map, cell)));
+            if let Some(map) = content.piece(Kind::Tilemap) {
+                self.cells_of_maps.insert(map, cell);
+            }
             self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
             self.extent.include(content);
             self.stale_rims.insert(cell);
@@ -137,10 +127,10 @@ impl World {
 
     /// Whether [`World::upload`] has anything to do.
     pub fn has_uploads(&self) -> bool {
-        !self.arrived.is_empty() || !self.stale_rims.is_empty() || self.spent > 0
+        !self.arrived.is_empty() || !self.stale_rims.is_empty() || self.uploaded_bytes > 0
     }
 
-    /// The resources that it has made.
+    /// The resources that the world has created for its cells.
     pub fn pieces(&self) -> impl Iterator<Item = Handle> {
         self.resident.values().chain(self.arrived.values()).flat_map(Content::handles)
     }
@@ -154,7 +144,7 @@ impl World {
         (self.resident.len(), self.resident_bytes)
     }
 
-    /// The height and the normal of the terrain at a place that is rebased.
+    /// The height and the normal of the terrain at a rebased place.
     pub fn ground(&self, place: Place) -> Option<(f32, glam::Vec3)> {
         let content = self.resident.get(&place.cell)?;
         let space = self.residency.space;
@@ -163,7 +153,7 @@ impl World {
         Some((vertex.position.y, (vertex.normal / space.cell_size).with_y(1.0).normalize()))
     }
 
-    /// Drops what is no longer wanted. It comes after any change of the residency.
+    /// Unloads what is no longer wanted. Call this after any change of the residency.
     pub fn apply_plan(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         self.residency.plan(|cell, is_unloaded| {
             discard(self.arrived.remove(&cell), pieces);
@@ -194,7 +184,7 @@ impl World {
         result
     }
 
-    /// Its edits have been collected.
+    /// The cell's edits must have been collected.
     fn unload(&mut self, cell: Cell, pieces: &mut Pieces<'_>) {
         self.leaving.remove(&cell);
         if let Some(content) = self.resident.remove(&cell) {
@@ -274,11 +264,13 @@ impl World {
 
     /// What the host has chosen for one side of a cell's map, unless that was a map which is gone.
     fn chosen_link(&self, cell: Cell, side: usize, pieces: &Pieces<'_>) -> Option<Option<End>> {
-        let is_gone = |end: &Option<End>| matches!(*end, Some(End::Map(map)) if !pieces.tiles.maps.0.contains_key(&map));
-        self.links.get(cell, side).filter(|end| !is_gone(end))
+        match self.links.get(cell, side)? {
+            Some(End::Map(map)) if !pieces.tiles.maps.0.contains_key(&map) => None,
+            end => Some(end),
+        }
     }
 
-    /// `None` is no such cell, and an error a failure. Says whether the request was still wanted.
+    /// `Ok(None)` in `loaded` means that there is no such cell. Returns whether the request was still wanted.
     pub fn answer(
         &mut self,
         request: Request,
@@ -329,27 +321,28 @@ impl World {
                 }
             }
         }
-        self.spent = 0;
+        self.uploaded_bytes = 0;
         self.update_rims(pieces)
     }
 
-    /// Says whether the cell is resident now, or has to wait for the next frame's budget.
+    /// Returns true if the cell is resident now, and false if it has to wait for the next frame's budget.
     fn upload_cell(&mut self, cell: Cell, is_all: bool, pieces: &mut Pieces<'_>) -> Result<bool> {
         let budget = self.residency.rules().upload_budget;
         let content = self.arrived.get_mut(&cell).ok_or_else(lacks_content)?;
         while let Some(bytes) = content.next_upload() {
             // A piece that is larger than the budget goes alone.
-            if !is_all && self.spent > 0 && self.spent + bytes > budget {
+            if !is_all && self.uploaded_bytes > 0 && self.uploaded_bytes + bytes > budget {
                 return Ok(false);
             }
-            content.make_next(|piece_data| pieces.create(cell, piece_data))?;
-            self.spent += bytes;
+            content.create_next(cell, pieces)?;
+            self.uploaded_bytes += bytes;
         }
-        self.admit(cell, pieces).map(|()| true)
+        self.admit(cell, pieces)?;
+        Ok(true)
     }
 
-    /// Puts what has arrived in the place of what the cell holds. The edits move over only now, since
-    /// the host can make more until this moment. After a failure the cell holds what it did.
+    /// Replaces the cell's content with what has arrived. The edits move over only now, since the host can
+    /// make more until this moment. After a failure the cell keeps its old content.
     fn admit(&mut self, cell: Cell, pieces: &mut Pieces<'_>) -> Result<()> {
         self.resident.try_reserve(1)?;
         self.cells_of_maps.try_reserve(1)?;
@@ -363,7 +356,9 @@ impl World {
         self.unload(cell, pieces);
         pieces.report(abi::EVENT_CELL_LOADED, cell, content.lod);
         if let Some(map) = content.piece(Kind::Tilemap) {
-            pieces.check_atlas(map);
+            if !self.has_warned_of_atlas {
+                self.has_warned_of_atlas = pieces.tile_maps().warn_of_missing_cells(map);
+            }
             self.cells_of_maps.insert(map, cell);
         }
         self.resident_bytes = self.resident_bytes.wrapping_add(content.bytes());
@@ -383,8 +378,8 @@ impl World {
                 pieces.link(own, side, other);
             }
             let is_neighbor_free = self.chosen_link(neighbor, opposite(side), pieces).is_none();
-            let next_door = is_neighbor_free.then_some(End::Cell(neighbor));
-            if let Some(end) = self.chosen_link(cell, side, pieces).unwrap_or(next_door)
+            let adjacent = is_neighbor_free.then_some(End::Cell(neighbor));
+            if let Some(end) = self.chosen_link(cell, side, pieces).unwrap_or(adjacent)
                 && let Some((own, other)) = self.map_at(End::Cell(cell)).zip(self.map_at(end))
             {
                 pieces.link(own, side, other);
@@ -392,21 +387,21 @@ impl World {
         }
         for each in neighbors.into_iter().chain([cell]) {
             if let Some(content) = self.resident.get_mut(&each) {
-                // It only saves memory.
+                // Sharing only saves memory, so a failure does no harm.
                 _ = content.share_loaded_map(pieces);
             }
         }
     }
 
-    /// Fits the rim of each frayed cell to its neighbours.
+    /// Rebuilds each stale rim to fit the cell's neighbours.
     fn update_rims(&mut self, pieces: &mut Pieces<'_>) -> Result<()> {
         while let Some(&cell) = self.stale_rims.last() {
             let heights = |[x, y]: [i64; 2]| {
                 self.resident.get(&self.residency.space.step(cell, Cell(x, y)))?.heights.as_ref()
             };
-            let rim: Option<Sheet> = heights([0, 0]).map(|own| cells::rim(own, heights));
+            let rim = heights([0, 0]).map(|own| cells::rim(own, heights));
             if let Some((rim, content)) = rim.zip(self.resident.get_mut(&cell)) {
-                self.spent += content.set_rim(rim, cell, pieces)?;
+                self.uploaded_bytes += content.set_rim(rim, cell, pieces)?;
                 self.extent.include(content);
             }
             self.stale_rims.pop_last();

@@ -1,4 +1,4 @@
-//! What a description must hold to, so that nothing after it can index out of range.
+//! Checks a rig's description, so that no later code can index out of range.
 
 use glam::{Vec3, Vec4};
 
@@ -12,12 +12,12 @@ pub const MAX_VERTICES: usize = 1 << 22;
 pub const MAX_INDICES: usize = 1 << 24;
 const MAX_CLIPS: usize = 4096;
 
-pub fn finite(field: &str, values: &[f32]) -> Result<()> {
+pub fn check_finite(field: &str, values: &[f32]) -> Result<()> {
     ensure!(values.iter().all(|value| value.is_finite()), InvalidValue, "{field} is {values:?}");
     Ok(())
 }
 
-pub fn amount(field: &str, value: f32) -> Result<()> {
+pub fn check_not_negative(field: &str, value: f32) -> Result<()> {
     ensure!(
         value >= 0.0 && value.is_finite(),
         InvalidValue,
@@ -26,13 +26,19 @@ pub fn amount(field: &str, value: f32) -> Result<()> {
     Ok(())
 }
 
-/// Names the item that `check` refuses.
-pub fn each<T>(field: &str, items: &[T], mut check: impl FnMut(&T) -> Result<()>) -> Result<()> {
-    let mut items = items.iter().enumerate();
-    items.try_for_each(|(at, item)| check(item).map_err(|e| e.about(format_args!("{field}[{at}]"))))
+/// Checks each item, and names the first that fails in the error.
+pub fn check_each<T>(
+    field: &str,
+    items: &[T],
+    mut check: impl FnMut(&T) -> Result<()>,
+) -> Result<()> {
+    for (at, item) in items.iter().enumerate() {
+        check(item).map_err(|error| error.about(format_args!("{field}[{at}]")))?;
+    }
+    Ok(())
 }
 
-fn direction(field: &str, values: &[f32], length_squared: f32) -> Result<()> {
+fn check_direction(field: &str, values: &[f32], length_squared: f32) -> Result<()> {
     ensure!(
         length_squared.is_normal(),
         InvalidValue,
@@ -41,11 +47,11 @@ fn direction(field: &str, values: &[f32], length_squared: f32) -> Result<()> {
     Ok(())
 }
 
-fn quaternion(field: &str, values: &[f32]) -> Result<()> {
-    direction(field, values, Vec4::from_slice(values).length_squared())
+fn check_quaternion(field: &str, values: &[f32]) -> Result<()> {
+    check_direction(field, values, Vec4::from_slice(values).length_squared())
 }
 
-/// Of a rig's bones, clips, vertices, indices, rag bones and colliders.
+/// Checks the numbers of a rig's bones, clips, vertices, indices, rag bones and colliders.
 pub fn check_counts(counts: [usize; 6]) -> Result<()> {
     let limits = [
         ("bones", MAX_BONES as usize),
@@ -55,10 +61,10 @@ pub fn check_counts(counts: [usize; 6]) -> Result<()> {
         ("rag bones", MAX_RAG_BONES as usize),
         ("colliders", MAX_COLLIDERS as usize),
     ];
-    counts.into_iter().zip(limits).try_for_each(|(count, (field, limit))| {
+    for (count, (field, limit)) in counts.into_iter().zip(limits) {
         ensure!(count <= limit, Limit, "there are {count} {field}, over the limit of {limit}");
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
 impl RigDesc {
@@ -72,7 +78,7 @@ impl RigDesc {
             rag_bones.len(),
             colliders.len(),
         ])?;
-        each("bones", &self.bones, |bone| self.check_bone(bone))?;
+        check_each("bones", &self.bones, |bone| self.check_bone(bone))?;
         for (at, Bone { name, .. }) in self.bones.iter().enumerate() {
             ensure!(
                 self.lineage(at).skip(1).take(self.bones.len()).all(|above| above != at),
@@ -80,10 +86,10 @@ impl RigDesc {
                 "bones[{at}]: its parents form a cycle, so {name:?} is its own ancestor"
             );
         }
-        each("clips", &self.clips, |clip| {
-            each("channels", &clip.channels, |channel| self.check_channel(channel))
+        check_each("clips", &self.clips, |clip| {
+            check_each("channels", &clip.channels, |channel| self.check_channel(channel))
         })?;
-        each("vertices", &self.vertices, |vertex| self.check_vertex(vertex))?;
+        check_each("vertices", &self.vertices, |vertex| self.check_vertex(vertex))?;
         let indices = self.indices.len();
         let vertices = self.vertices.len();
         ensure!(
@@ -91,7 +97,7 @@ impl RigDesc {
             InvalidValue,
             "{indices} indices do not make whole triangles"
         );
-        each("indices", &self.indices, |&index| {
+        check_each("indices", &self.indices, |&index| {
             ensure!(
                 (index as usize) < vertices,
                 OutOfRange,
@@ -99,17 +105,17 @@ impl RigDesc {
             );
             Ok(())
         })?;
-        each("rag_bones", &self.rag_bones, |rag| self.check_rag(rag))?;
-        each("colliders", &self.colliders, |collider| self.check_collider(collider))?;
-        finite("gravity", &self.gravity)
+        check_each("rag_bones", &self.rag_bones, |rag| self.check_rag(rag))?;
+        check_each("colliders", &self.colliders, |collider| self.check_collider(collider))?;
+        check_finite("gravity", &self.gravity)
     }
 
     /// The bone, its parent, and so on up.
-    pub(super) fn lineage(&self, bone: usize) -> impl Iterator<Item = usize> {
+    pub fn lineage(&self, bone: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(bone), |&bone| Some(self.bones[bone].parent? as usize))
     }
 
-    fn has_bone(&self, field: &str, bone: u32) -> Result<()> {
+    fn check_bone_index(&self, field: &str, bone: u32) -> Result<()> {
         let count = self.bones.len();
         ensure!(
             (bone as usize) < count,
@@ -120,16 +126,18 @@ impl RigDesc {
     }
 
     fn check_bone(&self, bone: &Bone) -> Result<()> {
-        bone.parent.map_or(Ok(()), |parent| self.has_bone("parent", parent))?;
-        finite("translation", &bone.translation)?;
-        quaternion("rotation", &bone.rotation)?;
-        finite("scale", &bone.scale)?;
-        bone.inverse_bind.map_or(Ok(()), |matrix| finite("inverse_bind", &matrix))
+        if let Some(parent) = bone.parent {
+            self.check_bone_index("parent", parent)?;
+        }
+        check_finite("translation", &bone.translation)?;
+        check_quaternion("rotation", &bone.rotation)?;
+        check_finite("scale", &bone.scale)?;
+        bone.inverse_bind.map_or(Ok(()), |matrix| check_finite("inverse_bind", &matrix))
     }
 
     fn check_channel(&self, channel: &Channel) -> Result<()> {
         let Channel { bone, property, interpolation, times, values } = channel;
-        self.has_bone("bone", *bone)?;
+        self.check_bone_index("bone", *bone)?;
         let keys = times.len();
         let floats = values.len();
         let width = channel.floats_per_key();
@@ -139,57 +147,63 @@ impl RigDesc {
             InvalidValue,
             "values has {floats} floats, but {keys} keys need {width} each"
         );
+        let check_key = |key: &[f32]| {
+            match (property, interpolation) {
+                (Property::Rotation, Interpolation::Cubic) => {
+                    check_quaternion("value", &key[4..8])?
+                }
+                (Property::Rotation, _) => check_quaternion("value", key)?,
+                _ => {}
+            }
+            check_finite("value", key)
+        };
         let mut last = f32::MIN;
         for (at, (&time, key)) in times.iter().zip(values.chunks_exact(width)).enumerate() {
             ensure!(time.is_finite(), InvalidValue, "times[{at}] is {time}");
             ensure!(time >= last, InvalidValue, "times[{at}] is {time}, which is before {last}");
             last = time;
-            match (property, interpolation) {
-                (Property::Rotation, Interpolation::Cubic) => quaternion("value", &key[4..8]),
-                (Property::Rotation, _) => quaternion("value", key),
-                _ => Ok(()),
-            }
-            .and_then(|()| finite("value", key))
-            .map_err(|error| error.about(format_args!("key {at}")))?;
+            check_key(key).map_err(|error| error.about(format_args!("key {at}")))?;
         }
         Ok(())
     }
 
     fn check_vertex(&self, vertex: &Vertex) -> Result<()> {
-        finite("position", &vertex.position)?;
-        finite("normal", &vertex.normal)?;
-        finite("texcoord", &vertex.texcoord)?;
+        check_finite("position", &vertex.position)?;
+        check_finite("normal", &vertex.normal)?;
+        check_finite("texcoord", &vertex.texcoord)?;
         for (bone, weight) in vertex.bones.into_iter().zip(vertex.weights) {
-            amount("a weight", weight)?;
+            check_not_negative("a weight", weight)?;
             if weight > 0.0 {
-                self.has_bone("a bone", bone.into())?;
+                self.check_bone_index("a bone", bone.into())?;
             }
         }
-        amount("slack", vertex.slack)
+        check_not_negative("slack", vertex.slack)
     }
 
     fn check_rag(&self, rag: &RagBone) -> Result<()> {
         let RagBone { bone, tip, stiffness, damping, radius } = *rag;
-        self.has_bone("bone", bone)?;
+        self.check_bone_index("bone", bone)?;
         ensure!(
             self.rag_bones.iter().filter(|other| other.bone == bone).count() == 1,
             InvalidValue,
             "bone is {bone}, which another rag bone has too"
         );
-        direction("tip", &tip, Vec3::from(tip).length_squared())?;
-        amount("stiffness", stiffness)?;
-        amount("damping", damping)?;
-        amount("radius", radius)
+        check_direction("tip", &tip, Vec3::from(tip).length_squared())?;
+        check_not_negative("stiffness", stiffness)?;
+        check_not_negative("damping", damping)?;
+        check_not_negative("radius", radius)
     }
 
     fn check_collider(&self, collider: &Collider) -> Result<()> {
         let Collider { shape, bone, a, b, radius } = *collider;
-        bone.map_or(Ok(()), |bone| self.has_bone("bone", bone))?;
-        finite("a", &a)?;
-        finite("b", &b)?;
-        if shape == Shape::Plane {
-            direction("the normal b", &b, Vec3::from(b).length_squared())?;
+        if let Some(bone) = bone {
+            self.check_bone_index("bone", bone)?;
         }
-        amount("radius", radius)
+        check_finite("a", &a)?;
+        check_finite("b", &b)?;
+        if shape == Shape::Plane {
+            check_direction("the normal b", &b, Vec3::from(b).length_squared())?;
+        }
+        check_not_negative("radius", radius)
     }
 }

@@ -73,7 +73,8 @@ impl Channel {
             return from.lerp(to, part * part * (3.0 - 2.0 * part))
                 + (leaving * left - arriving * part) * (span * part * left);
         }
-        let (from, to) = (self.value(last), self.value(next));
+        let from = self.value(last);
+        let to = self.value(next);
         match self.property {
             Property::Rotation => {
                 Quat::from_vec4(unit(from)).slerp(Quat::from_vec4(unit(to)), part).into()
@@ -83,7 +84,7 @@ impl Channel {
     }
 }
 
-/// In doubles, which no product of two floats overflows.
+/// The layer's time `seconds` later. It is worked out in doubles, which no product of two floats overflows.
 pub fn time_after(layer: &AnimationLayer, seconds: f32, duration: f32) -> f32 {
     let time = f64::from(layer.time) + f64::from(layer.speed) * f64::from(seconds);
     if layer.flags & PLAY_ONCE != 0 || duration == 0.0 {
@@ -123,6 +124,6 @@ impl Rig {
         if total < 1.0 {
             blend(&self.rest, 1.0 - total);
         }
-        pose.link_all(&self.desc, &self.order);
+        pose.place_all_bones(&self.desc, &self.order);
     }
 }

@@ -1,5 +1,5 @@
-//! Drapes cloth over the colliders. It starts from the skinned vertices each time and keeps
-//! nothing, so it cannot blow up.
+//! Drapes cloth over the colliders. The solver starts from the skinned vertices each time and keeps no state,
+//! so it cannot blow up.
 
 use std::collections::HashMap;
 
@@ -7,19 +7,20 @@ use glam::{Mat3A, Vec3A};
 
 use super::{
     Part, Pose, Rig, Scratch, SkinnedVertex,
-    mesh::{face_normal, is_mirror, is_mostly, scale_of},
+    mesh::{face_normal, is_mirror, is_triangle_mirrored, scale_of},
 };
-use crate::error::Result;
+use crate::{error::Result, fallible::try_push};
 
-/// How often the edges pull. Each time spreads a push at least one edge farther.
+/// The iterations of the edge constraints. Each spreads a push at least one edge farther.
 const ROUNDS: usize = 3;
 /// Welded vertices share a normal if theirs have more than this cosine at rest. So a seam does not
 /// show, while a crease and the two sides of a sheet stay apart.
 const SMOOTH_COSINE: f32 = 0.5;
 
-/// A vertex of the cloth's part. Those at one place all follow the first of them, their leader.
-struct Knot {
-    /// The leader's is the least of them all. With 0 it is a pin, and is welded to nothing.
+/// How a cloth vertex is welded. Vertices at one position all follow the first of them, their leader.
+struct Weld {
+    /// A leader has the least slack of the vertices that follow it. With 0 the vertex is pinned, and not
+    /// welded.
     slack: f32,
     leader: usize,
     normal_leader: usize,
@@ -33,14 +34,14 @@ struct Edge {
 }
 
 /// How the cloth's vertices hang together.
-pub struct Weave {
-    knots: Vec<Knot>,
-    /// The leaders that are not pins.
-    loose: Vec<usize>,
+pub struct ClothTopology {
+    welds: Vec<Weld>,
+    /// The leaders that are not pinned.
+    movable: Vec<usize>,
     edges: Vec<Edge>,
 }
 
-/// A knot while it is draped.
+/// A cloth vertex while it is draped.
 #[derive(Clone, Copy)]
 pub struct Particle {
     position: Vec3A,
@@ -53,16 +54,16 @@ pub struct Particle {
     is_mirrored: bool,
 }
 
-impl Weave {
+impl ClothTopology {
     pub fn new(part: &Part, slacks: &[f32]) -> Result<Self> {
-        let mut knots = Vec::<Knot>::new();
-        knots.try_reserve_exact(slacks.len())?;
-        let mut loose = Vec::new();
+        let mut welds = Vec::<Weld>::new();
+        welds.try_reserve_exact(slacks.len())?;
+        let mut movable = Vec::new();
         let mut leaders = HashMap::new();
         // The normal leaders at one place form a list, from that place's leader on.
         let mut next_normal_leader = HashMap::new();
         for (at, (vertex, &slack)) in part.vertices.iter().zip(slacks).enumerate() {
-            knots.push(Knot { slack, leader: at, normal_leader: at });
+            welds.push(Weld { slack, leader: at, normal_leader: at });
             if slack == 0.0 {
                 continue;
             }
@@ -78,19 +79,18 @@ impl Weave {
                 next_normal_leader.try_reserve(1)?;
                 other = *next_normal_leader.entry(other).or_insert(at);
             }
-            knots[at].normal_leader = other;
-            knots[at].leader = leader;
-            knots[leader].slack = knots[leader].slack.min(slack);
+            welds[at].normal_leader = other;
+            welds[at].leader = leader;
+            welds[leader].slack = welds[leader].slack.min(slack);
             if leader == at {
-                loose.try_reserve(1)?;
-                loose.push(at);
+                try_push(&mut movable, at)?;
             }
         }
 
         let mut pairs = Vec::new();
         pairs.try_reserve_exact(part.indices.len())?;
         for triangle in part.indices.as_chunks::<3>().0 {
-            let [a, b, c] = triangle.map(|at| knots[at as usize].leader as u32);
+            let [a, b, c] = triangle.map(|at| welds[at as usize].leader as u32);
             pairs.extend([(a, b), (b, c), (c, a)].map(|(a, b)| [a.min(b), a.max(b)]));
         }
         pairs.sort_unstable();
@@ -99,16 +99,16 @@ impl Weave {
         edges.try_reserve_exact(pairs.len())?;
         edges.extend(pairs.into_iter().filter_map(|ends| {
             let [a, b] = ends.map(|at| Vec3A::from(part.vertices[at as usize].position));
-            let gives = ends.map(|at| f32::from(knots[at as usize].slack > 0.0));
+            let gives = ends.map(|at| f32::from(welds[at as usize].slack > 0.0));
             let total = gives[0] + gives[1];
             let shares = gives.map(|give| give / total);
             (total > 0.0).then(|| Edge { ends, length: a.distance(b), shares })
         }));
-        Ok(Self { edges, knots, loose })
+        Ok(Self { edges, welds, movable })
     }
 
-    /// Shortens the edges that are stretched. Cloth folds freely, so short ones are let be.
-    fn pull(&self, particles: &mut [Particle]) {
+    /// Shortens the edges that are stretched. Cloth folds freely, so compressed edges are left alone.
+    fn shorten_edges(&self, particles: &mut [Particle]) {
         for &Edge { ends, length, shares } in &self.edges {
             let [a, b] = ends.map(|at| at as usize);
             let span = particles[b].position - particles[a].position;
@@ -139,7 +139,7 @@ impl Rig {
     /// skinning leaves it. The others are outside all colliders, even if that takes more than their
     /// slack.
     pub fn drape(&self, pose: &Pose, scratch: &mut Scratch, draped: &mut Vec<SkinnedVertex>) {
-        let Weave { knots, loose, .. } = &self.weave;
+        let ClothTopology { welds, movable, .. } = &self.cloth_topology;
         let particles = &mut scratch.particles;
         draped.clear();
         particles.clear();
@@ -159,19 +159,19 @@ impl Rig {
             draped.push(vertex);
         }
 
-        for &at in loose {
+        for &at in movable {
             let Particle { position, scale, is_near, .. } = &mut particles[at];
-            *is_near = pose.colliders.is_near(*position, knots[at].slack * *scale);
+            *is_near = pose.colliders.is_near(*position, welds[at].slack * *scale);
             if *is_near {
                 pose.colliders.push(position);
             }
         }
         for round in 1..=ROUNDS {
-            self.weave.pull(particles);
-            for &at in loose {
+            self.cloth_topology.shorten_edges(particles);
+            for &at in movable {
                 let Particle { position, skinned, scale, is_near, .. } = &mut particles[at];
                 let offset = *position - *skinned;
-                let slack = knots[at].slack * *scale;
+                let slack = welds[at].slack * *scale;
                 if offset.length_squared() > slack * slack {
                     *position = *skinned + offset * (slack / offset.length());
                 }
@@ -184,15 +184,18 @@ impl Rig {
         }
 
         for triangle in self.cloth.indices.as_chunks::<3>().0 {
-            let corners = triangle.map(|at| &knots[at as usize]);
-            let normal = face_normal(corners.map(|knot| particles[knot.leader].position));
-            let is_mirrored = is_mostly(triangle.map(|at| particles[at as usize].is_mirrored));
+            let corners = triangle.map(|at| &welds[at as usize]);
+            let normal = face_normal(corners.map(|weld| particles[weld.leader].position));
+            let is_mirrored =
+                is_triangle_mirrored(triangle.map(|at| particles[at as usize].is_mirrored));
             let normal = if is_mirrored { -normal } else { normal };
-            corners.iter().for_each(|knot| particles[knot.normal_leader].normal += normal);
+            for weld in corners {
+                particles[weld.normal_leader].normal += normal;
+            }
         }
-        for (vertex, knot) in draped.iter_mut().zip(knots).filter(|(_, knot)| knot.slack > 0.0) {
-            let normal = particles[knot.normal_leader].normal;
-            vertex.position = particles[knot.leader].position.into();
+        for (vertex, weld) in draped.iter_mut().zip(welds).filter(|(_, weld)| weld.slack > 0.0) {
+            let normal = particles[weld.normal_leader].normal;
+            vertex.position = particles[weld.leader].position.into();
             vertex.normal = normal.normalize_or(vertex.normal.into()).into();
         }
     }

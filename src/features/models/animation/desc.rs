@@ -28,7 +28,7 @@ pub struct RigDesc {
 pub struct Bone {
     pub name: String,
     pub parent: Option<u32>,
-    /// These three are its rest pose, in its parent's space.
+    /// Translation, rotation and scale are the rest pose, in the parent's space.
     pub translation: [f32; 3],
     pub rotation: [f32; 4],
     pub scale: [f32; 3],
@@ -36,7 +36,7 @@ pub struct Bone {
     pub inverse_bind: Option<[f32; 16]>,
 }
 
-/// It lasts from 0 to its last key.
+/// A clip lasts from 0 to its last key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Clip {
     pub name: String,
@@ -83,15 +83,15 @@ impl Channel {
 #[repr(C)]
 pub struct Vertex {
     pub position: [f32; 3],
-    /// With all zero, it is worked out from the triangles.
+    /// A normal that is all zero is worked out from the triangles.
     pub normal: [f32; 3],
     pub texcoord: [f32; 2],
     pub color: [u8; 4],
-    /// One whose weight is 0 is not looked at.
+    /// A bone whose weight is 0 is ignored.
     pub bones: [u16; 4],
-    /// They are scaled to a sum of 1. With all zero, the vertex is fixed to the model.
+    /// The weights are scaled to a sum of 1. With all zero, the vertex is fixed to the model.
     pub weights: [f32; 4],
-    /// How far it may be pushed from where skinning puts it. With 0 it is not cloth.
+    /// How far the vertex may be pushed from where skinning puts it. With 0 it is not cloth.
     pub slack: f32,
 }
 
@@ -99,7 +99,7 @@ pub struct Vertex {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RagBone {
     pub bone: u32,
-    /// Where its weight is, in its own space.
+    /// Where the bone's mass is, in its own space.
     pub tip: [f32; 3],
     /// The tip's acceleration toward where the clips have it, for each unit that it is away.
     pub stiffness: f32,
@@ -120,8 +120,8 @@ abi_enum! {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Collider {
     pub shape: Shape,
-    /// Whose space it is in; `None` is the model's. One that swings with a rag bone only holds off
-    /// cloth.
+    /// The bone whose space the collider is in, or `None` for the model's. A collider that swings with a rag
+    /// bone only holds off cloth.
     pub bone: Option<u32>,
     pub a: [f32; 3],
     pub b: [f32; 3],
@@ -135,7 +135,7 @@ pub fn from_bytes<T: Pod>(bytes: &[u8]) -> Result<Vec<T>> {
     )
 }
 
-/// An array as its bytes.
+/// Serialises an array as its bytes.
 mod packed {
     use std::borrow::Cow;
 

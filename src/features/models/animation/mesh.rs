@@ -9,7 +9,10 @@ use bytemuck::{Pod, Zeroable};
 use glam::{Mat3A, Mat4, Vec3A, Vec4};
 
 use super::{Pose, Rig, RigDesc, Scratch, Vertex};
-use crate::{error::Result, fallible::zeroed};
+use crate::{
+    error::Result,
+    fallible::{try_push, zeroed},
+};
 
 /// What the vertices that are stored mirrored have been multiplied by.
 pub const REFLECTION: Vec3A = Vec3A::new(-1.0, 1.0, 1.0);
@@ -23,7 +26,7 @@ pub struct RestVertex {
     pub color: [u8; 4],
     /// Indices into [`Pose::joints`]. They are floats because old GL has no other attributes.
     pub joints: [f32; 4],
-    /// They sum to 1.
+    /// The weights sum to 1.
     pub weights: [f32; 4],
 }
 
@@ -40,15 +43,15 @@ pub struct SkinnedVertex {
 pub struct Part {
     pub vertices: Vec<RestVertex>,
     pub indices: Vec<u32>,
-    /// It uses only so many of the first joints. Bones that move no vertex have none, and those that
-    /// move only cloth come last, to spare the GPU's uniforms.
+    /// The part uses only this many of the first joints. To spare the GPU's uniforms, bones that move no
+    /// vertex have no joint, and those that move only cloth come last.
     pub joint_count: usize,
 }
 
 pub struct Split {
     pub body: Part,
     pub cloth: Part,
-    /// Of the cloth's vertices.
+    /// The slack of each cloth vertex.
     pub slacks: Vec<f32>,
     /// `None` is the model itself.
     pub joints: Vec<Option<Joint>>,
@@ -61,13 +64,13 @@ pub struct Joint {
     pub is_reflected: bool,
 }
 
-/// As long as twice the triangle's area, so that sums of them are weighted by it.
+/// The normal's length is twice the triangle's area, so that sums of normals are weighted by area.
 pub fn face_normal([a, b, c]: [Vec3A; 3]) -> Vec3A {
     (b - a).cross(c - a)
 }
 
 /// Whether a triangle is mirrored, by whether its corners are.
-pub fn is_mostly(corners: [bool; 3]) -> bool {
+pub fn is_triangle_mirrored(corners: [bool; 3]) -> bool {
     corners.into_iter().filter(|&corner| corner).count() >= 2
 }
 
@@ -76,7 +79,7 @@ impl RigDesc {
         face_normal(triangle.map(|at| self.vertices[at as usize].position.into()))
     }
 
-    /// For each vertex, the sum of its triangles' normals. It needs no checked description.
+    /// The sum of each vertex's triangles' normals. The description need not be checked yet.
     fn face_normal_sums(&self) -> Result<Vec<Vec3A>> {
         let mut sums: Vec<Vec3A> = zeroed(self.vertices.len() as u64)?;
         for triangle in self.indices.as_chunks().0 {
@@ -166,7 +169,8 @@ pub fn split(desc: &RigDesc, mirrors: &[bool]) -> Result<Split> {
             // Cloth is never on the GPU, and is welded by its vertices' own positions.
             let is_reflected =
                 corners.map(|vertex| has_mirrors && !is_cloth && is_mirrored_at_rest(vertex));
-            let is_inside_out = is_mostly(is_reflected) && desc.is_wound_with_normals(triangle);
+            let is_inside_out =
+                is_triangle_mirrored(is_reflected) && desc.is_wound_with_normals(triangle);
             part.indices.try_reserve(3)?;
             for corner in if is_inside_out { [0, 2, 1] } else { [0, 1, 2] } {
                 let at = triangle[corner] as usize;
@@ -180,11 +184,9 @@ pub fn split(desc: &RigDesc, mirrors: &[bool]) -> Result<Split> {
                 let rest =
                     rest_vertex(vertex, face_normal_sums[at], is_reflected[corner], &mut joint_of);
                 joint_count = rest.joints.iter().fold(joint_count, |n, &j| n.max(j as usize + 1));
-                part.vertices.try_reserve(1)?;
-                part.vertices.push(rest);
+                try_push(&mut part.vertices, rest)?;
                 if is_cloth {
-                    slacks.try_reserve(1)?;
-                    slacks.push(vertex.slack);
+                    try_push(&mut slacks, vertex.slack)?;
                 }
             }
         }
@@ -245,7 +247,7 @@ impl RestVertex {
 }
 
 impl Part {
-    /// Whether the pose mirrors any of it.
+    /// Whether the pose mirrors any joint of the part.
     pub fn is_mirrored(&self, pose: &Pose) -> bool {
         let joints = &pose.joints[..self.joint_count];
         joints.iter().any(|rows| {
@@ -254,7 +256,7 @@ impl Part {
         })
     }
 
-    /// Its indices, with the triangles that the pose mirrors wound the other way.
+    /// The part's indices, with the triangles that the pose mirrors wound the other way.
     pub fn indices_in<'a>(
         &'a self,
         pose: &Pose,
@@ -266,7 +268,11 @@ impl Part {
         let matrices = self.vertices.iter().map(|rest| rest.matrix(&pose.joints));
         mirrored.extend(matrices.map(|matrix| is_mirror(Mat3A::from_mat4(matrix))));
         Ok(self.indices.as_chunks().0.iter().flat_map(|&[a, b, c]| {
-            if is_mostly([a, b, c].map(|at| mirrored[at as usize])) { [a, c, b] } else { [a, b, c] }
+            if is_triangle_mirrored([a, b, c].map(|at| mirrored[at as usize])) {
+                [a, c, b]
+            } else {
+                [a, b, c]
+            }
         }))
     }
 }

@@ -1,8 +1,8 @@
 //! Animated models: skeletons, clips, skinning, rag bones and cloth.
 //! Pure logic: no GPU and no threads, and the time is passed in.
 //!
-//! A [`Rig`] never changes, and all that does is in an [`Animation`]. Only a tick writes to that. A
-//! [`Pose`] and its vertices follow from it with no history, so any frame may leave them out.
+//! A [`Rig`] never changes. All that changes is in an [`Animation`], which only a tick writes to. A [`Pose`]
+//! and its vertices follow from the animation with no history, so any frame may skip them.
 
 mod check;
 mod clips;

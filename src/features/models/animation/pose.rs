@@ -4,7 +4,7 @@ use glam::{Affine3A, Mat4, Vec4};
 
 use super::{Animation, Rig, RigDesc, clips::Local, colliders::Colliders};
 
-/// It is written whole each time, so one can serve many rigs. Give it only to the rig that wrote it.
+/// A pose is written whole each time, so one can serve many rigs. Read it only with the rig that wrote it.
 #[derive(Default)]
 pub struct Pose {
     pub(super) locals: Vec<Local>,
@@ -26,16 +26,16 @@ impl Pose {
         &self.joints
     }
 
-    /// Hangs a bone from its parent, which is in place.
-    pub(super) fn link(&mut self, desc: &RigDesc, bone: usize) {
+    /// Works out a bone's matrix in the model's space. Its parent's must be up to date.
+    pub(super) fn place_bone(&mut self, desc: &RigDesc, bone: usize) {
         let local = self.locals[bone].matrix();
         self.bones[bone] =
             desc.bones[bone].parent.map_or(local, |parent| self.bones[parent as usize] * local);
     }
 
-    pub(super) fn link_all(&mut self, desc: &RigDesc, order: &[usize]) {
+    pub(super) fn place_all_bones(&mut self, desc: &RigDesc, order: &[usize]) {
         self.bones.resize(order.len(), Affine3A::IDENTITY);
-        order.iter().for_each(|&bone| self.link(desc, bone));
+        order.iter().for_each(|&bone| self.place_bone(desc, bone));
     }
 }
 
@@ -44,7 +44,7 @@ impl Rig {
     /// bones go through the swing of the last tick, which is a tick late but never has to jump.
     pub fn pose(&self, animation: &Animation, ahead_seconds: f32, pose: &mut Pose) {
         self.sample(&animation.layers, ahead_seconds, pose);
-        self.show_rags(animation, ahead_seconds, pose);
+        self.pose_rag_bones(animation, ahead_seconds, pose);
         pose.colliders.place(&self.desc.colliders, &pose.bones);
         pose.joints.clear();
         pose.joints.extend(self.joints.iter().map(|joint| {

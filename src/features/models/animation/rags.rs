@@ -1,4 +1,5 @@
-//! Rag bones: each is a weight on a stiff arm, which a spring draws to where the clips have it.
+//! Rag bones (spring bones): each is a weight on a stiff arm, which a spring draws to where the clips have
+//! it.
 //!
 //! An animation holds only how far each has swung from there, so no change of clip or of place can
 //! tear one off its bone.
@@ -11,25 +12,25 @@ use crate::abi::MAX_RAG_BONES;
 /// A tick is cut into steps of no more than this, so that 10 Hz and 60 Hz move alike. It is a
 /// little over 1/60, so that rounding adds no step.
 const MAX_STEP: f32 = 0.017;
-/// Of a longer tick, only this much at its end is simulated.
+/// Only this much at the end of a longer tick is simulated.
 const MAX_SECONDS: f32 = 0.25;
-/// In less time, rounding would be taken for speed.
+/// A shorter tick is not simulated, because rounding errors would be taken for speed.
 const MIN_SECONDS: f32 = 1e-5;
-/// An owner that is this many reaches off its course has jumped.
+/// An owner that is off its course by this many times [`RagBones::reach`] has teleported.
 const JUMP_REACHES: f32 = 2.0;
-/// The most speed of a tip against its owner, in reaches a second.
+/// The top speed of a tip relative to its owner, in multiples of [`RagBones::reach`] a second.
 const MAX_SPEED: f32 = 10.0;
 
-pub struct Rags {
-    /// The rag bones and all below them, each after its parent, and which rag bone it is.
+pub struct RagBones {
+    /// The rag bones and their descendants, each after its parent, with its index among the rag bones if any.
     moved: Vec<(usize, Option<usize>)>,
-    /// Those that do not swing themselves.
+    /// The colliders that no rag bone moves.
     colliders: Vec<Collider>,
     /// How far the tips can be from the model's origin, at rest.
     reach: f32,
 }
 
-impl Rags {
+impl RagBones {
     pub fn new(desc: &RigDesc, order: &[usize], at_rest: &[Affine3A]) -> Self {
         let rag_of = |bone| desc.rag_bones.iter().position(|rag| rag.bone as usize == bone);
         let is_moved = |bone| desc.lineage(bone).any(|above| rag_of(above).is_some());
@@ -49,7 +50,7 @@ struct Arm {
     pivot: Vec3A,
     /// From the pivot to the tip.
     rest: Vec3A,
-    /// Its Z is along `rest`, and it turns with the bone.
+    /// Axes that turn with the bone, with Z along `rest`.
     frame: Mat3A,
     radius: f32,
 }
@@ -81,17 +82,18 @@ impl Arm {
 
 /// The shortest turn between two directions. Unlike glam's, it does not drop small ones.
 fn turn(from: Vec3A, to: Vec3A) -> Mat3A {
-    let (from, to) = (from.normalize_or(Vec3A::Z), to.normalize_or(Vec3A::Z));
+    let from = from.normalize_or(Vec3A::Z);
+    let to = to.normalize_or(Vec3A::Z);
     let halfway = (from + to).normalize_or(from.any_orthonormal_vector());
     Mat3A::from_quat(Quat::from_vec4(from.cross(halfway).extend(from.dot(halfway))).normalize())
 }
 
 /// How the owner moves through a tick.
 struct Motion {
-    /// Before and after it.
+    /// Before and after the tick.
     rotations: [Quat; 2],
     scale: Vec3,
-    /// In the world.
+    /// In world space.
     velocity: Vec3A,
 }
 
@@ -105,9 +107,10 @@ impl Motion {
             _ => (Vec3::ONE, Quat::IDENTITY),
         };
         if animation.rag_seconds == 0.0 {
-            animation.rags.iter_mut().for_each(|rag| {
-                (rag.swing, rag.velocity) = Default::default();
-            });
+            for rag in &mut animation.rags {
+                rag.swing = [0.0; 2];
+                rag.velocity = [0.0; 3];
+            }
             animation.owner_position = position.into();
             animation.owner_rotation = rotation.into();
             animation.owner_velocity = [0.0; 3];
@@ -148,7 +151,7 @@ impl Rig {
     ) {
         pose.colliders.place(&self.rags.colliders, &pose.bones);
         for &(bone, at) in &self.rags.moved {
-            pose.link(&self.desc, bone);
+            pose.place_bone(&self.desc, bone);
             let Some(at) = at else { continue };
             let rag = self.desc.rag_bones[at];
             let Affine3A { matrix3, translation } = pose.bones[bone];
@@ -165,7 +168,12 @@ impl Rig {
         }
     }
 
-    pub(super) fn show_rags(&self, animation: &Animation, ahead_seconds: f32, pose: &mut Pose) {
+    pub(super) fn pose_rag_bones(
+        &self,
+        animation: &Animation,
+        ahead_seconds: f32,
+        pose: &mut Pose,
+    ) {
         if animation.rag_seconds > 0.0 {
             let part = (ahead_seconds / animation.rag_seconds).clamp(0.0, 1.0);
             self.swing(pose, |at, arm, clear| {
@@ -176,7 +184,7 @@ impl Rig {
     }
 
     /// Moves the rag bones through a tick that the layers have not been through yet.
-    pub(super) fn simulate(
+    pub(super) fn simulate_rag_bones(
         &self,
         animation: &mut Animation,
         seconds: f32,
@@ -205,7 +213,7 @@ impl Rig {
         for done in (1..=steps as u32).map(|done| done as f32) {
             let to_world = to_model.inverse();
             to_model = motion.to_model(done / steps);
-            // What stands still in the world seems to move against the owner.
+            // In the model's space, what stands still in the world moves against the owner.
             let drift = to_model * to_world;
             let owner = to_model * motion.velocity;
             let gravity = to_model * Vec3A::from(self.desc.gravity);
@@ -222,8 +230,8 @@ impl Rig {
                 tips[at] = arm.pivot + swung;
                 let own = ((tips[at] - from) / step - owner)
                     .clamp_length_max(MAX_SPEED * self.rags.reach);
-                let velocity = Some(own + owner).filter(|velocity| velocity.is_finite());
-                state.velocity = velocity.unwrap_or_default().into();
+                let velocity = own + owner;
+                state.velocity = if velocity.is_finite() { velocity.into() } else { [0.0; 3] };
                 state.swing = arm.swing(swung);
                 swung
             });

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{
     Part, Pose, RigDesc,
     clips::Local,
-    cloth::{Particle, Weave},
+    cloth::{ClothTopology, Particle},
     mesh::{self, Joint},
-    rags::Rags,
+    rags::RagBones,
 };
 use crate::{
     error::{Error, Result},
@@ -30,8 +30,8 @@ pub struct Rig {
     pub(super) joints: Vec<Option<(usize, Affine3A)>>,
     pub(super) body: Part,
     pub(super) cloth: Part,
-    pub(super) weave: Weave,
-    pub(super) rags: Rags,
+    pub(super) cloth_topology: ClothTopology,
+    pub(super) rags: RagBones,
     rest_bounds: OnceLock<[Vec3; 2]>,
 }
 
@@ -40,7 +40,7 @@ pub struct Rig {
 pub struct Scratch {
     pub pose: Pose,
     pub(super) particles: Vec<Particle>,
-    /// By vertex.
+    /// Whether the pose mirrors each vertex.
     pub(super) mirrored: Vec<bool>,
 }
 
@@ -53,7 +53,7 @@ impl Rig {
         let rest: Vec<_> = desc.bones.iter().map(Local::at_rest).collect();
         let mut at_rest = Pose::default();
         at_rest.locals.clone_from(&rest);
-        at_rest.link_all(&desc, &order);
+        at_rest.place_all_bones(&desc, &order);
 
         let bind = |bone: usize| match &desc.bones[bone].inverse_bind {
             Some(matrix) => Affine3A::from_mat4(Mat4::from_cols_array(matrix)),
@@ -73,8 +73,8 @@ impl Rig {
         Ok(Self {
             joints: joints.into_iter().map(|joint| joint.map(bind_joint)).collect(),
             durations: desc.clips.iter().map(|clip| clip.duration()).collect(),
-            weave: Weave::new(&cloth, &slacks)?,
-            rags: Rags::new(&desc, &order, &at_rest.bones),
+            cloth_topology: ClothTopology::new(&cloth, &slacks)?,
+            rags: RagBones::new(&desc, &order, &at_rest.bones),
             desc,
             order,
             rest,
@@ -93,12 +93,12 @@ impl Rig {
         &self.body
     }
 
-    /// The other triangles.
+    /// The triangles with at least one cloth vertex.
     pub fn cloth(&self) -> &Part {
         &self.cloth
     }
 
-    /// The least and the greatest corner of its vertices in the rest pose, or zeros if it has none.
+    /// The least and the greatest corner of the vertices in the rest pose, or zeros if there are none.
     pub fn rest_bounds(&self) -> Result<[Vec3; 2]> {
         if let Some(&bounds) = self.rest_bounds.get() {
             return Ok(bounds);
@@ -118,7 +118,7 @@ impl Rig {
         Ok(*self.rest_bounds.get_or_init(|| bounds.unwrap_or_default()))
     }
 
-    /// Its name, and its length in seconds.
+    /// A clip's name, and its length in seconds.
     pub fn clip(&self, clip: u32) -> Option<(&str, f32)> {
         Some((&self.desc.clips.get(clip as usize)?.name, self.durations[clip as usize]))
     }

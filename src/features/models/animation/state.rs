@@ -5,7 +5,7 @@ use glam::Mat4;
 
 use super::{
     Animation, Rig, Scratch,
-    check::{amount, each, finite},
+    check::{check_each, check_finite, check_not_negative},
     clips::time_after,
 };
 use crate::{
@@ -22,10 +22,10 @@ unsafe impl Zeroable for Animation {}
 impl Rig {
     pub fn check(&self, animation: &Animation) -> Result<()> {
         let clips = self.durations.len();
-        each("layers", &animation.layers, |layer| {
-            finite("time", &[layer.time])?;
-            finite("speed", &[layer.speed])?;
-            amount("weight", layer.weight)?;
+        check_each("layers", &animation.layers, |layer| {
+            check_finite("time", &[layer.time])?;
+            check_finite("speed", &[layer.speed])?;
+            check_not_negative("weight", layer.weight)?;
             known_flags(layer.flags, PLAY_ONCE, "flags")?;
             let clip = layer.clip;
             ensure!(
@@ -37,18 +37,18 @@ impl Rig {
         })?;
         let reserved = animation.reserved;
         ensure!(reserved == [0; 8], InvalidValue, "reserved is {reserved:?}, but must be all 0");
-        amount("rag_seconds", animation.rag_seconds)?;
-        finite("owner_position", &animation.owner_position)?;
-        finite("owner_rotation", &animation.owner_rotation)?;
-        finite("owner_velocity", &animation.owner_velocity)?;
-        each("rags", &animation.rags[..self.desc.rag_bones.len()], |rag| {
-            finite("swing", &rag.swing)?;
-            finite("earlier_swing", &rag.earlier_swing)?;
-            finite("velocity", &rag.velocity)
+        check_not_negative("rag_seconds", animation.rag_seconds)?;
+        check_finite("owner_position", &animation.owner_position)?;
+        check_finite("owner_rotation", &animation.owner_rotation)?;
+        check_finite("owner_velocity", &animation.owner_velocity)?;
+        check_each("rags", &animation.rags[..self.desc.rag_bones.len()], |rag| {
+            check_finite("swing", &rag.swing)?;
+            check_finite("earlier_swing", &rag.earlier_swing)?;
+            check_finite("velocity", &rag.velocity)
         })
     }
 
-    /// For a pose so many seconds after the animation's last tick.
+    /// Checks the input of a pose `ahead` seconds after the animation's last tick.
     pub fn check_ahead(&self, animation: &Animation, ahead: f32) -> Result<()> {
         ensure!(ahead.is_finite(), InvalidValue, "ahead is {ahead}");
         self.check(animation)
@@ -65,8 +65,8 @@ impl Rig {
     ) -> Result<()> {
         self.check(animation)?;
         ensure!(seconds.is_finite(), InvalidValue, "seconds is {seconds}");
-        finite("placement", &placement.to_cols_array())?;
-        self.simulate(animation, seconds, placement, &mut scratch.pose);
+        check_finite("placement", &placement.to_cols_array())?;
+        self.simulate_rag_bones(animation, seconds, placement, &mut scratch.pose);
         for layer in &mut animation.layers {
             if let Some(&duration) = self.durations.get(layer.clip as usize) {
                 layer.time = time_after(layer, seconds, duration);

@@ -2,10 +2,10 @@
 
 use gltf::json::{Accessor, Index, accessor::ComponentType, buffer::View, validation::USize64};
 
-use super::{File, broken, item, known};
+use super::{File, broken, item, known_value};
 use crate::error::{Result, ensure};
 
-/// Of one file in all.
+/// The most numbers that all the accessors of one file may give together.
 const MAX_NUMBERS: u64 = 1 << 27;
 
 fn integer(kind: ComponentType, bytes: &[u8]) -> u32 {
@@ -52,13 +52,13 @@ impl File<'_> {
     ) -> Result<Vec<[T; N]>> {
         let accessor = item(&self.root.accessors, index, "accessors")?;
         let read = || {
-            let kind = known(accessor.component_type, "componentType")?.0;
-            let width = known(accessor.type_, "type")?.multiplicity();
+            let kind = known_value(accessor.component_type, "componentType")?.0;
+            let width = known_value(accessor.type_, "type")?.multiplicity();
             let count = accessor.count.0;
             if !widths.contains(&width) {
                 return Err(broken(format_args!("it has {width} components, not {widths:?}")));
             }
-            // This also bounds one that has no view, and so no bytes to answer for its count.
+            // This also bounds an accessor that has no view, and so no bytes to check its count against.
             if count > self.size {
                 return Err(broken(format_args!("count is {count}, more than the file has bytes")));
             }
@@ -88,7 +88,7 @@ impl File<'_> {
                 if changes > count {
                     return Err(broken(format_args!("it changes {changes} of {count} elements")));
                 }
-                let kind = known(indices.component_type, "sparse.indices.componentType")?.0;
+                let kind = known_value(indices.component_type, "sparse.indices.componentType")?.0;
                 let places =
                     self.elements(indices.buffer_view, indices.byte_offset, changes, kind.size())?;
                 let values =

@@ -20,7 +20,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// How the names start of extensions that a file may require: they are read, or are only about looks.
+/// Prefixes of the extensions that a file may require: kakan reads them, or they only affect shading.
 const HARMLESS: [&str; 5] = [
     "KHR_mesh_quantization",
     "KHR_materials_",
@@ -33,7 +33,7 @@ pub struct File<'a> {
     pub root: Root,
     folder: Option<&'a Path>,
     buffers: Vec<Cow<'a, [u8]>>,
-    /// Of the file and its side buffers.
+    /// The bytes of the file and of its external buffers.
     pub size: u64,
     /// How many numbers accessors have given so far. Any number of them can share the same bytes.
     pub numbers_read: Cell<u64>,
@@ -142,7 +142,7 @@ impl<'a> File<'a> {
                     file.size += if uri.starts_with("data:") { 0 } else { bytes.len() as u64 };
                     bytes.into()
                 }
-                // One that only a compression extension would fill stays empty.
+                // A buffer that only a compression extension would fill stays empty.
                 None => binary.take().unwrap_or_default().into(),
             });
         }
@@ -168,7 +168,7 @@ impl<'a> File<'a> {
         file::read(&folder.join(name), MAX_BYTES - self.size)
     }
 
-    /// Its bytes, and its stride if it has one.
+    /// A buffer view's bytes, and its stride if it has one.
     pub fn view(&self, index: Index<json::buffer::View>) -> Result<(&[u8], Option<usize>)> {
         let view = item(&self.root.buffer_views, index, "bufferViews")?;
         item(&self.root.buffers, view.buffer, "buffers")?;
@@ -187,7 +187,7 @@ impl<'a> File<'a> {
     /// `None` if the texture's image is of another kind.
     pub fn png(&self, texture: Index<json::Texture>) -> Result<Option<Vec<u8>>> {
         let source = item(&self.root.textures, texture, "textures")?.source;
-        // So the crate marks a texture whose only image is an extension's.
+        // This is how the crate marks a texture whose only image is an extension's.
         if source.value() == u32::MAX as usize {
             return Ok(None);
         }

@@ -7,7 +7,7 @@ use gltf::json::{
     validation::Checked,
 };
 
-use super::{File, Material, broken, item, known};
+use super::{File, Material, broken, item, known_value};
 use crate::{
     abi::MAX_BONES,
     error::{Result, ensure},
@@ -16,10 +16,10 @@ use crate::{
 
 const IDENTITY: [f32; 16] = Mat4::IDENTITY.to_cols_array();
 
-pub struct Merged<'a> {
+pub struct MeshMerger<'a> {
     file: &'a File<'a>,
     pub rig: RigDesc,
-    /// The first with a base colour texture, or else the first.
+    /// The first material with a base colour texture, or else the first of all.
     pub material: Option<&'a Material>,
 }
 
@@ -51,7 +51,7 @@ fn triangles(mode: Mode, indices: &[u32]) -> Vec<[u32; 3]> {
     }
 }
 
-impl<'a> Merged<'a> {
+impl<'a> MeshMerger<'a> {
     pub fn new(file: &'a File, bones: Vec<Bone>) -> Self {
         Self { file, rig: RigDesc { bones, ..RigDesc::default() }, material: None }
     }
@@ -62,7 +62,7 @@ impl<'a> Merged<'a> {
         let Some(mesh) = root.nodes[node].mesh else { return Ok(()) };
         let skin = root.nodes[node].skin.map(|skin| self.skin(skin)).transpose()?;
         for primitive in &item(&root.meshes, mesh, "meshes")?.primitives {
-            let mode = known(primitive.mode, "mode")?;
+            let mode = known_value(primitive.mode, "mode")?;
             let (Mode::Triangles | Mode::TriangleStrip | Mode::TriangleFan, Some(positions)) =
                 (mode, attribute(primitive, Semantic::Positions))
             else {
@@ -72,12 +72,13 @@ impl<'a> Merged<'a> {
             let skin =
                 skin.as_ref().filter(|_| attribute(primitive, Semantic::Joints(0)).is_some());
             if let Some(skin) = skin {
-                self.weigh(primitive, skin, &mut vertices)?;
+                self.read_weights(primitive, skin, &mut vertices)?;
             } else {
                 let bone = self.bind(node, IDENTITY)?;
-                vertices
-                    .iter_mut()
-                    .for_each(|vertex| (vertex.bones[0], vertex.weights[0]) = (bone, 1.0));
+                for vertex in &mut vertices {
+                    vertex.bones[0] = bone;
+                    vertex.weights[0] = 1.0;
+                }
             }
 
             let count = vertices.len() as u32;
@@ -128,7 +129,7 @@ impl<'a> Merged<'a> {
         Ok(bones.len() as u16 - 1)
     }
 
-    /// The bone of each of its joints.
+    /// The bone of each of a skin's joints.
     fn skin(&mut self, index: Index<Skin>) -> Result<Vec<u16>> {
         let root = &self.file.root;
         let Skin { joints, inverse_bind_matrices, .. } = item(&root.skins, index, "skins")?;
@@ -155,7 +156,7 @@ impl<'a> Merged<'a> {
         joints.iter().zip(matrices).map(bind).collect()
     }
 
-    /// They follow no bone yet.
+    /// Reads a primitive's vertices, without their bones and weights.
     fn vertices(
         &mut self,
         primitive: &Primitive,
@@ -197,8 +198,13 @@ impl<'a> Merged<'a> {
         Ok(vertices)
     }
 
-    /// Of more than four joints, a vertex keeps the heaviest.
-    fn weigh(&self, primitive: &Primitive, skin: &[u16], vertices: &mut [Vertex]) -> Result<()> {
+    /// Reads the vertices' bones and weights. A vertex with more than four joints keeps the heaviest.
+    fn read_weights(
+        &self,
+        primitive: &Primitive,
+        skin: &[u16],
+        vertices: &mut [Vertex],
+    ) -> Result<()> {
         for set in 0.. {
             let Some(joints) = attribute(primitive, Semantic::Joints(set)) else { break };
             let weights = attribute(primitive, Semantic::Weights(set))
@@ -213,20 +219,17 @@ impl<'a> Merged<'a> {
                     )));
                 }
             }
-            fill(
-                vertices,
-                joints.into_iter().zip(weights).collect(),
-                |vertex, (joints, weights)| {
-                    for (joint, weight) in joints.into_iter().zip(weights) {
-                        let held = vertex.weights;
-                        let least = (1..4).fold(0, |a, b| if held[b] < held[a] { b } else { a });
-                        if weight > held[least] {
-                            vertex.bones[least] = skin[joint as usize];
-                            vertex.weights[least] = weight;
-                        }
+            let influences = joints.into_iter().zip(weights).collect();
+            fill(vertices, influences, |vertex, (joints, weights)| {
+                for (joint, weight) in joints.into_iter().zip(weights) {
+                    let held = vertex.weights;
+                    let least = (1..4).fold(0, |a, b| if held[b] < held[a] { b } else { a });
+                    if weight > held[least] {
+                        vertex.bones[least] = skin[joint as usize];
+                        vertex.weights[least] = weight;
                     }
-                },
-            )?;
+                }
+            })?;
         }
         Ok(())
     }

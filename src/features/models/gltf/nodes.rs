@@ -3,11 +3,11 @@
 use glam::{Mat4, Quat, Vec3};
 use gltf::json::{self, Root, animation, validation::Checked};
 
-use super::{File, broken, item, known};
+use super::{File, broken, item, known_value};
 use crate::{
     abi::MAX_BONES,
     error::{Result, ensure},
-    features::models::animation::{Bone, Channel, Clip, Interpolation, Property},
+    features::models::animation::{Bone, Channel, Clip, Interpolation, Property, RigDesc},
 };
 
 fn bone(node: &json::Node) -> Bone {
@@ -34,7 +34,7 @@ fn bone(node: &json::Node) -> Bone {
     }
 }
 
-/// One for each node, so that hosts can also find those that only mark a place.
+/// One bone for each node, so that hosts can also find the nodes that only mark a place.
 pub fn bones(root: &Root) -> Result<Vec<Bone>> {
     let count = root.nodes.len();
     ensure!(
@@ -58,7 +58,8 @@ pub fn bones(root: &Root) -> Result<Vec<Bone>> {
 
 /// The nodes to show, in the file's order, and whether each is mirrored at rest. A file with no scene
 /// shows them all.
-pub fn scene(root: &Root, bones: &[Bone]) -> Result<Vec<(usize, bool)>> {
+pub fn scene(root: &Root, rig: &RigDesc) -> Result<Vec<(usize, bool)>> {
+    let bones = &rig.bones;
     let scene = match root.scene {
         Some(scene) => Some(item(&root.scenes, scene, "scenes")?),
         None => root.scenes.first(),
@@ -69,10 +70,7 @@ pub fn scene(root: &Root, bones: &[Bone]) -> Result<Vec<(usize, bool)>> {
         is_listed[node.value()] = true;
     }
     // A cycle is cut short here, and named by the rig's check.
-    let lineage = |node| {
-        std::iter::successors(Some(node), |&at: &usize| Some(bones[at].parent? as usize))
-            .take(bones.len())
-    };
+    let lineage = |node| rig.lineage(node).take(bones.len());
     let mirrors = |&at: &usize| bones[at].scale.iter().product::<f32>() < 0.0;
     let shown = (0..bones.len()).filter(|&node| lineage(node).any(|above| is_listed[above]));
     Ok(shown.map(|node| (node, lineage(node).filter(mirrors).count() % 2 == 1)).collect())
@@ -93,7 +91,7 @@ fn clip(file: &File, animation: &json::Animation) -> Result<Clip> {
         channels.push(Channel {
             bone: target.node.value() as u32,
             property,
-            interpolation: match known(sampler.interpolation, "interpolation")? {
+            interpolation: match known_value(sampler.interpolation, "interpolation")? {
                 animation::Interpolation::Linear => Interpolation::Linear,
                 animation::Interpolation::Step => Interpolation::Step,
                 animation::Interpolation::CubicSpline => Interpolation::Cubic,

@@ -3,33 +3,33 @@
 
 use std::collections::BTreeSet;
 
-use super::residency::{Load, Ranked, Slot};
+use super::residency::{Load, QueueKey, Slot};
 
 #[derive(Clone, Default)]
-pub(super) struct Agenda {
+pub(super) struct LoadQueue {
     /// Cells that can be requested now.
-    pub waiting: BTreeSet<Ranked>,
+    pub waiting: BTreeSet<QueueKey>,
     /// Cells whose last load failed, by the time of their next try. Times are not negative, so their
     /// bits sort as they do.
-    retries: BTreeSet<(u64, Ranked)>,
+    retries: BTreeSet<(u64, QueueKey)>,
     /// Cells that are loaded and wait to be admitted.
-    pub arrived: BTreeSet<Ranked>,
+    pub arrived: BTreeSet<QueueKey>,
     /// How many cells are requested or have arrived.
     pub underway: usize,
     /// The sum of the slots' charges against the memory budget.
     pub charged: u64,
 }
 
-impl Agenda {
+impl LoadQueue {
     pub fn add(&mut self, slot: &Slot) {
         self.charged += slot.charge;
         self.underway += usize::from(slot.load != Load::Idle);
         match slot.load {
-            Load::Arrived(_) => _ = self.arrived.insert(slot.ranked),
+            Load::Arrived(_) => _ = self.arrived.insert(slot.key),
             Load::Taken(..) => {}
-            Load::Idle if slot.lack().is_none() => {}
-            Load::Idle if slot.failures == 0 => _ = self.waiting.insert(slot.ranked),
-            Load::Idle => _ = self.retries.insert((slot.retry_at.to_bits(), slot.ranked)),
+            Load::Idle if slot.missing_lod().is_none() => {}
+            Load::Idle if slot.failures == 0 => _ = self.waiting.insert(slot.key),
+            Load::Idle => _ = self.retries.insert((slot.retry_at.to_bits(), slot.key)),
         }
     }
 
@@ -37,20 +37,20 @@ impl Agenda {
     pub fn remove(&mut self, slot: &Slot) {
         self.charged -= slot.charge;
         self.underway -= usize::from(slot.load != Load::Idle);
-        self.arrived.remove(&slot.ranked);
-        self.waiting.remove(&slot.ranked);
-        self.retries.remove(&(slot.retry_at.to_bits(), slot.ranked));
+        self.arrived.remove(&slot.key);
+        self.waiting.remove(&slot.key);
+        self.retries.remove(&(slot.retry_at.to_bits(), slot.key));
     }
 
     /// Lets the failed cells whose time has come be requested, and gives the time of the next one.
     pub fn release_retries(&mut self, now: f64) -> Option<f64> {
-        while let Some(&(time, ranked)) = self.retries.first() {
+        while let Some(&(time, key)) = self.retries.first() {
             let time = f64::from_bits(time);
             if time > now {
                 return Some(time);
             }
             self.retries.pop_first();
-            self.waiting.insert(ranked);
+            self.waiting.insert(key);
         }
         None
     }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Cell, Rules,
-    residency::{Ranked, Slot},
+    residency::{QueueKey, Slot},
 };
 use crate::abi::MAX_RINGS;
 
@@ -13,10 +13,12 @@ use crate::abi::MAX_RINGS;
 pub struct Estimates([Option<u64>; MAX_RINGS as usize]);
 
 impl Estimates {
-    /// Says whether it is the first size of that level.
+    /// Moves a level's estimate toward a real size. Returns whether that is the level's first.
     pub fn learn(&mut self, lod: u8, bytes: u64) -> bool {
         let estimate = &mut self.0[usize::from(lod)];
-        estimate.replace(estimate.map_or(bytes, |old| old - old / 8 + bytes / 8)).is_none()
+        let is_first = estimate.is_none();
+        *estimate = Some(estimate.map_or(bytes, |old| old - old / 8 + bytes / 8));
+        is_first
     }
 
     fn size(&self, slot: &Slot, lod: Option<u8>) -> u64 {
@@ -39,27 +41,28 @@ impl Estimates {
     }
 }
 
-/// Lowers the wants until they fit. `order` has the nearest first.
+/// Coarsens or drops the wanted levels until they fit the budget. `order` has the nearest cell first.
 pub fn cut(
     rules: &Rules,
     estimates: &Estimates,
-    order: &[Ranked],
+    order: &[QueueKey],
     slots: &mut FxHashMap<Cell, Slot>,
 ) {
     if rules.memory_budget == 0 {
         return;
     }
     let size = |slot: &Slot| {
-        let coming = slot.underway().filter(|lod| slot.fits(*lod)).or(slot.lack()).or(slot.held);
+        let coming =
+            slot.underway().filter(|lod| slot.fits(*lod)).or(slot.missing_lod()).or(slot.held);
         // While its load fails, a cell keeps what it has.
         let stuck = slot.held.filter(|_| slot.failures > 0);
         let size = |lod: Option<u8>| estimates.size(slot, lod.filter(|_| slot.kept.is_some()));
         size(coming).max(size(stuck))
     };
-    let mut total: u64 = order.iter().map(|ranked| size(&slots[&ranked.cell])).sum();
+    let mut total: u64 = order.iter().map(|key| size(&slots[&key.cell])).sum();
     // What only hysteresis keeps goes first, and a cell only when no detail is left to drop.
     for pass in 0..3 {
-        for Ranked { cell, .. } in order.iter().rev() {
+        for QueueKey { cell, .. } in order.iter().rev() {
             let Some(slot) = slots.get_mut(cell).filter(|slot| slot.rank >= 0.0) else { break };
             while total > rules.memory_budget {
                 let lod = match (pass, slot.wanted) {

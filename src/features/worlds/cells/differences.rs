@@ -44,7 +44,7 @@ struct Layer<T> {
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Differences<T, const SIDE: usize, const HEIGHT: usize> {
-    /// The oldest is first.
+    /// The oldest layer is first.
     layers: Vec<Layer<T>>,
 }
 
@@ -134,7 +134,7 @@ impl<T: Copy + PartialEq, const SIDE: usize, const HEIGHT: usize> Differences<T,
         self.layers.is_empty()
     }
 
-    /// For those out of a snapshot.
+    /// Checks differences out of a snapshot.
     pub fn check(&self) -> Result<()> {
         let is_in_row = |&Run(start, length, _): &Run<T>| {
             usize::from(start) < Self::BLOCK_ITEMS
@@ -181,7 +181,7 @@ impl<T: Copy + PartialEq, const SIDE: usize, const HEIGHT: usize> Differences<T,
     {
         let overlay = self.overlay(size)?;
         let others = touched.filter(|block| !overlay.sources.contains_key(block));
-        // A grid that nobody has touched needs none.
+        // Allocated in the loop, since a grid that nobody has touched needs no buffers.
         let mut buffers = Vec::new();
         for block in overlay.blocks().chain(others) {
             buffers.resize(3 * Self::BLOCK_ITEMS, T::default());

@@ -10,16 +10,16 @@ use crate::{
     fallible::try_to_vec,
 };
 
-/// Along each side.
+/// The most samples along each side of a cell.
 pub const MAX_SAMPLES: u32 = 2049;
-/// Along each side of a patch, which is culled and uploaded by itself.
+/// The quads along each side of a patch, which is culled and uploaded by itself.
 const PATCH_QUADS: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 pub struct Vertex {
     pub position: Vec3,
-    /// With a Y of 1, so that normals can be averaged as slopes.
+    /// Scaled to a Y of 1, so that normals can be averaged as slopes.
     pub normal: Vec3,
     /// The weights of the layers.
     pub splat: [u8; 4],
@@ -41,12 +41,12 @@ impl Vertex {
 
 /// Triangles that face up.
 #[derive(Clone, Default, PartialEq)]
-pub struct Sheet {
+pub struct TerrainMesh {
     pub vertices: Vec<Vertex>,
     pub indices: Vec<u32>,
 }
 
-impl Sheet {
+impl TerrainMesh {
     pub fn triangles(&self) -> impl Iterator<Item = [Vertex; 3]> {
         self.indices.as_chunks().0.iter().map(|each| each.map(|at| self.vertices[at as usize]))
     }
@@ -77,7 +77,8 @@ where
         let at = at * (count - 1) as f32;
         (at as u32, (at as u32 + 1).min(count - 1), at.fract())
     };
-    let ((left, right, x), (top, bottom, y)) = (split(at.x, size.0), split(at.y, size.1));
+    let (left, right, x) = split(at.x, size.0);
+    let (top, bottom, y) = split(at.y, size.1);
     let row = |row: u32| get(left, row) * (1.0 - x) + get(right, row) * x;
     row(top) * (1.0 - y) + row(bottom) * y
 }
@@ -112,7 +113,7 @@ impl Heights {
         if let Some((size, pixels)) = splat {
             let weights = |x: u32, y: u32| {
                 let [r, g, b, a] = pixels.as_chunks().0[(y * size.0 + x) as usize].map(f32::from);
-                // So a picture with no alpha gives the last layer what the others leave.
+                // Alpha is limited so that a picture without it gives the last layer what the others leave.
                 Vec4::new(r, g, b, a.min(255.0 - r - g - b).max(0.0))
             };
             kept_splat.try_reserve_exact(kept_bytes)?;
@@ -121,7 +122,8 @@ impl Heights {
             }));
         }
         let heights = Self { size: kept, values: kept_values.into(), splat: kept_splat.into() };
-        heights.check().map(|()| heights)
+        heights.check()?;
+        Ok(heights)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -154,20 +156,20 @@ impl Heights {
         self.values.len() + self.splat.len()
     }
 
-    /// Its rim has two lines along each border, and a triangle for each of their samples.
+    /// The rim has two lines along each border, and a triangle for each of their samples.
     pub fn most_rim_bytes(&self) -> usize {
         4 * (self.size.0 + self.size.1) as usize * (size_of::<Vertex>() + size_of::<[u32; 3]>())
     }
 
-    /// Along X and along Z.
+    /// The number of quads along X and along Z.
     pub(super) fn quads(&self) -> [u32; 2] {
         [self.size.0 - 1, self.size.1 - 1]
     }
 
     /// On a border, the slope is that of this side only.
     pub(super) fn vertex(&self, [x, z]: [u32; 2]) -> Vertex {
-        let ([columns, rows], index) =
-            (self.quads(), |x: u32, z: u32| (z * self.size.0 + x) as usize);
+        let [columns, rows] = self.quads();
+        let index = |x: u32, z: u32| (z * self.size.0 + x) as usize;
         let height = |x: u32, z: u32| f32::from_le_bytes(self.values.as_chunks().0[index(x, z)]);
         let west = x.saturating_sub(1);
         let east = (x + 1).min(columns);
@@ -185,10 +187,10 @@ impl Heights {
     }
 
     /// The quads from one sample up to another.
-    fn sheet(&self, from: [u32; 2], to: [u32; 2]) -> Sheet {
+    fn mesh(&self, from: [u32; 2], to: [u32; 2]) -> TerrainMesh {
         let row = to[0] - from[0] + 1;
         let corners = (0..to[1] - from[1]).flat_map(|z| (0..row - 1).map(move |x| z * row + x));
-        Sheet {
+        TerrainMesh {
             vertices: (from[1]..=to[1])
                 .flat_map(|z| (from[0]..=to[0]).map(move |x| self.vertex([x, z])))
                 .collect(),
@@ -199,31 +201,31 @@ impl Heights {
     }
 
     /// All but the quads along the borders, which depend on the neighbours and are the rim's.
-    pub fn patches(&self) -> impl Iterator<Item = Sheet> {
+    pub fn patches(&self) -> impl Iterator<Item = TerrainMesh> {
         let [columns, rows] = self.quads().map(|quads| {
             (1..quads - 1)
                 .step_by(PATCH_QUADS as usize)
                 .map(move |from| (from, (from + PATCH_QUADS).min(quads - 1)))
         });
-        rows.flat_map(move |z| columns.clone().map(move |x| self.sheet([x.0, z.0], [x.1, z.1])))
+        rows.flat_map(move |z| columns.clone().map(move |x| self.mesh([x.0, z.0], [x.1, z.1])))
     }
 
     /// The ground as it is drawn, at a point of the cell.
-    pub fn ground(&self, rim: &Sheet, at: Vec2) -> Vertex {
+    pub fn ground(&self, rim: &TerrainMesh, at: Vec2) -> Vertex {
         let [columns, rows] = self.quads();
         let (x, z) = ((at.x * columns as f32) as u32, (at.y * rows as f32) as u32);
         let is_inner = (1..columns - 1).contains(&x) && (1..rows - 1).contains(&z);
-        let quad = is_inner.then(|| self.sheet([x, z], [x + 1, z + 1]));
+        let quad = is_inner.then(|| self.mesh([x, z], [x + 1, z + 1]));
         let weighed = quad.as_ref().unwrap_or(rim).triangles().map(|corners| {
             let [a, b, c] = corners.map(|each| Vec2::new(each.position.x, each.position.z) - at);
             let weights = Vec3::new(b.perp_dot(c), c.perp_dot(a), a.perp_dot(b));
             (corners, weights / weights.element_sum())
         });
-        // The one that it is deepest in, since rounding may leave it outside them all.
+        // Take the triangle that the point is deepest in, since rounding may leave it outside them all.
         let best = weighed.max_by(|a, b| a.1.min_element().total_cmp(&b.1.min_element()));
-        best.map_or_else(
-            || self.vertex([x.min(columns), z.min(rows)]),
-            |(corners, weights)| Vertex::mix(corners.into_iter().zip(weights.to_array())),
-        )
+        match best {
+            Some((corners, weights)) => Vertex::mix(corners.into_iter().zip(weights.to_array())),
+            None => self.vertex([x.min(columns), z.min(rows)]),
+        }
     }
 }

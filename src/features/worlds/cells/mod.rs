@@ -13,8 +13,8 @@ mod space;
 mod tests;
 
 pub use differences::{Block, Differences, Size};
-pub use heights::{Heights, MAX_SAMPLES, Sheet, Vertex};
-pub use residency::{Answer, Observer, Progress, Request, Residency, SEATS};
+pub use heights::{Heights, MAX_SAMPLES, TerrainMesh, Vertex};
+pub use residency::{Answer, OBSERVER_SLOTS, Observer, Progress, Request, Residency};
 pub use rim::rim;
 pub use rules::Rules;
 pub use space::{Cell, Place, Space};

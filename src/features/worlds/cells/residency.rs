@@ -12,25 +12,24 @@ use glam::{DVec2, I64Vec2};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Place, Rules, Space, agenda::Agenda, budget};
-use crate::peak::shrink_map;
+use super::{Cell, Place, Rules, Space, agenda::LoadQueue, budget};
 use crate::{
-    abi::{MAX_OBSERVERS, MAX_RINGS},
+    abi::{self, MAX_OBSERVERS, MAX_RINGS},
     error::{Result, ensure},
     os::heap,
+    peak::shrink_map,
 };
 
-/// One for each observer, and the last for a prefetch.
-pub const SEATS: usize = MAX_OBSERVERS as usize + 1;
-/// Under a budget, a plan is made again when the loads that have moved on since the last one are at
-/// least one in so many of those that are left.
+/// One slot for each of the host's observers, and the last for a prefetch.
+pub const OBSERVER_SLOTS: usize = MAX_OBSERVERS as usize + 1;
+/// Under a budget, a plan is made again once at least one load has progressed for every this many left.
 const LOADS_PER_CHANGE: usize = 8;
-/// Or when cells have outgrown their estimates by more than one part in so many of the budget.
-const BUDGET_PER_SURPRISE: u64 = 64;
+/// A plan is also made again once cells exceed their estimates by more than the budget divided by this.
+const BUDGET_PER_EXCESS: u64 = 64;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Observer {
-    /// It is rebased.
+    /// Rebased: the position lies inside the cell.
     pub place: Place,
     pub velocity: [f64; 3],
 }
@@ -49,13 +48,20 @@ pub enum Answer {
     Failed,
 }
 
-/// Of the cells in the rings around a place.
+/// Counts of the cells in the rings around a place.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Progress {
     pub wanted: u32,
     pub ready: u32,
-    /// Those that are not ready, and whose last load failed.
+    /// The cells that are not ready, and whose last load failed.
     pub failed: u32,
+}
+
+#[derive(PartialEq)]
+enum Outcome {
+    Pending,
+    Ready,
+    Failed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,62 +74,62 @@ pub(super) enum Load {
     Arrived(u8),
 }
 
+/// The state of one cell. `held`, `wanted` and `kept` are levels of detail, of which 0 is the finest.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Slot {
     pub held: Option<u8>,
     pub load: Load,
     pub is_absent: bool,
-    /// Whether what it holds is to be loaded again.
+    /// Whether the cell is to be loaded again, whatever level it holds.
     pub is_outdated: bool,
-    /// Of each level that has been loaded.
+    /// The bytes of each level that has been loaded.
     pub sizes: [Option<u64>; MAX_RINGS as usize],
     #[serde(skip)]
     pub wanted: Option<u8>,
     #[serde(skip)]
     pub kept: Option<u8>,
-    /// Whether the budget has made it coarser than its ring, or left it out.
+    /// Whether the budget has made the cell coarser than its ring, or left it out.
     #[serde(skip)]
     pub is_cut: bool,
-    /// The least goes first. It is negative under an observer.
+    /// The cell with the least rank is loaded first. An observer's own cell has a negative one.
     #[serde(skip)]
     pub rank: f32,
     #[serde(skip)]
     pub failures: u32,
     #[serde(skip)]
     pub retry_at: f64,
-    /// Its key in the agenda.
     #[serde(skip)]
-    pub ranked: Ranked,
-    /// Whether the plan that is being made has yet to put it in the agenda.
+    pub key: QueueKey,
+    /// Whether the plan that is being made has yet to put the cell in the load queue.
     #[serde(skip)]
-    pub is_open: bool,
-    /// The bytes that it counts for in the agenda.
+    pub is_unplanned: bool,
+    /// The bytes that the cell counts for against the memory budget.
     #[serde(skip)]
     pub charge: u64,
 }
 
-/// A cell, in an order where the most urgent is first.
+/// A cell's key in the load queue. The most urgent cell sorts first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Ranked {
+pub(super) struct QueueKey {
     rank: u32,
-    /// From the first observer, so that the budget cuts the same cells wherever in the world that is.
+    /// The step from the first observer, so that the budget cuts the same cells wherever in the world it is.
     step: Cell,
     pub cell: Cell,
 }
 
 impl Slot {
-    /// Forgets what the last plan wanted of it.
-    fn reopen(&mut self) {
+    /// Forgets what the last plan wanted of the cell.
+    fn clear_plan(&mut self) {
         self.wanted = None;
         self.kept = None;
         self.is_cut = false;
         self.rank = f32::MAX;
-        self.is_open = true;
+        self.is_unplanned = true;
     }
 
     /// Gives up what the plan has no use for, and says whether the slot is still needed. `dropped` is
     /// as for [`Residency::plan`].
-    fn close(&mut self, cell: Cell, dropped: &mut impl FnMut(Cell, bool)) -> bool {
+    fn finish_plan(&mut self, cell: Cell, dropped: &mut impl FnMut(Cell, bool)) -> bool {
         // A coarse level is still worth having, where there is none.
         let is_useful = |lod: u8| {
             self.fits(lod) || (self.held.is_none() && self.kept.is_some_and(|kept| kept <= lod))
@@ -136,21 +142,21 @@ impl Slot {
         if is_cancelled || is_unloaded {
             dropped(cell, is_unloaded);
         }
-        self.is_open = false;
+        self.is_unplanned = false;
         self.kept.is_some() || self.is_cut
     }
 
-    fn set_ranked(&mut self, space: Space, origin: Cell, cell: Cell) {
+    fn set_key(&mut self, space: Space, origin: Cell, cell: Cell) {
         let rank = (self.rank + 1.0).to_bits();
-        self.ranked = Ranked { rank, step: space.between(origin, cell), cell };
+        self.key = QueueKey { rank, step: space.between(origin, cell), cell };
     }
 
     pub fn fits(&self, lod: u8) -> bool {
         self.kept.is_some_and(|kept| kept <= lod) && self.wanted.is_none_or(|wanted| lod <= wanted)
     }
 
-    /// The level that it must still get.
-    pub fn lack(&self) -> Option<u8> {
+    /// The level that the cell must still load.
+    pub fn missing_lod(&self) -> Option<u8> {
         let is_done = self.is_absent || self.held.is_some_and(|lod| self.fits(lod));
         self.wanted.filter(|_| self.is_outdated || !is_done)
     }
@@ -163,66 +169,53 @@ impl Slot {
     }
 }
 
-/// A point that cells are held around, in cells from its observer's.
+/// A point that cells are held around: where an observer is or will be, in cells from the observer's cell.
 #[derive(Clone, Copy, PartialEq)]
 struct Focus {
     centre: I64Vec2,
-    /// The cells that hysteresis counts as its own too.
+    /// The corners of the rectangle of cells that hysteresis treats like the centre.
     low: I64Vec2,
     high: I64Vec2,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Residency {
     pub space: Space,
     rules: Rules,
-    observers: [Option<Observer>; SEATS],
+    observers: [Option<Observer>; OBSERVER_SLOTS],
     slots: FxHashMap<Cell, Slot>,
     last_ticket: u64,
     #[serde(skip)]
     estimates: budget::Estimates,
     /// Room for the budget to sort the cells in.
     #[serde(skip)]
-    order: Vec<Ranked>,
+    order: Vec<QueueKey>,
     /// The old and the new places of the observers that have moved, if the rest of the plan holds.
     #[serde(skip)]
     moves: Vec<Observer>,
     #[serde(skip)]
-    agenda: Agenda,
-    /// Since the last plan: how many loads have moved on, and by how many bytes cells were larger
-    /// than expected.
+    queue: LoadQueue,
+    /// How many loads have progressed since the last plan.
     #[serde(skip)]
     changes: usize,
+    /// By how many bytes cells have exceeded their estimates since the last plan.
     #[serde(skip)]
-    surprise: u64,
+    excess_bytes: u64,
     #[serde(skip)]
     is_planned: bool,
     #[serde(skip)]
-    has_news: bool,
+    should_wake: bool,
 }
 
 impl Residency {
     pub fn new(space: Space, rules: Rules) -> Self {
-        Self {
-            space,
-            rules,
-            observers: [None; SEATS],
-            slots: FxHashMap::default(),
-            last_ticket: 0,
-            estimates: budget::Estimates::default(),
-            order: Vec::new(),
-            moves: Vec::new(),
-            agenda: Agenda::default(),
-            changes: 0,
-            surprise: 0,
-            is_planned: false,
-            has_news: false,
-        }
+        Self { space, rules, ..Self::default() }
     }
 
-    /// Also for one out of a file.
+    /// Checks a new residency, or one out of a snapshot.
     pub fn check(&self) -> Result<()> {
-        self.space.check().and(self.rules.check())?;
+        self.space.check()?;
+        self.rules.check()?;
         for observer in self.observers.iter().flatten() {
             ensure!(
                 self.space.rebase(observer.place)?.0 == observer.place,
@@ -253,23 +246,23 @@ impl Residency {
         Ok(())
     }
 
-    pub fn observer(&self, seat: usize) -> Option<Observer> {
-        self.observers.get(seat).copied().flatten()
+    pub fn observer(&self, index: usize) -> Option<Observer> {
+        self.observers.get(index).copied().flatten()
     }
 
     /// [`Residency::plan`] must follow.
-    pub fn observe(&mut self, seat: usize, observer: Option<Observer>) -> Result<()> {
-        let outlook = |each: Option<Observer>| each.map(|each| (each.place.cell, self.foci(each)));
-        if outlook(self.observers[seat]) != outlook(observer) {
+    pub fn observe(&mut self, index: usize, observer: Option<Observer>) -> Result<()> {
+        let coverage = |each: Option<Observer>| each.map(|each| (each.place.cell, self.foci(each)));
+        if coverage(self.observers[index]) != coverage(observer) {
             self.reserve(observer.map_or(0, |observer| self.missing_around(observer)))?;
             // A budget is shared by all, and a single observer's cells are all that there are.
             if self.rules.memory_budget == 0 && self.observers.iter().flatten().count() > 1 {
-                self.moves.extend([self.observers[seat], observer].into_iter().flatten());
+                self.moves.extend([self.observers[index], observer].into_iter().flatten());
             } else {
                 self.is_planned = false;
             }
         }
-        self.observers[seat] = observer;
+        self.observers[index] = observer;
         Ok(())
     }
 
@@ -297,14 +290,15 @@ impl Residency {
         self.cells_around(observer).filter(|cell| !self.slots.contains_key(cell)).count()
     }
 
-    /// Some may come more than once.
+    /// The cells that an observer wants or keeps. Some may come more than once.
     fn cells_around(&self, observer: Observer) -> impl Iterator<Item = Cell> + use<> {
         let space = self.space;
         self.steps_around(observer)
             .map(move |(_, step)| space.step(observer.place.cell, Cell(step.x, step.y)))
     }
 
-    /// The steps from its cell to all that it wants or keeps, each with the focus that it is around.
+    /// The steps from an observer's cell to all that it wants or keeps, each with the focus that it is
+    /// around.
     fn steps_around(&self, observer: Observer) -> impl Iterator<Item = (Focus, I64Vec2)> + use<> {
         let [first, second] = self.foci(observer);
         let radius = self.rules.radius();
@@ -318,11 +312,11 @@ impl Residency {
         )
     }
 
-    /// Where it is and where it will be, in cells from its own.
+    /// Where an observer is and where it will be, in cells from its own cell.
     fn path(&self, Observer { place, velocity }: Observer) -> [DVec2; 2] {
         let ahead = self.space.in_cells(velocity) * f64::from(self.rules.look_ahead);
-        // No farther than leaves the two areas joined.
         let here = self.space.in_cells(place.local);
+        // The look-ahead is limited, so that the areas around the two points stay joined.
         let reach = self.rules.radius() as f64 + 1.0;
         let shortened = ahead * (reach / ahead.abs().max_element()).min(1.0);
         [here, if shortened.is_finite() { here + shortened } else { here }]
@@ -338,8 +332,8 @@ impl Residency {
         })
     }
 
-    /// Brings the wants up to date, if anything has changed them. `dropped` gets each cell that
-    /// loses something, and whether that includes what it held or is only its load.
+    /// Brings the wanted levels up to date, if anything has changed them. `dropped` gets each cell that loses
+    /// something, with true if it loses what it held, and false if only its load is cancelled.
     pub fn plan(&mut self, mut dropped: impl FnMut(Cell, bool)) {
         if !self.is_planned || self.is_plan_stale() {
             self.plan_all(&mut dropped);
@@ -352,8 +346,8 @@ impl Residency {
         self.moves.clear();
         self.is_planned = true;
         self.changes = 0;
-        self.surprise = 0;
-        self.has_news = true;
+        self.excess_bytes = 0;
+        self.should_wake = true;
     }
 
     fn origin(&self) -> Cell {
@@ -361,26 +355,26 @@ impl Residency {
     }
 
     fn plan_all(&mut self, dropped: &mut impl FnMut(Cell, bool)) {
-        self.slots.values_mut().for_each(Slot::reopen);
+        self.slots.values_mut().for_each(Slot::clear_plan);
         for observer in self.observers.into_iter().flatten() {
             self.want_around(observer);
         }
         let origin = self.origin();
         for (&cell, slot) in self.slots.iter_mut().filter(|(_, slot)| slot.kept.is_some()) {
-            slot.set_ranked(self.space, origin, cell);
+            slot.set_key(self.space, origin, cell);
             if self.rules.memory_budget > 0 {
-                self.order.push(slot.ranked);
+                self.order.push(slot.key);
             }
         }
         self.order.sort_unstable();
         budget::cut(&self.rules, &self.estimates, &self.order, &mut self.slots);
         self.order.clear();
-        self.agenda = Agenda::default();
+        self.queue = LoadQueue::default();
         self.slots.retain(|&cell, slot| {
-            let is_needed = slot.close(cell, dropped);
+            let is_needed = slot.finish_plan(cell, dropped);
             if is_needed {
                 slot.charge = self.estimates.charge(slot);
-                self.agenda.add(slot);
+                self.queue.add(slot);
             }
             is_needed
         });
@@ -393,9 +387,9 @@ impl Residency {
     fn plan_moves(&mut self, dropped: &mut impl FnMut(Cell, bool)) {
         for index in 0..self.moves.len() {
             for cell in self.cells_around(self.moves[index]) {
-                if let Some(slot) = self.slots.get_mut(&cell).filter(|slot| !slot.is_open) {
-                    self.agenda.remove(slot);
-                    slot.reopen();
+                if let Some(slot) = self.slots.get_mut(&cell).filter(|slot| !slot.is_unplanned) {
+                    self.queue.remove(slot);
+                    slot.clear_plan();
                 }
             }
         }
@@ -413,13 +407,13 @@ impl Residency {
         let origin = self.origin();
         for index in 0..self.moves.len() {
             for cell in self.cells_around(self.moves[index]) {
-                let Some(slot) = self.slots.get_mut(&cell).filter(|slot| slot.is_open) else {
+                let Some(slot) = self.slots.get_mut(&cell).filter(|slot| slot.is_unplanned) else {
                     continue;
                 };
-                if slot.close(cell, dropped) {
-                    slot.set_ranked(self.space, origin, cell);
+                if slot.finish_plan(cell, dropped) {
+                    slot.set_key(self.space, origin, cell);
                     slot.charge = self.estimates.charge(slot);
-                    self.agenda.add(slot);
+                    self.queue.add(slot);
                 } else {
                     self.slots.remove(&cell);
                 }
@@ -434,46 +428,47 @@ impl Residency {
             return false;
         }
         self.next_affordable();
-        self.changes * LOADS_PER_CHANGE >= self.agenda.underway + self.agenda.waiting.len()
-            || self.surprise > self.rules.memory_budget / BUDGET_PER_SURPRISE
+        self.changes * LOADS_PER_CHANGE >= self.queue.underway + self.queue.waiting.len()
+            || self.excess_bytes > self.rules.memory_budget / BUDGET_PER_EXCESS
     }
 
-    /// The most urgent load that the budget has room for. Those before it wait for the next plan.
+    /// The most urgent load that the budget has room for. More urgent ones that do not fit wait for the next
+    /// plan.
     fn next_affordable(&mut self) -> Option<(Cell, u8)> {
         let room = match self.rules.memory_budget {
             0 => u64::MAX,
-            budget => budget.saturating_sub(self.agenda.charged),
+            budget => budget.saturating_sub(self.queue.charged),
         };
-        while let Some(&Ranked { cell, .. }) = self.agenda.waiting.first() {
+        while let Some(&QueueKey { cell, .. }) = self.queue.waiting.first() {
             if let Some(slot) = self.slots.get(&cell)
-                && let Some(lod) = slot.lack()
+                && let Some(lod) = slot.missing_lod()
                 && (slot.rank < 0.0 || self.estimates.growth(slot, lod) <= room)
             {
                 return Some((cell, lod));
             }
-            self.agenda.waiting.pop_first();
+            self.queue.waiting.pop_first();
         }
         None
     }
 
-    /// Changes a cell's slot, if it has one, and keeps the agenda in step with it.
+    /// Changes a cell's slot, if it has one, and keeps the load queue in step with it.
     fn update(&mut self, cell: Cell, change: impl FnOnce(&mut Slot)) {
         let Some(slot) = self.slots.get_mut(&cell) else { return };
-        self.agenda.remove(slot);
+        self.queue.remove(slot);
         change(slot);
         slot.charge = self.estimates.charge(slot);
-        self.agenda.add(slot);
+        self.queue.add(slot);
     }
 
-    /// After anything that may have given rise to a request, or made a cell ready.
+    /// Call this after anything that may have given rise to a request, or made a cell ready.
     fn note_change(&mut self) {
         self.changes += usize::from(self.rules.memory_budget > 0);
-        self.has_news = true;
+        self.should_wake = true;
     }
 
-    /// Whether those who wait for a request or for progress should look again.
-    pub fn take_news(&mut self) -> bool {
-        std::mem::take(&mut self.has_news)
+    /// Whether the threads that wait for a request or for progress should be woken. It clears the flag.
+    pub fn take_should_wake(&mut self) -> bool {
+        std::mem::take(&mut self.should_wake)
     }
 
     fn want_around(&mut self, observer: Observer) {
@@ -484,20 +479,20 @@ impl Residency {
             let cell = self.space.step(observer.place.cell, Cell(step.x, step.y));
             let slot = self.slots.entry(cell).or_insert_with(|| Slot {
                 rank: f32::MAX,
-                is_open: true,
+                is_unplanned: true,
                 ..Slot::default()
             });
             slot.wanted = finer(slot.wanted, lod(centre));
             slot.kept = finer(slot.kept, lod(step.clamp(low, high)));
             let middle = step.as_dvec2() + 0.5;
-            let way = 2.0 * middle.distance(here) + middle.distance(ahead);
-            slot.rank = slot.rank.min(if step == I64Vec2::ZERO { -1.0 } else { way as f32 });
+            let distance = 2.0 * middle.distance(here) + middle.distance(ahead);
+            slot.rank = slot.rank.min(if step == I64Vec2::ZERO { -1.0 } else { distance as f32 });
         }
     }
 
     /// The most urgent load, or else the time when a failed one is due again.
     pub fn take(&mut self, now: f64) -> Result<Request, Option<f64>> {
-        let due = self.agenda.release_retries(now);
+        let due = self.queue.release_retries(now);
         let (cell, lod) = self.next_affordable().ok_or(due)?;
         self.last_ticket = self.last_ticket.wrapping_add(1);
         let ticket = self.last_ticket;
@@ -507,7 +502,7 @@ impl Residency {
 
     /// Whether any cell waits for a loader to take its request.
     pub fn has_requests(&self) -> bool {
-        !self.agenda.waiting.is_empty()
+        !self.queue.waiting.is_empty()
     }
 
     /// Whether the cell is to keep what was last admitted for it.
@@ -528,8 +523,10 @@ impl Residency {
         match answer {
             Answer::Loaded { bytes } => {
                 let slot = &self.slots[&cell];
-                self.surprise = self.surprise.saturating_add(bytes.saturating_sub(slot.charge));
-                // Only news may move the estimates, or a cell at the budget's edge would come and go.
+                self.excess_bytes =
+                    self.excess_bytes.saturating_add(bytes.saturating_sub(slot.charge));
+                // Only a cell's first load at a level may move the estimates, or a cell at the budget's edge
+                // would come and go.
                 if slot.sizes[usize::from(lod)].is_none() && self.estimates.learn(lod, bytes) {
                     self.is_planned &= self.rules.memory_budget == 0;
                 }
@@ -566,10 +563,10 @@ impl Residency {
 
     /// The most urgent of the cells that wait to be admitted.
     pub fn first_arrived(&self) -> Option<Cell> {
-        self.agenda.arrived.first().map(|ranked| ranked.cell)
+        self.queue.arrived.first().map(|key| key.cell)
     }
 
-    /// Has the cell hold what arrived for it.
+    /// Makes the level that has arrived the one that the cell holds.
     pub fn admit(&mut self, cell: Cell) {
         self.update(cell, |slot| {
             if let Load::Arrived(lod) = slot.load {
@@ -592,9 +589,9 @@ impl Residency {
         self.note_change();
     }
 
-    /// For requests that nobody is left to answer, and failures that a new loader may not have.
-    /// [`Residency::plan`] must follow.
-    pub fn take_back_requests(&mut self) {
+    /// Cancels the requests that nobody is left to answer, and forgets the failures, which a new loader may
+    /// not have. [`Residency::plan`] must follow.
+    pub fn cancel_requests(&mut self) {
         for slot in self.slots.values_mut().filter(|slot| !matches!(slot.load, Load::Arrived(_))) {
             slot.load = Load::Idle;
             slot.failures = 0;
@@ -602,30 +599,32 @@ impl Residency {
         self.is_planned = false;
     }
 
-    /// An `abi::CELL_` value.
+    /// The cell's state, as one of the `abi::CELL_` constants.
     pub fn state(&self, cell: Cell) -> u32 {
-        use crate::abi::{
-            CELL_ABSENT, CELL_FAILED, CELL_LOADING, CELL_RESIDENT, CELL_UNWANTED, CELL_WAITING,
-        };
         match self.slots.get(&cell) {
-            Some(Slot { held: Some(_), .. }) => CELL_RESIDENT,
-            Some(slot) if slot.load != Load::Idle => CELL_LOADING,
-            Some(Slot { failures: 1.., .. }) => CELL_FAILED,
-            Some(slot) if slot.lack().is_some() => CELL_WAITING,
-            Some(Slot { is_absent: true, .. }) => CELL_ABSENT,
-            _ => CELL_UNWANTED,
+            Some(Slot { held: Some(_), .. }) => abi::CELL_RESIDENT,
+            Some(slot) if slot.load != Load::Idle => abi::CELL_LOADING,
+            Some(Slot { failures: 1.., .. }) => abi::CELL_FAILED,
+            Some(slot) if slot.missing_lod().is_some() => abi::CELL_WAITING,
+            Some(Slot { is_absent: true, .. }) => abi::CELL_ABSENT,
+            _ => abi::CELL_UNWANTED,
         }
     }
 
-    /// Whether a cell in the rings around another is ready, or else whether its last load failed.
-    fn outcome(&self, around: Cell, step: Cell) -> (bool, bool) {
+    /// How far the cell has come that lies `step` from the centre of the rings.
+    fn outcome(&self, around: Cell, step: Cell) -> Outcome {
         let Some(slot) = self.slots.get(&self.space.step(around, step)) else {
-            return (false, false);
+            return Outcome::Pending;
         };
         let ring = self.rules.lod_at(step.0.abs().max(step.1.abs()));
         let is_fine = slot.is_absent || slot.is_cut || (slot.held.is_some() && slot.held <= ring);
-        let is_ready = is_fine && slot.lack().is_none();
-        (is_ready, !is_ready && slot.failures > 0 && !matches!(slot.load, Load::Arrived(_)))
+        if is_fine && slot.missing_lod().is_none() {
+            Outcome::Ready
+        } else if slot.failures > 0 && !matches!(slot.load, Load::Arrived(_)) {
+            Outcome::Failed
+        } else {
+            Outcome::Pending
+        }
     }
 
     /// The steps to the cells in the rings.
@@ -641,10 +640,12 @@ impl Residency {
     pub fn progress(&self, around: Cell) -> Progress {
         let mut progress = Progress::default();
         for step in self.ring_steps() {
-            let (is_ready, has_failed) = self.outcome(around, step);
             progress.wanted += 1;
-            progress.ready += u32::from(is_ready);
-            progress.failed += u32::from(has_failed);
+            match self.outcome(around, step) {
+                Outcome::Ready => progress.ready += 1,
+                Outcome::Failed => progress.failed += 1,
+                Outcome::Pending => {}
+            }
         }
         progress
     }
@@ -652,14 +653,14 @@ impl Residency {
     /// The step to a cell in the rings that is neither ready nor failed, if there is one. Whoever waits
     /// for them all passes the last answer back, which saves a search while that cell is still pending.
     pub fn find_pending(&self, around: Cell, last: Option<Cell>) -> Option<Cell> {
-        let is_pending = |step: &Cell| self.outcome(around, *step) == (false, false);
+        let is_pending = |step: &Cell| self.outcome(around, *step) == Outcome::Pending;
         let is_in_rings = |step: &Cell| step.0.abs().max(step.1.abs()) <= self.rules.radius();
         if let Some(step) = last.filter(is_in_rings).filter(is_pending) {
             return Some(step);
         }
         // The least urgent stays pending the longest.
         let urgency =
-            |step: &Cell| self.slots.get(&self.space.step(around, *step)).map(|slot| slot.ranked);
+            |step: &Cell| self.slots.get(&self.space.step(around, *step)).map(|slot| slot.key);
         self.ring_steps().filter(is_pending).max_by_key(urgency)
     }
 }

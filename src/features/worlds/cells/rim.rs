@@ -5,7 +5,7 @@
 //! and weights there; a corner is the mean of all four. Every cell works those out alike, so there
 //! is no crack and no seam, even where the cells disagree, as compressed heights do.
 
-use super::{Heights, Sheet, Vertex};
+use super::{Heights, TerrainMesh, Vertex};
 
 /// The point `at` of `count` along `axis`, on the border at the `end` of the other one.
 fn on_border(heights: &Heights, axis: usize, end: u32, at: u32, count: u32) -> Vertex {
@@ -20,7 +20,8 @@ fn on_border(heights: &Heights, axis: usize, end: u32, at: u32, count: u32) -> V
     Vertex::mix([(vertex(sample), 1.0 - part), (vertex(sample + 1), part)].into_iter())
 }
 
-/// Moved to X and Z. Callers keep the parts in one order, from the north-west, as rounding needs.
+/// The mean of the vertices, moved to `x` and `z`. Callers list them in one order, from the north-west, so
+/// that neighbours round alike.
 fn mean(parts: impl Iterator<Item = Vertex> + Clone, [x, z]: [f32; 2]) -> Vertex {
     let weight = 1.0 / parts.clone().count() as f32;
     let mut vertex = Vertex::mix(parts.map(|part| (part, weight)));
@@ -28,8 +29,8 @@ fn mean(parts: impl Iterator<Item = Vertex> + Clone, [x, z]: [f32; 2]) -> Vertex
     vertex
 }
 
-/// `around` gives the ground so many columns and rows away; at 0, 0 that is `own`.
-pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) -> Sheet {
+/// Builds a cell's rim. `around` gives the heights so many columns and rows away; at 0, 0 that is `own`.
+pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) -> TerrainMesh {
     let corner = |[x, z]: [u32; 2]| {
         let parts =
             [[1, 1], [0, 1], [1, 0], [0, 0]].into_iter().filter_map(|[east, south]: [u32; 2]| {
@@ -40,7 +41,7 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
         mean(parts, [x as f32, z as f32])
     };
     let quads = own.quads();
-    let mut sheet = Sheet::default();
+    let mut mesh = TerrainMesh::default();
     for (axis, end) in [(0, 0), (0, 1), (1, 0), (1, 1)] {
         fn pair<T>(axis: usize, along: T, across: T) -> [T; 2] {
             if axis == 0 { [along, across] } else { [across, along] }
@@ -52,8 +53,8 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
         let sides = sides.into_iter().flatten();
         let count =
             sides.clone().map(|(heights, _)| heights.quads()[axis]).fold(quads[axis], u32::min);
-        let outer = sheet.vertices.len() as u32;
-        sheet.vertices.extend((0..=count).map(|at| match at % count {
+        let outer = mesh.vertices.len() as u32;
+        mesh.vertices.extend((0..=count).map(|at| match at % count {
             0 => corner(pair(axis, at / count, end)),
             _ => mean(
                 sides.clone().map(|(heights, side)| on_border(heights, axis, side, at, count)),
@@ -62,13 +63,14 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
         }));
         let inner = outer + count;
         let line = if end == 0 { 1 } else { quads[1 - axis] - 1 };
-        sheet.vertices.extend((1..quads[axis]).map(|at| own.vertex(pair(axis, at, line))));
+        mesh.vertices.extend((1..quads[axis]).map(|at| own.vertex(pair(axis, at, line))));
 
         // Zips the two lines together, each time with the step whose middle comes first.
         let mut out = 0;
         let mut within = 1;
         while out < count || within < quads[axis] - 1 {
-            let (a, b) = (outer + out, inner + within);
+            let a = outer + out;
+            let b = inner + within;
             let is_out_first = (2 * out + 1) * quads[axis] <= (2 * within + 1) * count;
             let next = if within == quads[axis] - 1 || (out < count && is_out_first) {
                 out += 1;
@@ -78,8 +80,8 @@ pub fn rim<'a>(own: &Heights, around: impl Fn([i64; 2]) -> Option<&'a Heights>) 
                 b + 1
             };
             let triangle = if axis as u32 == end { [a, b, next] } else { [b, a, next] };
-            sheet.indices.extend(triangle);
+            mesh.indices.extend(triangle);
         }
     }
-    sheet
+    mesh
 }

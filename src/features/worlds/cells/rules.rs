@@ -11,7 +11,7 @@ const MAX_RADIUS: u32 = 64;
 /// The wait before another try doubles up to this many times.
 const MAX_DOUBLINGS: u32 = 7;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Rules {
     /// How many cells out each level of detail reaches, the finest first.
     pub radii: Vec<u32>,
@@ -20,7 +20,7 @@ pub struct Rules {
     /// In seconds.
     pub look_ahead: f32,
     pub retry: f32,
-    /// In bytes. The first may be 0, for none.
+    /// In bytes. A memory budget of 0 sets no limit.
     pub memory_budget: u64,
     pub upload_budget: u64,
 }
@@ -72,7 +72,7 @@ impl Rules {
         self.radii.len().saturating_sub(1) as u8
     }
 
-    /// That of a cell so many rings out.
+    /// The level of detail of a cell so many rings out.
     pub fn lod_at(&self, rings: i64) -> Option<u8> {
         self.radii.iter().position(|&radius| rings <= radius.into()).map(|lod| lod as u8)
     }

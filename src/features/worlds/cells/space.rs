@@ -34,10 +34,10 @@ pub struct Place {
     pub local: [f64; 3],
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Space {
     pub cell_size: f32,
-    /// After how many cells each axis comes round, or 0.
+    /// After how many cells each axis wraps, or 0 if it does not.
     pub wrap: [i64; 2],
 }
 
@@ -86,7 +86,7 @@ impl Space {
         Cell(along(from.0, to.0, self.wrap[0]), along(from.1, to.1, self.wrap[1]))
     }
 
-    /// The same place from the cell that it is in, and the step to that cell.
+    /// The same place, measured from the cell that it is in; and the step to that cell.
     pub fn rebase(&self, Place { cell, local: [x, y, z] }: Place) -> Result<(Place, Cell)> {
         let size = f64::from(self.cell_size);
         ensure!(DVec3::new(x, y, z).is_finite(), InvalidValue, "the position is {x}, {y}, {z}");
@@ -100,7 +100,8 @@ impl Space {
             rest if rest < size => (((at - rest) / size).round() as i64, rest),
             _ => (0, 0.0),
         };
-        let ((columns, x), (rows, z)) = (split(x), split(z));
+        let (columns, x) = split(x);
+        let (rows, z) = split(z);
         let carry = Cell(columns, rows);
         Ok((Place { cell: self.step(cell, carry), local: [x, y, z] }, carry))
     }
@@ -111,9 +112,9 @@ impl Space {
         let size = f64::from(self.cell_size);
         let within = DVec3::from(to.local) - DVec3::from(from.local);
         let along = |cells: i64, within: f64, wrap: i64| {
-            let way = cells as f64 * size + within;
-            let round = wrap as f64 * size;
-            if way.abs() > round / 2.0 { way - round.copysign(way) } else { way }
+            let offset = cells as f64 * size + within;
+            let period = wrap as f64 * size;
+            if offset.abs() > period / 2.0 { offset - period.copysign(offset) } else { offset }
         };
         DVec3::new(
             along(columns, within.x, self.wrap[0]),
@@ -122,7 +123,7 @@ impl Space {
         )
     }
 
-    /// X and Z in cells.
+    /// Converts X and Z from world units to cells.
     pub fn in_cells(&self, [x, _, z]: [f64; 3]) -> DVec2 {
         DVec2::new(x, z) / f64::from(self.cell_size)
     }

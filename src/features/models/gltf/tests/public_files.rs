@@ -15,7 +15,7 @@ fn index(value: &Value) -> usize {
     value.as_u64().unwrap_or(0) as usize
 }
 
-/// The glTF specification's sums, with nothing of the importer, of `animation` or of glam.
+/// The glTF specification's formulas, written without the importer, `animation` or glam.
 impl Model {
     fn rows(&self, accessor: &Value, width: usize) -> Vec<Vec<f64>> {
         let accessor = &self.json["accessors"][index(accessor)];

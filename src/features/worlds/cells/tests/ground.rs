@@ -14,8 +14,8 @@ fn sampled(size: (u32, u32), height: impl Fn(f32, f32) -> f32) -> Heights {
     Heights::new(size, &values, 0, None).unwrap()
 }
 
-/// Of a grid of 3 by 3 cells.
-fn rim_of(cells: &[Option<Heights>], at: usize) -> Option<Sheet> {
+/// The rim of one cell in a grid of 3 by 3.
+fn rim_of(cells: &[Option<Heights>], at: usize) -> Option<TerrainMesh> {
     let around = |[x, z]: [i64; 2]| {
         let (x, z) = (at as i64 % 3 + x, at as i64 / 3 + z);
         ((0..3).contains(&x) && (0..3).contains(&z))
@@ -30,21 +30,28 @@ proptest! {
     /// The cells disagree on everything, and some are missing.
     #[test]
     fn triangles_cover_each_cell_and_meet_in_identical_vertices(
-        shapes in prop::collection::vec(prop::option::weighted(0.85, (prop_oneof![1..12_u32, Just(70)], 1..12_u32, 0.0..9.0_f32)), 9),
+        shapes in prop::collection::vec(
+            prop::option::weighted(0.85, (prop_oneof![1..12_u32, Just(70)], 1..12_u32, 0.0..9.0_f32)),
+            9,
+        ),
     ) {
-        let noise = |(width, height, seed): (u32, u32, f32)| sampled((width, height), |x, z| (x * 31.0 + z * 17.0 + seed).sin());
+        let noise = |(width, height, seed): (u32, u32, f32)|
+            sampled((width, height), |x, z| (x * 31.0 + z * 17.0 + seed).sin());
         let cells: Vec<_> = shapes.into_iter().map(|shape| shape.map(noise)).collect();
         let mut edges = BTreeMap::new();
         for (at, heights) in cells.iter().enumerate().filter_map(|(at, cell)| Some((at, cell.as_ref()?))) {
             let rim = rim_of(&cells, at).unwrap();
             let mut area = 0.0;
             prop_assert!(size_of_val(&rim.vertices[..]) + size_of_val(&rim.indices[..]) <= heights.most_rim_bytes());
-            for corners in heights.patches().chain([rim]).flat_map(|sheet| sheet.triangles().collect::<Vec<_>>()) {
+            for corners in heights.patches().chain([rim]).flat_map(|mesh| mesh.triangles().collect::<Vec<_>>()) {
                 let [a, b, c] = corners.map(|each| each.position);
                 prop_assert!((b - a).cross(c - a).y > 0.0, "it faces down");
                 area += f64::from((b - a).cross(c - a).y) / 2.0;
                 let shift = Vec3::new((at % 3) as f32, 0.0, (at / 3) as f32);
-                let key = |each: Vertex| ((each.position + shift).to_array().map(f32::to_bits), (each.normal + 0.0).to_array().map(f32::to_bits));
+                let key = |each: Vertex| (
+                    (each.position + shift).to_array().map(f32::to_bits),
+                    (each.normal + 0.0).to_array().map(f32::to_bits),
+                );
                 for side in 0..3 {
                     let (from, to) = (corners[side], corners[(side + 1) % 3]);
                     let middle = (from.position + to.position) / 2.0 + shift;
@@ -53,7 +60,8 @@ proptest! {
             }
             prop_assert!((area - 1.0).abs() < 1e-4);
         }
-        let is_ground = |x: f32, z: f32| x.min(z) >= 0.0 && x.max(z) < 3.0 && cells[z as usize * 3 + x as usize].is_some();
+        let is_ground = |x: f32, z: f32|
+            x.min(z) >= 0.0 && x.max(z) < 3.0 && cells[z as usize * 3 + x as usize].is_some();
         for (&(from, to), at) in &edges {
             let is_inside = is_ground(at.x - 1e-4, at.z - 1e-4) && is_ground(at.x + 1e-4, at.z + 1e-4);
             prop_assert!(!is_inside || edges.contains_key(&(to, from)), "a crack at {at}");

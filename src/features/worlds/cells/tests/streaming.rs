@@ -43,11 +43,11 @@ impl Game {
             .plan(|cell, is_unloaded| assert!(!is_unloaded || self.held.remove(&cell).is_some()));
     }
 
-    fn go(&mut self, seat: usize, x: f64, z: f64, speed: f64) {
+    fn go(&mut self, index: usize, x: f64, z: f64, speed: f64) {
         let (place, _) =
             self.residency.space.rebase(Place { cell: Cell(0, 0), local: [x, 0.0, z] }).unwrap();
         self.residency
-            .observe(seat, Some(Observer { place, velocity: [speed, 0.0, 0.0] }))
+            .observe(index, Some(Observer { place, velocity: [speed, 0.0, 0.0] }))
             .unwrap();
         self.plan();
     }
@@ -109,9 +109,10 @@ enum Step {
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     let by = || prop_oneof![5 => -0.7..0.7, 1 => -30.0..30.0];
     let step = prop_oneof![
-        2 => (0..2_usize, by(), by()).prop_map(|(seat, x, z)| Step::Move(seat, x, z)),
+        2 => (0..2_usize, by(), by()).prop_map(|(index, x, z)| Step::Move(index, x, z)),
         6 => Just(Step::Take),
-        5 => (any::<prop::sample::Index>(), prop::bool::weighted(0.2)).prop_map(|(at, fails)| Step::Answer(at, fails)),
+        5 => (any::<prop::sample::Index>(), prop::bool::weighted(0.2))
+            .prop_map(|(at, fails)| Step::Answer(at, fails)),
         1 => Just(Step::Wait),
     ];
     prop::collection::vec(step, 0..300)
@@ -120,12 +121,12 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
 /// Gives where the observers end.
 fn play(game: &mut Game, steps: Vec<Step>) -> [[f64; 2]; 2] {
     let mut places = [[0.5, 0.5], [-3.3, 1.9]];
-    (0..2).for_each(|seat| game.go(seat, places[seat][0], places[seat][1], 0.0));
+    (0..2).for_each(|index| game.go(index, places[index][0], places[index][1], 0.0));
     for step in steps {
         match step {
-            Step::Move(seat, x, z) => {
-                places[seat] = [places[seat][0] + x, places[seat][1] + z];
-                game.go(seat, places[seat][0], places[seat][1], 0.0);
+            Step::Move(index, x, z) => {
+                places[index] = [places[index][0] + x, places[index][1] + z];
+                game.go(index, places[index][0], places[index][1], 0.0);
             }
             Step::Take => _ = game.take(),
             Step::Answer(at, fails) if !game.taken.is_empty() => {
@@ -188,10 +189,13 @@ proptest! {
     }
 
     #[test]
-    fn a_budget_holds_once_the_loads_end_and_spares_the_observers_cells(steps in steps(), memory_budget in 1..30_000_u64) {
+    fn a_budget_holds_once_the_loads_end_and_spares_the_observers_cells(
+        steps in steps(),
+        memory_budget in 1..30_000_u64,
+    ) {
         let mut game = Game::new([0; 2], Rules { memory_budget, ..rules(&[1, 2, 3]) });
         play(&mut game, steps);
-        let own = [0, 1].map(|seat| game.residency.observer(seat).unwrap().place.cell);
+        let own = [0, 1].map(|index| game.residency.observer(index).unwrap().place.cell);
         let total: u64 = game.held.iter().map(|(cell, lod)| size(*cell, *lod)).sum();
         prop_assert!(total <= memory_budget || game.held.keys().all(|cell| own.contains(cell)), "{total} bytes");
         for cell in own {
