@@ -6,10 +6,10 @@ use super::{
     display::{Display, GRACE},
     draw_cost::{Conditions, DrawCost},
     estimate::{Estimate, plausible},
-    scaler::{Scaler, Strain},
+    scaler::{Load, Scaler},
 };
 
-/// Kept free before every deadline, for the error in the phase and the runtime's own steps.
+/// The time kept free before every deadline, for the error in the phase and the runtime's own steps.
 const SAFETY: f64 = 0.8 * MS;
 /// A sleep ends this much sooner than it has to, so that it does not cost optional work.
 const SLACK: f64 = MS;
@@ -20,19 +20,20 @@ pub struct Balancer {
     draw: DrawCost,
     scaler: Scaler,
     logic: Estimate,
-    /// From the wake-up to the end of the work that cannot be skipped.
+    /// The time from the wake-up to the end of the work that cannot be skipped.
     mandatory: Estimate,
-    /// The skippable prepare work, if all of it ran.
+    /// The time that the skippable prepare work would take if all of it ran.
     optional: Estimate,
     oversleep: Estimate,
-    /// The part of the skippable draws that patience asks for in every frame.
+    /// The part of the skippable draws' cost that patience forces into the average frame.
     least_draws: f64,
-    /// A margin that misses add, for the tails that a spread does not show.
-    caution: f64,
+    /// An extra margin that grows with each miss, for rare delays that the estimates' spread does not
+    /// show.
+    miss_margin: f64,
     /// Periods of the display from one frame to the next.
-    stride: f64,
+    swap_interval: f64,
     /// Frames in a row at less than the full rate, for no reason but missed vblanks.
-    unexplained: u32,
+    unexplained_frames: u32,
     has_scaled_targets: bool,
     is_degraded: bool,
     has_missed: bool,
@@ -54,9 +55,9 @@ impl Balancer {
             optional: Estimate::default(),
             oversleep: Estimate::default(),
             least_draws: 0.0,
-            caution: 0.0,
-            stride: 1.0,
-            unexplained: 0,
+            miss_margin: 0.0,
+            swap_interval: 1.0,
+            unexplained_frames: 0,
             has_scaled_targets: false,
             is_degraded: false,
             has_missed: false,
@@ -65,9 +66,10 @@ impl Balancer {
         }
     }
 
-    /// Call it between turns. Settings that have not changed cost nothing.
+    /// Must be called between turns. Settings that have not changed cost nothing.
     pub fn configure(&mut self, settings: Settings) {
-        let (old, new) = (self.settings, settings.checked());
+        let old = self.settings;
+        let new = settings.checked();
         if (old.vsync, old.cap, old.refresh_hint) != (new.vsync, new.cap, new.refresh_hint) {
             self.display = Display::new(&new);
             self.draw.forget_misses();
@@ -88,14 +90,14 @@ impl Balancer {
         let pace = self.display.pace();
         let refresh = self.display.period();
         let period = match pace {
-            Pace::Variable => refresh.max(self.need() + self.need_margin()),
-            _ => self.stride * refresh,
+            Pace::Variable => refresh.max(self.least_turn() + self.least_turn_margin()),
+            _ => self.swap_interval * refresh,
         };
-        let display = self.display.predict(period, now + self.need());
+        let display = self.display.predict(period, now + self.least_turn());
         // Without a measured cost, only missed deadlines could tell how late is too late.
         let sleeps = self.settings.is_balancing && pace != Pace::Unknown && self.draw.is_measured();
         let work =
-            self.mandatory.worst() + self.optional.worst() + self.reserve(self.draw.wanted());
+            self.mandatory.worst() + self.optional.worst() + self.draw_lead(self.draw.wanted());
         let lead = if sleeps { work + self.oversleep.high() + SLACK } else { f64::INFINITY };
         let wake = (display - lead).max(now);
         self.turn = Turn {
@@ -104,7 +106,7 @@ impl Balancer {
             period,
             next_wake: display + (period - lead).max(0.0),
             logic: self.logic.level(),
-            scale: self.scaler.scale(self.settings.least_scale),
+            scale: self.scale(),
             probe: self.can_probe() && self.draw.wants_probe(self.is_degraded),
             pace,
         };
@@ -114,10 +116,10 @@ impl Balancer {
     /// The seconds left for skippable prepare work, which may be negative or infinite.
     pub fn prepare_time(&self, now: f64) -> f64 {
         // Draws are chosen last. They keep their time, or half of it where they alone overrun.
-        let spare = (self.turn.period - self.mandatory.level() - self.reserve(0.0)) / self.area();
+        let spare = (self.turn.period - self.mandatory.level() - self.draw_lead(0.0)) / self.area();
         let wanted = self.draw.wanted();
         let draws = if wanted <= spare { wanted } else { self.least_draws.max(spare / 2.0) };
-        // A long frame with no vblank to catch is hardly the later for a little more work.
+        // A long frame with no vblank to catch is barely delayed by a little more work.
         let is_long =
             self.turn.pace != Pace::Fixed && self.turn.period > 2.0 * self.display.period();
         let least = if is_long { 0.03 * self.turn.period } else { f64::NEG_INFINITY };
@@ -139,11 +141,11 @@ impl Balancer {
             Pace::Fixed => return now,
             Pace::Variable if self.turn.period <= self.display.period() => return now,
             Pace::Capped if !self.settings.vsync => {
-                self.reserve(draws) + self.oversleep.high() + SLACK
+                self.draw_lead(draws) + self.oversleep.high() + SLACK
             }
             // The frame may be seen the moment that it is done, so early is as wrong as late.
             Pace::Variable | Pace::Capped => {
-                let margin = self.draw.margin(area) + self.oversleep.margin() + self.caution;
+                let margin = self.draw.margin(area) + self.oversleep.margin() + self.miss_margin;
                 self.draw.level(area, draws) + self.oversleep.level() + (margin - GRACE).max(0.0)
             }
         };
@@ -152,10 +154,10 @@ impl Balancer {
 
     /// Ends the turn, also for the skipper. Returns whether the frame missed its deadline.
     pub fn learn(&mut self, frame: &Measured, skipper: &mut Skipper) -> bool {
-        let is_sound =
+        let is_valid =
             frame.synced.is_finite() && (self.now..=frame.synced).contains(&frame.execute_start);
-        let missed = is_sound && self.display.is_missed(&self.turn, frame.synced);
-        if is_sound {
+        let missed = is_valid && self.display.is_missed(&self.turn, frame.synced);
+        if is_valid {
             self.now = self.now.max(frame.synced - STALL);
             let cost = self.draw.level(self.area(), skipper.draw_work().done);
             let began_in_time = frame.execute_start + cost < self.turn.display + GRACE;
@@ -165,7 +167,7 @@ impl Balancer {
                 let conditions = Conditions {
                     area: self.area(),
                     can_probe: self.can_probe(),
-                    is_at_full_rate: self.stride == 1.0,
+                    is_at_full_rate: self.swap_interval == 1.0,
                     missed,
                 };
                 self.draw.learn(frame, evidence, conditions, skipper);
@@ -191,14 +193,13 @@ impl Balancer {
         }
         // A run of misses is a change of load, which the estimates follow.
         let added = if missed && !self.has_missed { 0.4 * MS } else { 0.0 };
-        self.caution = (0.997 * self.caution + added).min(self.display.period() / 6.0);
+        self.miss_margin = (0.997 * self.miss_margin + added).min(self.display.period() / 6.0);
         self.has_missed = missed;
     }
 
     /// Sets the scale, and then the rate that is possible with it.
     fn adapt(&mut self, skipper: &Skipper) {
         let refresh = self.display.period();
-        let least = self.settings.least_scale;
         self.least_draws = skipper.draw_work().least;
         if self.display.pace() == Pace::Unknown {
             self.draw.forget_misses();
@@ -207,7 +208,7 @@ impl Balancer {
             let execute = self.draw.execute();
             let cpu = self.mandatory.level() + execute;
             let period = (cpu / refresh).ceil().max(1.0) * refresh;
-            let strain = Strain {
+            let load = Load {
                 gpu: self.draw.level(self.area(), wanted) - execute,
                 margin: self.draw.margin(self.area()),
                 room: period
@@ -217,23 +218,28 @@ impl Balancer {
                     - self.safety(),
                 cpu,
             };
-            self.scaler.learn(least, strain);
+            self.scaler.learn(self.settings.least_scale, load);
         }
-        let stride = |share: f64| ((self.need() + share * self.need_margin()) / refresh).ceil();
-        self.stride = self.stride.min(stride(0.7)).max(stride(0.3)).max(1.0);
+        let periods =
+            |share: f64| ((self.least_turn() + share * self.least_turn_margin()) / refresh).ceil();
+        self.swap_interval = self.swap_interval.min(periods(0.7)).max(periods(0.3)).max(1.0);
         // A display at half the rate still has all its vblanks on the old grid.
-        let is_odd =
-            self.display.pace() == Pace::Fixed && self.stride > 1.0 && self.draw.is_guessed();
-        self.unexplained = if is_odd { self.unexplained + 1 } else { 0 };
-        if self.unexplained > 20 {
-            self.display.doubt();
+        let is_unexplained = self.display.pace() == Pace::Fixed
+            && self.swap_interval > 1.0
+            && self.draw.is_guessed();
+        self.unexplained_frames = if is_unexplained { self.unexplained_frames + 1 } else { 0 };
+        if self.unexplained_frames > 20 {
+            self.display.request_survey();
         }
-        self.is_degraded =
-            self.stride > 1.0 || self.scaler.scale(least) < 1.0 || skipper.has_skipped();
+        self.is_degraded = self.swap_interval > 1.0 || self.scale() < 1.0 || skipper.has_skipped();
+    }
+
+    fn scale(&self) -> f32 {
+        self.scaler.scale(self.settings.least_scale)
     }
 
     fn area(&self) -> f64 {
-        let scale = self.scaler.scale(self.settings.least_scale);
+        let scale = self.scale();
         if self.has_scaled_targets { f64::from(scale * scale) } else { 1.0 }
     }
 
@@ -241,28 +247,28 @@ impl Balancer {
         self.settings.may_probe && self.settings.is_balancing && self.display.pace() == Pace::Fixed
     }
 
-    /// How long a turn usually takes that skips all it may.
-    fn need(&self) -> f64 {
+    /// How long a turn usually takes if it skips all that it may.
+    fn least_turn(&self) -> f64 {
         let draw = self.draw.level(self.area(), self.least_draws);
         self.oversleep.level() + self.mandatory.level() + draw
     }
 
-    fn need_margin(&self) -> f64 {
+    fn least_turn_margin(&self) -> f64 {
         (self.mandatory.margin() + self.draw.margin(self.area())).min(STALL)
     }
 
     fn safety(&self) -> f64 {
-        SAFETY + self.caution
+        SAFETY + self.miss_margin
     }
 
     /// How long before its deadline a frame with these skippable draws must start to execute.
-    fn reserve(&self, draws: f64) -> f64 {
+    fn draw_lead(&self, draws: f64) -> f64 {
         self.draw.level(self.area(), draws) + self.draw.margin(self.area()) + self.safety()
     }
 
     fn time_left(&self, now: f64, draws: f64) -> f64 {
         match self.settings.is_balancing {
-            true => self.turn.display - now - self.reserve(draws),
+            true => self.turn.display - now - self.draw_lead(draws),
             false => f64::INFINITY,
         }
     }

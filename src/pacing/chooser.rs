@@ -1,4 +1,4 @@
-//! Orders one kind of skippable work, and keeps the cups of patience.
+//! Orders one kind of skippable work, and counts how many frames in a row each visual was skipped.
 
 use std::cmp::Reverse;
 
@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 use super::Candidate;
 
 /// Frames after which a visual that has not been offered is forgotten.
-const MEMORY: u32 = 300;
-/// Frames ahead in which impatient visuals are counted more than once.
+const FORGET_AFTER: u32 = 300;
+/// How many frames ahead the repeated runs of visuals with little patience are counted.
 const HORIZON: usize = 64;
 
 /// The estimated cost of a frame's candidates.
@@ -16,25 +16,26 @@ const HORIZON: usize = 64;
 pub struct Work {
     pub wanted: f64,
     pub done: f64,
-    /// What patience alone asks of the average frame.
+    /// The average cost per frame if each visual ran only when its patience forced it to.
     pub least: f64,
 }
 
 #[derive(Default)]
 pub struct Visual<T> {
-    /// Of one job.
+    /// The estimated cost of one job.
     pub cost: f64,
-    pub learner: T,
-    pub cup: u32,
-    /// Its last run was owed to its patience, as its next one will probably be.
-    was_pressed: bool,
-    unseen: u32,
+    pub model: T,
+    /// How many frames in a row the visual has been skipped.
+    pub skip_count: u32,
+    /// Whether the visual's patience forced its last run, as it probably will the next.
+    was_forced: bool,
+    frames_since_offer: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Claim {
+enum Urgency {
     Mandatory,
-    /// Ahead of its priority, lest too many cups overflow in the same later frame.
+    /// Runs ahead of its priority, so that not too many visuals run out of patience in one later frame.
     Early,
     ByPriority,
 }
@@ -42,11 +43,11 @@ enum Claim {
 pub struct Entry {
     pub candidate: Candidate,
     pub runs: bool,
-    /// Whether this is the candidate that the visual's cup speaks for.
+    /// Whether this is the visual's candidate of highest priority, the one that its patience can force.
     is_first: bool,
-    claim: Claim,
+    urgency: Urgency,
     cost: f64,
-    /// How many more frames it can wait.
+    /// How many more frames the visual may be skipped.
     slack: u32,
 }
 
@@ -54,7 +55,7 @@ pub struct Entry {
 pub struct Chooser<T> {
     pub visuals: FxHashMap<u64, Visual<T>>,
     pub entries: Vec<Entry>,
-    /// The entries that are still to be asked about, with the next one last.
+    /// The indices of the entries that are still undecided, with the next one last.
     queue: Vec<usize>,
 }
 
@@ -65,28 +66,31 @@ impl<T: Default> Chooser<T> {
         for &candidate in candidates {
             let new = || Visual { cost: typical, ..Default::default() };
             let visual = self.visuals.entry(candidate.visual).or_insert_with(new);
-            visual.unseen = 1;
+            visual.frames_since_offer = 1;
+            let urgency =
+                if candidate.patience == 0 { Urgency::Mandatory } else { Urgency::ByPriority };
             self.entries.push(Entry {
                 candidate,
                 runs: false,
                 is_first: false,
-                claim: if candidate.patience == 0 { Claim::Mandatory } else { Claim::ByPriority },
+                urgency,
                 cost: visual.cost * candidate.jobs(),
-                slack: candidate.patience.saturating_sub(visual.cup),
+                slack: candidate.patience.saturating_sub(visual.skip_count),
             });
         }
         self.mark_firsts();
-        self.spread_overflows();
+        self.spread_forced_runs();
         self.queue.clear();
         self.queue.extend(0..candidates.len());
         self.queue.sort_unstable_by_key(|&index| {
-            let Entry { claim, slack, candidate, .. } = self.entries[index];
-            let slack = if claim == Claim::Early { slack } else { 0 };
-            Reverse((claim, slack, Reverse(candidate.priority), index))
+            let Entry { urgency, slack, candidate, .. } = self.entries[index];
+            let slack = if urgency == Urgency::Early { slack } else { 0 };
+            Reverse((urgency, slack, Reverse(candidate.priority), index))
         });
     }
 
-    /// Leaves in the queue the first candidates of the visuals that are waiting.
+    /// Sets `is_first`, and leaves in the queue the first candidates of the visuals that are being
+    /// skipped.
     fn mark_firsts(&mut self) {
         self.queue.clear();
         self.queue.extend(0..self.entries.len());
@@ -94,39 +98,43 @@ impl<T: Default> Chooser<T> {
         self.queue.retain(|&index| {
             let entry = &mut self.entries[index];
             let Some(visual) = self.visuals.get_mut(&entry.candidate.visual) else { return false };
-            entry.is_first = std::mem::take(&mut visual.unseen) > 0;
-            entry.is_first && entry.candidate.patience > 0 && (visual.cup > 0 || visual.was_pressed)
+            entry.is_first = std::mem::take(&mut visual.frames_since_offer) > 0;
+            entry.is_first
+                && entry.candidate.patience > 0
+                && (visual.skip_count > 0 || visual.was_forced)
         });
     }
 
     /// Brings forward this frame's share of the waiting work, if that were spread evenly over the
     /// frames until it falls due.
-    fn spread_overflows(&mut self) {
+    fn spread_forced_runs(&mut self) {
         let entries = &mut self.entries;
         self.queue.sort_unstable_by_key(|&i| {
             (entries[i].slack, Reverse(entries[i].candidate.priority), i)
         });
         // What falls due for a second time or more, up to each of the next frames.
-        let mut again = [0.0; HORIZON];
+        let mut repeats = [0.0; HORIZON];
         for entry in self.queue.iter().map(|&index| &entries[index]) {
             let interval = (entry.candidate.patience as usize).min(HORIZON) + 1;
-            let frames = again.iter_mut().skip(entry.slack as usize).step_by(interval);
+            let frames = repeats.iter_mut().skip(entry.slack as usize).step_by(interval);
             frames.skip(1).for_each(|due| *due += entry.cost);
         }
-        (1..HORIZON).for_each(|frame| again[frame] += again[frame - 1]);
+        for frame in 1..HORIZON {
+            repeats[frame] += repeats[frame - 1];
+        }
         let mut due = 0.0;
         let mut share = 0.0_f64;
         for &Entry { cost, slack, .. } in self.queue.iter().map(|&index| &entries[index]) {
             due += cost;
-            let all = due + again[(slack as usize).min(HORIZON - 1)];
+            let all = due + repeats[(slack as usize).min(HORIZON - 1)];
             share = share.max(all / (f64::from(slack) + 1.0));
         }
         for &index in &self.queue {
             let entry = &mut entries[index];
             if entry.slack == 0 {
-                entry.claim = Claim::Mandatory;
+                entry.urgency = Urgency::Mandatory;
             } else if share > 0.75 * entry.cost {
-                entry.claim = Claim::Early;
+                entry.urgency = Urgency::Early;
             } else {
                 break;
             }
@@ -140,14 +148,14 @@ impl<T: Default> Chooser<T> {
         loop {
             let index = self.queue.pop()?;
             let entry = &mut self.entries[index];
-            if entry.claim == Claim::Mandatory || entry.cost <= left {
+            if entry.urgency == Urgency::Mandatory || entry.cost <= left {
                 entry.runs = true;
                 return Some((index, entry.cost));
             }
         }
     }
 
-    /// By the costs as they are known now.
+    /// Sums up the frame's candidates by the current cost estimates.
     pub fn work(&self) -> Work {
         let mut work = Work::default();
         for &Entry { candidate, runs, is_first, .. } in &self.entries {
@@ -169,16 +177,16 @@ impl<T: Default> Chooser<T> {
     pub fn end_frame(&mut self) {
         for entry in self.entries.iter().filter(|entry| entry.is_first) {
             let visual = self.visuals.entry(entry.candidate.visual).or_default();
-            visual.was_pressed = visual.cup > 0 && entry.claim != Claim::ByPriority;
-            visual.cup = visual.cup.saturating_add(1);
+            visual.was_forced = visual.skip_count > 0 && entry.urgency != Urgency::ByPriority;
+            visual.skip_count = visual.skip_count.saturating_add(1);
         }
         for entry in self.entries.drain(..).filter(|entry| entry.runs) {
-            self.visuals.entry(entry.candidate.visual).or_default().cup = 0;
+            self.visuals.entry(entry.candidate.visual).or_default().skip_count = 0;
         }
         self.queue.clear();
         self.visuals.retain(|_, visual| {
-            visual.unseen += 1;
-            visual.unseen <= MEMORY
+            visual.frames_since_offer += 1;
+            visual.frames_since_offer <= FORGET_AFTER
         });
     }
 }

@@ -2,10 +2,10 @@
 
 use super::{
     MS, Measured, Pace, STALL, Settings, Turn,
-    survey::{Finding, SHORTEST_PERIOD, Survey},
+    survey::{SHORTEST_PERIOD, Survey, SurveyResult},
 };
 
-/// How late a frame may be where it is seen as soon as it is done.
+/// How late a frame may be on a display that shows it as soon as it is done.
 pub const GRACE: f64 = MS;
 
 /// What the return of a frame's sync says about its cost.
@@ -14,7 +14,7 @@ pub enum Evidence {
     None,
     /// The frame was done just then.
     Done,
-    /// It waited for the display, and was done at most this much earlier.
+    /// The frame waited for the display, and was done at most this much earlier.
     Within(f64),
 }
 
@@ -26,15 +26,15 @@ pub struct Display {
     claims_vsync: bool,
     cap_period: f64,
     survey: Survey,
-    found: Option<Finding>,
-    /// How many frames the period and phase rest on.
-    memory: f64,
-    /// A bit for each of the last frames: whether it contradicted the finding.
-    strays: u16,
+    last_survey: Option<SurveyResult>,
+    /// How many frames the period and phase are fitted to.
+    fitted_frames: f64,
+    /// A bit for each of the last frames: whether it contradicted the last survey.
+    mismatches: u16,
     since_survey: u32,
-    /// The frames for which a finding stands regardless. Surveys judder, so this grows while they
-    /// find nothing new.
-    trust: u32,
+    /// How many frames must pass between two surveys. Surveys cause judder, so this grows while they find
+    /// nothing new.
+    survey_cooldown: u32,
 }
 
 impl Display {
@@ -47,11 +47,11 @@ impl Display {
             claims_vsync: settings.vsync,
             cap_period: 1.0 / settings.cap,
             survey: Survey::default(),
-            found: None,
-            memory: 0.0,
-            strays: 0,
+            last_survey: None,
+            fitted_frames: 0.0,
+            mismatches: 0,
             since_survey: 0,
-            trust: 0,
+            survey_cooldown: 0,
         }
     }
 
@@ -94,21 +94,22 @@ impl Display {
     /// `began_in_time` says that the frame, at its usual cost, would have met its deadline.
     pub fn observe(&mut self, turn: &Turn, frame: &Measured, began_in_time: bool) -> Evidence {
         let synced = frame.synced;
-        let surprised = self.may_have_waited(turn, frame, began_in_time);
-        let (evidence, is_stray) = match self.pace {
+        let may_have_waited = self.may_have_waited(turn, frame, began_in_time);
+        let (evidence, is_mismatch) = match self.pace {
             Pace::Unknown => {
                 if synced - self.shown > STALL {
                     self.survey = Survey::default();
                 }
                 self.shown = synced;
-                if let Some(finding) = self.survey.add(frame.execute_start, synced) {
-                    self.adopt(finding);
+                if let Some(result) = self.survey.add(frame.execute_start, synced) {
+                    self.adopt(result);
                 }
                 return Evidence::None;
             }
             Pace::Capped => {
                 self.pass_slots(turn, synced);
-                (Evidence::Done, self.claims_vsync && (surprised || self.is_unlike_survey(frame)))
+                let seems_synced = may_have_waited || self.is_unlike_survey(frame);
+                (Evidence::Done, self.claims_vsync && seems_synced)
             }
             Pace::Fixed if turn.probe => {
                 self.pass_slots(turn, synced);
@@ -138,11 +139,11 @@ impl Display {
                         true => Evidence::Done,
                         false => Evidence::Within(f64::INFINITY),
                     };
-                    (evidence, surprised || gap < self.period - self.jitter())
+                    (evidence, may_have_waited || gap < self.period - self.jitter())
                 }
             }
         };
-        self.count(is_stray);
+        self.count_mismatch(is_mismatch);
         evidence
     }
 
@@ -162,7 +163,7 @@ impl Display {
         (self.period / 4.0).min(1.2 * MS)
     }
 
-    /// Moves along the grid, for a frame that did not wait for it.
+    /// Advances `shown` along the grid of periods, for a frame that did not wait for the display.
     fn pass_slots(&mut self, turn: &Turn, synced: f64) {
         let passed = ((synced - turn.display) / self.period).floor().max(0.0);
         self.shown = turn.display + passed * self.period;
@@ -174,58 +175,62 @@ impl Display {
         let error = synced - expected;
         let is_on_grid = refreshes >= 1.0 && error.abs() < self.jitter();
         if is_on_grid {
-            self.memory = (self.memory + 1.0).min(60.0);
-            let gain = 1.0 / (self.memory * (self.memory + 1.0));
-            self.shown = expected + (4.0 * self.memory - 2.0) * gain * error;
+            self.fitted_frames = (self.fitted_frames + 1.0).min(60.0);
+            let gain = 1.0 / (self.fitted_frames * (self.fitted_frames + 1.0));
+            self.shown = expected + (4.0 * self.fitted_frames - 2.0) * gain * error;
             self.period += 6.0 * gain * error / refreshes;
         }
         is_on_grid
     }
 
-    /// Whether the frame is too unlike those of a survey that found no vsync for that to stand.
+    /// Whether the frame differs so much from those of a survey that found no vsync that its result is in
+    /// question.
     fn is_unlike_survey(&self, frame: &Measured) -> bool {
-        let Some(found) = self.found.as_ref().filter(|_| !frame.is_replay) else { return false };
+        let Some(last) = self.last_survey.as_ref().filter(|_| !frame.is_replay) else {
+            return false;
+        };
         let took = frame.synced - frame.execute_start;
-        // It could not see a variable refresh that is faster than its own frames.
-        let is_faster =
-            (frame.optional_end - frame.woke + took).max(SHORTEST_PERIOD) < 0.6 * found.period;
-        // Vblanks that lie on the cap's grid surprise nobody, and pass for a growing cost.
-        is_faster || took - frame.gpu_time().unwrap_or(0.0) > 2.0 * found.took + 3.0 * MS
+        // The survey could not detect a variable refresh that is faster than its own frames.
+        let turn_time = (frame.optional_end - frame.woke + took).max(SHORTEST_PERIOD);
+        let is_faster = turn_time < 0.6 * last.period;
+        // Vblanks that coincide with the cap's grid make no frame late, and look like a growing cost.
+        is_faster || took - frame.gpu_time().unwrap_or(0.0) > 2.0 * last.took + 3.0 * MS
     }
 
-    fn count(&mut self, is_stray: bool) {
-        self.strays = self.strays << 1 | u16::from(is_stray);
+    fn count_mismatch(&mut self, is_mismatch: bool) {
+        self.mismatches = self.mismatches << 1 | u16::from(is_mismatch);
         self.since_survey = self.since_survey.saturating_add(1);
-        if self.strays.count_ones() >= 6 {
-            self.doubt();
+        if self.mismatches.count_ones() >= 6 {
+            self.request_survey();
         }
     }
 
     /// Starts a survey, unless the last one is too recent.
-    pub fn doubt(&mut self) {
-        if self.since_survey > self.trust {
+    pub fn request_survey(&mut self) {
+        if self.since_survey > self.survey_cooldown {
             self.pace = Pace::Unknown;
             self.survey = Survey::default();
         }
     }
 
-    fn adopt(&mut self, mut finding: Finding) {
+    fn adopt(&mut self, mut result: SurveyResult) {
         // Frames that are slower than a variable refresh do not show that it has gone.
-        let was_variable = self.found.as_ref().is_some_and(|old| old.pace == Pace::Variable);
-        if was_variable && finding.pace == Pace::Capped && finding.period > self.period - GRACE {
-            finding.pace = Pace::Variable;
-            finding.period = self.period;
+        let was_variable = self.last_survey.as_ref().is_some_and(|old| old.pace == Pace::Variable);
+        if was_variable && result.pace == Pace::Capped && result.period > self.period - GRACE {
+            result.pace = Pace::Variable;
+            result.period = self.period;
         }
-        let period = if finding.pace == Pace::Capped { self.cap_period } else { finding.period };
-        let is_old = self.found.as_ref().is_some_and(|old| old.pace == finding.pace)
+        let period = if result.pace == Pace::Capped { self.cap_period } else { result.period };
+        let is_unchanged = self.last_survey.as_ref().is_some_and(|old| old.pace == result.pace)
             && (period / self.period - 1.0).abs() < 0.02;
-        self.trust = if is_old { (4 * self.trust).clamp(240, 3840) } else { 0 };
-        self.memory = if finding.pace == Pace::Fixed { 20.0 } else { 8.0 };
-        self.pace = finding.pace;
+        self.survey_cooldown =
+            if is_unchanged { (4 * self.survey_cooldown).clamp(240, 3840) } else { 0 };
+        self.fitted_frames = if result.pace == Pace::Fixed { 20.0 } else { 8.0 };
+        self.pace = result.pace;
         self.period = period;
-        self.shown = finding.shown;
-        self.found = Some(finding);
-        self.strays = 0;
+        self.shown = result.shown;
+        self.last_survey = Some(result);
+        self.mismatches = 0;
         self.since_survey = 0;
     }
 }

@@ -1,8 +1,8 @@
 //! Learns how long a frame takes from the start of execute until the GPU is done.
 //!
 //! The GPU's costs are kept *at full scale*: seconds divided by the area, the square of the scale.
-//! What does not really shrink with the area makes a lower scale look too cheap, which the next
-//! frames correct, and a higher one too dear, so that raising the scale is safe.
+//! Work that does not really shrink with the area makes a lower scale look too cheap, which the next
+//! frames correct, and a higher one too expensive, so that raising the scale is safe.
 
 use super::{
     MS, Measured, STALL, Skipper,
@@ -16,7 +16,7 @@ const STALE: u32 = 10;
 /// How much more than it was given a late frame is taken to have needed.
 const OVERSHOOT: f64 = 1.2;
 /// The most that a compositor or driver is believed to add to a measured cost.
-const UNSEEN: f64 = 6.0 * MS;
+const MAX_HIDDEN_COST: f64 = 6.0 * MS;
 /// The share of a guess that is put down to skippable draws, if there are any.
 const SKIPPABLE: f64 = 0.75;
 /// The least and the most frames for which a guess stands. Each retry may cost a deadline.
@@ -34,13 +34,13 @@ pub struct Conditions {
 pub struct DrawCost {
     /// The GPU's part, less the skippable draws. Those include CPU time, so it can be negative.
     base: Estimate,
-    /// The skippable draws that were offered.
+    /// The cost of all the skippable draws that were offered.
     wanted: Estimate,
     /// The CPU's part, in seconds.
     execute: Estimate,
     /// Frames since a measurement. `None` while there is only the guess to go by.
     age: Option<u32>,
-    /// As of the last measurement.
+    /// Whether the last measured frame ran at the display's full rate.
     was_at_full_rate: bool,
     since_timer: u32,
     /// The GPU's cost with all draws, as far as missed vblanks show it. Even a timer needs this:
@@ -85,7 +85,7 @@ impl DrawCost {
         self.execute.level()
     }
 
-    /// Whether it is missed vblanks that set the level, and no measurement.
+    /// Whether the level comes from missed vblanks rather than from a measurement.
     pub fn is_guessed(&self) -> bool {
         self.guess > self.base.level() + self.wanted()
     }
@@ -94,13 +94,17 @@ impl DrawCost {
         self.age.is_some()
     }
 
-    /// Probes come sooner after a missed vblank. While that costs quality they go on, at doubling
-    /// intervals, to see whether the load has passed.
+    /// Whether to present a frame without vsync, to measure it. Probes come sooner after a missed vblank.
+    /// While quality is reduced they go on, at doubling intervals, to see whether the load has passed.
     pub fn wants_probe(&self, is_degraded: bool) -> bool {
-        let wait = |age| match () {
-            () if self.since_miss < age => STALE,
-            () if is_degraded => (self.since_miss - age).clamp(STALE, 120),
-            () => 300,
+        let wait = |age| {
+            if self.since_miss < age {
+                STALE
+            } else if is_degraded {
+                (self.since_miss - age).clamp(STALE, 120)
+            } else {
+                300
+            }
         };
         self.since_timer > 60 && self.age.is_none_or(|age| age >= wait(age))
     }
@@ -136,9 +140,9 @@ impl DrawCost {
             self.was_at_full_rate = is_at_full_rate;
             let draws = skipper.draw_work();
             self.measure(gpu / area, draws);
-            self.guess = self.guess.min((gpu + UNSEEN) / area + draws.wanted - draws.done);
+            self.guess = self.guess.min((gpu + MAX_HIDDEN_COST) / area + draws.wanted - draws.done);
         } else if !can_probe && self.age.is_some_and(|age| age > STALE) {
-            // Nothing will bring it up to date, so it must fade as a guess does.
+            // Nothing will update the old measurement, so it becomes a guess, which fades.
             self.guess = self.base.high() + self.wanted.high();
             self.base = Estimate::default();
             self.age = None;
@@ -157,8 +161,8 @@ impl DrawCost {
                 let at_least = at_most - period / area;
                 if missed && at_least > gpu.unwrap_or(0.0) / area {
                     // A probe will tell better, unless one has just failed to.
-                    let is_news = !can_probe || self.age.is_some_and(|age| age <= STALE / 2);
-                    if self.note_miss() && is_news {
+                    let raises_guess = !can_probe || self.age.is_some_and(|age| age <= STALE / 2);
+                    if self.note_miss() && raises_guess {
                         self.guess = self.guess.max(OVERSHOOT * at_least * all);
                     }
                 }
@@ -195,13 +199,14 @@ impl DrawCost {
         (base + draws.wanted) / (base + draws.done)
     }
 
-    /// Whether the miss means something. One on its own is chance, unless it ends a retry.
+    /// Records a miss, and returns whether it is significant. An isolated miss is chance, unless it ends
+    /// a retry.
     fn note_miss(&mut self) -> bool {
-        let is_alone = std::mem::take(&mut self.since_miss) > self.retry;
-        let ends_retry = is_alone && self.guess > 0.0;
+        let is_isolated = std::mem::take(&mut self.since_miss) > self.retry;
+        let ends_retry = is_isolated && self.guess > 0.0;
         if ends_retry {
             self.retry = (2 * self.retry).min(RETRY.1);
         }
-        ends_retry || !is_alone
+        ends_retry || !is_isolated
     }
 }

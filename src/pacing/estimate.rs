@@ -13,7 +13,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// From a single sample, with the spread of a typical frame.
+    /// Starts from a single sample, with the spread of a typical frame.
     pub fn around(level: f64) -> Self {
         Self { recent: [level; 5], level, spread: 0.05 * level.abs(), peak: level }
     }
@@ -48,7 +48,7 @@ impl Estimate {
         self.level + self.margin()
     }
 
-    /// Also allows for a recent outlier to come again.
+    /// Like `high`, but also allows for a recent outlier to come again.
     pub fn worst(&self) -> f64 {
         self.high().max(self.peak)
     }
@@ -58,7 +58,7 @@ pub fn plausible(duration: f64) -> Option<f64> {
     (0.0..STALL).contains(&duration).then_some(duration)
 }
 
-/// Zero if there are no values.
+/// Sorts `values`. Returns zero if there are none.
 pub fn median(values: &mut [f64]) -> f64 {
     values.sort_unstable_by(f64::total_cmp);
     values.get(values.len() / 2).copied().unwrap_or(0.0)

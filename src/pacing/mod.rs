@@ -31,5 +31,5 @@ pub use turn::{Measured, Settings, Turn};
 
 const MS: f64 = 0.001;
 
-/// Anything longer is a pause or a hidden window, and says nothing about the next frame.
+/// A duration above this is a pause or a hidden window, and says nothing about the next frame.
 const STALL: f64 = 0.5;

@@ -1,25 +1,25 @@
 //! Dynamic resolution: down at once, up only after a while of room to spare.
 
 const STEPS: u8 = 20;
-/// Frames for which a higher scale must have fitted.
-const CALM: u32 = 30;
+/// How many frames in a row a higher scale must have fitted before it is used.
+const RAISE_DELAY: u32 = 30;
 /// The share of the room that a higher scale may fill. The rest is the hysteresis.
 const FILL: f64 = 0.88;
 
 #[derive(Default)]
 pub struct Scaler {
     steps_down: u8,
-    calm: u32,
+    frames_with_room: u32,
 }
 
-/// The recent frames, in seconds at the current scale.
-pub struct Strain {
-    /// With all skippable draws.
+/// The cost of the recent frames, in seconds at the current scale.
+pub struct Load {
+    /// The GPU's time with all skippable draws.
     pub gpu: f64,
     pub margin: f64,
     /// What the CPU leaves of the period.
     pub room: f64,
-    /// Without skippable work.
+    /// The CPU's time without skippable work.
     pub cpu: f64,
 }
 
@@ -28,7 +28,7 @@ impl Scaler {
         (f32::from(STEPS - self.steps_down) / f32::from(STEPS)).max(least)
     }
 
-    pub fn learn(&mut self, least: f32, Strain { gpu, margin, room, cpu }: Strain) {
+    pub fn learn(&mut self, least: f32, Load { gpu, margin, room, cpu }: Load) {
         let draw = gpu + margin;
         let scale = f64::from(self.scale(least));
         // The highest step at which the cost changes by no more than a factor.
@@ -42,10 +42,11 @@ impl Scaler {
             (true, false) => step(FILL * cpu / gpu).min(self.steps_down),
             (false, _) => step(FILL * room / draw).min(self.steps_down),
         };
-        self.calm = if target < self.steps_down { self.calm + 1 } else { 0 };
-        if target > self.steps_down || self.calm > CALM {
+        self.frames_with_room =
+            if target < self.steps_down { self.frames_with_room + 1 } else { 0 };
+        if target > self.steps_down || self.frames_with_room > RAISE_DELAY {
             self.steps_down = target;
-            self.calm = 0;
+            self.frames_with_room = 0;
         }
     }
 }

@@ -12,12 +12,12 @@ const RECOVERY: f32 = 1.0 / 30.0;
 /// Prepare work starts only if it could take this much longer than usual.
 const HEADROOM: f64 = 1.2;
 
-/// A visual that has both prepare work and draws has a cup for each.
+/// A visual that has both prepare work and draws has a separate skip count for each.
 #[derive(Default)]
 pub struct Skipper {
-    prepare: Chooser<Timed>,
-    draws: Chooser<Regressed>,
-    /// The cost of a prepare job, over all visuals.
+    prepare: Chooser<PrepareModel>,
+    draws: Chooser<DrawModel>,
+    /// The average cost of a prepare job, over all visuals.
     typical: f64,
     /// The seconds that this frame's prepare work was expected to take so far, and did take.
     expected: f64,
@@ -27,59 +27,64 @@ pub struct Skipper {
     quality_lost: f32,
 }
 
+/// A visual's prepare work is timed directly.
 #[derive(Default)]
-struct Timed {
+struct PrepareModel {
     has_run: bool,
 }
 
-struct Regressed {
+/// A visual's draws cannot be timed alone, so their cost is regressed from the frame's total.
+struct DrawModel {
     drawn: f64,
-    /// In the last frame that was learned from.
+    /// How many jobs were drawn in the last frame that was learned from.
     last_drawn: f64,
-    /// Of the cost of all that the visual draws, as a multiple of the variance of a frame's noise.
+    /// The variance of the cost of all that the visual draws, as a multiple of the variance of a frame's
+    /// noise.
     variance: f64,
 }
 
-impl Default for Regressed {
+impl Default for DrawModel {
     fn default() -> Self {
         Self { drawn: 0.0, last_drawn: 0.0, variance: 100.0 }
     }
 }
 
-impl Regressed {
+impl DrawModel {
     fn size(&self) -> f64 {
         self.drawn.max(self.last_drawn).max(1.0)
     }
 
-    /// From -1 to 1, so that a thousand instances weigh no more than one mesh.
+    /// The relative change in jobs drawn, from -1 to 1, so that a thousand instances weigh no more than
+    /// one mesh.
     fn change(&self) -> f64 {
         (self.drawn - self.last_drawn) / self.size()
     }
 }
 
 impl Skipper {
-    /// Continues with the cups of another skipper.
+    /// Continues with the skip counts of another skipper, as after a hot swap.
     pub fn with_skip_counts(skip_counts: &[(u64, u32)]) -> Self {
         let mut skipper = Self::default();
-        for &(visual, cup) in skip_counts {
-            skipper.prepare.visuals.entry(visual).or_default().cup = cup;
-            skipper.draws.visuals.entry(visual).or_default().cup = cup;
+        for &(visual, skip_count) in skip_counts {
+            skipper.prepare.visuals.entry(visual).or_default().skip_count = skip_count;
+            skipper.draws.visuals.entry(visual).or_default().skip_count = skip_count;
         }
         skipper
     }
 
-    /// The fuller cup of each visual that is waiting, in the order of the keys.
+    /// The higher of the two skip counts of each visual that is being skipped, sorted by visual.
     pub fn skip_counts(&self) -> Vec<(u64, u32)> {
-        let prepare = self.prepare.visuals.iter().map(|(&key, visual)| (key, visual.cup));
-        let draws = self.draws.visuals.iter().map(|(&key, visual)| (key, visual.cup));
+        let prepare = self.prepare.visuals.iter().map(|(&key, visual)| (key, visual.skip_count));
+        let draws = self.draws.visuals.iter().map(|(&key, visual)| (key, visual.skip_count));
         let mut skip_counts = BTreeMap::new();
-        for (key, cup) in prepare.chain(draws).filter(|&(_, cup)| cup > 0) {
-            skip_counts.entry(key).and_modify(|other| *other = cup.max(*other)).or_insert(cup);
+        for (key, skip_count) in prepare.chain(draws).filter(|&(_, skip_count)| skip_count > 0) {
+            let highest = skip_counts.entry(key).or_default();
+            *highest = skip_count.max(*highest);
         }
         skip_counts.into_iter().collect()
     }
 
-    /// From 0 to 1, as of the last turn that has ended.
+    /// The quality factor, from 0 to 1, as of the last turn that has ended.
     pub fn quality(&self) -> f32 {
         1.0 - self.quality_lost
     }
@@ -109,10 +114,10 @@ impl Skipper {
         let cost = seconds / jobs;
         self.expected += visual.cost * jobs;
         self.took += seconds;
-        // A visual that seems dear runs rarely, so one cheap run has to put that right.
-        let is_noise = visual.learner.has_run && cost > 0.6 * visual.cost;
+        // A visual that seems expensive runs rarely, so one cheap run has to correct its estimate.
+        let is_noise = visual.model.has_run && cost > 0.6 * visual.cost;
         visual.cost = if is_noise { visual.cost.midpoint(cost) } else { cost };
-        visual.learner.has_run = true;
+        visual.model.has_run = true;
         self.typical += 0.2 * (cost - self.typical);
     }
 
@@ -129,7 +134,7 @@ impl Skipper {
         self.draws.entries.iter().map(|entry| entry.runs)
     }
 
-    /// The candidates of both kinds that did not run, from the choice of draws to the turn's end.
+    /// The candidates of both kinds that did not run. Valid from `choose_draws` to the turn's end.
     pub fn skipped(&self) -> impl Iterator<Item = &Candidate> {
         self.prepare.skipped().chain(self.draws.skipped())
     }
@@ -155,43 +160,44 @@ impl Skipper {
     pub(super) fn learn_draws(&mut self, total: f64, suspects_draws: bool) {
         let visuals = &mut self.draws.visuals;
         for entry in self.draws.entries.iter().filter(|entry| entry.runs) {
-            visuals.entry(entry.candidate.visual).or_default().learner.drawn +=
+            visuals.entry(entry.candidate.visual).or_default().model.drawn +=
                 entry.candidate.jobs();
         }
         let mut error = total - self.last_total;
         let mut variance = 1.0;
         for visual in visuals.values() {
-            let learner = &visual.learner;
-            error -= visual.cost * (learner.drawn - learner.last_drawn);
-            variance += learner.variance * learner.change().powi(2);
+            let model = &visual.model;
+            error -= visual.cost * (model.drawn - model.last_drawn);
+            variance += model.variance * model.change().powi(2);
         }
         let mut drawn = 0.0;
         let mut count = 0.0;
         let mut explained = self.last_total;
         for visual in visuals.values_mut() {
-            let learner = &mut visual.learner;
-            let gain = learner.variance * learner.change() / variance;
-            visual.cost = (visual.cost + gain * error / learner.size()).max(0.0);
-            learner.variance *= 1.0 - gain * learner.change();
-            learner.variance += 0.05 * learner.change().abs();
-            drawn += visual.cost * learner.drawn;
-            count += learner.drawn.min(1.0);
-            explained += visual.cost * (learner.drawn - learner.last_drawn);
+            let model = &mut visual.model;
+            let gain = model.variance * model.change() / variance;
+            visual.cost = (visual.cost + gain * error / model.size()).max(0.0);
+            model.variance *= 1.0 - gain * model.change();
+            model.variance += 0.05 * model.change().abs();
+            drawn += visual.cost * model.drawn;
+            count += model.drawn.min(1.0);
+            explained += visual.cost * (model.drawn - model.last_drawn);
         }
         // What the changes do not explain is shared by all that was drawn, mandatory or not.
         let explained = explained.max(drawn);
         let growth = if explained > 0.0 { total / explained } else { 1.0 };
-        let is_suspect = suspects_draws && growth > if variance < 1.1 { 1.0 } else { 1.3 };
-        let blame = (total - explained - (growth - 1.0) * drawn) / count;
-        for Visual { cost, learner, .. } in visuals.values_mut() {
-            if learner.drawn > 0.0 {
+        let threshold = if variance < 1.1 { 1.0 } else { 1.3 };
+        let is_suspect = suspects_draws && growth > threshold;
+        let unexplained_share = (total - explained - (growth - 1.0) * drawn) / count;
+        for Visual { cost, model, .. } in visuals.values_mut() {
+            if model.drawn > 0.0 {
                 *cost *= growth;
                 if is_suspect {
-                    *cost += blame / learner.drawn;
-                    learner.variance = learner.variance.max(2.0);
+                    *cost += unexplained_share / model.drawn;
+                    model.variance = model.variance.max(2.0);
                 }
             }
-            learner.last_drawn = std::mem::take(&mut learner.drawn);
+            model.last_drawn = std::mem::take(&mut model.drawn);
         }
         self.last_total = total;
     }
@@ -202,7 +208,7 @@ impl Skipper {
         for entry in &self.draws.entries {
             let visual = self.draws.visuals.entry(entry.candidate.visual).or_default();
             visual.cost = total / jobs;
-            visual.learner = Regressed::default();
+            visual.model = DrawModel::default();
         }
         self.last_total = 0.0;
     }

@@ -9,9 +9,9 @@ use std::array;
 use super::{MS, Pace, estimate::median};
 
 /// Presents may not block until the driver's queue has filled.
-const IGNORED: usize = 4;
-const FREE: usize = 12;
-const FRAMES: usize = FREE + 12;
+const WARM_UP_FRAMES: usize = 4;
+const FREE_FRAMES: usize = 12;
+const FRAMES: usize = FREE_FRAMES + 12;
 pub const SHORTEST_PERIOD: f64 = 2.5 * MS;
 const LONGEST_PERIOD: f64 = 50.0 * MS;
 
@@ -19,11 +19,11 @@ const LONGEST_PERIOD: f64 = 50.0 * MS;
 pub struct Survey {
     seen: usize,
     synced: [f64; FRAMES],
-    /// From the start of execute to the return of the sync.
+    /// Each frame's time from the start of execute to the return of the sync.
     took: [f64; FRAMES],
 }
 
-pub struct Finding {
+pub struct SurveyResult {
     pub pace: Pace,
     /// For `Capped`, the period of the frames that ran free.
     pub period: f64,
@@ -37,22 +37,23 @@ impl Survey {
     /// How long to hold the next frame back.
     pub fn hold(&self) -> f64 {
         const GOLDEN_RATIO: f64 = 0.618_034;
-        if self.seen < IGNORED + FREE {
+        if self.seen < WARM_UP_FRAMES + FREE_FRAMES {
             return 0.0;
         }
         let share = 0.5 + (self.seen as f64 * GOLDEN_RATIO).fract();
         share * self.free_period().clamp(8.0 * MS, 34.0 * MS)
     }
 
-    /// Gives the finding with the last frame.
-    pub fn add(&mut self, started: f64, synced: f64) -> Option<Finding> {
+    /// Records a frame. The survey's last frame returns the result.
+    pub fn add(&mut self, started: f64, synced: f64) -> Option<SurveyResult> {
         self.seen += 1;
-        let index = self.seen.checked_sub(IGNORED + 1)?;
-        (self.synced[index], self.took[index]) = (synced, synced - started);
+        let index = self.seen.checked_sub(WARM_UP_FRAMES + 1)?;
+        self.synced[index] = synced;
+        self.took[index] = synced - started;
         (index == FRAMES - 1).then(|| self.conclude())
     }
 
-    fn conclude(&self) -> Finding {
+    fn conclude(&self) -> SurveyResult {
         let free = self.free_period();
         let took = median(&mut { self.took });
         let overdue = || self.overdue(free).map(|frame| self.took[frame]);
@@ -62,10 +63,10 @@ impl Survey {
         let finer = (2..=12).map(|refreshes| free / f64::from(refreshes));
         let mut guesses = [free].into_iter().chain(finer.filter(|guess| range > guess / 2.0));
         if let Some((period, shown)) = guesses.find_map(|guess| self.fit_grid(guess)) {
-            return Finding { pace: Pace::Fixed, period, shown, took };
+            return SurveyResult { pace: Pace::Fixed, period, shown, took };
         }
         let pace = if self.is_variable(free) { Pace::Variable } else { Pace::Capped };
-        Finding { pace, period: free, shown: self.synced[FRAMES - 1], took }
+        SurveyResult { pace, period: free, shown: self.synced[FRAMES - 1], took }
     }
 
     fn gap(&self, frame: usize) -> f64 {
@@ -74,12 +75,12 @@ impl Survey {
 
     /// The frames that were held for long enough to come later than free ones.
     fn overdue(&self, period: f64) -> impl Iterator<Item = usize> {
-        (FREE..FRAMES).filter(move |&frame| self.gap(frame) > period + MS)
+        (FREE_FRAMES..FRAMES).filter(move |&frame| self.gap(frame) > period + MS)
     }
 
     /// The mean of the usual gaps between free frames, in which most of the jitter cancels.
     fn free_period(&self) -> f64 {
-        let mut gaps: [f64; FREE - 1] = array::from_fn(|i| self.gap(i + 1));
+        let mut gaps: [f64; FREE_FRAMES - 1] = array::from_fn(|i| self.gap(i + 1));
         let middle = median(&mut gaps);
         let usual = gaps.iter().filter(|&gap| (gap - middle).abs() < 1.5 * MS);
         usual.clone().sum::<f64>() / usual.count().max(1) as f64
@@ -106,14 +107,14 @@ impl Survey {
 
     /// With variable refresh, the free frames wait for the display and those held long do not.
     fn is_variable(&self, period: f64) -> bool {
-        let uneven = (1..FREE).filter(|&i| (self.gap(i) - period).abs() > 1.2 * MS).count();
+        let uneven = (1..FREE_FRAMES).filter(|&i| (self.gap(i) - period).abs() > 1.2 * MS).count();
         let mut took = self.took;
-        let mut count = FREE;
+        let mut count = FREE_FRAMES;
         for i in self.overdue(period) {
             took[count] = self.took[i];
             count += 1;
         }
-        let waited = median(&mut took[..FREE]) - median(&mut took[FREE..count]);
+        let waited = median(&mut took[..FREE_FRAMES]) - median(&mut took[FREE_FRAMES..count]);
         uneven <= 2 && waited > MS && (SHORTEST_PERIOD..LONGEST_PERIOD).contains(&period)
     }
 }

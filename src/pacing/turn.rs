@@ -15,9 +15,9 @@ pub struct Settings {
     pub refresh_hint: Option<f64>,
     /// Whether a frame may tear now and then, to measure its cost where there is no GPU timer.
     pub may_probe: bool,
-    /// From 0.1 to 1.
+    /// The lowest scale that dynamic resolution may choose, from 0.1 to 1.
     pub least_scale: f32,
-    /// If not, frames are still predicted and capped, but never skip, scale or start late.
+    /// Without balancing, frames are still predicted and capped, but never skip, scale or start late.
     pub is_balancing: bool,
 }
 
@@ -54,7 +54,8 @@ impl Settings {
 /// What decides when a frame is seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Pace {
-    /// The display is being measured, for 28 frames. Predictions are guesses, and are no deadlines.
+    /// The display is being measured, for 28 frames. Predictions are guesses, and do not count as
+    /// deadlines.
     #[default]
     Unknown,
     /// The next vblank.
@@ -71,13 +72,13 @@ pub struct Turn {
     pub wake: f64,
     /// When the frame will be seen.
     pub display: f64,
-    /// From this frame to the next: several refreshes, if mandatory work needs them.
+    /// The time from this frame to the next: several refreshes, if mandatory work needs them.
     pub period: f64,
     /// An estimate of the next turn's `wake`.
     pub next_wake: f64,
     /// How long logic has lately taken from wake-up to submit.
     pub logic: f64,
-    /// For the width and height of the targets that scale.
+    /// The factor for the width and height of the targets that scale.
     pub scale: f32,
     /// Whether to present this frame without vsync.
     pub probe: bool,
@@ -99,14 +100,15 @@ pub struct Measured {
     /// How long the GPU worked on this same frame.
     pub gpu: Option<f64>,
     pub has_scaled_targets: bool,
-    /// An old frame or the blue screen. Only `execute_start` and `synced` are read.
+    /// The turn showed an old frame or the blue screen. Only `execute_start` and `synced` are read.
     pub is_replay: bool,
-    /// It compiled a shader, and so says nothing about the cost of the next.
+    /// The frame compiled a shader, and so says nothing about the cost of the next.
     pub is_hitch: bool,
 }
 
 impl Measured {
-    /// Then the time in present may have been a wait for the display, and not work.
+    /// Whether the wait returned at once. If so, the time in present may have been a wait for the
+    /// display, and not work.
     pub(super) fn synced_at_once(&self) -> bool {
         self.synced - self.execute_end < 0.3 * MS
     }

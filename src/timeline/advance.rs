@@ -17,17 +17,18 @@ const KEPT_STATE_WORDS: usize = 1 << 14;
 pub struct Advance {
     layer: usize,
     to: Time,
-    /// The tick of the last turn, and how many more it may have.
+    /// The tick of the last turn. `thinks_left` says how many more turns that tick may have.
     tick: Option<Time>,
     thinks_left: usize,
-    /// The objects that are due up to here have been read ahead.
-    warmed: Option<Due>,
+    /// The objects that are due up to this entry have been prefetched.
+    prefetched: Option<Due>,
 }
 
-/// An object that is to think now. It sleeps for good, unless it is given a wake time.
+/// An object that is to think now. Afterwards it sleeps until woken, unless it is given a wake time.
 pub struct Turn<'a> {
     pub object: &'a Object,
-    /// A copy that stays where it is until the next turn, since the think may change or kill its own object.
+    /// A copy of the object's state, which stays in place until the next turn, since the think may change
+    /// or kill its own object.
     pub state: &'a [u8],
     pub time: Time,
     pub last_time: Time,
@@ -38,10 +39,10 @@ pub struct Turn<'a> {
 impl Timeline {
     pub fn advance(&self, layer: usize, to: Time) -> Result<Advance> {
         check_not_past(to, self.layer(layer)?.now, "time")?;
-        Ok(Advance { layer, to, tick: None, thinks_left: 0, warmed: None })
+        Ok(Advance { layer, to, tick: None, thinks_left: 0, prefetched: None })
     }
 
-    /// The first of what is due up to `to`, in the layer's own schedule or a lower one.
+    /// The first object that is due up to `to`, in the layer's own schedule or a lower one.
     #[inline]
     fn first_due(&mut self, layer: usize, to: Time) -> Option<Due> {
         let own = self.layers[layer].store.first_due().filter(|due| due.0 <= to);
@@ -61,7 +62,7 @@ impl Timeline {
         }
     }
 
-    /// `None` once the layer has arrived. No layer may be forked or dropped until then.
+    /// Returns `None` once the layer has reached its time. No layer may be forked or dropped until then.
     #[inline(always)]
     pub fn next_turn(&mut self, advance: &mut Advance) -> Result<Option<Turn<'_>>> {
         let Advance { layer, to, .. } = *advance;
@@ -80,19 +81,15 @@ impl Timeline {
         );
         advance.thinks_left -= 1;
 
-        if advance.warmed < Some((time, id)) {
-            advance.warmed = self.layers[layer].store.warm();
+        if advance.prefetched < Some((time, id)) {
+            advance.prefetched = self.layers[layer].store.prefetch();
         }
         let slot = self.touch(layer, id)?;
         let own = &mut self.layers[layer];
         let &Object { last_time, is_early, ref state, .. } = &own.store.objects()[slot];
         let size = state.len();
         let copy = &mut self.scratch.state;
-        let missing = size.div_ceil(size_of::<u128>()).saturating_sub(copy.len());
-        if missing > 0 {
-            memory::reserve(copy, missing)?;
-            copy.resize(copy.len() + missing, 0);
-        }
+        memory::pad_to(copy, size.div_ceil(size_of::<u128>()), 0)?;
         let copy = &mut bytemuck::cast_slice_mut(copy)[..size];
         copy.copy_from_slice(state);
         own.store.start_think(slot, time)?;

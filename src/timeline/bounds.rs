@@ -20,7 +20,7 @@ impl Bounds {
         Self::around_part(a, b, radius, a.abs().max(b.abs()))
     }
 
-    /// For points that were interpolated between coordinates of up to `magnitude`.
+    /// Like `around`, for points that were interpolated between coordinates of up to `magnitude`.
     #[inline(always)]
     pub fn around_part(a: DVec3, b: DVec3, radius: f32, magnitude: DVec3) -> Self {
         let radius = f64::from(radius);
@@ -28,7 +28,7 @@ impl Bounds {
         Self { min: a.min(b) - reach, max: a.max(b) + reach }
     }
 
-    /// Its longest side.
+    /// The length of the longest side.
     #[inline(always)]
     pub fn size(&self) -> f64 {
         (self.max - self.min).max_element()
@@ -52,7 +52,7 @@ impl Period {
         if bits == Self::ALWAYS.bits { Self::ALWAYS } else { Self { bits, number: time >> bits } }
     }
 
-    /// Its start and its end. Like `halves`, it is not for [`Period::ALWAYS`].
+    /// The period's start and end. Neither this nor `halves` works for [`Period::ALWAYS`].
     pub fn times(self) -> [Time; 2] {
         [self.number << self.bits, (self.number + 1) << self.bits]
     }

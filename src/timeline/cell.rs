@@ -13,7 +13,7 @@ pub type Sides = [u8; 6];
 
 /// A byte's top bit is left for the result of a comparison.
 pub const LAST_STEP: u8 = 127;
-/// It is over every limit.
+/// The sides of an unused lane, which are over every limit.
 const VACANT: Sides = [LAST_STEP + 1; 6];
 const LANES: usize = 16;
 
@@ -48,15 +48,15 @@ impl Block {
     }
 }
 
-/// The blocks after a cell's first.
+/// The blocks after a cell's first. A cell boxes them, so that they take only one pointer of it.
 #[derive(Clone, Default)]
 struct Overflow(Vec<Block>);
 
-/// It fills three cache lines.
+/// The layout fills exactly three cache lines.
 #[derive(Clone)]
 #[repr(C, align(64))]
 pub struct Cell {
-    /// Its X, Y and Z in its grid, and its period.
+    /// The cell's X, Y and Z in its grid, and its period.
     pub address: IVec4,
     pub grid: u32,
     count: u32,
@@ -82,7 +82,7 @@ impl Cell {
 
     /// Reads a little of each part, so that all of it is in the cache.
     #[inline]
-    pub fn warm(&self) {
+    pub fn prefetch(&self) {
         black_box(self.count ^ u32::from(self.first.sides[5][0]) ^ self.first.slots[0]);
     }
 
@@ -101,7 +101,7 @@ impl Cell {
         }
     }
 
-    /// Gives where it is. It cannot fail in an empty cell.
+    /// Adds a box and returns its position. This cannot fail in an empty cell.
     #[inline]
     pub fn push(&mut self, sides: Sides, slot: u32) -> Result<usize> {
         let at = self.count as usize;
@@ -109,9 +109,7 @@ impl Cell {
             if self.more.is_none() {
                 heap::check_room()?;
             }
-            let more = &mut self.more.get_or_insert_default().0;
-            memory::reserve(more, 1)?;
-            more.push(Block::EMPTY);
+            memory::push(&mut self.more.get_or_insert_default().0, Block::EMPTY)?;
         }
         self.count += 1;
         self.set(at, sides);
@@ -119,7 +117,7 @@ impl Cell {
         Ok(at)
     }
 
-    /// The last box takes its place. Gives that one's slot.
+    /// Removes the box at `at` by moving the last box there. Returns the moved box's slot.
     #[inline]
     pub fn swap_remove(&mut self, at: usize) -> u32 {
         self.count -= 1;

@@ -32,21 +32,22 @@ struct Steps {
 }
 
 impl Steps {
-    /// Rounding and clamping never part two boxes that overlap, since they keep the order of numbers.
+    /// Rounding and clamping are monotonic, so they never separate two boxes that overlap.
     #[inline]
-    fn new(bounds: &Bounds, density: f64) -> Self {
+    fn new(bounds: &Bounds, steps_per_unit: f64) -> Self {
         const FARTHEST: DVec3 = DVec3::splat((STEPS << 30) as f64);
-        // A sum with this has the nearest whole number in its low bits, for less than a cast costs.
+        // Adding this leaves the nearest integer in the low bits of the sum, which is cheaper than a
+        // cast.
         const ROUNDER: f64 = (3_u64 << 51) as f64;
         let round = |corner: DVec3| {
-            let sum = (corner * density).max(-FARTHEST).min(FARTHEST) + ROUNDER;
+            let sum = (corner * steps_per_unit).max(-FARTHEST).min(FARTHEST) + ROUNDER;
             let whole = |sum: f64| sum.to_bits() as i64 - ROUNDER.to_bits() as i64;
             [whole(sum.x), whole(sum.y), whole(sum.z)]
         };
         Self { min: round(bounds.min), max: round(bounds.max) }
     }
 
-    /// In the grid that is so many levels coarser.
+    /// The same box in the grid that is `levels` coarser.
     #[inline]
     fn coarser(self, levels: u8) -> Self {
         let shift = |corner: [i64; 3]| from_fn(|axis| corner[axis] >> (2 * levels));
@@ -58,7 +59,7 @@ impl Steps {
         from_fn(|axis| self.max[axis] - self.min[axis])
     }
 
-    /// As the cell of its least corner holds it.
+    /// The box as it is stored in the cell of its least corner.
     #[inline]
     fn sides(&self) -> Sides {
         sides(self.min, self.max, cell_of(self.min))
@@ -88,11 +89,11 @@ fn cell_of(steps: [i64; 3]) -> IVec3 {
 #[derive(Clone)]
 struct Grid {
     level: u8,
-    /// Of all its periods.
+    /// The length of each of the grid's periods, as a power of two.
     period_bits: u8,
     /// The largest extents of a box so far.
-    reach: [i64; 3],
-    /// The numbers of its earliest and its latest period so far.
+    max_extents: [i64; 3],
+    /// The numbers of the grid's earliest and latest period so far.
     periods: [i64; 2],
     /// Slots of [`Index::cells`]. An address has only the low bits of a period's number, so periods that
     /// are very far apart may share a cell.
@@ -114,7 +115,7 @@ impl Grid {
             return Ok(());
         }
         let periods = (last_period - first_period + 1) as u64;
-        let first = cell_of(from_fn(|axis| steps.min[axis] - self.reach[axis]));
+        let first = cell_of(from_fn(|axis| steps.min[axis] - self.max_extents[axis]));
         let last = cell_of(steps.max);
         let span = |axis: usize| (i64::from(last[axis]) - i64::from(first[axis]) + 1) as u64;
         let count = (span(0) * span(1)).saturating_mul(span(2));
@@ -129,7 +130,7 @@ impl Grid {
             return Ok(());
         }
         for period in first_period..last_period + 1 {
-            // One loop, since the ends of three would each be a toss-up to predict.
+            // One flat loop, since the exits of three nested ones would often be mispredicted.
             let mut cell = first;
             for _ in 0..count {
                 if let Some(&slot) = self.cells.get(&cell.extend(period as i32)) {
@@ -160,18 +161,18 @@ impl Place {
 
 #[derive(Clone)]
 pub struct Index {
-    /// The steps of level 0 in a unit of length.
-    density: f64,
+    /// How many steps of level 0 make a unit of length.
+    steps_per_unit: f64,
     grids: Vec<Grid>,
     cells: Slots<Cell>,
-    /// By key.
+    /// Where each key's box is.
     places: Vec<Place>,
 }
 
 impl Index {
     pub fn new(cell_size: f32) -> Self {
-        let density = STEPS as f64 / f64::from(cell_size);
-        Self { density, grids: Vec::new(), cells: Slots::default(), places: Vec::new() }
+        let steps_per_unit = STEPS as f64 / f64::from(cell_size);
+        Self { steps_per_unit, grids: Vec::new(), cells: Slots::default(), places: Vec::new() }
     }
 
     #[inline(always)]
@@ -179,10 +180,10 @@ impl Index {
         self.places.get(key).copied().filter(|&place| place != Place::NOWHERE)
     }
 
-    /// Gives a key its box. After an error it has the box that it had.
+    /// Sets the box of `key`. After an error the key keeps its old box.
     #[inline(always)]
     pub fn set(&mut self, key: usize, bounds: &Bounds, period: Period) -> Result<()> {
-        let (grid, steps) = self.admit(bounds, period)?;
+        let (grid, steps) = self.grid_for(bounds, period)?;
         let address = cell_of(steps.min).extend(period.number as i32);
         let sides = steps.sides();
         if let Some(old) = self.place(key) {
@@ -191,10 +192,8 @@ impl Index {
                 cell.set(old.at as usize, sides);
                 return Ok(());
             }
-        } else if self.places.len() <= key {
-            let more = key + 1 - self.places.len();
-            memory::reserve(&mut self.places, more)?;
-            self.places.resize(key + 1, Place::NOWHERE);
+        } else {
+            memory::pad_to(&mut self.places, key + 1, Place::NOWHERE)?;
         }
         let addresses = &mut self.grids[grid as usize].cells;
         memory::reserve_key(addresses)?;
@@ -219,40 +218,41 @@ impl Index {
         }
     }
 
-    /// The grid for a box, which allows for its size from now on, and the box in its steps.
+    /// Finds or adds the grid for a box, and widens its search range to fit. Returns the grid's index,
+    /// and the box in its steps.
     #[inline(always)]
-    fn admit(&mut self, bounds: &Bounds, period: Period) -> Result<(u32, Steps)> {
+    fn grid_for(&mut self, bounds: &Bounds, period: Period) -> Result<(u32, Steps)> {
         // The boxes of one place are spread over many periods, and would leave the finest cells nearly empty.
         let mut level = u8::from(period != Period::ALWAYS);
-        let mut steps = Steps::new(bounds, self.density).coarser(level);
+        let mut steps = Steps::new(bounds, self.steps_per_unit).coarser(level);
         while steps.extents().iter().any(|&extent| extent > STEPS) {
             level += 1;
             steps = steps.coarser(1);
         }
-        let is_it = |grid: &Grid| grid.level == level && grid.period_bits == period.bits;
-        let index = self.grids.iter().position(is_it).unwrap_or(self.grids.len());
+        let matches = |grid: &Grid| grid.level == level && grid.period_bits == period.bits;
+        let index = self.grids.iter().position(matches).unwrap_or(self.grids.len());
         if index == self.grids.len() {
-            memory::reserve(&mut self.grids, 1)?;
-            self.grids.push(Grid {
+            let grid = Grid {
                 level,
                 period_bits: period.bits,
-                reach: [0; 3],
+                max_extents: [0; 3],
                 periods: [period.number; 2],
                 cells: FxHashMap::default(),
-            });
+            };
+            memory::push(&mut self.grids, grid)?;
         }
-        let Grid { reach, periods, .. } = &mut self.grids[index];
+        let Grid { max_extents, periods, .. } = &mut self.grids[index];
         let extents = steps.extents();
-        *reach = from_fn(|axis| reach[axis].max(extents[axis]));
+        *max_extents = from_fn(|axis| max_extents[axis].max(extents[axis]));
         *periods = [periods[0].min(period.number), periods[1].max(period.number)];
         Ok((index as u32, steps))
     }
 
-    /// Reads what a move of this key will, so that it is in the cache by then.
+    /// Loads into the cache what a move of this key will read.
     #[inline]
-    pub fn warm(&self, key: usize) {
+    pub fn prefetch(&self, key: usize) {
         if let Some(place) = self.place(key) {
-            self.cells[place.cell as usize].warm();
+            self.cells[place.cell as usize].prefetch();
         }
     }
 
@@ -268,7 +268,7 @@ impl Index {
         if self.grids.is_empty() {
             return Ok(());
         }
-        let finest = Steps::new(bounds, self.density);
+        let finest = Steps::new(bounds, self.steps_per_unit);
         for grid in &self.grids {
             let steps = finest.coarser(grid.level);
             let mut search = |cells: &[&Cell]| {
@@ -276,7 +276,7 @@ impl Index {
                     cell.search(steps.limits(cell.address.truncate()), &mut visit)
                 })
             };
-            // Many are looked up before any is searched, so that the waits for memory overlap.
+            // Many cells are looked up before any is searched, so that their cache misses overlap.
             let mut batch = SmallVec::<[&Cell; 32]>::new();
             grid.cells_near(&steps, times, |slot| {
                 if batch.len() == batch.inline_size() {
@@ -284,7 +284,7 @@ impl Index {
                     batch.clear();
                 }
                 let cell = &self.cells[slot as usize];
-                cell.warm();
+                cell.prefetch();
                 batch.push(cell);
                 Ok(())
             })?;

@@ -22,12 +22,12 @@ const MAX_OBJECTS: usize = 1 << 24;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Layer {
     pub now: Time,
-    /// Those that are alive, shared or not.
+    /// How many objects are alive, shared or not.
     pub objects: usize,
-    /// Since the fork.
+    /// How many thinks have run since the fork.
     pub thinks: u64,
     next_id: Id,
-    /// Nothing up to here in the lower layers' schedules is still due in this one.
+    /// The lower layers' schedules have nothing up to this entry that is still due in this layer.
     pub(super) passed: Due,
     pub(super) store: Store,
 }
@@ -37,7 +37,7 @@ impl Layer {
         Self { now, objects, thinks: 0, next_id, passed: (now, 0), store: Store::new(cell_size) }
     }
 
-    /// How many objects it does not share with the layers below.
+    /// How many objects the layer does not share with the layers below.
     pub fn copies(&self) -> usize {
         self.store.objects().len()
     }
@@ -69,12 +69,12 @@ impl Timeline {
         Ok(Self { layers, scratch: Scratch::default() })
     }
 
-    /// Exchanges `plan` for one that is kept for its memory, to read a long plan of the host's into.
+    /// Swaps `plan` with a spare one, whose memory is reused to read the host's long plans.
     pub fn swap_spare_plan(&mut self, plan: &mut Plan) {
         std::mem::swap(&mut self.scratch.plan, plan);
     }
 
-    /// After objects have gone.
+    /// Frees the scratch buffers that have become too large now that objects have gone.
     fn shrink_scratch(&mut self) {
         let versions = self.layers.iter().map(Layer::copies).sum();
         let pieces: usize = self.layers.iter().map(|each| each.store.space().piece_count()).sum();
@@ -96,7 +96,7 @@ impl Timeline {
         self.layers.get(layer).ok_or_else(missing)
     }
 
-    /// Makes `layer` a fresh fork of the one below. What it was is dropped, with all above it.
+    /// Makes `layer` a fresh fork of the one below. The old `layer` is dropped, with all above it.
     pub fn fork(&mut self, layer: usize) -> Result<()> {
         let below = self.layers.get(layer.wrapping_sub(1));
         let below =
@@ -112,7 +112,7 @@ impl Timeline {
         Ok(())
     }
 
-    /// With all above it.
+    /// Drops `layer` and all the layers above it.
     pub fn drop_layer(&mut self, layer: usize) -> Result<()> {
         ensure!(layer > 0, OutOfRange, "layer is 0, which goes only with its timeline");
         self.layer(layer)?;
@@ -124,21 +124,22 @@ impl Timeline {
     /// The layer and the slot of the version that `layer` sees.
     fn locate(&self, layer: usize, id: Id) -> Option<(usize, usize)> {
         let mut stack = self.layers[..=layer].iter().enumerate().rev();
-        let (home, slot) = stack.find_map(|(home, each)| Some((home, each.store.slot(id)?)))?;
-        Some((home, slot?))
+        let (holder, slot) =
+            stack.find_map(|(holder, each)| Some((holder, each.store.slot(id)?)))?;
+        Some((holder, slot?))
     }
 
     pub(super) fn find(&self, layer: usize, id: Id) -> Option<&Object> {
-        self.locate(layer, id).map(|(home, slot)| &self.layers[home].store.objects()[slot])
+        self.locate(layer, id).map(|(holder, slot)| &self.layers[holder].store.objects()[slot])
     }
 
     fn locate_living(&self, layer: usize, id: Id) -> Result<(usize, usize)> {
         self.layer(layer)?;
-        self.locate(layer, id).ok_or_else(|| self.dead(layer, id))
+        self.locate(layer, id).ok_or_else(|| self.dead_error(layer, id))
     }
 
     #[cold]
-    fn dead(&self, layer: usize, id: Id) -> Error {
+    fn dead_error(&self, layer: usize, id: Id) -> Error {
         let has_lived = (1..self.layers[layer].next_id).contains(&id);
         let cause = if has_lived { "was killed" } else { "was never spawned" };
         error!(ObjectDead, "object {id} {cause} in layer {layer}")
@@ -146,12 +147,12 @@ impl Timeline {
 
     /// The object, and the layer that holds this version of it.
     pub fn get(&self, layer: usize, id: Id) -> Result<(&Object, usize)> {
-        let (home, slot) = self.locate_living(layer, id)?;
-        Ok((&self.layers[home].store.objects()[slot], home))
+        let (holder, slot) = self.locate_living(layer, id)?;
+        Ok((&self.layers[holder].store.objects()[slot], holder))
     }
 
     /// Lets the layer above go on seeing `id` as it is now, alive or not.
-    fn preserve(&mut self, layer: usize, id: Id) -> Result<()> {
+    fn copy_up(&mut self, layer: usize, id: Id) -> Result<()> {
         if self.layers.get(layer + 1).is_some_and(|above| above.store.slot(id).is_none()) {
             match self.find(layer, id).map(Object::try_clone) {
                 Some(old) => _ = self.layers[layer + 1].store.insert(old?)?,
@@ -161,7 +162,7 @@ impl Timeline {
         Ok(())
     }
 
-    /// Gives the slot of a version that no other layer sees.
+    /// Copy on write: returns the slot of a version of `id` that no other layer sees.
     #[inline(always)]
     pub(super) fn touch(&mut self, layer: usize, id: Id) -> Result<usize> {
         if let Some([top]) = self.layers.get(layer..)
@@ -173,12 +174,12 @@ impl Timeline {
     }
 
     fn unshare(&mut self, layer: usize, id: Id) -> Result<usize> {
-        let (home, slot) = self.locate_living(layer, id)?;
-        self.preserve(layer, id)?;
-        if home == layer {
+        let (holder, slot) = self.locate_living(layer, id)?;
+        self.copy_up(layer, id)?;
+        if holder == layer {
             return Ok(slot);
         }
-        let copy = self.layers[home].store.objects()[slot].try_clone()?;
+        let copy = self.layers[holder].store.objects()[slot].try_clone()?;
         self.layers[layer].store.insert(copy)
     }
 
@@ -187,7 +188,7 @@ impl Timeline {
         ensure!(objects < MAX_OBJECTS, Limit, "a layer holds at most {MAX_OBJECTS} objects");
         change.check(now)?;
         let object = Object::new(id, now, change)?;
-        self.preserve(layer, id)?;
+        self.copy_up(layer, id)?;
         let own = &mut self.layers[layer];
         own.store.insert(object)?;
         own.objects = objects + 1;
@@ -214,14 +215,14 @@ impl Timeline {
 
     pub fn kill(&mut self, layer: usize, id: Id) -> Result<()> {
         self.locate_living(layer, id)?;
-        self.preserve(layer, id)?;
+        self.copy_up(layer, id)?;
         if layer > 0 && self.locate(layer - 1, id).is_some() {
             self.layers[layer].store.hide(id)?;
         } else {
             self.layers[layer].store.remove(id);
         }
         self.layers[layer].objects -= 1;
-        // The layer above has nothing left to hide. Such marks would pile up for as long as it lasts.
+        // The layer above has nothing left to hide. Its tombstones would otherwise pile up.
         if let Some(above) = self.layers.get_mut(layer + 1)
             && above.store.slot(id) == Some(None)
         {

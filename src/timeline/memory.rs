@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{Array, SmallVec};
 
 use crate::{
-    error::{Result, error},
+    error::{Result, ensure, error},
     os::heap,
 };
 
@@ -23,6 +23,23 @@ pub fn reserve<T>(items: &mut Vec<T>, count: usize) -> Result<()> {
     if items.capacity() - items.len() < count {
         heap::check_room()?;
         items.try_reserve(count)?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+pub fn push<T>(items: &mut Vec<T>, item: T) -> Result<()> {
+    reserve(items, 1)?;
+    items.push(item);
+    Ok(())
+}
+
+/// Pads `items` with `filler` to a length of at least `len`.
+#[inline(always)]
+pub fn pad_to<T: Clone>(items: &mut Vec<T>, len: usize, filler: T) -> Result<()> {
+    if items.len() < len {
+        reserve(items, len - items.len())?;
+        items.resize(len, filler);
     }
     Ok(())
 }
@@ -48,8 +65,8 @@ pub fn reserve_total<A: Array>(items: &mut SmallVec<A>, count: usize) -> Result<
     Ok(())
 }
 
-/// There is room for `given`. The copy is in place if the length is the same, as it mostly is from
-/// one think to the next.
+/// Replaces the contents of `held`, which must have room for `given`. The copy is in place if the length
+/// is the same, as it mostly is from one think to the next.
 #[inline]
 pub fn overwrite<A: Array<Item: Copy>>(held: &mut SmallVec<A>, given: &[A::Item]) {
     if held.len() == given.len() {
@@ -70,12 +87,12 @@ pub fn free_if_oversized<T>(items: &mut Vec<T>, needed: usize) {
     }
 }
 
-/// Items whose indices stay as they are, like a `Slab`, which cannot reserve without aborting. A
-/// vacant slot holds the default value.
+/// Items with stable indices. `slab::Slab` would do, but it has no fallible `reserve`. A vacant slot
+/// holds the default value.
 #[derive(Clone, Default)]
 pub struct Slots<T> {
     items: Vec<T>,
-    /// It has room for all the slots, so that removing never allocates.
+    /// The free list. Its capacity covers all the slots, so that removing never allocates.
     vacant: Vec<u32>,
 }
 
@@ -84,7 +101,7 @@ impl<T: Default> Slots<T> {
         self.items.len() - self.vacant.len()
     }
 
-    /// With the vacant ones.
+    /// Every slot, the vacant ones included.
     pub fn all(&self) -> &[T] {
         &self.items
     }
@@ -95,9 +112,7 @@ impl<T: Default> Slots<T> {
         let more = count.saturating_sub(self.vacant.len());
         if more > 0 {
             let total = self.items.len() + more;
-            if total >= u32::MAX as usize {
-                return Err(error!(Limit, "the timeline's index is full"));
-            }
+            ensure!(total < u32::MAX as usize, Limit, "the timeline's index is full");
             reserve(&mut self.items, more)?;
             let room = total - self.vacant.len();
             reserve(&mut self.vacant, room)?;
@@ -110,7 +125,7 @@ impl<T: Default> Slots<T> {
         self.vacant.last().map_or(self.items.len(), |&slot| slot as usize)
     }
 
-    /// There is room for it.
+    /// Call `reserve` first.
     #[inline(always)]
     pub fn insert(&mut self, item: T) -> usize {
         let slot = self.next_slot();

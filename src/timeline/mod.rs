@@ -26,14 +26,14 @@ use glam::Vec3A;
 
 use crate::error::{Result, ensure};
 
-/// In milliseconds.
+/// A time in milliseconds.
 pub type Time = i64;
-/// Counts from 1 in the order of spawning, so the same history gives the same ids in any layer.
+/// Ids count from 1 in the order of spawning, so the same history gives the same ids in any layer.
 pub type Id = u64;
 
 /// The wake time of an object that sleeps until it is woken.
 pub const NEVER: Time = Time::MAX;
-/// Up to here a double holds each time exactly, and each difference of two.
+/// Up to this limit a double holds each time exactly, and each difference of two.
 const MAX_TIME: Time = 1 << 52;
 
 #[inline]

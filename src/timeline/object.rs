@@ -19,7 +19,7 @@ pub struct Look {
     pub value: [f32; 4],
 }
 
-/// It fills four cache lines.
+/// One version of an object. The layout fills exactly four cache lines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[repr(C, align(64))]
 pub struct Object {
@@ -27,17 +27,18 @@ pub struct Object {
     pub kind: u32,
     pub radius: f32,
     pub wake: Time,
-    /// Whether `wake` was brought forward from the time that it chose.
+    /// Whether `wake` was brought forward from the time that the object chose.
     pub is_early: bool,
-    /// When it last thought, or was spawned.
+    /// When the object last thought, or was spawned.
     pub last_time: Time,
     pub look: Look,
     pub plan: Plan,
-    /// A small one lies here, like a segment, which saves a think the wait for another block.
+    /// The host's bytes. A small state is stored inline, like a short plan, which saves a think a cache
+    /// miss.
     pub state: SmallVec<[u8; 64]>,
 }
 
-/// What is `None` stays as it is.
+/// New values for an object's fields. A field that is `None` stays as it is.
 #[derive(Default)]
 pub struct Change<'a> {
     pub kind: Option<u32>,
@@ -59,9 +60,13 @@ impl Change<'_> {
     pub(super) fn check(&self, now: Time) -> Result<()> {
         let size = self.state.map_or(0, <[u8]>::len);
         ensure!(size <= MAX_STATE_BYTES, Limit, "state_size is {size}, over the limit of 16 MiB");
-        self.radius.map_or(Ok(()), check_radius)?;
-        let wake = self.wake.filter(|&wake| wake != NEVER);
-        wake.map_or(Ok(()), |wake| check_not_past(wake, now, "wake_time"))
+        if let Some(radius) = self.radius {
+            check_radius(radius)?;
+        }
+        match self.wake {
+            None | Some(NEVER) => Ok(()),
+            Some(wake) => check_not_past(wake, now, "wake_time"),
+        }
     }
 }
 
@@ -91,7 +96,7 @@ impl Object {
         memory::reserve_total(&mut self.state, change.state.map_or(0, <[u8]>::len))
     }
 
-    /// There is room for the change. Its wake time is left to the store, which has the schedule.
+    /// Call `reserve_for` first. The wake time is left to the store, which has the schedule.
     #[inline(always)]
     pub(super) fn apply(&mut self, change: &Change<'_>) {
         self.kind = change.kind.unwrap_or(self.kind);
@@ -107,20 +112,20 @@ impl Object {
 
     /// Reads a little of each part, so that all of it is in the cache.
     #[inline]
-    pub(super) fn warm(&self) {
-        self.warm_plan();
+    pub(super) fn prefetch(&self) {
+        self.prefetch_plan();
         black_box((self.state.first().copied(), self.state.last().copied()));
     }
 
-    /// Like [`Object::warm`], for just what a query reads.
+    /// Like [`Object::prefetch`], for just what a query reads.
     #[inline]
-    pub(super) fn warm_plan(&self) {
+    pub(super) fn prefetch_plan(&self) {
         black_box(self.id);
         black_box(self.plan.end());
     }
 
-    /// No bits in `kinds` stands for every kind.
-    pub(super) fn is_of(&self, kinds: u32) -> bool {
+    /// A `kinds` mask of 0 matches every kind.
+    pub(super) fn matches_kinds(&self, kinds: u32) -> bool {
         kinds == 0 || self.kind & kinds != 0
     }
 }

@@ -26,8 +26,8 @@ impl Pose {
         self.scale.map(f32::to_bits) != [0; 3]
     }
 
-    /// The pose as the host gets it. A scale of nothing becomes negative zeros, so that it still counts
-    /// as given when the host plans on from this pose. Only bits are compared, so it needs no float guard.
+    /// The pose as the host gets it. A zero scale becomes negative zeros, so that it still counts as
+    /// given when the host plans on from this pose. Only bits are compared, so this needs no float guard.
     #[inline(always)]
     pub fn for_host(self) -> Self {
         let is_nothing = self.scale.map(|side| side.to_bits() << 1) == [0; 3];
@@ -47,9 +47,9 @@ pub struct Waypoint {
 }
 
 impl Waypoint {
-    /// Checks it, and brings the rotation to unit length. One of all zeros does not turn.
+    /// Checks the waypoint, and normalises its rotation. A rotation of all zeros becomes the identity.
     #[inline(always)]
-    fn settled(self, last: Time) -> Result<Self> {
+    fn validated(self, last: Time) -> Result<Self> {
         let time = check_time(self.time, "time")?;
         ensure!(time > last, InvalidValue, "time is {time}, which is not after {last}");
         let position = Vec3A::from(self.pose.position);
@@ -69,9 +69,9 @@ impl Waypoint {
     }
 }
 
-/// In doubles, where no sum or square of floats overflows.
+/// No sum or square of floats overflows in doubles.
 #[inline]
-fn wide(vector: [f32; 3]) -> DVec3 {
+fn to_f64(vector: [f32; 3]) -> DVec3 {
     Vec3::from(vector).as_dvec3()
 }
 
@@ -98,14 +98,14 @@ impl Sweep {
 
     #[inline(always)]
     pub(super) fn bounds(&self) -> Bounds {
-        let start = wide(self.position);
-        Bounds::around(start, start + wide(self.travel), self.radius)
+        let start = to_f64(self.position);
+        Bounds::around(start, start + to_f64(self.travel), self.radius)
     }
 
     /// The box and the times of one of `count` equal parts.
-    pub(super) fn stretch(&self, index: usize, count: usize) -> (Bounds, [Time; 2]) {
-        let start = wide(self.position);
-        let travel = wide(self.travel);
+    pub(super) fn segment(&self, index: usize, count: usize) -> (Bounds, [Time; 2]) {
+        let start = to_f64(self.position);
+        let travel = to_f64(self.travel);
         let [a, b] = [index, index + 1].map(|end| start + travel * (end as f64 / count as f64));
         let span = (self.to_time - self.from_time) as u64;
         let from = span * index as u64 / count as u64;
@@ -122,7 +122,7 @@ pub struct Plan(SmallVec<[Waypoint; 2]>);
 
 impl Plan {
     /// Replaces the waypoints with the host's. If none of them gives a scale, it is 1 throughout.
-    /// It fills a plan where that lies, since a move of one just written stalls the processor.
+    /// The plan is filled in place, since moving one that was just written stalls the processor.
     #[inline(always)]
     pub fn fill(&mut self, given: impl ExactSizeIterator<Item = Result<Waypoint>>) -> Result<()> {
         let count = given.len();
@@ -138,7 +138,7 @@ impl Plan {
         for waypoint in given {
             let index = self.0.len();
             let about = |error: Error| error.about(format_args!("waypoints[{index}]"));
-            let waypoint = waypoint?.settled(last).map_err(about)?;
+            let waypoint = waypoint?.validated(last).map_err(about)?;
             last = waypoint.time;
             gives_scale |= waypoint.pose.gives_scale();
             self.0.push(waypoint);
@@ -156,7 +156,7 @@ impl Plan {
         memory::reserve_total(&mut self.0, other.0.len())
     }
 
-    /// There is room for it.
+    /// Call `reserve_for` first.
     #[inline]
     pub(super) fn copy_from(&mut self, other: &Self) {
         memory::overwrite(&mut self.0, &other.0);
@@ -194,7 +194,7 @@ impl Plan {
         if share == 0.0 {
             return *a;
         }
-        let mix = |a, b| wide(a).lerp(wide(b), share).as_vec3().into();
+        let mix = |a, b| to_f64(a).lerp(to_f64(b), share).as_vec3().into();
         let rotation = if a.rotation == b.rotation {
             a.rotation
         } else {
@@ -203,7 +203,7 @@ impl Plan {
         Pose { position: mix(a.position, b.position), rotation, scale: mix(a.scale, b.scale) }
     }
 
-    /// An object mostly thinks at the end of its plan, where there is nothing to work out.
+    /// Like `pose_at`, with a shortcut for the end of the plan, where an object mostly thinks.
     #[inline]
     pub(super) fn pose_at_tick(&self, time: Time) -> Pose {
         match self.0.last() {
@@ -212,13 +212,11 @@ impl Plan {
         }
     }
 
-    /// Gives up all that was planned after `time`.
+    /// Cuts the plan short at `time`, which must be before its end.
     pub(super) fn stop_at(&mut self, time: Time) {
-        if self.end().is_some_and(|end| end > time) {
-            let pose = self.pose_at(time as f64);
-            self.0.truncate(self.0.partition_point(|each| each.time < time));
-            self.0.push(Waypoint { time, pose });
-        }
+        let pose = self.pose_at(time as f64);
+        self.0.truncate(self.0.partition_point(|each| each.time < time));
+        self.0.push(Waypoint { time, pose });
     }
 
     #[inline(always)]
@@ -229,21 +227,27 @@ impl Plan {
         Some(Bounds::around(min.as_dvec3(), max.as_dvec3(), radius))
     }
 
+    /// The waypoints strictly between two times.
+    #[inline]
+    fn waypoints_between(&self, [from, to]: [Time; 2]) -> impl Iterator<Item = &Waypoint> {
+        let later = &self.0[self.0.partition_point(|each| each.time <= from)..];
+        later.iter().take_while(move |each| each.time < to)
+    }
+
     /// The box around the part of the path between two times.
     pub(super) fn bounds_between(&self, times: [Time; 2], radius: f32) -> Bounds {
         let mut magnitude = DVec3::ZERO;
         let [start, end] = times.map(|time| {
             let (a, b, share) = self.leg(time as f64);
-            let [a, b] = [a, b].map(|pose| wide(pose.position));
+            let [a, b] = [a, b].map(|pose| to_f64(pose.position));
             magnitude = magnitude.max(a.abs()).max(b.abs());
             a.lerp(b, share)
         });
         let mut min = start.min(end);
         let mut max = start.max(end);
-        let later = &self.0[self.0.partition_point(|each| each.time <= times[0])..];
-        for corner in later.iter().take_while(|each| each.time < times[1]) {
-            min = min.min(wide(corner.pose.position));
-            max = max.max(wide(corner.pose.position));
+        for corner in self.waypoints_between(times) {
+            min = min.min(to_f64(corner.pose.position));
+            max = max.max(to_f64(corner.pose.position));
         }
         Bounds::around_part(min, max, radius, magnitude.max(min.abs()).max(max.abs()))
     }
@@ -252,18 +256,15 @@ impl Plan {
     pub(super) fn meets(&self, radius: f32, sweep: &Sweep) -> bool {
         let Sweep { from_time: from, to_time: to, .. } = *sweep;
         let offset = |position: DVec3, share: f64| {
-            position - wide(sweep.position) - wide(sweep.travel) * share
+            position - to_f64(sweep.position) - to_f64(sweep.travel) * share
         };
         let position_at = |time: Time| {
             let (a, b, share) = self.leg(time as f64);
-            wide(a.position).lerp(wide(b.position), share)
+            to_f64(a.position).lerp(to_f64(b.position), share)
         };
-        let corners = self.0[self.0.partition_point(|each| each.time <= from)..]
-            .iter()
-            .take_while(|each| each.time < to)
-            .map(|each| {
-                offset(wide(each.pose.position), (each.time - from) as f64 / (to - from) as f64)
-            });
+        let corners = self.waypoints_between([from, to]).map(|each| {
+            offset(to_f64(each.pose.position), (each.time - from) as f64 / (to - from) as f64)
+        });
         let reach = f64::from(radius) + f64::from(sweep.radius);
         // Seen from the sweep's centre, the path is straight from corner to corner.
         let mut last = offset(position_at(from), 0.0);

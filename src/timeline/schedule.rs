@@ -1,7 +1,7 @@
 //! The objects that have a wake time, in its order, as short sorted runs.
 //!
-//! Objects leave at the front, and mostly come back near the end, so both ends need no search. Runs
-//! are used again, so a steady simulation allocates nothing, as it would in a `BTreeMap`.
+//! Objects leave at the front, and mostly come back near the end, so neither end needs a search. Runs are
+//! reused, so a steady simulation allocates nothing, whereas a `BTreeMap` would.
 
 use std::collections::VecDeque;
 
@@ -24,7 +24,7 @@ pub struct Entry {
 
 #[derive(Clone)]
 struct Run {
-    /// Its entries lie at or after this, and before the next run's.
+    /// The run's entries lie at or after this, and before the next run's start.
     start: Due,
     /// Never empty.
     entries: VecDeque<Entry>,
@@ -55,7 +55,7 @@ impl Schedule {
         within.or_else(|| self.runs.get(index + 1)?.entries.front()).map(|entry| entry.due)
     }
 
-    /// The first few.
+    /// The first few entries, for prefetching.
     pub fn soonest(&self) -> impl Iterator<Item = &Entry> + Clone {
         self.runs.front().map(|run| run.entries.iter()).unwrap_or_default().take(READ_AHEAD)
     }
@@ -77,7 +77,7 @@ impl Schedule {
         Ok(())
     }
 
-    /// It is not in here yet, and there is room for it.
+    /// Call `reserve` first. `due` must not be in the schedule yet.
     #[inline]
     pub fn insert(&mut self, due: Due, slot: usize) {
         let entry = Entry { due, slot };

@@ -26,9 +26,10 @@ const MISSES_TO_SPLIT: u8 = 4;
 /// would, the plan starts again from one box, and so gets its pieces where the queries are by then.
 const MAX_PIECES: u32 = 320;
 const MISSES_TO_RESTART: u8 = 128;
-/// A long sweep is searched for in up to this many stretches, but in only one for so many objects.
-const MAX_STRETCHES: usize = 256;
-const OBJECTS_PER_STRETCH: usize = 16;
+/// A long sweep is searched for in up to `MAX_SEGMENTS` segments, but in no more than one for every
+/// `OBJECTS_PER_SEGMENT` objects of the store.
+const MAX_SEGMENTS: usize = 256;
+const OBJECTS_PER_SEGMENT: usize = 16;
 
 /// Stands for no piece.
 const NONE: u32 = u32::MAX;
@@ -36,11 +37,11 @@ const NONE: u32 = u32::MAX;
 #[derive(Clone, Default)]
 struct Piece {
     period: Period,
-    /// Of its object.
+    /// The slot of the piece's object.
     slot: u32,
     /// Another piece of the same plan.
     next: u32,
-    /// The longest side of its box, or 0 if it cannot be split.
+    /// The longest side of the piece's box, or 0 if the piece cannot be split.
     size: f32,
     misses: u8,
 }
@@ -57,7 +58,7 @@ struct Chain {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {
     pub slot: u32,
-    /// The piece that it was found by, if smaller ones might not have been found.
+    /// The piece that matched, if smaller pieces might not have; otherwise `NONE`.
     piece: u32,
 }
 
@@ -70,12 +71,12 @@ impl Candidate {
 #[derive(Clone)]
 pub struct Space {
     pub cell_size: f32,
-    /// By slot.
+    /// The boxes of short plans, by slot.
     short: Index,
-    /// By piece.
+    /// The boxes of long plans, by piece.
     long: Index,
     pieces: Slots<Piece>,
-    /// By slot.
+    /// The pieces of each long plan, by slot.
     chains: FxHashMap<u32, Chain>,
 }
 
@@ -105,7 +106,7 @@ impl Space {
         self.length(bounds, radius) > 2.0
     }
 
-    /// Gives a slot one box for all of its plan. After an error it has the boxes that it had.
+    /// Gives a slot one box for all of its plan. After an error the slot keeps its old boxes.
     #[inline(always)]
     pub fn set(&mut self, slot: usize, plan: &Plan, radius: f32) -> Result<()> {
         match plan.bounds(radius) {
@@ -158,7 +159,7 @@ impl Space {
         Ok(self.pieces.insert(piece) as u32)
     }
 
-    /// Frees those of a chain from `piece` on, up to but not including `end`.
+    /// Frees the pieces of a chain from `piece` on, up to but not including `end`.
     fn free_pieces(&mut self, mut piece: u32, end: u32) {
         while piece != end {
             self.long.remove(piece as usize);
@@ -166,10 +167,10 @@ impl Space {
         }
     }
 
-    /// Reads what a move of this slot will, so that it is in the cache by then.
+    /// Loads into the cache what a move of this slot will read.
     #[inline]
-    pub fn warm(&self, slot: usize) {
-        self.short.warm(slot);
+    pub fn prefetch(&self, slot: usize) {
+        self.short.prefetch(slot);
     }
 
     /// Replaces `found` with all the objects that meet the sweep and some that do not, in the order of
@@ -178,28 +179,28 @@ impl Space {
     pub fn search(&self, sweep: &Sweep, objects: usize, found: &mut Vec<Candidate>) -> Result<()> {
         found.clear();
         let bounds = sweep.bounds();
-        let stretches = if self.is_long(&bounds, sweep.radius) {
+        let segments = if self.is_long(&bounds, sweep.radius) {
             let wanted = (self.length(&bounds, sweep.radius) / 2.0).ceil() as usize;
-            wanted.min(objects / OBJECTS_PER_STRETCH).clamp(1, MAX_STRETCHES)
+            wanted.min(objects / OBJECTS_PER_SEGMENT).clamp(1, MAX_SEGMENTS)
         } else {
             1
         };
         let mut unique = 0;
-        for stretch in 0..stretches {
-            let (bounds, times) = if stretches == 1 {
+        for segment in 0..segments {
+            let (bounds, times) = if segments == 1 {
                 (bounds, [sweep.from_time, sweep.to_time])
             } else {
-                sweep.stretch(stretch, stretches)
+                sweep.segment(segment, segments)
             };
-            let mut add = |candidate| memory::reserve(found, 1).map(|()| found.push(candidate));
+            let mut add = |candidate| memory::push(found, candidate);
             self.short.near(&bounds, times, |slot| add(Candidate { slot, piece: NONE }))?;
             self.long.near(&bounds, times, |piece| {
                 let Piece { slot, size, .. } = self.pieces[piece as usize];
                 let is_coarse = f64::from(size) > bounds.size();
                 add(Candidate { slot, piece: if is_coarse { piece } else { NONE } })
             })?;
-            // Each stretch finds the large boxes again, which must not pile up.
-            if found.len() > 2 * unique || stretch + 1 == stretches {
+            // Each segment finds the large boxes again, and those duplicates must not pile up.
+            if found.len() > 2 * unique || segment + 1 == segments {
                 found.sort_unstable();
                 found.dedup();
                 unique = found.len();
@@ -262,8 +263,7 @@ impl Space {
         let added = if index == old.whole {
             self.cut_plan(&mut cut)
         } else {
-            let least_bits = period.bits.saturating_sub(SPLIT_DEPTH);
-            period.halves().into_iter().try_for_each(|half| self.cut(&mut cut, half, least_bits))
+            self.cut_halves(&mut cut, period, period.bits.saturating_sub(SPLIT_DEPTH))
         };
         if added.is_err() {
             self.free_pieces(cut.first, old_first);
@@ -279,7 +279,8 @@ impl Space {
     /// Adds pieces for all of time.
     fn cut_plan(&mut self, cut: &mut Cut<'_>) -> Result<()> {
         let waypoints = cut.plan.waypoints();
-        let [start, end] = [waypoints[0].time, waypoints[waypoints.len() - 1].time];
+        let start = waypoints[0].time;
+        let end = waypoints[waypoints.len() - 1].time;
         // The object stands still before its plan, and after it.
         for time in [start, end] {
             let bounds = cut.plan.bounds_between([time; 2], cut.radius);
@@ -297,10 +298,7 @@ impl Space {
     fn cut(&mut self, cut: &mut Cut<'_>, period: Period, least_bits: u8) -> Result<()> {
         let bounds = cut.plan.bounds_between(period.times(), cut.radius);
         if period.bits > least_bits && self.length(&bounds, cut.radius) > 1.0 {
-            return period
-                .halves()
-                .into_iter()
-                .try_for_each(|half| self.cut(cut, half, least_bits));
+            return self.cut_halves(cut, period, least_bits);
         }
         let can_be_split = period.bits > 0 && self.is_long(&bounds, cut.radius);
         let has_focus = |time: &mut Time| Period::at(*time, period.bits) == period;
@@ -308,6 +306,10 @@ impl Space {
             return self.cut(cut, period, period.bits.saturating_sub(SPLIT_DEPTH));
         }
         self.link_piece(cut, period, &bounds, if can_be_split { bounds.size() as f32 } else { 0.0 })
+    }
+
+    fn cut_halves(&mut self, cut: &mut Cut<'_>, period: Period, least_bits: u8) -> Result<()> {
+        period.halves().into_iter().try_for_each(|half| self.cut(cut, half, least_bits))
     }
 
     fn link_piece(

@@ -19,9 +19,9 @@ const READ_AHEAD: usize = 256;
 #[derive(Clone, Deserialize)]
 #[serde(try_from = "Saved<Object>")]
 pub struct Store {
-    /// `None` hides what a lower layer has under that id.
+    /// The slot of each id. `None` is a tombstone, which hides what a lower layer has under that id.
     slots: FxHashMap<Id, Option<u32>>,
-    /// The id and the slot of the object that was last found due, whose think names it again.
+    /// The id and slot of the object that was last found due, cached since its think looks it up again.
     current: Option<(Id, usize)>,
     /// A vacant slot holds an object with the id 0.
     objects: Slots<Object>,
@@ -64,7 +64,7 @@ impl Store {
         &self.space
     }
 
-    /// `None` leaves the answer to the layers below.
+    /// `None` leaves the answer to the layers below, and `Some(None)` is a tombstone.
     #[inline(always)]
     pub fn slot(&self, id: Id) -> Option<Option<usize>> {
         match self.current {
@@ -80,11 +80,12 @@ impl Store {
         Some(due)
     }
 
-    /// Reads the objects that are due first, so that their waits for memory overlap. Gives the last.
-    pub fn warm(&self) -> Option<Due> {
+    /// Loads the objects that are due first, so that their cache misses overlap. Returns the last of
+    /// them.
+    pub fn prefetch(&self) -> Option<Due> {
         let soonest = self.schedule.soonest();
-        soonest.clone().for_each(|entry| self.objects[entry.slot].warm());
-        soonest.clone().for_each(|entry| self.space.warm(entry.slot));
+        soonest.clone().for_each(|entry| self.objects[entry.slot].prefetch());
+        soonest.clone().for_each(|entry| self.space.prefetch(entry.slot));
         soonest.last().map(|entry| entry.due)
     }
 
@@ -93,9 +94,9 @@ impl Store {
     pub fn search(&self, sweep: &Sweep, found: &mut Vec<Candidate>) -> Result<()> {
         self.space.search(sweep, self.objects.len(), found)?;
         if found.len() > 1 {
-            // All are read before any is tested, so that their waits for memory overlap.
+            // All candidates are loaded before any is tested, so that their cache misses overlap.
             for candidate in found.iter().take(READ_AHEAD) {
-                self.objects[candidate.slot as usize].warm_plan();
+                self.objects[candidate.slot as usize].prefetch_plan();
             }
         }
         Ok(())
@@ -110,7 +111,7 @@ impl Store {
         });
     }
 
-    /// There is no version of this id here yet.
+    /// The store must not have a version of this id yet.
     pub fn insert(&mut self, object: Object) -> Result<usize> {
         self.objects.reserve(1)?;
         self.register(self.objects.next_slot(), &object)?;
@@ -137,7 +138,7 @@ impl Store {
         self.vacate(slot);
     }
 
-    /// Drops the version that is here, if any. None from below shows in its place.
+    /// Drops the version that is here, if any, and leaves a tombstone that hides those below.
     pub fn hide(&mut self, id: Id) -> Result<()> {
         if let Some(slot) = self.slots.get_mut(&id).map(Option::take) {
             self.vacate(slot);
@@ -158,7 +159,7 @@ impl Store {
         self.shrink_after_peak();
     }
 
-    /// The schedule has room, unless `wake` is `NEVER`.
+    /// The schedule must have room for one more entry, unless `wake` is `NEVER`.
     #[inline(always)]
     fn set_wake(&mut self, slot: usize, wake: Time, is_early: bool) {
         let object = &mut self.objects[slot];
@@ -174,7 +175,7 @@ impl Store {
         object.is_early = is_early;
     }
 
-    /// Afterwards the objects may be in other slots.
+    /// Applies a change. This may rebuild the store, which moves objects to other slots.
     #[inline(always)]
     pub fn change(&mut self, slot: usize, change: &Change<'_>) -> Result<()> {
         let object = &mut self.objects[slot];
@@ -222,7 +223,8 @@ impl Store {
         let size = self.objects.len() + (self.slots.len() + self.space.piece_count()) / 8;
         self.peak = self.peak.max(size);
         if self.peak > SMALL_STORE && size < self.peak / 4 {
-            // Without the memory for that, it stays as it is until it is down to a quarter again.
+            // If memory is too short to rebuild, the next try comes when the store is down to a quarter
+            // again.
             _ = self.rebuild();
             self.peak = size;
         }
@@ -244,7 +246,7 @@ impl Store {
     }
 }
 
-/// All else follows from this.
+/// The serialised form of a store. The schedule and the spatial index are rebuilt from it.
 #[derive(Serialize, Deserialize)]
 struct Saved<O> {
     cell_size: f32,

@@ -15,48 +15,48 @@ use crate::{
 /// A visual and an id to sort by, and then the layer and the slot of the version.
 pub type Drawn = (Handle, Id, u32, u32);
 
-fn check_moment(time: f64) -> Result<()> {
+fn check_finite_time(time: f64) -> Result<()> {
     ensure!(time.is_finite(), InvalidValue, "time is {time}");
     Ok(())
 }
 
 /// Whether the highest of `layers` sees the version of `id` that the lowest holds.
 #[inline]
-fn shows(layers: &[Layer], id: Id) -> bool {
+fn is_visible(layers: &[Layer], id: Id) -> bool {
     layers[1..].iter().all(|each| each.store.slot(id).is_none())
 }
 
 impl Timeline {
-    /// `None` for an object with no plan.
+    /// Returns `None` for an object with no plan.
     pub fn pose(&self, layer: usize, id: Id, time: f64) -> Result<Option<Pose>> {
-        check_moment(time)?;
+        check_finite_time(time)?;
         let plan = &self.get(layer, id)?.0.plan;
         Ok((!plan.is_empty()).then(|| plan.pose_at(time)))
     }
 
     /// The objects of `kinds`, other than `ignored`, that meet the sweep, in rising order of id.
     pub fn query(&mut self, layer: usize, sweep: &Sweep, kinds: u32, ignored: Id) -> Result<&[Id]> {
-        self.layer(layer).and(sweep.check())?;
+        self.layer(layer)?;
+        sweep.check()?;
         let Scratch { candidates, missed, found, .. } = &mut self.scratch;
         found.clear();
-        for home in 0..=layer {
-            let store = &self.layers[home].store;
+        for holder in 0..=layer {
+            let store = &self.layers[holder].store;
             store.search(sweep, candidates)?;
             missed.clear();
             for same in candidates.chunk_by(|a, b| a.slot == b.slot) {
                 let object = &store.objects()[same[0].slot as usize];
                 let is_found = object.id != ignored
-                    && object.is_of(kinds)
-                    && shows(&self.layers[home..=layer], object.id)
+                    && object.matches_kinds(kinds)
+                    && is_visible(&self.layers[holder..=layer], object.id)
                     && object.plan.meets(object.radius, sweep);
                 if is_found {
-                    memory::reserve(found, 1)?;
-                    found.push(object.id);
+                    memory::push(found, object.id)?;
                 } else if same[0].is_coarse() && memory::reserve(missed, same.len()).is_ok() {
                     missed.extend(same.iter().filter(|candidate| candidate.is_coarse()));
                 }
             }
-            self.layers[home].store.refine(missed, sweep.from_time);
+            self.layers[holder].store.refine(missed, sweep.from_time);
         }
         found.sort_unstable();
         Ok(found)
@@ -69,25 +69,28 @@ impl Timeline {
         time: f64,
         kinds: u32,
     ) -> Result<impl ExactSizeIterator<Item = (Look, Mat4)>> {
-        self.layer(layer).and(check_moment(time))?;
+        self.layer(layer)?;
+        check_finite_time(time)?;
         let drawn = &mut self.scratch.drawn;
         drawn.clear();
-        for (home, each) in self.layers[..=layer].iter().enumerate() {
+        for (holder, each) in self.layers[..=layer].iter().enumerate() {
             for (slot, object) in each.store.iter() {
                 let is_drawn = !object.look.visual.is_null()
                     && !object.plan.is_empty()
-                    && object.is_of(kinds)
-                    && shows(&self.layers[home..=layer], object.id);
+                    && object.matches_kinds(kinds)
+                    && is_visible(&self.layers[holder..=layer], object.id);
                 if is_drawn {
-                    memory::reserve(drawn, 1)?;
-                    drawn.push((object.look.visual, object.id, home as u32, slot as u32));
+                    memory::push(
+                        drawn,
+                        (object.look.visual, object.id, holder as u32, slot as u32),
+                    )?;
                 }
             }
         }
         drawn.sort_unstable();
         let layers = &self.layers;
-        Ok(drawn.iter().map(move |&(_, _, home, slot)| {
-            let object = &layers[home as usize].store.objects()[slot as usize];
+        Ok(drawn.iter().map(move |&(_, _, holder, slot)| {
+            let object = &layers[holder as usize].store.objects()[slot as usize];
             (object.look, object.plan.pose_at(time).matrix())
         }))
     }

@@ -28,12 +28,12 @@ fn lowers_the_scale_while_the_gpu_load_is_doubled() {
         let late = misses(&heavy[30..]);
         let steps = scales(&heavy[30..]);
         let back = after.iter().rposition(|frame| frame.turn.scale < 1.0).unwrap();
-        let is_well = match is_blind(&sim) {
+        let is_ok = match is_blind(&sim) {
             true => late <= 12 && back < 1200,
             false => late <= 1 && steps.len() <= 2 && back < 260,
         };
         assert!(
-            is_well && rate(&heavy[30..]) > 59.0 && steps.iter().all(|&scale| scale >= 0.6),
+            is_ok && rate(&heavy[30..]) > 59.0 && steps.iter().all(|&scale| scale >= 0.6),
             "{}: last miss {settled:?}, then {late}; {steps:?}; back after {back}",
             sim.name()
         );
@@ -122,12 +122,12 @@ fn lowers_the_scale_before_it_skips_draws() {
         let is_exact = !is_blind(&sim) && sim.meter != Meter::Probes;
         assert!(skipping <= if is_exact { 0.01 } else { 0.07 }, "{name}: {skipping:.3} skip");
         // From misses alone, the guess can be so high that only patience draws anything.
-        let is_well = match is_blind(&sim) {
+        let is_ok = match is_blind(&sim) {
             true => late <= 20 && hz > 57.0,
             false => late <= 2 && hz > 59.5 && first > 0.9,
         };
         assert!(
-            is_well && last < 0.3,
+            is_ok && last < 0.3,
             "{name}: {first:.2} to {last:.2} drawn, {late} late, {hz:.1} Hz"
         );
     }

@@ -1,7 +1,6 @@
 use super::sim::*;
 use crate::pacing::*;
 
-const METERS: [Meter; 4] = [Meter::Timer, Meter::Patchy, Meter::Probes, Meter::Nothing];
 const SCREENS: [(Screen, f64); 6] = [
     (Screen::Fixed(59.94), 59.94),
     (Screen::Fixed(60.0), 60.0),
@@ -70,7 +69,8 @@ fn finds_half_the_rate_without_a_hint() {
     }
 }
 
-/// It can take longer than a change of monitor, if the vblanks happen to lie on the cap's grid.
+/// Finding vsync can take longer than a change of monitor, if the vblanks happen to lie on the cap's
+/// grid.
 #[test]
 fn finds_a_vsync_that_comes_back() {
     for (meter, seed) in cases() {
@@ -191,8 +191,8 @@ fn replays_teach_no_costs() {
 
 #[test]
 fn recovers_from_pauses_and_a_hidden_window() {
-    type Upset = fn(&mut Sim);
-    let upsets: [(&str, Upset); 3] = [
+    type Disruption = fn(&mut Sim);
+    let disruptions: [(&str, Disruption); 3] = [
         ("a pause", |sim| sim.now += 5.003),
         ("a pause in logic", |sim| {
             sim.logic = 5003.0;
@@ -205,15 +205,15 @@ fn recovers_from_pauses_and_a_hidden_window() {
             sim.blocked = 0.0;
         }),
     ];
-    for (name, upset) in upsets {
+    for (name, disrupt) in disruptions {
         for before in [10, 100] {
             for mut sim in Sim::all_at_60(SEEDS) {
                 sim.run(before);
-                upset(&mut sim);
+                disrupt(&mut sim);
                 let frames = &sim.run(200)[80..];
-                let is_well = share(frames, |it| !it.missed && it.turn.scale == 1.0) == 1.0;
+                let is_ok = share(frames, |it| !it.missed && it.turn.scale == 1.0) == 1.0;
                 assert!(
-                    is_well && (rate(frames) - 60.0).abs() < 0.5,
+                    is_ok && (rate(frames) - 60.0).abs() < 0.5,
                     "{name} {before}: {}",
                     sim.name()
                 );
@@ -271,10 +271,10 @@ fn survives_garbage() {
             assert!((0.0..=1.0).contains(&skipper.quality()));
         }
         let frames = &sim.run(800)[600..];
-        let is_well =
+        let is_ok =
             misses(frames) <= 1 && frames[0].turn.scale == 1.0 && sim.skipper.quality() == 1.0;
         assert!(
-            is_well && (rate(frames) - 60.0).abs() < 0.5,
+            is_ok && (rate(frames) - 60.0).abs() < 0.5,
             "{} {} {} {} {}",
             sim.name(),
             misses(frames),

@@ -8,7 +8,7 @@ pub const SEEDS: u64 = 4;
 #[derive(Clone, Copy, Debug)]
 pub enum Screen {
     Fixed(f64),
-    /// With its highest rate.
+    /// Variable refresh, with its highest rate.
     Variable(f64),
     /// Shows a frame when it is done.
     Immediate,
@@ -22,6 +22,8 @@ pub enum Meter {
     Probes,
     Nothing,
 }
+
+pub const METERS: [Meter; 4] = [Meter::Timer, Meter::Patchy, Meter::Probes, Meter::Nothing];
 
 /// Costs are in milliseconds.
 pub struct Sim {
@@ -44,7 +46,7 @@ pub struct Sim {
     pub logic: f64,
     pub mandatory: f64,
     pub execute: f64,
-    /// The part that does not depend on the scale, and the part that does.
+    /// The GPU's cost: the part that does not depend on the scale, and the part that does.
     pub gpu: (f64, f64),
     pub prepare: Vec<(Candidate, f64)>,
     pub draws: Vec<(Candidate, f64)>,
@@ -67,7 +69,7 @@ pub fn candidate(visual: u64, priority: i32, patience: u32) -> Candidate {
     Candidate { visual, priority, quality_drop: 0.01, patience, count: 1 }
 }
 
-/// Of equal cost, with the highest priority first.
+/// Candidates of equal cost, with the highest priority first.
 pub fn tasks(count: u64, cost: f64, patience: u32) -> Vec<(Candidate, f64)> {
     (0..count).map(|i| (candidate(i, -(i as i32), patience), cost)).collect()
 }
@@ -125,15 +127,11 @@ impl Sim {
 
     /// Every kind of pace at 60 Hz, with every way to measure.
     pub fn all_at_60(seed: u64) -> impl Iterator<Item = Self> {
-        [Meter::Timer, Meter::Patchy, Meter::Probes, Meter::Nothing].into_iter().flat_map(
-            move |m| {
-                let screens = [Screen::Fixed(60.0), Screen::Variable(60.0), Screen::Immediate];
-                screens
-                    .map(|screen| Self::new(screen, m, seed))
-                    .into_iter()
-                    .chain([Self::headless(m, seed)])
-            },
-        )
+        METERS.into_iter().flat_map(move |meter| {
+            let screens = [Screen::Fixed(60.0), Screen::Variable(60.0), Screen::Immediate];
+            let windowed = screens.map(|screen| Self::new(screen, meter, seed));
+            windowed.into_iter().chain([Self::headless(meter, seed)])
+        })
     }
 
     pub fn name(&self) -> String {

@@ -16,7 +16,7 @@ fn prepare(skipper: &mut Skipper, work: &[(Candidate, f64)], mut left: f64) -> V
     ran
 }
 
-fn knowing(work: &[(Candidate, f64)]) -> Skipper {
+fn trained_on(work: &[(Candidate, f64)]) -> Skipper {
     let mut skipper = Skipper::default();
     prepare(&mut skipper, work, f64::INFINITY);
     skipper
@@ -62,15 +62,17 @@ proptest! {
 fn runs_by_priority_and_fills_the_rest_with_what_is_cheap() {
     let work = [(1, 0.5), (5, 4.0), (9, 4.0), (3, 4.0), (0, 4.0)]
         .map(|(priority, cost)| (candidate(priority as u64, priority, 50), cost));
-    assert_eq!(prepare(&mut knowing(&work), &work, 10.0), [2, 1, 0]);
+    assert_eq!(prepare(&mut trained_on(&work), &work, 10.0), [2, 1, 0]);
 }
 
 #[test]
 fn a_low_priority_runs_no_more_often_than_it_has_to() {
     let work = tasks(3, 4.0, 9);
     let mut runs = [0; 3];
-    let mut skipper = knowing(&work);
-    (0..100).flat_map(|_| prepare(&mut skipper, &work, 10.0)).for_each(|index| runs[index] += 1);
+    let mut skipper = trained_on(&work);
+    for index in (0..100).flat_map(|_| prepare(&mut skipper, &work, 10.0)) {
+        runs[index] += 1;
+    }
     assert_eq!(runs, [100, 90, 10]);
 }
 
@@ -79,7 +81,7 @@ fn spreads_skip_counts_that_would_overflow_together() {
     let mut mixed = tasks(30, 1.0, 0);
     mixed.iter_mut().for_each(|it| it.0.patience = [2, 5, 11][it.0.visual as usize % 3]);
     for (work, room) in [(tasks(30, 1.0, 5), 7), (mixed, 8)] {
-        let mut skipper = knowing(&work);
+        let mut skipper = trained_on(&work);
         for frame in 0..200 {
             let ran = prepare(&mut skipper, &work, room as f64 + 0.5);
             assert!(ran.len() <= room, "frame {frame}: {ran:?}");
@@ -89,7 +91,7 @@ fn spreads_skip_counts_that_would_overflow_together() {
 
 #[test]
 fn one_cheap_run_clears_a_stale_cost() {
-    let mut skipper = knowing(&tasks(1, 400.0, 3));
+    let mut skipper = trained_on(&tasks(1, 400.0, 3));
     let runs = [(); 6].map(|()| prepare(&mut skipper, &tasks(1, 1.0, 3), 5.0).len());
     assert_eq!(runs, [0, 0, 0, 1, 1, 1]);
 }

@@ -24,7 +24,8 @@ proptest! {
                 schedule.reserve().unwrap();
                 schedule.insert(due, 0);
             }
-            prop_assert_eq!(schedule.first_after((time, id)), set.range((time, id + 1)..).next().copied());
+            let next = set.range((time, id + 1)..).next().copied();
+            prop_assert_eq!(schedule.first_after((time, id)), next);
         }
         for due in set {
             prop_assert_eq!(schedule.first().map(|entry| entry.due), Some(due));
@@ -54,7 +55,8 @@ proptest! {
             Ok(())
         };
         cell.search(limits, &mut note).unwrap();
-        [&mut found, &mut slots].into_iter().for_each(|each| each.sort_unstable());
+        found.sort_unstable();
+        slots.sort_unstable();
         prop_assert_eq!(found, slots);
     }
 }

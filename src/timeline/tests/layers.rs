@@ -6,7 +6,7 @@ use proptest::{collection::vec, prelude::*};
 
 use super::*;
 
-/// No run spawns more.
+/// No run spawns more objects than this.
 const IDS: Id = 2000;
 const PLAYERS: Id = 40;
 
@@ -45,9 +45,9 @@ impl<'a> Game<'a> {
     }
 
     /// Does one thing to an object, if it is alive, as an input or another's think may.
-    fn poke(&mut self, id: Id, dice: u64) {
+    fn mutate(&mut self, id: Id, dice: u64) {
         let layer = self.layer;
-        let now = self.timeline.layer(self.layer).unwrap().now;
+        let now = self.timeline.layer(layer).unwrap().now;
         let Some(state) = self.state(id).map(|state| mix(state, dice).to_ne_bytes()) else {
             return;
         };
@@ -79,7 +79,7 @@ impl<'a> Game<'a> {
         let flight = following(&[waypoint(time, here), waypoint(wake, place(dice))]);
         let change = Change { wake: Some(wake), state: Some(&dice.to_ne_bytes()), ..flight };
         self.timeline.change(self.layer, id, &change).unwrap();
-        self.poke(near.first().copied().unwrap_or(id), dice);
+        self.mutate(near.first().copied().unwrap_or(id), dice);
     }
 
     fn advance(&mut self, to: Time) {
@@ -98,7 +98,7 @@ impl<'a> Game<'a> {
         inputs.sort_unstable();
         for (time, id, dice) in inputs.into_iter().filter(|input| (from..to).contains(&input.0)) {
             self.advance(time);
-            self.poke(id, dice);
+            self.mutate(id, dice);
         }
         self.advance(to);
     }
@@ -110,7 +110,7 @@ fn input(times: std::ops::Range<Time>) -> impl Strategy<Value = Input> {
     (times, 1..=PLAYERS, any::<u64>())
 }
 
-/// Half of its objects sleep until they are woken, or until long after.
+/// A timeline of which half the objects sleep until they are woken, or until long after.
 fn start(seed: u64) -> Timeline {
     let mut timeline = empty();
     for dice in (0..PLAYERS).map(|each| mix(seed, each)) {
@@ -129,7 +129,7 @@ fn world(timeline: &Timeline, layer: usize) -> (Time, Vec<Object>) {
 #[derive(Clone, Debug)]
 enum Step {
     Advance(Time),
-    Poke(Id, u64),
+    Mutate(Id, u64),
     Fork,
     Drop,
     Swap,
@@ -138,7 +138,7 @@ enum Step {
 fn step() -> impl Strategy<Value = Step> {
     prop_oneof![
         6 => (0..15_i64).prop_map(Step::Advance),
-        6 => (1..PLAYERS + 10, any::<u64>()).prop_map(|(id, dice)| Step::Poke(id, dice)),
+        6 => (1..PLAYERS + 10, any::<u64>()).prop_map(|(id, dice)| Step::Mutate(id, dice)),
         3 => Just(Step::Fork),
         1 => Just(Step::Drop),
         1 => Just(Step::Swap),
@@ -204,7 +204,9 @@ proptest! {
             let games = [Game::new(&mut timeline, layer), Game::new(&mut copies[layer], 0)];
             match step {
                 Step::Advance(by) => games.into_iter().for_each(|mut game| game.advance(now + by)),
-                Step::Poke(id, dice) => games.into_iter().for_each(|mut game| game.poke(id, dice)),
+                Step::Mutate(id, dice) => {
+                    games.into_iter().for_each(|mut game| game.mutate(id, dice));
+                }
                 Step::Fork => {
                     timeline.fork(layer + 1).unwrap();
                     copies.truncate(layer + 1);
@@ -216,7 +218,8 @@ proptest! {
                     copies.truncate(layer);
                 }
                 Step::Swap => {
-                    timeline = rmp_serde::from_slice(&rmp_serde::to_vec_named(&timeline).unwrap()).unwrap();
+                    let bytes = rmp_serde::to_vec_named(&timeline).unwrap();
+                    timeline = rmp_serde::from_slice(&bytes).unwrap();
                 }
             }
         }
@@ -231,7 +234,8 @@ proptest! {
 fn a_change_below_is_copied_up_once_and_a_needless_wake_copies_nothing() {
     let mut timeline = start(1);
     let due = timeline.spawn(0, &waking(5)).unwrap();
-    [1, 2].into_iter().for_each(|layer| timeline.fork(layer).unwrap());
+    timeline.fork(1).unwrap();
+    timeline.fork(2).unwrap();
     (0..2).for_each(|_| timeline.change(0, 1, &waking(77)).unwrap());
     timeline.wake(2, due, 5).unwrap();
     let copies = [1, 2].map(|layer| timeline.layer(layer).unwrap().copies());

@@ -76,7 +76,8 @@ fn waking_or_spawning_without_end_is_an_error_after_which_the_layer_goes_on() {
         |timeline, _, time| _ = timeline.spawn(0, &waking(time)).unwrap();
     for rules in [wake_the_other, spawn_the_next] {
         let mut timeline = empty();
-        [5, NEVER].into_iter().for_each(|wake| _ = timeline.spawn(0, &waking(wake)).unwrap());
+        timeline.spawn(0, &waking(5)).unwrap();
+        timeline.spawn(0, &waking(NEVER)).unwrap();
         assert_eq!(code(run(&mut timeline, 0, 10, rules)), Some(Code::EndlessWake));
         assert_eq!(timeline.layer(0).unwrap().now, 5);
         run(&mut timeline, 0, 10, |_, _, _| {}).unwrap();

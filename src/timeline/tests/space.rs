@@ -87,7 +87,12 @@ fn draws_come_by_visual_and_then_by_id_in_the_layers_own_versions() {
 
 /// Mostly within a few cells, and now and then as large as a float can be.
 fn length() -> impl Strategy<Value = f32> {
-    prop_oneof![20 => -30.0_f32..30.0, 3 => -1e4_f32..1e4, 1 => Just(f32::MAX), 1 => Just(-1e30_f32)]
+    prop_oneof![
+        20 => -30.0_f32..30.0,
+        3 => -1e4_f32..1e4,
+        1 => Just(f32::MAX),
+        1 => Just(-1e30_f32),
+    ]
 }
 
 fn point() -> impl Strategy<Value = [f32; 3]> {
@@ -103,12 +108,14 @@ proptest! {
         let mut timeline = empty();
         (1..60).for_each(|_| _ = timeline.spawn(0, &Change::default()).unwrap());
         for (id, points, radius) in moves {
-            let path: Vec<_> = (0..).zip(points).map(|(at, point)| waypoint(at * 10, point)).collect();
+            let path: Vec<_> =
+                (0..).zip(points).map(|(at, point)| waypoint(at * 10, point)).collect();
             let change = Change { radius: Some(radius.abs() / 8.0), ..following(&path) };
             timeline.change(0, id, &change).unwrap();
         }
         for (position, travel, radius, to_time) in sweeps {
-            let sweep = Sweep { from_time: 0, to_time, position, travel, radius: radius.abs() / 4.0 };
+            let radius = radius.abs() / 4.0;
+            let sweep = Sweep { from_time: 0, to_time, position, travel, radius };
             let meets = |&id: &Id| {
                 let Object { plan, radius, .. } = timeline.get(0, id).unwrap().0;
                 !plan.is_empty() && plan.meets(*radius, &sweep)
@@ -125,8 +132,8 @@ proptest! {
         span in 1..40_i64,
     ) {
         let position = points[0];
-        let path = &points[1..];
-        let path: Vec<_> = (0..).zip(path).map(|(at, point)| waypoint(at * 10, *point)).collect();
+        let path: Vec<_> =
+            (0..).zip(&points[1..]).map(|(at, point)| waypoint(at * 10, *point)).collect();
         let travel = Vec3::from(position) * -2.0;
         let gaps = (0..=2000).map(|step| {
             let share = f64::from(step) / 2000.0;
