@@ -24,7 +24,7 @@ use crate::{
 const MAX_STRUCT_SIZE: usize = 4096;
 const MAX_ARRAY_ITEMS: u32 = 1 << 24;
 
-/// A record of `abi`.
+/// A struct of `abi` that can be copied from and to the host as bytes.
 ///
 /// # Safety
 /// Any bytes are a valid value, and there is no padding.
@@ -38,81 +38,17 @@ macro_rules! records {
     )*};
 }
 
-records!(
-    Attribute,
-    BulkDesc,
-    ContextDesc,
-    ContextInfo,
-    DeviceDesc,
-    Event,
-    GlHostDesc,
-    NativeTextureDesc,
-    VulkanHostDesc,
-    Image,
-    ImageFileDesc,
-    InstancesDesc,
-    JobDesc,
-    NamedText,
-    ShaderVariable,
-    Stencil,
-    TextDesc,
-    RectDesc,
-    TileAtlas,
-    TileCell,
-    TransientDesc,
-    MeshDesc,
-    SamplerDesc,
-    ShaderDesc,
-    StateDesc,
-    Stats,
-    SurfaceDesc,
-    SurfaceInfo,
-    TargetDesc,
-    TextureDesc,
-    TileConnection,
-    TiledDesc,
-    TileKind,
-    TilemapDesc,
-    TilemapInfo,
-    TileStyle,
-    Cell,
-    CellDesc,
-    CellInfo,
-    CellRequest,
-    LoaderDesc,
-    Place,
-    Props,
-    Residency,
-    TerrainLayer,
-    WorldDesc,
-    WorldLook,
-    WorldProgress,
-    PacingDesc,
-    Skipped,
-    TaskDesc,
-    Timing,
-    Wake,
-    Animation,
-    Bone,
-    Channel,
-    Clip,
-    ClipInfo,
-    Collider,
-    Light,
-    Material,
-    ModelDesc,
-    ModelInfo,
-    ModelVertex,
-    RagBone,
-    VoxelBox,
-    VoxelsDesc,
-    ObjectDesc,
-    ObjectInfo,
-    TimelineDesc,
-    TimelineInfo,
-    TimelineQueryDesc,
-    Waypoint
-);
+records! {
+    Animation, Attribute, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
+    ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, GlHostDesc, Image,
+    ImageFileDesc, InstancesDesc, JobDesc, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
+    ModelInfo, ModelVertex, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
+    Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
+    StateDesc, Stats, Stencil, SurfaceDesc, SurfaceInfo, TargetDesc, TaskDesc, TerrainLayer,
+    TextDesc, TextureDesc, TileAtlas, TileCell, TileConnection, TileKind, TileStyle, TiledDesc,
+    TilemapDesc, TilemapInfo, TimelineDesc, TimelineInfo, TimelineQueryDesc, Timing, TransientDesc,
+    VoxelBox, VoxelsDesc, VulkanHostDesc, Wake, Waypoint, WorldDesc, WorldLook, WorldProgress
+}
 
 #[inline(always)]
 pub fn non_null<T>(pointer: *const T, name: &str) -> Result<()> {
@@ -126,7 +62,14 @@ pub fn padding(value: impl Into<u64>) -> Result<()> {
     Ok(())
 }
 
-/// Zero means the default. For floats this compares, so it is not for the recording calls.
+pub fn check_limit(value: impl Into<u64>, limit: impl Into<u64>, name: &str) -> Result<()> {
+    let value = value.into();
+    let limit = limit.into();
+    ensure!(value <= limit, Limit, "{name} is {value}, over the limit of {limit}");
+    Ok(())
+}
+
+/// Zero means the default. Comparing floats may trap, so the recording calls must not use this on them.
 pub fn or<T: Default + PartialEq>(given: T, default: T) -> T {
     if given == T::default() { default } else { given }
 }
@@ -151,7 +94,7 @@ fn check_size<T>(size: usize, name: &str, field: &str) -> Result<()> {
     Ok(())
 }
 
-/// Reads a record that the host knows as `size` bytes.
+/// Reads a record that has `size` bytes in the host's version of the header.
 #[inline(always)]
 unsafe fn sized<T: Record>(pointer: *const T, size: usize, name: &str) -> Result<T> {
     // SAFETY: the host has `size` bytes there, and any bytes, zeros too, make a record.
@@ -195,7 +138,20 @@ pub unsafe fn desc_or_default<T: Record>(pointer: *const T, name: &str) -> Resul
     unsafe { if pointer.is_null() { Ok(std::mem::zeroed()) } else { desc(pointer, name) } }
 }
 
-/// Reads a record that has no `struct_size`. Null is all zero.
+/// Like [`desc`], but null is `None`.
+pub unsafe fn optional_desc<T: Record>(pointer: *const T, name: &str) -> Result<Option<T>> {
+    // SAFETY: the module's contract.
+    if pointer.is_null() { Ok(None) } else { unsafe { desc(pointer, name) }.map(Some) }
+}
+
+/// Reads a record that has no `struct_size`.
+pub unsafe fn plain<T: Record>(pointer: *const T, name: &str) -> Result<T> {
+    non_null(pointer, name)?;
+    // SAFETY: the module's contract.
+    Ok(unsafe { pointer.read_unaligned() })
+}
+
+/// Like [`plain`], but null is all zero.
 pub unsafe fn plain_or_default<T: Record>(pointer: *const T) -> T {
     // SAFETY: the module's contract, and zeros make a record.
     unsafe { if pointer.is_null() { std::mem::zeroed() } else { pointer.read_unaligned() } }
@@ -287,22 +243,27 @@ pub unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {
 
 pub unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Result<Option<&'a str>> {
     // SAFETY: the module's contract.
-    (!pointer.is_null()).then(|| unsafe { text(pointer, name) }).transpose()
+    if pointer.is_null() { Ok(None) } else { unsafe { text(pointer, name) }.map(Some) }
 }
 
-/// A path that is kept, or used on another thread.
+/// An absolute path, for one that is kept or used on another thread.
 pub unsafe fn path(pointer: *const c_char, name: &str) -> Result<PathBuf> {
     // SAFETY: the module's contract.
     file::absolute(unsafe { text(pointer, name) }?)
 }
 
-/// Text where a stray byte does no harm, such as a shader with a comment in an old code page.
-pub unsafe fn loose_text<'a>(pointer: *const c_char) -> Cow<'a, str> {
+pub unsafe fn optional_path(pointer: *const c_char, name: &str) -> Result<Option<PathBuf>> {
+    // SAFETY: the module's contract.
+    if pointer.is_null() { Ok(None) } else { unsafe { path(pointer, name) }.map(Some) }
+}
+
+/// Text in which invalid UTF-8 does no harm, such as a shader with a comment in an old code page.
+pub unsafe fn lossy_text<'a>(pointer: *const c_char) -> Cow<'a, str> {
     // SAFETY: the module's contract.
     if pointer.is_null() { "".into() } else { unsafe { CStr::from_ptr(pointer) }.to_string_lossy() }
 }
 
-/// Text that goes only into messages, which are cut shorter still.
+/// Text that is used only in messages. It is cut to a length that no message reaches.
 pub unsafe fn label<'a>(pointer: *const c_char) -> Cow<'a, str> {
     const MAX_BYTES: usize = 4096;
     if pointer.is_null() {
@@ -313,13 +274,13 @@ pub unsafe fn label<'a>(pointer: *const c_char) -> Cow<'a, str> {
     String::from_utf8_lossy(&bytes[..bytes.len().min(MAX_BYTES)])
 }
 
-/// What comes from a file goes by its path, unless it has a label.
+/// The label of a resource that comes from a file: its path, unless it has a label.
 pub unsafe fn label_or_path<'a>(label: *const c_char, path: *const c_char) -> Cow<'a, str> {
     // SAFETY: the module's contract.
     unsafe { self::label(if label.is_null() { path } else { label }) }
 }
 
-/// A file is given in just one of the two ways.
+/// Checks that a file is given in exactly one of the two ways.
 pub fn path_or_data(path: *const c_char, data: *const c_void) -> Result<()> {
     ensure!(path.is_null() || data.is_null(), InvalidValue, "both path and data are given");
     ensure!(!(path.is_null() && data.is_null()), NullPointer, "both path and data are null");
@@ -328,7 +289,7 @@ pub fn path_or_data(path: *const c_char, data: *const c_void) -> Result<()> {
 
 /// `text` as a C string in an array, cut at a character's boundary if it must be.
 pub fn fixed_text<const N: usize>(text: &str) -> [c_char; N] {
-    let length = (0..N.min(text.len() + 1)).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+    let length = text.floor_char_boundary(N - 1);
     let mut array = [0; N];
     for (to, byte) in array.iter_mut().zip(&text.as_bytes()[..length]) {
         *to = if *byte == 0 { b' ' } else { *byte } as c_char;
@@ -346,16 +307,17 @@ pub struct Out<T> {
 
 impl<T: Copy> Out<T> {
     pub unsafe fn new(pointer: *mut T, name: &str) -> Result<Self> {
-        non_null(pointer, name).map(|()| Self { pointer, from: 0, size: size_of::<T>() })
+        non_null(pointer, name)?;
+        Ok(Self { pointer, from: 0, size: size_of::<T>() })
     }
 
-    /// For a result that the host may not want.
+    /// Accepts null, for a result that the host may not want.
     #[inline(always)]
     pub unsafe fn optional(pointer: *mut T) -> Self {
         Self { pointer, from: 0, size: if pointer.is_null() { 0 } else { size_of::<T>() } }
     }
 
-    /// For a record whose `struct_size` the host has set. Fields past this version's become zero.
+    /// Points at a record whose `struct_size` the host has set. Fields past this version's become zero.
     pub unsafe fn record(pointer: *mut T, name: &str) -> Result<Self>
     where
         T: Record,
@@ -364,7 +326,7 @@ impl<T: Copy> Out<T> {
         Ok(Self { pointer, from: 4, size: unsafe { struct_size(pointer, name) }? })
     }
 
-    /// For each item of an array with room for `capacity` records, which the host knows as `stride` bytes.
+    /// One `Out` for each item of an array with room for `capacity` records of `stride` bytes.
     pub unsafe fn items(
         pointer: *mut T,
         capacity: u32,
@@ -376,11 +338,19 @@ impl<T: Copy> Out<T> {
     {
         let size = stride as usize;
         if capacity > 0 {
-            non_null(pointer, name).and(check_size::<T>(size, name, "stride"))?;
+            non_null(pointer, name)?;
+            check_size::<T>(size, name, "stride")?;
         }
         let item =
             move |index| Self { pointer: pointer.wrapping_byte_add(index * size), from: 0, size };
         Ok((0..capacity as usize).map(item))
+    }
+
+    /// Writes the value if there is one, and returns whether there was.
+    pub fn write_if_some(self, value: Option<T>) -> bool {
+        let Some(value) = value else { return false };
+        self.write(value);
+        true
     }
 
     #[inline(always)]

@@ -20,7 +20,8 @@ use crate::{
 };
 
 thread_local! {
-    /// An array, since a thread-local with a destructor would pin the library in memory.
+    /// The last failure's message. It is an array, since a thread-local with a destructor would pin the
+    /// library in memory.
     static MESSAGE: Cell<[c_char; 2048]> = const { Cell::new([0; 2048]) };
 }
 
@@ -39,7 +40,7 @@ impl Outcome for () {
     }
 }
 
-/// Whether there was anything to do. Finding nothing is routine, and so must not allocate.
+/// `false` becomes `KAKAN_EMPTY`. Finding nothing is routine, and so must not allocate an error.
 impl Outcome for bool {
     fn status(self) -> Status {
         if self { abi::OK } else { Code::Empty as Status }
@@ -64,9 +65,9 @@ fn panicked(subject: u64, payload: Box<dyn Any + Send>) -> Status {
     failed(error!(Panic, "a fault inside kakan: {}", text.unwrap_or("unknown")))
 }
 
-/// For work that does no floating-point arithmetic. A panic fails the context of `subject`.
+/// Runs work that does no floating-point arithmetic. A panic fails the context of the handle `subject`.
 #[inline(always)]
-pub fn plain<T: Outcome>(subject: u64, work: impl FnOnce() -> Result<T>) -> Status {
+pub fn guarded<T: Outcome>(subject: u64, work: impl FnOnce() -> Result<T>) -> Status {
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(outcome)) => outcome.status(),
         Ok(Err(error)) => failed(error),
@@ -74,27 +75,28 @@ pub fn plain<T: Outcome>(subject: u64, work: impl FnOnce() -> Result<T>) -> Stat
     }
 }
 
-/// Like [`plain`], in the default floating-point environment.
-pub fn computing<T: Outcome>(subject: u64, work: impl FnOnce() -> Result<T>) -> Status {
-    float::guarded(|| plain(subject, work))
+/// Like [`guarded`], in the default floating-point environment.
+pub fn float_guarded<T: Outcome>(subject: u64, work: impl FnOnce() -> Result<T>) -> Status {
+    float::guarded(|| guarded(subject, work))
 }
 
-/// Like [`computing`], for the calls of a think, which reach no driver and no host.
+/// A cheaper [`float_guarded`] for the calls of a timeline's think, which reach no driver and no host
+/// code.
 #[inline(always)]
-pub fn calculating<T: Outcome>(work: impl FnOnce() -> Result<T>) -> Status {
-    float::arithmetic(|| plain(0, work))
+pub fn arithmetic_guarded<T: Outcome>(work: impl FnOnce() -> Result<T>) -> Status {
+    float::arithmetic(|| guarded(0, work))
 }
 
-/// For work on the context that `id` is or belongs to, where `id` must be of one of `kinds`.
+/// Runs work on the context that `id` is or belongs to. `id` must be of one of `kinds`.
 pub fn on_context<T: Outcome>(
     id: u64,
     kinds: &[Kind],
     work: impl FnOnce(&Arc<Context>) -> Result<T>,
 ) -> Status {
-    computing(id, || work(&registry::find(Handle(id), kinds)?))
+    float_guarded(id, || work(&registry::find(Handle(id), kinds)?))
 }
 
-/// Like [`on_context`]; and then, with the host's own floating-point words, delivers the events.
+/// Like [`on_context`], and then delivers the events, in the host's own floating-point environment.
 pub fn rendering<T: Outcome>(
     context: abi::Context,
     work: impl FnOnce(&Context) -> Result<T>,
@@ -105,7 +107,8 @@ pub fn rendering<T: Outcome>(
         context.features.start_missing_threads()?;
         work(context)
     });
-    keeping_message(status, || events.inspect(|events| events.deliver(call_back)))
+    let Some(events) = events else { return status };
+    preserving_message(status, || events.deliver(call_back))
 }
 
 pub fn event_record(event: &Event) -> abi::Event {
@@ -126,10 +129,12 @@ pub fn call_back(callback: Callback<abi::Event>, event: &Event) {
 }
 
 /// Runs the host's callbacks, whose own calls must not replace the message of this one.
-pub fn keeping_message<R>(status: Status, callbacks: impl FnOnce() -> R) -> Status {
+pub fn preserving_message(status: Status, callbacks: impl FnOnce()) -> Status {
     let message = (status != abi::OK).then(|| MESSAGE.get());
     callbacks();
-    message.into_iter().for_each(|message| MESSAGE.set(message));
+    if let Some(message) = message {
+        MESSAGE.set(message);
+    }
     status
 }
 
@@ -138,11 +143,12 @@ pub fn recording(
     recorder: abi::Recorder,
     work: impl FnOnce(&mut Recorder) -> Result<()>,
 ) -> Status {
-    plain(recorder.id, || recorders::with(Handle(recorder.id), work))
+    guarded(recorder.id, || recorders::with(Handle(recorder.id), work))
 }
 
-/// For the hottest exports: `$usual` is a `try_` verb, and `$any` does the same in every case. That
-/// stays a function apart, so that the usual case needs no stack frame and saves few registers.
+/// The body of the hottest exports. `$usual` is a recorder's `try_` method, the fast path, and `$any`
+/// handles every case. `$any` stays in a function of its own, so that the fast path needs no stack frame
+/// and saves few registers.
 macro_rules! recording_quickly {
     ($recorder:ident $(, $name:ident: $kind:ty)*; $usual:expr, $any:expr) => {{
         #[inline(never)]
@@ -151,7 +157,7 @@ macro_rules! recording_quickly {
         }
         match $crate::context::recorders::try_with(Handle($recorder.id), $usual) {
             true => OK,
-            // SAFETY: it has the contract of the export.
+            // SAFETY: `any_case` has the contract of the export.
             false => unsafe { any_case($recorder $(, $name)*) },
         }
     }};

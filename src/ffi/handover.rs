@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use super::{
     args,
-    guard::{computing, plain},
+    guard::{float_guarded, guarded},
 };
 use crate::{
     abi::{Handover, OK, Resume, Status},
@@ -25,7 +25,7 @@ extern "C" fn interrupt(is_on: u32) {
 
 unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
     let mut bytes = Vec::new();
-    match computing(0, || hot_swap::suspend(Handle(rendering)).map(|saved| bytes = saved)) {
+    match float_guarded(0, || hot_swap::suspend(Handle(rendering)).map(|saved| bytes = saved)) {
         // SAFETY: the bytes last for the call.
         OK => unsafe { take(rendering, bytes.as_ptr(), bytes.len()) },
         failure => failure,
@@ -33,23 +33,23 @@ unsafe extern "C" fn suspend(rendering: u64, take: Resume) -> Status {
 }
 
 unsafe extern "C" fn resume(rendering: u64, bytes: *const u8, size: usize) -> Status {
-    computing(0, || {
-        // SAFETY: they are what another build's `suspend` gave.
+    float_guarded(0, || {
+        // SAFETY: the bytes are what another build's `suspend` gave.
         hot_swap::resume(Handle(rendering), unsafe { args::bytes(bytes.cast(), size, "bytes") }?)
     })
 }
 
 extern "C" fn retire() {
-    computing(0, || {
+    float_guarded(0, || {
         hot_swap::retire();
         Ok(())
     });
 }
 
 unsafe extern "C" fn announce(kind: u32, status: Status, message: *const c_char) {
-    plain(0, || {
+    guarded(0, || {
         // SAFETY: the loader gives a C string.
-        let message = unsafe { args::loose_text(message) }.into_owned();
+        let message = unsafe { args::lossy_text(message) }.into_owned();
         hot_swap::announce(&Event { status, ..Event::new(kind, Handle::NULL, message) });
         Ok(())
     });

@@ -3,7 +3,11 @@
 use std::ffi::c_void;
 
 use super::{
-    images, instances::instance_data, tiles::new_map, voxels::new_volume, worlds::reading,
+    images,
+    instances::instance_data,
+    tiles::new_map,
+    voxels::new_volume,
+    worlds::{read_world, with_worlds},
 };
 use crate::{
     abi::*,
@@ -20,9 +24,10 @@ use crate::{
     },
     ffi::{
         args::{self, Out},
-        guard::{computing, on_context},
+        guard::float_guarded,
     },
     handle::{Handle, Kind},
+    resources::files::Pictures,
 };
 
 const MAX_DATA_BYTES: usize = 1 << 30;
@@ -45,13 +50,24 @@ unsafe fn add_props(
     ensure!(radius >= 0.0 && radius.is_finite(), InvalidValue, "radius is {radius}");
     let shader = Handle(props.shader.id);
     let texture = Handle(props.texture.id);
-    let given = [(shader, Kind::Shader), (texture, Kind::Texture)]
-        .into_iter()
-        .filter(|each| !each.0.is_null());
-    for (handle, kind) in given.chain([(Handle(desc.mesh.id), Kind::Mesh)]) {
-        context.shared.state(handle.expect(&[kind])?)?;
+    for (handle, kind) in [(shader, Kind::Shader), (texture, Kind::Texture)] {
+        if !handle.is_null() {
+            context.shared.state(handle.expect(&[kind])?)?;
+        }
     }
+    context.shared.state(Handle(desc.mesh.id).expect(&[Kind::Mesh])?)?;
     content.add_props(instance_data(&desc)?, [shader, texture], radius, cell_size)
+}
+
+unsafe fn terrain_image(image: *const Image, name: &str) -> Result<Option<Pictures>> {
+    let read = || -> Result<_> {
+        let Some(Image { width, height, .. }) = args::optional_desc(image, name)? else {
+            return Ok(None);
+        };
+        worlds::check_samples((width, height))?;
+        images::read_image(image, name).map(Some)
+    };
+    read().map_err(|error| error.about(name))
 }
 
 unsafe fn content(
@@ -63,14 +79,7 @@ unsafe fn content(
     let size = desc.data_size;
     ensure!(size <= MAX_DATA_BYTES, Limit, "data_size is {size}, over the limit of 1 GiB");
     let mut content = Content::new(lod, try_to_vec(args::bytes(desc.data, size, "data")?)?.into());
-    let picture = |image: *const Image, name: &str| {
-        let take = || {
-            let Image { width, height, .. } = args::desc(image, name)?;
-            worlds::check_samples((width, height)).and_then(|()| images::take(image, name))
-        };
-        (!image.is_null()).then(|| take().map_err(|error| error.about(name))).transpose()
-    };
-    match (picture(desc.heights, "heights")?, picture(desc.splat, "splat")?) {
+    match (terrain_image(desc.heights, "heights")?, terrain_image(desc.splat, "splat")?) {
         (Some(heights), splat) => {
             let coding = Coding::new(desc.height_coding, desc.height_scale, desc.height_offset)?;
             content.add_terrain(&heights, coding, splat.as_ref(), 0)?;
@@ -79,20 +88,16 @@ unsafe fn content(
             ensure!(splat.is_none(), NullPointer, "splat is given, but heights is null")
         }
     }
-    if !desc.tiles.is_null() {
-        content.add_tiles(
-            new_map(&args::desc(desc.tiles, "tiles")?).map_err(|error| error.about("tiles"))?,
-        )?;
+    if let Some(tiles) = args::optional_desc(desc.tiles, "tiles")? {
+        content.add_tiles(new_map(&tiles).map_err(|error| error.about("tiles"))?)?;
     }
-    if !desc.voxels.is_null() {
-        let desc = args::desc(desc.voxels, "voxels")?;
+    if let Some(desc) = args::optional_desc(desc.voxels, "voxels")? {
         let fitted = new_volume(&desc)
             .and_then(|mut volume| volume.fit_cell(Area::new(desc.area)?).map(|()| volume));
         content.add_voxels(fitted.map_err(|error| error.about("voxels"))?)?;
     }
-    for (index, props) in
-        args::array(desc.props, desc.props_count, desc.props_stride, "props")?.iter().enumerate()
-    {
+    let all_props = args::array(desc.props, desc.props_count, desc.props_stride, "props")?;
+    for (index, props) in all_props.iter().enumerate() {
         add_props(&mut content, context, props, cell_size)
             .map_err(|error| error.about(format_args!("props[{index}]")))?;
     }
@@ -105,9 +110,9 @@ unsafe fn if_wanted(
     work: impl FnOnce(&context::Context, Handle, Request, f32) -> Result<bool>,
 ) -> Status {
     let Ok(given) = args::desc(request, "request") else {
-        return computing(0, || args::desc(request, "request").map(drop));
+        return float_guarded(0, || args::desc(request, "request").map(drop));
     };
-    computing(given.world.id, || {
+    float_guarded(given.world.id, || {
         let world = Handle(given.world.id).expect(&[Kind::World])?;
         let request = Request {
             ticket: given.ticket,
@@ -133,12 +138,10 @@ pub unsafe extern "C" fn kakan_cell_take_request(
     timeout_ms: u32,
     request: *mut CellRequest,
 ) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
+    with_worlds(world, |worlds, world| {
         let out = Out::record(request, "request")?;
-        let world = Handle(world.id);
-        let taken =
-            context.features.of::<Worlds>().take_request(world, args::timeout(timeout_ms))?;
-        Ok(taken.map(|taken| out.write(request_record(world, taken))).is_some())
+        let taken = worlds.take_request(world, args::timeout(timeout_ms))?;
+        Ok(out.write_if_some(taken.map(|taken| request_record(world, taken))))
     })
 }
 
@@ -162,7 +165,8 @@ pub unsafe extern "C" fn kakan_cell_answer(
     if_wanted(request, |context, world, request, cell_size| {
         let read = || {
             let desc = args::desc(desc, "desc")?;
-            Ok(match args::padding(desc.padding).and(Answer::from_abi(desc.answer, "answer"))? {
+            args::padding(desc.padding)?;
+            Ok(match Answer::from_abi(desc.answer, "answer")? {
                 Answer::Loaded => Ok(Some(content(&desc, context, request.lod, cell_size)?)),
                 Answer::Absent => Ok(None),
                 Answer::Failed if desc.message.is_null() => {
@@ -171,6 +175,7 @@ pub unsafe extern "C" fn kakan_cell_answer(
                 Answer::Failed => Err(error!(ResourceFailed, "{}", args::label(desc.message))),
             })
         };
+        // The outer error is a mistake in `desc`, and the inner one a failure that the host reports.
         let read: Result<Result<Option<Content>>> = read();
         let mistake = read.as_ref().err().map(|error| error.clone().about(request.cell));
         let is_wanted =
@@ -180,7 +185,7 @@ pub unsafe extern "C" fn kakan_cell_answer(
 }
 
 unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cell> {
-    args::non_null(cell, "cell").map(|()| space.canonical(args::plain_or_default(cell).into()))
+    Ok(space.canonical(args::plain(cell, "cell")?.into()))
 }
 
 /// Has a cell requested again, because it has changed or has come to exist. It keeps what it holds
@@ -189,8 +194,8 @@ unsafe fn canonical(space: cells::Space, cell: *const Cell) -> Result<cells::Cel
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().with_world(Handle(world.id), |world, pieces| {
+    with_worlds(world, |worlds, world| {
+        worlds.with_world(world, |world, pieces| {
             canonical(world.residency.space, cell).map(|cell| world.reload(cell, pieces))
         })
     })
@@ -202,8 +207,8 @@ pub unsafe extern "C" fn kakan_cell_reload(world: World, cell: *const Cell) -> S
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_cell_discard_edits(world: World, cell: *const Cell) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().with_world(Handle(world.id), |world, pieces| {
+    with_worlds(world, |worlds, world| {
+        worlds.with_world(world, |world, pieces| {
             let space = world.residency.space;
             let cell = if cell.is_null() { None } else { Some(canonical(space, cell)?) };
             world.discard_edits(cell, pieces)
@@ -220,7 +225,7 @@ pub unsafe extern "C" fn kakan_cell_get_info(
     cell: *const Cell,
     info: *mut CellInfo,
 ) -> Status {
-    reading(world, |world| {
+    read_world(world, |world| {
         let cell = canonical(world.residency.space, cell)?;
         let content = world.content(cell);
         let piece =
@@ -249,7 +254,7 @@ pub unsafe extern "C" fn kakan_cell_read_data(
     capacity: usize,
     size: *mut usize,
 ) -> Status {
-    reading(world, |world| {
+    read_world(world, |world| {
         let cell = canonical(world.residency.space, cell)?;
         let Some(content) = world.content(cell) else { return Ok(false) };
         let needed = content.data.len();

@@ -9,7 +9,7 @@ use crate::{
     error::{Result, ensure, error, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{self, computing, keeping_message, on_context, rendering},
+        guard::{self, float_guarded, on_context, preserving_message, rendering},
     },
     gpu,
     handle::{Handle, Kind},
@@ -25,8 +25,9 @@ unsafe fn host(desc: &DeviceDesc) -> Result<Option<gpu::Host>> {
         InvalidValue,
         "both gl and vulkan are given"
     );
-    if !desc.gl.is_null() {
-        let GlHostDesc { padding, get_proc_address, user, .. } = args::desc(desc.gl, "gl")?;
+    if let Some(GlHostDesc { padding, get_proc_address, user, .. }) =
+        args::optional_desc(desc.gl, "gl")?
+    {
         args::padding(padding)?;
         let load =
             get_proc_address.ok_or_else(|| error!(NullPointer, "get_proc_address is null"))?;
@@ -36,10 +37,7 @@ unsafe fn host(desc: &DeviceDesc) -> Result<Option<gpu::Host>> {
         });
         return Ok(Some(gpu::Host::Gl(gpu::GlHost::new(loader))));
     }
-    if desc.vulkan.is_null() {
-        return Ok(None);
-    }
-    let vulkan = args::desc(desc.vulkan, "vulkan")?;
+    let Some(vulkan) = args::optional_desc(desc.vulkan, "vulkan")? else { return Ok(None) };
     args::non_null(vulkan.instance, "instance")?;
     args::non_null(vulkan.physical_device, "physical_device")?;
     args::non_null(vulkan.device, "device")?;
@@ -62,27 +60,21 @@ unsafe fn device_options(desc: &DeviceDesc) -> Result<gpu::Options> {
     })
 }
 
-/// With the first surface and its label.
+/// Returns the settings, and the first surface with its label.
 pub(super) unsafe fn read_desc(
     desc: &ContextDesc,
 ) -> Result<(Settings, Option<(SurfaceShape, String)>)> {
     let frames = args::or(desc.max_queued_frames, 2);
-    ensure!(
-        frames <= MAX_QUEUED_FRAMES,
-        Limit,
-        "max_queued_frames is {frames}, over the limit of {MAX_QUEUED_FRAMES}"
-    );
-    let surface = (!desc.surface.is_null()).then(|| surface_shape(desc.surface, "surface"));
-    let surface = surface.transpose()?;
+    args::check_limit(frames, MAX_QUEUED_FRAMES, "max_queued_frames")?;
+    let surface =
+        if desc.surface.is_null() { None } else { Some(surface_shape(desc.surface, "surface")?) };
     let flags = known_flags(desc.flags, CONTEXT_WATCH_FILES * 2 - 1, "flags")?;
     let ContextDesc { backend, device, gl, vulkan, .. } = *desc;
     let settings = Settings {
         gpu: gpu::Options {
             debug: flags & CONTEXT_DEBUG != 0,
             instancing: flags & CONTEXT_NO_INSTANCING == 0,
-            cache_folder: (!desc.cache_folder.is_null())
-                .then(|| args::path(desc.cache_folder, "cache_folder"))
-                .transpose()?,
+            cache_folder: args::optional_path(desc.cache_folder, "cache_folder")?,
             window: surface.as_ref().and_then(|(shape, _)| shape.window),
             ..device_options(&DeviceDesc { struct_size: 0, backend, device, gl, vulkan })?
         },
@@ -108,7 +100,7 @@ pub unsafe extern "C" fn kakan_context_create(
     desc: *const ContextDesc,
     context: *mut Context,
 ) -> Status {
-    computing(0, || {
+    float_guarded(0, || {
         let desc = args::desc(desc, "desc")?;
         let out = Out::new(context, "context")?;
         let (settings, surface) = read_desc(&desc)?;
@@ -133,7 +125,9 @@ pub unsafe extern "C" fn kakan_context_change_device(
         let gpu::Options { backend, device, host, .. } =
             device_options(&args::desc(desc, "desc")?)?;
         context.render.change_device(|options| {
-            (options.backend, options.device, options.host) = (backend, device, host)
+            options.backend = backend;
+            options.device = device;
+            options.host = host;
         })
     })
 }
@@ -147,17 +141,16 @@ pub unsafe extern "C" fn kakan_context_change_device(
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_context_destroy(context: Context) -> Status {
     let mut events = None;
-    let status = computing(context.id, || {
+    let status = float_guarded(context.id, || {
         let context = registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
         context.destroy()?;
         events = Some(context.shared.events.clone());
         Ok(())
     });
-    keeping_message(status, || {
-        events.inspect(|events| {
-            events.deliver(guard::call_back);
-            events.set_callback(None);
-        })
+    let Some(events) = events else { return status };
+    preserving_message(status, || {
+        events.deliver(guard::call_back);
+        events.set_callback(None);
     })
 }
 
@@ -197,10 +190,10 @@ pub unsafe extern "C" fn kakan_backend_get_device(
     index: u32,
     info: *mut ContextInfo,
 ) -> Status {
-    computing(0, || {
+    float_guarded(0, || {
         let out = Out::record(info, "info")?;
         let devices = gpu::devices(BackendKind::from_abi(backend, "backend")?)?;
-        Ok(devices.get(index as usize).map(|device| out.write(info_record(device, ""))).is_some())
+        Ok(out.write_if_some(devices.get(index as usize).map(|device| info_record(device, ""))))
     })
 }
 

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 
 use crate::{
     abi::*,
-    error::{ensure, error, known_flags},
+    error::{error, known_flags},
     ffi::{
         args::{self, Out},
         guard::on_context,
@@ -50,20 +50,14 @@ pub extern "C" fn kakan_context_inject_fault(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let fault = match status {
-            ERROR_DEVICE_LOST => {
-                Some(error!(DeviceLost, "the device was lost (an injected fault)"))
-            }
+            OK => return context.render.inject_fault(None),
+            ERROR_DEVICE_LOST => error!(DeviceLost, "the device was lost (an injected fault)"),
             ERROR_OUT_OF_MEMORY => {
-                Some(error!(OutOfMemory, "the GPU is out of memory (an injected fault)"))
+                error!(OutOfMemory, "the GPU is out of memory (an injected fault)")
             }
-            _ => None,
+            _ => return Err(error!(InvalidValue, "status is {status}, which cannot be injected")),
         };
-        ensure!(
-            fault.is_some() || status == OK,
-            InvalidValue,
-            "status is {status}, which cannot be injected"
-        );
-        context.render.inject_fault(fault.map(|fault| (calls, fault)))
+        context.render.inject_fault(Some((calls, fault)))
     })
 }
 
@@ -84,6 +78,6 @@ pub extern "C" fn kakan_context_set_overlay(context: Context, flags: u32) -> Sta
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_frame_trace(context: Context, path: *const c_char) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        context.frame_loop.trace((!path.is_null()).then(|| args::path(path, "path")).transpose()?)
+        context.frame_loop.trace(args::optional_path(path, "path")?)
     })
 }

@@ -19,7 +19,7 @@ use crate::{
 pub unsafe extern "C" fn kakan_event_poll(context: Context, event: *mut Event) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(event, "event")?;
-        Ok(context.shared.events.poll().map(|event| out.write(event_record(&event))).is_some())
+        Ok(out.write_if_some(context.shared.events.poll().as_ref().map(event_record)))
     })
 }
 

@@ -67,13 +67,10 @@ pub unsafe extern "C" fn kakan_frame_submit(
             Limit,
             "count is {count}, but at most {most} recorders can exist"
         );
-        let ids =
-            args::bytes(recorders.cast(), count as usize * size_of::<Recorder>(), "recorders")?
-                .as_chunks()
-                .0;
-        context
-            .submitter
-            .submit(ids.iter().map(|id| Handle(u64::from_ne_bytes(*id))), args::timeout(timeout_ms))
+        let size = count as usize * size_of::<Recorder>();
+        let (ids, _) = args::bytes(recorders.cast(), size, "recorders")?.as_chunks();
+        let handles = ids.iter().map(|id| Handle(u64::from_ne_bytes(*id)));
+        context.submitter.submit(handles, args::timeout(timeout_ms))
     })
 }
 

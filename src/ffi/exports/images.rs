@@ -8,7 +8,7 @@ use crate::{
     fallible::try_to_vec,
     ffi::{
         args::{self, Out},
-        guard::computing,
+        guard::float_guarded,
     },
     pixels::Grey,
     resources::{
@@ -24,18 +24,12 @@ pub(super) unsafe fn image_file(desc: &ImageFileDesc, known: u32) -> Result<Imag
         return Ok(ImageFile { input: Input::Path(args::path(desc.path, "path")?), flags });
     }
     let size = desc.data_size;
-    ensure!(
-        size as u64 <= MAX_FILE_BYTES,
-        Limit,
-        "data_size is {size}, over the limit of {MAX_FILE_BYTES}"
-    );
-    Ok(ImageFile {
-        input: Input::Data(try_to_vec(args::bytes(desc.data, size, "data")?)?.into()),
-        flags,
-    })
+    args::check_limit(size as u64, MAX_FILE_BYTES, "data_size")?;
+    let data = try_to_vec(args::bytes(desc.data, size, "data")?)?;
+    Ok(ImageFile { input: Input::Data(data.into()), flags })
 }
 
-/// With no check. A count of 0 is the usual one.
+/// Builds a shape without validating it. A count of 0 means the default.
 pub(super) fn shape_of(
     size: (u32, u32),
     format: u32,
@@ -74,22 +68,22 @@ fn check_room(size: usize, needed: usize) -> Result<()> {
     Ok(())
 }
 
-pub(super) unsafe fn take(image: *const Image, name: &str) -> Result<Pictures> {
+pub(super) unsafe fn read_image(image: *const Image, name: &str) -> Result<Pictures> {
     let image = args::desc(image, name)?;
     let is_grey = known_flags(image.flags, IMAGE_GREY, "flags")? != 0;
     let mut shape =
         shape_of((image.width, image.height), image.format, image.kind, image.layers, image.mips)?;
     shape.grey = is_grey.then(Grey::default);
     shape = shape.in_format(shape.format);
-    shape.check_is_writable().and(shape.check())?;
-    let size = image.pixels_size;
+    shape.check_is_writable()?;
+    shape.check()?;
     let needed = shape.layout().bytes() as usize;
-    check_room(size, needed)?;
+    check_room(image.pixels_size, needed)?;
     Ok(Pictures { shape, pixels: try_to_vec(args::bytes(image.pixels, needed, "pixels")?)?.into() })
 }
 
-/// `make` is told whether the host wants the pixels, or only to know of them.
-pub(super) unsafe fn give(
+/// Fills in the host's image. `make` is told whether the host wants the pixels, or only their shape.
+pub(super) unsafe fn write_image(
     image: *mut Image,
     name: &str,
     make: impl FnOnce(bool) -> Result<Pictures>,
@@ -112,11 +106,11 @@ pub(super) unsafe fn give(
 /// Thread: any. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, OUT_OF_RANGE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_image_read(desc: *const ImageFileDesc, image: *mut Image) -> Status {
-    computing(0, || {
+    float_guarded(0, || {
         let desc = args::desc(desc, "desc")?;
         let file = image_file(&desc, TEXTURE_SRGB)?;
         let name = args::label(desc.path);
-        give(image, "image", |_| {
+        write_image(image, "image", |_| {
             file.load().map_err(|error| {
                 if name.is_empty() { error } else { error.about(format_args!("{name:?}")) }
             })
@@ -135,12 +129,13 @@ pub unsafe extern "C" fn kakan_image_convert(
     format: u32,
     converted: *mut Image,
 ) -> Status {
-    computing(0, || {
-        let pictures = take(image, "image")?;
+    float_guarded(0, || {
+        let pictures = read_image(image, "image")?;
         let format = Format::from_abi(format, "format")?;
-        give(converted, "converted", |is_wanted| {
+        write_image(converted, "converted", |is_wanted| {
             let shape = pictures.shape.in_format(format);
-            shape.check_is_writable().and(shape.check())?;
+            shape.check_is_writable()?;
+            shape.check()?;
             if is_wanted { pictures.converted(format) } else { Ok(Pictures { shape, ..pictures }) }
         })
     })
@@ -153,5 +148,5 @@ pub unsafe extern "C" fn kakan_image_convert(
 /// Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_image_write(image: *const Image, path: *const c_char) -> Status {
-    computing(0, || take(image, "image")?.save(args::text(path, "path")?))
+    float_guarded(0, || read_image(image, "image")?.save(args::text(path, "path")?))
 }

@@ -2,17 +2,14 @@
 
 use super::{
     jobs::Many,
-    resources::{about_new, destroy},
+    resources::{about_new, creating, destroy},
 };
 use crate::{
     abi::*,
     bytes::Bytes,
     error::{Result, ensure},
     features::instances::{InstanceData, InstanceSets, InstanceShape, InstanceWrite},
-    ffi::{
-        args::{self, Out},
-        guard::on_context,
-    },
+    ffi::{args, guard::on_context},
     frame::WHITE,
     handle::{Handle, Kind},
     resources::buffer_bytes,
@@ -22,7 +19,7 @@ pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData>
     instance_data_in(desc, |_| Ok(Bytes::default()))
 }
 
-/// `buffer` is told the size, and gives an empty buffer.
+/// `buffer` is told the size that is needed, and returns an empty buffer to fill.
 unsafe fn instance_data_in(
     desc: &InstancesDesc,
     buffer: impl FnOnce(usize) -> Result<Bytes>,
@@ -33,11 +30,7 @@ unsafe fn instance_data_in(
         InstanceShape { mesh: Handle(desc.mesh.id), count, value_count: desc.value_count.max(1) };
     let value_count =
         if values.is_null() && shape.value_count == 1 { 0 } else { shape.value_count };
-    ensure!(
-        value_count <= MAX_JOB_VALUES,
-        Limit,
-        "value_count is {value_count}, over the limit of {MAX_JOB_VALUES}"
-    );
+    args::check_limit(value_count, MAX_JOB_VALUES, "value_count")?;
     let many = Many::new(count, transforms, transform_stride, values, value_count, value_stride)?;
     let size = buffer_bytes("count", count, shape.item_bytes() as u32)?;
     let mut bytes = buffer(size)?;
@@ -63,17 +56,14 @@ pub unsafe extern "C" fn kakan_instances_create(
     desc: *const InstancesDesc,
     instances: *mut Instances,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(instances, "instances")?;
+    creating(context, desc, instances, "instances", |context, desc| {
         let label = args::label(desc.debug_label);
-        let mesh = Handle(desc.mesh.id).expect(&[Kind::Mesh]);
-        let data = mesh
-            .and_then(|mesh| context.shared.state(mesh))
-            .and_then(|_| instance_data(&desc))
-            .map_err(about_new(Kind::Instances, &label))?;
-        out.write(Instances { id: context.features.of::<InstanceSets>().create(&label, data)?.0 });
-        Ok(())
+        let read = || {
+            context.shared.state(Handle(desc.mesh.id).expect(&[Kind::Mesh])?)?;
+            instance_data(desc)
+        };
+        let data = read().map_err(about_new(Kind::Instances, &label))?;
+        Ok(Instances { id: context.features.of::<InstanceSets>().create(&label, data)?.0 })
     })
 }
 

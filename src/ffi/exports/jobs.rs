@@ -1,4 +1,4 @@
-//! The verbs for jobs: the hottest calls that there are.
+//! The calls that record jobs: the hottest in the library.
 
 use glam::{Mat4, Vec4};
 
@@ -54,11 +54,11 @@ impl Given {
         for (index, value) in more_values.iter_mut().enumerate() {
             *value = args::floats(self.values.add(4 + 4 * index)).unwrap_or_default();
         }
-        // Vector by vector, which keeps them in registers.
+        // Reading vector by vector keeps the transform in registers.
         let vector =
             |floats: *const f32, index: usize| floats.cast::<Vec4>().add(index).read_unaligned();
         let m = if self.transform.is_null() { IDENTITY.as_ptr().cast() } else { self.transform };
-        // Hosts mostly go through an array.
+        // Hosts mostly walk through an array of transforms.
         prefetch_ahead(m);
         let job = frame::Job {
             visual: Handle(self.visual.id),
@@ -68,7 +68,7 @@ impl Given {
             key: self.key,
             extra: self.extra,
         };
-        // Twice, so that each knows the job's size.
+        // `add` is inlined twice, so that each copy knows the job's size.
         match self.values.is_null() {
             true => add(job),
             false => add(frame::Job { value: Some(vector(self.values, 0)), more_values, ..job }),
@@ -78,7 +78,8 @@ impl Given {
 
 #[inline(always)]
 fn scheduling(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Result<Scheduling> {
-    // By its bits, since comparing a NaN would trap. The optimiser makes a comparison of `<< 1 == 0`.
+    // Bits are compared, since comparing a NaN would trap. The optimiser would turn a test of `<< 1 == 0`
+    // back into a float comparison.
     let quality_drop = quality_drop.to_bits();
     ensure!(
         quality_drop <= 1.0_f32.to_bits() || quality_drop == 1 << 31,

@@ -7,7 +7,7 @@ use crate::{
     error::{ensure, status_name},
     ffi::{
         args::{self, Out},
-        guard::{self, plain},
+        guard::{self, guarded},
         handover::HANDOVER,
         table::{API, Api},
     },
@@ -23,7 +23,7 @@ pub unsafe extern "C" fn kakan_get_api(
     table_size: u32,
     table: *mut Api,
 ) -> Status {
-    plain(0, || {
+    guarded(0, || {
         let size = table_size as usize;
         let known = size_of::<Api>();
         if major_version == HANDOVER_VERSION && size == size_of::<Handover>() {
@@ -61,10 +61,9 @@ pub unsafe extern "C" fn kakan_library_get_version(
     patch: *mut u32,
 ) -> Status {
     let parts = env!("CARGO_PKG_VERSION").split(['.', '-', '+']).flat_map(str::parse);
-    [major, minor, patch]
-        .into_iter()
-        .zip(parts)
-        .for_each(|(to, part)| Out::optional(to).write(part));
+    for (out, part) in [major, minor, patch].into_iter().zip(parts) {
+        Out::optional(out).write(part);
+    }
     OK
 }
 

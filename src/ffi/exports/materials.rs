@@ -1,4 +1,4 @@
-//! The verbs for the lit material. Like those for states, they only copy bits.
+//! The calls that record the lit material. They only copy bits, and so need no float guard.
 
 use crate::{
     abi::*,
@@ -20,11 +20,8 @@ pub unsafe extern "C" fn kakan_state_set_material(
     let tag = Handle(recorder.id).tag();
     recording(recorder, |recorder| {
         let material = args::desc(material, "material")?;
-        args::padding(material.padding).and(known_flags(
-            material.flags,
-            MATERIAL_SIGNED_NORMALS,
-            "flags",
-        ))?;
+        args::padding(material.padding)?;
+        known_flags(material.flags, MATERIAL_SIGNED_NORMALS, "flags")?;
         lit::set_material(recorder, tag, material)
     })
 }
@@ -36,8 +33,10 @@ pub unsafe extern "C" fn kakan_state_set_material(
 pub unsafe extern "C" fn kakan_state_set_light(recorder: Recorder, light: *const Light) -> Status {
     let tag = Handle(recorder.id).tag();
     recording(recorder, |recorder| {
-        let light = (!light.is_null()).then(|| args::desc(light, "light")).transpose()?;
-        light.map(|light| known_flags(light.flags, LIGHT_LINEAR, "flags")).transpose()?;
+        let light = args::optional_desc(light, "light")?;
+        if let Some(light) = &light {
+            known_flags(light.flags, LIGHT_LINEAR, "flags")?;
+        }
         lit::set_light(recorder, tag, light)
     })
 }

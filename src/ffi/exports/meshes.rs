@@ -2,11 +2,11 @@
 
 use std::{ffi::c_void, sync::Arc};
 
-use super::resources::{create, destroy};
+use super::resources::{create, creating, destroy};
 use crate::{
     abi::*,
     context::snapshot::Edit,
-    error::{Result, ensure},
+    error::Result,
     fallible::try_to_vec,
     ffi::{
         args::{self, Out},
@@ -24,18 +24,11 @@ const MAX_ATTRIBUTES: u32 = 64;
 
 unsafe fn mesh_data(desc: &MeshDesc) -> Result<MeshData> {
     let count = desc.attribute_count;
-    ensure!(
-        count <= MAX_ATTRIBUTES,
-        Limit,
-        "attribute_count is {count}, over the limit of {MAX_ATTRIBUTES}"
-    );
+    args::check_limit(count, MAX_ATTRIBUTES, "attribute_count")?;
     let attribute = |given: &Attribute| -> Result<resources::Attribute> {
         let format = AttributeFormat::from_abi(given.format, "format")?;
-        Ok(resources::Attribute {
-            name: args::text(given.name, "name")?.into(),
-            format,
-            offset: given.offset,
-        })
+        let name = args::text(given.name, "name")?.into();
+        Ok(resources::Attribute { name, format, offset: given.offset })
     };
     let given = args::array(desc.attributes, count, desc.attribute_stride, "attributes")?;
     let attributes = given.iter().enumerate().map(|(index, given)| {
@@ -64,14 +57,10 @@ pub unsafe extern "C" fn kakan_mesh_create(
     desc: *const MeshDesc,
     mesh: *mut Mesh,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(mesh, "mesh")?;
+    creating(context, desc, mesh, "mesh", |context, desc| {
         let label = args::label(desc.debug_label);
-        out.write(Mesh {
-            id: create(context, Kind::Mesh, &label, mesh_data(&desc).map(Payload::Mesh), None)?,
-        });
-        Ok(())
+        let payload = mesh_data(desc).map(Payload::Mesh);
+        Ok(Mesh { id: create(context, Kind::Mesh, &label, payload, None)? })
     })
 }
 
@@ -95,13 +84,8 @@ unsafe fn write(
     name: &str,
 ) -> Status {
     on_context(mesh.id, &[Kind::Mesh], |context| {
-        context.resources.write_mesh(
-            Handle(mesh.id),
-            part,
-            (first, count),
-            args::bytes(items, size, name)?,
-            name,
-        )
+        let bytes = args::bytes(items, size, name)?;
+        context.resources.write_mesh(Handle(mesh.id), part, (first, count), bytes, name)
     })
 }
 
@@ -150,16 +134,10 @@ pub unsafe extern "C" fn kakan_mesh_transient(
         args::padding(desc.padding)?;
         let stride = desc.vertex_stride;
         let index_format = IndexFormat::from_abi(desc.index_format, "index_format")?;
-        let vertices = args::bytes(
-            desc.vertices,
-            buffer_bytes("vertex_count", desc.vertex_count, stride)?,
-            "vertices",
-        )?;
-        let indices = args::bytes(
-            desc.indices,
-            buffer_bytes("index_count", desc.index_count, index_format.bytes())?,
-            "indices",
-        )?;
+        let vertex_bytes = buffer_bytes("vertex_count", desc.vertex_count, stride)?;
+        let vertices = args::bytes(desc.vertices, vertex_bytes, "vertices")?;
+        let index_bytes = buffer_bytes("index_count", desc.index_count, index_format.bytes())?;
+        let indices = args::bytes(desc.indices, index_bytes, "indices")?;
         let shape = TransientShape { like: Handle(desc.like.id), stride, index_format };
         out.write(Visual { id: recorder.add_transient(shape, vertices, indices)?.0 });
         Ok(())

@@ -4,21 +4,23 @@ use std::ffi::c_char;
 
 use glam::Mat4;
 
-use super::resources::{about_new, destroy};
+use super::resources::{about_new, creating, destroy};
 use crate::{
     abi::*,
     error::{Result, error},
-    features::models::{FigureData, Figures, Models, PoseInput},
+    features::models::{self, FigureData, Figures, Models, PoseInput},
     ffi::{
         args::{self, Out},
-        guard::on_context,
+        guard::{Outcome, on_context},
         model_args,
     },
     handle::{Handle, Kind},
 };
 
-unsafe fn read_animation(animation: *const Animation) -> Result<Animation> {
-    args::non_null(animation, "animation").map(|()| args::plain_or_default(animation))
+fn with_model<T: Outcome>(model: Model, work: impl FnOnce(&models::Model) -> Result<T>) -> Status {
+    on_context(model.id, &[Kind::Model], |context| {
+        work(&*context.features.of::<Models>().get(Handle(model.id))?)
+    })
 }
 
 /// Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
@@ -32,15 +34,11 @@ pub unsafe extern "C" fn kakan_model_create(
     desc: *const ModelDesc,
     model: *mut Model,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(model, "model")?;
+    creating(context, desc, model, "model", |context, desc| {
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let (model, picture) = model_args::read(&desc).map_err(about_new(Kind::Model, &label))?;
-        out.write(Model {
-            id: context.features.of::<Models>().create_model(&label, model, picture)?.0,
-        });
-        Ok(())
+        let (model, picture) = model_args::read(desc).map_err(about_new(Kind::Model, &label))?;
+        let handle = context.features.of::<Models>().create_model(&label, model, picture)?;
+        Ok(Model { id: handle.0 })
     })
 }
 
@@ -84,16 +82,11 @@ pub unsafe extern "C" fn kakan_model_get_clip(
     index: u32,
     info: *mut ClipInfo,
 ) -> Status {
-    on_context(model.id, &[Kind::Model], |context| {
-        let model = context.features.of::<Models>().get(Handle(model.id))?;
+    with_model(model, |model| {
         let out = Out::record(info, "info")?;
-        Ok(model
-            .rig
-            .clip(index)
-            .map(|(name, seconds)| {
-                out.write(ClipInfo { struct_size: 0, seconds, name: args::fixed_text(name) })
-            })
-            .is_some())
+        let Some((name, seconds)) = model.rig.clip(index) else { return Ok(false) };
+        out.write(ClipInfo { struct_size: 0, seconds, name: args::fixed_text(name) });
+        Ok(true)
     })
 }
 
@@ -106,10 +99,9 @@ pub unsafe extern "C" fn kakan_model_find_bone(
     name: *const c_char,
     bone: *mut u32,
 ) -> Status {
-    on_context(model.id, &[Kind::Model], |context| {
-        let model = context.features.of::<Models>().get(Handle(model.id))?;
+    with_model(model, |model| {
         let out = Out::new(bone, "bone")?;
-        Ok(model.rig.find_bone(args::text(name, "name")?).map(|found| out.write(found)).is_some())
+        Ok(out.write_if_some(model.rig.find_bone(args::text(name, "name")?)))
     })
 }
 
@@ -124,9 +116,8 @@ pub unsafe extern "C" fn kakan_animation_tick(
     seconds: f32,
     placement: *const f32,
 ) -> Status {
-    on_context(model.id, &[Kind::Model], |context| {
-        let model = context.features.of::<Models>().get(Handle(model.id))?;
-        let mut state = read_animation(animation)?;
+    with_model(model, |model| {
+        let mut state = args::plain(animation, "animation")?;
         let placement = args::floats::<16>(placement)
             .map_or(Mat4::IDENTITY, |bits| Mat4::from_cols_array(&bytemuck::cast(bits)));
         model
@@ -149,9 +140,8 @@ pub unsafe extern "C" fn kakan_animation_get_bone(
     bone: u32,
     matrix: *mut f32,
 ) -> Status {
-    on_context(model.id, &[Kind::Model], |context| {
-        let model = context.features.of::<Models>().get(Handle(model.id))?;
-        let state = read_animation(animation)?;
+    with_model(model, |model| {
+        let state = args::plain(animation, "animation")?;
         model.rig.check_ahead(&state, ahead)?;
         let found = model.spares.with_scratch(|scratch| {
             model.rig.pose(&state, ahead, &mut scratch.pose);
@@ -193,7 +183,7 @@ pub unsafe extern "C" fn kakan_figure_set_pose(
 ) -> Status {
     on_context(figure.id, &[Kind::Figure], |context| {
         let figure = Handle(figure.id);
-        let animation = read_animation(animation)?;
+        let animation = args::plain(animation, "animation")?;
         let figures = context.features.of::<Figures>();
         figures.wait_for_room(0)?;
         figures.with(|scope| {

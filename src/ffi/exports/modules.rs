@@ -7,7 +7,7 @@ use crate::{
     context::modules,
     ffi::{
         args::{self, Out},
-        guard::{computing, plain},
+        guard::{float_guarded, guarded},
     },
     handle::Handle,
 };
@@ -18,7 +18,7 @@ use crate::{
 /// copy. Errors: FILE, MODULE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_module_open(path: *const c_char, module: *mut Module) -> Status {
-    computing(0, || {
+    float_guarded(0, || {
         Out::new(module, "module")?
             .write(Module { id: modules::open(args::path(path, "path")?)?.0 });
         Ok(())
@@ -34,7 +34,7 @@ pub unsafe extern "C" fn kakan_module_find(
     name: *const c_char,
     address: *mut *mut c_void,
 ) -> Status {
-    plain(0, || {
+    guarded(0, || {
         args::non_null(name, "name")?;
         Out::new(address, "address")?
             .write(modules::find(Handle(module.id), CStr::from_ptr(name))?);
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn kakan_module_find(
 /// Thread: as `kakan_module_open`. Errors: EMPTY if there is no new build, FILE, MODULE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_module_poll(module: Module, required: *const c_char) -> Status {
-    computing(0, || {
+    float_guarded(0, || {
         modules::poll(Handle(module.id), (!required.is_null()).then(|| CStr::from_ptr(required)))
     })
 }
@@ -60,7 +60,7 @@ pub unsafe extern "C" fn kakan_module_poll(module: Module, required: *const c_ch
 /// Thread: as `kakan_module_open`. Errors: EMPTY if there is no new build.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_module_reload(module: Module) -> Status {
-    computing(0, || modules::reload(Handle(module.id)))
+    float_guarded(0, || modules::reload(Handle(module.id)))
 }
 
 /// Unloads the module, as `kakan_module_reload` does an old build.
@@ -68,5 +68,5 @@ pub extern "C" fn kakan_module_reload(module: Module) -> Status {
 /// Thread: as `kakan_module_open`. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_module_close(module: Module) -> Status {
-    computing(0, || modules::close(Handle(module.id)))
+    float_guarded(0, || modules::close(Handle(module.id)))
 }

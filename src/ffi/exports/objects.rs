@@ -10,7 +10,7 @@ use crate::{
     error::{Result, ensure, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{calculating, plain},
+        guard::{arithmetic_guarded, guarded},
     },
     handle::Handle,
 };
@@ -72,7 +72,7 @@ unsafe fn read_plan(desc: &ObjectDesc, plan: &mut Plan) -> Result<()> {
         timeline::Waypoint { time, pose: Pose { position, rotation, scale } }
     };
     if stride as usize == size_of::<Waypoint>() {
-        // These need no copy on the way, to pad them or to cut them short.
+        // Waypoints of this version's size are read directly, with no copy to pad or truncate them.
         plan.fill((0..given.len()).map(|at| Ok(waypoint(waypoints.add(at).read_unaligned()))))
     } else {
         plan.fill(given.map(|each| each.map(waypoint)))
@@ -90,7 +90,7 @@ pub unsafe extern "C" fn kakan_object_spawn(
     desc: *const ObjectDesc,
     id: *mut u64,
 ) -> Status {
-    if_built_in!(calculating(|| {
+    if_built_in!(arithmetic_guarded(|| {
         timelines::with(Handle(timeline.id), |timeline| {
             Out::optional(id).write(with_change(timeline, desc, |timeline, change| {
                 timeline.spawn(layer as usize, change)
@@ -110,7 +110,7 @@ pub unsafe extern "C" fn kakan_object_set(
     id: u64,
     desc: *const ObjectDesc,
 ) -> Status {
-    if_built_in!(calculating(|| {
+    if_built_in!(arithmetic_guarded(|| {
         timelines::with(Handle(timeline.id), |timeline| {
             with_change(timeline, desc, |timeline, change| {
                 timeline.change(layer as usize, id, change)
@@ -125,7 +125,7 @@ pub unsafe extern "C" fn kakan_object_set(
 /// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD, IN_THE_PAST.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_object_wake(timeline: Timeline, layer: u32, id: u64, time: i64) -> Status {
-    if_built_in!(calculating(|| {
+    if_built_in!(arithmetic_guarded(|| {
         timelines::with(Handle(timeline.id), |timeline| timeline.wake(layer as usize, id, time))
     }))
 }
@@ -135,7 +135,7 @@ pub extern "C" fn kakan_object_wake(timeline: Timeline, layer: u32, id: u64, tim
 /// Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_object_kill(timeline: Timeline, layer: u32, id: u64) -> Status {
-    if_built_in!(calculating(|| {
+    if_built_in!(arithmetic_guarded(|| {
         timelines::with(Handle(timeline.id), |timeline| timeline.kill(layer as usize, id))
     }))
 }
@@ -150,7 +150,7 @@ pub unsafe extern "C" fn kakan_object_get_info(
     id: u64,
     info: *mut ObjectInfo,
 ) -> Status {
-    if_built_in!(plain(0, || {
+    if_built_in!(guarded(0, || {
         timelines::with(Handle(timeline.id), |timeline| {
             let (object, holder) = timeline.get(layer as usize, id)?;
             Out::record(info, "info")?.write(ObjectInfo {
@@ -180,12 +180,12 @@ pub unsafe extern "C" fn kakan_object_get_pose(
     time: f64,
     pose: *mut ObjectPose,
 ) -> Status {
-    if_built_in!(calculating(|| {
+    if_built_in!(arithmetic_guarded(|| {
         let out = Out::new(pose, "pose")?;
         let pose = timelines::with(Handle(timeline.id), |timeline| {
             timeline.pose(layer as usize, id, time)
         })?;
-        Ok(pose.map(|pose| out.write(pose_record(pose))).is_some())
+        Ok(out.write_if_some(pose.map(pose_record)))
     }))
 }
 
@@ -204,7 +204,7 @@ pub unsafe extern "C" fn kakan_object_read_plan(
     stride: u32,
     count: *mut u32,
 ) -> Status {
-    if_built_in!(plain(0, || {
+    if_built_in!(guarded(0, || {
         timelines::with(Handle(timeline.id), |timeline| {
             let plan = timeline.get(layer as usize, id)?.0.plan.waypoints();
             let room = Out::items(waypoints, capacity, stride, "waypoints")?;
@@ -229,7 +229,7 @@ pub unsafe extern "C" fn kakan_object_read_state(
     capacity: usize,
     size: *mut usize,
 ) -> Status {
-    if_built_in!(plain(0, || {
+    if_built_in!(guarded(0, || {
         timelines::with(Handle(timeline.id), |timeline| {
             let held = &timeline.get(layer as usize, id)?.0.state;
             let needed = held.len();

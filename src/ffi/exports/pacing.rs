@@ -6,7 +6,7 @@ use crate::{
     error::{Result, ensure, known_bool, known_flags},
     ffi::{
         args::{self, Out},
-        guard::{on_context, plain, rendering},
+        guard::{guarded, on_context, rendering},
     },
     handle::Kind,
     os::clock,
@@ -34,8 +34,7 @@ fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
         Ok(if value < 0.0 { None } else { seconds(value, field, 1.0)?.or(default) })
     };
     let most_scale = number(desc.most_scale, "most_scale", [0.1, 1.0])?.unwrap_or(1.0);
-    let threads = desc.threads;
-    ensure!(threads <= MAX_THREADS, Limit, "threads is {threads}, over the limit of {MAX_THREADS}");
+    args::check_limit(desc.threads, MAX_THREADS, "threads")?;
     Ok(Pacing {
         balancer: Settings {
             cap: number(desc.frame_cap, "frame_cap", [1.0, 1e3])?
@@ -47,7 +46,7 @@ fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
             is_balancing: flags & PACING_NO_BALANCING == 0,
             ..default.balancer
         },
-        threads,
+        threads: desc.threads,
         replay: unless_never(desc.replay_ms, "replay_ms", default.replay)?,
         blue_screen: unless_never(desc.blue_screen_ms, "blue_screen_ms", default.blue_screen)?,
         advance_margin: seconds(desc.advance_margin_ms, "advance_margin_ms", -3.6e6)?
@@ -61,7 +60,7 @@ fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_clock_read(time: *mut u64) -> Status {
-    plain(0, || Out::new(time, "time").map(|out| out.write(clock::nanoseconds())))
+    guarded(0, || Out::new(time, "time").map(|out| out.write(clock::nanoseconds())))
 }
 
 /// Changes the settings of the frame loop. Null is the defaults, with which a context starts. The next
@@ -115,11 +114,7 @@ pub unsafe extern "C" fn kakan_frame_wait(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(wake, "wake")?;
-        Ok(context
-            .shared
-            .wait_for_wake(args::timeout(timeout_ms))?
-            .map(|wake| out.write(wake))
-            .is_some())
+        Ok(out.write_if_some(context.shared.wait_for_wake(args::timeout(timeout_ms))?))
     })
 }
 
@@ -155,7 +150,7 @@ pub unsafe extern "C" fn kakan_frame_get_timing(
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
         let out = Out::record(timing, "timing")?;
-        Ok(context.shared.timing(age as usize)?.map(|timing| out.write(timing)).is_some())
+        Ok(out.write_if_some(context.shared.timing(age as usize)?))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::{images::give, resources::destroy};
+use super::{images::write_image, resources::destroy};
 use crate::{
     abi::*,
     ffi::{
@@ -103,7 +103,7 @@ pub unsafe extern "C" fn kakan_readback_start(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_readback_get(readback: Readback, image: *mut Image) -> Status {
     on_context(readback.id, &[Kind::Readback], |context| {
-        give(image, "image", |_| context.resources.readback(Handle(readback.id)))
+        write_image(image, "image", |_| context.resources.readback(Handle(readback.id)))
     })
 }
 

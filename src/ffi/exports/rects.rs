@@ -7,7 +7,7 @@ use crate::{
     abi::*,
     context::recorders,
     features::text,
-    ffi::{args, guard::computing},
+    ffi::{args, guard::float_guarded},
     handle::Handle,
     resources::{Names, Standard},
 };
@@ -18,7 +18,7 @@ use crate::{
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_rect(recorder: Recorder, desc: *const RectDesc) -> Status {
-    computing(recorder.id, || {
+    float_guarded(recorder.id, || {
         let desc = args::desc(desc, "desc")?;
         let handle = Handle(recorder.id);
         args::padding(desc.padding)?;

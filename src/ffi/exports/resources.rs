@@ -7,10 +7,29 @@ use crate::{
         snapshot::{Description, Origin},
     },
     error::{Error, Result},
-    ffi::{args::Out, guard::on_context},
+    ffi::{
+        args::{self, Out, Record},
+        guard::on_context,
+    },
     handle::{Handle, Kind},
     resources::Payload,
 };
+
+/// The body of an export that creates a resource from a descriptor, and writes its handle to `out`.
+pub(super) unsafe fn creating<D: Record, T: Copy>(
+    context: Context,
+    desc: *const D,
+    out: *mut T,
+    out_name: &str,
+    create: impl FnOnce(&context::Context, &D) -> Result<T>,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let desc = args::desc(desc, "desc")?;
+        let out = Out::new(out, out_name)?;
+        out.write(create(context, &desc)?);
+        Ok(())
+    })
+}
 
 /// Checks the payload, whose own errors come first, and queues it.
 pub(super) fn create(
@@ -21,12 +40,13 @@ pub(super) fn create(
     origin: Option<Origin>,
 ) -> Result<u64> {
     let device = context.shared.capabilities()?;
-    let payload = payload
-        .and_then(|payload| payload.check().and(payload.check_for(&device)).map(|()| payload));
-    Ok(context
-        .resources
-        .create(label, Description::Plain(payload.map_err(about_new(kind, label))?), origin)?
-        .0)
+    let checked = payload.and_then(|payload| {
+        payload.check()?;
+        payload.check_for(&device)?;
+        Ok(payload)
+    });
+    let payload = checked.map_err(about_new(kind, label))?;
+    Ok(context.resources.create(label, Description::Plain(payload), origin)?.0)
 }
 
 /// Names, in an error, a resource that has no handle yet.

@@ -2,7 +2,7 @@
 
 use std::ffi::c_char;
 
-use super::resources::{about_new, create, destroy};
+use super::resources::{about_new, create, creating, destroy};
 use crate::{
     abi::*,
     context::snapshot::{Edit, Origin},
@@ -19,14 +19,33 @@ use crate::{
 
 const MAX_NAMED_TEXTS: u32 = 4096;
 
-unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
-    let copy = |text: *const c_char, name: &str| -> Result<String> {
-        let text = args::loose_text(text);
-        // It may yet lose its carriage returns.
-        ensure!(text.len() <= 2 * MAX_SOURCE_BYTES, Limit, "{name} is over the limit of 1 MiB");
-        heap::check_room()?;
-        Ok(text.into())
+unsafe fn copy_source(text: *const c_char, name: &str) -> Result<String> {
+    let text = args::lossy_text(text);
+    // Twice the limit is allowed here, since carriage returns are removed later.
+    ensure!(text.len() <= 2 * MAX_SOURCE_BYTES, Limit, "{name} is over the limit of 1 MiB");
+    heap::check_room()?;
+    Ok(text.into())
+}
+
+unsafe fn named_texts(
+    items: *const NamedText,
+    count: u32,
+    stride: u32,
+    field: &str,
+) -> Result<Vec<(String, String)>> {
+    ensure!(
+        count <= MAX_NAMED_TEXTS,
+        Limit,
+        "{count} {field} are over the limit of {MAX_NAMED_TEXTS}"
+    );
+    let read = |(index, item): (usize, NamedText)| {
+        let name = args::text(item.name, &format!("{field}[{index}].name"))?.into();
+        Ok((name, copy_source(item.text, &format!("{field}[{index}].text"))?))
     };
+    args::array(items, count, stride, field)?.into_iter().enumerate().map(read).collect()
+}
+
+unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
     let stage = |stage: &str, source: *const c_char, path: *const c_char| {
         ensure!(
             !(source.is_null() && path.is_null()),
@@ -39,30 +58,12 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
             "both {stage}_source and {stage}_path are given"
         );
         if path.is_null() {
-            copy(source, &format!("{stage}_source")).map(Input::Text)
+            copy_source(source, &format!("{stage}_source")).map(Input::Text)
         } else {
             args::path(path, &format!("{stage}_path")).map(Input::File)
         }
     };
-    let texts =
-        |items: *const NamedText, count: u32, field: &str| -> Result<Vec<(String, String)>> {
-            ensure!(
-                count <= MAX_NAMED_TEXTS,
-                Limit,
-                "{count} {field} are over the limit of {MAX_NAMED_TEXTS}"
-            );
-            let read = |(index, item): (usize, NamedText)| {
-                Ok((
-                    args::text(item.name, &format!("{field}[{index}].name"))?.into(),
-                    copy(item.text, &format!("{field}[{index}].text"))?,
-                ))
-            };
-            args::array(items, count, desc.text_stride, field)?
-                .into_iter()
-                .enumerate()
-                .map(read)
-                .collect()
-        };
+    let texts = |items, count, field| named_texts(items, count, desc.text_stride, field);
     Origin::resolve(Recipe {
         stages: [
             stage("vertex", desc.vertex_source, desc.vertex_path)?,
@@ -83,15 +84,11 @@ pub unsafe extern "C" fn kakan_shader_create(
     desc: *const ShaderDesc,
     shader: *mut Shader,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(shader, "shader")?;
+    creating(context, desc, shader, "shader", |context, desc| {
         let label = args::label_or_path(desc.debug_label, desc.fragment_path);
-        let (source, origin) = shader_source(&desc).map_err(about_new(Kind::Shader, &label))?;
-        out.write(Shader {
-            id: create(context, Kind::Shader, &label, Ok(Payload::Shader(source)), origin)?,
-        });
-        Ok(())
+        let (source, origin) = shader_source(desc).map_err(about_new(Kind::Shader, &label))?;
+        let payload = Ok(Payload::Shader(source));
+        Ok(Shader { id: create(context, Kind::Shader, &label, payload, origin)? })
     })
 }
 
@@ -128,7 +125,7 @@ pub unsafe extern "C" fn kakan_shader_get_variable(
             count,
             name: args::fixed_text(&name),
         };
-        Ok(found.map(|found| out.write(record(found))).is_some())
+        Ok(out.write_if_some(found.map(record)))
     })
 }
 

@@ -8,7 +8,7 @@ use crate::{
     context,
     ffi::{
         args::{self, Out},
-        guard::{computing, on_context},
+        guard::{float_guarded, on_context},
     },
     handle::{Handle, Kind},
 };
@@ -20,7 +20,7 @@ use crate::{
 /// Thread: the render thread. Errors: NOT_RETAINED, FILE, DEVICE_LOST.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_context_save(context: Context, path: *const c_char) -> Status {
-    computing(context.id, || {
+    float_guarded(context.id, || {
         let context = context::registry::find_any(Handle(context.id).expect(&[Kind::Context])?)?;
         context.save(args::path(path, "path")?)
     })
@@ -39,13 +39,12 @@ pub unsafe extern "C" fn kakan_context_load(
     path: *const c_char,
     context: *mut Context,
 ) -> Status {
-    computing(0, || {
+    float_guarded(0, || {
         let (settings, _) = read_desc(&args::desc_or_default(desc, "desc")?)?;
         let out = Out::new(context, "context")?;
         let window = settings.gpu.window;
-        out.write(Context {
-            id: context::load(args::text(path, "path")?.as_ref(), settings, window)?.0,
-        });
+        let handle = context::load(args::text(path, "path")?.as_ref(), settings, window)?;
+        out.write(Context { id: handle.0 });
         Ok(())
     })
 }

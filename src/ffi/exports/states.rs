@@ -1,4 +1,4 @@
-//! The verbs for states. Like those for jobs, they only copy bits.
+//! The calls that record states. Like those for jobs, they only copy bits, and so need no float guard.
 
 use crate::{
     abi::*,

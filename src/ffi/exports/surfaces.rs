@@ -14,7 +14,7 @@ use crate::{
     resources::{Payload, SurfaceShape, Vsync},
 };
 
-/// With its label.
+/// Returns the surface's shape and its label.
 pub(super) unsafe fn surface_shape(
     desc: *const SurfaceDesc,
     name: &str,
@@ -88,12 +88,8 @@ pub unsafe extern "C" fn kakan_surface_create(
         let (shape, label) = surface_shape(desc, "desc")?;
         let out = Out::new(surface, "surface")?;
         shape.check(&*context.shared.capabilities()?).map_err(about_new(Kind::Surface, &label))?;
-        out.write(Surface {
-            id: context
-                .resources
-                .create(&label, Description::Plain(Payload::Surface(shape)), None)?
-                .0,
-        });
+        let description = Description::Plain(Payload::Surface(shape));
+        out.write(Surface { id: context.resources.create(&label, description, None)?.0 });
         Ok(())
     })
 }

@@ -1,23 +1,23 @@
 //! Tasks: callbacks of the host's that run as jobs.
 
-use super::resources::about_new;
+use super::resources::{about_new, creating};
 use crate::{
     abi::*,
     context::snapshot,
     error::{Result, error, known_flags},
-    ffi::{
-        args::{self, Out},
-        guard::on_context,
-    },
+    ffi::{args, guard::on_context},
     handle::{Handle, Kind},
     os::{callback::Callback, float},
 };
 
-/// `words` are the host's floating-point words.
-unsafe fn read_task(desc: &TaskDesc, words: u64) -> Result<snapshot::Task> {
+/// `float_env` is the host's floating-point environment, which the callback runs in.
+unsafe fn read_task(desc: &TaskDesc, float_env: u64) -> Result<snapshot::Task> {
     let function = desc.callback.ok_or_else(|| error!(NullPointer, "callback is null"))?;
     let is_for_any_thread = known_flags(desc.flags, TASK_ANY_THREAD, "flags")? != 0;
-    Ok(snapshot::Task { callback: Callback::new(function, desc.user, words), is_for_any_thread })
+    Ok(snapshot::Task {
+        callback: Callback::new(function, desc.user, float_env),
+        is_for_any_thread,
+    })
 }
 
 /// Creates a visual whose job calls the host, before the frame is drawn. The job may be in any
@@ -30,19 +30,16 @@ pub unsafe extern "C" fn kakan_task_create(
     desc: *const TaskDesc,
     task: *mut Task,
 ) -> Status {
-    let words = float::words();
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(task, "task")?;
+    let float_env = float::words();
+    creating(context, desc, task, "task", |context, desc| {
         let label = args::label(desc.debug_label);
-        let given = read_task(&desc, words).map_err(about_new(Kind::Task, &label))?;
+        let given = read_task(desc, float_env).map_err(about_new(Kind::Task, &label))?;
         let handle = context.resources.create(&label, snapshot::Description::Task, None)?;
         context
             .tasks
             .set(handle, Some(given))
             .inspect_err(|_| _ = context.features.destroy_resource(handle))?;
-        out.write(Task { id: handle.0 });
-        Ok(())
+        Ok(Task { id: handle.0 })
     })
 }
 
@@ -53,9 +50,9 @@ pub unsafe extern "C" fn kakan_task_create(
 /// destroy. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -> Status {
-    let words = float::words();
+    let float_env = float::words();
     on_context(task.id, &[Kind::Task], |context| {
-        context.tasks.set(Handle(task.id), Some(read_task(&args::desc(desc, "desc")?, words)?))
+        context.tasks.set(Handle(task.id), Some(read_task(&args::desc(desc, "desc")?, float_env)?))
     })
 }
 

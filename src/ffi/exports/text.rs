@@ -5,11 +5,10 @@ use glam::Vec4;
 use crate::{
     abi::*,
     context::recorders,
-    error::ensure,
     features::text::{self, Pen},
     ffi::{
         args::{self, Out},
-        guard::{computing, plain},
+        guard::{float_guarded, guarded},
     },
     handle::Handle,
     resources::{Names, Standard},
@@ -23,23 +22,20 @@ const MAX_TEXT_SCALE: u32 = 256;
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDesc) -> Status {
-    computing(recorder.id, || {
+    float_guarded(recorder.id, || {
         let TextDesc { x, y, scale, columns, color, background, padding, text, .. } =
             args::desc(desc, "desc")?;
         let handle = Handle(recorder.id);
-        args::padding(padding).and(args::non_null(text, "text"))?;
-        ensure!(
-            scale <= MAX_TEXT_SCALE,
-            Limit,
-            "scale is {scale}, over the limit of {MAX_TEXT_SCALE}"
-        );
+        args::padding(padding)?;
+        args::non_null(text, "text")?;
+        args::check_limit(scale, MAX_TEXT_SCALE, "scale")?;
         let ink = args::vector(color).unwrap_or(Vec4::ONE);
         let paper = args::vector(background).unwrap_or(Vec4::ZERO);
         let columns = args::or(columns, u32::MAX);
         let pen = Pen { position: (x, y), scale: scale.max(1), columns, ink, paper };
         let sampler = Names::standard(handle.tag(), Standard::Texture);
         recorders::with(handle, |recorder| {
-            text::record(recorder, sampler, &args::loose_text(text), pen).map(drop)
+            text::record(recorder, sampler, &args::lossy_text(text), pen).map(drop)
         })
     })
 }
@@ -54,11 +50,12 @@ pub unsafe extern "C" fn kakan_text_measure(
     width: *mut u32,
     height: *mut u32,
 ) -> Status {
-    plain(0, || {
+    guarded(0, || {
         let TextDesc { scale, columns, padding, text, .. } = args::desc(desc, "desc")?;
-        args::padding(padding).and(args::non_null(text, "text"))?;
+        args::padding(padding)?;
+        args::non_null(text, "text")?;
         let columns = args::or(columns, u32::MAX);
-        let (across, down) = text::measure(&args::loose_text(text), columns);
+        let (across, down) = text::measure(&args::lossy_text(text), columns);
         Out::optional(width).write(across.saturating_mul(scale.max(1)));
         Out::optional(height).write(down.saturating_mul(scale.max(1)));
         Ok(())

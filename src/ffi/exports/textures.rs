@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use super::{
     images::{image_file, image_record, shape_of},
-    resources::{about_new, create, destroy},
+    resources::{about_new, create, creating, destroy},
 };
 use crate::{
     abi::*,
@@ -41,7 +41,8 @@ fn with_flags(shape: TextureShape, flags: u32, known: u32) -> Result<TextureShap
         is_bottom_up: has(TEXTURE_BOTTOM_UP),
         ..shape
     };
-    shape.check().map(|()| shape)
+    shape.check()?;
+    Ok(shape)
 }
 
 unsafe fn texture_payload(desc: &TextureDesc) -> Result<Payload> {
@@ -94,14 +95,9 @@ pub unsafe extern "C" fn kakan_texture_create(
     desc: *const TextureDesc,
     texture: *mut Texture,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(texture, "texture")?;
+    creating(context, desc, texture, "texture", |context, desc| {
         let label = args::label(desc.debug_label);
-        out.write(Texture {
-            id: create(context, Kind::Texture, &label, texture_payload(&desc), None)?,
-        });
-        Ok(())
+        Ok(Texture { id: create(context, Kind::Texture, &label, texture_payload(desc), None)? })
     })
 }
 
@@ -116,24 +112,17 @@ pub unsafe extern "C" fn kakan_texture_load(
     desc: *const ImageFileDesc,
     texture: *mut Texture,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(texture, "texture")?;
+    creating(context, desc, texture, "texture", |context, desc| {
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let file = image_file(&desc, TEXTURE_SRGB | TEXTURE_GENERATE_MIPS | TEXTURE_IN_BACKGROUND)
+        let file = image_file(desc, TEXTURE_SRGB | TEXTURE_GENERATE_MIPS | TEXTURE_IN_BACKGROUND)
             .map_err(about_new(Kind::Texture, &label))?;
-        let id = match desc.flags & TEXTURE_IN_BACKGROUND {
-            0 => create(
-                context,
-                Kind::Texture,
-                &label,
-                file.load().map(Into::into),
-                Origin::of_image(&file),
-            )?,
-            _ => context.resources.load_in_background(&label, file)?.0,
-        };
-        out.write(Texture { id });
-        Ok(())
+        if desc.flags & TEXTURE_IN_BACKGROUND != 0 {
+            return Ok(Texture { id: context.resources.load_in_background(&label, file)?.0 });
+        }
+        let payload = file.load().map(Into::into);
+        Ok(Texture {
+            id: create(context, Kind::Texture, &label, payload, Origin::of_image(&file))?,
+        })
     })
 }
 
@@ -153,15 +142,10 @@ pub unsafe extern "C" fn kakan_texture_get_info(texture: Texture, info: *mut Ima
 
 fn borrowed_payload(desc: &NativeTextureDesc, device: u32) -> Result<Payload> {
     args::padding(desc.padding as u64)?;
-    let shape = with_flags(
-        shape_of((desc.width, desc.height), desc.format, TEXTURE_KIND_2D, 1, 1)?,
-        desc.flags,
-        TEXTURE_TARGET | TEXTURE_BOTTOM_UP,
-    )?;
-    Ok(Payload::Borrowed {
-        shape,
-        native: Native { handle: desc.native, vulkan_layout: desc.vulkan_layout, device },
-    })
+    let shape = shape_of((desc.width, desc.height), desc.format, TEXTURE_KIND_2D, 1, 1)?;
+    let shape = with_flags(shape, desc.flags, TEXTURE_TARGET | TEXTURE_BOTTOM_UP)?;
+    let native = Native { handle: desc.native, vulkan_layout: desc.vulkan_layout, device };
+    Ok(Payload::Borrowed { shape, native })
 }
 
 /// Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
@@ -175,13 +159,10 @@ pub unsafe extern "C" fn kakan_texture_import(
     desc: *const NativeTextureDesc,
     texture: *mut Texture,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(texture, "texture")?;
+    creating(context, desc, texture, "texture", |context, desc| {
         let label = args::label(desc.debug_label);
-        let payload = borrowed_payload(&desc, context.shared.capabilities()?.number);
-        out.write(Texture { id: create(context, Kind::Texture, &label, payload, None)? });
-        Ok(())
+        let payload = borrowed_payload(desc, context.shared.capabilities()?.number);
+        Ok(Texture { id: create(context, Kind::Texture, &label, payload, None)? })
     })
 }
 
@@ -215,14 +196,11 @@ pub unsafe extern "C" fn kakan_texture_write(
     row_pitch: u32,
 ) -> Status {
     on_context(texture.id, &[Kind::Texture], |context| {
-        context.resources.write_texture(
-            Handle(texture.id),
-            Level { mip, layer },
-            args::rect(area),
-            |format, area, packed| {
-                pack(format, (area.width, area.height), pixels, pixels_size, row_pitch, packed)
-            },
-        )
+        let level = Level { mip, layer };
+        let handle = Handle(texture.id);
+        context.resources.write_texture(handle, level, args::rect(area), |format, area, packed| {
+            pack(format, (area.width, area.height), pixels, pixels_size, row_pitch, packed)
+        })
     })
 }
 

@@ -1,18 +1,21 @@
 //! Tile maps.
 
-use super::resources::{about_new, destroy};
+use super::resources::{about_new, creating, destroy};
 use crate::{
     abi::*,
     context,
     error::{Result, ensure},
-    features::tiles::{
-        AtlasDesc, KindDesc, Map, Style, StyleDesc, TileMaps,
-        grid::{Grid, Tile, blob, check_size, flips},
+    features::{
+        Scope,
+        tiles::{
+            AtlasDesc, KindDesc, Map, Style, StyleDesc, TileMaps,
+            grid::{Grid, Tile, blob, check_size, flips},
+        },
+        worlds::Worlds,
     },
-    features::{Scope, worlds::Worlds},
     ffi::{
         args::{self, Out},
-        guard::{on_context, plain},
+        guard::{guarded, on_context},
     },
     handle::{Handle, Kind},
     os::file::{self, MAX_BYTES},
@@ -89,11 +92,12 @@ pub(super) unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
     Map::new((desc.width, desc.height), (desc.origin_x, desc.origin_y), &kinds, tile_flips, style)
 }
 
-fn create(context: &context::Context, label: &str, map: Map) -> Result<u64> {
+fn create(context: &context::Context, label: &str, map: Result<Map>) -> Result<Tilemap> {
+    let map = map.map_err(about_new(Kind::Tilemap, label))?;
     let maps = context.features.of::<TileMaps>();
     let handle = maps.create(label, map)?;
     maps.with(|maps| Ok(maps.warn_of_missing_cells(handle)))?;
-    Ok(handle.0)
+    Ok(Tilemap { id: handle.0 })
 }
 
 fn with_map(
@@ -114,13 +118,9 @@ pub unsafe extern "C" fn kakan_tilemap_create(
     desc: *const TilemapDesc,
     tilemap: *mut Tilemap,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(tilemap, "tilemap")?;
+    creating(context, desc, tilemap, "tilemap", |context, desc| {
         let label = args::label(desc.debug_label);
-        let map = new_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: create(context, &label, map)? });
-        Ok(())
+        create(context, &label, new_map(desc))
     })
 }
 
@@ -148,13 +148,9 @@ pub unsafe extern "C" fn kakan_tilemap_load(
     desc: *const TiledDesc,
     tilemap: *mut Tilemap,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(tilemap, "tilemap")?;
+    creating(context, desc, tilemap, "tilemap", |context, desc| {
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let map = load_map(&desc).map_err(about_new(Kind::Tilemap, &label))?;
-        out.write(Tilemap { id: create(context, &label, map)? });
-        Ok(())
+        create(context, &label, load_map(desc))
     })
 }
 
@@ -281,6 +277,13 @@ fn tiles_of(
     Ok((0..count).map(tile))
 }
 
+/// Does nothing if `array` is null.
+unsafe fn write_item<T: Copy>(array: *mut T, index: usize, value: T) {
+    if !array.is_null() {
+        array.add(index).write_unaligned(value);
+    }
+}
+
 /// Gives the kinds and both masks of `area`, or of the whole map if that is null, row by row and
 /// with all edits so far. Each array may be null, or else has room for `capacity` tiles.
 /// `connected` marks the neighbours that a tile connects to, and `walls` the others that are not
@@ -298,13 +301,11 @@ pub unsafe extern "C" fn kakan_tilemap_read(
 ) -> Status {
     with_map(tilemap, |maps, map| {
         maps.read(map, |editable| {
-            for (at, tile) in tiles_of(&editable.map.grid, args::rect(area), capacity)?.enumerate()
-            {
-                let step = |is_null: bool| if is_null { 0 } else { at };
-                Out::optional(kinds.wrapping_add(step(kinds.is_null()))).write(tile.kind);
-                Out::optional(connected.wrapping_add(step(connected.is_null())))
-                    .write(tile.connected);
-                Out::optional(walls.wrapping_add(step(walls.is_null()))).write(tile.walls);
+            let tiles = tiles_of(&editable.map.grid, args::rect(area), capacity)?;
+            for (index, tile) in tiles.enumerate() {
+                write_item(kinds, index, tile.kind);
+                write_item(connected, index, tile.connected);
+                write_item(walls, index, tile.walls);
             }
             Ok(())
         })
@@ -364,7 +365,7 @@ pub unsafe extern "C" fn kakan_mask_reduce(
     reduced: *mut u32,
     pattern: *mut u32,
 ) -> Status {
-    plain(0, || {
+    guarded(0, || {
         ensure!(connected <= 255, OutOfRange, "connected is {connected}, but a mask has 8 bits");
         Out::optional(reduced).write(blob::reduce(connected as u8).into());
         Out::optional(pattern).write(blob::pattern(connected as u8).into());

@@ -10,7 +10,7 @@ use crate::{
     error::ensure,
     ffi::{
         args::{self, Out},
-        guard::{calculating, computing, plain},
+        guard::{arithmetic_guarded, float_guarded, guarded},
     },
     frame,
     handle::Handle,
@@ -27,7 +27,7 @@ macro_rules! if_built_in {
         #[cfg(feature = "timeline")]
         return $body;
         #[cfg(not(feature = "timeline"))]
-        plain(0, || {
+        guarded(0, || {
             Err::<(), _>($crate::error::error!(Unsupported, "the timeline is not built in"))
         })
     }};
@@ -46,12 +46,12 @@ pub unsafe extern "C" fn kakan_timeline_create(
     desc: *const TimelineDesc,
     timeline: *mut Timeline,
 ) -> Status {
-    let words = float::words();
-    if_built_in!(computing(0, || {
+    let float_env = float::words();
+    if_built_in!(float_guarded(0, || {
         let desc = args::desc_or_default(desc, "desc")?;
         let out = Out::new(timeline, "timeline")?;
         let cell_size = args::or(desc.cell_size, DEFAULT_CELL_SIZE);
-        let rules = desc.callback.map(|function| Callback::new(function, desc.user, words));
+        let rules = desc.callback.map(|function| Callback::new(function, desc.user, float_env));
         let handle = timelines::create(desc.time, cell_size, rules)?;
         out.write(Timeline { id: handle.0 });
         Ok(())
@@ -63,7 +63,7 @@ pub unsafe extern "C" fn kakan_timeline_create(
 /// Thread: as `kakan_timeline_create`. Errors: REENTERED from a think.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_timeline_destroy(timeline: Timeline) -> Status {
-    if_built_in!(plain(0, || timelines::destroy(Handle(timeline.id))))
+    if_built_in!(guarded(0, || timelines::destroy(Handle(timeline.id))))
 }
 
 /// Replaces the host's rules, or with null takes them away. A module that had the callback must set
@@ -78,7 +78,7 @@ pub unsafe extern "C" fn kakan_timeline_set_callback(
     user: *mut c_void,
 ) -> Status {
     let rules = callback.map(|function| Callback::new(function, user, float::words()));
-    if_built_in!(plain(0, || timelines::set_rules(Handle(timeline.id), rules)))
+    if_built_in!(guarded(0, || timelines::set_rules(Handle(timeline.id), rules)))
 }
 
 /// Brings a layer to `time`. Each object that is due up to then thinks: by time, and within a tick
@@ -89,7 +89,7 @@ pub unsafe extern "C" fn kakan_timeline_set_callback(
 /// calls that name one; IN_THE_PAST, NO_CALLBACK, ENDLESS_WAKE; REENTERED from a think.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_timeline_advance(timeline: Timeline, layer: u32, time: i64) -> Status {
-    if_built_in!(plain(0, || timelines::advance(Handle(timeline.id), layer, time)))
+    if_built_in!(guarded(0, || timelines::advance(Handle(timeline.id), layer, time)))
 }
 
 /// Starts a layer as a copy of the one below it, at that one's time. It shares all the objects, so
@@ -99,7 +99,7 @@ pub extern "C" fn kakan_timeline_advance(timeline: Timeline, layer: u32, time: i
 /// REENTERED from a think.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_timeline_fork_layer(timeline: Timeline, layer: u32) -> Status {
-    if_built_in!(plain(0, || {
+    if_built_in!(guarded(0, || {
         timelines::with_idle(Handle(timeline.id), |timeline| timeline.fork(layer as usize))
     }))
 }
@@ -109,7 +109,7 @@ pub extern "C" fn kakan_timeline_fork_layer(timeline: Timeline, layer: u32) -> S
 /// Thread: as `kakan_timeline_create`. Errors: OUT_OF_RANGE for layer 0; REENTERED from a think.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_timeline_drop_layer(timeline: Timeline, layer: u32) -> Status {
-    if_built_in!(plain(0, || {
+    if_built_in!(guarded(0, || {
         timelines::with_idle(Handle(timeline.id), |timeline| timeline.drop_layer(layer as usize))
     }))
 }
@@ -123,7 +123,7 @@ pub unsafe extern "C" fn kakan_timeline_get_info(
     layer: u32,
     info: *mut TimelineInfo,
 ) -> Status {
-    if_built_in!(plain(0, || {
+    if_built_in!(guarded(0, || {
         timelines::with(Handle(timeline.id), |timeline| {
             let layer = timeline.layer(layer as usize)?;
             Out::record(info, "info")?.write(TimelineInfo {
@@ -152,7 +152,7 @@ pub unsafe extern "C" fn kakan_timeline_query(
     capacity: u32,
     count: *mut u32,
 ) -> Status {
-    if_built_in!(calculating(|| {
+    if_built_in!(arithmetic_guarded(|| {
         let query = args::desc(query, "query")?;
         let count = Out::new(count, "count")?;
         let TimelineQueryDesc { from_time, to_time, position, travel, radius, .. } = query;
@@ -183,21 +183,16 @@ pub extern "C" fn kakan_timeline_draw(
     time: f64,
     kinds: u32,
 ) -> Status {
-    if_built_in!(computing(recorder.id, || {
+    if_built_in!(float_guarded(recorder.id, || {
         timelines::with(Handle(timeline.id), |timeline| {
             let mut draws = timeline.draws(layer as usize, time, kinds)?;
             recorders::with(Handle(recorder.id), |recorder| {
                 recorder.reserve_jobs(draws.len(), 1, draws.len())?;
                 draws.try_for_each(|(timeline::Look { visual, value }, transform)| {
-                    let (more_values, key, extra) = Default::default();
-                    recorder.add_job(frame::Job {
-                        visual,
-                        transform,
-                        value: Some(value.into()),
-                        more_values,
-                        key,
-                        extra,
-                    })
+                    let value = Some(value.into());
+                    let job =
+                        frame::Job { visual, transform, value, more_values: &[], key: 0, extra: 0 };
+                    recorder.add_job(job)
                 })
             })
         })

@@ -1,4 +1,4 @@
-//! The names of uniforms, and the calls that give a state its uniforms and textures. Those only copy bits.
+//! Uniform names, and the calls that give a state its uniforms and textures. The latter only copy bits.
 
 use std::ffi::{c_char, c_void};
 

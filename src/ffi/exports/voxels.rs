@@ -1,14 +1,11 @@
 //! Voxels.
 
-use super::resources::{about_new, destroy};
+use super::resources::{about_new, creating, destroy};
 use crate::{
     abi::*,
     error::{Result, ensure},
     features::voxels::{Area, Volume, Volumes},
-    ffi::{
-        args::{self, Out},
-        guard::on_context,
-    },
+    ffi::{args, guard::on_context},
     handle::{Handle, Kind},
 };
 
@@ -24,14 +21,9 @@ pub(super) unsafe fn new_volume(desc: &VoxelsDesc) -> Result<Volume> {
 }
 
 unsafe fn read_area(area: *const VoxelBox, size: usize) -> Result<Area> {
-    let area =
-        args::non_null(area, "area").and_then(|()| Area::new(args::plain_or_default(area)))?;
-    ensure!(
-        size >= area.count(),
-        OutOfRange,
-        "size is {size}, but the area has {} voxels",
-        area.count()
-    );
+    let area = Area::new(args::plain(area, "area")?)?;
+    let count = area.count();
+    ensure!(size >= count, OutOfRange, "size is {size}, but the area has {count} voxels");
     Ok(area)
 }
 
@@ -45,17 +37,12 @@ pub unsafe extern "C" fn kakan_voxels_create(
     desc: *const VoxelsDesc,
     voxels: *mut Voxels,
 ) -> Status {
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(voxels, "voxels")?;
+    creating(context, desc, voxels, "voxels", |context, desc| {
         let label = args::label(desc.debug_label);
-        let volume = new_volume(&desc).map_err(about_new(Kind::Voxels, &label))?;
-        let created = context
-            .features
-            .of::<Volumes>()
-            .with(|scope| scope.create_volume(Handle::NULL, &label, volume))?;
-        out.write(Voxels { id: created.0 });
-        Ok(())
+        let volume = new_volume(desc).map_err(about_new(Kind::Voxels, &label))?;
+        let volumes = context.features.of::<Volumes>();
+        let created = volumes.with(|scope| scope.create_volume(Handle::NULL, &label, volume))?;
+        Ok(Voxels { id: created.0 })
     })
 }
 
@@ -91,8 +78,8 @@ pub unsafe extern "C" fn kakan_voxels_read(
     on_context(voxels.id, &[Kind::Voxels], |context| {
         context.features.of::<Volumes>().read(Handle(voxels.id), |volume| {
             let area = read_area(area, size)?;
-            args::bytes_mut(kinds.cast(), area.count(), "kinds")
-                .map(|kinds| volume.read(area, kinds))
+            volume.read(area, args::bytes_mut(kinds.cast(), area.count(), "kinds")?);
+            Ok(())
         })
     })
 }

@@ -1,17 +1,23 @@
 //! Worlds, their observers and their places.
 
-use super::{resources::about_new, tiles::read_style};
+use super::{
+    resources::{about_new, creating},
+    tiles::read_style,
+};
 use crate::{
     abi::*,
     error::{Result, ensure, error},
-    features::worlds::{
-        self, CellSource, Coding, Layer, Loader, Look, Worlds,
-        cells::{self, Observer, Rules, Space},
-        folder::{Folder, MAX_LOADER_THREADS, SavedLoader},
+    features::{
+        Access,
+        worlds::{
+            self, CellSource, Coding, Layer, Loader, Look, Worlds,
+            cells::{self, Observer, Rules, Space},
+            folder::{Folder, MAX_LOADER_THREADS, SavedLoader},
+        },
     },
     ffi::{
         args::{self, Out},
-        guard::on_context,
+        guard::{Outcome, on_context},
     },
     handle::{Handle, Kind},
     os::{callback::Callback, float},
@@ -34,7 +40,8 @@ unsafe fn read_rules(residency: *const Residency) -> Result<Rules> {
         InvalidValue,
         "radii are given, but ring_count is 0"
     );
-    rules.check().map(|()| rules)
+    rules.check()?;
+    Ok(rules)
 }
 
 unsafe fn read_look(look: *const WorldLook) -> Result<Look> {
@@ -42,47 +49,33 @@ unsafe fn read_look(look: *const WorldLook) -> Result<Look> {
     let layer = |given: TerrainLayer| {
         let TerrainLayer { texture, normals, color, repeats, cover, threshold, fade, padding } =
             given;
-        args::padding(padding).map(|()| Layer {
-            texture: Handle(texture.id),
-            normals: Handle(normals.id),
-            color,
-            repeats,
-            cover,
-            threshold,
-            fade,
-        })
+        args::padding(padding)?;
+        let texture = Handle(texture.id);
+        let normals = Handle(normals.id);
+        Ok(Layer { texture, normals, color, repeats, cover, threshold, fade })
     };
     let WorldLook { sun, fog_color, fog_start, fog_end, padding, .. } = desc;
-    args::padding(padding).and(Look::check_layer_count(desc.layer_count as usize))?;
+    args::padding(padding)?;
+    Look::check_layer_count(desc.layer_count as usize)?;
     let layers = args::array(desc.layers, desc.layer_count, desc.layer_stride, "layers")?;
-    Ok(Look {
-        layers: layers.into_iter().map(layer).collect::<Result<_>>()?,
-        sun,
-        fog_color,
-        fog_start,
-        fog_end,
-    })
+    let layers = layers.into_iter().map(layer).collect::<Result<_>>()?;
+    Ok(Look { layers, sun, fog_color, fog_start, fog_end })
 }
 
-/// `words` are the host's floating-point words.
+/// `float_env` is the host's floating-point environment, which the callback runs in.
 unsafe fn read_loader(
     loader: *const LoaderDesc,
-    words: u64,
+    float_env: u64,
 ) -> Result<Option<(Loader, SavedLoader)>> {
-    let Some(desc) = (!loader.is_null()).then(|| args::desc(loader, "loader")).transpose()? else {
-        return Ok(None);
-    };
+    let Some(desc) = args::optional_desc(loader, "loader")? else { return Ok(None) };
     let threads = desc.threads.max(1);
     args::padding(desc.padding)?;
-    ensure!(
-        threads <= MAX_LOADER_THREADS,
-        Limit,
-        "threads is {threads}, over the limit of {MAX_LOADER_THREADS}"
-    );
+    args::check_limit(threads, MAX_LOADER_THREADS, "threads")?;
     let (source, saved) = match (desc.callback, desc.folder.is_null()) {
-        (Some(function), true) => {
-            (CellSource::Callback(Callback::new(function, desc.user, words)), SavedLoader::Withheld)
-        }
+        (Some(function), true) => (
+            CellSource::Callback(Callback::new(function, desc.user, float_env)),
+            SavedLoader::Withheld,
+        ),
         (Some(_), false) => return Err(error!(InvalidValue, "both callback and folder are given")),
         (None, true) => return Err(error!(NullPointer, "both callback and folder are null")),
         (None, false) => {
@@ -101,13 +94,19 @@ unsafe fn read_loader(
     Ok(Some((Loader { threads, source }, saved)))
 }
 
+/// Reads three floats as doubles. Null is zero.
+unsafe fn read_vector(floats: *const f32) -> [f64; 3] {
+    args::floats(floats).unwrap_or_default().map(|bits| f32::from_bits(bits).into())
+}
+
 unsafe fn optional_place(place: *const Place) -> Option<cells::Place> {
     (!place.is_null()).then(|| args::plain_or_default(place).into())
 }
 
 unsafe fn rebased(space: Space, place: *const Place, name: &str) -> Result<cells::Place> {
-    args::non_null(place, name)?;
-    Ok(space.rebase(args::plain_or_default(place).into()).map_err(|error| error.about(name))?.0)
+    let (place, _) =
+        space.rebase(args::plain(place, name)?.into()).map_err(|error| error.about(name))?;
+    Ok(place)
 }
 
 fn origin(world: &worlds::World, observer: u32) -> Result<cells::Place> {
@@ -115,13 +114,18 @@ fn origin(world: &worlds::World, observer: u32) -> Result<cells::Place> {
     Ok(found.ok_or_else(|| error!(InvalidValue, "it has no observer {observer}"))?.place)
 }
 
-pub(super) fn reading<T: crate::ffi::guard::Outcome>(
+pub(super) fn with_worlds<T: Outcome>(
+    world: World,
+    work: impl FnOnce(&dyn Access<Worlds>, Handle) -> Result<T>,
+) -> Status {
+    on_context(world.id, &[Kind::World], |context| work(context.features.of(), Handle(world.id)))
+}
+
+pub(super) fn read_world<T: Outcome>(
     world: World,
     read: impl FnOnce(&worlds::World) -> Result<T>,
 ) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().with_world(Handle(world.id), |world, _| read(world))
-    })
+    with_worlds(world, |worlds, handle| worlds.with_world(handle, |world, _| read(world)))
 }
 
 /// Creates a world. It loads nothing until it has an observer. Its job draws the resident cells in
@@ -135,31 +139,22 @@ pub unsafe extern "C" fn kakan_world_create(
     desc: *const WorldDesc,
     world: *mut World,
 ) -> Status {
-    let words = float::words();
-    on_context(context.id, &[Kind::Context], |context| {
-        let desc = args::desc(desc, "desc")?;
-        let out = Out::new(world, "world")?;
+    let float_env = float::words();
+    creating(context, desc, world, "world", |context, desc| {
         let label = args::label(desc.debug_label);
         let create = || {
             let space =
                 Space { cell_size: desc.cell_size, wrap: [desc.wrap_columns, desc.wrap_rows] };
-            let residency =
-                cells::Residency::new(space, space.check().and(read_rules(desc.residency))?);
+            space.check()?;
+            let residency = cells::Residency::new(space, read_rules(desc.residency)?);
             let look = read_look(desc.look)?;
-            let loader = read_loader(desc.loader, words)?;
-            let world = context
-                .features
-                .of::<Worlds>()
-                .create_world(&label, worlds::World::new(residency, look))?;
-            context
-                .features
-                .of::<Worlds>()
-                .set_loader(world, loader)
-                .inspect_err(|_| _ = context.features.of::<Worlds>().destroy_world(world))
-                .map(|()| world)
+            let loader = read_loader(desc.loader, float_env)?;
+            let worlds = context.features.of::<Worlds>();
+            let world = worlds.create_world(&label, worlds::World::new(residency, look))?;
+            worlds.set_loader(world, loader).inspect_err(|_| _ = worlds.destroy_world(world))?;
+            Ok(World { id: world.0 })
         };
-        out.write(World { id: create().map_err(about_new(Kind::World, &label))?.0 });
-        Ok(())
+        create().map_err(about_new(Kind::World, &label))
     })
 }
 
@@ -169,9 +164,7 @@ pub unsafe extern "C" fn kakan_world_create(
 /// Thread: any. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub extern "C" fn kakan_world_destroy(world: World) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().destroy_world(Handle(world.id))
-    })
+    with_worlds(world, |worlds, world| worlds.destroy_world(world))
 }
 
 /// Changes which cells it holds. Null is the default.
@@ -182,10 +175,8 @@ pub unsafe extern "C" fn kakan_world_set_residency(
     world: World,
     residency: *const Residency,
 ) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().with_world(Handle(world.id), |world, _| {
-            world.residency.set_rules(read_rules(residency)?)
-        })
+    with_worlds(world, |worlds, world| {
+        worlds.with_world(world, |world, _| world.residency.set_rules(read_rules(residency)?))
     })
 }
 
@@ -194,9 +185,7 @@ pub unsafe extern "C" fn kakan_world_set_residency(
 /// Thread: any. Errors: INVALID_VALUE, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLook) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().set_look(Handle(world.id), read_look(look)?)
-    })
+    with_worlds(world, |worlds, world| worlds.set_look(world, read_look(look)?))
 }
 
 /// Replaces its loader, once no other thread is in the old one; a loader's own call does not wait.
@@ -207,10 +196,8 @@ pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLo
 /// world's destroy. Errors: FILE, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_set_loader(world: World, loader: *const LoaderDesc) -> Status {
-    let words = float::words();
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().set_loader(Handle(world.id), read_loader(loader, words)?)
-    })
+    let float_env = float::words();
+    with_worlds(world, |worlds, world| worlds.set_loader(world, read_loader(loader, float_env)?))
 }
 
 /// Says where an observer is, from 0 up to `KAKAN_MAX_OBSERVERS`, and rebases `place` to the cell
@@ -226,12 +213,13 @@ pub unsafe extern "C" fn kakan_world_observe(
     place: *mut Place,
     velocity: *const f32,
 ) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        let velocity =
-            args::floats::<3>(velocity).unwrap_or_default().map(|bits| f32::from_bits(bits).into());
+    with_worlds(world, |worlds, world| {
+        let velocity = read_vector(velocity);
         let given = optional_place(place).map(|place| Observer { place, velocity });
-        let rebased = context.features.of::<Worlds>().observe(Handle(world.id), observer, given)?;
-        rebased.into_iter().for_each(|rebased| Out::optional(place).write(rebased.into()));
+        let rebased = worlds.observe(world, observer, given)?;
+        if let Some(rebased) = rebased {
+            Out::optional(place).write(rebased.into());
+        }
         Ok(())
     })
 }
@@ -242,9 +230,7 @@ pub unsafe extern "C" fn kakan_world_observe(
 /// Thread: any. Errors: as `kakan_world_observe`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_prefetch(world: World, place: *const Place) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
-        context.features.of::<Worlds>().prefetch(Handle(world.id), optional_place(place))
-    })
+    with_worlds(world, |worlds, world| worlds.prefetch(world, optional_place(place)))
 }
 
 /// Counts the cells in the rings around a place, or with null around observer 0. Set `struct_size`
@@ -259,12 +245,10 @@ pub unsafe extern "C" fn kakan_world_get_progress(
     timeout_ms: u32,
     progress: *mut WorldProgress,
 ) -> Status {
-    on_context(world.id, &[Kind::World], |context| {
+    with_worlds(world, |worlds, world| {
         let out = Out::record(progress, "progress")?;
-        let (cells::Progress { wanted, ready, failed }, (cells, resident_bytes)) = context
-            .features
-            .of::<Worlds>()
-            .progress(Handle(world.id), optional_place(place), args::timeout(timeout_ms))?;
+        let (cells::Progress { wanted, ready, failed }, (cells, resident_bytes)) =
+            worlds.progress(world, optional_place(place), args::timeout(timeout_ms))?;
         out.write(WorldProgress {
             struct_size: 0,
             wanted,
@@ -287,7 +271,7 @@ pub unsafe extern "C" fn kakan_world_get_height(
     height: *mut f32,
     normal: *mut f32,
 ) -> Status {
-    reading(world, |world| {
+    read_world(world, |world| {
         let Some(ground) = world.ground(rebased(world.residency.space, place, "place")?) else {
             return Ok(false);
         };
@@ -302,9 +286,9 @@ pub unsafe extern "C" fn kakan_world_get_height(
 /// Thread: any. Errors: as `kakan_world_observe`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_rebase(world: World, place: *mut Place) -> Status {
-    reading(world, |world| {
-        rebased(world.residency.space, place, "place")
-            .map(|rebased| Out::optional(place).write(rebased.into()))
+    read_world(world, |world| {
+        Out::optional(place).write(rebased(world.residency.space, place, "place")?.into());
+        Ok(())
     })
 }
 
@@ -319,7 +303,7 @@ pub unsafe extern "C" fn kakan_world_measure(
     goal: *const Place,
     offset: *mut f64,
 ) -> Status {
-    reading(world, |world| {
+    read_world(world, |world| {
         let space = world.residency.space;
         let way = space.offset(rebased(space, start, "start")?, rebased(space, goal, "goal")?);
         Out::new(offset.cast(), "offset").map(|out| out.write(way.to_array()))
@@ -337,7 +321,7 @@ pub unsafe extern "C" fn kakan_world_to_local(
     place: *const Place,
     position: *mut f32,
 ) -> Status {
-    reading(world, |world| {
+    read_world(world, |world| {
         let space = world.residency.space;
         let origin = origin(world, observer)?;
         let local =
@@ -356,10 +340,9 @@ pub unsafe extern "C" fn kakan_world_from_local(
     position: *const f32,
     place: *mut Place,
 ) -> Status {
-    reading(world, |world| {
+    read_world(world, |world| {
         args::non_null(position, "position")?;
-        let local =
-            args::floats::<3>(position).unwrap_or_default().map(|bits| f32::from_bits(bits).into());
+        let local = read_vector(position);
         let (found, _) =
             world.residency.space.rebase(cells::Place { local, ..origin(world, observer)? })?;
         Out::new(place, "place").map(|out| out.write(found.into()))
