@@ -13,29 +13,29 @@ use crate::{
     shading::BuiltIn,
 };
 
-/// The host's side of one kind of resource: what a context's calls see at once, on any thread.
+/// The host's side of one kind of resource: the state that API calls see at once, on any thread.
 ///
-/// The queue carries its descriptions and edits to the device, and `KAKAN_CONTEXT_RETAIN` keeps the
+/// The queue carries descriptions and edits to the device, and `KAKAN_CONTEXT_RETAIN` keeps the
 /// descriptions current. So snapshots, captures, a hot swap and a change of device need nothing more.
 /// A *group* has no side on the device, and is drawn through pieces of other kinds.
 #[expect(unused_variables, reason = "the defaults do nothing")]
 pub trait Feature: Default + Send + 'static {
     const KIND: Kind;
     const BUILT_INS: &[BuiltIn] = &[];
-    /// The names and texts of the GLSL includes that it offers to the host's shaders.
+    /// The names and texts of the GLSL includes that the feature offers to the host's shaders.
     const INCLUDES: &[(&str, &str)] = &[];
 
-    /// All that it takes to create one on any device. For a group it is `()`.
+    /// Everything needed to create the resource on any device. A group's description is `()`.
     type Description: Clone + 'static;
     type Edit: 'static;
     /// What a snapshot holds of the host's side, as a tuple in the order of the feature list's `saves`.
     type Saved;
-    /// The features that it builds on, as a tuple in the order of the feature list's `uses`.
+    /// The features that this one builds on, as a tuple in the order of the feature list's `uses`.
     type Uses<'a>;
 
     // Descriptions and edits, as plain data.
 
-    /// How much of the queue and of the retained memory it takes.
+    /// How much of the queue and of the retained memory a description takes.
     fn bytes(description: &Self::Description) -> usize {
         0
     }
@@ -44,17 +44,17 @@ pub trait Feature: Default + Send + 'static {
         0
     }
 
-    /// Whether it holds together, as one out of a file may not.
+    /// Validates a description, which may come from a corrupt file.
     fn check(description: &Self::Description) -> Result<()> {
         Ok(())
     }
 
-    /// A resource that each frame which draws this one uses too, or null.
+    /// A resource that is used whenever this one is drawn, such as its mesh, or null.
     fn base(description: &Self::Description) -> Handle {
         Handle::NULL
     }
 
-    /// Others that a capture must hold with it, if they still exist.
+    /// Other resources that a capture must hold with this one, if they still exist.
     fn neighbors(description: &Self::Description) -> &[Handle] {
         &[]
     }
@@ -64,7 +64,7 @@ pub trait Feature: Default + Send + 'static {
         Ok(())
     }
 
-    /// Brings a retained description up to date. The edit is checked.
+    /// Brings a retained description up to date. The edit has been validated.
     fn apply(description: &mut Self::Description, edit: &Self::Edit) {}
 
     /// Gives up the edit's buffer once the device has its bytes, so that a later edit can use it.
@@ -89,7 +89,7 @@ pub trait Feature: Default + Send + 'static {
 
     // The host's side.
 
-    /// Takes note of a resource that is new, or out of a snapshot.
+    /// Registers a resource that is new, or comes from a snapshot.
     fn admit(
         scope: &mut Scope<'_, Self>,
         handle: Handle,
@@ -103,10 +103,10 @@ pub trait Feature: Default + Send + 'static {
         Ok(())
     }
 
-    /// Comes just before the resource is destroyed. It has to work however short memory is.
+    /// Called just before the resource is destroyed. This must work however short memory is.
     fn forget(scope: &mut Scope<'_, Self>, handle: Handle) {}
 
-    /// Queues the edits that it has gathered for the frame that is being submitted.
+    /// Queues the edits that the feature has gathered for the frame that is being submitted.
     fn before_submit(scope: &mut Scope<'_, Self>) -> Result<()> {
         Ok(())
     }
@@ -121,19 +121,19 @@ pub trait Feature: Default + Send + 'static {
     /// Leaves out what only makes sense in this process, for a snapshot that is a file.
     fn make_portable(saved: &mut Self::Saved) {}
 
-    /// All the resources of the snapshot have been admitted.
+    /// Called after all the resources of the snapshot have been admitted.
     fn restore(scope: &mut Scope<'_, Self>, saved: Self::Saved) -> Result<()> {
         Ok(())
     }
 
     // Background threads, and the host's callbacks.
 
-    /// For a hot swap. It fails while a thread cannot be stopped without waiting for the host.
+    /// Called before a hot swap. Fails while a thread cannot be stopped without waiting for the host.
     fn prepare_to_stop(access: &dyn Access<Self>) -> Result<()> {
         Ok(())
     }
 
-    /// Returns once its threads have ended.
+    /// Returns once the feature's threads have ended.
     fn stop_threads(access: &dyn Access<Self>) {}
 
     /// Starts the threads that are missing, as they are after a snapshot or a swap.
@@ -144,7 +144,7 @@ pub trait Feature: Default + Send + 'static {
     /// Unregisters the callbacks at these addresses, and waits until none of them is running.
     fn drop_callbacks(access: &dyn Access<Self>, is_doomed: &dyn Fn(usize) -> bool) {}
 
-    /// What only the next build in this process may get, such as the host's pointers.
+    /// Serializes state that only the next build in this process may get, such as the host's pointers.
     fn hand_over(scope: &mut Scope<'_, Self>) -> Result<Vec<u8>> {
         Ok(Vec::new())
     }
@@ -154,7 +154,7 @@ pub trait Feature: Default + Send + 'static {
     }
 }
 
-/// Where a visual is being created.
+/// The resource that a visual is being created for, and the device that it is created on.
 pub struct Site<'a> {
     pub handle: Handle,
     pub label: &'a str,
@@ -162,7 +162,7 @@ pub struct Site<'a> {
     pub store: &'a mut Store,
 }
 
-/// A feature, while the features of its context are locked. The render thread never waits for that lock.
+/// Access to a feature while its context's features are locked. The render thread never waits for that lock.
 pub struct Scope<'a, F: Feature> {
     pub host: &'a mut F,
     pub uses: F::Uses<'a>,
@@ -170,7 +170,7 @@ pub struct Scope<'a, F: Feature> {
 }
 
 impl<F: Feature> Scope<'_, F> {
-    /// `owner` is the resource that this is a piece of, or null. The description is checked already.
+    /// `owner` is the resource that this is a piece of, or null. The description has been validated.
     pub fn create(
         &mut self,
         owner: Handle,
@@ -182,7 +182,7 @@ impl<F: Feature> Scope<'_, F> {
         Ok(handle)
     }
 
-    /// For a call of the host's.
+    /// Validates and queues an edit that the host makes through the API.
     pub fn edit(&mut self, handle: Handle, edit: F::Edit) -> Result<()> {
         F::admit_edit(self, handle, &edit)?;
         self.services.edit::<F>(handle, edit, Queued::AsHostsCall)

@@ -1,5 +1,5 @@
 //! What kakan can draw beyond a mesh. Each folder holds a whole feature, which meets the context only
-//! through the traits here. `docs/architecture.md` walks through the smallest.
+//! through the traits here. `docs/architecture.md` walks through the smallest feature.
 
 pub mod instances;
 pub mod models;

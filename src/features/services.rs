@@ -16,15 +16,15 @@ use crate::{
 /// Where an edit goes in the queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Queued {
-    /// First, if a task makes the call, so that the task's own frame has it. Otherwise last.
+    /// At the front if a task makes the call, so that the task's own frame has the edit. Else at the back.
     AsHostsCall,
-    /// Last. It cannot fail after [`Services::reserve_edits`].
+    /// At the back. Queueing cannot fail after [`Services::reserve_edits`].
     Last,
 }
 
 /// Each call is short, and locks the context's queue and catalog only for itself.
 pub trait Services {
-    /// `description` is an `Option` of the kind's description. Use `create` instead.
+    /// `description` is an `Option` of the kind's description. Call the typed method `create` instead.
     fn create_any(
         &self,
         kind: Kind,
@@ -32,32 +32,32 @@ pub trait Services {
         label: &str,
         description: &mut dyn Any,
     ) -> Result<Handle>;
-    /// Likewise for `edit`.
+    /// `edit` is an `Option` of the kind's edit. Call the typed method `edit` instead.
     fn edit_any(&self, handle: Handle, edit: &mut dyn Any, queued: Queued) -> Result<()>;
-    /// A mesh or a texture, as a piece of `owner`.
+    /// Creates a mesh or a texture, as a piece of `owner`.
     fn create_plain(&self, owner: Handle, label: &str, payload: Payload) -> Result<Handle>;
     fn write_vertices(&self, mesh: Handle, vertices: &[u8]) -> Result<()>;
     fn reserve_edits(&self, count: usize) -> Result<()>;
-    /// It does nothing for a resource that is gone, and does not call [`Feature::forget`].
+    /// Does nothing for a resource that is gone, and does not call [`Feature::forget`].
     fn destroy(&self, handle: Handle);
     fn set_owner(&self, piece: Handle, owner: Handle);
 
-    /// Fails unless it is a live resource of this kind and this context.
+    /// Fails unless `handle` is a live resource of this kind and this context.
     fn check(&self, handle: Handle, kind: Kind) -> Result<()>;
     /// Puts the resource's name and label before the error's message.
     fn about(&self, handle: Handle, error: Error) -> Error;
-    /// `None` while it is being loaded.
+    /// `None` while the texture is being loaded.
     fn texture_format(&self, texture: Handle) -> Result<Option<Format>>;
     fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]>;
-    /// `None` is the default.
+    /// How many frames in a row the visual may be skipped. `None` stands for the default.
     fn patience(&self, visual: Handle) -> Option<u32>;
     fn set_patience(&self, visual: Handle, frames: Option<u32>);
     fn names(&self) -> &Names;
 
     fn raise(&self, event: Event);
-    /// Has the threads that wait in [`Access::run`] try again.
+    /// Wakes the threads that wait in [`Access::run`], so that they try again.
     fn wake_waiters(&self);
-    /// Fails during a hot swap. A call of the host's asks before it waits, and is made again later.
+    /// Fails during a hot swap. An API call checks this before it waits, and is repeated after the swap.
     fn check_may_wait(&self) -> Result<()>;
 }
 
@@ -78,6 +78,7 @@ impl dyn Services + '_ {
     }
 }
 
+/// The outcome of one attempt in `wait_for`.
 pub enum Step<R> {
     Done(R),
     /// Try again when the waiters are woken, or at this time on the clock.
@@ -87,10 +88,10 @@ pub enum Step<R> {
 pub type Work<'a, F> = &'a mut dyn FnMut(&mut Scope<'_, F>) -> Result<Option<Duration>>;
 pub type Background<F> = Box<dyn FnOnce(&dyn Access<F>) + Send>;
 
-/// The way into one feature of a context, from outside the lock.
+/// Reaches one feature of a context from code that does not hold the features' lock.
 pub trait Access<F: Feature> {
-    /// Runs `work` under the lock. For as long as that gives a duration, it waits up to so long for
-    /// [`Services::wake_waiters`] without the lock, and runs it again.
+    /// Runs `work` under the lock. If `work` returns a duration, this waits without the lock for
+    /// [`Services::wake_waiters`] or for that long, and then runs `work` again.
     fn run(&self, work: Work<'_, F>) -> Result<()>;
     /// Waits until the queue has room for so many bytes of descriptions and edits.
     fn wait_for_room(&self, bytes: usize) -> Result<()>;
@@ -99,11 +100,14 @@ pub trait Access<F: Feature> {
 }
 
 impl<F: Feature> dyn Access<F> + '_ {
+    /// Runs `work` once, under the lock.
     pub fn with<R>(&self, work: impl FnOnce(&mut Scope<'_, F>) -> Result<R>) -> Result<R> {
         let mut work = Some(work);
         let mut result = None;
         self.run(&mut |scope| {
-            result = work.take().map(|work| work(scope)).transpose()?;
+            if let Some(work) = work.take() {
+                result = Some(work(scope)?);
+            }
             Ok(None)
         })?;
         Ok(result.expect("the work has run once"))
@@ -134,7 +138,7 @@ impl<F: Feature> dyn Access<F> + '_ {
         self.with(|scope| scope.create(Handle::NULL, label, description))
     }
 
-    /// Likewise makes an edit.
+    /// Edits a resource for the host, once the queue has room for the edit.
     pub fn edit(&self, handle: Handle, edit: F::Edit) -> Result<()> {
         self.wait_for_room(F::edit_bytes(&edit))?;
         self.with(|scope| scope.edit(handle, edit))

@@ -1,6 +1,7 @@
 //! Instances of a mesh that stay on the GPU, so that scenery costs a frame one draw and no copy.
 
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 
 use crate::{
     abi,
@@ -21,20 +22,20 @@ pub struct InstanceShape {
 }
 
 impl InstanceShape {
-    /// Of one instance: its transform's four columns of three floats, and then its values.
+    /// The size of one instance: its transform's four columns of three floats, and then its values.
     pub fn item_bytes(&self) -> usize {
         (3 + self.value_count as usize) * 16
     }
 
-    pub fn check_write(&self, first: u32, bytes: &[u8]) -> Result<()> {
+    fn check_write(&self, first: u32, bytes: &[u8]) -> Result<()> {
         let count = bytes.len() / self.item_bytes();
-        let all = self.count;
         ensure!(
             count > 0 && bytes.len().is_multiple_of(self.item_bytes()),
             InvalidValue,
             "the instances are not whole"
         );
-        Excerpt { first, count: count as u32, base_vertex: 0 }.check(all, "instances").map(drop)
+        Excerpt { first, count: count as u32, base_vertex: 0 }.check(self.count, "instances")?;
+        Ok(())
     }
 }
 
@@ -111,7 +112,7 @@ impl Feature for InstanceSets {
         InstanceData { shape, bytes }: &InstanceData,
         site: Site<'_>,
     ) -> Result<Box<dyn Visual>> {
-        let mut set = InstanceSet { shape: *shape, buffer: None, prepared: (0, 0) };
+        let mut set = InstanceSet { shape: *shape, buffer: None, prepared: 0..0 };
         if !bytes.is_empty() {
             let buffer = site.device.create_buffer(BufferUsage::Instances, bytes.len(), bytes)?;
             site.device.label(Object::Buffer(buffer), site.label);
@@ -157,28 +158,28 @@ impl Feature for InstanceSets {
 struct InstanceSet {
     shape: InstanceShape,
     buffer: Option<BufferId>,
-    /// The first and the count of those that the last job wanted.
-    prepared: (u32, u32),
+    /// The instances that the last job asked for.
+    prepared: Range<u32>,
 }
 
 impl Visual for InstanceSet {
     fn prepare(&mut self, _: &mut dyn Device, view: &View) -> Result<bool> {
         ensure!(view.excerpt.base_vertex == 0, InvalidValue, "base_vertex is only for a mesh");
-        self.prepared = (view.excerpt.first, view.excerpt.check(self.shape.count, "instances")?);
+        let count = view.excerpt.check(self.shape.count, "instances")?;
+        self.prepared = view.excerpt.first..view.excerpt.first + count;
         Ok(false)
     }
 
     fn part(&self, index: usize) -> Option<Part<'_>> {
-        let (first, count) = self.prepared;
-        let buffer = self.buffer.filter(|_| index == 0 && count > 0)?;
-        let instances = Some(InstanceBuffer {
-            buffer,
-            instances: first..first + count,
-            value_count: self.shape.value_count,
-        });
+        let buffer = self.buffer.filter(|_| index == 0 && !self.prepared.is_empty())?;
+        let InstanceShape { mesh, value_count, .. } = self.shape;
         Some(Part {
-            instances,
-            ..Part::new(Source::Mesh(self.shape.mesh), Material::of(&MESH_SHADER))
+            instances: Some(InstanceBuffer {
+                buffer,
+                instances: self.prepared.clone(),
+                value_count,
+            }),
+            ..Part::new(Source::Mesh(mesh), Material::of(&MESH_SHADER))
         })
     }
 

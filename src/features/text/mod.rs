@@ -1,4 +1,4 @@
-//! Text and rectangles in pixels. Each glyph or rectangle is an ordinary job, of a built-in mesh and shader.
+//! Text and rectangles in pixels. Each glyph or rectangle is an ordinary job with a built-in mesh and shader.
 
 mod font;
 
@@ -24,7 +24,7 @@ pub const TEXT_SHADER: Handle = Handle::built_in(Kind::Shader, 2);
 pub const BUILT_INS: [BuiltIn; 3] = [
     (GLYPH, "kakan's text", glyph),
     (FONT, "kakan's text", || {
-        let shape = TextureShape::flat((font::ATLAS, font::ATLAS), Format::Rgba8);
+        let shape = TextureShape::flat((font::ATLAS_SIDE, font::ATLAS_SIDE), Format::Rgba8);
         Ok(Payload::Texture { shape, pixels: Some(font::atlas().into()) })
     }),
     (TEXT_SHADER, "kakan's text", || {
@@ -40,21 +40,25 @@ fn glyph() -> Result<Payload> {
 
 #[derive(Clone, Copy)]
 pub struct Pen {
-    /// Of the top left corner, in the viewport's pixels.
+    /// The text's top left corner, in the viewport's pixels.
     pub position: (i32, i32),
     pub scale: u32,
     /// Lines are broken after this many characters.
     pub columns: u32,
+    /// The colour of the glyphs.
     pub ink: Vec4,
+    /// The colour behind the glyphs.
     pub paper: Vec4,
 }
 
 /// Each character that takes room, with its column and row.
 fn lay_out(text: &str, columns: u32) -> impl Iterator<Item = (char, u32, u32)> {
-    let (mut column, mut row) = (0, 0);
+    let mut column = 0;
+    let mut row = 0;
     text.chars().filter_map(move |character| {
         if character == '\n' || (column >= columns && character != '\r') {
-            (column, row) = (0, row + 1);
+            column = 0;
+            row += 1;
         }
         match character {
             '\t' => column = (column + 1).next_multiple_of(TAB_COLUMNS),
@@ -70,14 +74,18 @@ fn lay_out(text: &str, columns: u32) -> impl Iterator<Item = (char, u32, u32)> {
 
 /// The width and height in pixels, at a scale of 1.
 pub fn measure(text: &str, columns: u32) -> (u32, u32) {
-    let (across, down) = lay_out(text, columns)
-        .fold((0, 0), |(across, _), (_, column, row)| (across.max(column + 1), row + 1));
-    (across.saturating_mul(CELL.0), down.saturating_mul(CELL.1))
+    let mut width = 0_u32;
+    let mut height = 0_u32;
+    for (_, column, row) in lay_out(text, columns) {
+        width = width.max(column + 1);
+        height = row + 1;
+    }
+    (width.saturating_mul(CELL.0), height.saturating_mul(CELL.1))
 }
 
-/// Has `add` put `count` jobs on top of the current target, within the current state's viewport and
-/// scissor, and leaves that state as it was.
-fn on_top<R>(
+/// Calls `add`, which records `count` jobs over what the current target shows. They keep to the current
+/// viewport and scissor, and the recorder's state is restored afterwards.
+fn with_text_state<R>(
     recorder: &mut Recorder,
     sampler: Handle,
     count: usize,
@@ -86,15 +94,18 @@ fn on_top<R>(
     recorder.reserve_jobs(count, 3, 1)?;
     recorder.push()?;
     let result = set_state(recorder, sampler).and_then(|()| add(recorder));
-    recorder.pop().and(result)
+    recorder.pop()?;
+    result
 }
 
-/// `sampler` is the id of `u_texture`. Gives how many rows it took.
+/// `sampler` is the id of `u_texture`. Returns how many rows the text took.
 pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
-    on_top(recorder, sampler, text.chars().count(), |recorder| add_glyphs(recorder, text, pen))
+    with_text_state(recorder, sampler, text.chars().count(), |recorder| {
+        add_glyphs(recorder, text, pen)
+    })
 }
 
-/// A picture is a texture, and the corner and size of the part to show. Without one the font stays
+/// `picture` is a texture, and the corner and size of the part to show. Without one the font stays
 /// bound, so that the job shares a draw with the text around it.
 pub fn record_rect(
     recorder: &mut Recorder,
@@ -104,7 +115,7 @@ pub fn record_rect(
     picture: Option<(Value<&[u8]>, Vec4)>,
 ) -> Result<()> {
     let area = [x as f32, y as f32, width as f32, height as f32];
-    on_top(recorder, sampler, 1, |recorder| {
+    with_text_state(recorder, sampler, 1, |recorder| {
         let Some((texture, part)) = picture else { return add_box(recorder, area, color) };
         recorder.bind(sampler, Some(texture))?;
         add_quad(recorder, area, color, Vec4::ZERO, part)
@@ -136,14 +147,16 @@ fn add_quad(
 }
 
 pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
-    let blend = Blend::Premultiplied;
-    let depth_test = DepthTest::Off;
-    let depth_write = DepthWrite::Off;
-    let plain = Settings::DEFAULT.options;
-    let raster = Raster { blend, depth_test, depth_write, ..plain.raster };
+    let defaults = Settings::DEFAULT.options;
+    let raster = Raster {
+        blend: Blend::Premultiplied,
+        depth_test: DepthTest::Off,
+        depth_write: DepthWrite::Off,
+        ..defaults.raster
+    };
     recorder.change(|options| {
         let Options { scissor, viewport, .. } = *options;
-        *options = Options { shader: TEXT_SHADER, raster, scissor, viewport, ..plain }
+        *options = Options { shader: TEXT_SHADER, raster, scissor, viewport, ..defaults }
     })?;
     let sampling = Sampling::plain(Filter::Nearest);
     let font = TextureUse { texture: FONT, sampling, previous_frame: false };
@@ -158,7 +171,7 @@ fn add_glyphs(recorder: &mut Recorder, text: &str, pen: Pen) -> Result<u32> {
     let mut rows = 0;
     for (character, column, row) in lay_out(text, pen.columns) {
         let (x, y) = font::corner(character);
-        let in_font = Vec4::new(x as f32, y as f32, cell.x, cell.y) / font::ATLAS as f32;
+        let in_font = Vec4::new(x as f32, y as f32, cell.x, cell.y) / font::ATLAS_SIDE as f32;
         let place = origin + size * Vec3::new(column as f32, row as f32, 0.0);
         add_quad(recorder, [place.x, place.y, size.x, size.y], pen.ink, pen.paper, in_font)?;
         rows = row + 1;

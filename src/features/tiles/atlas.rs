@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::grid::{Tile, blob, flips};
 use crate::{
     abi,
     error::{Result, ensure, known_flags},
-    features::tiles::grid::{Tile, blob, flips},
     resources::MAX_TEXTURE_SIZE,
 };
 
-/// So that a float holds any cell's number, with a half added.
+/// Small enough that a float holds any cell's number exactly, even with a half added.
 const MAX_CELLS: u32 = 1 << 22;
 const BLOB_PATTERNS: u32 = 47;
 
@@ -32,26 +32,21 @@ pub struct AtlasDesc {
 #[derive(Clone, Default)]
 pub struct Atlas {
     count: u32,
-    /// Zero leaves it to the map.
+    /// The kind that shows the first cell. Zero means the map's own first kind.
     first_kind: u32,
     /// By kind: the cell, and whether it is the first of a blob.
     cells: FxHashMap<u32, (u32, bool)>,
-    /// `tile.vert` and `cell.glsl` say what they hold.
+    /// `u_tile_sizes`, `u_tile_grid` and `u_tile_mips`, which `tile.vert` and `cell.glsl` describe.
     pub uniforms: [[f32; 4]; 3],
 }
 
 impl Atlas {
-    /// Makes it the atlas of `desc`, in the memory that it has.
+    /// Replaces this atlas with the one that `desc` describes, and reuses its allocations.
     pub fn rebuild(&mut self, desc: &AtlasDesc) -> Result<()> {
-        let AtlasDesc {
-            size: (width, height),
-            cell_size: (cell_width, cell_height),
-            margin,
-            spacing,
-            ..
-        } = *desc;
-        let most =
-            [width, height, cell_width, cell_height, margin, spacing].into_iter().fold(0, u32::max);
+        let AtlasDesc { margin, spacing, .. } = *desc;
+        let (width, height) = desc.size;
+        let (cell_width, cell_height) = desc.cell_size;
+        let most = width.max(height).max(cell_width).max(cell_height).max(margin).max(spacing);
         ensure!(
             most <= MAX_TEXTURE_SIZE,
             Limit,
@@ -85,7 +80,8 @@ impl Atlas {
                 "cells[{index}] lists kind {kind} again"
             );
         }
-        // A cell holds a whole texel of a mip that it is aligned with, or that has two to its side.
+        // A mip has a whole texel inside each cell if the cells are aligned to its texels, or are at
+        // least two of them wide.
         let aligned =
             (width | height | cell_width | cell_height | margin | spacing).trailing_zeros();
         let last_mip = aligned.max(cell_width.min(cell_height).ilog2().saturating_sub(1));
@@ -119,7 +115,7 @@ impl Atlas {
         match self.cells.get(&tile.kind) {
             Some(&(first, true)) => {
                 // A blob's edges have to face the neighbours that its mask picked them for.
-                let fits = flips::keep_mask(tile.flips, blob::reduce(tile.connected));
+                let fits = flips::preserves_mask(tile.flips, blob::reduce(tile.connected));
                 let cell = first + u32::from(blob::pattern(tile.connected));
                 Some((cell, if fits { tile.flips } else { 0 }))
             }

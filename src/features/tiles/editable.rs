@@ -1,32 +1,36 @@
-//! The host's side of a map. Edits land here at once, and go to the render thread together, just
-//! ahead of the next frame. An edit gets all the memory that it needs first, so sending takes none.
+//! The host's side of a map. Edits apply here at once, and go to the render thread together, just ahead
+//! of the next frame. An edit allocates all that it needs up front, so sending it allocates nothing.
 
 use std::sync::Arc;
 
-use super::{Changes, Map, Style, StyleDesc, map::Edits, missing::MissingCells};
+use super::{
+    Map, Style, StyleDesc,
+    grid::{CHUNK, Chunk, Grid, NEIGHBORS, Patch},
+    map::{Changes, Edits},
+    missing::MissingCells,
+};
 use crate::{
     abi::Rect,
-    error::{Error, Result},
-    features::tiles::grid::{CHUNK, Chunk, Grid, NEIGHBORS, Patch},
+    error::Result,
     handle::Handle,
     os::{heap, thread::lock},
     resources::whole,
 };
 
-/// Past this many changed tiles, packing the views anew is cheaper than keeping the list.
+/// Past this many changed tiles, refilling the instance caches is cheaper than keeping the list.
 const MAX_LISTED: usize = 1 << 16;
 /// A write that goes tile by tile cannot be undone, so the heap's reserve must cover its chunks.
 const MAX_CHUNKS_TILE_BY_TILE: usize = 1 << 10;
 
 pub struct EditableMap {
     pub map: Map,
-    /// The maps next door, in the order of [`NEIGHBORS`].
+    /// The linked maps, in the order of [`NEIGHBORS`].
     pub links: [Handle; 8],
-    /// What the queue has not had yet. Nothing else holds it.
+    /// The edits that have not been queued yet. Nothing else holds this `Arc`.
     unsent: Option<Arc<Edits>>,
     /// Whether the whole map has to be sent.
     is_replaced: bool,
-    missing_cells: MissingCells,
+    pub(super) missing_cells: MissingCells,
 }
 
 impl From<Map> for EditableMap {
@@ -78,7 +82,7 @@ fn edits_of<'a>(unsent: &'a mut Option<Arc<Edits>>, map: &Map) -> &'a mut Edits 
 }
 
 impl EditableMap {
-    /// Catches up with changes out of a snapshot. Unless they are queued, they are sent again.
+    /// Applies changes from a snapshot. Unless they are in its queue already, they are sent again.
     pub fn restore(&mut self, changes: &Changes, is_queued: bool) -> Result<()> {
         self.map.check(changes)?;
         self.map.apply(changes);
@@ -127,15 +131,12 @@ impl EditableMap {
         Ok(())
     }
 
-    /// Builds a style in the memory of an earlier one. `describe` overwrites a description.
-    pub fn new_style(
-        &self,
-        describe: impl FnOnce(&mut StyleDesc) -> Result<()>,
-    ) -> Result<Arc<Style>> {
-        let mut style = lock(&self.map.spares).take_style();
+    /// Sets a style that is built in the memory of an earlier one. `describe` fills in its description.
+    pub fn restyle(&mut self, describe: impl FnOnce(&mut StyleDesc) -> Result<()>) -> Result<()> {
+        let mut style = lock(&self.map.spares).styles.take_free();
         Arc::make_mut(&mut style).rebuild(describe)?;
         lock(&self.map.spares).remember_style(&style);
-        Ok(style)
+        self.set_style(style)
     }
 
     /// If it fails, nothing has changed.
@@ -152,12 +153,7 @@ impl EditableMap {
         Ok(())
     }
 
-    /// Says, only once, that a kind in the map has no cell in its atlas.
-    pub fn take_warning(&mut self) -> Option<Error> {
-        self.missing_cells.take_warning(&self.map)
-    }
-
-    /// The columns and rows of the tiles of `area`, or of all, that touch the map on `side`.
+    /// The positions of the tiles in `area`, or in the whole map, that touch the neighbour on `side`.
     pub fn edge(
         &self,
         side: usize,
@@ -181,9 +177,9 @@ impl EditableMap {
         (0..count).map(move |at| (columns.start + at % across, rows.start + at / across))
     }
 
-    /// Makes room in the lists for `set_beyond` along so many tiles, and gives about how many more
-    /// bytes that will take.
-    pub fn prepare_edge(&mut self, tiles: usize) -> Result<usize> {
+    /// Makes room in the lists for this many calls of `set_border_tile`, and returns about how many
+    /// more bytes those will allocate.
+    pub fn reserve_edge(&mut self, tiles: usize) -> Result<usize> {
         if tiles == 0 {
             return Ok(0);
         }
@@ -192,8 +188,8 @@ impl EditableMap {
         Ok(2 * chunks * size_of::<Chunk>())
     }
 
-    /// Tells this map of a tile on the edge of the one that has it on its `side`.
-    pub fn set_beyond(&mut self, side: usize, x: u32, y: u32, kind: u32) {
+    /// Copies a linked map's edge tile into this map's border. `side`, `x` and `y` are that other map's.
+    pub fn set_border_tile(&mut self, side: usize, x: u32, y: u32, kind: u32) {
         let (width, height) = self.map.grid.size();
         let (dx, dy) = NEIGHBORS[side];
         let across = |step: i32, at: u32, length: u32| match step {
@@ -219,7 +215,7 @@ impl EditableMap {
         Changes::Tiles(edits)
     }
 
-    /// What has changed since they were last taken.
+    /// What [`EditableMap::take_changes`] would return, without taking it.
     pub fn changes(&self) -> Changes {
         if self.is_replaced {
             return Changes::Everything(self.map.clone());

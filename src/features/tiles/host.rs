@@ -3,13 +3,15 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Changes, EditableMap, Map, StyleDesc,
+    Map, StyleDesc,
+    editable::EditableMap,
     grid::{Patch, flips},
+    map::Changes,
     visual::Tilemap,
 };
 use crate::{
     abi::{self, Rect},
-    error::{Error, Result},
+    error::Result,
     event::Event,
     features::{Feature, Queued, Records, Scope, Services, Site},
     frame::Visual,
@@ -21,7 +23,7 @@ use crate::{
 #[derive(Default)]
 pub struct TileMaps {
     pub maps: Records<EditableMap>,
-    /// Those with edits that the queue has not had yet.
+    /// The maps with edits that have not been queued yet.
     pub(super) edited: FxHashSet<Handle>,
 }
 
@@ -35,7 +37,7 @@ impl TileMaps {
         Scope { host: self, uses: (), services }
     }
 
-    /// A map that is about to change.
+    /// Returns a map for changing, and marks it as edited.
     pub fn edit(&mut self, map: Handle) -> Result<&mut EditableMap> {
         let editable = self.maps.get_mut(map)?;
         self.edited.insert(map);
@@ -60,9 +62,7 @@ impl Feature for TileMaps {
     }
 
     fn create_visual(map: &Map, site: Site<'_>) -> Result<Box<dyn Visual>> {
-        let visual = Tilemap::new(site.device, map.clone())?;
-        visual.label(site.device, site.label);
-        Ok(Box::new(visual))
+        Ok(Box::new(Tilemap::new(site.device, map.clone(), site.label)?))
     }
 
     fn edit_visual(
@@ -114,9 +114,10 @@ impl Feature for TileMaps {
             scope.host.edit(*map)?.restore(changes, false)?;
         }
         for (map, neighbors) in links {
-            for (side, other) in neighbors.into_iter().enumerate().filter(|each| !each.1.is_null())
-            {
-                scope.link(map, side, other)?;
+            for (side, other) in neighbors.into_iter().enumerate() {
+                if !other.is_null() {
+                    scope.link(map, side, other)?;
+                }
             }
         }
         Ok(())
@@ -124,25 +125,23 @@ impl Feature for TileMaps {
 }
 
 impl Scope<'_, TileMaps> {
-    /// Looks at a map with all the edits so far.
+    /// Reads a map with all the edits so far. An error gets the map's name.
     pub fn read<R>(&self, map: Handle, read: impl FnOnce(&EditableMap) -> Result<R>) -> Result<R> {
         read(self.host.maps.get(map)?).map_err(|error| self.services.about(map, error))
     }
 
     /// Warns, once for each map, if it has a kind that its atlas has no cell for. Says whether it did.
     pub fn warn_of_missing_cells(&mut self, map: Handle) -> bool {
-        let warning: Option<Error> =
-            self.host.maps.0.get_mut(&map).and_then(EditableMap::take_warning);
-        let Some(warning) = warning else { return false };
-        self.services.raise(Event::failure(
-            abi::EVENT_WARNING,
-            map,
-            &self.services.about(map, warning),
-        ));
+        let Some(editable) = self.host.maps.0.get_mut(&map) else { return false };
+        let Some(warning) = editable.missing_cells.take_warning(&editable.map) else {
+            return false;
+        };
+        let warning = self.services.about(map, warning);
+        self.services.raise(Event::failure(abi::EVENT_WARNING, map, &warning));
         true
     }
 
-    /// Checks the area of a write, which is the whole map unless one is given. `values` gets its number of tiles.
+    /// Checks the area of a write, which defaults to the whole map, and calls `values` with its tile count.
     fn values_for<V>(
         &self,
         map: Handle,
@@ -176,7 +175,8 @@ impl Scope<'_, TileMaps> {
     ) -> Result<()> {
         let (area, flips) = self.values_for(map, area, |count| {
             let values = given(count)?;
-            flips::check(values).map(|()| values)
+            flips::check(values)?;
+            Ok(values)
         })?;
         self.patch(map, Patch { area, kinds: None, flips: Some(flips) })
     }
@@ -187,8 +187,7 @@ impl Scope<'_, TileMaps> {
         map: Handle,
         describe: impl FnOnce(&mut StyleDesc) -> Result<()>,
     ) -> Result<()> {
-        let editable = self.host.maps.get_mut(map)?;
-        let restyled = editable.new_style(describe).and_then(|style| editable.set_style(style));
+        let restyled = self.host.maps.get_mut(map)?.restyle(describe);
         restyled.map_err(|error| self.services.about(map, error))?;
         self.host.edited.insert(map);
         self.warn_of_missing_cells(map);

@@ -13,28 +13,34 @@ use crate::{
 };
 
 impl Scope<'_, TileMaps> {
-    /// Tells the map on `side` of `map` about the tiles of `area` that touch it; or, unless
-    /// `present`, that they are gone.
+    /// The map that is linked to `map` on `side`, or null.
+    fn neighbor(&self, map: Handle, side: usize) -> Result<Handle> {
+        Ok(self.host.maps.get(map)?.links[side])
+    }
+
+    /// Copies the tiles of `area` that touch the neighbour on `side` into that neighbour's border.
+    /// Unless `is_present`, it clears them there instead.
     fn share_edge(
         &mut self,
         map: Handle,
         side: usize,
         area: Option<Rect>,
-        present: bool,
+        is_present: bool,
     ) -> Result<()> {
         let editable = self.host.maps.get(map)?;
         let Some(other) = editable.links[side].non_null() else { return Ok(()) };
         for (x, y) in editable.edge(side, area) {
-            let kind = self.host.maps.get_mut(map)?.map.grid.tile(x, y).kind;
-            self.host.maps.get_mut(other)?.set_beyond(side, x, y, if present { kind } else { 0 });
+            let kind =
+                if is_present { self.host.maps.get(map)?.map.grid.tile(x, y).kind } else { 0 };
+            self.host.maps.get_mut(other)?.set_border_tile(side, x, y, kind);
             self.host.edited.insert(other);
         }
         Ok(())
     }
 
-    /// Readies `other` to hear of the tiles of `area` on one side of `map`, and gives about how many
-    /// bytes that will take. Sharing an edge cannot fail, so that a link is never left half done.
-    fn prepare_edge(
+    /// Reserves room in `other` for `share_edge`, and returns about how many more bytes that will
+    /// allocate. Sharing an edge cannot fail, so that a link is never left half done.
+    fn reserve_edge(
         &mut self,
         map: Handle,
         side: usize,
@@ -44,46 +50,36 @@ impl Scope<'_, TileMaps> {
         if other.is_null() {
             return Ok(0);
         }
-        let tiles = self.host.maps.get_mut(map)?.edge(side, area).len();
-        self.host.maps.get_mut(other)?.prepare_edge(tiles)
+        let tiles = self.host.maps.get(map)?.edge(side, area).len();
+        self.host.maps.get_mut(other)?.reserve_edge(tiles)
     }
 
-    /// Like `prepare_edge`, for both directions of a whole link.
-    fn prepare_link(&mut self, map: Handle, side: usize, other: Handle) -> Result<usize> {
+    /// Like `reserve_edge`, for making or undoing a whole link, in both directions.
+    fn reserve_link(&mut self, map: Handle, side: usize, other: Handle) -> Result<usize> {
         if other.is_null() {
             return Ok(0);
         }
-        let there = self.prepare_edge(map, side, None, other)?;
-        Ok(there + self.prepare_edge(other, opposite(side), None, map)?)
+        let there = self.reserve_edge(map, side, None, other)?;
+        Ok(there + self.reserve_edge(other, opposite(side), None, map)?)
     }
 
-    fn prepare_unlink(&mut self, map: Handle, side: usize) -> Result<usize> {
-        let other = self.host.maps.get_mut(map)?.links[side];
-        self.prepare_link(map, side, other)
-    }
-
-    /// Writes a patch that lies inside the map, and tells the maps next door.
+    /// Writes a patch that lies inside the map, and updates the borders of the linked maps.
     pub fn patch(&mut self, map: Handle, patch: Patch<'_>) -> Result<()> {
-        let links = self.host.maps.get_mut(map)?.links;
+        let links = self.host.maps.get(map)?.links;
         let mut edge_bytes = 0;
         for (side, other) in links.into_iter().enumerate() {
-            edge_bytes += self.prepare_edge(map, side, Some(patch.area), other)?;
+            edge_bytes += self.reserve_edge(map, side, Some(patch.area), other)?;
         }
         let room = Room::for_bytes(edge_bytes)?;
-        self.host
-            .maps
-            .get_mut(map)?
-            .write(patch)
-            .map_err(|error| self.services.about(map, error))?;
+        let written = self.host.maps.get_mut(map)?.write(patch);
+        written.map_err(|error| self.services.about(map, error))?;
         self.host.edited.insert(map);
         drop(room);
         (0..NEIGHBORS.len()).try_for_each(|side| self.share_edge(map, side, Some(patch.area), true))
     }
 
     fn unlink(&mut self, map: Handle, side: usize) -> Result<()> {
-        let Some(other) = self.host.maps.get_mut(map)?.links[side].non_null() else {
-            return Ok(());
-        };
+        let Some(other) = self.neighbor(map, side)?.non_null() else { return Ok(()) };
         for (map, side) in [(map, side), (other, opposite(side))] {
             self.share_edge(map, side, None, false)?;
             self.host.maps.get_mut(map)?.links[side] = Handle::NULL;
@@ -93,8 +89,8 @@ impl Scope<'_, TileMaps> {
 
     /// A null `other` only undoes the link on that side.
     pub fn link(&mut self, map: Handle, side: usize, other: Handle) -> Result<()> {
-        let (width, height) = self.host.maps.get_mut(map)?.map.grid.size();
-        let mut bytes = self.prepare_unlink(map, side)?;
+        let (width, height) = self.host.maps.get(map)?.map.grid.size();
+        let mut bytes = self.reserve_link(map, side, self.neighbor(map, side)?)?;
         if other.is_null() {
             Room::for_bytes(bytes)?;
             return self.unlink(map, side);
@@ -105,12 +101,13 @@ impl Scope<'_, TileMaps> {
         if (dx == 0 && other_width != width) || (dy == 0 && other_height != height) {
             let error = error!(
                 InvalidValue,
-                "it is {other_width}x{other_height}, so its edge does not fit a map of {width}x{height}"
+                "it is {other_width}x{other_height}, so its edge does not fit a map of \
+                 {width}x{height}"
             );
             return Err(self.services.about(other, error));
         }
-        bytes += self.prepare_unlink(other, opposite(side))?;
-        bytes += self.prepare_link(map, side, other)?;
+        bytes += self.reserve_link(other, opposite(side), self.neighbor(other, opposite(side))?)?;
+        bytes += self.reserve_link(map, side, other)?;
         Room::for_bytes(bytes)?;
         self.unlink(map, side)?;
         self.unlink(other, opposite(side))?;
@@ -121,10 +118,10 @@ impl Scope<'_, TileMaps> {
         Ok(())
     }
 
-    /// For a map that is about to be destroyed, which has to work however short memory is.
+    /// Unlinks a map that is about to be destroyed. This must work however short memory is.
     pub(super) fn unlink_all(&mut self, map: Handle) -> Result<()> {
         for side in 0..NEIGHBORS.len() {
-            let Some(other) = self.host.maps.get_mut(map)?.links[side].non_null() else { continue };
+            let Some(other) = self.neighbor(map, side)?.non_null() else { continue };
             if other != map {
                 self.share_edge(map, side, None, false)?;
             }

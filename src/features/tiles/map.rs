@@ -5,14 +5,17 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Style, spares::Spares};
+use super::{
+    Style,
+    grid::{Chunk, Grid, LayerInfo, Patch, SavedFlips},
+    spares::Spares,
+};
 use crate::{
     error::{Error, Result, ensure},
-    features::tiles::grid::{Chunk, Grid, LayerInfo, Patch, SavedFlips},
     resources::whole,
 };
 
-/// All that it takes to create a map.
+/// Everything needed to create a map.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Map {
     pub grid: Grid,
@@ -22,7 +25,7 @@ pub struct Map {
     pub repeats: bool,
     #[serde(default)]
     pub layer: LayerInfo,
-    /// Both sides of a map share these: edits use them, and the render thread frees them.
+    /// Shared by the host's side, whose edits reuse this memory, and the render thread, which frees it.
     #[serde(skip)]
     pub spares: Arc<Mutex<Spares>>,
 }
@@ -98,7 +101,7 @@ impl Map {
         Ok(Self { grid, style, origin, repeats: false, layer, spares: Arc::default() })
     }
 
-    /// From one layer of a Tiled file. An infinite one that `fills_cell` keeps its empty margins.
+    /// Imports one layer of a Tiled file. With `fills_cell`, an infinite map keeps its empty margins.
     #[cfg(feature = "tiled")]
     pub fn import(
         file: &[u8],
@@ -106,13 +109,11 @@ impl Map {
         fills_cell: bool,
         style: Arc<Style>,
     ) -> Result<Self> {
-        let mut layer = crate::features::tiles::tiled::import(
-            file,
-            layer,
-            crate::features::tiles::grid::check_size,
-        )?;
+        use super::{grid::check_size, tiled};
+
+        let mut layer = tiled::import(file, layer, check_size)?;
         if fills_cell {
-            layer = layer.fill_frame(crate::features::tiles::grid::check_size)?;
+            layer = layer.fill_frame(check_size)?;
         }
         let size = (layer.width, layer.height);
         let map = Self::new(size, layer.origin, &layer.kinds, &layer.flips, style)?;
@@ -124,7 +125,7 @@ impl Map {
         Err(crate::error::error!(Unsupported, "the import of Tiled maps is not built in"))
     }
 
-    /// For changes out of a file.
+    /// Validates changes that come from a file.
     pub(super) fn check(&self, changes: &Changes) -> Result<()> {
         let (width, height) = self.grid.size();
         let fits = match changes {

@@ -4,7 +4,7 @@
 
 // 1.0 or 0.0 for each of N, E, S and W.
 vec4 kakan_mask_edges(float mask) { return step(0.5, fract((mask + 0.5) / vec4(2.0, 8.0, 32.0, 128.0))); }
-// Likewise for NE, SE, SW and NW.
+// 1.0 or 0.0 for each of NE, SE, SW and NW.
 vec4 kakan_mask_corners(float mask) { return step(0.5, fract((mask + 0.5) / vec4(4.0, 16.0, 64.0, 256.0))); }
 
 // How much of a soft spot around `at`, a place within the tile, lies in the marked neighbours.

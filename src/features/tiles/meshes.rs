@@ -9,18 +9,18 @@ use crate::{
     resources::{AttributeFormat, MeshData},
 };
 
-/// `tile.vert` knows these by their numbers.
+/// `tile.vert` tests for these numbers.
 #[derive(Clone, Copy)]
 enum Face {
     Dunes = 0,
-    /// Under the dunes. With the tops and the sides it makes a shell whose vertices all meet, so
+    /// The plane under the dunes. With the tops and the sides it makes a closed shell, so
     /// no crack between the fine dunes and a coarse block can show the background. A flat tile
     /// has only this.
     Floor = 1,
     Top = 2,
-    /// The face that a block turns to the sand, drawn by the sand.
+    /// A block's wall that faces sand. The sand's tile draws it.
     Strip = 3,
-    /// The face that a block turns to an empty tile.
+    /// A block's wall that faces an empty tile.
     Side = 4,
 }
 
@@ -55,18 +55,10 @@ impl Builder {
         for (bit, a, b) in EDGES {
             // Counter-clockwise from inside the tile for a strip, and from outside for a side.
             let (a, b) = if matches!(face, Face::Strip) { (a, b) } else { (b, a) };
-            let normal = [a[1] - b[1], b[0] - a[0]];
+            let [normal_x, normal_z] = [a[1] - b[1], b[0] - a[0]];
             let first = self.vertices.len() as u32;
-            for (corner, y) in [(a, 0.0), (b, 0.0), (b, 1.0), (a, 1.0)] {
-                self.vertices.push([
-                    corner[0],
-                    y,
-                    corner[1],
-                    face as u8 as f32,
-                    bit,
-                    normal[0],
-                    normal[1],
-                ]);
+            for ([x, z], y) in [(a, 0.0), (b, 0.0), (b, 1.0), (a, 1.0)] {
+                self.vertices.push([x, y, z, face as u8 as f32, bit, normal_x, normal_z]);
             }
             self.indices.extend([0, 1, 2, 0, 2, 3].map(|step| first + step));
         }

@@ -1,10 +1,7 @@
 //! Finds kinds that a map's atlas has no cell for, without reading the whole map at each new style.
 
-use super::{Map, Style};
-use crate::{
-    error::{Error, error},
-    features::tiles::grid::Grid,
-};
+use super::{Map, Style, grid::Grid};
+use crate::error::{Error, error};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum State {
@@ -20,7 +17,7 @@ enum State {
 #[derive(Default)]
 pub struct MissingCells {
     state: State,
-    /// No kind in the map lies outside these two, if they are known.
+    /// A lower and an upper bound on the map's kinds other than 0, if they are known.
     bounds: Option<(u32, u32)>,
 }
 
@@ -51,7 +48,7 @@ impl MissingCells {
         }
     }
 
-    /// Call it while `map` still has its old style.
+    /// Call this while `map` still has its old style.
     pub fn note_style(&mut self, map: &Map, style: &Style) {
         let first_kind = map.layer.first_kind;
         let keeps_cells = match (&map.style.atlas, &style.atlas) {
@@ -70,7 +67,7 @@ impl MissingCells {
         }
     }
 
-    /// There is at most one in a map's life.
+    /// Returns a warning if a kind has no cell, but only once in a map's life.
     pub fn take_warning(&mut self, map: &Map) -> Option<Error> {
         let atlas = map.style.atlas.as_ref()?;
         let (first, last) = atlas.unlisted_kinds(map.layer.first_kind).into_inner();

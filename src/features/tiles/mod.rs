@@ -17,7 +17,6 @@ mod views;
 mod visual;
 
 pub use atlas::AtlasDesc;
-pub use editable::EditableMap;
 pub use host::{SavedLinks, TileMaps, Unsent};
-pub use map::{Changes, Map};
+pub use map::Map;
 pub use style::{KindDesc, Style, StyleDesc};

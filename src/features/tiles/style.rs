@@ -4,17 +4,19 @@ use glam::Vec3;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::atlas::{Atlas, AtlasDesc};
+use super::{
+    atlas::{Atlas, AtlasDesc},
+    grid::Rule,
+};
 use crate::{
     abi::{SHAPE_SAND, TILE_STYLE_FLAT},
     error::{Error, Result, abi_enum, ensure, known_flags},
-    features::tiles::grid::Rule,
     os::heap,
     shading::SUN,
 };
 
 const MAX_SUBDIVISIONS: u32 = 64;
-/// Above every group that a host can name.
+/// The group of all sand kinds. Its number is above every one that a host can give.
 const SAND_GROUP: u64 = u64::MAX;
 const SAND_COLOR: Vec3 = Vec3::new(0.90, 0.77, 0.54);
 
@@ -24,7 +26,7 @@ abi_enum!(Shape {
 });
 
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct KindStyle {
     pub shape: Shape,
     /// Red × 65536 + green × 256 + blue, which a float holds exactly.
     pub color: f32,
@@ -58,7 +60,7 @@ pub struct KindDesc {
 pub struct Style {
     given: StyleDesc,
     pub rule: Rule,
-    looks: FxHashMap<u32, Look>,
+    kind_styles: FxHashMap<u32, KindStyle>,
     pub is_flat: bool,
     pub sand_subdivisions: u32,
     pub block_height: f32,
@@ -73,7 +75,7 @@ fn pack_color(color: Vec3) -> f32 {
 }
 
 /// Tilesets keep related tiles near each other, so near kinds get shades of one colour.
-fn pick_color(kind: u32) -> Vec3 {
+fn default_color(kind: u32) -> Vec3 {
     const PALETTE: [Vec3; 6] = [
         Vec3::new(0.80, 0.47, 0.33),
         Vec3::new(0.76, 0.53, 0.36),
@@ -111,8 +113,8 @@ impl TryFrom<StyleDesc> for Style {
 }
 
 impl Style {
-    /// Makes it another style in the memory that it has, so that a new one in every frame allocates
-    /// nothing. `describe` overwrites the description. After a failure it is no valid style.
+    /// Replaces this style and reuses its allocations, so that a new style in every frame allocates
+    /// nothing. `describe` overwrites the description. After a failure the style must not be used.
     pub fn rebuild(&mut self, describe: impl FnOnce(&mut StyleDesc) -> Result<()>) -> Result<()> {
         heap::check_room()?;
         describe(&mut self.given)?;
@@ -158,8 +160,8 @@ impl Style {
         let StyleDesc { kinds, connections, .. } = &self.given;
         let grouped = kinds.iter().filter(|kind| kind.group != 0 || kind.shape == SHAPE_SAND);
         self.rule.reset(grouped.count(), connections.len())?;
-        self.looks.clear();
-        self.looks.try_reserve(kinds.len())?;
+        self.kind_styles.clear();
+        self.kind_styles.try_reserve(kinds.len())?;
         for index in 0..kinds.len() {
             let added = self.add_kind(self.given.kinds[index]);
             added.map_err(|error| error.about(format_args!("kinds[{index}]")))?;
@@ -167,7 +169,7 @@ impl Style {
         // The sand draws the face of every neighbour that it does not connect with. Were that
         // anything but exactly the blocks, there would be a hole, or a wall of no thickness.
         for (index, &(kind, neighbor)) in self.given.connections.iter().enumerate() {
-            let is_block = |kind: u32| kind != 0 && self.look(kind).shape == Shape::Block;
+            let is_block = |kind: u32| kind != 0 && self.of_kind(kind).shape == Shape::Block;
             ensure!(
                 is_block(kind) && is_block(neighbor),
                 InvalidValue,
@@ -181,12 +183,9 @@ impl Style {
     fn add_kind(&mut self, KindDesc { kind, shape, group, color }: KindDesc) -> Result<()> {
         ensure!(kind != 0, InvalidValue, "kind is 0, the empty tile");
         let shape = Shape::from_abi(shape, "shape")?;
-        let color = vector_or(
-            color,
-            if shape == Shape::Sand { SAND_COLOR } else { pick_color(kind) },
-            "color",
-        )?;
-        let is_new = self.looks.insert(kind, Look { shape, color: pack_color(color) }).is_none();
+        let default = if shape == Shape::Sand { SAND_COLOR } else { default_color(kind) };
+        let color = pack_color(vector_or(color, default, "color")?);
+        let is_new = self.kind_styles.insert(kind, KindStyle { shape, color }).is_none();
         ensure!(is_new, InvalidValue, "kind {kind} is listed twice");
         match (shape, group) {
             (Shape::Sand, _) => self.rule.join(kind, SAND_GROUP),
@@ -203,15 +202,15 @@ impl Style {
             && self.given.atlas == other.given.atlas
     }
 
-    /// About the memory that its lists take.
+    /// An estimate of the memory that the style's lists take.
     pub fn bytes(&self) -> usize {
         let StyleDesc { kinds, connections, atlas, .. } = &self.given;
         let cells = atlas.as_ref().map_or(0, |atlas| atlas.cells.len());
         64 * (kinds.len() + connections.len() + cells)
     }
 
-    pub fn look(&self, kind: u32) -> Look {
-        let unlisted = || Look { shape: Shape::Block, color: pack_color(pick_color(kind)) };
-        self.looks.get(&kind).copied().unwrap_or_else(unlisted)
+    pub fn of_kind(&self, kind: u32) -> KindStyle {
+        let unlisted = || KindStyle { shape: Shape::Block, color: pack_color(default_color(kind)) };
+        self.kind_styles.get(&kind).copied().unwrap_or_else(unlisted)
     }
 }

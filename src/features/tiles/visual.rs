@@ -2,8 +2,7 @@
 
 use glam::Vec4;
 
-use super::{Changes, Map, Style, meshes, pack, views::Views};
-
+use super::{Map, Style, map::Changes, meshes, pack, views::Views};
 use crate::{
     error::Result,
     frame::{self, InstanceBuffer, Material, Part, View, Visual},
@@ -12,8 +11,8 @@ use crate::{
     shader::Source,
 };
 
-/// Only a map with an atlas has a second value. A shader that names it needs it, even inside an
-/// `#ifdef`, so it is named here.
+/// Only a map with an atlas has a second value for each instance. A shader whose text names
+/// `kakan_value1` needs that value, even inside an `#ifdef`, so only these defines name it.
 macro_rules! atlas {
     () => {
         "#define TILE_ATLAS\n#define TILE_FLIPS kakan_value1()\n"
@@ -48,25 +47,27 @@ static FLAT_SHADER: BuiltInShader = shader!("#define TILE_FLAT\n");
 static FLAT_ATLAS_SHADER: BuiltInShader = shader!(concat!("#define TILE_FLAT\n", atlas!()));
 
 /// The patterns in the shaders repeat after this many tiles, which keeps their numbers small.
-pub const PATTERN_PERIOD: i32 = 256;
+const PATTERN_PERIOD: i32 = 256;
 
 /// The render thread's side of a map.
 pub struct Tilemap {
     map: Map,
-    /// Blocks, then sand, as [`style::Shape`] numbers them.
+    /// Blocks, then sand, as [`super::style::Shape`] numbers them.
     geometry: [Geometry; 2],
     /// Whether `geometry` is flat, and the subdivisions of its sand.
-    shape: (bool, u32),
+    geometry_key: (bool, u32),
     views: Views,
     uniforms: [(&'static str, [f32; 4]); 8],
 }
 
 impl Tilemap {
-    pub fn new(device: &mut dyn Device, map: Map) -> Result<Self> {
+    pub fn new(device: &mut dyn Device, map: Map, label: &str) -> Result<Self> {
         heap::check_room()?;
+        let geometry = Self::geometry(device, &map.style)?;
+        geometry.iter().for_each(|geometry| geometry.label(device, label));
         Ok(Self {
-            shape: (map.style.is_flat, map.style.sand_subdivisions),
-            geometry: Self::geometry(device, &map.style)?,
+            geometry,
+            geometry_key: (map.style.is_flat, map.style.sand_subdivisions),
             uniforms: Self::uniforms(&map),
             map,
             views: Views::default(),
@@ -121,17 +122,13 @@ impl Tilemap {
             _ => self.views.invalidate(),
         }
         self.uniforms = Self::uniforms(&self.map);
-        let shape = (style.is_flat, style.sand_subdivisions);
-        if shape != self.shape {
+        let geometry_key = (style.is_flat, style.sand_subdivisions);
+        if geometry_key != self.geometry_key {
             let old = std::mem::replace(&mut self.geometry, Self::geometry(device, style)?);
-            self.shape = shape;
+            self.geometry_key = geometry_key;
             old.into_iter().for_each(|geometry| geometry.destroy(device));
         }
         Ok(())
-    }
-
-    pub fn label(&self, device: &mut dyn Device, label: &str) {
-        self.geometry.iter().for_each(|geometry| geometry.label(device, label));
     }
 }
 
@@ -145,26 +142,24 @@ impl Visual for Tilemap {
     }
 
     fn part(&self, index: usize) -> Option<Part<'_>> {
-        let layers = self.views.prepared()?.layers().zip(&self.geometry);
-        let mut parts = layers.filter_map(|(layer, geometry)| {
-            let (buffer, count) = layer?;
-            let shader = match (self.map.style.is_flat, &self.map.style.atlas) {
-                (false, None) => &SHADER,
-                (false, Some(_)) => &ATLAS_SHADER,
-                (true, None) => &FLAT_SHADER,
-                (true, Some(_)) => &FLAT_ATLAS_SHADER,
-            };
-            let value_count = pack::value_count(&self.map.style);
-            let instances = Some(InstanceBuffer { buffer, instances: 0..count, value_count });
-            let material = Material { uniforms: &self.uniforms, ..Material::of(shader) };
-            Some(Part { instances, ..Part::new(frame::Source::Given(geometry), material) })
-        });
-        parts.nth(index)
+        let shapes = self.views.prepared()?.buffers().zip(&self.geometry);
+        let mut drawn = shapes.filter_map(|(instances, geometry)| Some((instances?, geometry)));
+        let ((buffer, count), geometry) = drawn.nth(index)?;
+        let shader = match (self.map.style.is_flat, &self.map.style.atlas) {
+            (false, None) => &SHADER,
+            (false, Some(_)) => &ATLAS_SHADER,
+            (true, None) => &FLAT_SHADER,
+            (true, Some(_)) => &FLAT_ATLAS_SHADER,
+        };
+        let value_count = pack::value_count(&self.map.style);
+        let instances = Some(InstanceBuffer { buffer, instances: 0..count, value_count });
+        let material = Material { uniforms: &self.uniforms, ..Material::of(shader) };
+        Some(Part { instances, ..Part::new(frame::Source::Given(geometry), material) })
     }
 
     fn free_unused(&mut self, device: &mut dyn Device, frame: u64) {
-        self.views.sweep(device, frame);
-        lock(&self.map.spares).sweep();
+        self.views.free_unused(device, frame);
+        lock(&self.map.spares).free_unused();
     }
 
     fn destroy(self: Box<Self>, device: &mut dyn Device) {

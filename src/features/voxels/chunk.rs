@@ -1,4 +1,4 @@
-//! The chunks of voxels, each of which is a resource with prepare work of its own.
+//! A chunk of voxels as a resource. Meshing it is its prepare work.
 
 use std::{
     cell::Cell,
@@ -8,21 +8,16 @@ use std::{
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
+use super::mesher::{self, Mesher};
 use crate::{
     bytes::Bytes,
     error::{Result, ensure},
-    features::voxels::mesher::{self, Mesher},
-    frame::{Part, PrepareWork, Source, View, Visual},
-    handle::Handle,
-    os::{heap, thread::lock},
-    resources::{AttributeFormat, Device, Geometry, MeshData},
-    shading::MESH_SHADER,
-};
-use crate::{
     features::{Feature, Scope, Site},
-    frame::{Material, Visuals},
-    handle::Kind,
-    resources::Capabilities,
+    frame::{Material, Part, PrepareWork, Source, View, Visual, Visuals},
+    handle::{Handle, Kind},
+    os::{heap, thread::lock},
+    resources::{AttributeFormat, Capabilities, Device, Geometry, MeshData},
+    shading::MESH_SHADER,
 };
 
 const ATTRIBUTES: [(&str, AttributeFormat); 3] = [
@@ -36,25 +31,14 @@ pub struct ChunkData {
     pub kinds: Bytes,
     /// Four bytes for each kind.
     pub palette: Bytes,
-    /// In the order of [`mesher::Around`], with itself. One that is null or gone is air.
+    /// This chunk and its neighbours, in the order of [`mesher::Around`]. A null or destroyed one is air.
     pub around: [Handle; 27],
 }
 
-impl ChunkData {
-    pub fn check(&self) -> Result<()> {
-        ensure!(
-            self.kinds.len() == size_of::<mesher::Chunk>() && self.palette.len() == 1024,
-            InvalidValue,
-            "a chunk of voxels is not whole"
-        );
-        Ok(())
-    }
-}
-
-/// What goes to a worker and back.
+/// The input and the output of meshing, which a worker thread does.
 #[derive(Default)]
 struct Meshing {
-    /// The kinds around it, and the palette.
+    /// The kinds of the chunk and of its neighbours, and the palette.
     input: Option<([Option<Bytes>; 27], Bytes)>,
     is_current: bool,
     output: Option<Result<MeshData>>,
@@ -65,7 +49,7 @@ impl PrepareWork for Mutex<Meshing> {
         let mut meshing = lock(self);
         let Some((kinds, palette)) = meshing.input.take() else { return };
         let mesh = mesh(&kinds, &palette);
-        // Only a lack of memory can fail it, so a later frame tries again.
+        // Only a lack of memory can make meshing fail, so a later frame tries again.
         meshing.is_current = mesh.is_ok();
         meshing.output = Some(mesh);
     }
@@ -73,9 +57,9 @@ impl PrepareWork for Mutex<Meshing> {
 
 fn mesh(kinds: &[Option<Bytes>; 27], palette: &[u8]) -> Result<MeshData> {
     heap::check_room()?;
+    let around = kinds.each_ref().map(|kinds| kinds.as_ref()?.first_chunk());
     let mut quads = Vec::new();
-    Mesher::default()
-        .mesh(&kinds.each_ref().map(|kinds| kinds.as_ref()?.first_chunk()), &mut quads);
+    Mesher::default().mesh(&around, &mut quads);
     let mut vertices = Vec::new();
     vertices.try_reserve_exact(4 * quads.len())?;
     let mut indices = Vec::new();
@@ -86,12 +70,12 @@ fn mesh(kinds: &[Option<Bytes>; 27], palette: &[u8]) -> Result<MeshData> {
 
 struct VoxelChunk {
     data: ChunkData,
-    was_offered: Cell<bool>,
+    was_asked_for_work: Cell<bool>,
     meshing: Arc<Mutex<Meshing>>,
     geometry: Option<Geometry>,
 }
 
-/// A set of voxels keeps the host's side of its chunks, so this has none.
+/// The chunks' feature has no state, because each volume keeps the host's side of its own chunks.
 #[derive(Default)]
 pub struct Chunks;
 
@@ -107,7 +91,12 @@ impl Feature for Chunks {
     }
 
     fn check(chunk: &Self::Description) -> Result<()> {
-        chunk.check()
+        ensure!(
+            chunk.kinds.len() == size_of::<mesher::Chunk>() && chunk.palette.len() == 1024,
+            InvalidValue,
+            "a chunk of voxels is not whole"
+        );
+        Ok(())
     }
 
     fn neighbors(chunk: &Self::Description) -> &[Handle] {
@@ -119,16 +108,15 @@ impl Feature for Chunks {
     }
 
     fn create_visual(chunk: &Self::Description, _: Site<'_>) -> Result<Box<dyn Visual>> {
-        let data = ChunkData::clone(chunk);
         Ok(Box::new(VoxelChunk {
-            data,
-            was_offered: false.into(),
+            data: ChunkData::clone(chunk),
+            was_asked_for_work: false.into(),
             meshing: Arc::default(),
             geometry: None,
         }))
     }
 
-    /// It keeps its mesh until the new one is made.
+    /// The chunk keeps its old mesh until the new one is made.
     fn edit_visual(visual: &mut dyn Visual, _: &mut dyn Device, new: &Self::Edit) -> Result<()> {
         if let Some(VoxelChunk { data, meshing, .. }) = visual.downcast_mut() {
             *data = ChunkData::clone(new);
@@ -140,7 +128,7 @@ impl Feature for Chunks {
     }
 
     fn admit_edit(_: &mut Scope<'_, Self>, _: Handle, chunk: &Self::Edit) -> Result<()> {
-        chunk.check()
+        Self::check(chunk)
     }
 
     fn save(_: &mut Scope<'_, Self>) -> Result<()> {
@@ -153,28 +141,33 @@ impl Visual for VoxelChunk {
         let output = &mut lock(&self.meshing).output;
         let Some(mesh) = output else { return Ok(false) };
         let new = Geometry::new(device, mesh.as_ref().map_err(|error| error.clone())?)?;
-        self.geometry.replace(new).into_iter().for_each(|old| old.destroy(device));
+        if let Some(old) = self.geometry.replace(new) {
+            old.destroy(device);
+        }
         *output = None;
         Ok(true)
     }
 
     fn part(&self, index: usize) -> Option<Part<'_>> {
         let geometry = Source::Given(self.geometry.as_ref().filter(|_| index == 0)?);
-        // Each face is a little too large.
+        // The margin covers the mesher's growing each quad a little, to close cracks.
         let bounds = [Vec3::splat(-0.5), Vec3::splat(mesher::SIDE as f32 + 0.5)];
         Some(Part { bounds: Some(bounds), ..Part::new(geometry, Material::of(&MESH_SHADER)) })
     }
 
     fn prepare_work(&self, others: &Visuals, _: &Capabilities) -> Option<Arc<dyn PrepareWork>> {
-        self.was_offered.set(true);
-        let mut meshing = Some(lock(&self.meshing)).filter(|meshing| !meshing.is_current)?;
+        self.was_asked_for_work.set(true);
+        let mut meshing = lock(&self.meshing);
+        if meshing.is_current {
+            return None;
+        }
         let kinds_of = |other| Some(others.find(other)?.downcast::<Self>()?.data.kinds.clone());
         meshing.input = Some((self.data.around.map(kinds_of), self.data.palette.clone()));
         Some(self.meshing.clone())
     }
 
     fn is_unprepared(&self) -> bool {
-        !self.was_offered.get()
+        !self.was_asked_for_work.get()
     }
 
     fn destroy(self: Box<Self>, device: &mut dyn Device) {

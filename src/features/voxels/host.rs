@@ -1,10 +1,10 @@
-//! The host's side of sets of voxels.
+//! The host's side of voxel volumes: their links, and how their edits reach the queue.
 
 use std::collections::BTreeSet;
 
 use glam::IVec3;
 
-use super::{ChunkData, Chunks, Volume, step};
+use super::{Chunks, Volume, chunk::ChunkData, volume::neighbor_offset};
 use crate::{
     error::Result,
     features::{
@@ -19,7 +19,7 @@ use crate::{
 #[derive(Default)]
 pub struct Volumes {
     pub all: Records<Volume>,
-    /// Those that the next submit must look at, so that it costs nothing for the others.
+    /// The volumes that the next submit must look at. The others cost a submit nothing.
     edited: BTreeSet<Handle>,
 }
 
@@ -81,8 +81,10 @@ impl Feature for Volumes {
             heap::check_room()?;
             scope.services.check(handle, Kind::Voxels)?;
             volume.check()?;
-            for (&at, &(chunk, _)) in volume.chunks.iter().filter(|each| !each.1.0.is_null()) {
-                volume.index.insert(at.into(), chunk.expect(&[Kind::Chunk])?);
+            for (&at, &(chunk, _)) in &volume.chunks {
+                if !chunk.is_null() {
+                    volume.index.insert(at.into(), chunk.expect(&[Kind::Chunk])?);
+                }
             }
             scope.host.all.insert(handle, volume)?;
             scope.host.edited.insert(handle);
@@ -96,14 +98,14 @@ impl Volumes {
         Scope { host: self, uses: (), services }
     }
 
-    /// A volume that may be about to change.
+    /// Returns a volume for changing, and marks it as edited.
     pub fn edit(&mut self, handle: Handle) -> Result<&mut Volume> {
         let volume = self.all.get_mut(handle)?;
         self.edited.insert(handle);
         Ok(volume)
     }
 
-    /// Does nothing unless they have as many voxels.
+    /// Links two cells' volumes both ways. Does nothing unless they are equally wide.
     pub fn link(&mut self, volume: Handle, side: usize, other: Handle) {
         let width = |handle: Handle| self.all.0.get(&handle).and_then(Volume::side);
         if width(volume) == width(other) {
@@ -117,35 +119,34 @@ impl Volumes {
         else {
             return;
         };
-        let faces = |at: i32, step: i32| step == 0 || at == if step < 0 { 0 } else { *count - 1 };
         links[side] = other;
-        edited.extend(
-            chunks
-                .keys()
-                .filter(|[x, _, z]| faces(*x, NEIGHBORS[side].0) && faces(*z, NEIGHBORS[side].1)),
-        );
+        // The chunks along that side need new meshes.
+        let (dx, dz) = NEIGHBORS[side];
+        let is_at_edge = |at: i32, step: i32| match step {
+            0 => true,
+            1 => at == *count - 1,
+            _ => at == 0,
+        };
+        edited.extend(chunks.keys().filter(|[x, _, z]| is_at_edge(*x, dx) && is_at_edge(*z, dz)));
     }
 
-    /// The volume that has a chunk which may lie just beyond this one's cell, and its place in that.
+    /// Finds the volume that owns the chunk `at`, which may lie in a linked cell, and its position there.
     fn locate(&self, volume: Handle, at: IVec3) -> (Handle, [i32; 3]) {
         let Some((count, links)) = self.all.0.get(&volume).and_then(|volume| volume.cell) else {
             return (volume, at.into());
         };
-        let side = NEIGHBORS
-            .iter()
-            .position(|&step| step == (at.x.div_euclid(count), at.z.div_euclid(count)));
-        (
-            side.map_or(volume, |side| links[side]),
-            [at.x.rem_euclid(count), at.y, at.z.rem_euclid(count)],
-        )
+        let cell_step = (at.x.div_euclid(count), at.z.div_euclid(count));
+        let side = NEIGHBORS.iter().position(|&step| step == cell_step);
+        let owner = side.map_or(volume, |side| links[side]);
+        (owner, [at.x.rem_euclid(count), at.y, at.z.rem_euclid(count)])
     }
 
-    /// The resource of a chunk, and what that is to hold.
+    /// A chunk's resource, and the data that the resource should now have.
     fn chunk(&self, volume: Handle, at: [i32; 3]) -> Option<(Handle, ChunkData)> {
         let find = |(volume, at): (Handle, [i32; 3])| self.all.0.get(&volume)?.chunks.get(&at);
         let (chunk, kinds) = find((volume, at))?;
         let around = std::array::from_fn(|index| {
-            find(self.locate(volume, IVec3::from(at) + step(index)))
+            find(self.locate(volume, IVec3::from(at) + neighbor_offset(index)))
                 .map_or(Handle::NULL, |found| found.0)
         });
         let palette = self.all.0.get(&volume)?.palette.clone();
@@ -181,7 +182,7 @@ impl Scope<'_, Volumes> {
         Ok(handle)
     }
 
-    /// Gives a chunk its resource if it is new, or takes it away if it is all air.
+    /// Creates the resource of a new chunk, or destroys a chunk that is all air.
     fn create_or_drop_chunk(&mut self, handle: Handle, at: [i32; 3]) -> Result<()> {
         let Some(volume) = self.host.all.0.get_mut(&handle) else { return Ok(()) };
         let Some((chunk, kinds)) = volume.chunks.get_mut(&at) else { return Ok(()) };

@@ -1,4 +1,4 @@
-//! The chunks of a volume in the order of an octree, so that drawing costs by what is in view.
+//! The chunks of a volume in the order of an octree, so that a draw's cost depends only on what is in view.
 
 use std::collections::BTreeMap;
 
@@ -6,13 +6,13 @@ use glam::IVec3;
 
 use crate::{error::Result, handle::Handle};
 
-/// Of each coordinate in a code. The middle of their range is chunk 0.
+/// The bits of each coordinate in a Morton code. Chunk 0 lies in the middle of their range.
 const BITS: u32 = 21;
 const MIDDLE: i32 = 1 << (BITS - 1);
 /// A cube of 2 to this power chunks a side is quicker to go through than to divide.
 const LEAF_LEVEL: u32 = 2;
 
-/// The bits of the three coordinates in turn, so that each cube of the octree is a range of codes.
+/// Interleaves the bits of the three coordinates, so that each cube of the octree is a range of codes.
 fn morton_code(at: IVec3) -> u64 {
     let mut code = 0;
     for bit in (0..BITS).rev() {
@@ -35,21 +35,21 @@ impl ChunkIndex {
         self.0.remove(&morton_code(at));
     }
 
-    /// Calls `found` for each chunk that `is_seen`, which is asked about cubes of chunks, by their
-    /// least corner and their side.
+    /// Calls `found` for each visible chunk. `is_visible` tests a cube of chunks, which is given by its
+    /// least corner and its side.
     pub fn search(
         &self,
-        is_seen: &impl Fn(IVec3, i32) -> bool,
+        is_visible: &impl Fn(IVec3, i32) -> bool,
         found: &mut impl FnMut(IVec3, Handle) -> Result<()>,
     ) -> Result<()> {
-        self.search_codes(0, u64::MAX, is_seen, found)
+        self.search_codes(0, u64::MAX, is_visible, found)
     }
 
     fn search_codes(
         &self,
         least: u64,
         greatest: u64,
-        is_seen: &impl Fn(IVec3, i32) -> bool,
+        is_visible: &impl Fn(IVec3, i32) -> bool,
         found: &mut impl FnMut(IVec3, Handle) -> Result<()>,
     ) -> Result<()> {
         let chunks = self.0.range(least..=greatest);
@@ -57,12 +57,12 @@ impl ChunkIndex {
         let last = chunks.clone().next_back().map_or(first, |(&code, _)| code);
         // The smallest cube that holds them all.
         let level = (u64::BITS - (first ^ last).leading_zeros()).div_ceil(3);
-        if !is_seen(((at + MIDDLE) >> level << level) - MIDDLE, 1 << level) {
+        if !is_visible(((at + MIDDLE) >> level << level) - MIDDLE, 1 << level) {
             return Ok(());
         }
         if level <= LEAF_LEVEL {
             for (_, &(at, chunk)) in chunks {
-                if is_seen(at, 1) {
+                if is_visible(at, 1) {
                     found(at, chunk)?;
                 }
             }
@@ -71,7 +71,7 @@ impl ChunkIndex {
         let start = first >> (3 * level) << (3 * level);
         let eighth = 1 << (3 * (level - 1));
         for child in (0..8).map(|index| start + index * eighth) {
-            self.search_codes(child, child + eighth - 1, is_seen, found)?;
+            self.search_codes(child, child + eighth - 1, is_visible, found)?;
         }
         Ok(())
     }
@@ -98,8 +98,9 @@ mod tests {
             corners in [place(), place()],
         ) {
             let [a, b] = corners.map(IVec3::from);
-            let is_seen =
-                |at: IVec3, side: i32| at.cmple(a.max(b)).all() && (at + side).cmpgt(a.min(b)).all();
+            let is_visible = |at: IVec3, side: i32| {
+                at.cmple(a.max(b)).all() && (at + side).cmpgt(a.min(b)).all()
+            };
             let mut index = ChunkIndex::default();
             for &at in &chunks {
                 index.insert(at.into(), Handle::NULL);
@@ -109,8 +110,8 @@ mod tests {
                 assert!(found.insert(at.to_array()));
                 Ok(())
             };
-            index.search(&is_seen, &mut note).unwrap();
-            let expected = chunks.into_iter().filter(|&at| is_seen(at.into(), 1));
+            index.search(&is_visible, &mut note).unwrap();
+            let expected = chunks.into_iter().filter(|&at| is_visible(at.into(), 1));
             prop_assert_eq!(found, expected.collect::<BTreeSet<_>>());
         }
     }

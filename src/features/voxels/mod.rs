@@ -1,6 +1,6 @@
 //! Voxels. The host edits a volume, which is a sparse set of chunks on its side of the queue. Each
-//! chunk is a resource with prepare work of its own, and at submit the volume's job gives way to jobs
-//! of those in view.
+//! chunk is a resource that is meshed as prepare work. At submit, a volume's job is replaced by one job
+//! for each chunk in view.
 
 mod chunk;
 mod host;
@@ -8,6 +8,6 @@ mod index;
 pub mod mesher;
 mod volume;
 
-pub use chunk::{ChunkData, Chunks};
+pub use chunk::Chunks;
 pub use host::{SavedVolumes, Volumes};
-pub use volume::{Area, Volume, step};
+pub use volume::{Area, Volume};

@@ -1,34 +1,37 @@
-//! The host's side. Edits land here at once, and go to the render thread just ahead of the next frame.
+//! A volume on the host's side. Edits apply here at once, and go to the render thread with the next frame.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use glam::{IVec3, Mat4, UVec3};
 use serde::{Deserialize, Serialize};
 
-use super::index::ChunkIndex;
+use super::{index::ChunkIndex, mesher};
 use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
     fallible::zeroed,
-    features::voxels::mesher::{self, touched},
     frame::Expansion,
     handle::Handle,
     os::heap,
 };
 
 const SIDE: i32 = mesher::SIDE as i32;
-/// Floats still place a voxel to a sixteenth there.
+const CHUNK_SIZE: IVec3 = IVec3::splat(SIDE);
+/// At this distance, a float still places a vertex to a sixteenth of a voxel.
 const MAX_COORDINATE: i64 = 1 << 20;
 const MAX_CHUNKS: usize = 1 << 16;
 const MAX_AREA_VOXELS: u64 = 1 << 28;
 
-/// From a chunk to the one with this index in [`mesher::Around`].
-pub fn step(index: usize) -> IVec3 {
+/// The offset, in chunks, of the neighbour with this index in [`mesher::Around`].
+pub fn neighbor_offset(index: usize) -> IVec3 {
     IVec3::new(index as i32 % 3, index as i32 / 9, index as i32 / 3 % 3) - 1
 }
 
-/// A box that is within the limits.
+/// A box of voxels whose position and size are within the limits.
 #[derive(Clone, Copy)]
 pub struct Area {
     low: IVec3,
@@ -59,58 +62,54 @@ impl Area {
     pub fn of_chunk(at: IVec3) -> Option<Self> {
         let most = MAX_COORDINATE as i32 / SIDE;
         let is_near = at.min_element() >= -most && at.max_element() < most;
-        is_near.then(|| Self { low: at * SIDE, size: IVec3::splat(SIDE) })
+        is_near.then(|| Self { low: at * SIDE, size: CHUNK_SIZE })
     }
 
     pub fn count(&self) -> usize {
         self.size.as_u64vec3().element_product() as usize
     }
 
-    /// Each chunk that it touches, with the corners of the part in there.
+    /// Each chunk that the area touches, with the corners of the overlap in that chunk's coordinates.
     fn parts(self) -> impl Iterator<Item = ([i32; 3], [IVec3; 2])> {
-        let first = self.low.div_euclid(IVec3::splat(SIDE));
-        let last = (self.low + self.size - 1).div_euclid(IVec3::splat(SIDE));
+        let high = self.low + self.size;
+        let first = self.low.div_euclid(CHUNK_SIZE);
+        let last = (high - 1).div_euclid(CHUNK_SIZE);
         let layers = (first.y..=last.y).take_while(move |_| self.count() > 0);
         let chunks = layers.flat_map(move |y| {
             (first.z..=last.z)
                 .flat_map(move |z| (first.x..=last.x).map(move |x| IVec3::new(x, y, z)))
         });
         chunks.map(move |at| {
-            (
-                at.into(),
-                [self.low, self.low + self.size]
-                    .map(|corner| (corner - at * SIDE).clamp(IVec3::ZERO, IVec3::splat(SIDE))),
-            )
+            let in_chunk = |corner: IVec3| (corner - at * SIDE).clamp(IVec3::ZERO, CHUNK_SIZE);
+            (at.into(), [in_chunk(self.low), in_chunk(high)])
         })
     }
 
-    /// Each row of a part: where it is in the chunk, and in the area's array.
+    /// Each row of one of the [`Area::parts`], as its range in the chunk and in the area's array.
     fn rows(
         self,
         at: [i32; 3],
         [low, high]: [IVec3; 2],
-    ) -> impl Iterator<Item = [std::ops::Range<usize>; 2]> + Clone {
-        let start = |at: IVec3, size: IVec3| (at.x + size.x * (at.z + size.z * at.y)) as usize;
+    ) -> impl Iterator<Item = [Range<usize>; 2]> {
+        let row = move |start: IVec3, size: IVec3| {
+            let first = (start.x + size.x * (start.z + size.z * start.y)) as usize;
+            first..first + (high.x - low.x) as usize
+        };
+        let to_area = IVec3::from(at) * SIDE - self.low;
         let starts = (low.y..high.y)
             .flat_map(move |y| (low.z..high.z).map(move |z| IVec3::new(low.x, y, z)));
-        starts.map(move |within| {
-            [
-                start(within, IVec3::splat(SIDE)),
-                start(within + IVec3::from(at) * SIDE - self.low, self.size),
-            ]
-            .map(|from| from..from + (high.x - low.x) as usize)
-        })
+        starts.map(move |start| [row(start, CHUNK_SIZE), row(start + to_area, self.size)])
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Volume {
-    /// Each with its resource, which is null until the next frame.
+    /// Each chunk's resource and kinds. A new chunk's resource is null until the next frame.
     pub chunks: BTreeMap<[i32; 3], (Handle, Bytes)>,
     pub palette: Bytes,
     /// The chunks whose meshes the edits have changed. They may not exist, or be a linked volume's.
     pub edited: BTreeSet<[i32; 3]>,
-    /// In a world's cell: how many chunks that has along X and Z, and the volumes next door, in the
+    /// In a world's cell: the cell's width in chunks, and the adjacent volumes, in the
     /// order of [`crate::features::tiles::grid::NEIGHBORS`].
     pub cell: Option<(i32, [Handle; 8])>,
     /// In a world's cell: the chunks that have been written, as they were loaded. `None` is air.
@@ -122,30 +121,24 @@ pub struct Volume {
 }
 
 impl Volume {
-    /// `colors` are those of the first kinds.
+    /// `colors` holds the RGBA of the first kinds. The other kinds get pseudo-random opaque colours.
     pub fn new(colors: &[u8]) -> Self {
-        let picked = (0..256_u32).flat_map(|kind| {
-            kind.wrapping_mul(0x9E37_79B9).to_be_bytes().map(|byte| 96 + byte / 2)
-        });
-        let picked = picked.enumerate().map(|(at, byte)| if at % 4 == 3 { 255 } else { byte });
-        let palette =
-            colors.iter().copied().chain(picked.skip(colors.len())).collect::<Vec<u8>>().into();
-        Self {
-            chunks: BTreeMap::new(),
-            palette,
-            edited: BTreeSet::new(),
-            cell: None,
-            originals: BTreeMap::new(),
-            index: ChunkIndex::default(),
-        }
+        let default_color = |kind: u32| {
+            let [red, green, blue, _] = kind.wrapping_mul(0x9E37_79B9).to_be_bytes();
+            [96 + red / 2, 96 + green / 2, 96 + blue / 2, 255]
+        };
+        let mut palette = colors.to_vec();
+        palette.extend((0..256).flat_map(default_color).skip(colors.len()));
+        Self { palette: palette.into(), ..Self::default() }
     }
 
-    /// Has it fill a cell, as `area` does.
+    /// Makes this the volume of a world's cell, which is as wide as the given area.
     pub fn fit_cell(&mut self, Area { low, size }: Area) -> Result<()> {
         ensure!(
             low.x == 0 && low.z == 0 && size.x == size.z && size.x > 0 && size.x % SIDE == 0,
             InvalidValue,
-            "the area is {}x{} from {},{}, but must be a square from 0,0 whose side is a multiple of {SIDE}",
+            "the area is {}x{} from {},{}, but must be a square from 0,0 whose side is a \
+             multiple of {SIDE}",
             size.x,
             size.z,
             low.x,
@@ -155,7 +148,7 @@ impl Volume {
         Ok(())
     }
 
-    /// For one out of a snapshot.
+    /// Validates a volume that comes from a snapshot.
     pub fn check(&self) -> Result<()> {
         let is_near = |at: &[i32; 3]| {
             at.iter().all(|&at| i64::from(at).abs() <= MAX_COORDINATE / i64::from(SIDE) + 1)
@@ -176,14 +169,15 @@ impl Volume {
         self.chunks.len() * size_of::<mesher::Chunk>()
     }
 
-    /// Voxels along the side of its cell.
+    /// The width of the volume's cell, in voxels.
     pub fn side(&self) -> Option<i32> {
         self.cell.map(|(chunks, _)| chunks * SIDE)
     }
 
     /// After a failure nothing has changed.
     pub fn write(&mut self, area: Area, kinds: &[u8]) -> Result<()> {
-        let (low, high) = (area.low, area.low + area.size);
+        let low = area.low;
+        let high = low + area.size;
         let is_inside =
             self.side().is_none_or(|side| low.x.min(low.z) >= 0 && high.x.max(high.z) <= side);
         ensure!(is_inside, OutOfRange, "the area from {low} to {high} reaches outside the cell");
@@ -202,7 +196,7 @@ impl Volume {
                 changed.push((at, part));
             }
         }
-        // All that takes much memory comes before any voxel changes.
+        // Every large allocation comes before any voxel changes.
         let mut new = BTreeMap::new();
         for &(at, _) in &changed {
             heap::check_room()?;
@@ -225,13 +219,15 @@ impl Volume {
                 own[to].copy_from_slice(&kinds[from]);
             }
             let [low, high] = part.map(|corner| corner.as_uvec3().into());
-            let neighbors = touched(low, high).map(|index| IVec3::from(at) + step(index));
-            self.edited.extend(neighbors.map(|neighbor| neighbor.to_array()).chain([at]));
+            for neighbor in mesher::affected_neighbors(low, high) {
+                self.edited.insert((IVec3::from(at) + neighbor_offset(neighbor)).into());
+            }
+            self.edited.insert(at);
         }
         Ok(())
     }
 
-    /// Gives a chunk of a cell as it was loaded.
+    /// Reads a chunk of a cell as it was loaded.
     pub fn read_original_chunk(&self, at: [i32; 3], kinds: &mut [u8]) {
         let original = match self.originals.get(&at) {
             Some(original) => original.as_ref(),
@@ -245,10 +241,11 @@ impl Volume {
 
     pub fn read(&self, area: Area, kinds: &mut [u8]) {
         kinds.fill(0);
-        for (at, part, (_, own)) in
-            area.parts().filter_map(|(at, part)| Some((at, part, self.chunks.get(&at)?)))
-        {
-            area.rows(at, part).for_each(|[from, to]| kinds[to].copy_from_slice(&own[from]));
+        for (at, part) in area.parts() {
+            let Some((_, own)) = self.chunks.get(&at) else { continue };
+            for [from, to] in area.rows(at, part) {
+                kinds[to].copy_from_slice(&own[from]);
+            }
         }
     }
 
@@ -261,9 +258,9 @@ impl Volume {
         );
         let Some(frustum) = job.frustum(job.transform()) else { return Ok(()) };
         let corner = |at: IVec3| at.as_vec3() * SIDE as f32;
-        let is_seen =
+        let is_visible =
             |at: IVec3, side: i32| frustum.touches([corner(at) - 0.5, corner(at + side) + 0.5]);
-        self.index.search(&is_seen, &mut |at, visual| {
+        self.index.search(&is_visible, &mut |at, visual| {
             job.add(visual, job.transform() * Mat4::from_translation(corner(at)))
         })
     }

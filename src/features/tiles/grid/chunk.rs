@@ -1,4 +1,4 @@
-//! The square pieces that a grid is cut into.
+//! The square chunks that a grid is cut into.
 
 use std::sync::Arc;
 
@@ -64,7 +64,7 @@ impl Chunk {
 /// copy, so that editing in every frame allocates nothing.
 #[derive(Default)]
 pub struct SpareChunks {
-    /// Each with the number of times that it was found to be still in use.
+    /// Each chunk comes with the number of times that it was found to be still in use.
     replaced: Vec<(Arc<Chunk>, u32)>,
     free: Vec<Arc<Chunk>>,
 }
@@ -74,7 +74,7 @@ impl SpareChunks {
     /// More than the frames that can be queued. A chunk that stays in use longer has another owner.
     const MAX_AGE: u32 = 80;
 
-    /// Like `Arc::make_mut`.
+    /// Like `Arc::make_mut`, but copies into a spare chunk if there is one.
     pub(super) fn make_mut<'a>(&mut self, chunk: &'a mut Arc<Chunk>) -> &'a mut Chunk {
         if Arc::strong_count(chunk) > 1 {
             let old = chunk.clone();
@@ -91,8 +91,8 @@ impl SpareChunks {
         Arc::make_mut(chunk)
     }
 
-    /// Finds those that nothing else holds any more.
-    pub fn collect(&mut self) {
+    /// Moves the replaced chunks that nothing else holds any more to the free list.
+    pub fn reclaim(&mut self) {
         self.replaced.retain_mut(|(chunk, age)| {
             if Arc::strong_count(chunk) == 1 {
                 self.free.push(chunk.clone());

@@ -6,7 +6,7 @@ use super::CHUNK;
 use crate::frame::Frustum;
 
 /// Fills `visible`, in ascending order, with the chunks of a map of `size` tiles and of height
-/// `top` that may touch the view volume. The cost follows their number, not the map's size.
+/// `top` that may touch the view volume. The cost depends on their number, not on the map's size.
 pub fn visible_chunks(clip_from_map: &Mat4, size: (u32, u32), top: f32, visible: &mut Vec<u32>) {
     visible.clear();
     let Some(frustum) = Frustum::new(clip_from_map) else { return };

@@ -17,8 +17,8 @@ pub fn check(flips: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Takes a step from the middle of a tile to the step from the middle of its picture that shows
-/// there. Tiled flips a picture diagonally first, so the way back does that last.
+/// Maps an offset from a tile's centre to the offset in its picture that shows there. Tiled flips a
+/// picture diagonally first, so this inverse does that last.
 pub fn to_picture(flips: u8, (x, y): (i32, i32)) -> (i32, i32) {
     let has = |flip: u32| u32::from(flips) & flip != 0;
     let x = if has(TILE_FLIP_HORIZONTAL) { -x } else { x };
@@ -27,7 +27,7 @@ pub fn to_picture(flips: u8, (x, y): (i32, i32)) -> (i32, i32) {
 }
 
 /// Whether a mask marks the same neighbours when it is flipped.
-pub fn keep_mask(flips: u8, mask: u8) -> bool {
+pub fn preserves_mask(flips: u8, mask: u8) -> bool {
     let is_marked = |step: (i32, i32)| {
         NEIGHBORS.iter().enumerate().any(|(bit, &each)| each == step && mask >> bit & 1 != 0)
     };

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The default is that of a map which did not come from a file.
+/// The default is for a map which did not come from a file.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LayerInfo {
@@ -12,7 +12,7 @@ pub struct LayerInfo {
     pub tile_size: (u32, u32),
     /// In pixels, with the offsets of the layer's groups.
     pub offset: [f32; 2],
-    /// The tint colour, with the opacity in its alpha, times those of the layer's groups.
+    /// The tint colour, with the opacity as its alpha, multiplied by the tints of the layer's groups.
     pub tint: [f32; 4],
 }
 

@@ -5,9 +5,9 @@ use super::{CHUNK, Chunk, NEIGHBORS, Rule};
 const SIDE: usize = CHUNK as usize;
 
 /// A chunk's kinds with a border of one tile, so that no loop has an edge case.
-pub type Window = [[u32; SIDE + 2]; SIDE + 2];
+pub type PaddedKinds = [[u32; SIDE + 2]; SIDE + 2];
 
-/// `connected` and `walls`.
+/// Returns a tile's `connected` and `walls` masks.
 pub fn of_tile(kind: u32, around: [u32; 8], rule: &Rule) -> (u8, u8) {
     let mut connected = 0;
     let mut present = 0;
@@ -18,11 +18,12 @@ pub fn of_tile(kind: u32, around: [u32; 8], rule: &Rule) -> (u8, u8) {
     if kind == 0 { (0, 0) } else { (connected, present & !connected) }
 }
 
-pub fn fill(chunk: &mut Chunk, window: &Window, rule: &Rule) {
-    let mut merged = *window;
+pub fn fill(chunk: &mut Chunk, padded: &PaddedKinds, rule: &Rule) {
+    let mut merged = *padded;
     rule.merge_groups(merged.as_flattened_mut());
     for y in 0..SIDE {
-        // A lane for each tile of the row, as wide as a kind: `connected`, and above it the empty.
+        // A lane for each tile of the row, as wide as a kind: `connected` in the low byte,
+        // and the mask of empty neighbours in the next.
         let mut lanes = [0_u32; SIDE];
         for (bit, (dx, dy)) in NEIGHBORS.into_iter().enumerate() {
             let neighbors = &merged[(y as i32 + 1 + dy) as usize][(1 + dx) as usize..][..SIDE];
@@ -37,10 +38,13 @@ pub fn fill(chunk: &mut Chunk, window: &Window, rule: &Rule) {
             chunk.walls[at] = (!(lane | lane >> 8) & is_present) as u8;
         }
     }
-    for at in (0..SIDE * SIDE).take_while(|_| rule.has_pairs()) {
+    if !rule.has_pairs() {
+        return;
+    }
+    for at in 0..SIDE * SIDE {
         if chunk.walls[at] != 0 {
             let (x, y) = ((at % SIDE) as i32 + 1, (at / SIDE) as i32 + 1);
-            let around = NEIGHBORS.map(|(dx, dy)| window[(y + dy) as usize][(x + dx) as usize]);
+            let around = NEIGHBORS.map(|(dx, dy)| padded[(y + dy) as usize][(x + dx) as usize]);
             (chunk.connected[at], chunk.walls[at]) = of_tile(chunk.kinds[at], around, rule);
         }
     }

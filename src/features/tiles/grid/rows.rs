@@ -32,14 +32,14 @@ pub fn check_size(width: u64, height: u64) -> Result<()> {
 #[derive(Clone, Copy)]
 pub struct Patch<'a> {
     pub area: Rect,
-    /// With none, the kinds stay.
+    /// `None` keeps the kinds.
     pub kinds: Option<&'a [u32]>,
-    /// With none, a tile keeps its flips unless its kind changes.
+    /// With `None`, a tile keeps its flips unless its kind changes.
     pub flips: Option<&'a [u8]>,
 }
 
 impl Patch<'_> {
-    /// The kind and the flips that its tile number `index` gets, which is `old` now.
+    /// The kind and the flips that the patch gives its tile number `index`, whose current value is `old`.
     pub fn applied(&self, index: usize, old: Tile) -> (u32, u8) {
         let kind = self.kinds.map_or(old.kind, |kinds| kinds[index]);
         let flips = match self.flips {
@@ -57,18 +57,18 @@ pub struct Grid {
     pub(super) width: u32,
     pub(super) height: u32,
     pub(super) chunks: Vec<Arc<Chunk>>,
-    /// Kinds in the ring just beyond the edge, where other grids lie.
-    pub(super) beyond: FxHashMap<(i32, i32), u32>,
+    /// The kinds in the ring of tiles just outside the grid, copied from the linked grids.
+    pub(super) border: FxHashMap<(i32, i32), u32>,
 }
 
 impl Grid {
-    /// An empty one. The size has passed [`check_size`].
+    /// Creates an empty grid. The size must have passed [`check_size`].
     pub fn new(width: u32, height: u32) -> Result<Self> {
         heap::check_room()?;
         let count = width.div_ceil(CHUNK) as usize * height.div_ceil(CHUNK) as usize;
-        let empty = Arc::new(Chunk::EMPTY);
-        let chunks = vec![empty; count];
-        Ok(Self { width, height, chunks, beyond: FxHashMap::default() })
+        // The empty chunks all share one allocation.
+        let chunks = std::iter::repeat_n(Arc::new(Chunk::EMPTY), count).collect();
+        Ok(Self { width, height, chunks, border: FxHashMap::default() })
     }
 
     /// Writes a patch a chunk at a time, and then calls `changed` for each chunk that it has
@@ -94,7 +94,7 @@ impl Grid {
         })
     }
 
-    /// Works out every mask anew. The rest is as for [`Grid::set_many`].
+    /// Recomputes every mask. `changed` and failures are as for [`Grid::set_many`].
     pub fn apply_rule(&mut self, rule: &Rule, changed: impl FnMut(usize)) -> Result<()> {
         let mut chunks = 0..self.chunks.len();
         self.change_or_undo(chunks.clone(), changed, |grid| {
@@ -174,7 +174,7 @@ impl Grid {
         }
     }
 
-    /// About the most memory that its chunks can take.
+    /// About the most memory that the grid's chunks can take.
     pub fn bytes(&self) -> usize {
         self.chunks.len() * size_of::<Chunk>()
     }
@@ -222,11 +222,11 @@ impl Grid {
         if self.contains(x, y) {
             self.tile(x as u32, y as u32).kind
         } else {
-            self.beyond.get(&(x, y)).copied().unwrap_or(0)
+            self.border.get(&(x, y)).copied().unwrap_or(0)
         }
     }
 
-    /// Sets one tile's kind and flips, inside the grid or in the ring beyond its edge, and calls
+    /// Sets one tile's kind and flips, inside the grid or in its border, and calls
     /// `changed` with the chunk and the position of each tile that now differs. It reads nothing
     /// farther than two tiles away.
     pub fn set(
@@ -246,9 +246,9 @@ impl Grid {
                 changed(chunk, (x as u32, y as u32));
             }
         } else if kind == 0 {
-            self.beyond.remove(&(x, y));
+            self.border.remove(&(x, y));
         } else {
-            self.beyond.insert((x, y), kind);
+            self.border.insert((x, y), kind);
         }
         if !is_new_kind {
             return;
@@ -279,14 +279,14 @@ impl Grid {
         if *self.chunks[chunk] == Chunk::EMPTY {
             return Ok(());
         }
-        let window = self.window(chunk);
+        let padded = self.padded_kinds(chunk);
         let chunk = &mut self.chunks[chunk];
         if let Some(own) = Arc::get_mut(chunk) {
-            masks::fill(own, &window, rule);
+            masks::fill(own, &padded, rule);
             return Ok(());
         }
         let mut copy = Chunk::clone(chunk);
-        masks::fill(&mut copy, &window, rule);
+        masks::fill(&mut copy, &padded, rule);
         if copy != **chunk {
             heap::check_room()?;
             *chunk = Arc::new(copy);
@@ -294,21 +294,22 @@ impl Grid {
         Ok(())
     }
 
-    fn window(&self, chunk: usize) -> masks::Window {
+    fn padded_kinds(&self, chunk: usize) -> masks::PaddedKinds {
         const SIDE: usize = CHUNK as usize;
         let (left, top) = self.position(chunk, 0);
-        let mut window = masks::Window::default();
-        for (y, row) in (top as i32 - 1..).zip(&mut window) {
+        let mut padded = masks::PaddedKinds::default();
+        for (y, row) in (top as i32 - 1..).zip(&mut padded) {
             let kind = |column: usize| self.kind((left as usize + column) as i32 - 1, y);
             if self.contains((left + CHUNK - 1) as i32, y) {
                 let (chunk, at) = self.locate(left, y as u32);
                 row[1..=SIDE].copy_from_slice(&self.chunks[chunk].kinds[at..at + SIDE]);
-                (row[0], row[SIDE + 1]) = (kind(0), kind(SIDE + 1));
+                row[0] = kind(0);
+                row[SIDE + 1] = kind(SIDE + 1);
             } else {
                 *row = std::array::from_fn(kind);
             }
         }
-        window
+        padded
     }
 }
 
@@ -318,7 +319,7 @@ mod tests {
 
     use super::*;
 
-    /// From 1 on, kinds 1 and 2 are a group; from 2 on, 3 connects to 4 one way; and with 3 the
+    /// If `custom` is 1 or more, kinds 1 and 2 are a group. From 2, kind 3 connects to 4 one way. At 3, the
     /// group has many more kinds.
     fn rule(custom: u32) -> Rule {
         let mut rule = Rule::default();
@@ -388,7 +389,7 @@ mod tests {
                 let before = grid.clone();
                 let mut reported = Vec::new();
                 let (x, y) = (place as i32 % width, place as i32 / width);
-                spares.collect();
+                spares.reclaim();
                 grid.set((x, y), (kind, 0), &rule, spares, |_, (x, y)| reported.push((y, x)));
                 reported.sort_unstable();
                 let differing: Vec<_> = all()
@@ -421,7 +422,7 @@ mod tests {
                     kinds: (parts & 1 != 0).then_some(&kinds),
                     flips: (parts & 2 != 0).then_some(&flips),
                 };
-                // It hears only of the chunks that are reported, as the render thread does.
+                // This copy gets only the chunks that are reported, as the render thread does.
                 let mut follower = by_chunk.clone();
                 let mut reported = Vec::new();
                 by_chunk.set_many(patch, &rule, |chunk| reported.push(chunk)).unwrap();

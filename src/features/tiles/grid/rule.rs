@@ -7,7 +7,7 @@ use crate::error::Result;
 /// Equal kinds always connect, and the empty kind never does.
 #[derive(Clone, Debug, Default)]
 pub struct Rule {
-    /// The first kind of each group.
+    /// The leader of each group: its first kind, whose number stands for the whole group.
     leaders: FxHashMap<u64, u32>,
     /// The leader of each other kind that is in a group.
     followers: FxHashMap<u32, u32>,
@@ -36,7 +36,9 @@ impl Rule {
     /// Makes `kind`, which is not 0 and in no group yet, connect with the others of `group`, both ways.
     pub fn join(&mut self, kind: u32, group: u64) {
         let leader = *self.leaders.entry(group).or_insert(kind);
-        self.followers.extend((leader != kind).then_some((kind, leader)));
+        if leader != kind {
+            self.followers.insert(kind, leader);
+        }
     }
 
     /// Makes `kind` connect to `neighbor`, one way.
@@ -49,9 +51,9 @@ impl Rule {
         // Comparing with each of a few is quicker than looking every kind up.
         if self.followers.len() <= 8 {
             for (&follower, &leader) in &self.followers {
-                kinds
-                    .iter_mut()
-                    .for_each(|kind| *kind = if *kind == follower { leader } else { *kind });
+                for kind in &mut *kinds {
+                    *kind = if *kind == follower { leader } else { *kind };
+                }
             }
         } else {
             kinds.iter_mut().for_each(|kind| *kind = self.leader(*kind));

@@ -9,15 +9,17 @@ use serde_bytes::ByteArray;
 use super::{CHUNK, CHUNK_TILES, Chunk, Grid, check_size, flips};
 use crate::{
     error::{Error, Result, ensure, error},
+    fallible::try_push,
     os::heap,
 };
 
 /// The `connected` masks, the `walls`, and the kinds: a byte each if they all fit, or else four.
-/// The flips are apart, as [`SavedFlips`].
+/// The flips are saved separately, as [`SavedFlips`].
 impl Serialize for Chunk {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         let mut bytes = [[0; CHUNK_TILES]; 6];
-        (bytes[0], bytes[1]) = (self.connected, self.walls);
+        bytes[0] = self.connected;
+        bytes[1] = self.walls;
         if self.kinds.iter().fold(0, |all, kind| all | kind) <= u8::MAX.into() {
             bytes[2] = self.kinds.map(|kind| kind as u8);
             return to.serialize_bytes(bytes[..3].as_flattened());
@@ -40,7 +42,7 @@ impl<'de> Deserialize<'de> for Chunk {
     }
 }
 
-/// The flips of those in a list of chunks that have any, each with its place in the list.
+/// The flips of a list of chunks, each with its chunk's index. Chunks with no flips are left out.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SavedFlips(Vec<(usize, ByteArray<{ CHUNK_TILES / 2 }>)>);
 
@@ -48,13 +50,12 @@ impl SavedFlips {
     pub fn of<'a>(chunks: impl Iterator<Item = &'a Arc<Chunk>>) -> Result<Self> {
         let mut saved = Vec::new();
         for (place, chunk) in chunks.enumerate().filter(|(_, chunk)| chunk.has_flips()) {
-            saved.try_reserve(1)?;
-            saved.push((place, ByteArray::new(chunk.flips)));
+            try_push(&mut saved, (place, ByteArray::new(chunk.flips)))?;
         }
         Ok(Self(saved))
     }
 
-    /// Gives them back to the chunks of such a list.
+    /// Writes the flips back into the list's chunks.
     pub fn restore<T>(
         self,
         list: &mut [T],
@@ -72,7 +73,7 @@ impl SavedFlips {
 #[derive(Serialize, Deserialize)]
 pub struct SavedGrid {
     size: (u32, u32),
-    /// Row by row. An empty one is left out, and so stays shared.
+    /// Row by row. An empty chunk is `None`, so that all empty chunks stay shared after a restore.
     chunks: Vec<Option<Arc<Chunk>>>,
     #[serde(default)]
     flips: SavedFlips,
@@ -102,6 +103,6 @@ impl TryFrom<SavedGrid> for Grid {
         flips.restore(&mut chunks, Option::as_mut)?;
         let empty = Arc::new(Chunk::EMPTY);
         let chunks = chunks.into_iter().map(|chunk| chunk.unwrap_or_else(|| empty.clone()));
-        Ok(Self { width, height, chunks: chunks.collect(), beyond: FxHashMap::default() })
+        Ok(Self { width, height, chunks: chunks.collect(), border: FxHashMap::default() })
     }
 }

@@ -5,17 +5,17 @@ use crate::error::{Result, ensure, error};
 
 const MAX_GROUP_DEPTH: usize = 128;
 /// A message names no more layers than this.
-const MAX_NAMED: usize = 32;
+const MAX_LISTED: usize = 32;
 
-/// What a group or a layer does to the look of all that is in it.
+/// The offset and tint that a group or a layer applies to everything in it.
 #[derive(Clone, Copy)]
-pub struct Look {
+pub struct Appearance {
     pub offset: [f32; 2],
     pub tint: [f32; 4],
 }
 
-impl Look {
-    const PLAIN: Self = Self { offset: [0.0; 2], tint: [1.0; 4] };
+impl Appearance {
+    const NEUTRAL: Self = Self { offset: [0.0; 2], tint: [1.0; 4] };
 
     /// `tint` is "#RRGGBB", "#AARRGGBB" or empty. As in Tiled, what cannot be read has no effect.
     pub fn new(offset: [Option<f32>; 2], opacity: Option<f32>, tint: &str) -> Self {
@@ -49,40 +49,43 @@ enum Match {
     Path,
 }
 
-pub struct Choice<'a> {
+pub struct LayerChooser<'a> {
     /// A name or a path through groups. `None` is the first tile layer.
     wanted: Option<&'a str>,
-    /// The open groups, each with its name and the look of all so far.
-    groups: Vec<(String, Look)>,
+    /// The open groups, each with its name and its appearance combined with its parents'.
+    groups: Vec<(String, Appearance)>,
+    /// How well the best layer so far matches. `path` and `appearance` are that layer's.
     best: Match,
     path: String,
-    look: Look,
-    named: Vec<String>,
+    appearance: Appearance,
+    /// The first tile layers' paths, for the message that none matches.
+    listed_paths: Vec<String>,
     has_more: bool,
 }
 
-impl<'a> Choice<'a> {
+impl<'a> LayerChooser<'a> {
     pub fn new(wanted: Option<&'a str>) -> Self {
         Self {
             wanted,
             groups: Vec::new(),
             best: Match::None,
             path: String::new(),
-            look: Look::PLAIN,
-            named: Vec::new(),
+            appearance: Appearance::NEUTRAL,
+            listed_paths: Vec::new(),
             has_more: false,
         }
     }
 
-    fn in_groups(&self, look: Look) -> Look {
-        look.inside(self.groups.last().map_or(Look::PLAIN, |(_, look)| *look))
+    fn in_groups(&self, appearance: Appearance) -> Appearance {
+        appearance
+            .inside(self.groups.last().map_or(Appearance::NEUTRAL, |(_, appearance)| *appearance))
     }
 
-    pub fn enter_group(&mut self, name: String, look: Look) -> Result<()> {
+    pub fn enter_group(&mut self, name: String, appearance: Appearance) -> Result<()> {
         if self.groups.len() == MAX_GROUP_DEPTH {
             return Err(broken("its groups are nested too deep"));
         }
-        self.groups.push((name, self.in_groups(look)));
+        self.groups.push((name, self.in_groups(appearance)));
         Ok(())
     }
 
@@ -90,16 +93,16 @@ impl<'a> Choice<'a> {
         self.groups.pop();
     }
 
-    /// For a message, so very long names are cut short.
+    /// A layer's path for use in a message. Very long names are cut short.
     fn path_to(&self, name: &str) -> String {
         let groups = self.groups.iter().map(|(group, _)| format!("{group:.200}/"));
         format!("{}{name:.200}", groups.collect::<String>())
     }
 
     /// Says whether this tile layer is a better choice than all before it.
-    pub fn offer(&mut self, name: &str, look: Look) -> bool {
-        if self.named.len() < MAX_NAMED {
-            self.named.push(self.path_to(name));
+    pub fn offer(&mut self, name: &str, appearance: Appearance) -> bool {
+        if self.listed_paths.len() < MAX_LISTED {
+            self.listed_paths.push(self.path_to(name));
         } else {
             self.has_more = true;
         }
@@ -120,22 +123,22 @@ impl<'a> Choice<'a> {
         }
         self.best = found;
         self.path = self.path_to(name);
-        self.look = self.in_groups(look);
+        self.appearance = self.in_groups(appearance);
         true
     }
 
-    /// Takes the layer that `offer` last accepted, and adds its name in messages and its look.
-    pub fn finish<T>(self, chosen: Option<T>) -> Result<(T, String, Look)> {
-        ensure!(!self.named.is_empty(), MapLayer, "the map has no tile layer");
+    /// Takes the layer that `offer` last accepted, and adds its name for messages and its appearance.
+    pub fn finish<T>(self, chosen: Option<T>) -> Result<(T, String, Appearance)> {
+        ensure!(!self.listed_paths.is_empty(), MapLayer, "the map has no tile layer");
         let Some(chosen) = chosen else {
             let wanted = self.wanted.unwrap_or_default();
             let more = if self.has_more { " and more" } else { "" };
-            let named = self.named;
+            let paths = self.listed_paths;
             return Err(error!(
                 MapLayer,
-                "the map has no tile layer {wanted:?}, only {named:?}{more}"
+                "the map has no tile layer {wanted:?}, only {paths:?}{more}"
             ));
         };
-        Ok((chosen, format!("layer {:?}", self.path), self.look))
+        Ok((chosen, format!("layer {:?}", self.path), self.appearance))
     }
 }

@@ -1,13 +1,16 @@
 //! A layer's tile data: its blocks, and the encodings that Tiled writes them in.
 
-use std::io::{ErrorKind, Read};
+use std::{
+    cmp::Ordering,
+    io::{ErrorKind, Read},
+};
 
 use base64::Engine;
 
 use super::{SizeCheck, broken};
 use crate::{
     error::{Result, ensure, error},
-    fallible::{try_collect, zeroed},
+    fallible::{try_collect, try_push, zeroed},
 };
 
 /// The whole of a finite layer, or a chunk of an infinite one.
@@ -46,13 +49,9 @@ impl Area {
     pub fn check_count(self, count: usize) -> Result<()> {
         let Self { width, height, .. } = self;
         match count.cmp(&self.tiles()) {
-            std::cmp::Ordering::Equal => Ok(()),
-            std::cmp::Ordering::Less => {
-                Err(broken(format!("{count} tiles do not fill {width}x{height}")))
-            }
-            std::cmp::Ordering::Greater => {
-                Err(broken(format!("there are more tiles than {width}x{height}")))
-            }
+            Ordering::Equal => Ok(()),
+            Ordering::Less => Err(broken(format!("{count} tiles do not fill {width}x{height}"))),
+            Ordering::Greater => Err(broken(format!("there are more tiles than {width}x{height}"))),
         }
     }
 }
@@ -62,14 +61,13 @@ pub fn read_csv(text: &str, area: Area) -> Result<Vec<u32>> {
     let mut ids = Vec::new();
     for word in text.trim_end_matches(',').split_terminator(',').take(area.tiles() + 1) {
         let id = word.parse().map_err(|_| broken(format!("\"{word:.40}\" is not a tile id")))?;
-        ids.try_reserve(1)?;
-        ids.push(id);
+        try_push(&mut ids, id)?;
     }
     area.check_count(ids.len())?;
     Ok(ids)
 }
 
-/// Unpacks base64 data that has no white space to global ids. It stops just past the area's size,
+/// Unpacks base64 data that has no white space to global ids. Reading stops just past the area's size,
 /// however far the data would inflate.
 pub fn unpack(text: &str, compression: &str, area: Area) -> Result<Vec<u32>> {
     let mut packed = zeroed::<u8>(base64::decoded_len_estimate(text.len()) as u64)?;

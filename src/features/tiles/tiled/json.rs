@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::{
     Layer, SizeCheck, broken, check_orientation,
-    choice::{Choice, Look},
+    choice::{Appearance, LayerChooser},
     data::{Area, unpack},
     layer_info,
 };
@@ -20,7 +20,7 @@ use crate::{
     os::heap::{self, Room},
 };
 
-/// How a [`List`] tells of that through the parser, whose errors are only text.
+/// The message by which a [`List`] reports a lack of memory, because the parser's errors are only text.
 const NO_ROOM: &str = "there is no room for the map's lists";
 
 /// An array whose length the file chooses, so that growing it may fail.
@@ -74,7 +74,7 @@ fn text_of(value: Option<&RawValue>, field: &str) -> Result<String> {
     parse(value.get(), field)
 }
 
-/// For a value that the tiles can do without.
+/// Reads a value that the import can do without, so a malformed one counts as absent.
 fn optional_number(value: Option<&RawValue>) -> Option<f64> {
     value?.get().parse().ok()
 }
@@ -151,17 +151,20 @@ impl Chunk<'_> {
     }
 }
 
-/// Gives the last of the tile layers that `choice` accepts.
-fn choose<'n, 'a>(nodes: &'n [Node<'a>], choice: &mut Choice<'_>) -> Result<Option<&'n Node<'a>>> {
+/// Gives the last of the tile layers that `chooser` accepts.
+fn choose<'n, 'a>(
+    nodes: &'n [Node<'a>],
+    chooser: &mut LayerChooser<'_>,
+) -> Result<Option<&'n Node<'a>>> {
     let mut chosen = None;
     for node in nodes {
         let name = || text_of(node.name, "in a layer's name, ");
         match text_of(node.r#type, "in a layer's type, ")?.as_str() {
-            "tilelayer" if choice.offer(&name()?, node.look()?) => chosen = Some(node),
+            "tilelayer" if chooser.offer(&name()?, node.appearance()?) => chosen = Some(node),
             "group" => {
-                choice.enter_group(name()?, node.look()?)?;
-                chosen = choose(&node.layers.0, choice)?.or(chosen);
-                choice.leave_group();
+                chooser.enter_group(name()?, node.appearance()?)?;
+                chosen = choose(&node.layers.0, chooser)?.or(chosen);
+                chooser.leave_group();
             }
             _ => {}
         }
@@ -172,9 +175,9 @@ fn choose<'n, 'a>(nodes: &'n [Node<'a>], choice: &mut Choice<'_>) -> Result<Opti
 pub fn import(text: &str, wanted: Option<&str>, check_size: SizeCheck) -> Result<Layer> {
     let map: Map<'_> = parse(text, "")?;
     check_orientation(&text_of(Some(map.orientation), "in the orientation, ")?)?;
-    let mut choice = Choice::new(wanted);
-    let chosen = choose(&map.layers.0, &mut choice)?;
-    let (node, name, look) = choice.finish(chosen)?;
+    let mut chooser = LayerChooser::new(wanted);
+    let chosen = choose(&map.layers.0, &mut chooser)?;
+    let (node, name, appearance) = chooser.finish(chosen)?;
     let layer = node.read(check_size).map_err(|error| error.about(name))?;
 
     let count = |value| optional_number(value).map(|number| number as u32);
@@ -183,14 +186,18 @@ pub fn import(text: &str, wanted: Option<&str>, check_size: SizeCheck) -> Result
     let tile_size = (count(map.tilewidth).unwrap_or(0), count(map.tileheight).unwrap_or(0));
     let is_infinite = map.infinite.is_some_and(|value| value.get() == "true");
     let frame = count(map.width).zip(count(map.height)).filter(|_| is_infinite);
-    Ok(Layer { info: layer_info(first_kind, tile_size, look), frame, ..layer })
+    Ok(Layer { info: layer_info(first_kind, tile_size, appearance), frame, ..layer })
 }
 
 impl Node<'_> {
-    fn look(&self) -> Result<Look> {
+    fn appearance(&self) -> Result<Appearance> {
         let number = |value| optional_number(value).map(|number| number as f32);
         let tint = text_of(self.tintcolor, "in a layer's tintcolor, ")?;
-        Ok(Look::new([number(self.offsetx), number(self.offsety)], number(self.opacity), &tint))
+        Ok(Appearance::new(
+            [number(self.offsetx), number(self.offsety)],
+            number(self.opacity),
+            &tint,
+        ))
     }
 
     fn read(&self, check_size: SizeCheck) -> Result<Layer> {

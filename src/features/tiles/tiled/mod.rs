@@ -5,7 +5,7 @@ mod data;
 mod json;
 mod tmx;
 
-use choice::Look;
+use choice::Appearance;
 use data::Area;
 
 use crate::{
@@ -20,7 +20,7 @@ use crate::{
 
 /// A global id has its three flips from this bit on.
 const FLIP_SHIFT: u32 = 29;
-/// The rest of it, but for a bit that only hexagonal maps use.
+/// The other bits of a global id, except for one that only hexagonal maps use.
 const KIND_BITS: u32 = 0x0FFF_FFFF;
 
 /// Refuses a width and height that are too large, before anything of that size is allocated.
@@ -34,21 +34,17 @@ pub struct Layer {
     pub origin: (i32, i32),
     /// Global ids without the flip bits, row by row.
     pub kinds: Vec<u32>,
-    /// Their `TILE_FLIP_` flags, or nothing if no tile has any.
+    /// The tiles' `TILE_FLIP_` flags, or nothing if no tile has any.
     pub flips: Vec<u8>,
     pub info: LayerInfo,
     /// The width and height that an infinite map was made with.
     pub frame: Option<(u32, u32)>,
 }
 
-fn check_file_size(size: u64) -> Result<()> {
-    ensure!(size <= MAX_BYTES, Limit, "the file has {size} bytes, over the limit of 1 GiB");
-    Ok(())
-}
-
 /// `layer` is a name or a path through groups; `None` takes the first tile layer.
 pub fn import(bytes: &[u8], layer: Option<&str>, check_size: SizeCheck) -> Result<Layer> {
-    check_file_size(bytes.len() as u64)?;
+    let size = bytes.len() as u64;
+    ensure!(size <= MAX_BYTES, Limit, "the file has {size} bytes, over the limit of 1 GiB");
     let is_utf8 = str::from_utf8(bytes).is_ok();
     // Any other encoding is converted, which makes at most three bytes of one.
     Room::for_bytes(if is_utf8 { 0 } else { bytes.len().saturating_mul(4) })?;
@@ -64,7 +60,7 @@ pub fn import(bytes: &[u8], layer: Option<&str>, check_size: SizeCheck) -> Resul
     }
 }
 
-/// That of an XML declaration.
+/// The encoding that the file's XML declaration names, if it has one.
 fn declared_encoding(bytes: &[u8]) -> Option<&'static encoding_rs::Encoding> {
     let first = quick_xml::Reader::from_reader(bytes).read_event().ok()?;
     let quick_xml::events::Event::Decl(declaration) = first else { return None };
@@ -86,13 +82,13 @@ fn check_orientation(orientation: &str) -> Result<()> {
 }
 
 /// `first_kind` is the least `firstgid` of the map's tilesets.
-fn layer_info(first_kind: Option<u32>, tile_size: (u32, u32), look: Look) -> LayerInfo {
+fn layer_info(first_kind: Option<u32>, tile_size: (u32, u32), appearance: Appearance) -> LayerInfo {
     let first_kind = first_kind.unwrap_or(1).max(1);
-    LayerInfo { first_kind, tile_size, offset: look.offset, tint: look.tint }
+    LayerInfo { first_kind, tile_size, offset: appearance.offset, tint: appearance.tint }
 }
 
 impl Layer {
-    /// From the one block of a finite layer, or the chunks of an infinite one. `decode` gives the
+    /// Builds a finite layer from its one block, or an infinite one from its chunks. `decode` gives the
     /// global ids in a block's data.
     fn of_blocks<D>(
         blocks: impl ExactSizeIterator<Item = (Area, D)> + Clone,
@@ -114,7 +110,7 @@ impl Layer {
                 (0..).zip(ids).map(move |(at, &id)| (area.x + at % width, area.y + at / width, id))
             })
         };
-        Self::around(tiles, check_size)
+        Self::infinite(tiles, check_size)
     }
 
     /// Gives a layer of an infinite map the place and the size that a finite one would have.
@@ -148,19 +144,12 @@ impl Layer {
         for id in &mut ids {
             *id &= KIND_BITS;
         }
-        Ok(Self {
-            width,
-            height,
-            origin: (0, 0),
-            kinds: ids,
-            flips,
-            info: LayerInfo::default(),
-            frame: None,
-        })
+        let info = LayerInfo::default();
+        Ok(Self { width, height, origin: (0, 0), kinds: ids, flips, info, frame: None })
     }
 
-    /// The least rectangle around the tiles of an infinite layer, each given as x, y and id.
-    fn around<I>(tiles: impl Fn() -> I, check_size: SizeCheck) -> Result<Self>
+    /// Crops an infinite layer to the bounding rectangle of its tiles, each given as x, y and id.
+    fn infinite<I>(tiles: impl Fn() -> I, check_size: SizeCheck) -> Result<Self>
     where
         I: Iterator<Item = (i32, i32, u32)>,
     {

@@ -3,7 +3,7 @@ use std::io::Write;
 use base64::Engine;
 
 use super::*;
-use crate::error::Code;
+use crate::{error::Code, features::tiles::grid::check_size};
 
 const IDS: [u32; 6] = [1, 0, 0x8000_0002, 0x5000_0131, 7, 0xE000_0007];
 const KINDS: [u32; 6] = [1, 0, 2, 0x131, 7, 7];
@@ -11,7 +11,7 @@ const FORMS: [(&str, &str); 5] =
     [("csv", ""), ("base64", ""), ("base64", "zlib"), ("base64", "gzip"), ("base64", "zstd")];
 
 fn load(text: &str, layer: Option<&str>) -> Result<Layer> {
-    import(text.as_bytes(), layer, crate::features::tiles::grid::check_size)
+    import(text.as_bytes(), layer, check_size)
 }
 
 fn layer(origin: (i32, i32), kinds: [u32; 6], flips: [u8; 6]) -> Layer {
@@ -102,10 +102,7 @@ fn every_encoding_gives_the_kinds_and_their_flips_apart() {
         let windows = format!("\u{FEFF}{}\r\n", text.replace('\n', "\r\n"));
         assert_eq!(load(&windows, Some("Ground")).as_ref(), Ok(&expected));
         let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-        assert_eq!(
-            import(&utf16, None, crate::features::tiles::grid::check_size).as_ref(),
-            Ok(&expected)
-        );
+        assert_eq!(import(&utf16, None, check_size).as_ref(), Ok(&expected));
     }
 }
 
@@ -125,12 +122,7 @@ fn a_layer_is_found_by_its_name_in_the_declared_encoding() {
     let text = tmx(false, &tmx_layer("Fußboden", FORMS[0], &encode(&IDS, FORMS[0])));
     let text = text.replace("UTF-8", "windows-1252");
     for bytes in [text.as_bytes(), &encoding_rs::WINDOWS_1252.encode(&text).0] {
-        assert_eq!(
-            import(bytes, Some("Fußboden"), crate::features::tiles::grid::check_size)
-                .unwrap()
-                .kinds,
-            KINDS
-        );
+        assert_eq!(import(bytes, Some("Fußboden"), check_size).unwrap().kinds, KINDS);
     }
 }
 

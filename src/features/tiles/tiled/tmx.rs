@@ -9,18 +9,18 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::{
     Layer, SizeCheck, broken, check_orientation,
-    choice::{Choice, Look},
+    choice::{Appearance, LayerChooser},
     data::{Area, read_csv, unpack},
     layer_info,
 };
-use crate::{error::Result, os::heap::Room};
+use crate::{error::Result, fallible::try_push, os::heap::Room};
 
 /// The chosen tile layer as it stands in the file.
 #[derive(Default)]
-struct Outline {
+struct RawLayer {
     encoding: String,
     compression: String,
-    /// Each with its data, less the white space.
+    /// Each block's area, and its data without white space.
     blocks: Vec<(Area, String)>,
 }
 
@@ -30,8 +30,8 @@ struct Map<'a> {
     size: Option<(u32, u32)>,
     tile_size: (u32, u32),
     first_kind: Option<u32>,
-    choice: Choice<'a>,
-    chosen: Option<Outline>,
+    chooser: LayerChooser<'a>,
+    chosen: Option<RawLayer>,
     is_in_chosen: bool,
     is_in_block: bool,
 }
@@ -52,19 +52,23 @@ fn number_of<T: FromStr>(element: &BytesStart<'_>, name: &str) -> Result<T> {
     })
 }
 
-/// For an attribute that the tiles can do without.
+/// Reads an attribute that the import can do without, so a malformed one counts as absent.
 fn optional_number<T: FromStr>(element: &BytesStart<'_>, name: &str) -> Result<Option<T>> {
     Ok(text_of(element, name)?.trim().parse().ok())
 }
 
-fn size_of(element: &BytesStart<'_>) -> Result<Area> {
+fn area_of(element: &BytesStart<'_>) -> Result<Area> {
     let (width, height) = (number_of(element, "width")?, number_of(element, "height")?);
     Ok(Area { width, height, ..Area::default() })
 }
 
-fn look_of(element: &BytesStart<'_>) -> Result<Look> {
+fn appearance_of(element: &BytesStart<'_>) -> Result<Appearance> {
     let offset = [optional_number(element, "offsetx")?, optional_number(element, "offsety")?];
-    Ok(Look::new(offset, optional_number(element, "opacity")?, &text_of(element, "tintcolor")?))
+    Ok(Appearance::new(
+        offset,
+        optional_number(element, "opacity")?,
+        &text_of(element, "tintcolor")?,
+    ))
 }
 
 impl<'a> Map<'a> {
@@ -81,14 +85,14 @@ impl<'a> Map<'a> {
             size: optional_number(root, "width")?.zip(optional_number(root, "height")?),
             tile_size: (tile_width, tile_height),
             first_kind: None,
-            choice: Choice::new(wanted),
+            chooser: LayerChooser::new(wanted),
             chosen: None,
             is_in_chosen: false,
             is_in_block: false,
         })
     }
 
-    /// Says whether what is inside the element matters.
+    /// Handles a start tag, and says whether the element's contents have to be read.
     fn open(&mut self, element: &BytesStart<'_>) -> Result<bool> {
         let layer = self.chosen.as_mut().filter(|_| self.is_in_chosen);
         match (element.name().0, layer) {
@@ -98,15 +102,15 @@ impl<'a> Map<'a> {
                 return Ok(false);
             }
             (b"group", None) => {
-                self.choice.enter_group(text_of(element, "name")?, look_of(element)?)?
+                self.chooser.enter_group(text_of(element, "name")?, appearance_of(element)?)?
             }
             (b"layer", None) => {
-                if !self.choice.offer(&text_of(element, "name")?, look_of(element)?) {
+                if !self.chooser.offer(&text_of(element, "name")?, appearance_of(element)?) {
                     return Ok(false);
                 }
-                let mut layer = Outline::default();
+                let mut layer = RawLayer::default();
                 if !self.is_infinite {
-                    layer.blocks.push((size_of(element)?, String::new()));
+                    layer.blocks.push((area_of(element)?, String::new()));
                 }
                 self.chosen = Some(layer);
                 self.is_in_chosen = true;
@@ -121,8 +125,7 @@ impl<'a> Map<'a> {
                     return Err(broken("it has chunks, but is not infinite"));
                 }
                 let (x, y) = (number_of(element, "x")?, number_of(element, "y")?);
-                layer.blocks.try_reserve(1)?;
-                layer.blocks.push((Area { x, y, ..size_of(element)? }, String::new()));
+                try_push(&mut layer.blocks, (Area { x, y, ..area_of(element)? }, String::new()))?;
                 self.is_in_block = true;
             }
             (b"tile", Some(_)) if self.is_in_block => {
@@ -137,7 +140,7 @@ impl<'a> Map<'a> {
 
     fn close(&mut self, name: &[u8]) {
         match name {
-            b"group" => self.choice.leave_group(),
+            b"group" => self.chooser.leave_group(),
             b"layer" => self.is_in_chosen = false,
             b"data" | b"chunk" => self.is_in_block = false,
             _ => {}
@@ -165,8 +168,8 @@ fn read_map<'a>(text: &str, wanted: Option<&'a str>) -> Result<Map<'a>> {
         match (event, &mut root) {
             (Event::Start(element), None) => root = Some(Map::new(&element, wanted)?),
             (Event::Start(element), Some(map)) => {
-                let matters = map.open(&element)?;
-                if !matters {
+                let reads_contents = map.open(&element)?;
+                if !reads_contents {
                     reader.read_to_end(element.name()).map_err(broken)?;
                 }
             }
@@ -190,7 +193,7 @@ fn read_map<'a>(text: &str, wanted: Option<&'a str>) -> Result<Map<'a>> {
     }
 }
 
-impl Outline {
+impl RawLayer {
     fn read(&self, is_infinite: bool, check_size: SizeCheck) -> Result<Layer> {
         let is_base64 = match self.encoding.as_str() {
             "" | "csv" => false,
@@ -206,8 +209,8 @@ impl Outline {
 
 pub fn import(text: &str, wanted: Option<&str>, check_size: SizeCheck) -> Result<Layer> {
     let map = read_map(text, wanted)?;
-    let (outline, name, look) = map.choice.finish(map.chosen)?;
+    let (outline, name, appearance) = map.chooser.finish(map.chosen)?;
     let layer = outline.read(map.is_infinite, check_size).map_err(|error| error.about(name))?;
     let frame = map.size.filter(|_| map.is_infinite);
-    Ok(Layer { info: layer_info(map.first_kind, map.tile_size, look), frame, ..layer })
+    Ok(Layer { info: layer_info(map.first_kind, map.tile_size, appearance), frame, ..layer })
 }

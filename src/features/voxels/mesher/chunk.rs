@@ -13,7 +13,7 @@ pub(super) const OWN: usize = 13;
 
 /// The neighbours, as indices in [`Around`], whose meshes an edit of this box can change.
 /// Both ends are X, Y and Z, and `high` is exclusive.
-pub fn touched(low: [u32; 3], high: [u32; 3]) -> impl Iterator<Item = usize> {
+pub fn affected_neighbors(low: [u32; 3], high: [u32; 3]) -> impl Iterator<Item = usize> {
     let reaches = move |(axis, step): (usize, usize)| {
         low[axis] < high[axis] && [low[axis] == 0, true, high[axis] >= SIDE as u32][step]
     };

@@ -25,52 +25,53 @@ const OCCLUSION: [u8; 512] = {
     table
 };
 
-/// The faces of one layer that look one way.
+/// The faces of one layer that point the same way.
 #[derive(Default)]
 struct Faces {
     /// A bit for each face that no quad covers yet. All are zero between layers.
-    open: [u32; SIDE],
-    /// Kind and occlusion, which are stale where there is no face.
-    looks: [[[u8; 2]; SIDE]; SIDE],
+    uncovered: [u32; SIDE],
+    /// Each face's kind and occlusion. The values are stale where there is no face.
+    shadings: [[[u8; 2]; SIDE]; SIDE],
 }
 
 impl Faces {
     fn find(&mut self, layer: &Layer, front: &Layer, kind: impl Fn(usize, usize) -> u8) {
         for v in 0..SIDE {
             let mut left = ((layer[v + 1] & !front[v + 1]) >> 1) as u32;
-            self.open[v] = left;
+            self.uncovered[v] = left;
             while left != 0 {
                 let u = left.trailing_zeros() as usize;
                 let three = |row: usize| ((front[v + row] >> u) as usize & 7) << (3 * row);
-                self.looks[v][u] = [kind(u, v), OCCLUSION[three(0) | three(1) | three(2)]];
+                self.shadings[v][u] = [kind(u, v), OCCLUSION[three(0) | three(1) | three(2)]];
                 left &= left - 1;
             }
         }
     }
 
-    /// Emits each rectangle's start, size and look.
+    /// Emits each rectangle's start, size and shading.
     ///
-    /// Faces side by side agree on the corners that they share. So if their looks are equal, the
+    /// Faces side by side agree on the corners that they share. So if their shading is equal, the
     /// occlusion is constant in that direction, and one quad interpolates it just as they would.
     fn merge(&mut self, mut emit: impl FnMut([usize; 2], [usize; 2], [u8; 2])) {
-        let Self { open, looks } = self;
+        let Self { uncovered, shadings } = self;
         for v in 0..SIDE {
-            while open[v] != 0 {
-                let u = open[v].trailing_zeros() as usize;
-                let look = looks[v][u];
-                let most = (open[v] >> u).trailing_ones() as usize;
-                let width = looks[v][u..u + most].iter().take_while(|&&each| each == look).count();
+            while uncovered[v] != 0 {
+                let u = uncovered[v].trailing_zeros() as usize;
+                let shading = shadings[v][u];
+                let most = (uncovered[v] >> u).trailing_ones() as usize;
+                let width =
+                    shadings[v][u..u + most].iter().take_while(|&&each| each == shading).count();
                 let span = (u32::MAX >> (SIDE - width)) << u;
-                open[v] &= !span;
+                uncovered[v] &= !span;
                 let mut end = v + 1;
                 while end < SIDE
-                    && open[end] & span == span
-                    && looks[end][u..u + width].iter().all(|&each| each == look)
+                    && uncovered[end] & span == span
+                    && shadings[end][u..u + width].iter().all(|&each| each == shading)
                 {
-                    open[end] &= !span;
+                    uncovered[end] &= !span;
                     end += 1;
                 }
-                emit([u, v], [width, end - v], look);
+                emit([u, v], [width, end - v], shading);
             }
         }
     }
@@ -101,7 +102,8 @@ impl Mesher {
                 });
                 self.faces.merge(|[u, v], size, [kind, occlusion]| {
                     let mut voxel = [depth as u8; 3];
-                    (voxel[along], voxel[across]) = (u as u8, v as u8);
+                    voxel[along] = u as u8;
+                    voxel[across] = v as u8;
                     let size = size.map(|length| length as u8);
                     out.push(Quad { voxel, size, face: face as u8, kind, occlusion });
                 });

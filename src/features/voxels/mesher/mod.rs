@@ -9,6 +9,6 @@ mod solids;
 #[cfg(test)]
 mod tests;
 
-pub use chunk::{Around, Chunk, SIDE, touched};
+pub use chunk::{Around, Chunk, SIDE, affected_neighbors};
 pub use greedy::Mesher;
 pub use quad::{Quad, triangulate};

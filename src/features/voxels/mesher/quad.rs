@@ -8,17 +8,17 @@ pub(super) const GROWTH: f32 = 1.0 / 512.0;
 /// What each level of occlusion takes from the color, in 255ths.
 pub(super) const SHADE: u16 = 51;
 
-/// Its U and V are Z and Y if it faces along X; X and Z along Y; and X and Y along Z.
+/// A quad's U and V axes are Z and Y if it faces along X; X and Z along Y; and X and Y along Z.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quad {
     /// The X, Y and Z of the lowest voxel whose face it covers.
     pub voxel: [u8; 3],
-    /// Along U and V.
+    /// In voxels, along U and V.
     pub size: [u8; 2],
     /// 0 to 5, for -X, +X, -Y, +Y, -Z and +Z.
     pub face: u8,
     pub kind: u8,
-    /// Two bits for each corner, in the order of `u + 2 * v` from the lowest bits. 0 is in the open.
+    /// Two bits for each corner, in the order of `u + 2 * v` from the lowest bits. 0 is not occluded.
     pub occlusion: u8,
 }
 

@@ -202,6 +202,10 @@ fn an_edit_changes_just_the_meshes_that_it_touches() {
             around[26 - at] = Some(&edited);
             at != 13 && mesh(&around) != plain
         });
-        assert_eq!(Vec::from_iter(touched(low, high)), Vec::from_iter(changed), "{spans:?}");
+        assert_eq!(
+            Vec::from_iter(affected_neighbors(low, high)),
+            Vec::from_iter(changed),
+            "{spans:?}"
+        );
     }
 }
