@@ -7,7 +7,7 @@ use crate::{
     shading::{BuiltIn, lit},
 };
 
-/// A bit for the index of each.
+/// One bit for each resource, at the index of its handle.
 #[derive(Clone, Copy, Default)]
 pub struct BuiltIns(pub u32);
 
@@ -16,7 +16,7 @@ impl BuiltIns {
     pub const TEXT: Self = Self(1 << GLYPH.index() | 1 << FONT.index() | 1 << TEXT_SHADER.index());
     pub const UPSCALE: Self = Self(1 << GLYPH.index() | 1 << upscale::UPSCALE_SHADER.index());
 
-    /// `None` if it is not one of them.
+    /// The set of this one resource, or `None` if it is not built in.
     pub fn of(handle: Handle) -> Option<Self> {
         let is_one = handle.generation() == 0 && Self::ALL.iter().any(|each| each.0 == handle);
         is_one.then(|| Self(1 << handle.index()))

@@ -12,18 +12,19 @@ use crate::{
 
 /// More leaks than this are counted, but not named.
 const MAX_NAMED_LEAKS: usize = 100;
-/// Recording on one thread and submitting on another makes two, and a move to a third makes three.
+/// How often a recorder may change threads in a frame. Recording on one thread and submitting on another
+/// makes two changes, and a move to a third thread makes three.
 const MAX_HANDOVERS: u32 = 3;
 
 impl Shared {
-    /// It is said once: a mistake of this kind is made in every frame.
+    /// Warns only once, since a mistake of this kind is made in every frame.
     fn warn_of_thread(&self, error: impl FnOnce() -> Error) {
         if self.debug && !self.has_warned_of_thread.swap(true, Ordering::Relaxed) {
             self.events.push(Notice::Warning(error()).into());
         }
     }
 
-    /// For a call that is the render thread's. Another thread's is carried out all the same.
+    /// Warns if `call` is not made on the render thread. The call is carried out all the same.
     pub fn check_thread(&self, call: impl Display) -> Result<()> {
         let host = self.host()?;
         if host.has_rendered && host.render_thread != ThreadId::current() {
@@ -37,7 +38,11 @@ impl Shared {
     pub fn check_handovers(&self, recorder: Handle, count: u32) {
         if count > MAX_HANDOVERS {
             self.warn_of_thread(|| {
-                error!(WrongThread, "{recorder} changed threads {count} times in one frame; give each thread its own")
+                error!(
+                    WrongThread,
+                    "{recorder} changed threads {count} times in one frame; \
+                     give each thread its own"
+                )
             });
         }
     }
@@ -51,9 +56,8 @@ impl Shared {
             self.events.push(Event::failure(abi::EVENT_WARNING, handle, &leak));
         }
         if let more @ 1.. = leaks.count() {
-            self.events.push(
-                Notice::Warning(error!(Leak, "{more} more resources were never destroyed")).into(),
-            );
+            let leak = error!(Leak, "{more} more resources were never destroyed");
+            self.events.push(Notice::Warning(leak).into());
         }
     }
 }

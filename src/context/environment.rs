@@ -1,8 +1,8 @@
 //! What a player can force through the environment, whatever the host asked for.
 
-use super::hot_swap;
+use super::{hot_swap, snapshot::Settings};
 use crate::{
-    context::snapshot::Settings,
+    abi,
     error::{Result, error},
     gpu::Options,
     resources::BackendKind,
@@ -17,17 +17,15 @@ pub fn apply(settings: &mut Settings) -> Result<()> {
     let is_on = |name: &str| variable(name).is_some_and(|value| value != "0");
     settings.retain |= hot_swap::is_developing();
     settings.watch_files |= hot_swap::is_developing() || is_on("KAKAN_WATCH_FILES");
-    settings.overlay |= if is_on("KAKAN_OVERLAY") {
-        crate::abi::OVERLAY_STATS | crate::abi::OVERLAY_GRAPH
-    } else {
-        0
-    };
+    if is_on("KAKAN_OVERLAY") {
+        settings.overlay |= abi::OVERLAY_STATS | abi::OVERLAY_GRAPH;
+    }
     settings.gpu.debug |= is_on("KAKAN_DEBUG");
     settings.gpu.instancing &= !is_on("KAKAN_NO_INSTANCING");
     apply_choice(&mut settings.gpu)
 }
 
-/// The backend and the device.
+/// Applies only the choice of the backend and the device.
 pub fn apply_choice(options: &mut Options) -> Result<()> {
     // The host's own device leaves nothing to choose, and a null backend is not meant to draw.
     if options.host.is_some() || options.backend == BackendKind::Null {
@@ -43,8 +41,8 @@ pub fn apply_choice(options: &mut Options) -> Result<()> {
         let unknown = || {
             error!(UnknownEnum, "KAKAN_BACKEND is {name:?}, which is none of {}", names.join(", "))
         };
-        options.backend =
-            known[names.iter().position(|known| *known == name).ok_or_else(unknown)?];
+        let index = names.iter().position(|known| *known == name).ok_or_else(unknown)?;
+        options.backend = known[index];
     }
     Ok(())
 }

@@ -34,7 +34,7 @@ fn importance(event: &Event) -> usize {
     }
 }
 
-/// The events that wait, by their importance. Their numbers give the order in which they came.
+/// The waiting events, in one queue for each importance. Their numbers give the order of arrival.
 #[derive(Default)]
 struct Waiting {
     queues: [VecDeque<(u64, Event)>; 4],
@@ -46,7 +46,7 @@ impl Waiting {
         self.queues.iter().map(VecDeque::len).sum()
     }
 
-    /// Says whether an event had to go, which may be the new one.
+    /// Says whether an event was dropped, which may be the new one.
     fn push(&mut self, event: Event) -> bool {
         let importance = importance(&event);
         let is_full = self.len() == MAX_WAITING;
@@ -60,11 +60,8 @@ impl Waiting {
     }
 
     fn pop(&mut self) -> Option<Event> {
-        let queue = self
-            .queues
-            .iter_mut()
-            .filter(|queue| !queue.is_empty())
-            .min_by_key(|queue| queue[0].0)?;
+        let filled = self.queues.iter_mut().filter(|queue| !queue.is_empty());
+        let queue = filled.min_by_key(|queue| queue[0].0)?;
         let (_, event) = queue.pop_front()?;
         if queue.is_empty() {
             queue.shrink_to(KEPT_ROOM);
@@ -78,21 +75,19 @@ struct Inner {
     waiting: Waiting,
     lost: u64,
     callback: Option<Callback>,
-    /// The thread that is in the callback, and how many calls of it have begun.
+    /// The thread that is in the callback.
     running: Option<ThreadId>,
+    /// How many calls of the callback have begun.
     calls: u64,
 }
 
 impl Inner {
     fn pop(&mut self) -> Option<Event> {
-        match std::mem::take(&mut self.lost) {
-            0 => self.waiting.pop(),
-            lost => Some(Event::new(
-                abi::EVENT_OVERFLOW,
-                Handle::NULL,
-                format!("{lost} events were lost"),
-            )),
+        let lost = std::mem::take(&mut self.lost);
+        if lost == 0 {
+            return self.waiting.pop();
         }
+        Some(Event::new(abi::EVENT_OVERFLOW, Handle::NULL, format!("{lost} events were lost")))
     }
 }
 
@@ -126,7 +121,7 @@ impl Events {
         gather(all.into_iter().map(|(_, event)| event))
     }
 
-    /// They were printed when they first came.
+    /// Replaces the waiting events. It prints none, since they were printed when they were first raised.
     pub fn restore(&self, events: Vec<Event>) {
         let mut waiting = Waiting::default();
         for event in events {
@@ -144,8 +139,8 @@ impl Events {
         self.change_callback(|held| *held = callback);
     }
 
-    pub fn drop_callback_if(&self, is_doomed: impl Fn(Callback) -> bool) {
-        self.change_callback(|held| _ = held.take_if(|held| is_doomed(*held)));
+    pub fn drop_callback_if(&self, should_drop: impl Fn(usize) -> bool) {
+        self.change_callback(|held| _ = held.take_if(|held| should_drop(held.address())));
     }
 
     fn change_callback(&self, change: impl FnOnce(&mut Option<Callback>)) {

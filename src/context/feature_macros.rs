@@ -6,7 +6,7 @@ use super::{
 };
 use crate::features::{Feature, Scope, Services};
 
-/// What follows from a feature's line in the list.
+/// What the context generates for a feature from its line in the list.
 pub trait Listed: Feature {
     fn scope<'a>(hosts: &'a mut Hosts, services: &'a dyn Services) -> Scope<'a, Self>;
 
@@ -61,7 +61,7 @@ macro_rules! generate {
             $($g_field: $g_module::$g_type [$($($g_key)*)?] [$($($g_used)*)?] {})*
         }
 
-        /// `own` is an `Option` of the description that this kind has.
+        /// Takes the description out of `own`, an `Option` of the type that this kind has.
         pub fn wrap_description(kind: Kind, own: &mut dyn std::any::Any) -> Option<Description> {
             match kind {
                 $(<features::$module::$type>::KIND => own.downcast_mut::<Option<_>>()?.take().map(Description::$variant),)*
@@ -70,7 +70,7 @@ macro_rules! generate {
             }
         }
 
-        /// Likewise for an edit.
+        /// Takes the edit out of `own`, an `Option` of the type that this kind has.
         pub fn wrap_edit(kind: Kind, own: &mut dyn std::any::Any) -> Option<Edit> {
             match kind {
                 $($(<features::$module::$type>::KIND => {
@@ -123,7 +123,7 @@ macro_rules! generate {
             };
         }
 
-        /// Likewise for an edit.
+        /// The same as `match_description`, for an edit.
         macro_rules! match_edit {
             ($d value:expr, $d feature:ident($d own:pat) => $d body:expr, $d($d arms:tt)*) => {
                 match $d value {
@@ -146,7 +146,7 @@ macro_rules! generate_hosts {
         ($d:tt) [$($plain:ident)*]
         $($field:ident: $module:ident::$type:ident [$($key:ident)*] [$($used:ident)*] { $($more:tt)* })*
     ) => {
-        /// In the order of the list.
+        /// Each feature's kind of handle, in the order of the list.
         pub const KINDS: &[Kind] = &[$(<features::$module::$type>::KIND),*];
         pub const BUILT_INS: &[&[$crate::shading::BuiltIn]] =
             &[$(<features::$module::$type>::BUILT_INS,)* $(&features::$plain::BUILT_INS),*];
@@ -192,4 +192,6 @@ macro_rules! generate_hosts {
     };
 }
 
-pub(super) use {features, generate, generate_hosts};
+pub(super) use features;
+pub(super) use generate;
+pub(super) use generate_hosts;

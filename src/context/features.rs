@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     error::{Result, ensure, error},
-    features::{Access, Background, Feature, Services, Work},
+    features::{Access, Background, Feature, Scope, Services, Work},
     frame::Expansion,
     handle::Handle,
     os::{float, heap, thread::lock},
@@ -28,9 +28,9 @@ pub struct Features {
     shared: Arc<Shared>,
     resources: Arc<Resources>,
     hosts: Mutex<Hosts>,
-    /// After a snapshot or a swap, until their threads have been started.
+    /// True after a restore or a hot swap, until the features' threads have been started.
     lacks_threads: AtomicBool,
-    /// For the threads that they start.
+    /// Each thread that a feature starts gets a reference of its own from this.
     this: Weak<Self>,
 }
 
@@ -55,7 +55,8 @@ impl Features {
 
     /// Destroys a resource of any kind for the host. It never waits for room in the queue.
     pub fn destroy_resource(&self, handle: Handle) -> Result<()> {
-        let mut features = handle.kind().filter(|kind| KINDS.contains(kind)).map(|_| self.lock());
+        let is_of_feature = handle.kind().is_some_and(|kind| KINDS.contains(&kind));
+        let mut features = is_of_feature.then(|| self.lock());
         let owner = self.shared.host()?.catalog.pool.get(handle)?.owner;
         ensure!(owner.is_null(), InvalidValue, "{handle} is a piece of {owner}, which destroys it");
         if let Some(features) = &mut features {
@@ -84,8 +85,8 @@ impl Features {
         self.lacks_threads.store(true, Ordering::Relaxed);
     }
 
-    pub fn drop_callbacks(&self, is_doomed: &dyn Fn(usize) -> bool) {
-        each_feature!(F => F::drop_callbacks(self, is_doomed));
+    pub fn drop_callbacks(&self, should_drop: &dyn Fn(usize) -> bool) {
+        each_feature!(F => F::drop_callbacks(self, should_drop));
     }
 }
 
@@ -127,7 +128,7 @@ pub struct LockedFeatures<'a> {
 }
 
 impl LockedFeatures<'_> {
-    fn scope<F: Listed>(&mut self) -> crate::features::Scope<'_, F> {
+    fn scope<F: Listed>(&mut self) -> Scope<'_, F> {
         F::scope(&mut self.hosts, self.shared)
     }
 
@@ -151,7 +152,7 @@ impl LockedFeatures<'_> {
         });
     }
 
-    /// A feature may edit those that it uses, so they come after it.
+    /// Goes through the list backwards, since a feature may edit the features that it uses.
     pub fn before_submit(&mut self) -> Result<()> {
         for &kind in KINDS.iter().rev() {
             each_feature!(F => if kind == F::KIND {
@@ -163,12 +164,7 @@ impl LockedFeatures<'_> {
 
     pub fn expand(&mut self, job: &mut Expansion<'_>) -> Result<()> {
         let group = job.group();
-        self.shared
-            .host()?
-            .catalog
-            .pool
-            .get(group)
-            .map_err(|error| error.about("a job's visual"))?;
+        self.shared.host()?.catalog.name(group).map_err(|error| error.about("a job's visual"))?;
         each_feature!(F => if group.kind() == Some(F::KIND) {
             F::expand(&mut self.scope(), job).map_err(|error| self.shared.about(group, error))?;
         });
@@ -210,8 +206,10 @@ mod tests {
         abi,
         context::registry,
         error::Result,
-        features::worlds::cells::{Residency, Rules, Space},
-        features::worlds::{Look, World, Worlds},
+        features::worlds::{
+            Look, World, Worlds,
+            cells::{Residency, Rules, Space},
+        },
         handle::{Handle, Kind},
     };
 

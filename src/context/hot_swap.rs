@@ -9,9 +9,9 @@ use super::{
     Context, Event, modules, recorders,
     registry::{self, Reservation},
     render::devices::is_lent,
+    snapshot::{self, Contents, SwapState, SwappedContext},
 };
 use crate::{
-    context::snapshot::{self, SwapState, SwappedContext},
     error::{Result, ensure},
     frame::SERIAL,
     handle::Handle,
@@ -33,7 +33,7 @@ pub fn is_interrupted() -> bool {
     IS_INTERRUPTED.load(Ordering::Relaxed)
 }
 
-/// For a call that is about to wait. The loader makes it again in the new build.
+/// Fails a call that is about to wait during a swap. The loader makes that call again in the new build.
 pub fn check_not_interrupted() -> Result<()> {
     ensure!(!is_interrupted(), Interrupted, "kakan is being swapped");
     Ok(())
@@ -49,6 +49,12 @@ pub fn announce(event: &Event) {
 }
 
 impl Context {
+    fn drop_device(&self) {
+        if let Ok(mut renderer) = self.render.renderer() {
+            renderer.stop(Contents::default());
+        }
+    }
+
     fn check_can_hand_over(&self, rendering: Handle) -> Result<()> {
         ensure!(
             self.shared.handle == rendering || self.render.renderer()?.settings.gpu.host.is_none(),
@@ -68,7 +74,7 @@ impl Context {
             let contents = renderer.read_contents(|resource| !is_lent(resource))?;
             let document = self.whole_document(renderer, contents)?;
             let mut settings = renderer.settings.clone();
-            // The very same kind of device, with no search for a better one.
+            // The next build starts the same kind of device, with no search for a better one.
             settings.gpu.backend = self.shared.capabilities()?.backend;
             let capture = self.submitter.lock().capture.clone();
             let features = self.features.lock().hand_over()?;
@@ -88,36 +94,36 @@ impl Context {
         })
     }
 
-    fn take_over(&self, live: SwappedContext, is_rendering: bool) -> Result<()> {
-        self.render.renderer()?.gl_names = live.gl_names;
-        self.shared.events.set_callback(live.callback);
-        self.frame_loop.take_over(live.frame_loop)?;
-        let mut started = self.restore(live.document)?;
+    fn take_over(&self, swapped: SwappedContext, is_rendering: bool) -> Result<()> {
+        self.render.renderer()?.gl_names = swapped.gl_names;
+        self.shared.events.set_callback(swapped.callback);
+        self.frame_loop.take_over(swapped.frame_loop)?;
+        let mut started = self.restore(swapped.document)?;
         let mut renderer = self.render.renderer()?;
-        self.render.check_started(&started, live.failed)?;
-        if !live.dropped_jobs {
+        self.render.check_started(&started, swapped.failed)?;
+        if !swapped.dropped_jobs {
             renderer.with_device(|renderer| renderer.dry_run())?;
         }
-        started.passed_over = vec![live.passed_over];
+        started.passed_over = vec![swapped.passed_over];
         self.render.adopt_device(&mut renderer, started)?;
-        self.submitter.lock().capture = live.capture;
-        self.features.lock().take_over(&live.features)?;
+        self.submitter.lock().capture = swapped.capture;
+        self.features.lock().take_over(&swapped.features)?;
         self.shared.host()?.has_rendered = is_rendering;
         Ok(())
     }
 }
 
-/// A context that has failed is left behind.
-fn living() -> Vec<Arc<Context>> {
+/// The contexts that a swap takes along. One that has failed is left behind.
+fn working_contexts() -> Vec<Arc<Context>> {
     registry::all().into_iter().filter(|context| !context.shared.has_failed()).collect()
 }
 
-/// No other thread is in the library.
+/// Stops this build, and returns its state for the next. No other thread may be in the library.
 pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
-    let contexts = living();
-    // Before any work, since the loader tries again in each frame.
+    let contexts = working_contexts();
+    // This check comes before any work, since the loader tries again in each frame.
     contexts.iter().try_for_each(|each| each.check_can_hand_over(rendering))?;
-    // Each is asked, even if one refuses, so that all are ready when the loader tries again.
+    // Each context is asked, even if one refuses, so that all are ready when the loader tries again.
     let answers: Vec<Result<()>> =
         contexts.iter().map(|each| each.features.prepare_to_stop()).collect();
     answers.into_iter().collect::<Result<()>>()?;
@@ -137,49 +143,46 @@ pub fn suspend(rendering: Handle) -> Result<Vec<u8>> {
         next_serial: SERIAL.load(Ordering::Relaxed),
     };
     let bytes = snapshot::encode(&swap_state)?;
-    let contents =
-        swap_state.contexts.into_iter().map(|mut live| live.document.take_contents().into_list());
-    let contents = contents.collect::<Result<Vec<_>>>()?;
     // A window can be drawn to by one device only.
-    for (context, contents) in contexts.iter().zip(contents) {
+    for (context, mut swapped) in contexts.iter().zip(swap_state.contexts) {
         context.loader.pause();
-        context.render.renderer()?.stop(contents);
+        context.render.renderer()?.stop(swapped.document.take_contents());
     }
-    // Their hold on a display must not outlast the new build's start, which shares it.
+    // A failed context's hold on a display must not outlast the start of the new build, which shares it.
     for context in registry::all().iter().filter(|context| context.shared.has_failed()) {
-        _ = context.render.renderer().map(|mut renderer| renderer.stop(Vec::new()));
+        context.drop_device();
     }
     Ok(bytes)
 }
 
-/// Contexts that go back to the old build, unless they are taken out.
+/// Contexts that are being taken over. If the swap fails, dropping this frees their devices for the old
+/// build.
 struct Unregistered(Vec<(Reservation, Context)>);
 
 impl Drop for Unregistered {
     fn drop(&mut self) {
         for (_, context) in &self.0 {
-            _ = context.render.renderer().map(|mut renderer| renderer.stop(Vec::new()));
+            context.drop_device();
         }
     }
 }
 
 pub fn resume(rendering: Handle, bytes: &[u8]) -> Result<()> {
-    let (swap_state, mut taken_over): (SwapState, _) =
-        (snapshot::decode(bytes)?, Unregistered(Vec::new()));
+    let swap_state: SwapState = snapshot::decode(bytes)?;
+    let mut taken_over = Unregistered(Vec::new());
     shader::cache::replace(swap_state.compiled);
-    for live in swap_state.contexts {
-        let tag = live.document.tag;
-        taken_over
-            .0
-            .push((registry::reserve(Some(tag))?, Context::new(tag, live.settings.clone())));
-        let (_, context) = &taken_over.0[taken_over.0.len() - 1];
-        context.take_over(live, context.shared.handle == rendering)?;
+    for swapped in swap_state.contexts {
+        let tag = swapped.document.tag;
+        let reservation = registry::reserve(Some(tag))?;
+        let context = Context::new(tag, swapped.settings.clone());
+        let (_, context) = taken_over.0.push_mut((reservation, context));
+        context.take_over(swapped, context.shared.handle == rendering)?;
     }
     modules::take_over(swap_state.modules, swap_state.last_module)?;
     for (reservation, context) in taken_over.0.drain(..) {
         reservation.fill(context);
     }
-    living().iter().for_each(|context| _ = context.features.start_missing_threads());
+    working_contexts().iter().for_each(|context| _ = context.features.start_missing_threads());
     registry::set_last_tag(swap_state.last_tag);
     recorders::set_last_generation(swap_state.last_recorder);
     #[cfg(feature = "timeline")]

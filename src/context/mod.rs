@@ -68,7 +68,7 @@ pub struct Context {
     reports_leaks: bool,
 }
 
-/// `surface` is the first one, with its label.
+/// `surface` is the context's first surface, with its label.
 pub fn create(mut settings: Settings, surface: Option<(SurfaceShape, String)>) -> Result<Handle> {
     environment::apply(&mut settings)?;
     let reservation = registry::reserve(None)?;
@@ -96,17 +96,17 @@ pub fn create(mut settings: Settings, surface: Option<(SurfaceShape, String)>) -
 }
 
 impl Context {
-    /// It has no device yet.
+    /// The new context has no device yet.
     fn new(tag: u16, settings: Settings) -> Self {
         let reports_leaks = settings.gpu.debug && settings.reports_leaks;
-        let retains = settings.retain;
+        let can_capture = settings.retain;
         let shared = Arc::new(Shared::new(tag, &settings));
         let loader = Arc::new(TextureLoader::new(shared.clone()));
         let tasks = Arc::new(Tasks::new(shared.clone()));
         let render = Arc::new(RenderThread::new(shared.clone(), loader.clone(), settings));
         let resources = Arc::new(Resources::new(shared.clone(), render.clone(), loader.clone()));
         let features = Features::new(shared.clone(), resources.clone());
-        let submitter = Submitter::new(shared.clone(), features.clone(), retains);
+        let submitter = Submitter::new(shared.clone(), features.clone(), can_capture);
         let frame_loop = FrameLoop::new(shared.clone(), render.clone(), tasks.clone());
         Self {
             shared,
@@ -127,7 +127,7 @@ impl Context {
         self.close(false)
     }
 
-    /// It `is_handed_over` if another build goes on with it.
+    /// `is_handed_over` says that another build of the library goes on with the context.
     fn close(&self, is_handed_over: bool) -> Result<()> {
         let host = self.shared.host()?;
         if self.reports_leaks && !is_handed_over {

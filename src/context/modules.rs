@@ -7,9 +7,8 @@ use std::{
     sync::Mutex,
 };
 
-use super::registry;
+use super::{registry, snapshot::SwappedModule};
 use crate::{
-    context::snapshot::SwappedModule,
     error::{Error, Result, error},
     handle::{Handle, Kind},
     os::{heap, module::Module, thread::lock, watch::Watch},
@@ -30,7 +29,8 @@ impl Entry {
 
 struct Modules {
     last: u64,
-    /// An entry is out of here while its code runs, as it does on loading, and may call kakan.
+    /// An entry is taken out while its module is loaded or unloaded, since the module's code may then call
+    /// kakan.
     entries: BTreeMap<Handle, Entry>,
 }
 
@@ -47,12 +47,12 @@ fn with<R>(handle: Handle, work: impl FnOnce(&mut Entry) -> Result<R>) -> Result
     result
 }
 
-/// First unregisters each callback that lies in it, and waits until none is running.
+/// First unregisters each callback that lies in the module, and waits until none of them is running.
 fn unload(module: Module) {
     #[cfg(feature = "timeline")]
     super::timelines::drop_rules_if(|address| module.contains(address));
     for context in registry::all() {
-        context.shared.events.drop_callback_if(|callback| module.contains(callback.address()));
+        context.shared.events.drop_callback_if(|address| module.contains(address));
         context.features.drop_callbacks(&|address| module.contains(address));
         context.tasks.drop_callbacks(|address| module.contains(address));
     }
@@ -85,7 +85,9 @@ pub fn poll(handle: Handle, name: Option<&CStr>) -> Result<bool> {
                 unload(next);
                 return Err(entry.lacks(name));
             }
-            entry.next.replace(next).into_iter().for_each(unload);
+            if let Some(older) = entry.next.replace(next) {
+                unload(older);
+            }
         }
         Ok(entry.next.is_some())
     })
@@ -94,8 +96,9 @@ pub fn poll(handle: Handle, name: Option<&CStr>) -> Result<bool> {
 /// Says whether there was a newer build to go on with.
 pub fn reload(handle: Handle) -> Result<bool> {
     with(handle, |entry| {
-        let old = entry.next.take().map(|next| std::mem::replace(&mut entry.current, next));
-        Ok(old.map(unload).is_some())
+        let Some(next) = entry.next.take() else { return Ok(false) };
+        unload(std::mem::replace(&mut entry.current, next));
+        Ok(true)
     })
 }
 
@@ -108,20 +111,20 @@ pub fn close(handle: Handle) -> Result<()> {
 
 pub fn hand_over() -> (Vec<SwappedModule>, u64) {
     let modules = lock(&MODULES);
-    let live = modules.entries.iter().map(|(&handle, entry)| SwappedModule {
+    let swapped = modules.entries.iter().map(|(&handle, entry)| SwappedModule {
         handle,
         path: entry.watch.path.clone(),
         copy: entry.current.copy().into(),
         next_copy: entry.next.as_ref().map(|next| next.copy().into()),
         is_behind: entry.watch.is_behind(),
     });
-    (live.collect(), modules.last)
+    (swapped.collect(), modules.last)
 }
 
-pub fn take_over(live: Vec<SwappedModule>, last: u64) -> Result<()> {
+pub fn take_over(swapped: Vec<SwappedModule>, last: u64) -> Result<()> {
     let mut modules = lock(&MODULES);
     modules.last = last;
-    for SwappedModule { handle, path, copy, next_copy, is_behind } in live {
+    for SwappedModule { handle, path, copy, next_copy, is_behind } in swapped {
         let mut watch = Watch::new(path);
         if !is_behind {
             watch.catch_up();
@@ -133,7 +136,7 @@ pub fn take_over(live: Vec<SwappedModule>, last: u64) -> Result<()> {
     Ok(())
 }
 
-/// Leaves them loaded, for the build that has inherited them.
+/// Forgets all modules but leaves them loaded, for the build that has taken them over.
 pub fn leave_all() {
     for Entry { current, next, .. } in std::mem::take(&mut lock(&MODULES).entries).into_values() {
         next.into_iter().chain([current]).for_each(Module::leave);

@@ -11,8 +11,9 @@ use crate::{
 
 pub const MAX_RECORDERS: usize = 4096;
 
-/// A pointer to follow would be a fifth of a recording call. Unlike `None`, `Free` is all zeros, so the
-/// table takes no room in the library's file, and no memory until it is used.
+/// Recorders are stored inline: one more pointer to follow made each recording call 20% slower. Unlike
+/// `None`, `Free` is all zeros, so the table takes no room in the library's file, and no memory until it is
+/// used.
 #[repr(u8)]
 #[expect(clippy::large_enum_variant)]
 enum Slot {
@@ -85,7 +86,7 @@ pub fn destroy(handle: Handle) {
     SLOTS[handle.index()].with(|slot| *slot = Slot::Free);
     let mut indices = lock(&INDICES);
     indices.free.push(handle.index());
-    // Unloading the library would lose the list.
+    // The empty list is freed, since unloading the library would leak it.
     if indices.free.len() == indices.unused_from {
         indices.unused_from = 0;
         indices.free = Vec::new();
@@ -100,7 +101,7 @@ pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Recorder) -> Result<R>) ->
     })
 }
 
-/// A shortcut that may say no for any reason. The caller then goes through [`with`].
+/// A fast path that may return false for any reason. The caller then goes through [`with`].
 #[inline(always)]
 pub fn try_with(handle: Handle, work: impl FnOnce(&mut Recorder) -> bool) -> bool {
     let done = SLOTS[handle.index() % MAX_RECORDERS].try_with(|slot| match slot {

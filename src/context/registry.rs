@@ -7,7 +7,7 @@ use std::{
 
 use super::Context;
 use crate::{
-    error::{Result, ensure, error},
+    error::{Result, ensure},
     handle::{Handle, Kind},
     os::{heap, thread::lock},
 };
@@ -15,7 +15,7 @@ use crate::{
 const MAX_CONTEXTS: usize = 1024;
 
 struct Registry {
-    /// Tags go round, so the handles of a destroyed context stay stale for 65,535 more.
+    /// Tags wrap around, so the handles of a destroyed context stay stale for the next 65,535 contexts.
     last_tag: u16,
     /// `None` while the context is being created.
     contexts: BTreeMap<u16, Option<Arc<Context>>>,
@@ -97,8 +97,7 @@ pub fn find_any(handle: Handle) -> Result<Arc<Context>> {
 /// The context that `handle` is, or belongs to, after a check that it is of one of `kinds`.
 pub fn find(handle: Handle, kinds: &[Kind]) -> Result<Arc<Context>> {
     let context = find_any(handle.expect(kinds)?)?;
-    if context.shared.has_failed() {
-        return Err(error!(Panic, "the context has failed, and can only be saved and destroyed"));
-    }
+    let has_failed = context.shared.has_failed();
+    ensure!(!has_failed, Panic, "the context has failed, and can only be saved and destroyed");
     Ok(context)
 }

@@ -4,8 +4,7 @@ use std::sync::{Arc, MutexGuard};
 
 use super::{
     State,
-    host::HostState,
-    host::catalog::Body,
+    host::{HostState, catalog::Body},
     render::RenderThread,
     shared::{LONGEST_WAIT, Shared},
     snapshot::{Command, Description, Edit, Origin},
@@ -69,7 +68,7 @@ impl Resources {
         Ok(host)
     }
 
-    /// The description is checked already.
+    /// The caller has checked the description.
     pub fn create(
         &self,
         label: &str,
@@ -77,7 +76,8 @@ impl Resources {
         origin: Option<Origin>,
     ) -> Result<Handle> {
         let mut host = self.host_with_room(description.bytes())?;
-        // Under the same lock, so that no destroy can get into the queue ahead of it.
+        // The source is checked under the same lock, so that its destroy cannot be queued ahead of the
+        // read-back.
         if let Description::Reading { source, .. } = description {
             host.catalog.pool.get(source)?;
         }
@@ -91,7 +91,8 @@ impl Resources {
         self.shared.host()?.loads.waiting.try_reserve(1)?;
         let texture = self.create(label, Description::Loading(Some(file)), origin)?;
         self.shared.host()?.loads.waiting.push_back(texture);
-        self.loader.resume().map(|()| texture)
+        self.loader.resume()?;
+        Ok(texture)
     }
 
     pub fn edit(&self, handle: Handle, edit: Edit) -> Result<()> {
@@ -106,7 +107,8 @@ impl Resources {
     }
 
     pub fn set_patience(&self, visual: Handle, frames: u32) -> Result<()> {
-        self.shared.host()?.catalog.pool.get_mut(visual).map(|entry| entry.patience = frames)
+        self.shared.host()?.catalog.pool.get_mut(visual)?.patience = frames;
+        Ok(())
     }
 
     pub fn first_surface(&self) -> Result<Handle> {
@@ -152,13 +154,12 @@ impl Resources {
             Err(error) => return Err(error.about(self.shared.host()?.catalog.name(handle)?)),
         };
         if pixels.is_empty() {
-            Ok(())
-        } else {
-            self.edit(handle, Edit::Texture { level, area, pixels })
+            return Ok(());
         }
+        self.edit(handle, Edit::Texture { level, area, pixels })
     }
 
-    /// `given` begins with the items, and `field` names it.
+    /// `given` begins with the `count` vertices or indices, and `field` is its name in messages.
     pub fn write_mesh(
         &self,
         handle: Handle,
@@ -167,41 +168,34 @@ impl Resources {
         given: &[u8],
         field: &str,
     ) -> Result<()> {
-        let located = self.shared.host()?.catalog.mesh(handle).and_then(|(shape, name)| {
-            let fitting = shape.locate(part, first, count).and_then(|(offset, size)| {
-                let had = given.len();
-                ensure!(
-                    size <= had,
-                    OutOfRange,
-                    "{field}_size is {had}, but {count} {field} need {size} bytes"
-                );
-                Ok((offset, &given[..size]))
-            });
-            fitting.map_err(|error| error.about(name))
-        });
-        match located? {
-            (_, []) => Ok(()),
-            (offset, items) => {
-                let mut bytes = self.edit_buffer(items.len())?;
-                bytes.make_mut().extend_from_slice(items);
-                self.edit(handle, Edit::MeshPart { part, offset, bytes })
-            }
+        let mut host = self.shared.host()?;
+        let (shape, name) = host.catalog.mesh(handle)?;
+        let (offset, size) = shape.locate(part, first, count).map_err(|error| error.about(name))?;
+        let had = given.len();
+        if size > had {
+            let error =
+                error!(OutOfRange, "{field}_size is {had}, but {count} {field} need {size} bytes");
+            return Err(error.about(name));
         }
+        if size == 0 {
+            return Ok(());
+        }
+        let mut bytes = host.edit_buffers.take(size)?;
+        drop(host);
+        bytes.make_mut().extend_from_slice(&given[..size]);
+        self.edit(handle, Edit::MeshPart { part, offset, bytes })
     }
 
     pub fn start_readback(&self, source: Handle, level: Level) -> Result<Handle> {
         let mut host = self.shared.host()?;
-        let (shape, name) = match source.kind() {
-            Some(Kind::Surface) => host
-                .catalog
-                .surface(source)
-                .map(|(shape, name)| (TextureShape::flat(shape.size, Format::Rgba8), name))?,
-            _ => host.catalog.texture(source)?,
+        let (shape, name) = if source.kind() == Some(Kind::Surface) {
+            let (shape, name) = host.catalog.surface(source)?;
+            (TextureShape::flat(shape.size, Format::Rgba8), name)
+        } else {
+            host.catalog.texture(source)?
         };
-        shape
-            .check_has_pixels()
-            .and(shape.check_level(level))
-            .map_err(|error| error.about(name))?;
+        shape.check_has_pixels().map_err(|error| error.about(name))?;
+        shape.check_level(level).map_err(|error| error.about(name))?;
         drop(host);
         self.create("", Description::Reading { source, level }, None)
     }
@@ -228,10 +222,8 @@ impl Resources {
         change(&mut shape);
         shape.check(&device).map_err(|error| error.about(name))?;
         if std::mem::replace(current, shape) != shape {
-            self.shared.enqueue(
-                &mut host,
-                Command::Edit(handle, Edit::Surface { size: shape.size, vsync: shape.vsync }),
-            );
+            let edit = Edit::Surface { size: shape.size, vsync: shape.vsync };
+            self.shared.enqueue(&mut host, Command::Edit(handle, edit));
         }
         Ok(())
     }

@@ -5,12 +5,11 @@ use std::{mem::take, path::Path};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Context, State, environment,
+    Context, Event, State, environment,
     features::LockedFeatures,
     host::catalog::Entry,
-    recorders,
-    registry::{self, Reservation},
-    render::devices::Started,
+    recorders, registry,
+    render::devices::DeviceStart,
     shared::Shared,
     snapshot::{
         self, Command, Description, Document, Edit, Item, Resource, SavedDeferredGroup, SavedFrame,
@@ -35,7 +34,7 @@ struct Restorer<'a> {
     shared: &'a Shared,
     features: LockedFeatures<'a>,
     checker: Checker,
-    /// Where it is not the default.
+    /// The visuals whose patience is not the default.
     patience: FxHashMap<Handle, u32>,
     /// The tickets of the deferred groups that cannot be drawn any more, and why.
     lost_groups: Vec<(u64, Error)>,
@@ -81,7 +80,7 @@ impl Restorer<'_> {
                 self.features.admit_edit(*handle, edit)?;
             }
             Command::Destroy { handle, .. } => {
-                // It is gone already if it was a piece of the resource before it.
+                // The resource is gone already if it was a piece of the one that was destroyed before it.
                 self.features.forget(*handle);
                 _ = self.shared.host()?.destroy(*handle);
                 return Ok(());
@@ -101,18 +100,16 @@ impl Restorer<'_> {
                 self.shared.host()?.queue.push_frame(frame);
             }
             Item::Deferred(SavedDeferredGroup { frame, ticket, priority, family }) => {
-                // It may use a texture of the host's that is gone. Its ticket must still be done.
+                // The group may use a texture of the host's that is gone. Its ticket must still be reported
+                // as done.
                 let frame = self.frame(&frame).unwrap_or_else(|cause| {
                     self.lost_groups.push((ticket, cause));
                     Frame::default()
                 });
                 let reads = frame.resources()?;
                 let host = &mut *self.shared.host()?;
-                host.deferred_groups.add(
-                    DeferredGroup { frame, ticket, priority, family },
-                    reads,
-                    &host.catalog,
-                );
+                let group = DeferredGroup { frame, ticket, priority, family };
+                host.deferred_groups.add(group, reads, &host.catalog);
             }
         }
         Ok(())
@@ -155,8 +152,8 @@ impl Context {
                 retained.insert(resource);
             }
         }
-        renderer.contents = document.take_contents().into_list()?;
-        // It may have drawn to a surface that is gone, and then there is nothing to show again.
+        renderer.contents = document.take_contents();
+        // The frame may have drawn to a surface that is gone, and then there is nothing to show again.
         renderer.held = document.held.take().and_then(|frame| restorer.frame(&frame).ok());
         renderer.is_picture_kept = document.is_picture_kept;
         renderer.frames = document.frames_rendered;
@@ -189,8 +186,8 @@ impl Context {
         restorer.features.restore(&mut document)
     }
 
-    /// A context with all of `document` on a device, and how that started. It is not registered.
-    pub fn restore(&self, document: Document) -> Result<Started> {
+    /// Puts all of `document` into this new context, and starts a device. The context is not registered.
+    pub fn restore(&self, document: Document) -> Result<DeviceStart> {
         self.admit_all(document).map_err(|error| match error.code() {
             Code::OutOfMemory | Code::Busy => error,
             _ => Error::new(Code::SnapshotBroken, format!("it is damaged: {error}")),
@@ -220,7 +217,7 @@ pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Resu
     settings.retain = true;
     settings.reports_leaks = false;
     settings.clip_depth = document.clip_depth;
-    let reservation: Reservation = registry::reserve(Some(document.tag)).map_err(about)?;
+    let reservation = registry::reserve(Some(document.tag)).map_err(about)?;
     let context = Context::new(document.tag, settings);
     let started = context.restore(document).map_err(about)?;
     let failures = gather(started.failures())?;
@@ -228,7 +225,7 @@ pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Resu
     context.render.announce_device(abi::EVENT_INFO)?;
     for (handle, error) in failures {
         if matches!(context.shared.state(handle), Ok(State::Failed(_))) {
-            context.shared.events.push(super::Event::of_outcome(handle, &Err(error)));
+            context.shared.events.push(Event::of_outcome(handle, &Err(error)));
         }
     }
     Ok(reservation.fill(context))

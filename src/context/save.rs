@@ -7,10 +7,9 @@ use super::{
     host::catalog::PATIENCE,
     recorders,
     render::renderer::Renderer,
-    snapshot::{Command, Description, Document, Item, Resource, SavedFrame},
+    snapshot::{Command, Contents, Description, Document, Item, Resource, SavedFrame},
 };
 use crate::{
-    bytes::Bytes,
     error::{Result, error},
     handle::Handle,
     os::{
@@ -21,11 +20,7 @@ use crate::{
 };
 
 impl Context {
-    pub fn whole_document(
-        &self,
-        renderer: &Renderer,
-        contents: Vec<(Handle, Bytes)>,
-    ) -> Result<Document> {
+    pub fn whole_document(&self, renderer: &Renderer, contents: Contents) -> Result<Document> {
         let submitter = self.submitter.lock();
         let mut features = self.features.lock();
         let host = self.shared.host()?;
@@ -34,12 +29,10 @@ impl Context {
             document.held = Some(SavedFrame::of(frame)?);
         }
         document.is_picture_kept = renderer.is_picture_kept && !renderer.is_blank;
-        let kept = renderer
-            .kept
-            .iter()
-            .map(|&handle| Ok(Item::Command(Command::Destroy { handle, last_frame: 0 })));
+        let destroy = |&handle: &_| Ok(Item::Command(Command::Destroy { handle, last_frame: 0 }));
+        let destroys = renderer.postponed_destroys.iter().map(destroy);
         document.queue =
-            try_gather(kept.chain(host.queue.save()).chain(host.deferred_groups.save()))?;
+            try_gather(destroys.chain(host.queue.save()).chain(host.deferred_groups.save()))?;
         let entries = || host.catalog.pool.iter();
         document.owners =
             gather(entries().filter_map(|(piece, entry)| Some((piece, entry.owner.non_null()?))))?;

@@ -23,7 +23,7 @@ use crate::{
 impl Shared {
     fn create(&self, owner: Handle, label: &str, description: Description) -> Result<Handle> {
         let handle = self.host()?.create(owner, label, description, None)?;
-        // The host may be waiting to hear that it is ready. Pieces can wait for the next frame.
+        // The host may be waiting to hear that its resource is ready. Pieces can wait for the next frame.
         if owner.is_null() {
             self.changed.notify_all();
         }
@@ -39,14 +39,11 @@ impl Services for Shared {
         label: &str,
         description: &mut dyn Any,
     ) -> Result<Handle> {
-        self.create(
-            owner,
-            label,
-            wrap_description(kind, description).expect("the feature is in the list"),
-        )
+        let description = wrap_description(kind, description).expect("the feature is in the list");
+        self.create(owner, label, description)
     }
 
-    /// There may be hundreds of these in a frame, and none is worth waking the render thread for.
+    /// A frame may have hundreds of these edits, and none is worth waking the render thread for.
     fn edit_any(&self, handle: Handle, edit: &mut dyn Any, queued: Queued) -> Result<()> {
         let edit =
             handle.kind().and_then(|kind| wrap_edit(kind, edit)).ok_or_else(|| handle.stale())?;
@@ -120,8 +117,8 @@ impl Services for Shared {
     }
 
     fn patience(&self, visual: Handle) -> Option<u32> {
-        Some(self.host().ok()?.catalog.pool.get(visual).ok()?.patience)
-            .filter(|&frames| frames != PATIENCE)
+        let frames = self.host().ok()?.catalog.pool.get(visual).ok()?.patience;
+        (frames != PATIENCE).then_some(frames)
     }
 
     fn set_patience(&self, visual: Handle, frames: Option<u32>) {

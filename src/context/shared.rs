@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     abi,
-    error::{Result, error},
+    error::{Result, ensure},
     handle::{Handle, Kind},
     os::{
         heap,
@@ -38,9 +38,9 @@ pub struct Shared {
     host: Mutex<HostState>,
     /// Signalled when the queue gains or loses an item, and when the context closes.
     pub changed: Condvar,
-    /// Likewise for a wake-up of the logic thread, or a stop.
+    /// Signalled when the logic thread is to wake, and when the frame loop stops.
     pub woken: Condvar,
-    /// Likewise for whatever a feature's threads wait for.
+    /// Signalled when anything changes that a feature's threads wait for.
     pub features_changed: Signal,
     is_closed: AtomicBool,
     has_failed: AtomicBool,
@@ -97,23 +97,23 @@ impl Shared {
     }
 
     pub fn check_open(&self) -> Result<()> {
-        match (self.is_closed(), self.has_failed()) {
-            (true, _) => Err(self.handle.stale()),
-            (_, true) => Err(error!(Panic, "the context failed on another thread")),
-            _ => Ok(()),
+        if self.is_closed() {
+            return Err(self.handle.stale());
         }
+        ensure!(!self.has_failed(), Panic, "the context failed on another thread");
+        Ok(())
     }
 
-    /// Has all waiting threads look again at why they wait.
+    /// Makes every waiting thread check its condition again.
     pub fn wake_all(&self) {
-        // Under the lock, so that no thread can miss it between its check and its wait.
+        // The lock is held, so that no thread can miss the signal between its check and its wait.
         let _host = lock(&self.host);
         self.changed.notify_all();
         self.woken.notify_all();
         self.features_changed.notify();
     }
 
-    /// Waits until `is_ready` or the time is up; the caller looks which it was.
+    /// Waits until `is_ready` holds or the time is up. The caller checks which of the two it was.
     pub fn wait<'a>(
         &self,
         host: MutexGuard<'a, HostState>,
@@ -143,7 +143,8 @@ impl Shared {
     ) -> Result<MutexGuard<'a, HostState>> {
         self.check_open()?;
         let (host, _) = signal.wait_timeout(host, timeout).unwrap_or_else(PoisonError::into_inner);
-        self.check_open().map(|()| host)
+        self.check_open()?;
+        Ok(host)
     }
 
     pub fn state(&self, handle: Handle) -> Result<State> {
@@ -160,10 +161,9 @@ impl Shared {
 
     pub fn stats(&self) -> Result<abi::Stats> {
         let host = self.host()?;
-        let resources = host.catalog.pool.len() as u32;
         let totals = host.timings.totals;
         Ok(abi::Stats {
-            resources,
+            resources: host.catalog.pool.len() as u32,
             missed_frames: totals.missed,
             replayed_frames: totals.replayed,
             blue_screen_frames: totals.blue,

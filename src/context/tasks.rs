@@ -23,7 +23,7 @@ pub fn is_in_task() -> bool {
     IS_IN_TASK.get()
 }
 
-/// For a call that renders. A task runs inside such a call already.
+/// Guards each call that renders, since a task runs inside such a call already.
 pub fn check_not_in_task() -> Result<()> {
     ensure!(!is_in_task(), WrongThread, "a task cannot make this call");
     Ok(())
@@ -35,7 +35,7 @@ struct Table {
     all: FxHashMap<Handle, Task>,
     /// Each call that is running, with its callback's address.
     running: Vec<(Handle, usize)>,
-    /// How many threads wait for one to end.
+    /// How many threads wait for a call to end.
     waiters: u32,
 }
 
@@ -74,26 +74,27 @@ impl Tasks {
     }
 
     /// Unregisters the callbacks at these addresses, and waits until none of them is running.
-    pub fn drop_callbacks(&self, is_doomed: impl Fn(usize) -> bool) {
-        drop(self.remove(
-            |all| all.retain(|_, task| !is_doomed(task.callback.address())),
-            |_, address| is_doomed(address),
-        ));
+    pub fn drop_callbacks(&self, should_drop: impl Fn(usize) -> bool) {
+        let remove = |all: &mut FxHashMap<_, Task>| {
+            all.retain(|_, task| !should_drop(task.callback.address()))
+        };
+        drop(self.remove(remove, |_, address| should_drop(address)));
     }
 
-    /// Waits for the doomed tasks' calls to end, but not in a task, which may be one of them. `remove`
-    /// takes them out. It runs again after each wait, since a call may have replaced its own task.
+    /// Takes tasks out with `remove`, and waits for the calls that `should_drop` to end. It does not wait
+    /// in a task, which may be one of those calls. `remove` runs again after each wait, since a call may
+    /// have replaced its own task.
     fn remove(
         &self,
         remove: impl Fn(&mut FxHashMap<Handle, Task>),
-        is_doomed: impl Fn(Handle, usize) -> bool,
+        should_drop: impl Fn(Handle, usize) -> bool,
     ) -> MutexGuard<'_, Table> {
         let mut table = lock(&self.table);
         loop {
             remove(&mut table.all);
-            if is_in_task()
-                || !table.running.iter().any(|&(handle, address)| is_doomed(handle, address))
-            {
+            let is_running =
+                table.running.iter().any(|&(task, address)| should_drop(task, address));
+            if !is_running || is_in_task() {
                 return table;
             }
             table.waiters += 1;
@@ -105,11 +106,10 @@ impl Tasks {
     pub fn call(&self, call: &abi::TaskCall) {
         let handle = Handle(call.task.id);
         let mut table = lock(&self.table);
-        let (Some(&Task { callback, .. }), Ok(())) =
-            (table.all.get(&handle), self.shared.check_open())
-        else {
+        let Some(&Task { callback, .. }) = table.all.get(&handle) else { return };
+        if self.shared.check_open().is_err() {
             return;
-        };
+        }
         let own = (handle, callback.address());
         table.running.push(own);
         drop(table);

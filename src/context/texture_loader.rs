@@ -1,20 +1,19 @@
 //! Textures that load in the background. The thread that does it lives only while there are any.
 
-use super::shared::Shared;
-use crate::error::decoding;
-use std::sync::Mutex;
-
 use std::{
     collections::VecDeque,
-    sync::Arc,
+    sync::{Arc, Mutex},
     thread::{Builder, JoinHandle},
     time::Duration,
 };
 
-use super::host::{HostState, catalog::Body};
+use super::{
+    host::{HostState, catalog::Body},
+    shared::Shared,
+    snapshot::{Command, Edit},
+};
 use crate::{
-    context::snapshot::{Command, Edit},
-    error::Result,
+    error::{Result, decoding},
     handle::Handle,
     os::{float, heap, thread::lock},
     resources::files::ImageFile,
@@ -22,16 +21,16 @@ use crate::{
 
 #[derive(Default)]
 pub struct Loads {
-    /// Some may have been destroyed since.
+    /// The textures to load. Some may have been destroyed since.
     pub waiting: VecDeque<Handle>,
     is_running: bool,
-    /// How many threads are waiting for it to stop.
+    /// How many threads are waiting for the loader's thread to stop.
     pauses: u32,
 }
 
 pub struct TextureLoader {
     shared: Arc<Shared>,
-    /// It is locked after the host state.
+    /// This lock is taken after that of the host state.
     thread: Mutex<Option<JoinHandle<()>>>,
 }
 
@@ -65,13 +64,11 @@ impl TextureLoader {
             return Ok(());
         }
         let loader = self.clone();
-        // The last one has let go of the host state for good, so it ends at once.
+        // The previous thread has let go of the host state for good, so it ends at once.
         let mut thread = lock(&self.thread);
         _ = thread.take().map(JoinHandle::join);
-        *thread = Builder::new()
-            .name("kakan loader".into())
-            .spawn(move || float::guarded(|| loader.work()))
-            .ok();
+        let work = move || float::guarded(|| loader.work());
+        *thread = Builder::new().name("kakan loader".into()).spawn(work).ok();
         host.loads.is_running = thread.is_some();
         let has_started = host.loads.is_running;
         drop((host, thread));
@@ -79,30 +76,28 @@ impl TextureLoader {
     }
 
     fn work(&self) {
-        // So that a host that is not rendering does not get the whole folder in its queue.
+        if self.load_waiting().is_err()
+            && let Ok(mut host) = self.shared.host()
+        {
+            host.loads.is_running = false;
+        }
+    }
+
+    fn load_waiting(&self) -> Result<()> {
+        // Loading waits for room, so that a host that is not rendering does not get a whole folder in its
+        // queue.
         let may_go_on = |host: &HostState| {
             host.loads.pauses > 0 || host.loads.waiting.is_empty() || host.queue.has_room_for_load()
         };
         loop {
-            let Ok(mut host) = self
-                .shared
-                .host()
-                .and_then(|host| self.shared.wait(host, Duration::MAX, may_go_on))
-            else {
-                _ = self.shared.host().map(|mut host| host.loads.is_running = false);
-                return;
-            };
-            let Some((texture, file)) =
-                (host.loads.pauses == 0).then(|| host.next_load()).flatten()
-            else {
+            let mut host = self.shared.wait(self.shared.host()?, Duration::MAX, may_go_on)?;
+            let next = if host.loads.pauses == 0 { host.next_load() } else { None };
+            let Some((texture, file)) = next else {
                 host.loads.is_running = false;
-                return;
+                return Ok(());
             };
             drop(host);
-            if self.load(texture, &file).is_err() {
-                _ = self.shared.host().map(|mut host| host.loads.is_running = false);
-                return;
-            }
+            self.load(texture, &file)?;
         }
     }
 
@@ -111,7 +106,8 @@ impl TextureLoader {
         let edit = loaded.map_or_else(Edit::Failure, Edit::Image);
         let mut host = self.shared.host()?;
         if let Err(error) = heap::check_room().and_then(|()| host.queue.reserve(1)) {
-            // It has just left the list, so there is room. The next call of the render thread tries again.
+            // The texture has just left the list, so there is room for it. The render thread's next call
+            // tries again.
             host.loads.waiting.push_front(texture);
             return Err(error);
         }
@@ -124,11 +120,15 @@ impl TextureLoader {
 
     /// Waits for the file that is being loaded. The rest wait for [`TextureLoader::resume`].
     pub fn pause(&self) {
-        _ = self.shared.host().map(|mut host| host.loads.pauses += 1);
+        if let Ok(mut host) = self.shared.host() {
+            host.loads.pauses += 1;
+        }
         self.shared.changed.notify_all();
         let thread = lock(&self.thread).take();
         _ = thread.map(JoinHandle::join);
-        _ = self.shared.host().map(|mut host| host.loads.pauses -= 1);
+        if let Ok(mut host) = self.shared.host() {
+            host.loads.pauses -= 1;
+        }
     }
 
     pub fn finish(&self) -> Result<()> {

@@ -27,7 +27,7 @@ use crate::{
 pub type Rules = Option<Callback<abi::Think>>;
 
 struct Entry {
-    /// It is out of here during a call or an advance, so that calls on other timelines need not wait.
+    /// `None` while a call or an advance has the timeline, so that calls on other timelines need not wait.
     timeline: Option<Box<Timeline>>,
     rules: Rules,
     advancing: Option<ThreadId>,
@@ -42,17 +42,17 @@ struct Timelines {
 
 static TIMELINES: Mutex<Timelines> = Mutex::new(Timelines { last: 0, entries: BTreeMap::new() });
 
-/// It counts the times that callbacks were taken away, so that an advance sees that with no lock.
+/// Counts the times that callbacks were taken away, so that an advance sees that with no lock.
 static UNLOADS: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
-    /// The timeline whose think runs on this thread, so that its calls need no lock and no search.
-    /// It is never left here, and a destructor would pin the library in memory.
-    static AT_HAND: Cell<Option<ManuallyDrop<Loan>>> = const { Cell::new(None) };
+    /// The timeline whose think runs on this thread, so that its calls need no lock and no search. It is
+    /// never left here, and is `ManuallyDrop` because a destructor would pin the library in memory.
+    static CURRENT: Cell<Option<ManuallyDrop<CheckedOut>>> = const { Cell::new(None) };
 }
 
 impl Timelines {
-    /// For a call that a think may make.
+    /// Finds the entry for a call that a think may make.
     fn enter(&mut self, handle: Handle) -> Result<&mut Entry> {
         let missing = || handle.expect(&[Kind::Timeline]).map_or_else(|error| error, Handle::stale);
         let entry = self.entries.get_mut(&handle).ok_or_else(missing)?;
@@ -62,7 +62,7 @@ impl Timelines {
         Ok(entry)
     }
 
-    /// For a call that would pull the ground from under a think.
+    /// Finds the entry for a call that must not be made while the timeline advances.
     fn enter_idle(&mut self, handle: Handle) -> Result<&mut Entry> {
         let entry = self.enter(handle)?;
         let is_idle = entry.advancing.is_none();
@@ -77,10 +77,11 @@ impl Timelines {
     }
 }
 
-/// Puts a timeline back, also after a panic, so that it can be destroyed.
-struct Loan(Handle, Option<Box<Timeline>>);
+/// A timeline that is out of the table. Dropping this puts it back, also after a panic, so that it can be
+/// destroyed.
+struct CheckedOut(Handle, Option<Box<Timeline>>);
 
-impl Drop for Loan {
+impl Drop for CheckedOut {
     fn drop(&mut self) {
         if let Some(entry) = lock(&TIMELINES).entries.get_mut(&self.0) {
             entry.timeline = self.1.take();
@@ -88,7 +89,7 @@ impl Drop for Loan {
     }
 }
 
-impl Loan {
+impl CheckedOut {
     #[inline(always)]
     fn run<R>(&mut self, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
         work(self.1.as_mut().ok_or_else(|| self.0.stale())?)
@@ -96,33 +97,33 @@ impl Loan {
 }
 
 #[inline]
-fn take_at_hand() -> Option<Loan> {
-    AT_HAND.take().map(ManuallyDrop::into_inner)
+fn take_current() -> Option<CheckedOut> {
+    CURRENT.take().map(ManuallyDrop::into_inner)
 }
 
 #[inline]
-fn keep_at_hand(loan: Loan) {
-    AT_HAND.set(Some(ManuallyDrop::new(loan)));
+fn set_current(checked_out: CheckedOut) {
+    CURRENT.set(Some(ManuallyDrop::new(checked_out)));
 }
 
-/// With the timeline that this thread had at hand back in it.
+/// Locks the table, after putting this thread's current timeline back into it.
 fn table() -> MutexGuard<'static, Timelines> {
-    drop(take_at_hand());
+    drop(take_current());
     lock(&TIMELINES)
 }
 
-/// Runs `work` on the timeline at hand, or else on the one in the table.
+/// Runs `work` on this thread's current timeline, or else on the one in the table.
 #[inline(always)]
 pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
-    let at_hand = take_at_hand().filter(|loan| loan.0 == handle);
-    let stays = at_hand.is_some();
-    let mut loan = match at_hand {
-        Some(loan) => loan,
-        None => Loan(handle, table().enter(handle)?.timeline.take()),
+    let current = take_current().filter(|checked_out| checked_out.0 == handle);
+    let is_current = current.is_some();
+    let mut checked_out = match current {
+        Some(checked_out) => checked_out,
+        None => CheckedOut(handle, table().enter(handle)?.timeline.take()),
     };
-    let result = loan.run(work);
-    if stays {
-        keep_at_hand(loan);
+    let result = checked_out.run(work);
+    if is_current {
+        set_current(checked_out);
     }
     result
 }
@@ -130,7 +131,7 @@ pub fn with<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) ->
 /// Like [`with`], but not from a think.
 pub fn with_idle<R>(handle: Handle, work: impl FnOnce(&mut Timeline) -> Result<R>) -> Result<R> {
     let timeline = table().enter_idle(handle)?.timeline.take();
-    Loan(handle, timeline).run(work)
+    CheckedOut(handle, timeline).run(work)
 }
 
 pub fn create(time: Time, cell_size: f32, rules: Rules) -> Result<Handle> {
@@ -150,13 +151,14 @@ pub fn destroy(handle: Handle) -> Result<()> {
     timelines.enter_idle(handle)?;
     let entry = timelines.entries.remove(&handle);
     heap::free_if_empty(&mut timelines.entries);
-    // Freeing a large one takes a while.
+    // Freeing a large timeline takes a while, so the lock goes first.
     drop((timelines, entry));
     Ok(())
 }
 
 pub fn set_rules(handle: Handle, rules: Rules) -> Result<()> {
-    table().enter_idle(handle).map(|entry| entry.rules = rules)
+    table().enter_idle(handle)?.rules = rules;
+    Ok(())
 }
 
 #[inline(always)]
@@ -193,7 +195,7 @@ impl Drop for Advancing {
     }
 }
 
-/// For a thread that is outside the guard, where the rules then run.
+/// The caller must not have changed the floating-point environment, since the host's rules run in it.
 pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
     table().enter_idle(handle)?.advancing = Some(ThreadId::current());
     let _advancing = Advancing(handle);
@@ -201,15 +203,15 @@ pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
     let no_rules = || error!(NoCallback, "{handle} has no callback, or its module was unloaded");
     // The outer loop goes round again when a think has put the timeline back, or a module has gone.
     loop {
-        let (rules, unloads, mut loan) = {
-            let mut timelines = table();
-            let entry = timelines.enter(handle)?;
-            let rules = entry.rules.ok_or_else(no_rules)?;
-            (rules, UNLOADS.load(Ordering::Relaxed), Loan(handle, entry.timeline.take()))
-        };
+        let mut timelines = table();
+        let entry = timelines.enter(handle)?;
+        let rules = entry.rules.ok_or_else(no_rules)?;
+        let unloads = UNLOADS.load(Ordering::Relaxed);
+        let mut checked_out = CheckedOut(handle, entry.timeline.take());
+        drop(timelines);
         while UNLOADS.load(Ordering::Relaxed) == unloads {
             let mut think = None;
-            loan.run(|timeline| {
+            checked_out.run(|timeline| {
                 float::arithmetic(|| {
                     if let Some(turn) = timeline.next_turn(&mut advance)? {
                         think = Some(think_record(handle, layer, &turn));
@@ -218,19 +220,21 @@ pub fn advance(handle: Handle, layer: u32, to: Time) -> Result<()> {
                 })
             })?;
             let Some(think) = &think else { return Ok(()) };
-            keep_at_hand(loan);
+            set_current(checked_out);
             rules.call(think);
-            let Some(kept) = take_at_hand() else { break };
-            loan = kept;
+            let Some(kept) = take_current() else { break };
+            checked_out = kept;
         }
     }
 }
 
 /// Unregisters the callbacks at these addresses, and waits until no other thread runs one.
-pub fn drop_rules_if(is_going: impl Fn(usize) -> bool) {
+pub fn drop_rules_if(should_drop: impl Fn(usize) -> bool) {
     let mut dropped = Vec::new();
     for (&handle, entry) in &mut lock(&TIMELINES).entries {
-        dropped.extend(entry.rules.take_if(|rules| is_going(rules.address())).map(|_| handle));
+        if entry.rules.take_if(|rules| should_drop(rules.address())).is_some() {
+            dropped.push(handle);
+        }
     }
     UNLOADS.fetch_add(1, Ordering::Relaxed);
     let is_running = |handle| {
@@ -242,7 +246,7 @@ pub fn drop_rules_if(is_going: impl Fn(usize) -> bool) {
     }
 }
 
-/// A copy, since this build goes on if the next one fails.
+/// Copies all timelines, since this build goes on if the next one fails.
 pub fn hand_over() -> SwappedTimelines {
     let timelines = table();
     let all = timelines.entries.iter().filter_map(|(&handle, entry)| {
@@ -251,11 +255,11 @@ pub fn hand_over() -> SwappedTimelines {
     SwappedTimelines { last: timelines.last, all: all.collect() }
 }
 
-/// Takes the place of all that this build has.
-pub fn take_over(live: SwappedTimelines) {
+/// Replaces all the timelines that this build has.
+pub fn take_over(swapped: SwappedTimelines) {
     let mut timelines = table();
-    *timelines = Timelines { last: live.last, entries: BTreeMap::new() };
-    live.all
-        .into_iter()
-        .for_each(|(handle, timeline, rules)| timelines.insert(handle, timeline, rules));
+    *timelines = Timelines { last: swapped.last, entries: BTreeMap::new() };
+    for (handle, timeline, rules) in swapped.all {
+        timelines.insert(handle, timeline, rules);
+    }
 }

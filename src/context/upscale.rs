@@ -2,19 +2,19 @@
 
 use glam::{Mat4, Vec2, Vec4};
 
-use crate::features::text::GLYPH;
-use crate::shading::BuiltIn;
 use crate::{
     error::Result,
+    features::text::GLYPH,
     frame::{Job, Recorder, TextureUse, Value, scaled},
     handle::{Handle, Kind},
     resources::{DepthTest, DepthWrite, Payload, whole},
     shader::Source,
+    shading::BuiltIn,
 };
 
 pub const UPSCALE_SHADER: Handle = Handle::built_in(Kind::Shader, 7);
 
-// The value is the far corner of what was drawn, and the middle of its last pixel.
+// The job's value is the far corner of what was drawn, and the middle of its last pixel.
 static SOURCE: Source = Source::built_in(
     "attribute vec2 a_position; varying vec4 v_place;
      void main() {

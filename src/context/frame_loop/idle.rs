@@ -5,12 +5,17 @@ use std::time::Duration;
 use super::{FrameLoop, Pacer};
 use crate::{context::host::HostState, error::Result, gpu::Backend, os::clock};
 
-/// After so many turns with no time for one, one runs all the same.
+/// After so many turns with no time for a deferred group, one runs all the same.
 const PATIENCE: u32 = 8;
 
 impl FrameLoop {
-    /// Says whether there was one. It `waits` for the GPU where the time matters.
-    pub fn run_deferred_group(&self, pacer: &mut Pacer, waits: bool) -> Result<bool> {
+    /// Runs the next group, and says whether there was one. A caller that keeps to a time budget sets
+    /// `waits_for_gpu`.
+    pub(super) fn run_deferred_group(
+        &self,
+        pacer: &mut Pacer,
+        waits_for_gpu: bool,
+    ) -> Result<bool> {
         let mut host = self.shared.host()?;
         let HostState { deferred_groups, catalog, .. } = &mut *host;
         let Some(number) = deferred_groups.next_due(catalog) else { return Ok(false) };
@@ -18,14 +23,18 @@ impl FrameLoop {
         drop(host);
         let start = clock::seconds();
         let mut run = || {
-            if self.gather(pacer, &frame, self.render.renderer()?.device.as_ref(), false)? {
+            let renderer = self.render.renderer()?;
+            let has_work =
+                self.collect_prepare_work(pacer, &frame, renderer.device.as_ref(), false)?;
+            drop(renderer);
+            if has_work {
                 self.run_prepare_work(pacer)?;
             }
             frame.drop_tasks();
             self.render.with_renderer(|renderer| {
                 self.render.run_urgent(renderer, 0)?;
                 let cause = renderer.draw_deferred_group(&frame)?;
-                if waits {
+                if waits_for_gpu {
                     renderer.device()?.backend.sync()?;
                 }
                 Ok(cause)
@@ -34,21 +43,24 @@ impl FrameLoop {
         let outcome = run();
         self.render.end_deferred_group(number, ticket, frame, outcome)?;
         let end = clock::seconds();
-        pacer.trace.iter_mut().for_each(|trace| trace.deferred_group([start, end], ticket));
+        if let Some(trace) = &mut pacer.trace {
+            trace.deferred_group([start, end], ticket);
+        }
         pacer.deferred_group_cost = pacer.deferred_group_cost.midpoint(end - start);
         pacer.turns_without_deferred_group = 0;
         Ok(true)
     }
 
-    /// Runs those that should end by `end`. `is_thinking` says that logic is, whose frame ends it too.
-    pub fn use_idle_time(&self, pacer: &mut Pacer, end: f64, is_thinking: bool) -> Result<()> {
-        pacer.turns_without_deferred_group = if self.shared.host()?.deferred_groups.len() == 0 {
-            0
-        } else {
-            pacer.turns_without_deferred_group + u32::from(is_thinking)
-        };
+    /// Runs the groups that should finish by `end`. While `is_logic_running`, the idle time also ends when
+    /// the logic thread's frame arrives.
+    pub fn use_idle_time(&self, pacer: &mut Pacer, end: f64, is_logic_running: bool) -> Result<()> {
+        if self.shared.host()?.deferred_groups.len() == 0 {
+            pacer.turns_without_deferred_group = 0;
+        } else if is_logic_running {
+            pacer.turns_without_deferred_group += 1;
+        }
         let has_time = |pacer: &Pacer| -> Result<bool> {
-            let is_idle = !(is_thinking && self.shared.host()?.queue.has_frame());
+            let is_idle = !(is_logic_running && self.shared.host()?.queue.has_frame());
             Ok(is_idle && clock::seconds() + 1.25 * pacer.deferred_group_cost <= end)
         };
         while (pacer.turns_without_deferred_group > PATIENCE || has_time(pacer)?)
@@ -57,7 +69,7 @@ impl FrameLoop {
         Ok(())
     }
 
-    /// For a host that has no paced loop. Says whether there was any.
+    /// Runs groups for a host that has no paced loop, and says whether there was any.
     pub fn run_deferred_groups(&self, budget: Duration) -> Result<bool> {
         self.render.become_render_thread()?;
         let pacer = &mut *self.pacer()?;

@@ -1,7 +1,7 @@
 //! The paced loop, and the work around a frame's draws: prepare work and deferred jobs.
 //!
-//! `pacing` decides; this gives it the clock, the threads and the device. The pacer is locked before
-//! the renderer, and is all that is held while the host's tasks run.
+//! The `pacing` module makes the decisions, and this one gives it the clock, the threads and the device.
+//! The pacer is locked before the renderer, and is the only lock that is held while the host's tasks run.
 
 mod idle;
 mod prepare;
@@ -14,7 +14,7 @@ use std::{
     time::Duration,
 };
 
-use self::{trace::Trace, turn::Begun, workers::Workers};
+use self::{trace::Trace, turn::ExecutedTurn, workers::Workers};
 use super::{
     host::{logic_thread::LogicThread, timings::Shown},
     render::RenderThread,
@@ -29,7 +29,7 @@ use crate::{
         clock::{self, FineTimer},
         thread::lock,
     },
-    pacing::{Balancer, Measured, Settings, Skipper},
+    pacing::{Balancer, Measured, Settings, Skipper, Turn},
 };
 
 pub struct FrameLoop {
@@ -39,53 +39,44 @@ pub struct FrameLoop {
     pacer: Mutex<Pacer>,
 }
 
-/// The render thread's part.
+/// The state of the loop that only the render thread uses.
 pub struct Pacer {
     balancer: Balancer,
     skipper: Skipper,
     workers: Workers,
-    /// The turn that is planned, and which the last one has slept until.
-    next: Option<crate::pacing::Turn>,
-    /// The one whose frame the host has yet to show.
-    begun: Option<Begun>,
+    /// The planned turn. The turn before it has slept until its start.
+    next: Option<Turn>,
+    /// The turn whose frame the host has yet to show.
+    executed: Option<ExecutedTurn>,
     last_shown: Option<f64>,
-    /// How long a deferred group has lately taken, and how many turns have found no time for one.
-    pub deferred_group_cost: f64,
-    pub turns_without_deferred_group: u32,
-    pub trace: Option<Trace>,
+    /// A running average of how many seconds a deferred group takes.
+    deferred_group_cost: f64,
+    /// How many turns in a row have found no time for a deferred group.
+    turns_without_deferred_group: u32,
+    trace: Option<Trace>,
     fine_timer: Option<FineTimer>,
 }
 
-impl Pacer {
-    fn new(workers: Workers) -> Self {
-        Self {
+impl FrameLoop {
+    pub fn new(shared: Arc<Shared>, render: Arc<RenderThread>, tasks: Arc<Tasks>) -> Self {
+        let pacer = Pacer {
             balancer: Balancer::new(Settings::default()),
             skipper: Skipper::default(),
-            workers,
+            workers: Workers::new(shared.clone(), tasks.clone()),
             next: None,
-            begun: None,
+            executed: None,
             last_shown: None,
             deferred_group_cost: 0.0,
             turns_without_deferred_group: 0,
             trace: None,
             fine_timer: None,
-        }
-    }
-
-    /// So that the tables of prepare work are freed in time.
-    pub fn note_frame_without_work(&mut self) {
-        _ = self.workers.board().reserve(0);
-    }
-}
-
-impl FrameLoop {
-    pub fn new(shared: Arc<Shared>, render: Arc<RenderThread>, tasks: Arc<Tasks>) -> Self {
-        let pacer = Pacer::new(Workers::new(shared.clone(), tasks.clone()));
+        };
         Self { shared, render, tasks, pacer: Mutex::new(pacer) }
     }
 
     fn pacer(&self) -> Result<MutexGuard<'_, Pacer>> {
-        check_not_in_task().map(|()| lock(&self.pacer))
+        check_not_in_task()?;
+        Ok(lock(&self.pacer))
     }
 
     /// Draws the next frame, and says whether one came in time. Nothing is skipped.
@@ -94,32 +85,29 @@ impl FrameLoop {
         self.run_deferred_group(&mut *self.pacer()?, false)?;
         let mut arrived = 0.0;
         let mut has_work = false;
-        let has_frame = self.render.await_frame(
-            clock::seconds() + timeout.as_secs_f64(),
-            true,
-            |renderer| {
-                arrived = clock::seconds();
-                has_work =
-                    renderer.held.as_ref().is_some_and(|frame| !frame.choices.prepare.is_empty());
-                if has_work { Ok(()) } else { self.render.draw_frame(renderer).map(drop) }
-            },
-        )?;
+        let end = clock::seconds() + timeout.as_secs_f64();
+        let has_frame = self.render.await_frame(end, true, |renderer| {
+            arrived = clock::seconds();
+            has_work = renderer.held.as_ref().is_some_and(|held| !held.choices.prepare.is_empty());
+            if has_work { Ok(()) } else { self.render.draw_frame(renderer).map(drop) }
+        })?;
         if !has_frame {
             return Ok(false);
         }
-        if !has_work {
-            self.pacer()?.note_frame_without_work();
+        let mut prepared = arrived;
+        if has_work {
+            prepared = self.prepare_frame(&mut *self.pacer()?, None)?;
+            self.render.with_renderer(|renderer| self.render.draw_frame(renderer))?;
+        } else {
+            // Frames without prepare work count too, so that its tables are freed in time.
+            _ = self.pacer()?.workers.work_list().reserve(0);
         }
-        let prepared =
-            if has_work { self.prepare_frame(&mut *self.pacer()?, None)? } else { arrived };
-        has_work
-            .then(|| self.render.with_renderer(|renderer| self.render.draw_frame(renderer)))
-            .transpose()?;
-        self.note_unpaced([arrived, prepared, clock::seconds()]).map(|()| true)
+        self.note_unpaced(arrived, prepared, clock::seconds())?;
+        Ok(true)
     }
 
-    /// For a frame outside the paced loop.
-    fn note_unpaced(&self, [arrived, prepared, end]: [f64; 3]) -> Result<()> {
+    /// Records the times of a frame that was drawn outside the paced loop.
+    fn note_unpaced(&self, arrived: f64, prepared: f64, end: f64) -> Result<()> {
         let measured = Measured {
             arrived,
             mandatory_end: prepared,
@@ -133,15 +121,16 @@ impl FrameLoop {
         let mut host = self.shared.host()?;
         let shown = Shown {
             kind: abi::SHOWN_FRAME,
-            is_missed: false,
             quality: 1.0,
             scale: host.logic.scale,
-            turn: None,
+            ..Shown::default()
         };
-        host.timings.note_skipped(std::iter::empty());
+        host.timings.skipped.clear();
         let timing = host.timings.add(&measured, shown);
         drop(host);
-        pacer.trace.iter_mut().for_each(|trace| trace.frame(&timing));
+        if let Some(trace) = &mut pacer.trace {
+            trace.frame(&timing);
+        }
         Ok(())
     }
 
@@ -150,12 +139,11 @@ impl FrameLoop {
         let mut pacer = lock(&self.pacer);
         pacer.workers.resize(0);
         pacer.fine_timer = None;
-        pacer
-            .trace
-            .take()
-            .filter(|_| !is_handed_over)
-            .into_iter()
-            .for_each(|trace| _ = trace.finish());
+        if let Some(trace) = pacer.trace.take()
+            && !is_handed_over
+        {
+            _ = trace.finish();
+        }
     }
 
     pub fn hand_over(&self) -> Result<SwappedLoop> {
@@ -174,17 +162,17 @@ impl FrameLoop {
         })
     }
 
-    /// The display is measured anew.
-    pub fn take_over(&self, live: SwappedLoop) -> Result<()> {
-        self.tasks.restore(live.tasks);
-        self.shared.configure_pacing(live.pacing)?;
+    /// Goes on with the previous build's loop. The display's timing is measured anew.
+    pub fn take_over(&self, swapped: SwappedLoop) -> Result<()> {
+        self.tasks.restore(swapped.tasks);
+        self.shared.configure_pacing(swapped.pacing)?;
         let mut pacer = self.pacer()?;
         let mut host = self.shared.host()?;
-        host.logic.is_stopped = live.is_stopped;
-        host.logic.is_suspended = live.is_suspended;
-        host.timings.totals = live.totals;
-        pacer.skipper = Skipper::with_skip_counts(&live.skip_counts);
-        pacer.trace = live.trace.and_then(|path| Trace::resume(path).ok());
+        host.logic.is_stopped = swapped.is_stopped;
+        host.logic.is_suspended = swapped.is_suspended;
+        host.timings.totals = swapped.totals;
+        pacer.skipper = Skipper::with_skip_counts(&swapped.skip_counts);
+        pacer.trace = swapped.trace.map(Trace::resume);
         Ok(())
     }
 }

@@ -4,7 +4,6 @@
 //! While an older file is at the trace's path, the trace is written beside it under a name that a user
 //! can find after a crash, and is renamed when it ends.
 
-use super::FrameLoop;
 use std::{
     fmt::Arguments,
     fs::{self, File},
@@ -12,14 +11,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::workers::Span;
+use super::{FrameLoop, workers::Span};
 use crate::{
     abi::{self, Timing},
     error::Result,
     os::{clock::to_nanoseconds, file},
 };
 
-/// Workers follow the render thread.
+/// The trace's thread ids. Those of the workers follow `RENDER`.
 const LOGIC: usize = 1;
 const GPU: usize = 2;
 const RENDER: usize = 3;
@@ -30,9 +29,9 @@ const PARTIAL: &str = "kakan-partial";
 const BUFFER_BYTES: usize = 1 << 18;
 
 pub struct Trace {
-    /// Of the file that is being written.
+    /// The file that is being written, which may be a partial one.
     path: PathBuf,
-    /// Or the first error, which the trace's end reports.
+    /// The open file, or the first error, which [`Trace::finish`] reports.
     file: io::Result<BufWriter<File>>,
 }
 
@@ -80,10 +79,11 @@ impl Trace {
         self.path.clone()
     }
 
-    /// A partial file is gone if writing it has failed, and the trace's end then reports that.
-    pub fn resume(path: PathBuf) -> Result<Self> {
+    /// Reopens the previous build's file. A partial file is gone if writing it has failed, and
+    /// [`Trace::finish`] then reports that.
+    pub fn resume(path: PathBuf) -> Self {
         let file = File::options().append(true).open(&path);
-        Ok(Self { path, file: file.map(|file| BufWriter::with_capacity(BUFFER_BYTES, file)) })
+        Self { path, file: file.map(|file| BufWriter::with_capacity(BUFFER_BYTES, file)) }
     }
 
     pub fn finish(mut self) -> Result<()> {
@@ -130,7 +130,9 @@ impl Trace {
             let name = serde_json::Value::from(name);
             let time = start as f64 / 1e3;
             let length = (end - start) as f64 / 1e3;
-            self.event(format_args!(r#""ph":"X","tid":{thread},"name":{name},"ts":{time},"dur":{length},"args":{{{args}}}"#));
+            self.event(format_args!(
+                r#""ph":"X","tid":{thread},"name":{name},"ts":{time},"dur":{length},"args":{{{args}}}"#
+            ));
         }
     }
 
@@ -140,27 +142,14 @@ impl Trace {
     }
 
     pub fn deferred_group(&mut self, times: [f64; 2], ticket: u64) {
-        self.slice(
-            RENDER,
-            "deferred",
-            times.map(to_nanoseconds),
-            format_args!(r#""ticket":"{ticket}""#),
-        );
+        let times = times.map(to_nanoseconds);
+        self.slice(RENDER, "deferred", times, format_args!(r#""ticket":"{ticket}""#));
     }
 
     pub fn frame(&mut self, timing: &Timing) {
-        let Timing {
-            kind,
-            number,
-            missed,
-            skipped_jobs,
-            quality,
-            scale,
-            execute_start_time: start,
-            execute_end_time: end,
-            shown_time,
-            ..
-        } = *timing;
+        let Timing { kind, number, missed, skipped_jobs, quality, scale, shown_time, .. } = *timing;
+        let start = timing.execute_start_time;
+        let end = timing.execute_end_time;
         let name = match kind {
             abi::SHOWN_REPLAY => "replay",
             abi::SHOWN_BLUE_SCREEN => "blue screen",
@@ -187,7 +176,7 @@ impl Trace {
 }
 
 impl FrameLoop {
-    /// Ends the one that is being written, and starts another if there is a path.
+    /// Ends the current trace, and starts another if there is a path.
     pub fn trace(&self, path: Option<PathBuf>) -> Result<()> {
         let mut pacer = self.pacer()?;
         let ended = pacer.trace.take().map_or(Ok(()), Trace::finish);

@@ -1,14 +1,9 @@
 //! One turn of the paced loop. Its waits are short, so a swap waits for it to end.
 
-use super::FrameLoop;
-use super::Pacer;
+use super::{FrameLoop, Pacer};
 use crate::{
     abi,
-    context::{
-        Event,
-        host::timings::Shown,
-        render::renderer::{Renderer, Showing},
-    },
+    context::{Event, host::timings::Shown, render::renderer::Renderer},
     error::{Result, ensure},
     gpu::Backend,
     handle::Handle,
@@ -17,13 +12,23 @@ use crate::{
     resources::{Device, Vsync},
 };
 
-/// A turn counts for no more silence than this, so that a pause in a debugger is none.
-const MOST_SILENCE: f64 = 0.25;
-/// A plan that is this far behind is made anew.
-const STALE: f64 = 0.001;
+/// The most seconds that one turn adds to the logic thread's lateness, so that a pause in a debugger does
+/// not bring up the blue screen.
+const MAX_LATENESS_PER_TURN: f64 = 0.25;
+/// A planned turn whose start is so many seconds past is planned anew.
+const MAX_PLAN_AGE: f64 = 0.001;
 
-/// A turn whose frame is executed.
-pub struct Begun {
+/// What a turn shows.
+#[derive(Clone, Copy)]
+enum Showing {
+    Frame,
+    Replay,
+    /// The logic thread is late by so many seconds.
+    BlueScreen(f64),
+}
+
+/// A turn whose frame has been executed, but not yet shown.
+pub struct ExecutedTurn {
     turn: Turn,
     measured: Measured,
     kind: u32,
@@ -34,9 +39,8 @@ impl Renderer {
     fn has_vsync(&mut self) -> Result<bool> {
         let surface = self
             .held
-            .iter()
-            .flat_map(|frame| frame.drawing_targets())
-            .find_map(|target| target.surface.non_null());
+            .as_ref()
+            .and_then(|frame| frame.drawing_targets().find_map(|target| target.surface.non_null()));
         let shape = surface.and_then(|surface| self.surface_shape(surface));
         let is_hosts = self.device()?.backend.capabilities().is_hosts;
         Ok(shape.map_or(is_hosts, |shape| shape.window.is_some() && shape.vsync == Vsync::On))
@@ -44,7 +48,7 @@ impl Renderer {
 }
 
 impl FrameLoop {
-    /// Says whether it drew anything.
+    /// Runs one turn, and says whether it drew anything.
     pub fn turn(&self) -> Result<bool> {
         self.render.become_render_thread()?;
         let pacer = &mut *self.pacer()?;
@@ -53,18 +57,16 @@ impl FrameLoop {
         self.shared.host()?.logic.check_running()?;
         let pacing = self.shared.host()?.logic.pacing;
         let start = clock::seconds();
-        let turn = match pacer.next.take().filter(|turn| start - turn.wake < STALE) {
+        let turn = match pacer.next.take().filter(|turn| start - turn.wake < MAX_PLAN_AGE) {
             Some(turn) => turn,
             None => self.plan(pacer)?,
         };
-        let scale = turn.scale * pacing.most_scale;
-        self.post(abi::Wake {
+        let advance_time = turn.display + (turn.period - pacing.advance_margin).max(0.0);
+        self.wake_logic(abi::Wake {
             quality: pacer.skipper.quality(),
-            scale,
+            scale: turn.scale * pacing.most_scale,
             display_time: clock::to_nanoseconds(turn.display),
-            advance_time: clock::to_nanoseconds(
-                turn.display + (turn.period - pacing.advance_margin).max(0.0),
-            ),
+            advance_time: clock::to_nanoseconds(advance_time),
             next_wake_time: clock::to_nanoseconds(turn.next_wake),
             ..Default::default()
         })?;
@@ -83,9 +85,11 @@ impl FrameLoop {
             ..Default::default()
         };
         let showing = if has_frame {
-            // Logic may have been at it since an earlier turn.
-            let woke = self.shared.host()?.logic.woke.take().map_or(start, |woke| woke.min(start));
-            measured = Measured { woke, is_replay: false, ..measured };
+            // The logic thread may have been working on this frame since an earlier turn.
+            if let Some(woke) = self.shared.host()?.logic.woke.take() {
+                measured.woke = woke.min(start);
+            }
+            measured.is_replay = false;
             self.prepare_frame(pacer, Some(&mut measured))?;
             Showing::Frame
         } else if let Some(showing) = self.handle_late_logic(start, now)? {
@@ -104,8 +108,10 @@ impl FrameLoop {
             renderer.device()?.backend.time_next(turn.probe);
             let has_drawn = match showing {
                 Showing::Frame => self.render.draw_frame(renderer)?,
-                Showing::Again => renderer.replay()?,
-                Showing::Blue(silence) => renderer.draw_blue_screen(first_surface, silence)?,
+                Showing::Replay => renderer.replay()?,
+                Showing::BlueScreen(lateness) => {
+                    renderer.draw_blue_screen(first_surface, lateness)?
+                }
             };
             measured.execute_end = clock::seconds();
             measured.is_hitch = std::mem::take(&mut renderer.device()?.backend.has_compiled);
@@ -122,17 +128,18 @@ impl FrameLoop {
         }
         let kind = match showing {
             Showing::Frame => abi::SHOWN_FRAME,
-            Showing::Again => abi::SHOWN_REPLAY,
-            Showing::Blue(_) => abi::SHOWN_BLUE_SCREEN,
+            Showing::Replay => abi::SHOWN_REPLAY,
+            Showing::BlueScreen(_) => abi::SHOWN_BLUE_SCREEN,
         };
-        pacer.begun = Some(Begun { turn, measured, kind });
+        pacer.executed = Some(ExecutedTurn { turn, measured, kind });
         if !is_hosts {
             self.end_turn(pacer, Some(measured.synced))?;
         }
         Ok(true)
     }
 
-    /// For a host that has swapped. `time` is when the frame was seen, if it knows.
+    /// Ends the turn for a host that has swapped its own buffers. `time` is when the frame was seen, if the
+    /// host knows.
     pub fn shown(&self, time: Option<f64>) -> Result<()> {
         let off = time.map_or(0.0, |time| time - clock::seconds());
         ensure!(
@@ -141,15 +148,17 @@ impl FrameLoop {
             "time is {off:.0} s from now, so not on the clock of kakan_clock_read"
         );
         let pacer = &mut *self.pacer()?;
-        pacer.begun.iter_mut().for_each(|begun| {
-            begun.measured.execute_end = clock::seconds().min(time.unwrap_or(f64::MAX))
-        });
+        if let Some(executed) = &mut pacer.executed {
+            executed.measured.execute_end = clock::seconds().min(time.unwrap_or(f64::MAX));
+        }
         self.end_turn(pacer, time)
     }
 
     /// Learns from the frame, plans the next turn, and sleeps until that.
     fn end_turn(&self, pacer: &mut Pacer, time: Option<f64>) -> Result<()> {
-        let Some(Begun { turn, mut measured, kind }) = pacer.begun.take() else { return Ok(()) };
+        let Some(ExecutedTurn { turn, mut measured, kind }) = pacer.executed.take() else {
+            return Ok(());
+        };
         if measured.synced == 0.0 {
             measured.gpu =
                 self.render.with_renderer(|renderer| renderer.device()?.backend.sync())?;
@@ -157,24 +166,19 @@ impl FrameLoop {
         measured.synced = time.unwrap_or_else(clock::seconds);
         let mut host = self.shared.host()?;
         if !measured.is_replay {
-            host.timings.note_skipped(pacer.skipper.skipped());
+            host.timings.skipped.clear();
+            host.timings.skipped.extend(pacer.skipper.skipped());
         }
         let is_missed = pacer.balancer.learn(&measured, &mut pacer.skipper) && !measured.is_replay;
-        let shown = Shown {
-            kind,
-            is_missed,
-            quality: pacer.skipper.quality(),
-            scale: host.logic.scale,
-            turn: Some(turn),
-        };
+        let quality = pacer.skipper.quality();
+        let shown = Shown { kind, is_missed, quality, scale: host.logic.scale, turn };
         let timing = host.timings.add(&measured, shown);
         drop(host);
-        pacer.trace.iter_mut().for_each(|trace| trace.frame(&timing));
-        pacer.last_shown = Some(measured.synced.max(if is_missed {
-            0.0
-        } else {
-            turn.display.min(measured.synced + turn.period)
-        }));
+        if let Some(trace) = &mut pacer.trace {
+            trace.frame(&timing);
+        }
+        let planned = if is_missed { 0.0 } else { turn.display.min(measured.synced + turn.period) };
+        pacer.last_shown = Some(measured.synced.max(planned));
 
         let next = self.plan(pacer)?;
         self.use_idle_time(pacer, next.wake, false)?;
@@ -187,7 +191,8 @@ impl FrameLoop {
         let mut renderer = self.render.renderer()?;
         // Only kakan's own GL can leave out vsync for one frame.
         let can_probe = renderer.device().is_ok_and(|device| {
-            device.backend.capabilities().backend.is_gl() && !device.backend.capabilities().is_hosts
+            let capabilities = device.backend.capabilities();
+            capabilities.backend.is_gl() && !capabilities.is_hosts
         });
         pacer.balancer.configure(Settings {
             vsync: renderer.has_vsync().unwrap_or(false),
@@ -198,9 +203,9 @@ impl FrameLoop {
         Ok(pacer.balancer.plan(clock::seconds()))
     }
 
-    fn post(&self, wake: abi::Wake) -> Result<()> {
+    fn wake_logic(&self, wake: abi::Wake) -> Result<()> {
         let mut host = self.shared.host()?;
-        // Logic would else stay a frame ahead for good.
+        // With a frame still queued, a wake-up would leave the logic thread a frame ahead for good.
         if !host.queue.has_frame() {
             host.logic.wake = Some(wake);
             drop(host);
@@ -209,29 +214,29 @@ impl FrameLoop {
         Ok(())
     }
 
-    /// What to show after waiting in vain, if anything.
+    /// Decides what to show, if anything, when no frame has come in time.
     fn handle_late_logic(&self, start: f64, now: f64) -> Result<Option<Showing>> {
         let logic = &mut self.shared.host()?.logic;
         logic.check_running()?;
-        let before = logic.silence;
+        let before = logic.lateness;
         let pacing = logic.pacing;
         let waited = now - logic.counted_to.replace(now).unwrap_or(start);
-        logic.silence +=
-            if logic.is_suspended { 0.0 } else { waited.min(MOST_SILENCE.max(pacing.wait())) };
-        let is_blue = |silence| pacing.blue_screen.is_some_and(|after| silence >= after);
-        if !is_blue(before) && is_blue(logic.silence) {
+        if !logic.is_suspended {
+            logic.lateness += waited.min(MAX_LATENESS_PER_TURN.max(pacing.wait()));
+        }
+        let is_blue = |lateness| pacing.blue_screen.is_some_and(|after| lateness >= after);
+        if !is_blue(before) && is_blue(logic.lateness) {
             let message =
-                format!("the logic thread has sent no frame for {:.0} ms", logic.silence * 1e3);
+                format!("the logic thread has sent no frame for {:.0} ms", logic.lateness * 1e3);
             self.shared.events.push(Event::new(abi::EVENT_BLUE_SCREEN, Handle::NULL, message));
         }
-        Ok(if is_blue(logic.silence) {
-            Some(Showing::Blue(logic.silence))
-        } else {
-            pacing.replay.map(|_| Showing::Again)
-        })
+        if is_blue(logic.lateness) {
+            return Ok(Some(Showing::BlueScreen(logic.lateness)));
+        }
+        Ok(pacing.replay.map(|_| Showing::Replay))
     }
 
-    /// It ends early if the loop is stopped.
+    /// The sleep ends early if the loop is stopped.
     fn sleep_until(&self, time: f64) -> Result<()> {
         let mut host = self.shared.host()?;
         while clock::seconds() < time && !host.logic.is_stopped {

@@ -24,7 +24,7 @@ static PROCESSORS: LazyLock<usize> =
 #[derive(Clone)]
 pub enum Work {
     Task(abi::TaskCall),
-    PrepareWork(Arc<dyn PrepareWork>),
+    Visual(Arc<dyn PrepareWork>),
 }
 
 #[derive(Clone)]
@@ -42,34 +42,34 @@ pub struct Span {
 }
 
 #[derive(Default)]
-pub struct Board {
-    /// Mandatory items: the render thread's own, and any thread's. And how many of each are taken.
+pub struct WorkList {
+    /// The items that only the render thread may run, and those that any thread may.
     mandatory: [Vec<Item>; 2],
+    /// How many of each list of `mandatory` have been taken.
     taken: [usize; 2],
     optional: Vec<Item>,
     candidates: Vec<Candidate>,
-    /// While the optional items run: what chooses among them, and until when.
+    /// While the optional items run: the skipper that chooses among them, and the deadline.
     choice: Option<(Skipper, f64)>,
-    /// One that a worker drew, but only the render thread may run. No other is drawn meanwhile.
+    /// An optional item that was chosen on a worker, but that only the render thread may run. No other item
+    /// is chosen meanwhile.
     parked: Option<usize>,
-    /// While threads may take items.
+    /// Whether threads may take items.
     is_open: bool,
     running: usize,
     /// Workers with a greater number end.
-    wanted: usize,
+    worker_count: usize,
     pub spans: Vec<Span>,
     peak: Peak,
 }
 
-impl Board {
-    /// Makes room for a frame's items. It comes once a frame, and frees the tables long after a large one.
+impl WorkList {
+    /// Makes room for a frame's items. It is called once a frame, and frees the tables long after a large
+    /// frame.
     pub fn reserve(&mut self, count: usize) -> Result<()> {
         if self.peak.has_passed(count * size_of::<Item>()) {
-            *self = Self {
-                wanted: self.wanted,
-                peak: std::mem::take(&mut self.peak),
-                ..Self::default()
-            };
+            let peak = std::mem::take(&mut self.peak);
+            *self = Self { worker_count: self.worker_count, peak, ..Self::default() };
         }
         for items in self.mandatory.iter_mut().chain([&mut self.optional]) {
             items.try_reserve(count)?;
@@ -116,9 +116,10 @@ impl Board {
 struct Pool {
     shared: Arc<Shared>,
     tasks: Arc<Tasks>,
-    board: Mutex<Board>,
-    /// For the workers, and for the render thread.
+    work_list: Mutex<WorkList>,
+    /// The workers wait for this.
     has_work: Condvar,
+    /// The render thread waits for this.
     is_done: Condvar,
 }
 
@@ -126,41 +127,43 @@ impl Pool {
     /// Runs items until there is none for this thread.
     fn work<'a>(
         &'a self,
-        mut board: MutexGuard<'a, Board>,
+        mut work_list: MutexGuard<'a, WorkList>,
         thread: usize,
-    ) -> MutexGuard<'a, Board> {
-        while board.is_open
-            && let (was_parked, Some((item, index))) = (board.parked.is_some(), board.take(thread))
-        {
-            board.running += 1;
-            drop(board);
+    ) -> MutexGuard<'a, WorkList> {
+        while work_list.is_open {
+            let was_parked = work_list.parked.is_some();
+            let Some((item, index)) = work_list.take(thread) else { break };
+            work_list.running += 1;
+            drop(work_list);
             if was_parked {
                 self.has_work.notify_all();
             }
             let start = clock::seconds();
             let run = || match &item.work {
                 Work::Task(call) => self.tasks.call(call),
-                Work::PrepareWork(prepare_work) => prepare_work.run(),
+                Work::Visual(work) => work.run(),
             };
-            catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| self.shared.mark_failed());
+            if catch_unwind(AssertUnwindSafe(run)).is_err() {
+                self.shared.mark_failed();
+            }
             let end = clock::seconds();
-            board = lock(&self.board);
-            board.running -= 1;
-            board.spans.push(Span { visual: item.visual, thread, times: [start, end] });
-            if let Some(((skipper, _), index)) = board.choice.as_mut().zip(index) {
+            work_list = lock(&self.work_list);
+            work_list.running -= 1;
+            work_list.spans.push(Span { visual: item.visual, thread, times: [start, end] });
+            if let Some(((skipper, _), index)) = work_list.choice.as_mut().zip(index) {
                 skipper.prepared(index, end - start);
             }
         }
-        board
+        work_list
     }
 
     fn serve(&self, thread: usize) {
-        let mut board = lock(&self.board);
-        while thread <= board.wanted {
-            board = self.work(board, thread);
+        let mut work_list = lock(&self.work_list);
+        while thread <= work_list.worker_count {
+            work_list = self.work(work_list, thread);
             self.is_done.notify_one();
-            if thread <= board.wanted {
-                board = self.has_work.wait(board).unwrap_or_else(PoisonError::into_inner);
+            if thread <= work_list.worker_count {
+                work_list = self.has_work.wait(work_list).unwrap_or_else(PoisonError::into_inner);
             }
         }
     }
@@ -176,70 +179,69 @@ impl Workers {
         let pool = Pool {
             shared,
             tasks,
-            board: Mutex::default(),
+            work_list: Mutex::default(),
             has_work: Condvar::new(),
             is_done: Condvar::new(),
         };
         Self { pool: Arc::new(pool), threads: Vec::new() }
     }
 
-    pub fn board(&self) -> MutexGuard<'_, Board> {
-        lock(&self.pool.board)
+    pub fn work_list(&self) -> MutexGuard<'_, WorkList> {
+        lock(&self.pool.work_list)
     }
 
-    /// The work is done all the same where threads cannot be had.
+    /// Starts or ends workers. If a thread cannot start, the others do its work.
     pub fn resize(&mut self, count: usize) {
-        self.board().wanted = count;
+        self.work_list().worker_count = count;
         if count < self.threads.len() {
             self.pool.has_work.notify_all();
             self.threads.drain(count..).for_each(|thread| _ = thread.join());
         }
         let start = |number: usize| {
             let pool = self.pool.clone();
-            Builder::new()
-                .name("kakan worker".into())
-                .spawn(move || float::guarded(|| pool.serve(number)))
-                .ok()
+            let serve = move || float::guarded(|| pool.serve(number));
+            Builder::new().name("kakan worker".into()).spawn(serve).ok()
         };
         self.threads.extend((self.threads.len() + 1..=count).map_while(start));
     }
 
-    /// Runs the mandatory items; or the optional ones that a skipper chooses until a time.
+    /// Runs the mandatory items or, with a `choice`, the optional ones that its skipper chooses until its
+    /// deadline.
     pub fn run(&mut self, threads: u32, mut choice: Option<(&mut Skipper, f64)>) {
-        let board = self.board();
+        let work_list = self.work_list();
         let items = if choice.is_some() {
-            [&[], &board.optional[..]]
+            [&[], &work_list.optional[..]]
         } else {
-            board.mandatory.each_ref().map(Vec::as_slice)
+            work_list.mandatory.each_ref().map(Vec::as_slice)
         };
         let count = items[0].len() + items[1].len();
-        let is_shared = items[1].iter().any(|item| item.is_for_any_thread);
-        drop(board);
+        let is_shared = count > 1 && items[1].iter().any(|item| item.is_for_any_thread);
+        drop(work_list);
         if count == 0 {
             return;
         }
-        let is_shared = is_shared && count > 1;
         if is_shared {
-            self.resize(if threads == 0 { *PROCESSORS } else { threads as usize } - 1);
+            let threads = if threads == 0 { *PROCESSORS } else { threads as usize };
+            self.resize(threads - 1);
         }
-        let mut board = self.board();
-        board.choice = choice.as_mut().map(|(skipper, end)| {
-            skipper.offer_prepare(&board.candidates);
-            (std::mem::take(*skipper), *end)
-        });
-        board.is_open = true;
+        let mut work_list = self.work_list();
+        if let Some((skipper, end)) = &mut choice {
+            skipper.offer_prepare(&work_list.candidates);
+            work_list.choice = Some((std::mem::take(*skipper), *end));
+        }
+        work_list.is_open = true;
         if is_shared {
             self.pool.has_work.notify_all();
         }
         loop {
-            board = self.pool.work(board, 0);
-            if board.running == 0 {
+            work_list = self.pool.work(work_list, 0);
+            if work_list.running == 0 {
                 break;
             }
-            board = self.pool.is_done.wait(board).unwrap_or_else(PoisonError::into_inner);
+            work_list = self.pool.is_done.wait(work_list).unwrap_or_else(PoisonError::into_inner);
         }
-        board.is_open = false;
-        if let Some(((skipper, _), (used, _))) = choice.zip(board.choice.take()) {
+        work_list.is_open = false;
+        if let Some(((skipper, _), (used, _))) = choice.zip(work_list.choice.take()) {
             *skipper = used;
         }
     }

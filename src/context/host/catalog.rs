@@ -1,9 +1,10 @@
-//! The resources as the host's threads see them: current at once, before the render thread is.
+//! The resources as the host's threads see them. A change shows here at once, before the render thread has
+//! it.
 
 use crate::{
-    context::feature_list::match_edit,
     context::{
         built_in::BuiltIns,
+        feature_list::match_edit,
         snapshot::{Description, Edit},
     },
     error::{Error, Result, ensure, error},
@@ -44,7 +45,7 @@ pub struct Entry {
     pub label: String,
     pub state: State,
     pub body: Body,
-    /// As [`Description::base`] gave it.
+    /// The resource that each frame which draws this one uses too, or null.
     base: Handle,
     /// The number of the latest frame that uses it.
     pub last_frame: u64,
@@ -52,8 +53,8 @@ pub struct Entry {
     pub owner: Handle,
     /// How many frames in a row this visual may be skipped.
     pub patience: u32,
-    /// Whether the host destroys something of its own with it.
-    pub is_hosts: bool,
+    /// Whether it wraps a window or a texture that the host destroys along with it.
+    pub belongs_to_host: bool,
 }
 
 pub struct Catalog {
@@ -84,7 +85,7 @@ impl Entry {
             last_frame: 0,
             owner: Handle::NULL,
             patience: PATIENCE,
-            is_hosts: description.is_hosts(),
+            belongs_to_host: description.belongs_to_host(),
         }
     }
 
@@ -112,7 +113,7 @@ impl Catalog {
         failed.map(|(handle, _)| handle).collect()
     }
 
-    /// The base of a resource, the base of that, and so on. A damaged snapshot cannot make it endless.
+    /// The base of a resource, the base of that, and so on. The length is capped against damaged snapshots.
     pub fn bases(&self, handle: Handle) -> impl Iterator<Item = Handle> {
         let base = |handle: &Handle| self.pool.get(*handle).ok()?.base.non_null();
         std::iter::successors(base(&handle), base).take(MAX_BASES)
@@ -166,24 +167,19 @@ impl Catalog {
             }
             Edit::Image(_) | Edit::Failure(_) => {
                 let (body, name) = self.entry(handle, Kind::Texture)?;
-                ensure!(
-                    matches!(body, Body::Loading(_)),
-                    InvalidValue,
-                    "{name} is not being loaded"
-                );
+                let is_loading = matches!(body, Body::Loading(_));
+                ensure!(is_loading, InvalidValue, "{name} is not being loaded");
                 if let Edit::Image(pictures) = edit {
                     pictures.check()?;
-                    ensure!(
-                        !pictures.shape.is_target,
-                        InvalidValue,
-                        "{name} is loaded as a target"
-                    );
+                    let is_target = pictures.shape.is_target;
+                    ensure!(!is_target, InvalidValue, "{name} is loaded as a target");
                 }
                 *body = Body::Loading(None);
             }
             Edit::Mesh(data) => {
                 let (shape, name) = self.mesh(handle)?;
-                *shape = data.check().map(|()| data.shape()).map_err(|error| error.about(name))?;
+                data.check().map_err(|error| error.about(name))?;
+                *shape = data.shape();
             }
             Edit::MeshPart { part, offset, bytes } => {
                 let (shape, name) = self.mesh(handle)?;
@@ -194,7 +190,10 @@ impl Catalog {
                 shape.size = *size;
                 shape.vsync = *vsync;
             }
-            Edit::Shader { source, .. } => self.entry(handle, Kind::Shader).and(source.check())?,
+            Edit::Shader { source, .. } => {
+                self.entry(handle, Kind::Shader)?;
+                source.check()?;
+            }
             _ => match_edit!(edit,
                 F(_) => _ = self.entry(handle, F::KIND)?,
                 _ => {}
@@ -246,8 +245,10 @@ impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
         if BuiltIns::of(handle).is_some() {
             return Ok((None, Labelled(handle, "")));
         }
-        let (body, name) = self.catalog.entry(handle, Kind::Texture)?;
-        Ok((if let Body::Texture(shape) = body { Some(*shape) } else { None }, name))
+        match self.catalog.entry(handle, Kind::Texture)? {
+            (Body::Texture(shape), name) => Ok((Some(*shape), name)),
+            (_, name) => Ok((None, name)),
+        }
     }
 
     fn check_name(&self, name: Handle) -> Result<()> {

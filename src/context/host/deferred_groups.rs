@@ -1,10 +1,11 @@
 //! The groups of deferred jobs that wait, and which of them runs next.
 //!
-//! They are numbered in the planner's order. The highest priority runs first and then the lowest number, but
-//! never before an earlier group that draws what it samples, samples what it draws, or draws over the same
-//! area. That one runs first, with the same priority. Groups of one target are free among themselves.
+//! Groups are numbered in the planner's order. The highest priority runs first and then the lowest number.
+//! But a group never runs before an earlier one that draws what it samples, samples what it draws, or draws
+//! over the same area: the earlier one runs first, and inherits the priority. Groups of one target may run
+//! in any order.
 //!
-//! Each question is a search in an ordered set, so that no step costs by the number of groups.
+//! Each query is a search in an ordered set, so that no step is linear in the number of groups.
 
 use std::{
     cmp::Reverse,
@@ -30,7 +31,7 @@ use crate::{
 /// A group's place in the planner's order.
 pub type Number = u64;
 
-/// Groups by something that they have.
+/// The groups, sorted by a key and then by their numbers.
 struct Index<K>(BTreeSet<(K, Number)>);
 
 impl<K> Default for Index<K> {
@@ -49,9 +50,8 @@ impl<K: Ord + Copy> Index<K> {
     }
 
     fn within(&self, key: K, numbers: Range<Number>) -> impl Iterator<Item = Number> {
-        self.0
-            .range((key, numbers.start)..(key, numbers.end.max(numbers.start)))
-            .map(|entry| entry.1)
+        let end = numbers.end.max(numbers.start);
+        self.0.range((key, numbers.start)..(key, end)).map(|entry| entry.1)
     }
 
     fn all(&self, key: K) -> impl Iterator<Item = Number> {
@@ -80,20 +80,20 @@ enum Status {
 }
 
 struct Group {
-    deferred_group: DeferredGroup,
+    jobs: DeferredGroup,
     frame_number: u64,
     /// The number of the first group of its target.
     first_of_target: Number,
-    /// All that it uses but does not draw into.
+    /// The resources that it uses but does not draw into.
     reads: FxHashSet<Handle>,
     writes: Vec<Write>,
-    /// Its own, or that of a later group which waits for it.
+    /// Its own priority, or the higher one of a later group that waits for it.
     priority: i32,
     status: Status,
 }
 
-/// A picture, the power of two under an area's height, and its top row. Areas of like height that can
-/// overlap a given one are neighbours in this order.
+/// A texture, its mip and layer, the log2 of an area's height, and the area's top row. Areas of similar
+/// height that can overlap a given one are neighbours in this order.
 type AreaKey = (Handle, (u32, u32), u32, i32);
 
 fn area_key(write: &Write, height_class: u32, top: i32) -> AreaKey {
@@ -108,25 +108,24 @@ pub struct DeferredGroups {
     blocked: Index<Obstacle>,
     by_ticket: Index<u64>,
     by_frame: Index<u64>,
-    /// By their target, those that still have its clear.
+    /// The groups that still have their target's clear, by target.
     clearing: Index<(u64, usize)>,
     readers: Index<Handle>,
     writers: Index<Handle>,
-    /// The writers for which it is more than a scratch depth.
+    /// The writers that use the resource as more than a scratch depth buffer.
     lasting_writers: Index<Handle>,
     areas: BTreeMap<(AreaKey, Number), Rect>,
     /// Destroys that wait for the groups which use the resource.
     destroys: BTreeMap<Handle, Command>,
     /// The number of the frame that was taken last. Later ones' resources may not exist yet.
     pub last_frame: u64,
-    /// What that was when the loading textures were last looked at.
+    /// The value of `last_frame` when the loading textures were last checked.
     polled_at: u64,
 }
 
 fn writes_of(frame: &Frame) -> impl Iterator<Item = Write> {
-    frame
-        .recorded_targets()
-        .flat_map(|(recording, target)| recording.writes(target, recording.runs_of(target)))
+    let targets = frame.recorded_targets();
+    targets.flat_map(|(recording, target)| recording.writes(target, recording.runs_of(target)))
 }
 
 fn is_loading(handle: Handle, catalog: &Catalog) -> bool {
@@ -139,32 +138,26 @@ impl DeferredGroups {
         self.groups.len()
     }
 
-    /// Its frame is checked, and it comes after all others in the planner's order. `reads` are
+    /// Adds a group after all others in the planner's order. Its frame has been checked, and `reads` are
     /// that frame's resources.
-    pub fn add(
-        &mut self,
-        deferred_group: DeferredGroup,
-        mut reads: FxHashSet<Handle>,
-        catalog: &Catalog,
-    ) {
+    pub fn add(&mut self, jobs: DeferredGroup, mut reads: FxHashSet<Handle>, catalog: &Catalog) {
         self.last += 1;
         let number = self.last;
         let bases: Vec<Handle> = reads.iter().flat_map(|&handle| catalog.bases(handle)).collect();
         reads.extend(bases);
-        let writes: Vec<Write> = writes_of(&deferred_group.frame).collect();
+        let writes: Vec<Write> = writes_of(&jobs.frame).collect();
         for write in &writes {
             reads.remove(&write.resource);
         }
-        let previous = self
-            .groups
-            .last_key_value()
-            .filter(|(_, last)| last.deferred_group.family == deferred_group.family);
-        let first_of_target = previous.map_or(number, |(_, last)| last.first_of_target);
+        let first_of_target = match self.groups.last_key_value() {
+            Some((_, last)) if last.jobs.family == jobs.family => last.first_of_target,
+            _ => number,
+        };
         let group = Group {
-            frame_number: deferred_group.frame.number,
-            priority: deferred_group.priority,
+            frame_number: jobs.frame.number,
+            priority: jobs.priority,
             status: Status::Ready,
-            deferred_group,
+            jobs,
             first_of_target,
             reads,
             writes,
@@ -174,7 +167,9 @@ impl DeferredGroups {
         if first_of_target != number {
             for number in [first_of_target, number] {
                 self.change(number, |group| {
-                    group.writes.iter_mut().for_each(|write| write.is_scratch = false)
+                    for write in &mut group.writes {
+                        write.is_scratch = false;
+                    }
                 });
             }
         }
@@ -183,10 +178,10 @@ impl DeferredGroups {
     /// Enters a group into all the indices, or takes it out of them.
     fn index(&mut self, number: Number, group: &Group, is_in: bool) {
         self.index_status(number, group.priority, group.status, is_in);
-        self.by_ticket.set(group.deferred_group.ticket, number, is_in);
+        self.by_ticket.set(group.jobs.ticket, number, is_in);
         self.by_frame.set(group.frame_number, number, is_in);
-        let clears = is_in && group.deferred_group.frame.targets().any(|target| target.has(CLEARS));
-        self.clearing.set(group.deferred_group.family, number, clears);
+        let clears = is_in && group.jobs.frame.targets().any(|target| target.has(CLEARS));
+        self.clearing.set(group.jobs.family, number, clears);
         for &handle in &group.reads {
             self.readers.set(handle, number, is_in);
         }
@@ -228,7 +223,7 @@ impl DeferredGroups {
         }
     }
 
-    /// Also raises its priority to `least`.
+    /// Also raises the group's priority to at least `least`.
     fn set_status(&mut self, number: Number, status: Status, least: i32) {
         let Some(group) = self.groups.get_mut(&number) else { return };
         let old_priority = group.priority;
@@ -269,7 +264,7 @@ impl DeferredGroups {
         }
     }
 
-    /// One of these groups that must run before `write` happens.
+    /// A group among `numbers` that must run before `write` happens.
     pub fn earlier_than_write(&self, write: &Write, numbers: Range<Number>) -> Option<Number> {
         let resource = write.resource;
         if let Some(reader) = self.readers.within(resource, numbers.clone()).next() {
@@ -289,7 +284,7 @@ impl DeferredGroups {
         })
     }
 
-    /// One of these groups that draws into `texture`.
+    /// A group among `numbers` that draws into `texture`.
     pub fn earlier_than_read(&self, texture: Handle, numbers: Range<Number>) -> Option<Number> {
         self.writers.within(texture, numbers).next()
     }
@@ -321,7 +316,7 @@ impl DeferredGroups {
                 && self.groups[&earlier].priority < priority
                 && self.groups[&earlier].status != Status::Running
             {
-                // If it is blocked itself, it passes the priority on when its turn comes.
+                // If the earlier group is blocked itself, it passes the priority on when its turn comes.
                 self.set_status(earlier, Status::Ready, priority);
             }
         }
@@ -340,7 +335,7 @@ impl DeferredGroups {
     pub fn need_of(&self, number: Number, catalog: &Catalog) -> Need {
         let Some(group) = self.groups.get(&number) else { return Need::Nothing };
         // The host's callbacks cannot run there.
-        if group.status == Status::Running || !group.deferred_group.frame.tasks.is_empty() {
+        if group.status == Status::Running || !group.jobs.frame.tasks.is_empty() {
             return Need::Time;
         }
         match self.obstacle(group, catalog) {
@@ -350,42 +345,39 @@ impl DeferredGroups {
         }
     }
 
-    /// Gives a group's jobs, unless it is gone. [`DeferredGroups::finish`] or [`DeferredGroups::put_back`] follows.
+    /// Takes a group's jobs and ticket, unless the group is gone. [`Self::finish`] or [`Self::put_back`]
+    /// must follow.
     pub fn start(&mut self, number: Number) -> Option<(Frame, u64)> {
         self.set_status(number, Status::Running, i32::MIN);
-        let deferred_group = &mut self.groups.get_mut(&number)?.deferred_group;
-        Some((std::mem::take(&mut deferred_group.frame), deferred_group.ticket))
+        let jobs = &mut self.groups.get_mut(&number)?.jobs;
+        Some((std::mem::take(&mut jobs.frame), jobs.ticket))
     }
 
     pub fn put_back(&mut self, number: Number, frame: Frame) {
         self.change(number, |group| {
-            (group.deferred_group.frame, group.status) = (frame, Status::Ready)
+            group.jobs.frame = frame;
+            group.status = Status::Ready;
         });
     }
 
-    /// For a group that has run. Says whether it was the last with its ticket.
+    /// Removes a group that has run, and says whether it was the last with its ticket.
     pub fn finish(&mut self, number: Number, destroy: impl FnMut(Command)) -> bool {
-        let Some(DeferredGroup { ticket, family, .. }) =
-            self.groups.get(&number).map(|group| &group.deferred_group)
-        else {
-            return false;
-        };
-        let ticket = *ticket;
-        let family = *family;
+        let Some(group) = self.groups.get(&number) else { return false };
+        let DeferredGroup { ticket, family, .. } = group.jobs;
         let has_cleared = self.clearing.0.contains(&(family, number));
         self.end(number, destroy);
         if has_cleared {
             for other in self.clearing.all(family).collect::<Vec<_>>() {
                 self.change(other, |group| {
-                    group.deferred_group.frame.clear_nothing();
-                    group.writes = writes_of(&group.deferred_group.frame).collect();
+                    group.jobs.frame.clear_nothing();
+                    group.writes = writes_of(&group.jobs.frame).collect();
                 });
             }
         }
         !self.by_ticket.has(ticket)
     }
 
-    /// Says whether any with this ticket was waiting.
+    /// Says whether any group with this ticket was waiting.
     pub fn cancel(&mut self, ticket: u64, mut destroy: impl FnMut(Command)) -> bool {
         let is_waiting = |number: &Number| self.groups[number].status != Status::Running;
         let numbers: Vec<Number> = self.by_ticket.all(ticket).filter(is_waiting).collect();
@@ -399,8 +391,8 @@ impl DeferredGroups {
     fn end(&mut self, number: Number, mut destroy: impl FnMut(Command)) {
         let Some(group) = self.remove(number) else { return };
         self.unblock(Obstacle::Group(number));
-        for handle in group.reads.into_iter().chain(group.writes.iter().map(|write| write.resource))
-        {
+        let written = group.writes.iter().map(|write| write.resource);
+        for handle in group.reads.into_iter().chain(written) {
             if !self.is_used(handle)
                 && let Some(command) = self.destroys.remove(&handle)
             {
@@ -413,25 +405,23 @@ impl DeferredGroups {
         self.readers.has(handle) || self.writers.has(handle)
     }
 
-    /// Gives it back, unless a group still needs the resource.
+    /// Keeps the destroy command while a group still needs the resource, and otherwise returns it.
     pub fn postpone(&mut self, handle: Handle, destroy: Command) -> Option<Command> {
         if self.is_used(handle) { self.destroys.insert(handle, destroy) } else { Some(destroy) }
     }
 
-    /// And the destroys that wait for them.
+    /// The groups, and then the destroys that wait for them.
     pub fn save(&self) -> impl Iterator<Item = Result<Item>> {
-        let deferred_groups = self
-            .groups
-            .values()
-            .map(|group| SavedDeferredGroup::of(&group.deferred_group).map(Item::Deferred));
-        deferred_groups.chain(self.destroys.values().cloned().map(Item::Command).map(Ok))
+        let save = |group: &Group| SavedDeferredGroup::of(&group.jobs).map(Item::Deferred);
+        let groups = self.groups.values().map(save);
+        groups.chain(self.destroys.values().cloned().map(Item::Command).map(Ok))
     }
 }
 
 pub enum Need {
     Nothing,
-    /// This one must run first.
+    /// This group must run first.
     Group(Number),
-    /// It can only wait for its turn.
+    /// The group can only wait for its turn.
     Time,
 }

@@ -6,13 +6,13 @@ use crate::{bytes::Bytes, error::Result, os::heap, peak::WINDOW_FRAMES};
 const CLASSES: usize = 21;
 const SMALLEST: usize = 64;
 const LARGEST: usize = SMALLEST << (CLASSES - 1);
-/// All that is kept at once.
+/// The limit on all free buffers together.
 const MAX_BYTES: usize = 4 * LARGEST;
 
 #[derive(Default)]
 struct Class {
     free: Vec<Bytes>,
-    /// How many have been free all through this window of frames.
+    /// How many buffers have been free all through this window of frames.
     unneeded: usize,
 }
 
@@ -28,7 +28,7 @@ fn class_of(capacity: usize) -> usize {
 }
 
 impl EditBuffers {
-    /// An empty one with room for `size` bytes.
+    /// An empty buffer with room for `size` bytes.
     pub fn take(&mut self, size: usize) -> Result<Bytes> {
         heap::check_room()?;
         let mut capacity = size;
@@ -46,7 +46,7 @@ impl EditBuffers {
         Ok(buffer.into())
     }
 
-    /// Keeps it, if it is like those that [`EditBuffers::take`] gives.
+    /// Keeps the buffer for reuse, if it fits one of the size classes.
     pub fn give_back(&mut self, mut buffer: Bytes) {
         if buffer.is_shared() {
             return;
@@ -64,7 +64,7 @@ impl EditBuffers {
         }
     }
 
-    /// Comes once a frame, and frees what no frame has needed for a while.
+    /// Frees the buffers that no frame has needed for a while. It is called once a frame.
     pub fn trim(&mut self) {
         self.frames = (self.frames + 1) % WINDOW_FRAMES;
         if self.frames > 0 {

@@ -5,8 +5,10 @@ use std::time::Duration;
 use crate::{
     abi,
     context::{
+        hot_swap,
         shared::{LONGEST_WAIT, Shared},
         snapshot::Pacing,
+        tasks::is_in_task,
     },
     error::{Result, ensure},
     os::{clock, thread::ThreadId},
@@ -16,15 +18,17 @@ pub struct LogicThread {
     pub pacing: Pacing,
     pub is_stopped: bool,
     pub is_suspended: bool,
-    /// The one that logic has not taken. A submit takes it back, since that frame will do instead.
+    /// The wake-up that the logic thread has yet to take. A submit cancels it, since that frame will do
+    /// instead.
     pub wake: Option<abi::Wake>,
-    /// As the last one that was taken had them.
+    /// The scale and the quality of the last wake-up that was taken.
     pub scale: f32,
     pub quality: f32,
-    /// When that was, until its frame is taken.
+    /// When that wake-up was taken, until the render thread takes its frame.
     pub woke: Option<f64>,
-    /// The seconds that turns have taken since the last submit, and up to when that is counted.
-    pub silence: f64,
+    /// The seconds that turns have waited for a frame since the last submit.
+    pub lateness: f64,
+    /// The time up to which `lateness` is counted.
     pub counted_to: Option<f64>,
 }
 
@@ -38,7 +42,7 @@ impl Default for LogicThread {
             scale: 1.0,
             quality: 1.0,
             woke: None,
-            silence: 0.0,
+            lateness: 0.0,
             counted_to: None,
         }
     }
@@ -52,7 +56,7 @@ impl LogicThread {
 
     pub fn note_submit(&mut self) {
         self.wake = None;
-        self.silence = 0.0;
+        self.lateness = 0.0;
         self.counted_to = None;
     }
 }
@@ -63,10 +67,10 @@ impl Shared {
         let mut host = self.host()?;
         loop {
             // No turn comes while the render thread waits, unless another thread takes over.
-            let is_in_the_way = crate::context::tasks::is_in_task()
-                || host.has_rendered && host.render_thread == ThreadId::current();
-            let end = start
-                + if is_in_the_way { timeout.min(LONGEST_WAIT) } else { timeout }.as_secs_f64();
+            let blocks_turns =
+                is_in_task() || host.has_rendered && host.render_thread == ThreadId::current();
+            let timeout = if blocks_turns { timeout.min(LONGEST_WAIT) } else { timeout };
+            let end = start + timeout.as_secs_f64();
             let logic = &mut host.logic;
             let now = clock::seconds();
             logic.check_running()?;
@@ -79,7 +83,7 @@ impl Shared {
             if now >= end {
                 return Ok(None);
             }
-            crate::context::hot_swap::check_not_interrupted()?;
+            hot_swap::check_not_interrupted()?;
             host = self.wait_for_signal(host, &self.woken, clock::until(end))?;
         }
     }
@@ -103,7 +107,7 @@ impl Shared {
     pub fn set_suspended(&self, is_suspended: bool) -> Result<()> {
         let logic = &mut self.host()?.logic;
         logic.is_suspended = is_suspended;
-        logic.silence = 0.0;
+        logic.lateness = 0.0;
         logic.counted_to = None;
         Ok(())
     }

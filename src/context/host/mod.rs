@@ -99,24 +99,20 @@ impl HostState {
         self.queue.reserve_destroys(self.catalog.pool.len() + 1)?;
         let handle = self.catalog.add(label, &description)?;
         self.catalog.pool.get_mut(handle)?.owner = owner;
-        self.queue.push(Command::Create(Resource {
-            handle,
-            label: label.into(),
-            description,
-            origin,
-        }));
+        let resource = Resource { handle, label: label.into(), description, origin };
+        self.queue.push(Command::Create(resource));
         Ok(handle)
     }
 
-    /// It needs no room in the queue: there cannot be more destroys in that than there were resources.
+    /// Needs no room in the queue, which cannot hold more destroys than there were resources.
     pub fn destroy(&mut self, handle: Handle) -> Result<()> {
-        let Entry { last_frame, is_hosts, .. } = self.catalog.pool.remove(handle)?;
+        let Entry { last_frame, belongs_to_host, .. } = self.catalog.pool.remove(handle)?;
         self.drop_scaled_buffers(handle);
         if self.catalog.first_surface == handle {
             self.catalog.first_surface = Handle::NULL;
         }
         let destroy = Command::Destroy { handle, last_frame };
-        if is_hosts {
+        if belongs_to_host {
             self.queue.push(destroy);
         } else if let Some(destroy) = self.deferred_groups.postpone(handle, destroy) {
             self.queue.push(destroy);
@@ -130,7 +126,7 @@ impl HostState {
         }
     }
 
-    /// Claims what the frame uses. It gets the number of the latest.
+    /// Gives the frame the latest number, checks it, and claims the resources that it uses.
     pub fn check_frame(
         &mut self,
         frame: &mut Frame,

@@ -13,17 +13,14 @@ use crate::{
     peak::Peak,
 };
 
-const GIVEN: usize = 0;
-const LOADED: usize = 1;
+const FROM_HOST: usize = 0;
+const FROM_LOADER: usize = 1;
 
-/// Its account, and how much it takes of that. What kakan loads by itself has its own, so that it
-/// never makes the host wait.
-fn weight(command: &Command) -> (usize, usize) {
-    let account = if matches!(command, Command::Edit(_, Edit::Image(_) | Edit::Failure(_))) {
-        LOADED
-    } else {
-        GIVEN
-    };
+/// The byte budget that a command counts against, and its size. Background loads have a budget of their
+/// own, so that they never make the host wait.
+fn cost(command: &Command) -> (usize, usize) {
+    let is_loaded = matches!(command, Command::Edit(_, Edit::Image(_) | Edit::Failure(_)));
+    let account = if is_loaded { FROM_LOADER } else { FROM_HOST };
     (account, size_of::<Item>() + command.bytes())
 }
 
@@ -50,8 +47,14 @@ enum Item {
     Frame(Frame),
 }
 
-/// Edits for the next frame that came up while the last one may still have to be drawn again. The commands
-/// behind them go on, since logic may be waiting for one of those.
+impl Item {
+    fn command(&self) -> Option<&Command> {
+        if let Self::Command(command) = self { Some(command) } else { None }
+    }
+}
+
+/// Edits for the next frame that reached the front of the queue while the held frame may still have to be
+/// drawn again. The commands behind them go on, since the logic thread may be waiting for one of those.
 #[derive(Default)]
 struct SetAside {
     commands: Vec<Command>,
@@ -60,6 +63,7 @@ struct SetAside {
 }
 
 /// The bounds are for callers to wait on: the queue itself refuses and drops nothing.
+#[derive(Default)]
 pub struct Queue {
     /// Edits that tasks made for the frame that is held. They come first.
     urgent: VecDeque<Command>,
@@ -81,22 +85,10 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(max_frames: usize, max_bytes: usize) -> Self {
-        Self {
-            urgent: VecDeque::new(),
-            set_aside: SetAside::default(),
-            items: VecDeque::new(),
-            late_destroys: Vec::new(),
-            subjects: FxHashMap::default(),
-            frames: 0,
-            bytes: [0; 2],
-            max_frames,
-            max_bytes,
-            longest: 0,
-            peak: Peak::default(),
-        }
+        Self { max_frames, max_bytes, ..Self::default() }
     }
 
-    /// Without what is set aside.
+    /// Does not count the commands that are set aside.
     pub fn len(&self) -> usize {
         let destroys =
             if self.set_aside.commands.is_empty() { self.late_destroys.len() } else { 0 };
@@ -117,11 +109,11 @@ impl Queue {
 
     /// Data that is larger than the bound goes through alone.
     pub fn has_room_for(&self, bytes: usize) -> bool {
-        self.bytes[GIVEN] == 0 || self.bytes[GIVEN].saturating_add(bytes) <= self.max_bytes
+        self.bytes[FROM_HOST] == 0 || self.bytes[FROM_HOST].saturating_add(bytes) <= self.max_bytes
     }
 
     pub fn has_room_for_load(&self) -> bool {
-        self.bytes[LOADED] < self.max_bytes
+        self.bytes[FROM_LOADER] < self.max_bytes
     }
 
     /// Makes sure that so many commands can be pushed with no large allocation.
@@ -137,27 +129,19 @@ impl Queue {
 
     /// How many commands it takes to start each read-back that is ahead of the next frame.
     pub fn commands_to_last_read(&self) -> usize {
-        let queued = self.items.iter().map_while(|item| match item {
-            Item::Command(command) => Some(command),
-            Item::Frame(_) => None,
-        });
-        let reads = self
-            .urgent
-            .iter()
-            .chain(queued)
-            .enumerate()
-            .filter(|(_, command)| source_of_read(command).is_some());
+        let commands = self.urgent.iter().chain(self.items.iter().map_while(Item::command));
+        let reads = commands.enumerate().filter(|(_, command)| source_of_read(command).is_some());
         reads.last().map_or(0, |(at, _)| at + 1)
     }
 
     fn count_in(&mut self, command: &Command) {
-        let (account, bytes) = weight(command);
+        let (account, bytes) = cost(command);
         self.bytes[account] += bytes;
         self.longest = self.longest.max(self.len() + self.set_aside.commands.len());
     }
 
     fn count_out(&mut self, command: &Command) {
-        let (account, bytes) = weight(command);
+        let (account, bytes) = cost(command);
         self.bytes[account] -= bytes;
     }
 
@@ -179,7 +163,7 @@ impl Queue {
         self.items.push_back(Item::Command(command));
     }
 
-    /// Puts it first, unless that would pass another command for the same resource.
+    /// Puts the edit ahead of the queue, unless it would pass another command for the same resource.
     pub fn push_urgent(&mut self, handle: Handle, edit: Edit) {
         let command = Command::Edit(handle, edit);
         let may_pass =
@@ -205,19 +189,13 @@ impl Queue {
             Item::Command(command) => saved(command.clone()),
             Item::Frame(frame) => SavedFrame::of(frame).map(snapshot::Item::Frame),
         });
-        let destroys = self
-            .late_destroys
-            .iter()
-            .map(|&(handle, last_frame)| Command::Destroy { handle, last_frame });
-        first.chain(items).chain(destroys.map(saved))
+        let destroy = |&(handle, last_frame): &_| Command::Destroy { handle, last_frame };
+        first.chain(items).chain(self.late_destroys.iter().map(destroy).map(saved))
     }
 
-    /// That of a surface which is waiting to be created.
+    /// The window of a surface that is waiting to be created.
     pub fn window(&self) -> Option<Window> {
-        let queued = self.items.iter().filter_map(|item| match item {
-            Item::Command(command) => Some(command),
-            Item::Frame(_) => None,
-        });
+        let queued = self.items.iter().filter_map(Item::command);
         self.urgent.iter().chain(queued).find_map(|command| match command {
             Command::Create(resource) => resource.description.window(),
             _ => None,
@@ -235,19 +213,16 @@ impl Queue {
             self.count_out(&command);
             return Some(command);
         }
-        // What is set aside may be an edit of the same resource.
+        // Late destroys also wait for the commands that are set aside, which may edit the same resource.
         if self.items.is_empty() && self.set_aside.commands.is_empty() {
             let (handle, last_frame) = self.late_destroys.pop()?;
             return Some(Command::Destroy { handle, last_frame });
         }
-        let Item::Command(command) =
-            self.items.pop_front_if(|item| matches!(item, Item::Command(_)))?
-        else {
-            return None;
-        };
+        let item = self.items.pop_front_if(|item| matches!(item, Item::Command(_)));
+        let Some(Item::Command(command)) = item else { return None };
         self.count_out(&command);
-        if let Some(Entry::Occupied(mut count)) =
-            subject(&command).map(|handle| self.subjects.entry(handle))
+        if let Some(handle) = subject(&command)
+            && let Entry::Occupied(mut count) = self.subjects.entry(handle)
         {
             *count.get_mut() -= 1;
             if *count.get() == 0 {
@@ -258,15 +233,13 @@ impl Queue {
     }
 
     /// Sets the next command aside if it would change a resource that `is_shown`, and says whether it did.
-    /// It fails if that command cannot go on unless all that is set aside is carried out first.
+    /// The error says that all that is set aside must be carried out before that command can go on.
     pub fn set_next_aside(
         &mut self,
         is_shown: impl Fn(Handle) -> bool,
     ) -> Result<bool, MustResume> {
-        let Some(Item::Command(command)) = self.items.front().filter(|_| self.urgent.is_empty())
-        else {
-            return Ok(false);
-        };
+        let next = self.items.front().filter(|_| self.urgent.is_empty());
+        let Some(Item::Command(command)) = next else { return Ok(false) };
         let SetAside { commands, resources, bytes } = &mut self.set_aside;
         let handle = match *command {
             Command::Edit(handle, _) | Command::Destroy { handle, .. }
@@ -280,7 +253,7 @@ impl Queue {
             }
             _ => return Ok(false),
         };
-        let total = *bytes + weight(command).1;
+        let total = *bytes + cost(command).1;
         let has_room = total <= self.max_bytes
             && heap::check_room().is_ok()
             && commands.try_reserve(1).is_ok()
@@ -312,10 +285,8 @@ impl Queue {
         if !self.urgent.is_empty() || !self.set_aside.commands.is_empty() {
             return None;
         }
-        let Item::Frame(frame) = self.items.pop_front_if(|item| matches!(item, Item::Frame(_)))?
-        else {
-            return None;
-        };
+        let item = self.items.pop_front_if(|item| matches!(item, Item::Frame(_)));
+        let Some(Item::Frame(frame)) = item else { return None };
         self.frames -= 1;
         if self.peak.has_passed(std::mem::take(&mut self.longest) * size_of::<Item>()) {
             self.items.shrink_to_fit();

@@ -13,57 +13,43 @@ use crate::{
 
 const KEPT: usize = 240;
 
+#[derive(Default)]
 pub struct Shown {
     /// An `abi::SHOWN_` value.
     pub kind: u32,
     pub is_missed: bool,
     pub quality: f32,
     pub scale: f32,
-    /// In the paced loop.
-    pub turn: Option<Turn>,
+    /// The default outside the paced loop.
+    pub turn: Turn,
 }
 
 pub struct Timings {
     /// The latest first.
     pub recent: VecDeque<abi::Timing>,
-    /// Of the latest new frame.
-    skipped: Vec<Candidate>,
+    /// What the latest new frame skipped.
+    pub skipped: Vec<Candidate>,
     pub totals: Totals,
 }
 
 impl Default for Timings {
     fn default() -> Self {
-        Self {
-            recent: VecDeque::with_capacity(KEPT),
-            skipped: Vec::new(),
-            totals: Totals::default(),
-        }
+        let recent = VecDeque::with_capacity(KEPT);
+        Self { recent, skipped: Vec::new(), totals: Totals::default() }
     }
 }
 
 impl Timings {
-    pub fn note_skipped<'a>(&mut self, skipped: impl Iterator<Item = &'a Candidate>) {
-        self.skipped.clear();
-        self.skipped.extend(skipped);
-    }
-
-    pub fn add(
-        &mut self,
-        measured: &Measured,
-        Shown { kind, is_missed, quality, scale, turn }: Shown,
-    ) -> abi::Timing {
-        let skipped_jobs = self
-            .skipped
-            .iter()
-            .filter(|_| !measured.is_replay)
-            .fold(0, |sum: u32, each| sum.saturating_add(each.count));
+    pub fn add(&mut self, measured: &Measured, shown: Shown) -> abi::Timing {
+        let Shown { kind, is_missed, quality, scale, turn } = shown;
+        let counts = self.skipped.iter().map(|candidate| candidate.count);
+        let skipped_jobs = if measured.is_replay { 0 } else { counts.fold(0, u32::saturating_add) };
         let Totals { shown, missed, replayed, blue, skipped } = &mut self.totals;
         *shown += 1;
         *missed += u64::from(is_missed);
         *replayed += u64::from(kind == abi::SHOWN_REPLAY);
         *blue += u64::from(kind == abi::SHOWN_BLUE_SCREEN);
         *skipped += u64::from(skipped_jobs);
-        let turn = turn.unwrap_or_default();
         let timing = abi::Timing {
             struct_size: 0,
             kind,
@@ -96,15 +82,10 @@ impl Shared {
 
     pub fn skipped(&self, index: usize) -> Result<Option<Candidate>> {
         let host = self.host()?;
-        // The host knows nothing of pieces.
+        let Some(&found) = host.timings.skipped.get(index) else { return Ok(None) };
+        // The host knows nothing of pieces, so it is told their outermost owner.
         let owner = |piece: &Handle| host.catalog.pool.get(*piece).ok()?.owner.non_null();
-        let whole = |visual: u64| {
-            std::iter::successors(Some(Handle(visual)), owner).take(3).last().unwrap_or_default().0
-        };
-        Ok(host
-            .timings
-            .skipped
-            .get(index)
-            .map(|found| Candidate { visual: whole(found.visual), ..*found }))
+        let whole = std::iter::successors(Some(Handle(found.visual)), owner).take(3).last();
+        Ok(Some(Candidate { visual: whole.unwrap_or_default().0, ..found }))
     }
 }

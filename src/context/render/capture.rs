@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use super::{RenderThread, contents::Wanted, renderer::Renderer};
 use crate::{
     abi,
-    bytes::Bytes,
     context::{
         host::{HostState, catalog::MAX_BASES},
         snapshot::{Contents, Description, Document, Item, Resource, SavedFrame},
@@ -21,8 +20,8 @@ use crate::{
     resources::{Format, Payload},
 };
 
-/// For each surface and texture that the frame draws into, the flags of the first target that does.
-/// No target samples a texture before that one.
+/// Maps each surface and texture that the frame draws into to the flags of the first target that does. No
+/// target samples a texture before that one.
 fn first_clears(frame: &Frame) -> Result<FxHashMap<Handle, u32>> {
     let mut clears = FxHashMap::default();
     for target in frame.targets() {
@@ -51,14 +50,13 @@ fn clears_all_depth(resource: &Resource, flags: u32) -> bool {
 }
 
 impl Renderer {
-    /// Its `wanted` resources, and no work.
+    /// A document with the renderer's `wanted` resources, and no frames or commands.
     pub fn document(
         &self,
         host: &HostState,
         wanted: impl Fn(&Resource) -> bool,
-        contents: Vec<(Handle, Bytes)>,
+        Contents { pixels, samples }: Contents,
     ) -> Result<Document> {
-        let Contents { pixels, samples } = Contents::from_list(&contents)?;
         let resources = self.retained("a snapshot")?.iter().filter(|each| wanted(each));
         Ok(Document {
             tag: self.names.texture().tag(),
@@ -76,8 +74,8 @@ impl Renderer {
 }
 
 impl RenderThread {
-    /// Comes before the frame is drawn: it needs the targets as they were, and so the file is there
-    /// even if the frame takes the driver down.
+    /// Must run before the frame is drawn: a capture needs the targets as they were, and the file then
+    /// exists even if the frame crashes the driver.
     pub fn capture_if_asked(&self, renderer: &mut Renderer) -> Result<()> {
         let Some(path) = renderer.held.as_ref().and_then(|frame| frame.capture.clone()) else {
             return Ok(());
@@ -87,7 +85,9 @@ impl RenderThread {
             Err(error) if error.code() == Code::DeviceLost => return Err(error),
             Err(error) => Event::failure(abi::EVENT_CAPTURED, Handle::NULL, &error),
         };
-        renderer.held.iter_mut().for_each(|frame| frame.capture = None);
+        if let Some(frame) = &mut renderer.held {
+            frame.capture = None;
+        }
         self.shared.events.push(event);
         Ok(())
     }
@@ -116,11 +116,8 @@ impl RenderThread {
                 depth: used.contains(&resource.handle) && !clears_all_depth(resource, flags),
             }
         })?;
-        let mut document = renderer.document(
-            &*self.shared.host()?,
-            |resource| used.contains(&resource.handle),
-            contents,
-        )?;
+        let is_used = |resource: &Resource| used.contains(&resource.handle);
+        let mut document = renderer.document(&*self.shared.host()?, is_used, contents)?;
         if !used.contains(&document.first_surface) {
             let surface = used.iter().filter(|handle| handle.kind() == Some(Kind::Surface)).min();
             document.first_surface = surface.copied().unwrap_or_default();

@@ -14,7 +14,7 @@ use crate::{
     handle::Handle,
 };
 
-/// What a command changes that jobs which were submitted before it must not see.
+/// The change that a command makes, if jobs that were submitted before it must not see that change.
 fn write_of(command: &Command) -> Option<Write> {
     match *command {
         Command::Edit(texture, Edit::Texture { level, area, .. }) => {
@@ -36,7 +36,8 @@ impl RenderThread {
         self.run_some(renderer, count)
     }
 
-    /// The same, but until another frame has come, the edits of what the held one uses are set aside.
+    /// Like [`Self::run_commands`], but sets aside edits of what the held frame uses until another frame
+    /// has come.
     pub(super) fn run_commands_for_held_frame(&self, renderer: &mut Renderer) -> Result<()> {
         let host = self.shared.host()?;
         let count = host.queue.len();
@@ -47,7 +48,8 @@ impl RenderThread {
         for _ in 0..count {
             let mut host = self.shared.host()?;
             let HostState { queue, catalog, .. } = &mut *host;
-            // One that is destroyed since is no longer in the catalog, but the frame may still have it.
+            // A resource that was destroyed since is no longer in the catalog, but the frame may still use
+            // it.
             let is_shown = |handle: Handle| {
                 catalog.pool.get(handle).map_or(true, |entry| entry.last_frame >= held)
             };
@@ -63,14 +65,14 @@ impl RenderThread {
         self.collect_readbacks(renderer, false)
     }
 
-    /// Those that follow a frame must start before the host shows it, and gives its image away.
+    /// Read-backs that follow a frame must start before the host shows that frame and gives its image away.
     pub(super) fn start_readbacks(&self, renderer: &mut Renderer) -> Result<()> {
         let count = self.shared.host()?.queue.commands_to_last_read();
         if count == 0 {
-            Ok(())
-        } else {
-            self.run_some(renderer, count).and_then(|()| renderer.flush())
+            return Ok(());
         }
+        self.run_some(renderer, count)?;
+        renderer.flush()
     }
 
     fn run_some(&self, renderer: &mut Renderer, count: usize) -> Result<()> {
@@ -82,22 +84,20 @@ impl RenderThread {
         self.collect_readbacks(renderer, false)
     }
 
-    /// Says whether the next item was a command. A task's edit is meant for the deferred jobs of
-    /// `tasks_frame` and of later frames.
+    /// Runs the next item if it is a command, and says whether it was. A task's edit is meant for the
+    /// deferred jobs of `tasks_frame` and of later frames.
     fn run_next(&self, renderer: &mut Renderer, tasks_frame: u64) -> Result<bool> {
         let mut host = self.shared.host()?;
         let has_deferred_groups = host.deferred_groups.len() > 0;
-        let first_to_see = if host.queue.urgent_len() > 0 {
-            tasks_frame
-        } else {
-            host.deferred_groups.last_frame + 1
-        };
+        let is_urgent = host.queue.urgent_len() > 0;
+        let first_to_see =
+            if is_urgent { tasks_frame } else { host.deferred_groups.last_frame + 1 };
         let Some(command) = host.queue.pop_command() else { return Ok(false) };
         drop(host);
         self.shared.changed.notify_all();
         let mut outcome = Ok(());
         if has_deferred_groups && let Some(write) = write_of(&command) {
-            outcome = self.run_deferred_groups_before_edit(renderer, write, first_to_see);
+            outcome = self.run_deferred_groups_before_write(renderer, write, first_to_see);
         }
         if let Err(loss) = outcome.and_then(|()| self.run_command(renderer, &command)) {
             self.shared.host()?.queue.put_back(command);
@@ -114,7 +114,7 @@ impl RenderThread {
     fn run_command(&self, renderer: &mut Renderer, command: &Command) -> Result<()> {
         match command {
             Command::Create(resource) => match renderer.create(resource)? {
-                Ok(()) if resource.description.is_underway() => Ok(()),
+                Ok(()) if resource.description.is_asynchronous() => Ok(()),
                 outcome => self.report_outcome(renderer, resource.handle, outcome),
             },
             Command::Edit(handle, edit) => self.run_edit(renderer, *handle, edit),
@@ -125,40 +125,41 @@ impl RenderThread {
     fn run_edit(&self, renderer: &mut Renderer, handle: Handle, edit: &Edit) -> Result<()> {
         let outcome = renderer.edit(handle, edit)?;
         let has_failed = outcome.is_err() && !renderer.device()?.store.is_ready(handle);
-        let is_news = match edit {
+        let should_report = match edit {
             Edit::Shader { .. } => outcome.is_ok(),
             Edit::Image(_) | Edit::Failure(_) => outcome.is_ok() || has_failed,
-            // It may be replaced in every frame, so only a change of its state is told.
+            // A mesh may be replaced in every frame, so only a change of its state is reported.
             Edit::Mesh(_) => {
                 matches!(self.shared.state(handle), Ok(State::Failed(_))) != has_failed
             }
             _ => false,
         };
-        match outcome {
-            _ if is_news => return self.report_outcome(renderer, handle, outcome),
-            // A resource that failed has said so already.
-            Err(error) if error.code() != Code::ResourceFailed => {
-                self.shared.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
-                // So that asking for the same size again is a change, and is tried again.
-                if let Some(kept) = renderer.surface_shape(handle)
-                    && let Ok((shape, _)) = self.shared.host()?.catalog.surface(handle)
-                {
-                    *shape = kept;
-                }
+        if should_report {
+            return self.report_outcome(renderer, handle, outcome);
+        }
+        // A resource that has failed has reported that already.
+        if let Err(error) = outcome
+            && error.code() != Code::ResourceFailed
+        {
+            self.shared.events.push(Event::failure(abi::EVENT_WARNING, handle, &error));
+            // The catalog gets the old shape back, so that asking for the same size is tried again.
+            if let Some(old) = renderer.surface_shape(handle)
+                && let Ok((shape, _)) = self.shared.host()?.catalog.surface(handle)
+            {
+                *shape = old;
             }
-            _ => {}
         }
         Ok(())
     }
 
     pub(super) fn reload_files(&self, renderer: &mut Renderer) -> Result<()> {
-        // The outcome of a load is yet to come, and must not replace a newer one.
+        // A texture that is still loading is not polled, since the outcome of its load would replace the
+        // newer file.
         let textures = renderer.device.as_ref().map(|device| &device.store.textures);
-        renderer
-            .watches
-            .poll(|handle| textures.is_some_and(|textures| textures.is_pending(handle)));
+        let is_loading = |handle| textures.is_some_and(|textures| textures.is_pending(handle));
+        renderer.watches.poll(is_loading);
         while let Some((handle, edit)) = renderer.watches.edits.pop() {
-            // Who saves a file wants to see it, also while the game stands still.
+            // A saved file must show at once, even while the game submits no frames.
             renderer.is_picture_kept = false;
             match edit {
                 Ok(edit) => {
@@ -183,16 +184,17 @@ impl RenderThread {
         handle: Handle,
         outcome: Result<()>,
     ) -> Result<()> {
-        let mut event = Some(Event::of_outcome(handle, &outcome));
-        // Of a world's piece, and of one that is destroyed already, only a failure is news.
+        let event = Event::of_outcome(handle, &outcome);
+        // For a piece, and for a resource that is destroyed already, only a failure is reported.
+        let mut should_report = outcome.is_err();
         if let Ok(entry) = self.shared.host()?.catalog.pool.get_mut(handle) {
             entry.state = outcome.map_or_else(State::Failed, |()| State::Ready);
             renderer.update_entry(handle, &mut entry.body);
-            event.take_if(|event| event.status == abi::OK && !entry.owner.is_null());
-        } else {
-            event.take_if(|event| event.status == abi::OK);
+            should_report |= entry.owner.is_null();
         }
-        event.into_iter().for_each(|event| self.shared.events.push(event));
+        if should_report {
+            self.shared.events.push(event);
+        }
         Ok(())
     }
 

@@ -5,17 +5,17 @@ use rustc_hash::FxHashMap;
 
 use super::{
     device_state::DeviceState,
-    renderer::{Renderer, started},
+    renderer::{Renderer, device_of},
     retained::Retained,
 };
 use crate::{
     abi,
-    bytes::Bytes,
     context::{
         Event,
         snapshot::{Contents, Description, Resource},
     },
     error::{Error, Result},
+    fallible::try_push,
     gpu::{
         Picture,
         samples::{Aspect, Losses, Painter, Part, Transfer},
@@ -29,7 +29,7 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Wanted {
     pub color: bool,
-    /// With the stencil.
+    /// Includes the stencil.
     pub depth: bool,
 }
 
@@ -39,7 +39,7 @@ impl From<bool> for Wanted {
     }
 }
 
-/// Whether it can hold more than its description says.
+/// Whether the resource can hold pixels that its description does not have.
 pub fn has_contents(resource: &Resource) -> bool {
     match &resource.description {
         Description::Plain(Payload::Texture { shape, .. }) => shape.is_target,
@@ -70,7 +70,7 @@ impl DeviceState {
         Ok(())
     }
 
-    /// Those of a texture or a surface that is ready and has pixels.
+    /// The colour and depth images of a texture or surface, if it is ready and has pixels.
     fn parts(&self, handle: Handle) -> Vec<Part> {
         if self.backend.capabilities().backend == BackendKind::Null {
             return Vec::new();
@@ -116,20 +116,18 @@ impl DeviceState {
             && let Some(pixels) =
                 losses.absorb(Aspect::Color, self.read_content(handle, written))?
         {
-            contents.pixels.try_reserve(1)?;
-            contents.pixels.push((handle, pixels));
+            try_push(&mut contents.pixels, (handle, pixels))?;
         }
         let mut saved = Vec::new();
         for part in self.parts(handle) {
-            let is_depth = part.shape.format.is_depth();
-            if (is_depth && wanted.depth) || (!is_depth && wanted.color) {
+            let is_wanted = if part.shape.format.is_depth() { wanted.depth } else { wanted.color };
+            if is_wanted {
                 let backend = &mut self.backend;
                 Transfer { backend, painter, losses: &mut losses }.save(&part, &mut saved)?;
             }
         }
         if !saved.is_empty() {
-            contents.samples.try_reserve(1)?;
-            contents.samples.push((handle, saved.into()));
+            try_push(&mut contents.samples, (handle, saved.into()))?;
         }
         Ok(losses)
     }
@@ -166,17 +164,16 @@ impl DeviceState {
 }
 
 impl Renderer {
-    /// Reads back what `wanted` resources hold beyond their descriptions, as a list for
-    /// [`Contents::from_list`].
+    /// Reads back what the `wanted` resources hold beyond their descriptions.
     pub fn read_contents<W: Into<Wanted>>(
         &mut self,
         wanted: impl Fn(&Resource) -> W,
-    ) -> Result<Vec<(Handle, Bytes)>> {
-        self.uncover()?;
+    ) -> Result<Contents> {
+        self.remove_blue_screen()?;
         let resources = self.retained.iter().flat_map(Retained::iter);
         let mut contents = Contents::default();
         let mut events = Vec::new();
-        started(&mut self.device)?.with_painter(|device, painter| -> Result<()> {
+        device_of(&mut self.device)?.with_painter(|device, painter| -> Result<()> {
             for resource in resources.filter(|each| has_contents(each)) {
                 if device.store.is_ready(resource.handle) {
                     heap::check_room()?;
@@ -190,7 +187,7 @@ impl Renderer {
         for event in events {
             self.events.push(event);
         }
-        contents.into_list()
+        Ok(contents)
     }
 
     /// Warns that these resources' pictures are not kept.

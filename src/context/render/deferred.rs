@@ -1,8 +1,8 @@
 //! Deferred jobs, which wait on the host's side of the queue so that any thread can cancel them.
 
-use super::RenderThread;
 use std::ops::Range;
 
+use super::RenderThread;
 use crate::{
     abi,
     context::{
@@ -19,21 +19,19 @@ use crate::{
 };
 
 impl RenderThread {
-    /// Says whether any was waiting.
+    /// Says whether any group with this ticket was waiting.
     pub fn cancel_deferred_groups(&self, ticket: u64) -> Result<bool> {
         let HostState { deferred_groups, queue, .. } = &mut *self.shared.host()?;
         Ok(deferred_groups.cancel(ticket, |destroy| queue.push(destroy)))
     }
 
-    pub fn report_dropped_deferred_group(&self, number: u64, cause: Error) {
+    pub fn report_dropped_deferred_group(&self, ticket: u64, cause: Error) {
         let cause = cause.about("deferred jobs were dropped");
-        self.shared.events.push(Event {
-            number,
-            ..Event::failure(abi::EVENT_JOBS_DROPPED, Handle::NULL, &cause)
-        });
+        let dropped = Event::failure(abi::EVENT_JOBS_DROPPED, Handle::NULL, &cause);
+        self.shared.events.push(Event { number: ticket, ..dropped });
     }
 
-    /// `outcome` is the loss of the device, or else the first cause for which it dropped jobs.
+    /// `outcome` is the loss of the device, or else the first cause for which the group dropped jobs.
     pub fn end_deferred_group(
         &self,
         number: Number,
@@ -73,12 +71,11 @@ impl RenderThread {
             let Some((frame, ticket)) = host.deferred_groups.start(number) else { continue };
             drop(host);
             if let Some(device) = &renderer.device {
-                let prepare_works = frame
-                    .choices
-                    .prepare
-                    .iter()
-                    .filter_map(|each| device.prepare_work(Handle(each.visual)));
-                prepare_works.for_each(|prepare_work| prepare_work.run());
+                for candidate in &frame.choices.prepare {
+                    if let Some(work) = device.prepare_work(Handle(candidate.visual)) {
+                        work.run();
+                    }
+                }
             }
             let outcome = renderer.draw_deferred_group(&frame);
             self.end_deferred_group(number, ticket, frame, outcome)?;
@@ -107,19 +104,19 @@ impl RenderThread {
         Ok(())
     }
 
-    /// Runs the groups of the frames before `frame` that would draw something else after an edit.
-    pub fn run_deferred_groups_before_edit(
+    /// Runs the groups of the frames before `frame` that would draw something else after `write`.
+    pub fn run_deferred_groups_before_write(
         &self,
         renderer: &mut Renderer,
         write: Write,
         frame: u64,
     ) -> Result<()> {
-        self.run_all_found(renderer, frame, |deferred_groups, numbers| {
-            deferred_groups.earlier_than_write(&write, numbers)
+        self.run_all_found(renderer, frame, |groups, numbers| {
+            groups.earlier_than_write(&write, numbers)
         })
     }
 
-    /// Runs the groups of earlier frames that the held one would draw over, or whose inputs it would.
+    /// Runs the groups of earlier frames whose outputs or inputs the held frame would draw over.
     pub fn run_deferred_groups_before_frame(&self, renderer: &mut Renderer) -> Result<()> {
         let Some(frame) = &renderer.held else { return Ok(()) };
         let number = frame.number;
@@ -128,22 +125,19 @@ impl RenderThread {
         }
         let mut writes = Vec::new();
         let mut reads = Vec::new();
-        for (recording, target) in
-            frame.recorded_targets().filter(|(_, target)| target.surface.is_null())
-        {
+        let on_textures = frame.recorded_targets().filter(|(_, target)| target.surface.is_null());
+        for (recording, target) in on_textures {
             let runs = recording.runs_of(target);
             writes.try_reserve(5)?;
             writes.extend(recording.writes(target, runs.clone()));
             // Deferred jobs that had to stay in their frame still follow earlier ones.
-            let sampled = recording
-                .sampled_by(runs.filter(|run| recording.extra(run).scheduling.is_deferred()))?;
+            let deferred = runs.filter(|run| recording.extra(run).scheduling.is_deferred());
+            let sampled = recording.sampled_by(deferred)?;
             reads.try_reserve(sampled.len())?;
             reads.extend(sampled.iter().map(|used| used.texture));
         }
         for write in writes {
-            self.run_all_found(renderer, number, |deferred_groups, numbers| {
-                deferred_groups.earlier_than_write(&write, numbers)
-            })?;
+            self.run_deferred_groups_before_write(renderer, write, number)?;
         }
         for texture in reads {
             self.run_all_found(renderer, number, |deferred_groups, numbers| {

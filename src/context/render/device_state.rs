@@ -6,15 +6,14 @@ use rustc_hash::FxHashSet;
 
 use super::readbacks::PendingReadbacks;
 use crate::{
-    context::feature_list::{self, match_description, match_edit},
     context::{
         built_in::BuiltIns,
+        feature_list::{self, match_description, match_edit},
         snapshot::{Description, Edit, Resource},
     },
     error::{Code, Result, error},
     features::{Feature, Site},
-    frame::Visuals,
-    frame::{Frame, PrepareWork, Scene},
+    frame::{Frame, PrepareWork, Scene, Visuals},
     gpu::{Backend, Watched},
     handle::{Handle, Kind},
     resources::{Device, Names, Store, Texture},
@@ -30,7 +29,7 @@ pub struct DeviceState {
     instancing: bool,
 }
 
-/// Whether it is a feature's resource with a side on the device.
+/// Whether the handle is of a feature's resource that has a visual on the device.
 fn has_visual(handle: Handle) -> bool {
     handle.kind().is_some_and(|kind| feature_list::KINDS.contains(&kind) && !kind.is(Kind::GROUP))
 }
@@ -80,19 +79,25 @@ impl DeviceState {
         let handle = *handle;
         match_description!(description,
             F(own) => if has_visual(handle) {
-                let created = F::create_visual(own, Site { handle, label, device, store: &mut self.store });
+                let site = Site { handle, label, device, store: &mut self.store };
+                let created = F::create_visual(own, site);
                 self.visuals.insert(handle, label, created)
             } else {
                 Ok(())
             },
             Description::Plain(payload) => self.store.create(device, handle, label, payload),
             Description::Loading(_) => {
-                _ = self.store.textures.insert(handle, label, Err(error!(Busy, "it is still being loaded")));
+                let loading = error!(Busy, "it is still being loaded");
+                _ = self.store.textures.insert(handle, label, Err(loading));
                 Ok(())
             }
-            Description::Unloaded(cause) => self.store.textures.insert(handle, label, Err(cause.clone())),
-            // The renderer starts a new one itself, so this one is from an earlier device.
-            Description::Reading { .. } => Err(error!(DeviceLost, "{handle} had not arrived when its device went")),
+            Description::Unloaded(cause) => {
+                self.store.textures.insert(handle, label, Err(cause.clone()))
+            }
+            // The renderer starts new read-backs itself, so this one is from an earlier device.
+            Description::Reading { .. } => {
+                Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
+            }
             Description::Readback(_) | Description::Task => Ok(()),
         )
     }
@@ -101,9 +106,9 @@ impl DeviceState {
     /// be made is dropped, and says why.
     pub fn create_built_ins(&mut self, wanted: BuiltIns) -> Result<()> {
         for &(handle, label, payload) in wanted.iter() {
-            // A shader that does not compile would else be tried in every frame.
-            let is_hopeless = || self.store.shaders.has_failed_with(handle, Code::Shader);
-            if !self.store.is_ready(handle) && !is_hopeless() {
+            // A shader that does not compile would otherwise be tried again in every frame.
+            let does_not_compile = || self.store.shaders.has_failed_with(handle, Code::Shader);
+            if !self.store.is_ready(handle) && !does_not_compile() {
                 self.store.destroy(&mut self.backend, handle);
                 _ = self.store.create(&mut self.backend, handle, label, &payload()?);
             }
@@ -127,11 +132,10 @@ impl DeviceState {
             Edit::MeshPart { part, offset, bytes } => {
                 self.store.write_mesh(device, handle, *part, *offset, bytes)
             }
-            Edit::Surface { size, vsync } => {
-                self.store.configure_surface(device, handle, |shape| {
-                    (shape.size, shape.vsync) = (*size, *vsync)
-                })
-            }
+            Edit::Surface { size, vsync } => self.store.configure_surface(device, handle, |shape| {
+                shape.size = *size;
+                shape.vsync = *vsync;
+            }),
             Edit::Shader { source, .. } => self.store.replace_shader(device, handle, source),
         )
     }
@@ -173,12 +177,11 @@ impl DeviceState {
     }
 
     pub fn name(&self, handle: Handle) -> String {
-        let name = if has_visual(handle) {
-            self.visuals.labelled(handle)
+        if has_visual(handle) {
+            self.visuals.labelled(handle).to_string()
         } else {
-            self.store.labelled(handle)
-        };
-        name.to_string()
+            self.store.labelled(handle).to_string()
+        }
     }
 
     pub fn gl_texture(&self, texture: Handle) -> Result<u32> {

@@ -2,20 +2,24 @@
 //!
 //! Each new device gets all the retained resources, so the three are one mechanism.
 
-use super::RenderThread;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{device_state::DeviceState, renderer::Renderer, retained::Retained};
+use super::{
+    RenderThread,
+    device_state::DeviceState,
+    renderer::{Renderer, device_of},
+    retained::Retained,
+};
 use crate::{
     abi,
-    bytes::Bytes,
     context::{
         Event, State, environment,
         snapshot::{Contents, Description, Resource},
     },
     error::{Error, Log, Notice, Result, ensure, error},
+    fallible::try_insert_all,
     gpu::{self, Backend, Kept, Watched},
     handle::Handle,
     os::{
@@ -26,32 +30,31 @@ use crate::{
 };
 
 /// How a device started.
-pub struct Started {
+pub struct DeviceStart {
     options: gpu::Options,
     pub passed_over: Vec<String>,
-    /// Of each retained resource.
+    /// How the creation of each retained resource went.
     outcomes: Outcomes,
-    /// About the contents that it could not take.
+    /// Events about the contents that the device could not take.
     losses: Vec<Event>,
 }
 
 type Outcomes = Vec<(Resource, Result<()>)>;
 
-impl Started {
+impl DeviceStart {
     pub fn failures(&self) -> impl Iterator<Item = (Handle, Error)> {
-        self.outcomes
-            .iter()
-            .filter_map(|(resource, outcome)| Some((resource.handle, outcome.clone().err()?)))
+        let outcomes = self.outcomes.iter();
+        outcomes.filter_map(|(resource, outcome)| Some((resource.handle, outcome.clone().err()?)))
     }
 }
 
-/// Whether it is the host's own texture or framebuffer, which keeps its content by itself.
+/// Whether the resource is the host's own texture or framebuffer, which keeps its content by itself.
 pub fn is_lent(resource: &Resource) -> bool {
     match &resource.description {
         Description::Plain(Payload::Surface(shape)) => {
             matches!(shape.window, Some(Window::GlFramebuffer(_)))
         }
-        description => description.is_hosts(),
+        description => description.belongs_to_host(),
     }
 }
 
@@ -63,7 +66,7 @@ impl Renderer {
     }
 
     /// Lets go of the device. `contents` go into the next one.
-    pub fn stop(&mut self, contents: Vec<(Handle, Bytes)>) {
+    pub fn stop(&mut self, contents: Contents) {
         if let Some(mut device) = self.device.take() {
             let mut names: Vec<u32> = self.gl_names.iter().map(|named| named.1).collect();
             names.sort_unstable();
@@ -73,28 +76,31 @@ impl Renderer {
     }
 
     /// Lets go of a device that can do nothing any more.
-    fn lose(&mut self, cause: Error) {
-        self.device.take().iter_mut().for_each(|device| device.backend.abandon(Kept::Everything));
+    fn abandon_device(&mut self, cause: Error) {
+        if let Some(mut device) = self.device.take() {
+            device.backend.abandon(Kept::Everything);
+        }
         self.gl_names.clear();
         self.loss = Some(cause);
         self.is_blank = true;
     }
 
     /// Whether the device turns out to have been lost since the last look.
-    pub fn notice_loss(&mut self) -> bool {
+    pub fn detect_loss(&mut self) -> bool {
         let Some(Err(cause)) = self.device.as_ref().map(|device| device.backend.check()) else {
             return false;
         };
         self.events.push(Event::failure(abi::EVENT_DEVICE_LOST, Handle::NULL, &cause));
-        self.lose(cause);
+        self.abandon_device(cause);
         true
     }
 
     /// Starts a device, and puts all the retained resources on it.
-    pub fn start(&mut self, mut options: gpu::Options) -> Result<Started> {
+    pub fn start(&mut self, mut options: gpu::Options) -> Result<DeviceStart> {
         let resources = gather(self.retained.iter().flat_map(Retained::iter).cloned())?;
         if self.frames > 0 || !resources.is_empty() {
-            // GL takes only the display from it, and could show no later window without that.
+            // GL takes only the display from the earlier window, and could show no later window without
+            // that.
             let earlier = options.window.filter(|_| options.backend.is_gl());
             options.window =
                 resources.iter().find_map(|resource| resource.description.window()).or(earlier);
@@ -102,22 +108,21 @@ impl Renderer {
         let events = self.events.clone();
         let log: Log = Arc::new(move |notice: Notice| events.push(notice.into()));
         let fault = options.debug.then(|| self.fault.clone());
-        fault.iter().try_for_each(|fault| fault.trigger())?;
-        let (backend, passed_over) = gpu::open(&mut options, self.settings.clip_depth, &log)?;
+        if let Some(fault) = &fault {
+            fault.trigger()?;
+        }
+        let clip_depth = self.settings.clip_depth;
+        let (backend, passed_over) = gpu::open(&mut options, clip_depth, &log)?;
         let backend = Watched::new(backend, fault, options.lent_before);
-        self.device = Some(DeviceState::new(
-            backend,
-            self.names.clone(),
-            self.settings.clip_depth,
-            options.instancing,
-        ));
+        let names = self.names.clone();
+        self.device = Some(DeviceState::new(backend, names, clip_depth, options.instancing));
         let filled = self.with_device(|renderer| renderer.fill_device(resources));
-        let (outcomes, losses) = filled.inspect_err(|_| self.stop_again())?;
-        Ok(Started { options, passed_over, outcomes, losses })
+        let (outcomes, losses) = filled.inspect_err(|_| self.discard_device())?;
+        Ok(DeviceStart { options, passed_over, outcomes, losses })
     }
 
-    /// Lets go of a device that was not taken, and keeps the contents for the next.
-    fn stop_again(&mut self) {
+    /// Lets go of a device that was not adopted, and keeps the contents for the next.
+    fn discard_device(&mut self) {
         let contents = std::mem::take(&mut self.contents);
         self.stop(contents);
     }
@@ -125,8 +130,7 @@ impl Renderer {
     fn fill_device(&mut self, resources: Vec<Resource>) -> Result<(Outcomes, Vec<Event>)> {
         let mut names = gather(self.gl_names.iter().copied())?;
         names.sort_unstable();
-        let contents = Contents::from_list(&self.contents)?;
-        let device = self.device()?;
+        let device = device_of(&mut self.device)?;
         let mut outcomes = Vec::new();
         outcomes.try_reserve_exact(resources.len())?;
         for resource in resources {
@@ -137,40 +141,41 @@ impl Renderer {
             outcomes.push((resource, outcome));
         }
         device.backend.reuse_gl_name(None);
-        Ok((outcomes, device.restore_contents(&contents)?))
+        Ok((outcomes, device.restore_contents(&self.contents)?))
     }
 }
 
 impl RenderThread {
-    /// Takes a device that has started for the context's own.
-    pub fn adopt_device(&self, renderer: &mut Renderer, started: Started) -> Result<()> {
-        let Started { options, passed_over, outcomes, losses } = started;
+    /// Makes a device that has started the context's own, and reports the resources whose state that
+    /// changes.
+    pub fn adopt_device(&self, renderer: &mut Renderer, started: DeviceStart) -> Result<()> {
+        let DeviceStart { options, passed_over, outcomes, losses } = started;
         let capabilities = renderer.device()?.backend.capabilities().clone();
         let was_lost = renderer.loss.is_some();
         renderer.settings.gpu = options;
         renderer.loss = None;
-        renderer.contents = Vec::new();
+        renderer.contents = Contents::default();
         let mut host = self.shared.host()?;
         for (resource, outcome) in outcomes {
             let Ok(entry) = host.catalog.pool.get_mut(resource.handle) else { continue };
             let is_loading = matches!(resource.description, Description::Loading(_));
-            let state = outcome.clone().map_or_else(State::Failed, |()| {
-                if is_loading { State::Pending } else { State::Ready }
-            });
-            let is_news = match entry.state {
+            let should_report = match entry.state {
                 State::Pending => was_lost && outcome.is_err(),
-                State::Ready | State::Failed(_) => {
-                    matches!(entry.state, State::Ready) != outcome.is_ok()
-                }
+                State::Ready => outcome.is_err(),
+                State::Failed(_) => outcome.is_ok(),
             };
             if matches!(entry.state, State::Pending) {
                 renderer.watch(&resource, &outcome);
             }
-            if is_news {
+            if should_report {
                 self.shared.events.push(Event::of_outcome(resource.handle, &outcome));
             }
             renderer.update_entry(resource.handle, &mut entry.body);
-            entry.state = state;
+            entry.state = match outcome {
+                Ok(()) if is_loading => State::Pending,
+                Ok(()) => State::Ready,
+                Err(cause) => State::Failed(cause),
+            };
         }
         for loss in losses {
             self.shared.events.push(loss);
@@ -181,12 +186,11 @@ impl RenderThread {
         Ok(())
     }
 
-    /// Fails as the first resource did that matters: one that had not `failed` before, and that the
-    /// host has not destroyed.
-    pub fn check_started(&self, started: &Started, failed: Vec<Handle>) -> Result<()> {
+    /// Fails with the error of the first resource that newly failed: one that is not in `failed`, and that
+    /// the host has not destroyed.
+    pub fn check_started(&self, started: &DeviceStart, failed: Vec<Handle>) -> Result<()> {
         let mut known = FxHashSet::default();
-        known.try_reserve(failed.len())?;
-        known.extend(failed);
+        try_insert_all(&mut known, failed)?;
         let mut new = started
             .failures()
             .filter(|(handle, _)| !known.contains(handle) && self.shared.state(*handle).is_ok());
@@ -224,14 +228,18 @@ impl RenderThread {
                 "{loss}; lend a new one with kakan_context_change_device"
             );
         }
-        let started = (renderer.start(options))
+        let started = renderer
+            .start(options)
             .map_err(|cause| error!(DeviceLost, "no new device could be started yet: {cause}"))?;
         self.adopt_device(renderer, started)?;
-        loss.map_or(Ok(()), |_| self.announce_device(abi::EVENT_DEVICE_CHANGED))
+        if loss.is_some() {
+            self.announce_device(abi::EVENT_DEVICE_CHANGED)?;
+        }
+        Ok(())
     }
 
-    /// Takes the pictures along if the device can still be reached. Its objects are left to the
-    /// host, which may be about to destroy it.
+    /// Stops using the host's device, and keeps the pictures if it can still be reached. Its objects are
+    /// left to the host, which may be about to destroy it.
     fn leave_hosts_device(&self, renderer: &mut Renderer) -> Result<()> {
         let gone = error!(DeviceLost, "the host's device is no longer in use");
         if renderer.device.as_mut().is_some_and(|device| device.backend.prepare_last_turn()) {
@@ -239,15 +247,15 @@ impl RenderThread {
                 self.collect_readbacks(renderer, true)?;
                 renderer.read_contents(|resource| !is_lent(resource))
             });
-            if !renderer.notice_loss() {
+            if !renderer.detect_loss() {
                 renderer.contents = read?;
                 let was_blank = renderer.is_blank;
-                renderer.lose(gone);
+                renderer.abandon_device(gone);
                 renderer.is_blank = was_blank;
             }
         } else {
             renderer.report_lost_contents(|resource| !is_lent(resource), &gone);
-            renderer.lose(gone);
+            renderer.abandon_device(gone);
         }
         Ok(())
     }
@@ -270,24 +278,28 @@ impl RenderThread {
         if was_lent {
             self.leave_hosts_device(&mut renderer)?;
         } else if renderer.device.is_some() {
-            match renderer.with_device(|renderer| {
-                self.collect_readbacks(renderer, true)
-                    .and_then(|()| renderer.read_contents(|_| true))
-            }) {
-                Err(_) if renderer.notice_loss() => {}
+            let read = renderer.with_device(|renderer| {
+                self.collect_readbacks(renderer, true)?;
+                renderer.read_contents(|_| true)
+            });
+            match read {
+                Err(_) if renderer.detect_loss() => {}
                 contents => renderer.stop(contents?),
             }
         }
         let failed = self.shared.host()?.catalog.failed();
         let started = renderer.start(options).and_then(|started| {
-            // With no way back, a resource that the new device cannot have fails by itself.
-            if renderer.loss.is_none() { self.check_started(&started, failed) } else { Ok(()) }
-                .map(|()| started)
+            // If the old device is lost, a resource that the new one cannot have does not fail the whole
+            // change.
+            if renderer.loss.is_none() {
+                self.check_started(&started, failed)?;
+            }
+            Ok(started)
         });
         match started {
             Ok(started) => self.adopt_device(&mut renderer, started)?,
             Err(error) => {
-                renderer.stop_again();
+                renderer.discard_device();
                 _ = self.recover(&mut renderer);
                 return Err(error);
             }

@@ -2,34 +2,38 @@
 
 mod capture;
 mod commands;
-pub mod contents;
-pub mod deferred;
+mod contents;
+mod deferred;
 pub mod device_state;
 pub mod devices;
-pub mod overlay;
-pub mod pictures;
-pub mod readbacks;
+mod overlay;
+mod pictures;
+mod readbacks;
 pub mod renderer;
-pub mod replay;
-pub mod retained;
-pub mod watches;
+mod replay;
+mod retained;
+mod watches;
 
-use super::{
-    shared::Shared, snapshot::Settings, tasks::check_not_in_task, texture_loader::TextureLoader,
-};
-use crate::{error::Error, gpu::Fault, os::thread::lock};
-use std::time::Duration;
 use std::{
     ops::{Deref, DerefMut},
     sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
 };
 
-use super::{State, hot_swap, render::renderer::Renderer};
+use self::renderer::Renderer;
+use super::{
+    State, hot_swap, shared::Shared, snapshot::Settings, tasks::check_not_in_task,
+    texture_loader::TextureLoader,
+};
 use crate::{
     abi,
-    error::{Result, ensure},
+    error::{Error, Result, ensure},
+    gpu::Fault,
     handle::{Handle, Kind},
-    os::{clock, thread::ThreadId},
+    os::{
+        clock,
+        thread::{ThreadId, lock},
+    },
     resources::{Level, files::Pictures},
 };
 
@@ -71,11 +75,10 @@ impl RenderThread {
 
     pub fn renderer(&self) -> Result<RendererGuard<'_>> {
         let renderer = lock(&self.renderer);
-        if renderer.is_some() {
-            Ok(RendererGuard(renderer))
-        } else {
-            Err(self.shared.handle.stale())
+        if renderer.is_none() {
+            return Err(self.shared.handle.stale());
         }
+        Ok(RendererGuard(renderer))
     }
 
     pub fn close(&self) {
@@ -108,18 +111,20 @@ impl RenderThread {
             renderer.overlay.timings.clone_from(&self.shared.host()?.timings.recent);
         }
         let mut attempt = |renderer: &mut Renderer| {
-            self.recover(renderer).and_then(|()| renderer.with_device(&mut work))
+            self.recover(renderer)?;
+            renderer.with_device(&mut work)
         };
         let mut result = attempt(&mut renderer);
-        if renderer.notice_loss() {
+        if renderer.detect_loss() {
             result = attempt(&mut renderer);
-            renderer.notice_loss();
+            renderer.detect_loss();
         }
         let mut host = self.shared.host()?;
         host.device.stats = renderer.stats();
         renderer.released.drain(..).for_each(|handle| host.catalog.pool.release(handle));
         drop(host);
-        self.loader.resume().and(result)
+        self.loader.resume()?;
+        result
     }
 
     pub fn become_render_thread(&self) -> Result<()> {
@@ -156,8 +161,8 @@ impl RenderThread {
         Ok(true)
     }
 
-    /// Holds the next frame, if one comes by `end`, and runs `then` in the same turn of the device.
-    /// Only a wait that `may_be_long` gives way to a swap, and only a short one to a stop.
+    /// Holds the next frame, if one comes by `end`, and runs `then` without letting go of the device. A hot
+    /// swap interrupts only a wait that `may_be_long`, and a stop of the loop ends only one that may not.
     pub fn await_frame(
         &self,
         end: f64,
@@ -178,29 +183,33 @@ impl RenderThread {
                 return Ok(has_frame);
             }
             if host.queue.len() == 0 {
-                may_be_long.then(hot_swap::check_not_interrupted).transpose()?;
-                drop(self.shared.wait_for_signal(
-                    host,
-                    &self.shared.changed,
-                    if is_reading { left.min(READ_POLL) } else { left },
-                )?);
+                if may_be_long {
+                    hot_swap::check_not_interrupted()?;
+                }
+                let timeout = if is_reading { left.min(READ_POLL) } else { left };
+                drop(self.shared.wait_for_signal(host, &self.shared.changed, timeout)?);
             }
         }
     }
 
-    /// The held frame, which is new and prepared.
+    /// Draws the held frame, which is new and prepared.
     pub fn draw_frame(&self, renderer: &mut Renderer) -> Result<bool> {
         self.run_deferred_groups_before_frame(renderer)?;
         self.run_urgent(renderer, renderer.held.as_ref().map_or(0, |frame| frame.number))?;
-        renderer.uncover()?;
+        renderer.remove_blue_screen()?;
         self.capture_if_asked(renderer)?;
-        renderer.draw(None).and_then(|has_drawn| self.start_readbacks(renderer).map(|()| has_drawn))
+        let has_drawn = renderer.draw(None)?;
+        self.start_readbacks(renderer)?;
+        Ok(has_drawn)
     }
 
     /// Shows the last frame again, and says whether there was such a frame.
     pub fn repeat(&self) -> Result<bool> {
         self.become_render_thread()?;
-        self.with_renderer(|renderer| self.reload_files(renderer).and_then(|()| renderer.replay()))
+        self.with_renderer(|renderer| {
+            self.reload_files(renderer)?;
+            renderer.replay()
+        })
     }
 
     pub fn explain(&self) -> Result<Option<String>> {

@@ -20,32 +20,22 @@ use crate::{
 };
 
 const MARGIN: u32 = 8;
-const ERROR_PAPER: Vec4 = Vec4::new(0.55, 0.0, 0.0, 0.9);
-const STATS_PAPER: Vec4 = Vec4::new(0.0, 0.0, 0.0, 0.7);
+const ERROR_BACKGROUND: Vec4 = Vec4::new(0.55, 0.0, 0.0, 0.9);
+const STATS_BACKGROUND: Vec4 = Vec4::new(0.0, 0.0, 0.0, 0.7);
+const LATE_COLOR: Vec4 = Vec4::new(1.0, 0.1, 0.1, 1.0);
 const BLUE: Vec4 = Vec4::new(0.0, 0.0, 2.0 / 3.0, 1.0);
 /// The frame rate is the mean over this long, so that it can be read.
 const RATE_PERIOD: Duration = Duration::from_millis(500);
 
+#[derive(Default)]
 pub struct Overlay {
     recorder: Recorder,
     pub recording: Recording,
-    /// For the graph, the latest first.
+    /// The frames of the graph, the latest first.
     pub timings: VecDeque<abi::Timing>,
-    /// When this period began, and the frames until then.
+    /// When the current period of the frame rate began, and the frame count then.
     period: Option<(Instant, u64)>,
     seconds_per_frame: Option<f64>,
-}
-
-impl Default for Overlay {
-    fn default() -> Self {
-        Self {
-            recorder: Recorder::new(Handle::NULL),
-            recording: Recording::default(),
-            timings: VecDeque::new(),
-            period: None,
-            seconds_per_frame: None,
-        }
-    }
 }
 
 impl Overlay {
@@ -61,7 +51,10 @@ impl Overlay {
             .map_or("- fps".into(), |time| format!("{:.0} fps, {:.1} ms", 1.0 / time, time * 1e3));
         let abi::Stats { targets, jobs, dropped_jobs, instances, draw_calls, .. } = stats;
         format!(
-            "{} on {}\n{rate}\ntargets {targets}, jobs {jobs}, dropped {dropped_jobs}\ninstances {instances}, draws {draw_calls}\nGPU memory {:.1} MiB",
+            "{} on {}\n{rate}\n\
+             targets {targets}, jobs {jobs}, dropped {dropped_jobs}\n\
+             instances {instances}, draws {draw_calls}\n\
+             GPU memory {:.1} MiB",
             device.backend.name(),
             device.device_name,
             stats.gpu_bytes as f64 / f64::from(1 << 20)
@@ -77,22 +70,21 @@ impl Overlay {
         has_graph: bool,
         errors: impl Iterator<Item = &'a Error>,
     ) -> Result<bool> {
-        self.period.take_if(|_| stats.is_none());
+        if stats.is_none() {
+            self.period = None;
+        }
         let store = &device.store;
         let stats = stats.map(|stats| self.describe(&stats, device.backend.capabilities()));
-        let mut notices = stats
-            .map(|text| (text, STATS_PAPER))
-            .into_iter()
-            .chain(errors.map(|error| (without_folders(error.message()), ERROR_PAPER)))
-            .peekable();
-        let surface = (has_graph || notices.peek().is_some())
-            .then_some(())
-            .and_then(|()| frame.drawing_targets().find_map(|target| target.surface.non_null()));
-        let Some((surface, (width, height))) =
-            surface.and_then(|handle| Some((handle, store.surfaces.get(handle).ok()?.shape.size)))
-        else {
+        let stats = stats.map(|text| (text, STATS_BACKGROUND));
+        let errors = errors.map(|error| (without_folders(error.message()), ERROR_BACKGROUND));
+        let mut notices = stats.into_iter().chain(errors).peekable();
+        if !has_graph && notices.peek().is_none() {
             return Ok(false);
-        };
+        }
+        let surface = frame.drawing_targets().find_map(|target| target.surface.non_null());
+        let Some(surface) = surface else { return Ok(false) };
+        let Ok(found) = store.surfaces.get(surface) else { return Ok(false) };
+        let (width, height) = found.shape.size;
         self.recorder.reset();
         self.recorder.new_target(Target { surface, ..Target::labelled("kakan's overlay") })?;
         let scale = (height / 900).max(1);
@@ -101,10 +93,8 @@ impl Overlay {
         for (notice, paper) in notices {
             let position = (MARGIN as i32, top as i32);
             let pen = Pen { position, scale, columns, ink: Vec4::ONE, paper };
-            top += text::record(&mut self.recorder, store.names.texture(), &notice, pen)?
-                * CELL.1
-                * scale
-                + MARGIN;
+            let rows = text::record(&mut self.recorder, store.names.texture(), &notice, pen)?;
+            top += rows * CELL.1 * scale + MARGIN;
             if top >= height {
                 break;
             }
@@ -128,47 +118,43 @@ impl Overlay {
         ];
         let left = MARGIN as f32;
         let bottom = height - MARGIN as f32;
-        let tall = 64.0 * scale;
-        let wide = (240.0 * scale).min(width - 2.0 * left);
-        let pixels_a_nanosecond = tall * 30e-9;
-        text::add_box(&mut self.recorder, [left, bottom - tall, wide, tall], STATS_PAPER)?;
-        for (age, timing) in self.timings.iter().enumerate().take((wide / scale) as usize) {
+        let graph_height = 64.0 * scale;
+        let graph_width = (240.0 * scale).min(width - 2.0 * left);
+        let pixels_per_nanosecond = graph_height * 30e-9;
+        text::add_box(
+            &mut self.recorder,
+            [left, bottom - graph_height, graph_width, graph_height],
+            STATS_BACKGROUND,
+        )?;
+        for (age, timing) in self.timings.iter().enumerate().take((graph_width / scale) as usize) {
             let waited = timing.shown_time.saturating_sub(timing.execute_end_time);
+            let logic = timing.arrival_time.saturating_sub(timing.wake_time);
             let spans = [
-                if timing.wake_time == 0 {
-                    0
-                } else {
-                    timing.arrival_time.saturating_sub(timing.wake_time)
-                },
+                if timing.wake_time == 0 { 0 } else { logic },
                 timing.prepare_end_time.saturating_sub(timing.arrival_time),
                 timing.execute_end_time.saturating_sub(timing.execute_start_time),
                 if timing.gpu_duration == 0 { waited } else { timing.gpu_duration.min(waited) },
             ];
-            let x = left + wide - (age + 1) as f32 * scale;
+            let x = left + graph_width - (age + 1) as f32 * scale;
             let mut top = bottom;
             for (span, color) in spans.into_iter().zip(COLORS) {
-                let length = (span as f32 * pixels_a_nanosecond).min(top - (bottom - tall));
+                let length =
+                    (span as f32 * pixels_per_nanosecond).min(top - (bottom - graph_height));
                 top -= length;
                 text::add_box(&mut self.recorder, [x, top, scale, length], color)?;
             }
             if timing.missed != 0 || timing.kind != abi::SHOWN_FRAME {
-                text::add_box(
-                    &mut self.recorder,
-                    [x, bottom, scale, 4.0],
-                    Vec4::new(1.0, 0.1, 0.1, 1.0),
-                )?;
+                text::add_box(&mut self.recorder, [x, bottom, scale, 4.0], LATE_COLOR)?;
             }
         }
-        [0.5, 1.0].into_iter().try_for_each(|part| {
-            text::add_box(
-                &mut self.recorder,
-                [left, bottom - tall * part, wide, 1.0],
-                Vec4::splat(0.6),
-            )
-        })
+        for part in [0.5, 1.0] {
+            let line = [left, bottom - graph_height * part, graph_width, 1.0];
+            text::add_box(&mut self.recorder, line, Vec4::splat(0.6))?;
+        }
+        Ok(())
     }
 
-    /// Makes `recording` one of this target and the jobs that `record` gives it.
+    /// Replaces `recording` with this one target and the jobs that `record` gives it.
     pub fn record_target(
         &mut self,
         target: Target,
@@ -186,19 +172,18 @@ impl Overlay {
         &mut self,
         device: &DeviceState,
         surface: Handle,
-        silence: f64,
+        lateness: f64,
     ) -> Result<bool> {
-        let Ok((width, height)) =
-            device.store.surfaces.get(surface).map(|surface| surface.shape.size)
-        else {
-            return Ok(false);
-        };
+        let Ok(found) = device.store.surfaces.get(surface) else { return Ok(false) };
+        let (width, height) = found.shape.size;
         let flags = abi::TARGET_CLEAR_COLOR;
         let clear_color = bytemuck::cast(BLUE);
         let target =
             Target { flags, surface, clear_color, ..Target::labelled("kakan's blue screen") };
         let message = format!(
-            "The game has stopped sending frames.\n\nIts logic has been silent for {silence:.1} s.\nThis screen goes when it answers."
+            "The game has stopped sending frames.\n\n\
+             Its logic has been silent for {lateness:.1} s.\n\
+             This screen goes when it answers."
         );
         let scale = (width / 480).min(height / 270).max(1);
         let longest = message.lines().map(str::len).max().unwrap_or(0) as u32;

@@ -1,4 +1,4 @@
-//! Reading surfaces and textures back from a stage, and putting their content into another.
+//! Reading surfaces and textures back from a device, and putting their content into another.
 
 use super::device_state::DeviceState;
 use crate::{
@@ -21,18 +21,15 @@ pub struct Reading {
 }
 
 impl DeviceState {
-    /// As its pixels are given to the host.
+    /// The shape in which a texture's or surface's pixels are given to the host.
     fn shape(&self, handle: Handle) -> Result<TextureShape> {
         if handle.kind() == Some(Kind::Surface) {
-            return Ok(TextureShape::flat(
-                self.store.surfaces.get(handle)?.shape.size,
-                Format::Rgba8,
-            ));
+            let size = self.store.surfaces.get(handle)?.shape.size;
+            return Ok(TextureShape::flat(size, Format::Rgba8));
         }
         let shape = self.store.textures.get(handle)?.shape;
-        shape
-            .check_has_pixels()
-            .map(|()| TextureShape { format: shape.format.red_first(), ..shape })
+        shape.check_has_pixels()?;
+        Ok(TextureShape { format: shape.format.red_first(), ..shape })
     }
 
     fn picture(&self, handle: Handle, level: Level) -> Result<Picture> {
@@ -61,17 +58,18 @@ impl DeviceState {
         shape.check_level(level)?;
         let size = if level.mip == 0 { shape.size } else { shape.layout().mip_size(level.mip) };
         let picture = self.picture(handle, level)?;
-        let id =
-            (size.0 > 0 && size.1 > 0).then(|| self.backend.start_read(picture)).transpose()?;
+        let is_empty = size.0 == 0 || size.1 == 0;
+        let id = if is_empty { None } else { Some(self.backend.start_read(picture)?) };
         Ok(Reading { id, shape: TextureShape::flat(size, shape.format) })
     }
 
-    /// Unless it gives `None`, the reading is over.
+    /// Returns `None` while the picture has not arrived. Any other result ends the reading.
     pub fn finish_read(&mut self, reading: Reading, wait: bool) -> Option<Result<Pictures>> {
         let Reading { id, shape } = reading;
-        let read = id.map_or(Some(Ok((shape.format, Vec::new()))), |id| {
-            self.backend.finish_read(id, wait).transpose()
-        })?;
+        let read = match id {
+            Some(id) => self.backend.finish_read(id, wait).transpose()?,
+            None => Ok((shape.format, Vec::new())),
+        };
         self.cancel_read(reading);
         let pixels = read.and_then(|(format, pixels)| match format {
             _ if pixels.is_empty() => zeroed(shape.format.bytes(shape.size)),
@@ -82,7 +80,9 @@ impl DeviceState {
     }
 
     pub fn cancel_read(&mut self, reading: Reading) {
-        reading.id.into_iter().for_each(|id| self.backend.destroy(Object::Read(id)));
+        if let Some(id) = reading.id {
+            self.backend.destroy(Object::Read(id));
+        }
     }
 
     pub fn read(&mut self, handle: Handle, level: Level) -> Result<Pictures> {
@@ -90,7 +90,8 @@ impl DeviceState {
         self.finish_read(reading, true).expect("a backend that waits gives an answer")
     }
 
-    /// All its given pictures. Those that no target can have drawn into come from `written`.
+    /// Reads all the mips and layers that the host gives. Those that no target can have drawn into are
+    /// taken from `written`.
     pub fn read_content(&mut self, handle: Handle, written: Option<&[u8]>) -> Result<Bytes> {
         let layout = self.shape(handle)?.given();
         if layout.mips * layout.layers == 1 {
@@ -118,8 +119,7 @@ impl DeviceState {
             return texture.fill(&mut self.backend, pixels);
         }
         let color = self.backend.back_buffer(self.store.surfaces.get(handle)?.id);
-        color.map_or(Ok(()), |color| {
-            self.backend.write_texture(color, Level::default(), whole(shape.size), pixels)
-        })
+        let Some(color) = color else { return Ok(()) };
+        self.backend.write_texture(color, Level::default(), whole(shape.size), pixels)
     }
 }

@@ -1,9 +1,8 @@
 //! Pictures that come back from the GPU while frames go on. Each is a resource, ready when it is back.
 
-use super::RenderThread;
 use std::collections::BTreeMap;
 
-use super::{pictures::Reading, renderer::Renderer};
+use super::{RenderThread, pictures::Reading, renderer::Renderer};
 use crate::{
     context::{host::catalog::Body, snapshot::Edit},
     error::{Result, ensure},
@@ -14,7 +13,7 @@ use crate::{
 /// The read-backs that are on their way.
 #[derive(Default)]
 pub struct PendingReadbacks {
-    /// By a number that gives the order in which they started.
+    /// Keyed by a number that gives the order in which the read-backs started.
     all: BTreeMap<u64, (Handle, Reading)>,
     numbers: BTreeMap<Handle, u64>,
 }
@@ -40,18 +39,15 @@ impl PendingReadbacks {
 }
 
 impl Renderer {
-    /// A picture of a texture or a surface, now.
+    /// Reads a picture of a texture or a surface, and waits for it.
     pub fn read(&mut self, handle: Handle, level: Level) -> Result<Pictures> {
         self.device()?.finish_writes()?;
         self.retained_picture(handle, level).map_or_else(|| self.device()?.read(handle, level), Ok)
     }
 
     fn retained_picture(&self, handle: Handle, level: Level) -> Option<Pictures> {
-        self.device
-            .as_ref()
-            .filter(|device| device.store.is_ready(handle))
-            .and(self.retained.as_ref())?
-            .picture(handle, level)
+        let is_ready = self.device.as_ref()?.store.is_ready(handle);
+        if is_ready { self.retained.as_ref()?.picture(handle, level) } else { None }
     }
 
     pub fn start_readback(&mut self, readback: Handle, source: Handle, level: Level) -> Result<()> {
@@ -70,7 +66,7 @@ impl Renderer {
 }
 
 impl RenderThread {
-    /// Hands over those that have arrived, or if it is to `wait`, all of them.
+    /// Delivers the read-backs that have arrived or, with `wait`, all of them.
     pub fn collect_readbacks(&self, renderer: &mut Renderer, wait: bool) -> Result<()> {
         while let Some((handle, outcome)) = renderer.arrived.pop_first() {
             self.deliver_readback(renderer, handle, outcome)?;
@@ -91,17 +87,12 @@ impl RenderThread {
         outcome: Result<Pictures>,
     ) -> Result<()> {
         if let Ok(picture) = &outcome {
-            renderer
-                .retained
-                .iter_mut()
-                .for_each(|retained| retained.apply(handle, &Edit::Image(picture.clone())));
-            _ = self
-                .shared
-                .host()?
-                .catalog
-                .pool
-                .get_mut(handle)
-                .map(|entry| entry.body = Body::Readback(Some(picture.clone())));
+            if let Some(retained) = &mut renderer.retained {
+                retained.apply(handle, &Edit::Image(picture.clone()));
+            }
+            if let Ok(entry) = self.shared.host()?.catalog.pool.get_mut(handle) {
+                entry.body = Body::Readback(Some(picture.clone()));
+            }
         }
         self.report_outcome(renderer, handle, outcome.map(drop))
     }

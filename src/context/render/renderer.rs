@@ -11,17 +11,15 @@ use rustc_hash::FxHashSet;
 use super::{device_state::DeviceState, overlay::Overlay, retained::Retained, watches::Watches};
 use crate::{
     abi,
-    bytes::Bytes,
     context::{
         Event,
         built_in::BuiltIns,
         events::Events,
         host::catalog::Body,
-        snapshot::{Description, Edit, Resource, Settings},
+        snapshot::{Contents, Description, Edit, Resource, Settings},
     },
     error::{Code, Error, Result, error},
-    frame::IDLE_FRAMES,
-    frame::{Frame, Planner, explain},
+    frame::{Frame, IDLE_FRAMES, Planner, explain},
     gpu::{Backend, Fault},
     handle::{Handle, Kind},
     resources::{Names, Payload, SurfaceShape, files::Pictures},
@@ -34,13 +32,13 @@ pub struct Renderer {
     pub fault: Fault,
     /// `None` between two devices.
     pub device: Option<DeviceState>,
-    /// Why, if the last one was lost.
+    /// Why the last device was lost, if it was.
     pub loss: Option<Error>,
-    /// From a loss until the next frame, in which time targets have nothing worth reading.
+    /// True from a loss until the next frame, during which targets hold nothing worth reading.
     pub is_blank: bool,
     pub retained: Option<Retained>,
     /// Between two devices, what surfaces and colour targets held.
-    pub contents: Vec<(Handle, Bytes)>,
+    pub contents: Contents,
     /// The textures whose GL names the host has.
     pub gl_names: Vec<(Handle, u32)>,
     pub watches: Watches,
@@ -48,16 +46,16 @@ pub struct Renderer {
     pub arrived: BTreeMap<Handle, Result<Pictures>>,
     pub overlay: Overlay,
     planner: Planner,
-    /// For errands and the blue screen, so that the counts stay those of the frame.
+    /// Plans deferred groups and the blue screen, so that the counts of `planner` stay those of the frame.
     pub side_planner: Planner,
     /// The latest frame, which can be shown again.
     pub held: Option<Frame>,
-    /// Whether its surfaces hold the picture that it drew, so that showing it again draws nothing.
+    /// Whether the held frame's surfaces still have its picture, so that a replay draws nothing.
     pub is_picture_kept: bool,
     /// The surfaces that have the blue screen over their pictures.
     pub covered: Vec<Handle>,
     /// Destroyed resources that the held frame still uses.
-    pub kept: Vec<Handle>,
+    pub postponed_destroys: Vec<Handle>,
     /// Destroyed resources whose indices the catalog may use again.
     pub released: Vec<Handle>,
     /// Why the last frame dropped jobs, so that the next does not say it all again.
@@ -66,25 +64,16 @@ pub struct Renderer {
     draw_calls: u32,
 }
 
-/// What a turn of the paced loop shows.
-#[derive(Clone, Copy)]
-pub enum Showing {
-    Frame,
-    Again,
-    /// After so many seconds of silence.
-    Blue(f64),
-}
-
 pub fn no_device() -> Error {
     error!(DeviceLost, "the context has no device")
 }
 
-/// For the fields beside `device`, which a method would borrow too.
-pub fn started(device: &mut Option<DeviceState>) -> Result<&mut DeviceState> {
+/// Like [`Renderer::device`], but leaves the renderer's other fields free to borrow.
+pub fn device_of(device: &mut Option<DeviceState>) -> Result<&mut DeviceState> {
     device.as_mut().ok_or_else(no_device)
 }
 
-/// Gives how many draw calls its jobs took.
+/// Plans and executes a frame, and returns how many draw calls its jobs took.
 pub fn execute(
     planner: &mut Planner,
     device: &mut DeviceState,
@@ -98,7 +87,7 @@ pub fn execute(
 }
 
 impl Renderer {
-    /// It has no device yet.
+    /// The new renderer has no device yet.
     pub fn new(settings: Settings, names: Arc<Names>, events: Arc<Events>, fault: Fault) -> Self {
         Self {
             retained: settings.retain.then(Retained::default),
@@ -109,7 +98,7 @@ impl Renderer {
             device: None,
             loss: None,
             is_blank: false,
-            contents: Vec::new(),
+            contents: Contents::default(),
             gl_names: Vec::new(),
             watches: Watches::default(),
             arrived: BTreeMap::new(),
@@ -119,7 +108,7 @@ impl Renderer {
             held: None,
             is_picture_kept: false,
             covered: Vec::new(),
-            kept: Vec::new(),
+            postponed_destroys: Vec::new(),
             released: Vec::new(),
             reported: Vec::new(),
             frames: 0,
@@ -128,7 +117,7 @@ impl Renderer {
     }
 
     pub fn device(&mut self) -> Result<&mut DeviceState> {
-        started(&mut self.device)
+        device_of(&mut self.device)
     }
 
     /// Every call that reaches the backend is made inside this one. It fails if the device was
@@ -140,7 +129,8 @@ impl Renderer {
         let backend = &mut self.device()?.backend;
         backend.end_turn();
         let result = result.unwrap_or_else(|panic| resume_unwind(panic));
-        backend.check().and(result)
+        backend.check()?;
+        result
     }
 
     /// The outer error is the loss of the device, after which the command must be given again.
@@ -159,27 +149,25 @@ impl Renderer {
         };
         self.device()?.backend.check()?;
         self.watch(resource, &outcome);
-        self.retained.iter_mut().for_each(|retained| retained.insert(resource.clone()));
+        if let Some(retained) = &mut self.retained {
+            retained.insert(resource.clone());
+        }
         Ok(outcome)
     }
 
     pub fn watch(&mut self, resource: &Resource, outcome: &Result<()>) {
-        let source = if let Description::Plain(Payload::Shader(source)) = &resource.description {
-            Some(source)
-        } else {
-            None
-        };
-        if self.settings.watch_files {
-            self.watches.insert(
-                resource.handle,
-                resource.origin.as_ref(),
-                source,
-                outcome.clone().err(),
-            );
+        if !self.settings.watch_files {
+            return;
         }
+        let source = match &resource.description {
+            Description::Plain(Payload::Shader(source)) => Some(source),
+            _ => None,
+        };
+        let error = outcome.clone().err();
+        self.watches.insert(resource.handle, resource.origin.as_ref(), source, error);
     }
 
-    /// As for [`Renderer::create`].
+    /// The outer error is the loss of the device, as in [`Renderer::create`].
     pub fn edit(&mut self, handle: Handle, edit: &Edit) -> Result<Result<()>> {
         if let Some(retained) = &mut self.retained
             && let Err(error) = retained.reserve_for(handle, edit)
@@ -198,14 +186,14 @@ impl Renderer {
             _ => error.about(device.name(handle)),
         });
         device.backend.check()?;
-        // These keep their old selves. For the rest, another device may yet do what this could not.
+        // After these failures the resource stays as it was. Any other edit is retained, since another
+        // device may yet do what this one could not.
         let is_refused = outcome.as_ref().is_err_and(|error| error.code() != Code::ResourceFailed)
             && (matches!(edit, Edit::Surface { .. } | Edit::Shader { .. })
                 || (was_ready && matches!(edit, Edit::Image(_))));
-        self.retained
-            .iter_mut()
-            .filter(|_| !is_refused)
-            .for_each(|retained| retained.apply(handle, edit));
+        if !is_refused && let Some(retained) = &mut self.retained {
+            retained.apply(handle, edit);
+        }
         match edit {
             Edit::Shader { source, origin } if self.settings.watch_files => {
                 self.watches.insert(handle, origin.as_ref(), Some(source), outcome.clone().err())
@@ -234,18 +222,20 @@ impl Renderer {
     }
 
     pub fn destroy(&mut self, handle: Handle, last_frame: u64) -> Result<()> {
-        let device = started(&mut self.device)?;
+        let device = device_of(&mut self.device)?;
         self.watches.remove(handle);
         self.arrived.remove(&handle);
-        // What is the host's own goes at once, since the host is about to destroy that too.
-        let is_hosts = handle.kind() == Some(Kind::Surface)
+        // The host's own surface or texture goes at once, since the host is about to destroy that too.
+        let belongs_to_host = handle.kind() == Some(Kind::Surface)
             || device.store.textures.get(handle).is_ok_and(|texture| texture.is_borrowed);
-        if !is_hosts && self.held.as_ref().is_some_and(|held| last_frame >= held.number) {
-            self.kept.push(handle);
+        if !belongs_to_host && self.held.as_ref().is_some_and(|held| last_frame >= held.number) {
+            self.postponed_destroys.push(handle);
             return Ok(());
         }
         device.destroy(handle);
-        self.retained.iter_mut().for_each(|retained| retained.remove(handle));
+        if let Some(retained) = &mut self.retained {
+            retained.remove(handle);
+        }
         if handle.kind() == Some(Kind::Texture) {
             self.gl_names.retain(|named| named.0 != handle);
         }
@@ -256,7 +246,7 @@ impl Renderer {
     /// Takes the next frame, and gives back the one that it replaces.
     pub fn hold(&mut self, frame: Frame) -> Result<Option<Frame>> {
         let old = self.held.take();
-        while let Some(handle) = self.kept.pop() {
+        while let Some(handle) = self.postponed_destroys.pop() {
             self.destroy(handle, 0)?;
         }
         if self.frames.is_multiple_of(IDLE_FRAMES) {
@@ -273,7 +263,8 @@ impl Renderer {
     /// Plans the held frame and draws nothing, which compiles all that it needs. Fails with the
     /// first cause for dropping a job.
     pub fn dry_run(&mut self) -> Result<()> {
-        let (Some(frame), device) = (&self.held, started(&mut self.device)?) else { return Ok(()) };
+        let device = device_of(&mut self.device)?;
+        let Some(frame) = &self.held else { return Ok(()) };
         device.create_missing(frame)?;
         let (causes, _) = Planner::dry_run(frame, &mut device.scene(None), false);
         causes.into_iter().next().map_or(Ok(()), Err)
@@ -281,20 +272,17 @@ impl Renderer {
 
     /// Draws the held frame, if there is one. `redrawn` is as in [`Scene`](crate::frame::Scene).
     pub fn draw(&mut self, redrawn: Option<&FxHashSet<Handle>>) -> Result<bool> {
-        self.uncover()?;
+        self.remove_blue_screen()?;
         let stats = (self.settings.overlay & abi::OVERLAY_STATS != 0).then(|| self.stats());
-        let (Some(frame), device) = (&mut self.held, started(&mut self.device)?) else {
-            return Ok(false);
-        };
-        let has_overlay = self.overlay.record(
-            frame,
-            device,
-            stats,
-            self.settings.overlay & abi::OVERLAY_GRAPH != 0,
-            self.watches.errors(),
-        )?;
+        let device = device_of(&mut self.device)?;
+        let Some(frame) = &mut self.held else { return Ok(false) };
+        let has_graph = self.settings.overlay & abi::OVERLAY_GRAPH != 0;
+        let errors = self.watches.errors();
+        let has_overlay = self.overlay.record(frame, device, stats, has_graph, errors)?;
         device.create_missing(frame)?;
-        has_overlay.then(|| device.create_built_ins(BuiltIns::TEXT)).transpose()?;
+        if has_overlay {
+            device.create_built_ins(BuiltIns::TEXT)?;
+        }
         let mut run = |frame: &Frame| execute(&mut self.planner, device, frame, redrawn);
         let calls = if has_overlay {
             frame.with_overlay(&mut self.overlay.recording, run)
@@ -320,25 +308,22 @@ impl Renderer {
         Ok(true)
     }
 
-    /// Gives the first cause for which it dropped jobs.
+    /// Returns the first cause for which the group dropped jobs.
     pub fn draw_deferred_group(&mut self, frame: &Frame) -> Result<Option<Error>> {
         if frame.recordings.is_empty() {
             return Ok(None);
         }
-        let device = started(&mut self.device)?;
+        let device = device_of(&mut self.device)?;
         device.create_missing(frame)?;
         let outcome = execute(&mut self.side_planner, device, frame, None);
-        device
-            .backend
-            .check()
-            .map(|()| outcome.err().or(self.side_planner.causes().first().cloned()))
+        device.backend.check()?;
+        Ok(outcome.err().or(self.side_planner.causes().first().cloned()))
     }
 
     /// How the held frame is planned, if there is one.
     pub fn explain(&mut self) -> Result<Option<String>> {
-        let (Some(frame), device) = (&self.held, started(&mut self.device)?) else {
-            return Ok(None);
-        };
+        let device = device_of(&mut self.device)?;
+        let Some(frame) = &self.held else { return Ok(None) };
         device.create_missing(frame)?;
         let (_, notes) = Planner::dry_run(frame, &mut device.scene(None), true);
         let uniforms = self.names.all()?;
@@ -354,7 +339,7 @@ impl Renderer {
     }
 
     pub fn gl_texture(&mut self, handle: Handle) -> Result<u32> {
-        let device = started(&mut self.device)?;
+        let device = device_of(&mut self.device)?;
         device.finish_writes()?;
         let named = (handle, device.gl_texture(handle)?);
         if !self.gl_names.contains(&named) && !device.store.textures.get(handle)?.is_borrowed {

@@ -5,7 +5,7 @@
 //! be shown: the surface is a framebuffer of the host's, or has a new size, or its device was lost.
 //! For those cases the queue sets aside the edits of what the frame uses, until the next frame comes.
 
-use super::renderer::{Renderer, execute, started};
+use super::renderer::{Renderer, device_of, execute};
 use crate::{
     context::{built_in::BuiltIns, upscale},
     error::Result,
@@ -23,9 +23,9 @@ fn is_hosts_framebuffer(surface: &Surface) -> bool {
 impl Renderer {
     /// Says whether there was a frame to show again.
     pub fn replay(&mut self) -> Result<bool> {
-        self.uncover()?;
+        self.remove_blue_screen()?;
         let Some(frame) = &self.held else { return Ok(false) };
-        let device = started(&mut self.device)?;
+        let device = device_of(&mut self.device)?;
         let surfaces =
             || frame.targets().filter_map(|target| device.store.surfaces.find(target.surface));
         if self.is_blank {
@@ -36,26 +36,28 @@ impl Renderer {
             return self.draw(Some(&redrawn));
         }
         self.side_planner.clear();
-        self.side_planner
-            .show(surfaces().filter(|surface| !surface.shape.is_empty()).map(|surface| surface.id));
+        let shown = surfaces().filter(|surface| !surface.shape.is_empty());
+        self.side_planner.show(shown.map(|surface| surface.id));
         device.backend.execute(self.side_planner.plan(), &|_| {})?;
         self.frames += 1;
         Ok(true)
     }
 
-    /// On the surfaces of the held frame, or else on `first`. Says whether there was any.
-    pub fn draw_blue_screen(&mut self, first: Handle, silence: f64) -> Result<bool> {
+    /// Draws on the surfaces of the held frame, or else on `first`, and says whether there was any.
+    pub fn draw_blue_screen(&mut self, first: Handle, lateness: f64) -> Result<bool> {
         let targets = self.held.iter().flat_map(Frame::targets);
         let mut surfaces: Vec<Handle> =
             targets.filter_map(|target| target.surface.non_null()).collect();
-        surfaces.extend(first.non_null().filter(|_| surfaces.is_empty()));
+        if surfaces.is_empty() {
+            surfaces.extend(first.non_null());
+        }
         surfaces.sort_unstable();
         surfaces.dedup();
-        let device = started(&mut self.device)?;
+        let device = device_of(&mut self.device)?;
         device.create_built_ins(BuiltIns::TEXT)?;
         let mut has_drawn = false;
         for surface in surfaces {
-            if !self.overlay.record_blue_screen(device, surface, silence)? {
+            if !self.overlay.record_blue_screen(device, surface, lateness)? {
                 continue;
             }
             let mut frame = Frame::default();
@@ -71,9 +73,9 @@ impl Renderer {
     }
 
     /// Puts back the pictures that the blue screen has covered, since the next frame need not clear them.
-    pub fn uncover(&mut self) -> Result<()> {
+    pub fn remove_blue_screen(&mut self) -> Result<()> {
         while let Some(surface) = self.covered.pop() {
-            let device = started(&mut self.device)?;
+            let device = device_of(&mut self.device)?;
             if device.store.surfaces.find(surface).is_none_or(|surface| surface.previous.is_none())
             {
                 self.is_picture_kept = false;
@@ -85,12 +87,10 @@ impl Renderer {
                 sampling: Sampling::plain(Filter::Nearest),
                 previous_frame: true,
             };
-            self.overlay.record_target(
-                Target { surface, ..Target::labelled("kakan's blue screen") },
-                |recorder| {
-                    upscale::record(recorder, device.store.names.texture(), copy, upscale::WHOLE)
-                },
-            )?;
+            let target = Target { surface, ..Target::labelled("kakan's blue screen") };
+            self.overlay.record_target(target, |recorder| {
+                upscale::record(recorder, device.store.names.texture(), copy, upscale::WHOLE)
+            })?;
             let planner = &mut self.side_planner;
             Frame::default().with_overlay(&mut self.overlay.recording, |frame| {
                 planner.build(frame, &mut device.scene(None));

@@ -64,10 +64,10 @@ impl Retained {
         else {
             return None;
         };
-        let size = shape
-            .check_level(level)
-            .ok()
-            .filter(|_| !shape.is_target && level.mip < shape.given().mips)?;
+        let size = shape.check_level(level).ok()?;
+        if shape.is_target || level.mip >= shape.given().mips {
+            return None;
+        }
         let range = shape.given().range(level.mip, level.layer);
         let pixels = match pixels {
             Some(all) if all.len() == range.len() => all.clone(),

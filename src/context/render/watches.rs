@@ -14,7 +14,7 @@ use crate::{
     shader::Source,
 };
 
-/// So that thousands of files cost a frame little.
+/// Files are polled no more often than this, so that thousands of them cost a frame little.
 const INTERVAL: Duration = Duration::from_millis(100);
 
 struct Watched {
@@ -29,7 +29,7 @@ struct Watched {
 pub struct Watches {
     resources: BTreeMap<Handle, Watched>,
     last_poll: Option<Instant>,
-    /// What was read, and is not on a device yet.
+    /// Files that were read again, and are not on a device yet.
     pub edits: Vec<(Handle, Result<Edit>)>,
 }
 
@@ -55,10 +55,8 @@ impl Watches {
             }
         };
         let files = origin.paths().iter().map(watch).collect();
-        self.resources.insert(
-            handle,
-            Watched { origin: origin.clone(), files, source: source.cloned(), error },
-        );
+        let watched = Watched { origin: origin.clone(), files, source: source.cloned(), error };
+        self.resources.insert(handle, watched);
     }
 
     pub fn remove(&mut self, handle: Handle) {
@@ -81,17 +79,22 @@ impl Watches {
             return;
         }
         self.last_poll = Some(Instant::now());
-        let reload = |(handle, watched): (&Handle, &mut Watched)| {
-            let saved =
-                watched.files.iter_mut().map(Watch::poll).filter(|&is_saved| is_saved).count();
-            let edit = (saved > 0).then(|| watched.origin.reload())?;
+        for (&handle, watched) in self.resources.iter_mut().filter(|each| !must_wait(*each.0)) {
+            let mut has_changed = false;
+            for file in &mut watched.files {
+                has_changed |= file.poll();
+            }
+            if !has_changed {
+                continue;
+            }
+            let edit = watched.origin.reload();
             let could_not_read =
                 watched.error.as_ref().is_some_and(|error| error.code() != Code::Shader);
-            let is_known = matches!(&edit, Ok(Edit::Shader { source, .. }) if Some(source) == watched.source.as_ref());
-            (!is_known || could_not_read).then_some((*handle, edit))
-        };
-        self.edits.extend(
-            self.resources.iter_mut().filter(|each| !must_wait(*each.0)).filter_map(reload),
-        );
+            let old = watched.source.as_ref();
+            let is_known = matches!(&edit, Ok(Edit::Shader { source, .. }) if Some(source) == old);
+            if !is_known || could_not_read {
+                self.edits.push((handle, edit));
+            }
+        }
     }
 }

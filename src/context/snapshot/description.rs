@@ -78,7 +78,7 @@ pub enum Command {
     },
 }
 
-/// The development loader shares `error`, and has no serde.
+/// These are here and not in `error`, since the development loader shares that module and has no serde.
 impl Serialize for Error {
     fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         (self.code() as u32, self.message()).serialize(to)
@@ -103,7 +103,7 @@ impl Description {
         )
     }
 
-    /// Others that a capture must hold with it.
+    /// Other resources that a capture must hold with this one.
     pub fn neighbors(&self) -> &[Handle] {
         match_description!(self,
             F(own) => F::neighbors(own),
@@ -134,27 +134,28 @@ impl Description {
         )
     }
 
-    /// Whether it holds together, as one out of a file may not.
+    /// Checks that the description is consistent, which one from a file may not be.
     pub fn check(&self) -> Result<()> {
         match_description!(self,
             F(own) => F::check(own),
             Self::Plain(payload) => payload.check(),
             Self::Readback(Pictures { shape, pixels }) => {
                 let has_all_pixels = pixels.len() as u64 == shape.format.bytes(shape.size);
-                ensure!(shape.is_one_picture() && has_all_pixels, InvalidValue, "a read-back is not whole");
+                let is_whole = shape.is_one_picture() && has_all_pixels;
+                ensure!(is_whole, InvalidValue, "a read-back is not whole");
                 Ok(())
             }
             Self::Loading(_) | Self::Unloaded(_) | Self::Reading { .. } | Self::Task => Ok(()),
         )
     }
 
-    /// Whether it is not ready when it is created, but some time after.
-    pub fn is_underway(&self) -> bool {
+    /// Whether the resource becomes ready only some time after it is created.
+    pub fn is_asynchronous(&self) -> bool {
         matches!(self, Self::Loading(_) | Self::Reading { .. })
     }
 
-    /// Whether it holds something that means nothing in another process.
-    pub fn is_hosts(&self) -> bool {
+    /// Whether it holds a window or a texture of the host's, which means nothing in another process.
+    pub fn belongs_to_host(&self) -> bool {
         self.window().is_some() || matches!(self, Self::Plain(Payload::Borrowed { .. }))
     }
 
@@ -178,33 +179,45 @@ impl Resource {
                 MeshPart::Indices => data.indices.unshare()?,
             },
             (description, edit) => match_edit!(edit,
-                F(edit) => F::description_in(description).map_or(Ok(()), |own| F::reserve_for(own, edit))?,
+                F(edit) => if let Some(own) = F::description_in(description) {
+                    F::reserve_for(own, edit)?;
+                },
                 _ => {}
             ),
         }
         Ok(())
     }
 
-    /// The edit is checked, and of this resource's kind. [`Resource::reserve_for`] has come before.
+    /// The edit must be checked and of this resource's kind, and [`Resource::reserve_for`] must come first.
     pub fn apply(&mut self, edit: &Edit) {
         match (&mut self.description, edit) {
-            (Description::Plain(Payload::Texture { shape, pixels: Some(all) }), Edit::Texture { level, area, pixels })
-                // A file that was saved since may have given it another shape.
-                if shape.check_write(*level, *area) == Ok(pixels.len()) =>
-            {
+            // A file that was saved since may have given the texture another shape.
+            (
+                Description::Plain(Payload::Texture { shape, pixels: Some(all) }),
+                Edit::Texture { level, area, pixels },
+            ) if shape.check_write(*level, *area) == Ok(pixels.len()) => {
                 let layout = shape.given();
-                paste(&mut all.make_mut()[layout.range(level.mip, level.layer)], shape.format, layout.mip_size(level.mip).0, *area, pixels);
+                let picture = &mut all.make_mut()[layout.range(level.mip, level.layer)];
+                paste(picture, shape.format, layout.mip_size(level.mip).0, *area, pixels);
             }
-            (old @ Description::Reading { .. }, Edit::Image(picture)) => *old = Description::Readback(picture.clone()),
+            (old @ Description::Reading { .. }, Edit::Image(picture)) => {
+                *old = Description::Readback(picture.clone())
+            }
             (old, Edit::Image(pictures)) => *old = Description::Plain(pictures.clone().into()),
-            (old @ (Description::Loading(_) | Description::Unloaded(_)), Edit::Failure(cause)) => *old = Description::Unloaded(cause.clone()),
+            (old @ (Description::Loading(_) | Description::Unloaded(_)), Edit::Failure(cause)) => {
+                *old = Description::Unloaded(cause.clone())
+            }
             (Description::Plain(Payload::Mesh(old)), Edit::Mesh(data)) => *old = data.clone(),
-            (Description::Plain(Payload::Mesh(data)), Edit::MeshPart { part, offset, bytes }) => data.write(*part, *offset, bytes),
+            (Description::Plain(Payload::Mesh(data)), Edit::MeshPart { part, offset, bytes }) => {
+                data.write(*part, *offset, bytes)
+            }
             (Description::Plain(Payload::Surface(shape)), Edit::Surface { size, vsync }) => {
-                (shape.size, shape.vsync) = (*size, *vsync)
+                shape.size = *size;
+                shape.vsync = *vsync;
             }
             (Description::Plain(Payload::Shader(old)), Edit::Shader { source, origin }) => {
-                (*old, self.origin) = (source.clone(), origin.clone())
+                *old = source.clone();
+                self.origin = origin.clone();
             }
             (description, edit) => match_edit!(edit,
                 F(edit) => if let Some(own) = F::description_in(description) {
@@ -216,7 +229,7 @@ impl Resource {
         }
     }
 
-    /// Turns what is the host's into kakan's own, and forgets the files.
+    /// Turns the host's window or texture into one of kakan's own, and forgets the resource's files.
     pub fn make_portable(&mut self) {
         self.origin = None;
         if let Description::Loading(file) = &mut self.description {
@@ -227,11 +240,8 @@ impl Resource {
             Payload::Surface(shape) => shape.window = None,
             Payload::Texture { shape, .. } => shape.is_bottom_up = false,
             Payload::Borrowed { shape, .. } => {
-                let shape = TextureShape {
-                    format: shape.format.red_first(),
-                    is_bottom_up: false,
-                    ..*shape
-                };
+                let format = shape.format.red_first();
+                let shape = TextureShape { format, is_bottom_up: false, ..*shape };
                 *payload = Payload::Texture { shape, pixels: None };
             }
             Payload::Mesh(_) | Payload::Shader(_) => {}

@@ -1,7 +1,7 @@
 //! What a snapshot holds.
 //!
-//! It is the renderer's state and then the queue. All that the host's threads see, such as a map
-//! with its latest edits, follows from those, and a restore works it out by queueing them again.
+//! A document is the renderer's state and then the queue. All that the host's threads see, such as a map
+//! with its latest edits, follows from those two, and a restore works it out by queueing them again.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -30,15 +30,15 @@ use crate::{
 with_features! {
     #[derive(Default, Serialize, Deserialize)]
     pub struct Document {
-        /// That of all its handles.
+        /// The context's tag, which all its handles have.
         pub tag: u16,
         pub clip_depth: ClipDepth,
         pub generations: Vec<u32>,
-        /// The uniforms', in the order of their ids.
+        /// The names of the uniforms, in the order of their ids.
         pub names: Vec<String>,
         pub first_surface: Handle,
         pub frames_rendered: u64,
-        /// As the renderer has them.
+        /// The resources as the renderer has them, without the edits in `queue`.
         pub resources: Vec<Resource>,
         /// What surfaces and colour targets hold.
         pub contents: Vec<(Handle, Bytes)>,
@@ -56,7 +56,7 @@ with_features! {
         /// For each surface, the colour and the depth of its scaled targets.
         #[serde(rename = "stand_ins")]
         pub scaled_buffers: Vec<(Handle, [Handle; 2])>,
-        /// Where it is not the default.
+        /// The visuals whose patience is not the default.
         pub patience: Vec<(Handle, u32)>,
         pub recorders: Vec<SavedRecorder>,
         pub events: Vec<Event>,
@@ -88,9 +88,8 @@ pub struct SavedDeferredGroup {
 }
 
 impl SavedDeferredGroup {
-    pub fn of(
-        &DeferredGroup { ref frame, ticket, priority, family }: &DeferredGroup,
-    ) -> Result<Self> {
+    pub fn of(group: &DeferredGroup) -> Result<Self> {
+        let DeferredGroup { ref frame, ticket, priority, family } = *group;
         Ok(Self { frame: SavedFrame::of(frame)?, ticket, priority, family })
     }
 }
@@ -107,7 +106,7 @@ impl SavedFrame {
 }
 
 impl Document {
-    /// With those that are still in the queue.
+    /// Includes the resources whose creation is still in the queue.
     pub fn all_resources(&mut self) -> impl Iterator<Item = &mut Resource> {
         let queued = self.queue.iter_mut().filter_map(|item| match item {
             Item::Command(Command::Create(resource)) => Some(resource),
@@ -134,10 +133,8 @@ impl Document {
         let ended: BTreeSet<Handle> = ended.collect();
         for Resource { handle, description, .. } in self.all_resources() {
             if matches!(description, Description::Loading(_)) && !ended.contains(handle) {
-                *description = Description::Unloaded(error!(
-                    File,
-                    "it was still being loaded when the snapshot was taken"
-                ));
+                let cause = error!(File, "it was still being loaded when the snapshot was taken");
+                *description = Description::Unloaded(cause);
             }
         }
     }
@@ -145,7 +142,8 @@ impl Document {
     /// Leaves out the host's pointers and paths, as a file must.
     pub fn make_portable(&mut self) {
         self.all_resources().for_each(Resource::make_portable);
-        // Only a target is ever read back again, so one that was the host's must keep its pixels.
+        // Only targets are read back again, so any other texture that was the host's must keep its pixels
+        // in its description.
         let with_contents: BTreeSet<Handle> = self.contents.iter().map(|each| each.0).collect();
         let mut unread = BTreeMap::new();
         for resource in &mut self.resources {
@@ -163,7 +161,9 @@ impl Document {
             false
         });
         each_feature!(F => F::make_saved_portable(self));
-        self.held.iter_mut().for_each(|frame| frame.capture = None);
+        if let Some(frame) = &mut self.held {
+            frame.capture = None;
+        }
         for item in &mut self.queue {
             match item {
                 Item::Frame(frame) | Item::Deferred(SavedDeferredGroup { frame, .. }) => {
@@ -182,9 +182,10 @@ impl Document {
         draft.finish_with(|file| super::write(&self, file))
     }
 
-    /// For one out of a file, which must not make kakan use a pointer, or read or write a path.
+    /// Checks a document from a file, which must not make kakan use a pointer, or read or write a path.
     pub fn check_untrusted(&mut self) -> Result<()> {
-        let has_pointer = self.all_resources().any(|resource| resource.description.is_hosts());
+        let has_pointer =
+            self.all_resources().any(|resource| resource.description.belongs_to_host());
         ensure!(!has_pointer, SnapshotBroken, "it holds a window or a texture of another process");
         self.make_portable();
         Ok(())

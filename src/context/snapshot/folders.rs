@@ -1,7 +1,7 @@
 //! Takes the folders out of a document before it is written, since their names can tell who the
 //! player is. A file's own name stays, and so does text that the host wrote itself.
 
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 
 use rustc_hash::FxHashSet;
 
@@ -13,7 +13,7 @@ use crate::{
     resources::Payload,
 };
 
-/// Both kinds count everywhere: a file may be saved again on another system.
+/// Both separators count on every system, since a file may be saved again on another one.
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
 fn file_name(path: &str) -> &str {
@@ -27,7 +27,7 @@ fn is_absolute(text: &str) -> bool {
         && rest.trim_start_matches(SEPARATORS).starts_with(|next: char| !next.is_whitespace())
 }
 
-/// Whether a word of it ends as the name of a file does.
+/// Whether any word of `name` ends with a file extension.
 fn has_extension(name: &str) -> bool {
     name.split([' ', ',']).any(|word| {
         let extension = word.rsplit_once('.').map_or("", |parts| parts.1);
@@ -44,21 +44,21 @@ fn is_labelled_by_path(resource: &Resource) -> bool {
     }
     let path = Path::new(label);
     // An origin has absolute paths, which lack the label's leading `.` and, on Windows, its `..`.
-    let names = path
-        .components()
-        .skip_while(|part| matches!(part, Component::CurDir | Component::ParentDir));
-    let tail: std::path::PathBuf = names.collect();
+    let is_dots = |part: &Component| matches!(part, Component::CurDir | Component::ParentDir);
+    let tail: PathBuf = path.components().skip_while(is_dots).collect();
     let mut files = resource.origin.iter().flat_map(|origin| origin.paths());
+    if files.any(|file| file.ends_with(&tail)) {
+        return true;
+    }
     let looks_like_file = has_extension(file_name(label));
-    files.any(|file| file.ends_with(&tail))
-        || if resource.description.kind().is(Kind::FROM_FILE) {
-            looks_like_file || is_absolute(label) || path.is_file()
-        } else {
-            looks_like_file && (is_absolute(label) || label.contains(".."))
-        }
+    if resource.description.kind().is(Kind::FROM_FILE) {
+        looks_like_file || is_absolute(label) || path.is_file()
+    } else {
+        looks_like_file && (is_absolute(label) || label.contains(".."))
+    }
 }
 
-/// For text outside quotes, where a compiler or the system may have put a path.
+/// Strips folders from text outside quotes, where a compiler or the system may have put a path.
 fn strip_bare(clause: &str) -> String {
     let Some(last) = clause.rfind(SEPARATORS) else { return clause.into() };
     let first = clause.find(SEPARATORS).unwrap_or(last);
@@ -111,13 +111,13 @@ fn strip_message(message: &str, labels: &FxHashSet<String>) -> String {
     stripped
 }
 
-/// For a message that kakan draws, since a snapshot holds the pixels.
+/// Strips folders from a message that kakan draws, since a snapshot holds the pixels.
 pub fn without_folders(message: &str) -> String {
     strip_message(message, &FxHashSet::default())
 }
 
 impl Document {
-    /// It needs the resources' origins, so it comes before [`Document::make_portable`].
+    /// Must come before [`Document::make_portable`], which drops the origins that this needs.
     pub fn strip_folders(&mut self) -> Result<()> {
         let mut paths = FxHashSet::default();
         for resource in self.all_resources().filter(|each| is_labelled_by_path(each)) {

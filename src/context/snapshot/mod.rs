@@ -26,7 +26,7 @@ use crate::error::{Result, ensure, error};
 
 pub const VERSION: u32 = 1;
 pub const MAX_BYTES: u64 = 1 << 36;
-/// The line ends show a transfer that took the file for text.
+/// The line ending reveals a transfer that treated the file as text.
 const MAGIC: [u8; 8] = *b"kakan\r\n\0";
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -42,9 +42,9 @@ struct Header {
 pub const HEADER_SIZE: usize = size_of::<Header>();
 
 /// Grows without aborting if memory is short.
-struct Output(Vec<u8>);
+struct FallibleBuffer(Vec<u8>);
 
-impl Write for Output {
+impl Write for FallibleBuffer {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.try_reserve(bytes.len())?;
         self.0.extend_from_slice(bytes);
@@ -57,21 +57,21 @@ impl Write for Output {
 }
 
 pub fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
-    let mut out = Output(vec![0; HEADER_SIZE]);
+    let mut out = FallibleBuffer(vec![0; HEADER_SIZE]);
     rmp_serde::encode::write_named(&mut out, body)
         .map_err(|cause| error!(OutOfMemory, "the snapshot cannot be put together: {cause}"))?;
     seal(&mut out.0);
     Ok(out.0)
 }
 
-/// Passes a body on, and works out its header.
-struct Sealing<W> {
+/// Passes a body on, and works out the checksum and size for its header.
+struct ChecksumWriter<W> {
     out: W,
     checksum: crc32fast::Hasher,
     body_size: u64,
 }
 
-impl<W: Write> Write for Sealing<W> {
+impl<W: Write> Write for ChecksumWriter<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.out.write_all(bytes)?;
         self.checksum.update(bytes);
@@ -87,10 +87,11 @@ impl<W: Write> Write for Sealing<W> {
 /// Like [`encode`], but straight into a file, so that saving needs no second copy of a context.
 pub fn write(body: &impl Serialize, mut file: impl Write + Seek) -> io::Result<()> {
     file.write_all(&[0; HEADER_SIZE])?;
-    let sealing = Sealing { out: &mut file, checksum: crc32fast::Hasher::new(), body_size: 0 };
-    let mut buffered = BufWriter::with_capacity(1 << 16, sealing);
+    let writer =
+        ChecksumWriter { out: &mut file, checksum: crc32fast::Hasher::new(), body_size: 0 };
+    let mut buffered = BufWriter::with_capacity(1 << 16, writer);
     rmp_serde::encode::write_named(&mut buffered, body).map_err(io::Error::other)?;
-    let Sealing { checksum, body_size, .. } = buffered.into_inner()?;
+    let ChecksumWriter { checksum, body_size, .. } = buffered.into_inner()?;
     let header =
         Header { magic: MAGIC, version: VERSION, checksum: checksum.finalize(), body_size };
     file.rewind()?;

@@ -26,7 +26,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    /// The shader as its files are now. It has an origin if there are any.
+    /// Reads a shader as its files are now. It has an origin only if it has any files.
     pub fn resolve(recipe: Recipe) -> Result<(Source, Option<Self>)> {
         let mut files = Vec::new();
         let source = recipe.resolve(&crate::context::feature_list::includes(), &mut files)?;
@@ -49,12 +49,13 @@ impl Origin {
 
     pub fn reload(&self) -> Result<Edit> {
         match self {
-            Self::Shader { recipe, .. } => Self::resolve(recipe.clone())
-                .map(|(source, origin)| Edit::Shader { source, origin }),
+            Self::Shader { recipe, .. } => {
+                let (source, origin) = Self::resolve(recipe.clone())?;
+                Ok(Edit::Shader { source, origin })
+            }
             Self::Image { path, flags } => {
-                ImageFile { input: Input::Path(path.clone()), flags: *flags }
-                    .load()
-                    .map(Edit::Image)
+                let file = ImageFile { input: Input::Path(path.clone()), flags: *flags };
+                file.load().map(Edit::Image)
             }
         }
     }

@@ -23,7 +23,7 @@ pub struct Settings {
     pub watch_files: bool,
     /// `abi::OVERLAY_` flags.
     pub overlay: u32,
-    /// Not in a context that was loaded, whose resources the host may know nothing of.
+    /// False in a context that was loaded from a file, whose resources the host may know nothing of.
     pub reports_leaks: bool,
     pub clip_depth: ClipDepth,
     pub max_queued_frames: usize,
@@ -38,7 +38,7 @@ pub struct SwapState {
     #[serde(default)]
     pub timelines: SwappedTimelines,
     pub compiled: Vec<Compiled>,
-    /// So that no handle is given out a second time.
+    /// These counters go on in the next build, so that no handle is given out a second time.
     pub last_tag: u16,
     pub last_recorder: u32,
     pub last_module: u64,
@@ -86,7 +86,7 @@ pub struct Pacing {
     pub balancer: pacing::Settings,
     /// 0 leaves it to the number of processors.
     pub threads: u32,
-    /// For these two, `None` is never.
+    /// The waits before a replay and before the blue screen. `None` is never.
     pub replay: Option<f64>,
     pub blue_screen: Option<f64>,
     pub advance_margin: f64,
@@ -117,7 +117,7 @@ pub struct Task {
     pub is_for_any_thread: bool,
 }
 
-/// Of frames, but for `skipped`, which is of jobs.
+/// Counts of frames, except `skipped`, which counts jobs.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub shown: u64,

@@ -22,7 +22,7 @@ use super::{
     tasks::is_in_task,
 };
 use crate::{
-    error::{Notice, Result, ensure},
+    error::{Notice, Result, ensure, error},
     frame::{Checker, Frame, Recorder, Recording},
     handle::{Handle, Kind},
     os::{
@@ -35,21 +35,21 @@ use crate::{
     resources::Names,
 };
 
-const LEAST_RECORDING_BYTES: usize = 8 << 10;
+const MIN_RECORDING_BYTES: usize = 8 << 10;
 
 /// Memory that is used again, so that a steady frame allocates nothing.
 #[derive(Default)]
 struct Spares {
     frames: Vec<Frame>,
-    /// By their recorders.
+    /// Emptied recordings, by their recorder.
     recordings: FxHashMap<Handle, Vec<Recording>>,
     handles: FxHashSet<Handle>,
-    /// It records the pieces of groups.
+    /// Records the pieces of groups.
     expander: Recorder,
     checker: Checker,
     scaler: Scaler,
     peak: Peak,
-    /// The number of the last frame before the memory was freed. Those up to it are not kept.
+    /// The number of the last frame before the memory was freed. Frames up to that one are not recycled.
     freed_at: u64,
 }
 
@@ -74,14 +74,15 @@ impl SubmitState {
         self.spares.frames.push(frame);
     }
 
-    /// For each frame that is submitted. Long after a large one, it frees what that has left behind.
+    /// Called for each submitted frame. Long after a large frame, it frees the memory that that one left
+    /// behind.
     fn trim(&mut self, frame: &Frame) {
         let mut used = 0;
         let mut room = 0;
-        for [its_used, its_room] in frame.recordings.iter().map(Recording::bytes) {
+        for [used_bytes, capacity] in frame.recordings.iter().map(Recording::bytes) {
             // Each recorder has a little room from the start.
-            used += its_used + LEAST_RECORDING_BYTES;
-            room += its_room;
+            used += used_bytes + MIN_RECORDING_BYTES;
+            room += capacity;
         }
         // A table is never more than twice as large as it once had to be.
         self.spares.peak.note_held(room / 2);
@@ -131,11 +132,8 @@ impl SubmitState {
         for (index, recorder) in recorders.enumerate() {
             self.check_recorder(tag, recorder)
                 .map_err(|error| error.about(format_args!("recorders[{index}]")))?;
-            ensure!(
-                self.spares.handles.insert(recorder),
-                InvalidValue,
-                "recorders[{index}] is listed twice"
-            );
+            let is_new = self.spares.handles.insert(recorder);
+            ensure!(is_new, InvalidValue, "recorders[{index}] is listed twice");
         }
         Ok(())
     }
@@ -149,7 +147,7 @@ pub struct Submitter {
 }
 
 impl Drop for Submitter {
-    /// For a context that was never registered. Any other is closed already.
+    /// Matters only to a context that was never registered. Any other is closed already.
     fn drop(&mut self) {
         self.destroy_recorders();
     }
@@ -231,28 +229,24 @@ impl Submitter {
         let mut host = self.shared.host()?;
         if !host.queue.has_room_for_frame() {
             host.logic.check_running()?;
+            return Err(error!(Busy, "the queue is full of frames; render one first"));
         }
-        ensure!(
-            host.queue.has_room_for_frame(),
-            Busy,
-            "the queue is full of frames; render one first"
-        );
         for finished in host.finished_frames.drain(..) {
             state.recycle(finished);
         }
         let number = host.last_frame + 1;
         drop(host);
 
-        // They stay locked until the frame has claimed its pieces, so that none is destroyed before.
+        // The features stay locked until the frame has claimed its pieces, so that none is destroyed
+        // before.
         let mut features = self.features.lock();
         features.before_submit()?;
         let mut frame = state.spares.frames.pop().unwrap_or_default();
         frame.number = number;
         for handle in recorders {
             let spare = state.spares.recordings.get_mut(&handle).and_then(Vec::pop);
-            frame.recordings.push(recorders::with(handle, |recorder| {
-                Ok(recorder.take(spare.unwrap_or_default()))
-            })?);
+            let take = |recorder: &mut Recorder| Ok(recorder.take(spare.unwrap_or_default()));
+            frame.recordings.push(recorders::with(handle, take)?);
             if self.shared.debug {
                 self.shared.check_handovers(handle, recorders::take_handovers(handle));
             }
@@ -263,9 +257,9 @@ impl Submitter {
         });
 
         let mut host = self.shared.host()?;
-        if let Err(error) =
-            expanded.and_then(|()| state.admit_frame(&mut host, &mut frame, &self.shared.names))
-        {
+        let names = &self.shared.names;
+        let admitted = expanded.and_then(|()| state.admit_frame(&mut host, &mut frame, names));
+        if let Err(error) = admitted {
             state.recycle(frame);
             return Err(error);
         }

@@ -1,7 +1,7 @@
 //! Dynamic resolution. A scaled target draws into the top left part of its textures.
 //!
-//! For one on a surface those are its *scaled buffers*, a pair of textures of the surface's full size. Targets that kakan adds
-//! make that change nothing but the sharpness:
+//! A scaled target on a surface draws into the surface's *scaled buffers*, a pair of textures of its full
+//! size. kakan adds targets, so that this changes nothing but the sharpness:
 //!
 //! - A run of scaled targets is followed by one that stretches their colour over the surface.
 //! - If the run does not start with a clear, one before it shrinks the surface's colour into the buffer.
@@ -27,7 +27,7 @@ use crate::{
 const DEPTH: u32 = abi::TARGET_CLEAR_DEPTH;
 const STENCIL: u32 = abi::TARGET_CLEAR_STENCIL;
 
-/// A target on a surface. The sets of buffers are of [`DEPTH`] and [`STENCIL`].
+/// A target on a surface. `clears`, `tests` and `writes` are masks of [`DEPTH`] and [`STENCIL`].
 #[derive(Clone, Copy, Default)]
 struct Step {
     surface: Handle,
@@ -128,20 +128,12 @@ fn arrange(steps: &mut [Step], shape: &SurfaceShape) -> Result<(), &'static str>
 #[derive(Default)]
 pub struct Scaler {
     steps: Vec<Step>,
-    /// It lends its verbs to the targets that are added.
+    /// Records the jobs of the targets that are added.
     recorder: Recorder,
-    /// Why scaled targets last had to stay at full size, and what the host was last told of that.
-    obstacle: Option<&'static str>,
-    told: Option<&'static str>,
-}
-
-impl Scaler {
-    /// A message for the host, unless it has had the same.
-    pub fn take_notice(&mut self) -> Option<String> {
-        let cause =
-            self.obstacle.take().filter(|&cause| self.told.replace(cause) != Some(cause))?;
-        Some(format!("scaled targets stay at full size, since they {cause}"))
-    }
+    /// Why scaled targets last had to stay at full size.
+    full_size_reason: Option<&'static str>,
+    /// The last such reason that the host was told.
+    reported_reason: Option<&'static str>,
 }
 
 fn attach(target: &mut Target, [color, depth]: [Handle; 2], scale: f32) {
@@ -160,7 +152,8 @@ fn is_drawn(target: &Target) -> bool {
 }
 
 impl HostState {
-    /// Its colour and its depth. They are made before the scale first moves, and anew for a new size.
+    /// A surface's scaled colour and depth. They are made before the scale first moves, and anew for a new
+    /// size.
     fn scaled_buffers(&mut self, surface: Handle, shape: SurfaceShape) -> Result<[Handle; 2]> {
         if let Some(&pair) = self.scaled_buffers.get(&surface)
             && self.catalog.texture(pair[0]).is_ok_and(|(old, _)| old.size == shape.size)
@@ -169,17 +162,14 @@ impl HostState {
         }
         self.drop_scaled_buffers(surface);
         let [color, depth] = shape.textures().map(|shape| {
-            self.create(
-                surface,
-                "scaled target",
-                Description::Plain(Payload::Texture { shape, pixels: None }),
-                None,
-            )
+            let description = Description::Plain(Payload::Texture { shape, pixels: None });
+            self.create(surface, "scaled target", description, None)
         });
         Ok(*self.scaled_buffers.entry(surface).or_insert([color?, depth?]))
     }
 
-    /// The surface that a target draws to, unless that is gone or has no pixels. The check names one that is gone.
+    /// The surface that a target draws to, unless that is gone or has no pixels. The frame's check reports
+    /// a surface that is gone.
     fn surface_of(&mut self, target: &Target) -> Option<(Handle, SurfaceShape)> {
         let surface = target.pictures().next().unwrap_or(self.catalog.first_surface);
         if surface.kind() != Some(Kind::Surface) || target.pictures().count() > 1 {
@@ -191,6 +181,13 @@ impl HostState {
 }
 
 impl Scaler {
+    /// A message for the host, unless that has had the same one already.
+    pub fn take_notice(&mut self) -> Option<String> {
+        let cause = self.full_size_reason.take()?;
+        let is_new = self.reported_reason.replace(cause) != Some(cause);
+        is_new.then(|| format!("scaled targets stay at full size, since they {cause}"))
+    }
+
     /// Gives a new frame's scaled targets on textures the present scale. It comes before the deferred jobs are
     /// taken out, so that those which share a target with others have the same.
     pub fn scale_texture_targets(&self, host: &HostState, frame: &mut Frame) {
@@ -265,16 +262,14 @@ impl Scaler {
                 }
             }
         }
-        let Scaler { steps, obstacle, .. } = self;
-
-        steps.sort_unstable_by_key(|step| (step.surface, step.place));
-        for steps in steps.chunk_by_mut(|a, b| a.surface == b.surface) {
+        self.steps.sort_unstable_by_key(|step| (step.surface, step.place));
+        for steps in self.steps.chunk_by_mut(|a, b| a.surface == b.surface) {
             if let Err(cause) = arrange(steps, host.catalog.surface(steps[0].surface)?.0) {
-                *obstacle = Some(cause);
+                self.full_size_reason = Some(cause);
                 steps.fill(Step::default());
             }
         }
-        steps.retain(|step| step.is_scaled || step.added.repeats_depth);
+        self.steps.retain(|step| step.is_scaled || step.added.repeats_depth);
         Ok(())
     }
 
@@ -292,19 +287,16 @@ impl Scaler {
         let recorder = &mut self.recorder;
         let label = recording.targets[index].label;
         if let Some(area) = added.stretched {
-            recorder.insert_target(
-                recording,
-                index + 1,
-                Target { surface, ..Target::labelled(label) },
-                |recorder| {
-                    recorder.change(|options| options.scissor = Some(area))?;
-                    let part = upscale::drawn_part(shape.size, scale);
-                    upscale::record(recorder, names.texture(), linear(scaled_buffers[0]), part)
-                },
-            )?;
+            let stretch = Target { surface, ..Target::labelled(label) };
+            recorder.insert_target(recording, index + 1, stretch, |recorder| {
+                recorder.change(|options| options.scissor = Some(area))?;
+                let part = upscale::drawn_part(shape.size, scale);
+                upscale::record(recorder, names.texture(), linear(scaled_buffers[0]), part)
+            })?;
         }
         if added.repeats_depth {
-            // It shares the runs, and comes right after them, so that it samples the same.
+            // The repeat shares the target's runs, and comes right after it, so that it samples the same
+            // textures.
             let mut repeat = recording.targets[index].clone();
             repeat.flags = repeat.flags & !abi::TARGET_CLEAR_COLOR | TARGET_DEPTH_ONLY;
             if !is_scaled {
