@@ -13,7 +13,7 @@ pub trait Key: Clone + Eq + Hash {
 }
 
 pub struct Framebuffers<K, V> {
-    /// Each with its serial number.
+    /// Each framebuffer with its serial number.
     by_key: FxHashMap<K, (u64, V)>,
     /// The keys, by attachment and then by serial number.
     by_attachment: BTreeMap<(u64, u64), K>,

@@ -3,6 +3,7 @@
 mod ending;
 #[cfg(any(feature = "gl", feature = "vulkan"))]
 mod framebuffers;
+mod fullscreen;
 #[cfg(feature = "gl")]
 mod gl;
 mod null;
@@ -42,9 +43,9 @@ pub struct Counters {
 
 /// What stays in the host's GL context when the backend is dropped.
 pub enum Kept<'a> {
-    /// Their names, sorted.
+    /// The GL names of the textures that stay, sorted.
     Textures(&'a [u32]),
-    /// That context is lost, or may no longer be the current one.
+    /// The host's context is lost, or may no longer be the current one.
     Everything,
 }
 
@@ -62,7 +63,7 @@ pub trait Backend: Device + Send {
         None
     }
 
-    /// Has the next colour texture made under a name that an earlier backend kept.
+    /// Makes the next colour texture reuse a GL name that an earlier backend kept.
     fn reuse_gl_name(&mut self, _name: Option<u32>) {}
 
     /// Comes before the last turn on a device of the host's, outside a turn, and says whether
@@ -79,7 +80,7 @@ pub trait Backend: Device + Send {
     /// A plan with no passes shows its surfaces as they are.
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32>;
 
-    /// Has the next plan timed for [`Backend::sync`]. A `probe` is shown without vsync, where one
+    /// Asks that the next plan be timed for [`Backend::sync`]. A `probe` is shown without vsync, where one
     /// frame can be.
     fn time_next(&mut self, _probe: bool) {}
 
@@ -95,15 +96,15 @@ pub trait Backend: Device + Send {
     /// Starts copying a colour picture that has pixels to where the CPU can see it.
     fn start_read(&mut self, picture: Picture) -> Result<ReadId>;
 
-    /// Gives its rows, from the top and with no padding, in a format that holds them exactly; or
-    /// unless it is to `wait`, nothing while the GPU is still at it. It gives them only once.
+    /// Gives the picture's rows once only, from the top and with no padding, in a format that holds them
+    /// exactly. Without `wait`, it gives `None` while the GPU is still copying.
     fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>>;
 
     fn counters(&self) -> Counters;
 
     // The rest is for `samples`. A backend answers `Unsupported` for what its API has no call for.
 
-    /// Waits for a plane of depth or stencil. It is `None` if the host's framebuffer has none.
+    /// Reads a plane of depth or stencil, and waits for it. `None` if the host's framebuffer has none.
     fn read_plane(&mut self, _picture: Picture, _aspect: Aspect) -> Result<Option<Vec<u8>>> {
         Err(cannot("read depth"))
     }
@@ -151,7 +152,7 @@ fn flip_rows(pixels: &mut [u8], height: u32) {
     }
 }
 
-/// What each device that a backend can use can do.
+/// The capabilities of each device that a backend can use.
 pub fn devices(kind: BackendKind) -> Result<Vec<Capabilities>> {
     match kind {
         BackendKind::Auto => Err(error!(
@@ -171,7 +172,7 @@ fn not_built_in(kind: BackendKind) -> Error {
     error!(Unsupported, "the backend {} is not built in", kind.name())
 }
 
-/// Also gives the reason for each backend that was passed over.
+/// Starts a backend, and also gives the reason for each backend that was passed over.
 ///
 /// Reversed depth needs a float depth buffer, and gains nothing from one unless `clip_depth` runs
 /// from 0 to 1. So only such a context gets the larger formats.
@@ -180,9 +181,9 @@ pub fn open(
     clip_depth: ClipDepth,
     log: &Log,
 ) -> Result<(Box<dyn Backend>, Vec<String>)> {
-    let _visit = ending::Visit::begin();
-    ending::make_room();
-    let opened = choose(options, clip_depth, log).inspect(|_| ending::watch());
+    let _guard = ending::BackendGuard::begin();
+    ending::compact_exit_handlers();
+    let opened = choose(options, clip_depth, log).inspect(|_| ending::add_exit_handler());
     if let Some(Host::Gl(host)) = &mut options.host {
         host.loader = None;
     }

@@ -164,7 +164,7 @@ impl Backend for Null {
         Ok(ReadId(self.add(0, 0)?))
     }
 
-    /// No pixels stand for zeros.
+    /// The caller reads an empty list of pixels as all zeros.
     fn finish_read(&mut self, _: ReadId, _: bool) -> Result<Option<(Format, Vec<u8>)>> {
         Ok(Some((Format::Rgba8, Vec::new())))
     }

@@ -35,16 +35,15 @@ impl GlHost {
     pub(super) fn address(&self, name: &CStr) -> *const c_void {
         let mut known = self.addresses.borrow_mut();
         let key = name.to_string_lossy();
-        if let Some(address) =
-            self.loader.as_ref().map(|load| load(name)).filter(|&address| address != 0)
-        {
+        let address = self.loader.as_ref().map_or(0, |load| load(name));
+        if address != 0 {
             known.insert(key.to_string(), address);
         }
         std::ptr::with_exposed_provenance(known.get(&*key).copied().unwrap_or(0))
     }
 }
 
-/// The addresses in `abi::VulkanHostDesc`. All but the first are not 0.
+/// The addresses in `abi::VulkanHostDesc`. Only `get_instance_proc_addr` may be 0.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct VulkanHost {
     pub get_instance_proc_addr: usize,
@@ -72,7 +71,7 @@ pub struct Options {
     pub window: Option<Window>,
     /// The context or device to use, instead of starting one.
     pub host: Option<Host>,
-    /// How many the host has lent to this context before.
+    /// How many devices the host has lent to this context before.
     pub lent_before: u32,
     pub cache_folder: Option<PathBuf>,
 }

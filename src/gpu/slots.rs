@@ -14,7 +14,7 @@ use crate::{error::Result, os::heap};
 const SMALL: usize = 256;
 
 pub struct Slots<T> {
-    /// The last one is never `None`.
+    /// The last entry is never `None`.
     entries: Vec<Option<T>>,
     free: BTreeSet<usize>,
 }

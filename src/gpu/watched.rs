@@ -1,11 +1,11 @@
-//! Stands between the renderer and any backend. It remembers that the device was lost, whichever
-//! call found that out, and it can make a call fail on purpose.
+//! A wrapper around any backend. It remembers that the device was lost, whichever call found that
+//! out, and it can inject a failure for tests.
 
 use std::sync::{Arc, Mutex};
 
 use super::{
     Backend, Counters, Kept, Picture,
-    ending::{self, Visit},
+    ending::{self, BackendGuard},
     samples::{Aspect, DepthPlanes},
 };
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     shader::{Interface, Source, Variant},
 };
 
-/// An error, and how many calls are to succeed before it. It outlasts a change of device.
+/// An error to inject, and how many calls are to succeed before it. It outlasts a change of device.
 #[derive(Clone, Default)]
 pub struct Fault(Arc<Mutex<Option<(u32, Error)>>>);
 
@@ -28,30 +28,34 @@ impl Fault {
 
     pub fn trigger(&self) -> Result<()> {
         let mut fault = lock(&self.0);
-        let due = fault.take_if(|(calls, _)| *calls == 0);
-        fault.iter_mut().for_each(|(calls, _)| *calls -= 1);
-        due.map_or(Ok(()), |(_, error)| Err(error))
+        if let Some((_, error)) = fault.take_if(|(calls, _)| *calls == 0) {
+            return Err(error);
+        }
+        if let Some((calls, _)) = &mut *fault {
+            *calls -= 1;
+        }
+        Ok(())
     }
 }
 
 pub struct Watched {
     inner: Box<dyn Backend>,
     capabilities: Capabilities,
-    /// Only with the debug checks, since it costs each call a lock.
+    /// Set only with the debug checks, since it costs each call a lock.
     fault: Option<Fault>,
     lost: Option<Error>,
-    /// Whether it has made a program or a pipeline since somebody last reset this.
+    /// Whether a program or a pipeline was made since the frame loop last reset this.
     pub has_compiled: bool,
     pub compilations: u64,
-    /// During a turn, and while `inner` is dropped.
-    visit: Option<Visit>,
+    /// Held during a turn, and while `inner` is dropped.
+    guard: Option<BackendGuard>,
     /// `compilations`, when a plan was last executed.
-    executed_with: u64,
+    compilations_at_last_plan: u64,
 }
 
 impl Drop for Watched {
     fn drop(&mut self) {
-        self.visit.get_or_insert_with(Visit::begin);
+        self.guard.get_or_insert_with(BackendGuard::begin);
     }
 }
 
@@ -65,8 +69,8 @@ impl Watched {
             lost: None,
             has_compiled: false,
             compilations: 0,
-            visit: None,
-            executed_with: 0,
+            guard: None,
+            compilations_at_last_plan: 0,
         }
     }
 
@@ -75,7 +79,7 @@ impl Watched {
         self.lost.clone().map_or(Ok(()), Err)
     }
 
-    fn note<T>(&mut self, result: Result<T>) -> Result<T> {
+    fn remember_loss<T>(&mut self, result: Result<T>) -> Result<T> {
         if let Err(error) = &result
             && error.code() == Code::DeviceLost
         {
@@ -86,12 +90,12 @@ impl Watched {
 
     fn call<T>(&mut self, call: impl FnOnce(&mut dyn Backend) -> Result<T>) -> Result<T> {
         self.check()?;
-        let result = self
-            .fault
-            .as_ref()
-            .map_or(Ok(()), Fault::trigger)
-            .and_then(|()| call(&mut *self.inner));
-        self.note(result)
+        if let Some(fault) = &self.fault {
+            let injected = fault.trigger();
+            self.remember_loss(injected)?;
+        }
+        let result = call(&mut *self.inner);
+        self.remember_loss(result)
     }
 
     fn compile<T>(&mut self, call: impl FnOnce(&mut dyn Backend) -> Result<T>) -> Result<T> {
@@ -101,44 +105,29 @@ impl Watched {
     }
 }
 
+/// Implements each listed method by passing it on to the inner backend through [`Watched::call`].
+macro_rules! forward_checked {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        fn $name(&mut self, $($argument: $type),*) -> $result {
+            self.call(|inner| inner.$name($($argument),*))
+        }
+    )*};
+}
+
 impl Device for Watched {
+    forward_checked! {
+        fn create_buffer(usage: BufferUsage, size: usize, initial: &[u8]) -> Result<BufferId>;
+        fn write_buffer(buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()>;
+        fn create_texture(shape: TextureShape) -> Result<TextureId>;
+        fn import_texture(shape: TextureShape, native: Native) -> Result<TextureId>;
+        fn write_texture(texture: TextureId, level: Level, area: Rect, pixels: &[u8]) -> Result<()>;
+        fn generate_mips(texture: TextureId) -> Result<()>;
+        fn create_surface(shape: &SurfaceShape) -> Result<SurfaceId>;
+        fn configure_surface(surface: SurfaceId, shape: &SurfaceShape) -> Result<()>;
+    }
+
     fn capabilities(&self) -> &Capabilities {
         &self.capabilities
-    }
-
-    fn create_buffer(
-        &mut self,
-        usage: BufferUsage,
-        size: usize,
-        initial: &[u8],
-    ) -> Result<BufferId> {
-        self.call(|inner| inner.create_buffer(usage, size, initial))
-    }
-
-    fn write_buffer(&mut self, buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()> {
-        self.call(|inner| inner.write_buffer(buffer, offset, bytes))
-    }
-
-    fn create_texture(&mut self, shape: TextureShape) -> Result<TextureId> {
-        self.call(|inner| inner.create_texture(shape))
-    }
-
-    fn import_texture(&mut self, shape: TextureShape, native: Native) -> Result<TextureId> {
-        self.call(|inner| inner.import_texture(shape, native))
-    }
-
-    fn write_texture(
-        &mut self,
-        texture: TextureId,
-        level: Level,
-        area: Rect,
-        pixels: &[u8],
-    ) -> Result<()> {
-        self.call(|inner| inner.write_texture(texture, level, area, pixels))
-    }
-
-    fn generate_mips(&mut self, texture: TextureId) -> Result<()> {
-        self.call(|inner| inner.generate_mips(texture))
     }
 
     fn create_program(
@@ -151,14 +140,6 @@ impl Device for Watched {
 
     fn create_pipeline(&mut self, desc: &PipelineDesc) -> Result<PipelineId> {
         self.compile(|inner| inner.create_pipeline(desc))
-    }
-
-    fn create_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
-        self.call(|inner| inner.create_surface(shape))
-    }
-
-    fn configure_surface(&mut self, surface: SurfaceId, shape: &SurfaceShape) -> Result<()> {
-        self.call(|inner| inner.configure_surface(surface, shape))
     }
 
     fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
@@ -181,16 +162,27 @@ impl Device for Watched {
 }
 
 impl Backend for Watched {
+    forward_checked! {
+        fn sync() -> Result<Option<f64>>;
+        fn flush() -> Result<()>;
+        fn start_read(picture: Picture) -> Result<ReadId>;
+        fn finish_read(read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>>;
+        fn read_plane(picture: Picture, aspect: Aspect) -> Result<Option<Vec<u8>>>;
+        fn write_depth(to: Attachment, planes: &DepthPlanes<'_>) -> Result<()>;
+        fn copy_depth(from: Attachment, to: TextureId) -> Result<()>;
+        fn copy_samples(texture: TextureId) -> Result<TextureId>;
+    }
+
     fn begin_turn(&mut self) -> Result<()> {
-        let visit = Visit::begin();
+        let guard = BackendGuard::begin();
         let begun = self.check().and_then(|()| self.inner.begin_turn());
-        self.visit = begun.is_ok().then_some(visit);
-        self.note(begun)
+        self.guard = begun.is_ok().then_some(guard);
+        self.remember_loss(begun)
     }
 
     fn end_turn(&mut self) {
         self.inner.end_turn();
-        self.visit = None;
+        self.guard = None;
     }
 
     fn gl_texture(&self, texture: TextureId) -> Option<u32> {
@@ -202,7 +194,7 @@ impl Backend for Watched {
     }
 
     fn prepare_last_turn(&mut self) -> bool {
-        let _visit = Visit::begin();
+        let _guard = BackendGuard::begin();
         self.lost.is_none() && self.inner.prepare_last_turn()
     }
 
@@ -213,8 +205,10 @@ impl Backend for Watched {
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
         let calls = self.call(|inner| inner.execute(plan, fill));
         // A driver may compile only when it draws.
-        if std::mem::replace(&mut self.executed_with, self.compilations) != self.compilations {
-            ending::watch();
+        if std::mem::replace(&mut self.compilations_at_last_plan, self.compilations)
+            != self.compilations
+        {
+            ending::add_exit_handler();
         }
         calls
     }
@@ -223,44 +217,12 @@ impl Backend for Watched {
         self.inner.time_next(probe);
     }
 
-    fn sync(&mut self) -> Result<Option<f64>> {
-        self.call(|inner| inner.sync())
-    }
-
-    fn flush(&mut self) -> Result<()> {
-        self.call(|inner| inner.flush())
-    }
-
-    fn start_read(&mut self, picture: Picture) -> Result<ReadId> {
-        self.call(|inner| inner.start_read(picture))
-    }
-
-    fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
-        self.call(|inner| inner.finish_read(read, wait))
-    }
-
     fn counters(&self) -> Counters {
         self.inner.counters()
     }
 
-    fn read_plane(&mut self, picture: Picture, aspect: Aspect) -> Result<Option<Vec<u8>>> {
-        self.call(|inner| inner.read_plane(picture, aspect))
-    }
-
-    fn write_depth(&mut self, to: Attachment, planes: &DepthPlanes<'_>) -> Result<()> {
-        self.call(|inner| inner.write_depth(to, planes))
-    }
-
-    fn copy_depth(&mut self, from: Attachment, to: TextureId) -> Result<()> {
-        self.call(|inner| inner.copy_depth(from, to))
-    }
-
     fn separate_samples(&self, texture: TextureId) -> u32 {
         self.inner.separate_samples(texture)
-    }
-
-    fn copy_samples(&mut self, texture: TextureId) -> Result<TextureId> {
-        self.call(|inner| inner.copy_samples(texture))
     }
 
     fn create_sample_program(

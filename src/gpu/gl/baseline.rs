@@ -14,8 +14,8 @@ const DEPTH_BOUNDS_TEST: u32 = 0x8890;
 const PACK_INVERT: u32 = 0x8758;
 const PACK_REVERSE_ROW_ORDER: u32 = 0x93A4;
 
-/// The switches and the pixel storage modes that this context has, each with the value that kakan
-/// starts from.
+/// The `glEnable` switches and the pixel storage modes that this context has, each with the value that
+/// kakan starts from.
 pub struct Baseline {
     pub switches: Vec<(u32, bool)>,
     pub storage: Vec<(u32, i32)>,
@@ -28,6 +28,8 @@ pub struct Baseline {
 
 impl Baseline {
     pub fn new(gl: &Functions) -> Self {
+        const ON: bool = true;
+        const OFF: bool = false;
         let features = &gl.features;
         let desktop = !gl.features.is_es;
         let since = |desktop: (u32, u32), es: (u32, u32)| features.is_at_least(desktop, es);
@@ -35,101 +37,58 @@ impl Baseline {
             desktop || gl.has("GL_EXT_clip_cull_distance") || gl.has("GL_APPLE_clip_distance");
         let planes = if has_planes { gl.number(glow::MAX_CLIP_DISTANCES) } else { 0 };
         let planes: Vec<u32> = (glow::CLIP_DISTANCE0..).take(planes as usize).collect();
-        let groups: [(bool, bool, &[u32]); 16] = [
-            (
-                since((3, 2), NEVER) || gl.has("GL_ARB_seamless_cube_map"),
-                true,
-                &[glow::TEXTURE_CUBE_MAP_SEAMLESS],
-            ),
-            (
-                true,
-                false,
-                &[
-                    glow::BLEND,
-                    glow::CULL_FACE,
-                    glow::DEPTH_TEST,
-                    glow::SCISSOR_TEST,
-                    glow::STENCIL_TEST,
-                    glow::DITHER,
-                ],
-            ),
-            (
-                true,
-                false,
-                &[glow::POLYGON_OFFSET_FILL, glow::SAMPLE_ALPHA_TO_COVERAGE, glow::SAMPLE_COVERAGE],
-            ),
-            (
-                desktop,
-                false,
-                &[
-                    glow::COLOR_LOGIC_OP,
-                    glow::LINE_SMOOTH,
-                    glow::POLYGON_SMOOTH,
-                    glow::SAMPLE_ALPHA_TO_ONE,
-                ],
-            ),
-            (true, false, &planes),
-            (gl.has("GL_EXT_depth_bounds_test"), false, &[DEPTH_BOUNDS_TEST]),
-            (desktop, true, &[glow::MULTISAMPLE, glow::PROGRAM_POINT_SIZE]),
-            (desktop && features.has_srgb, false, &[glow::FRAMEBUFFER_SRGB]),
-            (gl.has("GL_EXT_sRGB_write_control"), true, &[glow::FRAMEBUFFER_SRGB]),
-            (
-                features.is_compatibility,
-                false,
-                &[ALPHA_TEST, POINT_SMOOTH, LINE_STIPPLE, POLYGON_STIPPLE],
-            ),
-            (features.is_compatibility, true, &[POINT_SPRITE]),
-            (
-                since((3, 0), (3, 0)) || gl.has("GL_EXT_transform_feedback"),
-                false,
-                &[glow::RASTERIZER_DISCARD],
-            ),
-            (since((3, 1), NEVER), false, &[glow::PRIMITIVE_RESTART]),
-            (
-                since((3, 2), NEVER)
-                    || gl.has("GL_ARB_depth_clamp")
-                    || gl.has("GL_EXT_depth_clamp"),
-                false,
-                &[glow::DEPTH_CLAMP],
-            ),
-            (
-                since((3, 2), (3, 1)) || gl.has("GL_ARB_texture_multisample"),
-                false,
-                &[glow::SAMPLE_MASK],
-            ),
-            (
-                since((4, 3), (3, 0)) || gl.has("GL_ARB_ES3_compatibility"),
-                false,
-                &[glow::PRIMITIVE_RESTART_FIXED_INDEX],
-            ),
-        ];
-        let modes: [(bool, i32, &[u32]); 7] = [
-            (features.is_modern, 0, &[glow::UNPACK_IMAGE_HEIGHT, glow::UNPACK_SKIP_IMAGES]),
-            (true, 1, &[glow::PACK_ALIGNMENT, glow::UNPACK_ALIGNMENT]),
-            (
-                since((2, 1), (3, 0)) || gl.has("GL_NV_pack_subimage"),
-                0,
-                &[glow::PACK_ROW_LENGTH, glow::PACK_SKIP_PIXELS, glow::PACK_SKIP_ROWS],
-            ),
-            (
-                since((2, 1), (3, 0)) || gl.has("GL_EXT_unpack_subimage"),
-                0,
-                &[glow::UNPACK_ROW_LENGTH, glow::UNPACK_SKIP_PIXELS, glow::UNPACK_SKIP_ROWS],
-            ),
-            (desktop, 0, &[glow::PACK_SWAP_BYTES, glow::UNPACK_SWAP_BYTES]),
-            (gl.has("GL_ANGLE_pack_reverse_row_order"), 0, &[PACK_REVERSE_ROW_ORDER]),
-            (gl.has("GL_MESA_pack_invert"), 0, &[PACK_INVERT]),
-        ];
-        fn present<T: Copy>(groups: &[(bool, T, &[u32])]) -> Vec<(u32, T)> {
-            groups
-                .iter()
-                .filter(|group| group.0)
-                .flat_map(|group| group.2.iter().map(|&name| (name, group.1)))
-                .collect()
-        }
+
+        let mut switches = Vec::new();
+        let mut add = |exists: bool, is_on: bool, names: &[u32]| {
+            if exists {
+                switches.extend(names.iter().map(|&name| (name, is_on)));
+            }
+        };
+        let has_seamless_cubes = since((3, 2), NEVER) || gl.has("GL_ARB_seamless_cube_map");
+        add(has_seamless_cubes, ON, &[glow::TEXTURE_CUBE_MAP_SEAMLESS]);
+        add(true, OFF, &[glow::BLEND, glow::CULL_FACE, glow::DEPTH_TEST, glow::SCISSOR_TEST]);
+        add(true, OFF, &[glow::STENCIL_TEST, glow::DITHER, glow::POLYGON_OFFSET_FILL]);
+        add(true, OFF, &[glow::SAMPLE_ALPHA_TO_COVERAGE, glow::SAMPLE_COVERAGE]);
+        add(desktop, OFF, &[glow::COLOR_LOGIC_OP, glow::LINE_SMOOTH, glow::POLYGON_SMOOTH]);
+        add(desktop, OFF, &[glow::SAMPLE_ALPHA_TO_ONE]);
+        add(true, OFF, &planes);
+        add(gl.has("GL_EXT_depth_bounds_test"), OFF, &[DEPTH_BOUNDS_TEST]);
+        add(desktop, ON, &[glow::MULTISAMPLE, glow::PROGRAM_POINT_SIZE]);
+        add(desktop && features.has_srgb, OFF, &[glow::FRAMEBUFFER_SRGB]);
+        add(gl.has("GL_EXT_sRGB_write_control"), ON, &[glow::FRAMEBUFFER_SRGB]);
+        let has_fixed_function = features.is_compatibility;
+        add(has_fixed_function, OFF, &[ALPHA_TEST, POINT_SMOOTH, LINE_STIPPLE, POLYGON_STIPPLE]);
+        add(has_fixed_function, ON, &[POINT_SPRITE]);
+        let has_feedback = since((3, 0), (3, 0)) || gl.has("GL_EXT_transform_feedback");
+        add(has_feedback, OFF, &[glow::RASTERIZER_DISCARD]);
+        add(since((3, 1), NEVER), OFF, &[glow::PRIMITIVE_RESTART]);
+        let has_depth_clamp =
+            since((3, 2), NEVER) || gl.has("GL_ARB_depth_clamp") || gl.has("GL_EXT_depth_clamp");
+        add(has_depth_clamp, OFF, &[glow::DEPTH_CLAMP]);
+        let has_sample_mask = since((3, 2), (3, 1)) || gl.has("GL_ARB_texture_multisample");
+        add(has_sample_mask, OFF, &[glow::SAMPLE_MASK]);
+        let has_fixed_restart = since((4, 3), (3, 0)) || gl.has("GL_ARB_ES3_compatibility");
+        add(has_fixed_restart, OFF, &[glow::PRIMITIVE_RESTART_FIXED_INDEX]);
+
+        let mut storage = Vec::new();
+        let mut add = |exists: bool, value: i32, names: &[u32]| {
+            if exists {
+                storage.extend(names.iter().map(|&name| (name, value)));
+            }
+        };
+        add(features.is_modern, 0, &[glow::UNPACK_IMAGE_HEIGHT, glow::UNPACK_SKIP_IMAGES]);
+        add(true, 1, &[glow::PACK_ALIGNMENT, glow::UNPACK_ALIGNMENT]);
+        let pack = [glow::PACK_ROW_LENGTH, glow::PACK_SKIP_PIXELS, glow::PACK_SKIP_ROWS];
+        add(since((2, 1), (3, 0)) || gl.has("GL_NV_pack_subimage"), 0, &pack);
+        let unpack = [glow::UNPACK_ROW_LENGTH, glow::UNPACK_SKIP_PIXELS, glow::UNPACK_SKIP_ROWS];
+        add(since((2, 1), (3, 0)) || gl.has("GL_EXT_unpack_subimage"), 0, &unpack);
+        add(desktop, 0, &[glow::PACK_SWAP_BYTES, glow::UNPACK_SWAP_BYTES]);
+        add(gl.has("GL_ANGLE_pack_reverse_row_order"), 0, &[PACK_REVERSE_ROW_ORDER]);
+        add(gl.has("GL_MESA_pack_invert"), 0, &[PACK_INVERT]);
+
         Self {
-            switches: present(&groups),
-            storage: present(&modes),
+            switches,
+            storage,
             units: gl.number(glow::MAX_TEXTURE_IMAGE_UNITS).min(MAX_UNITS as u32),
             attributes: gl.number(glow::MAX_VERTEX_ATTRIBS).min(MAX_ATTRIBUTES),
             has_samplers: since((3, 3), (3, 0)) || gl.has("GL_ARB_sampler_objects"),
@@ -154,9 +113,9 @@ impl Baseline {
             if !gl.features.is_es {
                 gl.polygon_mode(glow::FRONT_AND_BACK, glow::FILL);
             }
-            gl.point_parameter
-                .iter()
-                .for_each(|set| set(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32));
+            if let Some(set) = gl.point_parameter {
+                set(glow::POINT_SPRITE_COORD_ORIGIN, glow::UPPER_LEFT as i32);
+            }
             if let Some(set) = gl.clip_control {
                 let depth = match gl.features.clip_depth {
                     ClipDepth::MinusOneToOne => glow::NEGATIVE_ONE_TO_ONE,

@@ -48,7 +48,7 @@ pub type Arrays = [Option<(Array, bool)>; MAX_ATTRIBUTES as usize];
 
 /// The default is right just after `Baseline::apply`.
 #[derive(Default)]
-pub struct Bound {
+pub struct StateCache {
     program: Option<glow::Program>,
     framebuffer: Option<Option<glow::Framebuffer>>,
     array_buffer: Option<glow::Buffer>,
@@ -70,8 +70,8 @@ pub struct Bound {
     color_mask: u8,
     kept_stencil_bits: Option<u8>,
     stencil: Option<(Stencil, u8)>,
-    /// For the front and the back, from before they were first changed. GL gives them only while a
-    /// stencil buffer is bound.
+    /// The front and back stencil references from before kakan first changed them. GL gives them only
+    /// while a stencil buffer is bound.
     pub old_references: Option<[i32; 2]>,
     pub depth_bias: Option<[u32; 2]>,
     switches: [bool; SWITCHES.len()],
@@ -103,7 +103,7 @@ pub fn comparison(test: DepthTest) -> u32 {
     }
 }
 
-/// The count and the type of its parts.
+/// The count and the type of an attribute's components.
 fn attribute_format(format: AttributeFormat) -> (i32, u32) {
     match format {
         AttributeFormat::Float => (1, glow::FLOAT),
@@ -120,15 +120,19 @@ fn attribute_format(format: AttributeFormat) -> (i32, u32) {
 }
 
 #[allow(unsafe_op_in_unsafe_fn, reason = "each method is GL calls, under the module's contract")]
-impl Bound {
+impl StateCache {
     /// GL gives a deleted object's name to the next, so what was bound must be bound again.
     pub fn forget_objects(&mut self) {
-        (self.program, self.framebuffer, self.array_buffer, self.index_buffer) = Default::default();
-        (self.textures, self.arrays) = Default::default();
+        self.program = None;
+        self.framebuffer = None;
+        self.array_buffer = None;
+        self.index_buffer = None;
+        self.textures.fill(None);
+        self.arrays.fill(None);
     }
 
-    /// GL sets both to the window's size when a context is first current on one.
-    pub fn forget_boxes(&mut self) {
+    /// GL sets the viewport and the scissor to the window's size when a context is first current on one.
+    pub fn forget_viewport_and_scissor(&mut self) {
         self.viewport = None;
         self.scissor = None;
     }
@@ -175,14 +179,9 @@ impl Bound {
     }
 
     pub unsafe fn buffer(&mut self, gl: &Functions, target: u32, buffer: glow::Buffer) {
-        if changes(
-            if target == glow::ARRAY_BUFFER {
-                &mut self.array_buffer
-            } else {
-                &mut self.index_buffer
-            },
-            buffer,
-        ) {
+        let is_array = target == glow::ARRAY_BUFFER;
+        let bound = if is_array { &mut self.array_buffer } else { &mut self.index_buffer };
+        if changes(bound, buffer) {
             gl.bind_buffer(target, Some(buffer));
         }
     }
@@ -199,7 +198,7 @@ impl Bound {
         }
     }
 
-    /// Like [`Bound::texture`], and makes that unit the active one.
+    /// Like [`StateCache::texture`], and makes that unit the active one.
     pub unsafe fn edit_texture(
         &mut self,
         gl: &Functions,
@@ -263,7 +262,9 @@ impl Bound {
 
     pub unsafe fn scissor(&mut self, gl: &Functions, area: Option<Rect>) {
         self.switch(gl, Switch::Scissor, area.is_some());
-        if let Some(area) = area.filter(|&area| changes(&mut self.scissor, area)) {
+        if let Some(area) = area
+            && changes(&mut self.scissor, area)
+        {
             gl.scissor(area.x, area.y, area.width as i32, area.height as i32);
         }
     }
@@ -320,13 +321,12 @@ impl Bound {
 
     pub unsafe fn depth_bias(&mut self, gl: &Functions, bias: Option<[u32; 2]>) {
         self.switch(gl, Switch::DepthBias, bias.is_some());
+        let Some([mut constant, slope]) = bias else { return };
         // ES 2.0 chooses a depth texture's bits itself. With 32, a step is too small for a float.
-        let bias = bias.map(|[constant, slope]| {
-            let is_fine =
-                gl.features.tier == BackendKind::Gles2 && gl.get_parameter_i32(DEPTH_BITS) > 24;
-            [if is_fine { (f32::from_bits(constant) * 256.0).to_bits() } else { constant }, slope]
-        });
-        if let Some([constant, slope]) = bias.filter(|&bias| changes(&mut self.depth_bias, bias)) {
+        if gl.features.tier == BackendKind::Gles2 && gl.get_parameter_i32(DEPTH_BITS) > 24 {
+            constant = (f32::from_bits(constant) * 256.0).to_bits();
+        }
+        if changes(&mut self.depth_bias, [constant, slope]) {
             gl.polygon_offset(f32::from_bits(slope), f32::from_bits(constant));
         }
     }
@@ -361,8 +361,8 @@ impl Bound {
             gl.front_face(front);
         }
         self.switch(gl, Switch::Blend, raster.blend != Blend::Off);
-        if let Some(factors) =
-            raster.blend.factors().filter(|_| changes(&mut self.blend, raster.blend))
+        if let Some(factors) = raster.blend.factors()
+            && changes(&mut self.blend, raster.blend)
         {
             let [source, destination, source_alpha, destination_alpha] = factors.map(factor);
             gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
@@ -371,11 +371,9 @@ impl Bound {
         if raster.cull != Cull::Off && changes(&mut self.cull, raster.cull) {
             gl.cull_face(if raster.cull == Cull::Back { glow::BACK } else { glow::FRONT });
         }
-        self.switch(
-            gl,
-            Switch::DepthTest,
-            raster.depth_test != DepthTest::Off || raster.depth_write == DepthWrite::On,
-        );
+        let uses_depth =
+            raster.depth_test != DepthTest::Off || raster.depth_write == DepthWrite::On;
+        self.switch(gl, Switch::DepthTest, uses_depth);
         self.depth_write(gl, raster.depth_write);
         self.color_mask(gl, raster.color_mask);
         if changes(&mut self.depth_test, raster.depth_test) {

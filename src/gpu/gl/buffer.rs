@@ -5,6 +5,7 @@ use glow::HasContext;
 use super::{Gl, failure};
 use crate::{
     error::Result,
+    fallible::zeroed,
     frame::FillInstances,
     peak::Peak,
     resources::{BufferId, BufferUsage, Elements, IndexFormat, Topology},
@@ -20,11 +21,11 @@ pub struct Buffer {
     pub raw: Option<glow::Buffer>,
     target: u32,
     pub size: usize,
-    /// Without instancing, its content, in words so that it can go to `glUniform` as it is.
+    /// The content, kept only without instancing. It is in words so that it can go to `glUniform` as it is.
     pub copy: Vec<u32>,
     /// How often it has been written.
     writes: u64,
-    /// For a mesh's vertices: the mesh several times over.
+    /// The mesh several times over, if this buffer holds a mesh's vertices.
     pub repeated: Option<Repeated>,
 }
 
@@ -42,7 +43,7 @@ pub struct Repeated {
 #[derive(Default)]
 pub struct Stream {
     ring: [Option<(glow::Buffer, usize, Option<glow::Fence>)>; RING],
-    turn: usize,
+    current: usize,
     peak: Peak,
     /// The frame's instances, where they cannot be written straight to a buffer.
     pub copy: Vec<[u32; 4]>,
@@ -50,7 +51,7 @@ pub struct Stream {
 
 impl Stream {
     pub fn buffer(&self) -> Option<glow::Buffer> {
-        self.ring[self.turn].map(|each| each.0)
+        self.ring[self.current].map(|each| each.0)
     }
 }
 
@@ -68,7 +69,8 @@ impl Gl {
                 gl.buffer_data_size(target, size as i32, glow::DYNAMIC_DRAW);
                 gl.buffer_sub_data_u8_slice(target, 0, initial);
             }
-            self.gl.take_error().map(|()| raw).inspect_err(|_| self.delete_buffers([raw]))
+            self.gl.take_error().inspect_err(|_| self.delete_buffers([raw]))?;
+            Ok(raw)
         }
     }
 
@@ -92,22 +94,15 @@ impl Gl {
         self.buffers.reserve()?;
         let mut copy = Vec::new();
         if !self.gl.features.uses_instancing {
-            copy.try_reserve_exact(size.div_ceil(4))?;
-            copy.resize(size.div_ceil(4), 0);
+            copy = zeroed(size.div_ceil(4) as u64)?;
             bytemuck::cast_slice_mut(&mut copy)[..initial.len()].copy_from_slice(initial);
         }
         let is_on_gpu = usage != BufferUsage::Instances || self.gl.features.uses_instancing;
-        let raw = is_on_gpu.then(|| self.new_buffer(target, size, initial)).transpose()?;
+        let raw = if is_on_gpu { Some(self.new_buffer(target, size, initial)?) } else { None };
         self.counters.gpu_bytes += size as u64;
         self.counters.uploaded_bytes += initial.len() as u64;
-        Ok(BufferId(self.buffers.insert(Buffer {
-            raw,
-            target,
-            size,
-            copy,
-            writes: 0,
-            repeated: None,
-        })))
+        let buffer = Buffer { raw, target, size, copy, writes: 0, repeated: None };
+        Ok(BufferId(self.buffers.insert(buffer)))
     }
 
     pub(super) fn update_buffer(&mut self, id: BufferId, offset: usize, bytes: &[u8]) {
@@ -161,9 +156,10 @@ impl Gl {
             || matches!(topology, Topology::TriangleStrip | Topology::LineStrip)
         {
             return None;
-        } else if let Some(known) = source
-            .repeated
-            .filter(|known| known.copies >= copies && known.index_writes == index_writes)
+        }
+        if let Some(known) = source.repeated
+            && known.copies >= copies
+            && known.index_writes == index_writes
         {
             return Some(known);
         }
@@ -191,13 +187,9 @@ impl Gl {
         self.forget_repeated(elements.vertices);
         match parts.map(|(target, bytes)| self.new_buffer(target, bytes.len(), bytes).ok()) {
             [Some(vertices), Some(numbers), Some(indices)] => {
-                Some(*self.buffers[elements.vertices.0].repeated.insert(Repeated {
-                    copies,
-                    index_writes,
-                    vertices,
-                    numbers,
-                    indices,
-                }))
+                let repeated = Repeated { copies, index_writes, vertices, numbers, indices };
+                self.buffers[elements.vertices.0].repeated = Some(repeated);
+                Some(repeated)
             }
             // With no memory for it, one instance a draw gives the same picture.
             some => {
@@ -207,7 +199,8 @@ impl Gl {
         }
     }
 
-    /// Neither way stalls: old GL gets new storage each frame, and modern GL a ring with fences.
+    /// Uploads the frame's instances without a stall. Old GL gets new storage each frame, and modern GL has
+    /// a ring of buffers with fences.
     pub(super) fn stream_instances(
         &mut self,
         length: usize,
@@ -229,21 +222,18 @@ impl Gl {
         if !gl.features.uses_instancing || length == 0 {
             return Ok(());
         }
-        stream.turn = (stream.turn + 1) % RING;
+        stream.current = (stream.current + 1) % RING;
         // SAFETY: the context is current, and the mapping is used only until it is unmapped.
         unsafe {
-            let (raw, capacity, fence) = match &mut stream.ring[stream.turn] {
+            let (raw, capacity, fence) = match &mut stream.ring[stream.current] {
                 Some(known) => known,
                 empty => empty.insert((gl.create_buffer().map_err(failure)?, 0, None)),
             };
             self.bound.buffer(gl, glow::ARRAY_BUFFER, *raw);
             if !gl.features.is_modern {
                 *capacity = bytes;
-                gl.buffer_data_u8_slice(
-                    glow::ARRAY_BUFFER,
-                    bytemuck::cast_slice(&stream.copy),
-                    glow::STREAM_DRAW,
-                );
+                let data = bytemuck::cast_slice(&stream.copy);
+                gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, data, glow::STREAM_DRAW);
                 return Ok(());
             }
             if let Some(fence) = fence.take() {
@@ -269,10 +259,10 @@ impl Gl {
         Ok(())
     }
 
-    /// Follows the draws that read the frame's instances.
+    /// Call this after the draws that read the frame's instances.
     pub(super) fn fence_stream(&mut self) {
-        if let Some((_, _, fence @ None)) =
-            self.stream.ring[self.stream.turn].as_mut().filter(|_| self.gl.features.is_modern)
+        if self.gl.features.is_modern
+            && let Some((_, _, fence @ None)) = &mut self.stream.ring[self.stream.current]
         {
             // SAFETY: the context is current, and has fences.
             *fence = unsafe { self.gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0) }.ok();

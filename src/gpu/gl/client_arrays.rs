@@ -1,5 +1,5 @@
 //! The host's fixed-function arrays. A draw may read each that is enabled, whatever its program
-//! uses, and NVIDIA's drivers have them share their places with the generic attributes.
+//! uses, and NVIDIA's drivers have them share their locations with the generic attributes.
 
 use super::features::{Functions, Loader, function};
 
@@ -29,8 +29,8 @@ impl ClientArrays {
         }
     }
 
-    /// Saves them, and disables them all.
-    pub fn set_aside(&self, gl: &Functions) {
+    /// Saves the arrays, and disables them all.
+    pub fn save_and_disable(&self, gl: &Functions) {
         // SAFETY: the context is current, and has the fixed functions.
         unsafe {
             (self.push)(CLIENT_VERTEX_ARRAY_BIT);
@@ -42,9 +42,9 @@ impl ClientArrays {
         }
     }
 
-    /// Follows [`ClientArrays::set_aside`].
+    /// Follows [`ClientArrays::save_and_disable`].
     pub fn restore(&self) {
-        // SAFETY: likewise.
+        // SAFETY: the context is current, and has the fixed functions.
         unsafe { (self.pop)() };
     }
 }

@@ -10,11 +10,11 @@ use glow::HasContext;
 use super::{Gl, features::Functions};
 use crate::{error::error, frame::Pass, resources::Object};
 
-/// The least that a driver must take for a label, less its zero.
+/// The label length that every driver must accept, without the terminating zero.
 const MAX_LABEL: usize = 255;
 
-/// Has the log keep all but remarks, and the compiler's errors, which kakan reports by itself.
-pub fn listen(gl: &Functions) {
+/// Turns the driver's log on, except for mere hints and for compiler errors, which kakan reports by itself.
+pub fn enable_messages(gl: &Functions) {
     const ANY: u32 = glow::DONT_CARE;
     if gl.get_message.is_some() {
         // SAFETY: the context is current, and has the extension.
@@ -26,7 +26,7 @@ pub fn listen(gl: &Functions) {
             gl.debug_message_control(glow::DEBUG_SOURCE_SHADER_COMPILER, ANY, ANY, &[], false);
         }
     }
-    // What is there already comes from finding out what the context can do.
+    // The messages that are in the log already come from probing what the context can do.
     while next_message(gl).is_some() {}
 }
 
@@ -45,7 +45,7 @@ impl Gl {
         self.capabilities.validation && self.gl.get_message.is_some()
     }
 
-    /// Goes before work whose own errors count. An error that an earlier call left is only reported.
+    /// Call this before work whose own errors count. An error that an earlier call left is only reported.
     pub(super) fn report_earlier_error(&mut self) {
         if let Err(error) = self.gl.take_error() {
             self.report(error);
@@ -54,13 +54,16 @@ impl Gl {
 
     pub(super) fn report_messages(&mut self) {
         let mut has_reported = false;
-        while let Some(text) = self.own.as_ref().and_then(|_| next_message(&self.gl)) {
+        while self.own.is_some()
+            && let Some(text) = next_message(&self.gl)
+        {
             self.report(error!(Driver, "GL: {}", text.trim_end_matches(['\0', '\n'])));
             has_reported = true;
         }
-        match self.gl.take_error() {
-            Err(error) if !has_reported => self.report(error),
-            _ => {}
+        if let Err(error) = self.gl.take_error()
+            && !has_reported
+        {
+            self.report(error);
         }
     }
 
@@ -71,7 +74,10 @@ impl Gl {
             Object::Program(id) => self.programs[id.0].raw().map(|raw| (glow::PROGRAM, raw.0)),
             Object::Pipeline(_) | Object::Surface(_) | Object::Read(_) => None,
         };
-        if let Some((kind, name)) = named.filter(|_| self.has_labels() && !label.is_empty()) {
+        if let Some((kind, name)) = named
+            && self.has_labels()
+            && !label.is_empty()
+        {
             let label = &label[..label.floor_char_boundary(MAX_LABEL)];
             // SAFETY: the context is current, and has the extension and the object.
             unsafe { self.gl.object_label(kind, name.get(), Some(label)) };
@@ -79,7 +85,11 @@ impl Gl {
     }
 
     /// Runs `work` in a group of commands that is named after the pass.
-    pub(super) fn in_group<R>(&mut self, pass: &Pass, work: impl FnOnce(&mut Self) -> R) -> R {
+    pub(super) fn in_debug_group<R>(
+        &mut self,
+        pass: &Pass,
+        work: impl FnOnce(&mut Self) -> R,
+    ) -> R {
         if !self.has_labels() {
             return work(self);
         }

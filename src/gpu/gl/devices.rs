@@ -7,22 +7,23 @@ use crate::{
     resources::{BackendKind, Capabilities},
 };
 
-/// A context at each place that has a device which is wanted. Each is made when it is asked for.
+/// Lazily makes a context from each source. A device that `options` does not ask for gives an error.
 fn contexts(
     tier: BackendKind,
     options: &Options,
 ) -> Result<impl Iterator<Item = Result<(own::Context, Functions, Capabilities)>>> {
-    Ok(own::Place::all(options.window)?.into_iter().map(move |place| {
-        let mut context = own::Context::new(place, tier, options.debug)?;
+    Ok(own::ContextSource::all(options.window)?.into_iter().map(move |source| {
+        let mut context = own::Context::new(source, tier, options.debug)?;
         context.enter()?;
         let gl = Functions::load(&|name| context.address(name), tier)?;
         let device = gl.capabilities(false, false);
         context.leave();
-        options.check_device(&device.device_name).map(|()| (context, gl, device))
+        options.check_device(&device.device_name)?;
+        Ok((context, gl, device))
     }))
 }
 
-/// There is at least one reason.
+/// `reasons` must not be empty.
 fn no_device(mut reasons: Vec<Error>) -> Error {
     reasons.dedup();
     let messages: Vec<&str> = reasons.iter().map(Error::message).collect();

@@ -5,11 +5,11 @@ use glow::HasContext;
 use super::{
     Gl,
     bound::{Array, Arrays},
-    buffer::index_type,
+    buffer::{Repeated, index_type},
     framebuffer::Attached,
     program::Key,
-    surface::Back,
-    texture::in_gl,
+    surface::BackBuffer,
+    texture::to_gl_rect,
 };
 use crate::{
     error::Result,
@@ -19,22 +19,22 @@ use crate::{
 
 /// The framebuffer that is bound.
 #[derive(Clone, Copy)]
-pub struct Canvas {
+pub struct BoundTarget {
     pub size: (u32, u32),
     pub is_bottom_up: bool,
 }
 
 impl Gl {
-    /// Gives how many draw calls it took. A draw that fails is reported, and left out.
+    /// Gives how many draw calls the pass took. A draw that fails is reported, and left out.
     pub(super) fn run_pass(&mut self, plan: &Plan, pass: &Pass) -> Result<u32> {
         let (colors, depth) = match pass.destination {
             Destination::Textures { colors, depth } => (colors, depth),
             Destination::Surface(surface) => match self.surfaces[surface.0].back {
-                Back::Own([color, depth]) => {
+                BackBuffer::Own([color, depth]) => {
                     ([Some(color.into()), None, None, None], Some(depth.into()))
                 }
-                Back::Nothing => return Ok(0),
-                Back::Hosts(framebuffer) => {
+                BackBuffer::Nothing => return Ok(0),
+                BackBuffer::Hosts(framebuffer) => {
                     // SAFETY: the context is current.
                     unsafe { self.bound.framebuffer(&self.gl, framebuffer, false) };
                     Default::default()
@@ -44,29 +44,30 @@ impl Gl {
         let first = colors[0].or(depth);
         let is_bottom_up =
             first.is_none_or(|first| self.textures[first.texture.0].shape.is_bottom_up);
-        let canvas = Canvas { size: pass.size, is_bottom_up };
-        first.map(|_| self.bind_framebuffer(Attached::Drawn(colors, depth))).transpose()?;
+        let target = BoundTarget { size: pass.size, is_bottom_up };
+        if first.is_some() {
+            self.bind_framebuffer(Attached::Drawn(colors, depth))?;
+        }
         // SAFETY: the context is current.
         unsafe { self.bound.clear(&self.gl, pass.clear) };
         let mut calls = 0;
         for draw in &plan.draws[pass.draws.clone()] {
-            match self.draw(
-                draw,
-                &plan.uniforms[draw.uniforms..],
-                &plan.textures[draw.textures.clone()],
-                canvas,
-            ) {
+            let block = &plan.uniforms[draw.uniforms..];
+            let textures = &plan.textures[draw.textures.clone()];
+            match self.draw(draw, block, textures, target) {
                 Ok(count) => calls += count,
                 Err(error) => self.report(error.about("a draw was left out")),
             }
         }
         for color in colors.into_iter().flatten().filter(|_| pass.resolves) {
             let average = self.bind_framebuffer(Attached::Plain(color))?;
-            self.bind_framebuffer(Attached::Drawn([Some(color), None, None, None], None))?;
+            self.bind_framebuffer(Attached::color_only(color))?;
             // SAFETY: the context is current, and can blit since it has samples.
             unsafe { self.bound.blit(&self.gl, average, pass.size, glow::COLOR_BUFFER_BIT) };
         }
-        pass.halved.into_iter().flatten().for_each(|id| self.halve_texture(id));
+        for id in pass.halved.into_iter().flatten() {
+            self.build_mips(id);
+        }
         Ok(calls)
     }
 
@@ -75,11 +76,11 @@ impl Gl {
         draw: &Draw,
         block: &[u32],
         textures: &[(TextureId, Sampling)],
-        canvas: Canvas,
+        target: BoundTarget,
     ) -> Result<u32> {
         // Without instancing, one instance and several have a program each, and a warm-up is for both.
         let has_two = self.programs[self.pipelines[draw.pipeline.0].program.0].batch > 1;
-        let mut draw_as = |is_several| self.draw_as(is_several, draw, block, textures, canvas);
+        let mut draw_as = |is_several| self.draw_as(is_several, draw, block, textures, target);
         if has_two && draw.is_warm_up() {
             Ok(draw_as(false)? + draw_as(true)?)
         } else {
@@ -93,7 +94,7 @@ impl Gl {
         draw: &Draw,
         block: &[u32],
         textures: &[(TextureId, Sampling)],
-        canvas: Canvas,
+        target: BoundTarget,
     ) -> Result<u32> {
         let mut bottom_up_samplers = 0;
         for (unit, &(id, sampling)) in textures.iter().enumerate() {
@@ -106,7 +107,7 @@ impl Gl {
         let topology = pipeline.state.topology;
         let instance_stride = pipeline.state.instance_size * 16;
         let read = self.programs[pipeline.program.0].instance_size;
-        // Instances go to the uniforms as they lie, so larger ones than it reads go one by one.
+        // Instances are copied to uniforms unchanged, so any larger than the program reads go one by one.
         let repeated = if batch > 1 && is_several && instance_stride == read * 16 {
             self.repeated(draw.elements, stride, topology, batch)
         } else {
@@ -114,7 +115,7 @@ impl Gl {
         };
         let key = Key {
             batch: if repeated.is_some() { batch } else { batch.min(1) },
-            is_bottom_up: canvas.is_bottom_up,
+            is_bottom_up: target.is_bottom_up,
             bottom_up_samplers,
         };
 
@@ -127,32 +128,25 @@ impl Gl {
             repeated.map(|each| each.vertices).or(self.buffers[draw.elements.vertices.0].raw);
         let instances = kept.map_or(self.stream.buffer(), |buffer| buffer.raw);
         let mut arrays = Arrays::default();
+        let mut set_array = |location: Option<u32>, array: Array, per_instance: bool| {
+            if let Some(slot) = location.and_then(|at| arrays.get_mut(at as usize)) {
+                *slot = Some((array, per_instance));
+            }
+        };
         for (input, location) in pipeline.inputs.iter().zip(&linked.attributes) {
             let (buffer, stride, start) = match input.per_instance {
                 true => (instances, instance_stride, draw.instances.first * instance_stride),
                 false => (vertices, stride, draw.elements.vertex_offset),
             };
-            if let (Some(slot), Some(buffer)) =
-                (location.and_then(|at| arrays.get_mut(at as usize)), buffer)
-            {
-                *slot = Some((
-                    Array { buffer, format: input.format, stride, offset: start + input.offset },
-                    input.per_instance,
-                ));
+            if let Some(buffer) = buffer {
+                let array =
+                    Array { buffer, format: input.format, stride, offset: start + input.offset };
+                set_array(*location, array, input.per_instance);
             }
         }
-        if let (Some(slot), Some(repeated)) =
-            (linked.index.and_then(|at| arrays.get_mut(at as usize)), repeated)
-        {
-            *slot = Some((
-                Array {
-                    buffer: repeated.numbers,
-                    format: AttributeFormat::Float,
-                    stride: 4,
-                    offset: 0,
-                },
-                false,
-            ));
+        if let Some(Repeated { numbers: buffer, .. }) = repeated {
+            let array = Array { buffer, format: AttributeFormat::Float, stride: 4, offset: 0 };
+            set_array(linked.index, array, false);
         }
         let own_indices = draw
             .elements
@@ -168,28 +162,25 @@ impl Gl {
         };
         let count = draw.elements.count as i32;
         let instance_count = draw.instance_count as i32;
-        let start = draw
-            .elements
-            .indices
-            .map_or(0, |(_, format)| draw.elements.first_index * format.bytes())
-            as i32;
-        let place = |area| in_gl(area, canvas.size.1, canvas.is_bottom_up);
+        let index_bytes = draw.elements.indices.map_or(0, |(_, format)| format.bytes());
+        let start = (draw.elements.first_index * index_bytes) as i32;
+        let place = |area| to_gl_rect(area, target.size.1, target.is_bottom_up);
         // SAFETY: the context is current, and the plan is checked, so its counts and indices stay
         // inside its buffers.
         unsafe {
             self.bound.program(gl, linked.raw);
-            linked.set_uniforms(gl, interface, block, canvas.size.1);
-            self.bound.raster(gl, pipeline.state.raster, canvas.is_bottom_up);
+            linked.set_uniforms(gl, interface, block, target.size.1);
+            self.bound.raster(gl, pipeline.state.raster, target.is_bottom_up);
             self.bound.stencil(gl, pipeline.state.raster.stencil, draw.dynamics.stencil_reference);
             self.bound
                 .depth_bias(gl, pipeline.state.has_depth_bias.then_some(draw.dynamics.depth_bias));
             self.bound.viewport(gl, place(draw.viewport));
             self.bound
-                .scissor(gl, (draw.scissor != whole(canvas.size)).then(|| place(draw.scissor)));
+                .scissor(gl, (draw.scissor != whole(target.size)).then(|| place(draw.scissor)));
             self.bound.arrays(gl, &arrays);
-            indices
-                .into_iter()
-                .for_each(|(buffer, _)| self.bound.buffer(gl, glow::ELEMENT_ARRAY_BUFFER, buffer));
+            if let Some((buffer, _)) = indices {
+                self.bound.buffer(gl, glow::ELEMENT_ARRAY_BUFFER, buffer);
+            }
             if batch == 0 {
                 match indices {
                     Some((_, kind)) => {
@@ -206,7 +197,9 @@ impl Gl {
             for done in (0..draw.instance_count).step_by(each as usize) {
                 let now = each.min(draw.instance_count - done);
                 // A copy of a picture has no instance, though a driver may keep the uniform for one.
-                if let Some(location) = linked.instances.as_ref().filter(|_| !all.is_empty()) {
+                if let Some(location) = &linked.instances
+                    && !all.is_empty()
+                {
                     let values =
                         &all[(first + done as usize) * words..][..(now * read * 4) as usize];
                     gl.uniform_4_f32_slice(Some(location), bytemuck::cast_slice(values));

@@ -18,11 +18,11 @@ const BLENDING: [u32; 6] = [
 struct Settings {
     blends: bool,
     mask: [bool; 4],
-    /// `None` where all buffers share them.
+    /// The values of [`BLENDING`], or `None` where all buffers share them.
     blending: Option<[u32; 6]>,
 }
 
-/// Those that differ from the first buffer's, each with its index.
+/// The settings that differ from the first draw buffer's, each with its buffer's index.
 pub struct DrawBuffers(SmallVec<[(u32, Settings); 8]>);
 
 impl DrawBuffers {
@@ -50,7 +50,7 @@ impl DrawBuffers {
         Self(others.filter(|(_, settings)| *settings != first).collect())
     }
 
-    /// Follows the restoring of the first buffer's settings, to all.
+    /// Call this after the first buffer's settings have been restored to all buffers.
     pub fn restore(&self, gl: &Functions) {
         for &(index, Settings { blends, mask: [red, green, blue, alpha], blending }) in &self.0 {
             // SAFETY: the context is current, and each value is one that it gave.

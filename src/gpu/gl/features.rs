@@ -17,7 +17,7 @@ use crate::{
 
 pub const MAX_UNITS: usize = 16;
 pub const MAX_ATTRIBUTES: u32 = 16;
-/// A version for what GL or ES has in none.
+/// The version to give for a feature that no version of GL, or of ES, has.
 pub const NEVER: (u32, u32) = (u32::MAX, 0);
 
 /// Parts of the names of functions that have a suffix only on ES, whatever the version.
@@ -25,7 +25,7 @@ const SUFFIXED_ON_ES: [&str; 3] = ["ClipControl", "Debug", "ObjectLabel"];
 
 /// Functions that an old tier gets from an extension: the extension, their suffix, and a part of
 /// their names. Of several for the same functions, the first that is there counts.
-const BORROWED: [(&str, &str, &[&str]); 12] = [
+const EXTENSION_FUNCTIONS: [(&str, &str, &[&str]); 12] = [
     ("GL_ARB_framebuffer_object", "", &["Framebuffer", "Renderbuffer", "GenerateMipmap"]),
     ("GL_EXT_framebuffer_object", "EXT", &["Framebuffer", "Renderbuffer", "GenerateMipmap"]),
     ("GL_EXT_draw_buffers", "EXT", &["glDrawBuffers"]),
@@ -45,7 +45,7 @@ pub type Loader<'a> = &'a dyn Fn(&CStr) -> *const c_void;
 pub struct Features {
     pub tier: BackendKind,
     pub dialect: Dialect,
-    /// The context's own, which may be above the tier's. It decides what state a host can have set.
+    /// The context's own version, which may be above the tier's. It decides what state a host can have set.
     version: (u32, u32),
     pub is_es: bool,
     /// GL 3.3 or ES 3.0: fences, mapping, sampler objects and sized formats.
@@ -53,7 +53,7 @@ pub struct Features {
     /// Whether the fixed-function state exists.
     pub is_compatibility: bool,
     pub has_instancing: bool,
-    /// Off also where the host has switched it off.
+    /// Like `has_instancing`, but false if the host has switched instancing off.
     pub uses_instancing: bool,
     pub has_vertex_arrays: bool,
     /// Separate read and draw framebuffers, blits and multisampling.
@@ -77,7 +77,7 @@ impl Features {
     }
 }
 
-/// The functions of one context. Those that `glow` lacks, or narrows, are here too.
+/// The functions of one context. Functions that `glow` lacks, or narrows, are here too.
 pub struct Functions {
     gl: glow::Context,
     get_string: GetString,
@@ -87,11 +87,11 @@ pub struct Functions {
     pub point_parameter: Option<unsafe extern "system" fn(u32, i32)>,
     pub get_indexed: Option<unsafe extern "system" fn(u32, u32, *mut i32)>,
     pub is_enabled_indexed: Option<unsafe extern "system" fn(u32, u32) -> u8>,
-    /// Where no vertex array object keeps the host's apart.
+    /// Set only if no vertex array object keeps the host's arrays apart from kakan's.
     pub client_arrays: Option<ClientArrays>,
-    /// With `KHR_debug`.
+    /// Set only with `KHR_debug`.
     pub get_message: Option<GetMessage>,
-    /// Where the driver can tell of a reset of the GPU.
+    /// Set only if the driver can report a reset of the GPU.
     get_reset_status: Option<unsafe extern "system" fn() -> u32>,
     pub features: Features,
 }
@@ -129,14 +129,14 @@ pub unsafe fn function<F>(address: *const c_void) -> Option<F> {
 }
 
 /// # Safety
-/// It is null or a C string. Drivers do not all keep to UTF-8.
+/// `start` is null or a C string. Drivers do not all keep to UTF-8.
 unsafe fn text(start: *const u8) -> Option<String> {
     // SAFETY: the caller's promise.
     (!start.is_null()).then(|| unsafe { CStr::from_ptr(start.cast()) }.to_string_lossy().into())
 }
 
-/// Takes every error flag.
-pub fn first_error(gl: &glow::Context) -> Option<u32> {
+/// Clears every error flag, and gives the first.
+pub fn take_first_error(gl: &glow::Context) -> Option<u32> {
     // SAFETY: the context is current. A lost one has errors without end, hence the bound.
     let errors = (0..8).map(|_| unsafe { gl.get_error() });
     errors.take_while(|&error| error != glow::NO_ERROR).reduce(|first, _| first)
@@ -188,14 +188,18 @@ impl Functions {
             let has_since =
                 |desktop: (u32, u32), es: (u32, u32)| version >= if is_es { es } else { desktop };
             let suffix = |name: &str| {
-                let lends = |(extension, _, parts): &&(&str, &str, &[&str])| {
+                let provides = |(extension, _, parts): &&(&str, &str, &[&str])| {
                     has(extension) && parts.iter().any(|part| name.contains(part))
                 };
                 let is_core = match SUFFIXED_ON_ES.iter().any(|part| name.contains(part)) {
                     true => !is_es,
                     false => has_since((3, 3), (3, 0)),
                 };
-                if is_core { Some("") } else { BORROWED.iter().find(lends).map(|each| each.1) }
+                if is_core {
+                    Some("")
+                } else {
+                    EXTENSION_FUNCTIONS.iter().find(provides).map(|each| each.1)
+                }
             };
             let aliased = |name: &CStr| {
                 let plain = name.to_string_lossy();
@@ -252,13 +256,13 @@ impl Functions {
                         .into_iter()
                         .any(has),
                 has_shadow_samplers: tier != BackendKind::Gles2
-                    || (has("GL_EXT_shadow_samplers") && sampling::compares(&probe)),
+                    || (has("GL_EXT_shadow_samplers") && sampling::supports_depth_compare(&probe)),
                 has_anisotropy: has("GL_EXT_texture_filter_anisotropic")
                     || has("GL_ARB_texture_filter_anisotropic"),
                 has_timer: !is_es
                     && (is_modern || has("GL_ARB_timer_query"))
                     && finds(c"glQueryCounter")
-                    && timer::counts(loader),
+                    && timer::has_counter_bits(loader),
                 depth_format: if tier != BackendKind::Gles2 || has("GL_OES_depth24") {
                     glow::DEPTH_COMPONENT24
                 } else {
@@ -282,20 +286,15 @@ impl Functions {
                     names.iter().filter(|each| has(each.0)).map(|each| loader(each.1));
                 addresses.find(|address| !address.is_null()).unwrap_or(std::ptr::null())
             };
+            let khr_reset_status =
+                if is_es { c"glGetGraphicsResetStatusKHR" } else { c"glGetGraphicsResetStatus" };
             Ok(Self {
                 get_message: function(aliased(c"glGetDebugMessageLog"))
                     .filter(|_| has("GL_KHR_debug")),
                 get_reset_status: function(offered(&[
                     ("GL_ARB_robustness", c"glGetGraphicsResetStatusARB"),
                     ("GL_EXT_robustness", c"glGetGraphicsResetStatusEXT"),
-                    (
-                        "GL_KHR_robustness",
-                        if is_es {
-                            c"glGetGraphicsResetStatusKHR"
-                        } else {
-                            c"glGetGraphicsResetStatus"
-                        },
-                    ),
+                    ("GL_KHR_robustness", khr_reset_status),
                 ])),
                 gl: glow::Context::from_loader_function_cstr(aliased),
                 get_string,
@@ -313,7 +312,7 @@ impl Functions {
         }
     }
 
-    /// Has GL clip depth from 0 to 1 and keep it as floats, as far as it can. Reversed depth needs
+    /// Makes GL clip depth from 0 to 1 and keep it as floats, as far as it can. Reversed depth needs
     /// both: GL's own mapping from -1 to 1 rounds away the small values that a float would keep.
     pub fn clip_depth_from_zero(&mut self) {
         if self.clip_control.is_none() {
@@ -328,11 +327,8 @@ impl Functions {
 
     pub fn check_current(&self) -> Result<()> {
         // SAFETY: with no current context, the function only returns null.
-        if unsafe { (self.get_string)(glow::VERSION) }.is_null() {
-            Err(not_current())
-        } else {
-            Ok(())
-        }
+        let version = unsafe { (self.get_string)(glow::VERSION) };
+        if version.is_null() { Err(not_current()) } else { Ok(()) }
     }
 
     pub fn check_reset(&self) -> Result<()> {
@@ -356,7 +352,7 @@ impl Functions {
     }
 
     pub fn take_error(&self) -> Result<()> {
-        match first_error(self) {
+        match take_first_error(self) {
             None => Ok(()),
             Some(glow::OUT_OF_MEMORY) => Err(error!(OutOfMemory, "GL is out of memory")),
             Some(glow::CONTEXT_LOST) => Err(error!(DeviceLost, "the GL context was lost")),

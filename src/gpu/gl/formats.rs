@@ -6,14 +6,14 @@ use crate::resources::{BackendKind, Format, FormatSet, Formats};
 const HALF_FLOAT_OES: u32 = 0x8D61;
 
 #[derive(Clone, Copy)]
-pub struct Names {
+pub struct GlFormat {
     pub internal: u32,
     /// The format and the type of its pixels, unless it is compressed.
     pub external: u32,
     pub kind: u32,
 }
 
-pub fn names(gl: &Functions, format: Format) -> Names {
+pub fn names(gl: &Functions, format: Format) -> GlFormat {
     use Format::*;
     use glow::{BYTE, FLOAT, HALF_FLOAT, RED, RG, RGBA, UNSIGNED_BYTE};
     let (internal, external, kind) = match format {
@@ -54,11 +54,11 @@ pub fn names(gl: &Functions, format: Format) -> Names {
         Bc7Srgb => (glow::COMPRESSED_SRGB_ALPHA_BPTC_UNORM, 0, 0),
     };
     if gl.features.tier != BackendKind::Gles2 || format.is_compressed() {
-        return Names { internal, external, kind };
+        return GlFormat { internal, external, kind };
     }
     // In ES 2.0, a texture's format is that of its pixels.
     let external = if format.is_srgb() { glow::SRGB_ALPHA } else { external };
-    Names {
+    GlFormat {
         internal: external,
         external,
         kind: if kind == HALF_FLOAT { HALF_FLOAT_OES } else { kind },
@@ -77,13 +77,8 @@ pub fn storage(gl: &Functions, format: Format) -> u32 {
 /// The format in which a picture is read back. ES has one for each kind of number.
 pub fn read_as(gl: &Functions, format: Format) -> Format {
     match format {
-        _ if format.is_float() => {
-            if gl.features.is_es {
-                Format::Rgba32f
-            } else {
-                format
-            }
-        }
+        _ if format.is_float() && gl.features.is_es => Format::Rgba32f,
+        _ if format.is_float() => format,
         Format::R16 => format,
         _ => Format::Rgba8,
     }

@@ -1,10 +1,10 @@
 //! Framebuffers, each made once, and reading them back.
 
-use glow::HasContext;
+use glow::{FRAMEBUFFER, HasContext, PIXEL_PACK_BUFFER};
 
-use super::{Gl, failure, formats, surface::Back, texture::face};
+use super::{Gl, failure, formats, surface::BackBuffer, texture::image_target};
 use crate::{
-    error::{Result, ensure},
+    error::{Result, error},
     fallible::zeroed,
     frame::{Attachment, Colors},
     gpu::{Picture, flip_rows, framebuffers::Key},
@@ -21,6 +21,14 @@ pub enum Attached {
 }
 
 impl Attached {
+    pub fn color_only(color: Attachment) -> Self {
+        Self::Drawn([Some(color), None, None, None], None)
+    }
+
+    pub fn depth_only(depth: Attachment) -> Self {
+        Self::Drawn([None; 4], Some(depth))
+    }
+
     fn parts(self) -> (Colors, Option<Attachment>) {
         match self {
             Self::Drawn(colors, depth) => (colors, depth),
@@ -40,7 +48,7 @@ pub struct Read {
     format: Format,
     size: (u32, u32),
     is_bottom_up: bool,
-    /// The buffer that the GPU is filling; or on the old tiers, nothing, and the pixels at once.
+    /// The buffer that the GPU is filling. `None` on the old tiers, which fill `pixels` at once.
     pending: Option<(glow::Buffer, glow::Fence)>,
     pixels: Vec<u8>,
 }
@@ -51,39 +59,32 @@ impl Gl {
     unsafe fn attach(&self, place: u32, Attachment { texture, level }: Attachment, is_drawn: bool) {
         let gl = &self.gl;
         let texture = &self.textures[texture.0];
+        let kind = texture.shape.kind;
         let mip = level.mip as i32;
         // SAFETY: the caller's promise, and the texture is alive.
         unsafe {
-            match (texture.storage.filter(|_| is_drawn), texture.shape.kind) {
-                (Some(storage), _) => gl.framebuffer_renderbuffer(
-                    glow::FRAMEBUFFER,
+            if is_drawn && texture.storage.is_some() {
+                gl.framebuffer_renderbuffer(
+                    FRAMEBUFFER,
                     place,
                     glow::RENDERBUFFER,
-                    Some(storage),
-                ),
-                (None, TextureKind::Array) => gl.framebuffer_texture_layer(
-                    glow::FRAMEBUFFER,
-                    place,
-                    texture.raw,
-                    mip,
-                    level.layer as i32,
-                ),
-                (None, kind) => gl.framebuffer_texture_2d(
-                    glow::FRAMEBUFFER,
-                    place,
-                    if texture.is_multisampled {
-                        glow::TEXTURE_2D_MULTISAMPLE
-                    } else {
-                        face(kind, level.layer)
-                    },
-                    texture.raw,
-                    mip,
-                ),
+                    texture.storage,
+                );
+            } else if kind == TextureKind::Array {
+                let layer = level.layer as i32;
+                gl.framebuffer_texture_layer(FRAMEBUFFER, place, texture.raw, mip, layer);
+            } else {
+                let target = if texture.is_multisampled {
+                    glow::TEXTURE_2D_MULTISAMPLE
+                } else {
+                    image_target(kind, level.layer)
+                };
+                gl.framebuffer_texture_2d(FRAMEBUFFER, place, target, texture.raw, mip);
             }
         }
     }
 
-    /// Only drawing encodes sRGB.
+    /// Binds the framebuffer, and makes it on first use. Only `Attached::Drawn` encodes sRGB.
     pub(super) fn bind_framebuffer(&mut self, attached: Attached) -> Result<glow::Framebuffer> {
         let gl = &self.gl;
         let (colors, depth) = attached.parts();
@@ -116,16 +117,15 @@ impl Gl {
                 gl.draw_buffer(glow::NONE);
                 gl.read_buffer(glow::NONE);
             }
-            let status = gl.check_framebuffer_status(glow::FRAMEBUFFER);
+            let status = gl.check_framebuffer_status(FRAMEBUFFER);
             if status != glow::FRAMEBUFFER_COMPLETE {
                 gl.delete_framebuffer(made);
                 self.bound.forget_objects();
+                return Err(error!(
+                    Unsupported,
+                    "GL cannot draw into these textures: the framebuffer's status is {status:#06x}"
+                ));
             }
-            ensure!(
-                status == glow::FRAMEBUFFER_COMPLETE,
-                Unsupported,
-                "GL cannot draw into these textures: the framebuffer's status is {status:#06x}"
-            );
             self.framebuffers.insert(attached, made);
             Ok(made)
         }
@@ -145,25 +145,27 @@ impl Gl {
             Picture::Texture(attachment) => attachment,
             Picture::Surface(id) => {
                 match (self.surfaces[id.0].back, self.surfaces[id.0].shape.size) {
-                    (Back::Own([color, _]), _) => color.into(),
-                    (Back::Hosts(framebuffer), size) => {
+                    (BackBuffer::Own([color, _]), _) => color.into(),
+                    (BackBuffer::Hosts(framebuffer), size) => {
                         // SAFETY: the context is current.
                         unsafe { self.bound.framebuffer(&self.gl, framebuffer, false) };
-                        return self.read_hosts(framebuffer, glow::COLOR_ATTACHMENT0, size, |gl| {
-                            gl.read_bound(Format::Rgba8, size, true)
-                        });
+                        return self.read_host_framebuffer(
+                            framebuffer,
+                            glow::COLOR_ATTACHMENT0,
+                            size,
+                            |gl| gl.read_bound(Format::Rgba8, size, true),
+                        );
                     }
-                    (Back::Nothing, _) => return Err(failure("the surface has no pixels".into())),
+                    (BackBuffer::Nothing, _) => {
+                        return Err(failure("the surface has no pixels".into()));
+                    }
                 }
             }
         };
         self.bind_framebuffer(Attached::Plain(attachment))?;
         let shape = self.textures[attachment.texture.0].shape;
-        self.read_bound(
-            shape.format,
-            shape.layout().mip_size(attachment.level.mip),
-            shape.is_bottom_up,
-        )
+        let size = shape.layout().mip_size(attachment.level.mip);
+        self.read_bound(shape.format, size, shape.is_bottom_up)
     }
 
     /// Starts reading the colour of the framebuffer that is bound.
@@ -189,22 +191,21 @@ impl Gl {
                 && let Ok(length) = read.pixels.len().try_into()
             {
                 let buffer = gl.create_buffer().map_err(failure)?;
-                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, Some(buffer));
-                gl.buffer_data_size(glow::PIXEL_PACK_BUFFER, length, glow::STREAM_READ);
+                gl.bind_buffer(PIXEL_PACK_BUFFER, Some(buffer));
+                gl.buffer_data_size(PIXEL_PACK_BUFFER, length, glow::STREAM_READ);
                 read_into(glow::PixelPackData::BufferOffset(0));
-                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
+                gl.bind_buffer(PIXEL_PACK_BUFFER, None);
                 let fence = gl.fence_sync(glow::SYNC_GPU_COMMANDS_COMPLETE, 0);
-                read.pending = Some((
-                    buffer,
-                    fence.map_err(failure).inspect_err(|_| gl.delete_buffer(buffer))?,
-                ));
+                let fence = fence.map_err(failure).inspect_err(|_| gl.delete_buffer(buffer))?;
+                read.pending = Some((buffer, fence));
             } else {
                 self.counters.device_waits += 1;
                 read_into(glow::PixelPackData::Slice(Some(&mut read.pixels)));
             }
         }
         let id = ReadId(self.reads.insert(read));
-        self.gl.take_error().map(|()| id).inspect_err(|_| self.remove_read(id))
+        self.gl.take_error().inspect_err(|_| self.remove_read(id))?;
+        Ok(id)
     }
 
     pub(super) fn take_read(
@@ -224,22 +225,15 @@ impl Gl {
                     return Ok(None);
                 }
                 self.counters.device_waits += u64::from(wait);
-                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, Some(buffer));
-                let mapped = gl.map_buffer_range(
-                    glow::PIXEL_PACK_BUFFER,
-                    0,
-                    read.pixels.len() as i32,
-                    glow::MAP_READ_BIT,
-                );
+                gl.bind_buffer(PIXEL_PACK_BUFFER, Some(buffer));
+                let length = read.pixels.len();
+                let mapped =
+                    gl.map_buffer_range(PIXEL_PACK_BUFFER, 0, length as i32, glow::MAP_READ_BIT);
                 if !mapped.is_null() {
-                    std::ptr::copy_nonoverlapping(
-                        mapped,
-                        read.pixels.as_mut_ptr(),
-                        read.pixels.len(),
-                    );
-                    gl.unmap_buffer(glow::PIXEL_PACK_BUFFER);
+                    std::ptr::copy_nonoverlapping(mapped, read.pixels.as_mut_ptr(), length);
+                    gl.unmap_buffer(PIXEL_PACK_BUFFER);
                 }
-                gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
+                gl.bind_buffer(PIXEL_PACK_BUFFER, None);
                 if mapped.is_null() {
                     return Err(gl.mapping_failure());
                 }

@@ -7,11 +7,30 @@ use smallvec::SmallVec;
 
 use super::{
     baseline::{Baseline, switch},
-    bound::Bound,
-    client_arrays::ClientArrays,
+    bound::StateCache,
     draw_buffers::DrawBuffers,
     features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
 };
+
+/// The integer state that every context has.
+const COMMON_NUMBERS: [u32; 16] = [
+    glow::CURRENT_PROGRAM,
+    glow::ACTIVE_TEXTURE,
+    glow::ARRAY_BUFFER_BINDING,
+    glow::FRAMEBUFFER_BINDING,
+    glow::RENDERBUFFER_BINDING,
+    glow::DEPTH_WRITEMASK,
+    glow::DEPTH_FUNC,
+    glow::STENCIL_CLEAR_VALUE,
+    glow::CULL_FACE_MODE,
+    glow::FRONT_FACE,
+    glow::BLEND_EQUATION_RGB,
+    glow::BLEND_EQUATION_ALPHA,
+    glow::BLEND_SRC_RGB,
+    glow::BLEND_DST_RGB,
+    glow::BLEND_SRC_ALPHA,
+    glow::BLEND_DST_ALPHA,
+];
 
 const STENCIL: [[u32; 6]; 2] = [
     [
@@ -40,7 +59,7 @@ struct Attribute {
 }
 
 /// Everything that kakan may change.
-pub struct Saved {
+pub struct SavedState {
     switches: SmallVec<[bool; 64]>,
     storage: SmallVec<[u32; 16]>,
     numbers: SmallVec<[(u32, u32); 32]>,
@@ -48,10 +67,11 @@ pub struct Saved {
     units: SmallVec<[[u32; 4]; MAX_UNITS]>,
     /// The first unit's multisampled texture, in a turn that binds one.
     multisampled: Option<u32>,
-    /// For the front and the back: the values of [`STENCIL`].
+    /// The values of [`STENCIL`], for the front and the back.
     stencil: [[u32; 6]; 2],
     attributes: SmallVec<[Attribute; MAX_ATTRIBUTES as usize]>,
-    boxes: [[i32; 4]; 2],
+    viewport: [i32; 4],
+    scissor: [i32; 4],
     color_mask: [bool; 4],
     draw_buffers: DrawBuffers,
     polygon_mode: [i32; 2],
@@ -64,41 +84,11 @@ fn named<T>(make: fn(NonZeroU32) -> T, name: u32) -> Option<T> {
     NonZeroU32::new(name).map(make)
 }
 
-impl Saved {
+impl SavedState {
     pub fn take(gl: &Functions, baseline: &Baseline) -> Self {
         let features = &gl.features;
-        let groups: [(bool, &[u32]); 9] = [
-            (
-                true,
-                &[
-                    glow::CURRENT_PROGRAM,
-                    glow::ACTIVE_TEXTURE,
-                    glow::ARRAY_BUFFER_BINDING,
-                    glow::FRAMEBUFFER_BINDING,
-                    glow::RENDERBUFFER_BINDING,
-                ],
-            ),
-            (
-                true,
-                &[
-                    glow::DEPTH_WRITEMASK,
-                    glow::DEPTH_FUNC,
-                    glow::STENCIL_CLEAR_VALUE,
-                    glow::CULL_FACE_MODE,
-                    glow::FRONT_FACE,
-                    glow::BLEND_EQUATION_RGB,
-                    glow::BLEND_EQUATION_ALPHA,
-                ],
-            ),
-            (
-                true,
-                &[
-                    glow::BLEND_SRC_RGB,
-                    glow::BLEND_DST_RGB,
-                    glow::BLEND_SRC_ALPHA,
-                    glow::BLEND_DST_ALPHA,
-                ],
-            ),
+        let groups: [(bool, &[u32]); 7] = [
+            (true, &COMMON_NUMBERS),
             (features.has_vertex_arrays, &[glow::VERTEX_ARRAY_BINDING]),
             (!features.has_vertex_arrays, &[glow::ELEMENT_ARRAY_BUFFER_BINDING]),
             (baseline.has_read_framebuffer, &[glow::READ_FRAMEBUFFER_BINDING]),
@@ -140,32 +130,29 @@ impl Saved {
                     glow::VERTEX_ATTRIB_ARRAY_DIVISOR,
                 ];
                 let mut pointer = std::ptr::null();
-                gl.get_attribute_pointer
-                    .iter()
-                    .for_each(|get| get(index, glow::VERTEX_ATTRIB_ARRAY_POINTER, &mut pointer));
+                if let Some(get) = gl.get_attribute_pointer {
+                    get(index, glow::VERTEX_ATTRIB_ARRAY_POINTER, &mut pointer);
+                }
                 Attribute { numbers: names.map(number), pointer }
             };
+            let attribute_count = if features.has_vertex_arrays { 0 } else { baseline.attributes };
             let mut saved = Self {
                 switches: baseline.switches.iter().map(|each| gl.is_enabled(each.0)).collect(),
                 storage: baseline.storage.iter().map(|each| gl.number(each.0)).collect(),
                 numbers,
                 units: (0..baseline.units).map(unit).collect(),
-                attributes: (0..if features.has_vertex_arrays { 0 } else { baseline.attributes })
-                    .map(attribute)
-                    .collect(),
+                attributes: (0..attribute_count).map(attribute).collect(),
                 multisampled: None,
-                boxes: [[0; 4]; 2],
+                viewport: [0; 4],
+                scissor: [0; 4],
                 color_mask: gl.get_parameter_bool_array(glow::COLOR_WRITEMASK),
                 draw_buffers: DrawBuffers::take(gl),
                 polygon_mode: [0; 2],
                 floats: [[0.0; 4]; 6],
                 stencil: STENCIL.map(|names| names.map(|name| gl.number(name))),
             };
-            for (name, value) in
-                [glow::VIEWPORT, glow::SCISSOR_BOX].into_iter().zip(&mut saved.boxes)
-            {
-                gl.get_parameter_i32_slice(name, value);
-            }
+            gl.get_parameter_i32_slice(glow::VIEWPORT, &mut saved.viewport);
+            gl.get_parameter_i32_slice(glow::SCISSOR_BOX, &mut saved.scissor);
             let names = [
                 glow::COLOR_CLEAR_VALUE,
                 glow::DEPTH_CLEAR_VALUE,
@@ -174,49 +161,46 @@ impl Saved {
                 glow::POLYGON_OFFSET_FACTOR,
                 glow::POLYGON_OFFSET_UNITS,
             ];
-            names
-                .into_iter()
-                .zip(&mut saved.floats)
-                .for_each(|(name, value)| gl.get_parameter_f32_slice(name, value));
+            for (name, value) in names.into_iter().zip(&mut saved.floats) {
+                gl.get_parameter_f32_slice(name, value);
+            }
             if !features.is_es {
                 gl.get_parameter_i32_slice(glow::POLYGON_MODE, &mut saved.polygon_mode);
             }
-            gl.client_arrays.iter().for_each(|arrays| arrays.set_aside(gl));
+            if let Some(arrays) = &gl.client_arrays {
+                arrays.save_and_disable(gl);
+            }
             saved
         }
     }
 
-    /// Comes before kakan binds a multisampled texture. The first unit is the active one.
+    /// Call this before binding a multisampled texture, with the first unit active.
     pub fn keep_multisampled_binding(&mut self, gl: &Functions) {
         self.multisampled.get_or_insert_with(|| gl.number(glow::TEXTURE_BINDING_2D_MULTISAMPLE));
     }
 
     /// A texture that kakan deleted meanwhile must not be bound again: that would create it anew.
     pub fn forget_texture(&mut self, name: u32) {
-        self.units
-            .iter_mut()
-            .flat_map(|unit| &mut unit[..3])
-            .filter(|bound| **bound == name)
-            .for_each(|bound| *bound = 0);
+        for bound in self.units.iter_mut().flat_map(|unit| &mut unit[..3]) {
+            if *bound == name {
+                *bound = 0;
+            }
+        }
     }
 
-    pub fn restore(&self, gl: &Functions, baseline: &Baseline, bound: &Bound) {
-        let find = |name: u32| self.numbers.iter().find(|each| each.0 == name).map(|each| each.1);
-        let get = |name: u32| find(name).unwrap_or(0);
+    pub fn restore(&self, gl: &Functions, baseline: &Baseline, bound: &StateCache) {
+        let get =
+            |name: u32| self.numbers.iter().find(|each| each.0 == name).map_or(0, |each| each.1);
         let [clear_color, clear_depth, range, line_width, factor, units] = self.floats;
-        let [viewport, scissor] = self.boxes;
+        let Self { viewport, scissor, .. } = *self;
         // SAFETY: the context is current, and each value is one that it gave.
         unsafe {
-            baseline
-                .switches
-                .iter()
-                .zip(&self.switches)
-                .for_each(|(each, &is_on)| switch(gl, each.0, is_on));
-            baseline
-                .storage
-                .iter()
-                .zip(&self.storage)
-                .for_each(|(each, &value)| gl.pixel_store_i32(each.0, value as i32));
+            for (&(name, _), &is_on) in baseline.switches.iter().zip(&self.switches) {
+                switch(gl, name, is_on);
+            }
+            for (&(name, _), &value) in baseline.storage.iter().zip(&self.storage) {
+                gl.pixel_store_i32(name, value as i32);
+            }
             for (index, &[texture, cube, array, sampler]) in (0..).zip(&self.units) {
                 gl.active_texture(glow::TEXTURE0 + index);
                 gl.bind_texture(glow::TEXTURE_2D, named(glow::NativeTexture, texture));
@@ -231,18 +215,12 @@ impl Saved {
                     gl.bind_sampler(index, named(glow::NativeSampler, sampler));
                 }
             }
-            for (
-                index,
-                &Attribute {
-                    numbers: [is_enabled, size, kind, is_normalised, stride, buffer, divisor],
-                    pointer,
-                },
-            ) in (0..).zip(&self.attributes)
-            {
+            for (index, &Attribute { numbers, pointer }) in (0..).zip(&self.attributes) {
+                let [is_enabled, size, kind, is_normalised, stride, buffer, divisor] = numbers;
                 gl.bind_buffer(glow::ARRAY_BUFFER, named(glow::NativeBuffer, buffer));
-                gl.attribute_pointer.iter().for_each(|set| {
-                    set(index, size as i32, kind, is_normalised as u8, stride as i32, pointer)
-                });
+                if let Some(set) = gl.attribute_pointer {
+                    set(index, size as i32, kind, is_normalised as u8, stride as i32, pointer);
+                }
                 if is_enabled != 0 {
                     gl.enable_vertex_attrib_array(index)
                 } else {
@@ -252,16 +230,19 @@ impl Saved {
                     gl.vertex_attrib_divisor(index, divisor);
                 }
             }
-            gl.client_arrays.iter().for_each(ClientArrays::restore);
+            if let Some(arrays) = &gl.client_arrays {
+                arrays.restore();
+            }
             for &(name, value) in &self.numbers {
                 let buffer = |target: u32| gl.bind_buffer(target, named(glow::NativeBuffer, value));
+                let framebuffer = named(glow::NativeFramebuffer, value);
                 match name {
-                    // One that the host deleted while it was in use is gone now.
+                    // A program that the host deleted while it was in use is gone now.
                     glow::CURRENT_PROGRAM => gl.use_program(
                         named(glow::NativeProgram, value).filter(|&program| gl.is_program(program)),
                     ),
-                    glow::POINT_SPRITE_COORD_ORIGIN => {
-                        gl.point_parameter.iter().for_each(|set| set(name, value as i32))
+                    glow::POINT_SPRITE_COORD_ORIGIN if let Some(set) = gl.point_parameter => {
+                        set(name, value as i32)
                     }
                     glow::ACTIVE_TEXTURE => gl.active_texture(value),
                     glow::ARRAY_BUFFER_BINDING => buffer(glow::ARRAY_BUFFER),
@@ -271,12 +252,12 @@ impl Saved {
                     glow::VERTEX_ARRAY_BINDING => {
                         gl.bind_vertex_array(named(glow::NativeVertexArray, value))
                     }
-                    glow::FRAMEBUFFER_BINDING => gl
-                        .bind_framebuffer(glow::FRAMEBUFFER, named(glow::NativeFramebuffer, value)),
-                    glow::READ_FRAMEBUFFER_BINDING => gl.bind_framebuffer(
-                        glow::READ_FRAMEBUFFER,
-                        named(glow::NativeFramebuffer, value),
-                    ),
+                    glow::FRAMEBUFFER_BINDING => {
+                        gl.bind_framebuffer(glow::FRAMEBUFFER, framebuffer)
+                    }
+                    glow::READ_FRAMEBUFFER_BINDING => {
+                        gl.bind_framebuffer(glow::READ_FRAMEBUFFER, framebuffer)
+                    }
                     glow::RENDERBUFFER_BINDING => gl.bind_renderbuffer(
                         glow::RENDERBUFFER,
                         named(glow::NativeRenderbuffer, value),
@@ -295,26 +276,21 @@ impl Saved {
                         get(glow::BLEND_SRC_ALPHA),
                         get(glow::BLEND_DST_ALPHA),
                     ),
-                    glow::CLIP_ORIGIN => gl
-                        .clip_control
-                        .iter()
-                        .for_each(|set| set(value, get(glow::CLIP_DEPTH_MODE))),
+                    glow::CLIP_ORIGIN if let Some(set) = gl.clip_control => {
+                        set(value, get(glow::CLIP_DEPTH_MODE))
+                    }
                     _ => {}
                 }
             }
             gl.viewport(viewport[0], viewport[1], viewport[2], viewport[3]);
             gl.scissor(scissor[0], scissor[1], scissor[2], scissor[3]);
-            gl.color_mask(
-                self.color_mask[0],
-                self.color_mask[1],
-                self.color_mask[2],
-                self.color_mask[3],
-            );
+            let [red, green, blue, alpha] = self.color_mask;
+            gl.color_mask(red, green, blue, alpha);
             gl.clear_color(clear_color[0], clear_color[1], clear_color[2], clear_color[3]);
             gl.clear_depth(clear_depth[0].into());
             gl.depth_range(range[0].into(), range[1].into());
             gl.line_width(line_width[0]);
-            // It would also take away a clamp of the host's.
+            // Only if kakan changed the offset, since `glPolygonOffset` also resets a clamp of the host's.
             if bound.depth_bias.is_some() {
                 gl.polygon_offset(factor[0], units[0]);
             }
@@ -333,9 +309,10 @@ impl Saved {
                 [front, back] if back == front || back == 0 => {
                     gl.polygon_mode(glow::FRONT_AND_BACK, front)
                 }
-                [front, back] => [(glow::FRONT, front), (glow::BACK, back)]
-                    .into_iter()
-                    .for_each(|(face, mode)| gl.polygon_mode(face, mode)),
+                [front, back] => {
+                    gl.polygon_mode(glow::FRONT, front);
+                    gl.polygon_mode(glow::BACK, back);
+                }
             }
         }
     }

@@ -30,9 +30,9 @@ unsafe fn with_bound<R>(gl: &Functions, buffer: glow::Buffer, work: impl FnOnce(
 }
 
 impl Marker {
-    /// The host's context is current.
+    /// The host's context must be current.
     pub fn new(gl: &Functions) -> Option<Self> {
-        // It is odd, which buffers of vertices and indices never are.
+        // The size is odd, which that of a vertex or index buffer never is.
         let size = (RandomState::new().hash_one(0) % 16_384) as i32 | 1;
         // SAFETY: the context is current.
         unsafe {
@@ -45,7 +45,7 @@ impl Marker {
     }
 
     /// Whether the current context is the marked one, or shares its objects.
-    pub fn is_in_reach(&self, gl: &Functions) -> bool {
+    pub fn is_in_current_context(&self, gl: &Functions) -> bool {
         // SAFETY: a context is checked to be current, and to have a buffer of this name.
         unsafe {
             let size = || gl.get_buffer_parameter_i32(glow::ARRAY_BUFFER, glow::BUFFER_SIZE);
@@ -55,7 +55,7 @@ impl Marker {
         }
     }
 
-    /// The marked context is current.
+    /// The marked context must be current.
     pub fn delete(self, gl: &Functions) {
         // SAFETY: the caller's promise.
         unsafe { gl.delete_buffer(self.buffer) };

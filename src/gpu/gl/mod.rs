@@ -37,15 +37,15 @@ use rustc_hash::FxHashMap;
 pub use self::devices::devices;
 use self::{
     baseline::Baseline,
-    bound::Bound,
+    bound::StateCache,
     buffer::{Buffer, Stream},
     features::Functions,
     framebuffer::{Attached, Read},
-    host::Saved,
+    host::SavedState,
     marker::Marker,
     program::Program,
     sampling::Parameters,
-    surface::{Back, Surface},
+    surface::{BackBuffer, Surface},
     texture::Texture,
     timer::Timer,
 };
@@ -72,15 +72,15 @@ pub struct Gl {
     gl: Functions,
     capabilities: Capabilities,
     baseline: Baseline,
-    bound: Bound,
+    bound: StateCache,
     vertex_array: Option<glow::VertexArray>,
-    /// Only in the host's context.
+    /// Set only in the host's context.
     marker: Option<Marker>,
     /// The host's state, during a turn in its context.
-    saved: Option<Saved>,
-    /// The parameters that textures had before this turn, where sampling changes them, and now.
-    lent_parameters: FxHashMap<glow::Texture, (TextureKind, Parameters, Option<Sampling>)>,
-    lent_peak: Peak,
+    saved: Option<SavedState>,
+    /// Without sampler objects: each texture's parameters from before this turn, and its sampling now.
+    host_parameters: FxHashMap<glow::Texture, (TextureKind, Parameters, Option<Sampling>)>,
+    host_parameters_peak: Peak,
     buffers: Slots<Buffer>,
     stream: Stream,
     textures: Slots<Texture>,
@@ -89,7 +89,7 @@ pub struct Gl {
     reads: Slots<Read>,
     programs: Slots<Program>,
     pipelines: Slots<PipelineDesc>,
-    copier: Option<(PipelineId, BufferId)>,
+    copy_pipeline: Option<(PipelineId, BufferId)>,
     /// The name for the next colour texture, if it is not to be a new one.
     reused_name: Option<glow::Texture>,
     is_abandoned: bool,
@@ -113,7 +113,7 @@ impl Gl {
         clip_depth: ClipDepth,
         log: &Log,
     ) -> Result<Self> {
-        let (own, mut gl) = match &options.host {
+        let (mut own, mut gl) = match &options.host {
             Some(Host::Gl(host)) => {
                 let address = |name: &CStr| host.address(name);
                 #[cfg(windows)]
@@ -131,31 +131,32 @@ impl Gl {
         }
         let capabilities = gl.capabilities(own.is_none(), options.debug);
         let baseline = Baseline::new(&gl);
-        // SAFETY: the context is current.
-        let vertex_array = gl
-            .features
-            .has_vertex_arrays
-            .then(|| unsafe { gl.create_vertex_array() })
-            .transpose()
-            .map_err(failure)?;
+        let mut vertex_array = None;
+        if gl.features.has_vertex_arrays {
+            // SAFETY: the context is current.
+            vertex_array = Some(unsafe { gl.create_vertex_array() }.map_err(failure)?);
+        }
         if own.is_some() {
             baseline.apply(&gl, vertex_array);
-        }
-        if own.is_some() && options.debug {
-            debug::listen(&gl);
+            if options.debug {
+                debug::enable_messages(&gl);
+            }
         }
         gl.features.uses_instancing = gl.features.has_instancing && options.instancing;
         let marker = if own.is_none() { Marker::new(&gl) } else { None };
-        let mut backend = Self {
+        if let Some(own) = &mut own {
+            own.leave();
+        }
+        Ok(Self {
             gl,
             capabilities,
             baseline,
-            bound: Bound::default(),
+            bound: StateCache::default(),
             vertex_array,
             marker,
             saved: None,
-            lent_parameters: FxHashMap::default(),
-            lent_peak: Peak::default(),
+            host_parameters: FxHashMap::default(),
+            host_parameters_peak: Peak::default(),
             buffers: Slots::new(),
             stream: Stream::default(),
             textures: Slots::new(),
@@ -164,7 +165,7 @@ impl Gl {
             reads: Slots::new(),
             programs: Slots::new(),
             pipelines: Slots::new(),
-            copier: None,
+            copy_pipeline: None,
             reused_name: None,
             is_abandoned: false,
             timer: Timer::default(),
@@ -174,9 +175,7 @@ impl Gl {
             last_report: None,
             surfaces: Slots::new(),
             own,
-        };
-        backend.own.iter_mut().for_each(own::Context::leave);
-        Ok(backend)
+        })
     }
 
     fn add_program(
@@ -191,10 +190,11 @@ impl Gl {
         Ok((ProgramId(self.programs.insert(program)), interface))
     }
 
-    /// For what no call can return. The same thing is not said twice in a row.
+    /// Logs an error that no call can return, unless it repeats the last one.
     fn report(&mut self, error: Error) {
         if self.last_report.as_ref() != Some(&error) {
-            (self.log)(Notice::Warning(self.last_report.insert(error).clone()));
+            self.last_report = Some(error.clone());
+            (self.log)(Notice::Warning(error));
         }
     }
 }
@@ -229,7 +229,9 @@ impl Drop for Gl {
         // SAFETY: the context is current.
         unsafe {
             self.samplers.values().for_each(|&sampler| self.gl.delete_sampler(sampler));
-            self.vertex_array.into_iter().for_each(|array| self.gl.delete_vertex_array(array));
+            if let Some(array) = self.vertex_array {
+                self.gl.delete_vertex_array(array);
+            }
         }
         self.end_turn();
     }
@@ -273,7 +275,7 @@ impl Device for Gl {
     }
 
     fn generate_mips(&mut self, texture: TextureId) -> Result<()> {
-        self.halve_texture(texture);
+        self.build_mips(texture);
         Ok(())
     }
 
@@ -299,11 +301,19 @@ impl Device for Gl {
     }
 
     fn back_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
-        if let Back::Own([color, _]) = self.surfaces[surface.0].back { Some(color) } else { None }
+        if let BackBuffer::Own([color, _]) = self.surfaces[surface.0].back {
+            Some(color)
+        } else {
+            None
+        }
     }
 
     fn depth_buffer(&self, surface: SurfaceId) -> Option<TextureId> {
-        if let Back::Own([_, depth]) = self.surfaces[surface.0].back { Some(depth) } else { None }
+        if let BackBuffer::Own([_, depth]) = self.surfaces[surface.0].back {
+            Some(depth)
+        } else {
+            None
+        }
     }
 
     fn label(&mut self, object: Object, label: &str) {
@@ -333,22 +343,23 @@ impl Backend for Gl {
         self.gl.check_current()?;
         // Errors that the host has not looked at would pass for kakan's own.
         _ = self.gl.take_error();
-        self.saved = Some(Saved::take(&self.gl, &self.baseline));
+        self.saved = Some(SavedState::take(&self.gl, &self.baseline));
         self.baseline.apply(&self.gl, self.vertex_array);
-        self.bound = Bound::default();
+        self.bound = StateCache::default();
         Ok(())
     }
 
     fn end_turn(&mut self) {
-        self.return_parameters();
-        self.saved
-            .take()
-            .into_iter()
-            .for_each(|saved| saved.restore(&self.gl, &self.baseline, &self.bound));
+        self.restore_host_parameters();
+        if let Some(saved) = self.saved.take() {
+            saved.restore(&self.gl, &self.baseline, &self.bound);
+        }
         if self.capabilities.validation {
             self.report_messages();
         }
-        self.own.iter_mut().for_each(own::Context::leave);
+        if let Some(own) = &mut self.own {
+            own.leave();
+        }
     }
 
     fn gl_texture(&self, texture: TextureId) -> Option<u32> {
@@ -360,10 +371,10 @@ impl Backend for Gl {
     }
 
     fn prepare_last_turn(&mut self) -> bool {
-        if !self.marker.as_ref().is_some_and(|marker| marker.is_in_reach(&self.gl)) {
+        if !self.marker.as_ref().is_some_and(|marker| marker.is_in_current_context(&self.gl)) {
             return false;
         }
-        // The context may be another that shares kakan's objects, but these two are never shared.
+        // This may be another context that shares objects, but never framebuffers or vertex arrays.
         self.framebuffers = Framebuffers::new();
         if self.vertex_array.is_some() {
             // SAFETY: a context is current.
@@ -374,7 +385,10 @@ impl Backend for Gl {
     }
 
     fn abandon(&mut self, kept: Kept<'_>) {
-        let Kept::Textures(names) = kept else { return self.is_abandoned = true };
+        let Kept::Textures(names) = kept else {
+            self.is_abandoned = true;
+            return;
+        };
         for texture in self.textures.values_mut() {
             texture.is_kept |=
                 texture.raw.is_some_and(|raw| names.binary_search(&raw.0.get()).is_ok());
@@ -389,15 +403,18 @@ impl Backend for Gl {
         // One pass or window that fails does not keep the frame from the others.
         let mut outcome = Ok(0);
         for pass in &plan.passes {
-            let calls = self.in_group(pass, |gl| gl.run_pass(plan, pass));
+            let calls = self.in_debug_group(pass, |gl| gl.run_pass(plan, pass));
             outcome = outcome.and_then(|sum| Ok(sum + calls?));
         }
         self.fence_stream();
         self.timer.stop(&self.gl);
         let is_probe = std::mem::take(&mut self.is_probe);
-        plan.surfaces
-            .iter()
-            .fold(outcome, |outcome, &surface| self.present(surface, is_probe).and(outcome))
+        for &surface in &plan.surfaces {
+            if let Err(error) = self.present(surface, is_probe) {
+                outcome = Err(error);
+            }
+        }
+        outcome
     }
 
     fn time_next(&mut self, probe: bool) {
@@ -408,7 +425,8 @@ impl Backend for Gl {
     fn sync(&mut self) -> Result<Option<f64>> {
         // SAFETY: the context is current.
         unsafe { self.gl.finish() };
-        self.gl.check_reset().map(|()| self.timer.take(&self.gl))
+        self.gl.check_reset()?;
+        Ok(self.timer.take(&self.gl))
     }
 
     fn flush(&mut self) -> Result<()> {

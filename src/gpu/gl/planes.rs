@@ -2,7 +2,7 @@
 
 use glow::HasContext;
 
-use super::{Gl, failure, formats, framebuffer::Attached, surface::Back, texture::Texture};
+use super::{Gl, failure, formats, framebuffer::Attached, surface::BackBuffer, texture::Texture};
 use crate::{
     error::{Result, ensure, error},
     fallible::zeroed,
@@ -17,13 +17,9 @@ use crate::{
 pub const DEPTH_BITS: u32 = 0x0D56;
 const STENCIL_BITS: u32 = 0x0D57;
 
-fn depth_only(attachment: Attachment) -> Attached {
-    Attached::Drawn([None; 4], Some(attachment))
-}
-
 impl Gl {
     /// Whether the framebuffer of the host's that is bound has this aspect.
-    fn hosts_framebuffer_has(&self, is_default: bool, aspect: Aspect) -> bool {
+    fn host_framebuffer_has(&self, is_default: bool, aspect: Aspect) -> bool {
         let (bits, of_default, of_object) = match aspect {
             Aspect::Stencil => (STENCIL_BITS, glow::STENCIL, glow::STENCIL_ATTACHMENT),
             _ => (DEPTH_BITS, glow::DEPTH, glow::DEPTH_ATTACHMENT),
@@ -44,7 +40,7 @@ impl Gl {
 
     /// Runs `read` on the framebuffer of the host's that is bound. GL reads no framebuffer object
     /// that has samples, so for one of those it runs on a copy of the attachment at `place`.
-    pub(super) fn read_hosts<R>(
+    pub(super) fn read_host_framebuffer<R>(
         &mut self,
         framebuffer: Option<glow::Framebuffer>,
         place: u32,
@@ -117,7 +113,7 @@ impl Gl {
             Picture::Surface(id) => id,
             Picture::Texture(attachment) => {
                 let shape = self.textures[attachment.texture.0].shape;
-                // Sampling would do on ES, but some drivers round whole numbers to floats poorly.
+                // ES could sample the depth instead, but some drivers round integers to floats poorly.
                 let is_fixed = matches!(
                     formats::names(&self.gl, shape.format).kind,
                     glow::UNSIGNED_INT | glow::UNSIGNED_INT_24_8
@@ -128,15 +124,15 @@ impl Gl {
                     Unsupported,
                     "GL has no call that reads it"
                 );
-                self.bind_framebuffer(depth_only(attachment))?;
+                self.bind_framebuffer(Attached::depth_only(attachment))?;
                 return self.read_bound_plane(aspect, shape.size, shape.is_bottom_up).map(Some);
             }
         };
         let size = self.surfaces[id.0].shape.size;
-        let Back::Hosts(framebuffer) = self.surfaces[id.0].back else { return Ok(None) };
+        let BackBuffer::Hosts(framebuffer) = self.surfaces[id.0].back else { return Ok(None) };
         // SAFETY: the context is current.
         unsafe { self.bound.framebuffer(&self.gl, framebuffer, false) };
-        if !self.hosts_framebuffer_has(framebuffer.is_none(), aspect) {
+        if !self.host_framebuffer_has(framebuffer.is_none(), aspect) {
             return Ok(None);
         }
         let (extension, place) = match aspect {
@@ -148,8 +144,10 @@ impl Gl {
             Unsupported,
             "reading it from the host's framebuffer needs {extension}, which this device lacks"
         );
-        self.read_hosts(framebuffer, place, size, |gl| gl.read_bound_plane(aspect, size, true))
-            .map(Some)
+        self.read_host_framebuffer(framebuffer, place, size, |gl| {
+            gl.read_bound_plane(aspect, size, true)
+        })
+        .map(Some)
     }
 
     fn read_bound_plane(
@@ -186,7 +184,7 @@ impl Gl {
         self.report_earlier_error();
         // ES 2.0 chooses a depth texture's bits itself.
         let has_32_bits = self.gl.features.tier == BackendKind::Gles2
-            && self.bind_framebuffer(depth_only(to)).is_ok()
+            && self.bind_framebuffer(Attached::depth_only(to)).is_ok()
             && self.gl.number(DEPTH_BITS) > 24;
         let kind = formats::names(&self.gl, shape.format).kind;
         let width = if kind == glow::FLOAT_32_UNSIGNED_INT_24_8_REV { 2 } else { 1 };
@@ -197,7 +195,7 @@ impl Gl {
             place[0] = match kind {
                 glow::UNSIGNED_INT_24_8 => planes.fixed_depth(pixel, 24) << 8 | stencil,
                 glow::UNSIGNED_INT if has_32_bits => planes.fixed_depth(pixel, 32),
-                // With its high bits repeated, it is exact whether the driver rounds or cuts.
+                // With its high bits repeated, the depth is exact whether the driver rounds or truncates.
                 glow::UNSIGNED_INT => {
                     let depth = planes.fixed_depth(pixel, 24);
                     depth << 8 | depth >> 16
@@ -212,22 +210,29 @@ impl Gl {
     pub(super) fn blit_depth(&mut self, from: Attachment, to: TextureId) -> Result<()> {
         ensure!(self.gl.features.has_blit, Unsupported, "this device cannot copy depth");
         self.report_earlier_error();
+        let has_stencil = self.textures[to.0].shape.format == Format::DepthStencil;
+        let stencil = if has_stencil { glow::STENCIL_BUFFER_BIT } else { 0 };
+        self.blit_attachment(from, to, glow::DEPTH_BUFFER_BIT | stencil)
+    }
+
+    /// Copies the buffers in `mask` into a texture of the same size. The context must have blits.
+    fn blit_attachment(&mut self, from: Attachment, to: TextureId, mask: u32) -> Result<()> {
         let shape = self.textures[to.0].shape;
-        let stencil =
-            if shape.format == Format::DepthStencil { glow::STENCIL_BUFFER_BIT } else { 0 };
-        let into = self.bind_framebuffer(depth_only(to.into()))?;
-        self.bind_framebuffer(depth_only(from))?;
+        let attached =
+            if shape.format.is_depth() { Attached::depth_only } else { Attached::color_only };
+        let into = self.bind_framebuffer(attached(to.into()))?;
+        self.bind_framebuffer(attached(from))?;
         // SAFETY: the context is current, and has blits.
-        unsafe { self.bound.blit(&self.gl, into, shape.size, glow::DEPTH_BUFFER_BIT | stencil) };
+        unsafe { self.bound.blit(&self.gl, into, shape.size, mask) };
         self.gl.take_error()
     }
 
     /// ES and GL 2.1 cannot blit into a multisampled texture, and so cannot read a renderbuffer's
-    /// samples. The extension has the mask by which a shader writes one.
+    /// samples. `ARB_sample_shading` has the mask by which a shader writes one sample.
     pub(super) fn count_samples(&self, id: TextureId) -> u32 {
         let gl = &self.gl;
-        let can = gl.features.tier == BackendKind::Gl && gl.has("GL_ARB_sample_shading");
-        let Some(storage) = self.textures[id.0].storage.filter(|_| can) else { return 1 };
+        let is_supported = gl.features.tier == BackendKind::Gl && gl.has("GL_ARB_sample_shading");
+        let Some(storage) = self.textures[id.0].storage.filter(|_| is_supported) else { return 1 };
         // SAFETY: the context is current, and the renderbuffer is alive.
         let count = unsafe {
             gl.bind_renderbuffer(glow::RENDERBUFFER, Some(storage));
@@ -264,22 +269,14 @@ impl Gl {
         let texture = Texture::of_samples(shape, raw);
         self.counters.gpu_bytes += texture.bytes();
         let copy = TextureId(self.textures.insert(texture));
-        self.blit_samples(id, copy).map(|()| copy).inspect_err(|_| self.remove_texture(copy))
+        self.blit_samples(id, copy).inspect_err(|_| self.remove_texture(copy))?;
+        Ok(copy)
     }
 
     fn blit_samples(&mut self, from: TextureId, to: TextureId) -> Result<()> {
         self.gl.take_error()?;
-        let shape = self.textures[from.0].shape;
-        let attached = |id: TextureId| match shape.format.is_depth() {
-            true => depth_only(id.into()),
-            false => Attached::Drawn([Some(id.into()), None, None, None], None),
-        };
-        let mask =
-            if shape.format.is_depth() { glow::DEPTH_BUFFER_BIT } else { glow::COLOR_BUFFER_BIT };
-        let into = self.bind_framebuffer(attached(to))?;
-        self.bind_framebuffer(attached(from))?;
-        // SAFETY: the context is current, and has blits.
-        unsafe { self.bound.blit(&self.gl, into, shape.size, mask) };
-        self.gl.take_error()
+        let is_depth = self.textures[from.0].shape.format.is_depth();
+        let mask = if is_depth { glow::DEPTH_BUFFER_BIT } else { glow::COLOR_BUFFER_BIT };
+        self.blit_attachment(from.into(), to, mask)
     }
 }

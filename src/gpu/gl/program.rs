@@ -2,7 +2,7 @@
 
 use glow::HasContext;
 
-use super::{bound::Bound, features::Functions};
+use super::{bound::StateCache, features::Functions};
 use crate::{
     error::{Result, error},
     shader::{
@@ -33,7 +33,7 @@ pub struct Linked {
     pub index: Option<u32>,
     pub instances: Option<glow::UniformLocation>,
     height: Option<(glow::UniformLocation, u32)>,
-    /// Each with whether it is unsigned.
+    /// Each uniform's location, and whether its type is unsigned.
     uniforms: Vec<(Option<glow::UniformLocation>, bool)>,
     /// The values that its uniforms have now.
     block: Vec<u32>,
@@ -58,7 +58,7 @@ fn names(name: &str) -> (String, String) {
     (name.to_owned(), original(name))
 }
 
-/// The program is of the current context.
+/// The program must be of the current context.
 fn active_attributes(gl: &Functions, program: glow::Program) -> Vec<glow::ActiveAttribute> {
     // SAFETY: the caller's promise.
     unsafe {
@@ -67,7 +67,7 @@ fn active_attributes(gl: &Functions, program: glow::Program) -> Vec<glow::Active
     }
 }
 
-/// Likewise.
+/// The program must be of the current context.
 fn active_uniforms(gl: &Functions, program: glow::Program) -> Vec<glow::ActiveUniform> {
     // SAFETY: the caller's promise.
     unsafe {
@@ -101,7 +101,9 @@ fn compile(
                 let log =
                     (!gl.get_shader_compile_status(shader)).then(|| gl.get_shader_info_log(shader));
                 gl.delete_shader(shader);
-                log.map_or(Ok(()), |log| Err(compile_error(stage, &log)))?;
+                if let Some(log) = log {
+                    return Err(compile_error(stage, &log));
+                }
             }
             gl.link_program(program);
             // Old desktop drivers draw nothing unless attribute 0 is an array of the mesh's own.
@@ -176,16 +178,14 @@ fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Res
         match uniform_type(each.utype) {
             _ if name == INSTANCES || name.starts_with("gl_") => {}
             Some(kind) => {
-                let offset = interface.block_words;
                 let element_stride = kind.words();
-                let column_stride = kind.shape().1;
                 interface.uniforms.push(UniformSlot {
                     name,
                     kind,
                     count,
-                    offset,
+                    offset: interface.block_words,
                     element_stride,
-                    column_stride,
+                    column_stride: kind.shape().1,
                 });
                 interface.block_words += count * element_stride;
             }
@@ -207,7 +207,12 @@ fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Res
 }
 
 impl Linked {
-    fn new(gl: &Functions, bound: &mut Bound, raw: glow::Program, interface: &Interface) -> Self {
+    fn new(
+        gl: &Functions,
+        bound: &mut StateCache,
+        raw: glow::Program,
+        interface: &Interface,
+    ) -> Self {
         // SAFETY: the context is current, and the program is linked.
         unsafe {
             let attributes = active_attributes(gl, raw);
@@ -292,9 +297,11 @@ impl Linked {
                 }
             }
         }
-        if let Some((location, held)) = self.height.as_mut().filter(|(_, held)| *held != height) {
+        if let Some((location, held)) = &mut self.height
+            && *held != height
+        {
             *held = height;
-            // SAFETY: as above.
+            // SAFETY: the context is current, and the uniform is a float.
             unsafe { gl.uniform_1_f32(Some(location), height as f32) };
         }
     }
@@ -303,7 +310,7 @@ impl Linked {
 impl Program {
     pub fn new(
         gl: &Functions,
-        bound: &mut Bound,
+        bound: &mut StateCache,
         source: &Source,
         variant: Variant,
         fetches_samples: bool,
@@ -343,7 +350,7 @@ impl Program {
     pub fn linked(
         &mut self,
         gl: &Functions,
-        bound: &mut Bound,
+        bound: &mut StateCache,
         key: Key,
     ) -> Result<(&mut Linked, &Interface)> {
         let at = self.linked.iter().position(|known| known.0 == key).unwrap_or_else(|| {
@@ -365,16 +372,15 @@ impl Program {
         Ok((self.linked[at].1.as_mut().map_err(|error| error.clone())?, &self.interface))
     }
 
-    /// The first that was linked.
+    /// The GL program that was linked first.
     pub fn raw(&self) -> Option<glow::Program> {
         self.linked.first()?.1.as_ref().ok().map(|linked| linked.raw)
     }
 
     pub fn delete(self, gl: &Functions) {
-        // SAFETY: the context is current.
-        self.linked
-            .into_iter()
-            .filter_map(|(_, linked)| linked.ok())
-            .for_each(|linked| unsafe { gl.delete_program(linked.raw) });
+        for linked in self.linked.into_iter().filter_map(|(_, linked)| linked.ok()) {
+            // SAFETY: the context is current.
+            unsafe { gl.delete_program(linked.raw) };
+        }
     }
 }

@@ -1,5 +1,7 @@
 //! How textures are sampled: by sampler objects, or on the old tiers by each texture's parameters.
 
+use std::collections::hash_map::Entry;
+
 use glow::HasContext;
 use smallvec::SmallVec;
 
@@ -7,7 +9,7 @@ use super::{
     Gl,
     bound::comparison,
     failure,
-    features::{Functions, first_error},
+    features::{Functions, take_first_error},
     texture::target,
 };
 use crate::{
@@ -17,22 +19,22 @@ use crate::{
     },
 };
 
-/// Names and values.
+/// The names and values of sampling parameters.
 pub type Parameters = SmallVec<[(u32, i32); 8]>;
 
-/// About what one entry of `lent_parameters` takes.
-const LENT_BYTES: usize = size_of::<Parameters>() + 16;
+/// About what one entry of `host_parameters` takes.
+const ENTRY_BYTES: usize = size_of::<Parameters>() + 16;
 
 /// ANGLE's ES 2.0 names `EXT_shadow_samplers`, and then refuses its parameters. Asking changes no
 /// state, but takes the error flags.
-pub fn compares(gl: &glow::Context) -> bool {
-    first_error(gl);
+pub fn supports_depth_compare(gl: &glow::Context) -> bool {
+    take_first_error(gl);
     // SAFETY: the context is current.
     unsafe {
         let mode = gl.get_tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_COMPARE_MODE);
         gl.tex_parameter_i32(glow::TEXTURE_2D, glow::TEXTURE_COMPARE_MODE, mode);
     }
-    first_error(gl) != Some(glow::INVALID_ENUM)
+    take_first_error(gl) != Some(glow::INVALID_ENUM)
 }
 
 fn parameters(gl: &Functions, sampling: Sampling) -> Parameters {
@@ -80,7 +82,7 @@ unsafe fn set(gl: &Functions, kind: TextureKind, parameters: &Parameters) {
 ///
 /// # Safety
 /// As for [`set`].
-pub unsafe fn start(gl: &Functions, shape: &TextureShape) -> Sampling {
+pub unsafe fn set_initial_parameters(gl: &Functions, shape: &TextureShape) -> Sampling {
     let is_plain = !shape.format.is_depth() && !shape.format.is_float();
     let sampling = Sampling::plain(if is_plain { Filter::Linear } else { Filter::Nearest });
     // SAFETY: the caller's promise.
@@ -104,29 +106,27 @@ impl Gl {
         unsafe {
             self.bound.texture(gl, unit, kind, raw);
             if gl.features.is_modern {
-                if let std::collections::hash_map::Entry::Vacant(entry) =
-                    self.samplers.entry(sampling)
-                {
+                if let Entry::Vacant(entry) = self.samplers.entry(sampling) {
                     let sampler = *entry.insert(gl.create_sampler().map_err(failure)?);
-                    parameters(gl, sampling)
-                        .into_iter()
-                        .for_each(|(name, value)| gl.sampler_parameter_i32(sampler, name, value));
+                    for (name, value) in parameters(gl, sampling) {
+                        gl.sampler_parameter_i32(sampler, name, value);
+                    }
                 }
                 self.bound.sampler(gl, unit, self.samplers[&sampling]);
                 return Ok(());
             }
             let mut current = &mut texture.sampling;
             if self.capabilities.is_hosts {
-                self.lent_parameters.try_reserve(1)?;
+                self.host_parameters.try_reserve(1)?;
                 // The host sees every texture's parameters, and may have changed them.
-                let lent = self.lent_parameters.entry(raw).or_insert_with(|| {
+                let entry = self.host_parameters.entry(raw).or_insert_with(|| {
                     self.bound.edit_texture(gl, unit, kind, raw);
                     let hosts = parameters(gl, sampling)
                         .into_iter()
                         .map(|(name, _)| (name, gl.get_tex_parameter_i32(target(kind), name)));
                     (kind, hosts.collect(), None)
                 });
-                current = &mut lent.2;
+                current = &mut entry.2;
             }
             if current.replace(sampling) != Some(sampling) {
                 self.bound.edit_texture(gl, unit, kind, raw);
@@ -137,22 +137,22 @@ impl Gl {
     }
 
     /// Gives each texture the parameters that it had before this turn.
-    pub(super) fn return_parameters(&mut self) {
-        if self.lent_parameters.is_empty() {
-            // Draining takes time by the capacity, and this comes with each destroyed texture.
+    pub(super) fn restore_host_parameters(&mut self) {
+        if self.host_parameters.is_empty() {
+            // Draining takes time in proportion to the capacity, and this runs for each destroyed texture.
             return;
         }
-        let count = self.lent_parameters.len();
-        for (raw, (kind, parameters, _)) in self.lent_parameters.drain() {
+        let count = self.host_parameters.len();
+        for (raw, (kind, parameters, _)) in self.host_parameters.drain() {
             // SAFETY: the context is current.
             unsafe {
                 self.bound.edit_texture(&self.gl, 0, kind, raw);
                 set(&self.gl, kind, &parameters);
             }
         }
-        self.lent_peak.note(count * LENT_BYTES);
-        if self.lent_peak.is_oversized(self.lent_parameters.capacity() * LENT_BYTES) {
-            self.lent_parameters = Default::default();
+        self.host_parameters_peak.note(count * ENTRY_BYTES);
+        if self.host_parameters_peak.is_oversized(self.host_parameters.capacity() * ENTRY_BYTES) {
+            self.host_parameters = Default::default();
         }
     }
 }

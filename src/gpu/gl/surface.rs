@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 
 use glow::HasContext;
 
-use super::{Gl, draw::Canvas, own::WindowSurface};
+use super::{Gl, draw::BoundTarget, own::WindowSurface};
 use crate::{
     error::{Result, ensure},
     os::window::Window,
@@ -13,8 +13,8 @@ use crate::{
 };
 
 #[derive(Clone, Copy)]
-pub enum Back {
-    /// Its size is zero.
+pub enum BackBuffer {
+    /// The surface's size is zero.
     Nothing,
     /// The colour and the depth.
     Own([TextureId; 2]),
@@ -22,13 +22,13 @@ pub enum Back {
 }
 
 pub struct Surface {
-    pub back: Back,
+    pub back: BackBuffer,
     pub shape: SurfaceShape,
     window: Option<WindowSurface>,
 }
 
 impl Gl {
-    fn create_back(&mut self, shape: &SurfaceShape) -> Result<Back> {
+    fn create_back(&mut self, shape: &SurfaceShape) -> Result<BackBuffer> {
         if let Some(Window::GlFramebuffer(name)) = shape.window {
             let framebuffer = NonZeroU32::new(name).map(glow::NativeFramebuffer);
             // SAFETY: the context is current.
@@ -39,25 +39,23 @@ impl Gl {
                 Window,
                 "window is {name}, which is no framebuffer of the host's context"
             );
-            return Ok(Back::Hosts(framebuffer));
+            return Ok(BackBuffer::Hosts(framebuffer));
         }
-        Ok(create_back_buffer(self, shape)?.map_or(Back::Nothing, Back::Own))
+        Ok(create_back_buffer(self, shape)?.map_or(BackBuffer::Nothing, BackBuffer::Own))
     }
 
-    fn remove_back(&mut self, back: Back) {
-        if let Back::Own(ids) = back {
+    fn remove_back(&mut self, back: BackBuffer) {
+        if let BackBuffer::Own(ids) = back {
             ids.into_iter().for_each(|id| self.remove_texture(id));
         }
     }
 
     pub(super) fn add_surface(&mut self, shape: &SurfaceShape) -> Result<SurfaceId> {
         self.surfaces.reserve()?;
-        let window = self
-            .own
-            .as_ref()
-            .zip(shape.window)
-            .map(|(own, window)| own.open_window(window, shape.size))
-            .transpose()?;
+        let window = match (&self.own, shape.window) {
+            (Some(own), Some(window)) => Some(own.open_window(window, shape.size)?),
+            _ => None,
+        };
         let back = self.create_back(shape)?;
         Ok(SurfaceId(self.surfaces.insert(Surface { back, shape: *shape, window })))
     }
@@ -75,23 +73,20 @@ impl Gl {
     pub(super) fn remove_surface(&mut self, id: SurfaceId) {
         let Surface { back, window, .. } = self.surfaces.remove(id.0);
         self.remove_back(back);
-        self.own
-            .as_ref()
-            .zip(window)
-            .into_iter()
-            .for_each(|(own, window)| own.close_window(window));
+        if let (Some(own), Some(window)) = (&self.own, window) {
+            own.close_window(window);
+        }
     }
 
     pub(super) fn present(&mut self, id: SurfaceId, is_probe: bool) -> Result<()> {
-        let (Some(own), Surface { back: Back::Own([color, _]), shape, window: Some(window) }) =
-            (&self.own, &mut self.surfaces[id.0])
-        else {
+        let Some(own) = &self.own else { return Ok(()) };
+        let Surface { back, shape, window: Some(window) } = &mut self.surfaces[id.0] else {
             return Ok(());
         };
-        let color = *color;
+        let BackBuffer::Own([color, _]) = *back else { return Ok(()) };
         let vsync = if is_probe { Vsync::Off } else { shape.vsync };
         let size = own.draw_to(window, shape.size)?;
-        self.bound.forget_boxes();
+        self.bound.forget_viewport_and_scissor();
         // SAFETY: the context is current, on the window.
         unsafe {
             self.bound.framebuffer(&self.gl, None, false);
@@ -102,10 +97,10 @@ impl Gl {
                 self.gl.draw_buffers(&[glow::BACK]);
             }
         }
-        self.draw_copy(color, Canvas { size, is_bottom_up: true }, 1.0)?;
-        self.own
-            .as_ref()
-            .zip(self.surfaces[id.0].window.as_mut())
-            .map_or(Ok(()), |(own, window)| own.swap(window, vsync))
+        self.draw_copy(color, BoundTarget { size, is_bottom_up: true }, 1.0)?;
+        match (&self.own, &mut self.surfaces[id.0].window) {
+            (Some(own), Some(window)) => own.swap(window, vsync),
+            _ => Ok(()),
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, num::NonZeroU32};
 
 use glow::{CompressedPixelUnpackData as Blocks, HasContext, PixelUnpackData as Pixels};
 
-use super::{Gl, failure, formats, framebuffer::Attached, sampling};
+use super::{Gl, failure, features::Functions, formats, framebuffer::Attached, sampling};
 use crate::{
     abi::Rect,
     error::{Code, Result, ensure, error},
@@ -25,7 +25,7 @@ pub struct Texture {
     pub is_multisampled: bool,
     /// Whether `raw` is left for the next backend.
     pub is_kept: bool,
-    /// Without sampler objects: its parameters now, if they are known.
+    /// The texture's own parameters now, if they are known. They count only without sampler objects.
     pub sampling: Option<Sampling>,
 }
 
@@ -62,22 +62,62 @@ pub fn target(kind: TextureKind) -> u32 {
     }
 }
 
-/// The target that names one layer of a texture that is not an array.
-pub fn face(kind: TextureKind, layer: u32) -> u32 {
-    if kind == TextureKind::Cube {
-        glow::TEXTURE_CUBE_MAP_POSITIVE_X + layer
-    } else {
-        glow::TEXTURE_2D
-    }
+/// The target that `glTexImage` takes for one layer, which for a cube is that of the face.
+pub fn image_target(kind: TextureKind, layer: u32) -> u32 {
+    if kind == TextureKind::Cube { glow::TEXTURE_CUBE_MAP_POSITIVE_X + layer } else { target(kind) }
 }
 
 /// `area` in GL's own rows, in a picture of this height.
-pub fn in_gl(area: Rect, height: u32, is_bottom_up: bool) -> Rect {
+pub fn to_gl_rect(area: Rect, height: u32, is_bottom_up: bool) -> Rect {
     if is_bottom_up {
         Rect { y: height as i32 - area.y - area.height as i32, ..area }
     } else {
         area
     }
+}
+
+/// Gives storage to each mip and layer. A compressed texture is filled with zeros.
+///
+/// # Safety
+/// The context is current and has the format, and the texture is bound to the active unit.
+unsafe fn allocate_mips(gl: &Functions, shape: &TextureShape) -> Result<()> {
+    let TextureShape { format, kind, layers, mips, size, .. } = *shape;
+    let formats::GlFormat { internal, external, kind: data_type } = formats::names(gl, format);
+    let layout = shape.layout();
+    let layers_per_call = if kind == TextureKind::Array { layers } else { 1 };
+    let mut zeros: Vec<u8> = Vec::new();
+    if format.is_compressed() {
+        zeros = zeroed(format.bytes(size) * u64::from(layers_per_call))?;
+    }
+    let calls = layers / layers_per_call;
+    for (mip, layer) in (0..mips).flat_map(|mip| (0..calls).map(move |layer| (mip, layer))) {
+        let target = image_target(kind, layer);
+        let (w, h) = layout.mip_size(mip);
+        let bytes = layout.range(mip, 0).len() * layers_per_call as usize;
+        let [mip, internal, w, h, d, length] =
+            [mip, internal, w, h, layers, bytes as u32].map(|each| each as i32);
+        let none = Pixels::Slice(None);
+        // SAFETY: the caller's promise, and the zeros are as many as the mip has.
+        unsafe {
+            match (kind, format.is_compressed()) {
+                (TextureKind::Array, true) => {
+                    let zeros = &zeros[..bytes];
+                    gl.compressed_tex_image_3d(target, mip, internal, w, h, d, 0, length, zeros)
+                }
+                (TextureKind::Array, false) => {
+                    gl.tex_image_3d(target, mip, internal, w, h, d, 0, external, data_type, none)
+                }
+                (_, true) => {
+                    let zeros = &zeros[..bytes];
+                    gl.compressed_tex_image_2d(target, mip, internal, w, h, 0, length, zeros)
+                }
+                (_, false) => {
+                    gl.tex_image_2d(target, mip, internal, w, h, 0, external, data_type, none)
+                }
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Gl {
@@ -94,103 +134,41 @@ impl Gl {
         self.report_earlier_error();
         self.textures.reserve()?;
         let id = TextureId(self.textures.insert(Texture::new(shape, None)));
-        let made = self
-            .allocate(id)
-            .and_then(|()| if shape.starts_clear() { self.clear_texture(id) } else { Ok(()) });
+        let mut made = self.allocate(id);
+        if made.is_ok() && shape.starts_clear() {
+            made = self.clear_texture(id);
+        }
         self.counters.gpu_bytes += self.textures[id.0].bytes();
-        made.map(|()| id).inspect_err(|_| self.remove_texture(id))
+        made.inspect_err(|_| self.remove_texture(id))?;
+        Ok(id)
     }
 
     fn allocate(&mut self, id: TextureId) -> Result<()> {
         let gl = &self.gl;
         let texture = &mut self.textures[id.0];
-        let TextureShape { format, kind, layers, mips, samples, size, .. } = texture.shape;
-        let formats::Names { internal, external, kind: number } = formats::names(gl, format);
-        let layout = texture.shape.layout();
-        // SAFETY: the context is current and has the format, and the zeros are as many as a mip has.
+        let TextureShape { format, kind, mips, samples, size, .. } = texture.shape;
+        // SAFETY: the context is current, and has the format.
         unsafe {
             if !format.is_depth() || (samples == 1 && self.capabilities.formats.sampled.has(format))
             {
-                let raw = self
-                    .reused_name
-                    .take()
-                    .map_or_else(|| gl.create_texture(), Ok)
-                    .map_err(failure)?;
-                self.bound.edit_texture(gl, 0, kind, *texture.raw.insert(raw));
-                texture.sampling = Some(sampling::start(gl, &texture.shape));
+                let raw = match self.reused_name.take() {
+                    Some(name) => name,
+                    None => gl.create_texture().map_err(failure)?,
+                };
+                texture.raw = Some(raw);
+                self.bound.edit_texture(gl, 0, kind, raw);
+                texture.sampling = Some(sampling::set_initial_parameters(gl, &texture.shape));
                 if gl.features.tier != BackendKind::Gles2 {
                     gl.tex_parameter_i32(target(kind), glow::TEXTURE_MAX_LEVEL, mips as i32 - 1);
                 }
-                let at_once = if kind == TextureKind::Array { layers } else { 1 };
-                let zeros: Vec<u8> = zeroed(if format.is_compressed() {
-                    format.bytes(size) * u64::from(at_once)
-                } else {
-                    0
-                })?;
-                for (mip, layer) in
-                    (0..mips).flat_map(|mip| (0..layers / at_once).map(move |layer| (mip, layer)))
-                {
-                    let (width, height) = layout.mip_size(mip);
-                    let bytes = layout.range(mip, 0).len() * at_once as usize;
-                    let [mip, internal, width, height, layers, length] =
-                        [mip, internal, width, height, layers, bytes as u32]
-                            .map(|each| each as i32);
-                    match (kind, format.is_compressed()) {
-                        (TextureKind::Array, true) => gl.compressed_tex_image_3d(
-                            target(kind),
-                            mip,
-                            internal,
-                            width,
-                            height,
-                            layers,
-                            0,
-                            length,
-                            &zeros[..bytes],
-                        ),
-                        (TextureKind::Array, false) => gl.tex_image_3d(
-                            target(kind),
-                            mip,
-                            internal,
-                            width,
-                            height,
-                            layers,
-                            0,
-                            external,
-                            number,
-                            Pixels::Slice(None),
-                        ),
-                        (_, true) => gl.compressed_tex_image_2d(
-                            face(kind, layer),
-                            mip,
-                            internal,
-                            width,
-                            height,
-                            0,
-                            length,
-                            &zeros[..bytes],
-                        ),
-                        (_, false) => gl.tex_image_2d(
-                            face(kind, layer),
-                            mip,
-                            internal,
-                            width,
-                            height,
-                            0,
-                            external,
-                            number,
-                            Pixels::Slice(None),
-                        ),
-                    }
-                }
+                allocate_mips(gl, &texture.shape)?;
             }
             if texture.raw.is_none() || samples > 1 {
                 let internal = formats::storage(gl, format);
                 let width = size.0 as i32;
                 let height = size.1 as i32;
-                gl.bind_renderbuffer(
-                    glow::RENDERBUFFER,
-                    Some(*texture.storage.insert(gl.create_renderbuffer().map_err(failure)?)),
-                );
+                texture.storage = Some(gl.create_renderbuffer().map_err(failure)?);
+                gl.bind_renderbuffer(glow::RENDERBUFFER, texture.storage);
                 match samples {
                     1 => gl.renderbuffer_storage(glow::RENDERBUFFER, internal, width, height),
                     _ => gl.renderbuffer_storage_multisample(
@@ -203,7 +181,7 @@ impl Gl {
                 }
             }
         }
-        // Such as more samples than this format can have, or blocks that do not fill the picture.
+        // A driver may refuse more samples than this format can have, or blocks that do not fill the picture.
         gl.take_error().map_err(|error| match error.code() {
             Code::Driver => error!(
                 Unsupported,
@@ -224,17 +202,11 @@ impl Gl {
             depth: is_depth.then_some(1.0),
             stencil: is_depth,
         };
-        let drawn = (0..shape.layers).map(|layer| {
-            let own = Some(Attachment { texture: id, level: Level { mip: 0, layer } });
-            if is_depth {
-                Attached::Drawn([None; 4], own)
-            } else {
-                Attached::Drawn([own, None, None, None], None)
-            }
-        });
-        for attached in
-            drawn.chain((!is_depth && shape.samples > 1).then_some(Attached::Plain(id.into())))
-        {
+        let attached = if is_depth { Attached::depth_only } else { Attached::color_only };
+        let layers = (0..shape.layers)
+            .map(|layer| attached(Attachment { texture: id, level: Level { mip: 0, layer } }));
+        let resolved = (!is_depth && shape.samples > 1).then_some(Attached::Plain(id.into()));
+        for attached in layers.chain(resolved) {
             match self.bind_framebuffer(attached) {
                 // ES 2.0 need not draw to depth alone. A target that clears it still works.
                 Err(error) if is_depth && error.code() == Code::Unsupported => continue,
@@ -257,7 +229,7 @@ impl Gl {
         // SAFETY: the context is current.
         let raw = raw.filter(|&raw| unsafe { self.gl.is_texture(raw) });
         if let Some(raw) = raw {
-            // SAFETY: likewise. Binding a texture of another kind is an error, and no more.
+            // SAFETY: the context is current. Binding a texture of another kind only sets an error.
             unsafe { self.bound.edit_texture(&self.gl, 0, TextureKind::Flat, raw) };
         }
         self.bound.forget_objects();
@@ -277,7 +249,7 @@ impl Gl {
         pixels: &[u8],
     ) -> Result<()> {
         let Texture { shape, raw: Some(raw), .. } = self.textures[id.0] else { return Ok(()) };
-        let Rect { x, y, width, height } = in_gl(area, shape.size.1, shape.is_bottom_up);
+        let Rect { x, y, width, height } = to_gl_rect(area, shape.size.1, shape.is_bottom_up);
         let gl = &self.gl;
         let kind = shape.kind;
         let mut rows = Cow::Borrowed(pixels);
@@ -285,98 +257,72 @@ impl Gl {
             rows = Cow::Owned(try_to_vec(pixels)?);
             flip_rows(rows.to_mut(), height);
         }
-        let formats::Names { internal, external, kind: number } = formats::names(gl, shape.format);
-        let [mip, z, width, height] = [mip, layer, width, height].map(|each| each as i32);
+        let formats::GlFormat { internal, external, kind: data_type } =
+            formats::names(gl, shape.format);
+        let target = image_target(kind, layer);
+        let [mip, z, w, h] = [mip, layer, width, height].map(|each| each as i32);
         let blocks = Blocks::Slice(pixels);
         let rows = Pixels::Slice(Some(&rows));
         // SAFETY: the context is current, the area lies inside, and `pixels` are as many as it has.
         unsafe {
             self.bound.edit_texture(gl, 0, kind, raw);
             match (kind, shape.format.is_compressed()) {
-                (TextureKind::Array, true) => gl.compressed_tex_sub_image_3d(
-                    target(kind),
-                    mip,
-                    x,
-                    y,
-                    z,
-                    width,
-                    height,
-                    1,
-                    internal,
-                    blocks,
-                ),
-                (TextureKind::Array, false) => gl.tex_sub_image_3d(
-                    target(kind),
-                    mip,
-                    x,
-                    y,
-                    z,
-                    width,
-                    height,
-                    1,
-                    external,
-                    number,
-                    rows,
-                ),
-                (_, true) => gl.compressed_tex_sub_image_2d(
-                    face(kind, layer),
-                    mip,
-                    x,
-                    y,
-                    width,
-                    height,
-                    internal,
-                    blocks,
-                ),
-                (_, false) => gl.tex_sub_image_2d(
-                    face(kind, layer),
-                    mip,
-                    x,
-                    y,
-                    width,
-                    height,
-                    external,
-                    number,
-                    rows,
-                ),
+                (TextureKind::Array, true) => {
+                    gl.compressed_tex_sub_image_3d(target, mip, x, y, z, w, h, 1, internal, blocks)
+                }
+                (TextureKind::Array, false) => {
+                    gl.tex_sub_image_3d(target, mip, x, y, z, w, h, 1, external, data_type, rows)
+                }
+                (_, true) => {
+                    gl.compressed_tex_sub_image_2d(target, mip, x, y, w, h, internal, blocks)
+                }
+                (_, false) => {
+                    gl.tex_sub_image_2d(target, mip, x, y, w, h, external, data_type, rows)
+                }
             }
         }
         self.counters.uploaded_bytes += pixels.len() as u64;
         Ok(())
     }
 
-    pub(super) fn halve_texture(&mut self, id: TextureId) {
-        if let Texture { shape, raw: Some(raw), .. } = self.textures[id.0] {
-            // SAFETY: the context is current, and can do it in this format.
-            unsafe {
-                let gl = &self.gl;
-                self.bound.edit_texture(gl, 0, shape.kind, raw);
-                // Old drivers of ATI's do nothing unless the fixed functions would use the texture.
-                let enables = gl.features.is_compatibility
-                    && shape.kind == TextureKind::Flat
-                    && !gl.is_enabled(glow::TEXTURE_2D);
-                if enables {
-                    gl.enable(glow::TEXTURE_2D);
-                }
-                gl.generate_mipmap(target(shape.kind));
-                if enables {
-                    gl.disable(glow::TEXTURE_2D);
-                }
+    pub(super) fn build_mips(&mut self, id: TextureId) {
+        let Texture { shape, raw: Some(raw), .. } = self.textures[id.0] else { return };
+        let gl = &self.gl;
+        // SAFETY: the context is current, and can generate mips in this format.
+        unsafe {
+            self.bound.edit_texture(gl, 0, shape.kind, raw);
+            // Old drivers of ATI's do nothing unless the fixed functions would use the texture.
+            let enables = gl.features.is_compatibility
+                && shape.kind == TextureKind::Flat
+                && !gl.is_enabled(glow::TEXTURE_2D);
+            if enables {
+                gl.enable(glow::TEXTURE_2D);
+            }
+            gl.generate_mipmap(target(shape.kind));
+            if enables {
+                gl.disable(glow::TEXTURE_2D);
             }
         }
     }
 
     pub(super) fn remove_texture(&mut self, id: TextureId) {
-        self.return_parameters();
+        self.restore_host_parameters();
         self.forget_framebuffers(id);
         let gl = &self.gl;
         let texture = self.textures.remove(id.0);
         self.counters.gpu_bytes -= texture.bytes();
         // SAFETY: the context is current. GL keeps what draws still use.
         unsafe {
-            texture.storage.into_iter().for_each(|storage| gl.delete_renderbuffer(storage));
-            if let Some(raw) = texture.raw.filter(|_| !texture.is_borrowed && !texture.is_kept) {
-                self.saved.iter_mut().for_each(|saved| saved.forget_texture(raw.0.get()));
+            if let Some(storage) = texture.storage {
+                gl.delete_renderbuffer(storage);
+            }
+            if let Some(raw) = texture.raw
+                && !texture.is_borrowed
+                && !texture.is_kept
+            {
+                if let Some(saved) = &mut self.saved {
+                    saved.forget_texture(raw.0.get());
+                }
                 gl.delete_texture(raw);
             }
         }

@@ -4,14 +4,15 @@ use glow::HasContext;
 
 use super::features::{Functions, Loader, NEVER, function};
 
-/// A driver that has timestamps may still give them no bits. The context is current, and has them.
-pub fn counts(loader: Loader<'_>) -> bool {
+/// A driver that has timestamps may still give them no bits. The context must be current, and have them.
+pub fn has_counter_bits(loader: Loader<'_>) -> bool {
     type Get = unsafe extern "system" fn(u32, u32, *mut i32);
     let mut bits = 0;
     // SAFETY: this is its signature, and the answer is one number.
     unsafe {
-        function::<Get>(loader(c"glGetQueryiv"))
-            .inspect(|get| get(glow::TIMESTAMP, glow::QUERY_COUNTER_BITS, &mut bits));
+        if let Some(get) = function::<Get>(loader(c"glGetQueryiv")) {
+            get(glow::TIMESTAMP, glow::QUERY_COUNTER_BITS, &mut bits);
+        }
     }
     bits > 0
 }
@@ -24,35 +25,41 @@ pub struct Timer {
     is_written: bool,
 }
 
-/// The context is current for each of these.
+/// Every method needs the context to be current.
 impl Timer {
     pub fn start(&mut self, gl: &Functions) {
         self.is_wanted &= gl.features.has_timer;
+        if !self.is_wanted {
+            return;
+        }
         // SAFETY: the context has timer queries.
         unsafe {
-            if self.is_wanted && self.queries.is_none() {
+            if self.queries.is_none() {
                 self.queries = gl.create_query().ok().zip(gl.create_query().ok()).map(Into::into);
             }
-            self.queries
-                .filter(|_| self.is_wanted)
-                .into_iter()
-                .for_each(|[start, _]| gl.query_counter(start, glow::TIMESTAMP));
+            if let Some([start, _]) = self.queries {
+                gl.query_counter(start, glow::TIMESTAMP);
+            }
         }
     }
 
     pub fn stop(&mut self, gl: &Functions) {
         self.is_written = std::mem::take(&mut self.is_wanted);
-        // SAFETY: the query is of this context.
-        self.queries
-            .filter(|_| self.is_written)
-            .into_iter()
-            .for_each(|[_, end]| unsafe { gl.query_counter(end, glow::TIMESTAMP) });
+        if self.is_written
+            && let Some([_, end]) = self.queries
+        {
+            // SAFETY: the query is of this context.
+            unsafe { gl.query_counter(end, glow::TIMESTAMP) };
+        }
     }
 
-    /// In seconds, once the GPU has finished.
+    /// The seconds that the last frame took, if it was timed. The GPU must have finished it.
     pub fn take(&mut self, gl: &Functions) -> Option<f64> {
-        let queries = self.queries.filter(|_| std::mem::take(&mut self.is_written))?;
-        // With a buffer there, the result would go into that.
+        let queries = self.queries?;
+        if !std::mem::take(&mut self.is_written) {
+            return None;
+        }
+        // With a query buffer bound, the result would go into that buffer.
         let has_buffers =
             gl.has("GL_ARB_query_buffer_object") || gl.features.is_at_least((4, 4), NEVER);
         if has_buffers && gl.number(glow::QUERY_BUFFER_BINDING) != 0 {
@@ -60,25 +67,18 @@ impl Timer {
         }
         let [start, end] = queries.map(|query| {
             let mut time = 0_u64;
+            let address = (&raw mut time).expose_provenance();
             // SAFETY: with no query buffer, the offset is the address that the result goes to.
-            unsafe {
-                gl.get_query_parameter_u64_with_offset(
-                    query,
-                    glow::QUERY_RESULT,
-                    (&raw mut time).expose_provenance(),
-                )
-            };
+            unsafe { gl.get_query_parameter_u64_with_offset(query, glow::QUERY_RESULT, address) };
             time
         });
         Some(end.checked_sub(start)? as f64 / 1e9)
     }
 
     pub fn delete(&mut self, gl: &Functions) {
-        // SAFETY: the queries are of this context.
-        self.queries
-            .take()
-            .into_iter()
-            .flatten()
-            .for_each(|query| unsafe { gl.delete_query(query) });
+        for query in self.queries.take().into_iter().flatten() {
+            // SAFETY: the query is of this context.
+            unsafe { gl.delete_query(query) };
+        }
     }
 }

@@ -52,7 +52,7 @@ struct Wgl {
     library: Library,
 }
 
-/// It is never unloaded.
+/// The library is never unloaded.
 fn wgl() -> Result<&'static Wgl> {
     static WGL: OnceLock<Result<Wgl>> = OnceLock::new();
     // SAFETY: this is the system's GL, or one beside the program, and these are its signatures.
@@ -109,20 +109,20 @@ fn handle_of(window: Window) -> Result<usize> {
 
 /// Gives a window its pixel format, which can be done only once.
 fn set_format(canvas: HDC, format: c_int) -> bool {
-    let mut facts = PIXELFORMATDESCRIPTOR::default();
+    let mut descriptor = PIXELFORMATDESCRIPTOR::default();
     // SAFETY: the record has that size.
     unsafe {
-        DescribePixelFormat(canvas, format, size_of_val(&facts) as u32, &mut facts) != 0
-            && facts.dwFlags & FORMAT_FLAGS == FORMAT_FLAGS
-            && SetPixelFormat(canvas, format, &facts) != 0
+        DescribePixelFormat(canvas, format, size_of_val(&descriptor) as u32, &mut descriptor) != 0
+            && descriptor.dwFlags & FORMAT_FLAGS == FORMAT_FLAGS
+            && SetPixelFormat(canvas, format, &descriptor) != 0
     }
 }
 
 /// Where a context could be made: the pixel format that its window already has, or 0.
 #[derive(Clone, Copy)]
-pub struct Place(c_int);
+pub struct ContextSource(c_int);
 
-impl Place {
+impl ContextSource {
     /// WGL has no way to choose a device.
     pub fn all(window: Option<Window>) -> Result<Vec<Self>> {
         wgl()?;
@@ -138,18 +138,22 @@ pub struct Context {
     raw: HGLRC,
     /// What the host had current on this thread.
     before: Option<(HDC, HGLRC)>,
-    /// Of the window that is current. It is held within a turn only, as the thread may change.
+    /// The device context of the current window. It is held within a turn only, as the thread may change.
     canvas: Cell<Option<Canvas>>,
-    stand_in: HiddenWindow,
+    dummy_window: HiddenWindow,
 }
 
 impl Context {
-    /// It may be entered already.
-    pub fn new(Place(format): Place, tier: BackendKind, debug: bool) -> Result<Self> {
+    /// The new context may be current already.
+    pub fn new(
+        ContextSource(format): ContextSource,
+        tier: BackendKind,
+        debug: bool,
+    ) -> Result<Self> {
         type Create = unsafe extern "system" fn(HDC, HGLRC, *const c_int) -> HGLRC;
         let wgl = wgl()?;
-        let stand_in = HiddenWindow::new()?;
-        let canvas = stand_in.canvas;
+        let dummy_window = HiddenWindow::new()?;
+        let canvas = dummy_window.canvas;
         let is_given = format != 0;
         let wanted = PIXELFORMATDESCRIPTOR {
             nSize: size_of::<PIXELFORMATDESCRIPTOR>() as u16,
@@ -170,7 +174,8 @@ impl Context {
             return Err(unavailable("make a context"));
         }
         // Only a context of the old kind can look up the function that makes the newer ones.
-        let mut context = Self { wgl, format, raw, before: None, canvas: None.into(), stand_in };
+        let mut context =
+            Self { wgl, format, raw, before: None, canvas: None.into(), dummy_window };
         context.enter()?;
         // SAFETY: this is its signature.
         let create = unsafe { function::<Create>(context.address(c"wglCreateContextAttribsARB")) };
@@ -180,11 +185,12 @@ impl Context {
             BackendKind::Gles => &[[MAJOR_VERSION, 3], ES_PROFILE],
             _ => &[[MAJOR_VERSION, 2], ES_PROFILE],
         };
-        // Without the first, a reset of the GPU would go unseen. An older driver knows neither.
+        // Without `LOSE_CONTEXT_ON_RESET`, a GPU reset would go unseen. An older driver knows neither it
+        // nor `DEBUG`.
         let checks = if debug { &[DEBUG][..] } else { &[] };
-        let wishes = [&[&[LOSE_CONTEXT_ON_RESET], checks].concat(), checks, &[]];
-        let newer = wishes.into_iter().find_map(|wishes| {
-            let list = [version, wishes, &[[0, 0]]].concat();
+        let optional = [&[&[LOSE_CONTEXT_ON_RESET], checks].concat(), checks, &[]];
+        let newer = optional.into_iter().find_map(|optional| {
+            let list = [version, optional, &[[0, 0]]].concat();
             // SAFETY: the list ends in 0.
             Some(unsafe { create?(canvas, null_mut(), list.as_ptr().cast()) })
                 .filter(|raw| !raw.is_null())
@@ -206,19 +212,22 @@ impl Context {
         Ok(context)
     }
 
-    /// Only while it is entered.
+    /// The context must be current.
     pub fn address(&self, name: &CStr) -> *const c_void {
         // SAFETY: the name is a C string.
         self.wgl.complete(unsafe { (self.wgl.look_up)(name.as_ptr()) }, name)
     }
 
-    /// A failure leaves the stand-in current, where WGL would leave nothing.
+    /// A failure leaves the dummy window current, where WGL would leave nothing.
     fn use_canvas(&self, canvas: Option<Canvas>) -> Result<()> {
         // SAFETY: both are alive while they are current, and only this thread has the context.
         let use_raw = |canvas: HDC| unsafe { (self.wgl.make_current)(canvas, self.raw) } != 0;
-        let is_used = use_raw(canvas.as_ref().map_or(self.stand_in.canvas, |canvas| canvas.raw));
+        let is_used =
+            use_raw(canvas.as_ref().map_or(self.dummy_window.canvas, |canvas| canvas.raw));
         let outcome = if is_used { Ok(()) } else { Err(window_failure()) };
-        _ = is_used || use_raw(self.stand_in.canvas);
+        if !is_used {
+            use_raw(self.dummy_window.canvas);
+        }
         self.canvas.set(canvas.filter(|_| is_used));
         outcome
     }
@@ -265,15 +274,16 @@ impl Context {
         Ok(win32::client_size(window.window as HWND))
     }
 
-    /// Follows [`Context::draw_to`].
+    /// Call this after [`Context::draw_to`].
     pub fn swap(&self, window: &mut WindowSurface, vsync: Vsync) -> Result<()> {
         type SetInterval = unsafe extern "system" fn(c_int) -> c_int;
         let interval = c_int::from(vsync == Vsync::On);
         // SAFETY: this is its signature, and the window is current.
         unsafe {
-            if window.interval.replace(interval) != Some(interval) {
-                function::<SetInterval>(self.address(c"wglSwapIntervalEXT"))
-                    .map(|set| set(interval));
+            if window.interval.replace(interval) != Some(interval)
+                && let Some(set) = function::<SetInterval>(self.address(c"wglSwapIntervalEXT"))
+            {
+                set(interval);
             }
             let is_shown = SwapBuffers((self.wgl.current_canvas)()) != 0;
             if is_shown { Ok(()) } else { Err(window_failure()) }

@@ -10,7 +10,7 @@ use crate::{
     fallible::zeroed,
 };
 
-/// One for each sample.
+/// One plane for each sample.
 pub type Planes = Vec<Vec<u8>>;
 
 const CHUNK: usize = 16;

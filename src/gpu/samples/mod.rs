@@ -23,7 +23,7 @@ use crate::{
 /// A *plane* is one aspect of one sample of each pixel, with its rows from the top.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aspect {
-    /// In the texture's format.
+    /// Pixels in the texture's format.
     Color,
     /// A float for each pixel.
     Depth,
@@ -42,7 +42,7 @@ impl Aspect {
         }
     }
 
-    fn plane_bytes(self, shape: &TextureShape) -> u64 {
+    pub(super) fn plane_bytes(self, shape: &TextureShape) -> u64 {
         match self {
             Self::Color => shape.format.bytes(shape.size),
             Self::Depth => Format::R32f.bytes(shape.size),
@@ -72,21 +72,21 @@ impl fmt::Display for Aspect {
 
 /// The depth and the stencil of a plane, for a backend whose format holds them together.
 pub struct DepthPlanes<'a> {
-    /// Without it, each depth is 1.
+    /// `None` means that each depth is 1.
     depth: Option<&'a [u8]>,
-    /// Without it, each value is 0.
+    /// `None` means that each value is 0.
     stencil: Option<&'a [u8]>,
 }
 
 impl DepthPlanes<'_> {
-    /// From 0 to 1, whatever a file held.
+    /// The depth is clamped to 0..=1, whatever a file held.
     pub fn depth(&self, pixel: usize) -> f32 {
         let Some(plane) = self.depth else { return 1.0 };
         let depth = f32::from_le_bytes(plane.as_chunks().0[pixel]);
         if depth >= 0.0 { depth.min(1.0) } else { 0.0 }
     }
 
-    /// The depth as a whole number of so many bits.
+    /// The depth as an unsigned normalised integer of `bits` bits.
     pub fn fixed_depth(&self, pixel: usize, bits: u32) -> u32 {
         // A float has too few bits to show the last 1 of 32, so drivers scale by the power of two.
         let scale = if bits == 32 { (1_u64 << 32) as f64 } else { f64::from((1_u32 << bits) - 1) };
@@ -98,7 +98,7 @@ impl DepthPlanes<'_> {
     }
 }
 
-/// Turns whole numbers of so many bits, each in the low bits of a word, into a plane of depths.
+/// Turns unsigned normalised integers, each in the low `bits` of a word, into a plane of float depths.
 pub fn depths_from_fixed(plane: &mut [u8], bits: u32) {
     let most = u32::MAX >> (32 - bits);
     for word in plane.as_chunks_mut().0 {
@@ -110,7 +110,7 @@ pub fn depths_from_fixed(plane: &mut [u8], bits: u32) {
 /// A texture, or the colour or the depth of a surface.
 #[derive(Clone, Copy)]
 pub struct Part {
-    /// A surface stands here only if it is a framebuffer of the host's.
+    /// This is a surface only if it is a framebuffer of the host's.
     pub picture: Picture,
     pub shape: TextureShape,
 }
@@ -133,17 +133,17 @@ impl Part {
 /// What a device could not keep of one resource.
 #[derive(Default)]
 pub struct Losses {
-    /// At most one for each aspect.
+    /// At most one error for each aspect.
     pub aspects: Vec<(Aspect, Error)>,
     /// Whether all the samples of a pixel had to get one value.
     pub merges_samples: bool,
 }
 
 impl Losses {
-    /// Takes note of an error that says that the device cannot do it, and passes on any other.
+    /// Records an error that means that the device lacks the ability, and passes on any other error.
     pub fn absorb<T>(&mut self, aspect: Aspect, result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(error) if is_refusal(&error) => {
+            Err(error) if is_unsupported(&error) => {
                 if !self.aspects.iter().any(|known| known.0 == aspect) {
                     self.aspects.push((aspect, error));
                 }
@@ -154,7 +154,7 @@ impl Losses {
     }
 }
 
-fn is_refusal(error: &Error) -> bool {
+fn is_unsupported(error: &Error) -> bool {
     matches!(error.code(), Code::Unsupported | Code::Driver | Code::Shader | Code::Limit)
 }
 
@@ -189,7 +189,7 @@ impl Transfer<'_> {
             && shape.samples > 1
         {
             match self.painter.read_samples(self.backend, texture, shape, aspect) {
-                Err(error) if is_refusal(&error) => self.losses.merges_samples = true,
+                Err(error) if is_unsupported(&error) => self.losses.merges_samples = true,
                 planes => return planes,
             }
         }
@@ -205,7 +205,7 @@ impl Transfer<'_> {
     }
 
     /// Fills new parts with what [`Transfer::save`] gave. `pixels` are those of the colour, and
-    /// stand in for samples that were not saved or do not suit this device.
+    /// replace samples that were not saved or do not suit this device.
     pub fn restore(
         &mut self,
         parts: &[Part],
@@ -247,7 +247,7 @@ impl Transfer<'_> {
         depths: &Planes,
         stencils: &Planes,
     ) -> Result<()> {
-        // A framebuffer of the host's has its own.
+        // A framebuffer of the host's keeps its own depth and stencil.
         let Picture::Texture(attachment) = picture else { return Ok(()) };
         if shape.samples == 1 {
             let planes = DepthPlanes {
@@ -255,7 +255,7 @@ impl Transfer<'_> {
                 stencil: stencils.first().map(Vec::as_slice),
             };
             match self.backend.write_depth(attachment, &planes) {
-                Err(error) if is_refusal(&error) => {}
+                Err(error) if is_unsupported(&error) => {}
                 outcome => return outcome,
             }
         }

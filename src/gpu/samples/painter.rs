@@ -5,25 +5,25 @@ use crate::{
     abi,
     error::{Code, Result, ensure, error},
     fallible::zeroed,
-    frame::{Attachment, Clear, Destination, Draw, Instances, Pass, Plan},
-    gpu::{Backend, Picture, flip_rows},
+    frame::{Attachment, Clear, Destination, Draw, Pass, Plan},
+    gpu::{Backend, Picture, flip_rows, fullscreen},
     pixels::convert::convert,
     resources::*,
-    shader::{ClipDepth, Interface, Variant},
+    shader::Interface,
 };
 
-/// Draws into a colour, or a depth, or both.
+/// What a pass draws into: a colour, or a depth, or both.
 #[derive(Clone, Copy)]
-struct Canvas {
+struct RenderTarget {
     color: Option<(TextureId, Format)>,
     depth: Option<(Attachment, Format)>,
     size: (u32, u32),
     samples: u32,
 }
 
-/// One draw that covers the canvas.
+/// One draw that covers the target.
 #[derive(Clone, Copy)]
-struct Stroke {
+struct PlaneDraw {
     shader: Shader,
     raster: Raster,
     texture: Option<TextureId>,
@@ -31,11 +31,9 @@ struct Stroke {
     bit: u8,
 }
 
-impl Stroke {
+impl PlaneDraw {
     fn new(shader: Shader, texture: Option<TextureId>, sample: u32) -> Self {
-        let raster =
-            Raster { depth_test: DepthTest::Off, depth_write: DepthWrite::Off, ..Raster::DEFAULT };
-        Self { shader, raster, texture, sample, bit: 0 }
+        Self { shader, raster: fullscreen::RASTER, texture, sample, bit: 0 }
     }
 }
 
@@ -44,11 +42,11 @@ impl Stroke {
 pub struct Painter {
     triangle: Option<BufferId>,
     programs: Vec<(Shader, Result<(ProgramId, Interface)>)>,
-    pipelines: Vec<(ProgramId, PipelineState, PipelineId)>,
+    pipelines: Vec<((ProgramId, Raster, Attachments), PipelineId)>,
 }
 
 /// Runs `work`, and then destroys the texture that was made for it.
-fn using<R>(
+fn with_temporary<R>(
     backend: &mut dyn Backend,
     texture: TextureId,
     work: impl FnOnce(&mut dyn Backend) -> Result<R>,
@@ -103,7 +101,7 @@ impl Painter {
         if aspect == Aspect::Stencil {
             let shown_shape = TextureShape { format: Format::Rgba8, ..*shape };
             let shown = backend.create_texture(shown_shape)?;
-            let planes = using(backend, shown, |backend| {
+            let planes = with_temporary(backend, shown, |backend| {
                 self.show_stencil(backend, texture.into(), shape, shown)?;
                 self.read_samples(backend, shown, &shown_shape, Aspect::Color)
             })?;
@@ -114,10 +112,10 @@ impl Painter {
         // A fetch goes by the rows in memory, unlike sampling.
         let is_upside_down = shape.is_bottom_up && backend.capabilities().backend.is_gl();
         let copy = backend.copy_samples(texture)?;
-        using(backend, copy, |backend| {
+        with_temporary(backend, copy, |backend| {
             let read = |sample: u32| {
-                let stroke = Stroke::new(Shader::FetchSample, Some(copy), sample);
-                let mut plane = self.draw_and_read(backend, &plane_shape, stroke)?;
+                let draw = PlaneDraw::new(Shader::FetchSample, Some(copy), sample);
+                let mut plane = self.draw_and_read(backend, &plane_shape, draw)?;
                 if is_upside_down {
                     flip_rows(&mut plane, shape.size.1);
                 }
@@ -138,7 +136,7 @@ impl Painter {
         if shape.samples > 1 || shape.kind != TextureKind::Flat {
             let flat = TextureShape { kind: TextureKind::Flat, layers: 1, samples: 1, ..*shape };
             let copy = backend.create_texture(flat)?;
-            return using(backend, copy, |backend| {
+            return with_temporary(backend, copy, |backend| {
                 backend.copy_depth(attachment, copy)?;
                 match backend.read_plane(Picture::Texture(copy.into()), aspect) {
                     Ok(Some(plane)) => Ok(plane),
@@ -150,7 +148,7 @@ impl Painter {
         let bytes_shape = TextureShape { format: Format::Rgba8, ..*shape };
         if aspect == Aspect::Stencil {
             let shown = backend.create_texture(bytes_shape)?;
-            return using(backend, shown, |backend| {
+            return with_temporary(backend, shown, |backend| {
                 self.show_stencil(backend, attachment, shape, shown)?;
                 read_pixels(backend, shown, &bytes_shape).map(keep_red)
             });
@@ -164,8 +162,8 @@ impl Painter {
         );
         let has_integers = device.has(abi::FEATURE_MODERN_GLSL);
         let shader = if has_integers { Shader::FetchDepthBits } else { Shader::FetchFixedDepth };
-        let stroke = Stroke::new(shader, Some(attachment.texture), 0);
-        let mut plane = self.draw_and_read(backend, &bytes_shape, stroke)?;
+        let draw = PlaneDraw::new(shader, Some(attachment.texture), 0);
+        let mut plane = self.draw_and_read(backend, &bytes_shape, draw)?;
         if !has_integers {
             depths_from_fixed(&mut plane, 32);
         }
@@ -184,38 +182,41 @@ impl Painter {
     ) -> Result<()> {
         let source = upload(backend, shape, aspect, plane)?;
         let is_masked = sample.is_some();
-        let stroke = |shader: Shader| Stroke::new(shader, Some(source), sample.unwrap_or(0));
-        let mut canvas =
-            Canvas { color: None, depth: None, size: shape.size, samples: shape.samples };
-        let mut strokes = Vec::new();
+        let draw = |shader: Shader| PlaneDraw::new(shader, Some(source), sample.unwrap_or(0));
+        let mut render_target =
+            RenderTarget { color: None, depth: None, size: shape.size, samples: shape.samples };
         if aspect == Aspect::Color {
-            canvas.color = Some((attachment.texture, shape.format));
-            strokes.push(stroke(Shader::PutColor { is_masked }));
+            render_target.color = Some((attachment.texture, shape.format));
         } else {
-            canvas.depth = Some((attachment, shape.format));
+            render_target.depth = Some((attachment, shape.format));
         }
-        if aspect == Aspect::Depth {
-            let mut stroke = stroke(Shader::PutDepth { is_masked });
-            stroke.raster.depth_write = DepthWrite::On;
-            strokes.push(stroke);
-        } else if aspect == Aspect::Stencil {
-            let used_bits = plane.iter().fold(0, |all, value| all | value);
-            for bit in (0..8).map(|index| 1 << index).filter(|bit| used_bits & bit != 0) {
-                let mut stroke = Stroke { bit, ..stroke(Shader::PutBit { is_masked }) };
-                stroke.raster.stencil = Stencil {
-                    test: StencilTest::Always,
-                    ignored_bits: 0,
-                    kept_bits: !bit,
-                    actions: [StencilAction::Replace; 3],
-                };
-                strokes.push(stroke);
+        let mut draws = Vec::new();
+        match aspect {
+            Aspect::Color => draws.push(draw(Shader::PutColor { is_masked })),
+            Aspect::Depth => {
+                let mut draw = draw(Shader::PutDepth { is_masked });
+                draw.raster.depth_write = DepthWrite::On;
+                draws.push(draw);
+            }
+            Aspect::Stencil => {
+                let used_bits = plane.iter().fold(0, |all, value| all | value);
+                for bit in (0..8).map(|index| 1 << index).filter(|bit| used_bits & bit != 0) {
+                    let mut draw = PlaneDraw { bit, ..draw(Shader::PutBit { is_masked }) };
+                    draw.raster.stencil = Stencil {
+                        test: StencilTest::Always,
+                        ignored_bits: 0,
+                        kept_bits: !bit,
+                        actions: [StencilAction::Replace; 3],
+                    };
+                    draws.push(draw);
+                }
             }
         }
-        using(backend, source, |backend| self.draw(backend, canvas, &strokes))
+        with_temporary(backend, source, |backend| self.draw(backend, render_target, &draws))
     }
 
     pub fn release(self, backend: &mut dyn Backend) {
-        for (.., pipeline) in self.pipelines {
+        for (_, pipeline) in self.pipelines {
             backend.destroy(Object::Pipeline(pipeline));
         }
         for (program, _) in self.programs.into_iter().filter_map(|(_, made)| made.ok()) {
@@ -234,37 +235,38 @@ impl Painter {
         shape: &TextureShape,
         shown: TextureId,
     ) -> Result<()> {
-        let strokes: [Stroke; 8] = std::array::from_fn(|index| {
-            let mut stroke = Stroke { bit: 1 << index, ..Stroke::new(Shader::ShowBit, None, 0) };
-            stroke.raster.blend = Blend::Add;
-            stroke.raster.stencil.test = StencilTest::Equal;
-            stroke.raster.stencil.ignored_bits = !stroke.bit;
-            stroke
+        let draws: [PlaneDraw; 8] = std::array::from_fn(|index| {
+            let mut draw =
+                PlaneDraw { bit: 1 << index, ..PlaneDraw::new(Shader::ShowBit, None, 0) };
+            draw.raster.blend = Blend::Add;
+            draw.raster.stencil.test = StencilTest::Equal;
+            draw.raster.stencil.ignored_bits = !draw.bit;
+            draw
         });
-        let canvas = Canvas {
+        let render_target = RenderTarget {
             color: Some((shown, Format::Rgba8)),
             depth: Some((attachment, shape.format)),
             size: shape.size,
             samples: shape.samples,
         };
-        self.draw(backend, canvas, &strokes)
+        self.draw(backend, render_target, &draws)
     }
 
     fn draw_and_read(
         &mut self,
         backend: &mut dyn Backend,
         shape: &TextureShape,
-        stroke: Stroke,
+        draw: PlaneDraw,
     ) -> Result<Vec<u8>> {
         let target = backend.create_texture(*shape)?;
-        let canvas = Canvas {
+        let render_target = RenderTarget {
             color: Some((target, shape.format)),
             depth: None,
             size: shape.size,
             samples: 1,
         };
-        using(backend, target, |backend| {
-            self.draw(backend, canvas, &[stroke])?;
+        with_temporary(backend, target, |backend| {
+            self.draw(backend, render_target, &[draw])?;
             read_pixels(backend, target, shape)
         })
     }
@@ -272,55 +274,53 @@ impl Painter {
     fn draw(
         &mut self,
         backend: &mut dyn Backend,
-        canvas: Canvas,
-        strokes: &[Stroke],
+        render_target: RenderTarget,
+        draws: &[PlaneDraw],
     ) -> Result<()> {
         let attachments = Attachments {
-            colors: [canvas.color.map(|(_, format)| format), None, None, None],
-            depth: canvas.depth.map(|(_, format)| format),
-            samples: canvas.samples,
+            colors: [render_target.color.map(|(_, format)| format), None, None, None],
+            depth: render_target.depth.map(|(_, format)| format),
+            samples: render_target.samples,
         };
-        let elements = self.triangle(backend)?;
+        let triangle = match self.triangle {
+            Some(known) => known,
+            None => *self.triangle.insert(fullscreen::create_triangle(backend)?),
+        };
         let mut plan = Plan::default();
-        for stroke in strokes {
-            let (pipeline, interface) = self.pipeline(backend, stroke, attachments)?;
+        for draw in draws {
+            let (pipeline, interface) = self.pipeline(backend, draw, attachments)?;
             let block =
                 plan.uniforms.len().next_multiple_of(backend.capabilities().uniform_alignment);
             plan.uniforms.resize(block + interface.block_words, 0);
             plan.largest_block = plan.largest_block.max(interface.block_words);
             for slot in &interface.uniforms {
                 let value = match slot.name.as_str() {
-                    "u_bit" => stroke.bit.into(),
-                    "u_sample" => stroke.sample,
+                    "u_bit" => draw.bit.into(),
+                    "u_sample" => draw.sample,
                     // The size of a pixel: these passes are never scaled.
                     _ => 1,
                 };
                 plan.uniforms[block + slot.offset] = (value as f32).to_bits();
             }
             let first_texture = plan.textures.len();
-            if let Some(texture) = stroke.texture {
+            if let Some(texture) = draw.texture {
                 plan.textures.push((texture, Sampling::plain(Filter::Nearest)));
             }
             plan.draws.push(Draw {
-                pipeline,
                 dynamics: Dynamics { stencil_reference: u8::MAX, ..Dynamics::default() },
-                elements,
-                instances: Instances { buffer: None, first: 0 },
-                instance_count: 1,
                 uniforms: block,
                 textures: first_texture..plan.textures.len(),
-                viewport: whole(canvas.size),
-                scissor: whole(canvas.size),
+                ..fullscreen::draw(pipeline, triangle, render_target.size)
             });
         }
         plan.passes.push(Pass {
             label: [0; 64],
             destination: Destination::Textures {
-                colors: [canvas.color.map(|(texture, _)| texture.into()), None, None, None],
-                depth: canvas.depth.map(|(attachment, _)| attachment),
+                colors: [render_target.color.map(|(texture, _)| texture.into()), None, None, None],
+                depth: render_target.depth.map(|(attachment, _)| attachment),
             },
             attachments,
-            size: canvas.size,
+            size: render_target.size,
             clear: Clear::default(),
             resolves: false,
             halved: [None; 4],
@@ -328,72 +328,36 @@ impl Painter {
             textures: 0..plan.textures.len(),
         });
         let calls = backend.execute(&plan, &|_| {})?;
-        ensure!(calls as usize == strokes.len(), Driver, "the device left out a draw");
+        ensure!(calls as usize == draws.len(), Driver, "the device left out a draw");
         Ok(())
-    }
-
-    fn triangle(&mut self, backend: &mut dyn Backend) -> Result<Elements> {
-        let corners: &[u8] = bytemuck::cast_slice(&[-1.0_f32, -1.0, 3.0, -1.0, -1.0, 3.0]);
-        let vertices = match self.triangle {
-            Some(known) => known,
-            None => backend.create_buffer(BufferUsage::Vertices, corners.len(), corners)?,
-        };
-        self.triangle = Some(vertices);
-        Ok(Elements {
-            vertices,
-            vertex_offset: 0,
-            indices: None,
-            first_index: 0,
-            count: 3,
-            is_whole: true,
-        })
     }
 
     fn pipeline(
         &mut self,
         backend: &mut dyn Backend,
-        stroke: &Stroke,
+        draw: &PlaneDraw,
         attachments: Attachments,
     ) -> Result<(PipelineId, &Interface)> {
-        let known = self.programs.iter().position(|known| known.0 == stroke.shader);
+        let known = self.programs.iter().position(|known| known.0 == draw.shader);
         if known.is_none() {
-            let variant = Variant {
-                components: 0,
-                colors: attachments.color_count() as u8,
-                draws_points: false,
-                joints: 0,
-                clip_depth: ClipDepth::MinusOneToOne,
-            };
-            let made = match stroke.shader {
+            let variant = fullscreen::variant(attachments);
+            let made = match draw.shader {
                 Shader::FetchSample => {
-                    backend.create_sample_program(&stroke.shader.source(), variant)
+                    backend.create_sample_program(&draw.shader.source(), variant)
                 }
                 shader => backend.create_program(&shader.source(), variant),
             };
-            self.programs.push((stroke.shader, made));
+            self.programs.push((draw.shader, made));
         }
         let made = &self.programs[known.unwrap_or(self.programs.len() - 1)].1;
         let (program, interface) = made.as_ref().map_err(Clone::clone)?;
-        let state = PipelineState {
-            topology: Topology::Triangles,
-            raster: stroke.raster,
-            attachments,
-            has_depth_bias: false,
-            instance_size: 4,
-        };
-        if let Some(known) =
-            self.pipelines.iter().find(|known| known.0 == *program && known.1 == state)
-        {
-            return Ok((known.2, interface));
+        let key = (*program, draw.raster, attachments);
+        if let Some(&(_, pipeline)) = self.pipelines.iter().find(|known| known.0 == key) {
+            return Ok((pipeline, interface));
         }
-        let position = Input { per_instance: false, format: AttributeFormat::Float2, offset: 0 };
-        let pipeline = backend.create_pipeline(&PipelineDesc {
-            program: *program,
-            state,
-            inputs: vec![position; interface.attributes.len()],
-            vertex_stride: 8,
-        })?;
-        self.pipelines.push((*program, state, pipeline));
+        let desc = fullscreen::pipeline_desc(*program, interface, draw.raster, attachments);
+        let pipeline = backend.create_pipeline(&desc)?;
+        self.pipelines.push((key, pipeline));
         Ok((pipeline, interface))
     }
 }
@@ -428,5 +392,6 @@ fn upload(
     } else {
         backend.write_texture(texture, Level::default(), whole(shape.size), pixels)
     };
-    written.map(|()| texture).inspect_err(|_| backend.destroy(Object::Texture(texture)))
+    written.inspect_err(|_| backend.destroy(Object::Texture(texture)))?;
+    Ok(texture)
 }

@@ -1,7 +1,7 @@
 //! The shaders with which planes are drawn. Each covers its target, and has at most one texture
 //! and two numbers.
 
-use crate::shader::Source;
+use crate::{gpu::fullscreen, shader::Source};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shader {
@@ -9,28 +9,22 @@ pub enum Shader {
     FetchSample,
     /// Gives the bytes of a depth texture's floats.
     FetchDepthBits,
-    /// Without integers: gives each depth as a whole number of 32 bits.
+    /// Gives each depth as a 32-bit normalised integer, on GLSL that has no integers.
     FetchFixedDepth,
     /// Gives the value of the bit `u_bit` in red.
     ShowBit,
-    /// These copy a plane. If `is_masked`, they reach only the sample `u_sample`.
+    /// The three `Put` shaders copy a plane. If `is_masked`, they write only the sample `u_sample`.
     PutColor {
         is_masked: bool,
     },
     PutDepth {
         is_masked: bool,
     },
-    /// It keeps the pixels that have the bit `u_bit`, for the stencil operation to set it.
+    /// Keeps the pixels that have the bit `u_bit`, for the stencil operation to set it.
     PutBit {
         is_masked: bool,
     },
 }
-
-const VERTEX: &str = "attribute vec2 a_position; varying vec2 v_place;
-    void main() {
-        gl_Position = vec4(a_position, 0.0, 1.0);
-        v_place = a_position * vec2(0.5, -0.5) + 0.5;
-    }";
 
 /// A fragment stage that runs `$body` with the plane's `texel`.
 macro_rules! put {
@@ -106,6 +100,6 @@ impl Shader {
                 "if (kakan_mask_bit(floor(texel.r * 255.0 + 0.5), u_bit) < 0.5) discard;"
             ),
         };
-        Source::built_in(VERTEX, fragment)
+        Source::built_in(fullscreen::VERTEX_SHADER, fragment)
     }
 }

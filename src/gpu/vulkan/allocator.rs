@@ -9,28 +9,28 @@ use gpu_allocator::{
     vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, AllocatorCreateDesc},
 };
 
-use super::free_ranges::{FreeRanges, Place};
+use super::free_ranges::{BlockOffset, FreeRanges};
 use crate::{
     error::{Result, error},
     gpu::slots::Slots,
 };
 
 const MIB: u64 = 1 << 20;
-/// It is larger than the blocks of `gpu-allocator`, which so gives each its own device memory.
+/// This is larger than the blocks of `gpu-allocator`, so each of our blocks gets its own device memory.
 const MIN_BLOCK: u64 = 8 * MIB;
 
-/// What those who share a block have in common. Buffers and images never share one, so
+/// What the allocations in one block have in common. Buffers and images never share one, so
 /// `bufferImageGranularity` does not matter.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Class {
+pub struct MemoryClass {
     pub memory_types: u32,
     pub location: MemoryLocation,
     pub is_buffer: bool,
 }
 
 struct Pool {
-    class: Class,
-    /// Each with whether it is shared, as opposed to made for one large object.
+    class: MemoryClass,
+    /// Each block with whether it is shared, as opposed to made for one large object.
     blocks: Slots<(Allocation, bool)>,
     shared_bytes: u64,
     free: FreeRanges,
@@ -46,7 +46,7 @@ pub struct Range {
     /// The address of its first byte, if the CPU can see it.
     pub address: Option<usize>,
     pool: usize,
-    place: Place,
+    place: BlockOffset,
 }
 
 pub struct Allocator {
@@ -75,7 +75,7 @@ impl Allocator {
         Ok(Self { pools: Vec::new(), source, system_memory })
     }
 
-    pub fn allocate(&mut self, class: Class, size: u64, alignment: u64) -> Result<Range> {
+    pub fn allocate(&mut self, class: MemoryClass, size: u64, alignment: u64) -> Result<Range> {
         let pool = self.pool_of(class);
         let place = match self.pools[pool].free.take(size, alignment) {
             Some(place) => place,
@@ -113,11 +113,11 @@ impl Allocator {
         if is_shared {
             pool.shared_bytes -= size;
         }
-        // It fails only for a block of another allocator.
+        // Freeing fails only for a block of another allocator.
         _ = self.source.free(block);
     }
 
-    fn pool_of(&mut self, class: Class) -> usize {
+    fn pool_of(&mut self, class: MemoryClass) -> usize {
         if let Some(index) = self.pools.iter().position(|pool| pool.class == class) {
             return index;
         }
@@ -146,14 +146,14 @@ impl Allocator {
         if block.is_err() && class.location == MemoryLocation::GpuOnly {
             // Slower, but not every driver moves things there by itself when its own memory is full.
             let memory_types = class.memory_types & self.system_memory;
-            let slow = Class { memory_types, location: MemoryLocation::Unknown, ..class };
+            let slow = MemoryClass { memory_types, location: MemoryLocation::Unknown, ..class };
             block = self.new_block(slow, wanted).or(block);
         }
         let block = block.map_err(|cause| match cause {
             AllocationError::OutOfMemory => {
                 error!(OutOfMemory, "the GPU has no room for {size} bytes")
             }
-            // So the allocator reports a lack of the host's memory, or of addresses.
+            // This is how `gpu-allocator` reports a lack of system memory or of address space.
             AllocationError::Internal(cause) | AllocationError::FailedToMap(cause) => {
                 error!(OutOfMemory, "the driver has no room for {size} bytes: {cause}")
             }
@@ -170,7 +170,7 @@ impl Allocator {
         Ok(index)
     }
 
-    fn new_block(&mut self, class: Class, size: u64) -> gpu_allocator::Result<Allocation> {
+    fn new_block(&mut self, class: MemoryClass, size: u64) -> gpu_allocator::Result<Allocation> {
         self.source.allocate(&AllocationCreateDesc {
             name: "",
             requirements: vk::MemoryRequirements {

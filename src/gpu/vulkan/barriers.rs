@@ -99,7 +99,7 @@ impl Barriers {
         self
     }
 
-    /// Records what it has if that is much, so that the list stays short.
+    /// Records the gathered barriers if there are many, so that the list stays short.
     pub fn record_if_long(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
         if self.images.len() >= 256 {
             self.record(gpu, commands);

@@ -24,7 +24,7 @@ const POOL_SAMPLERS: usize = 1024;
 /// About what a driver takes for one pool.
 const POOL_BYTES: usize = POOL_SAMPLERS * 64;
 
-/// The pools of one slot.
+/// The descriptor pools of one frame in flight.
 #[derive(Default)]
 pub struct SetPools {
     pools: Vec<Owned<vk::DescriptorPool>>,
@@ -101,7 +101,7 @@ impl SetPools {
 pub struct Layouts {
     gpu: Arc<Gpu>,
     uniforms: Owned<vk::DescriptorSetLayout>,
-    /// By the number of samplers. All agree on set 0, so it stays bound from one to the next.
+    /// Indexed by the number of samplers. All agree on set 0, so it stays bound from one to the next.
     by_samplers: Vec<(Owned<vk::PipelineLayout>, Owned<vk::DescriptorSetLayout>)>,
     samplers: FxHashMap<Sampling, Owned<vk::Sampler>>,
 }

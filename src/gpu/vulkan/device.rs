@@ -29,7 +29,7 @@ use crate::{
 /// is left alone at an exit: NVIDIA's is known to crash if it is called then.
 static SOFTWARE: Mutex<Vec<Weak<Gpu>>> = Mutex::new(Vec::new());
 
-/// No thread is inside a backend.
+/// Waits for the software devices to go idle. No thread may be inside a backend.
 #[cfg(unix)]
 pub fn finish_software_devices() {
     for gpu in std::mem::take(&mut *lock(&SOFTWARE)).iter().filter_map(Weak::upgrade) {
@@ -62,13 +62,13 @@ pub struct Gpu {
     pub properties: vk::PhysicalDeviceProperties,
     pub family: u32,
     pub queue: vk::Queue,
-    /// With its family, where the first cannot show the window.
+    /// A second queue and its family, if `queue` cannot present to the window.
     present_queue: Option<(u32, vk::Queue)>,
     /// `None` if the device cannot show windows.
     pub swapchains: Option<khr::swapchain::Device>,
-    /// Where the driver can tell when a frame is seen.
+    /// `None` unless the driver can tell when a frame is on screen.
     pub present_waits: Option<khr::present_wait::Device>,
-    /// With the debug checks, for the names that tools show.
+    /// Names objects for tools. `None` without the debug checks.
     pub labels: Option<ext::debug_utils::Device>,
     pub formats: formats::Table,
     pub max_allocation: u64,
@@ -101,13 +101,8 @@ impl Gpu {
             .get(candidate.family as usize)
             .is_some_and(|each| each.queue_flags.contains(vk::QueueFlags::GRAPHICS));
         ensure!(draws, InvalidValue, "queue_family is {}, which cannot draw", candidate.family);
-        Self::with(
-            instance,
-            &candidate,
-            Logical { raw, is_hosts: true },
-            handle_of(host.queue),
-            clip_depth,
-        )
+        let logical = Logical { raw, is_hosts: true };
+        Self::from_device(instance, &candidate, logical, handle_of(host.queue), clip_depth)
     }
 
     /// Starts the best device that will start. One that is listed may still be asleep, or hung.
@@ -157,15 +152,17 @@ impl Gpu {
         let raw = unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?;
         // SAFETY: the device was made with this queue.
         let queue = unsafe { raw.get_device_queue(family, 0) };
-        let gpu =
-            Self::with(instance, candidate, Logical { raw, is_hosts: false }, queue, clip_depth)?;
+        let logical = Logical { raw, is_hosts: false };
+        let gpu = Self::from_device(instance, candidate, logical, queue, clip_depth)?;
         let mut software = lock(&SOFTWARE);
         software.retain(|each| each.strong_count() > 0);
-        software.extend(gpu.is_own_software().then(|| Arc::downgrade(&gpu)));
+        if gpu.is_own_software() {
+            software.push(Arc::downgrade(&gpu));
+        }
         Ok(gpu)
     }
 
-    fn with(
+    fn from_device(
         instance: Arc<Instance>,
         candidate: &Candidate,
         logical: Logical,
@@ -207,13 +204,15 @@ impl Gpu {
         self.capabilities.software && !self.capabilities.is_hosts
     }
 
-    /// Each with its family, first the one that draws.
+    /// Each queue with its family. The graphics queue comes first.
     pub fn queues(&self) -> impl Iterator<Item = (u32, vk::Queue)> {
         [(self.family, self.queue)].into_iter().chain(self.present_queue)
     }
 
     pub fn label(&self, object: impl vk::Handle, label: &str) {
-        if let Some(labels) = self.labels.as_ref().filter(|_| !label.is_empty()) {
+        if let Some(labels) = &self.labels
+            && !label.is_empty()
+        {
             let name = CString::new(label).unwrap_or_default();
             let info =
                 vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
@@ -222,13 +221,13 @@ impl Gpu {
         }
     }
 
-    /// Vulkan promises it only for formats that can be sampled.
+    /// Vulkan promises `TRANSFER_SRC` only for formats that can be sampled.
     pub fn can_copy_from(&self, format: Format) -> bool {
         formats::features(&self.instance, self.physical, self.formats.get(format))
             .contains(vk::FormatFeatureFlags::TRANSFER_SRC)
     }
 
-    /// The least count that the device has, from `samples` up.
+    /// The lowest sample count that the device has, from `samples` up.
     pub fn sample_count(&self, samples: u32) -> vk::SampleCountFlags {
         let counts = sample_counts(&self.properties);
         vk::SampleCountFlags::from_raw(samples << (counts / samples).trailing_zeros())
@@ -278,14 +277,14 @@ destroy_with! {
 
 impl Destroy for vk::SwapchainKHR {
     unsafe fn destroy(self, gpu: &Gpu) {
-        // SAFETY: the caller's promise.
-        gpu.swapchains
-            .iter()
-            .for_each(|swapchains| unsafe { swapchains.destroy_swapchain(self, None) });
+        if let Some(swapchains) = &gpu.swapchains {
+            // SAFETY: the caller's promise.
+            unsafe { swapchains.destroy_swapchain(self, None) };
+        }
     }
 }
 
-/// Destroys its object when dropped. One that commands may still use goes to `Flight::retire`.
+/// Destroys its object when dropped. If commands may still use it, give it to `FramesInFlight::retire`.
 pub struct Owned<T: Destroy> {
     pub raw: T,
     gpu: Arc<Gpu>,

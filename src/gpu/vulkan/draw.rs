@@ -14,7 +14,7 @@ use crate::{
     abi::Rect,
     error::Result,
     frame::{Attachment, Destination, Draw, FillInstances, Instances, Pass, Plan},
-    resources::{IndexFormat, whole},
+    resources::{BufferId, Elements, IndexFormat, whole},
 };
 
 /// Where the frame's uniforms and instances are.
@@ -31,8 +31,8 @@ fn vk_rect(Rect { x, y, width, height }: Rect) -> vk::Rect2D {
     vk::Rect2D { offset: vk::Offset2D { x, y }, extent: vk::Extent2D { width, height } }
 }
 
-/// Only a viewport that meets its target is sure to be within the device's bounds. That of a warm-up
-/// need not, and any other will do.
+/// Only a viewport that overlaps its target is sure to be within the device's bounds. A warm-up draw's
+/// viewport need not overlap it, and any other viewport does as well for a warm-up.
 fn viewport(draw: &Draw) -> Rect {
     if draw.is_warm_up() { whole((1, 1)) } else { draw.viewport }
 }
@@ -40,11 +40,9 @@ fn viewport(draw: &Draw) -> Rect {
 impl Vulkan {
     pub(super) fn record(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<()> {
         let stream = self.fill_stream(plan, fill)?;
-        self.timer
-            .get()
-            .into_iter()
-            .flatten()
-            .for_each(|timer| timer.start(&self.gpu, stream.commands));
+        if let Some(Some(timer)) = self.timer.get() {
+            timer.start(&self.gpu, stream.commands);
+        }
         self.buffer_writes.before_draws(&self.gpu, stream.commands);
         for &(from, to) in &plan.copies {
             self.copy_image(stream.commands, from, to);
@@ -66,13 +64,13 @@ impl Vulkan {
                 unsafe { labels.cmd_end_debug_utils_label(stream.commands) };
             }
             drawn?;
-            pass.halved.into_iter().flatten().for_each(|id| self.halve_image(stream.commands, id));
+            for id in pass.halved.into_iter().flatten() {
+                self.record_mips(stream.commands, id);
+            }
         }
-        self.timer
-            .get_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|timer| timer.stop(&self.gpu, stream.commands));
+        if let Some(Some(timer)) = self.timer.get_mut() {
+            timer.stop(&self.gpu, stream.commands);
+        }
         self.flight.note_frame(stream.size, plan.draws.len() + plan.passes.len());
         Ok(())
     }
@@ -88,12 +86,8 @@ impl Vulkan {
             stream => {
                 let usage =
                     vk::BufferUsageFlags::UNIFORM_BUFFER | vk::BufferUsageFlags::VERTEX_BUFFER;
-                stream.insert(Buffer::new(
-                    &self.gpu,
-                    needed + needed / 2,
-                    usage,
-                    MemoryLocation::CpuToGpu,
-                )?)
+                let size = needed + needed / 2;
+                stream.insert(Buffer::new(&self.gpu, size, usage, MemoryLocation::CpuToGpu)?)
             }
         };
         let mapped = buffer.mapped();
@@ -112,12 +106,12 @@ impl Vulkan {
     fn begin_pass(&mut self, commands: vk::CommandBuffer, plan: &Plan, pass: &Pass) -> Result<()> {
         let (colors, depth) = match pass.destination {
             Destination::Textures { colors, depth } => (colors, depth),
-            Destination::Surface(surface) => {
-                let [color, depth] = self.surfaces[surface.0]
-                    .images
-                    .map_or([None; 2], |ids| ids.map(|id| Some(id.into())));
-                ([color, None, None, None], depth)
-            }
+            Destination::Surface(surface) => match self.surfaces[surface.0].images {
+                Some([color, depth]) => {
+                    ([Some(color.into()), None, None, None], Some(depth.into()))
+                }
+                None => ([None; 4], None),
+            },
         };
         let clear = pass.clear;
         let render_pass = self.passes.render_pass(
@@ -131,19 +125,20 @@ impl Vulkan {
             .map(|color| (color, Use::Color))
             .chain(depth.map(|depth| (depth, Use::Depth)));
         let mut views = Views::new();
-        let mut averages = Views::new();
+        let mut resolve_targets = Views::new();
         for (Attachment { texture, level }, _) in attached.clone() {
             let image = &mut self.images[texture.0];
-            let own = image.drawn_view(&self.gpu, level)?;
-            let samples = image
-                .multisampled
-                .as_mut()
-                .map(|samples| samples.drawn_view(&self.gpu, level))
-                .transpose()?;
-            views.push(samples.unwrap_or(own));
-            averages.extend(samples.filter(|_| pass.resolves).map(|_| own));
+            let own = image.attachment_view(&self.gpu, level)?;
+            if let Some(samples) = &mut image.multisampled {
+                views.push(samples.attachment_view(&self.gpu, level)?);
+                if pass.resolves {
+                    resolve_targets.push(own);
+                }
+            } else {
+                views.push(own);
+            }
         }
-        views.append(&mut averages);
+        views.append(&mut resolve_targets);
         let framebuffer = self.passes.framebuffer(render_pass, views, pass.size)?;
 
         for &(id, _) in &plan.textures[pass.textures.clone()] {
@@ -186,6 +181,7 @@ impl Vulkan {
             let textures = textures_of(draw);
             let Instances { buffer, first: first_instance } = draw.instances;
             let layout = self.layouts.pipeline_layout(textures.len());
+            let raw_buffer = |id: BufferId| self.buffers[id.0].buffer.object.raw;
             // SAFETY: the plan is checked, so its objects are alive, its sets fit its pipelines,
             // and its counts and indices stay inside its buffers.
             unsafe {
@@ -195,11 +191,8 @@ impl Vulkan {
                 if differs(|a, b| viewport(a) != viewport(b)) {
                     let Rect { x, y, width, height } = viewport(draw);
                     let [x, y, width, height] = [x as f32, y as f32, width as f32, height as f32];
-                    gpu.cmd_set_viewport(
-                        commands,
-                        0,
-                        &[vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 }],
-                    );
+                    let area = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
+                    gpu.cmd_set_viewport(commands, 0, &[area]);
                 }
                 if differs(|a, b| a.scissor != b.scissor) {
                     gpu.cmd_set_scissor(commands, 0, &[vk_rect(draw.scissor)]);
@@ -214,76 +207,50 @@ impl Vulkan {
                     );
                 }
                 if differs(|a, b| a.uniforms != b.uniforms) {
-                    gpu.cmd_bind_descriptor_sets(
-                        commands,
-                        GRAPHICS,
-                        layout,
-                        0,
-                        &[stream.uniforms],
-                        &[draw.uniforms as u32 * 4],
-                    );
+                    let sets = [stream.uniforms];
+                    let offset = draw.uniforms as u32 * 4;
+                    gpu.cmd_bind_descriptor_sets(commands, GRAPHICS, layout, 0, &sets, &[offset]);
                 }
                 if !textures.is_empty() && last.is_none_or(|last| textures_of(last) != textures) {
                     let views = textures
                         .iter()
                         .map(|&(id, sampling)| (self.images[id.0].view.raw, sampling));
-                    gpu.cmd_bind_descriptor_sets(
-                        commands,
-                        GRAPHICS,
-                        layout,
-                        1,
-                        &[self.layouts.texture_set(pools, views)?],
-                        &[],
-                    );
+                    let set = self.layouts.texture_set(pools, views)?;
+                    gpu.cmd_bind_descriptor_sets(commands, GRAPHICS, layout, 1, &[set], &[]);
                 }
                 if differs(|a, b| a.instances.buffer != b.instances.buffer) {
-                    let kept = buffer.map(|id| (self.buffers[id.0].buffer.object.raw, 0));
-                    let (instances, offset) = kept.unwrap_or((stream.buffer, stream.instances));
-                    gpu.cmd_bind_vertex_buffers(
-                        commands,
-                        INSTANCE_BINDING,
-                        &[instances],
-                        &[offset],
-                    );
+                    let (raw, offset) = match buffer {
+                        Some(id) => (raw_buffer(id), 0),
+                        None => (stream.buffer, stream.instances),
+                    };
+                    gpu.cmd_bind_vertex_buffers(commands, INSTANCE_BINDING, &[raw], &[offset]);
                 }
                 let elements = draw.elements;
                 if differs(|a, b| a.elements != b.elements) {
-                    gpu.cmd_bind_vertex_buffers(
-                        commands,
-                        VERTEX_BINDING,
-                        &[self.buffers[elements.vertices.0].buffer.object.raw],
-                        &[elements.vertex_offset.into()],
-                    );
+                    let raw = raw_buffer(elements.vertices);
+                    let offset = elements.vertex_offset.into();
+                    gpu.cmd_bind_vertex_buffers(commands, VERTEX_BINDING, &[raw], &[offset]);
                     if let Some((indices, format)) = elements.indices {
-                        let kind = if format == IndexFormat::U16 {
-                            vk::IndexType::UINT16
-                        } else {
-                            vk::IndexType::UINT32
+                        let kind = match format {
+                            IndexFormat::U16 => vk::IndexType::UINT16,
+                            IndexFormat::U32 => vk::IndexType::UINT32,
                         };
-                        gpu.cmd_bind_index_buffer(
-                            commands,
-                            self.buffers[indices.0].buffer.object.raw,
-                            0,
-                            kind,
-                        );
+                        gpu.cmd_bind_index_buffer(commands, raw_buffer(indices), 0, kind);
                     }
                 }
-                match elements.indices {
-                    Some(_) => gpu.cmd_draw_indexed(
+                let Elements { count, first_index, .. } = elements;
+                let instances = draw.instance_count;
+                if elements.indices.is_some() {
+                    gpu.cmd_draw_indexed(
                         commands,
-                        elements.count,
-                        draw.instance_count,
-                        elements.first_index,
+                        count,
+                        instances,
+                        first_index,
                         0,
                         first_instance,
-                    ),
-                    None => gpu.cmd_draw(
-                        commands,
-                        elements.count,
-                        draw.instance_count,
-                        0,
-                        first_instance,
-                    ),
+                    );
+                } else {
+                    gpu.cmd_draw(commands, count, instances, 0, first_instance);
                 }
             }
             last = Some(draw);

@@ -101,7 +101,7 @@ impl Slot {
     }
 }
 
-pub struct Flight {
+pub struct FramesInFlight {
     gpu: Arc<Gpu>,
     slots: [Slot; SLOTS],
     /// The slot that is recording, or else the one submitted last.
@@ -112,14 +112,14 @@ pub struct Flight {
     peaks: Peaks,
     /// The number of submits when a staging block was last freed for lack of use.
     staging_freed_at: Option<u64>,
-    /// Whether one was then soon needed again. Until that happens, uploads are taken for a load
+    /// Whether a block was soon needed again. Until that happens, uploads are taken for a load
     /// that is over, and their block is freed at once.
     uploads_recur: bool,
     pub submits: u64,
     pub idle_waits: u64,
 }
 
-impl Flight {
+impl FramesInFlight {
     pub fn new(gpu: &Arc<Gpu>) -> Result<Self> {
         let slots = [Slot::new(gpu)?, Slot::new(gpu)?];
         Ok(Self {
@@ -196,7 +196,7 @@ impl Flight {
         self.lost.clone().map_or(Ok(()), Err)
     }
 
-    /// Moves on to the next slot if this one holds too much, so that an earlier one lets go.
+    /// Moves on to the next slot if this one holds too much, which frees what that slot has retired.
     pub fn make_room(&mut self) -> Result<()> {
         let current = &self.slots[self.index];
         if current.staged > MAX_STAGED || current.retired_bytes > MAX_RETIRED_BYTES {
@@ -221,9 +221,9 @@ impl Flight {
                 // `CpuToGpu` would take the GPU's own mappable memory, often a mere 256 MiB.
                 MemoryLocation::GpuToCpu,
             )?;
-            slot.retired.extend(
-                slot.staging.replace((block, 0)).map(|full| Box::new(full) as Box<dyn Send>),
-            );
+            if let Some(full) = slot.staging.replace((block, 0)) {
+                slot.retired.push(Box::new(full));
+            }
         }
         let (block, used) = slot.staging.as_mut().expect("a block was just made");
         let offset = *used;
@@ -276,7 +276,8 @@ impl Flight {
     pub fn has_finished(&mut self, submit: u64) -> Result<bool> {
         let Some(slot) = self.slots.iter().find(|slot| slot.is_submitted && slot.submit == submit)
         else {
-            return self.check().map(|()| submit <= self.submits);
+            self.check()?;
+            return Ok(submit <= self.submits);
         };
         // SAFETY: the fence is of this device.
         unsafe { self.gpu.get_fence_status(slot.fence.raw) }.map_err(failure)
@@ -295,7 +296,7 @@ impl Flight {
         Ok(())
     }
 
-    /// Submits, and waits for kakan's own commands. Those of a host on the same queue may go on.
+    /// Submits, and waits for kakan's own commands. A host's commands on the same queue may go on.
     pub fn finish(&mut self) -> Result<()> {
         self.submit(&[], &[])?;
         self.slots.iter_mut().try_for_each(|slot| slot.wait(&self.gpu))

@@ -26,7 +26,7 @@ impl Table {
     pub fn new(instance: &Instance, physical: vk::PhysicalDevice, clip_depth: ClipDepth) -> Self {
         use Format::*;
         use vk::Format as Vk;
-        // The first that can be sampled, or else drawn into. Every device has one of each list.
+        // Picks the first format that can be sampled, or else drawn into. Every device has one of each list.
         let best = |choices: &[Vk]| {
             let with = |can: Can| {
                 choices

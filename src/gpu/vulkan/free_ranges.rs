@@ -3,22 +3,22 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A block's index, and an offset in it.
-pub type Place = (usize, u64);
+pub type BlockOffset = (usize, u64);
 
 /// Neighbouring ranges are always merged.
 #[derive(Default)]
 pub struct FreeRanges {
-    sizes: BTreeMap<Place, u64>,
-    by_size: BTreeSet<(u64, Place)>,
+    sizes: BTreeMap<BlockOffset, u64>,
+    by_size: BTreeSet<(u64, BlockOffset)>,
 }
 
 impl FreeRanges {
-    /// Of the free range that starts here.
-    pub fn size_at(&self, place: Place) -> Option<u64> {
+    /// The size of the free range that starts here.
+    pub fn size_at(&self, place: BlockOffset) -> Option<u64> {
         self.sizes.get(&place).copied()
     }
 
-    fn insert(&mut self, place: Place, size: u64) {
+    fn insert(&mut self, place: BlockOffset, size: u64) {
         if size > 0 {
             self.sizes.insert(place, size);
             self.by_size.insert((size, place));
@@ -26,7 +26,7 @@ impl FreeRanges {
     }
 
     /// Takes out the whole range that starts here, and gives its size, which is 0 if there is none.
-    pub fn remove(&mut self, place: Place) -> u64 {
+    pub fn remove(&mut self, place: BlockOffset) -> u64 {
         let size = self.sizes.remove(&place).unwrap_or(0);
         self.by_size.remove(&(size, place));
         size
@@ -34,7 +34,7 @@ impl FreeRanges {
 
     /// Takes `size` bytes from the smallest range that is large enough. If the alignment makes
     /// that one too small, it takes the smallest that fits at any offset, so it never searches.
-    pub fn take(&mut self, size: u64, alignment: u64) -> Option<Place> {
+    pub fn take(&mut self, size: u64, alignment: u64) -> Option<BlockOffset> {
         let fitting = |least: u64| {
             let &(length, (block, start)) = self.by_size.range((least, (0, 0))..).next()?;
             (start.next_multiple_of(alignment) + size <= start + length).then_some((block, start))
@@ -47,7 +47,7 @@ impl FreeRanges {
         Some((block, offset))
     }
 
-    pub fn give_back(&mut self, (block, offset): Place, size: u64) {
+    pub fn give_back(&mut self, (block, offset): BlockOffset, size: u64) {
         let end = offset + size + self.remove((block, offset + size));
         let start = match self.sizes.range((block, 0)..(block, offset)).next_back() {
             Some((&(_, start), length)) if start + length == offset => start,
@@ -68,7 +68,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let mut free = FreeRanges::default();
         let mut is_used = [[false; BLOCK as usize]; 3];
-        let mut taken: Vec<(Place, u64)> = Vec::new();
+        let mut taken: Vec<(BlockOffset, u64)> = Vec::new();
         for block in 0..3 {
             free.give_back((block, 0), BLOCK);
         }

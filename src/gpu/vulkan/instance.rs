@@ -32,7 +32,7 @@ pub struct Instance {
     is_kept: AtomicBool,
     entry: ash::Entry,
     extensions: Vec<&'static CStr>,
-    /// With the log that its callback points to.
+    /// The validation layer's messenger, with the log that its callback points to.
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT, Box<Log>)>,
 }
 
@@ -59,6 +59,18 @@ fn load() -> Result<ash::Entry> {
 }
 
 impl Instance {
+    fn from_raw(entry: ash::Entry, raw: ash::Instance, is_hosts: bool) -> Self {
+        Self {
+            surfaces: khr::surface::Instance::new(&entry, &raw),
+            raw,
+            is_hosts,
+            is_kept: false.into(),
+            entry,
+            extensions: Vec::new(),
+            messenger: None,
+        }
+    }
+
     pub fn adopt(host: &VulkanHost) -> Result<Arc<Self>> {
         // SAFETY: the host promises that these are its loader's function and its instance.
         unsafe {
@@ -72,37 +84,23 @@ impl Instance {
                 None => load()?,
             };
             let raw = ash::Instance::load(entry.static_fn(), handle_of(host.instance));
-            let surfaces = khr::surface::Instance::new(&entry, &raw);
-            Ok(Arc::new(Self {
-                raw,
-                surfaces,
-                is_hosts: true,
-                is_kept: false.into(),
-                entry,
-                extensions: Vec::new(),
-                messenger: None,
-            }))
+            Ok(Arc::new(Self::from_raw(entry, raw, true)))
         }
     }
 
     pub fn new(&Options { debug, window, .. }: &Options, log: &Log) -> Result<Arc<Self>> {
         let entry = load()?;
-        // SAFETY: the queries take no pointers of ours.
-        let (version, layers, offered) = unsafe {
-            (
-                entry
-                    .try_enumerate_instance_version()
-                    .ok()
-                    .flatten()
-                    .unwrap_or(vk::API_VERSION_1_0),
-                if debug {
-                    entry.enumerate_instance_layer_properties().unwrap_or_default()
-                } else {
-                    Vec::new()
-                },
-                entry.enumerate_instance_extension_properties(None).unwrap_or_default(),
-            )
-        };
+        // SAFETY: the query takes no pointers of ours.
+        let version = unsafe { entry.try_enumerate_instance_version() };
+        let version = version.ok().flatten().unwrap_or(vk::API_VERSION_1_0);
+        let mut layers = Vec::new();
+        if debug {
+            // SAFETY: the query takes no pointers of ours.
+            layers = unsafe { entry.enumerate_instance_layer_properties() }.unwrap_or_default();
+        }
+        // SAFETY: the query takes no pointers of ours.
+        let offered =
+            unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
         ensure!(
             version >= vk::API_VERSION_1_1,
             BackendUnavailable,
@@ -118,14 +116,16 @@ impl Instance {
         }
         let mut extensions =
             vec![khr::surface::NAME, khr::xlib_surface::NAME, khr::win32_surface::NAME];
-        // Given this one, Mesa looks for a compositor, and complains on stderr if there is none.
+        // With the Wayland extension, Mesa looks for a compositor, and complains on stderr if there is none.
         if matches!(window, Some(Window::Wayland { .. }))
             || std::env::var_os("WAYLAND_DISPLAY").is_some()
         {
             extensions.push(khr::wayland_surface::NAME);
         }
-        // A tool such as RenderDoc offers this one too, with no validation.
-        extensions.extend((debug && !validate).then_some(ext::debug_utils::NAME));
+        // A tool such as RenderDoc offers the debug extension too, with no validation.
+        if debug && !validate {
+            extensions.push(ext::debug_utils::NAME);
+        }
         extensions
             .retain(|name| offered.iter().any(|each| each.extension_name_as_c_str() == Ok(name)));
         if validate {
@@ -150,23 +150,15 @@ impl Instance {
         let raw = raw.map_err(|cause| {
             error!(BackendUnavailable, "no Vulkan driver could be started: {cause:?}")
         })?;
-        let surfaces = khr::surface::Instance::new(&entry, &raw);
-        let mut instance = Self {
-            raw,
-            surfaces,
-            is_hosts: false,
-            is_kept: false.into(),
-            entry,
-            extensions,
-            messenger: None,
-        };
+        let mut instance = Self::from_raw(entry, raw, false);
+        instance.extensions = extensions;
         if validate {
-            instance.listen(Box::new(log.clone()))?;
+            instance.create_messenger(Box::new(log.clone()))?;
         }
         Ok(Arc::new(instance))
     }
 
-    fn listen(&mut self, log: Box<Log>) -> Result<()> {
+    fn create_messenger(&mut self, log: Box<Log>) -> Result<()> {
         use vk::{
             DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type,
         };
@@ -200,7 +192,7 @@ impl Instance {
         unsafe { self.raw.enumerate_physical_devices() }.unwrap_or_default()
     }
 
-    /// Even a device that is passed over has been asked about the window.
+    /// See [`IS_ONE_KEPT`]. Even an NVIDIA device that is not chosen counts: it is asked about the window.
     fn keep_for_xlib(&self) {
         // SAFETY: the device is of this instance.
         let vendor = |device| unsafe { self.raw.get_physical_device_properties(device) }.vendor_id;
@@ -254,9 +246,7 @@ impl Instance {
                         .create_win32_surface(&info, None)
                 }
             }
-            _ => {
-                return Err(error!(Window, "Vulkan cannot draw to a GL framebuffer"));
-            }
+            _ => return Err(error!(Window, "Vulkan cannot draw to a GL framebuffer")),
         };
         Ok(WindowSurface { raw: raw.map_err(failure)?, instance: self.clone() })
     }
@@ -282,15 +272,13 @@ pub struct WindowSurface {
 }
 
 impl WindowSurface {
-    pub fn is_shown_by(&self, device: vk::PhysicalDevice, family: u32) -> bool {
+    pub fn supports_present(&self, device: vk::PhysicalDevice, family: u32) -> bool {
+        let queries = &self.instance.surfaces;
         // SAFETY: the device is of the same instance, and has this queue family.
-        Ok(true)
-            == unsafe {
-                self.instance.surfaces.get_physical_device_surface_support(device, family, self.raw)
-            }
+        unsafe { queries.get_physical_device_surface_support(device, family, self.raw) == Ok(true) }
     }
 
-    /// For a device that shows it. Fails if that cannot copy to it, which Vulkan leaves optional.
+    /// `device` must be able to present here. Fails if it cannot copy to the window, as Vulkan allows.
     pub fn limits(&self, device: vk::PhysicalDevice) -> Result<vk::SurfaceCapabilitiesKHR> {
         let queries = &self.instance.surfaces;
         // SAFETY: the device is of the same instance.

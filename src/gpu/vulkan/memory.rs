@@ -6,7 +6,7 @@ use ash::vk;
 use gpu_allocator::MemoryLocation;
 
 use super::{
-    allocator::{Class, Range},
+    allocator::{MemoryClass, Range},
     barriers::Use,
     device::{Gpu, Owned},
     failure,
@@ -33,7 +33,8 @@ impl Memory {
         let most = gpu.max_allocation;
         ensure!(size <= most, Limit, "{size} bytes are over this device's limit of {most} at once");
         heap::check_room()?;
-        let class = Class { memory_types: requirements.memory_type_bits, location, is_buffer };
+        let class =
+            MemoryClass { memory_types: requirements.memory_type_bits, location, is_buffer };
         // The CPU writes whole words, where the GPU may ask for no alignment at all.
         let range = lock(&gpu.allocator).allocate(class, size, requirements.alignment.max(16))?;
         gpu.allocated_bytes.fetch_add(size, Relaxed);
@@ -76,13 +77,9 @@ impl Buffer {
     /// The bytes of a buffer that the CPU can see. They stay mapped, and are always coherent.
     pub fn mapped(&mut self) -> &mut [u8] {
         let address = self.memory.range.address.expect("the buffer is in host memory");
+        let start = std::ptr::with_exposed_provenance_mut(address);
         // SAFETY: the range is at least as long as the buffer, is its alone, and lives as long.
-        unsafe {
-            std::slice::from_raw_parts_mut(
-                std::ptr::with_exposed_provenance_mut(address),
-                self.size,
-            )
-        }
+        unsafe { std::slice::from_raw_parts_mut(start, self.size) }
     }
 }
 
@@ -113,18 +110,18 @@ pub fn extent((width, height): (u32, u32)) -> vk::Extent3D {
 }
 
 pub struct Image {
-    /// To sample it by.
+    /// The view that shaders sample.
     pub view: Owned<vk::ImageView>,
-    /// To draw into, each made when it is first needed. They are sorted by mip and layer.
+    /// The attachment views, each made when it is first needed. They are sorted by mip and layer.
     pub drawn: Vec<(Level, Owned<vk::ImageView>)>,
     pub raw: vk::Image,
     pub shape: TextureShape,
-    /// What passes draw into, for a colour image of several samples. This one is their average.
+    /// What passes draw into, if this is a colour image with MSAA. They resolve into this image.
     pub multisampled: Option<Box<Image>>,
     /// Its latest use in the order of recording, which on one queue is the order of execution.
     pub last_use: Use,
-    /// For an image of the host's, the layout that the host keeps it in.
-    pub hosts_layout: Option<vk::ImageLayout>,
+    /// The layout that the host keeps the image in, if the image is the host's.
+    pub host_layout: Option<vk::ImageLayout>,
     /// `None` if the image is the host's.
     storage: Option<(Owned<vk::Image>, Memory)>,
 }
@@ -190,23 +187,15 @@ impl Image {
             let sampled = if is_sampled { Usage::SAMPLED } else { Usage::empty() };
             let copied =
                 if gpu.can_copy_from(shape.format) { Usage::TRANSFER_SRC } else { Usage::empty() };
-            return Self::allocate(
-                gpu,
-                shape,
-                shape.samples,
-                Usage::DEPTH_STENCIL_ATTACHMENT | sampled | copied,
-            );
+            let usage = Usage::DEPTH_STENCIL_ATTACHMENT | sampled | copied;
+            return Self::allocate(gpu, shape, shape.samples, usage);
         }
         let drawn = if shape.is_target { Usage::COLOR_ATTACHMENT } else { Usage::empty() };
         let mut image =
             Self::allocate(gpu, shape, 1, Usage::SAMPLED | Usage::TRANSFER_SRC | drawn)?;
         if shape.samples > 1 {
-            image.multisampled = Some(Box::new(Self::allocate(
-                gpu,
-                shape,
-                shape.samples,
-                drawn | Usage::TRANSFER_SRC,
-            )?));
+            let samples = Self::allocate(gpu, shape, shape.samples, drawn | Usage::TRANSFER_SRC)?;
+            image.multisampled = Some(Box::new(samples));
         }
         Ok(image)
     }
@@ -234,22 +223,18 @@ impl Image {
         // SAFETY: the device can have such an image, and the memory is what the image requires.
         let (object, memory) = unsafe {
             let object = gpu.own(gpu.create_image(&info, None))?;
-            let memory = Memory::new(
-                gpu,
-                gpu.get_image_memory_requirements(object.raw),
-                MemoryLocation::GpuOnly,
-                false,
-            )?;
+            let requirements = gpu.get_image_memory_requirements(object.raw);
+            let memory = Memory::new(gpu, requirements, MemoryLocation::GpuOnly, false)?;
             gpu.bind_image_memory(object.raw, memory.range.memory, memory.range.offset)
                 .map_err(failure)?;
             (object, memory)
         };
-        let image = Self::around(gpu, object.raw, shape, Use::Nothing)?;
+        let image = Self::from_raw(gpu, object.raw, shape, Use::Nothing)?;
         Ok(Self { storage: Some((object, memory)), ..image })
     }
 
     /// Gives a view to an image that has its memory already.
-    pub fn around(
+    pub fn from_raw(
         gpu: &Arc<Gpu>,
         raw: vk::Image,
         shape: TextureShape,
@@ -274,26 +259,25 @@ impl Image {
             shape,
             multisampled: None,
             last_use,
-            hosts_layout: if let Use::Host(layout) = last_use { Some(layout) } else { None },
+            host_layout: if let Use::Host(layout) = last_use { Some(layout) } else { None },
             storage: None,
         })
     }
 
-    pub fn drawn_view(&mut self, gpu: &Arc<Gpu>, level: Level) -> Result<vk::ImageView> {
+    pub fn attachment_view(&mut self, gpu: &Arc<Gpu>, level: Level) -> Result<vk::ImageView> {
         let order = |level: Level| (level.mip, level.layer);
         let at = match self.drawn.binary_search_by_key(&order(level), |known| order(known.0)) {
             Ok(at) => return Ok(self.drawn[at].1.raw),
             Err(at) => at,
         };
         let format = self.shape.format;
-        let whole = whole_image(self.shape.format);
-        let range = whole
+        let range = whole_image(format)
             .base_mip_level(level.mip)
             .level_count(1)
             .base_array_layer(level.layer)
             .layer_count(1);
-        self.drawn
-            .insert(at, (level, view(gpu, self.raw, format, vk::ImageViewType::TYPE_2D, range)?));
+        let made = view(gpu, self.raw, format, vk::ImageViewType::TYPE_2D, range)?;
+        self.drawn.insert(at, (level, made));
         Ok(self.drawn[at].1.raw)
     }
 

@@ -1,4 +1,4 @@
-//! Vulkan 1.1, with no optional feature required. One queue does all but, on some devices, present.
+//! Vulkan 1.1, with no optional feature required. One queue does all; some devices need a second to present.
 //!
 //! Uploads are recorded into the same command buffer as the frame that follows them, so the order
 //! of the calls is the order on the GPU. Each image remembers its last use, which gives its next
@@ -39,7 +39,7 @@ use self::{
     barriers::{Barriers, Use},
     descriptors::Layouts,
     device::{Gpu, Owned},
-    flight::Flight,
+    flight::FramesInFlight,
     instance::Instance,
     memory::{Buffer, Image},
     passes::Passes,
@@ -80,7 +80,8 @@ fn handle_of<H: vk::Handle>(address: usize) -> H {
 }
 
 pub fn devices() -> Result<Vec<Capabilities>> {
-    let (options, log): (_, Log) = (Options::of(BackendKind::Vulkan), Arc::new(drop));
+    let options = Options::of(BackendKind::Vulkan);
+    let log: Log = Arc::new(drop);
     let instance = Instance::new(&options, &log)?;
     let usable = physical::usable(&instance, None, &options)?;
     let describe = |each: &physical::Candidate| {
@@ -97,13 +98,13 @@ struct Surface {
 }
 
 pub struct Vulkan {
-    flight: Flight,
+    flight: FramesInFlight,
     surfaces: Slots<Surface>,
     passes: Passes,
     buffers: Slots<DeviceBuffer>,
     images: Slots<Image>,
     /// The host's images that are not in the layout that the host keeps them in.
-    images_to_return: Vec<TextureId>,
+    host_images_in_use: Vec<TextureId>,
     reads: Slots<Read>,
     cache_folder: Option<PathBuf>,
     pipelines: Slots<Owned<vk::Pipeline>>,
@@ -114,7 +115,7 @@ pub struct Vulkan {
     barriers: Barriers,
     buffer_writes: BufferWrites,
     uploaded_bytes: u64,
-    /// From the first frame that is timed on.
+    /// Made for the first frame that is timed. It holds `None` if the queue has no timestamps.
     timer: std::cell::OnceCell<Option<Timer>>,
     gpu: Arc<Gpu>,
 }
@@ -126,12 +127,12 @@ impl Vulkan {
             _ => Gpu::best(options, clip_depth, log)?,
         };
         Ok(Self {
-            flight: Flight::new(&gpu)?,
+            flight: FramesInFlight::new(&gpu)?,
             surfaces: Slots::new(),
             passes: Passes::new(&gpu),
             buffers: Slots::new(),
             images: Slots::new(),
-            images_to_return: Vec::new(),
+            host_images_in_use: Vec::new(),
             reads: Slots::new(),
             cache_folder: options.cache_folder.clone(),
             pipelines: Slots::new(),
@@ -148,14 +149,16 @@ impl Vulkan {
     }
 
     fn destroy_back_buffer(&mut self, images: Option<[TextureId; 2]>) {
-        images.into_iter().flatten().for_each(|id| self.destroy(Object::Texture(id)));
+        for id in images.into_iter().flatten() {
+            self.destroy(Object::Texture(id));
+        }
     }
 
     /// Submits the frame and shows it. One window's failure does not keep it from the others.
     fn finish(&mut self, surfaces: &[SurfaceId]) -> Result<()> {
         let mut waits = SmallVec::<[_; 16]>::new();
         let mut signals = SmallVec::<[_; 16]>::new();
-        let mut outcome = Ok(());
+        let mut first_error = None;
         for id in surfaces {
             let Surface { images: Some([color, _]), presenter: Some(presenter) } =
                 &mut self.surfaces[id.0]
@@ -167,25 +170,30 @@ impl Vulkan {
                     waits.push(wait);
                     signals.push(signal);
                 }
-                other => outcome = outcome.and(other.map(drop)),
+                Ok(None) => {}
+                Err(error) => _ = first_error.get_or_insert(error),
             }
         }
         let commands = self.flight.slot()?.commands;
-        self.return_images(commands);
+        self.restore_host_layouts(commands);
         self.flight.submit(&waits, &signals)?;
         for id in surfaces {
-            outcome = outcome
-                .and(self.surfaces[id.0].presenter.as_mut().map_or(Ok(()), Presenter::present));
+            if let Some(presenter) = &mut self.surfaces[id.0].presenter
+                && let Err(error) = presenter.present()
+            {
+                first_error.get_or_insert(error);
+            }
         }
-        outcome
+        first_error.map_or(Ok(()), Err)
     }
 }
 
 impl Drop for Vulkan {
     fn drop(&mut self) {
-        // It fails only on a lost device, which uses nothing any more either.
+        // The wait fails only on a lost device, which uses nothing any more either.
         _ = self.flight.wait_idle();
-        if let Some(folder) = self.cache_folder.as_ref().filter(|_| self.pipelines.last().is_some())
+        if let Some(folder) = &self.cache_folder
+            && self.pipelines.last().is_some()
         {
             pipeline_cache::save(&self.gpu, &self.pipeline_cache, folder);
         }
@@ -203,18 +211,12 @@ impl Device for Vulkan {
         size: usize,
         initial: &[u8],
     ) -> Result<BufferId> {
-        let usage = if usage == BufferUsage::Indices {
-            vk::BufferUsageFlags::INDEX_BUFFER
-        } else {
-            vk::BufferUsageFlags::VERTEX_BUFFER
-        };
+        use vk::BufferUsageFlags as Usage;
+        let usage =
+            if usage == BufferUsage::Indices { Usage::INDEX_BUFFER } else { Usage::VERTEX_BUFFER };
         self.buffers.reserve()?;
-        let buffer = Buffer::new(
-            &self.gpu,
-            size,
-            usage | vk::BufferUsageFlags::TRANSFER_DST,
-            MemoryLocation::GpuOnly,
-        )?;
+        let buffer =
+            Buffer::new(&self.gpu, size, usage | Usage::TRANSFER_DST, MemoryLocation::GpuOnly)?;
         let id = BufferId(self.buffers.insert(DeviceBuffer { buffer, written: None }));
         self.write_buffer(id, 0, initial).inspect_err(|_| self.destroy(Object::Buffer(id)))?;
         Ok(id)
@@ -228,8 +230,9 @@ impl Device for Vulkan {
         self.flight.make_room()?;
         self.images.reserve()?;
         let id = TextureId(self.images.insert(Image::new(&self.gpu, shape)?));
-        let filled = if shape.starts_clear() { self.clear_image(id) } else { Ok(()) };
-        filled.inspect_err(|_| self.destroy(Object::Texture(id)))?;
+        if shape.starts_clear() {
+            self.clear_image(id).inspect_err(|_| self.destroy(Object::Texture(id)))?;
+        }
         Ok(id)
     }
 
@@ -237,7 +240,12 @@ impl Device for Vulkan {
         let raw = vk::Handle::from_raw(native.handle);
         let layout = vk::ImageLayout::from_raw(native.vulkan_layout as i32);
         self.images.reserve()?;
-        Ok(TextureId(self.images.insert(Image::around(&self.gpu, raw, shape, Use::Host(layout))?)))
+        Ok(TextureId(self.images.insert(Image::from_raw(
+            &self.gpu,
+            raw,
+            shape,
+            Use::Host(layout),
+        )?)))
     }
 
     fn write_texture(
@@ -247,12 +255,14 @@ impl Device for Vulkan {
         area: Rect,
         pixels: &[u8],
     ) -> Result<()> {
-        self.upload_image(texture, level, area, pixels)
+        self.upload_image(texture, transfer::region(level, area), pixels)?;
+        self.uploaded_bytes += pixels.len() as u64;
+        Ok(())
     }
 
     fn generate_mips(&mut self, texture: TextureId) -> Result<()> {
         let commands = self.flight.slot()?.commands;
-        self.halve_image(commands, texture);
+        self.record_mips(commands, texture);
         Ok(())
     }
 
@@ -277,9 +287,9 @@ impl Device for Vulkan {
         self.surfaces.reserve()?;
         let mut presenter = None;
         if let Some(window) = shape.window {
-            presenter
-                .insert(Presenter::new(&self.gpu, window, shape.vsync)?)
-                .rebuild(shape.size, &mut self.flight)?;
+            let mut made = Presenter::new(&self.gpu, window, shape.vsync)?;
+            made.rebuild(shape.size, &mut self.flight)?;
+            presenter = Some(made);
         }
         let images = create_back_buffer(self, shape)?;
         Ok(SurfaceId(self.surfaces.insert(Surface { images, presenter })))
@@ -334,9 +344,9 @@ impl Device for Vulkan {
                 for (_, view) in image.drawn.iter().chain(samples) {
                     self.passes.forget(view.raw, &mut self.flight);
                 }
-                if image.hosts_layout.is_some() {
+                if image.host_layout.is_some() {
                     // An edit that is still recording must run while the host has the image.
-                    self.images_to_return.retain(|&each| each != id);
+                    self.host_images_in_use.retain(|&each| each != id);
                     _ = self.flight.submit(&[], &[]);
                 }
                 let bytes = image.bytes();
@@ -357,18 +367,22 @@ impl Device for Vulkan {
 impl Backend for Vulkan {
     fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
         let recorded = self.record(plan, fill);
-        // Also after a failure: the images' layouts are those that the commands so far give them.
+        // Submit even after a failure: the tracked image layouts assume the commands recorded so far.
         let finished = self.finish(if recorded.is_ok() { &plan.surfaces } else { &[] });
-        // lavapipe compiles them only now, on a thread of its own, where `ending` could not see it.
+        // lavapipe compiles new pipelines only now, on a thread of its own, which `ending` cannot wait for.
         if std::mem::take(&mut self.has_new_pipelines) && self.gpu.is_own_software() {
             self.flight.finish()?;
         }
-        recorded.and(finished).map(|()| plan.draws.len() as u32)
+        recorded?;
+        finished?;
+        Ok(plan.draws.len() as u32)
     }
 
     fn time_next(&mut self, _: bool) {
         self.timer.get_or_init(|| Timer::new(&self.gpu));
-        self.timer.get_mut().into_iter().flatten().for_each(|timer| timer.is_wanted = true);
+        if let Some(Some(timer)) = self.timer.get_mut() {
+            timer.is_wanted = true;
+        }
     }
 
     fn sync(&mut self) -> Result<Option<f64>> {
@@ -376,7 +390,7 @@ impl Backend for Vulkan {
         self.surfaces
             .values_mut()
             .filter_map(|surface| surface.presenter.as_mut())
-            .try_for_each(Presenter::wait_until_seen)?;
+            .try_for_each(Presenter::wait_for_present)?;
         Ok(self.timer.get_mut().and_then(|timer| timer.as_mut()?.take(&self.gpu)))
     }
 
@@ -385,13 +399,11 @@ impl Backend for Vulkan {
     }
 
     fn start_read(&mut self, picture: Picture) -> Result<ReadId> {
-        self.add_read(match picture {
-            Picture::Texture(attachment) => attachment,
-            Picture::Surface(id) => self
-                .back_buffer(id)
-                .ok_or_else(|| error!(Driver, "the surface has no pixels"))?
-                .into(),
-        })
+        let attachment = match picture {
+            Picture::Texture(attachment) => Some(attachment),
+            Picture::Surface(id) => self.back_buffer(id).map(Attachment::from),
+        };
+        self.add_read(attachment.ok_or_else(|| error!(Driver, "the surface has no pixels"))?)
     }
 
     fn finish_read(&mut self, read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>> {
@@ -424,7 +436,7 @@ impl Backend for Vulkan {
     ) -> Result<(ProgramId, Interface)> {
         self.programs.reserve()?;
         let mut spirv = compile_spirv(source, variant, self.cache_folder.as_deref())?;
-        planes::fetch_samples_instead(&mut spirv.fragment);
+        planes::patch_to_multisampled(&mut spirv.fragment);
         Ok((ProgramId(self.programs.insert(Program::new(&self.gpu, &spirv)?)), spirv.interface))
     }
 

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use super::{
     barriers::Use,
     device::{Gpu, Owned},
-    flight::Flight,
+    flight::FramesInFlight,
 };
 use crate::{
     error::Result,
@@ -17,7 +17,7 @@ use crate::{
     resources::{Attachments, Format},
 };
 
-/// The colours, the depth, and in a pass that resolves, the average of each colour.
+/// The colours, the depth, and in a pass that resolves, each colour's resolve attachment.
 pub type Views = SmallVec<[vk::ImageView; 9]>;
 
 impl Key for Views {
@@ -28,7 +28,7 @@ impl Key for Views {
 
 pub struct Passes {
     gpu: Arc<Gpu>,
-    /// Also by whether the colours, the depth and the stencil are cleared, and whether it resolves.
+    /// Keyed by the attachments, whether colour, depth and stencil are cleared, and whether it resolves.
     render_passes: FxHashMap<(Attachments, [bool; 3], bool), Owned<vk::RenderPass>>,
     framebuffers: Framebuffers<Views, Owned<vk::Framebuffer>>,
 }
@@ -42,7 +42,7 @@ impl Passes {
         }
     }
 
-    /// Those of the same attachments take the same pipelines, since each has only one subpass.
+    /// Render passes with the same attachments take the same pipelines, since each has only one subpass.
     pub fn render_pass(
         &mut self,
         attachments: Attachments,
@@ -79,13 +79,13 @@ impl Passes {
         let colors: Vec<_> =
             formats.clone().map(|format| attach(format, Use::Color, samples, color_load)).collect();
         let depth = attachments.depth.map(|format| attach(format, Use::Depth, samples, depth_load));
-        let averages: Vec<_> = formats
+        let resolve_targets: Vec<_> = formats
             .filter(|_| resolves)
             .map(|format| attach(format, Use::Color, 1, Load::DONT_CARE))
             .collect();
         let mut subpass = vk::SubpassDescription::default().color_attachments(&colors);
-        if !averages.is_empty() {
-            subpass = subpass.resolve_attachments(&averages);
+        if !resolve_targets.is_empty() {
+            subpass = subpass.resolve_attachments(&resolve_targets);
         }
         if let Some(depth) = &depth {
             subpass = subpass.depth_stencil_attachment(depth);
@@ -121,7 +121,7 @@ impl Passes {
         Ok(raw)
     }
 
-    pub fn forget(&mut self, view: vk::ImageView, flight: &mut Flight) {
+    pub fn forget(&mut self, view: vk::ImageView, flight: &mut FramesInFlight) {
         while let Some(framebuffer) = self.framebuffers.remove_one_with(vk::Handle::as_raw(view)) {
             flight.retire(framebuffer, 0);
         }

@@ -21,7 +21,7 @@ pub struct Candidate {
     pub physical: vk::PhysicalDevice,
     pub properties: vk::PhysicalDeviceProperties,
     pub family: u32,
-    /// Where no family can both draw and show the window.
+    /// Set only if no queue family can both draw and present to the window.
     pub present_family: Option<u32>,
     pub has_swapchain: bool,
     pub has_present_wait: bool,
@@ -42,14 +42,14 @@ pub fn examine(
     physical: vk::PhysicalDevice,
     window: Option<&WindowSurface>,
 ) -> Result<Candidate> {
+    let raw = &instance.raw;
     // SAFETY: the device is of this instance.
-    let (properties, families, extensions) = unsafe {
-        (
-            instance.raw.get_physical_device_properties(physical),
-            instance.raw.get_physical_device_queue_family_properties(physical),
-            instance.raw.enumerate_device_extension_properties(physical).unwrap_or_default(),
-        )
-    };
+    let properties = unsafe { raw.get_physical_device_properties(physical) };
+    // SAFETY: the device is of this instance.
+    let families = unsafe { raw.get_physical_device_queue_family_properties(physical) };
+    // SAFETY: the device is of this instance.
+    let extensions =
+        unsafe { raw.enumerate_device_extension_properties(physical) }.unwrap_or_default();
     let name = name_of(&properties);
     ensure!(
         properties.api_version >= vk::API_VERSION_1_1,
@@ -70,7 +70,7 @@ pub fn examine(
             unsafe { instance.raw.get_physical_device_features2(physical, &mut all) };
             ids.present_id != 0 && waits.present_wait != 0
         };
-    // Such a driver may lack parts of Vulkan that kakan uses. Newer loaders list none unasked.
+    // A portability driver may lack parts of Vulkan that kakan uses. Newer loaders list none unless asked.
     ensure!(
         instance.is_hosts || !has(khr::portability_subset::NAME),
         BackendUnavailable,
@@ -79,7 +79,7 @@ pub fn examine(
     let draws =
         |&family: &u32| families[family as usize].queue_flags.contains(vk::QueueFlags::GRAPHICS);
     let shows = |&family: &u32| {
-        window.is_none_or(|window| has_swapchain && window.is_shown_by(physical, family))
+        window.is_none_or(|window| has_swapchain && window.supports_present(physical, family))
     };
     let all = || 0..families.len() as u32;
     let lacks = |what: &str| error!(BackendUnavailable, "{name} cannot {what}");
@@ -106,13 +106,18 @@ pub fn usable(
     const BEST_FIRST: [Type; 4] =
         [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER];
     let mut reasons = vec!["no Vulkan device can be used".to_owned()];
-    let examined = instance.devices().into_iter().map(|physical| {
-        examine(instance, physical, window)
-            .and_then(|each| options.check_device(&each.name()).map(|()| each))
-    });
-    let mut usable: Vec<Candidate> = examined
-        .filter_map(|each| each.map_err(|reason| reasons.push(reason.to_string())).ok())
-        .collect();
+    let check = |physical| -> Result<Candidate> {
+        let candidate = examine(instance, physical, window)?;
+        options.check_device(&candidate.name())?;
+        Ok(candidate)
+    };
+    let mut usable = Vec::new();
+    for physical in instance.devices() {
+        match check(physical) {
+            Ok(candidate) => usable.push(candidate),
+            Err(reason) => reasons.push(reason.to_string()),
+        }
+    }
     usable.sort_by_key(|each| {
         BEST_FIRST.iter().take_while(|&&kind| kind != each.properties.device_type).count()
     });
@@ -203,7 +208,7 @@ pub fn max_allocation(instance: &Instance, physical: vk::PhysicalDevice) -> u64 
     limits.max_memory_allocation_size
 }
 
-/// The counts that both colour and depth can have.
+/// The sample counts that both colour and depth can have.
 pub fn sample_counts(properties: &vk::PhysicalDeviceProperties) -> u32 {
     let limits = &properties.limits;
     (limits.framebuffer_color_sample_counts

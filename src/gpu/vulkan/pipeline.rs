@@ -26,7 +26,7 @@ pub struct Program {
 
 /// glslang compiles all of GLSL 4.50, but a driver may crash on a part whose feature is not enabled.
 fn check_capabilities(code: &[u32]) -> Result<()> {
-    // They come first, after the header, and each is this word and a number.
+    // Capabilities come right after the header, and each is this `OpCapability` word and a number.
     const DECLARATION: u32 = 2 << 16 | 17;
     let declared = code.get(5..).unwrap_or_default().as_chunks().0;
     for &[_, capability] in declared.iter().take_while(|[head, _]| *head == DECLARATION) {
@@ -72,9 +72,10 @@ impl Program {
         })
     }
 
-    /// Its pipelines get the same one.
+    /// The program's pipelines get the same label.
     pub fn label(&mut self, gpu: &Gpu, label: &str) {
-        [&self.vertex, &self.fragment].into_iter().for_each(|module| gpu.label(module.raw, label));
+        gpu.label(self.vertex.raw, label);
+        gpu.label(self.fragment.raw, label);
         self.label = label.into();
     }
 }
@@ -148,15 +149,13 @@ fn stencil(Stencil { test, ignored_bits, kept_bits, actions }: Stencil) -> vk::S
         StencilTest::Greater => vk::CompareOp::GREATER,
         StencilTest::GreaterEqual => vk::CompareOp::GREATER_OR_EQUAL,
     };
-    let compare_mask = (!ignored_bits).into();
-    let write_mask = (!kept_bits).into();
     vk::StencilOpState {
         fail_op,
         pass_op,
         depth_fail_op,
         compare_op,
-        compare_mask,
-        write_mask,
+        compare_mask: (!ignored_bits).into(),
+        write_mask: (!kept_bits).into(),
         reference: 0,
     }
 }
@@ -244,6 +243,8 @@ impl Vulkan {
         let assembly = assembly(state);
         let rasterization = rasterization(state);
         let depth = depth(state);
+        let resolves = state.attachments.samples > 1;
+        let render_pass = self.passes.render_pass(state.attachments, [false; 3], resolves)?;
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .vertex_input_state(&input)
@@ -255,11 +256,7 @@ impl Vulkan {
             .color_blend_state(&blend)
             .dynamic_state(&dynamic)
             .layout(self.layouts.pipeline_layout(program.samplers))
-            .render_pass(self.passes.render_pass(
-                state.attachments,
-                [false; 3],
-                state.attachments.samples > 1,
-            )?);
+            .render_pass(render_pass);
         // SAFETY: all that `info` points to is alive, and the inputs match the program's own.
         let made =
             unsafe { self.gpu.create_graphics_pipelines(self.pipeline_cache.raw, &[info], None) };

@@ -10,7 +10,7 @@ use ash::vk;
 use super::device::{Gpu, Owned};
 use crate::{error::Result, os::cache_file};
 
-/// Named after the device and its driver, since some drivers crash on another's data. The 32-bit
+/// The file is named after the device and its driver, since some drivers crash on another's data. The 32-bit
 /// build of a driver gives the same numbers as the 64-bit one, so the name has the width too.
 fn file(gpu: &Gpu, folder: &Path) -> PathBuf {
     let own = &gpu.properties;
@@ -24,14 +24,19 @@ fn file(gpu: &Gpu, folder: &Path) -> PathBuf {
     ))
 }
 
-/// Empty, if the driver refuses what was kept.
+/// The cache starts empty if the driver refuses the saved data.
 pub fn open(gpu: &Arc<Gpu>, folder: Option<&Path>) -> Result<Owned<vk::PipelineCache>> {
     let empty = vk::PipelineCacheCreateInfo::default();
-    // SAFETY: there is no data, or what this very driver gave.
-    let create = |info| gpu.own(unsafe { gpu.create_pipeline_cache(&info, None) });
-    let kept = folder.and_then(|folder| cache_file::read(&file(gpu, folder)));
-    let restored = kept.as_ref().and_then(|kept| create(empty.initial_data(kept)).ok());
-    restored.map_or_else(|| create(empty), Ok)
+    let create = |info: vk::PipelineCacheCreateInfo<'_>| {
+        // SAFETY: there is no data, or what this very driver gave.
+        gpu.own(unsafe { gpu.create_pipeline_cache(&info, None) })
+    };
+    if let Some(saved) = folder.and_then(|folder| cache_file::read(&file(gpu, folder)))
+        && let Ok(restored) = create(empty.initial_data(&saved))
+    {
+        return Ok(restored);
+    }
+    create(empty)
 }
 
 pub fn save(gpu: &Gpu, cache: &Owned<vk::PipelineCache>, folder: &Path) {

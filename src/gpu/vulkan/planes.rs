@@ -1,26 +1,21 @@
 //! Copies of depth, stencil and separate samples, for `gpu::samples`.
 
-use ash::vk::{self, AccessFlags as Access, PipelineStageFlags as Stage};
-use gpu_allocator::MemoryLocation;
+use ash::vk;
 
-use super::{
-    Vulkan,
-    barriers::{Use, memory_barrier},
-    memory::{Buffer, Image, color_level, extent, whole_image},
-};
+use super::{Vulkan, barriers::Use, memory::Image, transfer};
 use crate::{
     error::{Result, ensure},
     fallible::zeroed,
     frame::Attachment,
     gpu::samples::{Aspect, DepthPlanes, depths_from_fixed},
-    resources::{Format, Level, TextureId},
+    resources::{Format, Level, TextureId, whole},
 };
 
 /// How a format's depth lies in a buffer.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Packing {
     Float,
-    /// In the low bits of a word.
+    /// The depth is in the low bits of a word.
     Fixed24,
     Fixed16,
 }
@@ -33,21 +28,20 @@ fn packing(format: vk::Format) -> Packing {
     }
 }
 
-fn region(image: &Image, level: Level, aspect: Aspect, offset: u64) -> vk::BufferImageCopy {
+fn plane_region(size: (u32, u32), level: Level, aspect: Aspect) -> vk::BufferImageCopy {
     let mask = match aspect {
         Aspect::Stencil => vk::ImageAspectFlags::STENCIL,
         _ => vk::ImageAspectFlags::DEPTH,
     };
-    vk::BufferImageCopy::default()
-        .buffer_offset(offset)
-        .image_subresource(color_level(level).aspect_mask(mask))
-        .image_extent(extent(image.shape.size))
+    let mut region = transfer::region(level, whole(size));
+    region.image_subresource.aspect_mask = mask;
+    region
 }
 
 /// Turns each `sampler2D` of a stage into a `sampler2DMS`, and the level of each `texelFetch` into
 /// a sample. The stage is compiled without them because hosts' shaders, and so the reflection of
 /// SPIR-V, have no such type.
-pub fn fetch_samples_instead(code: &mut [u32]) {
+pub fn patch_to_multisampled(code: &mut [u32]) {
     const HEADER_WORDS: usize = 5;
     const TYPE_IMAGE: u32 = 25;
     const IMAGE_FETCH: u32 = 95;
@@ -72,25 +66,10 @@ impl Vulkan {
             Unsupported,
             "this device cannot copy from {format}"
         );
-        let plane_format = if aspect == Aspect::Stencil { Format::R8 } else { Format::R32f };
-        let mut plane: Vec<u8> = zeroed(plane_format.bytes(shape.size))?;
-        let usage = vk::BufferUsageFlags::TRANSFER_DST;
-        let mut buffer = Buffer::new(&self.gpu, plane.len(), usage, MemoryLocation::GpuToCpu)?;
-        let commands = self.flight.slot()?.commands;
-        let image = &mut self.images[from.texture.0];
-        self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
-        // SAFETY: the image is in that layout, and the buffer has room for any packing.
-        unsafe {
-            self.gpu.cmd_copy_image_to_buffer(
-                commands,
-                image.raw,
-                Use::CopyFrom.layout(),
-                buffer.object.raw,
-                &[region(image, from.level, aspect, 0)],
-            )
-        };
-        let written = (Stage::TRANSFER, Access::TRANSFER_WRITE);
-        memory_barrier(&self.gpu, commands, written, (Stage::HOST, Access::HOST_READ));
+        let mut plane: Vec<u8> = zeroed(aspect.plane_bytes(&shape))?;
+        // A plane of floats has room for any packing.
+        let region = plane_region(shape.size, from.level, aspect);
+        let mut buffer = self.download_image(from.texture, region, plane.len())?;
         if let Err(error) = self.flight.finish() {
             self.flight.retire(buffer, plane.len());
             return Err(error);
@@ -123,29 +102,13 @@ impl Vulkan {
             };
             place.copy_from_slice(&word.to_le_bytes()[..width]);
         }
-        self.upload_plane(to, Aspect::Depth, &bytes)?;
+        self.upload_image(to.texture, plane_region(shape.size, to.level, Aspect::Depth), &bytes)?;
         if shape.format == Format::DepthStencil {
             bytes.clear();
             bytes.extend((0..count as usize).map(|pixel| planes.stencil(pixel)));
-            self.upload_plane(to, Aspect::Stencil, &bytes)?;
+            let region = plane_region(shape.size, to.level, Aspect::Stencil);
+            self.upload_image(to.texture, region, &bytes)?;
         }
-        Ok(())
-    }
-
-    fn upload_plane(&mut self, to: Attachment, aspect: Aspect, bytes: &[u8]) -> Result<()> {
-        let (commands, staging, offset) = self.flight.stage(bytes)?;
-        let image = &mut self.images[to.texture.0];
-        self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
-        // SAFETY: the image has one sample and is in that layout, and the bytes are packed for it.
-        unsafe {
-            self.gpu.cmd_copy_buffer_to_image(
-                commands,
-                staging,
-                image.raw,
-                Use::CopyTo.layout(),
-                &[region(image, to.level, aspect, offset)],
-            )
-        };
         Ok(())
     }
 
@@ -169,23 +132,7 @@ impl Vulkan {
         };
         self.barriers.prepare(original, Use::CopyFrom);
         self.barriers.prepare(&mut copy, Use::CopyTo).record(&self.gpu, commands);
-        let aspect = whole_image(format).aspect_mask & !vk::ImageAspectFlags::STENCIL;
-        let layers = color_level(Level::default()).aspect_mask(aspect);
-        let region = vk::ImageCopy::default()
-            .src_subresource(layers)
-            .dst_subresource(layers)
-            .extent(extent(shape.size));
-        // SAFETY: the images have one format, size and number of samples, and are in those layouts.
-        unsafe {
-            self.gpu.cmd_copy_image(
-                commands,
-                original.raw,
-                Use::CopyFrom.layout(),
-                copy.raw,
-                Use::CopyTo.layout(),
-                &[region],
-            )
-        };
+        transfer::record_copy(&self.gpu, commands, original, &copy);
         Ok(TextureId(self.images.insert(copy)))
     }
 }

@@ -12,10 +12,11 @@ use super::{
     barriers::{Barriers, Use},
     device::Gpu,
     failure,
-    flight::Flight,
+    flight::FramesInFlight,
     instance::WindowSurface,
     memory::{Image, color_level, whole_image},
     swapchain::{Request, Swapchain, size_within},
+    transfer::{BlitSide, record_blit},
 };
 use crate::{
     error::{Error, Result, ensure, error},
@@ -28,7 +29,7 @@ const HIDDEN_TIMEOUT_NS: u64 = 100_000_000;
 
 /// How well the swapchain suits its window, the best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Fit {
+enum Status {
     Good,
     Suboptimal,
     Outdated,
@@ -37,17 +38,17 @@ enum Fit {
 }
 
 /// A window's Vulkan surface, with the queue that presents to it.
-struct Outlet {
+struct PresentSurface {
     surface: WindowSurface,
     family: u32,
     queue: vk::Queue,
 }
 
-impl Outlet {
+impl PresentSurface {
     fn open(gpu: &Gpu, window: Window) -> Result<Self> {
         let surface = gpu.instance.open_window(window)?;
         let (family, queue) = (gpu.queues())
-            .find(|&(family, _)| surface.is_shown_by(gpu.physical, family))
+            .find(|&(family, _)| surface.supports_present(gpu.physical, family))
             .ok_or_else(|| cannot_show(gpu))?;
         Ok(Self { surface, family, queue })
     }
@@ -62,13 +63,13 @@ pub struct Presenter {
     swapchain: Option<Swapchain>,
     /// On Wayland, this keeps to the display's pace instead of the driver.
     clock: Option<FrameClock>,
-    outlet: Option<Outlet>,
+    present_surface: Option<PresentSurface>,
     window: Window,
     gpu: Arc<Gpu>,
     functions: khr::swapchain::Device,
     /// The image that is acquired, and not yet presented.
     pending: Option<u32>,
-    fit: Fit,
+    status: Status,
     /// Whether the swapchain replaced a suboptimal one of its own size. Some drivers call every
     /// swapchain suboptimal, and each new one waits for the GPU, so there is no third.
     is_second_try: bool,
@@ -78,16 +79,16 @@ pub struct Presenter {
 impl Presenter {
     pub fn new(gpu: &Arc<Gpu>, window: Window, vsync: Vsync) -> Result<Self> {
         let clock = FrameClock::of(window)?;
-        let outlet = Outlet::open(gpu, window)?;
+        let present_surface = PresentSurface::open(gpu, window)?;
         Ok(Self {
             swapchain: None,
             clock,
-            outlet: Some(outlet),
+            present_surface: Some(present_surface),
             window,
             gpu: gpu.clone(),
             functions: gpu.swapchains.clone().ok_or_else(|| cannot_show(gpu))?,
             pending: None,
-            fit: Fit::Outdated,
+            status: Status::Outdated,
             is_second_try: false,
             vsync,
         })
@@ -95,50 +96,54 @@ impl Presenter {
 
     /// The next frame gets a new swapchain.
     pub fn configure(&mut self, vsync: Vsync) {
-        (self.vsync, self.fit) = (vsync, self.fit.max(Fit::Outdated));
+        self.vsync = vsync;
+        self.status = self.status.max(Status::Outdated);
     }
 
-    /// Takes in what the driver says of the swapchain, and fails unless a new one can mend that.
-    fn heed(&mut self, answer: vk::Result) -> Result<()> {
-        let (fit, outcome) = match answer {
+    /// Updates the swapchain's status from a driver result. Fails unless a new swapchain can mend it.
+    fn handle_result(&mut self, raw_result: vk::Result) -> Result<()> {
+        let (status, outcome) = match raw_result {
             vk::Result::SUCCESS | vk::Result::TIMEOUT | vk::Result::NOT_READY => {
-                (Fit::Good, Ok(()))
+                (Status::Good, Ok(()))
             }
-            vk::Result::SUBOPTIMAL_KHR => (Fit::Suboptimal, Ok(())),
-            vk::Result::ERROR_OUT_OF_DATE_KHR => (Fit::Outdated, Ok(())),
-            vk::Result::ERROR_SURFACE_LOST_KHR => (Fit::Lost, Ok(())),
+            vk::Result::SUBOPTIMAL_KHR => (Status::Suboptimal, Ok(())),
+            vk::Result::ERROR_OUT_OF_DATE_KHR => (Status::Outdated, Ok(())),
+            vk::Result::ERROR_SURFACE_LOST_KHR => (Status::Lost, Ok(())),
             // The image of a present that failed stays acquired for as long as its swapchain lives.
-            cause => (Fit::Outdated, Err(failure(cause))),
+            cause => (Status::Outdated, Err(failure(cause))),
         };
-        self.fit = self.fit.max(fit);
+        self.status = self.status.max(status);
         outcome
     }
 
     /// `wanted` is the size to take where the window system leaves that to us.
-    pub fn rebuild(&mut self, wanted: (u32, u32), flight: &mut Flight) -> Result<()> {
+    pub fn rebuild(&mut self, wanted: (u32, u32), flight: &mut FramesInFlight) -> Result<()> {
         // After a failure, the next try starts from the window.
-        let fit = std::mem::replace(&mut self.fit, Fit::Lost);
+        let status = std::mem::replace(&mut self.status, Status::Lost);
         let gpu = &self.gpu;
-        let mut take_idle = |swapchain: &mut Option<Swapchain>| {
-            swapchain.is_some().then(|| flight.wait_idle()).transpose().map(|_| swapchain.take())
+        let mut take_idle = |swapchain: &mut Option<Swapchain>| -> Result<Option<Swapchain>> {
+            if swapchain.is_some() {
+                flight.wait_idle()?;
+            }
+            Ok(swapchain.take())
         };
-        if fit == Fit::Lost {
+        if status == Status::Lost {
             take_idle(&mut self.swapchain)?;
-            self.outlet = None;
+            self.present_surface = None;
         }
-        let Outlet { surface, family, .. } = match &mut self.outlet {
-            Some(outlet) => outlet,
-            none => none.insert(Outlet::open(gpu, self.window)?),
+        let PresentSurface { surface, family, .. } = match &mut self.present_surface {
+            Some(present_surface) => present_surface,
+            none => none.insert(PresentSurface::open(gpu, self.window)?),
         };
         let limits = surface.limits(gpu.physical)?;
         let size = size_within(&limits, wanted);
-        let is_retry =
-            fit == Fit::Suboptimal && self.swapchain.as_ref().is_some_and(|old| old.size == size);
+        let is_retry = status == Status::Suboptimal
+            && self.swapchain.as_ref().is_some_and(|old| old.size == size);
         if !(is_retry && self.is_second_try) {
             use vk::PresentModeKHR as Mode;
             let modes: &[Mode] = match (self.vsync, &self.clock) {
                 (Vsync::Off, _) => &[Mode::IMMEDIATE, Mode::MAILBOX],
-                // Neither blocks, but only this one never tears.
+                // Neither `IMMEDIATE` nor `MAILBOX` blocks, but only `MAILBOX` never tears.
                 (Vsync::On, Some(_)) => &[Mode::MAILBOX],
                 (Vsync::On, None) => &[],
             };
@@ -151,13 +156,13 @@ impl Presenter {
             }
         }
         self.is_second_try = is_retry;
-        self.fit = if self.swapchain.is_some() { Fit::Good } else { Fit::Outdated };
+        self.status = if self.swapchain.is_some() { Status::Good } else { Status::Outdated };
         Ok(())
     }
 
-    fn acquire(&mut self, size: (u32, u32), flight: &mut Flight) -> Result<Option<u32>> {
+    fn acquire(&mut self, size: (u32, u32), flight: &mut FramesInFlight) -> Result<Option<u32>> {
         for _ in 0..2 {
-            if self.fit != Fit::Good {
+            if self.status != Status::Good {
                 self.rebuild(size, flight)?;
             }
             let Some(swapchain) = &self.swapchain else { continue };
@@ -171,12 +176,12 @@ impl Presenter {
                     vk::Fence::null(),
                 )
             };
-            self.heed(answer(acquired.map(|(_, is_suboptimal)| is_suboptimal)))?;
-            if acquired.is_ok() || self.fit == Fit::Good {
+            self.handle_result(raw_result(acquired.map(|(_, is_suboptimal)| is_suboptimal)))?;
+            if acquired.is_ok() || self.status == Status::Good {
                 return Ok(acquired.ok().map(|(index, _)| index));
             }
         }
-        ensure!(self.fit != Fit::Lost, Window, "the driver has lost the window");
+        ensure!(self.status != Status::Lost, Window, "the driver has lost the window");
         Ok(None)
     }
 
@@ -185,7 +190,7 @@ impl Presenter {
     pub fn blit(
         &mut self,
         back: &mut Image,
-        flight: &mut Flight,
+        flight: &mut FramesInFlight,
         barriers: &mut Barriers,
     ) -> Result<Option<[vk::Semaphore; 2]>> {
         let commands = flight.slot()?.commands;
@@ -194,61 +199,40 @@ impl Presenter {
             return Ok(None);
         };
         let (image, ready) = &swapchain.images[index as usize];
-        let corners = |(x, y): (u32, u32)| {
-            [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }]
-        };
-        let blit = vk::ImageBlit {
-            src_subresource: color_level(Level::default()),
-            src_offsets: corners(back.shape.size),
-            dst_subresource: color_level(Level::default()),
-            dst_offsets: corners(swapchain.size),
-        };
-        let filter = if back.shape.size == swapchain.size {
-            vk::Filter::NEAREST
-        } else {
-            vk::Filter::LINEAR
-        };
+        let layers = color_level(Level::default());
+        let from = BlitSide { image: back.raw, layers, size: back.shape.size };
+        let to = BlitSide { image: *image, layers, size: swapchain.size };
+        let filter = if from.size == to.size { vk::Filter::NEAREST } else { vk::Filter::LINEAR };
         barriers
             .prepare(back, Use::CopyFrom)
             .add(*image, whole_image(Format::Rgba8), Use::Acquired, Use::CopyTo)
             .record(&self.gpu, commands);
-        // SAFETY: both images are in those layouts, and their formats can be blitted.
-        unsafe {
-            self.gpu.cmd_blit_image(
-                commands,
-                back.raw,
-                Use::CopyFrom.layout(),
-                *image,
-                Use::CopyTo.layout(),
-                &[blit],
-                filter,
-            )
-        };
+        record_blit(&self.gpu, commands, from, to, filter);
         barriers
             .add(*image, whole_image(Format::Rgba8), Use::CopyTo, Use::Present)
             .record(&self.gpu, commands);
         Ok(Some([swapchain.acquired[flight.index()].raw, ready.raw]))
     }
 
-    /// For the last present, where the driver can tell.
-    pub fn wait_until_seen(&mut self) -> Result<()> {
+    /// Waits until the last present is on screen, if the driver can tell.
+    pub fn wait_for_present(&mut self) -> Result<()> {
         let (Some(waits), Some(swapchain)) = (&self.gpu.present_waits, &mut self.swapchain) else {
             return Ok(());
         };
-        if !std::mem::take(&mut swapchain.is_unseen) || self.vsync == Vsync::Off {
+        if !std::mem::take(&mut swapchain.is_present_pending) || self.vsync == Vsync::Off {
             return Ok(());
         }
         // SAFETY: the swapchain is not retired, and a present of it had this id.
         let waited = unsafe {
             waits.wait_for_present(swapchain.object.raw, swapchain.presents, HIDDEN_TIMEOUT_NS)
         };
-        waited.or_else(|answer| self.heed(answer))
+        waited.or_else(|raw_result| self.handle_result(raw_result))
     }
 
     /// Follows the submit of a [`Presenter::blit`].
     pub fn present(&mut self) -> Result<()> {
-        let (Some(index), Some(swapchain), Some(outlet)) =
-            (self.pending.take(), &mut self.swapchain, &self.outlet)
+        let (Some(index), Some(swapchain), Some(present_surface)) =
+            (self.pending.take(), &mut self.swapchain, &self.present_surface)
         else {
             return Ok(());
         };
@@ -269,14 +253,14 @@ impl Presenter {
             clock.wait_for_turn();
         }
         // SAFETY: the image is acquired, and the submit that signals its semaphore is queued.
-        let presented = unsafe { self.functions.queue_present(outlet.queue, &info) };
-        swapchain.is_unseen = presented.is_ok();
-        self.heed(answer(presented))
+        let presented = unsafe { self.functions.queue_present(present_surface.queue, &info) };
+        swapchain.is_present_pending = presented.is_ok();
+        self.handle_result(raw_result(presented))
     }
 }
 
-/// The driver's own answer, from whether `ash` says that the swapchain is suboptimal.
-fn answer(is_suboptimal: VkResult<bool>) -> vk::Result {
+/// Recovers the driver's `vk::Result` from whether `ash` says that the swapchain is suboptimal.
+fn raw_result(is_suboptimal: VkResult<bool>) -> vk::Result {
     match is_suboptimal {
         Ok(false) => vk::Result::SUCCESS,
         Ok(true) => vk::Result::SUBOPTIMAL_KHR,

@@ -23,26 +23,26 @@ const FORMATS: [vk::Format; 4] = [
 pub struct Swapchain {
     pub object: Owned<vk::SwapchainKHR>,
     pub size: (u32, u32),
-    /// Each with the semaphore that its present waits for, which is free again only when that
+    /// Each image with the semaphore that its present waits for, which is free again only when that
     /// same image is acquired.
     pub images: Vec<(vk::Image, Owned<vk::Semaphore>)>,
-    /// One for each slot, free again when the slot is.
+    /// The acquire semaphores, one for each frame in flight. Each is free again when its slot is.
     pub acquired: Vec<Owned<vk::Semaphore>>,
     /// The id of the last present, and whether that is still to be waited for.
     pub presents: u64,
-    pub is_unseen: bool,
+    pub is_present_pending: bool,
 }
 
 pub struct Request<'a> {
     pub surface: vk::SurfaceKHR,
     pub limits: &'a vk::SurfaceCapabilitiesKHR,
-    /// Not zero.
+    /// Neither side is zero.
     pub size: (u32, u32),
-    /// The best first. Where the surface has none of them, it is FIFO.
+    /// The wanted modes, the best first. If the surface has none of them, the mode is FIFO.
     pub modes: &'a [vk::PresentModeKHR],
     /// The queue family that presents.
     pub family: u32,
-    /// The GPU has finished with it.
+    /// The swapchain to replace, which the GPU has finished with.
     pub old: Option<Swapchain>,
 }
 
@@ -67,16 +67,13 @@ impl Swapchain {
     ) -> Result<Option<Self>> {
         let queries = &gpu.instance.surfaces;
         // SAFETY: the surface is of this instance, and the device can show it.
-        let (offered_formats, offered_modes) = unsafe {
-            (
-                queries
-                    .get_physical_device_surface_formats(gpu.physical, surface)
-                    .map_err(failure)?,
-                queries
-                    .get_physical_device_surface_present_modes(gpu.physical, surface)
-                    .map_err(failure)?,
-            )
-        };
+        let offered_formats =
+            unsafe { queries.get_physical_device_surface_formats(gpu.physical, surface) }
+                .map_err(failure)?;
+        // SAFETY: the surface is of this instance, and the device can show it.
+        let offered_modes =
+            unsafe { queries.get_physical_device_surface_present_modes(gpu.physical, surface) }
+                .map_err(failure)?;
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
         let format = FORMATS
             .into_iter()
@@ -91,7 +88,7 @@ impl Swapchain {
                 error!(Window, "the window has no usable format among {offered_formats:?}")
             })?;
         let mode = modes.iter().copied().find(|mode| offered_modes.contains(mode));
-        // Any other would claim that kakan has turned the picture itself.
+        // Any transform but the identity would claim that kakan has rotated the picture itself.
         let upright = Some(vk::SurfaceTransformFlagsKHR::IDENTITY)
             .filter(|&identity| limits.supported_transforms.contains(identity));
         let alphas = limits.supported_composite_alpha.as_raw();
@@ -105,7 +102,7 @@ impl Swapchain {
             .image_color_space(color_space)
             .image_extent(vk::Extent2D { width: size.0, height: size.1 })
             .image_array_layers(1)
-            // Every surface has the second, by which a player's overlay draws on the frame.
+            // Every surface has `COLOR_ATTACHMENT`, which a player's overlay needs to draw on the frame.
             .image_usage(vk::ImageUsageFlags::TRANSFER_DST | vk::ImageUsageFlags::COLOR_ATTACHMENT)
             .pre_transform(upright.unwrap_or(limits.current_transform))
             // The lowest bit, which is `OPAQUE` wherever that is offered.
@@ -129,7 +126,14 @@ impl Swapchain {
             let images =
                 images.into_iter().map(|image| Ok((image, semaphore()?))).collect::<Result<_>>()?;
             let acquired = (0..SLOTS).map(|_| semaphore()).collect::<Result<_>>()?;
-            Ok(Some(Self { object, size, images, acquired, presents: 0, is_unseen: false }))
+            Ok(Some(Self {
+                object,
+                size,
+                images,
+                acquired,
+                presents: 0,
+                is_present_pending: false,
+            }))
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ash::vk;
+use ash::vk::{self, PipelineStageFlags};
 
 use super::device::{Gpu, Owned};
 
@@ -38,7 +38,7 @@ impl Timer {
         }
     }
 
-    /// The commands are recording, outside a pass.
+    /// `commands` must be recording, outside a render pass.
     pub fn start(&self, gpu: &Gpu, commands: vk::CommandBuffer) {
         if self.is_wanted {
             // SAFETY: the caller's promise.
@@ -46,7 +46,7 @@ impl Timer {
                 gpu.cmd_reset_query_pool(commands, self.pool.raw, 0, 2);
                 gpu.cmd_write_timestamp(
                     commands,
-                    vk::PipelineStageFlags::TOP_OF_PIPE,
+                    PipelineStageFlags::TOP_OF_PIPE,
                     self.pool.raw,
                     0,
                 );
@@ -57,26 +57,21 @@ impl Timer {
     pub fn stop(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
         self.is_written = std::mem::take(&mut self.is_wanted);
         if self.is_written {
+            let stage = PipelineStageFlags::BOTTOM_OF_PIPE;
             // SAFETY: `start` has reset the query in these commands.
-            unsafe {
-                gpu.cmd_write_timestamp(
-                    commands,
-                    vk::PipelineStageFlags::BOTTOM_OF_PIPE,
-                    self.pool.raw,
-                    1,
-                )
-            };
+            unsafe { gpu.cmd_write_timestamp(commands, stage, self.pool.raw, 1) };
         }
     }
 
-    /// In seconds, once the GPU has finished.
+    /// The seconds that the last frame took, if it was timed. The GPU must have finished it.
     pub fn take(&mut self, gpu: &Gpu) -> Option<f64> {
+        if !std::mem::take(&mut self.is_written) {
+            return None;
+        }
         let mut ticks = [0_u64; 2];
+        let flags = vk::QueryResultFlags::TYPE_64;
         // SAFETY: both queries were written, and there is room for them.
-        let read = || unsafe {
-            gpu.get_query_pool_results(self.pool.raw, 0, &mut ticks, vk::QueryResultFlags::TYPE_64)
-        };
-        std::mem::take(&mut self.is_written).then(read)?.ok()?;
+        unsafe { gpu.get_query_pool_results(self.pool.raw, 0, &mut ticks, flags) }.ok()?;
         Some((ticks[1].wrapping_sub(ticks[0]) & self.mask) as f64 * self.tick)
     }
 }

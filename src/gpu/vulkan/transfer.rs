@@ -7,7 +7,7 @@ use super::{
     Vulkan,
     barriers::{Use, memory_barrier},
     device::Gpu,
-    memory::{Buffer, color_level, extent, whole_image},
+    memory::{Buffer, Image, color_level, extent, whole_image},
 };
 use crate::{
     abi::Rect,
@@ -18,6 +18,9 @@ use crate::{
 };
 
 const WRITE: (Stage, Access) = (Stage::TRANSFER, Access::TRANSFER_WRITE);
+/// The layouts of `Use::CopyFrom` and `Use::CopyTo`.
+const SOURCE_LAYOUT: vk::ImageLayout = vk::ImageLayout::TRANSFER_SRC_OPTIMAL;
+const DESTINATION_LAYOUT: vk::ImageLayout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
 
 /// A buffer in the GPU's own memory.
 pub struct DeviceBuffer {
@@ -62,22 +65,65 @@ impl BufferWrites {
 
     pub fn before_draws(&mut self, gpu: &Gpu, commands: vk::CommandBuffer) {
         if std::mem::take(&mut self.is_open) {
-            memory_barrier(
-                gpu,
-                commands,
-                WRITE,
-                (Stage::VERTEX_INPUT, Access::VERTEX_ATTRIBUTE_READ | Access::INDEX_READ),
-            );
+            let reads = Access::VERTEX_ATTRIBUTE_READ | Access::INDEX_READ;
+            memory_barrier(gpu, commands, WRITE, (Stage::VERTEX_INPUT, reads));
         }
     }
 }
 
-fn region(level: Level, area: Rect, buffer_offset: u64) -> vk::BufferImageCopy {
+/// An area of a colour image, as it lies at the start of a buffer.
+pub fn region(level: Level, area: Rect) -> vk::BufferImageCopy {
     vk::BufferImageCopy::default()
-        .buffer_offset(buffer_offset)
         .image_subresource(color_level(level))
         .image_offset(vk::Offset3D { x: area.x, y: area.y, z: 0 })
         .image_extent(extent((area.width, area.height)))
+}
+
+/// Copies the first mip and layer, without stencil. The images must have one format, size and sample
+/// count, and be prepared for `Use::CopyFrom` and `Use::CopyTo`.
+pub fn record_copy(gpu: &Gpu, commands: vk::CommandBuffer, from: &Image, to: &Image) {
+    let aspect = whole_image(from.shape.format).aspect_mask & !vk::ImageAspectFlags::STENCIL;
+    let layers = color_level(Level::default()).aspect_mask(aspect);
+    let copy = vk::ImageCopy::default()
+        .src_subresource(layers)
+        .dst_subresource(layers)
+        .extent(extent(from.shape.size));
+    // SAFETY: the caller's promise.
+    unsafe {
+        gpu.cmd_copy_image(commands, from.raw, SOURCE_LAYOUT, to.raw, DESTINATION_LAYOUT, &[copy])
+    };
+}
+
+/// The source or the destination of a blit: one whole mip.
+#[derive(Clone, Copy)]
+pub struct BlitSide {
+    pub image: vk::Image,
+    pub layers: vk::ImageSubresourceLayers,
+    pub size: (u32, u32),
+}
+
+/// The sides must be prepared for `Use::CopyFrom` and `Use::CopyTo`, and have formats that can be blitted.
+pub fn record_blit(
+    gpu: &Gpu,
+    commands: vk::CommandBuffer,
+    from: BlitSide,
+    to: BlitSide,
+    filter: vk::Filter,
+) {
+    let corners = |(x, y): (u32, u32)| {
+        [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }]
+    };
+    let blits = [vk::ImageBlit {
+        src_subresource: from.layers,
+        src_offsets: corners(from.size),
+        dst_subresource: to.layers,
+        dst_offsets: corners(to.size),
+    }];
+    let (from, to) = (from.image, to.image);
+    // SAFETY: the caller's promise.
+    unsafe {
+        gpu.cmd_blit_image(commands, from, SOURCE_LAYOUT, to, DESTINATION_LAYOUT, &blits, filter)
+    };
 }
 
 impl Vulkan {
@@ -98,30 +144,52 @@ impl Vulkan {
         Ok(())
     }
 
+    /// `region` must lie inside an image with one sample, and `bytes` must be packed for it.
     pub(super) fn upload_image(
         &mut self,
         id: TextureId,
-        level: Level,
-        area: Rect,
-        pixels: &[u8],
+        region: vk::BufferImageCopy,
+        bytes: &[u8],
     ) -> Result<()> {
-        let (commands, staging, offset) = self.flight.stage(pixels)?;
+        let (commands, staging, offset) = self.flight.stage(bytes)?;
         self.prepare_image(id, Use::CopyTo);
         self.barriers.record(&self.gpu, commands);
-        let image = &self.images[id.0];
-        // SAFETY: the area lies inside the image, and `pixels` are as many as it has.
+        let image = self.images[id.0].raw;
+        let regions = [region.buffer_offset(offset)];
+        // SAFETY: the caller's promise, and the image is in that layout.
         unsafe {
             self.gpu.cmd_copy_buffer_to_image(
                 commands,
                 staging,
-                image.raw,
-                Use::CopyTo.layout(),
-                &[region(level, area, offset)],
+                image,
+                DESTINATION_LAYOUT,
+                &regions,
             )
         };
-        self.return_images(commands);
-        self.uploaded_bytes += pixels.len() as u64;
+        self.restore_host_layouts(commands);
         Ok(())
+    }
+
+    /// Records a copy into a new buffer of `size` bytes, which must be enough for `region`. The CPU can
+    /// read the buffer once the commands have finished.
+    pub(super) fn download_image(
+        &mut self,
+        id: TextureId,
+        region: vk::BufferImageCopy,
+        size: usize,
+    ) -> Result<Buffer> {
+        let usage = vk::BufferUsageFlags::TRANSFER_DST;
+        let buffer = Buffer::new(&self.gpu, size, usage, MemoryLocation::GpuToCpu)?;
+        let commands = self.flight.slot()?.commands;
+        self.prepare_image(id, Use::CopyFrom);
+        self.barriers.record(&self.gpu, commands);
+        let image = self.images[id.0].raw;
+        let to = buffer.object.raw;
+        // SAFETY: the caller's promise, and the image is in that layout.
+        unsafe { self.gpu.cmd_copy_image_to_buffer(commands, image, SOURCE_LAYOUT, to, &[region]) };
+        self.restore_host_layouts(commands);
+        memory_barrier(&self.gpu, commands, WRITE, (Stage::HOST, Access::HOST_READ));
+        Ok(buffer)
     }
 
     pub(super) fn clear_image(&mut self, id: TextureId) -> Result<()> {
@@ -130,25 +198,20 @@ impl Vulkan {
         while let Some(image) = next {
             self.barriers.prepare(image, Use::CopyTo).record(&self.gpu, commands);
             let raw = image.raw;
-            let layout = Use::CopyTo.layout();
+            let layout = DESTINATION_LAYOUT;
+            let ranges = [whole_image(image.shape.format)];
             // SAFETY: the image is in that layout, and is cleared as what it is.
             unsafe {
                 if image.shape.format.is_depth() {
                     let far = vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 };
-                    self.gpu.cmd_clear_depth_stencil_image(
-                        commands,
-                        raw,
-                        layout,
-                        &far,
-                        &[whole_image(image.shape.format)],
-                    );
+                    self.gpu.cmd_clear_depth_stencil_image(commands, raw, layout, &far, &ranges);
                 } else {
                     self.gpu.cmd_clear_color_image(
                         commands,
                         raw,
                         layout,
                         &Default::default(),
-                        &[whole_image(image.shape.format)],
+                        &ranges,
                     );
                 }
             }
@@ -161,16 +224,16 @@ impl Vulkan {
     pub(super) fn prepare_image(&mut self, id: TextureId, next: Use) {
         let image = &mut self.images[id.0];
         if let Use::Host(_) = image.last_use {
-            self.images_to_return.push(id);
+            self.host_images_in_use.push(id);
         }
         self.barriers.prepare(image, next);
     }
 
-    /// Puts each of the host's images back in its layout. It follows all commands that use one.
-    pub(super) fn return_images(&mut self, commands: vk::CommandBuffer) {
-        for id in self.images_to_return.drain(..) {
+    /// Puts each of the host's images back in its layout. Call it after all commands that use one.
+    pub(super) fn restore_host_layouts(&mut self, commands: vk::CommandBuffer) {
+        for id in self.host_images_in_use.drain(..) {
             let image = &mut self.images[id.0];
-            if let Some(layout) = image.hosts_layout {
+            if let Some(layout) = image.host_layout {
                 self.barriers.prepare(image, Use::Host(layout)).record_if_long(&self.gpu, commands);
             }
         }
@@ -186,54 +249,24 @@ impl Vulkan {
         self.prepare_image(from, Use::CopyFrom);
         self.prepare_image(to, Use::CopyTo);
         self.barriers.record(&self.gpu, commands);
-        let (from, to) = (&self.images[from.0], &self.images[to.0]);
-        let copy = vk::ImageCopy::default()
-            .src_subresource(color_level(Level::default()))
-            .dst_subresource(color_level(Level::default()))
-            .extent(extent(from.shape.size));
-        // SAFETY: the images are of one shape, and in those layouts.
-        unsafe {
-            self.gpu.cmd_copy_image(
-                commands,
-                from.raw,
-                Use::CopyFrom.layout(),
-                to.raw,
-                Use::CopyTo.layout(),
-                &[copy],
-            )
-        };
+        record_copy(&self.gpu, commands, &self.images[from.0], &self.images[to.0]);
     }
 
     /// Blits each mip into the next.
-    pub(super) fn halve_image(&mut self, commands: vk::CommandBuffer, id: TextureId) {
+    pub(super) fn record_mips(&mut self, commands: vk::CommandBuffer, id: TextureId) {
         let image = &mut self.images[id.0];
         self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
         let raw = image.raw;
         let layout = image.shape.layout();
-        let side = |mip: u32| {
-            let (x, y) = layout.mip_size(mip);
-            let layers = color_level(Level { mip, layer: 0 }).layer_count(layout.layers);
-            (layers, [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }])
+        let side = |mip: u32| BlitSide {
+            image: raw,
+            layers: color_level(Level { mip, layer: 0 }).layer_count(layout.layers),
+            size: layout.mip_size(mip),
         };
         for mip in 1..layout.mips {
             let range = whole_image(layout.format).base_mip_level(mip).level_count(1);
-            let (src_subresource, src_offsets) = side(mip - 1);
-            let (dst_subresource, dst_offsets) = side(mip);
-            let blits =
-                [vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets }];
             self.barriers.add(raw, range, Use::CopyFrom, Use::CopyTo).record(&self.gpu, commands);
-            // SAFETY: the two mips are in those layouts, and the device can blit their format.
-            unsafe {
-                self.gpu.cmd_blit_image(
-                    commands,
-                    raw,
-                    Use::CopyFrom.layout(),
-                    raw,
-                    Use::CopyTo.layout(),
-                    &blits,
-                    vk::Filter::LINEAR,
-                )
-            };
+            record_blit(&self.gpu, commands, side(mip - 1), side(mip), vk::Filter::LINEAR);
             self.barriers.add(raw, range, Use::CopyTo, Use::CopyFrom).record(&self.gpu, commands);
         }
     }
@@ -242,35 +275,10 @@ impl Vulkan {
         self.reads.reserve()?;
         let layout = self.images[texture.0].shape.layout();
         let size = layout.mip_size(level.mip);
-        let usage = vk::BufferUsageFlags::TRANSFER_DST;
-        let buffer = Buffer::new(
-            &self.gpu,
-            layout.format.bytes(size) as usize,
-            usage,
-            MemoryLocation::GpuToCpu,
-        )?;
-        let commands = self.flight.slot()?.commands;
-        self.prepare_image(texture, Use::CopyFrom);
-        self.barriers.record(&self.gpu, commands);
-        let image = &self.images[texture.0];
-        let regions = [region(level, whole(size), 0)];
-        // SAFETY: the image is in that layout, and the buffer has room for all of it.
-        unsafe {
-            self.gpu.cmd_copy_image_to_buffer(
-                commands,
-                image.raw,
-                Use::CopyFrom.layout(),
-                buffer.object.raw,
-                &regions,
-            )
-        };
-        self.return_images(commands);
-        memory_barrier(&self.gpu, commands, WRITE, (Stage::HOST, Access::HOST_READ));
-        Ok(ReadId(self.reads.insert(Read {
-            buffer,
-            format: layout.format,
-            submit: self.flight.submits + 1,
-        })))
+        let bytes = layout.format.bytes(size) as usize;
+        let buffer = self.download_image(texture, region(level, whole(size)), bytes)?;
+        let read = Read { buffer, format: layout.format, submit: self.flight.submits + 1 };
+        Ok(ReadId(self.reads.insert(read)))
     }
 
     pub(super) fn take_read(

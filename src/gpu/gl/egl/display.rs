@@ -25,7 +25,7 @@ const PLATFORM_X11: u32 = 0x31D5;
 const PLATFORM_WAYLAND: u32 = 0x31D8;
 const PLATFORM_SURFACELESS: u32 = 0x31DD;
 
-/// It is never unloaded: drivers leave thread-local destructors behind.
+/// The library is never unloaded: drivers leave thread-local destructors behind.
 fn egl() -> Result<&'static Egl> {
     static EGL: OnceLock<Result<Egl>> = OnceLock::new();
     let load = || {
@@ -36,7 +36,7 @@ fn egl() -> Result<&'static Egl> {
     EGL.get_or_init(load).as_ref().map_err(Clone::clone)
 }
 
-/// With no display, it asks for an extension of EGL itself.
+/// Whether the display has the extension. With no display, this asks for a client extension.
 fn has(egl: &Egl, display: Option<egl::Display>, extension: &str) -> bool {
     let all = egl.query_string(display, egl::EXTENSIONS);
     all.is_ok_and(|all| all.to_string_lossy().split(' ').any(|each| each == extension))
@@ -44,9 +44,9 @@ fn has(egl: &Egl, display: Option<egl::Display>, extension: &str) -> bool {
 
 /// Where a context could be made: a platform, and its display or device.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place(u32, usize);
+pub struct ContextSource(u32, usize);
 
-impl Place {
+impl ContextSource {
     pub fn of(window: Window) -> Result<Self> {
         match window {
             Window::X11 { display, .. } => Ok(Self(PLATFORM_X11, display)),
@@ -59,7 +59,7 @@ impl Place {
         matches!(self.0, PLATFORM_X11 | PLATFORM_WAYLAND)
     }
 
-    /// A window decides its place. With none, each device is one.
+    /// A window has one source, its display. With no window, each device is a source.
     pub fn all(window: Option<Window>) -> Result<Vec<Self>> {
         let egl = egl()?;
         if let Some(window) = window {
@@ -91,7 +91,7 @@ impl Place {
     }
 }
 
-/// EGL has one display for each place in the whole process, and does not count its users.
+/// EGL has one display for each source in the whole process, and does not count its users.
 pub struct Display {
     pub egl: &'static Egl,
     pub raw: egl::Display,
@@ -104,7 +104,7 @@ pub struct Display {
 static USERS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
 
 impl Display {
-    pub fn open(place @ Place(platform, native): Place) -> Result<Self> {
+    pub fn open(source @ ContextSource(platform, native): ContextSource) -> Result<Self> {
         let egl = egl()?;
         let has_platform = platform != NO_PLATFORM && has(egl, None, "EGL_EXT_platform_base");
         // SAFETY: this is its signature, and `native` is the host's display or EGL's own device.
@@ -124,7 +124,7 @@ impl Display {
         let mut users = lock(&USERS);
         let is_new = egl.query_string(Some(raw), egl::VERSION).is_err();
         let version = egl.initialize(raw).map_err(unavailable("start a driver"))?;
-        if is_new && place.has_windows() {
+        if is_new && source.has_windows() {
             users.insert(raw.as_ptr() as usize, 0);
         }
         users.entry(raw.as_ptr() as usize).and_modify(|count| *count += 1);
@@ -133,7 +133,7 @@ impl Display {
         Ok(Self { egl, raw, knows_all_functions })
     }
 
-    /// Of a function of GL. Only drivers of ES are old enough to need their library for it.
+    /// The address of a GL function. Only ES drivers are old enough to need a look in their library.
     pub fn address(&self, name: &CStr, is_es: bool) -> *const c_void {
         static ES: OnceLock<Option<Library>> = OnceLock::new();
         // SAFETY: this is the system's ES, which is never unloaded, and the symbol is only taken
@@ -142,12 +142,14 @@ impl Display {
             let library = ES.get_or_init(|| Library::new("libGLESv2.so.2").ok()).as_ref()?;
             Some(*library.get::<*const c_void>(name.to_bytes_with_nul()).ok()?)
         };
-        let looked_up = || Some(self.egl.get_proc_address(name.to_str().ok()?)? as *const c_void);
-        (is_es && !self.knows_all_functions)
-            .then(exported)
-            .flatten()
-            .or_else(looked_up)
-            .unwrap_or(null())
+        if is_es
+            && !self.knows_all_functions
+            && let Some(address) = exported()
+        {
+            return address;
+        }
+        let function = name.to_str().ok().and_then(|name| self.egl.get_proc_address(name));
+        function.map_or(null(), |function| function as *const c_void)
     }
 }
 

@@ -10,7 +10,7 @@ use std::ffi::{CStr, c_int, c_void};
 use khronos_egl as egl;
 use libloading::Library;
 
-pub use self::display::Place;
+pub use self::display::ContextSource;
 use self::display::{Display, Egl};
 use crate::{
     error::{Code, Error, Result, ensure, error},
@@ -40,19 +40,19 @@ struct Current {
 
 pub struct Context {
     display: Display,
-    place: Place,
+    source: ContextSource,
     api: egl::Enum,
     config: egl::Config,
     raw: egl::Context,
     /// A surface to be current with, where the driver needs one.
-    stand_in: Option<egl::Surface>,
+    dummy_surface: Option<egl::Surface>,
     before: Option<Current>,
 }
 
 impl Context {
-    /// It may be entered already.
-    pub fn new(place: Place, tier: BackendKind, debug: bool) -> Result<Self> {
-        let display = Display::open(place)?;
+    /// The new context may be current already.
+    pub fn new(source: ContextSource, tier: BackendKind, debug: bool) -> Result<Self> {
+        let display = Display::open(source)?;
         let egl = display.egl;
         let (api, kind, version): (_, _, &[egl::Int]) = match tier {
             BackendKind::Gl => (
@@ -66,38 +66,33 @@ impl Context {
             }
             _ => (egl::OPENGL_ES_API, egl::OPENGL_ES2_BIT, &[egl::CONTEXT_CLIENT_VERSION, 2]),
         };
-        let surfaces = if place.has_windows() { egl::WINDOW_BIT } else { egl::PBUFFER_BIT };
+        let surfaces = if source.has_windows() { egl::WINDOW_BIT } else { egl::PBUFFER_BIT };
         let wanted = [
-            egl::RENDERABLE_TYPE,
-            kind,
-            egl::SURFACE_TYPE,
-            surfaces,
-            egl::RED_SIZE,
-            8,
-            egl::GREEN_SIZE,
-            8,
-            egl::BLUE_SIZE,
-            8,
-            egl::NONE,
+            [egl::RENDERABLE_TYPE, kind],
+            [egl::SURFACE_TYPE, surfaces],
+            [egl::RED_SIZE, 8],
+            [egl::GREEN_SIZE, 8],
+            [egl::BLUE_SIZE, 8],
         ];
+        let wanted = [wanted.as_flattened(), &[egl::NONE]].concat();
         let mut configs = Vec::with_capacity(256);
         egl.choose_config(display.raw, &wanted, &mut configs)
             .map_err(unavailable("list its formats"))?;
-        // Deeper ones come first, and alpha would make a Wayland window see-through.
+        // EGL lists deeper formats first, and alpha would make a Wayland window see-through.
         let bits = |config: egl::Config, channel: egl::Int| {
             egl.get_config_attrib(display.raw, config, channel).unwrap_or(0)
         };
         let config = configs.into_iter().min_by_key(|&config| {
-            let lacks_stand_in = bits(config, egl::SURFACE_TYPE) & egl::PBUFFER_BIT == 0;
+            let lacks_pbuffer = bits(config, egl::SURFACE_TYPE) & egl::PBUFFER_BIT == 0;
             let lacks_tier = tier == BackendKind::Gles
                 && bits(config, egl::RENDERABLE_TYPE) & egl::OPENGL_ES3_BIT == 0;
-            (lacks_tier, bits(config, egl::RED_SIZE), bits(config, egl::ALPHA_SIZE), lacks_stand_in)
+            (lacks_tier, bits(config, egl::RED_SIZE), bits(config, egl::ALPHA_SIZE), lacks_pbuffer)
         });
         let config = config
             .ok_or_else(|| error!(BackendUnavailable, "EGL has no format of 8 bits a channel"))?;
 
         let hosts_api = egl.query_api();
-        // Without the first, a reset of the GPU would go unseen. An older driver knows neither.
+        // Without `resets`, a GPU reset would go unseen. An older driver knows neither it nor `checks`.
         let strategy = if api == egl::OPENGL_API {
             egl::CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY
         } else {
@@ -105,13 +100,9 @@ impl Context {
         };
         let resets = [strategy, egl::LOSE_CONTEXT_ON_RESET];
         let checks = [egl::CONTEXT_OPENGL_DEBUG, debug.into()];
-        let create = |wishes: &[&[egl::Int]]| {
-            egl.create_context(
-                display.raw,
-                config,
-                None,
-                &[version, &wishes.concat(), &[egl::NONE]].concat(),
-            )
+        let create = |optional: &[&[egl::Int]]| {
+            let attributes = [version, &optional.concat(), &[egl::NONE]].concat();
+            egl.create_context(display.raw, config, None, &attributes)
         };
         let raw = egl.bind_api(api).and_then(|()| {
             (create(&[&resets, &checks]).or_else(|_| create(&[&resets])))
@@ -120,14 +111,12 @@ impl Context {
         });
         _ = egl.bind_api(hosts_api);
         let raw = raw.map_err(unavailable("make a context of this version"))?;
-        let mut context = Self { display, place, api, config, raw, stand_in: None, before: None };
+        let mut context =
+            Self { display, source, api, config, raw, dummy_surface: None, before: None };
         if context.enter().is_err_and(|error| error.code() != Code::WrongThread) {
-            let made = egl.create_pbuffer_surface(
-                context.display.raw,
-                config,
-                &[egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE],
-            );
-            context.stand_in = Some(made.map_err(unavailable("make a context current"))?);
+            let size = [egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE];
+            let made = egl.create_pbuffer_surface(context.display.raw, config, &size);
+            context.dummy_surface = Some(made.map_err(unavailable("make a context current"))?);
         }
         Ok(context)
     }
@@ -137,7 +126,7 @@ impl Context {
     }
 
     fn use_surface(&self, surface: Option<egl::Surface>) -> Result<(), egl::Error> {
-        let surface = surface.or(self.stand_in);
+        let surface = surface.or(self.dummy_surface);
         self.display.egl.make_current(self.display.raw, surface, surface, Some(self.raw))
     }
 
@@ -151,20 +140,24 @@ impl Context {
             context: egl.get_current_display().zip(egl.get_current_context()),
             surfaces: [egl::DRAW, egl::READ].map(|which| egl.get_current_surface(which)),
         });
-        let entered = egl.bind_api(self.api).and_then(|()| self.use_surface(None)).map_err(|cause| match cause {
-            egl::Error::BadAccess => error!(WrongThread, "a GLX context is current on this thread; lend it to kakan as `gl`, or release it"),
+        let entered = egl.bind_api(self.api).and_then(|()| self.use_surface(None));
+        let Err(cause) = entered else { return Ok(()) };
+        self.leave();
+        Err(match cause {
+            egl::Error::BadAccess => error!(
+                WrongThread,
+                "a GLX context is current on this thread; lend it to kakan as `gl`, or release it"
+            ),
             egl::Error::ContextLost => window_failure(cause),
             _ => error!(Driver, "EGL cannot make the context current: {cause:?}"),
-        });
-        entered.inspect_err(|_| self.leave())
+        })
     }
 
     pub fn leave(&mut self) {
-        let (Some(Current { api, context, surfaces: [draw, read] }), egl) =
-            (self.before.take(), self.display.egl)
-        else {
+        let Some(Current { api, context, surfaces: [draw, read] }) = self.before.take() else {
             return;
         };
+        let egl = self.display.egl;
         _ = egl.make_current(self.display.raw, None, None, None);
         _ = egl.bind_api(api);
         if let Some((display, context)) = context {
@@ -174,7 +167,7 @@ impl Context {
 
     pub fn open_window(&self, window: Window, size: (u32, u32)) -> Result<WindowSurface> {
         ensure!(
-            Place::of(window)? == self.place,
+            ContextSource::of(window)? == self.source,
             Window,
             "on GL, every window must be of the display that the context's first surface has"
         );
@@ -185,7 +178,7 @@ impl Context {
                 (Some(made), native)
             }
             Window::X11 { display, window } => {
-                // Mesa would crash.
+                // Mesa would crash on an unknown window.
                 ensure!(
                     x11::window_exists(display, window),
                     Window,
@@ -205,21 +198,20 @@ impl Context {
 
     /// Makes the window the default framebuffer, and gives its size. On Wayland that is `size`.
     pub fn draw_to(&self, window: &mut WindowSurface, size: (u32, u32)) -> Result<(u32, u32)> {
-        window.wayland.iter().for_each(|wayland| wayland.resize(size));
-        self.use_surface(Some(window.raw)).map_err(window_failure)?;
-        let side = |which: egl::Int| {
-            window.egl.query_surface(window.display, window.raw, which).map(|side| side as u32)
-        };
-        if window.wayland.is_some() {
-            Ok(size)
-        } else {
-            side(egl::WIDTH)
-                .and_then(|width| Ok((width, side(egl::HEIGHT)?)))
-                .map_err(window_failure)
+        if let Some(wayland) = &window.wayland {
+            wayland.resize(size);
         }
+        self.use_surface(Some(window.raw)).map_err(window_failure)?;
+        if window.wayland.is_some() {
+            return Ok(size);
+        }
+        let side = |which| {
+            window.egl.query_surface(window.display, window.raw, which).map_err(window_failure)
+        };
+        Ok((side(egl::WIDTH)? as u32, side(egl::HEIGHT)? as u32))
     }
 
-    /// Follows [`Context::draw_to`].
+    /// Call this after [`Context::draw_to`].
     pub fn swap(&self, window: &mut WindowSurface, vsync: Vsync) -> Result<()> {
         let interval = egl::Int::from(vsync == Vsync::On && window.clock.is_none());
         if window.interval.replace(interval) != Some(interval) {
@@ -242,12 +234,14 @@ impl Drop for Context {
     fn drop(&mut self) {
         self.leave();
         let Display { egl, raw: display, .. } = self.display;
-        self.stand_in.into_iter().for_each(|surface| _ = egl.destroy_surface(display, surface));
+        if let Some(surface) = self.dummy_surface {
+            _ = egl.destroy_surface(display, surface);
+        }
         _ = egl.destroy_context(display, self.raw);
     }
 }
 
-/// It is dropped before its context.
+/// A window surface must be dropped before its context.
 pub struct WindowSurface {
     egl: &'static Egl,
     display: egl::Display,
