@@ -1,8 +1,8 @@
 //! kakan: the graphics subsystem of a game engine, behind a C API.
 //!
-//! Data runs one way, records → plan → backend, and each module imports only from its own group
-//! here and those before, and never in a circle. `cargo xtask lint` checks that, and takes a blank
-//! line for the end of a group. `docs/architecture.md` gives the tour.
+//! Data runs one way: records → plan → backend. The modules below stand in rows, with a blank line after
+//! each, and a row imports only from those above it. `cargo xtask lint` checks that, and
+//! `docs/architecture.md` gives the tour.
 
 // What only a missing feature would use is left for the linker to drop.
 #![cfg_attr(

@@ -82,7 +82,9 @@ fn test(target: &Target, filter: &[String]) -> Result<()> {
     if target.is_foreign() {
         tests.args(["--test", "run"]).env("KAKAN_TEST_TARGET", &target.triple);
     } else {
-        cfg!(unix).then(|| build::hosts(&Target::of(WINDOWS_64))).transpose()?;
+        if cfg!(unix) {
+            build::hosts(&Target::of(WINDOWS_64))?;
+        }
         run(cargo().args(["test", "-p", "xtask", "--"]).args(filter))?;
     }
     // The only tests that are ever ignored are those of other people's files.
