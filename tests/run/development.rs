@@ -225,7 +225,7 @@ fn every_key_of_a_snapshot_is_in_its_manual() {
         ),
         (
             "deferred_jobs_keep_their_state_and_their_target_is_cleared_only_when_one_runs",
-            "errands.kakan",
+            "deferred.kakan",
         ),
     ] {
         succeed(host("suite").args([case, &VULKAN.number()]).current_dir(&folder));

@@ -82,7 +82,7 @@ static void open_context(void) {
     const kakan_loader_desc loader = {.struct_size = sizeof loader, .threads = 2, .callback = load_cell};
     const kakan_world_desc land = {.struct_size = sizeof land, .cell_size = 4, .loader = &loader};
     const kakan_voxels_desc air = {.struct_size = sizeof air};
-    const kakan_task_desc chore = {sizeof chore, KAKAN_TASK_ANY_THREAD, do_nothing, NULL, NULL};
+    const kakan_task_desc idle = {sizeof idle, KAKAN_TASK_ANY_THREAD, do_nothing, NULL, NULL};
     const kakan_mesh_desc quad = strip(4);
     OK(kakan_context_create(&desc, &context));
     OK(kakan_event_set_callback(context, on_event, NULL));
@@ -93,7 +93,7 @@ static void open_context(void) {
     OK(kakan_texture_create(context, &picture, &canvas));
     OK(kakan_tilemap_create(context, &tiles, &map));
     OK(kakan_voxels_create(context, &air, &voxels));
-    OK(kakan_task_create(context, &chore, &task));
+    OK(kakan_task_create(context, &idle, &task));
     OK(kakan_world_create(context, &land, &world));
 }
 

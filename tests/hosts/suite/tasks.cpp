@@ -31,7 +31,7 @@ CASE(draws, deferred_jobs_keep_their_state_and_their_target_is_cleared_only_when
     CHECK(scene.context.cancel_deferred(2) && !scene.context.cancel_deferred(2));
     scene.context.render();
     CHECK_SAME(scene.read(atlas, 8, 1), Picture(8, 1, magenta));
-    scene.context.save("errands.kakan"), scene.reopen("errands.kakan");
+    scene.context.save("deferred.kakan"), scene.reopen("deferred.kakan");
 
     // The simple loop runs one ticket with each frame, the highest priority first.
     scene.frame();
@@ -57,7 +57,7 @@ CASE(gl, a_deferred_job_that_has_lost_the_hosts_texture_is_reported_and_done_aft
         add_job(scene, scene.quad, KAKAN_JOB_DEFERRED, 7);
         scene.context.submit({scene.recorder});
     }
-    scene.context.save("errands.kakan"), scene.reopen("errands.kakan");
+    scene.context.save("deferred.kakan"), scene.reopen("deferred.kakan");
     scene.context.render(), scene.context.run_deferred(), scene.context.flush();
     CHECK_HAS(scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_STALE_HANDLE), "deferred jobs");
     CHECK_EQ(scene.count_events(KAKAN_EVENT_DEFERRED_DONE), 1);
