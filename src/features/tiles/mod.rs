@@ -4,11 +4,11 @@ mod atlas;
 mod editable;
 pub mod grid;
 mod host;
+mod instance_cache;
 mod links;
 mod map;
 mod meshes;
 mod missing;
-mod pack;
 mod spares;
 mod style;
 #[cfg(feature = "tiled")]

@@ -7,7 +7,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::{
     Map,
     grid::{CHUNK_TILES, visible_chunks},
-    pack::InstanceCache,
+    instance_cache::InstanceCache,
     spares::Usage,
 };
 use crate::{

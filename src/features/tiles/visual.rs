@@ -2,7 +2,7 @@
 
 use glam::Vec4;
 
-use super::{Map, Style, map::Changes, meshes, pack, views::Views};
+use super::{Map, Style, instance_cache, map::Changes, meshes, views::Views};
 use crate::{
     error::Result,
     frame::{self, InstanceBuffer, Material, Part, View, Visual},
@@ -151,7 +151,7 @@ impl Visual for Tilemap {
             (true, None) => &FLAT_SHADER,
             (true, Some(_)) => &FLAT_ATLAS_SHADER,
         };
-        let value_count = pack::value_count(&self.map.style);
+        let value_count = instance_cache::value_count(&self.map.style);
         let instances = Some(InstanceBuffer { buffer, instances: 0..count, value_count });
         let material = Material { uniforms: &self.uniforms, ..Material::of(shader) };
         Some(Part { instances, ..Part::new(frame::Source::Given(geometry), material) })

@@ -1,10 +1,10 @@
 //! An endless grid of cells: where things are, which cells to hold, and the shape of their ground.
 //! Pure logic: no GPU and no threads, and the time is passed in.
 
-mod agenda;
 mod budget;
 mod differences;
 mod heights;
+mod load_queue;
 mod residency;
 mod rim;
 mod rules;

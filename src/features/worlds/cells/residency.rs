@@ -12,7 +12,7 @@ use glam::{DVec2, I64Vec2};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Place, Rules, Space, agenda::LoadQueue, budget};
+use super::{Cell, Place, Rules, Space, budget, load_queue::LoadQueue};
 use crate::{
     abi::{self, MAX_OBSERVERS, MAX_RINGS},
     error::{Result, ensure},
