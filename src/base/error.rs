@@ -202,7 +202,7 @@ pub enum Notice {
 pub type Log = Arc<dyn Fn(Notice) + Send + Sync>;
 
 /// Runs a file decoder, and turns a panic into an error, so that only this one load fails.
-pub fn decoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn catch_decoder_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     std::panic::catch_unwind(std::panic::AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(error!(Panic, "a fault inside kakan while it was decoded")))
 }

@@ -17,7 +17,7 @@ pub struct Peak {
     this_window: usize,
     last_window: usize,
     frames: u32,
-    /// For [`Peak::has_passed`]: the most that a frame has needed since the memory was last freed.
+    /// For [`Peak::should_free`]: the most that a frame has needed since the memory was last freed.
     held: usize,
 }
 
@@ -52,18 +52,18 @@ impl Peak {
 
     /// [`Peak::note`] for a caller with many buffers, whose capacities it does not add up. If the
     /// result is true, the peak is over and the caller should free them all.
-    pub fn has_passed(&mut self, bytes: usize) -> bool {
+    pub fn should_free(&mut self, bytes: usize) -> bool {
         self.note(bytes);
-        self.note_held(bytes);
-        let has_passed = self.frames == 0 && self.is_oversized(self.held);
-        if has_passed {
+        self.record_held(bytes);
+        let should_free = self.frames == 0 && self.is_oversized(self.held);
+        if should_free {
             self.held = bytes;
         }
-        has_passed
+        should_free
     }
 
-    /// Records memory that grew outside any frame, so that [`Peak::has_passed`] counts it.
-    pub fn note_held(&mut self, bytes: usize) {
+    /// Records memory that grew outside any frame, so that [`Peak::should_free`] counts it.
+    pub fn record_held(&mut self, bytes: usize) {
         self.held = self.held.max(bytes);
     }
 }
@@ -83,7 +83,7 @@ mod tests {
 
     fn frees(sizes: impl Iterator<Item = usize>) -> usize {
         let mut peak = Peak::default();
-        sizes.filter(|&bytes| peak.has_passed(bytes)).count()
+        sizes.filter(|&bytes| peak.should_free(bytes)).count()
     }
 
     #[test]

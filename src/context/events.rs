@@ -12,7 +12,7 @@ use crate::{
     event::Event,
     handle::Handle,
     os::{
-        heap::gather,
+        heap::collect_checked,
         thread::{ThreadId, lock},
     },
 };
@@ -116,9 +116,9 @@ impl Events {
     }
 
     pub fn waiting(&self) -> Result<Vec<Event>> {
-        let mut all = gather(lock(&self.inner).waiting.queues.iter().flatten().cloned())?;
+        let mut all = collect_checked(lock(&self.inner).waiting.queues.iter().flatten().cloned())?;
         all.sort_unstable_by_key(|(number, _)| *number);
-        gather(all.into_iter().map(|(_, event)| event))
+        collect_checked(all.into_iter().map(|(_, event)| event))
     }
 
     /// Replaces the waiting events. It prints none, since they were printed when they were first raised.

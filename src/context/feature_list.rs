@@ -6,7 +6,7 @@
 super::feature_macros::features! {
     resources {
         instances: instances::InstanceSets as Instances "instances", edit "instances";
-        tiles: tiles::TileMaps as Tilemap "tilemap", edit "tilemap", saves(unsent: Unsent, links: SavedLinks);
+        tiles: tiles::TileMaps as Tilemap "tilemap", edit "tilemap", saves(unsent: UnsentChanges, links: SavedLinks);
         models: models::Models as Model "model";
         figures: models::Figures as Figure "figure", edit "stance", uses(models);
         chunks: voxels::Chunks as Chunk "chunk", edit "chunk";

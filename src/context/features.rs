@@ -1,4 +1,4 @@
-//! The features of one context, behind a lock of their own that the render thread never waits for.
+//! The features of one context, behind a lock of their own that drawing a frame does not need.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
@@ -28,7 +28,7 @@ pub struct Features {
     shared: Arc<Shared>,
     resources: Arc<Resources>,
     hosts: Mutex<Hosts>,
-    /// True after a restore or a hot swap, until the features' threads have been started.
+    /// Set by a restore, a hot swap and a thread that failed to start. The next render call starts them.
     lacks_threads: AtomicBool,
     /// Each thread that a feature starts gets a reference of its own from this.
     this: Weak<Self>,
@@ -68,11 +68,23 @@ impl Features {
     }
 
     pub fn start_missing_threads(&self) -> Result<()> {
-        if self.lacks_threads.load(Ordering::Relaxed) {
+        if self.lacks_threads.swap(false, Ordering::Relaxed) {
             each_feature!(F => F::start_threads(self)?);
-            self.lacks_threads.store(false, Ordering::Relaxed);
         }
         Ok(())
+    }
+
+    fn start_thread<F: Listed>(&self, name: &str, work: Background<F>) -> Result<JoinHandle<()>> {
+        self.shared.check_open()?;
+        heap::check_room()?;
+        let this = self.this.upgrade().ok_or_else(|| self.shared.handle.stale())?;
+        let run = move || {
+            if catch_unwind(AssertUnwindSafe(|| float::guarded(|| work(&*this)))).is_err() {
+                this.shared.mark_failed();
+            }
+        };
+        let started = Builder::new().name(name.into()).spawn(run);
+        started.map_err(|cause| error!(OutOfMemory, "cannot start a loader's thread: {cause}"))
     }
 
     pub fn prepare_to_stop(&self) -> Result<()> {
@@ -92,6 +104,7 @@ impl Features {
 
 impl<F: Listed> Access<F> for Features {
     fn run(&self, work: Work<'_, F>) -> Result<()> {
+        self.shared.check_not_closed()?;
         loop {
             let seen = self.shared.features_changed.count();
             let Some(timeout) = work(&mut F::scope(&mut lock(&self.hosts), &*self.shared))? else {
@@ -103,21 +116,17 @@ impl<F: Listed> Access<F> for Features {
         }
     }
 
+    fn run_even_if_closed(&self, work: &mut dyn FnMut(&mut Scope<'_, F>)) {
+        work(&mut self.lock().scope());
+    }
+
     fn wait_for_room(&self, bytes: usize) -> Result<()> {
         self.resources.host_with_room(bytes).map(drop)
     }
 
     fn spawn(&self, name: &str, work: Background<F>) -> Result<JoinHandle<()>> {
-        self.shared.check_open()?;
-        heap::check_room()?;
-        let this = self.this.upgrade().ok_or_else(|| self.shared.handle.stale())?;
-        let run = move || {
-            if catch_unwind(AssertUnwindSafe(|| float::guarded(|| work(&*this)))).is_err() {
-                this.shared.mark_failed();
-            }
-        };
-        let started = Builder::new().name(name.into()).spawn(run);
-        started.map_err(|cause| error!(OutOfMemory, "a loader's thread cannot start: {cause}"))
+        self.start_thread(name, work)
+            .inspect_err(|_| self.lacks_threads.store(true, Ordering::Relaxed))
     }
 }
 

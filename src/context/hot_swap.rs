@@ -197,5 +197,5 @@ pub fn retire() {
     modules::leave_all();
     #[cfg(feature = "timeline")]
     super::timelines::take_over(Default::default());
-    shader::retire_compiler();
+    shader::shut_down_compiler();
 }

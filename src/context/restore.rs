@@ -23,7 +23,7 @@ use crate::{
     handle::{Handle, Kind, Pool},
     os::{
         file,
-        heap::{self, gather},
+        heap::{self, collect_checked},
         window::Window,
     },
     resources::Payload,
@@ -139,7 +139,7 @@ impl Context {
         restorer.patience.try_reserve(document.patience.len())?;
         restorer.patience.extend(take(&mut document.patience));
 
-        let handles = gather(document.all_resources().map(|resource| resource.handle))?;
+        let handles = collect_checked(document.all_resources().map(|resource| resource.handle))?;
         let mut host = shared.host()?;
         host.catalog.pool =
             Pool::restore(document.tag, &document.generations, handles.into_iter())?;
@@ -220,7 +220,7 @@ pub fn load(path: &Path, mut settings: Settings, window: Option<Window>) -> Resu
     let reservation = registry::reserve(Some(document.tag)).map_err(about)?;
     let context = Context::new(document.tag, settings);
     let started = context.restore(document).map_err(about)?;
-    let failures = gather(started.failures())?;
+    let failures = collect_checked(started.failures())?;
     context.render.adopt_device(&mut *context.render.renderer()?, started)?;
     context.render.announce_device(abi::EVENT_INFO)?;
     for (handle, error) in failures {

@@ -13,8 +13,8 @@ use crate::{
     error::{Result, error},
     handle::Handle,
     os::{
-        file::Draft,
-        heap::{gather, try_gather},
+        file::AtomicFile,
+        heap::{collect_checked, try_collect_checked},
     },
     resources::{BackendKind, Payload},
 };
@@ -31,26 +31,28 @@ impl Context {
         document.is_picture_kept = renderer.is_picture_kept && !renderer.is_blank;
         let destroy = |&handle: &_| Ok(Item::Command(Command::Destroy { handle, last_frame: 0 }));
         let destroys = renderer.postponed_destroys.iter().map(destroy);
-        document.queue =
-            try_gather(destroys.chain(host.queue.save()).chain(host.deferred_groups.save()))?;
+        document.queue = try_collect_checked(
+            destroys.chain(host.queue.save()).chain(host.deferred_groups.save()),
+        )?;
         let entries = || host.catalog.pool.iter();
-        document.owners =
-            gather(entries().filter_map(|(piece, entry)| Some((piece, entry.owner.non_null()?))))?;
+        document.owners = collect_checked(
+            entries().filter_map(|(piece, entry)| Some((piece, entry.owner.non_null()?))),
+        )?;
         let patience = entries().map(|(handle, entry)| (handle, entry.patience));
-        document.patience = gather(patience.filter(|each| each.1 != PATIENCE))?;
+        document.patience = collect_checked(patience.filter(|each| each.1 != PATIENCE))?;
         document.scaled_buffers =
-            gather(host.scaled_buffers.iter().map(|(surface, pair)| (*surface, *pair)))?;
-        drop(host);
+            collect_checked(host.scaled_buffers.iter().map(|(surface, pair)| (*surface, *pair)))?;
         let save = |&handle: &Handle| recorders::with(handle, |recorder| recorder.save());
-        document.recorders = try_gather(submitter.recorders.iter().map(save))?;
+        document.recorders = try_collect_checked(submitter.recorders.iter().map(save))?;
         document.events = self.shared.events.waiting()?;
+        drop(host);
         features.save(&mut document)?;
         Ok(document)
     }
 
     pub fn save(&self, path: PathBuf) -> Result<()> {
         self.shared.check_thread("kakan_context_save")?;
-        let draft = Draft::new(path)?;
+        let draft = AtomicFile::new(path)?;
         // Outside a frame that uses it, the host's image may be in any layout, or the display's.
         let is_vulkan = self.shared.capabilities()?.backend == BackendKind::Vulkan;
         let is_readable = |resource: &Resource| {

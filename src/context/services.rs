@@ -49,7 +49,7 @@ impl Services for Shared {
             handle.kind().and_then(|kind| wrap_edit(kind, edit)).ok_or_else(|| handle.stale())?;
         let mut host = self.host()?;
         host.queue.reserve(1)?;
-        if queued == Queued::AsHostsCall && is_in_task() {
+        if queued == Queued::FirstInTask && is_in_task() {
             host.queue.push_urgent(handle, edit);
         } else {
             host.queue.push(Command::Edit(handle, edit));

@@ -67,7 +67,8 @@ impl Shared {
 
     pub fn host(&self) -> Result<MutexGuard<'_, HostState>> {
         let host = lock(&self.host);
-        if self.is_closed() { Err(self.handle.stale()) } else { Ok(host) }
+        self.check_not_closed()?;
+        Ok(host)
     }
 
     pub fn enqueue(&self, host: &mut HostState, command: Command) {
@@ -96,10 +97,13 @@ impl Shared {
         self.wake_all();
     }
 
+    pub fn check_not_closed(&self) -> Result<()> {
+        if self.is_closed() { Err(self.handle.stale()) } else { Ok(()) }
+    }
+
+    /// Also fails after a panic on another thread.
     pub fn check_open(&self) -> Result<()> {
-        if self.is_closed() {
-            return Err(self.handle.stale());
-        }
+        self.check_not_closed()?;
         ensure!(!self.has_failed(), Panic, "the context failed on another thread");
         Ok(())
     }

@@ -114,7 +114,7 @@ impl Tasks {
         table.running.push(own);
         drop(table);
         IS_IN_TASK.set(true);
-        callback.call_unguarded(call);
+        callback.call_with_host_floats(call);
         IS_IN_TASK.set(false);
         let mut table = lock(&self.table);
         if let Some(at) = table.running.iter().position(|running| *running == own) {

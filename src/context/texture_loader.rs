@@ -13,7 +13,7 @@ use super::{
     snapshot::{Command, Edit},
 };
 use crate::{
-    error::{Result, decoding},
+    error::{Result, catch_decoder_panic},
     handle::Handle,
     os::{float, heap, thread::lock},
     resources::files::ImageFile,
@@ -102,7 +102,7 @@ impl TextureLoader {
     }
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
-        let loaded = decoding(|| file.load());
+        let loaded = catch_decoder_panic(|| file.load());
         let edit = loaded.map_or_else(Edit::Failure, Edit::Image);
         let mut host = self.shared.host()?;
         if let Err(error) = heap::check_room().and_then(|()| host.queue.reserve(1)) {

@@ -74,7 +74,10 @@ pub trait Feature: Default + Send + 'static {
 
     // The device's side, on the render thread.
 
-    fn create_visual(description: &Self::Description, site: Site<'_>) -> Result<Box<dyn Visual>> {
+    fn create_visual(
+        description: &Self::Description,
+        site: VisualContext<'_>,
+    ) -> Result<Box<dyn Visual>> {
         Err(error!(Unsupported, "a {} has no side on the device", Self::KIND))
     }
 
@@ -155,14 +158,14 @@ pub trait Feature: Default + Send + 'static {
 }
 
 /// The resource that a visual is being created for, and the device that it is created on.
-pub struct Site<'a> {
+pub struct VisualContext<'a> {
     pub handle: Handle,
     pub label: &'a str,
     pub device: &'a mut dyn Device,
     pub store: &'a mut Store,
 }
 
-/// Access to a feature while its context's features are locked. The render thread never waits for that lock.
+/// Access to a feature while its context's features are locked. Drawing a frame does not need that lock.
 pub struct Scope<'a, F: Feature> {
     pub host: &'a mut F,
     pub uses: F::Uses<'a>,
@@ -185,7 +188,7 @@ impl<F: Feature> Scope<'_, F> {
     /// Validates and queues an edit that the host makes through the API.
     pub fn edit(&mut self, handle: Handle, edit: F::Edit) -> Result<()> {
         F::admit_edit(self, handle, &edit)?;
-        self.services.edit::<F>(handle, edit, Queued::AsHostsCall)
+        self.services.edit::<F>(handle, edit, Queued::FirstInTask)
     }
 
     pub fn destroy(&mut self, handle: Handle) {

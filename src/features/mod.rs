@@ -11,5 +11,5 @@ pub mod worlds;
 mod feature;
 mod services;
 
-pub use feature::{Feature, Records, Scope, Site};
+pub use feature::{Feature, Records, Scope, VisualContext};
 pub use services::{Access, Background, Queued, Services, Step, Work};

@@ -17,7 +17,7 @@ use crate::{
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Queued {
     /// At the front if a task makes the call, so that the task's own frame has the edit. Else at the back.
-    AsHostsCall,
+    FirstInTask,
     /// At the back. Queueing cannot fail after [`Services::reserve_edits`].
     Last,
 }
@@ -93,6 +93,8 @@ pub trait Access<F: Feature> {
     /// Runs `work` under the lock. If `work` returns a duration, this waits without the lock for
     /// [`Services::wake_waiters`] or for that long, and then runs `work` again.
     fn run(&self, work: Work<'_, F>) -> Result<()>;
+    /// For stopping threads. [`Access::run`] fails once the context has begun to close.
+    fn run_even_if_closed(&self, work: &mut dyn FnMut(&mut Scope<'_, F>));
     /// Waits until the queue has room for so many bytes of descriptions and edits.
     fn wait_for_room(&self, bytes: usize) -> Result<()>;
     /// A panic in `work` fails the context.

@@ -13,7 +13,7 @@ use crate::{
     fallible::try_push,
     handle::{Handle, Kind},
     os::{heap, prefetch::prefetch_ahead},
-    resources::Excerpt,
+    resources::DrawRange,
 };
 
 /// 1 GiB of instance data, in vec4.
@@ -232,7 +232,7 @@ impl<'a> Batcher<'a, '_> {
             target: self.target,
             frame: self.frame,
             geometry: Source::Mesh(Handle::NULL),
-            excerpt: Excerpt::default(),
+            excerpt: DrawRange::default(),
             value_count: None,
             material: Material::of(self.scene.mesh_shader),
             matrix: self.recording.matrix(state.matrix),

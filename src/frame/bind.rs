@@ -13,7 +13,7 @@ use crate::{
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
     resources::{
-        Blend, Capabilities, DepthWrite, Device, Entries, Excerpt, Filter, Format, Geometry,
+        Blend, Capabilities, DepthWrite, Device, DrawRange, Entries, Filter, Format, Geometry,
         JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling, StencilTest, Store,
         Surface, Texture, TextureId, Topology, UniformSource, Wrap, has_pixels, intersect, whole,
     },
@@ -29,7 +29,7 @@ pub struct Request<'a> {
     pub target: &'a Target,
     pub frame: &'a Frame,
     pub geometry: Source<'a>,
-    pub excerpt: Excerpt,
+    pub excerpt: DrawRange,
     /// The values in each instance, if the visual keeps its own instances. The frame's instances have as many
     /// as the shader reads.
     pub value_count: Option<u32>,

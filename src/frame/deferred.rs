@@ -269,7 +269,7 @@ impl Frame {
     }
 
     /// Removes the clears from a deferred group's frame, once another group has cleared the target.
-    pub fn clear_nothing(&mut self) {
+    pub fn remove_clears(&mut self) {
         for target in self.recordings.iter_mut().flat_map(|each| &mut each.targets) {
             target.flags &= !CLEARS;
         }

@@ -3,7 +3,7 @@
 use glam::Mat4;
 
 use super::{Frustum, Job, Recorder, StateMatrix, Value};
-use crate::{error::Result, handle::Handle, resources::Excerpt};
+use crate::{error::Result, handle::Handle, resources::DrawRange};
 
 /// How some pieces of a group look.
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Expansion<'_> {
         self.job.transform
     }
 
-    pub fn excerpt(&self) -> Excerpt {
+    pub fn excerpt(&self) -> DrawRange {
         self.recorder.extra_of(&self.job).excerpt
     }
 

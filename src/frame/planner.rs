@@ -85,7 +85,7 @@ impl Planner {
             + size_of_val(&plan.uniforms[..])
             + size_of_val(&plan.passes[..])
             + spans.len().max(counts.jobs as usize) * size_of::<Span>();
-        if self.peak.has_passed(bytes) {
+        if self.peak.should_free(bytes) {
             *self = Self::default();
         }
     }

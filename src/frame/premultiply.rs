@@ -16,7 +16,7 @@ use crate::{
     fallible::try_push,
     handle::Handle,
     resources::{
-        Attachments, AttributeFormat, BuiltInShader, Excerpt, Filter, Geometry, Level, MeshData,
+        Attachments, AttributeFormat, BuiltInShader, DrawRange, Filter, Geometry, Level, MeshData,
         MipFilter, Sampling,
     },
     shader,
@@ -128,7 +128,7 @@ impl Premultiplier {
             target: &Target::labelled(""),
             frame,
             geometry: Source::Given(&triangle),
-            excerpt: Excerpt::default(),
+            excerpt: DrawRange::default(),
             value_count: None,
             material: Material::of(&SHADER),
             matrix: Mat4::IDENTITY,

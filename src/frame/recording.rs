@@ -18,7 +18,7 @@ use crate::{
     error::Result,
     fallible::try_push,
     handle::{Handle, Kind},
-    resources::{Excerpt, Level},
+    resources::{DrawRange, Level},
 };
 
 pub type Vec4Bits = [u32; 4];
@@ -57,7 +57,7 @@ pub fn unpack_transform(instance: &[Vec4Bits]) -> Mat4 {
 /// The job parameters that few jobs set, kept out of [`Run`].
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Extra {
-    pub excerpt: Excerpt,
+    pub excerpt: DrawRange,
     pub scheduling: Scheduling,
 }
 
@@ -298,7 +298,7 @@ impl Recording {
         &self.extras[run.extra as usize]
     }
 
-    pub fn excerpt(&self, run: &Run) -> Excerpt {
+    pub fn excerpt(&self, run: &Run) -> DrawRange {
         self.extra(run).excerpt
     }
 

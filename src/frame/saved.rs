@@ -11,8 +11,8 @@ use crate::{
     bytes::Bytes,
     error::{Result, ensure},
     handle::Handle,
-    os::heap::try_gather,
-    resources::Excerpt,
+    os::heap::try_collect_checked,
+    resources::DrawRange,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -54,7 +54,7 @@ pub struct SavedJobs {
     visual: Handle,
     state: State,
     sort_key: f32,
-    excerpt: Excerpt,
+    excerpt: DrawRange,
     #[serde(rename = "terms")]
     scheduling: Scheduling,
     value_count: u32,
@@ -94,10 +94,12 @@ impl Recording {
         Ok(SavedRecording {
             recorder: self.recorder,
             serial: self.serial,
-            transients: try_gather(self.transients.iter().enumerate().map(transient))?,
+            transients: try_collect_checked(self.transients.iter().enumerate().map(transient))?,
             matrices: Bytes::of(&self.matrices)?,
-            settings: try_gather(self.settings.iter().map(|each| self.save_settings(each)))?,
-            targets: try_gather(self.targets.iter().map(|each| self.save_target(each)))?,
+            settings: try_collect_checked(
+                self.settings.iter().map(|each| self.save_settings(each)),
+            )?,
+            targets: try_collect_checked(self.targets.iter().map(|each| self.save_target(each)))?,
         })
     }
 
@@ -110,7 +112,7 @@ impl Recording {
             options: settings.options,
             view: settings.view,
             projection: settings.projection,
-            bindings: try_gather(bindings)?,
+            bindings: try_collect_checked(bindings)?,
         })
     }
 
@@ -125,7 +127,7 @@ impl Recording {
             clear_color: target.clear_color.map(f32::from_bits),
             scale: target.scale,
             state: target.state,
-            jobs: try_gather(runs.map(|run| self.save_jobs(&run)))?,
+            jobs: try_collect_checked(runs.map(|run| self.save_jobs(&run)))?,
         })
     }
 

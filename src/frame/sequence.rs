@@ -11,7 +11,7 @@ use crate::{
     fallible::try_push,
     handle::Handle,
     os::prefetch::{prefetch, prefetch_ahead},
-    resources::Excerpt,
+    resources::DrawRange,
 };
 
 /// Jobs that move together.
@@ -83,7 +83,7 @@ pub struct Sequencer {
     cached_ids: Vec<(u64, u32)>,
     /// By fingerprint: the first such state, and its id. States that are alike share an id.
     state_ids: FxHashMap<u64, (State, u32)>,
-    excerpts: FxHashMap<Excerpt, u32>,
+    excerpts: FxHashMap<DrawRange, u32>,
     /// Group ids, by the visual and by the ids of the state and the excerpt.
     groups: FxHashMap<(Handle, u64), u32>,
 }
@@ -168,7 +168,7 @@ impl Sequencer {
             let excerpt = recording.excerpt(run);
             let next = self.excerpts.len() as u32 + 1;
             let next_group = self.groups.len() as u32;
-            let excerpt = if run.extra == 0 || excerpt == Excerpt::default() {
+            let excerpt = if run.extra == 0 || excerpt == DrawRange::default() {
                 0
             } else {
                 self.excerpts.try_reserve(1)?;

@@ -7,7 +7,7 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
-    fallible::try_push,
+    fallible::{try_push, try_with_capacity},
     handle::{Handle, Kind, MAX_INDICES},
     resources::{
         BufferId, BufferUsage, Capabilities, Device, Drawable, Elements, Geometry, IndexFormat,
@@ -113,8 +113,7 @@ impl Recording {
     /// words.
     pub(super) fn copy_of_transient(&self, index: usize) -> Result<[Bytes; 2]> {
         let [vertices, indices] = self.transient_data(index).map(|bytes| -> Result<Bytes> {
-            let mut copy = Vec::new();
-            copy.try_reserve_exact(bytes.len().next_multiple_of(4))?;
+            let mut copy = try_with_capacity(bytes.len().next_multiple_of(4))?;
             copy.extend_from_slice(bytes);
             copy.resize(bytes.len().next_multiple_of(4), 0);
             Ok(copy.into())

@@ -8,7 +8,7 @@ use super::Source;
 use crate::{
     error::{Result, ensure},
     handle::Handle,
-    resources::{BufferId, BuiltInShader, Capabilities, Device, Entries, Excerpt},
+    resources::{BufferId, BuiltInShader, Capabilities, Device, DrawRange, Entries},
 };
 
 /// [`Visual::free_unused`] is called once in so many frames, and frees what none of them has used.
@@ -21,13 +21,13 @@ pub struct View {
     pub clip_from_local: Mat4,
     /// The job's first value.
     pub value: [f32; 4],
-    pub excerpt: Excerpt,
+    pub excerpt: DrawRange,
 }
 
 impl View {
     pub fn check_is_whole(&self, visual: &str) -> Result<()> {
         ensure!(
-            self.excerpt == Excerpt::default(),
+            self.excerpt == DrawRange::default(),
             InvalidValue,
             "first, count and base_vertex are not for {visual}"
         );

@@ -159,7 +159,7 @@ extern "C" fn on_exit() {
         if guards == 0 {
             #[cfg(all(unix, feature = "vulkan"))]
             super::vulkan::finish_software_devices();
-            shader::retire_compiler();
+            shader::shut_down_compiler();
         }
     });
     PHASE.store(ENDED, SeqCst);

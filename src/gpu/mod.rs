@@ -16,7 +16,7 @@ mod vulkan;
 mod watched;
 
 pub use options::{GlHost, GlLoader, Host, Options, VulkanHost};
-pub use watched::{Fault, Watched};
+pub use watched::{CheckedBackend, Fault};
 
 use self::samples::{Aspect, DepthPlanes};
 use crate::{
@@ -42,7 +42,7 @@ pub struct Counters {
 }
 
 /// What stays in the host's GL context when the backend is dropped.
-pub enum Kept<'a> {
+pub enum KeptGlObjects<'a> {
     /// The GL names of the textures that stay, sorted.
     Textures(&'a [u32]),
     /// The host's context is lost, or may no longer be the current one.
@@ -73,7 +73,7 @@ pub trait Backend: Device + Send {
     }
 
     /// Comes just before the backend is dropped, outside a turn.
-    fn abandon(&mut self, _kept: Kept<'_>) {}
+    fn abandon(&mut self, _kept: KeptGlObjects<'_>) {}
 
     /// Draws and shows a frame, and returns how many draw calls that took. It may wait for a
     /// frame before the last one, and for a driver's compiler, but never for a GPU to go idle.

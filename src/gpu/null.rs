@@ -30,7 +30,7 @@ impl Null {
             device_name: "no device".into(),
             software: false,
             validation: false,
-            is_hosts: false,
+            belongs_to_host: false,
             number: 0,
             features: ALL_FEATURES,
             formats: Formats { sampled: all, filtered: all, drawn, blended: drawn, halved: drawn },

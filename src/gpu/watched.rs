@@ -4,7 +4,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::{
-    Backend, Counters, Kept, Picture,
+    Backend, Counters, KeptGlObjects, Picture,
     ending::{self, BackendGuard},
     samples::{Aspect, DepthPlanes},
 };
@@ -38,7 +38,7 @@ impl Fault {
     }
 }
 
-pub struct Watched {
+pub struct CheckedBackend {
     inner: Box<dyn Backend>,
     capabilities: Capabilities,
     /// Set only with the debug checks, since it costs each call a lock.
@@ -53,13 +53,13 @@ pub struct Watched {
     compilations_at_last_plan: u64,
 }
 
-impl Drop for Watched {
+impl Drop for CheckedBackend {
     fn drop(&mut self) {
         self.guard.get_or_insert_with(BackendGuard::begin);
     }
 }
 
-impl Watched {
+impl CheckedBackend {
     pub fn new(inner: Box<dyn Backend>, fault: Option<Fault>, number: u32) -> Self {
         let capabilities = Capabilities { number, ..inner.capabilities().clone() };
         Self {
@@ -105,7 +105,7 @@ impl Watched {
     }
 }
 
-/// Implements each listed method by passing it on to the inner backend through [`Watched::call`].
+/// Implements each listed method by passing it on to the inner backend through [`CheckedBackend::call`].
 macro_rules! forward_checked {
     ($(fn $name:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
         fn $name(&mut self, $($argument: $type),*) -> $result {
@@ -114,7 +114,7 @@ macro_rules! forward_checked {
     )*};
 }
 
-impl Device for Watched {
+impl Device for CheckedBackend {
     forward_checked! {
         fn create_buffer(usage: BufferUsage, size: usize, initial: &[u8]) -> Result<BufferId>;
         fn write_buffer(buffer: BufferId, offset: usize, bytes: &[u8]) -> Result<()>;
@@ -161,7 +161,7 @@ impl Device for Watched {
     }
 }
 
-impl Backend for Watched {
+impl Backend for CheckedBackend {
     forward_checked! {
         fn sync() -> Result<Option<f64>>;
         fn flush() -> Result<()>;
@@ -198,7 +198,7 @@ impl Backend for Watched {
         self.lost.is_none() && self.inner.prepare_last_turn()
     }
 
-    fn abandon(&mut self, kept: Kept<'_>) {
+    fn abandon(&mut self, kept: KeptGlObjects<'_>) {
         self.inner.abandon(kept);
     }
 

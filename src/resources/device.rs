@@ -37,7 +37,7 @@ pub struct Capabilities {
     pub software: bool,
     pub validation: bool,
     /// Whether the context or device is the host's, so that textures can be shared with it.
-    pub is_hosts: bool,
+    pub belongs_to_host: bool,
     /// How many devices the host has lent before this one.
     pub number: u32,
     /// `abi::FEATURE_` flags.

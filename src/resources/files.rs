@@ -9,6 +9,7 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure, error},
+    fallible::try_with_capacity,
     os::file,
     pixels::{Format, convert, encode::encode, full_mips},
     png_writer,
@@ -152,8 +153,7 @@ impl Pictures {
         let layout = self.shape.layout();
         shape.check()?;
         shape.check_is_writable()?;
-        let mut pixels = Vec::new();
-        pixels.try_reserve_exact(shape.layout().bytes() as usize)?;
+        let mut pixels = try_with_capacity(shape.layout().bytes() as usize)?;
         for level in levels(layout) {
             let picture = &self.pixels[layout.range(level.mip, level.layer)];
             let size = layout.mip_size(level.mip);
@@ -183,7 +183,9 @@ impl Pictures {
         let extension = Path::new(path).extension().and_then(|extension| extension.to_str());
         match extension.map(str::to_lowercase).as_deref() {
             Some("png") => self.save_png(path, self.shape.format.channels() == 4),
-            Some("dds") => file::Draft::new(file::absolute(path)?)?.finish(&codec::to_dds(self)?),
+            Some("dds") => {
+                file::AtomicFile::new(file::absolute(path)?)?.finish(&codec::to_dds(self)?)
+            }
             _ => Err(error!(InvalidValue, "{path:?} ends in neither .png nor .dds")),
         }
     }

@@ -47,7 +47,7 @@ fn fallbacks(format: Format) -> &'static [Format] {
 
 impl Formats {
     /// The format in which to hold a texture that is only sampled, preferring one that can be filtered.
-    pub fn stand_in(&self, format: Format, may_be_compressed: bool) -> Option<Format> {
+    pub fn sampled_format(&self, format: Format, may_be_compressed: bool) -> Option<Format> {
         let all = [format].into_iter().chain(fallbacks(format).iter().copied());
         let mut usable = all
             .filter(|&each| self.sampled.has(each) && (may_be_compressed || !each.is_compressed()));
@@ -59,6 +59,6 @@ impl Formats {
     pub fn format_for_grey(&self, format: Format) -> Option<Format> {
         let exact = if format == Format::R16f { Format::Rgba16f } else { Format::Rgba32f };
         let bytes = (format == Format::R16).then_some(Format::Rgba8);
-        self.stand_in(exact, false).or(bytes)
+        self.sampled_format(exact, false).or(bytes)
     }
 }

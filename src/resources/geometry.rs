@@ -17,14 +17,14 @@ use crate::{
 
 /// A part of a mesh, or of a set of instances. The default is all of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Excerpt {
+pub struct DrawRange {
     pub first: u32,
     /// 0 is all from `first` on.
     pub count: u32,
     pub base_vertex: u32,
 }
 
-impl Excerpt {
+impl DrawRange {
     /// Gives the count, out of `all` items.
     pub fn check(self, all: u32, items: &str) -> Result<u32> {
         let Self { first, count, .. } = self;
@@ -79,11 +79,11 @@ impl Drawable<'_> {
     }
 
     /// No index may point past the last vertex, even with the base added.
-    pub fn excerpt(&self, excerpt: Excerpt) -> Result<Option<Elements>> {
-        let Some(all) = self.elements.filter(|_| excerpt != Excerpt::default()) else {
+    pub fn excerpt(&self, excerpt: DrawRange) -> Result<Option<Elements>> {
+        let Some(all) = self.elements.filter(|_| excerpt != DrawRange::default()) else {
             return Ok(self.elements);
         };
-        let Excerpt { first, base_vertex, .. } = excerpt;
+        let DrawRange { first, base_vertex, .. } = excerpt;
         let count =
             excerpt.check(all.count, if all.indices.is_some() { "indices" } else { "vertices" })?;
         self.topology.check_count("count", count)?;
@@ -250,7 +250,7 @@ impl Scratch {
     ) -> Result<Option<BufferId>> {
         let size: usize = parts.clone().map(<[u8]>::len).sum();
         ensure!(size <= 1 << 30, Limit, "the frame's transient meshes are over the limit of 1 GiB");
-        let is_too_large = self.peak.has_passed(size);
+        let is_too_large = self.peak.should_free(size);
         if let Some((old, _)) =
             self.buffer.take_if(|(_, capacity)| *capacity < size || is_too_large)
         {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
 
-use super::Excerpt;
+use super::DrawRange;
 use crate::{
     bytes::Bytes,
     error::{Error, Result, abi_enum, ensure},
-    fallible::try_to_vec,
+    fallible::{try_to_vec, try_with_capacity},
     shader::COMPONENTS,
 };
 
@@ -261,8 +261,7 @@ pub fn narrow(indices: impl Iterator<Item = u32>) -> impl Iterator<Item = u8> {
 }
 
 fn try_narrow(indices: impl Iterator<Item = u32>, count: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(2 * count)?;
+    let mut bytes = try_with_capacity(2 * count)?;
     bytes.extend(narrow(indices));
     Ok(bytes)
 }
@@ -355,8 +354,7 @@ impl MeshData {
             (self.vertices.clone(), try_narrow(indices, self.index_count() as usize)?.into())
         } else {
             let size = buffer_bytes("index_count", self.element_count(), stride)?;
-            let mut vertices = Vec::new();
-            vertices.try_reserve_exact(size)?;
+            let mut vertices = try_with_capacity(size)?;
             for index in indices {
                 vertices.extend(&self.vertices[(index * stride) as usize..][..stride as usize]);
             }
@@ -415,7 +413,7 @@ impl MeshShape {
             MeshPart::Vertices => (self.vertex_count, self.stride, "vertices"),
             MeshPart::Indices => (self.index_count, self.index_format.bytes(), "indices"),
         };
-        Excerpt { first, count, base_vertex: 0 }.check(all, items)?;
+        DrawRange { first, count, base_vertex: 0 }.check(all, items)?;
         Ok(((first * size) as usize, (count * size) as usize))
     }
 

@@ -72,9 +72,10 @@ impl Names {
 
     /// All names, in the order of their ids.
     pub fn all(&self) -> Result<Vec<String>> {
-        let mut all = heap::gather(lock(&self.ids).iter().map(|(name, id)| (*id, name.clone())))?;
+        let mut all =
+            heap::collect_checked(lock(&self.ids).iter().map(|(name, id)| (*id, name.clone())))?;
         all.sort_unstable();
-        heap::gather(all.into_iter().map(|(_, name)| name))
+        heap::collect_checked(all.into_iter().map(|(_, name)| name))
     }
 
     /// A check of ids against the names that exist now, which takes no lock of its own.

@@ -73,7 +73,7 @@ impl Payload {
 
 fn check_borrowed(shape: &TextureShape, native: &Native, device: &Capabilities) -> Result<()> {
     ensure!(
-        device.is_hosts,
+        device.belongs_to_host,
         Unsupported,
         "the context was created with neither the host's `gl` nor its `vulkan`"
     );

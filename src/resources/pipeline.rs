@@ -53,7 +53,7 @@ abi_enum!(DepthWrite {
 abi_enum!(Cull {
     Off = CULL_OFF,
     Back = CULL_BACK,
-    HostState = CULL_FRONT,
+    Front = CULL_FRONT,
 });
 
 abi_enum!(StencilTest {

@@ -43,7 +43,7 @@ impl SurfaceShape {
 
     pub fn check(&self, device: &Capabilities) -> Result<()> {
         if let Some(Window::GlFramebuffer(_)) = self.window {
-            let is_hosts_gl = device.is_hosts && device.backend != BackendKind::Vulkan;
+            let is_hosts_gl = device.belongs_to_host && device.backend != BackendKind::Vulkan;
             ensure!(
                 is_hosts_gl,
                 Window,
@@ -57,7 +57,7 @@ impl SurfaceShape {
             );
         } else if self.window.is_some() {
             ensure!(
-                !device.is_hosts,
+                !device.belongs_to_host,
                 Window,
                 "with the host's context or device, windows are the host's to draw to"
             );

@@ -214,7 +214,7 @@ impl TextureShape {
                 formats.drawn.has(format) && (!self.generates_mips || formats.halved.has(format))
             }),
             false if self.grey.is_some() => formats.format_for_grey(format),
-            false => formats.stand_in(format, mips <= self.mips),
+            false => formats.sampled_format(format, mips <= self.mips),
         };
         let lacking = if self.is_target { "draw into" } else { "sample" };
         let format = stored.ok_or_else(|| {

@@ -1,6 +1,6 @@
 //! Compilers' logs, as one line in the host's own terms.
 
-use super::{Stage, original};
+use super::{Stage, restore_names};
 use crate::error::{Error, error};
 
 /// Turns a compiler's log into one message, with lines as "`stage`, line N: …".
@@ -18,11 +18,11 @@ pub fn compile_error(stage: Stage, log: &str) -> Error {
     let lines: Vec<String> = log.lines().filter_map(located).take(5).collect();
     let message =
         if lines.is_empty() { format!("{stage}: {}", one_line(log)) } else { lines.join("; ") };
-    error!(Shader, "{}", original(&message))
+    error!(Shader, "{}", restore_names(&message))
 }
 
 pub fn link_error(log: &str) -> Error {
-    error!(Shader, "the stages do not link: {}", original(&one_line(log)))
+    error!(Shader, "the stages do not link: {}", restore_names(&one_line(log)))
 }
 
 pub fn one_line(text: &str) -> String {

@@ -20,8 +20,8 @@ use std::path::Path;
 pub use flavor::{Dialect, Flavor, translate};
 pub use interface::{Interface, SamplerType, UniformSlot, UniformType};
 pub use log::{compile_error, link_error};
-pub use rewrite::{Stage, original};
-pub use source::{Input, MAX_SOURCE_BYTES, Recipe, Source};
+pub use rewrite::{Stage, restore_names};
+pub use source::{Input, MAX_SOURCE_BYTES, Source, SourceDesc};
 #[cfg(feature = "vulkan")]
 pub use spirv::link;
 
@@ -94,7 +94,7 @@ pub fn compile_spirv(
 }
 
 /// Frees the compiler's tables and its cache. No thread may be compiling.
-pub fn retire_compiler() {
+pub fn shut_down_compiler() {
     cache::replace(Vec::new());
     #[cfg(feature = "vulkan")]
     glslang::retire();

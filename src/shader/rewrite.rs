@@ -59,7 +59,7 @@ impl fmt::Display for Stage {
 }
 
 /// Undoes kakan's renaming in a name or a compiler's message, so that it matches the host's source.
-pub fn original(text: &str) -> String {
+pub fn restore_names(text: &str) -> String {
     text.replace(RENAME_PREFIX, "").replace("kakan_main", "main").replace("kakan_Frag", "gl_Frag")
 }
 
@@ -302,7 +302,7 @@ impl<'a> Rewriter<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shader::{ClipDepth, Input, Recipe, Source, Variant, log::one_line, translate};
+    use crate::shader::{ClipDepth, Input, Source, SourceDesc, Variant, log::one_line, translate};
 
     const VARIANT: Variant = Variant {
         components: 0,
@@ -314,7 +314,8 @@ mod tests {
 
     fn resolve(vertex: &str, fragment: &str) -> Result<Source> {
         let stages = [vertex, fragment].map(|text| Input::Text(text.into()));
-        Recipe { stages, defines: Vec::new(), includes: Vec::new() }.resolve(&[], &mut Vec::new())
+        SourceDesc { stages, defines: Vec::new(), includes: Vec::new() }
+            .resolve(&[], &mut Vec::new())
     }
 
     fn vertex(text: &str) -> Result<String> {

@@ -47,7 +47,7 @@ pub enum Input {
 
 /// All that the host gave to create a shader.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Recipe {
+pub struct SourceDesc {
     pub stages: [Input; 2],
     /// Each define, like each include, is a name and a text.
     pub defines: Vec<(String, String)>,
@@ -56,7 +56,7 @@ pub struct Recipe {
 
 /// Expands the defines and includes of one stage.
 struct Expansion<'a> {
-    recipe: &'a Recipe,
+    recipe: &'a SourceDesc,
     built_in: &'a [(&'a str, &'a str)],
     text: String,
     lines: usize,
@@ -199,7 +199,7 @@ impl Expansion<'_> {
     }
 }
 
-impl Recipe {
+impl SourceDesc {
     /// Expands both stages. `files` gets each path that was looked for, even if this fails.
     pub fn resolve(&self, built_in: &[(&str, &str)], files: &mut Vec<PathBuf>) -> Result<Source> {
         for (name, _) in &self.defines {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Interface, SamplerType, UniformSlot, UniformType, original};
+use super::{Interface, SamplerType, UniformSlot, UniformType, restore_names};
 use crate::error::{Error, Result, ensure, error};
 
 const HEADER_WORDS: usize = 5;
@@ -83,7 +83,7 @@ fn malformed() -> Error {
 
 fn string(words: &[u32]) -> String {
     let bytes = words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0);
-    original(&String::from_utf8_lossy(&bytes.collect::<Vec<_>>()))
+    restore_names(&String::from_utf8_lossy(&bytes.collect::<Vec<_>>()))
 }
 
 impl Module {

@@ -64,7 +64,7 @@ pub fn snapshot(input: &[u8]) -> bool {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("snapshot");
     let mut bytes = input.to_vec();
-    snapshot::seal(&mut bytes);
+    snapshot::write_header(&mut bytes);
     std::fs::write(&file, bytes).unwrap();
     let path = CString::new(file.into_os_string().into_encoded_bytes()).unwrap();
     let mut context = Context::default();

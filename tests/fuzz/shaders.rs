@@ -1,7 +1,7 @@
 //! The targets in `shader`. A source is the vertex stage, the fragment stage and the include "a",
 //! with a line of `----` between them.
 
-use crate::shader::{self, ClipDepth, Dialect, Flavor, Input, Recipe, Source, Stage, Variant};
+use crate::shader::{self, ClipDepth, Dialect, Flavor, Input, Source, SourceDesc, Stage, Variant};
 
 const PLAIN: Variant = Variant {
     components: shader::ALL_COMPONENTS,
@@ -15,7 +15,7 @@ fn resolve(input: &[u8]) -> Option<Source> {
     let text = String::from_utf8_lossy(input);
     let mut parts = text.split("----\n");
     let [vertex, fragment, include] = [(); 3].map(|()| parts.next().unwrap_or_default().to_owned());
-    let recipe = Recipe {
+    let recipe = SourceDesc {
         stages: [Input::Text(vertex), Input::Text(fragment)],
         defines: vec![("COUNT".into(), "3".into())],
         includes: vec![("a".into(), include)],

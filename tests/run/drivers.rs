@@ -33,7 +33,7 @@ const BARE: [(&str, &str); 5] = [
 ];
 
 pub const VULKAN: Driver = Driver { name: "vulkan", backend: "vulkan", environment: &[] };
-/// With the stand-in for the loader, lavapipe poses as about the least that Vulkan allows.
+/// With the tests' own Vulkan loader, lavapipe poses as about the least that Vulkan allows.
 pub const STRICT_VULKAN: Driver =
     Driver { name: "vulkan-strict", backend: "vulkan", environment: &[("STRICT_VULKAN", "1")] };
 pub const NULL: Driver = Driver { name: "null", backend: "null", environment: &[] };

@@ -47,7 +47,7 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
         // On the development loader.
         "swaps" => [each(&modern[..2], &[]), each(&[DRIVERS[5]], &["lent"])].concat(),
         "swaps_once" => each(&modern[..2], &[]),
-        // "faulty" has a stand-in for the Vulkan loader.
+        // "faulty" has a Vulkan loader of the tests' own.
         "vulkan" | "faulty" | "faulty_window" => each(&[VULKAN], &[]),
         "strict" | "strict_window" => each(&[STRICT_VULKAN], &[]),
         "gl" => each(&DRIVERS[1..], &["lent"]),

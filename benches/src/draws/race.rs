@@ -90,7 +90,9 @@ pub fn race(
             let (figures, picture) = round(*contender, &cubes::pose(*count, number as f32 * 0.4))?;
             results.extend((number > 0).then_some(figures));
             let expected = first.as_ref().filter(|first| first.0 == *count).map(|first| &*first.1);
-            (pixels == Pixels::Compared).then(|| compare(name, &picture, expected)).transpose()?;
+            if pixels == Pixels::Compared {
+                compare(name, &picture, expected)?;
+            }
             first.get_or_insert((*count, picture));
         }
     }

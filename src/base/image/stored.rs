@@ -67,7 +67,7 @@ impl Stored {
     /// The format that the pixels are loaded as, which never takes fewer bytes.
     pub fn format(self) -> Format {
         match self {
-            Self::As(format) => format.red_first(),
+            Self::As(format) => format.to_rgba_order(),
             Self::Masked { is_srgb, .. } => Format::Rgba8.with_srgb(is_srgb),
             Self::Channels(ChannelType::Float32, _) => Format::Rgba32f,
             Self::Channels(_, 1) => Format::R16f,

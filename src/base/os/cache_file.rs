@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write, path::Path};
 
-use super::file::{self, Draft};
+use super::file::{self, AtomicFile};
 
 const MAX_BYTES: u64 = 256 << 20;
 
@@ -21,7 +21,7 @@ pub fn write(path: &Path, content: &[u8]) {
     if let Some(folder) = path.parent() {
         _ = fs::create_dir_all(folder);
     }
-    _ = Draft::new(path.into()).and_then(|draft| {
+    _ = AtomicFile::new(path.into()).and_then(|draft| {
         draft.finish_with(|file| {
             file.write_all(content)?;
             file.write_all(&checksum_of(path, content).to_le_bytes())

@@ -29,7 +29,7 @@ impl<T> Clone for Callback<T> {
 impl<T> Copy for Callback<T> {}
 
 impl<T> Callback<T> {
-    /// `words` are from [`float::words`], outside the guard.
+    /// `words` are from [`float::control_words`], outside the guard.
     ///
     /// # Safety
     /// The function can be called with any record and `user`, for as long as a copy of this is.
@@ -53,7 +53,7 @@ impl<T> Callback<T> {
     }
 
     /// Calls the function with the host's control words, from inside the floating-point guard.
-    pub fn call_unguarded(self, record: &T) {
-        float::under(self.words, || self.call(record));
+    pub fn call_with_host_floats(self, record: &T) {
+        float::with_control_words(self.words, || self.call(record));
     }
 }

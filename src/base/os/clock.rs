@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// How late a timed wait for a signal may end, even with a [`FineTimer`]. `thread::sleep` is exact.
-pub const WAIT_GRAIN: Duration = Duration::from_millis(if cfg!(windows) { 2 } else { 0 });
+pub const WAIT_RESOLUTION: Duration = Duration::from_millis(if cfg!(windows) { 2 } else { 0 });
 
 /// While a `FineTimer` exists, Windows ends timed waits each millisecond, and not 64 times a second.
 pub struct FineTimer(());

@@ -79,14 +79,14 @@ pub fn create_replacement(partial: &Path, target: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// Has `content` write the file at `path`, through a [`Draft`]. A device or a pipe is written directly.
+/// Has `content` write the file at `path`, through a [`AtomicFile`]. A device or a pipe is written directly.
 pub fn write(
     path: &Path,
     content: impl FnOnce(&mut CheckedWriter<'_>) -> io::Result<()>,
 ) -> Result<()> {
     let failure = |cause| write_failure(path, cause);
     if replaceable(path).map_err(failure)?.is_some() {
-        return Draft::new(path.into())?.finish_with(content);
+        return AtomicFile::new(path.into())?.finish_with(content);
     }
     File::create(path).and_then(|file| write_checked(&file, content)).map_err(failure)
 }
@@ -130,14 +130,14 @@ impl Seek for CheckedWriter<'_> {
 }
 
 /// A file that takes the place of `path` only once it is whole. Dropping it leaves nothing.
-pub struct Draft {
+pub struct AtomicFile {
     pub path: PathBuf,
     /// `path`, with its links followed.
     target: PathBuf,
     partial: PathBuf,
 }
 
-impl Draft {
+impl AtomicFile {
     /// Fails at once if the file could not be written.
     pub fn new(path: PathBuf) -> Result<Self> {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
@@ -172,7 +172,7 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for AtomicFile {
     fn drop(&mut self) {
         _ = fs::remove_file(&self.partial);
     }

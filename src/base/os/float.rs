@@ -8,13 +8,13 @@ pub fn guarded<R>(work: impl FnOnce() -> R) -> R {
     run_with(ControlWords::DEFAULT, work)
 }
 
-/// This thread's floating-point control words, for [`under`].
-pub fn words() -> u64 {
+/// This thread's floating-point control words, for [`with_control_words`].
+pub fn control_words() -> u64 {
     ControlWords::current().to_bits()
 }
 
 /// Runs the host's code with the host's control words, from inside the guard.
-pub fn under<R>(words: u64, work: impl FnOnce() -> R) -> R {
+pub fn with_control_words<R>(words: u64, work: impl FnOnce() -> R) -> R {
     run_with(ControlWords::from_bits(words), work)
 }
 

@@ -96,7 +96,7 @@ impl Room {
 
 /// Like `collect`, for a list that grows with the context. It fails if memory is short, also for
 /// the small allocations that making the items takes.
-pub fn try_gather<T>(items: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+pub fn try_collect_checked<T>(items: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut all = Vec::new();
     for item in items {
         check_room()?;
@@ -106,9 +106,9 @@ pub fn try_gather<T>(items: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T
     Ok(all)
 }
 
-/// [`try_gather`] for items that cannot fail.
-pub fn gather<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
-    try_gather(items.into_iter().map(Ok))
+/// [`try_collect_checked`] for items that cannot fail.
+pub fn collect_checked<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    try_collect_checked(items.into_iter().map(Ok))
 }
 
 /// Returns whether the reserve is complete now.

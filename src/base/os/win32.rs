@@ -37,12 +37,12 @@ pub fn client_size(window: HWND) -> (u32, u32) {
 }
 
 /// A window's device context. Only the thread that took it may drop it.
-pub struct Canvas {
+pub struct DeviceContext {
     window: HWND,
     pub raw: HDC,
 }
 
-impl Canvas {
+impl DeviceContext {
     pub fn of(window: usize) -> Result<Self> {
         let window = checked(window)?;
         // SAFETY: it is a window.
@@ -52,7 +52,7 @@ impl Canvas {
     }
 }
 
-impl Drop for Canvas {
+impl Drop for DeviceContext {
     fn drop(&mut self) {
         // SAFETY: it came from `GetDC`, for this window.
         unsafe { ReleaseDC(self.window, self.raw) };
@@ -94,7 +94,7 @@ impl HiddenWindow {
             let none = null_mut();
             let window =
                 CreateWindowExW(0, name, null(), style, 0, 0, 1, 1, none, none, owner, none);
-            if let Ok(canvas) = Canvas::of(window as usize) {
+            if let Ok(canvas) = DeviceContext::of(window as usize) {
                 _ = sender.send((window as usize, canvas.raw as usize));
                 let mut message = MSG::default();
                 while GetMessageW(&mut message, none, 0, 0) > 0

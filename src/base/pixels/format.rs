@@ -77,7 +77,7 @@ impl Format {
     }
 
     /// The RGBA counterpart of a BGRA format. Any other format is returned as it is.
-    pub fn red_first(self) -> Self {
+    pub fn to_rgba_order(self) -> Self {
         match self {
             Bgra8 => Rgba8,
             Bgra8Srgb => Rgba8Srgb,

@@ -42,8 +42,9 @@ impl Renderer {
             .as_ref()
             .and_then(|frame| frame.drawing_targets().find_map(|target| target.surface.non_null()));
         let shape = surface.and_then(|surface| self.surface_shape(surface));
-        let is_hosts = self.device()?.backend.capabilities().is_hosts;
-        Ok(shape.map_or(is_hosts, |shape| shape.window.is_some() && shape.vsync == Vsync::On))
+        let belongs_to_host = self.device()?.backend.capabilities().belongs_to_host;
+        Ok(shape
+            .map_or(belongs_to_host, |shape| shape.window.is_some() && shape.vsync == Vsync::On))
     }
 }
 
@@ -101,10 +102,10 @@ impl FrameLoop {
         self.sleep_until(pacer.balancer.draw_at(clock::seconds(), &pacer.skipper))?;
 
         let first_surface = self.shared.host()?.catalog.first_surface;
-        let mut is_hosts = false;
+        let mut belongs_to_host = false;
         measured.execute_start = clock::seconds();
         let has_drawn = self.render.with_renderer(|renderer| {
-            is_hosts = renderer.device()?.backend.capabilities().is_hosts;
+            belongs_to_host = renderer.device()?.backend.capabilities().belongs_to_host;
             renderer.device()?.backend.time_next(turn.probe);
             let has_drawn = match showing {
                 Showing::Frame => self.render.draw_frame(renderer)?,
@@ -116,7 +117,7 @@ impl FrameLoop {
             measured.execute_end = clock::seconds();
             measured.is_hitch = std::mem::take(&mut renderer.device()?.backend.has_compiled);
             // GL waits for the swap only while the window is still current.
-            if !is_hosts {
+            if !belongs_to_host {
                 measured.gpu = renderer.device()?.backend.sync()?;
                 measured.synced = clock::seconds();
             }
@@ -132,7 +133,7 @@ impl FrameLoop {
             Showing::BlueScreen(_) => abi::SHOWN_BLUE_SCREEN,
         };
         pacer.executed = Some(ExecutedTurn { turn, measured, kind });
-        if !is_hosts {
+        if !belongs_to_host {
             self.end_turn(pacer, Some(measured.synced))?;
         }
         Ok(true)
@@ -192,7 +193,7 @@ impl FrameLoop {
         // Only kakan's own GL can leave out vsync for one frame.
         let can_probe = renderer.device().is_ok_and(|device| {
             let capabilities = device.backend.capabilities();
-            capabilities.backend.is_gl() && !capabilities.is_hosts
+            capabilities.backend.is_gl() && !capabilities.belongs_to_host
         });
         pacer.balancer.configure(Settings {
             vsync: renderer.has_vsync().unwrap_or(false),
@@ -240,7 +241,7 @@ impl FrameLoop {
     fn sleep_until(&self, time: f64) -> Result<()> {
         let mut host = self.shared.host()?;
         while clock::seconds() < time && !host.logic.is_stopped {
-            let Some(most) = clock::until(time).checked_sub(clock::WAIT_GRAIN) else {
+            let Some(most) = clock::until(time).checked_sub(clock::WAIT_RESOLUTION) else {
                 drop(host);
                 std::thread::sleep(clock::until(time));
                 break;

@@ -67,7 +67,7 @@ impl WorkList {
     /// Makes room for a frame's items. It is called once a frame, and frees the tables long after a large
     /// frame.
     pub fn reserve(&mut self, count: usize) -> Result<()> {
-        if self.peak.has_passed(count * size_of::<Item>()) {
+        if self.peak.should_free(count * size_of::<Item>()) {
             let peak = std::mem::take(&mut self.peak);
             *self = Self { worker_count: self.worker_count, peak, ..Self::default() };
         }

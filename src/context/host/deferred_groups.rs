@@ -369,7 +369,7 @@ impl DeferredGroups {
         if has_cleared {
             for other in self.clearing.all(family).collect::<Vec<_>>() {
                 self.change(other, |group| {
-                    group.jobs.frame.clear_nothing();
+                    group.jobs.frame.remove_clears();
                     group.writes = writes_of(&group.jobs.frame).collect();
                 });
             }

@@ -1,6 +1,8 @@
 //! Buffers for the bytes of edits, which are used again so that a steady frame with writes allocates nothing.
 
-use crate::{bytes::Bytes, error::Result, os::heap, peak::WINDOW_FRAMES};
+use crate::{
+    bytes::Bytes, error::Result, fallible::try_with_capacity, os::heap, peak::WINDOW_FRAMES,
+};
 
 /// Each class has buffers of twice the size of the one before.
 const CLASSES: usize = 21;
@@ -41,9 +43,7 @@ impl EditBuffers {
                 return Ok(buffer);
             }
         }
-        let mut buffer = Vec::new();
-        buffer.try_reserve_exact(capacity)?;
-        Ok(buffer.into())
+        Ok(try_with_capacity(capacity)?.into())
     }
 
     /// Keeps the buffer for reuse, if it fits one of the size classes.

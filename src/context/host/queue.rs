@@ -288,7 +288,7 @@ impl Queue {
         let item = self.items.pop_front_if(|item| matches!(item, Item::Frame(_)));
         let Some(Item::Frame(frame)) = item else { return None };
         self.frames -= 1;
-        if self.peak.has_passed(std::mem::take(&mut self.longest) * size_of::<Item>()) {
+        if self.peak.should_free(std::mem::take(&mut self.longest) * size_of::<Item>()) {
             self.items.shrink_to_fit();
             self.subjects.shrink_to_fit();
             self.urgent = VecDeque::new();

@@ -16,7 +16,7 @@ use crate::{
     fallible::try_insert_all,
     frame::Frame,
     handle::{Handle, Kind},
-    os::{file::Draft, heap::gather},
+    os::{file::AtomicFile, heap::collect_checked},
     resources::{Format, Payload},
 };
 
@@ -65,7 +65,7 @@ impl Renderer {
             names: self.names.all()?,
             first_surface: host.catalog.first_surface,
             frames_rendered: self.frames,
-            resources: gather(resources.cloned())?,
+            resources: collect_checked(resources.cloned())?,
             contents: pixels,
             samples,
             ..Document::default()
@@ -103,7 +103,7 @@ impl RenderThread {
         let needed = frame.inherited_pictures(is_one_picture)?;
         let item = Item::Frame(SavedFrame::of(frame)?);
         let clears = first_clears(frame)?;
-        for handle in gather(used.iter().copied())? {
+        for handle in collect_checked(used.iter().copied())? {
             let base = |handle: &Handle| retained.description(*handle)?.base().non_null();
             try_insert_all(&mut used, successors(base(&handle), base).take(MAX_BASES))?;
             let neighbors = retained.description(handle).map_or(&[][..], Description::neighbors);
@@ -123,6 +123,6 @@ impl RenderThread {
             document.first_surface = surface.copied().unwrap_or_default();
         }
         document.queue.push(item);
-        document.write_file(Draft::new(path)?)
+        document.write_file(AtomicFile::new(path)?)
     }
 }

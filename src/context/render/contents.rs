@@ -18,7 +18,7 @@ use crate::{
     fallible::try_push,
     gpu::{
         Picture,
-        samples::{Aspect, Losses, Painter, Part, Transfer},
+        samples::{Aspect, Losses, Part, PlaneRenderer, Transfer},
     },
     handle::{Handle, Kind},
     os::heap,
@@ -89,8 +89,8 @@ impl DeviceState {
     }
 
     /// Runs `work` with a painter, whose objects it then destroys.
-    fn with_painter<R>(&mut self, work: impl FnOnce(&mut Self, &mut Painter) -> R) -> R {
-        let mut painter = Painter::default();
+    fn with_painter<R>(&mut self, work: impl FnOnce(&mut Self, &mut PlaneRenderer) -> R) -> R {
+        let mut painter = PlaneRenderer::default();
         let result = work(self, &mut painter);
         painter.release(&mut self.backend);
         result
@@ -98,7 +98,7 @@ impl DeviceState {
 
     fn save_contents(
         &mut self,
-        painter: &mut Painter,
+        painter: &mut PlaneRenderer,
         resource: &Resource,
         wanted: Wanted,
         contents: &mut Contents,
@@ -114,7 +114,7 @@ impl DeviceState {
         if wanted.color
             && has_color
             && let Some(pixels) =
-                losses.absorb(Aspect::Color, self.read_content(handle, written))?
+                losses.record_unsupported(Aspect::Color, self.read_content(handle, written))?
         {
             try_push(&mut contents.pixels, (handle, pixels))?;
         }

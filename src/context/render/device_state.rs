@@ -12,9 +12,9 @@ use crate::{
         snapshot::{Description, Edit, Resource},
     },
     error::{Code, Result, error},
-    features::{Feature, Site},
+    features::{Feature, VisualContext},
     frame::{Frame, PrepareWork, Scene, Visuals},
-    gpu::{Backend, Watched},
+    gpu::{Backend, CheckedBackend},
     handle::{Handle, Kind},
     resources::{Device, Names, Store, Texture},
     shader::ClipDepth,
@@ -22,7 +22,7 @@ use crate::{
 };
 
 pub struct DeviceState {
-    pub backend: Watched,
+    pub backend: CheckedBackend,
     pub store: Store,
     pub pending_readbacks: PendingReadbacks,
     visuals: Visuals,
@@ -36,7 +36,7 @@ fn has_visual(handle: Handle) -> bool {
 
 impl DeviceState {
     pub fn new(
-        backend: Watched,
+        backend: CheckedBackend,
         names: Arc<Names>,
         clip_depth: ClipDepth,
         instancing: bool,
@@ -79,7 +79,7 @@ impl DeviceState {
         let handle = *handle;
         match_description!(description,
             F(own) => if has_visual(handle) {
-                let site = Site { handle, label, device, store: &mut self.store };
+                let site = VisualContext { handle, label, device, store: &mut self.store };
                 let created = F::create_visual(own, site);
                 self.visuals.insert(handle, label, created)
             } else {

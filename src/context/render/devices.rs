@@ -19,11 +19,11 @@ use crate::{
         snapshot::{Contents, Description, Resource},
     },
     error::{Error, Log, Notice, Result, ensure, error},
-    fallible::try_insert_all,
-    gpu::{self, Backend, Kept, Watched},
+    fallible::{try_insert_all, try_with_capacity},
+    gpu::{self, Backend, CheckedBackend, KeptGlObjects},
     handle::Handle,
     os::{
-        heap::{self, gather},
+        heap::{self, collect_checked},
         window::Window,
     },
     resources::{Device, Payload},
@@ -70,7 +70,7 @@ impl Renderer {
         if let Some(mut device) = self.device.take() {
             let mut names: Vec<u32> = self.gl_names.iter().map(|named| named.1).collect();
             names.sort_unstable();
-            device.backend.abandon(Kept::Textures(&names));
+            device.backend.abandon(KeptGlObjects::Textures(&names));
         }
         self.contents = contents;
     }
@@ -78,7 +78,7 @@ impl Renderer {
     /// Lets go of a device that can do nothing any more.
     fn abandon_device(&mut self, cause: Error) {
         if let Some(mut device) = self.device.take() {
-            device.backend.abandon(Kept::Everything);
+            device.backend.abandon(KeptGlObjects::Everything);
         }
         self.gl_names.clear();
         self.loss = Some(cause);
@@ -97,7 +97,7 @@ impl Renderer {
 
     /// Starts a device, and puts all the retained resources on it.
     pub fn start(&mut self, mut options: gpu::Options) -> Result<DeviceStart> {
-        let resources = gather(self.retained.iter().flat_map(Retained::iter).cloned())?;
+        let resources = collect_checked(self.retained.iter().flat_map(Retained::iter).cloned())?;
         if self.frames > 0 || !resources.is_empty() {
             // GL takes only the display from the earlier window, and could show no later window without
             // that.
@@ -113,7 +113,7 @@ impl Renderer {
         }
         let clip_depth = self.settings.clip_depth;
         let (backend, passed_over) = gpu::open(&mut options, clip_depth, &log)?;
-        let backend = Watched::new(backend, fault, options.lent_before);
+        let backend = CheckedBackend::new(backend, fault, options.lent_before);
         let names = self.names.clone();
         self.device = Some(DeviceState::new(backend, names, clip_depth, options.instancing));
         let filled = self.with_device(|renderer| renderer.fill_device(resources));
@@ -128,11 +128,10 @@ impl Renderer {
     }
 
     fn fill_device(&mut self, resources: Vec<Resource>) -> Result<(Outcomes, Vec<Event>)> {
-        let mut names = gather(self.gl_names.iter().copied())?;
+        let mut names = collect_checked(self.gl_names.iter().copied())?;
         names.sort_unstable();
         let device = device_of(&mut self.device)?;
-        let mut outcomes = Vec::new();
-        outcomes.try_reserve_exact(resources.len())?;
+        let mut outcomes = try_with_capacity(resources.len())?;
         for resource in resources {
             heap::check_room()?;
             let name = names.binary_search_by_key(&resource.handle, |named| named.0);

@@ -13,7 +13,7 @@ use crate::{
     abi,
     context::snapshot::without_folders,
     error::{Error, Result},
-    features::text::{self, CELL, Pen},
+    features::text::{self, CELL, TextStyle},
     frame::{Frame, Recorder, Recording, Target},
     handle::Handle,
     resources::{Capabilities, Device},
@@ -92,8 +92,8 @@ impl Overlay {
         let mut top = MARGIN;
         for (notice, paper) in notices {
             let position = (MARGIN as i32, top as i32);
-            let pen = Pen { position, scale, columns, ink: Vec4::ONE, paper };
-            let rows = text::record(&mut self.recorder, store.names.texture(), &notice, pen)?;
+            let style = TextStyle { position, scale, columns, ink: Vec4::ONE, paper };
+            let rows = text::record(&mut self.recorder, store.names.texture(), &notice, style)?;
             top += rows * CELL.1 * scale + MARGIN;
             if top >= height {
                 break;
@@ -189,7 +189,7 @@ impl Overlay {
         let longest = message.lines().map(str::len).max().unwrap_or(0) as u32;
         let [x, y] = [(width, longest * CELL.0), (height, 4 * CELL.1)]
             .map(|(room, needed)| (room.saturating_sub(needed * scale) / 2) as i32);
-        let pen = Pen {
+        let style = TextStyle {
             position: (x, y),
             scale,
             columns: (width / (CELL.0 * scale)).max(1),
@@ -197,7 +197,7 @@ impl Overlay {
             paper: Vec4::ZERO,
         };
         self.record_target(target, |recorder| {
-            text::record(recorder, device.store.names.texture(), &message, pen).map(drop)
+            text::record(recorder, device.store.names.texture(), &message, style).map(drop)
         })?;
         Ok(true)
     }

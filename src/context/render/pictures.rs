@@ -29,7 +29,7 @@ impl DeviceState {
         }
         let shape = self.store.textures.get(handle)?.shape;
         shape.check_has_pixels()?;
-        Ok(TextureShape { format: shape.format.red_first(), ..shape })
+        Ok(TextureShape { format: shape.format.to_rgba_order(), ..shape })
     }
 
     fn picture(&self, handle: Handle, level: Level) -> Result<Picture> {

@@ -240,7 +240,7 @@ impl Resource {
             Payload::Surface(shape) => shape.window = None,
             Payload::Texture { shape, .. } => shape.is_bottom_up = false,
             Payload::Borrowed { shape, .. } => {
-                let format = shape.format.red_first();
+                let format = shape.format.to_rgba_order();
                 let shape = TextureShape { format, is_bottom_up: false, ..*shape };
                 *payload = Payload::Texture { shape, pixels: None };
             }

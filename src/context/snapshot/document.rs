@@ -22,7 +22,7 @@ use crate::{
     fallible::try_to_vec,
     frame::{DeferredGroup, Frame, SavedRecorder, SavedRecording, TaskJob},
     handle::Handle,
-    os::{file::Draft, heap::try_gather},
+    os::{file::AtomicFile, heap::try_collect_checked},
     resources::Payload,
     shader::ClipDepth,
 };
@@ -97,7 +97,7 @@ impl SavedDeferredGroup {
 impl SavedFrame {
     pub fn of(frame: &Frame) -> Result<Self> {
         Ok(Self {
-            recordings: try_gather(frame.recordings.iter().map(|each| each.save()))?,
+            recordings: try_collect_checked(frame.recordings.iter().map(|each| each.save()))?,
             tasks: try_to_vec(&frame.tasks)?,
             is_scalable: frame.is_scalable,
             capture: frame.capture.clone(),
@@ -176,7 +176,7 @@ impl Document {
     }
 
     /// Leaves out what only makes sense in this process, or is private to it, and writes the rest.
-    pub fn write_file(mut self, draft: Draft) -> Result<()> {
+    pub fn write_file(mut self, draft: AtomicFile) -> Result<()> {
         self.strip_folders()?;
         self.make_portable();
         draft.finish_with(|file| super::write(&self, file))

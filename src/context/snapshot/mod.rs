@@ -60,7 +60,7 @@ pub fn encode(body: &impl Serialize) -> Result<Vec<u8>> {
     let mut out = FallibleBuffer(vec![0; HEADER_SIZE]);
     rmp_serde::encode::write_named(&mut out, body)
         .map_err(|cause| error!(OutOfMemory, "the snapshot cannot be put together: {cause}"))?;
-    seal(&mut out.0);
+    write_header(&mut out.0);
     Ok(out.0)
 }
 
@@ -99,7 +99,7 @@ pub fn write(body: &impl Serialize, mut file: impl Write + Seek) -> io::Result<(
 }
 
 /// Writes the header for the body that follows it.
-pub fn seal(bytes: &mut [u8]) {
+pub fn write_header(bytes: &mut [u8]) {
     if let Some((header, body)) = bytes.split_at_mut_checked(HEADER_SIZE) {
         let checksum = crc32fast::hash(body);
         let body_size = body.len() as u64;

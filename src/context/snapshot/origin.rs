@@ -8,7 +8,7 @@ use super::Edit;
 use crate::{
     error::Result,
     resources::files::{ImageFile, Input},
-    shader::{Recipe, Source},
+    shader::{Source, SourceDesc},
 };
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -16,7 +16,7 @@ use crate::{
 pub enum Origin {
     /// `files` are its stages and all that they include.
     Shader {
-        recipe: Recipe,
+        recipe: SourceDesc,
         files: Vec<PathBuf>,
     },
     Image {
@@ -27,7 +27,7 @@ pub enum Origin {
 
 impl Origin {
     /// Reads a shader as its files are now. It has an origin only if it has any files.
-    pub fn resolve(recipe: Recipe) -> Result<(Source, Option<Self>)> {
+    pub fn resolve(recipe: SourceDesc) -> Result<(Source, Option<Self>)> {
         let mut files = Vec::new();
         let source = recipe.resolve(&crate::context::feature_list::includes(), &mut files)?;
         Ok((source, (!files.is_empty()).then_some(Self::Shader { recipe, files })))

@@ -27,7 +27,7 @@ use crate::{
     handle::{Handle, Kind},
     os::{
         clock,
-        file::Draft,
+        file::AtomicFile,
         heap,
         thread::{ThreadId, lock},
     },
@@ -85,8 +85,8 @@ impl SubmitState {
             room += capacity;
         }
         // A table is never more than twice as large as it once had to be.
-        self.spares.peak.note_held(room / 2);
-        if !self.spares.peak.has_passed(used) {
+        self.spares.peak.record_held(room / 2);
+        if !self.spares.peak.should_free(used) {
             return;
         }
         self.spares = Spares { freed_at: frame.number, ..Spares::default() };
@@ -115,7 +115,7 @@ impl SubmitState {
         }
         host.check_frame(frame, checker, names)?;
         host.queue.reserve(1)?;
-        let reads = heap::try_gather(groups.iter().map(|group| group.frame.resources()))?;
+        let reads = heap::try_collect_checked(groups.iter().map(|group| group.frame.resources()))?;
         for (group, reads) in groups.into_iter().zip(reads) {
             host.deferred_groups.add(group, reads, &host.catalog);
         }
@@ -192,7 +192,7 @@ impl Submitter {
             NotRetained,
             "a capture needs a context created with KAKAN_CONTEXT_RETAIN"
         );
-        self.lock().capture = Some(Draft::new(path)?.path.clone());
+        self.lock().capture = Some(AtomicFile::new(path)?.path.clone());
         Ok(())
     }
 

@@ -101,9 +101,9 @@ fn repeat_depths(steps: &mut [Step], kept: u32) -> [u32; 2] {
 
 /// Decides what is added around one surface's targets. The error says why they cannot be scaled.
 fn arrange(steps: &mut [Step], shape: &SurfaceShape) -> Result<(), &'static str> {
-    let is_hosts = matches!(shape.window, Some(Window::GlFramebuffer(_)));
+    let belongs_to_host = matches!(shape.window, Some(Window::GlFramebuffer(_)));
     // The host may go on drawing into its own framebuffer, and the next frame is likely to be like this one.
-    let kept = if is_hosts { DEPTH | STENCIL } else { repeat_depths(steps, 0)[0] };
+    let kept = if belongs_to_host { DEPTH | STENCIL } else { repeat_depths(steps, 0)[0] };
     if repeat_depths(steps, kept)[1] != 0 {
         return Err("test a depth or stencil that the frame has not cleared");
     }
@@ -114,7 +114,7 @@ fn arrange(steps: &mut [Step], shape: &SurfaceShape) -> Result<(), &'static str>
     }
     for run in steps.chunk_by_mut(|a, b| a.is_scaled == b.is_scaled).filter(|run| run[0].is_scaled)
     {
-        if is_hosts && !run[0].clears_color {
+        if belongs_to_host && !run[0].clears_color {
             return Err("draw over the colour of the host's framebuffer");
         }
         run[0].added.shrinks_color_first = !run[0].clears_color;

@@ -7,10 +7,10 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
-    features::{Feature, Records, Scope, Site},
+    features::{Feature, Records, Scope, VisualContext},
     frame::{InstanceBuffer, Material, Part, Source, View, Visual},
     handle::{Handle, Kind},
-    resources::{BufferId, BufferUsage, Device, Excerpt, Object},
+    resources::{BufferId, BufferUsage, Device, DrawRange, Object},
     shading::MESH_SHADER,
 };
 
@@ -34,7 +34,7 @@ impl InstanceShape {
             InvalidValue,
             "the instances are not whole"
         );
-        Excerpt { first, count: count as u32, base_vertex: 0 }.check(self.count, "instances")?;
+        DrawRange { first, count: count as u32, base_vertex: 0 }.check(self.count, "instances")?;
         Ok(())
     }
 }
@@ -47,7 +47,8 @@ pub struct InstanceData {
 
 impl InstanceData {
     pub fn check(&self) -> Result<()> {
-        let InstanceShape { count, value_count, .. } = self.shape;
+        let InstanceShape { mesh, count, value_count } = self.shape;
+        mesh.expect(&[Kind::Mesh])?;
         ensure!(
             (1..=abi::MAX_JOB_VALUES).contains(&value_count)
                 && self.bytes.len() as u64 == u64::from(count) * self.shape.item_bytes() as u64,
@@ -110,7 +111,7 @@ impl Feature for InstanceSets {
 
     fn create_visual(
         InstanceData { shape, bytes }: &InstanceData,
-        site: Site<'_>,
+        site: VisualContext<'_>,
     ) -> Result<Box<dyn Visual>> {
         let mut set = InstanceSet { shape: *shape, buffer: None, prepared: 0..0 };
         if !bytes.is_empty() {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     error::Result,
-    features::{Access, Feature, Records, Scope, Site},
+    features::{Access, Feature, Records, Scope, VisualContext},
     frame::Visual,
     handle::{Handle, Kind},
     resources::{Device, Geometry, files::Pictures},
@@ -32,7 +32,7 @@ impl Feature for Models {
         model.texture
     }
 
-    fn create_visual(model: &Arc<Model>, site: Site<'_>) -> Result<Box<dyn Visual>> {
+    fn create_visual(model: &Arc<Model>, site: VisualContext<'_>) -> Result<Box<dyn Visual>> {
         let mesh = model.rest_mesh(site.device.capabilities())?;
         site.store.meshes.reserve(site.handle)?;
         let geometry = Geometry::new(site.device, &mesh)?;
@@ -107,6 +107,10 @@ impl Feature for Figures {
     type Saved = ();
     type Uses<'a> = (&'a mut Models,);
 
+    fn check(figure: &FigureData) -> Result<()> {
+        figure.model.expect(&[Kind::Model]).map(drop)
+    }
+
     fn base(figure: &FigureData) -> Handle {
         figure.model
     }
@@ -115,7 +119,7 @@ impl Feature for Figures {
         figure.pose_input = Some(pose.clone());
     }
 
-    fn create_visual(figure: &FigureData, _: Site<'_>) -> Result<Box<dyn Visual>> {
+    fn create_visual(figure: &FigureData, _: VisualContext<'_>) -> Result<Box<dyn Visual>> {
         Ok(Box::new(Figure::new(figure)))
     }
 

@@ -39,7 +39,7 @@ fn glyph() -> Result<Payload> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Pen {
+pub struct TextStyle {
     /// The text's top left corner, in the viewport's pixels.
     pub position: (i32, i32),
     pub scale: u32,
@@ -99,9 +99,14 @@ fn with_text_state<R>(
 }
 
 /// `sampler` is the id of `u_texture`. Returns how many rows the text took.
-pub fn record(recorder: &mut Recorder, sampler: Handle, text: &str, pen: Pen) -> Result<u32> {
+pub fn record(
+    recorder: &mut Recorder,
+    sampler: Handle,
+    text: &str,
+    style: TextStyle,
+) -> Result<u32> {
     with_text_state(recorder, sampler, text.chars().count(), |recorder| {
-        add_glyphs(recorder, text, pen)
+        add_glyphs(recorder, text, style)
     })
 }
 
@@ -164,16 +169,16 @@ pub fn set_state(recorder: &mut Recorder, sampler: Handle) -> Result<()> {
     recorder.set_matrix(StateMatrix::Matrix, &IDENTITY)
 }
 
-fn add_glyphs(recorder: &mut Recorder, text: &str, pen: Pen) -> Result<u32> {
+fn add_glyphs(recorder: &mut Recorder, text: &str, style: TextStyle) -> Result<u32> {
     let cell = Vec3::new(CELL.0 as f32, CELL.1 as f32, 1.0);
-    let size = cell * pen.scale as f32;
-    let origin = Vec3::new(pen.position.0 as f32, pen.position.1 as f32, 0.0);
+    let size = cell * style.scale as f32;
+    let origin = Vec3::new(style.position.0 as f32, style.position.1 as f32, 0.0);
     let mut rows = 0;
-    for (character, column, row) in lay_out(text, pen.columns) {
+    for (character, column, row) in lay_out(text, style.columns) {
         let (x, y) = font::corner(character);
         let in_font = Vec4::new(x as f32, y as f32, cell.x, cell.y) / font::ATLAS_SIDE as f32;
         let place = origin + size * Vec3::new(column as f32, row as f32, 0.0);
-        add_quad(recorder, [place.x, place.y, size.x, size.y], pen.ink, pen.paper, in_font)?;
+        add_quad(recorder, [place.x, place.y, size.x, size.y], style.ink, style.paper, in_font)?;
         rows = row + 1;
     }
     Ok(rows)

@@ -13,10 +13,10 @@ use crate::{
     abi::{self, Rect},
     error::Result,
     event::Event,
-    features::{Feature, Queued, Records, Scope, Services, Site},
+    features::{Feature, Queued, Records, Scope, Services, VisualContext},
     frame::Visual,
     handle::{Handle, Kind},
-    os::heap::gather,
+    os::heap::collect_checked,
     resources::{Device, check_area, whole},
 };
 
@@ -28,7 +28,7 @@ pub struct TileMaps {
 }
 
 /// Edits that go into the queue with the next frame.
-pub type Unsent = Vec<(Handle, Changes)>;
+pub type UnsentChanges = Vec<(Handle, Changes)>;
 /// Each map that has any link, with its eight neighbours.
 pub type SavedLinks = Vec<(Handle, [Handle; 8])>;
 
@@ -50,7 +50,7 @@ impl Feature for TileMaps {
     const INCLUDES: &[(&str, &str)] = &[("kakan/mask.glsl", include_str!("mask.glsl"))];
     type Description = Map;
     type Edit = Changes;
-    type Saved = (Unsent, SavedLinks);
+    type Saved = (UnsentChanges, SavedLinks);
     type Uses<'a> = ();
 
     fn bytes(map: &Map) -> usize {
@@ -61,7 +61,7 @@ impl Feature for TileMaps {
         map.apply(changes);
     }
 
-    fn create_visual(map: &Map, site: Site<'_>) -> Result<Box<dyn Visual>> {
+    fn create_visual(map: &Map, site: VisualContext<'_>) -> Result<Box<dyn Visual>> {
         Ok(Box::new(Tilemap::new(site.device, map.clone(), site.label)?))
     }
 
@@ -104,8 +104,8 @@ impl Feature for TileMaps {
         let unsent = maps().filter(|(handle, _)| scope.host.edited.contains(handle));
         let linked = maps().filter(|(_, map)| map.links != [Handle::NULL; 8]);
         Ok((
-            gather(unsent.map(|(handle, map)| (*handle, map.changes())))?,
-            gather(linked.map(|(handle, map)| (*handle, map.links)))?,
+            collect_checked(unsent.map(|(handle, map)| (*handle, map.changes())))?,
+            collect_checked(linked.map(|(handle, map)| (*handle, map.links)))?,
         ))
     }
 

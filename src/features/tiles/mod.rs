@@ -17,6 +17,6 @@ mod views;
 mod visual;
 
 pub use atlas::AtlasDesc;
-pub use host::{SavedLinks, TileMaps, Unsent};
+pub use host::{SavedLinks, TileMaps, UnsentChanges};
 pub use map::Map;
 pub use style::{KindDesc, Style, StyleDesc};

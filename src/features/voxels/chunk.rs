@@ -12,7 +12,8 @@ use super::mesher::{self, Mesher};
 use crate::{
     bytes::Bytes,
     error::{Result, ensure},
-    features::{Feature, Scope, Site},
+    fallible::try_with_capacity,
+    features::{Feature, Scope, VisualContext},
     frame::{Material, Part, PrepareWork, Source, View, Visual, Visuals},
     handle::{Handle, Kind},
     os::{heap, thread::lock},
@@ -60,10 +61,8 @@ fn mesh(kinds: &[Option<Bytes>; 27], palette: &[u8]) -> Result<MeshData> {
     let around = kinds.each_ref().map(|kinds| kinds.as_ref()?.first_chunk());
     let mut quads = Vec::new();
     Mesher::default().mesh(&around, &mut quads);
-    let mut vertices = Vec::new();
-    vertices.try_reserve_exact(4 * quads.len())?;
-    let mut indices = Vec::new();
-    indices.try_reserve_exact(6 * quads.len())?;
+    let mut vertices = try_with_capacity(4 * quads.len())?;
+    let mut indices = try_with_capacity(6 * quads.len())?;
     mesher::triangulate(&quads, bytemuck::from_bytes(palette), &mut vertices, &mut indices);
     MeshData::of(&ATTRIBUTES, &vertices, &indices)
 }
@@ -107,7 +106,7 @@ impl Feature for Chunks {
         old.clone_from(new);
     }
 
-    fn create_visual(chunk: &Self::Description, _: Site<'_>) -> Result<Box<dyn Visual>> {
+    fn create_visual(chunk: &Self::Description, _: VisualContext<'_>) -> Result<Box<dyn Visual>> {
         Ok(Box::new(VoxelChunk {
             data: ChunkData::clone(chunk),
             was_asked_for_work: false.into(),

@@ -13,7 +13,7 @@ use crate::{
     },
     frame::Expansion,
     handle::{Handle, Kind},
-    os::heap::{self, gather},
+    os::heap::{self, collect_checked},
 };
 
 #[derive(Default)]
@@ -73,7 +73,9 @@ impl Feature for Volumes {
     }
 
     fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {
-        Ok((gather(scope.host.all.0.iter().map(|(handle, volume)| (*handle, volume.clone())))?,))
+        Ok((collect_checked(
+            scope.host.all.0.iter().map(|(handle, volume)| (*handle, volume.clone())),
+        )?,))
     }
 
     fn restore(scope: &mut Scope<'_, Self>, (volumes,): Self::Saved) -> Result<()> {

@@ -26,13 +26,13 @@ abi_enum!(HeightFormat {
 
 /// How the texels of a height map become heights.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Coding {
+pub struct HeightCoding {
     format: HeightFormat,
     scale: f32,
     offset: f32,
 }
 
-impl Coding {
+impl HeightCoding {
     pub fn new(format: u32, scale: f32, offset: f32) -> Result<Self> {
         ensure!(
             scale.is_finite() && offset.is_finite(),
@@ -190,7 +190,7 @@ impl Content {
     pub fn add_terrain(
         &mut self,
         heights: &Pictures,
-        coding: Coding,
+        coding: HeightCoding,
         splat: Option<&Pictures>,
         thinning: u8,
     ) -> Result<()> {

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Coding, Content,
+    Content, HeightCoding,
     cells::{Cell, Request},
 };
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Folder {
     pub path: PathBuf,
-    pub coding: Coding,
+    pub coding: HeightCoding,
     pub style: Arc<Style>,
 }
 

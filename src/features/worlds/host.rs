@@ -22,7 +22,7 @@ use crate::{
     },
     frame::Expansion,
     handle::{Handle, Kind},
-    os::{clock, heap::gather},
+    os::{clock, heap::collect_checked},
     shading::BuiltIn,
 };
 
@@ -91,7 +91,9 @@ impl Feature for Worlds {
     }
 
     fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {
-        Ok((gather(scope.host.all.0.iter().map(|(handle, each)| (*handle, each.world.clone())))?,))
+        Ok((collect_checked(
+            scope.host.all.0.iter().map(|(handle, each)| (*handle, each.world.clone())),
+        )?,))
     }
 
     fn make_portable((worlds,): &mut Self::Saved) {

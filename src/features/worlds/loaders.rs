@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     abi,
-    error::{Result, decoding, ensure, error},
+    error::{Result, catch_decoder_panic, ensure, error},
     features::{Access, Step},
     handle::Handle,
     os::{callback::Callback, clock},
@@ -82,7 +82,7 @@ impl Loading {
     }
 }
 
-pub fn request_record(world: Handle, Request { ticket, cell, lod }: Request) -> abi::CellRequest {
+pub fn to_abi_request(world: Handle, Request { ticket, cell, lod }: Request) -> abi::CellRequest {
     abi::CellRequest {
         struct_size: size_of::<abi::CellRequest>() as u32,
         lod: lod.into(),
@@ -139,14 +139,13 @@ impl dyn Access<Worlds> + '_ {
     /// Waits for threads that no world has any more. On a loader thread it leaves that to the next caller,
     /// since two callbacks could otherwise wait for each other.
     pub(super) fn join(&self, LoaderThreads { mut threads, .. }: LoaderThreads) {
-        _ = self.with(|scope| {
+        self.run_even_if_closed(&mut |scope| {
             if IS_LOADER.get() {
                 scope.host.loading.ending.append(&mut threads);
             } else {
                 threads.append(&mut scope.host.loading.ending);
             }
             scope.services.wake_waiters();
-            Ok(())
         });
         for thread in threads {
             _ = thread.join();
@@ -199,12 +198,14 @@ impl dyn Access<Worlds> + '_ {
 
     /// The worlds keep their loaders, whose threads can start again.
     pub(super) fn stop_loaders(&self) {
-        let threads = self.with(|scope| {
-            let Worlds { all, loading, .. } = scope.host;
-            loading.lacking_threads = all.0.keys().copied().collect();
-            Ok(all.0.values_mut().flat_map(|each| each.loader_threads.threads.drain(..)).collect())
+        let mut threads = Vec::new();
+        self.run_even_if_closed(&mut |scope| {
+            for (&world, hosted) in &mut scope.host.all.0 {
+                scope.host.loading.lacking_threads.insert(world);
+                threads.append(&mut hosted.loader_threads.threads);
+            }
         });
-        self.join(LoaderThreads { loader: None, threads: threads.unwrap_or_default() });
+        self.join(LoaderThreads { loader: None, threads });
     }
 
     /// Waits for a request, loads its cell and answers. Returns whether this thread is to go on.
@@ -231,11 +232,11 @@ impl dyn Access<Worlds> + '_ {
         let Some(request) = taken.flatten() else { return Ok(false) };
         let loaded = match &loader.source {
             CellSource::Callback(callback) => {
-                callback.call_unguarded(&request_record(world, request));
+                callback.call_with_host_floats(&to_abi_request(world, request));
                 // If the callback has answered, the request is no longer wanted and this error is ignored.
                 Err(error!(InvalidValue, "the loader returned without calling kakan_cell_answer"))
             }
-            CellSource::Folder(folder) => decoding(|| folder.load(request)),
+            CellSource::Folder(folder) => catch_decoder_panic(|| folder.load(request)),
         };
         _ = self.answer(world, request, loaded);
         self.with(|scope| {

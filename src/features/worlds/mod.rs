@@ -13,9 +13,9 @@ mod look;
 mod pieces;
 mod world;
 
-pub use content::{Coding, Content, PieceData, check_samples};
+pub use content::{Content, HeightCoding, PieceData, check_samples};
 pub use host::{SavedWorlds, Worlds};
-pub use loaders::{CellSource, Loader, request_record};
+pub use loaders::{CellSource, Loader, to_abi_request};
 pub use look::{Layer, Look};
 pub use pieces::Pieces;
 pub use world::World;

@@ -17,9 +17,9 @@ use crate::{
     features::{
         voxels::Area,
         worlds::{
-            self, Coding, Content, Worlds,
+            self, Content, HeightCoding, Worlds,
             cells::{self, Request},
-            request_record,
+            to_abi_request,
         },
     },
     ffi::{
@@ -81,7 +81,8 @@ unsafe fn content(
     let mut content = Content::new(lod, try_to_vec(args::bytes(desc.data, size, "data")?)?.into());
     match (terrain_image(desc.heights, "heights")?, terrain_image(desc.splat, "splat")?) {
         (Some(heights), splat) => {
-            let coding = Coding::new(desc.height_coding, desc.height_scale, desc.height_offset)?;
+            let coding =
+                HeightCoding::new(desc.height_coding, desc.height_scale, desc.height_offset)?;
             content.add_terrain(&heights, coding, splat.as_ref(), 0)?;
         }
         (None, splat) => {
@@ -141,7 +142,7 @@ pub unsafe extern "C" fn kakan_cell_take_request(
     with_worlds(world, |worlds, world| {
         let out = Out::record(request, "request")?;
         let taken = worlds.take_request(world, args::timeout(timeout_ms))?;
-        Ok(out.write_if_some(taken.map(|taken| request_record(world, taken))))
+        Ok(out.write_if_some(taken.map(|taken| to_abi_request(world, taken))))
     })
 }
 

@@ -169,7 +169,7 @@ fn info_record(device: &Capabilities, passed_over: &str) -> ContextInfo {
         max_layers: device.max_layers,
         max_anisotropy: device.max_anisotropy,
         texture_formats: FormatSet::of(|format| {
-            !format.is_bgra() && device.formats.stand_in(format, true).is_some()
+            !format.is_bgra() && device.formats.sampled_format(format, true).is_some()
         })
         .0,
         native_formats: device.formats.sampled.0,

@@ -36,7 +36,7 @@ pub unsafe extern "C" fn kakan_event_set_callback(
     callback: EventCallback,
     user: *mut c_void,
 ) -> Status {
-    let callback = callback.map(|function| Callback::new(function, user, float::words()));
+    let callback = callback.map(|function| Callback::new(function, user, float::control_words()));
     on_context(context.id, &[Kind::Context], |context| {
         context.shared.events.set_callback(callback);
         Ok(())

@@ -12,7 +12,7 @@ use crate::{
     frame::{self, Extra, IDENTITY, Scheduling, Vec4Bits},
     handle::Handle,
     os::prefetch::prefetch_ahead,
-    resources::Excerpt,
+    resources::DrawRange,
 };
 
 /// A job as the host gives it. Each pointer may be null.
@@ -179,8 +179,8 @@ pub unsafe extern "C" fn kakan_job_new(
             desc.quality_drop,
             desc.ticket,
         ))?;
-        let extra =
-            recorder.extra(Extra { excerpt: Excerpt { first, count, base_vertex }, scheduling })?;
+        let extra = recorder
+            .extra(Extra { excerpt: DrawRange { first, count, base_vertex }, scheduling })?;
         let given =
             Given { visual, transform, values, value_count, key: desc.sort_key.to_bits(), extra };
         given.check_values()?;

@@ -14,7 +14,7 @@ use crate::{
     handle::{Handle, Kind},
     os::heap,
     resources::{Payload, Variable},
-    shader::{Input, MAX_SOURCE_BYTES, Recipe, Source},
+    shader::{Input, MAX_SOURCE_BYTES, Source, SourceDesc},
 };
 
 const MAX_NAMED_TEXTS: u32 = 4096;
@@ -64,7 +64,7 @@ unsafe fn shader_source(desc: &ShaderDesc) -> Result<(Source, Option<Origin>)> {
         }
     };
     let texts = |items, count, field| named_texts(items, count, desc.text_stride, field);
-    Origin::resolve(Recipe {
+    Origin::resolve(SourceDesc {
         stages: [
             stage("vertex", desc.vertex_source, desc.vertex_path)?,
             stage("fragment", desc.fragment_source, desc.fragment_path)?,

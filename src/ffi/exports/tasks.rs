@@ -30,7 +30,7 @@ pub unsafe extern "C" fn kakan_task_create(
     desc: *const TaskDesc,
     task: *mut Task,
 ) -> Status {
-    let float_env = float::words();
+    let float_env = float::control_words();
     creating(context, desc, task, "task", |context, desc| {
         let label = args::label(desc.debug_label);
         let given = read_task(desc, float_env).map_err(about_new(Kind::Task, &label))?;
@@ -50,7 +50,7 @@ pub unsafe extern "C" fn kakan_task_create(
 /// destroy. Errors: only the usual.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_task_replace(task: Task, desc: *const TaskDesc) -> Status {
-    let float_env = float::words();
+    let float_env = float::control_words();
     on_context(task.id, &[Kind::Task], |context| {
         context.tasks.set(Handle(task.id), Some(read_task(&args::desc(desc, "desc")?, float_env)?))
     })

@@ -5,7 +5,7 @@ use glam::Vec4;
 use crate::{
     abi::*,
     context::recorders,
-    features::text::{self, Pen},
+    features::text::{self, TextStyle},
     ffi::{
         args::{self, Out},
         guard::{float_guarded, guarded},
@@ -32,10 +32,10 @@ pub unsafe extern "C" fn kakan_job_text(recorder: Recorder, desc: *const TextDes
         let ink = args::vector(color).unwrap_or(Vec4::ONE);
         let paper = args::vector(background).unwrap_or(Vec4::ZERO);
         let columns = args::or(columns, u32::MAX);
-        let pen = Pen { position: (x, y), scale: scale.max(1), columns, ink, paper };
+        let style = TextStyle { position: (x, y), scale: scale.max(1), columns, ink, paper };
         let sampler = Names::standard(handle.tag(), Standard::Texture);
         recorders::with(handle, |recorder| {
-            text::record(recorder, sampler, &args::lossy_text(text), pen).map(drop)
+            text::record(recorder, sampler, &args::lossy_text(text), style).map(drop)
         })
     })
 }

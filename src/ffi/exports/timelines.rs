@@ -46,7 +46,7 @@ pub unsafe extern "C" fn kakan_timeline_create(
     desc: *const TimelineDesc,
     timeline: *mut Timeline,
 ) -> Status {
-    let float_env = float::words();
+    let float_env = float::control_words();
     if_built_in!(float_guarded(0, || {
         let desc = args::desc_or_default(desc, "desc")?;
         let out = Out::new(timeline, "timeline")?;
@@ -77,7 +77,7 @@ pub unsafe extern "C" fn kakan_timeline_set_callback(
     callback: ThinkCallback,
     user: *mut c_void,
 ) -> Status {
-    let rules = callback.map(|function| Callback::new(function, user, float::words()));
+    let rules = callback.map(|function| Callback::new(function, user, float::control_words()));
     if_built_in!(guarded(0, || timelines::set_rules(Handle(timeline.id), rules)))
 }
 

@@ -10,7 +10,7 @@ use crate::{
     features::{
         Access,
         worlds::{
-            self, CellSource, Coding, Layer, Loader, Look, Worlds,
+            self, CellSource, HeightCoding, Layer, Loader, Look, Worlds,
             cells::{self, Observer, Rules, Space},
             folder::{Folder, MAX_LOADER_THREADS, SavedLoader},
         },
@@ -79,7 +79,8 @@ unsafe fn read_loader(
         (Some(_), false) => return Err(error!(InvalidValue, "both callback and folder are given")),
         (None, true) => return Err(error!(NullPointer, "both callback and folder are null")),
         (None, false) => {
-            let coding = Coding::new(desc.height_coding, desc.height_scale, desc.height_offset)?;
+            let coding =
+                HeightCoding::new(desc.height_coding, desc.height_scale, desc.height_offset)?;
             let folder = Folder {
                 path: args::path(desc.folder, "folder")?,
                 coding,
@@ -139,7 +140,7 @@ pub unsafe extern "C" fn kakan_world_create(
     desc: *const WorldDesc,
     world: *mut World,
 ) -> Status {
-    let float_env = float::words();
+    let float_env = float::control_words();
     creating(context, desc, world, "world", |context, desc| {
         let label = args::label(desc.debug_label);
         let create = || {
@@ -196,7 +197,7 @@ pub unsafe extern "C" fn kakan_world_set_look(world: World, look: *const WorldLo
 /// world's destroy. Errors: FILE, LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_world_set_loader(world: World, loader: *const LoaderDesc) -> Status {
-    let float_env = float::words();
+    let float_env = float::control_words();
     with_worlds(world, |worlds, world| worlds.set_loader(world, read_loader(loader, float_env)?))
 }
 

@@ -126,7 +126,7 @@ impl Recorder {
         let size = like.size();
         if !self.joins(like) {
             self.close_run();
-            self.settle();
+            self.commit_draft();
             let target = self.current_target()?;
             let run = self.run_of(like);
             if count > 1 || !self.step(target, &run) {
@@ -216,7 +216,7 @@ impl Recorder {
     pub fn share_job(&mut self, job: Handle) -> Result<()> {
         let job = self.shared[self.index_of(job, Kind::Job, self.shared.len())?];
         self.close_run();
-        self.settle();
+        self.commit_draft();
         self.add_run(self.current_target()?, Run { state: self.state, ..job })
     }
 }

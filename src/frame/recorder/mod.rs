@@ -13,7 +13,7 @@ use crate::{
     error::{Result, ensure, error},
     fallible::try_to_vec,
     handle::{Handle, Kind, MAX_INDICES},
-    os::heap::{self, try_gather},
+    os::heap::{self, try_collect_checked},
 };
 
 /// The limit of each of a recording's tables. For instances it is 1 GiB.
@@ -105,7 +105,7 @@ impl Recorder {
             target: *target,
             state: *state,
             stack: try_to_vec(&self.stack)?,
-            shared: try_gather(shared)?,
+            shared: try_collect_checked(shared)?,
         })
     }
 
@@ -153,7 +153,7 @@ impl Recorder {
     #[inline(always)]
     fn continue_in(&mut self, target: usize, state: State) {
         if let Some(left) = self.target.filter(|&left| left != target) {
-            self.settle();
+            self.commit_draft();
             self.recording.targets[left].state = self.state;
         }
         self.target = Some(target);
@@ -199,7 +199,7 @@ impl Recorder {
     pub fn push(&mut self) -> Result<()> {
         let target = self.current_target()?;
         reserve(&mut self.stack, 1, "pushes")?;
-        self.settle();
+        self.commit_draft();
         self.stack.push((target, self.state));
         Ok(())
     }

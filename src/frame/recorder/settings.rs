@@ -37,7 +37,7 @@ pub(super) struct Draft {
     nodes: usize,
     words: usize,
     /// The frozen settings that the draft is a copy of.
-    twin: Option<u32>,
+    copy_of: Option<u32>,
     /// A cache of hashes of settings, with their indices. A hit is checked before use, so it is never
     /// cleared.
     recent: Box<[(u32, u32); RECENT]>,
@@ -50,7 +50,7 @@ impl Default for Draft {
             bindings: 0,
             nodes: 0,
             words: 0,
-            twin: None,
+            copy_of: None,
             recent: Box::new([(0, 0); RECENT]),
         }
     }
@@ -63,12 +63,12 @@ impl Recorder {
         draft.bindings = recording.bindings.len();
         draft.nodes = recording.nodes.len();
         draft.words = recording.uniform_words.len();
-        draft.twin = None;
+        draft.copy_of = None;
     }
 
     /// Leaves the current state with frozen settings.
     #[inline(always)]
-    pub(super) fn settle(&mut self) {
+    pub(super) fn commit_draft(&mut self) {
         if !self.is_settled() {
             self.settle_draft();
         }
@@ -104,7 +104,7 @@ impl Recorder {
         {
             recording.settings[self.state.settings as usize].like =
                 recording.settings(earlier).like;
-            (self.state.settings, self.draft.twin) = (*settings, Some(*settings));
+            (self.state.settings, self.draft.copy_of) = (*settings, Some(*settings));
         } else {
             *known = hash;
             *settings = self.state.settings;
@@ -120,7 +120,7 @@ impl Recorder {
         if self.is_settled() {
             self.current_target()?;
             self.close_run();
-            if self.draft.twin.take() != Some(current) {
+            if self.draft.copy_of.take() != Some(current) {
                 self.copy_to_draft()?;
             }
             self.state.settings = draft as u32;
@@ -208,7 +208,7 @@ impl Recorder {
     /// The usual case of [`Recorder::bind`]: the draft has a texture or a vec4 of that name already.
     #[inline(always)]
     pub fn try_bind(&mut self, name: Handle, value: Value<&[u8]>) -> bool {
-        if self.is_settled() && self.draft.twin != Some(self.state.settings) {
+        if self.is_settled() && self.draft.copy_of != Some(self.state.settings) {
             return false;
         }
         // The bindings after the frozen ones are the draft's alone, and can be overwritten.
@@ -222,7 +222,7 @@ impl Recorder {
             _ => return false,
         }
         self.state.settings = self.draft.settings as u32;
-        self.draft.twin = None;
+        self.draft.copy_of = None;
         self.close_run();
         true
     }

@@ -5,7 +5,7 @@ use glow::HasContext;
 use super::{Gl, failure};
 use crate::{
     error::Result,
-    fallible::zeroed,
+    fallible::{try_with_capacity, zeroed},
     frame::FillInstances,
     peak::Peak,
     resources::{BufferId, BufferUsage, Elements, IndexFormat, Topology},
@@ -169,8 +169,7 @@ impl Gl {
                 .collect(),
             None => (0..vertex_count).collect(),
         };
-        let mut vertices = Vec::new();
-        vertices.try_reserve_exact(source.copy.len() * copies as usize).ok()?;
+        let mut vertices = try_with_capacity(source.copy.len() * copies as usize).ok()?;
         for _ in 0..copies {
             vertices.extend_from_slice(&source.copy);
         }

@@ -19,7 +19,7 @@ const SOFTWARE: [&str; 7] =
     ["llvmpipe", "softpipe", "swrast", "swiftshader", "software", "gdi generic", "basic render"];
 
 impl Functions {
-    pub fn capabilities(&self, is_hosts: bool, validation: bool) -> Capabilities {
+    pub fn capabilities(&self, belongs_to_host: bool, validation: bool) -> Capabilities {
         let Features { tier, is_modern, has_instancing, has_anisotropy, has_blit, .. } =
             self.features;
         let mut viewport = [0; 2];
@@ -47,7 +47,7 @@ impl Functions {
             software: SOFTWARE.iter().any(|name| device_name.to_lowercase().contains(name)),
             device_name,
             validation,
-            is_hosts,
+            belongs_to_host,
             number: 0,
             features: features.iter().filter(|each| each.1).fold(0, |all, each| all | each.0),
             formats: formats::offered(self),

@@ -50,7 +50,7 @@ use self::{
     timer::Timer,
 };
 use super::{
-    Backend, Counters, Host, Kept, Options, Picture,
+    Backend, Counters, Host, KeptGlObjects, Options, Picture,
     framebuffers::Framebuffers,
     samples::{Aspect, DepthPlanes},
     slots::Slots,
@@ -363,7 +363,10 @@ impl Backend for Gl {
     }
 
     fn gl_texture(&self, texture: TextureId) -> Option<u32> {
-        self.textures[texture.0].raw.filter(|_| self.capabilities.is_hosts).map(|raw| raw.0.get())
+        self.textures[texture.0]
+            .raw
+            .filter(|_| self.capabilities.belongs_to_host)
+            .map(|raw| raw.0.get())
     }
 
     fn reuse_gl_name(&mut self, name: Option<u32>) {
@@ -384,8 +387,8 @@ impl Backend for Gl {
         true
     }
 
-    fn abandon(&mut self, kept: Kept<'_>) {
-        let Kept::Textures(names) = kept else {
+    fn abandon(&mut self, kept: KeptGlObjects<'_>) {
+        let KeptGlObjects::Textures(names) = kept else {
             self.is_abandoned = true;
             return;
         };

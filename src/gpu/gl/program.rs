@@ -7,7 +7,7 @@ use crate::{
     error::{Result, error},
     shader::{
         Flavor, Interface, SamplerType, Source, Stage, UniformSlot, UniformType, Variant,
-        compile_error, link_error, original, translate,
+        compile_error, link_error, restore_names, translate,
     },
 };
 
@@ -55,7 +55,7 @@ pub struct Program {
 /// An active variable's name in GL, and in the host's source.
 fn names(name: &str) -> (String, String) {
     let name = name.strip_suffix("[0]").unwrap_or(name);
-    (name.to_owned(), original(name))
+    (name.to_owned(), restore_names(name))
 }
 
 /// The program must be of the current context.
@@ -163,7 +163,7 @@ fn sampler_type(kind: u32) -> Option<SamplerType> {
 fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Result<Interface> {
     let mut interface = Interface::default();
     for each in active_attributes(gl, program) {
-        let name = original(&each.name);
+        let name = restore_names(&each.name);
         let kind = uniform_type(each.atype).filter(|&kind| kind as u8 <= UniformType::Vec4 as u8);
         if !name.starts_with("gl_") && name != INDEX {
             let kind = kind.ok_or_else(|| {

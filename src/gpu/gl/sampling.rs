@@ -116,7 +116,7 @@ impl Gl {
                 return Ok(());
             }
             let mut current = &mut texture.sampling;
-            if self.capabilities.is_hosts {
+            if self.capabilities.belongs_to_host {
                 self.host_parameters.try_reserve(1)?;
                 // The host sees every texture's parameters, and may have changed them.
                 let entry = self.host_parameters.entry(raw).or_insert_with(|| {

@@ -28,7 +28,7 @@ use super::features::function;
 use crate::{
     error::{Error, Result, ensure, error},
     os::{
-        win32::{self, Canvas, HiddenWindow},
+        win32::{self, DeviceContext, HiddenWindow},
         window::Window,
     },
     resources::{BackendKind, Vsync},
@@ -126,7 +126,7 @@ impl ContextSource {
     /// WGL has no way to choose a device.
     pub fn all(window: Option<Window>) -> Result<Vec<Self>> {
         wgl()?;
-        let canvas = window.map(|window| Canvas::of(handle_of(window)?)).transpose()?;
+        let canvas = window.map(|window| DeviceContext::of(handle_of(window)?)).transpose()?;
         // SAFETY: it is a device context.
         Ok(vec![Self(canvas.map_or(0, |canvas| unsafe { GetPixelFormat(canvas.raw) }))])
     }
@@ -139,7 +139,7 @@ pub struct Context {
     /// What the host had current on this thread.
     before: Option<(HDC, HGLRC)>,
     /// The device context of the current window. It is held within a turn only, as the thread may change.
-    canvas: Cell<Option<Canvas>>,
+    canvas: Cell<Option<DeviceContext>>,
     dummy_window: HiddenWindow,
 }
 
@@ -219,7 +219,7 @@ impl Context {
     }
 
     /// A failure leaves the dummy window current, where WGL would leave nothing.
-    fn use_canvas(&self, canvas: Option<Canvas>) -> Result<()> {
+    fn use_canvas(&self, canvas: Option<DeviceContext>) -> Result<()> {
         // SAFETY: both are alive while they are current, and only this thread has the context.
         let use_raw = |canvas: HDC| unsafe { (self.wgl.make_current)(canvas, self.raw) } != 0;
         let is_used =
@@ -255,7 +255,7 @@ impl Context {
 
     pub fn open_window(&self, window: Window, _: (u32, u32)) -> Result<WindowSurface> {
         let window = handle_of(window)?;
-        let canvas = Canvas::of(window)?;
+        let canvas = DeviceContext::of(window)?;
         // SAFETY: it is a device context.
         match unsafe { GetPixelFormat(canvas.raw) } {
             0 if !set_format(canvas.raw, self.format) => return Err(window_failure()),
@@ -270,7 +270,7 @@ impl Context {
 
     /// Makes the window the default framebuffer, and gives its size.
     pub fn draw_to(&self, window: &mut WindowSurface, _: (u32, u32)) -> Result<(u32, u32)> {
-        self.use_canvas(Some(Canvas::of(window.window)?))?;
+        self.use_canvas(Some(DeviceContext::of(window.window)?))?;
         Ok(win32::client_size(window.window as HWND))
     }
 

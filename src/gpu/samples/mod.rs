@@ -2,7 +2,7 @@
 //! stencil, and the separate samples of each pixel.
 //!
 //! The saved form is the same for every backend. A backend copies depth and stencil itself where
-//! its API has a call for that, and [`Painter`] draws the rest, since no API can copy samples from
+//! its API has a call for that, and [`PlaneRenderer`] draws the rest, since no API can copy samples from
 //! or to the CPU.
 
 mod encoding;
@@ -12,7 +12,7 @@ mod shaders;
 use std::fmt;
 
 use self::encoding::Planes;
-pub use self::painter::Painter;
+pub use self::painter::PlaneRenderer;
 use super::{Backend, Picture};
 use crate::{
     error::{Code, Error, Result, error},
@@ -141,7 +141,11 @@ pub struct Losses {
 
 impl Losses {
     /// Records an error that means that the device lacks the ability, and passes on any other error.
-    pub fn absorb<T>(&mut self, aspect: Aspect, result: Result<T>) -> Result<Option<T>> {
+    pub fn record_unsupported<T>(
+        &mut self,
+        aspect: Aspect,
+        result: Result<T>,
+    ) -> Result<Option<T>> {
         match result {
             Err(error) if is_unsupported(&error) => {
                 if !self.aspects.iter().any(|known| known.0 == aspect) {
@@ -161,7 +165,7 @@ fn is_unsupported(error: &Error) -> bool {
 /// Saves and restores the parts of one resource.
 pub struct Transfer<'a> {
     pub backend: &'a mut dyn Backend,
-    pub painter: &'a mut Painter,
+    pub painter: &'a mut PlaneRenderer,
     pub losses: &'a mut Losses,
 }
 
@@ -171,7 +175,7 @@ impl Transfer<'_> {
         for layer in 0..part.shape.layers {
             for aspect in Aspect::ALL.into_iter().filter(|each| each.is_in(part.shape.format)) {
                 let read = self.read(part.layer(layer), &part.shape, aspect);
-                let mut planes = self.losses.absorb(aspect, read)?.unwrap_or_default();
+                let mut planes = self.losses.record_unsupported(aspect, read)?.unwrap_or_default();
                 if planes.windows(2).all(|pair| pair[0] == pair[1]) {
                     // The pixels are the average, and so say all about samples that are equal.
                     planes.truncate(usize::from(aspect != Aspect::Color));
@@ -287,6 +291,6 @@ impl Transfer<'_> {
         } else {
             write(None, common)
         };
-        self.losses.absorb(aspect, written).map(drop)
+        self.losses.record_unsupported(aspect, written).map(drop)
     }
 }

@@ -37,9 +37,9 @@ impl PlaneDraw {
     }
 }
 
-/// Keeps its programs from one resource to the next. Call [`Painter::release`] after the last.
+/// Keeps its programs from one resource to the next. Call [`PlaneRenderer::release`] after the last.
 #[derive(Default)]
-pub struct Painter {
+pub struct PlaneRenderer {
     triangle: Option<BufferId>,
     programs: Vec<(Shader, Result<(ProgramId, Interface)>)>,
     pipelines: Vec<((ProgramId, Raster, Attachments), PipelineId)>,
@@ -86,7 +86,7 @@ fn keep_red(mut pixels: Vec<u8>) -> Vec<u8> {
     pixels
 }
 
-impl Painter {
+impl PlaneRenderer {
     /// Reads a plane for each sample.
     pub fn read_samples(
         &mut self,

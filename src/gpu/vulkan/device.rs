@@ -41,12 +41,12 @@ pub fn finish_software_devices() {
 /// Dropping it destroys the device, unless that is the host's.
 struct Logical {
     raw: ash::Device,
-    is_hosts: bool,
+    belongs_to_host: bool,
 }
 
 impl Drop for Logical {
     fn drop(&mut self) {
-        if !self.is_hosts {
+        if !self.belongs_to_host {
             // SAFETY: every object of the device holds an `Arc` of its `Gpu`, so all of them are gone.
             unsafe { self.raw.destroy_device(None) };
         }
@@ -101,7 +101,7 @@ impl Gpu {
             .get(candidate.family as usize)
             .is_some_and(|each| each.queue_flags.contains(vk::QueueFlags::GRAPHICS));
         ensure!(draws, InvalidValue, "queue_family is {}, which cannot draw", candidate.family);
-        let logical = Logical { raw, is_hosts: true };
+        let logical = Logical { raw, belongs_to_host: true };
         Self::from_device(instance, &candidate, logical, handle_of(host.queue), clip_depth)
     }
 
@@ -152,7 +152,7 @@ impl Gpu {
         let raw = unsafe { instance.raw.create_device(physical, &info, None) }.map_err(failure)?;
         // SAFETY: the device was made with this queue.
         let queue = unsafe { raw.get_device_queue(family, 0) };
-        let logical = Logical { raw, is_hosts: false };
+        let logical = Logical { raw, belongs_to_host: false };
         let gpu = Self::from_device(instance, candidate, logical, queue, clip_depth)?;
         let mut software = lock(&SOFTWARE);
         software.retain(|each| each.strong_count() > 0);
@@ -201,7 +201,7 @@ impl Gpu {
     }
 
     pub fn is_own_software(&self) -> bool {
-        self.capabilities.software && !self.capabilities.is_hosts
+        self.capabilities.software && !self.capabilities.belongs_to_host
     }
 
     /// Each queue with its family. The graphics queue comes first.

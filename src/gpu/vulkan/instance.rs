@@ -27,7 +27,7 @@ static IS_ONE_KEPT: AtomicBool = AtomicBool::new(false);
 pub struct Instance {
     pub raw: ash::Instance,
     pub surfaces: khr::surface::Instance,
-    pub is_hosts: bool,
+    pub belongs_to_host: bool,
     /// See [`IS_ONE_KEPT`].
     is_kept: AtomicBool,
     entry: ash::Entry,
@@ -59,11 +59,11 @@ fn load() -> Result<ash::Entry> {
 }
 
 impl Instance {
-    fn from_raw(entry: ash::Entry, raw: ash::Instance, is_hosts: bool) -> Self {
+    fn from_raw(entry: ash::Entry, raw: ash::Instance, belongs_to_host: bool) -> Self {
         Self {
             surfaces: khr::surface::Instance::new(&entry, &raw),
             raw,
-            is_hosts,
+            belongs_to_host,
             is_kept: false.into(),
             entry,
             extensions: Vec::new(),
@@ -259,7 +259,7 @@ impl Drop for Instance {
             if let Some((utils, messenger, _)) = &self.messenger {
                 utils.destroy_debug_utils_messenger(*messenger, None);
             }
-            if !self.is_hosts && !*self.is_kept.get_mut() {
+            if !self.belongs_to_host && !*self.is_kept.get_mut() {
                 self.raw.destroy_instance(None);
             }
         }

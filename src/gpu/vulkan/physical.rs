@@ -72,7 +72,7 @@ pub fn examine(
         };
     // A portability driver may lack parts of Vulkan that kakan uses. Newer loaders list none unless asked.
     ensure!(
-        instance.is_hosts || !has(khr::portability_subset::NAME),
+        instance.belongs_to_host || !has(khr::portability_subset::NAME),
         BackendUnavailable,
         "{name} has only a subset of Vulkan"
     );
@@ -127,7 +127,7 @@ pub fn usable(
 
 /// The optional features that kakan uses. It cannot know which a device of the host's has enabled.
 pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::PhysicalDeviceFeatures {
-    if instance.is_hosts {
+    if instance.belongs_to_host {
         return Default::default();
     }
     // SAFETY: the device is of this instance.
@@ -162,7 +162,7 @@ pub fn capabilities(
         device_name: name_of(properties),
         software: properties.device_type == vk::PhysicalDeviceType::CPU,
         validation: instance.validates(),
-        is_hosts: instance.is_hosts,
+        belongs_to_host: instance.belongs_to_host,
         number: 0,
         features: ALL_FEATURES,
         formats: formats.offered(instance, *physical, features.texture_compression_bc != 0),

@@ -109,7 +109,7 @@ fn rasterization(state: PipelineState) -> vk::PipelineRasterizationStateCreateIn
     let cull = match state.raster.cull {
         Cull::Off => vk::CullModeFlags::NONE,
         Cull::Back => vk::CullModeFlags::BACK,
-        Cull::HostState => vk::CullModeFlags::FRONT,
+        Cull::Front => vk::CullModeFlags::FRONT,
     };
     vk::PipelineRasterizationStateCreateInfo::default()
         .cull_mode(cull)

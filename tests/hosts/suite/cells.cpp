@@ -281,6 +281,22 @@ CASE(null, two_loaders_can_replace_their_callback_at_once) {
     eventually([&] { return inside == 4 && world.progress(KAKAN_WAIT_FOREVER).ready == 9; });
 }
 
+CASE(null, destroying_a_context_tells_its_loaders_that_their_cells_are_not_wanted) {
+    Scene scene(8, 8);
+    std::atomic<bool> is_loading = false;
+    Loader endless = [&](auto& request) {
+        is_loading = true;
+        eventually([&] { return kakan_cell_check_request(&request) == KAKAN_EMPTY; });
+    };
+    kakan::World world(scene.context, world_desc(10, rings({0})));
+    const kakan_loader_desc loader = callback_desc(endless);
+    world.set_loader(&loader);
+    world.observe(middle);
+    eventually([&] { return is_loading.load(); });
+    scene.context = {};
+    scene.take_faults();
+}
+
 CASE(own, frames_go_on_while_a_loader_is_stuck) {
     Scene scene(8, 8);
     std::atomic<bool> is_stuck = false, may_go = false;

@@ -9,7 +9,7 @@ use super::{
     Part, Pose, Rig, Scratch, SkinnedVertex,
     mesh::{face_normal, is_mirror, is_triangle_mirrored, scale_of},
 };
-use crate::{error::Result, fallible::try_push};
+use crate::{error::Result, fallible::try_push, fallible::try_with_capacity};
 
 /// The iterations of the edge constraints. Each spreads a push at least one edge farther.
 const ROUNDS: usize = 3;
@@ -87,16 +87,14 @@ impl ClothTopology {
             }
         }
 
-        let mut pairs = Vec::new();
-        pairs.try_reserve_exact(part.indices.len())?;
+        let mut pairs = try_with_capacity(part.indices.len())?;
         for triangle in part.indices.as_chunks::<3>().0 {
             let [a, b, c] = triangle.map(|at| welds[at as usize].leader as u32);
             pairs.extend([(a, b), (b, c), (c, a)].map(|(a, b)| [a.min(b), a.max(b)]));
         }
         pairs.sort_unstable();
         pairs.dedup();
-        let mut edges = Vec::new();
-        edges.try_reserve_exact(pairs.len())?;
+        let mut edges = try_with_capacity(pairs.len())?;
         edges.extend(pairs.into_iter().filter_map(|ends| {
             let [a, b] = ends.map(|at| Vec3A::from(part.vertices[at as usize].position));
             let gives = ends.map(|at| f32::from(welds[at as usize].slack > 0.0));

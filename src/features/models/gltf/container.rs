@@ -84,7 +84,7 @@ fn round_whole_numbers(value: &mut Value) {
 fn parse(text: &[u8]) -> Result<Root> {
     let text = text_file::decode(text);
     // Some writers pad with zeros, where spaces are asked for.
-    let text = text.trim_start_matches('\u{FEFF}').trim_end_matches('\0');
+    let text = text.trim_end_matches('\0');
     let mut root: Value = json::deserialize::from_str(text).map_err(broken)?;
     if let Some(version) = root["asset"]["version"].as_str().filter(|v| !v.starts_with("2.")) {
         return Err(unsupported(format_args!("version {version:?} of glTF")));

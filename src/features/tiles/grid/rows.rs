@@ -12,6 +12,7 @@ use super::{CHUNK, Chunk, NEIGHBORS, Rule, SpareChunks, Tile, masks, saved::Save
 use crate::{
     abi::Rect,
     error::{Result, ensure},
+    fallible::try_with_capacity,
     os::heap,
 };
 
@@ -109,8 +110,7 @@ impl Grid {
         mut changed: impl FnMut(usize),
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let mut before = Vec::new();
-        before.try_reserve_exact(chunks.len())?;
+        let mut before = try_with_capacity(chunks.len())?;
         before.extend(chunks.clone().map(|chunk| self.chunks[chunk].clone()));
         let outcome = work(self);
         for (chunk, old) in chunks.zip(before) {
