@@ -52,6 +52,7 @@ functions! {
     cell_take_request(World, u32, *mut CellRequest);
     surface_read(Surface, *mut c_void, usize, u32);
     mesh_create(Context, *const MeshDesc, *mut Mesh);
+    instances_create(Context, *const InstancesDesc, *mut Instances);
     shader_create(Context, *const ShaderDesc, *mut Shader);
     recorder_create(Context, *mut Recorder);
     target_new(Recorder, *const TargetDesc, *mut Target);

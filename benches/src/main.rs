@@ -11,7 +11,11 @@ mod heat;
 mod measure;
 mod meshing;
 mod pacing;
+mod peers;
+mod picture;
 mod prepare;
+mod race;
+mod scene;
 mod session;
 mod startup;
 mod stream;
@@ -27,7 +31,11 @@ fn run() -> Result<()> {
     let args: Vec<String> = env::args().skip(1).collect();
     let (library, name, file) = match &args[..] {
         [library, name, flag, heat] if flag == heat::FLAG => {
-            let run = if name == "draws" { draws::heat } else { startup::heat };
+            let run = match name.as_str() {
+                "draws" => draws::heat,
+                "scene" => scene::heat,
+                _ => startup::heat,
+            };
             return run(Path::new(library), heat).map(|report| println!("{report}"));
         }
         [library, name] => (library, name, None),
@@ -39,13 +47,14 @@ fn run() -> Result<()> {
         "growth" => growth::run(Path::new(library))?,
         "pacing" => pacing::run(Path::new(library))?,
         "prepare" => prepare::run(Path::new(library))?,
+        "scene" => scene::run(Path::new(library))?,
         "startup" => startup::run(Path::new(library))?,
         "stream" => stream::run(Path::new(library))?,
         "swap" => swap::run(Path::new(library))?,
         "tiles" => tiles::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
         _ => bail!(
-            "there is no benchmark {name:?}, only draws, growth, pacing, prepare, startup, stream, swap, tiles and timeline"
+            "there is no benchmark {name:?}, only draws, growth, pacing, prepare, scene, startup, stream, swap, tiles and timeline"
         ),
     };
     let text = format!("{report:#}\n");

@@ -39,6 +39,72 @@ impl<'a> Session<'a> {
         Ok(session)
     }
 
+    /// Each attribute is a name, a format and an offset.
+    pub fn create_mesh<Vertex>(
+        &self,
+        attributes: &[(&CStr, u32, u32)],
+        vertices: &[Vertex],
+        indices: &[u16],
+    ) -> Result<Mesh> {
+        let attributes: Vec<Attribute> = attributes
+            .iter()
+            .map(|&(name, format, offset)| Attribute { name: name.as_ptr(), format, offset })
+            .collect();
+        let mut mesh = Mesh::default();
+        // SAFETY: zero is valid in the descriptor, and each array has the count given.
+        unsafe {
+            let desc = desc!(MeshDesc {
+                vertices: vertices.as_ptr().cast(),
+                vertex_count: vertices.len() as u32,
+                vertex_stride: size_of::<Vertex>() as u32,
+                indices: indices.as_ptr().cast(),
+                index_count: indices.len() as u32,
+                attributes: attributes.as_ptr(),
+                attribute_count: attributes.len() as u32,
+                attribute_stride: size_of::<Attribute>() as u32,
+            });
+            call!(self.api, mesh_create(self.context, &desc, &mut mesh));
+        }
+        Ok(mesh)
+    }
+
+    /// The texels make a square.
+    pub fn create_texture(&self, texels: &[[u8; 4]]) -> Result<Texture> {
+        let size = texels.len().isqrt() as u32;
+        let mut texture = Texture::default();
+        // SAFETY: zero is valid in the descriptor, and the texels have the size given.
+        unsafe {
+            let desc = desc!(TextureDesc {
+                width: size,
+                height: size,
+                pixels: texels.as_ptr().cast(),
+                pixels_size: size_of_val(texels)
+            });
+            call!(self.api, texture_create(self.context, &desc, &mut texture));
+        }
+        Ok(texture)
+    }
+
+    pub fn create_shader(&self, vertex: &CStr, fragment: &CStr) -> Result<Shader> {
+        let mut shader = Shader::default();
+        // SAFETY: zero is valid in the descriptor, and the sources end in a zero.
+        unsafe {
+            let desc = desc!(ShaderDesc {
+                vertex_source: vertex.as_ptr(),
+                fragment_source: fragment.as_ptr()
+            });
+            call!(self.api, shader_create(self.context, &desc, &mut shader));
+        }
+        Ok(shader)
+    }
+
+    pub fn intern(&self, name: &CStr) -> Result<Uniform> {
+        let mut uniform = Uniform::default();
+        // SAFETY: the name ends in a zero, and the output is valid to write to.
+        unsafe { call!(self.api, uniform_intern(self.context, name.as_ptr(), &mut uniform)) };
+        Ok(uniform)
+    }
+
     /// Starts a target on the surface, and clears that.
     pub fn begin(&self, view: Mat4, projection: Mat4) -> Result<()> {
         self.begin_in(self.recorder, TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH, view, projection)
@@ -97,6 +163,14 @@ impl<'a> Session<'a> {
             call!(self.api, context_get_stats(self.context, &mut stats));
             Ok(stats)
         }
+    }
+
+    /// Fails if the last frame drew nothing, or left out a job for any reason but culling.
+    pub fn ensure_nothing_dropped(&self) -> Result<()> {
+        let Stats { dropped_jobs, instances, .. } = self.stats()?;
+        ensure!(dropped_jobs == 0, "kakan dropped {dropped_jobs} jobs");
+        ensure!(instances > 0, "kakan drew nothing");
+        Ok(())
     }
 
     pub fn device_name(&self) -> Result<String> {

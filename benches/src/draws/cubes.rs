@@ -2,10 +2,13 @@
 
 use std::f32::consts::TAU;
 
+use anyhow::{Result, ensure};
 use glam::{
     Mat4, Quat, Vec3,
     camera::rh::{proj::directx, view::look_at_mat4},
 };
+
+use crate::{picture, race::Subject};
 
 pub const COUNT: usize = 60_000;
 /// The target's width and height.
@@ -13,6 +16,8 @@ pub const SIZE: usize = 64;
 
 pub const MESHES: usize = 64;
 pub const MATERIALS: usize = 16;
+/// For [`Case::TextureEach`]. bgfx can have only 4,096 textures.
+pub const TEXTURES: usize = 2_000;
 
 /// How the cubes are recorded.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,12 +31,19 @@ pub enum Case {
     /// Each cube has any mesh and any material, which is a texture and a colour in a uniform.
     Mixed,
     /// Each cube has a colour of its own in a uniform.
-    Unbatchable,
+    ColorEach,
+    /// Each cube has the next texture, and they are drawn in that order, so no two can be merged.
+    TextureEach,
 }
 
 impl Case {
     pub fn has_materials(self) -> bool {
-        matches!(self, Self::Mixed | Self::Unbatchable)
+        matches!(self, Self::Mixed | Self::ColorEach)
+    }
+
+    /// The one texel of each texture.
+    pub fn texels(self) -> impl Iterator<Item = [u8; 4]> {
+        (0..if self == Self::TextureEach { TEXTURES } else { MATERIALS }).map(texel)
     }
 }
 
@@ -47,8 +59,8 @@ pub fn color(number: usize) -> [f32; 4] {
     [1.0 - (number % 16) as f32 / 32.0, 1.0 - number as f32 / 16384.0, 1.0, 1.0]
 }
 
-pub fn texel(material: usize) -> [u8; 4] {
-    [255, 255, 255 - 12 * material as u8, 255]
+pub fn texel(number: usize) -> [u8; 4] {
+    [255 - 2 * (number / 16) as u8, 255, 255 - 12 * (number % 16) as u8, 255]
 }
 
 /// Mesh 0 is a cube, and the others grow flatter.
@@ -97,13 +109,29 @@ pub fn pose(count: usize, time: f32) -> Vec<Mat4> {
     (0..count).map(cube).collect()
 }
 
-/// The game's own work before each frame: the ring turns a little.
-pub fn advance(pose: &mut [Mat4]) {
-    let turn = Mat4::from_rotation_z(0.1);
-    pose.iter_mut().for_each(|cube| *cube = turn * *cube);
-}
+impl Subject for Case {
+    type Pose = [Mat4];
 
-/// Turns a picture that GL gave with its bottom row first.
-pub fn top_down(pixels: &[u8]) -> Vec<u8> {
-    pixels.rchunks(SIZE * 4).flatten().copied().collect()
+    fn start(&self, count: usize, round: usize) -> Box<[Mat4]> {
+        pose(count, round as f32 * 0.4).into()
+    }
+
+    /// The ring turns a little.
+    fn advance(&self, pose: &mut [Mat4]) {
+        let turn = Mat4::from_rotation_z(0.1);
+        pose.iter_mut().for_each(|cube| *cube = turn * *cube);
+    }
+
+    fn check(&self, picture: &[u8]) -> Result<()> {
+        let count = picture::covered(picture);
+        ensure!(
+            (SIZE * SIZE / 20..SIZE * SIZE / 2).contains(&count),
+            "the cubes cover {count} pixels, which is not the ring"
+        );
+        if matches!(self, Self::ColorEach | Self::TextureEach) {
+            let colors = picture::distinct_colors(picture);
+            ensure!(colors * 2 > count, "{count} pixels have only {colors} colours");
+        }
+        Ok(())
+    }
 }

@@ -2,16 +2,14 @@
 
 use std::{ffi::CStr, mem::zeroed, ptr::null};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use glam::Mat4;
 
-use super::{
-    cubes::{self, Case, MATERIALS, MESHES, SIZE},
-    race::Contender,
-};
+use super::cubes::{self, Case, MESHES, SIZE, TEXTURES};
 use crate::{
     abi::*,
-    api::{Functions, call, desc},
+    api::{Functions, desc},
+    race::{Contender, HasSession},
     session::Session,
 };
 
@@ -20,72 +18,44 @@ const VERTEX: &CStr =
 const FRAGMENT: &CStr = c"void main() { gl_FragColor = vec4(1.0); }";
 const MATERIAL: &CStr = c"uniform sampler2D u_texture; uniform vec4 u_color;
 void main() { gl_FragColor = u_color * texture2D(u_texture, vec2(0.5)); }";
+const TEXTURED: &CStr = c"uniform sampler2D u_texture;
+void main() { gl_FragColor = texture2D(u_texture, vec2(0.5)); }";
 
 pub struct Kakan<'a> {
     pub session: Session<'a>,
     case: Case,
-    meshes: [Mesh; MESHES],
-    textures: [Texture; MATERIALS],
+    meshes: Vec<Mesh>,
+    textures: Vec<Texture>,
     shader: Shader,
     /// `u_texture` and `u_color`.
     names: [Uniform; 2],
-    recorded: usize,
 }
 
 impl<'a> Kakan<'a> {
     pub fn new(api: &'a Functions, backend: u32, case: Case) -> Result<Self> {
-        let (mut textures, mut shader, mut names): ([Texture; MATERIALS], _, [Uniform; 2]) =
-            Default::default();
-        let mut meshes = [Mesh::default(); MESHES];
-        let position =
-            Attribute { name: c"a_position".as_ptr(), format: ATTRIBUTE_FLOAT3, offset: 0 };
-        // SAFETY: zero is valid in every descriptor, and all that they point to is alive.
-        unsafe {
-            let options =
-                desc!(ContextDesc { backend: backend, clip_depth: CLIP_DEPTH_ZERO_TO_ONE });
-            let session = Session::with(api, options, SIZE as u32)?;
-            for (number, mesh) in meshes.iter_mut().enumerate() {
-                let vertices = cubes::vertices(number);
-                let desc = desc!(MeshDesc {
-                    vertices: vertices.as_ptr().cast(),
-                    vertex_count: 8,
-                    vertex_stride: 12,
-                    indices: cubes::INDICES.as_ptr().cast(),
-                    index_count: 36,
-                    attributes: &position,
-                    attribute_count: 1,
-                    attribute_stride: size_of::<Attribute>() as u32,
-                });
-                call!(api, mesh_create(session.context, &desc, mesh));
-            }
-            for (number, texture) in textures.iter_mut().enumerate() {
-                let texel = cubes::texel(number);
-                let desc = desc!(TextureDesc {
-                    width: 1,
-                    height: 1,
-                    pixels: texel.as_ptr().cast(),
-                    pixels_size: 4
-                });
-                call!(api, texture_create(session.context, &desc, texture));
-            }
-            for (text, name) in [c"u_texture", c"u_color"].into_iter().zip(&mut names) {
-                call!(api, uniform_intern(session.context, text.as_ptr(), name));
-            }
-            let sources = desc!(ShaderDesc {
-                vertex_source: VERTEX.as_ptr(),
-                fragment_source: if case.has_materials() { MATERIAL } else { FRAGMENT }.as_ptr()
-            });
-            call!(api, shader_create(session.context, &sources, &mut shader));
-            Ok(Self { session, case, meshes, textures, shader, names, recorded: 0 })
-        }
-    }
-
-    pub fn steady_frame_allocations(&mut self, count: usize) -> Result<u64> {
-        let pose = cubes::pose(count, 0.0);
-        let before = self.session.stats()?.heap_allocations;
-        self.record(&pose)?;
-        self.end_frame()?;
-        Ok(self.session.stats()?.heap_allocations - before)
+        // SAFETY: zero is valid in the descriptor.
+        let options =
+            unsafe { desc!(ContextDesc { backend: backend, clip_depth: CLIP_DEPTH_ZERO_TO_ONE }) };
+        let session = Session::with(api, options, SIZE as u32)?;
+        let attributes = [(c"a_position", ATTRIBUTE_FLOAT3, 0)];
+        let mesh =
+            |number| session.create_mesh(&attributes, &cubes::vertices(number), &cubes::INDICES);
+        let fragment = match case {
+            Case::Each | Case::PushPop | Case::Bulk => FRAGMENT,
+            Case::Mixed | Case::ColorEach => MATERIAL,
+            Case::TextureEach => TEXTURED,
+        };
+        Ok(Self {
+            case,
+            meshes: (0..MESHES).map(mesh).collect::<Result<_>>()?,
+            textures: case
+                .texels()
+                .map(|texel| session.create_texture(&[texel]))
+                .collect::<Result<_>>()?,
+            names: [session.intern(c"u_texture")?, session.intern(c"u_color")?],
+            shader: session.create_shader(VERTEX, fragment)?,
+            session,
+        })
     }
 
     /// A call that fails here shows in `read`, as a frame that lacks cubes.
@@ -136,10 +106,17 @@ impl<'a> Kakan<'a> {
                         draw(recorder, Visual { id: self.meshes[mesh].id }, floats(at), null());
                     }
                 }
-                Case::Unbatchable => {
+                Case::ColorEach => {
                     (api.state_set_texture)(recorder, u_texture, self.textures[0], null());
                     for (index, at) in pose.iter().enumerate() {
                         set_color(cubes::color(index));
+                        draw(recorder, cube, floats(at), null());
+                    }
+                }
+                Case::TextureEach => {
+                    for (index, at) in pose.iter().enumerate() {
+                        let texture = self.textures[index % TEXTURES];
+                        (api.state_set_texture)(recorder, u_texture, texture, null());
                         draw(recorder, cube, floats(at), null());
                     }
                 }
@@ -149,9 +126,8 @@ impl<'a> Kakan<'a> {
     }
 }
 
-impl Contender for Kakan<'_> {
+impl Contender<[Mat4]> for Kakan<'_> {
     fn record(&mut self, pose: &[Mat4]) -> Result<()> {
-        self.recorded = pose.len();
         self.record_in(self.session.recorder, TARGET_CLEAR_COLOR | TARGET_CLEAR_DEPTH, pose)
     }
 
@@ -160,9 +136,13 @@ impl Contender for Kakan<'_> {
     }
 
     fn read(&mut self) -> Result<Vec<u8>> {
-        let Stats { instances, draw_calls, .. } = self.session.stats()?;
-        ensure!(instances as usize == self.recorded, "kakan drew {instances} cubes");
-        ensure!(self.case != Case::Unbatchable || draw_calls == instances, "kakan merged draws");
+        self.session.ensure_nothing_dropped()?;
         self.session.read()
+    }
+}
+
+impl HasSession for Kakan<'_> {
+    fn session(&self) -> &Session<'_> {
+        &self.session
     }
 }

@@ -1,27 +1,33 @@
 //! `bench draws`: moving cubes, recorded in several ways.
 
-mod bgfx;
-mod cubes;
-mod kakan;
-mod race;
+pub mod bgfx;
+pub mod cubes;
+pub mod kakan;
 mod raw_gl;
 mod threads;
 mod wgpu;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
+use glam::Mat4;
 use serde_json::{Value, json};
 
 use self::{
     bgfx::Bgfx,
     cubes::{COUNT, Case},
     kakan::Kakan,
-    race::{Contender, FIGURES, Figures, Pixels, race},
     raw_gl::RawGl,
     wgpu::Wgpu,
 };
-use crate::{abi, api::Functions, heat, measure::median};
+use crate::{
+    abi,
+    api::Functions,
+    heat, peers,
+    race::{self, Contender, Entry, Pixels, race},
+};
+
+const ROUNDS: usize = 15;
 
 /// wgpu has heats of its own, or it would scatter the heap that the driver uses on kakan's thread.
 const HEATS: [&str; 11] = [
@@ -37,7 +43,7 @@ const HEATS: [&str; 11] = [
     "mixed_wgpu",
     "unbatchable_wgpu",
 ];
-/// Each key, with its heat, its place in [`FIGURES`], and whose figure is over whose.
+/// Each key, with its heat, its place in [`race::FIGURES`], and whose figure is over whose.
 const RATIOS: [(&str, &str, usize, &str, &str); 14] = [
     ("record_speedup", "vulkan", 0, "bgfx", "kakan"),
     ("library_cpu_speedup", "vulkan", 1, "bgfx", "kakan"),
@@ -62,14 +68,14 @@ pub fn heat(library: &Path, name: &str) -> Result<Value> {
         "vulkan" | "gl" | "gl_noop" => (Case::Each, COUNT),
         "bulk" => (Case::Bulk, COUNT),
         "mixed" => (Case::Mixed, COUNT),
-        "unbatchable" => (Case::Unbatchable, 10_000),
+        "unbatchable" => (Case::ColorEach, 10_000),
         "scaling" => (Case::Each, 100_000),
         "threads" => return threads::run(api),
         _ => bail!("there is no heat {name:?}"),
     };
     let backend = if is_gl { abi::BACKEND_GL } else { abi::BACKEND_VULKAN };
     let mut ours = Kakan::new(api, backend, case)?;
-    let mut others: Vec<(&str, usize, Box<dyn Contender>)> = Vec::new();
+    let mut others: Vec<(&str, usize, Box<dyn Contender<_>>)> = Vec::new();
     match name {
         "scaling" => {
             others.push(("kakan_million", 1_000_000, Box::new(Kakan::new(api, backend, case)?)))
@@ -87,15 +93,12 @@ pub fn heat(library: &Path, name: &str) -> Result<Value> {
     } else if name != "scaling" {
         others.push(("bgfx", count, Box::new(Bgfx::new(is_gl, case)?)));
     }
-    let mut all: Vec<(&str, usize, &mut dyn Contender)> = vec![("kakan", count, &mut ours)];
+    let mut all: Vec<Entry<'_, [Mat4]>> = vec![("kakan", count, &mut ours)];
     all.extend(others.iter_mut().map(|(name, count, other)| (*name, *count, &mut **other as _)));
-    let mut report =
-        race(all, if name == "gl_noop" { Pixels::NotDrawn } else { Pixels::Compared })?;
-    let allocations = ours.steady_frame_allocations(count)?;
-    ensure!(allocations == 0, "a steady frame made {allocations} allocations");
-    report["steady_frame_allocations"] = allocations.into();
-    report["kakan_draw_calls"] = ours.session.stats()?.draw_calls.into();
-    report["device"] = ours.session.device_name()?.into();
+    let rounds = if name == "scaling" { ROUNDS / 3 } else { ROUNDS };
+    let pixels = if name == "gl_noop" { Pixels::NotDrawn } else { Pixels::Compared };
+    let mut report = race(&case, all, rounds, pixels)?;
+    race::report_steady_frame(&mut report, &mut ours, &cubes::pose(count, 0.0))?;
     Ok(report)
 }
 
@@ -112,27 +115,12 @@ pub fn run(library: &Path) -> Result<Value> {
         };
         report[name] = heat::run(library, "draws", name, settings)?;
     }
-    // The machine's speed drifts, so each ratio is taken within a round.
     for (key, heat, figure, over, under) in RATIOS {
-        let over = rounds(&report[heat][over])?;
-        let under = rounds(&report[heat][under])?;
-        report[key] =
-            median(over.iter().zip(under).map(|(over, under)| over[figure] / under[figure])).into();
+        report[key] = race::ratio(&report[heat], figure, over, under)?.into();
     }
     for heat in HEATS {
-        let contenders = report[heat].as_object_mut().context("a heat has no report")?.values_mut();
-        for contender in contenders.filter(|value| value.is_array()) {
-            let rounds = rounds(contender)?;
-            *contender = (0..)
-                .zip(FIGURES)
-                .map(|(at, name)| (name, median(rounds.iter().map(|round| round[at]))))
-                .collect();
-        }
+        race::summarize(&mut report[heat])?;
     }
-    report["peers"] = json!({"bgfx": "bgfx-sys 0.15.0", "wgpu": "31.0"});
+    report["peers"] = json!({"bgfx": peers::bgfx::VERSION, "wgpu": "31.0"});
     Ok(report)
-}
-
-fn rounds(contender: &Value) -> Result<Vec<Figures>> {
-    Ok(serde_json::from_value(contender.clone())?)
 }

@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 use super::{
     cubes::{self, COUNT, Case},
     kakan::Kakan,
-    race::Contender,
 };
 use crate::{
     abi::*,
     api::{Functions, call},
     measure::median,
+    race::Contender,
 };
 
 const ROUNDS: usize = 25;

@@ -4,10 +4,8 @@ use anyhow::Result;
 use glam::Mat4;
 use wgpu::{util::DeviceExt, *};
 
-use super::{
-    cubes::{self, Case, MATERIALS, MESHES, SIZE},
-    race::Contender,
-};
+use super::cubes::{self, Case, MATERIALS, MESHES, SIZE};
+use crate::race::Contender;
 
 const SHADER: &str = "
 @group(0) @binding(0) var<uniform> camera: mat4x4f;
@@ -150,7 +148,7 @@ impl Wgpu {
                 &device,
                 ShaderStages::FRAGMENT,
                 &[
-                    uniform(case == Case::Unbatchable),
+                    uniform(case == Case::ColorEach),
                     picture,
                     BindingType::Sampler(SamplerBindingType::Filtering),
                 ],
@@ -158,7 +156,7 @@ impl Wgpu {
         ];
         let color_step = (device.limits().min_uniform_buffer_offset_alignment as usize / 4).max(4);
         let mut colors =
-            vec![0.0; color_step * if case == Case::Unbatchable { count } else { MATERIALS }];
+            vec![0.0; color_step * if case == Case::ColorEach { count } else { MATERIALS }];
         fill_colors(&mut colors, color_step);
         let color_buffer = buffer(bytemuck::cast_slice(&colors), BufferUsages::UNIFORM);
         let sampler = device.create_sampler(&SamplerDescriptor {
@@ -238,7 +236,7 @@ impl Wgpu {
                 let (mesh, material) = cubes::look(index as usize);
                 use_mesh(pass, mesh);
                 pass.set_bind_group(1, &self.materials[material], &[]);
-            } else if self.case == Case::Unbatchable {
+            } else if self.case == Case::ColorEach {
                 pass.set_bind_group(1, &self.materials[0], &[index * self.color_step as u32 * 4]);
             }
             pass.draw_indexed(0..36, 0, index..index + 1);
@@ -252,10 +250,10 @@ fn fill_colors(colors: &mut [f32], step: usize) {
     }
 }
 
-impl Contender for Wgpu {
+impl Contender<[Mat4]> for Wgpu {
     fn record(&mut self, pose: &[Mat4]) -> Result<()> {
         self.queue.write_buffer(&self.instances, 0, bytemuck::cast_slice(pose));
-        if self.case == Case::Unbatchable {
+        if self.case == Case::ColorEach {
             fill_colors(&mut self.colors.1, self.color_step);
             self.queue.write_buffer(&self.colors.0, 0, bytemuck::cast_slice(&self.colors.1));
         }
