@@ -85,8 +85,8 @@
 // and of calls from wrong threads. Setting the environment variable `KAKAN_DEBUG=1` does too.
 #define KAKAN_CONTEXT_DEBUG 2
 
-// Draw each instance with a draw call of its own; the picture is the same. Setting the environment
-// variable `KAKAN_NO_INSTANCING=1` does too.
+// Draw each instance with a call of its own, and merge nothing; the picture is the same. Setting
+// the environment variable `KAKAN_NO_INSTANCING=1` does too.
 #define KAKAN_CONTEXT_NO_INSTANCING 4
 
 // Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
@@ -95,6 +95,10 @@
 // Load a resource's files again whenever they are saved, and show their errors on the first
 // surface. Setting the environment variable `KAKAN_WATCH_FILES=1` does too.
 #define KAKAN_CONTEXT_WATCH_FILES 16
+
+// Draw meshes, figures and instances even if they are out of view; the picture is the same. Setting the
+// environment variable `KAKAN_NO_CULLING=1` does too.
+#define KAKAN_CONTEXT_NO_CULLING 32
 
 // Projections map near and far to -1 and 1, as is usual with OpenGL.
 #define KAKAN_CLIP_DEPTH_MINUS_ONE_TO_ONE 0
@@ -979,6 +983,14 @@ typedef struct kakan_stats {
   uint64_t deferred_groups;
   // Variants of shaders and pipelines that the present device has compiled so far.
   uint64_t compilations;
+  // Those of `jobs` that were wholly out of view.
+  uint32_t culled_jobs;
+  // Instances that were out of view, also of sets that were partly in it. They are not in `instances`.
+  uint32_t culled_instances;
+  // Jobs that had uniforms lifted into their instances.
+  uint32_t lifted_jobs;
+  // Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
+  uint32_t planned_draws;
 } kakan_stats;
 
 // A cell's index. Columns run along X, and rows along Z.

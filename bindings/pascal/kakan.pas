@@ -184,14 +184,17 @@ const
   // Turn on the debug checks: the driver's validation, labels for its tools, and warnings of leaks
   // and of calls from wrong threads. Setting the environment variable `KAKAN_DEBUG=1` does too.
   KAKAN_CONTEXT_DEBUG = 2;
-  // Draw each instance with a draw call of its own; the picture is the same. Setting the environment
-  // variable `KAKAN_NO_INSTANCING=1` does too.
+  // Draw each instance with a call of its own, and merge nothing; the picture is the same. Setting
+  // the environment variable `KAKAN_NO_INSTANCING=1` does too.
   KAKAN_CONTEXT_NO_INSTANCING = 4;
   // Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
   KAKAN_CONTEXT_QUIET = 8;
   // Load a resource's files again whenever they are saved, and show their errors on the first
   // surface. Setting the environment variable `KAKAN_WATCH_FILES=1` does too.
   KAKAN_CONTEXT_WATCH_FILES = 16;
+  // Draw meshes, figures and instances even if they are out of view; the picture is the same. Setting the
+  // environment variable `KAKAN_NO_CULLING=1` does too.
+  KAKAN_CONTEXT_NO_CULLING = 32;
   // Projections map near and far to -1 and 1, as is usual with OpenGL.
   KAKAN_CLIP_DEPTH_MINUS_ONE_TO_ONE = 0;
   // Projections map near and far to 0 and 1, as is usual with Vulkan and Direct3D.
@@ -1303,6 +1306,14 @@ type
     deferred_groups: UInt64;
     // Variants of shaders and pipelines that the present device has compiled so far.
     compilations: UInt64;
+    // Those of `jobs` that were wholly out of view.
+    culled_jobs: Cardinal;
+    // Instances that were out of view, also of sets that were partly in it. They are not in `instances`.
+    culled_instances: Cardinal;
+    // Jobs that had uniforms lifted into their instances.
+    lifted_jobs: Cardinal;
+    // Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
+    planned_draws: Cardinal;
   end;
 
   TKakanEvent = record

@@ -280,8 +280,15 @@ impl<T> Table<T> {
         self.0[handle.index()] = Some((handle, value));
     }
 
+    #[inline(always)]
     pub fn find(&self, handle: Handle) -> Option<&T> {
         let (held, value) = self.0.get(handle.index())?.as_ref()?;
+        (*held == handle).then_some(value)
+    }
+
+    #[inline(always)]
+    pub fn find_mut(&mut self, handle: Handle) -> Option<&mut T> {
+        let (held, value) = self.0.get_mut(handle.index())?.as_mut()?;
         (*held == handle).then_some(value)
     }
 
@@ -290,10 +297,7 @@ impl<T> Table<T> {
     }
 
     pub fn get_mut(&mut self, handle: Handle) -> Result<&mut T> {
-        match self.0.get_mut(handle.index()) {
-            Some(Some((held, value))) if *held == handle => Ok(value),
-            _ => Err(handle.stale()),
-        }
+        self.find_mut(handle).ok_or_else(|| handle.stale())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Handle, &T)> {

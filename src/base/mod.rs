@@ -6,6 +6,7 @@ pub mod bytes;
 pub mod error;
 pub mod event;
 pub mod fallible;
+pub mod free_ranges;
 pub mod handle;
 #[cfg(feature = "images")]
 pub mod image;

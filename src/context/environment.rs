@@ -22,6 +22,7 @@ pub fn apply(settings: &mut Settings) -> Result<()> {
     }
     settings.gpu.debug |= is_on("KAKAN_DEBUG");
     settings.gpu.instancing &= !is_on("KAKAN_NO_INSTANCING");
+    settings.gpu.culling &= !is_on("KAKAN_NO_CULLING");
     apply_choice(&mut settings.gpu)
 }
 

@@ -150,6 +150,18 @@ pub fn recording(
 /// handles every case. `$any` stays in a function of its own, so that the fast path needs no stack frame
 /// and saves few registers.
 macro_rules! recording_quickly {
+    // With a second fast path, which is in a function of its own too.
+    ($recorder:ident $(, $name:ident: $kind:ty)*; $usual:expr, $next:expr, $any:expr) => {{
+        #[inline(never)]
+        unsafe extern "C" fn next_case($recorder: Recorder $(, $name: $kind)*) -> Status {
+            recording_quickly!($recorder $(, $name: $kind)*; $next, $any)
+        }
+        match $crate::context::recorders::try_with(Handle($recorder.id), $usual) {
+            true => OK,
+            // SAFETY: `next_case` has the contract of the export.
+            false => unsafe { next_case($recorder $(, $name)*) },
+        }
+    }};
     ($recorder:ident $(, $name:ident: $kind:ty)*; $usual:expr, $any:expr) => {{
         #[inline(never)]
         unsafe extern "C" fn any_case($recorder: Recorder $(, $name: $kind)*) -> Status {

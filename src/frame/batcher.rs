@@ -1,141 +1,143 @@
 //! Merges one target's jobs into as few draws as possible.
 
+use glam::Mat4;
+
 use super::{
-    Draw, Frame, Frustum, InstanceBuffer, Instances, Material, Part, Pass, Plan, Recording, Run,
-    Scene, State, Target, View,
-    bind::{Request, Source, draw_with_new_uniforms},
+    Frame, Material, Pass, Recording, Run, Scene, State, Target,
+    bind::{Bound, Request, Source},
+    bindings::RowMask,
+    classes::{Class, Lifting, NotLifted},
+    culling::{FrustumCache, NotCulled},
     explain::{self, Note},
-    instances::Span,
+    gather::PickedSet,
+    instances::NO_LANES,
+    output::Output,
     transient::Placement,
 };
 use crate::{
-    error::{Error, Result, error},
-    fallible::try_push,
+    error::{Error, Result},
     handle::{Handle, Kind},
-    os::{heap, prefetch::prefetch_ahead},
-    resources::DrawRange,
+    resources::{BuiltInShader, Device, DrawRange, Store},
 };
-
-/// 1 GiB of instance data, in vec4.
-const MAX_INSTANCE_LEN: usize = 1 << 26;
-/// More causes than this in one frame are counted, but not described.
-const MAX_CAUSES: usize = 32;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Counts {
-    pub targets: u32,
-    pub jobs: u32,
-    pub dropped_jobs: u32,
-    pub prepared_jobs: u32,
-    pub instances: u32,
-}
-
-/// A plan that is being built, with its statistics and errors.
-#[derive(Default)]
-pub struct Output {
-    pub plan: Plan,
-    pub spans: Vec<Span>,
-    pub counts: Counts,
-    pub causes: Vec<Error>,
-    /// Only while a frame is being explained.
-    pub notes: Option<Vec<Note>>,
-}
-
-impl Output {
-    /// Does nothing unless notes are wanted. If there is no memory for this note, all notes are dropped.
-    pub fn note(&mut self, note: Note) {
-        let Some(notes) = &mut self.notes else { return };
-        if heap::check_room().is_err() || try_push(notes, note).is_err() {
-            self.notes = None;
-        }
-    }
-
-    /// Adds a draw whose instances, of `size` vec4 each, are in the frame's instance data.
-    pub fn start_draw(&mut self, mut draw: Draw, size: u32) {
-        self.plan.instance_len = self.plan.instance_len.next_multiple_of(size as usize);
-        draw.instances.first = self.plan.instance_len as u32 / size;
-        prefetch_ahead(self.plan.draws.as_ptr_range().end);
-        self.plan.draws.push(draw);
-    }
-
-    /// Adds the run's jobs to the last draw, with the state's `matrix` multiplied in.
-    #[inline(always)]
-    fn add_instances(&mut self, recording: usize, run: &Run, matrix: u32, size: u32) {
-        let to = self.plan.instance_len;
-        let length = (run.count * size) as usize;
-        let Some(draw) = self.plan.draws.last_mut().filter(|_| to + length <= MAX_INSTANCE_LEN)
-        else {
-            let cause = error!(Limit, "the frame's instances are over the limit of 1 GiB");
-            return self.drop_jobs(run.count, Some(cause));
-        };
-        if let Err(cause) = self.spans.try_reserve(1) {
-            return self.drop_jobs(run.count, Some(cause.into()));
-        }
-        prefetch_ahead(self.spans.as_ptr_range().end);
-        self.spans.push(Span {
-            recording: recording as u32,
-            from: run.first,
-            from_size: run.size,
-            to: to as u32,
-            to_size: size,
-            count: run.count,
-            matrix,
-            matrix_step: run.matrix_step,
-        });
-        draw.instance_count += run.count;
-        self.plan.instance_len += length;
-        self.counts.instances += run.count;
-    }
-
-    pub fn drop_jobs(&mut self, count: u32, cause: Option<Error>) {
-        self.counts.dropped_jobs += count;
-        if let Some([.., Note::Batch(batch)]) = self.notes.as_deref_mut() {
-            batch.dropped = batch.dropped.take().or(cause.clone());
-        }
-        if let Some(cause) = cause
-            && self.causes.len() < MAX_CAUSES
-            && !self.causes.contains(&cause)
-        {
-            self.causes.push(cause);
-        }
-    }
-}
 
 /// The current batch of mesh jobs, which the next job may join.
 #[derive(Clone, Copy)]
 pub struct Batch {
     visual: Handle,
     extra: u32,
-    /// The state's matrix is one that instances cannot carry, or else the identity.
-    state: State,
+    class: u32,
+    /// A matrix that instances cannot carry, or else the identity.
+    matrix: u32,
+    row: u32,
+    /// The places in the row whose values the draw depends on.
+    read: RowMask,
     outcome: Outcome,
 }
 
 impl Batch {
-    /// `state` is the run's, as [`Batcher::split_matrix`] leaves it.
     #[inline(always)]
-    fn accepts(&self, recording: &Recording, run: &Run, state: State) -> bool {
-        self.has_geometry_of(recording, run, state) && recording.alike(self.state, state)
-    }
-
-    #[inline(always)]
-    fn has_geometry_of(&self, recording: &Recording, run: &Run, state: State) -> bool {
-        self.visual == run.visual
+    fn accepts(&self, recording: &Recording, run: &Run, class: &Class, matrix: u32) -> bool {
+        (self.visual, self.class) == (run.visual, class.id)
             && (self.extra == run.extra
                 || recording.extras[self.extra as usize].excerpt == recording.excerpt(run))
-            && recording.same_matrix(self.state.matrix, state.matrix)
+            && recording.same_matrix(self.matrix, matrix)
+            && recording.differing(
+                recording.settings(run.state),
+                [self.row, run.state.row],
+                self.read,
+            ) == 0
     }
 }
 
 #[derive(Clone, Copy)]
 enum Outcome {
-    /// The plan's last draw has the batch, with instances of this many vec4.
-    Drawn(u32),
+    /// The plan's last draw has the batch, with instances of `size` vec4 that end in these lanes.
+    Drawn {
+        size: u32,
+        lanes: u32,
+    },
     Invisible,
     Dropped,
 }
 
-/// Adds one target's jobs to the plan.
+/// What two requests must share for one's draw to be turned into the other's.
+#[derive(PartialEq)]
+struct BindKey {
+    class: u32,
+    lifting: Option<Lifting>,
+    value_count: Option<u32>,
+    shader: *const BuiltInShader,
+    texture: Handle,
+    matrix: Mat4,
+}
+
+/// The last request that was bound, so that the next resolves only what differs.
+#[derive(Default)]
+pub struct Binder {
+    key: Option<BindKey>,
+    bound: Option<Bound>,
+    /// Whether `bound` has the lifting that was asked for.
+    is_lifted: bool,
+}
+
+impl Binder {
+    /// `None` if nothing could show. Unless the draw is then added to the plan, [`Binder::forget`] must follow.
+    #[inline(always)]
+    pub fn bind(
+        &mut self,
+        request: &Request<'_>,
+        class: &Class,
+        store: &mut Store,
+        device: &mut dyn Device,
+        output: &mut Output,
+    ) -> Result<Option<&mut Bound>> {
+        let key = BindKey {
+            class: class.id,
+            lifting: request.lifting,
+            value_count: request.value_count,
+            shader: request.material.shader,
+            texture: request.material.texture,
+            matrix: request.matrix,
+        };
+        let is_plain = request.material.uniforms.is_empty() && request.joints.is_empty();
+        if is_plain
+            && self.key.as_ref() == Some(&key)
+            && let Some(bound) = &mut self.bound
+            && request.rebind(bound, store, device, &mut output.plan).is_some()
+        {
+            bound.draw.keeps_state = true;
+        } else {
+            self.bind_anew(*request, store, device, output)?;
+            self.key = is_plain.then_some(key);
+        }
+        Ok(self.bound.as_mut())
+    }
+
+    #[inline(never)]
+    fn bind_anew(
+        &mut self,
+        request: Request<'_>,
+        store: &mut Store,
+        device: &mut dyn Device,
+        output: &mut Output,
+    ) -> Result<()> {
+        self.bound = None;
+        let mut bound = request.bind(store, device, &mut output.plan);
+        self.is_lifted = request.lifting.is_some() && bound.is_ok();
+        // The plain variant either works, or has the error in the host's own terms.
+        if request.lifting.is_some() && bound.is_err() {
+            bound = Request { lifting: None, ..request }.bind(store, device, &mut output.plan);
+        }
+        self.bound = bound?;
+        Ok(())
+    }
+
+    pub fn forget(&mut self) {
+        self.bound = None;
+    }
+}
+
+/// Adds one target's jobs to the plan. `parts` has what it does for visuals that are more than a mesh.
 pub struct Batcher<'a, 'scene> {
     pub frame: &'a Frame,
     pub recording_index: usize,
@@ -146,88 +148,156 @@ pub struct Batcher<'a, 'scene> {
     pub scene: &'a mut Scene<'scene>,
     pub output: &'a mut Output,
     pub batch: Option<Batch>,
+    pub binder: Binder,
+    pub frustums: FrustumCache,
+    /// A class, and its projection times its view.
+    pub camera: Option<(u32, Mat4)>,
+    /// False while a warm-up draws with the plain variants of shaders.
+    pub lifts: bool,
+}
+
+#[inline(always)]
+pub fn is_mesh(visual: Handle) -> bool {
+    matches!(visual.kind(), Some(Kind::Mesh | Kind::Transient))
 }
 
 impl<'a> Batcher<'a, '_> {
+    /// The jobs are counted already.
     #[inline(always)]
-    pub fn add(&mut self, run: &Run) {
-        // The fast path, which most sorted runs take.
-        if let Some(Batch { visual, extra: 0, state, outcome: Outcome::Drawn(size) }) = self.batch
-            && (visual, 0, state.settings, 0, 0)
-                == (run.visual, run.extra, run.state.settings, state.matrix, run.state.matrix)
-            && self.scene.instancing
-        {
-            self.output.counts.jobs += run.count;
-            return self.output.add_instances(self.recording_index, run, 0, size);
-        }
-        if run.extra != 0 && self.frame.choices.is_skipped(self.recording, run) {
-            return;
-        }
-        self.output.counts.jobs += run.count;
-        let is_mesh = matches!(run.visual.kind(), Some(Kind::Mesh | Kind::Transient));
-        if is_mesh && self.scene.instancing {
-            self.add_meshes(run);
+    pub fn add(&mut self, run: &Run, class: &Class) {
+        if self.scene.instancing && is_mesh(run.visual) {
+            self.add_meshes(run, class);
         } else {
-            self.add_one_by_one(run, is_mesh);
+            self.add_one_by_one(run, class);
         }
     }
 
     #[inline(never)]
-    fn add_one_by_one(&mut self, run: &Run, is_mesh: bool) {
-        // The job of a group is still here only if it had nothing in view.
-        if run.visual.is(Kind::GROUP) {
-            return;
-        }
+    fn add_one_by_one(&mut self, run: &Run, class: &Class) {
         for index in 0..run.count {
             let job = run.job(index);
             self.batch = None;
-            if is_mesh {
-                self.add_meshes(&job);
-            } else if let Err(cause) = self.add_visual(&job) {
+
+            if is_mesh(run.visual) {
+                self.add_meshes(&job, class);
+            } else if let Err(cause) = self.add_visual(&job, class) {
+                self.binder.forget();
                 let cause = cause.about(self.scene.visuals.labelled(run.visual));
                 self.output.drop_jobs(1, Some(cause));
             }
         }
     }
 
+    /// Adds the job of a small set, whose instances in view have been picked.
+    #[inline(always)]
+    pub fn add_set(&mut self, run: &Run, class: &Class, set: &PickedSet) {
+        self.batch = None;
+        let added = self.start_set(run, class, set).and_then(|is_visible| match is_visible {
+            true => self.output.add_picked(set.start as usize, set.count, set.size),
+            false => Ok(()),
+        });
+        if let Err(cause) = added {
+            self.binder.forget();
+            self.output.drop_jobs(1, Some(cause.about(self.scene.visuals.labelled(run.visual))));
+        }
+    }
+
+    /// Returns whether anything could show.
+    #[inline(always)]
+    fn start_set(&mut self, run: &Run, class: &Class, set: &PickedSet) -> Result<bool> {
+        let matrix = self.recording.matrix(run.state.matrix);
+        let value_count = Some(set.size - 3);
+        if let Binder { key: Some(key), bound: Some(bound), .. } = &self.binder
+            && (key.class, key.value_count) == (class.id, value_count)
+            && (key.shader, key.texture, key.matrix)
+                == (self.scene.mesh_shader, Handle::NULL, matrix)
+            && let Some(mesh) = self.scene.store.meshes.find(set.mesh)
+            && let Some(elements) = bound.elements_beside(mesh, self.recording, run.state)
+            && self.output.continue_with(elements)?
+        {
+            return Ok(true);
+        }
+        let request = Request {
+            geometry: Source::Mesh(set.mesh),
+            value_count,
+            ..self.request(run.state, matrix)
+        };
+        let Scene { store, device, .. } = self.scene;
+        let Some(bound) = self.binder.bind(&request, class, store, *device, self.output)? else {
+            return Ok(false);
+        };
+        self.output.start_draw(&bound.draw, set.size)?;
+        Ok(true)
+    }
+
     /// Like [`Batcher::add`], job by job, with a note of each batch.
-    pub fn add_with_notes(&mut self, run: &Run) {
+    #[inline(never)]
+    pub fn add_with_notes(&mut self, run: &Run, class: &Class, set: Option<&PickedSet>) {
         for index in 0..run.count {
             let run = run.job(index);
+            let matrix = self.split_matrix(&run).1;
             let joins = self.scene.instancing
-                && self.batch.is_some_and(|batch| {
-                    batch.accepts(self.recording, &run, self.split_matrix(&run).1)
-                });
-            let draws = self.output.plan.draws.len();
-            let instances = self.output.counts.instances;
+                && self
+                    .batch
+                    .is_some_and(|batch| batch.accepts(self.recording, &run, class, matrix));
+            let draws = self.output.draw_count();
+            let before = self.output.counts;
             if !joins {
-                let batch = explain::Batch { run, jobs: 0, draws: 0, instances: 0, dropped: None };
+                let batch = explain::Batch::new(run, class, self.why_not_culled(&run, class));
                 self.output.note(Note::Batch(batch));
             }
-            self.add(&run);
-            if let Some([.., Note::Batch(batch)]) = self.output.notes.as_deref_mut() {
+            match set {
+                Some(set) => self.add_set(&run, class, set),
+                None => self.add(&run, class),
+            }
+            let draws = self.output.draw_count() - draws;
+            let Output { notes, counts, .. } = self.output;
+            if let Some([.., Note::Batch(batch)]) = notes.as_deref_mut() {
                 batch.jobs += 1;
-                batch.draws += self.output.plan.draws.len() - draws;
-                batch.instances += self.output.counts.instances - instances;
+                batch.draws += draws;
+                batch.instances += counts.instances - before.instances;
+                batch.culled += counts.culled_instances.wrapping_sub(before.culled_instances);
+                if counts.lifted_jobs == before.lifted_jobs && batch.lifted.is_ok() {
+                    let is_refused = self.lifts && is_mesh(run.visual);
+                    batch.lifted = Err(if is_refused {
+                        NotLifted::DoesNotLink
+                    } else {
+                        NotLifted::Unsuitable
+                    });
+                }
             }
         }
     }
 
-    /// Returns the matrix to multiply into the run's instances, and the state for the draw. The run's matrix
-    /// goes to the first if instances can carry it, and else stays in the second.
-    #[inline]
-    fn split_matrix(&self, run: &Run) -> (u32, State) {
-        if self.recording.carries_matrix(run.state) {
-            (run.state.matrix, State { matrix: 0, ..run.state })
-        } else {
-            (0, run.state)
+    fn why_not_culled(&self, run: &Run, class: &Class) -> Option<NotCulled> {
+        let lacks_bounds =
+            self.scene.store.meshes.find(run.visual).is_some_and(|mesh| mesh.bounds.is_none());
+        match class.reach {
+            Err(reason) => Some(reason),
+            Ok(_) if run.visual.kind() == Some(Kind::Transient) => Some(NotCulled::Transient),
+            Ok(_) => lacks_bounds.then_some(NotCulled::NoBounds),
         }
     }
 
-    fn request(&self, state: State) -> Request<'a> {
+    /// Returns the index of the matrix to multiply into the run's instances, and that of the matrix for the
+    /// draw. The run's matrix is the first if instances can carry it, and else the second.
+    #[inline(always)]
+    pub fn split_matrix(&self, run: &Run) -> (u32, u32) {
+        let matrix = run.state.matrix;
+        if matrix == 0 || self.recording.carries_matrix(run.state) {
+            (matrix, 0)
+        } else {
+            (0, matrix)
+        }
+    }
+
+    #[inline(always)]
+    pub fn request(&self, state: State, matrix: Mat4) -> Request<'a> {
         Request {
             recording: self.recording,
+            state,
             settings: self.recording.settings(state),
+            lifting: None,
             pass: self.pass,
             target: self.target,
             frame: self.frame,
@@ -235,127 +305,112 @@ impl<'a> Batcher<'a, '_> {
             excerpt: DrawRange::default(),
             value_count: None,
             material: Material::of(self.scene.mesh_shader),
-            matrix: self.recording.matrix(state.matrix),
+            matrix,
             joints: &[],
         }
     }
 
     #[inline(always)]
-    fn add_meshes(&mut self, run: &Run) {
-        let (carried, state) = self.split_matrix(run);
-        let outcome = match &mut self.batch {
-            Some(batch) if batch.accepts(self.recording, run, state) => {
-                // The next run is likely to have these same indices, which makes the comparison quick.
-                batch.state = state;
-                batch.extra = run.extra;
-                batch.outcome
-            }
-            _ => {
-                let outcome = self.start_batch(run, state);
-                self.batch = Some(Batch { visual: run.visual, extra: run.extra, state, outcome });
-                outcome
-            }
+    fn add_meshes(&mut self, run: &Run, class: &Class) {
+        let (carried, matrix) = self.split_matrix(run);
+        let outcome = match &self.batch {
+            Some(batch) if batch.accepts(self.recording, run, class, matrix) => batch.outcome,
+            _ => self
+                .continue_draw(run, class, matrix)
+                .unwrap_or_else(|| self.start_batch(run, class, matrix)),
         };
         match outcome {
-            Outcome::Drawn(size) => {
-                self.output.add_instances(self.recording_index, run, carried, size)
+            Outcome::Drawn { size, lanes } => {
+                self.output.add_jobs(self.recording_index, run, carried, size, lanes)
             }
             Outcome::Dropped => self.output.drop_jobs(run.count, None),
             Outcome::Invisible => {}
         }
     }
 
-    #[inline(never)]
-    fn start_batch(&mut self, run: &Run, state: State) -> Outcome {
-        let recording = self.recording;
-        let plan = &mut self.output.plan;
-        if let Some(batch @ Batch { outcome: Outcome::Drawn(size), .. }) = self.batch
-            && batch.has_geometry_of(recording, run, state)
-            && let Some(draw) = draw_with_new_uniforms(
-                recording,
-                [batch.state, state].map(|state| recording.settings(state)),
-                self.scene.store,
-                self.scene.device.capabilities().uniform_alignment,
-                plan,
-            )
-        {
-            self.output.start_draw(draw, size);
-            return batch.outcome;
-        }
-        let mesh = run.visual;
-        let request = Request { excerpt: self.recording.excerpt(run), ..self.request(state) };
-
-        let geometry = match mesh.kind() {
-            Some(Kind::Transient) => {
-                self.transients.clone().map(|placement| Source::Transient(mesh, placement))
-            }
-            _ => Ok(Source::Mesh(mesh)),
-        };
-        let plan = &mut self.output.plan;
-        let bound = geometry.and_then(|geometry| {
-            Request { geometry, ..request }.bind(self.scene.store, self.scene.device, plan)
-        });
-        match bound {
-            Ok(Some((draw, size))) => {
-                self.output.start_draw(draw, size);
-                Outcome::Drawn(size)
-            }
-            Ok(None) => Outcome::Invisible,
-            Err(cause) => {
-                // A transient handle is new in each frame, and the cause would be too.
-                let persistent = self.recording.persistent_visual(mesh).unwrap_or(mesh);
-                let prefix = if persistent == mesh { "" } else { "a transient mesh like " };
-                let name = self.scene.store.meshes.labelled(persistent);
-                self.output.drop_jobs(0, Some(cause.about(format_args!("{prefix}{name}"))));
-                Outcome::Dropped
-            }
-        }
+    /// A shortcut past [`Batcher::start_batch`], for a run that differs from the batch only in its mesh.
+    #[inline(always)]
+    fn continue_draw(&mut self, run: &Run, class: &Class, matrix: u32) -> Option<Outcome> {
+        let batch = self.batch.as_mut().filter(|batch| {
+            (batch.class, batch.matrix, 0) == (class.id, matrix, run.extra)
+                && matches!(batch.outcome, Outcome::Drawn { .. })
+        })?;
+        let mesh = self.scene.store.meshes.find(run.visual)?;
+        let elements =
+            self.binder.bound.as_ref()?.elements_beside(mesh, self.recording, run.state)?;
+        self.output.continue_with(elements).ok()?.then_some(())?;
+        batch.visual = run.visual;
+        batch.extra = 0;
+        Some(batch.outcome)
     }
 
-    fn add_visual(&mut self, job: &Run) -> Result<()> {
-        let (transform, values) = self.recording.job(job, 0);
-        let (carried, state) = self.split_matrix(job);
-        let mut with_transform = self.request(job.state);
-        let without_transform = self.request(state);
-        with_transform.matrix *= transform;
-        let view = View {
-            frame: self.frame.number,
-            clip_from_local: self.recording.clip_from_world(with_transform.settings)
-                * with_transform.matrix,
-            value: values[0].map(f32::from_bits),
-            excerpt: self.recording.excerpt(job),
+    #[inline(always)]
+    fn request_of_mesh(&self, run: &Run, class: &Class, matrix: u32) -> Result<Request<'a>> {
+        let geometry = match run.visual.kind() {
+            Some(Kind::Transient) => Source::Transient(run.visual, self.transients.clone()?),
+            _ => Source::Mesh(run.visual),
         };
-        let Scene { store, visuals, device, instancing, .. } = self.scene;
-        let visual = visuals.get_mut(job.visual)?;
-        self.output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
-        for part in (0..).map_while(|index| visual.part(index)) {
-            let Part { geometry, material, instances: kept, joints, bounds } = part;
-            // The host's own shader may move vertices anywhere.
-            if let Some(bounds) =
-                bounds.filter(|_| without_transform.settings.options.shader.is_null())
-                && !Frustum::new(&view.clip_from_local).is_some_and(|seen| seen.touches(bounds))
-            {
-                continue;
-            }
-            let value_count = kept.as_ref().map(|kept| kept.value_count);
-            let base = if kept.is_some() { &with_transform } else { &without_transform };
-            let request = Request { geometry, material, joints, value_count, ..*base };
-            if let Some((draw, size)) = request.bind(store, *device, &mut self.output.plan)? {
-                let Some(InstanceBuffer { buffer, instances, .. }) = kept else {
-                    self.output.start_draw(draw, size);
-                    self.output.add_instances(self.recording_index, job, carried, size);
-                    continue;
-                };
-                self.output.counts.instances += instances.len() as u32;
-                let each = if *instancing { instances.len() } else { 1 };
-                self.output.plan.draws.try_reserve(instances.len().div_ceil(each))?;
-                self.output.plan.draws.extend(instances.step_by(each).map(|first| Draw {
-                    instances: Instances { buffer: Some(buffer), first },
-                    instance_count: each as u32,
-                    ..draw.clone()
-                }));
-            }
+        Ok(Request {
+            geometry,
+            excerpt: self.recording.excerpt(run),
+            lifting: class.lifting.ok().filter(|_| self.lifts),
+            ..self.request(run.state, self.recording.matrix(matrix))
+        })
+    }
+
+    #[inline(never)]
+    fn start_batch(&mut self, run: &Run, class: &Class, matrix: u32) -> Outcome {
+        let mut read = self.recording.settings(run.state).all_places();
+        let mut start = || -> Result<Outcome> {
+            let request = self.request_of_mesh(run, class, matrix)?;
+            let Scene { store, device, instancing, .. } = self.scene;
+            let Some(bound) = self.binder.bind(&request, class, store, *device, self.output)?
+            else {
+                return Ok(Outcome::Invisible);
+            };
+            bound.draw.keeps_state &= *instancing;
+            let size = bound.instance_size;
+            self.output.start_draw(&bound.draw, size)?;
+            read = bound.read;
+            let lifting = request.lifting.filter(|_| self.binder.is_lifted);
+            Ok(Outcome::Drawn { size, lanes: lifting.map_or(NO_LANES, |lifting| lifting.lanes) })
+        };
+        let outcome = start().unwrap_or_else(|cause| self.drop_batch(run.visual, cause));
+        let Run { visual, extra, state, .. } = *run;
+        self.batch =
+            Some(Batch { visual, extra, class: class.id, matrix, row: state.row, read, outcome });
+        outcome
+    }
+
+    #[cold]
+    fn drop_batch(&mut self, mesh: Handle, cause: Error) -> Outcome {
+        self.binder.forget();
+        // A transient handle is new in each frame, and the cause would be too.
+        let persistent = self.recording.persistent_visual(mesh).unwrap_or(mesh);
+        let prefix = if persistent == mesh { "" } else { "a transient mesh like " };
+        let name = self.scene.store.meshes.labelled(persistent);
+        self.output.drop_jobs(0, Some(cause.about(format_args!("{prefix}{name}"))));
+        Outcome::Dropped
+    }
+
+    /// What a class lifts may have changed since the last segment.
+    pub fn start_segment(&mut self) {
+        self.batch.take_if(
+            |batch| matches!(batch.outcome, Outcome::Drawn { lanes, .. } if lanes != NO_LANES),
+        );
+    }
+
+    /// Compiles what a culled job would need.
+    pub fn probe(&mut self, run: &Run, class: &Class, set: Option<&PickedSet>) {
+        let Ok(mut request) = self.request_of_mesh(run, class, 0) else { return };
+        if let Some(set) = set {
+            request = Request {
+                geometry: Source::Mesh(set.mesh),
+                value_count: Some(set.size - 3),
+                lifting: None,
+                ..request
+            };
         }
-        Ok(())
+        request.probe(self.scene.store, self.scene.device, &mut self.output.plan);
     }
 }

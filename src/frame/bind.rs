@@ -1,10 +1,16 @@
 //! Resolves one state and one piece of geometry into a draw: pipeline, uniforms and textures.
 
+use std::sync::Arc;
+
 use glam::Mat4;
 
 use super::{
-    Destination, Draw, Frame, Instances, Material, Pass, Plan, Recording, Settings,
-    TARGET_DEPTH_ONLY, Target, TextureUse, Value, camera, transient::Placement,
+    Destination, Draw, Frame, Instances, Material, Pass, Plan, Recording, Settings, State,
+    TARGET_DEPTH_ONLY, Target, TextureUse, Value,
+    bindings::{MAX_LISTED, RowMask, places},
+    camera,
+    classes::Lifting,
+    transient::Placement,
 };
 use crate::{
     abi::{self, Rect},
@@ -13,18 +19,23 @@ use crate::{
     handle::{Handle, Kind},
     os::prefetch::prefetch_ahead,
     resources::{
-        Blend, Capabilities, DepthWrite, Device, DrawRange, Entries, Filter, Format, Geometry,
-        JOINT_STEP, MipFilter, PipelineState, Program, Raster, Sampling, StencilTest, Store,
-        Surface, Texture, TextureId, Topology, UniformSource, Wrap, has_pixels, intersect, whole,
+        Blend, Capabilities, DepthWrite, Device, DrawRange, Drawable, Elements, Entries, Filter,
+        Format, Geometry, Inputs, JOINT_STEP, MipFilter, PipelineState, Raster, Sampling,
+        StencilTest, Store, Surface, Texture, TextureId, Topology, UniformSource, VertexLayout,
+        Wrap, has_pixels, intersect, whole,
     },
     shader::{SamplerType, UniformType, Variant},
 };
 
 const MAX_UNIFORM_WORDS: usize = 1 << 28;
 
+#[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub recording: &'a Recording,
+    /// Its matrix does not count.
+    pub state: State,
     pub settings: &'a Settings,
+    pub lifting: Option<Lifting>,
     pub pass: &'a Pass,
     pub target: &'a Target,
     pub frame: &'a Frame,
@@ -51,12 +62,12 @@ struct SamplerSources<'a> {
     textures: &'a mut Entries<Texture>,
     surfaces: &'a Entries<Surface>,
     to_premultiply: &'a mut Vec<Handle>,
-    /// The id of `u_texture`, and the texture that it samples.
+    /// The id of `u_texture`, and the texture that it samples if the state gives it none.
     main_texture: (Handle, Option<TextureUse>),
 }
 
 /// What a draw's uniforms depend on, of the textures that it samples.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Sampled {
     is_premultiplied: bool,
     /// Whether the draw samples a texture that this frame draws at a reduced scale.
@@ -79,54 +90,162 @@ pub fn scaled(area: Rect, scale: f32) -> Rect {
     Rect { x, y, width, height }
 }
 
-/// A shortcut past [`Request::bind`], for jobs that differ from those of the plan's last draw only in
-/// the values of their shader's uniforms. Gives their draw, with no instances yet.
-pub fn draw_with_new_uniforms(
-    recording: &Recording,
-    [last, settings]: [&Settings; 2],
-    store: &Store,
+/// A draw with no instances yet, and what it takes to turn it into that of a request which is much the same.
+pub struct Bound {
+    pub draw: Draw,
+    /// In vec4.
+    pub instance_size: u32,
+    /// The row that the draw has the values of, and the places in it that the draw depends on.
+    pub row: u32,
+    pub read: RowMask,
+    /// For each of those places that has a uniform, its index in `inputs`.
+    uniform_indices: [u32; MAX_LISTED],
+    /// What the draw's elements are of, if that has a handle.
+    mesh: Option<(Handle, DrawRange)>,
+    inputs: Arc<Inputs>,
+    sampled: Sampled,
+    layout: Arc<VertexLayout>,
+    topology: Topology,
+    has_base_vertex: bool,
     alignment: usize,
-    plan: &mut Plan,
-) -> Option<Draw> {
-    plan.draws.try_reserve(1).ok()?;
-    let draw = plan.draws.last()?;
-    let start = plan.uniforms.len().next_multiple_of(alignment);
-    if !recording.same_settings_by(last, settings, |_, _| true) || start >= MAX_UNIFORM_WORDS {
-        return None;
-    }
-    let program = store.shaders.find(settings.options.shader)?.program_of(draw.pipeline)?;
+    max_index: u32,
+}
 
-    plan.uniforms.try_reserve(alignment + program.block_words).ok()?;
-    prefetch_ahead(plan.uniforms.as_ptr_range().end);
-    plan.uniforms.resize(start, 0);
-    plan.uniforms.extend_from_within(draw.uniforms..draw.uniforms + program.block_words);
-    for (slot, uniform_source) in &program.uniforms {
-        if let UniformSource::State(id) = *uniform_source
-            && let Some(Value::Uniform(_, words)) = recording.binding(settings, id)
-        {
-            slot.write(words, &mut plan.uniforms[start..]);
-        }
+impl Bound {
+    /// The elements of a mesh that needs nothing else bound than the draw has, with this row.
+    #[inline(always)]
+    pub fn elements_beside<'a>(
+        &self,
+        mesh: &'a Geometry,
+        recording: &Recording,
+        state: State,
+    ) -> Option<&'a Elements> {
+        let elements = mesh.elements_like(&self.layout, self.topology)?;
+        // A mesh that shares its buffers is far below any limit for an index.
+        let fits = self.has_base_vertex
+            && !elements.is_whole
+            && elements.has_buffers_of(&self.draw.elements)
+            && recording.differing(recording.settings(state), [self.row, state.row], self.read)
+                == 0;
+        fits.then_some(elements)
     }
-    Some(Draw { uniforms: start, instance_count: 0, ..draw.clone() })
+
+    #[inline(always)]
+    fn set_elements(&mut self, elements: Elements) {
+        self.draw.elements = if self.has_base_vertex {
+            elements
+        } else {
+            elements.bound_at_base(self.layout.stride)
+        };
+    }
+
+    /// Gives the draw a copy of its uniform block, with the row's values at the places that have changed.
+    fn change_uniforms(
+        &mut self,
+        request: &Request<'_>,
+        changed: RowMask,
+        plan: &mut Plan,
+    ) -> Option<()> {
+        let words = self.inputs.block_words;
+        let start = plan.uniforms.len().next_multiple_of(self.alignment);
+        plan.uniforms
+            .try_reserve(self.alignment + words)
+            .ok()
+            .filter(|()| start < MAX_UNIFORM_WORDS)?;
+        prefetch_ahead(plan.uniforms.as_ptr_range().end);
+        plan.uniforms.resize(start, 0);
+        plan.uniforms.extend_from_within(self.draw.uniforms..self.draw.uniforms + words);
+        for place in places(changed) {
+            if let Value::Uniform(_, words) = request.recording.value_at(request.state, place) {
+                let (slot, _) = &self.inputs.uniforms[self.uniform_indices[place] as usize];
+                slot.write(words, &mut plan.uniforms[start..]);
+            }
+        }
+        self.draw.uniforms = start;
+        Some(())
+    }
 }
 
 impl Request<'_> {
-    /// Returns a draw with no instances yet, and an instance's size in vec4; or `None` if nothing could show.
+    #[inline(always)]
+    fn drawable<'b>(
+        &'b self,
+        meshes: &'b Entries<Geometry>,
+        device: &dyn Device,
+    ) -> Result<Drawable<'b>> {
+        Ok(match self.geometry {
+            Source::Mesh(mesh) => meshes.get(mesh)?.drawable(),
+            Source::Transient(mesh, placement) => {
+                let like = meshes.get(self.recording.transient(mesh)?.shape.like)?;
+                self.recording.drawable(mesh, like, placement, device.capabilities())?
+            }
+            Source::Given(geometry) => geometry.drawable(),
+        })
+    }
+
+    #[inline(always)]
+    fn lasting_mesh(&self) -> Option<(Handle, DrawRange)> {
+        if let Source::Mesh(mesh) = self.geometry { Some((mesh, self.excerpt)) } else { None }
+    }
+
+    /// A shortcut past [`Request::bind`], for a request that differs from that of `bound` only in its row, its
+    /// geometry and its excerpt. It sets only what has changed. `None` leaves `bound` broken, and any cause
+    /// for `bind` to find.
+    #[inline(always)]
+    pub fn rebind(
+        &self,
+        bound: &mut Bound,
+        store: &mut Store,
+        device: &mut dyn Device,
+        plan: &mut Plan,
+    ) -> Option<()> {
+        if bound.mesh.is_none() || bound.mesh != self.lasting_mesh() {
+            let geometry = self.drawable(&store.meshes, device).ok()?;
+            let is_alike = geometry.topology == bound.topology
+                && *geometry.layout == bound.layout
+                && geometry.vertex_count <= bound.max_index;
+            let elements = geometry.excerpt(self.excerpt).ok()?.filter(|_| is_alike)?;
+            bound.set_elements(elements);
+            bound.mesh = self.lasting_mesh();
+        }
+        let changed =
+            self.recording.differing(self.settings, [bound.row, self.state.row], bound.read);
+        bound.row = self.state.row;
+        if changed & self.settings.texture_places != 0 {
+            let first = plan.textures.len();
+            let mut sources = SamplerSources {
+                main_texture: (store.names.texture(), self.texture_of_material(store)),
+                textures: &mut store.textures,
+                surfaces: &store.surfaces,
+                to_premultiply: &mut store.to_premultiply,
+            };
+            let sampled = self.add_textures(&bound.inputs, &mut sources, device, plan).ok()?;
+            sampled.filter(|&sampled| sampled == bound.sampled)?;
+            bound.draw.textures = first..plan.textures.len();
+        }
+        match changed & !self.settings.texture_places {
+            0 => Some(()),
+            uniforms => bound.change_uniforms(self, uniforms, plan),
+        }
+    }
+
+    /// Compiles what [`Request::bind`] would, and leaves nothing in the plan.
+    pub fn probe(&self, store: &mut Store, device: &mut dyn Device, plan: &mut Plan) {
+        let (uniforms, textures) = (plan.uniforms.len(), plan.textures.len());
+        _ = self.bind(store, device, plan);
+        plan.uniforms.truncate(uniforms);
+        plan.textures.truncate(textures);
+    }
+
+    /// `None` if nothing could show.
     pub fn bind(
         &self,
         store: &mut Store,
         device: &mut dyn Device,
         plan: &mut Plan,
-    ) -> Result<Option<(Draw, u32)>> {
+    ) -> Result<Option<Bound>> {
         let options = &self.settings.options;
-        let geometry = match self.geometry {
-            Source::Mesh(mesh) => store.meshes.get(mesh)?.drawable(),
-            Source::Transient(mesh, placement) => {
-                let like = store.meshes.get(self.recording.transient(mesh)?.shape.like)?;
-                self.recording.drawable(mesh, like, placement, device.capabilities())?
-            }
-            Source::Given(geometry) => geometry.drawable(),
-        };
+        let geometry = self.drawable(&store.meshes, device)?;
         let target = whole(self.pass.size);
         let viewport = if options.viewport == Rect::default() { target } else { options.viewport };
         let scissor = intersect(intersect(target, viewport), options.scissor.unwrap_or(target));
@@ -145,8 +264,9 @@ impl Request<'_> {
         geometry.check_index_limit(device.capabilities())?;
         self.check_raster(device.capabilities())?;
 
-        let main_texture = (store.names.texture(), self.main_texture(store));
-        let has_texture = main_texture.1.is_some();
+        let main_texture = (store.names.texture(), self.texture_of_material(store));
+        let has_texture =
+            main_texture.1.is_some() || self.texture_of_state(main_texture.0).is_some();
         let supplied =
             geometry.layout.components | if has_texture { abi::COMPONENT_TEXTURE } else { 0 };
         let wanted =
@@ -163,6 +283,10 @@ impl Request<'_> {
             Some(shader) => store.shaders.get_mut(shader)?,
             None => store.built_in_shaders.get(self.material.shader),
         };
+        let shader = match self.lifting {
+            Some(lifting) => &mut shader.lifted[lifting.variant as usize].shader,
+            None => shader,
+        };
         let mut sources = SamplerSources {
             textures: &mut store.textures,
             surfaces: &store.surfaces,
@@ -170,12 +294,14 @@ impl Request<'_> {
             main_texture,
         };
         let bound = shader.program(device, &store.names, variant).and_then(|program| {
-            let instance_size = self.value_count.map_or(program.instance_size, |count| 3 + count);
+            let inputs = program.inputs.clone();
+            let own_size = inputs.instance_size + self.lifting.map_or(0, |lifting| lifting.size);
+            let instance_size = self.value_count.map_or(own_size, |count| 3 + count);
             ensure!(
-                program.instance_size <= instance_size,
+                own_size <= instance_size,
                 MissingAttribute,
                 "it reads {} values, but the instances have {}",
-                program.instance_size - 3,
+                own_size - 3,
                 instance_size - 3
             );
             let topology = geometry.topology;
@@ -184,13 +310,15 @@ impl Request<'_> {
                 PipelineState { topology, raster, attachments, has_depth_bias, instance_size };
             let pipeline = program.pipeline(device, geometry.layout, state)?;
             let first = plan.textures.len();
-            let Some(sampled) = self.add_textures(program, &mut sources, device, plan)? else {
+            let Some(sampled) = self.add_textures(&inputs, &mut sources, device, plan)? else {
                 return Ok(None);
             };
-            let alignment = device.capabilities().uniform_alignment;
-            let uniforms = self.add_uniforms(program, viewport, sampled, alignment, plan)?;
-            plan.draws.try_reserve(1)?;
+            let device = device.capabilities();
+            let alignment = device.uniform_alignment;
+            let uniforms = self.add_uniforms(&inputs, viewport, sampled, alignment, plan)?;
             let draw = Draw {
+                keeps_state: false,
+                commands: 0..0,
                 pipeline,
                 dynamics: options.dynamics,
                 elements,
@@ -201,7 +329,24 @@ impl Request<'_> {
                 viewport: scaled(viewport, self.target.scale),
                 scissor,
             };
-            Ok(Some((draw, instance_size)))
+            let (read, uniform_indices) = self.places_read_by(&inputs);
+            let mut bound = Bound {
+                draw,
+                instance_size,
+                row: self.state.row,
+                mesh: self.lasting_mesh(),
+                read,
+                uniform_indices,
+                sampled,
+                layout: geometry.layout.clone(),
+                topology,
+                has_base_vertex: device.has_base_vertex && !inputs.reads_vertex_index,
+                alignment,
+                max_index: device.max_index,
+                inputs,
+            };
+            bound.set_elements(elements);
+            Ok(Some(bound))
         });
         bound.map_err(|error| match options.shader.non_null() {
             Some(shader) => error.about(store.shaders.labelled(shader)),
@@ -209,23 +354,40 @@ impl Request<'_> {
         })
     }
 
+    /// Gives [`Bound::read`] and [`Bound::uniform_indices`].
+    fn places_read_by(&self, inputs: &Inputs) -> (RowMask, [u32; MAX_LISTED]) {
+        let mut read = 0;
+        let mut uniform_indices = [0; MAX_LISTED];
+        for (index, (_, source)) in (0..).zip(&inputs.uniforms) {
+            if let UniformSource::State(name) = *source
+                && let Some(place) = self.recording.place_of(self.settings, name)
+            {
+                read |= 1 << place;
+                uniform_indices[place] = index;
+            }
+        }
+        for (_, _, name) in &inputs.samplers {
+            read |= self.recording.place_of(self.settings, *name).map_or(0, |place| 1 << place);
+        }
+        (read, uniform_indices)
+    }
+
+    #[inline(always)]
     fn texture_of_state(&self, sampler: Handle) -> Option<TextureUse> {
-        match self.recording.binding(self.settings, sampler)? {
+        match self.recording.binding(self.state, sampler)? {
             Value::Texture(used) => Some(used),
             Value::Uniform(..) => None,
         }
     }
 
-    /// What `u_texture` gets: the state's texture, or else the material's.
-    fn main_texture(&self, store: &Store) -> Option<TextureUse> {
-        self.texture_of_state(store.names.texture()).or_else(|| {
-            let mut used = TextureUse::repeating(self.material.texture.non_null()?);
-            // ES 2.0 cannot repeat a texture whose sides are not powers of two.
-            if store.textures.find(used.texture).is_some_and(|each| !each.shape.is_power_of_two()) {
-                used.sampling.wrap = [Wrap::Clamp; 2];
-            }
-            Some(used)
-        })
+    #[inline(always)]
+    fn texture_of_material(&self, store: &Store) -> Option<TextureUse> {
+        let mut used = TextureUse::repeating(self.material.texture.non_null()?);
+        // ES 2.0 cannot repeat a texture whose sides are not powers of two.
+        if store.textures.find(used.texture).is_some_and(|each| !each.shape.is_power_of_two()) {
+            used.sampling.wrap = [Wrap::Clamp; 2];
+        }
+        Some(used)
     }
 
     /// `None` if the target wants only depth and stencil, and these jobs write neither.
@@ -264,7 +426,7 @@ impl Request<'_> {
     /// Adds what each sampler gets to the plan. `None` if there is nothing to sample, as on the null backend.
     fn add_textures(
         &self,
-        program: &Program,
+        program: &Inputs,
         sources: &mut SamplerSources<'_>,
         device: &mut dyn Device,
         plan: &mut Plan,
@@ -274,7 +436,7 @@ impl Request<'_> {
         let mut sampled = Sampled::default();
         for (name, kind, id) in &program.samplers {
             let (main_id, main) = sources.main_texture;
-            let used = if *id == main_id { main } else { self.texture_of_state(*id) };
+            let used = self.texture_of_state(*id).or(main.filter(|_| *id == main_id));
             let used = used.ok_or_else(|| {
                 error!(MissingTexture, "it samples `{name}`, but the state gives that no texture")
             })?;
@@ -319,7 +481,7 @@ impl Request<'_> {
     }
 
     /// Whether this sampler gives a colour, whose alpha counts.
-    fn samples_as_color(&self, program: &Program, sampler: Handle) -> bool {
+    fn samples_as_color(&self, program: &Inputs, sampler: Handle) -> bool {
         program.color_sampler.is_some_and(|color| {
             let blends = matches!(self.settings.options.raster.blend, Blend::Alpha | Blend::Add);
             color.id == sampler && (blends || !color.needs_blending)
@@ -372,7 +534,7 @@ impl Request<'_> {
     /// Returns where the block starts. A uniform that nothing sets is zero, as in GL.
     fn add_uniforms(
         &self,
-        program: &Program,
+        program: &Inputs,
         viewport: Rect,
         sampled: Sampled,
         alignment: usize,
@@ -438,7 +600,7 @@ impl Request<'_> {
                             "it declares `{}` as {}, but is given a {given}", slot.name, slot.kind
                         )
                     };
-                    match recording.binding(settings, id).or_else(of_material) {
+                    match recording.binding(self.state, id).or_else(of_material) {
                         Some(Value::Uniform(kind, words)) if kind == slot.kind => {
                             slot.write(words, block)
                         }

@@ -1,4 +1,4 @@
-//! The uniforms and textures of a state beyond the first [`MAX_LISTED`].
+//! The uniforms and textures of a state beyond those that its settings list.
 //!
 //! A state inherits all that was set before it. Copying a short list for each new state is the quickest
 //! way to do that, but a long one would make a frame cost the square of its size. So the rest are in a
@@ -8,10 +8,11 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Recording, Value, Words};
+use super::{
+    Recording, Value, Vec4Bits,
+    bindings::{Binding, BindingKind},
+};
 use crate::{error::Result, handle::Handle};
-
-pub const MAX_LISTED: usize = 32;
 
 /// Each level of the tree branches on this many bits of the name, from the lowest.
 const DIGIT_BITS: u32 = 2;
@@ -28,7 +29,7 @@ impl Tree {
 
 #[derive(Clone, Copy)]
 enum Content {
-    Leaf(Handle, Value<Words>),
+    Leaf(Binding, Vec4Bits),
     Branch([Tree; 1 << DIGIT_BITS]),
 }
 
@@ -55,7 +56,9 @@ impl Recording {
 
     fn add_node(&mut self, content: Content) -> Tree {
         let hash = match &content {
-            Content::Leaf(name, value) => FxBuildHasher.hash_one((name, self.value(value))),
+            Content::Leaf(binding, bits) => {
+                FxBuildHasher.hash_one((binding.name, self.value(binding.kind, bits)))
+            }
             Content::Branch(children) => {
                 children.iter().fold(0, |sum: u64, &child| sum.wrapping_add(self.hash_of(child)))
             }
@@ -64,11 +67,13 @@ impl Recording {
         Tree(self.nodes.len() as u32)
     }
 
-    pub(super) fn find_in(&self, mut tree: Tree, name: Handle) -> Option<&Value<Words>> {
+    pub(super) fn find_in(&self, mut tree: Tree, name: Handle) -> Option<(BindingKind, &Vec4Bits)> {
         let mut depth = 0;
         loop {
             match self.content(tree)? {
-                Content::Leaf(other, value) => return (*other == name).then_some(value),
+                Content::Leaf(binding, bits) => {
+                    return (binding.name == name).then_some((binding.kind, bits));
+                }
                 Content::Branch(children) => tree = children[digit(name, depth)],
             }
             depth += 1;
@@ -76,7 +81,12 @@ impl Recording {
     }
 
     /// A tree like this one, in which `name` has this value or none.
-    pub(super) fn set_in(&mut self, tree: Tree, name: Handle, value: Option<Value<Words>>) -> Tree {
+    pub(super) fn set_in(
+        &mut self,
+        tree: Tree,
+        name: Handle,
+        value: Option<(BindingKind, Vec4Bits)>,
+    ) -> Tree {
         self.set_below(tree, name, value, 0)
     }
 
@@ -84,18 +94,19 @@ impl Recording {
         &mut self,
         tree: Tree,
         name: Handle,
-        value: Option<Value<Words>>,
+        value: Option<(BindingKind, Vec4Bits)>,
         depth: u32,
     ) -> Tree {
         let mut children = [Tree::EMPTY; 1 << DIGIT_BITS];
         match self.content(tree) {
             Some(Content::Branch(old)) => children = *old,
-            Some(Content::Leaf(other, _)) if *other != name => {
-                children[digit(*other, depth)] = tree
+            Some(Content::Leaf(other, _)) if other.name != name => {
+                children[digit(other.name, depth)] = tree
             }
             _ => {
-                return value
-                    .map_or(Tree::EMPTY, |value| self.add_node(Content::Leaf(name, value)));
+                return value.map_or(Tree::EMPTY, |(kind, bits)| {
+                    self.add_node(Content::Leaf(Binding { name, kind }, bits))
+                });
             }
         }
         let child = &mut children[digit(name, depth)];
@@ -104,12 +115,12 @@ impl Recording {
     }
 
     /// All the tree's bindings. This allocates, unless the tree is empty.
-    pub(super) fn leaves(&self, tree: Tree) -> impl Iterator<Item = (Handle, &Value<Words>)> {
+    pub(super) fn leaves(&self, tree: Tree) -> impl Iterator<Item = (Binding, &Vec4Bits)> {
         let mut unvisited = if tree == Tree::EMPTY { Vec::new() } else { vec![tree] };
         std::iter::from_fn(move || {
             loop {
                 match self.content(unvisited.pop()?) {
-                    Some(Content::Leaf(name, value)) => return Some((*name, value)),
+                    Some(Content::Leaf(binding, bits)) => return Some((*binding, bits)),
                     Some(Content::Branch(children)) => unvisited.extend(children),
                     None => {}
                 }
@@ -124,14 +135,14 @@ impl Recording {
         tree: Tree,
         stamps: &mut [usize],
         stamp: usize,
-        visit: &mut impl FnMut(Handle, &Value<Words>) -> Result<()>,
+        visit: &mut impl FnMut(Handle, Value<&[u32]>) -> Result<()>,
     ) -> Result<()> {
         let Some(content) = self.content(tree) else { return Ok(()) };
         if std::mem::replace(&mut stamps[tree.0 as usize - 1], stamp) == stamp {
             return Ok(());
         }
         match content {
-            Content::Leaf(name, value) => visit(*name, value),
+            Content::Leaf(binding, bits) => visit(binding.name, self.value(binding.kind, bits)),
             Content::Branch(children) => children
                 .iter()
                 .try_for_each(|&child| self.visit_new_leaves(child, stamps, stamp, visit)),
@@ -140,19 +151,14 @@ impl Recording {
 
     /// Whether two trees have the same bindings. It may return false for equal trees, if names were removed
     /// from one.
-    pub(super) fn same_trees(
-        &self,
-        a: Tree,
-        b: Tree,
-        same: &impl Fn(&Value<Words>, &Value<Words>) -> bool,
-    ) -> bool {
+    pub(super) fn same_trees(&self, a: Tree, b: Tree) -> bool {
         a == b
             || match (self.content(a), self.content(b)) {
-                (Some(Content::Leaf(name, a)), Some(Content::Leaf(other, b))) => {
-                    name == other && same(a, b)
+                (Some(Content::Leaf(binding, a)), Some(Content::Leaf(other, b))) => {
+                    binding == other && self.value(binding.kind, a) == self.value(other.kind, b)
                 }
                 (Some(Content::Branch(a)), Some(Content::Branch(b))) => {
-                    a.iter().zip(b).all(|(&a, &b)| self.same_trees(a, b, same))
+                    a.iter().zip(b).all(|(&a, &b)| self.same_trees(a, b))
                 }
                 _ => false,
             }
@@ -220,11 +226,10 @@ mod tests {
             let recording = recorder.take(Recording::default());
             assert!(!recording.nodes.is_empty() && recording.runs.len() == expected.len());
             for (run, set) in recording.runs.iter().zip(&expected) {
-                let settings = recording.settings(run.state);
-                assert_eq!(recording.bindings(settings).count(), set.len());
+                assert_eq!(recording.bindings(run.state).count(), set.len());
                 for (name, words) in set {
                     let value = Value::Uniform(UniformType::Vec4, &words[..]);
-                    assert_eq!(recording.binding(settings, *name), Some(value));
+                    assert_eq!(recording.binding(run.state, *name), Some(value));
                 }
             }
         }

@@ -4,7 +4,8 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Attached, Choices, Frame, NO_RUN, Recording, Settings, TARGET_DEPTH_ONLY,
-    TARGET_SAMPLES_SURFACE, Target, Value, Words,
+    TARGET_SAMPLES_SURFACE, Target, TextureUse, Value,
+    bindings::places,
     order::{Access, TargetSorter},
 };
 use crate::{
@@ -27,13 +28,48 @@ pub trait Lookup {
     fn patience(&self, visual: Handle) -> u32;
 }
 
+/// Remembers some of the handles that one target has used.
+struct Recent {
+    /// By the handle's index: the handle, and the stamp of the target.
+    entries: Box<[(Handle, u64); Self::SIZE]>,
+    stamp: u64,
+}
+
+impl Default for Recent {
+    fn default() -> Self {
+        Self { entries: Box::new([(Handle::NULL, 0); Self::SIZE]), stamp: 0 }
+    }
+}
+
+impl Recent {
+    const SIZE: usize = 1024;
+
+    fn start_target(&mut self) {
+        self.stamp += 1;
+    }
+
+    /// Remembers the handle, and says whether it has to be checked.
+    #[inline(always)]
+    fn is_new(&mut self, handle: Handle) -> bool {
+        let entry = (handle, self.stamp);
+        let known = &mut self.entries[handle.index() % Self::SIZE];
+        let is_new = *known != entry;
+        if is_new {
+            *known = entry;
+        }
+        is_new
+    }
+}
+
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Checker {
     declared: Vec<(usize, usize)>,
     accesses: Vec<Access>,
     seen_reads: FxHashSet<(usize, Handle, bool)>,
-    last_read: Option<(usize, Handle, bool)>,
+    /// The visuals and the textures that were checked lately.
+    recent_visuals: Recent,
+    recent_textures: Recent,
     /// The last target for which each of the recording's settings was checked.
     checked_in: Vec<usize>,
     /// The last target for which each node of the recording's binding trees was checked.
@@ -46,7 +82,6 @@ impl Checker {
         self.declared.clear();
         self.accesses.clear();
         self.seen_reads.clear();
-        self.last_read = None;
         frame.previous.clear();
         frame.scaled_textures.clear();
         frame.choices.clear();
@@ -154,12 +189,12 @@ impl Checker {
         previous: &mut Vec<Handle>,
         choices: &mut Choices,
     ) -> Result<()> {
-        // A cache of the visuals that were checked last, by their handles' indices.
-        let mut visuals = [None; 128];
+        self.recent_visuals.start_target();
+        self.recent_textures.start_target();
         let target = &recording.targets[index];
         for run in recording.runs_of(target) {
             prefetch_ahead(run);
-            if visuals[run.visual.index() % 128].replace(run.visual) != Some(run.visual) {
+            if self.recent_visuals.is_new(run.visual) {
                 claim_visual(recording, run.visual, lookup)
                     .map_err(|error| error.about("a job's visual"))?;
             }
@@ -167,20 +202,30 @@ impl Checker {
                 choices.reserve_one()?;
                 choices.add_run(recording, run, |visual| lookup.patience(visual));
             }
+            let about_state = |error: Error| error.about("a state");
+            let settings = recording.settings(run.state);
             if std::mem::replace(&mut self.checked_in[run.state.settings as usize], index) != index
             {
-                let settings = recording.settings(run.state);
                 self.check_settings(recording, index, settings, lookup, previous)
-                    .map_err(|error| error.about("a state"))?;
+                    .map_err(about_state)?;
+            }
+            prefetch_ahead(recording.rows.as_ptr().wrapping_add(run.state.row as usize));
+            for place in places(settings.texture_places) {
+                let bits = &recording.rows[run.state.row as usize + place];
+                let used @ (texture, previous_frame) = TextureUse::texture_of_bits(bits);
+                if previous_frame || self.recent_textures.is_new(texture) {
+                    self.check_texture(target, used, lookup, previous).map_err(about_state)?;
+                }
             }
         }
         Ok(())
     }
 
+    /// Checks all of a state but its row.
     fn check_settings(
         &mut self,
         recording: &Recording,
-        target: usize,
+        index: usize,
         settings: &Settings,
         lookup: &mut impl Lookup,
         previous: &mut Vec<Handle>,
@@ -188,27 +233,34 @@ impl Checker {
         if let Some(shader) = settings.options.shader.non_null() {
             lookup.claim(shader, &[Kind::Shader])?;
         }
-        let place = self.declared.len();
-        let samples_surface = recording.targets[target].has(TARGET_SAMPLES_SURFACE);
-        let mut check = |name: Handle, value: &Value<Words>| -> Result<()> {
+        for binding in recording.listed(settings) {
+            lookup.check_name(binding.name)?;
+        }
+        let mut stamps = std::mem::take(&mut self.nodes_checked_in);
+        let mut check = |name: Handle, value: Value<&[u32]>| {
             lookup.check_name(name)?;
             let Value::Texture(used) = value else { return Ok(()) };
-            let read = (place, used.texture, used.previous_frame);
-            if self.last_read.replace(read) == Some(read) {
-                return Ok(());
-            }
-            self.seen_reads.try_reserve(1)?;
-            if !self.seen_reads.insert(read) {
-                return Ok(());
-            }
-            let access = |writes| Access { resource: used.texture, target: place, writes };
-            if samples_surface {
-                lookup.claim(used.texture, &[Kind::Surface])?;
-                // Counted as a writer, the target keeps its place among the surface's targets, even if none
-                // comes before it.
-                return try_push(&mut self.accesses, access(true));
-            }
-            let (shape, name) = lookup.claim_texture(used.texture)?;
+            let used = (used.texture, used.previous_frame);
+            self.check_texture(&recording.targets[index], used, lookup, previous)
+        };
+        let checked =
+            recording.visit_new_leaves(settings.more_bindings, &mut stamps, index, &mut check);
+        self.nodes_checked_in = stamps;
+        checked
+    }
+
+    fn check_texture(
+        &mut self,
+        target: &Target,
+        (texture, previous_frame): (Handle, bool),
+        lookup: &mut impl Lookup,
+        previous: &mut Vec<Handle>,
+    ) -> Result<()> {
+        let samples_surface = target.has(TARGET_SAMPLES_SURFACE);
+        if samples_surface {
+            lookup.claim(texture, &[Kind::Surface])?;
+        } else {
+            let (shape, name) = lookup.claim_texture(texture)?;
             let Some(shape) = shape else { return Ok(()) };
             ensure!(
                 !shape.format.is_depth() || shape.samples == 1,
@@ -216,23 +268,29 @@ impl Checker {
                 "{name} is a depth texture of several samples, which cannot be sampled"
             );
             ensure!(
-                !(used.previous_frame && shape.is_target)
+                !(previous_frame && shape.is_target)
                     || (shape.is_one_picture() && !shape.format.is_depth()),
                 InvalidValue,
                 "{name} has depth, mips or layers, so KAKAN_SAMPLER_PREVIOUS_FRAME is not for it"
             );
-            if used.previous_frame {
-                try_push(previous, used.texture)?;
-            } else if shape.is_target {
-                try_push(&mut self.accesses, access(false))?;
+            if !shape.is_target && !previous_frame {
+                return Ok(());
             }
-            Ok(())
-        };
-        for (name, value) in recording.stored_bindings(settings) {
-            check(*name, value)?;
         }
-        let stamps = &mut self.nodes_checked_in;
-        recording.visit_new_leaves(settings.more_bindings, stamps, target, &mut check)
+        let place = self.declared.len();
+        self.seen_reads.try_reserve(1)?;
+        if !self.seen_reads.insert((place, texture, previous_frame)) {
+            return Ok(());
+        }
+        if previous_frame && !samples_surface {
+            return try_push(previous, texture);
+        }
+        // Counted as a writer, a target that samples a surface keeps its place among the surface's targets,
+        // even if none comes before it.
+        try_push(
+            &mut self.accesses,
+            Access { resource: texture, target: place, writes: samples_surface },
+        )
     }
 }
 

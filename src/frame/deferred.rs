@@ -86,7 +86,7 @@ struct Extractor<'a> {
     to: Recording,
     copies: &'a mut TransientCopies,
     /// What was copied so far, by its index or handle in `from`.
-    settings: FxHashMap<u32, u32>,
+    states: FxHashMap<(u32, u32), State>,
     transients: FxHashMap<Handle, Handle>,
 }
 
@@ -95,7 +95,7 @@ impl<'a> Extractor<'a> {
         let mut to =
             Recording { recorder: from.recorder, serial: from.serial, ..Recording::default() };
         to.reset();
-        Self { from, to, copies, settings: FxHashMap::default(), transients: FxHashMap::default() }
+        Self { from, to, copies, states: FxHashMap::default(), transients: FxHashMap::default() }
     }
 
     fn matrix(&mut self, index: u32) -> Result<u32> {
@@ -106,20 +106,18 @@ impl<'a> Extractor<'a> {
         Ok(self.to.matrices.len() as u32 - 1)
     }
 
-    fn settings(&mut self, state: State) -> Result<u32> {
-        if let Some(&known) = self.settings.get(&state.settings) {
-            return Ok(known);
+    fn state(&mut self, state: State) -> Result<State> {
+        let matrix = self.matrix(state.matrix)?;
+        if let Some(&known) = self.states.get(&state.without_matrix()) {
+            return Ok(State { matrix, ..known });
         }
         let old = self.from.settings(state);
-        let first = self.to.bindings.len();
-        for (name, value) in self.from.bindings(old) {
-            self.to.add_binding(name, value)?;
-        }
         let camera = [self.matrix(old.view)?, self.matrix(old.projection)?];
-        let index = self.to.add_settings(old.options, camera, first)?;
-        self.settings.try_reserve(1)?;
-        self.settings.insert(state.settings, index);
-        Ok(index)
+        let bindings = self.from.bindings(state).map(|(name, value)| (name, value.as_bytes()));
+        let new = self.to.add_state(old.options, camera, bindings)?;
+        self.states.try_reserve(1)?;
+        self.states.insert(state.without_matrix(), new);
+        Ok(State { matrix, ..new })
     }
 
     fn visual(&mut self, visual: Handle) -> Result<Handle> {
@@ -147,10 +145,7 @@ impl<'a> Extractor<'a> {
         self.to.runs.try_reserve_exact(runs.len())?;
         for (number, run) in (1..).zip(runs) {
             heap::check_room()?;
-            let state = State {
-                settings: self.settings(run.state)?,
-                matrix: self.matrix(run.state.matrix)?,
-            };
+            let state = self.state(run.state)?;
             let visual = self.visual(run.visual)?;
             let first = self.to.instances.len() as u32;
             let instances = self.from.instances_of(run);

@@ -4,7 +4,12 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashSet;
 
-use super::{Frame, Options, Order, Recording, Run, Settings, State, Value};
+use super::{
+    Frame, Options, Order, Recording, Run, Settings, State, Value,
+    bindings::{RowMask, places},
+    classes::{Class, NotLifted},
+    culling::NotCulled,
+};
 use crate::{
     abi::{self, Rect},
     error::{Error, Result},
@@ -25,6 +30,11 @@ pub enum Note {
         size: Option<(u32, u32)>,
     },
     Batch(Batch),
+    /// Ends a target.
+    Culled {
+        jobs: u32,
+        instances: u32,
+    },
 }
 
 pub struct Batch {
@@ -33,7 +43,54 @@ pub struct Batch {
     pub jobs: u32,
     pub draws: usize,
     pub instances: u32,
+    /// How many of its visual's own instances or parts were out of view.
+    pub culled: u32,
+    not_culled: Option<NotCulled>,
+    /// The places in the row whose values go with the instances.
+    pub lifted: Result<RowMask, NotLifted>,
+    liftable: RowMask,
+    /// The places that the shader reads, and that differ between the target's jobs.
+    changing: RowMask,
     pub dropped: Option<Error>,
+}
+
+impl Batch {
+    pub fn new(run: Run, class: &Class, not_culled: Option<NotCulled>) -> Self {
+        Self {
+            run,
+            jobs: 0,
+            draws: 0,
+            instances: 0,
+            culled: 0,
+            not_culled,
+            lifted: class.lifting.map(|lifting| lifting.places),
+            liftable: class.liftable_places(),
+            changing: class.changing,
+            dropped: None,
+        }
+    }
+
+    /// What was lifted, and why the other uniforms that change were not.
+    fn lifting_lines(&self, recording: &Recording, name: Namer<'_>) -> Vec<String> {
+        let settings = recording.settings(self.run.state);
+        let name_at = |place: usize| name(recording.listed(settings)[place].name);
+        let lifted = self.lifted.unwrap_or(0);
+        let mut lines = Vec::new();
+        if lifted != 0 {
+            let names: Vec<String> = places(lifted).map(name_at).collect();
+            lines.push(format!("lifted into the instances: {}", names.join(", ")));
+        }
+        for place in places(self.changing & !lifted & !settings.texture_places) {
+            let reason = match self.lifted {
+                Err(reason @ (NotLifted::Off | NotLifted::NoInstancing)) => reason,
+                _ if self.liftable >> place & 1 == 0 => NotLifted::Unsuitable,
+                Err(reason) => reason,
+                Ok(_) => NotLifted::NoRoom,
+            };
+            lines.push(format!("{} is not lifted, because {}", name_at(place), reason.reason()));
+        }
+        lines
+    }
 }
 
 /// Names resources and uniforms.
@@ -55,10 +112,9 @@ fn area(Rect { x, y, width, height }: Rect) -> String {
     format!("{width}x{height} at {x}, {y}")
 }
 
-/// Each setting's name and value, except the camera.
-fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<(String, String)> {
-    let Options { shader, components, order, raster, dynamics, scissor, viewport, .. } =
-        settings.options;
+/// Each option's name and value.
+fn options(options: Options, name: Namer<'_>) -> impl Iterator<Item = (String, String)> {
+    let Options { shader, components, order, raster, dynamics, scissor, viewport, .. } = options;
     let Stencil { test, ignored_bits, kept_bits, actions } = raster.stencil;
     let [bias, slope] = dynamics.depth_bias.map(f32::from_bits);
     let components =
@@ -83,7 +139,12 @@ fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<
         ("scissor", scissor.map_or("off".into(), area)),
         ("viewport", if viewport == Rect::default() { "whole".into() } else { area(viewport) }),
     ];
-    let bindings = recording.bindings(settings).map(|(id, value)| {
+    plain.into_iter().map(|(field, value)| (field.into(), value))
+}
+
+/// Each of a state's options and bindings, with its name.
+fn settings(recording: &Recording, state: State, name: Namer<'_>) -> Vec<(String, String)> {
+    let bindings = recording.bindings(state).map(|(id, value)| {
         let value = match value {
             Value::Uniform(kind, bits) => {
                 let number = |&bits: &u32| {
@@ -104,12 +165,11 @@ fn settings(recording: &Recording, settings: &Settings, name: Namer<'_>) -> Vec<
         };
         (name(id), value)
     });
-    plain.into_iter().map(|(field, value)| (field.into(), value)).chain(bindings).collect()
+    options(recording.settings(state).options, name).chain(bindings).collect()
 }
 
 /// The names of what differs between two states, ignoring `State::matrix`.
 fn differences(recording: &Recording, a: State, b: State, name: Namer<'_>) -> Vec<String> {
-    let [a, b] = [a, b].map(|state| recording.settings(state));
     let [before, after] = [a, b].map(|each| settings(recording, each, name));
     let old_fields: FxHashSet<_> = before.iter().collect();
     let new_names: FxHashSet<_> = after.iter().map(|field| &field.0).collect();
@@ -120,6 +180,7 @@ fn differences(recording: &Recording, a: State, b: State, name: Namer<'_>) -> Ve
     if names.is_empty() && !recording.bindings(a).eq(recording.bindings(b)) {
         names.push("uniforms".into());
     }
+    let [a, b] = [a, b].map(|state| recording.settings(state));
     if !recording.same_matrix(a.view, b.view) {
         names.push("view".into());
     }
@@ -132,11 +193,15 @@ fn differences(recording: &Recording, a: State, b: State, name: Namer<'_>) -> Ve
 fn break_reason(
     recording: &Recording,
     last: &Run,
-    next: &Run,
+    Batch { run: next, lifted, .. }: &Batch,
     instancing: bool,
     name: Namer<'_>,
 ) -> String {
     let mut changes = differences(recording, last.state, next.state, name);
+    for place in places(lifted.unwrap_or(0)) {
+        let lifted = name(recording.listed(recording.settings(next.state))[place].name);
+        changes.retain(|change| *change != lifted);
+    }
     if last.visual != next.visual {
         changes.insert(0, "visual".into());
     } else if recording.excerpt(last) != recording.excerpt(next) {
@@ -184,6 +249,7 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
     let mut out = String::new();
     let mut current = None;
     let mut last = None::<&Run>;
+    let mut last_remarks = Vec::new();
     let mut targets = 0_u32;
     let mut jobs = 0;
     let mut batches = 0_u32;
@@ -196,15 +262,27 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
                 let recording = *current.insert(&frame.recordings[recording]);
                 _ = writeln!(out, "{}", target_line(recording, index, size, name));
                 last = None;
+                last_remarks.clear();
                 targets += 1;
+                continue;
+            }
+            (&Note::Culled { jobs: culled, instances }, _) => {
+                if instances > 0 {
+                    _ = writeln!(
+                        out,
+                        "  culled: {}, {}",
+                        count(culled, "whole job"),
+                        count(instances, "instance")
+                    );
+                }
                 continue;
             }
             (Note::Batch(batch), Some(recording)) => (batch, recording),
             (Note::Batch(_), None) => continue,
         };
         if last.is_none_or(|last| !recording.alike(last.state, batch.run.state)) {
-            let defaults = settings(recording, &Settings::DEFAULT, name);
-            let set = settings(recording, recording.settings(batch.run.state), name);
+            let defaults: Vec<_> = options(Settings::DEFAULT.options, name).collect();
+            let set = settings(recording, batch.run.state, name);
             let set: Vec<String> = (set.into_iter().filter(|field| !defaults.contains(field)))
                 .map(|(field, value)| format!("{field} = {value}"))
                 .collect();
@@ -216,6 +294,10 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
         draws += batch.draws as u32;
         let outcome = match (&batch.dropped, batch.draws) {
             (Some(cause), _) => format!("dropped: {cause}"),
+            (None, 0) if batch.instances > 0 => {
+                format!("{} in the draw before", count(batch.instances, "instance"))
+            }
+            (None, 0) if batch.culled > 0 => "out of view".into(),
             (None, 0) => "nothing to see".into(),
             (None, draws) => {
                 format!("{} in {}", count(batch.instances, "instance"), count(draws as u32, "draw"))
@@ -224,10 +306,19 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
         let visual = name(batch.run.visual);
         _ = writeln!(out, "    batch {batches}: {visual}, {}, {outcome}", count(batch.jobs, "job"));
         let reason = match last.replace(&batch.run) {
-            Some(last) => break_reason(recording, last, &batch.run, instancing, name),
+            Some(last) => break_reason(recording, last, batch, instancing, name),
             None => "the target starts".into(),
         };
         _ = writeln!(out, "      new batch because {reason}");
+        let mut remarks = batch.lifting_lines(recording, name);
+        remarks.extend(
+            batch.not_culled.map(|cause| format!("not culled, because {}", cause.reason())),
+        );
+        // A state's batches mostly have the same remarks, which are made once.
+        if remarks != last_remarks {
+            remarks.iter().for_each(|remark| _ = writeln!(out, "      {remark}"));
+            last_remarks = remarks;
+        }
     }
     let batches = format!("{batches} batch{}", if batches == 1 { "" } else { "es" });
     let summary = format!(

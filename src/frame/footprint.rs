@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Attached, Recording, Run, Settings, Target, TextureUse, Value};
+use super::{Attached, Recording, Run, State, Target, TextureUse, Value};
 use crate::{
     abi::{self, Rect},
     error::Result,
@@ -84,10 +84,11 @@ impl Recording {
         runs: impl Iterator<Item = &'a Run>,
     ) -> Result<FxHashSet<TextureUse>> {
         let mut sampled = FxHashSet::default();
-        let mut last_settings = None;
+        let mut last_state = None;
         for run in runs {
-            if last_settings.replace(run.state.settings) != Some(run.state.settings) {
-                try_insert_all(&mut sampled, self.textures(self.settings(run.state)))?;
+            let state = run.state.without_matrix();
+            if last_state.replace(state) != Some(state) {
+                try_insert_all(&mut sampled, self.textures(run.state))?;
             }
         }
         Ok(sampled)
@@ -97,19 +98,19 @@ impl Recording {
     pub(super) fn used_by(&self, target: &Target) -> impl Iterator<Item = Handle> {
         let mut last = None;
         let is_new = move |run: &&Run| {
-            let key = (run.visual, run.state.settings);
+            let key = (run.visual, run.state.without_matrix());
             last.replace(key) != Some(key)
         };
         self.runs_of(target).filter(is_new).flat_map(|run| {
             let settings = self.settings(run.state);
             let visual = self.persistent_visual(run.visual).unwrap_or_default();
-            let textures = self.textures(settings).map(|used| used.texture);
+            let textures = self.textures(run.state).map(|used| used.texture);
             textures.chain([visual, settings.options.shader])
         })
     }
 
-    fn textures(&self, settings: &Settings) -> impl Iterator<Item = TextureUse> {
-        self.bindings(settings).filter_map(|(_, value)| match value {
+    fn textures(&self, state: State) -> impl Iterator<Item = TextureUse> {
+        self.bindings(state).filter_map(|(_, value)| match value {
             Value::Texture(used) => Some(used),
             Value::Uniform(..) => None,
         })

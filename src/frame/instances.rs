@@ -2,8 +2,14 @@
 
 use glam::{Mat4, Vec4};
 
-use super::{Recording, Vec4Bits, WHITE, pack_transform};
-use crate::os::prefetch::{prefetch, prefetch_ahead};
+use smallvec::SmallVec;
+
+use super::{Recording, Vec4Bits, WHITE, output::Output, pack_transform};
+use crate::{
+    os::prefetch::{prefetch, prefetch_ahead},
+    resources::MAX_LIFTED_SIZE,
+    shader::{UniformType, lifting::lifted_integer},
+};
 
 /// Jobs that are contiguous in a recording, and where they go. Offsets and sizes are in vec4.
 #[derive(Clone, Copy, Debug)]
@@ -18,42 +24,120 @@ pub struct Span {
     pub matrix: u32,
     /// What each job adds to that index.
     pub matrix_step: u32,
+    /// The jobs' row, and the index of the lanes that end each of their instances, or [`NO_LANES`].
+    pub row: u32,
+    pub lanes: u32,
+}
+
+/// In place of a recording: the instances are among those that the planner has picked out of visuals' own.
+pub const PICKED: u32 = u32::MAX;
+pub const NO_LANES: u32 = u32::MAX;
+
+/// Where one vec4 of the lifted uniforms comes from.
+#[derive(Clone, Copy)]
+pub enum Lane {
+    /// The state does not set the uniform.
+    Zero,
+    /// The vec4 at this place of the row.
+    Whole(u8),
+    /// Up to four of the `words` of the uniform at this place, from `first` on.
+    Words {
+        place: u8,
+        words: u32,
+        first: u8,
+    },
+    Integer {
+        place: u8,
+        words: u32,
+    },
+}
+
+pub type Lanes = SmallVec<[Lane; MAX_LIFTED_SIZE]>;
+
+impl Lane {
+    /// For one column of a uniform that has `words`, which are at least one whole value.
+    pub fn of(place: usize, kind: UniformType, words: u32, column: u32) -> Self {
+        let place = place as u8;
+        match words {
+            _ if kind.is_integer() => Self::Integer { place, words },
+            ..=4 => Self::Whole(place),
+            _ => Self::Words { place, words, first: (column as usize * kind.shape().1) as u8 },
+        }
+    }
+
+    #[inline(always)]
+    fn read(self, recording: &Recording, row: u32) -> Vec4Bits {
+        let bits = |place: u8| &recording.rows[row as usize + usize::from(place)];
+        match self {
+            Self::Whole(place) => *bits(place),
+            Self::Zero => Vec4Bits::default(),
+            Self::Integer { place, words } => {
+                bytemuck::cast(lifted_integer(recording.words(words, bits(place))[0] as i32))
+            }
+            Self::Words { place, words, first } => {
+                let words = &recording.words(words, bits(place))[first.into()..];
+                std::array::from_fn(|at| words.get(at).copied().unwrap_or(0))
+            }
+        }
+    }
 }
 
 /// The matrix is multiplied in whether or not the draw merged with others, so that instancing
 /// cannot change the rounding, and with it the picture.
-pub fn fill(spans: &[Span], recordings: &[Recording], out: &mut [Vec4Bits]) {
+pub fn fill(
+    Output { spans, lanes, picked, .. }: &Output,
+    recordings: &[Recording],
+    out: &mut [Vec4Bits],
+) {
     for (at, span) in spans.iter().enumerate() {
-        let recording = &recordings[span.recording as usize];
+        let from_size = span.from_size as usize;
+        let to_size = span.to_size as usize;
+        let count = span.count as usize;
+        let to = &mut out[span.to as usize..][..count * to_size];
+        let Some(recording) = recordings.get(span.recording as usize) else {
+            to.copy_from_slice(&picked[span.from as usize..][..to.len()]);
+            continue;
+        };
         // Sorted jobs are scattered over their recording, so they are prefetched.
         if let Some(soon) = spans.get(at + 16) {
             let first = recording.instances.as_ptr().wrapping_add(soon.from as usize);
             prefetch(first);
             prefetch(first.wrapping_add(2));
-        }
-        let from_size = span.from_size as usize;
-        let to_size = span.to_size as usize;
-        let count = span.count as usize;
-        if (span.matrix, count, to_size) == (0, 1, 4) {
-            let from = &recording.instances[span.from as usize..][..from_size];
-            let value = *from.get(3).unwrap_or(&WHITE);
-            out[span.to as usize..][..4].copy_from_slice(&[from[0], from[1], from[2], value]);
-            continue;
+            prefetch(recording.rows.as_ptr().wrapping_add(soon.row as usize));
         }
         let from = &recording.instances[span.from as usize..][..count * from_size];
-        let to = &mut out[span.to as usize..][..count * to_size];
+        let lanes = lanes.get(span.lanes as usize).map_or(&[][..], |lanes| lanes);
+        let matrix = |index: u32| Some(recording.matrix(span.matrix + index * span.matrix_step));
+        if (span.matrix, count) == (0, 1) {
+            let (own, lifted) = to.split_at_mut(to_size - lanes.len());
+            convert_one(from, own, None);
+            lifted
+                .iter_mut()
+                .zip(lanes)
+                .for_each(|(to, lane)| *to = lane.read(recording, span.row));
+            continue;
+        }
+        if !lanes.is_empty() {
+            for (index, (from, to)) in
+                (0..).zip(from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size)))
+            {
+                let (own, lifted) = to.split_at_mut(to_size - lanes.len());
+                convert_one(from, own, matrix(index).filter(|_| span.matrix != 0));
+                lifted
+                    .iter_mut()
+                    .zip(lanes)
+                    .for_each(|(to, lane)| *to = lane.read(recording, span.row));
+            }
+            continue;
+        }
+        // With the sizes known, the usual loops have no branches.
         match (span.matrix, from_size, to_size) {
             (0, ..) if from_size == to_size => to.copy_from_slice(from),
-            // With the sizes known, the usual loops have no branches.
             (0, 3, 4) => convert(from, 3, to, 4, |_| None),
             (0, ..) => convert(from, from_size, to, to_size, |_| None),
-            (first, ..) => {
-                let matrix = |index: u32| Some(recording.matrix(first + index * span.matrix_step));
-                match (from_size, to_size) {
-                    (3, 4) => convert(from, 3, to, 4, matrix),
-                    _ => convert(from, from_size, to, to_size, matrix),
-                }
-            }
+            (_, 3, 3) => convert(from, 3, to, 3, matrix),
+            (_, 3, 4) => convert(from, 3, to, 4, matrix),
+            _ => convert(from, from_size, to, to_size, matrix),
         }
     }
 }
@@ -70,14 +154,21 @@ fn convert(
         (0..).zip(from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size)))
     {
         prefetch_ahead(from.as_ptr());
-        match matrix(index) {
-            Some(matrix) => pack_transform(product(matrix, from), to),
-            None => to[..3].copy_from_slice(&from[..3]),
-        }
-        to[3] = from.get(3).copied().unwrap_or(WHITE);
-        for (index, to) in to.iter_mut().enumerate().skip(4) {
-            *to = from.get(index).copied().unwrap_or_default();
-        }
+        convert_one(from, to, matrix(index));
+    }
+}
+
+#[inline(always)]
+fn convert_one(from: &[Vec4Bits], to: &mut [Vec4Bits], matrix: Option<Mat4>) {
+    match matrix {
+        Some(matrix) => pack_transform(product(matrix, from), to),
+        None => to[..3].copy_from_slice(&from[..3]),
+    }
+    if let Some(first_value) = to.get_mut(3) {
+        *first_value = from.get(3).copied().unwrap_or(WHITE);
+    }
+    for (index, to) in to.iter_mut().enumerate().skip(4) {
+        *to = from.get(index).copied().unwrap_or_default();
     }
 }
 

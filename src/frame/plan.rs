@@ -2,6 +2,8 @@
 
 use std::{ffi::CStr, ops::Range};
 
+use bytemuck::{Pod, Zeroable};
+
 use crate::{
     abi::Rect,
     resources::{
@@ -25,12 +27,19 @@ pub struct Plan {
     /// The size of the frame's instance data, in vec4.
     pub instance_len: usize,
     pub surfaces: Vec<SurfaceId>,
+    /// The ranges of the draws that have several.
+    pub commands: Vec<Command>,
 }
 
 impl Plan {
     pub fn list_surfaces_once(&mut self) {
         self.surfaces.sort_unstable_by_key(|surface| surface.0);
         self.surfaces.dedup();
+    }
+
+    #[inline(always)]
+    pub fn commands_of(&self, draw: &Draw) -> &[Command] {
+        &self.commands[draw.commands.start as usize..draw.commands.end as usize]
     }
 
     pub(super) fn clear(&mut self) {
@@ -42,6 +51,7 @@ impl Plan {
         self.textures.clear();
         self.instance_len = 0;
         self.surfaces.clear();
+        self.commands.clear();
     }
 }
 
@@ -116,8 +126,36 @@ pub struct Instances {
     pub first: u32,
 }
 
+/// A device that can draw several ranges with one call does so from this many on.
+pub const LEAST_MULTI_DRAW: usize = 4;
+
+/// A range of indices or vertices, and of instances. It is the record of an indexed indirect draw, in both
+/// Vulkan and GL.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Command {
+    pub count: u32,
+    pub instance_count: u32,
+    pub first_index: u32,
+    pub base_vertex: u32,
+    pub first_instance: u32,
+}
+
+impl Command {
+    #[inline(always)]
+    pub fn new(elements: &Elements, first_instance: u32, instance_count: u32) -> Self {
+        let Elements { count, first_index, base_vertex, .. } = *elements;
+        Self { count, instance_count, first_index, base_vertex, first_instance }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Draw {
+    /// Whether it has the pipeline, dynamics, viewport and scissor of the draw before it in its pass.
+    pub keeps_state: bool,
+    /// If this part of the plan's commands is not empty, they take the place of the draw's own ranges. Only a
+    /// device with a base vertex gets any.
+    pub commands: Range<u32>,
     pub pipeline: PipelineId,
     pub dynamics: Dynamics,
     pub elements: Elements,
@@ -136,5 +174,11 @@ pub struct Draw {
 impl Draw {
     pub fn is_warm_up(&self) -> bool {
         self.scissor.width == 0
+    }
+
+    /// The draw's own ranges.
+    #[inline(always)]
+    pub fn command(&self) -> Command {
+        Command::new(&self.elements, self.instances.first, self.instance_count)
     }
 }

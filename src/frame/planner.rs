@@ -4,9 +4,10 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Draw, Frame, Plan, TARGET_DEPTH_ONLY, Vec4Bits, Visuals,
-    batcher::{Batcher, Counts, Output},
+    batcher::Batcher,
     explain::Note,
     instances::{self, Span},
+    output::{Counts, Output},
     passes,
     premultiply::Premultiplier,
     sequence::Sequencer,
@@ -27,6 +28,7 @@ pub struct Scene<'a> {
     pub mesh_shader: &'static BuiltInShader,
     pub device: &'a mut dyn Device,
     pub instancing: bool,
+    pub culling: bool,
     /// Set when a frame is drawn again. The plan then draws into these textures only, and leaves all others.
     pub redrawn: Option<&'a FxHashSet<Handle>>,
 }
@@ -51,13 +53,18 @@ impl Planner {
         self.output.counts
     }
 
+    /// How many of the plan's draws are for the frame's jobs.
+    pub fn draw_count(&self) -> u32 {
+        self.output.draw_count() as u32 - self.premultiplier.draws
+    }
+
     /// Why jobs were dropped.
     pub fn causes(&self) -> &[Error] {
         &self.output.causes
     }
 
     pub fn fill_instances(&self, frame: &Frame, out: &mut [Vec4Bits]) {
-        instances::fill(&self.output.spans, &frame.recordings, out);
+        instances::fill(&self.output, &frame.recordings, out);
     }
 
     /// Call after the plan was executed. Returns how many of its draw calls were not for the frame's jobs.
@@ -80,10 +87,12 @@ impl Planner {
 
     /// Frees the tables long after a large plan. Call once a frame, before [`Planner::build`].
     pub fn trim(&mut self) {
-        let Output { plan, spans, counts, .. } = &self.output;
+        let Output { plan, spans, picked, counts, .. } = &self.output;
         let bytes = plan.draws.len() * size_of::<Draw>()
             + size_of_val(&plan.uniforms[..])
             + size_of_val(&plan.passes[..])
+            + size_of_val(&plan.commands[..])
+            + size_of_val(&picked[..])
             + spans.len().max(counts.jobs as usize) * size_of::<Span>();
         if self.peak.should_free(bytes) {
             *self = Self::default();
@@ -95,6 +104,9 @@ impl Planner {
         let output = &mut self.output;
         output.plan.clear();
         output.spans.clear();
+        output.lanes.clear();
+        output.joined_draws = 0;
+        output.picked.clear();
         output.causes.clear();
         output.counts = Counts::default();
         self.premultiplier.drawn.clear();
@@ -132,6 +144,7 @@ impl Planner {
     pub fn build(&mut self, frame: &Frame, scene: &mut Scene<'_>) {
         self.clear();
         let output = &mut self.output;
+        output.joins_draws = scene.device.capabilities().has_base_vertex;
         copy_previous(frame, scene, &mut output.plan);
         let transients = transient::upload(&frame.recordings, scene.store, scene.device);
         transient::find_starts(&frame.recordings, &mut self.transient_starts);
@@ -173,7 +186,6 @@ impl Planner {
             output.counts.targets += 1;
             let starts = self.transient_starts[recording_index];
             let placement = transients.clone().map(|buffers| transient::placement(buffers, starts));
-            let regroup = scene.instancing;
             let mut batcher = Batcher {
                 frame,
                 recording_index,
@@ -184,22 +196,17 @@ impl Planner {
                 scene,
                 output,
                 batch: None,
+                binder: Default::default(),
+                frustums: Default::default(),
+                camera: None,
+                lifts: true,
             };
-            let sequenced = if batcher.output.notes.is_some() {
-                self.sequencer
-                    .for_each_run(recording, target, regroup, |run| batcher.add_with_notes(run))
-            } else {
-                self.sequencer.for_each_run(
-                    recording,
-                    target,
-                    regroup,
-                    #[inline(always)]
-                    |run| batcher.add(run),
-                )
-            };
-            if let Err(cause) = sequenced {
+            if let Err(cause) = self.sequencer.run(&mut batcher) {
                 drop_remaining_jobs(output, cause);
             }
+            let jobs = output.counts.culled_jobs - counts_before.culled_jobs;
+            let instances = output.counts.culled_instances - counts_before.culled_instances;
+            output.note(Note::Culled { jobs, instances });
             if target.has(TARGET_DEPTH_ONLY) {
                 output.counts = Counts { targets: output.counts.targets, ..counts_before };
             }

@@ -7,8 +7,11 @@
 use glam::Mat4;
 
 use super::{
-    Attachment, Destination, Frame, Material, Pass, Recording, Scene, Settings, Source, Target,
-    TextureUse, Value, batcher::Output, bind::Request, passes,
+    Attachment, Destination, Frame, Material, Pass, Recording, Scene, Settings, Source, State,
+    Target, TextureUse, Value,
+    bind::{Bound, Request},
+    output::Output,
+    passes,
 };
 use crate::{
     abi::Rect,
@@ -43,6 +46,7 @@ static SHADER: BuiltInShader = BuiltInShader {
 pub struct Premultiplier {
     /// Holds only the state that samples the texture.
     recording: Recording,
+    state: State,
     /// The textures whose copies the last plan draws, and how many draws that takes.
     pub drawn: Vec<Handle>,
     pub draws: u32,
@@ -82,7 +86,9 @@ impl Premultiplier {
             Sampling { mip_filter: MipFilter::Nearest, ..Sampling::plain(Filter::Nearest) };
         let used = TextureUse { texture, sampling, previous_frame: false };
         self.recording.reset();
-        self.recording.add_binding(scene.store.names.texture(), Value::Texture(used))?;
+        let bindings = [(scene.store.names.texture(), Value::Texture(used))];
+        self.state =
+            self.recording.add_state(Settings::DEFAULT.options, [0; 2], bindings.into_iter())?;
         let target = Target::labelled("kakan's premultiplying");
         let colors = [Some(shape.format), None, None, None];
         let attachments = Attachments { colors, depth: None, samples: 1 };
@@ -119,11 +125,13 @@ impl Premultiplier {
                 Geometry::new(scene.device, &data)?
             }
         };
-        let mut settings = Settings { bindings: 0..1, ..Settings::DEFAULT };
+        let mut settings = self.recording.settings(self.state).clone();
         settings.options.scissor = scissor;
         let request = Request {
             recording: &self.recording,
+            state: self.state,
             settings: &settings,
+            lifting: None,
             pass,
             target: &Target::labelled(""),
             frame,
@@ -136,10 +144,10 @@ impl Premultiplier {
         };
         let bound = request.bind(scene.store, scene.device, &mut output.plan);
         scene.store.fullscreen_triangle = Some(triangle);
-        if let Some((mut draw, size)) = bound? {
+        if let Some(Bound { mut draw, instance_size: size, .. }) = bound? {
             // The shader does not read its instance, so nothing has to fill that.
             draw.instance_count = 1;
-            output.start_draw(draw, size);
+            output.start_draw(&draw, size)?;
             output.plan.instance_len += size as usize;
         }
         Ok(())

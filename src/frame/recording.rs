@@ -6,17 +6,15 @@ use std::{
     hash::{Hash, Hasher},
 };
 
-use glam::{Affine3A, Mat4, Vec4};
+use glam::{Affine3A, Mat4, Vec3A, Vec4, Vec4Swizzles};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Options, Scheduling, Settings, State, Value, Words, binding_tree::Node, transient::Transient,
+    Scheduling, Settings, State, binding_tree::Node, bindings::Binding, transient::Transient,
 };
 use crate::{
     abi,
     bytes::Bytes,
-    error::Result,
-    fallible::try_push,
     handle::{Handle, Kind},
     resources::{DrawRange, Level},
 };
@@ -26,6 +24,8 @@ pub type MatrixBits = [u32; 16];
 
 const ONE: u32 = 1.0_f32.to_bits();
 pub const IDENTITY: MatrixBits = [ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE, 0, 0, 0, 0, ONE];
+/// The identity, as an instance starts with it.
+pub const IDENTITY_TRANSFORM: [Vec4Bits; 3] = [[ONE, 0, 0, 0]; 3];
 /// The value of a job that has none.
 pub const WHITE: Vec4Bits = [ONE; 4];
 pub const CLEARS: u32 =
@@ -49,9 +49,13 @@ pub fn pack_transform(transform: Mat4, instance: &mut [Vec4Bits]) {
     Vec4::new(transform.z_axis.z, x, y, z).write_to_slice(&mut floats[8..]);
 }
 
-#[inline]
-pub fn unpack_transform(instance: &[Vec4Bits]) -> Mat4 {
-    Affine3A::from_cols_slice(bytemuck::cast_slice(&instance[..3])).into()
+/// The transform at the start of an instance.
+#[inline(always)]
+pub fn affine_of(instance: &[Vec4Bits]) -> Affine3A {
+    let floats: &[f32] = bytemuck::cast_slice(&instance[..3]);
+    let column = |at: usize| Vec3A::from_vec4(Vec4::from_slice(&floats[at..]));
+    let last = Vec3A::from_vec4(Vec4::from_slice(&floats[8..]).yzww());
+    Affine3A::from_cols(column(0), column(3), column(6), last)
 }
 
 /// The job parameters that few jobs set, kept out of [`Run`].
@@ -92,7 +96,14 @@ impl Run {
         self.visual.kind() == Some(Kind::Task)
     }
 
+    /// A run of `count` of the jobs, from the one at `index` on.
+    #[inline(always)]
+    pub fn part(&self, index: u32, count: u32) -> Self {
+        Self { count, matrix_step: self.matrix_step, ..self.job(index) }
+    }
+
     /// A run of only the job at `index`.
+    #[inline(always)]
     pub fn job(&self, index: u32) -> Self {
         let state = State { matrix: self.state.matrix + index * self.matrix_step, ..self.state };
         Self { state, first: self.first + index * self.size, count: 1, matrix_step: 0, ..*self }
@@ -171,7 +182,8 @@ pub struct Recording {
     pub targets: Vec<Target>,
     pub settings: Vec<Settings>,
     pub matrices: Vec<MatrixBits>,
-    pub bindings: Vec<(Handle, Value<Words>)>,
+    pub bindings: Vec<Binding>,
+    pub rows: Vec<Vec4Bits>,
     pub nodes: Vec<Node>,
     pub uniform_words: Vec<u32>,
     pub runs: Vec<Run>,
@@ -199,6 +211,9 @@ impl Recording {
         self.matrices.clear();
         self.matrices.push(IDENTITY);
         self.bindings.clear();
+        self.rows.clear();
+        // A state with no bindings has row 0, which must not count as one that is being changed.
+        self.rows.push(Vec4Bits::default());
         self.nodes.clear();
         self.uniform_words.clear();
         self.runs.clear();
@@ -219,6 +234,7 @@ impl Recording {
             of(&self.settings),
             of(&self.matrices),
             of(&self.bindings),
+            of(&self.rows),
             of(&self.nodes),
             of(&self.uniform_words),
             of(&self.runs),
@@ -237,6 +253,7 @@ impl Recording {
         self.settings.shrink_to_fit();
         self.matrices.shrink_to_fit();
         self.bindings.shrink_to_fit();
+        self.rows.shrink_to_fit();
         self.nodes.shrink_to_fit();
         self.uniform_words.shrink_to_fit();
         self.runs.shrink_to_fit();
@@ -255,33 +272,6 @@ impl Recording {
     #[inline]
     pub fn settings(&self, state: State) -> &Settings {
         &self.settings[state.settings as usize]
-    }
-
-    pub(super) fn add_binding(&mut self, name: Handle, value: Value<&[u32]>) -> Result<()> {
-        let value = match value {
-            Value::Uniform(kind, words) => {
-                self.uniform_words.try_reserve(words.len())?;
-                let words = Words::new(bytemuck::cast_slice(words), &mut self.uniform_words);
-                Value::Uniform(kind, words)
-            }
-            Value::Texture(used) => Value::Texture(used),
-        };
-        try_push(&mut self.bindings, (name, value))
-    }
-
-    /// Adds settings whose bindings are all those from `first_binding` on, and returns their index.
-    pub(super) fn add_settings(
-        &mut self,
-        options: Options,
-        [view, projection]: [u32; 2],
-        first_binding: usize,
-    ) -> Result<u32> {
-        self.bindings[first_binding..].sort_by_key(|binding| binding.0);
-        let bindings = first_binding as u32..self.bindings.len() as u32;
-        let like = self.settings.len() as u32;
-        let settings = Settings { options, view, projection, bindings, like, ..Settings::DEFAULT };
-        try_push(&mut self.settings, settings)?;
-        Ok(like)
     }
 
     pub fn add_extra(&mut self, extra: Extra) -> u32 {
@@ -344,49 +334,7 @@ impl Recording {
     /// The transform and the values of job `index` of the run.
     pub fn job(&self, run: &Run, index: u32) -> (Mat4, &[Vec4Bits]) {
         let job = &self.instances[(run.first + index * run.size) as usize..][..run.size as usize];
-        (unpack_transform(job), if job.len() == 3 { &[WHITE] } else { &job[3..] })
-    }
-
-    #[inline]
-    pub fn bindings(
-        &self,
-        settings: &Settings,
-    ) -> impl Iterator<Item = (Handle, Value<&[u32]>)> + use<'_> {
-        let listed = self.stored_bindings(settings).iter().map(|(name, value)| (*name, value));
-        listed
-            .chain(self.leaves(settings.more_bindings))
-            .map(|(name, value)| (name, self.value(value)))
-    }
-
-    #[inline(always)]
-    pub(super) fn value<'a>(&'a self, stored: &'a Value<Words>) -> Value<&'a [u32]> {
-        match stored {
-            Value::Uniform(kind, words) => Value::Uniform(*kind, self.words(words)),
-            Value::Texture(texture) => Value::Texture(*texture),
-        }
-    }
-
-    /// The bindings that are stored as a list, which leaves out `more_bindings`.
-    #[inline(always)]
-    pub fn stored_bindings(&self, settings: &Settings) -> &[(Handle, Value<Words>)] {
-        &self.bindings[settings.bindings.start as usize..settings.bindings.end as usize]
-    }
-
-    #[inline(always)]
-    fn words<'a>(&'a self, words: &'a Words) -> &'a [u32] {
-        let count = words.count as usize;
-        words
-            .head
-            .get(..count)
-            .unwrap_or_else(|| &self.uniform_words[words.start as usize..][..count])
-    }
-
-    #[inline]
-    pub fn binding(&self, settings: &Settings, name: Handle) -> Option<Value<&[u32]>> {
-        let listed = self.stored_bindings(settings).iter().find(|binding| binding.0 == name);
-        let stored =
-            listed.map(|binding| &binding.1).or_else(|| self.find_in(settings.more_bindings, name));
-        stored.map(|value| self.value(value))
+        (affine_of(job).into(), if job.len() == 3 { &[WHITE] } else { &job[3..] })
     }
 
     #[inline]
@@ -395,49 +343,24 @@ impl Recording {
     }
 
     /// Whether two states differ in nothing but their matrix.
-    #[inline(always)]
     pub fn alike(&self, a: State, b: State) -> bool {
-        let same = |a: &Words, b: &Words| {
-            a.head == b.head && (a.count <= 4 || self.words(a) == self.words(b))
-        };
-        a.settings == b.settings || self.same_settings_by(self.settings(a), self.settings(b), same)
+        let settings = self.settings(a);
+        (a.settings == b.settings || self.same_settings(settings, self.settings(b)))
+            && self.differing(settings, [a.row, b.row], settings.all_places()) == 0
     }
 
-    /// Whether two settings are equal. `same` compares the values of two uniforms of one type and length.
     #[inline]
-    pub fn same_settings_by(
-        &self,
-        a: &Settings,
-        b: &Settings,
-        same: impl Fn(&Words, &Words) -> bool,
-    ) -> bool {
-        let these = self.stored_bindings(a);
-        let those = self.stored_bindings(b);
-        let same_value = |a: &Value<Words>, b: &Value<Words>| match (a, b) {
-            (Value::Uniform(kind, a), Value::Uniform(other, b)) => {
-                kind == other && a.count == b.count && same(a, b)
-            }
-            (Value::Texture(a), Value::Texture(b)) => a == b,
-            _ => false,
-        };
-        these.len() == those.len()
-            && these
-                .iter()
-                .zip(those)
-                .all(|((name, a), (other_name, b))| name == other_name && same_value(a, b))
-            && (a.more_bindings == b.more_bindings
-                || self.same_trees(a.more_bindings, b.more_bindings, &same_value))
+    pub fn same_settings(&self, a: &Settings, b: &Settings) -> bool {
+        self.listed(a) == self.listed(b)
+            && self.same_trees(a.more_bindings, b.more_bindings)
             && (a.like == b.like || a.options == b.options && self.same_camera(a, b))
     }
 
-    /// Equal for states that are [alike](Self::alike).
-    pub fn fingerprint(&self, state: State) -> u64 {
-        let settings = self.settings(state);
+    /// Equal for [the same settings](Self::same_settings).
+    pub fn fingerprint(&self, settings: &Settings) -> u64 {
         let mut hasher = rustc_hash::FxHasher::default();
         settings.options.hash(&mut hasher);
-        for (name, value) in self.stored_bindings(settings) {
-            (name, self.value(value)).hash(&mut hasher);
-        }
+        self.listed(settings).hash(&mut hasher);
         hasher.write_u64(self.hash_of(settings.more_bindings));
         hasher.finish()
     }

@@ -1,5 +1,6 @@
 //! Recordings as a snapshot holds them: targets, states and jobs, whatever tables this build keeps.
 
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,6 +11,7 @@ use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
+    fallible::try_push,
     handle::Handle,
     os::heap::try_collect_checked,
     resources::DrawRange,
@@ -35,6 +37,13 @@ struct SavedSettings {
     bindings: Vec<(Handle, Value<Bytes>)>,
 }
 
+/// Indices into the saved settings and matrices.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct SavedState {
+    settings: u32,
+    matrix: u32,
+}
+
 #[derive(Serialize, Deserialize)]
 struct SavedTarget {
     label: Bytes,
@@ -44,7 +53,7 @@ struct SavedTarget {
     depth: Attached,
     clear_color: [f32; 4],
     scale: f32,
-    state: State,
+    state: SavedState,
     jobs: Vec<SavedJobs>,
 }
 
@@ -52,7 +61,7 @@ struct SavedTarget {
 #[derive(Serialize, Deserialize)]
 pub struct SavedJobs {
     visual: Handle,
-    state: State,
+    state: SavedState,
     sort_key: f32,
     excerpt: DrawRange,
     #[serde(rename = "terms")]
@@ -68,8 +77,8 @@ pub struct SavedJobs {
 pub struct SavedRecorder {
     pub(super) recording: SavedRecording,
     pub(super) target: Option<usize>,
-    pub(super) state: State,
-    pub(super) stack: Vec<(usize, State)>,
+    pub(super) state: SavedState,
+    pub(super) stack: Vec<(usize, SavedState)>,
     pub(super) shared: Vec<SavedJobs>,
 }
 
@@ -87,38 +96,62 @@ fn items<T: bytemuck::Pod>(bytes: &[u8], what: &str) -> Result<Vec<T>> {
 
 impl Recording {
     pub fn save(&self) -> Result<SavedRecording> {
-        let transient = |(index, each): (usize, &Transient)| {
-            let [vertices, indices] = self.transient_data(index);
-            Ok((each.shape, [Bytes::of(vertices)?, Bytes::of(indices)?]))
-        };
-        Ok(SavedRecording {
-            recorder: self.recorder,
-            serial: self.serial,
-            transients: try_collect_checked(self.transients.iter().enumerate().map(transient))?,
-            matrices: Bytes::of(&self.matrices)?,
-            settings: try_collect_checked(
-                self.settings.iter().map(|each| self.save_settings(each)),
-            )?,
-            targets: try_collect_checked(self.targets.iter().map(|each| self.save_target(each)))?,
+        Saver::new(self)?.finish()
+    }
+
+    /// Checks every index. The handles are left to the check at submit.
+    pub fn restore(saved: &SavedRecording) -> Result<Self> {
+        Ok(Loader::new(saved)?.recording)
+    }
+}
+
+/// Saved settings hold their values, so there are some for each pair of settings and row that is in use.
+pub(super) struct Saver<'a> {
+    recording: &'a Recording,
+    settings: Vec<SavedSettings>,
+    indices: FxHashMap<(u32, u32), u32>,
+}
+
+impl<'a> Saver<'a> {
+    pub fn new(recording: &'a Recording) -> Result<Self> {
+        let mut saver = Self { recording, settings: Vec::new(), indices: FxHashMap::default() };
+        saver.state(State::default())?;
+        Ok(saver)
+    }
+
+    pub fn state(&mut self, state: State) -> Result<SavedState> {
+        let next = self.settings.len() as u32;
+        self.indices.try_reserve(1)?;
+        let settings = *self.indices.entry(state.without_matrix()).or_insert(next);
+        if settings == next {
+            let bindings = self.recording.bindings(state).map(|(name, value)| match value {
+                Value::Uniform(kind, words) => Ok((name, Value::Uniform(kind, Bytes::of(words)?))),
+                Value::Texture(used) => Ok((name, Value::Texture(used))),
+            });
+            let bindings = try_collect_checked(bindings)?;
+            let &Settings { options, view, projection, .. } = self.recording.settings(state);
+            try_push(&mut self.settings, SavedSettings { options, view, projection, bindings })?;
+        }
+        Ok(SavedState { settings, matrix: state.matrix })
+    }
+
+    pub fn jobs(&mut self, run: &Run) -> Result<SavedJobs> {
+        let Extra { excerpt, scheduling } = *self.recording.extra(run);
+        Ok(SavedJobs {
+            visual: run.visual,
+            state: self.state(run.state)?,
+            sort_key: f32::from_bits(run.key),
+            excerpt,
+            scheduling,
+            value_count: run.size - 3,
+            instances: Bytes::of(self.recording.instances_of(run))?,
         })
     }
 
-    fn save_settings(&self, settings: &Settings) -> Result<SavedSettings> {
-        let bindings = self.bindings(settings).map(|(name, value)| match value {
-            Value::Uniform(kind, words) => Ok((name, Value::Uniform(kind, Bytes::of(words)?))),
-            Value::Texture(used) => Ok((name, Value::Texture(used))),
-        });
-        Ok(SavedSettings {
-            options: settings.options,
-            view: settings.view,
-            projection: settings.projection,
-            bindings: try_collect_checked(bindings)?,
-        })
-    }
-
-    fn save_target(&self, target: &Target) -> Result<SavedTarget> {
-        let runs = self.runs_of(target).flat_map(Run::by_state);
+    fn target(&mut self, target: &Target) -> Result<SavedTarget> {
+        let runs = self.recording.runs_of(target).flat_map(Run::by_state);
         Ok(SavedTarget {
+            jobs: try_collect_checked(runs.map(|run| self.jobs(&run)))?,
             label: Bytes::of(target.label())?,
             flags: target.flags,
             surface: target.surface,
@@ -126,101 +159,105 @@ impl Recording {
             depth: target.depth,
             clear_color: target.clear_color.map(f32::from_bits),
             scale: target.scale,
-            state: target.state,
-            jobs: try_collect_checked(runs.map(|run| self.save_jobs(&run)))?,
+            state: self.state(target.state)?,
         })
     }
 
-    pub(super) fn save_jobs(&self, run: &Run) -> Result<SavedJobs> {
-        Ok(SavedJobs {
-            visual: run.visual,
-            state: run.state,
-            sort_key: f32::from_bits(run.key),
-            excerpt: self.excerpt(run),
-            scheduling: self.extra(run).scheduling,
-            value_count: run.size - 3,
-            instances: Bytes::of(self.instances_of(run))?,
+    pub fn finish(mut self) -> Result<SavedRecording> {
+        let recording = self.recording;
+        let transient = |(index, each): (usize, &Transient)| {
+            let [vertices, indices] = recording.transient_data(index);
+            Ok((each.shape, [Bytes::of(vertices)?, Bytes::of(indices)?]))
+        };
+        Ok(SavedRecording {
+            recorder: recording.recorder,
+            serial: recording.serial,
+            transients: try_collect_checked(
+                recording.transients.iter().enumerate().map(transient),
+            )?,
+            matrices: Bytes::of(&recording.matrices)?,
+            targets: try_collect_checked(recording.targets.iter().map(|each| self.target(each)))?,
+            settings: self.settings,
         })
     }
+}
 
-    /// Checks every index. The handles are left to the check at submit.
-    pub fn restore(saved: &SavedRecording) -> Result<Self> {
-        let matrices: Vec<MatrixBits> = items(&saved.matrices, "matrices")?;
-        let mut recording = Self {
+pub(super) struct Loader {
+    pub recording: Recording,
+    /// A state for each of the saved settings.
+    states: Vec<State>,
+}
+
+impl Loader {
+    pub fn new(saved: &SavedRecording) -> Result<Self> {
+        let mut recording = Recording {
             recorder: saved.recorder,
             serial: saved.serial,
-            matrices,
+            matrices: items::<MatrixBits>(&saved.matrices, "matrices")?,
             extras: vec![Extra::default()],
-            ..Self::default()
+            ..Recording::default()
         };
         for (shape, [vertices, indices]) in &saved.transients {
             recording.add_transient(*shape, vertices, indices)?;
         }
-        saved.settings.iter().try_for_each(|settings| recording.restore_settings(settings))?;
-        recording.check_state(State::default())?;
+        let states =
+            try_collect_checked(saved.settings.iter().map(|each| each.add_to(&mut recording)))?;
+        // As in a new recording, row 0 has to exist.
+        try_push(&mut recording.rows, Vec4Bits::default())?;
+        let mut loader = Self { recording, states };
+        loader.state(SavedState { settings: 0, matrix: 0 })?;
         for target in &saved.targets {
-            let first = recording.runs.len() as u32;
-            for jobs in &target.jobs {
-                let run = recording.restore_jobs(jobs)?;
-                recording.runs.push(Run { next: recording.runs.len() as u32 + 1, ..run });
-            }
-            let (first_run, last_run) = match recording.runs[first as usize..].last_mut() {
-                Some(last) => {
-                    last.next = NO_RUN;
-                    (first, first + target.jobs.len() as u32 - 1)
-                }
-                None => (NO_RUN, NO_RUN),
-            };
-            let SavedTarget { flags, surface, colors, depth, clear_color, scale, state, .. } =
-                *target;
-            ensure!(scale > 0.0 && scale <= 1.0, InvalidValue, "a target's scale is {scale}");
-            recording.targets.push(Target {
-                flags,
-                surface,
-                colors,
-                depth,
-                clear_color: clear_color.map(f32::to_bits),
-                scale,
-                first_run,
-                last_run,
-                state: recording.check_state(state)?,
-                ..Target::labelled(&*target.label)
-            });
+            loader.add_target(target)?;
         }
-        Ok(recording)
+        Ok(loader)
     }
 
-    fn restore_settings(&mut self, saved: &SavedSettings) -> Result<()> {
-        let SavedSettings { options, view, projection, .. } = *saved;
-        let camera = view.max(projection);
-        ensure!((camera as usize) < self.matrices.len(), OutOfRange, "there is no matrix {camera}");
-        let first = self.bindings.len();
-        for (name, value) in &saved.bindings {
-            match *value {
-                Value::Uniform(kind, ref bytes) => {
-                    self.add_binding(*name, Value::Uniform(kind, &items(bytes, "a uniform")?))?
-                }
-                Value::Texture(used) => self.add_binding(*name, Value::Texture(used))?,
-            }
+    fn add_target(&mut self, target: &SavedTarget) -> Result<()> {
+        let first = self.recording.runs.len() as u32;
+        for jobs in &target.jobs {
+            let run = Run { next: self.recording.runs.len() as u32 + 1, ..self.jobs(jobs)? };
+            self.recording.runs.push(run);
         }
-        self.add_settings(options, [view, projection], first).map(drop)
+        let (first_run, last_run) = match self.recording.runs[first as usize..].last_mut() {
+            Some(last) => {
+                last.next = NO_RUN;
+                (first, first + target.jobs.len() as u32 - 1)
+            }
+            None => (NO_RUN, NO_RUN),
+        };
+        let SavedTarget { flags, surface, colors, depth, clear_color, scale, state, .. } = *target;
+        ensure!(scale > 0.0 && scale <= 1.0, InvalidValue, "a target's scale is {scale}");
+        let state = self.state(state)?;
+        self.recording.targets.push(Target {
+            flags,
+            surface,
+            colors,
+            depth,
+            clear_color: clear_color.map(f32::to_bits),
+            scale,
+            first_run,
+            last_run,
+            state,
+            ..Target::labelled(&*target.label)
+        });
+        Ok(())
     }
 
-    pub(super) fn check_state(&self, state: State) -> Result<State> {
-        let State { settings, matrix } = state;
+    pub fn state(&self, SavedState { settings, matrix }: SavedState) -> Result<State> {
         ensure!(
-            (settings as usize) < self.settings.len() && (matrix as usize) < self.matrices.len(),
+            (settings as usize) < self.states.len()
+                && (matrix as usize) < self.recording.matrices.len(),
             OutOfRange,
             "there is no state of settings {settings} and matrix {matrix}"
         );
-        Ok(state)
+        Ok(State { matrix, ..self.states[settings as usize] })
     }
 
     /// Appends the instances, and gives their run, which is in no target yet.
-    pub(super) fn restore_jobs(&mut self, saved: &SavedJobs) -> Result<Run> {
-        let SavedJobs { visual, state, sort_key, value_count, .. } = *saved;
+    pub fn jobs(&mut self, saved: &SavedJobs) -> Result<Run> {
+        let SavedJobs { visual, state, sort_key, excerpt, scheduling, value_count, .. } = *saved;
         let instances = items::<Vec4Bits>(&saved.instances, "instances")?;
-        let first = self.instances.len();
+        let first = self.recording.instances.len();
         ensure!(
             value_count <= abi::MAX_JOB_VALUES
                 && !instances.is_empty()
@@ -230,18 +267,40 @@ impl Recording {
             "{} vec4 are not whole jobs of {value_count} values",
             instances.len()
         );
-        self.instances.extend(&instances);
-        self.kinds |= visual.kind_bit();
+        self.recording.instances.extend(&instances);
+        self.recording.kinds |= visual.kind_bit();
         Ok(Run {
             visual,
-            state: self.check_state(state)?,
+            state: self.state(state)?,
             first: first as u32,
             count: instances.len() as u32 / (3 + value_count),
             size: 3 + value_count,
             key: sort_key.to_bits(),
-            extra: self.add_extra(Extra { excerpt: saved.excerpt, scheduling: saved.scheduling }),
+            extra: self.recording.add_extra(Extra { excerpt, scheduling }),
             matrix_step: 0,
             next: NO_RUN,
         })
+    }
+}
+
+impl SavedSettings {
+    fn add_to(&self, recording: &mut Recording) -> Result<State> {
+        let camera = self.view.max(self.projection);
+        ensure!(
+            (camera as usize) < recording.matrices.len(),
+            OutOfRange,
+            "there is no matrix {camera}"
+        );
+        for (_, value) in &self.bindings {
+            if let Value::Uniform(_, bytes) = value {
+                let size = bytes.len();
+                ensure!(size.is_multiple_of(4), InvalidValue, "a uniform has {size} bytes");
+            }
+        }
+        let bindings = self.bindings.iter().map(|(name, value)| match value {
+            Value::Uniform(kind, bytes) => (*name, Value::Uniform(*kind, &bytes[..])),
+            Value::Texture(used) => (*name, Value::Texture(*used)),
+        });
+        recording.add_state(self.options, [self.view, self.projection], bindings)
     }
 }

@@ -1,53 +1,17 @@
 //! The order in which a target's jobs are drawn.
-//!
-//! Neighbouring states that have the same [`Order`], camera and viewport form a *segment*. Jobs are reordered
-//! only within their segment.
 
-use rustc_hash::FxHashMap;
+use std::hash::{Hash, Hasher};
 
-use super::{Order, Recording, Run, Settings, State, Target, camera};
-use crate::{
-    error::Result,
-    fallible::try_push,
-    handle::Handle,
-    os::prefetch::{prefetch, prefetch_ahead},
-    resources::DrawRange,
+use rustc_hash::{FxHashMap, FxHasher};
+
+use super::{
+    Order, Recording, Scene, Settings, Target,
+    batcher::{Batcher, is_mesh},
+    camera,
+    classes::Classes,
+    gather::{Item, Segment},
 };
-
-/// Jobs that move together.
-#[derive(Clone, Copy, Default)]
-struct Item {
-    key: u64,
-    /// An index into the recording's runs.
-    run: u32,
-    /// The index of one job of that run, or [`WHOLE`] for all of them.
-    job: u32,
-}
-
-const WHOLE: u32 = u32::MAX;
-
-/// Iterates over the runs of one segment, each with its index. Leaves `next` at the run that follows.
-struct Segment<'a, 'next> {
-    recording: &'a Recording,
-    settings: &'a Settings,
-    next: &'next mut u32,
-}
-
-impl<'a> Iterator for Segment<'a, '_> {
-    type Item = (u32, &'a Run);
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Self::Item> {
-        let run = self.recording.runs.get(*self.next as usize)?;
-        let a = self.recording.settings(run.state);
-        let b = self.settings;
-        prefetch_ahead(run);
-        let belongs = a.like == b.like
-            || (a.options.order, a.options.viewport) == (b.options.order, b.options.viewport)
-                && self.recording.same_camera(a, b);
-        belongs.then(|| (std::mem::replace(self.next, run.next), run))
-    }
-}
+use crate::{abi, error::Result, fallible::try_push, handle::Handle, os::prefetch::prefetch};
 
 /// A stable radix sort, with a pass for each byte in which the keys differ.
 fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
@@ -72,20 +36,36 @@ fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
     }
 }
 
+/// Gives each key a number, in the order in which they first come.
+#[derive(Default)]
+struct Ranks(FxHashMap<u64, u32>);
+
+impl Ranks {
+    #[inline(always)]
+    fn of(&mut self, key: u64) -> Result<u32> {
+        if let Some(&rank) = self.0.get(&key) {
+            return Ok(rank);
+        }
+        let next = self.0.len() as u32;
+        self.0.try_reserve(1)?;
+        self.0.insert(key, next);
+        Ok(next)
+    }
+}
+
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Sequencer {
-    segment: Vec<Item>,
+    classes: Classes,
+    segment: Segment,
     spare: Vec<Item>,
-    /// Counts the segments that are grouped.
-    serial: u64,
-    /// By the index of settings: the last segment that used them, and their state id in that segment.
-    cached_ids: Vec<(u64, u32)>,
-    /// By fingerprint: the first such state, and its id. States that are alike share an id.
-    state_ids: FxHashMap<u64, (State, u32)>,
-    excerpts: FxHashMap<DrawRange, u32>,
-    /// Group ids, by the visual and by the ids of the state and the excerpt.
-    groups: FxHashMap<(Handle, u64), u32>,
+    /// These go by hashes. Two keys that collide only cost some draws, since the batcher compares for itself.
+    states: Ranks,
+    geometries: Ranks,
+    buffers: Ranks,
+    /// For each geometry, the rank of its buffers and its own. Later, its place in their order.
+    geometry_order: Vec<(u32, u32)>,
+    geometry_places: Vec<u32>,
 }
 
 /// An integer that sorts as the float does, with both zeros alike.
@@ -95,118 +75,158 @@ fn sortable(value: f32) -> u64 {
 }
 
 impl Sequencer {
-    /// Calls `draw` for the target's jobs, in runs. Unless `regroup`, free order stays as recorded.
-    pub fn for_each_run(
-        &mut self,
-        recording: &Recording,
-        target: &Target,
-        regroup: bool,
-        mut draw: impl FnMut(&Run),
-    ) -> Result<()> {
+    /// Gives the batcher all of its target's jobs that are in view.
+    pub fn run(&mut self, batcher: &mut Batcher<'_, '_>) -> Result<()> {
+        let Batcher { recording, target, .. } = *batcher;
+        self.classes.start_target(recording)?;
         let mut next = target.first_run;
         while let Some(first) = recording.runs.get(next as usize) {
             let settings = recording.settings(first.state);
-            let order = settings.options.order;
-            if order == Order::Recorded || (order == Order::Free && !regroup) {
-                draw(first);
-                next = first.next;
-                continue;
+            // The jobs are counted only once nothing can fail, or they could not be counted as dropped.
+            let mut counts = batcher.output.counts;
+            self.segment.gather(&mut next, settings, &mut self.classes, batcher, &mut counts)?;
+            self.classes.decide(recording, target, batcher.scene, &mut batcher.output.lanes)?;
+            self.order(recording, target, settings, batcher.scene)?;
+            batcher.output.counts = counts;
+            for item in &self.segment.probes {
+                let run = item.jobs(recording);
+                batcher.probe(&run, self.classes.of(&run), self.segment.set_of(item));
             }
-            let segment = Segment { recording, settings, next: &mut next };
-            self.segment.clear();
-            match order {
-                Order::Free | Order::Recorded => self.group(recording, segment)?,
-                Order::ByKey => {
-                    for (number, run) in segment {
-                        let key = sortable(f32::from_bits(run.key));
-                        try_push(&mut self.segment, Item { key, run: number, job: WHOLE })?;
-                    }
-                }
-                Order::BackToFront => self.by_distance(recording, target, segment, -1.0)?,
-                Order::FrontToBack => self.by_distance(recording, target, segment, 1.0)?,
-            }
-            self.spare.try_reserve(self.segment.len().saturating_sub(self.spare.len()))?;
-            sort(&mut self.segment, &mut self.spare);
-            for (at, item) in self.segment.iter().enumerate() {
-                if let Some(soon) = self.segment.get(at + 16) {
-                    prefetch(&recording.runs[soon.run as usize]);
-                }
-                let run = &recording.runs[item.run as usize];
-                draw(&if item.job == WHOLE { *run } else { run.job(item.job) });
+            if target.has(abi::TARGET_WARM_UP) {
+                self.warm_up(batcher);
+            } else {
+                self.draw(batcher);
             }
         }
         Ok(())
     }
 
-    /// Sets keys that sort by state and then by visual, each in the order in which it first came.
-    fn group<'a>(
+    fn order(
         &mut self,
         recording: &Recording,
-        runs: impl Iterator<Item = (u32, &'a Run)>,
+        target: &Target,
+        settings: &Settings,
+        scene: &Scene<'_>,
     ) -> Result<()> {
-        self.state_ids.clear();
-        self.groups.clear();
-        self.excerpts.clear();
-        self.serial += 1;
-        self.cached_ids
-            .try_reserve(recording.settings.len().saturating_sub(self.cached_ids.len()))?;
-        self.cached_ids.resize(self.cached_ids.len().max(recording.settings.len()), (0, 0));
-        let mut count = 0;
-        for (number, run) in runs {
-            let cached = &mut self.cached_ids[run.state.settings as usize];
-            if cached.0 != self.serial {
-                self.state_ids.try_reserve(1)?;
-                let (first, state_id) = *self
-                    .state_ids
-                    .entry(recording.fingerprint(run.state))
-                    .or_insert((run.state, count));
-                let state_id = if recording.alike(first, run.state) { state_id } else { count };
-                count += u32::from(state_id == count);
-                *cached = (self.serial, state_id);
+        match settings.options.order {
+            Order::Recorded => return Ok(()),
+            Order::Free if !scene.instancing || self.segment.items.len() < 3 => return Ok(()),
+            Order::Free => self.group(recording, scene)?,
+            Order::ByKey => {
+                for item in &mut self.segment.items {
+                    item.key = sortable(f32::from_bits(recording.runs[item.run as usize].key));
+                }
             }
-            let state_id = u64::from(cached.1) << 32;
-            let excerpt = recording.excerpt(run);
-            let next = self.excerpts.len() as u32 + 1;
-            let next_group = self.groups.len() as u32;
-            let excerpt = if run.extra == 0 || excerpt == DrawRange::default() {
-                0
-            } else {
-                self.excerpts.try_reserve(1)?;
-                *self.excerpts.entry(excerpt).or_insert(next)
-            };
-            self.groups.try_reserve(1)?;
-            let group = self
-                .groups
-                .entry((run.visual, state_id | u64::from(excerpt)))
-                .or_insert(next_group);
-            let key = state_id | u64::from(*group);
-            prefetch_ahead(self.segment.as_ptr_range().end);
-            try_push(&mut self.segment, Item { key, run: number, job: WHOLE })?;
+            Order::BackToFront => self.by_distance(recording, target, settings, -1.0)?,
+            Order::FrontToBack => self.by_distance(recording, target, settings, 1.0)?,
+        }
+        self.spare.try_reserve(self.segment.items.len().saturating_sub(self.spare.len()))?;
+        sort(&mut self.segment.items, &mut self.spare);
+        Ok(())
+    }
+
+    fn draw(&self, batcher: &mut Batcher<'_, '_>) {
+        let recording = batcher.recording;
+        batcher.start_segment();
+        for (at, item) in self.segment.items.iter().enumerate() {
+            if let Some(soon) = self.segment.items.get(at + 16) {
+                prefetch(recording.runs.as_ptr().wrapping_add(soon.run as usize));
+                prefetch(recording.rows.as_ptr().wrapping_add(soon.row as usize));
+            }
+            let run = item.jobs(recording);
+            let class = self.classes.of(&run);
+            match self.segment.set_of(item) {
+                set if batcher.output.notes.is_some() => batcher.add_with_notes(&run, class, set),
+                Some(set) => batcher.add_set(&run, class, set),
+                None => batcher.add(&run, class),
+            }
+        }
+    }
+
+    /// Draws each job with the plain variant of its shader, and then with the lifted one, since later frames
+    /// may need either. The second time does not count.
+    fn warm_up(&self, batcher: &mut Batcher<'_, '_>) {
+        batcher.lifts = false;
+        self.draw(batcher);
+        batcher.lifts = true;
+        batcher.batch = None;
+        let counts = batcher.output.counts;
+        let notes = batcher.output.notes.take();
+        for run in self.segment.items.iter().map(|item| item.jobs(batcher.recording)) {
+            let class = self.classes.of(&run);
+            if class.lifting.is_ok() && is_mesh(run.visual) {
+                batcher.add(&run.job(0), class);
+            }
+        }
+        batcher.output.counts = counts;
+        batcher.output.notes = notes;
+    }
+
+    /// Sets keys that sort by state, then by the buffers that the geometry is in, and then by the geometry, each
+    /// in the order in which it first came. Values that are lifted, or that the shader ignores, do not count.
+    fn group(&mut self, recording: &Recording, scene: &Scene<'_>) -> Result<()> {
+        self.states.0.clear();
+        self.geometries.0.clear();
+        self.buffers.0.clear();
+        self.geometry_order.clear();
+        for item in &mut self.segment.items {
+            let run = &recording.runs[item.run as usize];
+            let class = self.classes.of(run);
+            let is_mesh = is_mesh(run.visual);
+            let lifted = class.lifting.ok().filter(|_| is_mesh).map_or(0, |lifting| lifting.places);
+            let mut state = FxHasher::default();
+            state.write_u64(u64::from(class.id) << 1 | u64::from(is_mesh && lifted != 0));
+            recording.hash_values(run.state, class.changing & !lifted, &mut state);
+            let state = self.states.of(state.finish())?;
+
+            let mesh = self.segment.sets.get(item.set as usize).map(|set| set.mesh);
+            let mut geometry = FxHasher::default();
+            geometry.write_u64(mesh.map_or(run.visual.0, |mesh| !mesh.0));
+            if run.extra != 0 && recording.excerpt(run) != Default::default() {
+                recording.excerpt(run).hash(&mut geometry);
+            }
+            let geometry = self.geometries.of(geometry.finish())?;
+            if geometry as usize == self.geometry_order.len() {
+                let buffers = self.buffers.of(buffers_key(mesh.unwrap_or(run.visual), scene))?;
+                try_push(&mut self.geometry_order, (buffers, geometry))?;
+            }
+            item.key = u64::from(state) << 32 | u64::from(geometry);
+        }
+        let count = self.geometry_order.len();
+        self.geometry_order.sort_unstable();
+        self.geometry_places.clear();
+        self.geometry_places.try_reserve(count)?;
+        self.geometry_places.resize(count, 0);
+        for (place, &(_, geometry)) in (0..).zip(&self.geometry_order) {
+            self.geometry_places[geometry as usize] = place;
         }
         // Narrow keys take fewer passes to sort.
-        let groups = self.groups.len() as u64;
-        for item in &mut self.segment {
-            item.key = (item.key >> 32) * groups + u64::from(item.key as u32);
+        for item in &mut self.segment.items {
+            item.key = (item.key >> 32) * count as u64
+                + u64::from(self.geometry_places[item.key as u32 as usize]);
         }
         Ok(())
     }
 
-    /// Sets keys that sort by distance. Under perspective that is the distance from the camera's position, so
-    /// that turning the camera changes nothing. A parallel projection has no position, and sorts by depth.
+    /// Gives each job an item, with a key that sorts by distance. Under perspective that is the distance from the
+    /// camera's position, so that turning the camera changes nothing. A parallel projection has no position, and
+    /// sorts by depth.
     fn by_distance(
         &mut self,
         recording: &Recording,
         target: &Target,
-        runs: Segment<'_, '_>,
+        settings: &Settings,
         sign: f32,
     ) -> Result<()> {
-        let clip_from_world = recording.clip_from_world(runs.settings);
+        let clip_from_world = recording.clip_from_world(settings);
         let eye = camera::eye_of(clip_from_world).map(|eye| eye.as_vec3());
         let plane =
-            camera::depth_plane(clip_from_world, camera::has_reversed_depth(target, runs.settings));
-        for (number, run) in runs {
-            self.segment.try_reserve(run.count as usize)?;
-            for job in 0..run.count {
+            camera::depth_plane(clip_from_world, camera::has_reversed_depth(target, settings));
+        self.spare.clear();
+        for item in &self.segment.items {
+            let run = &recording.runs[item.run as usize];
+            self.spare.try_reserve(item.count as usize)?;
+            for job in item.job..item.job + item.count {
                 let index = run.job(job).state.matrix;
                 let matrix = recording.matrix(index);
                 let local = recording.job(run, job).0.w_axis;
@@ -221,11 +241,23 @@ impl Sequencer {
                     None => plane.dot(matrix * local),
                     Some(eye) => (matrix * local).truncate().distance(eye),
                 };
-                self.segment.push(Item { key: sortable(sign * distance), run: number, job });
+                self.spare.push(Item { key: sortable(sign * distance), job, count: 1, ..*item });
             }
         }
+        std::mem::swap(&mut self.segment.items, &mut self.spare);
         Ok(())
     }
+}
+
+/// Equal for meshes that can be drawn one after another with no other pipeline or buffers.
+fn buffers_key(visual: Handle, scene: &Scene<'_>) -> u64 {
+    let Some(mesh) = scene.store.meshes.find(visual).map(|mesh| mesh.drawable()) else {
+        return visual.0;
+    };
+    let mut hasher = FxHasher::default();
+    (mesh.layout.hash, mesh.topology, mesh.elements.map(|each| (each.vertices, each.indices)))
+        .hash(&mut hasher);
+    hasher.finish()
 }
 
 #[cfg(test)]
@@ -241,7 +273,7 @@ mod tests {
         fn the_sort_is_stable_whichever_bytes_differ(keys: Vec<u64>, bytes: [bool; 8], bits: u64) {
             let mask = u64::from_le_bytes(bytes.map(|is_used| u8::from(is_used) * 255)) & bits;
             let mut items: Vec<Item> =
-                (0..).zip(keys).map(|(run, key)| Item { key: key & mask, run, job: 0 }).collect();
+                (0..).zip(keys).map(|(run, key)| Item { key: key & mask, run, ..Item::default() }).collect();
             let mut expected: Vec<_> = items.iter().map(|item| (item.key, item.run)).collect();
             expected.sort_unstable();
             sort(&mut items, &mut vec![Item::default(); 50]);

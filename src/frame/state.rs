@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::binding_tree::Tree;
+use super::{
+    binding_tree::Tree,
+    bindings::{Binding, BindingKind, RowMask},
+};
 use crate::{
     abi::{self, Rect},
     error::abi_enum,
@@ -36,7 +39,7 @@ pub struct Options {
     pub keeps_matrix: bool,
 }
 
-/// A fully resolved state, except for its matrix, which changes far more often than the rest.
+/// A fully resolved state, except for its matrix and its row of values, which change far more often.
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub options: Options,
@@ -45,6 +48,9 @@ pub struct Settings {
     pub projection: u32,
     /// A range of the recording's `bindings`, sorted by name.
     pub bindings: Range<u32>,
+    /// Which of those are textures, and which are uniforms of more than four words.
+    pub texture_places: RowMask,
+    pub long_places: RowMask,
     /// The bindings that did not fit in that range.
     pub more_bindings: Tree,
     /// The index of settings with the same options and camera. Where two settings have equal `like`, their
@@ -67,9 +73,26 @@ impl Settings {
         view: 0,
         projection: 0,
         bindings: 0..0,
+        texture_places: 0,
+        long_places: 0,
         more_bindings: Tree::EMPTY,
         like: 0,
     };
+
+    /// `list` is the part of the recording's bindings from `first` on.
+    pub(super) fn set_list(&mut self, first: usize, list: &[Binding]) {
+        self.bindings = first as u32..(first + list.len()) as u32;
+        self.texture_places = 0;
+        self.long_places = 0;
+        for (place, binding) in list.iter().enumerate() {
+            self.texture_places |= RowMask::from(binding.kind == BindingKind::Texture) << place;
+            self.long_places |= RowMask::from(binding.kind.is_long()) << place;
+        }
+    }
+
+    pub fn all_places(&self) -> RowMask {
+        ((1_u64 << self.bindings.len()) - 1) as RowMask
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -87,35 +110,30 @@ pub enum Value<W> {
     Texture(TextureUse),
 }
 
-/// A uniform's 32-bit words. Most uniforms are short, and are quicker to set and compare when stored inline.
-#[derive(Clone, Copy, Debug)]
-pub struct Words {
-    /// The first four words, padded with zeros.
-    pub head: [u32; 4],
-    pub count: u32,
-    /// Where all the words start in the recording's `uniform_words`, if there are more than four.
-    pub start: u32,
-}
-
-impl Words {
-    pub fn new(bytes: &[u8], table: &mut Vec<u32>) -> Self {
-        let words = bytes.as_chunks().0.iter().map(|word| u32::from_ne_bytes(*word));
-        let count = words.len() as u32;
-        let start = table.len() as u32;
-        let mut head = [0; 4];
-        head.iter_mut().zip(words.clone()).for_each(|(to, word)| *to = word);
-        if count > 4 {
-            table.extend(words);
+impl<'a> Value<&'a [u32]> {
+    pub fn as_bytes(self) -> Value<&'a [u8]> {
+        match self {
+            Self::Uniform(kind, words) => Value::Uniform(kind, bytemuck::cast_slice(words)),
+            Self::Texture(used) => Value::Texture(used),
         }
-        Self { head, count, start }
     }
 }
 
-/// A state: indices into the recording's `settings` and `matrices`. Zero is the default in both.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+/// A state: indices into the recording's `settings`, `matrices` and `rows`. Zero is the default in each.
+#[derive(Clone, Copy, Debug, Default)]
 pub struct State {
     pub settings: u32,
     pub matrix: u32,
+    /// Where the values of the settings' listed bindings start. It is 0 if they list none.
+    pub row: u32,
+}
+
+impl State {
+    /// Equal for states that are the same apart from their matrix.
+    #[inline(always)]
+    pub fn without_matrix(self) -> (u32, u32) {
+        (self.settings, self.row)
+    }
 }
 
 impl TextureUse {

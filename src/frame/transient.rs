@@ -171,6 +171,7 @@ impl Recording {
         let elements = placement[0].filter(|_| count > 0).map(|(buffer, base)| Elements {
             vertices: buffer,
             vertex_offset: base + transient.spans[0].0,
+            base_vertex: 0,
             indices: indexed.map(|(buffer, _)| (buffer, index_format)),
             first_index: indexed
                 .map_or(0, |(_, base)| (base + transient.spans[1].0) / index_format.bytes()),

@@ -4,7 +4,7 @@ use std::{any::Any, ops::Range, sync::Arc};
 
 use glam::{Mat4, Vec3};
 
-use super::Source;
+use super::{Clusters, Source};
 use crate::{
     error::{Result, ensure},
     handle::Handle,
@@ -36,12 +36,14 @@ impl View {
 }
 
 /// Instances that a visual keeps on the GPU.
-pub struct InstanceBuffer {
+pub struct InstanceBuffer<'a> {
     pub buffer: BufferId,
     /// Not empty.
     pub instances: Range<u32>,
     /// How many values each instance has.
     pub value_count: u32,
+    /// A copy of all the buffer's instances. With that, those out of view are left out.
+    pub clusters: Option<&'a Clusters>,
 }
 
 /// How a part looks. Each of these is used only if the job's state sets none of its own.
@@ -65,11 +67,11 @@ pub struct Part<'a> {
     pub geometry: Source<'a>,
     pub material: Material<'a>,
     /// With `None`, the job itself is the instance.
-    pub instances: Option<InstanceBuffer>,
+    pub instances: Option<InstanceBuffer<'a>>,
     /// Three rows for each skinning matrix, if the geometry is to be skinned.
     pub joints: &'a [[f32; 4]],
-    /// The bounding box of what the part's own shader draws, in the job's space, if it is known. The part is
-    /// culled if the box is out of view.
+    /// The least and the greatest corner of what its own shader draws, in the job's space. The part is also
+    /// culled by its geometry's bounds, if the shader's reach is known.
     pub bounds: Option<[Vec3; 2]>,
 }
 
@@ -99,6 +101,12 @@ pub trait Visual: Any + Send {
 
     /// The draws for the view last prepared, counted from 0.
     fn part(&self, index: usize) -> Option<Part<'_>>;
+
+    /// Its mesh and its instances, if it always draws just those, with the mesh shader's plain material. A few
+    /// such instances are culled and drawn much as jobs of the mesh are, with no call of [`Visual::prepare`].
+    fn as_instances(&mut self) -> Option<(Handle, &mut Clusters)> {
+        None
+    }
 
     /// The visual's outstanding prepare work, if any. Making it may need the other visuals.
     fn prepare_work(

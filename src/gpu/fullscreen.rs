@@ -49,11 +49,14 @@ pub fn pipeline_desc(
 /// The draw has no textures, and its uniforms start at 0.
 pub fn draw(pipeline: PipelineId, triangle: BufferId, size: (u32, u32)) -> Draw {
     Draw {
+        keeps_state: false,
+        commands: 0..0,
         pipeline,
         dynamics: Dynamics::default(),
         elements: Elements {
             vertices: triangle,
             vertex_offset: 0,
+            base_vertex: 0,
             indices: None,
             first_index: 0,
             count: 3,

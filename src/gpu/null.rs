@@ -44,6 +44,7 @@ impl Null {
             max_attributes: 16,
             max_samplers: 16,
             max_joints: MAX_JOINTS,
+            has_base_vertex: true,
             uniform_alignment: 4,
         };
         Self {

@@ -65,6 +65,7 @@ pub struct Options {
     pub backend: BackendKind,
     pub debug: bool,
     pub instancing: bool,
+    pub culling: bool,
     /// Part of the wanted device's name, in lower case. Empty matches any.
     pub device: String,
     /// A window that the device must be able to show.
@@ -82,6 +83,7 @@ impl Options {
             backend,
             debug: false,
             instancing: true,
+            culling: true,
             device: String::new(),
             window: None,
             host: None,

@@ -58,6 +58,8 @@ pub struct Capabilities {
     pub max_samplers: usize,
     /// How many skinning matrices fit beside a shader's own uniforms: a multiple of [`JOINT_STEP`].
     pub max_joints: usize,
+    /// Whether a draw can have a base vertex, and a first instance, with no rebinding.
+    pub has_base_vertex: bool,
     /// A uniform block starts at a multiple of this many 32-bit words.
     pub uniform_alignment: usize,
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    BufferId, BufferUsage, Capabilities, Device, IndexFormat, MeshData, MeshPart, Object, Topology,
-    VertexLayout,
+    BufferId, BufferUsage, Capabilities, CenteredBox, Device, IndexFormat, MeshData, MeshPart,
+    MeshShape, Object, SharedBuffers, Topology, VertexLayout,
+    shared_buffers::{MAX_SHARED_BYTES, Share},
 };
 use crate::{
     abi,
@@ -41,14 +42,35 @@ impl DrawRange {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Elements {
     pub vertices: BufferId,
-    /// Where vertex 0 is, in bytes.
+    /// Where the buffer is bound, in bytes.
     pub vertex_offset: u32,
+    /// How many vertices further on the mesh starts.
+    pub base_vertex: u32,
     pub indices: Option<(BufferId, IndexFormat)>,
     pub first_index: u32,
     /// Indices, or without them vertices.
     pub count: u32,
     /// Whether these elements are all that the buffers hold.
     pub is_whole: bool,
+}
+
+impl Elements {
+    #[inline(always)]
+    pub fn has_buffers_of(&self, other: &Self) -> bool {
+        self.vertices == other.vertices
+            && self.vertex_offset == other.vertex_offset
+            && self.indices == other.indices
+    }
+
+    /// The same elements with no base vertex, for a device that has none, or a shader that would see it.
+    #[inline(always)]
+    pub fn bound_at_base(self, stride: u32) -> Self {
+        Self {
+            vertex_offset: self.vertex_offset + self.base_vertex * stride,
+            base_vertex: 0,
+            ..self
+        }
+    }
 }
 
 /// What is needed to draw a mesh, or any part of it.
@@ -65,6 +87,7 @@ pub struct Drawable<'a> {
 impl Drawable<'_> {
     /// Checks that the device's indices can address every vertex. It goes by the vertex count, since reading
     /// the indices would cost time in each frame.
+    #[inline(always)]
     pub fn check_index_limit(&self, device: &Capabilities) -> Result<()> {
         let count = self.vertex_count;
         let most = device.max_index;
@@ -79,10 +102,15 @@ impl Drawable<'_> {
     }
 
     /// No index may point past the last vertex, even with the base added.
+    #[inline(always)]
     pub fn excerpt(&self, excerpt: DrawRange) -> Result<Option<Elements>> {
-        let Some(all) = self.elements.filter(|_| excerpt != DrawRange::default()) else {
-            return Ok(self.elements);
-        };
+        match self.elements {
+            Some(all) if excerpt != DrawRange::default() => self.part_of(all, excerpt),
+            all => Ok(all),
+        }
+    }
+
+    fn part_of(&self, all: Elements, excerpt: DrawRange) -> Result<Option<Elements>> {
         let DrawRange { first, base_vertex, .. } = excerpt;
         let count =
             excerpt.check(all.count, if all.indices.is_some() { "indices" } else { "vertices" })?;
@@ -94,7 +122,7 @@ impl Drawable<'_> {
                 Unsupported,
                 "base_vertex is {base_vertex}, but on this device the mesh has no indices"
             );
-            part.vertex_offset += first * self.layout.stride;
+            part.base_vertex += first;
             return Ok((count > 0).then_some(part));
         };
         if base_vertex > 0 {
@@ -107,41 +135,65 @@ impl Drawable<'_> {
                 "base_vertex is {base_vertex} and an index {last}, but there are {vertices} vertices"
             );
         }
-        part.vertex_offset += base_vertex * self.layout.stride;
+        part.base_vertex += base_vertex;
         part.first_index += first;
         Ok((count > 0).then_some(part))
     }
 }
 
 pub struct Geometry {
+    /// `None` if its jobs are never culled: it has no position, or is of lines or points, which have a width.
+    pub bounds: Option<CenteredBox>,
+    /// A hash of the layout and the topology, which is never 0.
+    pub layout_key: u32,
     layout: Arc<VertexLayout>,
     topology: Topology,
     elements: Option<Elements>,
-    vertex_count: u32,
+    shape: MeshShape,
+    /// Where the vertices and the indices are, if they are in shared buffers.
+    shares: [Option<Share>; 2],
     /// A copy of the indices, to check excerpts against.
     indices: Bytes,
     /// The host's mesh with 32-bit indices, if the device holds a narrowed copy that edits must rebuild.
-    wide: Option<MeshData>,
+    wide: Option<Box<MeshData>>,
     /// Whether `wide` has writes that the device lacks.
     pub(super) has_unfinished_writes: bool,
 }
 
+fn needs_narrowing(device: &dyn Device, data: &MeshData) -> bool {
+    data.index_format == IndexFormat::U32 && !device.capabilities().has(abi::FEATURE_WIDE_INDICES)
+}
+
 impl Geometry {
-    pub fn new(device: &mut dyn Device, data: &MeshData) -> Result<Self> {
-        if data.index_format == IndexFormat::U32
-            && !device.capabilities().has(abi::FEATURE_WIDE_INDICES)
-        {
-            return Ok(Self { wide: Some(data.clone()), ..Self::new(device, &data.narrowed()?)? });
-        }
+    fn without_buffers(data: &MeshData) -> Self {
         let mut geometry = Self {
+            bounds: None,
+            layout_key: (data.layout.hash as u32 ^ data.topology as u32) << 1 | 1,
             layout: data.layout.clone(),
             topology: data.topology,
             elements: None,
-            vertex_count: data.vertex_count(),
+            shape: data.shape(),
+            shares: [None; 2],
             indices: data.indices.clone(),
             wide: None,
             has_unfinished_writes: false,
         };
+        geometry.update_bounds();
+        geometry
+    }
+
+    fn update_bounds(&mut self) {
+        let has_area = matches!(self.topology, Topology::Triangles | Topology::TriangleStrip);
+        self.bounds = self.shape.safe_bounds().filter(|_| has_area);
+    }
+
+    /// A mesh with buffers of its own.
+    pub fn new(device: &mut dyn Device, data: &MeshData) -> Result<Self> {
+        if needs_narrowing(device, data) {
+            let wide = Some(Box::new(data.clone()));
+            return Ok(Self { wide, ..Self::new(device, &data.narrowed()?)? });
+        }
+        let mut geometry = Self::without_buffers(data);
         if data.vertices.is_empty() {
             return Ok(geometry);
         }
@@ -157,6 +209,7 @@ impl Geometry {
         geometry.elements = Some(Elements {
             vertices,
             vertex_offset: 0,
+            base_vertex: 0,
             indices,
             first_index: 0,
             count: data.element_count(),
@@ -165,13 +218,71 @@ impl Geometry {
         Ok(geometry)
     }
 
+    /// A mesh in these buffers for vertices and for indices, if it is small. [`Geometry::destroy_in`] ends it.
+    pub(super) fn new_in(
+        [for_vertices, for_indices]: &mut [SharedBuffers; 2],
+        device: &mut dyn Device,
+        data: &MeshData,
+    ) -> Result<Self> {
+        let is_small = data.vertices.len().max(data.indices.len()) <= MAX_SHARED_BYTES;
+        if !is_small || data.vertices.is_empty() || needs_narrowing(device, data) {
+            return Self::new(device, data);
+        }
+        let vertices = for_vertices.add(device, &data.vertices, data.layout.stride)?;
+        let mut indices = None;
+        if !data.indices.is_empty() {
+            let added = for_indices.add(device, &data.indices, 4);
+            indices = Some(added.inspect_err(|_| for_vertices.remove(device, vertices))?);
+        }
+        let elements = Some(Elements {
+            vertices: vertices.buffer,
+            vertex_offset: 0,
+            base_vertex: vertices.offset / data.layout.stride,
+            indices: indices.map(|share| (share.buffer, data.index_format)),
+            first_index: indices.map_or(0, |share| share.offset / data.index_format.bytes()),
+            count: data.element_count(),
+            is_whole: false,
+        });
+        Ok(Self { elements, shares: [Some(vertices), indices], ..Self::without_buffers(data) })
+    }
+
+    pub(super) fn destroy_in(self, shared: &mut [SharedBuffers; 2], device: &mut dyn Device) {
+        for (buffers, share) in shared.iter_mut().zip(self.shares) {
+            if let Some(share) = share {
+                buffers.remove(device, share);
+            }
+        }
+        self.destroy(device);
+    }
+
+    /// All of the mesh, if it has exactly this layout and topology. The layout is compared by its address.
+    #[inline(always)]
+    pub fn elements_like(
+        &self,
+        layout: &Arc<VertexLayout>,
+        topology: Topology,
+    ) -> Option<&Elements> {
+        self.elements
+            .as_ref()
+            .filter(|_| Arc::ptr_eq(&self.layout, layout) && self.topology == topology)
+    }
+
+    /// Takes the layout that `recent` has for its hash, if that is equal, or else leaves its own there.
+    pub(super) fn share_layout(&mut self, recent: &mut [Option<Arc<VertexLayout>>]) {
+        match &mut recent[self.layout.hash as usize % recent.len()] {
+            Some(known) if *known == self.layout => self.layout = known.clone(),
+            other => *other = Some(self.layout.clone()),
+        }
+    }
+
+    #[inline(always)]
     pub fn drawable(&self) -> Drawable<'_> {
-        let Self { layout, topology, elements, vertex_count, indices, .. } = self;
+        let Self { layout, topology, elements, shape, indices, .. } = self;
         Drawable {
             layout,
             topology: *topology,
             elements: *elements,
-            vertex_count: *vertex_count,
+            vertex_count: shape.vertex_count,
             indices,
         }
     }
@@ -192,17 +303,32 @@ impl Geometry {
             // While it has indices, the narrowed mesh has the same vertices.
             match self.elements.filter(|elements| elements.indices.is_some()) {
                 Some(elements) if part == MeshPart::Vertices => {
-                    device.write_buffer(elements.vertices, offset, bytes)?;
+                    self.write_vertices(device, elements, offset, bytes)?;
                 }
                 _ => self.has_unfinished_writes = true,
             }
         } else if let (MeshPart::Vertices, Some(elements)) = (part, self.elements) {
-            device.write_buffer(elements.vertices, offset, bytes)?;
+            self.write_vertices(device, elements, offset, bytes)?;
         } else if let Some((buffer, _)) = self.elements.and_then(|elements| elements.indices) {
             self.indices.unshare()?;
-            device.write_buffer(buffer, offset, bytes)?;
+            let start = self.shares[1].map_or(0, |share| share.offset as usize);
+            device.write_buffer(buffer, start + offset, bytes)?;
             self.indices.make_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
         }
+        Ok(())
+    }
+
+    fn write_vertices(
+        &mut self,
+        device: &mut dyn Device,
+        elements: Elements,
+        offset: usize,
+        bytes: &[u8],
+    ) -> Result<()> {
+        let start = self.shares[0].map_or(0, |share| share.offset as usize);
+        device.write_buffer(elements.vertices, start + offset, bytes)?;
+        self.shape.update_bounds(bytes);
+        self.update_bounds();
         Ok(())
     }
 
@@ -217,10 +343,12 @@ impl Geometry {
         Ok(())
     }
 
+    /// The buffers that are the mesh's alone.
     fn buffers(&self) -> impl Iterator<Item = Object> + use<> {
         let buffers =
             |elements: Elements| [Some(elements.vertices), elements.indices.map(|each| each.0)];
-        self.elements.into_iter().flat_map(buffers).flatten().map(Object::Buffer)
+        let own = self.elements.filter(|_| self.shares[0].is_none());
+        own.into_iter().flat_map(buffers).flatten().map(Object::Buffer)
     }
 
     pub fn label(&self, device: &mut dyn Device, label: &str) {

@@ -1,11 +1,12 @@
 //! Meshes: the host's vertices, and their layout.
 
-use std::sync::Arc;
+use std::{hash::BuildHasher, sync::Arc};
 
 use glam::Vec3;
+use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
-use super::DrawRange;
+use super::{CenteredBox, DrawRange};
 use crate::{
     bytes::Bytes,
     error::{Error, Result, abi_enum, ensure},
@@ -182,7 +183,7 @@ impl IndexFormat {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Attribute {
     pub name: String,
     pub format: AttributeFormat,
@@ -192,6 +193,9 @@ pub struct Attribute {
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "SavedLayout")]
 pub struct VertexLayout {
+    /// A hash of the stride and the attributes.
+    #[serde(skip)]
+    pub hash: u64,
     /// The standard attributes among `attributes`.
     #[serde(skip)]
     pub components: u32,
@@ -251,7 +255,13 @@ impl VertexLayout {
         }
         let standard =
             COMPONENTS.iter().filter(|each| attributes.iter().any(|given| given.name == each.1));
-        Ok(Self { components: standard.fold(0, |mask, each| mask | each.0), stride, attributes })
+        let components = standard.fold(0, |mask, each| mask | each.0);
+        Ok(Self {
+            hash: FxBuildHasher.hash_one((stride, &attributes)),
+            components,
+            stride,
+            attributes,
+        })
     }
 }
 
@@ -396,8 +406,22 @@ pub struct MeshShape {
 }
 
 impl MeshShape {
+    /// Bounds that hold whatever a device makes of the vertices: old GL reads normalised integers half a step
+    /// off. `None` if the mesh has no position.
+    pub(super) fn safe_bounds(&self) -> Option<CenteredBox> {
+        let (format, _) = self.position?;
+        let is_float = matches!(
+            format,
+            AttributeFormat::Float
+                | AttributeFormat::Float2
+                | AttributeFormat::Float3
+                | AttributeFormat::Float4
+        );
+        Some(CenteredBox::around(self.bounds).grown(if is_float { 0.0 } else { 0.02 }))
+    }
+
     /// The old vertices are not at hand, so the bounds only shrink when all of them are replaced.
-    fn update_bounds(&mut self, vertices: &[u8]) {
+    pub(super) fn update_bounds(&mut self, vertices: &[u8]) {
         let Some((format, offset)) = self.position else { return };
         let [low, high] = format.bounds(vertices, self.stride, offset);
         self.bounds = if vertices.len() / self.stride as usize == self.vertex_count as usize {

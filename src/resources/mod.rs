@@ -1,6 +1,7 @@
 //! Resources, described without reference to a backend, and the render thread's store of them.
 
 mod area;
+mod centered_box;
 mod device;
 pub mod files;
 mod formats;
@@ -12,12 +13,15 @@ mod pipeline;
 mod programs;
 mod rows;
 mod sampling;
+mod shaders;
+mod shared_buffers;
 mod store;
 mod stored;
 mod surface;
 mod texture;
 
 pub use area::{check_area, has_pixels, intersect, union, whole};
+pub use centered_box::{CenteredBox, ROUNDING};
 pub use device::*;
 pub use formats::{FormatSet, Formats};
 pub use geometry::*;
@@ -25,9 +29,11 @@ pub use mesh::*;
 pub use names::{Names, Standard};
 pub use payload::Payload;
 pub use pipeline::*;
-pub use programs::{BuiltInShader, Program, Shader, UniformSource, Variable};
+pub use programs::{Inputs, UniformSource};
 pub use rows::{Rows, paste};
 pub use sampling::*;
+pub use shaders::{BuiltInShader, MAX_LIFTED_SIZE, Shader, Variable};
+pub use shared_buffers::SharedBuffers;
 pub use store::{Entries, Store, Surface};
 pub use stored::Texture;
 pub use surface::*;

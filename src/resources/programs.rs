@@ -1,6 +1,4 @@
-//! A shader's variants and their pipelines, each made when it is first needed and then kept.
-//! Failures are kept too, so that a broken one is not compiled again in every frame; but not a lack
-//! of memory, which may pass.
+//! One variant of a shader on a device, with its pipelines.
 
 use std::sync::Arc;
 
@@ -13,16 +11,10 @@ use crate::{
     error::{Code, Error, Result, ensure, error},
     handle::Handle,
     shader::{
-        ALL_COMPONENTS, ClipDepth, INSTANCE_ATTRIBUTES, SamplerType, Source, UniformSlot,
-        UniformType, Variant,
+        INSTANCE_ATTRIBUTES, SamplerType, Source, UniformSlot, UniformType, Variant,
+        lifting::LIFTED_ATTRIBUTE,
     },
 };
-
-/// What draws a visual whose state has no shader. It has no handle.
-pub struct BuiltInShader {
-    pub name: &'static str,
-    pub source: Source,
-}
 
 /// Where a uniform's value comes from.
 #[derive(Clone, Copy)]
@@ -66,133 +58,26 @@ impl ColorSampler {
     }
 }
 
-pub struct Program {
-    id: ProgramId,
-    attributes: Vec<(String, UniformType)>,
-    pipelines: Vec<(PipelineState, Arc<VertexLayout>, Result<PipelineId>)>,
+/// What a program takes of a state and of each instance.
+pub struct Inputs {
     pub uniforms: Vec<(UniformSlot, UniformSource)>,
     pub samplers: Vec<(String, SamplerType, Handle)>,
     pub color_sampler: Option<ColorSampler>,
     pub block_words: usize,
-    /// The size of an instance, in vec4.
+    /// The size of an instance up to the end of the job's values, in vec4. Lifted uniforms come after that.
     pub instance_size: u32,
+    pub reads_vertex_index: bool,
 }
 
-/// Something that a program wants of its mesh or state. The fields are as in `abi::ShaderVariable`.
-#[derive(Clone)]
-pub struct Variable {
-    pub name: String,
-    pub kind: u32,
-    pub value_type: u32,
-    pub count: u32,
-}
-
-pub struct Shader {
-    label: String,
-    source: Source,
-    components: u32,
-    programs: Vec<(Variant, Result<Program>)>,
-}
-
-impl Shader {
-    pub fn new(label: &str, source: Source) -> Self {
-        Self { label: label.into(), components: source.components(), source, programs: Vec::new() }
-    }
-
-    /// Checks that the shader compiles: with all components, and as each variant that `old` had.
-    pub fn compiled(
-        mut self,
-        device: &mut dyn Device,
-        names: &Names,
-        clip_depth: ClipDepth,
-        old: Option<&Self>,
-    ) -> Result<Self> {
-        let components = ALL_COMPONENTS;
-        let full = Variant { components, colors: 1, draws_points: false, joints: 0, clip_depth };
-        // What the old source never tested tells nothing of the meshes in use.
-        let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
-        let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
-        let mut variants = [full]
-            .into_iter()
-            .chain(used.map(|each| Variant { components: each.0.components | untested, ..each.0 }));
-        match variants.try_for_each(|variant| self.program(device, names, variant).map(drop)) {
-            Ok(()) => Ok(self),
-            Err(error) => {
-                self.destroy(device);
-                Err(error)
-            }
-        }
-    }
-
-    pub fn program(
-        &mut self,
-        device: &mut dyn Device,
-        names: &Names,
-        wanted: Variant,
-    ) -> Result<&mut Program> {
-        let variant = Variant { components: wanted.components & self.components, ..wanted };
-        let known = self.programs.iter().position(|known| known.0 == variant);
-        let at = known.unwrap_or(self.programs.len());
-        if known.is_none() {
-            let program = cacheable(Program::new(device, names, &self.source, variant))?;
-            if let Ok(program) = &program {
-                device.label(Object::Program(program.id), &self.label);
-            }
-            self.programs.push((variant, program));
-        }
-        self.programs[at].1.as_mut().map_err(|error| error.clone())
-    }
-
-    pub fn program_of(&self, pipeline: PipelineId) -> Option<&Program> {
-        let mut programs = self.programs.iter().filter_map(|(_, program)| program.as_ref().ok());
-        programs.find(|program| {
-            program.pipelines.iter().any(|each| matches!(each.2, Ok(id) if id == pipeline))
-        })
-    }
-
-    /// The variables of the variant with all components, sorted by kind and then by name.
-    pub fn variables(&self) -> Vec<Variable> {
-        let Some((_, Ok(program))) = self.programs.first() else { return Vec::new() };
-        let variable = |kind: u32, name: &String, value_type: u32, count: usize| Variable {
-            name: name.clone(),
-            kind,
-            value_type,
-            count: count as u32,
-        };
-        let attributes = program
-            .attributes
-            .iter()
-            .map(|(name, kind)| variable(abi::VARIABLE_ATTRIBUTE, name, *kind as u32, 1));
-        let uniforms = program.uniforms.iter().map(|(slot, _)| {
-            variable(abi::VARIABLE_UNIFORM, &slot.name, slot.kind as u32, slot.count)
-        });
-        let samplers = program
-            .samplers
-            .iter()
-            .map(|(name, kind, _)| variable(abi::VARIABLE_SAMPLER, name, *kind as u32, 1));
-        let mut all: Vec<Variable> = attributes
-            .chain(uniforms)
-            .chain(samplers)
-            .filter(|each| !each.name.starts_with("kakan_"))
-            .collect();
-        all.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
-        all
-    }
-
-    pub fn destroy(self, device: &mut dyn Device) {
-        for program in self.programs.into_iter().filter_map(|(_, program)| program.ok()) {
-            for (.., pipeline) in program.pipelines {
-                if let Ok(pipeline) = pipeline {
-                    device.destroy(Object::Pipeline(pipeline));
-                }
-            }
-            device.destroy(Object::Program(program.id));
-        }
-    }
+pub struct Program {
+    pub(super) id: ProgramId,
+    pub(super) attributes: Vec<(String, UniformType)>,
+    pipelines: Vec<(PipelineState, Arc<VertexLayout>, Result<PipelineId>)>,
+    pub inputs: Arc<Inputs>,
 }
 
 impl Program {
-    fn new(
+    pub(super) fn new(
         device: &mut dyn Device,
         names: &Names,
         source: &Source,
@@ -257,16 +142,19 @@ impl Program {
                 .samplers
                 .into_iter()
                 .map(|(name, kind)| names.intern(&name).map(|id| (name, kind, id)));
-            Ok(Self {
-                id,
-                attributes: interface.attributes,
-                pipelines: Vec::new(),
+            // Without instancing there are no such attributes, and every instance has a value.
+            let reads =
+                |start: &str| interface.attributes.iter().any(|(name, _)| name.starts_with(start));
+            let lacks_values = reads("kakan_i_place") && !reads("kakan_i_value");
+            let inputs = Arc::new(Inputs {
                 uniforms: uniforms.collect::<Result<_>>()?,
                 samplers: samplers.collect::<Result<_>>()?,
                 color_sampler,
                 block_words: interface.block_words,
-                instance_size: 3 + source.value_count(),
-            })
+                instance_size: if lacks_values { 3 } else { 3 + source.value_count() },
+                reads_vertex_index: source.reads_vertex_index(),
+            });
+            Ok(Self { id, attributes: interface.attributes, pipelines: Vec::new(), inputs })
         };
         describe().inspect_err(|_: &Error| device.destroy(Object::Program(id)))
     }
@@ -282,8 +170,11 @@ impl Program {
         {
             return known.clone();
         }
-        let inputs =
-            self.attributes.iter().map(|(name, _)| input(name, layout)).collect::<Result<_>>();
+        let inputs = self
+            .attributes
+            .iter()
+            .map(|(name, _)| input(name, layout, self.inputs.instance_size))
+            .collect::<Result<_>>();
         let pipeline = inputs.and_then(|inputs| {
             let vertex_stride = layout.stride;
             device.create_pipeline(&PipelineDesc { program: self.id, state, inputs, vertex_stride })
@@ -292,19 +183,29 @@ impl Program {
         self.pipelines.push((state, layout.clone(), pipeline.clone()));
         pipeline
     }
+
+    pub(super) fn destroy(self, device: &mut dyn Device) {
+        for pipeline in self.pipelines.into_iter().filter_map(|(.., pipeline)| pipeline.ok()) {
+            device.destroy(Object::Pipeline(pipeline));
+        }
+        device.destroy(Object::Program(self.id));
+    }
 }
 
 /// Wraps an outcome that may be cached. A lack of memory may pass, so that is the outer error.
-fn cacheable<T>(outcome: Result<T>) -> Result<Result<T>> {
+pub(super) fn cacheable<T>(outcome: Result<T>) -> Result<Result<T>> {
     match outcome {
         Err(error) if error.code() == Code::OutOfMemory => Err(error),
         outcome => Ok(outcome),
     }
 }
 
-fn input(name: &str, layout: &VertexLayout) -> Result<Input> {
-    if let Some(index) = INSTANCE_ATTRIBUTES.iter().position(|known| *known == name) {
-        let offset = index as u32 * 16;
+fn input(name: &str, layout: &VertexLayout, first_lifted: u32) -> Result<Input> {
+    let own = INSTANCE_ATTRIBUTES.iter().position(|known| *known == name).map(|index| index as u32);
+    let lifted =
+        || Some(first_lifted + u32::from(name.strip_prefix(LIFTED_ATTRIBUTE)?.parse::<u8>().ok()?));
+    if let Some(index) = own.or_else(lifted) {
+        let offset = index * 16;
         return Ok(Input { per_instance: true, format: AttributeFormat::Float4, offset });
     }
     if let Some(found) = layout.attributes.iter().find(|attribute| attribute.name == name) {

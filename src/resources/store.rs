@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    BuiltInShader, Device, Geometry, Level, MeshData, MeshPart, Names, Object, Payload, Scratch,
-    Shader, SurfaceId, SurfaceShape, Texture, TextureId,
+    BufferUsage, BuiltInShader, Device, Geometry, Level, MeshData, MeshPart, Names, Object,
+    Payload, Scratch, Shader, SharedBuffers, SurfaceId, SurfaceShape, Texture, TextureId,
+    VertexLayout,
 };
 use crate::{
     abi::Rect,
@@ -49,8 +50,14 @@ impl<T> Entries<T> {
         self.find(handle).is_some()
     }
 
+    #[inline(always)]
     pub fn find(&self, handle: Handle) -> Option<&T> {
         self.0.find(handle)?.1.as_ref().ok()
+    }
+
+    #[inline(always)]
+    pub fn find_mut(&mut self, handle: Handle) -> Option<&mut T> {
+        self.0.find_mut(handle)?.1.as_mut().ok()
     }
 
     pub fn get(&self, handle: Handle) -> Result<&T> {
@@ -104,6 +111,10 @@ pub struct Store {
     pub surfaces: Entries<Surface>,
     pub shaders: Entries<Shader>,
     pub built_in_shaders: BuiltInShaders,
+    /// For the vertices and for the indices of small meshes, unless each is to have buffers of its own.
+    shared_buffers: Option<[SharedBuffers; 2]>,
+    /// Meshes with equal layouts mostly share one of these, so that comparing them is quick.
+    layouts: [Option<Arc<VertexLayout>>; 32],
     /// The vertices and the indices of the frame's transient meshes.
     pub transients: [Scratch; 2],
     /// Textures whose premultiplied copies the plan that is being built samples, and must first draw.
@@ -131,13 +142,16 @@ impl BuiltInShaders {
 }
 
 impl Store {
-    pub fn new(names: Arc<Names>, clip_depth: ClipDepth) -> Self {
+    pub fn new(names: Arc<Names>, clip_depth: ClipDepth, shares_buffers: bool) -> Self {
+        let usages = [BufferUsage::Vertices, BufferUsage::Indices];
         Self {
+            shared_buffers: shares_buffers.then(|| usages.map(SharedBuffers::new)),
             textures: Entries::default(),
             meshes: Entries::default(),
             surfaces: Entries::default(),
             shaders: Entries::default(),
             built_in_shaders: BuiltInShaders::default(),
+            layouts: Default::default(),
             transients: Default::default(),
             to_premultiply: Vec::new(),
             fullscreen_triangle: None,
@@ -168,8 +182,14 @@ impl Store {
                 self.textures.insert(handle, label, texture)
             }
             Payload::Mesh(data) => {
-                let geometry =
-                    Geometry::new(device, data).inspect(|made| made.label(device, label));
+                let mut geometry = match &mut self.shared_buffers {
+                    Some(shared) => Geometry::new_in(shared, device, data),
+                    None => Geometry::new(device, data),
+                };
+                if let Ok(geometry) = &mut geometry {
+                    geometry.label(device, label);
+                    geometry.share_layout(&mut self.layouts);
+                }
                 self.meshes.insert(handle, label, geometry)
             }
             Payload::Shader(source) => {
@@ -319,7 +339,9 @@ impl Store {
     ) -> Result<()> {
         let label = self.meshes.labelled(handle).1.to_owned();
         self.destroy(device, handle);
-        self.create(device, handle, &label, &Payload::Mesh(data.clone()))
+        // A mesh that is replaced once may be in every frame, and writing to a buffer that is in use can stall.
+        let geometry = Geometry::new(device, data).inspect(|made| made.label(device, &label));
+        self.meshes.insert(handle, &label, geometry)
     }
 
     pub fn configure_surface(
@@ -344,7 +366,10 @@ impl Store {
         if let Some(texture) = self.textures.remove(handle) {
             texture.destroy(device);
         } else if let Some(geometry) = self.meshes.remove(handle) {
-            geometry.destroy(device);
+            match &mut self.shared_buffers {
+                Some(shared) => geometry.destroy_in(shared, device),
+                None => geometry.destroy(device),
+            }
         } else if let Some(shader) = self.shaders.remove(handle) {
             shader.destroy(device);
         } else if let Some(mut surface) = self.surfaces.remove(handle) {

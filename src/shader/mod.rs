@@ -5,9 +5,11 @@ mod flavor;
 #[cfg(feature = "vulkan")]
 mod glslang;
 mod interface;
+pub mod lifting;
 mod log;
 mod modern;
 mod precision;
+mod reach;
 mod rewrite;
 mod source;
 #[cfg(feature = "vulkan")]
@@ -20,6 +22,7 @@ use std::path::Path;
 pub use flavor::{Dialect, Flavor, translate};
 pub use interface::{Interface, SamplerType, UniformSlot, UniformType};
 pub use log::{compile_error, link_error};
+pub use reach::reach;
 pub use rewrite::{Stage, restore_names};
 pub use source::{Input, MAX_SOURCE_BYTES, Source, SourceDesc};
 #[cfg(feature = "vulkan")]

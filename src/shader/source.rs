@@ -236,6 +236,11 @@ impl Source {
         }
     }
 
+    /// A shader that kakan has made out of another. No message of its compiler reaches the host.
+    pub(super) fn generated([vertex, fragment]: [String; 2]) -> Self {
+        Self { vertex: vertex.into(), fragment: fragment.into(), places: Default::default() }
+    }
+
     pub fn check(&self) -> Result<()> {
         ensure!(
             self.vertex.len().max(self.fragment.len()) <= MAX_SOURCE_BYTES + 1,
@@ -320,6 +325,11 @@ impl Source {
         let names = [&self.vertex, &self.fragment].map(|text| tokens::identifiers(text));
         let tested = COMPONENTS.iter().filter(|each| names.iter().any(|set| set.contains(each.2)));
         tested.fold(0, |mask, each| mask | each.0)
+    }
+
+    pub fn reads_vertex_index(&self) -> bool {
+        let names = tokens::identifiers(&self.vertex);
+        names.contains("gl_VertexID") || names.contains("gl_VertexIndex")
     }
 
     /// How many vec4 values of a job the shader reads. Every instance has at least one.

@@ -52,11 +52,32 @@ fn first_loss(old: &Value, new: Option<&Value>) -> Option<String> {
     }
 }
 
+/// Gives each state its settings in place of their index, since a save numbers them anew.
+fn resolve_settings(value: &mut Value, outer_table: &[Value]) {
+    let table = value["settings"].as_array().or(value["recording"]["settings"].as_array()).cloned();
+    let table = table.as_deref().unwrap_or(outer_table);
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| resolve_settings(item, table)),
+        Value::Map(pairs) => {
+            for (key, value) in pairs {
+                match (key.as_str(), value.as_u64()) {
+                    (Some("settings"), Some(index)) => *value = table[index as usize].clone(),
+                    (Some("settings"), None) if value.is_array() => *value = Value::Nil,
+                    _ => resolve_settings(value, table),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
 fn opens_whole(file: &Path) {
     let folder = tempfile::tempdir().unwrap();
     let again = folder.path().join("again");
     succeed(VULKAN.apply(host("v1-reopen")).arg(library("lib")).arg(file).arg(&again));
-    let [old, new] = [file, &again].map(snapshot_body);
+    let [mut old, mut new] = [file, &again].map(snapshot_body);
+    resolve_settings(&mut old, &[]);
+    resolve_settings(&mut new, &[]);
     assert_eq!(first_loss(&old, Some(&new)), None);
 }
 

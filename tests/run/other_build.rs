@@ -44,7 +44,7 @@ fn changes() -> Vec<(&'static str, &'static str, String)> {
             format!("if {FAULT} == \"panic\" {{ std::panic::resume_unwind(Box::new(())) }} @"),
         ),
         (
-            "src/resources/programs.rs",
+            "src/resources/shaders.rs",
             "pub fn new(label: &str, source: Source) -> Self {",
             format!(
                 "@ let source = if {FAULT} == \"shader\" && label == \"tile\" {{ Source::built_in(\"\", \"\") }} else {{ source }};"

@@ -39,7 +39,10 @@ pub(crate) use each;
 pub fn program(path: PathBuf) -> Command {
     let mut command = Command::new(path);
     command.env("KAKAN_DEBUG", "1").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
-    command.env_remove("KAKAN_BACKEND").env_remove("KAKAN_NO_INSTANCING");
+    command
+        .env_remove("KAKAN_BACKEND")
+        .env_remove("KAKAN_NO_INSTANCING")
+        .env_remove("KAKAN_NO_CULLING");
     // A machine with a GPU tests the same drivers as any other, unless it is told to use that.
     if cfg!(unix) && std::env::var_os("KAKAN_DEVICE").is_none() {
         command.envs([("KAKAN_DEVICE", "llvmpipe"), ("LIBGL_ALWAYS_SOFTWARE", "1")]);

@@ -31,14 +31,17 @@ pub const CONTEXT_RETAIN: u32 = 1;
 /// Turn on the debug checks: the driver's validation, labels for its tools, and warnings of leaks
 /// and of calls from wrong threads. Setting the environment variable `KAKAN_DEBUG=1` does too.
 pub const CONTEXT_DEBUG: u32 = 2;
-/// Draw each instance with a draw call of its own; the picture is the same. Setting the environment
-/// variable `KAKAN_NO_INSTANCING=1` does too.
+/// Draw each instance with a call of its own, and merge nothing; the picture is the same. Setting
+/// the environment variable `KAKAN_NO_INSTANCING=1` does too.
 pub const CONTEXT_NO_INSTANCING: u32 = 4;
 /// Print nothing. Otherwise failures and warnings also go to stderr while no event callback is set.
 pub const CONTEXT_QUIET: u32 = 8;
 /// Load a resource's files again whenever they are saved, and show their errors on the first
 /// surface. Setting the environment variable `KAKAN_WATCH_FILES=1` does too.
 pub const CONTEXT_WATCH_FILES: u32 = 16;
+/// Draw meshes, figures and instances even if they are out of view; the picture is the same. Setting the
+/// environment variable `KAKAN_NO_CULLING=1` does too.
+pub const CONTEXT_NO_CULLING: u32 = 32;
 
 /// Projections map near and far to -1 and 1, as is usual with OpenGL.
 pub const CLIP_DEPTH_MINUS_ONE_TO_ONE: u32 = 0;
@@ -289,6 +292,14 @@ pub struct Stats {
     pub deferred_groups: u64,
     /// Variants of shaders and pipelines that the present device has compiled so far.
     pub compilations: u64,
+    /// Those of `jobs` that were wholly out of view.
+    pub culled_jobs: u32,
+    /// Instances that were out of view, also of sets that were partly in it. They are not in `instances`.
+    pub culled_instances: u32,
+    /// Jobs that had uniforms lifted into their instances.
+    pub lifted_jobs: u32,
+    /// Draws, as kakan planned them. `draw_calls` is less where one call draws several meshes.
+    pub planned_draws: u32,
 }
 
 /// Something worth a line in a log, such as the device chosen.

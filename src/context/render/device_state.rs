@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::readbacks::PendingReadbacks;
 use crate::{
+    abi,
     context::{
         built_in::BuiltIns,
         feature_list::{self, match_description, match_edit},
@@ -14,7 +15,7 @@ use crate::{
     error::{Code, Result, error},
     features::{Feature, VisualContext},
     frame::{Frame, PrepareWork, Scene, Visuals},
-    gpu::{Backend, CheckedBackend},
+    gpu::{Backend, CheckedBackend, Options},
     handle::{Handle, Kind},
     resources::{Device, Names, Store, Texture},
     shader::ClipDepth,
@@ -27,6 +28,7 @@ pub struct DeviceState {
     pub pending_readbacks: PendingReadbacks,
     visuals: Visuals,
     instancing: bool,
+    culling: bool,
 }
 
 /// Whether the handle is of a feature's resource that has a visual on the device.
@@ -39,14 +41,17 @@ impl DeviceState {
         backend: CheckedBackend,
         names: Arc<Names>,
         clip_depth: ClipDepth,
-        instancing: bool,
+        &Options { instancing, culling, .. }: &Options,
     ) -> Self {
+        // Without instancing, GL repeats whole buffers.
+        let shares_buffers = instancing && backend.capabilities().has(abi::FEATURE_INSTANCING);
         Self {
             backend,
-            store: Store::new(names, clip_depth),
+            store: Store::new(names, clip_depth, shares_buffers),
             pending_readbacks: PendingReadbacks::default(),
             visuals: Visuals::default(),
             instancing,
+            culling,
         }
     }
 
@@ -58,6 +63,7 @@ impl DeviceState {
             mesh_shader: &MESH_SHADER,
             device: &mut self.backend,
             instancing: self.instancing,
+            culling: self.culling,
             redrawn,
         }
     }

@@ -115,7 +115,7 @@ impl Renderer {
         let (backend, passed_over) = gpu::open(&mut options, clip_depth, &log)?;
         let backend = CheckedBackend::new(backend, fault, options.lent_before);
         let names = self.names.clone();
-        self.device = Some(DeviceState::new(backend, names, clip_depth, options.instancing));
+        self.device = Some(DeviceState::new(backend, names, clip_depth, &options));
         let filled = self.with_device(|renderer| renderer.fill_device(resources));
         let (outcomes, losses) = filled.inspect_err(|_| self.discard_device())?;
         Ok(DeviceStart { options, passed_over, outcomes, losses })

@@ -1,14 +1,15 @@
-//! Instances of a mesh that stay on the GPU, so that scenery costs a frame one draw and no copy.
+//! Instances of a mesh that stay on the GPU, so that scenery costs a frame only what is in view.
+
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
 use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
     features::{Feature, Records, Scope, VisualContext},
-    frame::{InstanceBuffer, Material, Part, Source, View, Visual},
+    frame::{Clusters, InstanceBuffer, Material, Part, Source, View, Visual},
     handle::{Handle, Kind},
     resources::{BufferId, BufferUsage, Device, DrawRange, Object},
     shading::MESH_SHADER,
@@ -113,7 +114,8 @@ impl Feature for InstanceSets {
         InstanceData { shape, bytes }: &InstanceData,
         site: VisualContext<'_>,
     ) -> Result<Box<dyn Visual>> {
-        let mut set = InstanceSet { shape: *shape, buffer: None, prepared: 0..0 };
+        let clusters = Clusters::new(bytes, shape.item_bytes() / 16)?;
+        let mut set = InstanceSet { shape: *shape, buffer: None, clusters, prepared: 0..0 };
         if !bytes.is_empty() {
             let buffer = site.device.create_buffer(BufferUsage::Instances, bytes.len(), bytes)?;
             site.device.label(Object::Buffer(buffer), site.label);
@@ -127,10 +129,13 @@ impl Feature for InstanceSets {
         device: &mut dyn Device,
         write: &InstanceWrite,
     ) -> Result<()> {
-        let Some(InstanceSet { shape, buffer: Some(buffer), .. }) = visual.downcast() else {
+        let Some(InstanceSet { shape, buffer: Some(buffer), clusters, .. }) = visual.downcast_mut()
+        else {
             return Ok(());
         };
-        device.write_buffer(*buffer, write.first as usize * shape.item_bytes(), &write.bytes)
+        device.write_buffer(*buffer, write.first as usize * shape.item_bytes(), &write.bytes)?;
+        clusters.write(write.first, &write.bytes);
+        Ok(())
     }
 
     fn admit(scope: &mut Scope<'_, Self>, handle: Handle, data: &InstanceData) -> Result<()> {
@@ -159,6 +164,7 @@ impl Feature for InstanceSets {
 struct InstanceSet {
     shape: InstanceShape,
     buffer: Option<BufferId>,
+    clusters: Clusters,
     /// The instances that the last job asked for.
     prepared: Range<u32>,
 }
@@ -168,6 +174,7 @@ impl Visual for InstanceSet {
         ensure!(view.excerpt.base_vertex == 0, InvalidValue, "base_vertex is only for a mesh");
         let count = view.excerpt.check(self.shape.count, "instances")?;
         self.prepared = view.excerpt.first..view.excerpt.first + count;
+        self.clusters.prepare(view.frame);
         Ok(false)
     }
 
@@ -179,9 +186,14 @@ impl Visual for InstanceSet {
                 buffer,
                 instances: self.prepared.clone(),
                 value_count,
+                clusters: Some(&self.clusters),
             }),
             ..Part::new(Source::Mesh(mesh), Material::of(&MESH_SHADER))
         })
+    }
+
+    fn as_instances(&mut self) -> Option<(Handle, &mut Clusters)> {
+        Some((self.shape.mesh, &mut self.clusters))
     }
 
     fn destroy(self: Box<Self>, device: &mut dyn Device) {

@@ -152,7 +152,8 @@ impl Visual for Tilemap {
             (true, Some(_)) => &FLAT_ATLAS_SHADER,
         };
         let value_count = instance_cache::value_count(&self.map.style);
-        let instances = Some(InstanceBuffer { buffer, instances: 0..count, value_count });
+        let instances =
+            Some(InstanceBuffer { buffer, instances: 0..count, value_count, clusters: None });
         let material = Material { uniforms: &self.uniforms, ..Material::of(shader) };
         Some(Part { instances, ..Part::new(frame::Source::Given(geometry), material) })
     }

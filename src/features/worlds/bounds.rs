@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::Content;
 use crate::{
     features::{Services, instances::InstanceData},
-    frame::unpack_transform,
+    frame::affine_of,
     handle::Handle,
     resources::{EMPTY_BOUNDS, UNBOUNDED},
 };
@@ -43,7 +43,7 @@ impl TransformRange {
         let mut columns = [EMPTY_BOUNDS; 4];
         for item in data.bytes.chunks_exact(data.shape.item_bytes()) {
             let packed: [[u32; 4]; 3] = bytemuck::pod_read_unaligned(&item[..48]);
-            let transform = unpack_transform(&packed);
+            let transform = glam::Mat4::from(affine_of(&packed));
             if transform.is_finite() {
                 for (index, range) in columns.iter_mut().enumerate() {
                     *range = union(*range, [transform.col(index).truncate(); 2]);

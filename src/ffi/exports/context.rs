@@ -68,12 +68,13 @@ pub(super) unsafe fn read_desc(
     args::check_limit(frames, MAX_QUEUED_FRAMES, "max_queued_frames")?;
     let surface =
         if desc.surface.is_null() { None } else { Some(surface_shape(desc.surface, "surface")?) };
-    let flags = known_flags(desc.flags, CONTEXT_WATCH_FILES * 2 - 1, "flags")?;
+    let flags = known_flags(desc.flags, CONTEXT_NO_CULLING * 2 - 1, "flags")?;
     let ContextDesc { backend, device, gl, vulkan, .. } = *desc;
     let settings = Settings {
         gpu: gpu::Options {
             debug: flags & CONTEXT_DEBUG != 0,
             instancing: flags & CONTEXT_NO_INSTANCING == 0,
+            culling: flags & CONTEXT_NO_CULLING == 0,
             cache_folder: args::optional_path(desc.cache_folder, "cache_folder")?,
             window: surface.as_ref().and_then(|(shape, _)| shape.window),
             ..device_options(&DeviceDesc { struct_size: 0, backend, device, gl, vulkan })?

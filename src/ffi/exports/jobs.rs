@@ -155,6 +155,7 @@ pub unsafe extern "C" fn kakan_job_draw(
     recording_quickly!(
         recorder, visual: Visual, transform: *const f32, value: *const f32;
         |recorder| Given::short(visual, transform, value).add(#[inline(always)] |job| recorder.try_join(job)),
+        |recorder| Given::short(visual, transform, value).add(#[inline(always)] |job| recorder.try_start_run(job)),
         |recorder| Given::short(visual, transform, value).add(#[inline(always)] |job| recorder.add_job(job))
     )
 }

@@ -47,6 +47,8 @@ pub unsafe extern "C" fn kakan_state_set_uniform(
         recorder, uniform: Uniform, value_type: u32, values: *const c_void, count: u32;
         |recorder| (value_type, count, values.is_null()) == (UNIFORM_VEC4, 1, false)
             && value(UNIFORM_VEC4, values, 1).is_ok_and(|value| recorder.try_bind(Handle(uniform.id), value)),
+        |recorder| count == 1
+            && value(value_type, values, 1).is_ok_and(|value| recorder.try_bind(Handle(uniform.id), value)),
         |recorder| {
             let value = value(value_type, values, count)?;
             recorder.bind(Handle(uniform.id), (count > 0).then_some(value))

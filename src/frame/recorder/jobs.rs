@@ -108,6 +108,27 @@ impl Recorder {
         true
     }
 
+    /// The next most usual case, in which the job starts a run under frozen settings, and there is room for it.
+    #[inline(always)]
+    pub fn try_start_run(&mut self, job: Job<'_>) -> bool {
+        let used = self.instances_used as usize;
+        let Recording { runs, instances, .. } = &self.recording;
+        let is_plain = self.state.matrix == 0
+            && !self.has_draft_settings()
+            && runs.len() < runs.capacity()
+            && used + job.size() <= instances.len();
+        let Some(target) = self.target.filter(|_| is_plain) else { return false };
+        self.close_run();
+        self.commit_draft();
+        let run = self.run_of(job);
+        self.push_run(target, run);
+        self.open_visual = run.visual;
+        self.open_form = run.form();
+        job.write(&mut self.recording.instances[used..][..job.size()]);
+        self.instances_used += run.size;
+        true
+    }
+
     #[inline(always)]
     pub fn add_job(&mut self, job: Job<'_>) -> Result<()> {
         self.reserve_instances(job.size())?;
@@ -149,7 +170,7 @@ impl Recorder {
         let at = recording.targets[target].last_run as usize;
         let Some(run) = recording.runs.get(at) else { return false };
         let steps = run.state.matrix + run.count == job.state.matrix
-            && run.state.settings == job.state.settings
+            && run.state.without_matrix() == job.state.without_matrix()
             && run.visual == job.visual
             && run.form() == job.form()
             && run.first + run.count * run.size == job.first
@@ -180,11 +201,17 @@ impl Recorder {
     #[inline(always)]
     fn add_run(&mut self, target: usize, run: Run) -> Result<()> {
         reserve(&mut self.recording.runs, 1, "jobs")?;
-        self.append(target, self.recording.runs.len() as u32);
+        self.push_run(target, run);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn push_run(&mut self, target: usize, run: Run) {
+        let index = self.recording.runs.len() as u32;
         prefetch_ahead(self.recording.runs.as_ptr_range().end);
         self.recording.runs.push(run);
+        self.append(target, index);
         self.recording.kinds |= run.visual.kind_bit();
-        Ok(())
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! The recording calls. They resolve inheritance as they go: a state is a pair of indices, and a state that
+//! The recording calls. They resolve inheritance as they go: a state is three indices, and a state that
 //! never gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
 mod jobs;
@@ -8,10 +8,13 @@ mod settings;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::{jobs::Job, settings::StateMatrix};
-use super::{SavedRecorder, State, recording::*};
+use super::{
+    SavedRecorder, State,
+    recording::*,
+    saved::{Loader, Saver},
+};
 use crate::{
     error::{Result, ensure, error},
-    fallible::try_to_vec,
     handle::{Handle, Kind, MAX_INDICES},
     os::heap::{self, try_collect_checked},
 };
@@ -76,7 +79,7 @@ impl Recorder {
         self.instances_used = 0;
         self.stack.clear();
         self.shared.clear();
-        self.freeze();
+        self.adopt_recording();
     }
 
     /// Hands over what was recorded, and starts again in the memory of `spare`.
@@ -98,37 +101,39 @@ impl Recorder {
 
     pub fn save(&mut self) -> Result<SavedRecorder> {
         self.close_run();
-        let Self { recording, target, state, .. } = &*self;
-        let shared = self.shared.iter().map(|job| recording.save_jobs(job));
-        Ok(SavedRecorder {
-            recording: recording.save()?,
-            target: *target,
-            state: *state,
-            stack: try_to_vec(&self.stack)?,
-            shared: try_collect_checked(shared)?,
-        })
+        let mut saver = Saver::new(&self.recording)?;
+        let shared = try_collect_checked(self.shared.iter().map(|job| saver.jobs(job)))?;
+        let stack = self.stack.iter().map(|&(target, state)| Ok((target, saver.state(state)?)));
+        let stack = try_collect_checked(stack)?;
+        let state = saver.state(self.state)?;
+        Ok(SavedRecorder { recording: saver.finish()?, target: self.target, state, stack, shared })
     }
 
     pub fn restore(saved: &SavedRecorder) -> Result<Self> {
-        let mut recording = Recording::restore(&saved.recording)?;
-        let shared =
-            saved.shared.iter().map(|job| recording.restore_jobs(job)).collect::<Result<_>>()?;
-        let current = saved.target.map(|target| (target, saved.state));
-        for (target, state) in saved.stack.iter().copied().chain(current) {
-            ensure!(target < recording.targets.len(), OutOfRange, "there is no target {target}");
-            recording.check_state(state)?;
-        }
+        let mut loader = Loader::new(&saved.recording)?;
+        let shared = try_collect_checked(saved.shared.iter().map(|job| loader.jobs(job)))?;
+        let in_target = |(target, state)| -> Result<(usize, State)> {
+            let exists = target < loader.recording.targets.len();
+            ensure!(exists, OutOfRange, "there is no target {target}");
+            Ok((target, loader.state(state)?))
+        };
+        let stack = try_collect_checked(saved.stack.iter().copied().map(in_target))?;
+        let state = match saved.target {
+            Some(target) => in_target((target, saved.state))?.1,
+            None => State::default(),
+        };
+        let recording = loader.recording;
         SERIAL.fetch_max(recording.serial.saturating_add(1), Ordering::Relaxed);
         let mut recorder = Self {
             instances_used: recording.instances.len() as u32,
             recording,
             target: saved.target,
-            state: saved.target.map_or(State::default(), |_| saved.state),
-            stack: saved.stack.clone(),
+            state,
+            stack,
             shared,
             ..Self::default()
         };
-        recorder.freeze();
+        recorder.adopt_recording();
         Ok(recorder)
     }
 
@@ -180,7 +185,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn try_push(&mut self) -> bool {
-        let is_plain = self.is_settled() && self.stack.len() != self.stack.capacity();
+        let is_plain = self.is_frozen() && self.stack.len() != self.stack.capacity();
         let Some(target) = self.target.filter(|_| is_plain) else { return false };
         self.stack.push((target, self.state));
         true

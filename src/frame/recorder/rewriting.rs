@@ -116,7 +116,7 @@ impl Recorder {
         self.state = State::default();
         self.open_form = 0;
         self.instances_used = self.recording.instances_used;
-        self.freeze();
+        self.adopt_recording();
         let recorded = record(self);
         self.close_run();
         self.recording.instances_used = self.instances_used;

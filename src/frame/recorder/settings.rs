@@ -1,9 +1,8 @@
 //! The recording calls that change a state.
 //!
-//! Settings that a job, a push or another target refers to are *frozen*. Changes go to a *draft*, which
-//! lies after them in the recording's tables. When the draft is needed, it is frozen in turn, unless
-//! earlier settings are alike: a host that sets each object's material sets the same few again and
-//! again. Then the state takes those, and the draft stays for the next change, so that nothing is copied.
+//! Settings and rows that a job, a push or another target refers to are *frozen*. Changes go to a *draft*,
+//! which lies after them in the recording's tables. When the draft is needed, it is frozen in turn. But if
+//! earlier settings are the same, the state takes those: a host sets the same few again and again.
 
 use std::hash::Hasher;
 
@@ -13,7 +12,8 @@ use super::{Recorder, reserve};
 use crate::{
     error::Result,
     frame::{
-        binding_tree::{MAX_LISTED, MAX_PATH, Tree},
+        binding_tree::MAX_PATH,
+        bindings::{Binding, BindingKind, MAX_LISTED, short_bits},
         recording::*,
         state::*,
     },
@@ -22,6 +22,9 @@ use crate::{
 };
 
 const RECENT: usize = 1024;
+const SHORTCUTS: usize = 32;
+/// The longest row that the fast path copies.
+const SHORT_ROW: usize = 8;
 
 #[derive(Clone, Copy)]
 pub enum StateMatrix {
@@ -30,17 +33,36 @@ pub enum StateMatrix {
     Matrix,
 }
 
+/// Where some frozen settings have a name, so that setting it again takes no search.
+#[derive(Clone, Copy)]
+struct Shortcut {
+    name: Handle,
+    /// The index of the settings, and above that [`BindingKind::short_code`].
+    key: u64,
+    place: u32,
+    row_length: u32,
+}
+
+impl Shortcut {
+    const NONE: Self = Self { name: Handle::NULL, key: u64::MAX, place: 0, row_length: 0 };
+
+    #[inline(always)]
+    fn key(settings: u32, kind: BindingKind) -> u64 {
+        u64::from(kind.short_code()) << 32 | u64::from(settings)
+    }
+}
+
 pub(super) struct Draft {
-    /// How many settings, bindings, nodes and uniform words are frozen.
+    /// How much of each of these tables is frozen.
     settings: usize,
     bindings: usize,
     nodes: usize,
-    words: usize,
-    /// The frozen settings that the draft is a copy of.
-    copy_of: Option<u32>,
+    rows: usize,
     /// A cache of hashes of settings, with their indices. A hit is checked before use, so it is never
     /// cleared.
     recent: Box<[(u32, u32); RECENT]>,
+    /// By the index of the name.
+    shortcuts: Box<[Shortcut; SHORTCUTS]>,
 }
 
 impl Default for Draft {
@@ -49,95 +71,142 @@ impl Default for Draft {
             settings: 0,
             bindings: 0,
             nodes: 0,
-            words: 0,
-            copy_of: None,
+            rows: 0,
             recent: Box::new([(0, 0); RECENT]),
+            shortcuts: Box::new([Shortcut::NONE; SHORTCUTS]),
         }
     }
 }
 
+/// Appends a copy of the `N` items from `start` on to the first `length`, if there is room for that.
+#[inline(always)]
+fn try_copy<const N: usize>(rows: &mut Vec<Vec4Bits>, start: usize, length: usize) -> bool {
+    let Some(&row) = rows.get(start..).and_then(<[_]>::first_chunk::<N>) else { return false };
+    rows.truncate(length);
+    let has_room = rows.capacity() - rows.len() >= N;
+    if has_room {
+        rows.extend_from_slice(&row);
+    }
+    has_room
+}
+
 impl Recorder {
-    pub(super) fn freeze(&mut self) {
+    /// For a recording that is new to the recorder.
+    pub(super) fn adopt_recording(&mut self) {
+        self.draft.shortcuts.fill(Shortcut::NONE);
+        self.freeze();
+    }
+
+    fn freeze(&mut self) {
         let Self { draft, recording, .. } = self;
         draft.settings = recording.settings.len();
         draft.bindings = recording.bindings.len();
         draft.nodes = recording.nodes.len();
-        draft.words = recording.uniform_words.len();
-        draft.copy_of = None;
+        draft.rows = recording.rows.len();
     }
 
-    /// Leaves the current state with frozen settings.
+    /// Leaves the current state frozen.
     #[inline(always)]
     pub(super) fn commit_draft(&mut self) {
-        if !self.is_settled() {
-            self.settle_draft();
+        if self.has_draft_row() {
+            self.draft.rows = self.recording.rows.len();
+        }
+        if self.has_draft_settings() {
+            self.commit_settings();
         }
     }
 
     #[inline(always)]
-    pub(super) fn is_settled(&self) -> bool {
-        (self.state.settings as usize) < self.draft.settings
+    pub(super) fn is_frozen(&self) -> bool {
+        !self.has_draft_settings() && !self.has_draft_row()
     }
 
-    fn settle_draft(&mut self) {
-        let recording = &mut self.recording;
-        let mut hasher = FxHasher::default();
+    #[inline(always)]
+    pub(super) fn has_draft_settings(&self) -> bool {
+        self.state.settings as usize >= self.draft.settings
+    }
+
+    #[inline(always)]
+    fn has_draft_row(&self) -> bool {
+        self.state.row as usize >= self.draft.rows
+    }
+
+    fn commit_settings(&mut self) {
+        let recording = &self.recording;
         let settings = recording.settings(self.state);
         // Hashes only what materials mostly differ in. Settings that collide are merged later, more slowly.
         let Options { shader, raster, .. } = settings.options;
+        let mut hasher = FxHasher::default();
         hasher.write_u64(shader.0 ^ (raster.blend as u64) << 32 ^ (raster.cull as u64) << 40);
-        for (_, value) in recording.stored_bindings(settings) {
-            match value {
-                Value::Uniform(_, words) => hasher.write_u128(bytemuck::cast(words.head)),
-                Value::Texture(used) => hasher.write_u64(used.texture.0),
-            }
+        for binding in recording.listed(settings) {
+            hasher.write_u64(binding.name.0);
         }
-        if settings.more_bindings != Tree::EMPTY {
-            hasher.write_u64(recording.hash_of(settings.more_bindings));
-        }
+        hasher.write_u64(recording.hash_of(settings.more_bindings));
         let hash = hasher.finish() as u32;
-        let (known, settings) = &mut self.draft.recent[hash as usize % RECENT];
-        let earlier = State { settings: *settings, ..self.state };
+        let (known, earlier) = &mut self.draft.recent[hash as usize % RECENT];
         if *known == hash
-            && (*settings as usize) < self.draft.settings
-            && recording.alike(earlier, self.state)
+            && (*earlier as usize) < self.draft.settings
+            && recording.same_settings(&recording.settings[*earlier as usize], settings)
         {
-            recording.settings[self.state.settings as usize].like =
-                recording.settings(earlier).like;
-            (self.state.settings, self.draft.copy_of) = (*settings, Some(*settings));
+            self.state.settings = *earlier;
         } else {
             *known = hash;
-            *settings = self.state.settings;
+            *earlier = self.state.settings;
             self.freeze();
         }
     }
 
-    /// Switches the current state to the draft, which starts with the state's settings.
-    #[inline(always)]
+    /// Switches the current state to draft settings, which start as a copy of its own.
     fn draft(&mut self) -> Result<&mut Settings> {
-        let current = self.state.settings;
-        let draft = self.draft.settings;
-        if self.is_settled() {
+        if !self.has_draft_settings() {
             self.current_target()?;
             self.close_run();
-            if self.draft.copy_of.take() != Some(current) {
-                self.copy_to_draft()?;
-            }
-            self.state.settings = draft as u32;
+            let Recording { settings, bindings, nodes, .. } = &mut self.recording;
+            nodes.truncate(self.draft.nodes);
+            settings.truncate(self.draft.settings);
+            bindings.truncate(self.draft.bindings);
+            reserve(settings, 1, "states")?;
+            prefetch_ahead(settings.as_ptr_range().end);
+            settings.push(settings[self.state.settings as usize].clone());
+            self.state.settings = self.draft.settings as u32;
         }
-        Ok(&mut self.recording.settings[draft])
+        Ok(&mut self.recording.settings[self.draft.settings])
     }
 
-    fn copy_to_draft(&mut self) -> Result<()> {
-        let Recording { settings, bindings, nodes, uniform_words, .. } = &mut self.recording;
-        nodes.truncate(self.draft.nodes);
-        settings.truncate(self.draft.settings);
-        bindings.truncate(self.draft.bindings);
-        uniform_words.truncate(self.draft.words);
-        reserve(settings, 1, "states")?;
-        prefetch_ahead(settings.as_ptr_range().end);
-        settings.push(settings[self.state.settings as usize].clone());
-        Ok(())
+    /// Switches the current state from its frozen row of this length to a copy. There must be room for that.
+    fn copy_row(&mut self, length: usize) {
+        let start = self.state.row as usize;
+        self.recording.rows.truncate(self.draft.rows);
+        self.recording.rows.extend_from_within(start..start + length);
+        self.state.row = self.draft.rows as u32;
+        self.close_run();
+    }
+
+    /// Like [`Recorder::copy_row`], with no call of `memcpy`.
+    #[inline(always)]
+    fn try_copy_row(&mut self, length: u32) -> bool {
+        let rows = &mut self.recording.rows;
+        let start = self.state.row as usize;
+        let frozen = self.draft.rows;
+        // A short row can take two cache lines.
+        prefetch_ahead(rows.as_ptr_range().end);
+        prefetch_ahead(rows.as_ptr_range().end.wrapping_add(4));
+        let is_copied = match length as usize {
+            1 => try_copy::<1>(rows, start, frozen),
+            2 => try_copy::<2>(rows, start, frozen),
+            3 => try_copy::<3>(rows, start, frozen),
+            4 => try_copy::<4>(rows, start, frozen),
+            5 => try_copy::<5>(rows, start, frozen),
+            6 => try_copy::<6>(rows, start, frozen),
+            7 => try_copy::<7>(rows, start, frozen),
+            SHORT_ROW => try_copy::<SHORT_ROW>(rows, start, frozen),
+            _ => false,
+        };
+        if is_copied {
+            self.state.row = frozen as u32;
+            self.close_run();
+        }
+        is_copied
     }
 
     /// The draft, for a change of its options or its camera.
@@ -202,76 +271,102 @@ impl Recorder {
     }
 
     pub fn is_bound(&self, name: Handle) -> bool {
-        self.recording.binding(self.recording.settings(self.state), name).is_some()
+        self.recording.binding(self.state, name).is_some()
     }
 
-    /// The usual case of [`Recorder::bind`]: the draft has a texture or a vec4 of that name already.
+    /// The usual case of [`Recorder::bind`]: a texture or a short uniform, which was set under these settings
+    /// before.
     #[inline(always)]
     pub fn try_bind(&mut self, name: Handle, value: Value<&[u8]>) -> bool {
-        if self.is_settled() && self.draft.copy_of != Some(self.state.settings) {
+        let Some(bits) = short_bits(value) else { return false };
+        let Shortcut { name: known, key, place, row_length } =
+            self.draft.shortcuts[name.index() % SHORTCUTS];
+        if known != name || key != Shortcut::key(self.state.settings, BindingKind::of(value)) {
             return false;
         }
-        // The bindings after the frozen ones are the draft's alone, and can be overwritten.
-        let own = self.recording.bindings.get_mut(self.draft.bindings..).unwrap_or_default();
-        let Some((_, old)) = own.iter_mut().find(|binding| binding.0 == name) else { return false };
-        match (old, value) {
-            (Value::Texture(old), Value::Texture(new)) => *old = new,
-            (Value::Uniform(old, words), Value::Uniform(kind, bytes)) if bytes.len() == 16 => {
-                (*old, words.count, words.head) = (kind, 4, bytemuck::pod_read_unaligned(bytes))
+        if !self.has_draft_row() {
+            if self.recording.rows.get(self.state.row as usize + place as usize) == Some(&bits) {
+                return true;
             }
-            _ => return false,
+            if !self.try_copy_row(row_length) {
+                return false;
+            }
         }
-        self.state.settings = self.draft.settings as u32;
-        self.draft.copy_of = None;
-        self.close_run();
-        true
+        let slot = self.recording.rows.get_mut(self.state.row as usize + place as usize);
+        slot.map(|slot| *slot = bits).is_some()
     }
 
     /// Gives `name` a value in the current state, or with `None` takes it away.
     pub fn bind(&mut self, name: Handle, value: Option<Value<&[u8]>>) -> Result<()> {
         name.expect(&[Kind::Uniform])?;
-        let tree = self.draft()?.more_bindings;
-        let is_in_tree = self.recording.find_in(tree, name).is_some();
-        let Recording { settings, bindings, nodes, uniform_words, .. } = &mut self.recording;
-        let range = &mut settings[self.draft.settings].bindings;
-        let start = self.draft.bindings;
-        let is_listed = || {
-            bindings[range.start as usize..range.end as usize]
-                .iter()
-                .any(|binding| binding.0 == name)
-        };
-        let goes_in_tree =
-            is_in_tree || (range.len() >= MAX_LISTED && value.is_some() && !is_listed());
-        if goes_in_tree {
-            reserve(nodes, MAX_PATH, "uniforms and textures")?;
-        } else {
-            reserve(bindings, range.len() + 1, "uniforms and textures")?;
+        self.current_target()?;
+        let recording = &mut self.recording;
+        let settings = recording.settings(self.state);
+        let length = settings.bindings.len();
+        let place = recording.place_of(settings, name);
+        let kind = value.map(BindingKind::of);
+        // The place, if the name is there with the same type and length.
+        let kept = place.filter(|&place| Some(recording.listed(settings)[place].kind) == kind);
+        let goes_in_tree = place.is_none()
+            && (length == MAX_LISTED || recording.find_in(settings.more_bindings, name).is_some());
+        if let (Some(place), Some(kind)) = (kept, kind)
+            && (self.state.settings as usize) < self.draft.settings
+            && !kind.is_long()
+        {
+            let key = Shortcut::key(self.state.settings, kind);
+            self.draft.shortcuts[name.index() % SHORTCUTS] =
+                Shortcut { name, key, place: place as u32, row_length: length as u32 };
         }
-        let value = match value {
-            Some(Value::Uniform(kind, bytes)) => {
-                reserve(uniform_words, bytes.len() / 4, "uniform values")?;
-                Some(Value::Uniform(kind, Words::new(bytes, uniform_words)))
-            }
-            Some(Value::Texture(texture)) => Some(Value::Texture(texture)),
-            None => None,
-        };
-        if goes_in_tree {
-            self.recording.settings[self.draft.settings].more_bindings =
-                self.recording.set_in(tree, name, value);
+        if recording.binding(self.state, name).map(Value::as_bytes) == value {
             return Ok(());
         }
-        // Until now, the draft may have shared the bindings of the settings that it was copied from.
-        if range.start as usize != start {
-            prefetch_ahead(bindings.as_ptr_range().end);
-            bindings.extend_from_within(range.start as usize..range.end as usize);
+        if let Some(Value::Uniform(_, bytes)) = value {
+            reserve(&mut recording.uniform_words, bytes.len() / 4, "uniform values")?;
         }
-        match (bindings[start..].binary_search_by_key(&name, |binding| binding.0), value) {
-            (Ok(at), Some(value)) => bindings[start + at].1 = value,
-            (Ok(at), None) => _ = bindings.remove(start + at),
-            (Err(at), Some(value)) => bindings.insert(start + at, (name, value)),
-            (Err(_), None) => {}
+        reserve(&mut recording.rows, length + 1, "uniforms and textures")?;
+        let stored = kind.zip(value.map(|value| recording.store(value)));
+        if let (Some(place), Some((_, bits))) = (kept, stored) {
+            if !self.has_draft_row() {
+                self.copy_row(length);
+            }
+            self.recording.rows[self.state.row as usize + place] = bits;
+        } else if goes_in_tree {
+            let tree = self.draft()?.more_bindings;
+            reserve(&mut self.recording.nodes, MAX_PATH, "uniforms and textures")?;
+            self.draft()?.more_bindings = self.recording.set_in(tree, name, stored);
+        } else {
+            self.change_list(name, stored)?;
         }
-        *range = start as u32..bindings.len() as u32;
+        Ok(())
+    }
+
+    /// Adds a name to the state's list, gives it another type, or takes it away. The rows have room.
+    fn change_list(&mut self, name: Handle, stored: Option<(BindingKind, Vec4Bits)>) -> Result<()> {
+        let old = self.draft()?.bindings.clone();
+        reserve(&mut self.recording.bindings, old.len() + 1, "uniforms and textures")?;
+        if !self.has_draft_row() {
+            self.copy_row(old.len());
+        }
+        let Recording { settings, bindings, rows, .. } = &mut self.recording;
+        let first = self.draft.bindings;
+        let row = self.draft.rows;
+        // Until now, the draft may have shared the list of the settings that it was copied from.
+        if old.start as usize != first {
+            bindings.extend_from_within(old.start as usize..old.end as usize);
+        }
+        let place = bindings[first..].partition_point(|binding| binding.name < name);
+        if bindings.get(first + place).is_some_and(|binding| binding.name == name) {
+            bindings.remove(first + place);
+            rows.remove(row + place);
+        }
+        if let Some((kind, bits)) = stored {
+            bindings.insert(first + place, Binding { name, kind });
+            rows.insert(row + place, bits);
+        }
+        settings[self.draft.settings].set_list(first, &bindings[first..]);
+        if bindings.len() == first {
+            self.state.row = 0;
+        }
         Ok(())
     }
 }

@@ -55,7 +55,8 @@ pub struct StateCache {
     index_buffer: Option<glow::Buffer>,
     unit: Option<usize>,
     textures: [Option<glow::Texture>; MAX_UNITS],
-    samplers: [Option<glow::Sampler>; MAX_UNITS],
+    /// What each unit's sampler object stands for.
+    pub samplings: [Option<Sampling>; MAX_UNITS],
     arrays: [Option<Array>; MAX_ATTRIBUTES as usize],
     enabled: [bool; MAX_ATTRIBUTES as usize],
     per_instance: [bool; MAX_ATTRIBUTES as usize],
@@ -215,12 +216,6 @@ impl StateCache {
     pub unsafe fn active_unit(&mut self, gl: &Functions, unit: usize) {
         if changes(&mut self.unit, unit) {
             gl.active_texture(glow::TEXTURE0 + unit as u32);
-        }
-    }
-
-    pub unsafe fn sampler(&mut self, gl: &Functions, unit: usize, sampler: glow::Sampler) {
-        if changes(&mut self.samplers[unit], sampler) {
-            gl.bind_sampler(unit as u32, Some(sampler));
         }
     }
 

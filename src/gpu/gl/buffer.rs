@@ -74,7 +74,7 @@ impl Gl {
         }
     }
 
-    fn delete_buffers(&mut self, buffers: impl IntoIterator<Item = glow::Buffer>) {
+    pub(super) fn delete_buffers(&mut self, buffers: impl IntoIterator<Item = glow::Buffer>) {
         // SAFETY: the context is current. GL keeps what draws still use.
         buffers.into_iter().for_each(|raw| unsafe { self.gl.delete_buffer(raw) });
         self.bound.forget_objects();

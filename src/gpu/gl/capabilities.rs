@@ -90,6 +90,7 @@ impl Functions {
                     * JOINT_STEP)
                     .min(MAX_JOINTS)
             },
+            has_base_vertex: self.base_draws.is_some(),
             uniform_alignment: 1,
         }
     }

@@ -4,17 +4,18 @@ use glow::HasContext;
 
 use super::{
     Gl,
-    bound::{Array, Arrays},
+    bound::{Array, Arrays, StateCache},
     buffer::{Repeated, index_type},
+    features::Functions,
     framebuffer::Attached,
-    program::Key,
+    program::{Key, Linked},
     surface::BackBuffer,
     texture::to_gl_rect,
 };
 use crate::{
     error::Result,
-    frame::{Destination, Draw, Pass, Plan},
-    resources::{AttributeFormat, Sampling, TextureId, Topology, whole},
+    frame::{Command, Destination, Draw, Pass, Plan},
+    resources::{AttributeFormat, Elements, PipelineDesc, Sampling, TextureId, Topology, whole},
 };
 
 /// The framebuffer that is bound.
@@ -50,15 +51,7 @@ impl Gl {
         }
         // SAFETY: the context is current.
         unsafe { self.bound.clear(&self.gl, pass.clear) };
-        let mut calls = 0;
-        for draw in &plan.draws[pass.draws.clone()] {
-            let block = &plan.uniforms[draw.uniforms..];
-            let textures = &plan.textures[draw.textures.clone()];
-            match self.draw(draw, block, textures, target) {
-                Ok(count) => calls += count,
-                Err(error) => self.report(error.about("a draw was left out")),
-            }
-        }
+        let calls = self.run_draws(plan, pass, target);
         for color in colors.into_iter().flatten().filter(|_| pass.resolves) {
             let average = self.bind_framebuffer(Attached::Plain(color))?;
             self.bind_framebuffer(Attached::color_only(color))?;
@@ -71,6 +64,30 @@ impl Gl {
         Ok(calls)
     }
 
+    fn run_draws(&mut self, plan: &Plan, pass: &Pass, target: BoundTarget) -> u32 {
+        let mut calls = 0;
+        // The last draw, while all of its state is still set.
+        let mut last = None;
+        for draw in &plan.draws[pass.draws.clone()] {
+            let block = &plan.uniforms[draw.uniforms..];
+            let textures = &plan.textures[draw.textures.clone()];
+            let drawn = if self.gl.features.uses_instancing {
+                let before = last.take().filter(|_| draw.keeps_state);
+                self.set_state(draw, block, textures, target, before).map(|key| {
+                    last = Some((draw, key));
+                    self.draw_instanced(draw, plan.commands_of(draw))
+                })
+            } else {
+                self.draw(draw, block, textures, target)
+            };
+            match drawn {
+                Ok(count) => calls += count,
+                Err(error) => self.report(error.about("a draw was left out")),
+            }
+        }
+        calls
+    }
+
     pub(super) fn draw(
         &mut self,
         draw: &Draw,
@@ -78,9 +95,14 @@ impl Gl {
         textures: &[(TextureId, Sampling)],
         target: BoundTarget,
     ) -> Result<u32> {
+        if self.gl.features.uses_instancing {
+            self.set_state(draw, block, textures, target, None)?;
+            return Ok(self.draw_instanced(draw, &[]));
+        }
         // Without instancing, one instance and several have a program each, and a warm-up is for both.
         let has_two = self.programs[self.pipelines[draw.pipeline.0].program.0].batch > 1;
-        let mut draw_as = |is_several| self.draw_as(is_several, draw, block, textures, target);
+        let mut draw_as =
+            |is_several| self.draw_by_uniforms(is_several, draw, block, textures, target);
         if has_two && draw.is_warm_up() {
             Ok(draw_as(false)? + draw_as(true)?)
         } else {
@@ -88,7 +110,113 @@ impl Gl {
         }
     }
 
-    fn draw_as(
+    /// Gives a bit for each texture whose bottom row comes first.
+    #[inline(always)]
+    fn bind_textures(&mut self, textures: &[(TextureId, Sampling)]) -> Result<u32> {
+        let mut bottom_up_samplers = 0;
+        for (unit, &(id, sampling)) in textures.iter().enumerate() {
+            self.bind_texture(unit, id, sampling)?;
+            bottom_up_samplers |= u32::from(self.textures[id.0].shape.is_bottom_up) << unit;
+        }
+        Ok(bottom_up_samplers)
+    }
+
+    /// Sets all that an instanced draw needs, and gives the key of its program. `before` is the last draw with
+    /// its key, if that differs at most in its inputs.
+    #[inline(always)]
+    fn set_state(
+        &mut self,
+        draw: &Draw,
+        block: &[u32],
+        textures: &[(TextureId, Sampling)],
+        target: BoundTarget,
+        before: Option<(&Draw, Key)>,
+    ) -> Result<Key> {
+        let key = match before {
+            Some((last, key)) if last.textures == draw.textures => key,
+            _ => Key {
+                batch: 0,
+                is_bottom_up: target.is_bottom_up,
+                bottom_up_samplers: self.bind_textures(textures)?,
+            },
+        };
+        let last = before.filter(|before| before.1 == key).map(|before| before.0);
+        // With no base instance, the arrays have to start at the draw's first.
+        let first_instance =
+            |draw: &Draw| if self.capabilities.has_base_vertex { 0 } else { draw.instances.first };
+        let buffers = |draw: &Draw| {
+            let Elements { vertices, vertex_offset, indices, .. } = draw.elements;
+            (vertices, vertex_offset, indices, draw.instances.buffer, first_instance(draw))
+        };
+        let has_uniforms = last.is_some_and(|last| last.uniforms == draw.uniforms);
+        let has_buffers = last.is_some_and(|last| buffers(last) == buffers(draw));
+        if has_uniforms && has_buffers {
+            return Ok(key);
+        }
+        let gl = &self.gl;
+        let pipeline = &self.pipelines[draw.pipeline.0];
+        let (linked, interface) =
+            self.programs[pipeline.program.0].linked(gl, &mut self.bound, key)?;
+        // SAFETY: the context is current.
+        unsafe {
+            if last.is_none() {
+                self.bound.program(gl, linked.raw);
+                self.bound.fixed_state(gl, pipeline, draw, target);
+            }
+            if !has_uniforms {
+                linked.set_uniforms(gl, interface, block, target.size.1);
+            }
+            if !has_buffers {
+                let vertices = self.buffers[draw.elements.vertices.0].raw;
+                let instances =
+                    draw.instances.buffer.map_or(self.stream.buffer(), |id| self.buffers[id.0].raw);
+                let arrays = arrays_of(
+                    pipeline,
+                    linked,
+                    [
+                        (vertices, draw.elements.vertex_offset),
+                        (instances, first_instance(draw) * pipeline.state.instance_size * 16),
+                    ],
+                );
+                self.bound.arrays(gl, &arrays);
+                if let Some(indices) =
+                    draw.elements.indices.and_then(|(id, _)| self.buffers[id.0].raw)
+                {
+                    self.bound.buffer(gl, glow::ELEMENT_ARRAY_BUFFER, indices);
+                }
+            }
+        }
+        Ok(key)
+    }
+
+    /// Makes the calls for a draw whose state is set, and gives how many that took.
+    #[inline(always)]
+    fn draw_instanced(&self, draw: &Draw, commands: &[Command]) -> u32 {
+        let Draw { pipeline, elements, instance_count, .. } = *draw;
+        let mode = mode(self.pipelines[pipeline.0].state.topology);
+        let index_type = elements.indices.map(|(_, format)| (index_type(format), format.bytes()));
+        let count = elements.count as i32;
+        let instances = instance_count as i32;
+        // SAFETY: the context is current, and the plan is checked, so its counts and indices stay
+        // inside its buffers.
+        unsafe {
+            match (&self.gl.base_draws, index_type) {
+                (Some(base_draws), _) => return base_draws.draw(mode, index_type, draw, commands),
+                (None, Some((kind, bytes))) => self.gl.draw_elements_instanced(
+                    mode,
+                    count,
+                    kind,
+                    (elements.first_index * bytes) as i32,
+                    instances,
+                ),
+                (None, None) => self.gl.draw_arrays_instanced(mode, 0, count, instances),
+            }
+        }
+        1
+    }
+
+    /// Draws with no instancing: the instances go as uniforms.
+    fn draw_by_uniforms(
         &mut self,
         is_several: bool,
         draw: &Draw,
@@ -96,11 +224,7 @@ impl Gl {
         textures: &[(TextureId, Sampling)],
         target: BoundTarget,
     ) -> Result<u32> {
-        let mut bottom_up_samplers = 0;
-        for (unit, &(id, sampling)) in textures.iter().enumerate() {
-            self.bind_texture(unit, id, sampling)?;
-            bottom_up_samplers |= u32::from(self.textures[id.0].shape.is_bottom_up) << unit;
-        }
+        let bottom_up_samplers = self.bind_textures(textures)?;
         let pipeline = &self.pipelines[draw.pipeline.0];
         let batch = self.programs[pipeline.program.0].batch;
         let stride = pipeline.vertex_stride;
@@ -114,7 +238,7 @@ impl Gl {
             None
         };
         let key = Key {
-            batch: if repeated.is_some() { batch } else { batch.min(1) },
+            batch: if repeated.is_some() { batch } else { 1 },
             is_bottom_up: target.is_bottom_up,
             bottom_up_samplers,
         };
@@ -126,69 +250,34 @@ impl Gl {
         let kept = draw.instances.buffer.map(|id| &self.buffers[id.0]);
         let vertices =
             repeated.map(|each| each.vertices).or(self.buffers[draw.elements.vertices.0].raw);
-        let instances = kept.map_or(self.stream.buffer(), |buffer| buffer.raw);
-        let mut arrays = Arrays::default();
-        let mut set_array = |location: Option<u32>, array: Array, per_instance: bool| {
-            if let Some(slot) = location.and_then(|at| arrays.get_mut(at as usize)) {
-                *slot = Some((array, per_instance));
-            }
-        };
-        for (input, location) in pipeline.inputs.iter().zip(&linked.attributes) {
-            let (buffer, stride, start) = match input.per_instance {
-                true => (instances, instance_stride, draw.instances.first * instance_stride),
-                false => (vertices, stride, draw.elements.vertex_offset),
-            };
-            if let Some(buffer) = buffer {
-                let array =
-                    Array { buffer, format: input.format, stride, offset: start + input.offset };
-                set_array(*location, array, input.per_instance);
-            }
-        }
-        if let Some(Repeated { numbers: buffer, .. }) = repeated {
-            let array = Array { buffer, format: AttributeFormat::Float, stride: 4, offset: 0 };
-            set_array(linked.index, array, false);
+        let mut arrays =
+            arrays_of(pipeline, linked, [(vertices, draw.elements.vertex_offset), (None, 0)]);
+        if let Some(Repeated { numbers: buffer, .. }) = repeated
+            && let Some(slot) = linked.index.and_then(|at| arrays.get_mut(at as usize))
+        {
+            *slot = Some((
+                Array { buffer, format: AttributeFormat::Float, stride: 4, offset: 0 },
+                false,
+            ));
         }
         let own_indices = draw
             .elements
             .indices
             .and_then(|(id, format)| Some((self.buffers[id.0].raw?, index_type(format))));
         let indices = repeated.map(|each| (each.indices, glow::UNSIGNED_SHORT)).or(own_indices);
-        let mode = match topology {
-            Topology::Triangles => glow::TRIANGLES,
-            Topology::TriangleStrip => glow::TRIANGLE_STRIP,
-            Topology::Lines => glow::LINES,
-            Topology::LineStrip => glow::LINE_STRIP,
-            Topology::Points => glow::POINTS,
-        };
+        let mode = mode(topology);
         let count = draw.elements.count as i32;
-        let instance_count = draw.instance_count as i32;
         let index_bytes = draw.elements.indices.map_or(0, |(_, format)| format.bytes());
         let start = (draw.elements.first_index * index_bytes) as i32;
-        let place = |area| to_gl_rect(area, target.size.1, target.is_bottom_up);
         // SAFETY: the context is current, and the plan is checked, so its counts and indices stay
         // inside its buffers.
         unsafe {
             self.bound.program(gl, linked.raw);
             linked.set_uniforms(gl, interface, block, target.size.1);
-            self.bound.raster(gl, pipeline.state.raster, target.is_bottom_up);
-            self.bound.stencil(gl, pipeline.state.raster.stencil, draw.dynamics.stencil_reference);
-            self.bound
-                .depth_bias(gl, pipeline.state.has_depth_bias.then_some(draw.dynamics.depth_bias));
-            self.bound.viewport(gl, place(draw.viewport));
-            self.bound
-                .scissor(gl, (draw.scissor != whole(target.size)).then(|| place(draw.scissor)));
+            self.bound.fixed_state(gl, pipeline, draw, target);
             self.bound.arrays(gl, &arrays);
             if let Some((buffer, _)) = indices {
                 self.bound.buffer(gl, glow::ELEMENT_ARRAY_BUFFER, buffer);
-            }
-            if batch == 0 {
-                match indices {
-                    Some((_, kind)) => {
-                        gl.draw_elements_instanced(mode, count, kind, start, instance_count)
-                    }
-                    None => gl.draw_arrays_instanced(mode, 0, count, instance_count),
-                }
-                return Ok(1);
             }
             let words = instance_stride as usize / 4;
             let all = kept.map_or(self.stream.copy.as_flattened(), |buffer| &buffer.copy);
@@ -210,6 +299,61 @@ impl Gl {
                 }
             }
             Ok(draw.instance_count.div_ceil(each))
+        }
+    }
+}
+
+fn mode(topology: Topology) -> u32 {
+    match topology {
+        Topology::Triangles => glow::TRIANGLES,
+        Topology::TriangleStrip => glow::TRIANGLE_STRIP,
+        Topology::Lines => glow::LINES,
+        Topology::LineStrip => glow::LINE_STRIP,
+        Topology::Points => glow::POINTS,
+    }
+}
+
+/// The buffer of the vertices, and that of the instances, each with the offset of its first item.
+type Sources = [(Option<glow::Buffer>, u32); 2];
+
+fn arrays_of(pipeline: &PipelineDesc, linked: &Linked, sources: Sources) -> Arrays {
+    let strides = [pipeline.vertex_stride, pipeline.state.instance_size * 16];
+    let mut arrays = Arrays::default();
+    for (input, location) in pipeline.inputs.iter().zip(&linked.attributes) {
+        let source = usize::from(input.per_instance);
+        if let (Some(buffer), start) = sources[source]
+            && let Some(slot) = location.and_then(|at| arrays.get_mut(at as usize))
+        {
+            let array = Array {
+                buffer,
+                format: input.format,
+                stride: strides[source],
+                offset: start + input.offset,
+            };
+            *slot = Some((array, input.per_instance));
+        }
+    }
+    arrays
+}
+
+impl StateCache {
+    /// # Safety
+    /// The context is current.
+    unsafe fn fixed_state(
+        &mut self,
+        gl: &Functions,
+        pipeline: &PipelineDesc,
+        draw: &Draw,
+        target: BoundTarget,
+    ) {
+        let place = |area| to_gl_rect(area, target.size.1, target.is_bottom_up);
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.raster(gl, pipeline.state.raster, target.is_bottom_up);
+            self.stencil(gl, pipeline.state.raster.stencil, draw.dynamics.stencil_reference);
+            self.depth_bias(gl, pipeline.state.has_depth_bias.then_some(draw.dynamics.depth_bias));
+            self.viewport(gl, place(draw.viewport));
+            self.scissor(gl, (draw.scissor != whole(target.size)).then(|| place(draw.scissor)));
         }
     }
 }

@@ -8,7 +8,7 @@ use std::ffi::{CStr, CString, c_void};
 
 use glow::HasContext;
 
-use super::{client_arrays::ClientArrays, failure, sampling, timer};
+use super::{client_arrays::ClientArrays, failure, multi_draw::BaseDraws, sampling, timer};
 use crate::{
     error::{Error, Result, ensure, error},
     resources::BackendKind,
@@ -89,6 +89,8 @@ pub struct Functions {
     pub is_enabled_indexed: Option<unsafe extern "system" fn(u32, u32) -> u8>,
     /// Set only if no vertex array object keeps the host's arrays apart from kakan's.
     pub client_arrays: Option<ClientArrays>,
+    /// Set only on the modern tiers.
+    pub base_draws: Option<BaseDraws>,
     /// Set only with `KHR_debug`.
     pub get_message: Option<GetMessage>,
     /// Set only if the driver can report a reset of the GPU.
@@ -289,6 +291,7 @@ impl Functions {
             let khr_reset_status =
                 if is_es { c"glGetGraphicsResetStatusKHR" } else { c"glGetGraphicsResetStatus" };
             Ok(Self {
+                base_draws: if is_modern { BaseDraws::load(&offered) } else { None },
                 get_message: function(aliased(c"glGetDebugMessageLog"))
                     .filter(|_| has("GL_KHR_debug")),
                 get_reset_status: function(offered(&[

@@ -19,6 +19,7 @@ mod formats;
 mod framebuffer;
 mod host;
 mod marker;
+mod multi_draw;
 #[cfg_attr(unix, path = "egl/mod.rs")]
 #[cfg_attr(windows, path = "wgl.rs")]
 mod own;
@@ -83,6 +84,7 @@ pub struct Gl {
     host_parameters_peak: Peak,
     buffers: Slots<Buffer>,
     stream: Stream,
+    commands: multi_draw::Commands,
     textures: Slots<Texture>,
     framebuffers: Framebuffers<Attached, glow::Framebuffer>,
     samplers: FxHashMap<Sampling, glow::Sampler>,
@@ -129,7 +131,7 @@ impl Gl {
         if clip_depth == ClipDepth::ZeroToOne {
             gl.clip_depth_from_zero();
         }
-        let capabilities = gl.capabilities(own.is_none(), options.debug);
+        let mut capabilities = gl.capabilities(own.is_none(), options.debug);
         let baseline = Baseline::new(&gl);
         let mut vertex_array = None;
         if gl.features.has_vertex_arrays {
@@ -143,6 +145,7 @@ impl Gl {
             }
         }
         gl.features.uses_instancing = gl.features.has_instancing && options.instancing;
+        capabilities.has_base_vertex &= gl.features.uses_instancing;
         let marker = if own.is_none() { Marker::new(&gl) } else { None };
         if let Some(own) = &mut own {
             own.leave();
@@ -159,6 +162,7 @@ impl Gl {
             host_parameters_peak: Peak::default(),
             buffers: Slots::new(),
             stream: Stream::default(),
+            commands: Default::default(),
             textures: Slots::new(),
             framebuffers: Framebuffers::new(),
             samplers: FxHashMap::default(),
@@ -222,6 +226,8 @@ impl Drop for Gl {
             self.destroy(Object::Read(ReadId(index)));
         }
         self.delete_stream();
+        let commands = self.commands.buffer.take();
+        self.delete_buffers(commands);
         self.timer.delete(&self.gl);
         if let Some(marker) = self.marker.take() {
             marker.delete(&self.gl);
@@ -403,12 +409,14 @@ impl Backend for Gl {
         self.timer.start(&self.gl);
         self.stream_instances(plan.instance_len, fill)?;
         plan.copies.iter().try_for_each(|&(from, to)| self.copy_texture(from, to))?;
+        self.bind_commands(plan)?;
         // One pass or window that fails does not keep the frame from the others.
         let mut outcome = Ok(0);
         for pass in &plan.passes {
             let calls = self.in_debug_group(pass, |gl| gl.run_pass(plan, pass));
             outcome = outcome.and_then(|sum| Ok(sum + calls?));
         }
+        self.unbind_commands();
         self.fence_stream();
         self.timer.stop(&self.gl);
         let is_probe = std::mem::take(&mut self.is_probe);

@@ -106,13 +106,16 @@ impl Gl {
         unsafe {
             self.bound.texture(gl, unit, kind, raw);
             if gl.features.is_modern {
-                if let Entry::Vacant(entry) = self.samplers.entry(sampling) {
-                    let sampler = *entry.insert(gl.create_sampler().map_err(failure)?);
-                    for (name, value) in parameters(gl, sampling) {
-                        gl.sampler_parameter_i32(sampler, name, value);
+                if self.bound.samplings[unit] != Some(sampling) {
+                    if let Entry::Vacant(entry) = self.samplers.entry(sampling) {
+                        let sampler = *entry.insert(gl.create_sampler().map_err(failure)?);
+                        for (name, value) in parameters(gl, sampling) {
+                            gl.sampler_parameter_i32(sampler, name, value);
+                        }
                     }
+                    gl.bind_sampler(unit as u32, Some(self.samplers[&sampling]));
+                    self.bound.samplings[unit] = Some(sampling);
                 }
-                self.bound.sampler(gl, unit, self.samplers[&sampling]);
                 return Ok(());
             }
             let mut current = &mut texture.sampling;

@@ -9,7 +9,7 @@ use gpu_allocator::{
     vulkan::{Allocation, AllocationCreateDesc, AllocationScheme, AllocatorCreateDesc},
 };
 
-use super::free_ranges::{BlockOffset, FreeRanges};
+use crate::free_ranges::{BlockOffset, FreeRanges};
 use crate::{
     error::{Result, error},
     gpu::slots::Slots,

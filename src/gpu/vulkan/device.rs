@@ -72,6 +72,8 @@ pub struct Gpu {
     pub labels: Option<ext::debug_utils::Device>,
     pub formats: formats::Table,
     pub max_allocation: u64,
+    /// Whether one indirect call can draw many meshes, each with its own instances.
+    pub has_multi_draw: bool,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
 }
@@ -174,7 +176,10 @@ impl Gpu {
         let system_memory = system_memory(&instance, physical);
         let allocator = Allocator::new(&instance.raw, &logical.raw, physical, system_memory)?;
         let formats = formats::Table::new(&instance, physical, clip_depth);
+        let features = features(&instance, physical);
         Ok(Arc::new(Self {
+            has_multi_draw: features.multi_draw_indirect != 0
+                && features.draw_indirect_first_instance != 0,
             allocator: Mutex::new(allocator),
             queue,
             present_queue: candidate.present_family.map(|family| {

@@ -6,6 +6,7 @@ use gpu_allocator::MemoryLocation;
 use super::{
     Vulkan,
     barriers::Use,
+    device::Gpu,
     memory::Buffer,
     passes::Views,
     pipeline::{INSTANCE_BINDING, VERTEX_BINDING},
@@ -13,9 +14,13 @@ use super::{
 use crate::{
     abi::Rect,
     error::Result,
-    frame::{Attachment, Destination, Draw, FillInstances, Instances, Pass, Plan},
-    resources::{BufferId, Elements, IndexFormat, whole},
+    frame::{Attachment, Command, Destination, Draw, FillInstances, LEAST_MULTI_DRAW, Pass, Plan},
+    resources::{BufferId, IndexFormat, whole},
 };
+
+const COMMAND_BYTES: usize = size_of::<Command>();
+/// What Vulkan promises of `maxDrawIndirectCount`, on a device that has multi-draw.
+const MAX_MULTI_DRAW: usize = u16::MAX as usize;
 
 /// Where the frame's uniforms and instances are.
 struct Stream {
@@ -24,6 +29,8 @@ struct Stream {
     /// How many of its bytes the frame needs.
     size: usize,
     instances: u64,
+    /// Where the indirect commands start, if the device can draw them.
+    commands_offset: Option<u64>,
     uniforms: vk::DescriptorSet,
 }
 
@@ -38,7 +45,8 @@ fn viewport(draw: &Draw) -> Rect {
 }
 
 impl Vulkan {
-    pub(super) fn record(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<()> {
+    /// Gives how many draw calls the plan took.
+    pub(super) fn record(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
         let stream = self.fill_stream(plan, fill)?;
         if let Some(Some(timer)) = self.timer.get() {
             timer.start(&self.gpu, stream.commands);
@@ -47,6 +55,7 @@ impl Vulkan {
         for &(from, to) in &plan.copies {
             self.copy_image(stream.commands, from, to);
         }
+        let mut calls = 0;
         for pass in &plan.passes {
             let label = || vk::DebugUtilsLabelEXT::default().label_name(pass.name());
             if let Some(labels) = &self.gpu.labels {
@@ -54,7 +63,7 @@ impl Vulkan {
                 unsafe { labels.cmd_begin_debug_utils_label(stream.commands, &label()) };
             }
             let drawn = self.begin_pass(stream.commands, plan, pass).and_then(|()| {
-                let drawn = self.record_draws(&stream, plan, &plan.draws[pass.draws.clone()]);
+                let drawn = self.record_draws(&stream, plan, pass);
                 // SAFETY: the pass was begun.
                 unsafe { self.gpu.cmd_end_render_pass(stream.commands) };
                 drawn
@@ -63,7 +72,7 @@ impl Vulkan {
                 // SAFETY: the label was begun.
                 unsafe { labels.cmd_end_debug_utils_label(stream.commands) };
             }
-            drawn?;
+            calls += drawn?;
             for id in pass.halved.into_iter().flatten() {
                 self.record_mips(stream.commands, id);
             }
@@ -72,20 +81,23 @@ impl Vulkan {
             timer.stop(&self.gpu, stream.commands);
         }
         self.flight.note_frame(stream.size, plan.draws.len() + plan.passes.len());
-        Ok(())
+        Ok(calls)
     }
 
     fn fill_stream(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<Stream> {
         let uniform_bytes: &[u8] = bytemuck::cast_slice(&plan.uniforms);
         let instances = uniform_bytes.len().next_multiple_of(64);
         let block = (plan.largest_block * 4).max(1).next_multiple_of(16);
-        let needed = instances + (plan.instance_len * 16).max(block);
+        let commands = instances + (plan.instance_len * 16).max(block);
+        let command_bytes: &[u8] = bytemuck::cast_slice(&plan.commands);
+        let needed = commands + command_bytes.len();
         let slot = self.flight.slot()?;
         let buffer = match &mut slot.stream {
             Some(buffer) if buffer.size >= needed => buffer,
             stream => {
-                let usage =
-                    vk::BufferUsageFlags::UNIFORM_BUFFER | vk::BufferUsageFlags::VERTEX_BUFFER;
+                let usage = vk::BufferUsageFlags::UNIFORM_BUFFER
+                    | vk::BufferUsageFlags::VERTEX_BUFFER
+                    | vk::BufferUsageFlags::INDIRECT_BUFFER;
                 let size = needed + needed / 2;
                 stream.insert(Buffer::new(&self.gpu, size, usage, MemoryLocation::CpuToGpu)?)
             }
@@ -93,12 +105,14 @@ impl Vulkan {
         let mapped = buffer.mapped();
         mapped[..uniform_bytes.len()].copy_from_slice(uniform_bytes);
         fill(bytemuck::cast_slice_mut(&mut mapped[instances..][..plan.instance_len * 16]));
+        mapped[commands..needed].copy_from_slice(command_bytes);
         let uniforms = self.layouts.uniform_set(&mut slot.sets, buffer.object.raw, block)?;
         Ok(Stream {
             commands: slot.commands,
             buffer: buffer.object.raw,
             size: needed,
             instances: instances as u64,
+            commands_offset: self.gpu.has_multi_draw.then_some(commands as u64),
             uniforms,
         })
     }
@@ -168,36 +182,37 @@ impl Vulkan {
         Ok(())
     }
 
-    fn record_draws(&mut self, stream: &Stream, plan: &Plan, draws: &[Draw]) -> Result<()> {
+    fn record_draws(&mut self, stream: &Stream, plan: &Plan, pass: &Pass) -> Result<u32> {
         const GRAPHICS: vk::PipelineBindPoint = vk::PipelineBindPoint::GRAPHICS;
         let gpu = &*self.gpu;
         let commands = stream.commands;
         let pools = &mut self.flight.slot()?.sets;
         let textures_of = |draw: &Draw| &plan.textures[draw.textures.clone()];
         let mut last: Option<&Draw> = None;
-        for draw in draws {
+        let mut calls = 0;
+        for draw in &plan.draws[pass.draws.clone()] {
+            let may_differ = !draw.keeps_state || last.is_none();
             let differs =
                 |field: fn(&Draw, &Draw) -> bool| last.is_none_or(|last| field(last, draw));
             let textures = textures_of(draw);
-            let Instances { buffer, first: first_instance } = draw.instances;
             let layout = self.layouts.pipeline_layout(textures.len());
             let raw_buffer = |id: BufferId| self.buffers[id.0].buffer.object.raw;
             // SAFETY: the plan is checked, so its objects are alive, its sets fit its pipelines,
             // and its counts and indices stay inside its buffers.
             unsafe {
-                if differs(|a, b| a.pipeline != b.pipeline) {
+                if may_differ && differs(|a, b| a.pipeline != b.pipeline) {
                     gpu.cmd_bind_pipeline(commands, GRAPHICS, self.pipelines[draw.pipeline.0].raw);
                 }
-                if differs(|a, b| viewport(a) != viewport(b)) {
+                if may_differ && differs(|a, b| viewport(a) != viewport(b)) {
                     let Rect { x, y, width, height } = viewport(draw);
                     let [x, y, width, height] = [x as f32, y as f32, width as f32, height as f32];
                     let area = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
                     gpu.cmd_set_viewport(commands, 0, &[area]);
                 }
-                if differs(|a, b| a.scissor != b.scissor) {
+                if may_differ && differs(|a, b| a.scissor != b.scissor) {
                     gpu.cmd_set_scissor(commands, 0, &[vk_rect(draw.scissor)]);
                 }
-                if differs(|a, b| a.dynamics != b.dynamics) {
+                if may_differ && differs(|a, b| a.dynamics != b.dynamics) {
                     let [constant, slope] = draw.dynamics.depth_bias.map(f32::from_bits);
                     gpu.cmd_set_depth_bias(commands, constant, 0.0, slope);
                     gpu.cmd_set_stencil_reference(
@@ -219,42 +234,86 @@ impl Vulkan {
                     gpu.cmd_bind_descriptor_sets(commands, GRAPHICS, layout, 1, &[set], &[]);
                 }
                 if differs(|a, b| a.instances.buffer != b.instances.buffer) {
-                    let (raw, offset) = match buffer {
+                    let (raw, offset) = match draw.instances.buffer {
                         Some(id) => (raw_buffer(id), 0),
                         None => (stream.buffer, stream.instances),
                     };
                     gpu.cmd_bind_vertex_buffers(commands, INSTANCE_BINDING, &[raw], &[offset]);
                 }
                 let elements = draw.elements;
-                if differs(|a, b| a.elements != b.elements) {
+                if last.is_none_or(|Draw { elements: last, .. }| {
+                    (last.vertices, last.vertex_offset)
+                        != (elements.vertices, elements.vertex_offset)
+                }) {
                     let raw = raw_buffer(elements.vertices);
                     let offset = elements.vertex_offset.into();
                     gpu.cmd_bind_vertex_buffers(commands, VERTEX_BINDING, &[raw], &[offset]);
-                    if let Some((indices, format)) = elements.indices {
-                        let kind = match format {
-                            IndexFormat::U16 => vk::IndexType::UINT16,
-                            IndexFormat::U32 => vk::IndexType::UINT32,
-                        };
-                        gpu.cmd_bind_index_buffer(commands, raw_buffer(indices), 0, kind);
-                    }
                 }
-                let Elements { count, first_index, .. } = elements;
-                let instances = draw.instance_count;
-                if elements.indices.is_some() {
-                    gpu.cmd_draw_indexed(
-                        commands,
-                        count,
-                        instances,
-                        first_index,
-                        0,
-                        first_instance,
-                    );
-                } else {
-                    gpu.cmd_draw(commands, count, instances, 0, first_instance);
+                if let Some((indices, format)) = elements.indices
+                    && differs(|a, b| a.elements.indices != b.elements.indices)
+                {
+                    let kind = match format {
+                        IndexFormat::U16 => vk::IndexType::UINT16,
+                        IndexFormat::U32 => vk::IndexType::UINT32,
+                    };
+                    gpu.cmd_bind_index_buffer(commands, raw_buffer(indices), 0, kind);
                 }
+                calls += stream.draw(gpu, draw, plan.commands_of(draw));
             }
             last = Some(draw);
         }
-        Ok(())
+        Ok(calls)
+    }
+}
+
+impl Stream {
+    /// Records a draw with its commands, and gives how many calls that took.
+    ///
+    /// # Safety
+    /// All that the draw uses is bound.
+    unsafe fn draw(&self, gpu: &Gpu, draw: &Draw, commands: &[Command]) -> u32 {
+        let is_indexed = draw.elements.indices.is_some();
+        if let Some(start) = self.commands_offset
+            && commands.len() >= LEAST_MULTI_DRAW
+            && is_indexed
+        {
+            for first in (0..commands.len()).step_by(MAX_MULTI_DRAW) {
+                let offset =
+                    start + ((draw.commands.start as usize + first) * COMMAND_BYTES) as u64;
+                let count = (commands.len() - first).min(MAX_MULTI_DRAW) as u32;
+                // SAFETY: the caller's promise, and the stream has the plan's commands.
+                unsafe {
+                    gpu.cmd_draw_indexed_indirect(
+                        self.commands,
+                        self.buffer,
+                        offset,
+                        count,
+                        COMMAND_BYTES as u32,
+                    )
+                };
+            }
+            return commands.len().div_ceil(MAX_MULTI_DRAW) as u32;
+        }
+        let own = [draw.command()];
+        let commands = if commands.is_empty() { &own } else { commands };
+        for &Command { count, instance_count, first_index, base_vertex, first_instance } in commands
+        {
+            // SAFETY: the caller's promise.
+            unsafe {
+                if is_indexed {
+                    gpu.cmd_draw_indexed(
+                        self.commands,
+                        count,
+                        instance_count,
+                        first_index,
+                        base_vertex as i32,
+                        first_instance,
+                    );
+                } else {
+                    gpu.cmd_draw(self.commands, count, instance_count, base_vertex, first_instance);
+                }
+            }
+        }
+        commands.len() as u32
     }
 }

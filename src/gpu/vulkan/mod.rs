@@ -11,7 +11,6 @@ mod device;
 mod draw;
 mod flight;
 mod formats;
-mod free_ranges;
 mod instance;
 mod memory;
 mod passes;
@@ -373,9 +372,9 @@ impl Backend for Vulkan {
         if std::mem::take(&mut self.has_new_pipelines) && self.gpu.is_own_software() {
             self.flight.finish()?;
         }
-        recorded?;
+        let calls = recorded?;
         finished?;
-        Ok(plan.draws.len() as u32)
+        Ok(calls)
     }
 
     fn time_next(&mut self, _: bool) {

@@ -134,6 +134,8 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::Physic
     let offered = unsafe { instance.raw.get_physical_device_features(physical) };
     vk::PhysicalDeviceFeatures {
         large_points: offered.large_points,
+        multi_draw_indirect: offered.multi_draw_indirect,
+        draw_indirect_first_instance: offered.draw_indirect_first_instance,
         full_draw_index_uint32: offered.full_draw_index_uint32,
         sampler_anisotropy: offered.sampler_anisotropy,
         texture_compression_bc: offered.texture_compression_bc,
@@ -186,6 +188,7 @@ pub fn capabilities(
         max_attributes: limits.max_vertex_input_attributes as usize,
         max_samplers: MAX_SAMPLERS,
         max_joints: MAX_JOINTS,
+        has_base_vertex: true,
         uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),
     }
 }

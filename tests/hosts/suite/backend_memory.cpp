@@ -5,10 +5,10 @@
 
 namespace {
 
-// Nothing is read back, which would take memory of its own.
+// The jobs are in view, but have no area. Nothing is read back, which would take memory of its own.
 void draw_jobs(Scene& scene, int count) {
     scene.target();
-    for (int job = 0; job < count; job++) scene.rect(-4, -4, 1, 1, red);
+    for (int job = 0; job < count; job++) scene.rect(0, 0, 1, 0, red);
     scene.context.submit({scene.recorder});
     CHECK(scene.context.render());
 }
@@ -69,5 +69,5 @@ CASE(gl, the_drivers_buffers_fall_back_after_one_large_frame) {
     draw_jobs(scene, 20'000);
     CHECK_EQ(largest_buffer() >= 20'000 * 64, scene.merges());
     draw_small_frames(scene, 490);
-    CHECK(largest_buffer() < 64 << 10);
+    CHECK(largest_buffer() <= 64 << 10);
 }

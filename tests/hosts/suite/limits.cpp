@@ -140,8 +140,9 @@ CASE(null, a_full_recorder_works_again_after_a_reset) {
     fill(1 << 22, "no room for more transient meshes", [&](Scene& scene) {
         scene.recorder.transient(transient_desc(scene.quad, corner, std::vector<uint16_t>{}));
     });
-    const std::vector<Matrix> matrices(4096);
+    std::vector<Matrix> matrices(4096);
     fill(1024, "no room for more uniform values", [&](Scene& scene) {
+        matrices[0][0]++;
         scene.recorder.set_uniform(scene.u_texture, KAKAN_UNIFORM_MAT4, matrices.data(), 4096);
         scene.recorder.draw(scene.quad);
     });

@@ -1,0 +1,231 @@
+//! Draws the parts of a visual that is more than a mesh, as far as they are in view.
+
+use std::ops::Range;
+
+use glam::{Affine3A, Mat4, Vec4};
+
+use super::{
+    Clusters, Frustum, InstanceBuffer, Instances, Part, Run, Scene, Source, View,
+    batcher::Batcher,
+    bind::{Bound, Request},
+    classes::Class,
+    clusters::FEW_INSTANCES,
+    culling::NotCulled,
+    frustum::WideFrustum,
+    instances::NO_LANES,
+    output::Output,
+};
+use crate::{
+    error::Result,
+    resources::{CenteredBox, Geometry, Store},
+};
+
+/// A stretch of instances is drawn from the visual's own buffer if the stretches in view are so long on average.
+/// Shorter ones are copied into the frame's instance data, which costs less than a draw for each.
+const LONG_STRETCH: u32 = 128;
+
+/// Which of a part's own instances are drawn, and from where.
+enum Selection {
+    Nothing,
+    All,
+    /// The output's marks.
+    Marked,
+    /// The output's `picked`, from this vec4 on.
+    Picked(usize),
+}
+
+impl Batcher<'_, '_> {
+    pub(super) fn add_visual(&mut self, job: &Run, class: &Class) -> Result<()> {
+        let recording = self.recording;
+        let (transform, values) = recording.job(job, 0);
+        let (carried, uncarried) = self.split_matrix(job);
+        let matrix = if job.state.matrix == 0 {
+            transform
+        } else {
+            recording.matrix(job.state.matrix) * transform
+        };
+        let request = self.request(job.state, matrix);
+        let camera = match self.camera {
+            Some((known, camera)) if known == class.id => camera,
+            _ => self.camera.insert((class.id, recording.clip_from_world(request.settings))).1,
+        };
+        let view = View {
+            frame: self.frame.number,
+            clip_from_local: camera * matrix,
+            value: values[0].map(f32::from_bits),
+            excerpt: recording.excerpt(job),
+        };
+        let Self { scene, output, binder, frustums, .. } = self;
+        let Scene { store, visuals, device, instancing, mesh_shader, .. } = &mut **scene;
+        let visual = visuals.get_mut(job.visual)?;
+        output.counts.prepared_jobs += u32::from(visual.prepare(*device, &view)?);
+        let culls = !matches!(class.reach, Err(NotCulled::Off | NotCulled::WarmUp));
+        let frustum =
+            if culls { frustums.of_matrix(&view.clip_from_local, store.clip_depth) } else { None };
+        let before = output.counts;
+        for part in (0..).map_while(|index| visual.part(index)) {
+            let Part { geometry, material, joints, ref instances, .. } = part;
+            let has_own_shader = request.settings.options.shader.is_null();
+            let reach = match has_own_shader && !std::ptr::eq(material.shader, *mesh_shader) {
+                true => store.built_in_shaders.get(material.shader).reach,
+                false => class.reach.ok(),
+            };
+            let selection = select(&part, frustum, reach, has_own_shader, store, output)?;
+            let value_count = instances.as_ref().map(|kept| kept.value_count);
+            let matrix = if instances.is_some() { matrix } else { recording.matrix(uncarried) };
+            let request = Request { geometry, material, joints, value_count, matrix, ..request };
+            if let Selection::Nothing = selection {
+                if geometry_of(geometry, store).is_some_and(|each| class.needs_probe(each)) {
+                    request.probe(store, *device, &mut output.plan);
+                }
+                continue;
+            }
+            let Some(bound) = binder.bind(&request, class, store, *device, output)? else {
+                continue;
+            };
+            bound.draw.keeps_state &= *instancing;
+            match instances {
+                Some(kept) => draw_selection(kept, selection, bound, *instancing, output)?,
+                None => {
+                    output.start_draw(&bound.draw, bound.instance_size)?;
+                    output.add_jobs(
+                        self.recording_index,
+                        job,
+                        carried,
+                        bound.instance_size,
+                        NO_LANES,
+                    );
+                }
+            }
+        }
+        let after = &mut output.counts;
+        after.culled_jobs += u32::from(
+            after.instances == before.instances
+                && after.culled_instances != before.culled_instances,
+        );
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn geometry_of<'a>(source: Source<'a>, store: &'a Store) -> Option<&'a Geometry> {
+    match source {
+        Source::Mesh(mesh) => store.meshes.find(mesh),
+        Source::Given(geometry) => Some(geometry),
+        Source::Transient(..) => None,
+    }
+}
+
+/// A skinned vertex is a weighted mean of where its joints put it, so it is within the box of all of those.
+fn skinned(rest: CenteredBox, joints: &[[f32; 4]]) -> CenteredBox {
+    let placed = joints.as_chunks::<3>().0.iter().map(|rows| {
+        let [x, y, z] = rows.map(Vec4::from);
+        rest.transformed(&Affine3A::from_mat4(Mat4::from_cols(x, y, z, Vec4::W).transpose()))
+    });
+    placed.reduce(CenteredBox::union).map_or(rest, |bounds| bounds.grown(0.0))
+}
+
+/// Also counts what is culled.
+#[inline(always)]
+fn select(
+    part: &Part<'_>,
+    frustum: Option<&Frustum>,
+    reach: Option<f32>,
+    has_own_shader: bool,
+    store: &Store,
+    output: &mut Output,
+) -> Result<Selection> {
+    let Some(frustum) = frustum else { return Ok(Selection::All) };
+    let count = part.instances.as_ref().map_or(1, |kept| kept.instances.len() as u32);
+    let bounds =
+        reach.and_then(|reach| Some(geometry_of(part.geometry, store)?.bounds?.grown(reach)));
+    let stated = part.bounds.filter(|_| has_own_shader);
+    let (selection, visible) = match (&part.instances, bounds) {
+        _ if stated.is_some_and(|corners| !frustum.touches(corners)) => (Selection::Nothing, 0),
+        (None, Some(bounds)) if frustum.excludes(skinned(bounds, part.joints)) => {
+            (Selection::Nothing, 0)
+        }
+        (Some(InstanceBuffer { instances, clusters: Some(clusters), .. }), Some(bounds)) => {
+            select_instances(clusters, instances.clone(), frustum, bounds, output)?
+        }
+        _ => (Selection::All, count),
+    };
+    output.counts.culled_instances = output.counts.culled_instances.saturating_add(count - visible);
+    Ok(if visible == 0 { Selection::Nothing } else { selection })
+}
+
+/// Also returns how many it has selected.
+#[inline(always)]
+fn select_instances(
+    clusters: &Clusters,
+    wanted: Range<u32>,
+    frustum: &Frustum,
+    mesh: CenteredBox,
+    Output { picked, marks, .. }: &mut Output,
+) -> Result<(Selection, u32)> {
+    let count = wanted.len() as u32;
+    let start = picked.len();
+    if count <= FEW_INSTANCES {
+        let visible = clusters.pick_visible(wanted, &WideFrustum::new(frustum), mesh, picked)?;
+        return Ok((Selection::Picked(start), visible));
+    }
+    if !clusters.mark_visible(frustum, mesh, marks)? {
+        return Ok((Selection::All, count));
+    }
+    let mut visible = 0;
+    let mut stretches = 0;
+    for stretch in marks.stretches(wanted.clone()) {
+        visible += stretch.len() as u32;
+        stretches += 1;
+    }
+    if stretches <= visible / LONG_STRETCH {
+        return Ok((Selection::Marked, visible));
+    }
+    // Copying so many would cost more than the GPU saves on the rest.
+    if visible > count / 4 * 3 {
+        return Ok((Selection::All, count));
+    }
+    picked.try_reserve(clusters.items(0..visible).len())?;
+    for stretch in marks.stretches(wanted) {
+        picked.extend_from_slice(clusters.items(stretch));
+    }
+    Ok((Selection::Picked(start), visible))
+}
+
+#[inline(always)]
+fn draw_selection(
+    kept: &InstanceBuffer<'_>,
+    selection: Selection,
+    Bound { draw, instance_size, .. }: &mut Bound,
+    instancing: bool,
+    output: &mut Output,
+) -> Result<()> {
+    let size = *instance_size;
+    if let Selection::Picked(start) = selection {
+        let length = output.picked.len() - start;
+        let each = if instancing { length } else { size as usize };
+        let mut from = start;
+        while from < start + length {
+            output.start_draw(draw, size)?;
+            output.add_picked(from, each as u32 / size, size)?;
+            from += each;
+        }
+        return Ok(());
+    }
+    let marks = std::mem::take(&mut output.marks);
+    let mut draw_stretch = |stretch: Range<u32>| -> Result<()> {
+        let each = if instancing { stretch.len() } else { 1 };
+        for first in stretch.step_by(each) {
+            output.push_draw(draw, Instances { buffer: Some(kept.buffer), first }, each as u32)?;
+            output.counts.instances += each as u32;
+            draw.keeps_state = instancing;
+        }
+        Ok(())
+    };
+    let drawn = match selection {
+        Selection::Marked => marks.stretches(kept.instances.clone()).try_for_each(draw_stretch),
+        _ => draw_stretch(kept.instances.clone()),
+    };
+    output.marks = marks;
+    drawn
+}

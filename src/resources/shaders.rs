@@ -1,0 +1,229 @@
+//! A shader's variants, each made when it is first needed and then kept. Failures are kept too, so that a
+//! broken one is not compiled again in every frame; but not a lack of memory, which may pass.
+
+use super::{
+    Device, Inputs, Names, Object, UniformSource,
+    programs::{Program, cacheable},
+};
+use crate::{
+    abi,
+    error::Result,
+    handle::Handle,
+    shader::{
+        self, ALL_COMPONENTS, ClipDepth, Source, Variant,
+        lifting::{self, Liftable},
+    },
+};
+
+/// The most vec4 that lifted uniforms add to an instance.
+pub const MAX_LIFTED_SIZE: usize = 8;
+/// If all that can be lifted takes no more vec4 than this, all is lifted at once. One variant then serves
+/// whichever uniforms change.
+const SMALL_LIFTED_SIZE: u32 = 4;
+
+/// What draws a visual whose state has no shader. It has no handle.
+pub struct BuiltInShader {
+    pub name: &'static str,
+    pub source: Source,
+}
+
+/// Something that a program wants of its mesh or state. The fields are as in `abi::ShaderVariable`.
+#[derive(Clone)]
+pub struct Variable {
+    pub name: String,
+    pub kind: u32,
+    pub value_type: u32,
+    pub count: u32,
+}
+
+pub struct Shader {
+    label: String,
+    source: Source,
+    components: u32,
+    programs: Vec<(Variant, Result<Program>)>,
+    /// How far it moves vertices, if that is known.
+    pub reach: Option<f32>,
+    /// The uniforms that this device can take from instances, with their ids.
+    pub liftable: Vec<(Handle, Liftable)>,
+    /// Each has the uniforms of the one before it, and more.
+    pub lifted: Vec<Lifted>,
+    /// After a warm-up the host counts on nothing more being compiled.
+    is_warmed_up: bool,
+}
+
+/// A shader with some of its uniforms in the instance data.
+pub struct Lifted {
+    /// A bit for each of the original's `liftable`.
+    pub uniforms: u32,
+    pub shader: Shader,
+}
+
+impl Shader {
+    pub fn new(label: &str, source: Source) -> Self {
+        Self {
+            label: label.into(),
+            components: source.components(),
+            programs: Vec::new(),
+            reach: shader::reach(source.text(shader::Stage::Vertex)),
+            liftable: Vec::new(),
+            lifted: Vec::new(),
+            is_warmed_up: false,
+            source,
+        }
+    }
+
+    /// Checks that the shader compiles: with all components, and as each variant that `old` had.
+    pub fn compiled(
+        mut self,
+        device: &mut dyn Device,
+        names: &Names,
+        clip_depth: ClipDepth,
+        old: Option<&Self>,
+    ) -> Result<Self> {
+        let components = ALL_COMPONENTS;
+        let full = Variant { components, colors: 1, draws_points: false, joints: 0, clip_depth };
+        // What the old source never tested tells nothing of the meshes in use.
+        let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
+        let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
+        let mut variants = [full]
+            .into_iter()
+            .chain(used.map(|each| Variant { components: each.0.components | untested, ..each.0 }));
+        match variants.try_for_each(|variant| self.program(device, names, variant).map(drop)) {
+            Ok(()) => {
+                self.find_liftable(device, names);
+                Ok(self)
+            }
+            Err(error) => {
+                self.destroy(device);
+                Err(error)
+            }
+        }
+    }
+
+    pub fn program(
+        &mut self,
+        device: &mut dyn Device,
+        names: &Names,
+        wanted: Variant,
+    ) -> Result<&mut Program> {
+        let variant = Variant { components: wanted.components & self.components, ..wanted };
+        let known = self.programs.iter().position(|known| known.0 == variant);
+        let at = known.unwrap_or(self.programs.len());
+        if known.is_none() {
+            let program = cacheable(Program::new(device, names, &self.source, variant))?;
+            if let Ok(program) = &program {
+                device.label(Object::Program(program.id), &self.label);
+            }
+            self.programs.push((variant, program));
+        }
+        self.programs[at].1.as_mut().map_err(|error| error.clone())
+    }
+
+    /// What the variant with all components takes, if [`Shader::compiled`] made the shader.
+    pub fn full_inputs(&self) -> Option<&Inputs> {
+        Some(&self.programs.first()?.1.as_ref().ok()?.inputs)
+    }
+
+    fn find_liftable(&mut self, device: &dyn Device, names: &Names) {
+        let device = device.capabilities();
+        let Some(inputs) = self.full_inputs().filter(|_| device.has(abi::FEATURE_INSTANCING))
+        else {
+            return;
+        };
+        let of_state = inputs
+            .uniforms
+            .iter()
+            .filter(|(slot, source)| slot.count == 1 && matches!(source, UniformSource::State(_)));
+        // Backends list uniforms in different orders, and must still come to the same choice.
+        let mut candidates: Vec<&str> = of_state.map(|(slot, _)| slot.name.as_str()).collect();
+        candidates.sort_unstable();
+        let mut liftable =
+            lifting::liftable(&self.source, candidates.into_iter(), u32::BITS as usize);
+        liftable.retain(|each| device.has(abi::FEATURE_MODERN_GLSL) || !each.needs_modern_glsl());
+        let with_id = |each: Liftable| Some((names.intern(&each.name).ok()?, each));
+        self.liftable = liftable.into_iter().filter_map(with_id).collect();
+    }
+
+    /// The index in `lifted` of the variant for jobs that differ in the uniforms `changing`, which has a bit
+    /// for each of `liftable`. The variant has as many of them as it can. `None` if that is none at all.
+    pub fn choose_lifted(
+        &mut self,
+        changing: u32,
+        max_attributes: usize,
+        is_warm_up: bool,
+    ) -> Option<usize> {
+        let known = self.lifted.last().map_or(0, |lifted| lifted.uniforms);
+        let mut chosen = known;
+        if is_warm_up || (!self.is_warmed_up && changing & !known != 0) {
+            let attributes = self.programs.first()?.1.as_ref().ok()?.attributes.len();
+            let room = max_attributes.saturating_sub(attributes).min(MAX_LIFTED_SIZE) as u32;
+            let lifts_all = is_warm_up || self.size_of(u32::MAX) <= SMALL_LIFTED_SIZE;
+            for wanted in [changing, if lifts_all { u32::MAX } else { 0 }] {
+                for bit in (0..self.liftable.len()).map(|index| 1 << index & wanted) {
+                    if self.size_of(chosen | bit) <= room {
+                        chosen |= bit;
+                    }
+                }
+            }
+        }
+        self.is_warmed_up |= is_warm_up;
+        if chosen & changing == 0 && !is_warm_up {
+            return None;
+        }
+        if chosen != known {
+            let uniforms: Vec<&Liftable> = self.liftable_in(chosen).map(|(_, each)| each).collect();
+            let shader = Self::new(&self.label, lifting::lift(&self.source, &uniforms));
+            self.lifted.push(Lifted { uniforms: chosen, shader });
+        }
+        self.lifted.len().checked_sub(1)
+    }
+
+    /// Those of `liftable` whose bits are set.
+    pub fn liftable_in(&self, uniforms: u32) -> impl Iterator<Item = &(Handle, Liftable)> {
+        let numbered = self.liftable.iter().enumerate();
+        numbered.filter(move |(index, _)| uniforms >> index & 1 != 0).map(|(_, each)| each)
+    }
+
+    fn size_of(&self, uniforms: u32) -> u32 {
+        self.liftable_in(uniforms).map(|(_, each)| each.size()).sum()
+    }
+
+    /// The variables of the variant with all components, sorted by kind and then by name.
+    pub fn variables(&self) -> Vec<Variable> {
+        let Some((_, Ok(program))) = self.programs.first() else { return Vec::new() };
+        let variable = |kind: u32, name: &String, value_type: u32, count: usize| Variable {
+            name: name.clone(),
+            kind,
+            value_type,
+            count: count as u32,
+        };
+        let attributes = program
+            .attributes
+            .iter()
+            .map(|(name, kind)| variable(abi::VARIABLE_ATTRIBUTE, name, *kind as u32, 1));
+        let uniforms = program.inputs.uniforms.iter().map(|(slot, _)| {
+            variable(abi::VARIABLE_UNIFORM, &slot.name, slot.kind as u32, slot.count)
+        });
+        let samplers = program
+            .inputs
+            .samplers
+            .iter()
+            .map(|(name, kind, _)| variable(abi::VARIABLE_SAMPLER, name, *kind as u32, 1));
+        let mut all: Vec<Variable> = attributes
+            .chain(uniforms)
+            .chain(samplers)
+            .filter(|each| !each.name.starts_with("kakan_"))
+            .collect();
+        all.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
+        all
+    }
+
+    pub fn destroy(self, device: &mut dyn Device) {
+        for program in self.programs.into_iter().filter_map(|(_, program)| program.ok()) {
+            program.destroy(device);
+        }
+        for lifted in self.lifted {
+            lifted.shader.destroy(device);
+        }
+    }
+}
