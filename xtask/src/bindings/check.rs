@@ -105,7 +105,7 @@ fn measure(api: &Api, kind: &Type, width: usize) -> Result<(usize, usize)> {
                     "{name} has padding before {} with {width}-byte pointers",
                     field.name
                 );
-                offset = offset + size;
+                offset += size;
                 most = most.max(align);
             }
             ensure!(offset % most == 0, "{name} ends in padding with {width}-byte pointers");
