@@ -141,4 +141,5 @@ Callback::~Callback() {
 void end_race() {
     is_racing = false;
     while (rivals > 0) unlock_model(), usleep(1000), lock_model();
+    forget_dead();
 }

@@ -84,6 +84,8 @@ private:
 
 // Returns once no thread of kakan's plays any more.
 void end_race();
+// For after a race, in which one thread may have buried what another had just loaded again.
+void forget_dead();
 
 // Calls: calls.cpp
 

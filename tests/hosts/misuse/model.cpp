@@ -143,6 +143,8 @@ void destroy(Kind kind, Thing thing) {
     forget_children(thing.id);
 }
 
+void forget_dead() { dead.clear(); }
+
 void forget_children(uint64_t parent) {
     bury([&](const Thing& thing) {
         return thing.kind & (Target | Job | Transient) && thing.parent == parent;

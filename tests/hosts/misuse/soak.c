@@ -181,11 +181,12 @@ static void renew_context(void) {
     draw_frame();
 }
 
-// The slack is what may come on top, since cells arrive in any order and drivers keep caches.
+// The slack is what may come on top, since drivers keep caches, and cells arrive in any order, which can
+// double a table late in the run.
 static const struct {
     const char* name;
     long slack;
-} gauges[] = {{"bytes of kakan's heap", 16 << 10},
+} gauges[] = {{"bytes of kakan's heap", 32 << 10},
               {"bytes of the whole heap", 2 << 20},
               {"bytes on the GPU", 16 << 10},
               {"resources", 0},
