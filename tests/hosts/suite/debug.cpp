@@ -3,6 +3,7 @@
 #include <EGL/egl.h>
 #include <dlfcn.h>
 
+#include "merging.hpp"
 #include "world.hpp"
 
 CASE(null, leaks_are_named_when_the_context_goes) {
@@ -46,8 +47,13 @@ CASE(null, threads_that_share_a_recorder_are_reported) {
 CASE(faulty, vulkan_objects_and_passes_carry_their_labels) {
     Scene scene(64, 48);
     World(scene).first_frame();
+    // That gives the mesh buffers of its own.
+    const std::vector<float> corners = square_at(0, 0);
+    scene.quad.replace(flat_mesh_desc(corners, square_indices));
+    scene.context.flush();
     const std::string labels = reinterpret_cast<const char* (*)()>(dlsym(RTLD_DEFAULT, "seen_labels"))();
-    for (const char* label : {"quad\n", "tinted\n", "west\n", "tile\n", "painting\n", "screen\n"})
+    for (const char* label :
+         {"shared meshes\n", "quad\n", "tinted\n", "west\n", "tile\n", "painting\n", "screen\n"})
         CHECK_HAS(labels, label);
 }
 

@@ -1,6 +1,7 @@
 // kakan inside the host's GL context.
 
 #include "host_gl.hpp"
+#include "merging.hpp"
 #include "texturing.hpp"
 #include "world.hpp"
 
@@ -26,8 +27,8 @@ void prepare_host_quad() {
     const GLuint program = GL(CreateProgram)();
     for (int i = 0; i < 2; i++) {
         const GLuint shader = GL(CreateShader)(i ? GL_FRAGMENT_SHADER : GL_VERTEX_SHADER);
-        GL(ShaderSource)
-        (shader, 1, &sources[i], nullptr), GL(CompileShader)(shader), GL(AttachShader)(program, shader);
+        GL(ShaderSource)(shader, 1, &sources[i], nullptr), GL(CompileShader)(shader),
+            GL(AttachShader)(program, shader);
     }
     static const float corners[] = {0, 0, 1, 0, 0, 1, 1, 1};
     GL(BindAttribLocation)(program, 0, "p"), GL(LinkProgram)(program), GL(UseProgram)(program);
@@ -40,10 +41,9 @@ void host_draws() { GL(DrawArrays)(GL_TRIANGLE_STRIP, 0, 4); }
 GLuint host_texture(const Picture& rows) {
     GLuint name;
     GL(GenTextures)(1, &name), GL(BindTexture)(GL_TEXTURE_2D, name);
-    GL(TexImage2D)
-    (GL_TEXTURE_2D, 0, GL_RGBA, rows.width, rows.height, 0, GL_RGBA, GL_UNSIGNED_BYTE, rows.pixels.data());
-    GL(TexParameteri)
-    (GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST),
+    GL(TexImage2D)(GL_TEXTURE_2D, 0, GL_RGBA, rows.width, rows.height, 0, GL_RGBA, GL_UNSIGNED_BYTE,
+                   rows.pixels.data());
+    GL(TexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST),
         GL(TexParameteri)(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
     return name;
 }
@@ -80,9 +80,8 @@ std::map<std::string, std::string> whole_state() {
                             GL_SAMPLER_BINDING})
             note(text("unit ", i, " ", name), [&](float* out) { GL(GetFloatv)(name, out); });
         for (GLenum name = GL_TEXTURE_MAG_FILTER; name <= GL_TEXTURE_WRAP_T; name++)
-            note(text("texture ", i, " ", name), [&](float* out) {
-                GL(GetTexParameterfv)(GL_TEXTURE_2D, name, out);
-            });
+            note(text("texture ", i, " ", name),
+                 [&](float* out) { GL(GetTexParameterfv)(GL_TEXTURE_2D, name, out); });
         for (GLenum name = 0x8620; name < 0x8900; name++)
             note(text("attribute ", i, " ", name), [&](float* out) { GL(GetVertexAttribfv)(i, name, out); });
         for (GLenum name : {GL_BLEND, GL_COLOR_WRITEMASK, GL_BLEND_SRC_RGB, GL_BLEND_EQUATION_ALPHA}) {
@@ -109,20 +108,15 @@ void make_a_mess() {
         GL(Enable)(name);
     const GLubyte no_stipple[128] = {};
     const GLdouble nothing_passes[] = {0, 0, 0, -1};
-    GL(PolygonStipple)
-    (no_stipple), GL(ClipPlane)(GL_CLIP_PLANE0, nothing_passes), GL(AlphaFunc)(GL_NEVER, 0),
+    GL(PolygonStipple)(no_stipple), GL(ClipPlane)(GL_CLIP_PLANE0, nothing_passes), GL(AlphaFunc)(GL_NEVER, 0),
         GL(LogicOp)(GL_XOR);
-    GL(StencilFunc)
-    (GL_NEVER, 0, 0), GL(DepthFunc)(GL_NEVER), GL(DepthMask)(GL_FALSE), GL(ColorMask)(0, 1, 0, 0),
-        GL(CullFace)(GL_FRONT_AND_BACK);
-    GL(BlendEquationSeparate)
-    (GL_FUNC_SUBTRACT, GL_FUNC_REVERSE_SUBTRACT),
+    GL(StencilFunc)(GL_NEVER, 0, 0), GL(DepthFunc)(GL_NEVER), GL(DepthMask)(GL_FALSE),
+        GL(ColorMask)(0, 1, 0, 0), GL(CullFace)(GL_FRONT_AND_BACK);
+    GL(BlendEquationSeparate)(GL_FUNC_SUBTRACT, GL_FUNC_REVERSE_SUBTRACT),
         GL(BlendFuncSeparate)(GL_ZERO, GL_DST_COLOR, GL_ONE, GL_SRC_ALPHA);
-    GL(FrontFace)
-    (GL_CW), GL(Viewport)(1, 2, 3, 4), GL(Scissor)(7, 7, 0, 0), GL(LineWidth)(3),
+    GL(FrontFace)(GL_CW), GL(Viewport)(1, 2, 3, 4), GL(Scissor)(7, 7, 0, 0), GL(LineWidth)(3),
         GL(PolygonMode)(GL_FRONT, GL_LINE);
-    GL(ClearColor)
-    (0.1f, 0.2f, 0.3f, 0.4f), GL(ClearDepthf)(0.25f), GL(DepthRangef)(0.75f, 0.5f),
+    GL(ClearColor)(0.1f, 0.2f, 0.3f, 0.4f), GL(ClearDepthf)(0.25f), GL(DepthRangef)(0.75f, 0.5f),
         GL(ClipControl)(GL_UPPER_LEFT, GL_ZERO_TO_ONE);
     for (GLenum name : {GL_PACK_ALIGNMENT, GL_UNPACK_ALIGNMENT, GL_PACK_ROW_LENGTH, GL_UNPACK_ROW_LENGTH,
                         GL_UNPACK_SKIP_ROWS, GL_PACK_SKIP_PIXELS})
@@ -135,8 +129,8 @@ void make_a_mess() {
     GL(BindFramebuffer)(GL_FRAMEBUFFER, framebuffer), GL(BindRenderbuffer)(GL_RENDERBUFFER, renderbuffer);
     // ES 2.0 has no separate one to read from, though Mesa takes it.
     if (backend != KAKAN_BACKEND_GLES2) GL(BindFramebuffer)(GL_READ_FRAMEBUFFER, 0);
-    GL(VertexAttribPointer)
-    (2, 3, GL_SHORT, GL_TRUE, 20, reinterpret_cast<void*>(4)), GL(EnableVertexAttribArray)(2);
+    GL(VertexAttribPointer)(2, 3, GL_SHORT, GL_TRUE, 20, reinterpret_cast<void*>(4)),
+        GL(EnableVertexAttribArray)(2);
     GL(PointParameteri)(GL_POINT_SPRITE_COORD_ORIGIN, GL_LOWER_LEFT);
     if (!HostGl::shared().is_old)
         GL(Disablei)(GL_BLEND, 1), GL(ColorMaski)(2, 1, 0, 1, 0), GL(BlendFunci)(3, GL_ONE, GL_ONE);
@@ -300,8 +294,8 @@ CASE(gl, kakan_draws_into_a_framebuffer_object_of_the_hosts) {
     HostGl::shared();
     GLuint framebuffer;
     GL(GenFramebuffers)(1, &framebuffer), GL(BindFramebuffer)(GL_FRAMEBUFFER, framebuffer);
-    GL(FramebufferTexture2D)
-    (GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, host_texture(Picture(8, 8, red)), 0);
+    GL(FramebufferTexture2D)(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D,
+                             host_texture(Picture(8, 8, red)), 0);
     Scene scene(8, 8, 0, [&](auto& context, auto& surface) {
         to_framebuffer(context, surface), surface.window = framebuffer;
     });
@@ -355,7 +349,7 @@ CASE(gl, draws_that_share_a_state_set_it_once) {
         scene.context.submit({scene.recorder});
         const int before = HostGl::shared().state_changes;
         scene.context.render();
-        CHECK_EQ(scene.stats().draw_calls, uint32_t(draws));
+        CHECK_EQ(scene.stats().planned_draws, uint32_t(draws));
         return HostGl::shared().state_changes - before;
     };
     changes(2);
@@ -375,4 +369,22 @@ CASE(gl, kakans_own_context_gives_the_hosts_back) {
     CHECK_THROWS(borrow(scene, 1, 0), KAKAN_ERROR_UNSUPPORTED, "host's `gl`");
     GL(ClearColor)(0, 1, 0, 1), GL(Clear)(GL_COLOR_BUFFER_BIT);
     CHECK_SAME(host_reads(), Picture(8, 8, green));
+}
+
+CASE(gl, the_host_gets_its_indirect_buffer_back_after_a_multi_draw) {
+    Scene scene(8, 1);
+    std::vector<kakan::Mesh> meshes;
+    for (int x = 0; x < 8; x++)
+        meshes.emplace_back(scene.context, flat_mesh_desc(square_at(float(x), 0), square_indices));
+    if (!has_multi_draw(scene)) return;
+    GLuint buffer = 0;
+    GL(GenBuffers)(1, &buffer);
+    GL(BindBuffer)(GL_DRAW_INDIRECT_BUFFER, buffer);
+    scene.target();
+    for (const kakan::Mesh& mesh : meshes) scene.recorder.draw(mesh);
+    CHECK_SAME(scene.frame(), Picture(8, 1, white));
+    CHECK_EQ(scene.stats().draw_calls, 1);
+    GLint bound = 0;
+    GL(GetIntegerv)(GL_DRAW_INDIRECT_BUFFER_BINDING, &bound);
+    CHECK_EQ(GLuint(bound), buffer);
 }
