@@ -29,10 +29,9 @@ inline std::vector<float> square_at(float x, float y) { return {x, y, x, y + 1, 
 inline const std::vector<uint16_t> square_indices{0, 1, 2, 2, 1, 3};
 
 // An instance for each place. With no colours they are white.
-inline kakan_instances_desc set_desc(kakan_mesh mesh, const std::vector<Matrix>& places,
-                                     const std::vector<Vec4>& colors = {}) {
-    auto desc = kakan::desc<kakan_instances_desc>();
-    desc.mesh = mesh;
+template <class Desc>
+Desc desc_of_places(const std::vector<Matrix>& places, const std::vector<Vec4>& colors) {
+    auto desc = kakan::desc<Desc>();
     desc.count = uint32_t(places.size());
     desc.transforms = places[0].data();
     desc.transform_stride = sizeof(Matrix);
@@ -44,18 +43,17 @@ inline kakan_instances_desc set_desc(kakan_mesh mesh, const std::vector<Matrix>&
     return desc;
 }
 
+inline kakan_instances_desc set_desc(kakan_mesh mesh, const std::vector<Matrix>& places,
+                                     const std::vector<Vec4>& colors = {}) {
+    auto desc = desc_of_places<kakan_instances_desc>(places, colors);
+    desc.mesh = mesh;
+    return desc;
+}
+
 inline void draw_in_bulk(Scene& scene, kakan_visual visual, const std::vector<Matrix>& places,
                          const std::vector<Vec4>& colors = {}) {
-    auto desc = kakan::desc<kakan_bulk_desc>();
+    auto desc = desc_of_places<kakan_bulk_desc>(places, colors);
     desc.visual = visual;
-    desc.count = uint32_t(places.size());
-    desc.transforms = places[0].data();
-    desc.transform_stride = sizeof(Matrix);
-    if (!colors.empty()) {
-        desc.values = colors[0].data();
-        desc.value_count = 1;
-        desc.value_stride = sizeof(Vec4);
-    }
     scene.recorder.new_jobs(desc);
 }
 
