@@ -23,6 +23,8 @@ void read_header(const char* path, const std::function<bool(const std::string&)>
     }
 }
 
+// Only Mesa can be told to offer an old version. On any other driver the loader poses as one.
+const char* posed_version;
 // Mesa's ES 2.0 has no extension for instancing. So on ES 3, the loader poses as ES 2.0 with one.
 bool adds_instancing;
 
@@ -30,7 +32,7 @@ bool adds_instancing;
 const GLubyte* get_string(GLenum name) {
     static std::string extensions;
     if (!eglGetCurrentContext()) return GL(GetString)(name);
-    if (name == GL_VERSION && adds_instancing) return reinterpret_cast<const GLubyte*>("OpenGL ES 2.0");
+    if (name == GL_VERSION && posed_version) return reinterpret_cast<const GLubyte*>(posed_version);
     if (name != GL_EXTENSIONS) return GL(GetString)(name);
     const std::string hidden =
         text(std::getenv("HIDDEN_EXTENSIONS") ? std::getenv("HIDDEN_EXTENSIONS") : "", " ");
@@ -86,7 +88,9 @@ HostGl::HostGl()
     if (!is_old) return;
 
     adds_instancing = text(GL(GetString)(GL_VERSION)).find("ES 3.") != std::string::npos;
-    CHECK_HAS(text(get_string(GL_VERSION)), is_es ? "ES 2.0" : "2.1 Mesa");
+    if (adds_instancing || text(GL(GetString)(GL_VERSION)).find("Mesa") == std::string::npos)
+        posed_version = is_es ? "OpenGL ES 2.0" : "2.1 posed";
+    CHECK_HAS(text(get_string(GL_VERSION)), is_es ? "ES 2.0" : "2.1 ");
     const std::string extensions = text(" ", get_string(GL_EXTENSIONS), " ");
     const auto has = [&](const std::string& section) {
         const bool is_core =
