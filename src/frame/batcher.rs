@@ -193,7 +193,7 @@ impl<'a> Batcher<'a, '_> {
     pub fn add_set(&mut self, run: &Run, class: &Class, set: &PickedSet) {
         self.batch = None;
         let added = self.start_set(run, class, set).and_then(|is_visible| match is_visible {
-            true => self.output.add_picked(set.start as usize, set.count, set.size),
+            true => self.output.add_picked(set.start, set.count, set.size),
             false => Ok(()),
         });
         if let Err(cause) = added {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Attached, Choices, Frame, NO_RUN, Recording, Settings, TARGET_DEPTH_ONLY,
+    Attached, Choices, Frame, NO_RUN, Recording, Run, Settings, TARGET_DEPTH_ONLY,
     TARGET_SAMPLES_SURFACE, Target, TextureUse, Value,
     bindings::places,
     order::{Access, TargetSorter},
@@ -46,6 +46,11 @@ impl Recent {
 
     fn start_target(&mut self) {
         self.stamp += 1;
+    }
+
+    #[inline(always)]
+    fn has(&self, handle: Handle) -> bool {
+        self.entries[handle.index() % Self::SIZE] == (handle, self.stamp)
     }
 
     /// Remembers the handle, and says whether it has to be checked.
@@ -192,8 +197,9 @@ impl Checker {
         self.recent_visuals.start_target();
         self.recent_textures.start_target();
         let target = &recording.targets[index];
-        for run in recording.runs_of(target) {
-            prefetch_ahead(run);
+        let has_choices = recording.extras.len() > 1 || recording.may_have_any(Kind::PREPARED);
+        let mut next = target.first_run;
+        while let Some(run) = recording.runs.get(next as usize) {
             if self.recent_visuals.is_new(run.visual) {
                 claim_visual(recording, run.visual, lookup)
                     .map_err(|error| error.about("a job's visual"))?;
@@ -209,7 +215,6 @@ impl Checker {
                 self.check_settings(recording, index, settings, lookup, previous)
                     .map_err(about_state)?;
             }
-            prefetch_ahead(recording.rows.as_ptr().wrapping_add(run.state.row as usize));
             for place in places(settings.texture_places) {
                 let bits = &recording.rows[run.state.row as usize + place];
                 let used @ (texture, previous_frame) = TextureUse::texture_of_bits(bits);
@@ -217,8 +222,33 @@ impl Checker {
                     self.check_texture(target, used, lookup, previous).map_err(about_state)?;
                 }
             }
+            next = self.skip_checked(recording, run, has_choices);
         }
         Ok(())
+    }
+
+    /// Gives the first run after `checked` that has other settings, or anything else that needs a look.
+    #[inline(never)]
+    fn skip_checked(&self, recording: &Recording, checked: &Run, has_choices: bool) -> u32 {
+        let texture_places = recording.settings(checked.state).texture_places;
+        let mut next = checked.next;
+        while let Some(run) = recording.runs.get(next as usize)
+            && run.state.settings == checked.state.settings
+            && self.recent_visuals.has(run.visual)
+            && !(has_choices && (run.extra != 0 || run.visual.is(Kind::PREPARED)))
+        {
+            prefetch_ahead(run);
+            let row = &recording.rows[run.state.row as usize..];
+            prefetch_ahead(row.as_ptr());
+            for place in places(texture_places) {
+                let (texture, previous_frame) = TextureUse::texture_of_bits(&row[place]);
+                if previous_frame || !self.recent_textures.has(texture) {
+                    return next;
+                }
+            }
+            next = run.next;
+        }
+        next
     }
 
     /// Checks all of a state but its row.

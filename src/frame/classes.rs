@@ -6,7 +6,7 @@ use std::cell::Cell;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Recording, Run, Scene, Settings, Target,
+    Recording, Run, Scene, Settings, State, Target,
     batcher::is_mesh,
     bindings::{BindingKind, RowMask},
     culling::NotCulled,
@@ -139,10 +139,10 @@ impl Classes {
         Ok(())
     }
 
-    /// The class of a run that [`Classes::find`] has seen.
+    /// The class of the state of a run that [`Classes::find`] has seen.
     #[inline(always)]
-    pub fn of(&self, run: &Run) -> &Class {
-        &self.all[self.by_settings[run.state.settings as usize].1 as usize]
+    pub fn of(&self, state: State) -> &Class {
+        &self.all[self.by_settings[state.settings as usize].1 as usize]
     }
 
     #[inline(always)]
@@ -156,7 +156,7 @@ impl Classes {
         if self.by_settings[run.state.settings as usize].0 != self.stamp {
             self.add_settings(recording, target, scene, run)?;
         }
-        Ok(self.of(run))
+        Ok(self.of(run.state))
     }
 
     #[inline(never)]
@@ -227,7 +227,7 @@ impl Classes {
         let mut changes = 0;
         for row in runs.map(|run| run.state.row).filter(|&row| row != first.state.row) {
             let [_, liftable] =
-                *class.places.get_or_insert_with(|| find_places(recording, scene, first));
+                *class.places.get_or_insert_with(|| find_places(recording, scene, first.state));
             let differing =
                 recording.differing(recording.settings(first.state), [last, row], liftable);
             changing |= differing;
@@ -249,19 +249,19 @@ impl Classes {
         &mut self,
         recording: &Recording,
         scene: &Scene<'_>,
-        run: &Run,
+        state: State,
         mesh_jobs: u32,
     ) -> Result<()> {
-        let class = &mut self.all[self.by_settings[run.state.settings as usize].1 as usize];
+        let class = &mut self.all[self.by_settings[state.settings as usize].1 as usize];
         class.mesh_jobs = class.mesh_jobs.saturating_add(mesh_jobs);
         if !std::mem::replace(&mut class.is_undecided, true) {
             try_push(&mut self.undecided, class.id)?;
         }
-        let row = run.state.row;
+        let row = state.row;
         if let Some(last) = class.last_row.replace(row).filter(|&last| last != row) {
             let [read, liftable] =
-                *class.places.get_or_insert_with(|| find_places(recording, scene, run));
-            let differing = recording.differing(recording.settings(run.state), [last, row], read);
+                *class.places.get_or_insert_with(|| find_places(recording, scene, state));
+            let differing = recording.differing(recording.settings(state), [last, row], read);
             class.changing |= differing;
             class.liftable_changes += u32::from(differing & liftable != 0 && mesh_jobs > 0);
         }
@@ -286,10 +286,10 @@ impl Classes {
     }
 }
 
-/// The places that the run's shader reads, and those that it can lift. The first is only a hint for sorting.
+/// The places that the state's shader reads, and those that it can lift. The first is only a hint for sorting.
 #[inline(never)]
-fn find_places(recording: &Recording, scene: &Scene<'_>, run: &Run) -> [RowMask; 2] {
-    let settings = recording.settings(run.state);
+fn find_places(recording: &Recording, scene: &Scene<'_>, state: State) -> [RowMask; 2] {
+    let settings = recording.settings(state);
     let shader = scene.store.shaders.find(settings.options.shader);
     let Some((shader, inputs)) = shader.and_then(|shader| Some((shader, shader.full_inputs()?)))
     else {

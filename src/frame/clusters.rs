@@ -11,7 +11,7 @@ use super::{
     Frustum, Vec4Bits, affine_of,
     frustum::{FourBoxes, WideFrustum},
 };
-use crate::{error::Result, fallible::zeroed, os::prefetch::prefetch, resources::CenteredBox};
+use crate::{error::Result, fallible::zeroed, resources::CenteredBox};
 
 /// The most instances in a leaf of the tree.
 const LEAF: usize = 32;
@@ -82,9 +82,6 @@ pub struct Clusters {
     items: Vec<Vec4Bits>,
     count: u32,
     size: usize,
-    /// A set with no need for a tree keeps its instances' boxes instead, with the mesh's box that they are of.
-    boxes: Vec<FourBoxes>,
-    boxed_mesh: Option<CenteredBox>,
     /// Each instance's origin and number, in the order of the leaves.
     members: Vec<(Vec3, u32)>,
     /// Node N has half of its members in node 2N + 1 and the rest in 2N + 2. Empty while there is no tree.
@@ -106,8 +103,6 @@ impl Clusters {
             count: (items.len() / size) as u32,
             items,
             size,
-            boxes: Vec::new(),
-            boxed_mesh: None,
             members: Vec::new(),
             nodes: Vec::new(),
             moved: Marks::default(),
@@ -141,7 +136,6 @@ impl Clusters {
         items[..bytes.len()].copy_from_slice(bytes);
         let count = bytes.len() / 16 / self.size;
         self.recent_writes = self.recent_writes.saturating_add(count);
-        self.boxed_mesh = None;
         if self.nodes.is_empty() {
             return;
         }
@@ -218,48 +212,7 @@ impl Clusters {
         !frustum.excludes(mesh.transformed(&affine_of(&self.items[index as usize * self.size..])))
     }
 
-    #[inline(always)]
-    fn boxes_of(
-        items: &[Vec4Bits],
-        size: usize,
-        mesh: CenteredBox,
-    ) -> impl Iterator<Item = FourBoxes> {
-        items.chunks(4 * size).map(move |four| {
-            let placed = |index: usize| {
-                mesh.transformed(&affine_of(&four[(index * size).min(four.len() - size)..]))
-            };
-            FourBoxes::new([placed(0), placed(1), placed(2), placed(3)])
-        })
-    }
-
-    /// Fetches what [`Clusters::pick_from_all`] reads first.
-    #[inline(always)]
-    pub fn prefetch(&self) {
-        for four in self.boxes.iter().take(4) {
-            prefetch(four);
-            prefetch(std::ptr::from_ref(four).wrapping_byte_add(64));
-        }
-        self.items.iter().step_by(4).take(16).for_each(|item| prefetch(item));
-    }
-
-    /// Like [`Clusters::pick_visible`] for all of a small set, whose boxes it keeps for the next time.
-    #[inline(always)]
-    pub fn pick_from_all(
-        &mut self,
-        frustum: &WideFrustum,
-        mesh: CenteredBox,
-        picked: &mut Vec<Vec4Bits>,
-    ) -> Result<u32> {
-        if self.boxed_mesh != Some(mesh) {
-            self.boxes.clear();
-            self.boxes.try_reserve_exact(self.count.div_ceil(4) as usize)?;
-            self.boxes.extend(Self::boxes_of(&self.items, self.size, mesh));
-            self.boxed_mesh = Some(mesh);
-        }
-        self.pick(0..self.count, self.boxes.iter().map(|four| frustum.touched(four)), picked)
-    }
-
-    /// Appends those of at most [`FEW_INSTANCES`] that are in view to `picked`, and returns how many they are.
+    /// Appends those of at most [`FEW_INSTANCES`] that may be in view to `picked`, and returns how many they are.
     #[inline(always)]
     pub fn pick_visible(
         &self,
@@ -268,37 +221,9 @@ impl Clusters {
         mesh: CenteredBox,
         picked: &mut Vec<Vec4Bits>,
     ) -> Result<u32> {
-        let boxes = Self::boxes_of(self.items(instances.clone()), self.size, mesh);
-        self.pick(instances, boxes.map(|four| frustum.touched(&four)), picked)
-    }
-
-    /// `touched` has the bits of each four instances.
-    #[inline(always)]
-    fn pick(
-        &self,
-        instances: Range<u32>,
-        touched: impl Iterator<Item = u32>,
-        picked: &mut Vec<Vec4Bits>,
-    ) -> Result<u32> {
         let items = self.items(instances.clone());
-        // All are tested first, since a branch on each test would be hard to predict.
-        let mut visible = 0_u64;
-        for (index, bits) in touched.enumerate() {
-            visible |= u64::from(bits) << (4 * index);
-        }
-        visible &= u64::MAX.unbounded_shr(FEW_INSTANCES - instances.len() as u32);
-        let visible_count = visible.count_ones();
-        picked.try_reserve(visible_count as usize * self.size)?;
-        while visible != 0 {
-            let item = &items[visible.trailing_zeros() as usize * self.size..][..self.size];
-            // Most instances have one value, and a copy of known length needs no call.
-            match item {
-                [_, _, _, _] => picked.extend_from_slice(&item[..4]),
-                _ => picked.extend_from_slice(item),
-            }
-            visible &= visible - 1;
-        }
-        Ok(visible_count)
+        let visible = frustum.touched(boxes_of(items, self.size, mesh), instances.len() as u32);
+        pick(items, self.size, visible, picked)
     }
 
     /// Marks the instances that may be in view, and returns true. If it returns false, all are to be drawn.
@@ -353,6 +278,44 @@ impl Clusters {
             self.mark_below(child, half, frustum, mesh, marks);
         }
     }
+}
+
+/// The boxes of instances of `size` vec4 each. The last is repeated to make up four.
+#[inline(always)]
+pub fn boxes_of(
+    items: &[Vec4Bits],
+    size: usize,
+    mesh: CenteredBox,
+) -> impl Iterator<Item = FourBoxes> {
+    items.chunks(4 * size).map(move |four| {
+        let placed = |index: usize| {
+            mesh.transformed(&affine_of(&four[(index * size).min(four.len() - size)..]))
+        };
+        FourBoxes::new([placed(0), placed(1), placed(2), placed(3)])
+    })
+}
+
+/// Appends the instances whose bits are set in `chosen` to `picked`, and returns how many they are.
+#[inline(always)]
+pub fn pick(
+    items: &[Vec4Bits],
+    size: usize,
+    mut chosen: u64,
+    picked: &mut Vec<Vec4Bits>,
+) -> Result<u32> {
+    picked.try_reserve(items.len())?;
+    let mut count = 0;
+    while chosen != 0 {
+        let item = &items[chosen.trailing_zeros() as usize * size..][..size];
+        // Most instances have one value, and a copy of known length needs no call.
+        match item {
+            [_, _, _, _] => picked.extend_from_slice(&item[..4]),
+            _ => picked.extend_from_slice(item),
+        }
+        chosen &= chosen - 1;
+        count += 1;
+    }
+    Ok(count)
 }
 
 fn children(node: usize, members: Range<usize>) -> [(usize, Range<usize>); 2] {

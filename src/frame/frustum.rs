@@ -94,24 +94,23 @@ impl Frustum {
 }
 
 /// Each of these vectors has a lane for each box.
+#[derive(Clone, Copy, Default)]
 pub struct FourBoxes {
     center: [Vec4; 3],
     half: [Vec4; 3],
-    /// The greatest distance from zero on any axis.
-    greatest: Vec4,
 }
 
 impl FourBoxes {
     #[inline(always)]
     pub fn new([a, b, c, d]: [CenteredBox; 4]) -> Self {
-        let center = lanes([a.center, b.center, c.center, d.center]);
-        let half = lanes([a.half, b.half, c.half, d.half]);
-        let farthest = |axis: usize| center[axis].abs() + half[axis];
-        Self { center, half, greatest: farthest(0).max(farthest(1)).max(farthest(2)) }
+        Self {
+            center: lanes([a.center, b.center, c.center, d.center]),
+            half: lanes([a.half, b.half, c.half, d.half]),
+        }
     }
 }
 
-/// A frustum for testing four boxes at once, each in one lane. That takes about half the time for each.
+/// A frustum for testing four boxes at once, each in one lane.
 pub struct WideFrustum([Planes; 6]);
 
 impl WideFrustum {
@@ -127,18 +126,49 @@ impl WideFrustum {
         }))
     }
 
-    /// A bit for each box that [`Frustum::excludes`] would not exclude.
+    /// A bit for each of the first `count` boxes, at most 64, that may be in view.
     #[inline(always)]
-    pub fn touched(&self, FourBoxes { center, half, greatest }: &FourBoxes) -> u32 {
-        let mut excluded = BVec4A::FALSE;
-        for Planes { coefficients: [x, y, z, w], magnitudes, tolerance } in &self.0 {
-            let inside = *x * center[0] + *y * center[1] + (*z * center[2] + *w);
-            let reach = magnitudes[0] * half[0]
-                + magnitudes[1] * half[1]
-                + (magnitudes[2] * half[2] + *tolerance * *greatest);
-            excluded |= (inside + reach).cmplt(Vec4::ZERO);
+    pub fn touched(&self, boxes: impl Iterator<Item = FourBoxes>, count: u32) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        if std::is_x86_feature_detected!("fma") {
+            // SAFETY: the processor has the feature.
+            return unsafe { self.touched_with_fma(boxes, count) };
         }
-        (!excluded).bitmask()
+        self.touched_by(boxes, count, |a, b, c| a * b + c)
+    }
+
+    /// Takes less than half the instructions.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "fma")]
+    fn touched_with_fma(&self, boxes: impl Iterator<Item = FourBoxes>, count: u32) -> u64 {
+        self.touched_by(boxes, count, |a, b, c| {
+            std::arch::x86_64::_mm_fmadd_ps(a.into(), b.into(), c.into()).into()
+        })
+    }
+
+    #[inline(always)]
+    fn touched_by(
+        &self,
+        boxes: impl Iterator<Item = FourBoxes>,
+        count: u32,
+        multiply_add: impl Fn(Vec4, Vec4, Vec4) -> Vec4,
+    ) -> u64 {
+        let mut outside = 0;
+        for (index, FourBoxes { center, half }) in boxes.enumerate() {
+            let farthest = |axis: usize| center[axis].abs() + half[axis];
+            let greatest = farthest(0).max(farthest(1)).max(farthest(2));
+            let mut excluded = BVec4A::FALSE;
+            for Planes { coefficients, magnitudes, tolerance } in &self.0 {
+                let mut inside = multiply_add(*tolerance, greatest, coefficients[3]);
+                for axis in 0..3 {
+                    inside = multiply_add(coefficients[axis], center[axis], inside);
+                    inside = multiply_add(magnitudes[axis], half[axis], inside);
+                }
+                excluded |= inside.cmplt(Vec4::ZERO);
+            }
+            outside |= u64::from(excluded.bitmask()) << (4 * index);
+        }
+        !outside & u64::MAX.unbounded_shr(u64::BITS - count)
     }
 }
 
@@ -190,8 +220,12 @@ mod tests {
                 let is_excluded = frustum.excludes(bounds);
                 let mut four = [CenteredBox::ORIGIN; 4];
                 four[round % 4] = bounds;
-                let touched = WideFrustum::new(&frustum).touched(&FourBoxes::new(four));
-                assert_eq!(touched >> (round % 4) & 1 == 0, is_excluded);
+                let wide = WideFrustum::new(&frustum);
+                let four = || std::iter::once(FourBoxes::new(four));
+                let unfused = wide.touched_by(four(), 4, |a, b, c| a * b + c);
+                for touched in [wide.touched(four(), 4), unfused] {
+                    assert_eq!(touched >> (round % 4) & 1 == 0, is_excluded);
+                }
                 assert!(!(is_seen && is_excluded), "{transform} under {camera}");
                 unseen += u32::from(!is_seen);
                 excluded += u32::from(is_excluded);

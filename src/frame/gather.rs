@@ -4,20 +4,19 @@
 //! only within their segment.
 
 use super::{
-    IDENTITY_TRANSFORM, Order, Recording, Run, Scene, Settings, affine_of,
+    IDENTITY_TRANSFORM, Order, Recording, Run, Settings, State,
     batcher::{Batcher, is_mesh},
     classes::{Class, Classes},
-    clusters::FEW_INSTANCES,
     culling::RunInView,
-    frustum::{FourBoxes, WideFrustum},
     output::Counts,
+    plain_runs::PlainRuns,
 };
 use crate::{
     error::Result,
     fallible::try_push,
     handle::{Handle, Kind},
-    os::prefetch::{prefetch, prefetch_ahead},
-    resources::{CenteredBox, Entries, Geometry},
+    os::prefetch::prefetch_ahead,
+    resources::Geometry,
 };
 
 const NO_SET: u32 = u32::MAX;
@@ -25,18 +24,32 @@ const NO_SET: u32 = u32::MAX;
 /// Jobs that move together: `count` of a run's, from number `job` on.
 #[derive(Clone, Copy, Default)]
 pub struct Item {
+    /// What the items are sorted by. Until that is worked out, it is the run's visual.
     pub key: u64,
     /// An index into the recording's runs.
     pub run: u32,
     pub job: u32,
     pub count: u32,
-    /// The run's row, for prefetching.
+    /// The run's settings and row. With these and the visual, most items are sorted with no look at their runs.
+    pub settings: u32,
     pub row: u32,
     /// An index into the segment's sets, if the job is of one.
     pub set: u32,
 }
 
 impl Item {
+    #[inline(always)]
+    pub fn whole(index: u32, run: &Run) -> Self {
+        let State { settings, row, .. } = run.state;
+        Self { key: run.visual.0, run: index, job: 0, count: run.count, settings, row, set: NO_SET }
+    }
+
+    /// The run's state, without its matrix.
+    #[inline(always)]
+    pub fn state(&self) -> State {
+        State { settings: self.settings, matrix: 0, row: self.row }
+    }
+
     #[inline(always)]
     pub fn jobs(&self, recording: &Recording) -> Run {
         recording.runs[self.run as usize].part(self.job, self.count)
@@ -55,7 +68,7 @@ fn in_one_segment(recording: &Recording, a: &Settings, b: &Settings) -> bool {
 pub struct PickedSet {
     pub mesh: Handle,
     /// Where they start, and the size of each, in vec4.
-    pub start: u32,
+    pub start: usize,
     pub size: u32,
     pub count: u32,
 }
@@ -91,18 +104,12 @@ impl Segment {
         // So that the first job to leave the view allocates nothing.
         self.probes.try_reserve(1)?;
         self.sets.clear();
+
         while let Some(run) = recording.runs.get(*next as usize)
             && in_one_segment(recording, recording.settings(run.state), first)
         {
             prefetch_ahead(run);
-            let whole = Item {
-                key: 0,
-                run: *next,
-                job: 0,
-                count: run.count,
-                row: run.state.row,
-                set: NO_SET,
-            };
+            let whole = Item::whole(*next, run);
             *next = run.next;
             if run.extra != 0 && frame.choices.is_skipped(recording, run) {
                 continue;
@@ -121,18 +128,19 @@ impl Segment {
                 try_push(&mut self.items, whole)?;
             }
         }
-        for item in &self.items {
-            let run = &recording.runs[item.run as usize];
-            prefetch_ahead(run);
-            prefetch_ahead(recording.rows.as_ptr().wrapping_add(item.row as usize));
-            classes.count(
-                recording,
-                batcher.scene,
-                run,
-                if is_mesh(run.visual) { item.count } else { 0 },
-            )?;
+        for (at, item) in self.items.iter().enumerate() {
+            self.prefetch_row(at + 16, recording);
+            let mesh_jobs = if is_mesh(Handle(item.key)) { item.count } else { 0 };
+            classes.count(recording, batcher.scene, item.state(), mesh_jobs)?;
         }
         Ok(())
+    }
+
+    #[inline(always)]
+    pub fn prefetch_row(&self, item: usize, recording: &Recording) {
+        if let Some(item) = self.items.get(item) {
+            recording.prefetch_row(item.row);
+        }
     }
 
     /// Adds those of a run's jobs that are in view, and goes on with any plain runs from `next` on. If the run
@@ -178,7 +186,7 @@ impl Segment {
         let plain =
             PlainRuns { recording, meshes: &store.meshes, class, settings: run.state.settings };
         if (reach, matrix) == (0.0, 0)
-            && plain.get(*next).is_some()
+            && plain.has(*next)
             && let Some(frustum) = batcher.frustums.wide()
         {
             *next = plain.gather(*next, frustum, &mut self.items, counts)?;
@@ -199,16 +207,13 @@ impl Segment {
     ) -> Result<bool> {
         let Batcher { recording, scene, output, frustums, .. } = batcher;
         let run = &recording.runs[whole.run as usize];
-        prefetch_sets(&recording.runs[whole.run as usize..], scene);
         let is_plain = scene.instancing
             && (run.count, run.extra) == (1, 0)
             && recording.instances[run.first as usize..].starts_with(&IDENTITY_TRANSFORM);
         if is_plain
-            && let Some((handle, clusters)) =
-                scene.visuals.find_mut(run.visual).and_then(|each| each.as_instances())
-            && (1..=FEW_INSTANCES).contains(&clusters.count())
+            && let Some(set) = scene.small_sets.get(run.visual, scene.visuals)?
             && let Some(mesh @ &Geometry { bounds: Some(bounds), .. }) =
-                scene.store.meshes.find(handle)
+                scene.store.meshes.find(set.mesh)
             && frustums
                 .of_state(
                     recording,
@@ -218,17 +223,18 @@ impl Segment {
                 )
                 .is_some()
             && let Some(frustum) = frustums.wide()
-            && let Ok(start) = u32::try_from(output.picked.len())
         {
-            let count = clusters.pick_from_all(frustum, bounds.grown(reach), &mut output.picked)?;
-            counts.culled_jobs += u32::from(count == 0);
-            counts.culled_instances =
-                counts.culled_instances.saturating_add(clusters.count() - count);
-            let item = Item { set: self.sets.len() as u32, ..whole };
-            try_push(
-                &mut self.sets,
-                PickedSet { mesh: handle, start, size: clusters.size(), count },
+            let start = output.picked.len();
+            let count = scene.small_sets.pick_visible(
+                run.visual,
+                bounds.grown(reach),
+                frustum,
+                &mut output.picked,
             )?;
+            counts.culled_jobs += u32::from(count == 0);
+            counts.culled_instances = counts.culled_instances.saturating_add(set.count - count);
+            let item = Item { set: self.sets.len() as u32, ..whole };
+            try_push(&mut self.sets, PickedSet { mesh: set.mesh, start, size: set.size, count })?;
             if count > 0 {
                 try_push(&mut self.items, item)?;
             } else if class.needs_probe(mesh) {
@@ -237,88 +243,6 @@ impl Segment {
             return Ok(true);
         }
         Ok(false)
-    }
-}
-
-/// A set's instances are two pointers away from its handle, so each step is asked for some runs before the next.
-#[inline(always)]
-fn prefetch_sets(coming: &[Run], scene: &mut Scene<'_>) {
-    if let Some(later) = coming.get(10).and_then(|run| scene.visuals.find(run.visual)) {
-        let start = std::ptr::from_ref(&**later).cast::<[u8; 64]>();
-        (0..4).for_each(|line| prefetch(start.wrapping_add(line)));
-    }
-    if let Some(soon) = coming.get(4).and_then(|run| scene.visuals.find_mut(run.visual))
-        && let Some((_, clusters)) = soon.as_instances()
-    {
-        clusters.prefetch();
-    }
-}
-
-/// The runs of the naive loop: each is one job of a mesh, with no matrix in its state, and all have the same
-/// settings.
-struct PlainRuns<'a> {
-    recording: &'a Recording,
-    meshes: &'a Entries<Geometry>,
-    class: &'a Class,
-    settings: u32,
-}
-
-impl PlainRuns<'_> {
-    /// The run with its job's bounds, if it is one of these.
-    #[inline(always)]
-    fn get(&self, index: u32) -> Option<(&Run, CenteredBox)> {
-        let run = self.recording.runs.get(index as usize)?;
-        let is_plain =
-            (run.state.settings ^ self.settings) | run.state.matrix | run.extra | (run.count ^ 1)
-                == 0;
-        let mesh =
-            self.meshes.find(run.visual).filter(|mesh| is_plain && self.class.has_probed(mesh))?;
-        let instance = &self.recording.instances[run.first as usize..];
-        prefetch_ahead(run);
-        prefetch_ahead(instance.as_ptr());
-        Some((run, mesh.bounds?.transformed(&affine_of(instance))))
-    }
-
-    /// Culls such runs from `next` on, and gives the first that is not one. It tests many before it looks at
-    /// the outcome, which the processor could not predict.
-    #[inline(never)]
-    fn gather(
-        &self,
-        mut next: u32,
-        frustum: &WideFrustum,
-        items: &mut Vec<Item>,
-        counts: &mut Counts,
-    ) -> Result<u32> {
-        const BATCH: usize = u32::BITS as usize;
-        let mut runs = [[0; 2]; BATCH];
-        let mut boxes = [CenteredBox::ORIGIN; BATCH];
-        loop {
-            let mut count = 0;
-            while count < BATCH
-                && let Some((run, bounds)) = self.get(next)
-            {
-                runs[count] = [next, run.state.row];
-                boxes[count] = bounds;
-                count += 1;
-                next = run.next;
-            }
-            let mut visible = 0;
-            for (index, four) in boxes.as_chunks().0[..count.div_ceil(4)].iter().enumerate() {
-                visible |= frustum.touched(&FourBoxes::new(*four)) << (4 * index);
-            }
-            visible &= u32::MAX.unbounded_shr((BATCH - count) as u32);
-            counts.jobs += count as u32;
-            counts.count_culled(count as u32 - visible.count_ones());
-            items.try_reserve(BATCH)?;
-            while visible != 0 {
-                let [run, row] = runs[visible.trailing_zeros() as usize];
-                items.push(Item { key: 0, run, job: 0, count: 1, row, set: NO_SET });
-                visible &= visible - 1;
-            }
-            if count < BATCH {
-                return Ok(next);
-            }
-        }
     }
 }
 

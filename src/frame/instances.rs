@@ -103,30 +103,22 @@ pub fn fill(
             let first = recording.instances.as_ptr().wrapping_add(soon.from as usize);
             prefetch(first);
             prefetch(first.wrapping_add(2));
-            prefetch(recording.rows.as_ptr().wrapping_add(soon.row as usize));
+            if soon.lanes != NO_LANES {
+                recording.prefetch_row(soon.row);
+            }
         }
         let from = &recording.instances[span.from as usize..][..count * from_size];
         let lanes = lanes.get(span.lanes as usize).map_or(&[][..], |lanes| lanes);
         let matrix = |index: u32| Some(recording.matrix(span.matrix + index * span.matrix_step));
         if (span.matrix, count) == (0, 1) {
-            let (own, lifted) = to.split_at_mut(to_size - lanes.len());
-            convert_one(from, own, None);
-            lifted
-                .iter_mut()
-                .zip(lanes)
-                .for_each(|(to, lane)| *to = lane.read(recording, span.row));
+            convert_one(from, write_lanes(lanes, recording, span.row, to), None);
             continue;
         }
         if !lanes.is_empty() {
-            for (index, (from, to)) in
-                (0..).zip(from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size)))
-            {
-                let (own, lifted) = to.split_at_mut(to_size - lanes.len());
+            let instances = from.chunks_exact(from_size).zip(to.chunks_exact_mut(to_size));
+            for (index, (from, to)) in (0..).zip(instances) {
+                let own = write_lanes(lanes, recording, span.row, to);
                 convert_one(from, own, matrix(index).filter(|_| span.matrix != 0));
-                lifted
-                    .iter_mut()
-                    .zip(lanes)
-                    .for_each(|(to, lane)| *to = lane.read(recording, span.row));
             }
             continue;
         }
@@ -140,6 +132,21 @@ pub fn fill(
             _ => convert(from, from_size, to, to_size, matrix),
         }
     }
+}
+
+/// Writes the lifted uniforms at the end of an instance, and gives the rest of it.
+#[inline(always)]
+fn write_lanes<'a>(
+    lanes: &[Lane],
+    recording: &Recording,
+    row: u32,
+    instance: &'a mut [Vec4Bits],
+) -> &'a mut [Vec4Bits] {
+    let (own, lifted) = instance.split_at_mut(instance.len() - lanes.len());
+    for (to, lane) in lifted.iter_mut().zip(lanes) {
+        *to = lane.read(recording, row);
+    }
+    own
 }
 
 #[inline(always)]

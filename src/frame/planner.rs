@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Draw, Frame, Plan, TARGET_DEPTH_ONLY, Vec4Bits, Visuals,
+    Draw, Frame, Plan, SmallSets, TARGET_DEPTH_ONLY, Vec4Bits, Visuals,
     batcher::Batcher,
     explain::Note,
     instances::{self, Span},
@@ -25,6 +25,7 @@ use crate::{
 pub struct Scene<'a> {
     pub store: &'a mut Store,
     pub visuals: &'a mut Visuals,
+    pub small_sets: &'a mut SmallSets,
     pub mesh_shader: &'static BuiltInShader,
     pub device: &'a mut dyn Device,
     pub instancing: bool,

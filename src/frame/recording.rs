@@ -16,6 +16,7 @@ use crate::{
     abi,
     bytes::Bytes,
     handle::{Handle, Kind},
+    os::prefetch::prefetch,
     resources::{DrawRange, Level},
 };
 
@@ -274,6 +275,14 @@ impl Recording {
         &self.settings[state.settings as usize]
     }
 
+    /// Fetches all of a short row.
+    #[inline(always)]
+    pub fn prefetch_row(&self, row: u32) {
+        let start = self.rows.as_ptr().wrapping_add(row as usize);
+        prefetch(start);
+        prefetch(start.wrapping_add(3));
+    }
+
     pub fn add_extra(&mut self, extra: Extra) -> u32 {
         if extra == Extra::default() {
             return 0;
@@ -298,6 +307,11 @@ impl Recording {
 
     pub fn may_have(&self, kind: Kind) -> bool {
         self.kinds >> kind as u32 & 1 != 0
+    }
+
+    /// Whether a job's visual may have any of these traits, such as [`Kind::GROUP`].
+    pub fn may_have_any(&self, traits: u8) -> bool {
+        Kind::all().any(|kind| kind.is(traits) && self.may_have(kind))
     }
 
     #[inline]

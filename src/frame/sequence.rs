@@ -13,27 +13,42 @@ use super::{
 };
 use crate::{abi, error::Result, fallible::try_push, handle::Handle, os::prefetch::prefetch};
 
-/// A stable radix sort, with a pass for each byte in which the keys differ.
-fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>) {
-    let differing = items.iter().fold(0, |bits, item| bits | (item.key ^ items[0].key));
-    for shift in (0..64).step_by(8).filter(|shift| (differing >> shift) as u8 != 0) {
-        let digit = |item: &Item| usize::from((item.key >> shift) as u8);
-        let mut offsets = [0_u32; 256];
+/// The most bits of the keys that one pass of the sort looks at.
+const MOST_DIGIT_BITS: u32 = 12;
+
+/// A stable radix sort, over the bits in which the keys differ. More items take wider digits, and so fewer passes.
+fn sort(items: &mut Vec<Item>, spare: &mut Vec<Item>, offsets: &mut Vec<u32>) -> Result<()> {
+    let mut differing = items.iter().fold(0, |bits, item| bits | (item.key ^ items[0].key));
+    let widest = (items.len() | 1).ilog2().clamp(6, MOST_DIGIT_BITS);
+    spare.try_reserve(items.len().saturating_sub(spare.len()))?;
+    offsets.clear();
+    offsets.try_reserve(1 << MOST_DIGIT_BITS)?;
+    while differing != 0 {
+        let shift = differing.trailing_zeros();
+        let span = differing.ilog2() + 1 - shift;
+        let mask = (1 << span.div_ceil(span.div_ceil(widest))) - 1;
+        differing &= !(mask << shift);
+        let digit = |item: &Item| (item.key >> shift & mask) as usize;
+        offsets.clear();
+        offsets.resize(mask as usize + 1, 0);
+        let offsets = &mut offsets[..];
         items.iter().for_each(|item| offsets[digit(item)] += 1);
         let mut start = 0;
-        for offset in &mut offsets {
+        for offset in &mut *offsets {
             let count = *offset;
             *offset = start;
             start += count;
         }
         spare.resize(items.len(), Item::default());
+        let sorted = &mut spare[..];
         for item in &*items {
             let offset = &mut offsets[digit(item)];
-            spare[*offset as usize] = *item;
+            sorted[*offset as usize] = *item;
             *offset += 1;
         }
         std::mem::swap(items, spare);
     }
+    Ok(())
 }
 
 /// Gives each key a number, in the order in which they first come.
@@ -59,6 +74,7 @@ pub struct Sequencer {
     classes: Classes,
     segment: Segment,
     spare: Vec<Item>,
+    offsets: Vec<u32>,
     /// These go by hashes. Two keys that collide only cost some draws, since the batcher compares for itself.
     states: Ranks,
     geometries: Ranks,
@@ -90,7 +106,7 @@ impl Sequencer {
             batcher.output.counts = counts;
             for item in &self.segment.probes {
                 let run = item.jobs(recording);
-                batcher.probe(&run, self.classes.of(&run), self.segment.set_of(item));
+                batcher.probe(&run, self.classes.of(run.state), self.segment.set_of(item));
             }
             if target.has(abi::TARGET_WARM_UP) {
                 self.warm_up(batcher);
@@ -120,9 +136,7 @@ impl Sequencer {
             Order::BackToFront => self.by_distance(recording, target, settings, -1.0)?,
             Order::FrontToBack => self.by_distance(recording, target, settings, 1.0)?,
         }
-        self.spare.try_reserve(self.segment.items.len().saturating_sub(self.spare.len()))?;
-        sort(&mut self.segment.items, &mut self.spare);
-        Ok(())
+        sort(&mut self.segment.items, &mut self.spare, &mut self.offsets)
     }
 
     fn draw(&self, batcher: &mut Batcher<'_, '_>) {
@@ -130,11 +144,16 @@ impl Sequencer {
         batcher.start_segment();
         for (at, item) in self.segment.items.iter().enumerate() {
             if let Some(soon) = self.segment.items.get(at + 16) {
-                prefetch(recording.runs.as_ptr().wrapping_add(soon.run as usize));
-                prefetch(recording.rows.as_ptr().wrapping_add(soon.row as usize));
+                let run = recording.runs.as_ptr().wrapping_add(soon.run as usize);
+                prefetch(run);
+                prefetch(run.wrapping_add(1).wrapping_byte_sub(1));
+                recording.prefetch_row(soon.row);
+                if let Some(set) = self.segment.set_of(soon) {
+                    prefetch(set);
+                }
             }
             let run = item.jobs(recording);
-            let class = self.classes.of(&run);
+            let class = self.classes.of(run.state);
             match self.segment.set_of(item) {
                 set if batcher.output.notes.is_some() => batcher.add_with_notes(&run, class, set),
                 Some(set) => batcher.add_set(&run, class, set),
@@ -153,7 +172,7 @@ impl Sequencer {
         let counts = batcher.output.counts;
         let notes = batcher.output.notes.take();
         for run in self.segment.items.iter().map(|item| item.jobs(batcher.recording)) {
-            let class = self.classes.of(&run);
+            let class = self.classes.of(run.state);
             if class.lifting.is_ok() && is_mesh(run.visual) {
                 batcher.add(&run.job(0), class);
             }
@@ -169,25 +188,31 @@ impl Sequencer {
         self.geometries.0.clear();
         self.buffers.0.clear();
         self.geometry_order.clear();
-        for item in &mut self.segment.items {
-            let run = &recording.runs[item.run as usize];
-            let class = self.classes.of(run);
-            let is_mesh = is_mesh(run.visual);
+        let has_extras = recording.extras.len() > 1;
+        for at in 0..self.segment.items.len() {
+            self.segment.prefetch_row(at + 16, recording);
+            let item = &mut self.segment.items[at];
+            let visual = Handle(item.key);
+            let class = self.classes.of(item.state());
+            let is_mesh = is_mesh(visual);
             let lifted = class.lifting.ok().filter(|_| is_mesh).map_or(0, |lifting| lifting.places);
             let mut state = FxHasher::default();
             state.write_u64(u64::from(class.id) << 1 | u64::from(is_mesh && lifted != 0));
-            recording.hash_values(run.state, class.changing & !lifted, &mut state);
+            recording.hash_values(item.state(), class.changing & !lifted, &mut state);
             let state = self.states.of(state.finish())?;
 
             let mesh = self.segment.sets.get(item.set as usize).map(|set| set.mesh);
             let mut geometry = FxHasher::default();
-            geometry.write_u64(mesh.map_or(run.visual.0, |mesh| !mesh.0));
-            if run.extra != 0 && recording.excerpt(run) != Default::default() {
-                recording.excerpt(run).hash(&mut geometry);
+            geometry.write_u64(mesh.map_or(visual.0, |mesh| !mesh.0));
+            if has_extras
+                && let excerpt = recording.excerpt(&recording.runs[item.run as usize])
+                && excerpt != Default::default()
+            {
+                excerpt.hash(&mut geometry);
             }
             let geometry = self.geometries.of(geometry.finish())?;
             if geometry as usize == self.geometry_order.len() {
-                let buffers = self.buffers.of(buffers_key(mesh.unwrap_or(run.visual), scene))?;
+                let buffers = self.buffers.of(buffers_key(mesh.unwrap_or(visual), scene))?;
                 try_push(&mut self.geometry_order, (buffers, geometry))?;
             }
             item.key = u64::from(state) << 32 | u64::from(geometry);
@@ -276,7 +301,7 @@ mod tests {
                 (0..).zip(keys).map(|(run, key)| Item { key: key & mask, run, ..Item::default() }).collect();
             let mut expected: Vec<_> = items.iter().map(|item| (item.key, item.run)).collect();
             expected.sort_unstable();
-            sort(&mut items, &mut vec![Item::default(); 50]);
+            sort(&mut items, &mut vec![Item::default(); 50], &mut Vec::new()).unwrap();
             prop_assert_eq!(items.iter().map(|item| (item.key, item.run)).collect::<Vec<_>>(), expected);
         }
     }

@@ -104,7 +104,7 @@ pub trait Visual: Any + Send {
 
     /// Its mesh and its instances, if it always draws just those, with the mesh shader's plain material. A few
     /// such instances are culled and drawn much as jobs of the mesh are, with no call of [`Visual::prepare`].
-    fn as_instances(&mut self) -> Option<(Handle, &mut Clusters)> {
+    fn as_instances(&self) -> Option<(Handle, &Clusters)> {
         None
     }
 

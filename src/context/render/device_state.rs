@@ -14,7 +14,7 @@ use crate::{
     },
     error::{Code, Result, error},
     features::{Feature, VisualContext},
-    frame::{Frame, PrepareWork, Scene, Visuals},
+    frame::{Frame, PrepareWork, Scene, SmallSets, Visuals},
     gpu::{Backend, CheckedBackend, Options},
     handle::{Handle, Kind},
     resources::{Device, Names, Store, Texture},
@@ -27,6 +27,7 @@ pub struct DeviceState {
     pub store: Store,
     pub pending_readbacks: PendingReadbacks,
     visuals: Visuals,
+    small_sets: SmallSets,
     instancing: bool,
     culling: bool,
 }
@@ -50,6 +51,7 @@ impl DeviceState {
             store: Store::new(names, clip_depth, shares_buffers),
             pending_readbacks: PendingReadbacks::default(),
             visuals: Visuals::default(),
+            small_sets: SmallSets::default(),
             instancing,
             culling,
         }
@@ -60,6 +62,7 @@ impl DeviceState {
         Scene {
             store: &mut self.store,
             visuals: &mut self.visuals,
+            small_sets: &mut self.small_sets,
             mesh_shader: &MESH_SHADER,
             device: &mut self.backend,
             instancing: self.instancing,
@@ -123,6 +126,7 @@ impl DeviceState {
     }
 
     pub fn edit(&mut self, handle: Handle, edit: &Edit) -> Result<()> {
+        self.small_sets.note_edit(handle);
         let device = &mut self.backend;
         match_edit!(edit,
             F(own) => F::edit_visual(&mut **self.visuals.get_mut(handle)?, device, own),
@@ -151,6 +155,7 @@ impl DeviceState {
             return self.cancel_read(reading);
         }
         if let Some(visual) = self.visuals.remove(handle) {
+            self.small_sets.forget(handle);
             visual.destroy(&mut self.backend);
         }
         self.store.destroy(&mut self.backend, handle);

@@ -192,8 +192,8 @@ impl Visual for InstanceSet {
         })
     }
 
-    fn as_instances(&mut self) -> Option<(Handle, &mut Clusters)> {
-        Some((self.shape.mesh, &mut self.clusters))
+    fn as_instances(&self) -> Option<(Handle, &Clusters)> {
+        Some((self.shape.mesh, &self.clusters))
     }
 
     fn destroy(self: Box<Self>, device: &mut dyn Device) {

@@ -41,14 +41,16 @@ impl Job<'_> {
 }
 
 impl Recorder {
+    /// Lets no more jobs join the last run, and brings its count up to date.
     #[inline(always)]
     pub(super) fn close_run(&mut self) {
-        if std::mem::take(&mut self.open_form) != 0
+        self.open_form = 0;
+        let uncounted = self.instances_used - self.instances_counted;
+        if uncounted != 0
             && let Some(run) = self.recording.runs.last_mut()
         {
-            let length = self.instances_used - run.first;
-            // Many runs hold one job, and a division would be much of their cost.
-            run.count = if length == run.size { 1 } else { length / run.size.max(1) };
+            run.count += uncounted / run.size.max(1);
+            self.instances_counted = self.instances_used;
         }
     }
 
@@ -111,21 +113,33 @@ impl Recorder {
     /// The next most usual case, in which the job starts a run under frozen settings, and there is room for it.
     #[inline(always)]
     pub fn try_start_run(&mut self, job: Job<'_>) -> bool {
-        let used = self.instances_used as usize;
-        let Recording { runs, instances, .. } = &self.recording;
-        let is_plain = self.state.matrix == 0
-            && !self.has_draft_settings()
-            && runs.len() < runs.capacity()
-            && used + job.size() <= instances.len();
-        let Some(target) = self.target.filter(|_| is_plain) else { return false };
+        if self.state.matrix != 0 || self.has_draft_settings() {
+            return false;
+        }
         self.close_run();
-        self.commit_draft();
+        self.freeze_row();
         let run = self.run_of(job);
-        self.push_run(target, run);
+        let Recording { targets, runs, instances, kinds, .. } = &mut self.recording;
+        let index = runs.len();
+        let used = self.instances_used as usize;
+        let Some(target) = self.target.and_then(|target| targets.get_mut(target)) else {
+            return false;
+        };
+        let Some(room) = instances.get_mut(used..used + job.size()) else { return false };
+        if index == runs.capacity() || target.last_run as usize >= index {
+            return false;
+        }
+        let last = target.last_run as usize;
+        runs.push(run);
+        runs[last].next = index as u32;
+        target.last_run = index as u32;
+        prefetch_ahead(runs.as_ptr_range().end);
+        job.write(room);
+        *kinds |= run.visual.kind_bit();
         self.open_visual = run.visual;
         self.open_form = run.form();
-        job.write(&mut self.recording.instances[used..][..job.size()]);
-        self.instances_used += run.size;
+        self.instances_used = run.first + run.size;
+        self.instances_counted = self.instances_used;
         true
     }
 
@@ -155,6 +169,7 @@ impl Recorder {
                 self.open_visual = run.visual;
                 self.open_form = run.form();
             }
+            self.instances_counted += run.size;
         }
         let room = &mut self.recording.instances[self.instances_used as usize..];
         (0..count as usize).for_each(|index| instance(index, &mut room[index * size..][..size]));

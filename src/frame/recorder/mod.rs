@@ -34,9 +34,10 @@ pub struct Recorder {
     state: State,
     /// How much of the recording's `instances` holds jobs.
     instances_used: u32,
+    /// How much of that the runs count. The rest holds jobs that have joined the last run.
+    instances_counted: u32,
     /// The visual and the [`Run::form`] of the open run, which further jobs can join. The last run is open
-    /// while it has the current state and ends at `instances_used`; otherwise `open_form` is 0. Its count is
-    /// worked out only when it closes.
+    /// while it has the current state and ends at `instances_used`; otherwise `open_form` is 0.
     open_visual: Handle,
     open_form: u64,
     stack: Vec<(usize, State)>,
@@ -77,6 +78,7 @@ impl Recorder {
         self.state = State::default();
         self.open_form = 0;
         self.instances_used = 0;
+        self.instances_counted = 0;
         self.stack.clear();
         self.shared.clear();
         self.adopt_recording();
@@ -126,6 +128,7 @@ impl Recorder {
         SERIAL.fetch_max(recording.serial.saturating_add(1), Ordering::Relaxed);
         let mut recorder = Self {
             instances_used: recording.instances.len() as u32,
+            instances_counted: recording.instances.len() as u32,
             recording,
             target: saved.target,
             state,
@@ -197,7 +200,7 @@ impl Recorder {
             return false;
         };
         self.state = state;
-        self.close_run();
+        self.open_form = 0;
         true
     }
 

@@ -17,7 +17,7 @@ impl Recorder {
         recording: &mut Recording,
         each: impl FnMut(&mut Expansion<'_>) -> Result<()>,
     ) -> Result<()> {
-        if !Kind::all().any(|kind| kind.is(Kind::GROUP) && recording.may_have(kind)) {
+        if !recording.may_have_any(Kind::GROUP) {
             return Ok(());
         }
         self.record_into(recording, |recorder| recorder.expand(each))
@@ -116,6 +116,7 @@ impl Recorder {
         self.state = State::default();
         self.open_form = 0;
         self.instances_used = self.recording.instances_used;
+        self.instances_counted = self.instances_used;
         self.adopt_recording();
         let recorded = record(self);
         self.close_run();

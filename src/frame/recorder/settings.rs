@@ -4,7 +4,7 @@
 //! which lies after them in the recording's tables. When the draft is needed, it is frozen in turn. But if
 //! earlier settings are the same, the state takes those: a host sets the same few again and again.
 
-use std::hash::Hasher;
+use std::{hash::Hasher, mem::MaybeUninit};
 
 use rustc_hash::FxHasher;
 
@@ -78,18 +78,6 @@ impl Default for Draft {
     }
 }
 
-/// Appends a copy of the `N` items from `start` on to the first `length`, if there is room for that.
-#[inline(always)]
-fn try_copy<const N: usize>(rows: &mut Vec<Vec4Bits>, start: usize, length: usize) -> bool {
-    let Some(&row) = rows.get(start..).and_then(<[_]>::first_chunk::<N>) else { return false };
-    rows.truncate(length);
-    let has_room = rows.capacity() - rows.len() >= N;
-    if has_room {
-        rows.extend_from_slice(&row);
-    }
-    has_room
-}
-
 impl Recorder {
     /// For a recording that is new to the recorder.
     pub(super) fn adopt_recording(&mut self) {
@@ -108,11 +96,16 @@ impl Recorder {
     /// Leaves the current state frozen.
     #[inline(always)]
     pub(super) fn commit_draft(&mut self) {
-        if self.has_draft_row() {
-            self.draft.rows = self.recording.rows.len();
-        }
+        self.freeze_row();
         if self.has_draft_settings() {
             self.commit_settings();
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn freeze_row(&mut self) {
+        if self.has_draft_row() {
+            self.draft.rows = self.recording.rows.len();
         }
     }
 
@@ -184,29 +177,30 @@ impl Recorder {
 
     /// Like [`Recorder::copy_row`], with no call of `memcpy`.
     #[inline(always)]
-    fn try_copy_row(&mut self, length: u32) -> bool {
+    fn try_copy_row(&mut self, length: usize) -> bool {
+        type Half = MaybeUninit<[Vec4Bits; SHORT_ROW / 2]>;
         let rows = &mut self.recording.rows;
         let start = self.state.row as usize;
         let frozen = self.draft.rows;
-        // A short row can take two cache lines.
-        prefetch_ahead(rows.as_ptr_range().end);
-        prefetch_ahead(rows.as_ptr_range().end.wrapping_add(4));
-        let is_copied = match length as usize {
-            1 => try_copy::<1>(rows, start, frozen),
-            2 => try_copy::<2>(rows, start, frozen),
-            3 => try_copy::<3>(rows, start, frozen),
-            4 => try_copy::<4>(rows, start, frozen),
-            5 => try_copy::<5>(rows, start, frozen),
-            6 => try_copy::<6>(rows, start, frozen),
-            7 => try_copy::<7>(rows, start, frozen),
-            SHORT_ROW => try_copy::<SHORT_ROW>(rows, start, frozen),
-            _ => false,
-        };
-        if is_copied {
-            self.state.row = frozen as u32;
-            self.close_run();
+        if length > SHORT_ROW || start + length > frozen || frozen + SHORT_ROW > rows.capacity() {
+            return false;
         }
-        is_copied
+        // SAFETY: both places are within the capacity, and all that is frozen is initialised. What is copied from
+        // beyond the row's end lands beyond the new length.
+        unsafe {
+            let from = rows.as_ptr().add(start).cast::<Half>();
+            let to = rows.as_mut_ptr().add(frozen).cast::<Half>();
+            to.write(from.read());
+            if length > SHORT_ROW / 2 {
+                to.add(1).write(from.add(1).read());
+            }
+            prefetch_ahead(to);
+            prefetch_ahead(to.wrapping_add(1));
+            rows.set_len(frozen + length);
+        }
+        self.state.row = frozen as u32;
+        self.open_form = 0;
+        true
     }
 
     /// The draft, for a change of its options or its camera.
@@ -252,7 +246,7 @@ impl Recorder {
         self.state.matrix = matrices.len() as u32;
         matrices.push(*matrix);
         prefetch_ahead(matrices.as_ptr_range().end);
-        self.close_run();
+        self.open_form = 0;
         true
     }
 
@@ -288,7 +282,7 @@ impl Recorder {
             if self.recording.rows.get(self.state.row as usize + place as usize) == Some(&bits) {
                 return true;
             }
-            if !self.try_copy_row(row_length) {
+            if !self.try_copy_row(row_length as usize) {
                 return false;
             }
         }
