@@ -708,12 +708,58 @@
 // Skin it on the CPU, also where the GPU could.
 #define KAKAN_MODEL_CPU_SKINNING 1
 
+// Read its file on a thread of kakan's. Until `KAKAN_EVENT_READY` or `KAKAN_EVENT_FAILED`, its jobs are left
+// out, and calls that ask about it give `KAKAN_ERROR_BUSY`.
+#define KAKAN_MODEL_BACKGROUND 2
+
 // The values of `normals` are signed already.
 #define KAKAN_MATERIAL_SIGNED_NORMALS 1
 
 // Colours are linear, as with textures and a target of sRGB or floats. Otherwise the material
 // decodes them, and encodes what it draws, with a gamma of 2.2.
 #define KAKAN_LIGHT_LINEAR 1
+
+// A node, which is also the bone of the same index.
+#define KAKAN_ITEM_NODE 0
+
+#define KAKAN_ITEM_MESH 1
+
+#define KAKAN_ITEM_MATERIAL 2
+
+#define KAKAN_ITEM_CLIP 3
+
+// A morph target of one node's mesh. Several nodes may have one of the same name.
+#define KAKAN_ITEM_MORPH 4
+
+#define KAKAN_ITEM_CAMERA 5
+
+#define KAKAN_ITEM_LIGHT 6
+
+#define KAKAN_ITEM_SCENE 7
+
+// The file as a whole, which has only `extras`.
+#define KAKAN_ITEM_FILE 8
+
+#define KAKAN_PUNCTUAL_DIRECTIONAL 0
+
+#define KAKAN_PUNCTUAL_POINT 1
+
+#define KAKAN_PUNCTUAL_SPOT 2
+
+// Alpha does not count.
+#define KAKAN_ALPHA_OPAQUE 0
+
+// What has less alpha than the cutoff is not drawn.
+#define KAKAN_ALPHA_MASK 1
+
+#define KAKAN_ALPHA_BLEND 2
+
+#define KAKAN_PBR_TWO_SIDED 1
+
+#define KAKAN_PBR_UNLIT 2
+
+// `specular` stands in for `metalness`, and `surface_map` has a specular colour with the glossiness as its alpha.
+#define KAKAN_PBR_SPECULAR 4
 
 #define KAKAN_MAX_OBSERVERS 16
 
@@ -1057,7 +1103,7 @@ typedef struct kakan_texture_desc {
   const char *debug_label;
 } kakan_texture_desc;
 
-// A DDS, KTX2 or PNG file. Give either `path` or `data`.
+// A DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR file. Give either `path` or `data`.
 typedef struct kakan_image_file_desc {
   uint32_t struct_size;
   // `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
@@ -1179,7 +1225,12 @@ typedef struct kakan_transient_desc {
   const void *indices;
 } kakan_transient_desc;
 
-// Instances of a mesh. The fields are as in `kakan_bulk_desc`.
+// A skeleton, its clips and a skinned mesh.
+typedef struct kakan_model {
+  uint64_t id;
+} kakan_model;
+
+// Instances of a mesh or of a model. The fields are as in `kakan_bulk_desc`.
 typedef struct kakan_instances_desc {
   uint32_t struct_size;
   uint32_t count;
@@ -1196,6 +1247,8 @@ typedef struct kakan_instances_desc {
   const char *debug_label;
   // Must be 0.
   size_t more_padding;
+  // In place of `mesh`: each instance is then this model in its rest pose.
+  struct kakan_model model;
 } kakan_instances_desc;
 
 // Instances of a mesh that stay on the GPU, for scenery that seldom changes.
@@ -1746,7 +1799,7 @@ typedef struct kakan_voxels_desc {
   const char *debug_label;
 } kakan_voxels_desc;
 
-// Instances of one mesh in a cell.
+// Instances of one mesh or model in a cell.
 typedef struct kakan_props {
   // Zero is the built-in one, with the world's sun and fog. A shader of the job's state overrides it.
   struct kakan_shader shader;
@@ -2032,12 +2085,12 @@ typedef struct kakan_model_desc {
   size_t data_size;
   // Names the model in messages. Null is the path.
   const char *debug_label;
+  // The file's scene to show, counted from 1. With 0 it is the default one.
+  uint32_t scene;
+  uint32_t clip_model_count;
+  // It gets these models' clips after its own, for the bones and morph targets of the same names.
+  const struct kakan_model *clip_models;
 } kakan_model_desc;
-
-// A skeleton, its clips and a skinned mesh.
-typedef struct kakan_model {
-  uint64_t id;
-} kakan_model;
 
 typedef struct kakan_model_info {
   uint32_t struct_size;
@@ -2048,7 +2101,8 @@ typedef struct kakan_model_info {
   // The corners of the box around its rest pose.
   float low[3];
   float high[3];
-  // These three are from its file's material. The texture may be zero, and the model destroys it.
+  // These three are from the first of its materials that has a texture. The model destroys that, and it may
+  // be zero. A state that gives it as `u_texture` leaves each part its own texture.
   float metalness;
   float roughness;
   struct kakan_texture texture;
@@ -2297,6 +2351,91 @@ typedef struct kakan_rect_desc {
   // May be null, for linear filtering and clamping.
   const struct kakan_sampler_desc *sampler;
 } kakan_rect_desc;
+
+// Each index is -1 for none.
+typedef struct kakan_model_node {
+  uint32_t struct_size;
+  // 1 if it is in the scene that was loaded.
+  uint32_t is_shown;
+  int32_t parent;
+  int32_t mesh;
+  int32_t camera;
+  int32_t light;
+  // The morph targets of its mesh.
+  uint32_t first_morph;
+  uint32_t morph_count;
+  // These three are its rest pose, in its parent's space.
+  float translation[3];
+  float rotation[4];
+  float scale[3];
+} kakan_model_node;
+
+// A texture of a model's material. The four fields after it are as in `kakan_sampler_desc`.
+typedef struct kakan_pbr_map {
+  // Zero is no map.
+  struct kakan_texture texture;
+  uint32_t filter;
+  uint32_t mip_filter;
+  uint32_t wrap_u;
+  uint32_t wrap_v;
+  uint32_t anisotropy;
+  // Which texture coordinates it has, of those that the file's material used. 0 is the base colour's.
+  uint32_t coordinates;
+} kakan_pbr_map;
+
+// A material as glTF has it. Its colours are linear, and a texture of a colour is taken for sRGB unless it has floats.
+typedef struct kakan_pbr {
+  uint32_t struct_size;
+  // `KAKAN_PBR_` flags.
+  uint32_t flags;
+  // A `KAKAN_ALPHA_` value.
+  uint32_t alpha_mode;
+  float alpha_cutoff;
+  float base_color[4];
+  float metalness;
+  float roughness;
+  float specular[3];
+  float emissive[3];
+  float normal_scale;
+  float occlusion_strength;
+  struct kakan_pbr_map base_map;
+  // Green is the roughness, and blue the metalness.
+  struct kakan_pbr_map surface_map;
+  // It is left out for a mesh whose file has neither tangents nor a normal map.
+  struct kakan_pbr_map normal_map;
+  struct kakan_pbr_map occlusion_map;
+  struct kakan_pbr_map emissive_map;
+} kakan_pbr;
+
+// It looks along -Z of the node that has it.
+typedef struct kakan_model_camera {
+  uint32_t struct_size;
+  // From bottom to top, in radians. It is 0 for a parallel projection.
+  float field_of_view;
+  // The width over the height, or 0 for that of the picture.
+  float aspect;
+  // Half the width and the height that a parallel projection shows.
+  float half_size[2];
+  float near_plane;
+  // 0 is no far plane.
+  float far_plane;
+} kakan_model_camera;
+
+// A light of `KHR_lights_punctual`, which shines along -Z of the node that has it. kakan does not draw with it.
+typedef struct kakan_model_light {
+  uint32_t struct_size;
+  // A `KAKAN_PUNCTUAL_` value.
+  uint32_t kind;
+  // Linear.
+  float color[3];
+  // In lux if it is directional, and else in candela.
+  float intensity;
+  // 0 is no end.
+  float range;
+  // From a spot's axis, in radians.
+  float inner_angle;
+  float outer_angle;
+} kakan_model_light;
 
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
@@ -2685,6 +2824,52 @@ typedef struct kakan_api {
                                      uint8_t *flips,
                                      size_t capacity);
   kakan_status (*cell_discard_edits)(struct kakan_world world, const struct kakan_cell *cell);
+  kakan_status (*model_count)(struct kakan_model model, uint32_t kind, uint32_t *count);
+  kakan_status (*model_find)(struct kakan_model model,
+                             uint32_t kind,
+                             const char *name,
+                             uint32_t first,
+                             uint32_t *index);
+  kakan_status (*model_get_name)(struct kakan_model model,
+                                 uint32_t kind,
+                                 uint32_t index,
+                                 char *text,
+                                 size_t size,
+                                 size_t *needed);
+  kakan_status (*model_get_extras)(struct kakan_model model,
+                                   uint32_t kind,
+                                   uint32_t index,
+                                   char *text,
+                                   size_t size,
+                                   size_t *needed);
+  kakan_status (*model_get_node)(struct kakan_model model,
+                                 uint32_t index,
+                                 struct kakan_model_node *node);
+  kakan_status (*model_get_material)(struct kakan_model model,
+                                     uint32_t index,
+                                     struct kakan_pbr *material);
+  kakan_status (*model_get_camera)(struct kakan_model model,
+                                   uint32_t index,
+                                   struct kakan_model_camera *camera);
+  kakan_status (*model_get_light)(struct kakan_model model,
+                                  uint32_t index,
+                                  struct kakan_model_light *light);
+  kakan_status (*model_get_triangles)(struct kakan_model model,
+                                      int32_t node,
+                                      float *corners,
+                                      uint32_t capacity,
+                                      uint32_t *count);
+  kakan_status (*figure_set_hidden)(struct kakan_figure figure, uint32_t node, uint32_t is_hidden);
+  kakan_status (*figure_set_material)(struct kakan_figure figure,
+                                      uint32_t index,
+                                      const struct kakan_pbr *material);
+  kakan_status (*figure_set_morph)(struct kakan_figure figure, uint32_t morph, const float *weight);
+  kakan_status (*figure_set_bone)(struct kakan_figure figure,
+                                  uint32_t bone,
+                                  const float *translation,
+                                  const float *rotation,
+                                  const float *scale);
+  kakan_status (*figure_get_bone)(struct kakan_figure figure, uint32_t bone, float *matrix);
 } kakan_api;
 
 // Success.
@@ -2813,7 +2998,7 @@ typedef struct kakan_api {
 // The debug checks found resources that the host had not destroyed when it destroyed their context.
 #define KAKAN_ERROR_LEAK 52
 
-// The data is not a whole DDS, KTX2 or PNG file.
+// The data is not a whole picture file.
 #define KAKAN_ERROR_IMAGE_BROKEN 53
 
 // The data is not a whole glTF file.
@@ -2982,7 +3167,7 @@ kakan_status kakan_texture_create(struct kakan_context context,
                                   const struct kakan_texture_desc *desc,
                                   struct kakan_texture *texture);
 
-// Creates a texture from a DDS, KTX2 or PNG file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
 //
 // Thread: any; the file is read on it, unless in the background. Ownership: as for
 // `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,
@@ -3147,17 +3332,17 @@ kakan_status kakan_mesh_transient(struct kakan_recorder recorder,
 // Thread: any. Errors: only the usual.
 kakan_status kakan_mesh_destroy(struct kakan_mesh mesh);
 
-// Creates instances of a mesh that stay on the GPU. A job draws them, or those from its `first` on,
+// Creates instances of a mesh or of a model that last. A job draws them, or those from its `first` on,
 // each with its own transform inside the job's, and with its own values in place of the job's.
 //
-// Thread: any. Ownership: the host destroys them, or their context does; the mesh must be there
+// Thread: any. Ownership: the host destroys them, or their context does; the mesh or model must be there
 // when a job of theirs is submitted. Errors: LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 kakan_status kakan_instances_create(struct kakan_context context,
                                     const struct kakan_instances_desc *desc,
                                     struct kakan_instances *instances);
 
 // Replaces the instances from number `first` on with those of `desc`, for frames submitted from now
-// on. Its `value_count` must be theirs; its mesh and its label are not looked at.
+// on. Its `value_count` must be theirs; its mesh, its model and its label are not looked at.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
 kakan_status kakan_instances_write(struct kakan_instances instances,
@@ -3688,10 +3873,11 @@ kakan_status kakan_text_measure(const struct kakan_text_desc *desc,
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 kakan_status kakan_job_rect(struct kakan_recorder recorder, const struct kakan_rect_desc *desc);
 
-// Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
+// Creates a model, from a glTF file or from arrays. A job draws it in its rest pose, and its figures in theirs.
 //
-// Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
-// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
+// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its context does. Errors:
+// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, IMAGE_BROKEN,
+// UNSUPPORTED;
 // LIMIT, OUT_OF_MEMORY, BUSY.
 kakan_status kakan_model_create(struct kakan_context context,
                                 const struct kakan_model_desc *desc,
@@ -3704,8 +3890,9 @@ kakan_status kakan_model_destroy(struct kakan_model model);
 
 // Says what a model has. Set `struct_size` first.
 //
-// Thread: any. Errors: only the usual.
-kakan_status kakan_model_get_info(struct kakan_model model, struct kakan_model_info *info);
+// Thread: any. Errors: BUSY or RESOURCE_FAILED for one that is not loaded, as for each call that asks about it.
+kakan_status kakan_model_get_info(struct kakan_model model,
+                                  struct kakan_model_info *info);
 
 // Gives the name and the length of a clip. Set `struct_size` first.
 //
@@ -3738,13 +3925,86 @@ kakan_status kakan_animation_get_bone(struct kakan_model model,
                                       uint32_t bone,
                                       float *matrix);
 
-// Creates a figure of a model, in its rest pose. Its job places it, and gives it the model's texture
-// unless the state has one.
+// Says how many items of a `KAKAN_ITEM_` kind a model has.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_model_count(struct kakan_model model, uint32_t kind, uint32_t *count);
+
+// Gives the index of the item of a `KAKAN_ITEM_` kind that has this name, looking from the index `first` on.
+//
+// Thread: any. Errors: EMPTY if there is none.
+kakan_status kakan_model_find(struct kakan_model model,
+                              uint32_t kind,
+                              const char *name,
+                              uint32_t first,
+                              uint32_t *index);
+
+// Gives an item's name. `text` gets as much as fits in `size` bytes, with its zero, and `needed` the size for all
+// of it. Either may be null.
+//
+// Thread: any. Errors: EMPTY past the last.
+kakan_status kakan_model_get_name(struct kakan_model model,
+                                  uint32_t kind,
+                                  uint32_t index,
+                                  char *text,
+                                  size_t size,
+                                  size_t *needed);
+
+// Gives an item's `extras` as JSON, in the way of `kakan_model_get_name`. Blender's custom properties are there.
+//
+// Thread: any. Errors: EMPTY past the last, and if it has none.
+kakan_status kakan_model_get_extras(struct kakan_model model,
+                                    uint32_t kind,
+                                    uint32_t index,
+                                    char *text,
+                                    size_t size,
+                                    size_t *needed);
+
+// Says where a node is, and what it carries. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+kakan_status kakan_model_get_node(struct kakan_model model,
+                                  uint32_t index,
+                                  struct kakan_model_node *node);
+
+// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The last,
+// which `kakan_model_count` leaves out, is that of the meshes that have none. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+kakan_status kakan_model_get_material(struct kakan_model model,
+                                      uint32_t index,
+                                      struct kakan_pbr *material);
+
+// Gives a camera. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+kakan_status kakan_model_get_camera(struct kakan_model model,
+                                    uint32_t index,
+                                    struct kakan_model_camera *camera);
+
+// Gives a light. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+kakan_status kakan_model_get_light(struct kakan_model model,
+                                   uint32_t index,
+                                   struct kakan_model_light *light);
+
+// Gives the triangles of one node's mesh, or with -1 of the whole model, as for physics. They are in the rest pose
+// and the model's space, and counter-clockwise from outside. `corners` gets 9 floats for each of the first `capacity`,
+// and may be null; `count` gets how many there are.
+//
+// Thread: any. Errors: OUT_OF_RANGE, LIMIT.
+kakan_status kakan_model_get_triangles(struct kakan_model model,
+                                       int32_t node,
+                                       float *corners,
+                                       uint32_t capacity,
+                                       uint32_t *count);
+
+// Creates a figure of a model, in its rest pose. Its job places it.
 //
 // Thread: any. Ownership: the host destroys it, or its context does; the model must be there when a
 // job of it is submitted. Errors: LIMIT, BUSY.
-kakan_status kakan_figure_create(struct kakan_model model,
-                                 struct kakan_figure *figure);
+kakan_status kakan_figure_create(struct kakan_model model, struct kakan_figure *figure);
 
 // Poses a figure as the animation is `ahead` seconds after its last tick, for frames submitted from
 // now on. Turning that into matrices and vertices is the prepare work of its next job.
@@ -3758,6 +4018,47 @@ kakan_status kakan_figure_set_pose(struct kakan_figure figure,
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_figure_destroy(struct kakan_figure figure);
+
+// Hides a node of one figure, with all below it, or with 0 shows it again. Like the next three calls, it holds for
+// frames submitted from now on, and takes effect with the figure's prepare work.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+kakan_status kakan_figure_set_hidden(struct kakan_figure figure,
+                                     uint32_t node,
+                                     uint32_t is_hidden);
+
+// Replaces one of the model's materials for one figure, or with null gives it back. Start from what
+// `kakan_model_get_material` gives. The figure's jobs are dropped once one of its textures is gone.
+//
+// Thread: any. Errors: OUT_OF_RANGE, INVALID_VALUE, BUSY.
+kakan_status kakan_figure_set_material(struct kakan_figure figure,
+                                       uint32_t index,
+                                       const struct kakan_pbr *material);
+
+// Holds a morph target at a weight, whatever the clips say. Null leaves it to them again.
+//
+// Thread: any. Errors: OUT_OF_RANGE, INVALID_VALUE, BUSY.
+kakan_status kakan_figure_set_morph(struct kakan_figure figure,
+                                    uint32_t morph,
+                                    const float *weight);
+
+// Holds a bone's translation (3 floats), rotation (a quaternion) and scale (3 floats) in its parent's space,
+// whatever the clips say. Each that is null is left to them.
+//
+// Thread: any. Errors: OUT_OF_RANGE, INVALID_VALUE, BUSY.
+kakan_status kakan_figure_set_bone(struct kakan_figure figure,
+                                   uint32_t bone,
+                                   const float *translation,
+                                   const float *rotation,
+                                   const float *scale);
+
+// Gives the 4x4 matrix from a bone's space to the model's, in the pose that the figure was last given and with the
+// bones that it holds, as for what a hand carries.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_figure_get_bone(struct kakan_figure figure,
+                                   uint32_t bone,
+                                   float *matrix);
 
 // Creates voxels, which are kept and meshed in chunks of 32 a side. Their job draws the chunks in
 // view, and meshing those that have changed is its prepare work.
@@ -4334,6 +4635,20 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_tilemap_write_flips (kakan_attached.tilemap_write_flips)
 #define kakan_tilemap_read_flips (kakan_attached.tilemap_read_flips)
 #define kakan_cell_discard_edits (kakan_attached.cell_discard_edits)
+#define kakan_model_count (kakan_attached.model_count)
+#define kakan_model_find (kakan_attached.model_find)
+#define kakan_model_get_name (kakan_attached.model_get_name)
+#define kakan_model_get_extras (kakan_attached.model_get_extras)
+#define kakan_model_get_node (kakan_attached.model_get_node)
+#define kakan_model_get_material (kakan_attached.model_get_material)
+#define kakan_model_get_camera (kakan_attached.model_get_camera)
+#define kakan_model_get_light (kakan_attached.model_get_light)
+#define kakan_model_get_triangles (kakan_attached.model_get_triangles)
+#define kakan_figure_set_hidden (kakan_attached.figure_set_hidden)
+#define kakan_figure_set_material (kakan_attached.figure_set_material)
+#define kakan_figure_set_morph (kakan_attached.figure_set_morph)
+#define kakan_figure_set_bone (kakan_attached.figure_set_bone)
+#define kakan_figure_get_bone (kakan_attached.figure_get_bone)
 
 #endif
 #endif

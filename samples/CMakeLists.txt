@@ -68,8 +68,15 @@ add_pascal(kakan-pacing pacing/pacing.pas FLAGS -Fucommon DEPENDS ${pacing_units
 file(GLOB fireball_units CONFIGURE_DEPENDS fireballs/*.pas)
 add_pascal(kakan-fireballs fireballs/fireballs.pas FLAGS -Fucommon DEPENDS ${fireball_units} ${pascal_units})
 
-add_executable(kakan-tool tool/tool.cpp tool/texture.cpp)
-target_link_libraries(kakan-tool PRIVATE sample)
+# The tool is shipped by itself and runs where there is no display. So it holds its own GLFW, which loads the window
+# system's libraries only for `view`.
+file(GLOB glfw_files "${GLFW_SOURCE}/src/*.c")
+add_library(tool_glfw STATIC ${glfw_files})
+target_compile_definitions(tool_glfw PRIVATE $<IF:$<BOOL:${WIN32}>,_GLFW_WIN32,_GLFW_X11> _DEFAULT_SOURCE)
+target_compile_options(tool_glfw PRIVATE -w)
+target_include_directories(tool_glfw SYSTEM PUBLIC "${GLFW_SOURCE}/include")
+add_executable(kakan-tool tool/tool.cpp tool/render.cpp tool/stage.cpp tool/texture.cpp tool/view.cpp)
+target_link_libraries(kakan-tool PRIVATE sample tool_glfw Threads::Threads ${CMAKE_DL_LIBS})
 
 # The two engines find the development loader where the others find kakan: by their rpath, or on
 # Windows by lying beside it.

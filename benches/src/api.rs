@@ -82,6 +82,7 @@ functions! {
     job_new(Recorder, *const JobDesc, *mut Job);
     job_text(Recorder, *const TextDesc);
     model_create(Context, *const ModelDesc, *mut Model);
+    model_get_info(Model, *mut ModelInfo);
     figure_create(Model, *mut Figure);
     figure_set_pose(Figure, *const Animation, f32);
     voxels_create(Context, *const VoxelsDesc, *mut Voxels);

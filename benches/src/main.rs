@@ -10,6 +10,7 @@ mod growth;
 mod heat;
 mod measure;
 mod meshing;
+mod models;
 mod pacing;
 mod peers;
 mod picture;
@@ -45,6 +46,7 @@ fn run() -> Result<()> {
     let report = match name.as_str() {
         "draws" => draws::run(Path::new(library))?,
         "growth" => growth::run(Path::new(library))?,
+        "models" => models::run(Path::new(library))?,
         "pacing" => pacing::run(Path::new(library))?,
         "prepare" => prepare::run(Path::new(library))?,
         "scene" => scene::run(Path::new(library))?,
@@ -54,7 +56,7 @@ fn run() -> Result<()> {
         "tiles" => tiles::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
         _ => bail!(
-            "there is no benchmark {name:?}, only draws, growth, pacing, prepare, scene, startup, stream, swap, tiles and timeline"
+            "there is no benchmark {name:?}, only draws, growth, models, pacing, prepare, scene, startup, stream, swap, tiles and timeline"
         ),
     };
     let text = format!("{report:#}\n");

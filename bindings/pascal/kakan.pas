@@ -145,7 +145,7 @@ const
   KAKAN_ERROR_MODULE = 51;
   // The debug checks found resources that the host had not destroyed when it destroyed their context.
   KAKAN_ERROR_LEAK = 52;
-  // The data is not a whole DDS, KTX2 or PNG file.
+  // The data is not a whole picture file.
   KAKAN_ERROR_IMAGE_BROKEN = 53;
   // The data is not a whole glTF file.
   KAKAN_ERROR_MODEL_BROKEN = 54;
@@ -577,11 +577,38 @@ const
   KAKAN_PLAY_ONCE = 1;
   // Skin it on the CPU, also where the GPU could.
   KAKAN_MODEL_CPU_SKINNING = 1;
+  // Read its file on a thread of kakan's. Until `KAKAN_EVENT_READY` or `KAKAN_EVENT_FAILED`, its jobs are left
+  // out, and calls that ask about it give `KAKAN_ERROR_BUSY`.
+  KAKAN_MODEL_BACKGROUND = 2;
   // The values of `normals` are signed already.
   KAKAN_MATERIAL_SIGNED_NORMALS = 1;
   // Colours are linear, as with textures and a target of sRGB or floats. Otherwise the material
   // decodes them, and encodes what it draws, with a gamma of 2.2.
   KAKAN_LIGHT_LINEAR = 1;
+  // A node, which is also the bone of the same index.
+  KAKAN_ITEM_NODE = 0;
+  KAKAN_ITEM_MESH = 1;
+  KAKAN_ITEM_MATERIAL = 2;
+  KAKAN_ITEM_CLIP = 3;
+  // A morph target of one node's mesh. Several nodes may have one of the same name.
+  KAKAN_ITEM_MORPH = 4;
+  KAKAN_ITEM_CAMERA = 5;
+  KAKAN_ITEM_LIGHT = 6;
+  KAKAN_ITEM_SCENE = 7;
+  // The file as a whole, which has only `extras`.
+  KAKAN_ITEM_FILE = 8;
+  KAKAN_PUNCTUAL_DIRECTIONAL = 0;
+  KAKAN_PUNCTUAL_POINT = 1;
+  KAKAN_PUNCTUAL_SPOT = 2;
+  // Alpha does not count.
+  KAKAN_ALPHA_OPAQUE = 0;
+  // What has less alpha than the cutoff is not drawn.
+  KAKAN_ALPHA_MASK = 1;
+  KAKAN_ALPHA_BLEND = 2;
+  KAKAN_PBR_TWO_SIDED = 1;
+  KAKAN_PBR_UNLIT = 2;
+  // `specular` stands in for `metalness`, and `surface_map` has a specular colour with the glossiness as its alpha.
+  KAKAN_PBR_SPECULAR = 4;
   KAKAN_MAX_OBSERVERS = 16;
   // The most levels of detail.
   KAKAN_MAX_RINGS = 8;
@@ -717,6 +744,11 @@ type
   PKakanVoxelsDesc = ^TKakanVoxelsDesc;
   PKakanMaterial = ^TKakanMaterial;
   PKakanLight = ^TKakanLight;
+  PKakanModelNode = ^TKakanModelNode;
+  PKakanModelCamera = ^TKakanModelCamera;
+  PKakanModelLight = ^TKakanModelLight;
+  PKakanPbrMap = ^TKakanPbrMap;
+  PKakanPbr = ^TKakanPbr;
   PKakanPlace = ^TKakanPlace;
   PKakanResidency = ^TKakanResidency;
   PKakanTerrainLayer = ^TKakanTerrainLayer;
@@ -1069,6 +1101,19 @@ type
     depth: Cardinal;
   end;
 
+  // A texture of a model's material. The four fields after it are as in `kakan_sampler_desc`.
+  TKakanPbrMap = record
+    // Zero is no map.
+    texture: TKakanTexture;
+    filter: Cardinal;
+    mip_filter: Cardinal;
+    wrap_u: Cardinal;
+    wrap_v: Cardinal;
+    anisotropy: Cardinal;
+    // Which texture coordinates it has, of those that the file's material used. 0 is the base colour's.
+    coordinates: Cardinal;
+  end;
+
   // A position, from the corner of a cell where X and Z are least. It may lie outside that cell, so
   // with cell 0, 0 it is a position in the whole world.
   TKakanPlace = record
@@ -1097,7 +1142,7 @@ type
     padding: Cardinal;
   end;
 
-  // Instances of one mesh in a cell.
+  // Instances of one mesh or model in a cell.
   TKakanProps = record
     // Zero is the built-in one, with the world's sun and fog. A shader of the job's state overrides it.
     shader: TKakanShader;
@@ -1371,7 +1416,7 @@ type
     indices: Pointer;
   end;
 
-  // Instances of a mesh. The fields are as in `kakan_bulk_desc`.
+  // Instances of a mesh or of a model. The fields are as in `kakan_bulk_desc`.
   TKakanInstancesDesc = record
     struct_size: Cardinal;
     count: Cardinal;
@@ -1388,6 +1433,8 @@ type
     debug_label: PAnsiChar;
     // Must be 0.
     more_padding: NativeUInt;
+    // In place of `mesh`: each instance is then this model in its rest pose.
+    model: TKakanModel;
   end;
 
   // The sources are GLSL with kakan's prelude: see docs/shaders.md. Give each stage either its source
@@ -1470,7 +1517,7 @@ type
     padding: NativeUInt;
   end;
 
-  // A DDS, KTX2 or PNG file. Give either `path` or `data`.
+  // A DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR file. Give either `path` or `data`.
   TKakanImageFileDesc = record
     struct_size: Cardinal;
     // `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
@@ -1809,6 +1856,11 @@ type
     data_size: NativeUInt;
     // Names the model in messages. Null is the path.
     debug_label: PAnsiChar;
+    // The file's scene to show, counted from 1. With 0 it is the default one.
+    scene: Cardinal;
+    clip_model_count: Cardinal;
+    // It gets these models' clips after its own, for the bones and morph targets of the same names.
+    clip_models: PKakanModel;
   end;
 
   TKakanModelInfo = record
@@ -1820,7 +1872,8 @@ type
     // The corners of the box around its rest pose.
     low: array[0..2] of Single;
     high: array[0..2] of Single;
-    // These three are from its file's material. The texture may be zero, and the model destroys it.
+    // These three are from the first of its materials that has a texture. The model destroys that, and it may
+    // be zero. A state that gives it as `u_texture` leaves each part its own texture.
     metalness: Single;
     roughness: Single;
     texture: TKakanTexture;
@@ -1879,6 +1932,78 @@ type
     // What comes from above and from below.
     sky_color: array[0..2] of Single;
     ground_color: array[0..2] of Single;
+  end;
+
+  // Each index is -1 for none.
+  TKakanModelNode = record
+    struct_size: Cardinal;
+    // 1 if it is in the scene that was loaded.
+    is_shown: Cardinal;
+    parent: Integer;
+    mesh: Integer;
+    camera: Integer;
+    light: Integer;
+    // The morph targets of its mesh.
+    first_morph: Cardinal;
+    morph_count: Cardinal;
+    // These three are its rest pose, in its parent's space.
+    translation: array[0..2] of Single;
+    rotation: array[0..3] of Single;
+    scale: array[0..2] of Single;
+  end;
+
+  // It looks along -Z of the node that has it.
+  TKakanModelCamera = record
+    struct_size: Cardinal;
+    // From bottom to top, in radians. It is 0 for a parallel projection.
+    field_of_view: Single;
+    // The width over the height, or 0 for that of the picture.
+    aspect: Single;
+    // Half the width and the height that a parallel projection shows.
+    half_size: array[0..1] of Single;
+    near_plane: Single;
+    // 0 is no far plane.
+    far_plane: Single;
+  end;
+
+  // A light of `KHR_lights_punctual`, which shines along -Z of the node that has it. kakan does not draw with it.
+  TKakanModelLight = record
+    struct_size: Cardinal;
+    // A `KAKAN_PUNCTUAL_` value.
+    kind: Cardinal;
+    // Linear.
+    color: array[0..2] of Single;
+    // In lux if it is directional, and else in candela.
+    intensity: Single;
+    // 0 is no end.
+    range: Single;
+    // From a spot's axis, in radians.
+    inner_angle: Single;
+    outer_angle: Single;
+  end;
+
+  // A material as glTF has it. Its colours are linear, and a texture of a colour is taken for sRGB unless it has floats.
+  TKakanPbr = record
+    struct_size: Cardinal;
+    // `KAKAN_PBR_` flags.
+    flags: Cardinal;
+    // A `KAKAN_ALPHA_` value.
+    alpha_mode: Cardinal;
+    alpha_cutoff: Single;
+    base_color: array[0..3] of Single;
+    metalness: Single;
+    roughness: Single;
+    specular: array[0..2] of Single;
+    emissive: array[0..2] of Single;
+    normal_scale: Single;
+    occlusion_strength: Single;
+    base_map: TKakanPbrMap;
+    // Green is the roughness, and blue the metalness.
+    surface_map: TKakanPbrMap;
+    // It is left out for a mesh whose file has neither tangents nor a normal map.
+    normal_map: TKakanPbrMap;
+    occlusion_map: TKakanPbrMap;
+    emissive_map: TKakanPbrMap;
   end;
 
   // Which cells a world holds around each observer.
@@ -2416,6 +2541,20 @@ type
     tilemap_write_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; count: NativeUInt): TKakanStatus; cdecl;
     tilemap_read_flips: function(tilemap: TKakanTilemap; area: PKakanRect; flips: PByte; capacity: NativeUInt): TKakanStatus; cdecl;
     cell_discard_edits: function(world: TKakanWorld; cell: PKakanCell): TKakanStatus; cdecl;
+    model_count: function(model: TKakanModel; kind: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+    model_find: function(model: TKakanModel; kind: Cardinal; name: PAnsiChar; first: Cardinal; index: PCardinal): TKakanStatus; cdecl;
+    model_get_name: function(model: TKakanModel; kind: Cardinal; index: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+    model_get_extras: function(model: TKakanModel; kind: Cardinal; index: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+    model_get_node: function(model: TKakanModel; index: Cardinal; node: PKakanModelNode): TKakanStatus; cdecl;
+    model_get_material: function(model: TKakanModel; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl;
+    model_get_camera: function(model: TKakanModel; index: Cardinal; camera: PKakanModelCamera): TKakanStatus; cdecl;
+    model_get_light: function(model: TKakanModel; index: Cardinal; light: PKakanModelLight): TKakanStatus; cdecl;
+    model_get_triangles: function(model: TKakanModel; node: Integer; corners: PSingle; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+    figure_set_hidden: function(figure: TKakanFigure; node: Cardinal; is_hidden: Cardinal): TKakanStatus; cdecl;
+    figure_set_material: function(figure: TKakanFigure; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl;
+    figure_set_morph: function(figure: TKakanFigure; morph: Cardinal; weight: PSingle): TKakanStatus; cdecl;
+    figure_set_bone: function(figure: TKakanFigure; bone: Cardinal; translation: PSingle; rotation: PSingle; scale: PSingle): TKakanStatus; cdecl;
+    figure_get_bone: function(figure: TKakanFigure; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -2570,7 +2709,7 @@ function kakan_visual_set_patience(visual: TKakanVisual; frames: Cardinal): TKak
 // `pixels_size` is too small, UNSUPPORTED, LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 function kakan_texture_create(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
 
-// Creates a texture from a DDS, KTX2 or PNG file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
 //
 // Thread: any; the file is read on it, unless in the background. Ownership: as for
 // `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,
@@ -2699,15 +2838,15 @@ function kakan_mesh_transient(recorder: TKakanRecorder; desc: PKakanTransientDes
 // Thread: any. Errors: only the usual.
 function kakan_mesh_destroy(mesh: TKakanMesh): TKakanStatus; cdecl; external KakanLibrary;
 
-// Creates instances of a mesh that stay on the GPU. A job draws them, or those from its `first` on,
+// Creates instances of a mesh or of a model that last. A job draws them, or those from its `first` on,
 // each with its own transform inside the job's, and with its own values in place of the job's.
 //
-// Thread: any. Ownership: the host destroys them, or their context does; the mesh must be there
+// Thread: any. Ownership: the host destroys them, or their context does; the mesh or model must be there
 // when a job of theirs is submitted. Errors: LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 function kakan_instances_create(context: TKakanContext; desc: PKakanInstancesDesc; instances: PKakanInstances): TKakanStatus; cdecl; external KakanLibrary;
 
 // Replaces the instances from number `first` on with those of `desc`, for frames submitted from now
-// on. Its `value_count` must be theirs; its mesh and its label are not looked at.
+// on. Its `value_count` must be theirs; its mesh, its model and its label are not looked at.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
 function kakan_instances_write(instances: TKakanInstances; first: Cardinal; desc: PKakanInstancesDesc): TKakanStatus; cdecl; external KakanLibrary;
@@ -3146,10 +3285,11 @@ function kakan_text_measure(desc: PKakanTextDesc; width: PCardinal; height: PCar
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 function kakan_job_rect(recorder: TKakanRecorder; desc: PKakanRectDesc): TKakanStatus; cdecl; external KakanLibrary;
 
-// Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
+// Creates a model, from a glTF file or from arrays. A job draws it in its rest pose, and its figures in theirs.
 //
-// Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
-// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
+// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its context does. Errors:
+// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, IMAGE_BROKEN,
+// UNSUPPORTED;
 // LIMIT, OUT_OF_MEMORY, BUSY.
 function kakan_model_create(context: TKakanContext; desc: PKakanModelDesc; model: PKakanModel): TKakanStatus; cdecl; external KakanLibrary;
 
@@ -3160,7 +3300,7 @@ function kakan_model_destroy(model: TKakanModel): TKakanStatus; cdecl; external 
 
 // Says what a model has. Set `struct_size` first.
 //
-// Thread: any. Errors: only the usual.
+// Thread: any. Errors: BUSY or RESOURCE_FAILED for one that is not loaded, as for each call that asks about it.
 function kakan_model_get_info(model: TKakanModel; info: PKakanModelInfo): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives the name and the length of a clip. Set `struct_size` first.
@@ -3185,8 +3325,56 @@ function kakan_animation_tick(model: TKakanModel; animation: PKakanAnimation; se
 // Thread: any. Errors: as `kakan_animation_tick`, and OUT_OF_RANGE for the bone.
 function kakan_animation_get_bone(model: TKakanModel; animation: PKakanAnimation; ahead: Single; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl; external KakanLibrary;
 
-// Creates a figure of a model, in its rest pose. Its job places it, and gives it the model's texture
-// unless the state has one.
+// Says how many items of a `KAKAN_ITEM_` kind a model has.
+//
+// Thread: any. Errors: only the usual.
+function kakan_model_count(model: TKakanModel; kind: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the index of the item of a `KAKAN_ITEM_` kind that has this name, looking from the index `first` on.
+//
+// Thread: any. Errors: EMPTY if there is none.
+function kakan_model_find(model: TKakanModel; kind: Cardinal; name: PAnsiChar; first: Cardinal; index: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives an item's name. `text` gets as much as fits in `size` bytes, with its zero, and `needed` the size for all
+// of it. Either may be null.
+//
+// Thread: any. Errors: EMPTY past the last.
+function kakan_model_get_name(model: TKakanModel; kind: Cardinal; index: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives an item's `extras` as JSON, in the way of `kakan_model_get_name`. Blender's custom properties are there.
+//
+// Thread: any. Errors: EMPTY past the last, and if it has none.
+function kakan_model_get_extras(model: TKakanModel; kind: Cardinal; index: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says where a node is, and what it carries. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+function kakan_model_get_node(model: TKakanModel; index: Cardinal; node: PKakanModelNode): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a material, whose textures the model destroys. One that the scene does not use has no textures. The last,
+// which `kakan_model_count` leaves out, is that of the meshes that have none. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+function kakan_model_get_material(model: TKakanModel; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a camera. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+function kakan_model_get_camera(model: TKakanModel; index: Cardinal; camera: PKakanModelCamera): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a light. Set `struct_size` first.
+//
+// Thread: any. Errors: EMPTY past the last.
+function kakan_model_get_light(model: TKakanModel; index: Cardinal; light: PKakanModelLight): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the triangles of one node's mesh, or with -1 of the whole model, as for physics. They are in the rest pose
+// and the model's space, and counter-clockwise from outside. `corners` gets 9 floats for each of the first `capacity`,
+// and may be null; `count` gets how many there are.
+//
+// Thread: any. Errors: OUT_OF_RANGE, LIMIT.
+function kakan_model_get_triangles(model: TKakanModel; node: Integer; corners: PSingle; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a figure of a model, in its rest pose. Its job places it.
 //
 // Thread: any. Ownership: the host destroys it, or its context does; the model must be there when a
 // job of it is submitted. Errors: LIMIT, BUSY.
@@ -3202,6 +3390,35 @@ function kakan_figure_set_pose(figure: TKakanFigure; animation: PKakanAnimation;
 //
 // Thread: any. Errors: only the usual.
 function kakan_figure_destroy(figure: TKakanFigure): TKakanStatus; cdecl; external KakanLibrary;
+
+// Hides a node of one figure, with all below it, or with 0 shows it again. Like the next three calls, it holds for
+// frames submitted from now on, and takes effect with the figure's prepare work.
+//
+// Thread: any. Errors: OUT_OF_RANGE, BUSY.
+function kakan_figure_set_hidden(figure: TKakanFigure; node: Cardinal; is_hidden: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Replaces one of the model's materials for one figure, or with null gives it back. Start from what
+// `kakan_model_get_material` gives. The figure's jobs are dropped once one of its textures is gone.
+//
+// Thread: any. Errors: OUT_OF_RANGE, INVALID_VALUE, BUSY.
+function kakan_figure_set_material(figure: TKakanFigure; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl; external KakanLibrary;
+
+// Holds a morph target at a weight, whatever the clips say. Null leaves it to them again.
+//
+// Thread: any. Errors: OUT_OF_RANGE, INVALID_VALUE, BUSY.
+function kakan_figure_set_morph(figure: TKakanFigure; morph: Cardinal; weight: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Holds a bone's translation (3 floats), rotation (a quaternion) and scale (3 floats) in its parent's space,
+// whatever the clips say. Each that is null is left to them.
+//
+// Thread: any. Errors: OUT_OF_RANGE, INVALID_VALUE, BUSY.
+function kakan_figure_set_bone(figure: TKakanFigure; bone: Cardinal; translation: PSingle; rotation: PSingle; scale: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the 4x4 matrix from a bone's space to the model's, in the pose that the figure was last given and with the
+// bones that it holds, as for what a hand carries.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_figure_get_bone(figure: TKakanFigure; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates voxels, which are kept and meshed in chunks of 32 a side. Their job draws the chunks in
 // view, and meshing those that have changed is its prepare work.
@@ -3628,9 +3845,23 @@ var
   kakan_model_find_bone: function(model: TKakanModel; name: PAnsiChar; bone: PCardinal): TKakanStatus; cdecl;
   kakan_animation_tick: function(model: TKakanModel; animation: PKakanAnimation; seconds: Single; placement: PSingle): TKakanStatus; cdecl;
   kakan_animation_get_bone: function(model: TKakanModel; animation: PKakanAnimation; ahead: Single; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl;
+  kakan_model_count: function(model: TKakanModel; kind: Cardinal; count: PCardinal): TKakanStatus; cdecl;
+  kakan_model_find: function(model: TKakanModel; kind: Cardinal; name: PAnsiChar; first: Cardinal; index: PCardinal): TKakanStatus; cdecl;
+  kakan_model_get_name: function(model: TKakanModel; kind: Cardinal; index: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+  kakan_model_get_extras: function(model: TKakanModel; kind: Cardinal; index: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+  kakan_model_get_node: function(model: TKakanModel; index: Cardinal; node: PKakanModelNode): TKakanStatus; cdecl;
+  kakan_model_get_material: function(model: TKakanModel; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl;
+  kakan_model_get_camera: function(model: TKakanModel; index: Cardinal; camera: PKakanModelCamera): TKakanStatus; cdecl;
+  kakan_model_get_light: function(model: TKakanModel; index: Cardinal; light: PKakanModelLight): TKakanStatus; cdecl;
+  kakan_model_get_triangles: function(model: TKakanModel; node: Integer; corners: PSingle; capacity: Cardinal; count: PCardinal): TKakanStatus; cdecl;
   kakan_figure_create: function(model: TKakanModel; figure: PKakanFigure): TKakanStatus; cdecl;
   kakan_figure_set_pose: function(figure: TKakanFigure; animation: PKakanAnimation; ahead: Single): TKakanStatus; cdecl;
   kakan_figure_destroy: function(figure: TKakanFigure): TKakanStatus; cdecl;
+  kakan_figure_set_hidden: function(figure: TKakanFigure; node: Cardinal; is_hidden: Cardinal): TKakanStatus; cdecl;
+  kakan_figure_set_material: function(figure: TKakanFigure; index: Cardinal; material: PKakanPbr): TKakanStatus; cdecl;
+  kakan_figure_set_morph: function(figure: TKakanFigure; morph: Cardinal; weight: PSingle): TKakanStatus; cdecl;
+  kakan_figure_set_bone: function(figure: TKakanFigure; bone: Cardinal; translation: PSingle; rotation: PSingle; scale: PSingle): TKakanStatus; cdecl;
+  kakan_figure_get_bone: function(figure: TKakanFigure; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl;
   kakan_voxels_create: function(context: TKakanContext; desc: PKakanVoxelsDesc; voxels: PKakanVoxels): TKakanStatus; cdecl;
   kakan_voxels_write: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;
   kakan_voxels_read: function(voxels: TKakanVoxels; area: PKakanVoxelBox; kinds: PByte; size: NativeUInt): TKakanStatus; cdecl;
@@ -3904,6 +4135,20 @@ begin
   kakan_tilemap_write_flips := Table.tilemap_write_flips;
   kakan_tilemap_read_flips := Table.tilemap_read_flips;
   kakan_cell_discard_edits := Table.cell_discard_edits;
+  kakan_model_count := Table.model_count;
+  kakan_model_find := Table.model_find;
+  kakan_model_get_name := Table.model_get_name;
+  kakan_model_get_extras := Table.model_get_extras;
+  kakan_model_get_node := Table.model_get_node;
+  kakan_model_get_material := Table.model_get_material;
+  kakan_model_get_camera := Table.model_get_camera;
+  kakan_model_get_light := Table.model_get_light;
+  kakan_model_get_triangles := Table.model_get_triangles;
+  kakan_figure_set_hidden := Table.figure_set_hidden;
+  kakan_figure_set_material := Table.figure_set_material;
+  kakan_figure_set_morph := Table.figure_set_morph;
+  kakan_figure_set_bone := Table.figure_set_bone;
+  kakan_figure_get_bone := Table.figure_get_bone;
 end;
 
 procedure KakanLoad(const FileName: string);

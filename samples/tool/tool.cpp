@@ -1,4 +1,5 @@
-// kakan-tool: captures, snapshots, textures and devices, from the command line. It uses only the public API.
+// kakan-tool: models, captures, snapshots, textures and devices, from the command line. It uses only the
+// public API.
 
 #include <cstdio>
 #include <cstring>
@@ -11,9 +12,11 @@
 
 namespace {
 
-const char* const usage = R"(kakan-tool replay FILE     draw a capture or a snapshot
+const char* const usage = R"(kakan-tool render MODEL    draw a glTF file into a picture
+kakan-tool view MODEL      show one in a window, and again whenever it is saved
+kakan-tool replay FILE     draw a capture or a snapshot
 kakan-tool inspect FILE    print its targets, states and batches, and why each batch broke
-kakan-tool texture decode IN OUT.png    show a DDS, KTX2 or PNG file
+kakan-tool texture decode IN OUT.png    show any picture that kakan reads
 kakan-tool texture encode IN OUT.dds    compress one to BC4 or BC5
 kakan-tool info            list the backends, their devices and what those can do
 
@@ -106,7 +109,11 @@ void info(Arguments arguments) {
 void run(int argc, char** argv) {
     const std::string command = argc > 1 ? argv[1] : "";
     const Arguments rest{argc - 1, argv + 1};
-    if (command == "replay")
+    if (command == "render")
+        render(rest);
+    else if (command == "view")
+        view(rest);
+    else if (command == "replay")
         replay(rest);
     else if (command == "inspect")
         inspect(rest);

@@ -15,15 +15,15 @@ struct Arguments {
     char** words;
     const char* ignored = nullptr;
 
-    // Reads the flags, and gives the `file_count` other words; or exits.
-    std::vector<const char*> parse(const char* form, size_t file_count,
-                                   std::vector<sample_flag> flags) const {
+    // Reads the flags, and gives the `file_count` other words; or exits. `more_help` comes before the flags'.
+    std::vector<const char*> parse(const char* form, size_t file_count, std::vector<sample_flag> flags,
+                                   const char* more_help = "") const {
         const char* help = nullptr;
         flags.push_back({"--help", nullptr, "show this", &help});
         std::vector<const char*> files(file_count);
         sample_read_flags(count, words, flags.data(), flags.size(), files.data(), file_count);
         if (help) {
-            std::printf("kakan-tool %s\n\n", form);
+            std::printf("kakan-tool %s\n\n%s", form, more_help);
             sample_print_flags(flags.data(), flags.size());
             std::exit(0);
         }
@@ -32,7 +32,9 @@ struct Arguments {
     }
 };
 
-// `kakan-tool texture`.
+// The commands of these names.
+void render(Arguments arguments);
+void view(Arguments arguments);
 void texture(Arguments arguments);
 
 #endif

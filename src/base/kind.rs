@@ -31,7 +31,7 @@ kinds! {
     Transient = 14, "transient mesh";
     World = 15, "world", RESOURCE, DRAWN, GROUP;
     Task = 16, "task", RESOURCE, PREPARED;
-    Model = 17, "model", RESOURCE, FROM_FILE;
+    Model = 17, "model", RESOURCE, DRAWN, FROM_FILE;
     Figure = 18, "figure", RESOURCE, DRAWN, PREPARED;
     Voxels = 19, "set of voxels", RESOURCE, DRAWN, GROUP;
     Chunk = 20, "chunk of voxels", DRAWN, PREPARED;

@@ -7,13 +7,13 @@ super::feature_macros::features! {
     resources {
         instances: instances::InstanceSets as Instances "instances", edit "instances";
         tiles: tiles::TileMaps as Tilemap "tilemap", edit "tilemap", saves(unsent: UnsentChanges, links: SavedLinks);
-        models: models::Models as Model "model";
+        models: models::Models as Model "model", edit "model";
         figures: models::Figures as Figure "figure", edit "stance", uses(models);
         chunks: voxels::Chunks as Chunk "chunk", edit "chunk";
     }
     groups {
         volumes: voxels::Volumes as Voxels "voxels", saves(volumes: SavedVolumes);
-        worlds: worlds::Worlds as World "world", saves(worlds: SavedWorlds), uses(instances, tiles, volumes);
+        worlds: worlds::Worlds as World "world", saves(worlds: SavedWorlds), uses(instances, tiles, volumes, models);
     }
     built_ins_only {
         text;

@@ -92,6 +92,10 @@ impl Features {
         Ok(())
     }
 
+    pub fn finish_loads(&self) {
+        each_feature!(F => F::finish_loads(self));
+    }
+
     pub fn stop_threads(&self) {
         each_feature!(F => F::stop_threads(self));
         self.lacks_threads.store(true, Ordering::Relaxed);

@@ -60,6 +60,7 @@ impl Context {
                 && matches!(resource.description, Description::Plain(Payload::Borrowed { .. })))
         };
         self.loader.finish()?;
+        self.features.finish_loads();
         let mut document = self.render.with_renderer(|renderer| {
             self.render.collect_readbacks(renderer, true)?;
             let cause =

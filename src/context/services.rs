@@ -43,7 +43,7 @@ impl Services for Shared {
         self.create(owner, label, description)
     }
 
-    /// A frame may have hundreds of these edits, and none is worth waking the render thread for.
+    /// A frame may have hundreds of these edits, and only the end of a load is worth waking the render thread for.
     fn edit_any(&self, handle: Handle, edit: &mut dyn Any, queued: Queued) -> Result<()> {
         let edit =
             handle.kind().and_then(|kind| wrap_edit(kind, edit)).ok_or_else(|| handle.stale())?;
@@ -52,7 +52,11 @@ impl Services for Shared {
         if queued == Queued::FirstInTask && is_in_task() {
             host.queue.push_urgent(handle, edit);
         } else {
+            let ends_load = edit.ends_load();
             host.queue.push(Command::Edit(handle, edit));
+            if ends_load {
+                self.changed.notify_all();
+            }
         }
         Ok(())
     }
@@ -90,6 +94,14 @@ impl Services for Shared {
         {
             entry.owner = owner;
         }
+    }
+
+    fn set_textures(&self, visual: Handle, textures: &[Handle]) -> Result<()> {
+        let mut host = self.host()?;
+        let list = &mut host.catalog.pool.get_mut(visual)?.textures;
+        list.try_reserve(textures.len().saturating_sub(list.len()))?;
+        textures.clone_into(list);
+        Ok(())
     }
 
     fn check(&self, handle: Handle, kind: Kind) -> Result<()> {

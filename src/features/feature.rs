@@ -9,7 +9,7 @@ use crate::{
     frame::{Expansion, Visual},
     handle::{Handle, Kind},
     peak::shrink_map,
-    resources::{Device, Store},
+    resources::Device,
     shading::BuiltIn,
 };
 
@@ -57,6 +57,16 @@ pub trait Feature: Default + Send + 'static {
     /// Other resources that a capture must hold with this one, if they still exist.
     fn neighbors(description: &Self::Description) -> &[Handle] {
         &[]
+    }
+
+    /// Whether the resource is still being loaded, and waits for an edit with its [`Feature::replacement`].
+    fn is_loading(description: &Self::Description) -> bool {
+        false
+    }
+
+    /// The description that an edit puts in place of one that was being loaded.
+    fn replacement(edit: &Self::Edit) -> Option<&Self::Description> {
+        None
     }
 
     /// Makes the allocations that [`Feature::apply`] needs, while the edit can still be refused.
@@ -136,6 +146,9 @@ pub trait Feature: Default + Send + 'static {
         Ok(())
     }
 
+    /// Returns once nothing is being loaded that a snapshot would lose.
+    fn finish_loads(access: &dyn Access<Self>) {}
+
     /// Returns once the feature's threads have ended.
     fn stop_threads(access: &dyn Access<Self>) {}
 
@@ -162,7 +175,6 @@ pub struct VisualContext<'a> {
     pub handle: Handle,
     pub label: &'a str,
     pub device: &'a mut dyn Device,
-    pub store: &'a mut Store,
 }
 
 /// Access to a feature while its context's features are locked. Drawing a frame does not need that lock.

@@ -41,6 +41,8 @@ pub trait Services {
     /// Does nothing for a resource that is gone, and does not call [`Feature::forget`].
     fn destroy(&self, handle: Handle);
     fn set_owner(&self, piece: Handle, owner: Handle);
+    /// Has each frame that draws the visual keep these textures alive.
+    fn set_textures(&self, visual: Handle, textures: &[Handle]) -> Result<()>;
 
     /// Fails unless `handle` is a live resource of this kind and this context.
     fn check(&self, handle: Handle, kind: Kind) -> Result<()>;

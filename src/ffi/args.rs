@@ -42,7 +42,7 @@ records! {
     Animation, Attribute, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
     ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, GlHostDesc, Image,
     ImageFileDesc, InstancesDesc, JobDesc, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
-    ModelInfo, ModelVertex, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
+    Model, ModelCamera, ModelInfo, ModelLight, ModelNode, ModelVertex, Pbr, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
     Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
     StateDesc, Stats, Stencil, SurfaceDesc, SurfaceInfo, TargetDesc, TaskDesc, TerrainLayer,
     TextDesc, TextureDesc, TileAtlas, TileCell, TileConnection, TileKind, TileStyle, TiledDesc,
@@ -369,5 +369,34 @@ impl<T: Copy> Out<T> {
                 target.add(known).write_bytes(0, self.size - known);
             }
         }
+    }
+}
+
+/// The host's room for a text: `size` bytes at `text`, and a place for the size that all of it needs.
+pub struct TextOut<'a> {
+    room: &'a mut [u8],
+    needed: Out<usize>,
+}
+
+impl TextOut<'_> {
+    /// Either pointer may be null.
+    pub unsafe fn new(text: *mut c_char, size: usize, needed: *mut usize) -> Result<Self> {
+        let size = if text.is_null() { 0 } else { size };
+        // SAFETY: the caller vouches for both pointers.
+        unsafe {
+            Ok(Self { room: bytes_mut(text.cast(), size, "text")?, needed: Out::optional(needed) })
+        }
+    }
+
+    /// Writes as much as fits, with its zero. Returns whether there was a text.
+    pub fn write_if_some(self, text: Option<&str>) -> bool {
+        let Some(text) = text else { return false };
+        if let Some(most) = self.room.len().checked_sub(1) {
+            let length = text.floor_char_boundary(most);
+            self.room[..length].copy_from_slice(&text.as_bytes()[..length]);
+            self.room[length] = 0;
+        }
+        self.needed.write(text.len() + 1);
+        true
     }
 }

@@ -18,6 +18,7 @@ mod exports {
     pub mod deferred;
     pub mod development;
     pub mod events;
+    pub mod figures;
     pub mod frames;
     pub mod images;
     pub mod instances;
@@ -25,6 +26,7 @@ mod exports {
     pub mod library;
     pub mod materials;
     pub mod meshes;
+    pub mod model_items;
     pub mod models;
     pub mod modules;
     pub mod objects;

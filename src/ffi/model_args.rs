@@ -1,24 +1,24 @@
-//! Reads a model from the host's arrays or from a file. Each function has the safety contract of `args`.
-
-use std::path::Path;
+//! Converts the API's records of models. Each function has the safety contract of `args`.
 
 use super::args::{self, or};
 use crate::{
     abi::{self, ModelDesc},
+    bytes::Bytes,
+    context::Context,
     error::{Result, ensure, known_flags},
     fallible::try_collect,
     features::models::{
-        Model,
-        animation::{self, Interpolation, Property, Rig, RigDesc, Shape},
+        ModelOrder, ModelSource, Models,
+        animation::{self, Interpolation, Property, RigDesc, Shape},
     },
-    handle::Handle,
-    os::{
-        file::{self, MAX_BYTES},
-        heap,
-    },
-    resources::files::{ImageFile, Input, Pictures},
+    frame::TextureUse,
+    handle::{Handle, Kind},
+    os::{file::MAX_BYTES, heap},
+    resources::{Filter, MAX_ANISOTROPY, MipFilter, Sampling, Wrap},
+    shading::pbr::{AlphaMode, Map, Pbr},
 };
 
+const MAX_CLIP_MODELS: u32 = 4096;
 const MAX_KEYS: u32 = 1 << 24;
 
 unsafe fn read_each<T: args::Record, R>(
@@ -67,7 +67,11 @@ unsafe fn arrays(desc: &ModelDesc) -> Result<RigDesc> {
     let clip = |abi::Clip { name, channels, channel_count, channel_stride, .. }| {
         let read = |given| channel(given);
         let channels = read_each(channels, channel_count, channel_stride, "channels", read)?;
-        Ok(animation::Clip { name: args::lossy_text(name).into(), channels })
+        Ok(animation::Clip {
+            name: args::lossy_text(name).into(),
+            channels,
+            morph_channels: Vec::new(),
+        })
     };
     let vertex = |abi::ModelVertex { position, normal, texcoord, color, bones, weights, slack }| {
         let color = or(color, [255; 4]);
@@ -91,24 +95,17 @@ unsafe fn arrays(desc: &ModelDesc) -> Result<RigDesc> {
     Ok(rig)
 }
 
-/// An imported rig, its metalness and roughness, and the PNG file of its texture.
-type Imported = (RigDesc, [f32; 2], Option<Vec<u8>>);
-
-#[cfg(feature = "gltf")]
-fn import(bytes: &[u8], folder: Option<&Path>) -> Result<Imported> {
-    let found = crate::features::models::gltf::import(bytes, folder)?;
-    Ok((found.rig, [found.metalness, found.roughness], found.png))
-}
-
-#[cfg(not(feature = "gltf"))]
-fn import(_: &[u8], _: Option<&Path>) -> Result<Imported> {
-    Err(crate::error::error!(Unsupported, "the import of glTF is not built in"))
-}
-
-/// Returns the model and the picture of its texture.
-pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
+pub unsafe fn read(context: &Context, desc: &ModelDesc) -> Result<ModelOrder> {
     heap::check_room()?;
-    let cpu_skinning = known_flags(desc.flags, abi::MODEL_CPU_SKINNING, "flags")? != 0;
+    let flags = known_flags(desc.flags, abi::MODEL_CPU_SKINNING | abi::MODEL_BACKGROUND, "flags")?;
+    let bones = desc.bone_count;
+    ensure!(
+        bones <= abi::MAX_BONES,
+        Limit,
+        "there are {bones} bones, over the limit of {}",
+        abi::MAX_BONES
+    );
+    args::check_limit(desc.clip_model_count, MAX_CLIP_MODELS, "clip_model_count")?;
     let counts = [
         desc.bone_count,
         desc.clip_count,
@@ -125,13 +122,22 @@ pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
         InvalidValue,
         "give just one of path, data and the arrays"
     );
-    let (rig, [metalness, roughness], png) = match sources {
-        [true, ..] => (arrays(desc)?, [0.0, 1.0], None),
-        [_, true, _] => {
-            let path = args::path(desc.path, "path")?;
-            import(&file::read(&path, MAX_BYTES)?, path.parent())?
+    ensure!(!has_arrays || desc.scene == 0, InvalidValue, "scene is only for a file");
+    let source = match sources {
+        [true, ..] => ModelSource::Arrays(arrays(desc)?),
+        [_, true, _] => ModelSource::Path(args::path(desc.path, "path")?),
+        _ => {
+            let size = desc.data_size;
+            ensure!(
+                size as u64 <= MAX_BYTES,
+                Limit,
+                "the file has {size} bytes, over the limit of 1 GiB"
+            );
+            ModelSource::Data(Bytes::of(args::bytes(desc.data, size, "data")?)?)
         }
-        _ => import(args::bytes(desc.data, desc.data_size, "data")?, None)?,
+    };
+    let clip_model = |model: abi::Model| {
+        context.features.of::<Models>().get(Handle(model.id).expect(&[Kind::Model])?)
     };
     let rag_bone = |abi::RagBone { bone, tip, stiffness, damping, radius }| {
         Ok(animation::RagBone { bone, tip, stiffness, damping, radius })
@@ -145,22 +151,115 @@ pub unsafe fn read(desc: &ModelDesc) -> Result<(Model, Option<Pictures>)> {
     let gravity = if gives_gravity { desc.gravity } else { [0.0, -9.81, 0.0] };
     let ModelDesc { rag_bones, rag_bone_count, rag_bone_stride, .. } = *desc;
     let ModelDesc { colliders, collider_count, collider_stride, .. } = *desc;
-    let rig = Rig::new(RigDesc {
+    let model_stride = size_of::<abi::Model>() as u32;
+    Ok(ModelOrder {
+        source,
+        scene: desc.scene.checked_sub(1).map(|scene| scene as usize),
         rag_bones: read_each(rag_bones, rag_bone_count, rag_bone_stride, "rag_bones", rag_bone)?,
         colliders: read_each(colliders, collider_count, collider_stride, "colliders", collider)?,
         gravity,
-        ..rig
-    })?;
-    let picture = png.map(|png| {
-        ImageFile { input: Input::Data(png.into()), flags: abi::TEXTURE_GENERATE_MIPS }.load()
-    });
-    let model = Model {
-        rig,
-        cpu_skinning,
-        texture: Handle::NULL,
-        metalness,
-        roughness,
-        spares: Default::default(),
+        cpu_skinning: flags & abi::MODEL_CPU_SKINNING != 0,
+        clip_models: read_each(
+            desc.clip_models,
+            desc.clip_model_count,
+            model_stride,
+            "clip_models",
+            clip_model,
+        )?,
+        device: context.shared.capabilities()?,
+    })
+}
+
+pub fn read_material(context: &Context, given: &abi::Pbr) -> Result<Pbr> {
+    let flags =
+        known_flags(given.flags, abi::PBR_TWO_SIDED | abi::PBR_UNLIT | abi::PBR_SPECULAR, "flags")?;
+    let map = |given: abi::PbrMap, field: &str| {
+        let read = |texture: Handle| {
+            context.shared.state(texture.expect(&[Kind::Texture])?)?;
+            ensure!(
+                given.coordinates < 5,
+                OutOfRange,
+                "coordinates is {}, but there are at most 5",
+                given.coordinates
+            );
+            let sampling = Sampling {
+                filter: Filter::from_abi(given.filter, "filter")?,
+                mip_filter: MipFilter::from_abi(given.mip_filter, "mip_filter")?,
+                wrap: [
+                    Wrap::from_abi(given.wrap_u, "wrap_u")?,
+                    Wrap::from_abi(given.wrap_v, "wrap_v")?,
+                ],
+                anisotropy: given.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
+                compare: None,
+            };
+            Ok(Map { texture, sampling, set: given.coordinates as u8 })
+        };
+        Handle(given.texture.id)
+            .non_null()
+            .map(read)
+            .transpose()
+            .map_err(|error| error.about(field))
     };
-    Ok((model, picture.transpose().map_err(|error| error.about("its texture"))?))
+    Ok(Pbr {
+        base_color: given.base_color,
+        metalness: given.metalness,
+        roughness: given.roughness,
+        specular: (flags & abi::PBR_SPECULAR != 0).then_some(given.specular),
+        emissive: given.emissive,
+        normal_scale: given.normal_scale,
+        occlusion_strength: given.occlusion_strength,
+        alpha_mode: AlphaMode::from_abi(given.alpha_mode, "alpha_mode")?,
+        alpha_cutoff: given.alpha_cutoff,
+        is_two_sided: flags & abi::PBR_TWO_SIDED != 0,
+        is_unlit: flags & abi::PBR_UNLIT != 0,
+        maps: [
+            map(given.base_map, "base_map")?,
+            map(given.surface_map, "surface_map")?,
+            map(given.normal_map, "normal_map")?,
+            map(given.occlusion_map, "occlusion_map")?,
+            map(given.emissive_map, "emissive_map")?,
+        ],
+    })
+}
+
+pub fn material_record(material: &Pbr) -> abi::Pbr {
+    let flag = |is_set: bool, flag: u32| if is_set { flag } else { 0 };
+    let [base_map, surface_map, normal_map, occlusion_map, emissive_map] =
+        material.maps.map(|map| {
+            let none = Map {
+                set: 0,
+                texture: Handle::NULL,
+                sampling: TextureUse::repeating(Handle::NULL).sampling,
+            };
+            let Map { texture, sampling, set } = map.unwrap_or(none);
+            abi::PbrMap {
+                texture: abi::Texture { id: texture.0 },
+                filter: sampling.filter as u32,
+                mip_filter: sampling.mip_filter as u32,
+                wrap_u: sampling.wrap[0] as u32,
+                wrap_v: sampling.wrap[1] as u32,
+                anisotropy: sampling.anisotropy.into(),
+                coordinates: set.into(),
+            }
+        });
+    abi::Pbr {
+        struct_size: 0,
+        flags: flag(material.is_two_sided, abi::PBR_TWO_SIDED)
+            | flag(material.is_unlit, abi::PBR_UNLIT)
+            | flag(material.specular.is_some(), abi::PBR_SPECULAR),
+        alpha_mode: material.alpha_mode as u32,
+        alpha_cutoff: material.alpha_cutoff,
+        base_color: material.base_color,
+        metalness: material.metalness,
+        roughness: material.roughness,
+        specular: material.specular.unwrap_or_default(),
+        emissive: material.emissive,
+        normal_scale: material.normal_scale,
+        occlusion_strength: material.occlusion_strength,
+        base_map,
+        surface_map,
+        normal_map,
+        occlusion_map,
+        emissive_map,
+    }
 }

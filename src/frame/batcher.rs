@@ -3,9 +3,11 @@
 use glam::Mat4;
 
 use super::{
-    Frame, Material, Pass, Recording, Run, Scene, State, Target,
-    bind::{Bound, Request, Source},
+    Frame, Material, Pass, Recording, Run, Scene, Settings, State, Target,
+    assemblies::Assemblies,
+    bind::{Request, Source},
     bindings::RowMask,
+    bound::Bound,
     classes::{Class, Lifting, NotLifted},
     culling::{FrustumCache, NotCulled},
     explain::{self, Note},
@@ -67,7 +69,6 @@ struct BindKey {
     lifting: Option<Lifting>,
     value_count: Option<u32>,
     shader: *const BuiltInShader,
-    texture: Handle,
     matrix: Mat4,
 }
 
@@ -96,10 +97,9 @@ impl Binder {
             lifting: request.lifting,
             value_count: request.value_count,
             shader: request.material.shader,
-            texture: request.material.texture,
             matrix: request.matrix,
         };
-        let is_plain = request.material.uniforms.is_empty() && request.joints.is_empty();
+        let is_plain = request.material.uniforms.is_empty() && request.material.textures.is_empty();
         if is_plain
             && self.key.as_ref() == Some(&key)
             && let Some(bound) = &mut self.bound
@@ -147,6 +147,7 @@ pub struct Batcher<'a, 'scene> {
     pub transients: &'a Result<Placement>,
     pub scene: &'a mut Scene<'scene>,
     pub output: &'a mut Output,
+    pub assemblies: &'a mut Assemblies,
     pub batch: Option<Batch>,
     pub binder: Binder,
     pub frustums: FrustumCache,
@@ -177,10 +178,15 @@ impl<'a> Batcher<'a, '_> {
         for index in 0..run.count {
             let job = run.job(index);
             self.batch = None;
-
             if is_mesh(run.visual) {
                 self.add_meshes(&job, class);
-            } else if let Err(cause) = self.add_visual(&job, class) {
+                continue;
+            }
+            let added = match self.family_of(run.visual) {
+                Some(family) => self.add_assembly(&job, family, class),
+                None => self.add_visual(&job, class),
+            };
+            if let Err(cause) = added {
                 self.binder.forget();
                 let cause = cause.about(self.scene.visuals.labelled(run.visual));
                 self.output.drop_jobs(1, Some(cause));
@@ -209,8 +215,7 @@ impl<'a> Batcher<'a, '_> {
         let value_count = Some(set.size - 3);
         if let Binder { key: Some(key), bound: Some(bound), .. } = &self.binder
             && (key.class, key.value_count) == (class.id, value_count)
-            && (key.shader, key.texture, key.matrix)
-                == (self.scene.mesh_shader, Handle::NULL, matrix)
+            && (key.shader, key.matrix) == (self.scene.mesh_shader, matrix)
             && let Some(mesh) = self.scene.store.meshes.find(set.mesh)
             && let Some(elements) = bound.elements_beside(mesh, self.recording, run.state)
             && self.output.continue_with(elements)?
@@ -237,9 +242,10 @@ impl<'a> Batcher<'a, '_> {
             let run = run.job(index);
             let matrix = self.split_matrix(&run).1;
             let joins = self.scene.instancing
-                && self
+                && (self
                     .batch
-                    .is_some_and(|batch| batch.accepts(self.recording, &run, class, matrix));
+                    .is_some_and(|batch| batch.accepts(self.recording, &run, class, matrix))
+                    || self.joins_assemblies(&run, class));
             let draws = self.output.draw_count();
             let before = self.output.counts;
             if !joins {
@@ -291,6 +297,15 @@ impl<'a> Batcher<'a, '_> {
         }
     }
 
+    /// The projection times the view.
+    #[inline(always)]
+    pub fn camera_of(&mut self, class: &Class, settings: &Settings) -> Mat4 {
+        match self.camera {
+            Some((known, camera)) if known == class.id => camera,
+            _ => self.camera.insert((class.id, self.recording.clip_from_world(settings))).1,
+        }
+    }
+
     #[inline(always)]
     pub fn request(&self, state: State, matrix: Mat4) -> Request<'a> {
         Request {
@@ -307,6 +322,7 @@ impl<'a> Batcher<'a, '_> {
             material: Material::of(self.scene.mesh_shader),
             matrix,
             joints: &[],
+            raster: None,
         }
     }
 

@@ -213,7 +213,7 @@ fn break_reason(
         [_, ..] if is_sorted => format!("{} changed, in sorted order", changes.join(", ")),
         [_, ..] => format!("{} changed", changes.join(", ")),
         [] if !matches!(next.visual.kind(), Some(Kind::Mesh | Kind::Transient)) => {
-            "each job of this kind of visual has draws of its own".into()
+            "this kind of visual has draws of its own".into()
         }
         [] if !instancing => "instancing is off".into(),
         [] => "the matrix changed, and one that is not affine cannot go with the instances".into(),

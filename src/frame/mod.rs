@@ -4,10 +4,12 @@
 //! of recordings and puts its targets in order. On the render thread, [`Planner`] turns that into
 //! one flat [`Plan`], which is all that a backend sees.
 
+mod assemblies;
 mod batcher;
 mod bind;
 mod binding_tree;
 mod bindings;
+mod bound;
 mod camera;
 mod check;
 mod classes;
@@ -32,12 +34,14 @@ mod premultiply;
 mod recorder;
 mod recording;
 mod replay;
+mod samplers;
 mod saved;
 mod scheduling;
 mod sequence;
 mod small_sets;
 mod state;
 mod transient;
+mod uniforms;
 mod visual;
 
 use std::path::PathBuf;
@@ -61,7 +65,10 @@ pub use scheduling::{Candidate, Choices, Scheduling, TaskJob};
 pub use small_sets::SmallSets;
 pub use state::*;
 pub use transient::TransientShape;
-pub use visual::{IDLE_FRAMES, InstanceBuffer, Material, Part, PrepareWork, View, Visual, Visuals};
+pub use visual::{
+    Assembly, IDLE_FRAMES, InstanceBuffer, Material, Part, PlacedPart, PrepareWork, View, Visual,
+    Visuals,
+};
 
 use crate::{abi, error::Result, fallible::try_insert_all, handle::Handle};
 

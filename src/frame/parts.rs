@@ -2,18 +2,10 @@
 
 use std::ops::Range;
 
-use glam::{Affine3A, Mat4, Vec4};
-
 use super::{
-    Clusters, Frustum, InstanceBuffer, Instances, Part, Run, Scene, Source, View,
-    batcher::Batcher,
-    bind::{Bound, Request},
-    classes::Class,
-    clusters::FEW_INSTANCES,
-    culling::NotCulled,
-    frustum::WideFrustum,
-    instances::NO_LANES,
-    output::Output,
+    Clusters, Frustum, InstanceBuffer, Instances, Part, Run, Scene, Source, View, batcher::Batcher,
+    bind::Request, bound::Bound, classes::Class, clusters::FEW_INSTANCES, culling::NotCulled,
+    frustum::WideFrustum, instances::NO_LANES, output::Output,
 };
 use crate::{
     error::Result,
@@ -45,10 +37,7 @@ impl Batcher<'_, '_> {
             recording.matrix(job.state.matrix) * transform
         };
         let request = self.request(job.state, matrix);
-        let camera = match self.camera {
-            Some((known, camera)) if known == class.id => camera,
-            _ => self.camera.insert((class.id, recording.clip_from_world(request.settings))).1,
-        };
+        let camera = self.camera_of(class, request.settings);
         let view = View {
             frame: self.frame.number,
             clip_from_local: camera * matrix,
@@ -64,7 +53,7 @@ impl Batcher<'_, '_> {
             if culls { frustums.of_matrix(&view.clip_from_local, store.clip_depth) } else { None };
         let before = output.counts;
         for part in (0..).map_while(|index| visual.part(index)) {
-            let Part { geometry, material, joints, ref instances, .. } = part;
+            let Part { geometry, material, ref instances, .. } = part;
             let has_own_shader = request.settings.options.shader.is_null();
             let reach = match has_own_shader && !std::ptr::eq(material.shader, *mesh_shader) {
                 true => store.built_in_shaders.get(material.shader).reach,
@@ -73,7 +62,7 @@ impl Batcher<'_, '_> {
             let selection = select(&part, frustum, reach, has_own_shader, store, output)?;
             let value_count = instances.as_ref().map(|kept| kept.value_count);
             let matrix = if instances.is_some() { matrix } else { recording.matrix(uncarried) };
-            let request = Request { geometry, material, joints, value_count, matrix, ..request };
+            let request = Request { geometry, material, value_count, matrix, ..request };
             if let Selection::Nothing = selection {
                 if geometry_of(geometry, store).is_some_and(|each| class.needs_probe(each)) {
                     request.probe(store, *device, &mut output.plan);
@@ -116,15 +105,6 @@ fn geometry_of<'a>(source: Source<'a>, store: &'a Store) -> Option<&'a Geometry>
     }
 }
 
-/// A skinned vertex is a weighted mean of where its joints put it, so it is within the box of all of those.
-fn skinned(rest: CenteredBox, joints: &[[f32; 4]]) -> CenteredBox {
-    let placed = joints.as_chunks::<3>().0.iter().map(|rows| {
-        let [x, y, z] = rows.map(Vec4::from);
-        rest.transformed(&Affine3A::from_mat4(Mat4::from_cols(x, y, z, Vec4::W).transpose()))
-    });
-    placed.reduce(CenteredBox::union).map_or(rest, |bounds| bounds.grown(0.0))
-}
-
 /// Also counts what is culled.
 #[inline(always)]
 fn select(
@@ -142,9 +122,7 @@ fn select(
     let stated = part.bounds.filter(|_| has_own_shader);
     let (selection, visible) = match (&part.instances, bounds) {
         _ if stated.is_some_and(|corners| !frustum.touches(corners)) => (Selection::Nothing, 0),
-        (None, Some(bounds)) if frustum.excludes(skinned(bounds, part.joints)) => {
-            (Selection::Nothing, 0)
-        }
+        (None, Some(bounds)) if frustum.excludes(bounds) => (Selection::Nothing, 0),
         (Some(InstanceBuffer { instances, clusters: Some(clusters), .. }), Some(bounds)) => {
             select_instances(clusters, instances.clone(), frustum, bounds, output)?
         }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Draw, Frame, Plan, SmallSets, TARGET_DEPTH_ONLY, Vec4Bits, Visuals,
+    assemblies::Assemblies,
     batcher::Batcher,
     explain::Note,
     instances::{self, Span},
@@ -18,7 +19,7 @@ use crate::{
     error::{Error, Result, error},
     handle::{Handle, Kind},
     peak::Peak,
-    resources::{BuiltInShader, Device, Object, Store, SurfaceId, TextureShape},
+    resources::{BuiltInShader, Device, JointTexture, Object, Store, SurfaceId, TextureShape},
 };
 
 /// What a frame is planned against.
@@ -38,6 +39,7 @@ pub struct Scene<'a> {
 #[derive(Default)]
 pub struct Planner {
     sequencer: Sequencer,
+    assemblies: Assemblies,
     premultiplier: Premultiplier,
     output: Output,
     /// Where each recording's transient meshes start.
@@ -146,6 +148,8 @@ impl Planner {
         self.clear();
         let output = &mut self.output;
         output.joins_draws = scene.device.capabilities().has_base_vertex;
+        scene.store.joints.trim(scene.device);
+        scene.store.joints.clear();
         copy_previous(frame, scene, &mut output.plan);
         let transients = transient::upload(&frame.recordings, scene.store, scene.device);
         transient::find_starts(&frame.recordings, &mut self.transient_starts);
@@ -196,13 +200,16 @@ impl Planner {
                 transients: &placement,
                 scene,
                 output,
+                assemblies: &mut self.assemblies,
                 batch: None,
                 binder: Default::default(),
                 frustums: Default::default(),
                 camera: None,
                 lifts: true,
             };
-            if let Err(cause) = self.sequencer.run(&mut batcher) {
+            let sequenced = self.sequencer.run(&mut batcher);
+            batcher.finish_assemblies();
+            if let Err(cause) = sequenced {
                 drop_remaining_jobs(output, cause);
             }
             let jobs = output.counts.culled_jobs - counts_before.culled_jobs;
@@ -217,9 +224,29 @@ impl Planner {
             }
             passes::finish(pass, &mut output.plan);
         }
+        upload_joints(scene, output);
         self.premultiplier.add_passes(frame, scene, output);
         output.plan.list_surfaces_once();
         output.counts = hosts_counts.unwrap_or(output.counts);
+    }
+}
+
+/// Without their matrices the skinned draws cannot run, and it is too late to leave out only those.
+fn upload_joints(scene: &mut Scene<'_>, output: &mut Output) {
+    let Plan { textures, passes, .. } = &mut output.plan;
+    match scene.store.joints.upload(scene.device) {
+        Ok(None) => {}
+        Ok(Some(texture)) => {
+            let skinned = textures.iter_mut().filter(|each| each.0 == JointTexture::PLACEHOLDER);
+            skinned.for_each(|each| each.0 = texture);
+        }
+        Err(cause) => {
+            for pass in passes {
+                pass.draws.end = pass.draws.start;
+                pass.textures.end = pass.textures.start;
+            }
+            output.drop_jobs(output.counts.jobs - output.counts.dropped_jobs, Some(cause));
+        }
     }
 }
 

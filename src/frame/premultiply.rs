@@ -8,10 +8,7 @@ use glam::Mat4;
 
 use super::{
     Attachment, Destination, Frame, Material, Pass, Recording, Scene, Settings, Source, State,
-    Target, TextureUse, Value,
-    bind::{Bound, Request},
-    output::Output,
-    passes,
+    Target, TextureUse, Value, bind::Request, bound::Bound, output::Output, passes,
 };
 use crate::{
     abi::Rect,
@@ -141,6 +138,7 @@ impl Premultiplier {
             material: Material::of(&SHADER),
             matrix: Mat4::IDENTITY,
             joints: &[],
+            raster: None,
         };
         let bound = request.bind(scene.store, scene.device, &mut output.plan);
         scene.store.fullscreen_triangle = Some(triangle);

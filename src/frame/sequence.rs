@@ -85,7 +85,7 @@ pub struct Sequencer {
 }
 
 /// An integer that sorts as the float does, with both zeros alike.
-fn sortable(value: f32) -> u64 {
+pub fn sortable(value: f32) -> u64 {
     let bits = (value + 0.0).to_bits();
     u64::from(if bits >> 31 == 1 { !bits } else { bits | 1 << 31 })
 }
@@ -154,6 +154,9 @@ impl Sequencer {
             }
             let run = item.jobs(recording);
             let class = self.classes.of(run.state);
+            if batcher.assemblies.is_waiting() {
+                batcher.make_way_for(&run, class);
+            }
             match self.segment.set_of(item) {
                 set if batcher.output.notes.is_some() => batcher.add_with_notes(&run, class, set),
                 Some(set) => batcher.add_set(&run, class, set),
@@ -167,6 +170,7 @@ impl Sequencer {
     fn warm_up(&self, batcher: &mut Batcher<'_, '_>) {
         batcher.lifts = false;
         self.draw(batcher);
+        batcher.finish_assemblies();
         batcher.lifts = true;
         batcher.batch = None;
         let counts = batcher.output.counts;
@@ -202,6 +206,9 @@ impl Sequencer {
             let state = self.states.of(state.finish())?;
 
             let mesh = self.segment.sets.get(item.set as usize).map(|set| set.mesh);
+            let family = || scene.visuals.find(visual)?.family();
+            let visual =
+                if is_mesh || mesh.is_some() { visual } else { family().unwrap_or(visual) };
             let mut geometry = FxHasher::default();
             geometry.write_u64(mesh.map_or(visual.0, |mesh| !mesh.0));
             if has_extras

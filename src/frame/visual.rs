@@ -2,13 +2,15 @@
 
 use std::{any::Any, ops::Range, sync::Arc};
 
-use glam::{Mat4, Vec3};
+use glam::{Affine3A, Mat4, Vec3};
 
-use super::{Clusters, Source};
+use super::{Clusters, Source, TextureUse};
 use crate::{
     error::{Result, ensure},
     handle::Handle,
-    resources::{BufferId, BuiltInShader, Capabilities, Device, DrawRange, Entries},
+    resources::{
+        BufferId, BuiltInShader, Capabilities, CenteredBox, Device, DrawRange, Entries, Geometry,
+    },
 };
 
 /// [`Visual::free_unused`] is called once in so many frames, and frees what none of them has used.
@@ -50,15 +52,31 @@ pub struct InstanceBuffer<'a> {
 #[derive(Clone, Copy)]
 pub struct Material<'a> {
     pub shader: &'static BuiltInShader,
+    /// As in `Variant`, for that shader.
+    pub options: u8,
     /// vec4 uniforms, by name.
     pub uniforms: &'a [(&'static str, [f32; 4])],
-    /// The texture for `u_texture`, sampled with repeat. It may be null.
-    pub texture: Handle,
+    /// By the names of their samplers.
+    pub textures: &'a [(&'static str, TextureUse)],
+    /// A texture that stands for the visual's own: a state that gives it as `u_texture` changes nothing.
+    pub stand_in: Handle,
+    /// These two count only with the material's own shader.
+    pub is_one_sided: bool,
+    pub is_blended: bool,
 }
 
 impl Material<'_> {
+    #[inline(always)]
     pub fn of(shader: &'static BuiltInShader) -> Self {
-        Self { shader, uniforms: &[], texture: Handle::NULL }
+        Self {
+            shader,
+            options: 0,
+            uniforms: &[],
+            textures: &[],
+            stand_in: Handle::NULL,
+            is_one_sided: false,
+            is_blended: false,
+        }
     }
 }
 
@@ -68,8 +86,6 @@ pub struct Part<'a> {
     pub material: Material<'a>,
     /// With `None`, the job itself is the instance.
     pub instances: Option<InstanceBuffer<'a>>,
-    /// Three rows for each skinning matrix, if the geometry is to be skinned.
-    pub joints: &'a [[f32; 4]],
     /// The least and the greatest corner of what its own shader draws, in the job's space. The part is also
     /// culled by its geometry's bounds, if the shader's reach is known.
     pub bounds: Option<[Vec3; 2]>,
@@ -77,8 +93,36 @@ pub struct Part<'a> {
 
 impl<'a> Part<'a> {
     pub fn new(geometry: Source<'a>, material: Material<'a>) -> Self {
-        Self { geometry, material, instances: None, joints: &[], bounds: None }
+        Self { geometry, material, instances: None, bounds: None }
     }
+}
+
+/// A part of an [`Assembly`].
+pub struct PlacedPart<'a> {
+    pub geometry: &'a Geometry,
+    pub material: Material<'a>,
+    /// The parts of a family that have one number are drawn one after another.
+    pub number: u32,
+    /// Whether its geometry and its material are those of every other shared part with that number.
+    pub is_shared: bool,
+    /// From the geometry's space to the job's.
+    pub matrix: Affine3A,
+    /// Unless this is empty, the part is drawn once for each of these, which go between `matrix` and the geometry.
+    pub repeats: &'a [Affine3A],
+    /// Three rows for each skinning matrix, if the geometry is to be skinned.
+    pub joints: &'a [[f32; 4]],
+    /// Whether skinning turns the triangles inside out.
+    pub is_skin_mirrored: bool,
+}
+
+/// A visual whose parts each have a place of their own. The assemblies of one *family* have geometry and
+/// materials in common, so neighbouring jobs of them share draws.
+pub trait Assembly {
+    /// Counted from 0.
+    fn placed_part(&self, index: u32) -> Option<PlacedPart<'_>>;
+
+    /// A box around all of its parts, if that is at hand.
+    fn bounds(&self) -> Option<CenteredBox>;
 }
 
 /// A visual's prepare work, which needs no device and runs on any thread. The visual finds the
@@ -100,7 +144,24 @@ pub trait Visual: Any + Send {
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool>;
 
     /// The draws for the view last prepared, counted from 0.
-    fn part(&self, index: usize) -> Option<Part<'_>>;
+    fn part(&self, _index: usize) -> Option<Part<'_>> {
+        None
+    }
+
+    /// The handle that names its family, if it draws assemblies in place of parts.
+    fn family(&self) -> Option<Handle> {
+        None
+    }
+
+    /// Valid after [`Visual::prepare`].
+    fn as_assembly(&self) -> Option<&dyn Assembly> {
+        None
+    }
+
+    /// The instances for the view last prepared, if it draws one of its family's assembly at each.
+    fn copies(&self) -> Option<(&Clusters, Range<u32>)> {
+        None
+    }
 
     /// Its mesh and its instances, if it always draws just those, with the mesh shader's plain material. A few
     /// such instances are culled and drawn much as jobs of the mesh are, with no call of [`Visual::prepare`].

@@ -27,7 +27,8 @@ pub fn variant(attachments: Attachments) -> Variant {
         components: 0,
         colors: attachments.color_count() as u8,
         draws_points: false,
-        joints: 0,
+        skinning: crate::shader::Skinning::Off,
+        options: 0,
         clip_depth: ClipDepth::MinusOneToOne,
     }
 }

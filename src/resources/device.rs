@@ -60,6 +60,8 @@ pub struct Capabilities {
     pub max_joints: usize,
     /// Whether a draw can have a base vertex, and a first instance, with no rebinding.
     pub has_base_vertex: bool,
+    /// Otherwise an instance's matrix and values are uniforms, and it can have nothing more.
+    pub has_instance_attributes: bool,
     /// A uniform block starts at a multiple of this many 32-bit words.
     pub uniform_alignment: usize,
 }
@@ -67,6 +69,14 @@ pub struct Capabilities {
 impl Capabilities {
     pub fn has(&self, feature: u32) -> bool {
         self.features & feature != 0
+    }
+
+    /// Whether skinning matrices go into a texture, so that many poses share a draw. `max_joints` does not count then.
+    pub fn has_joint_texture(&self) -> bool {
+        self.has(crate::abi::FEATURE_MODERN_GLSL)
+            && self.has_instance_attributes
+            && self.formats.sampled.has(super::Format::Rgba32f)
+            && self.max_joints > 0
     }
 }
 

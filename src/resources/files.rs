@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Payload, TextureShape, levels};
+use super::{Capabilities, Payload, TextureShape, levels};
 use crate::{
     abi,
     bytes::Bytes,
@@ -68,6 +68,8 @@ mod codec {
         Ok(Pictures { shape, pixels: bytes.into() })
     }
 
+    pub use crate::image::resize;
+
     pub fn to_dds(Pictures { shape, pixels }: &Pictures) -> Result<Vec<u8>> {
         image::to_dds(&Image {
             layout: shape.layout(),
@@ -86,6 +88,10 @@ mod codec {
 
     pub fn decode(_: &[u8], _: bool) -> Result<Pictures> {
         Err(error!(Unsupported, "the reading of images is not built in"))
+    }
+
+    pub fn resize(_: &[u8], _: (u32, u32), _: (u32, u32)) -> Result<Vec<u8>> {
+        Err(error!(Unsupported, "the scaling of images is not built in"))
     }
 
     pub fn to_dds(_: &Pictures) -> Result<Vec<u8>> {
@@ -163,6 +169,27 @@ impl Pictures {
                 None => convert::convert(picture, size, layout.format, format)?,
             });
         }
+        Ok(Self { shape, pixels: pixels.into() })
+    }
+
+    /// A 2D picture at a size that the device can hold, and if it `wraps`, can wrap. Mostly that is the picture itself.
+    pub fn fitted(self, device: &Capabilities, wraps: bool) -> Result<Self> {
+        let needs_powers_of_two = wraps && !device.has(abi::FEATURE_NPOT_WRAP);
+        let fit = |side: u32| {
+            if needs_powers_of_two { side.next_power_of_two() } else { side }
+                .min(device.max_texture_size)
+        };
+        let old = self.shape.size;
+        let size = (fit(old.0), fit(old.1));
+        if size == old {
+            return Ok(self);
+        }
+        let first = Bytes::of(&self.pixels[self.shape.layout().range(0, 0)])?;
+        let one_picture = TextureShape { mips: 1, generates_mips: false, ..self.shape };
+        let plain = Self { shape: one_picture, pixels: first }.converted(Format::Rgba8)?;
+        let pixels = codec::resize(&plain.pixels, old, size)?;
+        let shape =
+            TextureShape { size, mips: full_mips(size), generates_mips: true, ..plain.shape };
         Ok(Self { shape, pixels: pixels.into() })
     }
 

@@ -356,6 +356,11 @@ impl Geometry {
     }
 
     pub fn destroy(self, device: &mut dyn Device) {
+        self.destroy_buffers(device);
+    }
+
+    /// For a mesh that others still hold. It must never be drawn again.
+    pub fn destroy_buffers(&self, device: &mut dyn Device) {
         self.buffers().for_each(|buffer| device.destroy(buffer));
     }
 }

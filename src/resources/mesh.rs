@@ -37,7 +37,7 @@ abi_enum!(AttributeFormat {
 });
 
 impl AttributeFormat {
-    fn bytes(self) -> u32 {
+    pub fn bytes(self) -> u32 {
         match self {
             Self::Float | Self::Unorm8x4 | Self::Snorm8x4 | Self::Unorm16x2 | Self::Snorm16x2 => 4,
             Self::Float2 | Self::Unorm16x4 | Self::Snorm16x4 => 8,
@@ -227,6 +227,10 @@ pub fn check_stride(stride: u32) -> Result<()> {
 }
 
 impl VertexLayout {
+    pub fn find(&self, name: &str) -> Option<&Attribute> {
+        self.attributes.iter().find(|each| each.name == name)
+    }
+
     pub fn new(stride: u32, attributes: Vec<Attribute>) -> Result<Self> {
         check_stride(stride)?;
         ensure!(
@@ -339,7 +343,7 @@ impl MeshData {
 
     /// Reads every vertex, to find the bounds.
     pub fn shape(&self) -> MeshShape {
-        let position = self.layout.attributes.iter().find(|each| each.name == "a_position");
+        let position = self.layout.find("a_position");
         let mut shape = MeshShape {
             vertex_count: self.vertex_count(),
             stride: self.layout.stride,
@@ -352,7 +356,7 @@ impl MeshData {
         shape
     }
 
-    pub(super) fn element_count(&self) -> u32 {
+    pub fn element_count(&self) -> u32 {
         if self.index_count() == 0 { self.vertex_count() } else { self.index_count() }
     }
 

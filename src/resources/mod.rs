@@ -6,6 +6,7 @@ mod device;
 pub mod files;
 mod formats;
 mod geometry;
+mod joint_texture;
 mod mesh;
 mod names;
 mod payload;
@@ -40,3 +41,4 @@ pub use surface::*;
 pub use texture::*;
 
 pub use crate::pixels::{Format, MAX_LAYERS, MAX_TEXTURE_SIZE};
+pub use joint_texture::JointTexture;

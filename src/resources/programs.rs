@@ -11,8 +11,8 @@ use crate::{
     error::{Code, Error, Result, ensure, error},
     handle::Handle,
     shader::{
-        INSTANCE_ATTRIBUTES, SamplerType, Source, UniformSlot, UniformType, Variant,
-        lifting::LIFTED_ATTRIBUTE,
+        INSTANCE_ATTRIBUTES, JOINT_ATTRIBUTE, SamplerType, Source, UniformSlot, UniformType,
+        Variant, lifting::LIFTED_ATTRIBUTE,
     },
 };
 
@@ -37,6 +37,12 @@ pub enum UniformSource {
     Winding,
     /// 1 if the program's colour sampler is given a premultiplied copy of its texture.
     IsPremultiplied,
+    /// `kakan_has_NAME`: 1 if the state gives the name with this id a vec4 or a texture.
+    IsGiven(Handle),
+    /// `kakan_linear_NAME`: 1 if the sampler at this index has a texture of sRGB or floats, which gives linear light.
+    IsLinear(usize),
+    /// 1 if the target encodes what is drawn into it as sRGB.
+    TargetEncodes,
     /// The state's uniform with this id.
     State(Handle),
 }
@@ -119,8 +125,20 @@ impl Program {
                 }
                 None => None,
             };
+            let sampler_names: Vec<String> =
+                interface.samplers.iter().map(|each| each.0.clone()).collect();
             let uniforms = interface.uniforms.into_iter().map(|slot| {
                 let uniform_source = match slot.name.as_str() {
+                    "kakan_u_target_encodes" => UniformSource::TargetEncodes,
+                    name if let Some(given) = name.strip_prefix("kakan_has_") => {
+                        UniformSource::IsGiven(names.intern(given)?)
+                    }
+                    name if let Some(sampler) = name.strip_prefix("kakan_linear_")
+                        && let Some(index) =
+                            sampler_names.iter().position(|each| each == sampler) =>
+                    {
+                        UniformSource::IsLinear(index)
+                    }
                     "kakan_u_clip" => UniformSource::Clip,
                     "kakan_u_matrix" => UniformSource::Matrix,
                     "kakan_u_joints" => UniformSource::Joints,
@@ -204,7 +222,9 @@ fn input(name: &str, layout: &VertexLayout, first_lifted: u32) -> Result<Input> 
     let own = INSTANCE_ATTRIBUTES.iter().position(|known| *known == name).map(|index| index as u32);
     let lifted =
         || Some(first_lifted + u32::from(name.strip_prefix(LIFTED_ATTRIBUTE)?.parse::<u8>().ok()?));
-    if let Some(index) = own.or_else(lifted) {
+    // A draw that is skinned lifts nothing.
+    let first_joint = (name == JOINT_ATTRIBUTE).then_some(first_lifted);
+    if let Some(index) = own.or(first_joint).or_else(lifted) {
         let offset = index * 16;
         return Ok(Input { per_instance: true, format: AttributeFormat::Float4, offset });
     }

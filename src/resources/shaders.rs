@@ -10,7 +10,7 @@ use crate::{
     error::Result,
     handle::Handle,
     shader::{
-        self, ALL_COMPONENTS, ClipDepth, Source, Variant,
+        self, ALL_COMPONENTS, ClipDepth, Skinning, Source, Variant,
         lifting::{self, Liftable},
     },
 };
@@ -81,7 +81,14 @@ impl Shader {
         old: Option<&Self>,
     ) -> Result<Self> {
         let components = ALL_COMPONENTS;
-        let full = Variant { components, colors: 1, draws_points: false, joints: 0, clip_depth };
+        let full = Variant {
+            components,
+            colors: 1,
+            draws_points: false,
+            skinning: Skinning::Off,
+            options: 0,
+            clip_depth,
+        };
         // What the old source never tested tells nothing of the meshes in use.
         let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
         let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    BufferUsage, BuiltInShader, Device, Geometry, Level, MeshData, MeshPart, Names, Object,
-    Payload, Scratch, Shader, SharedBuffers, SurfaceId, SurfaceShape, Texture, TextureId,
+    BufferUsage, BuiltInShader, Device, Geometry, JointTexture, Level, MeshData, MeshPart, Names,
+    Object, Payload, Scratch, Shader, SharedBuffers, SurfaceId, SurfaceShape, Texture, TextureId,
     VertexLayout,
 };
 use crate::{
@@ -117,6 +117,7 @@ pub struct Store {
     layouts: [Option<Arc<VertexLayout>>; 32],
     /// The vertices and the indices of the frame's transient meshes.
     pub transients: [Scratch; 2],
+    pub joints: JointTexture,
     /// Textures whose premultiplied copies the plan that is being built samples, and must first draw.
     pub to_premultiply: Vec<Handle>,
     /// The triangle with which the premultiplied copies are drawn.
@@ -153,6 +154,7 @@ impl Store {
             built_in_shaders: BuiltInShaders::default(),
             layouts: Default::default(),
             transients: Default::default(),
+            joints: JointTexture::default(),
             to_premultiply: Vec::new(),
             fullscreen_triangle: None,
             written: Vec::new(),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, Source, Stage, Variant,
+    COMPONENTS, ClipDepth, JOINTS_IN_ROW, Skinning, Source, Stage, Variant,
     modern::Output,
     precision,
     rewrite::{FLIPPED_TEXTURE_2D, Rewriter},
@@ -238,7 +238,8 @@ pub fn translate(
 
     out += &format!("#define KAKAN_VALUES {}\n", source.value_count());
     out += &format!("#define KAKAN_BATCH {}\n", flavor.batch);
-    out += &format!("#define KAKAN_JOINTS {}\n", variant.joints);
+    let options = (0..u8::BITS).filter(|bit| variant.options >> bit & 1 != 0);
+    out.extend(options.map(|bit| format!("#define KAKAN_OPTION_{bit}\n")));
     let components = COMPONENTS.iter().filter(|each| variant.components & each.0 != 0);
     out.extend(components.map(|(_, _, name)| format!("#define {name} 1\n")));
     let used: BTreeSet<_> = names.iter().filter(|name| name.starts_with("kakan_")).collect();
@@ -255,6 +256,20 @@ pub fn translate(
         }
     }
     if stage == Stage::Vertex {
+        match variant.skinning {
+            Skinning::Off => {}
+            Skinning::Uniforms(count) => {
+                out += &format!("#define KAKAN_JOINTS {count}\n");
+                write(include_str!("joints_in_uniforms.vert"), &mut out);
+            }
+            Skinning::Texture { has_eight_weights } => {
+                out += &format!("#define KAKAN_JOINTS_IN_ROW {JOINTS_IN_ROW}\n");
+                out +=
+                    &format!("#define KAKAN_WEIGHTS {}\n", if has_eight_weights { 8 } else { 4 });
+                out += "#define kakan_fetch texelFetch\n";
+                write(include_str!("joints_in_texture.vert"), &mut out);
+            }
+        }
         write(include_str!("prelude.vert"), &mut out);
     }
     out += &output_declarations;

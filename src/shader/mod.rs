@@ -67,10 +67,29 @@ pub struct Variant {
     /// How many colour attachments the target has.
     pub colors: u8,
     pub draws_points: bool,
-    /// How many skinning matrices the program has room for. With 0 it does not skin.
-    pub joints: u16,
+    pub skinning: Skinning,
+    /// Bit N defines the macro `KAKAN_OPTION_N`. Only built-in shaders have options.
+    pub options: u8,
     pub clip_depth: ClipDepth,
 }
+
+/// Where a program finds its skinning matrices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Skinning {
+    Off,
+    /// In an array with room for so many.
+    Uniforms(u16),
+    /// In [`JOINT_SAMPLER`], from where each instance says. Only modern GLSL can read that.
+    Texture {
+        has_eight_weights: bool,
+    },
+}
+
+pub const JOINT_SAMPLER: &str = "kakan_u_joint_rows";
+/// The instance's attribute that says which matrix of that texture is its first.
+pub const JOINT_ATTRIBUTE: &str = "kakan_i_first_joint";
+/// So many matrices, of three texels each, are in a row of that texture.
+pub const JOINTS_IN_ROW: usize = 512;
 
 /// A program for Vulkan. Attribute `i` of the interface has location `i`, the uniform block is
 /// binding 0 of set 0, and sampler `i` is binding `i` of set 1.

@@ -40,16 +40,7 @@ vec4 kakan_value2() { return kakan_i_value2; }
 vec4 kakan_value3() { return kakan_i_value3; }
 #endif
 
-#if KAKAN_JOINTS > 0
-attribute vec4 kakan_a_joints, kakan_a_weights;
-uniform vec4 kakan_u_joints[KAKAN_JOINTS * 3];
-
-vec4 kakan_skin_row(int row) {
-    ivec4 at = ivec4(kakan_a_joints + 0.5) * 3 + row;
-    return kakan_u_joints[at.x] * kakan_a_weights.x + kakan_u_joints[at.y] * kakan_a_weights.y
-         + kakan_u_joints[at.z] * kakan_a_weights.z + kakan_u_joints[at.w] * kakan_a_weights.w;
-}
-
+#ifdef KAKAN_SKINS
 mat4 kakan_skin() {
     vec4 a = kakan_skin_row(0), b = kakan_skin_row(1), c = kakan_skin_row(2);
     return mat4(a.x, b.x, c.x, 0.0, a.y, b.y, c.y, 0.0, a.z, b.z, c.z, 0.0, a.w, b.w, c.w, 1.0);
@@ -57,7 +48,7 @@ mat4 kakan_skin() {
 #endif
 
 vec4 kakan_place(vec3 position) {
-#if KAKAN_JOINTS > 0
+#ifdef KAKAN_SKINS
     position = (kakan_skin() * vec4(position, 1.0)).xyz;
 #endif
     vec4 a = kakan_i_place0, b = kakan_i_place1, c = kakan_i_place2;
@@ -76,7 +67,7 @@ vec4 kakan_world(vec3 position) { return kakan_u_matrix * kakan_place(position);
 mat4 kakan_model() {
     vec4 a = kakan_i_place0, b = kakan_i_place1, c = kakan_i_place2;
     mat4 model = kakan_u_matrix * mat4(a.xyz, 0.0, a.w, b.xy, 0.0, b.zw, c.x, 0.0, c.yzw, 1.0);
-#if KAKAN_JOINTS > 0
+#ifdef KAKAN_SKINS
     model *= kakan_skin();
 #endif
     return model;

@@ -308,7 +308,8 @@ mod tests {
         components: 0,
         colors: 1,
         draws_points: false,
-        joints: 0,
+        skinning: crate::shader::Skinning::Off,
+        options: 0,
         clip_depth: ClipDepth::ZeroToOne,
     };
 

@@ -1,6 +1,7 @@
 //! The built-in shaders that several features share, each written once for all backends.
 
 pub mod lit;
+pub mod pbr;
 
 use glam::Vec3;
 

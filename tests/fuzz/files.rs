@@ -155,6 +155,8 @@ pub fn gltf(input: &[u8]) -> bool {
         }
         call!(animation_tick(model, &mut animation, 0.5, null()));
         call!(figure_set_pose(figure, &animation, 0.01));
-        draw(context, figure.id)
+        call!(figure_set_morph(figure, 0, &0.5));
+        call!(model_get_triangles(model, -1, [0.0; 90].as_mut_ptr(), 10, &mut 0));
+        draw(context, model.id) && draw(context, figure.id)
     })
 }

@@ -7,7 +7,8 @@ const PLAIN: Variant = Variant {
     components: shader::ALL_COMPONENTS,
     colors: 1,
     draws_points: false,
-    joints: 0,
+    skinning: crate::shader::Skinning::Off,
+    options: 0,
     clip_depth: ClipDepth::MinusOneToOne,
 };
 
@@ -34,7 +35,12 @@ pub fn preprocess(input: &[u8]) -> bool {
         bottom_up_samplers: vec!["u_texture".into()],
         ..Flavor::of(dialect)
     };
-    let rich = Variant { colors: 2, draws_points: true, joints: 8, ..PLAIN };
+    let rich = Variant {
+        colors: 2,
+        draws_points: true,
+        skinning: crate::shader::Skinning::Uniforms(8),
+        ..PLAIN
+    };
     let ways = [
         (PLAIN, Flavor::of(Dialect::Vulkan)),
         (PLAIN, Flavor::of(Dialect::Glsl120)),

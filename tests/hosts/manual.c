@@ -39,6 +39,13 @@ void logic_thread(kakan_context context, kakan_recorder recorder) {
     kakan_pacing_set_stopped(context, 1);
 }
 
+void draw_house(kakan_context context, kakan_recorder recorder, const float* placement) {
+    kakan_model house = {0};
+    const kakan_model_desc file = {.struct_size = sizeof file, .path = "house.glb"};
+    kakan_model_create(context, &file, &house);
+    kakan_job_draw(recorder, KAKAN_VISUAL(house), placement, NULL);
+}
+
 typedef struct Character {
     kakan_animation animation;
     kakan_figure figure;

@@ -12,6 +12,7 @@ mod game;
 mod hosting;
 mod images;
 mod misuse;
+mod models;
 mod other_build;
 mod programs;
 mod samples;
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
             crowds::trials(),
             costs::trials(),
             images::trials(),
+            models::trials(),
             hosting::trials(),
             development::trials(),
         ]

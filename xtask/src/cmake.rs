@@ -22,7 +22,7 @@ pub fn command() -> Command {
     Command::new(of_visual_studio().unwrap_or("cmake".into()))
 }
 
-/// Windows has no package of GLFW, so the samples build it from the source that a crate holds.
+/// The tool builds GLFW from the source that a crate holds. So do the samples on Windows, which has no package of it.
 fn glfw_source() -> Result<String> {
     let packages = metadata()?;
     let glfw = packages.iter().find(|package| package.name == "glfw-sys").context("no glfw-sys")?;
@@ -42,10 +42,9 @@ pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
         "-DCMAKE_BUILD_TYPE=Release".into(),
         // So that a failure shows only what failed.
         "-DCMAKE_RULE_MESSAGES=OFF".into(),
+        "--no-warn-unused-cli".into(),
     ]);
-    if target.is_windows() {
-        configure.arg(format!("-DGLFW_SOURCE={}", glfw_source()?));
-    }
+    configure.arg(format!("-DGLFW_SOURCE={}", glfw_source()?));
     let mut make = command();
     if !cfg!(windows) && output(Command::new("ccache").arg("--version")).is_ok() {
         configure.args(["C", "CXX"].map(|each| format!("-DCMAKE_{each}_COMPILER_LAUNCHER=ccache")));

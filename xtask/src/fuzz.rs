@@ -57,7 +57,9 @@ pub fn fuzz(target: &str, flags: &[String]) -> Result<()> {
     let corpus = folder.join("corpus").join(target);
     fs::create_dir_all(&corpus)?;
     let own = if target == "compiler" { "shader" } else { target };
-    let public = [("image", "textures"), ("tiled", "maps")].into_iter().find(|each| each.0 == own);
+    let public = [("image", "textures"), ("tiled", "maps"), ("gltf", "models")]
+        .into_iter()
+        .find(|each| each.0 == own);
     let public = env::var_os("KAKAN_TEST_DATA").zip(public);
     let mut command = cargo();
     // With no sanitizer it needs no nightly compiler. Overflow checks and debug assertions are on.

@@ -24,12 +24,51 @@ public:
     std::optional<uint32_t> find_bone(const char* name) const {
         return detail::find(uint32_t{}, kakan_model_find_bone, handle_, name);
     }
+    // `kind` is a KAKAN_ITEM_ constant, here and in the next three.
+    uint32_t count(uint32_t kind) const { return detail::get(uint32_t{}, kakan_model_count, handle_, kind); }
+    std::optional<uint32_t> find(uint32_t kind, const char* name, uint32_t first = 0) const {
+        return detail::find(uint32_t{}, kakan_model_find, handle_, kind, name, first);
+    }
+    std::optional<std::string> name(uint32_t kind, uint32_t index) const {
+        return text(kakan_model_get_name, kind, index);
+    }
+    std::optional<std::string> extras(uint32_t kind, uint32_t index) const {
+        return text(kakan_model_get_extras, kind, index);
+    }
+    std::optional<kakan_model_node> node(uint32_t index) const {
+        return detail::find(desc<kakan_model_node>(), kakan_model_get_node, handle_, index);
+    }
+    std::optional<kakan_pbr> material(uint32_t index) const {
+        return detail::find(desc<kakan_pbr>(), kakan_model_get_material, handle_, index);
+    }
+    std::optional<kakan_model_camera> camera(uint32_t index) const {
+        return detail::find(desc<kakan_model_camera>(), kakan_model_get_camera, handle_, index);
+    }
+    std::optional<kakan_model_light> light(uint32_t index) const {
+        return detail::find(desc<kakan_model_light>(), kakan_model_get_light, handle_, index);
+    }
+    // Nine floats for each triangle of one node's mesh, or of the whole model.
+    std::vector<float> triangles(int32_t node = -1) const {
+        uint32_t count = detail::get(uint32_t{}, kakan_model_get_triangles, handle_, node, nullptr, 0);
+        std::vector<float> corners(size_t{9} * count);
+        return check(kakan_model_get_triangles(handle_, node, corners.data(), count, &count)), corners;
+    }
     void tick(kakan_animation& animation, float seconds, const float* placement = nullptr) const {
         check(kakan_animation_tick(handle_, &animation, seconds, placement));
     }
     std::array<float, 16> bone(const kakan_animation& animation, uint32_t index, float ahead = 0) const {
         std::array<float, 16> matrix{};
         return check(kakan_animation_get_bone(handle_, &animation, ahead, index, matrix.data())), matrix;
+    }
+
+private:
+    template <class Call>
+    std::optional<std::string> text(Call call, uint32_t kind, uint32_t index) const {
+        const std::optional<size_t> size = detail::find(size_t{}, call, handle_, kind, index, nullptr, 0);
+        if (!size) return std::nullopt;
+        std::string found(*size, '\0');
+        check(call(handle_, kind, index, found.data(), found.size(), nullptr));
+        return found.pop_back(), found;
     }
 };
 
@@ -41,6 +80,22 @@ public:
 
     void set_pose(const kakan_animation& animation, float ahead = 0) {
         check(kakan_figure_set_pose(handle_, &animation, ahead));
+    }
+    void set_hidden(uint32_t node, bool is_hidden = true) {
+        check(kakan_figure_set_hidden(handle_, node, is_hidden));
+    }
+    void set_material(uint32_t index, const kakan_pbr* material) {
+        check(kakan_figure_set_material(handle_, index, material));
+    }
+    void set_morph(uint32_t morph, std::optional<float> weight) {
+        check(kakan_figure_set_morph(handle_, morph, weight ? &*weight : nullptr));
+    }
+    void set_bone(uint32_t index, const float* translation, const float* rotation, const float* scale) {
+        check(kakan_figure_set_bone(handle_, index, translation, rotation, scale));
+    }
+    std::array<float, 16> bone(uint32_t index) const {
+        std::array<float, 16> matrix{};
+        return check(kakan_figure_get_bone(handle_, index, matrix.data())), matrix;
     }
 };
 

@@ -184,6 +184,20 @@ pub struct Api {
     pub tilemap_write_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *const u8, count: usize) -> Status,
     pub tilemap_read_flips: unsafe extern "C" fn(tilemap: Tilemap, area: *const Rect, flips: *mut u8, capacity: usize) -> Status,
     pub cell_discard_edits: unsafe extern "C" fn(world: World, cell: *const Cell) -> Status,
+    pub model_count: unsafe extern "C" fn(model: Model, kind: u32, count: *mut u32) -> Status,
+    pub model_find: unsafe extern "C" fn(model: Model, kind: u32, name: *const c_char, first: u32, index: *mut u32) -> Status,
+    pub model_get_name: unsafe extern "C" fn(model: Model, kind: u32, index: u32, text: *mut c_char, size: usize, needed: *mut usize) -> Status,
+    pub model_get_extras: unsafe extern "C" fn(model: Model, kind: u32, index: u32, text: *mut c_char, size: usize, needed: *mut usize) -> Status,
+    pub model_get_node: unsafe extern "C" fn(model: Model, index: u32, node: *mut ModelNode) -> Status,
+    pub model_get_material: unsafe extern "C" fn(model: Model, index: u32, material: *mut Pbr) -> Status,
+    pub model_get_camera: unsafe extern "C" fn(model: Model, index: u32, camera: *mut ModelCamera) -> Status,
+    pub model_get_light: unsafe extern "C" fn(model: Model, index: u32, light: *mut ModelLight) -> Status,
+    pub model_get_triangles: unsafe extern "C" fn(model: Model, node: i32, corners: *mut f32, capacity: u32, count: *mut u32) -> Status,
+    pub figure_set_hidden: unsafe extern "C" fn(figure: Figure, node: u32, is_hidden: u32) -> Status,
+    pub figure_set_material: unsafe extern "C" fn(figure: Figure, index: u32, material: *const Pbr) -> Status,
+    pub figure_set_morph: unsafe extern "C" fn(figure: Figure, morph: u32, weight: *const f32) -> Status,
+    pub figure_set_bone: unsafe extern "C" fn(figure: Figure, bone: u32, translation: *const f32, rotation: *const f32, scale: *const f32) -> Status,
+    pub figure_get_bone: unsafe extern "C" fn(figure: Figure, bone: u32, matrix: *mut f32) -> Status,
 }
 
 pub static API: Api = Api {
@@ -364,6 +378,20 @@ pub static API: Api = Api {
     tilemap_write_flips: kakan_tilemap_write_flips,
     tilemap_read_flips: kakan_tilemap_read_flips,
     cell_discard_edits: kakan_cell_discard_edits,
+    model_count: kakan_model_count,
+    model_find: kakan_model_find,
+    model_get_name: kakan_model_get_name,
+    model_get_extras: kakan_model_get_extras,
+    model_get_node: kakan_model_get_node,
+    model_get_material: kakan_model_get_material,
+    model_get_camera: kakan_model_get_camera,
+    model_get_light: kakan_model_get_light,
+    model_get_triangles: kakan_model_get_triangles,
+    figure_set_hidden: kakan_figure_set_hidden,
+    figure_set_material: kakan_figure_set_material,
+    figure_set_morph: kakan_figure_set_morph,
+    figure_set_bone: kakan_figure_set_bone,
+    figure_get_bone: kakan_figure_get_bone,
 };
 
 #[unsafe(no_mangle)]
@@ -1234,4 +1262,74 @@ pub unsafe extern "C" fn kakan_tilemap_read_flips(tilemap: Tilemap, area: *const
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_cell_discard_edits(world: World, cell: *const Cell) -> Status {
     gate::call(|api| (api.cell_discard_edits)(world, cell))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_count(model: Model, kind: u32, count: *mut u32) -> Status {
+    gate::call(|api| (api.model_count)(model, kind, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_find(model: Model, kind: u32, name: *const c_char, first: u32, index: *mut u32) -> Status {
+    gate::call(|api| (api.model_find)(model, kind, name, first, index))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_name(model: Model, kind: u32, index: u32, text: *mut c_char, size: usize, needed: *mut usize) -> Status {
+    gate::call(|api| (api.model_get_name)(model, kind, index, text, size, needed))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_extras(model: Model, kind: u32, index: u32, text: *mut c_char, size: usize, needed: *mut usize) -> Status {
+    gate::call(|api| (api.model_get_extras)(model, kind, index, text, size, needed))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_node(model: Model, index: u32, node: *mut ModelNode) -> Status {
+    gate::call(|api| (api.model_get_node)(model, index, node))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_material(model: Model, index: u32, material: *mut Pbr) -> Status {
+    gate::call(|api| (api.model_get_material)(model, index, material))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_camera(model: Model, index: u32, camera: *mut ModelCamera) -> Status {
+    gate::call(|api| (api.model_get_camera)(model, index, camera))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_light(model: Model, index: u32, light: *mut ModelLight) -> Status {
+    gate::call(|api| (api.model_get_light)(model, index, light))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_model_get_triangles(model: Model, node: i32, corners: *mut f32, capacity: u32, count: *mut u32) -> Status {
+    gate::call(|api| (api.model_get_triangles)(model, node, corners, capacity, count))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_set_hidden(figure: Figure, node: u32, is_hidden: u32) -> Status {
+    gate::call(|api| (api.figure_set_hidden)(figure, node, is_hidden))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_set_material(figure: Figure, index: u32, material: *const Pbr) -> Status {
+    gate::call(|api| (api.figure_set_material)(figure, index, material))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_set_morph(figure: Figure, morph: u32, weight: *const f32) -> Status {
+    gate::call(|api| (api.figure_set_morph)(figure, morph, weight))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_set_bone(figure: Figure, bone: u32, translation: *const f32, rotation: *const f32, scale: *const f32) -> Status {
+    gate::call(|api| (api.figure_set_bone)(figure, bone, translation, rotation, scale))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_figure_get_bone(figure: Figure, bone: u32, matrix: *mut f32) -> Status {
+    gate::call(|api| (api.figure_get_bone)(figure, bone, matrix))
 }

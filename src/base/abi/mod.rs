@@ -6,6 +6,7 @@
 
 mod animation;
 mod context;
+mod gltf;
 mod handles;
 mod handover;
 mod models;
@@ -20,6 +21,7 @@ mod worlds;
 
 pub use animation::*;
 pub use context::*;
+pub use gltf::*;
 pub use handles::*;
 pub use handover::*;
 pub use models::*;

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use super::Texture;
+use super::{Model, Texture};
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -94,6 +94,9 @@ pub struct Collider {
 
 /// Skin it on the CPU, also where the GPU could.
 pub const MODEL_CPU_SKINNING: u32 = 1;
+/// Read its file on a thread of kakan's. Until `KAKAN_EVENT_READY` or `KAKAN_EVENT_FAILED`, its jobs are left
+/// out, and calls that ask about it give `KAKAN_BUSY`.
+pub const MODEL_BACKGROUND: u32 = 2;
 
 /// Give a glTF file by `path` or `data`, or else the bones, clips, vertices and indices. Rag bones
 /// and colliders go with either. Each stride is the `sizeof` of an item.
@@ -129,6 +132,11 @@ pub struct ModelDesc {
     pub data_size: usize,
     /// Names the model in messages. Null is the path.
     pub debug_label: *const c_char,
+    /// The file's scene to show, counted from 1. With 0 it is the default one.
+    pub scene: u32,
+    pub clip_model_count: u32,
+    /// It gets these models' clips after its own, for the bones and morph targets of the same names.
+    pub clip_models: *const Model,
 }
 
 #[repr(C)]
@@ -142,7 +150,8 @@ pub struct ModelInfo {
     /// The corners of the box around its rest pose.
     pub low: [f32; 3],
     pub high: [f32; 3],
-    /// These three are from its file's material. The texture may be zero, and the model destroys it.
+    /// These three are from the first of its materials that has a texture. The model destroys that, and it may
+    /// be zero. A state that gives it as `u_texture` leaves each part its own texture.
     pub metalness: f32,
     pub roughness: f32,
     pub texture: Texture,

@@ -3,6 +3,7 @@
 use std::ffi::{c_char, c_void};
 
 use super::Mesh;
+use super::Model;
 
 /// The render thread has not come to the resource yet, or it is still being loaded or read. Jobs may
 /// use it all the same.
@@ -103,7 +104,7 @@ pub struct TransientDesc {
     pub indices: *const c_void,
 }
 
-/// Instances of a mesh. The fields are as in `kakan_bulk_desc`.
+/// Instances of a mesh or of a model. The fields are as in `kakan_bulk_desc`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct InstancesDesc {
@@ -122,6 +123,8 @@ pub struct InstancesDesc {
     pub debug_label: *const c_char,
     /// Must be 0.
     pub more_padding: usize,
+    /// In place of `mesh`: each instance is then this model in its rest pose.
+    pub model: Model,
 }
 
 /// A define and its value, or an include and its source.

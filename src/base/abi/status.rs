@@ -89,7 +89,7 @@ pub const ERROR_NOT_RETAINED: Status = 50;
 pub const ERROR_MODULE: Status = 51;
 /// The debug checks found resources that the host had not destroyed when it destroyed their context.
 pub const ERROR_LEAK: Status = 52;
-/// The data is not a whole DDS, KTX2 or PNG file.
+/// The data is not a whole picture file.
 pub const ERROR_IMAGE_BROKEN: Status = 53;
 /// The data is not a whole glTF file.
 pub const ERROR_MODEL_BROKEN: Status = 54;

@@ -134,7 +134,7 @@ pub struct NativeTextureDesc {
     pub padding: usize,
 }
 
-/// A DDS, KTX2 or PNG file. Give either `path` or `data`.
+/// A DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR file. Give either `path` or `data`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct ImageFileDesc {

@@ -158,7 +158,7 @@ pub struct WorldDesc {
     pub debug_label: *const c_char,
 }
 
-/// Instances of one mesh in a cell.
+/// Instances of one mesh or model in a cell.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Props {

@@ -10,27 +10,53 @@ use std::{
 
 use ktx2::{Header, KeyValueDataIterator, LevelIndex, SupercompressionScheme as Scheme};
 
-use super::{Image, broken, check_layout, ktx2_formats, swizzle, unsupported};
+use super::{Image, basis, broken, check_layout, ktx2_formats, swizzle, unsupported};
 use crate::{
     error::{Result, error},
+    fallible::try_with_capacity,
     pixels::{Format, Layout, convert::convert, full_mips},
 };
 
 /// The offset of the flags byte in the format descriptor, and the only flag that it defines.
 const DESCRIPTOR_FLAGS: usize = 15;
 const ALPHA_PREMULTIPLIED: u8 = 1;
+/// The same for the transfer function.
+const DESCRIPTOR_TRANSFER: usize = 14;
+const TRANSFER_SRGB: u8 = 2;
 
 pub fn decode(file: &[u8]) -> Result<Image> {
     let header = file.first_chunk().ok_or_else(|| broken("the KTX2 header is cut short"))?;
     let header = Header::from_bytes(header).map_err(broken)?;
     let is_cube = is_cube(&header)?;
-    let format =
-        header.format.ok_or_else(|| unsupported("Basis Universal data (ETC1S or UASTC)"))?;
     let start = header.index.kvd_byte_offset;
     let length = header.index.kvd_byte_length;
     let pairs = part(file, start.into(), length.into(), "key and value data")?;
     let value =
         |key| KeyValueDataIterator::new(pairs).find(|pair| pair.0 == key).unwrap_or_default().1;
+    let descriptor = file
+        .get(header.index.dfd_byte_offset as usize..)
+        .filter(|_| header.index.dfd_byte_length > 0)
+        .unwrap_or_default();
+    let is_premultiplied =
+        descriptor.get(DESCRIPTOR_FLAGS).is_some_and(|flags| flags & ALPHA_PREMULTIPLIED != 0);
+    let Some(format) = header.format else {
+        let mut image = Image { is_premultiplied, ..decode_basis(file, &header)? };
+        image.layout.format = image
+            .layout
+            .format
+            .with_srgb(descriptor.get(DESCRIPTOR_TRANSFER) == Some(&TRANSFER_SRGB));
+        if is_bottom_up(value("KTXorientation"), image.layout.format)? {
+            let format = image.layout.format;
+            image = image.convert_pictures(format, |pixels, (width, _)| {
+                let mut turned = try_with_capacity(pixels.len())?;
+                pixels
+                    .rchunks(format.row_bytes(width))
+                    .for_each(|row| turned.extend_from_slice(row));
+                Ok(turned)
+            })?;
+        }
+        return swizzle::apply(image, value("KTXswizzle"));
+    };
     let stored = ktx2_formats::stored(format)
         .ok_or_else(|| unsupported(format!("the Vulkan format {format:?}")))?;
     let layout = Layout {
@@ -65,11 +91,6 @@ pub fn decode(file: &[u8]) -> Result<Image> {
             }
         }
     }
-    let descriptor = file
-        .get(header.index.dfd_byte_offset as usize..)
-        .filter(|_| header.index.dfd_byte_length > 0);
-    let flags = descriptor.and_then(|descriptor| descriptor.get(DESCRIPTOR_FLAGS));
-    let is_premultiplied = flags.is_some_and(|flags| flags & ALPHA_PREMULTIPLIED != 0);
     let image = Image {
         layout,
         is_cube,
@@ -83,6 +104,27 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     let needs_decoding = is_opaque && image.bytes.as_chunks().0.iter().any(has_transparent_pixel);
     let image = if needs_decoding { decode_opaque(image)? } else { image };
     swizzle::apply(image, value("KTXswizzle"))
+}
+
+/// The transcoder allocates what the level index claims, so that is checked first.
+fn decode_basis(file: &[u8], header: &Header) -> Result<Image> {
+    let index_bytes = u64::from(header.level_count.max(1)) * LevelIndex::LENGTH as u64;
+    let index = part(file, Header::LENGTH as u64, index_bytes, "level index")?;
+    let size = (header.pixel_width, header.pixel_height.max(1));
+    let layers = header.layer_count.max(1).saturating_mul(header.face_count);
+    let largest = Layout { format: Format::Rgba8, size, layers, mips: 1 };
+    check_layout(largest, false)?;
+    // A block of 16 bytes may stand for a single pixel.
+    let most = 4 * largest.bytes();
+    if index
+        .as_chunks()
+        .0
+        .iter()
+        .any(|level| LevelIndex::from_bytes(level).uncompressed_byte_length > most)
+    {
+        return Err(broken("a level has more bytes than its pixels need"));
+    }
+    basis::decode(file)
 }
 
 fn is_cube(header: &Header) -> Result<bool> {

@@ -1,8 +1,10 @@
-//! Reads DDS, KTX2 and PNG files, and writes DDS.
+//! Reads picture files, and writes DDS.
 //!
 //! No allocation trusts a header alone: sizes are checked against the file, or the output grows
 //! as the data really decodes.
 
+mod basis;
+mod common;
 mod dds;
 mod dds_formats;
 mod ktx2;
@@ -13,6 +15,7 @@ mod swizzle;
 #[cfg(test)]
 mod tests;
 
+pub use common::resize;
 pub use dds::to_dds;
 
 use crate::{
@@ -24,8 +27,8 @@ use crate::{
 const MAX_BYTES: u64 = 1 << 30;
 
 /// Files that are often given by mistake, by how they start.
-const OTHER_KINDS: [(&[u8], &str); 4] =
-    [(b"\xff\xd8\xff", "JPEG"), (b"GIF8", "GIF"), (b"BM", "BMP"), (b"\xabKTX 11", "KTX1")];
+const OTHER_KINDS: [(&[u8], &str); 2] = [(b"GIF8", "GIF"), (b"\xabKTX 11", "KTX1")];
+const KINDS: &str = "DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR";
 
 /// The format is never BGRA or depth. Only the mips that the file holds are here.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,10 +72,14 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         ktx2::decode(file)
     } else if file.starts_with(b"\x89PNG") {
         png::decode(file, false)
+    } else if file.starts_with(basis::MAGIC) {
+        basis::decode(file)
+    } else if let Some(kind) = common::kind_of(file) {
+        common::decode(file, kind)
     } else if let Some((_, kind)) = OTHER_KINDS.iter().find(|(magic, _)| file.starts_with(magic)) {
-        Err(error!(Unsupported, "the file is a {kind}, but only DDS, KTX2 and PNG are read"))
+        Err(error!(Unsupported, "the file is a {kind}, and not a {KINDS}"))
     } else {
-        Err(error!(ImageBroken, "the {} bytes are not a DDS, KTX2 or PNG file", file.len()))
+        Err(error!(ImageBroken, "the {} bytes are not a {KINDS} file", file.len()))
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Entry {
     pub body: Body,
     /// The resource that each frame which draws this one uses too, or null.
     base: Handle,
+    /// The textures that each such frame uses too, if they still exist.
+    pub textures: Vec<Handle>,
     /// The number of the latest frame that uses it.
     pub last_frame: u64,
     /// The resource that it is a piece of, or null.
@@ -82,6 +84,7 @@ impl Entry {
             state: State::Pending,
             body,
             base: description.base(),
+            textures: Vec::new(),
             last_frame: 0,
             owner: Handle::NULL,
             patience: PATIENCE,
@@ -113,10 +116,12 @@ impl Catalog {
         failed.map(|(handle, _)| handle).collect()
     }
 
-    /// The base of a resource, the base of that, and so on. The length is capped against damaged snapshots.
+    /// The base of a resource, the base of that and so on, and the textures of them all. The length is capped against damaged snapshots.
     pub fn bases(&self, handle: Handle) -> impl Iterator<Item = Handle> {
         let base = |handle: &Handle| self.pool.get(*handle).ok()?.base.non_null();
-        std::iter::successors(base(&handle), base).take(MAX_BASES)
+        let bases = std::iter::successors(base(&handle), base).take(MAX_BASES);
+        let entries = bases.clone().chain([handle]).filter_map(|each| self.pool.get(each).ok());
+        bases.chain(entries.flat_map(|entry| entry.textures.iter().copied()))
     }
 
     pub fn name(&self, handle: Handle) -> Result<Labelled<'_>> {
@@ -218,24 +223,39 @@ pub struct Claims<'a, F> {
     pub built_ins: BuiltIns,
 }
 
+impl<F> Claims<'_, F> {
+    /// Claims one resource with its textures, and gives its base.
+    #[inline(always)]
+    fn claim_entry(&mut self, handle: Handle) -> Result<Handle> {
+        let pool = &mut self.catalog.pool;
+        let entry = pool.get_mut(handle)?;
+        let base = entry.base;
+        let is_new = std::mem::replace(&mut entry.last_frame, self.frame) != self.frame;
+        for index in 0..if is_new { entry.textures.len() } else { 0 } {
+            let texture = pool.get(handle)?.textures[index];
+            if let Ok(texture) = pool.get_mut(texture) {
+                texture.last_frame = self.frame;
+            }
+        }
+        Ok(base)
+    }
+}
+
 impl<F: Fn(Handle) -> Result<()>> Lookup for Claims<'_, F> {
     fn claim(&mut self, handle: Handle, kinds: &[Kind]) -> Result<()> {
         if let Some(BuiltIns(bit)) = BuiltIns::of(handle.expect(kinds)?) {
             self.built_ins.0 |= bit;
             return Ok(());
         }
-        let mut entry = self.catalog.pool.get_mut(handle)?;
-        entry.last_frame = self.frame;
+        let mut base = self.claim_entry(handle)?;
         for _ in 0..MAX_BASES {
-            let base = entry.base;
             let Some(kind) = base.kind() else { break };
-            entry = match self.catalog.pool.get_mut(base) {
-                Ok(entry) => entry,
+            base = match self.claim_entry(base) {
+                Ok(next) => next,
                 // A job whose state has a texture of its own can do without.
                 Err(_) if kind == Kind::Texture => break,
                 Err(error) => return Err(error.about(format_args!("the {kind} of {handle}"))),
             };
-            entry.last_frame = self.frame;
         }
         Ok(())
     }

@@ -105,9 +105,11 @@ impl RenderThread {
         let clears = first_clears(frame)?;
         for handle in collect_checked(used.iter().copied())? {
             let base = |handle: &Handle| retained.description(*handle)?.base().non_null();
-            try_insert_all(&mut used, successors(base(&handle), base).take(MAX_BASES))?;
-            let neighbors = retained.description(handle).map_or(&[][..], Description::neighbors);
-            try_insert_all(&mut used, neighbors.iter().copied())?;
+            for handle in successors(Some(handle), base).take(1 + MAX_BASES) {
+                let neighbors =
+                    retained.description(handle).map_or(&[][..], Description::neighbors);
+                try_insert_all(&mut used, neighbors.iter().copied().chain([handle]))?;
+            }
         }
         let contents = renderer.read_contents(|resource| {
             let flags = clears.get(&resource.handle).copied().unwrap_or(0);

@@ -132,7 +132,7 @@ impl RenderThread {
             Edit::Mesh(_) => {
                 matches!(self.shared.state(handle), Ok(State::Failed(_))) != has_failed
             }
-            _ => false,
+            _ => edit.ends_load(),
         };
         if should_report {
             return self.report_outcome(renderer, handle, outcome);

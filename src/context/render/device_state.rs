@@ -12,7 +12,7 @@ use crate::{
         feature_list::{self, match_description, match_edit},
         snapshot::{Description, Edit, Resource},
     },
-    error::{Code, Result, error},
+    error::{Code, Error, Result, error},
     features::{Feature, VisualContext},
     frame::{Frame, PrepareWork, Scene, SmallSets, Visuals},
     gpu::{Backend, CheckedBackend, Options},
@@ -35,6 +35,10 @@ pub struct DeviceState {
 /// Whether the handle is of a feature's resource that has a visual on the device.
 fn has_visual(handle: Handle) -> bool {
     handle.kind().is_some_and(|kind| feature_list::KINDS.contains(&kind) && !kind.is(Kind::GROUP))
+}
+
+fn still_loading() -> Error {
+    error!(Busy, "it is still being loaded")
 }
 
 impl DeviceState {
@@ -87,28 +91,35 @@ impl DeviceState {
         let device = &mut self.backend;
         let handle = *handle;
         match_description!(description,
-            F(own) => if has_visual(handle) {
-                let site = VisualContext { handle, label, device, store: &mut self.store };
-                let created = F::create_visual(own, site);
-                self.visuals.insert(handle, label, created)
-            } else {
-                Ok(())
-            },
-            Description::Plain(payload) => self.store.create(device, handle, label, payload),
-            Description::Loading(_) => {
-                let loading = error!(Busy, "it is still being loaded");
-                _ = self.store.textures.insert(handle, label, Err(loading));
-                Ok(())
-            }
-            Description::Unloaded(cause) => {
-                self.store.textures.insert(handle, label, Err(cause.clone()))
-            }
-            // The renderer starts new read-backs itself, so this one is from an earlier device.
-            Description::Reading { .. } => {
-                Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
-            }
-            Description::Readback(_) | Description::Task => Ok(()),
-        )
+                    F(own) => if has_visual(handle) { self.create_visual::<F>(handle, label, own) } else { Ok(()) },
+        Description::Plain(payload) => self.store.create(device, handle, label, payload),
+                    Description::Loading(_) => {
+                        _ = self.store.textures.insert(handle, label, Err(still_loading()));
+                        Ok(())
+                    }
+                    Description::Unloaded(cause) => {
+                        self.store.textures.insert(handle, label, Err(cause.clone()))
+                    }
+                    // The renderer starts new read-backs itself, so this one is from an earlier device.
+                    Description::Reading { .. } => {
+                        Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
+                    }
+                    Description::Readback(_) | Description::Task => Ok(()),
+                )
+    }
+
+    fn create_visual<F: Feature>(
+        &mut self,
+        handle: Handle,
+        label: &str,
+        description: &F::Description,
+    ) -> Result<()> {
+        if F::is_loading(description) {
+            _ = self.visuals.insert(handle, label, Err(still_loading()));
+            return Ok(());
+        }
+        let site = VisualContext { handle, device: &mut self.backend, label };
+        self.visuals.insert(handle, label, F::create_visual(description, site))
     }
 
     /// Creates those of kakan's own resources that are missing. A job that needs one which cannot
@@ -129,7 +140,15 @@ impl DeviceState {
         self.small_sets.note_edit(handle);
         let device = &mut self.backend;
         match_edit!(edit,
-            F(own) => F::edit_visual(&mut **self.visuals.get_mut(handle)?, device, own),
+            F(own) => match F::replacement(own) {
+                Some(description) => {
+                    let label = self.visuals.labelled(handle).1.to_owned();
+                    self.destroy(handle);
+                    self.visuals.reserve(handle)?;
+                    self.create_visual::<F>(handle, &label, description)
+                }
+                None => F::edit_visual(&mut **self.visuals.get_mut(handle)?, device, own),
+            },
             Edit::Texture { level, area, pixels } => {
                 self.store.write_texture(device, handle, *level, *area, pixels)
             }

@@ -151,7 +151,11 @@ impl Description {
 
     /// Whether the resource becomes ready only some time after it is created.
     pub fn is_asynchronous(&self) -> bool {
-        matches!(self, Self::Loading(_) | Self::Reading { .. })
+        match_description!(self,
+            F(own) => F::is_loading(own),
+            Self::Loading(_) | Self::Reading { .. } => true,
+            _ => false,
+        )
     }
 
     /// Whether it holds a window or a texture of the host's, which means nothing in another process.
@@ -252,9 +256,15 @@ impl Resource {
 impl Edit {
     /// Whether it changes what jobs draw, and gives the host no event to wait for.
     pub fn changes_content(&self) -> bool {
-        !matches!(
-            self,
-            Self::Image(_) | Self::Failure(_) | Self::Surface { .. } | Self::Shader { .. }
+        !self.ends_load() && !matches!(self, Self::Surface { .. } | Self::Shader { .. })
+    }
+
+    /// Whether it brings a resource that was being loaded, or says why that has failed.
+    pub fn ends_load(&self) -> bool {
+        match_edit!(self,
+            F(own) => F::replacement(own).is_some(),
+            Self::Image(_) | Self::Failure(_) => true,
+            _ => false,
         )
     }
 

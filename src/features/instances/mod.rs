@@ -1,4 +1,4 @@
-//! Instances of a mesh that stay on the GPU, so that scenery costs a frame only what is in view.
+//! Instances of a mesh or of a model that last, so that scenery costs a frame only what is in view.
 
 use std::ops::Range;
 
@@ -17,6 +17,7 @@ use crate::{
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct InstanceShape {
+    /// A mesh or a model.
     pub mesh: Handle,
     pub count: u32,
     pub value_count: u32,
@@ -49,7 +50,7 @@ pub struct InstanceData {
 impl InstanceData {
     pub fn check(&self) -> Result<()> {
         let InstanceShape { mesh, count, value_count } = self.shape;
-        mesh.expect(&[Kind::Mesh])?;
+        mesh.expect(&[Kind::Mesh, Kind::Model])?;
         ensure!(
             (1..=abi::MAX_JOB_VALUES).contains(&value_count)
                 && self.bytes.len() as u64 == u64::from(count) * self.shape.item_bytes() as u64,
@@ -116,7 +117,7 @@ impl Feature for InstanceSets {
     ) -> Result<Box<dyn Visual>> {
         let clusters = Clusters::new(bytes, shape.item_bytes() / 16)?;
         let mut set = InstanceSet { shape: *shape, buffer: None, clusters, prepared: 0..0 };
-        if !bytes.is_empty() {
+        if !bytes.is_empty() && set.family().is_none() {
             let buffer = site.device.create_buffer(BufferUsage::Instances, bytes.len(), bytes)?;
             site.device.label(Object::Buffer(buffer), site.label);
             set.buffer = Some(buffer);
@@ -129,11 +130,12 @@ impl Feature for InstanceSets {
         device: &mut dyn Device,
         write: &InstanceWrite,
     ) -> Result<()> {
-        let Some(InstanceSet { shape, buffer: Some(buffer), clusters, .. }) = visual.downcast_mut()
-        else {
+        let Some(InstanceSet { shape, buffer, clusters, .. }) = visual.downcast_mut() else {
             return Ok(());
         };
-        device.write_buffer(*buffer, write.first as usize * shape.item_bytes(), &write.bytes)?;
+        if let Some(buffer) = *buffer {
+            device.write_buffer(buffer, write.first as usize * shape.item_bytes(), &write.bytes)?;
+        }
         clusters.write(write.first, &write.bytes);
         Ok(())
     }
@@ -193,7 +195,15 @@ impl Visual for InstanceSet {
     }
 
     fn as_instances(&self) -> Option<(Handle, &Clusters)> {
-        Some((self.shape.mesh, &self.clusters))
+        self.buffer.map(|_| (self.shape.mesh, &self.clusters))
+    }
+
+    fn family(&self) -> Option<Handle> {
+        Some(self.shape.mesh).filter(|shown| shown.kind() == Some(Kind::Model))
+    }
+
+    fn copies(&self) -> Option<(&Clusters, Range<u32>)> {
+        Some((&self.clusters, self.prepared.clone()))
     }
 
     fn destroy(self: Box<Self>, device: &mut dyn Device) {

@@ -1,193 +1,103 @@
-//! Models and their figures on the device, with the prepare work that poses a figure.
+//! Models and figures as visuals.
 
-use std::{
-    cell::Cell,
-    sync::{Arc, Mutex},
-};
+use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    animation::{self, Pose, RestVertex, Rig, Scratch, SkinnedVertex},
-    pose_input::{PoseInput, Spares},
+    FigureEdit, Model, PoseInput,
+    changes::Changes,
+    posed::{Posed, SharedGeometry},
+    posing::Posing,
 };
 use crate::{
     error::{Error, Result},
-    fallible::try_to_vec,
-    frame::{Material, Part, PrepareWork, Source, View, Visual, Visuals},
+    features::VisualContext,
+    frame::{Assembly, PrepareWork, View, Visual, Visuals},
     handle::Handle,
     os::{heap, thread::lock},
-    resources::{AttributeFormat, Capabilities, Device, Geometry, IndexFormat, MeshData, MeshPart},
-    shading::MESH_SHADER,
+    resources::{Capabilities, CenteredBox, Device},
 };
 
-/// The attributes of a [`RestVertex`]. A [`SkinnedVertex`] has the first four.
-const ATTRIBUTES: [(&str, AttributeFormat); 6] = [
-    ("a_position", AttributeFormat::Float3),
-    ("a_normal", AttributeFormat::Float3),
-    ("a_texcoord", AttributeFormat::Float2),
-    ("a_color", AttributeFormat::Unorm8x4),
-    ("kakan_a_joints", AttributeFormat::Float4),
-    ("kakan_a_weights", AttributeFormat::Float4),
-];
-
-fn index_format(vertex_count: usize) -> IndexFormat {
-    if vertex_count <= 1 << 16 { IndexFormat::U16 } else { IndexFormat::U32 }
-}
-
-/// Replaces `bytes` with the indices of a part, in the order given.
-fn pack_indices(
-    part: &animation::Part,
-    indices: impl Iterator<Item = u32>,
-    bytes: &mut Vec<u8>,
-) -> Result<()> {
-    let format = index_format(part.vertices.len());
-    bytes.clear();
-    bytes.try_reserve_exact(part.indices.len() * format.bytes() as usize)?;
-    match format {
-        IndexFormat::U16 => bytes.extend(indices.flat_map(|index| (index as u16).to_ne_bytes())),
-        IndexFormat::U32 => bytes.extend(indices.flat_map(u32::to_ne_bytes)),
-    }
-    Ok(())
-}
-
-/// A part's triangles, with these vertices for its own.
-fn mesh_of<V: bytemuck::Pod>(
-    attributes: &[(&str, AttributeFormat)],
-    part: &animation::Part,
-    vertices: &[V],
-) -> Result<MeshData> {
-    let mut indices = Vec::new();
-    pack_indices(part, part.indices.iter().copied(), &mut indices)?;
-    Ok(MeshData {
-        vertices: try_to_vec::<u8>(bytemuck::cast_slice(vertices))?.into(),
-        index_format: index_format(vertices.len()),
-        indices: indices.into(),
-        ..MeshData::of::<V>(attributes, &[], &[])?
-    })
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Model {
-    pub rig: Rig,
-    pub cpu_skinning: bool,
-    /// A piece that the model owns, or null.
-    pub texture: Handle,
-    pub metalness: f32,
-    pub roughness: f32,
-    #[serde(skip)]
-    pub spares: Arc<Spares>,
-}
-
-impl Model {
-    pub fn bytes(&self) -> usize {
-        let desc = self.rig.desc();
-        let keys = desc
-            .clips
-            .iter()
-            .flat_map(|clip| &clip.channels)
-            .map(|each| each.times.len() + each.values.len());
-        size_of_val(&desc.vertices[..]) + 4 * (desc.indices.len() + keys.sum::<usize>())
-    }
-
-    pub fn is_skinned_on(&self, device: &Capabilities) -> bool {
-        !self.cpu_skinning && self.rig.body().joint_count <= device.max_joints
-    }
-
-    /// The mesh that the GPU skins. It is empty if the CPU skins the model.
-    pub fn rest_mesh(&self, device: &Capabilities) -> Result<MeshData> {
-        let body = self.rig.body();
-        if self.is_skinned_on(device) {
-            mesh_of(&ATTRIBUTES, body, &body.vertices)
-        } else {
-            MeshData::of::<RestVertex>(&ATTRIBUTES, &[], &[])
-        }
-    }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FigureData {
     pub model: Handle,
     /// `None` is the rest pose.
     #[serde(rename = "stance")]
     pub pose_input: Option<PoseInput>,
+    #[serde(default)]
+    pub changes: Changes,
 }
 
-/// A model on the device, where its figures find it. No job draws it. What the GPU skins is a mesh
-/// under the same handle.
-pub struct SharedModel(pub Arc<Model>);
-
-impl Visual for SharedModel {
-    fn prepare(&mut self, _: &mut dyn Device, _: &View) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn part(&self, _: usize) -> Option<Part<'_>> {
-        None
-    }
-
-    fn destroy(self: Box<Self>, _: &mut dyn Device) {}
-}
-
-/// A part that the CPU has skinned.
-#[derive(Default)]
-struct SkinnedPart {
-    /// Empty while the GPU skins the part.
-    vertices: Vec<SkinnedVertex>,
-    /// Packed for the device. Empty unless a pose has ever mirrored the part.
-    indices: Vec<u8>,
-}
-
-impl SkinnedPart {
-    /// Updates the indices, so that the triangles that the pose mirrors face the right way.
-    fn fix_winding(
-        &mut self,
-        part: &animation::Part,
-        pose: &Pose,
-        scratch: &mut Scratch,
-    ) -> Result<()> {
-        if !self.vertices.is_empty() && (!self.indices.is_empty() || part.is_mirrored(pose)) {
-            pack_indices(part, part.indices_in(pose, scratch)?, &mut self.indices)?;
+impl FigureData {
+    pub fn apply(&mut self, edit: &FigureEdit) {
+        match edit {
+            FigureEdit::Pose(pose) => self.pose_input = Some(pose.clone()),
+            FigureEdit::Change(change) => self.changes.apply(change),
         }
-        Ok(())
-    }
-
-    fn upload(
-        &self,
-        part: &animation::Part,
-        geometry: &mut Option<Geometry>,
-        device: &mut dyn Device,
-    ) -> Result<()> {
-        let geometry = match geometry {
-            Some(geometry) => {
-                let vertices = bytemuck::cast_slice(&self.vertices);
-                geometry.write(device, MeshPart::Vertices, 0, vertices)?;
-                geometry
-            }
-            None => {
-                let mesh = mesh_of(&ATTRIBUTES[..4], part, &self.vertices)?;
-                geometry.insert(Geometry::new(device, &mesh)?)
-            }
-        };
-        if !self.indices.is_empty() {
-            geometry.write(device, MeshPart::Indices, 0, &self.indices)?;
-        }
-        Ok(())
     }
 }
 
-/// A figure's prepare work, which a worker thread runs: its input, and the results to upload.
+/// A model on the device. A job draws it in its rest pose, and its figures find their geometry here.
+pub struct RestingModel {
+    handle: Handle,
+    posed: Posed,
+}
+
+impl RestingModel {
+    pub fn new(
+        model: &Arc<Model>,
+        VisualContext { handle, label, device }: VisualContext<'_>,
+    ) -> Result<Self> {
+        heap::check_room()?;
+        let bounds = CenteredBox::around(model.rest_bounds()?);
+        let mut posing = Posing::new(model.clone(), device.capabilities());
+        let at_rest = FigureData::default();
+        posing.run(&at_rest)?;
+        let shared = Arc::new(SharedGeometry::new(model.clone(), device, label)?);
+        let mut this = Self { handle, posed: Posed::new(shared.clone()) };
+        // The margin is for what a GPU makes of the same matrices.
+        this.posed.bounds =
+            shared.has_bounds().then(|| bounds.grown(1e-4 * bounds.farthest().max_element()));
+        match this.posed.take_pose(&mut posing, &at_rest.changes, device) {
+            Ok(()) => Ok(this),
+            Err(error) => {
+                Box::new(this).destroy(device);
+                Err(error)
+            }
+        }
+    }
+}
+
+impl Visual for RestingModel {
+    fn prepare(&mut self, _: &mut dyn Device, view: &View) -> Result<bool> {
+        view.check_is_whole("a model").map(|()| false)
+    }
+
+    fn family(&self) -> Option<Handle> {
+        Some(self.handle)
+    }
+
+    fn as_assembly(&self) -> Option<&dyn Assembly> {
+        Some(&self.posed)
+    }
+
+    fn destroy(self: Box<Self>, device: &mut dyn Device) {
+        self.posed.shared.destroy(device);
+        self.posed.destroy(device);
+    }
+}
+
+/// A figure's prepare work, which a worker thread runs.
 #[derive(Default)]
 struct PoseWork {
-    /// The model, and whether the GPU can skin its body.
-    model: Option<(Arc<Model>, bool)>,
-    pose_input: Option<PoseInput>,
+    data: FigureData,
+    /// `None` until the figure has been asked for prepare work.
+    posing: Option<(Posing, Arc<SharedGeometry>)>,
+    was_asked_for: bool,
+    /// Whether `posing` has run since `data` changed, and whether the figure has yet to take what it gave.
     is_current: bool,
-    is_uploaded: bool,
-    pose: Pose,
-    scratch: Scratch,
-    /// The body and the cloth.
-    parts: [SkinnedPart; 2],
+    has_result: bool,
     has_run: bool,
     /// Why the last run failed. The next job tries again.
     failure: Option<Error>,
@@ -195,29 +105,14 @@ struct PoseWork {
 
 impl PoseWork {
     fn run(&mut self) -> Result<()> {
-        let Self { model, pose_input, pose, scratch, parts: [body, cloth], .. } = self;
-        let Some((model, fits_gpu)) = model else { return Ok(()) };
-        let rig = &model.rig;
+        let Some((posing, _)) = &mut self.posing else { return Ok(()) };
         if !self.has_run {
             heap::check_room()?;
+            self.data.changes.check(&posing.model)?;
         }
-        let given = pose_input.as_ref().and_then(|pose_input| pose_input.read(rig).ok());
-        let (animation, ahead) = given.unwrap_or_else(bytemuck::Zeroable::zeroed);
-        rig.pose(&animation, ahead, pose);
-
-        body.vertices.clear();
-        // Only the CPU can turn the triangles of a mirrored bone the right way out.
-        if !*fits_gpu || rig.body().is_mirrored(pose) {
-            body.vertices.try_reserve_exact(rig.body().vertices.len())?;
-            rig.skin_body(pose, &mut body.vertices);
-        }
-        body.fix_winding(rig.body(), pose, scratch)?;
-        rig.reserve_drape(scratch, &mut cloth.vertices)?;
-        rig.drape(pose, scratch, &mut cloth.vertices);
-        cloth.fix_winding(rig.cloth(), pose, scratch)?;
-
+        posing.run(&self.data)?;
         self.is_current = true;
-        self.is_uploaded = false;
+        self.has_result = true;
         self.has_run = true;
         Ok(())
     }
@@ -237,37 +132,20 @@ impl PrepareWork for Mutex<PoseWork> {
 /// A figure on the render thread.
 pub struct Figure {
     model: Handle,
-    /// The model's texture. Null until the figure has been asked for prepare work.
-    texture: Cell<Handle>,
-    was_asked_for_work: Cell<bool>,
     work: Arc<Mutex<PoseWork>>,
-    /// The rows of the skinning matrices. Empty unless the GPU skins the body.
-    joints: Vec<[f32; 4]>,
-    /// The body and the cloth as the CPU has skinned them. The first is not drawn while the GPU skins the
-    /// body.
-    geometry: [Option<Geometry>; 2],
+    /// `None` until it has had a pose.
+    posed: Option<Posed>,
 }
 
 impl Figure {
-    pub fn new(FigureData { model, pose_input }: &FigureData) -> Self {
-        let work = Arc::new(Mutex::new(PoseWork {
-            pose_input: pose_input.clone(),
-            is_uploaded: true,
-            ..PoseWork::default()
-        }));
-        Self {
-            model: *model,
-            texture: Handle::NULL.into(),
-            was_asked_for_work: false.into(),
-            work,
-            joints: Vec::new(),
-            geometry: Default::default(),
-        }
+    pub fn new(data: &FigureData) -> Self {
+        let work = PoseWork { data: data.clone(), ..PoseWork::default() };
+        Self { model: data.model, work: Arc::new(Mutex::new(work)), posed: None }
     }
 
-    pub fn set_pose_input(&self, pose_input: &PoseInput) {
+    pub fn edit(&self, edit: &FigureEdit) {
         let mut work = lock(&self.work);
-        work.pose_input = Some(pose_input.clone());
+        work.data.apply(edit);
         work.is_current = false;
     }
 }
@@ -275,36 +153,28 @@ impl Figure {
 impl Visual for Figure {
     fn prepare(&mut self, device: &mut dyn Device, view: &View) -> Result<bool> {
         view.check_is_whole("a figure")?;
-        let PoseWork { model, is_uploaded, pose, parts, failure, .. } = &mut *lock(&self.work);
+        let PoseWork { data, posing, has_result, failure, .. } = &mut *lock(&self.work);
         if let Some(failure) = failure {
             return Err(failure.clone());
         }
-        let Some((model, _)) = model.as_ref().filter(|_| !*is_uploaded) else { return Ok(false) };
-        let rig = &model.rig;
-        let count = if parts[0].vertices.is_empty() { rig.body().joint_count } else { 0 };
-        self.joints.clear();
-        self.joints.try_reserve_exact(3 * count)?;
-        self.joints.extend(pose.joints()[..count].as_flattened().iter().map(|row| row.to_array()));
-        for (index, part) in [rig.body(), rig.cloth()].into_iter().enumerate() {
-            if !parts[index].vertices.is_empty() {
-                parts[index].upload(part, &mut self.geometry[index], device)?;
-            }
-        }
-        *is_uploaded = true;
+        let Some((posing, shared)) = posing.as_mut().filter(|_| *has_result) else {
+            return Ok(false);
+        };
+        self.posed.get_or_insert_with(|| Posed::new(shared.clone())).take_pose(
+            posing,
+            &data.changes,
+            device,
+        )?;
+        *has_result = false;
         Ok(true)
     }
 
-    fn part(&self, index: usize) -> Option<Part<'_>> {
-        let material = Material { texture: self.texture.get(), ..Material::of(&MESH_SHADER) };
-        let skinned = (!self.joints.is_empty()).then(|| Part {
-            joints: &self.joints,
-            ..Part::new(Source::Mesh(self.model), material)
-        });
-        let others = self.geometry[usize::from(skinned.is_some())..]
-            .iter()
-            .flatten()
-            .map(|geometry| Part::new(Source::Given(geometry), material));
-        skinned.into_iter().chain(others).nth(index)
+    fn family(&self) -> Option<Handle> {
+        Some(self.model)
+    }
+
+    fn as_assembly(&self) -> Option<&dyn Assembly> {
+        Some(self.posed.as_ref()?)
     }
 
     fn prepare_work(
@@ -312,20 +182,22 @@ impl Visual for Figure {
         others: &Visuals,
         device: &Capabilities,
     ) -> Option<Arc<dyn PrepareWork>> {
-        self.was_asked_for_work.set(true);
         let mut work = lock(&self.work);
+        work.was_asked_for = true;
         let found = others.get(self.model).inspect_err(|error| work.failure = Some(error.clone()));
-        let SharedModel(model) = found.ok()?.downcast()?;
-        self.texture.set(model.texture);
-        work.model.get_or_insert_with(|| (model.clone(), model.is_skinned_on(device)));
+        let shared = &found.ok()?.downcast::<RestingModel>()?.posed.shared;
+        work.posing
+            .get_or_insert_with(|| (Posing::new(shared.model.clone(), device), shared.clone()));
         (!work.is_current).then(|| self.work.clone() as _)
     }
 
     fn is_unprepared(&self) -> bool {
-        !self.was_asked_for_work.get()
+        !lock(&self.work).was_asked_for
     }
 
     fn destroy(self: Box<Self>, device: &mut dyn Device) {
-        self.geometry.into_iter().flatten().for_each(|geometry| geometry.destroy(device));
+        if let Some(posed) = self.posed {
+            posed.destroy(device);
+        }
     }
 }

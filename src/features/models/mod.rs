@@ -1,12 +1,23 @@
-//! Animated models. A model is what its figures share; a figure has a pose, and its job places it.
+//! Models and their figures. A model is drawn in its rest pose; a figure of it has a pose of its own.
 
 pub mod animation;
+pub mod asset;
+mod changes;
 mod figure;
 #[cfg(feature = "gltf")]
 pub mod gltf;
 mod host;
+mod loading;
+mod model;
 mod pose_input;
+mod posed;
+mod posing;
+mod primitive;
+mod shape;
 
-pub use figure::{FigureData, Model};
+pub use changes::{Change, FigureEdit};
+pub use figure::FigureData;
 pub use host::{Figures, Models};
+pub use loading::{ModelOrder, ModelSource};
+pub use model::Model;
 pub use pose_input::PoseInput;

@@ -65,6 +65,15 @@ impl PoseInput {
         Ok(Self { animation: buffer, ahead, spares: Some(spares.clone()) })
     }
 
+    /// An input out of a snapshot.
+    pub fn of_bytes(animation: Vec<u8>, ahead: f32) -> Self {
+        Self { animation, ahead, spares: None }
+    }
+
+    pub fn as_bytes(&self) -> (&[u8], f32) {
+        (&self.animation, self.ahead)
+    }
+
     /// Checks the animation and `ahead` against the rig, and returns them.
     pub fn read(&self, rig: &Rig) -> Result<(Animation, f32)> {
         let size = self.animation.len();

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Content;
 use crate::{
-    features::{Services, instances::InstanceData},
+    features::{Services, instances::InstanceData, models::Models},
     frame::affine_of,
     handle::Handle,
     resources::{EMPTY_BOUNDS, UNBOUNDED},
@@ -34,7 +34,15 @@ pub(super) struct TransformRange {
 pub(super) struct PropScale<'a> {
     /// Gives the current box of each mesh.
     pub services: &'a dyn Services,
+    pub models: &'a Models,
     pub cell_size: f32,
+}
+
+impl PropScale<'_> {
+    /// `None` if the mesh or model is gone.
+    fn bounds_of(&self, shown: Handle) -> Option<[Vec3; 2]> {
+        self.models.bounds_of(shown).or_else(|| self.services.mesh_bounds(shown))
+    }
 }
 
 impl TransformRange {
@@ -88,7 +96,7 @@ impl TransformRange {
 
     /// The box of the props, with X and Z in cells.
     pub fn bounds(&self, scale: &PropScale<'_>, has_hosts_shader: bool) -> [Vec3; 2] {
-        let mesh = scale.services.mesh_bounds(self.mesh).unwrap_or(EMPTY_BOUNDS);
+        let mesh = scale.bounds_of(self.mesh).unwrap_or(EMPTY_BOUNDS);
         if mesh == EMPTY_BOUNDS {
             return EMPTY_BOUNDS;
         }
@@ -128,7 +136,7 @@ impl Extent {
 
     /// Also forgets the meshes that have been destroyed.
     pub fn bounds(&mut self, scale: &PropScale<'_>) -> [Vec3; 2] {
-        self.props.retain(|&mesh, _| scale.services.mesh_bounds(mesh).is_some());
+        self.props.retain(|&mesh, _| scale.bounds_of(mesh).is_some());
         self.props.values().fold(self.fixed, |all, range| union(all, range.bounds(scale, true)))
     }
 }

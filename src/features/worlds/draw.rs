@@ -7,7 +7,7 @@ use super::{World, bounds::PropScale, cells::Cell, content::Piece, look::MAX_LAY
 use crate::{
     abi::MAX_OBSERVERS,
     error::{Result, ensure, error},
-    features::{Services, voxels::Volumes},
+    features::{Services, models::Models, voxels::Volumes},
     frame::{Expansion, GroupMaterial, TextureUse, Value},
     handle::{Handle, Kind},
     resources::{Format, Names, Payload, TextureShape},
@@ -71,6 +71,7 @@ pub struct Uniforms {
     /// For each layer, its texture and its normals.
     samplers: Vec<Handle>,
     texture: Handle,
+    light: Handle,
 }
 
 impl Uniforms {
@@ -87,6 +88,7 @@ impl Uniforms {
             layer_bumps: names.intern("u_layer_bumps")?,
             samplers: samplers.map(|name| names.intern(&name)).collect::<Result<_>>()?,
             texture: names.texture(),
+            light: names.intern("u_light")?,
         })
     }
 
@@ -138,6 +140,7 @@ impl World {
         job: &mut Expansion<'_>,
         names: &Uniforms,
         volumes: &Volumes,
+        models: &Models,
         services: &dyn Services,
     ) -> Result<()> {
         let excerpt = job.excerpt();
@@ -157,7 +160,7 @@ impl World {
         let in_cells = transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
         let Some(frustum) = job.frustum(in_cells) else { return Ok(()) };
         let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
-        let scale = PropScale { services, cell_size: size };
+        let scale = PropScale { services, models, cell_size: size };
         let has_hosts_shader = job.has_hosts_shader()?;
         let is_seen = |piece: &Piece, step: Cell| {
             frustum
@@ -197,6 +200,8 @@ impl World {
             (names.fog_color, vectors(&fog_color)),
             (names.fog_range, vectors(&fog_range)),
         ];
+        let light = self.look.light();
+        let model_defaults = [(names.light, vectors(&light))];
         job.with_material(&GroupMaterial { defaults: &defaults, ..Default::default() }, |job| {
             for (step, content, piece) in pieces(Kind::Tilemap) {
                 let across = size / content.tile_count.0 as f32;
@@ -205,7 +210,16 @@ impl World {
                 job.add(piece.visual, transform * (corner(step) * scale))?;
             }
             for (step, _, piece) in pieces(Kind::Instances) {
-                job.with_material(&names.material_of(piece), |job| {
+                let mut material = names.material_of(piece);
+                if piece.transform_range.is_some_and(|range| range.mesh.kind() == Some(Kind::Model))
+                {
+                    material = GroupMaterial {
+                        shader: piece.shader,
+                        defaults: &model_defaults,
+                        ..material
+                    };
+                }
+                job.with_material(&material, |job| {
                     job.add(piece.visual, transform * corner(step))
                 })?;
             }

@@ -17,8 +17,8 @@ use crate::{
     error::{Error, Result, ensure, error},
     event::Event,
     features::{
-        Access, Feature, Records, Scope, Services, Step, instances::InstanceSets, tiles::TileMaps,
-        voxels::Volumes,
+        Access, Feature, Records, Scope, Services, Step, instances::InstanceSets, models::Models,
+        tiles::TileMaps, voxels::Volumes,
     },
     frame::Expansion,
     handle::{Handle, Kind},
@@ -69,7 +69,7 @@ impl Feature for Worlds {
     type Description = ();
     type Edit = ();
     type Saved = (SavedWorlds,);
-    type Uses<'a> = (&'a mut InstanceSets, &'a mut TileMaps, &'a mut Volumes);
+    type Uses<'a> = (&'a mut InstanceSets, &'a mut TileMaps, &'a mut Volumes, &'a mut Models);
 
     /// Makes one frame's uploads for each busy world.
     fn before_submit(scope: &mut Scope<'_, Self>) -> Result<()> {
@@ -87,7 +87,7 @@ impl Feature for Worlds {
     fn expand(scope: &mut Scope<'_, Self>, job: &mut Expansion<'_>) -> Result<()> {
         let world = &mut scope.host.all.get_mut(job.group())?.world;
         let uniforms = scope.host.uniforms.as_ref().ok_or_else(|| job.group().stale())?;
-        world.draw(job, uniforms, scope.uses.2, scope.services)
+        world.draw(job, uniforms, scope.uses.2, scope.uses.3, scope.services)
     }
 
     fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {
@@ -155,7 +155,7 @@ impl Scope<'_, Worlds> {
         work: impl FnOnce(&mut World, &mut Pieces<'_>) -> Result<R>,
     ) -> Result<R> {
         let hosted = self.host.all.get_mut(world)?;
-        let (instances, tiles, volumes) = &mut self.uses;
+        let (instances, tiles, volumes, _) = &mut self.uses;
         let mut pieces = Pieces { world, instances, tiles, volumes, services: self.services };
         let result = work(&mut hosted.world, &mut pieces)
             .and_then(|result| hosted.world.apply_plan(&mut pieces).map(|()| result));
@@ -236,7 +236,7 @@ impl dyn Access<Worlds> + '_ {
             let Some(hosted) = scope.host.all.remove(handle) else {
                 return Ok(LoaderThreads::default());
             };
-            let (instances, tiles, volumes) = &mut scope.uses;
+            let (instances, tiles, volumes, _) = &mut scope.uses;
             let services = scope.services;
             let mut pieces = Pieces { world: handle, instances, tiles, volumes, services };
             hosted.world.pieces().for_each(|piece| pieces.destroy(piece));

@@ -55,8 +55,7 @@ unsafe fn add_props(
             context.shared.state(handle.expect(&[kind])?)?;
         }
     }
-    context.shared.state(Handle(desc.mesh.id).expect(&[Kind::Mesh])?)?;
-    content.add_props(instance_data(&desc)?, [shader, texture], radius, cell_size)
+    content.add_props(instance_data(context, &desc)?, [shader, texture], radius, cell_size)
 }
 
 unsafe fn terrain_image(image: *const Image, name: &str) -> Result<Option<Pictures>> {

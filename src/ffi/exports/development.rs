@@ -5,10 +5,7 @@ use std::ffi::c_char;
 use crate::{
     abi::*,
     error::{error, known_flags},
-    ffi::{
-        args::{self, Out},
-        guard::on_context,
-    },
+    ffi::{args, guard::on_context},
     handle::Kind,
 };
 
@@ -25,15 +22,8 @@ pub unsafe extern "C" fn kakan_frame_explain(
     needed: *mut usize,
 ) -> Status {
     on_context(context.id, &[Kind::Context], |context| {
-        let room = args::bytes_mut(text.cast(), if text.is_null() { 0 } else { size }, "text")?;
-        let Some(report) = context.render.explain()? else { return Ok(false) };
-        if let Some(most) = room.len().checked_sub(1) {
-            let length = report.floor_char_boundary(most);
-            room[..length].copy_from_slice(&report.as_bytes()[..length]);
-            room[length] = 0;
-        }
-        Out::optional(needed).write(report.len() + 1);
-        Ok(true)
+        let out = args::TextOut::new(text, size, needed)?;
+        Ok(out.write_if_some(context.render.explain()?.as_deref()))
     })
 }
 

@@ -7,6 +7,7 @@ use super::{
 use crate::{
     abi::*,
     bytes::Bytes,
+    context,
     error::{Result, ensure},
     features::instances::{InstanceData, InstanceSets, InstanceShape, InstanceWrite},
     ffi::{args, guard::on_context},
@@ -15,7 +16,21 @@ use crate::{
     resources::buffer_bytes,
 };
 
-pub(super) unsafe fn instance_data(desc: &InstancesDesc) -> Result<InstanceData> {
+/// For new instances, whose mesh or model must exist.
+pub(super) unsafe fn instance_data(
+    context: &context::Context,
+    desc: &InstancesDesc,
+) -> Result<InstanceData> {
+    ensure!(
+        desc.mesh.id == 0 || desc.model.id == 0,
+        InvalidValue,
+        "give just one of mesh and model"
+    );
+    let shown = match desc.model.id {
+        0 => Handle(desc.mesh.id).expect(&[Kind::Mesh])?,
+        id => Handle(id).expect(&[Kind::Model])?,
+    };
+    context.shared.state(shown)?;
     instance_data_in(desc, |_| Ok(Bytes::default()))
 }
 
@@ -26,8 +41,11 @@ unsafe fn instance_data_in(
 ) -> Result<InstanceData> {
     args::padding(u64::from(desc.padding) | desc.more_padding as u64)?;
     let InstancesDesc { count, transforms, transform_stride, values, value_stride, .. } = *desc;
-    let shape =
-        InstanceShape { mesh: Handle(desc.mesh.id), count, value_count: desc.value_count.max(1) };
+    let shape = InstanceShape {
+        mesh: Handle(desc.mesh.id | desc.model.id),
+        count,
+        value_count: desc.value_count.max(1),
+    };
     let value_count =
         if values.is_null() && shape.value_count == 1 { 0 } else { shape.value_count };
     args::check_limit(value_count, MAX_JOB_VALUES, "value_count")?;
@@ -45,10 +63,10 @@ unsafe fn instance_data_in(
     Ok(InstanceData { shape, bytes })
 }
 
-/// Creates instances of a mesh that stay on the GPU. A job draws them, or those from its `first` on,
+/// Creates instances of a mesh or of a model that last. A job draws them, or those from its `first` on,
 /// each with its own transform inside the job's, and with its own values in place of the job's.
 ///
-/// Thread: any. Ownership: the host destroys them, or their context does; the mesh must be there
+/// Thread: any. Ownership: the host destroys them, or their context does; the mesh or model must be there
 /// when a job of theirs is submitted. Errors: LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_instances_create(
@@ -58,17 +76,14 @@ pub unsafe extern "C" fn kakan_instances_create(
 ) -> Status {
     creating(context, desc, instances, "instances", |context, desc| {
         let label = args::label(desc.debug_label);
-        let read = || {
-            context.shared.state(Handle(desc.mesh.id).expect(&[Kind::Mesh])?)?;
-            instance_data(desc)
-        };
+        let read = || instance_data(context, desc);
         let data = read().map_err(about_new(Kind::Instances, &label))?;
         Ok(Instances { id: context.features.of::<InstanceSets>().create(&label, data)?.0 })
     })
 }
 
 /// Replaces the instances from number `first` on with those of `desc`, for frames submitted from now
-/// on. Its `value_count` must be theirs; its mesh and its label are not looked at.
+/// on. Its `value_count` must be theirs; its mesh, its model and its label are not looked at.
 ///
 /// Thread: any. Errors: OUT_OF_RANGE, BUSY.
 #[unsafe(no_mangle)]

@@ -1,4 +1,4 @@
-//! Animated models, their figures and their animations.
+//! Models and their animations.
 
 use std::ffi::c_char;
 
@@ -7,8 +7,8 @@ use glam::Mat4;
 use super::resources::{about_new, creating, destroy};
 use crate::{
     abi::*,
-    error::{Result, error},
-    features::models::{self, FigureData, Figures, Models, PoseInput},
+    error::Result,
+    features::models::{self, Models, animation::Held},
     ffi::{
         args::{self, Out},
         guard::{Outcome, on_context},
@@ -17,16 +17,20 @@ use crate::{
     handle::{Handle, Kind},
 };
 
-fn with_model<T: Outcome>(model: Model, work: impl FnOnce(&models::Model) -> Result<T>) -> Status {
+pub(super) fn with_model<T: Outcome>(
+    model: Model,
+    work: impl FnOnce(&models::Model) -> Result<T>,
+) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
         work(&*context.features.of::<Models>().get(Handle(model.id))?)
     })
 }
 
-/// Creates a model: a skeleton, its clips and a skinned mesh, which its figures share.
+/// Creates a model, from a glTF file or from arrays. A job draws it in its rest pose, and its figures in theirs.
 ///
-/// Thread: any; a file is read on it. Ownership: the host destroys it, or its context does. Errors:
-/// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, UNSUPPORTED;
+/// Thread: any; a file is read on it, unless the flags say otherwise. Ownership: the host destroys it, or its context does. Errors:
+/// INVALID_VALUE and OUT_OF_RANGE for arrays that do not fit together; FILE, MODEL_BROKEN, IMAGE_BROKEN,
+/// UNSUPPORTED;
 /// LIMIT, OUT_OF_MEMORY, BUSY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_model_create(
@@ -36,8 +40,12 @@ pub unsafe extern "C" fn kakan_model_create(
 ) -> Status {
     creating(context, desc, model, "model", |context, desc| {
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let (model, picture) = model_args::read(desc).map_err(about_new(Kind::Model, &label))?;
-        let handle = context.features.of::<Models>().create_model(&label, model, picture)?;
+        let order = model_args::read(context, desc).map_err(about_new(Kind::Model, &label))?;
+        let models = context.features.of::<Models>();
+        let handle = match desc.flags & MODEL_BACKGROUND {
+            0 => models.load(&label, order, about_new(Kind::Model, &label))?,
+            _ => models.load_in_background(&label, order)?,
+        };
         Ok(Model { id: handle.0 })
     })
 }
@@ -52,17 +60,17 @@ pub extern "C" fn kakan_model_destroy(model: Model) -> Status {
 
 /// Says what a model has. Set `struct_size` first.
 ///
-/// Thread: any. Errors: only the usual.
+/// Thread: any. Errors: BUSY or RESOURCE_FAILED for one that is not loaded, as for each call that asks about it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_model_get_info(model: Model, info: *mut ModelInfo) -> Status {
     on_context(model.id, &[Kind::Model], |context| {
         let model = context.features.of::<Models>().get(Handle(model.id))?;
-        let [low, high] = model.rig.rest_bounds()?.map(Into::into);
+        let [low, high] = model.rest_bounds()?.map(Into::into);
         Out::record(info, "info")?.write(ModelInfo {
             struct_size: 0,
             bone_count: model.rig.desc().bones.len() as u32,
             clip_count: model.rig.desc().clips.len() as u32,
-            gpu_skinning: model.is_skinned_on(&*context.shared.capabilities()?).into(),
+            gpu_skinning: model.skins_all_on(&*context.shared.capabilities()?).into(),
             low,
             high,
             metalness: model.metalness,
@@ -143,60 +151,7 @@ pub unsafe extern "C" fn kakan_animation_get_bone(
     with_model(model, |model| {
         let state = args::plain(animation, "animation")?;
         model.rig.check_ahead(&state, ahead)?;
-        let found = model.spares.with_scratch(|scratch| {
-            model.rig.pose(&state, ahead, &mut scratch.pose);
-            let bones = scratch.pose.bones();
-            let missing = || error!(OutOfRange, "bone is {bone}, but there are {}", bones.len());
-            bones.get(bone as usize).copied().ok_or_else(missing)
-        })?;
+        let found = model.bone_in(&state, ahead, Held::default(), bone)?;
         Out::new(matrix.cast(), "matrix").map(|out| out.write(Mat4::from(found).to_cols_array()))
     })
-}
-
-/// Creates a figure of a model, in its rest pose. Its job places it, and gives it the model's texture
-/// unless the state has one.
-///
-/// Thread: any. Ownership: the host destroys it, or its context does; the model must be there when a
-/// job of it is submitted. Errors: LIMIT, BUSY.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_figure_create(model: Model, figure: *mut Figure) -> Status {
-    on_context(model.id, &[Kind::Model], |context| {
-        let model = Handle(model.id);
-        let out = Out::new(figure, "figure")?;
-        context.features.of::<Models>().get(model)?;
-        let created =
-            context.features.of::<Figures>().create("", FigureData { model, pose_input: None })?;
-        out.write(Figure { id: created.0 });
-        Ok(())
-    })
-}
-
-/// Poses a figure as the animation is `ahead` seconds after its last tick, for frames submitted from
-/// now on. Turning that into matrices and vertices is the prepare work of its next job.
-///
-/// Thread: any. Errors: as `kakan_animation_tick`; BUSY.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn kakan_figure_set_pose(
-    figure: Figure,
-    animation: *const Animation,
-    ahead: f32,
-) -> Status {
-    on_context(figure.id, &[Kind::Figure], |context| {
-        let figure = Handle(figure.id);
-        let animation = args::plain(animation, "animation")?;
-        let figures = context.features.of::<Figures>();
-        figures.wait_for_room(0)?;
-        figures.with(|scope| {
-            let pose_input = PoseInput::new(&animation, ahead, &scope.model_of(figure)?.spares)?;
-            scope.edit(figure, pose_input)
-        })
-    })
-}
-
-/// Destroys a figure. Frames that are submitted already still have it.
-///
-/// Thread: any. Errors: only the usual.
-#[unsafe(no_mangle)]
-pub extern "C" fn kakan_figure_destroy(figure: Figure) -> Status {
-    destroy(figure.id, Kind::Figure)
 }

@@ -101,7 +101,7 @@ pub unsafe extern "C" fn kakan_texture_create(
     })
 }
 
-/// Creates a texture from a DDS, KTX2 or PNG file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+/// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
 ///
 /// Thread: any; the file is read on it, unless in the background. Ownership: as for
 /// `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,

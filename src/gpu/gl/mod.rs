@@ -146,6 +146,7 @@ impl Gl {
         }
         gl.features.uses_instancing = gl.features.has_instancing && options.instancing;
         capabilities.has_base_vertex &= gl.features.uses_instancing;
+        capabilities.has_instance_attributes = gl.features.uses_instancing;
         let marker = if own.is_none() { Marker::new(&gl) } else { None };
         if let Some(own) = &mut own {
             own.leave();

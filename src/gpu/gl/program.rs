@@ -317,7 +317,7 @@ impl Program {
     ) -> Result<Self> {
         let instance_size = 3 + source.value_count();
         // Half the uniforms are left for the host's own. If those need more, the batch shrinks.
-        let room = if variant.joints > 0 {
+        let room = if variant.skinning != crate::shader::Skinning::Off {
             1
         } else {
             gl.features.vertex_uniform_vectors / 2 / instance_size

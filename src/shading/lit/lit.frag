@@ -6,7 +6,8 @@ uniform vec4 u_material; // the metalness, the roughness, the subsurface, and 1 
 varying vec2 v_texcoord;
 #ifdef KAKAN_HAS_TEXTURE
 uniform sampler2D u_texture;
-uniform float kakan_blended_color_u_texture;
+uniform float kakan_blended_color_u_texture, kakan_has_u_texture;
+uniform vec4 kakan_encoded; // x: 1 if the visual's own colours are sRGB, whatever the light says
 #endif
 #if defined(LIT_NORMALS) && (__VERSION__ > 100 || defined(GL_OES_standard_derivatives))
 #define LIT_BUMPS
@@ -19,17 +20,6 @@ varying vec4 v_normal;
 varying vec3 v_place;
 varying vec3 v_eye;
 varying vec4 v_sun;
-
-// A fragment stage may have only half precision, where the square of 256 is already too large and
-// that of 0.005 too small. Divided by this, a vector can be squared.
-float largest(vec3 v) { return max(max(abs(v.x), abs(v.y)), max(abs(v.z), 1e-4)); }
-
-vec3 direction(vec3 v) { return normalize(v / largest(v)); }
-
-float schlick(float cosine) {
-    float rest = 1.0 - cosine;
-    return rest * rest * rest * rest * rest;
-}
 
 float smith(float cosine, float alpha) {
     return 1.0 / (cosine + sqrt(alpha * alpha + cosine * cosine * (1.0 - alpha * alpha)));
@@ -55,7 +45,8 @@ vec3 bumped(vec3 normal) {
 void main() {
     vec4 color = v_color;
 #if defined(KAKAN_HAS_TEXCOORD) && defined(KAKAN_HAS_TEXTURE)
-    color *= kakan_straight(texture2D(u_texture, v_texcoord), kakan_blended_color_u_texture);
+    vec4 texel = kakan_straight(texture2D(u_texture, v_texcoord), kakan_blended_color_u_texture);
+    color *= vec4(mix(texel.rgb, from_srgb(texel.rgb), kakan_encoded.x * u_light[0].w * (1.0 - kakan_has_u_texture)), texel.a);
 #endif
     float gamma = mix(2.2, 1.0, u_light[0].w);
     vec3 base = pow(max(color.rgb, 0.0), vec3(gamma)), eye = direction(v_eye), normal = normalize(v_normal.xyz);

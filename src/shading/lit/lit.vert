@@ -4,6 +4,7 @@ attribute vec3 a_position;
 attribute vec3 a_normal;
 #ifdef KAKAN_HAS_COLOR
 attribute vec4 a_color;
+uniform vec4 kakan_encoded; // x: 1 if the visual's own colours are sRGB, whatever the light says
 #endif
 #ifdef KAKAN_HAS_TEXCOORD
 attribute vec2 a_texcoord;
@@ -32,7 +33,7 @@ void main() {
     v_sun = vec4(sun / max(length(sun), 1e-6), is_mirrored ? -kakan_u_winding : kakan_u_winding);
     v_color = kakan_value();
 #ifdef KAKAN_HAS_COLOR
-    v_color *= a_color;
+    v_color *= vec4(mix(a_color.rgb, from_srgb(a_color.rgb), kakan_encoded.x * u_light[0].w), a_color.a);
 #endif
 #ifdef KAKAN_HAS_TEXCOORD
     v_texcoord = a_texcoord;

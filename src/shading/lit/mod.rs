@@ -14,16 +14,25 @@ use crate::{
 const PLAIN_MATERIAL: Handle = Handle::built_in(Kind::Shader, 8);
 const NORMAL_MAPPED_MATERIAL: Handle = Handle::built_in(Kind::Shader, 9);
 
+macro_rules! shader {
+    ($defines:literal) => {
+        || {
+            Ok(Payload::Shader(Source::built_in(
+                concat!(include_str!("../srgb.glsl"), include_str!("lit.vert")),
+                concat!(
+                    $defines,
+                    include_str!("../srgb.glsl"),
+                    include_str!("../vectors.glsl"),
+                    include_str!("lit.frag")
+                ),
+            )))
+        }
+    };
+}
+
 pub const BUILT_INS: [BuiltIn; 2] = [
-    (PLAIN_MATERIAL, "kakan's material", || {
-        Ok(Payload::Shader(Source::built_in(include_str!("lit.vert"), include_str!("lit.frag"))))
-    }),
-    (NORMAL_MAPPED_MATERIAL, "kakan's material with normals", || {
-        Ok(Payload::Shader(Source::built_in(
-            include_str!("lit.vert"),
-            concat!("#define LIT_NORMALS\n", include_str!("lit.frag")),
-        )))
-    }),
+    (PLAIN_MATERIAL, "kakan's material", shader!("")),
+    (NORMAL_MAPPED_MATERIAL, "kakan's material with normals", shader!("#define LIT_NORMALS\n")),
 ];
 
 const DAYLIGHT: abi::Light = abi::Light {

@@ -94,6 +94,7 @@ void add_transient() {
 kakan_instances_desc instances_with(uint32_t most, uint32_t values) {
     kakan_instances_desc set{};
     set.count = count(1, most), set.mesh = pick(Mesh), set.value_count = number(values, values);
+    if (slips()) set.model = pick(Model), set.mesh = one_in(4) ? set.mesh : kakan_mesh{};
     set.transform_stride = one_in(2) ? 0 : stride(64), set.value_stride = one_in(2) ? 0 : stride(64);
     set.transforms = matrices(set.count, set.transform_stride);
     set.values = maybe(reals(real_count(set.count) * 32, 0, 1));
@@ -148,9 +149,8 @@ kakan_shader_desc shader_desc() {
     if (!shader.fragment_path || slips()) shader.fragment_source = maybe(string(damaged(pair[1])));
     shader.text_stride = stride(sizeof(kakan_named_text));
     shader.define_count = count(1, 1), shader.include_count = count(1, 1);
-    shader.defines = array(shader.define_count, shader.text_stride, [](uint32_t) {
-        return kakan_named_text{word({"GAIN"}), word({"0.5"})};
-    });
+    shader.defines = array(shader.define_count, shader.text_stride,
+                           [](uint32_t) { return kakan_named_text{word({"GAIN"}), word({"0.5"})}; });
     shader.includes = array(shader.include_count, shader.text_stride, [](uint32_t) {
         const char* text = slips() ? "#include \"tint.glsl\"\n"
                                    : "uniform vec4 u_tint; vec4 tint(vec4 c) { return c + u_tint; }";

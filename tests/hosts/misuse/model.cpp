@@ -116,7 +116,8 @@ Thing recorder() {
 }
 
 Thing drawable() {
-    constexpr uint32_t kinds = Mesh | Instances | Tilemap | World | Task | Figure | Voxels | Transient;
+    constexpr uint32_t kinds =
+        Mesh | Instances | Tilemap | World | Task | Model | Figure | Voxels | Transient;
     return pick(one_in(3) ? uint32_t(Mesh) : kinds,
                 [](const Thing& thing) { return !thing.parent || find(thing.parent); });
 }

@@ -8,8 +8,10 @@ namespace {
 
 // One triangle on a node that moves.
 const char gltf[] = R"({"asset": {"version": "2.0"}, "scene": 0, "scenes": [{"nodes": [0]}],
-"nodes": [{"name": "bone", "children": [1]}, {"mesh": 0}],
-"meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "material": 0}]}],
+"nodes": [{"name": "bone", "children": [1], "extras": [1]}, {"mesh": 0}],
+"cameras": [{"type": "perspective", "perspective": {"yfov": 1, "znear": 1}}],
+"extensions": {"KHR_lights_punctual": {"lights": [{"type": "point"}]}},
+"meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "targets": [{"POSITION": 0}], "material": 0}]}],
 "materials": [{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}],
 "textures": [{"source": 0}], "images": [{"uri": "picture.png"}],
 "animations": [{"channels": [{"sampler": 0, "target": {"node": 1, "path": "translation"}}],
@@ -76,11 +78,15 @@ void create_model() {
     turn->odds *= 5;
     kakan_model_desc model{};
     const uint32_t source = below(8);
-    if (source == 0 || slips()) write_file("model.gltf", file), model.path = path({"model.gltf"});
-    if (source == 1 || slips()) model.data = maybe(copy(file.data(), model.data_size = file.size()));
-    if (source > 1) add_arrays(model);
+    if (source < 3 || slips()) write_file("model.gltf", file), model.path = path({"model.gltf"});
+    if (source == 3 || slips()) model.data = maybe(copy(file.data(), model.data_size = file.size()));
+    if (source > 3) add_arrays(model);
     const uint32_t bones = std::clamp(model.bone_count, 1u, 4u);
-    model.flags = flags(KAKAN_MODEL_CPU_SKINNING);
+    model.flags = flags(KAKAN_MODEL_CPU_SKINNING | (one_in(4) ? KAKAN_MODEL_BACKGROUND : 0));
+    model.scene = source > 3 ? 0 : number(0, 1);
+    model.clip_model_count = one_in(8) ? count(1, 2) : 0;
+    model.clip_models =
+        array(model.clip_model_count, sizeof(kakan_model), [](uint32_t) { return kakan_model(pick(Model)); });
     model.rag_bone_count = count_near_limit(0, std::min(bones, 2u), KAKAN_MAX_RAG_BONES),
     model.rag_bone_stride = stride(sizeof(kakan_rag_bone));
     model.rag_bones = array(model.rag_bone_count, model.rag_bone_stride, [](uint32_t index) {
@@ -151,7 +157,50 @@ void pose_figure() {
     CALL(figure_set_pose, figure, needed(copy(animation(figure))), real(0, 0.2f));
 }
 
+void get_text(bool of_extras) {
+    const size_t size = one_of({0u, 1u, 40u});
+    if (of_extras)
+        CALL(model_get_extras, subject(Model), one_in(2) ? 0 : choice(9), number(0, 0),
+             optional_out<char>(size), size, optional_out<size_t>());
+    else
+        CALL(model_get_name, subject(Model), choice(9), number(0, 1), optional_out<char>(size), size,
+             optional_out<size_t>());
+}
+
+void get_triangles() {
+    const uint32_t capacity = below(3);
+    CALL(model_get_triangles, subject(Model), signed_number(-1, 0), optional_out<float>(9 * capacity),
+         capacity, out<uint32_t>());
+}
+
+void set_material() {
+    kakan_pbr material{};
+    material.flags = flags(KAKAN_PBR_TWO_SIDED | KAKAN_PBR_UNLIT | KAKAN_PBR_SPECULAR),
+    material.alpha_mode = choice(3);
+    fill(material.base_color, 0, 1), fill(material.emissive, 0, 1), material.roughness = real(0, 1);
+    for (kakan_pbr_map* map : {&material.base_map, &material.normal_map, &material.emissive_map})
+        if (one_in(3))
+            *map = {pick(Texture), choice(2), choice(2), choice(3), choice(3), number(0, 4), number(0, 4)};
+    CALL(figure_set_material, subject(Figure), number(0, 0), optional_desc(material));
+}
+
 const Move table[] = {
+    MOVE(3, model_count, subject(Model), choice(9), out<uint32_t>()),
+    MOVE(5, model_find, subject(Model), one_in(2) ? 0 : choice(9), word({"bone"}), number(0, 1),
+         out<uint32_t>()),
+    {"model_get_name", 4, [] { get_text(false); }},
+    {"model_get_extras", 6, [] { get_text(true); }},
+    MOVE(3, model_get_node, subject(Model), number(0, 1), record<kakan_model_node>()),
+    MOVE(5, model_get_material, subject(Model), number(0, 1), record<kakan_pbr>()),
+    MOVE(6, model_get_camera, subject(Model), number(0, 0), record<kakan_model_camera>()),
+    MOVE(6, model_get_light, subject(Model), number(0, 0), record<kakan_model_light>()),
+    {"model_get_triangles", 4, get_triangles},
+    MOVE(5, figure_set_hidden, subject(Figure), number(0, 1), number(0, 1)),
+    {"figure_set_material", 12, set_material},
+    MOVE(10, figure_set_morph, subject(Figure), number(0, 0), maybe(reals(1, -1, 2))),
+    MOVE(5, figure_set_bone, subject(Figure), number(0, 1), maybe(reals(3, -1, 1)), maybe(reals(4, 0.1f, 1)),
+         maybe(reals(3, -1, 2))),
+    MOVE(4, figure_get_bone, subject(Figure), number(0, 1), out<float>(16)),
     {"model_create", 15, create_model},
     DESTROY(2, model_destroy, Model),
     {"model_get_info", 8, get_model_info},

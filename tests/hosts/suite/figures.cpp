@@ -94,9 +94,11 @@ CASE(draws, a_figure_is_skinned_alike_on_the_gpu_and_the_cpu_also_under_the_host
         many.bones.push_back(many.bones[0]), many.add_quad(-9, 0, 1, 1, bone);
     std::optional<Picture> shaded;
     const Arm arm;
+    const bool has_joint_texture =
+        scene.has(KAKAN_FEATURE_MODERN_GLSL) && (scene.merges() || backend == KAKAN_BACKEND_VULKAN);
     for (const auto& [desc, on_gpu] :
          {std::pair(arm.desc(), 1), std::pair(arm.desc(KAKAN_MODEL_CPU_SKINNING), 0),
-          std::pair(many.desc(), 0)}) {
+          std::pair(many.desc(), int(has_joint_texture))}) {
         const kakan::Model model(scene.context, desc);
         kakan::Figure figure(model);
         CHECK_EQ(model.info().gpu_skinning, on_gpu);
@@ -246,7 +248,6 @@ CASE(null, broken_skeletons_files_and_animations_are_named) {
     animation = playing(0, 0), animation.reserved[7] = 1;
     CHECK_THROWS(figure.set_pose(animation), KAKAN_ERROR_INVALID_VALUE, "reserved");
     CHECK_THROWS(model.bone({}, 2), KAKAN_ERROR_OUT_OF_RANGE, "bone is 2");
-    CHECK_THROWS(show(scene, model, {}), KAKAN_ERROR_WRONG_KIND, "a job's visual");
     model = {};
     CHECK_THROWS(show(scene, figure, {}), KAKAN_ERROR_STALE_HANDLE, "the model of");
 }

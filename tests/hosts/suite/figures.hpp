@@ -60,7 +60,10 @@ struct Arm {
                 nullptr,
                 nullptr,
                 0,
-                "arm"};
+                "arm",
+                0,
+                0,
+                nullptr};
     }
 };
 

@@ -49,10 +49,10 @@ CASE(null, a_bad_file_fails_by_name_now_or_in_the_background) {
         }
     std::string huge = read_file("whole.dds");
     huge[15] = huge[19] = 0x7F;
-    write_file("huge.dds", huge), write_file("photo.png", "\xFF\xD8\xFF\xE0");
+    write_file("huge.dds", huge), write_file("photo.png", "GIF89a");
     const std::tuple<const char*, kakan_status, const char*> files[] = {
         {"huge.dds", KAKAN_ERROR_LIMIT, "over the limit"},
-        {"photo.png", KAKAN_ERROR_UNSUPPORTED, "JPEG"},
+        {"photo.png", KAKAN_ERROR_UNSUPPORTED, "GIF"},
         {"none.png", KAKAN_ERROR_FILE, "none.png"}};
     for (const auto& file : files) {
         const auto [path, status, words] = file;

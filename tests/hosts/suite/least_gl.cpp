@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "cells.hpp"
-#include "figures.hpp"
+#include "gltf.hpp"
 #include "host_gl.hpp"
 #include "world.hpp"
 
@@ -127,6 +127,13 @@ void draw_built_ins(Scene& scene) {
             material.texture = texture, material.normals = normals;
             scene.recorder.set_material(material), scene.recorder.draw(mesh);
         });
+
+    Gltf file;
+    const std::string square = file.square(0, ",'COLOR_0':" + file.same({1.f, 1.f, 1.f}));
+    const kakan::Model model = file.load(
+        scene, text(list("meshes", {mesh_of(square)}), ",'nodes':[{'mesh':0}],",
+                    list("materials", {with_every_map()}), ",", textures_of(std::vector(5, Picture(1, 1)))));
+    frame([&] { scene.recorder.draw(model); });
 
     const uint32_t kinds[] = {1};
     const kakan_tile_atlas atlas = {sizeof atlas, 4, 4, 2, 2, 0, 0, 0, 0, 0, nullptr};

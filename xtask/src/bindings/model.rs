@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 12] = [
+const ABI: [&str; 13] = [
     "status",
     "handles",
     "context",
@@ -17,13 +17,14 @@ const ABI: [&str; 12] = [
     "tiles",
     "animation",
     "models",
+    "gltf",
     "worlds",
     "pacing",
     "timelines",
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 32] = [
+const EXPORTS: [&str; 34] = [
     "library",
     "context",
     "events",
@@ -47,6 +48,8 @@ const EXPORTS: [&str; 32] = [
     "text",
     "rects",
     "models",
+    "model_items",
+    "figures",
     "voxels",
     "pacing",
     "deferred",

@@ -127,8 +127,8 @@ fn refusals_are_named() {
         assert_refused(&with(pixel(F::R8G8B8A8_UNORM, &[0; 4]), fields), code, words);
     };
     refused(&[(DEPTH, 2)], Code::Unsupported, "3D");
-    refused(&[(FORMAT, 0)], Code::Unsupported, "UASTC");
-    refused(&[(SCHEME, 1)], Code::Unsupported, "BasisLZ");
+    refused(&[(FORMAT, 0)], Code::ImageBroken, "Basis");
+    refused(&[(SCHEME, 1)], Code::ImageBroken, "Basis");
     for (format, name) in [(143, "BC6H"), (147, "ETC2"), (157, "ASTC"), (126, "D32")] {
         refused(&[(FORMAT, format)], Code::Unsupported, name);
     }

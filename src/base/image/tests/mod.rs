@@ -68,11 +68,39 @@ fn halves(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|&value| half::f16::from_f32(value).to_le_bytes()).collect()
 }
 
+/// Another encoder made each from the same picture, whose colours follow from their place.
+#[test]
+fn common_files_give_their_pixels_from_the_top_left() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/inputs/image");
+    let read = |name: &str| decode(&std::fs::read(folder.join(name)).unwrap()).unwrap();
+    for (name, has_alpha, tolerance) in [
+        ("good-lossless.webp", true, 0),
+        ("good-runs.tga", true, 0),
+        ("good-rows.bmp", false, 0),
+        ("good-lossy.webp", true, 30),
+        ("good-photo.jpg", false, 30),
+        ("good-progressive.jpg", false, 30),
+    ] {
+        let image = read(name);
+        assert_eq!((image.layout.size, image.layout.format), ((9, 6), Format::Rgba8), "{name}");
+        for (at, found) in (0..).zip(image.bytes.chunks(4)) {
+            let (x, y): (u8, u8) = (at % 9, at / 9);
+            let wanted =
+                [x * 28, y * 40, 200 - x * y * 4, if has_alpha { 255 - x * 20 } else { 255 }];
+            let is_near =
+                found.iter().zip(wanted).all(|(found, wanted)| found.abs_diff(wanted) <= tolerance);
+            assert!(is_near, "{name} has {found:?} for {wanted:?}");
+        }
+    }
+    let halves = [4.0, 2.0, 1.0, 1.0, 0.5, 0.5, 0.5, 1.0]
+        .map(|each| half::f16::from_f32(each).to_le_bytes());
+    assert_eq!(read("good-bright.hdr").bytes, halves.as_flattened());
+}
+
 #[test]
 fn other_kinds_of_file_are_named() {
-    assert_refused(b"\xff\xd8\xff\xe0\0\x10JFIF", Code::Unsupported, "JPEG");
+    assert_refused(b"\xff\xd8\xff\xe0\0\x10JFIF", Code::ImageBroken, "Jpeg");
     assert_refused(b"GIF89a", Code::Unsupported, "GIF");
-    assert_refused(b"BM6\0\0\0", Code::Unsupported, "BMP");
     assert_refused(b"\xabKTX 11\xbb\r\n\x1a\n", Code::Unsupported, "KTX1");
     assert_refused(b"hello", Code::ImageBroken, "5 bytes");
 }

@@ -2,14 +2,20 @@
 
 use glam::{Vec3, Vec4};
 
-use super::{Bone, Channel, Collider, Interpolation, Property, RagBone, RigDesc, Shape, Vertex};
+use super::{
+    Bone, Channel, Collider, HeldBone, Interpolation, MorphChannel, Property, RagBone, RigDesc,
+    Shape, Vertex,
+};
 use crate::{
-    abi::{MAX_BONES, MAX_COLLIDERS, MAX_RAG_BONES},
+    abi::{MAX_COLLIDERS, MAX_RAG_BONES},
     error::{Result, ensure},
 };
 
-pub const MAX_VERTICES: usize = 1 << 22;
-pub const MAX_INDICES: usize = 1 << 24;
+/// A vertex names its bones in 16 bits.
+pub const MAX_NODES: usize = u16::MAX as usize;
+pub const MAX_MORPHS: usize = 1 << 16;
+const MAX_VERTICES: usize = 1 << 22;
+const MAX_INDICES: usize = 1 << 24;
 const MAX_CLIPS: usize = 4096;
 
 pub fn check_finite(field: &str, values: &[f32]) -> Result<()> {
@@ -51,10 +57,35 @@ fn check_quaternion(field: &str, values: &[f32]) -> Result<()> {
     check_direction(field, values, Vec4::from_slice(values).length_squared())
 }
 
+fn check_keys(
+    times: &[f32],
+    values: &[f32],
+    width: usize,
+    check_key: impl Fn(&[f32]) -> Result<()>,
+) -> Result<()> {
+    let keys = times.len();
+    let floats = values.len();
+
+    ensure!(keys > 0, InvalidValue, "it has no keys");
+    ensure!(
+        floats == keys * width,
+        InvalidValue,
+        "values has {floats} floats, but {keys} keys need {width} each"
+    );
+    let mut last = f32::MIN;
+    for (at, (&time, key)) in times.iter().zip(values.chunks_exact(width)).enumerate() {
+        ensure!(time.is_finite(), InvalidValue, "times[{at}] is {time}");
+        ensure!(time >= last, InvalidValue, "times[{at}] is {time}, which is before {last}");
+        last = time;
+        check_key(key).map_err(|error| error.about(format_args!("key {at}")))?;
+    }
+    Ok(())
+}
+
 /// Checks the numbers of a rig's bones, clips, vertices, indices, rag bones and colliders.
 pub fn check_counts(counts: [usize; 6]) -> Result<()> {
     let limits = [
-        ("bones", MAX_BONES as usize),
+        ("bones", MAX_NODES),
         ("clips", MAX_CLIPS),
         ("vertices", MAX_VERTICES),
         ("indices", MAX_INDICES),
@@ -79,15 +110,19 @@ impl RigDesc {
             colliders.len(),
         ])?;
         check_each("bones", &self.bones, |bone| self.check_bone(bone))?;
-        for (at, Bone { name, .. }) in self.bones.iter().enumerate() {
-            ensure!(
-                self.lineage(at).skip(1).take(self.bones.len()).all(|above| above != at),
-                InvalidValue,
-                "bones[{at}]: its parents form a cycle, so {name:?} is its own ancestor"
-            );
-        }
+        self.parents_first()?;
+        let morphs = self.morphs.len();
+        ensure!(
+            morphs <= MAX_MORPHS,
+            Limit,
+            "there are {morphs} morph targets, over the limit of {MAX_MORPHS}"
+        );
+        check_each("morphs", &self.morphs, |&weight| check_finite("its weight", &[weight]))?;
         check_each("clips", &self.clips, |clip| {
-            check_each("channels", &clip.channels, |channel| self.check_channel(channel))
+            check_each("channels", &clip.channels, |channel| self.check_channel(channel))?;
+            check_each("morph_channels", &clip.morph_channels, |channel| {
+                self.check_morph_channel(channel)
+            })
         })?;
         check_each("vertices", &self.vertices, |vertex| self.check_vertex(vertex))?;
         let indices = self.indices.len();
@@ -110,12 +145,54 @@ impl RigDesc {
         check_finite("gravity", &self.gravity)
     }
 
-    /// The bone, its parent, and so on up.
-    pub fn lineage(&self, bone: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(bone), |&bone| Some(self.bones[bone].parent? as usize))
+    /// The bones, each after its parent. The parents' indices have been checked.
+    pub fn parents_first(&self) -> Result<Vec<usize>> {
+        let count = self.bones.len();
+        let mut is_listed = vec![false; count];
+        let mut order = Vec::with_capacity(count);
+        for first in 0..count {
+            let start = order.len();
+            let mut next = Some(first);
+            while let Some(bone) = next.filter(|&bone| !is_listed[bone]) {
+                let name = &self.bones[bone].name;
+                ensure!(
+                    order.len() < count,
+                    InvalidValue,
+                    "bones[{bone}]: its parents form a cycle, so {name:?} is its own ancestor"
+                );
+                order.push(bone);
+                next = self.bones[bone].parent.map(|parent| parent as usize);
+            }
+            order[start..].reverse();
+            order[start..].iter().for_each(|&bone| is_listed[bone] = true);
+        }
+        Ok(order)
     }
 
-    fn check_bone_index(&self, field: &str, bone: u32) -> Result<()> {
+    pub fn check_held_bone(&self, bone: u32, held: &HeldBone) -> Result<()> {
+        self.check_bone_index("bone", bone)?;
+        check_finite("translation", &held.translation.unwrap_or_default())?;
+        held.rotation.map_or(Ok(()), |rotation| check_quaternion("rotation", &rotation))?;
+        check_finite("scale", &held.scale.unwrap_or_default())
+    }
+
+    pub fn check_morph(&self, morph: u32, weight: f32) -> Result<()> {
+        let count = self.morphs.len();
+        ensure!(
+            (morph as usize) < count,
+            OutOfRange,
+            "morph is {morph}, but there are {count} morph targets"
+        );
+        check_finite("weight", &[weight])
+    }
+
+    fn check_morph_channel(&self, channel: &MorphChannel) -> Result<()> {
+        self.check_morph(channel.morph, 0.0)?;
+        let width = if channel.interpolation == Interpolation::Cubic { 3 } else { 1 };
+        check_keys(&channel.times, &channel.values, width, |key| check_finite("value", key))
+    }
+
+    pub fn check_bone_index(&self, field: &str, bone: u32) -> Result<()> {
         let count = self.bones.len();
         ensure!(
             (bone as usize) < count,
@@ -138,15 +215,6 @@ impl RigDesc {
     fn check_channel(&self, channel: &Channel) -> Result<()> {
         let Channel { bone, property, interpolation, times, values } = channel;
         self.check_bone_index("bone", *bone)?;
-        let keys = times.len();
-        let floats = values.len();
-        let width = channel.floats_per_key();
-        ensure!(keys > 0, InvalidValue, "it has no keys");
-        ensure!(
-            floats == keys * width,
-            InvalidValue,
-            "values has {floats} floats, but {keys} keys need {width} each"
-        );
         let check_key = |key: &[f32]| {
             match (property, interpolation) {
                 (Property::Rotation, Interpolation::Cubic) => {
@@ -157,14 +225,7 @@ impl RigDesc {
             }
             check_finite("value", key)
         };
-        let mut last = f32::MIN;
-        for (at, (&time, key)) in times.iter().zip(values.chunks_exact(width)).enumerate() {
-            ensure!(time.is_finite(), InvalidValue, "times[{at}] is {time}");
-            ensure!(time >= last, InvalidValue, "times[{at}] is {time}, which is before {last}");
-            last = time;
-            check_key(key).map_err(|error| error.about(format_args!("key {at}")))?;
-        }
-        Ok(())
+        check_keys(times, values, channel.floats_per_key(), check_key)
     }
 
     fn check_vertex(&self, vertex: &Vertex) -> Result<()> {

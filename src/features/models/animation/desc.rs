@@ -22,6 +22,9 @@ pub struct RigDesc {
     pub colliders: Vec<Collider>,
     /// Pulls at the rag bones, in the world's axes and units.
     pub gravity: [f32; 3],
+    /// The weight of each morph target, at rest.
+    #[serde(default)]
+    pub morphs: Vec<f32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +44,34 @@ pub struct Bone {
 pub struct Clip {
     pub name: String,
     pub channels: Vec<Channel>,
+    #[serde(default)]
+    pub morph_channels: Vec<MorphChannel>,
+}
+
+/// The keys of one morph target's weight, as in a [`Channel`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MorphChannel {
+    pub morph: u32,
+    pub interpolation: Interpolation,
+    #[serde(with = "packed")]
+    pub times: Vec<f32>,
+    #[serde(with = "packed")]
+    pub values: Vec<f32>,
+}
+
+/// What stands in for the clips, in one bone's transform.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HeldBone {
+    pub translation: Option<[f32; 3]>,
+    pub rotation: Option<[f32; 4]>,
+    pub scale: Option<[f32; 3]>,
+}
+
+/// Bones and morph targets that the host sets itself, by their indices.
+#[derive(Clone, Copy, Default)]
+pub struct Held<'a> {
+    pub bones: &'a [(u32, HeldBone)],
+    pub morphs: &'a [(u32, f32)],
 }
 
 abi_enum! {
@@ -136,7 +167,7 @@ pub fn from_bytes<T: Pod>(bytes: &[u8]) -> Result<Vec<T>> {
 }
 
 /// Serialises an array as its bytes.
-mod packed {
+pub mod packed {
     use std::borrow::Cow;
 
     use bytemuck::Pod;

@@ -104,8 +104,8 @@ impl RigDesc {
         Ok(())
     }
 
-    /// Whether a triangle's normals point out of its front. The glTF importer has turned those of a
-    /// mirrored node around already, and then they do not.
+    /// Whether a triangle's normals point out of its front. Those of a triangle that was wound the other way
+    /// for its mirroring bone do not.
     fn is_wound_with_normals(&self, triangle: &[u32; 3]) -> bool {
         let normals = triangle.map(|at| Vec3A::from(self.vertices[at as usize].normal));
         self.face_normal(triangle).dot(normals.into_iter().sum()) > 0.0
@@ -217,6 +217,13 @@ pub fn scale_of(matrix: Mat3A) -> f32 {
     x_axis.length_squared().max(y_axis.length_squared()).max(z_axis.length_squared()).sqrt()
 }
 
+/// The normal stays upright on the surface under any scale, as with `kakan_world_normal` in a shader.
+#[inline]
+pub fn outward_normal(matrix: Mat3A, normal: Vec3A) -> Vec3A {
+    let turned = cofactors(matrix) * normal;
+    if is_mirror(matrix) { -turned } else { turned }.normalize_or(normal)
+}
+
 impl RestVertex {
     /// The weighted sum of its joints' matrices.
     #[inline]
@@ -231,15 +238,11 @@ impl RestVertex {
         Mat4::from_cols(sum[0], sum[1], sum[2], Vec4::W).transpose()
     }
 
-    /// The normal stays upright on the surface under any scale, as with `kakan_world_normal` in a shader.
     #[inline]
     pub(super) fn skin(&self, matrix: Mat4) -> SkinnedVertex {
-        let linear = Mat3A::from_mat4(matrix);
-        let normal = cofactors(linear) * Vec3A::from(self.normal);
-        let outward = if is_mirror(linear) { -normal } else { normal };
         SkinnedVertex {
             position: matrix.transform_point3a(self.position.into()).into(),
-            normal: outward.normalize_or(self.normal.into()).into(),
+            normal: outward_normal(Mat3A::from_mat4(matrix), self.normal.into()).into(),
             texcoord: self.texcoord,
             color: self.color,
         }

@@ -17,12 +17,10 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use check::check_counts;
-#[cfg(feature = "gltf")]
-pub use check::{MAX_INDICES, MAX_VERTICES};
+pub use check::{MAX_MORPHS, MAX_NODES, check_counts, check_each, check_finite};
 pub use desc::*;
-pub use mesh::{Part, RestVertex, SkinnedVertex};
-pub use pose::Pose;
+pub use mesh::{Part, SkinnedVertex, is_mirror, outward_normal};
+pub use pose::{Pose, rows_of};
 pub use rig::{Rig, Scratch};
 
 pub use crate::abi::Animation;

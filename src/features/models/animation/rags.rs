@@ -33,7 +33,12 @@ pub struct RagBones {
 impl RagBones {
     pub fn new(desc: &RigDesc, order: &[usize], at_rest: &[Affine3A]) -> Self {
         let rag_of = |bone| desc.rag_bones.iter().position(|rag| rag.bone as usize == bone);
-        let is_moved = |bone| desc.lineage(bone).any(|above| rag_of(above).is_some());
+        let mut moves = vec![false; desc.bones.len()];
+        for &bone in order {
+            moves[bone] = rag_of(bone).is_some()
+                || desc.bones[bone].parent.is_some_and(|parent| moves[parent as usize]);
+        }
+        let is_moved = |bone: usize| moves[bone];
         let moved = order.iter().filter(|&&bone| is_moved(bone)).map(|&bone| (bone, rag_of(bone)));
         let mut colliders = desc.colliders.clone();
         colliders.retain(|collider| collider.bone.is_none_or(|bone| !is_moved(bone as usize)));
@@ -200,7 +205,7 @@ impl Rig {
         let step = span / steps;
 
         let mut tips = [Vec3A::ZERO; MAX_RAG_BONES as usize];
-        self.sample(&animation.layers, seconds - span, pose);
+        self.sample(&animation.layers, seconds - span, Default::default(), pose);
         self.swing(pose, |at, arm, _| {
             let state = &mut animation.rags[at];
             let swung = arm.toward(arm.direction(state.swing));
@@ -217,7 +222,7 @@ impl Rig {
             let drift = to_model * to_world;
             let owner = to_model * motion.velocity;
             let gravity = to_model * Vec3A::from(self.desc.gravity);
-            self.sample(&animation.layers, seconds - span + done * step, pose);
+            self.sample(&animation.layers, seconds - span + done * step, Default::default(), pose);
             self.swing(pose, |at, arm, clear| {
                 let rag = self.desc.rag_bones[at];
                 let state = &mut animation.rags[at];

@@ -1,8 +1,6 @@
 //! A checked description, and what is worked out from it once.
 
-use std::sync::OnceLock;
-
-use glam::{Affine3A, Mat4, Vec3};
+use glam::{Affine3A, Mat4};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{
@@ -32,7 +30,6 @@ pub struct Rig {
     pub(super) cloth: Part,
     pub(super) cloth_topology: ClothTopology,
     pub(super) rags: RagBones,
-    rest_bounds: OnceLock<[Vec3; 2]>,
 }
 
 /// Memory to work in, for any rig. Nothing in it lasts from one call to the next.
@@ -48,8 +45,7 @@ impl Rig {
     pub fn new(desc: RigDesc) -> Result<Self> {
         desc.check()?;
         heap::check_room()?;
-        let mut order: Vec<_> = (0..desc.bones.len()).collect();
-        order.sort_by_cached_key(|&bone| desc.lineage(bone).count());
+        let order = desc.parents_first()?;
         let rest: Vec<_> = desc.bones.iter().map(Local::at_rest).collect();
         let mut at_rest = Pose::default();
         at_rest.locals.clone_from(&rest);
@@ -80,7 +76,6 @@ impl Rig {
             rest,
             body,
             cloth,
-            rest_bounds: OnceLock::new(),
         })
     }
 
@@ -98,24 +93,9 @@ impl Rig {
         &self.cloth
     }
 
-    /// The least and the greatest corner of the vertices in the rest pose, or zeros if there are none.
-    pub fn rest_bounds(&self) -> Result<[Vec3; 2]> {
-        if let Some(&bounds) = self.rest_bounds.get() {
-            return Ok(bounds);
-        }
-        let mut pose = Pose::default();
-        let mut scratch = Scratch::default();
-        let mut cloth = Vec::new();
-        self.pose(&bytemuck::Zeroable::zeroed(), 0.0, &mut pose);
-        self.reserve_drape(&mut scratch, &mut cloth)?;
-        self.drape(&pose, &mut scratch, &mut cloth);
-        let body = self.body.vertices.iter().map(|rest| rest.skin(rest.matrix(&pose.joints)));
-        let positions = body.chain(cloth).map(|vertex| Vec3::from(vertex.position));
-        let bounds = positions.fold(None, |bounds, position| {
-            let [min, max] = bounds.unwrap_or([position; 2]);
-            Some([min.min(position), max.max(position)])
-        });
-        Ok(*self.rest_bounds.get_or_init(|| bounds.unwrap_or_default()))
+    /// The bones, each after its parent.
+    pub fn order(&self) -> &[usize] {
+        &self.order
     }
 
     /// A clip's name, and its length in seconds.

@@ -1,18 +1,23 @@
 //! Finds a file's JSON, buffers and images.
 
-use std::{borrow::Cow, cell::Cell, path::Path};
+use std::{borrow::Cow, path::Path};
 
 use base64::{
     Engine, alphabet,
     engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig},
 };
-use gltf::json::{self, Index, Root, Value};
 
-use super::{broken, item, unsupported};
+use super::{
+    broken,
+    compression::decode_meshopt,
+    item,
+    json::{self, Root},
+    unsupported,
+};
 use crate::{
     error::{Result, ensure, error},
+    fallible::try_to_vec,
     os::file::{self, MAX_BYTES},
-    text_file,
 };
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(
@@ -20,23 +25,14 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
-/// Prefixes of the extensions that a file may require: kakan reads them, or they only affect shading.
-const HARMLESS: [&str; 5] = [
-    "KHR_mesh_quantization",
-    "KHR_materials_",
-    "KHR_lights_",
-    "KHR_texture_basisu",
-    "EXT_texture_",
-];
-
 pub struct File<'a> {
     pub root: Root,
     folder: Option<&'a Path>,
     buffers: Vec<Cow<'a, [u8]>>,
-    /// The bytes of the file and of its external buffers.
+    /// For each buffer view, what meshopt's compression holds.
+    decoded: Vec<Option<Vec<u8>>>,
+    /// The bytes of the file, of its external buffers and of what has been decoded.
     pub size: u64,
-    /// How many numbers accessors have given so far. Any number of them can share the same bytes.
-    pub numbers_read: Cell<u64>,
 }
 
 fn word(bytes: &[u8], at: usize) -> Result<usize> {
@@ -67,49 +63,6 @@ fn chunks(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
     Ok((json.ok_or_else(|| broken("it has no JSON chunk"))?, binary))
 }
 
-/// An integer may be written as `4.0` or `4e0`, which the crate refuses.
-fn round_whole_numbers(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(round_whole_numbers),
-        Value::Object(fields) => fields.values_mut().for_each(round_whole_numbers),
-        _ => {
-            let is_whole = |number: &f64| f64::from(*number as u32).to_bits() == number.to_bits();
-            if let Some(whole) = value.as_f64().filter(is_whole) {
-                *value = (whole as u32).into();
-            }
-        }
-    }
-}
-
-fn parse(text: &[u8]) -> Result<Root> {
-    let text = text_file::decode(text);
-    // Some writers pad with zeros, where spaces are asked for.
-    let text = text.trim_end_matches('\0');
-    let mut root: Value = json::deserialize::from_str(text).map_err(broken)?;
-    if let Some(version) = root["asset"]["version"].as_str().filter(|v| !v.starts_with("2.")) {
-        return Err(unsupported(format_args!("version {version:?} of glTF")));
-    }
-    let required = root["extensionsRequired"].as_array().into_iter().flatten();
-    let is_harmless = |name: &str| HARMLESS.iter().any(|start| name.starts_with(start));
-    if let Some(name) = required.filter_map(Value::as_str).find(|name| !is_harmless(name)) {
-        return Err(unsupported(format_args!("the extension {name}")));
-    }
-
-    round_whole_numbers(&mut root);
-    // The crate refuses a scene with no nodes and a channel with no node, which are both valid.
-    fn list<'a>(of: &'a mut Value, name: &str) -> Option<&'a mut Vec<Value>> {
-        of.get_mut(name)?.as_array_mut()
-    }
-    for scene in list(&mut root, "scenes").into_iter().flatten().filter_map(Value::as_object_mut) {
-        scene.entry("nodes").or_insert(Value::Array(Vec::new()));
-    }
-    let animations = list(&mut root, "animations").into_iter().flatten();
-    for channels in animations.filter_map(|animation| list(animation, "channels")) {
-        channels.retain(|channel| !channel["target"]["node"].is_null());
-    }
-    json::deserialize::from_value(root).map_err(broken)
-}
-
 /// A `%` that starts no escape stands for itself, as writers that escape nothing mean it.
 fn unescape(text: &str) -> Vec<u8> {
     let mut rest = text.as_bytes();
@@ -132,8 +85,8 @@ impl<'a> File<'a> {
         ensure!(size <= MAX_BYTES, Limit, "the file has {size} bytes, over the limit of 1 GiB");
         let (text, mut binary) =
             if bytes.starts_with(b"glTF") { chunks(bytes)? } else { (bytes, None) };
-        let root = parse(text)?;
-        let mut file = Self { root, folder, buffers: Vec::new(), size, numbers_read: Cell::new(0) };
+        let root = json::parse(text)?;
+        let mut file = Self { root, folder, buffers: Vec::new(), decoded: Vec::new(), size };
         for (at, buffer) in file.root.buffers.iter().enumerate() {
             file.buffers.push(match &buffer.uri {
                 Some(uri) => {
@@ -145,6 +98,17 @@ impl<'a> File<'a> {
                 // A buffer that only a compression extension would fill stays empty.
                 None => binary.take().unwrap_or_default().into(),
             });
+        }
+        for (at, view) in file.root.buffer_views.iter().enumerate() {
+            let decoded = view.extensions.meshopt.as_ref().map(|packed| {
+                let bytes = file.part(packed.buffer, packed.byte_offset, packed.byte_length)?;
+                decode_meshopt(packed, bytes, MAX_BYTES.saturating_sub(file.size))
+            });
+            let decoded = decoded
+                .transpose()
+                .map_err(|error| error.about(format_args!("bufferViews[{at}]")))?;
+            file.size += decoded.as_ref().map_or(0, |bytes| bytes.len() as u64);
+            file.decoded.push(decoded);
         }
         Ok(file)
     }
@@ -159,46 +123,44 @@ impl<'a> File<'a> {
                 Ok(data)
             };
         }
-        let name = String::from_utf8_lossy(&unescape(uri)).into_owned();
-        if name.starts_with(['/', '\\']) || name.contains(':') {
+        let name = String::from_utf8_lossy(&unescape(uri)).replace('\\', "/");
+        if name.starts_with('/') || name.contains(':') {
             return Err(unsupported(format_args!("the absolute URI {uri:?}")));
         }
         let folder =
             self.folder.ok_or_else(|| error!(File, "no folder is given to find {name:?} in"))?;
-        file::read(&folder.join(name), MAX_BYTES - self.size)
+        file::read(&folder.join(name), MAX_BYTES.saturating_sub(self.size))
     }
 
-    /// A buffer view's bytes, and its stride if it has one.
-    pub fn view(&self, index: Index<json::buffer::View>) -> Result<(&[u8], Option<usize>)> {
-        let view = item(&self.root.buffer_views, index, "bufferViews")?;
-        item(&self.root.buffers, view.buffer, "buffers")?;
-        let buffer = &self.buffers[view.buffer.value()];
-        let start = view.byte_offset.unwrap_or_default().0;
-        let length = view.byte_length.0;
+    fn part(&self, buffer: usize, start: u64, length: u64) -> Result<&[u8]> {
+        let buffer = item(&self.buffers, buffer, "buffers")?;
         let size = buffer.len();
         if start.saturating_add(length) > size as u64 {
             return Err(broken(format_args!(
-                "bufferViews[{index}] has {length} bytes from {start}, in a buffer of {size}"
+                "it has {length} bytes from {start}, in a buffer of {size}"
             )));
         }
-        Ok((&buffer[start as usize..][..length as usize], view.byte_stride.map(|stride| stride.0)))
+        Ok(&buffer[start as usize..][..length as usize])
     }
 
-    /// `None` if the texture's image is of another kind.
-    pub fn png(&self, texture: Index<json::Texture>) -> Result<Option<Vec<u8>>> {
-        let source = item(&self.root.textures, texture, "textures")?.source;
-        // This is how the crate marks a texture whose only image is an extension's.
-        if source.value() == u32::MAX as usize {
-            return Ok(None);
-        }
-        let image = item(&self.root.images, source, "images")?;
-        let bytes = match (image.buffer_view, &image.uri) {
-            (Some(view), _) => self.view(view)?.0.to_vec(),
-            (_, Some(uri)) => {
-                self.fetch(uri).map_err(|e| e.about(format_args!("images[{source}]")))?
-            }
-            _ => return Err(broken(format_args!("images[{source}] has no data"))),
+    /// A buffer view's bytes, and its stride or 0.
+    pub fn view(&self, index: usize) -> Result<(&[u8], usize)> {
+        let view = item(&self.root.buffer_views, index, "bufferViews")?;
+        let bytes = match &self.decoded[index] {
+            Some(decoded) => decoded,
+            None => self
+                .part(view.buffer, view.byte_offset, view.byte_length)
+                .map_err(|error| error.about(format_args!("bufferViews[{index}]")))?,
         };
-        Ok(bytes.starts_with(b"\x89PNG").then_some(bytes))
+        Ok((bytes, view.byte_stride))
+    }
+
+    /// The file of an image.
+    pub fn image(&self, image: &json::Image) -> Result<Vec<u8>> {
+        match (image.buffer_view, &image.uri) {
+            (Some(view), _) => try_to_vec(self.view(view)?.0),
+            (_, Some(uri)) => self.fetch(uri),
+            _ => Err(broken("it has no data")),
+        }
     }
 }

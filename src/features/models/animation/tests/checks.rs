@@ -21,13 +21,13 @@ fn a_broken_description_is_named() {
     fn kick(desc: &mut RigDesc) -> &mut Channel {
         &mut desc.clips[0].channels[0]
     }
-    refuses(InvalidValue, "\"cloak\" is its own ancestor", |d| d.bones[3].parent = Some(1));
+    refuses(InvalidValue, "\"hips\" is its own ancestor", |d| d.bones[3].parent = Some(1));
     refuses(InvalidValue, "bones[2]: its parents form a cycle", |d| d.bones[2].parent = Some(2));
     refuses(OutOfRange, "bones[2]: parent is 4", |d| d.bones[2].parent = Some(4));
     refuses(InvalidValue, "bones[1]: scale is [NaN", |d| d.bones[1].scale[0] = f32::NAN);
     refuses(InvalidValue, "bones[1]: rotation", |d| d.bones[1].rotation = [0.0; 4]);
     refuses(InvalidValue, "inverse_bind", |d| d.bones[1].inverse_bind = Some([f32::NAN; 16]));
-    refuses(Limit, "1025 bones", |d| d.bones.resize(1025, d.bones[0].clone()));
+    refuses(Limit, "65536 bones", |d| d.bones.resize(65536, d.bones[0].clone()));
     refuses(OutOfRange, "clips[0]: channels[0]: bone is 4", |d| kick(d).bone = 4);
     refuses(InvalidValue, "times[2] is 0.25, which is before", |d| kick(d).times[2] = 0.25);
     refuses(InvalidValue, "no keys", |d| kick(d).times.clear());

@@ -3,7 +3,8 @@ use crate::abi::PLAY_ONCE;
 
 /// One bone, which rests at Z = 8, with a clip for each channel.
 fn lone_bone<const N: usize>(channels: [Channel; N]) -> Rig {
-    let clip = |channel| Clip { name: String::new(), channels: vec![channel] };
+    let clip =
+        |channel| Clip { name: String::new(), channels: vec![channel], morph_channels: Vec::new() };
     let bones = vec![bone("", None, [0.0, 0.0, 8.0])];
     let clips = channels.map(clip).into();
     Rig::new(RigDesc { bones, clips, ..RigDesc::default() }).unwrap()

@@ -4,10 +4,10 @@ use super::*;
 fn faults_are_named() {
     #[track_caller]
     fn refuses(pointer: &str, value: Value, code: Code, words: &str) {
-        let error = Model::new().with(pointer, value).import().unwrap_err();
+        let error = Model::new().with(pointer, value).import().err().expect(pointer);
         assert!(error.code() == code && error.message().contains(words), "{error}");
     }
-    for name in ["KHR_draco_mesh_compression", "EXT_meshopt_compression"] {
+    for name in ["KHR_materials_volume", "ACME_holograms"] {
         refuses(
             "/extensionsRequired",
             json!(["KHR_materials_unlit", name]),
@@ -16,7 +16,7 @@ fn faults_are_named() {
         );
     }
     refuses("/asset/version", json!("1.0"), Code::Unsupported, "version \"1.0\"");
-    refuses("/nodes", json!(vec![json!({}); 1025]), Code::Limit, "1025 nodes");
+    refuses("/nodes", json!(vec![json!({}); 65_536]), Code::Limit, "65536");
     for (pointer, value, words) in [
         ("/nodes/2/children", json!([0]), "cycle"),
         ("/nodes/3/children", json!([1]), "nodes[1] is a child of both 0 and 3"),
@@ -38,10 +38,13 @@ fn faults_are_named() {
 
 /// Whatever is let through must also make a rig that can be skinned.
 fn check_any(file: &[u8]) {
-    match import(file, None) {
-        Ok(imported) => drop(corners(&Rig::new(imported.rig).unwrap(), "slide", 1.0)),
+    match import(file, None, None) {
+        Ok(imported) => drop(corners(imported, "slide", 1.0)),
         Err(error) => assert!(
-            matches!(error.code(), Code::ModelBroken | Code::Unsupported | Code::Limit),
+            matches!(
+                error.code(),
+                Code::ModelBroken | Code::ImageBroken | Code::Unsupported | Code::Limit
+            ),
             "{error}"
         ),
     }
@@ -53,7 +56,7 @@ fn every_cut_is_refused() {
     let file = model.glb();
     let code = |result: Result<Imported>| result.err().map(|error| error.code());
     for length in 0..file.len() {
-        assert_eq!(code(import(&file[..length], None)), Some(Code::ModelBroken), "{length}");
+        assert_eq!(code(import(&file[..length], None, None)), Some(Code::ModelBroken), "{length}");
     }
     for length in 0..model.binary.len() {
         let cut = Model { binary: model.binary[..length].to_vec(), ..model.clone() };

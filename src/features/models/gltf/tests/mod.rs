@@ -1,17 +1,30 @@
 mod broken;
+mod materials;
 mod public_files;
 mod scenes;
 
 use bytemuck::Zeroable;
+use glam::{Affine3A, Vec3A};
 use serde_json::{Value, json};
 
-use super::{Imported, import};
+use super::import;
 use crate::{
     error::{Code, Result},
-    features::models::animation::{Animation, Pose, Rig, SkinnedVertex},
+    features::models::{
+        self,
+        animation::{Animation, Pose, Rig},
+        loading::Imported,
+    },
 };
 
-const PNG: &[u8] = b"\x89PNG and so on";
+/// One red pixel.
+fn png() -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, 1, 1);
+    encoder.set_color(png::ColorType::Rgb);
+    encoder.write_header().unwrap().write_image_data(&[255, 0, 0]).unwrap();
+    file
+}
 
 /// A file that a test can change.
 #[derive(Clone)]
@@ -37,7 +50,7 @@ impl Model {
             "skins": [{"joints": [2, 1], "inverseBindMatrices": 3}, {"joints": [0, 1]}],
             "meshes": [
                 {"primitives": [{
-                    "attributes": {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 2, "COLOR_0": 0},
+                    "attributes": {"POSITION": 0, "JOINTS_0": 1, "WEIGHTS_0": 2, "COLOR_0": 0, "TEXCOORD_0": 8},
                     "material": 0,
                 }]},
                 {"primitives": [{"attributes": {"POSITION": 7}, "indices": 6}]},
@@ -67,7 +80,7 @@ impl Model {
         model.accessor(&[0.0_f32, 2.0], 5126, "SCALAR");
         model.accessor(&[[0.0_f32; 3], [6.0, 0.0, 0.0]], 5126, "VEC3");
         model.accessor(&[0_u8, 1, 2], 5121, "SCALAR");
-        model.view(PNG);
+        model.view(&png());
         model.json["accessors"].as_array_mut().unwrap().push(json!({
             "componentType": 5126, "type": "VEC3", "count": 3,
             "sparse": {
@@ -76,6 +89,7 @@ impl Model {
                 "values": {"bufferView": 0},
             },
         }));
+        model.accessor(&[[0.0_f32, 0.0], [1.0, 0.0], [0.0, 1.0]], 5126, "VEC2");
         model
     }
 
@@ -119,24 +133,58 @@ impl Model {
     }
 
     fn import(&self) -> Result<Imported> {
-        import(&self.glb(), None)
+        import(&self.glb(), None, None)
     }
 }
 
 /// Three for each triangle, so far into the clip if there is one.
-fn corners(rig: &Rig, clip: &str, time: f32) -> Vec<SkinnedVertex> {
+fn corners(imported: Imported, clip: &str, time: f32) -> Vec<[f32; 3]> {
+    let model = models::Model::new(Rig::new(imported.rig).unwrap(), imported.asset, true);
     let mut animation = Animation::zeroed();
-    let mut pose = Pose::default();
-    let mut body = Vec::new();
-    if let Some(clip) =
-        (0..).zip(&rig.desc().clips).find_map(|(at, each)| (each.name == clip).then_some(at))
-    {
+    if let Some(clip) = model.rig.desc().clips.iter().position(|each| each.name == clip) {
         let layer = &mut animation.layers[0];
-        layer.clip = clip;
+        layer.clip = clip as u32;
         layer.time = time;
         layer.weight = 1.0;
     }
-    rig.pose(&animation, 0.0, &mut pose);
-    rig.skin_body(&pose, &mut body);
-    rig.body().indices.iter().map(|&at| body[at as usize]).collect()
+    let mut pose = Pose::default();
+    model.rig.pose(&animation, 0.0, &mut pose);
+    let mut joints = Vec::new();
+    model.arrangement().pose_joints(&pose, &mut joints).unwrap();
+    let mut placements = model.arrangement().placements.clone();
+    placements.sort_by_key(|placement| placement.node);
+    let mut all = Vec::new();
+    let mut words = Vec::new();
+    for placement in &placements {
+        let primitive = &model.asset.primitives[placement.primitive as usize];
+        primitive
+            .deform(model.morphs_of(placement, &pose), placement.joints_in(&joints), &mut words)
+            .unwrap();
+        let is_skinned = placement.joint_count > 0;
+        let matrix =
+            if is_skinned { Affine3A::IDENTITY } else { pose.bones()[placement.node as usize] };
+        let mesh = &primitive.mesh;
+        let unindexed = 0..if mesh.indices.is_empty() { mesh.vertex_count() } else { 0 };
+        for corner in mesh.index_format.read(&mesh.indices).chain(unindexed) {
+            let position = Vec3A::from_slice(&words[corner as usize * primitive.stride()..]);
+            all.push(matrix.transform_point3a(position).into());
+        }
+    }
+    all
+}
+
+fn positions(model: &Model) -> Vec<[f32; 3]> {
+    corners(model.import().unwrap(), "slide", 1.0)
+}
+
+/// The floats of an attribute, for each vertex of a primitive.
+fn attribute<const N: usize>(imported: &Imported, primitive: usize, name: &str) -> Vec<[f32; N]> {
+    let mesh = &imported.asset.primitives[primitive].mesh;
+    let offset = mesh.layout.find(name).unwrap().offset as usize;
+    let vertices = mesh.vertices.chunks(mesh.layout.stride as usize);
+    vertices
+        .map(|vertex| {
+            std::array::from_fn(|at| bytemuck::pod_read_unaligned(&vertex[offset + 4 * at..][..4]))
+        })
+        .collect()
 }

@@ -113,19 +113,16 @@ fn the_fox_walks_as_the_specification_says() {
         binary: file[end + 8..].to_vec(),
     };
 
-    let Imported { rig, png, metalness, roughness } = import(&file, None).unwrap();
-    assert_eq!((png.unwrap().len(), metalness, roughness), (26764, 0.0, 0.58));
-    let rig = Rig::new(rig).unwrap();
-    assert_ne!(corners(&rig, "Walk", 0.0), corners(&rig, "Walk", 0.3));
+    let posed = |time| corners(import(&file, None, None).unwrap(), "Walk", time);
+    assert_ne!(posed(0.0), posed(0.3));
     for time in [0.0, 0.11, 0.3, 0.52, 0.7] {
-        let found = corners(&rig, "Walk", time);
+        let found = posed(time);
         let wanted = raw.skinned("Walk", time.into());
         assert_eq!((found.len(), wanted.len()), (1728, 1728));
         for (found, wanted) in found.iter().zip(wanted) {
             // The fox is 155 long.
-            let is_near =
-                (0..3).all(|at| (f64::from(found.position[at]) - wanted[at]).abs() < 1e-3);
-            assert!(is_near, "at {time} s, {:?} is not {wanted:?}", found.position);
+            let is_near = (0..3).all(|at| (f64::from(found[at]) - wanted[at]).abs() < 1e-3);
+            assert!(is_near, "at {time} s, {found:?} is not {wanted:?}");
         }
     }
 }

@@ -1,0 +1,123 @@
+//! Fills a draw's block of uniforms.
+
+use super::{
+    Plan, Value,
+    bind::{Request, scaled},
+    camera,
+    samplers::Sampled,
+};
+use crate::{
+    abi::{self, Rect},
+    error::{Result, ensure, error},
+    handle::Handle,
+    resources::{Inputs, UniformSource},
+    shader::UniformType,
+};
+
+pub const MAX_UNIFORM_WORDS: usize = 1 << 28;
+
+/// Whether the program can do without the state's value for this name. It then ignores one of another type, which
+/// the host means for a shader of its own.
+fn is_optional(program: &Inputs, id: Handle) -> bool {
+    program
+        .uniforms
+        .iter()
+        .any(|each| matches!(each.1, UniformSource::IsGiven(given) if given == id))
+}
+
+impl Request<'_> {
+    /// Returns where the block starts. A uniform that nothing sets is zero, as in GL.
+    pub fn add_uniforms(
+        &self,
+        program: &Inputs,
+        viewport: Rect,
+        sampled: Sampled,
+        alignment: usize,
+        plan: &mut Plan,
+    ) -> Result<usize> {
+        let Self { recording, settings, .. } = *self;
+        let start = plan.uniforms.len().next_multiple_of(alignment);
+        ensure!(
+            start < MAX_UNIFORM_WORDS,
+            Limit,
+            "the frame's uniforms are over the limit of 1 GiB"
+        );
+        plan.uniforms.try_reserve(alignment + program.block_words)?;
+        plan.uniforms.resize(start + program.block_words, 0);
+        plan.largest_block = plan.largest_block.max(program.block_words);
+        // A shader counts in pixels of the full size. But one that reads a scaled texture by
+        // `gl_FragCoord` counts in that texture's, so that it finds its own pixel there.
+        let scale = self.target.scale;
+        let follows_texture = sampled.is_scaled
+            && self.target.has(abi::TARGET_SCALED)
+            && program.uniforms.iter().any(|each| matches!(each.1, UniformSource::PixelSize));
+        let counted_scale = if follows_texture { self.frame.texture_scale } else { 1.0 };
+        let viewport = scaled(viewport, counted_scale);
+        let is_reversed = camera::has_reversed_depth(self.target, settings);
+        let block = &mut plan.uniforms[start..];
+        for (slot, uniform_source) in &program.uniforms {
+            let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);
+            match *uniform_source {
+                UniformSource::Clip => {
+                    write((recording.clip_from_world(settings) * self.matrix).as_ref())
+                }
+                UniformSource::Matrix => write(self.matrix.as_ref()),
+                UniformSource::Joints => write(self.joints.as_flattened()),
+                UniformSource::View => write(recording.matrix(settings.view).as_ref()),
+                UniformSource::Projection => write(recording.matrix(settings.projection).as_ref()),
+                UniformSource::Eye => {
+                    write(camera::eye(recording.matrix(settings.projection), is_reversed).as_ref())
+                }
+                UniformSource::Winding => {
+                    let view = recording.matrix(settings.view);
+                    let projection = recording.matrix(settings.projection);
+                    let mirrors = camera::mirrors(view, projection, is_reversed);
+                    write(&[if mirrors { -1.0 } else { 1.0 }])
+                }
+                UniformSource::Scale => write(&[scale]),
+                UniformSource::PixelSize => write(&[counted_scale / scale]),
+                UniformSource::IsPremultiplied => write(&[sampled.is_premultiplied.into()]),
+                UniformSource::IsLinear(sampler) => {
+                    write(&[(sampled.linear >> sampler & 1) as f32])
+                }
+                UniformSource::TargetEncodes => write(&[self.pass.attachments.colors[0]
+                    .is_some_and(|format| format.is_srgb())
+                    .into()]),
+                UniformSource::IsGiven(id) => {
+                    let is_vector = matches!(
+                        recording.binding(self.state, id),
+                        Some(Value::Uniform(UniformType::Vec4, _))
+                    );
+                    write(&[(is_vector || self.texture_of_state(id).is_some()).into()])
+                }
+                UniformSource::Viewport => {
+                    let Rect { x, y, width, height } = viewport;
+                    write(&[x as f32, y as f32, width as f32, height as f32]);
+                }
+                UniformSource::State(id) => {
+                    let of_material = || {
+                        let (_, value) =
+                            self.material.uniforms.iter().find(|own| own.0 == slot.name)?;
+                        Some(Value::Uniform(UniformType::Vec4, bytemuck::cast_slice(value)))
+                    };
+                    let mismatch = |given: &dyn std::fmt::Display| {
+                        error!(
+                            UniformType,
+                            "it declares `{}` as {}, but is given a {given}", slot.name, slot.kind
+                        )
+                    };
+                    match recording.binding(self.state, id).or_else(of_material) {
+                        Some(Value::Uniform(kind, words)) if kind == slot.kind => {
+                            slot.write(words, block)
+                        }
+                        Some(_) if is_optional(program, id) => {}
+                        Some(Value::Uniform(kind, _)) => return Err(mismatch(&kind)),
+                        Some(Value::Texture(_)) => return Err(mismatch(&"texture")),
+                        None => {}
+                    }
+                }
+            }
+        }
+        Ok(start)
+    }
+}
