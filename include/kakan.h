@@ -709,7 +709,7 @@
 #define KAKAN_MODEL_CPU_SKINNING 1
 
 // Read its file on a thread of kakan's. Until `KAKAN_EVENT_READY` or `KAKAN_EVENT_FAILED`, its jobs are left
-// out, and calls that ask about it give `KAKAN_ERROR_BUSY`.
+// out, and calls that ask about it give `KAKAN_BUSY`.
 #define KAKAN_MODEL_BACKGROUND 2
 
 // The values of `normals` are signed already.

@@ -578,7 +578,7 @@ const
   // Skin it on the CPU, also where the GPU could.
   KAKAN_MODEL_CPU_SKINNING = 1;
   // Read its file on a thread of kakan's. Until `KAKAN_EVENT_READY` or `KAKAN_EVENT_FAILED`, its jobs are left
-  // out, and calls that ask about it give `KAKAN_ERROR_BUSY`.
+  // out, and calls that ask about it give `KAKAN_BUSY`.
   KAKAN_MODEL_BACKGROUND = 2;
   // The values of `normals` are signed already.
   KAKAN_MATERIAL_SIGNED_NORMALS = 1;

@@ -183,6 +183,7 @@ pub fn read_material(context: &Context, given: &abi::Pbr) -> Result<Pbr> {
                 given.coordinates
             );
             let sampling = Sampling {
+                skips_decoding: false,
                 filter: Filter::from_abi(given.filter, "filter")?,
                 mip_filter: MipFilter::from_abi(given.mip_filter, "mip_filter")?,
                 wrap: [

@@ -75,7 +75,7 @@ pub struct Binding {
 impl TextureUse {
     #[inline(always)]
     fn to_bits(self) -> Vec4Bits {
-        let Sampling { filter, mip_filter, wrap: [u, v], anisotropy, compare } = self.sampling;
+        let Sampling { filter, mip_filter, wrap: [u, v], anisotropy, compare, .. } = self.sampling;
         let compare = compare.map_or(u8::MAX, |test| test as u8);
         [
             self.texture.0 as u32,
@@ -104,6 +104,7 @@ impl TextureUse {
             anisotropy,
             compare: (compare != u8::MAX)
                 .then(|| DepthTest::from_abi(compare.into(), "").expect(VALID)),
+            skips_decoding: false,
         };
         Self { texture, sampling, previous_frame }
     }

@@ -26,7 +26,7 @@ pub struct Sampled {
     pub is_premultiplied: bool,
     /// Whether the draw samples a texture that this frame draws at a reduced scale.
     pub is_scaled: bool,
-    /// A bit for each sampler whose texture is of sRGB or floats. Only kept for a material with textures.
+    /// A bit for each sampler that gives linear light. Only kept for a material with textures.
     pub linear: u32,
 }
 
@@ -98,7 +98,7 @@ impl Request<'_> {
             }
             sampled.is_scaled |= self.frame.scaled_textures.binary_search(&used.texture).is_ok();
             let capabilities = device.capabilities();
-            let (mut picture, sampling) =
+            let (mut picture, mut sampling) =
                 self.picture_of_texture(name, *kind, used, sources.textures, capabilities)?;
             if self.samples_as_color(program, *id) {
                 let texture = sources.textures.get_mut(used.texture)?;
@@ -113,8 +113,14 @@ impl Request<'_> {
                         try_push(sources.to_premultiply, used.texture)?;
                     }
                     picture = copy;
+                    sampling.skips_decoding = false;
                     sampled.is_premultiplied = true;
                 }
+            }
+            let bit = 1 << (plan.textures.len() - first);
+            if sampling.skips_decoding && program.linear_samplers & bit != 0 {
+                sampling.skips_decoding = false;
+                sampled.linear |= bit;
             }
             ensure!(
                 device.capabilities().has(abi::FEATURE_SEPARATE_SAMPLERS)

@@ -45,6 +45,7 @@ impl Null {
             max_samplers: 16,
             max_joints: MAX_JOINTS,
             has_base_vertex: true,
+            has_srgb_views: true,
             has_instance_attributes: true,
             uniform_alignment: 4,
         };

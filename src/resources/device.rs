@@ -62,6 +62,8 @@ pub struct Capabilities {
     pub has_base_vertex: bool,
     /// Otherwise an instance's matrix and values are uniforms, and it can have nothing more.
     pub has_instance_attributes: bool,
+    /// Whether one texture can be sampled both with and without decoding its sRGB.
+    pub has_srgb_views: bool,
     /// A uniform block starts at a multiple of this many 32-bit words.
     pub uniform_alignment: usize,
 }

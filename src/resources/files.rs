@@ -63,6 +63,7 @@ mod codec {
             mips: layout.mips,
             grey,
             is_premultiplied,
+            has_srgb_view: false,
             ..TextureShape::flat(layout.size, layout.format)
         };
         Ok(Pictures { shape, pixels: bytes.into() })

@@ -39,7 +39,7 @@ pub enum UniformSource {
     IsPremultiplied,
     /// `kakan_has_NAME`: 1 if the state gives the name with this id a vec4 or a texture.
     IsGiven(Handle),
-    /// `kakan_linear_NAME`: 1 if the sampler at this index has a texture of sRGB or floats, which gives linear light.
+    /// `kakan_linear_NAME`: 1 if the sampler at this index gives linear light, as from sRGB or floats.
     IsLinear(usize),
     /// 1 if the target encodes what is drawn into it as sRGB.
     TargetEncodes,
@@ -69,6 +69,8 @@ pub struct Inputs {
     pub uniforms: Vec<(UniformSlot, UniformSource)>,
     pub samplers: Vec<(String, SamplerType, Handle)>,
     pub color_sampler: Option<ColorSampler>,
+    /// A bit for each sampler that has a [`UniformSource::IsLinear`], and so takes linear light as well as sRGB.
+    pub linear_samplers: u32,
     pub block_words: usize,
     /// The size of an instance up to the end of the job's values, in vec4. Lifted uniforms come after that.
     pub instance_size: u32,
@@ -127,6 +129,16 @@ impl Program {
             };
             let sampler_names: Vec<String> =
                 interface.samplers.iter().map(|each| each.0.clone()).collect();
+            let is_marked = |sampler: &str| {
+                interface
+                    .uniforms
+                    .iter()
+                    .any(|slot| slot.name.strip_prefix("kakan_linear_") == Some(sampler))
+            };
+            let linear_samplers = sampler_names
+                .iter()
+                .rev()
+                .fold(0, |bits, name| bits << 1 | u32::from(is_marked(name)));
             let uniforms = interface.uniforms.into_iter().map(|slot| {
                 let uniform_source = match slot.name.as_str() {
                     "kakan_u_target_encodes" => UniformSource::TargetEncodes,
@@ -168,6 +180,7 @@ impl Program {
                 uniforms: uniforms.collect::<Result<_>>()?,
                 samplers: samplers.collect::<Result<_>>()?,
                 color_sampler,
+                linear_samplers,
                 block_words: interface.block_words,
                 instance_size: if lacks_values { 3 } else { 3 + source.value_count() },
                 reads_vertex_index: source.reads_vertex_index(),

@@ -35,6 +35,9 @@ pub struct Sampling {
     pub wrap: [Wrap; 2],
     pub anisotropy: u8,
     pub compare: Option<DepthTest>,
+    /// Whether a texture that `has_srgb_view` gives its values as they are stored. Only a plan's samplings say so.
+    #[serde(skip)]
+    pub skips_decoding: bool,
 }
 
 impl std::fmt::Display for Sampling {
@@ -55,6 +58,7 @@ impl Sampling {
             wrap: [Wrap::Clamp; 2],
             anisotropy: 1,
             compare: None,
+            skips_decoding: false,
         }
     }
 
@@ -89,6 +93,7 @@ impl Sampling {
             "this device cannot sample {format}"
         );
         self.compare = is_shadow.then(|| self.compare.unwrap_or(DepthTest::LessEqual));
+        self.skips_decoding = shape.has_srgb_view;
         if shape.mips == 1 {
             self.mip_filter = MipFilter::Off;
         }

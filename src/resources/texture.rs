@@ -36,6 +36,10 @@ pub struct TextureShape {
     /// Whether its file says that its colours are multiplied by its alpha.
     #[serde(default)]
     pub is_premultiplied: bool,
+    /// Whether it is RGBA8 of sRGB colours, which the built-in shaders that ask for it get decoded before they are
+    /// filtered. Every other shader gets them as they are stored.
+    #[serde(default)]
+    pub has_srgb_view: bool,
 }
 
 /// One picture of a texture.
@@ -95,6 +99,7 @@ impl TextureShape {
             is_bottom_up: false,
             grey: None,
             is_premultiplied: false,
+            has_srgb_view: false,
         }
     }
 
@@ -220,7 +225,11 @@ impl TextureShape {
         let format = stored.ok_or_else(|| {
             error!(Unsupported, "format is {format}, which this device cannot {lacking}")
         })?;
-        Ok(Self { format, mips, grey: None, ..*self })
+        let has_srgb_view = self.has_srgb_view
+            && device.has_srgb_views
+            && format == Format::Rgba8
+            && !self.is_target;
+        Ok(Self { format, mips, grey: None, has_srgb_view, ..*self })
     }
 
     /// Gives the picture's size.

@@ -19,7 +19,7 @@ use crate::{
     handle::{Handle, Kind},
     os::file::{self, MAX_BYTES},
     resources::{Capabilities, Format, TextureShape, Wrap, files::Pictures},
-    shading::pbr::BASE_MAP,
+    shading::pbr::{BASE_MAP, EMISSIVE_MAP},
 };
 
 pub enum ModelSource {
@@ -68,7 +68,7 @@ struct Loaded {
 
 impl ModelOrder {
     fn load(self) -> Result<Loaded> {
-        let Imported { mut rig, mut asset, pictures, mut warnings } = match self.source {
+        let Imported { mut rig, mut asset, mut pictures, mut warnings } = match self.source {
             ModelSource::Arrays(rig) => Imported { rig, ..Imported::default() },
             ModelSource::Path(path) => {
                 import(&file::read(&path, MAX_BYTES)?, path.parent(), self.scene)?
@@ -78,6 +78,11 @@ impl ModelOrder {
         for other in &self.clip_models {
             borrow_clips(&mut rig, &mut asset, other, &mut warnings);
         }
+        let colors = asset
+            .materials
+            .iter()
+            .flat_map(|material| [BASE_MAP, EMISSIVE_MAP].map(|at| material.maps[at]));
+        colors.flatten().for_each(|map| pictures[map.texture.index()].shape.has_srgb_view = true);
         let mut wraps = vec![false; pictures.len()];
         for map in asset.materials.iter().flat_map(|material| material.maps.iter().flatten()) {
             wraps[map.texture.index()] |= map.sampling.wrap != [Wrap::Clamp; 2];

@@ -63,6 +63,7 @@ pub(super) unsafe fn texture_use(
 ) -> Result<Value<&'static [u8]>> {
     let desc = args::desc_or_default(sampler, "sampler")?;
     let sampling = Sampling {
+        skips_decoding: false,
         filter: Filter::from_abi(desc.filter, "filter")?,
         wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
         mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,

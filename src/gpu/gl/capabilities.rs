@@ -91,6 +91,7 @@ impl Functions {
                     .min(MAX_JOINTS)
             },
             has_base_vertex: self.base_draws.is_some(),
+            has_srgb_views: self.features.is_modern && self.has("GL_EXT_texture_sRGB_decode"),
             has_instance_attributes: self.features.has_instancing,
             uniform_alignment: 1,
         }

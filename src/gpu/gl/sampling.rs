@@ -22,6 +22,11 @@ use crate::{
 /// The names and values of sampling parameters.
 pub type Parameters = SmallVec<[(u32, i32); 8]>;
 
+/// These are of `EXT_texture_sRGB_decode`.
+pub const TEXTURE_SRGB_DECODE: u32 = 0x8A48;
+pub const DECODE: u32 = 0x8A49;
+pub const SKIP_DECODE: u32 = 0x8A4A;
+
 /// About what one entry of `host_parameters` takes.
 const ENTRY_BYTES: usize = size_of::<Parameters>() + 16;
 
@@ -58,6 +63,7 @@ fn parameters(gl: &Functions, sampling: Sampling) -> Parameters {
         (true, glow::TEXTURE_MAG_FILTER, near),
         (true, glow::TEXTURE_WRAP_S, s),
         (true, glow::TEXTURE_WRAP_T, t),
+        (sampling.skips_decoding, TEXTURE_SRGB_DECODE, SKIP_DECODE),
         (gl.features.has_anisotropy, glow::TEXTURE_MAX_ANISOTROPY, sampling.anisotropy.into()),
         (
             compares,
@@ -84,7 +90,10 @@ unsafe fn set(gl: &Functions, kind: TextureKind, parameters: &Parameters) {
 /// As for [`set`].
 pub unsafe fn set_initial_parameters(gl: &Functions, shape: &TextureShape) -> Sampling {
     let is_plain = !shape.format.is_depth() && !shape.format.is_float();
-    let sampling = Sampling::plain(if is_plain { Filter::Linear } else { Filter::Nearest });
+    let sampling = Sampling {
+        skips_decoding: shape.has_srgb_view,
+        ..Sampling::plain(if is_plain { Filter::Linear } else { Filter::Nearest })
+    };
     // SAFETY: the caller's promise.
     unsafe { set(gl, shape.kind, &parameters(gl, sampling)) };
     sampling

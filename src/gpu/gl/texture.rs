@@ -82,7 +82,8 @@ pub fn to_gl_rect(area: Rect, height: u32, is_bottom_up: bool) -> Rect {
 /// The context is current and has the format, and the texture is bound to the active unit.
 unsafe fn allocate_mips(gl: &Functions, shape: &TextureShape) -> Result<()> {
     let TextureShape { format, kind, layers, mips, size, .. } = *shape;
-    let formats::GlFormat { internal, external, kind: data_type } = formats::names(gl, format);
+    let held = if shape.has_srgb_view { format.with_srgb(true) } else { format };
+    let formats::GlFormat { internal, external, kind: data_type } = formats::names(gl, held);
     let layout = shape.layout();
     let layers_per_call = if kind == TextureKind::Array { layers } else { 1 };
     let mut zeros: Vec<u8> = Vec::new();
@@ -298,7 +299,18 @@ impl Gl {
             if enables {
                 gl.enable(glow::TEXTURE_2D);
             }
+            let decode = |mode: u32| {
+                if shape.has_srgb_view {
+                    gl.tex_parameter_i32(
+                        target(shape.kind),
+                        sampling::TEXTURE_SRGB_DECODE,
+                        mode as i32,
+                    );
+                }
+            };
+            decode(sampling::DECODE);
             gl.generate_mipmap(target(shape.kind));
+            decode(sampling::SKIP_DECODE);
             if enables {
                 gl.disable(glow::TEXTURE_2D);
             }

@@ -227,9 +227,9 @@ impl Vulkan {
                     gpu.cmd_bind_descriptor_sets(commands, GRAPHICS, layout, 0, &sets, &[offset]);
                 }
                 if !textures.is_empty() && last.is_none_or(|last| textures_of(last) != textures) {
-                    let views = textures
-                        .iter()
-                        .map(|&(id, sampling)| (self.images[id.0].view.raw, sampling));
+                    let views = textures.iter().map(|&(id, sampling)| {
+                        (self.images[id.0].sampled_view(sampling), sampling)
+                    });
                     let set = self.layouts.texture_set(pools, views)?;
                     gpu.cmd_bind_descriptor_sets(commands, GRAPHICS, layout, 1, &[set], &[]);
                 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     error::{Result, ensure, error},
     os::{heap, thread::lock},
-    resources::{Format, Level, TextureKind, TextureShape},
+    resources::{Format, Level, Sampling, TextureKind, TextureShape},
 };
 
 struct Memory {
@@ -111,7 +111,9 @@ pub fn extent((width, height): (u32, u32)) -> vk::Extent3D {
 
 pub struct Image {
     /// The view that shaders sample.
-    pub view: Owned<vk::ImageView>,
+    view: Owned<vk::ImageView>,
+    /// The one that decodes, if its shape has that.
+    srgb_view: Option<Owned<vk::ImageView>>,
     /// The attachment views, each made when it is first needed. They are sorted by mip and layer.
     pub drawn: Vec<(Level, Owned<vk::ImageView>)>,
     pub raw: vk::Image,
@@ -206,14 +208,19 @@ impl Image {
         samples: u32,
         usage: vk::ImageUsageFlags,
     ) -> Result<Self> {
+        // As sRGB, its mips are averaged as light.
+        let (format, views) = match shape.has_srgb_view {
+            true => (shape.format.with_srgb(true), vk::ImageCreateFlags::MUTABLE_FORMAT),
+            false => (shape.format, Default::default()),
+        };
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
-            .format(gpu.formats.get(shape.format))
+            .format(gpu.formats.get(format))
             .extent(extent(shape.size))
             .flags(if shape.kind == TextureKind::Cube {
-                vk::ImageCreateFlags::CUBE_COMPATIBLE
+                views | vk::ImageCreateFlags::CUBE_COMPATIBLE
             } else {
-                Default::default()
+                views
             })
             .mip_levels(shape.mips)
             .array_layers(shape.layers)
@@ -251,9 +258,13 @@ impl Image {
             TextureKind::Cube => vk::ImageViewType::CUBE,
             TextureKind::Array => vk::ImageViewType::TYPE_2D_ARRAY,
         };
-        let view = view(gpu, raw, shape.format, kind, range)?;
+        let view_as = |format: Format| view(gpu, raw, format, kind, range);
         Ok(Self {
-            view,
+            view: view_as(shape.format)?,
+            srgb_view: shape
+                .has_srgb_view
+                .then(|| view_as(shape.format.with_srgb(true)))
+                .transpose()?,
             drawn: Vec::new(),
             raw,
             shape,
@@ -262,6 +273,10 @@ impl Image {
             host_layout: if let Use::Host(layout) = last_use { Some(layout) } else { None },
             storage: None,
         })
+    }
+
+    pub fn sampled_view(&self, sampling: Sampling) -> vk::ImageView {
+        self.srgb_view.as_ref().filter(|_| !sampling.skips_decoding).unwrap_or(&self.view).raw
     }
 
     pub fn attachment_view(&mut self, gpu: &Arc<Gpu>, level: Level) -> Result<vk::ImageView> {

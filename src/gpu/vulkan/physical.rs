@@ -189,6 +189,7 @@ pub fn capabilities(
         max_samplers: MAX_SAMPLERS,
         max_joints: MAX_JOINTS,
         has_base_vertex: true,
+        has_srgb_views: true,
         has_instance_attributes: true,
         uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),
     }

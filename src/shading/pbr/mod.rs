@@ -52,6 +52,7 @@ const SAMPLERS: [&str; 5] = [
 ];
 pub const BASE_MAP: usize = 0;
 pub const NORMAL_MAP: usize = 2;
+pub const EMISSIVE_MAP: usize = 4;
 
 /// The shader's options after the first four, which say that each map but the base colour's is there.
 const HAS_MORE_TEXCOORDS: u8 = 1 << 4;

@@ -53,6 +53,27 @@ CASE(draws, each_primitive_has_its_own_material_unless_the_state_has_a_shader_or
     CHECK_SAME(under([&] { scene.recorder.set_shader(flat); }), Picture(8, 2, white));
 }
 
+CASE(draws, a_models_colours_are_filtered_as_light_and_the_host_still_gets_them_as_they_are_stored) {
+    Scene scene(1, 1);
+    Gltf file;
+    const Picture texels = Picture(2, 1, black).fill(1, 0, 1, 1, {255, 128, 0, 255});
+    write_picture("two.tga", texels);
+    const kakan::Model model =
+        file.load(scene, text(list("meshes", {mesh_of(file.square(0))}), ",'nodes':[{'mesh':0}],",
+                              list("materials", {paint("1,1,1,1", "", ",'baseColorTexture':{'index':0}")}),
+                              ",'textures':[{'source':0}],'images':[{'uri':'two.tga'}]"));
+    const Color as_stored{128, 64, 0, 255}, as_light{188, 92, 0, 255};
+    CHECK_NEAR(show(scene, model).at(0, 0), scene.has(KAKAN_FEATURE_MODERN_GLSL) ? as_light : as_stored);
+    const kakan_texture texture = model.info().texture;
+    const kakan_sampler_desc linear = sampler(KAKAN_FILTER_LINEAR);
+    scene.target(), scene.recorder.set_texture(scene.u_texture, texture, &linear),
+        scene.rect(0, 0, 1, 1, white);
+    CHECK_NEAR(scene.frame().at(0, 0), as_stored);
+    Picture read(2, 1);
+    kakan::check(kakan_texture_read(texture, 0, 0, read.pixels.data(), 8, 0));
+    CHECK_SAME(read, texels);
+}
+
 CASE(draws, a_one_sided_part_shows_its_front_under_any_mirror_and_a_two_sided_one_both) {
     Scene scene(8, 2);
     Gltf file;

@@ -75,9 +75,9 @@ fn sampling(sampler: &json::Sampler) -> Sampling {
             _ => MipFilter::Linear,
         },
         wrap: [wrap(sampler.wrap_s), wrap(sampler.wrap_t)],
-        // Some GPUs would blur pixel art with it.
-        anisotropy: if is_nearest { 1 } else { ANISOTROPY },
+        anisotropy: ANISOTROPY,
         compare: None,
+        skips_decoding: false,
     }
 }
 
