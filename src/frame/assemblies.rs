@@ -10,7 +10,7 @@ use glam::{Affine3A, Mat4, Vec3A, Vec4};
 use rustc_hash::FxHashSet;
 
 use super::{
-    Assembly, Frustum, PlacedPart, Run, Scene, Source, State, Vec4Bits, View, affine_of,
+    Assembly, Frustum, Pass, PlacedPart, Run, Scene, Source, State, Vec4Bits, View, affine_of,
     batcher::Batcher, bind::Request, camera, classes::Class, explain::Note, output::Output,
     pack_transform, sequence::sortable,
 };
@@ -99,9 +99,10 @@ impl Assemblies {
     }
 }
 
-/// Whether the order of opaque jobs in this state shows only where their depths are equal.
-fn is_sortable(raster: &Raster) -> bool {
-    raster.blend == Blend::Off
+/// Whether jobs in this state are opaque, and hidden by what is nearer.
+fn yields_to_depth(raster: &Raster, pass: &Pass) -> bool {
+    pass.attachments.depth.is_some()
+        && raster.blend == Blend::Off
         && raster.depth_test != DepthTest::Off
         && raster.stencil.test == StencilTest::Off
 }
@@ -120,7 +121,10 @@ struct Viewing<'a> {
     group: Group,
     raster: Raster,
     has_own_shaders: bool,
-    camera_mirrors: bool,
+    /// Whether the order of its opaque parts shows only where their depths are equal.
+    is_sortable: bool,
+    /// `None` if the matrices do not tell which side faces the camera.
+    camera_mirrors: Option<bool>,
     /// The frustum, and how far the shader moves vertices.
     culling: Option<(&'a Frustum, f32)>,
     /// Gives how far a point is from the camera.
@@ -132,9 +136,13 @@ impl Viewing<'_> {
     fn raster_of(&self, part: &PlacedPart<'_>, mirrors_in_job: bool, job_mirrors: bool) -> Raster {
         let mut raster = self.raster;
         let mut turns = mirrors_in_job;
-        if self.has_own_shaders && part.material.is_one_sided && raster.cull == Cull::Off {
+        if self.has_own_shaders
+            && part.material.is_one_sided
+            && raster.cull == Cull::Off
+            && let Some(camera_mirrors) = self.camera_mirrors
+        {
             raster.cull = Cull::Back;
-            turns ^= job_mirrors ^ self.camera_mirrors;
+            turns ^= job_mirrors ^ camera_mirrors;
         }
         if turns {
             raster.cull = opposite(raster.cull);
@@ -185,7 +193,7 @@ impl Assemblies {
         let padded = std::array::from_fn(|at| values.get(at).copied().unwrap_or_default());
         let values = self.values.len() as u32;
         try_push(&mut self.values, padded)?;
-        let is_sortable = is_sortable(&viewing.raster);
+        let is_sortable = viewing.is_sortable;
         let job_mirrors = mirrors(&placement);
         for (index, part) in (0..).map_while(|index| Some((index, assembly.placed_part(index)?))) {
             let reach = viewing.culling.map_or(0.0, |culling| culling.1);
@@ -232,8 +240,9 @@ impl Assemblies {
                 let is_thick =
                     |own: CenteredBox| own.half.min_element() > 1e-3 * own.half.max_element();
                 if raster.cull == Cull::Off && part.geometry.bounds.is_some_and(is_thick) {
-                    let turns =
-                        mirrors(&transform) ^ part.is_skin_mirrored ^ viewing.camera_mirrors;
+                    let turns = mirrors(&transform)
+                        ^ part.is_skin_mirrored
+                        ^ viewing.camera_mirrors.unwrap_or(false);
                     let first = if turns { Cull::Back } else { Cull::Front };
                     for cull in [first, opposite(first)] {
                         self.blended
@@ -287,8 +296,17 @@ impl Batcher<'_, '_> {
     pub fn make_way_for(&mut self, jobs: &Run, class: &Class) {
         if !self.joins_assemblies(jobs, class) {
             self.draw_collected();
-            if self.assemblies.blended.entries.is_empty()
-                || !is_sortable(&self.recording.settings(jobs.state).options.raster)
+            let settings = self.recording.settings(jobs.state);
+            // Of what writes no depth, a sky has the scene's projection and is behind it. A HUD has neither.
+            let is_in_scene = |entry: &Entry| {
+                settings.options.raster.depth_write == DepthWrite::On
+                    || self.recording.same_matrix(
+                        settings.projection,
+                        self.recording.settings(entry.group.state).projection,
+                    )
+            };
+            if !(self.assemblies.blended.entries.last().is_some_and(is_in_scene)
+                && yields_to_depth(&settings.options.raster, self.pass))
             {
                 self.draw_blended();
             }
@@ -336,16 +354,22 @@ impl Batcher<'_, '_> {
             None => camera::depth_plane(clip_from_space, is_reversed).dot(point.extend(1.0)),
         };
         let frustum = frustums.of_matrix(&clip_from_space, store.clip_depth);
-        let view_matrix = recording.matrix(settings.view) * request.matrix;
+        let [camera, projection] =
+            [settings.view, settings.projection].map(|each| recording.matrix(each));
+        // A parallel projection in the place of another matrix looks like a mirror.
+        let outer = camera * recording.matrix(job.state.matrix);
+        let shows_sides = projection != Mat4::IDENTITY
+            || outer == Mat4::IDENTITY
+            || camera::has_perspective(outer);
+        let raster = settings.options.raster;
         let viewing = Viewing {
             group,
-            raster: settings.options.raster,
+            raster,
             has_own_shaders: settings.options.shader.is_null(),
-            camera_mirrors: camera::mirrors(
-                view_matrix,
-                recording.matrix(settings.projection),
-                is_reversed,
-            ),
+            is_sortable: yields_to_depth(&raster, request.pass)
+                && raster.depth_write == DepthWrite::On,
+            camera_mirrors: shows_sides
+                .then(|| camera::mirrors(camera * request.matrix, projection, is_reversed)),
             culling: frustum.zip(class.reach.ok()),
             distance: &distance,
         };
@@ -527,6 +551,7 @@ fn request_of<'a>(part: &PlacedPart<'a>, raster: Raster, request: Request<'a>) -
         geometry: Source::Given(part.geometry),
         material: part.material,
         joints: part.joints,
+        is_inside_out: part.is_skin_mirrored && part.joints.is_empty(),
         raster: Some(raster),
         ..request
     }

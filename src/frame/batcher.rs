@@ -322,6 +322,7 @@ impl<'a> Batcher<'a, '_> {
             material: Material::of(self.scene.mesh_shader),
             matrix,
             joints: &[],
+            is_inside_out: false,
             raster: None,
         }
     }

@@ -42,6 +42,8 @@ pub struct Request<'a> {
     /// Goes between the view and the instance.
     pub matrix: Mat4,
     pub joints: &'a [[f32; 4]],
+    /// Whether the geometry's triangles are clockwise from where its normals point.
+    pub is_inside_out: bool,
     /// Used in place of the state's.
     pub raster: Option<Raster>,
 }

@@ -53,8 +53,15 @@ pub fn eye(projection: Mat4, is_reversed: bool) -> Vec4 {
     if is_toward { direction } else { -direction }.extend(0.0)
 }
 
+pub fn has_perspective(matrix: Mat4) -> bool {
+    matrix.row(3).truncate() != Vec3::ZERO
+}
+
 /// Whether the triangles that face the camera are clockwise on the screen.
 pub fn mirrors(view: Mat4, projection: Mat4, is_reversed: bool) -> bool {
+    if projection == Mat4::IDENTITY && has_perspective(view) {
+        return !facing(view, is_reversed).1;
+    }
     // Without a projection the host works in clip space, where the front is counter-clockwise by definition.
     let projection_mirrors = projection != Mat4::IDENTITY && !facing(projection, is_reversed).1;
     projection_mirrors != (Mat3::from_mat4(view).determinant() < 0.0)

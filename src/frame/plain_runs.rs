@@ -99,7 +99,7 @@ impl<'a> PlainRuns<'a> {
             batches_in_view = if visible == u64::MAX { batches_in_view + 1 } else { 0 };
             counts.jobs += count as u32;
             counts.count_culled(count as u32 - visible.count_ones());
-            items.try_reserve(BATCH)?;
+            items.try_reserve(visible.count_ones() as usize)?;
             while visible != 0 {
                 let run = runs[visible.trailing_zeros() as usize];
                 items.push(Item::whole(run, &self.recording.runs[run as usize]));
@@ -119,7 +119,7 @@ impl<'a> PlainRuns<'a> {
         items: &mut Vec<Item>,
         counts: &mut Counts,
     ) -> Result<u32> {
-        items.try_reserve(UNTESTED)?;
+        items.try_reserve(UNTESTED.min(self.recording.runs.len().saturating_sub(next as usize)))?;
         for _ in 0..UNTESTED {
             let is_of_mesh = |run: &&Run| run.visual.kind() == Some(Kind::Mesh);
             let Some(run) = self.alike(next).filter(is_of_mesh) else { break };

@@ -138,6 +138,7 @@ impl Premultiplier {
             material: Material::of(&SHADER),
             matrix: Mat4::IDENTITY,
             joints: &[],
+            is_inside_out: false,
             raster: None,
         };
         let bound = request.bind(scene.store, scene.device, &mut output.plan);

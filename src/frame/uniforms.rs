@@ -72,7 +72,7 @@ impl Request<'_> {
                     let view = recording.matrix(settings.view);
                     let projection = recording.matrix(settings.projection);
                     let mirrors = camera::mirrors(view, projection, is_reversed);
-                    write(&[if mirrors { -1.0 } else { 1.0 }])
+                    write(&[if mirrors != self.is_inside_out { -1.0 } else { 1.0 }])
                 }
                 UniformSource::Scale => write(&[scale]),
                 UniformSource::PixelSize => write(&[counted_scale / scale]),
@@ -84,9 +84,12 @@ impl Request<'_> {
                     .is_some_and(|format| format.is_srgb())
                     .into()]),
                 UniformSource::IsGiven(id) => {
+                    // An array counts only if it is whole. A shorter one is meant for a shader of the host's.
+                    let is_it = |each: &&(_, UniformSource)| matches!(each.1, UniformSource::State(other) if other == id);
+                    let count = program.uniforms.iter().find(is_it).map_or(1, |each| each.0.count);
                     let is_vector = matches!(
                         recording.binding(self.state, id),
-                        Some(Value::Uniform(UniformType::Vec4, _))
+                        Some(Value::Uniform(UniformType::Vec4, words)) if words.len() >= 4 * count
                     );
                     write(&[(is_vector || self.texture_of_state(id).is_some()).into()])
                 }

@@ -129,7 +129,7 @@ fn writes_of(frame: &Frame) -> impl Iterator<Item = Write> {
 }
 
 fn is_loading(handle: Handle, catalog: &Catalog) -> bool {
-    handle.kind() == Some(Kind::Texture)
+    matches!(handle.kind(), Some(Kind::Texture | Kind::Model))
         && catalog.pool.get(handle).is_ok_and(|entry| matches!(entry.state, State::Pending))
 }
 

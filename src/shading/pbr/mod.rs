@@ -212,7 +212,7 @@ impl Look {
                 "kakan_pbr_specular",
                 with(pbr.specular.unwrap_or_default(), pbr.specular.is_some().into()),
             ),
-            ("kakan_pbr_emissive", with(pbr.emissive, 0.0)),
+            ("kakan_pbr_emissive", with(pbr.emissive, pbr.is_two_sided.into())),
             (
                 "kakan_pbr_sets",
                 [1, 2, 3, 4].map(|index| maps[index].map_or(0.0, |map| map.2.into())),

@@ -11,7 +11,7 @@ uniform float kakan_blended_color_u_texture, kakan_linear_u_texture;
 #ifdef PBR_LIT
 uniform vec4 kakan_pbr_surface; // the metalness, the roughness, the scale of normals and the strength of occlusion
 uniform vec4 kakan_pbr_specular; // w: 1 if this colour and a glossiness stand in for the metalness
-uniform vec4 kakan_pbr_emissive;
+uniform vec4 kakan_pbr_emissive; // w: 1 if it has two sides
 uniform vec4 kakan_u_eye;
 #ifdef PBR_SURFACE_MAP
 uniform sampler2D kakan_pbr_surface_map;
@@ -53,7 +53,7 @@ vec3 front_normal(vec3 eye, float side) {
 }
 
 Surface surface_of(vec3 base, vec3 eye) {
-    float side = gl_FrontFacing == (v_texcoord.w > 0.0) ? 1.0 : -1.0;
+    float side = kakan_pbr_emissive.w < 0.5 || gl_FrontFacing == (v_texcoord.w > 0.0) ? 1.0 : -1.0;
     vec3 normal = front_normal(eye, side);
 #ifdef PBR_NORMAL_MAP
     vec3 bump = texture2D(kakan_pbr_normal_map, TEXCOORD(1)).rgb * 2.0 - 1.0;
@@ -117,7 +117,7 @@ void main() {
 #endif
     color.a = mix(job_alpha, color.a, kakan_pbr_kind.z);
     // The fog's colour is the host's, and so is encoded unless the light says that colours are linear.
-    bool is_linear = u_light[0].w > 0.5;
+    bool is_linear = u_light[0].w * kakan_has_u_light > 0.5;
     if (!is_linear) color.rgb = to_srgb(color.rgb);
     color.rgb = mix(color.rgb, u_fog_color.rgb, v_texcoord.z);
     if (!is_linear && kakan_u_target_encodes > 0.5) color.rgb = from_srgb(color.rgb);

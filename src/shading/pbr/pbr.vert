@@ -25,7 +25,7 @@ uniform float kakan_has_u_fog_range, kakan_has_u_fog_color;
 void main() {
     gl_Position = kakan_clip(a_position);
     v_color = kakan_value();
-    v_color.rgb = mix(from_srgb(v_color.rgb), v_color.rgb, u_light[0].w);
+    v_color.rgb = mix(from_srgb(v_color.rgb), v_color.rgb, u_light[0].w * kakan_has_u_light);
 #ifdef KAKAN_HAS_COLOR
     v_color *= kakan_pbr_base;
 #endif

@@ -98,11 +98,12 @@ inline std::string paint(const char* color, const std::string& more = "", const 
     return text("{'pbrMetallicRoughness':{'baseColorFactor':[", color, "]", more_pbr, "}", more, "}");
 }
 
-// A material with all five maps, which are the file's textures 0 to 4, each with coordinates of its own.
-inline std::string with_every_map() {
-    const auto map = [](const char* name, int index) {
+// A material with all five maps, which are the file's textures 0 to 4, each with coordinates of its own
+// unless `step` is 0.
+inline std::string with_every_map(int step = 1) {
+    const auto map = [&](const char* name, int index) {
         return text(",'", name, "Texture':{'index':", index,
-                    ",'extensions':{'KHR_texture_transform':{'offset':[", index, ",0]}}}");
+                    ",'extensions':{'KHR_texture_transform':{'offset':[", index * step, ",0]}}}");
     };
     return paint("1,1,1,1",
                  ",'alphaMode':'MASK','emissiveFactor':[1,1,1]" + map("normal", 2) + map("occlusion", 3) +

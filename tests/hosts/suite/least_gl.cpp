@@ -128,11 +128,14 @@ void draw_built_ins(Scene& scene) {
             scene.recorder.set_material(material), scene.recorder.draw(mesh);
         });
 
+    // Instances take four of the eight attributes.
     Gltf file;
-    const std::string square = file.square(0, ",'COLOR_0':" + file.same({1.f, 1.f, 1.f}));
-    const kakan::Model model = file.load(
-        scene, text(list("meshes", {mesh_of(square)}), ",'nodes':[{'mesh':0}],",
-                    list("materials", {with_every_map()}), ",", textures_of(std::vector(5, Picture(1, 1)))));
+    const std::string square =
+        file.square(0, scene.merges() ? "" : ",'COLOR_0':" + file.same({1.f, 1.f, 1.f}));
+    const kakan::Model model =
+        file.load(scene, text(list("meshes", {mesh_of(square)}), ",'nodes':[{'mesh':0}],",
+                              list("materials", {with_every_map(!scene.merges())}), ",",
+                              textures_of(std::vector(5, Picture(1, 1)))));
     frame([&] { scene.recorder.draw(model); });
 
     const uint32_t kinds[] = {1};

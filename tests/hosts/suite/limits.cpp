@@ -299,8 +299,10 @@ CASE(null, what_is_in_a_file_ends_at_its_limits) {
         file.resize(count, ' ');
         kakan::Model(scene.context, from(kakan::desc<kakan_model_desc>(), file));
     };
-    check_refuses_one_more(scene, {{64, "a chunk of the PNG is over 64 MiB", chunk},
-                                   {(1 << 27) / 3, "the model has over 134217728 numbers", numbers}});
+    check_refuses_one_more(scene, {{64, "a chunk of the PNG is over 64 MiB", chunk}});
+    // The test and kakan each hold that file.
+    cap_memory(400);
+    check_refuses_one_more(scene, {{(1 << 28) / 3, "the model has over 268435456 numbers", numbers}});
 }
 
 CASE(null, worlds_end_at_their_limits) {

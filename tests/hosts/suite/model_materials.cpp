@@ -58,14 +58,17 @@ CASE(draws, a_models_colours_are_filtered_as_light_and_the_host_still_gets_them_
     Gltf file;
     const Picture texels = Picture(2, 1, black).fill(1, 0, 1, 1, {255, 128, 0, 255});
     write_picture("two.tga", texels);
-    const kakan::Model model =
-        file.load(scene, text(list("meshes", {mesh_of(file.square(0))}), ",'nodes':[{'mesh':0}],",
-                              list("materials", {paint("1,1,1,1", "", ",'baseColorTexture':{'index':0}")}),
-                              ",'textures':[{'source':0}],'images':[{'uri':'two.tga'}]"));
+    const kakan::Model model = file.load(
+        scene,
+        text(
+            list("meshes", {mesh_of(file.square(0))}), ",'nodes':[{'mesh':0}],",
+            list("materials", {paint("1,1,1,1", "", ",'baseColorTexture':{'index':0}")}),
+            ",'samplers':[{'minFilter':9729}],'textures':[{'source':0,'sampler':0}],'images':[{'uri':'two.tga'}]"));
     const Color as_stored{128, 64, 0, 255}, as_light{188, 92, 0, 255};
     CHECK_NEAR(show(scene, model).at(0, 0), scene.has(KAKAN_FEATURE_MODERN_GLSL) ? as_light : as_stored);
     const kakan_texture texture = model.info().texture;
-    const kakan_sampler_desc linear = sampler(KAKAN_FILTER_LINEAR);
+    kakan_sampler_desc linear = sampler(KAKAN_FILTER_LINEAR);
+    linear.mip_filter = KAKAN_MIP_FILTER_OFF;
     scene.target(), scene.recorder.set_texture(scene.u_texture, texture, &linear),
         scene.rect(0, 0, 1, 1, white);
     CHECK_NEAR(scene.frame().at(0, 0), as_stored);
@@ -159,5 +162,65 @@ CASE(draws, a_vertex_follows_eight_joints_and_lines_and_points_are_drawn) {
             flags);
         CHECK_SAME(show(scene, model),
                    Picture(8, 4, black).fill(4, 0, 1, 1, red).fill(6, 0, 1, 1, red).fill(0, 2, 8, 1, white));
+    }
+}
+
+CASE(draws, a_part_is_seen_and_lit_wherever_the_host_puts_its_projection_and_whatever_it_calls_u_light) {
+    Scene scene(4, 4);
+    Gltf file;
+    const std::string square = file.square(0, ",'NORMAL':" + file.same({0.f, 0.f, -1.f}));
+    const kakan::Model model =
+        file.load(scene, text(list("meshes", {mesh_of(square)}), ",",
+                              list("nodes", {node_of(0, 4, -4, 8, 8, -2, ",'rotation':[0,1,0,0]")}), ",",
+                              list("materials", {paint("1,0,0,1", "", ",'metallicFactor':0")})));
+    const Matrix identity = place(0, 0, 1, 1), parallel{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, -0.1f, 0, 0, 0, 0, 1};
+    for (const Matrix& projection : {perspective(1, 1, 9), parallel})
+        for (int slot = 0; slot < 4; slot++) {
+            scene.target();
+            scene.recorder.set_camera((slot == 1 ? projection : identity).data(),
+                                      (slot % 3 == 0 ? projection : identity).data());
+            scene.recorder.set_matrix((slot == 2 ? projection : identity).data());
+            if (slot == 3)
+                scene.recorder.set_uniform(scene.context.uniform("u_light"), KAKAN_UNIFORM_VEC4,
+                                           white.floats().data());
+            scene.recorder.draw(model);
+            CHECK(scene.frame().at(2, 2).r > 80);
+        }
+}
+
+CASE(draws, a_mirrored_skin_is_lit_alike_on_the_gpu_and_the_cpu) {
+    Scene scene(2, 2);
+    for (const uint32_t flags : {0u, uint32_t(KAKAN_MODEL_CPU_SKINNING)}) {
+        Gltf file;
+        const std::string normals = file.same({0.f, 0.f, -1.f}), joints = file.same<uint8_t>({0, 0, 0, 0});
+        const std::string square = file.square(0, text(",'NORMAL':", normals, ",'JOINTS_0':", joints,
+                                                       ",'WEIGHTS_0':", file.same({1.f, 0.f, 0.f, 0.f})));
+        const kakan::Model model =
+            file.load(scene,
+                      text(list("meshes", {mesh_of(square)}), ",'skins':[{'joints':[0]}],",
+                           list("nodes", {"{'translation':[2,0,0],'scale':[-2,2,1]}", "{'mesh':0,'skin':0}"}),
+                           ",", list("materials", {paint("1,0,0,1", ",'doubleSided':true")})),
+                      flags);
+        scene.target(), light(scene, 1), scene.recorder.draw(model);
+        CHECK_NEAR(scene.frame().at(1, 1), encoded(0.25, 0, 0));
+    }
+}
+
+CASE(draws, without_depth_the_parts_of_models_keep_the_order_of_their_jobs) {
+    Scene scene(3, 1);
+    Gltf file;
+    const kakan::Model model = file.load(
+        scene,
+        text(list("meshes", {mesh_of(file.square(0)), mesh_of(file.square(1)), mesh_of(file.square(2))}), ",",
+             list("nodes", {node_of(0, 0, 0, 1, 1), node_of(1, 1, 0, 1, 1), node_of(2, 1, 0, 1, 1)}), ",",
+             list("materials", {paint("1,0,0,1"), paint("0,1,0,1"), paint("1,1,1,0.5", blended)})));
+    const kakan::Texture canvas = scene.make_target(3, 1);
+    for (const bool has_depth : {false, true}) {
+        scene.target(black, has_depth ? kakan_texture{} : canvas);
+        if (has_depth) scene.recorder.set_depth(KAKAN_DEPTH_TEST_LESS_EQUAL, KAKAN_DEPTH_WRITE_OFF);
+        scene.recorder.draw(model), scene.recorder.draw(model, place(1, 0, 1, 1).data());
+        scene.rect(2, 0, 1, 1, blue);
+        const Picture surface = scene.frame();
+        CHECK_SAME(has_depth ? surface : scene.read(canvas, 3, 1), Picture(3, 1, red).fill(2, 0, 1, 1, blue));
     }
 }

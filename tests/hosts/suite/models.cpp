@@ -3,6 +3,7 @@
 #include "cells.hpp"
 #include "gltf.hpp"
 #include "limits.hpp"
+#include "loop.hpp"
 #include "merging.hpp"
 #include "swap.hpp"
 
@@ -155,7 +156,9 @@ CASE(draws, a_model_is_drawn_in_bulk_as_instances_as_props_and_as_an_objects_loo
 
     const kakan::Timeline timeline;
     auto object = kakan::desc<kakan_object_desc>();
-    object.fields = KAKAN_OBJECT_LOOK, object.visual = model;
+    const kakan_waypoint standing{};
+    object.fields = KAKAN_OBJECT_LOOK | KAKAN_OBJECT_PLAN, object.visual = model;
+    object.waypoints = &standing, object.waypoint_count = 1, object.waypoint_stride = sizeof standing;
     timeline.layer(0).spawn(object);
     scene.target(), timeline.layer(0).draw(scene.recorder, 0);
     CHECK_SAME(scene.frame(), with_puppet(empty, 0, 0));
@@ -220,6 +223,14 @@ CASE(own, a_model_loads_in_the_background_and_a_failure_is_an_event) {
     eventually([&] { return scene.context.flush(), scene.count_events(KAKAN_EVENT_FAILED) > 0; });
     CHECK_HAS(scene.take_fault(KAKAN_EVENT_FAILED, KAKAN_ERROR_FILE), "none.glb");
     CHECK_THROWS(missing.info(), KAKAN_ERROR_RESOURCE_FAILED, "none.glb");
+    const kakan::Model late = puppet(scene, KAKAN_MODEL_BACKGROUND);
+    const kakan::Texture canvas = scene.make_target(16, 8);
+    scene.target(black, canvas), add_job(scene, late, KAKAN_JOB_DEFERRED, 1), scene.frame();
+    eventually([&] {
+        return scene.context.flush(), scene.context.run_deferred(),
+               scene.count_events(KAKAN_EVENT_DEFERRED_DONE) > 0;
+    });
+    CHECK_SAME(scene.read(canvas, 16, 8), with_puppet(empty, 0, 0));
     // These go while they wait, or are being read.
     for (int count = 0; count < 20; count++)
         kakan::Model(scene.context, Gltf::file_model("puppet.gltf", KAKAN_MODEL_BACKGROUND));

@@ -128,7 +128,7 @@ fn refusals_are_named() {
     };
     refused(&[(DEPTH, 2)], Code::Unsupported, "3D");
     refused(&[(FORMAT, 0)], Code::ImageBroken, "Basis");
-    refused(&[(SCHEME, 1)], Code::ImageBroken, "Basis");
+    refused(&[(SCHEME, 1)], Code::Unsupported, "BasisLZ");
     for (format, name) in [(143, "BC6H"), (147, "ETC2"), (157, "ASTC"), (126, "D32")] {
         refused(&[(FORMAT, format)], Code::Unsupported, name);
     }

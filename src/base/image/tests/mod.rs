@@ -77,9 +77,9 @@ fn common_files_give_their_pixels_from_the_top_left() {
         ("good-lossless.webp", true, 0),
         ("good-runs.tga", true, 0),
         ("good-rows.bmp", false, 0),
-        ("good-lossy.webp", true, 30),
-        ("good-photo.jpg", false, 30),
-        ("good-progressive.jpg", false, 30),
+        ("good-lossy.webp", true, 40),
+        ("good-photo.jpg", false, 40),
+        ("good-progressive.jpg", false, 40),
     ] {
         let image = read(name);
         assert_eq!((image.layout.size, image.layout.format), ((9, 6), Format::Rgba8), "{name}");

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, Result, ensure, error},
     handle::{Handle, Kind},
     resources::{Filter, MipFilter, Sampling, Wrap},
-    shading::pbr::{AlphaMode, Map, Pbr},
+    shading::pbr::{AlphaMode, BASE_MAP, Map, Pbr},
 };
 
 const NEAREST: u32 = 9728;
@@ -94,7 +94,8 @@ impl Materials {
         for (index, material) in root.materials.iter().enumerate() {
             let about = |error: Error| error.about(format_args!("materials[{index}]"));
             let (mut pbr, infos) = factors(material).map_err(about)?;
-            let mut mappings = Vec::new();
+            // A texture of the state's goes by the first set, if the material has no base colour's to say otherwise.
+            let mut mappings = Vec::from_iter(infos[BASE_MAP].is_none().then_some(Mapping::PLAIN));
             for (map, info) in pbr.maps.iter_mut().zip(infos).filter(|_| is_used[index]) {
                 let Some(info) = info else { continue };
                 *map = this.map(root, info, &mut mappings).map_err(about)?;
