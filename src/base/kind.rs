@@ -54,6 +54,10 @@ const fn with_traits(traits: u8) -> ([Kind; KINDS.len()], usize) {
 }
 
 impl Kind {
+    pub fn can_load_in_background(self) -> bool {
+        matches!(self, Self::Texture | Self::Model)
+    }
+
     /// A resource of a context, whose handle the host gets.
     pub const RESOURCE: u8 = 1;
     /// A job can draw this kind.

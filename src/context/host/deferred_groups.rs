@@ -129,7 +129,7 @@ fn writes_of(frame: &Frame) -> impl Iterator<Item = Write> {
 }
 
 fn is_loading(handle: Handle, catalog: &Catalog) -> bool {
-    matches!(handle.kind(), Some(Kind::Texture | Kind::Model))
+    handle.kind().is_some_and(Kind::can_load_in_background)
         && catalog.pool.get(handle).is_ok_and(|entry| matches!(entry.state, State::Pending))
 }
 
@@ -241,7 +241,7 @@ impl DeferredGroups {
         }
     }
 
-    /// Unblocks the groups whose frames have been taken, and those whose textures have come.
+    /// Unblocks the groups whose frames have been taken, and those whose textures or other files have come.
     fn unblock_arrived(&mut self, catalog: &Catalog) {
         while let Some(&(obstacle @ Obstacle::Frame(frame), _)) = self.blocked.0.first()
             && frame <= self.last_frame
