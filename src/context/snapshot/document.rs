@@ -65,7 +65,7 @@ with_features! {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[expect(clippy::large_enum_variant, reason = "nearly all items are commands")]
+#[allow(clippy::large_enum_variant, reason = "nearly all items are commands")]
 pub enum Item {
     Command(Command),
     Frame(SavedFrame),

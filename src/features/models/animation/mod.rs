@@ -17,7 +17,9 @@ mod state;
 #[cfg(test)]
 mod tests;
 
-pub use check::{MAX_MORPHS, MAX_NODES, check_counts, check_each, check_finite};
+#[cfg(feature = "gltf")]
+pub use check::{MAX_MORPHS, MAX_NODES};
+pub use check::{check_counts, check_each, check_finite};
 pub use desc::*;
 pub use mesh::{Part, SkinnedVertex, is_mirror, outward_normal};
 pub use pose::{Pose, rows_of};
