@@ -112,7 +112,9 @@ void catch_up(uint64_t seed, const std::string& name) {
     };
     for (int tries = 0; is_owed(); tries++) {
         if (tries == 20000) fail(__FILE__, __LINE__, "kakan_" + name + " never succeeds");
-        step(~seed, calls_made(), [&] { tries % 4 ? play(General) : play(name.c_str()); });
+        // A move may make no call, and would then be drawn again for good by the count of calls alone.
+        step(~seed, calls_made() * 20000 + uint64_t(tries),
+             [&] { tries % 4 ? play(General) : play(name.c_str()); });
     }
 }
 

@@ -78,8 +78,8 @@ fn common_files_give_their_pixels_from_the_top_left() {
         ("good-runs.tga", true, 0),
         ("good-rows.bmp", false, 0),
         ("good-lossy.webp", true, 40),
-        ("good-photo.jpg", false, 40),
-        ("good-progressive.jpg", false, 40),
+        ("good-photo.jpg", false, 8),
+        ("good-progressive.jpg", false, 8),
     ] {
         let image = read(name);
         assert_eq!((image.layout.size, image.layout.format), ((9, 6), Format::Rgba8), "{name}");
