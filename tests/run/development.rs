@@ -138,6 +138,13 @@ fn a_game_draws_the_same_as_a_library_and_built_in() {
     }
 }
 
+/// A copy that stalls on a busy machine looks like a broken build, of which kakan rightly warns.
+fn put_whole(from: &Path, to: &Path) {
+    let aside = to.with_extension("partial");
+    fs::copy(from, &aside).unwrap();
+    fs::rename(aside, to).unwrap();
+}
+
 /// Edits the shader, rebuilds the game and kakan, and presses the keys, all while it runs.
 fn everything_reloads_in_a_window(engine: &str, game: &str) {
     let display = Display::start();
@@ -177,10 +184,10 @@ fn everything_reloads_in_a_window(engine: &str, game: &str) {
         fs::write(here(game), b"\x7fELF").unwrap();
         said("The old game goes on");
         // The two games share an entry point, so either engine can run either.
-        fs::copy(games.join(ENGINES.iter().find(|other| other.1 != game).unwrap().1), here(game))
-            .unwrap();
+        let other_game = ENGINES.iter().find(|other| other.1 != game).unwrap().1;
+        put_whole(&games.join(other_game), &here(game));
         said("Reloaded the game");
-        fs::copy(other_build::path(), here("libkakan.so")).unwrap();
+        put_whole(other_build::path(), &here("libkakan.so"));
         said("swapped to the new build");
         press("Tab");
         said("drawing with gl on");
