@@ -423,6 +423,21 @@
 // use does not hitch: see docs/shaders.md.
 #define KAKAN_TARGET_WARM_UP 64
 
+// Smooth the edges in the finished picture. This and the next are effects: see docs/lighting.md.
+#define KAKAN_TARGET_FXAA 128
+
+// Add noise of one step of 8 bits, which hides the bands in gradients.
+#define KAKAN_TARGET_DITHER 256
+
+// Light above 1 is cut off.
+#define KAKAN_TONE_MAPPING_OFF 0
+
+// Khronos PBR Neutral, which keeps colours as they are but for the brightest.
+#define KAKAN_TONE_MAPPING_NEUTRAL 1
+
+// A curve like that of ACES, with more contrast and softer highlights.
+#define KAKAN_TONE_MAPPING_FILMIC 2
+
 // The most colour attachments of a target.
 #define KAKAN_MAX_COLORS 4
 
@@ -628,6 +643,9 @@
 // The job runs after its frame, in idle time, with its target and state. That target is of textures.
 #define KAKAN_JOB_DEFERRED 2
 
+// The job casts no shadow. Shadows still fall on it.
+#define KAKAN_JOB_NO_SHADOW 4
+
 // A tile's neighbours, as bits of its masks. North is toward row 0, west toward column 0.
 #define KAKAN_NEIGHBOR_N 1
 
@@ -715,9 +733,24 @@
 // The values of `normals` are signed already.
 #define KAKAN_MATERIAL_SIGNED_NORMALS 1
 
-// Colours are linear, as with textures and a target of sRGB or floats. Otherwise the material
-// decodes them, and encodes what it draws, with a gamma of 2.2.
+// Your colours are linear, and so is what is drawn, as with textures and a target of sRGB or floats.
+// Otherwise they are sRGB: kakan decodes them, and encodes what it draws unless the target does that.
 #define KAKAN_LIGHT_LINEAR 1
+
+// The sun casts shadows.
+#define KAKAN_LIGHT_SHADOWS 2
+
+// The sky is drawn in place of the clear colour, in a target that clears its colour.
+#define KAKAN_LIGHT_BACKGROUND 4
+
+// The lamp casts shadows. It must be a spot lamp.
+#define KAKAN_LAMP_SHADOWS 1
+
+// The most lamps of one light.
+#define KAKAN_MAX_LAMPS 4096
+
+// The most cascades of the sun's shadows.
+#define KAKAN_MAX_CASCADES 4
 
 // A node, which is also the bone of the same index.
 #define KAKAN_ITEM_NODE 0
@@ -1465,6 +1498,15 @@ typedef struct kakan_target_desc {
   const char *debug_label;
   // Must be 0.
   size_t padding;
+  // Effects, which work on all that this target draws, and need it to have one colour. The exposure
+  // multiplies the light by 2 to this power.
+  float exposure;
+  // A `KAKAN_TONE_MAPPING_` value.
+  uint32_t tone_mapping;
+  // The share of the light above white that spreads around it, from 0 to 1.
+  float bloom;
+  // Must be 0.
+  uint32_t more_padding;
 } kakan_target_desc;
 
 // A target of one recorder, valid until that recorder is submitted or reset.
@@ -2159,7 +2201,7 @@ typedef struct kakan_figure {
   uint64_t id;
 } kakan_figure;
 
-// A surface as the Disney BRDF has it. Its base colour is the job's value, times the vertices'
+// A surface as glTF has it, with subsurface light. Its base colour is the job's value, times the vertices'
 // colour and the texture where there are those.
 typedef struct kakan_material {
   uint32_t struct_size;
@@ -2178,7 +2220,25 @@ typedef struct kakan_material {
   struct kakan_texture normals;
 } kakan_material;
 
-// The light on a material. A white surface that faces a light of 1 is white.
+// A point or a spot lamp, as glTF's `KHR_lights_punctual` defines them.
+typedef struct kakan_lamp {
+  // `KAKAN_LAMP_` flags.
+  uint32_t flags;
+  float position[3];
+  // The linear light at a distance of 1. It falls with the square of the distance.
+  float color[3];
+  // The light fades to nothing at this distance. 0 is where it would be too weak to see.
+  float range;
+  // Where a spot lamp shines.
+  float direction[3];
+  // In radians from that direction: where the light starts to fade, and where it ends, which is at most a
+  // right angle. With an `outer_angle` of 0 it is a point lamp.
+  float inner_angle;
+  float outer_angle;
+} kakan_lamp;
+
+// The light of a scene: see docs/lighting.md. Its colours are linear, and a white surface that faces a
+// light of 1 is white. Places and directions are in the space that the view matrix starts from.
 typedef struct kakan_light {
   uint32_t struct_size;
   // `KAKAN_LIGHT_` flags.
@@ -2189,6 +2249,42 @@ typedef struct kakan_light {
   // What comes from above and from below.
   float sky_color[3];
   float ground_color[3];
+  // All zero is +Y.
+  float up[3];
+  // Turns `sky_picture` counter-clockwise as seen from above, in radians.
+  float sky_turn;
+  // A panorama of 360 by 180 degrees or a cube, which takes the place of sky and ground. It is multiplied by
+  // `sky_color`, unless that is all zero. May be zero.
+  struct kakan_texture sky_picture;
+  // Like a clear colour, and unlike the other colours here, this is sRGB without `KAKAN_LIGHT_LINEAR`.
+  float fog_color[3];
+  // The distances from the camera at which fog begins, and hides all. With 0 for both there is no such fog.
+  float fog_start;
+  float fog_end;
+  // Another fog, which lets e^-density of the light through each unit of distance at `fog_height`.
+  float fog_density;
+  float fog_height;
+  // That fog thins by a factor of e over this rise. With 0 it is the same at all heights.
+  float fog_thickness;
+  // How far from the near plane the sun's shadows reach at least. 0 is 100, or all the way for a parallel
+  // projection.
+  float shadow_distance;
+  // Scales how far a surface is lifted so that it does not shadow itself. 0 is 1.
+  float shadow_bias;
+  // Up to `KAKAN_MAX_CASCADES`. 0 is 4.
+  uint32_t shadow_cascades;
+  // The side of a cascade in texels, from 64 to 8192. A lamp gets half of it. 0 is 1024.
+  uint32_t shadow_size;
+  // If you shift your origin: where it is now, in coordinates that never shift. Shadows then keep still.
+  // A world that is drawn in this light says that itself.
+  double origin[3];
+  // Up to `KAKAN_MAX_LAMPS`.
+  uint32_t lamp_count;
+  // `sizeof(kakan_lamp)`.
+  uint32_t lamp_stride;
+  const struct kakan_lamp *lamps;
+  // Must be 0.
+  size_t padding;
 } kakan_light;
 
 // Objects that plan ahead and sleep, in layers that run ahead of one another. It has no context.
@@ -3819,10 +3915,12 @@ kakan_status kakan_uniform_intern(struct kakan_context context,
 kakan_status kakan_state_set_material(struct kakan_recorder recorder,
                                       const struct kakan_material *material);
 
-// Sets the light that materials are in. Null is daylight.
+// Sets the light of all that the state draws, with its lamps, fog and shadows. The lamps are copied. With null
+// each visual is in its own default light again, which for a material is daylight.
 //
-// Thread: the recording one. Errors: NO_TARGET.
-kakan_status kakan_state_set_light(struct kakan_recorder recorder, const struct kakan_light *light);
+// Thread: the recording one. Errors: NO_TARGET, LIMIT, OUT_OF_RANGE, UNSUPPORTED; the texture is checked at submit.
+kakan_status kakan_state_set_light(struct kakan_recorder recorder,
+                                   const struct kakan_light *light);
 
 // Adds a job that draws a visual in the current state: the short form of
 // `kakan_job_new`. `transform` is an affine 4x4 matrix, or null for the identity; `value` is one

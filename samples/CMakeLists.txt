@@ -35,6 +35,9 @@ target_link_libraries(kakan-planet PRIVATE sample glfw)
 add_executable(kakan-world world/world.cpp)
 target_link_libraries(kakan-world PRIVATE sample glfw Threads::Threads)
 
+add_executable(kakan-valley valley/valley.cpp)
+target_link_libraries(kakan-valley PRIVATE sample glfw Threads::Threads)
+
 add_executable(kakan-crowd crowd/crowd.cpp)
 target_link_libraries(kakan-crowd PRIVATE sample glfw Threads::Threads)
 

@@ -8,6 +8,7 @@ mod draws;
 mod fireballs;
 mod growth;
 mod heat;
+mod lighting;
 mod measure;
 mod meshing;
 mod models;
@@ -46,6 +47,7 @@ fn run() -> Result<()> {
     let report = match name.as_str() {
         "draws" => draws::run(Path::new(library))?,
         "growth" => growth::run(Path::new(library))?,
+        "lighting" => lighting::run(Path::new(library))?,
         "models" => models::run(Path::new(library))?,
         "pacing" => pacing::run(Path::new(library))?,
         "prepare" => prepare::run(Path::new(library))?,
@@ -56,7 +58,7 @@ fn run() -> Result<()> {
         "tiles" => tiles::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
         _ => bail!(
-            "there is no benchmark {name:?}, only draws, growth, models, pacing, prepare, scene, startup, stream, swap, tiles and timeline"
+            "there is no benchmark {name:?}, only draws, growth, lighting, models, pacing, prepare, scene, startup, stream, swap, tiles and timeline"
         ),
     };
     let text = format!("{report:#}\n");

@@ -407,6 +407,16 @@ const
   // Change no pixel, not even by a clear, but compile all that the jobs need, so that their first real
   // use does not hitch: see docs/shaders.md.
   KAKAN_TARGET_WARM_UP = 64;
+  // Smooth the edges in the finished picture. This and the next are effects: see docs/lighting.md.
+  KAKAN_TARGET_FXAA = 128;
+  // Add noise of one step of 8 bits, which hides the bands in gradients.
+  KAKAN_TARGET_DITHER = 256;
+  // Light above 1 is cut off.
+  KAKAN_TONE_MAPPING_OFF = 0;
+  // Khronos PBR Neutral, which keeps colours as they are but for the brightest.
+  KAKAN_TONE_MAPPING_NEUTRAL = 1;
+  // A curve like that of ACES, with more contrast and softer highlights.
+  KAKAN_TONE_MAPPING_FILMIC = 2;
   // The most colour attachments of a target.
   KAKAN_MAX_COLORS = 4;
   // Every component that the mesh and the state supply.
@@ -526,6 +536,8 @@ const
   KAKAN_JOB_SKIPPABLE = 1;
   // The job runs after its frame, in idle time, with its target and state. That target is of textures.
   KAKAN_JOB_DEFERRED = 2;
+  // The job casts no shadow. Shadows still fall on it.
+  KAKAN_JOB_NO_SHADOW = 4;
   // A tile's neighbours, as bits of its masks. North is toward row 0, west toward column 0.
   KAKAN_NEIGHBOR_N = 1;
   KAKAN_NEIGHBOR_NE = 2;
@@ -582,9 +594,19 @@ const
   KAKAN_MODEL_BACKGROUND = 2;
   // The values of `normals` are signed already.
   KAKAN_MATERIAL_SIGNED_NORMALS = 1;
-  // Colours are linear, as with textures and a target of sRGB or floats. Otherwise the material
-  // decodes them, and encodes what it draws, with a gamma of 2.2.
+  // Your colours are linear, and so is what is drawn, as with textures and a target of sRGB or floats.
+  // Otherwise they are sRGB: kakan decodes them, and encodes what it draws unless the target does that.
   KAKAN_LIGHT_LINEAR = 1;
+  // The sun casts shadows.
+  KAKAN_LIGHT_SHADOWS = 2;
+  // The sky is drawn in place of the clear colour, in a target that clears its colour.
+  KAKAN_LIGHT_BACKGROUND = 4;
+  // The lamp casts shadows. It must be a spot lamp.
+  KAKAN_LAMP_SHADOWS = 1;
+  // The most lamps of one light.
+  KAKAN_MAX_LAMPS = 4096;
+  // The most cascades of the sun's shadows.
+  KAKAN_MAX_CASCADES = 4;
   // A node, which is also the bone of the same index.
   KAKAN_ITEM_NODE = 0;
   KAKAN_ITEM_MESH = 1;
@@ -743,6 +765,7 @@ type
   PKakanVoxelBox = ^TKakanVoxelBox;
   PKakanVoxelsDesc = ^TKakanVoxelsDesc;
   PKakanMaterial = ^TKakanMaterial;
+  PKakanLamp = ^TKakanLamp;
   PKakanLight = ^TKakanLight;
   PKakanModelNode = ^TKakanModelNode;
   PKakanModelCamera = ^TKakanModelCamera;
@@ -1099,6 +1122,23 @@ type
     width: Cardinal;
     height: Cardinal;
     depth: Cardinal;
+  end;
+
+  // A point or a spot lamp, as glTF's `KHR_lights_punctual` defines them.
+  TKakanLamp = record
+    // `KAKAN_LAMP_` flags.
+    flags: Cardinal;
+    position: array[0..2] of Single;
+    // The linear light at a distance of 1. It falls with the square of the distance.
+    color: array[0..2] of Single;
+    // The light fades to nothing at this distance. 0 is where it would be too weak to see.
+    range: Single;
+    // Where a spot lamp shines.
+    direction: array[0..2] of Single;
+    // In radians from that direction: where the light starts to fade, and where it ends, which is at most a
+    // right angle. With an `outer_angle` of 0 it is a point lamp.
+    inner_angle: Single;
+    outer_angle: Single;
   end;
 
   // A texture of a model's material. The four fields after it are as in `kakan_sampler_desc`.
@@ -1564,6 +1604,15 @@ type
     debug_label: PAnsiChar;
     // Must be 0.
     padding: NativeUInt;
+    // Effects, which work on all that this target draws, and need it to have one colour. The exposure
+    // multiplies the light by 2 to this power.
+    exposure: Single;
+    // A `KAKAN_TONE_MAPPING_` value.
+    tone_mapping: Cardinal;
+    // The share of the light above white that spreads around it, from 0 to 1.
+    bloom: Single;
+    // Must be 0.
+    more_padding: Cardinal;
   end;
 
   // A state's settings. In the default state the matrices are the identity and all else is zero.
@@ -1902,7 +1951,7 @@ type
     debug_label: PAnsiChar;
   end;
 
-  // A surface as the Disney BRDF has it. Its base colour is the job's value, times the vertices'
+  // A surface as glTF has it, with subsurface light. Its base colour is the job's value, times the vertices'
   // colour and the texture where there are those.
   TKakanMaterial = record
     struct_size: Cardinal;
@@ -1921,7 +1970,8 @@ type
     normals: TKakanTexture;
   end;
 
-  // The light on a material. A white surface that faces a light of 1 is white.
+  // The light of a scene: see docs/lighting.md. Its colours are linear, and a white surface that faces a
+  // light of 1 is white. Places and directions are in the space that the view matrix starts from.
   TKakanLight = record
     struct_size: Cardinal;
     // `KAKAN_LIGHT_` flags.
@@ -1932,6 +1982,42 @@ type
     // What comes from above and from below.
     sky_color: array[0..2] of Single;
     ground_color: array[0..2] of Single;
+    // All zero is +Y.
+    up: array[0..2] of Single;
+    // Turns `sky_picture` counter-clockwise as seen from above, in radians.
+    sky_turn: Single;
+    // A panorama of 360 by 180 degrees or a cube, which takes the place of sky and ground. It is multiplied by
+    // `sky_color`, unless that is all zero. May be zero.
+    sky_picture: TKakanTexture;
+    // Like a clear colour, and unlike the other colours here, this is sRGB without `KAKAN_LIGHT_LINEAR`.
+    fog_color: array[0..2] of Single;
+    // The distances from the camera at which fog begins, and hides all. With 0 for both there is no such fog.
+    fog_start: Single;
+    fog_end: Single;
+    // Another fog, which lets e^-density of the light through each unit of distance at `fog_height`.
+    fog_density: Single;
+    fog_height: Single;
+    // That fog thins by a factor of e over this rise. With 0 it is the same at all heights.
+    fog_thickness: Single;
+    // How far from the near plane the sun's shadows reach at least. 0 is 100, or all the way for a parallel
+    // projection.
+    shadow_distance: Single;
+    // Scales how far a surface is lifted so that it does not shadow itself. 0 is 1.
+    shadow_bias: Single;
+    // Up to `KAKAN_MAX_CASCADES`. 0 is 4.
+    shadow_cascades: Cardinal;
+    // The side of a cascade in texels, from 64 to 8192. A lamp gets half of it. 0 is 1024.
+    shadow_size: Cardinal;
+    // If you shift your origin: where it is now, in coordinates that never shift. Shadows then keep still.
+    // A world that is drawn in this light says that itself.
+    origin: array[0..2] of Double;
+    // Up to `KAKAN_MAX_LAMPS`.
+    lamp_count: Cardinal;
+    // `sizeof(kakan_lamp)`.
+    lamp_stride: Cardinal;
+    lamps: PKakanLamp;
+    // Must be 0.
+    padding: NativeUInt;
   end;
 
   // Each index is -1 for none.
@@ -3238,9 +3324,10 @@ function kakan_uniform_intern(context: TKakanContext; name: PAnsiChar; uniform: 
 // Thread: the recording one. Errors: NO_TARGET; the textures are checked at submit.
 function kakan_state_set_material(recorder: TKakanRecorder; material: PKakanMaterial): TKakanStatus; cdecl; external KakanLibrary;
 
-// Sets the light that materials are in. Null is daylight.
+// Sets the light of all that the state draws, with its lamps, fog and shadows. The lamps are copied. With null
+// each visual is in its own default light again, which for a material is daylight.
 //
-// Thread: the recording one. Errors: NO_TARGET.
+// Thread: the recording one. Errors: NO_TARGET, LIMIT, OUT_OF_RANGE, UNSUPPORTED; the texture is checked at submit.
 function kakan_state_set_light(recorder: TKakanRecorder; light: PKakanLight): TKakanStatus; cdecl; external KakanLibrary;
 
 // Adds a job that draws a visual in the current state: the short form of

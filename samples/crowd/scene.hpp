@@ -37,12 +37,7 @@ public:
         target.flags |= KAKAN_TARGET_SCALED;
         recorder.new_target(target);
         recorder.set_camera(camera_.view.data(), camera_.projection.data());
-        recorder.set_light({sizeof(kakan_light),
-                            0,
-                            {-0.3f, 0.7f, 0.65f},
-                            {0.92f, 0.82f, 0.66f},
-                            {0.3f, 0.35f, 0.46f},
-                            {0.2f, 0.19f, 0.13f}});
+        recorder.set_light(afternoon());
         {
             const kakan::Pushed pushed(recorder);
             walkers_.record(recorder);
@@ -55,6 +50,17 @@ public:
     }
 
 private:
+    static kakan_light afternoon() {
+        auto light = kakan::desc<kakan_light>();
+        for (size_t axis = 0; axis < 3; axis++) {
+            light.sun[axis] = Vector{-0.3f, 0.7f, 0.65f}[axis];
+            light.sun_color[axis] = Vector{0.92f, 0.82f, 0.66f}[axis];
+            light.sky_color[axis] = Vector{0.3f, 0.35f, 0.46f}[axis];
+            light.ground_color[axis] = Vector{0.2f, 0.19f, 0.13f}[axis];
+        }
+        return light;
+    }
+
     // A dark disc that fades toward its rim.
     static kakan::Mesh make_shadow(kakan_context context) {
         struct Vertex {

@@ -43,6 +43,10 @@ impl Handle {
         Self((kind as u64) << KIND_SHIFT | index as u64)
     }
 
+    pub fn is_built_in(self) -> bool {
+        !self.is_null() && self.generation() == 0
+    }
+
     /// A handle whose tag and generation are one number, of which the low 36 bits count.
     pub fn with_serial(kind: Kind, serial: u64, index: usize) -> Self {
         debug_assert!(index < MAX_INDICES);

@@ -100,13 +100,14 @@ impl Context {
     fn new(tag: u16, settings: Settings) -> Self {
         let reports_leaks = settings.gpu.debug && settings.reports_leaks;
         let can_capture = settings.retain;
+        let clip_depth = settings.clip_depth;
         let shared = Arc::new(Shared::new(tag, &settings));
         let loader = Arc::new(TextureLoader::new(shared.clone()));
         let tasks = Arc::new(Tasks::new(shared.clone()));
         let render = Arc::new(RenderThread::new(shared.clone(), loader.clone(), settings));
         let resources = Arc::new(Resources::new(shared.clone(), render.clone(), loader.clone()));
         let features = Features::new(shared.clone(), resources.clone());
-        let submitter = Submitter::new(shared.clone(), features.clone(), can_capture);
+        let submitter = Submitter::new(shared.clone(), features.clone(), can_capture, clip_depth);
         let frame_loop = FrameLoop::new(shared.clone(), render.clone(), tasks.clone());
         Self {
             shared,

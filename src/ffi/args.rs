@@ -41,7 +41,7 @@ macro_rules! records {
 records! {
     Animation, Attribute, Bone, BulkDesc, Cell, CellDesc, CellInfo, CellRequest, Channel, Clip,
     ClipInfo, Collider, ContextDesc, ContextInfo, DeviceDesc, Event, GlHostDesc, Image,
-    ImageFileDesc, InstancesDesc, JobDesc, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
+    ImageFileDesc, InstancesDesc, JobDesc, Lamp, Light, LoaderDesc, Material, MeshDesc, ModelDesc,
     Model, ModelCamera, ModelInfo, ModelLight, ModelNode, ModelVertex, Pbr, NamedText, NativeTextureDesc, ObjectDesc, ObjectInfo, PacingDesc, Place,
     Props, RagBone, RectDesc, Residency, SamplerDesc, ShaderDesc, ShaderVariable, Skipped,
     StateDesc, Stats, Stencil, SurfaceDesc, SurfaceInfo, TargetDesc, TaskDesc, TerrainLayer,

@@ -20,7 +20,7 @@ use crate::{
     fallible::try_push,
     handle::Handle,
     resources::{
-        Blend, CenteredBox, Cull, DepthTest, DepthWrite, JointTexture, Raster, StencilTest,
+        Blend, CenteredBox, Cull, DataTexture, DepthTest, DepthWrite, Raster, StencilTest,
     },
 };
 
@@ -120,6 +120,7 @@ fn skinned(rest: CenteredBox, joints: &[[f32; 4]]) -> CenteredBox {
 struct Viewing<'a> {
     group: Group,
     raster: Raster,
+    /// Whether the parts' materials decide how they are culled and blended.
     has_own_shaders: bool,
     /// Whether the order of its opaque parts shows only where their depths are equal.
     is_sortable: bool,
@@ -180,7 +181,7 @@ impl Assemblies {
         (visual, assembly): (Handle, &dyn Assembly),
         (placement, values): (Affine3A, &[Vec4Bits]),
         viewing: &Viewing<'_>,
-        mut joint_texture: Option<&mut JointTexture>,
+        mut joint_texture: Option<&mut DataTexture>,
         output: &mut Output,
     ) -> Result<()> {
         let culled = &mut output.counts.culled_instances;
@@ -211,7 +212,8 @@ impl Assemblies {
                     continue;
                 }
                 let joints = joint_texture.as_mut().filter(|_| !part.joints.is_empty());
-                let first_joint = joints.map(|texture| texture.add(part.joints)).transpose()?;
+                let first_joint =
+                    joints.map(|texture| texture.add_joints(part.joints)).transpose()?;
                 let is_shared = part.is_shared && (part.joints.is_empty() || first_joint.is_some());
                 let raster =
                     viewing.raster_of(&part, mirrors(&local) ^ part.is_skin_mirrored, job_mirrors);
@@ -354,18 +356,18 @@ impl Batcher<'_, '_> {
             None => camera::depth_plane(clip_from_space, is_reversed).dot(point.extend(1.0)),
         };
         let frustum = frustums.of_matrix(&clip_from_space, store.clip_depth);
-        let [camera, projection] =
-            [settings.view, settings.projection].map(|each| recording.matrix(each));
+        let [camera, projection] = request.lighting.camera(recording, settings);
         // A parallel projection in the place of another matrix looks like a mirror.
         let outer = camera * recording.matrix(job.state.matrix);
         let shows_sides = projection != Mat4::IDENTITY
             || outer == Mat4::IDENTITY
             || camera::has_perspective(outer);
-        let raster = settings.options.raster;
+        let is_casting = request.lighting.casting.is_some();
+        let raster = if is_casting { Raster::DEFAULT } else { settings.options.raster };
         let viewing = Viewing {
             group,
             raster,
-            has_own_shaders: settings.options.shader.is_null(),
+            has_own_shaders: settings.options.shader.is_null() && !is_casting,
             is_sortable: yields_to_depth(&raster, request.pass)
                 && raster.depth_write == DepthWrite::On,
             camera_mirrors: shows_sides
@@ -376,7 +378,7 @@ impl Batcher<'_, '_> {
         let count = |all: &Assemblies| all.collected.entries.len() + all.blended.entries.len();
         let entries_before = count(assemblies);
         let culled_before = output.counts.culled_instances;
-        let mut joints = device.capabilities().has_joint_texture().then_some(&mut store.joints);
+        let mut joints = device.capabilities().has_joint_texture().then_some(&mut store.data);
         let mut collect = |place: (Affine3A, &[Vec4Bits]), output: &mut Output| {
             assemblies.collect((visual, assembly), place, &viewing, joints.as_deref_mut(), output)
         };
@@ -417,7 +419,7 @@ impl Batcher<'_, '_> {
 
         // What is out of view is compiled all the same, or turning the camera would stall a frame.
         assemblies.probed_families.try_reserve(1)?;
-        if assemblies.probed_families.insert((class.id, family)) {
+        if class.probes() && assemblies.probed_families.insert((class.id, family)) {
             for part in (0..).map_while(|index| assembly.placed_part(index)) {
                 let raster = viewing.raster_of(
                     &part,

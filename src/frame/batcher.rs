@@ -13,6 +13,7 @@ use super::{
     explain::{self, Note},
     gather::PickedSet,
     instances::NO_LANES,
+    lighting::Lighting,
     output::Output,
     transient::Placement,
 };
@@ -144,6 +145,7 @@ pub struct Batcher<'a, 'scene> {
     pub recording: &'a Recording,
     pub pass: &'a Pass,
     pub target: &'a Target,
+    pub lighting: &'a Lighting<'a>,
     pub transients: &'a Result<Placement>,
     pub scene: &'a mut Scene<'scene>,
     pub output: &'a mut Output,
@@ -302,7 +304,11 @@ impl<'a> Batcher<'a, '_> {
     pub fn camera_of(&mut self, class: &Class, settings: &Settings) -> Mat4 {
         match self.camera {
             Some((known, camera)) if known == class.id => camera,
-            _ => self.camera.insert((class.id, self.recording.clip_from_world(settings))).1,
+            _ => {
+                self.camera
+                    .insert((class.id, self.lighting.clip_from_world(self.recording, settings)))
+                    .1
+            }
         }
     }
 
@@ -315,6 +321,7 @@ impl<'a> Batcher<'a, '_> {
             lifting: None,
             pass: self.pass,
             target: self.target,
+            lighting: self.lighting,
             frame: self.frame,
             geometry: Source::Mesh(Handle::NULL),
             excerpt: DrawRange::default(),

@@ -8,6 +8,7 @@ use super::{
     bindings::{MAX_LISTED, RowMask},
     bound::Bound,
     classes::Lifting,
+    lighting::Lighting,
     samplers::SamplerSources,
     transient::Placement,
 };
@@ -16,9 +17,9 @@ use crate::{
     error::{Result, ensure},
     handle::Handle,
     resources::{
-        Blend, Capabilities, DepthWrite, Device, DrawRange, Drawable, Entries, Format, Geometry,
-        Inputs, JOINT_STEP, PipelineState, Raster, StencilTest, Store, Topology, UniformSource,
-        has_pixels, intersect, whole,
+        Blend, Capabilities, DepthWrite, Device, DrawRange, Drawable, Dynamics, Entries, Format,
+        Geometry, Inputs, JOINT_STEP, PipelineState, Raster, StencilTest, Store, Topology,
+        UniformSource, has_pixels, intersect, whole,
     },
     shader::{Skinning, Variant},
 };
@@ -32,6 +33,7 @@ pub struct Request<'a> {
     pub lifting: Option<Lifting>,
     pub pass: &'a Pass,
     pub target: &'a Target,
+    pub lighting: &'a Lighting<'a>,
     pub frame: &'a Frame,
     pub geometry: Source<'a>,
     pub excerpt: DrawRange,
@@ -111,8 +113,23 @@ impl Request<'_> {
         let options = &self.settings.options;
         let geometry = self.drawable(&store.meshes, device)?;
         let target = whole(self.pass.size);
-        let viewport = if options.viewport == Rect::default() { target } else { options.viewport };
-        let scissor = intersect(intersect(target, viewport), options.scissor.unwrap_or(target));
+        let is_casting = self.lighting.casting.is_some();
+        let (viewport, scissor, dynamics) = match &self.lighting.casting {
+            Some(_)
+                if matches!(
+                    geometry.topology,
+                    Topology::Points | Topology::Lines | Topology::LineStrip
+                ) =>
+            {
+                return Ok(None);
+            }
+            Some(casting) => (casting.from.area, None, Dynamics::default()),
+            None if options.viewport == Rect::default() => {
+                (target, options.scissor, options.dynamics)
+            }
+            None => (options.viewport, options.scissor, options.dynamics),
+        };
+        let scissor = intersect(intersect(target, viewport), scissor.unwrap_or(target));
         let scissor = scaled(scissor, self.target.scale);
         let Some(raster) = self.raster() else { return Ok(None) };
         let Some(elements) = geometry.excerpt(self.excerpt)?.filter(|_| has_pixels(scissor)) else {
@@ -141,15 +158,18 @@ impl Request<'_> {
             },
             count => Skinning::Uniforms(count.next_multiple_of(JOINT_STEP) as u16),
         };
-        let variant = Variant {
+        let (state_shader, own_options) = self.material.under(options.shader, is_casting);
+        let mut variant = Variant {
             components: supplied & (wanted | abi::COMPONENT_POSITION),
             colors: attachments.color_count() as u8,
             draws_points: geometry.topology == Topology::Points,
             skinning,
-            options: if options.shader.is_null() { self.material.options } else { 0 },
+            options: own_options,
+            light: if is_casting { 0 } else { self.light_features() },
+            is_casting,
             clip_depth: store.clip_depth,
         };
-        let shader = match options.shader.non_null() {
+        let shader = match state_shader.non_null() {
             Some(shader) => store.shaders.get_mut(shader)?,
             None => store.built_in_shaders.get(self.material.shader),
         };
@@ -157,6 +177,12 @@ impl Request<'_> {
             Some(lifting) => &mut shader.lifted[lifting.variant as usize].shader,
             None => shader,
         };
+        if is_casting && !shader.can_cast {
+            return Ok(None);
+        } else if variant.light != 0 {
+            variant.light =
+                shader.fitting_light(device, &store.names, variant, &mut store.warnings);
+        }
         let mut sources = SamplerSources {
             textures: &mut store.textures,
             surfaces: &store.surfaces,
@@ -176,7 +202,7 @@ impl Request<'_> {
                 instance_size - 3
             );
             let topology = geometry.topology;
-            let has_depth_bias = options.dynamics.depth_bias != [0; 2];
+            let has_depth_bias = dynamics.depth_bias != [0; 2];
             let state =
                 PipelineState { topology, raster, attachments, has_depth_bias, instance_size };
             let pipeline = program.pipeline(device, geometry.layout, state)?;
@@ -191,7 +217,7 @@ impl Request<'_> {
                 keeps_state: false,
                 commands: 0..0,
                 pipeline,
-                dynamics: options.dynamics,
+                dynamics,
                 elements,
                 instances: Instances { buffer: None, first: 0 },
                 instance_count: 0,
@@ -219,10 +245,18 @@ impl Request<'_> {
             bound.set_elements(elements);
             Ok(Some(bound))
         });
-        bound.map_err(|error| match options.shader.non_null() {
+        bound.map_err(|error| match state_shader.non_null() {
             Some(shader) => error.about(store.shaders.labelled(shader)),
             None => error.about(format_args!("the built-in {} shader", self.material.shader.name)),
         })
+    }
+
+    /// Bits of [`Variant::light`].
+    #[inline(always)]
+    fn light_features(&self) -> u8 {
+        let has_light = self.settings.options.light != 0;
+        let view = if has_light { self.lighting.view_of(self.state) } else { None };
+        view.map_or(0, |view| view.features) | self.lighting.colors.features()
     }
 
     /// Gives [`Bound::read`] and [`Bound::uniform_indices`].
@@ -245,6 +279,9 @@ impl Request<'_> {
 
     /// `None` if the target wants only depth and stencil, and these jobs write neither.
     fn raster(&self) -> Option<Raster> {
+        if self.lighting.casting.is_some() {
+            return Some(Raster::DEFAULT);
+        }
         let raster = self.raster.unwrap_or(self.settings.options.raster);
         if !self.target.has(TARGET_DEPTH_ONLY) {
             return Some(raster);

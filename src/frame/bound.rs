@@ -6,8 +6,8 @@ use super::{
     Draw, Plan, Recording, State, Value,
     bind::Request,
     bindings::{MAX_LISTED, RowMask, places},
+    plan::MAX_UNIFORM_WORDS,
     samplers::{Sampled, SamplerSources},
-    uniforms::MAX_UNIFORM_WORDS,
 };
 use crate::{
     handle::Handle,

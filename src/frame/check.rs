@@ -176,6 +176,13 @@ impl Checker {
         } else {
             ensure!(target.surface.is_null(), Attachment, "it names both a surface and textures");
             check_textures(target, lookup)?;
+            let has_one_color =
+                !target.colors[0].texture.is_null() && target.colors[1].texture.is_null();
+            ensure!(
+                target.effects.is_none() || has_one_color,
+                Attachment,
+                "it has effects, which need it to have one colour"
+            );
         }
         for resource in target.pictures() {
             try_push(
@@ -262,6 +269,11 @@ impl Checker {
     ) -> Result<()> {
         if let Some(shader) = settings.options.shader.non_null() {
             lookup.claim(shader, &[Kind::Shader])?;
+        }
+        if let Some(sky) = recording.light(settings).and_then(|light| light.sky_picture.non_null())
+        {
+            self.check_texture(&recording.targets[index], (sky, false), lookup, previous)
+                .map_err(|error| error.about("sky_picture"))?;
         }
         for binding in recording.listed(settings) {
             lookup.check_name(binding.name)?;

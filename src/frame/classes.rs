@@ -73,6 +73,7 @@ pub struct Class {
     pub reach: Result<f32, NotCulled>,
     /// The [`Geometry::layout_key`] of the last layouts whose pipelines have been asked for.
     probed_layouts: Cell<[u32; 12]>,
+    probes: bool,
     /// The places in the row that the shader reads, and those of them that can be lifted. They are found when a
     /// second row comes.
     places: Option<[RowMask; 2]>,
@@ -108,6 +109,11 @@ impl Class {
     pub fn has_probed(&self, mesh: &Geometry) -> bool {
         // Without an early end, the keys are compared all at once.
         self.probed_layouts.get().iter().fold(false, |found, &key| found | (key == mesh.layout_key))
+            || !self.probes
+    }
+
+    pub fn probes(&self) -> bool {
+        self.probes
     }
 
     pub fn liftable_places(&self) -> RowMask {
@@ -125,11 +131,14 @@ pub struct Classes {
     by_settings: Vec<(u64, u32)>,
     by_fingerprint: FxHashMap<u64, u32>,
     undecided: Vec<u32>,
+    /// Whether the target compiles what its culled jobs need.
+    probes: bool,
 }
 
 impl Classes {
-    pub fn start_target(&mut self, recording: &Recording) -> Result<()> {
+    pub fn start_target(&mut self, recording: &Recording, probes: bool) -> Result<()> {
         self.stamp += 1;
+        self.probes = probes;
         self.all.clear();
         self.undecided.clear();
         self.by_fingerprint.clear();
@@ -199,6 +208,7 @@ impl Classes {
                 settings: index,
                 reach,
                 probed_layouts: Cell::default(),
+                probes: self.probes,
                 places: None,
                 last_row: None,
                 changing: 0,

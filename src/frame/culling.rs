@@ -34,8 +34,9 @@ impl NotCulled {
 }
 
 /// The frustum that was last asked for, which the next job mostly needs too.
-#[derive(Default)]
 pub struct FrustumCache {
+    /// The projection times the view, if it is not each state's own.
+    camera: Option<Mat4>,
     /// The indices of the view, the projection and the state's matrix, if it was asked for by those.
     indices: Option<[u32; 3]>,
     /// The matrix is all zeros until there is one.
@@ -45,6 +46,10 @@ pub struct FrustumCache {
 }
 
 impl FrustumCache {
+    pub fn new(camera: Option<Mat4>) -> Self {
+        Self { camera, indices: None, matrix: [0.0; 16], frustum: None, wide: None }
+    }
+
     #[inline(always)]
     pub fn of_matrix(&mut self, clip_from_local: &Mat4, clip_depth: ClipDepth) -> Option<&Frustum> {
         if Mat4::from_cols_array(&self.matrix) != *clip_from_local {
@@ -74,10 +79,8 @@ impl FrustumCache {
     ) -> Option<&Frustum> {
         let indices = Some([settings.view, settings.projection, matrix]);
         if self.indices != indices {
-            self.of_matrix(
-                &(recording.clip_from_world(settings) * recording.matrix(matrix)),
-                clip_depth,
-            );
+            let camera = self.camera.unwrap_or_else(|| recording.clip_from_world(settings));
+            self.of_matrix(&(camera * recording.matrix(matrix)), clip_depth);
             self.indices = indices;
         }
         self.frustum.as_ref()

@@ -1,5 +1,7 @@
 //! Takes out of a new frame the jobs that it does not draw: those of tasks, and deferred ones.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -88,6 +90,7 @@ struct Extractor<'a> {
     /// What was copied so far, by its index or handle in `from`.
     states: FxHashMap<(u32, u32), State>,
     transients: FxHashMap<Handle, Handle>,
+    lights: FxHashMap<u32, u32>,
 }
 
 impl<'a> Extractor<'a> {
@@ -95,7 +98,14 @@ impl<'a> Extractor<'a> {
         let mut to =
             Recording { recorder: from.recorder, serial: from.serial, ..Recording::default() };
         to.reset();
-        Self { from, to, copies, states: FxHashMap::default(), transients: FxHashMap::default() }
+        Self {
+            from,
+            to,
+            copies,
+            states: FxHashMap::default(),
+            transients: FxHashMap::default(),
+            lights: FxHashMap::default(),
+        }
     }
 
     fn matrix(&mut self, index: u32) -> Result<u32> {
@@ -114,7 +124,15 @@ impl<'a> Extractor<'a> {
         let old = self.from.settings(state);
         let camera = [self.matrix(old.view)?, self.matrix(old.projection)?];
         let bindings = self.from.bindings(state).map(|(name, value)| (name, value.as_bytes()));
-        let new = self.to.add_state(old.options, camera, bindings)?;
+        let mut options = old.options;
+        if let Some(light) = self.from.light(old) {
+            self.lights.try_reserve(1)?;
+            options.light = match self.lights.entry(options.light) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(self.to.copy_light(self.from, light)?),
+            };
+        }
+        let new = self.to.add_state(options, camera, bindings)?;
         self.states.try_reserve(1)?;
         self.states.insert(state.without_matrix(), new);
         Ok(State { matrix, ..new })

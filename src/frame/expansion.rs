@@ -1,6 +1,7 @@
 //! What a group uses to replace its job with jobs of its pieces.
 
-use glam::Mat4;
+use glam::{DVec3, Mat4, Vec3};
+use smallvec::SmallVec;
 
 use super::{Frustum, Job, Recorder, StateMatrix, Value};
 use crate::{error::Result, handle::Handle, resources::DrawRange};
@@ -16,11 +17,26 @@ pub struct GroupMaterial<'a> {
     pub fixed: Option<(Handle, Value<&'a [u8]>)>,
 }
 
+/// The most views that a shadow map has: the cascades and the lamps.
+pub(super) const SHADOW_VIEWS: usize = 12;
+
+/// Where a piece counts: in the camera's view, or where it may cast a shadow into that.
+pub struct Sight(SmallVec<[Frustum; 1 + SHADOW_VIEWS]>);
+
+impl Sight {
+    /// Whether any of the box between these corners may count.
+    pub fn touches(&self, corners: [Vec3; 2]) -> bool {
+        self.0.iter().any(|frustum| frustum.touches(corners))
+    }
+}
+
 /// One job of a group. Its pieces get its state, its values and its place in the order.
 pub struct Expansion<'a> {
     recorder: &'a mut Recorder,
     job: Job<'a>,
     extra_of_pieces: u32,
+    /// From the world to the clip space of each view of the shadow map that the job casts into.
+    shadow_views: &'a [Mat4],
 }
 
 impl Expansion<'_> {
@@ -28,11 +44,12 @@ impl Expansion<'_> {
     pub(super) fn run(
         recorder: &mut Recorder,
         job: Job<'_>,
+        shadow_views: &[Mat4],
         expand: impl FnOnce(&mut Expansion<'_>) -> Result<()>,
     ) -> Result<()> {
         let used = recorder.instances_used();
         let extra_of_pieces = recorder.extra_of_pieces(&job)?;
-        expand(&mut Expansion { recorder, job, extra_of_pieces })?;
+        expand(&mut Expansion { recorder, job, extra_of_pieces, shadow_views })?;
         if recorder.instances_used() == used { recorder.add_job(job) } else { Ok(()) }
     }
 
@@ -49,12 +66,37 @@ impl Expansion<'_> {
     }
 
     pub fn has_hosts_shader(&mut self) -> Result<bool> {
-        Ok(!self.recorder.options()?.shader.is_null())
+        let shader = self.recorder.options()?.shader;
+        Ok(!shader.is_null() && !shader.is_built_in())
     }
 
-    /// The view volume, in the space of a piece with this transform.
-    pub fn frustum(&self, transform: Mat4) -> Option<Frustum> {
-        self.recorder.frustum(transform)
+    /// In the space of a piece with this transform. `None` if the camera shows nothing.
+    pub fn sight(&self, transform: Mat4) -> Option<Sight> {
+        let mut frustums = SmallVec::new();
+        frustums.push(self.recorder.frustum(transform)?);
+        let placing = self.recorder.combined_matrix(transform);
+        frustums
+            .extend(self.shadow_views.iter().filter_map(|view| Frustum::new(&(*view * placing))));
+        Some(Sight(frustums))
+    }
+
+    /// Says where the job's origin is, in coordinates along its axes that never shift.
+    pub fn set_origin(&mut self, origin: DVec3) -> Result<()> {
+        if self.shadow_views.is_empty() {
+            return Ok(());
+        }
+        let placing = self.recorder.combined_matrix(self.job.transform).as_dmat4();
+        self.recorder.add_origin(placing.transform_vector3(origin))
+    }
+
+    /// Takes the lit material's shader out of the state until the group's material ends, for pieces whose own
+    /// shader reads its uniforms. Says whether the state had it.
+    pub fn set_aside_lit_material(&mut self) -> Result<bool> {
+        let is_lit = self.recorder.options()?.shader.is_built_in();
+        if is_lit {
+            self.recorder.change(|options| options.shader = Handle::NULL)?;
+        }
+        Ok(is_lit)
     }
 
     pub fn add(&mut self, visual: Handle, transform: Mat4) -> Result<()> {
@@ -69,7 +111,7 @@ impl Expansion<'_> {
         expand: impl FnOnce(&mut Expansion<'_>) -> Result<()>,
     ) -> Result<()> {
         let job = Job { visual, transform, extra: self.extra_of_pieces, ..self.job };
-        Expansion::run(self.recorder, job, expand)
+        Expansion::run(self.recorder, job, self.shadow_views, expand)
     }
 
     /// The pieces that `add` adds have this material.
@@ -79,7 +121,7 @@ impl Expansion<'_> {
         add: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         self.recorder.push()?;
-        if !material.shader.is_null() && !self.has_hosts_shader()? {
+        if !material.shader.is_null() && self.recorder.options()?.shader.is_null() {
             self.recorder.change(|options| options.shader = material.shader)?;
         }
         for &(name, value) in material.defaults {

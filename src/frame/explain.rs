@@ -29,6 +29,10 @@ pub enum Note {
         index: usize,
         size: Option<(u32, u32)>,
     },
+    /// The shadow maps of the target, and of those that go on with its picture.
+    Shadows {
+        draws: u32,
+    },
     Batch(Batch),
     /// Ends a target.
     Culled {
@@ -114,7 +118,8 @@ fn area(Rect { x, y, width, height }: Rect) -> String {
 
 /// Each option's name and value.
 fn options(options: Options, name: Namer<'_>) -> impl Iterator<Item = (String, String)> {
-    let Options { shader, components, order, raster, dynamics, scissor, viewport, .. } = options;
+    let Options { shader, components, order, raster, dynamics, scissor, viewport, light, .. } =
+        options;
     let Stencil { test, ignored_bits, kept_bits, actions } = raster.stencil;
     let [bias, slope] = dynamics.depth_bias.map(f32::from_bits);
     let components =
@@ -128,6 +133,7 @@ fn options(options: Options, name: Namer<'_>) -> impl Iterator<Item = (String, S
     let plain = [
         ("shader", shader.non_null().map_or("built in".into(), name)),
         ("components", components),
+        ("light", if light == 0 { "none".into() } else { format!("number {light}") }),
         ("order", debug_words(order)),
         ("blend", debug_words(raster.blend)),
         ("depth test", debug_words(raster.depth_test)),
@@ -239,6 +245,9 @@ fn target_line(
             line += &format!(", clears {what}");
         }
     }
+    if target.effects.is_some() {
+        line += ", has effects";
+    }
     if target.has(abi::TARGET_WARM_UP) {
         line += ", only warms up";
     }
@@ -264,6 +273,11 @@ pub fn explain(frame: &Frame, notes: &[Note], instancing: bool, name: Namer<'_>)
                 last = None;
                 last_remarks.clear();
                 targets += 1;
+                continue;
+            }
+            (&Note::Shadows { draws: own }, _) => {
+                _ = writeln!(out, "  shadows: {}", count(own, "draw"));
+                draws += own;
                 continue;
             }
             (&Note::Culled { jobs: culled, instances }, _) => {

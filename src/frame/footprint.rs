@@ -110,9 +110,11 @@ impl Recording {
     }
 
     fn textures(&self, state: State) -> impl Iterator<Item = TextureUse> {
-        self.bindings(state).filter_map(|(_, value)| match value {
+        let bound = self.bindings(state).filter_map(|(_, value)| match value {
             Value::Texture(used) => Some(used),
             Value::Uniform(..) => None,
-        })
+        });
+        let sky = self.light(self.settings(state)).and_then(|light| light.sky_picture.non_null());
+        bound.chain(sky.map(TextureUse::repeating))
     }
 }

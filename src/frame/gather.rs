@@ -98,7 +98,8 @@ impl Segment {
         batcher: &mut Batcher<'_, '_>,
         counts: &mut Counts,
     ) -> Result<()> {
-        let Batcher { recording, target, frame, .. } = *batcher;
+        let Batcher { recording, target, frame, lighting, .. } = *batcher;
+        let is_casting = lighting.casting.is_some();
         self.items.clear();
         self.probes.clear();
         // So that the first job to leave the view allocates nothing.
@@ -106,12 +107,14 @@ impl Segment {
         self.sets.clear();
 
         while let Some(run) = recording.runs.get(*next as usize)
-            && in_one_segment(recording, recording.settings(run.state), first)
+            && (is_casting || in_one_segment(recording, recording.settings(run.state), first))
         {
             prefetch_ahead(run);
             let whole = Item::whole(*next, run);
             *next = run.next;
-            if run.extra != 0 && frame.choices.is_skipped(recording, run) {
+            if (run.extra != 0 && frame.choices.is_skipped(recording, run))
+                || (is_casting && !lighting.casts(recording, run))
+            {
                 continue;
             }
             counts.jobs += run.count;

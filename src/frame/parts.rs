@@ -54,7 +54,7 @@ impl Batcher<'_, '_> {
         let before = output.counts;
         for part in (0..).map_while(|index| visual.part(index)) {
             let Part { geometry, material, ref instances, .. } = part;
-            let has_own_shader = request.settings.options.shader.is_null();
+            let has_own_shader = material.under(request.settings.options.shader, false).0.is_null();
             let reach = match has_own_shader && !std::ptr::eq(material.shader, *mesh_shader) {
                 true => store.built_in_shaders.get(material.shader).reach,
                 false => class.reach.ok(),

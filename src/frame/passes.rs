@@ -28,6 +28,15 @@ pub fn empty(
     }
 }
 
+/// The same pass, starting from the plan's present end.
+pub fn restart(pass: Pass, plan: &Plan) -> Pass {
+    Pass {
+        draws: plan.draws.len()..plan.draws.len(),
+        textures: plan.textures.len()..plan.textures.len(),
+        ..pass
+    }
+}
+
 fn texture_pass(
     target: &Target,
     store: &Store,

@@ -6,11 +6,14 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::{
     abi::Rect,
+    error::{Result, ensure},
     resources::{
         Attachments, BufferId, Dynamics, Elements, Level, PipelineId, Sampling, SurfaceId,
         TextureId,
     },
 };
+
+pub(super) const MAX_UNIFORM_WORDS: usize = 1 << 28;
 
 /// A backend makes the copies, runs the passes, and then shows the surfaces that they drew to.
 #[derive(Default)]
@@ -40,6 +43,21 @@ impl Plan {
     #[inline(always)]
     pub fn commands_of(&self, draw: &Draw) -> &[Command] {
         &self.commands[draw.commands.start as usize..draw.commands.end as usize]
+    }
+
+    /// Adds a block of uniforms that are all zero, and returns where it starts.
+    #[inline]
+    pub(super) fn add_block(&mut self, words: usize, alignment: usize) -> Result<usize> {
+        let start = self.uniforms.len().next_multiple_of(alignment);
+        ensure!(
+            start < MAX_UNIFORM_WORDS,
+            Limit,
+            "the frame's uniforms are over the limit of 1 GiB"
+        );
+        self.uniforms.try_reserve(alignment + words)?;
+        self.uniforms.resize(start + words, 0);
+        self.largest_block = self.largest_block.max(words);
+        Ok(start)
     }
 
     pub(super) fn clear(&mut self) {

@@ -3,23 +3,21 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Draw, Frame, Plan, SmallSets, TARGET_DEPTH_ONLY, Vec4Bits, Visuals,
-    assemblies::Assemblies,
-    batcher::Batcher,
+    Draw, Frame, OwnShaders, Plan, SmallSets, Vec4Bits, Visuals,
     explain::Note,
     instances::{self, Span},
+    lighting::Lights,
     output::{Counts, Output},
-    passes,
+    pictures::{JobTables, Picture, continues},
     premultiply::Premultiplier,
-    sequence::Sequencer,
     transient,
 };
 use crate::{
-    abi::{self, Rect},
+    abi::Rect,
     error::{Error, Result, error},
     handle::{Handle, Kind},
     peak::Peak,
-    resources::{BuiltInShader, Device, JointTexture, Object, Store, SurfaceId, TextureShape},
+    resources::{BuiltInShader, DataTexture, Device, Object, Store, SurfaceId, TextureShape},
 };
 
 /// What a frame is planned against.
@@ -28,6 +26,7 @@ pub struct Scene<'a> {
     pub visuals: &'a mut Visuals,
     pub small_sets: &'a mut SmallSets,
     pub mesh_shader: &'static BuiltInShader,
+    pub shaders: &'static OwnShaders,
     pub device: &'a mut dyn Device,
     pub instancing: bool,
     pub culling: bool,
@@ -38,8 +37,8 @@ pub struct Scene<'a> {
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Planner {
-    sequencer: Sequencer,
-    assemblies: Assemblies,
+    tables: JobTables,
+    lights: Lights,
     premultiplier: Premultiplier,
     output: Output,
     /// Where each recording's transient meshes start.
@@ -77,6 +76,7 @@ impl Planner {
                 texture.stale_area = Rect::default();
             }
         }
+        self.lights.skies.note_executed(store);
         self.premultiplier.draws
     }
 
@@ -112,6 +112,7 @@ impl Planner {
         output.picked.clear();
         output.causes.clear();
         output.counts = Counts::default();
+        self.lights.skies.start_plan();
         self.premultiplier.drawn.clear();
         self.premultiplier.draws = 0;
     }
@@ -148,97 +149,54 @@ impl Planner {
         self.clear();
         let output = &mut self.output;
         output.joins_draws = scene.device.capabilities().has_base_vertex;
-        scene.store.joints.trim(scene.device);
-        scene.store.joints.clear();
+        scene.store.data.trim(scene.device);
+        scene.store.data.clear();
+        scene.store.scratch.start_plan();
         copy_previous(frame, scene, &mut output.plan);
         let transients = transient::upload(&frame.recordings, scene.store, scene.device);
         transient::find_starts(&frame.recordings, &mut self.transient_starts);
         let mut hosts_counts = None;
-        for &(recording_index, index) in &frame.order {
-            let recording = &frame.recordings[recording_index];
-            // kakan's overlay comes last, and does not count.
-            hosts_counts = recording.recorder.is_null().then_some(output.counts);
-            let target = &recording.targets[index];
+        let target =
+            |&(recording, index): &(usize, usize)| &frame.recordings[recording].targets[index];
+        // kakan's overlay comes last, and does not count.
+        let is_overlay = |place: &(usize, usize)| frame.recordings[place.0].recorder.is_null();
+        for group in frame.order.chunk_by(|a, b| continues(target(a), target(b)) && !is_overlay(b))
+        {
+            hosts_counts = is_overlay(&group[0]).then_some(output.counts);
+            let first = target(&group[0]);
             if let Some(redrawn) = scene.redrawn
-                && target.surface.is_null()
-                && !target.pictures().any(|each| redrawn.contains(&each))
+                && first.surface.is_null()
+                && !first.pictures().any(|each| redrawn.contains(&each))
             {
                 continue;
             }
-            let counts_before = output.counts;
-            let drop_remaining_jobs = |output: &mut Output, cause: Error| {
-                let jobs: u32 = recording.runs_of(target).map(|run| run.count).sum();
-                let remaining = jobs - (output.counts.jobs - counts_before.jobs);
-                output.counts.jobs += remaining;
-                output.drop_jobs(remaining, Some(cause.about(recording.target_name(index))));
-            };
-            let pass = match output.plan.passes.try_reserve(1) {
-                Ok(()) => {
-                    passes::start(target, scene.store, scene.device.capabilities(), &output.plan)
-                }
-                Err(cause) => Err(cause.into()),
-            };
-            let size = if let Ok(Some(pass)) = &pass { Some(pass.size) } else { None };
-            output.note(Note::Target { recording: recording_index, index, size });
-            let pass = match pass {
-                Ok(Some(pass)) => pass,
-                Ok(None) => continue,
-                Err(cause) => {
-                    drop_remaining_jobs(output, cause);
-                    continue;
-                }
-            };
-            output.counts.targets += 1;
-            let starts = self.transient_starts[recording_index];
-            let placement = transients.clone().map(|buffers| transient::placement(buffers, starts));
-            let mut batcher = Batcher {
+            let mut picture = Picture {
                 frame,
-                recording_index,
-                recording,
-                pass: &pass,
-                target,
-                transients: &placement,
+                group,
+                transients: &transients,
+                transient_starts: &self.transient_starts,
+                tables: &mut self.tables,
                 scene,
                 output,
-                assemblies: &mut self.assemblies,
-                batch: None,
-                binder: Default::default(),
-                frustums: Default::default(),
-                camera: None,
-                lifts: true,
             };
-            let sequenced = self.sequencer.run(&mut batcher);
-            batcher.finish_assemblies();
-            if let Err(cause) = sequenced {
-                drop_remaining_jobs(output, cause);
-            }
-            let jobs = output.counts.culled_jobs - counts_before.culled_jobs;
-            let instances = output.counts.culled_instances - counts_before.culled_instances;
-            output.note(Note::Culled { jobs, instances });
-            if target.has(TARGET_DEPTH_ONLY) {
-                output.counts = Counts { targets: output.counts.targets, ..counts_before };
-            }
-            if target.has(abi::TARGET_WARM_UP) {
-                let draws = &mut output.plan.draws[pass.draws.start..];
-                draws.iter_mut().for_each(|draw| draw.scissor = Rect::default());
-            }
-            passes::finish(pass, &mut output.plan);
+            picture.add(&mut self.lights);
+            scene.store.scratch.give_back_all();
         }
-        upload_joints(scene, output);
-        self.premultiplier.add_passes(frame, scene, output);
+        upload_data(scene, output);
+        self.premultiplier.add_passes(scene, output);
         output.plan.list_surfaces_once();
         output.counts = hosts_counts.unwrap_or(output.counts);
     }
 }
 
-/// Without their matrices the skinned draws cannot run, and it is too late to leave out only those.
-fn upload_joints(scene: &mut Scene<'_>, output: &mut Output) {
+/// Without it the draws that are skinned or have lamps cannot run, and it is too late to leave out only those.
+fn upload_data(scene: &mut Scene<'_>, output: &mut Output) {
     let Plan { textures, passes, .. } = &mut output.plan;
-    match scene.store.joints.upload(scene.device) {
+    match scene.store.data.upload(scene.device) {
         Ok(None) => {}
         Ok(Some(texture)) => {
-            let skinned = textures.iter_mut().filter(|each| each.0 == JointTexture::PLACEHOLDER);
-            skinned.for_each(|each| each.0 = texture);
+            let readers = textures.iter_mut().filter(|each| each.0 == DataTexture::PLACEHOLDER);
+            readers.for_each(|each| each.0 = texture);
         }
         Err(cause) => {
             for pass in passes {

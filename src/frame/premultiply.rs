@@ -4,22 +4,17 @@
 //! programs leave black. Only the use tells a colour from data, whose values must stay, so the texture
 //! itself is left alone. In the copy, and in the mips generated from it, each texel counts by its alpha.
 
-use glam::Mat4;
-
 use super::{
-    Attachment, Destination, Frame, Material, Pass, Recording, Scene, Settings, Source, State,
-    Target, TextureUse, Value, bind::Request, bound::Bound, output::Output, passes,
+    Attachment, Scene,
+    output::Output,
+    own_draws::{OwnDraw, color_pass},
 };
 use crate::{
-    abi::Rect,
     error::Result,
     fallible::try_push,
     handle::Handle,
-    resources::{
-        Attachments, AttributeFormat, BuiltInShader, DrawRange, Filter, Geometry, Level, MeshData,
-        MipFilter, Sampling,
-    },
-    shader,
+    resources::{BuiltInShader, Filter, Level, MipFilter, Sampling},
+    shader::{self, SamplerType},
 };
 
 static SHADER: BuiltInShader = BuiltInShader {
@@ -41,9 +36,6 @@ static SHADER: BuiltInShader = BuiltInShader {
 /// Keeps its tables between frames, so that a steady one allocates nothing.
 #[derive(Default)]
 pub struct Premultiplier {
-    /// Holds only the state that samples the texture.
-    recording: Recording,
-    state: State,
     /// The textures whose copies the last plan draws, and how many draws that takes.
     pub drawn: Vec<Handle>,
     pub draws: u32,
@@ -51,13 +43,13 @@ pub struct Premultiplier {
 
 impl Premultiplier {
     /// Puts the passes before all others of the plan.
-    pub fn add_passes(&mut self, frame: &Frame, scene: &mut Scene<'_>, output: &mut Output) {
+    pub fn add_passes(&mut self, scene: &mut Scene<'_>, output: &mut Output) {
         self.drawn.clear();
         scene.store.to_premultiply.sort_unstable();
         scene.store.to_premultiply.dedup();
         let earlier = output.plan.passes.len();
         while let Some(texture) = scene.store.to_premultiply.pop() {
-            if let Err(cause) = self.add_texture(texture, frame, scene, output) {
+            if let Err(cause) = self.add_texture(texture, scene, output) {
                 output.drop_jobs(0, Some(cause.about(scene.store.labelled(texture))));
             }
         }
@@ -68,7 +60,6 @@ impl Premultiplier {
     fn add_texture(
         &mut self,
         texture: Handle,
-        frame: &Frame,
         scene: &mut Scene<'_>,
         output: &mut Output,
     ) -> Result<()> {
@@ -81,74 +72,19 @@ impl Premultiplier {
         // Drawing a mip of the copy then takes the same mip of the texture.
         let sampling =
             Sampling { mip_filter: MipFilter::Nearest, ..Sampling::plain(Filter::Nearest) };
-        let used = TextureUse { texture, sampling, previous_frame: false };
-        self.recording.reset();
-        let bindings = [(scene.store.names.texture(), Value::Texture(used))];
-        self.state =
-            self.recording.add_state(Settings::DEFAULT.options, [0; 2], bindings.into_iter())?;
-        let target = Target::labelled("kakan's premultiplying");
-        let colors = [Some(shape.format), None, None, None];
-        let attachments = Attachments { colors, depth: None, samples: 1 };
+        let sampling =
+            sampling.fitted(SamplerType::Flat, &original.stored, scene.device.capabilities())?;
+        let textures = [("u_texture", original.id, sampling)];
         let mips = if regenerates { 1 } else { shape.mips };
         for mip in 0..mips {
             let color = Attachment { texture: id, level: Level { mip, layer: 0 } };
-            let destination =
-                Destination::Textures { colors: [Some(color), None, None, None], depth: None };
             let size = shape.layout().mip_size(mip);
-            let mut pass = passes::empty(&target, destination, attachments, size, &output.plan);
+            let mut pass = color_pass("kakan's premultiplying", color, shape.format, size, output);
             pass.halved[0] = regenerates.then_some(id);
-            self.add_draw(&pass, (mip == 0).then_some(stale_area), frame, scene, output)?;
-            pass.draws.end = output.plan.draws.len();
-            pass.textures.end = output.plan.textures.len();
-            try_push(&mut output.plan.passes, pass)?;
+            let scissor = (mip == 0).then_some(stale_area);
+            OwnDraw { textures: &textures, scissor, ..OwnDraw::of(&SHADER) }
+                .add_with(pass, scene, output)?;
         }
         try_push(&mut self.drawn, texture)
-    }
-
-    fn add_draw(
-        &self,
-        pass: &Pass,
-        scissor: Option<Rect>,
-        frame: &Frame,
-        scene: &mut Scene<'_>,
-        output: &mut Output,
-    ) -> Result<()> {
-        let triangle = match scene.store.fullscreen_triangle.take() {
-            Some(triangle) => triangle,
-            None => {
-                let corners = [[0.0_f32, 0.0], [0.0, 2.0], [2.0, 0.0]];
-                let data =
-                    MeshData::of(&[("a_position", AttributeFormat::Float2)], &corners, &[0, 1, 2])?;
-                Geometry::new(scene.device, &data)?
-            }
-        };
-        let mut settings = self.recording.settings(self.state).clone();
-        settings.options.scissor = scissor;
-        let request = Request {
-            recording: &self.recording,
-            state: self.state,
-            settings: &settings,
-            lifting: None,
-            pass,
-            target: &Target::labelled(""),
-            frame,
-            geometry: Source::Given(&triangle),
-            excerpt: DrawRange::default(),
-            value_count: None,
-            material: Material::of(&SHADER),
-            matrix: Mat4::IDENTITY,
-            joints: &[],
-            is_inside_out: false,
-            raster: None,
-        };
-        let bound = request.bind(scene.store, scene.device, &mut output.plan);
-        scene.store.fullscreen_triangle = Some(triangle);
-        if let Some(Bound { mut draw, instance_size: size, .. }) = bound? {
-            // The shader does not read its instance, so nothing has to fill that.
-            draw.instance_count = 1;
-            output.start_draw(&draw, size)?;
-            output.plan.instance_len += size as usize;
-        }
-        Ok(())
     }
 }

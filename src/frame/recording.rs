@@ -10,7 +10,8 @@ use glam::{Affine3A, Mat4, Vec3A, Vec4, Vec4Swizzles};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Scheduling, Settings, State, binding_tree::Node, bindings::Binding, transient::Transient,
+    Effects, Lamp, Light, Scheduling, Settings, State, binding_tree::Node, bindings::Binding,
+    transient::Transient,
 };
 use crate::{
     abi,
@@ -118,7 +119,7 @@ impl Run {
 }
 
 /// One picture of a texture, unless the handle is null.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Attached {
     pub texture: Handle,
     pub level: Level,
@@ -133,6 +134,7 @@ pub struct Target {
     pub clear_color: Vec4Bits,
     /// The fraction of its width and height that the target draws into.
     pub scale: f32,
+    pub effects: Option<Effects>,
     pub label: [u8; 64],
     pub first_run: u32,
     pub last_run: u32,
@@ -152,6 +154,7 @@ impl Target {
             depth: Attached::default(),
             clear_color: [0; 4],
             scale: 1.0,
+            effects: None,
             label,
             first_run: NO_RUN,
             last_run: NO_RUN,
@@ -187,6 +190,10 @@ pub struct Recording {
     pub rows: Vec<Vec4Bits>,
     pub nodes: Vec<Node>,
     pub uniform_words: Vec<u32>,
+    pub lights: Vec<Light>,
+    pub lamps: Vec<Lamp>,
+    /// Where groups have said that the origin is, each with the index of the view that it was drawn under.
+    pub origins: Vec<(u32, [f64; 3])>,
     pub runs: Vec<Run>,
     pub extras: Vec<Extra>,
     /// The [`Handle::kind_bit`] of each job's visual.
@@ -217,6 +224,9 @@ impl Recording {
         self.rows.push(Vec4Bits::default());
         self.nodes.clear();
         self.uniform_words.clear();
+        self.lights.clear();
+        self.lamps.clear();
+        self.origins.clear();
         self.runs.clear();
         self.extras.clear();
         self.extras.push(Extra::default());
@@ -238,6 +248,9 @@ impl Recording {
             of(&self.rows),
             of(&self.nodes),
             of(&self.uniform_words),
+            of(&self.lights),
+            of(&self.lamps),
+            of(&self.origins),
             of(&self.runs),
             of(&self.extras),
             of(&self.transients),
@@ -257,6 +270,9 @@ impl Recording {
         self.rows.shrink_to_fit();
         self.nodes.shrink_to_fit();
         self.uniform_words.shrink_to_fit();
+        self.lights.shrink_to_fit();
+        self.lamps.shrink_to_fit();
+        self.origins.shrink_to_fit();
         self.runs.shrink_to_fit();
         self.extras.shrink_to_fit();
         self.transients.shrink_to_fit();

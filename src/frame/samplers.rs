@@ -7,8 +7,8 @@ use crate::{
     fallible::try_push,
     handle::{Handle, Kind},
     resources::{
-        Blend, Capabilities, Device, Entries, Filter, Inputs, JointTexture, MipFilter, Sampling,
-        Surface, Texture, TextureId, Wrap, has_pixels,
+        Blend, Capabilities, DataTexture, DepthTest, Device, Entries, Filter, Format, Inputs,
+        MipFilter, Sampling, Surface, Texture, TextureId, Wrap, has_pixels,
     },
     shader::{JOINT_SAMPLER, SamplerType},
 };
@@ -69,12 +69,14 @@ impl Request<'_> {
         let mut sampled = Sampled::default();
         for (name, kind, id) in &program.samplers {
             let Some(mut used) = self.texture_for(name, *id) else {
-                ensure!(
-                    name == JOINT_SAMPLER,
-                    MissingTexture,
-                    "it samples `{name}`, but the state gives that no texture"
-                );
-                plan.textures.push((JointTexture::PLACEHOLDER, Sampling::plain(Filter::Nearest)));
+                let own = self.own_texture(name, device.capabilities());
+                let missing = || {
+                    error!(
+                        MissingTexture,
+                        "it samples `{name}`, but the state gives that no texture"
+                    )
+                };
+                plan.textures.push(own.ok_or_else(missing)?);
                 continue;
             };
             if !self.material.textures.is_empty()
@@ -133,6 +135,30 @@ impl Request<'_> {
             plan.textures.push((picture, sampling));
         }
         Ok(Some(sampled))
+    }
+
+    /// What the planner itself gives a sampler of the prelude or of the lighting model.
+    #[inline(never)]
+    fn own_texture(&self, name: &str, device: &Capabilities) -> Option<(TextureId, Sampling)> {
+        let view = || self.lighting.view_of(self.state);
+        let nearest = Sampling::plain(Filter::Nearest);
+        match name {
+            JOINT_SAMPLER | "kakan_u_lamp_texels" => Some((DataTexture::PLACEHOLDER, nearest)),
+            "kakan_u_sky" => Some((view()?.sky_picture?.1, Sampling::plain(Filter::Linear))),
+            "kakan_u_shadows" if device.has(abi::FEATURE_MODERN_GLSL) => {
+                let filter = if device.formats.filtered.has(Format::Depth) {
+                    Filter::Linear
+                } else {
+                    Filter::Nearest
+                };
+                Some((
+                    view()?.shadow_map?,
+                    Sampling { filter, compare: Some(DepthTest::LessEqual), ..nearest },
+                ))
+            }
+            "kakan_u_shadows" => Some((view()?.shadow_map?, nearest)),
+            _ => None,
+        }
     }
 
     /// Whether this sampler gives a colour, whose alpha counts.

@@ -4,17 +4,19 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attached, Extra, MatrixBits, NO_RUN, Options, Recording, Run, Scheduling, Settings, State,
-    Target, TransientShape, Value, Vec4Bits, transient::Transient,
+    Attached, Effects, Extra, Lamp, Light, LightValues, MatrixBits, NO_RUN, Options, Recording,
+    Run, Scheduling, Settings, State, Target, TransientShape, Value, Vec4Bits,
+    transient::Transient,
 };
 use crate::{
     abi,
     bytes::Bytes,
     error::{Result, ensure},
-    fallible::try_push,
-    handle::Handle,
+    fallible::{try_push, try_to_vec},
+    handle::{Handle, Kind},
     os::heap::try_collect_checked,
-    resources::DrawRange,
+    resources::{DrawRange, Standard},
+    shader::UniformType,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -27,6 +29,13 @@ pub struct SavedRecording {
     targets: Vec<SavedTarget>,
     /// Each with its vertices and its indices.
     transients: Vec<(TransientShape, [Bytes; 2])>,
+    /// A file of release 1.0 lacks these. It has the lit material's light in a uniform.
+    #[serde(default)]
+    lights: Option<Vec<Light>>,
+    #[serde(default)]
+    lamps: Vec<Lamp>,
+    #[serde(default)]
+    origins: Vec<(u32, [f64; 3])>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +62,8 @@ struct SavedTarget {
     depth: Attached,
     clear_color: [f32; 4],
     scale: f32,
+    #[serde(default)]
+    effects: Option<Effects>,
     state: SavedState,
     jobs: Vec<SavedJobs>,
 }
@@ -159,6 +170,7 @@ impl<'a> Saver<'a> {
             depth: target.depth,
             clear_color: target.clear_color.map(f32::from_bits),
             scale: target.scale,
+            effects: target.effects,
             state: self.state(target.state)?,
         })
     }
@@ -178,6 +190,9 @@ impl<'a> Saver<'a> {
             matrices: Bytes::of(&recording.matrices)?,
             targets: try_collect_checked(recording.targets.iter().map(|each| self.target(each)))?,
             settings: self.settings,
+            lights: Some(try_to_vec(&recording.lights)?),
+            lamps: try_to_vec(&recording.lamps)?,
+            origins: try_to_vec(&recording.origins)?,
         })
     }
 }
@@ -195,13 +210,18 @@ impl Loader {
             serial: saved.serial,
             matrices: items::<MatrixBits>(&saved.matrices, "matrices")?,
             extras: vec![Extra::default()],
+            lights: try_to_vec(saved.lights.as_deref().unwrap_or_default())?,
+            lamps: try_to_vec(&saved.lamps)?,
+            origins: try_to_vec(&saved.origins)?,
             ..Recording::default()
         };
+        recording.check_lights()?;
         for (shape, [vertices, indices]) in &saved.transients {
             recording.add_transient(*shape, vertices, indices)?;
         }
-        let states =
-            try_collect_checked(saved.settings.iter().map(|each| each.add_to(&mut recording)))?;
+        let is_of_1_0 = saved.lights.is_none();
+        let states = saved.settings.iter().map(|each| each.add_to(&mut recording, is_of_1_0));
+        let states = try_collect_checked(states)?;
         // As in a new recording, row 0 has to exist.
         try_push(&mut recording.rows, Vec4Bits::default())?;
         let mut loader = Self { recording, states };
@@ -235,6 +255,7 @@ impl Loader {
             depth,
             clear_color: clear_color.map(f32::to_bits),
             scale,
+            effects: target.effects.map(Effects::checked).transpose()?.flatten(),
             first_run,
             last_run,
             state,
@@ -283,8 +304,57 @@ impl Loader {
     }
 }
 
+impl Recording {
+    fn check_lights(&self) -> Result<()> {
+        for light in &self.lights {
+            light.values.check()?;
+            let end = u64::from(light.first_lamp) + u64::from(light.values.lamp_count);
+            ensure!(end <= self.lamps.len() as u64, OutOfRange, "there is no lamp {end}");
+        }
+        for &(view, origin) in &self.origins {
+            ensure!((view as usize) < self.matrices.len(), OutOfRange, "there is no matrix {view}");
+            ensure!(
+                origin.iter().all(|part| part.is_finite()),
+                InvalidValue,
+                "an origin is not finite"
+            );
+        }
+        self.lamps.iter().try_for_each(Lamp::check)
+    }
+}
+
 impl SavedSettings {
-    fn add_to(&self, recording: &mut Recording) -> Result<State> {
+    /// The light that release 1.0 gave its two material shaders: four vec4, whose last numbers are 1 if it is linear.
+    fn light_of_1_0(&self) -> Option<Light> {
+        let materials = [8, 9].map(|index| Handle::built_in(Kind::Shader, index));
+        let (_, value) =
+            self.bindings.iter().find(|each| each.0.index() == Standard::Light as usize)?;
+        let Value::Uniform(UniformType::Vec4, bytes) = value else { return None };
+        let vectors: [[f32; 4]; 4] = bytemuck::try_pod_read_unaligned(bytes).ok()?;
+        let [sun, sun_color, sky_color, ground_color] = vectors.map(|[x, y, z, _]| [x, y, z]);
+        let flags = if vectors[0][3] == 0.0 { 0 } else { abi::LIGHT_LINEAR };
+        let values = LightValues {
+            flags,
+            sun,
+            sun_color,
+            sky_color,
+            ground_color,
+            ..LightValues::default()
+        };
+        let light = Light { values, sky_picture: Handle::NULL, first_lamp: 0 };
+        (materials.contains(&self.options.shader) && values.check().is_ok()).then_some(light)
+    }
+
+    fn add_to(&self, recording: &mut Recording, is_of_1_0: bool) -> Result<State> {
+        let mut options = self.options;
+        let light = options.light;
+        ensure!(light as usize <= recording.lights.len(), OutOfRange, "there is no light {light}");
+        if is_of_1_0 && let Some(light) = self.light_of_1_0() {
+            if recording.lights.last().is_none_or(|last| !recording.same_lights(last, &light)) {
+                try_push(&mut recording.lights, light)?;
+            }
+            options.light = recording.lights.len() as u32;
+        }
         let camera = self.view.max(self.projection);
         ensure!(
             (camera as usize) < recording.matrices.len(),
@@ -301,6 +371,6 @@ impl SavedSettings {
             Value::Uniform(kind, bytes) => (*name, Value::Uniform(*kind, &bytes[..])),
             Value::Texture(used) => (*name, Value::Texture(*used)),
         });
-        recording.add_state(self.options, [self.view, self.projection], bindings)
+        recording.add_state(options, [self.view, self.projection], bindings)
     }
 }

@@ -94,7 +94,8 @@ impl Sequencer {
     /// Gives the batcher all of its target's jobs that are in view.
     pub fn run(&mut self, batcher: &mut Batcher<'_, '_>) -> Result<()> {
         let Batcher { recording, target, .. } = *batcher;
-        self.classes.start_target(recording)?;
+        let casting = batcher.lighting.casting;
+        self.classes.start_target(recording, casting.is_none_or(|casting| casting.probes))?;
         let mut next = target.first_run;
         while let Some(first) = recording.runs.get(next as usize) {
             let settings = recording.settings(first.state);
@@ -102,7 +103,7 @@ impl Sequencer {
             let mut counts = batcher.output.counts;
             self.segment.gather(&mut next, settings, &mut self.classes, batcher, &mut counts)?;
             self.classes.decide(recording, target, batcher.scene, &mut batcher.output.lanes)?;
-            self.order(recording, target, settings, batcher.scene)?;
+            self.order(recording, target, settings, casting.is_some(), batcher.scene)?;
             batcher.output.counts = counts;
             for item in &self.segment.probes {
                 let run = item.jobs(recording);
@@ -122,12 +123,13 @@ impl Sequencer {
         recording: &Recording,
         target: &Target,
         settings: &Settings,
+        is_casting: bool,
         scene: &Scene<'_>,
     ) -> Result<()> {
-        match settings.options.order {
+        match if is_casting { Order::Free } else { settings.options.order } {
             Order::Recorded => return Ok(()),
             Order::Free if !scene.instancing || self.segment.items.len() < 3 => return Ok(()),
-            Order::Free => self.group(recording, scene)?,
+            Order::Free => self.group(recording, is_casting, scene)?,
             Order::ByKey => {
                 for item in &mut self.segment.items {
                     item.key = sortable(f32::from_bits(recording.runs[item.run as usize].key));
@@ -187,7 +189,7 @@ impl Sequencer {
 
     /// Sets keys that sort by state, then by the buffers that the geometry is in, and then by the geometry, each
     /// in the order in which it first came. Values that are lifted, or that the shader ignores, do not count.
-    fn group(&mut self, recording: &Recording, scene: &Scene<'_>) -> Result<()> {
+    fn group(&mut self, recording: &Recording, is_casting: bool, scene: &Scene<'_>) -> Result<()> {
         self.states.0.clear();
         self.geometries.0.clear();
         self.buffers.0.clear();
@@ -202,7 +204,12 @@ impl Sequencer {
             let lifted = class.lifting.ok().filter(|_| is_mesh).map_or(0, |lifting| lifting.places);
             let mut state = FxHasher::default();
             state.write_u64(u64::from(class.id) << 1 | u64::from(is_mesh && lifted != 0));
-            recording.hash_values(item.state(), class.changing & !lifted, &mut state);
+            // A shadow seldom depends on the values of a shader that cuts no holes.
+            let shader =
+                || scene.store.shaders.find(recording.settings(item.state()).options.shader);
+            if !is_casting || shader().is_some_and(|shader| shader.discards) {
+                recording.hash_values(item.state(), class.changing & !lifted, &mut state);
+            }
             let state = self.states.of(state.finish())?;
 
             let mesh = self.segment.sets.get(item.set as usize).map(|set| set.mesh);

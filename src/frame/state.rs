@@ -37,6 +37,9 @@ pub struct Options {
     /// Whether the state's matrix stays a uniform, and is not multiplied into the instances. Jobs with exact
     /// transforms that meet exactly then still meet exactly after the matrix is applied.
     pub keeps_matrix: bool,
+    /// 1 more than an index into the recording's `lights`, or 0 for none.
+    #[serde(default)]
+    pub light: u32,
 }
 
 /// A fully resolved state, except for its matrix and its row of values, which change far more often.
@@ -69,6 +72,7 @@ impl Settings {
             scissor: None,
             viewport: Rect { x: 0, y: 0, width: 0, height: 0 },
             keeps_matrix: false,
+            light: 0,
         },
         view: 0,
         projection: 0,

@@ -1,20 +1,21 @@
 //! Fills a draw's block of uniforms.
 
+use glam::Mat3;
+
 use super::{
     Plan, Value,
     bind::{Request, scaled},
     camera,
+    lighting::eye,
     samplers::Sampled,
 };
 use crate::{
     abi::{self, Rect},
-    error::{Result, ensure, error},
+    error::{Result, error},
     handle::Handle,
-    resources::{Inputs, UniformSource},
+    resources::{Inputs, LightInput, UniformSource},
     shader::UniformType,
 };
-
-pub const MAX_UNIFORM_WORDS: usize = 1 << 28;
 
 /// Whether the program can do without the state's value for this name. It then ignores one of another type, which
 /// the host means for a shader of its own.
@@ -36,15 +37,7 @@ impl Request<'_> {
         plan: &mut Plan,
     ) -> Result<usize> {
         let Self { recording, settings, .. } = *self;
-        let start = plan.uniforms.len().next_multiple_of(alignment);
-        ensure!(
-            start < MAX_UNIFORM_WORDS,
-            Limit,
-            "the frame's uniforms are over the limit of 1 GiB"
-        );
-        plan.uniforms.try_reserve(alignment + program.block_words)?;
-        plan.uniforms.resize(start + program.block_words, 0);
-        plan.largest_block = plan.largest_block.max(program.block_words);
+        let start = plan.add_block(program.block_words, alignment)?;
         // A shader counts in pixels of the full size. But one that reads a scaled texture by
         // `gl_FragCoord` counts in that texture's, so that it finds its own pixel there.
         let scale = self.target.scale;
@@ -54,23 +47,37 @@ impl Request<'_> {
         let counted_scale = if follows_texture { self.frame.texture_scale } else { 1.0 };
         let viewport = scaled(viewport, counted_scale);
         let is_reversed = camera::has_reversed_depth(self.target, settings);
+        let lighting = self.lighting;
+        let camera = || lighting.camera(recording, settings);
         let block = &mut plan.uniforms[start..];
         for (slot, uniform_source) in &program.uniforms {
             let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);
             match *uniform_source {
                 UniformSource::Clip => {
-                    write((recording.clip_from_world(settings) * self.matrix).as_ref())
+                    write((lighting.clip_from_world(recording, settings) * self.matrix).as_ref())
                 }
                 UniformSource::Matrix => write(self.matrix.as_ref()),
                 UniformSource::Joints => write(self.joints.as_flattened()),
-                UniformSource::View => write(recording.matrix(settings.view).as_ref()),
-                UniformSource::Projection => write(recording.matrix(settings.projection).as_ref()),
-                UniformSource::Eye => {
-                    write(camera::eye(recording.matrix(settings.projection), is_reversed).as_ref())
+                UniformSource::View => write(camera()[0].as_ref()),
+                UniformSource::Projection => write(camera()[1].as_ref()),
+                UniformSource::NormalMatrix => {
+                    let turning = Mat3::from_mat4(self.matrix).inverse().transpose();
+                    write((turning / turning.y_axis.length()).as_ref())
                 }
+                UniformSource::Light(_) if lighting.casting.is_some() => {}
+                UniformSource::Light(input) => match (lighting.view_of(self.state), input) {
+                    (Some(view), _) => view.write(input, lighting.colors, &mut write),
+                    (None, LightInput::Origin) => {
+                        let [view, projection] = camera();
+                        write(eye::origin(view, projection).extend(1.0).as_ref())
+                    }
+                    (None, LightInput::Gaze) => {
+                        write(eye::gaze(recording.clip_from_world(settings), is_reversed).as_ref())
+                    }
+                    (None, _) => write(&lighting.colors.uniform(false)),
+                },
                 UniformSource::Winding => {
-                    let view = recording.matrix(settings.view);
-                    let projection = recording.matrix(settings.projection);
+                    let [view, projection] = camera();
                     let mirrors = camera::mirrors(view, projection, is_reversed);
                     write(&[if mirrors != self.is_inside_out { -1.0 } else { 1.0 }])
                 }
@@ -80,9 +87,6 @@ impl Request<'_> {
                 UniformSource::IsLinear(sampler) => {
                     write(&[(sampled.linear >> sampler & 1) as f32])
                 }
-                UniformSource::TargetEncodes => write(&[self.pass.attachments.colors[0]
-                    .is_some_and(|format| format.is_srgb())
-                    .into()]),
                 UniformSource::IsGiven(id) => {
                     // An array counts only if it is whole. A shorter one is meant for a shader of the host's.
                     let is_it = |each: &&(_, UniformSource)| matches!(each.1, UniformSource::State(other) if other == id);

@@ -54,6 +54,11 @@ pub struct Material<'a> {
     pub shader: &'static BuiltInShader,
     /// As in `Variant`, for that shader.
     pub options: u8,
+    /// Those for drawing into a shadow map.
+    pub casting_options: u8,
+    /// If this is set, the lit material does not replace the shader, which gets these options and reads
+    /// `u_material`. The geometry of such a part means nothing to another shader.
+    pub lit_options: Option<u8>,
     /// vec4 uniforms, by name.
     pub uniforms: &'a [(&'static str, [f32; 4])],
     /// By the names of their samplers.
@@ -71,11 +76,25 @@ impl Material<'_> {
         Self {
             shader,
             options: 0,
+            casting_options: 0,
+            lit_options: None,
             uniforms: &[],
             textures: &[],
             stand_in: Handle::NULL,
             is_one_sided: false,
             is_blended: false,
+        }
+    }
+
+    /// The shader that draws it in a state that has this one, or null for its own, and the options for that.
+    #[inline(always)]
+    pub fn under(&self, state_shader: Handle, is_casting: bool) -> (Handle, u8) {
+        match self.lit_options {
+            _ if state_shader.is_null() => {
+                (state_shader, if is_casting { self.casting_options } else { self.options })
+            }
+            Some(options) if state_shader.is_built_in() => (Handle::NULL, options),
+            _ => (state_shader, 0),
         }
     }
 }

@@ -4,7 +4,7 @@ use crate::{
     error::Result,
     frame::{Draw, Instances},
     resources::*,
-    shader::{ClipDepth, Interface, Variant},
+    shader::{Interface, Variant},
 };
 
 /// `v_place` is the texture coordinate, with (0, 0) at the top left.
@@ -23,14 +23,7 @@ pub fn create_triangle(device: &mut dyn Device) -> Result<BufferId> {
 }
 
 pub fn variant(attachments: Attachments) -> Variant {
-    Variant {
-        components: 0,
-        colors: attachments.color_count() as u8,
-        draws_points: false,
-        skinning: crate::shader::Skinning::Off,
-        options: 0,
-        clip_depth: ClipDepth::MinusOneToOne,
-    }
+    Variant { colors: attachments.color_count() as u8, ..Variant::PLAIN }
 }
 
 pub fn pipeline_desc(

@@ -46,6 +46,7 @@ impl Null {
             max_joints: MAX_JOINTS,
             has_base_vertex: true,
             has_srgb_views: true,
+            has_precise_fragments: true,
             has_instance_attributes: true,
             uniform_alignment: 4,
         };

@@ -64,6 +64,8 @@ pub struct Capabilities {
     pub has_instance_attributes: bool,
     /// Whether one texture can be sampled both with and without decoding its sRGB.
     pub has_srgb_views: bool,
+    /// Whether a fragment stage has `highp`, which shadows need.
+    pub has_precise_fragments: bool,
     /// A uniform block starts at a multiple of this many 32-bit words.
     pub uniform_alignment: usize,
 }

@@ -18,6 +18,7 @@ pub enum Standard {
     Texture,
     NormalMap,
     Material,
+    /// Only the files of release 1.0 use it.
     Light,
 }
 

@@ -31,8 +31,9 @@ pub enum UniformSource {
     /// How many of the pixels that the shader counts in go across one real pixel.
     PixelSize,
     Joints,
-    /// The camera in its own space: a point, or a direction for a parallel projection.
-    Eye,
+    /// What turns a normal by the matrix that instances do not carry.
+    NormalMatrix,
+    Light(LightInput),
     /// -1 if the camera mirrors, so that triangles which face it are clockwise.
     Winding,
     /// 1 if the program's colour sampler is given a premultiplied copy of its texture.
@@ -41,10 +42,39 @@ pub enum UniformSource {
     IsGiven(Handle),
     /// `kakan_linear_NAME`: 1 if the sampler at this index gives linear light, as from sRGB or floats.
     IsLinear(usize),
-    /// 1 if the target encodes what is drawn into it as sRGB.
-    TargetEncodes,
     /// The state's uniform with this id.
     State(Handle),
+}
+
+/// The uniforms of the lighting model, which its GLSL describes.
+#[derive(Clone, Copy)]
+pub enum LightInput {
+    Origin,
+    Gaze,
+    Colors,
+    Daylight,
+    SkyAxes,
+    ShadowMap,
+    Cascades,
+    LampSlices,
+    NearLamps,
+}
+
+impl LightInput {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "kakan_u_origin" => Self::Origin,
+            "kakan_u_gaze" => Self::Gaze,
+            "kakan_u_colors" => Self::Colors,
+            "kakan_u_light" => Self::Daylight,
+            "kakan_u_sky_axes" => Self::SkyAxes,
+            "kakan_u_shadow_map" => Self::ShadowMap,
+            "kakan_u_cascades" => Self::Cascades,
+            "kakan_u_lamp_slices" => Self::LampSlices,
+            "kakan_u_near_lamps" => Self::NearLamps,
+            _ => return None,
+        })
+    }
 }
 
 /// A sampler that a built-in shader takes for a colour with straight alpha. The shader says so by
@@ -141,7 +171,9 @@ impl Program {
                 .fold(0, |bits, name| bits << 1 | u32::from(is_marked(name)));
             let uniforms = interface.uniforms.into_iter().map(|slot| {
                 let uniform_source = match slot.name.as_str() {
-                    "kakan_u_target_encodes" => UniformSource::TargetEncodes,
+                    name if let Some(input) = LightInput::named(name) => {
+                        UniformSource::Light(input)
+                    }
                     name if let Some(given) = name.strip_prefix("kakan_has_") => {
                         UniformSource::IsGiven(names.intern(given)?)
                     }
@@ -154,7 +186,7 @@ impl Program {
                     "kakan_u_clip" => UniformSource::Clip,
                     "kakan_u_matrix" => UniformSource::Matrix,
                     "kakan_u_joints" => UniformSource::Joints,
-                    "kakan_u_eye" => UniformSource::Eye,
+                    "kakan_u_normal_matrix" => UniformSource::NormalMatrix,
                     "kakan_u_winding" => UniformSource::Winding,
                     "kakan_u_scale" => UniformSource::Scale,
                     "kakan_u_pixel_size" => UniformSource::PixelSize,

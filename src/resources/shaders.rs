@@ -2,15 +2,15 @@
 //! broken one is not compiled again in every frame; but not a lack of memory, which may pass.
 
 use super::{
-    Device, Inputs, Names, Object, UniformSource,
+    Device, Inputs, Names, Object, UniformSource, Warnings,
     programs::{Program, cacheable},
 };
 use crate::{
     abi,
-    error::Result,
+    error::{Code, Result},
     handle::Handle,
     shader::{
-        self, ALL_COMPONENTS, ClipDepth, Skinning, Source, Variant,
+        self, ALL_COMPONENTS, ClipDepth, Source, Variant,
         lifting::{self, Liftable},
     },
 };
@@ -41,6 +41,10 @@ pub struct Shader {
     source: Source,
     components: u32,
     programs: Vec<(Variant, Result<Program>)>,
+    has_lighting: bool,
+    /// Whether it can be drawn into a shadow map, and whether its fragment stage has a part in that.
+    pub can_cast: bool,
+    pub discards: bool,
     /// How far it moves vertices, if that is known.
     pub reach: Option<f32>,
     /// The uniforms that this device can take from instances, with their ids.
@@ -64,6 +68,9 @@ impl Shader {
             label: label.into(),
             components: source.components(),
             programs: Vec::new(),
+            has_lighting: source.has_lighting(),
+            can_cast: source.follows_camera(),
+            discards: source.discards(),
             reach: shader::reach(source.text(shader::Stage::Vertex)),
             liftable: Vec::new(),
             lifted: Vec::new(),
@@ -80,15 +87,7 @@ impl Shader {
         clip_depth: ClipDepth,
         old: Option<&Self>,
     ) -> Result<Self> {
-        let components = ALL_COMPONENTS;
-        let full = Variant {
-            components,
-            colors: 1,
-            draws_points: false,
-            skinning: Skinning::Off,
-            options: 0,
-            clip_depth,
-        };
+        let full = Variant { components: ALL_COMPONENTS, clip_depth, ..Variant::PLAIN };
         // What the old source never tested tells nothing of the meshes in use.
         let untested = old.map_or(0, |old| ALL_COMPONENTS & !old.components);
         let used = old.into_iter().flat_map(|old| &old.programs).filter(|each| each.1.is_ok());
@@ -113,7 +112,8 @@ impl Shader {
         names: &Names,
         wanted: Variant,
     ) -> Result<&mut Program> {
-        let variant = Variant { components: wanted.components & self.components, ..wanted };
+        let light = if self.has_lighting { wanted.light } else { 0 };
+        let variant = Variant { components: wanted.components & self.components, light, ..wanted };
         let known = self.programs.iter().position(|known| known.0 == variant);
         let at = known.unwrap_or(self.programs.len());
         if known.is_none() {
@@ -124,6 +124,50 @@ impl Shader {
             self.programs.push((variant, program));
         }
         self.programs[at].1.as_mut().map_err(|error| error.clone())
+    }
+
+    /// The parts of `wanted.light` with which the shader fits the device. What has to go is warned of.
+    #[inline(never)]
+    pub fn fitting_light(
+        &mut self,
+        device: &mut dyn Device,
+        names: &Names,
+        wanted: Variant,
+        warnings: &mut Warnings,
+    ) -> u8 {
+        let shadows = Variant::SHADOWS | Variant::SUN_SHADOWS;
+        let steps = [
+            (0, ""),
+            (0, "normal maps"),
+            (Variant::LAMPS, "lamps"),
+            (Variant::LAMPS | Variant::SKY_PICTURE, "lamps or the sky's picture"),
+            (
+                Variant::LAMPS | Variant::SKY_PICTURE | shadows,
+                "lamps, the sky's picture or shadows",
+            ),
+        ];
+        let known = self.programs.len();
+        let mut cause = None;
+        for (left_out, words) in steps {
+            let light =
+                wanted.light & !left_out | if cause.is_some() { Variant::SPARING } else { 0 };
+            match self.program(device, names, Variant { light, ..wanted }).map(drop) {
+                Err(error) if matches!(error.code(), Code::Limit | Code::Shader) => {
+                    _ = cause.get_or_insert(error)
+                }
+                Err(_) => return light,
+                Ok(()) => {
+                    if let Some(cause) = cause.filter(|_| self.programs.len() > known) {
+                        warnings.add(
+                            cause
+                                .about(format_args!("the shader {:?} gets no {words}", self.label)),
+                        );
+                    }
+                    return light;
+                }
+            }
+        }
+        wanted.light
     }
 
     /// What the variant with all components takes, if [`Shader::compiled`] made the shader.

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    BufferUsage, BuiltInShader, Device, Geometry, JointTexture, Level, MeshData, MeshPart, Names,
-    Object, Payload, Scratch, Shader, SharedBuffers, SurfaceId, SurfaceShape, Texture, TextureId,
-    VertexLayout,
+    BufferUsage, BuiltInShader, DataTexture, Device, Geometry, Level, MeshData, MeshPart, Names,
+    Object, Payload, Scratch, ScratchTextures, Shader, SharedBuffers, SurfaceId, SurfaceShape,
+    Texture, TextureId, VertexLayout, Warnings,
 };
 use crate::{
     abi::Rect,
@@ -117,10 +117,12 @@ pub struct Store {
     layouts: [Option<Arc<VertexLayout>>; 32],
     /// The vertices and the indices of the frame's transient meshes.
     pub transients: [Scratch; 2],
-    pub joints: JointTexture,
+    pub data: DataTexture,
+    pub scratch: ScratchTextures,
+    pub warnings: Warnings,
     /// Textures whose premultiplied copies the plan that is being built samples, and must first draw.
     pub to_premultiply: Vec<Handle>,
-    /// The triangle with which the premultiplied copies are drawn.
+    /// The triangle of the planner's own draws.
     pub fullscreen_triangle: Option<Geometry>,
     /// Textures and meshes with writes that wait for [`Store::finish_writes`].
     written: Vec<Handle>,
@@ -128,22 +130,32 @@ pub struct Store {
     pub clip_depth: ClipDepth,
 }
 
-#[derive(Default)]
-pub struct BuiltInShaders(Vec<(&'static BuiltInShader, Shader)>);
+pub struct BuiltInShaders {
+    all: Vec<(&'static BuiltInShader, Shader)>,
+    /// As in [`Source`].
+    lighting: &'static str,
+}
 
 impl BuiltInShaders {
     pub fn get(&mut self, built_in: &'static BuiltInShader) -> &mut Shader {
-        let known = self.0.iter().position(|known| std::ptr::eq(known.0, built_in));
-        let at = known.unwrap_or(self.0.len());
+        let known = self.all.iter().position(|known| std::ptr::eq(known.0, built_in));
+        let at = known.unwrap_or(self.all.len());
         if known.is_none() {
-            self.0.push((built_in, Shader::new(built_in.name, built_in.source.clone())));
+            let source = built_in.source.with_lighting(self.lighting);
+            self.all.push((built_in, Shader::new(built_in.name, source)));
         }
-        &mut self.0[at].1
+        &mut self.all[at].1
     }
 }
 
 impl Store {
-    pub fn new(names: Arc<Names>, clip_depth: ClipDepth, shares_buffers: bool) -> Self {
+    /// `lighting` is as in [`Source`].
+    pub fn new(
+        names: Arc<Names>,
+        clip_depth: ClipDepth,
+        shares_buffers: bool,
+        lighting: &'static str,
+    ) -> Self {
         let usages = [BufferUsage::Vertices, BufferUsage::Indices];
         Self {
             shared_buffers: shares_buffers.then(|| usages.map(SharedBuffers::new)),
@@ -151,10 +163,12 @@ impl Store {
             meshes: Entries::default(),
             surfaces: Entries::default(),
             shaders: Entries::default(),
-            built_in_shaders: BuiltInShaders::default(),
+            built_in_shaders: BuiltInShaders { all: Vec::new(), lighting },
             layouts: Default::default(),
             transients: Default::default(),
-            joints: JointTexture::default(),
+            data: DataTexture::default(),
+            scratch: ScratchTextures::default(),
+            warnings: Warnings::default(),
             to_premultiply: Vec::new(),
             fullscreen_triangle: None,
             written: Vec::new(),
@@ -195,7 +209,8 @@ impl Store {
                 self.meshes.insert(handle, label, geometry)
             }
             Payload::Shader(source) => {
-                let shader = Shader::new(label, source.clone());
+                let shader =
+                    Shader::new(label, source.with_lighting(self.built_in_shaders.lighting));
                 let shader = shader.compiled(device, &self.names, self.clip_depth, None);
                 self.shaders.insert(handle, label, shader)
             }
@@ -299,7 +314,7 @@ impl Store {
     ) -> Result<()> {
         let label = self.shaders.labelled(handle).1.to_owned();
         let old = self.shaders.get(handle).ok();
-        let new = Shader::new(&label, source.clone());
+        let new = Shader::new(&label, source.with_lighting(self.built_in_shaders.lighting));
         let new = new.compiled(device, &self.names, self.clip_depth, old)?;
         if let Some(old) = self.shaders.remove(handle) {
             old.destroy(device);

@@ -24,6 +24,9 @@ pub struct Texture {
     pub premultiplied: Option<Box<Texture>>,
     /// The area in which the premultiplied copy is out of date, in the pixels of the first mip.
     pub stale_area: Rect,
+    /// Its blurred form, once it has been a sky, and whether that is out of date.
+    pub sky: Option<TextureId>,
+    pub has_stale_sky: bool,
     /// Whether a texel that was written is less than opaque.
     has_alpha: Cell<bool>,
     /// Whether the first mip was written after the others were generated.
@@ -84,6 +87,8 @@ impl Texture {
             is_borrowed: false,
             premultiplied: None,
             stale_area: Rect::default(),
+            sky: None,
+            has_stale_sky: true,
             has_alpha: Cell::new(false),
             has_stale_mips: false,
         }
@@ -198,6 +203,7 @@ impl Texture {
             device.write_texture(self.id, level, area, &pixels)?;
         }
         self.has_stale_mips = self.regenerates();
+        self.has_stale_sky = true;
         let changed = if self.shape.given().mips == 1 { area } else { whole(self.shape.size) };
         self.stale_area = union(self.stale_area, changed);
         Ok(())
@@ -216,7 +222,7 @@ impl Texture {
         if let Some(copy) = self.premultiplied {
             copy.destroy(device);
         }
-        if let Some(copy) = self.previous {
+        for copy in self.previous.into_iter().chain(self.sky) {
             device.destroy(Object::Texture(copy));
         }
         device.destroy(Object::Texture(self.id));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, JOINTS_IN_ROW, Skinning, Source, Stage, Variant,
+    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Skinning, Source, Stage, Variant, casting,
     modern::Output,
     precision,
     rewrite::{FLIPPED_TEXTURE_2D, Rewriter},
@@ -155,7 +155,13 @@ fn vertex_main(variant: Variant, flavor: &Flavor, names: &FxHashSet<&str>) -> St
     } else {
         ("", "")
     };
-    format!("\n{declaration}\nvoid main() {{ {size} kakan_main(); {scale} {flip} {depth} }}")
+    let (varying, pass_depth) = match variant.packs_depth() {
+        true => (casting::DEPTH_VARYING, casting::pass_depth(variant.clip_depth)),
+        false => ("", ""),
+    };
+    format!(
+        "\n{declaration}\n{varying}void main() {{ {size} kakan_main(); {scale} {pass_depth} {flip} {depth} }}"
+    )
 }
 
 /// What goes before and after a fragment stage that holds its colours in plain variables. A colour
@@ -163,10 +169,13 @@ fn vertex_main(variant: Variant, flavor: &Flavor, names: &FxHashSet<&str>) -> St
 fn fragment_wrap(
     outputs: &[Output],
     names: &FxHashSet<&str>,
-    colors: u8,
+    variant: Variant,
     dialect: Dialect,
 ) -> [String; 2] {
     let mut before = String::from("vec4 kakan_FragColor;\nvec4 kakan_FragData[4];\n");
+    if variant.packs_depth() {
+        before.extend([casting::DEPTH_VARYING, casting::PACK_DEPTH]);
+    }
     if !outputs.is_empty() {
         for (kind, rest) in
             [("float", ", 0.0, 0.0, 1.0"), ("vec2", ", 0.0, 1.0"), ("vec3", ", 1.0"), ("vec4", "")]
@@ -176,8 +185,9 @@ fn fragment_wrap(
     }
     let mut start = String::new();
     let mut end = String::new();
-    for index in 0..usize::from(colors) {
+    for index in 0..usize::from(variant.colors) {
         let value = match outputs.iter().find(|output| output.location == index) {
+            _ if variant.packs_depth() => "kakan_packed_depth()".into(),
             Some(output) => format!("kakan_widen({})", output.name),
             None if names.contains("gl_FragData") => format!("kakan_FragData[{index}]"),
             None if names.contains("gl_FragColor") => "kakan_FragColor".into(),
@@ -203,7 +213,10 @@ pub fn translate(
     flavor: &Flavor,
 ) -> Result<String> {
     let dialect = flavor.dialect;
-    let names = identifiers(source.text(stage));
+    let source = &*source.for_variant(variant);
+    let mut names = identifiers(source.text(stage));
+    let lighting = if names.contains(LIGHTING_MARK) { source.lighting } else { "" };
+    names.extend(identifiers(lighting));
     let mut body = Rewriter::new(source.text(stage), stage, flavor);
     if !names.contains("main") {
         let end = source.text(stage).lines().count() + 1;
@@ -213,9 +226,12 @@ pub fn translate(
     let mut outputs = if body.is_modern { body.take_interface()? } else { Vec::new() };
     outputs.iter_mut().for_each(|output| output.name = body.renamed(&output.name));
     body.wraps_outputs = stage == Stage::Fragment
-        && (dialect.is_modern() || variant.colors > 1 || names.contains("gl_FragData"));
+        && (dialect.is_modern()
+            || variant.colors > 1
+            || variant.is_casting
+            || names.contains("gl_FragData"));
     let [output_declarations, fragment_main] = if body.wraps_outputs {
-        fragment_wrap(&outputs, &names, variant.colors, dialect)
+        fragment_wrap(&outputs, &names, variant, dialect)
     } else {
         Default::default()
     };
@@ -242,7 +258,11 @@ pub fn translate(
     out.extend(options.map(|bit| format!("#define KAKAN_OPTION_{bit}\n")));
     let components = COMPONENTS.iter().filter(|each| variant.components & each.0 != 0);
     out.extend(components.map(|(_, _, name)| format!("#define {name} 1\n")));
-    let used: BTreeSet<_> = names.iter().filter(|name| name.starts_with("kakan_")).collect();
+    let light = (0..).zip(Variant::LIGHT_MACROS).filter(|(bit, _)| variant.light >> bit & 1 != 0);
+    let casting = variant.is_casting.then_some("KAKAN_CASTING");
+    out.extend(light.map(|each| each.1).chain(casting).map(|name| format!("#define {name} 1\n")));
+    let is_kakans = |name: &&&str| name.starts_with("kakan_") || name.starts_with(LIGHTING_MARK);
+    let used: BTreeSet<_> = names.iter().filter(is_kakans).collect();
     out.extend(used.iter().map(|name| format!("#define KAKAN_USES_{name}\n")));
     let write = |text: &str, out: &mut String| Rewriter::new(text, stage, flavor).write(out);
     prelude.write(&mut out);
@@ -271,7 +291,11 @@ pub fn translate(
             }
         }
         write(include_str!("prelude.vert"), &mut out);
+        out += "#define KAKAN_VERTEX_STAGE 1\n";
     }
+    let mut lighting = Rewriter::new(lighting, stage, flavor);
+    lighting.is_modern = dialect.is_modern();
+    lighting.write(&mut out);
     out += &output_declarations;
     if stage == Stage::Fragment && flavor.is_bottom_up {
         out += "uniform float kakan_u_height;\n#define kakan_dFdy(x) (-dFdy(x))\n";

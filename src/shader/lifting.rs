@@ -204,7 +204,7 @@ pub fn liftable<'a>(
 /// The same shader, with these uniforms in each instance, in this order.
 pub fn lift(source: &Source, uniforms: &[&Liftable]) -> Source {
     let stages = [Stage::Vertex, Stage::Fragment];
-    Source::generated(
+    source.with_stages(
         stages.map(|stage| {
             without_uniforms(source.text(stage), uniforms) + &new_main(stage, uniforms)
         }),

@@ -1,6 +1,7 @@
 //! The GLSL dialect: one source for every backend. `docs/shaders.md` is its manual.
 
 pub mod cache;
+mod casting;
 mod flavor;
 #[cfg(feature = "vulkan")]
 mod glslang;
@@ -70,8 +71,50 @@ pub struct Variant {
     pub skinning: Skinning,
     /// Bit N defines the macro `KAKAN_OPTION_N`. Only built-in shaders have options.
     pub options: u8,
+    /// Which parts of the lighting model it has. See the constants.
+    pub light: u8,
+    /// Whether it draws into a shadow map.
+    pub is_casting: bool,
     pub clip_depth: ClipDepth,
 }
+
+impl Variant {
+    pub const PLAIN: Self = Self {
+        components: 0,
+        colors: 1,
+        draws_points: false,
+        skinning: Skinning::Off,
+        options: 0,
+        light: 0,
+        is_casting: false,
+        clip_depth: ClipDepth::MinusOneToOne,
+    };
+
+    /// The state sets a light.
+    pub const LIGHT: u8 = 1;
+    /// There is a shadow map, and the sun has a part in it.
+    pub const SHADOWS: u8 = 2;
+    pub const SUN_SHADOWS: u8 = 4;
+    pub const LAMPS: u8 = 8;
+    pub const SKY_PICTURE: u8 = 16;
+    /// The shader applies the target's exposure and tone mapping.
+    pub const MAPS_TONES: u8 = 32;
+    /// The shader is to leave out what it can do without, since it was over a limit of the device.
+    pub const SPARING: u8 = 64;
+    /// The macro that each of those bits defines.
+    const LIGHT_MACROS: [&str; 7] = [
+        "KAKAN_LIGHT",
+        "KAKAN_SHADOWS",
+        "KAKAN_SUN_SHADOWS",
+        "KAKAN_LAMPS",
+        "KAKAN_SKY_PICTURE",
+        "KAKAN_MAPS_TONES",
+        "KAKAN_SPARING",
+    ];
+}
+
+/// A stage that names this macro gets the lighting model before its own text.
+const LIGHTING_MARK: &str = "KAKAN_LIGHTING";
 
 /// Where a program finds its skinning matrices.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

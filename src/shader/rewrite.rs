@@ -304,14 +304,7 @@ mod tests {
     use super::*;
     use crate::shader::{ClipDepth, Input, Source, SourceDesc, Variant, log::one_line, translate};
 
-    const VARIANT: Variant = Variant {
-        components: 0,
-        colors: 1,
-        draws_points: false,
-        skinning: crate::shader::Skinning::Off,
-        options: 0,
-        clip_depth: ClipDepth::ZeroToOne,
-    };
+    const VARIANT: Variant = Variant { clip_depth: ClipDepth::ZeroToOne, ..Variant::PLAIN };
 
     fn resolve(vertex: &str, fragment: &str) -> Result<Source> {
         let stages = [vertex, fragment].map(|text| Input::Text(text.into()));

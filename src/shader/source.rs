@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{
-    COMPONENTS, Stage,
+    COMPONENTS, LIGHTING_MARK, Stage,
     tokens::{self, Class},
 };
 use crate::{
@@ -36,6 +36,9 @@ pub struct Source {
     vertex: Cow<'static, str>,
     fragment: Cow<'static, str>,
     places: [Vec<LineMapping>; 2],
+    /// The GLSL of the lighting model, for the stages that ask for it.
+    #[serde(skip)]
+    pub lighting: &'static str,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -223,7 +226,7 @@ impl SourceDesc {
         };
         let (vertex, vertex_places) = expand(Stage::Vertex)?;
         let (fragment, fragment_places) = expand(Stage::Fragment)?;
-        Ok(Source { vertex, fragment, places: [vertex_places, fragment_places] })
+        Ok(Source { vertex, fragment, places: [vertex_places, fragment_places], lighting: "" })
     }
 }
 
@@ -233,12 +236,28 @@ impl Source {
             vertex: Cow::Borrowed(vertex),
             fragment: Cow::Borrowed(fragment),
             places: [Vec::new(), Vec::new()],
+            lighting: "",
         }
     }
 
     /// A shader that kakan has made out of another. No message of its compiler reaches the host.
-    pub(super) fn generated([vertex, fragment]: [String; 2]) -> Self {
-        Self { vertex: vertex.into(), fragment: fragment.into(), places: Default::default() }
+    pub(super) fn with_stages(&self, [vertex, fragment]: [String; 2]) -> Self {
+        Self {
+            vertex: vertex.into(),
+            fragment: fragment.into(),
+            places: Default::default(),
+            lighting: self.lighting,
+        }
+    }
+
+    pub fn with_lighting(&self, lighting: &'static str) -> Self {
+        Self { lighting, ..self.clone() }
+    }
+
+    pub fn has_lighting(&self) -> bool {
+        [&self.vertex, &self.fragment]
+            .iter()
+            .any(|text| tokens::identifiers(text).contains(LIGHTING_MARK))
     }
 
     pub fn check(&self) -> Result<()> {

@@ -1,10 +1,13 @@
-//! The built-in shaders that several features share, each written once for all backends.
+//! The lighting model, and the built-in shaders that several features share, each written once for all backends.
 
+pub mod lighting;
 pub mod lit;
+mod own_shaders;
 pub mod pbr;
 
 use glam::Vec3;
 
+pub use self::own_shaders::OWN_SHADERS;
 use crate::{
     error::Result,
     handle::Handle,

@@ -1,16 +1,9 @@
 //! The targets in `shader`. A source is the vertex stage, the fragment stage and the include "a",
 //! with a line of `----` between them.
 
-use crate::shader::{self, ClipDepth, Dialect, Flavor, Input, Source, SourceDesc, Stage, Variant};
+use crate::shader::{self, Dialect, Flavor, Input, Source, SourceDesc, Stage, Variant};
 
-const PLAIN: Variant = Variant {
-    components: shader::ALL_COMPONENTS,
-    colors: 1,
-    draws_points: false,
-    skinning: crate::shader::Skinning::Off,
-    options: 0,
-    clip_depth: ClipDepth::MinusOneToOne,
-};
+const PLAIN: Variant = Variant { components: shader::ALL_COMPONENTS, ..Variant::PLAIN };
 
 fn resolve(input: &[u8]) -> Option<Source> {
     let text = String::from_utf8_lossy(input);

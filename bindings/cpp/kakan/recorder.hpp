@@ -38,6 +38,7 @@ public:
     void set_shader(kakan_shader shader) { check(kakan_state_set_shader(handle_, shader)); }
     void set_material(const kakan_material& material) { check(kakan_state_set_material(handle_, &material)); }
     void set_light(const kakan_light& light) { check(kakan_state_set_light(handle_, &light)); }
+    void remove_light() { check(kakan_state_set_light(handle_, nullptr)); }
     void set_order(uint32_t order) { check(kakan_state_set_order(handle_, order)); }
     void set_blend(uint32_t blend) { check(kakan_state_set_blend(handle_, blend)); }
     void set_depth(uint32_t test, uint32_t write) { check(kakan_state_set_depth(handle_, test, write)); }

@@ -200,7 +200,7 @@ pub struct VoxelsDesc {
 /// The values of `normals` are signed already.
 pub const MATERIAL_SIGNED_NORMALS: u32 = 1;
 
-/// A surface as the Disney BRDF has it. Its base colour is the job's value, times the vertices'
+/// A surface as glTF has it, with subsurface light. Its base colour is the job's value, times the vertices'
 /// colour and the texture where there are those.
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -219,23 +219,4 @@ pub struct Material {
     pub texture: Texture,
     /// Red points to where U rises, and green to where V falls, as in glTF.
     pub normals: Texture,
-}
-
-/// Colours are linear, as with textures and a target of sRGB or floats. Otherwise the material
-/// decodes them, and encodes what it draws, with a gamma of 2.2.
-pub const LIGHT_LINEAR: u32 = 1;
-
-/// The light on a material. A white surface that faces a light of 1 is white.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Light {
-    pub struct_size: u32,
-    /// `KAKAN_LIGHT_` flags.
-    pub flags: u32,
-    /// The direction toward the sun.
-    pub sun: [f32; 3],
-    pub sun_color: [f32; 3],
-    /// What comes from above and from below.
-    pub sky_color: [f32; 3],
-    pub ground_color: [f32; 3],
 }

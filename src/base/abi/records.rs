@@ -19,6 +19,17 @@ pub const TARGET_SCALED: u32 = 32;
 /// Change no pixel, not even by a clear, but compile all that the jobs need, so that their first real
 /// use does not hitch: see docs/shaders.md.
 pub const TARGET_WARM_UP: u32 = 64;
+/// Smooth the edges in the finished picture. This and the next are effects: see docs/lighting.md.
+pub const TARGET_FXAA: u32 = 128;
+/// Add noise of one step of 8 bits, which hides the bands in gradients.
+pub const TARGET_DITHER: u32 = 256;
+
+/// Light above 1 is cut off.
+pub const TONE_MAPPING_OFF: u32 = 0;
+/// Khronos PBR Neutral, which keeps colours as they are but for the brightest.
+pub const TONE_MAPPING_NEUTRAL: u32 = 1;
+/// A curve like that of ACES, with more contrast and softer highlights.
+pub const TONE_MAPPING_FILMIC: u32 = 2;
 
 /// The most colour attachments of a target.
 pub const MAX_COLORS: u32 = 4;
@@ -51,6 +62,15 @@ pub struct TargetDesc {
     pub debug_label: *const c_char,
     /// Must be 0.
     pub padding: usize,
+    /// Effects, which work on all that this target draws, and need it to have one colour. The exposure
+    /// multiplies the light by 2 to this power.
+    pub exposure: f32,
+    /// A `KAKAN_TONE_MAPPING_` value.
+    pub tone_mapping: u32,
+    /// The share of the light above white that spreads around it, from 0 to 1.
+    pub bloom: f32,
+    /// Must be 0.
+    pub more_padding: u32,
 }
 
 /// Every component that the mesh and the state supply.
@@ -266,6 +286,8 @@ pub const MAX_JOB_VALUES: u32 = 4;
 pub const JOB_SKIPPABLE: u32 = 1;
 /// The job runs after its frame, in idle time, with its target and state. That target is of textures.
 pub const JOB_DEFERRED: u32 = 2;
+/// The job casts no shadow. Shadows still fall on it.
+pub const JOB_NO_SHADOW: u32 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -13,12 +13,12 @@ use crate::{
 /// The resolution of [`LINEAR_TO_SRGB`]: about five entries for the darkest step of sRGB, its finest.
 const LINEAR_STEPS: usize = 1 << 14;
 
-static SRGB_TO_LINEAR: LazyLock<[f32; 256]> = LazyLock::new(|| {
-    std::array::from_fn(|byte| match texels::from_unsigned(byte as u8) {
-        dark @ ..=0.04045 => dark / 12.92,
-        value => ((value + 0.055) / 1.055).powf(2.4),
-    })
-});
+pub fn from_srgb(value: f32) -> f32 {
+    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+}
+
+static SRGB_TO_LINEAR: LazyLock<[f32; 256]> =
+    LazyLock::new(|| std::array::from_fn(|byte| from_srgb(texels::from_unsigned(byte as u8))));
 
 static LINEAR_TO_SRGB: LazyLock<[u8; LINEAR_STEPS + 1]> = LazyLock::new(|| {
     let encode = |step| match step as f32 / LINEAR_STEPS as f32 {

@@ -19,7 +19,7 @@ use crate::{
     handle::{Handle, Kind},
     resources::{Device, Names, Store, Texture},
     shader::ClipDepth,
-    shading::MESH_SHADER,
+    shading::{MESH_SHADER, OWN_SHADERS, lighting},
 };
 
 pub struct DeviceState {
@@ -52,7 +52,7 @@ impl DeviceState {
         let shares_buffers = instancing && backend.capabilities().has(abi::FEATURE_INSTANCING);
         Self {
             backend,
-            store: Store::new(names, clip_depth, shares_buffers),
+            store: Store::new(names, clip_depth, shares_buffers, lighting::GLSL),
             pending_readbacks: PendingReadbacks::default(),
             visuals: Visuals::default(),
             small_sets: SmallSets::default(),
@@ -68,6 +68,7 @@ impl DeviceState {
             visuals: &mut self.visuals,
             small_sets: &mut self.small_sets,
             mesh_shader: &MESH_SHADER,
+            shaders: &OWN_SHADERS,
             device: &mut self.backend,
             instancing: self.instancing,
             culling: self.culling,
@@ -91,21 +92,21 @@ impl DeviceState {
         let device = &mut self.backend;
         let handle = *handle;
         match_description!(description,
-                    F(own) => if has_visual(handle) { self.create_visual::<F>(handle, label, own) } else { Ok(()) },
-        Description::Plain(payload) => self.store.create(device, handle, label, payload),
-                    Description::Loading(_) => {
-                        _ = self.store.textures.insert(handle, label, Err(still_loading()));
-                        Ok(())
-                    }
-                    Description::Unloaded(cause) => {
-                        self.store.textures.insert(handle, label, Err(cause.clone()))
-                    }
-                    // The renderer starts new read-backs itself, so this one is from an earlier device.
-                    Description::Reading { .. } => {
-                        Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
-                    }
-                    Description::Readback(_) | Description::Task => Ok(()),
-                )
+            F(own) => if has_visual(handle) { self.create_visual::<F>(handle, label, own) } else { Ok(()) },
+            Description::Plain(payload) => self.store.create(device, handle, label, payload),
+            Description::Loading(_) => {
+                _ = self.store.textures.insert(handle, label, Err(still_loading()));
+                Ok(())
+            }
+            Description::Unloaded(cause) => {
+                self.store.textures.insert(handle, label, Err(cause.clone()))
+            }
+            // The renderer starts new read-backs itself, so this one is from an earlier device.
+            Description::Reading { .. } => {
+                Err(error!(DeviceLost, "{handle} had not arrived when its device went"))
+            }
+            Description::Readback(_) | Description::Task => Ok(()),
+        )
     }
 
     fn create_visual<F: Feature>(
@@ -201,6 +202,7 @@ impl DeviceState {
 
     /// Frees what visuals keep for views that no frame has used for a while.
     pub fn free_unused(&mut self, frame: u64) {
+        self.store.scratch.free_unused(&mut self.backend);
         for visual in self.visuals.values_mut() {
             visual.free_unused(&mut self.backend, frame);
         }

@@ -18,7 +18,7 @@ use crate::{
         host::catalog::Body,
         snapshot::{Contents, Description, Edit, Resource, Settings},
     },
-    error::{Code, Error, Result, error},
+    error::{Code, Error, Notice, Result, error},
     frame::{Frame, IDLE_FRAMES, Planner, explain},
     gpu::{Backend, Fault},
     handle::{Handle, Kind},
@@ -290,6 +290,9 @@ impl Renderer {
             run(frame)
         };
         device.backend.check()?;
+        for warning in device.store.warnings.take_new() {
+            self.events.push(Notice::Warning(warning.clone()).into());
+        }
         let causes = self.planner.causes();
         if self.reported != causes {
             for cause in causes.iter().filter(|cause| !self.reported.contains(cause)) {

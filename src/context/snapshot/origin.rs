@@ -29,7 +29,9 @@ impl Origin {
     /// Reads a shader as its files are now. It has an origin only if it has any files.
     pub fn resolve(recipe: SourceDesc) -> Result<(Source, Option<Self>)> {
         let mut files = Vec::new();
-        let source = recipe.resolve(&crate::context::feature_list::includes(), &mut files)?;
+        let mut includes = crate::context::feature_list::includes();
+        includes.push(crate::shading::lighting::INCLUDE);
+        let source = recipe.resolve(&includes, &mut files)?;
         Ok((source, (!files.is_empty()).then_some(Self::Shader { recipe, files })))
     }
 

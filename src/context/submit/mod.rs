@@ -33,6 +33,7 @@ use crate::{
     },
     peak::Peak,
     resources::Names,
+    shader::ClipDepth,
 };
 
 const MIN_RECORDING_BYTES: usize = 8 << 10;
@@ -143,6 +144,7 @@ pub struct Submitter {
     shared: Arc<Shared>,
     features: Arc<Features>,
     can_capture: bool,
+    clip_depth: ClipDepth,
     state: Mutex<SubmitState>,
 }
 
@@ -154,8 +156,13 @@ impl Drop for Submitter {
 }
 
 impl Submitter {
-    pub fn new(shared: Arc<Shared>, features: Arc<Features>, can_capture: bool) -> Self {
-        Self { shared, features, can_capture, state: Mutex::default() }
+    pub fn new(
+        shared: Arc<Shared>,
+        features: Arc<Features>,
+        can_capture: bool,
+        clip_depth: ClipDepth,
+    ) -> Self {
+        Self { shared, features, can_capture, clip_depth, state: Mutex::default() }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, SubmitState> {
@@ -253,7 +260,7 @@ impl Submitter {
         }
         let expander = &mut state.spares.expander;
         let expanded = frame.recordings.iter_mut().try_for_each(|recording| {
-            expander.expand_groups(recording, |job| features.expand(job))
+            expander.expand_groups(recording, self.clip_depth, |job| features.expand(job))
         });
 
         let mut host = self.shared.host()?;

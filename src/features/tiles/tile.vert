@@ -1,3 +1,6 @@
+#define KAKAN_LIGHTING 1
+#define KAKAN_LIGHTING_MATTE 1
+
 attribute vec3 a_position;
 attribute vec4 a_tile; // the face, its neighbour's bit, and a side's normal: see meshes.rs
 
@@ -14,7 +17,10 @@ varying vec3 v_texcoord; // and 1, or 0 if the kind has no cell
 varying vec4 v_place; // X and Z within the tile, the height, and how far a block's top is above
 varying vec4 v_normal; // and how high a dune is, from 0 to 1
 varying vec4 v_pattern; // the tile's place in the pattern, its own random number, and the face
-varying vec4 v_color; // and the fog
+varying vec4 v_color; // and a world's fog
+#ifdef KAKAN_LIGHT
+varying vec3 v_lit_place;
+#endif
 KAKAN_FLAT varying vec4 v_masks;
 
 const float TURN = 6.2831853;
@@ -75,7 +81,12 @@ void main() {
         shown = face < 3.5 ? kakan_mask_bit(walls, a_tile.y) > 0.5 : kakan_mask_bit(present, a_tile.y) < 0.5;
     }
 
-    v_color.w = fog(position);
+#ifdef KAKAN_LIGHT
+    v_color.w = 0.0;
+    v_lit_place = kakan_lit_place(position);
+#else
+    v_color.w = outdoor_fog(position);
+#endif
     v_place = vec4(position.xz, position.y, u_tile_shape.x - position.y);
     // Whole numbers all the way, so that every GPU gets the same.
     float random = mod(mod(tile.x * 37.0 + tile.y * 101.0 + 0.5, 127.0) * mod(tile.x * 59.0 + tile.y * 17.0 + 0.5, 61.0), 32.0);

@@ -26,11 +26,12 @@ macro_rules! shader {
             source: Source::built_in(
                 concat!(
                     $defines,
-                    include_str!("../../shading/fog.glsl"),
+                    include_str!("../../shading/outdoors.glsl"),
                     include_str!("tile.vert")
                 ),
                 concat!(
                     $defines,
+                    include_str!("../../shading/outdoors.glsl"),
                     include_str!("mask.glsl"),
                     include_str!("cell.glsl"),
                     include_str!("tile.frag")
@@ -154,7 +155,8 @@ impl Visual for Tilemap {
         let value_count = instance_cache::value_count(&self.map.style);
         let instances =
             Some(InstanceBuffer { buffer, instances: 0..count, value_count, clusters: None });
-        let material = Material { uniforms: &self.uniforms, ..Material::of(shader) };
+        let material =
+            Material { uniforms: &self.uniforms, lit_options: Some(1), ..Material::of(shader) };
         Some(Part { instances, ..Part::new(frame::Source::Given(geometry), material) })
     }
 

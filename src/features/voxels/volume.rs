@@ -256,10 +256,10 @@ impl Volume {
             InvalidValue,
             "first, count and base_vertex are not for voxels"
         );
-        let Some(frustum) = job.frustum(job.transform()) else { return Ok(()) };
+        let Some(sight) = job.sight(job.transform()) else { return Ok(()) };
         let corner = |at: IVec3| at.as_vec3() * SIDE as f32;
         let is_visible =
-            |at: IVec3, side: i32| frustum.touches([corner(at) - 0.5, corner(at + side) + 0.5]);
+            |at: IVec3, side: i32| sight.touches([corner(at) - 0.5, corner(at + side) + 0.5]);
         self.index.search(&is_visible, &mut |at, visual| {
             job.add(visual, job.transform() * Mat4::from_translation(corner(at)))
         })

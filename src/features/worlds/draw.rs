@@ -1,6 +1,6 @@
 //! Expands a world's job into jobs of the pieces in view.
 
-use glam::{Mat4, Vec3, Vec4};
+use glam::{DVec3, Mat4, Vec3, Vec4};
 use smallvec::SmallVec;
 
 use super::{World, bounds::PropScale, cells::Cell, content::Piece, look::MAX_LAYERS};
@@ -29,13 +29,14 @@ macro_rules! shader {
             Ok(Payload::Shader(Source::built_in(
                 concat!(
                     $defines,
-                    include_str!("../../shading/fog.glsl"),
-                    include_str!("daylight.glsl"),
+                    "#define OUTDOORS_SUN\n",
+                    include_str!("../../shading/outdoors.glsl"),
                     include_str!(concat!($name, ".vert"))
                 ),
                 concat!(
                     $defines,
-                    include_str!("daylight.glsl"),
+                    "#define OUTDOORS_SUN\n",
+                    include_str!("../../shading/outdoors.glsl"),
                     include_str!(concat!($name, ".frag"))
                 ),
             )))
@@ -71,7 +72,7 @@ pub struct Uniforms {
     /// For each layer, its texture and its normals.
     samplers: Vec<Handle>,
     texture: Handle,
-    light: Handle,
+    material: Handle,
 }
 
 impl Uniforms {
@@ -88,7 +89,7 @@ impl Uniforms {
             layer_bumps: names.intern("u_layer_bumps")?,
             samplers: samplers.map(|name| names.intern(&name)).collect::<Result<_>>()?,
             texture: names.texture(),
-            light: names.intern("u_light")?,
+            material: names.intern("u_material")?,
         })
     }
 
@@ -158,17 +159,17 @@ impl World {
         })?;
         let origin = observer.place.cell;
         let in_cells = transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
-        let Some(frustum) = job.frustum(in_cells) else { return Ok(()) };
+        let Some(sight) = job.sight(in_cells) else { return Ok(()) };
+        job.set_origin(DVec3::new(origin.0 as f64, 0.0, origin.1 as f64) * f64::from(size))?;
         let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
         let scale = PropScale { services, models, cell_size: size };
         let has_hosts_shader = job.has_hosts_shader()?;
         let is_seen = |piece: &Piece, step: Cell| {
-            frustum
-                .touches(piece.reach(&scale, has_hosts_shader).map(|corner| corner + shift(step)))
+            sight.touches(piece.reach(&scale, has_hosts_shader).map(|corner| corner + shift(step)))
         };
         let [low, high] = self.extent.bounds(&scale);
         let is_any_seen =
-            |[first, last]: [Cell; 2]| frustum.touches([low + shift(first), high + shift(last)]);
+            |[first, last]: [Cell; 2]| sight.touches([low + shift(first), high + shift(last)]);
 
         // One more than the rings, for what hysteresis keeps.
         let reach = self.residency.rules().radius() + 1;
@@ -200,8 +201,6 @@ impl World {
             (names.fog_color, vectors(&fog_color)),
             (names.fog_range, vectors(&fog_range)),
         ];
-        let light = self.look.light();
-        let model_defaults = [(names.light, vectors(&light))];
         job.with_material(&GroupMaterial { defaults: &defaults, ..Default::default() }, |job| {
             for (step, content, piece) in pieces(Kind::Tilemap) {
                 let across = size / content.tile_count.0 as f32;
@@ -213,11 +212,7 @@ impl World {
                 let mut material = names.material_of(piece);
                 if piece.transform_range.is_some_and(|range| range.mesh.kind() == Some(Kind::Model))
                 {
-                    material = GroupMaterial {
-                        shader: piece.shader,
-                        defaults: &model_defaults,
-                        ..material
-                    };
+                    material.shader = piece.shader;
                 }
                 job.with_material(&material, |job| {
                     job.add(piece.visual, transform * corner(step))
@@ -281,6 +276,9 @@ impl World {
             (names.layer_bumps, vectors(&bumps)),
         ]);
         let shader = if has_textures { TEXTURED_TERRAIN } else { PLAIN_TERRAIN };
-        job.with_material(&GroupMaterial { shader, defaults: &defaults, fixed: None }, add)
+        // The lit material's shader would take the weights of the layers for a colour.
+        let is_matte = !job.set_aside_lit_material()? && !job.has_hosts_shader()?;
+        let fixed = is_matte.then_some((names.material, vectors(&[Vec4::Y])));
+        job.with_material(&GroupMaterial { shader, defaults: &defaults, fixed }, add)
     }
 }

@@ -120,13 +120,7 @@ impl Look {
         Vec3::from(self.sun).normalize_or(SUN).extend(0.0)
     }
 
-    /// The value of `u_light` that lights a model as `daylight.glsl` lights the terrain. That has its colours encoded.
-    pub(super) fn light(&self) -> [Vec4; 4] {
-        let sky = Vec4::new(0.105, 0.133, 0.2, 0.0);
-        [self.sun(), Vec4::new(1.3, 1.2, 1.0, 0.0), sky, sky * 0.22]
-    }
-
-    /// The value of `u_fog_range` in `fog.glsl`.
+    /// The value of `u_fog_range` in `outdoors.glsl`.
     pub(super) fn fog_range(&self) -> Vec4 {
         let length = self.fog_end - self.fog_start;
         Vec4::new(self.fog_start, if length > 0.0 { 1.0 / length } else { 0.0 }, 0.0, 0.0)

@@ -1,9 +1,21 @@
-uniform vec4 u_fog_color;
+#define KAKAN_LIGHTING 1
+#define KAKAN_LIGHTING_MATTE 1
+// The layers can take all of a device's samplers. Their normals then make way for the light's.
+#if defined(TERRAIN_TEXTURES) && !defined(KAKAN_SPARING)
+#define TERRAIN_BUMPS
+#endif
+
+#ifdef KAKAN_LIGHT
+uniform vec4 u_material; // the metalness, the roughness and the subsurface
+varying vec3 v_place;
+#endif
 uniform vec4 u_layer_colors[4]; // and how often the textures repeat
 uniform vec4 u_layer_covers[4]; // how much it covers: by height, by slope, and in any case
 #ifdef TERRAIN_TEXTURES
-uniform vec4 u_layer_bumps[4]; // the scale and the offset that make its normals signed
 uniform sampler2D u_layer_texture0, u_layer_texture1, u_layer_texture2, u_layer_texture3;
+#endif
+#ifdef TERRAIN_BUMPS
+uniform vec4 u_layer_bumps[4]; // the scale and the offset that make its normals signed
 uniform sampler2D u_layer_normals0, u_layer_normals1, u_layer_normals2, u_layer_normals3;
 varying vec4 v_east;
 #endif
@@ -34,11 +46,20 @@ void main() {
     vec3 color = weights.x * COLOR(0, u_layer_texture0) + weights.y * COLOR(1, u_layer_texture1)
                + weights.z * COLOR(2, u_layer_texture2) + weights.w * COLOR(3, u_layer_texture3);
     vec3 normal = normalize(v_normal.xyz);
-#ifdef TERRAIN_TEXTURES
+#ifdef TERRAIN_BUMPS
     vec2 bump = weights.x * BUMP(0, u_layer_normals0) + weights.y * BUMP(1, u_layer_normals1)
               + weights.z * BUMP(2, u_layer_normals2) + weights.w * BUMP(3, u_layer_normals3);
     vec3 south = normalize(cross(v_east.xyz, normal));
     normal = normalize(cross(normal, south) * bump.x + south * bump.y * v_east.w + normal * sqrt(max(1.0 - dot(bump, bump), 0.0)));
 #endif
-    gl_FragColor = vec4(mix(color * v_tint.rgb * daylight(normal), u_fog_color.rgb, v_normal.w), v_tint.a);
+    color *= v_tint.rgb;
+#ifdef KAKAN_LIGHT
+    vec3 amounts = clamp(u_material.xyz, 0.0, 1.0);
+    kakan_Surface surface = kakan_surface(v_place, v_normal.xyz, kakan_decode(color), amounts.x, amounts.y);
+    surface.normal = normal;
+    surface.subsurface = amounts.z;
+    gl_FragColor = vec4(kakan_shade(surface), v_tint.a);
+#else
+    gl_FragColor = vec4(mix(color * kakan_matte(outdoor_light(), normal), u_fog_color.rgb, v_normal.w), v_tint.a);
+#endif
 }

@@ -86,7 +86,7 @@ fn scheduling(flags: u32, priority: i32, quality_drop: f32, ticket: u64) -> Resu
         InvalidValue,
         "quality_drop is not from 0 to 1"
     );
-    let flags = known_flags(flags, JOB_SKIPPABLE | JOB_DEFERRED, "flags")?;
+    let flags = known_flags(flags, JOB_SKIPPABLE | JOB_DEFERRED | JOB_NO_SHADOW, "flags")?;
     Ok(Scheduling { flags, priority, quality_drop, ticket, whole: Handle::NULL })
 }
 

@@ -7,7 +7,7 @@ use crate::{
         args::{self, Out},
         guard::recording,
     },
-    frame::{self, Attached},
+    frame::{self, Attached, Effects, ToneMapping},
     handle::Handle,
     resources::Level,
 };
@@ -30,9 +30,17 @@ pub unsafe extern "C" fn kakan_target_new(
             texture: Handle(texture.id),
             level: Level { mip, layer },
         };
-        let flags = known_flags(desc.flags, TARGET_WARM_UP * 2 - 1, "flags")?;
+        let flags = known_flags(desc.flags, TARGET_DITHER * 2 - 1, "flags")?;
+        args::padding(desc.more_padding)?;
+        let effects = Effects {
+            exposure: desc.exposure,
+            tone_mapping: ToneMapping::from_abi(desc.tone_mapping, "tone_mapping")?,
+            bloom: desc.bloom,
+            has_fxaa: flags & TARGET_FXAA != 0,
+            has_dither: flags & TARGET_DITHER != 0,
+        };
         let kept = if flags & TARGET_WARM_UP == 0 {
-            !0
+            !(TARGET_FXAA | TARGET_DITHER)
         } else {
             TARGET_WARM_UP | TARGET_REVERSED_DEPTH | TARGET_SCALED
         };
@@ -42,6 +50,7 @@ pub unsafe extern "C" fn kakan_target_new(
             colors: desc.colors.map(attached),
             depth: attached(desc.depth),
             clear_color: bytemuck::cast(desc.clear_color),
+            effects: effects.checked()?,
             ..frame::Target::labelled(args::label(desc.debug_label).as_bytes())
         })?;
         Out::optional(target).write(Target { id: handle.0 });

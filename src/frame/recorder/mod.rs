@@ -2,6 +2,7 @@
 //! never gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
 
 mod jobs;
+mod lights;
 mod rewriting;
 mod settings;
 

@@ -1,13 +1,19 @@
 //! What the submit changes in a recording, once that has been taken from the host's recorder.
 
-use glam::Mat4;
+use glam::{DVec3, Mat4, Vec3};
+use smallvec::SmallVec;
 
 use super::{Job, Recorder};
 use crate::{
     abi,
     error::Result,
-    frame::{Expansion, Frustum, Scheduling, State, recording::*},
+    fallible::try_push,
+    frame::{
+        Expansion, Frustum, Scheduling, State, expansion::SHADOW_VIEWS, lighting::ShadowLayout,
+        recording::*,
+    },
     handle::{Handle, Kind},
+    shader::ClipDepth,
 };
 
 impl Recorder {
@@ -15,15 +21,43 @@ impl Recorder {
     pub fn expand_groups(
         &mut self,
         recording: &mut Recording,
+        clip_depth: ClipDepth,
         each: impl FnMut(&mut Expansion<'_>) -> Result<()>,
     ) -> Result<()> {
         if !recording.may_have_any(Kind::GROUP) {
             return Ok(());
         }
-        self.record_into(recording, |recorder| recorder.expand(each))
+        self.record_into(recording, |recorder| recorder.expand(clip_depth, each))
     }
 
-    fn expand(&mut self, mut each: impl FnMut(&mut Expansion<'_>) -> Result<()>) -> Result<()> {
+    /// The views of the shadow map that jobs with these settings cast into. They are a little wider than the
+    /// planner's, which are moved by up to a texel.
+    fn shadow_views(&self, settings: u32, clip_depth: ClipDepth) -> SmallVec<[Mat4; SHADOW_VIEWS]> {
+        let recording = &self.recording;
+        let settings = &recording.settings[settings as usize];
+        let camera = [settings.view, settings.projection].map(|index| recording.matrix(index));
+        let layout = recording.light(settings).and_then(|light| {
+            ShadowLayout::new(
+                &light.values,
+                recording.lamps_of(light),
+                camera,
+                DVec3::ZERO,
+                clip_depth,
+                u32::MAX,
+            )
+        });
+        let widening = Mat4::from_scale(Vec3::new(0.96, 0.96, 1.0));
+        let cameras = layout.iter().flat_map(|layout| layout.cameras(ClipDepth::MinusOneToOne));
+        cameras.map(|camera| widening * camera.projection * camera.view).collect()
+    }
+
+    fn expand(
+        &mut self,
+        clip_depth: ClipDepth,
+        mut each: impl FnMut(&mut Expansion<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut last_settings = None;
+        let mut shadow_views = SmallVec::new();
         for at in 0..self.recording.targets.len() {
             let target = &self.recording.targets[at];
             if !self.recording.runs_of(target).any(|run| run.visual.is(Kind::GROUP)) {
@@ -40,6 +74,11 @@ impl Recorder {
                     next = run.next;
                     continue;
                 }
+                if last_settings.replace(run.state.settings) != Some(run.state.settings) {
+                    shadow_views = self.shadow_views(run.state.settings, clip_depth);
+                }
+                let shadow_views =
+                    if self.recording.casts_shadows(&run) { &shadow_views[..] } else { &[] };
                 for index in 0..run.count {
                     let (transform, given) = self.recording.job(&run, index);
                     let mut values = [Vec4Bits::default(); abi::MAX_JOB_VALUES as usize];
@@ -54,7 +93,7 @@ impl Recorder {
                         key: run.key,
                         extra: run.extra,
                     };
-                    Expansion::run(self, job, &mut each)?;
+                    Expansion::run(self, job, shadow_views, &mut each)?;
                 }
                 next = run.next;
             }
@@ -76,6 +115,16 @@ impl Recorder {
             scheduling.whole.non_null().unwrap_or(job.visual)
         };
         self.extra(Extra { scheduling: Scheduling { whole, ..scheduling }, ..Extra::default() })
+    }
+
+    /// Notes where the origin is under the state's view.
+    pub fn add_origin(&mut self, origin: DVec3) -> Result<()> {
+        let view = self.recording.settings(self.state).view;
+        if origin.is_finite() {
+            try_push(&mut self.recording.origins, (view, origin.into()))
+        } else {
+            Ok(())
+        }
     }
 
     /// The state's matrix times `transform`.

@@ -93,6 +93,10 @@ impl Functions {
             has_base_vertex: self.base_draws.is_some(),
             has_srgb_views: self.features.is_modern && self.has("GL_EXT_texture_sRGB_decode"),
             has_instance_attributes: self.features.has_instancing,
+            has_precise_fragments: tier != BackendKind::Gles2
+                // SAFETY: the context is current.
+                || unsafe { self.get_shader_precision_format(glow::FRAGMENT_SHADER, glow::HIGH_FLOAT) }
+                    .is_some_and(|format| format.precision > 0),
             uniform_alignment: 1,
         }
     }

@@ -190,6 +190,7 @@ pub fn capabilities(
         max_joints: MAX_JOINTS,
         has_base_vertex: true,
         has_srgb_views: true,
+        has_precise_fragments: true,
         has_instance_attributes: true,
         uniform_alignment: (limits.min_uniform_buffer_offset_alignment as usize / 4).max(4),
     }

@@ -19,26 +19,19 @@ pub const LINEAR_COLOR: &str = "kakan_a_linear_color";
 /// Each has two sets of texture coordinates. `a_texcoord` is set 0.
 pub const MORE_TEXCOORDS: [&str; 2] = ["kakan_a_texcoords12", "kakan_a_texcoords34"];
 
-macro_rules! stage {
-    ($($file:literal),*) => {
-        concat!(
-            // The light of a state that has none, as in `lit`.
-            "#define DAYLIGHT_SUN vec3(-0.48, 0.8, 0.36)\n",
-            "#define DAYLIGHT_SUN_COLOR vec3(0.9, 0.84, 0.72)\n",
-            "#define DAYLIGHT_SKY vec3(0.22, 0.27, 0.36)\n",
-            "#define DAYLIGHT_GROUND vec3(0.12, 0.1, 0.08)\n",
-            include_str!("options.glsl"),
-            include_str!("../srgb.glsl"),
-            $(include_str!($file)),*
-        )
-    };
-}
-
 static SHADER: BuiltInShader = BuiltInShader {
     name: "glTF",
     source: Source::built_in(
-        stage!("../fog.glsl", "pbr.vert"),
-        stage!("../vectors.glsl", "../brdf.glsl", "pbr.frag"),
+        concat!(
+            include_str!("options.glsl"),
+            include_str!("../outdoors.glsl"),
+            include_str!("pbr.vert")
+        ),
+        concat!(
+            include_str!("options.glsl"),
+            include_str!("../outdoors.glsl"),
+            include_str!("pbr.frag")
+        ),
     ),
 };
 
@@ -229,6 +222,12 @@ impl Look {
         Material {
             shader: &SHADER,
             options: self.options,
+            // A blended part casts a shadow where it would pass as a masked one.
+            casting_options: match self.is_blended || self.options & IS_MASKED != 0 {
+                true => self.options & HAS_VERTEX_COLORS | IS_MASKED,
+                false => 0,
+            },
+            lit_options: None,
             uniforms: &self.uniforms,
             textures: &self.textures,
             stand_in: self.stand_in,

@@ -1,6 +1,8 @@
-// The bits of `Options` in mod.rs, and what passes between the stages: eight vec4 at most.
+// The bits of the options in mod.rs, and what passes between the stages: eight vec4 at most.
 
-#ifdef KAKAN_HAS_NORMAL
+#define KAKAN_LIGHTING 1
+
+#if defined(KAKAN_HAS_NORMAL) && !defined(KAKAN_CASTING)
 #define PBR_LIT
 #ifdef KAKAN_HAS_TEXCOORD
 #ifdef KAKAN_OPTION_0
@@ -30,17 +32,12 @@
 #define PBR_ALL_TEXCOORDS
 #endif
 
-uniform vec4 u_light[4]; // the sun's direction (w: 1 if colours are linear); sun, sky and ground colours
-uniform float kakan_has_u_light;
-
 varying vec4 v_color;
-// z is the fog. w is 1 more than the job's alpha, and negative if the triangles that face the camera are clockwise.
+// z is a world's fog. w is 1 more than the job's alpha, and negative if the triangles that face the camera are clockwise.
 varying vec4 v_texcoord;
+varying vec3 v_place;
 #ifdef PBR_LIT
-// Directions are in the camera's space. The w of these three are the way up.
-varying vec4 v_normal;
-varying vec4 v_eye; // to the camera, or to the origin if the projection is parallel
-varying vec4 v_sun;
+varying vec3 v_normal;
 #endif
 #ifdef PBR_NORMAL_MAP
 varying vec4 v_tangent;

@@ -42,6 +42,10 @@ void new_target() {
     if (slips()) target.colors[below(4)] = attachment(any(Texture), 0);
     if ((!first.id && !one_in(4)) || slips()) target.surface = pick(Surface);
     if (!first.id && one_in(6)) target.flags |= KAKAN_TARGET_SCALED;
+    if (one_in(10) && !is_depth(first) && !target.colors[1].texture.id) {
+        target.flags |= flags(KAKAN_TARGET_FXAA | KAKAN_TARGET_DITHER), target.more_padding = padding();
+        target.exposure = real(-2, 2), target.tone_mapping = choice(3), target.bloom = real(0, 1);
+    }
     fill(target.clear_color, 0, 1);
     target.debug_label = label(), target.padding = padding();
     Thing hints;
@@ -121,15 +125,29 @@ void set_material() {
 
 void set_light() {
     kakan_light light{};
-    light.flags = flags(KAKAN_LIGHT_LINEAR);
+    light.flags = flags(KAKAN_LIGHT_LINEAR | KAKAN_LIGHT_SHADOWS | KAKAN_LIGHT_BACKGROUND);
     for (float* each : {light.sun, light.sun_color, light.sky_color, light.ground_color}) fill(each, 3, 0, 1);
+    fill(light.up, 0, 1), fill(light.fog_color, 0, 1);
+    light.sky_turn = real(-4, 4), light.sky_picture = one_in(4) ? pick(Texture, is_no_target) : Thing{};
+    light.fog_start = real(0, 1), light.fog_end = real(2, 9);
+    light.fog_density = real(0, 1), light.fog_height = real(-1, 1), light.fog_thickness = real(0, 1);
+    light.shadow_distance = real(0, 9), light.shadow_bias = real(0, 2), light.origin[0] = wide_real(100);
+    // A large map is valid, but takes a software driver long.
+    light.shadow_cascades = number(0, 4), light.shadow_size = slips() ? one_of({1u, 65u, 8193u}) : 64;
+    light.lamp_count = count(0, 3), light.lamp_stride = stride(sizeof(kakan_lamp)), light.padding = padding();
+    light.lamps = array(std::min(light.lamp_count, KAKAN_MAX_LAMPS + 1u), light.lamp_stride, [](uint32_t) {
+        kakan_lamp lamp{flags(KAKAN_LAMP_SHADOWS), {}, {}, real(0, 5), {}, real(0, 0.2f), real(0.3f, 1.5f)};
+        fill(lamp.position, -1, 1), fill(lamp.color, 0, 1), fill(lamp.direction, -1, 1);
+        return lamp;
+    });
     CALL(state_set_light, recorder(), optional_desc(light));
 }
 
 template <class Desc>
 void set_terms(Desc& job, const Thing& owner) {
-    job.flags =
-        flags(one_in(2) ? 0 : KAKAN_JOB_SKIPPABLE | (owner.flags & has_textures ? KAKAN_JOB_DEFERRED : 0));
+    job.flags = flags(one_in(2) ? 0
+                                : KAKAN_JOB_SKIPPABLE | KAKAN_JOB_NO_SHADOW |
+                                      (owner.flags & has_textures ? KAKAN_JOB_DEFERRED : 0));
     job.priority = signed_number(-2, 2), job.quality_drop = real(0, 1),
     job.ticket = uint64_t(wide_number(below(3)));
     job.padding = padding();

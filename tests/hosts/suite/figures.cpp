@@ -1,6 +1,6 @@
 // Animated models, and the lit material.
 
-#include "figures.hpp"
+#include "lighting.hpp"
 
 #include "loop.hpp"
 #include "swap.hpp"
@@ -21,33 +21,9 @@ Picture show(Scene& scene, kakan_visual visual, kakan_shader shader) {
     return scene.target(), scene.recorder.set_shader(shader), scene.recorder.draw(visual), scene.frame();
 }
 
-using Vector = std::array<double, 3>;
-double dot(Vector a, Vector b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
-Vector unit(Vector a) {
-    return {a[0] / std::sqrt(dot(a, a)), a[1] / std::sqrt(dot(a, a)), a[2] / std::sqrt(dot(a, a))};
-}
-
-// Burley's BRDF for one channel, times π and the cosine, seen from +Z.
-double disney(double base, const kakan_material& material, Vector n, Vector l) {
-    const Vector v{0, 0, 1}, h = unit({l[0], l[1], l[2] + 1});
-    const double nl = dot(n, l), nv = dot(n, v), nh = dot(n, h), lh = dot(l, h), rough = material.roughness,
-                 a = rough * rough;
-    const auto mix = [](double x, double y, double t) { return x + (y - x) * t; };
-    const auto fresnel = [](double cosine) { return std::pow(1 - cosine, 5); };
-    const auto both = [&](double grazing) {
-        return mix(1, grazing, fresnel(nl)) * mix(1, grazing, fresnel(nv));
-    };
-    const auto smith = [&](double cosine) {
-        return 1 / (cosine + std::sqrt(a * a + cosine * cosine - a * a * cosine * cosine));
-    };
-    const double diffuse = both(0.5 + 2 * lh * lh * rough),
-                 subsurface = 1.25 * (both(lh * lh * rough) * (1 / (nl + nv) - 0.5) + 0.5);
-    const double gtr2 = a * a / (M_PI * std::pow(1 + (a * a - 1) * nh * nh, 2));
-    const double specular =
-        gtr2 * mix(mix(0.04, base, material.metalness), 1, fresnel(lh)) * smith(nl) * smith(nv);
-    return (base / M_PI * mix(diffuse, subsurface, material.subsurface) * (1 - material.metalness) +
-            specular) *
-           M_PI * nl;
+// One channel, seen from +Z.
+double formula(double base, const kakan_material& material, Vector n, Vector l) {
+    return brdf(base, n, l, {0, 0, 1}, material.metalness, material.roughness, material.subsurface);
 }
 
 // The middle of a square that faces +Z with U to the right and V down, and has this normal.
@@ -67,12 +43,9 @@ Color shade(Scene& scene, const kakan_material& material, Vector normal, Vector 
     const kakan::Mesh mesh(scene.context, desc);
     scene.target(),
         scene.recorder.set_camera(nullptr, Matrix{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1}.data());
-    scene.recorder.set_light({sizeof(kakan_light),
-                              flags,
-                              {float(sun[0]), float(sun[1]), float(sun[2])},
-                              {1, 1, 1},
-                              {sky, sky, sky},
-                              {}});
+    kakan_light light = white_light(sun, 1, 0, flags);
+    std::fill_n(light.sky_color, 3, sky);
+    scene.recorder.set_light(light);
     scene.recorder.set_material(material);
     const float color[] = {0.6f, 0.4f, 0.2f, 1};
     return scene.recorder.draw(mesh, nullptr, color), scene.frame().at(2, 2);
@@ -326,14 +299,14 @@ CASE(draws, the_lit_material_follows_the_published_formula) {
             material.metalness = metalness, material.roughness = roughness, material.subsurface = subsurface;
             const Vector n = normal, l = sun;
             CHECK_NEAR(shade(scene, material, n, l),
-                       by_channel([&](double base) { return disney(base, material, n, l); }));
+                       by_channel([&](double base) { return formula(base, material, n, l); }));
         }
     material.metalness = 0;
     CHECK_NEAR(shade(scene, material, facing, grazing, 0), by_channel([&](double base) {
-                   return std::pow(disney(std::pow(base, 2.2), material, facing, grazing), 1 / 2.2);
+                   return to_srgb(formula(from_srgb(base), material, facing, grazing));
                }));
     CHECK_NEAR(shade(scene, material, {0, 0, 1}, {0, 0, -1}, KAKAN_LIGHT_LINEAR, 1),
-               by_channel([](double base) { return (base + 0.04) / 2; }));
+               by_channel([](double base) { return (0.96 * base + 0.04) / 2; }));
 
     // The map leans the normal to the right and up.
     const kakan::Texture normals = scene.make_texture(Picture(1, 1, {204, 179, 0, 255})),
@@ -341,14 +314,14 @@ CASE(draws, the_lit_material_follows_the_published_formula) {
     material.normals = normals, material.texture = texture;
     for (const Vector sun : {unit({1, 0, 1}), unit({0, -0.5, 1})})
         CHECK_NEAR(shade(scene, material, {0, 0, 1}, sun), by_channel([&](double base) {
-                       return disney(base * 128 / 255, material, {0.6, 0.404, 0.6905}, sun);
+                       return formula(base * 128 / 255, material, {0.6, 0.404, 0.6905}, sun);
                    }));
     if (!scene.samples(KAKAN_FORMAT_RG8_SIGNED)) return;
     const kakan::Texture leftward(scene.context,
                                   texture_desc(1, 1, KAKAN_FORMAT_RG8_SIGNED, {uint8_t(-76), 51}));
     material.normals = leftward, material.flags = KAKAN_MATERIAL_SIGNED_NORMALS;
     CHECK_NEAR(shade(scene, material, {0, 0, 1}, facing), by_channel([&](double base) {
-                   return disney(base * 128 / 255, material, unit({-76, 51, 88}), facing);
+                   return formula(base * 128 / 255, material, unit({-76, 51, 88}), facing);
                }));
 }
 

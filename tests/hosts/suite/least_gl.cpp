@@ -2,9 +2,8 @@
 
 #include <filesystem>
 
-#include "cells.hpp"
-#include "gltf.hpp"
 #include "host_gl.hpp"
+#include "lighting.hpp"
 #include "world.hpp"
 
 namespace {
@@ -194,6 +193,43 @@ CASE(gl, built_in_shaders_fit_the_least_limits_and_pass_the_reference_compiler) 
     check_stages();
 }
 
+CASE(gl, lit_shaders_pass_the_reference_compiler_and_leave_out_by_name_what_a_device_has_no_room_for) {
+    record_stages();
+    lower_limits();
+    Scene scene(64, 64);
+    const Squares squares(scene);
+    const kakan::Texture texture = scene.make_texture(Picture(2, 2, white));
+    const std::vector<kakan_lamp> lamps{{KAKAN_LAMP_SHADOWS, {8, 4, 8}, {1, 1, 1}, 9, {0, -1, 0}, 0, 1}};
+    kakan_light light =
+        with_lamps(white_light({-1, 1, 0}, 1, 0.1f, KAKAN_LIGHT_SHADOWS | KAKAN_LIGHT_BACKGROUND), lamps);
+    light.sky_picture = texture, light.shadow_size = 128;
+    kakan_target_desc target = target_desc({});
+    target.flags |= KAKAN_TARGET_FXAA, target.bloom = 1;
+    scene.recorder.new_target(target), look_from_above(scene), scene.recorder.set_light(light);
+    for (const char* kind : {"mesh", "material", "model", "tile"})
+        squares.kinds.at(kind)(slab(0, 0, 0, 16, 16));
+    scene.frame();
+    CHECK_EQ(scene.stats().dropped_jobs, 0);
+    check_stages();
+
+    // The layers of this terrain take all eight samplers.
+    kakan::World world(scene.context, world_desc(16, rings({0})));
+    kakan_terrain_layer layer{};
+    layer.texture = layer.normals = texture;
+    auto look = kakan::desc<kakan_world_look>();
+    look.layers = &layer, look.layer_count = 1, look.layer_stride = sizeof layer;
+    world.set_look(look), world.observe({{}, 8, 0, 8});
+    serve(world,
+          [](auto& request) { answer_with(request, heights_of(2, [](double, double) { return 0; })); });
+    for (int frame = 0; frame < 2; frame++) {
+        from_above(scene, light), scene.recorder.draw(world),
+            squares.kinds.at("mesh")(slab(-30, 30, 0, 4, 16));
+        const Picture picture = scene.frame();
+        CHECK(picture.at(56, 4).r > picture.at(4, 4).r + 80);
+    }
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_LIMIT), "gets no normal maps");
+}
+
 CASE(gl, a_hosts_shader_is_valid_where_fragments_have_no_highp_and_vertices_no_textures) {
     record_stages();
     Scene scene(1, 1);
@@ -242,7 +278,7 @@ CASE(gles2, the_lit_material_is_right_in_half_precision) {
             material.roughness = roughness, material.normals = bumps;
             scene.target();
             scene.recorder.set_camera(nullptr, perspective(0.125f, size, size * 16).data());
-            scene.recorder.set_light({sizeof(kakan_light), 0, {0, 0, 1}, {0.1f, 0.1f, 0.1f}, {}, {}});
+            scene.recorder.set_light(white_light({0, 0, 1}, 0.1f));
             scene.recorder.set_material(material);
             scene.recorder.draw(mesh, place(0, 0, size, size, size * -8).data(), color);
             all.push_back(scene.frame());

@@ -241,6 +241,19 @@ CASE(gl, the_hosts_stencil_reference_lasts_while_gl_would_give_it_as_zero) {
     }
 }
 
+CASE(gl, effects_reach_the_hosts_framebuffer_and_leave_the_depth_there) {
+    Scene scene(8, 8, 0, to_framebuffer);
+    kakan_target_desc target = target_desc({});
+    target.clear_color[3] = 1, target.exposure = -1;
+    start(scene, target), scene.rect(0, 0, 8, 2, white);
+    scene.target(std::nullopt), scene.rect(0, 0, 2, 8, red, 0.5f), scene.frame();
+    CHECK_SAME(host_reads(),
+               Picture(8, 8, black).fill(0, 0, 2, 8, red).fill(0, 0, 8, 2, {188, 188, 188, 255}), 1);
+    target.flags = 0;
+    start(scene, target), scene.rect(0, 0, 8, 2, white), scene.frame();
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_JOBS_DROPPED, KAKAN_ERROR_UNSUPPORTED), "cannot test the depth");
+}
+
 CASE(gl, a_read_back_of_the_hosts_framebuffer_starts_before_the_host_has_it_again) {
     Scene scene(8, 8, 0, to_framebuffer);
     scene.target(green), scene.rect(0, 0, 8, 1, red);

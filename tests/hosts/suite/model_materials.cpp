@@ -1,6 +1,6 @@
 // How the parts of a glTF file are drawn.
 
-#include "gltf.hpp"
+#include "lighting.hpp"
 
 namespace {
 
@@ -12,8 +12,7 @@ Picture show(Scene& scene, kakan_visual visual, const Matrix& placement = place(
 
 // A white sun straight ahead, and a sky that is the same all around.
 void light(Scene& scene, float sun, float sky = 0) {
-    scene.recorder.set_light(
-        {sizeof(kakan_light), 0, {0, 0, -1}, {sun, sun, sun}, {sky, sky, sky}, {sky, sky, sky}});
+    scene.recorder.set_light(white_light({0, 0, -1}, sun, sky));
 }
 
 Color encoded(double r, double g, double b) {

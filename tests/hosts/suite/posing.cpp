@@ -1,6 +1,6 @@
 // Figures whose bones mirror, flatten or vanish, and the memory that figures take.
 
-#include "figures.hpp"
+#include "lighting.hpp"
 #include "limits.hpp"
 
 namespace {
@@ -44,7 +44,7 @@ struct Panel {
 Picture lit(Scene& scene, const kakan::Figure& figure, uint32_t cull) {
     scene.target();
     scene.recorder.set_camera(nullptr, Matrix{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, -1, 0, 0, 0, 0, 1}.data());
-    scene.recorder.set_light({sizeof(kakan_light), 0, {0.6f, 0.3f, 0.7f}, {1, 1, 1}, {0.1f, 0.1f, 0.1f}, {}});
+    scene.recorder.set_light(white_light({0.6, 0.3, 0.7}, 1, 0.05f));
     auto material = kakan::desc<kakan_material>();
     material.roughness = 1;
     scene.recorder.set_material(material);

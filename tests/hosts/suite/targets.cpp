@@ -72,6 +72,10 @@ CASE(draws, a_target_with_no_jobs_keeps_its_content_unless_told_to_clear) {
                                {},
                                {1, 1, 0, 1},
                                "",
+                               0,
+                               0,
+                               0,
+                               0,
                                0});
     CHECK_SAME(scene.frame(), Picture(4, 4, yellow));
 }
@@ -121,8 +125,18 @@ CASE(draws, depth_works_in_textures_and_carries_over_from_a_depth_only_target) {
     Scene scene(8, 8);
     const auto color = scene.make_target(8, 8), depth = scene.make_target(8, 8, KAKAN_FORMAT_DEPTH);
     const auto start = [&](uint32_t flags, kakan_texture with_color) {
-        scene.recorder.new_target(
-            {sizeof(kakan_target_desc), flags, {}, {{with_color, 0, 0}}, {depth, 0, 0}, {0, 0, 1, 1}, "", 0});
+        scene.recorder.new_target({sizeof(kakan_target_desc),
+                                   flags,
+                                   {},
+                                   {{with_color, 0, 0}},
+                                   {depth, 0, 0},
+                                   {0, 0, 1, 1},
+                                   "",
+                                   0,
+                                   0,
+                                   0,
+                                   0,
+                                   0});
         scene.recorder.set_camera(nullptr, pixels(8, 8).data());
     };
     start(KAKAN_TARGET_CLEAR_DEPTH, {});
@@ -181,6 +195,10 @@ CASE(draws, surfaces_resize_in_step_with_frames_and_may_have_no_pixels) {
                                {},
                                {0, 0, 1, 1},
                                "",
+                               0,
+                               0,
+                               0,
+                               0,
                                0});
     scene.context.submit({scene.recorder});
     scene.context.surface().resize(0, 0);
@@ -220,6 +238,10 @@ CASE(draws, multisampling_smooths_edges_in_surfaces_and_textures_or_is_refused_b
                                        {to_surface ? none : depth.handle(), 0, 0},
                                        {0, 0, 0, 1},
                                        "",
+                                       0,
+                                       0,
+                                       0,
+                                       0,
                                        0});
             scene.recorder.set_camera(nullptr, pixels(4, 4).data());
             scene.recorder.draw(scene.quad, place(0, 0, frame ? 2 : 1.5f, 2, frame ? 0.5f : 0).data(),

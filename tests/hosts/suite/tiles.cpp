@@ -263,6 +263,10 @@ CASE(draws, a_shared_job_is_prepared_once_and_two_views_keep_their_own_instances
                                    {depth, 0, 0},
                                    {1, 0, 1, 1},
                                    "",
+                                   0,
+                                   0,
+                                   0,
+                                   0,
                                    0});
         look_down(scene, second_x, 8, 8);
         scene.recorder.share(job);

@@ -114,7 +114,7 @@ CASE(window, a_second_window_comes_and_goes) {
         kakan_surface_desc desc = {sizeof desc, 0, 16, 8, 0, 0, 0, 0, 0, nullptr, "second"};
         second.describe(desc);
         kakan::Surface surface(scene.context, desc);
-        scene.recorder.new_target({sizeof(kakan_target_desc), 0, surface, {}, {}, {}, "", 0});
+        scene.recorder.new_target({sizeof(kakan_target_desc), 0, surface, {}, {}, {}, "", 0, 0, 0, 0, 0});
         scene.recorder.draw(scene.quad, place(-1, -1, 2, 2).data(), color.floats().data());
         CHECK_SAME(first, draw_marked(scene, blue, 1));
         CHECK_SAME(second, Picture(16, 8, color));
@@ -133,7 +133,7 @@ CASE(window, a_window_that_closes_too_early_or_never_existed_costs_only_itself) 
     const kakan::Surface orphan(scene.context, desc);
     for (int frame = 0; frame < 6; frame++) {
         if (frame == 2) second.reset();
-        scene.recorder.new_target({sizeof(kakan_target_desc), 0, orphan, {}, {}, {}, "", 0});
+        scene.recorder.new_target({sizeof(kakan_target_desc), 0, orphan, {}, {}, {}, "", 0, 0, 0, 0, 0});
         scene.recorder.draw(scene.quad);
         scene.context.submit({scene.recorder});
         const kakan_status status = kakan_frame_render(scene.context, 0);

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 13] = [
+const ABI: [&str; 14] = [
     "status",
     "handles",
     "context",
@@ -17,6 +17,7 @@ const ABI: [&str; 13] = [
     "tiles",
     "animation",
     "models",
+    "lights",
     "gltf",
     "worlds",
     "pacing",

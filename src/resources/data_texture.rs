@@ -1,4 +1,4 @@
-//! The skinning matrices of all of a plan's poses, in one texture.
+//! The numbers that a plan's shaders look up, in one texture: skinning matrices, and lamps.
 
 use rustc_hash::FxHashMap;
 
@@ -14,8 +14,7 @@ const WIDTH: usize = 3 * JOINTS_IN_ROW;
 const MAX_HEIGHT: usize = 2048;
 
 #[derive(Default)]
-pub struct JointTexture {
-    /// Three for each matrix.
+pub struct DataTexture {
     texels: Vec<[f32; 4]>,
     /// The first matrix of each pose, by the address of its rows. Several parts and targets use one pose.
     starts: FxHashMap<usize, u32>,
@@ -24,7 +23,7 @@ pub struct JointTexture {
     peak: Peak,
 }
 
-impl JointTexture {
+impl DataTexture {
     /// Stands for the texture in a plan, until it is known how large that has to be.
     pub const PLACEHOLDER: TextureId = TextureId(usize::MAX);
 
@@ -35,24 +34,35 @@ impl JointTexture {
     }
 
     /// Gives the index of the first of these matrices, which do not change until the plan is built.
-    pub fn add(&mut self, rows: &[[f32; 4]]) -> Result<u32> {
+    pub fn add_joints(&mut self, rows: &[[f32; 4]]) -> Result<u32> {
         let address = rows.as_ptr().addr();
         if let Some(&start) = self.starts.get(&address) {
             return Ok(start);
         }
-        let most = MAX_HEIGHT * JOINTS_IN_ROW;
-        let fits = self.texels.len() + rows.len() <= 3 * most;
-        ensure!(
-            fits,
-            Limit,
-            "the frame's poses have more skinning matrices than the limit of {most}"
-        );
         self.starts.try_reserve(1)?;
-        self.texels.try_reserve(rows.len() + WIDTH)?;
-        let start = (self.texels.len() / 3) as u32;
-        self.texels.extend_from_slice(rows);
-        self.starts.insert(address, start);
-        Ok(start)
+        let (start, room) = self.append(rows.len())?;
+        room.copy_from_slice(rows);
+        self.starts.insert(address, start as u32 / 3);
+        Ok(start as u32 / 3)
+    }
+
+    /// Makes room for so many texels, and gives the index of the first. That is a multiple of 3, as a matrix needs.
+    pub fn append(&mut self, count: usize) -> Result<(usize, &mut [[f32; 4]])> {
+        let start = self.texels.len().next_multiple_of(3);
+        let most = MAX_HEIGHT * JOINTS_IN_ROW;
+        ensure!(
+            start + count <= 3 * most,
+            Limit,
+            "the frame's poses and lamps take more room than the limit of {most} skinning matrices"
+        );
+        self.texels.try_reserve(count + WIDTH + 2)?;
+        self.texels.resize(start + count, [0.0; 4]);
+        Ok((start, &mut self.texels[start..]))
+    }
+
+    #[cfg(test)]
+    pub fn texels(&self) -> &[[f32; 4]] {
+        &self.texels
     }
 
     /// Gives the device what was added. `None` if that is nothing.
@@ -85,7 +95,7 @@ impl JointTexture {
         Ok(Some(texture))
     }
 
-    /// Frees the memory long after a plan with many poses. Call before [`JointTexture::clear`].
+    /// Frees the memory long after a plan with many poses. Call before [`DataTexture::clear`].
     pub fn trim(&mut self, device: &mut dyn Device) {
         if self.peak.should_free(size_of_val(&self.texels[..]))
             && let Some((texture, _)) = std::mem::take(self).texture
