@@ -2266,8 +2266,8 @@ typedef struct kakan_light {
   float fog_height;
   // That fog thins by a factor of e over this rise. With 0 it is the same at all heights.
   float fog_thickness;
-  // How far from the near plane the sun's shadows reach at least. 0 is 100, or all the way for a parallel
-  // projection.
+  // How far from the near plane the sun's shadows reach. They fade over the last tenth of that. 0 is 100,
+  // or for a parallel projection 8 widths of the view before and behind where it meets a height of 0.
   float shadow_distance;
   // Scales how far a surface is lifted so that it does not shadow itself. 0 is 1.
   float shadow_bias;

@@ -1999,8 +1999,8 @@ type
     fog_height: Single;
     // That fog thins by a factor of e over this rise. With 0 it is the same at all heights.
     fog_thickness: Single;
-    // How far from the near plane the sun's shadows reach at least. 0 is 100, or all the way for a parallel
-    // projection.
+    // How far from the near plane the sun's shadows reach. They fade over the last tenth of that. 0 is 100,
+    // or for a parallel projection 8 widths of the view before and behind where it meets a height of 0.
     shadow_distance: Single;
     // Scales how far a surface is lifted so that it does not shadow itself. 0 is 1.
     shadow_bias: Single;

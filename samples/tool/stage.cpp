@@ -93,12 +93,6 @@ void Stage::begin(kakan::Recorder& recorder, const Viewpoint& viewpoint, const E
         target.clear_color[channel] = float(background_[channel] / 255);
     target.clear_color[3] = 1;
     recorder.new_target(target);
-    if (shading_ == Shading::studio) {
-        // The model has a target of its own, so that the tone mapping leaves the background as it was given.
-        target.flags = KAKAN_TARGET_CLEAR_DEPTH | KAKAN_TARGET_FXAA;
-        target.tone_mapping = KAKAN_TONE_MAPPING_NEUTRAL;
-        recorder.new_target(target);
-    }
 
     const Point away = viewpoint.eye - viewpoint.target;
     if (length(away) == 0) sample_fail("--eye and --target are the same point");
@@ -128,9 +122,9 @@ void Stage::begin(kakan::Recorder& recorder, const Viewpoint& viewpoint, const E
             light.sun_color[axis] = 1;
         } else {
             light.sun[axis] = float(back[axis] + 0.8 * up[axis] - 0.6 * right[axis]);
-            light.sun_color[axis] = Vector{1.0f, 0.96f, 0.88f}[axis];
-            light.sky_color[axis] = Vector{0.5f, 0.53f, 0.6f}[axis];
-            light.ground_color[axis] = Vector{0.28f, 0.26f, 0.24f}[axis];
+            light.sun_color[axis] = Vector{0.72f, 0.7f, 0.64f}[axis];
+            light.sky_color[axis] = Vector{0.36f, 0.38f, 0.43f}[axis];
+            light.ground_color[axis] = Vector{0.2f, 0.19f, 0.17f}[axis];
         }
     }
     light.flags = shading_ == Shading::studio ? KAKAN_LIGHT_SHADOWS : 0;

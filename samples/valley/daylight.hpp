@@ -9,7 +9,7 @@
 inline float sun_height(float hour) { return 0.72f * std::cos((hour - 12.5f) / 24 * 6.2831853f) + 0.09f; }
 
 // From 0 by day to 1 by night.
-inline float darkness(float hour) { return 1 - smoothstep(-0.06f, 0.12f, sun_height(hour)); }
+inline float darkness(float hour) { return 1 - smoothstep(0.03f, 0.25f, sun_height(hour)); }
 
 inline kakan_light light_at(float hour) {
     struct Mood {
@@ -35,7 +35,7 @@ inline kakan_light light_at(float hour) {
     // By night the moon takes the sun's place, from the other side of the sky.
     const float side = height < moods[1].height ? -1 : 1;
     const Vector sun = {-side * std::sin(around), std::max(side * height, 0.03f),
-                        0.3f + 0.3f * side * std::cos(around)};
+                        0.25f + 0.3f * side * std::cos(around)};
     for (size_t axis = 0; axis < 3; axis++) {
         const auto blend = [&](Vector Mood::* color) {
             return (mood[0].*color)[axis] * (1 - part) + (mood[1].*color)[axis] * part;

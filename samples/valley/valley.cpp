@@ -8,9 +8,9 @@
 
 namespace {
 
-const char *hour_text = "15.5", *no_shadows, *model_path, *lamps_text;
+const char *hour_text = "15.7", *no_shadows, *model_path, *lamps_text;
 const Flags flags = {
-    {"--hour", "H", "the time of day to start at, from 0 to 24 (15.5)", &hour_text},
+    {"--hour", "H", "the time of day to start at, from 0 to 24 (15.7)", &hour_text},
     {"--no-shadows", nullptr, "let nothing cast a shadow", &no_shadows},
     {"--model", "FILE", "a glTF model to stand in the square", &model_path},
     {"--lamps", "N", "how many lamps burn at night; those beyond the lanterns are fireflies", &lamps_text},
@@ -174,7 +174,7 @@ void run(const sample_options& options) {
         unlit.fields = KAKAN_FIELD_SHADER | KAKAN_FIELD_COMPONENTS;
         unlit.components = KAKAN_COMPONENT_POSITION;
         recorder.new_state(unlit);
-        const Color glass = {0.36f + 1.3f * glow, 0.46f + 0.7f * glow, 0.55f, 1};
+        const Color glass = {0.24f + 1.45f * glow, 0.3f + 0.85f * glow, 0.38f + 0.15f * glow, 1};
         for (const Matrix& pane : village.panes) recorder.draw(cube, pane.data(), glass.data());
         app.show(recorder);
         while (app.next_event()) {

@@ -25,7 +25,7 @@ public:
         fill({-0.7f, 0.6f, -0.7f}, {0.7f, 1, 0.7f}, air);
         for (const float x : {-1.3f, 1.0f}) fill({x, 1, 0}, {x + 0.33f, 2.7f, 0.33f}, timber);
         add_roof({-1.7f, 2.7f, -0.7f}, {1.7f, 2.7f, 1}, thatch);
-        for (const auto& [x, z] : {std::pair{-8, -4}, {8, -6}, {9, 7}, {-8, 8}, {-3, 14}}) {
+        for (const auto& [x, z] : {std::pair{-8, -4}, {8, -6}, {6, 10}, {-10, 9}, {-3, 14}}) {
             fill({float(x), 0, float(z)}, {float(x) + 0.33f, 2.7f, float(z) + 0.33f}, timber);
             add_lantern({float(x) + 0.17f, 2.9f, float(z) + 0.17f});
         }

@@ -153,6 +153,8 @@ pub struct Batcher<'a, 'scene> {
     pub batch: Option<Batch>,
     pub binder: Binder,
     pub frustums: FrustumCache,
+    /// Only in the world's space, so that pieces with matrices of their own do not upset it.
+    pub piece_frustums: FrustumCache,
     /// A class, and its projection times its view.
     pub camera: Option<(u32, Mat4)>,
     /// False while a warm-up draws with the plain variants of shaders.
@@ -299,16 +301,12 @@ impl<'a> Batcher<'a, '_> {
         }
     }
 
-    /// The projection times the view.
+    /// The projection times the view, for culling.
     #[inline(always)]
     pub fn camera_of(&mut self, class: &Class, settings: &Settings) -> Mat4 {
         match self.camera {
             Some((known, camera)) if known == class.id => camera,
-            _ => {
-                self.camera
-                    .insert((class.id, self.lighting.clip_from_world(self.recording, settings)))
-                    .1
-            }
+            _ => self.camera.insert((class.id, self.lighting.culling(self.recording, settings))).1,
         }
     }
 

@@ -14,14 +14,14 @@ use super::{
 };
 use crate::{
     abi::{self, Rect},
-    error::{Result, ensure},
+    error::{Result, ensure, error},
     handle::Handle,
     resources::{
         Blend, Capabilities, DepthWrite, Device, DrawRange, Drawable, Dynamics, Entries, Format,
         Geometry, Inputs, JOINT_STEP, PipelineState, Raster, StencilTest, Store, Topology,
-        UniformSource, has_pixels, intersect, whole,
+        UniformSource, Warnings, has_pixels, intersect, whole,
     },
-    shader::{Skinning, Variant},
+    shader::{Role, Skinning, Variant},
 };
 
 #[derive(Clone, Copy)]
@@ -166,7 +166,7 @@ impl Request<'_> {
             skinning,
             options: own_options,
             light: if is_casting { 0 } else { self.light_features() },
-            is_casting,
+            role: self.role(&raster, &mut store.warnings),
             clip_depth: store.clip_depth,
         };
         let shader = match state_shader.non_null() {
@@ -177,7 +177,7 @@ impl Request<'_> {
             Some(lifting) => &mut shader.lifted[lifting.variant as usize].shader,
             None => shader,
         };
-        if is_casting && !shader.can_cast {
+        if is_casting && !shader.can_cast(&mut store.warnings) {
             return Ok(None);
         } else if variant.light != 0 {
             variant.light =
@@ -249,6 +249,23 @@ impl Request<'_> {
             Some(shader) => error.about(store.shaders.labelled(shader)),
             None => error.about(format_args!("the built-in {} shader", self.material.shader.name)),
         })
+    }
+
+    #[inline(always)]
+    fn role(&self, raster: &Raster, warnings: &mut Warnings) -> Role {
+        if self.lighting.casting.is_some() {
+            let blends = self.settings.options.raster.blend != Blend::Off;
+            return if blends { Role::CastingByAlpha } else { Role::Casting };
+        }
+        match (self.lighting.colors.is_layer, raster.blend) {
+            (true, Blend::Off) => Role::Covering,
+            (true, Blend::Multiply) => {
+                let cause = "a target with effects that does not clear its colour cannot multiply what it draws over";
+                warnings.add(error!(Unsupported, "{cause}"));
+                Role::Plain
+            }
+            _ => Role::Plain,
+        }
     }
 
     /// Bits of [`Variant::light`].

@@ -7,6 +7,7 @@ use super::{
     TARGET_SAMPLES_SURFACE, Target, TextureUse, Value,
     bindings::places,
     order::{Access, TargetSorter},
+    pictures::continues,
 };
 use crate::{
     abi,
@@ -130,8 +131,18 @@ impl Checker {
         self.sorter.reserve(self.declared.len(), self.accesses.len())?;
         let cycle_error =
             |cycle: Vec<usize>| cycle_error(&frame.recordings, &self.declared, &cycle);
-        let sorted =
+        let mut sorted =
             self.sorter.sort(self.declared.len(), &mut self.accesses).map_err(cycle_error)?;
+        let target = |place: usize| {
+            let (recording, index) = self.declared[place];
+            (&frame.recordings[recording], &frame.recordings[recording].targets[index])
+        };
+        if (0..self.declared.len())
+            .map(target)
+            .any(|(recording, target)| recording.is_drawn_as_one(target))
+        {
+            sorted = self.sorter.keep_together(|a, b| continues(target(a).1, target(b).1));
+        }
         frame.order.clear();
         frame.order.try_reserve(sorted.len())?;
         frame.order.extend(sorted.iter().map(|&place| self.declared[place]));

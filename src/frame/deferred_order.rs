@@ -161,6 +161,17 @@ fn accesses(footprints: &[Footprints]) -> Result<Vec<Access>> {
     Ok(accesses)
 }
 
+/// Whether deferring would draw in several goes what has to be drawn in one.
+fn would_be_split(recording: &Recording, index: usize) -> bool {
+    let target = &recording.targets[index];
+    let mut tickets = recording.runs_of(target).filter(|run| !run.is_task()).map(|run| {
+        let scheduling = recording.extra(run).scheduling;
+        scheduling.is_deferred().then_some(scheduling.ticket)
+    });
+    let first = tickets.next();
+    tickets.any(|ticket| Some(ticket) != first) && recording.is_drawn_as_one(target)
+}
+
 /// The targets that have deferred jobs, in the order in which they would run if none were deferred.
 pub fn deferred_targets(recordings: &[Recording]) -> Result<Vec<DeferredTarget>> {
     let mut declared = Vec::new();
@@ -194,14 +205,17 @@ pub fn deferred_targets(recordings: &[Recording]) -> Result<Vec<DeferredTarget>>
         let reads_lost_content = deferred.reads.iter().any(|&(texture, is_previous)| {
             is_previous && writers.get(&texture).is_some_and(|&only| only != Some(at))
         });
-        let can_wait = !(*has_overlap || reads_lost_content || later.must_follow(deferred));
+        let (recording, index) = declared[at];
+        let can_wait = !(*has_overlap
+            || reads_lost_content
+            || later.must_follow(deferred)
+            || would_be_split(&recordings[recording], index));
         if !can_wait {
             later.add_writes(&deferred.writes)?;
             try_insert_all(&mut later.read, deferred.reads.iter().map(|read| read.0))?;
         }
         later.add_writes(&at_once.writes)?;
         if *has_deferred_jobs {
-            let (recording, index) = declared[at];
             try_push(&mut targets, DeferredTarget { recording, index, can_wait })?;
         }
     }

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{
     Attachment, Clear, Destination, Pass, Scene, Target,
     light::{check_at_most, check_finite, check_not_negative, is_zero},
-    lighting::ColorOutput,
+    lighting::{ColorOutput, Lights},
     output::Output,
     own_draws::{OwnDraw, color_pass},
     passes, scaled,
@@ -96,18 +96,18 @@ pub struct Darkroom {
     format: Format,
     depth: Option<Attachment>,
     is_warm_up: bool,
+    writes_linear: bool,
     /// Whether the destination's depth is out of reach, so that the jobs must draw that too.
     pub repeats_depth: bool,
     pub colors: ColorOutput,
 }
 
 impl Darkroom {
-    /// `has_light` says whether any of the jobs is in a light of its state's.
     pub fn new(
         effects: Effects,
         target: &Target,
         pass: &Pass,
-        has_light: bool,
+        lights: &Lights,
         Scene { store, device, .. }: &mut Scene<'_>,
     ) -> Result<Self> {
         let wanted = pass.attachments.colors[0].unwrap_or(Format::Rgba8);
@@ -138,13 +138,19 @@ impl Darkroom {
         let format =
             if is_deep { Format::Rgba16f } else { Format::Rgba8.with_srgb(wanted.is_srgb()) };
         let id = store.scratch.take(*device, shape(format))?;
-        let colors = ColorOutput {
-            is_linear: wanted.is_srgb() || wanted.is_float(),
-            has_effects: true,
-            // Light above 1 would be lost on the way, so the lit shaders have to bring it down.
-            tones: (has_light && !is_deep).then(|| (effects.exposure.exp2(), effects.tone_mapping)),
-        };
         let is_warm_up = target.has(abi::TARGET_WARM_UP);
+        // Only tone mapping, which is for a display, encodes what would be written as linear light without effects.
+        let is_linear = wanted.is_srgb() || lights.are_linear().unwrap_or(wanted.is_float());
+        let writes_linear = is_linear
+            && (wanted.is_srgb() || wanted.is_float() || effects.tone_mapping == ToneMapping::Off);
+        // Light above 1 would be lost on the way, so the lit shaders have to bring it down.
+        let maps_early = !is_deep && lights.are_linear().is_some();
+        let colors = ColorOutput {
+            is_linear: if maps_early { writes_linear } else { is_linear },
+            has_effects: true,
+            is_layer: pass.clear.color.is_none() && !is_warm_up,
+            tones: maps_early.then(|| (effects.exposure.exp2(), effects.tone_mapping)),
+        };
         let scene = Picture { id, size: pass.size, scale: target.scale };
         Ok(Self {
             effects,
@@ -153,6 +159,7 @@ impl Darkroom {
             format,
             depth,
             is_warm_up,
+            writes_linear,
             repeats_depth,
             colors,
         })
@@ -225,9 +232,14 @@ impl Darkroom {
     pub fn finish(&self, scene: &mut Scene<'_>, output: &mut Output) -> Result<()> {
         let Effects { bloom, has_fxaa, has_dither, .. } = self.effects;
         let glow = if bloom > 0.0 { Some(self.add_bloom(scene, output)?) } else { None };
-        let is_linear = f32::from(self.colors.is_linear);
+        let writes_linear = f32::from(self.writes_linear);
         let (exposure, tone_mapping) = self.tones();
-        let develop = [1.0 - is_linear, exposure, f32::from(tone_mapping as u8), is_linear];
+        let develop = [
+            (!self.colors.is_linear).into(),
+            exposure,
+            f32::from(tone_mapping as u8),
+            writes_linear,
+        ];
         let glow_share = glow.map_or(0.0, |(_, levels)| bloom / levels);
         // A scene of bytes has lost the fractions that noise would bring out.
         let dither = if has_dither && self.format.is_float() { 1.0 / 255.0 } else { 0.0 };
@@ -252,11 +264,14 @@ impl Darkroom {
             return self.add_last(developing, scene, output);
         }
         let size = self.scene.size;
-        let developed = Picture { id: Self::take(size, Format::Rgba8, scene)?, ..self.scene };
-        let pass = color_pass("kakan's tone mapping", developed.id, Format::Rgba8, size, output);
+        let keeps_range =
+            self.last_pass.attachments.colors[0].is_some_and(|format| format.is_float());
+        let format = if keeps_range { self.format } else { Format::Rgba8 };
+        let developed = Picture { id: Self::take(size, format, scene)?, ..self.scene };
+        let pass = color_pass("kakan's tone mapping", developed.id, format, size, output);
         developing.add_with(pass, scene, output)?;
         let smoothing = OwnDraw {
-            uniforms: &[developed.area(), ("u_fxaa", [is_linear; 4])],
+            uniforms: &[developed.area(), ("u_fxaa", [writes_linear; 4])],
             textures: &[developed.sampler()],
             viewport,
             ..OwnDraw::of(&scene.shaders.fxaa)

@@ -1,10 +1,14 @@
 //! What a group uses to replace its job with jobs of its pieces.
 
-use glam::{DVec3, Mat4, Vec3};
+use glam::{Affine3A, DVec3, Mat4, Vec3};
 use smallvec::SmallVec;
 
 use super::{Frustum, Job, Recorder, StateMatrix, Value};
-use crate::{error::Result, handle::Handle, resources::DrawRange};
+use crate::{
+    error::Result,
+    handle::Handle,
+    resources::{CenteredBox, DrawRange},
+};
 
 /// How some pieces of a group look.
 #[derive(Default)]
@@ -21,12 +25,16 @@ pub struct GroupMaterial<'a> {
 pub(super) const SHADOW_VIEWS: usize = 12;
 
 /// Where a piece counts: in the camera's view, or where it may cast a shadow into that.
-pub struct Sight(SmallVec<[Frustum; 1 + SHADOW_VIEWS]>);
+pub struct Sight {
+    frustums: SmallVec<[Frustum; 1 + SHADOW_VIEWS]>,
+    to_world: Affine3A,
+}
 
 impl Sight {
     /// Whether any of the box between these corners may count.
     pub fn touches(&self, corners: [Vec3; 2]) -> bool {
-        self.0.iter().any(|frustum| frustum.touches(corners))
+        let bounds = CenteredBox::around(corners);
+        self.frustums.iter().any(|frustum| !frustum.excludes(bounds))
     }
 }
 
@@ -75,9 +83,10 @@ impl Expansion<'_> {
         let mut frustums = SmallVec::new();
         frustums.push(self.recorder.frustum(transform)?);
         let placing = self.recorder.combined_matrix(transform);
-        frustums
-            .extend(self.shadow_views.iter().filter_map(|view| Frustum::new(&(*view * placing))));
-        Some(Sight(frustums))
+        frustums.extend(
+            self.shadow_views.iter().rev().filter_map(|view| Frustum::new(&(*view * placing))),
+        );
+        Some(Sight { frustums, to_world: Affine3A::from_mat4(placing) })
     }
 
     /// Says where the job's origin is, in coordinates along its axes that never shift.
@@ -101,6 +110,22 @@ impl Expansion<'_> {
 
     pub fn add(&mut self, visual: Handle, transform: Mat4) -> Result<()> {
         self.recorder.add_job(Job { visual, transform, extra: self.extra_of_pieces, ..self.job })
+    }
+
+    /// Adds a piece that lies between these corners, which are in the space of `sight`.
+    pub fn add_within(
+        &mut self,
+        visual: Handle,
+        transform: Mat4,
+        sight: &Sight,
+        corners: [Vec3; 2],
+    ) -> Result<()> {
+        self.add(visual, transform)?;
+        if self.shadow_views.is_empty() {
+            return Ok(());
+        }
+        self.recorder
+            .set_piece_bounds(CenteredBox::around(corners).transformed(&sight.to_world).grown(0.0))
     }
 
     /// Adds a piece that is a group itself, whose own pieces `expand` adds.

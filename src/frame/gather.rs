@@ -119,6 +119,12 @@ impl Segment {
             }
             counts.jobs += run.count;
             let class = classes.find(recording, target, batcher.scene, run)?;
+            if let Some(Some(bounds)) = recording.piece_bounds.get(whole.run as usize)
+                && batcher.excludes_piece(run, class, *bounds)
+            {
+                counts.count_culled(1);
+                continue;
+            }
             let is_culled = match class.reach {
                 Ok(reach) if run.visual.kind() == Some(Kind::Mesh) => {
                     self.cull_mesh(whole, class, reach, next, batcher, counts)?

@@ -5,7 +5,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
-use super::{Recording, Settings};
+use super::{Recording, Run, Settings, Target};
 use crate::{
     abi,
     error::{Result, ensure, known_flags},
@@ -186,8 +186,28 @@ impl Recording {
     pub(super) fn same_lights(&self, a: &Light, b: &Light) -> bool {
         a.sky_picture == b.sky_picture
             && bytemuck::bytes_of(&a.values) == bytemuck::bytes_of(&b.values)
-            && bytemuck::cast_slice::<_, u8>(self.lamps_of(a))
-                == bytemuck::cast_slice::<_, u8>(self.lamps_of(b))
+            && self.same_lamps(a, b)
+    }
+
+    pub(super) fn same_lamps(&self, a: &Light, b: &Light) -> bool {
+        let bytes = |light: &Light| bytemuck::cast_slice::<_, u8>(self.lamps_of(light));
+        bytes(a) == bytes(b)
+    }
+
+    /// Whether a target's jobs may depend on each other for more than their order: by shadows, a sky behind them
+    /// all, or effects.
+    pub(super) fn is_drawn_as_one(&self, target: &Target) -> bool {
+        let mut last_light = 0;
+        let ties = |run: &Run| {
+            let settings = self.settings(run.state);
+            let is_new = std::mem::replace(&mut last_light, settings.options.light)
+                != settings.options.light;
+            self.light(settings).filter(|_| is_new).is_some_and(|light| {
+                light.values.has(abi::LIGHT_SHADOWS | abi::LIGHT_BACKGROUND)
+                    || self.lamps_of(light).iter().any(|lamp| lamp.flags != 0)
+            })
+        };
+        target.effects.is_some() || (!self.lights.is_empty() && self.runs_of(target).any(ties))
     }
 
     /// Adds a light of another recording, and gives its number for the options.

@@ -67,6 +67,30 @@ impl TargetSorter {
         if self.sorted.len() == count { Ok(&self.sorted) } else { Err(self.find_cycle()) }
     }
 
+    /// After a sort, brings each target next to the one that it `continues`, if those between them need not come
+    /// after that. They then go before it, and before those that it continues in turn.
+    pub fn keep_together(&mut self, continues: impl Fn(usize, usize) -> bool) -> &[usize] {
+        /// Looking only so far back keeps the time linear.
+        const REACH: usize = 64;
+        for at in 1..self.sorted.len() {
+            let sorted = &self.sorted;
+            let nearest = at.saturating_sub(REACH);
+            let earlier = (nearest..at).rfind(|&earlier| continues(sorted[earlier], sorted[at]));
+            let Some(last) = earlier.filter(|last| last + 1 < at) else { continue };
+            let follows = |place: &usize| continues(sorted[place - 1], sorted[*place]);
+            let first = last - (nearest + 1..=last).rev().take_while(follows).count();
+            let is_tied = sorted[first..=last].iter().any(|&own| {
+                sorted[last + 1..at]
+                    .iter()
+                    .any(|&other| self.edges.binary_search(&(own, other)).is_ok())
+            });
+            if !is_tied {
+                self.sorted[first..at].rotate_left(last + 1 - first);
+            }
+        }
+        &self.sorted
+    }
+
     fn add_edges(&mut self, group: &[Access]) -> Result<(), Vec<usize>> {
         if let Some(both) =
             group.windows(2).find(|w| w[0].target == w[1].target && w[0].writes != w[1].writes)
@@ -125,7 +149,9 @@ mod tests {
                 writes: false,
             }));
         }
-        TargetSorter::default().sort(targets.len(), &mut accesses).map(<[usize]>::to_vec)
+        let mut sorter = TargetSorter::default();
+        sorter.sort(targets.len(), &mut accesses)?;
+        Ok(sorter.keep_together(|a, b| targets[a].0 == targets[b].0).to_vec())
     }
 
     /// The rule, read straight from its wording.
@@ -143,6 +169,11 @@ mod tests {
     fn chains_run_backwards_and_ping_pong_runs_as_declared() {
         assert_eq!(sort(&[(3, vec![2]), (2, vec![1]), (1, vec![])]), Ok(vec![2, 1, 0]));
         assert_eq!(sort(&[(1, vec![]), (2, vec![1]), (1, vec![2])]), Ok(vec![0, 1, 2]));
+    }
+
+    #[test]
+    fn a_target_between_two_of_one_picture_goes_first_if_it_can() {
+        assert_eq!(sort(&[(1, vec![]), (2, vec![]), (1, vec![2])]), Ok(vec![1, 0, 2]));
     }
 
     proptest! {

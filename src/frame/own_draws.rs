@@ -96,6 +96,7 @@ impl OwnDraw<'_> {
             return Ok(());
         }
         let variant = Variant {
+            colors: pass.attachments.color_count() as u8,
             options: self.options,
             light: self.light.map_or(0, |(_, colors)| Variant::LIGHT | colors.features()),
             clip_depth: store.clip_depth,

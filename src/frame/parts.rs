@@ -27,6 +27,17 @@ enum Selection {
 }
 
 impl Batcher<'_, '_> {
+    /// Whether a group's piece, which has this box in the world, is out of view.
+    #[inline]
+    pub(super) fn excludes_piece(&mut self, run: &Run, class: &Class, bounds: CenteredBox) -> bool {
+        let settings = self.recording.settings(run.state);
+        let frustum =
+            self.piece_frustums.of_state(self.recording, settings, 0, self.scene.store.clip_depth);
+        run.count == 1
+            && !matches!(class.reach, Err(NotCulled::Off | NotCulled::WarmUp))
+            && frustum.is_some_and(|frustum| frustum.excludes(bounds))
+    }
+
     pub(super) fn add_visual(&mut self, job: &Run, class: &Class) -> Result<()> {
         let recording = self.recording;
         let (transform, values) = recording.job(job, 0);

@@ -99,9 +99,7 @@ impl<'a> Picture<'a, '_> {
     fn draw(&mut self, first: &Target, first_pass: &Pass, lights: &Lights) -> Result<()> {
         let effects = first.effects.filter(|_| !first.has(TARGET_DEPTH_ONLY));
         let darkroom = effects
-            .map(|effects| {
-                Darkroom::new(effects, first, first_pass, !lights.is_empty(), self.scene)
-            })
+            .map(|effects| Darkroom::new(effects, first, first_pass, lights, self.scene))
             .transpose()?;
         let colors = match &darkroom {
             Some(darkroom) => darkroom.colors,
@@ -173,6 +171,7 @@ impl<'a> Picture<'a, '_> {
         let starts = self.transient_starts[lighting.recording];
         let placement =
             self.transients.clone().map(|buffers| transient::placement(buffers, starts));
+        let culling = lighting.casting.map(|casting| casting.from.culling);
         let mut batcher = Batcher {
             frame: self.frame,
             recording_index: lighting.recording,
@@ -186,7 +185,8 @@ impl<'a> Picture<'a, '_> {
             assemblies: &mut self.tables.assemblies,
             batch: None,
             binder: Default::default(),
-            frustums: FrustumCache::new(lighting.casting.map(|casting| casting.clip_from_world)),
+            frustums: FrustumCache::new(culling),
+            piece_frustums: FrustumCache::new(culling),
             camera: None,
             lifts: true,
         };
@@ -236,8 +236,7 @@ impl<'a> Picture<'a, '_> {
             passes::empty(&label, destination, attachments, map.layout.size, &self.output.plan);
         pass.clear = Clear { color: map.color.map(|_| [1.0; 4]), depth: Some(1.0), stencil: false };
         for (index, from) in map.layout.cameras(self.scene.store.clip_depth).enumerate() {
-            let clip_from_world = from.projection * from.view;
-            let casting = Casting { from, clip_from_world, camera: map.camera, probes: index == 0 };
+            let casting = Casting { from, camera: map.camera, probes: index == 0 };
             self.repeat_jobs(&pass, 0, lights, Some(casting))?;
         }
         passes::finish(pass, &mut self.output.plan);

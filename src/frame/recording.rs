@@ -18,7 +18,7 @@ use crate::{
     bytes::Bytes,
     handle::{Handle, Kind},
     os::prefetch::prefetch,
-    resources::{DrawRange, Level},
+    resources::{CenteredBox, DrawRange, Level},
 };
 
 pub type Vec4Bits = [u32; 4];
@@ -194,6 +194,9 @@ pub struct Recording {
     pub lamps: Vec<Lamp>,
     /// Where groups have said that the origin is, each with the index of the view that it was drawn under.
     pub origins: Vec<(u32, [f64; 3])>,
+    /// By the index of a run, as far as it goes: the box in the world around a piece of a group. Pieces that
+    /// are there for their shadows are out of most views, which this finds quickly.
+    pub piece_bounds: Vec<Option<CenteredBox>>,
     pub runs: Vec<Run>,
     pub extras: Vec<Extra>,
     /// The [`Handle::kind_bit`] of each job's visual.
@@ -227,6 +230,7 @@ impl Recording {
         self.lights.clear();
         self.lamps.clear();
         self.origins.clear();
+        self.piece_bounds.clear();
         self.runs.clear();
         self.extras.clear();
         self.extras.push(Extra::default());
@@ -251,6 +255,7 @@ impl Recording {
             of(&self.lights),
             of(&self.lamps),
             of(&self.origins),
+            of(&self.piece_bounds),
             of(&self.runs),
             of(&self.extras),
             of(&self.transients),
@@ -273,6 +278,7 @@ impl Recording {
         self.lights.shrink_to_fit();
         self.lamps.shrink_to_fit();
         self.origins.shrink_to_fit();
+        self.piece_bounds.shrink_to_fit();
         self.runs.shrink_to_fit();
         self.extras.shrink_to_fit();
         self.transients.shrink_to_fit();

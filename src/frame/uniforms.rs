@@ -54,15 +54,19 @@ impl Request<'_> {
             let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);
             match *uniform_source {
                 UniformSource::Clip => {
-                    write((lighting.clip_from_world(recording, settings) * self.matrix).as_ref())
+                    let [view, projection] = camera();
+                    write((projection * view * self.matrix).as_ref())
                 }
                 UniformSource::Matrix => write(self.matrix.as_ref()),
                 UniformSource::Joints => write(self.joints.as_flattened()),
                 UniformSource::View => write(camera()[0].as_ref()),
                 UniformSource::Projection => write(camera()[1].as_ref()),
                 UniformSource::NormalMatrix => {
-                    let turning = Mat3::from_mat4(self.matrix).inverse().transpose();
-                    write((turning / turning.y_axis.length()).as_ref())
+                    // Cofactors, unlike an inverse, are there for a flattened thing too.
+                    let Mat3 { x_axis: x, y_axis: y, z_axis: z } = Mat3::from_mat4(self.matrix);
+                    let turning = Mat3::from_cols(y.cross(z), z.cross(x), x.cross(y));
+                    let sign = if x.dot(turning.x_axis) < 0.0 { -1.0 } else { 1.0 };
+                    write((turning * (sign / turning.y_axis.length())).as_ref())
                 }
                 UniformSource::Light(_) if lighting.casting.is_some() => {}
                 UniformSource::Light(input) => match (lighting.view_of(self.state), input) {

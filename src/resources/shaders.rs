@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     abi,
-    error::{Code, Result},
+    error::{Code, Result, error},
     handle::Handle,
     shader::{
         self, ALL_COMPONENTS, ClipDepth, Source, Variant,
@@ -42,8 +42,9 @@ pub struct Shader {
     components: u32,
     programs: Vec<(Variant, Result<Program>)>,
     has_lighting: bool,
-    /// Whether it can be drawn into a shadow map, and whether its fragment stage has a part in that.
-    pub can_cast: bool,
+    follows_camera: bool,
+    has_warned_of_shadow: bool,
+    /// Whether its fragment stage has a part in its shadow.
     pub discards: bool,
     /// How far it moves vertices, if that is known.
     pub reach: Option<f32>,
@@ -69,7 +70,8 @@ impl Shader {
             components: source.components(),
             programs: Vec::new(),
             has_lighting: source.has_lighting(),
-            can_cast: source.follows_camera(),
+            follows_camera: source.follows_camera(),
+            has_warned_of_shadow: false,
             discards: source.discards(),
             reach: shader::reach(source.text(shader::Stage::Vertex)),
             liftable: Vec::new(),
@@ -124,6 +126,15 @@ impl Shader {
             self.programs.push((variant, program));
         }
         self.programs[at].1.as_mut().map_err(|error| error.clone())
+    }
+
+    /// Whether it can be drawn into a shadow map.
+    pub fn can_cast(&mut self, warnings: &mut Warnings) -> bool {
+        if !self.follows_camera && !std::mem::replace(&mut self.has_warned_of_shadow, true) {
+            let label = &self.label;
+            warnings.add(error!(Unsupported, "the shader {label:?} casts no shadow, since it uses neither kakan_clip nor kakan_projection"));
+        }
+        self.follows_camera
     }
 
     /// The parts of `wanted.light` with which the shader fits the device. What has to go is warned of.

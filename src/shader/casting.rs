@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{ClipDepth, Source, Stage, Variant, tokens::identifiers};
+use super::{ClipDepth, Role, Source, Stage, Variant, tokens::identifiers};
 
 /// Without depth textures to compare with, the depth goes into the bytes of a colour. `gl_FragCoord` has
 /// too little precision for that on ES 2.0.
@@ -24,8 +24,12 @@ pub fn pass_depth(clip_depth: ClipDepth) -> &'static str {
 }
 
 impl Variant {
+    pub fn is_casting(&self) -> bool {
+        matches!(self.role, Role::Casting | Role::CastingByAlpha)
+    }
+
     pub fn packs_depth(&self) -> bool {
-        self.is_casting && self.colors > 0
+        self.is_casting() && self.colors > 0
     }
 }
 
@@ -42,7 +46,7 @@ impl Source {
     }
 
     pub(super) fn for_variant(&self, variant: Variant) -> Cow<'_, Self> {
-        if !variant.is_casting || self.discards() {
+        if variant.role != Role::Casting || self.discards() {
             return Cow::Borrowed(self);
         }
         Cow::Owned(self.with_stages([self.text(Stage::Vertex).into(), "void main() {}".into()]))

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Skinning, Source, Stage, Variant, casting,
+    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Role, Skinning, Source, Stage, Variant,
+    casting,
     modern::Output,
     precision,
     rewrite::{FLIPPED_TEXTURE_2D, Rewriter},
@@ -185,13 +186,20 @@ fn fragment_wrap(
     }
     let mut start = String::new();
     let mut end = String::new();
+    let written = |index: usize| match outputs.iter().find(|output| output.location == index) {
+        Some(output) => format!("kakan_widen({})", output.name),
+        None if names.contains("gl_FragData") => format!("kakan_FragData[{index}]"),
+        None if names.contains("gl_FragColor") => "kakan_FragColor".into(),
+        None => "vec4(0.0)".into(),
+    };
+    if variant.role == Role::CastingByAlpha {
+        end += &format!("if ({}.a < 0.5) discard; ", written(0));
+    }
     for index in 0..usize::from(variant.colors) {
-        let value = match outputs.iter().find(|output| output.location == index) {
-            _ if variant.packs_depth() => "kakan_packed_depth()".into(),
-            Some(output) => format!("kakan_widen({})", output.name),
-            None if names.contains("gl_FragData") => format!("kakan_FragData[{index}]"),
-            None if names.contains("gl_FragColor") => "kakan_FragColor".into(),
-            None => "vec4(0.0)".into(),
+        let value = match variant.role {
+            Role::Plain => written(index),
+            Role::Covering => format!("vec4({}.rgb, 1.0)", written(index)),
+            Role::Casting | Role::CastingByAlpha => "kakan_packed_depth()".into(),
         };
         if names.contains("gl_FragData") {
             start += &format!("kakan_FragData[{index}] = vec4(0.0); ");
@@ -228,7 +236,7 @@ pub fn translate(
     body.wraps_outputs = stage == Stage::Fragment
         && (dialect.is_modern()
             || variant.colors > 1
-            || variant.is_casting
+            || variant.role != Role::Plain
             || names.contains("gl_FragData"));
     let [output_declarations, fragment_main] = if body.wraps_outputs {
         fragment_wrap(&outputs, &names, variant, dialect)
@@ -259,7 +267,8 @@ pub fn translate(
     let components = COMPONENTS.iter().filter(|each| variant.components & each.0 != 0);
     out.extend(components.map(|(_, _, name)| format!("#define {name} 1\n")));
     let light = (0..).zip(Variant::LIGHT_MACROS).filter(|(bit, _)| variant.light >> bit & 1 != 0);
-    let casting = variant.is_casting.then_some("KAKAN_CASTING");
+    let casting = (variant.is_casting().then_some("KAKAN_CASTING").into_iter())
+        .chain((variant.role == Role::CastingByAlpha).then_some("KAKAN_CASTING_BY_ALPHA"));
     out.extend(light.map(|each| each.1).chain(casting).map(|name| format!("#define {name} 1\n")));
     let is_kakans = |name: &&&str| name.starts_with("kakan_") || name.starts_with(LIGHTING_MARK);
     let used: BTreeSet<_> = names.iter().filter(is_kakans).collect();

@@ -73,9 +73,20 @@ pub struct Variant {
     pub options: u8,
     /// Which parts of the lighting model it has. See the constants.
     pub light: u8,
-    /// Whether it draws into a shadow map.
-    pub is_casting: bool,
+    pub role: Role,
     pub clip_depth: ClipDepth,
+}
+
+/// What becomes of the colour that a fragment stage writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Plain,
+    /// Its alpha becomes 1.
+    Covering,
+    /// It draws into a shadow map, where the colour does not count.
+    Casting,
+    /// Likewise, but only where its alpha is a half or more.
+    CastingByAlpha,
 }
 
 impl Variant {
@@ -86,7 +97,7 @@ impl Variant {
         skinning: Skinning::Off,
         options: 0,
         light: 0,
-        is_casting: false,
+        role: Role::Plain,
         clip_depth: ClipDepth::MinusOneToOne,
     };
 

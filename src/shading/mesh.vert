@@ -39,7 +39,7 @@ kakan_Daylight default_light() {
 
 void main() {
     gl_Position = kakan_clip(a_position);
-#ifndef KAKAN_CASTING
+#if !defined(KAKAN_CASTING) || defined(KAKAN_CASTING_BY_ALPHA)
     v_color = kakan_value();
 #ifdef KAKAN_HAS_COLOR
     v_color *= a_color;

@@ -46,6 +46,25 @@ void draw_house(kakan_context context, kakan_recorder recorder, const float* pla
     kakan_job_draw(recorder, KAKAN_VISUAL(house), placement, NULL);
 }
 
+void light_scene(kakan_recorder recorder) {
+    const kakan_lamp torch = {.position = {2, 1.5f, 0}, .color = {6, 3, 1}, .range = 12};
+    const kakan_light light = {.struct_size = sizeof light,
+                               .flags = KAKAN_LIGHT_SHADOWS | KAKAN_LIGHT_BACKGROUND,
+                               .sun = {-0.5f, 0.6f, 0.4f},
+                               .sun_color = {2, 1.8f, 1.4f},
+                               .sky_color = {0.25f, 0.4f, 0.85f},
+                               .ground_color = {0.2f, 0.2f, 0.1f},
+                               .lamps = &torch,
+                               .lamp_count = 1,
+                               .lamp_stride = sizeof torch};
+    const kakan_target_desc target = {.struct_size = sizeof target,
+                                      .flags = KAKAN_TARGET_CLEAR_COLOR | KAKAN_TARGET_CLEAR_DEPTH,
+                                      .tone_mapping = KAKAN_TONE_MAPPING_NEUTRAL,
+                                      .bloom = 0.3f};
+    kakan_target_new(recorder, &target, NULL);
+    kakan_state_set_light(recorder, &light); // Now set the camera, and draw the scene once.
+}
+
 typedef struct Character {
     kakan_animation animation;
     kakan_figure figure;

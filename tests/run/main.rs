@@ -19,6 +19,7 @@ mod samples;
 mod sdk;
 mod support;
 mod tile_art;
+mod valley;
 mod windows;
 mod wine;
 mod worlds;
@@ -45,6 +46,7 @@ fn main() -> ExitCode {
             game::trials(),
             worlds::trials(),
             crowds::trials(),
+            valley::trials(),
             costs::trials(),
             images::trials(),
             models::trials(),

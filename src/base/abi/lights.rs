@@ -68,8 +68,8 @@ pub struct Light {
     pub fog_height: f32,
     /// That fog thins by a factor of e over this rise. With 0 it is the same at all heights.
     pub fog_thickness: f32,
-    /// How far from the near plane the sun's shadows reach at least. 0 is 100, or all the way for a parallel
-    /// projection.
+    /// How far from the near plane the sun's shadows reach. They fade over the last tenth of that. 0 is 100,
+    /// or for a parallel projection 8 widths of the view before and behind where it meets a height of 0.
     pub shadow_distance: f32,
     /// Scales how far a surface is lifted so that it does not shadow itself. 0 is 1.
     pub shadow_bias: f32,

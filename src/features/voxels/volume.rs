@@ -258,10 +258,10 @@ impl Volume {
         );
         let Some(sight) = job.sight(job.transform()) else { return Ok(()) };
         let corner = |at: IVec3| at.as_vec3() * SIDE as f32;
-        let is_visible =
-            |at: IVec3, side: i32| sight.touches([corner(at) - 0.5, corner(at + side) + 0.5]);
-        self.index.search(&is_visible, &mut |at, visual| {
-            job.add(visual, job.transform() * Mat4::from_translation(corner(at)))
+        let corners = |at: IVec3, side: i32| [corner(at) - 0.5, corner(at + side) + 0.5];
+        self.index.search(&|at, side| sight.touches(corners(at, side)), &mut |at, visual| {
+            let transform = job.transform() * Mat4::from_translation(corner(at));
+            job.add_within(visual, transform, &sight, corners(at, 1))
         })
     }
 }

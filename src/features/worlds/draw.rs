@@ -159,13 +159,13 @@ impl World {
         })?;
         let origin = observer.place.cell;
         let in_cells = transform * Mat4::from_scale(Vec3::new(size, 1.0, size));
-        let Some(sight) = job.sight(in_cells) else { return Ok(()) };
+        let Some(sight) = &job.sight(in_cells) else { return Ok(()) };
         job.set_origin(DVec3::new(origin.0 as f64, 0.0, origin.1 as f64) * f64::from(size))?;
         let shift = |step: Cell| Vec3::new(step.0 as f32, 0.0, step.1 as f32);
         let scale = PropScale { services, models, cell_size: size };
         let has_hosts_shader = job.has_hosts_shader()?;
-        let is_seen = |piece: &Piece, step: Cell| {
-            sight.touches(piece.reach(&scale, has_hosts_shader).map(|corner| corner + shift(step)))
+        let corners = |piece: &Piece, step: Cell| {
+            piece.reach(&scale, has_hosts_shader).map(|corner| corner + shift(step))
         };
         let [low, high] = self.extent.bounds(&scale);
         let is_any_seen =
@@ -177,7 +177,7 @@ impl World {
         search([Cell(-reach, -reach), Cell(reach, reach)], &is_any_seen, &mut |step| {
             let cell = self.residency.space.step(origin, step);
             let Some(content) = self.resident.get(&cell) else { return };
-            if content.pieces().any(|piece| is_seen(piece, step)) {
+            if content.pieces().any(|piece| sight.touches(corners(piece, step))) {
                 self.visible.push((step, cell));
             }
         });
@@ -186,9 +186,10 @@ impl World {
         let pieces = |kind: Kind| {
             let contents = self.visible.iter().map(|&(step, cell)| (step, &self.resident[&cell]));
             contents.flat_map(move |(step, content)| {
-                let wanted =
-                    move |piece: &&Piece| piece.visual.kind() == Some(kind) && is_seen(piece, step);
-                content.pieces().filter(wanted).map(move |piece| (step, content, piece))
+                let of_kind =
+                    content.pieces().filter(move |piece| piece.visual.kind() == Some(kind));
+                let placed = of_kind.map(move |piece| (step, content, piece, corners(piece, step)));
+                placed.filter(|each| sight.touches(each.3))
             })
         };
         let corner = |step: Cell| Mat4::from_translation(shift(step) * size);
@@ -202,23 +203,23 @@ impl World {
             (names.fog_range, vectors(&fog_range)),
         ];
         job.with_material(&GroupMaterial { defaults: &defaults, ..Default::default() }, |job| {
-            for (step, content, piece) in pieces(Kind::Tilemap) {
+            for (step, content, piece, corners) in pieces(Kind::Tilemap) {
                 let across = size / content.tile_count.0 as f32;
                 let down = size / content.tile_count.1 as f32;
                 let scale = Mat4::from_scale(Vec3::new(across, across, down));
-                job.add(piece.visual, transform * (corner(step) * scale))?;
+                job.add_within(piece.visual, transform * (corner(step) * scale), sight, corners)?;
             }
-            for (step, _, piece) in pieces(Kind::Instances) {
+            for (step, _, piece, corners) in pieces(Kind::Instances) {
                 let mut material = names.material_of(piece);
                 if piece.transform_range.is_some_and(|range| range.mesh.kind() == Some(Kind::Model))
                 {
                     material.shader = piece.shader;
                 }
                 job.with_material(&material, |job| {
-                    job.add(piece.visual, transform * corner(step))
+                    job.add_within(piece.visual, transform * corner(step), sight, corners)
                 })?;
             }
-            for (step, content, piece) in pieces(Kind::Voxels) {
+            for (step, content, piece, _) in pieces(Kind::Voxels) {
                 let scale = Mat4::from_scale(Vec3::splat(size / content.voxel_count as f32));
                 let volume = volumes.all.get(piece.visual)?;
                 job.with_material(&names.material_of(piece), |job| {
@@ -229,8 +230,13 @@ impl World {
             }
             self.with_terrain_material(job, names, services, |job| {
                 job.share_transform(in_cells)?;
-                pieces(Kind::Mesh).try_for_each(|(step, _, piece)| {
-                    job.add(piece.visual, Mat4::from_translation(shift(step)))
+                pieces(Kind::Mesh).try_for_each(|(step, _, piece, corners)| {
+                    job.add_within(
+                        piece.visual,
+                        Mat4::from_translation(shift(step)),
+                        sight,
+                        corners,
+                    )
                 })
             })
         })

@@ -92,14 +92,21 @@ impl ViewVolume {
         let widening = (self.spread[0].length_squared() + self.spread[1].length_squared())
             / self.ahead.length_squared();
         let middle = (near.midpoint(far) * (1.0 + widening)).min(far);
-        let mut radius = 0.0_f64;
-        for depth in [near, far] {
-            for [x, y] in [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]] {
-                let side = |axis: usize| self.across[axis] + self.spread[axis] * depth;
-                let corner = self.ahead * (depth - middle) + side(0) * x + side(1) * y;
-                radius = radius.max(corner.length());
-            }
-        }
-        (self.start + self.ahead * middle, radius)
+        let center = self.start + self.ahead * middle;
+        let distances = self.corners([near, far]).map(|corner| corner.distance(center));
+        (center, distances.fold(0.0, f64::max))
+    }
+
+    pub fn corners(&self, depths: [f64; 2]) -> impl Iterator<Item = DVec3> {
+        depths.into_iter().flat_map(move |depth| {
+            let [x, y] = [0, 1].map(|axis| self.across[axis] + self.spread[axis] * depth);
+            [-x - y, x - y, y - x, x + y].map(|side| self.start + self.ahead * depth + side)
+        })
+    }
+
+    /// The direction in which the depth grows by 1.
+    pub fn depth_axis(&self) -> DVec3 {
+        let [x, y] = [0, 1].map(|axis| self.across[axis] + self.spread[axis]);
+        x.cross(y) / x.cross(y).dot(self.ahead)
     }
 }

@@ -6,11 +6,15 @@
 
 use glam::{Vec3, Vec4};
 
-use super::shadow_layout::{ShadowLayout, lamp_right};
+use super::{
+    View,
+    shadow_layout::{ShadowLayout, lamp_right},
+};
 use crate::{
+    abi,
     error::Result,
     fallible::try_push,
-    frame::{Frustum, Lamp},
+    frame::{Frustum, Lamp, Scene},
     resources::DataTexture,
 };
 
@@ -84,8 +88,29 @@ pub struct LampSorter {
 }
 
 impl LampSorter {
-    pub fn find(&mut self, lamps: &[Lamp], frustum: &Frustum) -> Result<()> {
+    /// Gives a view its lamps, in the form that the device takes.
+    pub fn light(
+        &mut self,
+        view: &mut View,
+        lamps: &[Lamp],
+        shadows: Option<&ShadowLayout>,
+        scene: &mut Scene<'_>,
+    ) -> Result<()> {
+        let [camera, projection] = view.matrices;
         self.in_view.clear();
+        if let Some(frustum) = Frustum::with_depth(&(projection * camera), scene.store.clip_depth) {
+            self.find(lamps, &frustum)?;
+        }
+        if scene.device.capabilities().has(abi::FEATURE_MODERN_GLSL) {
+            let slices = self.slice(lamps, view.eye, shadows, &mut scene.store.data)?;
+            view.lamps[..4].copy_from_slice(&slices);
+        } else {
+            view.lamps = self.nearest(lamps, view.eye, shadows);
+        }
+        Ok(())
+    }
+
+    fn find(&mut self, lamps: &[Lamp], frustum: &Frustum) -> Result<()> {
         for (index, lamp) in lamps.iter().enumerate() {
             if let Some(corners) = bounds_in_view(lamp, frustum) {
                 try_push(&mut self.in_view, (index, corners))?;
@@ -95,7 +120,7 @@ impl LampSorter {
     }
 
     /// The value of `kakan_u_near_lamps`. The farthest of them fade, so that none comes or goes at once.
-    pub fn nearest(
+    fn nearest(
         &mut self,
         lamps: &[Lamp],
         eye: Vec3,
@@ -109,17 +134,20 @@ impl LampSorter {
             };
             cutoff = away(self.in_view.select_nth_unstable_by(NEAR_LAMPS, by_distance).1.0);
         }
+        let least = self.in_view.iter().map(|each| away(each.0)).fold(f32::INFINITY, f32::min);
+        let band = (cutoff - least) / 10.0;
         let mut all = [Vec4::ZERO; 4 * NEAR_LAMPS];
         for (place, &(index, _)) in all.as_chunks_mut().0.iter_mut().zip(&self.in_view) {
             *place = vectors(&lamps[index], eye, shadows);
-            let share = ((1.0 - away(index) / cutoff) * 10.0).clamp(0.0, 1.0);
+            let share =
+                if band.is_normal() { ((cutoff - away(index)) / band).min(1.0) } else { 1.0 };
             place[1] *= Vec3::splat(share).extend(1.0);
         }
         all
     }
 
     /// Writes the slices and the lamps, and gives the value of `kakan_u_lamp_slices`.
-    pub fn slice(
+    fn slice(
         &mut self,
         lamps: &[Lamp],
         eye: Vec3,

@@ -15,14 +15,14 @@ pub use self::{
     view::{ColorOutput, View},
 };
 use super::{
-    Frame, Frustum, Light, MatrixBits, Recording, Run, Scene, Settings, State, TARGET_DEPTH_ONLY,
-    Target, camera, output::Output,
+    Frame, Light, MatrixBits, Recording, Run, Scene, Settings, State, TARGET_DEPTH_ONLY, Target,
+    camera, output::Output,
 };
 use crate::{
     abi::{self, Rect},
     error::{Result, error},
     fallible::try_push,
-    resources::{DepthTest, DepthWrite, Format, TextureId, TextureShape},
+    resources::{Blend, DepthTest, DepthWrite, Format, TextureId, TextureShape},
     shader::Variant,
 };
 
@@ -52,7 +52,10 @@ pub struct Lights {
     by_settings: Vec<Vec<(u64, u32)>>,
     /// By the recording's index, the light's and the camera's.
     by_light: FxHashMap<(usize, u32, u32), u32>,
-    cameras: FxHashMap<[MatrixBits; 2], u32>,
+    /// By the view, the projection and the viewport.
+    cameras: FxHashMap<([MatrixBits; 2], Rect), u32>,
+    /// What the last view's lamps depend on: the recording, the range of its lamps, the camera and the shadow map.
+    last_lamps: Option<(usize, [u32; 2], u32, Option<TextureId>)>,
     lamps: LampSorter,
     pub skies: SkyBlurrer,
 }
@@ -61,8 +64,9 @@ pub struct Lights {
 pub type Group<'a> = &'a [(usize, usize)];
 
 impl Lights {
-    pub fn is_empty(&self) -> bool {
-        self.views.is_empty()
+    /// Whether any light is linear, or `None` if there is none.
+    pub fn are_linear(&self) -> Option<bool> {
+        self.views.iter().map(|view| view.is_linear).max()
     }
 
     pub fn view(&self, index: u32) -> &View {
@@ -84,6 +88,7 @@ impl Lights {
             self.backgrounds.clear();
             self.by_light.clear();
             self.cameras.clear();
+            self.last_lamps = None;
         }
         for &(at, index) in group {
             let recording = &frame.recordings[at];
@@ -129,14 +134,14 @@ impl Lights {
             [settings.view, settings.projection].map(|index| recording.matrices[index as usize]);
         let next = self.cameras.len() as u32;
         self.cameras.try_reserve(1)?;
-        let camera = *self.cameras.entry(bits).or_insert(next);
+        let camera = *self.cameras.entry((bits, settings.options.viewport)).or_insert(next);
         let key = (place.recording, settings.options.light, camera);
         let index = match self.by_light.get(&key) {
             Some(&index) => index,
             None => {
                 self.by_light.try_reserve(1)?;
                 self.views.try_reserve(1)?;
-                let view = self.new_view(place, light, camera, scene, output)?;
+                let view = self.new_view(place, light, camera, scene, output);
                 self.views.push(view);
                 *self.by_light.entry(key).or_insert(self.views.len() as u32 - 1)
             }
@@ -157,7 +162,7 @@ impl Lights {
         camera: u32,
         scene: &mut Scene<'_>,
         output: &mut Output,
-    ) -> Result<View> {
+    ) -> View {
         let Place { settings, target, .. } = *place;
         let recording = &place.frame.recordings[place.recording];
         let matrices = [settings.view, settings.projection].map(|index| recording.matrix(index));
@@ -204,19 +209,21 @@ impl Lights {
             view.shadows = map.layout.uniforms(view.eye);
         }
 
-        let frustum = Frustum::with_depth(&(matrices[1] * matrices[0]), clip_depth);
-        if let Some(frustum) = frustum.filter(|_| !lamps.is_empty()) {
-            view.features |= Variant::LAMPS;
-            self.lamps.find(lamps, &frustum)?;
-            let layout = map.map(|map| &map.layout);
-            if scene.device.capabilities().has(abi::FEATURE_MODERN_GLSL) {
-                let slices = self.lamps.slice(lamps, view.eye, layout, &mut scene.store.data)?;
-                view.lamps[..4].copy_from_slice(&slices);
-            } else {
-                view.lamps = self.lamps.nearest(lamps, view.eye, layout);
+        // A host may give each object a sky of its own, among the same lamps.
+        let key =
+            (place.recording, [light.first_lamp, light.values.lamp_count], camera, view.shadow_map);
+        if let Some(last) = self.views.last().filter(|_| self.last_lamps.replace(key) == Some(key))
+        {
+            view.features |= last.features & Variant::LAMPS;
+            view.lamps = last.lamps;
+        } else if !lamps.is_empty() {
+            self.last_lamps = Some(key);
+            match self.lamps.light(&mut view, lamps, map.map(|map| &map.layout), scene) {
+                Ok(()) => view.features |= Variant::LAMPS,
+                Err(error) => scene.store.warnings.add(error.about("lamps are left out")),
             }
         }
-        Ok(view)
+        view
     }
 
     /// The index of the map that has this layout for this camera.
@@ -279,7 +286,6 @@ impl Place<'_> {
 #[derive(Clone, Copy)]
 pub struct Casting {
     pub from: ShadowCamera,
-    pub clip_from_world: Mat4,
     /// The camera whose jobs cast, as in [`View`].
     pub camera: u32,
     /// Whether it compiles what culled jobs need, which the first of a map's views does for all.
@@ -313,11 +319,12 @@ impl<'a> Lighting<'a> {
         }
     }
 
+    /// From the world to the clip space that a state's jobs are culled in.
     #[inline]
-    pub fn clip_from_world(&self, recording: &Recording, settings: &Settings) -> Mat4 {
+    pub fn culling(&self, recording: &Recording, settings: &Settings) -> Mat4 {
         self.casting
             .as_ref()
-            .map_or_else(|| recording.clip_from_world(settings), |casting| casting.clip_from_world)
+            .map_or_else(|| recording.clip_from_world(settings), |casting| casting.from.culling)
     }
 
     /// Whether the run casts a shadow into the map that is being drawn.
@@ -336,6 +343,7 @@ impl Recording {
         let raster = &self.settings(run.state).options.raster;
         raster.depth_write == DepthWrite::On
             && raster.depth_test != DepthTest::Off
+            && !matches!(raster.blend, Blend::Add | Blend::Multiply)
             && (run.extra == 0 || self.extra(run).scheduling.flags & abi::JOB_NO_SHADOW == 0)
             && (run.state.matrix == 0 || self.is_affine(run.state.matrix))
     }

@@ -2,7 +2,7 @@
 //!
 //! The cascades fill columns of two from the left. Columns of four smaller squares follow, for the lamps.
 
-use glam::{DMat3, DMat4, DVec2, DVec3, Mat4, Vec3, Vec4};
+use glam::{DMat3, DMat4, DVec2, DVec3, DVec4, Mat4, Vec3, Vec4};
 use smallvec::SmallVec;
 
 use super::{eye::ViewVolume, lamps};
@@ -16,10 +16,14 @@ use crate::{
 pub const SHADOWED_LAMPS: usize = 8;
 const DEFAULT_SIDE: u32 = 1024;
 const DEFAULT_DISTANCE: f64 = 100.0;
+/// By default a parallel view has shadows to so many half widths before and behind the ground.
+const PARALLEL_REACH: f64 = 16.0;
 /// Each cascade reaches so many times as far as the one before.
 const CASCADE_RATIO: f64 = 2.7;
 /// A cascade is larger than its part of the view by its rim, where it gives way to the next.
 const RIM: f64 = 1.0 / 0.88;
+/// The share of the shadows' reach over which they fade.
+const FADING: f64 = 0.1;
 /// Things cast shadows from so many times the last cascade's radius toward the sun.
 const CASTER_REACH: f64 = 16.0;
 /// As a share of the range. `shadows.glsl` has it too.
@@ -32,6 +36,8 @@ const WIDEST_TANGENT: f32 = 5.67;
 pub struct ShadowCamera {
     pub view: Mat4,
     pub projection: Mat4,
+    /// From the world to a clip space that holds only what may cast a shadow into the view.
+    pub culling: Mat4,
     pub area: Rect,
 }
 
@@ -44,6 +50,10 @@ struct Cascades {
     /// The Z of depth 0, and how far it is from there to depth 1.
     top: f64,
     length: f64,
+    /// The corners of a rectangle around the view as far as it has shadows, in the sun's axes.
+    seen: [DVec2; 2],
+    /// The plane that is 1 where shadows start to fade with the distance, and 0 where they end.
+    fading: DVec4,
 }
 
 #[derive(Clone, PartialEq)]
@@ -61,40 +71,51 @@ fn or_default(value: u32, default: u32) -> u32 {
     if value == 0 { default } else { value }
 }
 
-/// The depths of the view that each cascade is for.
-fn slices(light: &LightValues, volume: &ViewVolume) -> impl Iterator<Item = [f64; 2]> {
-    let count = or_default(light.shadow_cascades, abi::MAX_CASCADES) as i32;
-    let [near, far] = volume.depths;
-    let is_parallel = volume.is_parallel();
-    let reach = match f64::from(light.shadow_distance) {
-        0.0 if is_parallel => far,
-        0.0 => DEFAULT_DISTANCE,
-        distance => distance,
-    };
-    let far = far.min(near + reach);
-    // A parallel view is mostly far deeper than what it shows. Its cascades grow from where it meets the ground.
+/// A parallel view is mostly far deeper than what it shows, so its cascades grow from where it meets the ground.
+/// Gives that depth, and half the view's width.
+fn focus(light: &LightValues, volume: &ViewVolume) -> (f64, f64) {
     let up = Vec3::from(light.up).normalize_or(Vec3::Y).as_dvec3();
     let slope = volume.ahead.dot(up);
     let to_ground = match slope.abs() > 0.1 {
         true => -volume.start.dot(up) / slope,
         false => -volume.start.dot(volume.ahead),
     };
-    let focus = to_ground.clamp(near, far);
-    let width = volume.across[0].length().max(volume.across[1].length());
-    let widest = (focus - near).max(far - focus);
+    let [near, far] = volume.depths;
+    (to_ground.max(near).min(far), volume.across[0].length().max(volume.across[1].length()))
+}
+
+/// The depths of the view between which the sun has shadows.
+fn shadowed_depths(light: &LightValues, volume: &ViewVolume) -> [f64; 2] {
+    let [near, far] = volume.depths;
+    match f64::from(light.shadow_distance) {
+        0.0 if volume.is_parallel() => {
+            let (focus, width) = focus(light, volume);
+            [near.max(focus - PARALLEL_REACH * width), far.min(focus + PARALLEL_REACH * width)]
+        }
+        0.0 => [near, far.min(near + DEFAULT_DISTANCE)],
+        distance => [near, far.min(near + distance)],
+    }
+}
+
+/// The depths of the view that each cascade is for.
+fn slices(light: &LightValues, volume: &ViewVolume) -> impl Iterator<Item = [f64; 2]> {
+    let count = or_default(light.shadow_cascades, abi::MAX_CASCADES) as i32;
+    let [near, far] = shadowed_depths(light, volume);
+    let parallel = volume.is_parallel().then(|| focus(light, volume));
     (1..=count).map(move |number| {
-        if !is_parallel {
+        let Some((focus, width)) = parallel else {
             let depth = |number: i32| near + (far - near) * CASCADE_RATIO.powi(number - count);
             return [if number == 1 { near } else { depth(number - 1) }, depth(number)];
-        }
-        // Powers of two keep the size still, while the camera's height changes a little.
-        let steps = if number == count {
-            (widest / width).log2().ceil()
-        } else {
-            f64::from(number - 1) * 1.5
         };
-        let half = (width * steps.exp2()).min(far - near);
-        [focus - half, focus + half]
+        let half = width * CASCADE_RATIO.powi(number - 1);
+        let focus = focus.min(far);
+        // Powers of two keep the last one's size still, while the camera's height changes a little.
+        let whole = width * (((far - near) / 2.0 / width).log2() - 0.01).ceil().exp2();
+        if number == count || half >= whole {
+            [-whole, whole].map(|way| near.midpoint(far) + way)
+        } else {
+            [focus - half, focus + half]
+        }
     })
 }
 
@@ -109,23 +130,35 @@ impl Cascades {
         let right = up.cross(sun).try_normalize().unwrap_or(sun.any_orthonormal_vector());
         let rotation = DMat3::from_cols(right, sun.cross(right), sun).transpose();
         let shift = (rotation * origin).truncate();
-        let mut cascades = Self { rotation, squares: SmallVec::new(), top: 0.0, length: 0.0 };
-        let [mut lowest, mut highest] = [f64::INFINITY, f64::NEG_INFINITY];
+        let depths @ [near, far] = shadowed_depths(light, volume);
+        let mut low = DVec3::INFINITY;
+        let mut high = DVec3::NEG_INFINITY;
+        for corner in volume.corners(depths) {
+            low = low.min(rotation * corner);
+            high = high.max(rotation * corner);
+        }
+        let mut squares = SmallVec::<[(DVec2, f64); 4]>::new();
         for depths in slices(light, volume) {
             let (middle, radius) = volume.sphere(depths);
             // A cascade keeps its size, however the camera's matrix rounds, and moves by whole texels.
             let half = ((radius * RIM).log2() * 16.0 + 0.37).ceil() / 16.0;
             let half = half.exp2();
             let texel = 2.0 * half / f64::from(side);
-            let middle = rotation * middle;
-            let snapped = ((middle.truncate() + shift) / texel).round() * texel - shift;
-            cascades.squares.push((snapped, half));
-            lowest = lowest.min(middle.z - 2.0 * half);
-            highest = highest.max(middle.z + CASTER_REACH * half);
+            let middle = (rotation * middle).truncate();
+            squares.push((((middle + shift) / texel).round() * texel - shift, half));
         }
-        cascades.top = highest;
-        cascades.length = highest - lowest;
-        (cascades.length.is_normal() && cascades.squares[0].1.is_normal()).then_some(cascades)
+        let widest = squares.last()?.1;
+        let top = high.z + CASTER_REACH * widest;
+        let length = (top - low.z) * 1.01;
+        // Where the view itself ends, there is nothing to fade toward.
+        let axis = volume.depth_axis();
+        let fading = match far < volume.depths[1] {
+            true => (-axis).extend(far + axis.dot(volume.start)) / (FADING * (far - near)),
+            false => DVec4::W,
+        };
+        let is_sound = length.is_normal() && squares[0].1.is_normal() && fading.is_finite();
+        let seen = [low.truncate(), high.truncate()];
+        is_sound.then_some(Self { rotation, squares, top, length, seen, fading })
     }
 }
 
@@ -208,12 +241,23 @@ impl ShadowLayout {
         };
         let of_sun = self.cascades.iter().flat_map(move |cascades| {
             (0..).zip(&cascades.squares).map(move |(index, &(middle, half))| {
-                let view = DMat4::from_translation(-middle.extend(cascades.top))
-                    * DMat4::from_mat3(cascades.rotation);
-                let scale = 1.0 / DVec3::new(half, half, -cascades.length);
+                let matrices = |middle: DVec2, half: DVec2| {
+                    let view = DMat4::from_translation(-middle.extend(cascades.top))
+                        * DMat4::from_mat3(cascades.rotation);
+                    let projection =
+                        Mat4::from_scale((1.0 / half.extend(-cascades.length)).as_vec3());
+                    [view.as_mat4(), in_range(projection, clip_depth)]
+                };
+                let [view, projection] = matrices(middle, DVec2::splat(half));
+                // The margin is for the filter, and for the lift of surfaces.
+                let margin = half / f64::from(self.side) * f64::from(6.0 + 4.0 * self.bias);
+                let low = (cascades.seen[0] - margin).max(middle - half);
+                let high = (cascades.seen[1] + margin).min(middle + half).max(low + margin);
+                let [culling_view, culling] = matrices(low.midpoint(high), (high - low) / 2.0);
                 ShadowCamera {
-                    view: view.as_mat4(),
-                    projection: in_range(Mat4::from_scale(scale.as_vec3()), clip_depth),
+                    view,
+                    projection,
+                    culling: culling * culling_view,
                     area: square(index / 2 * self.side, index % 2 * self.side, self.side),
                 }
             })
@@ -230,10 +274,13 @@ impl ShadowLayout {
                 Vec4::NEG_Z * (depth_scale * LAMP_NEAR * lamps::range(lamp)),
             );
             let side = self.side / 2;
+            let view =
+                Mat4::from_mat3(rotation) * Mat4::from_translation(-Vec3::from(lamp.position));
+            let projection = in_range(projection, clip_depth);
             ShadowCamera {
-                view: Mat4::from_mat3(rotation)
-                    * Mat4::from_translation(-Vec3::from(lamp.position)),
-                projection: in_range(projection, clip_depth),
+                view,
+                projection,
+                culling: projection * view,
                 area: square(self.first_lamp_x + index / 4 * side, index % 4 * side, side),
             }
         });
@@ -241,13 +288,15 @@ impl ShadowLayout {
     }
 
     /// The values of `kakan_u_shadow_map` and `kakan_u_cascades`, for places that are counted from `eye`.
-    pub fn uniforms(&self, eye: Vec3) -> [[Vec4; 4]; 2] {
-        let mut map =
-            [Vec4::W * self.bias, Vec4::W * self.first_lamp_x as f32, Vec4::ZERO, Vec4::ZERO];
+    pub fn uniforms(&self, eye: Vec3) -> ([Vec4; 5], [Vec4; 4]) {
+        let mut map = [Vec4::ZERO; 5];
+        map[0].w = self.bias;
+        map[1].w = self.first_lamp_x as f32;
         map[3] =
             Vec4::new(1.0 / self.size.0 as f32, 1.0 / self.size.1 as f32, self.side as f32, 0.0);
         let mut squares = [Vec4::ZERO; 4];
-        if let Some(Cascades { rotation, squares: own, top, length }) = &self.cascades {
+        if let Some(Cascades { rotation, squares: own, top, length, fading, .. }) = &self.cascades {
+            map[4] = fading.with_w(fading.dot(eye.as_dvec3().extend(1.0))).as_vec4();
             let eye = *rotation * eye.as_dvec3();
             map[0] += rotation.row(0).as_vec3().extend(0.0);
             map[1] += rotation.row(1).as_vec3().extend(0.0);
@@ -258,7 +307,7 @@ impl ShadowLayout {
                 *square = (middle - eye.truncate()).extend(1.0 / half).extend(texel).as_vec4();
             }
         }
-        [map, squares]
+        (map, squares)
     }
 }
 
@@ -309,7 +358,10 @@ mod tests {
                 let seen = (placing * projection.inverse()).project_point3(clip);
                 let holds = |camera: ShadowCamera| {
                     let at = (camera.projection * camera.view).project_point3(seen);
-                    at.truncate().abs().max_element() < 0.89 && (0.0..1.0).contains(&at.z)
+                    let is_kept = camera.culling.project_point3(seen).abs().max_element() < 1.0;
+                    is_kept
+                        && at.truncate().abs().max_element() < 0.89
+                        && (0.0..1.0).contains(&at.z)
                 };
                 assert!(
                     layout.cameras(ClipDepth::ZeroToOne).any(holds),

@@ -15,8 +15,10 @@ use crate::{
 #[derive(Clone, Copy, Default)]
 pub struct ColorOutput {
     pub is_linear: bool,
-    /// With effects the target alone decides that. Without, a linear light is also written as it is.
+    /// With effects that holds for every light. Without, a linear light is always written as it is.
     pub has_effects: bool,
+    /// Whether the picture is laid over an earlier one by its alpha.
+    pub is_layer: bool,
     /// The exposure and the tone mapping, if the shaders are to apply those.
     pub tones: Option<(f32, ToneMapping)>,
 }
@@ -48,13 +50,13 @@ pub struct View {
     pub eye: Vec3,
     pub gaze: Vec4,
     pub has_fog: bool,
-    is_linear: bool,
+    pub is_linear: bool,
     daylight: [Vec4; 6],
     pub sky_axes: [Vec4; 2],
     /// With its blurred form.
     pub sky_picture: Option<(sky::Picture, TextureId)>,
     pub shadow_map: Option<TextureId>,
-    pub shadows: [[Vec4; 4]; 2],
+    pub shadows: ([Vec4; 5], [Vec4; 4]),
     /// The slices in the first four, or else the nearest lamps.
     pub lamps: [Vec4; 4 * NEAR_LAMPS],
 }
@@ -113,8 +115,8 @@ impl View {
             LightInput::Colors => vectors(&[colors.uniform(self.is_linear).into()]),
             LightInput::Daylight => vectors(&self.daylight),
             LightInput::SkyAxes => vectors(&self.sky_axes),
-            LightInput::ShadowMap => vectors(&self.shadows[0]),
-            LightInput::Cascades => vectors(&self.shadows[1]),
+            LightInput::ShadowMap => vectors(&self.shadows.0),
+            LightInput::Cascades => vectors(&self.shadows.1),
             LightInput::LampSlices => vectors(&self.lamps[..4]),
             LightInput::NearLamps => vectors(&self.lamps),
         }

@@ -37,7 +37,7 @@ impl Recorder {
                 }
             }
         }
-        let light = Light { values, sky_picture, first_lamp: first_lamp as u32 };
+        let mut light = Light { values, sky_picture, first_lamp: first_lamp as u32 };
         let mut recent = recording.lights.iter().enumerate().rev().take(RECENT_LIGHTS);
         let index = match recent.find(|(_, known)| recording.same_lights(known, &light)) {
             Some((index, _)) => {
@@ -45,6 +45,12 @@ impl Recorder {
                 index
             }
             None => {
+                if let Some(last) =
+                    recording.lights.last().filter(|last| recording.same_lamps(last, &light))
+                {
+                    light.first_lamp = last.first_lamp;
+                    recording.lamps.truncate(first_lamp);
+                }
                 recording.lights.push(light);
                 recording.lights.len() - 1
             }

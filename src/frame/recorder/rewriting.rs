@@ -13,6 +13,7 @@ use crate::{
         recording::*,
     },
     handle::{Handle, Kind},
+    resources::CenteredBox,
     shader::ClipDepth,
 };
 
@@ -48,7 +49,7 @@ impl Recorder {
         });
         let widening = Mat4::from_scale(Vec3::new(0.96, 0.96, 1.0));
         let cameras = layout.iter().flat_map(|layout| layout.cameras(ClipDepth::MinusOneToOne));
-        cameras.map(|camera| widening * camera.projection * camera.view).collect()
+        cameras.map(|camera| widening * camera.culling).collect()
     }
 
     fn expand(
@@ -115,6 +116,17 @@ impl Recorder {
             scheduling.whole.non_null().unwrap_or(job.visual)
         };
         self.extra(Extra { scheduling: Scheduling { whole, ..scheduling }, ..Extra::default() })
+    }
+
+    /// Gives the box around the last job. It counts only if that is alone in its run.
+    pub fn set_piece_bounds(&mut self, bounds: CenteredBox) -> Result<()> {
+        let Recording { runs, piece_bounds, .. } = &mut self.recording;
+        if piece_bounds.len() < runs.len() {
+            piece_bounds.try_reserve(runs.len() - piece_bounds.len())?;
+            piece_bounds.resize(runs.len() - 1, None);
+            piece_bounds.push(Some(bounds));
+        }
+        Ok(())
     }
 
     /// Notes where the origin is under the state's view.

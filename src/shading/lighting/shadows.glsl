@@ -3,7 +3,8 @@
 #ifdef KAKAN_SHADOWS
 // 0 and 1: the sun's X and Y axes, with the bias and the X of the first lamp's square.
 // 2: the plane of the sun's depths. 3: the size of a texel, and the side of a cascade in texels.
-uniform vec4 kakan_u_shadow_map[4];
+// 4: a plane that falls from 1 to 0 as the sun's shadows fade with the distance.
+uniform vec4 kakan_u_shadow_map[5];
 uniform vec4 kakan_u_cascades[4]; // the middle, 1 / the half side, and the size of a texel in the world
 
 // Both forms weigh three texels by three alike. `at` is in texels.
@@ -62,6 +63,8 @@ float kakan_cascade_shadow(vec4 cascade, float index, vec3 place, vec3 lift) {
 
 // The finest cascade that has the place decides. Toward its rim it gives way to the next, or to full light.
 float kakan_shadow_of_sun(vec3 place, vec3 normal, vec3 sun) {
+    float strength = min(dot(kakan_u_shadow_map[4], vec4(place, 1.0)), 1.0);
+    if (strength <= 0.0) return 1.0;
     vec2 across = kakan_across_sun(place);
     vec4 first = vec4(0.0), second = vec4(0.0);
     vec2 indices = vec2(0.0), shares = vec2(0.0);
@@ -76,11 +79,11 @@ float kakan_shadow_of_sun(vec3 place, vec3 normal, vec3 sun) {
             shares = vec2(share, shares.x);
         }
     }
-    if (shares.x == 0.0 || dot(kakan_u_shadow_map[2], vec4(place, 1.0)) >= 1.0) return 1.0;
+    if (shares.x == 0.0) return 1.0;
     vec3 lift = kakan_shadow_lift(normal, sun);
     float outer = 1.0;
     if (shares.x < 1.0 && shares.y > 0.0) outer = mix(1.0, kakan_cascade_shadow(second, indices.y, place, lift), shares.y);
-    return mix(outer, kakan_cascade_shadow(first, indices.x, place, lift), shares.x);
+    return mix(1.0, mix(outer, kakan_cascade_shadow(first, indices.x, place, lift), shares.x), strength);
 }
 
 // `from_lamp` leads to the place. `right` is the X axis of the lamp's square, over the tangent of its half

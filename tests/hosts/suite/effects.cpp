@@ -16,9 +16,9 @@ kakan_target_desc with_effects(float exposure, uint32_t tone_mapping = 0, float 
 
 // A rectangle of pixels that sends out this linear light. Its mesh has no normals, and so is not shaded.
 void glow(Scene& scene, float x, float y, float width, float height, const Vector& light, float z = 0) {
-    const float color[] = {float(light[0]), float(light[1]), float(light[2]), 1};
+    const float color[] = {float(to_srgb(light[0])), float(to_srgb(light[1])), float(to_srgb(light[2])), 1};
     const kakan::Pushed pushed(scene.recorder);
-    scene.recorder.set_light(white_light({}, 0, 0, KAKAN_LIGHT_LINEAR));
+    scene.recorder.set_light(white_light({}, 0));
     scene.recorder.draw(scene.quad, place(x, y, width, height, z).data(), color);
 }
 
@@ -81,6 +81,18 @@ CASE(draws, exposure_and_tone_mapping_follow_their_formulas_for_light_far_above_
     // Colours that are in no light are sRGB, as they are without effects.
     start(scene, with_effects(-1)), scene.rect(0, 0, 8, 1, {200, 200, 200, 255});
     CHECK_NEAR(scene.frame().at(0, 0), grey_of(to_srgb(from_srgb(200 / 255.0) / 2)));
+}
+
+CASE(draws, only_tone_mapping_encodes_a_linear_light) {
+    Scene scene(4, 4);
+    const auto frame = [&](const kakan_target_desc& target) {
+        start(scene, target), scene.recorder.set_light(white_light({}, 0, 0, KAKAN_LIGHT_LINEAR));
+        scene.rect(0, 0, 4, 4, {51, 51, 51, 255});
+        return scene.frame().at(1, 1);
+    };
+    CHECK_NEAR(frame(with_effects(0, 0, 0, KAKAN_TARGET_FXAA)), grey_of(0.2));
+    CHECK_NEAR(frame(with_effects(1)), grey_of(0.4));
+    CHECK_NEAR(frame(with_effects(0, KAKAN_TONE_MAPPING_NEUTRAL)), encoded(neutral({0.2, 0.2, 0.2})));
 }
 
 CASE(draws, bloom_spreads_evenly_from_what_is_brighter_than_white_and_from_nothing_else) {
@@ -147,7 +159,8 @@ CASE(draws, effects_leave_later_targets_alone_keep_the_depth_and_go_over_an_earl
         kakan_target_desc over = with_effects(-3);
         over.flags = KAKAN_TARGET_CLEAR_DEPTH;
         start(scene, over), glow(scene, 8, 8, 8, 8, {4, 4, 4});
-        CHECK_SAME(scene.frame(), Picture(32, 32, blue).fill(8, 8, 8, 8, dimmed), 1);
+        scene.rect(0, 0, 4, 4, nothing);
+        CHECK_SAME(scene.frame(), Picture(32, 32, blue).fill(8, 8, 8, 8, dimmed).fill(0, 0, 4, 4, black), 1);
     }
 }
 

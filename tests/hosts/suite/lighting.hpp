@@ -96,16 +96,28 @@ inline kakan::Mesh level_square(Scene& scene) {
     return mesh_with_normals(scene, vertices);
 }
 
-// A shader of the host's in kakan's light. `more` is a statement for its fragment stage.
-inline kakan::Shader lit_shader(Scene& scene, const std::string& more = "") {
-    const std::string both =
-        "#include <kakan/lighting.glsl>\nvarying vec3 place, normal, color; varying vec2 at;\n";
-    return scene.make_shader(
-        both + "attribute vec3 a_position, a_normal; void main() { gl_Position = kakan_clip(a_position);"
-               "place = kakan_lit_place(a_position); normal = kakan_world_normal(a_normal);"
-               "color = kakan_value().rgb; at = a_position.xz; }",
-        both + "void main() {" + more +
-            "gl_FragColor = vec4(kakan_shade(kakan_surface(place, normal, kakan_decode(color), 0.0, 1.0)), 1.0); }");
+// A shader of the host's in kakan's light.
+inline kakan::Shader lit_shader(Scene& scene) {
+    const char* vertex = R"(
+#include <kakan/lighting.glsl> // In the vertex stage.
+attribute vec3 a_position, a_normal;
+varying vec3 place, normal, color;
+void main() {
+    gl_Position = kakan_clip(a_position);
+    place = kakan_lit_place(a_position);
+    normal = kakan_world_normal(a_normal);
+    color = kakan_value().rgb;
+}
+)";
+    const char* fragment = R"(
+#include <kakan/lighting.glsl> // In the fragment stage.
+varying vec3 place, normal, color;
+void main() {
+    kakan_Surface surface = kakan_surface(place, normal, kakan_decode(color), 0.0, 1.0);
+    gl_FragColor = vec4(kakan_shade(surface), 1.0);
+}
+)";
+    return scene.make_shader(vertex, fragment);
 }
 
 // The unit square at Y = 0, matte and grey, as each kind of visual.

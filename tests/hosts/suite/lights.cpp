@@ -150,6 +150,22 @@ CASE(draws, a_light_that_is_taken_away_leaves_each_visual_its_own) {
     }
 }
 
+CASE(draws, a_flattened_tile_keeps_its_light_and_a_sky_fills_all_colours_of_a_target) {
+    Scene scene(64, 64);
+    const Squares squares(scene);
+    Matrix flat = slab(0, 0, 0, 8, 16);
+    flat[5] = 0;
+    const kakan::Texture first = scene.make_target(64, 64), second = scene.make_target(64, 64);
+    const bool has_two = scene.context.info().max_colors > 1;
+    scene.recorder.new_target(has_two ? target_desc({{first, 0, 0}, {second, 0, 0}})
+                                      : target_desc({{second, 0, 0}}));
+    look_from_above(scene),
+        scene.recorder.set_light(white_light({}, 0, 0.5f, linear | KAKAN_LIGHT_BACKGROUND));
+    squares.kinds.at("tile")(flat), scene.frame();
+    check_pixels(scene.read(second, 64, 64), "the second colour", 2,
+                 [](int x, int) { return grey_of(x < 32 ? 0.5 * (0.96 * 150 / 255 + 0.04) : 0.5); });
+}
+
 CASE(draws, lit_colours_are_encoded_once_in_a_target_of_srgb) {
     Scene scene(64, 64);
     if (!scene.draws_into(KAKAN_FORMAT_RGBA8_SRGB)) return CHECK(!scene.has(KAKAN_FEATURE_MODERN_GLSL));
@@ -208,6 +224,25 @@ CASE(draws, hundreds_of_lamps_each_light_their_own_spot_and_old_tiers_have_the_n
         return grey_of(sum);
     });
     CHECK(picture.at(32, 32).r > 8);
+}
+
+CASE(draws, the_nearest_lamps_stay_bright_under_a_distant_camera_and_many_lights_share_their_lamps) {
+    Scene scene(64, 64);
+    const kakan::Mesh floor = level_square(scene);
+    std::vector<kakan_lamp> lamps;
+    for (int index = 0; index < 9; index++)
+        lamps.push_back({0, {8, 1, 8.0f + index}, {0.5f, 0.5f, 0.5f}, 1.2f, {}, 0, 0});
+    CHECK_NEAR(floor_under(scene, floor, lamps).at(31, 31),
+               grey_of(lamplight(lamps[0], place_of(31), place_of(31))));
+
+    // Each light would fill a hundredth of the frame's room for lamps.
+    lamps.resize(KAKAN_MAX_LAMPS, lamps[8]);
+    scene.target(), look_from_above(scene);
+    for (int light = 0; light < 120; light++) {
+        scene.recorder.set_light(with_lamps(white_light({}, 0, float(light) / 1e5f, linear), lamps));
+        scene.recorder.draw(floor, slab(7.5f, 0, 7.5f, 0.5f, 0.5f).data());
+    }
+    CHECK(scene.frame().at(31, 31).r > 50);
 }
 
 CASE(draws, fog_thickens_with_the_distance_and_thins_with_the_height) {

@@ -376,8 +376,7 @@ CASE(swaps, a_swap_succeeds_while_logic_waits_and_keeps_tasks_deferred_jobs_and_
     Scene scene(8, 8);
     scene.context.configure_pacing(pacing(100)), scene.context.trace("trace.json");
     int calls = 0;
-    const Task task(
-        scene, [&](auto&) { calls++; }, 0, "a \"task\"\n");
+    const Task task(scene, [&](auto&) { calls++; }, 0, "a \"task\"\n");
     const kakan::Texture texture = scene.make_target(8, 8);
     scene.target(green, texture), add_job(scene, scene.other, KAKAN_JOB_DEFERRED, 7, 0, 0, {0, 0, 2, 2}, red);
     scene.frame(), scene.other = {};
@@ -420,7 +419,7 @@ CASE(vulkan, a_trace_and_the_graph_show_the_frames) {
 
 CASE(null, bad_settings_of_the_loop_are_named) {
     Scene scene(8, 8);
-    const auto configure = [&](float kakan_pacing_desc::*field, float value) {
+    const auto configure = [&](float kakan_pacing_desc::* field, float value) {
         auto desc = kakan::desc<kakan_pacing_desc>();
         desc.most_scale = 0.8f, desc.*field = value, scene.context.configure_pacing(desc);
     };
@@ -436,7 +435,7 @@ CASE(null, bad_settings_of_the_loop_are_named) {
     scene.target();
     CHECK_THROWS(add_job(scene, scene.quad, KAKAN_JOB_SKIPPABLE, 0, 0, NAN), KAKAN_ERROR_INVALID_VALUE,
                  "quality_drop");
-    CHECK_THROWS(add_job(scene, scene.quad, 4), KAKAN_ERROR_UNKNOWN_ENUM, "flags");
+    CHECK_THROWS(add_job(scene, scene.quad, 8), KAKAN_ERROR_UNKNOWN_ENUM, "flags");
     add_job(scene, scene.quad, KAKAN_JOB_DEFERRED);
     CHECK_THROWS(scene.frame(), KAKAN_ERROR_ATTACHMENT, "must draw into textures");
     CHECK_THROWS(kakan::Task(scene.context, kakan::desc<kakan_task_desc>()), KAKAN_ERROR_NULL_POINTER,

@@ -68,7 +68,9 @@ CASE(draws, a_shadow_has_the_holes_and_the_pose_of_what_casts_it) {
                                   textures_of({Picture(2, 1, green).fill(1, 0, 1, 1, nothing)})));
         check(mode, {4, 5, 3, 5}, [&] { scene.recorder.draw(model, lying.data()); });
     }
-    const kakan::Shader cutting = lit_shader(scene, "if (at.y < 0.4) discard;");
+    const kakan::Shader cutting = scene.make_shader(
+        "attribute vec3 a_position; varying float z; void main() { gl_Position = kakan_clip(a_position); z = a_position.z; }",
+        "varying float z; void main() { if (z < 0.4) discard; gl_FragColor = vec4(1.0); }");
     check("discard", {4, 7, 6, 3},
           [&] { scene.recorder.set_shader(cutting), scene.recorder.draw(floor, beyond_view.data()); });
     const kakan::Shader moving = scene.make_shader(
@@ -81,6 +83,19 @@ CASE(draws, a_shadow_has_the_holes_and_the_pose_of_what_casts_it) {
                                    std::array{0.5f, 0.f, 0.f, 0.f}.data());
         scene.recorder.draw(floor, beyond_view.data());
     });
+
+    const kakan::Texture glass = scene.make_texture(Picture(2, 1, green).fill(0, 0, 1, 1, {255, 0, 0, 60}));
+    const kakan_sampler_desc sharp = sampler(KAKAN_FILTER_NEAREST);
+    check("blending", {7, 5, 3, 5}, [&] {
+        scene.recorder.set_blend(KAKAN_BLEND_ALPHA),
+            scene.recorder.set_texture(scene.u_texture, glass, &sharp);
+        scene.recorder.draw(scene.quad, lying.data());
+    });
+    const kakan::Shader own_camera =
+        scene.make_shader("attribute vec3 a_position; void main() { gl_Position = vec4(a_position, 0.0); }",
+                          "void main() {}", "own");
+    check("own camera", nowhere, [&] { scene.recorder.set_shader(own_camera), scene.recorder.draw(floor); });
+    CHECK_HAS(scene.take_fault(KAKAN_EVENT_WARNING, KAKAN_ERROR_UNSUPPORTED), "\"own\" casts no shadow");
 
     // The puppet is 2 by 3. Its clip moves it 4 along, and its morph target makes it 2 longer.
     save_puppet("puppet.gltf");
@@ -139,10 +154,11 @@ CASE(draws, under_perspective_a_shadow_lies_where_geometry_puts_it_with_no_acne_
                     const Vector ray{right, up * std::cos(pitch) - std::sin(pitch),
                                      -up * std::sin(pitch) - std::cos(pitch)};
                     const double depth = -2 / ray[1], across = depth * right;
-                    // A texel is about 1 / 250 of the distance, and a low sun stretches it.
-                    const double margin = (0.02 + depth / 120) / sun[1];
+                    // A texel is a few thousandths of the view's width, and a low sun stretches it.
+                    const double margin = (0.04 + depth / 60) * spread / sun[1];
                     if (depth < 0 || depth > 90 || std::abs(across - width) < margin) return std::nullopt;
-                    // At the wall's foot the filter blurs by two texels. A shadow that floated would start farther out.
+                    // At the wall's foot the filter blurs by two texels. A shadow that floated would start
+                    // farther out.
                     if (across > -margin && across < margin / 2) return std::nullopt;
                     const bool is_shaded = across > 0 && across < width;
                     shaded += is_shaded;
@@ -218,11 +234,13 @@ CASE(draws, shadows_reach_across_recorders_and_viewports_and_into_deferred_jobs)
     kakan::Recorder first(scene.context);
     from_above(scene, shadowing(slanted)), scene.recorder.draw(square, all_floor.data());
     std::swap(first, scene.recorder);
+    const kakan::Texture texture = scene.make_target(64, 64);
+    scene.target(black, texture), scene.rect(0, 0, 1, 1, red);
     scene.recorder.new_target(), look_from_above(scene), scene.recorder.set_light(shadowing(slanted));
     scene.recorder.draw(square, beyond_view.data());
     scene.context.submit({first, scene.recorder}), scene.context.render();
     check_shadow(scene.read(), "two recorders", slanted, under_it);
-    CHECK_EQ(scene.stats().jobs, 2);
+    CHECK_EQ(scene.stats().jobs, 3);
     CHECK_HAS(scene.context.explain(), "shadows: ");
 
     // The right half of the picture is from a second camera, which sees the same from far away.
@@ -236,16 +254,46 @@ CASE(draws, shadows_reach_across_recorders_and_viewports_and_into_deferred_jobs)
     }
     check_shadow(scene.frame(), "two cameras", slanted, under_it);
 
-    const kakan::Texture texture = scene.make_target(64, 64);
-    scene.target(black, texture), look_from_above(scene), scene.recorder.set_light(shadowing(slanted));
-    for (const Matrix& where : {all_floor, beyond_view}) {
-        kakan_job_desc job = job_desc(square, 0, 0);
-        job.transform = where.data(), job.flags = KAKAN_JOB_DEFERRED;
-        scene.recorder.new_job(job);
+    // With a second ticket the jobs cannot wait.
+    for (const uint64_t tickets : {1, 2}) {
+        scene.target(black, texture), look_from_above(scene), scene.recorder.set_light(shadowing(slanted));
+        for (const uint64_t number : {0, 1}) {
+            kakan_job_desc job = job_desc(square, 0, 0);
+            job.transform = (number ? all_floor : beyond_view).data(), job.flags = KAKAN_JOB_DEFERRED,
+            job.ticket = number % tickets;
+            scene.recorder.new_job(job);
+        }
+        scene.frame(), scene.context.run_deferred();
+        check_shadow(scene.read(texture, 64, 64), "deferred", slanted, under_it);
     }
-    scene.frame();
-    CHECK(scene.context.run_deferred());
-    check_shadow(scene.read(texture, 64, 64), "deferred", slanted, under_it);
+
+    // The last target tests the depth, which each scaled one before it then draws a second time.
+    kakan_pacing_desc pace = pacing(60);
+    pace.least_scale = pace.most_scale = 0.75f;
+    scene.context.configure_pacing(pace);
+    kakan_target_desc target = target_desc({});
+    for (const Matrix& where : {all_floor, beyond_view}) {
+        target.flags |= KAKAN_TARGET_SCALED;
+        scene.recorder.new_target(target), look_from_above(scene),
+            scene.recorder.set_light(shadowing(slanted));
+        scene.recorder.draw(square, where.data()), target.flags = 0;
+    }
+    scene.target(std::nullopt), scene.rect(0, 0, 1, 1, red);
+    CHECK_NEAR(scene.frame().at(28, 30), grey_of(sky));
+}
+
+CASE(null, shadows_under_a_deep_parallel_view_cost_by_what_is_seen_and_not_by_the_map) {
+    Scene scene(64, 64);
+    const std::vector<uint32_t> kinds(2048 * 2048, 1);
+    auto desc = kakan::desc<kakan_tilemap_desc>();
+    desc.width = desc.height = 2048, desc.kinds = kinds.data();
+    const kakan::Tilemap map(scene.context, desc);
+    scene.target(), scene.recorder.set_light(shadowing(slanted));
+    const Matrix deep{0.125f, 0, 0, 0, 0, 0.125f, 0, 0, 0, 0, -0.0002f, 0, 0, 0, 0, 1};
+    scene.recorder.set_camera(look({1024, 20, 1024}, 0.7f, 0.6f).data(), deep.data()),
+        scene.recorder.draw(map);
+    scene.context.submit({scene.recorder}), scene.context.render();
+    CHECK(scene.stats().uploaded_bytes < 16 << 20);
 }
 
 CASE(draws, a_warm_up_compiles_the_shadows_the_sky_and_the_effects) {
