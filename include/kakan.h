@@ -879,6 +879,116 @@
 // The six above, and no field that a later version adds.
 #define KAKAN_OBJECT_ALL 63
 
+// The picture is mirrored from left to right, within its rectangle.
+#define KAKAN_SPRITE_FLIP_X 1
+
+// It is upside down.
+#define KAKAN_SPRITE_FLIP_Y 2
+
+// Its texels stay sharp squares, as pixel art needs. Otherwise they are filtered, with mips if there are any.
+#define KAKAN_SPRITE_NEAREST 4
+
+// The view is moved by less than a pixel, so that whole coordinates fall between pixels and art does not shimmer.
+#define KAKAN_CAMERA_SNAP 1
+
+// The art is filtered when it is scaled or turned. Otherwise its texels stay sharp squares.
+#define KAKAN_LEVEL_SMOOTH 1
+
+// The level is loaded again whenever one of its files is saved, as all are with `KAKAN_CONTEXT_WATCH_FILES`.
+#define KAKAN_LEVEL_WATCH 2
+
+// Each layer is drawn where it would be if the camera looked at the map's parallax origin.
+#define KAKAN_LEVEL_JOB_NO_PARALLAX 1
+
+#define KAKAN_ORIENTATION_ORTHOGONAL 0
+
+#define KAKAN_ORIENTATION_ISOMETRIC 1
+
+#define KAKAN_ORIENTATION_STAGGERED 2
+
+#define KAKAN_ORIENTATION_HEXAGONAL 3
+
+// The map itself. Its index is 0.
+#define KAKAN_LEVEL_ITEM_MAP 0
+
+// Layers are counted from the back to the front, each group before the layers in it.
+#define KAKAN_LEVEL_ITEM_LAYER 1
+
+#define KAKAN_LEVEL_ITEM_OBJECT 2
+
+#define KAKAN_LEVEL_ITEM_TILESET 3
+
+// A tile's index is its global id.
+#define KAKAN_LEVEL_ITEM_TILE 4
+
+#define KAKAN_LEVEL_TEXT_NAME 0
+
+#define KAKAN_LEVEL_TEXT_CLASS 1
+
+// What a text object says.
+#define KAKAN_LEVEL_TEXT_CONTENT 2
+
+#define KAKAN_LAYER_TILES 0
+
+#define KAKAN_LAYER_OBJECTS 1
+
+#define KAKAN_LAYER_IMAGE 2
+
+#define KAKAN_LAYER_GROUP 3
+
+#define KAKAN_OUTLINE_RECTANGLE 0
+
+#define KAKAN_OUTLINE_ELLIPSE 1
+
+#define KAKAN_OUTLINE_POINT 2
+
+#define KAKAN_OUTLINE_POLYGON 3
+
+#define KAKAN_OUTLINE_POLYLINE 4
+
+#define KAKAN_OUTLINE_TEXT 5
+
+#define KAKAN_OUTLINE_TILE 6
+
+#define KAKAN_OUTLINE_CAPSULE 7
+
+// The bits of a global id that are not flips or turns.
+#define KAKAN_LEVEL_TILE_BITS 268435455
+
+#define KAKAN_PROPERTY_STRING 0
+
+#define KAKAN_PROPERTY_INT 1
+
+#define KAKAN_PROPERTY_FLOAT 2
+
+#define KAKAN_PROPERTY_BOOL 3
+
+#define KAKAN_PROPERTY_COLOR 4
+
+// Its text is a path from the map's folder, whichever file had the property.
+#define KAKAN_PROPERTY_FILE 5
+
+// Its number is an object's id, or 0.
+#define KAKAN_PROPERTY_OBJECT 6
+
+// Its members are further properties, named as in "stats.speed".
+#define KAKAN_PROPERTY_CLASS 7
+
+// Its number says how many items it has, which are named as in "loot.0".
+#define KAKAN_PROPERTY_LIST 8
+
+// To the left, or for a right-to-left paragraph to the right.
+#define KAKAN_ALIGN_START 0
+
+#define KAKAN_ALIGN_LEFT 1
+
+#define KAKAN_ALIGN_CENTER 2
+
+#define KAKAN_ALIGN_RIGHT 3
+
+// Spaces are stretched so that each wrapped line fills the width.
+#define KAKAN_ALIGN_JUSTIFY 4
+
 // What a call returns: `KAKAN_OK`, or a code whose details `kakan_error_message` gives. Those under 16
 // are routine. All others are errors, and a later version may give ones that this header lacks.
 typedef uint32_t kakan_status;
@@ -2533,6 +2643,289 @@ typedef struct kakan_model_light {
   float outer_angle;
 } kakan_model_light;
 
+// A rectangle that shows a part of a texture.
+typedef struct kakan_sprite {
+  uint32_t struct_size;
+  // `KAKAN_SPRITE_` flags.
+  uint32_t flags;
+  // A 2D texture, or zero for a rectangle of the tint.
+  struct kakan_texture texture;
+  // The left, top, width and height of the part, in texels. All zero is the whole texture.
+  float part[4];
+  // Where its origin is.
+  float position[2];
+  // Both zero is the size of the part. A negative one mirrors it about its origin.
+  float size[2];
+  // What it is placed by and turns about, as fractions of its size: 0, 0 is the top left, and 0.5, 0.5 the centre.
+  float origin[2];
+  // In radians.
+  float rotation;
+  // For `KAKAN_ORDER_BY_KEY`, where a greater key is drawn later.
+  float sort_key;
+  // Red, green, blue and alpha to multiply it by, or null for white.
+  const float *tint;
+  // Must be 0.
+  size_t padding;
+} kakan_sprite;
+
+// With only its size set, one unit is one pixel, and 0, 0 is the top left corner.
+typedef struct kakan_camera2d {
+  uint32_t struct_size;
+  // `KAKAN_CAMERA_` flags.
+  uint32_t flags;
+  // The size of the viewport, in pixels.
+  uint32_t width;
+  uint32_t height;
+  // The place in the world that it looks at.
+  float position[2];
+  // The pixel at which that place shows. Half the size is the middle.
+  float anchor[2];
+  // The pixels for each unit of the world. 0 is 1.
+  float zoom;
+  // In radians, about the anchor. The world seems to turn the other way.
+  float rotation;
+} kakan_camera2d;
+
+typedef struct kakan_level_desc {
+  uint32_t struct_size;
+  // `KAKAN_LEVEL_SMOOTH` and `KAKAN_LEVEL_WATCH`.
+  uint32_t flags;
+  // A TMX or JSON map. Its tilesets, templates and pictures are found from there.
+  const char *path;
+  // Names the level in messages. Null is the path.
+  const char *debug_label;
+} kakan_level_desc;
+
+// A whole Tiled map with its art.
+typedef struct kakan_level {
+  uint64_t id;
+} kakan_level;
+
+typedef struct kakan_level_job_desc {
+  uint32_t struct_size;
+  // `KAKAN_LEVEL_JOB_` flags.
+  uint32_t flags;
+  struct kakan_level level;
+  // For animated tiles, in seconds.
+  double time;
+  uint32_t first_layer;
+  // 0 is all from the first on. A range that ends on a group takes in all of that group.
+  uint32_t layer_count;
+  // For `KAKAN_ORDER_BY_KEY`.
+  float sort_key;
+  // Must be 0.
+  uint32_t padding;
+  // An affine 4x4 matrix, or null for the identity.
+  const float *transform;
+  // Red, green, blue and alpha to multiply the layers by, or null for white.
+  const float *tint;
+} kakan_level_job_desc;
+
+typedef struct kakan_level_info {
+  uint32_t struct_size;
+  // A `KAKAN_ORIENTATION_` value.
+  uint32_t orientation;
+  // The map's cells. For an infinite map, these are the chunks that had tiles when it was loaded.
+  int32_t first_column;
+  int32_t first_row;
+  uint32_t columns;
+  uint32_t rows;
+  uint32_t cell_width;
+  uint32_t cell_height;
+  // The left, top, width and height of the picture that Tiled would export.
+  float frame[4];
+  // The map's background colour, to clear the target with. All zero if it has none.
+  float background[4];
+  uint32_t layer_count;
+  // Those of all layers, which have the indices from 0 on.
+  uint32_t object_count;
+  uint32_t tileset_count;
+  // How often it has been loaded again.
+  uint32_t revision;
+} kakan_level_info;
+
+typedef struct kakan_level_cell {
+  uint32_t struct_size;
+  // The global id with Tiled's flip bits, or 0 if the cell is empty.
+  uint32_t tile;
+  // Three columns of two floats. They take a point of the tile, such as of a collision shape, into the level.
+  float placement[6];
+} kakan_level_cell;
+
+typedef struct kakan_level_layer {
+  uint32_t struct_size;
+  // A `KAKAN_LAYER_` value.
+  uint32_t kind;
+  // The index of its group, or -1.
+  int32_t parent;
+  // For a group, how many of the layers after it lie in it.
+  uint32_t inner_count;
+  uint32_t first_object;
+  uint32_t object_count;
+  // 1 unless it is hidden itself. A hidden group hides what is in it.
+  uint32_t is_visible;
+  // These three include those of its groups. The tint's alpha includes the opacity.
+  float offset[2];
+  float parallax[2];
+  float tint[4];
+  // These two are cut to fit. `kakan_level_get_text` gives them whole.
+  char name[128];
+  char class_name[128];
+} kakan_level_layer;
+
+// An object of a layer, in the level's pixels; or a collision shape of a tile, in the pixels of that tile.
+typedef struct kakan_level_object {
+  uint32_t struct_size;
+  // Tiled's own id, by which properties refer to it.
+  uint32_t id;
+  // A `KAKAN_OUTLINE_` value.
+  uint32_t outline;
+  // The global id of the tile that it shows, with the flip bits, or 0.
+  uint32_t tile;
+  // The index of its layer, or -1 for a collision shape.
+  int32_t layer;
+  uint32_t is_visible;
+  // The point that it turns about, with its layer's offset.
+  float position[2];
+  // As the file has it.
+  float size[2];
+  // Clockwise, in radians.
+  float rotation;
+  // The left, top, width and height of the box around its points.
+  float bounds[4];
+  // For `kakan_level_get_points`.
+  uint32_t point_count;
+  // As for a layer. An object with no class has that of its template or its tile.
+  char name[128];
+  char class_name[128];
+} kakan_level_object;
+
+typedef struct kakan_level_tile {
+  uint32_t struct_size;
+  uint32_t tileset;
+  // The level's texture and the part of it that shows the tile at the time given, for a sprite. The texture is
+  // zero for a tile with no picture, and lasts until the level is destroyed or loaded again.
+  struct kakan_texture texture;
+  float part[4];
+  // Its collision shapes are the objects with these indices.
+  uint32_t first_shape;
+  uint32_t shape_count;
+  // As for a layer.
+  char class_name[128];
+} kakan_level_tile;
+
+typedef struct kakan_level_property {
+  uint32_t struct_size;
+  // A `KAKAN_PROPERTY_` value.
+  uint32_t kind;
+  // A boolean is 0 or 1.
+  double number;
+  float color[4];
+  // These three are cut to fit. `kakan_level_get_property_text` gives the text whole.
+  char name[128];
+  // The name of its class or enum, if it has one.
+  char type_name[128];
+  // The value as the file has it.
+  char text[256];
+} kakan_level_property;
+
+// A typeface with its fallbacks, for text of any size.
+typedef struct kakan_font {
+  uint64_t id;
+} kakan_font;
+
+// A TrueType or OpenType font, or a collection of them. Give either `path` or `data`.
+typedef struct kakan_font_desc {
+  uint32_t struct_size;
+  // Which font of a collection.
+  uint32_t face;
+  // For a variable font, from 1 to 1000. 0 is 400, the regular weight.
+  uint32_t weight;
+  uint32_t fallback_count;
+  // For what this font lacks, these are tried in turn, each with its own fallbacks. Emoji come from the first
+  // font that has colours. They may be destroyed afterwards.
+  const struct kakan_font *fallbacks;
+  const char *path;
+  const void *data;
+  size_t data_size;
+  // Names the font in messages. Null is the path.
+  const char *debug_label;
+  // Must be 0.
+  size_t padding;
+} kakan_font_desc;
+
+typedef struct kakan_font_info {
+  uint32_t struct_size;
+  // These three are for a size of 1: above and below the baseline, and from one line to the next.
+  float ascent;
+  float descent;
+  float line_height;
+  // How many texts have been shaped and how many glyphs drawn, since it was loaded. Steady text adds to neither.
+  uint32_t shaped_texts;
+  uint32_t drawn_glyphs;
+  // What the textures with its glyphs take now.
+  uint64_t atlas_bytes;
+} kakan_font_info;
+
+// A text in one font, size and colour. Its box is as wide as `width`, or else as its longest line.
+typedef struct kakan_paragraph {
+  uint32_t struct_size;
+  // A `KAKAN_ALIGN_` value, for the lines within the box.
+  uint32_t align;
+  struct kakan_font font;
+  // Where its origin is.
+  float position[2];
+  // As fractions of the box: 0, 0 is the top left, and 0.5, 0.5 the centre.
+  float origin[2];
+  // The font's em. 0 is 16.
+  float size;
+  // Longer lines are wrapped, unless this is 0.
+  float width;
+  // From one line to the next. 0 is the font's own.
+  float line_height;
+  // How far the outline reaches beyond the glyphs, up to half the size. 0 is none.
+  float outline_width;
+  // For `KAKAN_ORDER_BY_KEY`.
+  float sort_key;
+  // Must be 0.
+  uint32_t padding;
+  // UTF-8, which may have line breaks and tabs. Nothing in it is markup.
+  const char *text;
+  // Red, green, blue and alpha, or null for white. Colour emoji take only the alpha.
+  const float *color;
+  // Likewise, or null for black.
+  const float *outline_color;
+  // Must be 0.
+  size_t more_padding;
+} kakan_paragraph;
+
+typedef struct kakan_paragraph_info {
+  uint32_t struct_size;
+  uint32_t line_count;
+  // The left, top, width and height of its box.
+  float bounds[4];
+  // The width of its longest line.
+  float text_width;
+  // The Y of its first line's baseline.
+  float baseline;
+  // How many of its glyphs no font has.
+  uint32_t missing_glyphs;
+} kakan_paragraph_info;
+
+// A place between two characters, as a reader counts those.
+typedef struct kakan_caret {
+  uint32_t struct_size;
+  // The bytes of the text before it.
+  uint32_t offset;
+  // Those of the places before and after it in the text. At an end, that is the same place.
+  uint32_t previous;
+  uint32_t next;
+  uint32_t line;
+  // The top of its stroke.
+  float position[2];
+  float height;
+} kakan_caret;
+
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -2966,6 +3359,133 @@ typedef struct kakan_api {
                                   const float *rotation,
                                   const float *scale);
   kakan_status (*figure_get_bone)(struct kakan_figure figure, uint32_t bone, float *matrix);
+  kakan_status (*job_sprite)(struct kakan_recorder recorder, const struct kakan_sprite *sprite);
+  kakan_status (*job_sprites)(struct kakan_recorder recorder,
+                              const struct kakan_sprite *sprites,
+                              uint32_t count,
+                              uint32_t stride);
+  kakan_status (*job_nine_slice)(struct kakan_recorder recorder,
+                                 const struct kakan_sprite *sprite,
+                                 const float *borders,
+                                 float scale);
+  kakan_status (*job_line)(struct kakan_recorder recorder,
+                           const float *points,
+                           uint32_t count,
+                           float width,
+                           const float *color);
+  kakan_status (*job_polygon)(struct kakan_recorder recorder,
+                              const float *points,
+                              uint32_t count,
+                              float width,
+                              const float *color);
+  kakan_status (*job_circle)(struct kakan_recorder recorder,
+                             float x,
+                             float y,
+                             float radius,
+                             float width,
+                             const float *color);
+  kakan_status (*state_set_camera2d)(struct kakan_recorder recorder,
+                                     const struct kakan_camera2d *camera);
+  kakan_status (*camera2d_to_world)(const struct kakan_camera2d *camera,
+                                    float x,
+                                    float y,
+                                    float *point);
+  kakan_status (*camera2d_to_screen)(const struct kakan_camera2d *camera,
+                                     float x,
+                                     float y,
+                                     float *point);
+  kakan_status (*level_load)(struct kakan_context context,
+                             const struct kakan_level_desc *desc,
+                             struct kakan_level *level);
+  kakan_status (*job_level)(struct kakan_recorder recorder, const struct kakan_level_job_desc *desc);
+  kakan_status (*level_get_info)(struct kakan_level level, struct kakan_level_info *info);
+  kakan_status (*level_get_cell)(struct kakan_level level,
+                                 uint32_t layer,
+                                 int32_t column,
+                                 int32_t row,
+                                 struct kakan_level_cell *cell);
+  kakan_status (*level_set_cell)(struct kakan_level level,
+                                 uint32_t layer,
+                                 int32_t column,
+                                 int32_t row,
+                                 uint32_t tile);
+  kakan_status (*level_cell_to_pixel)(struct kakan_level level,
+                                      int32_t column,
+                                      int32_t row,
+                                      float *point);
+  kakan_status (*level_pixel_to_cell)(struct kakan_level level,
+                                      float x,
+                                      float y,
+                                      int32_t *column,
+                                      int32_t *row);
+  kakan_status (*level_create_tilemap)(struct kakan_level level,
+                                       uint32_t layer,
+                                       const struct kakan_tile_style *style,
+                                       struct kakan_tilemap *tilemap);
+  kakan_status (*level_destroy)(struct kakan_level level);
+  kakan_status (*level_find)(struct kakan_level level,
+                             uint32_t item,
+                             const char *name,
+                             uint32_t start,
+                             uint32_t *index);
+  kakan_status (*level_get_layer)(struct kakan_level level,
+                                  uint32_t index,
+                                  struct kakan_level_layer *layer);
+  kakan_status (*level_get_object)(struct kakan_level level,
+                                   uint32_t index,
+                                   struct kakan_level_object *info);
+  kakan_status (*level_get_points)(struct kakan_level level,
+                                   uint32_t index,
+                                   float *points,
+                                   uint32_t capacity);
+  kakan_status (*level_get_tile)(struct kakan_level level,
+                                 uint32_t id,
+                                 double time,
+                                 struct kakan_level_tile *tile);
+  kakan_status (*level_get_text)(struct kakan_level level,
+                                 uint32_t item,
+                                 uint32_t index,
+                                 uint32_t which,
+                                 char *text,
+                                 size_t size,
+                                 size_t *needed);
+  kakan_status (*level_get_property)(struct kakan_level level,
+                                     uint32_t item,
+                                     uint32_t index,
+                                     const char *name,
+                                     struct kakan_level_property *info);
+  kakan_status (*level_list_property)(struct kakan_level level,
+                                      uint32_t item,
+                                      uint32_t index,
+                                      uint32_t number,
+                                      struct kakan_level_property *info);
+  kakan_status (*level_get_property_text)(struct kakan_level level,
+                                          uint32_t item,
+                                          uint32_t index,
+                                          const char *name,
+                                          char *text,
+                                          size_t size,
+                                          size_t *needed);
+  kakan_status (*level_set_visible)(struct kakan_level level,
+                                    uint32_t item,
+                                    uint32_t index,
+                                    uint32_t is_visible);
+  kakan_status (*font_load)(struct kakan_context context,
+                            const struct kakan_font_desc *desc,
+                            struct kakan_font *font);
+  kakan_status (*font_get_info)(struct kakan_font font, struct kakan_font_info *info);
+  kakan_status (*job_paragraph)(struct kakan_recorder recorder,
+                                const struct kakan_paragraph *paragraph);
+  kakan_status (*paragraph_measure)(const struct kakan_paragraph *paragraph,
+                                    struct kakan_paragraph_info *info);
+  kakan_status (*paragraph_get_caret)(const struct kakan_paragraph *paragraph,
+                                      uint32_t offset,
+                                      struct kakan_caret *caret);
+  kakan_status (*paragraph_find_caret)(const struct kakan_paragraph *paragraph,
+                                       float x,
+                                       float y,
+                                       struct kakan_caret *caret);
+  kakan_status (*font_destroy)(struct kakan_font font);
 } kakan_api;
 
 // Success.
@@ -3047,7 +3567,7 @@ typedef struct kakan_api {
 // The data is not a whole Tiled map.
 #define KAKAN_ERROR_MAP_BROKEN 37
 
-// The Tiled map is not orthogonal.
+// The Tiled map is not orthogonal, as a tile map needs, or has an orientation that kakan does not know.
 #define KAKAN_ERROR_MAP_ORIENTATION 38
 
 // The Tiled map has no such tile layer.
@@ -3099,6 +3619,9 @@ typedef struct kakan_api {
 
 // The data is not a whole glTF file.
 #define KAKAN_ERROR_MODEL_BROKEN 54
+
+// The data is not a whole TrueType or OpenType font.
+#define KAKAN_ERROR_FONT_BROKEN 55
 
 // The time is before the present tick of the timeline's layer.
 #define KAKAN_ERROR_IN_THE_PAST 60
@@ -4516,6 +5039,292 @@ kakan_status kakan_object_read_state(struct kakan_timeline timeline,
                                      size_t capacity,
                                      size_t *size);
 
+// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures are one draw, in
+// any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
+kakan_status kakan_job_sprite(struct kakan_recorder recorder,
+                              const struct kakan_sprite *sprite);
+
+// Adds `count` sprites that are `stride` bytes apart. Their `struct_size` is not read. After a failure, those
+// before the one that the message names are there.
+//
+// Thread: the recording one. Errors: as for `kakan_job_sprite`.
+kakan_status kakan_job_sprites(struct kakan_recorder recorder,
+                               const struct kakan_sprite *sprites,
+                               uint32_t count,
+                               uint32_t stride);
+
+// Adds a sprite whose corners keep their size, and whose edges stretch only along their length, as for a panel
+// or a button. `borders` has four floats: the left, top, right and bottom one, in texels. A texel of them is drawn
+// `scale` large, where 0 is 1.
+//
+// Thread: the recording one. Errors: as for `kakan_job_sprite`.
+kakan_status kakan_job_nine_slice(struct kakan_recorder recorder,
+                                  const struct kakan_sprite *sprite,
+                                  const float *borders,
+                                  float scale);
+
+// Adds a line through `count` points, each an X and a Y, as a sprite would be added. `width` is in the same
+// units, and 0 is 1. `color` is red, green, blue and alpha, or null for white. Under `KAKAN_ORDER_BY_KEY` lines,
+// polygons and circles lie on top.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+kakan_status kakan_job_line(struct kakan_recorder recorder,
+                            const float *points,
+                            uint32_t count,
+                            float width,
+                            const float *color);
+
+// Like `kakan_job_line`, but closed. With a `width` of 0 it is filled, and may be concave.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+kakan_status kakan_job_polygon(struct kakan_recorder recorder,
+                               const float *points,
+                               uint32_t count,
+                               float width,
+                               const float *color);
+
+// Like `kakan_job_polygon`, for a circle about `x`, `y`.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+kakan_status kakan_job_circle(struct kakan_recorder recorder,
+                              float x,
+                              float y,
+                              float radius,
+                              float width,
+                              const float *color);
+
+// Sets the state's view and projection for two dimensions, and turns its depth test off.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+kakan_status kakan_state_set_camera2d(struct kakan_recorder recorder,
+                                      const struct kakan_camera2d *camera);
+
+// Gives the two floats of the place in the world that shows at a pixel, such as the mouse's.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_camera2d_to_world(const struct kakan_camera2d *camera,
+                                     float x,
+                                     float y,
+                                     float *point);
+
+// Gives the two floats of the pixel at which a place in the world shows.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_camera2d_to_screen(const struct kakan_camera2d *camera,
+                                      float x,
+                                      float y,
+                                      float *point);
+
+// Loads a Tiled map with its tilesets, templates and pictures. What kakan cannot draw as Tiled does gives a
+// warning. A watched level is replaced at a submit, with `KAKAN_EVENT_READY`; or stays, with a warning.
+//
+// Thread: any; the files are read on it. Ownership: the host destroys it, or its context does. Errors: FILE,
+// MAP_BROKEN, MAP_ORIENTATION, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY.
+kakan_status kakan_level_load(struct kakan_context context,
+                              const struct kakan_level_desc *desc,
+                              struct kakan_level *level);
+
+// Adds a job that draws some or all of a level's layers, as sprites are drawn, and in their own order. Its parallax
+// follows the middle of the view. `kakan_job_draw` draws all layers at the time 0.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the level and the range are checked at submit.
+kakan_status kakan_job_level(struct kakan_recorder recorder,
+                             const struct kakan_level_job_desc *desc);
+
+// Describes a level.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_level_get_info(struct kakan_level level, struct kakan_level_info *info);
+
+// Gives a cell of a tile layer. One outside the map is empty.
+//
+// Thread: any. Errors: OUT_OF_RANGE, MAP_LAYER.
+kakan_status kakan_level_get_cell(struct kakan_level level,
+                                  uint32_t layer,
+                                  int32_t column,
+                                  int32_t row,
+                                  struct kakan_level_cell *cell);
+
+// Changes a cell of a tile layer, for frames submitted from now on. `tile` is a global id with Tiled's flip bits,
+// or 0. An infinite map takes a tile anywhere.
+//
+// Thread: any. Errors: OUT_OF_RANGE, MAP_LAYER.
+kakan_status kakan_level_set_cell(struct kakan_level level,
+                                  uint32_t layer,
+                                  int32_t column,
+                                  int32_t row,
+                                  uint32_t tile);
+
+// Gives the two floats of a cell's centre. No layer's offset is in that.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_level_cell_to_pixel(struct kakan_level level,
+                                       int32_t column,
+                                       int32_t row,
+                                       float *point);
+
+// Gives the cell whose square, diamond or hexagon holds a pixel. That may lie outside the map.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_level_pixel_to_cell(struct kakan_level level,
+                                       float x,
+                                       float y,
+                                       int32_t *column,
+                                       int32_t *row);
+
+// Creates a tile map with a copy of a tile layer as it is now, as `kakan_tilemap_load` would, but with all of the
+// level's cells. Its masks go by columns and rows. `style` may be null.
+//
+// Thread: any. Ownership: as for `kakan_tilemap_create`. Errors: OUT_OF_RANGE, MAP_LAYER, LIMIT, BUSY.
+kakan_status kakan_level_create_tilemap(struct kakan_level level,
+                                        uint32_t layer,
+                                        const struct kakan_tile_style *style,
+                                        struct kakan_tilemap *tilemap);
+
+// Destroys a level. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_level_destroy(struct kakan_level level);
+
+// Gives the index of the first layer, object or tileset from `start` on that has this name, or of the first such
+// tile that has this class. A layer also goes by its path, as in "group/name".
+//
+// Thread: any. Errors: EMPTY if there is none.
+kakan_status kakan_level_find(struct kakan_level level,
+                              uint32_t item,
+                              const char *name,
+                              uint32_t start,
+                              uint32_t *index);
+
+// Describes a layer.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_level_get_layer(struct kakan_level level,
+                                   uint32_t index,
+                                   struct kakan_level_layer *layer);
+
+// Describes an object, or a collision shape.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_level_get_object(struct kakan_level level,
+                                    uint32_t index,
+                                    struct kakan_level_object *info);
+
+// Gives an object's outline as it lies in the level, turned and projected: an X and a Y for each point. `points`
+// has room for `capacity` points. Any outline but a point, a polygon or a polyline has the four corners of its box.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_level_get_points(struct kakan_level level,
+                                    uint32_t index,
+                                    float *points,
+                                    uint32_t capacity);
+
+// Describes the tile with this global id, whose flips do not count. `time` is for an animated one, in seconds.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_level_get_tile(struct kakan_level level,
+                                  uint32_t id,
+                                  double time,
+                                  struct kakan_level_tile *tile);
+
+// Gives a `KAKAN_LEVEL_TEXT_` of an item. As much as fits into `size` bytes is written to `text`, and `needed`
+// gets the size that all of it takes, with its zero. Either may be null.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_level_get_text(struct kakan_level level,
+                                  uint32_t item,
+                                  uint32_t index,
+                                  uint32_t which,
+                                  char *text,
+                                  size_t size,
+                                  size_t *needed);
+
+// Gives an item's property. An object also has those of its template and of its tile.
+//
+// Thread: any. Errors: OUT_OF_RANGE; EMPTY if it has none of that name.
+kakan_status kakan_level_get_property(struct kakan_level level,
+                                      uint32_t item,
+                                      uint32_t index,
+                                      const char *name,
+                                      struct kakan_level_property *info);
+
+// Gives an item's properties one by one, with `number` from 0 on.
+//
+// Thread: any. Errors: OUT_OF_RANGE; EMPTY after the last.
+kakan_status kakan_level_list_property(struct kakan_level level,
+                                       uint32_t item,
+                                       uint32_t index,
+                                       uint32_t number,
+                                       struct kakan_level_property *info);
+
+// Gives all of a property's text, in the way of `kakan_level_get_text`.
+//
+// Thread: any. Errors: as for `kakan_level_get_property`.
+kakan_status kakan_level_get_property_text(struct kakan_level level,
+                                           uint32_t item,
+                                           uint32_t index,
+                                           const char *name,
+                                           char *text,
+                                           size_t size,
+                                           size_t *needed);
+
+// Shows or hides a layer or an object, for frames submitted from now on.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+kakan_status kakan_level_set_visible(struct kakan_level level,
+                                     uint32_t item,
+                                     uint32_t index,
+                                     uint32_t is_visible);
+
+// Loads a font, for text of any size.
+//
+// Thread: any; the file is read on it. Ownership: the host destroys it, or its context does. Errors: FILE,
+// FONT_BROKEN, OUT_OF_RANGE, UNSUPPORTED, LIMIT.
+kakan_status kakan_font_load(struct kakan_context context,
+                             const struct kakan_font_desc *desc,
+                             struct kakan_font *font);
+
+// Describes a font.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_font_get_info(struct kakan_font font, struct kakan_font_info *info);
+
+// Adds a job that draws a text, as sprites are drawn. Its glyphs are made at the size that the state's camera and
+// matrix give them on the screen. The text is copied.
+//
+// Thread: the recording one. Errors: NO_TARGET, INVALID_TEXT, LIMIT; the font is checked at submit.
+kakan_status kakan_job_paragraph(struct kakan_recorder recorder,
+                                 const struct kakan_paragraph *paragraph);
+
+// Gives the room that `kakan_job_paragraph` would take. Drawing the text then does not shape it again.
+//
+// Thread: any. Errors: INVALID_TEXT, FONT_BROKEN, LIMIT.
+kakan_status kakan_paragraph_measure(const struct kakan_paragraph *paragraph,
+                                     struct kakan_paragraph_info *info);
+
+// Gives the caret that has `offset` bytes of the text before it. Inside a character, or past the end, that is the
+// last one before.
+//
+// Thread: any. Errors: as for `kakan_paragraph_measure`.
+kakan_status kakan_paragraph_get_caret(const struct kakan_paragraph *paragraph,
+                                       uint32_t offset,
+                                       struct kakan_caret *caret);
+
+// Gives the caret that is nearest to a point, as for a click.
+//
+// Thread: any. Errors: as for `kakan_paragraph_measure`.
+kakan_status kakan_paragraph_find_caret(const struct kakan_paragraph *paragraph,
+                                        float x,
+                                        float y,
+                                        struct kakan_caret *caret);
+
+// Destroys a font. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_font_destroy(struct kakan_font font);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus
@@ -4747,6 +5556,41 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_figure_set_morph (kakan_attached.figure_set_morph)
 #define kakan_figure_set_bone (kakan_attached.figure_set_bone)
 #define kakan_figure_get_bone (kakan_attached.figure_get_bone)
+#define kakan_job_sprite (kakan_attached.job_sprite)
+#define kakan_job_sprites (kakan_attached.job_sprites)
+#define kakan_job_nine_slice (kakan_attached.job_nine_slice)
+#define kakan_job_line (kakan_attached.job_line)
+#define kakan_job_polygon (kakan_attached.job_polygon)
+#define kakan_job_circle (kakan_attached.job_circle)
+#define kakan_state_set_camera2d (kakan_attached.state_set_camera2d)
+#define kakan_camera2d_to_world (kakan_attached.camera2d_to_world)
+#define kakan_camera2d_to_screen (kakan_attached.camera2d_to_screen)
+#define kakan_level_load (kakan_attached.level_load)
+#define kakan_job_level (kakan_attached.job_level)
+#define kakan_level_get_info (kakan_attached.level_get_info)
+#define kakan_level_get_cell (kakan_attached.level_get_cell)
+#define kakan_level_set_cell (kakan_attached.level_set_cell)
+#define kakan_level_cell_to_pixel (kakan_attached.level_cell_to_pixel)
+#define kakan_level_pixel_to_cell (kakan_attached.level_pixel_to_cell)
+#define kakan_level_create_tilemap (kakan_attached.level_create_tilemap)
+#define kakan_level_destroy (kakan_attached.level_destroy)
+#define kakan_level_find (kakan_attached.level_find)
+#define kakan_level_get_layer (kakan_attached.level_get_layer)
+#define kakan_level_get_object (kakan_attached.level_get_object)
+#define kakan_level_get_points (kakan_attached.level_get_points)
+#define kakan_level_get_tile (kakan_attached.level_get_tile)
+#define kakan_level_get_text (kakan_attached.level_get_text)
+#define kakan_level_get_property (kakan_attached.level_get_property)
+#define kakan_level_list_property (kakan_attached.level_list_property)
+#define kakan_level_get_property_text (kakan_attached.level_get_property_text)
+#define kakan_level_set_visible (kakan_attached.level_set_visible)
+#define kakan_font_load (kakan_attached.font_load)
+#define kakan_font_get_info (kakan_attached.font_get_info)
+#define kakan_job_paragraph (kakan_attached.job_paragraph)
+#define kakan_paragraph_measure (kakan_attached.paragraph_measure)
+#define kakan_paragraph_get_caret (kakan_attached.paragraph_get_caret)
+#define kakan_paragraph_find_caret (kakan_attached.paragraph_find_caret)
+#define kakan_font_destroy (kakan_attached.font_destroy)
 
 #endif
 #endif

@@ -65,6 +65,13 @@ add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/leve
 file(GLOB game_units CONFIGURE_DEPENDS game/*.pas)
 add_pascal(kakan-game game/game.pas FLAGS -Fucommon DEPENDS ${game_units} ${pascal_units})
 
+add_pascal(kakan-platformer platformer/platformer.pas FLAGS -Fucommon DEPENDS ${pascal_units})
+file(GLOB level_files CONFIGURE_DEPENDS platformer/level/*)
+foreach(file ${level_files})
+  get_filename_component(name "${file}" NAME)
+  configure_file("${file}" "${PROGRAMS}/platformer/${name}" COPYONLY)
+endforeach()
+
 file(GLOB pacing_units CONFIGURE_DEPENDS pacing/*.pas)
 add_pascal(kakan-pacing pacing/pacing.pas FLAGS -Fucommon DEPENDS ${pacing_units} ${pascal_units})
 
@@ -78,7 +85,7 @@ add_library(tool_glfw STATIC ${glfw_files})
 target_compile_definitions(tool_glfw PRIVATE $<IF:$<BOOL:${WIN32}>,_GLFW_WIN32,_GLFW_X11> _DEFAULT_SOURCE)
 target_compile_options(tool_glfw PRIVATE -w)
 target_include_directories(tool_glfw SYSTEM PUBLIC "${GLFW_SOURCE}/include")
-add_executable(kakan-tool tool/tool.cpp tool/render.cpp tool/stage.cpp tool/texture.cpp tool/view.cpp)
+add_executable(kakan-tool tool/tool.cpp tool/maps.cpp tool/render.cpp tool/stage.cpp tool/texture.cpp tool/view.cpp)
 target_link_libraries(kakan-tool PRIVATE sample tool_glfw Threads::Threads ${CMAKE_DL_LIBS})
 
 # The two engines find the development loader where the others find kakan: by their rpath, or on

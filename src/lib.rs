@@ -12,6 +12,7 @@
         feature = "tiled",
         feature = "images",
         feature = "gltf",
+        feature = "fonts",
         feature = "timeline"
     )),
     allow(dead_code)

@@ -80,6 +80,9 @@ functions! {
     pacing_set_stopped(Context, u32);
     task_create(Context, *const TaskDesc, *mut Task);
     job_new(Recorder, *const JobDesc, *mut Job);
+    job_sprite(Recorder, *const Sprite);
+    state_set_camera2d(Recorder, *const Camera2d);
+    level_load(Context, *const LevelDesc, *mut Level);
     job_text(Recorder, *const TextDesc);
     model_create(Context, *const ModelDesc, *mut Model);
     model_get_info(Model, *mut ModelInfo);

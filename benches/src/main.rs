@@ -19,6 +19,7 @@ mod prepare;
 mod race;
 mod scene;
 mod session;
+mod sprites;
 mod startup;
 mod stream;
 mod swap;
@@ -36,6 +37,7 @@ fn run() -> Result<()> {
             let run = match name.as_str() {
                 "draws" => draws::heat,
                 "scene" => scene::heat,
+                "sprites" => sprites::heat,
                 _ => startup::heat,
             };
             return run(Path::new(library), heat).map(|report| println!("{report}"));
@@ -52,13 +54,14 @@ fn run() -> Result<()> {
         "pacing" => pacing::run(Path::new(library))?,
         "prepare" => prepare::run(Path::new(library))?,
         "scene" => scene::run(Path::new(library))?,
+        "sprites" => sprites::run(Path::new(library))?,
         "startup" => startup::run(Path::new(library))?,
         "stream" => stream::run(Path::new(library))?,
         "swap" => swap::run(Path::new(library))?,
         "tiles" => tiles::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
         _ => bail!(
-            "there is no benchmark {name:?}, only draws, growth, lighting, models, pacing, prepare, scene, startup, stream, swap, tiles and timeline"
+            "there is no benchmark {name:?}, only draws, growth, lighting, models, pacing, prepare, scene, sprites, startup, stream, swap, tiles and timeline"
         ),
     };
     let text = format!("{report:#}\n");

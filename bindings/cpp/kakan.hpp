@@ -7,6 +7,8 @@
 
 #include "kakan/context.hpp"
 #include "kakan/drawing.hpp"
+#include "kakan/fonts.hpp"
+#include "kakan/levels.hpp"
 #include "kakan/models.hpp"
 #include "kakan/module.hpp"
 #include "kakan/pictures.hpp"

@@ -113,7 +113,7 @@ const
   KAKAN_ERROR_FILE = 36;
   // The data is not a whole Tiled map.
   KAKAN_ERROR_MAP_BROKEN = 37;
-  // The Tiled map is not orthogonal.
+  // The Tiled map is not orthogonal, as a tile map needs, or has an orientation that kakan does not know.
   KAKAN_ERROR_MAP_ORIENTATION = 38;
   // The Tiled map has no such tile layer.
   KAKAN_ERROR_MAP_LAYER = 39;
@@ -149,6 +149,8 @@ const
   KAKAN_ERROR_IMAGE_BROKEN = 53;
   // The data is not a whole glTF file.
   KAKAN_ERROR_MODEL_BROKEN = 54;
+  // The data is not a whole TrueType or OpenType font.
+  KAKAN_ERROR_FONT_BROKEN = 55;
   // The time is before the present tick of the timeline's layer.
   KAKAN_ERROR_IN_THE_PAST = 60;
   // In this layer of the timeline, the object was killed or never spawned.
@@ -686,6 +688,70 @@ const
   KAKAN_OBJECT_STATE = 32;
   // The six above, and no field that a later version adds.
   KAKAN_OBJECT_ALL = 63;
+  // The picture is mirrored from left to right, within its rectangle.
+  KAKAN_SPRITE_FLIP_X = 1;
+  // It is upside down.
+  KAKAN_SPRITE_FLIP_Y = 2;
+  // Its texels stay sharp squares, as pixel art needs. Otherwise they are filtered, with mips if there are any.
+  KAKAN_SPRITE_NEAREST = 4;
+  // The view is moved by less than a pixel, so that whole coordinates fall between pixels and art does not shimmer.
+  KAKAN_CAMERA_SNAP = 1;
+  // The art is filtered when it is scaled or turned. Otherwise its texels stay sharp squares.
+  KAKAN_LEVEL_SMOOTH = 1;
+  // The level is loaded again whenever one of its files is saved, as all are with `KAKAN_CONTEXT_WATCH_FILES`.
+  KAKAN_LEVEL_WATCH = 2;
+  // Each layer is drawn where it would be if the camera looked at the map's parallax origin.
+  KAKAN_LEVEL_JOB_NO_PARALLAX = 1;
+  KAKAN_ORIENTATION_ORTHOGONAL = 0;
+  KAKAN_ORIENTATION_ISOMETRIC = 1;
+  KAKAN_ORIENTATION_STAGGERED = 2;
+  KAKAN_ORIENTATION_HEXAGONAL = 3;
+  // The map itself. Its index is 0.
+  KAKAN_LEVEL_ITEM_MAP = 0;
+  // Layers are counted from the back to the front, each group before the layers in it.
+  KAKAN_LEVEL_ITEM_LAYER = 1;
+  KAKAN_LEVEL_ITEM_OBJECT = 2;
+  KAKAN_LEVEL_ITEM_TILESET = 3;
+  // A tile's index is its global id.
+  KAKAN_LEVEL_ITEM_TILE = 4;
+  KAKAN_LEVEL_TEXT_NAME = 0;
+  KAKAN_LEVEL_TEXT_CLASS = 1;
+  // What a text object says.
+  KAKAN_LEVEL_TEXT_CONTENT = 2;
+  KAKAN_LAYER_TILES = 0;
+  KAKAN_LAYER_OBJECTS = 1;
+  KAKAN_LAYER_IMAGE = 2;
+  KAKAN_LAYER_GROUP = 3;
+  KAKAN_OUTLINE_RECTANGLE = 0;
+  KAKAN_OUTLINE_ELLIPSE = 1;
+  KAKAN_OUTLINE_POINT = 2;
+  KAKAN_OUTLINE_POLYGON = 3;
+  KAKAN_OUTLINE_POLYLINE = 4;
+  KAKAN_OUTLINE_TEXT = 5;
+  KAKAN_OUTLINE_TILE = 6;
+  KAKAN_OUTLINE_CAPSULE = 7;
+  // The bits of a global id that are not flips or turns.
+  KAKAN_LEVEL_TILE_BITS = 268435455;
+  KAKAN_PROPERTY_STRING = 0;
+  KAKAN_PROPERTY_INT = 1;
+  KAKAN_PROPERTY_FLOAT = 2;
+  KAKAN_PROPERTY_BOOL = 3;
+  KAKAN_PROPERTY_COLOR = 4;
+  // Its text is a path from the map's folder, whichever file had the property.
+  KAKAN_PROPERTY_FILE = 5;
+  // Its number is an object's id, or 0.
+  KAKAN_PROPERTY_OBJECT = 6;
+  // Its members are further properties, named as in "stats.speed".
+  KAKAN_PROPERTY_CLASS = 7;
+  // Its number says how many items it has, which are named as in "loot.0".
+  KAKAN_PROPERTY_LIST = 8;
+  // To the left, or for a right-to-left paragraph to the right.
+  KAKAN_ALIGN_START = 0;
+  KAKAN_ALIGN_LEFT = 1;
+  KAKAN_ALIGN_CENTER = 2;
+  KAKAN_ALIGN_RIGHT = 3;
+  // Spaces are stretched so that each wrapped line fills the width.
+  KAKAN_ALIGN_JUSTIFY = 4;
 
 type
   TKakanStatus = Cardinal;
@@ -703,6 +769,8 @@ type
   PKakanModel = ^TKakanModel;
   PKakanFigure = ^TKakanFigure;
   PKakanVoxels = ^TKakanVoxels;
+  PKakanLevel = ^TKakanLevel;
+  PKakanFont = ^TKakanFont;
   PKakanTimeline = ^TKakanTimeline;
   PKakanReadback = ^TKakanReadback;
   PKakanVisual = ^TKakanVisual;
@@ -797,6 +865,21 @@ type
   PKakanTimelineQueryDesc = ^TKakanTimelineQueryDesc;
   PKakanObjectDesc = ^TKakanObjectDesc;
   PKakanObjectInfo = ^TKakanObjectInfo;
+  PKakanSprite = ^TKakanSprite;
+  PKakanCamera2d = ^TKakanCamera2d;
+  PKakanLevelDesc = ^TKakanLevelDesc;
+  PKakanLevelJobDesc = ^TKakanLevelJobDesc;
+  PKakanLevelInfo = ^TKakanLevelInfo;
+  PKakanLevelLayer = ^TKakanLevelLayer;
+  PKakanLevelObject = ^TKakanLevelObject;
+  PKakanLevelTile = ^TKakanLevelTile;
+  PKakanLevelCell = ^TKakanLevelCell;
+  PKakanLevelProperty = ^TKakanLevelProperty;
+  PKakanFontDesc = ^TKakanFontDesc;
+  PKakanFontInfo = ^TKakanFontInfo;
+  PKakanParagraph = ^TKakanParagraph;
+  PKakanParagraphInfo = ^TKakanParagraphInfo;
+  PKakanCaret = ^TKakanCaret;
 
   // Gives the address of a GL function, or null. It must not throw. Those of GL 1.1 are asked for
   // too, but on Windows kakan finds them itself, so a call of `wglGetProcAddress` is enough.
@@ -872,6 +955,16 @@ type
 
   // Unit cubes on a grid with no bounds.
   TKakanVoxels = record
+    id: UInt64;
+  end;
+
+  // A whole Tiled map with its art.
+  TKakanLevel = record
+    id: UInt64;
+  end;
+
+  // A typeface with its fallbacks, for text of any size.
+  TKakanFont = record
     id: UInt64;
   end;
 
@@ -2448,6 +2541,279 @@ type
     state_size: UInt64;
   end;
 
+  // A rectangle that shows a part of a texture.
+  TKakanSprite = record
+    struct_size: Cardinal;
+    // `KAKAN_SPRITE_` flags.
+    flags: Cardinal;
+    // A 2D texture, or zero for a rectangle of the tint.
+    texture: TKakanTexture;
+    // The left, top, width and height of the part, in texels. All zero is the whole texture.
+    part: array[0..3] of Single;
+    // Where its origin is.
+    position: array[0..1] of Single;
+    // Both zero is the size of the part. A negative one mirrors it about its origin.
+    size: array[0..1] of Single;
+    // What it is placed by and turns about, as fractions of its size: 0, 0 is the top left, and 0.5, 0.5 the centre.
+    origin: array[0..1] of Single;
+    // In radians.
+    rotation: Single;
+    // For `KAKAN_ORDER_BY_KEY`, where a greater key is drawn later.
+    sort_key: Single;
+    // Red, green, blue and alpha to multiply it by, or null for white.
+    tint: PSingle;
+    // Must be 0.
+    padding: NativeUInt;
+  end;
+
+  // With only its size set, one unit is one pixel, and 0, 0 is the top left corner.
+  TKakanCamera2d = record
+    struct_size: Cardinal;
+    // `KAKAN_CAMERA_` flags.
+    flags: Cardinal;
+    // The size of the viewport, in pixels.
+    width: Cardinal;
+    height: Cardinal;
+    // The place in the world that it looks at.
+    position: array[0..1] of Single;
+    // The pixel at which that place shows. Half the size is the middle.
+    anchor: array[0..1] of Single;
+    // The pixels for each unit of the world. 0 is 1.
+    zoom: Single;
+    // In radians, about the anchor. The world seems to turn the other way.
+    rotation: Single;
+  end;
+
+  TKakanLevelDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_LEVEL_SMOOTH` and `KAKAN_LEVEL_WATCH`.
+    flags: Cardinal;
+    // A TMX or JSON map. Its tilesets, templates and pictures are found from there.
+    path: PAnsiChar;
+    // Names the level in messages. Null is the path.
+    debug_label: PAnsiChar;
+  end;
+
+  TKakanLevelJobDesc = record
+    struct_size: Cardinal;
+    // `KAKAN_LEVEL_JOB_` flags.
+    flags: Cardinal;
+    level: TKakanLevel;
+    // For animated tiles, in seconds.
+    time: Double;
+    first_layer: Cardinal;
+    // 0 is all from the first on. A range that ends on a group takes in all of that group.
+    layer_count: Cardinal;
+    // For `KAKAN_ORDER_BY_KEY`.
+    sort_key: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // An affine 4x4 matrix, or null for the identity.
+    transform: PSingle;
+    // Red, green, blue and alpha to multiply the layers by, or null for white.
+    tint: PSingle;
+  end;
+
+  TKakanLevelInfo = record
+    struct_size: Cardinal;
+    // A `KAKAN_ORIENTATION_` value.
+    orientation: Cardinal;
+    // The map's cells. For an infinite map, these are the chunks that had tiles when it was loaded.
+    first_column: Integer;
+    first_row: Integer;
+    columns: Cardinal;
+    rows: Cardinal;
+    cell_width: Cardinal;
+    cell_height: Cardinal;
+    // The left, top, width and height of the picture that Tiled would export.
+    frame: array[0..3] of Single;
+    // The map's background colour, to clear the target with. All zero if it has none.
+    background: array[0..3] of Single;
+    layer_count: Cardinal;
+    // Those of all layers, which have the indices from 0 on.
+    object_count: Cardinal;
+    tileset_count: Cardinal;
+    // How often it has been loaded again.
+    revision: Cardinal;
+  end;
+
+  TKakanLevelLayer = record
+    struct_size: Cardinal;
+    // A `KAKAN_LAYER_` value.
+    kind: Cardinal;
+    // The index of its group, or -1.
+    parent: Integer;
+    // For a group, how many of the layers after it lie in it.
+    inner_count: Cardinal;
+    first_object: Cardinal;
+    object_count: Cardinal;
+    // 1 unless it is hidden itself. A hidden group hides what is in it.
+    is_visible: Cardinal;
+    // These three include those of its groups. The tint's alpha includes the opacity.
+    offset: array[0..1] of Single;
+    parallax: array[0..1] of Single;
+    tint: array[0..3] of Single;
+    // These two are cut to fit. `kakan_level_get_text` gives them whole.
+    name: array[0..127] of AnsiChar;
+    class_name: array[0..127] of AnsiChar;
+  end;
+
+  // An object of a layer, in the level's pixels; or a collision shape of a tile, in the pixels of that tile.
+  TKakanLevelObject = record
+    struct_size: Cardinal;
+    // Tiled's own id, by which properties refer to it.
+    id: Cardinal;
+    // A `KAKAN_OUTLINE_` value.
+    outline: Cardinal;
+    // The global id of the tile that it shows, with the flip bits, or 0.
+    tile: Cardinal;
+    // The index of its layer, or -1 for a collision shape.
+    layer: Integer;
+    is_visible: Cardinal;
+    // The point that it turns about, with its layer's offset.
+    position: array[0..1] of Single;
+    // As the file has it.
+    size: array[0..1] of Single;
+    // Clockwise, in radians.
+    rotation: Single;
+    // The left, top, width and height of the box around its points.
+    bounds: array[0..3] of Single;
+    // For `kakan_level_get_points`.
+    point_count: Cardinal;
+    // As for a layer. An object with no class has that of its template or its tile.
+    name: array[0..127] of AnsiChar;
+    class_name: array[0..127] of AnsiChar;
+  end;
+
+  TKakanLevelTile = record
+    struct_size: Cardinal;
+    tileset: Cardinal;
+    // The level's texture and the part of it that shows the tile at the time given, for a sprite. The texture is
+    // zero for a tile with no picture, and lasts until the level is destroyed or loaded again.
+    texture: TKakanTexture;
+    part: array[0..3] of Single;
+    // Its collision shapes are the objects with these indices.
+    first_shape: Cardinal;
+    shape_count: Cardinal;
+    // As for a layer.
+    class_name: array[0..127] of AnsiChar;
+  end;
+
+  TKakanLevelCell = record
+    struct_size: Cardinal;
+    // The global id with Tiled's flip bits, or 0 if the cell is empty.
+    tile: Cardinal;
+    // Three columns of two floats. They take a point of the tile, such as of a collision shape, into the level.
+    placement: array[0..5] of Single;
+  end;
+
+  TKakanLevelProperty = record
+    struct_size: Cardinal;
+    // A `KAKAN_PROPERTY_` value.
+    kind: Cardinal;
+    // A boolean is 0 or 1.
+    number: Double;
+    color: array[0..3] of Single;
+    // These three are cut to fit. `kakan_level_get_property_text` gives the text whole.
+    name: array[0..127] of AnsiChar;
+    // The name of its class or enum, if it has one.
+    type_name: array[0..127] of AnsiChar;
+    // The value as the file has it.
+    text: array[0..255] of AnsiChar;
+  end;
+
+  // A TrueType or OpenType font, or a collection of them. Give either `path` or `data`.
+  TKakanFontDesc = record
+    struct_size: Cardinal;
+    // Which font of a collection.
+    face: Cardinal;
+    // For a variable font, from 1 to 1000. 0 is 400, the regular weight.
+    weight: Cardinal;
+    fallback_count: Cardinal;
+    // For what this font lacks, these are tried in turn, each with its own fallbacks. Emoji come from the first
+    // font that has colours. They may be destroyed afterwards.
+    fallbacks: PKakanFont;
+    path: PAnsiChar;
+    data: Pointer;
+    data_size: NativeUInt;
+    // Names the font in messages. Null is the path.
+    debug_label: PAnsiChar;
+    // Must be 0.
+    padding: NativeUInt;
+  end;
+
+  TKakanFontInfo = record
+    struct_size: Cardinal;
+    // These three are for a size of 1: above and below the baseline, and from one line to the next.
+    ascent: Single;
+    descent: Single;
+    line_height: Single;
+    // How many texts have been shaped and how many glyphs drawn, since it was loaded. Steady text adds to neither.
+    shaped_texts: Cardinal;
+    drawn_glyphs: Cardinal;
+    // What the textures with its glyphs take now.
+    atlas_bytes: UInt64;
+  end;
+
+  // A text in one font, size and colour. Its box is as wide as `width`, or else as its longest line.
+  TKakanParagraph = record
+    struct_size: Cardinal;
+    // A `KAKAN_ALIGN_` value, for the lines within the box.
+    align: Cardinal;
+    font: TKakanFont;
+    // Where its origin is.
+    position: array[0..1] of Single;
+    // As fractions of the box: 0, 0 is the top left, and 0.5, 0.5 the centre.
+    origin: array[0..1] of Single;
+    // The font's em. 0 is 16.
+    size: Single;
+    // Longer lines are wrapped, unless this is 0.
+    width: Single;
+    // From one line to the next. 0 is the font's own.
+    line_height: Single;
+    // How far the outline reaches beyond the glyphs, up to half the size. 0 is none.
+    outline_width: Single;
+    // For `KAKAN_ORDER_BY_KEY`.
+    sort_key: Single;
+    // Must be 0.
+    padding: Cardinal;
+    // UTF-8, which may have line breaks and tabs. Nothing in it is markup.
+    text: PAnsiChar;
+    // Red, green, blue and alpha, or null for white. Colour emoji take only the alpha.
+    color: PSingle;
+    // Likewise, or null for black.
+    outline_color: PSingle;
+    // Must be 0.
+    more_padding: NativeUInt;
+  end;
+
+  TKakanParagraphInfo = record
+    struct_size: Cardinal;
+    line_count: Cardinal;
+    // The left, top, width and height of its box.
+    bounds: array[0..3] of Single;
+    // The width of its longest line.
+    text_width: Single;
+    // The Y of its first line's baseline.
+    baseline: Single;
+    // How many of its glyphs no font has.
+    missing_glyphs: Cardinal;
+  end;
+
+  // A place between two characters, as a reader counts those.
+  TKakanCaret = record
+    struct_size: Cardinal;
+    // The bytes of the text before it.
+    offset: Cardinal;
+    // Those of the places before and after it in the text. At an end, that is the same place.
+    previous: Cardinal;
+    next: Cardinal;
+    line: Cardinal;
+    // The top of its stroke.
+    position: array[0..1] of Single;
+    height: Single;
+  end;
+
   // Every function, without its kakan_. New ones are only ever added at the end.
   TKakanApi = record
     get_api: function(major_version: Cardinal; table_size: Cardinal; table: PKakanApi): TKakanStatus; cdecl;
@@ -2641,6 +3007,41 @@ type
     figure_set_morph: function(figure: TKakanFigure; morph: Cardinal; weight: PSingle): TKakanStatus; cdecl;
     figure_set_bone: function(figure: TKakanFigure; bone: Cardinal; translation: PSingle; rotation: PSingle; scale: PSingle): TKakanStatus; cdecl;
     figure_get_bone: function(figure: TKakanFigure; bone: Cardinal; matrix: PSingle): TKakanStatus; cdecl;
+    job_sprite: function(recorder: TKakanRecorder; sprite: PKakanSprite): TKakanStatus; cdecl;
+    job_sprites: function(recorder: TKakanRecorder; sprites: PKakanSprite; count: Cardinal; stride: Cardinal): TKakanStatus; cdecl;
+    job_nine_slice: function(recorder: TKakanRecorder; sprite: PKakanSprite; borders: PSingle; scale: Single): TKakanStatus; cdecl;
+    job_line: function(recorder: TKakanRecorder; points: PSingle; count: Cardinal; width: Single; color: PSingle): TKakanStatus; cdecl;
+    job_polygon: function(recorder: TKakanRecorder; points: PSingle; count: Cardinal; width: Single; color: PSingle): TKakanStatus; cdecl;
+    job_circle: function(recorder: TKakanRecorder; x: Single; y: Single; radius: Single; width: Single; color: PSingle): TKakanStatus; cdecl;
+    state_set_camera2d: function(recorder: TKakanRecorder; camera: PKakanCamera2d): TKakanStatus; cdecl;
+    camera2d_to_world: function(camera: PKakanCamera2d; x: Single; y: Single; point: PSingle): TKakanStatus; cdecl;
+    camera2d_to_screen: function(camera: PKakanCamera2d; x: Single; y: Single; point: PSingle): TKakanStatus; cdecl;
+    level_load: function(context: TKakanContext; desc: PKakanLevelDesc; level: PKakanLevel): TKakanStatus; cdecl;
+    job_level: function(recorder: TKakanRecorder; desc: PKakanLevelJobDesc): TKakanStatus; cdecl;
+    level_get_info: function(level: TKakanLevel; info: PKakanLevelInfo): TKakanStatus; cdecl;
+    level_get_cell: function(level: TKakanLevel; layer: Cardinal; column: Integer; row: Integer; cell: PKakanLevelCell): TKakanStatus; cdecl;
+    level_set_cell: function(level: TKakanLevel; layer: Cardinal; column: Integer; row: Integer; tile: Cardinal): TKakanStatus; cdecl;
+    level_cell_to_pixel: function(level: TKakanLevel; column: Integer; row: Integer; point: PSingle): TKakanStatus; cdecl;
+    level_pixel_to_cell: function(level: TKakanLevel; x: Single; y: Single; column: PInteger; row: PInteger): TKakanStatus; cdecl;
+    level_create_tilemap: function(level: TKakanLevel; layer: Cardinal; style: PKakanTileStyle; tilemap: PKakanTilemap): TKakanStatus; cdecl;
+    level_destroy: function(level: TKakanLevel): TKakanStatus; cdecl;
+    level_find: function(level: TKakanLevel; item: Cardinal; name: PAnsiChar; start: Cardinal; index: PCardinal): TKakanStatus; cdecl;
+    level_get_layer: function(level: TKakanLevel; index: Cardinal; layer: PKakanLevelLayer): TKakanStatus; cdecl;
+    level_get_object: function(level: TKakanLevel; index: Cardinal; info: PKakanLevelObject): TKakanStatus; cdecl;
+    level_get_points: function(level: TKakanLevel; index: Cardinal; points: PSingle; capacity: Cardinal): TKakanStatus; cdecl;
+    level_get_tile: function(level: TKakanLevel; id: Cardinal; time: Double; tile: PKakanLevelTile): TKakanStatus; cdecl;
+    level_get_text: function(level: TKakanLevel; item: Cardinal; index: Cardinal; which: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+    level_get_property: function(level: TKakanLevel; item: Cardinal; index: Cardinal; name: PAnsiChar; info: PKakanLevelProperty): TKakanStatus; cdecl;
+    level_list_property: function(level: TKakanLevel; item: Cardinal; index: Cardinal; number: Cardinal; info: PKakanLevelProperty): TKakanStatus; cdecl;
+    level_get_property_text: function(level: TKakanLevel; item: Cardinal; index: Cardinal; name: PAnsiChar; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+    level_set_visible: function(level: TKakanLevel; item: Cardinal; index: Cardinal; is_visible: Cardinal): TKakanStatus; cdecl;
+    font_load: function(context: TKakanContext; desc: PKakanFontDesc; font: PKakanFont): TKakanStatus; cdecl;
+    font_get_info: function(font: TKakanFont; info: PKakanFontInfo): TKakanStatus; cdecl;
+    job_paragraph: function(recorder: TKakanRecorder; paragraph: PKakanParagraph): TKakanStatus; cdecl;
+    paragraph_measure: function(paragraph: PKakanParagraph; info: PKakanParagraphInfo): TKakanStatus; cdecl;
+    paragraph_get_caret: function(paragraph: PKakanParagraph; offset: Cardinal; caret: PKakanCaret): TKakanStatus; cdecl;
+    paragraph_find_caret: function(paragraph: PKakanParagraph; x: Single; y: Single; caret: PKakanCaret): TKakanStatus; cdecl;
+    font_destroy: function(font: TKakanFont): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -3798,6 +4199,198 @@ function kakan_object_read_plan(timeline: TKakanTimeline; layer: Cardinal; id: U
 // Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; OUT_OF_RANGE if `capacity` is too small.
 function kakan_object_read_state(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
+// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures are one draw, in
+// any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
+function kakan_job_sprite(recorder: TKakanRecorder; sprite: PKakanSprite): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds `count` sprites that are `stride` bytes apart. Their `struct_size` is not read. After a failure, those
+// before the one that the message names are there.
+//
+// Thread: the recording one. Errors: as for `kakan_job_sprite`.
+function kakan_job_sprites(recorder: TKakanRecorder; sprites: PKakanSprite; count: Cardinal; stride: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a sprite whose corners keep their size, and whose edges stretch only along their length, as for a panel
+// or a button. `borders` has four floats: the left, top, right and bottom one, in texels. A texel of them is drawn
+// `scale` large, where 0 is 1.
+//
+// Thread: the recording one. Errors: as for `kakan_job_sprite`.
+function kakan_job_nine_slice(recorder: TKakanRecorder; sprite: PKakanSprite; borders: PSingle; scale: Single): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a line through `count` points, each an X and a Y, as a sprite would be added. `width` is in the same
+// units, and 0 is 1. `color` is red, green, blue and alpha, or null for white. Under `KAKAN_ORDER_BY_KEY` lines,
+// polygons and circles lie on top.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+function kakan_job_line(recorder: TKakanRecorder; points: PSingle; count: Cardinal; width: Single; color: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Like `kakan_job_line`, but closed. With a `width` of 0 it is filled, and may be concave.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+function kakan_job_polygon(recorder: TKakanRecorder; points: PSingle; count: Cardinal; width: Single; color: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Like `kakan_job_polygon`, for a circle about `x`, `y`.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+function kakan_job_circle(recorder: TKakanRecorder; x: Single; y: Single; radius: Single; width: Single; color: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Sets the state's view and projection for two dimensions, and turns its depth test off.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT.
+function kakan_state_set_camera2d(recorder: TKakanRecorder; camera: PKakanCamera2d): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the two floats of the place in the world that shows at a pixel, such as the mouse's.
+//
+// Thread: any. Errors: only the usual.
+function kakan_camera2d_to_world(camera: PKakanCamera2d; x: Single; y: Single; point: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the two floats of the pixel at which a place in the world shows.
+//
+// Thread: any. Errors: only the usual.
+function kakan_camera2d_to_screen(camera: PKakanCamera2d; x: Single; y: Single; point: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Loads a Tiled map with its tilesets, templates and pictures. What kakan cannot draw as Tiled does gives a
+// warning. A watched level is replaced at a submit, with `KAKAN_EVENT_READY`; or stays, with a warning.
+//
+// Thread: any; the files are read on it. Ownership: the host destroys it, or its context does. Errors: FILE,
+// MAP_BROKEN, MAP_ORIENTATION, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY.
+function kakan_level_load(context: TKakanContext; desc: PKakanLevelDesc; level: PKakanLevel): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a job that draws some or all of a level's layers, as sprites are drawn, and in their own order. Its parallax
+// follows the middle of the view. `kakan_job_draw` draws all layers at the time 0.
+//
+// Thread: the recording one. Errors: NO_TARGET, LIMIT; the level and the range are checked at submit.
+function kakan_job_level(recorder: TKakanRecorder; desc: PKakanLevelJobDesc): TKakanStatus; cdecl; external KakanLibrary;
+
+// Describes a level.
+//
+// Thread: any. Errors: only the usual.
+function kakan_level_get_info(level: TKakanLevel; info: PKakanLevelInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a cell of a tile layer. One outside the map is empty.
+//
+// Thread: any. Errors: OUT_OF_RANGE, MAP_LAYER.
+function kakan_level_get_cell(level: TKakanLevel; layer: Cardinal; column: Integer; row: Integer; cell: PKakanLevelCell): TKakanStatus; cdecl; external KakanLibrary;
+
+// Changes a cell of a tile layer, for frames submitted from now on. `tile` is a global id with Tiled's flip bits,
+// or 0. An infinite map takes a tile anywhere.
+//
+// Thread: any. Errors: OUT_OF_RANGE, MAP_LAYER.
+function kakan_level_set_cell(level: TKakanLevel; layer: Cardinal; column: Integer; row: Integer; tile: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the two floats of a cell's centre. No layer's offset is in that.
+//
+// Thread: any. Errors: only the usual.
+function kakan_level_cell_to_pixel(level: TKakanLevel; column: Integer; row: Integer; point: PSingle): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the cell whose square, diamond or hexagon holds a pixel. That may lie outside the map.
+//
+// Thread: any. Errors: only the usual.
+function kakan_level_pixel_to_cell(level: TKakanLevel; x: Single; y: Single; column: PInteger; row: PInteger): TKakanStatus; cdecl; external KakanLibrary;
+
+// Creates a tile map with a copy of a tile layer as it is now, as `kakan_tilemap_load` would, but with all of the
+// level's cells. Its masks go by columns and rows. `style` may be null.
+//
+// Thread: any. Ownership: as for `kakan_tilemap_create`. Errors: OUT_OF_RANGE, MAP_LAYER, LIMIT, BUSY.
+function kakan_level_create_tilemap(level: TKakanLevel; layer: Cardinal; style: PKakanTileStyle; tilemap: PKakanTilemap): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a level. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_level_destroy(level: TKakanLevel): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the index of the first layer, object or tileset from `start` on that has this name, or of the first such
+// tile that has this class. A layer also goes by its path, as in "group/name".
+//
+// Thread: any. Errors: EMPTY if there is none.
+function kakan_level_find(level: TKakanLevel; item: Cardinal; name: PAnsiChar; start: Cardinal; index: PCardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Describes a layer.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_level_get_layer(level: TKakanLevel; index: Cardinal; layer: PKakanLevelLayer): TKakanStatus; cdecl; external KakanLibrary;
+
+// Describes an object, or a collision shape.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_level_get_object(level: TKakanLevel; index: Cardinal; info: PKakanLevelObject): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives an object's outline as it lies in the level, turned and projected: an X and a Y for each point. `points`
+// has room for `capacity` points. Any outline but a point, a polygon or a polyline has the four corners of its box.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_level_get_points(level: TKakanLevel; index: Cardinal; points: PSingle; capacity: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Describes the tile with this global id, whose flips do not count. `time` is for an animated one, in seconds.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_level_get_tile(level: TKakanLevel; id: Cardinal; time: Double; tile: PKakanLevelTile): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives a `KAKAN_LEVEL_TEXT_` of an item. As much as fits into `size` bytes is written to `text`, and `needed`
+// gets the size that all of it takes, with its zero. Either may be null.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_level_get_text(level: TKakanLevel; item: Cardinal; index: Cardinal; which: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives an item's property. An object also has those of its template and of its tile.
+//
+// Thread: any. Errors: OUT_OF_RANGE; EMPTY if it has none of that name.
+function kakan_level_get_property(level: TKakanLevel; item: Cardinal; index: Cardinal; name: PAnsiChar; info: PKakanLevelProperty): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives an item's properties one by one, with `number` from 0 on.
+//
+// Thread: any. Errors: OUT_OF_RANGE; EMPTY after the last.
+function kakan_level_list_property(level: TKakanLevel; item: Cardinal; index: Cardinal; number: Cardinal; info: PKakanLevelProperty): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives all of a property's text, in the way of `kakan_level_get_text`.
+//
+// Thread: any. Errors: as for `kakan_level_get_property`.
+function kakan_level_get_property_text(level: TKakanLevel; item: Cardinal; index: Cardinal; name: PAnsiChar; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
+
+// Shows or hides a layer or an object, for frames submitted from now on.
+//
+// Thread: any. Errors: OUT_OF_RANGE.
+function kakan_level_set_visible(level: TKakanLevel; item: Cardinal; index: Cardinal; is_visible: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Loads a font, for text of any size.
+//
+// Thread: any; the file is read on it. Ownership: the host destroys it, or its context does. Errors: FILE,
+// FONT_BROKEN, OUT_OF_RANGE, UNSUPPORTED, LIMIT.
+function kakan_font_load(context: TKakanContext; desc: PKakanFontDesc; font: PKakanFont): TKakanStatus; cdecl; external KakanLibrary;
+
+// Describes a font.
+//
+// Thread: any. Errors: only the usual.
+function kakan_font_get_info(font: TKakanFont; info: PKakanFontInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Adds a job that draws a text, as sprites are drawn. Its glyphs are made at the size that the state's camera and
+// matrix give them on the screen. The text is copied.
+//
+// Thread: the recording one. Errors: NO_TARGET, INVALID_TEXT, LIMIT; the font is checked at submit.
+function kakan_job_paragraph(recorder: TKakanRecorder; paragraph: PKakanParagraph): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the room that `kakan_job_paragraph` would take. Drawing the text then does not shape it again.
+//
+// Thread: any. Errors: INVALID_TEXT, FONT_BROKEN, LIMIT.
+function kakan_paragraph_measure(paragraph: PKakanParagraph; info: PKakanParagraphInfo): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the caret that has `offset` bytes of the text before it. Inside a character, or past the end, that is the
+// last one before.
+//
+// Thread: any. Errors: as for `kakan_paragraph_measure`.
+function kakan_paragraph_get_caret(paragraph: PKakanParagraph; offset: Cardinal; caret: PKakanCaret): TKakanStatus; cdecl; external KakanLibrary;
+
+// Gives the caret that is nearest to a point, as for a click.
+//
+// Thread: any. Errors: as for `kakan_paragraph_measure`.
+function kakan_paragraph_find_caret(paragraph: PKakanParagraph; x: Single; y: Single; caret: PKakanCaret): TKakanStatus; cdecl; external KakanLibrary;
+
+// Destroys a font. Frames that are submitted already still have it.
+//
+// Thread: any. Errors: only the usual.
+function kakan_font_destroy(font: TKakanFont): TKakanStatus; cdecl; external KakanLibrary;
+
 {$ELSE}
 
 // Loads the library, for good, and points the functions below at it. Raises EKakanError if the
@@ -3996,6 +4589,41 @@ var
   kakan_object_get_pose: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; time: Double; pose: PKakanObjectPose): TKakanStatus; cdecl;
   kakan_object_read_plan: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; waypoints: PKakanWaypoint; capacity: Cardinal; stride: Cardinal; count: PCardinal): TKakanStatus; cdecl;
   kakan_object_read_state: function(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl;
+  kakan_job_sprite: function(recorder: TKakanRecorder; sprite: PKakanSprite): TKakanStatus; cdecl;
+  kakan_job_sprites: function(recorder: TKakanRecorder; sprites: PKakanSprite; count: Cardinal; stride: Cardinal): TKakanStatus; cdecl;
+  kakan_job_nine_slice: function(recorder: TKakanRecorder; sprite: PKakanSprite; borders: PSingle; scale: Single): TKakanStatus; cdecl;
+  kakan_job_line: function(recorder: TKakanRecorder; points: PSingle; count: Cardinal; width: Single; color: PSingle): TKakanStatus; cdecl;
+  kakan_job_polygon: function(recorder: TKakanRecorder; points: PSingle; count: Cardinal; width: Single; color: PSingle): TKakanStatus; cdecl;
+  kakan_job_circle: function(recorder: TKakanRecorder; x: Single; y: Single; radius: Single; width: Single; color: PSingle): TKakanStatus; cdecl;
+  kakan_state_set_camera2d: function(recorder: TKakanRecorder; camera: PKakanCamera2d): TKakanStatus; cdecl;
+  kakan_camera2d_to_world: function(camera: PKakanCamera2d; x: Single; y: Single; point: PSingle): TKakanStatus; cdecl;
+  kakan_camera2d_to_screen: function(camera: PKakanCamera2d; x: Single; y: Single; point: PSingle): TKakanStatus; cdecl;
+  kakan_level_load: function(context: TKakanContext; desc: PKakanLevelDesc; level: PKakanLevel): TKakanStatus; cdecl;
+  kakan_job_level: function(recorder: TKakanRecorder; desc: PKakanLevelJobDesc): TKakanStatus; cdecl;
+  kakan_level_get_info: function(level: TKakanLevel; info: PKakanLevelInfo): TKakanStatus; cdecl;
+  kakan_level_get_cell: function(level: TKakanLevel; layer: Cardinal; column: Integer; row: Integer; cell: PKakanLevelCell): TKakanStatus; cdecl;
+  kakan_level_set_cell: function(level: TKakanLevel; layer: Cardinal; column: Integer; row: Integer; tile: Cardinal): TKakanStatus; cdecl;
+  kakan_level_cell_to_pixel: function(level: TKakanLevel; column: Integer; row: Integer; point: PSingle): TKakanStatus; cdecl;
+  kakan_level_pixel_to_cell: function(level: TKakanLevel; x: Single; y: Single; column: PInteger; row: PInteger): TKakanStatus; cdecl;
+  kakan_level_create_tilemap: function(level: TKakanLevel; layer: Cardinal; style: PKakanTileStyle; tilemap: PKakanTilemap): TKakanStatus; cdecl;
+  kakan_level_destroy: function(level: TKakanLevel): TKakanStatus; cdecl;
+  kakan_level_find: function(level: TKakanLevel; item: Cardinal; name: PAnsiChar; start: Cardinal; index: PCardinal): TKakanStatus; cdecl;
+  kakan_level_get_layer: function(level: TKakanLevel; index: Cardinal; layer: PKakanLevelLayer): TKakanStatus; cdecl;
+  kakan_level_get_object: function(level: TKakanLevel; index: Cardinal; info: PKakanLevelObject): TKakanStatus; cdecl;
+  kakan_level_get_points: function(level: TKakanLevel; index: Cardinal; points: PSingle; capacity: Cardinal): TKakanStatus; cdecl;
+  kakan_level_get_tile: function(level: TKakanLevel; id: Cardinal; time: Double; tile: PKakanLevelTile): TKakanStatus; cdecl;
+  kakan_level_get_text: function(level: TKakanLevel; item: Cardinal; index: Cardinal; which: Cardinal; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+  kakan_level_get_property: function(level: TKakanLevel; item: Cardinal; index: Cardinal; name: PAnsiChar; info: PKakanLevelProperty): TKakanStatus; cdecl;
+  kakan_level_list_property: function(level: TKakanLevel; item: Cardinal; index: Cardinal; number: Cardinal; info: PKakanLevelProperty): TKakanStatus; cdecl;
+  kakan_level_get_property_text: function(level: TKakanLevel; item: Cardinal; index: Cardinal; name: PAnsiChar; text: PAnsiChar; size: NativeUInt; needed: PNativeUInt): TKakanStatus; cdecl;
+  kakan_level_set_visible: function(level: TKakanLevel; item: Cardinal; index: Cardinal; is_visible: Cardinal): TKakanStatus; cdecl;
+  kakan_font_load: function(context: TKakanContext; desc: PKakanFontDesc; font: PKakanFont): TKakanStatus; cdecl;
+  kakan_font_get_info: function(font: TKakanFont; info: PKakanFontInfo): TKakanStatus; cdecl;
+  kakan_job_paragraph: function(recorder: TKakanRecorder; paragraph: PKakanParagraph): TKakanStatus; cdecl;
+  kakan_paragraph_measure: function(paragraph: PKakanParagraph; info: PKakanParagraphInfo): TKakanStatus; cdecl;
+  kakan_paragraph_get_caret: function(paragraph: PKakanParagraph; offset: Cardinal; caret: PKakanCaret): TKakanStatus; cdecl;
+  kakan_paragraph_find_caret: function(paragraph: PKakanParagraph; x: Single; y: Single; caret: PKakanCaret): TKakanStatus; cdecl;
+  kakan_font_destroy: function(font: TKakanFont): TKakanStatus; cdecl;
 
 {$ENDIF}
 
@@ -4236,6 +4864,41 @@ begin
   kakan_figure_set_morph := Table.figure_set_morph;
   kakan_figure_set_bone := Table.figure_set_bone;
   kakan_figure_get_bone := Table.figure_get_bone;
+  kakan_job_sprite := Table.job_sprite;
+  kakan_job_sprites := Table.job_sprites;
+  kakan_job_nine_slice := Table.job_nine_slice;
+  kakan_job_line := Table.job_line;
+  kakan_job_polygon := Table.job_polygon;
+  kakan_job_circle := Table.job_circle;
+  kakan_state_set_camera2d := Table.state_set_camera2d;
+  kakan_camera2d_to_world := Table.camera2d_to_world;
+  kakan_camera2d_to_screen := Table.camera2d_to_screen;
+  kakan_level_load := Table.level_load;
+  kakan_job_level := Table.job_level;
+  kakan_level_get_info := Table.level_get_info;
+  kakan_level_get_cell := Table.level_get_cell;
+  kakan_level_set_cell := Table.level_set_cell;
+  kakan_level_cell_to_pixel := Table.level_cell_to_pixel;
+  kakan_level_pixel_to_cell := Table.level_pixel_to_cell;
+  kakan_level_create_tilemap := Table.level_create_tilemap;
+  kakan_level_destroy := Table.level_destroy;
+  kakan_level_find := Table.level_find;
+  kakan_level_get_layer := Table.level_get_layer;
+  kakan_level_get_object := Table.level_get_object;
+  kakan_level_get_points := Table.level_get_points;
+  kakan_level_get_tile := Table.level_get_tile;
+  kakan_level_get_text := Table.level_get_text;
+  kakan_level_get_property := Table.level_get_property;
+  kakan_level_list_property := Table.level_list_property;
+  kakan_level_get_property_text := Table.level_get_property_text;
+  kakan_level_set_visible := Table.level_set_visible;
+  kakan_font_load := Table.font_load;
+  kakan_font_get_info := Table.font_get_info;
+  kakan_job_paragraph := Table.job_paragraph;
+  kakan_paragraph_measure := Table.paragraph_measure;
+  kakan_paragraph_get_caret := Table.paragraph_get_caret;
+  kakan_paragraph_find_caret := Table.paragraph_find_caret;
+  kakan_font_destroy := Table.font_destroy;
 end;
 
 procedure KakanLoad(const FileName: string);

@@ -41,6 +41,8 @@ procedure SubmitAndRender(Recorder: TKakanRecorder);
 function PollWindow: Boolean;
 // Whether the key was pressed since the previous frame.
 function WasPressed(Key: Integer): Boolean;
+// Whether the key is down now. Without a window, none is.
+function IsHeld(Key: Integer): Boolean;
 
 implementation
 
@@ -66,6 +68,7 @@ function glfwGetTime: Double; cdecl; external Glfw;
 procedure glfwGetFramebufferSize(Handle: Pointer; out Width, Height: Integer); cdecl; external Glfw;
 procedure glfwGetCursorPos(Handle: Pointer; out X, Y: Double); cdecl; external Glfw;
 function glfwGetMouseButton(Handle: Pointer; Button: Integer): Integer; cdecl; external Glfw;
+function glfwGetKey(Handle: Pointer; Key: Integer): Integer; cdecl; external Glfw;
 function glfwSetKeyCallback(Handle, Callback: Pointer): Pointer; cdecl; external Glfw;
 function glfwWindowShouldClose(Handle: Pointer): Integer; cdecl; external Glfw;
 
@@ -89,6 +92,11 @@ end;
 function WasPressed(Key: Integer): Boolean;
 begin
   Result := Pressed[Key];
+end;
+
+function IsHeld(Key: Integer): Boolean;
+begin
+  Result := (Handle <> nil) and (glfwGetKey(Handle, Key) <> 0);
 end;
 
 procedure OpenWindow(WritesAFile: Boolean);

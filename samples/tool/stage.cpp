@@ -68,10 +68,7 @@ void Stage::read_flags() {
     options.name = "kakan-tool";
     options.backend = sample_backend(backend_text_);
     sample_size("--size", size_text_, &options.width, &options.height);
-    background_ = read_point("--background", background_text_);
-    for (const double channel : background_)
-        if (channel < 0 || channel > 255)
-            sample_fail("--background needs numbers from 0 to 255, not \"%s\"", background_text_);
+    background_ = read_background(background_text_);
     const std::string name = shading_text_;
     shading_ = name == "base" ? Shading::base : name == "sun" ? Shading::sun : Shading::studio;
     if (shading_ == Shading::studio && name != "studio")
@@ -132,4 +129,12 @@ void Stage::begin(kakan::Recorder& recorder, const Viewpoint& viewpoint, const E
     light.shadow_cascades = 2;
     light.shadow_size = 2048;
     recorder.set_light(light);
+}
+
+Point read_background(const char* text) {
+    const Point color = read_point("--background", text);
+    for (const double channel : color)
+        if (channel < 0 || channel > 255)
+            sample_fail("--background needs numbers from 0 to 255, not \"%s\"", text);
+    return color;
 }

@@ -60,5 +60,6 @@ private:
 // These read a flag's argument, or exit.
 double read_number(const char* flag, const char* text);
 Point read_point(const char* flag, const char* text);
+Point read_background(const char* text);
 
 #endif

@@ -1,5 +1,5 @@
-// kakan-tool: models, captures, snapshots, textures and devices, from the command line. It uses only the
-// public API.
+// kakan-tool: models, maps, captures, snapshots, textures and devices, from the command line. It uses only
+// the public API.
 
 #include <cstdio>
 #include <cstring>
@@ -14,13 +14,15 @@ namespace {
 
 const char* const usage = R"(kakan-tool render MODEL    draw a glTF file into a picture
 kakan-tool view MODEL      show one in a window, and again whenever it is saved
+kakan-tool render MAP      draw a Tiled map into a picture, as Tiled exports it
+kakan-tool view MAP        show one in a window, and again whenever it is saved
 kakan-tool replay FILE     draw a capture or a snapshot
 kakan-tool inspect FILE    print its targets, states and batches, and why each batch broke
 kakan-tool texture decode IN OUT.png    show any picture that kakan reads
 kakan-tool texture encode IN OUT.dds    compress one to BC4 or BC5
 kakan-tool info            list the backends, their devices and what those can do
 
-Add --help to a command for its flags.
+Add --help to a command for its flags, after the file for those of a map.
 )";
 
 const char *backend_name, *no_instancing, *screenshot, *stats_path;
@@ -110,9 +112,9 @@ void run(int argc, char** argv) {
     const std::string command = argc > 1 ? argv[1] : "";
     const Arguments rest{argc - 1, argv + 1};
     if (command == "render")
-        render(rest);
+        names_a_map(rest) ? render_map(rest) : render(rest);
     else if (command == "view")
-        view(rest);
+        names_a_map(rest) ? view_map(rest) : view(rest);
     else if (command == "replay")
         replay(rest);
     else if (command == "inspect")

@@ -37,4 +37,9 @@ void render(Arguments arguments);
 void view(Arguments arguments);
 void texture(Arguments arguments);
 
+// Whether the file among the arguments is a Tiled map, by its extension. Then these two are the commands.
+bool names_a_map(const Arguments& arguments);
+void render_map(Arguments arguments);
+void view_map(Arguments arguments);
+
 #endif

@@ -74,6 +74,7 @@ codes! {
     Leak = ERROR_LEAK,
     ImageBroken = ERROR_IMAGE_BROKEN,
     ModelBroken = ERROR_MODEL_BROKEN,
+    FontBroken = ERROR_FONT_BROKEN,
     InThePast = ERROR_IN_THE_PAST,
     ObjectDead = ERROR_OBJECT_DEAD,
     EndlessWake = ERROR_ENDLESS_WAKE,

@@ -36,6 +36,8 @@ kinds! {
     Voxels = 19, "set of voxels", RESOURCE, DRAWN, GROUP;
     Chunk = 20, "chunk of voxels", DRAWN, PREPARED;
     Timeline = 21, "timeline";
+    Level = 22, "level", RESOURCE, DRAWN, GROUP, FROM_FILE;
+    Font = 23, "font", RESOURCE, DRAWN, GROUP, FROM_FILE;
 }
 
 /// The kinds that have all of `traits`, at the start of the array, and their number.

@@ -14,8 +14,11 @@ super::feature_macros::features! {
     groups {
         volumes: voxels::Volumes as Voxels "voxels", saves(volumes: SavedVolumes);
         worlds: worlds::Worlds as World "world", saves(worlds: SavedWorlds), uses(instances, tiles, volumes, models);
+        levels: levels::Levels as Level "level", saves(levels: SavedLevels);
+        fonts: fonts::Fonts as Font "font", saves(fonts: SavedFonts);
     }
     built_ins_only {
         text;
+        sprites;
     }
 }

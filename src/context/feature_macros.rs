@@ -152,7 +152,7 @@ macro_rules! generate_hosts {
             &[$(<features::$module::$type>::BUILT_INS,)* $(&features::$plain::BUILT_INS),*];
 
         pub fn includes() -> Vec<(&'static str, &'static str)> {
-            [$(<features::$module::$type>::INCLUDES),*].concat()
+            [$(<features::$module::$type>::INCLUDES,)* $(features::$plain::INCLUDES),*].concat()
         }
 
         /// The host's side of every feature.

@@ -13,6 +13,7 @@ use super::{
     tasks::is_in_task,
 };
 use crate::{
+    abi::Rect,
     error::{Error, Result},
     event::Event,
     features::{Queued, Services},
@@ -76,6 +77,17 @@ impl Services for Shared {
         Ok(())
     }
 
+    fn write_pixels(&self, texture: Handle, area: Rect, pixels: &[u8]) -> Result<()> {
+        let mut host = self.host()?;
+        host.queue.reserve(1)?;
+        let mut bytes = host.edit_buffers.take(pixels.len())?;
+        bytes.make_mut().extend_from_slice(pixels);
+        let edit = Edit::Texture { level: Default::default(), area, pixels: bytes };
+        host.catalog.admit_edit(texture, &edit)?;
+        host.queue.push(Command::Edit(texture, edit));
+        Ok(())
+    }
+
     fn reserve_edits(&self, count: usize) -> Result<()> {
         self.host()?.queue.reserve(count)
     }
@@ -122,6 +134,23 @@ impl Services for Shared {
             Body::Texture(shape) => Ok(Some(shape.format)),
             _ => Ok(None),
         }
+    }
+
+    fn picture_size(&self, picture: Handle) -> Option<(u32, u32)> {
+        let catalog = &self.host().ok()?.catalog;
+        match catalog.pool.get(picture.non_null().unwrap_or(catalog.first_surface)).ok()?.body {
+            Body::Texture(shape) => Some(shape.size),
+            Body::Surface(shape) => Some(shape.size),
+            _ => None,
+        }
+    }
+
+    fn max_texture_size(&self) -> Result<u32> {
+        Ok(self.capabilities()?.max_texture_size)
+    }
+
+    fn watches_files(&self) -> bool {
+        self.watch_files
     }
 
     fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]> {

@@ -34,6 +34,7 @@ pub struct Shared {
     pub names: Arc<Names>,
     pub events: Arc<Events>,
     pub debug: bool,
+    pub watch_files: bool,
     pub has_warned_of_thread: AtomicBool,
     host: Mutex<HostState>,
     /// Signalled when the queue gains or loses an item, and when the context closes.
@@ -54,6 +55,7 @@ impl Shared {
             names: Arc::new(Names::new(tag)),
             events: Arc::new(Events::new(settings.quiet)),
             debug: settings.gpu.debug,
+            watch_files: settings.watch_files,
             has_warned_of_thread: false.into(),
             host: Mutex::new(HostState::new(tag, settings)),
             changed: Condvar::new(),

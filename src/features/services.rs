@@ -6,6 +6,7 @@ use glam::Vec3;
 
 use super::{Feature, Scope};
 use crate::{
+    abi::Rect,
     error::{Error, Result},
     event::Event,
     handle::{Handle, Kind},
@@ -37,6 +38,8 @@ pub trait Services {
     /// Creates a mesh or a texture, as a piece of `owner`.
     fn create_plain(&self, owner: Handle, label: &str, payload: Payload) -> Result<Handle>;
     fn write_vertices(&self, mesh: Handle, vertices: &[u8]) -> Result<()>;
+    /// Writes RGBA8 pixels into the first picture of a texture.
+    fn write_pixels(&self, texture: Handle, area: Rect, pixels: &[u8]) -> Result<()>;
     fn reserve_edits(&self, count: usize) -> Result<()>;
     /// Does nothing for a resource that is gone, and does not call [`Feature::forget`].
     fn destroy(&self, handle: Handle);
@@ -50,6 +53,11 @@ pub trait Services {
     fn about(&self, handle: Handle, error: Error) -> Error;
     /// `None` while the texture is being loaded.
     fn texture_format(&self, texture: Handle) -> Result<Option<Format>>;
+    /// The size of a texture or a surface, or for null that of the first surface.
+    fn picture_size(&self, picture: Handle) -> Option<(u32, u32)>;
+    fn max_texture_size(&self) -> Result<u32>;
+    /// Whether resources are loaded again when their files are saved.
+    fn watches_files(&self) -> bool;
     fn mesh_bounds(&self, mesh: Handle) -> Option<[Vec3; 2]>;
     /// How many frames in a row the visual may be skipped. `None` stands for the default.
     fn patience(&self, visual: Handle) -> Option<u32>;

@@ -47,7 +47,9 @@ records! {
     StateDesc, Stats, Stencil, SurfaceDesc, SurfaceInfo, TargetDesc, TaskDesc, TerrainLayer,
     TextDesc, TextureDesc, TileAtlas, TileCell, TileConnection, TileKind, TileStyle, TiledDesc,
     TilemapDesc, TilemapInfo, TimelineDesc, TimelineInfo, TimelineQueryDesc, Timing, TransientDesc,
-    VoxelBox, VoxelsDesc, VulkanHostDesc, Wake, Waypoint, WorldDesc, WorldLook, WorldProgress
+    VoxelBox, VoxelsDesc, VulkanHostDesc, Wake, Waypoint, WorldDesc, WorldLook, WorldProgress,
+    Camera2d, Caret, Font, FontDesc, FontInfo, LevelCell, LevelDesc, LevelInfo, LevelJobDesc,
+    LevelLayer, LevelObject, LevelProperty, LevelTile, Paragraph, ParagraphInfo, Sprite
 }
 
 #[inline(always)]

@@ -80,8 +80,7 @@ pub fn float_guarded<T: Outcome>(subject: u64, work: impl FnOnce() -> Result<T>)
     float::guarded(|| guarded(subject, work))
 }
 
-/// A cheaper [`float_guarded`] for the calls of a timeline's think, which reach no driver and no host
-/// code.
+/// A cheaper [`float_guarded`] for frequent calls that reach no driver and no host code.
 #[inline(always)]
 pub fn arithmetic_guarded<T: Outcome>(work: impl FnOnce() -> Result<T>) -> Status {
     float::arithmetic(|| guarded(0, work))

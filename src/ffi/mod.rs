@@ -19,10 +19,13 @@ mod exports {
     pub mod development;
     pub mod events;
     pub mod figures;
+    pub mod fonts;
     pub mod frames;
     pub mod images;
     pub mod instances;
     pub mod jobs;
+    pub mod level_items;
+    pub mod levels;
     pub mod library;
     pub mod materials;
     pub mod meshes;
@@ -36,6 +39,7 @@ mod exports {
     pub mod resources;
     pub mod shaders;
     pub mod snapshots;
+    pub mod sprites;
     pub mod states;
     pub mod surfaces;
     pub mod targets;

@@ -187,6 +187,7 @@ impl Request<'_> {
             textures: &mut store.textures,
             surfaces: &store.surfaces,
             to_premultiply: &mut store.to_premultiply,
+            warnings: &mut store.warnings,
         };
         let bound = shader.program(device, &store.names, variant).and_then(|program| {
             let inputs = program.inputs.clone();

@@ -121,6 +121,7 @@ impl Request<'_> {
                 textures: &mut store.textures,
                 surfaces: &store.surfaces,
                 to_premultiply: &mut store.to_premultiply,
+                warnings: &mut store.warnings,
             };
             let sampled = self.add_textures(&bound.inputs, &mut sources, device, plan).ok()?;
             sampled.filter(|&sampled| sampled == bound.sampled)?;

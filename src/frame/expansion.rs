@@ -1,13 +1,16 @@
 //! What a group uses to replace its job with jobs of its pieces.
 
-use glam::{Affine3A, DVec3, Mat4, Vec3};
+use glam::{Affine3A, DMat4, DVec3, Mat4, Vec3};
 use smallvec::SmallVec;
 
-use super::{Frustum, Job, Recorder, StateMatrix, Value};
+use super::{
+    Attached, Frustum, Job, Order, Recorder, StateMatrix, TexturedJob, TexturedShaders, Value,
+    Vec4Bits, WHITE,
+};
 use crate::{
     error::Result,
     handle::Handle,
-    resources::{CenteredBox, DrawRange},
+    resources::{Blend, CenteredBox, DrawRange},
 };
 
 /// How some pieces of a group look.
@@ -71,6 +74,70 @@ impl Expansion<'_> {
 
     pub fn excerpt(&self) -> DrawRange {
         self.recorder.extra_of(&self.job).excerpt
+    }
+
+    pub fn value(&self, index: usize) -> Vec4Bits {
+        match index.checked_sub(1) {
+            None => self.job.value.map_or(WHITE, bytemuck::cast),
+            Some(more) => self.job.more_values.get(more).copied().unwrap_or_default(),
+        }
+    }
+
+    /// The bytes that the job was recorded with.
+    pub fn attached(&self) -> Option<&[u8]> {
+        self.recorder.attached(self.excerpt())
+    }
+
+    pub fn clip_from_job(&self) -> DMat4 {
+        self.recorder.clip_matrix(self.job.transform)
+    }
+
+    /// The viewport's size in pixels. `size_of` gives that of a surface or a texture, or for null that of the
+    /// first surface.
+    pub fn viewport_size(
+        &self,
+        size_of: impl FnOnce(Handle) -> Option<(u32, u32)>,
+    ) -> Option<(u32, u32)> {
+        let viewport = self.recorder.options().ok()?.viewport;
+        if viewport != Default::default() {
+            return Some((viewport.width, viewport.height));
+        }
+        let Attached { texture, level } = self.recorder.picture().unwrap_or_default();
+        let (width, height) = size_of(texture)?;
+        Some((width.checked_shr(level.mip)?.max(1), height.checked_shr(level.mip)?.max(1)))
+    }
+
+    /// For pieces that are painted over one another, with straight alpha. Those that `add` adds keep their order,
+    /// and share `transform` as with [`Expansion::share_transform`]. `blend` replaces the state's.
+    pub fn painted(
+        &mut self,
+        transform: Mat4,
+        blend: Option<Blend>,
+        add: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        self.recorder.push()?;
+        self.recorder.change(|options| {
+            if options.order != Order::ByKey {
+                options.order = Order::Recorded;
+            }
+            options.raster.blend = blend.unwrap_or(match options.raster.blend {
+                Blend::Off | Blend::Premultiplied => Blend::Alpha,
+                other => other,
+            });
+        })?;
+        self.share_transform(transform)?;
+        add(self)?;
+        self.recorder.pop()
+    }
+
+    /// The piece gets the sort key of the group's job.
+    #[inline(always)]
+    pub fn add_textured(&mut self, shaders: &TexturedShaders, piece: TexturedJob) -> Result<()> {
+        self.recorder.add_textured(
+            shaders,
+            TexturedJob { key: self.job.key, ..piece },
+            self.extra_of_pieces,
+        )
     }
 
     pub fn has_hosts_shader(&mut self) -> Result<bool> {

@@ -201,6 +201,8 @@ pub struct Recording {
     pub extras: Vec<Extra>,
     /// The [`Handle::kind_bit`] of each job's visual.
     pub kinds: u64,
+    /// Bytes for jobs of groups, whose excerpts are ranges of them.
+    pub attached_bytes: Vec<u8>,
     pub transients: Vec<Transient>,
     /// The vertices, and the indices, of the transient meshes. Each mesh starts on a whole word.
     pub transient_bytes: [Vec<u8>; 2],
@@ -235,6 +237,7 @@ impl Recording {
         self.extras.clear();
         self.extras.push(Extra::default());
         self.kinds = 0;
+        self.attached_bytes.clear();
         self.transients.clear();
         self.transient_bytes.iter_mut().for_each(Vec::clear);
     }
@@ -258,6 +261,7 @@ impl Recording {
             of(&self.piece_bounds),
             of(&self.runs),
             of(&self.extras),
+            of(&self.attached_bytes),
             of(&self.transients),
             of(&self.transient_bytes[0]),
             of(&self.transient_bytes[1]),
@@ -281,6 +285,7 @@ impl Recording {
         self.piece_bounds.shrink_to_fit();
         self.runs.shrink_to_fit();
         self.extras.shrink_to_fit();
+        self.attached_bytes.shrink_to_fit();
         self.transients.shrink_to_fit();
         self.transient_bytes.iter_mut().for_each(Vec::shrink_to_fit);
         self.instances.truncate(instances_used as usize);

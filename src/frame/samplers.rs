@@ -3,12 +3,12 @@
 use super::{Destination, Plan, TextureUse, Value, bind::Request};
 use crate::{
     abi,
-    error::{Result, ensure, error},
+    error::{Code, Result, ensure, error},
     fallible::try_push,
     handle::{Handle, Kind},
     resources::{
         Blend, Capabilities, DataTexture, DepthTest, Device, Entries, Filter, Format, Inputs,
-        MipFilter, Sampling, Surface, Texture, TextureId, Wrap, has_pixels,
+        MipFilter, Names, Sampling, Surface, Texture, TextureId, Warnings, Wrap, has_pixels,
     },
     shader::{JOINT_SAMPLER, SamplerType},
 };
@@ -18,6 +18,7 @@ pub struct SamplerSources<'a> {
     pub textures: &'a mut Entries<Texture>,
     pub surfaces: &'a Entries<Surface>,
     pub to_premultiply: &'a mut Vec<Handle>,
+    pub warnings: &'a mut Warnings,
 }
 
 /// What a draw's uniforms depend on, of the textures that it samples.
@@ -28,6 +29,31 @@ pub struct Sampled {
     pub is_scaled: bool,
     /// A bit for each sampler that gives linear light. Only kept for a material with textures.
     pub linear: u32,
+    /// In the order of [`Inputs::pictures`].
+    pub pictures: [PictureFacts; Names::TEXTURE_SLOTS],
+}
+
+/// A texture's size, and whether it is premultiplied. All is zero if the texture cannot be sampled.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct PictureFacts(u32);
+
+impl PictureFacts {
+    const SIDE_BITS: u32 = 15;
+    const IS_PREMULTIPLIED: u32 = 1 << 30;
+    const IS_THERE: u32 = 1 << 31;
+
+    fn new((width, height): (u32, u32), is_premultiplied: bool) -> Self {
+        const { assert!(crate::pixels::MAX_TEXTURE_SIZE <= 1 << Self::SIDE_BITS) };
+        let flags = Self::IS_THERE | if is_premultiplied { Self::IS_PREMULTIPLIED } else { 0 };
+        Self(flags | (height - 1) << Self::SIDE_BITS | (width - 1))
+    }
+
+    /// The width, the height, and 1 or 0 for whether it is premultiplied and whether it is there.
+    pub fn uniform(self) -> [f32; 4] {
+        let side = |shift: u32| ((self.0 >> shift & ((1 << Self::SIDE_BITS) - 1)) + 1) as f32;
+        let has = |flag: u32| f32::from(self.0 & flag != 0);
+        [side(0), side(Self::SIDE_BITS), has(Self::IS_PREMULTIPLIED), has(Self::IS_THERE)]
+    }
 }
 
 impl Request<'_> {
@@ -67,6 +93,7 @@ impl Request<'_> {
         let first = plan.textures.len();
         plan.textures.try_reserve(program.samplers.len())?;
         let mut sampled = Sampled::default();
+        let mut lacking = Vec::new();
         for (name, kind, id) in &program.samplers {
             let Some(mut used) = self.texture_for(name, *id) else {
                 let own = self.own_texture(name, device.capabilities());
@@ -100,14 +127,31 @@ impl Request<'_> {
             }
             sampled.is_scaled |= self.frame.scaled_textures.binary_search(&used.texture).is_ok();
             let capabilities = device.capabilities();
+            let described =
+                program.pictures.iter().position(|&index| index == plan.textures.len() - first);
             let (mut picture, mut sampling) =
-                self.picture_of_texture(name, *kind, used, sources.textures, capabilities)?;
-            if self.samples_as_color(program, *id) {
+                match self.picture_of_texture(name, *kind, used, sources.textures, capabilities) {
+                    Ok(found) => found,
+                    // One job's texture must not cost the others that share the draw.
+                    Err(cause) if described.is_some() && program.pictures.len() > 1 => {
+                        if cause.code() != Code::Busy {
+                            sources.warnings.add(cause.clone().about("jobs are left out"));
+                        }
+                        lacking.push((plan.textures.len(), cause));
+                        plan.textures.push((DataTexture::PLACEHOLDER, used.sampling));
+                        continue;
+                    }
+                    Err(cause) => return Err(cause),
+                };
+            // Under this blend the host's colours are premultiplied already.
+            let is_straight = self.settings.options.raster.blend != Blend::Premultiplied;
+            let mut is_premultiplied = false;
+            if self.samples_as_color(program, *id) || described.is_some() && is_straight {
                 let texture = sources.textures.get_mut(used.texture)?;
                 let mixes =
                     sampling.filter == Filter::Linear || sampling.mip_filter != MipFilter::Off;
                 if texture.is_premultiplied() {
-                    sampled.is_premultiplied = true;
+                    is_premultiplied = true;
                 } else if mixes && let Some(copy) = texture.premultiplied(device) {
                     if has_pixels(texture.stale_area)
                         && sources.to_premultiply.last() != Some(&used.texture)
@@ -116,8 +160,15 @@ impl Request<'_> {
                     }
                     picture = copy;
                     sampling.skips_decoding = false;
-                    sampled.is_premultiplied = true;
+                    is_premultiplied = true;
                 }
+            }
+            match described {
+                Some(at) => {
+                    let size = sources.textures.get(used.texture)?.shape.size;
+                    sampled.pictures[at] = PictureFacts::new(size, is_premultiplied);
+                }
+                None => sampled.is_premultiplied |= is_premultiplied,
             }
             let bit = 1 << (plan.textures.len() - first);
             if sampling.skips_decoding && program.linear_samplers & bit != 0 {
@@ -133,6 +184,11 @@ impl Request<'_> {
                 "`{name}` samples a texture in a second way, but this device lacks KAKAN_FEATURE_SEPARATE_SAMPLERS"
             );
             plan.textures.push((picture, sampling));
+        }
+        for (at, cause) in &lacking {
+            let is_good = |place: &usize| lacking.iter().all(|other| other.0 != *place);
+            let good = program.pictures.iter().map(|index| first + index).find(is_good);
+            plan.textures[*at] = plan.textures[good.ok_or_else(|| cause.clone())?];
         }
         Ok(Some(sampled))
     }

@@ -36,6 +36,8 @@ pub struct SavedRecording {
     lamps: Vec<Lamp>,
     #[serde(default)]
     origins: Vec<(u32, [f64; 3])>,
+    #[serde(default)]
+    attached_bytes: Bytes,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -193,6 +195,7 @@ impl<'a> Saver<'a> {
             lights: Some(try_to_vec(&recording.lights)?),
             lamps: try_to_vec(&recording.lamps)?,
             origins: try_to_vec(&recording.origins)?,
+            attached_bytes: Bytes::of(&recording.attached_bytes)?,
         })
     }
 }
@@ -213,6 +216,7 @@ impl Loader {
             lights: try_to_vec(saved.lights.as_deref().unwrap_or_default())?,
             lamps: try_to_vec(&saved.lamps)?,
             origins: try_to_vec(&saved.origins)?,
+            attached_bytes: try_to_vec(&saved.attached_bytes)?,
             ..Recording::default()
         };
         recording.check_lights()?;

@@ -88,6 +88,8 @@ impl Request<'_> {
                 UniformSource::Scale => write(&[scale]),
                 UniformSource::PixelSize => write(&[counted_scale / scale]),
                 UniformSource::IsPremultiplied => write(&[sampled.is_premultiplied.into()]),
+                UniformSource::Picture(at) => write(&sampled.pictures[at].uniform()),
+                UniformSource::Blend => write(&[f32::from(settings.options.raster.blend as u8)]),
                 UniformSource::IsLinear(sampler) => {
                     write(&[(sampled.linear >> sampler & 1) as f32])
                 }

@@ -24,12 +24,42 @@ pub enum Standard {
 
 const STANDARD: [&str; 4] = ["u_texture", "u_normal_map", "u_material", "u_light"];
 
+/// The samplers beside `u_texture` in a draw of jobs that each bring their own texture. Their ids are the same in
+/// every context, and apart from the numbered ones, which files hold.
+const MORE_TEXTURES: [&str; 7] = [
+    "kakan_u_texture1",
+    "kakan_u_texture2",
+    "kakan_u_texture3",
+    "kakan_u_texture4",
+    "kakan_u_texture5",
+    "kakan_u_texture6",
+    "kakan_u_texture7",
+];
+
 pub struct Names {
     tag: u16,
     ids: Mutex<FxHashMap<String, Handle>>,
 }
 
 impl Names {
+    /// How many samplers [`Names::texture_slot`] has.
+    pub const TEXTURE_SLOTS: usize = 1 + MORE_TEXTURES.len();
+
+    /// The id of one of the samplers that jobs with textures of their own share. The first is `u_texture`.
+    pub fn texture_slot(tag: u16, slot: usize) -> Handle {
+        if slot == 0 {
+            Self::standard(tag, Standard::Texture)
+        } else {
+            Handle::new(Kind::Uniform, 0, 1, slot)
+        }
+    }
+
+    /// The name of any such sampler but the first.
+    pub fn of_texture_slot(id: Handle) -> Option<&'static str> {
+        let name = MORE_TEXTURES.get(id.index().wrapping_sub(1))?;
+        (id == Self::texture_slot(0, id.index())).then_some(name)
+    }
+
     pub fn new(tag: u16) -> Self {
         let standard = STANDARD
             .iter()
@@ -56,6 +86,9 @@ impl Names {
         let mut ids = lock(&self.ids);
         if let Some(id) = ids.get(name) {
             return Ok(*id);
+        }
+        if let Some(at) = MORE_TEXTURES.iter().position(|each| *each == name) {
+            return Ok(Self::texture_slot(self.tag, 1 + at));
         }
         ensure!(!name.is_empty(), InvalidValue, "the name is empty");
         ensure!(
@@ -84,6 +117,9 @@ impl Names {
         let tag = self.tag;
         let count = lock(&self.ids).len();
         move |id| {
+            if Self::of_texture_slot(id).is_some() {
+                return Ok(());
+            }
             let index = id.expect(&[Kind::Uniform])?.expect_tag(tag)?.index();
             if index < count && id == Self::at(tag, index) { Ok(()) } else { Err(id.stale()) }
         }

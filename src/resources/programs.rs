@@ -42,6 +42,10 @@ pub enum UniformSource {
     IsGiven(Handle),
     /// `kakan_linear_NAME`: 1 if the sampler at this index gives linear light, as from sRGB or floats.
     IsLinear(usize),
+    /// `kakan_picture_NAME`: what there is to know of the texture at this place of [`Inputs::pictures`].
+    Picture(usize),
+    /// The state's `KAKAN_BLEND_` value.
+    Blend,
     /// The state's uniform with this id.
     State(Handle),
 }
@@ -101,6 +105,8 @@ pub struct Inputs {
     pub color_sampler: Option<ColorSampler>,
     /// A bit for each sampler that has a [`UniformSource::IsLinear`], and so takes linear light as well as sRGB.
     pub linear_samplers: u32,
+    /// The indices of the samplers that have a [`UniformSource::Picture`]. They are colours, as for [`ColorSampler`].
+    pub pictures: Vec<usize>,
     pub block_words: usize,
     /// The size of an instance up to the end of the job's values, in vec4. Lifted uniforms come after that.
     pub instance_size: u32,
@@ -169,6 +175,7 @@ impl Program {
                 .iter()
                 .rev()
                 .fold(0, |bits, name| bits << 1 | u32::from(is_marked(name)));
+            let mut pictures = Vec::new();
             let uniforms = interface.uniforms.into_iter().map(|slot| {
                 let uniform_source = match slot.name.as_str() {
                     name if let Some(input) = LightInput::named(name) => {
@@ -183,6 +190,15 @@ impl Program {
                     {
                         UniformSource::IsLinear(index)
                     }
+                    name if let Some(sampler) = name.strip_prefix("kakan_picture_")
+                        && let Some(index) =
+                            sampler_names.iter().position(|each| each == sampler)
+                        && pictures.len() < Names::TEXTURE_SLOTS =>
+                    {
+                        pictures.push(index);
+                        UniformSource::Picture(pictures.len() - 1)
+                    }
+                    "kakan_u_blend" => UniformSource::Blend,
                     "kakan_u_clip" => UniformSource::Clip,
                     "kakan_u_matrix" => UniformSource::Matrix,
                     "kakan_u_joints" => UniformSource::Joints,
@@ -213,6 +229,7 @@ impl Program {
                 samplers: samplers.collect::<Result<_>>()?,
                 color_sampler,
                 linear_samplers,
+                pictures,
                 block_words: interface.block_words,
                 instance_size: if lacks_values { 3 } else { 3 + source.value_count() },
                 reads_vertex_index: source.reads_vertex_index(),

@@ -132,6 +132,63 @@ pub fn tiled(input: &[u8]) -> bool {
         })
 }
 
+/// The input is a map, and after each line of "====" a further file. Those are named by their numbers.
+pub fn level(input: &[u8]) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    for (number, file) in String::from_utf8_lossy(input).split("\n====\n").take(8).enumerate() {
+        std::fs::write(folder.path().join(number.to_string()), file).unwrap();
+    }
+    crate::png_writer::save(
+        folder.path().join("a.png").to_str().unwrap(),
+        (9, 9),
+        &[200; 9 * 9 * 4],
+        true,
+    )
+    .unwrap();
+    let path = CString::new(folder.path().join("0").into_os_string().into_encoded_bytes()).unwrap();
+    in_a_context(|context| {
+        let mut level = Level::default();
+        if !call!(level_load(context, &desc!(LevelDesc { path: path.as_ptr() }), &mut level)) {
+            return false;
+        }
+        for index in 0..8 {
+            call!(level_get_layer(level, index, &mut desc!(LevelLayer {})));
+            call!(level_get_object(level, index, &mut desc!(LevelObject {})));
+            call!(level_get_tile(level, index, 0.5, &mut desc!(LevelTile {})));
+            call!(level_get_cell(level, index, 1, 0, &mut desc!(LevelCell {})));
+            call!(level_list_property(
+                level,
+                LEVEL_ITEM_OBJECT,
+                index,
+                1,
+                &mut desc!(LevelProperty {})
+            ));
+            call!(level_set_cell(level, index, 0, 0, 1));
+        }
+        call!(level_pixel_to_cell(level, 5.0, -9.0, &mut 0, &mut 0)) && draw(context, level.id)
+    })
+}
+
+pub fn font(input: &[u8]) -> bool {
+    in_a_context(|context| {
+        let file = desc!(FontDesc { data: input.as_ptr().cast(), data_size: input.len() });
+        let mut font = Font::default();
+        let mut recorder = Recorder::default();
+        call!(font_load(context, &file, &mut font)) && {
+            let text = c"AV fi\tא😀e\u{301}\nمرحبا".as_ptr();
+            let paragraph =
+                desc!(Paragraph { font: font, text: text, width: 40.0, outline_width: 1.0 });
+            call!(paragraph_find_caret(&paragraph, 9.0, 9.0, &mut desc!(Caret {})))
+                && call!(recorder_create(context, &mut recorder))
+                && call!(target_new(recorder, null(), null_mut()))
+                && call!(state_set_camera2d(recorder, &desc!(Camera2d { width: 16, height: 16 })))
+                && call!(job_paragraph(recorder, &paragraph))
+                && call!(frame_submit(context, &recorder, 1, 0))
+                && call!(frame_render(context, 0))
+        }
+    })
+}
+
 pub fn gltf(input: &[u8]) -> bool {
     let file = desc!(ModelDesc {
         flags: MODEL_CPU_SKINNING,

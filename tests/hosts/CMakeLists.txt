@@ -20,6 +20,8 @@ target_compile_definitions(suite PRIVATE GL_HEADERS="${OPENGL_EGL_INCLUDE_DIR}" 
 target_link_options(suite PRIVATE LINKER:-z,lazy)
 
 file(GLOB moves CONFIGURE_DEPENDS misuse/*.cpp)
+set_source_files_properties(misuse/flat.cpp PROPERTIES
+  COMPILE_DEFINITIONS "FONT_FILE=\"${CMAKE_CURRENT_SOURCE_DIR}/../fuzz/inputs/font/good-wedges.ttf\"")
 add_executable(misuse ${moves} suite/host_gl.cpp)
 target_link_libraries(misuse PRIVATE kakan::kakan Threads::Threads OpenGL::EGL)
 target_compile_definitions(misuse PRIVATE

@@ -11,6 +11,7 @@ mod gallery;
 mod game;
 mod hosting;
 mod images;
+mod levels;
 mod misuse;
 mod models;
 mod other_build;
@@ -47,6 +48,7 @@ fn main() -> ExitCode {
             worlds::trials(),
             crowds::trials(),
             valley::trials(),
+            levels::trials(),
             costs::trials(),
             images::trials(),
             models::trials(),

@@ -27,8 +27,12 @@ pub const SAMPLES: &[&str] = &[
     "libegl-mesa0",
     "libgles2",
     "libgl1-mesa-dri",
+    "fonts-dejavu-core",
 ];
 pub const TESTS: &[&str] = &[
+    "fonts-noto-core",
+    "fonts-noto-cjk",
+    "fonts-noto-color-emoji",
     "vulkan-validationlayers",
     "libvulkan-dev",
     "libegl-dev",
@@ -51,6 +55,8 @@ pub const TESTS: &[&str] = &[
 /// bgfx needs the headers of GL and X11 even where it uses neither.
 pub const BENCHES: &[&str] = &[
     "g++",
+    "make",
+    "cmake",
     "glslang-tools",
     "libgl-dev",
     "libegl-dev",

@@ -3,6 +3,8 @@
 #ifndef KAKAN_RECORDER_HPP
 #define KAKAN_RECORDER_HPP
 
+#include <array>
+
 #include "core.hpp"
 
 namespace kakan {
@@ -11,6 +13,24 @@ namespace kakan {
 inline kakan_rect measure(const kakan_text_desc& text) {
     kakan_rect area = {text.x, text.y, 0, 0};
     return check(kakan_text_measure(&text, &area.width, &area.height)), area;
+}
+
+// A camera under which a unit is a pixel, and 0, 0 is the top left corner.
+inline kakan_camera2d camera2d(uint32_t width, uint32_t height) {
+    auto camera = desc<kakan_camera2d>();
+    camera.width = width;
+    camera.height = height;
+    return camera;
+}
+
+inline std::array<float, 2> to_world(const kakan_camera2d& camera, float x, float y) {
+    std::array<float, 2> point{};
+    return check(kakan_camera2d_to_world(&camera, x, y, point.data())), point;
+}
+
+inline std::array<float, 2> to_screen(const kakan_camera2d& camera, float x, float y) {
+    std::array<float, 2> point{};
+    return check(kakan_camera2d_to_screen(&camera, x, y, point.data())), point;
 }
 
 class Recorder : public detail::Owner<kakan_recorder> {
@@ -35,6 +55,7 @@ public:
     void set_camera(const float* view, const float* projection) {
         check(kakan_state_set_camera(handle_, view, projection));
     }
+    void set_camera(const kakan_camera2d& camera) { check(kakan_state_set_camera2d(handle_, &camera)); }
     void set_shader(kakan_shader shader) { check(kakan_state_set_shader(handle_, shader)); }
     void set_material(const kakan_material& material) { check(kakan_state_set_material(handle_, &material)); }
     void set_light(const kakan_light& light) { check(kakan_state_set_light(handle_, &light)); }
@@ -77,6 +98,25 @@ public:
     void text(const kakan_text_desc& desc) { check(kakan_job_text(handle_, &desc)); }
     void rect(const kakan_rect_desc& desc) { check(kakan_job_rect(handle_, &desc)); }
     void share(kakan_job job) { check(kakan_job_share(handle_, job)); }
+
+    void sprite(const kakan_sprite& one) { check(kakan_job_sprite(handle_, &one)); }
+    void sprites(const kakan_sprite* first, uint32_t count, uint32_t stride = sizeof(kakan_sprite)) {
+        check(kakan_job_sprites(handle_, first, count, stride));
+    }
+    void nine_slice(const kakan_sprite& one, const std::array<float, 4>& borders, float scale = 1) {
+        check(kakan_job_nine_slice(handle_, &one, borders.data(), scale));
+    }
+    void line(const float* points, uint32_t count, float width, const float* color = nullptr) {
+        check(kakan_job_line(handle_, points, count, width, color));
+    }
+    void polygon(const float* points, uint32_t count, float width, const float* color = nullptr) {
+        check(kakan_job_polygon(handle_, points, count, width, color));
+    }
+    void circle(float x, float y, float radius, float width, const float* color = nullptr) {
+        check(kakan_job_circle(handle_, x, y, radius, width, color));
+    }
+    void level(const kakan_level_job_desc& desc) { check(kakan_job_level(handle_, &desc)); }
+    void paragraph(const kakan_paragraph& desc) { check(kakan_job_paragraph(handle_, &desc)); }
 };
 
 // Pushes now, and pops at the end of the scope.

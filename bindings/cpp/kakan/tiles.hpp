@@ -26,6 +26,9 @@ public:
                    kakan_tilemap_destroy) {}
     Tilemap(kakan_context context, const kakan_tiled_desc& desc)
         : Resource(detail::get(kakan_tilemap{}, kakan_tilemap_load, context, &desc), kakan_tilemap_destroy) {}
+    Tilemap(kakan_level level, uint32_t layer, const kakan_tile_style* style)
+        : Resource(detail::get(kakan_tilemap{}, kakan_level_create_tilemap, level, layer, style),
+                   kakan_tilemap_destroy) {}
     // Refers to that of a cell without owning it.
     explicit Tilemap(kakan_tilemap tilemap) : Resource(tilemap, nullptr) {}
 

@@ -198,6 +198,41 @@ pub struct Api {
     pub figure_set_morph: unsafe extern "C" fn(figure: Figure, morph: u32, weight: *const f32) -> Status,
     pub figure_set_bone: unsafe extern "C" fn(figure: Figure, bone: u32, translation: *const f32, rotation: *const f32, scale: *const f32) -> Status,
     pub figure_get_bone: unsafe extern "C" fn(figure: Figure, bone: u32, matrix: *mut f32) -> Status,
+    pub job_sprite: unsafe extern "C" fn(recorder: Recorder, sprite: *const Sprite) -> Status,
+    pub job_sprites: unsafe extern "C" fn(recorder: Recorder, sprites: *const Sprite, count: u32, stride: u32) -> Status,
+    pub job_nine_slice: unsafe extern "C" fn(recorder: Recorder, sprite: *const Sprite, borders: *const f32, scale: f32) -> Status,
+    pub job_line: unsafe extern "C" fn(recorder: Recorder, points: *const f32, count: u32, width: f32, color: *const f32) -> Status,
+    pub job_polygon: unsafe extern "C" fn(recorder: Recorder, points: *const f32, count: u32, width: f32, color: *const f32) -> Status,
+    pub job_circle: unsafe extern "C" fn(recorder: Recorder, x: f32, y: f32, radius: f32, width: f32, color: *const f32) -> Status,
+    pub state_set_camera2d: unsafe extern "C" fn(recorder: Recorder, camera: *const Camera2d) -> Status,
+    pub camera2d_to_world: unsafe extern "C" fn(camera: *const Camera2d, x: f32, y: f32, point: *mut f32) -> Status,
+    pub camera2d_to_screen: unsafe extern "C" fn(camera: *const Camera2d, x: f32, y: f32, point: *mut f32) -> Status,
+    pub level_load: unsafe extern "C" fn(context: Context, desc: *const LevelDesc, level: *mut Level) -> Status,
+    pub job_level: unsafe extern "C" fn(recorder: Recorder, desc: *const LevelJobDesc) -> Status,
+    pub level_get_info: unsafe extern "C" fn(level: Level, info: *mut LevelInfo) -> Status,
+    pub level_get_cell: unsafe extern "C" fn(level: Level, layer: u32, column: i32, row: i32, cell: *mut LevelCell) -> Status,
+    pub level_set_cell: unsafe extern "C" fn(level: Level, layer: u32, column: i32, row: i32, tile: u32) -> Status,
+    pub level_cell_to_pixel: unsafe extern "C" fn(level: Level, column: i32, row: i32, point: *mut f32) -> Status,
+    pub level_pixel_to_cell: unsafe extern "C" fn(level: Level, x: f32, y: f32, column: *mut i32, row: *mut i32) -> Status,
+    pub level_create_tilemap: unsafe extern "C" fn(level: Level, layer: u32, style: *const TileStyle, tilemap: *mut Tilemap) -> Status,
+    pub level_destroy: unsafe extern "C" fn(level: Level) -> Status,
+    pub level_find: unsafe extern "C" fn(level: Level, item: u32, name: *const c_char, start: u32, index: *mut u32) -> Status,
+    pub level_get_layer: unsafe extern "C" fn(level: Level, index: u32, layer: *mut LevelLayer) -> Status,
+    pub level_get_object: unsafe extern "C" fn(level: Level, index: u32, info: *mut LevelObject) -> Status,
+    pub level_get_points: unsafe extern "C" fn(level: Level, index: u32, points: *mut f32, capacity: u32) -> Status,
+    pub level_get_tile: unsafe extern "C" fn(level: Level, id: u32, time: f64, tile: *mut LevelTile) -> Status,
+    pub level_get_text: unsafe extern "C" fn(level: Level, item: u32, index: u32, which: u32, text: *mut c_char, size: usize, needed: *mut usize) -> Status,
+    pub level_get_property: unsafe extern "C" fn(level: Level, item: u32, index: u32, name: *const c_char, info: *mut LevelProperty) -> Status,
+    pub level_list_property: unsafe extern "C" fn(level: Level, item: u32, index: u32, number: u32, info: *mut LevelProperty) -> Status,
+    pub level_get_property_text: unsafe extern "C" fn(level: Level, item: u32, index: u32, name: *const c_char, text: *mut c_char, size: usize, needed: *mut usize) -> Status,
+    pub level_set_visible: unsafe extern "C" fn(level: Level, item: u32, index: u32, is_visible: u32) -> Status,
+    pub font_load: unsafe extern "C" fn(context: Context, desc: *const FontDesc, font: *mut Font) -> Status,
+    pub font_get_info: unsafe extern "C" fn(font: Font, info: *mut FontInfo) -> Status,
+    pub job_paragraph: unsafe extern "C" fn(recorder: Recorder, paragraph: *const Paragraph) -> Status,
+    pub paragraph_measure: unsafe extern "C" fn(paragraph: *const Paragraph, info: *mut ParagraphInfo) -> Status,
+    pub paragraph_get_caret: unsafe extern "C" fn(paragraph: *const Paragraph, offset: u32, caret: *mut Caret) -> Status,
+    pub paragraph_find_caret: unsafe extern "C" fn(paragraph: *const Paragraph, x: f32, y: f32, caret: *mut Caret) -> Status,
+    pub font_destroy: unsafe extern "C" fn(font: Font) -> Status,
 }
 
 pub static API: Api = Api {
@@ -392,6 +427,41 @@ pub static API: Api = Api {
     figure_set_morph: kakan_figure_set_morph,
     figure_set_bone: kakan_figure_set_bone,
     figure_get_bone: kakan_figure_get_bone,
+    job_sprite: kakan_job_sprite,
+    job_sprites: kakan_job_sprites,
+    job_nine_slice: kakan_job_nine_slice,
+    job_line: kakan_job_line,
+    job_polygon: kakan_job_polygon,
+    job_circle: kakan_job_circle,
+    state_set_camera2d: kakan_state_set_camera2d,
+    camera2d_to_world: kakan_camera2d_to_world,
+    camera2d_to_screen: kakan_camera2d_to_screen,
+    level_load: kakan_level_load,
+    job_level: kakan_job_level,
+    level_get_info: kakan_level_get_info,
+    level_get_cell: kakan_level_get_cell,
+    level_set_cell: kakan_level_set_cell,
+    level_cell_to_pixel: kakan_level_cell_to_pixel,
+    level_pixel_to_cell: kakan_level_pixel_to_cell,
+    level_create_tilemap: kakan_level_create_tilemap,
+    level_destroy: kakan_level_destroy,
+    level_find: kakan_level_find,
+    level_get_layer: kakan_level_get_layer,
+    level_get_object: kakan_level_get_object,
+    level_get_points: kakan_level_get_points,
+    level_get_tile: kakan_level_get_tile,
+    level_get_text: kakan_level_get_text,
+    level_get_property: kakan_level_get_property,
+    level_list_property: kakan_level_list_property,
+    level_get_property_text: kakan_level_get_property_text,
+    level_set_visible: kakan_level_set_visible,
+    font_load: kakan_font_load,
+    font_get_info: kakan_font_get_info,
+    job_paragraph: kakan_job_paragraph,
+    paragraph_measure: kakan_paragraph_measure,
+    paragraph_get_caret: kakan_paragraph_get_caret,
+    paragraph_find_caret: kakan_paragraph_find_caret,
+    font_destroy: kakan_font_destroy,
 };
 
 #[unsafe(no_mangle)]
@@ -1332,4 +1402,179 @@ pub unsafe extern "C" fn kakan_figure_set_bone(figure: Figure, bone: u32, transl
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_figure_get_bone(figure: Figure, bone: u32, matrix: *mut f32) -> Status {
     gate::call(|api| (api.figure_get_bone)(figure, bone, matrix))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_sprite(recorder: Recorder, sprite: *const Sprite) -> Status {
+    gate::call(|api| (api.job_sprite)(recorder, sprite))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_sprites(recorder: Recorder, sprites: *const Sprite, count: u32, stride: u32) -> Status {
+    gate::call(|api| (api.job_sprites)(recorder, sprites, count, stride))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_nine_slice(recorder: Recorder, sprite: *const Sprite, borders: *const f32, scale: f32) -> Status {
+    gate::call(|api| (api.job_nine_slice)(recorder, sprite, borders, scale))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_line(recorder: Recorder, points: *const f32, count: u32, width: f32, color: *const f32) -> Status {
+    gate::call(|api| (api.job_line)(recorder, points, count, width, color))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_polygon(recorder: Recorder, points: *const f32, count: u32, width: f32, color: *const f32) -> Status {
+    gate::call(|api| (api.job_polygon)(recorder, points, count, width, color))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_circle(recorder: Recorder, x: f32, y: f32, radius: f32, width: f32, color: *const f32) -> Status {
+    gate::call(|api| (api.job_circle)(recorder, x, y, radius, width, color))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_state_set_camera2d(recorder: Recorder, camera: *const Camera2d) -> Status {
+    gate::call(|api| (api.state_set_camera2d)(recorder, camera))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_camera2d_to_world(camera: *const Camera2d, x: f32, y: f32, point: *mut f32) -> Status {
+    gate::call(|api| (api.camera2d_to_world)(camera, x, y, point))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_camera2d_to_screen(camera: *const Camera2d, x: f32, y: f32, point: *mut f32) -> Status {
+    gate::call(|api| (api.camera2d_to_screen)(camera, x, y, point))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_load(context: Context, desc: *const LevelDesc, level: *mut Level) -> Status {
+    gate::call(|api| (api.level_load)(context, desc, level))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_level(recorder: Recorder, desc: *const LevelJobDesc) -> Status {
+    gate::call(|api| (api.job_level)(recorder, desc))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_info(level: Level, info: *mut LevelInfo) -> Status {
+    gate::call(|api| (api.level_get_info)(level, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_cell(level: Level, layer: u32, column: i32, row: i32, cell: *mut LevelCell) -> Status {
+    gate::call(|api| (api.level_get_cell)(level, layer, column, row, cell))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_set_cell(level: Level, layer: u32, column: i32, row: i32, tile: u32) -> Status {
+    gate::call(|api| (api.level_set_cell)(level, layer, column, row, tile))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_cell_to_pixel(level: Level, column: i32, row: i32, point: *mut f32) -> Status {
+    gate::call(|api| (api.level_cell_to_pixel)(level, column, row, point))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_pixel_to_cell(level: Level, x: f32, y: f32, column: *mut i32, row: *mut i32) -> Status {
+    gate::call(|api| (api.level_pixel_to_cell)(level, x, y, column, row))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_create_tilemap(level: Level, layer: u32, style: *const TileStyle, tilemap: *mut Tilemap) -> Status {
+    gate::call(|api| (api.level_create_tilemap)(level, layer, style, tilemap))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_destroy(level: Level) -> Status {
+    gate::call(|api| (api.level_destroy)(level))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_find(level: Level, item: u32, name: *const c_char, start: u32, index: *mut u32) -> Status {
+    gate::call(|api| (api.level_find)(level, item, name, start, index))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_layer(level: Level, index: u32, layer: *mut LevelLayer) -> Status {
+    gate::call(|api| (api.level_get_layer)(level, index, layer))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_object(level: Level, index: u32, info: *mut LevelObject) -> Status {
+    gate::call(|api| (api.level_get_object)(level, index, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_points(level: Level, index: u32, points: *mut f32, capacity: u32) -> Status {
+    gate::call(|api| (api.level_get_points)(level, index, points, capacity))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_tile(level: Level, id: u32, time: f64, tile: *mut LevelTile) -> Status {
+    gate::call(|api| (api.level_get_tile)(level, id, time, tile))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_text(level: Level, item: u32, index: u32, which: u32, text: *mut c_char, size: usize, needed: *mut usize) -> Status {
+    gate::call(|api| (api.level_get_text)(level, item, index, which, text, size, needed))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_property(level: Level, item: u32, index: u32, name: *const c_char, info: *mut LevelProperty) -> Status {
+    gate::call(|api| (api.level_get_property)(level, item, index, name, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_list_property(level: Level, item: u32, index: u32, number: u32, info: *mut LevelProperty) -> Status {
+    gate::call(|api| (api.level_list_property)(level, item, index, number, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_get_property_text(level: Level, item: u32, index: u32, name: *const c_char, text: *mut c_char, size: usize, needed: *mut usize) -> Status {
+    gate::call(|api| (api.level_get_property_text)(level, item, index, name, text, size, needed))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_level_set_visible(level: Level, item: u32, index: u32, is_visible: u32) -> Status {
+    gate::call(|api| (api.level_set_visible)(level, item, index, is_visible))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_font_load(context: Context, desc: *const FontDesc, font: *mut Font) -> Status {
+    gate::call(|api| (api.font_load)(context, desc, font))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_font_get_info(font: Font, info: *mut FontInfo) -> Status {
+    gate::call(|api| (api.font_get_info)(font, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_job_paragraph(recorder: Recorder, paragraph: *const Paragraph) -> Status {
+    gate::call(|api| (api.job_paragraph)(recorder, paragraph))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_paragraph_measure(paragraph: *const Paragraph, info: *mut ParagraphInfo) -> Status {
+    gate::call(|api| (api.paragraph_measure)(paragraph, info))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_paragraph_get_caret(paragraph: *const Paragraph, offset: u32, caret: *mut Caret) -> Status {
+    gate::call(|api| (api.paragraph_get_caret)(paragraph, offset, caret))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_paragraph_find_caret(paragraph: *const Paragraph, x: f32, y: f32, caret: *mut Caret) -> Status {
+    gate::call(|api| (api.paragraph_find_caret)(paragraph, x, y, caret))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_font_destroy(font: Font) -> Status {
+    gate::call(|api| (api.font_destroy)(font))
 }

@@ -84,6 +84,20 @@ pub struct Voxels {
     pub id: u64,
 }
 
+/// A whole Tiled map with its art.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Level {
+    pub id: u64,
+}
+
+/// A typeface with its fallbacks, for text of any size.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct Font {
+    pub id: u64,
+}
+
 /// Objects that plan ahead and sleep, in layers that run ahead of one another. It has no context.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

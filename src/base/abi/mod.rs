@@ -6,14 +6,17 @@
 
 mod animation;
 mod context;
+mod fonts;
 mod gltf;
 mod handles;
 mod handover;
+mod levels;
 mod lights;
 mod models;
 mod pacing;
 mod records;
 mod resources;
+mod sprites;
 mod status;
 mod textures;
 mod tiles;
@@ -22,14 +25,17 @@ mod worlds;
 
 pub use animation::*;
 pub use context::*;
+pub use fonts::*;
 pub use gltf::*;
 pub use handles::*;
 pub use handover::*;
+pub use levels::*;
 pub use lights::*;
 pub use models::*;
 pub use pacing::*;
 pub use records::*;
 pub use resources::*;
+pub use sprites::*;
 pub use status::*;
 pub use textures::*;
 pub use tiles::*;

@@ -57,7 +57,7 @@ pub const ERROR_RESOURCE_FAILED: Status = 35;
 pub const ERROR_FILE: Status = 36;
 /// The data is not a whole Tiled map.
 pub const ERROR_MAP_BROKEN: Status = 37;
-/// The Tiled map is not orthogonal.
+/// The Tiled map is not orthogonal, as a tile map needs, or has an orientation that kakan does not know.
 pub const ERROR_MAP_ORIENTATION: Status = 38;
 /// The Tiled map has no such tile layer.
 pub const ERROR_MAP_LAYER: Status = 39;
@@ -93,6 +93,8 @@ pub const ERROR_LEAK: Status = 52;
 pub const ERROR_IMAGE_BROKEN: Status = 53;
 /// The data is not a whole glTF file.
 pub const ERROR_MODEL_BROKEN: Status = 54;
+/// The data is not a whole TrueType or OpenType font.
+pub const ERROR_FONT_BROKEN: Status = 55;
 /// The time is before the present tick of the timeline's layer.
 pub const ERROR_IN_THE_PAST: Status = 60;
 /// In this layer of the timeline, the object was killed or never spawned.

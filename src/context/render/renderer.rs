@@ -331,6 +331,7 @@ impl Renderer {
         let (_, notes) = Planner::dry_run(frame, &mut device.scene(None), true);
         let uniforms = self.names.all()?;
         let name = |handle: Handle| match handle.kind() {
+            _ if let Some(name) = Names::of_texture_slot(handle) => name.into(),
             Some(Kind::Uniform) => uniforms[handle.index()].escape_debug().to_string(),
             _ => device.name(handle),
         };

@@ -21,6 +21,8 @@ pub const GLYPH: Handle = Handle::built_in(Kind::Mesh, 0);
 pub const FONT: Handle = Handle::built_in(Kind::Texture, 1);
 pub const TEXT_SHADER: Handle = Handle::built_in(Kind::Shader, 2);
 
+pub const INCLUDES: &[(&str, &str)] = &[];
+
 pub const BUILT_INS: [BuiltIn; 3] = [
     (GLYPH, "kakan's text", glyph),
     (FONT, "kakan's text", || {

@@ -92,7 +92,7 @@ pub(super) unsafe fn new_map(desc: &TilemapDesc) -> Result<Map> {
     Map::new((desc.width, desc.height), (desc.origin_x, desc.origin_y), &kinds, tile_flips, style)
 }
 
-fn create(context: &context::Context, label: &str, map: Result<Map>) -> Result<Tilemap> {
+pub(super) fn create(context: &context::Context, label: &str, map: Result<Map>) -> Result<Tilemap> {
     let map = map.map_err(about_new(Kind::Tilemap, label))?;
     let maps = context.features.of::<TileMaps>();
     let handle = maps.create(label, map)?;

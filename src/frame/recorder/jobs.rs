@@ -8,6 +8,7 @@ use crate::{
     frame::{TransientShape, recording::*},
     handle::{Handle, Kind, MAX_INDICES},
     os::prefetch::prefetch_ahead,
+    resources::DrawRange,
 };
 
 #[derive(Clone, Copy)]
@@ -25,7 +26,7 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// The size of the job's instance, in vec4.
     #[inline(always)]
-    fn size(&self) -> usize {
+    pub(super) fn size(&self) -> usize {
         3 + usize::from(self.value.is_some()) + self.more_values.len()
     }
 
@@ -55,7 +56,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn reserve_instances(&mut self, more: usize) -> Result<()> {
+    pub(super) fn reserve_instances(&mut self, more: usize) -> Result<()> {
         let instances = &mut self.recording.instances;
         if let Some(lack @ 1..) = more.checked_sub(instances.len() - self.instances_used as usize) {
             reserve(instances, lack, "jobs")?;
@@ -68,6 +69,18 @@ impl Recorder {
     pub fn extra(&mut self, extra: Extra) -> Result<u32> {
         reserve(&mut self.recording.extras, 1, "jobs")?;
         Ok(self.recording.add_extra(extra))
+    }
+
+    /// Stores bytes that the job of a group needs at submit, and returns the index for [`Job::extra`].
+    pub fn attach(&mut self, parts: &[&[u8]]) -> Result<u32> {
+        let attached = &mut self.recording.attached_bytes;
+        let first = attached.len() as u32;
+        reserve(attached, parts.iter().map(|part| part.len()).sum(), "text")?;
+        for part in parts {
+            attached.extend_from_slice(part);
+        }
+        let excerpt = DrawRange { first, count: attached.len() as u32 - first, base_vertex: 0 };
+        self.extra(Extra { excerpt, ..Extra::default() })
     }
 
     pub fn extra_of(&self, job: &Job<'_>) -> Extra {
@@ -206,7 +219,7 @@ impl Recorder {
 
     /// The run that this job would make on its own, if it were added next.
     #[inline(always)]
-    fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
+    pub(super) fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
         let state = self.state;
         let first = self.instances_used;
         let size = job.size() as u32;
@@ -214,7 +227,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    fn add_run(&mut self, target: usize, run: Run) -> Result<()> {
+    pub(super) fn add_run(&mut self, target: usize, run: Run) -> Result<()> {
         reserve(&mut self.recording.runs, 1, "jobs")?;
         self.push_run(target, run);
         Ok(())

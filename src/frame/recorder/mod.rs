@@ -5,10 +5,15 @@ mod jobs;
 mod lights;
 mod rewriting;
 mod settings;
+mod textured;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-pub use self::{jobs::Job, settings::StateMatrix};
+pub use self::{
+    jobs::Job,
+    settings::StateMatrix,
+    textured::{TexturedJob, TexturedShaders},
+};
 use super::{
     SavedRecorder, State,
     recording::*,
@@ -45,6 +50,7 @@ pub struct Recorder {
     /// The jobs that the host took a handle to.
     shared: Vec<Run>,
     draft: settings::Draft,
+    derived: Box<textured::DerivedStates>,
 }
 
 #[inline(always)]
@@ -100,6 +106,7 @@ impl Recorder {
         self.recording.shrink(self.instances_used);
         self.stack.shrink_to_fit();
         self.shared.shrink_to_fit();
+        self.derived.shrink();
     }
 
     pub fn save(&mut self) -> Result<SavedRecorder> {

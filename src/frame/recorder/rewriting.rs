@@ -1,6 +1,6 @@
 //! What the submit changes in a recording, once that has been taken from the host's recorder.
 
-use glam::{DVec3, Mat4, Vec3};
+use glam::{DMat4, DVec3, Mat4, Vec3};
 use smallvec::SmallVec;
 
 use super::{Job, Recorder};
@@ -13,7 +13,7 @@ use crate::{
         recording::*,
     },
     handle::{Handle, Kind},
-    resources::CenteredBox,
+    resources::{CenteredBox, DrawRange},
     shader::ClipDepth,
 };
 
@@ -148,6 +148,25 @@ impl Recorder {
     pub fn frustum(&self, transform: Mat4) -> Option<Frustum> {
         let clip_from_world = self.recording.clip_from_world(self.recording.settings(self.state));
         Frustum::new(&(clip_from_world * self.combined_matrix(transform)))
+    }
+
+    /// From the space of a job with this transform to clip space.
+    pub fn clip_matrix(&self, transform: Mat4) -> DMat4 {
+        let settings = self.recording.settings(self.state);
+        let matrices = [settings.projection, settings.view, self.state.matrix]
+            .map(|index| self.recording.matrix(index));
+        matrices.iter().chain([&transform]).map(Mat4::as_dmat4).product()
+    }
+
+    /// The first surface or texture that the current target names, if it names any.
+    pub fn picture(&self) -> Option<Attached> {
+        let target = &self.recording.targets[self.target?];
+        target.pictures().next().map(|texture| Attached { texture, level: target.colors[0].level })
+    }
+
+    /// What [`Recorder::attach`] has stored there, unless the range is not of it.
+    pub fn attached(&self, range: DrawRange) -> Option<&[u8]> {
+        self.recording.attached_bytes.get(range.first as usize..)?.get(..range.count as usize)
     }
 
     /// Adds a target at the index `at`, with the jobs that `record` gives it.

@@ -82,6 +82,7 @@ impl Recorder {
     /// For a recording that is new to the recorder.
     pub(super) fn adopt_recording(&mut self) {
         self.draft.shortcuts.fill(Shortcut::NONE);
+        self.derived.clear();
         self.freeze();
     }
 

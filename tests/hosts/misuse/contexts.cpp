@@ -84,7 +84,7 @@ void adopt(kakan_context made, const kakan_context_desc& given) {
     note_device(hints, given.gl);
     for (const char* name :
          {"context_get_surface", "recorder_create", "mesh_create", "texture_create", "uniform_intern",
-          "uniform_intern", "world_create", "task_create", "voxels_create"})
+          "uniform_intern", "world_create", "task_create", "voxels_create", "level_load", "font_load"})
         play(name);
 }
 
@@ -236,14 +236,8 @@ const Move table[] = {
     {"get_api", 5, get_api},
     MOVE(2, library_get_version, optional_out<uint32_t>(), optional_out<uint32_t>(),
          optional_out<uint32_t>()),
-    {"status_name", 5,
-     [] {
-         Call{"status_name", kakan_named, number(0, 70)};
-     }},
-    {"error_message", 5,
-     [] {
-         Call{"error_message", kakan_told};
-     }},
+    {"status_name", 5, [] { Call{"status_name", kakan_named, number(0, 70)}; }},
+    {"error_message", 5, [] { Call{"error_message", kakan_told}; }},
     {"context_create", 1, [] { create_context(one_in(4) ? other_backend() : KAKAN_BACKEND_NULL); }},
     {"context_destroy", 1,
      [] {
@@ -251,10 +245,7 @@ const Move table[] = {
      }},
     {"context_change_device", 3, change_device},
     {"context_inject_fault", 4, inject_fault},
-    {"context_load", 1,
-     [] {
-         load_context(one_of({"context.kakan", "saved.kakan"}), KAKAN_BACKEND_NULL);
-     }},
+    {"context_load", 1, [] { load_context(one_of({"context.kakan", "saved.kakan"}), KAKAN_BACKEND_NULL); }},
     {"context_load", 2, reopen_context},
     MOVE(3, context_save, context(), path({"saved.kakan"})),
     MOVE(3, frame_capture, context(), path({"saved.kakan"})),

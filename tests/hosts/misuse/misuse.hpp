@@ -270,13 +270,15 @@ enum Kind : uint32_t {
     Model = 1 << 10,
     Figure = 1 << 11,
     Voxels = 1 << 12,
-    Recorder = 1 << 13,
-    Uniform = 1 << 14,
-    Target = 1 << 15,
-    Job = 1 << 16,
-    Transient = 1 << 17,
-    Module = 1 << 18,
-    Timeline = 1 << 19,
+        Level = 1 << 13,
+    Font = 1 << 14,
+    Recorder = 1 << 15,
+    Uniform = 1 << 16,
+    Target = 1 << 17,
+    Job = 1 << 18,
+    Transient = 1 << 19,
+    Module = 1 << 20,
+    Timeline = 1 << 21,
 };
 constexpr uint32_t resources = Recorder - Surface;
 

@@ -59,6 +59,8 @@ Call call_destroy(Kind kind, Thing thing) {
         case Model: return CALL(model_destroy, thing);
         case Figure: return CALL(figure_destroy, thing);
         case Voxels: return CALL(voxels_destroy, thing);
+        case Level: return CALL(level_destroy, thing);
+        case Font: return CALL(font_destroy, thing);
         case Recorder: return CALL(recorder_destroy, thing);
         case Module: return CALL(module_close, thing);
         case Timeline: return CALL(timeline_destroy, thing);
@@ -117,7 +119,7 @@ Thing recorder() {
 
 Thing drawable() {
     constexpr uint32_t kinds =
-        Mesh | Instances | Tilemap | World | Task | Model | Figure | Voxels | Transient;
+        Mesh | Instances | Tilemap | World | Task | Model | Figure | Voxels | Level | Transient;
     return pick(one_in(3) ? uint32_t(Mesh) : kinds,
                 [](const Thing& thing) { return !thing.parent || find(thing.parent); });
 }

@@ -278,8 +278,8 @@ CASE(null, what_is_in_a_file_ends_at_its_limits) {
                  repeated(depth + 1, [](uint32_t) { return "]}"; }));
         kakan::Tilemap(scene.context, from(kakan::desc<kakan_tiled_desc>(), file));
     };
-    CHECK_THROWS(json_groups(63), KAKAN_ERROR_MAP_BROKEN, "recursion limit");
-    json_groups(62);
+    CHECK_THROWS(json_groups(129), KAKAN_ERROR_MAP_BROKEN, "nested too deep");
+    json_groups(128);
     image_of(Picture(1, 1)).write("dot.png");
     const auto chunk = [&](uint32_t mebibytes) {
         const uint32_t size = mebibytes << 20;

@@ -6,6 +6,8 @@
 
 #include <filesystem>
 
+#include "fonts.hpp"
+#include "levels.hpp"
 #include "world.hpp"
 
 namespace {
@@ -49,6 +51,35 @@ CASE(swaps, the_new_build_runs_with_every_old_handle_and_the_same_picture) {
         CHECK(!lends_gl || world.painted.gl_name() == gl_name);
     }
     CHECK_EQ(scene.stats().frames, 5);
+}
+
+CASE(swaps, a_level_sprites_and_text_go_on_in_the_new_build) {
+    Scene scene(48, 24);
+    kakan::TiledLevel level(scene.context, write_map(2, 1, four_colors() + tile_layer(2, 1, "1,1")),
+                            KAKAN_LEVEL_WATCH);
+    const kakan::Font font(scene.context, dejavu);
+    const kakan::Texture texture = scene.make_texture(quarters(4));
+    level.set_cell(0, 1, 0, 2);
+    const auto record = [&] {
+        start_flat(scene);
+        scene.recorder.level(level.job());
+        scene.recorder.sprite(sprite_at(texture, 10, 0));
+        scene.recorder.sprite(sprite_at({}, 20, 0, 3, 3));
+        scene.recorder.paragraph(font.paragraph("Swap", 0, 5, 16));
+    };
+    record();
+    Picture expected = scene.frame();
+    CHECK(expected.at(5, 1) == green);
+    record();
+    scene.context.submit({scene.recorder});
+    record();
+    swap_builds(scene);
+    CHECK(scene.context.render());
+    CHECK_SAME(scene.read(), expected);
+    CHECK_SAME(scene.frame(), expected);
+
+    write_map(2, 1, four_colors() + tile_layer(2, 1, "3,3 "));
+    eventually([&] { return record(), scene.frame().at(5, 1) == blue; });
 }
 
 CASE(swaps, a_bad_build_leaves_the_old_one_running) {

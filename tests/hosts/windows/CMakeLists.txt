@@ -5,7 +5,7 @@ include(../portable.cmake)
 
 file(GLOB cases CONFIGURE_DEPENDS *.cpp ../suite/*.cpp)
 list(FILTER cases EXCLUDE REGEX "suite/(debug|devices|gigabytes|host_gl|imgui|least_gl|lent_gl|lent_vulkan|strict|swap|window)\\.cpp$")
-list(FILTER cases EXCLUDE REGEX "suite/(backend_memory|load|replays|saving|scaling|target_contents|tile_memory)\\.cpp$")
+list(FILTER cases EXCLUDE REGEX "suite/(backend_memory|fonts|load|replays|saving|scaling|target_contents|tile_memory)\\.cpp$")
 add_executable(suite ${cases})
 target_precompile_headers(suite PRIVATE ../suite/harness.hpp)
 target_include_directories(suite PRIVATE ../suite)

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-const ABI: [&str; 14] = [
+const ABI: [&str; 17] = [
     "status",
     "handles",
     "context",
@@ -22,10 +22,13 @@ const ABI: [&str; 14] = [
     "worlds",
     "pacing",
     "timelines",
+    "sprites",
+    "levels",
+    "fonts",
 ];
 /// What hosts see nothing of.
 const PRIVATE: [&str; 2] = ["mod", "handover"];
-const EXPORTS: [&str; 34] = [
+const EXPORTS: [&str; 38] = [
     "library",
     "context",
     "events",
@@ -60,6 +63,10 @@ const EXPORTS: [&str; 34] = [
     "modules",
     "timelines",
     "objects",
+    "sprites",
+    "levels",
+    "level_items",
+    "fonts",
 ];
 
 #[derive(Clone, PartialEq, Eq)]

@@ -1,9 +1,9 @@
 //! Picks the wanted tile layer while a file is walked, and follows the groups that it lies in.
 
-use super::broken;
+use super::{Node, broken, read_color};
 use crate::error::{Result, ensure, error};
 
-const MAX_GROUP_DEPTH: usize = 128;
+pub const MAX_GROUP_DEPTH: usize = 128;
 /// A message names no more layers than this.
 const MAX_LISTED: usize = 32;
 
@@ -15,26 +15,20 @@ pub struct Appearance {
 }
 
 impl Appearance {
-    const NEUTRAL: Self = Self { offset: [0.0; 2], tint: [1.0; 4] };
+    pub const NEUTRAL: Self = Self { offset: [0.0; 2], tint: [1.0; 4] };
 
-    /// `tint` is "#RRGGBB", "#AARRGGBB" or empty. As in Tiled, what cannot be read has no effect.
-    pub fn new(offset: [Option<f32>; 2], opacity: Option<f32>, tint: &str) -> Self {
-        let digits = tint.trim().trim_start_matches('#');
-        let color = match (digits.len(), u32::from_str_radix(digits, 16)) {
-            (6, Ok(color)) => color | 0xFF00_0000,
-            (8, Ok(color)) => color,
-            _ => u32::MAX,
-        };
-        let [alpha, red, green, blue] = color.to_be_bytes().map(|byte| f32::from(byte) / 255.0);
-        let finite = |number: Option<f32>| number.filter(|number| number.is_finite());
-        let opacity = finite(opacity).unwrap_or(1.0).clamp(0.0, 1.0);
+    /// As in Tiled, what cannot be read has no effect.
+    pub fn of(layer: &Node<'_>) -> Self {
+        let color = read_color(layer.string("tintcolor")).unwrap_or([u8::MAX; 4]);
+        let [red, green, blue, alpha] = color.map(|byte| f32::from(byte) / 255.0);
+        let opacity = layer.number("opacity").unwrap_or(1.0).clamp(0.0, 1.0) as f32;
         Self {
-            offset: offset.map(|along| finite(along).unwrap_or(0.0)),
+            offset: layer.pair(["offsetx", "offsety"], 0.0),
             tint: [red, green, blue, alpha * opacity],
         }
     }
 
-    fn inside(self, group: Self) -> Self {
+    pub fn inside(self, group: Self) -> Self {
         Self {
             offset: std::array::from_fn(|at| self.offset[at] + group.offset[at]),
             tint: std::array::from_fn(|at| self.tint[at] * group.tint[at]),

@@ -1,226 +1,234 @@
-//! Tiled's JSON format.
+//! Tiled's JSON format, which is put into the form of its XML.
 
-use std::{fmt, marker::PhantomData};
+use std::{borrow::Cow, fmt};
 
 use serde::{
     Deserialize, Deserializer,
-    de::{Error, SeqAccess, Visitor},
+    de::{Error, MapAccess, SeqAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
-use super::{
-    Layer, SizeCheck, broken, check_orientation,
-    choice::{Appearance, LayerChooser},
-    data::{Area, unpack},
-    layer_info,
-};
+use super::{Node, broken, tree::MAX_DEPTH};
 use crate::{
     error::{Result, error},
-    fallible::try_collect,
-    os::heap::{self, Room},
+    fallible::try_push,
+    os::heap::Room,
 };
 
-/// The message by which a [`List`] reports a lack of memory, because the parser's errors are only text.
+/// The message by which [`Members`] reports a lack of memory, because the parser's errors are only text.
 const NO_ROOM: &str = "there is no room for the map's lists";
 
-/// An array whose length the file chooses, so that growing it may fail.
-struct List<T>(Vec<T>);
+/// The names and values in an object, or the items of an array with empty names. Each is left unparsed, so that
+/// tile data never becomes a list of values.
+struct Members<'a>(Vec<(&'a str, &'a str)>);
 
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+impl<'de> Deserialize<'de> for Members<'de> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        from.deserialize_seq(ListVisitor(PhantomData))
+        from.deserialize_any(Self(Vec::new()))
     }
 }
 
-struct ListVisitor<T>(PhantomData<T>);
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
-    type Value = List<T>;
+impl<'de> Visitor<'de> for Members<'de> {
+    type Value = Self;
 
     fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("an array")
+        out.write_str("an object or an array")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<List<T>, A::Error> {
-        let mut list = Vec::new();
-        while let Some(item) = items.next_element()? {
-            if list.try_reserve(1).is_err() || heap::check_room().is_err() {
-                return Err(Error::custom(NO_ROOM));
-            }
-            list.push(item);
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element::<&RawValue>()? {
+            try_push(&mut self.0, ("", item.get())).map_err(|_| Error::custom(NO_ROOM))?;
         }
-        Ok(List(list))
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some((name, value)) = members.next_entry::<&RawValue, &RawValue>()? {
+            try_push(&mut self.0, (name.get(), value.get())).map_err(|_| Error::custom(NO_ROOM))?;
+        }
+        Ok(self)
     }
 }
 
-/// `place` starts the message of an error.
-fn parse<'a, T: Deserialize<'a>>(text: &'a str, place: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|cause| match cause.to_string() {
+fn members(json: &str) -> Result<Vec<(&str, &str)>> {
+    serde_json::from_str(json).map(|Members(all)| all).map_err(|cause| match cause.to_string() {
         message if message.starts_with(NO_ROOM) => error!(OutOfMemory, "{NO_ROOM}"),
-        message => broken(format!("{place}{message}")),
+        message => broken(format!("{message:.300}")),
     })
 }
 
-/// Strings stay in the file until they are needed, because copying a huge one could abort.
-fn text_of(value: Option<&RawValue>, field: &str) -> Result<String> {
-    let Some(value) = value else { return Ok(String::new()) };
-    Room::for_bytes(value.get().len().saturating_mul(3))?;
-    parse(value.get(), field)
-}
-
-/// Reads a value that the import can do without, so a malformed one counts as absent.
-fn optional_number(value: Option<&RawValue>) -> Option<f64> {
-    value?.get().parse().ok()
-}
-
-/// Scripts that make maps may write an integer as `4.0`.
-fn whole<'de, D: Deserializer<'de>, T: TryFrom<i64>>(from: D) -> Result<T, D::Error> {
-    let number = f64::deserialize(from)?;
-    let whole = T::try_from(number as i64).ok().filter(|_| number.fract() == 0.0);
-    whole.ok_or_else(|| Error::custom(format_args!("{number} is not a whole number in range")))
-}
-
-#[derive(Deserialize)]
-struct Id(#[serde(deserialize_with = "whole")] u32);
-
-#[derive(Deserialize)]
-struct Map<'a> {
-    #[serde(borrow)]
-    orientation: &'a RawValue,
-    infinite: Option<&'a RawValue>,
-    width: Option<&'a RawValue>,
-    height: Option<&'a RawValue>,
-    tilewidth: Option<&'a RawValue>,
-    tileheight: Option<&'a RawValue>,
-    tilesets: Option<List<Tileset<'a>>>,
-    layers: List<Node<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Tileset<'a> {
-    #[serde(borrow)]
-    firstgid: Option<&'a RawValue>,
-}
-
-/// A layer of any type. Tile data is left unparsed until its layer is chosen.
-#[derive(Deserialize, Default)]
-#[serde(default)]
-struct Node<'a> {
-    r#type: Option<&'a RawValue>,
-    name: Option<&'a RawValue>,
-    offsetx: Option<&'a RawValue>,
-    offsety: Option<&'a RawValue>,
-    opacity: Option<&'a RawValue>,
-    tintcolor: Option<&'a RawValue>,
-    #[serde(deserialize_with = "whole")]
-    width: u32,
-    #[serde(deserialize_with = "whole")]
-    height: u32,
-    compression: Option<&'a RawValue>,
-    #[serde(borrow)]
-    data: Option<&'a RawValue>,
-    #[serde(borrow)]
-    chunks: Option<List<Chunk<'a>>>,
-    #[serde(borrow)]
-    layers: List<Node<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Chunk<'a> {
-    #[serde(deserialize_with = "whole")]
-    x: i32,
-    #[serde(deserialize_with = "whole")]
-    y: i32,
-    #[serde(deserialize_with = "whole")]
-    width: u32,
-    #[serde(deserialize_with = "whole")]
-    height: u32,
-    #[serde(borrow)]
-    data: &'a RawValue,
-}
-
-impl Chunk<'_> {
-    fn area(&self) -> Area {
-        Area { x: self.x, y: self.y, width: self.width, height: self.height }
+/// A string's content, or any other value as it is written.
+fn text_of(json: &str) -> Result<Cow<'_, str>> {
+    match json.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+        Some(content) if content.contains('\\') => {
+            Room::for_bytes(json.len().saturating_mul(3))?;
+            serde_json::from_str(json).map(Cow::Owned).map_err(broken)
+        }
+        content => Ok(content.unwrap_or(json).into()),
     }
 }
 
-/// Gives the last of the tile layers that `chooser` accepts.
-fn choose<'n, 'a>(
-    nodes: &'n [Node<'a>],
-    chooser: &mut LayerChooser<'_>,
-) -> Result<Option<&'n Node<'a>>> {
-    let mut chosen = None;
-    for node in nodes {
-        let name = || text_of(node.name, "in a layer's name, ");
-        match text_of(node.r#type, "in a layer's type, ")?.as_str() {
-            "tilelayer" if chooser.offer(&name()?, node.appearance()?) => chosen = Some(node),
-            "group" => {
-                chooser.enter_group(name()?, node.appearance()?)?;
-                chosen = choose(&node.layers.0, chooser)?.or(chosen);
-                chooser.leave_group();
+fn check_depth(depth: usize) -> Result<()> {
+    if depth < MAX_DEPTH { Ok(()) } else { Err(broken("it is nested too deep")) }
+}
+
+pub fn parse<'a>(file: &'a str, tag: &'static str) -> Result<Node<'a>> {
+    let mut root = element(tag, file, 0)?;
+    // Early versions do not say what a file is.
+    if let Some(own) =
+        ["map", "tileset", "template"].into_iter().find(|&each| root.get("type") == Some(each))
+    {
+        root.tag = own;
+    }
+    Ok(root)
+}
+
+fn element<'a>(tag: &'a str, json: &'a str, depth: usize) -> Result<Node<'a>> {
+    check_depth(depth)?;
+    let mut node = Node::new(tag);
+    let mut data = None;
+    for (name, value) in members(json)? {
+        let name = text_of(name)?;
+        let list = |into: &mut Node<'a>, tag: &'a str| {
+            members(value)?.into_iter().try_for_each(|(key, item)| {
+                let mut child = element(tag, item, depth + 1)?;
+                // Before Tiled 1.2, tiles are an object with their ids for names.
+                if !key.is_empty() {
+                    child.set("id", text_of(key)?)?;
+                }
+                into.add(child)
+            })
+        };
+        match (&*name, value.as_bytes()[0]) {
+            (_, b'n') => {}
+            ("layers", b'[') => list(&mut node, "")?,
+            ("tilesets", b'[') => list(&mut node, "tileset")?,
+            ("tiles", b'[' | b'{') => list(&mut node, "tile")?,
+            ("objects", b'[') => list(&mut node, "object")?,
+            ("chunks", b'[') => {
+                let data = data.insert(Node::new("data"));
+                data.set("infinite", "1")?;
+                list(data, "chunk")?;
             }
-            _ => {}
+            ("data", first) => {
+                let is_list = first == b'[';
+                let block =
+                    if tag == "chunk" { &mut node } else { data.get_or_insert(Node::new("data")) };
+                block.set("encoding", if is_list { "csv" } else { "base64" })?;
+                block.text =
+                    if is_list { value[1..value.len() - 1].into() } else { text_of(value)? };
+            }
+            ("properties", b'[' | b'{') => node.add(properties(value, depth + 1)?)?,
+            (name, b'[') if let Some((tag, item)) = pair_for(name, &LISTS) => {
+                let mut child = Node::new(tag);
+                list(&mut child, item)?;
+                node.add(child)?;
+            }
+            (name, b'{') if let Some(tag) = PARTS.iter().find(|&&each| each == name) => {
+                node.add(element(tag, value, depth + 1)?)?
+            }
+            (name, b't') if let Some(tag) = MARKS.iter().find(|&&each| each == name) => {
+                node.add(Node::new(tag))?
+            }
+            ("text", b'"') => node.text = text_of(value)?,
+            (_, b'[' | b'{') => {}
+            _ => node.set(name, text_of(value)?)?,
         }
     }
-    Ok(chosen)
+    finish(node, data)
 }
 
-pub fn import(text: &str, wanted: Option<&str>, check_size: SizeCheck) -> Result<Layer> {
-    let map: Map<'_> = parse(text, "")?;
-    check_orientation(&text_of(Some(map.orientation), "in the orientation, ")?)?;
-    let mut chooser = LayerChooser::new(wanted);
-    let chosen = choose(&map.layers.0, &mut chooser)?;
-    let (node, name, appearance) = chooser.finish(chosen)?;
-    let layer = node.read(check_size).map_err(|error| error.about(name))?;
+/// Arrays that become a child, each with the tag of its items.
+const LISTS: [(&str, &str); 3] =
+    [("animation", "frame"), ("polygon", "point"), ("polyline", "point")];
+/// Objects that become a child.
+const PARTS: [&str; 5] = ["objectgroup", "tileoffset", "tileset", "object", "text"];
+/// Booleans that become an empty child.
+const MARKS: [&str; 3] = ["ellipse", "point", "capsule"];
 
-    let count = |value| optional_number(value).map(|number| number as u32);
-    let tilesets = map.tilesets.unwrap_or_default().0;
-    let first_kind = tilesets.iter().filter_map(|tileset| count(tileset.firstgid)).min();
-    let tile_size = (count(map.tilewidth).unwrap_or(0), count(map.tileheight).unwrap_or(0));
-    let is_infinite = map.infinite.is_some_and(|value| value.get() == "true");
-    let frame = count(map.width).zip(count(map.height)).filter(|_| is_infinite);
-    Ok(Layer { info: layer_info(first_kind, tile_size, appearance), frame, ..layer })
+fn pair_for(
+    name: &str,
+    pairs: &[(&'static str, &'static str)],
+) -> Option<(&'static str, &'static str)> {
+    pairs.iter().copied().find(|pair| pair.0 == name)
 }
 
-impl Node<'_> {
-    fn appearance(&self) -> Result<Appearance> {
-        let number = |value| optional_number(value).map(|number| number as f32);
-        let tint = text_of(self.tintcolor, "in a layer's tintcolor, ")?;
-        Ok(Appearance::new(
-            [number(self.offsetx), number(self.offsety)],
-            number(self.opacity),
-            &tint,
-        ))
+/// Makes the children that come of several members, and gives a layer its tag.
+fn finish<'a>(mut node: Node<'a>, data: Option<Node<'a>>) -> Result<Node<'a>> {
+    if node.tag.is_empty() {
+        let tags = [
+            ("tilelayer", "layer"),
+            ("objectgroup", "objectgroup"),
+            ("imagelayer", "imagelayer"),
+            ("group", "group"),
+        ];
+        node.tag = pair_for(node.string("type"), &tags).map_or("", |pair| pair.1);
     }
+    if let Some(mut data) = data {
+        data.set("compression", node.owned("compression")?)?;
+        node.add(data)?;
+    }
+    if node.get("image").is_some() {
+        let mut image = Node::new("image");
+        image.set("source", node.owned("image")?)?;
+        image.set("trans", node.owned("transparentcolor")?)?;
+        node.add(image)?;
+    }
+    Ok(node)
+}
 
-    fn read(&self, check_size: SizeCheck) -> Result<Layer> {
-        let compression = text_of(self.compression, "in the compression, ")?;
-        let decode = |data, area| read_ids(data, &compression, area);
-        if let Some(chunks) = &self.chunks {
-            let blocks = chunks.0.iter().map(|chunk| (chunk.area(), chunk.data));
-            return Layer::of_blocks(blocks, true, check_size, decode);
+/// An array holds properties with their types. An object, as of a class or an old file, holds bare values.
+fn properties(json: &str, depth: usize) -> Result<Node<'_>> {
+    let mut all = Node::new("properties");
+    for (name, value) in members(json)? {
+        all.add(match name {
+            "" => typed_property("property", value, depth)?,
+            _ => {
+                let mut node = Node::new("property");
+                node.set("name", text_of(name)?)?;
+                with_value(node, value, depth)?
+            }
+        })?;
+    }
+    Ok(all)
+}
+
+fn typed_property<'a>(tag: &'a str, json: &'a str, depth: usize) -> Result<Node<'a>> {
+    let mut node = Node::new(tag);
+    let mut given = r#""""#;
+    for (name, value) in members(json)? {
+        match text_of(name)? {
+            name if name == "value" => given = value,
+            name => node.set(name, text_of(value)?)?,
         }
-        let area = Area { width: self.width, height: self.height, ..Area::default() };
-        let data = self.data.ok_or_else(|| broken("the layer has no data"))?;
-        Layer::of_blocks([(area, data)].into_iter(), false, check_size, decode)
     }
+    with_value(node, given, depth)
 }
 
-fn read_ids(data: &RawValue, compression: &str, area: Area) -> Result<Vec<u32>> {
-    const PLACE: &str = "in the tile data, ";
-    if data.get().starts_with('"') {
-        let mut text = text_of(Some(data), PLACE)?;
-        text.retain(|letter| !letter.is_ascii_whitespace());
-        return unpack(&text, compression, area);
-    }
-    let List(ids): List<Id> = parse(data.get(), PLACE)?;
-    area.check_count(ids.len())?;
-    try_collect(ids.iter().map(|id| Ok(id.0)))
+/// Also adds the type that the value suggests, which counts only if the property has none of its own.
+fn with_value<'a>(mut node: Node<'a>, json: &'a str, depth: usize) -> Result<Node<'a>> {
+    check_depth(depth)?;
+    let kind = match json.as_bytes()[0] {
+        b'{' => {
+            node.add(properties(json, depth + 2)?)?;
+            "class"
+        }
+        b'[' => {
+            for (_, item) in members(json)? {
+                node.add(typed_property("item", item, depth + 1)?)?;
+            }
+            "list"
+        }
+        first => {
+            node.set("value", text_of(json)?)?;
+            match first {
+                b'"' | b'n' => "string",
+                b't' | b'f' => "bool",
+                _ if json.parse::<i64>().is_ok() => "int",
+                _ => "float",
+            }
+        }
+    };
+    node.set("type", kind)?;
+    Ok(node)
 }

@@ -2,8 +2,11 @@ use std::io::Write;
 
 use base64::Engine;
 
-use super::*;
-use crate::{error::Code, features::tiles::grid::check_size};
+use super::{layer::Layer, *};
+use crate::{
+    error::Code,
+    features::tiles::grid::{LayerInfo, check_size},
+};
 
 const IDS: [u32; 6] = [1, 0, 0x8000_0002, 0x5000_0131, 7, 0xE000_0007];
 const KINDS: [u32; 6] = [1, 0, 2, 0x131, 7, 7];
@@ -114,7 +117,7 @@ fn an_integer_may_be_written_as_a_decimal() {
         load(&text.replace(r#""width": 3"#, r#""width": 3.0"#), None).map(|layer| layer.kinds)
     };
     assert_eq!(with("0").unwrap(), KINDS);
-    assert!(with("5").unwrap_err().to_string().contains(".5 is not a whole number"));
+    assert!(with("5").unwrap_err().to_string().contains(r#"1.5" is not a tile id"#));
 }
 
 #[test]
