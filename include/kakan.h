@@ -2725,7 +2725,7 @@ typedef struct kakan_level_info {
   uint32_t struct_size;
   // A `KAKAN_ORIENTATION_` value.
   uint32_t orientation;
-  // The map's cells. For an infinite map, these are the chunks that had tiles when it was loaded.
+  // The map's cells. For an infinite map, these are around all the chunks of 16x16 that have had a tile.
   int32_t first_column;
   int32_t first_row;
   uint32_t columns;
@@ -2804,7 +2804,7 @@ typedef struct kakan_level_tile {
   uint32_t struct_size;
   uint32_t tileset;
   // The level's texture and the part of it that shows the tile at the time given, for a sprite. The texture is
-  // zero for a tile with no picture, and lasts until the level is destroyed or loaded again.
+  // zero for a tile with no picture, and is another one after the level is loaded again.
   struct kakan_texture texture;
   float part[4];
   // Its collision shapes are the objects with these indices.
@@ -5039,8 +5039,8 @@ kakan_status kakan_object_read_state(struct kakan_timeline timeline,
                                      size_t capacity,
                                      size_t *size);
 
-// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures are one draw, in
-// any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
+// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures share their
+// draws, in any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 kakan_status kakan_job_sprite(struct kakan_recorder recorder,
@@ -5117,7 +5117,7 @@ kakan_status kakan_camera2d_to_screen(const struct kakan_camera2d *camera,
                                       float y,
                                       float *point);
 
-// Loads a Tiled map with its tilesets, templates and pictures. What kakan cannot draw as Tiled does gives a
+// Loads a Tiled map with its tilesets, templates and pictures. A tile that no tileset has gives a
 // warning. A watched level is replaced at a submit, with `KAKAN_EVENT_READY`; or stays, with a warning.
 //
 // Thread: any; the files are read on it. Ownership: the host destroys it, or its context does. Errors: FILE,

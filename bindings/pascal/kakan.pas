@@ -2618,7 +2618,7 @@ type
     struct_size: Cardinal;
     // A `KAKAN_ORIENTATION_` value.
     orientation: Cardinal;
-    // The map's cells. For an infinite map, these are the chunks that had tiles when it was loaded.
+    // The map's cells. For an infinite map, these are around all the chunks of 16x16 that have had a tile.
     first_column: Integer;
     first_row: Integer;
     columns: Cardinal;
@@ -2689,7 +2689,7 @@ type
     struct_size: Cardinal;
     tileset: Cardinal;
     // The level's texture and the part of it that shows the tile at the time given, for a sprite. The texture is
-    // zero for a tile with no picture, and lasts until the level is destroyed or loaded again.
+    // zero for a tile with no picture, and is another one after the level is loaded again.
     texture: TKakanTexture;
     part: array[0..3] of Single;
     // Its collision shapes are the objects with these indices.
@@ -4199,8 +4199,8 @@ function kakan_object_read_plan(timeline: TKakanTimeline; layer: Cardinal; id: U
 // Thread: as `kakan_timeline_create`. Errors: OBJECT_DEAD; OUT_OF_RANGE if `capacity` is too small.
 function kakan_object_read_state(timeline: TKakanTimeline; layer: Cardinal; id: UInt64; state: Pointer; capacity: NativeUInt; size: PNativeUInt): TKakanStatus; cdecl; external KakanLibrary;
 
-// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures are one draw, in
-// any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
+// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures share their
+// draws, in any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 function kakan_job_sprite(recorder: TKakanRecorder; sprite: PKakanSprite): TKakanStatus; cdecl; external KakanLibrary;
@@ -4250,7 +4250,7 @@ function kakan_camera2d_to_world(camera: PKakanCamera2d; x: Single; y: Single; p
 // Thread: any. Errors: only the usual.
 function kakan_camera2d_to_screen(camera: PKakanCamera2d; x: Single; y: Single; point: PSingle): TKakanStatus; cdecl; external KakanLibrary;
 
-// Loads a Tiled map with its tilesets, templates and pictures. What kakan cannot draw as Tiled does gives a
+// Loads a Tiled map with its tilesets, templates and pictures. A tile that no tileset has gives a
 // warning. A watched level is replaced at a submit, with `KAKAN_EVENT_READY`; or stays, with a warning.
 //
 // Thread: any; the files are read on it. Ownership: the host destroys it, or its context does. Errors: FILE,

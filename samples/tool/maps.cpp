@@ -155,6 +155,8 @@ void render_map(Arguments arguments) {
                 kakan::camera2d(std::min(piece_side, width - left), std::min(piece_side, height - top));
             camera.position[0] = info.frame[0] + float(left);
             camera.position[1] = info.frame[1] + float(top);
+            // What lies halfway between two pixels goes to the later one, as in Tiled.
+            camera.anchor[0] = camera.anchor[1] = 1.0f / 128;
             context.surface().resize(camera.width, camera.height);
             recorder.new_target(flags.target({0, 0, 0, 0}));
             recorder.set_camera(camera);

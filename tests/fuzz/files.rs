@@ -23,10 +23,15 @@ macro_rules! desc {
         $kind {
             struct_size: size_of::<$kind>() as u32,
             $($field: $value,)*
-            // SAFETY: a record of `abi` takes any bytes.
-            ..unsafe { std::mem::zeroed() }
+            ..zeroed()
         }
     };
+}
+
+/// Only for `desc!`.
+fn zeroed<Record>() -> Record {
+    // SAFETY: a record of `abi` takes any bytes.
+    unsafe { std::mem::zeroed() }
 }
 
 fn succeeded(status: Status) -> bool {

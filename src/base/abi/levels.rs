@@ -57,7 +57,7 @@ pub struct LevelInfo {
     pub struct_size: u32,
     /// A `KAKAN_ORIENTATION_` value.
     pub orientation: u32,
-    /// The map's cells. For an infinite map, these are the chunks that had tiles when it was loaded.
+    /// The map's cells. For an infinite map, these are around all the chunks of 16x16 that have had a tile.
     pub first_column: i32,
     pub first_row: i32,
     pub columns: u32,
@@ -165,7 +165,7 @@ pub struct LevelTile {
     pub struct_size: u32,
     pub tileset: u32,
     /// The level's texture and the part of it that shows the tile at the time given, for a sprite. The texture is
-    /// zero for a tile with no picture, and lasts until the level is destroyed or loaded again.
+    /// zero for a tile with no picture, and is another one after the level is loaded again.
     pub texture: Texture,
     pub part: [f32; 4],
     /// Its collision shapes are the objects with these indices.

@@ -21,8 +21,11 @@ const PAGE_SIDE: u32 = 1024;
 const BYTES_PER_TEXEL: u64 = 4;
 /// Pages up to this many texels are kept, however little of them is used.
 const KEPT_TEXELS: u64 = 2 * (PAGE_SIDE * PAGE_SIDE) as u64;
-/// Beyond that, they may hold so many times what a frame uses. Packing wastes up to half.
+/// Beyond that, they may hold so many times what recent frames have used. Packing wastes up to half.
 const SLACK: u64 = 4;
+/// Once a frame's glyphs have so many texels, far more than a screen shows, further ones are drawn small.
+const FRAME_TEXELS: u64 = 16 << 20;
+const SMALL_SIDE: u32 = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GlyphKey {
@@ -42,6 +45,8 @@ pub struct Bitmap {
     pub size: UVec2,
     /// Its top left corner, from the glyph's place on the baseline.
     pub corner: IVec2,
+    /// Less than 1 if it is drawn smaller than it was asked for.
+    pub scale: f32,
     pub is_colored: bool,
 }
 
@@ -50,6 +55,7 @@ pub struct Placed {
     pub texture: Handle,
     pub part: Vec4,
     pub corner: IVec2,
+    pub scale: f32,
     pub is_colored: bool,
     last_frame: u64,
 }
@@ -67,6 +73,8 @@ pub struct Atlas {
     frame: u64,
     /// The area of the different glyphs that this frame has used.
     used_texels: u64,
+    /// The most that a frame has used lately. It halves in about 45 frames.
+    peak_texels: u64,
     pub drawn_glyphs: u32,
 }
 
@@ -86,7 +94,9 @@ impl Atlas {
     /// Called between frames.
     pub fn evict(&mut self, services: &dyn Services) {
         const MOST_GLYPHS: usize = 1 << 16;
-        let allowed = KEPT_TEXELS + SLACK * std::mem::take(&mut self.used_texels);
+        self.peak_texels =
+            std::mem::take(&mut self.used_texels).max(self.peak_texels - self.peak_texels / 64);
+        let allowed = KEPT_TEXELS + SLACK * self.peak_texels;
         self.frame += 1;
         let count = self.pages.len();
         while self.texels() > allowed
@@ -101,21 +111,24 @@ impl Atlas {
         }
     }
 
-    /// `font` owns the pages.
+    /// `font` owns the pages. `rasterize` is told how large the glyph may be, without its border.
     #[inline]
     pub fn get(
         &mut self,
         key: GlyphKey,
         font: Handle,
         services: &dyn Services,
-        rasterize: impl FnOnce() -> Result<Option<Bitmap>>,
+        rasterize: impl FnOnce(u32) -> Result<Option<Bitmap>>,
     ) -> Result<Option<Placed>> {
         let placed = match self.glyphs.get_mut(&key) {
             Some(known) => known,
             None => {
                 self.glyphs.try_reserve(1)?;
-                let placed =
-                    rasterize()?.map(|bitmap| self.add(&bitmap, font, services)).transpose()?;
+                let max_side =
+                    if self.used_texels < FRAME_TEXELS { PAGE_SIDE - 2 } else { SMALL_SIDE };
+                let placed = rasterize(max_side)?
+                    .map(|bitmap| self.add(&bitmap, font, services))
+                    .transpose()?;
                 self.drawn_glyphs = self.drawn_glyphs.wrapping_add(1);
                 self.glyphs.entry(key).or_insert(placed)
             }
@@ -138,17 +151,16 @@ impl Atlas {
         };
         let mut found = self.pages.back_mut().and_then(allocate);
         if found.is_none() {
-            let side = width.max(height).next_power_of_two().max(PAGE_SIDE);
             let shape = TextureShape {
                 is_premultiplied: true,
-                ..TextureShape::flat((side, side), Format::Rgba8)
+                ..TextureShape::flat((PAGE_SIDE, PAGE_SIDE), Format::Rgba8)
             };
             self.pages.try_reserve(1)?;
             let texture =
                 services.create_plain(font, "glyphs", Payload::Texture { shape, pixels: None })?;
             self.pages.push_back(Page {
                 texture,
-                room: AtlasAllocator::new(size2(side as i32, side as i32)),
+                room: AtlasAllocator::new(size2(PAGE_SIDE as i32, PAGE_SIDE as i32)),
             });
             found = self.pages.back_mut().and_then(allocate);
         }
@@ -164,6 +176,7 @@ impl Atlas {
             texture,
             part,
             corner: bitmap.corner,
+            scale: bitmap.scale,
             is_colored: bitmap.is_colored,
             last_frame: u64::MAX,
         })

@@ -137,8 +137,9 @@ impl Pen<'_> {
             };
             let Some(placed) = font.glyph(key, job.group(), self.services)? else { continue };
             let tint = if placed.is_colored { Vec4::ONE.with_w(color.w) } else { color };
-            let axes = Mat2::from_diagonal(placed.part.zw() / screen.scale);
-            let start = self.corner + (place + placed.corner.as_vec2()) / screen.scale;
+            let axes = Mat2::from_diagonal(placed.part.zw() / (screen.scale * placed.scale));
+            let start =
+                self.corner + (place + placed.corner.as_vec2() / placed.scale) / screen.scale;
             let picture = Picture {
                 texture: placed.texture,
                 part: placed.part,

@@ -97,7 +97,7 @@ impl Font {
         services: &dyn Services,
     ) -> Result<Option<Placed>> {
         let mut damage = None;
-        let rasterize = || match guarded(|| self.typeface.rasterize(key)) {
+        let rasterize = |max_side| match guarded(|| self.typeface.rasterize(key, max_side)) {
             Err(cause) if cause.code() == Code::FontBroken => {
                 damage = Some(cause);
                 Ok(None)

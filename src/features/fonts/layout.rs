@@ -23,7 +23,7 @@ pub struct Glyph {
 }
 
 /// Where a caret can stand.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Stop {
     pub offset: u32,
     pub line: u32,

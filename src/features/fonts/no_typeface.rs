@@ -21,7 +21,7 @@ impl Typeface {
         match *self {}
     }
 
-    pub fn rasterize(&mut self, _: GlyphKey) -> Result<Option<Bitmap>> {
+    pub fn rasterize(&mut self, _: GlyphKey, _: u32) -> Result<Option<Bitmap>> {
         match *self {}
     }
 }

@@ -11,6 +11,11 @@ use crate::{
 };
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
+/// The shaper takes quadratic time for some paragraphs.
+const MAX_UNBROKEN_BYTES: usize = 1 << 15;
+/// All that Unicode ends a line or a paragraph with.
+pub const BREAKS: [char; 10] =
+    ['\n', '\r', '\x0B', '\x0C', '\x1C', '\x1D', '\x1E', '\u{85}', '\u{2028}', '\u{2029}'];
 const MAX_LENGTH: f32 = 1e9;
 
 /// All that decides where the glyphs go.
@@ -44,6 +49,13 @@ impl Paragraph {
             length <= MAX_TEXT_BYTES,
             Limit,
             "text has {length} bytes, over the limit of {MAX_TEXT_BYTES}"
+        );
+        let is_broken = length <= MAX_UNBROKEN_BYTES
+            || text.split(BREAKS).all(|line| line.len() <= MAX_UNBROKEN_BYTES);
+        ensure!(
+            is_broken,
+            Limit,
+            "text has over the limit of {MAX_UNBROKEN_BYTES} bytes with no line break"
         );
         ensure!((MAX_LENGTH.recip()..=MAX_LENGTH).contains(&size), InvalidValue, "size is {size}");
         for (value, most, name) in [

@@ -19,11 +19,12 @@ use crate::{
     features::sprites::{Picture, SHADERS},
     frame::{Expansion, TexturedJob, Vec4Bits},
     os::heap,
-    resources::{DrawRange, Filter},
+    resources::Filter,
 };
 
-/// The side of the squares that objects are found by, in pixels.
-const BUCKET_SIDE: f64 = 512.0;
+/// The side of the smallest squares that objects are found by, in pixels.
+const BUCKET_SIDE: f64 = 256.0;
+const SIZE_CLASSES: usize = 40;
 /// A picture repeats at most so often along an axis. Small ones were made larger when they were loaded.
 const MOST_REPEATS: f64 = 256.0;
 const MOST_TILES_IN_VIEW: usize = 1 << 22;
@@ -44,14 +45,17 @@ pub fn milliseconds(seconds: f64) -> i64 {
 pub struct ObjectIndex {
     /// Their indices in the order of drawing.
     drawn: Vec<u32>,
-    /// Places in `drawn`, by the square that has the object's top left corner.
-    buckets: Buckets<Vec<u32>>,
-    /// Those that are larger than such a square.
-    large: Vec<u32>,
+    /// Places in `drawn`, by the square that has the object's top left corner. The squares of each further item
+    /// are twice as large, and an object is in the first whose squares are no smaller than it is.
+    buckets: Vec<Buckets<Vec<u32>>>,
 }
 
-fn bucket_of(pixel: DVec2) -> IVec2 {
-    (pixel / BUCKET_SIDE).floor().as_ivec2()
+fn bucket_side(size_class: usize) -> f64 {
+    BUCKET_SIDE * 2.0_f64.powi(size_class as i32)
+}
+
+fn bucket_of(pixel: DVec2, size_class: usize) -> IVec2 {
+    (pixel / bucket_side(size_class)).floor().as_ivec2()
 }
 
 impl ObjectIndex {
@@ -74,12 +78,13 @@ impl ObjectIndex {
             };
             let [least, greatest] = grown(bounds_of([]), object.placing(&level.grid, tileset, art));
             heap::check_room()?;
-            index.buckets.0.try_reserve(1)?;
-            let list = match (greatest - least).max_element() <= BUCKET_SIDE {
-                true => index.buckets.0.entry(bucket_of(least).to_array()).or_default(),
-                false => &mut index.large,
-            };
-            try_push(list, place)?;
+            let size_class = (0..SIZE_CLASSES - 1)
+                .take_while(|&class| (greatest - least).max_element() > bucket_side(class))
+                .count();
+            index.buckets.resize_with(index.buckets.len().max(size_class + 1), Buckets::default);
+            let buckets = &mut index.buckets[size_class].0;
+            buckets.try_reserve(1)?;
+            try_push(buckets.entry(bucket_of(least, size_class).to_array()).or_default(), place)?;
         }
         Ok(index)
     }
@@ -106,12 +111,11 @@ struct Painter<'a> {
 
 pub fn draw(
     level: &Level,
+    layers: Range<usize>,
     filter: Filter,
     scratch: &mut Scratch,
     job: &mut Expansion<'_>,
 ) -> Result<()> {
-    let DrawRange { first, count, .. } = job.excerpt();
-    let layers = range_of_layers(level, first, count)?;
     let [low, high, flags, _] = job.value(1);
     let time = milliseconds(f64::from_bits(u64::from(high) << 32 | u64::from(low)));
     let tint: Vec4 = bytemuck::cast(job.value(0));
@@ -123,9 +127,9 @@ pub fn draw(
         None => DVec2::ZERO,
     };
     for layer in &level.layers[layers] {
-        let mut outwards =
-            std::iter::successors(Some(layer), |inner| Some(&level.layers[inner.parent? as usize]));
-        if matches!(layer.content, Content::Group { .. }) || !outwards.all(|each| each.is_visible) {
+        if matches!(layer.content, Content::Group { .. })
+            || !level.outwards(layer).all(|each| each.is_visible)
+        {
             continue;
         }
         let offset =
@@ -150,14 +154,6 @@ pub fn draw(
         })?;
     }
     Ok(())
-}
-
-fn range_of_layers(level: &Level, first: u32, count: u32) -> Result<Range<usize>> {
-    let total = level.layers.len();
-    let fits = u64::from(first) + u64::from(count) <= total as u64;
-    ensure!(fits, OutOfRange, "it has {total} layers, so not {count} from layer {first} on");
-    let end = if count == 0 { total } else { (first + count) as usize };
-    Ok(first as usize..end + level.layers[..end].last().map_or(0, Layer::inner_count))
 }
 
 impl Painter<'_> {
@@ -230,17 +226,14 @@ impl Painter<'_> {
         job: &mut Expansion<'_>,
     ) -> Result<()> {
         found.clear();
-        let mut add = |places: &Vec<u32>| {
-            found.try_reserve(places.len())?;
-            found.extend(places);
-            Ok(())
-        };
-        add(&index.large)?;
-        index
-            .buckets
-            .visit([self.seen[0] - BUCKET_SIDE, self.seen[1]].map(bucket_of), |_, places| {
-                add(places)
+        for (size_class, buckets) in index.buckets.iter().enumerate() {
+            let corners = [self.seen[0] - bucket_side(size_class), self.seen[1]];
+            buckets.visit(corners.map(|corner| bucket_of(corner, size_class)), |_, places| {
+                found.try_reserve(places.len())?;
+                found.extend(places);
+                Ok(())
             })?;
+        }
         found.sort_unstable();
         for &place in &*found {
             let object = &self.level.objects[index.drawn[place as usize] as usize];

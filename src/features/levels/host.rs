@@ -22,7 +22,7 @@ use crate::{
         heap::{Room, collect_checked},
         watch::Watch,
     },
-    resources::{Filter, files::Pictures},
+    resources::{DrawRange, Filter, files::Pictures},
 };
 
 /// Files are polled no more often than this.
@@ -43,6 +43,13 @@ pub struct Entry {
     revision: u32,
     /// If it is watched, the map and then each file that it needs.
     files: Vec<PathBuf>,
+    /// Only in a snapshot: whether one of those has been saved since it was read.
+    is_behind: bool,
+    /// Those from before the last reload. The host may have recorded sprites of them before it heard of that.
+    old_textures: Vec<Handle>,
+    /// Whether it was loaded again in this very submit, so that jobs may name layers that are gone.
+    #[serde(skip)]
+    is_fresh: bool,
 }
 
 pub type SavedLevels = Vec<(Handle, Entry)>;
@@ -84,12 +91,16 @@ impl Feature for Levels {
     fn forget(scope: &mut Scope<'_, Self>, handle: Handle) {
         scope.host.watches.remove(handle);
         if let Some(entry) = scope.host.all.remove(handle) {
-            scope.destroy_textures(&entry.level);
+            scope.destroy_textures(&entry.level.textures);
+            scope.destroy_textures(&entry.old_textures);
         }
     }
 
     fn before_submit(scope: &mut Scope<'_, Self>) -> Result<()> {
-        let Levels { watches, last_poll, .. } = scope.host;
+        let Levels { all, watches, last_poll, .. } = scope.host;
+        for &handle in watches.0.keys() {
+            all.get_mut(handle)?.is_fresh = false;
+        }
         if watches.0.is_empty() || last_poll.is_some_and(|last| last.elapsed() < POLL_INTERVAL) {
             return Ok(());
         }
@@ -112,8 +123,11 @@ impl Feature for Levels {
     }
 
     fn expand(scope: &mut Scope<'_, Self>, job: &mut Expansion<'_>) -> Result<()> {
-        let Entry { level, filter, .. } = scope.host.all.get(job.group())?;
-        draw::draw(level, *filter, &mut scope.host.scratch, job)
+        let Entry { level, filter, is_fresh, .. } = scope.host.all.get(job.group())?;
+        let DrawRange { first, count, .. } = job.excerpt();
+        let layers = level.range_of_layers(first, count);
+        let layers = if *is_fresh { layers.unwrap_or_default() } else { layers? };
+        draw::draw(level, layers, *filter, &mut scope.host.scratch, job)
     }
 
     fn save(scope: &mut Scope<'_, Self>) -> Result<Self::Saved> {
@@ -128,9 +142,15 @@ impl Feature for Levels {
                 .map(|entry| entry.level.objects.len() * BYTES_PER_OBJECT)
                 .sum(),
         )?;
-        Ok((collect_checked(
-            scope.host.all.0.iter().map(|(handle, entry)| (*handle, entry.clone())),
-        )?,))
+        let saved = scope.host.all.0.iter().map(|(&handle, entry)| {
+            let is_behind = scope
+                .host
+                .watches
+                .get(handle)
+                .is_ok_and(|files| files.iter().any(Watch::is_behind));
+            (handle, Entry { is_behind, ..entry.clone() })
+        });
+        Ok((collect_checked(saved)?,))
     }
 
     fn make_portable((levels,): &mut Self::Saved) {
@@ -140,13 +160,15 @@ impl Feature for Levels {
     fn restore(scope: &mut Scope<'_, Self>, (levels,): Self::Saved) -> Result<()> {
         for (handle, mut entry) in levels {
             scope.services.check(handle, Kind::Level)?;
-            for &texture in &entry.level.textures {
+            for &texture in entry.level.textures.iter().chain(&entry.old_textures) {
                 scope.services.check(texture, Kind::Texture)?;
             }
             entry.level.prepare()?;
             if !entry.files.is_empty() {
                 let mut watches: Vec<Watch> = entry.files.iter().cloned().map(Watch::new).collect();
-                watches.iter_mut().for_each(Watch::catch_up);
+                if !entry.is_behind {
+                    watches.iter_mut().for_each(Watch::catch_up);
+                }
                 scope.host.watches.insert(handle, watches)?;
             }
             scope.host.all.insert(handle, entry)?;
@@ -156,8 +178,8 @@ impl Feature for Levels {
 }
 
 impl Scope<'_, Levels> {
-    fn destroy_textures(&self, level: &Level) {
-        level.textures.iter().for_each(|&texture| self.services.destroy(texture));
+    fn destroy_textures(&self, textures: &[Handle]) {
+        textures.iter().for_each(|&texture| self.services.destroy(texture));
     }
 
     /// Gives the level its textures, and tells the host of its warnings.
@@ -169,7 +191,7 @@ impl Scope<'_, Levels> {
         for (index, pictures) in textures.into_iter().enumerate() {
             let created =
                 self.services.create_plain(handle, &format!("art {index}"), pictures.into());
-            level.textures.push(created.inspect_err(|_| self.destroy_textures(&level))?);
+            level.textures.push(created.inspect_err(|_| self.destroy_textures(&level.textures))?);
         }
         for warning in warnings {
             let event: Event = Notice::Warning(self.services.about(handle, warning)).into();
@@ -195,7 +217,9 @@ impl Scope<'_, Levels> {
         let entry = self.host.all.get_mut(handle)?;
         entry.revision = entry.revision.wrapping_add(1);
         let old = std::mem::replace(&mut entry.level, level);
-        self.destroy_textures(&old);
+        entry.is_fresh = true;
+        let older = std::mem::replace(&mut entry.old_textures, old.textures);
+        self.destroy_textures(&older);
         Ok(())
     }
 }
@@ -214,10 +238,18 @@ impl dyn Access<Levels> + '_ {
             let add = || {
                 scope.host.all.0.try_reserve(1)?;
                 let level = scope.adopt(handle, loaded)?;
-                scope
-                    .host
-                    .all
-                    .insert(handle, Entry { level, filter, revision: 0, files: Vec::new() })?;
+                scope.host.all.insert(
+                    handle,
+                    Entry {
+                        level,
+                        filter,
+                        revision: 0,
+                        files: Vec::new(),
+                        is_behind: false,
+                        old_textures: Vec::new(),
+                        is_fresh: false,
+                    },
+                )?;
                 if is_watched { scope.watch(handle, files) } else { Ok(()) }
             };
             add().inspect_err(|_| scope.destroy(handle)).map(|()| handle)

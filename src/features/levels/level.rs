@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Property, Tags,
-    buckets::Cells,
+    buckets::{CHUNK, Cells},
     draw::ObjectIndex,
     grid::{Bounds, FARTHEST_CELL, Grid, bounds_of, corners_of},
     placing,
@@ -21,6 +21,8 @@ use crate::{
     resources::Blend,
 };
 
+/// More groups than any file can nest.
+const MAX_DEPTH: usize = 256;
 const UNIT_SQUARE: Bounds = [DVec2::ZERO, DVec2::ONE];
 const ALL_CELLS: [IVec2; 2] = [IVec2::splat(-FARTHEST_CELL), IVec2::splat(FARTHEST_CELL)];
 
@@ -130,12 +132,17 @@ impl Level {
     pub fn prepare(&mut self) -> Result<Option<u32>> {
         self.grid.check()?;
         let mut missing = None;
+        let mut next_object = 0;
         for at in 0..self.layers.len() {
             heap::check_room()?;
             let layer = &self.layers[at];
             let is_nested = layer.parent.is_none_or(|parent| (parent as usize) < at)
                 && layer.inner_count() < self.layers.len() - at;
-            ensure!(is_nested, InvalidValue, "layer {at} is not in its group");
+            ensure!(
+                is_nested && self.outwards(layer).nth(MAX_DEPTH).is_none(),
+                InvalidValue,
+                "layer {at} is not in its group"
+            );
             match &layer.content {
                 Content::Tiles { cells, .. } => {
                     cells.check()?;
@@ -145,7 +152,11 @@ impl Level {
                     }
                 }
                 Content::Objects { objects, keeps_order, .. } => {
-                    let own = self.objects.get(objects.start as usize..objects.end as usize);
+                    let follows = std::mem::replace(&mut next_object, objects.end) == objects.start;
+                    let own = self
+                        .objects
+                        .get(objects.start as usize..objects.end as usize)
+                        .filter(|_| follows);
                     let own = own.ok_or_else(|| {
                         error!(OutOfRange, "the objects of layer {at} are not there")
                     })?;
@@ -223,6 +234,20 @@ impl Level {
         item(&self.layers, index, "layer")
     }
 
+    /// A count of 0 is all from `first` on. A range that ends on a group takes in all of that.
+    pub fn range_of_layers(&self, first: u32, count: u32) -> Result<Range<usize>> {
+        let total = self.layers.len();
+        let fits = u64::from(first) + u64::from(count) <= total as u64;
+        ensure!(fits, OutOfRange, "it has {total} layers, so not {count} from layer {first} on");
+        let end = if count == 0 { total } else { (first + count) as usize };
+        Ok(first as usize..end + self.layers[..end].last().map_or(0, Layer::inner_count))
+    }
+
+    /// A layer, and then the groups that it lies in.
+    pub fn outwards<'a>(&'a self, layer: &'a Layer) -> impl Iterator<Item = &'a Layer> {
+        std::iter::successors(Some(layer), |inner| self.layers.get(inner.parent? as usize))
+    }
+
     pub fn object(&self, index: u32) -> Result<&Object> {
         item(&self.objects, index, "object")
     }
@@ -259,6 +284,13 @@ impl Level {
         ensure!(is_inside, OutOfRange, "the cell {}, {} is outside the map", cell.x, cell.y);
         if tile != 0 {
             self.check_tile(tile)?;
+        }
+        if self.is_infinite && tile != 0 {
+            let chunk = cell & !(CHUNK - 1);
+            let first = IVec2::from(self.first_cell);
+            let end = first.saturating_add_unsigned(self.cell_count.into()).max(chunk + CHUNK);
+            self.first_cell = first.min(chunk).into();
+            self.cell_count = end.wrapping_sub(first.min(chunk)).as_uvec2().into();
         }
         let placing = self.placing_in_cell(tile);
         if let Content::Tiles { cells, reach } = &mut self.layers[layer as usize].content {
@@ -368,11 +400,9 @@ impl Level {
 
     fn has_path(&self, layer: u32, path: &str) -> bool {
         let layer = &self.layers[layer as usize];
-        let mut groups =
-            std::iter::successors(layer.parent, |&group| self.layers[group as usize].parent);
         let rest = path.strip_suffix(&*layer.tags.name).and_then(|rest| {
-            groups.try_fold(rest, |rest, group| {
-                rest.strip_suffix('/')?.strip_suffix(&*self.layers[group as usize].tags.name)
+            self.outwards(layer).skip(1).try_fold(rest, |rest, group| {
+                rest.strip_suffix('/')?.strip_suffix(&*group.tags.name)
             })
         });
         rest == Some("")

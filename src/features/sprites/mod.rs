@@ -134,10 +134,13 @@ impl Sprite {
         )
     }
 
-    /// Stretches only the middle of the part, which is not zero. `borders` are the left, top, right and bottom one
+    /// Stretches only the middle of the part. `borders` are the left, top, right and bottom one
     /// in texels, and each texel of them is drawn `scale` large. Borders that do not fit shrink.
     pub fn record_sliced(&self, recorder: &mut Recorder, borders: Vec4, scale: f32) -> Result<()> {
         let part = self.picture.part;
+        if part.zw() == Vec2::ZERO {
+            return self.record(recorder);
+        }
         let texels = [Vec2::ZERO, borders.xy(), part.zw() - borders.zw(), part.zw()];
         let share =
             (Vec2::splat(scale) / self.size.abs()).min((borders.xy() + borders.zw()).recip());
@@ -152,7 +155,9 @@ impl Sprite {
             };
             let (first_texel, texel_count) = span(&texels);
             let (start, size) = span(&cuts);
-            if texel_count.min(size).min_element() > 0.0 {
+            if size.min_element() > 0.0 {
+                // Where the borders meet, the line between them is stretched.
+                let texel_count = texel_count.max(Vec2::splat(1e-3));
                 let part = Vec4::from((part.xy() + first_texel, texel_count));
                 let place =
                     whole * Affine2::from_mat2_translation(Mat2::from_diagonal(size), start);

@@ -28,7 +28,7 @@ pub(super) fn with_level<T: Outcome>(
     })
 }
 
-/// Loads a Tiled map with its tilesets, templates and pictures. What kakan cannot draw as Tiled does gives a
+/// Loads a Tiled map with its tilesets, templates and pictures. A tile that no tileset has gives a
 /// warning. A watched level is replaced at a submit, with `KAKAN_EVENT_READY`; or stays, with a warning.
 ///
 /// Thread: any; the files are read on it. Ownership: the host destroys it, or its context does. Errors: FILE,

@@ -68,8 +68,8 @@ fn size_of_part(picture: Picture) -> Result<Vec2> {
     size_of_texture(picture.texture)
 }
 
-/// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures are one draw, in
-/// any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
+/// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures share their
+/// draws, in any order. Unless the state has a shader, `KAKAN_BLEND_OFF` counts as `KAKAN_BLEND_ALPHA`.
 ///
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 #[unsafe(no_mangle)]

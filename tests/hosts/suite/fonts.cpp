@@ -37,6 +37,11 @@ CASE(draws, a_glyph_has_the_size_and_place_that_its_font_gives_it) {
         CHECK(is_near(ink[0], 10 + 201 * unit, 1.2) && is_near(ink[2], 10 + 1339 * unit, 1.2));
         CHECK(is_near(ink[1], 5 + 408 * unit, 1.2) && is_near(ink[3], 5 + 1901 * unit, 1.2));
     }
+    // This dash is 2 ems long, and so wider than a page of the atlas. Its right end is at 1280.
+    const kakan::Font with_dash(scene.context, noto_sans);
+    const kakan_paragraph dash = with_dash.paragraph("⸺", -1200, -450, 640);
+    const auto end = ink_of(show_text(scene, dash))[2];
+    CHECK(end > 30 && end < -1200 + kakan::measure(dash).text_width + 2);
     // Far beyond the size of any texture, the left stem covers the view.
     CHECK_SAME(show_text(scene, font.paragraph("H", -1400, -5000, 10000)), Picture(128, 128, white), 1);
 }
@@ -91,6 +96,7 @@ CASE(draws, fallbacks_give_chinese_and_emoji_in_colour) {
     const Picture drawn = show_text(scene, face);
     CHECK(std::count_if(drawn.pixels.begin(), drawn.pixels.end(),
                         [](Color pixel) { return pixel.r > 220 && pixel.g > 160 && pixel.b < 110; }) > 700);
+    CHECK(is_near(width_of(font, "⚡"), width_of(font, "😀")));
     CHECK(is_near(width_of(font, "👨‍👩‍👧"), width_of(font, "😀")));
 }
 
@@ -138,6 +144,9 @@ CASE(null, lines_are_wrapped_aligned_and_measured_to_the_caret) {
     CHECK(is_at(3, 100, 0));
     paragraph.align = KAKAN_ALIGN_JUSTIFY, paragraph.text = "a bc defgh";
     CHECK(is_at(4, 100, 0));
+    paragraph.align = KAKAN_ALIGN_LEFT, paragraph.text = "eighteen   x";
+    for (uint32_t offset = 0; offset < 12; offset++)
+        CHECK_EQ(kakan::caret_at(paragraph, offset).next, offset + 1);
     paragraph.origin[0] = 0.5f, paragraph.text = "";
     CHECK(is_at(0, -50, 0));
 }
@@ -196,6 +205,8 @@ CASE(null, bad_text_and_damaged_fonts_are_named_errors) {
     CHECK_THROWS(scene.recorder.paragraph(font.paragraph("a", 0, 0, -1)), KAKAN_ERROR_INVALID_VALUE, "size");
     const std::string huge((1 << 20) + 1, 'a');
     CHECK_THROWS(kakan::measure(font.paragraph(huge.c_str(), 0, 0, 9)), KAKAN_ERROR_LIMIT, "1048577 bytes");
+    CHECK_THROWS(kakan::measure(font.paragraph(huge.c_str() + 1, 0, 0, 9)), KAKAN_ERROR_LIMIT,
+                 "no line break");
     CHECK_EQ(kakan::measure(font.paragraph("a\u2029א\x1C"
                                            "b\u0085c",
                                            0, 0, 9))

@@ -132,6 +132,29 @@ CASE(null, cells_and_objects_of_an_isometric_level_are_on_the_screen) {
     CHECK((level.pixel_to_cell(48, 9) == std::array{1, 0} && level.pixel_to_cell(34, 9) == std::array{0, 0}));
 }
 
+CASE(null, shapes_on_an_isometric_tileset_and_properties_of_old_json_are_read) {
+    Scene scene(4, 4);
+    write_picture("maps/block.png", Picture(32, 40, red));
+    write_text(
+        "maps/set.json",
+        R"({"tilewidth": 32, "tileheight": 40, "image": "block.png", "tileproperties": {"0": {"hard": true}},
+        "grid": {"orientation": "isometric", "width": 32, "height": 16},
+        "tiles": {"0": {"objectgroup": {"objects": [{"width": 16, "height": 16}]}}}})");
+    write_text("crate.tx",
+               "<template><tileset firstgid='1' source='maps/set.json'/><object gid='1'/></template>");
+    write_text(
+        "maps/map.tmx",
+        "<map orientation='isometric' width='1' height='1' tilewidth='32' tileheight='16'><tileset firstgid='5' "
+        "source='set.json'/><objectgroup><object name='A & B' template='../crate.tx'/></objectgroup></map>");
+    const kakan::TiledLevel level(scene.context, "maps/map.tmx");
+    CHECK_EQ(listed(level.points(level.tile(5).first_shape)), "16,24 32,32 16,40 0,32 ");
+    CHECK(level.info().tileset_count == 1 && level.object(0).tile == 5);
+    CHECK_EQ(level.property(KAKAN_LEVEL_ITEM_OBJECT, *level.find(KAKAN_LEVEL_ITEM_OBJECT, "A & B"), "hard")
+                 .value()
+                 .number,
+             1);
+}
+
 CASE(null, a_layer_gives_a_tile_map_with_masks) {
     Scene scene(4, 4);
     kakan::TiledLevel level(scene.context,

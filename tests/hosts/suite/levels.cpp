@@ -56,7 +56,8 @@ CASE(draws, a_level_has_no_seams_and_no_bleeding_at_any_zoom) {
 CASE(draws, a_frame_has_only_the_tiles_and_objects_in_view) {
     Scene scene(16, 16);
     std::string objects;
-    for (int at = 0; at < 2000; at++) objects += text("<object gid='3' x='", at * 1000, "' y='4'/>");
+    for (int at = 0; at < 2000; at++)
+        objects += text("<object gid='3' x='", at * 1000, "' y='4' width='", at % 2 ? 900 : 4, "'/>");
     kakan::TiledLevel level(
         scene.context, write_map(1, 1, four_colors() + "<layer/><objectgroup>" + objects + "</objectgroup>",
                                  "orientation='orthogonal' infinite='1'"));
@@ -66,7 +67,7 @@ CASE(draws, a_frame_has_only_the_tiles_and_objects_in_view) {
     CHECK(scene.stats().jobs < 40);
 
     kakan_camera2d far_away = camera_of(scene);
-    far_away.zoom = 1e-9f;
+    far_away.zoom = 1e-9f, far_away.anchor[0] = far_away.anchor[1] = 8;
     start_flat(scene, far_away);
     scene.recorder.draw(level);
     scene.frame();
@@ -153,8 +154,15 @@ CASE(draws, a_watched_level_follows_its_files_and_outlives_a_bad_save) {
     Scene scene(4, 4);
     const kakan::TiledLevel level(scene.context, write_map(1, 1, four_colors() + tile_layer(1, 1, "1")),
                                   KAKAN_LEVEL_WATCH);
+    // The sprite is recorded before the submit that loads the level again.
+    const auto show = [&] {
+        start_flat(scene);
+        scene.recorder.sprite(sprite_at(level.tile(1).texture, 0, 0, 1, 1));
+        scene.recorder.level(level.job());
+        return scene.frame().at(1, 1);
+    };
     const auto frames_until = [&](const std::function<bool(Color)>& is_done) {
-        for (int tries = 0; !is_done(show_level(scene, level).at(1, 1)); tries++) {
+        for (int tries = 0; !is_done(show()); tries++) {
             CHECK(tries < 3000);
             std::this_thread::sleep_for(std::chrono::milliseconds(10));
         }

@@ -190,7 +190,8 @@ CASE(draws, a_nine_slice_keeps_its_corners) {
     start_flat(scene);
     scene.recorder.nine_slice(sprite_at(frame, 0, 0, 24, 16), {1, 1, 1, 1}, 2);
     scene.recorder.nine_slice(sprite_at(frame, 26, 0, 2, 2), {1, 1, 1, 1}, 3);
-    Picture expected(32, 16, black);
+    scene.recorder.nine_slice(sprite_at({}, 26, 4, 5, 7), {1, 1, 1, 1});
+    Picture expected = Picture(32, 16, black).fill(26, 4, 5, 7, white);
     expected.fill(0, 0, 24, 16, green)
         .fill(2, 2, 20, 12, blue)
         .fill(0, 0, 2, 2, red)

@@ -87,6 +87,12 @@ fn open(face: &Face) -> Result<skrifa::FontRef<'_>> {
     } else if font.outline_glyphs().format().is_none() && !has_colors(&font) {
         return Err(broken("it has neither outlines nor colour pictures"));
     }
+    let has_only_gradients = font.colr().is_ok_and(|colors| colors.num_base_glyph_records() == 0);
+    ensure!(
+        !has_only_gradients,
+        Unsupported,
+        "its colours are in COLR version 1; use its edition with version 0, CBDT or sbix"
+    );
     Ok(font)
 }
 

@@ -3,7 +3,7 @@
 use glam::{IVec2, UVec2};
 use swash::{
     FontRef,
-    scale::{Render, Source, StrikeWith, image::Content},
+    scale::{Render, ScaleContext, Scaler, Source, StrikeWith, image::Content},
     zeno::{Join, Stroke, Vector},
 };
 
@@ -15,40 +15,49 @@ use crate::{
     os::heap::Room,
 };
 
-/// With its clear border, a glyph fits a texture that every device has.
-const MAX_SIDE: u32 = 2046;
 /// Only a damaged font has a glyph of more ems than this, or a picture that is to be magnified so often.
 const MOST_EMS: f32 = 16.0;
+/// How large a glyph that is a picture may be.
+const PICTURE_EMS: f32 = 1.5;
 /// Small text is fitted to the rows of pixels, which makes it sharper.
 const MAX_HINTED_SIZE: f32 = 32.0;
 
+fn scaler_for<'a>(
+    context: &'a mut ScaleContext,
+    font: FontRef<'a>,
+    size: f32,
+    weight: f32,
+) -> Scaler<'a> {
+    // The context still has the coordinates of the last face.
+    let builder =
+        context.builder(font).normalized_coords([0_i16; 0]).variations([("wght", weight)]);
+    builder.size(size).hint(size <= MAX_HINTED_SIZE).build()
+}
+
 impl Typeface {
-    /// `None` if it has no ink. A colour glyph has no outline.
-    pub fn rasterize(&mut self, key: GlyphKey) -> Result<Option<Bitmap>> {
+    /// `None` if it has no ink. A colour glyph has no outline. One that would be over `max_side` is drawn smaller.
+    pub fn rasterize(&mut self, key: GlyphKey, max_side: u32) -> Result<Option<Bitmap>> {
         let weight = f32::from(self.weight());
         let loaded = &self.faces[usize::from(key.face)];
         let font = FontRef { data: &loaded.face.file, offset: loaded.offset, key: loaded.key };
         let [size, outline] = [key.size, key.outline].map(f32::from_bits);
-        let mut scaler = self
-            .scaling
-            .builder(font)
-            .size(size)
-            .hint(size <= MAX_HINTED_SIZE)
-            .variations([("wght", weight)])
-            .build();
-
+        let mut scaler = scaler_for(&mut self.scaling, font, size, weight);
         let layers = scaler.scale_color_outline(key.id);
         let strike = font.color_strikes().find_by_nearest_ppem(size as u16, key.id);
         if outline > 0.0 && (layers.is_some() || strike.is_some()) {
             return Ok(None);
         }
         let bounds = layers.or_else(|| scaler.scale_outline(key.id)).map(|path| path.bounds());
-        let side =
-            bounds.map_or(size, |bounds| bounds.width().max(bounds.height())) + 2.0 * outline;
+        let side = bounds.map_or(PICTURE_EMS * size, |bounds| bounds.width().max(bounds.height()))
+            + 2.0 * outline;
         let is_sane = side <= (size * MOST_EMS).max(MOST_EMS)
             && strike.is_none_or(|strike| size <= f32::from(strike.ppem()) * MOST_EMS);
         ensure!(is_sane, FontBroken, "its glyph {} is absurdly large", key.id);
-        Room::for_bytes(16 * (side * side) as usize)?;
+        // Rounding may add a pixel on each side.
+        let scale = ((max_side - 4) as f32 / side).min(1.0);
+        let outline = outline * scale;
+        let mut scaler = scaler_for(&mut self.scaling, font, size * scale, weight);
+        Room::for_bytes(16 * (side * scale).powi(2) as usize)?;
 
         let mut render = Render::new(&[
             Source::ColorOutline(0),
@@ -66,7 +75,7 @@ impl Typeface {
             return Ok(None);
         };
         let (width, height) = (image.placement.width, image.placement.height);
-        let size = UVec2::new(width, height).min(UVec2::splat(MAX_SIDE)) + 2;
+        let size = UVec2::new(width, height).min(UVec2::splat(max_side)) + 2;
         let is_colored = image.content == Content::Color;
         let is_premultiplied = matches!(image.source, Source::ColorOutline(_));
         let channels = if is_colored { 4 } else { 1 };
@@ -83,6 +92,6 @@ impl Typeface {
             }
         }
         let corner = IVec2::new(image.placement.left, -image.placement.top) - 1;
-        Ok(Some(Bitmap { texels, size, corner, is_colored }))
+        Ok(Some(Bitmap { texels, size, corner, scale, is_colored }))
     }
 }

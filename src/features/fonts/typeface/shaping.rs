@@ -11,16 +11,15 @@ use super::{Typeface, family_of};
 use crate::{
     abi,
     error::Result,
-    features::fonts::{Layout, Stop, Style, layout::Glyph},
+    features::fonts::{Layout, Stop, Style, layout::Glyph, paragraph::BREAKS},
     os::heap::Room,
 };
 
 const SPACES_PER_TAB: u16 = 4;
 /// The most memory that shaping takes for each byte of text.
 const BYTES_PER_BYTE: usize = 1024;
-/// All that Unicode ends a line or a paragraph with.
-const BREAKS: [char; 10] =
-    ['\n', '\r', '\x0B', '\x0C', '\x1C', '\x1D', '\x1E', '\u{85}', '\u{2028}', '\u{2029}'];
+/// The characters below U+10000 that Unicode shows as emoji by default.
+const OLD_EMOJI: &str = "⌚⌛⏩⏪⏫⏬⏰⏳◽◾☔☕♈♉♊♋♌♍♎♏♐♑♒♓♿⚓⚡⚪⚫⚽⚾⛄⛅⛎⛔⛪⛲⛳⛵⛺⛽✅✊✋✨❌❎❓❔❕❗➕➖➗➰➿⬛⬜⭐⭕";
 
 /// Each paragraph with its offset. A break at the end starts an empty one.
 fn paragraphs(text: &str) -> impl Iterator<Item = (usize, &str)> {
@@ -36,7 +35,9 @@ fn paragraphs(text: &str) -> impl Iterator<Item = (usize, &str)> {
 
 /// Whether a reader expects a character in colour, although a font for text may have it in black.
 fn is_emoji(character: &str) -> bool {
-    let is_pictograph = character.starts_with(|first| ('\u{1F000}'..='\u{1FAFF}').contains(&first));
+    let is_pictograph = character.starts_with(|first| {
+        ('\u{1F000}'..='\u{1FAFF}').contains(&first) || first >= '⌚' && OLD_EMOJI.contains(first)
+    });
     character.contains('\u{FE0F}') || is_pictograph && !character.contains('\u{FE0E}')
 }
 
@@ -61,6 +62,29 @@ fn add_stops(
             stops.push((Stop { offset: (paragraph.0 + offset) as u32, line, x }, offset == end));
         }
     }
+}
+
+/// Leaves stops only between characters, since a font may draw a letter and its accent as two clusters. Spaces that
+/// a wrap has swallowed get the stop before them. Two stops that are within `tolerance` become one.
+fn one_for_each_character(text: &str, mut found: Vec<(Stop, bool)>, tolerance: f32) -> Vec<Stop> {
+    found.sort_by_key(|(stop, is_end)| (stop.offset, *is_end));
+    let mut found = found.into_iter().map(|each| each.0).peekable();
+    let mut stops: Vec<Stop> = Vec::new();
+    for offset in text
+        .grapheme_indices(true)
+        .map(|each| each.0)
+        .chain([text.len()])
+        .map(|offset| offset as u32)
+    {
+        while found.next_if(|stop| stop.offset < offset).is_some() {}
+        if found.peek().is_none_or(|stop| stop.offset != offset) {
+            stops.push(Stop { offset, ..stops.last().copied().unwrap_or_default() });
+        }
+        stops.extend(std::iter::from_fn(|| found.next_if(|stop| stop.offset == offset)));
+    }
+    stops
+        .dedup_by(|a, b| (a.offset, a.line) == (b.offset, b.line) && (a.x - b.x).abs() < tolerance);
+    stops
 }
 
 /// What the alignment of a line depends on.
@@ -100,23 +124,9 @@ impl Typeface {
                 .iter_mut()
                 .for_each(|glyph| glyph.position.x += shift_of(line));
         }
-        // A font may draw a letter and its accent as two clusters, between which no caret stands.
-        let mut boundaries =
-            text.grapheme_indices(true).map(|each| each.0).chain([text.len()]).peekable();
-        stops.sort_by_key(|(stop, is_end)| (stop.offset, *is_end));
-        stops.retain(|(stop, _)| {
-            while boundaries.next_if(|&boundary| boundary < stop.offset as usize).is_some() {}
-            boundaries.peek() == Some(&(stop.offset as usize))
-        });
-        stops.dedup_by(|(a, _), (b, _)| {
-            (a.offset, a.line) == (b.offset, b.line) && (a.x - b.x).abs() < 0.01 * style.size
-        });
-        layout.stops = stops
-            .iter()
-            .map(|&(stop, _)| Stop { x: stop.x + shift_of(&lines[stop.line as usize]), ..stop })
-            .collect();
-        if layout.stops.is_empty() {
-            layout.stops.push(Stop { offset: 0, line: 0, x: 0.0 });
+        layout.stops = one_for_each_character(text, stops, 0.01 * style.size);
+        for stop in &mut layout.stops {
+            stop.x += shift_of(&lines[stop.line as usize]);
         }
         Ok(layout)
     }

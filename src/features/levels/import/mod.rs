@@ -162,9 +162,14 @@ fn color_of(text: &str) -> [f32; 4] {
 }
 
 impl Importer<'_> {
-    /// `path` is from the map's folder.
+    /// The one path of a file that may be named in several ways. `path` is from the map's folder.
+    fn whole_path(&self, path: &Path) -> PathBuf {
+        cleaned(&self.map_folder.join(path))
+    }
+
     fn read_file(&mut self, path: &Path) -> Result<Vec<u8>> {
-        let bytes = (self.read)(&cleaned(&self.map_folder.join(path)))?;
+        let path = self.whole_path(path);
+        let bytes = (self.read)(&path)?;
         self.count(bytes.len())?;
         Ok(bytes)
     }

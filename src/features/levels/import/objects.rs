@@ -9,7 +9,7 @@ use crate::{
     fallible::{try_push, try_to_vec},
     features::{
         levels::{
-            grid::{Grid, Orientation, corners_of},
+            grid::{Grid, corners_of},
             level::Object,
         },
         tiles::tiled::{self, Node, broken},
@@ -88,16 +88,16 @@ impl Importer<'_> {
         })
     }
 
-    /// A tile's shapes lie flat on its picture, whatever the map is. Its template is not followed to a tileset,
-    /// which might lead in a circle.
+    /// Its template is not followed to a tileset, which might lead in a circle.
     pub(super) fn collision_shape(
         &mut self,
         node: &Node<'_>,
+        ground: &Grid,
         folder: Folder<'_>,
     ) -> Result<Object> {
         let base = self.template(node, folder, false)?;
         let shape = Object { tile: 0, ..self.unplaced(node, folder, base)? };
-        Ok(self.placed(shape, &Grid { orientation: Orientation::Orthogonal, ..self.level.grid }))
+        Ok(self.placed(shape, ground))
     }
 
     pub(super) fn add_object(

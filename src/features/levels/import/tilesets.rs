@@ -6,7 +6,10 @@ use crate::{
     error::{Result, ensure},
     fallible::try_push,
     features::{
-        levels::tileset::{Art, Sheet, Tile, Tileset},
+        levels::{
+            grid::{Grid, Orientation},
+            tileset::{Art, Sheet, Tile, Tileset},
+        },
         tiles::tiled::{self, Node, broken},
     },
 };
@@ -97,7 +100,7 @@ impl Importer<'_> {
                         tiled::parse(&file, "tileset", |node| self.tileset(node, folder_of(&path)))
                     })
                     .map_err(|error| error.about(format_args!("its tileset {path:?}")))?;
-                self.tileset_files.insert(path, first_id);
+                self.tileset_files.insert(self.whole_path(&path), first_id);
                 tileset
             }
         };
@@ -106,7 +109,9 @@ impl Importer<'_> {
 
     /// The first id of the tileset that a template names. One that the map lacks is added after the others.
     pub(super) fn first_id_for(&mut self, node: &Node<'_>, folder: Folder<'_>) -> Result<u32> {
-        if let Some(&known) = self.tileset_files.get(&folder.resolve(node.string("source"))?) {
+        if let Some(&known) =
+            self.tileset_files.get(&self.whole_path(&folder.resolve(node.string("source"))?))
+        {
             return Ok(known);
         }
         let first_id = self.level.tilesets.last().map_or(1, |last| {
@@ -130,26 +135,67 @@ impl Importer<'_> {
             keeps_aspect: node.string("fillmode") == "preserve-aspect-fit",
             ..Tileset::default()
         };
+        let ground = self.ground_of(node)?;
         for each in node.all("tile") {
             let number: u32 = each.whole("id")?;
             let tile = self
-                .tile(each, folder)
+                .tile(each, tileset.sheet.as_ref(), &ground, folder)
                 .map_err(|error| error.about(format_args!("tile {number}")))?;
             tileset.tiles.insert(number, tile);
+        }
+        // JSON from before Tiled 1.2 has these apart.
+        for each in node.all("tileproperties") {
+            let properties = self.tags(each, folder)?.properties;
+            tileset.tiles.entry(each.whole("id")?).or_default().tags.properties = properties;
         }
         Ok(tileset)
     }
 
-    fn tile(&mut self, node: &Node<'_>, folder: Folder<'_>) -> Result<Tile> {
+    /// The grid that a tileset's collision shapes are drawn on. An isometric one has a single cell.
+    fn ground_of(&self, node: &Node<'_>) -> Result<Grid> {
+        let flat = Grid { orientation: Orientation::Orthogonal, ..self.level.grid };
+        let Some(grid) =
+            node.child("grid").filter(|grid| grid.string("orientation") == "isometric")
+        else {
+            return Ok(flat);
+        };
+        let grid = Grid {
+            orientation: Orientation::Isometric,
+            cell_size: [grid.whole("width")?, grid.whole("height")?],
+            rows: 1,
+            ..flat
+        };
+        Ok(if grid.check().is_ok() { grid } else { flat })
+    }
+
+    fn tile(
+        &mut self,
+        node: &Node<'_>,
+        sheet: Option<&Sheet>,
+        ground: &Grid,
+        folder: Folder<'_>,
+    ) -> Result<Tile> {
         self.count(size_of::<Tile>())?;
+        let art = self.picture(node, folder)?.and_then(|picture| cropped(node, picture));
+        // An isometric cell lies at the bottom of the picture.
+        let height = sheet
+            .map(|sheet| sheet.first)
+            .or(art)
+            .filter(|_| ground.orientation == Orientation::Isometric);
+        let lowering = height.map_or(0.0, |art| f64::from(art.size[1]) - ground.size().y);
         let first_shape = self.shapes.len() as u32;
         for shape in node.all("objectgroup").flat_map(|group| group.all("object")) {
-            let shape = self.collision_shape(shape, folder)?;
+            let mut shape = self.collision_shape(shape, ground, folder)?;
+            shape
+                .points
+                .iter_mut()
+                .chain([&mut shape.position])
+                .for_each(|point| point[1] += lowering);
             try_push(&mut self.shapes, shape)?;
         }
         Ok(Tile {
             tags: self.tags(node, folder)?,
-            art: self.picture(node, folder)?.and_then(|picture| cropped(node, picture)),
+            art,
             frames: frames_of(node)?,
             shapes: first_shape..self.shapes.len() as u32,
         })

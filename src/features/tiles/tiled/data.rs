@@ -96,10 +96,12 @@ impl<'n, 'a> Blocks<'n, 'a> {
 
     /// Each block's area, and its global ids row by row.
     pub fn decoded(&self) -> impl Iterator<Item = Result<(Area, Vec<u32>)>> {
-        self.blocks.iter().map(|&(area, block)| {
-            let ids = match block.get("encoding").unwrap_or(self.data.string("encoding")) {
+        let [encoding, compression] =
+            ["encoding", "compression"].map(|name| self.data.string(name));
+        self.blocks.iter().map(move |&(area, block)| {
+            let ids = match block.get("encoding").unwrap_or(encoding) {
                 "" | "csv" => read_csv(&block.text, area),
-                "base64" => unpack(&block.text, self.data.string("compression"), area),
+                "base64" => unpack(&block.text, compression, area),
                 other => Err(broken(format!("the encoding \"{other:.40}\" is unknown"))),
             };
             Ok((area, ids?))

@@ -90,14 +90,16 @@ fn element<'a>(tag: &'a str, json: &'a str, depth: usize) -> Result<Node<'a>> {
     for (name, value) in members(json)? {
         let name = text_of(name)?;
         let list = |into: &mut Node<'a>, tag: &'a str| {
-            members(value)?.into_iter().try_for_each(|(key, item)| {
-                let mut child = element(tag, item, depth + 1)?;
-                // Before Tiled 1.2, tiles are an object with their ids for names.
-                if !key.is_empty() {
-                    child.set("id", text_of(key)?)?;
-                }
-                into.add(child)
-            })
+            members(value)?.into_iter().filter(|each| each.1.starts_with('{')).try_for_each(
+                |(key, item)| {
+                    let mut child = element(tag, item, depth + 1)?;
+                    // Before Tiled 1.2, tiles are an object with their ids for names.
+                    if !key.is_empty() {
+                        child.set("id", text_of(key)?)?;
+                    }
+                    into.add(child)
+                },
+            )
         };
         match (&*name, value.as_bytes()[0]) {
             (_, b'n') => {}
@@ -117,6 +119,15 @@ fn element<'a>(tag: &'a str, json: &'a str, depth: usize) -> Result<Node<'a>> {
                 block.set("encoding", if is_list { "csv" } else { "base64" })?;
                 block.text =
                     if is_list { value[1..value.len() - 1].into() } else { text_of(value)? };
+            }
+            ("tileproperties", b'{') => {
+                for (id, own) in members(value)?.into_iter().filter(|each| each.1.starts_with('{'))
+                {
+                    let mut tile = Node::new("tileproperties");
+                    tile.set("id", text_of(id)?)?;
+                    tile.add(properties(own, depth + 1)?)?;
+                    node.add(tile)?;
+                }
             }
             ("properties", b'[' | b'{') => node.add(properties(value, depth + 1)?)?,
             (name, b'[') if let Some((tag, item)) = pair_for(name, &LISTS) => {
@@ -142,7 +153,7 @@ fn element<'a>(tag: &'a str, json: &'a str, depth: usize) -> Result<Node<'a>> {
 const LISTS: [(&str, &str); 3] =
     [("animation", "frame"), ("polygon", "point"), ("polyline", "point")];
 /// Objects that become a child.
-const PARTS: [&str; 5] = ["objectgroup", "tileoffset", "tileset", "object", "text"];
+const PARTS: [&str; 6] = ["grid", "objectgroup", "tileoffset", "tileset", "object", "text"];
 /// Booleans that become an empty child.
 const MARKS: [&str; 3] = ["ellipse", "point", "capsule"];
 
@@ -195,6 +206,9 @@ fn properties(json: &str, depth: usize) -> Result<Node<'_>> {
 
 fn typed_property<'a>(tag: &'a str, json: &'a str, depth: usize) -> Result<Node<'a>> {
     let mut node = Node::new(tag);
+    if !json.starts_with('{') {
+        return with_value(node, json, depth);
+    }
     let mut given = r#""""#;
     for (name, value) in members(json)? {
         match text_of(name)? {

@@ -17,7 +17,8 @@ fn unescape(text: &str) -> Result<Cow<'_, str>> {
     if text.contains('&') {
         Room::for_bytes(text.len())?;
     }
-    quick_xml::escape::unescape(text).map_err(broken)
+    // Scripts that write maps may leave a bare "&" in a name.
+    Ok(quick_xml::escape::unescape(text).unwrap_or(text.into()))
 }
 
 fn open<'a>(file: &'a str, element: &BytesStart<'_>) -> Result<Node<'a>> {
