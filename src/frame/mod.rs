@@ -66,7 +66,7 @@ pub use light::{Lamp, Light, LightValues};
 pub use own_draws::OwnShaders;
 pub use plan::*;
 pub use planner::{Planner, Scene};
-pub use recorder::{Job, Recorder, SERIAL, StateMatrix, TexturedJob, TexturedShaders};
+pub use recorder::{Job, Recorder, Rectangle, SERIAL, StateMatrix, TexturedJob, TexturedShaders};
 pub use recording::*;
 pub use saved::{SavedRecorder, SavedRecording};
 pub use scheduling::{Candidate, Choices, Scheduling, TaskJob};

@@ -26,7 +26,7 @@ impl<'a> Kakan<'a> {
 }
 
 /// Starts a target on the surface, under a camera whose top left corner is at `position`.
-pub fn begin(session: &Session<'_>, position: [f32; 2]) -> Result<()> {
+pub fn begin(session: &Session<'_>, size: u32, position: [f32; 2]) -> Result<()> {
     let Session { api, recorder, .. } = *session;
     // SAFETY: zero is valid in the descriptors.
     unsafe {
@@ -38,7 +38,7 @@ pub fn begin(session: &Session<'_>, position: [f32; 2]) -> Result<()> {
             api,
             state_set_camera2d(
                 recorder,
-                &desc!(Camera2d { width: SIZE, height: SIZE, position: position })
+                &desc!(Camera2d { width: size, height: size, position: position })
             )
         );
     }
@@ -48,7 +48,7 @@ pub fn begin(session: &Session<'_>, position: [f32; 2]) -> Result<()> {
 impl Contender<[Mover]> for Kakan<'_> {
     fn record(&mut self, movers: &[Mover]) -> Result<()> {
         let Session { api, recorder, .. } = self.session;
-        begin(&self.session, [0.0; 2])?;
+        begin(&self.session, SIZE, [0.0; 2])?;
         let is_sorted = self.textures.len() > 1;
         // SAFETY: zero is valid in the sprite, and its tint has four floats.
         unsafe {

@@ -12,7 +12,7 @@ use std::{
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{SIZE, kakan::begin};
+use super::kakan::begin;
 use crate::{
     abi::*,
     api::{Functions, call, desc},
@@ -20,6 +20,7 @@ use crate::{
     session::Session,
 };
 
+const SIZE: u32 = 1024;
 const SIDES: [usize; 2] = [128, 4096];
 const ROUNDS: usize = 9;
 const FRAMES: u32 = 100;
@@ -52,7 +53,7 @@ fn load(session: &Session<'_>, folder: &Path, side: usize) -> Result<(Level, f64
 fn frame_cost(session: &Session<'_>, level: Level) -> Result<f64> {
     let start = own_cpu();
     for frame in 0..FRAMES {
-        begin(session, [frame as f32 * 7.3; 2])?;
+        begin(session, SIZE, [frame as f32 * 7.3; 2])?;
         // SAFETY: both pointers may be null.
         unsafe {
             call!(session.api, job_draw(session.recorder, Visual { id: level.id }, null(), null()))

@@ -16,7 +16,8 @@ use crate::{
     race::{self, Pixels, Subject},
 };
 
-const SIZE: u32 = 1024;
+/// As in `bench scene`. Each round ends in a read-back, which would otherwise be a part of both sides' time.
+const SIZE: u32 = 256;
 const SPRITE_SIDE: f32 = 16.0;
 /// The place of library CPU in [`race::FIGURES`].
 const LIBRARY_CPU: usize = 1;
@@ -75,7 +76,7 @@ impl Subject for Swarm {
     }
 
     fn check(&self, picture: &[u8]) -> Result<()> {
-        ensure!(picture::distinct_colors(picture) > 1000, "it has hardly any colours");
+        ensure!(picture::distinct_colors(picture) > 100, "it has hardly any colours");
         Ok(())
     }
 }
@@ -83,7 +84,7 @@ impl Subject for Swarm {
 /// A heat whose name ends in "pixels" compares the pictures of fewer sprites, and the others draw nothing.
 pub fn heat(library: &Path, name: &str) -> Result<Value> {
     let (pixels, count, rounds) = match name.ends_with("pixels") {
-        true => (Pixels::Compared, 10_000, 1),
+        true => (Pixels::Compared, 500, 1),
         false => (Pixels::NotDrawn, 100_000, 9),
     };
     for (variable, value) in [

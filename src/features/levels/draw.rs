@@ -212,7 +212,8 @@ impl Painter<'_> {
                 *known = (tile, self.sprite_of_tile(tile));
             }
             if let Some(mut sprite) = known.1 {
-                sprite.transform.w_axis += Vec4::from((grid.foot(cell).as_vec2(), 0.0, 0.0));
+                let foot = grid.foot(cell).as_vec2();
+                sprite.transform[2] += Vec4::new(0.0, foot.x, foot.y, 0.0);
                 job.add_textured(&SHADERS, sprite)?;
             }
         }

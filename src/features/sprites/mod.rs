@@ -5,7 +5,7 @@
 mod camera;
 mod shapes;
 
-use glam::{Affine2, Mat2, Mat4, Vec2, Vec4, Vec4Swizzles};
+use glam::{Affine2, Mat2, Vec2, Vec4, Vec4Swizzles};
 
 pub use self::{
     camera::Camera,
@@ -13,7 +13,7 @@ pub use self::{
 };
 use crate::{
     error::Result,
-    frame::{Recorder, TexturedJob, TexturedShaders},
+    frame::{Recorder, Rectangle, TexturedJob, TexturedShaders},
     handle::{Handle, Kind},
     resources::{AttributeFormat, Filter, Format, MeshData, Payload, TextureShape},
     shader::Source,
@@ -78,17 +78,16 @@ impl Picture {
     /// The job that shows the picture where `place` puts the unit square.
     #[inline(always)]
     pub fn job(self, place: Affine2) -> TexturedJob {
-        let flat = |vector: Vec2, w: f32| Vec4::new(vector.x, vector.y, 0.0, w);
+        let [across, down, start] = place.to_cols_array_2d();
         TexturedJob {
             mesh: SQUARE,
             texture: self.texture.non_null().unwrap_or(WHITE),
             filter: self.filter,
-            transform: Mat4::from_cols(
-                flat(place.x_axis, 0.0),
-                flat(place.y_axis, 0.0),
-                Vec4::Z,
-                flat(place.translation, 1.0),
-            ),
+            transform: [
+                Vec4::new(across[0], across[1], 0.0, down[0]),
+                Vec4::new(down[1], 0.0, 0.0, 0.0),
+                Vec4::new(1.0, start[0], start[1], 0.0),
+            ],
             values: [self.tint, self.part],
             is_marked: false,
             key: 0,
@@ -99,39 +98,16 @@ impl Picture {
 #[derive(Clone, Copy)]
 pub struct Sprite {
     pub picture: Picture,
-    pub position: Vec2,
-    pub size: Vec2,
-    /// In fractions of the size.
-    pub origin: Vec2,
-    pub rotation: f32,
-    /// -1 along an axis on which the picture is flipped, and else 1.
-    pub flip: Vec2,
+    pub place: Rectangle,
     pub key: u32,
 }
 
 impl Sprite {
-    /// From the unit square to the world.
-    #[inline(always)]
-    fn place(&self) -> Affine2 {
-        let (sine, cosine) =
-            if self.rotation == 0.0 { (0.0, 1.0) } else { self.rotation.sin_cos() };
-        let across = Vec2::new(cosine, sine) * self.size.x;
-        let down = Vec2::new(-sine, cosine) * self.size.y;
-        let start = (1.0 - self.flip) * 0.5 - self.origin;
-        Affine2::from_cols(
-            across * self.flip.x,
-            down * self.flip.y,
-            self.position + across * start.x + down * start.y,
-        )
-    }
-
+    /// Does no arithmetic outside a guard.
     #[inline(always)]
     pub fn record(&self, recorder: &mut Recorder) -> Result<()> {
-        recorder.add_textured(
-            &SHADERS,
-            TexturedJob { key: self.key, ..self.picture.job(self.place()) },
-            0,
-        )
+        let job = TexturedJob { key: self.key, ..self.picture.job(Affine2::IDENTITY) };
+        recorder.add_rectangle(&SHADERS, job, self.place)
     }
 
     /// Stretches only the middle of the part. `borders` are the left, top, right and bottom one
@@ -143,10 +119,11 @@ impl Sprite {
         }
         let texels = [Vec2::ZERO, borders.xy(), part.zw() - borders.zw(), part.zw()];
         let share =
-            (Vec2::splat(scale) / self.size.abs()).min((borders.xy() + borders.zw()).recip());
+            (Vec2::splat(scale) / self.place.size.abs()).min((borders.xy() + borders.zw()).recip());
         let share = Vec2::select(share.is_finite_mask(), share, Vec2::ZERO);
         let cuts = [Vec2::ZERO, borders.xy() * share, 1.0 - borders.zw() * share, Vec2::ONE];
-        let whole = self.place();
+        let [across, down, start] = self.place.columns();
+        let whole = Affine2::from_cols(across, down, start);
         recorder.reserve_jobs(9, 3, 9)?;
         for (column, row) in (0..9).map(|at| (at % 3, at / 3)) {
             let span = |lines: &[Vec2; 4]| {

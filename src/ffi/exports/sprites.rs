@@ -12,60 +12,75 @@ use crate::{
     },
     ffi::{
         args::{self, Out},
-        guard::{arithmetic_guarded, float_guarded},
+        guard::{arithmetic_guarded, float_guarded, guarded},
     },
+    frame::Rectangle,
     handle::{Handle, Kind},
     resources::Filter,
 };
 
 const MAX_POINTS: u32 = 1 << 16;
 
+const SPRITE_FLIPS: u32 = SPRITE_FLIP_X | SPRITE_FLIP_Y;
+
+/// Only copies bits.
 #[inline(always)]
-unsafe fn read_sprite(given: &Sprite) -> Result<sprites::Sprite> {
-    args::padding(given.padding as u64)?;
-    let flags = known_flags(given.flags, SPRITE_FLIP_X | SPRITE_FLIP_Y | SPRITE_NEAREST, "flags")?;
-    let sign = |flag: u32| if flags & flag == 0 { 1.0 } else { -1.0 };
+unsafe fn copy_sprite(given: &Sprite) -> sprites::Sprite {
     let picture = Picture {
         texture: Handle(given.texture.id),
         part: given.part.into(),
-        filter: if flags & SPRITE_NEAREST == 0 { Filter::Linear } else { Filter::Nearest },
+        filter: if given.flags & SPRITE_NEAREST == 0 { Filter::Linear } else { Filter::Nearest },
         tint: args::vector(given.tint).unwrap_or(Vec4::ONE),
     };
+    let place = Rectangle {
+        position: given.position.into(),
+        size: given.size.into(),
+        origin: given.origin.into(),
+        rotation: given.rotation,
+        flips: given.flags & SPRITE_FLIPS,
+    };
+    sprites::Sprite { picture, place, key: given.sort_key.to_bits() }
+}
+
+/// The usual case of [`read_sprite`], which compares only bits: a valid sprite that has a size or a part.
+#[inline(always)]
+unsafe fn read_plain_sprite(given: &Sprite) -> Option<sprites::Sprite> {
+    const SIGNS: u64 = 1 << 63 | 1 << 31;
+    let [corner, part_size]: [u64; 2] = bytemuck::cast(given.part);
+    let size: u64 = bytemuck::cast(given.size);
+    let size = if size == 0 { part_size } else { size };
+    let is_plain = given.flags & !(SPRITE_FLIPS | SPRITE_NEAREST) == 0
+        && given.padding == 0
+        && (corner | part_size) & SIGNS == 0
+        && size & !SIGNS != 0;
+    is_plain.then(|| copy_sprite(&Sprite { size: bytemuck::cast(size), ..*given }))
+}
+
+unsafe fn read_sprite(given: &Sprite) -> Result<sprites::Sprite> {
+    args::padding(given.padding as u64)?;
+    known_flags(given.flags, SPRITE_FLIPS | SPRITE_NEAREST, "flags")?;
+    let mut sprite = copy_sprite(given);
     ensure!(
-        picture.part.cmpge(Vec4::ZERO).all(),
+        !sprite.picture.part.cmplt(Vec4::ZERO).any(),
         InvalidValue,
         "part is {:?}, but cannot be negative",
         given.part
     );
-    let mut size = Vec2::from(given.size);
-    if size == Vec2::ZERO {
-        size = size_of_part(picture)?;
+    if sprite.place.size == Vec2::ZERO {
+        sprite.place.size = size_of_part(sprite.picture)?;
     }
-    Ok(sprites::Sprite {
-        picture,
-        position: given.position.into(),
-        size,
-        origin: given.origin.into(),
-        rotation: given.rotation,
-        flip: Vec2::new(sign(SPRITE_FLIP_X), sign(SPRITE_FLIP_Y)),
-        key: given.sort_key.to_bits(),
-    })
+    Ok(sprite)
 }
 
 /// This may lock the context, so no recorder may be held. A texture that has no pixels yet has no size.
-#[inline(always)]
-fn size_of_part(picture: Picture) -> Result<Vec2> {
-    #[inline(never)]
-    fn size_of_texture(texture: Handle) -> Result<Vec2> {
-        let shared = &registry::find(texture, &[Kind::Texture])?.shared;
-        shared.check(texture, Kind::Texture)?;
-        let (width, height) = shared.picture_size(texture).unwrap_or_default();
-        Ok(Vec2::new(width as f32, height as f32))
+fn size_of_part(Picture { texture, part, .. }: Picture) -> Result<Vec2> {
+    if part.zw() != Vec2::ZERO || texture.is_null() {
+        return Ok(part.zw());
     }
-    if picture.part.zw() != Vec2::ZERO || picture.texture.is_null() {
-        return Ok(picture.part.zw());
-    }
-    size_of_texture(picture.texture)
+    let shared = &registry::find(texture, &[Kind::Texture])?.shared;
+    shared.check(texture, Kind::Texture)?;
+    let (width, height) = shared.picture_size(texture).unwrap_or_default();
+    Ok(Vec2::new(width as f32, height as f32))
 }
 
 /// Adds a sprite under the current state, which stays as it is. Sprites of up to eight textures share their
@@ -74,14 +89,29 @@ fn size_of_part(picture: Picture) -> Result<Vec2> {
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT; the texture is checked at submit.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_job_sprite(recorder: Recorder, sprite: *const Sprite) -> Status {
-    arithmetic_guarded(|| {
-        let sprite = read_sprite(&args::desc(sprite, "sprite")?)?;
-        recorders::with(
-            Handle(recorder.id),
+    #[inline(never)]
+    unsafe extern "C" fn any_case(recorder: Recorder, sprite: *const Sprite) -> Status {
+        arithmetic_guarded(|| {
+            let sprite = read_sprite(&args::desc(sprite, "sprite")?)?;
+            recorders::with(Handle(recorder.id), |recorder| sprite.record(recorder))
+        })
+    }
+    let is_whole =
+        !sprite.is_null() && sprite.cast::<u32>().read_unaligned() as usize == size_of::<Sprite>();
+    if is_whole && let Some(sprite) = read_plain_sprite(&sprite.read_unaligned()) {
+        return guarded(
+            recorder.id,
             #[inline(always)]
-            |recorder| sprite.record(recorder),
-        )
-    })
+            || {
+                recorders::with(
+                    Handle(recorder.id),
+                    #[inline(always)]
+                    |recorder| sprite.record(recorder),
+                )
+            },
+        );
+    }
+    any_case(recorder, sprite)
 }
 
 /// Adds `count` sprites that are `stride` bytes apart. Their `struct_size` is not read. After a failure, those

@@ -26,7 +26,7 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// The size of the job's instance, in vec4.
     #[inline(always)]
-    pub(super) fn size(&self) -> usize {
+    fn size(&self) -> usize {
         3 + usize::from(self.value.is_some()) + self.more_values.len()
     }
 
@@ -219,7 +219,7 @@ impl Recorder {
 
     /// The run that this job would make on its own, if it were added next.
     #[inline(always)]
-    pub(super) fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
+    fn run_of(&self, job @ Job { visual, key, extra, .. }: Job<'_>) -> Run {
         let state = self.state;
         let first = self.instances_used;
         let size = job.size() as u32;

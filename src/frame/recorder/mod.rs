@@ -1,8 +1,10 @@
 //! The recording calls. They resolve inheritance as they go: a state is three indices, and a state that
-//! never gets a job is overwritten by the next. Nothing here does floating-point arithmetic.
+//! never gets a job is overwritten by the next. Only `rectangles` does floating-point arithmetic, under
+//! a guard of its own.
 
 mod jobs;
 mod lights;
+mod rectangles;
 mod rewriting;
 mod settings;
 mod textured;
@@ -11,6 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 pub use self::{
     jobs::Job,
+    rectangles::Rectangle,
     settings::StateMatrix,
     textured::{TexturedJob, TexturedShaders},
 };
@@ -93,6 +96,7 @@ impl Recorder {
 
     /// Hands over what was recorded, and starts again in the memory of `spare`.
     pub fn take(&mut self, mut spare: Recording) -> Recording {
+        self.place_rectangles();
         self.close_run();
         self.recording.instances_used = self.instances_used;
         spare.recorder = self.recording.recorder;
@@ -110,6 +114,7 @@ impl Recorder {
     }
 
     pub fn save(&mut self) -> Result<SavedRecorder> {
+        self.place_rectangles();
         self.close_run();
         let mut saver = Saver::new(&self.recording)?;
         let shared = try_collect_checked(self.shared.iter().map(|job| saver.jobs(job)))?;

@@ -4,14 +4,17 @@
 //! the texture. With a shader of kakan's, several textures share one derived state, each in a *slot*, and the
 //! job carries the slot's number. So jobs of different textures merge in any order.
 
-use glam::{Mat4, Vec4};
+use glam::Vec4;
 use rustc_hash::FxHashMap;
 
-use super::{Job, Recorder};
+use super::{Recorder, rectangles::Unplaced};
 use crate::{
     error::Result,
-    frame::{Options, Order, Run, State, TextureUse, Value, Vec4Bits, bindings::short_bits},
+    frame::{
+        NO_RUN, Options, Order, Run, State, TextureUse, Value, Vec4Bits, bindings::short_bits,
+    },
     handle::Handle,
+    os::prefetch::prefetch_ahead,
     resources::{Blend, Cull, Filter, MipFilter, Names, Sampling},
 };
 
@@ -31,7 +34,8 @@ pub struct TexturedJob {
     pub mesh: Handle,
     pub texture: Handle,
     pub filter: Filter,
-    pub transform: Mat4,
+    /// As an instance starts with it: four columns of three floats.
+    pub transform: [Vec4; 3],
     pub values: [Vec4; 2],
     /// The Y of the third value is 1 if this is set. Only the shader of many slots reads that.
     pub is_marked: bool,
@@ -75,10 +79,12 @@ pub(super) struct DerivedStates {
     latest: FxHashMap<Base, Latest>,
     /// The settings and the row of the open run, if that has a derived state.
     open: (u32, u32),
+    pub unplaced: Unplaced,
 }
 
 impl DerivedStates {
     pub fn clear(&mut self) {
+        self.unplaced.count = 0;
         self.last = None;
         self.places.clear();
         self.latest.clear();
@@ -102,18 +108,12 @@ impl Key {
 
 impl Recorder {
     #[inline(always)]
-    fn key_of(&self, job: &TexturedJob) -> Result<Key> {
-        let base = (self.current_target()? as u32, self.state.settings, self.state.row);
-        Ok(Key {
-            base,
-            texture: job.texture,
-            is_nearest: job.filter == Filter::Nearest,
-            is_marked: job.is_marked,
-        })
+    fn base(&self) -> Result<Base> {
+        Ok((self.current_target()? as u32, self.state.settings, self.state.row))
     }
 
     /// Unless the state has a shader of the host's, a blend that is off counts as [`Blend::Alpha`]. No face is
-    /// culled. `extra` is as in [`Job`].
+    /// culled. `extra` is as in [`super::Job`].
     #[inline(always)]
     pub fn add_textured(
         &mut self,
@@ -121,51 +121,62 @@ impl Recorder {
         job: TexturedJob,
         extra: u32,
     ) -> Result<()> {
-        let key = self.key_of(&job)?;
+        let is_nearest = job.filter == Filter::Nearest;
+        let key =
+            Key { base: self.base()?, texture: job.texture, is_nearest, is_marked: job.is_marked };
         let place = match self.derived.last {
             Some((known, place)) if known == key => place,
-            _ => self.find_place(shaders, key)?,
+            _ => self.find_place(shaders, job.texture, is_nearest, job.is_marked)?,
         };
-        let TexturedJob { mesh: visual, transform, values: [first, second], key, .. } = job;
-        let second: Vec4Bits = bytemuck::cast(second);
-        let plain =
-            Job { visual, transform, value: Some(first), more_values: &[second], key, extra };
-        // The call is inlined twice, so that each copy knows the job's size.
-        match place.slot {
-            None => self.add_job_at(place, plain),
-            Some(slot) => {
-                let mark = if job.is_marked { 1.0_f32.to_bits() } else { 0 };
-                self.add_job_at(place, Job { more_values: &[second, [slot, mark, 0, 0]], ..plain })
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn add_job_at(&mut self, Place { settings, row, .. }: Place, job: Job<'_>) -> Result<()> {
-        self.reserve_instances(job.size())?;
-        let run = self.run_of(job);
+        let Place { settings, row, slot } = place;
+        let size = if slot.is_some() { 6 } else { 5 };
+        self.reserve_instances(size)?;
+        let first = self.instances_used;
+        let state = State { settings, row, ..self.state };
+        let run = Run {
+            visual: job.mesh,
+            state,
+            first,
+            count: 1,
+            size: size as u32,
+            key: job.key,
+            extra,
+            matrix_step: 0,
+            next: NO_RUN,
+        };
         let form = run.form() | DERIVED_FORM;
         if (self.open_visual, self.open_form, self.derived.open)
-            != (job.visual, form, (settings, row))
+            != (job.mesh, form, (settings, row))
         {
             self.close_run();
-            let state = State { settings, row, ..self.state };
-            self.add_run(self.current_target()?, Run { state, ..run })?;
+            self.add_run(key.base.0 as usize, run)?;
             self.instances_counted += run.size;
-            self.open_visual = job.visual;
+            self.open_visual = job.mesh;
             self.open_form = form;
             self.derived.open = (settings, row);
         }
-        job.write(&mut self.recording.instances[self.instances_used as usize..][..job.size()]);
+        let instance: &mut [Vec4Bits] = &mut self.recording.instances[first as usize..];
+        instance[..3].copy_from_slice(bytemuck::cast_slice(&job.transform));
+        instance[3..5].copy_from_slice(bytemuck::cast_slice(&job.values));
+        if let Some(slot) = slot {
+            instance[5] = [slot, if job.is_marked { 1.0_f32.to_bits() } else { 0 }, 0, 0];
+        }
+        prefetch_ahead(instance.as_ptr());
         self.instances_used += run.size;
         Ok(())
     }
 
     #[inline(never)]
-    fn find_place(&mut self, shaders: &TexturedShaders, mut key: Key) -> Result<Place> {
+    fn find_place(
+        &mut self,
+        shaders: &TexturedShaders,
+        texture: Handle,
+        is_nearest: bool,
+        is_marked: bool,
+    ) -> Result<Place> {
         // Only a frozen state can be told by its indices.
         self.commit_draft();
-        key.base = (key.base.0, self.state.settings, self.state.row);
+        let key = Key { base: self.base()?, texture, is_nearest, is_marked };
         let place = match self.derived.places.get(&key) {
             Some(&place) => place,
             None => self.add_place(shaders, key)?,

@@ -37,11 +37,12 @@ CASE(draws, a_glyph_has_the_size_and_place_that_its_font_gives_it) {
         CHECK(is_near(ink[0], 10 + 201 * unit, 1.2) && is_near(ink[2], 10 + 1339 * unit, 1.2));
         CHECK(is_near(ink[1], 5 + 408 * unit, 1.2) && is_near(ink[3], 5 + 1901 * unit, 1.2));
     }
-    // This dash is 2 ems long, and so wider than a page of the atlas. Its right end is at 1280.
+    // This dash is wider than a page of the atlas.
     const kakan::Font with_dash(scene.context, noto_sans);
-    const kakan_paragraph dash = with_dash.paragraph("⸺", -1200, -450, 640);
+    kakan_paragraph dash = with_dash.paragraph("⸺", 128, -450, 640);
+    dash.origin[0] = 1;
     const auto end = ink_of(show_text(scene, dash))[2];
-    CHECK(end > 30 && end < -1200 + kakan::measure(dash).text_width + 2);
+    CHECK(kakan::measure(dash).text_width > 1100 && end > 60 && end < 128);
     // Far beyond the size of any texture, the left stem covers the view.
     CHECK_SAME(show_text(scene, font.paragraph("H", -1400, -5000, 10000)), Picture(128, 128, white), 1);
 }

@@ -125,7 +125,7 @@ CASE(draws, a_shader_of_the_hosts_draws_sprites) {
     Scene scene(8, 4);
     const kakan::Texture texture = scene.make_texture(quarters(4)),
                          other = scene.make_texture(Picture(1, 1, red));
-    const kakan::Shader swapping = scene.make_shader(R"(
+    const char* vertex = R"(
         attribute vec3 a_position;
         attribute vec2 a_texcoord;
         varying vec2 v_corner;
@@ -135,12 +135,13 @@ CASE(draws, a_shader_of_the_hosts_draws_sprites) {
             v_corner = a_texcoord;
             v_tint = kakan_value();
             v_part = kakan_value1();
-        })",
-                                                     R"(
+        })";
+    const char* fragment = R"(
         #include <kakan/sprites.glsl>
         varying vec2 v_corner;
         varying vec4 v_tint, v_part;
-        void main() { gl_FragColor = kakan_sprite_texel(v_corner, v_part).bgra * v_tint; })");
+        void main() { gl_FragColor = kakan_sprite_texel(v_corner, v_part).bgra * v_tint; })";
+    const kakan::Shader swapping = scene.make_shader(vertex, fragment);
     start_flat(scene);
     scene.recorder.set_shader(swapping);
     scene.recorder.sprite(sprite_at(texture, 0, 0));
