@@ -16,7 +16,7 @@ mod tileset;
 pub use self::{
     draw::{job_values, milliseconds},
     grid::bounds_of,
-    host::{Levels, Loaded, SavedLevels},
+    host::{Levels, SavedLevels},
     level::{Content, Level},
     properties::{Property, Tags},
 };

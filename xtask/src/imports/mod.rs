@@ -23,7 +23,7 @@ use crate::shell::root;
 const CORE: [&str; 5] = ["shader", "resources", "frame", "gpu", "shading"];
 /// The folders of features whose names are everyday words of graphics too, as in "model matrix".
 /// The core may use those words, but not those features' kinds of handle.
-const EVERYDAY_NAMES: [&str; 5] = ["instances", "levels", "models", "text", "worlds"];
+const EVERYDAY_NAMES: [&str; 6] = ["instances", "levels", "models", "sprites", "text", "worlds"];
 /// Words that belong to a feature, beside the name of its folder.
 const FEATURE_WORDS: [&str; 4] = ["figure", "glyph", "terrain", "tilemap"];
 const FEATURE_LIST: &str = "context/feature_list.rs";

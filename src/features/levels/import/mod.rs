@@ -13,9 +13,10 @@ use rustc_hash::FxHashMap;
 
 use self::{objects::Template, pictures::Gallery};
 use super::{
-    Content, Level, Loaded,
+    Content, Level,
     buckets::CHUNK,
     grid::{Grid, Orientation},
+    host::Loaded,
     level::Object,
 };
 use crate::{
