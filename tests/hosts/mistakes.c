@@ -147,7 +147,7 @@ static void handles(void) {
     FAILS(submit_job(KAKAN_VISUAL(stale)), STALE_HANDLE, "a job's visual: mesh");
     FAILS(submit_job((kakan_visual){0}), NULL_HANDLE, "handle is zero");
     FAILS(submit_job((kakan_visual){~0ull}), WRONG_KIND, "unknown handle");
-    FAILS(submit_job(KAKAN_VISUAL(texture)), WRONG_KIND, "figure or set of voxels is needed, but texture");
+    FAILS(submit_job(KAKAN_VISUAL(texture)), WRONG_KIND, "level or font is needed, but texture");
     FAILS(kakan_texture_destroy((kakan_texture){triangle.id}), WRONG_KIND, "a texture is needed");
     FAILS(kakan_state_push((kakan_recorder){0}), NULL_HANDLE, "recorder");
     FAILS(kakan_state_push((kakan_recorder){context.id}), WRONG_KIND, "a recorder is needed");

@@ -81,7 +81,8 @@ fn random_map(seed: u64, folder: &Path) -> String {
     let orientation = ["orthogonal", "isometric", "staggered", "hexagonal"][seed as usize % 4];
     // A hexagon that is turned by 60 degrees is sampled a little differently by every rasteriser.
     let flips = if orientation == "hexagonal" { 0xC000_0000 } else { 0xE000_0000 };
-    let [width, height] = [(); 2].map(|()| random.usize(1..20));
+    // Versions of Tiled frame a staggered map of a single line differently.
+    let [width, height] = [(); 2].map(|()| random.usize(1..20).max(2));
     let [cell_width, cell_height] = [(); 2].map(|()| 2 * random.u32(4..10));
     let [tile_width, tile_height] = [(); 2].map(|()| random.u32(5..24));
     let mut layer = || {

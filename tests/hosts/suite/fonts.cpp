@@ -199,6 +199,12 @@ CASE(null, bad_text_and_damaged_fonts_are_named_errors) {
     desc.data = whole.data(), desc.data_size = whole.size(), desc.face = 1;
     CHECK_THROWS(kakan::Font(scene.context, desc), KAKAN_ERROR_OUT_OF_RANGE, "no face 1");
 
+    // The range of characters from the space to the tilde is to start at an impossible glyph.
+    std::string remapped = whole;
+    remapped.at(remapped.find(std::string("\0\0\0 \0\0\0~\0\0\0\3", 12)) + 8) = 1;
+    desc.data = remapped.data(), desc.face = 0;
+    CHECK_THROWS(kakan::Font(scene.context, desc), KAKAN_ERROR_FONT_BROKEN, "glyphs that no font can have");
+
     const kakan::Font font(scene.context, dejavu);
     start_flat(scene);
     CHECK_THROWS(scene.recorder.paragraph(font.paragraph("ab\xFF", 0, 0, 9)), KAKAN_ERROR_INVALID_TEXT,

@@ -12,7 +12,7 @@ use cosmic_text::{
     skrifa::{
         self, MetadataProvider, Tag,
         instance::{LocationRef, Size},
-        raw::{ReadError, TableProvider},
+        raw::{ReadError, TableProvider, tables::cmap::CmapSubtable},
     },
 };
 use swash::{CacheKey, scale::ScaleContext};
@@ -84,6 +84,8 @@ fn open(face: &Face) -> Result<skrifa::FontRef<'_>> {
         return Err(broken("its em has no size"));
     } else if !font.charmap().has_map() {
         return Err(broken("it maps no Unicode character to a glyph"));
+    } else if maps_beyond_glyphs(&font) {
+        return Err(broken("it maps characters to glyphs that no font can have"));
     } else if font.outline_glyphs().format().is_none() && !has_colors(&font) {
         return Err(broken("it has neither outlines nor colour pictures"));
     }
@@ -94,6 +96,28 @@ fn open(face: &Face) -> Result<skrifa::FontRef<'_>> {
         "its colours are in COLR version 1; use its edition with version 0, CBDT or sbix"
     );
     Ok(font)
+}
+
+/// Whether a character has a glyph whose number needs over 16 bits, on which the shaper would panic.
+fn maps_beyond_glyphs(font: &skrifa::FontRef<'_>) -> bool {
+    /// Real fonts have a handful of tables, and looking at thousands would take long.
+    const MOST_TABLES: usize = 64;
+    let Ok(map) = font.cmap() else { return false };
+    let is_beyond = |first: u32, more: u32| first.saturating_add(more) > u16::MAX.into();
+    map.encoding_records().iter().take(MOST_TABLES).any(|record| {
+        match record.subtable(map.offset_data()) {
+            Ok(CmapSubtable::Format12(table)) => table.groups().iter().any(|group| {
+                is_beyond(
+                    group.start_glyph_id(),
+                    group.end_char_code().saturating_sub(group.start_char_code()),
+                )
+            }),
+            Ok(CmapSubtable::Format13(table)) => {
+                table.groups().iter().any(|group| is_beyond(group.glyph_id(), 0))
+            }
+            _ => false,
+        }
+    })
 }
 
 fn has_colors(font: &skrifa::FontRef<'_>) -> bool {
