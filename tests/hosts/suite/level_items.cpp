@@ -47,7 +47,7 @@ const char* const json_map =
    {"id": 8, "width": 9, "height": 9, "text": {"text": "Héllo", "wrap": true}}]}]}]})";
 
 void write_art() {
-    write_picture("art/ü/tiles.png", quarters(8));
+    write_png("art/ü/tiles.png", quarters(8));
     write_text("art/Плитки 1.tsx",
                R"(<tileset name="rocks" tilewidth="4" tileheight="4"><image source=".\ü\tiles.png"/>
         <tile id="0" type="wall"><properties><property name="sound" type="file" value="../sounds/thud.ogg"/></properties>
@@ -134,7 +134,7 @@ CASE(null, cells_and_objects_of_an_isometric_level_are_on_the_screen) {
 
 CASE(null, shapes_on_an_isometric_tileset_and_properties_of_old_json_are_read) {
     Scene scene(4, 4);
-    write_picture("maps/block.png", Picture(32, 40, red));
+    write_png("maps/block.png", Picture(32, 40, red));
     write_text(
         "maps/set.json",
         R"({"tilewidth": 32, "tileheight": 40, "image": "block.png", "tileproperties": {"0": {"hard": true}},

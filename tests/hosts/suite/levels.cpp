@@ -76,7 +76,7 @@ CASE(draws, a_frame_has_only_the_tiles_and_objects_in_view) {
 
 CASE(draws, a_layer_with_parallax_lags_behind_the_camera) {
     Scene scene(16, 4);
-    write_picture("stripes.png", Picture(3, 1, black).fill(0, 0, 1, 1, white));
+    write_png("stripes.png", Picture(3, 1, black).fill(0, 0, 1, 1, white));
     const kakan::TiledLevel level(
         scene.context,
         write_map(4, 1,
@@ -101,7 +101,7 @@ CASE(draws, a_layer_with_parallax_lags_behind_the_camera) {
 
 CASE(draws, a_level_is_seen_in_perspective) {
     Scene scene(32, 32);
-    write_picture("ground.png", Picture(1, 1, green));
+    write_png("ground.png", Picture(1, 1, green));
     const kakan::TiledLevel level(
         scene.context,
         write_map(1, 1, "<imagelayer repeatx='1' repeaty='1'><image source='ground.png'/></imagelayer>"));
@@ -137,7 +137,7 @@ CASE(draws, a_collection_of_many_pictures_is_one_draw) {
     Picture expected(160, 4);
     for (int at = 0; at < 40; at++) {
         const Color color{uint8_t(6 * at), 50, 200, 255};
-        write_picture(text(at, ".png"), Picture(6 + at, 9, white).fill(1, 2, 4, 4, color));
+        write_png(text(at, ".png"), Picture(6 + at, 9, white).fill(1, 2, 4, 4, color));
         tiles += text("<tile id='", 3 * at, "' x='1' y='2' width='4' height='4'><image source='", at,
                       ".png'/></tile>");
         cells += text(1 + 3 * at, ",");
@@ -169,7 +169,7 @@ CASE(draws, a_watched_level_follows_its_files_and_outlives_a_bad_save) {
     };
     write_map(1, 1, four_colors() + tile_layer(1, 1, "2 "));
     frames_until([](Color shown) { return shown == green; });
-    write_picture("colors.png", Picture(8, 4, magenta));
+    write_png("colors.png", Picture(8, 4, magenta));
     frames_until([](Color shown) { return shown == magenta; });
     write_text("map.tmx", "<map orientation=");
     frames_until([&](Color shown) {

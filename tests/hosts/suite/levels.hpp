@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "flat.hpp"
+#include "texturing.hpp"
 
 inline void write_text(const std::string& path, const std::string& content) {
     const auto file = std::filesystem::u8path(path);
@@ -14,18 +15,14 @@ inline void write_text(const std::string& path, const std::string& content) {
     std::ofstream(file, std::ios::binary) << content;
 }
 
-inline void write_picture(const std::string& path, const Picture& picture) {
+inline void write_png(const std::string& path, const Picture& picture) {
     write_text(path, "");
-    kakan::Image image;
-    image.info.width = uint32_t(picture.width), image.info.height = uint32_t(picture.height);
-    image.pixels.resize(picture.pixels.size() * 4);
-    std::memcpy(image.pixels.data(), picture.pixels.data(), image.pixels.size());
-    image.write(path.c_str());
+    image_of(picture).write(path.c_str());
 }
 
 // Its tiles 1 to 4 are red, green, blue and yellow squares of 4 pixels. `more` goes inside the tileset.
 inline std::string four_colors(const std::string& more = "") {
-    write_picture("colors.png", quarters(8));
+    write_png("colors.png", quarters(8));
     return text(
         "<tileset firstgid='1' name='colors' tilewidth='4' tileheight='4'><image source='colors.png'/>", more,
         "</tileset>");
