@@ -131,6 +131,10 @@
 // The depth buffer has a stencil buffer too.
 #define KAKAN_SURFACE_STENCIL 1
 
+// Each frame starts with its depth and stencil cleared, and with several samples its colour too. They
+// then never have to leave a tile-based GPU.
+#define KAKAN_SURFACE_TRANSIENT 2
+
 // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
 // few dozen a call, with the same picture. `KAKAN_CONTEXT_NO_INSTANCING` does not clear it.
 #define KAKAN_FEATURE_INSTANCING 1
@@ -843,12 +847,15 @@
 // It waits to be tried again.
 #define KAKAN_CELL_FAILED 5
 
-// Where the driver has no GPU timer, a frame may be shown without vsync now and then, to measure it.
-// That happens only on a GL context of kakan's own.
+// It has no effect: kakan measures each frame without tearing.
 #define KAKAN_PACING_ALLOW_TEARING 1
 
-// Frames are still predicted and capped, but nothing is skipped or scaled, and logic is woken early.
+// Frames are still predicted and capped, but nothing is skipped, scaled or overlapped, and logic is
+// woken early.
 #define KAKAN_PACING_NO_BALANCING 2
+
+// A frame never starts before the last is seen, even where that halves the rate.
+#define KAKAN_PACING_NO_OVERLAP 4
 
 // A new frame.
 #define KAKAN_SHOWN_FRAME 0
@@ -2078,10 +2085,10 @@ typedef struct kakan_timing {
   // When the prepare work that cannot be skipped had ended, and when all of it had.
   uint64_t mandatory_end_time;
   uint64_t prepare_end_time;
-  // Around the planning, the commands and the present.
+  // Around the planning and the commands.
   uint64_t execute_start_time;
   uint64_t execute_end_time;
-  // When the wait for the frame ended. Without vsync that is when the GPU had finished.
+  // When the frame was seen. Without vsync that is when it had been drawn and presented.
   uint64_t shown_time;
   uint64_t predicted_time;
   // Nanoseconds from this frame to the next, as planned.
@@ -4290,6 +4297,7 @@ kakan_status kakan_frame_render(struct kakan_context context, uint32_t timeout_m
 kakan_status kakan_frame_repeat(struct kakan_context context);
 
 // Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
+// A GL context of kakan's own is no longer current on this thread afterwards.
 //
 // Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 kakan_status kakan_context_flush(struct kakan_context context);
@@ -4732,8 +4740,8 @@ kakan_status kakan_pacing_configure(struct kakan_context context,
 // those of `kakan_frame_render`.
 kakan_status kakan_frame_turn(struct kakan_context context);
 
-// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`
-// is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
+// Ends a turn once the host has swapped or presented: learns, and sleeps. `time` is when the frame
+// was seen, if the host has waited for that and knows. With 0, kakan waits for the GPU. Where kakan
 // shows its frames itself, it does nothing.
 //
 // Thread: the render thread. Errors: INVALID_VALUE for a time on another clock; DEVICE_LOST,

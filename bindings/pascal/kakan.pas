@@ -218,6 +218,9 @@ const
   KAKAN_VSYNC_OFF = 1;
   // The depth buffer has a stencil buffer too.
   KAKAN_SURFACE_STENCIL = 1;
+  // Each frame starts with its depth and stencil cleared, and with several samples its colour too. They
+  // then never have to leave a tile-based GPU.
+  KAKAN_SURFACE_TRANSIENT = 2;
   // Instances of a mesh are one draw call however many they are. Otherwise they go as uniforms, a
   // few dozen a call, with the same picture. `KAKAN_CONTEXT_NO_INSTANCING` does not clear it.
   KAKAN_FEATURE_INSTANCING = 1;
@@ -665,11 +668,13 @@ const
   KAKAN_CELL_ABSENT = 4;
   // It waits to be tried again.
   KAKAN_CELL_FAILED = 5;
-  // Where the driver has no GPU timer, a frame may be shown without vsync now and then, to measure it.
-  // That happens only on a GL context of kakan's own.
+  // It has no effect: kakan measures each frame without tearing.
   KAKAN_PACING_ALLOW_TEARING = 1;
-  // Frames are still predicted and capped, but nothing is skipped or scaled, and logic is woken early.
+  // Frames are still predicted and capped, but nothing is skipped, scaled or overlapped, and logic is
+  // woken early.
   KAKAN_PACING_NO_BALANCING = 2;
+  // A frame never starts before the last is seen, even where that halves the rate.
+  KAKAN_PACING_NO_OVERLAP = 4;
   // A new frame.
   KAKAN_SHOWN_FRAME = 0;
   // The last one again.
@@ -755,6 +760,14 @@ const
 
 type
   TKakanStatus = Cardinal;
+
+  // Older versions of Delphi lack these.
+  {$IF NOT DECLARED(PNativeUInt)}
+  PNativeUInt = ^NativeUInt;
+  {$IFEND}
+  {$IF NOT DECLARED(PUInt64)}
+  PUInt64 = ^UInt64;
+  {$IFEND}
 
   PKakanApi = ^TKakanApi;
   PKakanContext = ^TKakanContext;
@@ -2390,10 +2403,10 @@ type
     // When the prepare work that cannot be skipped had ended, and when all of it had.
     mandatory_end_time: UInt64;
     prepare_end_time: UInt64;
-    // Around the planning, the commands and the present.
+    // Around the planning and the commands.
     execute_start_time: UInt64;
     execute_end_time: UInt64;
-    // When the wait for the frame ended. Without vsync that is when the GPU had finished.
+    // When the frame was seen. Without vsync that is when it had been drawn and presented.
     shown_time: UInt64;
     predicted_time: UInt64;
     // Nanoseconds from this frame to the next, as planned.
@@ -3598,6 +3611,7 @@ function kakan_frame_render(context: TKakanContext; timeout_ms: Cardinal): TKaka
 function kakan_frame_repeat(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
 // Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
+// A GL context of kakan's own is no longer current on this thread afterwards.
 //
 // Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 function kakan_context_flush(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
@@ -3950,8 +3964,8 @@ function kakan_pacing_configure(context: TKakanContext; desc: PKakanPacingDesc):
 // those of `kakan_frame_render`.
 function kakan_frame_turn(context: TKakanContext): TKakanStatus; cdecl; external KakanLibrary;
 
-// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`
-// is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
+// Ends a turn once the host has swapped or presented: learns, and sleeps. `time` is when the frame
+// was seen, if the host has waited for that and knows. With 0, kakan waits for the GPU. Where kakan
 // shows its frames itself, it does nothing.
 //
 // Thread: the render thread. Errors: INVALID_VALUE for a time on another clock; DEVICE_LOST,

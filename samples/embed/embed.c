@@ -139,6 +139,7 @@ static SDL_Window* open_window(sample_options* options) {
     const int major = is_new ? 3 : 2;
     const int minor = is_es ? 0 : is_new ? 3 : 1;
     SDL_Window* window = NULL;
+    SDL_SetMainReady();
     if (SDL_Init(SDL_INIT_VIDEO) == 0)
         window = engine_start("kakan-embed", (int)options->width, (int)options->height, is_es, major, minor);
     if (!window) sample_fail("cannot start GL: %s", SDL_GetError());

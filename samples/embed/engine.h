@@ -3,6 +3,8 @@
 #ifndef ENGINE_H
 #define ENGINE_H
 
+// Or on Windows SDL would rename `main`, and want its own library to call that.
+#define SDL_MAIN_HANDLED
 #include <SDL.h>
 #include <stdbool.h>
 

@@ -291,7 +291,8 @@ impl Darkroom {
         } else {
             Clear { color: clear.color, ..Clear::default() }
         };
-        let pass = passes::restart(Pass { clear, ..self.last_pass.clone() }, &output.plan);
+        let pass = Pass { clear, far_depth: None, ..self.last_pass.clone() };
+        let pass = passes::restart(pass, &output.plan);
         // A warm-up does not say whether the real target will clear.
         if self.is_warm_up {
             draw.add(&pass, scene, output)?;

@@ -110,6 +110,12 @@ impl FourBoxes {
     }
 }
 
+/// With one instruction where every processor has that.
+#[inline(always)]
+fn multiply_add(a: Vec4, b: Vec4, c: Vec4) -> Vec4 {
+    if cfg!(target_arch = "aarch64") { a.mul_add(b, c) } else { a * b + c }
+}
+
 /// A frustum for testing four boxes at once, each in one lane.
 pub struct WideFrustum([Planes; 6]);
 
@@ -134,7 +140,7 @@ impl WideFrustum {
             // SAFETY: the processor has the feature.
             return unsafe { self.touched_with_fma(boxes, count) };
         }
-        self.touched_by(boxes, count, |a, b, c| a * b + c)
+        self.touched_by(boxes, count, multiply_add)
     }
 
     /// Takes less than half the instructions.

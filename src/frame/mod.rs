@@ -24,6 +24,7 @@ mod footprint;
 mod frustum;
 mod gather;
 mod instances;
+mod lifetimes;
 mod light;
 mod lighting;
 mod order;

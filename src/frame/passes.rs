@@ -1,6 +1,6 @@
 //! Turns targets into render passes.
 
-use super::{Attached, Attachment, Clear, Destination, Pass, Plan, Target};
+use super::{Attached, Attachment, Clear, Destination, Discards, Pass, Plan, Target};
 use crate::{
     abi,
     error::{Result, ensure},
@@ -21,6 +21,8 @@ pub fn empty(
         attachments,
         size,
         clear: Clear::default(),
+        far_depth: Some(if target.has(abi::TARGET_REVERSED_DEPTH) { 0.0 } else { 1.0 }),
+        discards: Discards::default(),
         resolves: false,
         halved: [None; 4],
         draws: plan.draws.len()..plan.draws.len(),
@@ -106,12 +108,14 @@ pub fn start(
     };
     let Some(pass) = pass else { return Ok(None) };
     let attachments = pass.attachments;
-    let far = if target.has(abi::TARGET_REVERSED_DEPTH) { 0.0 } else { 1.0 };
     let clear = Clear {
         color: attachments.colors[0]
             .filter(|_| target.has(abi::TARGET_CLEAR_COLOR))
             .map(|_| target.clear_color.map(f32::from_bits)),
-        depth: attachments.depth.filter(|_| target.has(abi::TARGET_CLEAR_DEPTH)).map(|_| far),
+        depth: attachments
+            .depth
+            .filter(|_| target.has(abi::TARGET_CLEAR_DEPTH))
+            .and(pass.far_depth),
         stencil: attachments.depth == Some(Format::DepthStencil)
             && target.has(abi::TARGET_CLEAR_STENCIL),
     };
@@ -130,7 +134,8 @@ pub fn finish(mut pass: Pass, plan: &mut Plan) {
     if let Some(last) =
         plan.passes.pop_if(|last| clears_nothing && last.destination == pass.destination)
     {
-        pass = Pass { resolves: last.resolves || pass.resolves, ..last };
+        let far_depth = last.far_depth.into_iter().chain(pass.far_depth).reduce(f32::min);
+        pass = Pass { resolves: last.resolves || pass.resolves, far_depth, ..last };
     }
     pass.draws.end = plan.draws.len();
     pass.textures.end = plan.textures.len();

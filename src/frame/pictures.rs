@@ -113,6 +113,9 @@ impl<'a> Picture<'a, '_> {
         self.output.plan.passes.try_reserve(1)?;
 
         let mut pass = passes::restart(first_pass.clone(), &self.output.plan);
+        if self.group.iter().any(|&place| self.target(place).has(abi::TARGET_REVERSED_DEPTH)) {
+            pass.far_depth = Some(0.0);
+        }
         if let Some(darkroom) = &darkroom {
             darkroom.redirect(&mut pass);
         }

@@ -15,7 +15,7 @@ use crate::{
 
 pub(super) const MAX_UNIFORM_WORDS: usize = 1 << 28;
 
-/// A backend makes the copies, runs the passes, and then shows the surfaces that they drew to.
+/// A backend makes the copies, and then runs the passes.
 #[derive(Default)]
 pub struct Plan {
     /// Copies of whole textures, as source and destination.
@@ -29,6 +29,7 @@ pub struct Plan {
     pub textures: Vec<(TextureId, Sampling)>,
     /// The size of the frame's instance data, in vec4.
     pub instance_len: usize,
+    /// Those to show afterwards.
     pub surfaces: Vec<SurfaceId>,
     /// The ranges of the draws that have several.
     pub commands: Vec<Command>,
@@ -101,6 +102,14 @@ pub struct Clear {
     pub stencil: bool,
 }
 
+/// What nothing reads after a pass, so that it need not be stored. Of a multisampled colour, that is its samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Discards {
+    pub colors: [bool; 4],
+    pub depth: bool,
+    pub stencil: bool,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
     Surface(SurfaceId),
@@ -116,6 +125,9 @@ pub struct Pass {
     pub attachments: Attachments,
     pub size: (u32, u32),
     pub clear: Clear,
+    /// The depth of the far plane, or `None` if no draw of the pass tests or writes depth or stencil.
+    pub far_depth: Option<f32>,
+    pub discards: Discards,
     /// Whether the pass resolves multisampled colours. A warm-up does not: a picture that came from a
     /// snapshot has its resolved pixels and no samples.
     pub resolves: bool,

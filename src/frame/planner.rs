@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 
 use super::{
-    Draw, Frame, OwnShaders, Plan, SmallSets, Vec4Bits, Visuals,
+    Draw, Frame, OwnShaders, Plan, SmallSets, Target, Vec4Bits, Visuals,
     explain::Note,
     instances::{self, Span},
+    lifetimes::{Lifetimes, Planes},
     lighting::Lights,
     output::{Counts, Output},
     pictures::{JobTables, Picture, continues},
@@ -40,6 +41,7 @@ pub struct Planner {
     tables: JobTables,
     lights: Lights,
     premultiplier: Premultiplier,
+    lifetimes: Lifetimes,
     output: Output,
     /// Where each recording's transient meshes start.
     transient_starts: Vec<[u32; 2]>,
@@ -186,6 +188,36 @@ impl Planner {
         self.premultiplier.add_passes(scene, output);
         output.plan.list_surfaces_once();
         output.counts = hosts_counts.unwrap_or(output.counts);
+        // With no memory for this, all is loaded and stored.
+        _ = self.settle_lifetimes(frame, scene);
+    }
+
+    fn settle_lifetimes(
+        &mut self,
+        frame: &Frame,
+        Scene { store, device, .. }: &Scene<'_>,
+    ) -> Result<()> {
+        let buffers_of = |surface: SurfaceId| {
+            Some([device.back_buffer(surface)?, device.depth_buffer(surface)?])
+        };
+        let lifetimes = &mut self.lifetimes;
+        lifetimes.clear();
+        for id in store.scratch.ids() {
+            lifetimes.add_transient(id, Planes::ALL)?;
+        }
+        for handle in frame.targets().flat_map(Target::pictures) {
+            if handle.kind() == Some(Kind::Surface) {
+                let surface = store.surfaces.find(handle).filter(|each| each.shape.is_transient);
+                for id in surface.and_then(|surface| buffers_of(surface.id)).into_iter().flatten() {
+                    lifetimes.add_transient(id, Planes::ALL_BUT_PICTURE)?;
+                }
+            } else if let Some(texture) =
+                store.textures.find(handle).filter(|each| each.shape.is_transient)
+            {
+                lifetimes.add_transient(texture.id, Planes::ALL_BUT_PICTURE)?;
+            }
+        }
+        lifetimes.settle(&mut self.output.plan, buffers_of)
     }
 }
 

@@ -22,6 +22,7 @@ use self::samples::{Aspect, DepthPlanes};
 use crate::{
     error::{Error, Log, Result, error},
     frame::{Attachment, FillInstances, Plan},
+    os::window::{Feedback, Present, Sighting},
     resources::{
         BackendKind, Capabilities, Device, Format, ProgramId, ReadId, SurfaceId, TextureId,
     },
@@ -58,6 +59,9 @@ pub trait Backend: Device + Send {
 
     fn end_turn(&mut self) {}
 
+    /// Lets go of all that the backend keeps on this thread between turns. It comes outside a turn.
+    fn leave_thread(&mut self) {}
+
     /// The name by which the host's GL context knows a colour texture.
     fn gl_texture(&self, _texture: TextureId) -> Option<u32> {
         None
@@ -75,19 +79,37 @@ pub trait Backend: Device + Send {
     /// Comes just before the backend is dropped, outside a turn.
     fn abandon(&mut self, _kept: KeptGlObjects<'_>) {}
 
-    /// Draws and shows a frame, and returns how many draw calls that took. It may wait for a
-    /// frame before the last one, and for a driver's compiler, but never for a GPU to go idle.
-    /// A plan with no passes shows its surfaces as they are.
-    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32>;
+    /// Draws a plan and then shows the surfaces `shown`. Returns how many draw calls that took. It may wait
+    /// for a frame before the last one, and for a driver's compiler, but never for a GPU to go idle.
+    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>, shown: &[SurfaceId])
+    -> Result<u32>;
 
-    /// Asks that the next plan be timed for [`Backend::sync`]. A `probe` is shown without vsync, where one
-    /// frame can be.
-    fn time_next(&mut self, _probe: bool) {}
+    /// Shows these surfaces as they are.
+    fn show(&mut self, _surfaces: &[SurfaceId]) -> Result<()> {
+        Ok(())
+    }
 
-    /// Waits until the GPU has finished, and if the driver can tell, until the last plan is seen.
-    /// Gives the seconds that the GPU took for it, if it was timed and the driver has a timer.
+    /// Asks that the next plan be timed for [`Backend::sync`].
+    fn time_next(&mut self) {}
+
+    /// Waits until the GPU has finished. Gives the seconds that it took for the last plan, if that was timed
+    /// and the driver has a timer.
     fn sync(&mut self) -> Result<Option<f64>> {
         Ok(None)
+    }
+
+    fn feedback(&self, _surface: SurfaceId) -> Feedback {
+        Feedback::None
+    }
+
+    /// Whether the surface's window did not take the last frame.
+    fn is_hidden(&self, _surface: SurfaceId) -> bool {
+        false
+    }
+
+    /// Waits by the surface's [`Backend::feedback`], but not for ever.
+    fn wait_until_seen(&mut self, _surface: SurfaceId, _which: Present) -> Result<Sighting> {
+        Ok(Sighting::Unwatched)
     }
 
     /// Starts the uploads that are waiting, and frees what the GPU has finished with.
@@ -184,6 +206,7 @@ pub fn open(
     let _guard = ending::BackendGuard::begin();
     ending::compact_exit_handlers();
     let opened = choose(options, clip_depth, log).inspect(|_| ending::add_exit_handler());
+    options.has_started |= opened.is_ok();
     if let Some(Host::Gl(host)) = &mut options.host {
         host.loader = None;
     }
@@ -209,7 +232,11 @@ fn choose(
     };
     options.check()?;
     let kind = match (&options.host, options.backend) {
-        (None, BackendKind::Auto) => return select::best(open, |backend| backend.capabilities()),
+        (None, BackendKind::Auto) => {
+            let try_window =
+                |backend: &mut Box<dyn Backend>| select::try_window(&mut **backend, options);
+            return select::best(open, |backend| backend.capabilities(), try_window);
+        }
         (Some(Host::Vulkan(_)), _) => BackendKind::Vulkan,
         // With the host's GL, `Auto` is whichever tier that context is.
         (_, kind) => kind,

@@ -153,7 +153,7 @@ impl Device for Null {
 }
 
 impl Backend for Null {
-    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
+    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>, _: &[SurfaceId]) -> Result<u32> {
         self.instance_peak.note(plan.instance_len * 16);
         self.instance_peak.resize(&mut self.instances, plan.instance_len)?;
         fill(&mut self.instances);

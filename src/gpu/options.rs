@@ -75,6 +75,9 @@ pub struct Options {
     /// How many devices the host has lent to this context before.
     pub lent_before: u32,
     pub cache_folder: Option<PathBuf>,
+    /// Whether the context has had a device before, so that its window may be showing a frame.
+    #[serde(default)]
+    pub has_started: bool,
 }
 
 impl Options {
@@ -89,6 +92,7 @@ impl Options {
             host: None,
             lent_before: 0,
             cache_folder: None,
+            has_started: false,
         }
     }
 

@@ -12,7 +12,10 @@ use crate::{
     abi::Rect,
     error::{Code, Error, Result},
     frame::{Attachment, FillInstances, Plan},
-    os::thread::lock,
+    os::{
+        thread::lock,
+        window::{Feedback, Present, Sighting},
+    },
     resources::*,
     shader::{Interface, Source, Variant},
 };
@@ -164,6 +167,8 @@ impl Device for CheckedBackend {
 impl Backend for CheckedBackend {
     forward_checked! {
         fn sync() -> Result<Option<f64>>;
+        fn show(surfaces: &[SurfaceId]) -> Result<()>;
+        fn wait_until_seen(surface: SurfaceId, which: Present) -> Result<Sighting>;
         fn flush() -> Result<()>;
         fn start_read(picture: Picture) -> Result<ReadId>;
         fn finish_read(read: ReadId, wait: bool) -> Result<Option<(Format, Vec<u8>)>>;
@@ -202,8 +207,13 @@ impl Backend for CheckedBackend {
         self.inner.abandon(kept);
     }
 
-    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
-        let calls = self.call(|inner| inner.execute(plan, fill));
+    fn execute(
+        &mut self,
+        plan: &Plan,
+        fill: FillInstances<'_>,
+        shown: &[SurfaceId],
+    ) -> Result<u32> {
+        let calls = self.call(|inner| inner.execute(plan, fill, shown));
         // A driver may compile only when it draws.
         if std::mem::replace(&mut self.compilations_at_last_plan, self.compilations)
             != self.compilations
@@ -213,8 +223,21 @@ impl Backend for CheckedBackend {
         calls
     }
 
-    fn time_next(&mut self, probe: bool) {
-        self.inner.time_next(probe);
+    fn time_next(&mut self) {
+        self.inner.time_next();
+    }
+
+    fn feedback(&self, surface: SurfaceId) -> Feedback {
+        self.inner.feedback(surface)
+    }
+
+    fn is_hidden(&self, surface: SurfaceId) -> bool {
+        self.inner.is_hidden(surface)
+    }
+
+    fn leave_thread(&mut self) {
+        let _guard = BackendGuard::begin();
+        self.inner.leave_thread();
     }
 
     fn counters(&self) -> Counters {

@@ -1,36 +1,45 @@
-//! Follows the display's period and phase, and notices when it has become another display.
+//! Follows the display's period, phase and lead, and notices when it has become another display.
 
 use super::{
-    MS, Measured, Pace, STALL, Settings, Turn,
+    MS, Pace, STALL, Settings, Turn,
+    estimate::Estimate,
+    lead::{Attempt, Lead},
     survey::{SHORTEST_PERIOD, Survey, SurveyResult},
 };
+use crate::os::window::Feedback;
 
 /// How late a frame may be on a display that shows it as soon as it is done.
-pub const GRACE: f64 = MS;
-
-/// What the return of a frame's sync says about its cost.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Evidence {
-    None,
-    /// The frame was done just then.
-    Done,
-    /// The frame waited for the display, and was done at most this much earlier.
-    Within(f64),
-}
+const GRACE: f64 = MS;
+/// A frame that takes this much longer to be seen than the survey's did has waited for something.
+const WAITED: f64 = 1.5 * MS;
+/// How many frames a swapchain may hold that are not yet on screen.
+const QUEUED_FRAMES: f64 = 2.0;
+/// So many of the last 16 frames must contradict a survey before there is another.
+const MISMATCHES: u32 = 6;
 
 pub struct Display {
     pace: Pace,
     period: f64,
     /// When the last frame was shown, without the jitter.
     shown: f64,
+    /// False while the window is hidden, after which the vblanks may lie elsewhere.
+    has_phase: bool,
     claims_vsync: bool,
     cap_period: f64,
+    offered_feedback: Feedback,
+    /// The lead at a fixed refresh, and at any other.
+    fixed_lead: Lead,
+    handover: Estimate,
+    /// How far the latest frames have run ahead of a variable refresh's least period.
+    gained: f64,
     survey: Survey,
     last_survey: Option<SurveyResult>,
     /// How many frames the period and phase are fitted to.
     fitted_frames: f64,
     /// A bit for each of the last frames: whether it contradicted the last survey.
     mismatches: u16,
+    /// How many frames in a row were much faster than those of the last survey.
+    faster_frames: u32,
     since_survey: u32,
     /// How many frames must pass between two surveys. Surveys cause judder, so this grows while they find
     /// nothing new.
@@ -44,12 +53,18 @@ impl Display {
             pace: if settings.vsync { Pace::Unknown } else { Pace::Capped },
             period: 1.0 / hint.unwrap_or(settings.cap),
             shown: f64::NEG_INFINITY,
+            has_phase: true,
             claims_vsync: settings.vsync,
             cap_period: 1.0 / settings.cap,
-            survey: Survey::default(),
+            offered_feedback: settings.feedback,
+            fixed_lead: Lead::new(0.0),
+            handover: Estimate::default(),
+            gained: 0.0,
+            survey: Survey::new(settings.feedback),
             last_survey: None,
             fitted_frames: 0.0,
             mismatches: 0,
+            faster_frames: 0,
             since_survey: 0,
             survey_cooldown: 0,
         }
@@ -64,109 +79,174 @@ impl Display {
         self.period
     }
 
+    /// How long before it is to be seen a frame must be presented.
+    pub fn lead(&self) -> f64 {
+        match self.pace {
+            Pace::Unknown => 0.0,
+            Pace::Fixed => self.fixed_lead.seconds(),
+            Pace::Variable | Pace::Capped => self.handover.level(),
+        }
+    }
+
+    /// How much longer than [`Display::lead`] a present may take, where it does not wait for a vblank.
+    pub fn lead_margin(&self) -> f64 {
+        if self.pace == Pace::Capped && !self.claims_vsync { self.handover.margin() } else { 0.0 }
+    }
+
+    /// How to learn when the next frame is seen.
+    pub fn feedback(&self) -> Feedback {
+        match (self.pace, &self.last_survey) {
+            (Pace::Unknown, _) => self.survey.feedback(),
+            (_, last) => last.as_ref().map_or(Feedback::None, |last| last.feedback),
+        }
+    }
+
     /// How long a survey wants this frame held back.
     pub fn hold(&self) -> f64 {
         self.survey.hold()
     }
 
-    /// When a frame is seen that follows the last by `period` or more, and is done at `done`.
-    pub fn predict(&self, period: f64, done: f64) -> f64 {
-        let due = self.shown + period;
+    /// When the last frame was seen.
+    pub fn shown(&self) -> f64 {
+        self.shown
+    }
+
+    /// When a frame is seen that follows one at `last` by `period` or more, and could be seen at `ready`.
+    pub fn predict(&self, last: f64, period: f64, ready: f64) -> f64 {
+        let due = last + period;
         match self.pace {
-            _ if !due.is_finite() => done + period,
-            Pace::Unknown | Pace::Variable => due.max(done),
+            _ if !due.is_finite() => ready + period,
+            Pace::Unknown | Pace::Variable => due.max(ready),
             Pace::Fixed | Pace::Capped => {
-                due + ((done - due) / self.period).ceil().max(0.0) * self.period
+                due + ((ready - due) / self.period).ceil().max(0.0) * self.period
             }
         }
     }
 
-    pub fn is_missed(&self, turn: &Turn, synced: f64) -> bool {
+    /// Whether a frame that was seen at `time` came after the `promised` one.
+    pub fn is_late(&self, promised: f64, time: f64) -> bool {
         let allowed = match self.pace {
             Pace::Unknown => return false,
-            Pace::Fixed if !turn.probe => self.period / 2.0,
+            Pace::Fixed => self.period / 2.0,
             _ if self.claims_vsync => GRACE,
             _ => 0.0,
         };
-        synced > turn.display + allowed
+        time > promised + allowed
     }
 
-    /// `began_in_time` says that the frame, at its usual cost, would have met its deadline.
-    pub fn observe(&mut self, turn: &Turn, frame: &Measured, began_in_time: bool) -> Evidence {
-        let synced = frame.synced;
-        let may_have_waited = self.may_have_waited(turn, frame, began_in_time);
-        let (evidence, is_mismatch) = match self.pace {
+    /// Takes note of a frame that was seen at about this time, which teaches nothing.
+    pub fn assume(&mut self, time: f64) {
+        if self.pace == Pace::Unknown {
+            self.survey.restart_stage();
+        }
+        self.shown = time;
+    }
+
+    /// Takes note of a frame that nobody saw.
+    pub fn observe_hidden(&mut self, now: f64) {
+        self.assume(now);
+        self.has_phase = false;
+    }
+
+    /// Takes note of a frame that the window took, but for which the driver's wait had no end.
+    pub fn observe_timeout(&mut self, now: f64) {
+        self.observe_hidden(now);
+        if self.pace == Pace::Unknown {
+            self.survey.add_long_wait();
+        } else {
+            self.count_mismatch(true);
+        }
+    }
+
+    /// Learns from a frame that was presented at one time and seen at another.
+    pub fn observe(&mut self, turn: &Turn, presented: f64, seen: f64) {
+        let has_paused = !std::mem::replace(&mut self.has_phase, true) || seen - self.shown > STALL;
+        let is_mismatch = match self.pace {
             Pace::Unknown => {
-                if synced - self.shown > STALL {
-                    self.survey = Survey::default();
+                if has_paused {
+                    self.survey.restart_stage();
                 }
-                self.shown = synced;
-                if let Some(result) = self.survey.add(frame.execute_start, synced) {
+                self.shown = seen;
+                if let Some(result) = self.survey.add(presented, seen) {
                     self.adopt(result);
                 }
-                return Evidence::None;
+                return;
             }
-            Pace::Capped => {
-                self.pass_slots(turn, synced);
-                let seems_synced = may_have_waited || self.is_unlike_survey(frame);
-                (Evidence::Done, self.claims_vsync && seems_synced)
-            }
-            Pace::Fixed if turn.probe => {
-                self.pass_slots(turn, synced);
-                return Evidence::Done;
-            }
+            Pace::Capped => self.observe_capped(turn, presented, seen),
             // Too many periods have passed to count them.
-            _ if synced - self.shown > STALL => {
-                self.shown = synced;
-                return Evidence::None;
-            }
-            Pace::Fixed => {
-                let refreshes = ((synced - self.shown) / self.period).round();
-                if self.follow(synced, refreshes) {
-                    (Evidence::Within(self.period), false)
-                } else {
-                    self.shown += refreshes * self.period;
-                    (Evidence::None, true)
-                }
-            }
-            Pace::Variable => {
-                let gap = synced - self.shown;
-                if turn.period <= self.period && self.follow(synced, 1.0) {
-                    (Evidence::Within(f64::INFINITY), false)
-                } else {
-                    self.shown = synced;
-                    let evidence = match gap > self.period + self.jitter() {
-                        true => Evidence::Done,
-                        false => Evidence::Within(f64::INFINITY),
-                    };
-                    (evidence, may_have_waited || gap < self.period - self.jitter())
-                }
-            }
+            _ if has_paused => return self.assume(seen),
+            Pace::Fixed => self.observe_fixed(turn, presented, seen),
+            Pace::Variable => self.observe_variable(turn, presented, seen),
         };
         self.count_mismatch(is_mismatch);
-        evidence
     }
 
-    /// Whether a frame that should have been seen when done seems to have met a vblank.
-    fn may_have_waited(&self, turn: &Turn, frame: &Measured, began_in_time: bool) -> bool {
-        let late = frame.synced - turn.display;
-        let took = frame.synced - frame.execute_start;
-        let Some(gpu) = frame.gpu_time() else {
-            let is_too_slow = self.pace == Pace::Variable && took > self.period + GRACE;
-            return is_too_slow || (began_in_time && !(-2.5 * MS..GRACE).contains(&late));
-        };
-        let wait = if frame.synced_at_once() { took } else { frame.synced - frame.execute_end };
-        late.abs() > GRACE && wait - gpu > 1.5 * MS
+    /// Each of these three says whether the frame contradicts the last survey.
+    fn observe_fixed(&mut self, turn: &Turn, presented: f64, seen: f64) -> bool {
+        let refreshes = ((seen - self.shown) / self.period).round();
+        if !self.follow(seen, refreshes) {
+            self.shown += refreshes * self.period;
+            return true;
+        }
+        self.fixed_lead.learn(Attempt {
+            wait: self.shown - presented,
+            period: self.period,
+            has_missed: refreshes > 1.0 && self.is_late(turn.display, seen),
+            is_slow: turn.period > 1.5 * self.period,
+        });
+        // A display at half the rate, or a wait that follows another, still has all its vblanks on the old grid.
+        self.fixed_lead.growth() > self.period / 2.0
+    }
+
+    fn observe_variable(&mut self, turn: &Turn, presented: f64, seen: f64) -> bool {
+        let wait = seen - presented;
+        let gap = seen - self.shown;
+        let is_on_grid = turn.period <= self.period && self.follow(seen, 1.0);
+        if !is_on_grid {
+            self.shown = seen;
+        }
+        let was_held = gap < self.period + self.jitter();
+        let has_waited = !was_held && wait > self.surveyed_lead() + WAITED;
+        // The wait of a frame that the display held back shows only that the lead is no longer.
+        if !has_waited && (!was_held || wait < self.handover.level()) {
+            self.handover.add(wait);
+        }
+        // A swapchain that has run empty takes some frames at once, which is all that shows without feedback.
+        let room = if turn.feedback == Feedback::None { QUEUED_FRAMES * self.period } else { 0.0 };
+        self.gained = if is_on_grid { 0.0 } else { (self.gained + self.period - gap).max(0.0) };
+        let is_faster = gap < self.period - self.jitter() && self.gained > room;
+        !is_on_grid && (has_waited || is_faster)
+    }
+
+    fn observe_capped(&mut self, turn: &Turn, presented: f64, seen: f64) -> bool {
+        // The frame did not wait for the display, so `shown` only advances along the cap's grid.
+        let passed = ((seen - turn.display) / self.period).floor().max(0.0);
+        self.shown = turn.display + passed * self.period;
+        let wait = seen - presented;
+        let is_unlike_survey = self.claims_vsync && (wait - self.surveyed_lead()).abs() > WAITED;
+        if !is_unlike_survey {
+            self.handover.add_span(presented, seen);
+        }
+        is_unlike_survey
+    }
+
+    /// Takes note of how long a frame's work took. A survey cannot detect a variable refresh that is faster
+    /// than its own frames, so one that found no vsync is in question once they are much faster.
+    pub fn observe_work(&mut self, seconds: f64) {
+        let work = (seconds + self.handover.level()).max(SHORTEST_PERIOD);
+        let is_faster = self.last_survey.as_ref().is_some_and(|last| work < 0.6 * last.period);
+        self.faster_frames = if is_faster { self.faster_frames.saturating_add(1) } else { 0 };
+        if self.pace == Pace::Capped && self.faster_frames >= MISMATCHES {
+            self.request_survey();
+        }
+    }
+
+    fn surveyed_lead(&self) -> f64 {
+        self.last_survey.as_ref().map_or(0.0, |last| last.lead)
     }
 
     fn jitter(&self) -> f64 {
         (self.period / 4.0).min(1.2 * MS)
-    }
-
-    /// Advances `shown` along the grid of periods, for a frame that did not wait for the display.
-    fn pass_slots(&mut self, turn: &Turn, synced: f64) {
-        let passed = ((synced - turn.display) / self.period).floor().max(0.0);
-        self.shown = turn.display + passed * self.period;
     }
 
     /// Corrects the grid by a sync that lies on it, with the gains of a running least-squares fit.
@@ -183,33 +263,19 @@ impl Display {
         is_on_grid
     }
 
-    /// Whether the frame differs so much from those of a survey that found no vsync that its result is in
-    /// question.
-    fn is_unlike_survey(&self, frame: &Measured) -> bool {
-        let Some(last) = self.last_survey.as_ref().filter(|_| !frame.is_replay) else {
-            return false;
-        };
-        let took = frame.synced - frame.execute_start;
-        // The survey could not detect a variable refresh that is faster than its own frames.
-        let turn_time = (frame.optional_end - frame.woke + took).max(SHORTEST_PERIOD);
-        let is_faster = turn_time < 0.6 * last.period;
-        // Vblanks that coincide with the cap's grid make no frame late, and look like a growing cost.
-        is_faster || took - frame.gpu_time().unwrap_or(0.0) > 2.0 * last.took + 3.0 * MS
-    }
-
     fn count_mismatch(&mut self, is_mismatch: bool) {
         self.mismatches = self.mismatches << 1 | u16::from(is_mismatch);
         self.since_survey = self.since_survey.saturating_add(1);
-        if self.mismatches.count_ones() >= 6 {
+        if self.mismatches.count_ones() >= MISMATCHES {
             self.request_survey();
         }
     }
 
     /// Starts a survey, unless the last one is too recent.
-    pub fn request_survey(&mut self) {
+    fn request_survey(&mut self) {
         if self.since_survey > self.survey_cooldown {
             self.pace = Pace::Unknown;
-            self.survey = Survey::default();
+            self.survey = Survey::new(self.offered_feedback);
         }
     }
 
@@ -229,7 +295,11 @@ impl Display {
         self.pace = result.pace;
         self.period = period;
         self.shown = result.shown;
+        self.fixed_lead = Lead::new(result.lead);
+        self.handover = Estimate::around(result.lead);
         self.last_survey = Some(result);
+        self.faster_frames = 0;
+        self.gained = 0.0;
         self.mismatches = 0;
         self.since_survey = 0;
     }

@@ -139,10 +139,6 @@ impl Skipper {
         self.prepare.skipped().chain(self.draws.skipped())
     }
 
-    pub(super) fn has_skipped(&self) -> bool {
-        self.skipped().next().is_some()
-    }
-
     pub(super) fn prepare_work(&self) -> Work {
         self.prepare.work()
     }
@@ -200,17 +196,6 @@ impl Skipper {
             model.last_drawn = std::mem::take(&mut model.drawn);
         }
         self.last_total = total;
-    }
-
-    /// Where nothing can be measured, shares a guess at their total evenly among the draws' jobs.
-    pub(super) fn assume_draws(&mut self, total: f64) {
-        let jobs: f64 = self.draws.entries.iter().map(|entry| entry.candidate.jobs()).sum();
-        for entry in &self.draws.entries {
-            let visual = self.draws.visuals.entry(entry.candidate.visual).or_default();
-            visual.cost = total / jobs;
-            visual.model = DrawModel::default();
-        }
-        self.last_total = 0.0;
     }
 
     pub(super) fn end_frame(&mut self) {

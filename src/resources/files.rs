@@ -64,6 +64,7 @@ mod codec {
             grey,
             is_premultiplied,
             has_srgb_view: false,
+            is_transient: false,
             ..TextureShape::flat(layout.size, layout.format)
         };
         Ok(Pictures { shape, pixels: bytes.into() })

@@ -1,4 +1,4 @@
-//! Textures that a plan draws into for its own ends, such as shadow maps. None keeps its picture for long.
+//! Textures that a plan draws into for its own ends, such as shadow maps. None keeps its picture beyond that plan.
 
 use super::{Device, Object, TextureId, TextureShape};
 use crate::error::Result;
@@ -41,6 +41,10 @@ impl ScratchTextures {
         device.label(Object::Texture(id), "kakan's own target");
         self.entries.push(Entry { shape, id, is_taken: true, last_plan: self.plan });
         Ok(id)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = TextureId> {
+        self.entries.iter().map(|entry| entry.id)
     }
 
     /// Passes run in order, so later ones of the same plan may draw into the textures again.

@@ -22,6 +22,9 @@ pub struct SurfaceShape {
     pub vsync: Vsync,
     pub samples: u32,
     pub has_stencil: bool,
+    /// Whether its depth, stencil and separate samples last only for a frame.
+    #[serde(default)]
+    pub is_transient: bool,
 }
 
 impl SurfaceShape {
@@ -37,7 +40,8 @@ impl SurfaceShape {
     /// The shapes of the surface's colour and depth textures.
     pub fn textures(&self) -> [TextureShape; 2] {
         let flat = TextureShape::flat(self.size, Format::Rgba8);
-        let color = TextureShape { samples: self.samples, is_target: true, ..flat };
+        let Self { samples, is_transient, .. } = *self;
+        let color = TextureShape { samples, is_target: true, is_transient, ..flat };
         [color, TextureShape { format: self.depth_format(), ..color }]
     }
 
@@ -54,6 +58,11 @@ impl SurfaceShape {
                 InvalidValue,
                 "samples is {}, but a GL framebuffer has its own",
                 self.samples
+            );
+            ensure!(
+                !self.is_transient,
+                InvalidValue,
+                "a GL framebuffer cannot be KAKAN_SURFACE_TRANSIENT"
             );
         } else if self.window.is_some() {
             ensure!(

@@ -40,6 +40,9 @@ pub struct TextureShape {
     /// filtered. Every other shader gets them as they are stored.
     #[serde(default)]
     pub has_srgb_view: bool,
+    /// Whether its depth, stencil and separate samples last only for a frame.
+    #[serde(default)]
+    pub is_transient: bool,
 }
 
 /// One picture of a texture.
@@ -100,6 +103,7 @@ impl TextureShape {
             grey: None,
             is_premultiplied: false,
             has_srgb_view: false,
+            is_transient: false,
         }
     }
 

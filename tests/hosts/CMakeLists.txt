@@ -44,13 +44,19 @@ target_link_libraries(jobs PRIVATE kakan::kakan)
 add_library(manual OBJECT manual.c)
 target_link_libraries(manual PRIVATE kakan::kakan)
 
-set(shell "${PROTOCOLS}/stable/xdg-shell/xdg-shell.xml")
-add_custom_command(OUTPUT xdg-shell.h xdg-shell.c
-  COMMAND wayland-scanner client-header "${shell}" xdg-shell.h
-  COMMAND wayland-scanner private-code "${shell}" xdg-shell.c)
-add_executable(wayland wayland.c xdg-shell.c xdg-shell.h)
-target_include_directories(wayland PRIVATE "${CMAKE_BINARY_DIR}")
-target_link_libraries(wayland PRIVATE kakan::kakan PkgConfig::WAYLAND)
+foreach(protocol xdg-shell presentation-time)
+  set(definition "${PROTOCOLS}/stable/${protocol}/${protocol}.xml")
+  add_custom_command(OUTPUT ${protocol}.h ${protocol}.c
+    COMMAND wayland-scanner client-header "${definition}" ${protocol}.h
+    COMMAND wayland-scanner private-code "${definition}" ${protocol}.c)
+endforeach()
+add_library(desktop STATIC wayland/desktop.c xdg-shell.c xdg-shell.h presentation-time.c presentation-time.h)
+target_include_directories(desktop PUBLIC "${CMAKE_BINARY_DIR}")
+target_link_libraries(desktop PUBLIC kakan::kakan PkgConfig::WAYLAND Threads::Threads)
+add_executable(wayland-picture wayland/picture.c)
+target_link_libraries(wayland-picture PRIVATE desktop)
+add_executable(wayland-pacing wayland/pacing.c)
+target_link_libraries(wayland-pacing PRIVATE desktop)
 
 get_filename_component(real_loader "${Vulkan_LIBRARY}" REALPATH)
 add_library(faulty-vulkan SHARED faulty_vulkan.c strict_vulkan.c)
@@ -58,6 +64,12 @@ configure_file(strict_vulkan.json faulty/strict_vulkan.json COPYONLY)
 target_compile_definitions(faulty-vulkan PRIVATE REAL_LOADER="${real_loader}" LAYER_FOLDER="${CMAKE_BINARY_DIR}/faulty")
 set_target_properties(faulty-vulkan PROPERTIES
   OUTPUT_NAME vulkan SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY faulty)
+
+get_filename_component(real_egl "${OPENGL_egl_LIBRARY}" REALPATH)
+add_library(watched-egl SHARED watched_egl.c)
+target_compile_definitions(watched-egl PRIVATE REAL_EGL="${real_egl}")
+target_link_libraries(watched-egl PRIVATE X11::X11)
+set_target_properties(watched-egl PROPERTIES OUTPUT_NAME EGL SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY watched)
 
 # The reloading samples as they would be released.
 find_package(glfw3 REQUIRED)

@@ -1,6 +1,6 @@
 // Stands in for the Vulkan loader. It makes a call of the test's choice fail, notes labels, and can add a
-// display of 75 Hz that tells when a frame is seen. With STRICT_VULKAN set, it adds the layer of
-// `strict_vulkan.c`.
+// display of 75 Hz, with a compositor, that tells when a frame is seen. With STRICT_VULKAN set, it adds the
+// layer of `strict_vulkan.c`.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -12,19 +12,21 @@
 #include "strict_vulkan.h"
 
 // The calls that can fail. Those that wait do so all the same, as a real device has stopped by then.
-#define CALLS(X)                                                                                           \
-    X(vkAllocateCommandBuffers, 0)                                                                         \
-    X(vkAllocateDescriptorSets, 0)                                                                         \
-    X(vkAllocateMemory, 0)                                                                                 \
-    X(vkBeginCommandBuffer, 0)                                                                             \
-    X(vkBindBufferMemory, 0)                                                                               \
-    X(vkBindImageMemory, 0)                                                                                \
-    X(vkCreateBuffer, 0)                                                                                   \
-    X(vkCreateDescriptorPool, 0)                                                                           \
-    X(vkCreateFramebuffer, 0) X(vkCreateGraphicsPipelines, 0) X(vkCreateImage, 0) X(vkCreateImageView, 0)  \
-        X(vkCreateRenderPass, 0) X(vkCreateSampler, 0) X(vkCreateShaderModule, 0) X(vkEndCommandBuffer, 0) \
-            X(vkGetFenceStatus, 1) X(vkMapMemory, 0) X(vkQueueSubmit, 0) X(vkQueueWaitIdle, 1)             \
-                X(vkResetCommandPool, 0) X(vkResetFences, 0) X(vkWaitForFences, 1)
+#define CALLS(X)                                                                                     \
+    X(vkAllocateCommandBuffers, 0)                                                                   \
+    X(vkAllocateDescriptorSets, 0)                                                                   \
+    X(vkAllocateMemory, 0)                                                                           \
+    X(vkBeginCommandBuffer, 0)                                                                       \
+    X(vkBindBufferMemory, 0)                                                                         \
+    X(vkBindImageMemory, 0)                                                                          \
+    X(vkCreateBuffer, 0)                                                                             \
+    X(vkCreateDescriptorPool, 0)                                                                     \
+    X(vkCreateFramebuffer, 0)                                                                        \
+    X(vkCreateGraphicsPipelines, 0)                                                                  \
+    X(vkCreateImage, 0) X(vkCreateImageView, 0) X(vkCreateRenderPass, 0) X(vkCreateSampler, 0)       \
+        X(vkCreateShaderModule, 0) X(vkEndCommandBuffer, 0) X(vkGetFenceStatus, 1) X(vkMapMemory, 0) \
+            X(vkQueueSubmit, 0) X(vkQueueWaitIdle, 1) X(vkResetCommandPool, 0) X(vkResetFences, 0)   \
+                X(vkWaitForFences, 1)
 
 // None has more than six arguments, and all are integers or pointers.
 typedef VkResult (*Call)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
@@ -72,14 +74,31 @@ static void begin_label(VkCommandBuffer commands, const VkDebugUtilsLabelEXT* la
 }
 
 static int has_display;
-static int wait_count;
-static uint64_t last_id;
+static int wait_count, are_waits_wrong;
+static uint64_t lead;
+// The last present's id, and when it and the one before it are seen.
+static uint64_t last_id, seen[2];
 static PFN_vkEnumerateDeviceExtensionProperties real_list;
 static PFN_vkGetPhysicalDeviceFeatures2 real_features;
 static PFN_vkCreateDevice real_create;
 static PFN_vkQueuePresentKHR real_present;
 
-void add_display(void) { has_display = 1; }
+// The compositor takes each frame `lead_ms` early. With `is_second`, the driver's waits follow another
+// monitor, and never end.
+void add_display(int lead_ms, int is_second) {
+    has_display = 1, lead = (uint64_t)lead_ms * 1000000, are_waits_wrong = is_second;
+}
+
+static uint64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+static void sleep_until(uint64_t end) {
+    const struct timespec time = {(time_t)(end / 1000000000), (long)(end % 1000000000)};
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
+}
 
 static VkResult list(VkPhysicalDevice device, const char* layer, uint32_t* count,
                      VkExtensionProperties* all) {
@@ -111,19 +130,20 @@ static VkResult present(VkQueue queue, const VkPresentInfoKHR* info) {
     last_id = ((const VkPresentIdKHR*)info->pNext)->pPresentIds[0];
     VkPresentInfoKHR plain = *info;
     plain.pNext = NULL;
+    // A swapchain of three images has room for two frames that wait.
+    sleep_until(seen[1]);
+    const uint64_t period = 13333333, vblank = ((now() + lead) / period + 1) * period;
+    seen[1] = seen[0];
+    seen[0] = vblank > seen[1] ? vblank : seen[1] + period;
     return real_present(queue, &plain);
 }
 
 static VkResult wait_for_present(VkDevice device, VkSwapchainKHR swapchain, uint64_t id, uint64_t timeout) {
-    (void)device, (void)swapchain, (void)timeout;
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    const uint64_t period = 13333333,
-                   vblank =
-                       (((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec) / period + 1) * period;
-    time.tv_sec = (time_t)(vblank / 1000000000), time.tv_nsec = (long)(vblank % 1000000000);
-    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
-    return wait_count++, id == last_id ? VK_SUCCESS : VK_ERROR_UNKNOWN;
+    (void)device, (void)swapchain;
+    wait_count++;
+    if (last_id - id > 1) return VK_ERROR_UNKNOWN;
+    sleep_until(are_waits_wrong ? now() + timeout : seen[last_id - id]);
+    return are_waits_wrong ? VK_TIMEOUT : VK_SUCCESS;
 }
 
 int present_waits(void) { return wait_count; }

@@ -15,8 +15,7 @@ var
   Recorder: TKakanRecorder;
   Mesh: TKakanMesh;
   Map: TKakanTilemap;
-  Sse: Cardinal;
-  X87: Word;
+  HostsWords: UInt64;
   Events: Integer;
   Zero: Extended = 0;
 
@@ -27,13 +26,25 @@ begin
   Halt(1);
 end;
 
+{$IFDEF CPUAARCH64}
+function ControlWords: UInt64; assembler; nostackframe;
+asm
+  mrs x0, fpcr
+end;
+{$ELSE}
 // The low bits of MXCSR are flags that the host's own arithmetic sets.
+function ControlWords: UInt64;
+begin
+  Result := UInt64(GetMXCSR shr 6) shl 16 or Get8087CW;
+end;
+{$ENDIF}
+
 procedure Check(Status: TKakanStatus);
 begin
-  Expect((GetMXCSR shr 6 = Sse shr 6) and (Get8087CW = X87), 'the control words are the host''s');
+  Expect(ControlWords = HostsWords, 'the control words are the host''s');
   KakanCheck(Status);
-  // A fault that the library left pending in the x87 would be raised here.
-  Expect(Sqrt(Zero + 4) = 2, 'the x87 works');
+  // A fault that the library left pending, in the x87 or in ARM's FPSR, would be raised here.
+  Expect(Sqrt(Zero + 4) = 2, 'arithmetic works');
 end;
 
 procedure OnEvent(Event: PKakanEvent; User: Pointer); cdecl;
@@ -240,8 +251,7 @@ end;
 
 begin
   Expect(Traps, 'this host traps on 0 / 0');
-  Sse := GetMXCSR;
-  X87 := Get8087CW;
+  HostsWords := ControlWords;
   {$IFDEF KAKAN_DYNAMIC}
   try
     KakanLoad('no such library');

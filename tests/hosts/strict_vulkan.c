@@ -31,6 +31,7 @@ Strict strict;
     X(vkAcquireNextImageKHR)         \
     X(vkAllocateMemory)              \
     X(vkCreatePipelineCache)         \
+    X(vkCreateRenderPass)            \
     X(vkCreateSwapchainKHR)          \
     X(vkDestroySwapchainKHR)         \
     X(vkGetBufferMemoryRequirements) \
@@ -206,6 +207,13 @@ static VkResult own_vkCreatePipelineCache(VkDevice device, const VkPipelineCache
                                           const VkAllocationCallbacks* host, VkPipelineCache* cache) {
     const VkResult result = info->pInitialData ? play(&strict.create_cache) : VK_SUCCESS;
     return result ? result : next_vkCreatePipelineCache(device, info, host, cache);
+}
+
+static VkResult own_vkCreateRenderPass(VkDevice device, const VkRenderPassCreateInfo* info,
+                                       const VkAllocationCallbacks* host, VkRenderPass* pass) {
+    for (uint32_t at = 0; at < info->attachmentCount; at++)
+        strict.discards += info->pAttachments[at].storeOp == VK_ATTACHMENT_STORE_OP_DONT_CARE;
+    return next_vkCreateRenderPass(device, info, host, pass);
 }
 
 // Queues. The one that presents is only another name for the one that draws.

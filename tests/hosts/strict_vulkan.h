@@ -21,6 +21,8 @@ typedef struct {
     // Whom it names as its vendor, unless that is 0; and how many instances live.
     uint32_t vendor;
     int instances;
+    // How many attachments the render passes that were made do not store.
+    int discards;
     // What a window gives as its size, in place of the true one.
     const VkExtent2D* extent;
 } Strict;

@@ -1,4 +1,4 @@
-//! The ways to draw that Mesa offers.
+//! The ways to draw that a machine with no GPU has.
 
 use std::process::Command;
 
@@ -36,6 +36,15 @@ pub const VULKAN: Driver = Driver { name: "vulkan", backend: "vulkan", environme
 /// With the tests' own Vulkan loader, lavapipe poses as about the least that Vulkan allows.
 pub const STRICT_VULKAN: Driver =
     Driver { name: "vulkan-strict", backend: "vulkan", environment: &[("STRICT_VULKAN", "1")] };
+/// A Vulkan driver that shares no code with Mesa.
+pub const SWIFTSHADER: Driver = Driver {
+    name: "swiftshader",
+    backend: "vulkan",
+    environment: &[
+        ("VK_ICD_FILENAMES", "/usr/lib/chromium/vk_swiftshader_icd.json"),
+        ("KAKAN_DEVICE", "swiftshader"),
+    ],
+};
 pub const NULL: Driver = Driver { name: "null", backend: "null", environment: &[] };
 
 /// Three modern ones, and then the old tiers, with their extensions and with next to none.

@@ -3,6 +3,7 @@
 use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
+use tempfile::TempDir;
 
 use crate::{drivers::*, samples::run_any, support::*};
 
@@ -129,30 +130,58 @@ fn the_old_engine_and_kakan_share_a_picture(driver: Driver) {
     );
 }
 
-fn a_wayland_window_shows_the_frame(driver: Driver) {
-    let folder = tempfile::tempdir().unwrap();
-    let mut weston = Command::new("weston");
-    weston.args(["--backend=headless-backend.so", "--use-pixman", "--debug"]);
-    let config = folder.path().join("weston.ini");
-    std::fs::write(&config, "[shell]\nstartup-animation=none\npanel-position=none\n").unwrap();
-    weston.arg(format!("--config={}", config.display()));
-    weston
-        .args(["--socket=kakan", "--width=64", "--height=48", "--scale=2"])
-        .env("XDG_RUNTIME_DIR", folder.path());
-    let _weston =
-        Running(weston.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("weston"));
-    eventually("weston", || folder.path().join("kakan").exists().then_some(()));
-    let mut command = driver.apply(host("wayland"));
-    succeed(
+/// A headless compositor of the test's own, with a display of 64x48 at scale 2.
+struct Weston {
+    _server: Running,
+    folder: TempDir,
+}
+
+impl Weston {
+    /// It takes each frame `lead_ms` before its next refresh.
+    fn start(lead_ms: u32) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let config = folder.path().join("weston.ini");
+        let settings = format!(
+            "[core]\nrepaint-window={lead_ms}\n[shell]\nstartup-animation=none\npanel-position=none\n"
+        );
+        std::fs::write(&config, settings).unwrap();
+        let mut weston = Command::new("weston");
+        weston.args(["--backend=headless-backend.so", "--use-pixman", "--debug"]);
+        weston.arg(format!("--config={}", config.display()));
+        weston
+            .args(["--socket=kakan", "--width=64", "--height=48", "--scale=2"])
+            .env("XDG_RUNTIME_DIR", folder.path());
+        let server =
+            Running(weston.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("weston"));
+        eventually("weston", || folder.path().join("kakan").exists().then_some(()));
+        Self { _server: server, folder }
+    }
+
+    fn client(&self, name: &str, driver: Driver) -> Command {
+        let mut command = driver.apply(host(name));
+        command.arg(driver.number()).current_dir(&self.folder);
+        command.env("XDG_RUNTIME_DIR", self.folder.path()).env("WAYLAND_DISPLAY", "kakan");
         command
-            .arg(driver.number())
-            .env("XDG_RUNTIME_DIR", folder.path())
-            .env("WAYLAND_DISPLAY", "kakan")
-            .current_dir(&folder),
-    );
+    }
+}
+
+/// Headless Weston shows a frame 16 ms after it has taken it, and takes the next when that leaves `lead_ms` of a
+/// period. So by default it has about 39 frames a second, and with 16 ms nearly 60.
+fn westons_frames_are_predicted(driver: Driver) {
+    for (lead_ms, longest_gap, company) in
+        [(7, "28", "beside"), (7, "30", "alone"), (16, "19", "beside")]
+    {
+        let weston = Weston::start(lead_ms);
+        succeed(weston.client("wayland-pacing", driver).args([longest_gap, company]));
+    }
+}
+
+fn a_wayland_window_shows_the_frame(driver: Driver) {
+    let weston = Weston::start(7);
+    succeed(&mut weston.client("wayland-picture", driver));
     // The mark is 5x3 pixels of the buffer, whether that has the display's scale or half of it.
     for (name, color, zoom) in [("sharp.png", [0, 0, 255], 1), ("coarse.png", [0, 255, 0], 2)] {
-        let picture = Picture::load(&folder.path().join(name));
+        let picture = Picture::load(&weston.folder.path().join(name));
         let expected =
             |x: usize, y: usize| if x < 5 * zoom && y < 3 * zoom { [255, 0, 0] } else { color };
         // The compositor filters what it enlarges.
@@ -189,5 +218,6 @@ pub fn trials() -> Vec<Trial> {
         &DRIVERS[1..],
     );
     add("a_wayland_window_shows_the_frame", a_wayland_window_shows_the_frame, &DRIVERS);
+    add("westons_frames_are_predicted", westons_frames_are_predicted, &DRIVERS[..2]);
     trials
 }

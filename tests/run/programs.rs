@@ -16,6 +16,11 @@ const ALSO_STRICT: [&str; 8] = [
     "uniforms_of_every_type",
 ];
 
+/// SwiftShader places vertices in sixteenths of a pixel, where lavapipe and desktop GPUs have 256ths. It shows a few
+/// pixels of background between far voxels, and one too light at the foot of a wall: see docs/backends.md.
+const FAILING_ON_SWIFTSHADER: [&str; 2] =
+    ["no_background_shows_between_merged_faces", "under_perspective_a_shadow_lies_where"];
+
 /// `words` are the suite's own: `lent`, `no-instancing`.
 fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static str]) -> Trial {
     let case = case.to_owned();
@@ -29,6 +34,8 @@ fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static
             other_build::prepare(&mut command, folder.path());
         } else if needs.starts_with("faulty") || driver.name == STRICT_VULKAN.name {
             command.env("LD_LIBRARY_PATH", root().join("target/hosts/faulty"));
+        } else if needs.starts_with("watched") {
+            command.env("LD_LIBRARY_PATH", root().join("target/hosts/watched"));
         }
         succeed(command.arg(case).arg(driver.number()).args(words).current_dir(&folder));
     })
@@ -43,22 +50,28 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
     match needs {
         "null" => each(&[NULL], &[]),
         // With kakan's own device. The old tiers have the same code for that as the new.
-        "own" | "swaps_window" => each(&[VULKAN, DRIVERS[1], DRIVERS[6]], &[]),
+        "own" | "own_window" | "swaps_window" => each(&[VULKAN, DRIVERS[1], DRIVERS[6]], &[]),
         // On the development loader.
         "swaps" => [each(&modern[..2], &[]), each(&[DRIVERS[5]], &["lent"])].concat(),
         "swaps_once" => each(&modern[..2], &[]),
         // "faulty" has a Vulkan loader of the tests' own.
         "vulkan" | "faulty" | "faulty_window" => each(&[VULKAN], &[]),
         "strict" | "strict_window" => each(&[STRICT_VULKAN], &[]),
+        // These have a stand-in for EGL.
+        "watched_window" => each(&DRIVERS[1..5], &[]),
+        "watched_lent" => each(&DRIVERS[1..], &["lent"]),
+        "gl_modern" => each(&DRIVERS[1..3], &["lent"]),
         "gl" => each(&DRIVERS[1..], &["lent"]),
         "gl21" => each(&[DRIVERS[3], DRIVERS[5]], &["lent"]),
         "gles2" => each(&[GLES2_INSTANCED], &["lent"]),
         "window" => each(&DRIVERS, &[]),
         _ => {
             let softpipe = if case.contains("masks") { &SOFTPIPE[..] } else { &[] };
+            let is_too_fine = FAILING_ON_SWIFTSHADER.iter().any(|start| case.starts_with(start));
             let is_strict = ALSO_STRICT.iter().any(|start| case.starts_with(start));
             [
                 each(modern, &[]),
+                each(if is_too_fine { &[] } else { &[SWIFTSHADER] }, &[]),
                 each(modern, &["no-instancing"]),
                 each(old, &["lent"]),
                 each(&[GLES2_INSTANCED], &["lent"]),

@@ -143,6 +143,9 @@ pub const VSYNC_OFF: u32 = 1;
 
 /// The depth buffer has a stencil buffer too.
 pub const SURFACE_STENCIL: u32 = 1;
+/// Each frame starts with its depth and stencil cleared, and with several samples its colour too. They
+/// then never have to leave a tile-based GPU.
+pub const SURFACE_TRANSIENT: u32 = 2;
 
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -4,11 +4,13 @@ use std::ffi::{c_char, c_void};
 
 use super::{Task, Visual};
 
-/// Where the driver has no GPU timer, a frame may be shown without vsync now and then, to measure it.
-/// That happens only on a GL context of kakan's own.
+/// It has no effect: kakan measures each frame without tearing.
 pub const PACING_ALLOW_TEARING: u32 = 1;
-/// Frames are still predicted and capped, but nothing is skipped or scaled, and logic is woken early.
+/// Frames are still predicted and capped, but nothing is skipped, scaled or overlapped, and logic is
+/// woken early.
 pub const PACING_NO_BALANCING: u32 = 2;
+/// A frame never starts before the last is seen, even where that halves the rate.
+pub const PACING_NO_OVERLAP: u32 = 4;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -81,10 +83,10 @@ pub struct Timing {
     /// When the prepare work that cannot be skipped had ended, and when all of it had.
     pub mandatory_end_time: u64,
     pub prepare_end_time: u64,
-    /// Around the planning, the commands and the present.
+    /// Around the planning and the commands.
     pub execute_start_time: u64,
     pub execute_end_time: u64,
-    /// When the wait for the frame ended. Without vsync that is when the GPU had finished.
+    /// When the frame was seen. Without vsync that is when it had been drawn and presented.
     pub shown_time: u64,
     pub predicted_time: u64,
     /// Nanoseconds from this frame to the next, as planned.

@@ -42,10 +42,26 @@ pub fn nanoseconds() -> u64 {
 
 #[cfg(unix)]
 pub fn nanoseconds() -> u64 {
+    read(libc::CLOCK_MONOTONIC).unwrap_or(0)
+}
+
+#[cfg(unix)]
+fn read(clock: libc::clockid_t) -> Option<u64> {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the record is valid to write to.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+    let is_read = unsafe { libc::clock_gettime(clock, &mut time) } == 0;
+    is_read.then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+}
+
+/// The seconds to add to a time of the POSIX clock with this number, to get one of this clock.
+#[cfg(unix)]
+pub fn offset_from(clock: u32) -> Option<f64> {
+    Some(seconds() - read(clock.cast_signed())? as f64 / 1e9)
+}
+
+#[cfg(windows)]
+pub fn offset_from(_: u32) -> Option<f64> {
+    None
 }
 
 pub fn seconds() -> f64 {

@@ -2,6 +2,9 @@
 //!
 //! Free Pascal and Delphi unmask floating-point exceptions. Drivers, and Rust on `0.0 / 0.0` or
 //! even `1e20 as i32`, would then trap. Threads that a driver starts inherit the control words.
+//!
+//! Few ARM processors trap. There Free Pascal looks at the status flags after its own arithmetic, and would
+//! raise an exception for any that kakan had left set.
 
 /// Runs `work` in the default floating-point environment, then gives the host its own back.
 pub fn guarded<R>(work: impl FnOnce() -> R) -> R {
@@ -130,30 +133,64 @@ impl ControlWords {
 
 #[cfg(target_arch = "aarch64")]
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct ControlWords(u64);
+struct ControlWords {
+    fpcr: u64,
+    fpsr: u64,
+}
 
 #[cfg(target_arch = "aarch64")]
 impl ControlWords {
-    const DEFAULT: Self = Self(0);
+    const DEFAULT: Self = Self { fpcr: 0, fpsr: 0 };
 
     fn to_bits(self) -> u64 {
-        self.0
+        self.fpcr
     }
 
     fn from_bits(bits: u64) -> Self {
-        Self(bits)
+        Self { fpcr: bits, fpsr: 0 }
     }
 
     fn current() -> Self {
-        let control: u64;
-        // SAFETY: reading FPCR has no effect.
-        unsafe { std::arch::asm!("mrs {}, fpcr", out(reg) control, options(nostack)) };
-        Self(control)
+        let mut words = Self::DEFAULT;
+        // SAFETY: reading them has no effect.
+        unsafe {
+            std::arch::asm!("mrs {}, fpcr", "mrs {}, fpsr", out(reg) words.fpcr, out(reg) words.fpsr, options(nostack));
+        }
+        words
     }
 
     fn install(self) {
-        // SAFETY: the word is the default or was read from this processor.
-        unsafe { std::arch::asm!("msr fpcr, {}", in(reg) self.0, options(nostack)) };
+        // SAFETY: the words are the defaults or were read from this processor.
+        unsafe {
+            // A write of FPCR stalls many processors.
+            if Self::current().fpcr != self.fpcr {
+                std::arch::asm!("msr fpcr, {}", in(reg) self.fpcr, options(nostack));
+            }
+            std::arch::asm!("msr fpsr, {}", in(reg) self.fpsr, options(nostack));
+        }
+    }
+}
+
+#[cfg(all(test, target_arch = "aarch64"))]
+mod tests {
+    use std::hint::black_box;
+
+    use super::*;
+
+    #[test]
+    fn the_hosts_mode_does_not_count_inside_and_no_flag_comes_out() {
+        const FLUSH_TO_ZERO: u64 = 1 << 24;
+        const INEXACT: u64 = 1 << 4;
+        let host = ControlWords { fpcr: FLUSH_TO_ZERO, fpsr: INEXACT };
+        host.install();
+        let (tiny, nan) = guarded(|| {
+            let tiny = black_box(f32::MIN_POSITIVE) / black_box(2.0);
+            (tiny.to_bits(), (black_box(0.0_f32) / black_box(0.0)).to_bits())
+        });
+        let after = ControlWords::current();
+        ControlWords::DEFAULT.install();
+        assert!(tiny != 0 && f32::from_bits(nan).is_nan());
+        assert_eq!(after, host);
     }
 }
 

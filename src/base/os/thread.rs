@@ -1,7 +1,8 @@
 //! Thread identity, locks and fences.
 //!
 //! kakan avoids `std::thread::current` and thread-locals with destructors: either pins the
-//! library in memory, or crashes a host thread that exits after the library was unloaded.
+//! library in memory, or crashes a host thread that exits after the library was unloaded. The GL backend has
+//! the one exception.
 
 use std::{
     sync::{Condvar, Mutex, MutexGuard, PoisonError},
@@ -15,7 +16,11 @@ pub struct ThreadId(pub(super) usize);
 impl ThreadId {
     #[inline(always)]
     pub fn current() -> Self {
-        #[cfg(any(target_arch = "x86_64", target_arch = "x86"))]
+        #[cfg(any(
+            target_arch = "x86_64",
+            target_arch = "x86",
+            all(unix, target_arch = "aarch64")
+        ))]
         {
             // In a shared library, a thread-local costs a call into the system.
             let block: usize;
@@ -24,6 +29,7 @@ impl ThreadId {
                 std::arch::asm!(
                     #[cfg(all(unix, target_arch = "x86_64"))] "mov {}, fs:0",
                     #[cfg(all(unix, target_arch = "x86"))] "mov {}, gs:0",
+                    #[cfg(target_arch = "aarch64")] "mrs {}, tpidr_el0",
                     #[cfg(all(windows, target_arch = "x86_64"))] "mov {}, gs:0x30",
                     #[cfg(all(windows, target_arch = "x86"))] "mov {}, fs:0x18",
                     out(reg) block,
@@ -32,7 +38,11 @@ impl ThreadId {
             }
             Self(block)
         }
-        #[cfg(not(any(target_arch = "x86_64", target_arch = "x86")))]
+        #[cfg(not(any(
+            target_arch = "x86_64",
+            target_arch = "x86",
+            all(unix, target_arch = "aarch64")
+        )))]
         {
             thread_local!(static MARK: u8 = const { 0 });
             MARK.with(|mark| Self(std::ptr::from_ref(mark).addr()))

@@ -5,6 +5,7 @@
 
 mod idle;
 mod prepare;
+mod sighting;
 mod trace;
 mod turn;
 mod workers;
@@ -14,7 +15,7 @@ use std::{
     time::Duration,
 };
 
-use self::{trace::Trace, turn::ExecutedTurn, workers::Workers};
+use self::{sighting::PresentedFrame, trace::Trace, workers::Workers};
 use super::{
     host::{logic_thread::LogicThread, timings::Shown},
     render::RenderThread,
@@ -29,7 +30,7 @@ use crate::{
         clock::{self, FineTimer},
         thread::lock,
     },
-    pacing::{Balancer, Measured, Settings, Skipper, Turn},
+    pacing::{Balancer, Measured, Seen, Settings, Skipper, Turn},
 };
 
 pub struct FrameLoop {
@@ -47,7 +48,9 @@ pub struct Pacer {
     /// The planned turn. The turn before it has slept until its start.
     next: Option<Turn>,
     /// The turn whose frame the host has yet to show.
-    executed: Option<ExecutedTurn>,
+    awaiting_host: Option<PresentedFrame>,
+    /// A frame that was presented in the last turn, and is not yet known to have been seen.
+    queued: Option<PresentedFrame>,
     last_shown: Option<f64>,
     /// A running average of how many seconds a deferred group takes.
     deferred_group_cost: f64,
@@ -64,7 +67,8 @@ impl FrameLoop {
             skipper: Skipper::default(),
             workers: Workers::new(shared.clone(), tasks.clone()),
             next: None,
-            executed: None,
+            awaiting_host: None,
+            queued: None,
             last_shown: None,
             deferred_group_cost: 0.0,
             turns_without_deferred_group: 0,
@@ -114,13 +118,13 @@ impl FrameLoop {
             optional_end: prepared,
             execute_start: prepared,
             execute_end: end,
-            synced: end,
             ..Default::default()
         };
         let mut pacer = self.pacer()?;
         let mut host = self.shared.host()?;
         let shown = Shown {
             kind: abi::SHOWN_FRAME,
+            seen: Seen { time: end, is_missed: false },
             quality: 1.0,
             scale: host.logic.scale,
             ..Shown::default()

@@ -1,15 +1,15 @@
 //! One turn of the paced loop. Its waits are short, so a swap waits for it to end.
 
-use super::{FrameLoop, Pacer};
+use super::{FrameLoop, Pacer, sighting::PresentedFrame};
 use crate::{
     abi,
-    context::{Event, host::timings::Shown, render::renderer::Renderer},
-    error::{Result, ensure},
+    context::{Event, host::timings::Shown},
+    error::{Code, Result, ensure},
     gpu::Backend,
     handle::Handle,
-    os::clock,
+    os::{clock, window::Present},
     pacing::{Measured, Settings, Turn},
-    resources::{Device, Vsync},
+    resources::Device,
 };
 
 /// The most seconds that one turn adds to the logic thread's lateness, so that a pause in a debugger does
@@ -27,116 +27,137 @@ enum Showing {
     BlueScreen(f64),
 }
 
-/// A turn whose frame has been executed, but not yet shown.
-pub struct ExecutedTurn {
-    turn: Turn,
-    measured: Measured,
-    kind: u32,
-}
-
-impl Renderer {
-    /// Whether the display is meant to set the pace.
-    fn has_vsync(&mut self) -> Result<bool> {
-        let surface = self
-            .held
-            .as_ref()
-            .and_then(|frame| frame.drawing_targets().find_map(|target| target.surface.non_null()));
-        let shape = surface.and_then(|surface| self.surface_shape(surface));
-        let belongs_to_host = self.device()?.backend.capabilities().belongs_to_host;
-        Ok(shape
-            .map_or(belongs_to_host, |shape| shape.window.is_some() && shape.vsync == Vsync::On))
-    }
-}
-
 impl FrameLoop {
     /// Runs one turn, and says whether it drew anything.
     pub fn turn(&self) -> Result<bool> {
         self.render.become_render_thread()?;
         let pacer = &mut *self.pacer()?;
         pacer.fine_timer.get_or_insert_with(clock::FineTimer::start);
-        self.end_turn(pacer, None)?;
+        let outcome = self.run_turn(pacer);
+        if !matches!(outcome, Ok(true)) {
+            pacer.balancer.after_logic(clock::seconds(), false);
+            pacer.next = None;
+            _ = self.see_queued(pacer, Present::Last);
+            pacer.last_shown = None;
+        }
+        if outcome.as_ref().is_err_and(|error| error.code() == Code::Stopped) {
+            // The thread is about to end, or to leave the context to another.
+            _ = self.render.leave_thread();
+        }
+        outcome
+    }
+
+    fn run_turn(&self, pacer: &mut Pacer) -> Result<bool> {
+        self.end_hosts_turn(pacer, None)?;
         self.shared.host()?.logic.check_running()?;
-        let pacing = self.shared.host()?.logic.pacing;
         let start = clock::seconds();
         let turn = match pacer.next.take().filter(|turn| start - turn.wake < MAX_PLAN_AGE) {
             Some(turn) => turn,
             None => self.plan(pacer)?,
         };
-        let advance_time = turn.display + (turn.period - pacing.advance_margin).max(0.0);
-        self.wake_logic(abi::Wake {
-            quality: pacer.skipper.quality(),
-            scale: turn.scale * pacing.most_scale,
-            display_time: clock::to_nanoseconds(turn.display),
-            advance_time: clock::to_nanoseconds(advance_time),
-            next_wake_time: clock::to_nanoseconds(turn.next_wake),
-            ..Default::default()
-        })?;
-        self.use_idle_time(pacer, start + turn.logic, true)?;
+        let Some((showing, mut frame)) = self.take_frame(pacer, turn, start)? else {
+            return Ok(false);
+        };
+        let Some(belongs_to_host) = self.draw(showing, &mut frame)? else { return Ok(false) };
+        let presenting = pacer.balancer.presenting(frame.measured.done);
+        if presenting.follows_sighting
+            || pacer.queued.is_some_and(|old| old.surface != frame.surface)
+        {
+            self.see_queued(pacer, Present::Last)?;
+        }
+        self.sleep_until(presenting.time)?;
+        frame.measured.presented = clock::seconds();
+        if belongs_to_host {
+            pacer.awaiting_host = Some(frame);
+            return Ok(true);
+        }
+        self.render.with_renderer(|renderer| renderer.device()?.show_held_back())?;
+        self.see_queued(pacer, Present::BeforeLast)?;
+        self.end_turn(pacer, frame, None)?;
+        Ok(true)
+    }
 
+    /// Wakes logic, waits for its frame and prepares that. Gives what to show, if there is anything.
+    fn take_frame(
+        &self,
+        pacer: &mut Pacer,
+        turn: Turn,
+        start: f64,
+    ) -> Result<Option<(Showing, PresentedFrame)>> {
+        // A stop of the loop takes back a wake-up that was given early.
+        if !turn.is_logic_awake || !self.shared.host()?.logic.has_wake() {
+            self.wake_logic(pacer, &turn)?;
+        }
+        self.use_idle_time(pacer, start + turn.logic, true)?;
         // A frame that is known to take longer is not late before its time.
-        let deadline = (pacer.last_shown.unwrap_or(start) + pacing.wait()).max(turn.display);
+        let wait = self.shared.host()?.logic.pacing.wait();
+        let deadline = (pacer.last_shown.unwrap_or(start) + wait).max(turn.display);
         let has_frame = self.render.await_frame(deadline, false, |_| Ok(()))?;
         let now = clock::seconds();
         let mut measured = Measured {
             woke: start,
             arrived: now,
+            started: start,
+            taken: now,
             mandatory_end: now,
             optional_end: now,
-            is_replay: true,
+            is_replay: !has_frame,
             ..Default::default()
         };
-        let showing = if has_frame {
+        let mut host = self.shared.host()?;
+        let scale = host.logic.scale;
+        if has_frame {
             // The logic thread may have been working on this frame since an earlier turn.
-            if let Some(woke) = self.shared.host()?.logic.woke.take() {
-                measured.woke = woke.min(start);
-            }
-            measured.is_replay = false;
+            measured.woke = host.logic.woke.take().map_or(start, |woke| woke.min(start));
+            measured.arrived = host.logic.submitted.max(measured.woke).min(now);
+        }
+        drop(host);
+        if let Some(next) = pacer.balancer.after_logic(now, has_frame) {
+            self.wake_logic(pacer, &next)?;
+        }
+        let (showing, kind) = if has_frame {
             self.prepare_frame(pacer, Some(&mut measured))?;
-            Showing::Frame
-        } else if let Some(showing) = self.handle_late_logic(start, now)? {
-            showing
+            (Showing::Frame, abi::SHOWN_FRAME)
         } else {
-            pacer.last_shown = None;
-            return Ok(false);
+            match self.handle_late_logic(start, now)? {
+                Some(showing @ Showing::BlueScreen(_)) => (showing, abi::SHOWN_BLUE_SCREEN),
+                Some(showing) => (showing, abi::SHOWN_REPLAY),
+                None => return Ok(None),
+            }
         };
-        self.sleep_until(pacer.balancer.draw_at(clock::seconds(), &pacer.skipper))?;
+        let shown = Shown { kind, scale, turn, ..Shown::default() };
+        Ok(Some((showing, PresentedFrame { measured, shown, surface: Handle::NULL })))
+    }
 
+    /// Draws without presenting, and waits for the GPU. Only so can the frame's own cost be told from a wait
+    /// for the display. If it has drawn anything, it says whether the device is the host's.
+    fn draw(&self, showing: Showing, frame: &mut PresentedFrame) -> Result<Option<bool>> {
         let first_surface = self.shared.host()?.catalog.first_surface;
-        let mut belongs_to_host = false;
+        let measured = &mut frame.measured;
         measured.execute_start = clock::seconds();
-        let has_drawn = self.render.with_renderer(|renderer| {
-            belongs_to_host = renderer.device()?.backend.capabilities().belongs_to_host;
-            renderer.device()?.backend.time_next(turn.probe);
-            let has_drawn = match showing {
-                Showing::Frame => self.render.draw_frame(renderer)?,
-                Showing::Replay => renderer.replay()?,
-                Showing::BlueScreen(lateness) => {
-                    renderer.draw_blue_screen(first_surface, lateness)?
-                }
+        self.render.with_renderer(|renderer| {
+            renderer.device()?.hold_back();
+            let drawn = match showing {
+                Showing::Frame => self.render.draw_frame(renderer),
+                Showing::Replay => renderer.replay(),
+                Showing::BlueScreen(lateness) => renderer.draw_blue_screen(first_surface, lateness),
             };
             measured.execute_end = clock::seconds();
-            measured.is_hitch = std::mem::take(&mut renderer.device()?.backend.has_compiled);
-            // GL waits for the swap only while the window is still current.
-            if !belongs_to_host {
-                measured.gpu = renderer.device()?.backend.sync()?;
-                measured.synced = clock::seconds();
+            frame.surface = renderer.paced_surface();
+            let device = renderer.device()?;
+            device.stop_holding_back();
+            if drawn.is_err() {
+                // One pass that fails does not keep the frame from the windows.
+                _ = device.show_held_back();
             }
-            Ok(has_drawn)
-        })?;
-        if !has_drawn {
-            pacer.last_shown = None;
-            return Ok(false);
-        }
-        let kind = match showing {
-            Showing::Frame => abi::SHOWN_FRAME,
-            Showing::Replay => abi::SHOWN_REPLAY,
-            Showing::BlueScreen(_) => abi::SHOWN_BLUE_SCREEN,
-        };
-        pacer.executed = Some(ExecutedTurn { turn, measured, kind });
-        if !belongs_to_host {
-            self.end_turn(pacer, Some(measured.synced))?;
-        }
-        Ok(true)
+            if !drawn? {
+                return Ok(None);
+            }
+            measured.is_hitch = std::mem::take(&mut device.backend.has_compiled);
+            measured.gpu = device.backend.sync()?;
+            measured.done = clock::seconds();
+            Ok(Some(device.backend.capabilities().belongs_to_host))
+        })
     }
 
     /// Ends the turn for a host that has swapped its own buffers. `time` is when the frame was seen, if the
@@ -148,39 +169,38 @@ impl FrameLoop {
             InvalidValue,
             "time is {off:.0} s from now, so not on the clock of kakan_clock_read"
         );
-        let pacer = &mut *self.pacer()?;
-        if let Some(executed) = &mut pacer.executed {
-            executed.measured.execute_end = clock::seconds().min(time.unwrap_or(f64::MAX));
-        }
-        self.end_turn(pacer, time)
+        self.end_hosts_turn(&mut *self.pacer()?, time)
     }
 
-    /// Learns from the frame, plans the next turn, and sleeps until that.
-    fn end_turn(&self, pacer: &mut Pacer, time: Option<f64>) -> Result<()> {
-        let Some(ExecutedTurn { turn, mut measured, kind }) = pacer.executed.take() else {
-            return Ok(());
-        };
-        if measured.synced == 0.0 {
-            measured.gpu =
-                self.render.with_renderer(|renderer| renderer.device()?.backend.sync())?;
+    fn end_hosts_turn(&self, pacer: &mut Pacer, time: Option<f64>) -> Result<()> {
+        match pacer.awaiting_host.take() {
+            Some(frame) => self.end_turn(pacer, frame, time),
+            None => Ok(()),
         }
-        measured.synced = time.unwrap_or_else(clock::seconds);
-        let mut host = self.shared.host()?;
-        if !measured.is_replay {
-            host.timings.skipped.clear();
-            host.timings.skipped.extend(pacer.skipper.skipped());
-        }
-        let is_missed = pacer.balancer.learn(&measured, &mut pacer.skipper) && !measured.is_replay;
-        let quality = pacer.skipper.quality();
-        let shown = Shown { kind, is_missed, quality, scale: host.logic.scale, turn };
-        let timing = host.timings.add(&measured, shown);
-        drop(host);
-        if let Some(trace) = &mut pacer.trace {
-            trace.frame(&timing);
-        }
-        let planned = if is_missed { 0.0 } else { turn.display.min(measured.synced + turn.period) };
-        pacer.last_shown = Some(measured.synced.max(planned));
+    }
 
+    /// Learns from the frame, which has been presented, plans the next turn, and sleeps until that.
+    fn end_turn(
+        &self,
+        pacer: &mut Pacer,
+        mut frame: PresentedFrame,
+        time: Option<f64>,
+    ) -> Result<()> {
+        if !frame.measured.is_replay {
+            let skipped = &mut self.shared.host()?.timings.skipped;
+            skipped.clear();
+            skipped.extend(pacer.skipper.skipped());
+            frame.shown.skipped_jobs =
+                skipped.iter().map(|each| each.count).fold(0, u32::saturating_add);
+        }
+        pacer.balancer.learn(&frame.measured, &mut pacer.skipper);
+        frame.shown.quality = pacer.skipper.quality();
+        if pacer.balancer.queues() {
+            pacer.last_shown = Some(frame.shown.turn.display);
+            pacer.queued = Some(frame);
+        } else {
+            self.see_at_once(pacer, frame, time)?;
+        }
         let next = self.plan(pacer)?;
         self.use_idle_time(pacer, next.wake, false)?;
         pacer.next = Some(next);
@@ -189,29 +209,34 @@ impl FrameLoop {
 
     fn plan(&self, pacer: &mut Pacer) -> Result<Turn> {
         let pacing = self.shared.host()?.logic.pacing;
-        let mut renderer = self.render.renderer()?;
-        // Only kakan's own GL can leave out vsync for one frame.
-        let can_probe = renderer.device().is_ok_and(|device| {
-            let capabilities = device.backend.capabilities();
-            capabilities.backend.is_gl() && !capabilities.belongs_to_host
-        });
+        let (vsync, feedback) = self.render.renderer()?.display_traits().unwrap_or_default();
         pacer.balancer.configure(Settings {
-            vsync: renderer.has_vsync().unwrap_or(false),
-            may_probe: pacing.balancer.may_probe && can_probe,
+            vsync,
+            feedback,
             least_scale: pacing.balancer.least_scale / pacing.most_scale,
             ..pacing.balancer
         });
         Ok(pacer.balancer.plan(clock::seconds()))
     }
 
-    fn wake_logic(&self, wake: abi::Wake) -> Result<()> {
+    fn wake_logic(&self, pacer: &Pacer, turn: &Turn) -> Result<()> {
         let mut host = self.shared.host()?;
         // With a frame still queued, a wake-up would leave the logic thread a frame ahead for good.
-        if !host.queue.has_frame() {
-            host.logic.wake = Some(wake);
-            drop(host);
-            self.shared.woken.notify_all();
+        if host.queue.has_frame() {
+            return Ok(());
         }
+        let pacing = host.logic.pacing;
+        let advance_time = turn.promised + (turn.period - pacing.advance_margin).max(0.0);
+        host.logic.wake = Some(abi::Wake {
+            quality: pacer.skipper.quality(),
+            scale: turn.scale * pacing.most_scale,
+            display_time: clock::to_nanoseconds(turn.promised),
+            advance_time: clock::to_nanoseconds(advance_time),
+            next_wake_time: clock::to_nanoseconds(turn.next_wake),
+            ..Default::default()
+        });
+        drop(host);
+        self.shared.woken.notify_all();
         Ok(())
     }
 

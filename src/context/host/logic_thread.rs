@@ -26,6 +26,8 @@ pub struct LogicThread {
     pub quality: f32,
     /// When that wake-up was taken, until the render thread takes its frame.
     pub woke: Option<f64>,
+    /// When the last frame was submitted.
+    pub submitted: f64,
     /// The seconds that turns have waited for a frame since the last submit.
     pub lateness: f64,
     /// The time up to which `lateness` is counted.
@@ -42,6 +44,7 @@ impl Default for LogicThread {
             scale: 1.0,
             quality: 1.0,
             woke: None,
+            submitted: 0.0,
             lateness: 0.0,
             counted_to: None,
         }
@@ -54,7 +57,13 @@ impl LogicThread {
         Ok(())
     }
 
+    /// Whether the logic thread has been given a wake-up whose frame has not been taken.
+    pub fn has_wake(&self) -> bool {
+        self.wake.is_some() || self.woke.is_some()
+    }
+
     pub fn note_submit(&mut self) {
+        self.submitted = clock::seconds();
         self.wake = None;
         self.lateness = 0.0;
         self.counted_to = None;

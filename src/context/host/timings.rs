@@ -8,16 +8,17 @@ use crate::{
     error::Result,
     handle::Handle,
     os::clock::to_nanoseconds,
-    pacing::{Candidate, Measured, Turn},
+    pacing::{Candidate, Measured, Seen, Turn},
 };
 
 const KEPT: usize = 240;
 
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Shown {
     /// An `abi::SHOWN_` value.
     pub kind: u32,
-    pub is_missed: bool,
+    pub seen: Seen,
+    pub skipped_jobs: u32,
     pub quality: f32,
     pub scale: f32,
     /// The default outside the paced loop.
@@ -41,9 +42,8 @@ impl Default for Timings {
 
 impl Timings {
     pub fn add(&mut self, measured: &Measured, shown: Shown) -> abi::Timing {
-        let Shown { kind, is_missed, quality, scale, turn } = shown;
-        let counts = self.skipped.iter().map(|candidate| candidate.count);
-        let skipped_jobs = if measured.is_replay { 0 } else { counts.fold(0, u32::saturating_add) };
+        let Shown { kind, seen: Seen { time, is_missed }, skipped_jobs, quality, scale, turn } =
+            shown;
         let Totals { shown, missed, replayed, blue, skipped } = &mut self.totals;
         *shown += 1;
         *missed += u64::from(is_missed);
@@ -64,8 +64,8 @@ impl Timings {
             prepare_end_time: to_nanoseconds(measured.optional_end),
             execute_start_time: to_nanoseconds(measured.execute_start),
             execute_end_time: to_nanoseconds(measured.execute_end),
-            shown_time: to_nanoseconds(measured.synced),
-            predicted_time: to_nanoseconds(turn.display),
+            shown_time: to_nanoseconds(time),
+            predicted_time: to_nanoseconds(turn.promised),
             period: to_nanoseconds(turn.period),
             gpu_duration: to_nanoseconds(measured.gpu.unwrap_or(0.0)),
         };

@@ -121,7 +121,7 @@ impl DeviceState {
         let mut saved = Vec::new();
         for part in self.parts(handle) {
             let is_wanted = if part.shape.format.is_depth() { wanted.depth } else { wanted.color };
-            if is_wanted {
+            if is_wanted && !part.shape.is_transient {
                 let backend = &mut self.backend;
                 Transfer { backend, painter, losses: &mut losses }.save(&part, &mut saved)?;
             }

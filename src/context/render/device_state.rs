@@ -14,10 +14,10 @@ use crate::{
     },
     error::{Code, Error, Result, error},
     features::{Feature, VisualContext},
-    frame::{Frame, PrepareWork, Scene, SmallSets, Visuals},
+    frame::{FillInstances, Frame, Plan, PrepareWork, Scene, SmallSets, Visuals},
     gpu::{Backend, CheckedBackend, Options},
     handle::{Handle, Kind},
-    resources::{Device, Names, Store, Texture},
+    resources::{Device, Names, Store, SurfaceId, Texture},
     shader::ClipDepth,
     shading::{MESH_SHADER, OWN_SHADERS, lighting},
 };
@@ -30,6 +30,9 @@ pub struct DeviceState {
     small_sets: SmallSets,
     instancing: bool,
     culling: bool,
+    /// Whether plans leave their surfaces for [`DeviceState::show_held_back`], and those that they have left.
+    is_holding_back: bool,
+    held_back: Vec<SurfaceId>,
 }
 
 /// Whether the handle is of a feature's resource that has a visual on the device.
@@ -58,6 +61,8 @@ impl DeviceState {
             small_sets: SmallSets::default(),
             instancing,
             culling,
+            is_holding_back: false,
+            held_back: Vec::new(),
         }
     }
 
@@ -74,6 +79,35 @@ impl DeviceState {
             culling: self.culling,
             redrawn,
         }
+    }
+
+    /// Draws a plan, and shows its surfaces unless those are held back. Gives how many draw calls it took.
+    pub fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
+        if !self.is_holding_back {
+            return self.backend.execute(plan, fill, &plan.surfaces);
+        }
+        self.held_back.try_reserve(plan.surfaces.len())?;
+        self.held_back.extend(&plan.surfaces);
+        self.backend.execute(plan, fill, &[])
+    }
+
+    /// Has the next plan timed, and keeps the surfaces of all plans from their windows for now.
+    pub fn hold_back(&mut self) {
+        self.backend.time_next();
+        self.held_back.clear();
+        self.is_holding_back = true;
+    }
+
+    pub fn stop_holding_back(&mut self) {
+        self.is_holding_back = false;
+    }
+
+    pub fn show_held_back(&mut self) -> Result<()> {
+        self.held_back.sort_unstable_by_key(|surface| surface.0);
+        self.held_back.dedup();
+        let shown = self.backend.show(&self.held_back);
+        self.held_back.clear();
+        shown
     }
 
     /// Makes room in the tables that a resource goes into.
@@ -177,6 +211,11 @@ impl DeviceState {
         if let Some(visual) = self.visuals.remove(handle) {
             self.small_sets.forget(handle);
             visual.destroy(&mut self.backend);
+        }
+        if handle.kind() == Some(Kind::Surface)
+            && let Some(surface) = self.store.surfaces.find(handle)
+        {
+            self.held_back.retain(|&each| each != surface.id);
         }
         self.store.destroy(&mut self.backend, handle);
     }

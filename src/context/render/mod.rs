@@ -28,7 +28,7 @@ use super::{
 use crate::{
     abi,
     error::{Error, Result, ensure},
-    gpu::Fault,
+    gpu::{Backend, Fault},
     handle::{Handle, Kind},
     os::{
         clock,
@@ -145,7 +145,16 @@ impl RenderThread {
 
     pub fn flush(&self) -> Result<()> {
         self.become_render_thread()?;
-        self.catch_up()
+        let outcome = self.catch_up();
+        self.leave_thread().and(outcome)
+    }
+
+    /// Lets go of all that the backend keeps on this thread between turns.
+    pub fn leave_thread(&self) -> Result<()> {
+        if let Some(device) = &mut self.renderer()?.device {
+            device.backend.leave_thread();
+        }
+        Ok(())
     }
 
     /// Makes the next frame in the queue the held one, and says whether there was one.

@@ -81,8 +81,7 @@ pub fn execute(
     redrawn: Option<&FxHashSet<Handle>>,
 ) -> Result<u32> {
     planner.build(frame, &mut device.scene(redrawn));
-    let calls =
-        device.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))?;
+    let calls = device.execute(planner.plan(), &|out| planner.fill_instances(frame, out))?;
     Ok(calls - planner.note_executed(&mut device.store))
 }
 

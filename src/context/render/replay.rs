@@ -10,7 +10,6 @@ use crate::{
     context::{built_in::BuiltIns, upscale},
     error::Result,
     frame::{Frame, Target, TextureUse},
-    gpu::Backend,
     handle::Handle,
     os::window::Window,
     resources::{Filter, Sampling, Surface},
@@ -38,7 +37,7 @@ impl Renderer {
         self.side_planner.clear();
         let shown = surfaces().filter(|surface| !surface.shape.is_empty());
         self.side_planner.show(shown.map(|surface| surface.id));
-        device.backend.execute(self.side_planner.plan(), &|_| {})?;
+        device.execute(self.side_planner.plan(), &|_| {})?;
         self.frames += 1;
         Ok(true)
     }
@@ -95,7 +94,7 @@ impl Renderer {
             Frame::default().with_overlay(&mut self.overlay.recording, |frame| {
                 planner.build(frame, &mut device.scene(None));
                 planner.show(std::iter::empty());
-                device.backend.execute(planner.plan(), &|out| planner.fill_instances(frame, out))
+                device.execute(planner.plan(), &|out| planner.fill_instances(frame, out))
             })?;
             device.store.surfaces.get_mut(surface)?.drop_previous(&mut device.backend);
         }

@@ -20,7 +20,8 @@ use crate::{
     handle::{Handle, Kind},
     os::window::Window,
     resources::{
-        DepthTest, DepthWrite, Filter, Names, Payload, Sampling, StencilTest, SurfaceShape, union,
+        DepthTest, DepthWrite, Filter, Names, Payload, Sampling, StencilTest, SurfaceShape,
+        TextureShape, union,
     },
 };
 
@@ -162,6 +163,8 @@ impl HostState {
         }
         self.drop_scaled_buffers(surface);
         let [color, depth] = shape.textures().map(|shape| {
+            // Scaled targets never use what their own frame has not cleared.
+            let shape = TextureShape { is_transient: true, ..shape };
             let description = Description::Plain(Payload::Texture { shape, pixels: None });
             self.create(surface, "scaled target", description, None)
         });

@@ -94,6 +94,7 @@ pub extern "C" fn kakan_frame_repeat(context: Context) -> Status {
 }
 
 /// Carries out the queue's creates, edits and destroys up to its next frame, and draws nothing.
+/// A GL context of kakan's own is no longer current on this thread afterwards.
 ///
 /// Thread: the caller becomes the render thread. Errors: DEVICE_LOST, WRONG_THREAD.
 #[unsafe(no_mangle)]

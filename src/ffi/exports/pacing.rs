@@ -16,7 +16,11 @@ use crate::{
 const MAX_THREADS: u32 = 64;
 
 fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
-    let flags = known_flags(desc.flags, PACING_NO_BALANCING * 2 - 1, "flags")?;
+    let flags = known_flags(
+        desc.flags,
+        PACING_ALLOW_TEARING | PACING_NO_BALANCING | PACING_NO_OVERLAP,
+        "flags",
+    )?;
     let default = Pacing::DEFAULT;
     let number = |value: f32, field: &str, [least, most]: [f32; 2]| {
         ensure!(
@@ -40,7 +44,7 @@ fn read_pacing(desc: PacingDesc) -> Result<Pacing> {
             cap: number(desc.frame_cap, "frame_cap", [1.0, 1e3])?
                 .map_or(default.balancer.cap, f64::from),
             refresh_hint: number(desc.refresh_rate, "refresh_rate", [1.0, 1e3])?.map(f64::from),
-            may_probe: flags & PACING_ALLOW_TEARING != 0,
+            may_overlap: flags & PACING_NO_OVERLAP == 0,
             least_scale: number(desc.least_scale, "least_scale", [0.1, most_scale])?
                 .unwrap_or(default.balancer.least_scale.min(most_scale)),
             is_balancing: flags & PACING_NO_BALANCING == 0,
@@ -89,8 +93,8 @@ pub extern "C" fn kakan_frame_turn(context: Context) -> Status {
     rendering(context, |context| context.frame_loop.turn())
 }
 
-/// Ends a turn once the host has swapped or presented: waits for the GPU, learns, and sleeps. `time`
-/// is when the frame was seen, if the host has waited for that and knows, or else 0. Where kakan
+/// Ends a turn once the host has swapped or presented: learns, and sleeps. `time` is when the frame
+/// was seen, if the host has waited for that and knows. With 0, kakan waits for the GPU. Where kakan
 /// shows its frames itself, it does nothing.
 ///
 /// Thread: the render thread. Errors: INVALID_VALUE for a time on another clock; DEVICE_LOST,

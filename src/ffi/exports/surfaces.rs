@@ -64,12 +64,14 @@ pub(super) unsafe fn surface_shape(
             ));
         }
     };
+    let flags = known_flags(desc.flags, SURFACE_STENCIL | SURFACE_TRANSIENT, "flags")?;
     let shape = SurfaceShape {
         window,
         size: (desc.width, desc.height),
         vsync: Vsync::from_abi(desc.vsync, "vsync")?,
         samples: desc.samples.max(1),
-        has_stencil: known_flags(desc.flags, SURFACE_STENCIL, "flags")? != 0,
+        has_stencil: flags & SURFACE_STENCIL != 0,
+        is_transient: flags & SURFACE_TRANSIENT != 0,
     };
     Ok((shape, args::label(desc.debug_label).into_owned()))
 }
@@ -128,10 +130,12 @@ pub unsafe extern "C" fn kakan_surface_get_info(
     info: *mut SurfaceInfo,
 ) -> Status {
     on_context(surface.id, &[Kind::Surface], |context| {
-        let SurfaceShape { size: (width, height), vsync, samples, has_stencil, .. } =
-            context.resources.surface_shape(Handle(surface.id))?;
+        let SurfaceShape {
+            size: (width, height), vsync, samples, has_stencil, is_transient, ..
+        } = context.resources.surface_shape(Handle(surface.id))?;
         let vsync = vsync as u32;
-        let flags = if has_stencil { SURFACE_STENCIL } else { 0 };
+        let flags =
+            u32::from(has_stencil) * SURFACE_STENCIL + u32::from(is_transient) * SURFACE_TRANSIENT;
         let record = SurfaceInfo { struct_size: 0, width, height, vsync, samples, flags };
         Out::record(info, "info").map(|out| out.write(record))
     })

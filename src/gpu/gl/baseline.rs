@@ -2,7 +2,7 @@
 
 use glow::HasContext;
 
-use super::features::{Functions, MAX_ATTRIBUTES, MAX_UNITS, NEVER};
+use super::features::{Functions, MAX_ATTRIBUTES, NEVER};
 use crate::shader::ClipDepth;
 
 const POINT_SMOOTH: u32 = 0x0B10;
@@ -19,7 +19,8 @@ const PACK_REVERSE_ROW_ORDER: u32 = 0x93A4;
 pub struct Baseline {
     pub switches: Vec<(u32, bool)>,
     pub storage: Vec<(u32, i32)>,
-    pub units: u32,
+    /// How many draw buffers have settings of their own, or 0.
+    pub draw_buffers: u32,
     pub attributes: u32,
     pub has_samplers: bool,
     pub has_pixel_buffers: bool,
@@ -89,7 +90,7 @@ impl Baseline {
         Self {
             switches,
             storage,
-            units: gl.number(glow::MAX_TEXTURE_IMAGE_UNITS).min(MAX_UNITS as u32),
+            draw_buffers: gl.get_indexed.map_or(0, |_| gl.number(glow::MAX_DRAW_BUFFERS)),
             attributes: gl.number(glow::MAX_VERTEX_ATTRIBS).min(MAX_ATTRIBUTES),
             has_samplers: since((3, 3), (3, 0)) || gl.has("GL_ARB_sampler_objects"),
             has_read_framebuffer: features.has_blit
@@ -100,14 +101,19 @@ impl Baseline {
         }
     }
 
-    /// Sets all that drawing assumes and never sets itself. `vertex_array` is kakan's own.
+    /// Sets all that a new context of kakan's own lacks. `vertex_array` is kakan's.
     pub fn apply(&self, gl: &Functions, vertex_array: Option<glow::VertexArray>) {
+        self.apply_to_drawing(gl);
+        self.apply_to_pixels(gl);
+        self.apply_to_arrays(gl, vertex_array);
+    }
+
+    /// Sets what draws, clears and blits assume and never set themselves.
+    pub fn apply_to_drawing(&self, gl: &Functions) {
         // SAFETY: the context is current, and has each of these.
         unsafe {
             self.switches.iter().for_each(|&(name, is_on)| switch(gl, name, is_on));
-            self.storage.iter().for_each(|&(name, value)| gl.pixel_store_i32(name, value));
             gl.color_mask(true, true, true, true);
-            gl.blend_equation(glow::FUNC_ADD);
             gl.depth_range(0.0, 1.0);
             gl.line_width(1.0);
             if !gl.features.is_es {
@@ -123,22 +129,29 @@ impl Baseline {
                 };
                 set(glow::LOWER_LEFT, depth);
             }
+        }
+    }
+
+    /// Sets what uploads and reads of pixels assume.
+    pub fn apply_to_pixels(&self, gl: &Functions) {
+        // SAFETY: the context is current, and has each of these.
+        unsafe {
+            self.storage.iter().for_each(|&(name, value)| gl.pixel_store_i32(name, value));
             if self.has_pixel_buffers {
                 gl.bind_buffer(glow::PIXEL_PACK_BUFFER, None);
                 gl.bind_buffer(glow::PIXEL_UNPACK_BUFFER, None);
             }
-            if self.has_samplers {
-                (0..self.units).for_each(|unit| gl.bind_sampler(unit, None));
-            }
+        }
+    }
+
+    /// Binds kakan's vertex array, if there is one, and disables every attribute.
+    pub fn apply_to_arrays(&self, gl: &Functions, vertex_array: Option<glow::VertexArray>) {
+        // SAFETY: the context is current, and has so many attributes.
+        unsafe {
             if vertex_array.is_some() {
                 gl.bind_vertex_array(vertex_array);
             }
-            for index in 0..self.attributes {
-                gl.disable_vertex_attrib_array(index);
-                if gl.features.has_instancing {
-                    gl.vertex_attrib_divisor(index, 0);
-                }
-            }
+            (0..self.attributes).for_each(|index| gl.disable_vertex_attrib_array(index));
         }
     }
 }

@@ -8,6 +8,7 @@ use glow::HasContext;
 use super::{
     baseline::switch,
     features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
+    host::{HostState, Part},
     planes::DEPTH_BITS,
     texture::target,
 };
@@ -46,9 +47,11 @@ pub struct Array {
 
 pub type Arrays = [Option<(Array, bool)>; MAX_ATTRIBUTES as usize];
 
-/// The default is right just after `Baseline::apply`.
+/// The default is right just after `Baseline::apply`, and in the host's context at the start of a turn.
 #[derive(Default)]
 pub struct StateCache {
+    /// Set only in the host's context.
+    pub host: Option<HostState>,
     program: Option<glow::Program>,
     framebuffer: Option<Option<glow::Framebuffer>>,
     array_buffer: Option<glow::Buffer>,
@@ -71,10 +74,9 @@ pub struct StateCache {
     color_mask: u8,
     kept_stencil_bits: Option<u8>,
     stencil: Option<(Stencil, u8)>,
-    /// The front and back stencil references from before kakan first changed them. GL gives them only
-    /// while a stencil buffer is bound.
-    pub old_references: Option<[i32; 2]>,
-    pub depth_bias: Option<[u32; 2]>,
+    /// Whether the depth buffer that is bound has over 24 bits. Only ES 2.0 has to be asked.
+    pub has_fine_depth: Option<bool>,
+    depth_bias: Option<[u32; 2]>,
     switches: [bool; SWITCHES.len()],
 }
 
@@ -122,6 +124,22 @@ fn attribute_format(format: AttributeFormat) -> (i32, u32) {
 
 #[allow(unsafe_op_in_unsafe_fn, reason = "each method is GL calls, under the module's contract")]
 impl StateCache {
+    /// Call this before each change of a part that this cache does not change itself.
+    #[inline(always)]
+    pub fn save(&mut self, gl: &Functions, part: Part) {
+        if let Some(host) = &mut self.host {
+            host.save(gl, part);
+        }
+    }
+
+    /// Gives the host its state back, after which nothing is known.
+    pub fn restore_host(&mut self, gl: &Functions) {
+        if let Some(mut host) = self.host.take() {
+            host.restore(gl);
+            *self = Self { host: Some(host), ..Self::default() };
+        }
+    }
+
     /// GL gives a deleted object's name to the next, so what was bound must be bound again.
     pub fn forget_objects(&mut self) {
         self.program = None;
@@ -146,6 +164,7 @@ impl StateCache {
 
     pub unsafe fn program(&mut self, gl: &Functions, program: glow::Program) {
         if changes(&mut self.program, program) {
+            self.save(gl, Part::Program);
             gl.use_program(Some(program));
         }
     }
@@ -158,6 +177,9 @@ impl StateCache {
         is_srgb: bool,
     ) {
         if changes(&mut self.framebuffer, framebuffer) {
+            // Every draw, clear, blit and read starts here.
+            self.save(gl, Part::Drawing);
+            self.save(gl, Part::Framebuffer);
             gl.bind_framebuffer(glow::FRAMEBUFFER, framebuffer);
         }
         self.switch(gl, Switch::Srgb, is_srgb && !gl.features.is_es);
@@ -183,6 +205,7 @@ impl StateCache {
         let is_array = target == glow::ARRAY_BUFFER;
         let bound = if is_array { &mut self.array_buffer } else { &mut self.index_buffer };
         if changes(bound, buffer) {
+            self.save(gl, Part::Arrays);
             gl.bind_buffer(target, Some(buffer));
         }
     }
@@ -209,18 +232,30 @@ impl StateCache {
     ) {
         self.active_unit(gl, unit);
         if changes(&mut self.textures[unit], texture) {
+            self.save(gl, Part::Texture(unit, target(kind)));
             gl.bind_texture(target(kind), Some(texture));
         }
     }
 
     pub unsafe fn active_unit(&mut self, gl: &Functions, unit: usize) {
         if changes(&mut self.unit, unit) {
+            self.save(gl, Part::ActiveUnit);
             gl.active_texture(glow::TEXTURE0 + unit as u32);
+        }
+    }
+
+    /// Takes the host's sampler object off a unit, for a turn.
+    #[inline(always)]
+    pub unsafe fn free_sampler(&mut self, gl: &Functions, unit: usize) {
+        if self.host.as_ref().is_some_and(|host| !host.has_saved(Part::Sampler(unit))) {
+            self.active_unit(gl, unit);
+            self.save(gl, Part::Sampler(unit));
         }
     }
 
     /// Each array is given with whether it steps by instance. The other attributes are disabled.
     pub unsafe fn arrays(&mut self, gl: &Functions, arrays: &Arrays) {
+        self.save(gl, Part::Arrays);
         for (index, wanted) in arrays.iter().enumerate() {
             let location = index as u32;
             if std::mem::replace(&mut self.enabled[index], wanted.is_some()) != wanted.is_some() {
@@ -233,6 +268,7 @@ impl StateCache {
             let Some((array, per_instance)) = *wanted else { continue };
             if changes(&mut self.arrays[index], array) {
                 let (count, kind) = attribute_format(array.format);
+                self.save(gl, Part::Attribute(index));
                 self.buffer(gl, glow::ARRAY_BUFFER, array.buffer);
                 gl.vertex_attrib_pointer_f32(
                     location,
@@ -251,6 +287,7 @@ impl StateCache {
 
     pub unsafe fn viewport(&mut self, gl: &Functions, area: Rect) {
         if changes(&mut self.viewport, area) {
+            self.save(gl, Part::Viewport);
             gl.viewport(area.x, area.y, area.width as i32, area.height as i32);
         }
     }
@@ -260,12 +297,14 @@ impl StateCache {
         if let Some(area) = area
             && changes(&mut self.scissor, area)
         {
+            self.save(gl, Part::Scissor);
             gl.scissor(area.x, area.y, area.width as i32, area.height as i32);
         }
     }
 
     unsafe fn depth_write(&mut self, gl: &Functions, write: DepthWrite) {
         if changes(&mut self.depth_write, write) {
+            self.save(gl, Part::DepthWrite);
             gl.depth_mask(write == DepthWrite::On);
         }
     }
@@ -278,6 +317,7 @@ impl StateCache {
 
     unsafe fn kept_stencil_bits(&mut self, gl: &Functions, kept: u8) {
         if changes(&mut self.kept_stencil_bits, kept) {
+            self.save(gl, Part::StencilWrite);
             gl.stencil_mask((!kept).into());
         }
     }
@@ -306,9 +346,7 @@ impl StateCache {
                 StencilAction::DecrementWrap => glow::DECR_WRAP,
                 StencilAction::Invert => glow::INVERT,
             });
-            self.old_references.get_or_insert_with(|| {
-                [glow::STENCIL_REF, glow::STENCIL_BACK_REF].map(|name| gl.get_parameter_i32(name))
-            });
+            self.save(gl, Part::Stencil);
             gl.stencil_func(test, reference.into(), (!stencil.ignored_bits).into());
             gl.stencil_op(fail, depth_fail, pass);
         }
@@ -318,10 +356,13 @@ impl StateCache {
         self.switch(gl, Switch::DepthBias, bias.is_some());
         let Some([mut constant, slope]) = bias else { return };
         // ES 2.0 chooses a depth texture's bits itself. With 32, a step is too small for a float.
-        if gl.features.tier == BackendKind::Gles2 && gl.get_parameter_i32(DEPTH_BITS) > 24 {
+        if gl.features.tier == BackendKind::Gles2
+            && *self.has_fine_depth.get_or_insert_with(|| gl.number(DEPTH_BITS) > 24)
+        {
             constant = (f32::from_bits(constant) * 256.0).to_bits();
         }
         if changes(&mut self.depth_bias, [constant, slope]) {
+            self.save(gl, Part::DepthBias);
             gl.polygon_offset(f32::from_bits(slope), f32::from_bits(constant));
         }
     }
@@ -330,16 +371,19 @@ impl StateCache {
         let mut mask = 0;
         if let Some([red, green, blue, alpha]) = color {
             self.color_mask(gl, 0);
+            self.save(gl, Part::ClearColor);
             gl.clear_color(red, green, blue, alpha);
             mask |= glow::COLOR_BUFFER_BIT;
         }
         if let Some(depth) = depth {
             self.depth_write(gl, DepthWrite::On);
+            self.save(gl, Part::ClearDepth);
             gl.clear_depth(depth.into());
             mask |= glow::DEPTH_BUFFER_BIT;
         }
         if stencil {
             self.kept_stencil_bits(gl, 0);
+            self.save(gl, Part::ClearStencil);
             gl.clear_stencil(0);
             mask |= glow::STENCIL_BUFFER_BIT;
         }
@@ -353,6 +397,7 @@ impl StateCache {
         // With the top row first, the picture is mirrored in GL's own coordinates.
         let front = if is_bottom_up { glow::CCW } else { glow::CW };
         if changes(&mut self.front_face, front) {
+            self.save(gl, Part::FrontFace);
             gl.front_face(front);
         }
         self.switch(gl, Switch::Blend, raster.blend != Blend::Off);
@@ -360,10 +405,12 @@ impl StateCache {
             && changes(&mut self.blend, raster.blend)
         {
             let [source, destination, source_alpha, destination_alpha] = factors.map(factor);
+            self.save(gl, Part::Blending);
             gl.blend_func_separate(source, destination, source_alpha, destination_alpha);
         }
         self.switch(gl, Switch::Cull, raster.cull != Cull::Off);
         if raster.cull != Cull::Off && changes(&mut self.cull, raster.cull) {
+            self.save(gl, Part::CullFace);
             gl.cull_face(if raster.cull == Cull::Back { glow::BACK } else { glow::FRONT });
         }
         let uses_depth =
@@ -372,6 +419,7 @@ impl StateCache {
         self.depth_write(gl, raster.depth_write);
         self.color_mask(gl, raster.color_mask);
         if changes(&mut self.depth_test, raster.depth_test) {
+            self.save(gl, Part::DepthTest);
             gl.depth_func(comparison(raster.depth_test));
         }
     }

@@ -268,6 +268,14 @@ impl Gl {
         }
     }
 
+    /// Waits for the frames that are fenced. Another context has no other way to follow them.
+    pub(super) fn wait_for_stream(&self) {
+        for fence in self.stream.ring.iter().flatten().filter_map(|each| each.2) {
+            // SAFETY: the context is current, and shares the fence, which has been flushed.
+            unsafe { self.gl.client_wait_sync(fence, 0, i32::MAX) };
+        }
+    }
+
     fn delete_stream_buffer(&mut self, index: usize) {
         let Some((raw, _, fence)) = self.stream.ring[index].take() else { return };
         if let Some(fence) = fence {

@@ -13,11 +13,11 @@ fn contexts(
     options: &Options,
 ) -> Result<impl Iterator<Item = Result<(own::Context, Functions, Capabilities)>>> {
     Ok(own::ContextSource::all(options.window)?.into_iter().map(move |source| {
-        let mut context = own::Context::new(source, tier, options.debug)?;
+        let mut context = own::Context::new(source, options.window, tier, options.debug)?;
         context.enter()?;
         let gl = Functions::load(&|name| context.address(name), tier)?;
         let device = gl.capabilities(false, false);
-        context.leave();
+        context.leave(false);
         options.check_device(&device.device_name)?;
         Ok((context, gl, device))
     }))

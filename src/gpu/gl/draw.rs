@@ -1,6 +1,7 @@
 //! Runs a plan's passes and draws.
 
 use glow::HasContext;
+use smallvec::SmallVec;
 
 use super::{
     Gl,
@@ -14,8 +15,11 @@ use super::{
 };
 use crate::{
     error::Result,
-    frame::{Command, Destination, Draw, Pass, Plan},
-    resources::{AttributeFormat, Elements, PipelineDesc, Sampling, TextureId, Topology, whole},
+    frame::{Command, Destination, Discards, Draw, Pass, Plan},
+    resources::{
+        AttributeFormat, BackendKind, Elements, Format, PipelineDesc, Sampling, TextureId,
+        Topology, whole,
+    },
 };
 
 /// The framebuffer that is bound.
@@ -51,17 +55,56 @@ impl Gl {
         }
         // SAFETY: the context is current.
         unsafe { self.bound.clear(&self.gl, pass.clear) };
+        self.bound.has_fine_depth =
+            depth.and_then(|depth| self.textures[depth.texture.0].has_fine_depth);
         let calls = self.run_draws(plan, pass, target);
-        for color in colors.into_iter().flatten().filter(|_| pass.resolves) {
+        if let Some(depth) = depth {
+            self.textures[depth.texture.0].has_fine_depth = self.bound.has_fine_depth;
+        }
+        let mut discards = pass.discards;
+        // On ES 2.0, either half of a packed buffer takes the other with it.
+        if self.gl.features.tier == BackendKind::Gles2
+            && pass.attachments.depth == Some(Format::DepthStencil)
+        {
+            discards.depth &= discards.stencil;
+            discards.stencil = discards.depth;
+        }
+        // Samples that are still to be resolved go after that.
+        self.invalidate(if pass.resolves {
+            Discards { colors: [false; 4], ..discards }
+        } else {
+            discards
+        });
+        let resolved = colors.into_iter().flatten().filter(|_| pass.resolves);
+        for (color, is_discarded) in resolved.zip(discards.colors) {
             let average = self.bind_framebuffer(Attached::Plain(color))?;
             self.bind_framebuffer(Attached::color_only(color))?;
             // SAFETY: the context is current, and can blit since it has samples.
             unsafe { self.bound.blit(&self.gl, average, pass.size, glow::COLOR_BUFFER_BIT) };
+            if is_discarded {
+                self.bind_framebuffer(Attached::color_only(color))?;
+                self.invalidate(Discards {
+                    colors: [true, false, false, false],
+                    ..Discards::default()
+                });
+            }
         }
         for id in pass.halved.into_iter().flatten() {
             self.build_mips(id);
         }
         Ok(calls)
+    }
+
+    /// Tells the driver that it need not store these attachments of the framebuffer that is bound.
+    fn invalidate(&self, Discards { colors, depth, stencil }: Discards) {
+        let Some(invalidate) = self.gl.invalidate else { return };
+        let others = [(glow::DEPTH_ATTACHMENT, depth), (glow::STENCIL_ATTACHMENT, stencil)];
+        let places = (glow::COLOR_ATTACHMENT0..).zip(colors).chain(others);
+        let places: SmallVec<[u32; 6]> = places.filter(|each| each.1).map(|each| each.0).collect();
+        if !places.is_empty() {
+            // SAFETY: the context is current, and there are so many.
+            unsafe { invalidate(glow::FRAMEBUFFER, places.len() as i32, places.as_ptr()) };
+        }
     }
 
     fn run_draws(&mut self, plan: &Plan, pass: &Pass, target: BoundTarget) -> u32 {

@@ -8,7 +8,9 @@ use std::ffi::{CStr, CString, c_void};
 
 use glow::HasContext;
 
-use super::{client_arrays::ClientArrays, failure, multi_draw::BaseDraws, sampling, timer};
+use super::{
+    client_arrays::ClientArrays, failure, multi_draw::BaseDraws, own, sampling, staying, timer,
+};
 use crate::{
     error::{Error, Result, ensure, error},
     resources::BackendKind,
@@ -87,6 +89,8 @@ pub struct Functions {
     pub point_parameter: Option<unsafe extern "system" fn(u32, i32)>,
     pub get_indexed: Option<unsafe extern "system" fn(u32, u32, *mut i32)>,
     pub is_enabled_indexed: Option<unsafe extern "system" fn(u32, u32) -> u8>,
+    /// `glInvalidateFramebuffer`, or the extension of ES 2.0 that does the same.
+    pub invalidate: Option<unsafe extern "system" fn(u32, i32, *const u32)>,
     /// Set only if no vertex array object keeps the host's arrays apart from kakan's.
     pub client_arrays: Option<ClientArrays>,
     /// Set only on the modern tiers.
@@ -299,6 +303,13 @@ impl Functions {
                     ("GL_EXT_robustness", c"glGetGraphicsResetStatusEXT"),
                     ("GL_KHR_robustness", khr_reset_status),
                 ])),
+                invalidate: function(match tier {
+                    BackendKind::Gles => loader(c"glInvalidateFramebuffer"),
+                    _ => offered(&[
+                        ("GL_ARB_invalidate_subdata", c"glInvalidateFramebuffer"),
+                        ("GL_EXT_discard_framebuffer", c"glDiscardFramebufferEXT"),
+                    ]),
+                }),
                 gl: glow::Context::from_loader_function_cstr(aliased),
                 get_string,
                 get_attribute_pointer: function(loader(c"glGetVertexAttribPointerv")),
@@ -331,7 +342,8 @@ impl Functions {
     pub fn check_current(&self) -> Result<()> {
         // SAFETY: with no current context, the function only returns null.
         let version = unsafe { (self.get_string)(glow::VERSION) };
-        if version.is_null() { Err(not_current()) } else { Ok(()) }
+        let is_current = !version.is_null() && !staying::has_stayed(own::current_context);
+        if is_current { Ok(()) } else { Err(not_current()) }
     }
 
     pub fn check_reset(&self) -> Result<()> {
@@ -352,6 +364,22 @@ impl Functions {
     pub fn number(&self, name: u32) -> u32 {
         // SAFETY: the context is current, and callers ask only for single values.
         unsafe { self.get_parameter_i32(name) as u32 }
+    }
+
+    /// For state with up to four values.
+    pub fn numbers(&self, name: u32) -> [i32; 4] {
+        let mut values = [0; 4];
+        // SAFETY: the context is current, and callers ask for nothing longer.
+        unsafe { self.get_parameter_i32_slice(name, &mut values) };
+        values
+    }
+
+    /// For state with up to four values.
+    pub fn floats(&self, name: u32) -> [f32; 4] {
+        let mut values = [0.0; 4];
+        // SAFETY: the context is current, and callers ask for nothing longer.
+        unsafe { self.get_parameter_f32_slice(name, &mut values) };
+        values
     }
 
     pub fn take_error(&self) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use glow::{FRAMEBUFFER, HasContext, PIXEL_PACK_BUFFER};
 
-use super::{Gl, failure, formats, surface::BackBuffer, texture::image_target};
+use super::{Gl, failure, formats, host::Part, surface::BackBuffer, texture::image_target};
 use crate::{
     error::{Result, error},
     fallible::zeroed,
@@ -176,6 +176,7 @@ impl Gl {
         is_bottom_up: bool,
     ) -> Result<ReadId> {
         let gl = &self.gl;
+        self.bound.save(gl, Part::Pixels);
         let format = formats::read_as(&self.gl, format);
         let mut read =
             Read { format, size, is_bottom_up, pending: None, pixels: zeroed(format.bytes(size))? };
@@ -225,6 +226,7 @@ impl Gl {
                     return Ok(None);
                 }
                 self.counters.device_waits += u64::from(wait);
+                self.bound.save(gl, Part::Pixels);
                 gl.bind_buffer(PIXEL_PACK_BUFFER, Some(buffer));
                 let length = read.pixels.len();
                 let mapped =

@@ -13,7 +13,6 @@ mod copy;
 mod debug;
 mod devices;
 mod draw;
-mod draw_buffers;
 mod features;
 mod formats;
 mod framebuffer;
@@ -26,6 +25,7 @@ mod own;
 mod planes;
 mod program;
 mod sampling;
+mod staying;
 mod surface;
 mod texture;
 mod timer;
@@ -42,10 +42,11 @@ use self::{
     buffer::{Buffer, Stream},
     features::Functions,
     framebuffer::{Attached, Read},
-    host::SavedState,
+    host::HostState,
     marker::Marker,
     program::Program,
     sampling::Parameters,
+    staying::{Entered, Streak},
     surface::{BackBuffer, Surface},
     texture::Texture,
     timer::Timer,
@@ -60,10 +61,18 @@ use crate::{
     abi::Rect,
     error::{Error, Log, Notice, Result, error},
     frame::{Attachment, FillInstances, Plan},
+    os::{
+        clock,
+        window::{Feedback, Present, Sighting},
+    },
     peak::Peak,
     resources::*,
     shader::{ClipDepth, Interface, Source, Variant},
 };
+
+/// How often kakan's own context is asked about a reset, in seconds. Each query stalls a threaded driver, and a
+/// reset takes longer than this anyway.
+const RESET_POLL: f64 = 1.0;
 
 fn failure(cause: String) -> Error {
     error!(Driver, "GL failed: {cause}")
@@ -72,13 +81,15 @@ fn failure(cause: String) -> Error {
 pub struct Gl {
     gl: Functions,
     capabilities: Capabilities,
-    baseline: Baseline,
     bound: StateCache,
     vertex_array: Option<glow::VertexArray>,
     /// Set only in the host's context.
     marker: Option<Marker>,
-    /// The host's state, during a turn in its context.
-    saved: Option<SavedState>,
+    streak: Streak,
+    /// Whether kakan's own context has had to be replaced, so that an earlier one keeps its objects alive.
+    has_earlier_context: bool,
+    /// When the driver was last asked whether the GPU has been reset.
+    reset_checked: f64,
     /// Without sampler objects: each texture's parameters from before this turn, and its sampling now.
     host_parameters: FxHashMap<glow::Texture, (TextureKind, Parameters, Option<Sampling>)>,
     host_parameters_peak: Peak,
@@ -96,7 +107,6 @@ pub struct Gl {
     reused_name: Option<glow::Texture>,
     is_abandoned: bool,
     timer: Timer,
-    is_probe: bool,
     counters: Counters,
     log: Log,
     last_report: Option<Error>,
@@ -107,6 +117,30 @@ pub struct Gl {
 
 // SAFETY: its pointers name objects of a context, which is current on one thread, for one turn.
 unsafe impl Send for Gl {}
+
+/// Makes kakan's vertex array in the context that is current, and gives that with what is known of its state.
+fn start_in_context(
+    gl: &Functions,
+    belongs_to_host: bool,
+    debug: bool,
+) -> Result<(Option<glow::VertexArray>, StateCache)> {
+    let baseline = Baseline::new(gl);
+    let mut vertex_array = None;
+    if gl.features.has_vertex_arrays {
+        // SAFETY: the context is current.
+        vertex_array = Some(unsafe { gl.create_vertex_array() }.map_err(failure)?);
+    }
+    let mut bound = StateCache::default();
+    if belongs_to_host {
+        bound.host = Some(HostState::new(baseline, vertex_array));
+    } else {
+        baseline.apply(gl, vertex_array);
+        if debug {
+            debug::enable_messages(gl);
+        }
+    }
+    Ok((vertex_array, bound))
+}
 
 impl Gl {
     pub fn new(
@@ -120,7 +154,9 @@ impl Gl {
                 let address = |name: &CStr| host.address(name);
                 #[cfg(windows)]
                 let address = |name: &CStr| own::complete(address(name), name);
-                (None, Functions::load(&address, tier)?)
+                let gl = Functions::load(&address, tier)?;
+                gl.check_current()?;
+                (None, gl)
             }
             _ => {
                 let (mut context, gl) = devices::start(tier, options)?;
@@ -132,33 +168,23 @@ impl Gl {
             gl.clip_depth_from_zero();
         }
         let mut capabilities = gl.capabilities(own.is_none(), options.debug);
-        let baseline = Baseline::new(&gl);
-        let mut vertex_array = None;
-        if gl.features.has_vertex_arrays {
-            // SAFETY: the context is current.
-            vertex_array = Some(unsafe { gl.create_vertex_array() }.map_err(failure)?);
-        }
-        if own.is_some() {
-            baseline.apply(&gl, vertex_array);
-            if options.debug {
-                debug::enable_messages(&gl);
-            }
-        }
+        let (vertex_array, bound) = start_in_context(&gl, own.is_none(), options.debug)?;
         gl.features.uses_instancing = gl.features.has_instancing && options.instancing;
         capabilities.has_base_vertex &= gl.features.uses_instancing;
         capabilities.has_instance_attributes = gl.features.uses_instancing;
         let marker = if own.is_none() { Marker::new(&gl) } else { None };
         if let Some(own) = &mut own {
-            own.leave();
+            own.leave(false);
         }
         Ok(Self {
             gl,
             capabilities,
-            baseline,
-            bound: StateCache::default(),
+            bound,
             vertex_array,
             marker,
-            saved: None,
+            streak: Streak::default(),
+            has_earlier_context: false,
+            reset_checked: clock::seconds(),
             host_parameters: FxHashMap::default(),
             host_parameters_peak: Peak::default(),
             buffers: Slots::new(),
@@ -174,7 +200,6 @@ impl Gl {
             reused_name: None,
             is_abandoned: false,
             timer: Timer::default(),
-            is_probe: false,
             counters: Counters::default(),
             log: log.clone(),
             last_report: None,
@@ -195,6 +220,29 @@ impl Gl {
         Ok((ProgramId(self.programs.insert(program)), interface))
     }
 
+    /// Goes on in a new context of kakan's own, which shares the objects of the last.
+    fn start_over(&mut self) -> Result<()> {
+        self.has_earlier_context = true;
+        self.streak.note_new_context();
+        self.framebuffers = Framebuffers::new();
+        self.timer = Timer::default();
+        self.wait_for_stream();
+        (self.vertex_array, self.bound) =
+            start_in_context(&self.gl, false, self.capabilities.validation)?;
+        Ok(())
+    }
+
+    fn check_reset(&mut self) -> Result<()> {
+        if self.own.is_some() {
+            let now = clock::seconds();
+            if now - self.reset_checked < RESET_POLL {
+                return Ok(());
+            }
+            self.reset_checked = now;
+        }
+        self.gl.check_reset()
+    }
+
     /// Logs an error that no call can return, unless it repeats the last one.
     fn report(&mut self, error: Error) {
         if self.last_report.as_ref() != Some(&error) {
@@ -206,11 +254,11 @@ impl Gl {
 
 impl Drop for Gl {
     fn drop(&mut self) {
-        // kakan's own context takes its objects with it. The host's lives on.
-        if self.own.is_some()
-            || self.is_abandoned
-            || std::thread::panicking()
-            || self.begin_turn().is_err()
+        // kakan's own context takes its objects with it, unless another thread keeps it alive. The host's lives on.
+        let is_shared = self.has_earlier_context
+            || self.own.as_ref().is_none_or(own::Context::is_on_other_thread);
+        self.leave_thread();
+        if !is_shared || self.is_abandoned || std::thread::panicking() || self.begin_turn().is_err()
         {
             return;
         }
@@ -345,27 +393,34 @@ impl Device for Gl {
 impl Backend for Gl {
     fn begin_turn(&mut self) -> Result<()> {
         if let Some(own) = &mut self.own {
-            return own.enter();
+            self.streak.note_turn();
+            if own.enter()? == Entered::New {
+                self.start_over().inspect_err(|_| self.end_turn())?;
+            }
+            return Ok(());
         }
         self.gl.check_current()?;
         // Errors that the host has not looked at would pass for kakan's own.
         _ = self.gl.take_error();
-        self.saved = Some(SavedState::take(&self.gl, &self.baseline));
-        self.baseline.apply(&self.gl, self.vertex_array);
-        self.bound = StateCache::default();
         Ok(())
     }
 
     fn end_turn(&mut self) {
         self.restore_host_parameters();
-        if let Some(saved) = self.saved.take() {
-            saved.restore(&self.gl, &self.baseline, &self.bound);
-        }
+        self.bound.restore_host(&self.gl);
         if self.capabilities.validation {
             self.report_messages();
         }
+        if self.own.as_mut().is_some_and(|own| own.leave(self.streak.may_stay())) {
+            // SAFETY: the context is still current. Letting go of it would have flushed.
+            unsafe { self.gl.flush() };
+        }
+    }
+
+    fn leave_thread(&mut self) {
+        self.streak.end();
         if let Some(own) = &mut self.own {
-            own.leave();
+            own.release();
         }
     }
 
@@ -389,6 +444,9 @@ impl Backend for Gl {
         if self.vertex_array.is_some() {
             // SAFETY: a context is current.
             self.vertex_array = unsafe { self.gl.create_vertex_array() }.ok();
+            if let Some(host) = &mut self.bound.host {
+                host.vertex_array = self.vertex_array;
+            }
             return self.vertex_array.is_some();
         }
         true
@@ -405,8 +463,14 @@ impl Backend for Gl {
         }
     }
 
-    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
-        self.gl.check_reset()?;
+    fn execute(
+        &mut self,
+        plan: &Plan,
+        fill: FillInstances<'_>,
+        shown: &[SurfaceId],
+    ) -> Result<u32> {
+        self.check_reset()?;
+        self.streak.note_frame();
         self.timer.start(&self.gl);
         self.stream_instances(plan.instance_len, fill)?;
         plan.copies.iter().try_for_each(|&(from, to)| self.copy_texture(from, to))?;
@@ -420,31 +484,45 @@ impl Backend for Gl {
         self.unbind_commands();
         self.fence_stream();
         self.timer.stop(&self.gl);
-        let is_probe = std::mem::take(&mut self.is_probe);
-        for &surface in &plan.surfaces {
-            if let Err(error) = self.present(surface, is_probe) {
-                outcome = Err(error);
-            }
+        self.show(shown).and(outcome)
+    }
+
+    fn show(&mut self, surfaces: &[SurfaceId]) -> Result<()> {
+        let mut outcome = Ok(());
+        for &surface in surfaces {
+            outcome = self.present(surface).and(outcome);
         }
         outcome
     }
 
-    fn time_next(&mut self, probe: bool) {
+    fn time_next(&mut self) {
         self.timer.is_wanted = true;
-        self.is_probe = probe;
     }
 
     fn sync(&mut self) -> Result<Option<f64>> {
         // SAFETY: the context is current.
         unsafe { self.gl.finish() };
-        self.gl.check_reset()?;
-        Ok(self.timer.take(&self.gl))
+        self.check_reset()?;
+        Ok(self.timer.take(&self.gl, self.capabilities.belongs_to_host))
+    }
+
+    fn feedback(&self, surface: SurfaceId) -> Feedback {
+        self.surfaces[surface.0].window.as_ref().map_or(Feedback::None, |window| window.feedback())
+    }
+
+    fn is_hidden(&self, surface: SurfaceId) -> bool {
+        self.surfaces[surface.0].is_hidden
+    }
+
+    fn wait_until_seen(&mut self, surface: SurfaceId, which: Present) -> Result<Sighting> {
+        let window = self.surfaces[surface.0].window.as_mut();
+        Ok(window.map_or(Sighting::Unwatched, |window| window.wait_until_seen(which)))
     }
 
     fn flush(&mut self) -> Result<()> {
         // SAFETY: the context is current.
         unsafe { self.gl.flush() };
-        self.gl.check_reset()
+        self.check_reset()
     }
 
     fn start_read(&mut self, picture: Picture) -> Result<ReadId> {

@@ -2,7 +2,9 @@
 
 use glow::HasContext;
 
-use super::{Gl, failure, formats, framebuffer::Attached, surface::BackBuffer, texture::Texture};
+use super::{
+    Gl, failure, formats, framebuffer::Attached, host::Part, surface::BackBuffer, texture::Texture,
+};
 use crate::{
     error::{Result, ensure, error},
     fallible::zeroed,
@@ -51,6 +53,7 @@ impl Gl {
         if framebuffer.is_none() || !gl.features.has_blit || gl.number(glow::SAMPLE_BUFFERS) == 0 {
             return read(self);
         }
+        self.bound.save(gl, Part::Renderbuffer);
         // SAFETY: the context is current, and has blits.
         unsafe {
             let ask = |name: u32| {
@@ -156,6 +159,7 @@ impl Gl {
         size: (u32, u32),
         is_bottom_up: bool,
     ) -> Result<Vec<u8>> {
+        self.bound.save(&self.gl, Part::Pixels);
         let (format, kind, like) = match aspect {
             Aspect::Stencil => (glow::STENCIL_INDEX, glow::UNSIGNED_BYTE, Format::R8),
             _ if self.gl.features.is_es => {
@@ -235,8 +239,12 @@ impl Gl {
         let Some(storage) = self.textures[id.0].storage.filter(|_| is_supported) else { return 1 };
         // SAFETY: the context is current, and the renderbuffer is alive.
         let count = unsafe {
+            let before = gl.get_parameter_renderbuffer(glow::RENDERBUFFER_BINDING);
             gl.bind_renderbuffer(glow::RENDERBUFFER, Some(storage));
-            gl.get_renderbuffer_parameter_i32(glow::RENDERBUFFER, glow::RENDERBUFFER_SAMPLES)
+            let count =
+                gl.get_renderbuffer_parameter_i32(glow::RENDERBUFFER, glow::RENDERBUFFER_SAMPLES);
+            gl.bind_renderbuffer(glow::RENDERBUFFER, before);
+            count
         };
         count.max(1) as u32
     }
@@ -252,9 +260,7 @@ impl Gl {
             let raw = gl.create_texture().map_err(failure)?;
             // No draw of a host's has such a texture, so it stays bound until it is deleted.
             self.bound.active_unit(gl, 0);
-            if let Some(saved) = &mut self.saved {
-                saved.keep_multisampled_binding(gl);
-            }
+            self.bound.save(gl, Part::Texture(0, glow::TEXTURE_2D_MULTISAMPLE));
             gl.bind_texture(glow::TEXTURE_2D_MULTISAMPLE, Some(raw));
             gl.tex_image_2d_multisample(
                 glow::TEXTURE_2D_MULTISAMPLE,

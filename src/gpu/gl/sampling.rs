@@ -108,6 +108,8 @@ impl Gl {
     ) -> Result<()> {
         let gl = &self.gl;
         let texture = &mut self.textures[id.0];
+        // SAFETY: the context is current.
+        unsafe { self.bound.free_sampler(gl, unit) };
         // A multisampled texture is bound already, and has no parameters.
         let Some(raw) = texture.raw.filter(|_| !texture.is_multisampled) else { return Ok(()) };
         let kind = texture.shape.kind;

@@ -24,7 +24,9 @@ pub enum BackBuffer {
 pub struct Surface {
     pub back: BackBuffer,
     pub shape: SurfaceShape,
-    window: Option<WindowSurface>,
+    pub window: Option<WindowSurface>,
+    /// Whether the window did not take the last frame.
+    pub is_hidden: bool,
 }
 
 impl Gl {
@@ -57,7 +59,12 @@ impl Gl {
             _ => None,
         };
         let back = self.create_back(shape)?;
-        Ok(SurfaceId(self.surfaces.insert(Surface { back, shape: *shape, window })))
+        Ok(SurfaceId(self.surfaces.insert(Surface {
+            back,
+            shape: *shape,
+            window,
+            is_hidden: false,
+        })))
     }
 
     pub(super) fn reshape_surface(&mut self, id: SurfaceId, shape: &SurfaceShape) -> Result<()> {
@@ -78,13 +85,12 @@ impl Gl {
         }
     }
 
-    pub(super) fn present(&mut self, id: SurfaceId, is_probe: bool) -> Result<()> {
+    pub(super) fn present(&mut self, id: SurfaceId) -> Result<()> {
         let Some(own) = &self.own else { return Ok(()) };
-        let Surface { back, shape, window: Some(window) } = &mut self.surfaces[id.0] else {
+        let Surface { back, shape, window: Some(window), .. } = &mut self.surfaces[id.0] else {
             return Ok(());
         };
         let BackBuffer::Own([color, _]) = *back else { return Ok(()) };
-        let vsync = if is_probe { Vsync::Off } else { shape.vsync };
         let size = own.draw_to(window, shape.size)?;
         self.bound.forget_viewport_and_scissor();
         // SAFETY: the context is current, on the window.
@@ -98,9 +104,10 @@ impl Gl {
             }
         }
         self.draw_copy(color, BoundTarget { size, is_bottom_up: true }, 1.0)?;
-        match (&self.own, &mut self.surfaces[id.0].window) {
-            (Some(own), Some(window)) => own.swap(window, vsync),
-            _ => Ok(()),
+        let Surface { shape, window, is_hidden, .. } = &mut self.surfaces[id.0];
+        if let (Some(own), Some(window)) = (&self.own, window) {
+            *is_hidden = !own.swap(window, shape.vsync)?;
         }
+        Ok(())
     }
 }

@@ -4,7 +4,9 @@ use std::{borrow::Cow, num::NonZeroU32};
 
 use glow::{CompressedPixelUnpackData as Blocks, HasContext, PixelUnpackData as Pixels};
 
-use super::{Gl, failure, features::Functions, formats, framebuffer::Attached, sampling};
+use super::{
+    Gl, failure, features::Functions, formats, framebuffer::Attached, host::Part, sampling,
+};
 use crate::{
     abi::Rect,
     error::{Code, Result, ensure, error},
@@ -27,6 +29,8 @@ pub struct Texture {
     pub is_kept: bool,
     /// The texture's own parameters now, if they are known. They count only without sampler objects.
     pub sampling: Option<Sampling>,
+    /// As in `StateCache`.
+    pub has_fine_depth: Option<bool>,
 }
 
 impl Texture {
@@ -39,6 +43,7 @@ impl Texture {
             is_multisampled: false,
             is_kept: false,
             sampling: None,
+            has_fine_depth: None,
         }
     }
 
@@ -162,6 +167,7 @@ impl Gl {
                 if gl.features.tier != BackendKind::Gles2 {
                     gl.tex_parameter_i32(target(kind), glow::TEXTURE_MAX_LEVEL, mips as i32 - 1);
                 }
+                self.bound.save(gl, Part::Pixels);
                 allocate_mips(gl, &texture.shape)?;
             }
             if texture.raw.is_none() || samples > 1 {
@@ -169,6 +175,7 @@ impl Gl {
                 let width = size.0 as i32;
                 let height = size.1 as i32;
                 texture.storage = Some(gl.create_renderbuffer().map_err(failure)?);
+                self.bound.save(gl, Part::Renderbuffer);
                 gl.bind_renderbuffer(glow::RENDERBUFFER, texture.storage);
                 match samples {
                     1 => gl.renderbuffer_storage(glow::RENDERBUFFER, internal, width, height),
@@ -266,6 +273,7 @@ impl Gl {
         let rows = Pixels::Slice(Some(&rows));
         // SAFETY: the context is current, the area lies inside, and `pixels` are as many as it has.
         unsafe {
+            self.bound.save(gl, Part::Pixels);
             self.bound.edit_texture(gl, 0, kind, raw);
             match (kind, shape.format.is_compressed()) {
                 (TextureKind::Array, true) => {
@@ -291,6 +299,8 @@ impl Gl {
         let gl = &self.gl;
         // SAFETY: the context is current, and can generate mips in this format.
         unsafe {
+            // Some drivers draw the mips, with the state that they find.
+            self.bound.save(gl, Part::Drawing);
             self.bound.edit_texture(gl, 0, shape.kind, raw);
             // Old drivers of ATI's do nothing unless the fixed functions would use the texture.
             let enables = gl.features.is_compatibility
@@ -332,8 +342,8 @@ impl Gl {
                 && !texture.is_borrowed
                 && !texture.is_kept
             {
-                if let Some(saved) = &mut self.saved {
-                    saved.forget_texture(raw.0.get());
+                if let Some(host) = &mut self.bound.host {
+                    host.forget_texture(raw.0.get());
                 }
                 gl.delete_texture(raw);
             }

@@ -54,15 +54,15 @@ impl Timer {
     }
 
     /// The seconds that the last frame took, if it was timed. The GPU must have finished it.
-    pub fn take(&mut self, gl: &Functions) -> Option<f64> {
+    pub fn take(&mut self, gl: &Functions, belongs_to_host: bool) -> Option<f64> {
         let queries = self.queries?;
         if !std::mem::take(&mut self.is_written) {
             return None;
         }
-        // With a query buffer bound, the result would go into that buffer.
+        // With a query buffer of the host's bound, the result would go into that buffer.
         let has_buffers =
             gl.has("GL_ARB_query_buffer_object") || gl.features.is_at_least((4, 4), NEVER);
-        if has_buffers && gl.number(glow::QUERY_BUFFER_BINDING) != 0 {
+        if belongs_to_host && has_buffers && gl.number(glow::QUERY_BUFFER_BINDING) != 0 {
             return None;
         }
         let [start, end] = queries.map(|query| {

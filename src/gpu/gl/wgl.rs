@@ -1,7 +1,7 @@
 //! kakan's own GL context and its windows, through WGL. It has the same parts as `egl`.
 //!
-//! The context is current only during a turn, and a context of the host's is current again
-//! afterwards.
+//! A context of the host's is current again after each turn. On a thread that has none, kakan's may stay
+//! current: see `staying`.
 
 use std::{
     cell::Cell,
@@ -24,12 +24,16 @@ use windows_sys::Win32::{
     },
 };
 
-use super::features::function;
+use super::{
+    features::function,
+    staying::{self, Entered},
+};
 use crate::{
     error::{Error, Result, ensure, error},
     os::{
+        thread::ThreadId,
         win32::{self, DeviceContext, HiddenWindow},
-        window::Window,
+        window::{Feedback, Present, Sighting, Window},
     },
     resources::{BackendKind, Vsync},
 };
@@ -42,9 +46,12 @@ const ES_PROFILE: [c_int; 2] = [0x9126, 4];
 const LOSE_CONTEXT_ON_RESET: [c_int; 2] = [0x8256, 0x8252];
 const FORMAT_FLAGS: u32 = PFD_DRAW_TO_WINDOW | PFD_SUPPORT_OPENGL | PFD_DOUBLEBUFFER;
 
+type Create = unsafe extern "system" fn(HDC, HGLRC, *const c_int) -> HGLRC;
+
 struct Wgl {
     create: unsafe extern "system" fn(HDC) -> HGLRC,
     delete: unsafe extern "system" fn(HGLRC) -> c_int,
+    share: unsafe extern "system" fn(HGLRC, HGLRC) -> c_int,
     make_current: unsafe extern "system" fn(HDC, HGLRC) -> c_int,
     current_canvas: unsafe extern "system" fn() -> HDC,
     current_context: unsafe extern "system" fn() -> HGLRC,
@@ -61,6 +68,7 @@ fn wgl() -> Result<&'static Wgl> {
         Ok(Wgl {
             create: *library.get(b"wglCreateContext")?,
             delete: *library.get(b"wglDeleteContext")?,
+            share: *library.get(b"wglShareLists")?,
             make_current: *library.get(b"wglMakeCurrent")?,
             current_canvas: *library.get(b"wglGetCurrentDC")?,
             current_context: *library.get(b"wglGetCurrentContext")?,
@@ -90,6 +98,12 @@ pub fn complete(found: *const c_void, name: &CStr) -> *const c_void {
     // SAFETY: it takes no arguments. A context of ANGLE's, say, is not one of WGL's.
     let wgl = wgl().ok().filter(|wgl| !unsafe { (wgl.current_context)() }.is_null());
     wgl.map_or(found, |wgl| wgl.complete(found, name))
+}
+
+/// The handle of this thread's context, or 0.
+pub fn current_context() -> usize {
+    // SAFETY: it takes no arguments.
+    wgl().map_or(0, |wgl| unsafe { (wgl.current_context)() }.addr())
 }
 
 fn unavailable(what: &str) -> Error {
@@ -136,10 +150,20 @@ pub struct Context {
     wgl: &'static Wgl,
     format: c_int,
     raw: HGLRC,
-    /// What the host had current on this thread.
+    /// How the context was made, unless it is of the old kind.
+    recipe: Option<(Create, Vec<[c_int; 2]>)>,
+    /// One that shares its objects, for a thread that comes while the context is current on another. It is made
+    /// beforehand, since drivers refuse to share with such a context.
+    spare: Option<HGLRC>,
+    is_spare_refused: bool,
+    /// Those that were left on other threads.
+    earlier: Vec<HGLRC>,
+    /// What the host had current on this thread. It is set during a turn.
     before: Option<(HDC, HGLRC)>,
-    /// The device context of the current window. It is held within a turn only, as the thread may change.
-    canvas: Cell<Option<DeviceContext>>,
+    /// The thread on which the context was left current.
+    stayed_on: Option<ThreadId>,
+    /// The current window, with its device context.
+    canvas: Cell<Option<(usize, DeviceContext)>>,
     dummy_window: HiddenWindow,
 }
 
@@ -147,10 +171,10 @@ impl Context {
     /// The new context may be current already.
     pub fn new(
         ContextSource(format): ContextSource,
+        _window: Option<Window>,
         tier: BackendKind,
         debug: bool,
     ) -> Result<Self> {
-        type Create = unsafe extern "system" fn(HDC, HGLRC, *const c_int) -> HGLRC;
         let wgl = wgl()?;
         let dummy_window = HiddenWindow::new()?;
         let canvas = dummy_window.canvas;
@@ -174,8 +198,19 @@ impl Context {
             return Err(unavailable("make a context"));
         }
         // Only a context of the old kind can look up the function that makes the newer ones.
-        let mut context =
-            Self { wgl, format, raw, before: None, canvas: None.into(), dummy_window };
+        let mut context = Self {
+            wgl,
+            format,
+            raw,
+            recipe: None,
+            spare: None,
+            is_spare_refused: false,
+            earlier: Vec::new(),
+            before: None,
+            stayed_on: None,
+            canvas: None.into(),
+            dummy_window,
+        };
         context.enter()?;
         // SAFETY: this is its signature.
         let create = unsafe { function::<Create>(context.address(c"wglCreateContextAttribsARB")) };
@@ -191,13 +226,15 @@ impl Context {
         let optional = [&[&[LOSE_CONTEXT_ON_RESET], checks].concat(), checks, &[]];
         let newer = optional.into_iter().find_map(|optional| {
             let list = [version, optional, &[[0, 0]]].concat();
+            let create = create?;
             // SAFETY: the list ends in 0.
-            Some(unsafe { create?(canvas, null_mut(), list.as_ptr().cast()) })
-                .filter(|raw| !raw.is_null())
+            let raw = unsafe { create(canvas, null_mut(), list.as_ptr().cast()) };
+            (!raw.is_null()).then_some((raw, (create, list)))
         });
         match newer {
-            Some(newer) => {
-                context.leave();
+            Some((newer, recipe)) => {
+                context.leave(false);
+                context.recipe = Some(recipe);
                 // SAFETY: it is not current.
                 unsafe { (wgl.delete)(std::mem::replace(&mut context.raw, newer)) };
             }
@@ -219,11 +256,11 @@ impl Context {
     }
 
     /// A failure leaves the dummy window current, where WGL would leave nothing.
-    fn use_canvas(&self, canvas: Option<DeviceContext>) -> Result<()> {
-        // SAFETY: both are alive while they are current, and only this thread has the context.
+    fn use_canvas(&self, canvas: Option<(usize, DeviceContext)>) -> Result<()> {
+        // SAFETY: both are alive while they are current.
         let use_raw = |canvas: HDC| unsafe { (self.wgl.make_current)(canvas, self.raw) } != 0;
         let is_used =
-            use_raw(canvas.as_ref().map_or(self.dummy_window.canvas, |canvas| canvas.raw));
+            use_raw(canvas.as_ref().map_or(self.dummy_window.canvas, |canvas| canvas.1.raw));
         let outcome = if is_used { Ok(()) } else { Err(window_failure()) };
         if !is_used {
             use_raw(self.dummy_window.canvas);
@@ -232,23 +269,101 @@ impl Context {
         outcome
     }
 
-    pub fn enter(&mut self) -> Result<()> {
-        if self.before.is_some() {
-            return Ok(());
-        }
+    fn current(&self) -> (HDC, HGLRC) {
         // SAFETY: they take no arguments.
-        self.before = Some(unsafe { ((self.wgl.current_canvas)(), (self.wgl.current_context)()) });
-        self.use_canvas(None).map_err(|_| {
+        unsafe { ((self.wgl.current_canvas)(), (self.wgl.current_context)()) }
+    }
+
+    fn is_ours(&self, context: HGLRC) -> bool {
+        context == self.raw || self.earlier.contains(&context)
+    }
+
+    /// Whether another thread may still have the context current.
+    pub fn is_on_other_thread(&self) -> bool {
+        self.stayed_on.is_some_and(|thread| thread != ThreadId::current())
+    }
+
+    pub fn enter(&mut self) -> Result<Entered> {
+        if self.before.is_some() {
+            return Ok(Entered::Same);
+        }
+        let current = self.current();
+        self.before =
+            Some(if self.is_ours(current.1) { (null_mut(), null_mut()) } else { current });
+        if current.1 == self.raw {
+            return Ok(Entered::Same);
+        }
+        let is_on_other_thread = self.is_on_other_thread();
+        if is_on_other_thread {
+            // Only the thread that took a device context may give it back.
+            std::mem::forget(self.canvas.take());
+        }
+        let mut entered = self.use_canvas(None).map(|()| Entered::Same);
+        if let Some(spare) = self.spare.filter(|_| entered.is_err() && is_on_other_thread) {
+            let old = std::mem::replace(&mut self.raw, spare);
+            entered = self.use_canvas(None).map(|()| Entered::New);
+            if entered.is_ok() {
+                self.spare = None;
+                self.earlier.push(old);
+            } else {
+                self.raw = old;
+            }
+        }
+        if entered.is_ok() {
+            self.stayed_on = None;
+        }
+        entered.map_err(|_| {
             let cause = io::Error::last_os_error();
-            self.leave();
+            self.leave(false);
             error!(Driver, "WGL cannot make the context current: {cause}")
         })
     }
 
-    pub fn leave(&mut self) {
-        if let Some((canvas, context)) = self.before.take() {
-            // SAFETY: they were current on this thread, or are null.
+    fn create_spare(&self) -> Option<HGLRC> {
+        let canvas = self.dummy_window.canvas;
+        // SAFETY: the window has a pixel format, the list ends in 0, and no other thread has the context.
+        unsafe {
+            let spare = match &self.recipe {
+                Some((create, list)) => create(canvas, self.raw, list.as_ptr().cast()),
+                None => (self.wgl.create)(canvas),
+            };
+            if !spare.is_null() && self.recipe.is_none() && (self.wgl.share)(self.raw, spare) == 0 {
+                (self.wgl.delete)(spare);
+                return None;
+            }
+            Some(spare).filter(|spare| !spare.is_null())
+        }
+    }
+
+    /// Ends a turn, and says whether the context is still current. That needs `may_stay`.
+    pub fn leave(&mut self, may_stay: bool) -> bool {
+        let Some((canvas, context)) = self.before.take() else { return false };
+        let wants_to_stay = may_stay && context.is_null();
+        if wants_to_stay && self.spare.is_none() && !self.is_spare_refused {
+            self.spare = self.create_spare();
+            self.is_spare_refused = self.spare.is_none();
+        }
+        if wants_to_stay && self.spare.is_some() {
+            self.stayed_on = Some(ThreadId::current());
+            staying::note_stayed(self.raw.addr());
+            return true;
+        }
+        self.release();
+        if !context.is_null() {
+            // SAFETY: they were current on this thread.
             unsafe { (self.wgl.make_current)(canvas, context) };
+        }
+        false
+    }
+
+    /// Leaves this thread with none of kakan's contexts.
+    pub fn release(&mut self) {
+        if self.is_ours(self.current().1) {
+            // SAFETY: null makes none current.
+            unsafe { (self.wgl.make_current)(null_mut(), null_mut()) };
+        }
+        if !self.is_on_other_thread() {
+            self.stayed_on = None;
             self.canvas.take();
         }
     }
@@ -270,12 +385,18 @@ impl Context {
 
     /// Makes the window the default framebuffer, and gives its size.
     pub fn draw_to(&self, window: &mut WindowSurface, _: (u32, u32)) -> Result<(u32, u32)> {
-        self.use_canvas(Some(DeviceContext::of(window.window)?))?;
+        win32::checked(window.window)?;
+        let canvas = self.canvas.take();
+        let is_current = canvas.as_ref().is_some_and(|canvas| canvas.0 == window.window);
+        self.canvas.set(canvas);
+        if !is_current {
+            self.use_canvas(Some((window.window, DeviceContext::of(window.window)?)))?;
+        }
         Ok(win32::client_size(window.window as HWND))
     }
 
-    /// Call this after [`Context::draw_to`].
-    pub fn swap(&self, window: &mut WindowSurface, vsync: Vsync) -> Result<()> {
+    /// Call this after [`Context::draw_to`]. Says whether the window takes frames, which WGL does not tell.
+    pub fn swap(&self, window: &mut WindowSurface, vsync: Vsync) -> Result<bool> {
         type SetInterval = unsafe extern "system" fn(c_int) -> c_int;
         let interval = c_int::from(vsync == Vsync::On);
         // SAFETY: this is its signature, and the window is current.
@@ -286,7 +407,7 @@ impl Context {
                 set(interval);
             }
             let is_shown = SwapBuffers((self.wgl.current_canvas)()) != 0;
-            if is_shown { Ok(()) } else { Err(window_failure()) }
+            if is_shown { Ok(true) } else { Err(window_failure()) }
         }
     }
 
@@ -297,13 +418,26 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.leave();
-        // SAFETY: it is not current.
-        unsafe { (self.wgl.delete)(self.raw) };
+        self.leave(false);
+        self.release();
+        for &context in self.earlier.iter().chain(&self.spare).chain([&self.raw]) {
+            // SAFETY: WGL refuses to delete one that is current on another thread.
+            unsafe { (self.wgl.delete)(context) };
+        }
     }
 }
 
 pub struct WindowSurface {
     window: usize,
     interval: Option<c_int>,
+}
+
+impl WindowSurface {
+    pub fn feedback(&self) -> Feedback {
+        Feedback::None
+    }
+
+    pub fn wait_until_seen(&mut self, _: Present) -> Sighting {
+        Sighting::Unwatched
+    }
 }

@@ -322,12 +322,14 @@ impl PlaneRenderer {
             attachments,
             size: render_target.size,
             clear: Clear::default(),
+            far_depth: Some(1.0),
+            discards: Default::default(),
             resolves: false,
             halved: [None; 4],
             draws: 0..plan.draws.len(),
             textures: 0..plan.textures.len(),
         });
-        let calls = backend.execute(&plan, &|_| {})?;
+        let calls = backend.execute(&plan, &|_| {}, &[])?;
         ensure!(calls as usize == draws.len(), Driver, "the device left out a draw");
         Ok(())
     }

@@ -8,7 +8,7 @@ use super::{
     barriers::Use,
     device::Gpu,
     memory::Buffer,
-    passes::Views,
+    passes::{Operations, Views},
     pipeline::{INSTANCE_BINDING, VERTEX_BINDING},
 };
 use crate::{
@@ -128,11 +128,12 @@ impl Vulkan {
             },
         };
         let clear = pass.clear;
-        let render_pass = self.passes.render_pass(
-            pass.attachments,
-            [clear.color.is_some(), clear.depth.is_some(), clear.stencil],
-            pass.resolves,
-        )?;
+        let operations = Operations {
+            clears: [clear.color.is_some(), clear.depth.is_some(), clear.stencil],
+            discards: pass.discards,
+            resolves: pass.resolves,
+        };
+        let render_pass = self.passes.render_pass(pass.attachments, operations)?;
         let attached = colors
             .into_iter()
             .flatten()

@@ -56,6 +56,7 @@ use crate::{
     abi::Rect,
     error::{Code, Error, Log, Result, error},
     frame::{Attachment, FillInstances, Plan},
+    os::window::{Feedback, Present, Sighting},
     resources::*,
     shader::{ClipDepth, Interface, Source, Variant, compile_spirv},
 };
@@ -364,10 +365,15 @@ impl Device for Vulkan {
 }
 
 impl Backend for Vulkan {
-    fn execute(&mut self, plan: &Plan, fill: FillInstances<'_>) -> Result<u32> {
+    fn execute(
+        &mut self,
+        plan: &Plan,
+        fill: FillInstances<'_>,
+        shown: &[SurfaceId],
+    ) -> Result<u32> {
         let recorded = self.record(plan, fill);
         // Submit even after a failure: the tracked image layouts assume the commands recorded so far.
-        let finished = self.finish(if recorded.is_ok() { &plan.surfaces } else { &[] });
+        let finished = self.finish(if recorded.is_ok() { shown } else { &[] });
         // lavapipe compiles new pipelines only now, on a thread of its own, which `ending` cannot wait for.
         if std::mem::take(&mut self.has_new_pipelines) && self.gpu.is_own_software() {
             self.flight.finish()?;
@@ -377,7 +383,25 @@ impl Backend for Vulkan {
         Ok(calls)
     }
 
-    fn time_next(&mut self, _: bool) {
+    fn show(&mut self, surfaces: &[SurfaceId]) -> Result<()> {
+        let has_window = |id: &SurfaceId| self.surfaces[id.0].presenter.is_some();
+        if surfaces.iter().any(has_window) { self.finish(surfaces) } else { Ok(()) }
+    }
+
+    fn feedback(&self, surface: SurfaceId) -> Feedback {
+        self.surfaces[surface.0].presenter.as_ref().map_or(Feedback::None, Presenter::feedback)
+    }
+
+    fn is_hidden(&self, surface: SurfaceId) -> bool {
+        self.surfaces[surface.0].presenter.as_ref().is_some_and(|presenter| presenter.is_hidden)
+    }
+
+    fn wait_until_seen(&mut self, surface: SurfaceId, which: Present) -> Result<Sighting> {
+        let presenter = self.surfaces[surface.0].presenter.as_mut();
+        presenter.map_or(Ok(Sighting::Unwatched), |presenter| presenter.wait_until_seen(which))
+    }
+
+    fn time_next(&mut self) {
         self.timer.get_or_init(|| Timer::new(&self.gpu));
         if let Some(Some(timer)) = self.timer.get_mut() {
             timer.is_wanted = true;
@@ -386,10 +410,6 @@ impl Backend for Vulkan {
 
     fn sync(&mut self) -> Result<Option<f64>> {
         self.flight.finish()?;
-        self.surfaces
-            .values_mut()
-            .filter_map(|surface| surface.presenter.as_mut())
-            .try_for_each(Presenter::wait_for_present)?;
         Ok(self.timer.get_mut().and_then(|timer| timer.as_mut()?.take(&self.gpu)))
     }
 

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     error::Result,
+    frame::Discards,
     gpu::framebuffers::{Framebuffers, Key},
     resources::{Attachments, Format},
 };
@@ -26,10 +27,18 @@ impl Key for Views {
     }
 }
 
+/// What a render pass does with its attachments, before and after its draws.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Operations {
+    /// Whether the colours, the depth and the stencil are cleared.
+    pub clears: [bool; 3],
+    pub discards: Discards,
+    pub resolves: bool,
+}
+
 pub struct Passes {
     gpu: Arc<Gpu>,
-    /// Keyed by the attachments, whether colour, depth and stencil are cleared, and whether it resolves.
-    render_passes: FxHashMap<(Attachments, [bool; 3], bool), Owned<vk::RenderPass>>,
+    render_passes: FxHashMap<(Attachments, Operations), Owned<vk::RenderPass>>,
     framebuffers: Framebuffers<Views, Owned<vk::Framebuffer>>,
 }
 
@@ -46,42 +55,51 @@ impl Passes {
     pub fn render_pass(
         &mut self,
         attachments: Attachments,
-        clears: [bool; 3],
-        resolves: bool,
+        operations: Operations,
     ) -> Result<vk::RenderPass> {
         use vk::{AttachmentLoadOp as Load, AttachmentStoreOp as Store};
-        if let Some(known) = self.render_passes.get(&(attachments, clears, resolves)) {
+        if let Some(known) = self.render_passes.get(&(attachments, operations)) {
             return Ok(known.raw);
         }
+        let Operations { clears, discards, resolves } = operations;
+        let store = |is_discarded: bool| if is_discarded { Store::DONT_CARE } else { Store::STORE };
         let [color_load, depth_load, stencil_load] =
             clears.map(|clear| if clear { Load::CLEAR } else { Load::LOAD });
         let mut descriptions = Vec::new();
-        let mut attach = |format: Format, usage: Use, samples: u32, load: Load| {
-            let has_stencil = format == Format::DepthStencil;
-            descriptions.push(
-                vk::AttachmentDescription::default()
-                    .format(self.gpu.formats.get(format))
-                    .samples(self.gpu.sample_count(samples))
-                    .load_op(load)
-                    .store_op(Store::STORE)
-                    .stencil_load_op(if has_stencil { stencil_load } else { Load::DONT_CARE })
-                    .stencil_store_op(if has_stencil { Store::STORE } else { Store::DONT_CARE })
-                    .initial_layout(usage.layout())
-                    .final_layout(usage.layout()),
-            );
-            vk::AttachmentReference {
-                attachment: descriptions.len() as u32 - 1,
-                layout: usage.layout(),
-            }
-        };
+        let mut attach =
+            |format: Format, usage: Use, samples: u32, load: Load, is_discarded: bool| {
+                let has_stencil = format == Format::DepthStencil;
+                descriptions.push(
+                    vk::AttachmentDescription::default()
+                        .format(self.gpu.formats.get(format))
+                        .samples(self.gpu.sample_count(samples))
+                        .load_op(load)
+                        .store_op(store(is_discarded))
+                        .stencil_load_op(if has_stencil { stencil_load } else { Load::DONT_CARE })
+                        .stencil_store_op(store(!has_stencil || discards.stencil))
+                        .initial_layout(usage.layout())
+                        .final_layout(usage.layout()),
+                );
+                vk::AttachmentReference {
+                    attachment: descriptions.len() as u32 - 1,
+                    layout: usage.layout(),
+                }
+            };
         let formats = attachments.colors.into_iter().flatten();
         let samples = attachments.samples;
-        let colors: Vec<_> =
-            formats.clone().map(|format| attach(format, Use::Color, samples, color_load)).collect();
-        let depth = attachments.depth.map(|format| attach(format, Use::Depth, samples, depth_load));
+        let colors: Vec<_> = formats
+            .clone()
+            .zip(discards.colors)
+            .map(|(format, is_discarded)| {
+                attach(format, Use::Color, samples, color_load, is_discarded)
+            })
+            .collect();
+        let depth = attachments
+            .depth
+            .map(|format| attach(format, Use::Depth, samples, depth_load, discards.depth));
         let resolve_targets: Vec<_> = formats
             .filter(|_| resolves)
-            .map(|format| attach(format, Use::Color, 1, Load::DONT_CARE))
+            .map(|format| attach(format, Use::Color, 1, Load::DONT_CARE, false))
             .collect();
         let mut subpass = vk::SubpassDescription::default().color_attachments(&colors);
         if !resolve_targets.is_empty() {
@@ -95,7 +113,7 @@ impl Passes {
             vk::RenderPassCreateInfo::default().attachments(&descriptions).subpasses(&subpasses);
         // SAFETY: all that `info` points to is alive.
         let made = self.gpu.own(unsafe { self.gpu.create_render_pass(&info, None) })?;
-        Ok(self.render_passes.entry((attachments, clears, resolves)).or_insert(made).raw)
+        Ok(self.render_passes.entry((attachments, operations)).or_insert(made).raw)
     }
 
     pub fn framebuffer(

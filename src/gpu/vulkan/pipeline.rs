@@ -7,6 +7,7 @@ use ash::vk;
 use super::{
     Vulkan,
     device::{Gpu, Owned},
+    passes::Operations,
 };
 use crate::{
     error::{Result, ensure, error},
@@ -244,7 +245,8 @@ impl Vulkan {
         let rasterization = rasterization(state);
         let depth = depth(state);
         let resolves = state.attachments.samples > 1;
-        let render_pass = self.passes.render_pass(state.attachments, [false; 3], resolves)?;
+        let operations = Operations { resolves, ..Operations::default() };
+        let render_pass = self.passes.render_pass(state.attachments, operations)?;
         let info = vk::GraphicsPipelineCreateInfo::default()
             .stages(&stages)
             .vertex_input_state(&input)

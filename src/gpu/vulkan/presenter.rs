@@ -20,7 +20,11 @@ use super::{
 };
 use crate::{
     error::{Error, Result, ensure, error},
-    os::{wayland::FrameClock, window::Window},
+    os::{
+        clock,
+        wayland::FrameClock,
+        window::{Feedback, Present, Sighting, Window},
+    },
     resources::{Format, Level, Vsync},
 };
 
@@ -74,6 +78,8 @@ pub struct Presenter {
     /// swapchain suboptimal, and each new one waits for the GPU, so there is no third.
     is_second_try: bool,
     vsync: Vsync,
+    /// Whether the window did not take the last frame.
+    pub is_hidden: bool,
 }
 
 impl Presenter {
@@ -91,6 +97,7 @@ impl Presenter {
             status: Status::Outdated,
             is_second_try: false,
             vsync,
+            is_hidden: false,
         })
     }
 
@@ -195,6 +202,7 @@ impl Presenter {
     ) -> Result<Option<[vk::Semaphore; 2]>> {
         let commands = flight.slot()?.commands;
         self.pending = self.acquire(back.shape.size, flight)?;
+        self.is_hidden = self.pending.is_none();
         let (Some(index), Some(swapchain)) = (self.pending, &self.swapchain) else {
             return Ok(None);
         };
@@ -214,19 +222,32 @@ impl Presenter {
         Ok(Some([swapchain.acquired[flight.index()].raw, ready.raw]))
     }
 
-    /// Waits until the last present is on screen, if the driver can tell.
-    pub fn wait_for_present(&mut self) -> Result<()> {
-        let (Some(waits), Some(swapchain)) = (&self.gpu.present_waits, &mut self.swapchain) else {
-            return Ok(());
+    pub fn feedback(&self) -> Feedback {
+        match &self.clock {
+            Some(clock) if clock.has_timestamps() => Feedback::Timestamps,
+            _ if self.gpu.present_waits.is_some() => Feedback::Wait,
+            _ => Feedback::None,
+        }
+    }
+
+    pub fn wait_until_seen(&mut self, which: Present) -> Result<Sighting> {
+        if let Some(clock) = self.clock.as_mut().filter(|clock| clock.has_timestamps()) {
+            return Ok(clock.wait_until_seen(which));
+        }
+        let (Some(waits), Some(swapchain)) = (&self.gpu.present_waits, &self.swapchain) else {
+            return Ok(Sighting::Hidden);
         };
-        if !std::mem::take(&mut swapchain.is_present_pending) || self.vsync == Vsync::Off {
-            return Ok(());
+        let id = swapchain.presents.saturating_sub(u64::from(which == Present::BeforeLast));
+        // The frame went to an earlier swapchain, or its present has failed.
+        if id == 0 || self.status > Status::Suboptimal {
+            return Ok(Sighting::Hidden);
         }
         // SAFETY: the swapchain is not retired, and a present of it had this id.
-        let waited = unsafe {
-            waits.wait_for_present(swapchain.object.raw, swapchain.presents, HIDDEN_TIMEOUT_NS)
-        };
-        waited.or_else(|raw_result| self.handle_result(raw_result))
+        match unsafe { waits.wait_for_present(swapchain.object.raw, id, HIDDEN_TIMEOUT_NS) } {
+            Ok(()) | Err(vk::Result::SUBOPTIMAL_KHR) => Ok(Sighting::At(clock::seconds())),
+            Err(vk::Result::TIMEOUT) => Ok(Sighting::TimedOut),
+            Err(raw_result) => self.handle_result(raw_result).map(|()| Sighting::Hidden),
+        }
     }
 
     /// Follows the submit of a [`Presenter::blit`].
@@ -250,11 +271,10 @@ impl Presenter {
             info = info.push_next(&mut ids);
         }
         if let (Some(clock), Vsync::On) = (&mut self.clock, self.vsync) {
-            clock.wait_for_turn();
+            self.is_hidden = !clock.wait_for_turn();
         }
         // SAFETY: the image is acquired, and the submit that signals its semaphore is queued.
         let presented = unsafe { self.functions.queue_present(present_surface.queue, &info) };
-        swapchain.is_present_pending = presented.is_ok();
         self.handle_result(raw_result(presented))
     }
 }

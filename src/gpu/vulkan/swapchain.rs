@@ -28,9 +28,8 @@ pub struct Swapchain {
     pub images: Vec<(vk::Image, Owned<vk::Semaphore>)>,
     /// The acquire semaphores, one for each frame in flight. Each is free again when its slot is.
     pub acquired: Vec<Owned<vk::Semaphore>>,
-    /// The id of the last present, and whether that is still to be waited for.
+    /// The id of the last present.
     pub presents: u64,
-    pub is_present_pending: bool,
 }
 
 pub struct Request<'a> {
@@ -126,14 +125,7 @@ impl Swapchain {
             let images =
                 images.into_iter().map(|image| Ok((image, semaphore()?))).collect::<Result<_>>()?;
             let acquired = (0..SLOTS).map(|_| semaphore()).collect::<Result<_>>()?;
-            Ok(Some(Self {
-                object,
-                size,
-                images,
-                acquired,
-                presents: 0,
-                is_present_pending: false,
-            }))
+            Ok(Some(Self { object, size, images, acquired, presents: 0 }))
         }
     }
 }

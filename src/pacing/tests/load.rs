@@ -1,20 +1,6 @@
 use super::sim::*;
 use crate::pacing::*;
 
-fn scales(frames: &[Frame]) -> Vec<f32> {
-    let mut scales: Vec<f32> = frames.iter().map(|frame| frame.turn.scale).collect();
-    scales.dedup();
-    scales
-}
-
-fn is_blind(sim: &Sim) -> bool {
-    match sim.screen {
-        Screen::Fixed(_) => sim.meter == Meter::Nothing,
-        Screen::Variable(_) => matches!(sim.meter, Meter::Probes | Meter::Nothing),
-        Screen::Immediate => false,
-    }
-}
-
 #[test]
 fn lowers_the_scale_while_the_gpu_load_is_doubled() {
     for mut sim in (0..SEEDS).flat_map(Sim::all_at_60) {
@@ -28,10 +14,7 @@ fn lowers_the_scale_while_the_gpu_load_is_doubled() {
         let late = misses(&heavy[30..]);
         let steps = scales(&heavy[30..]);
         let back = after.iter().rposition(|frame| frame.turn.scale < 1.0).unwrap();
-        let is_ok = match is_blind(&sim) {
-            true => late <= 12 && back < 1200,
-            false => late <= 1 && steps.len() <= 2 && back < 260,
-        };
+        let is_ok = late <= 1 && steps.len() <= 2 && back < 60;
         assert!(
             is_ok && rate(&heavy[30..]) > 59.0 && steps.iter().all(|&scale| scale >= 0.6),
             "{}: last miss {settled:?}, then {late}; {steps:?}; back after {back}",
@@ -76,26 +59,11 @@ fn is_back_at_the_full_rate_after_ten_slow_frames() {
             sim.logic = 1.0;
             sim.gpu.1 = 1.5;
             let frames = sim.run(100);
-            // A probe is seen early, so the gap after it is long.
-            let is_slow =
-                |pair: &[Frame]| pair[1].shown - pair[0].shown > 0.025 && !pair[0].turn.probe;
+            let is_slow = |pair: &[Frame]| pair[1].shown - pair[0].shown > 0.025;
             let slow = frames.windows(2).rposition(is_slow);
-            // Without a timer, a slow GPU looks like another monitor and brings on a survey.
-            let may_survey = matches!(sim.screen, Screen::Variable(_)) && sim.meter != Meter::Timer;
-            let limit = if may_survey { 30 } else { 5 };
-            assert!(slow < Some(limit), "{} {logic} {gpu}: slow until {slow:?}", sim.name());
+            assert!(slow < Some(5), "{} {logic} {gpu}: slow until {slow:?}", sim.name());
         }
     }
-}
-
-#[test]
-fn learns_from_misses_what_the_timer_does_not_show() {
-    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
-    sim.latch = 3.0;
-    sim.execute = 2.0;
-    sim.blocks_in_present = true;
-    let frames = &sim.run(3060)[60..];
-    assert!(accuracy(frames) >= 0.99 && scales(frames) == [1.0], "latch {}", accuracy(frames));
 }
 
 #[test]
@@ -119,13 +87,8 @@ fn lowers_the_scale_before_it_skips_draws() {
             (vec![0.5], 1.0, 1.0),
             "{name}"
         );
-        let is_exact = !is_blind(&sim) && sim.meter != Meter::Probes;
-        assert!(skipping <= if is_exact { 0.01 } else { 0.07 }, "{name}: {skipping:.3} skip");
-        // From misses alone, the guess can be so high that only patience draws anything.
-        let is_ok = match is_blind(&sim) {
-            true => late <= 20 && hz > 57.0,
-            false => late <= 2 && hz > 59.5 && first > 0.9,
-        };
+        assert!(skipping <= 0.01, "{name}: {skipping:.3} skip");
+        let is_ok = late <= 2 && hz > 59.5 && first > 0.9;
         assert!(
             is_ok && last < 0.3,
             "{name}: {first:.2} to {last:.2} drawn, {late} late, {hz:.1} Hz"
@@ -137,7 +100,7 @@ fn lowers_the_scale_before_it_skips_draws() {
 /// missed deadlines, and the work done over what would have fitted into the time that passed.
 fn bench(mut sim: Sim, vsync: bool, is_balancing: bool, is_abrupt: bool) -> (usize, f64) {
     const TASKS: u64 = 16;
-    sim.balancer.configure(Settings { vsync, is_balancing, ..Default::default() });
+    sim.balancer.configure(Settings { vsync, is_balancing, ..sim.driver.settings() });
     sim.noise = 0.2;
     sim.oversleep = (0.1, 1.0);
     sim.hiccups = 0.005;
@@ -168,21 +131,21 @@ fn bench(mut sim: Sim, vsync: bool, is_balancing: bool, is_abrupt: bool) -> (usi
 #[test]
 fn misses_a_tenth_as_often_as_without_balancing_and_keeps_most_work() {
     let machines = [
-        (Screen::Immediate, false, Meter::Nothing),
-        (Screen::Immediate, true, Meter::Timer),
-        (Screen::Fixed(60.0), true, Meter::Timer),
-        (Screen::Fixed(60.0), true, Meter::Nothing),
+        (Screen::Immediate, false, Driver::Blocks),
+        (Screen::Immediate, true, Driver::Waits),
+        (Screen::Fixed(60.0), true, Driver::Waits),
+        (Screen::Fixed(60.0), true, Driver::Blocks),
     ];
-    for (screen, vsync, meter) in machines {
+    for (screen, vsync, driver) in machines {
         for seed in 0..SEEDS {
             let [(missed, kept), (baseline, _)] = [true, false].map(|is_balancing| {
-                let mut sim = Sim::new(screen, meter, seed);
+                let mut sim = Sim::new(screen, driver, seed);
                 sim.threads = 1 + (seed / 2 % 2) as usize;
                 bench(sim, vsync, is_balancing, seed % 2 == 1)
             });
             assert!(
                 missed * 10 <= baseline && kept >= 0.7,
-                "{screen:?} {vsync} {meter:?}: {missed} of {baseline} missed, {kept:.2} kept"
+                "{screen:?} {vsync} {driver:?}: {missed} of {baseline} missed, {kept:.2} kept"
             );
         }
     }
@@ -190,8 +153,8 @@ fn misses_a_tenth_as_often_as_without_balancing_and_keeps_most_work() {
 
 #[test]
 fn without_balancing_nothing_is_skipped_scaled_or_slept() {
-    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
-    sim.balancer.configure(Settings { is_balancing: false, ..Default::default() });
+    let mut sim = Sim::new(Screen::Fixed(60.0), Driver::Waits, 1);
+    sim.balancer.configure(Settings { is_balancing: false, ..sim.driver.settings() });
     sim.run(100);
     assert_eq!(sim.balancer.plan(sim.now).wake, sim.now);
     sim.prepare = tasks(8, 4.0, 9);

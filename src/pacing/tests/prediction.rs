@@ -1,5 +1,5 @@
 use super::sim::*;
-use crate::pacing::*;
+use crate::{os::window::Sighting, pacing::*};
 
 const SCREENS: [(Screen, f64); 6] = [
     (Screen::Fixed(59.94), 59.94),
@@ -10,14 +10,10 @@ const SCREENS: [(Screen, f64); 6] = [
     (Screen::Variable(75.0), 75.0),
 ];
 
-fn cases() -> impl Iterator<Item = (Meter, u64)> {
-    METERS.into_iter().flat_map(|meter| (0..SEEDS).map(move |seed| (meter, seed)))
-}
-
-/// Gives the simulation 60 frames to settle.
+/// Gives the simulation 70 frames to settle.
 #[track_caller]
-fn assert_follows(sim: &mut Sim, hz: f64, case: &str) {
-    let frames = &sim.run(660)[60..];
+pub fn assert_follows(sim: &mut Sim, hz: f64, case: &str) {
+    let frames = &sim.run(670)[70..];
     let accuracy = accuracy(frames);
     let rate = rate(frames);
     assert!(
@@ -30,9 +26,8 @@ fn assert_follows(sim: &mut Sim, hz: f64, case: &str) {
 #[test]
 fn predicts_every_display_to_a_millisecond() {
     for (screen, hz) in SCREENS {
-        for (meter, seed) in cases() {
-            let mut sim = Sim::new(screen, meter, seed);
-            sim.blocks_in_present = seed % 2 == 1;
+        for (driver, seed) in cases() {
+            let mut sim = Sim::new(screen, driver, seed);
             assert_follows(&mut sim, hz, &format!("seed {seed}"));
         }
     }
@@ -43,12 +38,12 @@ fn follows_a_change_of_monitor() {
     let mut seed = 0;
     for from in (0..SEEDS / 2).flat_map(|_| SCREENS.map(|it| it.0)) {
         for (to, hz) in SCREENS {
-            for meter in METERS {
+            for driver in DRIVERS {
                 seed += 1;
-                let mut sim = Sim::new(from, meter, seed);
+                let mut sim = Sim::new(from, driver, seed);
                 sim.run(150);
                 sim.screen = to;
-                // At one rate, the two kinds differ in nothing until a frame is late or a probe.
+                // At one rate, the two kinds differ in nothing until a frame is late.
                 if !matches!((from, to), (Screen::Fixed(a), Screen::Variable(b)) if a == b) {
                     assert_follows(&mut sim, hz, &format!("from {from:?}"));
                 }
@@ -59,23 +54,28 @@ fn follows_a_change_of_monitor() {
 
 #[test]
 fn finds_half_the_rate_without_a_hint() {
-    for (meter, seed) in cases() {
-        let mut sim = Sim::new(Screen::Fixed(120.0), meter, seed);
+    for (driver, seed) in cases() {
+        let mut sim = Sim::new(Screen::Fixed(120.0), driver, seed);
         sim.run(150);
         sim.screen = Screen::Fixed(60.0);
         sim.run(60);
         assert_follows(&mut sim, 60.0, "from 120 Hz");
-        assert!(sim.turn().turn.scale == 1.0, "{meter:?} scale");
+        assert!(sim.turn().turn.scale == 1.0, "{driver:?} scale");
     }
+}
+
+/// The drivers that may ignore vsync.
+fn unsynced_cases() -> impl Iterator<Item = (Driver, u64)> {
+    cases().filter(|case| case.0 != Driver::Timestamps)
 }
 
 /// Finding vsync can take longer than a change of monitor, if the vblanks happen to lie on the cap's
 /// grid.
 #[test]
 fn finds_a_vsync_that_comes_back() {
-    for (meter, seed) in cases() {
+    for (driver, seed) in unsynced_cases() {
         for (screen, hz) in &SCREENS[..4] {
-            let mut sim = Sim::new(Screen::Immediate, meter, seed);
+            let mut sim = Sim::new(Screen::Immediate, driver, seed);
             sim.run(150);
             sim.screen = *screen;
             sim.run(60);
@@ -86,18 +86,18 @@ fn finds_a_vsync_that_comes_back() {
 
 #[test]
 fn a_new_hint_finds_a_multiple_of_the_rate() {
-    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
+    let mut sim = Sim::new(Screen::Fixed(60.0), Driver::Waits, 1);
     sim.run(100);
     sim.screen = Screen::Fixed(120.0);
-    sim.balancer.configure(Settings { refresh_hint: Some(120.0), ..Default::default() });
+    sim.balancer.configure(Settings { refresh_hint: Some(120.0), ..sim.driver.settings() });
     assert_follows(&mut sim, 120.0, "");
 }
 
 #[test]
 fn falls_back_to_the_cap_without_vsync() {
-    for (meter, seed) in cases() {
+    for (driver, seed) in unsynced_cases() {
         for first in [Screen::Immediate, Screen::Fixed(75.0), Screen::Variable(144.0)] {
-            let mut sim = Sim::new(first, meter, seed);
+            let mut sim = Sim::new(first, driver, seed);
             // Free frames then come as steadily as vblanks would.
             sim.gpu.1 = 1.0 + (seed % 4) as f64 / 2.0;
             sim.noise = 0.01;
@@ -111,7 +111,7 @@ fn falls_back_to_the_cap_without_vsync() {
 
 #[test]
 fn headless_keeps_to_the_cap_from_the_first_frame() {
-    let mut sim = Sim::headless(Meter::Nothing, 1);
+    let mut sim = Sim::headless(1);
     sim.balancer.configure(Settings { vsync: false, cap: 50.0, ..Default::default() });
     let frames = sim.run(200);
     assert_eq!(misses(&frames[1..]), 0);
@@ -123,8 +123,8 @@ fn headless_keeps_to_the_cap_from_the_first_frame() {
 #[test]
 fn predicts_two_periods_when_mandatory_work_needs_them() {
     for seed in 0..SEEDS {
-        for meter in METERS {
-            let mut sim = Sim::new(Screen::Fixed(60.0), meter, seed);
+        for driver in DRIVERS {
+            let mut sim = Sim::new(Screen::Fixed(60.0), driver, seed);
             sim.mandatory = 20.0;
             assert_follows(&mut sim, 30.0, "slow from the start");
             sim.mandatory = 1.0;
@@ -135,8 +135,8 @@ fn predicts_two_periods_when_mandatory_work_needs_them() {
 
 #[test]
 fn variable_refresh_runs_as_fast_as_mandatory_work_allows() {
-    for (meter, seed) in cases() {
-        let mut sim = Sim::new(Screen::Variable(144.0), meter, seed);
+    for (driver, seed) in unsynced_cases() {
+        let mut sim = Sim::new(Screen::Variable(144.0), driver, seed);
         sim.mandatory = 7.0;
         assert_follows(&mut sim, 60.0, "taken for no vsync");
         sim.mandatory = 0.5;
@@ -145,14 +145,14 @@ fn variable_refresh_runs_as_fast_as_mandatory_work_allows() {
         let frames = &sim.run(660)[60..];
         let accuracy = accuracy(frames);
         let rate = rate(frames);
-        assert!(accuracy >= 0.99 && rate > 80.0, "{meter:?} slow: {accuracy:.4} at {rate:.1} Hz");
+        assert!(accuracy >= 0.99 && rate > 80.0, "{driver:?} slow: {accuracy:.4} at {rate:.1} Hz");
     }
 }
 
 #[test]
 fn wakes_logic_late_but_leaves_room_for_optional_work() {
-    for meter in [Meter::Timer, Meter::Probes] {
-        let mut sim = Sim::new(Screen::Fixed(60.0), meter, 1);
+    for driver in DRIVERS {
+        let mut sim = Sim::new(Screen::Fixed(60.0), driver, 1);
         sim.prepare = tasks(4, 1.0, 10);
         let frames = &sim.run(400)[100..];
         assert_eq!(share(frames, |frame| frame.prepared.contains(&false) || frame.missed), 0.0);
@@ -166,16 +166,18 @@ fn wakes_logic_late_but_leaves_room_for_optional_work() {
 }
 
 #[test]
-fn probes_are_rare_and_need_leave_and_a_lack_of_timers() {
-    for (meter, expected) in METERS.into_iter().zip([0, 0, 4, 0]) {
-        let frames = Sim::new(Screen::Fixed(60.0), meter, 1).run(1000);
-        assert_eq!(frames.iter().filter(|frame| frame.turn.probe).count(), expected, "{meter:?}");
+fn allows_for_what_the_host_does_between_turns() {
+    for mut sim in Sim::all_at_60(1) {
+        sim.run(100);
+        sim.input = 5.0;
+        let frames = &sim.run(400)[20..];
+        assert!(misses(frames) == 0 && rate(frames) > 59.9, "{}: {} Hz", sim.name(), rate(frames));
     }
 }
 
 #[test]
 fn replays_teach_no_costs() {
-    let mut sim = Sim::new(Screen::Fixed(60.0), Meter::Timer, 1);
+    let mut sim = Sim::new(Screen::Fixed(60.0), Driver::Waits, 1);
     sim.run(100);
     sim.is_replay = true;
     sim.logic = 33.0;
@@ -192,7 +194,12 @@ fn replays_teach_no_costs() {
 #[test]
 fn recovers_from_pauses_and_a_hidden_window() {
     type Disruption = fn(&mut Sim);
-    let disruptions: [(&str, Disruption); 3] = [
+    let disruptions: [(&str, Disruption); 4] = [
+        ("no frames", |sim| {
+            sim.is_hidden = true;
+            sim.run(40);
+            sim.is_hidden = false;
+        }),
         ("a pause", |sim| sim.now += 5.003),
         ("a pause in logic", |sim| {
             sim.logic = 5003.0;
@@ -230,8 +237,8 @@ fn survives_garbage() {
         sim.prepare = tasks(3, 0.3, 5);
         sim.draws = tasks(3, 0.3, 5);
         sim.run(50);
-        let settings = Settings { may_probe: sim.meter != Meter::Nothing, ..Default::default() };
-        let mut random = Sim::headless(sim.meter, sim.between(0.0, 1e9) as u64);
+        let settings = sim.driver.settings();
+        let mut random = Sim::headless(sim.between(0.0, 1e9) as u64);
         let mut odd = |sound: f64| match ODD.get(random.between(0.0, 40.0) as usize) {
             Some(&odd) => odd,
             None => sound + random.between(-0.002, 0.004),
@@ -246,6 +253,7 @@ fn survives_garbage() {
             let times = [turn.wake, turn.display, turn.period, turn.next_wake, turn.logic];
             assert!(times.iter().all(|time| time.is_finite()) && turn.scale >= 0.5, "{turn:?}");
             assert!(!time.is_finite() || (time..=time + 5.0).contains(&turn.wake), "{turn:?}");
+            balancer.after_logic(odd(now), false);
             let quality_drop = odd(0.1) as f32;
             let offered =
                 [Candidate { quality_drop, count: odd(1.0) as u32, ..candidate(1, 0, 2) }];
@@ -253,21 +261,27 @@ fn survives_garbage() {
             skipper.next_prepare(balancer.prepare_time(odd(now)));
             skipper.prepared(odd(0.0) as usize, odd(0.0));
             let _ = skipper.choose_draws(&offered, balancer.draw_budget(odd(now)));
-            assert!(balancer.draw_at(odd(now), skipper).is_finite());
+            assert!(balancer.presenting(odd(now)).time.is_finite());
             let frame = Measured {
                 woke: odd(now),
                 arrived: odd(now + 0.002),
+                started: odd(now),
+                taken: odd(now + 0.002),
                 mandatory_end: odd(now + 0.004),
                 optional_end: odd(now + 0.006),
                 execute_start: odd(now + 0.008),
                 execute_end: odd(now + 0.01),
-                synced: odd(now + 0.012),
+                done: odd(now + 0.011),
+                presented: odd(now + 0.011),
                 gpu: Some(odd(0.002)),
                 has_scaled_targets: true,
                 is_replay: false,
                 is_hitch: false,
             };
             balancer.learn(&frame, skipper);
+            assert!(
+                balancer.see(Sighting::At(odd(now + 0.012)), odd(now + 0.012)).time.is_finite()
+            );
             assert!((0.0..=1.0).contains(&skipper.quality()));
         }
         let frames = &sim.run(800)[600..];

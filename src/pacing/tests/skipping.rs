@@ -29,7 +29,7 @@ proptest! {
     fn no_visual_waits_longer_than_its_patience_under_threefold_overload(
         patience in prop::array::uniform12(0..12_u32),
         jobs in prop::collection::vec((0..12_usize, -3..3, 1.0..10.0, any::<bool>()), 1..40),
-        machine in 0..16_usize,
+        machine in 0..9_usize,
         threads in 1..4_usize,
     ) {
         let mut sim = Sim::all_at_60(1).nth(machine).unwrap();
@@ -102,7 +102,7 @@ fn learns_what_each_draw_costs_from_the_total() {
     let counts = [1, 1, 500, 20];
     let offered =
         [0, 1, 2, 3].map(|i| Candidate { count: counts[i], ..candidate(i as u64, 0, 99) });
-    let mut sim = Sim::headless(Meter::Timer, 1);
+    let mut sim = Sim::headless(1);
     let mut errors = Vec::new();
     for _ in 0..400 {
         let some: Vec<_> = offered.into_iter().filter(|_| sim.between(0.0, 1.0) < 0.6).collect();
@@ -152,7 +152,7 @@ fn skip_counts_outlive_a_swap_but_not_their_visuals() {
 #[test]
 fn cheap_prepare_work_still_runs_when_the_gpu_makes_each_frame_long() {
     for gpu in (100..140).step_by(3) {
-        let mut sim = Sim::headless(Meter::Timer, 1);
+        let mut sim = Sim::headless(1);
         sim.gpu = (f64::from(gpu), 0.0);
         sim.prepare = tasks(40, 0.025, 8);
         let frames = sim.run(120);

@@ -49,6 +49,35 @@ void bind_texture(GLenum target, GLuint texture) {
 }
 void enable(GLenum name) { HostGl::shared().state_changes++, GL(Enable)(name); }
 
+// Mesa's software drivers keep what is invalidated, which would hide a mistake.
+void invalidate(GLenum, GLsizei count, const GLenum* places) {
+    HostGl::shared().invalidated += count;
+    GLint second_color = GL_NONE, stencil_mask, stencil;
+    GLboolean color_mask[4], depth_mask;
+    GLfloat color[4], depth;
+    if (!HostGl::shared().is_es || !HostGl::shared().is_old) GL(GetIntegerv)(GL_DRAW_BUFFER1, &second_color);
+    GLbitfield mask = 0;
+    for (const GLenum place : std::vector(places, places + count))
+        mask |= place == GL_DEPTH_ATTACHMENT     ? GL_DEPTH_BUFFER_BIT
+                : place == GL_STENCIL_ATTACHMENT ? GL_STENCIL_BUFFER_BIT
+                : second_color == GL_NONE        ? GL_COLOR_BUFFER_BIT
+                                                 : 0;
+    // On ES 2.0, either half of a packed buffer takes the other with it.
+    const GLbitfield packed = GL_DEPTH_BUFFER_BIT | GL_STENCIL_BUFFER_BIT;
+    if (backend == KAKAN_BACKEND_GLES2 && mask & packed) mask |= packed;
+    const bool has_scissor = GL(IsEnabled)(GL_SCISSOR_TEST);
+    GL(GetBooleanv)(GL_COLOR_WRITEMASK, color_mask), GL(GetBooleanv)(GL_DEPTH_WRITEMASK, &depth_mask);
+    GL(GetIntegerv)(GL_STENCIL_WRITEMASK, &stencil_mask), GL(GetIntegerv)(GL_STENCIL_CLEAR_VALUE, &stencil);
+    GL(GetFloatv)(GL_COLOR_CLEAR_VALUE, color), GL(GetFloatv)(GL_DEPTH_CLEAR_VALUE, &depth);
+    GL(Disable)(GL_SCISSOR_TEST), GL(ColorMask)(1, 1, 1, 1), GL(DepthMask)(1),
+        GL(StencilMaskSeparate)(GL_FRONT, 255);
+    GL(ClearColor)(1, 0, 1, 0.5f), GL(ClearDepthf)(0.25f), GL(ClearStencil)(0x55), GL(Clear)(mask);
+    if (has_scissor) GL(Enable)(GL_SCISSOR_TEST);
+    GL(ColorMask)(color_mask[0], color_mask[1], color_mask[2], color_mask[3]), GL(DepthMask)(depth_mask);
+    GL(StencilMaskSeparate)(GL_FRONT, GLuint(stencil_mask)), GL(ClearStencil)(stencil);
+    GL(ClearColor)(color[0], color[1], color[2], color[3]), GL(ClearDepthf)(depth);
+}
+
 } // namespace
 
 HostGl& HostGl::shared() {
@@ -108,6 +137,7 @@ HostGl::HostGl()
         {"GL_ARB_framebuffer_object", "GL_VERSION_3_0", "GenerateMipmap"},
         {"GL_ARB_vertex_array_object", "GL_VERSION_3_0", "VertexArray"},
         {"GL_ARB_sampler_objects", "GL_VERSION_3_3", "Sampler"},
+        {"GL_ARB_invalidate_subdata", "GL_VERSION_4_3", "InvalidateFramebuffer"},
         {"GL_ARB_clip_control", "GL_VERSION_4_5", "ClipControl"}};
     for (const auto& [extension, since, part] : borrowed) {
         std::set<std::string> later;
@@ -128,6 +158,8 @@ void* HostGl::address(const std::string& name) {
     if (name == "glGetString") return reinterpret_cast<void*>(get_string);
     if (name == "glUseProgram") return reinterpret_cast<void*>(use_program);
     if (name == "glBindTexture") return reinterpret_cast<void*>(bind_texture);
+    if (name == "glInvalidateFramebuffer" || name == "glDiscardFramebufferEXT")
+        return reinterpret_cast<void*>(invalidate);
     if (name == "glEnable") return reinterpret_cast<void*>(enable);
     return reinterpret_cast<void*>(
         eglGetProcAddress(name.substr(0, adds_instancing ? name.find("ANGLE") : name.size()).c_str()));

@@ -31,6 +31,8 @@ public:
     bool is_es, is_old;
     // How often kakan has called glUseProgram, glBindTexture and glEnable, together.
     int state_changes = 0;
+    // How many attachments it has invalidated. Each is then scribbled over.
+    int invalidated = 0;
     // What the loader gives to later contexts in place of Mesa's functions. Null withholds one.
     std::map<std::string, void*> stand_ins;
     // What it gives for a function that an old tier lacks. Many loaders never answer null.

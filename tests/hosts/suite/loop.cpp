@@ -131,6 +131,54 @@ CASE(own, logic_is_woken_with_times_on_a_grid_and_each_frame_answers_its_own_wak
     CHECK(scene.stats().replayed_frames > 0 && !scene.context.timing(239));
 }
 
+CASE(own, logic_overlaps_the_frame_before_for_as_long_as_that_doubles_the_rate) {
+    Scene scene(8, 8);
+    scene.context.configure_pacing(pacing(20));
+    std::atomic<bool> is_heavy = true;
+    const auto work = [&] { std::this_thread::sleep_for(is_heavy ? 30ms : 0ms); };
+    const Task task(scene, [&](auto&) { work(); });
+    const Logic logic(scene, [&](const kakan_wake& wake) {
+        scene.target(), scene.rect(0, 0, 8, 8, {uint8_t(wake.display_time / 50000000), 0, 0, 255});
+        return scene.recorder.draw(task), work(), true;
+    });
+    // Says whether logic started on a frame before the last was drawn, once frames come at the full rate.
+    const auto overlaps = [&]() -> std::optional<bool> {
+        const kakan_timing timing = turn(scene);
+        CHECK_EQ(+scene.read().at(0, 0).r, uint8_t(timing.predicted_time / 50000000));
+        const std::optional<kakan_timing> last = scene.context.timing(1);
+        if (!last || timing.missed || timing.predicted_time - last->predicted_time > 50100000)
+            return std::nullopt;
+        return timing.wake_time < last->execute_start_time;
+    };
+    eventually([&] { return overlaps() == true; });
+    is_heavy = false;
+    eventually([&] { return overlaps() == false; });
+
+    kakan_pacing_desc desc = pacing(20);
+    desc.flags = KAKAN_PACING_NO_OVERLAP, scene.context.configure_pacing(desc), is_heavy = true;
+    eventually([&] { return turn(scene).period > 99000000; });
+    for (int frame = 0; frame < 8; frame++) CHECK(turn(scene).period > 99000000);
+}
+
+CASE(own, threads_take_turns_to_render_and_any_of_them_destroys_the_context) {
+    auto scene = std::make_unique<Scene>(8, 8);
+    kakan::Texture texture = scene->make_target(8, 8);
+    // Each frame adds to what all before it have drawn.
+    int frames = 0;
+    const auto draw = [&](int count) {
+        while (count--) {
+            scene->target(std::nullopt, texture), scene->recorder.set_blend(KAKAN_BLEND_ADD);
+            scene->rect(0, 0, 8, 8, {1, 0, 0, 255});
+            scene->target(), scene->show(texture);
+            CHECK_EQ(+scene->frame().at(7, 7).r, ++frames);
+        }
+    };
+    draw(5);
+    for (int round = 0; round < 3; round++) std::thread(draw, 3).join(), draw(3);
+    draw(40);
+    std::thread([&] { texture = {}, scene.reset(); }).join();
+}
+
 CASE(null, either_side_can_stop_the_other_and_so_can_destroying_the_context) {
     Scene scene(8, 8);
     scene.context.configure_pacing(pacing(60));

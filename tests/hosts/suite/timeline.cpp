@@ -1,6 +1,8 @@
 // Timelines through the built library. Their property tests are in src/timeline.
 
+#ifndef __aarch64__
 #include <xmmintrin.h>
+#endif
 
 #include <limits>
 
@@ -9,6 +11,18 @@
 #include "world.hpp"
 
 namespace {
+
+// A floating-point mode that is not the default. Few ARM processors can trap, so there it flushes to zero.
+#ifdef __aarch64__
+constexpr unsigned usual_mode = 0, hosts_mode = 1 << 24;
+unsigned float_mode() { return __builtin_aarch64_get_fpcr(); }
+void set_float_mode(unsigned mode) { __builtin_aarch64_set_fpcr(mode); }
+#else
+constexpr unsigned usual_mode = _MM_MASK_MASK,
+                   hosts_mode = _MM_MASK_INEXACT | _MM_MASK_UNDERFLOW | _MM_MASK_DENORM;
+unsigned float_mode() { return _MM_GET_EXCEPTION_MASK(); }
+void set_float_mode(unsigned mode) { _MM_SET_EXCEPTION_MASK(mode); }
+#endif
 
 using Ids = std::vector<uint64_t>;
 using Layer = kakan::TimelineLayer;
@@ -130,13 +144,12 @@ CASE(null, mistakes_with_a_timeline_have_names_and_trap_no_host) {
     const Layer world = timeline.layer(0);
     const uint64_t id = world.spawn(Object().state(7.0).wake(20));
     CHECK_THROWS(world.advance(10), KAKAN_ERROR_NO_CALLBACK, "has no callback");
-    const unsigned masks = _MM_MASK_INEXACT | _MM_MASK_UNDERFLOW | _MM_MASK_DENORM;
     const auto wake_again = [&](const kakan_think& think) {
-        CHECK_EQ(_MM_GET_EXCEPTION_MASK(), masks);
+        CHECK_EQ(float_mode(), hosts_mode);
         world.wake(think.id, think.time);
     };
     timeline.set_rules(wake_again);
-    _MM_SET_EXCEPTION_MASK(masks);
+    set_float_mode(hosts_mode);
     CHECK_THROWS(world.advance(30), KAKAN_ERROR_ENDLESS_WAKE, "at 20 ms; object 1");
     CHECK_THROWS(world.advance(19), KAKAN_ERROR_IN_THE_PAST, "time is 19 ms, but the layer is at 20");
     CHECK_THROWS(world.set(id, Object().wake(19)), KAKAN_ERROR_IN_THE_PAST, "wake_time is 19");
@@ -151,7 +164,7 @@ CASE(null, mistakes_with_a_timeline_have_names_and_trap_no_host) {
     world.set(id, Object().radius(most).plan({at(0, -most), at(1, most)}).wake(INT64_MAX));
     CHECK(world.query(sweep(0, 9, most, most, most)) == Ids{id});
     world.advance(30);
-    _MM_SET_EXCEPTION_MASK(_MM_MASK_MASK);
+    set_float_mode(usual_mode);
 
     kakan_object_desc unknown = Object();
     unknown.fields = 64;

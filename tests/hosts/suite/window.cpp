@@ -1,67 +1,12 @@
 // What really shows in an X11 window.
 
 #include "../strict_vulkan.h"
-#include "loop.hpp"
 #include "swap.hpp"
 #include "world.hpp"
 
 #include <dlfcn.h>
 
-#include <X11/Xlib.h>
-#include <X11/Xutil.h>
-
-namespace {
-
-struct HostWindow {
-    static inline Display* display;
-    Window id;
-
-    HostWindow(int x, int width, int height) {
-        CHECK(display || (display = XOpenDisplay(nullptr)));
-        id = XCreateSimpleWindow(display, DefaultRootWindow(display), x, 0, unsigned(width), unsigned(height),
-                                 0, 0, 0x808080);
-        XMapWindow(display, id);
-        XSync(display, False);
-    }
-    ~HostWindow() { XDestroyWindow(display, id), XSync(display, False); }
-
-    void describe(kakan_surface_desc& desc) const {
-        desc.window_system = KAKAN_WINDOW_X11;
-        desc.display = display;
-        desc.window = id;
-    }
-
-    // A present may still be on its way, so this gives it time.
-    std::string difference(const Picture& expected) const {
-        std::string difference;
-        for (int attempt = 0; attempt < 200; attempt++) {
-            XImage* image = XGetImage(display, id, 0, 0, unsigned(expected.width), unsigned(expected.height),
-                                      AllPlanes, ZPixmap);
-            Picture shown(expected.width, expected.height);
-            for (int at = 0; at < shown.width * shown.height; at++) {
-                const unsigned long pixel = XGetPixel(image, at % shown.width, at / shown.width);
-                shown.pixels[size_t(at)] = {uint8_t(pixel >> 16), uint8_t(pixel >> 8), uint8_t(pixel), 255};
-            }
-            XDestroyImage(image);
-            if ((difference = shown.difference(expected)).empty()) break;
-            std::this_thread::sleep_for(std::chrono::milliseconds(10));
-        }
-        return difference;
-    }
-};
-
-// Draws some frames with a mark in the top left corner, and gives what should then show.
-Picture draw_marked(Scene& scene, Color color, int frames = 3) {
-    for (int frame = 0; frame < frames; frame++) {
-        scene.target(color);
-        scene.rect(0, 0, 5, 3, {200, 100, 50, 255});
-        scene.context.submit({scene.recorder});
-        CHECK(scene.context.render());
-    }
-    return Picture(scene.width, scene.height, color).fill(0, 0, 5, 3, {200, 100, 50, 255});
-}
-
-} // namespace
+#include "window.hpp"
 
 CASE(window, a_window_shows_the_frame_through_resizes_and_changes_of_vsync) {
     const HostWindow window(0, 64, 48);
@@ -172,37 +117,6 @@ CASE(swaps_window, a_window_stays_through_a_hot_swap) {
     }
 }
 
-CASE(window, the_paced_loop_shows_its_frames_and_finds_that_this_display_has_no_vsync) {
-    const HostWindow window(0, 40, 30);
-    Scene scene(40, 30, 0, [&](auto&, auto& surface) { window.describe(surface); });
-    kakan_pacing_desc desc = pacing(25);
-    desc.flags = KAKAN_PACING_ALLOW_TEARING, scene.context.configure_pacing(desc);
-    const Logic logic(scene, [&](auto&) { return scene.target(green), scene.rect(0, 0, 5, 3, red), true; });
-    for (int frame = 0; frame < 32; frame++) turn(scene);
-    eventually([&] { return (turn(scene).period + 1000) / 2000 == 20000; });
-    CHECK_EQ(window.difference(Picture(40, 30, green).fill(0, 0, 5, 3, red)), "");
-}
-
-CASE(faulty_window, the_display_is_learned_from_the_drivers_word_that_a_frame_is_seen) {
-    const auto add_display = reinterpret_cast<void (*)()>(dlsym(RTLD_DEFAULT, "add_display"));
-    const auto present_waits = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "present_waits"));
-    CHECK(add_display && present_waits), add_display();
-    const HostWindow window(0, 40, 30);
-    Scene scene(40, 30, 0, [&](auto&, auto& surface) { window.describe(surface); });
-    scene.context.configure_pacing(pacing(60));
-    const Logic logic(scene, [&](auto&) { return scene.target(green), scene.rect(0, 0, 5, 3, red), true; });
-    for (int frame = 1; frame <= 32; frame++) turn(scene), CHECK(present_waits() == frame);
-    // A busy machine blurs the vblanks, so it may take several tries.
-    for (int frame = 0;; frame++) {
-        const kakan_timing timing = turn(scene);
-        const auto is_on_grid = [](uint64_t time, uint64_t within) {
-            return (time + within) % 13333333 < 2 * within;
-        };
-        if (is_on_grid(timing.period, 200000) && is_on_grid(timing.predicted_time, 1000000)) break;
-        CHECK(frame < 3000);
-    }
-}
-
 CASE(strict_window, a_window_outlasts_every_answer_of_its_swapchain) {
     Strict& device = strict_device();
     const HostWindow window(0, 32, 24);
@@ -285,6 +199,49 @@ CASE(strict_window, a_device_that_cannot_copy_to_the_window_is_passed_over) {
     });
     CHECK_HAS(scene.context.info().passed_over, "cannot copy to the window");
     CHECK_SAME(window, draw_marked(scene, blue));
+}
+
+CASE(strict_window, a_backend_that_starts_and_cannot_present_is_passed_over) {
+    const HostWindow window(0, 32, 24);
+    backend = KAKAN_BACKEND_GL;
+    for (Script* call : {&strict_device().create_swapchain, &strict_device().present}) {
+        *call = {VK_ERROR_OUT_OF_DEVICE_MEMORY, 1, 0};
+        Scene scene(32, 24, 0, [&](auto& context, auto& surface) {
+            context.backend = KAKAN_BACKEND_AUTO, window.describe(surface);
+        });
+        CHECK_HAS(
+            scene.context.info().passed_over,
+            "vulkan: it started, but cannot show the window: Vulkan answered ERROR_OUT_OF_DEVICE_MEMORY");
+        CHECK_SAME(window, draw_marked(scene, call == &strict_device().present ? green : blue));
+    }
+}
+
+CASE(own_window, a_host_can_use_glx_between_frames) {
+    void* glx = dlopen("libGLX.so.0", RTLD_NOW);
+    CHECK(glx);
+    const auto choose =
+        reinterpret_cast<XVisualInfo* (*)(Display*, int, const int*)>(dlsym(glx, "glXChooseVisual"));
+    const auto create =
+        reinterpret_cast<void* (*)(Display*, XVisualInfo*, void*, int)>(dlsym(glx, "glXCreateContext"));
+    const auto make_current =
+        reinterpret_cast<int (*)(Display*, Window, void*)>(dlsym(glx, "glXMakeCurrent"));
+    const HostWindow window(0, 32, 24), hosts(100, 8, 8);
+    const int rgba[] = {4, 0};
+    void* context = create(window.display, choose(window.display, 0, rgba), nullptr, 1);
+    Scene scene(32, 24, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    for (int round = 0; round < 3; round++) {
+        CHECK_SAME(window, draw_marked(scene, round % 2 ? blue : green));
+        CHECK(make_current(window.display, hosts.id, context) && make_current(window.display, 0, nullptr));
+    }
+}
+
+CASE(window, another_thread_takes_over_the_window_from_one_that_lives_on_or_has_ended) {
+    XInitThreads();
+    const HostWindow window(0, 32, 24);
+    Scene scene(32, 24, 0, [&](auto&, auto& surface) { window.describe(surface); });
+    CHECK_SAME(window, draw_marked(scene, blue, 5));
+    std::thread([&] { CHECK_SAME(window, draw_marked(scene, green, 40)); }).join();
+    CHECK_SAME(window, draw_marked(scene, red, 40));
 }
 
 CASE(strict_window, a_display_on_its_side_turns_the_picture_itself) {

@@ -68,8 +68,7 @@ const kakan_gl_host_desc plain_loader = {
     [](const char* name, void*) { return reinterpret_cast<void*>(wglGetProcAddress(name)); }, nullptr};
 
 // Draws until the window has `corner` in its top left quarter, and blue elsewhere.
-void show(
-    Scene& scene, const Window& window, Color corner, const std::function<void()>& after = [] {}) {
+void show(Scene& scene, const Window& window, Color corner, const std::function<void()>& after = [] {}) {
     const int width = scene.width, height = scene.height;
     eventually([&] {
         scene.target(blue);
@@ -146,6 +145,21 @@ CASE(win32, a_context_outlives_the_thread_that_made_it) {
     std::thread([&] { scene = std::make_unique<Scene>(8, 8), scene->frame(); }).join();
     scene->target(), scene->rect(0, 0, 8, 8, red);
     CHECK_EQ(scene->frame().count(red), 64);
+}
+
+CASE(wgl, kakans_context_stays_current_until_a_flush_or_another_thread_takes_the_window) {
+    const Window window(0, 64, 48);
+    Scene scene(64, 48, 0, window.tweak());
+    for (int frame = 0; frame < 3; frame++) show(scene, window, red);
+    CHECK(wglGetCurrentContext());
+    scene.context.flush();
+    CHECK(!wglGetCurrentContext());
+    for (int frame = 0; frame < 3; frame++) show(scene, window, red);
+    std::atomic<bool> is_done = false;
+    std::thread other([&] { show(scene, window, green), is_done = true; });
+    eventually([&] { return take_messages(), is_done.load(); });
+    other.join();
+    show(scene, window, yellow);
 }
 
 CASE(wgl, the_hosts_context_is_lent_with_wglGetProcAddress_alone) {

@@ -26,7 +26,7 @@ const PLATFORM_WAYLAND: u32 = 0x31D8;
 const PLATFORM_SURFACELESS: u32 = 0x31DD;
 
 /// The library is never unloaded: drivers leave thread-local destructors behind.
-fn egl() -> Result<&'static Egl> {
+pub fn egl() -> Result<&'static Egl> {
     static EGL: OnceLock<Result<Egl>> = OnceLock::new();
     let load = || {
         // SAFETY: this is the system's EGL.
@@ -131,6 +131,10 @@ impl Display {
         let knows_all_functions =
             version >= (1, 5) || has(egl, Some(raw), "EGL_KHR_get_all_proc_addresses");
         Ok(Self { egl, raw, knows_all_functions })
+    }
+
+    pub fn has(&self, extension: &str) -> bool {
+        has(self.egl, Some(self.raw), extension)
     }
 
     /// The address of a GL function. Only ES drivers are old enough to need a look in their library.

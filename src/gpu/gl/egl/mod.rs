@@ -1,20 +1,29 @@
 //! kakan's own GL context and its windows, through EGL.
 //!
-//! The context is current only during a turn. So any thread can render, several contexts can share
-//! one, and an EGL context of the host's is current again afterwards.
+//! Any thread can render, and a context of the host's is current again after each turn. On a thread that has none,
+//! kakan's may stay current: see `staying`.
 
+mod config;
 mod display;
+mod thread_exit;
+mod window;
 
-use std::ffi::{CStr, c_int, c_void};
+use std::{
+    ffi::{CStr, c_void},
+    sync::Arc,
+};
 
 use khronos_egl as egl;
-use libloading::Library;
 
-pub use self::display::ContextSource;
-use self::display::{Display, Egl};
+pub use self::{display::ContextSource, window::WindowSurface};
+use self::{display::Display, thread_exit::IsOpen};
+use super::staying::{self, Entered};
 use crate::{
     error::{Code, Error, Result, ensure, error},
-    os::{wayland::FrameClock, window::Window, x11},
+    os::{
+        thread::{ThreadId, lock},
+        window::Window,
+    },
     resources::{BackendKind, Vsync},
 };
 
@@ -31,6 +40,20 @@ fn window_failure(cause: egl::Error) -> Error {
     }
 }
 
+/// The handle of this thread's context, or 0.
+pub fn current_context() -> usize {
+    let context = display::egl().ok().and_then(|egl| egl.get_current_context());
+    context.map_or(0, |context| context.as_ptr().addr())
+}
+
+/// A thread with a context of EGL's is refused one of GLX's, with an X error that ends the process. GLX loads
+/// its vendor's library on first use.
+fn is_glx_in_use() -> bool {
+    let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+    let maps = String::from_utf8_lossy(&maps);
+    maps.contains("/libGLX.so") && maps.contains("/libGLX_")
+}
+
 /// What the host had current on this thread.
 struct Current {
     api: egl::Enum,
@@ -38,58 +61,54 @@ struct Current {
     surfaces: [Option<egl::Surface>; 2],
 }
 
+/// A context, with a surface to be current with where the driver needs one.
+#[derive(Clone, Copy)]
+struct Handles {
+    context: egl::Context,
+    dummy_surface: Option<egl::Surface>,
+}
+
 pub struct Context {
+    is_open: IsOpen,
+    /// Whether the host uses GLX. It is found out when the context first might stay.
+    has_glx: Option<bool>,
     display: Display,
     source: ContextSource,
+    tier: BackendKind,
     api: egl::Enum,
     config: egl::Config,
-    raw: egl::Context,
-    /// A surface to be current with, where the driver needs one.
-    dummy_surface: Option<egl::Surface>,
+    /// Whether the context takes surfaces of any config.
+    has_no_config: bool,
+    attributes: Vec<egl::Int>,
+    handles: Handles,
+    /// Those that were left on other threads. They are kept, so that no context of the host's gets their handles.
+    earlier: Vec<Handles>,
+    /// Set during a turn.
     before: Option<Current>,
+    /// The thread on which the context was left current.
+    stayed_on: Option<ThreadId>,
 }
 
 impl Context {
-    /// The new context may be current already.
-    pub fn new(source: ContextSource, tier: BackendKind, debug: bool) -> Result<Self> {
+    /// The new context may be current already. `window` is the one that `source` is of.
+    pub fn new(
+        source: ContextSource,
+        window: Option<Window>,
+        tier: BackendKind,
+        debug: bool,
+    ) -> Result<Self> {
         let display = Display::open(source)?;
         let egl = display.egl;
-        let (api, kind, version): (_, _, &[egl::Int]) = match tier {
-            BackendKind::Gl => (
-                egl::OPENGL_API,
-                egl::OPENGL_BIT,
-                &[egl::CONTEXT_MAJOR_VERSION, 3, egl::CONTEXT_MINOR_VERSION, 3],
-            ),
-            BackendKind::Gl21 => (egl::OPENGL_API, egl::OPENGL_BIT, &[]),
-            BackendKind::Gles => {
-                (egl::OPENGL_ES_API, egl::OPENGL_ES2_BIT, &[egl::CONTEXT_CLIENT_VERSION, 3])
+        let (api, version): (_, &[egl::Int]) = match tier {
+            BackendKind::Gl => {
+                (egl::OPENGL_API, &[egl::CONTEXT_MAJOR_VERSION, 3, egl::CONTEXT_MINOR_VERSION, 3])
             }
-            _ => (egl::OPENGL_ES_API, egl::OPENGL_ES2_BIT, &[egl::CONTEXT_CLIENT_VERSION, 2]),
+            BackendKind::Gl21 => (egl::OPENGL_API, &[]),
+            BackendKind::Gles => (egl::OPENGL_ES_API, &[egl::CONTEXT_CLIENT_VERSION, 3]),
+            _ => (egl::OPENGL_ES_API, &[egl::CONTEXT_CLIENT_VERSION, 2]),
         };
-        let surfaces = if source.has_windows() { egl::WINDOW_BIT } else { egl::PBUFFER_BIT };
-        let wanted = [
-            [egl::RENDERABLE_TYPE, kind],
-            [egl::SURFACE_TYPE, surfaces],
-            [egl::RED_SIZE, 8],
-            [egl::GREEN_SIZE, 8],
-            [egl::BLUE_SIZE, 8],
-        ];
-        let wanted = [wanted.as_flattened(), &[egl::NONE]].concat();
-        let mut configs = Vec::with_capacity(256);
-        egl.choose_config(display.raw, &wanted, &mut configs)
-            .map_err(unavailable("list its formats"))?;
-        // EGL lists deeper formats first, and alpha would make a Wayland window see-through.
-        let bits = |config: egl::Config, channel: egl::Int| {
-            egl.get_config_attrib(display.raw, config, channel).unwrap_or(0)
-        };
-        let config = configs.into_iter().min_by_key(|&config| {
-            let lacks_pbuffer = bits(config, egl::SURFACE_TYPE) & egl::PBUFFER_BIT == 0;
-            let lacks_tier = tier == BackendKind::Gles
-                && bits(config, egl::RENDERABLE_TYPE) & egl::OPENGL_ES3_BIT == 0;
-            (lacks_tier, bits(config, egl::RED_SIZE), bits(config, egl::ALPHA_SIZE), lacks_pbuffer)
-        });
-        let config = config
-            .ok_or_else(|| error!(BackendUnavailable, "EGL has no format of 8 bits a channel"))?;
+        let config = config::choose(&display, tier, window)?;
+        let has_no_config = window.is_some() && display.has("EGL_KHR_no_config_context");
 
         let hosts_api = egl.query_api();
         // Without `resets`, a GPU reset would go unseen. An older driver knows neither it nor `checks`.
@@ -102,48 +121,103 @@ impl Context {
         let checks = [egl::CONTEXT_OPENGL_DEBUG, debug.into()];
         let create = |optional: &[&[egl::Int]]| {
             let attributes = [version, &optional.concat(), &[egl::NONE]].concat();
-            egl.create_context(display.raw, config, None, &attributes)
+            let made = egl.create_context(
+                display.raw,
+                context_config(config, has_no_config),
+                None,
+                &attributes,
+            );
+            made.map(|context| (context, attributes))
         };
-        let raw = egl.bind_api(api).and_then(|()| {
+        let made = egl.bind_api(api).and_then(|()| {
             (create(&[&resets, &checks]).or_else(|_| create(&[&resets])))
                 .or_else(|_| create(&[&checks]))
                 .or_else(|_| create(&[]))
         });
         _ = egl.bind_api(hosts_api);
-        let raw = raw.map_err(unavailable("make a context of this version"))?;
-        let mut context =
-            Self { display, source, api, config, raw, dummy_surface: None, before: None };
+        let (context, attributes) = made.map_err(unavailable("make a context of this version"))?;
+        let mut context = Self {
+            is_open: Arc::new(true.into()),
+            has_glx: None,
+            display,
+            source,
+            tier,
+            api,
+            config,
+            has_no_config,
+            attributes,
+            handles: Handles { context, dummy_surface: None },
+            earlier: Vec::new(),
+            before: None,
+            stayed_on: None,
+        };
         if context.enter().is_err_and(|error| error.code() != Code::WrongThread) {
-            let size = [egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE];
-            let made = egl.create_pbuffer_surface(context.display.raw, config, &size);
-            context.dummy_surface = Some(made.map_err(unavailable("make a context current"))?);
+            let made = context.create_dummy_surface();
+            context.handles.dummy_surface =
+                Some(made.map_err(unavailable("make a context current"))?);
         }
         Ok(context)
+    }
+
+    fn create_dummy_surface(&self) -> Result<egl::Surface, egl::Error> {
+        let size = [egl::WIDTH, 1, egl::HEIGHT, 1, egl::NONE];
+        self.display.egl.create_pbuffer_surface(self.display.raw, self.config, &size)
     }
 
     pub fn address(&self, name: &CStr) -> *const c_void {
         self.display.address(name, self.api == egl::OPENGL_ES_API)
     }
 
-    fn use_surface(&self, surface: Option<egl::Surface>) -> Result<(), egl::Error> {
-        let surface = surface.or(self.dummy_surface);
-        self.display.egl.make_current(self.display.raw, surface, surface, Some(self.raw))
+    fn is_current(&self) -> bool {
+        self.display.egl.get_current_context() == Some(self.handles.context)
     }
 
-    pub fn enter(&mut self) -> Result<()> {
-        if self.before.is_some() {
+    fn use_surface(&self, surface: Option<egl::Surface>) -> Result<(), egl::Error> {
+        let Display { egl, raw: display, .. } = self.display;
+        let surface = surface.or(self.handles.dummy_surface);
+        if self.is_current() && egl.get_current_surface(egl::DRAW) == surface {
             return Ok(());
         }
+        egl.make_current(display, surface, surface, Some(self.handles.context))
+    }
+
+    fn is_ours(&self, context: egl::Context) -> bool {
+        self.earlier.iter().chain([&self.handles]).any(|each| each.context == context)
+    }
+
+    /// Whether another thread may still have the context current.
+    pub fn is_on_other_thread(&self) -> bool {
+        self.stayed_on.is_some_and(|thread| thread != ThreadId::current())
+    }
+
+    pub fn enter(&mut self) -> Result<Entered> {
+        if self.before.is_some() {
+            return Ok(Entered::Same);
+        }
         let egl = self.display.egl;
+        let hosts = egl.get_current_context().filter(|&context| !self.is_ours(context));
         self.before = Some(Current {
             api: egl.query_api(),
-            context: egl.get_current_display().zip(egl.get_current_context()),
-            surfaces: [egl::DRAW, egl::READ].map(|which| egl.get_current_surface(which)),
+            context: hosts.and_then(|context| Some((egl.get_current_display()?, context))),
+            surfaces: [egl::DRAW, egl::READ]
+                .map(|which| hosts.and_then(|_| egl.get_current_surface(which))),
         });
-        let entered = egl.bind_api(self.api).and_then(|()| self.use_surface(None));
-        let Err(cause) = entered else { return Ok(()) };
-        self.leave();
-        Err(match cause {
+        let bound = egl.bind_api(self.api);
+        if bound.is_ok() && self.is_current() {
+            return Ok(Entered::Same);
+        }
+        let entered = match bound.and_then(|()| self.use_surface(None)) {
+            Err(egl::Error::BadAccess) if self.is_on_other_thread() => {
+                self.replace().map(|()| Entered::New)
+            }
+            other => other.map(|()| Entered::Same),
+        };
+        if entered.is_ok() {
+            self.stayed_on = None;
+        } else {
+            self.leave(false);
+        }
+        entered.map_err(|cause| match cause {
             egl::Error::BadAccess => error!(
                 WrongThread,
                 "a GLX context is current on this thread; lend it to kakan as `gl`, or release it"
@@ -153,15 +227,59 @@ impl Context {
         })
     }
 
-    pub fn leave(&mut self) {
+    /// Goes on in a new context that shares the objects, and makes that current.
+    fn replace(&mut self) -> Result<(), egl::Error> {
+        let Display { egl, raw: display, .. } = self.display;
+        let old = self.handles;
+        let config = context_config(self.config, self.has_no_config);
+        let context = egl.create_context(display, config, Some(old.context), &self.attributes)?;
+        let dummy_surface = old.dummy_surface.and_then(|_| self.create_dummy_surface().ok());
+        self.handles = Handles { context, dummy_surface };
+        let outcome = self.use_surface(None);
+        if outcome.is_ok() {
+            self.earlier.push(old);
+        } else {
+            let unused = std::mem::replace(&mut self.handles, old);
+            self.destroy(unused);
+        }
+        outcome
+    }
+
+    /// Ends a turn, and says whether the context is still current. That needs `may_stay`.
+    pub fn leave(&mut self, may_stay: bool) -> bool {
         let Some(Current { api, context, surfaces: [draw, read] }) = self.before.take() else {
-            return;
+            return false;
         };
-        let egl = self.display.egl;
-        _ = egl.make_current(self.display.raw, None, None, None);
+        let Display { egl, raw: display, .. } = self.display;
+        let stays = may_stay
+            && context.is_none()
+            && !*self.has_glx.get_or_insert_with(is_glx_in_use)
+            && (self.stayed_on.is_some()
+                || thread_exit::release_at_exit(&self.is_open, display, self.handles.context));
+        if stays {
+            self.stayed_on = Some(ThreadId::current());
+            staying::note_stayed(self.handles.context.as_ptr().addr());
+        } else {
+            self.release();
+        }
         _ = egl.bind_api(api);
         if let Some((display, context)) = context {
             _ = egl.make_current(display, draw, read, Some(context));
+        }
+        stays
+    }
+
+    /// Leaves this thread with none of kakan's contexts.
+    pub fn release(&mut self) {
+        let egl = self.display.egl;
+        if !self.is_on_other_thread() {
+            self.stayed_on = None;
+        }
+        if egl.get_current_context().is_some_and(|context| self.is_ours(context)) {
+            let hosts_api = egl.query_api();
+            _ = egl.bind_api(self.api);
+            _ = egl.make_current(self.display.raw, None, None, None);
+            _ = egl.bind_api(hosts_api);
         }
     }
 
@@ -171,56 +289,19 @@ impl Context {
             Window,
             "on GL, every window must be of the display that the context's first surface has"
         );
-        let (wayland, native) = match window {
-            Window::Wayland { surface, .. } => {
-                let made = WaylandWindow::new(surface, size)?;
-                let native = made.raw;
-                (Some(made), native)
-            }
-            Window::X11 { display, window } => {
-                // Mesa would crash on an unknown window.
-                ensure!(
-                    x11::window_exists(display, window),
-                    Window,
-                    "window is {window:#x}, which the X server does not know"
-                );
-                (None, window as usize as *mut c_void)
-            }
-            _ => unreachable!("it has no place"),
-        };
-        let Display { egl, raw: display, .. } = &self.display;
-        let clock = FrameClock::of(window)?;
-        // SAFETY: the window is of this display, and the host keeps it open.
-        let raw = unsafe { egl.create_window_surface(*display, self.config, native, None) }
-            .map_err(window_failure)?;
-        Ok(WindowSurface { egl, display: *display, raw, wayland, clock, interval: None })
+        let own = config::choose(&self.display, self.tier, Some(window))?;
+        let fits = self.has_no_config || config::are_compatible(&self.display, own, self.config);
+        WindowSurface::new(&self.display, window, if fits { own } else { self.config }, size)
     }
 
     /// Makes the window the default framebuffer, and gives its size. On Wayland that is `size`.
     pub fn draw_to(&self, window: &mut WindowSurface, size: (u32, u32)) -> Result<(u32, u32)> {
-        if let Some(wayland) = &window.wayland {
-            wayland.resize(size);
-        }
-        self.use_surface(Some(window.raw)).map_err(window_failure)?;
-        if window.wayland.is_some() {
-            return Ok(size);
-        }
-        let side = |which| {
-            window.egl.query_surface(window.display, window.raw, which).map_err(window_failure)
-        };
-        Ok((side(egl::WIDTH)? as u32, side(egl::HEIGHT)? as u32))
+        window.bind(&self.display, size, |surface| self.use_surface(Some(surface)))
     }
 
-    /// Call this after [`Context::draw_to`].
-    pub fn swap(&self, window: &mut WindowSurface, vsync: Vsync) -> Result<()> {
-        let interval = egl::Int::from(vsync == Vsync::On && window.clock.is_none());
-        if window.interval.replace(interval) != Some(interval) {
-            window.egl.swap_interval(window.display, interval).map_err(window_failure)?;
-        }
-        if let (Some(clock), Vsync::On) = (&mut window.clock, vsync) {
-            clock.wait_for_turn();
-        }
-        window.egl.swap_buffers(window.display, window.raw).map_err(window_failure)
+    /// Call this after [`Context::draw_to`]. Says whether the window takes frames.
+    pub fn swap(&self, window: &mut WindowSurface, vsync: Vsync) -> Result<bool> {
+        window.swap(vsync)
     }
 
     /// A surface that is current would be destroyed only later, after its window.
@@ -228,73 +309,27 @@ impl Context {
         _ = self.use_surface(None);
         drop(window);
     }
+
+    fn destroy(&self, Handles { context, dummy_surface }: Handles) {
+        let Display { egl, raw: display, .. } = self.display;
+        if let Some(surface) = dummy_surface {
+            _ = egl.destroy_surface(display, surface);
+        }
+        _ = egl.destroy_context(display, context);
+    }
+}
+
+fn context_config(config: egl::Config, has_no_config: bool) -> egl::Config {
+    // SAFETY: null is `EGL_NO_CONFIG_KHR`.
+    if has_no_config { unsafe { egl::Config::from_ptr(std::ptr::null_mut()) } } else { config }
 }
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.leave();
-        let Display { egl, raw: display, .. } = self.display;
-        if let Some(surface) = self.dummy_surface {
-            _ = egl.destroy_surface(display, surface);
-        }
-        _ = egl.destroy_context(display, self.raw);
-    }
-}
-
-/// A window surface must be dropped before its context.
-pub struct WindowSurface {
-    egl: &'static Egl,
-    display: egl::Display,
-    raw: egl::Surface,
-    wayland: Option<WaylandWindow>,
-    clock: Option<FrameClock>,
-    interval: Option<egl::Int>,
-}
-
-impl Drop for WindowSurface {
-    fn drop(&mut self) {
-        _ = self.egl.destroy_surface(self.display, self.raw);
-    }
-}
-
-/// A `wl_egl_window`, which gives a Wayland surface a size.
-struct WaylandWindow {
-    raw: *mut c_void,
-    resize: unsafe extern "C" fn(*mut c_void, c_int, c_int, c_int, c_int),
-    destroy: unsafe extern "C" fn(*mut c_void),
-    _library: Library,
-}
-
-impl WaylandWindow {
-    fn new(surface: usize, (width, height): (u32, u32)) -> Result<Self> {
-        // SAFETY: these are libwayland's own signatures, and the host keeps its surface alive.
-        let open = || unsafe {
-            let library = Library::new("libwayland-egl.so.1")?;
-            let create: unsafe extern "C" fn(usize, c_int, c_int) -> *mut c_void =
-                *library.get(b"wl_egl_window_create")?;
-            let resize = *library.get(b"wl_egl_window_resize")?;
-            let destroy = *library.get(b"wl_egl_window_destroy")?;
-            Ok(Self {
-                raw: create(surface, width.max(1) as c_int, height.max(1) as c_int),
-                resize,
-                destroy,
-                _library: library,
-            })
-        };
-        open().map_err(|cause: libloading::Error| error!(Window, "{cause}"))
-    }
-
-    fn resize(&self, (width, height): (u32, u32)) {
-        // SAFETY: the window is alive.
-        unsafe { (self.resize)(self.raw, width as c_int, height as c_int, 0, 0) };
-    }
-}
-
-impl Drop for WaylandWindow {
-    fn drop(&mut self) {
-        if !self.raw.is_null() {
-            // SAFETY: its EGL surface is gone.
-            unsafe { (self.destroy)(self.raw) };
-        }
+        // A display with no windows is never terminated, so a thread that ends later can still let go.
+        *lock(&self.is_open) = !self.source.has_windows();
+        self.leave(false);
+        self.release();
+        self.earlier.iter().chain([&self.handles]).for_each(|&handles| self.destroy(handles));
     }
 }

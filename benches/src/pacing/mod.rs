@@ -1,5 +1,7 @@
 //! The paced loop under a load that swells and ebbs, with its balancer and without.
 
+mod overlap;
+
 use std::{
     ffi::{CStr, c_void},
     mem::zeroed,
@@ -97,23 +99,30 @@ impl Game<'_> {
         }
         Ok(())
     }
+}
 
-    /// Gives each new frame's times.
-    fn render(&self, seconds: f64) -> Result<Vec<Timing>> {
-        let mut frames = Vec::new();
-        let start = Instant::now();
-        while start.elapsed() < Duration::from_secs_f64(seconds) {
-            // SAFETY: the record is valid to write to.
-            unsafe {
-                let mut timing = desc!(Timing {});
-                if (self.api.frame_turn)(self.context) != EMPTY {
-                    call!(self.api, frame_get_timing(self.context, 0, &mut timing));
-                    frames.extend((timing.kind == SHOWN_FRAME).then_some(timing));
-                }
+/// Turns the loop for so long, and gives each new frame's times.
+fn render(api: &Functions, context: Context, seconds: f64) -> Result<Vec<Timing>> {
+    let mut frames = Vec::new();
+    let start = Instant::now();
+    while start.elapsed() < Duration::from_secs_f64(seconds) {
+        // SAFETY: the record is valid to write to.
+        unsafe {
+            let mut timing = desc!(Timing {});
+            if (api.frame_turn)(context) != EMPTY {
+                call!(api, frame_get_timing(context, 0, &mut timing));
+                frames.extend((timing.kind == SHOWN_FRAME).then_some(timing));
             }
         }
-        Ok(frames)
     }
+    Ok(frames)
+}
+
+/// How many refreshes the frames span, and how many of those had a new frame done in time.
+fn count_refreshes(frames: &[Timing]) -> (f64, f64) {
+    let span = frames[frames.len() - 1].predicted_time - frames[0].predicted_time;
+    let in_time = frames.iter().filter(|frame| frame.shown_time <= frame.predicted_time).count();
+    ((span as f64 / 1e9 / PERIOD).round() + 1.0, in_time as f64)
 }
 
 struct Outcome {
@@ -126,12 +135,8 @@ struct Outcome {
 impl Outcome {
     /// Refreshes for which no new frame was done in time.
     fn missed(&self) -> f64 {
-        let first = self.frames[0].predicted_time;
-        let last = self.frames[self.frames.len() - 1].predicted_time;
-        let refreshes = ((last - first) as f64 / 1e9 / PERIOD).round() + 1.0;
-        refreshes
-            - self.frames.iter().filter(|frame| frame.shown_time <= frame.predicted_time).count()
-                as f64
+        let (refreshes, in_time) = count_refreshes(&self.frames);
+        refreshes - in_time
     }
 }
 
@@ -172,11 +177,11 @@ fn play(
         let logic = scope.spawn(|| game.logic());
         let cpu = || cpu_time(libc::CLOCK_PROCESS_CPUTIME_ID);
         // The first second warms up.
-        let outcome = game.render(1.0).and_then(|_| {
+        let outcome = render(api, context, 1.0).and_then(|_| {
             let from = game.start.elapsed().as_secs_f64();
             let before = cpu();
             let done_before = done.load(Relaxed);
-            let frames = game.render(seconds)?;
+            let frames = render(api, context, seconds)?;
             let fitted = (0..(seconds / PERIOD) as u32)
                 .map(|frame| game.load(from + f64::from(frame) * PERIOD).min(game.budget));
             let work_kept = (done.load(Relaxed) - done_before) as f64 / 1e9 / fitted.sum::<f64>();
@@ -217,7 +222,14 @@ pub fn run(library: &Path) -> Result<Value> {
     }
     let [missed_ratio, work_kept, with, without] =
         [0, 1, 2, 3].map(|figure| median(rounds.iter().map(|round| round[figure])));
+    let overlap = overlap::measure(&api)?;
     Ok(json!({
+        "overlap_rate": overlap.rate,
+        "rate_without_overlap": overlap.rate_without,
+        "overlap_gpu_ms": overlap.gpu * 1e3,
+        "overlap_latency_ms": overlap.latency * 1e3,
+        "light_latency_ms": overlap.light_latency * 1e3,
+        "light_latency_without_overlap_ms": overlap.light_latency_without * 1e3,
         "missed_ratio": missed_ratio,
         "work_kept": work_kept,
         "missed_with_balancer": with,
