@@ -19,7 +19,7 @@ endif()
 # The brackets keep Visual Studio from adding a folder for the configuration.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "$<1:${PROGRAMS}>")
 
-find_package(kakan CONFIG REQUIRED PATHS "${KAKAN_DIST}" NO_DEFAULT_PATH)
+find_package(kakan CONFIG REQUIRED PATHS "${KAKAN_DIST}" NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 # Else they would count as system headers, whose warnings are not shown.
 set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
@@ -41,6 +41,14 @@ if(NOT WIN32)
 endif()
 if(NOT FPC)
   find_program(FPC fpc ${NEEDED})
+  # Free Pascal's own installer for Windows is for 32 bits, and that is what it builds unless it is told.
+  if(FPC AND WIN32)
+    if(CMAKE_SIZEOF_VOID_P EQUAL 8)
+      list(APPEND FPC -Px86_64 -Twin64)
+    else()
+      list(APPEND FPC -Pi386 -Twin32)
+    endif()
+  endif()
 endif()
 
 # add_pascal(NAME SOURCE [OUTPUT FILE] [RPATH FOLDER] [FLAGS ...] [DEPENDS ...])

@@ -2,6 +2,7 @@
 //!
 //! `KAKAN_TEST_DATA` may name a folder of other people's files, whose maps and textures are then tested too.
 
+mod arm;
 mod costs;
 mod crowds;
 mod development;
@@ -32,7 +33,9 @@ use libtest_mimic::Arguments;
 fn main() -> ExitCode {
     // Quick if all is built; and it makes a plain `cargo test` right too.
     support::xtask(&["hosts"]);
-    let trials = if cfg!(windows) || wine::chosen().is_some() {
+    let trials = if wine::chosen().as_deref() == Some(arm::TRIPLE) {
+        vec![arm::trials()]
+    } else if cfg!(windows) || wine::chosen().is_some() {
         vec![windows::trials(true)]
     } else {
         vec![

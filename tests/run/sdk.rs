@@ -204,31 +204,82 @@ fn only_the_api_is_exported_and_no_runtime_is_imported() {
 }
 
 fn sizes_and_offsets_agree_in_rust_c_and_pascal_on_both_widths() {
-    for (suffix, pointer) in [
-        ("".into(), size_of::<usize>()),
-        (format!("-{WINDOWS_64}"), 8),
-        (format!("-{WINDOWS_32}"), 4),
-    ] {
-        let folder = root().join(format!("target/layout{suffix}"));
-        let names = fs::read_to_string(folder.join("names")).unwrap();
-        let table = |language: &str| -> Vec<(&str, u64)> {
-            let bytes = fs::read(folder.join(format!("{language}.o"))).unwrap();
-            let start = bytes.windows(8).position(|mark| mark == b"KAKANABI").unwrap() + 8;
-            let numbers = bytes[start..].as_chunks().0.iter().map(|&each| u64::from_le_bytes(each));
-            names.lines().zip(numbers).collect()
-        };
-        let rust = table("rust");
-        for fact in [("MeshDesc.indices", 32 + pointer as u64), ("NEIGHBOR_NW", 128)] {
-            assert!(rust.contains(&fact), "{fact:?}{suffix}");
+    check_layout("layout", size_of::<usize>());
+    check_layout(&format!("layout-{WINDOWS_64}"), 8);
+    check_layout(&format!("layout-{WINDOWS_32}"), 4);
+}
+
+/// `name` is that of a folder in `target`, and `pointer` the size of one there.
+pub fn check_layout(name: &str, pointer: usize) {
+    let folder = root().join("target").join(name);
+    let names = fs::read_to_string(folder.join("names")).unwrap();
+    let table = |language: &str| -> Vec<(&str, u64)> {
+        let bytes = fs::read(folder.join(format!("{language}.o"))).unwrap();
+        let start = bytes.windows(8).position(|mark| mark == b"KAKANABI").unwrap() + 8;
+        let numbers = bytes[start..].as_chunks().0.iter().map(|&each| u64::from_le_bytes(each));
+        names.lines().zip(numbers).collect()
+    };
+    let rust = table("rust");
+    for fact in [("MeshDesc.indices", 32 + pointer as u64), ("NEIGHBOR_NW", 128)] {
+        assert!(rust.contains(&fact), "{fact:?} in {name}");
+    }
+    for language in ["c", "pascal"] {
+        let other = table(language);
+        rust.iter()
+            .zip(&other)
+            .for_each(|(rust, other)| assert_eq!(rust, other, "{language} in {name}"));
+        assert_eq!(other.len(), names.lines().count());
+    }
+}
+
+/// There is no MSVC here, so mingw's headers stand in for Microsoft's.
+fn the_header_and_the_wrapper_compile_under_clang_cl() {
+    let folder = tempfile::tempdir().unwrap();
+    let compiles = |cpu: &str, name: &str, source: &str, flags: &[&str]| {
+        fs::write(folder.path().join(name), source).unwrap();
+        let mingw = format!("{cpu}-w64-mingw32");
+        let library =
+            run(Command::new(format!("{mingw}-g++-posix")).arg("-print-file-name=include/c++"));
+        let library = library.trim();
+        let mut command = Command::new(clang_cl());
+        command
+            .arg(format!("--target={cpu}-pc-windows-msvc"))
+            .args(["/W4", "/WX", "/Zs", "/EHsc"])
+            .args(flags);
+        command.args([
+            "-fno-ms-compatibility",
+            "-fno-delayed-template-parsing",
+            "/clang:-fgnuc-version=12",
+        ]);
+        command.args(["-D__MINGW32__", if cpu == "i686" { "-D_X86_" } else { "-D__MINGW64__" }]);
+        for system in [
+            library,
+            &format!("{library}/{mingw}"),
+            &format!("/usr/{mingw}/include"),
+            "/usr/include/imgui",
+        ] {
+            command.args(["/imsvc", system]);
         }
-        for language in ["c", "pascal"] {
-            let other = table(language);
-            rust.iter()
-                .zip(&other)
-                .for_each(|(rust, other)| assert_eq!(rust, other, "{language}{suffix}"));
-            assert_eq!(other.len(), names.lines().count());
+        for own in ["include", "bindings/cpp"] {
+            command.arg("-I").arg(root().join(own));
+        }
+        finish(command.arg(name).current_dir(&folder))
+    };
+    let wrapper = "#include <kakan.hpp>\n#include <kakan_imgui.hpp>\n";
+    for cpu in ["x86_64", "i686"] {
+        for mode in ["-DPLAIN", "-DKAKAN_DEVMODE_DLL"] {
+            compiles(cpu, "a.c", "#include <kakan.h>\n", &[mode]).cleanly();
+            compiles(cpu, "a.cpp", wrapper, &[mode, "/std:c++17"]).cleanly();
         }
     }
+    let careless = compiles("x86_64", "a.c", "int f(int unused) { return 0; }", &[]);
+    assert!(careless.code != Some(0) && careless.stderr.contains("unused"), "warnings are errors");
+}
+
+/// Debian has it only with its version in its name.
+fn clang_cl() -> String {
+    let version = run(Command::new("clang").arg("-dumpversion"));
+    format!("clang-cl-{}", version.split('.').next().unwrap())
 }
 
 pub fn trials() -> Vec<Trial> {
@@ -236,6 +287,7 @@ pub fn trials() -> Vec<Trial> {
         the_manuals_first_steps_work_from_the_archive,
         a_windows_program_builds_from_the_archive,
         a_project_fetches_the_small_build_which_needs_no_cpp_compiler,
+        the_header_and_the_wrapper_compile_under_clang_cl,
         every_export_is_used_by_a_test,
         only_the_api_is_exported_and_no_runtime_is_imported,
         sizes_and_offsets_agree_in_rust_c_and_pascal_on_both_widths

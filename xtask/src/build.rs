@@ -51,7 +51,11 @@ pub fn hosts(target: &Target) -> Result<()> {
         if target.is_windows() { "tests/hosts/windows" } else { "tests/hosts" },
         "hosts",
     )?;
-    let others = if target.is_windows() { &[][..] } else { &[WINDOWS_64, WINDOWS_32] };
+    let others = if target.is_windows() || target.is_foreign() {
+        &[][..]
+    } else {
+        &[WINDOWS_64, WINDOWS_32]
+    };
     for target in others.iter().copied().map(Target::of).chain([target.clone()]) {
         cross::add_rust(&target)?;
         bindings::write_layout_tables(&target.folder("layout"))?;

@@ -36,7 +36,8 @@ pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
     let dist = target.dist().display().to_string();
     let mut configure = command();
     configure.arg("-S").arg(root().join(source)).arg("-B").arg(&build);
-    configure.args(cross::cmake_arguments(target)?).args([
+    cross::configure_cmake(&mut configure, target)?;
+    configure.args([
         format!("-DKAKAN_DIST={}", dist.replace('\\', "/")),
         format!("-DKAKAN_TRIPLE={}", target.triple),
         "-DCMAKE_BUILD_TYPE=Release".into(),

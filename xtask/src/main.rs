@@ -10,6 +10,7 @@ mod imports;
 mod packages;
 mod sdk;
 mod shell;
+mod sysroot;
 mod target;
 
 use std::{
@@ -21,13 +22,13 @@ use anyhow::{Result, bail, ensure};
 
 use crate::{
     shell::{cargo, root, run},
-    target::{Target, WINDOWS_32, WINDOWS_64},
+    target::{ARM_64, Target, WINDOWS_32, WINDOWS_64},
 };
 
 const HELP: &str = "\
 cargo xtask demo [FLAGS]          build the tile map sample and run it with these flags
 cargo xtask test [FILTER]         build everything and run the tests
-cargo xtask test --target T [FILTER]   run all the tests for Windows under Wine
+cargo xtask test --target T [FILTER]   run the tests for Windows under Wine, or for ARM under qemu
 cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebuild on save
 cargo xtask lint                  check formatting, lints, the order of imports, and that generated files are current
 cargo xtask dist [--target T] [--small]   build the SDK and the samples into target/dist, and an archive
@@ -36,7 +37,7 @@ cargo xtask fuzz NAME [FLAGS]     fuzz for five minutes; NAME is snapshot, image
 cargo xtask generate              write the header, the Pascal unit and the function table
 cargo xtask hosts [--target T]    dist, and the C, C++ and Pascal programs that the tests run
 
-T is x86_64-pc-windows-gnu or i686-pc-windows-gnu; on Windows, -msvc too.
+T is aarch64-unknown-linux-gnu, x86_64-pc-windows-gnu or i686-pc-windows-gnu; on Windows, -msvc too.
 --small is GL only, with no importers and no timeline, and needs no C++ compiler.";
 
 fn lint() -> Result<()> {
@@ -60,41 +61,58 @@ fn lint() -> Result<()> {
         let small = Target { is_small: true, ..Target::of("i686-pc-windows-msvc") };
         clippy(&small, &[&["-p", "kakan"], small.features()].concat())?;
         clippy(&small, &["-p", "kakan-loader", "-p", "xtask"])?;
+        let arm = Target { is_small: true, ..Target::of(ARM_64) };
+        clippy(&arm, &[&["-p", "kakan"], arm.features()].concat())?;
     }
     run(cargo().args(["clippy", "--all-targets", "-p", "xtask"]).args(deny))
 }
 
 fn hosts(target: &Target) -> Result<()> {
     ensure!(!target.is_small, "the tests make the small build themselves");
-    let wine_32 = if target.triple == WINDOWS_32 { packages::WINE_32 } else { &[] };
+    let own = match target.triple.as_str() {
+        WINDOWS_32 => packages::WINE_32.into(),
+        _ if target.needs_qemu() => [packages::ARM, &["qemu-user"]].concat(),
+        _ => Vec::new(),
+    };
     packages::install(
-        &[packages::SAMPLES, packages::TESTS, packages::CROSS, packages::WINE_64, wine_32].concat(),
+        &[packages::SAMPLES, packages::TESTS, packages::CROSS, packages::WINE_64, &own].concat(),
     )?;
     build::hosts(target)
 }
 
+/// Runs the tests that match `filter`, of those that `which` selects in Cargo's words.
+fn run_tests(mut cargo: Command, which: &[&str], filter: &[String]) -> Result<()> {
+    cargo.args(["--no-fail-fast", "-p", "kakan"]).args(which);
+    // Optimising the unit tests fully would take longer than all that it saves.
+    cargo.args(["--config", "profile.release.package.kakan.opt-level=1"]);
+    // The only tests that are ever ignored are those of other people's files.
+    let ignored = env::var_os("KAKAN_TEST_DATA").map(|_| "--include-ignored");
+    run(cargo.arg("--").args(ignored).args(filter))
+}
+
 fn test(target: &Target, filter: &[String]) -> Result<()> {
     hosts(target)?;
-    let mut tests = cargo();
-    // Optimising the unit tests fully would take longer than all that it saves.
-    tests.args(["test", "--release", "--no-fail-fast", "-p", "kakan"]);
-    tests.args(["--config", "profile.release.package.kakan.opt-level=1"]);
-    if target.is_foreign() {
-        tests.args(["--test", "run"]).env("KAKAN_TEST_TARGET", &target.triple);
-    } else {
+    let mut tests = cross::cargo_for(&Target::host(), "test")?;
+    if !target.is_foreign() {
         if cfg!(unix) {
             build::hosts(&Target::of(WINDOWS_64))?;
         }
         run(cargo().args(["test", "-p", "xtask", "--"]).args(filter))?;
+        return run_tests(tests, &[], filter);
     }
-    // The only tests that are ever ignored are those of other people's files.
-    let ignored = env::var_os("KAKAN_TEST_DATA").map(|_| "--include-ignored");
-    run(tests.arg("--").args(ignored).args(filter))
+    tests.env("KAKAN_TEST_TARGET", &target.triple);
+    if target.needs_qemu() {
+        let mut unit_tests = cross::cargo_for(target, "test")?;
+        cross::emulate(&mut unit_tests, target)?;
+        run_tests(unit_tests, &["--lib"], filter)?;
+    }
+    run_tests(tests, &["--test", "run"], filter)
 }
 
 fn dist(target: &Target) -> Result<()> {
     packages::install(match target {
-        _ if target.is_cross() => packages::CROSS,
+        _ if target.needs_wine() => packages::CROSS,
+        _ if target.needs_qemu() => packages::ARM,
         Target { is_small: true, .. } => &["cmake"],
         _ => packages::SAMPLES,
     })?;

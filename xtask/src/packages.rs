@@ -51,6 +51,11 @@ pub const TESTS: &[&str] = &[
     "git",
     "lcl-utils",
     "lazarus-src",
+    // For SwiftShader.
+    "chromium-common",
+    // For clang-cl.
+    "clang",
+    "clang-tools",
 ];
 /// bgfx needs the headers of GL and X11 even where it uses neither.
 pub const BENCHES: &[&str] = &[
@@ -76,6 +81,32 @@ pub const CROSS: &[&str] = &[
     "fp-compiler",
     "fp-units-rtl",
     "fpc-source",
+];
+/// For a build for 64-bit ARM on another processor.
+pub const ARM: &[&str] =
+    &["g++-aarch64-linux-gnu", "make", "cmake", "pkg-config", "fp-compiler", "fpc-source"];
+/// What the samples and tests for ARM link with and run on. These are not installed: see `sysroot`.
+pub const ARM_ROOT: &[&str] = &[
+    "libstdc++6",
+    "fp-units-rtl",
+    "libglfw3-dev",
+    "libxcursor-dev",
+    "libxi-dev",
+    "libxinerama-dev",
+    "libxrandr-dev",
+    "libx11-dev",
+    "libimgui-dev",
+    "libwayland-dev",
+    "wayland-protocols",
+    "libvulkan-dev",
+    "libegl-dev",
+    "libgl-dev",
+    "libgles-dev",
+    "libopengl-dev",
+    "libegl-mesa0",
+    "libgl1-mesa-dri",
+    "mesa-vulkan-drivers",
+    "vulkan-validationlayers",
 ];
 pub const WINE_64: &[&str] = &["wine", "wine64", "libgl1", "libglx-mesa0"];
 pub const WINE_32: &[&str] = &[

@@ -8,6 +8,7 @@ use crate::shell::{output, root};
 
 pub const WINDOWS_64: &str = "x86_64-pc-windows-gnu";
 pub const WINDOWS_32: &str = "i686-pc-windows-gnu";
+pub const ARM_64: &str = "aarch64-unknown-linux-gnu";
 
 static HOST: LazyLock<String> = LazyLock::new(|| {
     output(Command::new("rustc").args(["--print", "host-tuple"])).expect("rustc names its host")
@@ -53,8 +54,9 @@ impl Target {
         ensure!(
             !target.is_foreign()
                 || [WINDOWS_64, WINDOWS_32].contains(&target.triple.as_str())
+                || cfg!(unix) && target.triple == ARM_64
                 || cfg!(windows) && target.triple.ends_with("-pc-windows-msvc"),
-            "cannot build for {:?} here; there are {}, {WINDOWS_64} and {WINDOWS_32}, and on Windows those for MSVC",
+            "cannot build for {:?} here; there are {}, {WINDOWS_64} and {WINDOWS_32}, on Linux {ARM_64}, and on Windows those for MSVC",
             target.triple,
             *HOST
         );
@@ -70,8 +72,13 @@ impl Target {
     }
 
     /// Whether it is built with mingw and runs under Wine.
-    pub fn is_cross(&self) -> bool {
+    pub fn needs_wine(&self) -> bool {
         self.is_windows() && !cfg!(windows)
+    }
+
+    /// Whether it is built for ARM on another processor, and runs under qemu.
+    pub fn needs_qemu(&self) -> bool {
+        self.is_foreign() && self.triple == ARM_64
     }
 
     pub fn pointer_size(&self) -> usize {
