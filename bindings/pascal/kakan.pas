@@ -55,7 +55,7 @@ unit kakan;
 interface
 
 uses
-  SysUtils;
+  {$IFDEF KAKAN_DEVMODE_DLL}kakan_heap,{$ENDIF} SysUtils;
 
 const
   KakanLibrary = {$IFDEF MSWINDOWS}'kakan.dll'{$ELSE}'libkakan.so.1'{$ENDIF};
@@ -3071,7 +3071,11 @@ procedure KakanCheck(Status: TKakanStatus);
 // A game's code calls this first, with the table that its engine got from kakan_get_api. With
 // KAKAN_DEVMODE_DLL defined, every call then goes through that table, so the game can be a library
 // that links neither kakan nor a graphics API. It fails if the engine's kakan is older than this unit.
+// Such a library also stays loaded from then on, and shares a Pascal engine's heap: see kakan_heap.
 function KakanAttach(Api: PKakanApi): TKakanStatus;
+
+// The class and the message of an exception, which may be of another module.
+function KakanDescribe(Error: TObject): string;
 
 {$IFNDEF KAKAN_DYNAMIC}
 
@@ -4671,6 +4675,64 @@ begin
     RaiseError(Status, {$IFDEF UNICODE}UTF8ToString{$ELSE}string{$ENDIF}(kakan_error_message()));
 end;
 
+// Each module has its own class Exception, so `is` would not find it.
+function KakanDescribe(Error: TObject): string;
+var
+  Ancestor: TClass;
+begin
+  if Error = nil then Exit('an exception of another language');
+  Result := Error.ClassName;
+  Ancestor := Error.ClassType;
+  while (Ancestor <> nil) and not Ancestor.ClassNameIs('Exception') do Ancestor := Ancestor.ClassParent;
+  if Ancestor <> nil then Result := Result + ': ' + Exception(Error).Message;
+end;
+
+{$IFDEF KAKAN_DEVMODE_DLL}
+
+var
+  HasJoined: Boolean;
+  EnginesHeap: PKakanSharedHeap;
+
+{$IF DEFINED(FPC) AND DEFINED(UNIX)}
+var
+  HandleUncaught: TExceptProc;
+  Uncaught: string;
+
+procedure RaiseHere(Text: PAnsiChar); cdecl;
+begin
+  RaiseError(KAKAN_ERROR_MODULE, 'in an older build, ' + Text);
+end;
+
+procedure NoteUncaught(Error: TObject);
+begin
+  Uncaught := KakanDescribe(Error);
+end;
+
+// Each build knows only its own `try` blocks. What an old object's method raises has to reach the newest's.
+// This routine is never left in order, so it may have no string of its own, for which it would get a `try`.
+procedure PassOnUncaught(Error: TObject; Address: CodePointer; FrameCount: Longint; Frames: PCodePointer);
+begin
+  NoteUncaught(Error);
+  if @EnginesHeap^.RaiseInNewest <> @RaiseHere then EnginesHeap^.RaiseInNewest(PAnsiChar(Uncaught));
+  HandleUncaught(Error, Address, FrameCount, Frames);
+end;
+{$IFEND}
+
+procedure JoinEngine(Api: PKakanApi);
+begin
+  HasJoined := True;
+  if Api^.get_api(KakanHeapQuery, SizeOf(Pointer), Pointer(@EnginesHeap)) <> KAKAN_OK then EnginesHeap := nil;
+  KakanJoinHeap(EnginesHeap);
+  {$IF DEFINED(FPC) AND DEFINED(UNIX)}
+  if EnginesHeap = nil then Exit;
+  EnginesHeap^.RaiseInNewest := RaiseHere;
+  HandleUncaught := ExceptProc;
+  ExceptProc := PassOnUncaught;
+  {$IFEND}
+end;
+
+{$ENDIF}
+
 {$IFNDEF KAKAN_DYNAMIC}
 
 function KakanAttach(Api: PKakanApi): TKakanStatus;
@@ -4687,6 +4749,9 @@ begin
   if Api = nil then Exit(KAKAN_ERROR_NULL_POINTER);
   Result := Api^.get_api(KAKAN_API_VERSION, SizeOf(Table), @Table);
   if Result <> KAKAN_OK then Exit;
+  {$IFDEF KAKAN_DEVMODE_DLL}
+  if not HasJoined then JoinEngine(Api);
+  {$ENDIF}
   kakan_get_api := Table.get_api;
   kakan_status_name := Table.status_name;
   kakan_error_message := Table.error_message;

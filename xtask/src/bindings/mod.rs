@@ -1,4 +1,4 @@
-//! Generates the header, the Pascal unit, the function table and the development loader's exports
+//! Generates the header, the Pascal units, the function table and the development loader's exports
 //! from `src/base/abi` and `src/ffi`, with the manifest of the ABI; and the manual's listings.
 
 mod check;
@@ -10,6 +10,7 @@ mod manifest;
 mod model;
 mod pascal;
 mod table;
+mod typed;
 
 use std::{fs, path::Path};
 
@@ -43,6 +44,7 @@ fn for_each_file(each: impl Fn(&Path, String) -> Result<()>) -> Result<()> {
     each(&root().join(TABLE), table::write(&api))?;
     each(&root().join("include/kakan.h"), header::write(&api, &root().join(TABLE))?)?;
     each(&root().join("bindings/pascal/kakan.pas"), pascal::write(&api))?;
+    each(&root().join("bindings/pascal/kakan_typed.pas"), typed::write(&api)?)?;
     each(&root().join("bindings/loader/src/exports.rs"), loader::write(&api))?;
     let pages = fs::read_dir(root().join("docs"))?.flatten().map(|entry| entry.path());
     for page in pages.chain([root().join("README.md")]) {

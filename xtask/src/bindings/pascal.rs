@@ -2,7 +2,7 @@
 
 use super::model::{Api, Function, Type};
 
-fn pascal_type(kind: &Type) -> String {
+pub fn pascal_type(kind: &Type) -> String {
     match kind {
         Type::Array(item, count) => format!("array[0..{}] of {}", count - 1, pascal_type(item)),
         Type::Pointer { to, .. } => match pascal_type(to).as_str() {
@@ -27,7 +27,7 @@ fn pascal_type(kind: &Type) -> String {
     }
 }
 
-fn comment(lines: impl IntoIterator<Item = impl AsRef<str>>, indent: &str) -> String {
+pub fn comment(lines: impl IntoIterator<Item = impl AsRef<str>>, indent: &str) -> String {
     lines
         .into_iter()
         .map(|line| format!("{indent}// {}", line.as_ref()).trim_end().to_owned() + "\n")
