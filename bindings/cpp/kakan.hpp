@@ -5,6 +5,7 @@
 #ifndef KAKAN_HPP
 #define KAKAN_HPP
 
+#include "kakan/camera.hpp"
 #include "kakan/context.hpp"
 #include "kakan/drawing.hpp"
 #include "kakan/fonts.hpp"
