@@ -62,6 +62,8 @@ add_pascal(kakan-first-pascal first/first.pas)
 file(GLOB pascal_units CONFIGURE_DEPENDS common/*.pas)
 add_pascal(kakan-tiles-pascal tiles/tiles.pas FLAGS -Fucommon DEPENDS tiles/level.inc ${pascal_units})
 
+add_pascal(kakan-records records/records.pas FLAGS -Fucommon DEPENDS ${pascal_units})
+
 file(GLOB game_units CONFIGURE_DEPENDS game/*.pas)
 add_pascal(kakan-game game/game.pas FLAGS -Fucommon DEPENDS ${game_units} ${pascal_units})
 

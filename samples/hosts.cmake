@@ -51,6 +51,8 @@ if(NOT FPC)
   endif()
 endif()
 
+file(GLOB kakan_units CONFIGURE_DEPENDS "${KAKAN_DIST}/bindings/pascal/kakan*")
+
 # add_pascal(NAME SOURCE [OUTPUT FILE] [RPATH FOLDER] [FLAGS ...] [DEPENDS ...])
 function(add_pascal name source)
   cmake_parse_arguments(ARG "" "OUTPUT;RPATH" "FLAGS;DEPENDS" ${ARGN})
@@ -75,7 +77,7 @@ function(add_pascal name source)
     COMMAND ${FPC} -B -O1 -vw -Sew "-FU${units}" "-Fu${KAKAN_DIST}/bindings/pascal"
       ${ARG_FLAGS} "-o${program}" "${source}"
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
-    DEPENDS "${source}" "${KAKAN_DIST}/bindings/pascal/kakan.pas" ${ARG_DEPENDS})
+    DEPENDS "${source}" ${kakan_units} ${ARG_DEPENDS})
   add_custom_target("build-${name}" ALL DEPENDS "${program}")
 endfunction()
 

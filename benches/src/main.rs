@@ -17,6 +17,7 @@ mod peers;
 mod picture;
 mod prepare;
 mod race;
+mod records;
 mod scene;
 mod session;
 mod sprites;
@@ -53,6 +54,7 @@ fn run() -> Result<()> {
         "models" => models::run(Path::new(library))?,
         "pacing" => pacing::run(Path::new(library))?,
         "prepare" => prepare::run(Path::new(library))?,
+        "records" => records::run(Path::new(library))?,
         "scene" => scene::run(Path::new(library))?,
         "sprites" => sprites::run(Path::new(library))?,
         "startup" => startup::run(Path::new(library))?,
@@ -61,7 +63,7 @@ fn run() -> Result<()> {
         "tiles" => tiles::run(Path::new(library))?,
         "timeline" => timeline::run(Path::new(library))?,
         _ => bail!(
-            "there is no benchmark {name:?}, only draws, growth, lighting, models, pacing, prepare, scene, sprites, startup, stream, swap, tiles and timeline"
+            "there is no benchmark {name:?}, only draws, growth, lighting, models, pacing, prepare, records, scene, sprites, startup, stream, swap, tiles and timeline"
         ),
     };
     let text = format!("{report:#}\n");

@@ -1,16 +1,18 @@
-// Matrices and cameras. An engine has its own matrices; kakan only needs their 16 floats.
+// A camera that circles a box.
 unit camera;
 
 {$MODE OBJFPC}{$MODESWITCH ADVANCEDRECORDS}
 
 interface
 
+uses
+  kakan_math;
+
 type
-  TMatrix = array[0..15] of Single;
   TVector = array[0..2] of Double;
 
   TCamera = record
-    View, Projection: TMatrix;
+    View, Projection: TKMat4;
   end;
 
   // Looks at the middle of a box that reaches from the origin to Size.
@@ -23,11 +25,7 @@ type
     function Camera(Distance, Aspect: Double; IsPerspective: Boolean): TCamera;
   end;
 
-const
-  Identity: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1);
-
 function Vector(X, Y, Z: Double): TVector;
-function ScaleAndMove(const Scale, Offset: TVector): TMatrix;
 function Orbit(const Size: TVector; Yaw, Pitch: Double): TOrbit;
 
 implementation
@@ -43,18 +41,6 @@ begin
   Result[0] := X;
   Result[1] := Y;
   Result[2] := Z;
-end;
-
-function ScaleAndMove(const Scale, Offset: TVector): TMatrix;
-var
-  Axis: Integer;
-begin
-  Result := Identity;
-  for Axis := 0 to 2 do
-  begin
-    Result[Axis * 5] := Scale[Axis];
-    Result[12 + Axis] := Offset[Axis];
-  end;
 end;
 
 function Orbit(const Size: TVector; Yaw, Pitch: Double): TOrbit;
@@ -86,7 +72,7 @@ end;
 function TOrbit.Camera(Distance, Aspect: Double; IsPerspective: Boolean): TCamera;
 var
   Row, Axis: Integer;
-  Shift, Reach, Front, Back, Scale: Double;
+  Shift, Reach, Half: Double;
 begin
   Result := Default(TCamera);
   for Row := 0 to 2 do
@@ -94,22 +80,20 @@ begin
     Shift := -Distance * Ord(Row = 2);
     for Axis := 0 to 2 do
     begin
-      Result.View[Axis * 4 + Row] := Axes[Row][Axis];
+      Result.View.Items[Axis * 4 + Row] := Axes[Row][Axis];
       Shift := Shift - Axes[Row][Axis] * Size[Axis] / 2;
     end;
-    Result.View[12 + Row] := Shift;
+    Result.View.Items[12 + Row] := Shift;
   end;
-  Result.View[15] := 1;
+  Result.View.Items[15] := 1;
 
   Reach := Size[0] + Size[1] + Size[2];
-  Front := IfThen(IsPerspective, Distance / 20, Distance - Reach);
-  Back := Distance + Reach;
-  Scale := 1 / (TanHalfView * IfThen(IsPerspective, 1.0, Distance));
-  Result.Projection[0] := Scale / Aspect;
-  Result.Projection[5] := Scale;
-  Result.Projection[10] := IfThen(IsPerspective, Back + Front, 2.0) / (Front - Back);
-  Result.Projection[14] := IfThen(IsPerspective, 2 * Back * Front, Back + Front) / (Front - Back);
-  if IsPerspective then Result.Projection[11] := -1 else Result.Projection[15] := 1;
+  Half := TanHalfView * Distance;
+  if IsPerspective then
+    Result.Projection := TKMat4.Perspective(2 * ArcTan(TanHalfView), Aspect, Distance / 20, Distance + Reach)
+  else
+    Result.Projection :=
+      TKMat4.Orthographic(-Half * Aspect, Half * Aspect, -Half, Half, Distance - Reach, Distance + Reach);
 end;
 
 end.

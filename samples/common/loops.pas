@@ -6,16 +6,16 @@ unit loops;
 interface
 
 uses
-  SysUtils, kakan, inputs;
+  SysUtils, kakan_typed, inputs;
 
 type
-  TLogic = procedure(Recorder: TKakanRecorder);
+  TLogic = procedure(Recorder: TKRecorder);
 
   // The frame that logic is working on. Start from Default(TFrame).
   TFrame = record
     // Counted from 1.
     Number: QWord;
-    Wake: TKakanWake;
+    Wake: TKWake;
     Input: TInput;
     IsFinal: Boolean;
   end;
@@ -28,7 +28,7 @@ function WaitForFrame(var Frame: TFrame): Boolean;
 // Logic calls this before it records. It sets IsFinal, and has the frame captured if that is asked for.
 procedure BeginFrame(var Frame: TFrame);
 // False if the loop was stopped meanwhile.
-function SubmitFrame(Recorder: TKakanRecorder): Boolean;
+function SubmitFrame(Recorder: TKRecorder): Boolean;
 
 implementation
 
@@ -46,21 +46,13 @@ type
 procedure StopLoops;
 begin
   SetClosing;
-  kakan_pacing_set_stopped(Context, 1);
-end;
-
-// Checks a status of the loop, and is false once that is stopped.
-function IsRunning(Status: TKakanStatus): Boolean;
-begin
-  Result := Status <> KAKAN_STOPPED;
-  if Result and (Status <> KAKAN_EMPTY) then KakanCheck(Status);
+  Context.SetPacingStopped(True);
 end;
 
 function WaitForFrame(var Frame: TFrame): Boolean;
 begin
-  if Frame.Number = 0 then KakanInit(Frame.Wake, SizeOf(Frame.Wake));
   // The wake-up after the final frame says that it has been shown.
-  Result := IsRunning(kakan_frame_wait(Context, KAKAN_WAIT_FOREVER, @Frame.Wake)) and not Frame.IsFinal;
+  Result := (Context.WaitFrame(kWaitForever, Frame.Wake) <> kStopped) and not Frame.IsFinal;
   if not Result then Exit;
   Inc(Frame.Number);
   Frame.Input := TakeInput;
@@ -71,23 +63,23 @@ begin
   Frame.IsFinal := Frame.Input.IsClosing or (Frame.Number = Options.Frames);
   if Frame.IsFinal or Frame.Input.Has(KeyF12) then Capture(Context, Frame.IsFinal);
   // No blue screen may cover the screenshot.
-  if Frame.IsFinal then KakanCheck(kakan_pacing_set_suspended(Context, 1));
+  if Frame.IsFinal then Context.SetPacingSuspended(True);
 end;
 
-function SubmitFrame(Recorder: TKakanRecorder): Boolean;
+function SubmitFrame(Recorder: TKRecorder): Boolean;
 begin
-  Result := IsRunning(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
+  Result := Context.SubmitFrame([Recorder]) <> kStopped;
 end;
 
 // An exception ends up in FatalException, for the render thread to report.
 procedure TLogicThread.Execute;
 var
-  Recorder: TKakanRecorder;
+  Recorder: TKRecorder;
 begin
   try
-    KakanCheck(kakan_recorder_create(Context, @Recorder));
+    Recorder := Context.CreateRecorder;
     Load();
-    KakanCheck(kakan_pacing_set_suspended(Context, 0));
+    Context.SetPacingSuspended(False);
     Logic(Recorder);
   finally
     StopLoops;
@@ -99,7 +91,7 @@ procedure RunLoops(Load: TProcedure; Logic: TLogic; Unload: TProcedure);
 var
   Thread: TLogicThread;
 begin
-  KakanCheck(kakan_pacing_set_suspended(Context, 1));
+  Context.SetPacingSuspended(True);
   Thread := TLogicThread.Create(True);
   Thread.Load := Load;
   Thread.Logic := Logic;
@@ -108,7 +100,7 @@ begin
   try
     repeat
       GatherInput;
-    until not IsRunning(kakan_frame_turn(Context));
+    until Context.TurnFrame = kStopped;
   finally
     StopLoops;
     Thread.WaitFor;

@@ -6,7 +6,7 @@ unit sample;
 interface
 
 uses
-  SysUtils, kakan;
+  SysUtils, kakan_typed;
 
 type
   TFlag = record
@@ -19,7 +19,7 @@ type
   TOptions = record
     // The name of the program.
     Name: string;
-    Backend: Cardinal;
+    Backend: TKBackend;
     Headless: Boolean;
     Width, Height: Cardinal;
     // 0 runs until the window is closed.
@@ -49,25 +49,21 @@ procedure SaveText(const Path, Text: string);
 procedure GoHeadless(WritesAFile: Boolean);
 
 // Has the next frame captured: the final one, or one at which the player pressed F12.
-procedure Capture(Context: TKakanContext; IsFinal: Boolean);
+procedure Capture(Context: TKContext; IsFinal: Boolean);
 
 // Takes the oldest event, if there is one, and says where a capture went.
-function NextEvent(Context: TKakanContext; out Event: TKakanEvent): Boolean;
-
-function ContextInfo(Context: TKakanContext): TKakanContextInfo;
-function ContextStats(Context: TKakanContext): TKakanStats;
+function NextEvent(Context: TKContext; out Event: TKEvent): Boolean;
 
 // kakan has said why on stderr already.
-procedure HaltIfJobsDropped(Context: TKakanContext);
+procedure HaltIfJobsDropped(Context: TKContext);
 
 // Writes the screenshot and the statistics. More is further JSON members, each after a comma.
-procedure Finish(Context: TKakanContext; const More: string);
+procedure Finish(Context: TKContext; const More: string);
 
 implementation
 
 const
-  // In the order of the KAKAN_BACKEND_ values.
-  Backends: array[0..6] of string = ('auto', 'vulkan', 'gl', 'gles', 'gl21', 'gles2', 'null');
+  Backends: array[TKBackend] of string = ('auto', 'vulkan', 'gl', 'gles', 'gl21', 'gles2', 'null');
   Common: array[0..7] of TFlag = (
     (Name: '--backend'; Argument: 'NAME'; Help: 'auto, vulkan, gl, gles, gl21, gles2 or null'),
     (Name: '--headless'; Argument: ''; Help: 'open no window'),
@@ -86,7 +82,7 @@ var
 function GetCommandLineW: PWideChar; stdcall; external 'kernel32';
 function CommandLineToArgvW(Line: PWideChar; out Count: Integer): PPWideChar; stdcall; external 'shell32';
 
-// ParamStr and argv are in the system's code page, and kakan takes UTF-8.
+// ParamStr and argv are in the system's code page, which lacks many letters.
 function Arguments: TStringArray;
 var
   Words: PPWideChar;
@@ -208,9 +204,9 @@ begin
 
   while Backends[Options.Backend] <> FlagText('--backend', 'auto') do
   begin
-    Inc(Options.Backend);
-    if Options.Backend > High(Backends) then
+    if Options.Backend = High(Backends) then
       Fail(Format('--backend needs %s, not "%s"', [Common[0].Help, FlagText('--backend')]));
+    Inc(Options.Backend);
   end;
   Options.Width := 1280;
   Options.Height := 720;
@@ -251,22 +247,24 @@ begin
     Options.Screenshot := Options.Name + '.png';
 end;
 
-procedure Capture(Context: TKakanContext; IsFinal: Boolean);
+procedure Capture(Context: TKContext; IsFinal: Boolean);
 begin
-  if IsFinal and HasFlag('--capture') then
-    KakanCheck(kakan_frame_capture(Context, PAnsiChar(Options.Capture)));
-  if not IsFinal and (kakan_frame_capture(Context, PAnsiChar(Options.Name + '.capture')) <> KAKAN_OK) then
-    WriteLn(kakan_error_message());
+  if IsFinal and HasFlag('--capture') then Context.CaptureFrame(Options.Capture);
+  if not IsFinal then
+    try
+      Context.CaptureFrame(Options.Name + '.capture');
+    except
+      on Error: EKError do WriteLn(Error.Message);
+    end;
 end;
 
-function NextEvent(Context: TKakanContext; out Event: TKakanEvent): Boolean;
+function NextEvent(Context: TKContext; out Event: TKEvent): Boolean;
 begin
-  KakanInit(Event, SizeOf(Event));
-  Result := kakan_event_poll(Context, @Event) = KAKAN_OK;
-  if Event.kind <> KAKAN_EVENT_CAPTURED then Exit;
+  Result := Context.PollEvent(Event);
+  if Event.Kind <> kEventCaptured then Exit;
   // kakan has said why on stderr already.
-  if Event.status <> KAKAN_OK then Halt(1);
-  WriteLn('Wrote ', PAnsiChar(Event.message));
+  if Event.Status <> kOk then Halt(1);
+  WriteLn('Wrote ', Event.Message);
 end;
 
 function Escaped(const Text: string): string;
@@ -281,47 +279,33 @@ begin
       Result := Result + Letter;
 end;
 
-function ContextInfo(Context: TKakanContext): TKakanContextInfo;
+procedure HaltIfJobsDropped(Context: TKContext);
 begin
-  KakanInit(Result, SizeOf(Result));
-  KakanCheck(kakan_context_get_info(Context, @Result));
+  if Context.GetStats.DroppedJobs > 0 then Halt(1);
 end;
 
-function ContextStats(Context: TKakanContext): TKakanStats;
-begin
-  KakanInit(Result, SizeOf(Result));
-  KakanCheck(kakan_context_get_stats(Context, @Result));
-end;
-
-procedure HaltIfJobsDropped(Context: TKakanContext);
-begin
-  if ContextStats(Context).dropped_jobs > 0 then Halt(1);
-end;
-
-procedure Finish(Context: TKakanContext; const More: string);
+procedure Finish(Context: TKContext; const More: string);
 var
-  Info: TKakanContextInfo;
-  Stats: TKakanStats;
-  Surface: TKakanSurface;
-  Event: TKakanEvent;
+  Info: TKContextInfo;
+  Stats: TKStats;
+  Event: TKEvent;
 begin
   while NextEvent(Context, Event) do ;
-  Info := ContextInfo(Context);
-  if (Info.backend <> KAKAN_BACKEND_VULKAN) and (Info.passed_over[0] <> #0) then
-    WriteLn('Drew with ', Info.backend_name, '; passed over ', PAnsiChar(Info.passed_over));
+  Info := Context.GetInfo;
+  if (Info.Backend <> kBackendVulkan) and (Info.PassedOver <> '') then
+    WriteLn('Drew with ', Info.BackendName, '; passed over ', Info.PassedOver);
   if Options.Stats <> '' then
   begin
-    Stats := ContextStats(Context);
+    Stats := Context.GetStats;
     SaveText(Options.Stats, Format(
       '{"backend": "%s", "device": "%s", "frames": %d, "jobs": %d, "dropped_jobs": %d, ' +
       '"instances": %d, "draw_calls": %d, "window": %s%s}'#10,
-      [string(Info.backend_name), Escaped(Info.device_name), Stats.frames, Stats.jobs, Stats.dropped_jobs,
-       Stats.instances, Stats.draw_calls, BoolToStr(Options.Headless, 'false', 'true'), More]));
+      [Info.BackendName, Escaped(Info.DeviceName), Stats.Frames, Stats.Jobs, Stats.DroppedJobs,
+       Stats.Instances, Stats.DrawCalls, BoolToStr(Options.Headless, 'false', 'true'), More]));
   end;
   if Options.Screenshot <> '' then
   begin
-    KakanCheck(kakan_context_get_surface(Context, @Surface));
-    KakanCheck(kakan_visual_save_png(TKakanVisual(Surface), PAnsiChar(Options.Screenshot)));
+    Context.GetSurface.SavePng(Options.Screenshot);
     WriteLn('Wrote ', Options.Screenshot);
   end;
 end;

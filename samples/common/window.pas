@@ -6,7 +6,7 @@ unit window;
 interface
 
 uses
-  SysUtils, kakan, sample;
+  SysUtils, kakan_typed, sample;
 
 const
   KeyTab = 258;
@@ -18,8 +18,8 @@ const
   LastKey = 511;
 
 var
-  Context: TKakanContext;
-  Surface: TKakanSurface;
+  Context: TKContext;
+  Surface: TKSurface;
   // Seconds since the start. With --frames, each frame is exactly a sixtieth.
   Seconds: Double;
   Aspect: Double;
@@ -35,8 +35,6 @@ procedure OpenWindow(WritesAFile: Boolean = False);
 procedure SuggestSize(Width, Height: Cardinal);
 // Reads the input, and says whether to draw another frame.
 function NextFrame: Boolean;
-// Ends a frame, in a sample with one thread.
-procedure SubmitAndRender(Recorder: TKakanRecorder);
 // In place of NextFrame, for a sample that counts its own frames: says whether the window stays open.
 function PollWindow: Boolean;
 // Whether the key was pressed since the previous frame.
@@ -101,40 +99,40 @@ end;
 
 procedure OpenWindow(WritesAFile: Boolean);
 var
-  First: TKakanSurfaceDesc;
-  Desc: TKakanContextDesc;
+  First: TKSurfaceDesc;
+  Desc: TKContextDesc;
 begin
-  KakanInit(First, SizeOf(First));
-  First.width := Options.Width;
-  First.height := Options.Height;
+  First := Default(TKSurfaceDesc);
+  First.Width := Options.Width;
+  First.Height := Options.Height;
   // An absurd size is left for kakan to refuse, since the window system would only abort.
-  if not Options.Headless and (First.width < 32768) and (First.height < 32768) and (glfwInit <> 0) then
+  if not Options.Headless and (First.Width < 32768) and (First.Height < 32768) and (glfwInit <> 0) then
   begin
     glfwWindowHint(GLFW_CLIENT_API, 0);
-    Handle := glfwCreateWindow(First.width, First.height, PAnsiChar(Options.Name), nil, nil);
+    Handle := glfwCreateWindow(First.Width, First.Height, PAnsiChar(Options.Name), nil, nil);
   end;
   if Handle <> nil then
   begin
     {$IFDEF WINDOWS}
-    First.window_system := KAKAN_WINDOW_WIN32;
-    First.window := glfwGetWin32Window(Handle);
+    First.WindowSystem := kWindowWin32;
+    First.Window := glfwGetWin32Window(Handle);
     {$ELSE}
-    First.window_system := KAKAN_WINDOW_X11;
-    First.display := glfwGetX11Display;
-    First.window := glfwGetX11Window(Handle);
+    First.WindowSystem := kWindowX11;
+    First.Display := glfwGetX11Display;
+    First.Window := glfwGetX11Window(Handle);
     {$ENDIF}
     glfwSetScrollCallback(Handle, @OnScroll);
     glfwSetKeyCallback(Handle, @OnKey);
   end
   else
     GoHeadless(WritesAFile);
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.backend := Options.Backend;
+  Desc := Default(TKContextDesc);
+  Desc.Backend := Options.Backend;
   // For captures, and to outlive a lost device.
-  Desc.flags := KAKAN_CONTEXT_RETAIN;
-  Desc.surface := @First;
-  KakanCheck(kakan_context_create(@Desc, @Context));
-  KakanCheck(kakan_context_get_surface(Context, @Surface));
+  Desc.Flags := [kContextRetain];
+  Desc.Surface := First;
+  Context := TKContext.Create(Desc);
+  Surface := Context.GetSurface;
   Aspect := Options.Width / Options.Height;
   PixelHeight := Options.Height;
 end;
@@ -142,7 +140,7 @@ end;
 procedure SuggestSize(Width, Height: Cardinal);
 begin
   if (Handle <> nil) or HasFlag('--size') then Exit;
-  KakanCheck(kakan_surface_resize(Surface, Width, Height));
+  Surface.Resize(Width, Height);
   Aspect := Width / Height;
   PixelHeight := Height;
 end;
@@ -156,7 +154,7 @@ begin
   FillChar(Pressed, SizeOf(Pressed), 0);
   glfwPollEvents;
   glfwGetFramebufferSize(Handle, Width, Height);
-  KakanCheck(kakan_surface_resize(Surface, Width, Height));
+  Surface.Resize(Width, Height);
   if (Width > 0) and (Height > 0) then Aspect := Width / Height;
   PixelHeight := Height;
   glfwGetCursorPos(Handle, X, Y);
@@ -183,19 +181,18 @@ begin
   if IsFinal or WasPressed(KeyF12) then Capture(Context, IsFinal);
 end;
 
-procedure SubmitAndRender(Recorder: TKakanRecorder);
-begin
-  KakanCheck(kakan_frame_submit(Context, @Recorder, 1, KAKAN_WAIT_FOREVER));
-  KakanCheck(kakan_frame_render(Context, 0));
-end;
-
 function PollWindow: Boolean;
 begin
   if Handle <> nil then ReadInput;
   Result := not IsFinal;
 end;
 
-procedure Ignore(Event: PKakanEvent; User: Pointer); cdecl;
+type
+  TSilence = class
+    procedure Ignore(const Event: TKEvent);
+  end;
+
+procedure TSilence.Ignore(const Event: TKEvent);
 begin
 end;
 
@@ -203,18 +200,19 @@ end;
 procedure CloseWindow;
 begin
   // After a failure, do not report the remaining resources as leaks.
-  if ExitCode <> 0 then kakan_event_set_callback(Context, @Ignore, nil);
-  if Context.id <> 0 then kakan_context_destroy(Context);
+  if (Context.Id <> 0) and (ExitCode <> 0) then Context.SetEventCallback(@TSilence(nil).Ignore);
+  if Context.Id <> 0 then Context.Destroy;
   glfwTerminate;
 end;
 
 procedure RunSample(Run: TProcedure);
 begin
   AddExitProc(@CloseWindow);
+  KOnException := @Fail;
   try
     Run;
   except
-    on Error: EKakanError do Fail(Format('%s (%s)', [Error.Message, kakan_status_name(Error.Status)]));
+    on Error: EKError do Fail(Format('%s (%s)', [Error.Message, KStatusName(Error.Code)]));
   end;
 end;
 

@@ -4,7 +4,7 @@ program fireballs;
 {$MODE OBJFPC}{$H+}
 
 uses
-  {$IFDEF UNIX}cthreads,{$ENDIF} SysUtils, kakan, sample, window, loops, rules, layers, logic;
+  {$IFDEF UNIX}cthreads,{$ENDIF} SysUtils, kakan_typed, sample, window, loops, rules, layers, logic;
 
 const
   Flags: array[0..0] of TFlag = (
@@ -13,12 +13,12 @@ const
 // With nobody to watch, a late frame needs no replay, and no blue screen.
 procedure ShowOnlyNewFrames;
 var
-  Desc: TKakanPacingDesc;
+  Desc: TKPacingDesc;
 begin
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.replay_ms := -1;
-  Desc.blue_screen_ms := -1;
-  KakanCheck(kakan_pacing_configure(Context, @Desc));
+  Desc := Default(TKPacingDesc);
+  Desc.ReplayMs := -1;
+  Desc.BlueScreenMs := -1;
+  Context.ConfigurePacing(Desc);
 end;
 
 procedure Run;

@@ -5,36 +5,30 @@ unit flights;
 
 interface
 
+uses
+  kakan_math;
+
 const
   // Milliseconds from one think of a fireball to its next.
   Period = 500;
   Radius = 0.14;
 
 type
-  TPoint = record
-    X, Y, Z: Single;
-  end;
-
   // An ellipse around the middle. Wider ones are turned further, so they crowd into two arms.
   TLane = record
     Width, Height, Phase: Single;
-    function At(Time: Int64): TPoint;
+    function At(Time: Int64): TKVec3;
   end;
 
   // A flight is straight, and lasts for a Period.
   TFlight = record
     Start: Int64;
-    Origin, Travel: TPoint;
-    function At(Time: Int64): TPoint;
+    Origin, Travel: TKVec3;
+    function At(Time: Int64): TKVec3;
     // The first tick from its Start on at which it touches an earlier flight, if it does.
     function Meets(const Other: TFlight; out Time: Int64): Boolean;
   end;
 
-function Point(X, Y, Z: Single): TPoint;
-operator + (const A, B: TPoint): TPoint;
-operator - (const A, B: TPoint): TPoint;
-operator * (const A: TPoint; Factor: Single): TPoint;
-function Dot(const A, B: TPoint): Double;
 // The same seed gives the same lane, in any layer.
 function RandomLane(Seed: QWord; Reach: Single): TLane;
 
@@ -42,33 +36,6 @@ implementation
 
 uses
   Math;
-
-function Point(X, Y, Z: Single): TPoint;
-begin
-  Result.X := X;
-  Result.Y := Y;
-  Result.Z := Z;
-end;
-
-operator + (const A, B: TPoint): TPoint;
-begin
-  Result := Point(A.X + B.X, A.Y + B.Y, A.Z + B.Z);
-end;
-
-operator - (const A, B: TPoint): TPoint;
-begin
-  Result := A + B * -1;
-end;
-
-operator * (const A: TPoint; Factor: Single): TPoint;
-begin
-  Result := Point(A.X * Factor, A.Y * Factor, A.Z * Factor);
-end;
-
-function Dot(const A, B: TPoint): Double;
-begin
-  Result := A.X * B.X + A.Y * B.Y + A.Z * B.Z;
-end;
 
 // From 0 to 1, by SplitMix64.
 {$PUSH}{$Q-}{$R-}
@@ -90,7 +57,7 @@ begin
   Result.Phase := 2 * Pi * NextRandom(Seed);
 end;
 
-function TLane.At(Time: Int64): TPoint;
+function TLane.At(Time: Int64): TKVec3;
 var
   Angle, Twist, Long, Short: Double;
 begin
@@ -98,26 +65,26 @@ begin
   Twist := -3.2 * Ln(Width + 15);
   Long := Width * Cos(Angle);
   Short := 0.74 * Width * Sin(Angle);
-  Result := Point(Long * Cos(Twist) - Short * Sin(Twist), Height, Long * Sin(Twist) + Short * Cos(Twist));
+  Result := KVec3(Long * Cos(Twist) - Short * Sin(Twist), Height, Long * Sin(Twist) + Short * Cos(Twist));
 end;
 
-function TFlight.At(Time: Int64): TPoint;
+function TFlight.At(Time: Int64): TKVec3;
 begin
   Result := Origin + Travel * ((Time - Start) / Period);
 end;
 
 function TFlight.Meets(const Other: TFlight; out Time: Int64): Boolean;
 var
-  Gap, Way: TPoint;
+  Gap, Way: TKVec3;
   Apart, Closing, Square: Double;
 begin
   Time := Start;
   Gap := Other.At(Start) - Origin;
   Way := Travel - Other.Travel;
-  Apart := Dot(Gap, Gap) - Sqr(2 * Radius);
+  Apart := Gap.Dot(Gap) - Sqr(2 * Radius);
   if Apart <= 0 then Exit(True);
-  Closing := Dot(Gap, Way);
-  Square := Sqr(Closing) - Dot(Way, Way) * Apart;
+  Closing := Gap.Dot(Way);
+  Square := Sqr(Closing) - Way.Dot(Way) * Apart;
   if (Closing <= 0) or (Square < 0) then Exit(False);
   Time := Start + Ceil64(Period * Apart / (Closing + Sqrt(Square)));
   Result := Time <= Other.Start + Period;

@@ -6,7 +6,7 @@ unit layers;
 interface
 
 uses
-  kakan, flights;
+  kakan_typed, kakan_math, flights;
 
 const
   Confirmed = 0;
@@ -22,9 +22,9 @@ var
   end;
 
 // The present is then time 0.
-procedure StartLayers(Square: TKakanMesh);
+procedure StartLayers(Square: TKMesh);
 // Inputs are sent in the order of their times.
-procedure SendBlast(Time: Int64; const Middle: TPoint);
+procedure SendBlast(Time: Int64; const Middle: TKVec3);
 procedure AdvanceLayers(Present: Int64);
 
 implementation
@@ -35,20 +35,14 @@ uses
 type
   TBlast = record
     Time: Int64;
-    Middle: TPoint;
+    Middle: TKVec3;
   end;
 
 var
   // An input goes from UnderWay to Arrived, and is forgotten once layer 0 has played it.
   UnderWay, Arrived: array of TBlast;
   // Layer 0 as it was when its thinks were last counted.
-  Counted: TKakanTimelineInfo;
-
-function InfoOf(Layer: Cardinal): TKakanTimelineInfo;
-begin
-  KakanInit(Result, SizeOf(Result));
-  KakanCheck(kakan_timeline_get_info(Timeline, Layer, @Result));
-end;
+  Counted: TKTimelineInfo;
 
 // Advances to each input that the layer has yet to play, applies it, and goes on.
 procedure Play(Layer: Cardinal; Goal: Int64);
@@ -56,38 +50,38 @@ var
   Input: TBlast;
   From: Int64;
 begin
-  From := InfoOf(Layer).time;
+  From := Timeline.GetInfo(Layer).Time;
   for Input in Arrived do
     if (Input.Time > From) and (Input.Time <= Goal) then
     begin
-      Advance(Layer, Input.Time);
+      Timeline.Advance(Layer, Input.Time);
       Blast(Layer, Input.Time, Input.Middle);
     end;
-  Advance(Layer, Max(From, Goal));
+  Timeline.Advance(Layer, Max(From, Goal));
 end;
 
 procedure UpdateCounters;
 var
-  Info: TKakanTimelineInfo;
+  Info: TKTimelineInfo;
 begin
   Counters.Bursts := ConfirmedBursts;
-  Counters.Copies := InfoOf(Predicted).copies;
-  Info := InfoOf(Confirmed);
-  if Info.time - Counted.time < Period then Exit;
-  Counters.ThinksASecond := Int64(Info.thinks - Counted.thinks) * 1000 div (Info.time - Counted.time);
+  Counters.Copies := Timeline.GetInfo(Predicted).Copies;
+  Info := Timeline.GetInfo(Confirmed);
+  if Info.Time - Counted.Time < Period then Exit;
+  Counters.ThinksASecond := Int64(Info.Thinks - Counted.Thinks) * 1000 div (Info.Time - Counted.Time);
   Counted := Info;
 end;
 
-procedure StartLayers(Square: TKakanMesh);
+procedure StartLayers(Square: TKMesh);
 begin
   CreateWorld(-Lag - Period, Square);
-  Counted := InfoOf(Confirmed);
+  Counted := Timeline.GetInfo(Confirmed);
   Play(Confirmed, -Lag);
-  KakanCheck(kakan_timeline_fork_layer(Timeline, Predicted));
+  Timeline.ForkLayer(Predicted);
   Play(Predicted, 0);
 end;
 
-procedure SendBlast(Time: Int64; const Middle: TPoint);
+procedure SendBlast(Time: Int64; const Middle: TKVec3);
 var
   Input: TBlast;
 begin
@@ -114,9 +108,9 @@ begin
   if Receive(Present) then
   begin
     // Layer 1 has passed that input's time without it, so it runs again from layer 0.
-    KakanCheck(kakan_timeline_drop_layer(Timeline, Predicted));
+    Timeline.DropLayer(Predicted);
     Play(Confirmed, Present - Lag);
-    KakanCheck(kakan_timeline_fork_layer(Timeline, Predicted));
+    Timeline.ForkLayer(Predicted);
     Inc(Counters.Replays);
   end
   else

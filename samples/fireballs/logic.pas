@@ -6,10 +6,10 @@ unit logic;
 interface
 
 uses
-  kakan;
+  kakan_typed, kakan_math;
 
 procedure Load;
-procedure RunLogic(Recorder: TKakanRecorder);
+procedure RunLogic(Recorder: TKRecorder);
 procedure Unload;
 
 implementation
@@ -38,11 +38,11 @@ var
   Angle: Double;
 begin
   Angle := 0.5 + 2.4 * BlastsSent;
-  SendBlast(Time, Point(Cos(Angle), 0, Sin(Angle)) * (0.48 * Reach));
+  SendBlast(Time, KVec3(Cos(Angle), 0, Sin(Angle)) * (0.48 * Reach));
   Inc(BlastsSent);
 end;
 
-procedure RunLogic(Recorder: TKakanRecorder);
+procedure RunLogic(Recorder: TKRecorder);
 var
   Frame: TFrame;
   // The world's time in milliseconds. It is drawn between ticks too.
@@ -57,8 +57,8 @@ begin
 
     Before := Time;
     if Options.Headless then Time := Frame.Number * 1000 / 60
-    else if Frame.Number > 1 then Time := Time + Step(LastDisplay, Frame.Wake.display_time);
-    LastDisplay := Frame.Wake.display_time;
+    else if Frame.Number > 1 then Time := Time + Step(LastDisplay, Frame.Wake.DisplayTime);
+    LastDisplay := Frame.Wake.DisplayTime;
     if (Before < ScriptedTime) and (Time >= ScriptedTime) then SendNextBlast(ScriptedTime);
     if Frame.Input.Has(KeySpace) then SendNextBlast(Trunc(Time));
 
@@ -69,7 +69,7 @@ begin
 
     // While that is drawn, do most of the next frame's simulation.
     if not Options.Headless and not Frame.IsFinal then
-      AdvanceLayers(Trunc(Time + Step(Frame.Wake.display_time, Frame.Wake.advance_time)));
+      AdvanceLayers(Trunc(Time + Step(Frame.Wake.DisplayTime, Frame.Wake.AdvanceTime)));
   end;
 end;
 
@@ -81,7 +81,7 @@ end;
 
 procedure Unload;
 begin
-  KakanCheck(kakan_timeline_destroy(Timeline));
+  Timeline.Destroy;
   DestroyScene;
 end;
 

@@ -6,15 +6,15 @@ unit scene;
 interface
 
 uses
-  kakan;
+  kakan_typed, kakan_math;
 
 var
   // The visual of every object.
-  Square: TKakanMesh;
+  Square: TKMesh;
 
 procedure CreateScene;
-procedure RecordScene(Recorder: TKakanRecorder; Time, Aspect: Double);
-procedure RecordHud(Recorder: TKakanRecorder; PixelHeight: Integer);
+procedure RecordScene(Recorder: TKRecorder; Time, Aspect: Double);
+procedure RecordHud(Recorder: TKRecorder; PixelHeight: Integer);
 procedure DestroyScene;
 
 implementation
@@ -23,7 +23,7 @@ uses
   SysUtils, Math, camera, drawing, window, rules, layers, shaders;
 
 var
-  Flame, Ring: TKakanShader;
+  Flame, Ring: TKShader;
 
 procedure CreateScene;
 begin
@@ -33,37 +33,35 @@ begin
 end;
 
 // The camera frames a box with a corner at the origin, so the matrix moves the whirl into that.
-procedure AimCamera(Recorder: TKakanRecorder; Aspect: Double);
+procedure AimCamera(Recorder: TKRecorder; Aspect: Double);
 var
   Eye: TCamera;
-  Matrix: TMatrix;
 begin
   Eye := Orbit(Vector(2 * Reach, 0, 2 * Reach), 0, 0.7).Camera(Reach * Max(3.3, 5.4 / Aspect), Aspect, True);
-  Matrix := ScaleAndMove(Vector(1, 1, 1), Vector(Reach, 0, 0.84 * Reach));
   SetCamera(Recorder, Eye);
-  KakanCheck(kakan_state_set_matrix(Recorder, @Matrix[0]));
+  Recorder.SetMatrix(TKMat4.Translation(KVec3(Reach, 0, 0.84 * Reach)));
 end;
 
-procedure RecordScene(Recorder: TKakanRecorder; Time, Aspect: Double);
+procedure RecordScene(Recorder: TKRecorder; Time, Aspect: Double);
 const
-  Night: TColor = (0.03, 0.015, 0.05, 1);
+  Night: TKVec4 = (R: 0.03; G: 0.015; B: 0.05; A: 1);
 var
-  Target: TKakanTargetDesc;
+  Target: TKTargetDesc;
 begin
-  KakanInit(Target, SizeOf(Target));
-  Target.flags := KAKAN_TARGET_CLEAR_COLOR;
-  Target.clear_color := Night;
-  KakanCheck(kakan_target_new(Recorder, @Target, nil));
+  Target := Default(TKTargetDesc);
+  Target.Flags := [kTargetClearColor];
+  Target.ClearColor := Night;
+  Recorder.NewTarget(Target);
   AimCamera(Recorder, Aspect);
-  KakanCheck(kakan_state_set_depth(Recorder, KAKAN_DEPTH_TEST_OFF, KAKAN_DEPTH_WRITE_OFF));
-  KakanCheck(kakan_state_set_blend(Recorder, KAKAN_BLEND_ADD));
-  KakanCheck(kakan_state_set_shader(Recorder, Flame));
-  KakanCheck(kakan_timeline_draw(Timeline, Predicted, Recorder, Time, Flying));
-  KakanCheck(kakan_state_set_shader(Recorder, Ring));
-  KakanCheck(kakan_timeline_draw(Timeline, Predicted, Recorder, Time, Bursting or Wave));
+  Recorder.SetDepth(kDepthTestOff, kDepthWriteOff);
+  Recorder.SetBlend(kBlendAdd);
+  Recorder.SetShader(Flame);
+  Timeline.Draw(Predicted, Recorder, Time, Flying);
+  Recorder.SetShader(Ring);
+  Timeline.Draw(Predicted, Recorder, Time, Bursting or Wave);
 end;
 
-procedure RecordHud(Recorder: TKakanRecorder; PixelHeight: Integer);
+procedure RecordHud(Recorder: TKRecorder; PixelHeight: Integer);
 begin
   RecordText(Recorder, Format(
     'thinks/s %6d'#10 +
@@ -76,9 +74,9 @@ end;
 
 procedure DestroyScene;
 begin
-  KakanCheck(kakan_shader_destroy(Ring));
-  KakanCheck(kakan_shader_destroy(Flame));
-  KakanCheck(kakan_mesh_destroy(Square));
+  Ring.Destroy;
+  Flame.Destroy;
+  Square.Destroy;
 end;
 
 end.

@@ -5,7 +5,7 @@ program game;
 {$MODE OBJFPC}{$H+}
 
 uses
-  SysUtils, kakan, sample, window, rules, scene, hud;
+  SysUtils, kakan_typed, sample, window, rules, scene, hud;
 
 const
   Flags: array[0..0] of TFlag = (
@@ -20,21 +20,21 @@ var
 // A lost device takes with it all that targets had drawn.
 function WasDeviceLost: Boolean;
 var
-  Event: TKakanEvent;
+  Event: TKEvent;
 begin
   Result := False;
-  while NextEvent(Context, Event) do Result := Result or (Event.kind = KAKAN_EVENT_DEVICE_LOST);
+  while NextEvent(Context, Event) do Result := Result or (Event.Kind = kEventDeviceLost);
 end;
 
 procedure Run;
 var
-  Recorder: TKakanRecorder;
+  Recorder: TKRecorder;
   I: Integer;
 begin
   OpenWindow;
   CreateScene;
   CreateHud;
-  KakanCheck(kakan_recorder_create(Context, @Recorder));
+  Recorder := Context.CreateRecorder;
   while NextFrame do
   begin
     for I := 0 to High(Arrows) do
@@ -43,7 +43,7 @@ begin
     if UpdateMap or WasDeviceLost then RecordThumbnail(Recorder);
     RecordScene(Recorder, Skipped + Seconds, Aspect);
     RecordHud(Recorder);
-    SubmitAndRender(Recorder);
+    Context.ShowFrame(Recorder);
   end;
   Finish(Context,
     Format(', "gems": %d, "crowns": %d, "played": %s', [Gems, Crowns, BoolToStr(IsPlayed, 'true', 'false')]));

@@ -6,109 +6,96 @@ unit hud;
 interface
 
 uses
-  kakan;
+  kakan_typed, kakan_math;
 
 procedure CreateHud;
-procedure RecordThumbnail(Recorder: TKakanRecorder);
-procedure RecordHud(Recorder: TKakanRecorder);
+procedure RecordThumbnail(Recorder: TKRecorder);
+procedure RecordHud(Recorder: TKRecorder);
 procedure DestroyHud;
 
 implementation
 
 uses
-  SysUtils, Math, camera, drawing, window, rules, scene;
+  SysUtils, Math, drawing, window, rules, scene;
 
 const
   // The thumbnail has a tile of sea all around.
   Across = Columns + 2;
   Down = Rows + 2;
-  White: TColor = (1, 1, 1, 1);
-  Panel: TColor = (0.05, 0.08, 0.15, 0.8);
+  White: TKVec4 = (R: 1; G: 1; B: 1; A: 1);
+  Panel: TKVec4 = (R: 0.05; G: 0.08; B: 0.15; A: 0.8);
 
 var
-  Thumbnail, Depth: TKakanTexture;
+  Thumbnail, Depth: TKTexture;
   // The HUD is laid out in points, which are this many pixels.
   Scale: Integer;
 
-function MakeTarget(Format: Cardinal): TKakanTexture;
-var
-  Desc: TKakanTextureDesc;
-begin
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.width := 10 * Across;
-  Desc.height := 10 * Down;
-  Desc.format := Format;
-  Desc.flags := KAKAN_TEXTURE_TARGET;
-  KakanCheck(kakan_texture_create(Context, @Desc, @Result));
-end;
-
 procedure CreateHud;
 begin
-  Thumbnail := MakeTarget(KAKAN_FORMAT_RGBA8);
-  Depth := MakeTarget(KAKAN_FORMAT_DEPTH);
+  Thumbnail := MakeTarget(Context, 10 * Across, 10 * Down, kFormatRgba8);
+  Depth := MakeTarget(Context, 10 * Across, 10 * Down, kFormatDepth);
 end;
 
-procedure RecordThumbnail(Recorder: TKakanRecorder);
+procedure RecordThumbnail(Recorder: TKRecorder);
 const
-  FromAbove: TMatrix = (
+  FromAbove: TKMat4 = (Items: (
     2 / Across, 0, 0, 0,
     0, 0, -0.5, 0,
     0, -2 / Down, 0, 0,
-    -Columns / Across, Rows / Down, 0, 1);
+    -Columns / Across, Rows / Down, 0, 1));
 var
-  Target: TKakanTargetDesc;
+  Target: TKTargetDesc;
 begin
-  Target := ClearedTarget(Sea);
-  Target.colors[0].texture := Thumbnail;
-  Target.depth.texture := Depth;
-  KakanCheck(kakan_target_new(Recorder, @Target, nil));
-  KakanCheck(kakan_state_set_camera(Recorder, nil, @FromAbove[0]));
-  KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), nil, nil));
+  Target := Default(TKTargetDesc);
+  Target.Flags := [kTargetClearColor, kTargetClearDepth];
+  Target.ClearColor := Sea;
+  Target.Colors[0].Texture := Thumbnail;
+  Target.Depth.Texture := Depth;
+  Recorder.NewTarget(Target);
+  Recorder.SetCamera(FromAbove);
+  Recorder.Draw(Map);
 end;
 
-function Box(X, Y, Width, Height: Double): TKakanRectDesc;
+function Box(X, Y, Width, Height: Double): TKRectDesc;
 begin
-  KakanInit(Result, SizeOf(Result));
-  Result.area.x := Round(X * Scale);
-  Result.area.y := Round(Y * Scale);
-  Result.area.width := Round(Width * Scale);
-  Result.area.height := Round(Height * Scale);
+  Result := Default(TKRectDesc);
+  Result.Area := KRect(Round(X * Scale), Round(Y * Scale), Round(Width * Scale), Round(Height * Scale));
 end;
 
-procedure Fill(Recorder: TKakanRecorder; X, Y, Width, Height: Double; const Color: TColor);
+procedure Fill(Recorder: TKRecorder; X, Y, Width, Height: Double; const Color: TKVec4);
 var
-  Desc: TKakanRectDesc;
+  Desc: TKRectDesc;
 begin
   Desc := Box(X, Y, Width, Height);
-  Desc.color := @Color[0];
-  KakanCheck(kakan_job_rect(Recorder, @Desc));
+  Desc.Color := Color;
+  Recorder.DrawRect(Desc);
 end;
 
 // In the middle of the span from X to X + Room, or with no room at X.
-procedure Caption(Recorder: TKakanRecorder; X, Y, Room: Integer; const Text: string);
+procedure Caption(Recorder: TKRecorder; X, Y, Room: Integer; const Text: string);
 var
-  Desc: TKakanTextDesc;
+  Desc: TKTextDesc;
   Width, Height: Cardinal;
 begin
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.text := PAnsiChar(Text);
-  KakanCheck(kakan_text_measure(@Desc, @Width, @Height));
+  Desc := Default(TKTextDesc);
+  Desc.Text := Text;
+  Desc.MeasureText(Width, Height);
   Inc(X, Max(0, Room - Integer(Width) - 12) div 2);
   Fill(Recorder, X, Y, Width + 12, Height + 6, Panel);
-  Desc.scale := Scale;
-  Desc.x := (X + 6) * Scale;
-  Desc.y := (Y + 3) * Scale;
-  KakanCheck(kakan_job_text(Recorder, @Desc));
+  Desc.Scale := Scale;
+  Desc.X := (X + 6) * Scale;
+  Desc.Y := (Y + 3) * Scale;
+  Recorder.DrawText(Desc);
 end;
 
-procedure RecordMap(Recorder: TKakanRecorder; Right: Integer);
+procedure RecordMap(Recorder: TKRecorder; Right: Integer);
 const
   Tile = 4;
 var
   MapX, X, Y: Integer;
-  Picture: TKakanRectDesc;
+  Picture: TKRectDesc;
 
-  procedure Mark(Column, Row, Size: Double; const Color: TColor);
+  procedure Mark(Column, Row, Size: Double; const Color: TKVec4);
   begin
     Fill(Recorder, MapX + (Column + 1) * Tile - Size / 2, 10 + (Row + 1) * Tile - Size / 2, Size, Size,
       Color);
@@ -118,8 +105,8 @@ begin
   MapX := Right - Across * Tile - 2;
   Fill(Recorder, MapX - 2, 8, Across * Tile + 4, Down * Tile + 4, Panel);
   Picture := Box(MapX, 10, Across * Tile, Down * Tile);
-  Picture.texture := Thumbnail;
-  KakanCheck(kakan_job_rect(Recorder, @Picture));
+  Picture.Texture := Thumbnail;
+  Recorder.DrawRect(Picture);
   for Y := 0 to Rows - 1 do
     for X := 0 to Columns - 1 do
       if Level[Y, X] = '*' then Mark(X + 0.5, Y + 0.5, 4, Ruby);
@@ -127,27 +114,26 @@ begin
   Mark(HeroX, HeroZ, 4, White);
 end;
 
-procedure RecordHud(Recorder: TKakanRecorder);
+procedure RecordHud(Recorder: TKRecorder);
 var
-  Screen: TKakanSurfaceInfo;
+  Screen: TKSurfaceInfo;
   Hint: string = 'Find all the gems';
 begin
-  KakanInit(Screen, SizeOf(Screen));
-  KakanCheck(kakan_surface_get_info(Surface, @Screen));
-  if (Screen.width = 0) or (Screen.height = 0) then Exit;
-  Scale := Max(1, Min(Screen.width div 480, Screen.height div 320));
-  KakanCheck(kakan_target_new(Recorder, nil, nil));
-  RecordMap(Recorder, Integer(Screen.width) div Scale - 8);
+  Screen := Surface.GetInfo;
+  if (Screen.Width = 0) or (Screen.Height = 0) then Exit;
+  Scale := Max(1, Min(Screen.Width div 480, Screen.Height div 320));
+  Recorder.NewTarget;
+  RecordMap(Recorder, Integer(Screen.Width) div Scale - 8);
   Caption(Recorder, 8, 8, 0, Format('Gems %d/%d  Crowns %d', [Gems, GemCount, Crowns]));
   if not IsPlayed then Hint := 'Press an arrow to take over';
   if Gems = GemCount then Hint := 'The gate is open: take the crown';
-  Caption(Recorder, 0, Integer(Screen.height) div Scale - 30, Integer(Screen.width) div Scale, Hint);
+  Caption(Recorder, 0, Integer(Screen.Height) div Scale - 30, Integer(Screen.Width) div Scale, Hint);
 end;
 
 procedure DestroyHud;
 begin
-  KakanCheck(kakan_texture_destroy(Depth));
-  KakanCheck(kakan_texture_destroy(Thumbnail));
+  Depth.Destroy;
+  Thumbnail.Destroy;
 end;
 
 end.

@@ -6,15 +6,15 @@ unit scene;
 interface
 
 uses
-  kakan, drawing;
+  kakan_typed, kakan_math, drawing;
 
 const
-  Sea: TColor = (0.16, 0.50, 0.62, 1);
-  Ruby: TColor = (1, 0.2, 0.42, 1);
-  Gold: TColor = (1, 0.82, 0.2, 1);
+  Sea: TKVec4 = (R: 0.16; G: 0.50; B: 0.62; A: 1);
+  Ruby: TKVec4 = (R: 1; G: 0.2; B: 0.42; A: 1);
+  Gold: TKVec4 = (R: 1; G: 0.82; B: 0.2; A: 1);
 
 var
-  Map: TKakanTilemap;
+  Map: TKTilemap;
 
 procedure CreateScene;
 // Brings the map up to date with the level, and says whether that changed it.
@@ -22,7 +22,7 @@ function UpdateMap: Boolean;
 // The middle of the hero's feet.
 function HeroX: Double;
 function HeroZ: Double;
-procedure RecordScene(Recorder: TKakanRecorder; Time, Aspect: Double);
+procedure RecordScene(Recorder: TKRecorder; Time, Aspect: Double);
 procedure DestroyScene;
 
 implementation
@@ -32,35 +32,34 @@ uses
 
 const
   // A tile's kind is its letter. Walls and towers are one group, so they connect with each other.
-  Kinds: array[0..6] of TKakanTileKind = (
-    (kind: Ord('.'); shape: KAKAN_SHAPE_SAND; group: 0; color: (0, 0, 0)),
-    (kind: Ord('#'); shape: KAKAN_SHAPE_BLOCK; group: 1; color: (0.84, 0.70, 0.52)),
-    (kind: Ord('T'); shape: KAKAN_SHAPE_BLOCK; group: 1; color: (0.80, 0.38, 0.27)),
-    (kind: Ord('G'); shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.45, 0.27, 0.62)),
-    (kind: Ord('h'); shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.36, 0.58, 0.26)),
-    (kind: Ord('o'); shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.22, 0.62, 0.78)),
-    (kind: Ord('m'); shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.88, 0.87, 0.84)));
+  Kinds: array[0..6] of TKTileKind = (
+    (Kind: Ord('.'); Shape: kShapeSand; Group: 0; Color: (X: 0; Y: 0; Z: 0)),
+    (Kind: Ord('#'); Shape: kShapeBlock; Group: 1; Color: (X: 0.84; Y: 0.70; Z: 0.52)),
+    (Kind: Ord('T'); Shape: kShapeBlock; Group: 1; Color: (X: 0.80; Y: 0.38; Z: 0.27)),
+    (Kind: Ord('G'); Shape: kShapeBlock; Group: 0; Color: (X: 0.45; Y: 0.27; Z: 0.62)),
+    (Kind: Ord('h'); Shape: kShapeBlock; Group: 0; Color: (X: 0.36; Y: 0.58; Z: 0.26)),
+    (Kind: Ord('o'); Shape: kShapeBlock; Group: 0; Color: (X: 0.22; Y: 0.62; Z: 0.78)),
+    (Kind: Ord('m'); Shape: kShapeBlock; Group: 0; Color: (X: 0.88; Y: 0.87; Z: 0.84)));
   DuneHeight = 0.1;
 
 var
-  Cube: TKakanMesh;
+  Cube: TKMesh;
   Tiles: array[0..Rows - 1, 0..Columns - 1] of Cardinal;
 
 procedure CreateScene;
 var
-  Style: TKakanTileStyle;
-  Desc: TKakanTilemapDesc;
+  Style: TKTileStyle;
+  Desc: TKTilemapDesc;
+  Kind: TKTileKind;
 begin
-  KakanInit(Style, SizeOf(Style));
-  Style.kinds := @Kinds[0];
-  Style.kind_count := Length(Kinds);
-  Style.kind_stride := SizeOf(Kinds[0]);
-  Style.dune_height := DuneHeight;
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.width := Columns;
-  Desc.height := Rows;
-  Desc.style := @Style;
-  KakanCheck(kakan_tilemap_create(Context, @Desc, @Map));
+  Style := Default(TKTileStyle);
+  for Kind in Kinds do Insert(Kind, Style.Kinds, Length(Style.Kinds));
+  Style.DuneHeight := DuneHeight;
+  Desc := Default(TKTilemapDesc);
+  Desc.Width := Columns;
+  Desc.Height := Rows;
+  Desc.Style := Style;
+  Map := Context.CreateTilemap(Desc);
   Cube := MakeCube(Context, -0.5);
 end;
 
@@ -80,7 +79,7 @@ begin
         Kind := Ord(Level[Y, X]);
       end;
       if Kind = Tiles[Y, X] then Continue;
-      KakanCheck(kakan_tilemap_set_tile(Map, X, Y, Kind));
+      Map.SetTile(X, Y, Kind);
       Tiles[Y, X] := Kind;
       Result := True;
     end;
@@ -97,31 +96,23 @@ begin
 end;
 
 // Later jobs stand there, and face along Z turned by Angle. Setting this breaks no draw call.
-procedure Place(Recorder: TKakanRecorder; X, Y, Z, Angle: Double);
-var
-  Matrix: TMatrix;
+procedure Place(Recorder: TKRecorder; X, Y, Z, Angle: Double);
 begin
-  Matrix := ScaleAndMove(Vector(Cos(Angle), 1, Cos(Angle)), Vector(X, Y, Z));
-  Matrix[2] := -Sin(Angle);
-  Matrix[8] := Sin(Angle);
-  KakanCheck(kakan_state_set_matrix(Recorder, @Matrix[0]));
+  Recorder.SetMatrix(TKMat4.Translation(KVec3(X, Y, Z)) * TKMat4.Rotation(kAxisY, Angle));
 end;
 
 // X, Y and Z are the middle of the box's bottom.
-procedure Box(Recorder: TKakanRecorder; X, Y, Z, Width, Height, Depth: Double; const Color: TColor);
-var
-  Matrix: TMatrix;
+procedure Box(Recorder: TKRecorder; X, Y, Z, Width, Height, Depth: Double; const Color: TKVec4);
 begin
-  Matrix := ScaleAndMove(Vector(Width, Height, Depth), Vector(X, Y, Z));
-  KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Cube), @Matrix[0], @Color[0]));
+  Recorder.Draw(Cube, TKMat4.Placement(KVec3(X, Y, Z), TKQuat.Identity, KVec3(Width, Height, Depth)), Color);
 end;
 
-procedure RecordHero(Recorder: TKakanRecorder);
+procedure RecordHero(Recorder: TKRecorder);
 const
-  Coat: TColor = (0.16, 0.36, 0.9, 1);
-  Skin: TColor = (1, 0.8, 0.66, 1);
-  Leather: TColor = (0.3, 0.18, 0.12, 1);
-  Hat: TColor = (1, 1, 0.96, 1);
+  Coat: TKVec4 = (R: 0.16; G: 0.36; B: 0.9; A: 1);
+  Skin: TKVec4 = (R: 1; G: 0.8; B: 0.66; A: 1);
+  Leather: TKVec4 = (R: 0.3; G: 0.18; B: 0.12; A: 1);
+  Hat: TKVec4 = (R: 1; G: 1; B: 0.96; A: 1);
 var
   Swing: Double;
   Side: Integer;
@@ -141,16 +132,16 @@ begin
   Box(Recorder, 0, 1.2, 0, 0.32, 0.15, 0.32, Hat);
 end;
 
-procedure RecordTreasure(Recorder: TKakanRecorder; X, Y: Integer; Time: Double);
+procedure RecordTreasure(Recorder: TKRecorder; X, Y: Integer; Time: Double);
 const
   // A cube on its corner.
-  Gem: TMatrix = (0.23, 0.25, -0.13, 0, -0.23, 0.25, -0.13, 0, 0, 0.25, 0.26, 0, 0.115, 0.25, 0.065, 1);
+  Gem: TKMat4 = (Items: (0.23, 0.25, -0.13, 0, -0.23, 0.25, -0.13, 0, 0, 0.25, 0.26, 0, 0.115, 0.25, 0.065, 1));
 var
   I: Integer;
 begin
   Place(Recorder, X + 0.5, 0.35 + 0.07 * Sin(3 * Time + X), Y + 0.5, 1.5 * Time + X);
   if Level[Y, X] = '*' then
-    KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Cube), @Gem[0], @Ruby[0]))
+    Recorder.Draw(Cube, Gem, Ruby)
   else
     for I := 0 to 15 do
     begin
@@ -159,29 +150,27 @@ begin
     end;
 end;
 
-procedure RecordScene(Recorder: TKakanRecorder; Time, Aspect: Double);
+procedure RecordScene(Recorder: TKRecorder; Time, Aspect: Double);
 const
-  Shade: TColor = (0.2, 0.1, 0.1, 0.3);
+  Shade: TKVec4 = (R: 0.2; G: 0.1; B: 0.1; A: 0.3);
 var
-  Target: TKakanTargetDesc;
   Bounds: TVector;
   Eye: TCamera;
   X, Y: Integer;
 begin
-  Target := ClearedTarget(Sea);
-  KakanCheck(kakan_target_new(Recorder, @Target, nil));
+  Recorder.NewTarget(Sea);
   // The camera looks at the middle of this box, and so follows the hero until the coast is near.
   Bounds := Vector(2 * EnsureRange(HeroX, 8, Columns - 7), 0, 2 * EnsureRange(HeroZ - 1, 5.5, Rows - 5.5));
   Eye := Orbit(Bounds, 0, 0.85).Camera(Max(30, 48 / Aspect), Aspect, True);
   SetCamera(Recorder, Eye);
-  KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), nil, nil));
+  Recorder.Draw(Map);
   RecordHero(Recorder);
   for Y := 0 to Rows - 1 do
     for X := 0 to Columns - 1 do
       if Level[Y, X] in ['*', '$'] then RecordTreasure(Recorder, X, Y, Time);
 
   Place(Recorder, 0.6, DuneHeight, 0.5, 0);
-  KakanCheck(kakan_state_set_blend(Recorder, KAKAN_BLEND_ALPHA));
+  Recorder.SetBlend(kBlendAlpha);
   Box(Recorder, HeroX - 0.5, 0, HeroZ - 0.5, 0.75, 0.001, 0.55, Shade);
   for Y := 0 to Rows - 1 do
     for X := 0 to Columns - 1 do
@@ -190,8 +179,8 @@ end;
 
 procedure DestroyScene;
 begin
-  KakanCheck(kakan_mesh_destroy(Cube));
-  KakanCheck(kakan_tilemap_destroy(Map));
+  Cube.Destroy;
+  Map.Destroy;
 end;
 
 end.

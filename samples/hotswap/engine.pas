@@ -7,7 +7,7 @@ program engine;
 {$MODE OBJFPC}{$H+}
 
 uses
-  SysUtils, kakan, sample, window, game_api{$IFDEF GAME_BUILT_IN}, game{$ENDIF};
+  SysUtils, kakan_typed, sample, window, game_api{$IFDEF GAME_BUILT_IN}, game{$ENDIF};
 
 const
   Flags: array[0..1] of TFlag = (
@@ -32,11 +32,11 @@ end;
 {$ELSE}
 
 var
-  Module: TKakanModule;
+  Module: TKModule;
 
 procedure CloseGame;
 begin
-  kakan_module_close(Module);
+  Module.Close;
 end;
 
 procedure OpenGame;
@@ -44,25 +44,22 @@ var
   Path: string;
 begin
   Path := FlagText('--game', Home + '/hotswap/libgame-pascal.' + SharedSuffix);
-  KakanCheck(kakan_module_open(PAnsiChar(Path), @Module));
+  Module := TKModule.Open(Path);
   AddExitProc(@CloseGame);
-  KakanCheck(kakan_module_find(Module, 'game_step', @Pointer(Step)));
+  Pointer(Step) := Module.Find('game_step');
 end;
 
 // Call this between two frames, when none of the game's code is running.
 procedure UpdateGame;
 begin
-  case kakan_module_poll(Module, 'game_step') of
-    KAKAN_EMPTY: ;
-    KAKAN_OK:
-    begin
-      KakanCheck(kakan_module_reload(Module));
-      KakanCheck(kakan_module_find(Module, 'game_step', @Pointer(Step)));
-      Inc(Reloads);
-      WriteLn('Reloaded the game');
-    end;
-  else
-    WriteLn('The old game goes on: ', kakan_error_message());
+  try
+    if not Module.Poll('game_step') then Exit;
+    Module.Reload;
+    Pointer(Step) := Module.Find('game_step');
+    Inc(Reloads);
+    WriteLn('Reloaded the game');
+  except
+    on Error: EKError do WriteLn('The old game goes on: ', Error.Message);
   end;
 end;
 
@@ -71,22 +68,24 @@ end;
 // Tab goes from Vulkan to GL and back.
 procedure ChangeBackend;
 var
-  Device: TKakanDeviceDesc;
+  Device: TKDeviceDesc;
 begin
-  KakanInit(Device, SizeOf(Device));
-  if ContextInfo(Context).backend = KAKAN_BACKEND_VULKAN then
-    Device.backend := KAKAN_BACKEND_GL
+  Device := Default(TKDeviceDesc);
+  if Context.GetInfo.Backend = kBackendVulkan then
+    Device.Backend := kBackendGl
   else
-    Device.backend := KAKAN_BACKEND_VULKAN;
-  if kakan_context_change_device(Context, @Device) <> KAKAN_OK then
-    WriteLn('The backend stays: ', kakan_error_message());
+    Device.Backend := kBackendVulkan;
+  try
+    Context.ChangeDevice(Device);
+  except
+    on Error: EKError do WriteLn('The backend stays: ', Error.Message);
+  end;
 end;
 
 procedure Run;
 var
-  Api: TKakanApi;
   World: TWorld;
-  Event: TKakanEvent;
+  Event: TKEvent;
   Shaders, VertexPath, FragmentPath: string;
   Swaps: Integer = 0;
 begin
@@ -98,12 +97,11 @@ begin
 
   OpenWindow;
   OpenGame;
-  KakanCheck(kakan_get_api(KAKAN_API_VERSION, SizeOf(Api), @Api));
   World := Default(TWorld);
-  World.Api := @Api;
+  World.Api := KEngineApi;
   World.Context := Context;
-  World.VertexPath := PAnsiChar(VertexPath);
-  World.FragmentPath := PAnsiChar(FragmentPath);
+  World.VertexPath := PChar(VertexPath);
+  World.FragmentPath := PChar(FragmentPath);
 
   if not Options.Headless then WriteLn('Running. Save the game, its shader or kakan itself.');
   while NextFrame do
@@ -113,18 +111,19 @@ begin
     World.Seconds := Seconds;
     World.Aspect := Aspect;
     World.Yaw := 0.2 - DragX * 0.005;
-    KakanCheck(Step(World, 0));
-    KakanCheck(kakan_frame_render(Context, 0));
+    // A game that fails has said why, and the next build may do better.
+    Step(World, 0);
+    Context.RenderFrame;
     while NextEvent(Context, Event) do
-      if (Event.kind in [KAKAN_EVENT_SWAPPED, KAKAN_EVENT_DEVICE_CHANGED]) and (Event.status = KAKAN_OK) then
+      if (Event.Kind in [kEventSwapped, kEventDeviceChanged]) and (Event.Status = kOk) then
       begin
-        WriteLn('kakan: ', PAnsiChar(Event.message));
-        Inc(Swaps, Ord(Event.kind = KAKAN_EVENT_SWAPPED));
+        WriteLn('kakan: ', Event.Message);
+        Inc(Swaps, Ord(Event.Kind = kEventSwapped));
       end;
     Flush(Output);
   end;
   Finish(Context, Format(', "game_reloads": %d, "swaps": %d', [Reloads, Swaps]));
-  if World.Recorder.id <> 0 then KakanCheck(Step(World, 1));
+  if World.Recorder.Id <> 0 then Step(World, 1);
 end;
 
 begin

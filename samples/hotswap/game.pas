@@ -7,9 +7,9 @@ unit game;
 interface
 
 uses
-  kakan, game_api;
+  kakan_typed, kakan_math, game_api;
 
-function GameStep(var World: TWorld; Stop: Cardinal): TKakanStatus; cdecl;
+function GameStep(var World: TWorld; Stop: Cardinal): TKStatus; cdecl;
 
 implementation
 
@@ -18,38 +18,35 @@ uses
 
 const
   GemCount = 24;
-  GemColor: TColor = (1.0, 0.35, 0.55, 1);
+  GemColor: TKVec4 = (R: 1.0; G: 0.35; B: 0.55; A: 1);
 
   LevelWidth = 29;
   LevelHeight = 20;
   Level: array[0..LevelWidth * LevelHeight - 1] of Cardinal = ({$I ../tiles/level.inc});
 
-function MakeIsland(Context: TKakanContext): TKakanTilemap;
-const
-  Kinds: array[0..3] of TKakanTileKind = (
-    (kind: 1; shape: KAKAN_SHAPE_SAND; group: 0; color: (0, 0, 0)),
-    (kind: 2; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.84, 0.70, 0.52)),
-    (kind: 4; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.42, 0.62, 0.28)),
-    (kind: 5; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.22, 0.62, 0.78)));
+function MakeIsland(Context: TKContext): TKTilemap;
 var
-  Style: TKakanTileStyle;
-  Desc: TKakanTilemapDesc;
+  Style: TKTileStyle;
+  Desc: TKTilemapDesc;
+  Kind: Cardinal;
 begin
-  KakanInit(Style, SizeOf(Style));
-  Style.kinds := @Kinds[0];
-  Style.kind_count := Length(Kinds);
-  Style.kind_stride := SizeOf(TKakanTileKind);
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.width := LevelWidth;
-  Desc.height := LevelHeight;
-  Desc.kinds := @Level[0];
-  Desc.style := @Style;
-  Desc.debug_label := 'island';
-  KakanCheck(kakan_tilemap_create(Context, @Desc, @Result));
+  Style := Default(TKTileStyle);
+  Style.Kinds := [
+    KTileKind(1, kShapeSand, 0, KVec3(0, 0, 0)),
+    KTileKind(2, kShapeBlock, 0, KVec3(0.84, 0.70, 0.52)),
+    KTileKind(4, kShapeBlock, 0, KVec3(0.42, 0.62, 0.28)),
+    KTileKind(5, kShapeBlock, 0, KVec3(0.22, 0.62, 0.78))];
+  Desc := Default(TKTilemapDesc);
+  Desc.Width := LevelWidth;
+  Desc.Height := LevelHeight;
+  for Kind in Level do Insert(Kind, Desc.Kinds, Length(Desc.Kinds));
+  Desc.Style := Style;
+  Desc.DebugLabel := 'island';
+  Result := Context.CreateTilemap(Desc);
 end;
 
 // An octahedron, with a normal for each face.
-function MakeGem(Context: TKakanContext): TKakanMesh;
+function MakeGem(Context: TKContext): TKMesh;
 var
   Vertices: array[0..23] of TLitVertex;
   I, Axis, Side: Integer;
@@ -58,75 +55,72 @@ begin
     for Axis := 0 to 2 do
     begin
       Side := (I div 3 shr Axis and 1) * 2 - 1;
-      Vertices[I].Position[Axis] := Side * Ord(Axis = I mod 3);
-      Vertices[I].Normal[Axis] := Side;
+      Vertices[I].Position.Items[Axis] := Side * Ord(Axis = I mod 3);
+      Vertices[I].Normal.Items[Axis] := Side;
     end;
   Result := MakeLitMesh(Context, Vertices, 'gem');
 end;
 
 procedure Start(var World: TWorld);
 var
-  Shader: TKakanShaderDesc;
+  Shader: TKShaderDesc;
 begin
-  KakanInit(Shader, SizeOf(Shader));
-  Shader.vertex_path := World.VertexPath;
-  Shader.fragment_path := World.FragmentPath;
-  Shader.debug_label := 'glow';
-  KakanCheck(kakan_shader_create(World.Context, @Shader, @World.Glow));
+  Shader := Default(TKShaderDesc);
+  Shader.VertexPath := KFromUtf8(World.VertexPath);
+  Shader.FragmentPath := KFromUtf8(World.FragmentPath);
+  Shader.DebugLabel := 'glow';
+  World.Glow := World.Context.CreateShader(Shader);
   World.Island := MakeIsland(World.Context);
   World.Gem := MakeGem(World.Context);
-  KakanCheck(kakan_recorder_create(World.Context, @World.Recorder));
+  World.Recorder := World.Context.CreateRecorder;
 end;
 
 procedure Draw(const World: TWorld);
 const
-  Sea: TColor = (0.10, 0.27, 0.38, 1);
+  Sea: TKVec4 = (R: 0.10; G: 0.27; B: 0.38; A: 1);
 var
-  Place: TMatrix = (0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1);
-  Target: TKakanTargetDesc;
+  Place: TKVec3;
   Eye: TCamera;
   Angle: Double;
   I: Integer;
 begin
   Eye := Orbit(Vector(LevelWidth, 4, LevelHeight), World.Yaw, 0.7).Camera(50, World.Aspect, True);
-  Target := ClearedTarget(Sea);
-  KakanCheck(kakan_target_new(World.Recorder, @Target, nil));
+  World.Recorder.NewTarget(Sea);
   SetCamera(World.Recorder, Eye);
-  KakanCheck(kakan_job_draw(World.Recorder, TKakanVisual(World.Island), nil, nil));
+  World.Recorder.Draw(World.Island);
 
-  KakanCheck(kakan_state_set_shader(World.Recorder, World.Glow));
+  World.Recorder.SetShader(World.Glow);
   for I := 0 to GemCount - 1 do
   begin
     Angle := 2 * Pi * I / GemCount + World.Seconds * 0.3;
-    Place[0] := 0.6 * Cos(Angle * 5);
-    Place[2] := 0.6 * Sin(Angle * 5);
-    Place[8] := -Place[2];
-    Place[10] := Place[0];
-    Place[12] := 14.5 + 9 * Cos(Angle);
-    Place[13] := 3 + 0.5 * Sin(Angle * 4 + World.Seconds);
-    Place[14] := 10 + 6.5 * Sin(Angle);
-    KakanCheck(kakan_job_draw(World.Recorder, TKakanVisual(World.Gem), @Place[0], @GemColor[0]));
+    Place := KVec3(14.5 + 9 * Cos(Angle), 3 + 0.5 * Sin(Angle * 4 + World.Seconds), 10 + 6.5 * Sin(Angle));
+    World.Recorder.Draw(World.Gem, TKMat4.Placement(Place, TKQuat.About(kAxisY, -5 * Angle), KVec3(0.6, 1, 0.6)),
+      GemColor);
   end;
-  KakanCheck(kakan_frame_submit(World.Context, @World.Recorder, 1, KAKAN_WAIT_FOREVER));
+  World.Context.SubmitFrame([World.Recorder]);
 end;
 
-function GameStep(var World: TWorld; Stop: Cardinal): TKakanStatus; cdecl;
+procedure Play(Data: Pointer);
+var
+  World: ^TWorld absolute Data;
 begin
-  Result := KakanAttach(World.Api);
-  if Result <> KAKAN_OK then Exit;
-  // An exception must not leave a library.
-  try
-    if Stop <> 0 then
-    begin
-      KakanCheck(kakan_shader_destroy(World.Glow));
-      KakanCheck(kakan_mesh_destroy(World.Gem));
-      Exit(kakan_tilemap_destroy(World.Island));
-    end;
-    if World.Recorder.id = 0 then Start(World);
-    Draw(World);
-  except
-    on Error: EKakanError do Result := Error.Status;
-  end;
+  if World^.Recorder.Id = 0 then Start(World^);
+  Draw(World^);
+end;
+
+procedure Finish(Data: Pointer);
+var
+  World: ^TWorld absolute Data;
+begin
+  World^.Glow.Destroy;
+  World^.Gem.Destroy;
+  World^.Island.Destroy;
+end;
+
+// KRunGame attaches, and keeps exceptions from leaving the library.
+function GameStep(var World: TWorld; Stop: Cardinal): TKStatus; cdecl;
+begin
+  if Stop = 0 then Result := KRunGame(World.Api, @Play, @World) else Result := KRunGame(World.Api, @Finish, @World);
 end;
 
 end.

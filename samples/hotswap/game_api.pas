@@ -6,25 +6,25 @@ unit game_api;
 interface
 
 uses
-  kakan;
+  kakan, kakan_typed;
 
 type
   // The engine owns this record, so it outlives every reload of the game. So do the handles in it.
   TWorld = record
     // The engine sets these.
     Api: PKakanApi;
-    Context: TKakanContext;
+    Context: TKContext;
     VertexPath, FragmentPath: PAnsiChar;
     Seconds, Aspect, Yaw: Double;
     // The game sets these, in its first frame.
-    Recorder: TKakanRecorder;
-    Island: TKakanTilemap;
-    Gem: TKakanMesh;
-    Glow: TKakanShader;
+    Recorder: TKRecorder;
+    Island: TKTilemap;
+    Gem: TKMesh;
+    Glow: TKShader;
   end;
 
   // The game's one entry. It records and submits a frame; or, if it is to Stop, frees all it made.
-  TGameStep = function(var World: TWorld; Stop: Cardinal): TKakanStatus; cdecl;
+  TGameStep = function(var World: TWorld; Stop: Cardinal): TKStatus; cdecl;
 
 implementation
 

@@ -4,7 +4,7 @@ library game_dll;
 {$MODE OBJFPC}
 
 uses
-  game;
+  kakan_heap, game;
 
 exports
   GameStep name 'game_step';

@@ -6,9 +6,9 @@ unit hud;
 interface
 
 uses
-  kakan;
+  kakan_typed;
 
-procedure RecordHud(Recorder: TKakanRecorder; const Wake: TKakanWake; PixelHeight: Integer);
+procedure RecordHud(Recorder: TKRecorder; const Wake: TKWake; PixelHeight: Integer);
 
 implementation
 
@@ -18,19 +18,18 @@ uses
 // How many jobs the previous frame skipped.
 function SkippedJobs: Integer;
 var
-  Skipped: TKakanSkipped;
+  Skipped: TKSkipped;
   Index: Cardinal = 0;
 begin
   Result := 0;
-  KakanInit(Skipped, SizeOf(Skipped));
-  while kakan_frame_get_skipped(Context, Index, @Skipped) = KAKAN_OK do
+  while Context.GetFrameSkipped(Index, Skipped) do
   begin
-    Inc(Result, Skipped.jobs);
+    Inc(Result, Skipped.Jobs);
     Inc(Index);
   end;
 end;
 
-procedure RecordHud(Recorder: TKakanRecorder; const Wake: TKakanWake; PixelHeight: Integer);
+procedure RecordHud(Recorder: TKRecorder; const Wake: TKWake; PixelHeight: Integer);
 var
   Text: string;
 begin
@@ -41,7 +40,7 @@ begin
     'Left/Right CPU %d ms'#10 +
     'Down/Up    GPU %d layers'#10 +
     'Space      stall logic',
-    [Wake.quality * 100, Wake.scale * 100, SkippedJobs, CpuLoad, GpuLoad]);
+    [Wake.Quality * 100, Wake.Scale * 100, SkippedJobs, CpuLoad, GpuLoad]);
   RecordText(Recorder, Text, PixelHeight);
 end;
 

@@ -6,10 +6,10 @@ unit logic;
 interface
 
 uses
-  kakan;
+  kakan_typed;
 
 procedure Load;
-procedure RunLogic(Recorder: TKakanRecorder);
+procedure RunLogic(Recorder: TKRecorder);
 procedure Unload;
 
 implementation
@@ -26,7 +26,7 @@ begin
   while (GetTickCount64 < Ending) and not IsClosing do Sleep(5);
 end;
 
-procedure RunLogic(Recorder: TKakanRecorder);
+procedure RunLogic(Recorder: TKRecorder);
 var
   Frame: TFrame;
   World: TPendulums;
@@ -39,14 +39,14 @@ begin
     if Frame.Input.Has(KeySpace) or (Frame.Number = StallAt) then Stall;
     BeginFrame(Frame);
 
-    World.AdvanceTo(Frame.Wake.display_time);
-    RecordScene(Recorder, World, Frame.Input.Aspect, Frame.Wake.quality, GpuLoad);
+    World.AdvanceTo(Frame.Wake.DisplayTime);
+    RecordScene(Recorder, World, Frame.Input.Aspect, Frame.Wake.Quality, GpuLoad);
     RecordTasks(Recorder, CpuLoad);
     RecordHud(Recorder, Frame.Wake, Frame.Input.PixelHeight);
     if not SubmitFrame(Recorder) then Exit;
 
     // While that is drawn, do most of the next frame's simulation.
-    World.AdvanceTo(Frame.Wake.advance_time);
+    World.AdvanceTo(Frame.Wake.AdvanceTime);
   end;
 end;
 

@@ -4,7 +4,7 @@ program pacing;
 {$MODE OBJFPC}{$H+}
 
 uses
-  {$IFDEF UNIX}cthreads,{$ENDIF} SysUtils, kakan, sample, window, loops, controls, logic;
+  {$IFDEF UNIX}cthreads,{$ENDIF} SysUtils, kakan_typed, sample, window, loops, controls, logic;
 
 const
   Flags: array[0..4] of TFlag = (
@@ -14,33 +14,35 @@ const
     (Name: '--stall-ms'; Argument: 'N'; Help: 'how long a stall lasts (2000)'),
     (Name: '--trace'; Argument: 'FILE'; Help: 'save each frame''s times for Perfetto'));
 
-// Nil ends the file.
-procedure Trace(Path: PAnsiChar);
+// An empty path ends the file.
+procedure Trace(const Path: string);
 begin
-  if HasFlag('--trace') and (kakan_frame_trace(Context, Path) <> KAKAN_OK) then
-    Fail('--trace: ' + kakan_error_message());
+  try
+    if Path <> '' then Context.TraceFrame(Path) else if HasFlag('--trace') then Context.TraceFrame;
+  except
+    on Error: EKError do Fail('--trace: ' + Error.Message);
+  end;
 end;
 
 procedure Run;
 var
-  Stats: TKakanStats;
-  Timing: TKakanTiming;
+  Stats: TKStats;
+  Timing: TKTiming;
 begin
   OpenWindow(HasFlag('--trace'));
   if (Options.Frames <> 0) and (StallAt > Options.Frames) then
     Fail(Format('--stall-at %s is after the last frame; raise --frames', [FlagText('--stall-at')]));
-  Trace(PAnsiChar(FlagText('--trace')));
-  KakanCheck(kakan_context_set_overlay(Context, KAKAN_OVERLAY_GRAPH));
+  Trace(FlagText('--trace'));
+  Context.SetOverlay([kOverlayGraph]);
   RunLoops(@Load, @RunLogic, @Unload);
-  Trace(nil);
-  Stats := ContextStats(Context);
-  KakanInit(Timing, SizeOf(Timing));
-  KakanCheck(kakan_frame_get_timing(Context, 0, @Timing));
+  Trace('');
+  Stats := Context.GetStats;
+  Timing := Context.GetFrameTiming(0);
   Finish(Context, Format(
     ', "replayed_frames": %d, "blue_screen_frames": %d, "skipped_jobs": %d, ' +
     '"missed_frames": %d, "scale": %.3f',
-    [Stats.replayed_frames, Stats.blue_screen_frames, Stats.skipped_jobs, Stats.missed_frames,
-      Timing.scale]));
+    [Stats.ReplayedFrames, Stats.BlueScreenFrames, Stats.SkippedJobs, Stats.MissedFrames,
+      Timing.Scale]));
 end;
 
 begin

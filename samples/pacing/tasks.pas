@@ -6,10 +6,10 @@ unit tasks;
 interface
 
 uses
-  kakan;
+  kakan_typed, kakan_math;
 
 procedure CreateTasks;
-procedure RecordTasks(Recorder: TKakanRecorder; Milliseconds: Integer);
+procedure RecordTasks(Recorder: TKRecorder; Milliseconds: Integer);
 procedure DestroyTasks;
 
 implementation
@@ -17,63 +17,64 @@ implementation
 uses
   SysUtils, window;
 
-var
-  // kakan learns the cost of each visual, and keeps a separate patience for each.
-  Spinners: array[1..8] of TKakanTask;
+type
+  TSpinner = class
+    procedure Spin(const Call: TKTaskCall);
+  end;
 
-procedure Spin(Call: PKakanTaskCall; User: Pointer); cdecl;
 var
-  Start, Time: UInt64;
+  Spinner: TSpinner;
+  // kakan learns the cost of each visual, and keeps a separate patience for each.
+  Spinners: array[1..8] of TKTask;
+
+procedure TSpinner.Spin(const Call: TKTaskCall);
+var
+  Start: UInt64;
 begin
-  kakan_clock_read(@Start);
-  repeat
-    kakan_clock_read(@Time);
-  until Time - Start >= Call^.value[0] * 1e6;
+  Start := KReadClock;
+  while KReadClock - Start < Call.Value.X * 1e6 do ;
 end;
 
 procedure CreateTasks;
 var
-  Desc: TKakanTaskDesc;
-  Name: string;
+  Desc: TKTaskDesc;
   I: Integer;
 begin
-  // With KAKAN_TASK_ANY_THREAD in the flags, kakan's workers would share them.
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.callback := @Spin;
+  Spinner := TSpinner.Create;
+  // With kTaskAnyThread in the flags, kakan's workers would share them.
+  Desc := Default(TKTaskDesc);
+  Desc.Callback := @Spinner.Spin;
   for I := Low(Spinners) to High(Spinners) do
   begin
-    Name := Format('task of priority %d', [I]);
-    Desc.debug_label := PAnsiChar(Name);
-    KakanCheck(kakan_task_create(Context, @Desc, @Spinners[I]));
+    Desc.DebugLabel := Format('task of priority %d', [I]);
+    Spinners[I] := Context.CreateTask(Desc);
   end;
 end;
 
-procedure RecordTasks(Recorder: TKakanRecorder; Milliseconds: Integer);
+procedure RecordTasks(Recorder: TKRecorder; Milliseconds: Integer);
 var
-  Value: array[0..3] of Single = (0, 0, 0, 0);
-  Job: TKakanJobDesc;
+  Job: TKJobDesc;
   I: Integer;
 begin
   if Milliseconds = 0 then Exit;
-  Value[0] := Milliseconds / Length(Spinners);
-  KakanInit(Job, SizeOf(Job));
-  Job.values := @Value[0];
-  Job.value_count := 1;
-  Job.flags := KAKAN_JOB_SKIPPABLE;
+  Job := Default(TKJobDesc);
+  Job.Values := [KVec4(Milliseconds / Length(Spinners), 0, 0, 0)];
+  Job.Flags := [kJobSkippable];
   for I := Low(Spinners) to High(Spinners) do
   begin
-    Job.visual := TKakanVisual(Spinners[I]);
-    Job.priority := I;
-    Job.quality_drop := 0.004 * I;
-    KakanCheck(kakan_job_new(Recorder, @Job, nil));
+    Job.Visual := Spinners[I];
+    Job.Priority := I;
+    Job.QualityDrop := 0.004 * I;
+    Recorder.NewJob(Job);
   end;
 end;
 
 procedure DestroyTasks;
 var
-  Task: TKakanTask;
+  Task: TKTask;
 begin
-  for Task in Spinners do KakanCheck(kakan_task_destroy(Task));
+  for Task in Spinners do Task.Destroy;
+  Spinner.Free;
 end;
 
 end.

@@ -5,7 +5,7 @@ program platformer;
 {$MODE OBJFPC}{$H+}
 
 uses
-  SysUtils, Math, kakan, sample, window;
+  SysUtils, Math, kakan_typed, kakan_math, sample, window;
 
 const
   Flags: array[0..0] of TFlag = (
@@ -20,38 +20,26 @@ const
   StepTime = 1 / 120;
 
 var
-  Level: TKakanLevel;
-  Font: TKakanFont;
-  Info: TKakanLevelInfo;
-  Coins: TKakanLevelLayer;
+  Level: TKLevel;
+  Font: TKFont;
+  Info: TKLevelInfo;
+  Coins: TKLevelLayer;
   GroundLayer, PlayerLayer, Score: Cardinal;
   // The middle of the fox's feet.
   X, Y, SpeedX, SpeedY: Single;
   IsOnGround, FacesLeft: Boolean;
 
-function Find(Item: Cardinal; Name: PAnsiChar): Cardinal;
+function Find(Item: TKLevelItem; const Name: string): Cardinal;
 begin
-  if kakan_level_find(Level, Item, Name, 0, @Result) <> KAKAN_OK then Fail('the level has no ' + Name);
-end;
-
-function GetObject(Index: Cardinal): TKakanLevelObject;
-begin
-  KakanInit(Result, SizeOf(Result));
-  KakanCheck(kakan_level_get_object(Level, Index, @Result));
-end;
-
-function GetTile(Id: Cardinal): TKakanLevelTile;
-begin
-  KakanInit(Result, SizeOf(Result));
-  KakanCheck(kakan_level_get_tile(Level, Id, Seconds, @Result));
+  if not Level.Find(Item, Name, 0, Result) then Fail('the level has no ' + Name);
 end;
 
 procedure Respawn;
 begin
-  with GetObject(Find(KAKAN_LEVEL_ITEM_OBJECT, 'start')) do
+  with Level.GetObject(Find(kLevelItemObject, 'start')) do
   begin
-    X := position[0];
-    Y := position[1];
+    X := Position.X;
+    Y := Position.Y;
   end;
   SpeedY := 0;
 end;
@@ -59,44 +47,40 @@ end;
 // Indices change when the level is saved, so they are looked up again then.
 procedure ReadLevel;
 begin
-  KakanInit(Info, SizeOf(Info));
-  KakanCheck(kakan_level_get_info(Level, @Info));
-  GroundLayer := Find(KAKAN_LEVEL_ITEM_LAYER, 'Ground');
-  PlayerLayer := Find(KAKAN_LEVEL_ITEM_LAYER, 'Player');
-  KakanInit(Coins, SizeOf(Coins));
-  KakanCheck(kakan_level_get_layer(Level, Find(KAKAN_LEVEL_ITEM_LAYER, 'Coins'), @Coins));
+  Info := Level.GetInfo;
+  GroundLayer := Find(kLevelItemLayer, 'Ground');
+  PlayerLayer := Find(kLevelItemLayer, 'Player');
+  Coins := Level.GetLayer(Find(kLevelItemLayer, 'Coins'));
   Score := 0;
 end;
 
 // Whether the fox, standing at AtX, AtY, overlaps a box that is moved by Left, Top.
-function Overlaps(AtX, AtY, Left, Top: Single; const Box: array of Single): Boolean;
+function Overlaps(AtX, AtY, Left, Top: Single; const Box: TKVec4): Boolean;
 begin
-  Result := (AtX + HalfWidth > Left + Box[0]) and (AtX - HalfWidth < Left + Box[0] + Box[2])
-    and (AtY > Top + Box[1]) and (AtY - Tallness < Top + Box[1] + Box[3]);
+  Result := (AtX + HalfWidth > Left + Box.Left) and (AtX - HalfWidth < Left + Box.Left + Box.Width)
+    and (AtY > Top + Box.Top) and (AtY - Tallness < Top + Box.Top + Box.Height);
 end;
 
 // Whether a tile's collision shape is in the way of a move to there. A plank stops only what comes from above.
 function IsBlocked(ToX, ToY: Single): Boolean;
 var
   Column, Row, Near, Shape: Integer;
-  Cell: TKakanLevelCell;
-  OneWay: TKakanLevelProperty;
+  Cell: TKLevelCell;
+  OneWay: TKLevelProperty;
   IsPlank: Boolean;
 begin
-  KakanCheck(kakan_level_pixel_to_cell(Level, ToX - HalfWidth, ToY - Tallness, @Column, @Row));
-  KakanInit(Cell, SizeOf(Cell));
-  KakanInit(OneWay, SizeOf(OneWay));
+  Level.PixelToCell(ToX - HalfWidth, ToY - Tallness, Column, Row);
   for Near := 0 to 3 do
   begin
-    KakanCheck(kakan_level_get_cell(Level, GroundLayer, Column + Near mod 2, Row + Near div 2, @Cell));
-    if Cell.tile = 0 then Continue;
-    IsPlank := kakan_level_get_property(Level, KAKAN_LEVEL_ITEM_TILE, Cell.tile, 'one_way', @OneWay) = KAKAN_OK;
-    if IsPlank and (OneWay.number <> 0) and (Y > Cell.placement[5]) then Continue;
-    with GetTile(Cell.tile) do
-      for Shape := first_shape to Integer(first_shape + shape_count) - 1 do
-        if Overlaps(ToX, ToY, Cell.placement[4], Cell.placement[5], GetObject(Shape).bounds) then Exit(True);
+    Cell := Level.GetCell(GroundLayer, Column + Near mod 2, Row + Near div 2);
+    if Cell.Tile = 0 then Continue;
+    IsPlank := Level.GetProperty(kLevelItemTile, Cell.Tile, 'one_way', OneWay);
+    if IsPlank and (OneWay.Number <> 0) and (Y > Cell.Placement[5]) then Continue;
+    with Level.GetTile(Cell.Tile, Seconds) do
+      for Shape := FirstShape to Integer(FirstShape + ShapeCount) - 1 do
+        if Overlaps(ToX, ToY, Cell.Placement[4], Cell.Placement[5], Level.GetObject(Shape).Bounds) then Exit(True);
   end;
-  Result := (ToX < HalfWidth) or (ToX > Info.frame[2] - HalfWidth);
+  Result := (ToX < HalfWidth) or (ToX > Info.Frame.Width - HalfWidth);
 end;
 
 procedure Step;
@@ -126,137 +110,127 @@ begin
     SpeedY := 0;
   end;
   Y := Y + SpeedY * StepTime;
-  if Y > Info.frame[3] + 32 then Respawn;
+  if Y > Info.Frame.Height + 32 then Respawn;
 
-  for Index := Coins.first_object to Integer(Coins.first_object + Coins.object_count) - 1 do
-    with GetObject(Index) do
-      if (is_visible <> 0) and Overlaps(X, Y, 0, 0, bounds) then
+  for Index := Coins.FirstObject to Integer(Coins.FirstObject + Coins.ObjectCount) - 1 do
+    with Level.GetObject(Index) do
+      if IsVisible and Overlaps(X, Y, 0, 0, Bounds) then
       begin
-        KakanCheck(kakan_level_set_visible(Level, KAKAN_LEVEL_ITEM_OBJECT, Index, 0));
+        Level.SetVisible(kLevelItemObject, Index, False);
         Inc(Score);
       end;
 end;
 
 // The tile of this class, as it looks now.
-function SpriteOf(TileClass: PAnsiChar; Left, Top: Single): TKakanSprite;
+function SpriteOf(const TileClass: string; Left, Top: Single): TKSprite;
 var
-  Tile: TKakanLevelTile;
+  Tile: TKLevelTile;
 begin
-  Tile := GetTile(Find(KAKAN_LEVEL_ITEM_TILE, TileClass));
-  KakanInit(Result, SizeOf(Result));
-  Result.flags := KAKAN_SPRITE_NEAREST;
-  Result.texture := Tile.texture;
-  Result.part := Tile.part;
-  Result.position[0] := Left;
-  Result.position[1] := Top;
+  Tile := Level.GetTile(Find(kLevelItemTile, TileClass), Seconds);
+  Result := Default(TKSprite);
+  Result.Flags := [kSpriteNearest];
+  Result.Texture := Tile.Texture;
+  Result.Part := Tile.Part;
+  Result.Position := KVec2(Left, Top);
 end;
 
-procedure DrawLayers(Recorder: TKakanRecorder; First, Count: Cardinal);
+procedure DrawLayers(Recorder: TKRecorder; First, Count: Cardinal);
 var
-  Job: TKakanLevelJobDesc;
+  Job: TKLevelJobDesc;
 begin
-  KakanInit(Job, SizeOf(Job));
-  Job.level := Level;
-  Job.time := Seconds;
-  Job.first_layer := First;
-  Job.layer_count := Count;
-  KakanCheck(kakan_job_level(Recorder, @Job));
+  Job := Default(TKLevelJobDesc);
+  Job.Level := Level;
+  Job.Time := Seconds;
+  Job.FirstLayer := First;
+  Job.LayerCount := Count;
+  Recorder.DrawLevel(Job);
 end;
 
-procedure DrawText(Recorder: TKakanRecorder; const Text: string; Left, Top, Origin: Single);
+procedure DrawText(Recorder: TKRecorder; const Text: string; Left, Top, Origin: Single);
 var
-  Paragraph: TKakanParagraph;
+  Paragraph: TKParagraph;
 begin
-  KakanInit(Paragraph, SizeOf(Paragraph));
-  Paragraph.font := Font;
-  Paragraph.text := PAnsiChar(Text);
-  Paragraph.size := 11;
-  Paragraph.outline_width := 0.75;
-  Paragraph.position[0] := Left;
-  Paragraph.position[1] := Top;
-  Paragraph.origin[0] := Origin;
-  KakanCheck(kakan_job_paragraph(Recorder, @Paragraph));
+  Paragraph := Default(TKParagraph);
+  Paragraph.Font := Font;
+  Paragraph.Text := Text;
+  Paragraph.Size := 11;
+  Paragraph.OutlineWidth := 0.75;
+  Paragraph.Position := KVec2(Left, Top);
+  Paragraph.Origin.X := Origin;
+  Recorder.DrawParagraph(Paragraph);
 end;
 
-procedure Draw(Recorder: TKakanRecorder);
-const
-  Borders: array[0..3] of Single = (4, 4, 4, 4);
+procedure Draw(Recorder: TKRecorder);
 var
-  Target: TKakanTargetDesc;
-  Camera: TKakanCamera2d;
-  Sprite: TKakanSprite;
+  Camera: TKCamera2d;
+  Sprite: TKSprite;
   ViewWidth: Single;
 begin
-  KakanInit(Target, SizeOf(Target));
-  Target.flags := KAKAN_TARGET_CLEAR_COLOR;
-  Target.clear_color := Info.background;
-  KakanCheck(kakan_target_new(Recorder, @Target, nil));
+  Recorder.NewTarget(Info.Background);
 
-  KakanInit(Camera, SizeOf(Camera));
-  Camera.flags := KAKAN_CAMERA_SNAP;
-  Camera.height := Max(PixelHeight, 1);
-  Camera.width := Max(Round(Camera.height * Aspect), 1);
-  Camera.zoom := Camera.height / Info.frame[3];
-  ViewWidth := Camera.width / Camera.zoom;
-  Camera.position[0] := Max(Min(X - ViewWidth / 2, Info.frame[2] - ViewWidth), Single(0));
-  KakanCheck(kakan_state_set_camera2d(Recorder, @Camera));
+  Camera := Default(TKCamera2d);
+  Camera.Flags := [kCameraSnap];
+  Camera.Height := Max(PixelHeight, 1);
+  Camera.Width := Max(Round(Camera.Height * Aspect), 1);
+  Camera.Zoom := Camera.Height / Info.Frame.Height;
+  ViewWidth := Camera.Width / Camera.Zoom;
+  Camera.Position.X := Max(Min(X - ViewWidth / 2, Info.Frame.Width - ViewWidth), Single(0));
+  Recorder.SetCamera2d(Camera);
   DrawLayers(Recorder, 0, PlayerLayer);
   if not IsOnGround then Sprite := SpriteOf('jumping', X, Y)
   else if Abs(SpeedX) > 20 then Sprite := SpriteOf('running', X, Y)
   else Sprite := SpriteOf('standing', X, Y);
-  Sprite.origin[0] := 0.5;
-  Sprite.origin[1] := 1;
-  if FacesLeft then Sprite.flags := Sprite.flags or KAKAN_SPRITE_FLIP_X;
-  KakanCheck(kakan_job_sprite(Recorder, @Sprite));
+  Sprite.Origin := KVec2(0.5, 1);
+  if FacesLeft then Include(Sprite.Flags, kSpriteFlipX);
+  Recorder.DrawSprite(Sprite);
   DrawLayers(Recorder, PlayerLayer, 0);
 
-  Camera.position[0] := 0;
-  KakanCheck(kakan_state_set_camera2d(Recorder, @Camera));
+  Camera.Position.X := 0;
+  Recorder.SetCamera2d(Camera);
   Sprite := SpriteOf('panel', 6, 6);
-  Sprite.size[0] := 108;
-  Sprite.size[1] := 22;
-  KakanCheck(kakan_job_nine_slice(Recorder, @Sprite, @Borders[0], 1));
+  Sprite.Size := KVec2(108, 22);
+  Recorder.DrawNineSlice(Sprite, KVec4(4, 4, 4, 4), 1);
   Sprite := SpriteOf('coin', 9, 9);
-  KakanCheck(kakan_job_sprite(Recorder, @Sprite));
-  DrawText(Recorder, Format('Coins %d of %d', [Score, Coins.object_count]), 27, 10.5, 0);
-  DrawText(Recorder, Format('العملات المتبقية: %d', [Coins.object_count - Score]), ViewWidth - 10, 10.5, 1);
+  Recorder.DrawSprite(Sprite);
+  DrawText(Recorder, Format('Coins %d of %d', [Score, Coins.ObjectCount]), 27, 10.5, 0);
+  DrawText(Recorder, Format('العملات المتبقية: %d', [Coins.ObjectCount - Score]), ViewWidth - 10, 10.5, 1);
 end;
 
 procedure Load;
 var
-  Map: TKakanLevelDesc;
-  Typeface: TKakanFontDesc;
+  Map: TKLevelDesc;
+  Typeface: TKFontDesc;
   Path: string;
 begin
   Path := ConcatPaths([Home, 'platformer', 'meadow.tmx']);
-  KakanInit(Map, SizeOf(Map));
-  Map.flags := KAKAN_LEVEL_WATCH;
-  Map.path := PAnsiChar(Path);
-  KakanCheck(kakan_level_load(Context, @Map, @Level));
+  Map := Default(TKLevelDesc);
+  Map.Flags := [kLevelWatch];
+  Map.Path := Path;
+  Level := Context.LoadLevel(Map);
 
   Path := GetEnvironmentVariable('WINDIR') + '\Fonts\arial.ttf';
   if not FileExists(Path) then Path := '/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf';
   Path := FlagText('--font', Path);
-  KakanInit(Typeface, SizeOf(Typeface));
-  Typeface.path := PAnsiChar(Path);
-  KakanCheck(kakan_font_load(Context, @Typeface, @Font));
+  Typeface := Default(TKFontDesc);
+  Typeface.Path := Path;
+  Font := Context.LoadFont(Typeface);
 end;
 
 procedure Run;
 var
-  Recorder: TKakanRecorder;
-  Event: TKakanEvent;
+  Recorder: TKRecorder;
+  Event: TKEvent;
   Simulated: Double = 0;
 begin
   OpenWindow;
   Load;
   ReadLevel;
   Respawn;
-  KakanCheck(kakan_recorder_create(Context, @Recorder));
+  Recorder := Context.CreateRecorder;
   while NextFrame do
   begin
     while NextEvent(Context, Event) do
-      if (Event.kind = KAKAN_EVENT_READY) and (Event.visual.id = Level.id) then ReadLevel;
+      if (Event.Kind = kEventReady) and (Event.Visual = Level) then ReadLevel;
     Simulated := Max(Simulated, Seconds - 0.25);
     while Simulated < Seconds do
     begin
@@ -264,12 +238,12 @@ begin
       Simulated := Simulated + StepTime;
     end;
     Draw(Recorder);
-    SubmitAndRender(Recorder);
+    Context.ShowFrame(Recorder);
     HaltIfJobsDropped(Context);
   end;
   Finish(Context, Format(', "coins": %d, "x": %d, "y": %d', [Score, Round(X), Round(Y)]));
-  KakanCheck(kakan_font_destroy(Font));
-  KakanCheck(kakan_level_destroy(Level));
+  Font.Destroy;
+  Level.Destroy;
 end;
 
 begin

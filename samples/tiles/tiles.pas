@@ -5,7 +5,7 @@ program tiles;
 {$MODE OBJFPC}{$H+}
 
 uses
-  SysUtils, Math, fgl, kakan, sample, window, camera, drawing;
+  SysUtils, Math, fgl, kakan_typed, kakan_math, sample, window, camera, drawing;
 
 const
   LevelWidth = 29;
@@ -13,13 +13,13 @@ const
   Level: array[0..LevelWidth * LevelHeight - 1] of Cardinal = ({$I level.inc});
 
   // Walls and towers are one group, so they connect with each other.
-  LevelKinds: array[0..5] of TKakanTileKind = (
-    (kind: 2; shape: KAKAN_SHAPE_BLOCK; group: 1; color: (0.84, 0.70, 0.52)),
-    (kind: 3; shape: KAKAN_SHAPE_BLOCK; group: 1; color: (0.80, 0.38, 0.27)),
-    (kind: 4; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.42, 0.62, 0.28)),
-    (kind: 5; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.22, 0.62, 0.78)),
-    (kind: 6; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.88, 0.87, 0.84)),
-    (kind: 7; shape: KAKAN_SHAPE_BLOCK; group: 0; color: (0.52, 0.50, 0.50)));
+  LevelKinds: array[0..5] of TKTileKind = (
+    (Kind: 2; Shape: kShapeBlock; Group: 1; Color: (X: 0.84; Y: 0.70; Z: 0.52)),
+    (Kind: 3; Shape: kShapeBlock; Group: 1; Color: (X: 0.80; Y: 0.38; Z: 0.27)),
+    (Kind: 4; Shape: kShapeBlock; Group: 0; Color: (X: 0.42; Y: 0.62; Z: 0.28)),
+    (Kind: 5; Shape: kShapeBlock; Group: 0; Color: (X: 0.22; Y: 0.62; Z: 0.78)),
+    (Kind: 6; Shape: kShapeBlock; Group: 0; Color: (X: 0.88; Y: 0.87; Z: 0.84)),
+    (Kind: 7; Shape: kShapeBlock; Group: 0; Color: (X: 0.52; Y: 0.50; Z: 0.50)));
 
   Flags: array[0..9] of TFlag = (
     (Name: '--map'; Argument: 'FILE'; Help: 'a Tiled map, as TMX or JSON (a level of our own)'),
@@ -35,45 +35,40 @@ const
     (Name: '--ortho'; Argument: ''; Help: 'look straight down, with no perspective'),
     (Name: '--dump-masks'; Argument: 'FILE'; Help: 'save each tile''s connected mask, or -1 if it is empty'));
 
-function LoadMap: TKakanTilemap;
+function LoadMap: TKTilemap;
 var
-  Tiled: TKakanTiledDesc;
-  Desc: TKakanTilemapDesc;
-  Path, Layer: string;
+  Tiled: TKTiledDesc;
+  Desc: TKTilemapDesc;
+  Kind: Cardinal;
 begin
   if HasFlag('--map') then
   begin
-    Path := FlagText('--map');
-    Layer := FlagText('--layer');
-    KakanInit(Tiled, SizeOf(Tiled));
-    Tiled.path := PAnsiChar(Path);
-    if HasFlag('--layer') then Tiled.layer := PAnsiChar(Layer);
-    KakanCheck(kakan_tilemap_load(Context, @Tiled, @Result));
+    Tiled := Default(TKTiledDesc);
+    Tiled.Path := FlagText('--map');
+    Tiled.Layer := FlagText('--layer');
+    Result := Context.LoadTilemap(Tiled);
     Exit;
   end;
-  KakanInit(Desc, SizeOf(Desc));
-  Desc.width := LevelWidth;
-  Desc.height := LevelHeight;
-  Desc.kinds := @Level[0];
-  KakanCheck(kakan_tilemap_create(Context, @Desc, @Result));
+  Desc := Default(TKTilemapDesc);
+  Desc.Width := LevelWidth;
+  Desc.Height := LevelHeight;
+  for Kind in Level do Insert(Kind, Desc.Kinds, Length(Desc.Kinds));
+  Result := Context.CreateTilemap(Desc);
 end;
 
 // Makes one kind the sand, and gives how many tiles have it.
-function StyleMap(Map: TKakanTilemap; Tiles: Integer): Integer;
+function StyleMap(Map: TKTilemap; Tiles: Integer): Integer;
 var
-  Grid: array of Cardinal = nil;
-  Kinds: array of TKakanTileKind = nil;
+  Kinds: array of TKTileKind = nil;
   Counts: specialize TFPGMap<Cardinal, Integer>;
   Kind, Sand: Cardinal;
-  Entry: TKakanTileKind;
-  Style: TKakanTileStyle;
+  Entry: TKTileKind;
+  Style: TKTileStyle;
   I, Commonest: Integer;
 begin
-  SetLength(Grid, Tiles);
-  KakanCheck(kakan_tilemap_read(Map, nil, @Grid[0], nil, nil, Tiles));
   Counts := specialize TFPGMap<Cardinal, Integer>.Create;
   Counts.Sorted := True;
-  for Kind in Grid do
+  for Kind in Map.Read.Kinds do
     if Counts.Find(Kind, I) then
       Counts.Data[I] := Counts.Data[I] + Ord(Kind <> 0)
     else
@@ -85,34 +80,29 @@ begin
   if not Counts.TryGetData(Sand, Result) then Result := 0;
   Counts.Free;
 
-  Entry := Default(TKakanTileKind);
-  Entry.kind := Sand;
-  Entry.shape := KAKAN_SHAPE_SAND;
+  Entry := Default(TKTileKind);
+  Entry.Kind := Sand;
+  Entry.Shape := kShapeSand;
   if Sand <> 0 then Insert(Entry, Kinds, 0);
   for Entry in LevelKinds do
-    if not HasFlag('--map') and (Entry.kind <> Sand) then Insert(Entry, Kinds, 0);
-  KakanInit(Style, SizeOf(Style));
-  Style.kinds := PKakanTileKind(Kinds);
-  Style.kind_count := Length(Kinds);
-  Style.kind_stride := SizeOf(TKakanTileKind);
+    if not HasFlag('--map') and (Entry.Kind <> Sand) then Insert(Entry, Kinds, 0);
+  Style := Default(TKTileStyle);
+  Style.Kinds := Kinds;
   // The dunes of a large map are too small on screen to need many triangles.
-  Style.sand_subdivisions := IfThen(Tiles <= 4096, 8, IfThen(Tiles <= 65536, 3, 1));
-  KakanCheck(kakan_tilemap_set_style(Map, @Style));
+  Style.SandSubdivisions := IfThen(Tiles <= 4096, 8, IfThen(Tiles <= 65536, 3, 1));
+  Map.SetStyle(Style);
 end;
 
-procedure DumpMasks(Map: TKakanTilemap; Width, Tiles: Integer);
+procedure DumpMasks(Map: TKTilemap; Width, Tiles: Integer);
 var
-  Kinds: array of Cardinal = nil;
-  Connected: array of Byte = nil;
+  Grid: TKTiles;
   Lines: string = '';
   I: Integer;
 begin
-  SetLength(Kinds, Tiles);
-  SetLength(Connected, Tiles);
-  KakanCheck(kakan_tilemap_read(Map, nil, @Kinds[0], @Connected[0], nil, Tiles));
+  Grid := Map.Read;
   for I := 0 to Tiles - 1 do
   begin
-    Lines := Lines + IntToStr(IfThen(Kinds[I] = 0, -1, Connected[I]));
+    Lines := Lines + IntToStr(IfThen(Grid.Kinds[I] = 0, -1, Byte(Grid.Connected[I])));
     if (I + 1) mod Width = 0 then Lines := Lines + #10 else Lines := Lines + ',';
   end;
   SaveText(FlagText('--dump-masks'), Lines);
@@ -136,138 +126,127 @@ begin
 end;
 
 // Makes the map flat, with the cells of this texture.
-function UseAtlas(Map: TKakanTilemap; const Info: TKakanTilemapInfo; Texture: TKakanTexture): TKakanTileAtlas;
+function UseAtlas(Map: TKTilemap; const Info: TKTilemapInfo; Texture: TKTexture): TKTileAtlas;
 var
-  Image: TKakanImage;
-  Style: TKakanTileStyle;
+  Image: TKImage;
+  Style: TKTileStyle;
 begin
-  KakanInit(Image, SizeOf(Image));
-  KakanCheck(kakan_texture_get_info(Texture, @Image));
-  KakanInit(Result, SizeOf(Result));
-  Result.width := Image.width;
-  Result.height := Image.height;
-  Result.cell_width := Info.tile_width;
-  Result.cell_height := Info.tile_height;
-  FlagSize('--cell', Result.cell_width, Result.cell_height);
-  if (Result.cell_width = 0) or (Result.cell_height = 0) then Fail('the map has no tile size; give --cell');
-  Result.margin := FlagNumber('--margin', 0, 0);
-  Result.spacing := FlagNumber('--spacing', 0, 0);
-  Result.first_kind := FlagNumber('--firstgid', 1, 0);
-  KakanInit(Style, SizeOf(Style));
-  Style.flags := KAKAN_TILE_STYLE_FLAT;
-  Style.atlas := @Result;
-  KakanCheck(kakan_tilemap_set_style(Map, @Style));
+  Image := Texture.GetInfo;
+  Result := Default(TKTileAtlas);
+  Result.Width := Image.Width;
+  Result.Height := Image.Height;
+  Result.CellWidth := Info.TileWidth;
+  Result.CellHeight := Info.TileHeight;
+  FlagSize('--cell', Result.CellWidth, Result.CellHeight);
+  if (Result.CellWidth = 0) or (Result.CellHeight = 0) then Fail('the map has no tile size; give --cell');
+  Result.Margin := FlagNumber('--margin', 0, 0);
+  Result.Spacing := FlagNumber('--spacing', 0, 0);
+  Result.FirstKind := FlagNumber('--firstgid', 1, 0);
+  Style := Default(TKTileStyle);
+  Style.Flags := [kTileStyleFlat];
+  Style.Atlas := Result;
+  Map.SetStyle(Style);
 end;
 
 // Looks straight down on a map that is Shape times as wide as it is high, and fits it into the picture.
-function FlatProjection(const Info: TKakanTilemapInfo; Shape: Double): TMatrix;
+function FlatProjection(const Info: TKTilemapInfo; Shape: Double): TKMat4;
 var
   Zoom, HalfWidth, HalfHeight: Double;
 begin
   Zoom := Power(0.9, -EnsureRange(Wheel, -20.0, 40.0));
   HalfWidth := Zoom * Min(Double(1.0), Shape / Aspect);
   HalfHeight := Zoom * Min(Double(1.0), Aspect / Shape);
-  Result := Default(TMatrix);
-  Result[0] := 2 * HalfWidth / Info.width;
-  Result[9] := -2 * HalfHeight / Info.height;
-  Result[12] := 2 * DragX / (Max(PixelHeight, 1) * Aspect) - HalfWidth;
-  Result[13] := HalfHeight - 2 * DragY / Max(PixelHeight, 1);
-  Result[15] := 1;
+  Result := Default(TKMat4);
+  Result.Items[0] := 2 * HalfWidth / Info.Width;
+  Result.Items[9] := -2 * HalfHeight / Info.Height;
+  Result.Items[12] := 2 * DragX / (Max(PixelHeight, 1) * Aspect) - HalfWidth;
+  Result.Items[13] := HalfHeight - 2 * DragY / Max(PixelHeight, 1);
+  Result.Items[15] := 1;
 end;
 
-procedure ShowWithAtlas(Map: TKakanTilemap; const Info: TKakanTilemapInfo);
+procedure ShowWithAtlas(Map: TKTilemap; const Info: TKTilemapInfo);
 const
-  Grey: TColor = (128 / 255, 128 / 255, 128 / 255, 1);
+  Grey: TKVec4 = (R: 128 / 255; G: 128 / 255; B: 128 / 255; A: 1);
 var
-  Path: string;
-  Picture: TKakanImageFileDesc;
-  Texture: TKakanTexture;
-  Atlas: TKakanTileAtlas;
+  Picture: TKImageFileDesc;
+  Texture: TKTexture;
+  Atlas: TKTileAtlas;
   Width, Height: Cardinal;
-  Target: TKakanTargetDesc;
-  Sampler: TKakanSamplerDesc;
-  AtlasName: TKakanUniform;
-  Recorder: TKakanRecorder;
-  Projection: TMatrix;
+  Sampler: TKSamplerDesc;
+  AtlasName: TKUniform;
+  Recorder: TKRecorder;
 begin
-  Path := FlagText('--atlas');
-  KakanInit(Picture, SizeOf(Picture));
-  Picture.path := PAnsiChar(Path);
-  KakanCheck(kakan_texture_load(Context, @Picture, @Texture));
+  Picture := Default(TKImageFileDesc);
+  Picture.Path := FlagText('--atlas');
+  Texture := Context.LoadTexture(Picture);
   Atlas := UseAtlas(Map, Info, Texture);
-  Width := Info.width * Atlas.cell_width;
-  Height := Info.height * Atlas.cell_height;
+  Width := Info.Width * Atlas.CellWidth;
+  Height := Info.Height * Atlas.CellHeight;
   SuggestSize(Width, Height);
-  if HasFlag('--dump-masks') then DumpMasks(Map, Info.width, Info.width * Info.height);
+  if HasFlag('--dump-masks') then DumpMasks(Map, Info.Width, Info.Width * Info.Height);
 
-  Target := ClearedTarget(Grey);
-  KakanInit(Sampler, SizeOf(Sampler));
-  Sampler.filter := KAKAN_FILTER_NEAREST;
-  KakanCheck(kakan_uniform_intern(Context, 'u_tile_atlas', @AtlasName));
+  Sampler := Default(TKSamplerDesc);
+  Sampler.Filter := kFilterNearest;
+  AtlasName := Context.InternUniform('u_tile_atlas');
 
-  KakanCheck(kakan_recorder_create(Context, @Recorder));
+  Recorder := Context.CreateRecorder;
   while NextFrame do
   begin
-    Projection := FlatProjection(Info, Width / Height);
-    KakanCheck(kakan_target_new(Recorder, @Target, nil));
-    KakanCheck(kakan_state_set_camera(Recorder, nil, @Projection[0]));
-    KakanCheck(kakan_state_set_blend(Recorder, KAKAN_BLEND_ALPHA));
-    KakanCheck(kakan_state_set_texture(Recorder, AtlasName, Texture, @Sampler));
-    KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), nil, nil));
-    SubmitAndRender(Recorder);
+    Recorder.NewTarget(Grey);
+    Recorder.SetCamera(FlatProjection(Info, Width / Height));
+    Recorder.SetBlend(kBlendAlpha);
+    Recorder.SetTexture(AtlasName, Texture, Sampler);
+    Recorder.Draw(Map);
+    Context.ShowFrame(Recorder);
     HaltIfJobsDropped(Context);
   end;
-  Finish(Context, Format(', "width": %d, "height": %d', [Info.width, Info.height]));
-  KakanCheck(kakan_texture_destroy(Texture));
+  Finish(Context, Format(', "width": %d, "height": %d', [Info.Width, Info.Height]));
+  Texture.Destroy;
 end;
 
-procedure ShowOnSea(Map: TKakanTilemap; const Info: TKakanTilemapInfo);
+procedure ShowOnSea(Map: TKTilemap; const Info: TKTilemapInfo);
 const
-  MapPlace: TMatrix = (1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 1, 0.75, 1, 1);
-  SeaColor: TColor = (0.20, 0.56, 0.66, 1);
-  Night: TColor = (0.09, 0.12, 0.19, 1);
+  SeaColor: TKVec4 = (R: 0.20; G: 0.56; B: 0.66; A: 1);
+  Night: TKVec4 = (R: 0.09; G: 0.12; B: 0.19; A: 1);
 var
-  SeaPlace: TMatrix;
-  Cube: TKakanMesh;
-  Target: TKakanTargetDesc;
-  Recorder: TKakanRecorder;
+  SeaPlace: TKMat4;
+  Cube: TKMesh;
+  Recorder: TKRecorder;
   Eye: TCamera;
   SandTiles: Integer;
 begin
-  SandTiles := StyleMap(Map, Info.width * Info.height);
-  if HasFlag('--dump-masks') then DumpMasks(Map, Info.width, Info.width * Info.height);
+  SandTiles := StyleMap(Map, Info.Width * Info.Height);
+  if HasFlag('--dump-masks') then DumpMasks(Map, Info.Width, Info.Width * Info.Height);
 
   Cube := MakeCube(Context, 0);
-  SeaPlace := ScaleAndMove(Vector(Info.width + 2, 0.72, Info.height + 2), Vector(0, 0, 0));
-  Target := ClearedTarget(Night);
+  SeaPlace := TKMat4.Scaling(KVec3(Info.Width + 2, 0.72, Info.Height + 2));
 
-  KakanCheck(kakan_recorder_create(Context, @Recorder));
+  Recorder := Context.CreateRecorder;
   while NextFrame do
   begin
-    Eye := Aim(Info.width, Info.height);
-    KakanCheck(kakan_target_new(Recorder, @Target, nil));
+    Eye := Aim(Info.Width, Info.Height);
+    Recorder.NewTarget(Night);
     SetCamera(Recorder, Eye);
-    KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Map), @MapPlace[0], nil));
-    KakanCheck(kakan_job_draw(Recorder, TKakanVisual(Cube), @SeaPlace[0], @SeaColor[0]));
-    SubmitAndRender(Recorder);
+    Recorder.Draw(Map, TKMat4.Translation(KVec3(1, 0.75, 1)));
+    Recorder.Draw(Cube, SeaPlace, SeaColor);
+    Context.ShowFrame(Recorder);
     HaltIfJobsDropped(Context);
   end;
   Finish(Context,
-    Format(', "width": %d, "height": %d, "sand_tiles": %d', [Info.width, Info.height, SandTiles]));
-  KakanCheck(kakan_mesh_destroy(Cube));
+    Format(', "width": %d, "height": %d, "sand_tiles": %d', [Info.Width, Info.Height, SandTiles]));
+  Cube.Destroy;
 end;
 
 procedure Run;
 var
-  Map: TKakanTilemap;
-  Info: TKakanTilemapInfo;
+  Map: TKTilemap;
+  Info: TKTilemapInfo;
 begin
   OpenWindow(HasFlag('--dump-masks'));
   Map := LoadMap;
-  KakanInit(Info, SizeOf(Info));
-  KakanCheck(kakan_tilemap_get_info(Map, @Info));
+  Info := Map.GetInfo;
   if HasFlag('--atlas') then ShowWithAtlas(Map, Info) else ShowOnSea(Map, Info);
-  KakanCheck(kakan_tilemap_destroy(Map));
+  Map.Destroy;
 end;
 
 begin

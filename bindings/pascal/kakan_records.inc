@@ -1,0 +1,256 @@
+// The part of kakan_records that turns the records into a recorder's calls. Jobs take the unit kakan's own, which
+// read a record where it lies.
+
+procedure RaiseStatus(Status: TKakanStatus);
+begin
+  raise EKError.Create(TKStatus(Status), KFromUtf8(kakan_error_message()));
+end;
+
+procedure Succeed(Status: TKakanStatus); inline;
+begin
+  if Status <> KAKAN_OK then RaiseStatus(Status);
+end;
+
+// Whether its visual, transform and value say all of it.
+function IsPlain(const Job: TKakaJob): Boolean; inline;
+begin
+  Result := (Job.Flags = []) and not Job.FIsShared and
+    (Job.First or Job.Count or PCardinal(@Job.SortKey)^ = 0) and (Job.Ticket = 0);
+end;
+
+procedure RecordWholeJob(Recorder: TKakanRecorder; var Job: TKakaJob);
+var
+  Desc: TKakanJobDesc;
+begin
+  if Job.FHandle.Id <> 0 then
+  begin
+    Succeed(kakan_job_share(Recorder, TKakanJob(Job.FHandle)));
+    Exit;
+  end;
+  KakanInit(Desc, SizeOf(Desc));
+  Desc.visual := TKakanVisual(Job.Visual);
+  Desc.transform := @Job.Transform.Items[0];
+  Desc.values := @Job.Value.X;
+  Desc.value_count := 1;
+  Desc.sort_key := Job.SortKey;
+  Desc.first := Job.First;
+  Desc.count := Job.Count;
+  Desc.flags := Byte(Job.Flags);
+  Desc.priority := Job.Priority;
+  Desc.quality_drop := Job.QFDropOnSkip;
+  Desc.ticket := Job.Ticket;
+  Succeed(kakan_job_new(Recorder, @Desc, Pointer(@Job.FHandle)));
+end;
+
+// Records the plain jobs of one visual from Job on, and gives the job after them.
+function RecordBulk(Recorder: TKakanRecorder; Job, Ending: PKakaJob): PKakaJob;
+var
+  Desc: TKakanBulkDesc;
+begin
+  Result := Job + 1;
+  while (Result <> Ending) and (Result^.Visual.Id = Job^.Visual.Id) and IsPlain(Result^) do Inc(Result);
+  KakanInit(Desc, SizeOf(Desc));
+  Desc.count := Result - Job;
+  Desc.visual := TKakanVisual(Job^.Visual);
+  Desc.transforms := @Job^.Transform.Items[0];
+  Desc.values := @Job^.Value.X;
+  Desc.value_count := 1;
+  Desc.transform_stride := SizeOf(TKakaJob);
+  Desc.value_stride := SizeOf(TKakaJob);
+  Succeed(kakan_job_new_bulk(Recorder, @Desc));
+end;
+
+procedure RecordRun(Recorder: TKakanRecorder; Job, Ending: PKakaJob);
+const
+  // Fewer jobs are quicker one by one.
+  LeastBulk = 8;
+begin
+  while Job <> Ending do
+  begin
+    if Job^.Visual.Id = 0 then
+      Inc(Job)
+    else if not IsPlain(Job^) then
+    begin
+      RecordWholeJob(Recorder, Job^);
+      Inc(Job);
+    end
+    else if (PAnsiChar(Job + LeastBulk) <= PAnsiChar(Ending)) and (Job[1].Visual.Id = Job^.Visual.Id) and
+      (Job[LeastBulk - 1].Visual.Id = Job^.Visual.Id) then
+      Job := RecordBulk(Recorder, Job, Ending)
+    else
+    begin
+      Succeed(kakan_job_draw(Recorder, TKakanVisual(Job^.Visual), @Job^.Transform.Items[0], @Job^.Value.X));
+      Inc(Job);
+    end;
+  end;
+end;
+
+procedure RecordFields(Recorder: TKRecorder; var State: TKakaState);
+var
+  Desc: TKStateDesc;
+  Bias: TKVec2;
+
+  procedure Note(Field: TKStateField; IsSet: Boolean);
+  begin
+    if IsSet then Include(Desc.Fields, Field);
+  end;
+
+begin
+  Desc := Default(TKStateDesc);
+  Bias := KVec2(0, 0);
+  Desc.Shader := TKShader(State.Shader);
+  Desc.ScissorOn := State.Scissor.Get(Desc.Scissor);
+  Note(kFieldShader, (State.Shader.Id <> 0) or State.BuiltInShader);
+  Note(kFieldScissor, Desc.ScissorOn or State.NoScissor);
+  Note(kFieldComponents, State.Components.Get(Desc.Components));
+  Note(kFieldMatrix, State.Matrix.Get(Desc.Matrix));
+  Note(kFieldView, State.View.Get(Desc.View));
+  Note(kFieldProjection, State.Projection.Get(Desc.Projection));
+  Note(kFieldBlend, State.Blend.Get(Desc.Blend));
+  Note(kFieldDepthTest, State.Depth.Get(Desc.DepthTest));
+  Note(kFieldDepthWrite, State.DepthWrite.Get(Desc.DepthWrite));
+  Note(kFieldDepthBias, State.DepthBias.Get(Bias));
+  Note(kFieldCull, State.Cull.Get(Desc.Cull));
+  Note(kFieldOrder, State.Order.Get(Desc.Order));
+  Note(kFieldColorMask, State.ColorMask.Get(Desc.ColorMask));
+  Note(kFieldStencil, State.Stencil.Get(Desc.Stencil));
+  Note(kFieldViewport, State.Viewport.Get(Desc.Viewport));
+  Desc.DepthBias := Bias.X;
+  Desc.SlopeBias := Bias.Y;
+  if Desc.Fields <> [] then Recorder.NewState(Desc);
+end;
+
+procedure RecordState(Context: TKContext; Recorder: TKRecorder; var State: TKakaState);
+var
+  Material: TKMaterial;
+  Name: TKUniform;
+  Setting: PKakaSetting;
+  Run: PKakaJobRun;
+begin
+  if State.Material.Get(Material) then Recorder.SetMaterial(Material);
+  RecordFields(Recorder, State);
+  if State.Light <> nil then Recorder.SetLight(State.Light^);
+  if (State.Texture.Id <> 0) or State.NoTexture then
+  begin
+    Succeed(kakan_uniform_intern(TKakanContext(Context), 'u_texture', Pointer(@Name)));
+    Recorder.SetTexture(Name, TKTexture(State.Texture), State.Sampler);
+  end;
+  Setting := State.FFirstSetting;
+  while Setting <> nil do
+  begin
+    if Setting^.Size = 0 then
+      Recorder.SetTexture(Setting^.Name, Setting^.Texture, Setting^.Sampler)
+    else
+      Succeed(kakan_state_set_uniform(TKakanRecorder(Recorder), TKakanUniform(Setting^.Name),
+        Ord(Setting^.ValueType), @Setting^.Floats, 1));
+    Setting := Setting^.Next;
+  end;
+  Run := State.Jobs.FFirst;
+  while Run <> nil do
+  begin
+    RecordRun(TKakanRecorder(Recorder), Run^.First, Run^.First + Run^.Count);
+    Run := Run^.Next;
+  end;
+end;
+
+// The recorder saves what comes before a saved state, so that its clone inherits just what it did. The host may
+// have relinked the states, so the two are matched up here and not by how they were made.
+procedure RecordStates(Context: TKContext; Recorder: TKRecorder; State: PKakaState);
+var
+  Saved: PKakaState;
+begin
+  Inc(Walks);
+  Saved := nil;
+  while State <> nil do
+  begin
+    if State^.FWalk = Walks then
+      raise EKakaStateCycle.Create(kErrorInvalidValue, 'the states of a target form a cycle through Next');
+    State^.FWalk := Walks;
+    while (State^.FOriginal <> nil) and (State^.FOriginal^.FSavingWalk = Walks) do
+    begin
+      Recorder.PopState;
+      Saved^.FSavingWalk := 0;
+      Saved := Saved^.FRecordedBefore;
+    end;
+    if State^.FIsSaved then
+    begin
+      Recorder.PushState;
+      State^.FSavingWalk := Walks;
+      State^.FRecordedBefore := Saved;
+      Saved := State;
+    end;
+    RecordState(Context, Recorder, State^);
+    State := State^.Next;
+  end;
+  while Saved <> nil do
+  begin
+    Recorder.PopState;
+    Saved := Saved^.FRecordedBefore;
+  end;
+end;
+
+type
+  // The first target of each picture so far, by a hash of its handle.
+  TFirstTargets = array[0..250] of PKakaTarget;
+
+function IsFirstOfItsPicture(Target: PKakaTarget; var Firsts: TFirstTargets): Boolean;
+var
+  Chain: Integer;
+  Other: PKakaTarget;
+begin
+  Chain := (Target^.Buffer.Id xor Target^.DepthBuffer.Id xor Target^.Surface.Id) mod UInt64(Length(Firsts));
+  Other := Firsts[Chain];
+  while (Other <> nil) and ((Other^.Buffer <> Target^.Buffer) or (Other^.DepthBuffer <> Target^.DepthBuffer) or
+    (Other^.Surface <> Target^.Surface)) do
+    Other := Other^.FNextInChain;
+  Result := Other = nil;
+  if not Result then Exit;
+  Target^.FNextInChain := Firsts[Chain];
+  Firsts[Chain] := Target;
+end;
+
+procedure RecordTarget(Context: TKContext; Recorder: TKRecorder; const Target: TKakaTarget; IsFirst: Boolean);
+var
+  Desc: TKTargetDesc;
+begin
+  Desc := Default(TKTargetDesc);
+  Desc.Flags := Target.Flags;
+  if (Target.Clear = kcl_Always) or (Target.Clear = kcl_First) and IsFirst then
+    Desc.Flags := Desc.Flags + [kTargetClearColor, kTargetClearDepth, kTargetClearStencil, kTargetClearAlways];
+  Desc.Colors[0].Texture := TKTexture(Target.Buffer);
+  Desc.Depth.Texture := TKTexture(Target.DepthBuffer);
+  Desc.Surface := TKSurface(Target.Surface);
+  Desc.ClearColor := Target.ClearColor;
+  Desc.Exposure := Target.Exposure;
+  Desc.Bloom := Target.Bloom;
+  Desc.ToneMapping := Target.ToneMapping;
+  Recorder.NewTarget(Desc);
+  RecordStates(Context, Recorder, Target.PState);
+end;
+
+procedure KakaRecord(Context: TKContext; Recorder: TKRecorder);
+var
+  Target: PKakaTarget;
+  Firsts: TFirstTargets;
+begin
+  Firsts := Default(TFirstTargets);
+  Target := FirstTarget;
+  try
+    while Target <> nil do
+    begin
+      RecordTarget(Context, Recorder, Target^, IsFirstOfItsPicture(Target, Firsts));
+      Target := Target^.FNext;
+    end;
+  except
+    KakaDiscard;
+    kakan_recorder_reset(TKakanRecorder(Recorder));
+    raise;
+  end;
+  KakaDiscard;
+end;
+
+function KakaSubmit(Context: TKContext; Recorder: TKRecorder): TKStatus;
+begin
+  KakaRecord(Context, Recorder);
+  Result := Context.SubmitFrame([Recorder]);
+end;
