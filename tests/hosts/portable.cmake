@@ -15,6 +15,18 @@ foreach(mode objfpc delphi)
   add_pascal(pascal-${mode}-loaded "${hosts}/host.pas" FLAGS -M${mode} -dKAKAN_DYNAMIC)
 endforeach()
 
+file(GLOB test_units CONFIGURE_DEPENDS "${hosts}/pascal/*.pas")
+foreach(name typed records reloads)
+  add_pascal(pascal-${name} "${hosts}/pascal/${name}.pas" DEPENDS ${test_units})
+endforeach()
+if(UNIX)
+  add_pascal(pascal-typed-cwstring "${hosts}/pascal/typed.pas" FLAGS -dWITH_CWSTRING DEPENDS ${test_units})
+endif()
+foreach(build FIRST SECOND)
+  add_pascal(game-${build} "${hosts}/pascal/reloaded_game.pas" OUTPUT "${CMAKE_BINARY_DIR}/game-${build}.module"
+    FLAGS $<$<NOT:$<BOOL:${WIN32}>>:-Cg> -dKAKAN_DEVMODE_DLL -d${build} DEPENDS ${test_units})
+endforeach()
+
 foreach(number 1 2)
   add_library(plugin${number} MODULE "${hosts}/plugin.c")
   target_compile_definitions(plugin${number} PRIVATE NUMBER=${number})

@@ -7,7 +7,7 @@ use std::{
 
 use libtest_mimic::Trial;
 
-use crate::{drivers::*, samples::run_any, sdk::check_layout, support::*};
+use crate::{drivers::*, pascal::the_host_passes, samples::run_any, sdk::check_layout, support::*};
 
 pub const TRIPLE: &str = "aarch64-unknown-linux-gnu";
 /// Vulkan, and the ES 2.0 of a Raspberry Pi.
@@ -82,6 +82,9 @@ pub fn trials() -> Vec<Trial> {
             })
         }));
     }
+    trials.extend(["pascal-typed", "pascal-records"].map(|name| {
+        trial(format!("arm::{name}"), || the_host_passes(host(name, VULKAN), VULKAN, &[], false))
+    }));
     trials.push(trial("arm::misuse::race", || {
         let mut command = host("misuse", NULL);
         command.arg(NULL.number()).args(["2", "2000", "race"]);

@@ -7,6 +7,7 @@ mod costs;
 mod crowds;
 mod development;
 mod drivers;
+mod engines;
 mod frozen;
 mod gallery;
 mod game;
@@ -16,6 +17,7 @@ mod levels;
 mod misuse;
 mod models;
 mod other_build;
+mod pascal;
 mod programs;
 mod samples;
 mod sdk;
@@ -35,6 +37,8 @@ fn main() -> ExitCode {
     support::xtask(&["hosts"]);
     let trials = if wine::chosen().as_deref() == Some(arm::TRIPLE) {
         vec![arm::trials()]
+    } else if std::env::var_os("KAKAN_TEST_ENGINES").is_some() {
+        vec![engines::trials()]
     } else if cfg!(windows) || wine::chosen().is_some() {
         vec![windows::trials(true)]
     } else {
@@ -42,6 +46,7 @@ fn main() -> ExitCode {
             sdk::trials(),
             windows::trials(false),
             programs::trials(),
+            pascal::trials(),
             frozen::trials(),
             misuse::trials(),
             samples::trials(),

@@ -268,7 +268,8 @@ fn the_header_and_the_wrapper_compile_under_clang_cl() {
     let wrapper = "#include <kakan.hpp>\n#include <kakan_imgui.hpp>\n";
     for cpu in ["x86_64", "i686"] {
         for mode in ["-DPLAIN", "-DKAKAN_DEVMODE_DLL"] {
-            compiles(cpu, "a.c", "#include <kakan.h>\n", &[mode]).cleanly();
+            compiles(cpu, "a.c", "#include <kakan.h>\n#include <kakan_camera.h>\n", &[mode])
+                .cleanly();
             compiles(cpu, "a.cpp", wrapper, &[mode, "/std:c++17"]).cleanly();
         }
     }

@@ -5,7 +5,7 @@ use std::{fs, path::Path, process::Command};
 use libtest_mimic::Trial;
 use tempfile::TempDir;
 
-use crate::{drivers::*, samples::run_any, support::*, wine};
+use crate::{drivers::*, pascal, samples::run_any, support::*, wine};
 
 const DESKTOP: [Driver; 3] = [VULKAN, DRIVERS[1], DRIVERS[3]];
 
@@ -134,9 +134,13 @@ fn the_game_and_kakan_are_replaced_while_they_run(engine: &str, game: &str, othe
             .filter(|entry| entry.as_ref().unwrap().file_name().as_encoded_bytes()[0] == b'.')
             .count()
     };
-    assert_eq!(copies(), 2, "both builds of kakan stay loaded to the end");
+    assert_eq!(copies(), 3, "both builds of kakan and the Pascal game stay loaded to the end");
     finish(command().args(["--headless", "--backend", "null"])).validly();
-    assert_eq!(copies(), 1, "the next run deletes them");
+    assert_eq!(
+        copies(),
+        1 + usize::from(other_game.contains("pascal")),
+        "the next run deletes them"
+    );
 }
 
 fn suite_case(case: &str, needs: &str, driver: Driver, words: &[&str]) {
@@ -197,6 +201,15 @@ pub fn trials(is_whole: bool) -> Vec<Trial> {
             })
         }));
     }
+    trials.extend(["pascal-typed", "pascal-records"].map(|name| {
+        trial(format!("windows::{name}"), || pascal::the_host_passes(host(name), VULKAN, &[], true))
+    }));
+    trials.extend(["shared", "apart"].map(|heap| {
+        trial(format!("windows::pascal-reloads::{heap}"), || {
+            let rest = pascal::reloading(&wine::folder("hosts"), heap, wine::path);
+            pascal::the_host_passes(host("pascal-reloads"), VULKAN, &rest, true)
+        })
+    }));
     let games = ["libgame-pascal.dll", "libgame-cpp.dll"];
     for (at, engine) in ["kakan-hotswap", "kakan-hotswap-cpp"].into_iter().enumerate() {
         trials.push(trial(format!("windows::{engine}"), move || {

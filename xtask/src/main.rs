@@ -29,12 +29,13 @@ const HELP: &str = "\
 cargo xtask demo [FLAGS]          build the tile map sample and run it with these flags
 cargo xtask test [FILTER]         build everything and run the tests
 cargo xtask test --target T [FILTER]   run the tests for Windows under Wine, or for ARM under qemu
+cargo xtask test-engines [FILTER]   run the tests in Lazarus and Castle Game Engine, which are large to install
 cargo xtask dev [SAMPLE] [FLAGS]  run kakan-hotswap or another sample, and rebuild on save
 cargo xtask lint                  check formatting, lints, the order of imports, and that generated files are current
 cargo xtask dist [--target T] [--small]   build the SDK and the samples into target/dist, and an archive
-cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, growth, lighting, models, pacing, prepare, scene, sprites, startup, stream, swap, tiles or timeline
+cargo xtask bench NAME [--json FILE]   run a benchmark; NAME is draws, growth, lighting, models, pacing, prepare, records, scene, sprites, startup, stream, swap, tiles or timeline
 cargo xtask fuzz NAME [FLAGS]     fuzz for five minutes; NAME is snapshot, image, tiled, gltf, shader, compiler or spirv
-cargo xtask generate              write the header, the Pascal unit and the function table
+cargo xtask generate              write the header, the Pascal units and the function table
 cargo xtask hosts [--target T]    dist, and the C, C++ and Pascal programs that the tests run
 
 T is aarch64-unknown-linux-gnu, x86_64-pc-windows-gnu or i686-pc-windows-gnu; on Windows, -msvc too.
@@ -109,6 +110,14 @@ fn test(target: &Target, filter: &[String]) -> Result<()> {
     run_tests(tests, &["--test", "run"], filter)
 }
 
+fn test_engines(filter: &[String]) -> Result<()> {
+    hosts(&Target::host())?;
+    packages::install(packages::ENGINES)?;
+    let mut tests = cross::cargo_for(&Target::host(), "test")?;
+    tests.env("KAKAN_TEST_ENGINES", "1");
+    run_tests(tests, &["--test", "run"], filter)
+}
+
 fn dist(target: &Target) -> Result<()> {
     packages::install(match target {
         _ if target.needs_wine() => packages::CROSS,
@@ -134,6 +143,7 @@ fn dispatch(args: &[String]) -> Result<()> {
             run(Command::new(target.program("kakan-tiles")).args(flags))
         }
         ("test", filter) => test(&target, filter),
+        ("test-engines", filter) => test_engines(filter),
         ("dev", args) => packages::install(packages::SAMPLES).and_then(|()| dev::run(args)),
         ("lint", []) => lint(),
         ("dist", []) => dist(&target),

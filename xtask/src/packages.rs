@@ -57,11 +57,26 @@ pub const TESTS: &[&str] = &[
     "clang",
     "clang-tools",
 ];
+/// Lazarus with two widget sets, and Castle Game Engine.
+pub const ENGINES: &[&str] = &[
+    "lcl-gtk2",
+    "lcl-qt5",
+    "lcl-units",
+    "fp-units-base",
+    "fp-units-fcl",
+    "fp-units-gtk2",
+    "fp-units-gfx",
+    "fp-units-misc",
+    "libgtk2.0-dev",
+    "fp-units-castle-game-engine",
+];
 /// bgfx needs the headers of GL and X11 even where it uses neither.
 pub const BENCHES: &[&str] = &[
     "g++",
     "make",
     "cmake",
+    "fp-compiler",
+    "fp-units-rtl",
     "glslang-tools",
     "libgl-dev",
     "libegl-dev",
