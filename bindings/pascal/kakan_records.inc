@@ -153,8 +153,8 @@ begin
   end;
 end;
 
-// The recorder saves what comes before a saved state, so that its clone inherits just what it did. The host may
-// have relinked the states, so the two are matched up here and not by how they were made.
+// The recorder saves a saved state too, so that its clone inherits from it. The host may have relinked the
+// states, so the two are matched up here and not by how they were made.
 procedure RecordStates(Context: TKContext; Recorder: TKRecorder; State: PKakaState);
 var
   Saved: PKakaState;
@@ -172,6 +172,7 @@ begin
       Saved^.FSavingWalk := 0;
       Saved := Saved^.FRecordedBefore;
     end;
+    RecordState(Context, Recorder, State^);
     if State^.FIsSaved then
     begin
       Recorder.PushState;
@@ -179,7 +180,6 @@ begin
       State^.FRecordedBefore := Saved;
       Saved := State;
     end;
-    RecordState(Context, Recorder, State^);
     State := State^.Next;
   end;
   while Saved <> nil do
@@ -190,33 +190,54 @@ begin
 end;
 
 type
-  // The first target of each picture so far, by a hash of its handle.
-  TFirstTargets = array[0..250] of PKakaTarget;
+  PPicture = ^TPicture;
+  TPicture = record
+    Id: UInt64;
+    Next: PPicture;
+  end;
 
-function IsFirstOfItsPicture(Target: PKakaTarget; var Firsts: TFirstTargets): Boolean;
+  // The textures and surfaces that the frame's targets have had so far, by a hash of their handles.
+  TPictures = array[0..250] of PPicture;
+
+function IsNew(Id: UInt64; var Pictures: TPictures): Boolean;
 var
   Chain: Integer;
-  Other: PKakaTarget;
+  Picture: PPicture;
 begin
-  Chain := (Target^.Buffer.Id xor Target^.DepthBuffer.Id xor Target^.Surface.Id) mod UInt64(Length(Firsts));
-  Other := Firsts[Chain];
-  while (Other <> nil) and ((Other^.Buffer <> Target^.Buffer) or (Other^.DepthBuffer <> Target^.DepthBuffer) or
-    (Other^.Surface <> Target^.Surface)) do
-    Other := Other^.FNextInChain;
-  Result := Other = nil;
+  Chain := Id mod UInt64(Length(Pictures));
+  Picture := Pictures[Chain];
+  while (Picture <> nil) and (Picture^.Id <> Id) do Picture := Picture^.Next;
+  Result := Picture = nil;
   if not Result then Exit;
-  Target^.FNextInChain := Firsts[Chain];
-  Firsts[Chain] := Target;
+  Picture := OtherPool.TakeZeroed(SizeOf(TPicture));
+  Picture^.Id := Id;
+  Picture^.Next := Pictures[Chain];
+  Pictures[Chain] := Picture;
 end;
 
-procedure RecordTarget(Context: TKContext; Recorder: TKRecorder; const Target: TKakaTarget; IsFirst: Boolean);
+function ClearsOf(Context: TKContext; const Target: TKakaTarget; var Pictures: TPictures): TKTargetFlags;
+var
+  Color: TVisLink;
+  IsColorNew, IsDepthNew: Boolean;
+begin
+  Color := Target.Buffer;
+  if Color.Id = 0 then Color := Target.Surface;
+  if (Color.Id = 0) and (Target.DepthBuffer.Id = 0) then Color := Context.GetSurface;
+  IsColorNew := (Color.Id <> 0) and IsNew(Color.Id, Pictures);
+  if Target.DepthBuffer.Id = 0 then IsDepthNew := IsColorNew else IsDepthNew := IsNew(Target.DepthBuffer.Id, Pictures);
+  Result := [];
+  if Target.Clear = kcl_Never then Exit;
+  if IsColorNew or (Target.Clear = kcl_Always) then Result := [kTargetClearColor, kTargetClearAlways];
+  if IsDepthNew or (Target.Clear = kcl_Always) then
+    Result := Result + [kTargetClearDepth, kTargetClearStencil, kTargetClearAlways];
+end;
+
+procedure RecordTarget(Context: TKContext; Recorder: TKRecorder; const Target: TKakaTarget; var Pictures: TPictures);
 var
   Desc: TKTargetDesc;
 begin
   Desc := Default(TKTargetDesc);
-  Desc.Flags := Target.Flags;
-  if (Target.Clear = kcl_Always) or (Target.Clear = kcl_First) and IsFirst then
-    Desc.Flags := Desc.Flags + [kTargetClearColor, kTargetClearDepth, kTargetClearStencil, kTargetClearAlways];
+  Desc.Flags := Target.Flags + ClearsOf(Context, Target, Pictures);
   Desc.Colors[0].Texture := TKTexture(Target.Buffer);
   Desc.Depth.Texture := TKTexture(Target.DepthBuffer);
   Desc.Surface := TKSurface(Target.Surface);
@@ -231,14 +252,14 @@ end;
 procedure KakaRecord(Context: TKContext; Recorder: TKRecorder);
 var
   Target: PKakaTarget;
-  Firsts: TFirstTargets;
+  Pictures: TPictures;
 begin
-  Firsts := Default(TFirstTargets);
+  Pictures := Default(TPictures);
   Target := FirstTarget;
   try
     while Target <> nil do
     begin
-      RecordTarget(Context, Recorder, Target^, IsFirstOfItsPicture(Target, Firsts));
+      RecordTarget(Context, Recorder, Target^, Pictures);
       Target := Target^.FNext;
     end;
   except
@@ -253,4 +274,5 @@ function KakaSubmit(Context: TKContext; Recorder: TKRecorder): TKStatus;
 begin
   KakaRecord(Context, Recorder);
   Result := Context.SubmitFrame([Recorder]);
+  if Result <> kOk then Recorder.Reset;
 end;

@@ -138,14 +138,14 @@ type
     procedure SetTexture(Name: TKUniform; ATexture: TKTexture; const ASampler: TKSamplerDesc);
   end;
 
-  // kcl_First clears if no earlier target of the frame has the same Buffer and Surface.
+  // kcl_First clears those of the colour and the depth that no earlier target of the frame has.
   TKakaClear = (kcl_First, kcl_Always, kcl_Never);
 
   PKakaTarget = ^TKakaTarget;
   TKakaTarget = record
   private
     FCurrent, FPushed: PKakaState;
-    FNext, FNextInChain: PKakaTarget;
+    FNext: PKakaTarget;
   public
     // A texture made with kTextureTarget, or nil for the back buffer.
     Buffer: TVisLink;
@@ -176,14 +176,14 @@ function NewKakaState: PKakaState;
 function GetCurrentKakaState: PKakaState;
 // Saves the current state, and gives a new one. Each target has its own stack.
 function PushKakaState: PKakaState;
-// Gives a clone of the state saved last, with no jobs. Its nil fields are what they were there.
+// Gives a clone of the state saved last, with no jobs. Its nil fields inherit from that state.
 function PopKakaState: PKakaState;
 // Adds a job to the current state.
 function NewKakaJob: PKakaJob;
 
 // Adds the records to a recorder, and starts the next frame's. If it raises, both are emptied.
 procedure KakaRecord(Context: TKContext; Recorder: TKRecorder);
-// KakaRecord, and then the recorder's submit.
+// KakaRecord, and then the recorder's submit. Unless that gives kOk, the frame is dropped.
 function KakaSubmit(Context: TKContext; Recorder: TKRecorder): TKStatus;
 // Forgets this frame's records.
 procedure KakaDiscard;
@@ -370,7 +370,6 @@ end;
 function PopKakaState: PKakaState;
 var
   Saved, Following: PKakaState;
-  Setting, Clone: PKakaSetting;
 begin
   if (Current = nil) or (Current^.FPushed = nil) then
     raise EKakaPopWithoutPush.Create(kErrorPopWithoutPush, 'PopKakaState has no PushKakaState in this target');
@@ -385,14 +384,6 @@ begin
   Result^.FOriginal := Saved;
   Result^.FFirstSetting := nil;
   Result^.FLastSetting := nil;
-  Setting := Saved^.FFirstSetting;
-  while Setting <> nil do
-  begin
-    Clone := Result^.NewSetting(Setting^.Name);
-    Clone^ := Setting^;
-    Clone^.Next := nil;
-    Setting := Setting^.Next;
-  end;
 end;
 
 // Free Pascal copies a large record with `rep movs`, which takes longer to start than all the rest of a job.

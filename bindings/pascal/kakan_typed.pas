@@ -1291,6 +1291,8 @@ type
   // Instances of a mesh or of a model. The fields are as in `kakan_bulk_desc`.
   TKInstancesDesc = record
     Mesh: TKMesh;
+    // A shader may read fewer values, but not more. 0 is one.
+    ValueCount: Cardinal;
     Transforms: array of TKMat4;
     Values: array of TKVec4;
     // Names them in messages. May be null.
@@ -1530,6 +1532,8 @@ type
   TKBulkDesc = record
     // Such as a mesh, a transient mesh, a set of instances, a tile map, a world or a task.
     Visual: TKVisual;
+    // How many vec4 each job has in `values`.
+    ValueCount: Cardinal;
     Transforms: array of TKMat4;
     Values: array of TKVec4;
     SortKeys: array of Single;
@@ -3561,8 +3565,8 @@ type
     // are then the camera's position. A null `place` takes the observer away. `velocity` is three
     // floats, in lengths a second, or null.
     // See kakan_world_observe.
-    function Observe(Observer: Cardinal; const Velocity: TKVec3): TKPlace; overload;
-    function Observe(Observer: Cardinal): TKPlace; overload;
+    procedure Observe(Observer: Cardinal; var Place: TKPlace; const Velocity: TKVec3); overload;
+    procedure Observe(Observer: Cardinal; var Place: TKPlace); overload;
     procedure Observe(Observer: Cardinal); overload;
     // Loads the cells around a place as if an observer stood there, until one enters its cell or
     // another place is given. Null is none.
@@ -3668,6 +3672,9 @@ function KObjectPose(const Position: TKVec3; const Rotation: TKQuat; const Scale
 function KWaypoint(const Time: Int64; const Pose: TKObjectPose): TKWaypoint; overload;
 
 implementation
+
+uses
+  Math;
 
 {$IFDEF MSWINDOWS}
 procedure OutputDebugStringW(Text: PWideChar); stdcall; external 'kernel32.dll';
@@ -3927,8 +3934,7 @@ end;
 
 function ValuesForEach(Values, Count: NativeInt): Cardinal;
 begin
-  if Values = 0 then Exit(0);
-  if Values mod Count <> 0 then
+  if (Count = 0) or (Values mod Count <> 0) then
     raise EKError.Create(kErrorOutOfRange, Format('Values has %d items, which is no multiple of %d', [Values, Count]));
   Result := Values div Count;
 end;
@@ -4950,13 +4956,14 @@ begin
   Raw := Default(TKakanInstancesDesc);
   Raw.struct_size := SizeOf(Raw);
   Raw.mesh := TKakanMesh(Value.Mesh);
+  Raw.value_count := Value.ValueCount;
   if Length(Value.Transforms) > 0 then Raw.transforms := Pointer(@Value.Transforms[0]);
   if Length(Value.Values) > 0 then Raw.values := Pointer(@Value.Values[0]);
   if Value.DebugLabel <> '' then Raw.debug_label := KeepText(Value.DebugLabel, Scratch);
   Raw.model := TKakanModel(Value.Model);
   Raw.count := Length(Value.Transforms);
-  if Raw.count = 0 then Raw.count := Length(Value.Values);
-  Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);
+  if Raw.count = 0 then Raw.count := Length(Value.Values) div Max(Value.ValueCount, 1);
+  if Value.Values <> nil then Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);
 end;
 
 procedure ToRaw(const Value: TKNamedText; out Raw: TKakanNamedText; var Scratch: TScratch); overload;
@@ -5142,6 +5149,7 @@ begin
   Raw := Default(TKakanBulkDesc);
   Raw.struct_size := SizeOf(Raw);
   Raw.visual := TKakanVisual(Value.Visual);
+  Raw.value_count := Value.ValueCount;
   if Length(Value.Transforms) > 0 then Raw.transforms := Pointer(@Value.Transforms[0]);
   if Length(Value.Values) > 0 then Raw.values := Pointer(@Value.Values[0]);
   if Length(Value.SortKeys) > 0 then Raw.sort_keys := Pointer(@Value.SortKeys[0]);
@@ -5151,8 +5159,8 @@ begin
   Raw.ticket := Value.Ticket;
   Raw.count := Length(Value.Transforms);
   if Raw.count = 0 then Raw.count := Length(Value.SortKeys);
-  if Raw.count = 0 then Raw.count := Length(Value.Values);
-  Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);
+  if Raw.count = 0 then Raw.count := Length(Value.Values) div Max(Value.ValueCount, 1);
+  if Value.Values <> nil then Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);
   ExpectLength('SortKeys', Length(Value.SortKeys), Raw.count);
 end;
 
@@ -7019,22 +7027,22 @@ begin
   Succeed(kakan_world_set_loader(TKakanWorld(Self), nil));
 end;
 
-function TKWorldHelper.Observe(Observer: Cardinal; const Velocity: TKVec3): TKPlace;
+procedure TKWorldHelper.Observe(Observer: Cardinal; var Place: TKPlace; const Velocity: TKVec3);
 var
   RawPlace: TKakanPlace;
 begin
-  RawPlace := Default(TKakanPlace);
-  Succeed(kakan_world_observe(TKakanWorld(Self), Observer, Pointer(@RawPlace), Pointer(@Velocity)));
-  FromRaw(RawPlace, Result);
+  ToRaw(Place, RawPlace);
+  Succeed(kakan_world_observe(TKakanWorld(Self), Observer, @RawPlace, Pointer(@Velocity)));
+  FromRaw(RawPlace, Place);
 end;
 
-function TKWorldHelper.Observe(Observer: Cardinal): TKPlace;
+procedure TKWorldHelper.Observe(Observer: Cardinal; var Place: TKPlace);
 var
   RawPlace: TKakanPlace;
 begin
-  RawPlace := Default(TKakanPlace);
-  Succeed(kakan_world_observe(TKakanWorld(Self), Observer, Pointer(@RawPlace), nil));
-  FromRaw(RawPlace, Result);
+  ToRaw(Place, RawPlace);
+  Succeed(kakan_world_observe(TKakanWorld(Self), Observer, @RawPlace, nil));
+  FromRaw(RawPlace, Place);
 end;
 
 procedure TKWorldHelper.Observe(Observer: Cardinal);

@@ -53,6 +53,10 @@ begin
   Inc(PInteger(User)^);
 end;
 
+// Few ARM processors can trap, and qemu's cannot.
+const
+  CanTrap = {$IFDEF CPUAARCH64}False{$ELSE}True{$ENDIF};
+
 function Traps: Boolean;
 begin
   try
@@ -250,7 +254,7 @@ begin
 end;
 
 begin
-  Expect(Traps, 'this host traps on 0 / 0');
+  Expect(Traps = CanTrap, 'this host traps on 0 / 0');
   HostsWords := ControlWords;
   {$IFDEF KAKAN_DYNAMIC}
   try
@@ -280,5 +284,5 @@ begin
   Check(kakan_mesh_destroy(Mesh));
   Check(kakan_tilemap_destroy(Map));
   Check(kakan_context_destroy(Context));
-  Expect(Traps, 'this host still traps on 0 / 0');
+  Expect(Traps = CanTrap, 'this host still traps on 0 / 0');
 end.

@@ -20,6 +20,10 @@ fn folder(name: &str) -> PathBuf {
 fn emulated(file: &Path, driver: Driver) -> Command {
     let system = Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("root-arm64");
     let mut command = driver.apply(program("qemu-aarch64".into()));
+    // Vulkan's loader resolves these paths in a way that qemu does not redirect.
+    command.env("VK_ICD_FILENAMES", system.join("usr/share/vulkan/icd.d/lvp_icd.aarch64.json"));
+    command.env("VK_LAYER_PATH", system.join("usr/share/vulkan/explicit_layer.d"));
+    command.env("XDG_DATA_DIRS", system.join("usr/share"));
     command.arg("-L").arg(system).arg(file);
     command
 }

@@ -77,7 +77,7 @@ fn the_control_draws_under_wine() {
     let version = ask_pascal("-iV");
     let packages = "chm/src fcl-base/src fcl-base/src/win fcl-image/src fcl-json/src fcl-process/src \
         fcl-process/src/win fcl-registry/src fcl-xml/src hash/src pasjpeg/src paszlib/src rtl-extra/src/inc \
-        rtl-extra/src/win rtl-objpas/src/common rtl-objpas/src/inc rtl-objpas/src/win rtl-objpas/src/x86_64 \
+        rtl-extra/src/win rtl-objpas/src/win rtl-objpas/src/inc rtl-objpas/src/common rtl-objpas/src/x86_64 \
         winunits-base/src";
     let parts = "components/lazutils lcl lcl/forms lcl/include lcl/interfaces/win32 lcl/widgetset";
     let units = root().join("bindings/pascal").display().to_string();

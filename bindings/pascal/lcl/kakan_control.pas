@@ -36,10 +36,11 @@ type
     FVsync: TKVsync;
     FOnStart, FOnStop: TKakanNotify;
     FOnDraw: TKakanDraw;
-    FIsDrawing: Boolean;
+    FHasStarted, FIsDrawing: Boolean;
     function GetContext: TKContext;
     procedure SetSharesWith(Other: TKakanControl);
     function Join(const Window: TKSurfaceDesc): Boolean;
+    procedure Start;
     procedure FollowWindow;
     procedure DropSurface;
     procedure DrawFrame;
@@ -158,6 +159,13 @@ begin
     FShared.Recorder := Made.CreateRecorder;
   end;
   Inc(FShared.Users);
+end;
+
+procedure TKakanControl.Start;
+begin
+  if FHasStarted or (FShared = nil) then Exit;
+  if FSharesWith <> nil then FSharesWith.Start;
+  FHasStarted := True;
   if Assigned(FOnStart) then FOnStart(Self);
 end;
 
@@ -195,6 +203,7 @@ var
   Back: TColor;
 begin
   FollowWindow;
+  Start;
   Back := ColorToRGB(GetColorResolvingParent);
   Target := Default(TKTargetDesc);
   Target.Flags := [kTargetClearColor, kTargetClearDepth, kTargetClearStencil, kTargetClearAlways];
@@ -248,7 +257,7 @@ procedure TKakanControl.BeforeDestruction;
 begin
   inherited BeforeDestruction;
   if FShared = nil then Exit;
-  if Assigned(FOnStop) then FOnStop(Self);
+  if FHasStarted and Assigned(FOnStop) then FOnStop(Self);
   DropSurface;
   Dec(FShared.Users);
   if FShared.Users = 0 then

@@ -76,6 +76,33 @@ begin
   Expect('YC.B...R');
 end;
 
+procedure ALateEditOfASavedStateReachesItsClone;
+var
+  First: PKakaState;
+begin
+  First := NewKakaTarget^.PState;
+  PushKakaState;
+  PopKakaState;
+  Put(0, Red);
+  First^.Matrix := Column(2);
+  Expect('..R.....');
+end;
+
+procedure AFrameThatFindsTheQueueFullIsDropped;
+var
+  X: Integer;
+begin
+  for X := 0 to 3 do
+  begin
+    NewKakaTarget^.Clear := kcl_Never;
+    Put(X, Green);
+    Check((KakaSubmit(Context, Recorder) = kOk) = (X < 2), 'two frames fit');
+  end;
+  while Context.RenderFrame do ;
+  NewKakaTarget^.Clear := kcl_Never;
+  Expect('GGR.....');
+end;
+
 procedure TheHostMayRelinkStates;
 var
   First, Pushed: PKakaState;
@@ -122,7 +149,7 @@ begin
   Put(2, KColor(1, 1, 1));
   NewKakaState^.NoTexture := True;
   Put(3, KColor(1, 1, 1));
-  NewKakaTarget;
+  NewKakaTarget^.Surface := Context.GetSurface;
   Put(4, Red);
   Expect('GBGWRBBB');
   Picture.Destroy;
@@ -209,6 +236,8 @@ begin
   Open;
   CheckRaises(@StartWithAJob, kErrorNoTarget, 'NewKakaTarget');
   NilInheritsAndAPopRestores;
+  ALateEditOfASavedStateReachesItsClone;
+  AFrameThatFindsTheQueueFullIsDropped;
   TheHostMayRelinkStates;
   TargetsShareJobsAndClearOnce;
   ShadersAndUniformsInherit;

@@ -158,6 +158,21 @@ begin
   Map.Destroy;
 end;
 
+procedure AnObserverIsPlacedAndRebased;
+var
+  Desc: TKWorldDesc;
+  World: TKWorld;
+  Place: TKPlace;
+begin
+  Desc := Default(TKWorldDesc);
+  Desc.CellSize := 10;
+  World := Context.CreateWorld(Desc);
+  Place := KPlace(KCell(5, 0), 25, 1, 3);
+  World.Observe(0, Place);
+  Check((Place.Cell.Column = 7) and IsNear(World.ToLocal(0, Place), KVec3(5, 1, 3)), 'the observer''s place');
+  World.Destroy;
+end;
+
 procedure GiveTooFewKinds;
 var
   Desc: TKTilemapDesc;
@@ -286,6 +301,7 @@ begin
   ArraysSetsAndOptionalFieldsArrive;
   PathsAreUnicode;
   TilesGoBothWays;
+  AnObserverIsPlacedAndRebased;
   CheckRaises(GiveTooFewKinds, kErrorOutOfRange, 'Kinds has 3 items, not 4');
   CheckRaises(LoadNothing, kErrorFile, 'no such.png');
   CheckRaises(SaveUnderAZero, kErrorInvalidText, 'zero');

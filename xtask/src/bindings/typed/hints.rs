@@ -70,7 +70,8 @@ pub const OPTIONAL: &[(&str, ())] = &[
 ];
 
 /// Parameters that are read and written.
-pub const CHANGED: &[(&str, ())] = &[("animation_tick.animation world_rebase.place", ())];
+pub const CHANGED: &[(&str, ())] =
+    &[("animation_tick.animation world_observe.place world_rebase.place", ())];
 
 /// For a parameter that comes last.
 pub const DEFAULTS: &[(&str, &str)] = &[
@@ -93,21 +94,21 @@ pub const DERIVED: &[(&str, &str, &[&str])] = &[
     ),
     (
         "InstancesDesc",
-        "count value_count transform_stride value_stride",
+        "count transform_stride value_stride",
         &[
             "Raw.count := Length(Value.Transforms);",
-            "if Raw.count = 0 then Raw.count := Length(Value.Values);",
-            "Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);",
+            "if Raw.count = 0 then Raw.count := Length(Value.Values) div Max(Value.ValueCount, 1);",
+            "if Value.Values <> nil then Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);",
         ],
     ),
     (
         "BulkDesc",
-        "count value_count transform_stride value_stride sort_key_stride",
+        "count transform_stride value_stride sort_key_stride",
         &[
             "Raw.count := Length(Value.Transforms);",
             "if Raw.count = 0 then Raw.count := Length(Value.SortKeys);",
-            "if Raw.count = 0 then Raw.count := Length(Value.Values);",
-            "Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);",
+            "if Raw.count = 0 then Raw.count := Length(Value.Values) div Max(Value.ValueCount, 1);",
+            "if Value.Values <> nil then Raw.value_count := ValuesForEach(Length(Value.Values), Raw.count);",
             "ExpectLength('SortKeys', Length(Value.SortKeys), Raw.count);",
         ],
     ),
