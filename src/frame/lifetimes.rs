@@ -1,6 +1,6 @@
 //! Finds the attachments that a pass need not load or store.
 //!
-//! A tile-based GPU reads each attachment from memory before a pass unless that clears it, and writes each back
+//! A GPU that renders on its chip, as a phone's does, reads each attachment from memory before a pass unless that clears it, and writes each back
 //! unless it is discarded. That traffic often decides its frame rate.
 //!
 //! What a host has drawn lasts, since a later frame or a snapshot may read it. So a plane is discarded only if
@@ -312,21 +312,21 @@ mod tests {
             ];
             let clears =
                 [pass.clear.color.is_some(), pass.clear.depth.is_some(), pass.clear.stencil];
-            let mut tile =
+            let mut on_chip =
                 [0, 1, 2].map(|at| if clears[at] { CLEARED } else { memory[&places[at]] });
             let used = if pass.far_depth.is_some() { 3 } else { 1 };
-            let mut drawn = tile[..used].iter().fold(5, |sum, &each| mix(sum, each));
+            let mut drawn = on_chip[..used].iter().fold(5, |sum, &each| mix(sum, each));
             for &(TextureId(id), _) in &plan.textures[pass.textures.clone()] {
                 let plane = if id < 4 { Planes::PICTURE } else { Planes::DEPTH };
                 drawn = (0..2).fold(drawn, |sum, layer| mix(sum, memory[&(id, layer, plane.0)]));
             }
-            tile[..used].fill(drawn);
+            on_chip[..used].fill(drawn);
             let discards = [pass.discards.colors[0], pass.discards.depth, pass.discards.stencil];
             for at in 0..3 {
-                memory.insert(places[at], if discards[at] { GARBAGE } else { tile[at] });
+                memory.insert(places[at], if discards[at] { GARBAGE } else { on_chip[at] });
             }
             if pass.resolves {
-                memory.insert(key(color, Planes::PICTURE), tile[0]);
+                memory.insert(key(color, Planes::PICTURE), on_chip[0]);
             }
         }
         keys().filter(|key| !is_transient(key.0, Planes(key.2))).map(|key| memory[&key]).collect()

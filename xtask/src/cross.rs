@@ -174,7 +174,7 @@ pub fn configure_cmake(cmake: &mut Command, target: &Target) -> Result<()> {
     } else if target.triple.ends_with("-msvc") && target.pointer_size() == 4 {
         cmake.arg("-AWin32");
     } else if target.triple.ends_with("-windows-gnu") {
-        cmake.arg("-GMinGW Makefiles");
+        cmake.args(["-G", "MinGW Makefiles"]);
     }
     Ok(())
 }
