@@ -10,7 +10,7 @@ const
   Flat = Varyings +
     'attribute vec2 a_position;'#10 +
     'void lay(vec2 corner) {'#10 +
-    '    gl_Position = kakan_clip(vec3(corner.X, 0.0, corner.Y));'#10 +
+    '    gl_Position = kakan_clip(vec3(corner.x, 0.0, corner.y));'#10 +
     '    v_place = a_position;'#10 +
     '}'#10;
 
@@ -18,17 +18,17 @@ const
   FlameVertexSource = Flat +
     'void main() {'#10 +
     '    vec4 value = kakan_value();'#10 +
-    '    float size = fract(value.Z * 7.0);'#10 +
+    '    float size = fract(value.z * 7.0);'#10 +
     '    lay((a_position * vec2(1.8, 0.8) - vec2(1.0, 0.0)) * (0.7 + 0.8 * size * size * size));'#10 +
-    '    vec3 fire = mix(vec3(1.0, 0.5, 0.14), vec3(0.9, 0.16, 0.07), value.X);'#10 +
-    '    v_value = vec4(mix(fire, vec3(0.15, 0.45, 1.0), value.Y), 1.0);'#10 +
+    '    vec3 fire = mix(vec3(1.0, 0.5, 0.14), vec3(0.9, 0.16, 0.07), value.x);'#10 +
+    '    v_value = vec4(mix(fire, vec3(0.15, 0.45, 1.0), value.y), 1.0);'#10 +
     '}';
 
   // A hot head, and a tail.
   FlameFragmentSource = Varyings +
     'void main() {'#10 +
-    '    float along = v_place.X - 0.55;'#10 +
-    '    float heat = max(1.0 - length(vec2(max(along / 0.45, along / -1.55), v_place.Y)), 0.0);'#10 +
+    '    float along = v_place.x - 0.55;'#10 +
+    '    float heat = max(1.0 - length(vec2(max(along / 0.45, along / -1.55), v_place.y)), 0.0);'#10 +
     '    gl_FragColor = vec4(v_value.rgb + 0.4 * heat * heat, heat * heat * 1.2);'#10 +
     '}';
 
@@ -42,7 +42,7 @@ const
   // A flash, which turns into a fading ring.
   RingFragmentSource = Varyings +
     'void main() {'#10 +
-    '    float far = length(v_place), young = 1.0 - v_value.A, inside = max(1.0 - far, 0.0);'#10 +
+    '    float far = length(v_place), young = 1.0 - v_value.a, inside = max(1.0 - far, 0.0);'#10 +
     '    float rim = min(inside * 14.0, 1.0) * far * far * far * far, flash = 3.0 * inside * inside * young * young;'#10 +
     '    gl_FragColor = vec4(v_value.rgb + 0.6 * flash, min((1.6 * rim + flash) * young, 1.0));'#10 +
     '}';
