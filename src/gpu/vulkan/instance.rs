@@ -248,7 +248,10 @@ impl Instance {
             }
             _ => return Err(error!(Window, "Vulkan cannot draw to a GL framebuffer")),
         };
-        Ok(WindowSurface { raw: raw.map_err(failure)?, instance: self.clone() })
+        // For a window that is gone, Mesa 26 answers that it is out of memory.
+        let raw =
+            raw.map_err(|cause| error!(Window, "Vulkan cannot open the window: {cause:?}"))?;
+        Ok(WindowSurface { raw, instance: self.clone() })
     }
 }
 

@@ -19,7 +19,7 @@ use super::{
     transfer::{BlitSide, record_blit},
 };
 use crate::{
-    error::{Code, Error, Result, ensure, error},
+    error::{Error, Result, ensure, error},
     os::{
         clock,
         wayland::FrameClock,
@@ -107,12 +107,6 @@ impl Presenter {
         self.status = self.status.max(Status::Outdated);
     }
 
-    fn has_lost_its_window(&self) -> bool {
-        let limits =
-            self.present_surface.as_ref().map(|each| each.surface.limits(self.gpu.physical));
-        matches!(limits, Some(Err(cause)) if cause.code() == Code::Window)
-    }
-
     /// Updates the swapchain's status from a driver result. Fails unless a new swapchain can mend it.
     fn handle_result(&mut self, raw_result: vk::Result) -> Result<()> {
         let (status, outcome) = match raw_result {
@@ -122,10 +116,6 @@ impl Presenter {
             vk::Result::SUBOPTIMAL_KHR => (Status::Suboptimal, Ok(())),
             vk::Result::ERROR_OUT_OF_DATE_KHR => (Status::Outdated, Ok(())),
             vk::Result::ERROR_SURFACE_LOST_KHR => (Status::Lost, Ok(())),
-            // Mesa 26's software driver answers this for a window that has been destroyed.
-            vk::Result::ERROR_OUT_OF_HOST_MEMORY if self.has_lost_its_window() => {
-                (Status::Lost, Ok(()))
-            }
             // The image of a present that failed stays acquired for as long as its swapchain lives.
             cause => (Status::Outdated, Err(failure(cause))),
         };
