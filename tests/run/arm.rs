@@ -44,12 +44,14 @@ fn the_sample_matches_this_machines_own(name: &str, driver: Driver) {
     assert!(likeness > 0.99, "{likeness} alike");
 }
 
-/// Left out are the cases that need a window, a stand-in for a driver, or a second build.
+/// Left out are the cases that need a window, a stand-in for a driver, or a second build; and those about
+/// memory, since qemu ignores the caps that they set.
 fn suite_trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for line in succeed(host("suite", NULL).arg("--list")).lines() {
         let (case, needs) = line.split_once(' ').unwrap();
         let (drivers, words): (&[Driver], &[&str]) = match needs {
+            _ if case.contains("memory") => continue,
             "null" => (&[NULL], &[]),
             "vulkan" => (&[VULKAN], &[]),
             "gl" => (&VULKAN_AND_ES_2[1..], &["lent"]),
