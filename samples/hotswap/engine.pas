@@ -54,13 +54,17 @@ procedure UpdateGame;
 begin
   try
     if not Module.Poll('game_step') then Exit;
-    Module.Reload;
-    Pointer(Step) := Module.Find('game_step');
-    Inc(Reloads);
-    WriteLn('Reloaded the game');
   except
-    on Error: EKError do WriteLn('The old game goes on: ', Error.Message);
+    on Error: EKError do
+    begin
+      WriteLn('The old game goes on: ', Error.Message);
+      Exit;
+    end;
   end;
+  Module.Reload;
+  Pointer(Step) := Module.Find('game_step');
+  Inc(Reloads);
+  WriteLn('Reloaded the game');
 end;
 
 {$ENDIF}
@@ -111,8 +115,8 @@ begin
     World.Seconds := Seconds;
     World.Aspect := Aspect;
     World.Yaw := 0.2 - DragX * 0.005;
-    // A game that fails has said why, and the next build may do better.
-    Step(World, 0);
+    // A game that fails has said why.
+    if Step(World, 0) <> kOk then Halt(1);
     Context.RenderFrame;
     while NextEvent(Context, Event) do
       if (Event.Kind in [kEventSwapped, kEventDeviceChanged]) and (Event.Status = kOk) then
@@ -123,7 +127,7 @@ begin
     Flush(Output);
   end;
   Finish(Context, Format(', "game_reloads": %d, "swaps": %d', [Reloads, Swaps]));
-  if World.Recorder.Id <> 0 then Step(World, 1);
+  if (World.Recorder.Id <> 0) and (Step(World, 1) <> kOk) then Halt(1);
 end;
 
 begin
