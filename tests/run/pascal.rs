@@ -6,12 +6,12 @@ use libtest_mimic::Trial;
 
 use crate::{drivers::*, samples::run_any, support::*};
 
-/// Runs a host in an empty folder. `validly` allows for the notes that Wine's runs have.
-pub fn the_host_passes(mut command: Command, driver: Driver, rest: &[String], validly: bool) {
+/// Runs a host in an empty folder, where only `pascal-typed` leaves a file with a name beyond ASCII.
+pub fn the_host_passes(mut command: Command, driver: Driver, rest: &[String], is_under_wine: bool) {
     let folder = tempfile::tempdir().unwrap();
     let is_typed = format!("{command:?}").contains("pascal-typed");
     let finished = finish(command.arg(driver.number()).args(rest).current_dir(&folder));
-    _ = if validly { finished.validly() } else { finished.cleanly() };
+    _ = if is_under_wine { finished.validly() } else { finished.cleanly() };
     assert_eq!(folder.path().join("ж果.png").exists(), is_typed);
 }
 
