@@ -165,6 +165,15 @@
 // `kakan_readback_start` never makes the render thread wait. Otherwise it waits for the GPU.
 #define KAKAN_FEATURE_ASYNC_READ 256
 
+// There are 3D textures, and `sampler3D`. Otherwise they are refused.
+#define KAKAN_FEATURE_VOLUME_TEXTURES 512
+
+// There are formats of integers, and samplers and outputs for them. Otherwise they are refused.
+#define KAKAN_FEATURE_INTEGER_TEXTURES 1024
+
+// A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
+#define KAKAN_FEATURE_UNIFORM_BLOCKS 2048
+
 // Write the device's name, the frame rate and the counters over the first surface of each frame.
 // Setting the environment variable `KAKAN_OVERLAY=1` does too.
 #define KAKAN_OVERLAY_STATS 1

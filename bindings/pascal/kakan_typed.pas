@@ -664,7 +664,13 @@ type
     // Mips after the first can be drawn into and read. Otherwise that is refused.
     kFeatureDrawnMips,
     // `kakan_readback_start` never makes the render thread wait. Otherwise it waits for the GPU.
-    kFeatureAsyncRead);
+    kFeatureAsyncRead,
+    // There are 3D textures, and `sampler3D`. Otherwise they are refused.
+    kFeatureVolumeTextures,
+    // There are formats of integers, and samplers and outputs for them. Otherwise they are refused.
+    kFeatureIntegerTextures,
+    // A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
+    kFeatureUniformBlocks);
   TKFeatures = set of TKFeature;
 
   TKStateField = (

@@ -92,7 +92,7 @@ pub const JOINT_STEP: usize = 16;
 /// So many joints take 12 of the 16 KiB that Vulkan promises for a uniform block.
 pub const MAX_JOINTS: usize = 256;
 
-pub const ALL_FEATURES: u32 = crate::abi::FEATURE_ASYNC_READ * 2 - 1;
+pub const ALL_FEATURES: u32 = crate::abi::FEATURE_UNIFORM_BLOCKS * 2 - 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct BufferId(pub usize);

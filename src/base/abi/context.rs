@@ -205,6 +205,12 @@ pub const FEATURE_MODERN_GLSL: u32 = 64;
 pub const FEATURE_DRAWN_MIPS: u32 = 128;
 /// `kakan_readback_start` never makes the render thread wait. Otherwise it waits for the GPU.
 pub const FEATURE_ASYNC_READ: u32 = 256;
+/// There are 3D textures, and `sampler3D`. Otherwise they are refused.
+pub const FEATURE_VOLUME_TEXTURES: u32 = 512;
+/// There are formats of integers, and samplers and outputs for them. Otherwise they are refused.
+pub const FEATURE_INTEGER_TEXTURES: u32 = 1024;
+/// A shader can have uniform blocks, and read `gl_InstanceID`. Otherwise it fails.
+pub const FEATURE_UNIFORM_BLOCKS: u32 = 2048;
 
 /// Write the device's name, the frame rate and the counters over the first surface of each frame.
 /// Setting the environment variable `KAKAN_OVERLAY=1` does too.

@@ -34,7 +34,8 @@ impl Functions {
             (abi::FEATURE_ARRAYS | abi::FEATURE_MODERN_GLSL | abi::FEATURE_ASYNC_READ, is_modern),
             (abi::FEATURE_SHADOW_SAMPLERS, self.features.has_shadow_samplers),
             (abi::FEATURE_DRAWN_MIPS, beyond_es2("GL_OES_fbo_render_mipmap")),
-            (abi::FEATURE_SEPARATE_SAMPLERS, is_modern),
+            (abi::FEATURE_SEPARATE_SAMPLERS | abi::FEATURE_UNIFORM_BLOCKS, is_modern),
+            (abi::FEATURE_VOLUME_TEXTURES | abi::FEATURE_INTEGER_TEXTURES, is_modern),
         ];
         let sizes = [
             self.number(glow::MAX_TEXTURE_SIZE),
