@@ -298,6 +298,26 @@
 
 #define KAKAN_SAMPLER_TYPE_ARRAY_SHADOW 5
 
+#define KAKAN_SAMPLER_TYPE_3D 6
+
+// `usampler2D`, and its other shapes.
+#define KAKAN_SAMPLER_TYPE_2D_UINT 7
+
+#define KAKAN_SAMPLER_TYPE_CUBE_UINT 8
+
+#define KAKAN_SAMPLER_TYPE_ARRAY_UINT 9
+
+#define KAKAN_SAMPLER_TYPE_3D_UINT 10
+
+// `isampler2D`, and its other shapes.
+#define KAKAN_SAMPLER_TYPE_2D_INT 11
+
+#define KAKAN_SAMPLER_TYPE_CUBE_INT 12
+
+#define KAKAN_SAMPLER_TYPE_ARRAY_INT 13
+
+#define KAKAN_SAMPLER_TYPE_3D_INT 14
+
 // Red, green, blue and alpha, a byte each.
 #define KAKAN_FORMAT_RGBA8 0
 

@@ -325,6 +325,17 @@ const
   KAKAN_SAMPLER_TYPE_2D_SHADOW = 3;
   KAKAN_SAMPLER_TYPE_CUBE_SHADOW = 4;
   KAKAN_SAMPLER_TYPE_ARRAY_SHADOW = 5;
+  KAKAN_SAMPLER_TYPE_3D = 6;
+  // `usampler2D`, and its other shapes.
+  KAKAN_SAMPLER_TYPE_2D_UINT = 7;
+  KAKAN_SAMPLER_TYPE_CUBE_UINT = 8;
+  KAKAN_SAMPLER_TYPE_ARRAY_UINT = 9;
+  KAKAN_SAMPLER_TYPE_3D_UINT = 10;
+  // `isampler2D`, and its other shapes.
+  KAKAN_SAMPLER_TYPE_2D_INT = 11;
+  KAKAN_SAMPLER_TYPE_CUBE_INT = 12;
+  KAKAN_SAMPLER_TYPE_ARRAY_INT = 13;
+  KAKAN_SAMPLER_TYPE_3D_INT = 14;
   // Red, green, blue and alpha, a byte each.
   KAKAN_FORMAT_RGBA8 = 0;
   // The same, with the colour decoded from sRGB when sampled and encoded when drawn.

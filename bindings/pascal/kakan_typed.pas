@@ -503,7 +503,18 @@ type
     kSamplerTypeArray,
     kSamplerType2dShadow,
     kSamplerTypeCubeShadow,
-    kSamplerTypeArrayShadow);
+    kSamplerTypeArrayShadow,
+    kSamplerType3d,
+    // `usampler2D`, and its other shapes.
+    kSamplerType2dUint,
+    kSamplerTypeCubeUint,
+    kSamplerTypeArrayUint,
+    kSamplerType3dUint,
+    // `isampler2D`, and its other shapes.
+    kSamplerType2dInt,
+    kSamplerTypeCubeInt,
+    kSamplerTypeArrayInt,
+    kSamplerType3dInt);
 
   TKShape = (
     // A solid block.

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use super::{
-    AttributeFormat, Device, Input, Names, Object, PipelineDesc, PipelineId, PipelineState,
-    ProgramId, VertexLayout,
+    AttributeFormat, Capabilities, Device, Input, Names, Object, PipelineDesc, PipelineId,
+    PipelineState, ProgramId, VertexLayout,
 };
 use crate::{
     abi,
     error::{Code, Error, Result, ensure, error},
     handle::Handle,
     shader::{
-        INSTANCE_ATTRIBUTES, JOINT_ATTRIBUTE, SamplerType, Source, UniformSlot, UniformType,
-        Variant, lifting::LIFTED_ATTRIBUTE,
+        INSTANCE_ATTRIBUTES, JOINT_ATTRIBUTE, Numbers, SamplerShape, SamplerType, Source,
+        UniformSlot, UniformType, Variant, color_numbers, lifting::LIFTED_ATTRIBUTE,
     },
 };
 
@@ -107,6 +107,8 @@ pub struct Inputs {
     pub linear_samplers: u32,
     /// The indices of the samplers that have a [`UniformSource::Picture`]. They are colours, as for [`ColorSampler`].
     pub pictures: Vec<usize>,
+    /// What it writes to each colour of the target.
+    pub colors: [Numbers; abi::MAX_COLORS as usize],
     pub block_words: usize,
     /// The size of an instance up to the end of the job's values, in vec4. Lifted uniforms come after that.
     pub instance_size: u32,
@@ -127,16 +129,8 @@ impl Program {
         source: &Source,
         variant: Variant,
     ) -> Result<Self> {
-        for (name, feature, flag) in [
-            ("sampler2DShadow", "SHADOW_SAMPLERS", abi::FEATURE_SHADOW_SAMPLERS),
-            ("sampler2DArray", "ARRAYS", abi::FEATURE_ARRAYS),
-        ] {
-            ensure!(
-                device.capabilities().has(flag) || !source.needs(name),
-                Unsupported,
-                "it has a {name}, but this device lacks KAKAN_FEATURE_{feature}"
-            );
-        }
+        let colors = color_numbers(source, variant);
+        check_features(source, &colors, device.capabilities())?;
         let (id, interface) =
             device.create_program(source, variant).map_err(|error| source.locate(error))?;
         let limits = device.capabilities();
@@ -230,6 +224,7 @@ impl Program {
                 color_sampler,
                 linear_samplers,
                 pictures,
+                colors,
                 block_words: interface.block_words,
                 instance_size: if lacks_values { 3 } else { 3 + source.value_count() },
                 reads_vertex_index: source.reads_vertex_index(),
@@ -270,6 +265,39 @@ impl Program {
         }
         device.destroy(Object::Program(self.id));
     }
+}
+
+/// Refuses what the device lacks by its name, which the device's compiler would not give.
+fn check_features(source: &Source, colors: &[Numbers], device: &Capabilities) -> Result<()> {
+    let require = |what: &str, feature: &str, flag: u32| {
+        ensure!(
+            device.has(flag),
+            Unsupported,
+            "it has {what}, but this device lacks KAKAN_FEATURE_{feature}"
+        );
+        Ok(())
+    };
+    let words = source.needed_words();
+    for kind in SamplerType::all().filter(|kind| words.contains(kind.name())) {
+        let what = format!("{} {kind}", if kind.numbers() == Numbers::Signed { "an" } else { "a" });
+        if kind.numbers() != Numbers::Float {
+            require(&what, "INTEGER_TEXTURES", abi::FEATURE_INTEGER_TEXTURES)?;
+        }
+        match kind.shape() {
+            SamplerShape::Array => require(&what, "ARRAYS", abi::FEATURE_ARRAYS)?,
+            SamplerShape::Volume => {
+                require(&what, "VOLUME_TEXTURES", abi::FEATURE_VOLUME_TEXTURES)?
+            }
+            SamplerShape::Flat | SamplerShape::Cube => {}
+        }
+        if kind.is_shadow() {
+            require(&what, "SHADOW_SAMPLERS", abi::FEATURE_SHADOW_SAMPLERS)?;
+        }
+    }
+    if colors.iter().any(|&numbers| numbers != Numbers::Float) {
+        require("an integer output", "INTEGER_TEXTURES", abi::FEATURE_INTEGER_TEXTURES)?;
+    }
+    Ok(())
 }
 
 /// Wraps an outcome that may be cached. A lack of memory may pass, so that is the outer error.

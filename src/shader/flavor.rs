@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Role, Skinning, Source, Stage, Variant,
-    casting,
+    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Numbers, Role, Skinning, Source, Stage,
+    Variant, casting,
     modern::Output,
     precision,
     rewrite::{FLIPPED_TEXTURE_2D, Rewriter},
@@ -23,6 +23,7 @@ const CORE_IN_MODERN_GLSL: &[&str] = &[
     "GL_EXT_draw_buffers",
     "GL_EXT_shadow_samplers",
     "GL_EXT_texture_array",
+    "GL_OES_texture_3D",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -165,6 +166,15 @@ fn vertex_main(variant: Variant, flavor: &Flavor, names: &FxHashSet<&str>) -> St
     )
 }
 
+/// The types of a colour with one to four components.
+fn color_types(numbers: Numbers) -> [&'static str; 4] {
+    match numbers {
+        Numbers::Float => ["float", "vec2", "vec3", "vec4"],
+        Numbers::Signed => ["int", "ivec2", "ivec3", "ivec4"],
+        Numbers::Unsigned => ["uint", "uvec2", "uvec3", "uvec4"],
+    }
+}
+
 /// What goes before and after a fragment stage that holds its colours in plain variables. A colour
 /// that the target lacks is dropped, and one that the stage does not write is zero.
 fn fragment_wrap(
@@ -177,35 +187,40 @@ fn fragment_wrap(
     if variant.packs_depth() {
         before.extend([casting::DEPTH_VARYING, casting::PACK_DEPTH]);
     }
-    if !outputs.is_empty() {
-        for (kind, rest) in
-            [("float", ", 0.0, 0.0, 1.0"), ("vec2", ", 0.0, 1.0"), ("vec3", ", 1.0"), ("vec4", "")]
-        {
-            before += &format!("vec4 kakan_widen({kind} v) {{ return vec4(v{rest}); }}\n");
+    for numbers in [Numbers::Float, Numbers::Signed, Numbers::Unsigned] {
+        if outputs.iter().any(|output| output.numbers == numbers) {
+            let [.., wide] = color_types(numbers);
+            for (kind, rest) in color_types(numbers).iter().zip([", 0, 0, 1", ", 0, 1", ", 1", ""])
+            {
+                before += &format!("{wide} kakan_widen({kind} v) {{ return {wide}(v{rest}); }}\n");
+            }
         }
     }
     let mut start = String::new();
     let mut end = String::new();
-    let written = |index: usize| match outputs.iter().find(|output| output.location == index) {
+    let output_at = |index: usize| outputs.iter().find(|output| output.location == index);
+    let written = |index: usize| match output_at(index) {
         Some(output) => format!("kakan_widen({})", output.name),
         None if names.contains("gl_FragData") => format!("kakan_FragData[{index}]"),
         None if names.contains("gl_FragColor") => "kakan_FragColor".into(),
         None => "vec4(0.0)".into(),
     };
     if variant.role == Role::CastingByAlpha {
-        end += &format!("if ({}.a < 0.5) discard; ", written(0));
+        end += &format!("if (float({}.a) < 0.5) discard; ", written(0));
     }
     for index in 0..usize::from(variant.colors) {
+        let output = output_at(index).filter(|_| !variant.is_casting());
+        let [.., kind] = color_types(output.map_or(Numbers::Float, |output| output.numbers));
         let value = match variant.role {
             Role::Plain => written(index),
-            Role::Covering => format!("vec4({}.rgb, 1.0)", written(index)),
+            Role::Covering => format!("{kind}({}.rgb, 1.0)", written(index)),
             Role::Casting | Role::CastingByAlpha => "kakan_packed_depth()".into(),
         };
         if names.contains("gl_FragData") {
             start += &format!("kakan_FragData[{index}] = vec4(0.0); ");
         }
         if dialect.is_modern() {
-            before += &format!("layout(location = {index}) out vec4 kakan_color{index};\n");
+            before += &format!("layout(location = {index}) out {kind} kakan_color{index};\n");
             end += &format!("kakan_color{index} = {value}; ");
         } else {
             end += &format!("gl_FragData[{index}] = {value}; ");

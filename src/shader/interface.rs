@@ -55,18 +55,90 @@ abi_enum!(SamplerType {
     FlatShadow = SAMPLER_TYPE_2D_SHADOW,
     CubeShadow = SAMPLER_TYPE_CUBE_SHADOW,
     ArrayShadow = SAMPLER_TYPE_ARRAY_SHADOW,
+    Volume = SAMPLER_TYPE_3D,
+    FlatUnsigned = SAMPLER_TYPE_2D_UINT,
+    CubeUnsigned = SAMPLER_TYPE_CUBE_UINT,
+    ArrayUnsigned = SAMPLER_TYPE_ARRAY_UINT,
+    VolumeUnsigned = SAMPLER_TYPE_3D_UINT,
+    FlatSigned = SAMPLER_TYPE_2D_INT,
+    CubeSigned = SAMPLER_TYPE_CUBE_INT,
+    ArraySigned = SAMPLER_TYPE_ARRAY_INT,
+    VolumeSigned = SAMPLER_TYPE_3D_INT,
 });
+
+/// The kind of texture that a sampler reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SamplerShape {
+    Flat,
+    Cube,
+    Array,
+    Volume,
+}
+
+/// The numbers that a sampler reads, or that a fragment stage writes to a colour.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Numbers {
+    #[default]
+    Float,
+    Signed,
+    Unsigned,
+}
 
 impl SamplerType {
     /// The GLSL type names, in the order of the variants' values.
-    pub const NAMES: [&str; 6] = [
+    pub const NAMES: [&str; 15] = [
         "sampler2D",
         "samplerCube",
         "sampler2DArray",
         "sampler2DShadow",
         "samplerCubeShadow",
         "sampler2DArrayShadow",
+        "sampler3D",
+        "usampler2D",
+        "usamplerCube",
+        "usampler2DArray",
+        "usampler3D",
+        "isampler2D",
+        "isamplerCube",
+        "isampler2DArray",
+        "isampler3D",
     ];
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..Self::NAMES.len() as u32).filter_map(|value| Self::from_abi(value, "").ok())
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    pub fn shape(self) -> SamplerShape {
+        match self {
+            Self::Flat | Self::FlatShadow | Self::FlatUnsigned | Self::FlatSigned => {
+                SamplerShape::Flat
+            }
+            Self::Cube | Self::CubeShadow | Self::CubeUnsigned | Self::CubeSigned => {
+                SamplerShape::Cube
+            }
+            Self::Array | Self::ArrayShadow | Self::ArrayUnsigned | Self::ArraySigned => {
+                SamplerShape::Array
+            }
+            Self::Volume | Self::VolumeUnsigned | Self::VolumeSigned => SamplerShape::Volume,
+        }
+    }
+
+    pub fn numbers(self) -> Numbers {
+        match self {
+            Self::FlatUnsigned
+            | Self::CubeUnsigned
+            | Self::ArrayUnsigned
+            | Self::VolumeUnsigned => Numbers::Unsigned,
+            Self::FlatSigned | Self::CubeSigned | Self::ArraySigned | Self::VolumeSigned => {
+                Numbers::Signed
+            }
+            _ => Numbers::Float,
+        }
+    }
 
     pub fn is_shadow(self) -> bool {
         matches!(self, Self::FlatShadow | Self::CubeShadow | Self::ArrayShadow)
@@ -75,7 +147,7 @@ impl SamplerType {
 
 impl fmt::Display for SamplerType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(Self::NAMES[*self as usize])
+        f.write_str(self.name())
     }
 }
 

@@ -21,8 +21,9 @@ mod tokens;
 use std::path::Path;
 
 pub use flavor::{Dialect, Flavor, translate};
-pub use interface::{Interface, SamplerType, UniformSlot, UniformType};
+pub use interface::{Interface, Numbers, SamplerShape, SamplerType, UniformSlot, UniformType};
 pub use log::{compile_error, link_error};
+pub use modern::color_numbers;
 pub use reach::reach;
 pub use rewrite::{Stage, restore_names};
 pub use source::{Input, MAX_SOURCE_BYTES, Source, SourceDesc};

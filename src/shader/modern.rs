@@ -1,6 +1,6 @@
 //! Converts GLSL 3.30 and ES 3.00 to the portable dialect's form, so that one rewrite serves both.
 
-use super::{Stage, rewrite::Rewriter, tokens::Class};
+use super::{Dialect, Flavor, Numbers, Source, Stage, Variant, rewrite::Rewriter, tokens::Class};
 use crate::{abi, error::Result};
 
 /// A fragment stage's `out` variable, which has become a plain one.
@@ -8,6 +8,29 @@ pub struct Output {
     pub location: usize,
     /// The name includes the index, if the output is an element of an array.
     pub name: String,
+    pub numbers: Numbers,
+}
+
+/// What a variant writes to each colour of its target. One that the stage does not write has floats.
+pub fn color_numbers(source: &Source, variant: Variant) -> [Numbers; abi::MAX_COLORS as usize] {
+    let mut numbers = [Numbers::Float; _];
+    let flavor = Flavor::of(Dialect::Vulkan);
+    let mut stage = Rewriter::new(source.text(Stage::Fragment), Stage::Fragment, &flavor);
+    if !variant.is_casting() && stage.take_directives().is_ok() && stage.is_modern {
+        // A stage that is in error makes no program.
+        for output in stage.take_interface().unwrap_or_default() {
+            numbers[output.location] = output.numbers;
+        }
+    }
+    numbers
+}
+
+fn numbers_of(type_name: &str) -> Option<Numbers> {
+    match type_name {
+        "int" | "ivec2" | "ivec3" | "ivec4" => Some(Numbers::Signed),
+        "uint" | "uvec2" | "uvec3" | "uvec4" => Some(Numbers::Unsigned),
+        _ => None,
+    }
 }
 
 impl Rewriter<'_> {
@@ -15,7 +38,7 @@ impl Rewriter<'_> {
     /// kakan matches everything by name. Returns the fragment stage's outputs.
     pub fn take_interface(&mut self) -> Result<Vec<Output>> {
         let words = self.code(0..self.tokens.len());
-        let mut outputs = Vec::new();
+        let mut outputs: Vec<Output> = Vec::new();
         let mut depth = 0;
         let mut location: Option<&str> = None;
         for (index, &at) in words.iter().enumerate() {
@@ -66,9 +89,19 @@ impl Rewriter<'_> {
                                        with a plain number below 4 for its location";
                         return Err(self.error(at, message));
                     };
-                    outputs.extend(
-                        (first..).zip(names).map(|(location, name)| Output { location, name }),
-                    );
+                    let numbers =
+                        declared.iter().find_map(|word| numbers_of(word)).unwrap_or_default();
+                    for (location, name) in (first..).zip(names) {
+                        match outputs.iter().find(|known| known.location == location) {
+                            Some(known) if known.numbers != numbers => {
+                                let message = "the outputs of one location must all be floats, \
+                                               all signed or all unsigned, in every branch";
+                                return Err(self.error(at, message));
+                            }
+                            Some(_) => {}
+                            None => outputs.push(Output { location, name, numbers }),
+                        }
+                    }
                 }
                 _ => {}
             }

@@ -23,7 +23,8 @@ pub fn defaults(dialect: Dialect, stage: Stage, names: &FxHashSet<&str>) -> Stri
             (Dialect::Es100, "sampler2DShadow") => {
                 out += &format!("#ifdef GL_EXT_shadow_samplers\n{statement}#endif\n")
             }
-            (Dialect::Es100, _) if name.contains("Array") || name.contains("Shadow") => {}
+            (Dialect::Es100, "float" | "int" | "sampler2D" | "samplerCube") => out += &statement,
+            (Dialect::Es100, _) => {}
             _ => out += &statement,
         }
     }

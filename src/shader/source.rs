@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -328,15 +329,16 @@ impl Source {
         }
     }
 
-    /// Whether the source uses `name` outside every `#if`, so that no variant does without it.
-    pub fn needs(&self, name: &str) -> bool {
+    /// The words that the source has outside every `#if`, so that no variant does without them.
+    pub fn needed_words(&self) -> FxHashSet<&str> {
         let mut depth = 0;
         let mut tokens = tokens::tokenize(&self.vertex);
         tokens.extend(tokens::tokenize(&self.fragment));
-        tokens.iter().any(|token| {
+        tokens.retain(|token| {
             depth += token.if_depth_change();
-            depth == 0 && !token.in_directive && token.text == name
-        })
+            depth == 0 && !token.in_directive
+        });
+        tokens.iter().map(|token| token.text).collect()
     }
 
     /// The components whose macros the source tests. Only these make variants differ.

@@ -4,7 +4,9 @@ use std::cell::Cell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Interface, SamplerType, UniformSlot, UniformType, restore_names};
+use super::{
+    Interface, Numbers, SamplerShape, SamplerType, UniformSlot, UniformType, restore_names,
+};
 use crate::error::{Error, Result, ensure, error};
 
 const HEADER_WORDS: usize = 5;
@@ -215,19 +217,29 @@ impl Module {
 
     fn sampler_type(&self, id: u32) -> Option<SamplerType> {
         let (op::TYPE_SAMPLED_IMAGE, &[image]) = self.definition(id) else { return None };
-        // The texel, the dimensions (2D or cube), the comparison, the layers and the samples.
+        // The texel, the dimensions (2D, 3D or cube), the comparison, the layers and the samples.
         let (op::TYPE_IMAGE, &[texel, dimensions, compares, layers, 0, ..]) =
             self.definition(image)
         else {
             return None;
         };
-        let kinds = match (self.uniform_type(texel)?, dimensions, layers) {
-            (UniformType::Float, 1, 0) => [SamplerType::Flat, SamplerType::FlatShadow],
-            (UniformType::Float, 1, 1) => [SamplerType::Array, SamplerType::ArrayShadow],
-            (UniformType::Float, 3, 0) => [SamplerType::Cube, SamplerType::CubeShadow],
+        let numbers = match self.definition(texel) {
+            (op::TYPE_FLOAT, [32]) => Numbers::Float,
+            (op::TYPE_INT, [32, 0]) => Numbers::Unsigned,
+            (op::TYPE_INT, [32, 1]) => Numbers::Signed,
             _ => return None,
         };
-        kinds.get(compares as usize).copied()
+        let shape = match (dimensions, layers) {
+            (1, 0) => SamplerShape::Flat,
+            (1, 1) => SamplerShape::Array,
+            (2, 0) => SamplerShape::Volume,
+            (3, 0) => SamplerShape::Cube,
+            _ => return None,
+        };
+        SamplerType::all().find(|kind| {
+            (kind.shape(), kind.numbers(), u32::from(kind.is_shadow()))
+                == (shape, numbers, compares)
+        })
     }
 
     /// Adds a slot for each plain value or array of them in `slot`, which is of type `id`.

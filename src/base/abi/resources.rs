@@ -168,6 +168,17 @@ pub const SAMPLER_TYPE_ARRAY: u32 = 2;
 pub const SAMPLER_TYPE_2D_SHADOW: u32 = 3;
 pub const SAMPLER_TYPE_CUBE_SHADOW: u32 = 4;
 pub const SAMPLER_TYPE_ARRAY_SHADOW: u32 = 5;
+pub const SAMPLER_TYPE_3D: u32 = 6;
+/// `usampler2D`, and its other shapes.
+pub const SAMPLER_TYPE_2D_UINT: u32 = 7;
+pub const SAMPLER_TYPE_CUBE_UINT: u32 = 8;
+pub const SAMPLER_TYPE_ARRAY_UINT: u32 = 9;
+pub const SAMPLER_TYPE_3D_UINT: u32 = 10;
+/// `isampler2D`, and its other shapes.
+pub const SAMPLER_TYPE_2D_INT: u32 = 11;
+pub const SAMPLER_TYPE_CUBE_INT: u32 = 12;
+pub const SAMPLER_TYPE_ARRAY_INT: u32 = 13;
+pub const SAMPLER_TYPE_3D_INT: u32 = 14;
 
 /// Something that a shader wants of its mesh or its state.
 #[repr(C)]

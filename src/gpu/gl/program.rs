@@ -155,6 +155,15 @@ fn sampler_type(kind: u32) -> Option<SamplerType> {
         glow::SAMPLER_2D_SHADOW => SamplerType::FlatShadow,
         glow::SAMPLER_CUBE_SHADOW => SamplerType::CubeShadow,
         glow::SAMPLER_2D_ARRAY_SHADOW => SamplerType::ArrayShadow,
+        glow::SAMPLER_3D => SamplerType::Volume,
+        glow::UNSIGNED_INT_SAMPLER_2D => SamplerType::FlatUnsigned,
+        glow::UNSIGNED_INT_SAMPLER_CUBE => SamplerType::CubeUnsigned,
+        glow::UNSIGNED_INT_SAMPLER_2D_ARRAY => SamplerType::ArrayUnsigned,
+        glow::UNSIGNED_INT_SAMPLER_3D => SamplerType::VolumeUnsigned,
+        glow::INT_SAMPLER_2D => SamplerType::FlatSigned,
+        glow::INT_SAMPLER_CUBE => SamplerType::CubeSigned,
+        glow::INT_SAMPLER_2D_ARRAY => SamplerType::ArraySigned,
+        glow::INT_SAMPLER_3D => SamplerType::VolumeSigned,
         _ => return None,
     })
 }
