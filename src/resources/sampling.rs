@@ -6,7 +6,7 @@ use super::{Capabilities, DepthTest, TextureKind, TextureShape};
 use crate::{
     abi,
     error::{Result, abi_enum, ensure},
-    shader::SamplerType,
+    shader::{Numbers, SamplerShape, SamplerType},
 };
 
 pub const MAX_ANISOTROPY: u32 = 16;
@@ -72,13 +72,16 @@ impl Sampling {
     ) -> Result<Self> {
         let format = shape.format;
         let is_shadow = sampler.is_shadow();
-        let kind = match sampler {
-            SamplerType::Flat | SamplerType::FlatShadow => TextureKind::Flat,
-            SamplerType::Cube | SamplerType::CubeShadow => TextureKind::Cube,
-            SamplerType::Array | SamplerType::ArrayShadow => TextureKind::Array,
+        let kind = match sampler.shape() {
+            SamplerShape::Flat => Some(TextureKind::Flat),
+            SamplerShape::Cube => Some(TextureKind::Cube),
+            SamplerShape::Array => Some(TextureKind::Array),
+            SamplerShape::Volume => None,
         };
         ensure!(
-            kind == shape.kind && (!is_shadow || format.is_depth()),
+            kind == Some(shape.kind)
+                && sampler.numbers() == Numbers::Float
+                && (!is_shadow || format.is_depth()),
             UniformType,
             "it is a {sampler}, but is given {} of {format}",
             match shape.kind {
@@ -97,7 +100,7 @@ impl Sampling {
         if shape.mips == 1 {
             self.mip_filter = MipFilter::Off;
         }
-        if kind == TextureKind::Cube {
+        if kind == Some(TextureKind::Cube) {
             self.wrap = [Wrap::Clamp; 2];
         }
         // Depths themselves are never averaged; the outcomes of comparing them are, where that can be.
