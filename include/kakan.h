@@ -405,12 +405,185 @@
 // The same, with the colour decoded from sRGB when sampled.
 #define KAKAN_FORMAT_BC7_SRGB 28
 
+// Red as a whole number in a byte. This and the next seven need `KAKAN_FEATURE_INTEGER_TEXTURES`. They
+// are never filtered, blended or multisampled, and have no mips generated.
+#define KAKAN_FORMAT_R8_UINT 29
+
+// Red as a `uint16_t`.
+#define KAKAN_FORMAT_R16_UINT 30
+
+// Red as a `uint32_t`.
+#define KAKAN_FORMAT_R32_UINT 31
+
+// Red as an `int32_t`.
+#define KAKAN_FORMAT_R32_INT 32
+
+// Red and green, a `uint32_t` each.
+#define KAKAN_FORMAT_RG32_UINT 33
+
+// Red, green, blue and alpha, a `uint8_t` each.
+#define KAKAN_FORMAT_RGBA8_UINT 34
+
+// Red, green, blue and alpha, a `uint16_t` each.
+#define KAKAN_FORMAT_RGBA16_UINT 35
+
+// Red, green, blue and alpha, a `uint32_t` each.
+#define KAKAN_FORMAT_RGBA32_UINT 36
+
+// Red, green and blue as floats with no sign, in 11, 11 and 10 bits of a 32-bit word from its lowest.
+#define KAKAN_FORMAT_RG11B10F 37
+
+// Red, green and blue in 9 bits each of a 32-bit word from its lowest, and then an exponent that they share.
+#define KAKAN_FORMAT_RGB9E5 38
+
+// Red, green, blue and alpha from 0 to 1, in 10, 10, 10 and 2 bits of a 32-bit word from its lowest.
+#define KAKAN_FORMAT_RGB10A2 39
+
+// Colour as 16-bit floats with no sign, in 16 bytes for each block of 4x4 pixels.
+#define KAKAN_FORMAT_BC6H 40
+
+// The same, with a sign.
+#define KAKAN_FORMAT_BC6H_SIGNED 41
+
+// Colour, in 8 bytes for each block of 4x4 pixels. Blocks of ETC1 are of this format too.
+#define KAKAN_FORMAT_ETC2_RGB 42
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ETC2_RGB_SRGB 43
+
+// Colour and one bit of alpha, in 8 bytes a block.
+#define KAKAN_FORMAT_ETC2_RGB_A1 44
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ETC2_RGB_A1_SRGB 45
+
+// Colour and smooth alpha, in 16 bytes a block.
+#define KAKAN_FORMAT_ETC2_RGBA 46
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ETC2_RGBA_SRGB 47
+
+// Red of 11 bits, in 8 bytes a block.
+#define KAKAN_FORMAT_EAC_R11 48
+
+// The same, from -1 to 1.
+#define KAKAN_FORMAT_EAC_R11_SIGNED 49
+
+// Red and green of 11 bits, in 16 bytes a block.
+#define KAKAN_FORMAT_EAC_RG11 50
+
+// The same, from -1 to 1.
+#define KAKAN_FORMAT_EAC_RG11_SIGNED 51
+
+// Colour and alpha from 0 to 1 (ASTC's LDR profile), in 16 bytes for each block of 4x4 pixels.
+#define KAKAN_FORMAT_ASTC_4X4 52
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_4X4_SRGB 53
+
+// ASTC in blocks of 5x5.
+#define KAKAN_FORMAT_ASTC_5X5 54
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_5X5_SRGB 55
+
+// ASTC in blocks of 6x6.
+#define KAKAN_FORMAT_ASTC_6X6 56
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_6X6_SRGB 57
+
+// ASTC in blocks of 8x8.
+#define KAKAN_FORMAT_ASTC_8X8 58
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_8X8_SRGB 59
+
+// ASTC in blocks of 10x10.
+#define KAKAN_FORMAT_ASTC_10X10 60
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_10X10_SRGB 61
+
+// ASTC in blocks of 12x12.
+#define KAKAN_FORMAT_ASTC_12X12 62
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_12X12_SRGB 63
+
+// ASTC in blocks of 5x4. From here on, only `kakan_context_get_format_info` tells of a format.
+#define KAKAN_FORMAT_ASTC_5X4 64
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_5X4_SRGB 65
+
+// ASTC in blocks of 6x5.
+#define KAKAN_FORMAT_ASTC_6X5 66
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_6X5_SRGB 67
+
+// ASTC in blocks of 8x5.
+#define KAKAN_FORMAT_ASTC_8X5 68
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_8X5_SRGB 69
+
+// ASTC in blocks of 8x6.
+#define KAKAN_FORMAT_ASTC_8X6 70
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_8X6_SRGB 71
+
+// ASTC in blocks of 10x5.
+#define KAKAN_FORMAT_ASTC_10X5 72
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_10X5_SRGB 73
+
+// ASTC in blocks of 10x6.
+#define KAKAN_FORMAT_ASTC_10X6 74
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_10X6_SRGB 75
+
+// ASTC in blocks of 10x8.
+#define KAKAN_FORMAT_ASTC_10X8 76
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_10X8_SRGB 77
+
+// ASTC in blocks of 12x10.
+#define KAKAN_FORMAT_ASTC_12X10 78
+
+// The same, with the colour decoded from sRGB when sampled.
+#define KAKAN_FORMAT_ASTC_12X10_SRGB 79
+
+// A texture can have the format.
+#define KAKAN_SUPPORT_SAMPLED 1
+
+// The device holds it as it is. Otherwise kakan converts it on the CPU.
+#define KAKAN_SUPPORT_NATIVE 2
+
+// A sampler can filter it linearly.
+#define KAKAN_SUPPORT_FILTERED 4
+
+// Targets can draw into it.
+#define KAKAN_SUPPORT_TARGET 8
+
+// They can blend into it too.
+#define KAKAN_SUPPORT_BLENDED 16
+
 #define KAKAN_TEXTURE_KIND_2D 0
 
 // Six square layers: +X, -X, +Y, -Y, +Z and -Z.
 #define KAKAN_TEXTURE_KIND_CUBE 1
 
 #define KAKAN_TEXTURE_KIND_ARRAY 2
+
+// A volume, whose layers are its slices: each mip has half as many as the one before, and at least
+// one. It needs `KAKAN_FEATURE_VOLUME_TEXTURES`.
+#define KAKAN_TEXTURE_KIND_3D 3
 
 // Targets may draw into the texture. A depth texture needs no flag.
 #define KAKAN_TEXTURE_TARGET 1
@@ -421,7 +594,7 @@
 #define KAKAN_TEXTURE_BOTTOM_UP 2
 
 // The texture has all its mips, and kakan works them out whenever the first one changes. A file
-// keeps the mips that it has, if it has any or is compressed.
+// keeps the mips that it has, if it has any, is compressed or holds integers.
 #define KAKAN_TEXTURE_GENERATE_MIPS 4
 
 // Only for a file: take its colours for sRGB, whatever it says.
@@ -1149,7 +1322,8 @@ typedef struct kakan_context_info {
   uint32_t max_layers;
   // A sampler that asks for more gets this.
   uint32_t max_anisotropy;
-  // The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N.
+  // The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N. For any format,
+  // those from 64 up too, ask `kakan_context_get_format_info`.
   uint64_t texture_formats;
   // Those of them that the device holds as they are. kakan converts the others on the CPU.
   uint64_t native_formats;
@@ -1160,6 +1334,10 @@ typedef struct kakan_context_info {
   char device_name[256];
   // Why `KAKAN_BACKEND_AUTO` passed over each backend that it tried, or empty.
   char passed_over[1024];
+  // The greatest width, height and depth of a 3D texture, or 0 if there are none.
+  uint32_t max_volume_size;
+  // Always 0.
+  uint32_t padding;
 } kakan_context_info;
 
 // Any resource, such as a texture, a mesh or a tile map: copy the `id` of its handle.
@@ -1269,7 +1447,7 @@ typedef struct kakan_texture_desc {
   uint32_t samples;
   // A `KAKAN_TEXTURE_KIND_` value.
   uint32_t kind;
-  // Of an array. 0 is one, or six for a cube.
+  // Of an array, or the depth of a 3D texture. 0 is one, or six for a cube.
   uint32_t layers;
   // 0 is one, or all of them with `KAKAN_TEXTURE_GENERATE_MIPS`.
   uint32_t mips;
@@ -2962,6 +3140,17 @@ typedef struct kakan_caret {
   float height;
 } kakan_caret;
 
+// How a format's pixels are stored, and what a device can do with it.
+typedef struct kakan_format_info {
+  uint32_t struct_size;
+  // `KAKAN_SUPPORT_` flags.
+  uint32_t support;
+  // In pixels. The block of a format that is not compressed is one pixel.
+  uint32_t block_width;
+  uint32_t block_height;
+  uint32_t block_bytes;
+} kakan_format_info;
+
 // Every function, without its `kakan_`. New ones are only ever added at the end.
 typedef struct kakan_api {
   kakan_status (*get_api)(uint32_t major_version, uint32_t table_size, struct kakan_api *table);
@@ -3522,6 +3711,9 @@ typedef struct kakan_api {
                                        float y,
                                        struct kakan_caret *caret);
   kakan_status (*font_destroy)(struct kakan_font font);
+  kakan_status (*context_get_format_info)(struct kakan_context context,
+                                          uint32_t format,
+                                          struct kakan_format_info *info);
 } kakan_api;
 
 // Success.
@@ -3813,6 +4005,14 @@ kakan_status kakan_visual_check(struct kakan_visual visual);
 //
 // Thread: any. Errors: only the usual.
 kakan_status kakan_visual_set_patience(struct kakan_visual visual, uint32_t frames);
+
+// Says what the context's device can do with a `KAKAN_FORMAT_` value, and how large its blocks are. Set
+// `struct_size` first.
+//
+// Thread: any. Errors: only the usual.
+kakan_status kakan_context_get_format_info(struct kakan_context context,
+                                           uint32_t format,
+                                           struct kakan_format_info *info);
 
 // Creates a texture.
 //
@@ -5628,6 +5828,7 @@ static inline kakan_status kakan_attach(const kakan_api *api) {
 #define kakan_paragraph_get_caret (kakan_attached.paragraph_get_caret)
 #define kakan_paragraph_find_caret (kakan_attached.paragraph_find_caret)
 #define kakan_font_destroy (kakan_attached.font_destroy)
+#define kakan_context_get_format_info (kakan_attached.context_get_format_info)
 
 #endif
 #endif

@@ -394,10 +394,126 @@ const
   KAKAN_FORMAT_BC7 = 27;
   // The same, with the colour decoded from sRGB when sampled.
   KAKAN_FORMAT_BC7_SRGB = 28;
+  // Red as a whole number in a byte. This and the next seven need `KAKAN_FEATURE_INTEGER_TEXTURES`. They
+  // are never filtered, blended or multisampled, and have no mips generated.
+  KAKAN_FORMAT_R8_UINT = 29;
+  // Red as a `uint16_t`.
+  KAKAN_FORMAT_R16_UINT = 30;
+  // Red as a `uint32_t`.
+  KAKAN_FORMAT_R32_UINT = 31;
+  // Red as an `int32_t`.
+  KAKAN_FORMAT_R32_INT = 32;
+  // Red and green, a `uint32_t` each.
+  KAKAN_FORMAT_RG32_UINT = 33;
+  // Red, green, blue and alpha, a `uint8_t` each.
+  KAKAN_FORMAT_RGBA8_UINT = 34;
+  // Red, green, blue and alpha, a `uint16_t` each.
+  KAKAN_FORMAT_RGBA16_UINT = 35;
+  // Red, green, blue and alpha, a `uint32_t` each.
+  KAKAN_FORMAT_RGBA32_UINT = 36;
+  // Red, green and blue as floats with no sign, in 11, 11 and 10 bits of a 32-bit word from its lowest.
+  KAKAN_FORMAT_RG11B10F = 37;
+  // Red, green and blue in 9 bits each of a 32-bit word from its lowest, and then an exponent that they share.
+  KAKAN_FORMAT_RGB9E5 = 38;
+  // Red, green, blue and alpha from 0 to 1, in 10, 10, 10 and 2 bits of a 32-bit word from its lowest.
+  KAKAN_FORMAT_RGB10A2 = 39;
+  // Colour as 16-bit floats with no sign, in 16 bytes for each block of 4x4 pixels.
+  KAKAN_FORMAT_BC6H = 40;
+  // The same, with a sign.
+  KAKAN_FORMAT_BC6H_SIGNED = 41;
+  // Colour, in 8 bytes for each block of 4x4 pixels. Blocks of ETC1 are of this format too.
+  KAKAN_FORMAT_ETC2_RGB = 42;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ETC2_RGB_SRGB = 43;
+  // Colour and one bit of alpha, in 8 bytes a block.
+  KAKAN_FORMAT_ETC2_RGB_A1 = 44;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ETC2_RGB_A1_SRGB = 45;
+  // Colour and smooth alpha, in 16 bytes a block.
+  KAKAN_FORMAT_ETC2_RGBA = 46;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ETC2_RGBA_SRGB = 47;
+  // Red of 11 bits, in 8 bytes a block.
+  KAKAN_FORMAT_EAC_R11 = 48;
+  // The same, from -1 to 1.
+  KAKAN_FORMAT_EAC_R11_SIGNED = 49;
+  // Red and green of 11 bits, in 16 bytes a block.
+  KAKAN_FORMAT_EAC_RG11 = 50;
+  // The same, from -1 to 1.
+  KAKAN_FORMAT_EAC_RG11_SIGNED = 51;
+  // Colour and alpha from 0 to 1 (ASTC's LDR profile), in 16 bytes for each block of 4x4 pixels.
+  KAKAN_FORMAT_ASTC_4X4 = 52;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_4X4_SRGB = 53;
+  // ASTC in blocks of 5x5.
+  KAKAN_FORMAT_ASTC_5X5 = 54;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_5X5_SRGB = 55;
+  // ASTC in blocks of 6x6.
+  KAKAN_FORMAT_ASTC_6X6 = 56;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_6X6_SRGB = 57;
+  // ASTC in blocks of 8x8.
+  KAKAN_FORMAT_ASTC_8X8 = 58;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_8X8_SRGB = 59;
+  // ASTC in blocks of 10x10.
+  KAKAN_FORMAT_ASTC_10X10 = 60;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_10X10_SRGB = 61;
+  // ASTC in blocks of 12x12.
+  KAKAN_FORMAT_ASTC_12X12 = 62;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_12X12_SRGB = 63;
+  // ASTC in blocks of 5x4. From here on, only `kakan_context_get_format_info` tells of a format.
+  KAKAN_FORMAT_ASTC_5X4 = 64;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_5X4_SRGB = 65;
+  // ASTC in blocks of 6x5.
+  KAKAN_FORMAT_ASTC_6X5 = 66;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_6X5_SRGB = 67;
+  // ASTC in blocks of 8x5.
+  KAKAN_FORMAT_ASTC_8X5 = 68;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_8X5_SRGB = 69;
+  // ASTC in blocks of 8x6.
+  KAKAN_FORMAT_ASTC_8X6 = 70;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_8X6_SRGB = 71;
+  // ASTC in blocks of 10x5.
+  KAKAN_FORMAT_ASTC_10X5 = 72;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_10X5_SRGB = 73;
+  // ASTC in blocks of 10x6.
+  KAKAN_FORMAT_ASTC_10X6 = 74;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_10X6_SRGB = 75;
+  // ASTC in blocks of 10x8.
+  KAKAN_FORMAT_ASTC_10X8 = 76;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_10X8_SRGB = 77;
+  // ASTC in blocks of 12x10.
+  KAKAN_FORMAT_ASTC_12X10 = 78;
+  // The same, with the colour decoded from sRGB when sampled.
+  KAKAN_FORMAT_ASTC_12X10_SRGB = 79;
+  // A texture can have the format.
+  KAKAN_SUPPORT_SAMPLED = 1;
+  // The device holds it as it is. Otherwise kakan converts it on the CPU.
+  KAKAN_SUPPORT_NATIVE = 2;
+  // A sampler can filter it linearly.
+  KAKAN_SUPPORT_FILTERED = 4;
+  // Targets can draw into it.
+  KAKAN_SUPPORT_TARGET = 8;
+  // They can blend into it too.
+  KAKAN_SUPPORT_BLENDED = 16;
   KAKAN_TEXTURE_KIND_2D = 0;
   // Six square layers: +X, -X, +Y, -Y, +Z and -Z.
   KAKAN_TEXTURE_KIND_CUBE = 1;
   KAKAN_TEXTURE_KIND_ARRAY = 2;
+  // A volume, whose layers are its slices: each mip has half as many as the one before, and at least
+  // one. It needs `KAKAN_FEATURE_VOLUME_TEXTURES`.
+  KAKAN_TEXTURE_KIND_3D = 3;
   // Targets may draw into the texture. A depth texture needs no flag.
   KAKAN_TEXTURE_TARGET = 1;
   // In the host's GL context the bottom row comes first, as in what GL code draws. kakan's calls
@@ -405,7 +521,7 @@ const
   // `texture2D`.
   KAKAN_TEXTURE_BOTTOM_UP = 2;
   // The texture has all its mips, and kakan works them out whenever the first one changes. A file
-  // keeps the mips that it has, if it has any or is compressed.
+  // keeps the mips that it has, if it has any, is compressed or holds integers.
   KAKAN_TEXTURE_GENERATE_MIPS = 4;
   // Only for a file: take its colours for sRGB, whatever it says.
   KAKAN_TEXTURE_SRGB = 8;
@@ -827,6 +943,7 @@ type
   PKakanNamedText = ^TKakanNamedText;
   PKakanShaderDesc = ^TKakanShaderDesc;
   PKakanShaderVariable = ^TKakanShaderVariable;
+  PKakanFormatInfo = ^TKakanFormatInfo;
   PKakanTextureDesc = ^TKakanTextureDesc;
   PKakanNativeTextureDesc = ^TKakanNativeTextureDesc;
   PKakanImageFileDesc = ^TKakanImageFileDesc;
@@ -1460,7 +1577,8 @@ type
     max_layers: Cardinal;
     // A sampler that asks for more gets this.
     max_anisotropy: Cardinal;
-    // The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N.
+    // The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N. For any format,
+    // those from 64 up too, ask `kakan_context_get_format_info`.
     texture_formats: UInt64;
     // Those of them that the device holds as they are. kakan converts the others on the CPU.
     native_formats: UInt64;
@@ -1471,6 +1589,10 @@ type
     device_name: array[0..255] of AnsiChar;
     // Why `KAKAN_BACKEND_AUTO` passed over each backend that it tried, or empty.
     passed_over: array[0..1023] of AnsiChar;
+    // The greatest width, height and depth of a 3D texture, or 0 if there are none.
+    max_volume_size: Cardinal;
+    // Always 0.
+    padding: Cardinal;
   end;
 
   // Counters. The 32-bit ones are of the last frame rendered.
@@ -1632,6 +1754,17 @@ type
     name: array[0..1027] of AnsiChar;
   end;
 
+  // How a format's pixels are stored, and what a device can do with it.
+  TKakanFormatInfo = record
+    struct_size: Cardinal;
+    // `KAKAN_SUPPORT_` flags.
+    support: Cardinal;
+    // In pixels. The block of a format that is not compressed is one pixel.
+    block_width: Cardinal;
+    block_height: Cardinal;
+    block_bytes: Cardinal;
+  end;
+
   TKakanTextureDesc = record
     struct_size: Cardinal;
     width: Cardinal;
@@ -1648,7 +1781,7 @@ type
     samples: Cardinal;
     // A `KAKAN_TEXTURE_KIND_` value.
     kind: Cardinal;
-    // Of an array. 0 is one, or six for a cube.
+    // Of an array, or the depth of a 3D texture. 0 is one, or six for a cube.
     layers: Cardinal;
     // 0 is one, or all of them with `KAKAN_TEXTURE_GENERATE_MIPS`.
     mips: Cardinal;
@@ -3072,6 +3205,7 @@ type
     paragraph_get_caret: function(paragraph: PKakanParagraph; offset: Cardinal; caret: PKakanCaret): TKakanStatus; cdecl;
     paragraph_find_caret: function(paragraph: PKakanParagraph; x: Single; y: Single; caret: PKakanCaret): TKakanStatus; cdecl;
     font_destroy: function(font: TKakanFont): TKakanStatus; cdecl;
+    context_get_format_info: function(context: TKakanContext; format: Cardinal; info: PKakanFormatInfo): TKakanStatus; cdecl;
   end;
 
   EKakanError = class(Exception)
@@ -3223,6 +3357,12 @@ function kakan_visual_check(visual: TKakanVisual): TKakanStatus; cdecl; external
 //
 // Thread: any. Errors: only the usual.
 function kakan_visual_set_patience(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
+
+// Says what the context's device can do with a `KAKAN_FORMAT_` value, and how large its blocks are. Set
+// `struct_size` first.
+//
+// Thread: any. Errors: only the usual.
+function kakan_context_get_format_info(context: TKakanContext; format: Cardinal; info: PKakanFormatInfo): TKakanStatus; cdecl; external KakanLibrary;
 
 // Creates a texture.
 //
@@ -4454,6 +4594,7 @@ var
   kakan_visual_get_state: function(visual: TKakanVisual; state: PCardinal): TKakanStatus; cdecl;
   kakan_visual_check: function(visual: TKakanVisual): TKakanStatus; cdecl;
   kakan_visual_set_patience: function(visual: TKakanVisual; frames: Cardinal): TKakanStatus; cdecl;
+  kakan_context_get_format_info: function(context: TKakanContext; format: Cardinal; info: PKakanFormatInfo): TKakanStatus; cdecl;
   kakan_texture_create: function(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl;
   kakan_texture_load: function(context: TKakanContext; desc: PKakanImageFileDesc; texture: PKakanTexture): TKakanStatus; cdecl;
   kakan_texture_get_info: function(texture: TKakanTexture; info: PKakanImage): TKakanStatus; cdecl;
@@ -4995,6 +5136,7 @@ begin
   kakan_paragraph_get_caret := Table.paragraph_get_caret;
   kakan_paragraph_find_caret := Table.paragraph_find_caret;
   kakan_font_destroy := Table.font_destroy;
+  kakan_context_get_format_info := Table.context_get_format_info;
 end;
 
 procedure KakanLoad(const FileName: string);

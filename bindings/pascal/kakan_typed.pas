@@ -377,7 +377,110 @@ type
     // Colour and alpha of high quality, in 16 bytes a block.
     kFormatBc7,
     // The same, with the colour decoded from sRGB when sampled.
-    kFormatBc7Srgb);
+    kFormatBc7Srgb,
+    // Red as a whole number in a byte. This and the next seven need `kFeatureIntegerTextures`. They
+    // are never filtered, blended or multisampled, and have no mips generated.
+    kFormatR8Uint,
+    // Red as a `uint16_t`.
+    kFormatR16Uint,
+    // Red as a `uint32_t`.
+    kFormatR32Uint,
+    // Red as an `int32_t`.
+    kFormatR32Int,
+    // Red and green, a `uint32_t` each.
+    kFormatRg32Uint,
+    // Red, green, blue and alpha, a `uint8_t` each.
+    kFormatRgba8Uint,
+    // Red, green, blue and alpha, a `uint16_t` each.
+    kFormatRgba16Uint,
+    // Red, green, blue and alpha, a `uint32_t` each.
+    kFormatRgba32Uint,
+    // Red, green and blue as floats with no sign, in 11, 11 and 10 bits of a 32-bit word from its lowest.
+    kFormatRg11b10f,
+    // Red, green and blue in 9 bits each of a 32-bit word from its lowest, and then an exponent that they share.
+    kFormatRgb9e5,
+    // Red, green, blue and alpha from 0 to 1, in 10, 10, 10 and 2 bits of a 32-bit word from its lowest.
+    kFormatRgb10a2,
+    // Colour as 16-bit floats with no sign, in 16 bytes for each block of 4x4 pixels.
+    kFormatBc6h,
+    // The same, with a sign.
+    kFormatBc6hSigned,
+    // Colour, in 8 bytes for each block of 4x4 pixels. Blocks of ETC1 are of this format too.
+    kFormatEtc2Rgb,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatEtc2RgbSrgb,
+    // Colour and one bit of alpha, in 8 bytes a block.
+    kFormatEtc2RgbA1,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatEtc2RgbA1Srgb,
+    // Colour and smooth alpha, in 16 bytes a block.
+    kFormatEtc2Rgba,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatEtc2RgbaSrgb,
+    // Red of 11 bits, in 8 bytes a block.
+    kFormatEacR11,
+    // The same, from -1 to 1.
+    kFormatEacR11Signed,
+    // Red and green of 11 bits, in 16 bytes a block.
+    kFormatEacRg11,
+    // The same, from -1 to 1.
+    kFormatEacRg11Signed,
+    // Colour and alpha from 0 to 1 (ASTC's LDR profile), in 16 bytes for each block of 4x4 pixels.
+    kFormatAstc4x4,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc4x4Srgb,
+    // ASTC in blocks of 5x5.
+    kFormatAstc5x5,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc5x5Srgb,
+    // ASTC in blocks of 6x6.
+    kFormatAstc6x6,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc6x6Srgb,
+    // ASTC in blocks of 8x8.
+    kFormatAstc8x8,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc8x8Srgb,
+    // ASTC in blocks of 10x10.
+    kFormatAstc10x10,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc10x10Srgb,
+    // ASTC in blocks of 12x12.
+    kFormatAstc12x12,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc12x12Srgb,
+    // ASTC in blocks of 5x4. From here on, only `kakan_context_get_format_info` tells of a format.
+    kFormatAstc5x4,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc5x4Srgb,
+    // ASTC in blocks of 6x5.
+    kFormatAstc6x5,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc6x5Srgb,
+    // ASTC in blocks of 8x5.
+    kFormatAstc8x5,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc8x5Srgb,
+    // ASTC in blocks of 8x6.
+    kFormatAstc8x6,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc8x6Srgb,
+    // ASTC in blocks of 10x5.
+    kFormatAstc10x5,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc10x5Srgb,
+    // ASTC in blocks of 10x6.
+    kFormatAstc10x6,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc10x6Srgb,
+    // ASTC in blocks of 10x8.
+    kFormatAstc10x8,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc10x8Srgb,
+    // ASTC in blocks of 12x10.
+    kFormatAstc12x10,
+    // The same, with the colour decoded from sRGB when sampled.
+    kFormatAstc12x10Srgb);
 
   TKHeightCoding = (
     // A height is `height_offset + height_scale * red`, where red is from 0 to 1 unless it is a float
@@ -556,7 +659,10 @@ type
     kTextureKind2d,
     // Six square layers: +X, -X, +Y, -Y, +Z and -Z.
     kTextureKindCube,
-    kTextureKindArray);
+    kTextureKindArray,
+    // A volume, whose layers are its slices: each mip has half as many as the one before, and at least
+    // one. It needs `kFeatureVolumeTextures`.
+    kTextureKind3d);
 
   TKToneMapping = (
     // Light above 1 is cut off.
@@ -835,6 +941,19 @@ type
     kSpriteNearest);
   TKSpriteFlags = set of TKSpriteFlag;
 
+  TKSupport = (
+    // A texture can have the format.
+    kSupportSampled,
+    // The device holds it as it is. Otherwise kakan converts it on the CPU.
+    kSupportNative,
+    // A sampler can filter it linearly.
+    kSupportFiltered,
+    // Targets can draw into it.
+    kSupportTarget,
+    // They can blend into it too.
+    kSupportBlended);
+  TKSupports = set of TKSupport;
+
   TKSurfaceFlag = (
     // The depth buffer has a stencil buffer too.
     kSurfaceStencil,
@@ -878,7 +997,7 @@ type
     // `texture2D`.
     kTextureBottomUp,
     // The texture has all its mips, and kakan works them out whenever the first one changes. A file
-    // keeps the mips that it has, if it has any or is compressed.
+    // keeps the mips that it has, if it has any, is compressed or holds integers.
     kTextureGenerateMips,
     // Only for a file: take its colours for sRGB, whatever it says.
     kTextureSrgb,
@@ -1181,7 +1300,8 @@ type
     MaxLayers: Cardinal;
     // A sampler that asks for more gets this.
     MaxAnisotropy: Cardinal;
-    // The formats that can be sampled: bit N stands for the `kFormat*` value N.
+    // The formats that can be sampled: bit N stands for the `kFormat*` value N. For any format,
+    // those from 64 up too, ask `kakan_context_get_format_info`.
     TextureFormats: UInt64;
     // Those of them that the device holds as they are. kakan converts the others on the CPU.
     NativeFormats: UInt64;
@@ -1192,6 +1312,8 @@ type
     DeviceName: string;
     // Why `kBackendAuto` passed over each backend that it tried, or empty.
     PassedOver: string;
+    // The greatest width, height and depth of a 3D texture, or 0 if there are none.
+    MaxVolumeSize: Cardinal;
   end;
 
   // Counters. The 32-bit ones are of the last frame rendered.
@@ -1351,6 +1473,16 @@ type
     Name: string;
   end;
 
+  // How a format's pixels are stored, and what a device can do with it.
+  TKFormatInfo = record
+    // `kSupport*` flags.
+    Support: TKSupports;
+    // In pixels. The block of a format that is not compressed is one pixel.
+    BlockWidth: Cardinal;
+    BlockHeight: Cardinal;
+    BlockBytes: Cardinal;
+  end;
+
   TKTextureDesc = record
     Width: Cardinal;
     Height: Cardinal;
@@ -1366,7 +1498,7 @@ type
     Samples: Cardinal;
     // A `kTextureKind*` value.
     Kind: TKTextureKind;
-    // Of an array. 0 is one, or six for a cube.
+    // Of an array, or the depth of a 3D texture. 0 is one, or six for a cube.
     Layers: Cardinal;
     // 0 is one, or all of them with `kTextureGenerateMips`.
     Mips: Cardinal;
@@ -2729,6 +2861,10 @@ type
     // Gives the surface that targets draw to by default.
     // See kakan_context_get_surface.
     function GetSurface: TKSurface; overload;
+    // Says what the context's device can do with a `kFormat*` value, and how large its blocks are. Set
+    // `struct_size` first.
+    // See kakan_context_get_format_info.
+    function GetFormatInfo(Format: TKFormat): TKFormatInfo; overload;
     // Creates a texture.
     // See kakan_texture_create.
     function CreateTexture(const Desc: TKTextureDesc): TKTexture; overload;
@@ -4104,6 +4240,7 @@ begin
   Value.BackendName := KFromUtf8(@Raw.backend_name[0]);
   Value.DeviceName := KFromUtf8(@Raw.device_name[0]);
   Value.PassedOver := KFromUtf8(@Raw.passed_over[0]);
+  Value.MaxVolumeSize := Raw.max_volume_size;
 end;
 
 procedure FromRaw(const Raw: TKakanStats; out Value: TKStats); overload;
@@ -4166,6 +4303,14 @@ begin
   Value.ValueType := Raw.value_type;
   Value.Count := Raw.count;
   Value.Name := KFromUtf8(@Raw.name[0]);
+end;
+
+procedure FromRaw(const Raw: TKakanFormatInfo; out Value: TKFormatInfo); overload;
+begin
+  Value.Support := TKSupports(Byte(Raw.support));
+  Value.BlockWidth := Raw.block_width;
+  Value.BlockHeight := Raw.block_height;
+  Value.BlockBytes := Raw.block_bytes;
 end;
 
 procedure FromRaw(const Raw: TKakanImage; out Value: TKImage); overload;
@@ -5010,6 +5155,16 @@ begin
   Raw.define_count := Length(Value.Defines);
   Raw.include_count := Length(Value.Includes);
   Raw.text_stride := SizeOf(TKakanNamedText);
+end;
+
+procedure ToRaw(const Value: TKFormatInfo; out Raw: TKakanFormatInfo); overload;
+begin
+  Raw := Default(TKakanFormatInfo);
+  Raw.struct_size := SizeOf(Raw);
+  Raw.support := Byte(Value.Support);
+  Raw.block_width := Value.BlockWidth;
+  Raw.block_height := Value.BlockHeight;
+  Raw.block_bytes := Value.BlockBytes;
 end;
 
 procedure ToRaw(const Value: TKTextureDesc; out Raw: TKakanTextureDesc; var Scratch: TScratch); overload;
@@ -6607,6 +6762,16 @@ end;
 procedure TKReadbackHelper.SetPatience(Frames: Cardinal);
 begin
   Succeed(kakan_visual_set_patience(TKakanVisual(Self), Frames));
+end;
+
+function TKContextHelper.GetFormatInfo(Format: TKFormat): TKFormatInfo;
+var
+  RawInfo: TKakanFormatInfo;
+begin
+  RawInfo := Default(TKakanFormatInfo);
+  RawInfo.struct_size := SizeOf(RawInfo);
+  Succeed(kakan_context_get_format_info(TKakanContext(Self), Cardinal(Format), Pointer(@RawInfo)));
+  FromRaw(RawInfo, Result);
 end;
 
 function TKContextHelper.CreateTexture(const Desc: TKTextureDesc): TKTexture;

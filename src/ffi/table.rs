@@ -234,6 +234,7 @@ pub struct Api {
     pub paragraph_get_caret: unsafe extern "C" fn(paragraph: *const Paragraph, offset: u32, caret: *mut Caret) -> Status,
     pub paragraph_find_caret: unsafe extern "C" fn(paragraph: *const Paragraph, x: f32, y: f32, caret: *mut Caret) -> Status,
     pub font_destroy: unsafe extern "C" fn(font: Font) -> Status,
+    pub context_get_format_info: unsafe extern "C" fn(context: Context, format: u32, info: *mut FormatInfo) -> Status,
 }
 
 pub static API: Api = Api {
@@ -463,4 +464,5 @@ pub static API: Api = Api {
     paragraph_get_caret: exports::fonts::kakan_paragraph_get_caret,
     paragraph_find_caret: exports::fonts::kakan_paragraph_find_caret,
     font_destroy: exports::fonts::kakan_font_destroy,
+    context_get_format_info: exports::textures::kakan_context_get_format_info,
 };

@@ -53,6 +53,7 @@ mod codec {
         let image = if wants_heights { image::decode_heights(file) } else { image::decode(file) };
         let Image { layout, is_cube, is_array, grey, is_premultiplied, bytes } = image?;
         let kind = match (is_cube, is_array) {
+            _ if layout.is_volume => TextureKind::Volume,
             (true, _) => TextureKind::Cube,
             (_, true) => TextureKind::Array,
             _ => TextureKind::Flat,
@@ -119,9 +120,10 @@ impl ImageFile {
         if self.flags & abi::TEXTURE_GENERATE_MIPS != 0
             && shape.mips == 1
             && !shape.format.is_compressed()
+            && !shape.format.is_integer()
         {
             shape.generates_mips = true;
-            shape.mips = full_mips(shape.size);
+            shape.mips = shape.layout().full_mips();
         }
         pictures.check()?;
         Ok(pictures)

@@ -1,9 +1,12 @@
 //! The formats that a device has, and the fallbacks for those that it lacks.
 
 use super::Format;
+use crate::abi;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct FormatSet(pub u64);
+pub struct FormatSet(u128);
+
+const _: () = assert!(Format::ALL.len() <= u128::BITS as usize);
 
 impl FormatSet {
     pub fn of(has: impl Fn(Format) -> bool) -> Self {
@@ -13,6 +16,11 @@ impl FormatSet {
 
     pub fn has(self, format: Format) -> bool {
         self.0 >> format as u8 & 1 == 1
+    }
+
+    /// A bit for each of the first 64 formats, as in `kakan_context_info`.
+    pub fn mask(self) -> u64 {
+        self.0 as u64
     }
 }
 
@@ -26,14 +34,15 @@ pub struct Formats {
     pub blended: FormatSet,
     /// The formats whose mips the device can generate.
     pub halved: FormatSet,
+    /// The compressed formats that a 3D texture can have.
+    pub compressed_volumes: FormatSet,
 }
 
 /// The formats that hold the same values, the smallest first.
 fn fallbacks(format: Format) -> &'static [Format] {
     use Format::*;
     match format {
-        Bc1 | Bc2 | Bc3 | Bc7 | R8 | Rg8 => &[Rgba8],
-        Bc1Srgb | Bc2Srgb | Bc3Srgb | Bc7Srgb => &[Rgba8Srgb],
+        R8 | Rg8 => &[Rgba8],
         Bc4 => &[R8, Rgba8],
         Bc5 => &[Rg8, Rgba8],
         Bc4Signed | R8Signed => &[R8Signed, R16f, Rgba16f, Rgba32f],
@@ -41,7 +50,15 @@ fn fallbacks(format: Format) -> &'static [Format] {
         R16 | R32f => &[R32f, Rgba32f],
         R16f | Rg16f | Rgba16f => &[Rgba16f, Rgba32f],
         Rg32f => &[Rgba32f],
-        Rgba8 | Rgba8Srgb | Bgra8 | Bgra8Srgb | Depth | DepthStencil | Rgba32f => &[],
+        Rg11b10f | Rgb9e5 | Rgb10a2 | Bc6h | Bc6hSigned => &[Rgba16f, Rgba32f],
+        // A device with no floats still draws these two, in 8 bits.
+        EacR11 => &[R16, R16f, Rgba16f, Rgba32f, Rgba8],
+        EacRg11 => &[Rg16f, Rgba16f, Rgba32f, Rgba8],
+        EacR11Signed => &[R16f, Rgba16f, Rgba32f],
+        EacRg11Signed => &[Rg16f, Rgba16f, Rgba32f],
+        _ if format.is_compressed() && format.is_srgb() => &[Rgba8Srgb],
+        _ if format.is_compressed() => &[Rgba8],
+        _ => &[],
     }
 }
 
@@ -52,6 +69,19 @@ impl Formats {
         let mut usable = all
             .filter(|&each| self.sampled.has(each) && (may_be_compressed || !each.is_compressed()));
         usable.clone().find(|&each| self.filtered.has(each)).or_else(|| usable.next())
+    }
+
+    /// The `abi::SUPPORT_` flags of a format.
+    pub fn support(&self, format: Format) -> u32 {
+        let held = self.sampled_format(format, true).filter(|_| !format.is_bgra());
+        let flags = [
+            (abi::SUPPORT_SAMPLED, held.is_some()),
+            (abi::SUPPORT_NATIVE, self.sampled.has(format)),
+            (abi::SUPPORT_FILTERED, held.is_some_and(|held| self.filtered.has(held))),
+            (abi::SUPPORT_TARGET, self.drawn.has(format)),
+            (abi::SUPPORT_BLENDED, self.blended.has(format) && !format.is_depth()),
+        ];
+        flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0).sum()
     }
 
     /// The format of four channels in which to hold a grey texture. A device with no floats still

@@ -88,6 +88,7 @@ impl Sampling {
                 TextureKind::Flat => "a 2D texture",
                 TextureKind::Cube => "a cube",
                 TextureKind::Array => "an array",
+                TextureKind::Volume => "a 3D texture",
             }
         );
         ensure!(

@@ -10,7 +10,7 @@ use crate::{
     abi::{self, Rect},
     error::{Result, ensure},
     fallible::{try_to_vec, zeroed},
-    pixels::{Layout, convert::convert, mips},
+    pixels::{Layout, alpha::has_alpha, convert::convert, mips},
 };
 
 pub struct Texture {
@@ -31,27 +31,6 @@ pub struct Texture {
     has_alpha: Cell<bool>,
     /// Whether the first mip was written after the others were generated.
     pub(super) has_stale_mips: bool,
-}
-
-/// Whether any pixel is less than opaque. Compressed blocks are not decoded, so they can give a false
-/// positive.
-fn has_alpha(pixels: &[u8], format: Format) -> bool {
-    fn any_translucent<const N: usize>(pixels: &[u8], one: &[u8]) -> bool {
-        pixels.as_chunks::<N>().0.iter().any(|pixel| !pixel.ends_with(one))
-    }
-    let any_block = |test: fn(&[u8; 16]) -> bool| pixels.as_chunks().0.iter().any(test);
-    match format {
-        Format::Rgba8 | Format::Rgba8Srgb => any_translucent::<4>(pixels, &[u8::MAX]),
-        Format::Rgba16f => any_translucent::<8>(pixels, &half::f16::ONE.to_le_bytes()),
-        Format::Rgba32f => any_translucent::<16>(pixels, &1.0_f32.to_le_bytes()),
-        Format::Bc2 | Format::Bc2Srgb => any_block(|block| block[..8] != [u8::MAX; 8]),
-        Format::Bc3 | Format::Bc3Srgb => {
-            any_block(|block| block[..8] != [u8::MAX, u8::MAX, 0, 0, 0, 0, 0, 0])
-        }
-        // The first four modes have no alpha.
-        Format::Bc7 | Format::Bc7Srgb => any_block(|block| block[0] & 0xF == 0),
-        _ => false,
-    }
 }
 
 impl Texture {
@@ -107,9 +86,11 @@ impl Texture {
         Ok(pixels)
     }
 
-    /// Whether its own colours are multiplied by its alpha. In BC1, a hidden texel is always black.
+    /// Whether its own colours are multiplied by its alpha. In blocks with one bit of alpha, a hidden
+    /// texel is always black.
     pub fn is_premultiplied(&self) -> bool {
-        self.shape.is_premultiplied || matches!(self.shape.format, Format::Bc1 | Format::Bc1Srgb)
+        self.shape.is_premultiplied
+            || matches!(self.shape.format.with_srgb(false), Format::Bc1 | Format::Etc2RgbA1)
     }
 
     /// The copy in which hidden texels cannot tint their neighbours, if it needs one and the device

@@ -6,7 +6,7 @@ use super::{Capabilities, Format, check_area};
 use crate::{
     abi::{self, Rect},
     error::{Result, abi_enum, ensure, error},
-    pixels::{Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips},
+    pixels::{Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
 };
 
 const MAX_TEXTURE_BYTES: u64 = 2 << 30;
@@ -15,6 +15,7 @@ abi_enum!(TextureKind {
     Flat = TEXTURE_KIND_2D,
     Cube = TEXTURE_KIND_CUBE,
     Array = TEXTURE_KIND_ARRAY,
+    Volume = TEXTURE_KIND_3D,
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,7 +85,8 @@ pub fn check_image((width, height): (u32, u32), samples: u32, device: &Capabilit
 
 /// Each picture of a layout, in the order of its bytes.
 pub fn levels(layout: Layout) -> impl Iterator<Item = Level> {
-    (0..layout.mips).flat_map(move |mip| (0..layout.layers).map(move |layer| Level { mip, layer }))
+    (0..layout.mips)
+        .flat_map(move |mip| (0..layout.mip_layers(mip)).map(move |layer| Level { mip, layer }))
 }
 
 impl TextureShape {
@@ -114,7 +116,8 @@ impl TextureShape {
     }
 
     pub fn layout(&self) -> Layout {
-        Layout { format: self.format, size: self.size, layers: self.layers, mips: self.mips }
+        let Self { format, size, layers, mips, .. } = *self;
+        Layout { format, size, layers, mips, is_volume: self.kind == TextureKind::Volume }
     }
 
     /// The pictures that are not generated.
@@ -154,6 +157,7 @@ impl TextureShape {
             TextureKind::Flat => (layers == 1, "a 2D texture has one"),
             TextureKind::Cube => (layers == 6, "a cube has six"),
             TextureKind::Array => (layers > 0, "an array has at least one"),
+            TextureKind::Volume => (layers > 0, "a 3D texture has at least one"),
         };
         ensure!(fits, InvalidValue, "layers is {layers}, but {wanted}");
         ensure!(
@@ -161,9 +165,15 @@ impl TextureShape {
             InvalidValue,
             "the size {width}x{height} of a cube is not square"
         );
-        let most = if format.is_depth() { 1 } else { full_mips(self.size) };
         ensure!(
-            (1..=most).contains(&mips) && (!self.generates_mips || mips == full_mips(self.size)),
+            kind != TextureKind::Volume || !format.is_depth(),
+            InvalidValue,
+            "format is {format}, which no 3D texture can have"
+        );
+        let full_mips = self.layout().full_mips();
+        let most = if format.is_depth() { 1 } else { full_mips };
+        ensure!(
+            (1..=most).contains(&mips) && (!self.generates_mips || mips == full_mips),
             InvalidValue,
             "mips is {mips}, but {width}x{height} of {format} can have {most}"
         );
@@ -195,26 +205,61 @@ impl TextureShape {
             InvalidValue,
             "format is {format}, which can be no target and have no mips generated"
         );
+        ensure!(
+            !format.is_integer() || (samples == 1 && !self.generates_mips),
+            InvalidValue,
+            "format is {format}, whose numbers cannot be averaged, so it has one sample and no mips generated"
+        );
+        ensure!(
+            !format.is_integer() || self.grey.is_none(),
+            InvalidValue,
+            "{format} cannot be grey"
+        );
         Ok(())
     }
 
-    /// The shape in which `device` holds it: in the nearest format that it has, with the mips that
-    /// it can sample.
-    pub fn stored_on(&self, device: &Capabilities) -> Result<Self> {
-        let Self { format, layers, .. } = *self;
-        check_image(self.size, self.samples, device)?;
+    fn check_kind(&self, device: &Capabilities) -> Result<()> {
+        let Self { size: (width, height), format, kind, layers, .. } = *self;
+        if kind == TextureKind::Volume {
+            ensure!(
+                device.has(abi::FEATURE_VOLUME_TEXTURES),
+                Unsupported,
+                "a 3D texture needs KAKAN_FEATURE_VOLUME_TEXTURES, which this device lacks"
+            );
+            let most = device.max_volume_size;
+            ensure!(
+                width.max(height).max(layers) <= most,
+                Limit,
+                "the size {width}x{height}x{layers} is over this device's max_volume_size of {most}"
+            );
+            return Ok(());
+        }
         ensure!(
-            self.kind == TextureKind::Flat
-                || (self.kind == TextureKind::Cube && !format.is_depth())
+            kind == TextureKind::Flat
+                || (kind == TextureKind::Cube && !format.is_depth())
                 || device.has(abi::FEATURE_ARRAYS),
             Unsupported,
             "an array, or a cube of depth, needs KAKAN_FEATURE_ARRAYS, which this device lacks"
         );
         let most = device.max_layers.max(6);
         ensure!(layers <= most, Limit, "layers is {layers}, over this device's limit of {most}");
+        Ok(())
+    }
+
+    /// The shape in which `device` holds it: in the nearest format that it has, with the mips that
+    /// it can sample.
+    pub fn stored_on(&self, device: &Capabilities) -> Result<Self> {
+        let format = self.format;
+        check_image(self.size, self.samples, device)?;
+        self.check_kind(device)?;
+        ensure!(
+            !format.is_integer() || device.has(abi::FEATURE_INTEGER_TEXTURES),
+            Unsupported,
+            "{format} needs KAKAN_FEATURE_INTEGER_TEXTURES, which this device lacks"
+        );
         let mips = match self.mips {
             _ if !self.is_power_of_two() && !device.has(abi::FEATURE_NPOT_WRAP) => 1,
-            2.. if device.needs_all_mips => full_mips(self.size),
+            2.. if device.needs_all_mips => self.layout().full_mips(),
             mips => mips,
         };
         let formats = &device.formats;
@@ -223,7 +268,11 @@ impl TextureShape {
                 formats.drawn.has(format) && (!self.generates_mips || formats.halved.has(format))
             }),
             false if self.grey.is_some() => formats.format_for_grey(format),
-            false => formats.sampled_format(format, mips <= self.mips),
+            false => {
+                let fits_kind =
+                    self.kind != TextureKind::Volume || formats.compressed_volumes.has(format);
+                formats.sampled_format(format, mips <= self.mips && fits_kind)
+            }
         };
         let lacking = if self.is_target { "draw into" } else { "sample" };
         let format = stored.ok_or_else(|| {
@@ -238,7 +287,8 @@ impl TextureShape {
 
     /// Gives the picture's size.
     pub fn check_level(&self, Level { mip, layer }: Level) -> Result<(u32, u32)> {
-        let Self { mips, layers, .. } = *self;
+        let mips = self.mips;
+        let layers = self.layout().mip_layers(if mip < mips { mip } else { 0 });
         ensure!(
             mip < mips && layer < layers,
             OutOfRange,
@@ -262,18 +312,18 @@ impl TextureShape {
     pub fn check_write(&self, level: Level, area: Rect) -> Result<usize> {
         self.check_is_writable()?;
         let size = self.check_level(level)?;
-        let side = self.format.block_side();
+        let (across, down) = self.format.block_size();
         check_area(area, size)?;
         ensure!(level.mip < self.given().mips, InvalidValue, "mip {} is generated", level.mip);
-        let is_aligned = |start: i32, length: u32, end: u32| {
+        let is_aligned = |start: i32, length: u32, end: u32, side: u32| {
             (start as u32).is_multiple_of(side)
                 && (length.is_multiple_of(side) || start as u32 + length == end)
         };
         let Rect { x, y, width, height } = area;
         ensure!(
-            is_aligned(x, width, size.0) && is_aligned(y, height, size.1),
+            is_aligned(x, width, size.0, across) && is_aligned(y, height, size.1, down),
             InvalidValue,
-            "the area of {width}x{height} at {x}, {y} cuts through blocks of 4x4"
+            "the area of {width}x{height} at {x}, {y} cuts through blocks of {across}x{down}"
         );
         Ok(self.format.bytes((width, height)) as usize)
     }

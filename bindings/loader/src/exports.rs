@@ -233,6 +233,7 @@ pub struct Api {
     pub paragraph_get_caret: unsafe extern "C" fn(paragraph: *const Paragraph, offset: u32, caret: *mut Caret) -> Status,
     pub paragraph_find_caret: unsafe extern "C" fn(paragraph: *const Paragraph, x: f32, y: f32, caret: *mut Caret) -> Status,
     pub font_destroy: unsafe extern "C" fn(font: Font) -> Status,
+    pub context_get_format_info: unsafe extern "C" fn(context: Context, format: u32, info: *mut FormatInfo) -> Status,
 }
 
 pub static API: Api = Api {
@@ -462,6 +463,7 @@ pub static API: Api = Api {
     paragraph_get_caret: kakan_paragraph_get_caret,
     paragraph_find_caret: kakan_paragraph_find_caret,
     font_destroy: kakan_font_destroy,
+    context_get_format_info: kakan_context_get_format_info,
 };
 
 #[unsafe(no_mangle)]
@@ -1577,4 +1579,9 @@ pub unsafe extern "C" fn kakan_paragraph_find_caret(paragraph: *const Paragraph,
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_font_destroy(font: Font) -> Status {
     gate::call(|api| (api.font_destroy)(font))
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_get_format_info(context: Context, format: u32, info: *mut FormatInfo) -> Status {
+    gate::call(|api| (api.context_get_format_info)(context, format, info))
 }

@@ -23,6 +23,7 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         size: transcoder.base_dimensions(),
         layers: transcoder.layer_count().max(1).saturating_mul(faces),
         mips: transcoder.level_count(),
+        is_volume: false,
     };
     if layout.mips > full_mips(layout.size) {
         return Err(broken(format!("it has {} mips, which go past 1x1", layout.mips)));

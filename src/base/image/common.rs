@@ -41,7 +41,7 @@ pub fn decode(file: &[u8], kind: ImageFormat) -> Result<Image> {
         }
     };
     let format = if kind == ImageFormat::Hdr { Format::Rgba16f } else { Format::Rgba8 };
-    let layout = Layout { format, size: decoder.dimensions(), layers: 1, mips: 1 };
+    let layout = Layout::flat(format, decoder.dimensions());
     check_layout(layout, false)?;
     let pixels = u64::from(layout.size.0) * u64::from(layout.size.1);
     let is_too_short =

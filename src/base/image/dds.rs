@@ -46,7 +46,7 @@ pub fn decode(mut data: &[u8]) -> Result<Image> {
     let (layers, is_cube) = layers(&header)?;
     let stored = dds_formats::stored(&header)?;
     let size = (header.width, header.height);
-    let layout = Layout { format: stored.format(), size, layers, mips: 1 };
+    let layout = Layout { format: stored.format(), size, layers, mips: 1, is_volume: false };
     check_layout(layout, is_cube)?;
 
     let mut rows = FileLayout { layout, stored, alignment: 1 };
@@ -152,7 +152,7 @@ fn read_pixels(rows: FileLayout, data: &[u8]) -> Result<Vec<u8>> {
 
 /// Writes one layer of BC4 or BC5 with its mips, under the old header that every tool reads.
 pub fn to_dds(image: &Image) -> Result<Vec<u8>> {
-    let Layout { format, size: (width, height), layers, mips } = image.layout;
+    let Layout { format, size: (width, height), layers, mips, .. } = image.layout;
     // Not ATI2, which some tools take to have green first.
     let code = match format {
         Format::Bc4 => FourCC::BC4U,

@@ -64,6 +64,7 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         size: (header.pixel_width, header.pixel_height.max(1)),
         layers: header.layer_count.max(1).saturating_mul(header.face_count),
         mips: header.level_count.max(1),
+        is_volume: false,
     };
     if layout.mips > full_mips(layout.size) {
         return Err(broken(format!("levelCount is {}, which goes past 1x1", layout.mips)));
@@ -112,7 +113,7 @@ fn decode_basis(file: &[u8], header: &Header) -> Result<Image> {
     let index = part(file, Header::LENGTH as u64, index_bytes, "level index")?;
     let size = (header.pixel_width, header.pixel_height.max(1));
     let layers = header.layer_count.max(1).saturating_mul(header.face_count);
-    let largest = Layout { format: Format::Rgba8, size, layers, mips: 1 };
+    let largest = Layout { format: Format::Rgba8, size, layers, mips: 1, is_volume: false };
     check_layout(largest, false)?;
     // A block of 16 bytes may stand for a single pixel.
     let most = 4 * largest.bytes();

@@ -19,7 +19,7 @@ pub fn decode(file: &[u8], wants_heights: bool) -> Result<Image> {
     let keeps_16_bits = info.bit_depth == BitDepth::Sixteen
         && (wants_heights || info.color_type == ColorType::Grayscale);
     let format = if keeps_16_bits { Format::R16 } else { Format::Rgba8 };
-    let layout = Layout { format, size: info.size(), layers: 1, mips: 1 };
+    let layout = Layout::flat(format, info.size());
     check_layout(layout, false)?;
     if !keeps_16_bits {
         decoder.set_transformations(Transformations::EXPAND);

@@ -1,4 +1,4 @@
-//! Decodes BC blocks with the `dds` crate, which gives signed values as 0 to 1.
+//! Decodes rows of blocks. BC and ASTC are left to the `dds` crate, which gives SNORM values as 0 to 1.
 
 use std::cmp::Ordering;
 
@@ -6,8 +6,9 @@ use dds::{Channels, ColorFormat, ImageViewMut, Precision};
 use glam::Vec4;
 
 use super::{
+    Compression,
     Format::{self, *},
-    texels,
+    etc2, texels,
 };
 use crate::error::{Result, error};
 
@@ -24,9 +25,35 @@ pub fn dds_format(format: Format) -> Result<dds::Format> {
         Bc4Signed => dds::Format::BC4_SNORM,
         Bc5 => dds::Format::BC5_UNORM,
         Bc5Signed => dds::Format::BC5_SNORM,
+        Bc6h => dds::Format::BC6H_UF16,
+        Bc6hSigned => dds::Format::BC6H_SF16,
         Bc7 => dds::Format::BC7_UNORM,
-        _ => return Err(error!(InvalidValue, "the format is {format}, which has no blocks")),
+        Astc4x4 => dds::Format::ASTC_4X4_UNORM,
+        Astc5x4 => dds::Format::ASTC_5X4_UNORM,
+        Astc5x5 => dds::Format::ASTC_5X5_UNORM,
+        Astc6x5 => dds::Format::ASTC_6X5_UNORM,
+        Astc6x6 => dds::Format::ASTC_6X6_UNORM,
+        Astc8x5 => dds::Format::ASTC_8X5_UNORM,
+        Astc8x6 => dds::Format::ASTC_8X6_UNORM,
+        Astc8x8 => dds::Format::ASTC_8X8_UNORM,
+        Astc10x5 => dds::Format::ASTC_10X5_UNORM,
+        Astc10x6 => dds::Format::ASTC_10X6_UNORM,
+        Astc10x8 => dds::Format::ASTC_10X8_UNORM,
+        Astc10x10 => dds::Format::ASTC_10X10_UNORM,
+        Astc12x10 => dds::Format::ASTC_12X10_UNORM,
+        Astc12x12 => dds::Format::ASTC_12X12_UNORM,
+        _ => {
+            return Err(error!(
+                InvalidValue,
+                "the format is {format}, which is neither BC nor ASTC"
+            ));
+        }
     })
+}
+
+/// Whether [`to_bytes`] takes the format. The others hold much finer values than bytes.
+pub fn has_bytes(format: Format) -> bool {
+    !format.is_float() && !matches!(format, EacR11 | EacR11Signed | EacRg11 | EacRg11Signed)
 }
 
 /// Decodes to four bytes a pixel, which are signed if the format is. Only the format's own
@@ -38,6 +65,10 @@ pub fn to_bytes(
     scratch: &mut [Vec4],
     pixels: &mut [u8],
 ) -> Result<()> {
+    if format.compression() == Some(Compression::Etc2) {
+        etc2::to_bytes(blocks, width, format, pixels.as_chunks_mut().0);
+        return Ok(());
+    }
     if !format.is_signed() {
         return decode(blocks, width, format, Precision::U8, pixels);
     }
@@ -59,8 +90,15 @@ pub fn to_texels(
     texels: &mut [Vec4],
 ) -> Result<()> {
     let channels = format.channels();
+    if format.is_float() {
+        return decode(blocks, width, format, Precision::F32, bytemuck::cast_slice_mut(texels));
+    }
+    if !has_bytes(format) {
+        etc2::to_texels(blocks, width, format, texels);
+        return Ok(());
+    }
     if channels == 4 {
-        decode(blocks, width, format, Precision::U8, scratch)?;
+        to_bytes(blocks, width, format, texels, scratch)?;
         texels::read(scratch, Rgba8, texels);
         return Ok(());
     }

@@ -2,7 +2,7 @@
 
 use glam::Vec4;
 
-use super::{Format, blocks, check_picture, texels};
+use super::{Format, blocks, check_picture, integers, texels};
 use crate::{
     error::{Result, ensure},
     fallible::{try_to_vec, zeroed},
@@ -20,10 +20,17 @@ pub fn convert(bytes: &[u8], size: (u32, u32), from: Format, to: Format) -> Resu
     if bytes.is_empty() || from.with_srgb(false) == to.with_srgb(false) {
         return try_to_vec(bytes);
     }
-    let has_bytes = |format: Format| format.block_bytes() == format.channels();
-    // Blocks hold finer values than bytes, so a change of sign would round them twice.
-    let gives_bytes =
-        if from.is_compressed() { from.is_signed() == to.is_signed() } else { has_bytes(from) };
+    if from.is_integer() && to.is_integer() {
+        return through_integers(bytes, size, from, to);
+    }
+    let has_bytes = |format: Format| {
+        format.block_bytes() == format.channels() && !format.is_packed() && !format.is_integer()
+    };
+    let gives_bytes = match from.is_compressed() {
+        // Blocks hold finer values than bytes, so a change of sign would round them twice.
+        true => blocks::has_bytes(from) && from.is_signed() == to.is_signed(),
+        false => has_bytes(from),
+    };
     if gives_bytes && has_bytes(to) {
         through_bytes(bytes, size, from, to)
     } else {
@@ -32,15 +39,18 @@ pub fn convert(bytes: &[u8], size: (u32, u32), from: Format, to: Format) -> Resu
 }
 
 /// RGBA8 to look at: one channel is grey, two are red and green, and signed -1 to 1 is 0 to 255.
+/// Whole numbers are clamped to 0 to 255.
 pub fn preview(bytes: &[u8], size: (u32, u32), format: Format) -> Result<Vec<u8>> {
     check_picture(bytes, size, format)?;
     let channels = format.channels();
     if channels == 4 || bytes.is_empty() {
-        return convert(bytes, size, format, Format::Rgba8);
+        let to = if format.is_integer() { Format::Rgba8Uint } else { Format::Rgba8 };
+        return convert(bytes, size, format, to);
     }
+    let scale = if format.is_integer() { 1.0 / 255.0 } else { 1.0 };
     let is_signed = format.is_signed();
     through_texels(bytes, size, format, Format::Rgba8, |texel| {
-        let [r, g, ..] = if is_signed { texel * 0.5 + 0.5 } else { texel }.to_array();
+        let [r, g, ..] = if is_signed { texel * 0.5 + 0.5 } else { texel * scale }.to_array();
         if channels == 1 { Vec4::new(r, r, r, 1.0) } else { Vec4::new(r, g, 0.0, 1.0) }
     })
 }
@@ -63,6 +73,14 @@ pub fn through_texels(
         texels::write(texels, to, out);
         Ok(())
     })
+}
+
+fn through_integers(bytes: &[u8], size: (u32, u32), from: Format, to: Format) -> Result<Vec<u8>> {
+    let mut result = zeroed(to.bytes(size))?;
+    for (pixel, out) in bytes.chunks(from.block_bytes()).zip(result.chunks_mut(to.block_bytes())) {
+        integers::write(integers::read(pixel, from), to, out);
+    }
+    Ok(result)
 }
 
 /// The fast path of [`convert`], for formats with a byte to each channel and for blocks that decode to that.
@@ -121,7 +139,7 @@ fn by_strips(
     fill: impl Fn(&[u8], &mut [Vec4], &mut [u8], &mut [u8]) -> Result<()>,
 ) -> Result<Vec<u8>> {
     let mut result = zeroed(to.bytes(size))?;
-    let pixels = u64::from(size.0) * u64::from(from.block_side());
+    let pixels = u64::from(size.0) * u64::from(from.block_size().1);
     let mut texels = zeroed(pixels)?;
     let mut rgba = zeroed(pixels * 4)?;
     let outs = result.chunks_mut(texels.len() * to.block_bytes());
@@ -204,7 +222,8 @@ mod tests {
     #[test]
     fn every_mip_of_250_decodes_to_its_own_blocks() {
         let size = (250, 250);
-        let layout = Layout { format: Bc4, size, layers: 1, mips: full_mips(size) };
+        let layout =
+            Layout { format: Bc4, size, layers: 1, mips: full_mips(size), is_volume: false };
         let sides = [250_u32, 125, 62, 31, 15, 7, 3, 1];
         let shade = |side: u32, x: u32, y: u32| (side + x * 3 + y * 7) as u8;
         let mut bytes = Vec::new();

@@ -16,6 +16,8 @@ pub struct Layout {
     /// 6 for a cube.
     pub layers: u32,
     pub mips: u32,
+    /// Whether the layers are the slices of a volume, whose number halves with each mip.
+    pub is_volume: bool,
 }
 
 /// How many mips there are from `size` down to 1x1.
@@ -24,16 +26,32 @@ pub fn full_mips((width, height): (u32, u32)) -> u32 {
 }
 
 impl Layout {
+    /// One picture.
+    pub fn flat(format: Format, size: (u32, u32)) -> Self {
+        Self { format, size, layers: 1, mips: 1, is_volume: false }
+    }
+
+    /// How many mips there are down to one pixel.
+    pub fn full_mips(&self) -> u32 {
+        let depth = if self.is_volume { self.layers } else { 1 };
+        full_mips((self.size.0.max(depth), self.size.1))
+    }
+
+    pub fn mip_layers(&self, mip: u32) -> u32 {
+        if self.is_volume { self.layers.unbounded_shr(mip).max(1) } else { self.layers }
+    }
+
     pub fn mip_size(&self, mip: u32) -> (u32, u32) {
         (self.size.0.unbounded_shr(mip).max(1), self.size.1.unbounded_shr(mip).max(1))
     }
 
     /// The bytes of all the pictures. The result saturates, so the fields need not be checked first.
     pub fn bytes(&self) -> u64 {
-        let halving = self.mips.min(full_mips(self.size));
-        let rest = u64::from(self.mips - halving) * self.format.bytes((1, 1));
-        let sizes = (0..halving).map(|mip| self.format.bytes(self.mip_size(mip)));
-        sizes.fold(rest, u64::saturating_add).saturating_mul(self.layers.into())
+        let mip_bytes =
+            |mip| self.format.bytes(self.mip_size(mip)).saturating_mul(self.mip_layers(mip).into());
+        let halving = self.mips.min(self.full_mips());
+        let rest = u64::from(self.mips - halving).saturating_mul(mip_bytes(halving));
+        (0..halving).map(mip_bytes).fold(rest, u64::saturating_add)
     }
 
     /// The bytes of one picture. The layout must fit in memory.
@@ -50,7 +68,8 @@ mod tests {
 
     #[test]
     fn each_mip_holds_all_its_layers() {
-        let layout = Layout { format: Format::Rg8, size: (5, 2), layers: 2, mips: 3 };
+        let layout =
+            Layout { format: Format::Rg8, size: (5, 2), layers: 2, mips: 3, is_volume: false };
         let ranges = [0, 1, 2].map(|mip| [0, 1].map(|layer| layout.range(mip, layer)));
         assert_eq!(ranges, [[0..20, 20..40], [40..44, 44..48], [48..50, 50..52]]);
         assert_eq!(layout.bytes(), 52);
@@ -58,9 +77,27 @@ mod tests {
     }
 
     #[test]
+    fn a_volume_halves_its_slices() {
+        let layout =
+            Layout { format: Format::R8, size: (2, 3), layers: 5, mips: 3, is_volume: true };
+        assert_eq!([0, 1, 2].map(|mip| layout.mip_layers(mip)), [5, 2, 1]);
+        assert_eq!(
+            [layout.range(0, 4), layout.range(1, 1), layout.range(2, 0)],
+            [24..30, 31..32, 32..33]
+        );
+        assert_eq!((layout.bytes(), layout.full_mips()), (33, 3));
+    }
+
+    #[test]
     fn an_absurd_layout_saturates() {
         let most = u32::MAX;
-        let layout = Layout { format: Format::Bc7, size: (most, most), layers: most, mips: most };
+        let layout = Layout {
+            format: Format::Bc7,
+            size: (most, most),
+            layers: most,
+            mips: most,
+            is_volume: false,
+        };
         assert_eq!((layout.bytes(), layout.mip_size(40)), (u64::MAX, (1, 1)));
     }
 }

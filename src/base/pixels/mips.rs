@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use glam::Vec4;
 
-use super::{Format, Layout, full_mips, texels};
+use super::{Format, Layout, texels};
 use crate::{
     error::{Result, ensure},
     fallible::zeroed,
@@ -31,8 +31,8 @@ static LINEAR_TO_SRGB: LazyLock<[u8; LINEAR_STEPS + 1]> = LazyLock::new(|| {
 /// Appends the mips after the `given_mips` that `bytes` hold. sRGB is averaged in linear space.
 /// As when a GPU filters, alpha does not weight the colour.
 pub fn complete(layout: Layout, given_mips: u32, bytes: &mut Vec<u8>) -> Result<()> {
-    let Layout { format, size: (width, height), layers, mips } = layout;
-    let most = full_mips(layout.size);
+    let Layout { format, size: (width, height), mips, .. } = layout;
+    let most = layout.full_mips();
     ensure!(mips <= most, InvalidValue, "mips is {mips}, but {width}x{height} has at most {most}");
     ensure!(
         (1..=mips).contains(&given_mips),
@@ -50,7 +50,7 @@ pub fn complete(layout: Layout, given_mips: u32, bytes: &mut Vec<u8>) -> Result<
         return Ok(());
     }
     ensure!(
-        !format.is_compressed() && !format.is_depth(),
+        !format.is_compressed() && !format.is_depth() && !format.is_integer(),
         InvalidValue,
         "the format is {format}, whose mips cannot be made"
     );
@@ -59,11 +59,15 @@ pub fn complete(layout: Layout, given_mips: u32, bytes: &mut Vec<u8>) -> Result<
     bytes.try_reserve_exact(total - bytes.len())?;
     bytes.resize(total, 0);
     for mip in given_mips..mips {
-        for layer in 0..layers {
+        for layer in 0..layout.mip_layers(mip) {
             let range = layout.range(mip, layer);
             let (earlier, out) = bytes[..range.end].split_at_mut(range.start);
-            let larger = &earlier[layout.range(mip - 1, layer)];
-            halve(larger, layout.mip_size(mip - 1), format, &mut scratch, out);
+            let (first, (shares, count)) = match layout.is_volume {
+                true => (2 * layer, weights(layout.mip_layers(mip - 1), layer as usize)),
+                false => (layer, weights(1, 0)),
+            };
+            let larger = &earlier[layout.range(mip - 1, first).start..];
+            halve(larger, &shares[..count], layout.mip_size(mip - 1), format, &mut scratch, out);
         }
     }
     Ok(())
@@ -83,9 +87,11 @@ fn weights(length: u32, at: usize) -> ([f32; 3], usize) {
     }
 }
 
-/// `scratch` needs three rows of texels.
+/// Averages as many pictures from the start of `larger` as there are `slice_shares`. `scratch` needs three
+/// rows of texels.
 fn halve(
     larger: &[u8],
+    slice_shares: &[f32],
     (width, height): (u32, u32),
     format: Format,
     scratch: &mut [Vec4],
@@ -99,9 +105,12 @@ fn halve(
     for (y, out) in out.chunks_mut(format.row_bytes(half_width)).enumerate() {
         sums.fill(Vec4::ZERO);
         let (shares, count) = weights(height, y);
-        for (bytes, &share) in larger[2 * y * pitch..].chunks(pitch).zip(&shares[..count]) {
-            read_linear(bytes, format, row);
-            sums.iter_mut().zip(&*row).for_each(|(sum, &texel)| *sum += texel * share);
+        for (slice, slice_share) in larger.chunks(pitch * height as usize).zip(slice_shares) {
+            for (bytes, share) in slice[2 * y * pitch..].chunks(pitch).zip(&shares[..count]) {
+                read_linear(bytes, format, row);
+                let share = share * slice_share;
+                sums.iter_mut().zip(&*row).for_each(|(sum, &texel)| *sum += texel * share);
+            }
         }
         for (x, texel) in halved.iter_mut().enumerate() {
             let (shares, count) = weights(width, x);
@@ -140,12 +149,20 @@ mod tests {
     use proptest::prelude::*;
 
     use super::{Format::*, *};
-    use crate::{error::Code, pixels::testing::*};
+    use crate::{
+        error::Code,
+        pixels::{full_mips, testing::*},
+    };
 
     /// Every mip after the first.
     fn made(format: Format, size: (u32, u32), layers: u32, first: &[u8]) -> Vec<u8> {
         let mut bytes = first.to_vec();
-        complete(Layout { format, size, layers, mips: full_mips(size) }, 1, &mut bytes).unwrap();
+        complete(
+            Layout { format, size, layers, mips: full_mips(size), is_volume: false },
+            1,
+            &mut bytes,
+        )
+        .unwrap();
         bytes.split_off(first.len())
     }
 
@@ -160,9 +177,21 @@ mod tests {
     #[test]
     fn layers_and_given_mips_are_kept_apart() {
         let mut bytes = [[0; 8].as_slice(), &[10, 20, 0x81, 0xff]].concat();
-        complete(Layout { format: R8Signed, size: (4, 1), layers: 2, mips: 3 }, 2, &mut bytes)
-            .unwrap();
+        complete(
+            Layout { format: R8Signed, size: (4, 1), layers: 2, mips: 3, is_volume: false },
+            2,
+            &mut bytes,
+        )
+        .unwrap();
         assert_eq!(bytes[8..], [10, 20, 0x81, 0xff, 15, -64_i8 as u8]);
+    }
+
+    #[test]
+    fn a_volume_averages_its_slices() {
+        let mut bytes = vec![0, 20, 20, 20, 90, 110, 0, 0, 250, 250];
+        let layout = Layout { format: R8, size: (2, 1), layers: 5, mips: 3, is_volume: true };
+        complete(layout, 1, &mut bytes).unwrap();
+        assert_eq!(bytes[10..], [32, 120, 76]);
     }
 
     #[test]
@@ -178,7 +207,7 @@ mod tests {
     #[test]
     fn bad_requests_are_named() {
         let code = |format, mips, given, length| {
-            let layout = Layout { format, size: (4, 4), layers: 1, mips };
+            let layout = Layout { mips, ..Layout::flat(format, (4, 4)) };
             complete(layout, given, &mut vec![0; length]).map_err(|error| error.code())
         };
         assert_eq!(code(Bc1, 1, 1, 8), Ok(()));

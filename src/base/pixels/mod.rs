@@ -2,16 +2,20 @@
 //!
 //! Rows run from the top with no padding, and numbers are little-endian.
 
+pub mod alpha;
 mod blocks;
 pub mod convert;
 pub mod encode;
+mod etc2;
 mod format;
 mod grey;
+pub mod integers;
 mod layout;
 pub mod mips;
+mod packed;
 mod texels;
 
-pub use format::Format;
+pub use format::{Compression, Format};
 pub use grey::Grey;
 pub use layout::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips};
 

@@ -3,7 +3,10 @@
 use glam::Vec4;
 use half::f16;
 
-use super::Format::{self, *};
+use super::{
+    Format::{self, *},
+    integers, packed,
+};
 
 /// Fills `texels` from as many pixels of an uncompressed colour format.
 pub fn read(bytes: &[u8], format: Format, texels: &mut [Vec4]) {
@@ -16,6 +19,16 @@ pub fn read(bytes: &[u8], format: Format, texels: &mut [Vec4]) {
         }
         R32f | Rg32f | Rgba32f => read_as(bytes, format, texels, f32::from_le_bytes),
         R8Signed | Rg8Signed => read_as(bytes, format, texels, |[byte]| from_signed(byte)),
+        _ if format.is_packed() => {
+            for (texel, &word) in texels.iter_mut().zip(bytes.as_chunks().0) {
+                *texel = packed::read(u32::from_le_bytes(word), format);
+            }
+        }
+        _ if format.is_integer() => {
+            for (texel, pixel) in texels.iter_mut().zip(bytes.chunks(format.block_bytes())) {
+                *texel = integers::read(pixel, format).map(|number| number as f32).into();
+            }
+        }
         _ => read_as(bytes, format, texels, |[byte]| from_unsigned(byte)),
     }
 }
@@ -31,6 +44,16 @@ pub fn write(texels: &[Vec4], format: Format, bytes: &mut [u8]) {
         }
         R32f | Rg32f | Rgba32f => write_as(texels, format, bytes, f32::to_le_bytes),
         R8Signed | Rg8Signed => write_as(texels, format, bytes, |value| [to_signed(value)]),
+        _ if format.is_packed() => {
+            for (&texel, word) in texels.iter().zip(bytes.as_chunks_mut().0) {
+                *word = packed::write(texel, format).to_le_bytes();
+            }
+        }
+        _ if format.is_integer() => {
+            for (texel, pixel) in texels.iter().zip(bytes.chunks_mut(format.block_bytes())) {
+                integers::write(integers::rounded(texel.to_array()), format, pixel);
+            }
+        }
         _ => write_as(texels, format, bytes, |value| [to_unsigned(value)]),
     }
 }

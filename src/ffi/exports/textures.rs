@@ -16,7 +16,6 @@ use crate::{
         guard::on_context,
     },
     handle::{Handle, Kind},
-    pixels::full_mips,
     resources::{Format, Level, Native, Payload, Rows, TextureShape},
 };
 
@@ -47,15 +46,13 @@ fn with_flags(shape: TextureShape, flags: u32, known: u32) -> Result<TextureShap
 
 unsafe fn texture_payload(desc: &TextureDesc) -> Result<Payload> {
     let TextureDesc { width, height, flags, pixels, pixels_size, row_pitch, .. } = *desc;
-    let mips = if desc.mips == 0 && flags & TEXTURE_GENERATE_MIPS != 0 {
-        full_mips((width, height))
-    } else {
-        desc.mips
-    };
-    let shape = TextureShape {
+    let mut shape = TextureShape {
         samples: desc.samples.max(1),
-        ..shape_of((width, height), desc.format, desc.kind, desc.layers, mips)?
+        ..shape_of((width, height), desc.format, desc.kind, desc.layers, desc.mips)?
     };
+    if desc.mips == 0 && flags & TEXTURE_GENERATE_MIPS != 0 {
+        shape.mips = shape.layout().full_mips();
+    }
     let shape =
         with_flags(shape, flags, TEXTURE_TARGET | TEXTURE_BOTTOM_UP | TEXTURE_GENERATE_MIPS)?;
     if pixels.is_null() && pixels_size == 0 {
@@ -83,6 +80,31 @@ unsafe fn texture_payload(desc: &TextureDesc) -> Result<Payload> {
         try_to_vec(args::bytes(pixels, needed, "pixels")?)?
     };
     Ok(Payload::Texture { shape, pixels: Some(pixels.into()) })
+}
+
+/// Says what the context's device can do with a `KAKAN_FORMAT_` value, and how large its blocks are. Set
+/// `struct_size` first.
+///
+/// Thread: any. Errors: only the usual.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn kakan_context_get_format_info(
+    context: Context,
+    format: u32,
+    info: *mut FormatInfo,
+) -> Status {
+    on_context(context.id, &[Kind::Context], |context| {
+        let out = Out::record(info, "info")?;
+        let format = Format::from_abi(format, "format")?;
+        let (block_width, block_height) = format.block_size();
+        out.write(FormatInfo {
+            struct_size: 0,
+            support: context.shared.capabilities()?.formats.support(format),
+            block_width,
+            block_height,
+            block_bytes: format.block_bytes() as u32,
+        });
+        Ok(())
+    })
 }
 
 /// Creates a texture.

@@ -1,7 +1,10 @@
 //! The formats that a context has, and GL's names for them.
 
 use super::features::Functions;
-use crate::resources::{BackendKind, Format, FormatSet, Formats};
+use crate::{
+    pixels::Compression,
+    resources::{BackendKind, Format, FormatSet, Formats},
+};
 
 const HALF_FLOAT_OES: u32 = 0x8D61;
 
@@ -15,13 +18,16 @@ pub struct GlFormat {
 
 pub fn names(gl: &Functions, format: Format) -> GlFormat {
     use Format::*;
-    use glow::{BYTE, FLOAT, HALF_FLOAT, RED, RG, RGBA, UNSIGNED_BYTE};
+    use glow::{
+        BYTE, FLOAT, HALF_FLOAT, RED, RED_INTEGER, RG, RGB, RGBA, RGBA_INTEGER, UNSIGNED_BYTE,
+        UNSIGNED_INT, UNSIGNED_SHORT,
+    };
     let (internal, external, kind) = match format {
         Rgba8 | Bgra8 => (glow::RGBA8, RGBA, UNSIGNED_BYTE),
         Rgba8Srgb | Bgra8Srgb => (glow::SRGB8_ALPHA8, RGBA, UNSIGNED_BYTE),
         Depth => match gl.features.depth_format {
             float @ glow::DEPTH_COMPONENT32F => (float, glow::DEPTH_COMPONENT, FLOAT),
-            fixed => (fixed, glow::DEPTH_COMPONENT, glow::UNSIGNED_INT),
+            fixed => (fixed, glow::DEPTH_COMPONENT, UNSIGNED_INT),
         },
         DepthStencil => match gl.features.depth_stencil_format {
             float @ glow::DEPTH32F_STENCIL8 => {
@@ -31,7 +37,7 @@ pub fn names(gl: &Functions, format: Format) -> GlFormat {
         },
         R8 => (glow::R8, RED, UNSIGNED_BYTE),
         Rg8 => (glow::RG8, RG, UNSIGNED_BYTE),
-        R16 => (glow::R16, RED, glow::UNSIGNED_SHORT),
+        R16 => (glow::R16, RED, UNSIGNED_SHORT),
         R8Signed => (glow::R8_SNORM, RED, BYTE),
         Rg8Signed => (glow::RG8_SNORM, RG, BYTE),
         R16f => (glow::R16F, RED, HALF_FLOAT),
@@ -40,6 +46,17 @@ pub fn names(gl: &Functions, format: Format) -> GlFormat {
         R32f => (glow::R32F, RED, FLOAT),
         Rg32f => (glow::RG32F, RG, FLOAT),
         Rgba32f => (glow::RGBA32F, RGBA, FLOAT),
+        R8Uint => (glow::R8UI, RED_INTEGER, UNSIGNED_BYTE),
+        R16Uint => (glow::R16UI, RED_INTEGER, UNSIGNED_SHORT),
+        R32Uint => (glow::R32UI, RED_INTEGER, UNSIGNED_INT),
+        R32Int => (glow::R32I, RED_INTEGER, glow::INT),
+        Rg32Uint => (glow::RG32UI, glow::RG_INTEGER, UNSIGNED_INT),
+        Rgba8Uint => (glow::RGBA8UI, RGBA_INTEGER, UNSIGNED_BYTE),
+        Rgba16Uint => (glow::RGBA16UI, RGBA_INTEGER, UNSIGNED_SHORT),
+        Rgba32Uint => (glow::RGBA32UI, RGBA_INTEGER, UNSIGNED_INT),
+        Rg11b10f => (glow::R11F_G11F_B10F, RGB, glow::UNSIGNED_INT_10F_11F_11F_REV),
+        Rgb9e5 => (glow::RGB9_E5, RGB, glow::UNSIGNED_INT_5_9_9_9_REV),
+        Rgb10a2 => (glow::RGB10_A2, RGBA, glow::UNSIGNED_INT_2_10_10_10_REV),
         Bc1 => (glow::COMPRESSED_RGBA_S3TC_DXT1_EXT, 0, 0),
         Bc2 => (glow::COMPRESSED_RGBA_S3TC_DXT3_EXT, 0, 0),
         Bc3 => (glow::COMPRESSED_RGBA_S3TC_DXT5_EXT, 0, 0),
@@ -52,6 +69,46 @@ pub fn names(gl: &Functions, format: Format) -> GlFormat {
         Bc5Signed => (glow::COMPRESSED_SIGNED_RG_RGTC2, 0, 0),
         Bc7 => (glow::COMPRESSED_RGBA_BPTC_UNORM, 0, 0),
         Bc7Srgb => (glow::COMPRESSED_SRGB_ALPHA_BPTC_UNORM, 0, 0),
+        Bc6h => (glow::COMPRESSED_RGB_BPTC_UNSIGNED_FLOAT, 0, 0),
+        Bc6hSigned => (glow::COMPRESSED_RGB_BPTC_SIGNED_FLOAT, 0, 0),
+        Etc2Rgb => (glow::COMPRESSED_RGB8_ETC2, 0, 0),
+        Etc2RgbSrgb => (glow::COMPRESSED_SRGB8_ETC2, 0, 0),
+        Etc2RgbA1 => (glow::COMPRESSED_RGB8_PUNCHTHROUGH_ALPHA1_ETC2, 0, 0),
+        Etc2RgbA1Srgb => (glow::COMPRESSED_SRGB8_PUNCHTHROUGH_ALPHA1_ETC2, 0, 0),
+        Etc2Rgba => (glow::COMPRESSED_RGBA8_ETC2_EAC, 0, 0),
+        Etc2RgbaSrgb => (glow::COMPRESSED_SRGB8_ALPHA8_ETC2_EAC, 0, 0),
+        EacR11 => (glow::COMPRESSED_R11_EAC, 0, 0),
+        EacR11Signed => (glow::COMPRESSED_SIGNED_R11_EAC, 0, 0),
+        EacRg11 => (glow::COMPRESSED_RG11_EAC, 0, 0),
+        EacRg11Signed => (glow::COMPRESSED_SIGNED_RG11_EAC, 0, 0),
+        Astc4x4 => (glow::COMPRESSED_RGBA_ASTC_4x4_KHR, 0, 0),
+        Astc4x4Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_4x4_KHR, 0, 0),
+        Astc5x4 => (glow::COMPRESSED_RGBA_ASTC_5x4_KHR, 0, 0),
+        Astc5x4Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_5x4_KHR, 0, 0),
+        Astc5x5 => (glow::COMPRESSED_RGBA_ASTC_5x5_KHR, 0, 0),
+        Astc5x5Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_5x5_KHR, 0, 0),
+        Astc6x5 => (glow::COMPRESSED_RGBA_ASTC_6x5_KHR, 0, 0),
+        Astc6x5Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_6x5_KHR, 0, 0),
+        Astc6x6 => (glow::COMPRESSED_RGBA_ASTC_6x6_KHR, 0, 0),
+        Astc6x6Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_6x6_KHR, 0, 0),
+        Astc8x5 => (glow::COMPRESSED_RGBA_ASTC_8x5_KHR, 0, 0),
+        Astc8x5Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_8x5_KHR, 0, 0),
+        Astc8x6 => (glow::COMPRESSED_RGBA_ASTC_8x6_KHR, 0, 0),
+        Astc8x6Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_8x6_KHR, 0, 0),
+        Astc8x8 => (glow::COMPRESSED_RGBA_ASTC_8x8_KHR, 0, 0),
+        Astc8x8Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_8x8_KHR, 0, 0),
+        Astc10x5 => (glow::COMPRESSED_RGBA_ASTC_10x5_KHR, 0, 0),
+        Astc10x5Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_10x5_KHR, 0, 0),
+        Astc10x6 => (glow::COMPRESSED_RGBA_ASTC_10x6_KHR, 0, 0),
+        Astc10x6Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_10x6_KHR, 0, 0),
+        Astc10x8 => (glow::COMPRESSED_RGBA_ASTC_10x8_KHR, 0, 0),
+        Astc10x8Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_10x8_KHR, 0, 0),
+        Astc10x10 => (glow::COMPRESSED_RGBA_ASTC_10x10_KHR, 0, 0),
+        Astc10x10Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_10x10_KHR, 0, 0),
+        Astc12x10 => (glow::COMPRESSED_RGBA_ASTC_12x10_KHR, 0, 0),
+        Astc12x10Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_12x10_KHR, 0, 0),
+        Astc12x12 => (glow::COMPRESSED_RGBA_ASTC_12x12_KHR, 0, 0),
+        Astc12x12Srgb => (glow::COMPRESSED_SRGB8_ALPHA8_ASTC_12x12_KHR, 0, 0),
     };
     if gl.features.tier != BackendKind::Gles2 || format.is_compressed() {
         return GlFormat { internal, external, kind };
@@ -78,8 +135,9 @@ pub fn storage(gl: &Functions, format: Format) -> u32 {
 pub fn read_as(gl: &Functions, format: Format) -> Format {
     match format {
         _ if format.is_float() && gl.features.is_es => Format::Rgba32f,
-        _ if format.is_float() => format,
-        Format::R16 => format,
+        Format::R32Int | Format::R16 | Format::Rgb10a2 => format,
+        _ if format.is_integer() && gl.features.is_es => Format::Rgba32Uint,
+        _ if format.is_float() || format.is_integer() => format,
         _ => Format::Rgba8,
     }
 }
@@ -124,10 +182,18 @@ pub fn offered(gl: &Functions) -> Formats {
             let offered = any(&["ARB_texture_compression_rgtc", "EXT_texture_compression_rgtc"]);
             by_tier([true, offered, offered, false])
         }
-        Bc7 | Bc7Srgb => {
+        Bc6h | Bc6hSigned | Bc7 | Bc7Srgb => {
             tier != BackendKind::Gles2
                 && any(&["ARB_texture_compression_bptc", "EXT_texture_compression_bptc"])
         }
+        _ => match format.compression() {
+            Some(Compression::Etc2) => {
+                by_tier([any(&["ARB_ES3_compatibility"]), false, true, false])
+            }
+            Some(_) => is_modern && any(&["KHR_texture_compression_astc_ldr"]),
+            // The formats of integers, and the packed ones.
+            None => is_modern,
+        },
     });
     let is_wide = |format: Format| matches!(format, R32f | Rg32f | Rgba32f);
     let filtered = FormatSet::of(|format| {
@@ -135,12 +201,13 @@ pub fn offered(gl: &Functions) -> Formats {
             && match format {
                 _ if is_es && is_wide(format) => any(&["OES_texture_float_linear"]),
                 Rgba16f if tier == BackendKind::Gles2 => any(&["OES_texture_half_float_linear"]),
-                _ => true,
+                _ => !format.is_integer(),
             }
     });
     let drawn = FormatSet::of(|format| match format {
         Depth => true,
         DepthStencil => has_stencil,
+        Rgb9e5 => false,
         _ if format.is_compressed() || format.is_signed() || !sampled.has(format) => false,
         _ if format.is_float() => by_tier([
             true,
@@ -155,10 +222,15 @@ pub fn offered(gl: &Functions) -> Formats {
         filtered,
         drawn,
         blended: FormatSet::of(|format| {
-            drawn.has(format) && (!is_es || !is_wide(format) || any(&["EXT_float_blend"]))
+            drawn.has(format)
+                && !format.is_integer()
+                && (!is_es || !is_wide(format) || any(&["EXT_float_blend"]))
         }),
         halved: FormatSet::of(|format| {
             drawn.has(format) && filtered.has(format) && (is_modern || !format.is_srgb())
+        }),
+        compressed_volumes: FormatSet::of(|format| {
+            matches!(format, Bc6h | Bc6hSigned | Bc7 | Bc7Srgb)
         }),
     }
 }

@@ -89,7 +89,8 @@ unsafe fn set(gl: &Functions, kind: TextureKind, parameters: &Parameters) {
 /// # Safety
 /// As for [`set`].
 pub unsafe fn set_initial_parameters(gl: &Functions, shape: &TextureShape) -> Sampling {
-    let is_plain = !shape.format.is_depth() && !shape.format.is_float();
+    let is_plain =
+        !shape.format.is_depth() && !shape.format.is_float() && !shape.format.is_integer();
     let sampling = Sampling {
         skips_decoding: shape.has_srgb_view,
         ..Sampling::plain(if is_plain { Filter::Linear } else { Filter::Nearest })

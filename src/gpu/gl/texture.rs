@@ -64,7 +64,13 @@ pub fn target(kind: TextureKind) -> u32 {
         TextureKind::Flat => glow::TEXTURE_2D,
         TextureKind::Cube => glow::TEXTURE_CUBE_MAP,
         TextureKind::Array => glow::TEXTURE_2D_ARRAY,
+        TextureKind::Volume => glow::TEXTURE_3D,
     }
+}
+
+/// Whether GL's calls take a layer of this kind as a third coordinate.
+pub fn is_layered(kind: TextureKind) -> bool {
+    matches!(kind, TextureKind::Array | TextureKind::Volume)
 }
 
 /// The target that `glTexImage` takes for one layer, which for a cube is that of the face.
@@ -90,7 +96,7 @@ unsafe fn allocate_mips(gl: &Functions, shape: &TextureShape) -> Result<()> {
     let held = if shape.has_srgb_view { format.with_srgb(true) } else { format };
     let formats::GlFormat { internal, external, kind: data_type } = formats::names(gl, held);
     let layout = shape.layout();
-    let layers_per_call = if kind == TextureKind::Array { layers } else { 1 };
+    let layers_per_call = if is_layered(kind) { layers } else { 1 };
     let mut zeros: Vec<u8> = Vec::new();
     if format.is_compressed() {
         zeros = zeroed(format.bytes(size) * u64::from(layers_per_call))?;
@@ -99,18 +105,19 @@ unsafe fn allocate_mips(gl: &Functions, shape: &TextureShape) -> Result<()> {
     for (mip, layer) in (0..mips).flat_map(|mip| (0..calls).map(move |layer| (mip, layer))) {
         let target = image_target(kind, layer);
         let (w, h) = layout.mip_size(mip);
-        let bytes = layout.range(mip, 0).len() * layers_per_call as usize;
+        let depth = layout.mip_layers(mip).min(layers_per_call);
+        let bytes = layout.range(mip, 0).len() * depth as usize;
         let [mip, internal, w, h, d, length] =
-            [mip, internal, w, h, layers, bytes as u32].map(|each| each as i32);
+            [mip, internal, w, h, depth, bytes as u32].map(|each| each as i32);
         let none = Pixels::Slice(None);
         // SAFETY: the caller's promise, and the zeros are as many as the mip has.
         unsafe {
-            match (kind, format.is_compressed()) {
-                (TextureKind::Array, true) => {
+            match (is_layered(kind), format.is_compressed()) {
+                (true, true) => {
                     let zeros = &zeros[..bytes];
                     gl.compressed_tex_image_3d(target, mip, internal, w, h, d, 0, length, zeros)
                 }
-                (TextureKind::Array, false) => {
+                (true, false) => {
                     gl.tex_image_3d(target, mip, internal, w, h, d, 0, external, data_type, none)
                 }
                 (_, true) => {
@@ -275,11 +282,11 @@ impl Gl {
         unsafe {
             self.bound.save(gl, Part::Pixels);
             self.bound.edit_texture(gl, 0, kind, raw);
-            match (kind, shape.format.is_compressed()) {
-                (TextureKind::Array, true) => {
+            match (is_layered(kind), shape.format.is_compressed()) {
+                (true, true) => {
                     gl.compressed_tex_sub_image_3d(target, mip, x, y, z, w, h, 1, internal, blocks)
                 }
-                (TextureKind::Array, false) => {
+                (true, false) => {
                     gl.tex_sub_image_3d(target, mip, x, y, z, w, h, 1, external, data_type, rows)
                 }
                 (_, true) => {

@@ -4,6 +4,7 @@ use ash::vk::{self, FormatFeatureFlags as Can};
 
 use super::instance::Instance;
 use crate::{
+    pixels::Compression,
     resources::{Format, FormatSet, Formats},
     shader::ClipDepth,
 };
@@ -68,6 +69,57 @@ impl Table {
             Bc5Signed => Vk::BC5_SNORM_BLOCK,
             Bc7 => Vk::BC7_UNORM_BLOCK,
             Bc7Srgb => Vk::BC7_SRGB_BLOCK,
+            R8Uint => Vk::R8_UINT,
+            R16Uint => Vk::R16_UINT,
+            R32Uint => Vk::R32_UINT,
+            R32Int => Vk::R32_SINT,
+            Rg32Uint => Vk::R32G32_UINT,
+            Rgba8Uint => Vk::R8G8B8A8_UINT,
+            Rgba16Uint => Vk::R16G16B16A16_UINT,
+            Rgba32Uint => Vk::R32G32B32A32_UINT,
+            Rg11b10f => Vk::B10G11R11_UFLOAT_PACK32,
+            Rgb9e5 => Vk::E5B9G9R9_UFLOAT_PACK32,
+            Rgb10a2 => Vk::A2B10G10R10_UNORM_PACK32,
+            Bc6h => Vk::BC6H_UFLOAT_BLOCK,
+            Bc6hSigned => Vk::BC6H_SFLOAT_BLOCK,
+            EacR11 => Vk::EAC_R11_UNORM_BLOCK,
+            EacR11Signed => Vk::EAC_R11_SNORM_BLOCK,
+            EacRg11 => Vk::EAC_R11G11_UNORM_BLOCK,
+            EacRg11Signed => Vk::EAC_R11G11_SNORM_BLOCK,
+            Etc2Rgb => Vk::ETC2_R8G8B8_UNORM_BLOCK,
+            Etc2RgbSrgb => Vk::ETC2_R8G8B8_SRGB_BLOCK,
+            Etc2RgbA1 => Vk::ETC2_R8G8B8A1_UNORM_BLOCK,
+            Etc2RgbA1Srgb => Vk::ETC2_R8G8B8A1_SRGB_BLOCK,
+            Etc2Rgba => Vk::ETC2_R8G8B8A8_UNORM_BLOCK,
+            Etc2RgbaSrgb => Vk::ETC2_R8G8B8A8_SRGB_BLOCK,
+            Astc4x4 => Vk::ASTC_4X4_UNORM_BLOCK,
+            Astc4x4Srgb => Vk::ASTC_4X4_SRGB_BLOCK,
+            Astc5x4 => Vk::ASTC_5X4_UNORM_BLOCK,
+            Astc5x4Srgb => Vk::ASTC_5X4_SRGB_BLOCK,
+            Astc5x5 => Vk::ASTC_5X5_UNORM_BLOCK,
+            Astc5x5Srgb => Vk::ASTC_5X5_SRGB_BLOCK,
+            Astc6x5 => Vk::ASTC_6X5_UNORM_BLOCK,
+            Astc6x5Srgb => Vk::ASTC_6X5_SRGB_BLOCK,
+            Astc6x6 => Vk::ASTC_6X6_UNORM_BLOCK,
+            Astc6x6Srgb => Vk::ASTC_6X6_SRGB_BLOCK,
+            Astc8x5 => Vk::ASTC_8X5_UNORM_BLOCK,
+            Astc8x5Srgb => Vk::ASTC_8X5_SRGB_BLOCK,
+            Astc8x6 => Vk::ASTC_8X6_UNORM_BLOCK,
+            Astc8x6Srgb => Vk::ASTC_8X6_SRGB_BLOCK,
+            Astc8x8 => Vk::ASTC_8X8_UNORM_BLOCK,
+            Astc8x8Srgb => Vk::ASTC_8X8_SRGB_BLOCK,
+            Astc10x5 => Vk::ASTC_10X5_UNORM_BLOCK,
+            Astc10x5Srgb => Vk::ASTC_10X5_SRGB_BLOCK,
+            Astc10x6 => Vk::ASTC_10X6_UNORM_BLOCK,
+            Astc10x6Srgb => Vk::ASTC_10X6_SRGB_BLOCK,
+            Astc10x8 => Vk::ASTC_10X8_UNORM_BLOCK,
+            Astc10x8Srgb => Vk::ASTC_10X8_SRGB_BLOCK,
+            Astc10x10 => Vk::ASTC_10X10_UNORM_BLOCK,
+            Astc10x10Srgb => Vk::ASTC_10X10_SRGB_BLOCK,
+            Astc12x10 => Vk::ASTC_12X10_UNORM_BLOCK,
+            Astc12x10Srgb => Vk::ASTC_12X10_SRGB_BLOCK,
+            Astc12x12 => Vk::ASTC_12X12_UNORM_BLOCK,
+            Astc12x12Srgb => Vk::ASTC_12X12_SRGB_BLOCK,
         }))
     }
 
@@ -79,22 +131,29 @@ impl Table {
         &self,
         instance: &Instance,
         physical: vk::PhysicalDevice,
-        has_blocks: bool,
+        enabled: &vk::PhysicalDeviceFeatures,
     ) -> Formats {
         let all = self.0.map(|format| features(instance, physical, format));
+        let is_enabled = |format: Format| match format.compression() {
+            None => true,
+            Some(Compression::Bc) => enabled.texture_compression_bc != 0,
+            Some(Compression::Etc2) => enabled.texture_compression_etc2 != 0,
+            Some(Compression::Astc) => enabled.texture_compression_astc_ldr != 0,
+        };
         let with = |can: Can| {
-            FormatSet::of(|format| {
-                all[format as usize].contains(can) && (has_blocks || !format.is_compressed())
-            })
+            FormatSet::of(|format| all[format as usize].contains(can) && is_enabled(format))
         };
         let color = with(Can::COLOR_ATTACHMENT);
         let depth = with(AS_DEPTH);
         Formats {
             sampled: with(Can::SAMPLED_IMAGE),
             filtered: with(Can::SAMPLED_IMAGE_FILTER_LINEAR),
-            drawn: FormatSet(color.0 | depth.0),
+            drawn: FormatSet::of(|format| color.has(format) || depth.has(format)),
             blended: with(Can::COLOR_ATTACHMENT_BLEND),
             halved: with(Can::BLIT_SRC | Can::BLIT_DST | Can::SAMPLED_IMAGE_FILTER_LINEAR),
+            compressed_volumes: FormatSet::of(|format| {
+                format.compression() == Some(Compression::Bc)
+            }),
         }
     }
 }

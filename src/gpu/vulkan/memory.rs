@@ -109,6 +109,13 @@ pub fn extent((width, height): (u32, u32)) -> vk::Extent3D {
     vk::Extent3D { width, height, depth: 1 }
 }
 
+/// The extent of one mip, and how many layers it has. The slices of a volume are its depth.
+pub fn mip_extent(shape: &TextureShape, mip: u32) -> (vk::Extent3D, u32) {
+    let layout = shape.layout();
+    let flat = extent(layout.mip_size(mip));
+    if layout.is_volume { (flat.depth(layout.mip_layers(mip)), 1) } else { (flat, layout.layers) }
+}
+
 pub struct Image {
     /// The view that shaders sample.
     view: Owned<vk::ImageView>,
@@ -170,7 +177,7 @@ fn check_support(gpu: &Gpu, info: &vk::ImageCreateInfo<'_>, shape: TextureShape)
         "samples is {samples}, which this device lacks for {format}"
     );
     let vk::Extent3D { width: most_width, height: most_height, .. } = most.max_extent;
-    let most_layers = most.max_array_layers;
+    let most_layers = most.max_array_layers.max(most.max_extent.depth);
     ensure!(
         width <= most_width && height <= most_height && layers <= most_layers,
         Limit,
@@ -213,17 +220,23 @@ impl Image {
             true => (shape.format.with_srgb(true), vk::ImageCreateFlags::MUTABLE_FORMAT),
             false => (shape.format, Default::default()),
         };
+        let is_volume = shape.kind == TextureKind::Volume;
+        let kind_flags = match shape.kind {
+            TextureKind::Cube => vk::ImageCreateFlags::CUBE_COMPATIBLE,
+            // A pass draws into a slice through a 2D view.
+            TextureKind::Volume if shape.is_target => {
+                vk::ImageCreateFlags::TYPE_2D_ARRAY_COMPATIBLE
+            }
+            _ => Default::default(),
+        };
+        let (extent, layers) = mip_extent(&shape, 0);
         let info = vk::ImageCreateInfo::default()
-            .image_type(vk::ImageType::TYPE_2D)
+            .image_type(if is_volume { vk::ImageType::TYPE_3D } else { vk::ImageType::TYPE_2D })
             .format(gpu.formats.get(format))
-            .extent(extent(shape.size))
-            .flags(if shape.kind == TextureKind::Cube {
-                views | vk::ImageCreateFlags::CUBE_COMPATIBLE
-            } else {
-                views
-            })
+            .extent(extent)
+            .flags(views | kind_flags)
             .mip_levels(shape.mips)
-            .array_layers(shape.layers)
+            .array_layers(layers)
             .samples(gpu.sample_count(samples))
             .usage(usage | vk::ImageUsageFlags::TRANSFER_DST);
         check_support(gpu, &info, shape)?;
@@ -249,7 +262,7 @@ impl Image {
     ) -> Result<Self> {
         let mut range = vk::ImageSubresourceRange {
             level_count: shape.mips,
-            layer_count: shape.layers,
+            layer_count: mip_extent(&shape, 0).1,
             ..whole_image(shape.format)
         };
         range.aspect_mask &= !vk::ImageAspectFlags::STENCIL;
@@ -257,6 +270,7 @@ impl Image {
             TextureKind::Flat => vk::ImageViewType::TYPE_2D,
             TextureKind::Cube => vk::ImageViewType::CUBE,
             TextureKind::Array => vk::ImageViewType::TYPE_2D_ARRAY,
+            TextureKind::Volume => vk::ImageViewType::TYPE_3D,
         };
         let view_as = |format: Format| view(gpu, raw, format, kind, range);
         Ok(Self {

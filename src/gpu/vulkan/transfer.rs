@@ -7,14 +7,14 @@ use super::{
     Vulkan,
     barriers::{Use, memory_barrier},
     device::Gpu,
-    memory::{Buffer, Image, color_level, extent, whole_image},
+    memory::{Buffer, Image, color_level, extent, mip_extent, whole_image},
 };
 use crate::{
     abi::Rect,
     error::Result,
     fallible::try_to_vec,
     frame::Attachment,
-    resources::{BufferId, Format, Level, ReadId, TextureId, whole},
+    resources::{BufferId, Format, Level, ReadId, TextureId, TextureKind, whole},
 };
 
 const WRITE: (Stage, Access) = (Stage::TRANSFER, Access::TRANSFER_WRITE);
@@ -79,6 +79,15 @@ pub fn region(level: Level, area: Rect) -> vk::BufferImageCopy {
         .image_extent(extent((area.width, area.height)))
 }
 
+/// Makes a [`region`] fit its image: a volume has one layer, and its slices are along z.
+fn fitted(mut region: vk::BufferImageCopy, image: &Image) -> vk::BufferImageCopy {
+    if image.shape.kind == TextureKind::Volume {
+        region.image_offset.z =
+            std::mem::take(&mut region.image_subresource.base_array_layer) as i32;
+    }
+    region
+}
+
 /// Copies the first mip and layer, without stencil. The images must have one format, size and sample
 /// count, and be prepared for `Use::CopyFrom` and `Use::CopyTo`.
 pub fn record_copy(gpu: &Gpu, commands: vk::CommandBuffer, from: &Image, to: &Image) {
@@ -99,7 +108,7 @@ pub fn record_copy(gpu: &Gpu, commands: vk::CommandBuffer, from: &Image, to: &Im
 pub struct BlitSide {
     pub image: vk::Image,
     pub layers: vk::ImageSubresourceLayers,
-    pub size: (u32, u32),
+    pub extent: vk::Extent3D,
 }
 
 /// The sides must be prepared for `Use::CopyFrom` and `Use::CopyTo`, and have formats that can be blitted.
@@ -110,14 +119,17 @@ pub fn record_blit(
     to: BlitSide,
     filter: vk::Filter,
 ) {
-    let corners = |(x, y): (u32, u32)| {
-        [vk::Offset3D::default(), vk::Offset3D { x: x as i32, y: y as i32, z: 1 }]
+    let corners = |vk::Extent3D { width, height, depth }| {
+        [
+            vk::Offset3D::default(),
+            vk::Offset3D { x: width as i32, y: height as i32, z: depth as i32 },
+        ]
     };
     let blits = [vk::ImageBlit {
         src_subresource: from.layers,
-        src_offsets: corners(from.size),
+        src_offsets: corners(from.extent),
         dst_subresource: to.layers,
-        dst_offsets: corners(to.size),
+        dst_offsets: corners(to.extent),
     }];
     let (from, to) = (from.image, to.image);
     // SAFETY: the caller's promise.
@@ -155,7 +167,7 @@ impl Vulkan {
         self.prepare_image(id, Use::CopyTo);
         self.barriers.record(&self.gpu, commands);
         let image = self.images[id.0].raw;
-        let regions = [region.buffer_offset(offset)];
+        let regions = [fitted(region, &self.images[id.0]).buffer_offset(offset)];
         // SAFETY: the caller's promise, and the image is in that layout.
         unsafe {
             self.gpu.cmd_copy_buffer_to_image(
@@ -185,6 +197,7 @@ impl Vulkan {
         self.barriers.record(&self.gpu, commands);
         let image = self.images[id.0].raw;
         let to = buffer.object.raw;
+        let region = fitted(region, &self.images[id.0]);
         // SAFETY: the caller's promise, and the image is in that layout.
         unsafe { self.gpu.cmd_copy_image_to_buffer(commands, image, SOURCE_LAYOUT, to, &[region]) };
         self.restore_host_layouts(commands);
@@ -257,14 +270,17 @@ impl Vulkan {
         let image = &mut self.images[id.0];
         self.barriers.prepare(image, Use::CopyFrom).record(&self.gpu, commands);
         let raw = image.raw;
-        let layout = image.shape.layout();
-        let side = |mip: u32| BlitSide {
-            image: raw,
-            layers: color_level(Level { mip, layer: 0 }).layer_count(layout.layers),
-            size: layout.mip_size(mip),
+        let shape = image.shape;
+        let side = |mip: u32| {
+            let (extent, layers) = mip_extent(&shape, mip);
+            BlitSide {
+                image: raw,
+                layers: color_level(Level { mip, layer: 0 }).layer_count(layers),
+                extent,
+            }
         };
-        for mip in 1..layout.mips {
-            let range = whole_image(layout.format).base_mip_level(mip).level_count(1);
+        for mip in 1..shape.mips {
+            let range = whole_image(shape.format).base_mip_level(mip).level_count(1);
             self.barriers.add(raw, range, Use::CopyFrom, Use::CopyTo).record(&self.gpu, commands);
             record_blit(&self.gpu, commands, side(mip - 1), side(mip), vk::Filter::LINEAR);
             self.barriers.add(raw, range, Use::CopyTo, Use::CopyFrom).record(&self.gpu, commands);

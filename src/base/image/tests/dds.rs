@@ -112,7 +112,7 @@ fn layers_are_regrouped_by_mip() {
     let data: Vec<u8> = (0..6).flat_map(|face| [face, face, face, face, 10 + face]).collect();
     let regrouped: Vec<u8> = (0..6).flat_map(|face| [face; 4]).chain(10..16).collect();
     let shape = [HAS_MIPS, (WIDTH, 2), (HEIGHT, 2), (MIPS, 2)];
-    let layout = Layout { format: R8, size: (2, 2), layers: 6, mips: 2 };
+    let layout = Layout { format: R8, size: (2, 2), layers: 6, mips: 2, is_volume: false };
     for (field, is_cube) in [((MISC, 4), true), ((LAYERS, 6), false)] {
         let image = load(&with(with(dx10(61, &data), &shape), &[field]));
         assert_eq!(
@@ -180,7 +180,7 @@ fn written_files_have_the_usual_header_and_load_again() {
     for (format, code) in
         [(Bc4, b"BC4U"), (Bc4Signed, b"BC4S"), (Bc5, b"BC5U"), (Bc5Signed, b"BC5S")]
     {
-        let layout = Layout { format, size: (9, 5), layers: 1, mips: 4 };
+        let layout = Layout { format, size: (9, 5), layers: 1, mips: 4, is_volume: false };
         let bytes: Vec<u8> = (0..layout.bytes() as u8).collect();
         let first = 6 * format.block_bytes() as u32;
         let fields = [

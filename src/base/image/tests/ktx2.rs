@@ -81,7 +81,7 @@ fn black_in_opaque_bc1_stays_opaque() {
 #[test]
 fn cubes_and_arrays_load_under_every_supercompression() {
     let bytes: Vec<u8> = (0..30).collect();
-    let layout = Layout { format: R8, size: (2, 2), layers: 6, mips: 2 };
+    let layout = Layout { format: R8, size: (2, 2), layers: 6, mips: 2, is_volume: false };
     for scheme in [0, 2, 3] {
         let levels = [&bytes[..24], &bytes[24..]]
             .map(|level| if scheme == 0 { level.to_vec() } else { compress(scheme, level) });
@@ -107,7 +107,10 @@ fn cubes_and_arrays_load_under_every_supercompression() {
 #[test]
 fn no_height_and_no_level_count_mean_one() {
     let image = load(&with(pixel(F::R8_UNORM, &[1, 2]), &[(WIDTH, 2), (HEIGHT, 0), (LEVELS, 0)]));
-    assert_eq!(image.layout, Layout { format: R8, size: (2, 1), layers: 1, mips: 1 });
+    assert_eq!(
+        image.layout,
+        Layout { format: R8, size: (2, 1), layers: 1, mips: 1, is_volume: false }
+    );
     assert!(!image.is_array);
 }
 
