@@ -49,7 +49,7 @@ records! {
     TilemapDesc, TilemapInfo, TimelineDesc, TimelineInfo, TimelineQueryDesc, Timing, TransientDesc,
     VoxelBox, VoxelsDesc, VulkanHostDesc, Wake, Waypoint, WorldDesc, WorldLook, WorldProgress,
     Camera2d, Caret, Font, FontDesc, FontInfo, LevelCell, LevelDesc, LevelInfo, LevelJobDesc,
-    LevelLayer, LevelObject, LevelProperty, LevelTile, Paragraph, ParagraphInfo, Sprite
+    FormatInfo, LevelLayer, LevelObject, LevelProperty, LevelTile, Paragraph, ParagraphInfo, Sprite
 }
 
 #[inline(always)]

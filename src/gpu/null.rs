@@ -25,6 +25,8 @@ impl Null {
     pub fn new() -> Self {
         let all = FormatSet::of(|_| true);
         let drawn = FormatSet::of(|format| !format.is_compressed());
+        let filtered = FormatSet::of(|format| !format.is_integer());
+        let blended = FormatSet::of(|format| drawn.has(format) && filtered.has(format));
         let capabilities = Capabilities {
             backend: BackendKind::Null,
             device_name: "no device".into(),
@@ -33,10 +35,18 @@ impl Null {
             belongs_to_host: false,
             number: 0,
             features: ALL_FEATURES,
-            formats: Formats { sampled: all, filtered: all, drawn, blended: drawn, halved: drawn },
+            formats: Formats {
+                sampled: all,
+                filtered,
+                drawn,
+                blended,
+                halved: blended,
+                compressed_volumes: all,
+            },
             needs_all_mips: false,
             max_colors: abi::MAX_COLORS,
             max_layers: MAX_LAYERS,
+            max_volume_size: MAX_LAYERS,
             max_anisotropy: MAX_ANISOTROPY,
             max_samples: 16,
             max_texture_size: MAX_TEXTURE_SIZE,

@@ -48,6 +48,8 @@ pub struct Capabilities {
     pub max_samples: u32,
     pub max_colors: u32,
     pub max_layers: u32,
+    /// Of each side of a 3D texture, or 0 if there are none.
+    pub max_volume_size: u32,
     pub max_anisotropy: u32,
     /// Also the limit of a target's and a viewport's size.
     pub max_texture_size: u32,

@@ -49,6 +49,9 @@ public:
     kakan_context_info info() const {
         return detail::get(desc<kakan_context_info>(), kakan_context_get_info, handle_);
     }
+    kakan_format_info format_info(uint32_t format) const {
+        return detail::get(desc<kakan_format_info>(), kakan_context_get_format_info, handle_, format);
+    }
     kakan_stats stats() const { return detail::get(desc<kakan_stats>(), kakan_context_get_stats, handle_); }
     void set_overlay(uint32_t flags) { check(kakan_context_set_overlay(handle_, flags)); }
     Surface surface() const {

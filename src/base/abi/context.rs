@@ -245,7 +245,8 @@ pub struct ContextInfo {
     pub max_layers: u32,
     /// A sampler that asks for more gets this.
     pub max_anisotropy: u32,
-    /// The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N.
+    /// The formats that can be sampled: bit N stands for the `KAKAN_FORMAT_` value N. For any format,
+    /// those from 64 up too, ask `kakan_context_get_format_info`.
     pub texture_formats: u64,
     /// Those of them that the device holds as they are. kakan converts the others on the CPU.
     pub native_formats: u64,
@@ -256,6 +257,10 @@ pub struct ContextInfo {
     pub device_name: [c_char; 256],
     /// Why `KAKAN_BACKEND_AUTO` passed over each backend that it tried, or empty.
     pub passed_over: [c_char; 1024],
+    /// The greatest width, height and depth of a 3D texture, or 0 if there are none.
+    pub max_volume_size: u32,
+    /// Always 0.
+    pub padding: u32,
 }
 
 /// Counters. The 32-bit ones are of the last frame rendered.

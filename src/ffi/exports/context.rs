@@ -170,11 +170,13 @@ fn info_record(device: &Capabilities, passed_over: &str) -> ContextInfo {
         max_layers: device.max_layers,
         max_anisotropy: device.max_anisotropy,
         texture_formats: FormatSet::of(|format| {
-            !format.is_bgra() && device.formats.sampled_format(format, true).is_some()
+            device.formats.support(format) & SUPPORT_SAMPLED != 0
         })
-        .0,
-        native_formats: device.formats.sampled.0,
-        target_formats: device.formats.drawn.0,
+        .mask(),
+        native_formats: device.formats.sampled.mask(),
+        target_formats: device.formats.drawn.mask(),
+        max_volume_size: device.max_volume_size,
+        padding: 0,
         passed_over: args::fixed_text(passed_over),
         backend_name: args::fixed_text(&device.backend.name()),
         device_name: args::fixed_text(&device.device_name),

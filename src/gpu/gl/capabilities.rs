@@ -65,6 +65,11 @@ impl Functions {
             } else {
                 1
             },
+            max_volume_size: if is_modern {
+                self.number(glow::MAX_3D_TEXTURE_SIZE).min(MAX_LAYERS)
+            } else {
+                0
+            },
             max_anisotropy: if has_anisotropy {
                 self.number(glow::MAX_TEXTURE_MAX_ANISOTROPY).clamp(1, MAX_ANISOTROPY)
             } else {

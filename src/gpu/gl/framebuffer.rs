@@ -2,13 +2,18 @@
 
 use glow::{FRAMEBUFFER, HasContext, PIXEL_PACK_BUFFER};
 
-use super::{Gl, failure, formats, host::Part, surface::BackBuffer, texture::image_target};
+use super::{
+    Gl, failure, formats,
+    host::Part,
+    surface::BackBuffer,
+    texture::{image_target, is_layered},
+};
 use crate::{
     error::{Result, error},
     fallible::zeroed,
     frame::{Attachment, Colors},
     gpu::{Picture, flip_rows, framebuffers::Key},
-    resources::{Format, ReadId, TextureId, TextureKind},
+    resources::{Format, ReadId, TextureId},
 };
 
 /// What a framebuffer has attached.
@@ -70,7 +75,7 @@ impl Gl {
                     glow::RENDERBUFFER,
                     texture.storage,
                 );
-            } else if kind == TextureKind::Array {
+            } else if is_layered(kind) {
                 let layer = level.layer as i32;
                 gl.framebuffer_texture_layer(FRAMEBUFFER, place, texture.raw, mip, layer);
             } else {

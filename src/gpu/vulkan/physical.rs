@@ -139,6 +139,8 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::Physic
         full_draw_index_uint32: offered.full_draw_index_uint32,
         sampler_anisotropy: offered.sampler_anisotropy,
         texture_compression_bc: offered.texture_compression_bc,
+        texture_compression_etc2: offered.texture_compression_etc2,
+        texture_compression_astc_ldr: offered.texture_compression_astc_ldr,
         // A shader that indexes past the end of a uniform array must not take the GPU down.
         robust_buffer_access: offered.robust_buffer_access,
         ..Default::default()
@@ -167,10 +169,11 @@ pub fn capabilities(
         belongs_to_host: instance.belongs_to_host,
         number: 0,
         features: ALL_FEATURES,
-        formats: formats.offered(instance, *physical, features.texture_compression_bc != 0),
+        formats: formats.offered(instance, *physical, &features),
         needs_all_mips: false,
         max_colors: abi::MAX_COLORS,
         max_layers: limits.max_image_array_layers.min(MAX_LAYERS),
+        max_volume_size: limits.max_image_dimension3_d.min(MAX_LAYERS),
         max_anisotropy: if features.sampler_anisotropy != 0 {
             (limits.max_sampler_anisotropy as u32).clamp(1, MAX_ANISOTROPY)
         } else {

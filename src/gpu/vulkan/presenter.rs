@@ -14,7 +14,7 @@ use super::{
     failure,
     flight::FramesInFlight,
     instance::WindowSurface,
-    memory::{Image, color_level, whole_image},
+    memory::{Image, color_level, extent, whole_image},
     swapchain::{Request, Swapchain, size_within},
     transfer::{BlitSide, record_blit},
 };
@@ -208,9 +208,10 @@ impl Presenter {
         };
         let (image, ready) = &swapchain.images[index as usize];
         let layers = color_level(Level::default());
-        let from = BlitSide { image: back.raw, layers, size: back.shape.size };
-        let to = BlitSide { image: *image, layers, size: swapchain.size };
-        let filter = if from.size == to.size { vk::Filter::NEAREST } else { vk::Filter::LINEAR };
+        let from = BlitSide { image: back.raw, layers, extent: extent(back.shape.size) };
+        let to = BlitSide { image: *image, layers, extent: extent(swapchain.size) };
+        let filter =
+            if from.extent == to.extent { vk::Filter::NEAREST } else { vk::Filter::LINEAR };
         barriers
             .prepare(back, Use::CopyFrom)
             .add(*image, whole_image(Format::Rgba8), Use::Acquired, Use::CopyTo)

@@ -21,11 +21,13 @@ use super::{
     features::{Functions, MAX_ATTRIBUTES, MAX_UNITS},
 };
 
-/// What a texture can be bound to, each with the name by which that binding is asked for.
-const TEXTURE_TARGETS: [(u32, u32); 4] = [
+/// What a texture can be bound to, each with the name by which that binding is asked for. The last
+/// is used only on unit 0.
+const TEXTURE_TARGETS: [(u32, u32); 5] = [
     (glow::TEXTURE_2D, glow::TEXTURE_BINDING_2D),
     (glow::TEXTURE_CUBE_MAP, glow::TEXTURE_BINDING_CUBE_MAP),
     (glow::TEXTURE_2D_ARRAY, glow::TEXTURE_BINDING_2D_ARRAY),
+    (glow::TEXTURE_3D, glow::TEXTURE_BINDING_3D),
     (glow::TEXTURE_2D_MULTISAMPLE, glow::TEXTURE_BINDING_2D_MULTISAMPLE),
 ];
 
@@ -91,7 +93,7 @@ impl Part {
         const SAMPLERS: usize = 20;
         const ATTRIBUTES: usize = SAMPLERS + MAX_UNITS;
         const TEXTURES: usize = ATTRIBUTES + MAX_ATTRIBUTES as usize;
-        const _: () = assert!(TEXTURES + MAX_UNITS * TEXTURE_TARGETS.len() <= 128);
+        const _: () = assert!(TEXTURES + MAX_UNITS * (TEXTURE_TARGETS.len() - 1) < 128);
         match self {
             Self::Drawing => 0,
             Self::Pixels => 1,
@@ -115,9 +117,7 @@ impl Part {
             Self::ClearStencil => 19,
             Self::Sampler(unit) => SAMPLERS + unit,
             Self::Attribute(index) => ATTRIBUTES + index,
-            Self::Texture(unit, target) => {
-                TEXTURES + unit * TEXTURE_TARGETS.len() + target_index(target)
-            }
+            Self::Texture(unit, target) => TEXTURES + target_index(target) * MAX_UNITS + unit,
         }
     }
 }
