@@ -327,7 +327,8 @@
 // A target's depth buffer. It can be sampled, but not written or read back.
 #define KAKAN_FORMAT_DEPTH 2
 
-// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+// Only for a `kakan_image`, and for a Vulkan image that the host lends, such as a swapchain's. That reads
+// back as RGBA.
 #define KAKAN_FORMAT_BGRA8 3
 
 // Likewise.
@@ -603,6 +604,10 @@
 // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
 // sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
 #define KAKAN_TEXTURE_IN_BACKGROUND 16
+
+// Only for a file: leave `KAKAN_FORMAT_RG11B10F`, `KAKAN_FORMAT_RGB9E5` and `KAKAN_FORMAT_RGB10A2` as they
+// are. Otherwise they become `KAKAN_FORMAT_RGBA16F`, which takes twice the memory.
+#define KAKAN_TEXTURE_KEEP_PACKED 32
 
 // The image's one channel is a brightness, so converting it gives red, green and blue alike.
 #define KAKAN_IMAGE_GREY 1
@@ -1463,8 +1468,8 @@ typedef struct kakan_texture_desc {
 // A DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR file. Give either `path` or `data`.
 typedef struct kakan_image_file_desc {
   uint32_t struct_size;
-  // `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
-  // `KAKAN_TEXTURE_IN_BACKGROUND`.
+  // `KAKAN_TEXTURE_SRGB` and `KAKAN_TEXTURE_KEEP_PACKED`; and for a texture,
+  // `KAKAN_TEXTURE_GENERATE_MIPS` and `KAKAN_TEXTURE_IN_BACKGROUND`.
   uint32_t flags;
   const char *path;
   const void *data;
@@ -1910,6 +1915,8 @@ typedef struct kakan_sampler_desc {
   uint32_t anisotropy;
   // For a shadow sampler, the `KAKAN_DEPTH_TEST_` value that the given depth must pass.
   uint32_t compare;
+  // A `KAKAN_WRAP_` value, for the slices of a 3D texture.
+  uint32_t wrap_w;
 } kakan_sampler_desc;
 
 typedef struct kakan_job_desc {
@@ -4022,7 +4029,8 @@ kakan_status kakan_texture_create(struct kakan_context context,
                                   const struct kakan_texture_desc *desc,
                                   struct kakan_texture *texture);
 
-// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path. Basis
+// Universal becomes the best format that the device has, which `kakan_texture_get_info` tells.
 //
 // Thread: any; the file is read on it, unless in the background. Ownership: as for
 // `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,
@@ -4056,7 +4064,7 @@ kakan_status kakan_texture_get_gl_name(struct kakan_texture texture, uint32_t *n
 
 // Replaces the pixels of `area`, or of the whole picture if that is null, for frames submitted
 // from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0. In a
-// compressed format they are rows of whole blocks.
+// compressed format they are rows of whole blocks. The layers of a 3D texture are its slices.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
 kakan_status kakan_texture_write(struct kakan_texture texture,
@@ -4072,15 +4080,16 @@ kakan_status kakan_texture_write(struct kakan_texture texture,
 // Thread: any. Errors: only the usual.
 kakan_status kakan_texture_destroy(struct kakan_texture texture);
 
-// Decodes a file into the host's memory, in the format that it holds, and needs no context. Set
-// `struct_size`, `pixels` and `pixels_size` of `image` first.
+// Decodes a file into the host's memory, in the format that it holds, and needs no context. Basis
+// Universal gives plain pixels. Set `struct_size`, `pixels` and `pixels_size` of `image` first.
 //
 // Thread: any. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, OUT_OF_RANGE.
 kakan_status kakan_image_read(const struct kakan_image_file_desc *desc, struct kakan_image *image);
 
 // Gives all of an image's pictures in another `KAKAN_FORMAT_`: any that is not compressed, or BC4
 // or BC5. Values stay as they would be sampled, and sRGB is left as it is; but to a signed BC
-// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Set `converted` as for `kakan_image_read`.
+// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Whole numbers stay exact from
+// one format of integers to another, or are clamped. Set `converted` as for `kakan_image_read`.
 //
 // Thread: any. Errors: UNSUPPORTED, LIMIT, OUT_OF_RANGE.
 kakan_status kakan_image_convert(const struct kakan_image *image,
@@ -4088,8 +4097,8 @@ kakan_status kakan_image_convert(const struct kakan_image *image,
                                  struct kakan_image *converted);
 
 // Writes a file, as its name ends. A DDS file holds all the pictures, which must be BC4 or BC5. A
-// PNG file shows the first in 8 bits: one channel as grey, two as red and green, and signed -1 to 1
-// as 0 to 255.
+// PNG file shows the first in 8 bits: one channel as grey, two as red and green, signed -1 to 1
+// as 0 to 255, and whole numbers clamped to that.
 //
 // Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
 kakan_status kakan_image_write(const struct kakan_image *image, const char *path);

@@ -342,7 +342,8 @@ const
   KAKAN_FORMAT_RGBA8_SRGB = 1;
   // A target's depth buffer. It can be sampled, but not written or read back.
   KAKAN_FORMAT_DEPTH = 2;
-  // Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+  // Only for a `kakan_image`, and for a Vulkan image that the host lends, such as a swapchain's. That reads
+  // back as RGBA.
   KAKAN_FORMAT_BGRA8 = 3;
   // Likewise.
   KAKAN_FORMAT_BGRA8_SRGB = 4;
@@ -528,6 +529,9 @@ const
   // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
   // sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
   KAKAN_TEXTURE_IN_BACKGROUND = 16;
+  // Only for a file: leave `KAKAN_FORMAT_RG11B10F`, `KAKAN_FORMAT_RGB9E5` and `KAKAN_FORMAT_RGB10A2` as they
+  // are. Otherwise they become `KAKAN_FORMAT_RGBA16F`, which takes twice the memory.
+  KAKAN_TEXTURE_KEEP_PACKED = 32;
   // The image's one channel is a brightness, so converting it gives red, green and blue alike.
   KAKAN_IMAGE_GREY = 1;
   // Clear the colour to `clear_color` before the first job.
@@ -1816,8 +1820,8 @@ type
   // A DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR file. Give either `path` or `data`.
   TKakanImageFileDesc = record
     struct_size: Cardinal;
-    // `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
-    // `KAKAN_TEXTURE_IN_BACKGROUND`.
+    // `KAKAN_TEXTURE_SRGB` and `KAKAN_TEXTURE_KEEP_PACKED`; and for a texture,
+    // `KAKAN_TEXTURE_GENERATE_MIPS` and `KAKAN_TEXTURE_IN_BACKGROUND`.
     flags: Cardinal;
     path: PAnsiChar;
     data: Pointer;
@@ -1927,6 +1931,8 @@ type
     anisotropy: Cardinal;
     // For a shadow sampler, the `KAKAN_DEPTH_TEST_` value that the given depth must pass.
     compare: Cardinal;
+    // A `KAKAN_WRAP_` value, for the slices of a 3D texture.
+    wrap_w: Cardinal;
   end;
 
   TKakanJobDesc = record
@@ -3370,7 +3376,8 @@ function kakan_context_get_format_info(context: TKakanContext; format: Cardinal;
 // `pixels_size` is too small, UNSUPPORTED, LIMIT, BUSY; later, as a failed resource, OUT_OF_MEMORY.
 function kakan_texture_create(context: TKakanContext; desc: PKakanTextureDesc; texture: PKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
 
-// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path. Basis
+// Universal becomes the best format that the device has, which `kakan_texture_get_info` tells.
 //
 // Thread: any; the file is read on it, unless in the background. Ownership: as for
 // `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,
@@ -3400,7 +3407,7 @@ function kakan_texture_get_gl_name(texture: TKakanTexture; name: PCardinal): TKa
 
 // Replaces the pixels of `area`, or of the whole picture if that is null, for frames submitted
 // from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0. In a
-// compressed format they are rows of whole blocks.
+// compressed format they are rows of whole blocks. The layers of a 3D texture are its slices.
 //
 // Thread: any. Errors: OUT_OF_RANGE, BUSY.
 function kakan_texture_write(texture: TKakanTexture; mip: Cardinal; layer: Cardinal; area: PKakanRect; pixels: Pointer; pixels_size: NativeUInt; row_pitch: Cardinal): TKakanStatus; cdecl; external KakanLibrary;
@@ -3410,22 +3417,23 @@ function kakan_texture_write(texture: TKakanTexture; mip: Cardinal; layer: Cardi
 // Thread: any. Errors: only the usual.
 function kakan_texture_destroy(texture: TKakanTexture): TKakanStatus; cdecl; external KakanLibrary;
 
-// Decodes a file into the host's memory, in the format that it holds, and needs no context. Set
-// `struct_size`, `pixels` and `pixels_size` of `image` first.
+// Decodes a file into the host's memory, in the format that it holds, and needs no context. Basis
+// Universal gives plain pixels. Set `struct_size`, `pixels` and `pixels_size` of `image` first.
 //
 // Thread: any. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, OUT_OF_RANGE.
 function kakan_image_read(desc: PKakanImageFileDesc; image: PKakanImage): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives all of an image's pictures in another `KAKAN_FORMAT_`: any that is not compressed, or BC4
 // or BC5. Values stay as they would be sampled, and sRGB is left as it is; but to a signed BC
-// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Set `converted` as for `kakan_image_read`.
+// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Whole numbers stay exact from
+// one format of integers to another, or are clamped. Set `converted` as for `kakan_image_read`.
 //
 // Thread: any. Errors: UNSUPPORTED, LIMIT, OUT_OF_RANGE.
 function kakan_image_convert(image: PKakanImage; format: Cardinal; converted: PKakanImage): TKakanStatus; cdecl; external KakanLibrary;
 
 // Writes a file, as its name ends. A DDS file holds all the pictures, which must be BC4 or BC5. A
-// PNG file shows the first in 8 bits: one channel as grey, two as red and green, and signed -1 to 1
-// as 0 to 255.
+// PNG file shows the first in 8 bits: one channel as grey, two as red and green, signed -1 to 1
+// as 0 to 255, and whole numbers clamped to that.
 //
 // Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
 function kakan_image_write(image: PKakanImage; path: PAnsiChar): TKakanStatus; cdecl; external KakanLibrary;

@@ -326,7 +326,8 @@ type
     kFormatRgba8Srgb,
     // A target's depth buffer. It can be sampled, but not written or read back.
     kFormatDepth,
-    // Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+    // Only for a `kakan_image`, and for a Vulkan image that the host lends, such as a swapchain's. That reads
+    // back as RGBA.
     kFormatBgra8,
     // Likewise.
     kFormatBgra8Srgb,
@@ -1003,7 +1004,10 @@ type
     kTextureSrgb,
     // Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
     // sample it are left out, with `kEventJobsDropped`.
-    kTextureInBackground);
+    kTextureInBackground,
+    // Only for a file: leave `kFormatRg11b10f`, `kFormatRgb9e5` and `kFormatRgb10a2` as they
+    // are. Otherwise they become `kFormatRgba16f`, which takes twice the memory.
+    kTextureKeepPacked);
   TKTextureFlags = set of TKTextureFlag;
 
   TKTileCellFlag = (
@@ -1527,8 +1531,8 @@ type
 
   // A DDS, KTX2, Basis, PNG, JPEG, WebP, TGA, BMP or Radiance HDR file. Give either `path` or `data`.
   TKImageFileDesc = record
-    // `kTextureSrgb`; and for a texture, `kTextureGenerateMips` and
-    // `kTextureInBackground`.
+    // `kTextureSrgb` and `kTextureKeepPacked`; and for a texture,
+    // `kTextureGenerateMips` and `kTextureInBackground`.
     Flags: TKTextureFlags;
     Path: string;
     Data: TKData;
@@ -1648,6 +1652,8 @@ type
     Anisotropy: Cardinal;
     // For a shadow sampler, the `kDepthTest*` value that the given depth must pass.
     Compare: TKDepthTest;
+    // A `kWrap*` value, for the slices of a 3D texture.
+    WrapW: TKWrap;
   end;
 
   TKJobDesc = record
@@ -2868,7 +2874,8 @@ type
     // Creates a texture.
     // See kakan_texture_create.
     function CreateTexture(const Desc: TKTextureDesc): TKTexture; overload;
-    // Creates a texture from a picture file. With `kContextWatchFiles` it follows its path.
+    // Creates a texture from a picture file. With `kContextWatchFiles` it follows its path. Basis
+    // Universal becomes the best format that the device has, which `kakan_texture_get_info` tells.
     // See kakan_texture_load.
     function LoadTexture(const Desc: TKImageFileDesc): TKTexture; overload;
     // Makes a texture of one that the host's GL context or Vulkan device has, with no copy.
@@ -3073,8 +3080,8 @@ type
 
   TKImageHelper = record helper for TKImage
     // Writes a file, as its name ends. A DDS file holds all the pictures, which must be BC4 or BC5. A
-    // PNG file shows the first in 8 bits: one channel as grey, two as red and green, and signed -1 to 1
-    // as 0 to 255.
+    // PNG file shows the first in 8 bits: one channel as grey, two as red and green, signed -1 to 1
+    // as 0 to 255, and whole numbers clamped to that.
     // See kakan_image_write.
     procedure Write(const Path: string); overload;
     // Decodes a file. See kakan_image_read.
@@ -3537,7 +3544,7 @@ type
     function GetGlName: Cardinal; overload;
     // Replaces the pixels of `area`, or of the whole picture if that is null, for frames submitted
     // from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0. In a
-    // compressed format they are rows of whole blocks.
+    // compressed format they are rows of whole blocks. The layers of a 3D texture are its slices.
     // See kakan_texture_write.
     procedure Write(Mip: Cardinal; Layer: Cardinal; const Area: TKRect; const Pixels: TKData; RowPitch: Cardinal = 0); overload;
     procedure Write(Mip: Cardinal; Layer: Cardinal; const Pixels: TKData; RowPitch: Cardinal = 0); overload;
@@ -4374,6 +4381,7 @@ begin
   Value.MipFilter := TKMipFilter(Cardinal(Raw.mip_filter));
   Value.Anisotropy := Raw.anisotropy;
   Value.Compare := TKDepthTest(Cardinal(Raw.compare));
+  Value.WrapW := TKWrap(Cardinal(Raw.wrap_w));
 end;
 
 procedure FromRaw(const Raw: TKakanTileKind; out Value: TKTileKind); overload;
@@ -5296,6 +5304,7 @@ begin
   Raw.mip_filter := Cardinal(Value.MipFilter);
   Raw.anisotropy := Value.Anisotropy;
   Raw.compare := Cardinal(Value.Compare);
+  Raw.wrap_w := Cardinal(Value.WrapW);
 end;
 
 procedure ToRaw(const Value: TKJobDesc; out Raw: TKakanJobDesc); overload;

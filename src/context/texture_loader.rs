@@ -102,7 +102,9 @@ impl TextureLoader {
     }
 
     fn load(&self, texture: Handle, file: &ImageFile) -> Result<()> {
-        let loaded = catch_decoder_panic(|| file.load());
+        let native =
+            self.shared.capabilities().map(|device| device.formats.sampled).unwrap_or_default();
+        let loaded = catch_decoder_panic(|| file.load_for(native));
         let edit = loaded.map_or_else(Edit::Failure, Edit::Image);
         let mut host = self.shared.host()?;
         if let Err(error) = heap::check_room().and_then(|()| host.queue.reserve(1)) {

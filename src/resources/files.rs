@@ -11,7 +11,7 @@ use crate::{
     error::{Result, ensure, error},
     fallible::try_with_capacity,
     os::file,
-    pixels::{Format, convert, encode::encode, full_mips},
+    pixels::{Format, FormatSet, convert, encode::encode, full_mips},
     png_writer,
 };
 
@@ -43,15 +43,31 @@ pub struct ImageFile {
 mod codec {
     use super::Pictures;
     use crate::{
+        abi,
         error::Result,
         fallible::try_to_vec,
-        image::{self, Image},
+        image::{self, Image, Options},
+        pixels::FormatSet,
         resources::{TextureKind, TextureShape},
     };
 
-    pub fn decode(file: &[u8], wants_heights: bool) -> Result<Pictures> {
-        let image = if wants_heights { image::decode_heights(file) } else { image::decode(file) };
-        let Image { layout, is_cube, is_array, grey, is_premultiplied, bytes } = image?;
+    pub fn decode(file: &[u8], flags: u32, basis_targets: FormatSet) -> Result<Pictures> {
+        let options = Options {
+            wants_heights: false,
+            keeps_packed: flags & abi::TEXTURE_KEEP_PACKED != 0,
+            basis_targets,
+            needs_mips: flags & abi::TEXTURE_GENERATE_MIPS != 0,
+        };
+        image::decode(file, options).map(pictures)
+    }
+
+    pub fn decode_heights(file: &[u8]) -> Result<Pictures> {
+        image::decode(file, Options { wants_heights: true, ..Options::default() }).map(pictures)
+    }
+
+    fn pictures(
+        Image { layout, is_cube, is_array, grey, is_premultiplied, bytes }: Image,
+    ) -> Pictures {
         let kind = match (is_cube, is_array) {
             _ if layout.is_volume => TextureKind::Volume,
             (true, _) => TextureKind::Cube,
@@ -68,7 +84,7 @@ mod codec {
             is_transient: false,
             ..TextureShape::flat(layout.size, layout.format)
         };
-        Ok(Pictures { shape, pixels: bytes.into() })
+        Pictures { shape, pixels: bytes.into() }
     }
 
     pub use crate::image::resize;
@@ -87,9 +103,13 @@ mod codec {
 
 #[cfg(not(feature = "images"))]
 mod codec {
-    use super::{Pictures, Result, error};
+    use super::{FormatSet, Pictures, Result, error};
 
-    pub fn decode(_: &[u8], _: bool) -> Result<Pictures> {
+    pub fn decode(file: &[u8], _: u32, _: FormatSet) -> Result<Pictures> {
+        decode_heights(file)
+    }
+
+    pub fn decode_heights(_: &[u8]) -> Result<Pictures> {
         Err(error!(Unsupported, "the reading of images is not built in"))
     }
 
@@ -103,18 +123,29 @@ mod codec {
 }
 
 impl ImageFile {
+    /// Basis Universal data becomes plain pixels.
     pub fn load(&self) -> Result<Pictures> {
+        self.load_for(FormatSet::default())
+    }
+
+    /// Basis Universal data becomes the best of a device's `native` formats. Any other device can decode that.
+    pub fn load_for(&self, native: FormatSet) -> Result<Pictures> {
+        let is_srgb = self.flags & abi::TEXTURE_SRGB != 0;
+        let targets = FormatSet::of(|format| {
+            native.has(if is_srgb { format.with_srgb(true) } else { format })
+        });
+        let decode = |file: &[u8]| codec::decode(file, self.flags, targets);
         let mut pictures = match &self.input {
-            Input::Path(path) => codec::decode(&file::read(path, MAX_FILE_BYTES)?, false),
-            Input::Data(bytes) => codec::decode(bytes, false),
+            Input::Path(path) => decode(&file::read(path, MAX_FILE_BYTES)?),
+            Input::Data(bytes) => decode(bytes),
         }?;
         // The sRGB flag says that the image is a colour, and only 8-bit formats are decoded from sRGB.
         let is_deep_grey = pictures.shape.grey.is_some() && !pictures.shape.format.is_float();
-        if self.flags & abi::TEXTURE_SRGB != 0 && is_deep_grey {
+        if is_srgb && is_deep_grey {
             pictures = pictures.converted(Format::Rgba8)?;
         }
         let shape = &mut pictures.shape;
-        if self.flags & abi::TEXTURE_SRGB != 0 {
+        if is_srgb {
             shape.format = shape.format.with_srgb(true);
         }
         if self.flags & abi::TEXTURE_GENERATE_MIPS != 0
@@ -139,7 +170,7 @@ impl From<Pictures> for Payload {
 impl Pictures {
     /// Loads a height map. Of a 16-bit PNG, that is the first channel with its exact values.
     pub fn load_heights(path: &Path) -> Result<Self> {
-        let pictures = codec::decode(&file::read(path, MAX_FILE_BYTES)?, true)?;
+        let pictures = codec::decode_heights(&file::read(path, MAX_FILE_BYTES)?)?;
         pictures.check()?;
         Ok(pictures)
     }
@@ -162,7 +193,7 @@ impl Pictures {
         let shape = self.shape.in_format(format);
         let layout = self.shape.layout();
         shape.check()?;
-        shape.check_is_writable()?;
+        shape.check_has_pixels()?;
         let mut pixels = try_with_capacity(shape.layout().bytes() as usize)?;
         for level in levels(layout) {
             let picture = &self.pixels[layout.range(level.mip, level.layer)];

@@ -2,27 +2,7 @@
 
 use super::Format;
 use crate::abi;
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FormatSet(u128);
-
-const _: () = assert!(Format::ALL.len() <= u128::BITS as usize);
-
-impl FormatSet {
-    pub fn of(has: impl Fn(Format) -> bool) -> Self {
-        let formats = Format::ALL.into_iter().filter(|&format| has(format));
-        Self(formats.fold(0, |bits, format| bits | 1 << format as u8))
-    }
-
-    pub fn has(self, format: Format) -> bool {
-        self.0 >> format as u8 & 1 == 1
-    }
-
-    /// A bit for each of the first 64 formats, as in `kakan_context_info`.
-    pub fn mask(self) -> u64 {
-        self.0 as u64
-    }
-}
+pub use crate::pixels::FormatSet;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Formats {

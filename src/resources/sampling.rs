@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Capabilities, DepthTest, TextureKind, TextureShape};
+use super::{Capabilities, DepthTest, Format, TextureKind, TextureShape};
 use crate::{
     abi,
     error::{Result, abi_enum, ensure},
@@ -33,6 +33,9 @@ pub struct Sampling {
     pub filter: Filter,
     pub mip_filter: MipFilter,
     pub wrap: [Wrap; 2],
+    /// Through the slices of a volume.
+    #[serde(default = "clamp")]
+    pub wrap_w: Wrap,
     pub anisotropy: u8,
     pub compare: Option<DepthTest>,
     /// Whether a texture that `has_srgb_view` gives its values as they are stored. Only a plan's samplings say so.
@@ -40,12 +43,30 @@ pub struct Sampling {
     pub skips_decoding: bool,
 }
 
+fn clamp() -> Wrap {
+    Wrap::Clamp
+}
+
 impl std::fmt::Display for Sampling {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { filter, mip_filter, wrap: [u, v], anisotropy, .. } = self;
         let text =
             format!("{filter:?}, mips {mip_filter:?}, {u:?}, {v:?}, anisotropy {anisotropy}");
-        f.write_str(&text.to_lowercase())
+        f.write_str(&text.to_lowercase())?;
+        match self.wrap_w {
+            Wrap::Clamp => Ok(()),
+            Wrap::Repeat => f.write_str(", slices repeat"),
+            Wrap::Mirror => f.write_str(", slices mirror"),
+        }
+    }
+}
+
+/// What a sampler must read from this format, and a shader write to it.
+pub fn numbers_of(format: Format) -> Numbers {
+    match format {
+        Format::R32Int => Numbers::Signed,
+        _ if format.is_integer() => Numbers::Unsigned,
+        _ => Numbers::Float,
     }
 }
 
@@ -56,6 +77,7 @@ impl Sampling {
             filter,
             mip_filter: MipFilter::Off,
             wrap: [Wrap::Clamp; 2],
+            wrap_w: Wrap::Clamp,
             anisotropy: 1,
             compare: None,
             skips_decoding: false,
@@ -73,14 +95,14 @@ impl Sampling {
         let format = shape.format;
         let is_shadow = sampler.is_shadow();
         let kind = match sampler.shape() {
-            SamplerShape::Flat => Some(TextureKind::Flat),
-            SamplerShape::Cube => Some(TextureKind::Cube),
-            SamplerShape::Array => Some(TextureKind::Array),
-            SamplerShape::Volume => None,
+            SamplerShape::Flat => TextureKind::Flat,
+            SamplerShape::Cube => TextureKind::Cube,
+            SamplerShape::Array => TextureKind::Array,
+            SamplerShape::Volume => TextureKind::Volume,
         };
         ensure!(
-            kind == Some(shape.kind)
-                && sampler.numbers() == Numbers::Float
+            kind == shape.kind
+                && sampler.numbers() == numbers_of(format)
                 && (!is_shadow || format.is_depth()),
             UniformType,
             "it is a {sampler}, but is given {} of {format}",
@@ -101,8 +123,18 @@ impl Sampling {
         if shape.mips == 1 {
             self.mip_filter = MipFilter::Off;
         }
-        if kind == Some(TextureKind::Cube) {
+        if kind == TextureKind::Cube {
             self.wrap = [Wrap::Clamp; 2];
+        }
+        if kind != TextureKind::Volume {
+            self.wrap_w = Wrap::Clamp;
+        }
+        // Whole numbers are never averaged, whatever the sampler says.
+        if format.is_integer() {
+            self.filter = Filter::Nearest;
+            if self.mip_filter == MipFilter::Linear {
+                self.mip_filter = MipFilter::Nearest;
+            }
         }
         // Depths themselves are never averaged; the outcomes of comparing them are, where that can be.
         if format.is_depth() && !(is_shadow && device.formats.filtered.has(format)) {

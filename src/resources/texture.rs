@@ -83,6 +83,10 @@ pub fn check_image((width, height): (u32, u32), samples: u32, device: &Capabilit
     Ok(())
 }
 
+fn can_be_grey(format: Format) -> bool {
+    format.channels() == 1 && !format.is_compressed() && !format.is_integer()
+}
+
 /// Each picture of a layout, in the order of its bytes.
 pub fn levels(layout: Layout) -> impl Iterator<Item = Level> {
     (0..layout.mips)
@@ -111,7 +115,7 @@ impl TextureShape {
 
     /// The same shape in another format. A grey texture stays grey as long as it has one channel.
     pub fn in_format(&self, format: Format) -> Self {
-        let grey = self.grey.filter(|_| format.channels() == 1 && !format.is_compressed());
+        let grey = self.grey.filter(|_| can_be_grey(format));
         Self { format, grey, ..*self }
     }
 
@@ -195,8 +199,7 @@ impl TextureShape {
             "KAKAN_TEXTURE_BOTTOM_UP is only for an uncompressed 2D texture without mips"
         );
         ensure!(
-            self.grey.is_none()
-                || (format.channels() == 1 && !format.is_compressed() && !self.is_target),
+            self.grey.is_none() || (can_be_grey(format) && !self.is_target),
             InvalidValue,
             "this texture of {format} cannot be grey"
         );
@@ -209,11 +212,6 @@ impl TextureShape {
             !format.is_integer() || (samples == 1 && !self.generates_mips),
             InvalidValue,
             "format is {format}, whose numbers cannot be averaged, so it has one sample and no mips generated"
-        );
-        ensure!(
-            !format.is_integer() || self.grey.is_none(),
-            InvalidValue,
-            "{format} cannot be grey"
         );
         Ok(())
     }

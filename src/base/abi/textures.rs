@@ -8,7 +8,8 @@ pub const FORMAT_RGBA8: u32 = 0;
 pub const FORMAT_RGBA8_SRGB: u32 = 1;
 /// A target's depth buffer. It can be sampled, but not written or read back.
 pub const FORMAT_DEPTH: u32 = 2;
-/// Only for a Vulkan image that the host lends, such as a swapchain's. It reads back as RGBA.
+/// Only for a `kakan_image`, and for a Vulkan image that the host lends, such as a swapchain's. That reads
+/// back as RGBA.
 pub const FORMAT_BGRA8: u32 = 3;
 /// Likewise.
 pub const FORMAT_BGRA8_SRGB: u32 = 4;
@@ -211,6 +212,9 @@ pub const TEXTURE_SRGB: u32 = 8;
 /// Only for a file: read and decode it on a thread of kakan's. Until the texture is ready, jobs that
 /// sample it are left out, with `KAKAN_EVENT_JOBS_DROPPED`.
 pub const TEXTURE_IN_BACKGROUND: u32 = 16;
+/// Only for a file: leave `KAKAN_FORMAT_RG11B10F`, `KAKAN_FORMAT_RGB9E5` and `KAKAN_FORMAT_RGB10A2` as they
+/// are. Otherwise they become `KAKAN_FORMAT_RGBA16F`, which takes twice the memory.
+pub const TEXTURE_KEEP_PACKED: u32 = 32;
 
 #[repr(C)]
 #[derive(Clone, Copy)]
@@ -269,8 +273,8 @@ pub struct NativeTextureDesc {
 #[derive(Clone, Copy)]
 pub struct ImageFileDesc {
     pub struct_size: u32,
-    /// `KAKAN_TEXTURE_SRGB`; and for a texture, `KAKAN_TEXTURE_GENERATE_MIPS` and
-    /// `KAKAN_TEXTURE_IN_BACKGROUND`.
+    /// `KAKAN_TEXTURE_SRGB` and `KAKAN_TEXTURE_KEEP_PACKED`; and for a texture,
+    /// `KAKAN_TEXTURE_GENERATE_MIPS` and `KAKAN_TEXTURE_IN_BACKGROUND`.
     pub flags: u32,
     pub path: *const c_char,
     pub data: *const c_void,

@@ -1,22 +1,68 @@
-//! Basis Universal data, in a KTX2 or a `.basis` file. It is transcoded to plain pixels, which loses nothing more.
+//! Basis Universal data, in a KTX2 or a `.basis` file. It is transcoded to the best format of blocks that
+//! the caller takes, or else to plain pixels.
 
-use basisu::{DecodeFlags, Error as BasisError, TargetFormat, Transcoder};
+use basisu::{DecodeFlags, Error as BasisError, SourceFormat, TargetFormat, Transcoder};
 
-use super::{Image, broken, check_layout, unsupported};
+use super::{Image, Options, broken, check_layout, unsupported};
 use crate::{
     error::{Error, Result},
     os::heap::Room,
-    pixels::{Format, Layout, full_mips},
+    pixels::{Compression, Format, Layout, full_mips},
 };
 
 pub const MAGIC: &[u8] = b"sB";
 
-pub fn decode(file: &[u8]) -> Result<Image> {
-    let transcoder = Transcoder::new(file).map_err(failure)?;
-    let (target, format) = match transcoder.supports(TargetFormat::Rgba32) {
+/// The formats of blocks that the data can become, the best first.
+///
+/// BC7 comes before the formats that would lose nothing. Desktop drivers offer ETC2 and ASTC beside it, but
+/// mostly hold them decoded.
+fn block_targets(transcoder: &Transcoder<'_>) -> impl Iterator<Item = (TargetFormat, Format)> {
+    let source = transcoder.source_format();
+    let own_astc = match source {
+        SourceFormat::AstcLdr(block) | SourceFormat::XuastcLdr(block) => {
+            let is_same = |format: &Format| {
+                format.compression() == Some(Compression::Astc)
+                    && format.block_size() == block.dims()
+            };
+            Format::ALL.into_iter().find(is_same).map(|format| (block.passthrough_target(), format))
+        }
+        _ => None,
+    };
+    let astc = own_astc.unwrap_or((TargetFormat::Astc4x4Rgba, Format::Astc4x4));
+    let (etc2, old_bc) = match transcoder.has_alpha() {
+        true => ((TargetFormat::Etc2Rgba, Format::Etc2Rgba), (TargetFormat::Bc3Rgba, Format::Bc3)),
+        false => ((TargetFormat::Etc1Rgb, Format::Etc2Rgb), (TargetFormat::Bc1Rgb, Format::Bc1)),
+    };
+    // ETC1S is a subset of ETC2, and the other kinds of data are subsets of ASTC.
+    let [exact, other] = if source == SourceFormat::Etc1s { [etc2, astc] } else { [astc, etc2] };
+    let bc7 = (TargetFormat::Bc7Rgba, Format::Bc7);
+    [(TargetFormat::Bc6h, Format::Bc6h), bc7, exact, other, old_bc].into_iter()
+}
+
+fn target(transcoder: &Transcoder<'_>, options: Options, is_srgb: bool) -> (TargetFormat, Format) {
+    let (width, height) = transcoder.base_dimensions();
+    // Drivers over Direct3D refuse a first mip that cuts through BC's blocks.
+    let fits = |format: Format| {
+        format.compression() != Some(Compression::Bc)
+            || (width.is_multiple_of(4) && height.is_multiple_of(4))
+    };
+    let has_its_mips = !options.needs_mips || transcoder.level_count() > 1;
+    let blocks = block_targets(transcoder).find(|&(target, format)| {
+        has_its_mips
+            && fits(format)
+            && transcoder.supports(target)
+            && options.basis_targets.has(format.with_srgb(is_srgb))
+    });
+    let (target, format) = blocks.unwrap_or(match transcoder.supports(TargetFormat::Rgba32) {
         true => (TargetFormat::Rgba32, Format::Rgba8),
         false => (TargetFormat::RgbaHalf, Format::Rgba16f),
-    };
+    });
+    (target, format.with_srgb(is_srgb))
+}
+
+pub fn decode(file: &[u8], options: Options, is_srgb: bool) -> Result<Image> {
+    let transcoder = Transcoder::new(file).map_err(failure)?;
+    let (target, format) = target(&transcoder, options, is_srgb);
     let faces = transcoder.face_count().max(1);
     let layout = Layout {
         format,
@@ -30,6 +76,8 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     }
     let is_cube = faces == 6 && layout.layers == 6;
     check_layout(layout, is_cube)?;
+    // It must fit a device that has to decode it, too.
+    check_layout(Layout { format: Format::Rgba8, ..layout }, is_cube)?;
     // The crate's allocations cannot fail, so there must be room for them too.
     drop(Room::for_bytes((layout.bytes() as usize).saturating_mul(2))?);
     let mut bytes = Vec::new();

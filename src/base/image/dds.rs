@@ -1,11 +1,14 @@
-//! DDS files. Each layer holds all its mips, which is the other way round from a [`Layout`].
+//! DDS files. Each layer holds all its mips, which is the other way round from a [`Layout`]. A volume is
+//! one such layer, in which each mip holds its slices.
 
 use dds::header::{
     AlphaMode, Caps, Caps2, DdsFlags, Dx9Header, FourCC, Header, MiscFlags, RawHeader,
     ResourceDimension,
 };
 
-use super::{Image, broken, check_layout, dds_formats, stored::Stored, swizzle, unsupported};
+use super::{
+    Image, Options, broken, check_layout, dds_formats, stored::Stored, swizzle, unsupported,
+};
 use crate::{
     error::{Result, ensure, error},
     fallible::try_with_capacity,
@@ -27,26 +30,32 @@ impl FileLayout {
 
     /// The bytes of one layer's first `mips`.
     fn layer_bytes(&self, mips: u32) -> u64 {
-        let rows = |mip| self.layout.format.rows(self.layout.mip_size(mip).1);
-        (0..mips).map(|mip| self.pitch(mip) as u64 * rows(mip) as u64).sum()
+        let rows = |mip| self.layout.format.rows(self.layout.mip_size(mip).1) as u64;
+        let slices = |mip| u64::from(self.layout.mip_layers(mip) / self.layers());
+        (0..mips).map(|mip| self.pitch(mip) as u64 * rows(mip) * slices(mip)).sum()
+    }
+
+    fn layers(&self) -> u32 {
+        if self.layout.is_volume { 1 } else { self.layout.layers }
     }
 
     fn bytes(&self, mips: u32) -> u64 {
-        self.layer_bytes(mips) * u64::from(self.layout.layers)
+        self.layer_bytes(mips) * u64::from(self.layers())
     }
 }
 
 /// `data` is what follows the magic.
-pub fn decode(mut data: &[u8]) -> Result<Image> {
+pub fn decode(mut data: &[u8], options: Options) -> Result<Image> {
     let header = RawHeader::read(&mut data).map_err(|_| broken("the DDS header is cut short"))?;
     // The files of some old games give the size as 24.
     if !matches!(header.size, 124 | 24) {
         return Err(broken(format!("the DDS header's size is {}, not 124", header.size)));
     }
-    let (layers, is_cube) = layers(&header)?;
-    let stored = dds_formats::stored(&header)?;
+    let is_volume = is_volume(&header);
+    let (layers, is_cube) = if is_volume { (slices(&header)?, false) } else { layers(&header)? };
+    let stored = dds_formats::stored(&header)?.with_options(options);
     let size = (header.width, header.height);
-    let layout = Layout { format: stored.format(), size, layers, mips: 1, is_volume: false };
+    let layout = Layout { format: stored.format(), size, layers, mips: 1, is_volume };
     check_layout(layout, is_cube)?;
 
     let mut rows = FileLayout { layout, stored, alignment: 1 };
@@ -74,13 +83,16 @@ pub fn decode(mut data: &[u8]) -> Result<Image> {
     let image = Image {
         layout: rows.layout,
         is_cube,
-        is_array: layers > 1 && !is_cube,
+        is_array: layers > 1 && !is_cube && !is_volume,
         grey: dds_formats::is_deep_grey(&header, stored).then(Grey::default),
         is_premultiplied: alpha == Some(AlphaMode::Premultiplied),
         bytes: read_pixels(rows, data)?,
     };
     // An encoder writes blocks that are opaque, but an unused byte of a pixel may be anything.
-    if alpha == Some(AlphaMode::Opaque) && !layout.format.is_compressed() {
+    if alpha == Some(AlphaMode::Opaque)
+        && !layout.format.is_compressed()
+        && !layout.format.is_integer()
+    {
         return swizzle::apply(image, b"rgb1");
     }
     Ok(image)
@@ -96,15 +108,24 @@ fn alpha_mode(header: &RawHeader) -> Option<AlphaMode> {
     }
 }
 
-/// How many layers there are, and whether they are a cube's faces.
-fn layers(header: &RawHeader) -> Result<(u32, bool)> {
-    let is_volume = match &header.dx10 {
+/// A volume of one slice is read as a 2D picture.
+fn is_volume(header: &RawHeader) -> bool {
+    let is_marked = match &header.dx10 {
         Some(dx10) => dx10.resource_dimension == u32::from(ResourceDimension::Texture3D),
         None => header.caps2.contains(Caps2::VOLUME) || header.flags.contains(DdsFlags::DEPTH),
     };
-    if is_volume && header.depth > 1 {
-        return Err(unsupported(format!("a 3D texture of depth {}", header.depth)));
+    is_marked && header.depth > 1
+}
+
+fn slices(header: &RawHeader) -> Result<u32> {
+    match layers(header)? {
+        (1, _) => Ok(header.depth),
+        _ => Err(unsupported("an array or a cube of 3D textures")),
     }
+}
+
+/// How many layers there are, and whether they are a cube's faces.
+fn layers(header: &RawHeader) -> Result<(u32, bool)> {
     let (count, is_cube) = match &header.dx10 {
         Some(dx10) => (dx10.array_size.max(1), dx10.misc_flag.contains(MiscFlags::TEXTURE_CUBE)),
         None => (1, header.caps2.contains(Caps2::CUBE_MAP)),
@@ -124,7 +145,7 @@ fn layers(header: &RawHeader) -> Result<(u32, bool)> {
 /// The number of mips. A count that the header's flags confirm is never lowered to fit the file's
 /// length, or a truncated file would load.
 fn mips(header: &RawHeader, rows: FileLayout, length: u64) -> u32 {
-    let full = full_mips(rows.layout.size);
+    let full = rows.layout.full_mips();
     let is_flagged =
         header.flags.contains(DdsFlags::MIPMAP_COUNT) || header.caps.contains(Caps::MIPMAP);
     match header.mipmap_count {
@@ -137,7 +158,7 @@ fn mips(header: &RawHeader, rows: FileLayout, length: u64) -> u32 {
 fn read_pixels(rows: FileLayout, data: &[u8]) -> Result<Vec<u8>> {
     let FileLayout { layout, stored, .. } = rows;
     let mut bytes = try_with_capacity(layout.bytes() as usize)?;
-    let layers = data.chunks(rows.layer_bytes(layout.mips) as usize).take(layout.layers as usize);
+    let layers = data.chunks(rows.layer_bytes(layout.mips) as usize).take(rows.layers() as usize);
     for mip in 0..layout.mips {
         let width = layout.mip_size(mip).0;
         let picture = rows.layer_bytes(mip) as usize..rows.layer_bytes(mip + 1) as usize;

@@ -19,14 +19,16 @@ pub fn stored(header: &RawHeader) -> Result<Stored> {
         let dxgi = DxgiFormat::try_from(dx10.dxgi_format)
             .map_err(|value| unsupported(format!("the DXGI format {value}")))?;
         let stored = dds::Format::from_dxgi(dxgi)
-            .and_then(|format| from_named_format(format, dxgi.is_srgb()));
+            .and_then(|format| from_named_format(format, dxgi.is_srgb()))
+            .or_else(|| from_integer_format(dxgi));
         stored.ok_or_else(|| unsupported(format!("the DXGI format {dxgi:?}")))
     } else if has_four_cc(pixels) {
         let code = pixels.four_cc;
         // Compressonator's name for BC5 with red first.
         let known = if code.0.to_le_bytes() == *b"A2XY" { FourCC::BC5U } else { code };
-        let stored =
-            dds::Format::from_four_cc(known).and_then(|format| from_named_format(format, false));
+        let stored = dds::Format::from_four_cc(known)
+            .and_then(|format| from_named_format(format, false))
+            .or_else(|| from_etc_code(code));
         stored.ok_or_else(|| unsupported(format!("the format {code:?}")))
     } else {
         from_masks(pixels)
@@ -42,6 +44,33 @@ fn has_four_cc(pixels: &RawPixelFormat) -> bool {
 /// Whether the pixels are luminance that stays in one channel. In a named format, one channel is red.
 pub fn is_deep_grey(header: &RawHeader, stored: Stored) -> bool {
     header.dx10.is_none() && !has_four_cc(&header.pixel_format) && stored.format().channels() == 1
+}
+
+fn from_integer_format(format: DxgiFormat) -> Option<Stored> {
+    Some(As(match format {
+        DxgiFormat::R8_UINT => R8Uint,
+        DxgiFormat::R16_UINT => R16Uint,
+        DxgiFormat::R32_UINT => R32Uint,
+        DxgiFormat::R32_SINT => R32Int,
+        DxgiFormat::R32G32_UINT => Rg32Uint,
+        DxgiFormat::R8G8B8A8_UINT => Rgba8Uint,
+        DxgiFormat::R16G16B16A16_UINT => Rgba16Uint,
+        DxgiFormat::R32G32B32A32_UINT => Rgba32Uint,
+        _ => return None,
+    }))
+}
+
+/// DXGI has no ETC, so these are the codes that Compressonator writes.
+fn from_etc_code(code: FourCC) -> Option<Stored> {
+    Some(As(match &code.0.to_le_bytes() {
+        b"ETC " | b"ETC2" => Etc2Rgb,
+        b"ETCS" => Etc2RgbSrgb,
+        b"ETCP" => Etc2RgbA1,
+        b"ETCU" => Etc2RgbA1Srgb,
+        b"ETCA" => Etc2Rgba,
+        b"ETCT" => Etc2RgbaSrgb,
+        _ => return None,
+    }))
 }
 
 fn from_named_format(format: dds::Format, is_srgb: bool) -> Option<Stored> {
@@ -73,7 +102,9 @@ fn from_named_format(format: dds::Format, is_srgb: bool) -> Option<Stored> {
         F::R32G32_FLOAT => As(Rg32f),
         F::R32G32B32_FLOAT => Channels(Float32, 3),
         F::R32G32B32A32_FLOAT => As(Rgba32f),
-        F::R10G10B10A2_UNORM | F::R11G11B10_FLOAT | F::R9G9B9E5_SHAREDEXP => Packed(format),
+        F::R10G10B10A2_UNORM => Packed(Rgb10a2),
+        F::R11G11B10_FLOAT => Packed(Rg11b10f),
+        F::R9G9B9E5_SHAREDEXP => Packed(Rgb9e5),
         F::BC1_UNORM => As(Bc1.with_srgb(is_srgb)),
         F::BC2_UNORM | F::BC2_UNORM_PREMULTIPLIED_ALPHA => As(Bc2.with_srgb(is_srgb)),
         F::BC3_UNORM | F::BC3_UNORM_PREMULTIPLIED_ALPHA => As(Bc3.with_srgb(is_srgb)),
@@ -81,7 +112,23 @@ fn from_named_format(format: dds::Format, is_srgb: bool) -> Option<Stored> {
         F::BC4_SNORM => As(Bc4Signed),
         F::BC5_UNORM => As(Bc5),
         F::BC5_SNORM => As(Bc5Signed),
+        F::BC6H_UF16 => As(Bc6h),
+        F::BC6H_SF16 => As(Bc6hSigned),
         F::BC7_UNORM => As(Bc7.with_srgb(is_srgb)),
+        F::ASTC_4X4_UNORM => As(Astc4x4.with_srgb(is_srgb)),
+        F::ASTC_5X4_UNORM => As(Astc5x4.with_srgb(is_srgb)),
+        F::ASTC_5X5_UNORM => As(Astc5x5.with_srgb(is_srgb)),
+        F::ASTC_6X5_UNORM => As(Astc6x5.with_srgb(is_srgb)),
+        F::ASTC_6X6_UNORM => As(Astc6x6.with_srgb(is_srgb)),
+        F::ASTC_8X5_UNORM => As(Astc8x5.with_srgb(is_srgb)),
+        F::ASTC_8X6_UNORM => As(Astc8x6.with_srgb(is_srgb)),
+        F::ASTC_8X8_UNORM => As(Astc8x8.with_srgb(is_srgb)),
+        F::ASTC_10X5_UNORM => As(Astc10x5.with_srgb(is_srgb)),
+        F::ASTC_10X6_UNORM => As(Astc10x6.with_srgb(is_srgb)),
+        F::ASTC_10X8_UNORM => As(Astc10x8.with_srgb(is_srgb)),
+        F::ASTC_10X10_UNORM => As(Astc10x10.with_srgb(is_srgb)),
+        F::ASTC_12X10_UNORM => As(Astc12x10.with_srgb(is_srgb)),
+        F::ASTC_12X12_UNORM => As(Astc12x12.with_srgb(is_srgb)),
         _ => return None,
     })
 }

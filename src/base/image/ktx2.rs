@@ -10,11 +10,11 @@ use std::{
 
 use ktx2::{Header, KeyValueDataIterator, LevelIndex, SupercompressionScheme as Scheme};
 
-use super::{Image, basis, broken, check_layout, ktx2_formats, swizzle, unsupported};
+use super::{Image, Options, basis, broken, check_layout, ktx2_formats, swizzle, unsupported};
 use crate::{
     error::{Result, error},
     fallible::try_with_capacity,
-    pixels::{Format, Layout, convert::convert, full_mips},
+    pixels::{Format, Layout, convert::convert},
 };
 
 /// The offset of the flags byte in the format descriptor, and the only flag that it defines.
@@ -24,7 +24,7 @@ const ALPHA_PREMULTIPLIED: u8 = 1;
 const DESCRIPTOR_TRANSFER: usize = 14;
 const TRANSFER_SRGB: u8 = 2;
 
-pub fn decode(file: &[u8]) -> Result<Image> {
+pub fn decode(file: &[u8], options: Options) -> Result<Image> {
     let header = file.first_chunk().ok_or_else(|| broken("the KTX2 header is cut short"))?;
     let header = Header::from_bytes(header).map_err(broken)?;
     let is_cube = is_cube(&header)?;
@@ -40,12 +40,14 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     let is_premultiplied =
         descriptor.get(DESCRIPTOR_FLAGS).is_some_and(|flags| flags & ALPHA_PREMULTIPLIED != 0);
     let Some(format) = header.format else {
-        let mut image = Image { is_premultiplied, ..decode_basis(file, &header)? };
-        image.layout.format = image
-            .layout
-            .format
-            .with_srgb(descriptor.get(DESCRIPTOR_TRANSFER) == Some(&TRANSFER_SRGB));
-        if is_bottom_up(value("KTXorientation"), image.layout.format)? {
+        let is_bottom_up = is_bottom_up(value("KTXorientation"), Format::Rgba8)?;
+        // Blocks can be neither turned over nor swizzled.
+        let is_changed = is_bottom_up || !swizzle::is_plain(value("KTXswizzle"));
+        let options = if is_changed { Options::default() } else { options };
+        let is_srgb = descriptor.get(DESCRIPTOR_TRANSFER) == Some(&TRANSFER_SRGB);
+        let mut image =
+            Image { is_premultiplied, ..decode_basis(file, &header, options, is_srgb)? };
+        if is_bottom_up {
             let format = image.layout.format;
             image = image.convert_pictures(format, |pixels, (width, _)| {
                 let mut turned = try_with_capacity(pixels.len())?;
@@ -58,15 +60,18 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         return swizzle::apply(image, value("KTXswizzle"));
     };
     let stored = ktx2_formats::stored(format)
-        .ok_or_else(|| unsupported(format!("the Vulkan format {format:?}")))?;
+        .ok_or_else(|| unsupported(format!("the Vulkan format {format:?}")))?
+        .with_options(options);
+    let is_volume = header.pixel_depth > 1;
+    let pictures = header.layer_count.max(1).saturating_mul(header.face_count);
     let layout = Layout {
         format: stored.format(),
         size: (header.pixel_width, header.pixel_height.max(1)),
-        layers: header.layer_count.max(1).saturating_mul(header.face_count),
+        layers: if is_volume { header.pixel_depth } else { pictures },
         mips: header.level_count.max(1),
-        is_volume: false,
+        is_volume,
     };
-    if layout.mips > full_mips(layout.size) {
+    if layout.mips > layout.full_mips() {
         return Err(broken(format!("levelCount is {}, which goes past 1x1", layout.mips)));
     }
     check_layout(layout, is_cube)?;
@@ -80,9 +85,12 @@ pub fn decode(file: &[u8]) -> Result<Image> {
         let pitch = stored.row_bytes(width);
         let rows = layout.format.rows(height);
         let data = part(file, level.byte_offset, level.byte_length, "pixel data")?;
-        let data =
-            decompress(data, header.supercompression_scheme, pitch * rows * layout.layers as usize)
-                .map_err(|error| error.about(format!("level {mip}")))?;
+        let data = decompress(
+            data,
+            header.supercompression_scheme,
+            pitch * rows * layout.mip_layers(mip) as usize,
+        )
+        .map_err(|error| error.about(format!("level {mip}")))?;
         // The first level's data is known to exist by now, and the total is only a few times its size.
         bytes.try_reserve_exact(layout.bytes() as usize - bytes.len())?;
         for layer in data.chunks(pitch * rows) {
@@ -95,7 +103,7 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     let image = Image {
         layout,
         is_cube,
-        is_array: header.layer_count > 0 && !is_cube,
+        is_array: header.layer_count > 0 && !is_cube && !is_volume,
         grey: None,
         is_premultiplied,
         bytes,
@@ -108,7 +116,10 @@ pub fn decode(file: &[u8]) -> Result<Image> {
 }
 
 /// The transcoder allocates what the level index claims, so that is checked first.
-fn decode_basis(file: &[u8], header: &Header) -> Result<Image> {
+fn decode_basis(file: &[u8], header: &Header, options: Options, is_srgb: bool) -> Result<Image> {
+    if header.pixel_depth > 1 {
+        return Err(unsupported("a 3D texture of Basis Universal data"));
+    }
     let index_bytes = u64::from(header.level_count.max(1)) * LevelIndex::LENGTH as u64;
     let index = part(file, Header::LENGTH as u64, index_bytes, "level index")?;
     let size = (header.pixel_width, header.pixel_height.max(1));
@@ -125,12 +136,12 @@ fn decode_basis(file: &[u8], header: &Header) -> Result<Image> {
     {
         return Err(broken("a level has more bytes than its pixels need"));
     }
-    basis::decode(file)
+    basis::decode(file, options, is_srgb)
 }
 
 fn is_cube(header: &Header) -> Result<bool> {
     match (header.pixel_depth, header.face_count, header.layer_count) {
-        (depth @ 2.., ..) => Err(unsupported(format!("a 3D texture of depth {depth}"))),
+        (2.., 6, _) | (2.., _, 2..) => Err(unsupported("an array or a cube of 3D textures")),
         (_, 6, 2..) => Ok(false),
         (_, faces @ (1 | 6), _) => Ok(faces == 6),
         (_, faces, _) => Err(broken(format!("faceCount is {faces}, not 1 or 6"))),

@@ -21,7 +21,7 @@ pub use dds::to_dds;
 use crate::{
     error::{Error, Result, ensure, error},
     fallible::try_with_capacity,
-    pixels::{Format, Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
+    pixels::{Format, FormatSet, Grey, Layout, MAX_LAYERS, MAX_TEXTURE_SIZE},
 };
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -45,6 +45,19 @@ pub struct Image {
     pub bytes: Vec<u8>,
 }
 
+/// What the caller prefers, where a file can be read in several ways. The default is plain pixels.
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    /// Whether a 16-bit PNG keeps only its first channel, with the exact values.
+    pub wants_heights: bool,
+    /// Whether the packed formats stay as they are. Otherwise they become `Rgba16f`.
+    pub keeps_packed: bool,
+    /// The compressed formats to which Basis Universal data may be transcoded.
+    pub basis_targets: FormatSet,
+    /// Whether mips will be generated if the file has none. That takes plain pixels.
+    pub needs_mips: bool,
+}
+
 impl Image {
     /// Changes the format. `convert` is given the bytes and size of each layer of each mip.
     fn convert_pictures(
@@ -57,7 +70,7 @@ impl Image {
         check_layout(layout, self.is_cube)?;
         let mut bytes = try_with_capacity(layout.bytes() as usize)?;
         for mip in 0..from.mips {
-            for layer in 0..from.layers {
+            for layer in 0..from.mip_layers(mip) {
                 bytes.extend(convert(&self.bytes[from.range(mip, layer)], from.mip_size(mip))?);
             }
         }
@@ -65,15 +78,15 @@ impl Image {
     }
 }
 
-pub fn decode(file: &[u8]) -> Result<Image> {
+pub fn decode(file: &[u8], options: Options) -> Result<Image> {
     if let Some(rest) = file.strip_prefix(&::dds::header::Header::MAGIC) {
-        dds::decode(rest)
+        dds::decode(rest, options)
     } else if file.starts_with(&::ktx2::MAGIC) {
-        ktx2::decode(file)
+        ktx2::decode(file, options)
     } else if file.starts_with(b"\x89PNG") {
-        png::decode(file, false)
+        png::decode(file, options.wants_heights)
     } else if file.starts_with(basis::MAGIC) {
-        basis::decode(file)
+        basis::decode(file, options, false)
     } else if let Some(kind) = common::kind_of(file) {
         common::decode(file, kind)
     } else if let Some((_, kind)) = OTHER_KINDS.iter().find(|(magic, _)| file.starts_with(magic)) {
@@ -81,11 +94,6 @@ pub fn decode(file: &[u8]) -> Result<Image> {
     } else {
         Err(error!(ImageBroken, "the {} bytes are not a {KINDS} file", file.len()))
     }
-}
-
-/// Like [`decode`], but a 16-bit PNG keeps only its first channel, with the exact values.
-pub fn decode_heights(file: &[u8]) -> Result<Image> {
-    if file.starts_with(b"\x89PNG") { png::decode(file, true) } else { decode(file) }
 }
 
 fn broken(cause: impl std::fmt::Display) -> Error {

@@ -2,7 +2,7 @@
 
 use half::f16;
 
-use super::broken;
+use super::Options;
 use crate::{
     error::Result,
     fallible::zeroed,
@@ -28,7 +28,7 @@ pub enum Stored {
     /// This many channels, in a layout that no [`Format`] has. They become floats.
     Channels(ChannelType, usize),
     /// Four bytes that hold more than RGBA8 can. They become 16-bit floats.
-    Packed(dds::Format),
+    Packed(Format),
 }
 
 pub const RGB: [u32; 4] = [0xff, 0xff00, 0xff_0000, 0];
@@ -64,6 +64,13 @@ impl Stored {
         Self::Masked { bytes, masks, is_srgb: true }
     }
 
+    pub fn with_options(self, options: Options) -> Self {
+        match self {
+            Self::Packed(format) if options.keeps_packed => Self::As(format),
+            _ => self,
+        }
+    }
+
     /// The format that the pixels are loaded as, which never takes fewer bytes.
     pub fn format(self) -> Format {
         match self {
@@ -87,7 +94,7 @@ impl Stored {
     }
 
     /// Appends one row of blocks to `out`, which should have room for it.
-    pub fn append_row(self, mut row: &[u8], width: u32, out: &mut Vec<u8>) -> Result<()> {
+    pub fn append_row(self, row: &[u8], width: u32, out: &mut Vec<u8>) -> Result<()> {
         let to = self.format();
         match self {
             Self::As(from) if from == to => out.extend_from_slice(row),
@@ -110,16 +117,7 @@ impl Stored {
                 }
                 append_texels(&texels, to, out)?;
             }
-            Self::Packed(format) => {
-                let mut texels: Vec<[f32; 4]> = zeroed(width.into())?;
-                let size = dds::Size::new(width, 1);
-                let colour = dds::ColorFormat::RGBA_F32;
-                let view =
-                    dds::ImageViewMut::new(bytemuck::cast_slice_mut(&mut texels), size, colour)
-                        .ok_or_else(|| broken("a row has the wrong length"))?;
-                dds::decode(&mut row, view, format, &Default::default()).map_err(broken)?;
-                append_texels(&texels, to, out)?;
-            }
+            Self::Packed(format) => out.extend(convert(row, (width, 1), format, to)?),
         }
         Ok(())
     }

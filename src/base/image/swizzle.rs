@@ -2,7 +2,7 @@
 
 use glam::Vec4;
 
-use super::{Image, broken};
+use super::{Image, broken, unsupported};
 use crate::{
     error::Result,
     pixels::{Format, Grey, convert::through_texels},
@@ -13,9 +13,18 @@ const SOURCES: &[u8; 6] = b"rgba01";
 const ZERO: usize = 4;
 const ONE: usize = 5;
 
+fn letters(value: &[u8]) -> &[u8] {
+    value.split(|&byte| byte == 0).next().unwrap_or_default()
+}
+
+/// Whether the swizzle leaves every format as it is.
+pub fn is_plain(value: &[u8]) -> bool {
+    matches!(letters(value), b"" | b"rgba")
+}
+
 /// Gives the image as it is meant to be sampled. `value` is empty if the file has no swizzle.
 pub fn apply(image: Image, value: &[u8]) -> Result<Image> {
-    let letters = value.split(|&byte| byte == 0).next().unwrap_or_default();
+    let letters = letters(value);
     if letters.is_empty() {
         return Ok(image);
     }
@@ -29,6 +38,9 @@ pub fn apply(image: Image, value: &[u8]) -> Result<Image> {
     let sources = parse(letters)?.map(resolve);
     if sources == [0, 1, 2, 3].map(resolve) {
         return Ok(image);
+    }
+    if format.is_integer() {
+        return Err(unsupported("integers whose channels are moved (KTXswizzle)"));
     }
     if sources == [0, 0, 0, ONE] && matches!(format, Format::R16 | Format::R16f | Format::R32f) {
         return Ok(Image { grey: Some(Grey::default()), ..image });
@@ -54,6 +66,7 @@ fn parse(letters: &[u8]) -> Result<[usize; 4]> {
 fn widened(format: Format) -> Format {
     match format {
         Format::R16 | Format::R32f | Format::Rg32f | Format::Rgba32f => Format::Rgba32f,
+        Format::Rgb10a2 | Format::EacR11 | Format::EacRg11 => Format::Rgba16f,
         _ if format.is_float() || format.is_signed() => Format::Rgba16f,
         _ => Format::Rgba8.with_srgb(format.is_srgb()),
     }

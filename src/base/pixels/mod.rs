@@ -15,7 +15,7 @@ pub mod mips;
 mod packed;
 mod texels;
 
-pub use format::{Compression, Format};
+pub use format::{Compression, Format, FormatSet};
 pub use grey::Grey;
 pub use layout::{Layout, MAX_LAYERS, MAX_TEXTURE_SIZE, full_mips};
 

@@ -75,7 +75,7 @@ pub(super) unsafe fn read_image(image: *const Image, name: &str) -> Result<Pictu
         shape_of((image.width, image.height), image.format, image.kind, image.layers, image.mips)?;
     shape.grey = is_grey.then(Grey::default);
     shape = shape.in_format(shape.format);
-    shape.check_is_writable()?;
+    shape.check_has_pixels()?;
     shape.check()?;
     let needed = shape.layout().bytes() as usize;
     check_room(image.pixels_size, needed)?;
@@ -100,15 +100,15 @@ pub(super) unsafe fn write_image(
     Ok(())
 }
 
-/// Decodes a file into the host's memory, in the format that it holds, and needs no context. Set
-/// `struct_size`, `pixels` and `pixels_size` of `image` first.
+/// Decodes a file into the host's memory, in the format that it holds, and needs no context. Basis
+/// Universal gives plain pixels. Set `struct_size`, `pixels` and `pixels_size` of `image` first.
 ///
 /// Thread: any. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, OUT_OF_RANGE.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn kakan_image_read(desc: *const ImageFileDesc, image: *mut Image) -> Status {
     float_guarded(0, || {
         let desc = args::desc(desc, "desc")?;
-        let file = image_file(&desc, TEXTURE_SRGB)?;
+        let file = image_file(&desc, TEXTURE_SRGB | TEXTURE_KEEP_PACKED)?;
         let name = args::label(desc.path);
         write_image(image, "image", |_| {
             file.load().map_err(|error| {
@@ -120,7 +120,8 @@ pub unsafe extern "C" fn kakan_image_read(desc: *const ImageFileDesc, image: *mu
 
 /// Gives all of an image's pictures in another `KAKAN_FORMAT_`: any that is not compressed, or BC4
 /// or BC5. Values stay as they would be sampled, and sRGB is left as it is; but to a signed BC
-/// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Set `converted` as for `kakan_image_read`.
+/// format, unsigned 0 to 1 becomes -1 to 1, as in a normal map. Whole numbers stay exact from
+/// one format of integers to another, or are clamped. Set `converted` as for `kakan_image_read`.
 ///
 /// Thread: any. Errors: UNSUPPORTED, LIMIT, OUT_OF_RANGE.
 #[unsafe(no_mangle)]
@@ -134,7 +135,7 @@ pub unsafe extern "C" fn kakan_image_convert(
         let format = Format::from_abi(format, "format")?;
         write_image(converted, "converted", |is_wanted| {
             let shape = pictures.shape.in_format(format);
-            shape.check_is_writable()?;
+            shape.check_has_pixels()?;
             shape.check()?;
             if is_wanted { pictures.converted(format) } else { Ok(Pictures { shape, ..pictures }) }
         })
@@ -142,8 +143,8 @@ pub unsafe extern "C" fn kakan_image_convert(
 }
 
 /// Writes a file, as its name ends. A DDS file holds all the pictures, which must be BC4 or BC5. A
-/// PNG file shows the first in 8 bits: one channel as grey, two as red and green, and signed -1 to 1
-/// as 0 to 255.
+/// PNG file shows the first in 8 bits: one channel as grey, two as red and green, signed -1 to 1
+/// as 0 to 255, and whole numbers clamped to that.
 ///
 /// Thread: any. Errors: FILE, UNSUPPORTED, OUT_OF_RANGE.
 #[unsafe(no_mangle)]

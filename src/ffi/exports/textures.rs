@@ -123,7 +123,8 @@ pub unsafe extern "C" fn kakan_texture_create(
     })
 }
 
-/// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path.
+/// Creates a texture from a picture file. With `KAKAN_CONTEXT_WATCH_FILES` it follows its path. Basis
+/// Universal becomes the best format that the device has, which `kakan_texture_get_info` tells.
 ///
 /// Thread: any; the file is read on it, unless in the background. Ownership: as for
 /// `kakan_texture_create`. Errors: FILE, IMAGE_BROKEN, UNSUPPORTED, LIMIT, BUSY; in the background,
@@ -136,12 +137,13 @@ pub unsafe extern "C" fn kakan_texture_load(
 ) -> Status {
     creating(context, desc, texture, "texture", |context, desc| {
         let label = args::label_or_path(desc.debug_label, desc.path);
-        let file = image_file(desc, TEXTURE_SRGB | TEXTURE_GENERATE_MIPS | TEXTURE_IN_BACKGROUND)
-            .map_err(about_new(Kind::Texture, &label))?;
+        let known =
+            TEXTURE_SRGB | TEXTURE_KEEP_PACKED | TEXTURE_GENERATE_MIPS | TEXTURE_IN_BACKGROUND;
+        let file = image_file(desc, known).map_err(about_new(Kind::Texture, &label))?;
         if desc.flags & TEXTURE_IN_BACKGROUND != 0 {
             return Ok(Texture { id: context.resources.load_in_background(&label, file)?.0 });
         }
-        let payload = file.load().map(Into::into);
+        let payload = file.load_for(context.shared.capabilities()?.formats.sampled).map(Into::into);
         Ok(Texture {
             id: create(context, Kind::Texture, &label, payload, Origin::of_image(&file))?,
         })
@@ -204,7 +206,7 @@ pub unsafe extern "C" fn kakan_texture_get_gl_name(texture: Texture, name: *mut 
 
 /// Replaces the pixels of `area`, or of the whole picture if that is null, for frames submitted
 /// from now on. The rows are `row_pitch` bytes apart, or have no padding if that is 0. In a
-/// compressed format they are rows of whole blocks.
+/// compressed format they are rows of whole blocks. The layers of a 3D texture are its slices.
 ///
 /// Thread: any. Errors: OUT_OF_RANGE, BUSY.
 #[unsafe(no_mangle)]

@@ -131,15 +131,28 @@ pub fn storage(gl: &Functions, format: Format) -> u32 {
     }
 }
 
-/// The format in which a picture is read back. ES has one for each kind of number.
-pub fn read_as(gl: &Functions, format: Format) -> Format {
-    match format {
-        _ if format.is_float() && gl.features.is_es => Format::Rgba32f,
-        Format::R32Int | Format::R16 | Format::Rgb10a2 => format,
-        _ if format.is_integer() && gl.features.is_es => Format::Rgba32Uint,
+/// The format in which a picture is read back, and the names to ask for it with. ES has one for each kind of
+/// number. `R32Int` is asked for with four channels there, and [`keep_red`] makes it one.
+pub fn read_as(gl: &Functions, format: Format) -> (Format, GlFormat) {
+    let is_es = gl.features.is_es;
+    let read = match format {
+        _ if format.is_float() && is_es => Format::Rgba32f,
+        _ if format.is_integer() && is_es => Format::Rgba32Uint,
         _ if format.is_float() || format.is_integer() => format,
+        Format::R16 | Format::Rgb10a2 => format,
         _ => Format::Rgba8,
+    };
+    let names = names(gl, read);
+    (read, if format == Format::R32Int { GlFormat { kind: glow::INT, ..names } } else { names })
+}
+
+/// Leaves the first of each pixel's four 32-bit channels.
+pub fn keep_red(pixels: &mut Vec<u8>) {
+    let count = pixels.len() / 16;
+    for at in 0..count {
+        pixels.copy_within(16 * at..16 * at + 4, 4 * at);
     }
+    pixels.truncate(4 * count);
 }
 
 pub fn offered(gl: &Functions) -> Formats {

@@ -51,7 +51,7 @@ fn parameters(gl: &Functions, sampling: Sampling) -> Parameters {
         MipFilter::Nearest => by_filter(glow::LINEAR_MIPMAP_NEAREST, glow::NEAREST_MIPMAP_NEAREST),
         MipFilter::Linear => by_filter(glow::LINEAR_MIPMAP_LINEAR, glow::NEAREST_MIPMAP_LINEAR),
     };
-    let [s, t] = sampling.wrap.map(|wrap| match wrap {
+    let [s, t, r] = [sampling.wrap[0], sampling.wrap[1], sampling.wrap_w].map(|wrap| match wrap {
         Wrap::Clamp => glow::CLAMP_TO_EDGE,
         Wrap::Repeat => glow::REPEAT,
         Wrap::Mirror => glow::MIRRORED_REPEAT,
@@ -63,6 +63,7 @@ fn parameters(gl: &Functions, sampling: Sampling) -> Parameters {
         (true, glow::TEXTURE_MAG_FILTER, near),
         (true, glow::TEXTURE_WRAP_S, s),
         (true, glow::TEXTURE_WRAP_T, t),
+        (gl.features.is_modern, glow::TEXTURE_WRAP_R, r),
         (sampling.skips_decoding, TEXTURE_SRGB_DECODE, SKIP_DECODE),
         (gl.features.has_anisotropy, glow::TEXTURE_MAX_ANISOTROPY, sampling.anisotropy.into()),
         (

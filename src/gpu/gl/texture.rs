@@ -11,9 +11,12 @@ use crate::{
     abi::Rect,
     error::{Code, Result, ensure, error},
     fallible::{try_to_vec, zeroed},
-    frame::{Attachment, Clear},
+    frame::{Attachment, Clear, Colors},
     gpu::flip_rows,
-    resources::{BackendKind, Level, Native, Sampling, TextureId, TextureKind, TextureShape},
+    pixels::integers::clear_value,
+    resources::{
+        BackendKind, Format, Level, Native, Sampling, TextureId, TextureKind, TextureShape,
+    },
 };
 
 pub struct Texture {
@@ -227,10 +230,39 @@ impl Gl {
                 Err(error) if is_depth && error.code() == Code::Unsupported => continue,
                 bound => bound?,
             };
-            // SAFETY: the context is current.
-            unsafe { self.bound.clear(&self.gl, clear) };
+            self.clear_bound([Some(id.into()), None, None, None], clear);
         }
         Ok(())
+    }
+
+    /// Clears the framebuffer that is bound, whose colours these are. `glClear` is undefined for integers, so
+    /// with any of those each colour is cleared by itself.
+    pub(super) fn clear_bound(&mut self, colors: Colors, mut clear: Clear) {
+        let gl = &self.gl;
+        let formats =
+            colors.iter().flatten().map(|color| self.textures[color.texture.0].shape.format);
+        // SAFETY: the context is current, and one that has integers has these calls.
+        unsafe {
+            if let Some(color) = clear.color.take_if(|_| formats.clone().any(Format::is_integer)) {
+                self.bound.color_mask(gl, 0);
+                self.bound.scissor(gl, None);
+                for (index, format) in (0..).zip(formats) {
+                    let bits = || clear_value(color, format);
+                    match format {
+                        Format::R32Int => gl.clear_buffer_i32_slice(
+                            glow::COLOR,
+                            index,
+                            &bits().map(u32::cast_signed),
+                        ),
+                        _ if format.is_integer() => {
+                            gl.clear_buffer_u32_slice(glow::COLOR, index, &bits())
+                        }
+                        _ => gl.clear_buffer_f32_slice(glow::COLOR, index, &color),
+                    }
+                }
+            }
+            self.bound.clear(gl, clear);
+        }
     }
 
     pub(super) fn borrow_texture(

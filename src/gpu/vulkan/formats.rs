@@ -4,7 +4,7 @@ use ash::vk::{self, FormatFeatureFlags as Can};
 
 use super::instance::Instance;
 use crate::{
-    pixels::Compression,
+    pixels::{Compression, integers::clear_value},
     resources::{Format, FormatSet, Formats},
     shader::ClipDepth,
 };
@@ -17,6 +17,13 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice, format: vk::F
     // SAFETY: the device is of this instance.
     unsafe { instance.raw.get_physical_device_format_properties(physical, format) }
         .optimal_tiling_features
+}
+
+pub fn clear_color(color: [f32; 4], format: Format) -> vk::ClearColorValue {
+    match format.is_integer() {
+        true => vk::ClearColorValue { uint32: clear_value(color, format) },
+        false => vk::ClearColorValue { float32: color },
+    }
 }
 
 /// Vulkan's name for each of `Format::ALL`.

@@ -5,8 +5,19 @@ mod ktx2;
 mod png;
 mod public_files;
 
-use super::{Image, decode, decode_heights};
-use crate::{error::Code, pixels::Format};
+use super::{Image, Options};
+use crate::{
+    error::{Code, Result},
+    pixels::Format,
+};
+
+fn decode(file: &[u8]) -> Result<Image> {
+    super::decode(file, Options::default())
+}
+
+fn decode_heights(file: &[u8]) -> Result<Image> {
+    super::decode(file, Options { wants_heights: true, ..Options::default() })
+}
 
 /// Loads a file, and checks that no change to a byte of it panics or gives an inconsistent image.
 fn load_loosely(file: &[u8]) -> Image {

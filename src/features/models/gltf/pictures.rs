@@ -15,7 +15,7 @@ use crate::{
     error::{Result, catch_decoder_panic, ensure},
     os::float,
     resources::{
-        TextureKind,
+        FormatSet, TextureKind,
         files::{ImageFile, Input, Pictures},
     },
 };
@@ -25,10 +25,12 @@ const MAX_BYTES: usize = 3 << 30;
 /// Each thread needs several times a picture's size while it works.
 const MAX_THREADS: usize = 4;
 
-/// Gives the pictures of `images`, and what `meanwhile` gave on this thread.
+/// Gives the pictures of `images`, and what `meanwhile` gave on this thread. `native` is as for
+/// [`ImageFile::load_for`].
 pub fn decode_beside<T>(
     file: &File<'_>,
     images: &[usize],
+    native: FormatSet,
     meanwhile: impl FnOnce() -> Result<T>,
 ) -> Result<(Vec<Pictures>, T)> {
     let results: Vec<OnceLock<Result<Pictures>>> = images.iter().map(|_| OnceLock::new()).collect();
@@ -39,7 +41,7 @@ pub fn decode_beside<T>(
         while let at = next.fetch_add(1, Relaxed)
             && let Some(&image) = images.get(at)
         {
-            let decoded = catch_decoder_panic(|| decode(file, image, &bytes));
+            let decoded = catch_decoder_panic(|| decode(file, image, native, &bytes));
             if decoded.is_err() {
                 give_up();
             }
@@ -68,11 +70,16 @@ pub fn decode_beside<T>(
     Ok((results.into_iter().filter_map(OnceLock::into_inner).collect::<Result<_>>()?, other))
 }
 
-fn decode(file: &File<'_>, image: usize, total: &AtomicUsize) -> Result<Pictures> {
+fn decode(
+    file: &File<'_>,
+    image: usize,
+    native: FormatSet,
+    total: &AtomicUsize,
+) -> Result<Pictures> {
     let input = Input::Data(file.image(&file.root.images[image])?.into());
-    let mut pictures = ImageFile { input, flags: abi::TEXTURE_GENERATE_MIPS }.load()?;
-    if pictures.shape.kind != TextureKind::Flat {
-        return Err(unsupported("a cube or an array as a material's texture"));
+    let mut pictures = ImageFile { input, flags: abi::TEXTURE_GENERATE_MIPS }.load_for(native)?;
+    if pictures.shape.kind != TextureKind::Flat || pictures.shape.format.is_integer() {
+        return Err(unsupported("a cube, an array, a volume or integers as a material's texture"));
     }
     // The material says what is a colour, and every shader gets the same values from any kind of file.
     pictures.shape.format = pictures.shape.format.with_srgb(false);
