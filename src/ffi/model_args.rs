@@ -186,6 +186,7 @@ pub fn read_material(context: &Context, given: &abi::Pbr) -> Result<Pbr> {
                 skips_decoding: false,
                 filter: Filter::from_abi(given.filter, "filter")?,
                 mip_filter: MipFilter::from_abi(given.mip_filter, "mip_filter")?,
+                wrap_w: Wrap::Clamp,
                 wrap: [
                     Wrap::from_abi(given.wrap_u, "wrap_u")?,
                     Wrap::from_abi(given.wrap_v, "wrap_v")?,

@@ -322,7 +322,7 @@ impl Request<'_> {
         }
         for format in attachments.colors.into_iter().flatten() {
             ensure!(
-                device.formats.blended.has(format),
+                device.formats.blended.has(format) || format.is_integer(),
                 Unsupported,
                 "this device cannot blend into {format}"
             );

@@ -75,20 +75,21 @@ pub struct Binding {
 impl TextureUse {
     #[inline(always)]
     fn to_bits(self) -> Vec4Bits {
-        let Sampling { filter, mip_filter, wrap: [u, v], anisotropy, compare, .. } = self.sampling;
+        let Sampling { filter, mip_filter, wrap: [u, v], wrap_w, anisotropy, compare, .. } =
+            self.sampling;
         let compare = compare.map_or(u8::MAX, |test| test as u8);
         [
             self.texture.0 as u32,
             (self.texture.0 >> 32) as u32,
             u32::from_le_bytes([filter as u8, mip_filter as u8, u as u8, v as u8]),
-            u32::from_le_bytes([anisotropy, compare, self.previous_frame.into(), 0]),
+            u32::from_le_bytes([anisotropy, compare, wrap_w as u8, self.previous_frame.into()]),
         ]
     }
 
     /// The texture, and whether its previous frame is meant.
     #[inline(always)]
     pub fn texture_of_bits(bits: &Vec4Bits) -> (Handle, bool) {
-        (Handle(u64::from(bits[0]) | u64::from(bits[1]) << 32), bits[3] >> 16 != 0)
+        (Handle(u64::from(bits[0]) | u64::from(bits[1]) << 32), bits[3] >> 24 != 0)
     }
 
     #[inline]
@@ -96,11 +97,12 @@ impl TextureUse {
         const VALID: &str = "the bits are of `to_bits`";
         let (texture, previous_frame) = Self::texture_of_bits(bits);
         let [filter, mip_filter, u, v] = bits[2].to_le_bytes().map(u32::from);
-        let [anisotropy, compare, ..] = bits[3].to_le_bytes();
+        let [anisotropy, compare, w, _] = bits[3].to_le_bytes();
         let sampling = Sampling {
             filter: Filter::from_abi(filter, "").expect(VALID),
             mip_filter: MipFilter::from_abi(mip_filter, "").expect(VALID),
             wrap: [Wrap::from_abi(u, "").expect(VALID), Wrap::from_abi(v, "").expect(VALID)],
+            wrap_w: Wrap::from_abi(w.into(), "").expect(VALID),
             anisotropy,
             compare: (compare != u8::MAX)
                 .then(|| DepthTest::from_abi(compare.into(), "").expect(VALID)),

@@ -111,6 +111,11 @@ impl Darkroom {
         Scene { store, device, .. }: &mut Scene<'_>,
     ) -> Result<Self> {
         let wanted = pass.attachments.colors[0].unwrap_or(Format::Rgba8);
+        ensure!(
+            !wanted.is_integer(),
+            Attachment,
+            "it has effects, which cannot be drawn into {wanted}"
+        );
         let is_bottom_up = store.textures.find(target.colors[0].texture);
         let shape = |format: Format| TextureShape {
             samples: pass.attachments.samples,

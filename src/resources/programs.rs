@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    AttributeFormat, Capabilities, Device, Input, Names, Object, PipelineDesc, PipelineId,
-    PipelineState, ProgramId, VertexLayout,
+    Attachments, AttributeFormat, Capabilities, Device, Input, Names, Object, PipelineDesc,
+    PipelineId, PipelineState, ProgramId, VertexLayout, numbers_of,
 };
 use crate::{
     abi,
@@ -245,6 +245,7 @@ impl Program {
         {
             return known.clone();
         }
+        check_outputs(&self.inputs.colors, &state.attachments)?;
         let inputs = self
             .attributes
             .iter()
@@ -265,6 +266,23 @@ impl Program {
         }
         device.destroy(Object::Program(self.id));
     }
+}
+
+/// A GPU leaves anything at all in a colour that is given the wrong kind of number.
+fn check_outputs(colors: &[Numbers], attachments: &Attachments) -> Result<()> {
+    for (index, format) in attachments.colors.into_iter().flatten().enumerate() {
+        ensure!(
+            colors[index] == numbers_of(format),
+            Attachment,
+            "it writes {} to colour {index}, which is {format}",
+            match colors[index] {
+                Numbers::Float => "floats or nothing",
+                Numbers::Signed => "signed integers",
+                Numbers::Unsigned => "unsigned integers",
+            }
+        );
+    }
+    Ok(())
 }
 
 /// Refuses what the device lacks by its name, which the device's compiler would not give.

@@ -277,6 +277,8 @@ pub struct SamplerDesc {
     pub anisotropy: u32,
     /// For a shadow sampler, the `KAKAN_DEPTH_TEST_` value that the given depth must pass.
     pub compare: u32,
+    /// A `KAKAN_WRAP_` value, for the slices of a 3D texture.
+    pub wrap_w: u32,
 }
 
 /// The most vec4 values that a job can carry.

@@ -12,6 +12,7 @@ use crate::{
     event::Event,
     frame::Write,
     handle::Handle,
+    resources::Device,
 };
 
 /// The change that a command makes, if jobs that were submitted before it must not see that change.
@@ -157,7 +158,9 @@ impl RenderThread {
         // newer file.
         let textures = renderer.device.as_ref().map(|device| &device.store.textures);
         let is_loading = |handle| textures.is_some_and(|textures| textures.is_pending(handle));
-        renderer.watches.poll(is_loading);
+        let native =
+            renderer.device.as_ref().map(|device| device.backend.capabilities().formats.sampled);
+        renderer.watches.poll(native.unwrap_or_default(), is_loading);
         while let Some((handle, edit)) = renderer.watches.edits.pop() {
             // A saved file must show at once, even while the game submits no frames.
             renderer.is_picture_kept = false;

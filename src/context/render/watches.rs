@@ -11,6 +11,7 @@ use crate::{
     error::{Code, Error, Result},
     handle::Handle,
     os::watch::Watch,
+    pixels::FormatSet,
     shader::Source,
 };
 
@@ -73,7 +74,7 @@ impl Watches {
     }
 
     /// Adds an edit for each resource whose files have changed.
-    pub fn poll(&mut self, must_wait: impl Fn(Handle) -> bool) {
+    pub fn poll(&mut self, native: FormatSet, must_wait: impl Fn(Handle) -> bool) {
         if self.resources.is_empty() || self.last_poll.is_some_and(|last| last.elapsed() < INTERVAL)
         {
             return;
@@ -87,7 +88,7 @@ impl Watches {
             if !has_changed {
                 continue;
             }
-            let edit = watched.origin.reload();
+            let edit = watched.origin.reload(native);
             let could_not_read =
                 watched.error.as_ref().is_some_and(|error| error.code() != Code::Shader);
             let old = watched.source.as_ref();

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::Edit;
 use crate::{
     error::Result,
-    resources::files::{ImageFile, Input},
+    resources::{
+        FormatSet,
+        files::{ImageFile, Input},
+    },
     shader::{Source, SourceDesc},
 };
 
@@ -49,7 +52,7 @@ impl Origin {
         }
     }
 
-    pub fn reload(&self) -> Result<Edit> {
+    pub fn reload(&self, native: FormatSet) -> Result<Edit> {
         match self {
             Self::Shader { recipe, .. } => {
                 let (source, origin) = Self::resolve(recipe.clone())?;
@@ -57,7 +60,7 @@ impl Origin {
             }
             Self::Image { path, flags } => {
                 let file = ImageFile { input: Input::Path(path.clone()), flags: *flags };
-                file.load().map(Edit::Image)
+                file.load_for(native).map(Edit::Image)
             }
         }
     }

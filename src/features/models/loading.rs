@@ -55,7 +55,12 @@ pub struct Imported {
 use super::gltf::import;
 
 #[cfg(not(feature = "gltf"))]
-fn import(_: &[u8], _: Option<&std::path::Path>, _: Option<usize>) -> Result<Imported> {
+fn import(
+    _: &[u8],
+    _: Option<&std::path::Path>,
+    _: Option<usize>,
+    _: crate::resources::FormatSet,
+) -> Result<Imported> {
     Err(error!(Unsupported, "the import of glTF is not built in"))
 }
 
@@ -68,12 +73,13 @@ struct Loaded {
 
 impl ModelOrder {
     fn load(self) -> Result<Loaded> {
+        let native = self.device.formats.sampled;
         let Imported { mut rig, mut asset, mut pictures, mut warnings } = match self.source {
             ModelSource::Arrays(rig) => Imported { rig, ..Imported::default() },
             ModelSource::Path(path) => {
-                import(&file::read(&path, MAX_BYTES)?, path.parent(), self.scene)?
+                import(&file::read(&path, MAX_BYTES)?, path.parent(), self.scene, native)?
             }
-            ModelSource::Data(bytes) => import(&bytes, None, self.scene)?,
+            ModelSource::Data(bytes) => import(&bytes, None, self.scene, native)?,
         };
         for other in &self.clip_models {
             borrow_clips(&mut rig, &mut asset, other, &mut warnings);

@@ -66,6 +66,7 @@ pub(super) unsafe fn texture_use(
         skips_decoding: false,
         filter: Filter::from_abi(desc.filter, "filter")?,
         wrap: [Wrap::from_abi(desc.wrap_u, "wrap_u")?, Wrap::from_abi(desc.wrap_v, "wrap_v")?],
+        wrap_w: Wrap::from_abi(desc.wrap_w, "wrap_w")?,
         mip_filter: MipFilter::from_abi(desc.mip_filter, "mip_filter")?,
         anisotropy: desc.anisotropy.clamp(1, MAX_ANISOTROPY) as u8,
         compare: Some(DepthTest::from_abi(desc.compare, "compare")?)

@@ -52,7 +52,9 @@ impl Picture {
     pub fn of(texture: &Texture, device: &Capabilities) -> Result<Self> {
         let TextureShape { kind, format, .. } = texture.shape;
         ensure!(
-            kind != TextureKind::Array && !format.is_depth(),
+            matches!(kind, TextureKind::Flat | TextureKind::Cube)
+                && !format.is_depth()
+                && !format.is_integer(),
             InvalidValue,
             "it is neither a 2D texture nor a cube of colours"
         );

@@ -309,7 +309,7 @@ impl StateCache {
         }
     }
 
-    unsafe fn color_mask(&mut self, gl: &Functions, kept: u8) {
+    pub unsafe fn color_mask(&mut self, gl: &Functions, kept: u8) {
         if std::mem::replace(&mut self.color_mask, kept) != kept {
             gl.color_mask(kept & 1 == 0, kept & 2 == 0, kept & 4 == 0, kept & 8 == 0);
         }

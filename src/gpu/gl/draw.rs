@@ -53,8 +53,7 @@ impl Gl {
         if first.is_some() {
             self.bind_framebuffer(Attached::Drawn(colors, depth))?;
         }
-        // SAFETY: the context is current.
-        unsafe { self.bound.clear(&self.gl, pass.clear) };
+        self.clear_bound(colors, pass.clear);
         self.bound.has_fine_depth =
             depth.and_then(|depth| self.textures[depth.texture.0].has_fine_depth);
         let calls = self.run_draws(plan, pass, target);

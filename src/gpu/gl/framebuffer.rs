@@ -51,6 +51,8 @@ impl Key for Attached {
 
 pub struct Read {
     format: Format,
+    /// Whether the pixels are `R32Int` with three more channels.
+    is_padded: bool,
     size: (u32, u32),
     is_bottom_up: bool,
     /// The buffer that the GPU is filling. `None` on the old tiers, which fill `pixels` at once.
@@ -182,10 +184,16 @@ impl Gl {
     ) -> Result<ReadId> {
         let gl = &self.gl;
         self.bound.save(gl, Part::Pixels);
-        let format = formats::read_as(&self.gl, format);
-        let mut read =
-            Read { format, size, is_bottom_up, pending: None, pixels: zeroed(format.bytes(size))? };
-        let names = formats::names(gl, format);
+        let is_padded = format == Format::R32Int && gl.features.is_es;
+        let (format, names) = formats::read_as(gl, format);
+        let mut read = Read {
+            format,
+            is_padded,
+            size,
+            is_bottom_up,
+            pending: None,
+            pixels: zeroed(format.bytes(size))?,
+        };
         let width = size.0 as i32;
         let height = size.1 as i32;
         // SAFETY: the context is current, and the buffer or `pixels` has room for them all.
@@ -249,6 +257,10 @@ impl Gl {
         let mut pixels = std::mem::take(&mut read.pixels);
         if read.is_bottom_up {
             flip_rows(&mut pixels, read.size.1);
+        }
+        if read.is_padded {
+            formats::keep_red(&mut pixels);
+            return Ok(Some((Format::R32Int, pixels)));
         }
         Ok(Some((read.format, pixels)))
     }

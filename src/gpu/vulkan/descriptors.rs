@@ -186,16 +186,18 @@ impl Layouts {
         } else {
             vk::Filter::NEAREST
         };
-        let [u, v] = sampling.wrap.map(|wrap| match wrap {
-            Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
-            Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
-            Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
-        });
+        let [u, v, w] =
+            [sampling.wrap[0], sampling.wrap[1], sampling.wrap_w].map(|wrap| match wrap {
+                Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+                Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
+                Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+            });
         let info = vk::SamplerCreateInfo::default()
             .min_filter(filter)
             .mag_filter(filter)
             .address_mode_u(u)
             .address_mode_v(v)
+            .address_mode_w(w)
             .mipmap_mode(if sampling.mip_filter == MipFilter::Linear {
                 vk::SamplerMipmapMode::LINEAR
             } else {

@@ -74,6 +74,7 @@ pub struct Gpu {
     pub max_allocation: u64,
     /// Whether one indirect call can draw many meshes, each with its own instances.
     pub has_multi_draw: bool,
+    pub has_independent_blend: bool,
     pub capabilities: Capabilities,
     pub allocated_bytes: AtomicU64,
 }
@@ -178,6 +179,7 @@ impl Gpu {
         let formats = formats::Table::new(&instance, physical, clip_depth);
         let features = features(&instance, physical);
         Ok(Arc::new(Self {
+            has_independent_blend: features.independent_blend != 0,
             has_multi_draw: features.multi_draw_indirect != 0
                 && features.draw_indirect_first_instance != 0,
             allocator: Mutex::new(allocator),

@@ -168,9 +168,11 @@ impl Vulkan {
         }
         self.barriers.record(&self.gpu, commands);
 
-        let mut clears = [vk::ClearValue {
-            color: vk::ClearColorValue { float32: clear.color.unwrap_or_default() },
-        }; 5];
+        let mut clears = [vk::ClearValue::default(); 5];
+        for (value, format) in clears.iter_mut().zip(pass.attachments.colors.into_iter().flatten())
+        {
+            value.color = super::formats::clear_color(clear.color.unwrap_or_default(), format);
+        }
         clears[pass.attachments.color_count()].depth_stencil =
             vk::ClearDepthStencilValue { depth: clear.depth.unwrap_or(1.0), stencil: 0 };
         let info = vk::RenderPassBeginInfo::default()

@@ -133,6 +133,7 @@ pub fn features(instance: &Instance, physical: vk::PhysicalDevice) -> vk::Physic
     // SAFETY: the device is of this instance.
     let offered = unsafe { instance.raw.get_physical_device_features(physical) };
     vk::PhysicalDeviceFeatures {
+        independent_blend: offered.independent_blend,
         large_points: offered.large_points,
         multi_draw_indirect: offered.multi_draw_indirect,
         draw_indirect_first_instance: offered.draw_indirect_first_instance,

@@ -174,11 +174,13 @@ fn depth(state: PipelineState) -> vk::PipelineDepthStencilStateCreateInfo<'stati
         .back(faces)
 }
 
-fn blend(state: PipelineState) -> vk::PipelineColorBlendAttachmentState {
+fn blend(state: PipelineState, format: Format) -> vk::PipelineColorBlendAttachmentState {
     let plain = vk::PipelineColorBlendAttachmentState::default().color_write_mask(
         vk::ColorComponentFlags::from_raw(u32::from(!state.raster.color_mask & 15)),
     );
-    let Some(factors) = state.raster.blend.factors() else { return plain };
+    let Some(factors) = state.raster.blend.factors().filter(|_| !format.is_integer()) else {
+        return plain;
+    };
     let [source, destination, source_alpha, destination_alpha] =
         factors.map(|factor| match factor {
             Factor::Zero => vk::BlendFactor::ZERO,
@@ -233,7 +235,14 @@ impl Vulkan {
             vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
         let samples = vk::PipelineMultisampleStateCreateInfo::default()
             .rasterization_samples(self.gpu.sample_count(state.attachments.samples));
-        let blends = vec![blend(state); state.attachments.color_count()];
+        let colors = state.attachments.colors.into_iter().flatten();
+        let blends: Vec<_> = colors.map(|format| blend(state, format)).collect();
+        ensure!(
+            self.gpu.has_independent_blend
+                || blends.iter().all(|each| each.blend_enable == blends[0].blend_enable),
+            Unsupported,
+            "this device cannot blend into a target that has integers beside other colours"
+        );
         let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
         let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[
             vk::DynamicState::VIEWPORT,

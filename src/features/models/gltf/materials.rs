@@ -75,6 +75,7 @@ fn sampling(sampler: &json::Sampler) -> Sampling {
             _ => MipFilter::Linear,
         },
         wrap: [wrap(sampler.wrap_s), wrap(sampler.wrap_t)],
+        wrap_w: Wrap::Clamp,
         anisotropy: ANISOTROPY,
         compare: None,
         skips_decoding: false,

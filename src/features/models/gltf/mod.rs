@@ -36,11 +36,17 @@ use super::{
 use crate::{
     error::{Code, Error, Result, ensure, error},
     os::heap,
+    pixels::FormatSet,
 };
 
 /// Reads .glb and .gltf. The files that it names are looked for from `folder`. Bone N is node N, and the rig and
 /// the asset have been checked.
-pub fn import(bytes: &[u8], folder: Option<&Path>, scene: Option<usize>) -> Result<Imported> {
+pub fn import(
+    bytes: &[u8],
+    folder: Option<&Path>,
+    scene: Option<usize>,
+    native: FormatSet,
+) -> Result<Imported> {
     let file = File::open(bytes, folder)?;
     let root = &file.root;
     if let Some(scene) = scene {
@@ -75,7 +81,7 @@ pub fn import(bytes: &[u8], folder: Option<&Path>, scene: Option<usize>) -> Resu
     }
     let materials = Materials::read(root, &is_material_used, &mut warnings)?;
 
-    let (pictures, asset) = pictures::decode_beside(&file, &materials.images, || {
+    let (pictures, asset) = pictures::decode_beside(&file, &materials.images, native, || {
         let mut asset =
             Asset { materials: materials.all.clone(), texts: texts(root), ..Asset::default() };
         let mut reader = Reader::new(&file);

@@ -38,7 +38,7 @@ fn faults_are_named() {
 
 /// Whatever is let through must also make a rig that can be skinned.
 fn check_any(file: &[u8]) {
-    match import(file, None, None) {
+    match import(file, None, None, Default::default()) {
         Ok(imported) => drop(corners(imported, "slide", 1.0)),
         Err(error) => assert!(
             matches!(
@@ -56,7 +56,11 @@ fn every_cut_is_refused() {
     let file = model.glb();
     let code = |result: Result<Imported>| result.err().map(|error| error.code());
     for length in 0..file.len() {
-        assert_eq!(code(import(&file[..length], None, None)), Some(Code::ModelBroken), "{length}");
+        assert_eq!(
+            code(import(&file[..length], None, None, Default::default())),
+            Some(Code::ModelBroken),
+            "{length}"
+        );
     }
     for length in 0..model.binary.len() {
         let cut = Model { binary: model.binary[..length].to_vec(), ..model.clone() };

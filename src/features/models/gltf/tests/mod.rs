@@ -133,7 +133,7 @@ impl Model {
     }
 
     fn import(&self) -> Result<Imported> {
-        import(&self.glb(), None, None)
+        import(&self.glb(), None, None, Default::default())
     }
 }
 

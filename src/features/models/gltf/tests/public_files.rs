@@ -113,7 +113,8 @@ fn the_fox_walks_as_the_specification_says() {
         binary: file[end + 8..].to_vec(),
     };
 
-    let posed = |time| corners(import(&file, None, None).unwrap(), "Walk", time);
+    let posed =
+        |time| corners(import(&file, None, None, Default::default()).unwrap(), "Walk", time);
     assert_ne!(posed(0.0), posed(0.3));
     for time in [0.0, 0.11, 0.3, 0.52, 0.7] {
         let found = posed(time);

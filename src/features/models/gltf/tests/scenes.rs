@@ -82,7 +82,7 @@ fn a_text_file_has_data_uris_or_side_files() {
         let text = format!("\u{feff}{}", model.json);
         let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         let [wide, narrow] = [&utf16, text.as_bytes()].map(|file| {
-            import(file, folder, None)
+            import(file, folder, None, Default::default())
                 .map(|found| corners(found, "slide", 1.0))
                 .map_err(|error| error.code())
         });
