@@ -4650,7 +4650,8 @@ kakan_status kakan_state_set_viewport(struct kakan_recorder recorder,
                                       const struct kakan_rect *viewport);
 
 // Gives a uniform `count` tightly packed values of the `KAKAN_UNIFORM_` type `value_type`, or with
-// a count of 0 takes its value away. What is not set is zero; what no shader declares is ignored.
+// a count of 0 takes its value away. What is not set has its initialiser, or is zero; what no
+// shader declares is ignored. A uniform block's name takes its std140 bytes, as an array of vec4.
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; and later, for dropped jobs, UNIFORM_TYPE.
 kakan_status kakan_state_set_uniform(struct kakan_recorder recorder,

@@ -3884,7 +3884,8 @@ function kakan_state_set_scissor(recorder: TKakanRecorder; scissor: PKakanRect):
 function kakan_state_set_viewport(recorder: TKakanRecorder; viewport: PKakanRect): TKakanStatus; cdecl; external KakanLibrary;
 
 // Gives a uniform `count` tightly packed values of the `KAKAN_UNIFORM_` type `value_type`, or with
-// a count of 0 takes its value away. What is not set is zero; what no shader declares is ignored.
+// a count of 0 takes its value away. What is not set has its initialiser, or is zero; what no
+// shader declares is ignored. A uniform block's name takes its std140 bytes, as an array of vec4.
 //
 // Thread: the recording one. Errors: NO_TARGET, LIMIT; and later, for dropped jobs, UNIFORM_TYPE.
 function kakan_state_set_uniform(recorder: TKakanRecorder; uniform: TKakanUniform; value_type: Cardinal; values: Pointer; count: Cardinal): TKakanStatus; cdecl; external KakanLibrary;

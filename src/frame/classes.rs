@@ -71,6 +71,8 @@ pub struct Class {
     settings: u32,
     /// How far the shader of its meshes moves vertices.
     pub reach: Result<f32, NotCulled>,
+    /// Whether that shader reads `gl_InstanceID`.
+    pub is_numbered: bool,
     /// The [`Geometry::layout_key`] of the last layouts whose pipelines have been asked for.
     probed_layouts: Cell<[u32; 12]>,
     probes: bool,
@@ -203,10 +205,12 @@ impl Classes {
                     .reach
                     .ok_or(NotCulled::UnknownReach),
             };
+            let shader = scene.store.shaders.find(settings.options.shader);
             self.all.push(Class {
                 id: next,
                 settings: index,
                 reach,
+                is_numbered: shader.is_some_and(|shader| shader.reads_instance_index),
                 probed_layouts: Cell::default(),
                 probes: self.probes,
                 places: None,
@@ -312,6 +316,7 @@ fn find_places(recording: &Recording, scene: &Scene<'_>, state: State) -> [RowMa
             read |= bit(*name);
         }
     }
+    read |= inputs.blocks.iter().fold(0, |mask, block| mask | bit(block.id));
     read |= inputs.samplers.iter().fold(0, |mask, (_, _, name)| mask | bit(*name));
     [read, shader.liftable.iter().fold(0, |mask, (name, _)| mask | bit(*name))]
 }

@@ -4,7 +4,7 @@ use glam::{Mat4, Vec4};
 
 use smallvec::SmallVec;
 
-use super::{Recording, Vec4Bits, WHITE, output::Output, pack_transform};
+use super::{Recording, Vec4Bits, WHITE, numbering::write_indices, output::Output, pack_transform};
 use crate::{
     os::prefetch::{prefetch, prefetch_ahead},
     resources::MAX_LIFTED_SIZE,
@@ -85,7 +85,7 @@ impl Lane {
 /// The matrix is multiplied in whether or not the draw merged with others, so that instancing
 /// cannot change the rounding, and with it the picture.
 pub fn fill(
-    Output { spans, lanes, picked, .. }: &Output,
+    Output { spans, lanes, picked, indices, .. }: &Output,
     recordings: &[Recording],
     out: &mut [Vec4Bits],
 ) {
@@ -132,6 +132,7 @@ pub fn fill(
             _ => convert(from, from_size, to, to_size, matrix),
         }
     }
+    write_indices(indices, out);
 }
 
 /// Writes the lifted uniforms at the end of an instance, and gives the rest of it.

@@ -27,7 +27,37 @@ fn is_optional(program: &Inputs, id: Handle) -> bool {
 }
 
 impl Request<'_> {
-    /// Returns where the block starts. A uniform that nothing sets is zero, as in GL.
+    /// Writes the members of the host's uniform blocks that the state gives whole, but for those that it also
+    /// sets by name.
+    #[inline(never)]
+    pub fn write_blocks(&self, program: &Inputs, to: &mut [u32]) -> Result<()> {
+        let value_of = |id| self.recording.binding(self.state, id);
+        for block in &program.blocks {
+            let mismatch = |given: &dyn std::fmt::Display| {
+                let name = &block.layout.name;
+                error!(
+                    UniformType,
+                    "the block `{name}` takes an array of vec4, but is given a {given}"
+                )
+            };
+            let given = match value_of(block.id) {
+                Some(Value::Uniform(UniformType::Vec4, words)) => words,
+                Some(Value::Uniform(kind, _)) => return Err(mismatch(&kind)),
+                Some(Value::Texture(_)) => return Err(mismatch(&"texture")),
+                None => continue,
+            };
+            for &(member, uniform) in &block.read {
+                if let (slot, UniformSource::State(id)) = &program.uniforms[uniform]
+                    && value_of(*id).is_none()
+                {
+                    block.layout.members[member].copy(given, slot, to);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns where the block starts. A uniform that nothing sets has its initialiser or is zero, as in GL.
     pub fn add_uniforms(
         &self,
         program: &Inputs,
@@ -50,6 +80,12 @@ impl Request<'_> {
         let lighting = self.lighting;
         let camera = || lighting.camera(recording, settings);
         let block = &mut plan.uniforms[start..];
+        for (uniform, value) in &program.initialisers {
+            program.uniforms[*uniform].0.write(value, block);
+        }
+        if !program.blocks.is_empty() {
+            self.write_blocks(program, block)?;
+        }
         for (slot, uniform_source) in &program.uniforms {
             let mut write = |floats: &[f32]| slot.write(bytemuck::cast_slice(floats), block);
             match *uniform_source {

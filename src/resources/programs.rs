@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::{
     Attachments, AttributeFormat, Capabilities, Device, Input, Names, Object, PipelineDesc,
     PipelineId, PipelineState, ProgramId, VertexLayout, numbers_of,
@@ -11,8 +13,9 @@ use crate::{
     error::{Code, Error, Result, ensure, error},
     handle::Handle,
     shader::{
-        INSTANCE_ATTRIBUTES, JOINT_ATTRIBUTE, Numbers, SamplerShape, SamplerType, Source,
-        UniformSlot, UniformType, Variant, color_numbers, lifting::LIFTED_ATTRIBUTE,
+        INDEX_ATTRIBUTE, INSTANCE_ATTRIBUTES, JOINT_ATTRIBUTE, Numbers, SamplerShape, SamplerType,
+        Source, UniformBlock, UniformSlot, UniformType, Variant, color_numbers,
+        lifting::LIFTED_ATTRIBUTE,
     },
 };
 
@@ -98,9 +101,38 @@ impl ColorSampler {
     }
 }
 
+/// A uniform block, which the state may give as a whole.
+pub struct BlockInput {
+    pub id: Handle,
+    pub layout: UniformBlock,
+    /// For each member that the program reads, its index in the layout and in [`Inputs::uniforms`].
+    pub read: Vec<(usize, usize)>,
+}
+
+fn block_inputs(
+    blocks: Vec<UniformBlock>,
+    uniforms: &[UniformSlot],
+    names: &Names,
+) -> Result<Vec<BlockInput>> {
+    let indices: FxHashMap<&str, usize> =
+        uniforms.iter().map(|slot| slot.name.as_str()).zip(0..).collect();
+    let input = |layout: UniformBlock| {
+        let name = layout.name.as_str();
+        ensure!(!indices.contains_key(name), Shader, "`{name}` names both a block and a uniform");
+        let members = layout.members.iter().enumerate();
+        let read =
+            members.filter_map(|(at, member)| Some((at, *indices.get(member.slot.name.as_str())?)));
+        Ok(BlockInput { id: names.intern(name)?, read: read.collect(), layout })
+    };
+    blocks.into_iter().map(input).collect()
+}
+
 /// What a program takes of a state and of each instance.
 pub struct Inputs {
     pub uniforms: Vec<(UniformSlot, UniformSource)>,
+    /// The values that uniforms have unless the state sets them, each with its index in `uniforms`.
+    pub initialisers: Vec<(usize, Vec<u32>)>,
+    pub blocks: Vec<BlockInput>,
     pub samplers: Vec<(String, SamplerType, Handle)>,
     pub color_sampler: Option<ColorSampler>,
     /// A bit for each sampler that has a [`UniformSource::IsLinear`], and so takes linear light as well as sRGB.
@@ -110,8 +142,11 @@ pub struct Inputs {
     /// What it writes to each colour of the target.
     pub colors: [Numbers; abi::MAX_COLORS as usize],
     pub block_words: usize,
-    /// The size of an instance up to the end of the job's values, in vec4. Lifted uniforms come after that.
+    /// The size of an instance up to the end of the job's values and its index, in vec4. Lifted uniforms come after
+    /// that.
     pub instance_size: u32,
+    /// Which vec4 of an instance has its index, if any does.
+    pub index_at: Option<u32>,
     pub reads_vertex_index: bool,
 }
 
@@ -169,6 +204,11 @@ impl Program {
                 .iter()
                 .rev()
                 .fold(0, |bits, name| bits << 1 | u32::from(is_marked(name)));
+            let blocks = block_inputs(interface.blocks, &interface.uniforms, names)?;
+            let mut given = source.initialisers().map_err(|error| source.locate(error))?;
+            let slots = interface.uniforms.iter().enumerate();
+            let initialisers =
+                slots.filter_map(|(at, slot)| Some((at, given.remove(&slot.name)?))).collect();
             let mut pictures = Vec::new();
             let uniforms = interface.uniforms.into_iter().map(|slot| {
                 let uniform_source = match slot.name.as_str() {
@@ -218,7 +258,11 @@ impl Program {
             let reads =
                 |start: &str| interface.attributes.iter().any(|(name, _)| name.starts_with(start));
             let lacks_values = reads("kakan_i_place") && !reads("kakan_i_value");
+            let values_end = if lacks_values { 3 } else { 3 + source.value_count() };
+            let carries_index = source.carries_index(variant);
             let inputs = Arc::new(Inputs {
+                initialisers,
+                blocks,
                 uniforms: uniforms.collect::<Result<_>>()?,
                 samplers: samplers.collect::<Result<_>>()?,
                 color_sampler,
@@ -226,7 +270,8 @@ impl Program {
                 pictures,
                 colors,
                 block_words: interface.block_words,
-                instance_size: if lacks_values { 3 } else { 3 + source.value_count() },
+                instance_size: values_end + u32::from(carries_index),
+                index_at: carries_index.then_some(values_end),
                 reads_vertex_index: source.reads_vertex_index(),
             });
             Ok(Self { id, attributes: interface.attributes, pipelines: Vec::new(), inputs })
@@ -312,6 +357,20 @@ fn check_features(source: &Source, colors: &[Numbers], device: &Capabilities) ->
             require(&what, "SHADOW_SAMPLERS", abi::FEATURE_SHADOW_SAMPLERS)?;
         }
     }
+    for name in
+        ["gl_InstanceID", "gl_InstanceIndex"].into_iter().filter(|name| words.contains(name))
+    {
+        require(name, "UNIFORM_BLOCKS", abi::FEATURE_UNIFORM_BLOCKS)?;
+    }
+    if !device.has(abi::FEATURE_UNIFORM_BLOCKS)
+        && let Some(name) = source.needed_block()
+    {
+        require(
+            &format!("the uniform block `{name}`"),
+            "UNIFORM_BLOCKS",
+            abi::FEATURE_UNIFORM_BLOCKS,
+        )?;
+    }
     if colors.iter().any(|&numbers| numbers != Numbers::Float) {
         require("an integer output", "INTEGER_TEXTURES", abi::FEATURE_INTEGER_TEXTURES)?;
     }
@@ -332,7 +391,8 @@ fn input(name: &str, layout: &VertexLayout, first_lifted: u32) -> Result<Input> 
         || Some(first_lifted + u32::from(name.strip_prefix(LIFTED_ATTRIBUTE)?.parse::<u8>().ok()?));
     // A draw that is skinned lifts nothing.
     let first_joint = (name == JOINT_ATTRIBUTE).then_some(first_lifted);
-    if let Some(index) = own.or(first_joint).or_else(lifted) {
+    let index = (name == INDEX_ATTRIBUTE).then(|| first_lifted - 1);
+    if let Some(index) = own.or(index).or(first_joint).or_else(lifted) {
         let offset = index * 16;
         return Ok(Input { per_instance: true, format: AttributeFormat::Float4, offset });
     }

@@ -10,7 +10,7 @@ use crate::{
     error::{Code, Result, error},
     handle::Handle,
     shader::{
-        self, ALL_COMPONENTS, ClipDepth, Source, Variant,
+        self, ALL_COMPONENTS, ClipDepth, Numbering, Source, UniformType, Variant,
         lifting::{self, Liftable},
     },
 };
@@ -46,6 +46,7 @@ pub struct Shader {
     has_warned_of_shadow: bool,
     /// Whether its fragment stage has a part in its shadow.
     pub discards: bool,
+    pub reads_instance_index: bool,
     /// How far it moves vertices, if that is known.
     pub reach: Option<f32>,
     /// The uniforms that this device can take from instances, with their ids.
@@ -73,6 +74,7 @@ impl Shader {
             follows_camera: source.follows_camera(),
             has_warned_of_shadow: false,
             discards: source.discards(),
+            reads_instance_index: source.reads_instance_index(),
             reach: shader::reach(source.text(shader::Stage::Vertex)),
             liftable: Vec::new(),
             lifted: Vec::new(),
@@ -115,7 +117,10 @@ impl Shader {
         wanted: Variant,
     ) -> Result<&mut Program> {
         let light = if self.has_lighting { wanted.light } else { 0 };
-        let variant = Variant { components: wanted.components & self.components, light, ..wanted };
+        let numbering =
+            if self.reads_instance_index { wanted.numbering } else { Numbering::Carried };
+        let variant =
+            Variant { components: wanted.components & self.components, light, numbering, ..wanted };
         let known = self.programs.iter().position(|known| known.0 == variant);
         let at = known.unwrap_or(self.programs.len());
         if known.is_none() {
@@ -263,9 +268,15 @@ impl Shader {
             .attributes
             .iter()
             .map(|(name, kind)| variable(abi::VARIABLE_ATTRIBUTE, name, *kind as u32, 1));
-        let uniforms = program.inputs.uniforms.iter().map(|(slot, _)| {
-            variable(abi::VARIABLE_UNIFORM, &slot.name, slot.kind as u32, slot.count)
-        });
+        // A block has all of its members, whichever the program reads.
+        let blocks = program.inputs.blocks.iter().map(|block| &block.layout);
+        let members = blocks.clone().flat_map(|block| &block.members).map(|member| &member.slot);
+        let uniforms = members
+            .chain(program.inputs.uniforms.iter().map(|(slot, _)| slot))
+            .map(|slot| variable(abi::VARIABLE_UNIFORM, &slot.name, slot.kind as u32, slot.count))
+            .chain(blocks.map(|block| {
+                variable(abi::VARIABLE_UNIFORM, &block.name, UniformType::Vec4 as u32, block.size())
+            }));
         let samplers = program
             .inputs
             .samplers
@@ -277,6 +288,7 @@ impl Shader {
             .filter(|each| !each.name.starts_with("kakan_"))
             .collect();
         all.sort_by(|a, b| (a.kind, &a.name).cmp(&(b.kind, &b.name)));
+        all.dedup_by(|a, b| (a.kind, &a.name) == (b.kind, &b.name));
         all
     }
 

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::{
-    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Numbers, Role, Skinning, Source, Stage,
-    Variant, casting,
+    COMPONENTS, ClipDepth, JOINTS_IN_ROW, LIGHTING_MARK, Numbering, Numbers, Role, Skinning,
+    Source, Stage, Variant, casting,
     modern::Output,
     precision,
     rewrite::{FLIPPED_TEXTURE_2D, Rewriter},
     tokens::identifiers,
+    uniform_blocks::LAYOUT_MACRO,
 };
 use crate::error::{Result, error};
 
@@ -59,15 +60,27 @@ pub struct Flavor {
     pub bottom_up_samplers: Vec<String>,
     /// The range of depths that the device clips to.
     pub clip_depth: ClipDepth,
+    /// Whether ES 3.00 gives way to ES 3.10 with [`Flavor::IMPLICIT_CONVERSIONS`].
+    pub converts_implicitly: bool,
 }
 
 impl Flavor {
+    /// Gives ES 3.10 the conversions of desktop GLSL.
+    pub const IMPLICIT_CONVERSIONS: &str = "GL_EXT_shader_implicit_conversions";
+
     pub fn of(dialect: Dialect) -> Self {
         let clip_depth = match dialect {
             Dialect::Vulkan => ClipDepth::ZeroToOne,
             _ => ClipDepth::MinusOneToOne,
         };
-        Self { dialect, batch: 0, is_bottom_up: false, bottom_up_samplers: Vec::new(), clip_depth }
+        Self {
+            dialect,
+            batch: 0,
+            is_bottom_up: false,
+            bottom_up_samplers: Vec::new(),
+            clip_depth,
+            converts_implicitly: false,
+        }
     }
 
     /// The text that replaces a GLSL built-in, so that it behaves the same on every backend.
@@ -81,6 +94,7 @@ impl Flavor {
                 Some("vec4(gl_FragCoord.xy * kakan_u_pixel_size, gl_FragCoord.zw)")
             }
             ("gl_VertexID", _) if self.dialect == Dialect::Vulkan => Some("gl_VertexIndex"),
+            ("gl_VertexIndex", _) if self.dialect != Dialect::Vulkan => Some("gl_VertexID"),
             ("shadow2D", _) if self.dialect != Dialect::Glsl120 => Some("kakan_shadow2D"),
             ("shadow2DProj", _) if self.dialect != Dialect::Glsl120 => Some("kakan_shadow2DProj"),
             ("dFdy", true) => Some("kakan_dFdy"),
@@ -94,7 +108,7 @@ impl Flavor {
 }
 
 fn header(
-    dialect: Dialect,
+    &Flavor { dialect, converts_implicitly, .. }: &Flavor,
     stage: Stage,
     mut extensions: Vec<&str>,
     names: &FxHashSet<&str>,
@@ -103,10 +117,12 @@ fn header(
     let mut out = String::from(match dialect {
         Dialect::Vulkan => "#version 450\n",
         Dialect::Glsl330 => "#version 330\n",
+        Dialect::Es300 if converts_implicitly => "#version 310 es\n",
         Dialect::Es300 => "#version 300 es\n",
         Dialect::Glsl120 => "#version 120\n",
         Dialect::Es100 => "#version 100\n",
     });
+    extensions.extend(converts_implicitly.then_some(Flavor::IMPLICIT_CONVERSIONS));
     // Derivatives are built into every dialect but ES 1.00, which gets them wherever they are used.
     extensions.retain(|name| *name != DERIVATIVES);
     if dialect.is_modern() {
@@ -128,6 +144,9 @@ fn header(
     out.extend(extensions.iter().map(|name| format!("#extension {name} : enable\n")));
     if dialect.is_es() {
         out += &precision::defaults(dialect, stage, names);
+    }
+    if names.contains(LAYOUT_MACRO) {
+        out += &format!("#define {LAYOUT_MACRO} layout\n");
     }
     let [plain, projected] = if dialect.is_modern() {
         ["texture", "textureProj"]
@@ -236,6 +255,7 @@ pub fn translate(
     flavor: &Flavor,
 ) -> Result<String> {
     let dialect = flavor.dialect;
+    let source = source.without_varying_blocks()?;
     let source = &*source.for_variant(variant);
     let mut names = identifiers(source.text(stage));
     let lighting = if names.contains(LIGHTING_MARK) { source.lighting } else { "" };
@@ -245,7 +265,7 @@ pub fn translate(
         let end = source.text(stage).lines().count() + 1;
         return Err(error!(Shader, "{stage}, line {end}: it ends with no function `main`"));
     }
-    let mut out = header(dialect, stage, body.take_directives()?, &names, variant.colors);
+    let mut out = header(flavor, stage, body.take_directives()?, &names, variant.colors);
     let mut outputs = if body.is_modern { body.take_interface()? } else { Vec::new() };
     outputs.iter_mut().for_each(|output| output.name = body.renamed(&output.name));
     body.wraps_outputs = stage == Stage::Fragment
@@ -258,7 +278,7 @@ pub fn translate(
     } else {
         Default::default()
     };
-    body.refuse_initialisers()?;
+    body.take_initialisers(&mut Default::default())?;
     body.drop_precision();
     body.flip_samplers()?;
     body.drop_invariant_inputs();
@@ -276,6 +296,16 @@ pub fn translate(
     }
 
     out += &format!("#define KAKAN_VALUES {}\n", source.value_count());
+    if source.reads_instance_index() {
+        out += match (variant.numbering, dialect) {
+            (Numbering::Carried, _) => "#define KAKAN_CARRIES_INDEX\n",
+            (Numbering::Device, Dialect::Vulkan) => "#define KAKAN_INSTANCE_ID gl_InstanceIndex\n",
+            (Numbering::Device, _) => "#define KAKAN_INSTANCE_ID gl_InstanceID\n",
+            (Numbering::Zero, _) => {
+                "int kakan_zero() { return 0; }\n#define KAKAN_INSTANCE_ID kakan_zero()\n"
+            }
+        };
+    }
     out += &format!("#define KAKAN_BATCH {}\n", flavor.batch);
     let options = (0..u8::BITS).filter(|bit| variant.options >> bit & 1 != 0);
     out.extend(options.map(|bit| format!("#define KAKAN_OPTION_{bit}\n")));

@@ -152,7 +152,7 @@ impl fmt::Display for SamplerType {
 }
 
 /// Where a uniform lies in its program's block, in 32-bit words. A struct's members are uniforms
-/// of their own, named as in GLSL: `lights[1].color`.
+/// of their own, named as in GLSL: `lights[1].color`. A matrix that is not square is an array of its columns.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UniformSlot {
     pub name: String,
@@ -181,12 +181,68 @@ impl UniformSlot {
     }
 }
 
+/// Where a member lies in its uniform block, in 32-bit words. It is named as a [`UniformSlot`] is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BlockMember {
+    /// How the member is set by name, and where it is. The `column_stride` is that of rows, if they come first.
+    pub slot: UniformSlot,
+    /// How many columns each element has. If that is not as in `slot`, it is a matrix that is not square.
+    pub columns: usize,
+    pub is_row_major: bool,
+}
+
+impl BlockMember {
+    /// Where the number in this row is, of a column that is counted through all the elements.
+    fn place(&self, column: usize, row: usize) -> usize {
+        let UniformSlot { offset, element_stride, column_stride, .. } = self.slot;
+        let within = column % self.columns;
+        let (line, along) = if self.is_row_major { (row, within) } else { (within, row) };
+        offset + column / self.columns * element_stride + line * column_stride + along
+    }
+
+    /// Copies its value from `given`, which is all of its block, to the uniform that stands for it. What `given`
+    /// is too short for is zero.
+    pub fn copy(&self, given: &[u32], to: &UniformSlot, block: &mut [u32]) {
+        let (columns, rows) = to.kind.shape();
+        for element in 0..to.count {
+            for column in 0..columns {
+                let at = to.offset + element * to.element_stride + column * to.column_stride;
+                for (row, word) in block[at..at + rows].iter_mut().enumerate() {
+                    *word = given
+                        .get(self.place(element * columns + column, row))
+                        .copied()
+                        .unwrap_or(0);
+                }
+            }
+        }
+    }
+}
+
+/// A uniform block in the std140 layout. Those of its members that the program reads are among its uniforms.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UniformBlock {
+    pub name: String,
+    pub members: Vec<BlockMember>,
+}
+
+impl UniformBlock {
+    /// Its size in vec4.
+    pub fn size(&self) -> usize {
+        let last = |member: &BlockMember| {
+            let (columns, rows) = member.slot.kind.shape();
+            member.place((member.slot.count * columns).saturating_sub(1), rows - 1)
+        };
+        self.members.iter().map(|member| last(member) / 4 + 1).max().unwrap_or(0)
+    }
+}
+
 /// Attributes and samplers that the program never reads are left out.
 #[derive(Clone, Debug, Default)]
 pub struct Interface {
     pub attributes: Vec<(String, UniformType)>,
     pub samplers: Vec<(String, SamplerType)>,
     pub uniforms: Vec<UniformSlot>,
+    pub blocks: Vec<UniformBlock>,
     pub block_words: usize,
     /// How many locations the varyings take in SPIR-V. GL's linker counts for itself.
     pub varyings: u32,

@@ -25,6 +25,14 @@ pub fn link_error(log: &str) -> Error {
     error!(Shader, "the stages do not link: {}", restore_names(&one_line(log)))
 }
 
+/// For a uniform block that a compiler has found, and kakan has not.
+pub fn hidden_block(name: &str) -> Error {
+    error!(
+        Shader,
+        "block `{name}` must be declared with `uniform {name} {{` written out, not by a macro"
+    )
+}
+
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

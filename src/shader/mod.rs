@@ -1,10 +1,12 @@
 //! The GLSL dialect: one source for every backend. `docs/shaders.md` is its manual.
 
+mod blocks;
 pub mod cache;
 mod casting;
 mod flavor;
 #[cfg(feature = "vulkan")]
 mod glslang;
+mod initialisers;
 mod interface;
 pub mod lifting;
 mod log;
@@ -16,13 +18,18 @@ mod source;
 #[cfg(feature = "vulkan")]
 mod spirv;
 mod tokens;
+mod uniform_blocks;
+mod varying_blocks;
 
 #[cfg(feature = "vulkan")]
 use std::path::Path;
 
 pub use flavor::{Dialect, Flavor, translate};
-pub use interface::{Interface, Numbers, SamplerShape, SamplerType, UniformSlot, UniformType};
-pub use log::{compile_error, link_error};
+pub use interface::{
+    BlockMember, Interface, Numbers, SamplerShape, SamplerType, UniformBlock, UniformSlot,
+    UniformType,
+};
+pub use log::{compile_error, hidden_block, link_error};
 pub use modern::color_numbers;
 pub use reach::reach;
 pub use rewrite::{Stage, restore_names};
@@ -75,8 +82,22 @@ pub struct Variant {
     /// Which parts of the lighting model it has. See the constants.
     pub light: u8,
     pub role: Role,
+    pub numbering: Numbering,
     pub clip_depth: ClipDepth,
 }
+
+/// Where `gl_InstanceID` comes from, in a shader that reads it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Numbering {
+    /// Each instance has it in one more vec4, after the job's values.
+    Carried,
+    /// It is the device's own index. The draw's first instance must be 0, since only Vulkan counts that in.
+    Device,
+    Zero,
+}
+
+/// The instance's attribute that has its index, as [`lifting::lifted_integer`] gives that.
+pub const INDEX_ATTRIBUTE: &str = "kakan_i_instance";
 
 /// What becomes of the colour that a fragment stage writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -99,6 +120,7 @@ impl Variant {
         options: 0,
         light: 0,
         role: Role::Plain,
+        numbering: Numbering::Carried,
         clip_depth: ClipDepth::MinusOneToOne,
     };
 
@@ -162,11 +184,16 @@ pub fn compile_spirv(
     cache_folder: Option<&Path>,
 ) -> Result<Spirv> {
     let flavor = Flavor::of(Dialect::Vulkan);
-    let vertex = translate(source, Stage::Vertex, variant, &flavor)?;
-    let fragment = translate(source, Stage::Fragment, variant, &flavor)?;
-    let [mut vertex, mut fragment] =
-        cache::get([&vertex, &fragment], cache_folder, || glslang::compile(&vertex, &fragment))?;
-    let interface = link(&mut vertex, &mut fragment)?;
+    let compile = |source: &Source| {
+        let vertex = translate(source, Stage::Vertex, variant, &flavor)?;
+        let fragment = translate(source, Stage::Fragment, variant, &flavor)?;
+        cache::get([&vertex, &fragment], cache_folder, || glslang::compile(&vertex, &fragment))
+    };
+    let (blocks, [mut vertex, mut fragment]) = match source.block_forms()? {
+        Some(forms) => (spirv::blocks(&compile(&forms.laid_out)?)?, compile(&forms.plain)?),
+        None => (Vec::new(), compile(source)?),
+    };
+    let interface = Interface { blocks, ..link(&mut vertex, &mut fragment)? };
     Ok(Spirv { vertex, fragment, interface })
 }
 

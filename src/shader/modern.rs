@@ -48,15 +48,6 @@ impl Rewriter<'_> {
                 (_, "(" | "{", _) => depth += 1,
                 (_, ")" | "}", _) => depth -= 1,
                 (0, ";", _) => location = None,
-                (_, "gl_InstanceID", _) => {
-                    let message =
-                        "kakan merges jobs as it likes, so use a job's values, not gl_InstanceID";
-                    return Err(self.error(at, message));
-                }
-                (0, "uniform" | "in" | "out", _) if ahead.get(1) == Some(&"{") => {
-                    let message = "a block cannot be used; declare its members one by one";
-                    return Err(self.error(at, message));
-                }
                 (0, "layout", _) => {
                     let Some(end) = ahead.iter().position(|word| *word == ")") else { continue };
                     location = ahead[..end]

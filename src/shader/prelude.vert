@@ -1,6 +1,12 @@
 // What kakan puts before a vertex shader. KAKAN_USES_x is defined if the source names x.
 
-// An instance is the transform's four columns of three floats, and then the job's values.
+// An instance is the transform's four columns of three floats, and then the job's values. Its index may follow.
+#ifdef KAKAN_CARRIES_INDEX
+#define KAKAN_INSTANCE_SIZE (4 + KAKAN_VALUES)
+#define KAKAN_INSTANCE_ID (int(kakan_i_instance.x) * 65536 + int(kakan_i_instance.y))
+#else
+#define KAKAN_INSTANCE_SIZE (3 + KAKAN_VALUES)
+#endif
 #if KAKAN_BATCH == 0
 attribute vec4 kakan_i_place0, kakan_i_place1, kakan_i_place2, kakan_i_value0;
 #if KAKAN_VALUES > 1
@@ -12,11 +18,14 @@ attribute vec4 kakan_i_value2;
 #if KAKAN_VALUES > 3
 attribute vec4 kakan_i_value3;
 #endif
+#ifdef KAKAN_CARRIES_INDEX
+attribute vec4 kakan_i_instance;
+#endif
 #else
-uniform vec4 kakan_u_instances[KAKAN_BATCH * (3 + KAKAN_VALUES)];
+uniform vec4 kakan_u_instances[KAKAN_BATCH * KAKAN_INSTANCE_SIZE];
 #if KAKAN_BATCH > 1
 attribute float kakan_i_index;
-#define KAKAN_FIELD(at) kakan_u_instances[int(kakan_i_index) * (3 + KAKAN_VALUES) + at]
+#define KAKAN_FIELD(at) kakan_u_instances[int(kakan_i_index) * KAKAN_INSTANCE_SIZE + at]
 #else
 #define KAKAN_FIELD(at) kakan_u_instances[at]
 #endif
@@ -27,6 +36,7 @@ attribute float kakan_i_index;
 #define kakan_i_value1 KAKAN_FIELD(4)
 #define kakan_i_value2 KAKAN_FIELD(5)
 #define kakan_i_value3 KAKAN_FIELD(6)
+#define kakan_i_instance KAKAN_FIELD(3 + KAKAN_VALUES)
 #endif
 
 vec4 kakan_value() { return kakan_i_value0; }

@@ -7,6 +7,8 @@ use rustc_hash::FxHashSet;
 use super::{
     Dialect, Flavor,
     tokens::{Class, Token, tokenize},
+    uniform_blocks::BLOCK_PREFIX,
+    varying_blocks::DOT,
 };
 use crate::error::{Code, Error, Result, error};
 
@@ -26,7 +28,7 @@ const LATER_RESERVED: &str = "atomic_uint barrier bitCount buffer coherent fma f
     precise readonly resource restrict sample sampler samplerShadow shared subpassInput subroutine \
     textureGather writeonly";
 
-const VARYING_QUALIFIERS: [&str; 6] =
+pub const VARYING_QUALIFIERS: [&str; 6] =
     ["KAKAN_FLAT", "invariant", "centroid", "flat", "smooth", "noperspective"];
 
 /// Old names, and what they became in GLSL 1.30.
@@ -64,7 +66,15 @@ impl fmt::Display for Stage {
 
 /// Undoes kakan's renaming in a name or a compiler's message, so that it matches the host's source.
 pub fn restore_names(text: &str) -> String {
-    text.replace(RENAME_PREFIX, "").replace("kakan_main", "main").replace("kakan_Frag", "gl_Frag")
+    [
+        (RENAME_PREFIX, ""),
+        (BLOCK_PREFIX, ""),
+        (DOT, "."),
+        ("kakan_main", "main"),
+        ("kakan_Frag", "gl_Frag"),
+    ]
+    .iter()
+    .fold(text.into(), |text, (ours, hosts)| text.replace(ours, hosts))
 }
 
 /// The tokens of one stage, while they are rewritten. An erased token becomes a comment.
@@ -72,7 +82,7 @@ pub struct Rewriter<'a> {
     pub stage: Stage,
     pub flavor: &'a Flavor,
     pub tokens: Vec<Token<'a>>,
-    /// Whether the source's `#version` is 3.30 or ES 3.00.
+    /// Whether the source's `#version` is 1.30, ES 3.00 or later.
     pub is_modern: bool,
     /// Whether the fragment stage's colours go to plain variables, which its real `main` copies.
     pub wraps_outputs: bool,
@@ -84,6 +94,7 @@ impl<'a> Rewriter<'a> {
     }
 
     pub fn error(&self, at: usize, message: impl fmt::Display) -> Error {
+        let message = restore_names(&message.to_string());
         error!(Shader, "{}, line {}: {message}", self.stage, self.tokens[at].line)
     }
 
@@ -128,7 +139,8 @@ impl<'a> Rewriter<'a> {
             match self.words(line.clone())[..] {
                 ["#", "version", "100" | "110" | "120"] => self.erase(line),
                 ["#", "version", "130" | "140" | "150" | "330", ..]
-                | ["#", "version", "300", "es"] => {
+                | ["#", "version", "400" | "410" | "420" | "430" | "440" | "450" | "460", ..]
+                | ["#", "version", "300" | "310" | "320", "es"] => {
                     if !self.flavor.dialect.is_modern() {
                         let message = "this #version needs KAKAN_FEATURE_MODERN_GLSL, \
                                        which this device lacks";
@@ -140,7 +152,7 @@ impl<'a> Rewriter<'a> {
                 }
                 ["#", "version", ref version @ ..] => {
                     let version = version.join(" ");
-                    let message = format!("#version {version} is none of 120, 100, 330 and 300 es");
+                    let message = format!("#version {version} is no version of GLSL or of GLSL ES");
                     return Err(self.error(at, message));
                 }
                 ["#", "extension", name, ":", behaviour] => {
@@ -154,18 +166,6 @@ impl<'a> Rewriter<'a> {
             at += length.max(1);
         }
         Ok(extensions)
-    }
-
-    /// ES has no uniform initialisers, and glslang drops them with only a warning.
-    pub fn refuse_initialisers(&self) -> Result<()> {
-        let initialised = |range: &Range<usize>| {
-            self.tokens[range.clone()].iter().any(|token| token.text == "=" && !token.in_directive)
-        };
-        if let Some(range) = self.statements("uniform").into_iter().find(initialised) {
-            let message = "a uniform cannot have an initialiser; set it in the state";
-            return Err(self.error(range.start, message));
-        }
-        Ok(())
     }
 
     /// Redirects each read of a bottom-up texture to [`FLIPPED_TEXTURE_2D`].
@@ -197,7 +197,7 @@ impl<'a> Rewriter<'a> {
         let words = self.words(range);
         words
             .windows(2)
-            .filter(|pair| pair[0] != "]" && matches!(pair[1], ";" | "," | "["))
+            .filter(|pair| pair[0] != "]" && matches!(pair[1], ";" | "," | "[" | "="))
             .map(|pair| pair[0])
             .collect()
     }
@@ -288,6 +288,7 @@ impl<'a> Rewriter<'a> {
                 }
                 Class::Identifier => out.push_str(match (token.text, self.stage) {
                     ("main", Stage::Vertex) => "kakan_main",
+                    ("gl_InstanceID" | "gl_InstanceIndex", Stage::Vertex) => "KAKAN_INSTANCE_ID",
                     ("main", _) if self.wraps_outputs => "kakan_main",
                     ("gl_FragColor", _) if self.wraps_outputs => "kakan_FragColor",
                     ("gl_FragData", _) if self.wraps_outputs => "kakan_FragData",
@@ -357,10 +358,10 @@ mod tests {
     }
 
     #[test]
-    fn initialisers_and_other_versions_are_refused_at_their_line() {
-        let error = vertex("void main() {}\nuniform float k = 1.0;").unwrap_err();
-        assert!(error.message().starts_with("vertex_source, line 2: a uniform cannot"));
-        let error = vertex("\n\n#version 460 core\nvoid main() {}").unwrap_err();
-        assert!(error.message().contains("line 3: #version 460 core"));
+    fn computed_initialisers_and_other_versions_are_refused_at_their_line() {
+        let error = vertex("void main() {}\nuniform float k = sin(1.0);").unwrap_err();
+        assert!(error.message().starts_with("vertex_source, line 2: a uniform with an"));
+        let error = vertex("\n\n#version 470 core\nvoid main() {}").unwrap_err();
+        assert!(error.message().contains("line 3: #version 470 core"));
     }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    COMPONENTS, LIGHTING_MARK, Stage,
+    COMPONENTS, LIGHTING_MARK, Numbering, Stage, Variant,
     tokens::{self, Class},
 };
 use crate::{
@@ -351,6 +351,28 @@ impl Source {
     pub fn reads_vertex_index(&self) -> bool {
         let names = tokens::identifiers(&self.vertex);
         names.contains("gl_VertexID") || names.contains("gl_VertexIndex")
+    }
+
+    /// Whether a stage has a `#version` of desktop GLSL from 1.30 on, which converts integers to floats unasked.
+    pub fn is_for_desktop(&self) -> bool {
+        let mut all = directives(&self.vertex).into_iter().chain(directives(&self.fragment));
+        all.any(|(_, line)| {
+            let words: Vec<&str> = line.trim_start_matches('#').split_whitespace().collect();
+            matches!(words[..], ["version", number] | ["version", number, "core" | "compatibility"] if number >= "130")
+        })
+    }
+
+    pub fn reads_instance_index(&self) -> bool {
+        // Most sources need not be cut into tokens for this.
+        self.vertex.contains("gl_InstanceI") && {
+            let names = tokens::identifiers(&self.vertex);
+            names.contains("gl_InstanceID") || names.contains("gl_InstanceIndex")
+        }
+    }
+
+    /// Whether each instance of this variant has its index, in one more vec4 after the values.
+    pub fn carries_index(&self, variant: Variant) -> bool {
+        variant.numbering == Numbering::Carried && self.reads_instance_index()
     }
 
     /// How many vec4 values of a job the shader reads. Every instance has at least one.

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Interface, Numbers, SamplerShape, SamplerType, UniformSlot, UniformType, restore_names,
+    BlockMember, Interface, Numbers, SamplerShape, SamplerType, UniformBlock, UniformSlot,
+    UniformType, hidden_block, restore_names,
 };
 use crate::error::{Error, Result, ensure, error};
 
@@ -13,6 +14,8 @@ const HEADER_WORDS: usize = 5;
 /// Vulkan guarantees 16 KiB for a uniform block, and 16 locations for varyings and built-ins.
 const MAX_BLOCK_WORDS: usize = 4096;
 const MAX_VARYINGS: u32 = 16;
+/// The block in which glslang gathers the plain uniforms.
+const DEFAULT_BLOCK: &str = "gl_DefaultUniformBlock";
 const MAX_NESTING: u32 = 64;
 /// An entry point's words before its variables: the opcode, the model, the function, and two for "main".
 const ENTRY_WORDS: usize = 5;
@@ -40,6 +43,7 @@ mod op {
 }
 
 mod decoration {
+    pub const ROW_MAJOR: u32 = 4;
     pub const ARRAY_STRIDE: u32 = 6;
     pub const MATRIX_STRIDE: u32 = 7;
     pub const LOCATION: u32 = 30;
@@ -61,6 +65,7 @@ struct Variable {
     kind: u32,
     storage: u32,
     name: String,
+    type_name: String,
     read: bool,
 }
 
@@ -81,6 +86,10 @@ struct Module {
 
 fn malformed() -> Error {
     error!(Shader, "the compiler's output is malformed")
+}
+
+fn too_large() -> Error {
+    error!(Limit, "the uniforms take more than the limit of 16 KiB")
 }
 
 fn string(words: &[u32]) -> String {
@@ -136,6 +145,9 @@ impl Module {
                 (op::DECORATE, [id, decoration, _]) => {
                     module.decorations.insert((*id, *decoration), at + 3);
                 }
+                (op::MEMBER_DECORATE, [id, member, decoration::ROW_MAJOR]) => {
+                    module.member_decorations.insert((*id, *member, decoration::ROW_MAJOR), 1);
+                }
                 (op::MEMBER_DECORATE, [id, member, decoration, value]) => {
                     module.member_decorations.insert((*id, *member, *decoration), *value);
                 }
@@ -148,7 +160,15 @@ impl Module {
                 return Err(malformed());
             };
             let name = names.remove(&id).unwrap_or_default();
-            module.variables.push(Variable { id, kind, storage, name, read: read.contains(&id) });
+            let type_name = names.get(&kind).cloned().unwrap_or_default();
+            module.variables.push(Variable {
+                id,
+                kind,
+                storage,
+                name,
+                type_name,
+                read: read.contains(&id),
+            });
         }
         if module.entry == 0 { Err(malformed()) } else { Ok(module) }
     }
@@ -242,34 +262,46 @@ impl Module {
         })
     }
 
-    /// Adds a slot for each plain value or array of them in `slot`, which is of type `id`.
+    /// The type that a plain value is set as, and how many columns it has.
+    fn value_type(&self, id: u32) -> Option<(UniformType, usize)> {
+        match (self.uniform_type(id), self.definition(id)) {
+            (Some(kind), _) => Some((kind, kind.shape().0)),
+            (None, (op::TYPE_MATRIX, &[column, count @ 2..=4])) => Some((
+                self.uniform_type(column).filter(|kind| kind.shape().0 == 1)?,
+                count as usize,
+            )),
+            _ => None,
+        }
+    }
+
+    /// Adds a member for each plain value or array of them in `outer`, which is of type `id`.
     fn flatten(
         &self,
         code: &[u32],
         id: u32,
-        slot: UniformSlot,
-        into: &mut Interface,
+        outer: BlockMember,
+        into: &mut Vec<BlockMember>,
     ) -> Result<()> {
-        let too_large = || error!(Limit, "the uniforms take more than the limit of 16 KiB");
         if self.steps.replace(self.steps.get() + 1) > 4 * MAX_BLOCK_WORDS {
             return Err(too_large());
         }
+        let slot = outer.slot;
         match self.definition(id) {
             (op::TYPE_STRUCT, members) => {
                 for (index, &member) in (0..).zip(members) {
-                    let words = |decoration| {
-                        let bytes = self.member_decorations.get(&(id, index, decoration));
-                        bytes.map_or(0, |bytes| *bytes as usize / 4)
-                    };
+                    let value = |decoration| self.member_decorations.get(&(id, index, decoration));
+                    let words =
+                        |decoration| value(decoration).map_or(0, |bytes| *bytes as usize / 4);
                     let name = self.member_names.get(&(id, index)).ok_or_else(malformed)?;
                     let dot = if slot.name.is_empty() { "" } else { "." };
-                    let inner = UniformSlot {
+                    let slot = UniformSlot {
                         name: format!("{}{dot}{name}", slot.name),
                         offset: slot.offset + words(decoration::OFFSET),
                         column_stride: words(decoration::MATRIX_STRIDE),
                         ..slot
                     };
-                    self.flatten(code, member, inner, into)?;
+                    let is_row_major = value(decoration::ROW_MAJOR).is_some();
+                    self.flatten(code, member, BlockMember { slot, is_row_major, ..outer }, into)?;
                 }
             }
             (op::TYPE_ARRAY, &[element, length]) => {
@@ -280,61 +312,87 @@ impl Module {
                 if count.saturating_mul(element_stride) > MAX_BLOCK_WORDS {
                     return Err(too_large());
                 }
-                if self.uniform_type(element).is_some() {
-                    let array = UniformSlot { count, element_stride, ..slot };
-                    return self.flatten(code, element, array, into);
+                if self.value_type(element).is_some() {
+                    let slot = UniformSlot { count, element_stride, ..slot };
+                    return self.flatten(code, element, BlockMember { slot, ..outer }, into);
                 }
                 for index in 0..count {
                     let name = format!("{}[{index}]", slot.name);
                     let offset = slot.offset + index * element_stride;
-                    self.flatten(code, element, UniformSlot { name, offset, ..slot }, into)?;
+                    let slot = UniformSlot { name, offset, ..slot };
+                    self.flatten(code, element, BlockMember { slot, ..outer }, into)?;
                 }
             }
             _ => {
                 let unsupported =
-                    || error!(Shader, "uniform `{}` is of a type that ES 2.0 lacks", slot.name);
-                let kind = self.uniform_type(id).ok_or_else(unsupported)?;
+                    || error!(Shader, "uniform `{}` is of a type that GLSL 3.30 lacks", slot.name);
+                let (kind, columns) = self.value_type(id).ok_or_else(unsupported)?;
+                if slot.offset.max(slot.column_stride) > MAX_BLOCK_WORDS {
+                    return Err(too_large());
+                }
+                let count = slot.count * columns / kind.shape().0;
+                let is_row_major = outer.is_row_major && columns > 1;
+                into.push(BlockMember {
+                    slot: UniformSlot { kind, count, ..slot },
+                    columns,
+                    is_row_major,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// The members of a block, with this name before each of theirs.
+    fn members(&self, code: &[u32], block: &Variable, name: &str) -> Result<Vec<BlockMember>> {
+        let slot = UniformSlot {
+            name: name.into(),
+            kind: UniformType::Float,
+            count: 1,
+            offset: 0,
+            element_stride: 0,
+            column_stride: 0,
+        };
+        let mut members = Vec::new();
+        self.flatten(
+            code,
+            block.kind,
+            BlockMember { slot, columns: 1, is_row_major: false },
+            &mut members,
+        )?;
+        Ok(members)
+    }
+
+    fn bind_uniforms(&self, code: &mut [u32], interface: &mut Interface) -> Result<()> {
+        for block in self.declared(storage::UNIFORM) {
+            if block.type_name != DEFAULT_BLOCK {
+                return Err(hidden_block(&block.type_name));
+            }
+            for BlockMember { mut slot, columns: own_columns, .. } in
+                self.members(code, block, "")?
+            {
+                let (columns, rows) = slot.kind.shape();
+                if columns != own_columns {
+                    slot.element_stride = slot.column_stride;
+                }
                 let last = slot.offset + slot.count.saturating_sub(1) * slot.element_stride;
-                let (columns, rows) = kind.shape();
                 let end = last + (columns - 1) * slot.column_stride + rows;
                 if end > MAX_BLOCK_WORDS {
                     return Err(too_large());
                 }
-                into.block_words = into.block_words.max(end.next_multiple_of(4));
-                let slot = UniformSlot { kind, ..slot };
-                match into.uniforms.iter().find(|known| known.name == slot.name) {
+                interface.block_words = interface.block_words.max(end.next_multiple_of(4));
+                match interface.uniforms.iter().find(|known| known.name == slot.name) {
                     Some(known) => ensure!(
                         *known == slot,
                         Shader,
                         "the stages disagree on uniform `{}`",
                         slot.name
                     ),
-                    None => into.uniforms.push(slot),
+                    None => interface.uniforms.push(slot),
                 }
             }
-        }
-        Ok(())
-    }
-
-    fn bind_uniforms(&self, code: &mut [u32], interface: &mut Interface) -> Result<()> {
-        for block in self.declared(storage::UNIFORM) {
-            let root = UniformSlot {
-                name: String::new(),
-                kind: UniformType::Float,
-                count: 1,
-                offset: 0,
-                element_stride: 0,
-                column_stride: 0,
-            };
-            self.flatten(code, block.kind, root, interface)?;
             self.decorate(code, block.id, decoration::SET, 0)?;
             self.decorate(code, block.id, decoration::BINDING, 0)?;
         }
-        ensure!(
-            self.declared(storage::UNIFORM).count() < 2,
-            Shader,
-            "uniform blocks are not supported"
-        );
         for sampler in self.declared(storage::SAMPLER).filter(|sampler| sampler.read) {
             let name = &sampler.name;
             let unusable = || {
@@ -353,6 +411,35 @@ impl Module {
         }
         Ok(())
     }
+}
+
+/// The layouts of the host's uniform blocks, in stages that still have them.
+pub fn blocks(stages: &[Vec<u32>; 2]) -> Result<Vec<UniformBlock>> {
+    let mut blocks: Vec<UniformBlock> = Vec::new();
+    for code in stages {
+        let module = Module::parse(code)?;
+        for variable in
+            module.declared(storage::UNIFORM).filter(|each| each.type_name != DEFAULT_BLOCK)
+        {
+            let name = variable.type_name.clone();
+            let members = module.members(
+                code,
+                variable,
+                if variable.name.is_empty() { "" } else { &name },
+            )?;
+            let block = UniformBlock { name, members };
+            match blocks.iter().find(|known| known.name == block.name) {
+                Some(known) => ensure!(
+                    *known == block,
+                    Shader,
+                    "the stages disagree on block `{}`",
+                    block.name
+                ),
+                None => blocks.push(block),
+            }
+        }
+    }
+    Ok(blocks)
 }
 
 pub fn link(vertex_code: &mut Vec<u32>, fragment_code: &mut Vec<u32>) -> Result<Interface> {

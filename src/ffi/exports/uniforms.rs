@@ -18,7 +18,8 @@ use crate::{
 const MAX_UNIFORM_ITEMS: u32 = 4096;
 
 /// Gives a uniform `count` tightly packed values of the `KAKAN_UNIFORM_` type `value_type`, or with
-/// a count of 0 takes its value away. What is not set is zero; what no shader declares is ignored.
+/// a count of 0 takes its value away. What is not set has its initialiser, or is zero; what no
+/// shader declares is ignored. A uniform block's name takes its std140 bytes, as an array of vec4.
 ///
 /// Thread: the recording one. Errors: NO_TARGET, LIMIT; and later, for dropped jobs, UNIFORM_TYPE.
 #[unsafe(no_mangle)]

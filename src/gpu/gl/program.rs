@@ -4,10 +4,11 @@ use glow::HasContext;
 
 use super::{bound::StateCache, features::Functions};
 use crate::{
-    error::{Result, error},
+    error::{Code, Result, error},
     shader::{
-        Flavor, Interface, SamplerType, Source, Stage, UniformSlot, UniformType, Variant,
-        compile_error, link_error, restore_names, translate,
+        BlockMember, Dialect, Flavor, Interface, SamplerType, Source, Stage, UniformBlock,
+        UniformSlot, UniformType, Variant, compile_error, hidden_block, link_error, restore_names,
+        translate,
     },
 };
 
@@ -33,8 +34,8 @@ pub struct Linked {
     pub index: Option<u32>,
     pub instances: Option<glow::UniformLocation>,
     height: Option<(glow::UniformLocation, u32)>,
-    /// Each uniform's location, and whether its type is unsigned.
-    uniforms: Vec<(Option<glow::UniformLocation>, bool)>,
+    /// Each uniform's location, and its type in GL.
+    uniforms: Vec<(Option<glow::UniformLocation>, u32)>,
     /// The values that its uniforms have now.
     block: Vec<u32>,
 }
@@ -76,7 +77,29 @@ fn active_uniforms(gl: &Functions, program: glow::Program) -> Vec<glow::ActiveUn
     }
 }
 
+/// A desktop shader that ES refuses is tried again with the desktop's conversions, if the device has those. They
+/// are not there from the start, since they come with more built-in names, which a shader may have taken.
 fn compile(
+    gl: &Functions,
+    source: &Source,
+    variant: Variant,
+    flavor: &Flavor,
+    fetches_samples: bool,
+) -> Result<glow::Program> {
+    match compile_as(gl, source, variant, flavor, fetches_samples) {
+        Err(error)
+            if (error.code(), flavor.dialect) == (Code::Shader, Dialect::Es300)
+                && gl.supported_extensions().contains(Flavor::IMPLICIT_CONVERSIONS)
+                && source.is_for_desktop() =>
+        {
+            let flavor = Flavor { converts_implicitly: true, ..flavor.clone() };
+            compile_as(gl, source, variant, &flavor, fetches_samples)
+        }
+        outcome => outcome,
+    }
+}
+
+fn compile_as(
     gl: &Functions,
     source: &Source,
     variant: Variant,
@@ -147,6 +170,51 @@ fn uniform_type(kind: u32) -> Option<UniformType> {
     })
 }
 
+/// The type that a plain value is set as, and how many columns it has.
+fn value_type(kind: u32) -> Option<(UniformType, usize)> {
+    Some(match kind {
+        glow::FLOAT_MAT2x3 => (UniformType::Vec3, 2),
+        glow::FLOAT_MAT2x4 => (UniformType::Vec4, 2),
+        glow::FLOAT_MAT3x2 => (UniformType::Vec2, 3),
+        glow::FLOAT_MAT3x4 => (UniformType::Vec4, 3),
+        glow::FLOAT_MAT4x2 => (UniformType::Vec2, 4),
+        glow::FLOAT_MAT4x3 => (UniformType::Vec3, 4),
+        _ => uniform_type(kind).map(|kind| (kind, kind.shape().0))?,
+    })
+}
+
+/// The uniform blocks of a program that is of the current context, and has a modern dialect.
+fn blocks(gl: &Functions, program: glow::Program) -> Result<Vec<UniformBlock>> {
+    // SAFETY: the caller's promise. Each index is below the count that GL has given.
+    unsafe {
+        let count = gl.get_program_parameter_i32(program, glow::ACTIVE_UNIFORM_BLOCKS) as u32;
+        let names_of_blocks =
+            (0..count).map(|index| gl.get_active_uniform_block_name(program, index));
+        let mut blocks: Vec<UniformBlock> = names_of_blocks
+            .map(|name| UniformBlock { name: restore_names(&name), members: Vec::new() })
+            .collect();
+        for index in 0..if count == 0 { 0 } else { gl.get_active_uniforms(program) } {
+            let number = |what| gl.get_active_uniforms_parameter(program, &[index], what)[0];
+            let block = blocks.get_mut(number(glow::UNIFORM_BLOCK_INDEX) as usize);
+            let Some((block, each)) = block.zip(gl.get_active_uniform(program, index)) else {
+                continue;
+            };
+            let (_, name) = names(&each.name);
+            let (kind, columns) = value_type(each.utype).ok_or_else(|| {
+                error!(Shader, "uniform `{name}` is of a type that GLSL 3.30 lacks")
+            })?;
+            let [offset, element_stride, column_stride] =
+                [glow::UNIFORM_OFFSET, glow::UNIFORM_ARRAY_STRIDE, glow::UNIFORM_MATRIX_STRIDE]
+                    .map(|what| number(what).max(0) as usize / 4);
+            let count = each.size as usize * columns / kind.shape().0;
+            let slot = UniformSlot { name, kind, count, offset, element_stride, column_stride };
+            let is_row_major = columns > 1 && number(glow::UNIFORM_IS_ROW_MAJOR) != 0;
+            block.members.push(BlockMember { slot, columns, is_row_major });
+        }
+        Ok(blocks)
+    }
+}
+
 fn sampler_type(kind: u32) -> Option<SamplerType> {
     Some(match kind {
         glow::SAMPLER_2D => SamplerType::Flat,
@@ -170,6 +238,11 @@ fn sampler_type(kind: u32) -> Option<SamplerType> {
 
 /// The block is packed with no gaps, as `glUniform` wants its arrays.
 fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Result<Interface> {
+    if gl.features.dialect.is_modern()
+        && let Some(block) = blocks(gl, program)?.first()
+    {
+        return Err(hidden_block(&block.name));
+    }
     let mut interface = Interface::default();
     for each in active_attributes(gl, program) {
         let name = restore_names(&each.name);
@@ -184,9 +257,10 @@ fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Res
     for each in active_uniforms(gl, program) {
         let (_, name) = names(&each.name);
         let count = each.size as usize;
-        match uniform_type(each.utype) {
+        match value_type(each.utype) {
             _ if name == INSTANCES || name.starts_with("gl_") => {}
-            Some(kind) => {
+            Some((kind, columns)) => {
+                let count = count * columns / kind.shape().0;
                 let element_stride = kind.words();
                 interface.uniforms.push(UniformSlot {
                     name,
@@ -203,7 +277,7 @@ fn reflect(gl: &Functions, program: glow::Program, fetches_samples: bool) -> Res
                 let unusable = || {
                     error!(
                         Shader,
-                        "uniform `{name}` must be of a type that ES 2.0 has, or one of {}",
+                        "uniform `{name}` must be of a plain type, or a single one of {}",
                         SamplerType::NAMES.join(", ")
                     )
                 };
@@ -231,17 +305,10 @@ impl Linked {
                 .map(|each| &each.name)
                 .chain(uniforms.iter().map(|each| &each.name));
             let known: Vec<(String, String)> = known.map(|name| names(name)).collect();
-            let kinds = [
-                glow::UNSIGNED_INT,
-                glow::UNSIGNED_INT_VEC2,
-                glow::UNSIGNED_INT_VEC3,
-                glow::UNSIGNED_INT_VEC4,
-            ];
-            let unsigned: Vec<String> = uniforms
-                .iter()
-                .filter(|each| kinds.contains(&each.utype))
-                .map(|each| names(&each.name).1)
-                .collect();
+            let type_of = |name: &str| {
+                let mut typed = known[attributes.len()..].iter().zip(&uniforms);
+                typed.find(|(names, _)| names.1 == name).map_or(0, |(_, each)| each.utype)
+            };
             let in_gl =
                 |name: &str| known.iter().find(|each| each.1 == name).map(|each| each.0.as_str());
             let attribute = |name: &str| gl.get_attrib_location(raw, in_gl(name)?);
@@ -259,7 +326,7 @@ impl Linked {
                 uniforms: interface
                     .uniforms
                     .iter()
-                    .map(|slot| (uniform(&slot.name), unsigned.contains(&slot.name)))
+                    .map(|slot| (uniform(&slot.name), type_of(&slot.name)))
                     .collect(),
                 block: vec![0; interface.block_words],
             }
@@ -274,7 +341,7 @@ impl Linked {
         block: &[u32],
         height: u32,
     ) {
-        for (slot, (location, is_unsigned)) in interface.uniforms.iter().zip(&self.uniforms) {
+        for (slot, (location, gl_type)) in interface.uniforms.iter().zip(&self.uniforms) {
             let range = slot.offset..slot.offset + slot.count * slot.element_stride;
             let words = &block[range.clone()];
             let held = &mut self.block[range];
@@ -287,22 +354,28 @@ impl Linked {
             let ints = bytemuck::cast_slice(words);
             // SAFETY: the context is current, and the uniform is of this type and length.
             unsafe {
-                match slot.kind {
-                    UniformType::Float => gl.uniform_1_f32_slice(at, floats),
-                    UniformType::Vec2 => gl.uniform_2_f32_slice(at, floats),
-                    UniformType::Vec3 => gl.uniform_3_f32_slice(at, floats),
-                    UniformType::Vec4 => gl.uniform_4_f32_slice(at, floats),
-                    UniformType::Int if *is_unsigned => gl.uniform_1_u32_slice(at, words),
-                    UniformType::Ivec2 if *is_unsigned => gl.uniform_2_u32_slice(at, words),
-                    UniformType::Ivec3 if *is_unsigned => gl.uniform_3_u32_slice(at, words),
-                    UniformType::Ivec4 if *is_unsigned => gl.uniform_4_u32_slice(at, words),
-                    UniformType::Int => gl.uniform_1_i32_slice(at, ints),
-                    UniformType::Ivec2 => gl.uniform_2_i32_slice(at, ints),
-                    UniformType::Ivec3 => gl.uniform_3_i32_slice(at, ints),
-                    UniformType::Ivec4 => gl.uniform_4_i32_slice(at, ints),
-                    UniformType::Mat2 => gl.uniform_matrix_2_f32_slice(at, false, floats),
-                    UniformType::Mat3 => gl.uniform_matrix_3_f32_slice(at, false, floats),
-                    UniformType::Mat4 => gl.uniform_matrix_4_f32_slice(at, false, floats),
+                match (slot.kind, *gl_type) {
+                    (_, glow::FLOAT_MAT2x3) => gl.uniform_matrix_2x3_f32_slice(at, false, floats),
+                    (_, glow::FLOAT_MAT2x4) => gl.uniform_matrix_2x4_f32_slice(at, false, floats),
+                    (_, glow::FLOAT_MAT3x2) => gl.uniform_matrix_3x2_f32_slice(at, false, floats),
+                    (_, glow::FLOAT_MAT3x4) => gl.uniform_matrix_3x4_f32_slice(at, false, floats),
+                    (_, glow::FLOAT_MAT4x2) => gl.uniform_matrix_4x2_f32_slice(at, false, floats),
+                    (_, glow::FLOAT_MAT4x3) => gl.uniform_matrix_4x3_f32_slice(at, false, floats),
+                    (UniformType::Float, _) => gl.uniform_1_f32_slice(at, floats),
+                    (UniformType::Vec2, _) => gl.uniform_2_f32_slice(at, floats),
+                    (UniformType::Vec3, _) => gl.uniform_3_f32_slice(at, floats),
+                    (UniformType::Vec4, _) => gl.uniform_4_f32_slice(at, floats),
+                    (_, glow::UNSIGNED_INT) => gl.uniform_1_u32_slice(at, words),
+                    (_, glow::UNSIGNED_INT_VEC2) => gl.uniform_2_u32_slice(at, words),
+                    (_, glow::UNSIGNED_INT_VEC3) => gl.uniform_3_u32_slice(at, words),
+                    (_, glow::UNSIGNED_INT_VEC4) => gl.uniform_4_u32_slice(at, words),
+                    (UniformType::Int, _) => gl.uniform_1_i32_slice(at, ints),
+                    (UniformType::Ivec2, _) => gl.uniform_2_i32_slice(at, ints),
+                    (UniformType::Ivec3, _) => gl.uniform_3_i32_slice(at, ints),
+                    (UniformType::Ivec4, _) => gl.uniform_4_i32_slice(at, ints),
+                    (UniformType::Mat2, _) => gl.uniform_matrix_2_f32_slice(at, false, floats),
+                    (UniformType::Mat3, _) => gl.uniform_matrix_3_f32_slice(at, false, floats),
+                    (UniformType::Mat4, _) => gl.uniform_matrix_4_f32_slice(at, false, floats),
                 }
             }
         }
@@ -324,7 +397,7 @@ impl Program {
         variant: Variant,
         fetches_samples: bool,
     ) -> Result<Self> {
-        let instance_size = 3 + source.value_count();
+        let instance_size = 3 + source.value_count() + u32::from(source.carries_index(variant));
         // Half the uniforms are left for the host's own. If those need more, the batch shrinks.
         let room = if variant.skinning != crate::shader::Skinning::Off {
             1
@@ -334,6 +407,17 @@ impl Program {
         let mut flavor =
             Flavor { clip_depth: gl.features.clip_depth, ..Flavor::of(gl.features.dialect) };
         flavor.batch = if gl.features.uses_instancing { 0 } else { room.clamp(1, MAX_BATCH) };
+        let forms = if flavor.dialect.is_modern() { source.block_forms()? } else { None };
+        let mut layouts = Vec::new();
+        if let Some(forms) = &forms {
+            let flavor = Flavor { batch: flavor.batch.min(1), ..flavor.clone() };
+            let raw = compile(gl, &forms.laid_out, variant, &flavor, fetches_samples)?;
+            let found = blocks(gl, raw);
+            // SAFETY: the context is current, and nothing else has the program.
+            unsafe { gl.delete_program(raw) };
+            layouts = found?;
+        }
+        let source = forms.as_ref().map_or(source, |forms| &forms.plain);
         let raw = loop {
             match compile(gl, source, variant, &flavor, fetches_samples) {
                 Err(_) if flavor.batch > 1 => flavor.batch = (flavor.batch / 4).max(1),
@@ -343,6 +427,7 @@ impl Program {
         // SAFETY: the context is current.
         let interface =
             reflect(gl, raw, fetches_samples).inspect_err(|_| unsafe { gl.delete_program(raw) })?;
+        let interface = Interface { blocks: layouts, ..interface };
         let key = Key { batch: flavor.batch, is_bottom_up: false, bottom_up_samplers: 0 };
         let linked = vec![(key, Ok(Linked::new(gl, bound, raw, &interface)))];
         Ok(Self {
@@ -373,6 +458,7 @@ impl Program {
                 is_bottom_up: key.is_bottom_up,
                 bottom_up_samplers,
                 clip_depth: gl.features.clip_depth,
+                converts_implicitly: false,
             };
             let raw = compile(gl, &self.source, self.variant, &flavor, self.fetches_samples);
             self.linked.push((key, raw.map(|raw| Linked::new(gl, bound, raw, &self.interface))));

@@ -8,8 +8,7 @@ const std::string plain_vertex =
     "attribute vec3 a_position; void main() { gl_Position = kakan_clip(a_position); }";
 const std::string green_fragment = "void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 1.0); }";
 
-Picture cover(
-    Scene& scene, const kakan::Shader& shader, const std::function<void()>& setup = [] {}) {
+Picture cover(Scene& scene, const kakan::Shader& shader, const std::function<void()>& setup = [] {}) {
     scene.target(black);
     scene.recorder.set_shader(shader);
     setup();
@@ -154,8 +153,8 @@ CASE(draws, a_broken_shader_names_the_hosts_line_and_drops_only_its_own_jobs) {
         {plain_vertex, "#version 120\n/* two\nlines */\nvoid main() {\n  gl_FragColor = oops;\n}",
          "fragment_source, line 5"},
         {"\nvoid main() {\n  gl_Position = vec4(1.0)\n}", green_fragment, "vertex_source, line 4"},
-        {plain_vertex, "\nuniform float u_gain = 1.0;\n" + green_fragment,
-         "line 2: a uniform cannot have an initialiser"},
+        {plain_vertex, "\nuniform float u_gain = sin(1.0);\n" + green_fragment,
+         "line 2: a uniform with an initialiser must"},
         {plain_vertex, "varying vec4 v_lost; void main() { gl_FragColor = v_lost; }", "v_lost"},
         {plain_vertex, "", "fragment_source, line 1: it ends with no function `main`"},
     };
