@@ -20,6 +20,7 @@ fn resolve(input: &[u8]) -> Option<Source> {
 pub fn preprocess(input: &[u8]) -> bool {
     let Some(source) = resolve(input) else { return false };
     _ = (source.needed_words(), source.components(), source.value_count());
+    _ = (source.needed_block(), source.block_forms(), source.initialisers());
     // A driver's log may be anything too.
     source.locate(shader::compile_error(Stage::Vertex, &String::from_utf8_lossy(input)));
     let shared = |dialect| Flavor {

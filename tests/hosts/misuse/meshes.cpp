@@ -136,12 +136,16 @@ const char* const sources[][2] = {
     {"#version 330\nin vec3 a_position; out vec3 v; void main() { gl_Position = kakan_clip(v = a_position); }",
      "#version 330\nuniform sampler2DShadow u_other; in vec3 v; out vec4 color;\n"
      "void main() { color = vec4(texture(u_other, v)); gl_FragDepth = v.z; }"},
+    {"#version 330\nin vec3 a_position; out Passed { vec3 v; } o; uniform u_many { mat3x2 m; uint u; } b;\n"
+     "void main() { o.v = vec3(b.m[2], gl_InstanceID); gl_Position = kakan_clip(a_position); }",
+     "#version 330\nin Passed { vec3 v; }; layout(row_major) uniform Turn { mat4 u_bend; }; out vec4 color;\n"
+     "uniform int u_mode = 2; void main() { color = u_bend * vec4(v, u_mode); }"},
 };
 
 kakan_shader_desc shader_desc() {
-    const auto& pair = sources[one_in(2) ? 0 : below(5)];
+    const auto& pair = sources[one_in(2) ? 0 : below(6)];
     kakan_shader_desc shader{};
-    shader.vertex_source = maybe(string(damaged(slips() ? sources[below(5)][0] : pair[0])));
+    shader.vertex_source = maybe(string(damaged(slips() ? sources[below(6)][0] : pair[0])));
     if (one_in(4)) {
         write_file("shader.frag", damaged(pair[1]));
         shader.fragment_path = path({"shader.frag"});
