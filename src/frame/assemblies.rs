@@ -11,8 +11,8 @@ use rustc_hash::FxHashSet;
 
 use super::{
     Assembly, Frustum, Pass, PlacedPart, Run, Scene, Source, State, Vec4Bits, View, affine_of,
-    batcher::Batcher, bind::Request, camera, classes::Class, explain::Note, output::Output,
-    pack_transform, sequence::sortable,
+    batcher::Batcher, bind::Request, camera, classes::Class, explain::Note, numbering::index_bits,
+    output::Output, pack_transform, sequence::sortable,
 };
 use crate::{
     abi::MAX_JOB_VALUES,
@@ -46,6 +46,8 @@ struct Entry {
     raster: Raster,
     /// Where its values start in [`Assemblies::values`].
     values: u32,
+    /// What `gl_InstanceID` is.
+    instance: u32,
     first_joint: Option<u32>,
 }
 
@@ -179,7 +181,7 @@ impl Assemblies {
     fn collect(
         &mut self,
         (visual, assembly): (Handle, &dyn Assembly),
-        (placement, values): (Affine3A, &[Vec4Bits]),
+        (placement, values, instance): (Affine3A, &[Vec4Bits], u32),
         viewing: &Viewing<'_>,
         mut joint_texture: Option<&mut DataTexture>,
         output: &mut Output,
@@ -226,6 +228,7 @@ impl Assemblies {
                     shared,
                     raster,
                     values,
+                    instance,
                     first_joint,
                 };
                 if !viewing.blends(&part) {
@@ -379,11 +382,11 @@ impl Batcher<'_, '_> {
         let entries_before = count(assemblies);
         let culled_before = output.counts.culled_instances;
         let mut joints = device.capabilities().has_joint_texture().then_some(&mut store.data);
-        let mut collect = |place: (Affine3A, &[Vec4Bits]), output: &mut Output| {
+        let mut collect = |place: (Affine3A, &[Vec4Bits], u32), output: &mut Output| {
             assemblies.collect((visual, assembly), place, &viewing, joints.as_deref_mut(), output)
         };
         match copies {
-            None => collect((placement, values), output)?,
+            None => collect((placement, values, recording.index_of(job)), output)?,
             Some((clusters, wanted)) => {
                 let mut marks = std::mem::take(&mut output.marks);
                 let is_marked = match (viewing.culling, assembly.bounds()) {
@@ -395,12 +398,14 @@ impl Batcher<'_, '_> {
                     }
                     _ => false,
                 };
+                let first = wanted.start;
                 let mut left_out = wanted.len() as u32;
                 let mut collect_all = |stretch: Range<u32>| {
                     left_out -= stretch.len() as u32;
-                    let mut items = clusters.items(stretch).chunks_exact(clusters.size() as usize);
-                    items.try_for_each(|item| {
-                        collect((placement * affine_of(item), &item[3..]), output)
+                    let items =
+                        clusters.items(stretch.clone()).chunks_exact(clusters.size() as usize);
+                    stretch.zip(items).try_for_each(|(index, item)| {
+                        collect((placement * affine_of(item), &item[3..], index - first), output)
                     })
                 };
                 match is_marked {
@@ -530,10 +535,13 @@ impl Batcher<'_, '_> {
         let start = output.picked.len();
         output.picked.try_reserve(count * size)?;
         for entry in entries {
-            let mut instance = [Vec4Bits::default(); 4 + MAX_JOB_VALUES as usize];
+            let mut instance = [Vec4Bits::default(); 5 + MAX_JOB_VALUES as usize];
             pack_transform(entry.transform.into(), &mut instance);
             instance[3..][..MAX_JOB_VALUES as usize]
                 .copy_from_slice(&assemblies.values[entry.values as usize]);
+            if let Some(at) = bound.inputs.index_at {
+                instance[at as usize] = index_bits(entry.instance);
+            }
             if let Some(joint) = entry.first_joint {
                 instance[size - 1] = [(joint as f32).to_bits(), 0, 0, 0];
             }

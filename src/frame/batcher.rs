@@ -21,6 +21,7 @@ use crate::{
     error::{Error, Result},
     handle::{Handle, Kind},
     resources::{BuiltInShader, Device, DrawRange, Store},
+    shader::Numbering,
 };
 
 /// The current batch of mesh jobs, which the next job may join.
@@ -59,6 +60,12 @@ enum Outcome {
         size: u32,
         lanes: u32,
     },
+    /// Likewise, and each instance has its index in vec4 number `at`.
+    Numbered {
+        size: u32,
+        lanes: u32,
+        at: u8,
+    },
     Invisible,
     Dropped,
 }
@@ -69,6 +76,7 @@ struct BindKey {
     class: u32,
     lifting: Option<Lifting>,
     value_count: Option<u32>,
+    numbering: Numbering,
     shader: *const BuiltInShader,
     matrix: Mat4,
 }
@@ -97,6 +105,7 @@ impl Binder {
             class: class.id,
             lifting: request.lifting,
             value_count: request.value_count,
+            numbering: request.numbering,
             shader: request.material.shader,
             matrix: request.matrix,
         };
@@ -324,6 +333,7 @@ impl<'a> Batcher<'a, '_> {
             geometry: Source::Mesh(Handle::NULL),
             excerpt: DrawRange::default(),
             value_count: None,
+            numbering: Numbering::Carried,
             material: Material::of(self.scene.mesh_shader),
             matrix,
             joints: &[],
@@ -344,6 +354,10 @@ impl<'a> Batcher<'a, '_> {
         match outcome {
             Outcome::Drawn { size, lanes } => {
                 self.output.add_jobs(self.recording_index, run, carried, size, lanes)
+            }
+            Outcome::Numbered { size, lanes, at } => {
+                let recording = (self.recording_index, self.recording);
+                self.output.add_numbered_jobs(recording, run, carried, [size, at.into()], lanes)
             }
             Outcome::Dropped => self.output.drop_jobs(run.count, None),
             Outcome::Invisible => {}
@@ -394,8 +408,13 @@ impl<'a> Batcher<'a, '_> {
             let size = bound.instance_size;
             self.output.start_draw(&bound.draw, size)?;
             read = bound.read;
+            let index_at = bound.inputs.index_at;
             let lifting = request.lifting.filter(|_| self.binder.is_lifted);
-            Ok(Outcome::Drawn { size, lanes: lifting.map_or(NO_LANES, |lifting| lifting.lanes) })
+            let lanes = lifting.map_or(NO_LANES, |lifting| lifting.lanes);
+            Ok(match index_at {
+                Some(at) => Outcome::Numbered { size, lanes, at: at as u8 },
+                None => Outcome::Drawn { size, lanes },
+            })
         };
         let outcome = start().unwrap_or_else(|cause| self.drop_batch(run.visual, cause));
         let Run { visual, extra, state, .. } = *run;
@@ -417,9 +436,10 @@ impl<'a> Batcher<'a, '_> {
 
     /// What a class lifts may have changed since the last segment.
     pub fn start_segment(&mut self) {
-        self.batch.take_if(
-            |batch| matches!(batch.outcome, Outcome::Drawn { lanes, .. } if lanes != NO_LANES),
-        );
+        self.batch.take_if(|batch| match batch.outcome {
+            Outcome::Drawn { lanes, .. } | Outcome::Numbered { lanes, .. } => lanes != NO_LANES,
+            _ => false,
+        });
     }
 
     /// Compiles what a culled job would need.

@@ -6,7 +6,7 @@ use super::{
     Draw, Frame, Instances, Material, Pass, Plan, Recording, Settings, State, TARGET_DEPTH_ONLY,
     Target,
     bindings::{MAX_LISTED, RowMask},
-    bound::Bound,
+    bound::{Bound, WHOLE_BLOCK},
     classes::Lifting,
     lighting::Lighting,
     samplers::SamplerSources,
@@ -21,7 +21,7 @@ use crate::{
         Geometry, Inputs, JOINT_STEP, PipelineState, Raster, StencilTest, Store, Topology,
         UniformSource, Warnings, has_pixels, intersect, whole,
     },
-    shader::{Role, Skinning, Variant},
+    shader::{Numbering, Role, Skinning, Variant},
 };
 
 #[derive(Clone, Copy)]
@@ -40,6 +40,8 @@ pub struct Request<'a> {
     /// The values in each instance, if the visual keeps its own instances. The frame's instances have as many
     /// as the shader reads.
     pub value_count: Option<u32>,
+    /// With [`Numbering::Carried`], a shader that reads `gl_InstanceID` has one more vec4 in each instance.
+    pub numbering: Numbering,
     pub material: Material<'a>,
     /// Goes between the view and the instance.
     pub matrix: Mat4,
@@ -167,6 +169,7 @@ impl Request<'_> {
             options: own_options,
             light: if is_casting { 0 } else { self.light_features() },
             role: self.role(&raster, &mut store.warnings),
+            numbering: self.numbering,
             clip_depth: store.clip_depth,
         };
         let shader = match state_shader.non_null() {
@@ -194,13 +197,14 @@ impl Request<'_> {
             let own_size = inputs.instance_size
                 + self.lifting.map_or(0, |lifting| lifting.size)
                 + u32::from(matches!(skinning, Skinning::Texture { .. }));
-            let instance_size = self.value_count.map_or(own_size, |count| 3 + count);
+            let fixed_size = 3 + u32::from(inputs.index_at.is_some());
+            let instance_size = self.value_count.map_or(own_size, |count| fixed_size + count);
             ensure!(
                 own_size <= instance_size,
                 MissingAttribute,
                 "it reads {} values, but the instances have {}",
-                own_size - 3,
-                instance_size - 3
+                own_size - fixed_size,
+                instance_size - fixed_size
             );
             let topology = geometry.topology;
             let has_depth_bias = dynamics.depth_bias != [0; 2];
@@ -288,6 +292,14 @@ impl Request<'_> {
                 read |= 1 << place;
                 uniform_indices[place] = index;
             }
+        }
+        for place in inputs
+            .blocks
+            .iter()
+            .filter_map(|block| self.recording.place_of(self.settings, block.id))
+        {
+            read |= 1 << place;
+            uniform_indices[place] = WHOLE_BLOCK;
         }
         for (_, _, name) in &inputs.samplers {
             read |= self.recording.place_of(self.settings, *name).map_or(0, |place| 1 << place);

@@ -15,6 +15,9 @@ use crate::{
     resources::{Device, DrawRange, Elements, Geometry, Inputs, Store, Topology, VertexLayout},
 };
 
+/// In place of a uniform's index: the place has all of a uniform block.
+pub const WHOLE_BLOCK: u32 = u32::MAX;
+
 /// A draw with no instances yet, and what it takes to turn it into that of a request which is much the same.
 pub struct Bound {
     pub draw: Draw,
@@ -23,7 +26,7 @@ pub struct Bound {
     /// The row that the draw has the values of, and the places in it that the draw depends on.
     pub row: u32,
     pub read: RowMask,
-    /// For each of those places that has a uniform, its index in `inputs`.
+    /// For each of those places that has a uniform, its index in `inputs`, or [`WHOLE_BLOCK`].
     pub uniform_indices: [u32; MAX_LISTED],
     /// What the draw's elements are of, if that has a handle.
     pub mesh: Option<(Handle, DrawRange)>,
@@ -82,8 +85,11 @@ impl Bound {
         plan.uniforms.extend_from_within(self.draw.uniforms..self.draw.uniforms + words);
         for place in places(changed) {
             if let Value::Uniform(_, words) = request.recording.value_at(request.state, place) {
-                let (slot, _) = &self.inputs.uniforms[self.uniform_indices[place] as usize];
-                slot.write(words, &mut plan.uniforms[start..]);
+                let to = &mut plan.uniforms[start..];
+                match self.inputs.uniforms.get(self.uniform_indices[place] as usize) {
+                    Some((slot, _)) => slot.write(words, to),
+                    None => request.write_blocks(&self.inputs, to).ok()?,
+                }
             }
         }
         self.draw.uniforms = start;

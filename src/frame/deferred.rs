@@ -172,7 +172,9 @@ impl<'a> Extractor<'a> {
             self.to.extras.try_reserve(1)?;
             let extra = self.to.add_extra(*self.from.extra(run));
             let next = if number as usize == runs.len() { NO_RUN } else { number };
-            self.to.runs.push(Run { visual, state, first, extra, next, ..*run });
+            let copy = Run { visual, state, first, extra, next, ..*run };
+            self.to.add_bulks(&copy, self.from.bulks_in(run))?;
+            self.to.runs.push(copy);
         }
         let last_run = runs.len() as u32 - 1;
         self.to.targets.push(Target { first_run: 0, last_run, state: State::default(), ..target });

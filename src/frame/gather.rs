@@ -217,6 +217,7 @@ impl Segment {
         let Batcher { recording, scene, output, frustums, .. } = batcher;
         let run = &recording.runs[whole.run as usize];
         let is_plain = scene.instancing
+            && !class.is_numbered
             && (run.count, run.extra) == (1, 0)
             && recording.instances[run.first as usize..].starts_with(&IDENTITY_TRANSFORM);
         if is_plain

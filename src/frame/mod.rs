@@ -27,6 +27,7 @@ mod instances;
 mod lifetimes;
 mod light;
 mod lighting;
+mod numbering;
 mod order;
 mod output;
 mod own_draws;

@@ -5,6 +5,7 @@ use super::{
     clusters::Marks,
     explain::Note,
     instances::{Lanes, NO_LANES, PICKED, Span},
+    numbering::Indices,
 };
 use crate::{
     error::{Error, Result, ensure},
@@ -46,6 +47,7 @@ pub struct Output {
     pub plan: Plan,
     pub spans: Vec<Span>,
     pub lanes: Vec<Lanes>,
+    pub indices: Vec<Indices>,
     /// Copies of those of visuals' own instances that are in view.
     pub picked: Vec<Vec4Bits>,
     /// Room for finding those.

@@ -5,11 +5,12 @@ use std::ops::Range;
 use super::{
     Clusters, Frustum, InstanceBuffer, Instances, Part, Run, Scene, Source, View, batcher::Batcher,
     bind::Request, bound::Bound, classes::Class, clusters::FEW_INSTANCES, culling::NotCulled,
-    frustum::WideFrustum, instances::NO_LANES, output::Output,
+    frustum::WideFrustum, instances::NO_LANES, numbering::numbering_of, output::Output,
 };
 use crate::{
     error::Result,
     resources::{CenteredBox, Geometry, Store},
+    shader::Numbering,
 };
 
 /// A stretch of instances is drawn from the visual's own buffer if the stretches in view are so long on average.
@@ -70,10 +71,30 @@ impl Batcher<'_, '_> {
                 true => store.built_in_shaders.get(material.shader).reach,
                 false => class.reach.ok(),
             };
-            let selection = select(&part, frustum, reach, has_own_shader, store, output)?;
+            let numbered = instances.as_ref().filter(|_| class.is_numbered);
+            let numbering = numbered.map(|kept| {
+                // Unlike `reach`, this is the same in a warm-up.
+                let shader = store.shaders.find(request.settings.options.shader);
+                numbering_of(
+                    kept,
+                    *instancing && shader.is_some_and(|shader| shader.reach.is_none()),
+                )
+            });
+            let selection = match (numbered, numbering) {
+                (
+                    Some(InstanceBuffer { instances, clusters: Some(all), .. }),
+                    Some(Numbering::Carried),
+                ) => {
+                    let bounds = reach
+                        .and_then(|reach| Some(geometry_of(geometry, store)?.bounds?.grown(reach)));
+                    select_numbered(all, instances.clone(), frustum.zip(bounds), output)?
+                }
+                _ => select(&part, frustum, reach, has_own_shader, store, output)?,
+            };
+            let numbering = numbering.unwrap_or(Numbering::Carried);
             let value_count = instances.as_ref().map(|kept| kept.value_count);
             let matrix = if instances.is_some() { matrix } else { recording.matrix(uncarried) };
-            let request = Request { geometry, material, value_count, matrix, ..request };
+            let request = Request { geometry, material, value_count, numbering, matrix, ..request };
             if let Selection::Nothing = selection {
                 if geometry_of(geometry, store).is_some_and(|each| class.needs_probe(each)) {
                     request.probe(store, *device, &mut output.plan);
@@ -84,8 +105,17 @@ impl Batcher<'_, '_> {
                 continue;
             };
             bound.draw.keeps_state &= *instancing;
+            if let Selection::Picked(start) = selection {
+                output.move_indices(start, bound);
+            }
             match instances {
                 Some(kept) => draw_selection(kept, selection, bound, *instancing, output)?,
+                None if let Some(at) = bound.inputs.index_at => {
+                    let size = bound.instance_size;
+                    output.start_draw(&bound.draw, size)?;
+                    let recording = (self.recording_index, recording);
+                    output.add_numbered_jobs(recording, job, carried, [size, at], NO_LANES);
+                }
                 None => {
                     output.start_draw(&bound.draw, bound.instance_size)?;
                     output.add_jobs(
@@ -141,6 +171,21 @@ fn select(
     };
     output.counts.culled_instances = output.counts.culled_instances.saturating_add(count - visible);
     Ok(if visible == 0 { Selection::Nothing } else { selection })
+}
+
+/// Like [`select`], for instances that carry their indices, which the visual's own buffer has no room for.
+#[inline(never)]
+fn select_numbered(
+    clusters: &Clusters,
+    wanted: Range<u32>,
+    culling: Option<(&Frustum, CenteredBox)>,
+    output: &mut Output,
+) -> Result<Selection> {
+    let start = output.picked.len();
+    let visible = output.pick_numbered(clusters, wanted.clone(), culling)?;
+    let culled = &mut output.counts.culled_instances;
+    *culled = culled.saturating_add(wanted.len() as u32 - visible);
+    Ok(if visible == 0 { Selection::Nothing } else { Selection::Picked(start) })
 }
 
 /// Also returns how many it has selected.

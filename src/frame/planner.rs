@@ -110,6 +110,7 @@ impl Planner {
         output.plan.clear();
         output.spans.clear();
         output.lanes.clear();
+        output.indices.clear();
         output.joined_draws = 0;
         output.picked.clear();
         output.causes.clear();

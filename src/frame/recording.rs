@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Effects, Lamp, Light, Scheduling, Settings, State, binding_tree::Node, bindings::Binding,
-    transient::Transient,
+    numbering::Bulk, transient::Transient,
 };
 use crate::{
     abi,
@@ -198,6 +198,8 @@ pub struct Recording {
     /// are there for their shadows are out of most views, which this finds quickly.
     pub piece_bounds: Vec<Option<CenteredBox>>,
     pub runs: Vec<Run>,
+    /// In the order of their instances.
+    pub bulks: Vec<Bulk>,
     pub extras: Vec<Extra>,
     /// The [`Handle::kind_bit`] of each job's visual.
     pub kinds: u64,
@@ -234,6 +236,7 @@ impl Recording {
         self.origins.clear();
         self.piece_bounds.clear();
         self.runs.clear();
+        self.bulks.clear();
         self.extras.clear();
         self.extras.push(Extra::default());
         self.kinds = 0;
@@ -260,6 +263,7 @@ impl Recording {
             of(&self.origins),
             of(&self.piece_bounds),
             of(&self.runs),
+            of(&self.bulks),
             of(&self.extras),
             of(&self.attached_bytes),
             of(&self.transients),
@@ -284,6 +288,7 @@ impl Recording {
         self.origins.shrink_to_fit();
         self.piece_bounds.shrink_to_fit();
         self.runs.shrink_to_fit();
+        self.bulks.shrink_to_fit();
         self.extras.shrink_to_fit();
         self.attached_bytes.shrink_to_fit();
         self.transients.shrink_to_fit();

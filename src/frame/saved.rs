@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Attached, Effects, Extra, Lamp, Light, LightValues, MatrixBits, NO_RUN, Options, Recording,
-    Run, Scheduling, Settings, State, Target, TransientShape, Value, Vec4Bits,
+    Run, Scheduling, Settings, State, Target, TransientShape, Value, Vec4Bits, numbering::BulkPart,
     transient::Transient,
 };
 use crate::{
@@ -83,6 +83,9 @@ pub struct SavedJobs {
     /// For each job, its transform's four columns of three floats, and then its values. A job with no values
     /// is white.
     instances: Bytes,
+    /// Those of the jobs that came from bulk calls. A file of release 1.0 lacks these.
+    #[serde(default)]
+    bulks: Vec<BulkPart>,
 }
 
 /// A recorder in mid-frame, with what later recording calls can still reach.
@@ -158,6 +161,7 @@ impl<'a> Saver<'a> {
             scheduling,
             value_count: run.size - 3,
             instances: Bytes::of(self.recording.instances_of(run))?,
+            bulks: try_collect_checked(self.recording.bulks_in(run).map(Ok))?,
         })
     }
 
@@ -294,7 +298,7 @@ impl Loader {
         );
         self.recording.instances.extend(&instances);
         self.recording.kinds |= visual.kind_bit();
-        Ok(Run {
+        let run = Run {
             visual,
             state: self.state(state)?,
             first: first as u32,
@@ -304,7 +308,9 @@ impl Loader {
             extra: self.recording.add_extra(Extra { excerpt, scheduling }),
             matrix_step: 0,
             next: NO_RUN,
-        })
+        };
+        self.recording.add_bulks(&run, saved.bulks.iter().copied())?;
+        Ok(run)
     }
 }
 

@@ -235,13 +235,17 @@ pub unsafe extern "C" fn kakan_job_new_bulk(recorder: Recorder, desc: *const Bul
                     |job| job.write(to),
                 )
             };
-            return Given { visual, extra, ..many.item(0) }
-                .add(|like| recorder.add_reserved_jobs(like, desc.count, instance));
+            return recorder.as_bulk(|recorder| {
+                Given { visual, extra, ..many.item(0) }
+                    .add(|like| recorder.add_reserved_jobs(like, desc.count, instance))
+            });
         }
-        (0..count).try_for_each(|index| {
-            let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
-                .map_or(0, |[key]| key);
-            Given { visual, key, extra, ..many.item(index) }.add(|job| recorder.add_job(job))
+        recorder.as_bulk(|recorder| {
+            (0..count).try_for_each(|index| {
+                let key = args::floats(desc.sort_keys.wrapping_byte_add(index * key_step))
+                    .map_or(0, |[key]| key);
+                Given { visual, key, extra, ..many.item(index) }.add(|job| recorder.add_job(job))
+            })
         })
     })
 }

@@ -5,7 +5,7 @@ use glam::{Mat4, Vec4};
 use super::{Recorder, reserve};
 use crate::{
     error::{Result, ensure},
-    frame::{TransientShape, recording::*},
+    frame::{TransientShape, numbering::Bulk, recording::*},
     handle::{Handle, Kind, MAX_INDICES},
     os::prefetch::prefetch_ahead,
     resources::DrawRange,
@@ -101,6 +101,20 @@ impl Recorder {
         self.current_target()?;
         self.reserve_instances(count.saturating_mul(3 + values))?;
         reserve(&mut self.recording.runs, runs, "jobs")
+    }
+
+    /// Has the jobs that `add` adds count as one bulk, in which each has an index.
+    #[inline(always)]
+    pub fn as_bulk(&mut self, add: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        reserve(&mut self.recording.bulks, 1, "jobs")?;
+        let start = self.instances_used;
+        add(self)?;
+        if start < self.instances_used {
+            self.recording
+                .bulks
+                .push(Bulk { instances: start..self.instances_used, first_index: 0 });
+        }
+        Ok(())
     }
 
     #[inline(always)]
