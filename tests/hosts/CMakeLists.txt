@@ -1,4 +1,4 @@
-# `cargo xtask hosts` runs this, with KAKAN_DIST set.
+# `cargo xtask hosts` runs this, with KAKAN_DIST and IMGUI_SOURCE set.
 cmake_minimum_required(VERSION 3.18)
 project(kakan_test_hosts C CXX)
 
@@ -80,3 +80,5 @@ target_compile_definitions(built-in-cpp PRIVATE GAME_BUILT_IN)
 target_link_libraries(built-in-cpp PRIVATE kakan::kakan glfw)
 file(GLOB units CONFIGURE_DEPENDS "${samples}/common/*.pas" "${samples}/hotswap/*.pas")
 add_pascal(built-in-pascal "${samples}/hotswap/engine.pas" FLAGS "-Fu${samples}/common" -dGAME_BUILT_IN DEPENDS ${units})
+
+add_subdirectory(imgui)

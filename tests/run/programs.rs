@@ -22,13 +22,19 @@ const FAILING_ON_SWIFTSHADER: [&str; 2] =
     ["no_background_shows_between_merged_faces", "under_perspective_a_shadow_lies_where"];
 
 /// `words` are the suite's own: `lent`, `no-instancing`.
-fn suite_case(case: &str, needs: &str, driver: Driver, words: &'static [&'static str]) -> Trial {
+fn suite_case(
+    suite: &'static str,
+    case: &str,
+    needs: &str,
+    driver: Driver,
+    words: &'static [&'static str],
+) -> Trial {
     let case = case.to_owned();
     let needs = needs.to_owned();
-    trial(format!("suite::{}::{case}", [&[driver.name], words].concat().join("+")), move || {
+    trial(format!("{suite}::{}::{case}", [&[driver.name], words].concat().join("+")), move || {
         let display = needs.ends_with("window").then(Display::start);
         let folder = tempfile::tempdir().unwrap();
-        let mut command = driver.apply(host("suite"));
+        let mut command = driver.apply(host(suite));
         command.envs(display.iter().map(|display| ("DISPLAY", &display.name)));
         if needs.starts_with("swaps") {
             other_build::prepare(&mut command, folder.path());
@@ -85,13 +91,16 @@ fn ways_to_run(case: &str, needs: &str) -> Vec<(Driver, &'static [&'static str])
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
-    for line in succeed(host("suite").arg("--list")).lines() {
-        let (case, needs) = line.split_once(' ').unwrap();
-        trials.extend(
-            ways_to_run(case, needs)
-                .into_iter()
-                .map(|(driver, words)| suite_case(case, needs, driver, words)),
-        );
+    // One program can hold only one version of Dear ImGui, so the newer has a suite of its own.
+    for suite in ["suite", "suite-new-imgui"] {
+        for line in succeed(host(suite).arg("--list")).lines() {
+            let (case, needs) = line.split_once(' ').unwrap();
+            trials.extend(
+                ways_to_run(case, needs)
+                    .into_iter()
+                    .map(|(driver, words)| suite_case(suite, case, needs, driver, words)),
+            );
+        }
     }
     let hosts = [
         "mistakes",

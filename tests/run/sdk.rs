@@ -252,12 +252,7 @@ fn the_header_and_the_wrapper_compile_under_clang_cl() {
             "/clang:-fgnuc-version=12",
         ]);
         command.args(["-D__MINGW32__", if cpu == "i686" { "-D_X86_" } else { "-D__MINGW64__" }]);
-        for system in [
-            library,
-            &format!("{library}/{mingw}"),
-            &format!("/usr/{mingw}/include"),
-            "/usr/include/imgui",
-        ] {
+        for system in [library, &format!("{library}/{mingw}"), &format!("/usr/{mingw}/include")] {
             command.args(["/imsvc", system]);
         }
         for own in ["include", "bindings/cpp"] {
@@ -266,11 +261,19 @@ fn the_header_and_the_wrapper_compile_under_clang_cl() {
         finish(command.arg(name).current_dir(&folder))
     };
     let wrapper = "#include <kakan.hpp>\n#include <kakan_imgui.hpp>\n";
+    let new_imgui = root().join("target/hosts/imgui/source");
+    let new_imgui = new_imgui.to_str().unwrap();
     for cpu in ["x86_64", "i686"] {
         for mode in ["-DPLAIN", "-DKAKAN_DEVMODE_DLL"] {
             compiles(cpu, "a.c", "#include <kakan.h>\n#include <kakan_camera.h>\n", &[mode])
                 .cleanly();
-            compiles(cpu, "a.cpp", wrapper, &[mode, "/std:c++17"]).cleanly();
+        }
+        for flags in [
+            ["-DPLAIN", "/imsvc", "/usr/include/imgui"],
+            ["-DKAKAN_DEVMODE_DLL", "/imsvc", new_imgui],
+            ["-DIMGUI_DISABLE_OBSOLETE_FUNCTIONS", "/imsvc", new_imgui],
+        ] {
+            compiles(cpu, "a.cpp", wrapper, &[&flags[..], &["/std:c++17"]].concat()).cleanly();
         }
     }
     let careless = compiles("x86_64", "a.c", "int f(int unused) { return 0; }", &[]);

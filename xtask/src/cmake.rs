@@ -22,11 +22,23 @@ pub fn command() -> Command {
     Command::new(of_visual_studio().unwrap_or("cmake".into()))
 }
 
-/// The tool builds GLFW from the source that a crate holds. So do the samples on Windows, which has no package of it.
-fn glfw_source() -> Result<String> {
+/// Sources that crates hold: CMake's variable, the crate, and the folder in it.
+const SOURCES: [(&str, &str, &str); 2] = [
+    // For the tool, and for the samples on Windows, which has no package of it.
+    ("GLFW_SOURCE", "glfw-sys", "glfw"),
+    // For the tests, beside the system's older version.
+    ("IMGUI_SOURCE", "dear-imgui-sys", "third-party/cimgui/imgui"),
+];
+
+fn define_sources(configure: &mut Command) -> Result<()> {
     let packages = metadata()?;
-    let glfw = packages.iter().find(|package| package.name == "glfw-sys").context("no glfw-sys")?;
-    Ok(glfw.manifest_path.with_file_name("glfw").display().to_string().replace('\\', "/"))
+    for (variable, name, folder) in SOURCES {
+        let package = packages.iter().find(|package| package.name == name);
+        let path =
+            package.with_context(|| format!("no {name}"))?.manifest_path.with_file_name(folder);
+        configure.arg(format!("-D{variable}={}", path.display()).replace('\\', "/"));
+    }
+    Ok(())
 }
 
 /// Builds the project in `source`, in the target's `folder`.
@@ -45,7 +57,7 @@ pub fn build(target: &Target, source: &str, folder: &str) -> Result<()> {
         "-DCMAKE_RULE_MESSAGES=OFF".into(),
         "--no-warn-unused-cli".into(),
     ]);
-    configure.arg(format!("-DGLFW_SOURCE={}", glfw_source()?));
+    define_sources(&mut configure)?;
     let mut make = command();
     if !cfg!(windows) && output(Command::new("ccache").arg("--version")).is_ok() {
         configure.args(["C", "CXX"].map(|each| format!("-DCMAKE_{each}_COMPILER_LAUNCHER=ccache")));

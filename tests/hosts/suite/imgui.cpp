@@ -1,55 +1,6 @@
-// The Dear ImGui renderer.
+// The Dear ImGui renderer. These cases are built for 1.86 and for 1.92.
 
-#include "harness.hpp"
-
-#include <kakan_imgui.hpp>
-
-namespace {
-
-ImU32 packed(Color color) { return IM_COL32(color.r, color.g, color.b, color.a); }
-
-// An ImGui context whose display covers the scene.
-struct Gui {
-    struct Context {
-        Context() { ImGui::CreateContext(); }
-        ~Context() { ImGui::DestroyContext(); }
-    } context;
-    Scene& scene;
-    kakan::ImGuiRenderer renderer;
-    ImDrawList* list = nullptr;
-
-    explicit Gui(Scene& on, float scale = 1) : scene(on), renderer(on.context) {
-        ImGuiIO& io = ImGui::GetIO();
-        io.IniFilename = nullptr;
-        io.DisplaySize = {float(scene.width) / scale, float(scene.height) / scale};
-        io.DisplayFramebufferScale = {scale, scale};
-    }
-
-    void begin() {
-        ImGui::NewFrame();
-        list = ImGui::GetBackgroundDrawList();
-    }
-    void rect(int x, int y, int w, int h, Color color) {
-        list->AddRectFilled({float(x), float(y)}, {float(x + w), float(y + h)}, packed(color));
-    }
-    // Floods a clip rectangle.
-    void clipped(int x, int y, int w, int h, Color color) {
-        list->PushClipRect({float(x), float(y)}, {float(x + w), float(y + h)});
-        rect(-100, -100, 300, 300, color);
-        list->PopClipRect();
-    }
-    void record() {
-        ImGui::Render();
-        renderer.record(scene.recorder, ImGui::GetDrawData());
-    }
-    Picture frame() {
-        scene.target(black);
-        record();
-        return scene.frame();
-    }
-};
-
-} // namespace
+#include "imgui_gui.hpp"
 
 CASE(draws, imgui_rectangles_are_clipped_and_blended_with_either_clip_depth) {
     for (uint32_t depth : {KAKAN_CLIP_DEPTH_MINUS_ONE_TO_ONE, KAKAN_CLIP_DEPTH_ZERO_TO_ONE}) {
@@ -96,7 +47,7 @@ CASE(draws, imgui_text_is_drawn_and_fonts_can_change) {
     config.OversampleH = config.OversampleV = 1;
     config.PixelSnapH = true;
     ImFont* large = ImGui::GetIO().Fonts->AddFontDefault(&config);
-    gui.renderer.upload_fonts();
+    gui.renderer->upload_fonts();
     CHECK_EQ(write(large, 26).count(yellow), 4 * lit);
     CHECK_SAME(write(nullptr, 13), small);
     CHECK_EQ(scene.stats().resources, resources);
@@ -108,10 +59,10 @@ CASE(draws, imgui_shows_a_texture_and_a_render_target) {
     Picture picture(4, 4, red);
     picture.fill(2, 0, 2, 2, green).fill(0, 2, 2, 2, blue);
     const kakan::Texture texture = scene.make_texture(picture), drawn = scene.make_target(4, 4);
-    CHECK(gui.renderer.texture_id(texture) == gui.renderer.texture_id(texture));
+    CHECK(gui.renderer->texture_id(texture) == gui.renderer->texture_id(texture));
     gui.begin();
-    gui.list->AddImage(gui.renderer.texture_id(texture), {0, 0}, {4, 4});
-    gui.list->AddImage(gui.renderer.texture_id(drawn), {4, 0}, {8, 4});
+    gui.list->AddImage(gui.renderer->texture_id(texture), {0, 0}, {4, 4});
+    gui.list->AddImage(gui.renderer->texture_id(drawn), {4, 0}, {8, 4});
     gui.rect(7, 3, 1, 1, white);
     scene.target(black);
     gui.record();
@@ -148,14 +99,14 @@ CASE(draws, imgui_follows_the_framebuffer_scale_and_display_position) {
     ImDrawData* data = ImGui::GetDrawData();
     data->DisplayPos = {2, 1};
     scene.target(black);
-    gui.renderer.record(scene.recorder, data);
+    gui.renderer->record(scene.recorder, data);
     CHECK_SAME(scene.frame(), Picture(16, 12, black).fill(0, 0, 4, 4, red).fill(6, 4, 4, 4, green));
 
     // As for a minimised window.
     data->DisplaySize = {0, 0};
     scene.target(black);
-    gui.renderer.record(scene.recorder, data);
-    gui.renderer.record(scene.recorder, nullptr);
+    gui.renderer->record(scene.recorder, data);
+    gui.renderer->record(scene.recorder, nullptr);
     scene.frame();
     CHECK_EQ(scene.stats().jobs, 0);
 }
@@ -223,9 +174,133 @@ CASE(draws, imgui_callbacks_record_in_order_and_the_state_can_be_reset) {
     gui.list->AddCallback(callback, &scene);
     gui.list->PopClipRect();
     gui.rect(1, 0, 1, 1, green);
+#if IMGUI_VERSION_NUM >= 19280
+    gui.list->AddCallback(ImGui::GetPlatformIO().DrawCallback_ResetRenderState, nullptr);
+#else
     gui.list->AddCallback(ImDrawCallback_ResetRenderState, nullptr);
+#endif
     gui.rect(2, 0, 1, 1, green);
     Picture expected(4, 1);
     expected.pixels = {blue, yellow, green, red};
     CHECK_SAME(gui.frame(), expected);
+}
+
+CASE(draws, imgui_shows_a_texture_in_a_window) {
+    Scene scene(40, 40);
+    Gui gui(scene);
+    const kakan::Texture texture = scene.make_texture(Picture(4, 4, red).fill(2, 0, 2, 2, green));
+    gui.begin();
+    ImGui::SetNextWindowPos({0, 0});
+    ImGui::SetNextWindowSize({40, 40});
+    ImGui::Begin("image", nullptr, ImGuiWindowFlags_NoDecoration | ImGuiWindowFlags_NoBackground);
+    ImGui::SetCursorPos({10, 12});
+    ImGui::Image(gui.renderer->texture_id(texture), {4, 4});
+    ImGui::End();
+    CHECK_SAME(gui.frame(), Picture(40, 40, black).fill(10, 12, 4, 4, red).fill(12, 12, 2, 2, green), 1);
+}
+
+CASE(draws, imgui_goes_on_with_a_new_renderer) {
+    Scene scene(32, 16);
+    const auto count_resources = [&] {
+        scene.target(black);
+        scene.frame();
+        return scene.stats().resources;
+    };
+    const uint32_t without = count_resources();
+    Gui gui(scene);
+    const auto write = [&] {
+        gui.begin();
+        gui.list->AddText({2, 2}, packed(yellow), "kak");
+        return gui.frame();
+    };
+    const Picture expected = write();
+    CHECK(expected.count(yellow) > 30);
+    const uint32_t with = count_resources();
+    const ImGuiBackendFlags flags = ImGui::GetIO().BackendFlags;
+
+    gui.renderer.reset();
+    CHECK_EQ(count_resources(), without);
+    CHECK(ImGui::GetIO().BackendFlags == 0 && !ImGui::GetIO().BackendRendererName);
+    gui.start();
+    CHECK_SAME(write(), expected);
+
+    // The new one is made before the old one goes.
+    gui.start();
+    CHECK_EQ(ImGui::GetIO().BackendFlags, flags);
+    CHECK_SAME(write(), expected);
+
+    // The old one goes while it cannot tell ImGui.
+    ImGui::SetCurrentContext(nullptr);
+    gui.renderer.reset();
+    ImGui::SetCurrentContext(gui.context.imgui);
+    gui.start();
+    CHECK_SAME(write(), expected);
+    CHECK_EQ(count_resources(), with);
+
+    // It outlives its ImGui context.
+    std::unique_ptr<kakan::ImGuiRenderer> late;
+    {
+        Gui other(scene);
+        other.begin();
+        other.frame();
+        late = std::move(other.renderer);
+    }
+    late.reset();
+    CHECK_EQ(count_resources(), with);
+}
+
+#if !defined(IMGUI_HAS_TEXTURES) || !defined(IMGUI_DISABLE_OBSOLETE_FUNCTIONS)
+CASE(draws, imgui_takes_pixels_that_the_host_wrote_into_the_atlas) {
+    Scene scene(1, 1);
+    ImVec2 corner;
+    // Paints the last texel, which no glyph reaches.
+    const auto paint = [&](Color color) {
+        unsigned char* texels = nullptr;
+        int width = 0, height = 0;
+        ImGui::GetIO().Fonts->GetTexDataAsRGBA32(&texels, &width, &height);
+        std::memcpy(texels + (width * height - 1) * 4, &color, 4);
+        corner = {1 - 0.5f / float(width), 1 - 0.5f / float(height)};
+    };
+    for (const bool is_built_first : {true, false}) {
+        Gui gui(scene, 1, nullptr, [&] {
+            if (is_built_first) paint(red);
+        });
+        const auto show = [&] {
+            gui.begin();
+            gui.list->AddImage(ImGui::GetIO().Fonts->TexID, {0, 0}, {1, 1}, corner, corner);
+            return gui.frame().at(0, 0);
+        };
+        if (is_built_first) CHECK_NEAR(show(), red);
+        for (const Color color : {green, blue}) {
+            paint(color);
+            gui.renderer->upload_fonts();
+            CHECK_NEAR(show(), color);
+        }
+    }
+}
+#endif
+
+CASE(draws, imgui_fonts_can_be_cleared_and_loaded_again) {
+    Scene scene(32, 32);
+    Gui gui(scene);
+    const auto write = [&] {
+        gui.begin();
+        gui.list->AddText({2, 2}, packed(yellow), "L");
+        return gui.frame().count(yellow);
+    };
+    const int lit = write();
+    CHECK(lit >= 10);
+    const uint32_t resources = scene.stats().resources;
+    ImFontConfig config;
+    config.SizePixels = 26;
+    config.OversampleH = config.OversampleV = 1;
+    config.PixelSnapH = true;
+    ImGui::GetIO().Fonts->Clear();
+    ImGui::GetIO().Fonts->AddFontDefault(&config);
+#ifdef IMGUI_HAS_TEXTURES
+    ImGui::GetStyle().FontSizeBase = 26;
+#endif
+    gui.renderer->upload_fonts();
+    for (int frame = 0; frame < 3; frame++) CHECK_EQ(write(), 4 * lit);
+    CHECK_EQ(scene.stats().resources, resources);
 }
