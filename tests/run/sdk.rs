@@ -251,6 +251,8 @@ fn the_header_and_the_wrapper_compile_under_clang_cl() {
             "-fno-delayed-template-parsing",
             "/clang:-fgnuc-version=12",
         ]);
+        // mingw's <time.h>, which its <memory> includes, needs this to be a macro, as it is in GCC.
+        command.arg("-D__declspec=__declspec");
         command.args(["-D__MINGW32__", if cpu == "i686" { "-D_X86_" } else { "-D__MINGW64__" }]);
         for system in [library, &format!("{library}/{mingw}"), &format!("/usr/{mingw}/include")] {
             command.args(["/imsvc", system]);

@@ -8,7 +8,10 @@ namespace {
 ImFontAtlas& atlas() { return *ImGui::GetIO().Fonts; }
 
 // So that a few large letters outgrow it.
-void start_with_a_small_atlas() { atlas().TexMinWidth = atlas().TexMinHeight = 64; }
+void start_with_a_small_atlas() {
+    atlas().Flags |= ImFontAtlasFlags_NoMouseCursors;
+    atlas().TexMinWidth = atlas().TexMinHeight = 64;
+}
 
 // Draws white text, and adds to `expected` the texels that ImGui holds for each of its glyphs.
 void write(Gui& gui, Picture& expected, int x, int y, float size, const std::string& letters) {
@@ -24,12 +27,12 @@ void write(Gui& gui, Picture& expected, int x, int y, float size, const std::str
                 const auto* texel =
                     static_cast<const uint8_t*>(texture.GetPixelsAt(left + column, top + row));
                 const uint8_t alpha = texel[texture.BytesPerPixel - 1];
+                lit += alpha > 128;
                 const int to_x = x + int(glyph.X0) + column, to_y = y + int(glyph.Y0) + row;
                 if (to_x >= expected.width || to_y >= expected.height) continue;
                 // Neighbours may overlap.
                 const auto grey = uint8_t(alpha + expected.at(to_x, to_y).r * (255 - alpha) / 255);
                 expected.at(to_x, to_y) = {grey, grey, grey, 255};
-                lit += alpha > 128;
             }
         }
         CHECK(lit > 3);
@@ -289,18 +292,23 @@ CASE(gl, imgui_keeps_its_atlas_within_the_devices_limit) {
         if (name == GL_MAX_TEXTURE_SIZE) *value = most;
     });
     Scene scene(240, 130, KAKAN_CONTEXT_RETAIN);
-    Gui gui(scene);
-    CHECK_EQ(ImGui::GetPlatformIO().Renderer_TextureMaxWidth, 1500);
-    CHECK(atlas().TexMaxWidth == 1024 && atlas().TexMaxHeight == 1024);
+    {
+        Gui gui(scene, 1, nullptr, start_with_a_small_atlas);
+        CHECK_EQ(ImGui::GetPlatformIO().Renderer_TextureMaxWidth, 1500);
+        CHECK(atlas().TexMaxWidth == 1024 && atlas().TexMaxHeight == 1024);
 
-    most = 512;
-    auto device = kakan::desc<kakan_device_desc>();
-    device.backend = backend;
-    device.gl = lent_gl();
-    scene.context.change_device(device);
-    check_text(gui, 13, "a");
-    CHECK_EQ(ImGui::GetPlatformIO().Renderer_TextureMaxHeight, 512);
-    // Together these do not fit, so ImGui has to drop the sizes that are no longer drawn.
-    for (int size = 100; size < 130; size++) check_text(gui, float(size), "WMQ#@B");
-    CHECK(atlas().TexData->Width == 512 && atlas().TexData->Height == 512);
+        most = 300;
+        auto device = kakan::desc<kakan_device_desc>();
+        device.backend = backend;
+        device.gl = lent_gl();
+        scene.context.change_device(device);
+        check_text(gui, 13, "a");
+        CHECK_EQ(ImGui::GetPlatformIO().Renderer_TextureMaxHeight, 300);
+        CHECK(atlas().TexMaxWidth == 256 && atlas().TexMaxHeight == 256);
+    }
+    // Left to itself, an atlas starts wider than this device allows.
+    CHECK(ImFontAtlas().TexMinWidth > most);
+    Gui gui(scene);
+    check_text(gui, 104, "WMQ#@B");
+    CHECK_EQ(atlas().TexData->Width, 256);
 }
